@@ -1,0 +1,33 @@
+ACLOCAL_AMFLAGS = -I m4
+AM_MAKEFLAGS = --no-print-directory
+
+AM_CPPFLAGS = -include config.h -I$(srcdir) -I$(srcdir)/debugger-shim
+AM_CFLAGS = -std=gnu11 $(WARNING_CFLAGS) $(GLIB_CFLAGS) $(ELFUTILS_CFLAGS) $(JANSSON_CFLAGS)
+
+# Code that is loaded into other people's processes links only libc and exports only its interface.
+GUEST_CFLAGS = -std=gnu11 $(WARNING_CFLAGS) -fvisibility=hidden
+GUEST_LDFLAGS = -module -shared -avoid-version -Wl,-z,defs
+
+bin_PROGRAMS =
+pkglibexec_PROGRAMS =
+pkglib_LTLIBRARIES =
+noinst_LIBRARIES = libmpiwhy.a
+check_PROGRAMS =
+dist_man_MANS =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = LICENSE
+
+# What the commands and the unit tests share. Each program takes only the objects that it uses.
+libmpiwhy_a_SOURCES =
+SHIM_LIBS = libmpiwhy.a $(GLIB_LIBS) $(ELFUTILS_LIBS) $(JANSSON_LIBS) $(DEMANGLE_LIBS)
+
+include common/local.mk
+include mpir/local.mk
+include mpir/recorder/local.mk
+include mqd/local.mk
+include debugger-shim/target/local.mk
+include debugger-shim/host/local.mk
+include debugger-shim/learn/local.mk
+include debugger-shim/local.mk
+include tests/local.mk

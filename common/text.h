@@ -1,0 +1,10 @@
+/* Text that came from a job must stay text in a terminal. */
+#pragma once
+
+#include <glib.h>
+
+/* Returns a valid UTF-8 copy with control and direction characters written as escapes. */
+char *text_printable(const char *raw);
+
+/* Prints "PROGRAM: MESSAGE" on stderr as one printable line. */
+void text_complain(const char *format, ...) G_GNUC_PRINTF(1, 2);

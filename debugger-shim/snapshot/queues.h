@@ -1,0 +1,53 @@
+/* What a message-queue DLL says about one rank. Strings are interned. */
+#pragma once
+
+#include "mqd/mqsx.h"
+
+#include <glib.h>
+#include <stdbool.h>
+
+enum { QUEUE_CLASSES = mqs_unexpected_messages + 1 };
+
+struct queue_entry {
+    uint64_t comm_id;
+    const char *comm_name;
+    int peer; /* a world rank, or RECORD_ANY */
+    int tag; /* or RECORD_ANY */
+    int64_t bytes;
+    mqs_status status;
+    uint32_t sources; /* of enum mqsx_source */
+    uint32_t flags; /* of enum mqsx_entry_flag */
+    const char *call;
+    uint64_t site;
+    GBytes *data; /* the first bytes of the contents, when asked for and read */
+    const char *data_gap; /* why they were asked for in vain */
+};
+
+struct queue {
+    GArray *entries; /* of struct queue_entry, in matching order per communicator; NULL when unknown */
+    const char *gap; /* why the queue is unknown or partial; NULL when it is whole */
+};
+
+struct queue_comm {
+    uint64_t id;
+    const char *name;
+    int local_rank;
+    int size;
+    GArray *members; /* of struct record_run; NULL when unknown, and when the record has the group */
+};
+
+struct rank_queues {
+    struct queue of[QUEUE_CLASSES]; /* by mqs_op_class; MPI's internal traffic is included */
+    GArray *comms; /* of struct queue_comm; NULL when unknown */
+    GArray *record[RECORD_TABLE_COUNT]; /* rows of mqd/record.h; all NULL without a record */
+    const char *record_gap; /* why a recorder that is present could not be read */
+};
+
+/* An empty array of entries that frees their contents. */
+GArray *queue_entries_new(void);
+GArray *queue_comms_new(void);
+GArray *record_table_new(enum record_table table);
+
+/* Marks all three queues unknown. */
+void rank_queues_fail(struct rank_queues *queues, const char *why);
+void rank_queues_clear(struct rank_queues *queues);

@@ -1,0 +1,32 @@
+/* One ELF file, parsed once however many ranks map it. */
+#pragma once
+
+#include "common/cleanup.h"
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct binary;
+struct binary_cache;
+
+struct binary_cache *binary_cache_new(void);
+void binary_cache_free(struct binary_cache *cache);
+DEFINE_SCOPED(binary_cache)
+
+enum code_owner {
+    OWNER_PROGRAM, /* the user's code, and any library that is none of the below */
+    OWNER_SYSTEM, /* libc, the loader, the vDSO, and compilers' run-time libraries */
+    OWNER_MPI, /* the MPI library, its language bindings, its plug-ins and its transports */
+    OWNER_RECORDER,
+};
+
+/* Interned. */
+const char *binary_path(const struct binary *binary);
+enum code_owner binary_owner(const struct binary *binary);
+
+/* An instruction, named alike in every process. For a caller's frame it lies inside the call. */
+struct code_address {
+    struct binary *binary;
+    uint64_t offset; /* the address in the file's own terms, or the raw address without a binary */
+};

@@ -1,0 +1,16 @@
+/* From an instruction to its function and source line. Strings are interned, and results are cached. */
+#pragma once
+
+#include "target/binary.h"
+
+struct source_place {
+    const char *function; /* demangled, without parameters; NULL when unknown */
+    const char *file; /* NULL when unknown */
+    int line;
+};
+
+/* From the symbol table alone, which is cheap. NULL when no symbol covers the address. */
+const char *source_symbol(struct code_address address);
+
+/* Opens DWARF. Gives at least one place: the innermost inlined function first, the real one last. */
+const struct source_place *source_places(struct code_address address, size_t *count_ret);

@@ -1,0 +1,52 @@
+/* Optional entry points for what the standard interface cannot express. Other debuggers ignore them.
+ *
+ * Results are copied into a struct whose size the caller passes, so structs may grow at their end.
+ * Strings belong to the DLL and last until the process's next mqs_update_communicator_list.
+ */
+#pragma once
+
+#include "mqd/mqs.h"
+#include "mqd/record.h"
+
+enum mqsx_source {
+    MQSX_FROM_RECORDER = 1 << 0,
+    MQSX_FROM_LEDGER = 1 << 1, /* set by a debugger that compares the ledgers of several ranks */
+    MQSX_FROM_UCX = 1 << 2,
+    MQSX_FROM_CH4 = 1 << 3,
+    MQSX_FROM_CH3 = 1 << 4,
+    MQSX_FROM_OB1 = 1 << 5,
+    MQSX_FROM_OTHER_DLL = 1 << 6, /* set by a debugger for a DLL without these entry points */
+};
+
+enum mqsx_entry_flag {
+    MQSX_PEER_UNREAD = 1 << 0,
+    MQSX_TAG_UNREAD = 1 << 1,
+    MQSX_BYTES_UNREAD = 1 << 2,
+    MQSX_INTERNAL = 1 << 3, /* MPI's own traffic, such as a collective's */
+    MQSX_AWAITS_RECEIVER = 1 << 4, /* synchronous or rendezvous: the send cannot end before it is matched */
+};
+
+/* More about the operation that mqs_next_operation last returned. */
+struct mqsx_entry {
+    uint32_t sources;
+    uint32_t flags;
+    const char *call; /* the MPI function that made it, or NULL */
+    uint64_t site; /* that call's return address, or 0 */
+    uint64_t data; /* where its contents lie in this rank, or 0 */
+    uint64_t data_bytes; /* how much of the contents lies there in one piece */
+};
+
+#pragma GCC visibility push(default)
+/* Makes mqs_next_operation return MPI's internal traffic too. */
+void mqsx_show_internal(mqs_process *process, int show);
+
+int mqsx_get_entry(mqs_process *process, struct mqsx_entry *ret, size_t size);
+
+/* Why a class of queue is unknown, or listed only in part. NULL when it is listed whole. */
+const char *mqsx_queue_gap(mqs_process *process, int op_class);
+
+/* One row of the recorder's record. Gives mqs_end_of_list past a table's end, and mqs_no_information
+ * when there is no record; mqsx_record_gap then says why, or gives NULL for a rank without a recorder. */
+int mqsx_get_row(mqs_process *process, enum record_table table, size_t index, void *ret, size_t size);
+const char *mqsx_record_gap(mqs_process *process);
+#pragma GCC visibility pop

@@ -1,0 +1,247 @@
+/* What the recorder knows about a rank, as tables of rows. The DLL fills them from the rank's memory.
+ *
+ * Ranks are world ranks unless called local, times are nanoseconds of CLOCK_MONOTONIC, a `site` is a
+ * call's return address, and a `context` is an index into the table of contexts, or -1 for none.
+ */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum record_table {
+    RECORD_PROCESS,
+    RECORD_THREADS,
+    RECORD_CONTEXTS,
+    RECORD_RUNS,
+    RECORD_STEPS,
+    RECORD_CHANNELS,
+    RECORD_SENDS,
+    RECORD_OPERATIONS,
+    RECORD_PAST_CALLS,
+    RECORD_TABLE_COUNT,
+};
+
+enum { RECORD_ANY = -1, RECORD_NONE = -2 }; /* as a peer, a root or a tag */
+
+enum record_phase { PHASE_BEFORE_INIT, PHASE_IN_INIT, PHASE_ACTIVE, PHASE_IN_FINALIZE, PHASE_FINALIZED };
+enum record_thread_level { THREADS_SINGLE, THREADS_FUNNELED, THREADS_SERIALIZED, THREADS_MULTIPLE };
+
+enum record_process_flag {
+    PROCESS_TORN = 1 << 0, /* caught in the middle of an update: the other tables are empty */
+    PROCESS_LOST_TRACK = 1 << 1, /* some call went unrecorded, so the record proves nothing */
+    PROCESS_FORGOT_CONTEXTS = 1 << 2, /* a context that is not listed may have existed */
+    PROCESS_UNKNOWN_ABI = 1 << 3,
+};
+
+struct record_process {
+    int32_t phase;
+    int32_t thread_level;
+    int32_t main_thread;
+    uint32_t flags;
+    uint64_t progress; /* completed operations */
+    uint64_t progress_time;
+};
+
+enum record_wait {
+    WAIT_NONE, /* the call waits for nothing that the recorder knows of */
+    WAIT_ALL,
+    WAIT_ANY,
+    WAIT_POLL, /* the call returns at once */
+};
+
+struct record_thread {
+    int32_t tid;
+    int32_t wait;
+    const char *call; /* NULL outside MPI */
+    uint64_t site;
+    uint64_t serial; /* changes with every call, but not with a poll that fails */
+    uint64_t entry_time;
+    uint64_t failed_polls; /* since the serial last changed */
+    uint64_t first_poll_time;
+    uint64_t last_poll_time;
+    const char *poll_call;
+    uint64_t poll_site;
+};
+
+/* A context is a group of ranks with its own messages and its own sequence of collective steps. */
+enum record_context_kind {
+    CONTEXT_COMMUNICATOR,
+    CONTEXT_WINDOW,
+    CONTEXT_FILE,
+    CONTEXT_PERSISTENT, /* the starts of one persistent collective */
+    CONTEXT_PARTITIONED, /* the partitioned messages of one communicator */
+    CONTEXT_MEETING, /* ranks that meet, without a common parent, to make a communicator */
+};
+
+enum record_context_flag {
+    CONTEXT_FREED = 1 << 0,
+    CONTEXT_FOREIGN = 1 << 1, /* its origin or a member is unknown, so ranks do not agree on its id */
+};
+
+struct record_context {
+    uint64_t id; /* the same on every member */
+    uint64_t handle;
+    int32_t kind;
+    uint32_t flags;
+    int32_t local_rank;
+    int32_t size;
+    int32_t remote_size; /* above 0 for an intercommunicator */
+    uint32_t first_run; /* the runs list the local group, then the remote one */
+    uint32_t run_count;
+    uint64_t steps; /* collective steps entered */
+    const char *call; /* what made it; NULL for a predefined one */
+    uint64_t site;
+    char name[64];
+};
+
+/* `count` ranks: first, first + stride, ... A rank of another world is RECORD_NONE. */
+struct record_run {
+    int32_t first;
+    int32_t stride;
+    int32_t count;
+};
+
+/* One of a context's latest collective steps. */
+struct record_step {
+    int32_t context;
+    int32_t root; /* local, or RECORD_NONE */
+    int32_t reduction; /* 0 for none; equal for equal predefined operations; one value for all others */
+    uint64_t number; /* from 1 */
+    int64_t bytes; /* -1 when members need not agree */
+    uint64_t history; /* a hash of the calls and roots of all steps up to this one */
+    const char *call;
+    uint64_t site;
+};
+
+/* Sums that can be subtracted across ranks, to tell which messages went unreceived. */
+struct record_sums {
+    uint64_t count;
+    uint64_t tags;
+    uint64_t hashes;
+};
+
+static inline uint64_t record_hash(uint64_t value)
+{
+    value = (value + 0x9e3779b97f4a7c15U) * 0xbf58476d1ce4e5b9U;
+    value = (value ^ value >> 31) * 0x94d049bb133111ebU;
+    return value ^ value >> 29;
+}
+
+static inline void record_sums_add(struct record_sums *sums, int32_t tag, int64_t times)
+{
+    sums->count += times;
+    sums->tags += (uint64_t)tag * times;
+    sums->hashes += record_hash(tag) * times;
+}
+
+/* The ledger for one peer in one context. Sends count on entry, receives on completion. */
+struct record_channel {
+    int32_t context;
+    int32_t peer;
+    int32_t inexact;
+    struct record_sums sent;
+    struct record_sums received;
+};
+
+/* The latest send with one envelope. Sequence numbers count a channel's sends from 1. */
+struct record_send {
+    int32_t context;
+    int32_t peer;
+    int32_t tag;
+    uint32_t flags; /* as an operation's */
+    uint64_t first_sequence; /* of the earliest send that `count` covers */
+    uint64_t sequence;
+    uint64_t count;
+    uint64_t alike; /* how many of the latest share this size and site */
+    int64_t bytes;
+    const char *call;
+    uint64_t site;
+};
+
+enum record_operation_kind {
+    OPERATION_SEND,
+    OPERATION_RECEIVE,
+    OPERATION_PROBE,
+    OPERATION_COLLECTIVE,
+    OPERATION_LOCK, /* an open passive-target epoch; a peer of RECORD_ANY is MPI_Win_lock_all */
+    OPERATION_DRAIN, /* waits for this rank's buffered sends to leave */
+    OPERATION_OPAQUE, /* may complete at any time, as far as the recorder knows */
+};
+
+enum record_operation_flag {
+    OPERATION_SYNCHRONOUS = 1 << 0, /* a send that needs its receive */
+    OPERATION_BUFFERED = 1 << 1, /* a send that needs nobody */
+    OPERATION_UNREADY = 1 << 2, /* a partitioned send with partitions left to mark; not in the ledger yet */
+    OPERATION_CANCELLED = 1 << 3,
+    OPERATION_NEEDS_ALL = 1 << 4, /* a collective that cannot end before every member has entered it */
+    OPERATION_NEEDS_PEER = 1 << 5, /* a collective that cannot end before `peer`, its root, has */
+    OPERATION_LAZY = 1 << 6, /* a receive for which the call may or may not wait */
+    OPERATION_EXCLUSIVE = 1 << 7,
+    OPERATION_GRANTED = 1 << 8, /* a lock that is held for certain */
+    OPERATION_USED = 1 << 9, /* a lock under which data has been moved */
+    OPERATION_CONTIGUOUS = 1 << 10, /* the buffer holds the message's bytes in one piece */
+};
+
+/* Something that has begun and that no call has completed yet. Rows are in the order of posting. */
+struct record_operation {
+    int32_t context;
+    int32_t kind;
+    uint32_t flags;
+    int32_t peer;
+    int32_t local_peer;
+    int32_t tag;
+    int32_t waiter; /* the thread that waits or polls for it now, or 0 */
+    uint64_t sequence; /* a send's sequence number, or a collective's step */
+    uint64_t ordinal; /* a send's record_send.count when it was posted */
+    int64_t bytes;
+    uint64_t buffer;
+    const char *call;
+    uint64_t site;
+};
+
+/* One of the rank's latest finished calls, oldest first. */
+struct record_past_call {
+    int32_t context;
+    int32_t kind;
+    int32_t peer;
+    int32_t tag;
+    uint64_t repeats;
+    const char *call;
+    uint64_t site;
+};
+
+static inline size_t record_row_size(enum record_table table)
+{
+    static const size_t sizes[RECORD_TABLE_COUNT] = {
+        [RECORD_PROCESS] = sizeof(struct record_process),
+        [RECORD_THREADS] = sizeof(struct record_thread),
+        [RECORD_CONTEXTS] = sizeof(struct record_context),
+        [RECORD_RUNS] = sizeof(struct record_run),
+        [RECORD_STEPS] = sizeof(struct record_step),
+        [RECORD_CHANNELS] = sizeof(struct record_channel),
+        [RECORD_SENDS] = sizeof(struct record_send),
+        [RECORD_OPERATIONS] = sizeof(struct record_operation),
+        [RECORD_PAST_CALLS] = sizeof(struct record_past_call),
+    };
+    return sizes[table];
+}
+
+/* The world rank at a position of a group, or RECORD_NONE past its end. */
+static inline int32_t record_runs_at(const struct record_run *runs, size_t run_count, int64_t position)
+{
+    for (size_t i = 0; i < run_count && position >= 0; position -= runs[i++].count)
+        if (position < runs[i].count)
+            return (int32_t)(runs[i].first + position * runs[i].stride);
+    return RECORD_NONE;
+}
+
+/* Adds a rank to the end of a run, if it continues it. */
+static inline int record_run_extend(struct record_run *run, int32_t rank)
+{
+    if (run->count == 1 && (run->first < 0) == (rank < 0))
+        run->stride = rank - run->first;
+    if (run->first + (int64_t)run->count * run->stride != rank || (run->first < 0) != (rank < 0))
+        return 0;
+    run->count++;
+    return 1;
+}

@@ -1,0 +1,61 @@
+"""Fixtures for every test, and the closing count."""
+
+import os
+
+import pytest
+
+import harness
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ.pop("DEBUGINFOD_URLS", None)
+
+
+@pytest.fixture(autouse=True)
+def leave_nothing_running():
+    harness.adopt_orphans()
+    yield
+    harness.end_descendants()
+
+
+@pytest.fixture(params=harness.DEBIAN_MPIS, ids=lambda mpi: mpi.name)
+def mpi(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def build(tmp_path_factory):
+    """build(mpi, source, *flags) compiles a program once. A relative source lies in tests/programs."""
+    built = {}
+
+    def build(mpi, source, *flags):
+        source = harness.PROGRAMS / source
+        key = mpi.tools, source, flags
+        if key not in built:
+            output = tmp_path_factory.mktemp("program") / source.stem
+            harness.compile_program(mpi, source, output, flags)
+            built[key] = output
+        return built[key]
+    return build
+
+
+@pytest.fixture
+def start(tmp_path, leave_nothing_running):
+    """start(command) runs a job under `mpiwhy run`, or without it when not `prepared`."""
+    jobs = []
+
+    def start(command, prepared=True, **options):
+        starter = [harness.MPIWHY, "run", "--"] if prepared else []
+        jobs.append(harness.Job([*starter, *command], tmp_path / f"job{len(jobs)}.log", **options))
+        return jobs[-1]
+    yield start
+    for job in jobs:
+        job.stop()
+
+
+def pytest_unconfigure(config):
+    stats = config.pluginmanager.get_plugin("terminalreporter").stats
+    passed, failed, errors, skipped = (len(stats.get(key, [])) for key in ("passed", "failed", "error", "skipped"))
+    print(f"{passed} passed, {failed + errors} failed, {skipped} skipped")

@@ -1,0 +1,145 @@
+"""Builds MPI programs, starts real jobs, and asks mpiwhy about them."""
+
+import contextlib
+import ctypes
+import dataclasses
+import json
+import os
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+SOURCE = Path(__file__).resolve().parent.parent
+PROGRAMS = SOURCE / "tests/programs"
+BUILD = Path(os.environ.get("MPIWHY_BUILD", SOURCE / "build"))
+MPIWHY = BUILD / "mpiwhy"
+CONDA = Path(os.environ.get("MPIWHY_TEST_CONDA", "/nonexistent"))
+PATIENCE_S = 60
+PR_SET_CHILD_SUBREAPER = 36
+
+
+def missing(what):
+    """Skips a test that lacks something. Where everything is meant to be installed, fails it."""
+    if os.environ.get("MPIWHY_TEST_NO_SKIPS"):
+        pytest.fail(f"needs {what}")
+    pytest.skip(f"needs {what}")
+
+
+def need(program):
+    return shutil.which(program) or missing(program)
+
+
+@dataclasses.dataclass(frozen=True)
+class Mpi:
+    name: str
+    tools: str  # the path of a tool such as mpicc, with {} for its name
+    options: tuple = ()
+    lib: str = ""  # for an install that the loader does not know
+
+    def tool(self, name):
+        return need(self.tools.format(name))
+
+    def launcher(self, ranks):
+        return [self.tool("mpiexec"), *self.options, "-n", str(ranks)]
+
+
+def conda_mpi(name, environment, *options):
+    return Mpi(name, f"{CONDA}/{environment}/bin/{{}}", options, f"{CONDA}/{environment}/lib")
+
+
+OPENMPI_OPTIONS = ("--allow-run-as-root", "--oversubscribe")
+MPICH = Mpi("mpich", "{}.mpich")
+OPENMPI = Mpi("openmpi", "{}.openmpi", OPENMPI_OPTIONS)
+MPICH5 = conda_mpi("mpich5", "mpich5")
+MPICH_CH3 = conda_mpi("mpich-ch3", "mpich-ch3")
+OPENMPI5 = conda_mpi("openmpi5", "openmpi5", *OPENMPI_OPTIONS)
+DEBIAN_MPIS = [MPICH, OPENMPI]
+COMPILERS = {".c": "mpicc", ".cc": "mpicxx", ".f90": "mpif90"}
+
+
+def compile_program(mpi, source, output, flags):
+    # conda-forge's wrappers would ask for conda's own compilers.
+    compilers = {f"{prefix}_{name}": compiler for prefix in ("MPICH", "OMPI")
+                 for name, compiler in (("CC", "gcc"), ("CXX", "g++"), ("FC", "gfortran"))}
+    rpath = [f"-Wl,-rpath,{mpi.lib}"] if mpi.lib else []
+    command = [mpi.tool(COMPILERS[source.suffix]), "-g", "-pthread", source, "-o", output, *flags, *rpath]
+    subprocess.run(command, check=True, env=os.environ | compilers, cwd=output.parent)
+
+
+def wait_until(condition, what, patience=PATIENCE_S):
+    """Returns the condition's first true result."""
+    deadline = time.monotonic() + patience
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.02)
+    return result
+
+
+def descendants(pid):
+    found = []
+    with contextlib.suppress(OSError):
+        for listing in Path(f"/proc/{pid}/task").glob("*/children"):
+            with contextlib.suppress(OSError):
+                for child in map(int, listing.read_text().split()):
+                    found += [child, *descendants(child)]
+    return found
+
+
+def adopt_orphans():
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def end_descendants():
+    while pids := descendants(os.getpid()):
+        for pid in pids:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        for pid in pids:
+            with contextlib.suppress(ChildProcessError):
+                os.waitpid(pid, os.WNOHANG)
+
+
+def mpiwhy(*arguments, **options):
+    command = [MPIWHY, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_S, **options)
+
+
+def mpiwhy_json(*arguments, **options):
+    done = mpiwhy(*arguments, "--json", **options)
+    assert done.stdout, done.stderr
+    return json.loads(done.stdout)
+
+
+class Job:
+    """A command in the background, with its output in a file."""
+
+    def __init__(self, command, log, env=None, cwd=None):
+        self.log = log
+        with open(log, "wb") as output:
+            self.process = subprocess.Popen(list(map(str, command)), stdin=subprocess.DEVNULL, stdout=output,
+                                            stderr=output, cwd=cwd or log.parent, env=os.environ | (env or {}))
+        self.pid = self.process.pid
+
+    def output(self):
+        return self.log.read_text(errors="replace")
+
+    def wait_for_output(self, text, times=1):
+        def printed():
+            ended = self.process.poll() is not None
+            found = self.output().count(text) >= times
+            assert found or not ended, f"the job ended without printing {text!r}:\n{self.output()}"
+            return found
+        wait_until(printed, f"the job to print {text!r}")
+
+    def wait(self):
+        return self.process.wait(PATIENCE_S)
+
+    def stop(self):
+        """Lets the launcher remove its files before everything is killed."""
+        self.process.terminate()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.process.wait(3)

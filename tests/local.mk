@@ -1,0 +1,18 @@
+UNIT_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
+UNIT_LIBS = tests/unit/libmain.a $(SHIM_LIBS) $(CHECK_LIBS)
+
+if HAVE_CHECK
+check_LIBRARIES = tests/unit/libmain.a
+tests_unit_libmain_a_SOURCES = tests/unit/main.c tests/unit/unit.h
+tests_unit_libmain_a_CFLAGS = $(UNIT_CFLAGS)
+
+check_PROGRAMS += tests/unit/test_text
+tests_unit_test_text_LDADD = $(UNIT_LIBS)
+endif
+
+EXTRA_DIST += tests/conftest.py tests/harness.py tests/pytest.ini tests/test_unit.py tests/e2e tests/programs
+
+# pytest runs the Check programs too, so that one line counts everything.
+check-local: $(check_PROGRAMS)
+	@MPIWHY_BUILD='$(abs_builddir)' MPIWHY_UNIT_TESTS='$(check_PROGRAMS)' PYTHONDONTWRITEBYTECODE=1 \
+		$(PYTEST) $(srcdir)/tests $(PYTEST_FLAGS)
