@@ -6,7 +6,7 @@ AM_CFLAGS = -std=gnu11 $(WARNING_CFLAGS) $(GLIB_CFLAGS) $(ELFUTILS_CFLAGS) $(JAN
 
 # Code that is loaded into other people's processes links only libc and exports only its interface.
 GUEST_CFLAGS = -std=gnu11 $(WARNING_CFLAGS) -fvisibility=hidden
-GUEST_LDFLAGS = -module -shared -avoid-version -Wl,-z,defs
+GUEST_LINK = -module -shared -avoid-version -Wl,-z,defs
 
 bin_PROGRAMS =
 pkglibexec_PROGRAMS =

@@ -11,6 +11,8 @@ AS_CASE([$host], [x86_64-*linux*], [], [AC_MSG_ERROR([mpiwhy supports only Linux
 
 AC_PROG_CC
 AC_USE_SYSTEM_EXTENSIONS
+: "${AR_FLAGS=cr}" "${ARFLAGS=cr}"
+AC_SUBST([ARFLAGS])
 AM_PROG_AR
 LT_INIT([disable-static])
 
