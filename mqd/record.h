@@ -8,6 +8,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Rises when a field of the recorder changes its meaning. */
+enum { RECORD_VERSION = 1 };
+
 enum record_table {
     RECORD_PROCESS,
     RECORD_THREADS,

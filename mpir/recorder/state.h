@@ -1,0 +1,98 @@
+/* The recorder's memory. The DLL finds it through `mpiwhy_state`, and reads it by these type and field
+ * names, so a change of meaning needs a new RECORD_VERSION.
+ *
+ * The rows are those of mqd/record.h, except that here a `context` is a context's serial, with 0 for an
+ * unused row, and a `peer` is a local rank.
+ */
+#pragma once
+
+#include "mqd/record.h"
+
+#include <stdbool.h>
+
+typedef struct record_process mpiwhy_process_row;
+typedef struct record_thread mpiwhy_thread_row;
+typedef struct record_context mpiwhy_context_row;
+typedef struct record_run mpiwhy_run_row;
+typedef struct record_step mpiwhy_step_row;
+typedef struct record_channel mpiwhy_channel_row;
+typedef struct record_send mpiwhy_send_row;
+typedef struct record_operation mpiwhy_operation_row;
+typedef struct record_past_call mpiwhy_past_call_row;
+
+typedef struct context mpiwhy_context;
+typedef struct operation mpiwhy_operation;
+typedef struct thread mpiwhy_thread;
+
+enum { RECENT_STEPS = 8, RECENT_SENDS = 512, PAST_CALLS = 8, POLLED_PROBES = 8 };
+
+struct context {
+    mpiwhy_context_row row;
+    int32_t serial; /* from 1, rising along the list */
+    uint32_t step_slots;
+    uint32_t channel_slots;
+    mpiwhy_context *next;
+    mpiwhy_run_row *runs;
+    mpiwhy_step_row *steps;
+    mpiwhy_channel_row *channels; /* a hash table by peer */
+
+    /* The DLL reads nothing below. */
+    uint32_t channel_count;
+    uint32_t users; /* its handle, its operations and its parent's hold on it */
+    uint64_t history;
+    struct context *previous;
+    struct context *next_in_bucket;
+    struct context *partitioned;
+    struct operation *epochs; /* a window's open epochs, through `sibling` */
+    struct operation *split_collective; /* a file's, between its _begin and _end calls */
+};
+
+struct operation {
+    mpiwhy_operation_row row;
+    uint64_t waiter_serial; /* row.waiter is stale unless that thread has this serial */
+    mpiwhy_operation *next;
+
+    /* The DLL reads nothing below. */
+    struct operation *previous;
+    struct operation *sibling; /* the next one of the same call, request or window */
+    struct context *context;
+    bool active; /* on the list */
+
+    /* The first operation of a request stands for the request. */
+    uint64_t request;
+    struct operation *next_in_bucket;
+    struct operation *next_twin; /* a ring of requests that share one handle */
+    struct operation *previous_twin;
+    bool persistent;
+    bool without_status; /* its status does not tell what was received */
+    int32_t partitions;
+    int32_t partitions_unready;
+    struct record_step step; /* what each start of a persistent collective enters */
+    struct context *made; /* the communicator that MPI_Comm_idup is making */
+    const void *made_handle;
+};
+
+struct thread {
+    mpiwhy_thread_row row;
+    mpiwhy_thread *next;
+
+    /* The DLL reads nothing below. */
+    struct operation *polled_probes[POLLED_PROBES];
+    unsigned next_polled_probe;
+};
+
+typedef struct {
+    uint32_t version;
+    uint32_t updating; /* lists and sums may be inconsistent while this is set */
+    mpiwhy_process_row row;
+    mpiwhy_thread *threads;
+    mpiwhy_context *contexts;
+    mpiwhy_operation *operations;
+    mpiwhy_send_row *sends; /* a cache by envelope, so that an old, odd tag outlasts a busy one */
+    mpiwhy_past_call_row *past_calls; /* a ring */
+    uint32_t send_slots;
+    uint32_t past_call_slots;
+    uint32_t next_past_call;
+} mpiwhy_state_t;
+
+extern mpiwhy_state_t mpiwhy_state;

@@ -1,0 +1,35 @@
+/* Everything that the DLL gets from outside comes through these wrappers of the debugger's callbacks. */
+#pragma once
+
+#include "mqd/mqs.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+extern const mqs_basic_callbacks *debugger;
+
+struct mqs_image_info {
+    const mqs_image_callbacks *callbacks;
+};
+
+/* One rank, as the debugger shows it. */
+struct target {
+    mqs_process *process;
+    mqs_image *image;
+    const mqs_process_callbacks *process_callbacks;
+    const mqs_image_callbacks *image_callbacks;
+};
+
+/* Zeroed memory, or NULL. */
+void *debugger_allocate(size_t size);
+void debugger_free(void *memory);
+
+bool target_symbol(const struct target *target, const char *name, uint64_t *ret);
+mqs_type *target_type(const struct target *target, const char *name);
+int target_field_offset(const struct target *target, mqs_type *type, const char *field);
+int target_type_size(const struct target *target, mqs_type *type);
+
+bool target_read(const struct target *target, uint64_t address, void *buffer, size_t size);
+
+/* Cuts a longer string short. The result always ends in a NUL. */
+bool target_read_string(const struct target *target, uint64_t address, char *buffer, size_t size);

@@ -1,0 +1,273 @@
+/* The DLL's exported functions: iterators over a view of the rank, which the sources fill. */
+#include "mqd/sources/recorder.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { ERROR_NO_MEMORY = mqs_first_user_code, ERROR_NO_COMMUNICATOR, ERROR_BAD_CLASS, ERROR_FOREIGN_TARGET };
+
+struct mqs_process_info {
+    struct target target;
+    struct recorder recorder;
+    struct view view;
+    bool show_internal;
+    size_t comm;
+    int op_class;
+    size_t next_entry;
+    const struct view_entry *last_entry;
+};
+
+static mqs_process_info *info_of(mqs_process *process)
+{
+    return debugger->mqs_get_process_info_fp(process);
+}
+
+static const struct view_comm *current_comm(const mqs_process_info *info)
+{
+    return info->comm < info->view.comms.count ? VECTOR_AT(info->view.comms, struct view_comm, info->comm)
+                                               : NULL;
+}
+
+char *mqs_version_string(void)
+{
+    return PACKAGE_STRING " message-queue DLL";
+}
+
+int mqs_version_compatibility(void)
+{
+    return MQS_INTERFACE_COMPATIBILITY;
+}
+
+int mqs_dll_taddr_width(void)
+{
+    return sizeof(mqs_taddr_t);
+}
+
+char *mqs_dll_error_string(int code)
+{
+    switch (code) {
+    case mqs_ok:
+        return "no error";
+    case mqs_no_information:
+        return "this queue cannot be read; `mpiwhy queues` says why";
+    case mqs_end_of_list:
+        return "end of list";
+    case ERROR_NO_MEMORY:
+        return "the debugger ran out of memory";
+    case ERROR_NO_COMMUNICATOR:
+        return "there is no current communicator";
+    case ERROR_BAD_CLASS:
+        return "there is no such class of queue";
+    case ERROR_FOREIGN_TARGET:
+        return "the rank's word size or byte order differs from the debugger's";
+    default:
+        return "unknown error code";
+    }
+}
+
+void mqs_setup_basic_callbacks(const mqs_basic_callbacks *callbacks)
+{
+    debugger = callbacks;
+}
+
+int mqs_setup_image(mqs_image *image, const mqs_image_callbacks *callbacks)
+{
+    mqs_image_info *info = debugger_allocate(sizeof *info);
+    if (!info)
+        return ERROR_NO_MEMORY;
+    info->callbacks = callbacks;
+    debugger->mqs_put_image_info_fp(image, info);
+    return mqs_ok;
+}
+
+/* MPI may be loaded by dlopen, so only the process can tell. */
+int mqs_image_has_queues(mqs_image *image, char **message)
+{
+    (void)image;
+    *message = NULL;
+    return mqs_ok;
+}
+
+int mqs_setup_process(mqs_process *process, const mqs_process_callbacks *callbacks)
+{
+    mqs_process_info *info = debugger_allocate(sizeof *info);
+    if (!info)
+        return ERROR_NO_MEMORY;
+    mqs_image *image = callbacks->mqs_get_image_fp(process);
+    info->target =
+        (struct target){ process, image, callbacks, debugger->mqs_get_image_info_fp(image)->callbacks };
+    recorder_open(&info->recorder, &info->target);
+    debugger->mqs_put_process_info_fp(process, info);
+    return mqs_ok;
+}
+
+/* The sources copy bytes as they lie, so the rank must be of our own kind. */
+int mqs_process_has_queues(mqs_process *process, char **message)
+{
+    const struct target *target = &info_of(process)->target;
+    struct {
+        mqs_target_type_sizes sizes;
+        int open_mpi_extras[2];
+    } theirs = { 0 };
+    target->image_callbacks->mqs_get_type_sizes_fp(process, &theirs.sizes);
+    int one = 1, converted = 0;
+    target->process_callbacks->mqs_target_to_host_fp(process, &one, &converted, sizeof one);
+    bool same = theirs.sizes.pointer_size == sizeof(void *) && converted == one;
+    *message = same ? NULL : mqs_dll_error_string(ERROR_FOREIGN_TARGET);
+    return same ? mqs_ok : ERROR_FOREIGN_TARGET;
+}
+
+int mqs_update_communicator_list(mqs_process *process)
+{
+    mqs_process_info *info = info_of(process);
+    view_clear(&info->view);
+    info->comm = 0;
+    info->last_entry = NULL;
+    recorder_read(&info->recorder, &info->target);
+    recorder_fill_view(&info->recorder, &info->view);
+    return mqs_ok;
+}
+
+int mqs_setup_communicator_iterator(mqs_process *process)
+{
+    mqs_process_info *info = info_of(process);
+    info->comm = 0;
+    if (current_comm(info))
+        return mqs_ok;
+    /* With a gap, "no communicators" would pass for "no messages". */
+    return info->view.gap[mqs_pending_receives] ? mqs_no_information : mqs_end_of_list;
+}
+
+int mqs_get_communicator(mqs_process *process, mqs_communicator *ret)
+{
+    const struct view_comm *comm = current_comm(info_of(process));
+    if (!comm)
+        return ERROR_NO_COMMUNICATOR;
+    *ret = (mqs_communicator){ .unique_id = comm->id, .local_rank = comm->local_rank, .size = comm->size };
+    memcpy(ret->name, comm->name, sizeof ret->name);
+    return mqs_ok;
+}
+
+int mqs_get_comm_group(mqs_process *process, int *world_ranks)
+{
+    const struct view_comm *comm = current_comm(info_of(process));
+    if (!comm)
+        return ERROR_NO_COMMUNICATOR;
+    int filled = 0;
+    for (size_t i = 0; i < comm->runs.count; i++) {
+        const struct record_run *run = VECTOR_AT(comm->runs, struct record_run, i);
+        for (int member = 0; member < run->count && filled < comm->size; member++)
+            world_ranks[filled++] = run->first < 0 ? MQS_INVALID_PROCESS : record_runs_at(run, 1, member);
+    }
+    return filled == comm->size ? mqs_ok : mqs_no_information;
+}
+
+int mqs_next_communicator(mqs_process *process)
+{
+    mqs_process_info *info = info_of(process);
+    if (current_comm(info))
+        info->comm++;
+    return current_comm(info) ? mqs_ok : mqs_end_of_list;
+}
+
+int mqs_setup_operation_iterator(mqs_process *process, int op_class)
+{
+    mqs_process_info *info = info_of(process);
+    if (op_class < 0 || op_class >= VIEW_CLASSES)
+        return ERROR_BAD_CLASS;
+    if (!current_comm(info))
+        return ERROR_NO_COMMUNICATOR;
+    info->op_class = op_class;
+    info->next_entry = 0;
+    return info->view.seen[op_class] ? mqs_ok : mqs_no_information;
+}
+
+static void describe(const struct view_comm *comm, const struct view_entry *entry, mqs_pending_operation *ret)
+{
+    int world_peer = view_world_rank(comm, entry->local_peer);
+    *ret = (mqs_pending_operation){ .status = entry->status, .buffer = entry->buffer };
+    ret->desired_local_rank = ret->actual_local_rank = entry->local_peer;
+    ret->desired_global_rank = ret->actual_global_rank = world_peer < 0 ? MQS_INVALID_PROCESS : world_peer;
+    ret->tag_wild = entry->tag == RECORD_ANY;
+    ret->desired_tag = ret->actual_tag = entry->tag;
+    ret->desired_length = ret->actual_length = entry->bytes;
+    if (entry->detail.call)
+        snprintf(ret->extra_text[0], sizeof ret->extra_text[0], "%s", entry->detail.call);
+}
+
+int mqs_next_operation(mqs_process *process, mqs_pending_operation *ret)
+{
+    mqs_process_info *info = info_of(process);
+    const struct view_comm *comm = current_comm(info);
+    if (!comm)
+        return ERROR_NO_COMMUNICATOR;
+    const struct vector *entries = &comm->entries[info->op_class];
+    while (info->next_entry < entries->count) {
+        const struct view_entry *entry = VECTOR_AT(*entries, struct view_entry, info->next_entry++);
+        if (info->show_internal || !(entry->detail.flags & MQSX_INTERNAL)) {
+            info->last_entry = entry;
+            describe(comm, entry, ret);
+            return mqs_ok;
+        }
+    }
+    return mqs_end_of_list;
+}
+
+void mqs_destroy_process_info(mqs_process_info *info)
+{
+    view_clear(&info->view);
+    recorder_close(&info->recorder);
+    debugger_free(info);
+}
+
+void mqs_destroy_image_info(mqs_image_info *info)
+{
+    debugger_free(info);
+}
+
+static int copy_out(const void *ours, size_t our_size, void *ret, size_t size)
+{
+    memset(ret, 0, size);
+    memcpy(ret, ours, size < our_size ? size : our_size);
+    return mqs_ok;
+}
+
+void mqsx_show_internal(mqs_process *process, int show)
+{
+    info_of(process)->show_internal = show;
+}
+
+int mqsx_get_entry(mqs_process *process, struct mqsx_entry *ret, size_t size)
+{
+    const mqs_process_info *info = info_of(process);
+    if (!info->last_entry)
+        return mqs_no_information;
+    struct mqsx_entry detail = info->last_entry->detail;
+    if (current_comm(info) &&
+        view_world_rank(current_comm(info), info->last_entry->local_peer) == RECORD_NONE)
+        detail.flags |= MQSX_PEER_UNREAD;
+    return copy_out(&detail, sizeof detail, ret, size);
+}
+
+const char *mqsx_queue_gap(mqs_process *process, int op_class)
+{
+    if (op_class < 0 || op_class >= VIEW_CLASSES)
+        return mqs_dll_error_string(ERROR_BAD_CLASS);
+    return info_of(process)->view.gap[op_class];
+}
+
+int mqsx_get_row(mqs_process *process, enum record_table table, size_t index, void *ret, size_t size)
+{
+    const struct vector *tables = info_of(process)->recorder.tables;
+    if ((unsigned)table >= RECORD_TABLE_COUNT || tables[RECORD_PROCESS].count == 0)
+        return mqs_no_information;
+    if (index >= tables[table].count)
+        return mqs_end_of_list;
+    size_t row_size = record_row_size(table);
+    return copy_out((const char *)tables[table].items + index * row_size, row_size, ret, size);
+}
+
+const char *mqsx_record_gap(mqs_process *process)
+{
+    return info_of(process)->recorder.gap;
+}

@@ -1,0 +1,38 @@
+/* A source reads one place where queues live, and adds what it finds to a view of the rank. */
+#pragma once
+
+#include "mqd/mqsx.h"
+#include "mqd/vector.h"
+
+#include <stdbool.h>
+
+enum { VIEW_CLASSES = mqs_unexpected_messages + 1 };
+
+struct view_entry {
+    mqs_status status;
+    int local_peer; /* or RECORD_ANY */
+    int tag; /* or RECORD_ANY */
+    int64_t bytes;
+    uint64_t buffer;
+    struct mqsx_entry detail;
+};
+
+struct view_comm {
+    uint64_t id;
+    uint64_t handle;
+    char name[64];
+    int local_rank;
+    int size;
+    int remote_size; /* above 0 for an intercommunicator, whose peers are in the remote group */
+    struct vector runs; /* of struct record_run: the local group, then the remote one */
+    struct vector entries[VIEW_CLASSES]; /* of struct view_entry, in matching order */
+};
+
+struct view {
+    struct vector comms; /* of struct view_comm */
+    bool seen[VIEW_CLASSES]; /* some source could list this class, at least in part */
+    const char *gap[VIEW_CLASSES]; /* why it is unknown or partial */
+};
+
+int view_world_rank(const struct view_comm *comm, int local_peer);
+void view_clear(struct view *view);

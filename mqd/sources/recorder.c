@@ -1,0 +1,298 @@
+#include "mqd/sources/recorder.h"
+
+#include "mqd/sources/recorder_layout.h"
+
+#include <string.h>
+
+/* The rank's memory is untrusted, so every walk and every table has a bound. */
+enum { MAX_ROWS = 1 << 21, MAX_THREADS = 1 << 14, MAX_NAMES = 1024, NAME_BYTES = 48 };
+
+static const char damaged[] = "the recorder's memory is damaged";
+
+struct name {
+    uint64_t address;
+    char *text;
+};
+
+struct reading {
+    struct recorder *recorder;
+    const struct target *target;
+    struct vector serials; /* of int32_t, rising: one per context row */
+    size_t slots_left;
+};
+
+static bool read_shape(struct reading *reading, int shape, uint64_t array, size_t index, void *ret)
+{
+    if (reading->slots_left == 0)
+        return false;
+    reading->slots_left--;
+    return recorder_layout_read(reading->recorder->layout, reading->target, shape, array, index, ret);
+}
+
+static bool keep(struct reading *reading, enum record_table table, const void *row)
+{
+    void *kept = vector_push(&reading->recorder->tables[table], record_row_size(table));
+    return kept && memcpy(kept, row, record_row_size(table));
+}
+
+/* Turns a pointer into the rank into a pointer to our copy of the name. */
+static bool fetch_name(struct reading *reading, const char **call)
+{
+    struct vector *names = &reading->recorder->names;
+    uint64_t address = (uint64_t)*call;
+    if (!address)
+        return true;
+    for (size_t i = 0; i < names->count; i++) {
+        if (VECTOR_AT(*names, struct name, i)->address == address) {
+            *call = VECTOR_AT(*names, struct name, i)->text;
+            return true;
+        }
+    }
+    char *text = names->count < MAX_NAMES ? debugger_allocate(NAME_BYTES) : NULL;
+    bool read = text && target_read_string(reading->target, address, text, NAME_BYTES);
+    struct name *name = read ? vector_push(names, sizeof *name) : NULL;
+    if (!name) {
+        debugger_free(text);
+        return false;
+    }
+    *name = (struct name){ address, text };
+    *call = text;
+    return true;
+}
+
+static int32_t context_index(const struct reading *reading, int32_t serial)
+{
+    const int32_t *serials = reading->serials.items;
+    size_t low = 0, high = reading->serials.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (serials[middle] == serial)
+            return (int32_t)middle;
+        if (serials[middle] < serial)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return -1;
+}
+
+static int32_t world_rank(const struct reading *reading, int32_t index, int32_t local_peer)
+{
+    if (local_peer < 0 || index < 0)
+        return local_peer == RECORD_ANY ? RECORD_ANY : RECORD_NONE;
+    const struct vector *tables = reading->recorder->tables;
+    const struct record_context *context = VECTOR_AT(tables[RECORD_CONTEXTS], struct record_context, index);
+    if (context->run_count == 0)
+        return RECORD_NONE;
+    const struct record_run *runs = VECTOR_AT(tables[RECORD_RUNS], struct record_run, context->first_run);
+    int64_t position = (int64_t)local_peer + (context->remote_size > 0 ? context->size : 0);
+    return record_runs_at(runs, context->run_count, position);
+}
+
+static bool read_node(struct reading *reading, enum shape shape, enum record_table table, uint64_t address,
+                      struct remote_node *node_ret, void *row_ret)
+{
+    size_t row_offset = recorder_layout_row_offset(reading->recorder->layout, shape);
+    return read_shape(reading, shape, address, 0, node_ret) &&
+           read_shape(reading, table, address + row_offset, 0, row_ret);
+}
+
+static bool read_threads(struct reading *reading, uint64_t first)
+{
+    struct remote_node node = { .next = first };
+    for (size_t count = 0; node.next; count++) {
+        struct record_thread row = { 0 };
+        if (count == MAX_THREADS || !read_node(reading, SHAPE_THREAD, RECORD_THREADS, node.next, &node, &row))
+            return false;
+        if (row.tid != 0 && !(fetch_name(reading, &row.call) && fetch_name(reading, &row.poll_call) &&
+                              keep(reading, RECORD_THREADS, &row)))
+            return false;
+    }
+    return true;
+}
+
+static bool read_group(struct reading *reading, uint64_t runs, const struct record_context *context)
+{
+    int64_t members = 0;
+    for (size_t i = 0; i < context->run_count; i++) {
+        struct record_run run;
+        if (!read_shape(reading, RECORD_RUNS, runs, i, &run) || run.count <= 0 ||
+            !keep(reading, RECORD_RUNS, &run))
+            return false;
+        members += run.count;
+    }
+    return context->size >= 0 && context->remote_size >= 0 &&
+           members == (int64_t)context->size + context->remote_size;
+}
+
+static bool read_steps(struct reading *reading, const struct remote_node *node, int32_t index)
+{
+    for (size_t i = 0; i < node->step_slots; i++) {
+        struct record_step step = { 0 };
+        if (!read_shape(reading, RECORD_STEPS, node->steps, i, &step))
+            return false;
+        if (step.context == 0)
+            continue;
+        step.context = index;
+        if (!step.call || !fetch_name(reading, &step.call) || !keep(reading, RECORD_STEPS, &step))
+            return false;
+    }
+    return true;
+}
+
+static bool read_channels(struct reading *reading, const struct remote_node *node, int32_t index)
+{
+    for (size_t i = 0; i < node->channel_slots; i++) {
+        struct record_channel channel = { 0 };
+        if (!read_shape(reading, RECORD_CHANNELS, node->channels, i, &channel))
+            return false;
+        if (channel.context == 0)
+            continue;
+        channel.context = index;
+        channel.peer = world_rank(reading, index, channel.peer);
+        if (!keep(reading, RECORD_CHANNELS, &channel))
+            return false;
+    }
+    return true;
+}
+
+static bool read_contexts(struct reading *reading, uint64_t first)
+{
+    struct remote_node node = { .next = first };
+    for (int32_t index = 0; node.next; index++) {
+        struct record_context row = { .first_run = reading->recorder->tables[RECORD_RUNS].count };
+        int32_t previous_serial = node.serial;
+        if (!read_node(reading, SHAPE_CONTEXT, RECORD_CONTEXTS, node.next, &node, &row) ||
+            node.serial <= previous_serial)
+            return false;
+        row.name[sizeof row.name - 1] = '\0';
+        int32_t *serial = vector_push(&reading->serials, sizeof *serial);
+        if (!serial)
+            return false;
+        *serial = node.serial;
+        if (!fetch_name(reading, &row.call) || !read_group(reading, node.runs, &row) ||
+            !keep(reading, RECORD_CONTEXTS, &row) || !read_steps(reading, &node, index) ||
+            !read_channels(reading, &node, index))
+            return false;
+    }
+    return true;
+}
+
+static bool thread_has_serial(const struct reading *reading, int32_t tid, uint64_t serial)
+{
+    const struct vector *threads = &reading->recorder->tables[RECORD_THREADS];
+    for (size_t i = 0; i < threads->count; i++)
+        if (VECTOR_AT(*threads, struct record_thread, i)->tid == tid)
+            return VECTOR_AT(*threads, struct record_thread, i)->serial == serial;
+    return false;
+}
+
+static bool read_operations(struct reading *reading, uint64_t first)
+{
+    for (struct remote_node node = { .next = first }; node.next;) {
+        struct record_operation row = { 0 };
+        if (!read_node(reading, SHAPE_OPERATION, RECORD_OPERATIONS, node.next, &node, &row))
+            return false;
+        row.context = context_index(reading, row.context);
+        row.local_peer = row.peer;
+        row.peer = world_rank(reading, row.context, row.peer);
+        if (row.waiter && !thread_has_serial(reading, row.waiter, node.waiter_serial))
+            row.waiter = 0;
+        if (!row.call || !fetch_name(reading, &row.call) || !keep(reading, RECORD_OPERATIONS, &row))
+            return false;
+    }
+    return true;
+}
+
+static bool read_sends(struct reading *reading, const struct remote_state *state)
+{
+    for (size_t i = 0; i < state->send_slots; i++) {
+        struct record_send send = { 0 };
+        if (!read_shape(reading, RECORD_SENDS, state->sends, i, &send))
+            return false;
+        send.context = context_index(reading, send.context);
+        if (send.context < 0)
+            continue;
+        send.peer = world_rank(reading, send.context, send.peer);
+        if (!fetch_name(reading, &send.call) || !keep(reading, RECORD_SENDS, &send))
+            return false;
+    }
+    return true;
+}
+
+static bool read_past_calls(struct reading *reading, const struct remote_state *state)
+{
+    for (size_t i = 0; i < state->past_call_slots; i++) {
+        struct record_past_call past = { 0 };
+        size_t slot = (state->next_past_call + i) % state->past_call_slots;
+        if (!read_shape(reading, RECORD_PAST_CALLS, state->past_calls, slot, &past))
+            return false;
+        if (!past.call)
+            continue;
+        past.context = context_index(reading, past.context);
+        past.peer = world_rank(reading, past.context, past.peer);
+        if (!fetch_name(reading, &past.call) || !keep(reading, RECORD_PAST_CALLS, &past))
+            return false;
+    }
+    return true;
+}
+
+static const char *read_tables(struct reading *reading)
+{
+    const struct recorder *recorder = reading->recorder;
+    struct remote_state state;
+    struct record_process process = { 0 };
+    uint64_t row_address = recorder->address + recorder_layout_row_offset(recorder->layout, SHAPE_STATE);
+    if (!read_shape(reading, SHAPE_STATE, recorder->address, 0, &state) ||
+        !read_shape(reading, RECORD_PROCESS, row_address, 0, &process))
+        return "the recorder's memory could not be read";
+    if (state.version != RECORD_VERSION)
+        return "the job runs another version of the recorder; use the mpiwhy that started it";
+    if (process.flags & PROCESS_UNKNOWN_ABI)
+        return "the recorder does not know this MPI's ABI, and records nothing";
+    if (state.updating)
+        process.flags |= PROCESS_TORN;
+    if (!keep(reading, RECORD_PROCESS, &process))
+        return damaged;
+    bool whole =
+        state.updating || (read_threads(reading, state.threads) && read_contexts(reading, state.contexts) &&
+                           read_operations(reading, state.operations) && read_sends(reading, &state) &&
+                           read_past_calls(reading, &state));
+    return whole ? NULL : damaged;
+}
+
+static void clear_tables(struct recorder *recorder)
+{
+    for (int table = 0; table < RECORD_TABLE_COUNT; table++)
+        vector_clear(&recorder->tables[table]);
+}
+
+void recorder_read(struct recorder *recorder, const struct target *target)
+{
+    clear_tables(recorder);
+    if (!recorder->layout)
+        return;
+    struct reading reading = { .recorder = recorder, .target = target, .slots_left = 2 * MAX_ROWS };
+    recorder->gap = read_tables(&reading);
+    vector_clear(&reading.serials);
+    if (recorder->gap)
+        clear_tables(recorder);
+}
+
+void recorder_open(struct recorder *recorder, const struct target *target)
+{
+    if (!target_symbol(target, "mpiwhy_state", &recorder->address))
+        return;
+    recorder->layout = recorder_layout_new(target);
+    if (!recorder->layout)
+        recorder->gap = "the recorder is stripped of its debug info, or is of another version";
+}
+
+void recorder_close(struct recorder *recorder)
+{
+    clear_tables(recorder);
+    for (size_t i = 0; i < recorder->names.count; i++)
+        debugger_free(VECTOR_AT(recorder->names, struct name, i)->text);
+    vector_clear(&recorder->names);
+    debugger_free(recorder->layout);
+}

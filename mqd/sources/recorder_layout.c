@@ -1,0 +1,174 @@
+#include "mqd/sources/recorder_layout.h"
+
+#include <string.h>
+
+enum { MAX_FIELDS = 16, MAX_STRUCT_BYTES = 1024 };
+
+/* A field has the same name and width in the rank as in our struct. Only its offset may differ. */
+struct field {
+    const char *name;
+    size_t our_offset;
+    size_t size;
+};
+
+#define FIELD(name) \
+    { \
+#name, offsetof(OURS, name), sizeof(((OURS *)0)->name) \
+    }
+
+#define OURS struct record_process
+static const struct field process_fields[MAX_FIELDS] = { FIELD(phase),       FIELD(thread_level),
+                                                         FIELD(main_thread), FIELD(flags),
+                                                         FIELD(progress),    FIELD(progress_time) };
+#undef OURS
+
+#define OURS struct record_thread
+static const struct field thread_fields[MAX_FIELDS] = { FIELD(tid),
+                                                        FIELD(wait),
+                                                        FIELD(call),
+                                                        FIELD(site),
+                                                        FIELD(serial),
+                                                        FIELD(entry_time),
+                                                        FIELD(failed_polls),
+                                                        FIELD(first_poll_time),
+                                                        FIELD(last_poll_time),
+                                                        FIELD(poll_call),
+                                                        FIELD(poll_site) };
+#undef OURS
+
+#define OURS struct record_context
+static const struct field context_fields[MAX_FIELDS] = { FIELD(id),          FIELD(handle),     FIELD(kind),
+                                                         FIELD(flags),       FIELD(local_rank), FIELD(size),
+                                                         FIELD(remote_size), FIELD(run_count),  FIELD(steps),
+                                                         FIELD(call),        FIELD(site),       FIELD(name) };
+#undef OURS
+
+#define OURS struct record_run
+static const struct field run_fields[MAX_FIELDS] = { FIELD(first), FIELD(stride), FIELD(count) };
+#undef OURS
+
+#define OURS struct record_step
+static const struct field step_fields[MAX_FIELDS] = { FIELD(context), FIELD(root),  FIELD(reduction),
+                                                      FIELD(number),  FIELD(bytes), FIELD(history),
+                                                      FIELD(call),    FIELD(site) };
+#undef OURS
+
+#define OURS struct record_channel
+static const struct field channel_fields[MAX_FIELDS] = { FIELD(context), FIELD(peer), FIELD(inexact),
+                                                         FIELD(sent), FIELD(received) };
+#undef OURS
+
+#define OURS struct record_send
+static const struct field send_fields[MAX_FIELDS] = {
+    FIELD(context),        FIELD(peer),     FIELD(tag),   FIELD(flags),
+    FIELD(first_sequence), FIELD(sequence), FIELD(count), FIELD(alike),
+    FIELD(bytes),          FIELD(call),     FIELD(site)
+};
+#undef OURS
+
+#define OURS struct record_operation
+static const struct field operation_fields[MAX_FIELDS] = { FIELD(context),  FIELD(kind),    FIELD(flags),
+                                                           FIELD(peer),     FIELD(tag),     FIELD(waiter),
+                                                           FIELD(sequence), FIELD(ordinal), FIELD(bytes),
+                                                           FIELD(buffer),   FIELD(call),    FIELD(site) };
+#undef OURS
+
+#define OURS struct record_past_call
+static const struct field past_call_fields[MAX_FIELDS] = { FIELD(context), FIELD(kind),    FIELD(peer),
+                                                           FIELD(tag),     FIELD(repeats), FIELD(call),
+                                                           FIELD(site) };
+#undef OURS
+
+#define OURS struct remote_state
+static const struct field state_fields[MAX_FIELDS] = {
+    FIELD(version), FIELD(updating), FIELD(send_slots), FIELD(past_call_slots), FIELD(next_past_call),
+    FIELD(threads), FIELD(contexts), FIELD(operations), FIELD(sends),           FIELD(past_calls)
+};
+#undef OURS
+
+#define OURS struct remote_node
+static const struct field thread_node_fields[MAX_FIELDS] = { FIELD(next) };
+static const struct field operation_node_fields[MAX_FIELDS] = { FIELD(next), FIELD(waiter_serial) };
+static const struct field context_node_fields[MAX_FIELDS] = { FIELD(next),       FIELD(serial),
+                                                              FIELD(step_slots), FIELD(channel_slots),
+                                                              FIELD(runs),       FIELD(steps),
+                                                              FIELD(channels) };
+#undef OURS
+
+static const struct {
+    const char *type;
+    const struct field *fields;
+} shapes[SHAPE_COUNT] = {
+    [RECORD_PROCESS] = { "mpiwhy_process_row", process_fields },
+    [RECORD_THREADS] = { "mpiwhy_thread_row", thread_fields },
+    [RECORD_CONTEXTS] = { "mpiwhy_context_row", context_fields },
+    [RECORD_RUNS] = { "mpiwhy_run_row", run_fields },
+    [RECORD_STEPS] = { "mpiwhy_step_row", step_fields },
+    [RECORD_CHANNELS] = { "mpiwhy_channel_row", channel_fields },
+    [RECORD_SENDS] = { "mpiwhy_send_row", send_fields },
+    [RECORD_OPERATIONS] = { "mpiwhy_operation_row", operation_fields },
+    [RECORD_PAST_CALLS] = { "mpiwhy_past_call_row", past_call_fields },
+    [SHAPE_STATE] = { "mpiwhy_state_t", state_fields },
+    [SHAPE_THREAD] = { "mpiwhy_thread", thread_node_fields },
+    [SHAPE_CONTEXT] = { "mpiwhy_context", context_node_fields },
+    [SHAPE_OPERATION] = { "mpiwhy_operation", operation_node_fields },
+};
+
+struct shape_layout {
+    size_t size;
+    size_t row_offset;
+    size_t offsets[MAX_FIELDS];
+};
+
+struct recorder_layout {
+    struct shape_layout of[SHAPE_COUNT];
+};
+
+static bool look_up(const struct target *target, int shape, struct shape_layout *ret)
+{
+    mqs_type *type = target_type(target, shapes[shape].type);
+    int size = type ? target_type_size(target, type) : 0;
+    if (size <= 0 || size > MAX_STRUCT_BYTES)
+        return false;
+    ret->size = size;
+    const struct field *fields = shapes[shape].fields;
+    for (size_t i = 0; i < MAX_FIELDS && fields[i].name; i++) {
+        int offset = target_field_offset(target, type, fields[i].name);
+        if (offset < 0 || offset + fields[i].size > ret->size)
+            return false;
+        ret->offsets[i] = offset;
+    }
+    int row_offset = shape < SHAPE_STATE ? 0 : target_field_offset(target, type, "row");
+    ret->row_offset = row_offset;
+    return row_offset >= 0;
+}
+
+struct recorder_layout *recorder_layout_new(const struct target *target)
+{
+    struct recorder_layout *layout = debugger_allocate(sizeof *layout);
+    for (int shape = 0; layout && shape < SHAPE_COUNT; shape++) {
+        if (!look_up(target, shape, &layout->of[shape])) {
+            debugger_free(layout);
+            return NULL;
+        }
+    }
+    return layout;
+}
+
+bool recorder_layout_read(const struct recorder_layout *layout, const struct target *target, int shape,
+                          uint64_t array, size_t index, void *ret)
+{
+    const struct shape_layout *theirs = &layout->of[shape];
+    char bytes[MAX_STRUCT_BYTES];
+    if (!target_read(target, array + index * theirs->size, bytes, theirs->size))
+        return false;
+    const struct field *fields = shapes[shape].fields;
+    for (size_t i = 0; i < MAX_FIELDS && fields[i].name; i++)
+        memcpy((char *)ret + fields[i].our_offset, bytes + theirs->offsets[i], fields[i].size);
+    return true;
+}
+
+size_t recorder_layout_row_offset(const struct recorder_layout *layout, enum shape shape)
+{
+    return layout->of[shape].row_offset;
+}
