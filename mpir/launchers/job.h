@@ -28,10 +28,11 @@ struct job {
     pid_t starter_pid; /* 0 when the job was started without us */
     pid_t launcher_pid; /* 0 for a program that was started alone */
     const char *launcher; /* "hydra", "openmpi", ... */
+    bool size_known; /* false when the first world may have more ranks than are listed */
     GArray *ranks; /* of struct job_rank: the first world's, in order, then each spawned world's */
 };
 
-/* The job that `pid` starts, launches or is a rank of. */
+/* The job that `pid` starts, launches or is a rank of. It has at least one rank that is not RANK_ABSENT. */
 struct job *job_find(pid_t pid, GError **error);
 
 /* The invoking user's jobs, oldest first. The array owns them. */

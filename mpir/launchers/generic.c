@@ -1,0 +1,51 @@
+/* Any other launcher that speaks PMI or PMIx. It is known only by what it gives its children. */
+#include "mpir/launchers/launcher.h"
+
+static bool read_variables(struct proc *proc, struct seat *ret)
+{
+    int pmix_rank = proc_getenv_number(proc, "PMIX_RANK");
+    *ret = (struct seat){
+        .world = g_intern_string(proc_getenv(proc, "PMIX_NAMESPACE")),
+        .spawned = proc_getenv_number(proc, "PMI_SPAWNED") == 1 || proc_getenv(proc, "OMPI_PARENT_PORT"),
+        .rank = pmix_rank >= 0 ? pmix_rank : proc_getenv_number(proc, "PMI_RANK"),
+        .size = MAX(proc_getenv_number(proc, "PMI_SIZE"), proc_getenv_number(proc, "OMPI_COMM_WORLD_SIZE")),
+        .local_size = -1,
+    };
+    return ret->rank >= 0;
+}
+
+static bool generic_read_seat(struct proc *daemon, struct proc *proc, struct seat *ret)
+{
+    struct seat own;
+    if (!read_variables(proc, ret))
+        return false;
+    bool inherited = read_variables(daemon, &own) && own.world == ret->world && own.rank == ret->rank &&
+                     own.size == ret->size;
+    return !inherited;
+}
+
+/* A rank number alone may be stale. It counts along with a way to reach the launcher, or with another. */
+static unsigned generic_roles(struct proc *proc)
+{
+    if (proc->pid == 1)
+        return ROLE_NONE;
+    const GPtrArray *children = proc_children(proc);
+    int other_rank = -1;
+    for (guint i = 0; i < children->len; i++) {
+        struct proc *child = children->pdata[i];
+        struct seat seat;
+        if (launcher_of(child, NULL) || !generic_read_seat(proc, child, &seat))
+            continue;
+        if (launcher_connects(child) || (other_rank >= 0 && other_rank != seat.rank))
+            return ROLE_LAUNCHER | ROLE_DAEMON;
+        other_rank = seat.rank;
+    }
+    return ROLE_NONE;
+}
+
+const struct launcher generic_launcher = {
+    .name = "generic",
+    .general_purpose = true,
+    .roles = generic_roles,
+    .read_seat = generic_read_seat,
+};

@@ -1,0 +1,196 @@
+#include "mpir/launchers/job.h"
+
+#include "common/error.h"
+#include "mpir/launchers/mpi_user.h"
+#include "mpir/launchers/origin.h"
+#include "mpir/launchers/worlds.h"
+
+#include <unistd.h>
+
+void job_free(struct job *job)
+{
+    g_array_unref(job->ranks);
+    g_free(job);
+}
+
+static GPtrArray *job_array_new(void)
+{
+    return g_ptr_array_new_with_free_func((GDestroyNotify)job_free);
+}
+
+static bool starts_one_job(struct proc *starter)
+{
+    g_autoptr(GArray) origins = origins_of(starter);
+    return origins->len == 1;
+}
+
+static struct job *job_new(struct origin origin)
+{
+    struct proc *starter = origin_starter(origin);
+    struct job *job = g_new(struct job, 1);
+    *job = (struct job){
+        .pid = starter && starts_one_job(starter) ? starter->pid : origin.top->pid,
+        .starter_pid = starter ? starter->pid : 0,
+        .launcher_pid = origin.launcher ? origin.top->pid : 0,
+        .launcher = origin.launcher ? origin.launcher->name : "none",
+        .ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank)),
+    };
+    return job;
+}
+
+static void add_world(struct job *job, const struct world *world, int number)
+{
+    if (number == 0)
+        job->size_known = world->seat.size > 0;
+    for (guint i = 0; i < world->ranks->len; i++) {
+        struct job_rank rank = g_array_index(world->ranks, struct job_rank, i);
+        rank.world = number;
+        g_array_append_val(job->ranks, rank);
+    }
+}
+
+static pid_t first_pid(const struct job *job)
+{
+    for (guint i = 0; i < job->ranks->len; i++) {
+        if (g_array_index(job->ranks, struct job_rank, i).pid)
+            return g_array_index(job->ranks, struct job_rank, i).pid;
+    }
+    return job->pid;
+}
+
+static void add_jobs(GPtrArray *jobs, struct origin origin)
+{
+    if (!origin.launcher) {
+        struct job *job = job_new(origin);
+        struct job_rank rank = rank_here(origin.top, 0, true);
+        g_array_append_val(job->ranks, rank);
+        job->size_known = true;
+        g_ptr_array_add(jobs, job);
+        return;
+    }
+    g_autoptr(GPtrArray) worlds = worlds_find(origin.launcher, origin.top);
+    g_autoptr(GPtrArray) first = g_ptr_array_new(), spawned = g_ptr_array_new();
+    for (guint i = 0; i < worlds->len; i++) {
+        struct world *world = worlds->pdata[i];
+        g_ptr_array_add(world->seat.spawned ? spawned : first, world);
+    }
+    if (first->len > 1) {
+        /* A persistent launcher. Who spawned whom cannot be told, so each world stands alone. */
+        for (guint i = 0; i < worlds->len; i++) {
+            struct job *job = job_new(origin);
+            add_world(job, worlds->pdata[i], 0);
+            job->pid = first_pid(job);
+            g_ptr_array_add(jobs, job);
+        }
+    } else if (worlds->len > 0) {
+        struct job *job = job_new(origin);
+        if (first->len > 0)
+            add_world(job, first->pdata[0], 0);
+        for (guint i = 0; i < spawned->len; i++)
+            add_world(job, spawned->pdata[i], i + 1);
+        g_ptr_array_add(jobs, job);
+    }
+}
+
+static bool descends_from(struct proc *proc, const struct proc *ancestor)
+{
+    while (proc && proc != ancestor)
+        proc = proc_parent(proc);
+    return proc != NULL;
+}
+
+static bool has_relative(const struct job *job, struct proc *proc)
+{
+    for (guint i = 0; i < job->ranks->len; i++) {
+        struct proc *rank = proc_get(proc->table, g_array_index(job->ranks, struct job_rank, i).pid);
+        if (rank && (descends_from(proc, rank) || descends_from(rank, proc)))
+            return true;
+    }
+    return false;
+}
+
+static void explain_no_job(struct proc *proc, bool has_launcher, GError **error)
+{
+    if (proc->denied && proc->pid != 1)
+        g_set_error(error, MPIWHY_ERROR, ERROR_DENIED,
+                    "no permission to inspect process %d; run mpiwhy as the job's owner or as root",
+                    proc->pid);
+    else if (has_launcher)
+        g_set_error(
+            error, MPIWHY_ERROR, ERROR_GONE,
+            "the job of process %d has no ranks on this machine; try again if it is starting, or name "
+            "a rank on the node where it runs",
+            proc->pid);
+    else
+        g_set_error(error, MPIWHY_ERROR, ERROR_NOT_A_JOB,
+                    "process %d (%s) is not part of an MPI job; `mpiwhy jobs` lists yours", proc->pid,
+                    proc->name);
+}
+
+static void explain_several(struct proc *proc, const GPtrArray *jobs, GError **error)
+{
+    g_autoptr(GString) pids = g_string_new(NULL);
+    for (guint i = 0; i < jobs->len; i++)
+        g_string_append_printf(pids, "%s%d", i ? ", " : "", ((struct job *)jobs->pdata[i])->pid);
+    g_set_error(error, MPIWHY_ERROR, ERROR_USAGE, "process %d runs %u MPI jobs; name one of them: %s",
+                proc->pid, jobs->len, pids->str);
+}
+
+struct job *job_find(pid_t pid, GError **error)
+{
+    SCOPED(proc_table) *table = proc_table_new();
+    struct proc *proc = proc_get(table, pid);
+    if (!proc) {
+        g_set_error(error, MPIWHY_ERROR, ERROR_GONE,
+                    "there is no process %d, or it has ended; `mpiwhy jobs` lists your MPI jobs", pid);
+        return NULL;
+    }
+    g_autoptr(GArray) origins = origins_of(proc);
+    g_autoptr(GPtrArray) jobs = job_array_new();
+    for (guint i = 0; i < origins->len; i++)
+        add_jobs(jobs, g_array_index(origins, struct origin, i));
+    for (guint i = jobs->len; i-- > 0 && jobs->len > 1 && origins->len == 1;) {
+        if (!launcher_of(proc, NULL) && !has_relative(jobs->pdata[i], proc))
+            g_ptr_array_remove_index(jobs, i);
+    }
+    if (jobs->len == 1)
+        return g_ptr_array_steal_index(jobs, 0);
+    if (jobs->len == 0)
+        explain_no_job(proc, origins->len > 0, error);
+    else
+        explain_several(proc, jobs, error);
+    return NULL;
+}
+
+static bool is_sign_of_job(struct proc *proc)
+{
+    const struct launcher *launcher = launcher_of(proc, NULL);
+    return launcher ? !launcher->general_purpose : proc_maps_mpi(proc);
+}
+
+static bool is_learning(struct proc *proc)
+{
+    return proc_getenv_number(proc, "MPIWHY_LEARNING") == 1;
+}
+
+GPtrArray *job_list(void)
+{
+    SCOPED(proc_table) *table = proc_table_new();
+    g_autoptr(GPtrArray) all = proc_all(table);
+    g_autoptr(GHashTable) launchers = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < all->len; i++) {
+        struct proc *proc = all->pdata[i];
+        if (proc->uid != getuid() || !is_sign_of_job(proc) || is_learning(proc))
+            continue;
+        struct origin origin = origin_above(proc);
+        if (origin.top && !is_learning(origin.top))
+            g_hash_table_insert(launchers, origin.top, (void *)origin.launcher);
+    }
+    GPtrArray *jobs = job_array_new();
+    for (guint i = 0; i < all->len; i++) {
+        void *launcher;
+        if (g_hash_table_lookup_extended(launchers, all->pdata[i], NULL, &launcher))
+            add_jobs(jobs, (struct origin){ all->pdata[i], launcher });
+    }
+    return jobs;
+}

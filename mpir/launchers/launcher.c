@@ -1,0 +1,22 @@
+#include "mpir/launchers/launcher.h"
+
+static const struct launcher *const launchers[] = { &hydra_launcher, &openmpi_launcher, &slurm_launcher };
+
+const struct launcher *launcher_of(struct proc *proc, unsigned *ret_roles)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(launchers); i++) {
+        unsigned roles = launchers[i]->roles(proc);
+        if (roles == ROLE_NONE || proc_is_fork(proc))
+            continue;
+        if (ret_roles)
+            *ret_roles = roles;
+        return launchers[i];
+    }
+    return NULL;
+}
+
+bool launcher_connects(struct proc *proc)
+{
+    return proc_getenv(proc, "PMI_FD") || proc_getenv(proc, "PMI_PORT") ||
+           proc_getenv(proc, "PMIX_SERVER_URI2");
+}

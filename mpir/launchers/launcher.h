@@ -1,0 +1,42 @@
+/*
+ * What differs between launchers. The user runs a launcher; on each machine a daemon, which may be the
+ * launcher itself, forks the ranks and tells each its seat through the environment.
+ */
+#pragma once
+
+#include "mpir/launchers/proc.h"
+
+enum role {
+    ROLE_NONE = 0,
+    ROLE_LAUNCHER = 1 << 0,
+    ROLE_DAEMON = 1 << 1,
+};
+
+/* A number that the launcher does not tell is -1. */
+struct seat {
+    const char *world; /* interned; tells apart the worlds under one launcher. May be NULL */
+    bool spawned;
+    int rank;
+    int size;
+    int local_size; /* how many of the world's ranks this daemon starts */
+};
+
+struct launcher {
+    const char *name;
+    /* It starts any program, so what it started is an MPI job only once MPI is loaded. */
+    bool general_purpose;
+    /* The roles, or-ed together, that a process has in this launcher. */
+    unsigned (*roles)(struct proc *proc);
+    /* False when `daemon` gave `proc` no seat. The process need not be its child. */
+    bool (*read_seat)(struct proc *daemon, struct proc *proc, struct seat *ret);
+    /* Whether a daemon works for a launcher. NULL where daemons descend from their launcher. */
+    bool (*serves)(struct proc *daemon, struct proc *launcher);
+};
+
+extern const struct launcher hydra_launcher, openmpi_launcher, slurm_launcher, generic_launcher;
+
+/* The launcher in which a process has a role, else NULL. The generic one is not considered. */
+const struct launcher *launcher_of(struct proc *proc, unsigned *ret_roles);
+
+/* Whether a process was told how to reach a PMI or PMIx server. */
+bool launcher_connects(struct proc *proc);

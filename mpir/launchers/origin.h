@@ -1,0 +1,18 @@
+/* Walks the process tree to the process from which a job grew. */
+#pragma once
+
+#include "mpir/launchers/launcher.h"
+
+struct origin {
+    struct proc *top; /* the launcher; a daemon whose launcher is elsewhere; or a program started alone */
+    const struct launcher *launcher; /* NULL for a program started alone */
+};
+
+/* Of the innermost job that the process is a part of. `top` is NULL when there is none. */
+struct origin origin_above(struct proc *proc);
+
+/* Of struct origin: the jobs that a process stands for. The caller frees the array. */
+GArray *origins_of(struct proc *proc);
+
+/* The starter under which a job runs, else NULL. */
+struct proc *origin_starter(struct origin origin);

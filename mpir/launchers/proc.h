@@ -1,0 +1,63 @@
+/* Processes as /proc shows them. Each fact is read on first need and then kept, so a table is one look. */
+#pragma once
+
+#include "common/cleanup.h"
+
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct proc_table;
+
+struct proc {
+    struct proc_table *table;
+    pid_t pid;
+    pid_t parent_pid;
+    pid_t session;
+    uid_t uid; /* the real one */
+    guint64 start_ticks;
+    bool has_execed; /* since it was forked */
+    bool denied; /* we may read neither its environment nor its mappings */
+    char *executable; /* NULL when denied */
+    char *name; /* of the executable, without its directory */
+
+    char *directory;
+    GStrv environment;
+    GPtrArray *children;
+};
+
+struct proc_table *proc_table_new(void);
+void proc_table_free(struct proc_table *table);
+DEFINE_SCOPED(proc_table)
+
+/* NULL for a process that has ended, reaped or not. A thread's id gives its process. */
+struct proc *proc_get(struct proc_table *table, pid_t pid);
+
+/* Every process, oldest first. The caller frees the array; the table owns its members. */
+GPtrArray *proc_all(struct proc_table *table);
+
+struct proc *proc_parent(struct proc *proc);
+
+/* Oldest first. The process owns the array. */
+const GPtrArray *proc_children(struct proc *proc);
+
+/* A copy of its parent that runs no program of its own. */
+bool proc_is_fork(struct proc *proc);
+
+/* From the environment that the process started with. */
+const char *proc_getenv(struct proc *proc, const char *name);
+
+/* The variable as a number that is not negative, else -1. */
+int proc_getenv_number(struct proc *proc, const char *name);
+
+/* The argument that follows `option` on its command line, which the caller frees; else NULL. */
+char *proc_option(struct proc *proc, const char *option);
+
+/* The contents of /proc/PID/`name`, which the caller frees; else NULL. */
+char *proc_read(struct proc *proc, const char *name);
+
+/* What a descriptor is open on, such as "pipe:[7]", which the caller frees; else NULL. */
+char *proc_descriptor(struct proc *proc, const char *number);
+
+/* Whether any of its descriptors is open on `object`. */
+bool proc_holds(struct proc *proc, const char *object);

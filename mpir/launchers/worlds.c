@@ -1,0 +1,225 @@
+#include "mpir/launchers/worlds.h"
+
+#include "mpir/launchers/mpi_user.h"
+
+/* An environment is untrusted, and the table is allocated from what it says. */
+#define MAX_WORLD_SIZE (1 << 24)
+
+struct search {
+    const struct launcher *launcher;
+    struct proc *top;
+    GPtrArray *worlds;
+    bool unexplained; /* some process that we could not seat may be a rank */
+};
+
+static void world_free(void *data)
+{
+    struct world *world = data;
+    g_array_unref(world->ranks);
+    g_free(world);
+}
+
+struct job_rank rank_here(struct proc *proc, int world_rank, bool has_mpi)
+{
+    return (struct job_rank){
+        .presence = RANK_HERE,
+        .world_rank = world_rank,
+        .pid = proc->pid,
+        .has_mpi = has_mpi,
+        .host = g_intern_string(g_get_host_name()),
+        .executable = g_intern_string(proc->executable),
+    };
+}
+
+static bool read_seat(const struct search *search, struct proc *daemon, struct proc *proc, struct seat *ret)
+{
+    return search->launcher->read_seat(daemon, proc, ret) && ret->size <= MAX_WORLD_SIZE &&
+           ret->rank < (ret->size < 0 ? MAX_WORLD_SIZE : ret->size);
+}
+
+static bool same_world(const struct seat *a, const struct seat *b)
+{
+    return a->world == b->world && a->spawned == b->spawned && a->size == b->size;
+}
+
+/* The topmost process that uses MPI among `top` and those below it that share its seat. */
+static struct job_rank find_rank(const struct search *search, struct proc *daemon, struct proc *top,
+                                 const struct seat *seat)
+{
+    g_autoptr(GPtrArray) family = g_ptr_array_new();
+    g_ptr_array_add(family, top);
+    bool denied = false;
+    for (guint i = 0; i < family->len; i++) {
+        struct proc *member = family->pdata[i];
+        if (launcher_of(member, NULL))
+            continue;
+        if (proc_maps_mpi(member))
+            return rank_here(member, seat->rank, true);
+        const GPtrArray *children = proc_children(member);
+        for (guint j = 0; j < children->len; j++) {
+            struct proc *child = children->pdata[j];
+            struct seat its;
+            denied |= child->denied;
+            if (read_seat(search, daemon, child, &its) && same_world(&its, seat) && its.rank == seat->rank)
+                g_ptr_array_add(family, child);
+        }
+    }
+    for (guint i = 0; i < family->len; i++) {
+        if (proc_embeds_mpi(family->pdata[i]))
+            return rank_here(family->pdata[i], seat->rank, true);
+    }
+    if (denied)
+        return (struct job_rank){ .presence = RANK_UNSEEN, .world_rank = seat->rank };
+    return rank_here(top, seat->rank, false);
+}
+
+/* While the search lasts, RANK_ABSENT marks the seats that are still free. */
+static struct job_rank *rank_at(struct world *world, int rank)
+{
+    while ((int)world->ranks->len <= rank) {
+        struct job_rank vacant = { .presence = RANK_ABSENT, .world_rank = world->ranks->len };
+        g_array_append_val(world->ranks, vacant);
+    }
+    return &g_array_index(world->ranks, struct job_rank, rank);
+}
+
+/* Worlds that have no names are told apart by their order: a seat that is taken begins the next one. */
+static struct world *world_for(struct search *search, struct proc *daemon, const struct seat *seat)
+{
+    for (guint i = search->worlds->len; i-- > 0;) {
+        struct world *world = search->worlds->pdata[i];
+        if (!same_world(&world->seat, seat))
+            continue;
+        if (rank_at(world, seat->rank)->presence == RANK_ABSENT)
+            return world;
+        break;
+    }
+    struct world *world = g_new(struct world, 1);
+    *world = (struct world){ *seat, daemon, g_array_new(FALSE, FALSE, sizeof(struct job_rank)) };
+    rank_at(world, seat->size - 1 > seat->rank ? seat->size - 1 : seat->rank);
+    g_ptr_array_add(search->worlds, world);
+    return world;
+}
+
+static bool is_daemon(const struct search *search, struct proc *proc)
+{
+    unsigned roles;
+    return launcher_of(proc, &roles) == search->launcher && roles == ROLE_DAEMON;
+}
+
+static void seat_children(struct search *search, struct proc *daemon)
+{
+    const GPtrArray *children = proc_children(daemon);
+    for (guint i = 0; i < children->len; i++) {
+        struct proc *child = children->pdata[i];
+        struct seat seat;
+        unsigned roles;
+        if (is_daemon(search, child)) {
+            seat_children(search, child);
+        } else if (launcher_of(child, &roles) && roles == ROLE_DAEMON) {
+            continue; /* another launcher uses this one only to reach its nodes */
+        } else if (proc_is_fork(child) || !read_seat(search, daemon, child, &seat)) {
+            /* Before its exec, a child still has the daemon's environment. */
+            search->unexplained = true;
+        } else {
+            *rank_at(world_for(search, daemon, &seat), seat.rank) = find_rank(search, daemon, child, &seat);
+        }
+    }
+}
+
+static void search_descendants(struct search *search, struct proc *ancestor)
+{
+    const GPtrArray *children = proc_children(ancestor);
+    for (guint i = 0; i < children->len; i++) {
+        struct proc *child = children->pdata[i];
+        if (is_daemon(search, child))
+            seat_children(search, child);
+        else if (!launcher_of(child, NULL))
+            search_descendants(search, child);
+    }
+}
+
+static void search_machine(struct search *search)
+{
+    g_autoptr(GPtrArray) all = proc_all(search->top->table);
+    for (guint i = 0; i < all->len; i++) {
+        if (is_daemon(search, all->pdata[i]) && search->launcher->serves(all->pdata[i], search->top))
+            seat_children(search, all->pdata[i]);
+    }
+}
+
+static bool writes_to(struct proc *proc, struct proc *daemon)
+{
+    g_autofree char *errors = proc_descriptor(proc, "2");
+    return errors && g_str_has_prefix(errors, "pipe:") && proc_holds(daemon, errors);
+}
+
+static void consider_orphan(struct search *search, struct world *world, struct proc *orphan)
+{
+    struct seat seat;
+    if (orphan->start_ticks < world->daemon->start_ticks || launcher_of(orphan, NULL))
+        return;
+    if (orphan->denied && orphan->uid == search->top->uid)
+        search->unexplained = true;
+    if (!read_seat(search, world->daemon, orphan, &seat) || !same_world(&seat, &world->seat))
+        return;
+    struct job_rank *rank = rank_at(world, seat.rank);
+    if (rank->presence == RANK_HERE)
+        return;
+    struct job_rank found = find_rank(search, world->daemon, orphan, &seat);
+    if (found.has_mpi && writes_to(orphan, world->daemon))
+        *rank = found;
+    else
+        rank->presence = RANK_UNSEEN;
+}
+
+/* A rank whose wrapper has ended is now the child of one of the daemon's ancestors. */
+static void search_orphans(struct search *search, struct world *world)
+{
+    struct proc *below = world->daemon;
+    for (struct proc *ancestor; (ancestor = proc_parent(below)); below = ancestor) {
+        const GPtrArray *children = proc_children(ancestor);
+        for (guint i = 0; i < children->len; i++) {
+            if (children->pdata[i] != below)
+                consider_orphan(search, world, children->pdata[i]);
+        }
+    }
+}
+
+static bool has_vacancy(const struct world *world)
+{
+    for (guint i = 0; i < world->ranks->len; i++) {
+        if (g_array_index(world->ranks, struct job_rank, i).presence == RANK_ABSENT)
+            return true;
+    }
+    return false;
+}
+
+static void explain_vacancies(struct search *search, struct world *world)
+{
+    if (!has_vacancy(world))
+        return;
+    search_orphans(search, world);
+    bool certain = !search->unexplained && world->seat.size > 0 && world->seat.local_size == world->seat.size;
+    for (guint i = 0; i < world->ranks->len; i++) {
+        struct job_rank *rank = rank_at(world, i);
+        if (rank->presence == RANK_ABSENT && certain)
+            rank->host = g_intern_string(g_get_host_name());
+        else if (rank->presence == RANK_ABSENT)
+            rank->presence = RANK_UNSEEN;
+    }
+}
+
+GPtrArray *worlds_find(const struct launcher *launcher, struct proc *top)
+{
+    struct search search = { launcher, top, g_ptr_array_new_with_free_func(world_free), false };
+    if (launcher->roles(top) & ROLE_DAEMON)
+        seat_children(&search, top);
+    else if (launcher->serves)
+        search_machine(&search);
+    else
+        search_descendants(&search, top);
+    for (guint i = 0; i < search.worlds->len; i++)
+        explain_vacancies(&search, search.worlds->pdata[i]);
+    return search.worlds;
+}
