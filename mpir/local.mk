@@ -1,4 +1,5 @@
 libmpiwhy_a_SOURCES += \
+	mpir/launchers/command.c mpir/launchers/command.h \
 	mpir/launchers/generic.c \
 	mpir/launchers/hydra.c \
 	mpir/launchers/job.c mpir/launchers/job.h \
@@ -9,3 +10,24 @@ libmpiwhy_a_SOURCES += \
 	mpir/launchers/proc.c mpir/launchers/proc.h \
 	mpir/launchers/slurm.c \
 	mpir/launchers/worlds.c mpir/launchers/worlds.h
+
+bin_PROGRAMS += mpiwhy-run
+mpiwhy_run_SOURCES = \
+	mpir/starter/helper.c mpir/starter/helper.h \
+	mpir/starter/keeper.c mpir/starter/keeper.h \
+	mpir/starter/main.c \
+	mpir/starter/mpir.h \
+	mpir/starter/preload.c mpir/starter/preload.h \
+	mpir/starter/proctable.c mpir/starter/proctable.h \
+	mpir/starter/signals.c mpir/starter/signals.h \
+	mpir/starter/sweep.c mpir/starter/sweep.h \
+	mpir/starter/witness.c mpir/starter/witness.h
+mpiwhy_run_LDADD = mpir/starter/mpir.o libmpiwhy.a $(GLIB_LIBS)
+mpiwhy_run_LDFLAGS = -Wl,--dynamic-list=$(srcdir)/mpir/starter/exports.list
+
+# Debuggers need this file's types and its breakpoint, so these flags come after the user's CFLAGS.
+mpir/starter/mpir.o: mpir/starter/mpir.c mpir/starter/mpir.h
+	$(AM_V_CC)$(MKDIR_P) mpir/starter && \
+		$(COMPILE) -g -gno-split-dwarf -O0 -U_FORTIFY_SOURCE -fno-lto -c -o $@ $(srcdir)/mpir/starter/mpir.c
+
+EXTRA_DIST += mpir/starter/mpir.c mpir/starter/exports.list

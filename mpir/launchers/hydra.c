@@ -26,8 +26,80 @@ static bool hydra_read_seat(struct proc *daemon, struct proc *proc, struct seat 
     return ret->rank >= 0;
 }
 
+static bool sets_variable(const struct option_word *option)
+{
+    return g_str_equal(option->name, "genv") || g_str_equal(option->name, "env");
+}
+
+/* The option is `-env NAME VALUE` or `-env NAME=VALUE`. */
+static void extend_variable(struct command *command, const struct option_word *option)
+{
+    const char *name = command_value(command, option);
+    const char *value = command_value(command, &(struct option_word){ .value = option->value + 1 });
+    if (strchr(name, '='))
+        command_replace(command, option->value, option->value_offset,
+                        command_extend_list(command, name, NULL));
+    else
+        command_replace(command, option->value + 1, 0, command_extend(command, name, value));
+}
+
+/* Whether the user gives the variable a value wherever `filter` applies. */
+static bool is_set(const struct command *command, const GArray *options, const struct option_word *filter,
+                   const char *name)
+{
+    for (guint i = 0; i < options->len; i++) {
+        const struct option_word *option = &g_array_index(options, struct option_word, i);
+        bool applies =
+            option->name[0] == 'g' || (filter->name[0] != 'g' && option->program == filter->program);
+        g_auto(GStrv) sides = g_strsplit(command_value(command, option), "=", 2);
+        if (sets_variable(option) && applies && g_strcmp0(sides[0], name) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* A variable that is set by name passes any filter. It holds the user's part only if that would pass too. */
+static void bypass_filter(struct command *command, const struct option_word *filter, const GArray *options,
+                          GPtrArray *ret_words)
+{
+    for (const struct addition *addition = command->additions; addition->name; addition++) {
+        if (is_set(command, options, filter, addition->name))
+            continue;
+        bool passes = g_str_has_suffix(filter->name, "all") ||
+                      (g_str_has_suffix(filter->name, "list") &&
+                       list_names(command_value(command, filter), addition->name));
+        g_ptr_array_add(ret_words, g_strdup(filter->name[0] == 'g' ? "-genv" : "-env"));
+        g_ptr_array_add(ret_words, g_strdup(addition->name));
+        g_ptr_array_add(ret_words, g_strdup(passes ? g_environ_getenv(command->environment, addition->name)
+                                                   : addition->value));
+    }
+}
+
+static void hydra_forward_additions(struct command *command)
+{
+    static const char *const filters[] = { "genvnone", "genvlist", "envnone", "envlist", "envall", NULL };
+    g_autoptr(GArray) options = command_options(command);
+    g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
+    guint next_option = 0;
+    for (guint index = 0; index < command->words->len; index++) {
+        const struct option_word *option = &g_array_index(options, struct option_word, next_option);
+        if (next_option < options->len && option->index == index) {
+            next_option++;
+            if (sets_variable(option))
+                extend_variable(command, option);
+            else if (g_strv_contains(filters, option->name))
+                bypass_filter(command, option, options, words);
+        }
+        g_ptr_array_add(words, g_strdup(command->words->pdata[index]));
+    }
+    g_ptr_array_unref(command->words);
+    command->words = g_steal_pointer(&words);
+}
+
 const struct launcher hydra_launcher = {
     .name = "hydra",
+    .commands = "^mpi(exec|run)",
+    .forward_additions = hydra_forward_additions,
     .roles = hydra_roles,
     .read_seat = hydra_read_seat,
 };

@@ -177,19 +177,19 @@ GPtrArray *job_list(void)
 {
     SCOPED(proc_table) *table = proc_table_new();
     g_autoptr(GPtrArray) all = proc_all(table);
-    g_autoptr(GHashTable) launchers = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) tops = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < all->len; i++) {
         struct proc *proc = all->pdata[i];
         if (proc->uid != getuid() || !is_sign_of_job(proc) || is_learning(proc))
             continue;
         struct origin origin = origin_above(proc);
         if (origin.top && !is_learning(origin.top))
-            g_hash_table_insert(launchers, origin.top, (void *)origin.launcher);
+            g_hash_table_insert(tops, origin.top, (void *)origin.launcher);
     }
     GPtrArray *jobs = job_array_new();
     for (guint i = 0; i < all->len; i++) {
         void *launcher;
-        if (g_hash_table_lookup_extended(launchers, all->pdata[i], NULL, &launcher))
+        if (g_hash_table_lookup_extended(tops, all->pdata[i], NULL, &launcher))
             add_jobs(jobs, (struct origin){ all->pdata[i], launcher });
     }
     return jobs;

@@ -1,10 +1,10 @@
 #include "mpir/launchers/launcher.h"
 
-static const struct launcher *const launchers[] = { &hydra_launcher, &openmpi_launcher, &slurm_launcher };
+const struct launcher *const launchers[] = { &hydra_launcher, &openmpi_launcher, &slurm_launcher, NULL };
 
 const struct launcher *launcher_of(struct proc *proc, unsigned *ret_roles)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(launchers); i++) {
+    for (size_t i = 0; launchers[i]; i++) {
         unsigned roles = launchers[i]->roles(proc);
         if (roles == ROLE_NONE || proc_is_fork(proc))
             continue;

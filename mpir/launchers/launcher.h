@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "mpir/launchers/command.h"
 #include "mpir/launchers/proc.h"
 
 enum role {
@@ -23,6 +24,7 @@ struct seat {
 
 struct launcher {
     const char *name;
+    const char *commands; /* a regular expression for the names by which users run it */
     /* It starts any program, so what it started is an MPI job only once MPI is loaded. */
     bool general_purpose;
     /* The roles, or-ed together, that a process has in this launcher. */
@@ -31,11 +33,16 @@ struct launcher {
     bool (*read_seat)(struct proc *daemon, struct proc *proc, struct seat *ret);
     /* Whether a daemon works for a launcher. NULL where daemons descend from their launcher. */
     bool (*serves)(struct proc *daemon, struct proc *launcher);
+    /* Gets the additions, which are in the launcher's environment already, past its options to the ranks. */
+    void (*forward_additions)(struct command *command);
 };
 
 extern const struct launcher hydra_launcher, openmpi_launcher, slurm_launcher, generic_launcher;
 
-/* The launcher in which a process has a role, else NULL. The generic one is not considered. */
+/* All but the generic one, up to a NULL. */
+extern const struct launcher *const launchers[];
+
+/* The launcher in which a process has a role, else NULL. */
 const struct launcher *launcher_of(struct proc *proc, unsigned *ret_roles);
 
 /* Whether a process was told how to reach a PMI or PMIx server. */

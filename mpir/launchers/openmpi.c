@@ -3,9 +3,9 @@
 
 static unsigned openmpi_roles(struct proc *proc)
 {
-    static const char *const launchers[] = { "orterun", "prte", "prterun", NULL };
+    static const char *const fronts[] = { "orterun", "prte", "prterun", NULL };
     static const char *const daemons[] = { "orted", "prted", NULL };
-    if (g_strv_contains(launchers, proc->name))
+    if (g_strv_contains(fronts, proc->name))
         return ROLE_LAUNCHER | ROLE_DAEMON;
     return g_strv_contains(daemons, proc->name) ? ROLE_DAEMON : ROLE_NONE;
 }
@@ -31,8 +31,70 @@ static bool openmpi_read_seat(struct proc *daemon, struct proc *proc, struct sea
     return ret->rank >= 0;
 }
 
+/*
+ * Ranks inherit their daemon's environment, so daemons on other nodes are started through env. A fork agent
+ * would do too, but it loses programs that Open MPI finds in the working directory or through --path.
+ */
+static char *extend_launch_agent(const struct command *command, const char *agent)
+{
+    GString *words = g_string_new("/usr/bin/env");
+    for (const struct addition *addition = command->additions; addition->name; addition++) {
+        const char *value = g_environ_getenv(command->environment, addition->name);
+        g_string_append_printf(words, " %s=%s", addition->name,
+                               is_plain_word(value) ? value : addition->value);
+    }
+    g_string_append_printf(words, " %s", agent);
+    return g_string_free(words, FALSE);
+}
+
+/* A parameter's new value, which the caller frees. */
+static char *extend_parameter(const struct command *command, const char *name, const char *value)
+{
+    if (g_str_has_suffix(name, "te_launch_agent"))
+        return extend_launch_agent(command, value);
+    return g_str_has_suffix(name, "mca_base_env_list") ? command_extend_list(command, value, ";")
+                                                       : g_strdup(value);
+}
+
+static void extend_parameter_variables(struct command *command)
+{
+    static const char *const defaults[][2] = {
+        { "OMPI_MCA_orte_launch_agent", "orted" },
+        { "PRTE_MCA_prte_launch_agent", "prted" },
+        { "OMPI_MCA_mca_base_env_list", NULL },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(defaults); i++) {
+        const char *name = defaults[i][0], *value = g_getenv(name) ?: defaults[i][1];
+        g_autofree char *extended = value ? extend_parameter(command, name, value) : NULL;
+        if (extended)
+            command->environment = g_environ_setenv(command->environment, name, extended, TRUE);
+    }
+}
+
+static void openmpi_forward_additions(struct command *command)
+{
+    extend_parameter_variables(command);
+    g_autoptr(GArray) options = command_options(command);
+    for (guint i = 0; i < options->len; i++) {
+        const struct option_word *option = &g_array_index(options, struct option_word, i);
+        const char *value = command_value(command, option);
+        if (g_str_equal(option->name, "x")) {
+            command_replace(command, option->value, option->value_offset,
+                            command_extend_list(command, value, NULL));
+        } else if (g_str_equal(option->name, "launch-agent")) {
+            command_replace(command, option->value, option->value_offset,
+                            extend_launch_agent(command, value));
+        } else if (g_str_has_suffix(option->name, "mca")) {
+            const char *setting = command_value(command, &(struct option_word){ .value = option->value + 1 });
+            command_replace(command, option->value + 1, 0, extend_parameter(command, value, setting));
+        }
+    }
+}
+
 const struct launcher openmpi_launcher = {
     .name = "openmpi",
+    .commands = "^(mpiexec|(mpi|orte|prte|p|osh)run)",
+    .forward_additions = openmpi_forward_additions,
     .roles = openmpi_roles,
     .read_seat = openmpi_read_seat,
 };

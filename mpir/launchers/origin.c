@@ -84,7 +84,7 @@ static void descend(struct descent *descent, struct proc *ancestor)
     const GPtrArray *children = proc_children(ancestor);
     for (guint i = 0; i < children->len; i++) {
         struct proc *child = children->pdata[i];
-        if (descent->session && child->session != descent->session)
+        if (descent->session && child->session != descent->session && !runs_starter_program(child))
             continue;
         struct origin origin = { child, launcher_of(child, NULL) };
         if (!origin.launcher && is_generic_launcher(child))

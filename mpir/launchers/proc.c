@@ -131,6 +131,7 @@ static struct proc *proc_new(struct proc_table *table, pid_t pid, uid_t uid)
         .session = strtol(stat[STAT_SESSION], NULL, 10),
         .uid = uid,
         .start_ticks = strtoull(stat[STAT_START], NULL, 10),
+        .is_stopped = stat[STAT_STATE][0] == 'T',
         .has_execed = !(strtoul(stat[STAT_FLAGS], NULL, 10) & PF_FORKNOEXEC),
         .name = g_steal_pointer(&name),
         .directory = live,

@@ -16,6 +16,7 @@ struct proc {
     pid_t session;
     uid_t uid; /* the real one */
     guint64 start_ticks;
+    bool is_stopped;
     bool has_execed; /* since it was forked */
     bool denied; /* we may read neither its environment nor its mappings */
     char *executable; /* NULL when denied */

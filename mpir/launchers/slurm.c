@@ -73,8 +73,39 @@ static bool slurm_serves(struct proc *daemon, struct proc *launcher)
     return false;
 }
 
+/* The list is ALL, NONE, or the variables to pass, perhaps after ALL. */
+static char *extend_exports(const struct command *command, const char *exports)
+{
+    g_autofree char *keywords = g_ascii_strup(exports, -1);
+    g_autofree char *extended = command_extend_list(command, exports, ",");
+    GString *list = g_string_new(g_str_equal(keywords, "NONE") ? "" : extended);
+    for (const struct addition *addition = command->additions; addition->name; addition++) {
+        if (!list_names(keywords, "ALL") && !list_names(exports, addition->name))
+            g_string_append_printf(list, "%s%s=%s", list->len ? "," : "", addition->name, addition->value);
+    }
+    return g_string_free(list, FALSE);
+}
+
+static void slurm_forward_additions(struct command *command)
+{
+    const char *exports = g_getenv("SLURM_EXPORT_ENV");
+    if (exports) {
+        g_autofree char *extended = extend_exports(command, exports);
+        command->environment = g_environ_setenv(command->environment, "SLURM_EXPORT_ENV", extended, TRUE);
+    }
+    g_autoptr(GArray) options = command_options(command);
+    for (guint i = 0; i < options->len; i++) {
+        const struct option_word *option = &g_array_index(options, struct option_word, i);
+        if (g_str_equal(option->name, "export"))
+            command_replace(command, option->value, option->value_offset,
+                            extend_exports(command, command_value(command, option)));
+    }
+}
+
 const struct launcher slurm_launcher = {
     .name = "slurm",
+    .commands = "^srun$",
+    .forward_additions = slurm_forward_additions,
     .general_purpose = true,
     .roles = slurm_roles,
     .read_seat = slurm_read_seat,

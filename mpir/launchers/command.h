@@ -1,0 +1,55 @@
+/* A launcher's command line and environment, edited so that some variables reach every rank. */
+#pragma once
+
+#include "common/cleanup.h"
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* `value` goes in front of what the variable, a list with colons between its items, holds for the user. */
+struct addition {
+    const char *name;
+    const char *value;
+};
+
+struct command {
+    GPtrArray *words; /* with a NULL after the last */
+    GStrv environment;
+    const struct addition *additions; /* up to one without a name */
+    guint launcher; /* the index of the word that names a launcher, or of the NULL */
+};
+
+/* No value may hold a character that a shell or a list of options would treat specially. */
+struct command *command_new(char *const *words, const struct addition *additions);
+void command_free(struct command *command);
+DEFINE_SCOPED(command)
+
+/* The rest is for the launchers. */
+
+struct option_word {
+    guint index;
+    guint program; /* counts the colons before it, as in `a : b` */
+    const char *name; /* interned; without dashes, and without any "=VALUE" */
+    guint value; /* the index of the word in which its value begins */
+    size_t value_offset;
+};
+
+/* Of struct option_word: the launcher's own options, not its programs'. The caller frees the array. */
+GArray *command_options(const struct command *command);
+
+/* From the option's value to the end of that word; empty when the command line ends first. */
+const char *command_value(const struct command *command, const struct option_word *option);
+
+/* Keeps the first `offset` bytes of a word, and takes `text` for the rest. */
+void command_replace(struct command *command, guint index, size_t offset, char *text);
+
+/* `value` with the addition for `name`, if there is one. The caller frees the result. */
+char *command_extend(const struct command *command, const char *name, const char *value);
+
+/* The same for each NAME=VALUE in a list. With a NULL separator, the list has one item. */
+char *command_extend_list(const struct command *command, const char *list, const char *separator);
+
+/* Whether the list has NAME or NAME=VALUE between its commas. */
+bool list_names(const char *list, const char *name);
+
+bool is_plain_word(const char *text);

@@ -1,0 +1,80 @@
+#include "mpir/starter/helper.h"
+
+#include "common/error.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* A standard descriptor may have been closed, and a channel must not take its place. */
+static int above_standard(int descriptor)
+{
+    int moved = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(descriptor);
+    return moved;
+}
+
+static bool open_channel(int ret[2])
+{
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ret) != 0)
+        return false;
+    ret[0] = above_standard(ret[0]);
+    ret[1] = above_standard(ret[1]);
+    return ret[0] >= 0 && ret[1] >= 0;
+}
+
+pid_t helper_fork(int *ret_channel, GError **error)
+{
+    int ends[2];
+    pid_t pid = open_channel(ends) ? fork() : -1;
+    if (pid < 0) {
+        g_set_error(error, MPIWHY_ERROR, ERROR_FAILED,
+                    "cannot start a process: %s; check the limits that `ulimit -a` shows", g_strerror(errno));
+        return -1;
+    }
+    close(ends[pid != 0]);
+    *ret_channel = ends[pid == 0];
+    return pid;
+}
+
+void helper_become(const char *name, int channel)
+{
+    prctl(PR_SET_NAME, name);
+    gsize length;
+    g_autofree char *arguments = NULL;
+    if (g_file_get_contents("/proc/self/cmdline", &arguments, &length, NULL) && length > 0) {
+        memset(program_invocation_name, 0, length);
+        g_strlcpy(program_invocation_name, name, length);
+    }
+    close_descriptors_except(&channel, 1);
+}
+
+void close_descriptors_except(const int *kept, size_t count)
+{
+    g_autoptr(GArray) unwanted = g_array_new(FALSE, FALSE, sizeof(int));
+    GDir *numbers = g_dir_open("/proc/self/fd", 0, NULL);
+    for (const char *number; numbers && (number = g_dir_read_name(numbers));) {
+        int descriptor = strtol(number, NULL, 10);
+        bool keep = false;
+        for (size_t i = 0; i < count; i++)
+            keep |= kept[i] == descriptor;
+        if (!keep)
+            g_array_append_val(unwanted, descriptor);
+    }
+    g_clear_pointer(&numbers, g_dir_close);
+    for (guint i = 0; i < unwanted->len; i++)
+        close(g_array_index(unwanted, int, i));
+}
+
+bool channel_send(int channel, int value)
+{
+    return TEMP_FAILURE_RETRY(send(channel, &value, sizeof value, MSG_NOSIGNAL)) == sizeof value;
+}
+
+bool channel_receive(int channel, int *ret)
+{
+    return TEMP_FAILURE_RETRY(recv(channel, ret, sizeof *ret, 0)) == sizeof *ret;
+}

@@ -1,0 +1,147 @@
+#include "mpir/starter/keeper.h"
+
+#include "common/error.h"
+#include "common/text.h"
+#include "mpir/starter/helper.h"
+#include "mpir/starter/signals.h"
+#include "mpir/starter/sweep.h"
+
+#include <errno.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+struct charge {
+    pid_t starter;
+    pid_t group; /* the starter's */
+    pid_t launcher;
+    bool stopped;
+};
+
+static _Noreturn void run_launcher(const struct command *command, int channel, pid_t keeper)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    int go;
+    if (getppid() != keeper || !channel_receive(channel, &go))
+        _exit(EXIT_STARTER_FAILED);
+    signals_restore();
+    char **words = (char **)command->words->pdata;
+    execvpe(words[0], words, command->environment);
+    bool missing = errno == ENOENT;
+    text_complain("cannot run %s: %s; %s", words[0], g_strerror(errno),
+                  missing ? "check the launcher's name and your PATH"
+                          : "name a launcher that you may execute");
+    _exit(missing ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
+}
+
+/* A request is a signal's number, negated if it went to the group. */
+static void deliver(const struct charge *charge, int request)
+{
+    if (request > 0) {
+        kill(charge->launcher, request);
+        return;
+    }
+    /* A launcher such as timeout makes a group of its own. In the starter's place, it would have led this
+     * one. */
+    if (charge->group == charge->starter && getpgid(charge->launcher) == charge->launcher)
+        killpg(charge->launcher, -request);
+}
+
+/* The user's shell watches the starter, which therefore stops and continues with the launcher. */
+static void mirror(struct charge *charge, int status)
+{
+    if (getppid() == charge->starter && (WIFSTOPPED(status) || charge->stopped))
+        kill(charge->starter, WIFSTOPPED(status) ? WSTOPSIG(status) : SIGCONT);
+    charge->stopped = WIFSTOPPED(status);
+}
+
+/* False when the starter died before the launcher ended. */
+static bool wait_for_launcher(struct charge *charge, int channel, int *ret_status)
+{
+    for (;;) {
+        struct pollfd starter = { .fd = channel, .events = POLLIN };
+        signals_poll(&starter, 1, NULL);
+        for (pid_t pid; (pid = waitpid(-1, ret_status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
+            if (pid != charge->launcher)
+                continue;
+            mirror(charge, *ret_status);
+            if (WIFEXITED(*ret_status) || WIFSIGNALED(*ret_status))
+                return true;
+        }
+        int request;
+        if (!starter.revents)
+            continue;
+        if (!channel_receive(channel, &request))
+            return false;
+        deliver(charge, request);
+    }
+}
+
+static _Noreturn void keep(const struct command *command, int channel, pid_t starter)
+{
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    g_autoptr(GError) error = NULL;
+    pid_t self = getpid();
+    int gate, go, status;
+    struct charge charge = { .starter = starter, .group = getpgrp(), .launcher = helper_fork(&gate, &error) };
+    if (charge.launcher == 0)
+        run_launcher(command, gate, self);
+    if (charge.launcher < 0) {
+        text_complain("%s", error->message);
+        _exit(EXIT_STARTER_FAILED);
+    }
+    setsid();
+    if (!channel_send(channel, charge.launcher) || !channel_receive(channel, &go))
+        _exit(EXIT_STARTER_FAILED);
+    channel_send(gate, go);
+    helper_become("mpiwhy-keeper", channel);
+    if (wait_for_launcher(&charge, channel, &status)) {
+        /* A script reports a launcher that was killed as 128 plus the signal. */
+        sweep(WIFEXITED(status) && WEXITSTATUS(status) < 128 ? END_ORDERLY : END_ABRUPT, 0);
+        channel_send(channel, status);
+    } else {
+        sweep(END_ABRUPT, charge.launcher);
+    }
+    _exit(0);
+}
+
+bool keeper_start(const struct command *command, struct keeper *ret, GError **error)
+{
+    /* Should the keeper be killed, its orphans come to us. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    pid_t self = getpid();
+    ret->pid = helper_fork(&ret->channel, error);
+    if (ret->pid == 0)
+        keep(command, ret->channel, self);
+    if (ret->pid < 0)
+        return false;
+    if (channel_receive(ret->channel, &ret->launcher_pid))
+        return true;
+    g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "the launcher was not started");
+    return false;
+}
+
+void keeper_release(const struct keeper *keeper)
+{
+    channel_send(keeper->channel, 0);
+}
+
+void keeper_forward(const struct keeper *keeper, int signal, bool to_group)
+{
+    channel_send(keeper->channel, to_group ? -signal : signal);
+}
+
+bool keeper_finish(const struct keeper *keeper, int *ret_status, GError **error)
+{
+    waitpid(keeper->pid, NULL, 0);
+    /* If the keeper left a request unread, the first read only reports that. */
+    for (int attempt = 0; attempt < 2; attempt++) {
+        if (channel_receive(keeper->channel, ret_status))
+            return true;
+    }
+    sweep(END_ABRUPT, 0);
+    g_set_error(error, MPIWHY_ERROR, ERROR_FAILED,
+                "the job was ended because mpiwhy-keeper (process %d) was killed; send signals to mpiwhy-run",
+                keeper->pid);
+    return false;
+}

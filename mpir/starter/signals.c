@@ -1,0 +1,86 @@
+#include "mpir/starter/signals.h"
+
+#include "mpir/launchers/proc.h"
+
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+static sigset_t inherited_mask;
+static struct sigaction inherited_actions[NSIG];
+static volatile struct caught_signal caught;
+
+static void note_signal(int number, siginfo_t *info, void *context G_GNUC_UNUSED)
+{
+    caught.number = number;
+    caught.sender = info->si_pid;
+}
+
+/* A handler, not a signalfd: gdb interrupts with SIGINT, and can hold it back only from a handler. */
+void signals_take_over(void)
+{
+    struct sigaction action = { .sa_sigaction = note_signal, .sa_flags = SA_SIGINFO };
+    sigfillset(&action.sa_mask);
+    sigprocmask(SIG_SETMASK, &action.sa_mask, &inherited_mask);
+    for (int number = 1; number < NSIG; number++)
+        sigaction(number, &action, &inherited_actions[number]);
+}
+
+void signals_restore(void)
+{
+    for (int number = 1; number < NSIG; number++)
+        sigaction(number, &inherited_actions[number], NULL);
+    sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
+}
+
+struct caught_signal signals_poll(struct pollfd *descriptors, nfds_t count, const struct timespec *timeout)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    caught.number = 0;
+    ppoll(descriptors, count, timeout, &none);
+    return caught;
+}
+
+static sigset_t set_of(int number)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, number);
+    return set;
+}
+
+static void take_default_action(int number)
+{
+    sigset_t set = set_of(number);
+    struct sigaction ours;
+    sigaction(number, &(struct sigaction){ .sa_handler = SIG_DFL }, &ours);
+    sigprocmask(SIG_UNBLOCK, &set, NULL);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    sigaction(number, &ours, NULL);
+}
+
+void signals_stop_with(int number, pid_t stopped)
+{
+    /* The signal is pending before the check, so that any SIGCONT after the check cancels it. */
+    raise(number);
+    SCOPED(proc_table) *table = proc_table_new();
+    struct proc *proc = proc_get(table, stopped);
+    sigset_t set = set_of(number);
+    if (proc && proc->is_stopped)
+        take_default_action(number);
+    else
+        sigtimedwait(&set, NULL, &(struct timespec){ 0 });
+}
+
+void exit_like(int status)
+{
+    if (WIFEXITED(status))
+        exit(WEXITSTATUS(status));
+    /* Our core would overwrite the launcher's. */
+    prctl(PR_SET_DUMPABLE, 0);
+    raise(WTERMSIG(status));
+    take_default_action(WTERMSIG(status));
+    /* The first process of a container cannot kill itself. */
+    exit(128 + WTERMSIG(status));
+}

@@ -1,0 +1,25 @@
+/* The starter catches every signal on the launcher's behalf. Outside signals_poll, all are blocked. */
+#pragma once
+
+#include <poll.h>
+#include <signal.h>
+#include <stdbool.h>
+
+struct caught_signal {
+    int number; /* 0 for none */
+    pid_t sender; /* 0 for the kernel */
+};
+
+void signals_take_over(void);
+
+/* Brings back the mask and the ignored signals that the starter inherited. */
+void signals_restore(void);
+
+/* ppoll, which also ends when a signal is caught. */
+struct caught_signal signals_poll(struct pollfd *descriptors, nfds_t count, const struct timespec *timeout);
+
+/* Stops this process with a job-control signal, unless `stopped` has been continued in the meantime. */
+void signals_stop_with(int number, pid_t stopped);
+
+/* Ends this process in the way that a wait status tells. */
+_Noreturn void exit_like(int status);
