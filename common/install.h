@@ -1,10 +1,9 @@
 /* Finds the files that were installed with the running program, even after the install was moved. */
 #pragma once
 
-#include <glib.h>
+#include "common/libraries.h"
 
-#define RECORDER_LIBRARY "libmpiwhy-recorder.so"
-#define QUEUE_LIBRARY "libmpiwhy-mqd.so"
+#include <glib.h>
 
 enum install_dir { INSTALL_BIN, INSTALL_LIB, INSTALL_LIBEXEC };
 

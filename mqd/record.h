@@ -79,6 +79,7 @@ enum record_context_kind {
 enum record_context_flag {
     CONTEXT_FREED = 1 << 0,
     CONTEXT_FOREIGN = 1 << 1, /* its origin or a member is unknown, so ranks do not agree on its id */
+    CONTEXT_INEXACT = 1 << 2, /* as if every channel were inexact */
 };
 
 struct record_context {
@@ -173,7 +174,7 @@ enum record_operation_kind {
 
 enum record_operation_flag {
     OPERATION_SYNCHRONOUS = 1 << 0, /* a send that needs its receive */
-    OPERATION_BUFFERED = 1 << 1, /* a send that needs nobody */
+    OPERATION_BUFFERED = 1 << 1, /* a send that needs nobody, but fills the attached buffer */
     OPERATION_UNREADY = 1 << 2, /* a partitioned send with partitions left to mark; not in the ledger yet */
     OPERATION_CANCELLED = 1 << 3,
     OPERATION_NEEDS_ALL = 1 << 4, /* a collective that cannot end before every member has entered it */
@@ -183,6 +184,7 @@ enum record_operation_flag {
     OPERATION_GRANTED = 1 << 8, /* a lock that is held for certain */
     OPERATION_USED = 1 << 9, /* a lock under which data has been moved */
     OPERATION_CONTIGUOUS = 1 << 10, /* the buffer holds the message's bytes in one piece */
+    OPERATION_DONE = 1 << 11, /* known to need nothing more from any rank */
 };
 
 /* Something that has begun and that no call has completed yet. Rows are in the order of posting. */

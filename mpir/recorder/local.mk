@@ -1,0 +1,52 @@
+pkglib_LTLIBRARIES += libmpiwhy-recorder.la
+libmpiwhy_recorder_la_LDFLAGS = $(GUEST_LINK)
+
+# The DLL reads the recorder through its DWARF, and link-time
+# optimisation cannot see the symbols that the trampolines define.
+libmpiwhy_recorder_la_CFLAGS = $(GUEST_CFLAGS) -g -fno-lto
+libmpiwhy_recorder_la_SOURCES = \
+	mpir/recorder/abi.c \
+	mpir/recorder/abi.h \
+	mpir/recorder/call.c \
+	mpir/recorder/call.h \
+	mpir/recorder/calls.def \
+	mpir/recorder/contexts.c \
+	mpir/recorder/contexts.h \
+	mpir/recorder/datatypes.c \
+	mpir/recorder/datatypes.h \
+	mpir/recorder/dlsym.c \
+	mpir/recorder/fortran.c \
+	mpir/recorder/groups.c \
+	mpir/recorder/groups.h \
+	mpir/recorder/handlers/collectives.c \
+	mpir/recorder/handlers/completion.c \
+	mpir/recorder/handlers/constructors.c \
+	mpir/recorder/handlers/handlers.h \
+	mpir/recorder/handlers/lifetime.c \
+	mpir/recorder/handlers/messages.c \
+	mpir/recorder/handlers/perform.c \
+	mpir/recorder/handlers/perform.h \
+	mpir/recorder/handlers/windows.c \
+	mpir/recorder/intercept.c \
+	mpir/recorder/intercept.h \
+	mpir/recorder/ledger.c \
+	mpir/recorder/ledger.h \
+	mpir/recorder/lookup.c \
+	mpir/recorder/lookup.h \
+	mpir/recorder/operations.c \
+	mpir/recorder/operations.h \
+	mpir/recorder/requests.c \
+	mpir/recorder/requests.h \
+	mpir/recorder/state.c \
+	mpir/recorder/state.h \
+	mpir/recorder/threads.c \
+	mpir/recorder/threads.h \
+	mpir/recorder/trampoline.h \
+	mpir/recorder/wrappers.c
+
+BUILT_SOURCES += mpir/recorder/fortran_names.inc
+CLEANFILES += mpir/recorder/fortran_names.inc
+mpir/recorder/fortran_names.inc: $(srcdir)/mpir/recorder/calls.def
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
+		$(SED) -n 's/^CALL[A-Z_]*(\([A-Za-z_]*\),.*/"stubs \1\\n"/p' $(srcdir)/mpir/recorder/calls.def | \
+		tr A-Z a-z >$@

@@ -24,7 +24,14 @@ typedef struct context mpiwhy_context;
 typedef struct operation mpiwhy_operation;
 typedef struct thread mpiwhy_thread;
 
-enum { RECENT_STEPS = 8, RECENT_SENDS = 512, PAST_CALLS = 8, POLLED_PROBES = 8 };
+enum {
+    RECENT_STEPS = 8,
+    RECENT_SENDS = 512,
+    PAST_CALLS = 16,
+    POLLED_PROBES = 8,
+    KNOWN_TYPES = 16,
+    ENVELOPE_WORDS = 8
+};
 
 struct context {
     mpiwhy_context_row row;
@@ -40,9 +47,11 @@ struct context {
     uint32_t channel_count;
     uint32_t users; /* its handle, its operations and its parent's hold on it */
     uint64_t history;
+    uint64_t children; /* constructor calls on it, which tell its children apart */
     struct context *previous;
     struct context *next_in_bucket;
     struct context *partitioned;
+    uint64_t envelopes[ENVELOPE_WORDS]; /* a bit set of the partitioned requests made in it */
     struct operation *epochs; /* a window's open epochs, through `sibling` */
     struct operation *split_collective; /* a file's, between its _begin and _end calls */
 };
@@ -64,12 +73,20 @@ struct operation {
     struct operation *next_twin; /* a ring of requests that share one handle */
     struct operation *previous_twin;
     bool persistent;
+    bool may_fail; /* on every member alike, as opening a missing file does */
+    bool claimed; /* by a wait or a test that has not returned */
+    bool takes_message; /* a matching probe */
     bool without_status; /* its status does not tell what was received */
     int32_t partitions;
     int32_t partitions_unready;
     struct record_step step; /* what each start of a persistent collective enters */
-    struct context *made; /* the communicator that MPI_Comm_idup is making */
-    const void *made_handle;
+};
+
+struct known_type {
+    uint64_t handle;
+    uint64_t generation;
+    int64_t bytes;
+    bool dense;
 };
 
 struct thread {
@@ -79,6 +96,7 @@ struct thread {
     /* The DLL reads nothing below. */
     struct operation *polled_probes[POLLED_PROBES];
     unsigned next_polled_probe;
+    struct known_type types[KNOWN_TYPES];
 };
 
 typedef struct {
@@ -95,4 +113,24 @@ typedef struct {
     uint32_t next_past_call;
 } mpiwhy_state_t;
 
-extern mpiwhy_state_t mpiwhy_state;
+#define EXPORTED __attribute__((visibility("default")))
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+extern EXPORTED mpiwhy_state_t mpiwhy_state;
+
+/* Excludes other threads, where there can be any. Enough for a change that the DLL cannot see half done. */
+void state_lock(void);
+void state_unlock(void);
+bool state_locked_by_caller(void);
+void state_expect_threads(void);
+
+/* Locks, and tells the DLL that the record is inconsistent. Never call MPI in between. */
+void state_begin_update(void);
+void state_end_update(void);
+
+void state_set_flag(enum record_process_flag flag);
+uint64_t state_now(void);
+
+/* Within an update. */
+void state_count_progress(void);
+void state_add_past_call(const struct record_past_call *call);

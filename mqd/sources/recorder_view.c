@@ -39,7 +39,7 @@ static bool add_entry(const struct record_operation *operation, struct view_comm
     if (!entry)
         return false;
     *entry = (struct view_entry){
-        .status = mqs_st_pending,
+        .status = operation->flags & OPERATION_DONE ? mqs_st_complete : mqs_st_pending,
         .local_peer = operation->local_peer,
         .tag = operation->tag,
         .bytes = operation->bytes,
@@ -59,7 +59,7 @@ static bool add_entry(const struct record_operation *operation, struct view_comm
 
 static bool is_message(const struct record_operation *operation)
 {
-    return operation->context >= 0 &&
+    return operation->context >= 0 && operation->local_peer != RECORD_NONE &&
            (operation->kind == OPERATION_SEND || operation->kind == OPERATION_RECEIVE);
 }
 

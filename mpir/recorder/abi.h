@@ -1,0 +1,61 @@
+/* What differs between MPI's binary interfaces, found out from the library that the rank loaded. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Any argument of an MPI call: each fits a register or a stack slot. An int's upper half is garbage. */
+typedef uintptr_t word;
+
+enum { PREDEFINED_REDUCTIONS = 12, MAX_STATUS_BYTES = 32, MPI_SUCCEEDED = 0, MPI_RANK_UNDEFINED = -32766 };
+
+struct abi {
+    size_t handle_bytes; /* but a file's handle is a pointer in all of them */
+    size_t status_bytes;
+    size_t status_source_offset; /* the tag follows the source */
+    word status_ignore;
+    int any_source, any_tag, proc_null;
+    int thread_funneled, thread_serialized, thread_multiple;
+    int lock_exclusive, mode_nocheck;
+    word comm_world, comm_self, comm_null, request_null, type_null, group_null;
+    word finished_request, finished_request_mask; /* handles that stand for an operation already over */
+    word reductions[PREDEFINED_REDUCTIONS];
+};
+
+/* The local queries that the recorder makes for itself. They go straight to the library. */
+struct queries {
+    int (*Query_thread)(int *level);
+    int (*Comm_rank)(word comm, int *rank);
+    int (*Comm_size)(word comm, int *size);
+    int (*Comm_test_inter)(word comm, int *inter);
+    int (*Comm_group)(word comm, word *group);
+    int (*Comm_remote_group)(word comm, word *group);
+    int (*Win_get_group)(word win, word *group);
+    int (*Group_size)(word group, int *size);
+    int (*Group_rank)(word group, int *rank);
+    int (*Group_translate_ranks)(word from, int count, const int *ranks, word to, int *translated);
+    int (*Group_free)(word *group);
+    int (*Type_size_x)(word type, int64_t *bytes);
+    int (*Type_get_extent_x)(word type, int64_t *lower, int64_t *extent);
+    int (*Type_get_true_extent_x)(word type, int64_t *lower, int64_t *extent);
+    int (*Test_cancelled)(const void *status, int *cancelled);
+    int (*Group_from_session_pset)(word session, const char *set, word *group); /* NULL before MPI 4 */
+};
+
+extern struct abi abi;
+extern struct queries mpi;
+
+/* Fills both on the first call. False for a library that we do not know. */
+bool abi_detect(void);
+
+static inline word abi_handle(word argument)
+{
+    return abi.handle_bytes == sizeof(uint32_t) ? (uint32_t)argument : argument;
+}
+
+static inline word abi_handle_at(const void *array, size_t index)
+{
+    return abi.handle_bytes == sizeof(uint32_t) ? ((const uint32_t *)array)[index]
+                                                : ((const word *)array)[index];
+}

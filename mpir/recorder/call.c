@@ -1,0 +1,82 @@
+#include "mpir/recorder/call.h"
+
+#include <stdatomic.h>
+
+/* A function ignores arguments beyond its own, so two shapes cover all: registers only, and the widest. */
+enum { REGISTER_ARGUMENTS = 6 };
+typedef int narrow_function(word, word, word, word, word, word);
+typedef int wide_function(word, word, word, word, word, word, word, word, word, word, word, word, word);
+
+int call_next(const struct call *call)
+{
+    const word *a = call->arguments;
+    if (call->spec->arity <= REGISTER_ARGUMENTS)
+        return ((narrow_function *)call->next)(a[1], a[2], a[3], a[4], a[5], a[6]);
+    return ((wide_function *)call->next)(a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11],
+                                         a[12], a[13]);
+}
+
+/* `call` is what makes the rest count, so it is set last. */
+static void show(mpiwhy_thread_row *row, const char *name, uint64_t site, int32_t wait)
+{
+    row->call = NULL;
+    atomic_signal_fence(memory_order_seq_cst);
+    row->site = site;
+    row->wait = wait;
+    row->entry_time = state_now();
+    atomic_signal_fence(memory_order_seq_cst);
+    row->call = name;
+}
+
+int call_forward(const struct call *call, enum record_wait wait)
+{
+    mpiwhy_thread_row *row = &call->thread->row;
+    const char *outer_call = row->call;
+    uint64_t outer_site = row->site;
+    show(row, call->spec->name, call->site, wait);
+    int result = call_next(call);
+    /* After a callback's own call, what the outer call waited for is no longer marked. */
+    if (outer_call)
+        show(row, outer_call, outer_site, WAIT_NONE);
+    else
+        row->call = NULL;
+    atomic_signal_fence(memory_order_seq_cst);
+    return result;
+}
+
+void call_poll_failed(const struct call *call)
+{
+    mpiwhy_thread_row *row = &call->thread->row;
+    row->poll_call = call->spec->name;
+    row->poll_site = call->site;
+    row->last_poll_time = row->entry_time;
+    if (row->failed_polls == 0)
+        row->first_poll_time = row->entry_time;
+    atomic_signal_fence(memory_order_seq_cst);
+    row->failed_polls++;
+}
+
+void call_stop_waiting(const struct call *call)
+{
+    call->thread->row.serial++;
+    call->thread->row.failed_polls = 0;
+}
+
+void call_remember(const struct call *call, const struct operation *subject)
+{
+    struct record_past_call past = {
+        .kind = OPERATION_OPAQUE,
+        .peer = RECORD_NONE,
+        .tag = RECORD_NONE,
+        .repeats = 1,
+        .call = call->spec->name,
+        .site = call->site,
+    };
+    if (subject) {
+        past.context = subject->row.context;
+        past.kind = subject->row.kind;
+        past.peer = subject->row.peer;
+        past.tag = subject->row.tag;
+    }
+    state_add_past_call(&past);
+}

@@ -1,0 +1,116 @@
+/* One MPI call on its way through the recorder. */
+#pragma once
+
+#include "mpir/recorder/abi.h"
+#include "mpir/recorder/state.h"
+
+/* What a parameter means to us. calls.def names each parameter by one of these, without the prefix. */
+enum role {
+    ROLE__, /* of no interest */
+    ROLE_buffer,
+    ROLE_count,
+    ROLE_type,
+    ROLE_peer,
+    ROLE_tag,
+    ROLE_recv_buffer,
+    ROLE_recv_count,
+    ROLE_recv_type,
+    ROLE_source,
+    ROLE_recv_tag,
+    ROLE_root,
+    ROLE_root_count,
+    ROLE_root_type,
+    ROLE_reduction,
+    ROLE_comm,
+    ROLE_win,
+    ROLE_file,
+    ROLE_freed_comm,
+    ROLE_freed_win,
+    ROLE_freed_file, /* pointers to handles, as are the next three */
+    ROLE_new_comm,
+    ROLE_new_win,
+    ROLE_new_file,
+    ROLE_new_request,
+    ROLE_requests,
+    ROLE_request,
+    ROLE_status,
+    ROLE_flag,
+    ROLE_index,
+    ROLE_done_count,
+    ROLE_group,
+    ROLE_remote_group,
+    ROLE_peer_comm,
+    ROLE_name,
+    ROLE_session,
+    ROLE_lock_type,
+    ROLE_assertion,
+    ROLE_partitions,
+    ROLE_first_partition,
+    ROLE_last_partition,
+    ROLE_COUNT,
+};
+
+enum call_trait {
+    LARGE_COUNT = 1 << 0, /* its counts are 64 bits wide */
+    PERSISTENT = 1 << 1,
+    SYNCHRONOUS = 1 << 2, /* a send that needs its receive, or a collective that needs every member */
+    BUFFERED = 1 << 3,
+    TAKES_MESSAGE = 1 << 4,
+    ALL_TO_ALL = 1 << 5, /* these three say who needs whose data in a collective */
+    FROM_ROOT = 1 << 6,
+    TO_ROOT = 1 << 7,
+    SAME_GROUP = 1 << 8,
+    OTHER_WORLD = 1 << 9, /* connects to processes outside this job */
+    PEEKS = 1 << 10, /* a test that leaves the request as it is */
+    REMOTE = 1 << 11, /* a flush that completes at the target too */
+    FILE_IO = 1 << 12, /* may fail in a healthy program, and calls MPI itself */
+    POLLS = 1 << 13, /* returns at once, and says whether something has happened */
+};
+
+enum { MAX_ARITY = 13 };
+
+struct call;
+
+struct call_spec {
+    const char *name;
+    const char *family; /* the name without the suffix of the large-count form, which matches the plain one */
+    int (*handler)(struct call *call);
+    uint16_t traits;
+    uint8_t arity;
+    uint8_t position[ROLE_COUNT]; /* from 1; 0 for a role that the call lacks */
+};
+
+struct call {
+    const struct call_spec *spec;
+    word *arguments; /* by position; the first is 0 */
+    void *next;
+    uint64_t site;
+    struct thread *thread;
+};
+
+static inline bool call_is(const struct call *call, unsigned traits)
+{
+    return call->spec->traits & traits;
+}
+
+#define HAS(call, role) ((call)->spec->position[ROLE_##role] != 0)
+#define WORD(call, role) ((call)->arguments[(call)->spec->position[ROLE_##role]])
+#define INT(call, role) ((int)WORD(call, role))
+#define POINTER(call, role) ((void *)WORD(call, role))
+#define HANDLE(call, role) abi_handle(WORD(call, role))
+#define COUNT(call, role) (call_is(call, LARGE_COUNT) ? (int64_t)WORD(call, role) : INT(call, role))
+
+/* Passes the call on as it is. */
+int call_next(const struct call *call);
+
+/* The same, with the thread shown as inside the call meanwhile. */
+int call_forward(const struct call *call, enum record_wait wait);
+
+/* Polls share the thread's serial until one succeeds, so the record shows all that a loop polls for. */
+void call_poll_failed(const struct call *call);
+
+/* Gives the thread a new serial, so that nothing counts as awaited or polled by it. */
+void call_stop_waiting(const struct call *call);
+
+/* Within an update: adds the call to the rank's recent ones. `subject` may be NULL. */
+void call_remember(const struct call *call, const struct operation *subject);

@@ -1,0 +1,213 @@
+#include "mpir/recorder/contexts.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A peer may still wait on a communicator that this rank has freed, so the last few are kept. */
+enum { BUCKETS = 1024, KEPT_AFTER_FREE = 32, MAX_CONTEXTS = 1 << 16, MAX_MEETINGS = 1024 };
+
+static struct context *buckets[BUCKETS];
+static struct context *last;
+static size_t live_count;
+
+static struct context **bucket_of(word handle)
+{
+    return &buckets[(handle * 0x9e3779b97f4a7c15U >> 32) % BUCKETS];
+}
+
+static struct context *find(enum record_context_kind kind, word handle)
+{
+    struct context *context = *bucket_of(handle);
+    while (context && (context->row.handle != handle || context->row.kind != (int32_t)kind))
+        context = context->next_in_bucket;
+    return context;
+}
+
+struct context *context_new(enum record_context_kind kind, uint64_t id, struct members members,
+                            const struct call *maker)
+{
+    static int32_t serial;
+    bool room = live_count < MAX_CONTEXTS && serial < INT32_MAX;
+    struct context *context =
+        room ? calloc(1, sizeof *context + RECENT_STEPS * sizeof *context->steps) : NULL;
+    if (!context) {
+        free(members.runs);
+        state_set_flag(PROCESS_LOST_TRACK);
+        return NULL;
+    }
+    context->row = (mpiwhy_context_row){
+        .id = id,
+        .kind = kind,
+        .flags = members.unknown ? CONTEXT_FOREIGN : 0,
+        .local_rank = members.local_rank,
+        .size = members.size,
+        .remote_size = members.remote_size,
+        .run_count = members.run_count,
+        .call = maker ? maker->spec->name : NULL,
+        .site = maker ? maker->site : 0,
+    };
+    context->serial = ++serial;
+    context->runs = members.runs;
+    context->steps = (mpiwhy_step_row *)(context + 1);
+    context->step_slots = RECENT_STEPS;
+    context->users = 1;
+    context->previous = last;
+    *(last ? &last->next : &mpiwhy_state.contexts) = context;
+    last = context;
+    live_count++;
+    return context;
+}
+
+struct context *context_new_child(struct context *parent, uint64_t birth, enum record_context_kind kind,
+                                  struct members members, const struct call *maker)
+{
+    members.unknown |= !parent || (parent->row.flags & CONTEXT_FOREIGN);
+    uint64_t id = record_hash(record_hash(record_hash(parent ? parent->row.id : 0) ^ birth) ^ members.hash);
+    return context_new(kind, id, members, maker);
+}
+
+struct members context_copy_members(const struct context *context)
+{
+    size_t bytes = context ? context->row.run_count * sizeof *context->runs : 0;
+    struct record_run *runs = bytes ? malloc(bytes) : NULL;
+    if (!runs)
+        return (struct members){ .unknown = true };
+    const mpiwhy_context_row *row = &context->row;
+    return (struct members){ .runs = memcpy(runs, context->runs, bytes),
+                             .run_count = row->run_count,
+                             .size = row->size,
+                             .remote_size = row->remote_size,
+                             .local_rank = row->local_rank };
+}
+
+void context_set_name(struct context *context, const char *name)
+{
+    if (context && name)
+        snprintf(context->row.name, sizeof context->row.name, "%s", name);
+}
+
+void context_set_flag(struct context *context, enum record_context_flag flag)
+{
+    if (context)
+        context->row.flags |= flag;
+}
+
+void context_hold(struct context *context)
+{
+    if (context)
+        context->users++;
+}
+
+static void destroy(struct context *context)
+{
+    *(context->previous ? &context->previous->next : &mpiwhy_state.contexts) = context->next;
+    *(context->next ? &context->next->previous : &last) = context->previous;
+    free(context->runs);
+    free(context->channels);
+    free(context);
+    live_count--;
+    state_set_flag(PROCESS_FORGOT_CONTEXTS);
+}
+
+void context_release(struct context *context)
+{
+    static struct context *kept[KEPT_AFTER_FREE];
+    static size_t oldest;
+    while (context && --context->users == 0) {
+        context->row.flags |= CONTEXT_FREED;
+        if (kept[oldest])
+            destroy(kept[oldest]);
+        kept[oldest] = context;
+        oldest = (oldest + 1) % KEPT_AFTER_FREE;
+        context = context->partitioned;
+    }
+}
+
+void context_unbind(struct context *context)
+{
+    if (!context || (context->row.flags & CONTEXT_FREED))
+        return;
+    struct context **link = bucket_of(context->row.handle);
+    while (*link != context)
+        link = &(*link)->next_in_bucket;
+    *link = context->next_in_bucket;
+    context->row.flags |= CONTEXT_FREED;
+    context_release(context);
+}
+
+void context_bind(struct context *context, word handle)
+{
+    if (!context)
+        return;
+    context_unbind(find(context->row.kind, handle));
+    context->row.handle = handle;
+    context->next_in_bucket = *bucket_of(handle);
+    *bucket_of(handle) = context;
+}
+
+struct context *context_of_handle(enum record_context_kind kind, word handle)
+{
+    struct context *context = find(kind, handle);
+    if (!context) {
+        context = context_new(kind, record_hash(handle), (struct members){ .unknown = true }, NULL);
+        context_bind(context, handle);
+        state_set_flag(PROCESS_FORGOT_CONTEXTS);
+    }
+    return context;
+}
+
+struct context *context_of_call(const struct call *call)
+{
+    if (HAS(call, comm))
+        return context_of_handle(CONTEXT_COMMUNICATOR, HANDLE(call, comm));
+    if (HAS(call, win))
+        return context_of_handle(CONTEXT_WINDOW, HANDLE(call, win));
+    if (HAS(call, file))
+        return context_of_handle(CONTEXT_FILE, WORD(call, file));
+    if (WORD(call, freed_comm))
+        return context_of_handle(CONTEXT_COMMUNICATOR, abi_handle_at(POINTER(call, freed_comm), 0));
+    if (WORD(call, freed_win))
+        return context_of_handle(CONTEXT_WINDOW, abi_handle_at(POINTER(call, freed_win), 0));
+    if (WORD(call, freed_file))
+        return context_of_handle(CONTEXT_FILE, *(word *)POINTER(call, freed_file));
+    return NULL;
+}
+
+struct context *context_of_meeting(uint64_t id, struct members members, const struct call *maker)
+{
+    static size_t meeting_count;
+    struct context *meeting = find(CONTEXT_MEETING, id);
+    if (meeting || meeting_count == MAX_MEETINGS) {
+        free(members.runs);
+        if (!meeting)
+            state_set_flag(PROCESS_FORGOT_CONTEXTS);
+        return meeting;
+    }
+    meeting_count++;
+    meeting = context_new(CONTEXT_MEETING, id, members, maker);
+    context_bind(meeting, id);
+    return meeting;
+}
+
+struct context *context_for_partitioned(struct context *comm)
+{
+    if (comm && !comm->partitioned) {
+        comm->partitioned = context_new_child(comm, 0, CONTEXT_PARTITIONED, context_copy_members(comm), NULL);
+        context_set_name(comm->partitioned, comm->row.name);
+    }
+    return comm ? comm->partitioned : NULL;
+}
+
+uint64_t context_enter_step(struct context *context, const struct record_step *step)
+{
+    if (!context)
+        return 0;
+    context->history = record_hash(context->history ^ step->history);
+    mpiwhy_step_row *slot = &context->steps[++context->row.steps % RECENT_STEPS];
+    *slot = *step;
+    slot->context = context->serial;
+    slot->number = context->row.steps;
+    slot->history = context->history;
+    return slot->number;
+}

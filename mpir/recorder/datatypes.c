@@ -1,0 +1,34 @@
+#include "mpir/recorder/datatypes.h"
+
+static _Atomic uint64_t generation = 1;
+
+void datatypes_forget(void)
+{
+    generation++;
+}
+
+static struct known_type ask_mpi(word type)
+{
+    struct known_type known = { .handle = type, .generation = generation };
+    int64_t lower = 0, extent = 0, true_lower = 0, true_extent = 0;
+    if (mpi.Type_size_x(type, &known.bytes) != MPI_SUCCEEDED)
+        known.bytes = -1;
+    known.dense = known.bytes >= 0 && mpi.Type_get_extent_x(type, &lower, &extent) == MPI_SUCCEEDED &&
+                  mpi.Type_get_true_extent_x(type, &true_lower, &true_extent) == MPI_SUCCEEDED &&
+                  true_lower == 0 && extent == known.bytes && true_extent == known.bytes;
+    return known;
+}
+
+struct message_size datatypes_measure(const struct call *call, int64_t count, word type)
+{
+    /* A bad type must fail in the program's own call, under that call's error handler. */
+    if (count <= 0 || !type || type == abi.type_null)
+        return (struct message_size){ .bytes = count == 0 ? 0 : -1 };
+    struct known_type *known = &call->thread->types[(type * 0x9e3779b97f4a7c15U >> 32) % KNOWN_TYPES];
+    if (known->handle != type || known->generation != generation)
+        *known = ask_mpi(type);
+    int64_t bytes;
+    if (known->bytes < 0 || __builtin_mul_overflow(known->bytes, count, &bytes))
+        return (struct message_size){ .bytes = -1 };
+    return (struct message_size){ bytes, known->dense };
+}

@@ -1,0 +1,129 @@
+/* Collective calls that make nothing. */
+#include "mpir/recorder/contexts.h"
+#include "mpir/recorder/handlers/handlers.h"
+#include "mpir/recorder/handlers/perform.h"
+
+static int32_t reduction_of(const struct call *call)
+{
+    if (!HAS(call, reduction))
+        return 0;
+    int32_t index = 0;
+    while (index < PREDEFINED_REDUCTIONS && abi.reductions[index] != HANDLE(call, reduction))
+        index++;
+    return index + 1;
+}
+
+/* Only data can force a collective to wait: an empty one, unless it is a barrier, may end at once. */
+static uint32_t needs_of(const struct call *call, bool is_root, bool has_root, int64_t bytes)
+{
+    if (call_is(call, SYNCHRONOUS) ||
+        (bytes > 0 && call_is(call, is_root ? ALL_TO_ALL | TO_ROOT : ALL_TO_ALL)))
+        return OPERATION_NEEDS_ALL;
+    return bytes > 0 && has_root && !is_root && call_is(call, FROM_ROOT) ? OPERATION_NEEDS_PEER : 0;
+}
+
+struct operation *collective_new(const struct call *call, struct context *context, int64_t bytes)
+{
+    struct operation *step = operation_new(call, OPERATION_COLLECTIVE, context);
+    if (!step || !context)
+        return step;
+    /* The two sides of an intercommunicator name the root differently, and need not agree on sizes. */
+    bool inter = context->row.remote_size > 0;
+    int32_t root = HAS(call, root) && !inter && INT(call, root) >= 0 ? INT(call, root) : RECORD_NONE;
+    step->row.peer = root;
+    step->row.bytes = bytes;
+    step->row.flags = needs_of(call, root == context->row.local_rank, root != RECORD_NONE, bytes);
+    step->may_fail = call_is(call, FILE_IO);
+    step->step = (struct record_step){
+        .root = root,
+        .reduction = reduction_of(call),
+        .bytes = inter ? -1 : bytes,
+        .history = record_hash(hash_text(call->spec->family)) + (uint32_t)root,
+        .call = call->spec->family,
+        .site = call->site,
+    };
+    return step;
+}
+
+/* The size that all members agree on. Arguments that do not count on this rank may be garbage. */
+static int64_t agreed_bytes(const struct call *call)
+{
+    if (!HAS(call, count))
+        return -1;
+    bool is_root = false;
+    if (HAS(call, root)) {
+        state_begin_update();
+        const struct context *comm = context_of_call(call);
+        bool known = comm && comm->row.size > 0 && comm->row.remote_size == 0;
+        is_root = known && comm->row.local_rank == INT(call, root);
+        state_end_update();
+        if (!known)
+            return -1;
+    }
+    if (is_root && HAS(call, root_count))
+        return datatypes_measure(call, COUNT(call, root_count), HANDLE(call, root_type)).bytes;
+    return datatypes_measure(call, COUNT(call, count), HANDLE(call, type)).bytes;
+}
+
+/* Making the request is a step of the communicator. Ranks may start their requests in different orders,
+ * so each request counts its starts in a context of its own. */
+static int make_persistent(struct call *call, struct context *comm, int64_t bytes)
+{
+    struct operation *making = collective_new(call, comm, bytes);
+    uint64_t birth = comm ? ++comm->children : 0;
+    struct context *starts =
+        context_new_child(comm, birth, CONTEXT_PERSISTENT, context_copy_members(comm), call);
+    context_set_name(starts, comm ? comm->row.name : NULL);
+    struct operation *request = collective_new(call, starts, bytes);
+    context_release(starts);
+    if (making)
+        making->row.flags = 0;
+    operation_begin(making);
+    operation_await(making, call->thread);
+    state_end_update();
+    int result = call_forward(call, WAIT_ALL);
+    state_begin_update();
+    operation_complete(making, operations_outcome(NULL, result, NULL));
+    call_remember(call, making);
+    operations_discard(making);
+    perform_attach_request(call, request, result);
+    state_end_update();
+    return result;
+}
+
+int on_collective(struct call *call)
+{
+    int64_t bytes = agreed_bytes(call);
+    state_begin_update();
+    struct context *context = context_of_call(call);
+    if (call_is(call, PERSISTENT))
+        return make_persistent(call, context, bytes);
+    return perform(call, collective_new(call, context, bytes));
+}
+
+/* Either half of a split collective may be the one that waits. */
+int on_split_begin(struct call *call)
+{
+    state_begin_update();
+    struct context *file = context_of_call(call);
+    if (!file || file->split_collective)
+        return perform(call, NULL);
+    file->split_collective = collective_new(call, file, -1);
+    operation_begin(file->split_collective);
+    operation_await(file->split_collective, call->thread);
+    call_remember(call, file->split_collective);
+    state_end_update();
+    int result = call_forward(call, WAIT_ALL);
+    call_stop_waiting(call);
+    return result;
+}
+
+int on_split_end(struct call *call)
+{
+    state_begin_update();
+    struct context *file = context_of_call(call);
+    struct operation *step = file ? file->split_collective : NULL;
+    if (step)
+        file->split_collective = NULL;
+    return perform(call, step);
+}

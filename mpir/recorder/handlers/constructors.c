@@ -1,0 +1,150 @@
+/* The collective calls that make and free communicators, windows and files. */
+#include "mpir/recorder/contexts.h"
+#include "mpir/recorder/handlers/handlers.h"
+#include "mpir/recorder/handlers/perform.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char *base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+/* False when this rank gets none, as with MPI_UNDEFINED in a split. */
+static bool what_was_made(const struct call *call, enum record_context_kind *kind_ret, word *handle_ret)
+{
+    if (HAS(call, new_file)) {
+        *kind_ret = CONTEXT_FILE;
+        *handle_ret = *(word *)POINTER(call, new_file);
+    } else if (HAS(call, new_win)) {
+        *kind_ret = CONTEXT_WINDOW;
+        *handle_ret = abi_handle_at(POINTER(call, new_win), 0);
+    } else {
+        *kind_ret = CONTEXT_COMMUNICATOR;
+        *handle_ret = abi_handle_at(POINTER(call, new_comm), 0);
+    }
+    return *handle_ret != abi.comm_null;
+}
+
+/* Takes over the update, in which `steps` was made. MPI_Comm_idup sets its handle at once too. */
+static int construct(struct call *call, struct context *parent, struct operation *steps)
+{
+    uint64_t birth = parent ? ++parent->children : 0;
+    context_hold(parent);
+    int result = perform(call, steps);
+    enum record_context_kind kind = CONTEXT_COMMUNICATOR;
+    word handle = 0;
+    bool made = result == MPI_SUCCEEDED && what_was_made(call, &kind, &handle);
+    struct members members =
+        made && !call_is(call, SAME_GROUP) ? members_of_comm(handle) : (struct members){ 0 };
+    state_begin_update();
+    if (made) {
+        if (call_is(call, SAME_GROUP))
+            members = context_copy_members(parent);
+        members.unknown |= call_is(call, OTHER_WORLD);
+        struct context *child = context_new_child(parent, birth, kind, members, call);
+        if (kind == CONTEXT_FILE)
+            context_set_name(child, base_name(POINTER(call, name)));
+        context_bind(child, handle);
+    }
+    context_release(parent);
+    state_end_update();
+    return result;
+}
+
+int on_construct(struct call *call)
+{
+    state_begin_update();
+    struct context *parent = context_of_call(call);
+    struct operation *step = collective_new(call, parent, -1);
+    /* With every member present it still waits, for processes that we cannot see. */
+    if (step && call_is(call, OTHER_WORLD))
+        step->sibling = operation_new(call, OPERATION_OPAQUE, NULL);
+    return construct(call, parent, step);
+}
+
+/* The members meet without a communicator of their own, and count the meetings that they have had under
+ * the same group and tag. */
+int on_construct_from_group(struct call *call)
+{
+    word remote = HAS(call, remote_group) ? HANDLE(call, remote_group) : abi.group_null;
+    struct members members = members_of_groups(HANDLE(call, group), remote);
+    uint64_t id = record_hash(members.hash ^
+                              (HAS(call, name) ? hash_text(POINTER(call, name)) : (uint32_t)INT(call, tag)));
+    state_begin_update();
+    if (members.local_rank < 0) {
+        free(members.runs);
+        return perform(call, NULL);
+    }
+    const struct context *comm = context_of_call(call);
+    if (comm) {
+        id = record_hash(id ^ comm->row.id);
+        members.unknown |= comm->row.flags & CONTEXT_FOREIGN;
+    }
+    struct context *meeting = context_of_meeting(id, members, call);
+    return construct(call, meeting, collective_new(call, meeting, -1));
+}
+
+static struct operation *meet_other_leader(const struct call *call)
+{
+    const struct context *bridge = context_of_handle(CONTEXT_COMMUNICATOR, HANDLE(call, peer_comm));
+    if (!bridge || (bridge->row.flags & CONTEXT_FOREIGN))
+        return operation_new(call, OPERATION_OPAQUE, NULL);
+    const mpiwhy_context_row *row = &bridge->row;
+    int32_t ours = record_runs_at(bridge->runs, row->run_count, row->local_rank);
+    int32_t theirs = record_runs_at(bridge->runs, row->run_count,
+                                    (int64_t)INT(call, peer) + (row->remote_size ? row->size : 0));
+    if (theirs < 0 || theirs == ours)
+        return operation_new(call, OPERATION_OPAQUE, NULL);
+    struct record_run pair = { ours < theirs ? ours : theirs, abs(ours - theirs), 2 };
+    struct members members = members_of_run(pair, ours > theirs);
+    uint64_t id = record_hash(record_hash(row->id ^ members.hash) ^ (uint32_t)INT(call, tag));
+    struct operation *step = collective_new(call, context_of_meeting(id, members, call), -1);
+    if (step) {
+        step->row.peer = step->step.root = RECORD_NONE; /* each names its own leader */
+        step->step.history = 0;
+    }
+    return step;
+}
+
+/* Each side enters a step of its own communicator, and the two leaders meet. The sides share no parent,
+ * so they count the intercommunicators that were made between their two groups. */
+int on_intercomm_create(struct call *call)
+{
+    state_begin_update();
+    struct context *side = context_of_call(call);
+    struct operation *step = collective_new(call, side, -1);
+    if (step && side && side->row.size > 0 && side->row.local_rank == INT(call, root))
+        step->sibling = meet_other_leader(call);
+    int result = perform(call, step);
+    enum record_context_kind kind;
+    word handle;
+    if (result != MPI_SUCCEEDED || !what_was_made(call, &kind, &handle))
+        return result;
+    struct members members = members_of_comm(handle);
+    state_begin_update();
+    struct context *pair = context_of_meeting(members.hash, (struct members){ 0 }, call);
+    context_bind(context_new_child(pair, pair ? ++pair->children : 0, kind, members, call), handle);
+    state_end_update();
+    return result;
+}
+
+int on_free(struct call *call)
+{
+    state_begin_update();
+    struct context *context = context_of_call(call);
+    context_hold(context);
+    int result = perform(call, collective_new(call, context, -1));
+    state_begin_update();
+    if (context && result == MPI_SUCCEEDED) {
+        operations_discard(context->epochs);
+        operations_discard(context->split_collective);
+        context->epochs = context->split_collective = NULL;
+        context_unbind(context);
+    }
+    context_release(context);
+    state_end_update();
+    return result;
+}

@@ -1,0 +1,177 @@
+/* Sends, receives and probes. */
+#include "mpir/recorder/contexts.h"
+#include "mpir/recorder/handlers/handlers.h"
+#include "mpir/recorder/handlers/perform.h"
+#include "mpir/recorder/ledger.h"
+#include "mpir/recorder/requests.h"
+
+static struct operation *send_new(const struct call *call, struct context *context, struct message_size size)
+{
+    struct operation *send = operation_new(call, OPERATION_SEND, context);
+    if (!send)
+        return NULL;
+    send->row.peer = INT(call, peer) < 0 ? RECORD_NONE : INT(call, peer);
+    send->row.tag = INT(call, tag);
+    send->row.bytes = size.bytes;
+    send->row.buffer = WORD(call, buffer);
+    send->row.flags = (call_is(call, SYNCHRONOUS) ? OPERATION_SYNCHRONOUS : 0) |
+                      (call_is(call, BUFFERED) ? OPERATION_BUFFERED : 0) |
+                      (size.dense ? OPERATION_CONTIGUOUS : 0);
+    return send;
+}
+
+static int32_t wanted_source(const struct call *call)
+{
+    int source = INT(call, source);
+    return source == abi.any_source ? RECORD_ANY : source < 0 ? RECORD_NONE : source;
+}
+
+static int32_t wanted_tag(const struct call *call)
+{
+    return INT(call, recv_tag) == abi.any_tag ? RECORD_ANY : INT(call, recv_tag);
+}
+
+static struct operation *receive_new(const struct call *call, enum record_operation_kind kind,
+                                     struct context *context, int64_t bytes)
+{
+    struct operation *receive = operation_new(call, kind, context);
+    if (!receive)
+        return NULL;
+    receive->row.peer = wanted_source(call);
+    receive->row.tag = wanted_tag(call);
+    receive->row.bytes = bytes;
+    receive->row.buffer = WORD(call, recv_buffer);
+    return receive;
+}
+
+/* A send, a receive, or both at once. */
+int on_message(struct call *call)
+{
+    struct message_size sent = { 0 }, received = { 0 };
+    if (HAS(call, peer))
+        received = sent = datatypes_measure(call, COUNT(call, count), HANDLE(call, type));
+    if (HAS(call, recv_count))
+        received = datatypes_measure(call, COUNT(call, recv_count), HANDLE(call, recv_type));
+    state_begin_update();
+    struct context *comm = context_of_call(call);
+    struct operation *send = HAS(call, peer) ? send_new(call, comm, sent) : NULL;
+    struct operation *receive =
+        HAS(call, source) ? receive_new(call, OPERATION_RECEIVE, comm, received.bytes) : NULL;
+    if (!receive)
+        return perform(call, send);
+    receive->sibling = send;
+    receive->without_status = send && HAS(call, new_request); /* MPICH leaves MPI_Isendrecv's unset */
+    return perform(call, receive);
+}
+
+/* A polling loop asks the same few questions over and over, so each is listed once, and stays listed. */
+static struct operation *polled_probe(const struct call *call)
+{
+    struct thread *thread = call->thread;
+    for (size_t i = 0; i < POLLED_PROBES; i++) {
+        struct operation *probe = thread->polled_probes[i];
+        if (probe && probe->context && probe->context->row.handle == HANDLE(call, comm) &&
+            !(probe->context->row.flags & CONTEXT_FREED) && probe->row.peer == wanted_source(call) &&
+            probe->row.tag == wanted_tag(call) && probe->row.site == call->site)
+            return probe;
+    }
+    struct operation **slot = &thread->polled_probes[thread->next_polled_probe++ % POLLED_PROBES];
+    state_begin_update();
+    operations_discard(*slot);
+    *slot = receive_new(call, OPERATION_PROBE, context_of_call(call), -1);
+    operation_begin(*slot);
+    state_end_update();
+    return *slot;
+}
+
+static int poll_probe(struct call *call)
+{
+    struct operation *probe = polled_probe(call);
+    operation_await(probe, call->thread);
+    _Alignas(word) char own_status[MAX_STATUS_BYTES];
+    if (call_is(call, TAKES_MESSAGE) && WORD(call, status) == abi.status_ignore)
+        WORD(call, status) = (word)own_status;
+    int result = call_forward(call, WAIT_POLL);
+    if (result != MPI_SUCCEEDED || !*(int *)POINTER(call, flag)) {
+        call_poll_failed(call);
+    } else if (call_is(call, TAKES_MESSAGE) && probe) {
+        const int32_t *envelope = (const int32_t *)(WORD(call, status) + abi.status_source_offset);
+        state_begin_update();
+        ledger_add_receive(probe->context, envelope[0], envelope[1]);
+        call_stop_waiting(call);
+        call_remember(call, probe);
+        state_count_progress();
+        state_end_update();
+    } else if (probe) {
+        /* Seeing a message is no progress: a loop can see the same one for ever. */
+        probe->row.waiter = 0;
+    }
+    return result;
+}
+
+int on_probe(struct call *call)
+{
+    if (call_is(call, POLLS))
+        return poll_probe(call);
+    state_begin_update();
+    struct operation *probe = receive_new(call, OPERATION_PROBE, context_of_call(call), -1);
+    if (probe)
+        probe->takes_message = call_is(call, TAKES_MESSAGE);
+    return perform(call, probe);
+}
+
+/* MPI pairs partitioned requests when they are made, but the ledger pairs their messages by envelope. So
+ * it cannot tell apart two requests that share one, and their context counts them to notice that. */
+static void note_partitioned(struct operation *request)
+{
+    uint64_t envelope =
+        record_hash(record_hash(record_hash(request->row.kind) ^ request->row.peer) ^ request->row.tag);
+    uint64_t bit = (uint64_t)1 << envelope % 64,
+             *seen = &request->context->envelopes[envelope / 64 % ENVELOPE_WORDS];
+    if (*seen & bit)
+        ledger_mark_inexact(request->context, request->row.peer);
+    *seen |= bit;
+}
+
+int on_partitioned(struct call *call)
+{
+    struct message_size size =
+        datatypes_measure(call, COUNT(call, count) * INT(call, partitions), HANDLE(call, type));
+    state_begin_update();
+    struct context *context = context_for_partitioned(context_of_call(call));
+    struct operation *request = HAS(call, peer) ? send_new(call, context, size)
+                                                : receive_new(call, OPERATION_RECEIVE, context, size.bytes);
+    if (request && context) {
+        request->partitions = INT(call, partitions);
+        note_partitioned(request);
+    }
+    return perform(call, request);
+}
+
+int on_partition_ready(struct call *call)
+{
+    int marked = HAS(call, partitions) ? INT(call, partitions) : 1;
+    if (HAS(call, last_partition))
+        marked += INT(call, last_partition) - INT(call, first_partition);
+    state_begin_update();
+    struct operation *send = requests_find(HANDLE(call, request));
+    if (send && (send->row.flags & OPERATION_UNREADY) && (send->partitions_unready -= marked) <= 0) {
+        send->row.flags &= ~OPERATION_UNREADY;
+        ledger_add_send(send->context, &send->row);
+    }
+    call_remember(call, send);
+    state_end_update();
+    return call_forward(call, WAIT_NONE);
+}
+
+int on_drain(struct call *call)
+{
+    state_begin_update();
+    return perform(call, operation_new(call, OPERATION_DRAIN, NULL));
+}
+
+int on_opaque(struct call *call)
+{
+    state_begin_update();
+    return perform(call, operation_new(call, OPERATION_OPAQUE, context_of_call(call)));
+}

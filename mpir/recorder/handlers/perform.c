@@ -1,0 +1,65 @@
+#include "mpir/recorder/handlers/perform.h"
+
+#include "mpir/recorder/requests.h"
+
+void perform_attach_request(const struct call *call, struct operation *chain, int result)
+{
+    if (!chain)
+        return;
+    if (result == MPI_SUCCEEDED) {
+        word handle = abi_handle_at(POINTER(call, new_request), 0);
+        chain->persistent = call_is(call, PERSISTENT);
+        if ((handle & abi.finished_request_mask) == abi.finished_request)
+            chain->row.flags |= OPERATION_DONE;
+        if (requests_add(chain, handle))
+            return;
+        state_set_flag(PROCESS_LOST_TRACK);
+    }
+    operations_complete(chain, (struct outcome){ .failed = true });
+    operations_discard(chain);
+}
+
+static int perform_with_request(struct call *call, struct operation *chain)
+{
+    if (!call_is(call, PERSISTENT))
+        operations_begin(chain);
+    state_end_update();
+    int result = call_forward(call, WAIT_NONE);
+    state_begin_update();
+    call_remember(call, chain);
+    perform_attach_request(call, chain, result);
+    state_end_update();
+    return result;
+}
+
+static int perform_now(struct call *call, struct operation *chain)
+{
+    operations_begin(chain);
+    operations_await(chain, call->thread);
+    state_end_update();
+    _Alignas(word) char own_status[MAX_STATUS_BYTES];
+    if (HAS(call, status) && WORD(call, status) == abi.status_ignore && operations_need_status(chain))
+        WORD(call, status) = (word)own_status;
+    int result = call_forward(call, chain ? WAIT_ALL : WAIT_NONE);
+    struct outcome outcome = operations_outcome(chain, result, POINTER(call, status));
+    state_begin_update();
+    operations_complete(chain, outcome);
+    call_remember(call, chain);
+    state_count_progress();
+    operations_discard(chain);
+    state_end_update();
+    return result;
+}
+
+int perform(struct call *call, struct operation *chain)
+{
+    return HAS(call, new_request) ? perform_with_request(call, chain) : perform_now(call, chain);
+}
+
+uint64_t hash_text(const char *text)
+{
+    uint64_t hash = 0;
+    while (text && *text)
+        hash = hash * 131 + (unsigned char)*text++;
+    return hash;
+}

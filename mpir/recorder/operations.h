@@ -1,0 +1,37 @@
+/* The life of an operation: made, begun, awaited, completed. A call or a request may have several, chained
+ * by `sibling`. All of these belong within an update unless they say otherwise, and take NULL. */
+#pragma once
+
+#include "mpir/recorder/call.h"
+
+/* NULL when there is no room. */
+struct operation *operation_new(const struct call *call, enum record_operation_kind kind,
+                                struct context *context);
+
+/* Lists it, and enters it in the ledger or its context's steps. */
+void operation_begin(struct operation *operation);
+void operations_begin(struct operation *chain);
+
+/* Needs only the lock. */
+void operation_await(struct operation *operation, const struct thread *thread);
+void operations_await(struct operation *chain, const struct thread *thread);
+
+/* Whether only a status can tell what the chain received. Needs nothing. */
+bool operations_need_status(const struct operation *chain);
+
+struct outcome {
+    bool failed;
+    bool cancelled;
+    bool has_envelope;
+    int32_t source;
+    int32_t tag;
+};
+
+/* Calls MPI, so it comes before the update. `status` may be NULL. */
+struct outcome operations_outcome(const struct operation *chain, int result, const void *status);
+
+/* Takes it off the list, and counts what it received. */
+void operation_complete(struct operation *operation, struct outcome outcome);
+void operations_complete(struct operation *chain, struct outcome outcome);
+
+void operations_discard(struct operation *chain);

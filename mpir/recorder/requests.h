@@ -1,0 +1,18 @@
+/* From a request's handle to its operations. All of these need the lock.
+ *
+ * Several requests can share a handle: MPI gives one constant for every send that ended at once, and may
+ * use a handle again before the thread that waited for it has told us. */
+#pragma once
+
+#include "mpir/recorder/abi.h"
+#include "mpir/recorder/state.h"
+
+/* False when there is no room. */
+bool requests_add(struct operation *request, word handle);
+void requests_remove(struct operation *request);
+
+/* The newest request with that handle, or NULL. */
+struct operation *requests_find(word handle);
+
+/* The oldest one that is not claimed yet, or NULL. Clear `claimed` to give it back. */
+struct operation *requests_claim(word handle);

@@ -1,0 +1,68 @@
+#include "mpir/recorder/threads.h"
+
+#include "mpir/recorder/operations.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static THREAD_LOCAL struct thread *current;
+static pthread_key_t exit_hook;
+
+static void retire(void *record)
+{
+    struct thread *thread = record;
+    state_begin_update();
+    for (size_t i = 0; i < POLLED_PROBES; i++)
+        operations_discard(thread->polled_probes[i]);
+    *thread = (struct thread){ .next = thread->next, .row.serial = thread->row.serial + 1 };
+    state_end_update();
+    current = NULL;
+}
+
+static void create_exit_hook(void)
+{
+    pthread_key_create(&exit_hook, retire);
+}
+
+static struct thread *unused_record(void)
+{
+    for (struct thread *thread = mpiwhy_state.threads; thread; thread = thread->next)
+        if (thread->row.tid == 0)
+            return thread;
+    struct thread *thread = calloc(1, sizeof *thread);
+    if (thread) {
+        thread->next = mpiwhy_state.threads;
+        mpiwhy_state.threads = thread;
+    }
+    return thread;
+}
+
+__attribute__((noinline)) static struct thread *enrol(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static _Atomic unsigned long enrolled;
+    pthread_once(&once, create_exit_hook);
+    /* Some programs use threads without asking MPI for them, and get away with it. */
+    if (enrolled++ > 0)
+        state_expect_threads();
+    state_begin_update();
+    current = unused_record();
+    if (current)
+        current->row.tid = (int32_t)syscall(SYS_gettid);
+    state_end_update();
+    pthread_setspecific(exit_hook, current);
+    return current;
+}
+
+struct thread *threads_current(void)
+{
+    return current ? current : enrol();
+}
+
+void threads_leave_call(void)
+{
+    if (current)
+        current->row.call = NULL;
+}

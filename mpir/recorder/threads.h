@@ -1,0 +1,9 @@
+/* One record for each thread that calls MPI. A record is used again after its thread ends. */
+#pragma once
+
+#include "mpir/recorder/state.h"
+
+/* NULL when memory has run out. */
+struct thread *threads_current(void);
+
+void threads_leave_call(void);
