@@ -22,7 +22,9 @@ void debugger_free(void *memory)
 bool target_symbol(const struct target *target, const char *name, uint64_t *ret)
 {
     mqs_taddr_t address = 0;
-    if (target->image_callbacks->mqs_find_symbol_fp(target->image, (char *)name, &address) != mqs_ok)
+    const mqs_image_callbacks *callbacks = target->image_callbacks;
+    if (callbacks->mqs_find_symbol_fp(target->image, (char *)name, &address) != mqs_ok &&
+        callbacks->mqs_find_function_fp(target->image, (char *)name, mqs_lang_c, &address) != mqs_ok)
         return false;
     *ret = address;
     return true;

@@ -24,6 +24,7 @@ struct target {
 void *debugger_allocate(size_t size);
 void debugger_free(void *memory);
 
+/* A variable or a function. */
 bool target_symbol(const struct target *target, const char *name, uint64_t *ret);
 mqs_type *target_type(const struct target *target, const char *name);
 int target_field_offset(const struct target *target, mqs_type *type, const char *field);

@@ -1,4 +1,6 @@
 /* The DLL's exported functions: iterators over a view of the rank, which the sources fill. */
+#include "mqd/library.h"
+#include "mqd/merge.h"
 #include "mqd/sources/recorder.h"
 
 #include <stdio.h>
@@ -9,6 +11,7 @@ enum { ERROR_NO_MEMORY = mqs_first_user_code, ERROR_NO_COMMUNICATOR, ERROR_BAD_C
 struct mqs_process_info {
     struct target target;
     struct recorder recorder;
+    struct library library;
     struct view view;
     bool show_internal;
     size_t comm;
@@ -97,6 +100,7 @@ int mqs_setup_process(mqs_process *process, const mqs_process_callbacks *callbac
     info->target =
         (struct target){ process, image, callbacks, debugger->mqs_get_image_info_fp(image)->callbacks };
     recorder_open(&info->recorder, &info->target);
+    library_open(&info->library, &info->target);
     debugger->mqs_put_process_info_fp(process, info);
     return mqs_ok;
 }
@@ -124,7 +128,16 @@ int mqs_update_communicator_list(mqs_process *process)
     info->comm = 0;
     info->last_entry = NULL;
     recorder_read(&info->recorder, &info->target);
-    recorder_fill_view(&info->recorder, &info->view);
+    if (!info->library.ready)
+        library_open(&info->library, &info->target);
+    struct view library = { 0 };
+    library_fill_view(&info->library, &info->target, &library);
+    if (info->recorder.address) {
+        recorder_fill_view(&info->recorder, &info->view);
+        merge_views(&info->view, &library);
+    } else {
+        info->view = library;
+    }
     return mqs_ok;
 }
 
@@ -182,17 +195,26 @@ int mqs_setup_operation_iterator(mqs_process *process, int op_class)
     return info->view.seen[op_class] ? mqs_ok : mqs_no_information;
 }
 
-static void describe(const struct view_comm *comm, const struct view_entry *entry, mqs_pending_operation *ret)
+static void describe(const struct view_entry *entry, mqs_pending_operation *ret)
 {
-    int world_peer = view_world_rank(comm, entry->local_peer);
     *ret = (mqs_pending_operation){ .status = entry->status, .buffer = entry->buffer };
-    ret->desired_local_rank = ret->actual_local_rank = entry->local_peer;
-    ret->desired_global_rank = ret->actual_global_rank = world_peer < 0 ? MQS_INVALID_PROCESS : world_peer;
+    ret->desired_local_rank = ret->actual_local_rank =
+        entry->local_peer < 0 ? MQS_INVALID_PROCESS : entry->local_peer;
+    ret->desired_global_rank = ret->actual_global_rank = entry->peer < 0 ? MQS_INVALID_PROCESS : entry->peer;
     ret->tag_wild = entry->tag == RECORD_ANY;
     ret->desired_tag = ret->actual_tag = entry->tag;
     ret->desired_length = ret->actual_length = entry->bytes;
+    if (!entry->buffer && entry->detail.data) {
+        ret->buffer = entry->detail.data;
+        ret->system_buffer = true;
+    }
+    size_t lines = 0;
     if (entry->detail.call)
-        snprintf(ret->extra_text[0], sizeof ret->extra_text[0], "%s", entry->detail.call);
+        snprintf(ret->extra_text[lines++], sizeof ret->extra_text[0], "%s", entry->detail.call);
+    if (entry->peer == RECORD_NONE)
+        strcpy(ret->extra_text[lines++], "the peer is unknown");
+    if (entry->detail.flags & MQSX_BYTES_UNREAD)
+        strcpy(ret->extra_text[lines], "the length is unknown");
 }
 
 int mqs_next_operation(mqs_process *process, mqs_pending_operation *ret)
@@ -206,7 +228,7 @@ int mqs_next_operation(mqs_process *process, mqs_pending_operation *ret)
         const struct view_entry *entry = VECTOR_AT(*entries, struct view_entry, info->next_entry++);
         if (info->show_internal || !(entry->detail.flags & MQSX_INTERNAL)) {
             info->last_entry = entry;
-            describe(comm, entry, ret);
+            describe(entry, ret);
             return mqs_ok;
         }
     }
@@ -243,8 +265,7 @@ int mqsx_get_entry(mqs_process *process, struct mqsx_entry *ret, size_t size)
     if (!info->last_entry)
         return mqs_no_information;
     struct mqsx_entry detail = info->last_entry->detail;
-    if (current_comm(info) &&
-        view_world_rank(current_comm(info), info->last_entry->local_peer) == RECORD_NONE)
+    if (info->last_entry->peer == RECORD_NONE)
         detail.flags |= MQSX_PEER_UNREAD;
     return copy_out(&detail, sizeof detail, ret, size);
 }

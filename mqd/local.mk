@@ -1,10 +1,29 @@
+# The reading of a library's own queues. The learner checks its work with it, and mpiwhy asks it what to learn.
+noinst_LTLIBRARIES = libqueues.la
+libqueues_la_CFLAGS = $(GUEST_CFLAGS)
+libqueues_la_SOURCES = \
+	mqd/cache.c mqd/cache.h \
+	mqd/debugger.c mqd/debugger.h \
+	mqd/facts.h \
+	mqd/key.c mqd/key.h \
+	mqd/layout.c mqd/layout.h \
+	mqd/library.c mqd/library.h \
+	mqd/look.c mqd/look.h \
+	mqd/merge.c mqd/merge.h \
+	mqd/source.c mqd/source.h \
+	mqd/sources/ch3.c mqd/sources/ch4.c mqd/sources/ch4_ucx.c \
+	mqd/sources/mpich.c mqd/sources/mpich.h mqd/sources/mpich_facts.h \
+	mqd/sources/mpich_comms.c mqd/sources/mpich_groups.c \
+	mqd/sources/mpich_objects.c mqd/sources/mpich_requests.c \
+	mqd/sources/ucx.c mqd/sources/ucx.h mqd/sources/ucx_facts.h \
+	mqd/vector.c mqd/vector.h
+SHIM_LIBS += libqueues.la
+
 pkglib_LTLIBRARIES += libmpiwhy-mqd.la
 libmpiwhy_mqd_la_CFLAGS = $(GUEST_CFLAGS)
 libmpiwhy_mqd_la_LDFLAGS = $(GUEST_LINK)
+libmpiwhy_mqd_la_LIBADD = libqueues.la
 libmpiwhy_mqd_la_SOURCES = \
-	mqd/debugger.c mqd/debugger.h \
 	mqd/entry_points.c mqd/mqs.h mqd/mqsx.h mqd/record.h \
-	mqd/source.c mqd/source.h \
 	mqd/sources/recorder.c mqd/sources/recorder.h mqd/sources/recorder_view.c \
-	mqd/sources/recorder_layout.c mqd/sources/recorder_layout.h \
-	mqd/vector.c mqd/vector.h
+	mqd/sources/recorder_layout.c mqd/sources/recorder_layout.h

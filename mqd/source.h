@@ -9,8 +9,10 @@
 enum { VIEW_CLASSES = mqs_unexpected_messages + 1 };
 
 struct view_entry {
+    uint64_t order; /* a library's entries are sorted by it; equal ones stay as they were added */
     mqs_status status;
-    int local_peer; /* or RECORD_ANY */
+    int local_peer; /* RECORD_ANY, or RECORD_NONE when unread */
+    int peer; /* the same, as a world rank */
     int tag; /* or RECORD_ANY */
     int64_t bytes;
     uint64_t buffer;
@@ -20,6 +22,9 @@ struct view_entry {
 struct view_comm {
     uint64_t id;
     uint64_t handle;
+    uint64_t address; /* of the library's object */
+    uint32_t context; /* the library's number for the messages that arrive on it */
+    uint32_t send_context; /* and for those that leave */
     char name[64];
     int local_rank;
     int size;
@@ -34,5 +39,10 @@ struct view {
     const char *gap[VIEW_CLASSES]; /* why it is unknown or partial */
 };
 
+/* Between a peer's two ranks. Both keep RECORD_ANY, and give RECORD_NONE for one that is no peer. */
 int view_world_rank(const struct view_comm *comm, int local_peer);
+int view_local_rank(const struct view_comm *comm, int world_rank);
+
+void view_comm_clear(struct view_comm *comm);
+void view_clear_comms(struct view *view);
 void view_clear(struct view *view);

@@ -2,6 +2,7 @@
 
 #include "mqd/debugger.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 void *vector_push(struct vector *vector, size_t item_size)
@@ -24,4 +25,58 @@ void vector_clear(struct vector *vector)
 {
     debugger_free(vector->items);
     *vector = (struct vector){ 0 };
+}
+
+static uint64_t key_of(const char *item)
+{
+    uint64_t key;
+    memcpy(&key, item, sizeof key);
+    return key;
+}
+
+static void merge(const char *left, const char *middle, const char *end, size_t item_size, char *out)
+{
+    for (const char *right = middle; left < middle || right < end; out += item_size) {
+        const char **lesser =
+            right == end || (left < middle && key_of(left) <= key_of(right)) ? &left : &right;
+        memcpy(out, *lesser, item_size);
+        *lesser += item_size;
+    }
+}
+
+/* Not qsort, which is unstable and allocates behind the debugger's back. */
+bool vector_sort(struct vector *vector, size_t item_size)
+{
+    size_t size = vector->count * item_size, sorted = item_size;
+    char *from = vector->items;
+    while (sorted < size && key_of(from + sorted - item_size) <= key_of(from + sorted))
+        sorted += item_size;
+    if (sorted >= size)
+        return true;
+    char *to = debugger_allocate(size);
+    if (!to)
+        return false;
+    for (size_t width = item_size; width < size; width *= 2) {
+        for (size_t start = 0; start < size; start += 2 * width) {
+            size_t middle = start + width < size ? start + width : size;
+            size_t end = middle + width < size ? middle + width : size;
+            merge(from + start, from + middle, from + end, item_size, to + start);
+        }
+        char *merged = to;
+        to = from;
+        from = merged;
+    }
+    debugger_free(to);
+    *vector = (struct vector){ from, vector->count, vector->count };
+    return true;
+}
+
+static int compare_keys(const void *left, const void *right)
+{
+    return (key_of(left) > key_of(right)) - (key_of(left) < key_of(right));
+}
+
+void *vector_find(const struct vector *vector, size_t item_size, uint64_t key)
+{
+    return vector->count ? bsearch(&key, vector->items, vector->count, item_size, compare_keys) : NULL;
 }

@@ -1,7 +1,9 @@
 /* A growing array in the debugger's memory. All zeroes is an empty one. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 struct vector {
     void *items;
@@ -12,5 +14,11 @@ struct vector {
 /* Returns the new, zeroed item, or NULL when memory has run out. Earlier items may move. */
 void *vector_push(struct vector *vector, size_t item_size);
 void vector_clear(struct vector *vector);
+
+/* Sorts items by the uint64_t with which each starts, and keeps equal ones in order. False without memory. */
+bool vector_sort(struct vector *vector, size_t item_size);
+
+/* An item of a sorted vector with that key, or NULL. */
+void *vector_find(const struct vector *vector, size_t item_size, uint64_t key);
 
 #define VECTOR_AT(vector, type, index) (&((type *)(vector).items)[index])

@@ -41,6 +41,7 @@ static bool add_entry(const struct record_operation *operation, struct view_comm
     *entry = (struct view_entry){
         .status = operation->flags & OPERATION_DONE ? mqs_st_complete : mqs_st_pending,
         .local_peer = operation->local_peer,
+        .peer = view_world_rank(comm, operation->local_peer),
         .tag = operation->tag,
         .bytes = operation->bytes,
         .buffer = operation->buffer,

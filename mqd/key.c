@@ -1,0 +1,139 @@
+#include "mqd/key.h"
+
+#include "mqd/look.h"
+
+#include <fnmatch.h>
+#include <link.h>
+#include <string.h>
+
+enum { SAMPLE_BYTES = 4096, UNWIND_INDEX_SAMPLES = 8, MAX_VARIABLES = 1 << 16, VARIABLE_BYTES = 1 << 14 };
+
+const char *const key_anchors[] = { "ucp_tag_recv_nb", MPI_ANCHOR, NULL };
+
+static const char *const settings[] = { "UCX_*", "MPIR_CVAR_*", "MPICH_*", "OMPI_MCA_pml*", NULL };
+
+/* These differ between ranks, act only at build time, or would have the learner wait, take the job's
+ * ports or write over its files. */
+static const char *const irrelevant[] = { "*_HOSTNAME=*",
+                                          "*_PORT_RANGE=*",
+                                          "*DEBUG_HOLD=*",
+                                          "UCX_LOG_*",
+                                          "UCX_STATS_*",
+                                          "UCX_PROFILE_*",
+                                          "UCX_MEMTRACK_*",
+                                          "UCX_VFS_*",
+                                          "UCX_HANDLE_ERRORS=*",
+                                          "MPICH_DBG*",
+                                          "MPICH_[CF][C79]*",
+                                          "MPICH_CXX*",
+                                          NULL };
+
+static bool matches_any(const char *const *patterns, const char *variable)
+{
+    while (*patterns && fnmatch(*patterns, variable, 0) != 0)
+        patterns++;
+    return *patterns;
+}
+
+bool key_is_setting(const char *variable)
+{
+    return matches_any(settings, variable) && !matches_any(irrelevant, variable);
+}
+
+uint64_t key_hash(uint64_t hash, const void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size; done += sizeof(uint64_t)) {
+        uint64_t word = 0;
+        memcpy(&word, (const char *)bytes + done, size - done < sizeof word ? size - done : sizeof word);
+        hash = record_hash(hash ^ word);
+    }
+    return record_hash(hash + size);
+}
+
+bool key_visit_environment(const struct target *target, void (*visit)(const char *variable, void *data),
+                           void *data)
+{
+    struct look look = { .target = target };
+    uint64_t address;
+    if (!target_symbol(target, "__environ", &address))
+        return false;
+    uint64_t array = look_number(&look, address, sizeof array), text;
+    for (size_t i = 0; array && (text = look_number(&look, array + i * sizeof text, sizeof text)); i++) {
+        char variable[VARIABLE_BYTES];
+        look_string(&look, text, variable, sizeof variable);
+        if (look.damaged || i == MAX_VARIABLES)
+            return false;
+        visit(variable, data);
+    }
+    return !look.damaged;
+}
+
+static void add_setting(const char *variable, void *sum)
+{
+    if (key_is_setting(variable))
+        *(uint64_t *)sum += key_hash(0, variable, strlen(variable));
+}
+
+/* The interface tells a DLL of no files, but the loader's own list for debuggers does. */
+static uint64_t library_base(struct look *look, uint64_t address)
+{
+    uint64_t rendezvous, base = 0;
+    if (!target_symbol(look->target, "_r_debug", &rendezvous))
+        return 0;
+    struct walk walk = { 0 };
+    uint64_t map = look_number(look, rendezvous + offsetof(struct r_debug, r_map), sizeof map);
+    while (map && look_step(look, &walk, map)) {
+        uint64_t start = look_number(look, map + offsetof(struct link_map, l_addr), sizeof start);
+        if (start <= address && start > base)
+            base = start;
+        map = look_number(look, map + offsetof(struct link_map, l_next), sizeof map);
+    }
+    return look->damaged ? 0 : base;
+}
+
+/* The first page has the size of every segment, and the build id if there is one. The index of the
+ * unwind tables has the address of every function, so its end moves with any change to the code. */
+static bool hash_library(const struct target *target, uint64_t base, uint64_t *hash)
+{
+    union {
+        Elf64_Ehdr header;
+        char bytes[SAMPLE_BYTES];
+    } page;
+    if (!base || !target_read(target, base, &page, sizeof page) || memcmp(&page, ELFMAG, SELFMAG) != 0 ||
+        page.header.e_phoff > sizeof page ||
+        page.header.e_phnum * sizeof(Elf64_Phdr) > sizeof page - page.header.e_phoff)
+        return false;
+    *hash = key_hash(*hash, &page, sizeof page);
+    for (size_t i = 0; i < page.header.e_phnum; i++) {
+        Elf64_Phdr segment;
+        memcpy(&segment, page.bytes + page.header.e_phoff + i * sizeof segment, sizeof segment);
+        uint64_t left = segment.p_type == PT_GNU_EH_FRAME ? segment.p_memsz : 0;
+        for (int samples = 0; left && samples < UNWIND_INDEX_SAMPLES; samples++) {
+            char sample[SAMPLE_BYTES];
+            size_t size = left < sizeof sample ? left : sizeof sample;
+            left -= size;
+            if (!target_read(target, base + segment.p_vaddr + left, sample, size))
+                return false;
+            *hash = key_hash(*hash, sample, size);
+        }
+    }
+    return true;
+}
+
+bool cache_key_of(const struct target *target, struct cache_key *ret)
+{
+    struct cache_key key = { .libraries = FACTS_VERSION };
+    for (enum fact fact = NO_FACT + 1; fact < FACT_COUNT; fact++)
+        key.libraries = key_hash(key.libraries, fact_name(fact), strlen(fact_name(fact)));
+    struct look look = { .target = target };
+    for (const char *const *anchor = key_anchors; *anchor; anchor++) {
+        uint64_t address;
+        if (target_symbol(target, *anchor, &address) &&
+            !hash_library(target, library_base(&look, address), &key.libraries))
+            return false;
+    }
+    if (!key_visit_environment(target, add_setting, &key.settings))
+        return false;
+    *ret = key;
+    return true;
+}

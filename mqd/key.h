@@ -1,0 +1,24 @@
+/* What a layout depends on: the content of the rank's libraries, and its settings. */
+#pragma once
+
+#include "mqd/debugger.h"
+
+struct cache_key {
+    uint64_t libraries;
+    uint64_t settings;
+};
+
+/* One symbol from each library that may hold queues, in the order of loading. Ends in NULL. */
+extern const char *const key_anchors[];
+
+/* False when the MPI library is not a shared one. */
+bool cache_key_of(const struct target *target, struct cache_key *ret);
+
+/* Whether a "NAME=VALUE" can change a layout. */
+bool key_is_setting(const char *variable);
+
+/* Visits each "NAME=VALUE" of the rank's environment. False when it cannot be read. */
+bool key_visit_environment(const struct target *target, void (*visit)(const char *variable, void *data),
+                           void *data);
+
+uint64_t key_hash(uint64_t hash, const void *bytes, size_t size);

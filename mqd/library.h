@@ -1,0 +1,32 @@
+/* The MPI library of one rank: which family it belongs to, and where its layout comes from. */
+#pragma once
+
+#include "mqd/cache.h"
+#include "mqd/look.h"
+
+struct family {
+    const char *marker; /* a symbol that only libraries of this family have */
+    bool (*can_read)(const struct layout *layout);
+    void (*read)(struct look *look);
+};
+
+extern const struct family mpich_family;
+
+struct library {
+    const struct family *family; /* NULL when the rank has no library that we know */
+    uint64_t anchor; /* where MPI_ANCHOR lies */
+    struct layout layout;
+    bool ready; /* the layout is enough to read queues */
+    bool unlearned; /* learning is needed, may be possible, and has not failed lately */
+    char gap[CACHE_REASON_BYTES]; /* why it is not ready */
+};
+
+/* Does the symbol and type lookups. MPIWHY_LEARN=0 keeps it from going on to the user's cache. */
+void library_open(struct library *library, const struct target *target);
+
+/* The first half of that, and the second with a learned layout from elsewhere. */
+void library_ask_debugger(struct library *library, const struct target *target);
+void library_add_learned(struct library *library, const struct layout *learned);
+
+/* Fills an empty view from the rank's memory as it is now. Its gaps may point into `library`. */
+void library_fill_view(const struct library *library, const struct target *target, struct view *view);

@@ -1,0 +1,172 @@
+#include "mqd/look.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { MAX_UNKNOWN_COMMS = 1024 };
+
+static const char damaged[] = "the library's queue is damaged or was caught in an update; look again";
+
+/* Each read through the debugger is slow, and the members of one object lie close together. */
+static const unsigned char *block_at(struct look *look, uint64_t number)
+{
+    size_t slot = record_hash(number) % LOOK_BLOCKS;
+    if (look->block_numbers[slot] != number + 1) {
+        bool read =
+            target_read(look->target, number * LOOK_BLOCK_BYTES, look->blocks[slot], LOOK_BLOCK_BYTES);
+        look->block_numbers[slot] = read ? number + 1 : 0;
+    }
+    return look->block_numbers[slot] ? look->blocks[slot] : NULL;
+}
+
+uint64_t look_number(struct look *look, uint64_t address, size_t size)
+{
+    uint64_t number = 0;
+    size_t offset = address % LOOK_BLOCK_BYTES;
+    bool fits = offset + size <= LOOK_BLOCK_BYTES;
+    const unsigned char *block = fits ? block_at(look, address / LOOK_BLOCK_BYTES) : NULL;
+    if (block)
+        memcpy(&number, block + offset, size);
+    else if (!target_read(look->target, address, &number, size)) {
+        look->damaged = true;
+        return 0;
+    }
+    return number;
+}
+
+void look_string(struct look *look, uint64_t address, char *buffer, size_t size)
+{
+    size_t length = 0;
+    while (length < size - 1 && (buffer[length] = (char)look_number(look, address + length, 1)))
+        length++;
+    buffer[length] = '\0';
+}
+
+/* Brent's method: a walk in a cycle comes back to the landmark, which moves ever more rarely. */
+bool look_step(struct look *look, struct walk *walk, uint64_t node)
+{
+    if (!node || node == walk->landmark || ++walk->steps > MAX_LIST_LENGTH)
+        look->damaged = true;
+    if ((walk->steps & (walk->steps - 1)) == 0)
+        walk->landmark = node;
+    return !look->damaged;
+}
+
+void *look_push(struct look *look, struct vector *vector, size_t item_size)
+{
+    void *item = vector_push(vector, item_size);
+    look->damaged |= !item;
+    return item;
+}
+
+void look_add_members(struct look *look, struct view_comm *comm, int first, int stride, int count)
+{
+    struct record_run *last =
+        comm->runs.count ? VECTOR_AT(comm->runs, struct record_run, comm->runs.count - 1) : NULL;
+    if (count == 1 && last && record_run_extend(last, first))
+        return;
+    struct record_run *run = look_push(look, &comm->runs, sizeof *run);
+    if (run)
+        *run = (struct record_run){ first, first < 0 || count == 1 ? 0 : stride, count };
+}
+
+/* Equal groups can be cut into runs in different ways, and the two sides of an intercommunicator list its
+ * groups in different orders. The sum of the members and of their squares depends on neither. */
+static uint64_t hash_members(const struct view_comm *comm)
+{
+    uint64_t members = 0, sum = 0, squares = 0;
+    for (size_t i = 0; i < comm->runs.count; i++) {
+        const struct record_run *run = VECTOR_AT(comm->runs, struct record_run, i);
+        uint64_t first = run->first, stride = run->stride, count = run->count;
+        uint64_t steps = count * (count - 1) / 2;
+        uint64_t squared_steps = (unsigned __int128)steps * (2 * count - 1) / 3;
+        members += count;
+        sum += count * first + stride * steps;
+        squares += count * first * first + 2 * first * stride * steps + stride * stride * squared_steps;
+    }
+    return record_hash(members ^ record_hash(sum ^ record_hash(squares)));
+}
+
+void look_identify(struct view_comm *comm, uint32_t number)
+{
+    comm->id = record_hash(hash_members(comm) + number);
+    if (!comm->name[0])
+        snprintf(comm->name, sizeof comm->name, "comm %04x", (unsigned)(comm->id & 0xffff));
+}
+
+static struct view_comm *stand_in(struct look *look, uint32_t context)
+{
+    struct vector *comms = &look->view->comms;
+    size_t stand_ins = 0;
+    for (size_t i = comms->count; i-- > 0 && VECTOR_AT(*comms, struct view_comm, i)->size == 0; stand_ins++)
+        if (VECTOR_AT(*comms, struct view_comm, i)->context == context)
+            return VECTOR_AT(*comms, struct view_comm, i);
+    look->damaged |= stand_ins == MAX_UNKNOWN_COMMS;
+    struct view_comm *comm = look->damaged ? NULL : look_push(look, comms, sizeof *comm);
+    if (comm) {
+        *comm = (struct view_comm){ .context = context, .local_rank = MQS_INVALID_PROCESS };
+        snprintf(comm->name, sizeof comm->name, "unknown communicator %u", context);
+        look_identify(comm, context);
+    }
+    return comm;
+}
+
+void look_add_entry(struct look *look, struct view_comm *comm, uint32_t context, int op_class,
+                    const struct view_entry *entry)
+{
+    if (!comm)
+        comm = stand_in(look, context);
+    struct view_entry *added = comm ? look_push(look, &comm->entries[op_class], sizeof *added) : NULL;
+    if (!added)
+        return;
+    *added = *entry;
+    added->peer = view_world_rank(comm, entry->local_peer);
+    int peers = comm->remote_size ? comm->remote_size : comm->size;
+    bool may_be_wild = op_class == mqs_pending_receives;
+    if ((peers && entry->local_peer >= peers) || entry->bytes < 0 ||
+        (entry->local_peer == RECORD_ANY && !may_be_wild))
+        look->damaged = true;
+}
+
+void look_end_walk(struct look *look, int op_class)
+{
+    if (look->damaged)
+        look_fail(look, op_class, damaged);
+    look->damaged = false;
+    for (int each = 0; each < VIEW_CLASSES; each++)
+        look->view->seen[each] |= op_class == each;
+}
+
+void look_gap(struct look *look, int op_class, const char *why)
+{
+    for (int each = 0; each < VIEW_CLASSES; each++)
+        if ((op_class == each || op_class == EVERY_CLASS) && !look->view->gap[each])
+            look->view->gap[each] = why;
+}
+
+void look_fail(struct look *look, int op_class, const char *why)
+{
+    for (int each = 0; each < VIEW_CLASSES; each++) {
+        if ((op_class == each || op_class == EVERY_CLASS) && !look->failed[each]) {
+            look->failed[each] = true;
+            look->view->gap[each] = why;
+        }
+    }
+}
+
+void look_finish(struct look *look)
+{
+    struct view *view = look->view;
+    for (int op_class = 0; op_class < VIEW_CLASSES; op_class++) {
+        for (size_t i = 0; i < view->comms.count; i++)
+            if (!vector_sort(&VECTOR_AT(view->comms, struct view_comm, i)->entries[op_class],
+                             sizeof(struct view_entry)))
+                look_fail(look, op_class, "the debugger ran out of memory");
+        view->seen[op_class] &= !look->failed[op_class];
+        if (view->seen[op_class])
+            continue;
+        look_gap(look, op_class, "this MPI library keeps that queue in a place that mpiwhy cannot read");
+        for (size_t i = 0; i < view->comms.count; i++)
+            vector_clear(&VECTOR_AT(view->comms, struct view_comm, i)->entries[op_class]);
+    }
+}

@@ -1,0 +1,83 @@
+/* One reading of a rank's MPI library: its memory and layout in, a view out.
+ *
+ * A read that fails gives 0 and marks the look as damaged, so a source checks once, after a whole walk.
+ */
+#pragma once
+
+#include "mqd/layout.h"
+#include "mqd/source.h"
+
+enum { LOOK_BLOCKS = 16, LOOK_BLOCK_BYTES = 1024 };
+enum { MAX_LIST_LENGTH = 1 << 21, MAX_GROUP_SIZE = 1 << 24 };
+enum { EVERY_CLASS = -1 };
+
+struct look {
+    const struct target *target;
+    const struct layout *layout;
+    struct view *view;
+    bool damaged;
+    bool failed[VIEW_CLASSES];
+    uint64_t block_numbers[LOOK_BLOCKS]; /* each plus 1, so that 0 is none */
+    unsigned char blocks[LOOK_BLOCKS][LOOK_BLOCK_BYTES];
+};
+
+/* An unsigned number of 1 to 8 bytes. */
+uint64_t look_number(struct look *look, uint64_t address, size_t size);
+
+/* Cuts a longer string short. The result always ends in a NUL. */
+void look_string(struct look *look, uint64_t address, char *buffer, size_t size);
+
+static inline uint64_t look_fact(const struct look *look, enum fact fact)
+{
+    return look->layout->value[fact];
+}
+
+/* A member of the object at `base`. A global is a member of the object at 0. */
+static inline uint64_t look_word(struct look *look, uint64_t base, enum fact member)
+{
+    return look_number(look, base + look_fact(look, member), sizeof(uint64_t));
+}
+
+static inline int32_t look_int(struct look *look, uint64_t base, enum fact member)
+{
+    return (int32_t)look_number(look, base + look_fact(look, member), sizeof(int32_t));
+}
+
+static inline uint16_t look_short(struct look *look, uint64_t base, enum fact member)
+{
+    return look_number(look, base + look_fact(look, member), sizeof(uint16_t));
+}
+
+/* Bounds a walk along pointers. All zeroes is a new one. */
+struct walk {
+    uint64_t steps;
+    uint64_t landmark;
+};
+
+/* False, with the look damaged, at NULL, in a cycle, past MAX_LIST_LENGTH, and after any other damage. */
+bool look_step(struct look *look, struct walk *walk, uint64_t node);
+
+/* As vector_push, but running out of memory damages the look. */
+void *look_push(struct look *look, struct vector *vector, size_t item_size);
+
+/* Adds world ranks to the end of a communicator's groups. A `first` of RECORD_NONE is another world. */
+void look_add_members(struct look *look, struct view_comm *comm, int first, int stride, int count);
+
+/* Gives a communicator whose groups are complete its id, and a name if it has none. `number` is anything
+ * that its members agree on and that tells it from others with the same members. */
+void look_identify(struct view_comm *comm, uint32_t number);
+
+/* Copies the entry, and fills in its world peer. With no `comm`, files it under a stand-in for
+ * the unknown communicator with that context. */
+void look_add_entry(struct look *look, struct view_comm *comm, uint32_t context, int op_class,
+                    const struct view_entry *entry);
+
+/* Ends one source's walk of a class: it has been seen, or after damage it is unknown. */
+void look_end_walk(struct look *look, int op_class);
+
+/* These take EVERY_CLASS too. After a gap a queue is partial, and after a failure it is unknown. */
+void look_gap(struct look *look, int op_class, const char *why);
+void look_fail(struct look *look, int op_class, const char *why);
+
+/* Sorts the entries by their `order`, and drops those of queues that failed. */
+void look_finish(struct look *look);

@@ -1,0 +1,117 @@
+/* What MPICH means by UCX's tags and endpoints. */
+#include "mqd/sources/mpich.h"
+#include "mqd/sources/ucx.h"
+
+/* From the top: the context, the sender's rank, two bits that only MPICH's own messages set, the tag. */
+enum { CONTEXT_SHIFT = 48, SOURCE_SHIFT = 32, PRIVATE_SHIFT = 30 };
+
+static uint32_t context_of(const struct ucx_message *message)
+{
+    return message->tag >> CONTEXT_SHIFT;
+}
+
+static int source_of(const struct ucx_message *message)
+{
+    return message->mask >> SOURCE_SHIFT & 1 ? (uint16_t)(message->tag >> SOURCE_SHIFT) : RECORD_ANY;
+}
+
+static void decode_tag(struct ucx_message *message)
+{
+    uint32_t tag = message->tag;
+    message->entry.tag = message->mask & 1 ? (int)(tag % (1U << PRIVATE_SHIFT)) : RECORD_ANY;
+    if (tag >> PRIVATE_SHIFT)
+        message->entry.detail.flags |= MQSX_INTERNAL;
+}
+
+static void read_incoming(struct look *look, uint64_t worker, int op_class, bool skip_any_source)
+{
+    struct vector messages = ucx_read(look, worker, op_class);
+    uint64_t any_source_count = 0;
+    for (size_t i = 0; i < messages.count && !look->damaged; i++) {
+        struct ucx_message *message = VECTOR_AT(messages, struct ucx_message, i);
+        struct view_entry *entry = &message->entry;
+        decode_tag(message);
+        entry->local_peer = source_of(message);
+        entry->order = mpich_receive_order(entry, &any_source_count);
+        if (!skip_any_source || entry->local_peer != RECORD_ANY)
+            mpich_add_entry(look, mpich_find_comm(look, context_of(message)), context_of(message), op_class,
+                            entry);
+    }
+    vector_clear(&messages);
+    look_end_walk(look, op_class);
+}
+
+struct endpoint {
+    uint64_t address;
+    int world_rank;
+};
+
+static struct vector read_endpoints(struct look *look)
+{
+    struct vector endpoints = { 0 };
+    if (!layout_has(look->layout, CH4_ADDRESSES, CH4_ADDRESS_SIZE))
+        return endpoints;
+    uint64_t table = look_word(look, 0, CH4_ADDRESSES);
+    int world_size = VECTOR_AT(look->view->comms, struct view_comm, 0)->size;
+    for (int rank = 0; rank < world_size && !look->damaged; rank++) {
+        uint64_t address =
+            look_word(look, table + rank * look_fact(look, CH4_ADDRESS_SIZE), CH4_FIRST_ENDPOINT);
+        struct endpoint *endpoint = address ? look_push(look, &endpoints, sizeof *endpoint) : NULL;
+        if (endpoint)
+            *endpoint = (struct endpoint){ address, rank };
+    }
+    look->damaged |= !vector_sort(&endpoints, sizeof(struct endpoint));
+    return endpoints;
+}
+
+static int rank_at(const struct vector *endpoints, uint64_t address)
+{
+    const struct endpoint *found = vector_find(endpoints, sizeof *found, address);
+    return found ? found->world_rank : RECORD_NONE;
+}
+
+/* The context of a send on an intercommunicator was chosen by the other side, so it may equal another's.
+ * Returns how many communicators fit. */
+static int find_sender(struct look *look, struct ucx_message *message, int peer, struct view_comm **ret)
+{
+    int fitting = 0;
+    for (size_t i = 0; i < look->view->comms.count; i++) {
+        struct view_comm *comm = VECTOR_AT(look->view->comms, struct view_comm, i);
+        if (comm->send_context != (context_of(message) & ~MPICH_CONTEXT_COLLECTIVE) ||
+            comm->local_rank != source_of(message))
+            continue;
+        int local_peer = view_local_rank(comm, peer);
+        if (peer == RECORD_NONE || local_peer != RECORD_NONE) {
+            message->entry.local_peer = local_peer;
+            *ret = comm;
+            fitting++;
+        }
+    }
+    return fitting;
+}
+
+static void read_sends(struct look *look, uint64_t worker)
+{
+    struct vector messages = ucx_read(look, worker, mqs_pending_sends);
+    struct vector endpoints = messages.count ? read_endpoints(look) : (struct vector){ 0 };
+    for (size_t i = 0; i < messages.count && !look->damaged; i++) {
+        struct ucx_message *message = VECTOR_AT(messages, struct ucx_message, i);
+        struct view_comm *comm = NULL;
+        decode_tag(message);
+        if (find_sender(look, message, rank_at(&endpoints, message->endpoint), &comm) == 1)
+            mpich_add_entry(look, comm, context_of(message), mqs_pending_sends, &message->entry);
+        else
+            look_gap(look, mqs_pending_sends,
+                     "UCX has a transfer under way whose envelope it no longer keeps");
+    }
+    vector_clear(&endpoints);
+    vector_clear(&messages);
+    look_end_walk(look, mqs_pending_sends);
+}
+
+void ch4_read_ucx(struct look *look, uint64_t worker, bool skip_any_source)
+{
+    read_incoming(look, worker, mqs_pending_receives, skip_any_source);
+    read_incoming(look, worker, mqs_unexpected_messages, false);
+    read_sends(look, worker);
+}

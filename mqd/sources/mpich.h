@@ -1,0 +1,96 @@
+/* What the sources of MPICH's queues share: its objects, its communicators and its requests. */
+#pragma once
+
+#include "mqd/look.h"
+
+enum { MPICH_ANY_SOURCE = -2, MPICH_ANY_TAG = -1 };
+
+/* The low bits of a context set a communicator's collectives and its inner communicators apart. */
+enum { MPICH_CONTEXT_COLLECTIVE = 1, MPICH_CONTEXT_INNER = 0xe };
+
+/* A handle holds where its object is stored, the kind of object, and an index. */
+enum mpich_storage { MPICH_BUILTIN = 1, MPICH_DIRECT, MPICH_INDIRECT };
+enum mpich_kind { MPICH_KIND_COMM = 1, MPICH_KIND_DATATYPE = 3, MPICH_KIND_REQUEST = 11 };
+enum { MPICH_STORAGE_SHIFT = 30, MPICH_KIND_SHIFT = 26, MPICH_BLOCK_SHIFT = 12 };
+
+static inline uint32_t mpich_handle(enum mpich_storage storage, enum mpich_kind kind, uint32_t index)
+{
+    return (uint32_t)storage << MPICH_STORAGE_SHIFT | (uint32_t)kind << MPICH_KIND_SHIFT | index;
+}
+
+struct mpich_pool {
+    enum mpich_kind kind;
+    enum fact direct, indirect, size;
+};
+
+extern const struct mpich_pool mpich_comms, mpich_datatypes, mpich_requests;
+
+/* The address of the object with a direct or an indirect handle. */
+uint64_t mpich_object(struct look *look, const struct mpich_pool *pool, uint32_t handle);
+
+/* Returns the addresses of the objects in use, as uint64_t. */
+struct vector mpich_live_objects(struct look *look, const struct mpich_pool *pool);
+
+/* The modes of ch4's maps from ranks to processes. All but the last have a twin for intracommunicators. */
+enum ch4_map_mode {
+    CH4_DIRECT = 0,
+    CH4_OFFSET = 2,
+    CH4_STRIDE = 4,
+    CH4_BLOCKS = 6,
+    CH4_TABLE = 8,
+    CH4_WORLDS = 10
+};
+
+bool mpich_can_read_groups(const struct layout *layout);
+
+/* Adds the local or the remote group to a communicator whose address and sizes are set. */
+void mpich_read_group(struct look *look, struct view_comm *comm, int world_size, bool remote);
+
+/* Adds every communicator, MPI_COMM_WORLD first. False when MPI is not running. */
+bool mpich_read_comms(struct look *look);
+
+/* The communicator on which messages with this context arrive, or NULL. */
+struct view_comm *mpich_find_comm(struct look *look, uint32_t context);
+
+/* As look_add_entry, and tells MPICH's own traffic from the user's. */
+void mpich_add_entry(struct look *look, struct view_comm *comm, uint32_t context, int op_class,
+                     struct view_entry *entry);
+
+/* Moves the entries of MPICH's inner communicators to the user's, and drops the inner ones. */
+void mpich_fold_inner_comms(struct look *look);
+
+/* One way in which a request holds an operation. */
+struct mpich_request_shape {
+    enum mqsx_source source;
+    enum fact context, peer, tag, buffer, count, datatype; /* no peer for a communicator of one rank */
+    void (*describe_arrival)(struct look *look, uint64_t request, struct view_entry *entry);
+};
+
+/* Fills in the peer, the tag, the size and, for a send, the contents. Returns the context. */
+uint32_t mpich_describe_request(struct look *look, const struct mpich_request_shape *shape, uint64_t request,
+                                int op_class, struct view_entry *ret);
+
+/* Adds the list of requests to which the global `head` points, and ends the walk. */
+void mpich_read_list(struct look *look, const struct mpich_request_shape *shape, enum fact head,
+                     int op_class);
+
+/* The size that a request's status holds. */
+int64_t mpich_status_bytes(struct look *look, uint64_t request);
+
+/* A receive from any source is posted both in ch4's list and in UCX, so counting those gives the receives
+ * of the two one order. */
+uint64_t mpich_receive_order(const struct view_entry *entry, uint64_t *any_source_count);
+
+/* The bits of a ch3 request's state, and of a ch4 request's. */
+enum { CH3_PROTOCOL = 3, CH3_EAGER = 1, CH3_RENDEZVOUS = 2, CH3_TO_SELF = 3, CH3_FROM_SSEND = 1 << 3 };
+enum { CH3_CALL = 0x3f << 4, CH3_CALL_SSEND = 3 << 4, CH3_KIND_SEND = 1, CH3_KIND_RECEIVE = 2 };
+enum { CH4_ARRIVING = 1 << 0, CH4_FROM_SSEND = 1 << 1, CH4_IS_UNEXPECTED = 1 << 2, CH4_RENDEZVOUS = 1 << 7 };
+
+bool ch3_can_read(const struct layout *layout);
+void ch3_read(struct look *look);
+
+bool ch4_can_read(const struct layout *layout);
+void ch4_read(struct look *look);
+
+/* With `skip_any_source`, leaves the receives from any source to ch4's list. */
+void ch4_read_ucx(struct look *look, uint64_t worker, bool skip_any_source);
