@@ -1,0 +1,26 @@
+/* The learner: a small MPI job on the target's libraries that finds out where they keep things.
+ *
+ * One rank, the observer, searches its own memory for the operations of a first scene, and then has to
+ * read a second scene through the DLL's code. It links only libc, as it runs with the job's library path.
+ */
+#pragma once
+
+#include "mqd/library.h"
+
+struct scene;
+
+/* How to learn one family of libraries. Only `learn` runs on the observer alone. */
+struct teacher {
+    const struct family *family;
+    int ranks; /* 1, or SCENE_RANKS, which are started over PMI */
+    void (*prepare)(void); /* sets `mpi` and the environment, before MPI_Init */
+    void (*learn)(const struct scene *scene);
+};
+
+extern const struct teacher mpich_teacher;
+
+/* Reports why nothing can be learned, and ends the process. */
+_Noreturn void give_up(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Ends the process unless the library reads back as exactly the scene, with the layout learned so far. */
+void check_scene(const struct scene *scene, const struct scene *earlier);

@@ -1,0 +1,90 @@
+#include "learn/probe/search.h"
+
+#include "learn/probe/probe.h"
+#include "learn/probe/scene.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct layout learned;
+
+static struct search search_new(uint64_t first, uint64_t size, size_t width)
+{
+    struct search search = { first, width, size / width, calloc(size / width + 1, sizeof(bool)), false };
+    if (!search.ruled_out)
+        give_up("out of memory");
+    return search;
+}
+
+struct search search_members(uint64_t size, size_t width)
+{
+    return search_new(0, size, width);
+}
+
+struct search search_globals(void)
+{
+    uint64_t start, end;
+    self_library_data(&start, &end);
+    return search_new(start, end - start, sizeof(uint64_t));
+}
+
+void search_value(struct search *search, uint64_t object, uint64_t value)
+{
+    uint64_t mask = UINT64_MAX >> (64 - 8 * search->step);
+    SEARCH_KEEP(search, peek(object + at, search->step) == (value & mask));
+}
+
+size_t search_end(struct search *search, uint64_t *ret, size_t room)
+{
+    size_t left = 0;
+    for (size_t i = 0; search->tested && i < search->count; i++)
+        if (!search->ruled_out[i] && left++ < room)
+            ret[left - 1] = search->first + i * search->step;
+    free(search->ruled_out);
+    return left;
+}
+
+uint64_t learn_unique(enum fact fact, struct search *search)
+{
+    uint64_t value = 0;
+    size_t left = search_end(search, &value, 1);
+    if (left != 1)
+        give_up("%zu places fit %s", left, fact_name(fact));
+    learn_value(fact, value);
+    return value;
+}
+
+bool learn_if_unique(enum fact fact, struct search *search)
+{
+    uint64_t value = 0;
+    bool unique = search_end(search, &value, 1) == 1;
+    if (unique)
+        learn_value(fact, value);
+    return unique;
+}
+
+void learn_value(enum fact fact, uint64_t value)
+{
+    layout_set(&learned, fact, value);
+}
+
+void unlearn(enum fact first, enum fact last)
+{
+    for (enum fact fact = first; fact <= last; fact++)
+        learned.known[fact] = false;
+}
+
+struct look *look_at_self(void)
+{
+    static struct look look = { .target = &self, .layout = &learned };
+    memset(look.block_numbers, 0, sizeof look.block_numbers);
+    look.damaged = false;
+    return &look;
+}
+
+bool chain_reaches(uint64_t node, uint64_t next, uint64_t goal)
+{
+    for (int steps = 0; node && node != goal && steps < SCENE_OPERATIONS; steps++)
+        node = peek(node + next, sizeof node);
+    return node == goal;
+}

@@ -1,0 +1,20 @@
+/* The learner's own process, as a target for the DLL's code. It has symbols, but no types. */
+#pragma once
+
+#include "mqd/debugger.h"
+
+extern const struct target self;
+
+void self_open(void);
+
+/* Loads a library for good, or gives up. */
+void self_load(const char *path);
+
+/* From any library that is loaded, but never from the learner itself. NULL when there is none. */
+void *self_symbol(const char *name);
+
+/* A number of 1 to 8 bytes, or 0 where there is no memory. */
+uint64_t peek(uint64_t address, size_t size);
+
+/* The writable data of the MPI library. */
+void self_library_data(uint64_t *start_ret, uint64_t *end_ret);

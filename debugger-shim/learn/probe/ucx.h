@@ -1,0 +1,21 @@
+/* Learns UCX's layout from the calls that the MPI library makes to it, which the learner intercepts. */
+#pragma once
+
+#include <stdint.h>
+
+struct scene;
+
+struct ucx_call {
+    uint64_t worker; /* of a receive or a probe */
+    uint64_t endpoint; /* of a send */
+    uint64_t handle; /* the end of the request, or the descriptor that a probe found; 0 for none */
+    uint64_t tag, mask;
+};
+
+extern struct ucx_call last_ucx_call;
+
+/* Returns the worker, or 0, having learned nothing, when the scene's receives did not go through UCX. */
+uint64_t learn_ucx(const struct scene *scene);
+
+/* The part of that which concerns unexpected messages. */
+void learn_ucx_arrivals(const struct scene *scene, uint64_t worker);
