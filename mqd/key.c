@@ -12,21 +12,15 @@ const char *const key_anchors[] = { "ucp_tag_recv_nb", MPI_ANCHOR, NULL };
 
 static const char *const settings[] = { "UCX_*", "MPIR_CVAR_*", "MPICH_*", "OMPI_MCA_pml*", NULL };
 
-/* These differ between ranks, act only at build time, or would have the learner wait, take the job's
- * ports or write over its files. */
-static const char *const irrelevant[] = { "*_HOSTNAME=*",
-                                          "*_PORT_RANGE=*",
-                                          "*DEBUG_HOLD=*",
-                                          "UCX_LOG_*",
-                                          "UCX_STATS_*",
-                                          "UCX_PROFILE_*",
-                                          "UCX_MEMTRACK_*",
-                                          "UCX_VFS_*",
-                                          "UCX_HANDLE_ERRORS=*",
-                                          "MPICH_DBG*",
-                                          "MPICH_[CF][C79]*",
-                                          "MPICH_CXX*",
-                                          NULL };
+/* These change no layout. They differ between ranks, act only at build time, or would have the learner
+ * wait, miss a protocol, take the job's ports or write over its files. */
+static const char *const irrelevant[] = { "*_HOSTNAME=*",      "*_PORT_RANGE=*",
+                                          "*DEBUG_HOLD=*",     "UCX_LOG_*",
+                                          "UCX_STATS_*",       "UCX_PROFILE_*",
+                                          "UCX_MEMTRACK_*",    "UCX_VFS_*",
+                                          "UCX_RNDV_THRESH=*", "UCX_HANDLE_ERRORS=*",
+                                          "MPICH_DBG*",        "MPICH_[CF][C79]*",
+                                          "MPICH_CXX*",        NULL };
 
 static bool matches_any(const char *const *patterns, const char *variable)
 {

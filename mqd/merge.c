@@ -16,7 +16,8 @@ static bool is_merged(const struct view_entry *entry)
 enum likeness { SAME_BUFFER, SAME_ENVELOPE, SAME_TAG };
 
 /* Newest first, because of several like operations the oldest are the ones that the library has finished. */
-static bool list_candidates(const struct vector *entries, enum likeness likeness, struct vector *ret)
+static bool list_candidates(const struct vector *entries, enum likeness likeness, bool alone,
+                            struct vector *ret)
 {
     for (size_t i = entries->count; i-- > 0;) {
         struct view_entry *entry = VECTOR_AT(*entries, struct view_entry, i);
@@ -28,7 +29,7 @@ static bool list_candidates(const struct vector *entries, enum likeness likeness
         struct candidate *candidate = vector_push(ret, sizeof *candidate);
         if (!candidate)
             return false;
-        uint64_t peer = likeness == SAME_TAG ? 0 : (uint32_t)entry->local_peer;
+        uint64_t peer = likeness == SAME_TAG || alone ? 0 : (uint32_t)entry->local_peer;
         uint64_t envelope = record_hash(peer << 32 | (uint32_t)entry->tag);
         *candidate = (struct candidate){ envelope + (likeness == SAME_BUFFER ? entry->buffer : 0), entry };
     }
@@ -51,10 +52,13 @@ static void merge_entry(struct view_entry *recorded, struct view_entry *found)
     found->detail.sources |= MQSX_FROM_RECORDER;
 }
 
-static bool pair_up(const struct vector *recorded, const struct vector *found, enum likeness likeness)
+/* For a rank that is `alone` in its communicator, a library need not tell any source from the only one. */
+static bool pair_up(const struct vector *recorded, const struct vector *found, enum likeness likeness,
+                    bool alone)
 {
     struct vector left = { 0 }, right = { 0 };
-    bool listed = list_candidates(recorded, likeness, &left) && list_candidates(found, likeness, &right);
+    bool listed =
+        list_candidates(recorded, likeness, alone, &left) && list_candidates(found, likeness, alone, &right);
     for (size_t i = 0, j = 0; listed && i < left.count && j < right.count;) {
         const struct candidate *ours = VECTOR_AT(left, struct candidate, i);
         const struct candidate *theirs = VECTOR_AT(right, struct candidate, j);
@@ -69,10 +73,10 @@ static bool pair_up(const struct vector *recorded, const struct vector *found, e
 }
 
 /* With `found_all`, a recorded operation that the library does not list has been matched. */
-static bool merge_queue(struct vector *recorded, const struct vector *found, bool found_all)
+static bool merge_queue(struct vector *recorded, const struct vector *found, bool found_all, bool alone)
 {
     for (enum likeness likeness = SAME_BUFFER; recorded->count && likeness <= SAME_TAG; likeness++)
-        if (!pair_up(recorded, found, likeness))
+        if (!pair_up(recorded, found, likeness, alone))
             return false;
     for (size_t i = 0; found_all && i < recorded->count; i++)
         if (!is_merged(VECTOR_AT(*recorded, struct view_entry, i)))
@@ -121,7 +125,8 @@ static bool merge_comm(struct view *recorded, size_t recorded_count, struct view
         twin->address = comm->address;
         for (int op_class = 0; op_class < VIEW_CLASSES; op_class++)
             if (!merge_queue(&twin->entries[op_class], &comm->entries[op_class],
-                             all_posted && op_class == mqs_pending_receives))
+                             all_posted && op_class == mqs_pending_receives,
+                             comm->size + comm->remote_size == 1))
                 return false;
     } else if (has_entries(comm) || recorded->gap[mqs_pending_receives]) {
         struct view_comm *added = vector_push(&recorded->comms, sizeof *added);

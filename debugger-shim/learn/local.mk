@@ -1,7 +1,7 @@
-# It exports its own ucp_* functions, so that the MPI library calls those.
+# It exports its own ucp_* and shm_* functions, so that the MPI library calls those.
 pkglibexec_PROGRAMS += mpiwhy-learner
 mpiwhy_learner_CFLAGS = -std=gnu11 $(WARNING_CFLAGS)
-mpiwhy_learner_LDFLAGS = -Wl,--export-dynamic-symbol='ucp_*'
+mpiwhy_learner_LDFLAGS = -Wl,--export-dynamic-symbol='ucp_*',--export-dynamic-symbol='shm_*'
 mpiwhy_learner_LDADD = libqueues.la
 mpiwhy_learner_SOURCES = \
 	debugger-shim/learn/probe/check.c \
@@ -12,5 +12,6 @@ mpiwhy_learner_SOURCES = \
 	debugger-shim/learn/probe/scene.c debugger-shim/learn/probe/scene.h \
 	debugger-shim/learn/probe/search.c debugger-shim/learn/probe/search.h \
 	debugger-shim/learn/probe/self.c debugger-shim/learn/probe/self.h \
+	debugger-shim/learn/probe/shared_memory.c \
 	debugger-shim/learn/probe/ucx.c debugger-shim/learn/probe/ucx.h \
 	debugger-shim/learn/probe/ucx_arrivals.c debugger-shim/learn/probe/ucx_calls.c

@@ -26,4 +26,4 @@ static void read_queues(struct look *look)
     mpich_fold_inner_comms(look);
 }
 
-const struct family mpich_family = { "MPIR_Dup_fn", can_read, read_queues };
+const struct family mpich_family = { "MPIR_Err_create_code", can_read, read_queues };

@@ -3,8 +3,6 @@
 
 #include "mqd/look.h"
 
-enum { MPICH_ANY_SOURCE = -2, MPICH_ANY_TAG = -1 };
-
 /* The low bits of a context set a communicator's collectives and its inner communicators apart. */
 enum { MPICH_CONTEXT_COLLECTIVE = 1, MPICH_CONTEXT_INNER = 0xe };
 

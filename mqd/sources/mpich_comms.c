@@ -74,7 +74,6 @@ void mpich_add_entry(struct look *look, struct view_comm *comm, uint32_t context
 {
     if ((context & (MPICH_CONTEXT_COLLECTIVE | MPICH_CONTEXT_INNER)) || (comm && is_private_world(comm)))
         entry->detail.flags |= MQSX_INTERNAL;
-    look->damaged |= entry->tag < RECORD_ANY;
     look_add_entry(look, comm, context & ~MPICH_CONTEXT_COLLECTIVE, op_class, entry);
 }
 

@@ -2,6 +2,7 @@
 #include "mqd/sources/mpich.h"
 
 enum { BUILTIN_SIZE_SHIFT = 8 };
+enum { LOWEST_WILDCARD = -2 }; /* the two ABIs use -1 and -2 the opposite ways */
 
 static void describe_buffer(struct look *look, const struct mpich_request_shape *shape, uint64_t request,
                             int op_class, struct view_entry *entry)
@@ -31,10 +32,10 @@ uint32_t mpich_describe_request(struct look *look, const struct mpich_request_sh
                : shape->peer == CH3_PEER ? (int16_t)look_short(look, request, shape->peer)
                                          : look_int(look, request, shape->peer);
     int tag = look_int(look, request, shape->tag);
-    look->damaged |= peer < 0 && peer != MPICH_ANY_SOURCE;
+    look->damaged |= peer < LOWEST_WILDCARD || tag < LOWEST_WILDCARD;
     *ret = (struct view_entry){
-        .local_peer = peer == MPICH_ANY_SOURCE ? RECORD_ANY : peer,
-        .tag = tag == MPICH_ANY_TAG ? RECORD_ANY : tag,
+        .local_peer = peer < 0 ? RECORD_ANY : peer,
+        .tag = tag < 0 ? RECORD_ANY : tag,
         .detail.sources = shape->source,
     };
     if (op_class == mqs_unexpected_messages)

@@ -35,7 +35,9 @@ static bool is_in_class(const struct scene_operation *operation, int op_class)
 
 static bool same_envelope(const struct view_entry *entry, const struct scene_operation *operation)
 {
-    return entry->tag == operation->tag && (entry->peer == RECORD_NONE || entry->peer == operation->peer);
+    bool alone = operation->comm->local.size == 1; /* then "any source" means the same as the one rank */
+    return entry->tag == operation->tag &&
+           (alone || entry->peer == RECORD_NONE || entry->peer == operation->peer);
 }
 
 static bool same_details(const struct view_entry *entry, const struct scene_operation *operation,

@@ -7,10 +7,15 @@
 
 enum { WORD = sizeof(uint64_t), VERSION_BYTES = 8192, SMALLEST_OBJECT = 32, LARGEST_OBJECT = 16384 };
 
+static uintptr_t int_type;
+
 static void prepare(void)
 {
-    static const struct mpi own_abi = { 0x44000000, 0x44000001, 0x4c00010d, MPICH_ANY_SOURCE, MPICH_ANY_TAG };
-    mpi = own_abi;
+    static const struct mpi own_abi = { 0x44000000, 0x44000001, 0x4c00010d, -2, -1 };
+    static const struct mpi standard_abi = { 0x101, 0x102, 0x247, -1, -2 };
+    bool standard = !self_symbol("MPIR_Dup_fn");
+    mpi = standard ? standard_abi : own_abi;
+    int_type = standard ? 0x209 : 0x4c000405;
 }
 
 static uint32_t handle_at(uint64_t object)
@@ -36,6 +41,7 @@ bool learn_mpich_pool(const struct mpich_pool *pool)
         return false;
     learn_value(pool->size, array_stride(fact_of(pool->direct), first));
     struct search indirect = search_globals();
+    SEARCH_KEEP(&indirect, peek(at, WORD) - indirect.first >= indirect.count * WORD); /* it is on the heap */
     SEARCH_KEEP(&indirect, array_stride(peek(peek(at, WORD), WORD),
                                         mpich_handle(MPICH_INDIRECT, pool->kind, 0)) == fact_of(pool->size));
     return learn_if_unique(pool->indirect, &indirect);
@@ -61,11 +67,10 @@ static void learn_datatypes(const struct scene *scene)
         if (operation->strided && operation->datatype)
             search_value(&bytes, mpich_object_of(&mpich_datatypes, operation->datatype), operation->bytes);
     /* The scene's types have as many elements and pieces as bytes, and this one does not. */
-    enum { WIDTH = 3, BLOCKS = 37 };
-    uintptr_t element = 0, type = 0;
-    CALL_MPI(Type_contiguous, WIDTH, mpi.byte, &element);
-    CALL_MPI(Type_vector, BLOCKS, 1, 2, element, &type);
-    search_value(&bytes, mpich_object_of(&mpich_datatypes, type), WIDTH * BLOCKS);
+    enum { BLOCKS = 37 };
+    uintptr_t type = 0;
+    CALL_MPI(Type_vector, BLOCKS, 1, 2, int_type, &type);
+    search_value(&bytes, mpich_object_of(&mpich_datatypes, type), BLOCKS * sizeof(int));
     learn_if_unique(MPICH_DATATYPE_BYTES, &bytes);
 }
 

@@ -60,7 +60,8 @@ static const struct requests *gather(const struct scene *scene, enum path path)
     FOR_EACH_OPERATION (scene, operation) {
         if (!takes_path(operation, path))
             continue;
-        if (operation->is_receive || (operation->is_send && operation->synchronous && path != SHARED_MEMORY))
+        bool send_is_kept = path == TO_SELF || (path == CH3 && operation->synchronous);
+        if (operation->is_receive || (operation->is_send && send_is_kept))
             requests.of[requests.count++] =
                 (struct request){ operation, own_request(operation),
                                   operation->is_receive ? mqs_pending_receives : mqs_pending_sends };
@@ -84,8 +85,8 @@ static void learn_envelope(const struct requests *requests, enum fact context_fa
         search_value(&context, request->object,
                      peek(mpich_comm_of(operation->comm) + fact_of(which), sizeof(uint16_t)));
         search_value(&peer, request->object,
-                     operation->peer == RECORD_ANY ? MPICH_ANY_SOURCE : operation->local_peer);
-        search_value(&tag, request->object, operation->tag == RECORD_ANY ? MPICH_ANY_TAG : operation->tag);
+                     operation->peer == RECORD_ANY ? mpi.any_source : operation->local_peer);
+        search_value(&tag, request->object, operation->tag == RECORD_ANY ? mpi.any_tag : operation->tag);
     }
     learn_unique(context_fact, &context);
     learn_unique(tag_fact, &tag);
@@ -136,9 +137,12 @@ static void learn_next(const struct requests *requests)
     learn_unique(MPICH_REQUEST_NEXT, &next);
 }
 
-static bool is_request(uint64_t address)
+static bool is_among(const struct requests *requests, uint64_t address)
 {
-    return (peek(address, INT) >> MPICH_KIND_SHIFT & 0xf) == MPICH_KIND_REQUEST;
+    FOR_EACH_REQUEST (requests, request)
+        if (request->object == address)
+            return true;
+    return false;
 }
 
 /* The first requests are globals themselves, and their links are no heads. */
@@ -147,7 +151,7 @@ static void learn_head(const struct requests *requests, int op_class, enum fact 
     struct search head = search_globals();
     SEARCH_KEEP(&head,
                 at - fact_of(MPICH_REQUESTS_DIRECT) >= DIRECT_REQUESTS * fact_of(MPICH_REQUESTS_SIZE) &&
-                    is_request(peek(at, WORD)));
+                    peek(at, WORD) && is_among(requests, peek(at, WORD)));
     FOR_EACH_REQUEST (requests, request)
         if (request->op_class == op_class)
             SEARCH_KEEP(&head, chain_reaches(peek(at, WORD), fact_of(MPICH_REQUEST_NEXT), request->object));
@@ -196,8 +200,9 @@ static void learn_ch3_sends(const struct requests *requests)
         uint64_t object = request->object;
         bool is_send = request->op_class == mqs_pending_sends;
         search_value(&kind, object, is_send ? CH3_KIND_SEND : CH3_KIND_RECEIVE);
-        SEARCH_KEEP(&completion, peek(object + at, WORD) - object < fact_of(MPICH_REQUESTS_SIZE) &&
-                                     peek(peek(object + at, WORD), INT));
+        if (request->op_class != mqs_unexpected_messages)
+            SEARCH_KEEP(&completion, peek(object + at, WORD) - object < fact_of(MPICH_REQUESTS_SIZE) &&
+                                         peek(peek(object + at, WORD), INT));
         if (is_send)
             search_value(&comm, object, mpich_comm_of(request->operation->comm));
     }

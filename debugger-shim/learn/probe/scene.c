@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_TAG = 0x12345, LARGE_BYTES = 600000, STATUS_WORDS = 8 };
+enum { FIRST_TAG = 0x12345, LARGE_BYTES = 600000, STATUS_WORDS = 8, RESERVED_REQUESTS = 12 };
 
 /* Groups are strings of world ranks. The first communicator is MPI_COMM_WORLD. A quiet one has
  * no messages, so that it can have receives for any tag. */
@@ -228,9 +228,19 @@ static void make_comms(struct scene *scene, int number, int rank)
     }
 }
 
+/* A library's allocator points at its first requests, and could be taken for the head of a list. */
+static void reserve_requests(void)
+{
+    for (int i = 0; i < RESERVED_REQUESTS; i++) {
+        uintptr_t request = 0;
+        CALL_MPI(Recv_init, NULL, 0, mpi.byte, 0, 0, mpi.world, &request);
+    }
+}
+
 void scene_set_up(struct scene *scene, int number, int rank, int world_size)
 {
     scene->world_size = world_size;
+    reserve_requests();
     make_comms(scene, number, rank);
     for (int i = 0; i < extra_receives[number]; i++)
         plan_operation(

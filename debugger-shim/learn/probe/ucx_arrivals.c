@@ -15,7 +15,7 @@ static bool has_flags_of(uint64_t flags, const struct scene_operation *operation
     if (flags & UCX_ARRIVAL_RENDEZVOUS)
         return !(flags & UCX_ARRIVAL_EAGER) && operation->synchronous;
     return (flags & UCX_ARRIVAL_EAGER) && !(flags & UCX_ARRIVAL_SYNCHRONOUS) != operation->synchronous &&
-           (operation->large || (flags & UCX_ARRIVAL_WHOLE));
+           (operation->synchronous || (flags & UCX_ARRIVAL_WHOLE));
 }
 
 static bool is_rendezvous(const struct scene_operation *operation)

@@ -1,0 +1,15 @@
+/* Fills the user's cache with the layouts that the DLL needs for libraries without debug info. */
+#pragma once
+
+#include "target/process.h"
+
+/* Call it for each rank before its queue reader is made. It does nothing when the debug info is enough or
+ * the cache has an answer, and otherwise takes at most 3 s and says so on stderr. After a failure the
+ * rank's own queues are unknown, and the error says why. `trust` allows running another user's libraries. */
+bool learn_layout(struct process *process, bool trust, GError **error);
+
+/* These learn whatever the cache holds, with more patience, and return the path of the cache's file. */
+char *learn_ahead_for_process(struct process *process, bool trust, GError **error);
+
+/* For an MPI library or a program that is linked with one, under our own environment. */
+char *learn_ahead_for_file(const char *path, GError **error);
