@@ -10,7 +10,7 @@ check_PROGRAMS += tests/unit/test_text
 tests_unit_test_text_LDADD = $(UNIT_LIBS)
 endif
 
-EXTRA_DIST += tests/conftest.py tests/harness.py tests/pytest.ini tests/scripts.py tests/test_unit.py tests/e2e tests/programs
+EXTRA_DIST += tests/conftest.py tests/harness.py tests/pytest.ini tests/roll_call.py tests/scripts.py tests/test_unit.py tests/e2e tests/programs
 
 # pytest runs the Check programs too, so that one line counts everything.
 check-local: $(check_PROGRAMS)

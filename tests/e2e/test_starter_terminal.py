@@ -1,0 +1,98 @@
+"""The starter in the foreground and background of an interactive shell."""
+
+import os
+import pty
+import re
+import select
+import shlex
+import signal
+import sys
+
+import pytest
+
+from harness import wait_until
+from roll_call import STARTER, alive, state
+
+CTRL_C, CTRL_Z = "\x03", "\x1a"
+# Python's own handlers would merge signals that come close together.
+READER = """
+import os, signal
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGUSR1])
+print("starter", os.getpgrp(), "reads", flush=True)
+print("read", open("/dev/tty").readline().strip().upper(), flush=True)
+while signal.sigwaitinfo([signal.SIGINT, signal.SIGUSR1]).si_signo == signal.SIGINT:
+    print("interrupted", flush=True)
+"""
+
+
+class Terminal:
+    def __init__(self):
+        pid, self.master = pty.fork()
+        if pid == 0:
+            os.execvpe("bash", ["bash", "--norc", "--noediting", "-bi"], os.environ | {"PS1": "ready> ", "HISTFILE": ""})
+        self.unread = ""
+        self.expect("ready> ")
+
+    def type(self, text):
+        os.write(self.master, text.encode())
+
+    def expect(self, pattern):
+        def shown():
+            while select.select([self.master], [], [], 0)[0]:
+                self.unread += os.read(self.master, 4096).decode()
+            return re.search(pattern, self.unread, re.DOTALL)
+        match = wait_until(shown, repr(pattern))
+        self.unread = self.unread[match.end():]
+        return match
+
+    def status(self):
+        self.expect("ready> ")
+        self.type("echo status $?\n")
+        return int(self.expect(r"status (\d+)\s")[1])
+
+
+@pytest.fixture
+def terminal(leave_nothing_running):
+    terminal = Terminal()
+    yield terminal
+    os.close(terminal.master)
+
+
+@pytest.fixture
+def reader(tmp_path):
+    (tmp_path / "reader.py").write_text(READER)
+    return shlex.join(map(str, [STARTER, sys.executable, tmp_path / "reader.py"]))
+
+
+def test_ctrl_c_arrives_once_after_ctrl_z_and_fg(terminal, reader):
+    terminal.type(f"{reader}\n")
+    starter = int(terminal.expect(r"starter (\d+) reads")[1])
+    terminal.type(CTRL_Z)
+    assert terminal.status() == 148
+    terminal.type("fg\n")
+    wait_until(lambda: state(starter) == "S", "the job to continue")
+    terminal.type("hello\n")
+    terminal.expect("read HELLO")
+    for _ in range(5):
+        terminal.type(CTRL_C)
+        terminal.expect("interrupted")
+    os.kill(starter, signal.SIGUSR1)
+    assert "interrupted" not in terminal.expect(".*(?=ready> )")[0]
+    assert terminal.status() == 0
+
+
+def test_reading_in_the_background_stops_the_job(terminal, reader):
+    terminal.type(f"{reader} &\n")
+    terminal.expect("Stopped")
+    terminal.type("jobs -l\n")
+    terminal.expect("tty input")
+    terminal.type("fg\nhello\n")
+    terminal.expect("read HELLO")
+
+
+def test_ctrl_c_ends_a_real_job(terminal, mpi, build):
+    terminal.type(shlex.join(map(str, [STARTER, *mpi.launcher(1), build(mpi, "roll_call.c")])) + "\n")
+    rank = int(terminal.expect(r"rank 0 is (\d+) ")[1])
+    terminal.type(CTRL_C)
+    terminal.expect("ready> ")
+    assert not alive([rank])
