@@ -27,7 +27,8 @@ static void end_launcher(struct sweep *sweep, struct proc *proc)
     sweep->found = true;
     if (sweep->grace_is_over) {
         kill(proc->pid, SIGKILL);
-    } else if (g_hash_table_add(sweep->asked, GINT_TO_POINTER(proc->pid))) {
+    } else if (proc->has_execed && g_hash_table_add(sweep->asked, GINT_TO_POINTER(proc->pid))) {
+        /* A mere fork is left to its work: srun's cancels the step when srun dies. */
         kill(proc->pid, SIGTERM);
         kill(proc->pid, SIGCONT);
     }

@@ -58,10 +58,22 @@ def test_openmpi_keeps_the_users_fork_agent(mpi, preloads_of, tmp_path):
 
 @pytest.mark.parametrize("mpi, agent", [(OPENMPI, "plm_rsh_agent"), (OPENMPI5, "plm_ssh_agent")], ids=["4", "5"])
 def test_openmpi_daemon_with_a_fresh_environment_and_a_program_in_the_directory(mpi, agent, preloads_of, tmp_path):
-    login = script(tmp_path / "login", 'shift; exec env -i PATH="$PATH" HOME="$HOME" sh -c "$*"')
+    login = script(tmp_path / "login", 'shift; touch used; exec env -i PATH="$PATH" HOME="$HOME" sh -c "$*"')
     script(tmp_path / "report", REPORT[2].replace("$LD_PRELOAD", "$LD_PRELOAD $ASAN_OPTIONS"))
-    command = [*mpi.launcher(2), "--mca", agent, login, "--host", "elsewhere.invalid:2", "report"]
+    command = [*mpi.launcher(2), "--mca", agent, login, "--host", "127.0.0.9:2", "report"]
     assert preloads_of(command, 2) == [f"{RECORDER} verify_asan_link_order=0"] * 2
+    assert (tmp_path / "used").exists()
+
+
+@pytest.mark.parametrize("given, passed", [
+    ("NONE", "LD_PRELOAD={},ASAN_OPTIONS=verify_asan_link_order=0"),
+    ("ALL,LD_PRELOAD=mine.so", "ALL,LD_PRELOAD={}:mine.so"),
+    ("A,ASAN_OPTIONS", "A,ASAN_OPTIONS,LD_PRELOAD={}")])
+def test_srun_is_told_to_export_the_preload(start, tmp_path, given, passed):
+    srun = script(tmp_path / "srun", 'echo "$SLURM_EXPORT_ENV" "$@"')
+    job = start([STARTER, srun, f"--export={given}", "app"], prepared=False, env={"SLURM_EXPORT_ENV": given})
+    assert job.wait() == 0
+    assert job.output() == "{0} --export={0} app\n".format(passed.format(RECORDER))
 
 
 def test_the_programs_own_arguments_are_left_alone(start):
