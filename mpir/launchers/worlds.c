@@ -148,10 +148,13 @@ static void search_machine(struct search *search)
     }
 }
 
+/* A daemon reads each rank's standard error from a pipe. */
 static bool writes_to(struct proc *proc, struct proc *daemon)
 {
     g_autofree char *errors = proc_descriptor(proc, "2");
-    return errors && g_str_has_prefix(errors, "pipe:") && proc_holds(daemon, errors);
+    g_autofree char *own_output = proc_descriptor(daemon, "1"), *own_errors = proc_descriptor(daemon, "2");
+    return errors && g_str_has_prefix(errors, "pipe:") && g_strcmp0(errors, own_output) != 0 &&
+           g_strcmp0(errors, own_errors) != 0 && proc_holds(daemon, errors);
 }
 
 static void consider_orphan(struct search *search, struct world *world, struct proc *orphan)
@@ -159,9 +162,12 @@ static void consider_orphan(struct search *search, struct world *world, struct p
     struct seat seat;
     if (orphan->start_ticks < world->daemon->start_ticks || launcher_of(orphan, NULL))
         return;
-    if (orphan->denied && orphan->uid == search->top->uid)
-        search->unexplained = true;
-    if (!read_seat(search, world->daemon, orphan, &seat) || !same_world(&seat, &world->seat))
+    if (!read_seat(search, world->daemon, orphan, &seat)) {
+        search->unexplained |=
+            orphan->denied ? orphan->uid == search->top->uid : writes_to(orphan, world->daemon);
+        return;
+    }
+    if (!same_world(&seat, &world->seat))
         return;
     struct job_rank *rank = rank_at(world, seat.rank);
     if (rank->presence == RANK_HERE)

@@ -45,7 +45,8 @@ void helper_become(const char *name, int channel)
     prctl(PR_SET_NAME, name);
     gsize length;
     g_autofree char *arguments = NULL;
-    if (g_file_get_contents("/proc/self/cmdline", &arguments, &length, NULL) && g_str_equal(arguments, program_invocation_name)) {
+    if (g_file_get_contents("/proc/self/cmdline", &arguments, &length, NULL) &&
+        g_str_equal(arguments, program_invocation_name)) {
         memset(program_invocation_name, 0, length);
         g_strlcpy(program_invocation_name, name, length);
     }

@@ -29,7 +29,8 @@ class Terminal:
     def __init__(self):
         pid, self.master = pty.fork()
         if pid == 0:
-            os.execvpe("bash", ["bash", "--norc", "--noediting", "-bi"], os.environ | {"PS1": "ready> ", "HISTFILE": ""})
+            settings = {"PS1": "ready> ", "HISTFILE": "", "LC_ALL": "C"}
+            os.execvpe("bash", ["bash", "--norc", "--noediting", "-bi"], os.environ | settings)
         self.unread = ""
         self.expect("ready> ")
 

@@ -28,7 +28,8 @@ int main(int argc, char **argv)
         MPI_Comm children;
         char *arguments[][3] = { { "stay", "1", NULL }, { "stay", "2", NULL } };
         for (int i = 0; i < 2; i++)
-            MPI_Comm_spawn(argv[0], arguments[i], 2, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &children, MPI_ERRCODES_IGNORE);
+            MPI_Comm_spawn(argv[0], arguments[i], 2, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &children,
+                           MPI_ERRCODES_IGNORE);
     }
     if (strcmp(mode, "family") == 0) {
         pthread_t thread;
@@ -36,7 +37,8 @@ int main(int argc, char **argv)
             sleep_forever("child");
         pthread_create(&thread, NULL, sleep_forever, "thread");
     }
-    dprintf(STDOUT_FILENO, "world %s rank %d is %d with [%s]\n", world, rank, getpid(), getenv("LD_PRELOAD") ?: "");
+    dprintf(STDOUT_FILENO, "world %s rank %d is %d with [%s]\n", world, rank, getpid(),
+            getenv("LD_PRELOAD") ?: "");
     if (strcmp(mode, "leave") == 0)
         return MPI_Finalize();
     if (strcmp(mode, "finalize") == 0) {
