@@ -77,5 +77,10 @@ bool channel_send(int channel, int value)
 
 bool channel_receive(int channel, int *ret)
 {
-    return TEMP_FAILURE_RETRY(recv(channel, ret, sizeof *ret, 0)) == sizeof *ret;
+    ssize_t length;
+    /* A side that ended with messages unread causes one reset. What it had sent comes after that. */
+    do {
+        length = recv(channel, ret, sizeof *ret, 0);
+    } while (length < 0 && (errno == EINTR || errno == ECONNRESET));
+    return length == sizeof *ret;
 }

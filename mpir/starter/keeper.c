@@ -11,6 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define LOST (-1)
+
 struct charge {
     pid_t starter;
     pid_t group; /* the starter's */
@@ -47,11 +49,17 @@ static void deliver(const struct charge *charge, int request)
         killpg(charge->launcher, -request);
 }
 
-/* The user's shell watches the starter, which therefore stops and continues with the launcher. */
-static void mirror(struct charge *charge, int status)
+/*
+ * The user's shell watches the starter, which therefore stops and continues with the launcher. It catches the
+ * job-control signals, so it is told of those, and stops itself.
+ */
+static void mirror(struct charge *charge, int channel, int status)
 {
-    if (getppid() == charge->starter && (WIFSTOPPED(status) || charge->stopped))
-        kill(charge->starter, WIFSTOPPED(status) ? WSTOPSIG(status) : SIGCONT);
+    bool starter_lives = getppid() == charge->starter;
+    if (WIFSTOPPED(status) && WSTOPSIG(status) != SIGSTOP)
+        channel_send(channel, status);
+    else if (starter_lives && (WIFSTOPPED(status) || charge->stopped))
+        kill(charge->starter, WIFSTOPPED(status) ? SIGSTOP : SIGCONT);
     charge->stopped = WIFSTOPPED(status);
 }
 
@@ -64,7 +72,7 @@ static bool wait_for_launcher(struct charge *charge, int channel, int *ret_statu
         for (pid_t pid; (pid = waitpid(-1, ret_status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
             if (pid != charge->launcher)
                 continue;
-            mirror(charge, *ret_status);
+            mirror(charge, channel, *ret_status);
             if (WIFEXITED(*ret_status) || WIFSIGNALED(*ret_status))
                 return true;
         }
@@ -131,14 +139,18 @@ void keeper_forward(const struct keeper *keeper, int signal, bool to_group)
     channel_send(keeper->channel, to_group ? -signal : signal);
 }
 
-bool keeper_finish(const struct keeper *keeper, int *ret_status, GError **error)
+bool keeper_read(struct keeper *keeper)
+{
+    if (!channel_receive(keeper->channel, &keeper->status))
+        keeper->status = LOST;
+    return keeper->status != LOST && WIFSTOPPED(keeper->status);
+}
+
+bool keeper_finish(const struct keeper *keeper, GError **error)
 {
     waitpid(keeper->pid, NULL, 0);
-    /* If the keeper left a request unread, the first read only reports that. */
-    for (int attempt = 0; attempt < 2; attempt++) {
-        if (channel_receive(keeper->channel, ret_status))
-            return true;
-    }
+    if (keeper->status != LOST)
+        return true;
     sweep(END_ABRUPT, 0);
     g_set_error(error, MPIWHY_ERROR, ERROR_FAILED,
                 "the job was ended because mpiwhy-keeper (process %d) was killed; send signals to mpiwhy-run",

@@ -11,7 +11,8 @@
 struct keeper {
     pid_t pid;
     pid_t launcher_pid;
-    int channel; /* readable when the job is over */
+    int channel; /* readable when there is news */
+    int status; /* the launcher's latest wait status; -1 once the keeper is lost */
 };
 
 /* On return the launcher's process exists, and waits for keeper_release to run the command. */
@@ -21,5 +22,8 @@ void keeper_release(const struct keeper *keeper);
 /* Passes on a signal that was sent to the starter alone, or to its group. */
 void keeper_forward(const struct keeper *keeper, int signal, bool to_group);
 
-/* Waits until no rank is left, and gives the launcher's wait status. */
-bool keeper_finish(const struct keeper *keeper, int *ret_status, GError **error);
+/* Reads the news into `status`. True if the launcher has only stopped, false if the job is over. */
+bool keeper_read(struct keeper *keeper);
+
+/* Waits until no rank is left. Fails if the launcher's status was lost. */
+bool keeper_finish(const struct keeper *keeper, GError **error);

@@ -34,18 +34,13 @@ static char **parse_arguments(int argc, char **argv)
     return argv + first;
 }
 
-static void handle_signal(const struct keeper *keeper, const struct witness *witness,
-                          struct caught_signal signal)
+static void forward(const struct keeper *keeper, const struct witness *witness, struct caught_signal signal)
 {
-    if (signal.number == SIGCHLD || signal.sender == getpid())
-        return;
-    if (signal.sender != keeper->pid)
+    if (signal.number != SIGCHLD && signal.sender != getpid() && signal.sender != keeper->pid)
         keeper_forward(keeper, signal.number, witness_saw(witness, signal));
-    else if (signal.number != SIGCONT)
-        signals_stop_with(signal.number, keeper->launcher_pid);
 }
 
-static void serve_until_end(const struct keeper *keeper, const struct witness *witness)
+static void serve_until_end(struct keeper *keeper, const struct witness *witness)
 {
     struct proctable table = { .job_end = -1 };
     proctable_begin(&table);
@@ -56,9 +51,12 @@ static void serve_until_end(const struct keeper *keeper, const struct witness *w
                                  { .fd = table.job_end, .events = POLLIN } };
         struct caught_signal signal = signals_poll(ends, G_N_ELEMENTS(ends), timeout);
         if (signal.number)
-            handle_signal(keeper, witness, signal);
-        if (ends[0].revents)
-            return;
+            forward(keeper, witness, signal);
+        if (ends[0].revents) {
+            if (!keeper_read(keeper))
+                return;
+            signals_stop_with(WSTOPSIG(keeper->status), keeper->launcher_pid);
+        }
         if (ends[1].revents)
             proctable_begin(&table);
     }
@@ -76,7 +74,8 @@ static bool run(const struct command *command, int *ret_status, GError **error)
     close_descriptors_except(kept, G_N_ELEMENTS(kept));
     serve_until_end(&keeper, &witness);
     witness_end(&witness);
-    return keeper_finish(&keeper, ret_status, error);
+    *ret_status = keeper.status;
+    return keeper_finish(&keeper, error);
 }
 
 int main(int argc, char **argv)

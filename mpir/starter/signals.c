@@ -38,7 +38,10 @@ struct caught_signal signals_poll(struct pollfd *descriptors, nfds_t count, cons
     sigset_t none;
     sigemptyset(&none);
     caught.number = 0;
-    ppoll(descriptors, count, timeout, &none);
+    /* Signals come first: with a descriptor ready, ppoll would leave them pending. */
+    ppoll(NULL, 0, &(struct timespec){ 0 }, &none);
+    if (!caught.number)
+        ppoll(descriptors, count, timeout, &none);
     return caught;
 }
 
@@ -62,6 +65,11 @@ static void take_default_action(int number)
 
 void signals_stop_with(int number, pid_t stopped)
 {
+    /* Raising a stop would discard a SIGCONT that is yet to be passed on. */
+    sigset_t pending;
+    sigpending(&pending);
+    if (sigismember(&pending, SIGCONT))
+        return;
     /* The signal is pending before the check, so that any SIGCONT after the check cancels it. */
     raise(number);
     SCOPED(proc_table) *table = proc_table_new();

@@ -17,6 +17,7 @@ struct sweep {
     enum job_end end;
     pid_t command;
     GHashTable *asked; /* the pids of launchers that were asked to end */
+    GHashTable *killed;
     bool grace_is_over;
     struct proc *self;
     bool found;
@@ -41,6 +42,13 @@ static bool is_rank(const struct sweep *sweep, struct proc *proc)
            (sweep->end == END_ABRUPT && generic_launcher.read_seat(sweep->self, proc, &seat));
 }
 
+/* While it exits or execs, a process does not show what it is. */
+static bool is_in_passage(struct proc *proc)
+{
+    g_autofree char *program = proc_read(proc, "cmdline");
+    return !program || !*program;
+}
+
 static void sweep_children(struct sweep *sweep, struct proc *parent, bool are_ranks)
 {
     const GPtrArray *children = proc_children(parent);
@@ -53,10 +61,10 @@ static void sweep_children(struct sweep *sweep, struct proc *parent, bool are_ra
         if (is_launcher && (sweep->end == END_ABRUPT || proc_children(child)->len > 0))
             end_launcher(sweep, child);
         sweep_children(sweep, child, roles & ROLE_DAEMON || (doomed && child->pid != sweep->command));
-        if (doomed) {
-            sweep->found = true;
+        if (doomed && g_hash_table_add(sweep->killed, GINT_TO_POINTER(child->pid)))
             kill(child->pid, SIGKILL);
-        }
+        sweep->found |=
+            g_hash_table_contains(sweep->killed, GINT_TO_POINTER(child->pid)) || is_in_passage(child);
     }
 }
 
@@ -76,8 +84,8 @@ static bool sweep_once(struct sweep *sweep)
 
 void sweep(enum job_end end, pid_t command)
 {
-    g_autoptr(GHashTable) asked = g_hash_table_new(NULL, NULL);
-    struct sweep sweep = { .end = end, .command = command, .asked = asked };
+    g_autoptr(GHashTable) asked = g_hash_table_new(NULL, NULL), killed = g_hash_table_new(NULL, NULL);
+    struct sweep sweep = { .end = end, .command = command, .asked = asked, .killed = killed };
     gint64 began = g_get_monotonic_time();
     /* One pass can miss a process that moves up to us while its parent dies. */
     for (int empty_passes = 0; empty_passes < 2;) {
