@@ -16,12 +16,12 @@ DEFINE_SCOPED(binary_cache)
 
 enum code_owner {
     OWNER_PROGRAM, /* the user's code, and any library that is none of the below */
-    OWNER_SYSTEM, /* libc, the loader, the vDSO, and compilers' run-time libraries */
+    OWNER_SYSTEM, /* libc, the loader, the vDSO, compilers' run-times, and utilities such as libevent */
     OWNER_MPI, /* the MPI library, its language bindings, its plug-ins and its transports */
     OWNER_RECORDER,
 };
 
-/* Interned. */
+/* Interned. As the process named the file, which may since have been deleted or replaced. */
 const char *binary_path(const struct binary *binary);
 enum code_owner binary_owner(const struct binary *binary);
 

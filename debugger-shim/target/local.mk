@@ -1,0 +1,19 @@
+libmpiwhy_a_SOURCES += \
+	debugger-shim/target/binary.c debugger-shim/target/binary.h \
+	debugger-shim/target/binary_parts.h \
+	debugger-shim/target/cfi.c debugger-shim/target/cfi.h \
+	debugger-shim/target/demangle.c debugger-shim/target/demangle.h \
+	debugger-shim/target/frame_pointer.c debugger-shim/target/frame_pointer.h \
+	debugger-shim/target/hold.c debugger-shim/target/hold.h \
+	debugger-shim/target/maps.c debugger-shim/target/maps.h \
+	debugger-shim/target/memory.c debugger-shim/target/memory.h \
+	debugger-shim/target/owner.c \
+	debugger-shim/target/process.c debugger-shim/target/process.h \
+	debugger-shim/target/procfs.c debugger-shim/target/procfs.h \
+	debugger-shim/target/source.c debugger-shim/target/source.h \
+	debugger-shim/target/symbols.c debugger-shim/target/symbols.h \
+	debugger-shim/target/thread_copy.c debugger-shim/target/thread_copy.h \
+	debugger-shim/target/tracee.c debugger-shim/target/tracee.h \
+	debugger-shim/target/trust.c debugger-shim/target/trust.h \
+	debugger-shim/target/types.c debugger-shim/target/types.h \
+	debugger-shim/target/unwind.c debugger-shim/target/unwind.h

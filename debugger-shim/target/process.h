@@ -7,7 +7,8 @@
 
 struct process;
 
-/* Does not stop the process. Fails with ERROR_GONE or ERROR_DENIED. */
+/* Does not stop the process, and knows the binaries that it has now. Fails with ERROR_GONE or ERROR_DENIED.
+ */
 struct process *process_open(struct binary_cache *cache, pid_t pid, GError **error);
 void process_free(struct process *process);
 DEFINE_SCOPED(process)
@@ -17,8 +18,28 @@ pid_t process_pid(const struct process *process);
 /* All of the bytes or none. */
 bool process_read(struct process *process, uint64_t address, void *buffer, size_t size);
 
+/* A binary where one process has it. */
+struct module {
+    struct binary *binary;
+    uint64_t bias; /* add it to the file's addresses to get the process's */
+    uint64_t start;
+    uint64_t end;
+    bool keeps_queues; /* the recorder, a library that matches messages, or a program linked with one */
+};
+
+/* The executable first, then the recorder, then MPI, then the rest. */
+const struct module *process_modules(const struct process *process, size_t *count_ret);
+
 /* Looks in the executable first, then in the recorder, then in the other libraries. */
 bool process_find_symbol(struct process *process, const char *name, uint64_t *ret);
 
 /* The code that made a call, from its return address. The binary is NULL outside every mapped file. */
 struct code_address process_call_site(struct process *process, uint64_t return_address);
+
+/* The instruction at an address. */
+struct code_address process_code_at(struct process *process, uint64_t address);
+
+/* Where the mapping that held an address ended when the process was opened, or 0. */
+uint64_t process_mapping_end(const struct process *process, uint64_t address);
+
+struct memory *process_memory(struct process *process);

@@ -12,5 +12,6 @@ struct source_place {
 /* From the symbol table alone, which is cheap. NULL when no symbol covers the address. */
 const char *source_symbol(struct code_address address);
 
-/* Opens DWARF. Gives at least one place: the innermost inlined function first, the real one last. */
+/* Gives at least one place: the innermost inlined function first, the real one last. Opens DWARF, except
+ * for the system's libraries, whose lines would tell the user nothing. */
 const struct source_place *source_places(struct code_address address, size_t *count_ret);

@@ -5,3 +5,7 @@
 
 /* Returns struct code_address, innermost first. `whole_ret` says whether the outermost frame was reached. */
 GArray *unwind_thread(struct process *process, const struct thread_copy *copy, bool *whole_ret);
+
+/* Adds to a copy that was cut short the few words that unwinding needs from the rest of the stack, so that
+ * large local arrays hide no caller. The thread must still be held. */
+void unwind_complete_copy(struct process *process, struct thread_copy *copy);

@@ -1,0 +1,131 @@
+#include "target/binary_parts.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+struct binary_cache {
+    GHashTable *binaries; /* by struct file_id. An open file keeps its inode from being used again */
+};
+
+static guint hash_id(const void *id)
+{
+    return ((const struct file_id *)id)->inode;
+}
+
+static gboolean equal_ids(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(struct file_id)) == 0;
+}
+
+static void binary_free(void *object)
+{
+    struct binary *binary = object;
+    g_clear_pointer(&binary->symbols, g_hash_table_unref);
+    g_clear_pointer(&binary->debug_symbols, g_hash_table_unref);
+    g_clear_pointer(&binary->functions, g_array_unref);
+    g_clear_pointer(&binary->frame_rules, g_hash_table_unref);
+    g_clear_pointer(&binary->unit_ranges, g_array_unref);
+    g_clear_pointer(&binary->places, g_hash_table_unref);
+    g_clear_pointer(&binary->type_names, g_hash_table_unref);
+    g_clear_pointer(&binary->type_tags, g_hash_table_unref);
+    dwarf_cfi_end(binary->cfi);
+    dwfl_end(binary->dwfl);
+    elf_end(binary->elf);
+    if (binary->fd >= 0)
+        close(binary->fd);
+    g_free(binary->image);
+    g_free(binary);
+}
+
+struct binary_cache *binary_cache_new(void)
+{
+    elf_version(EV_CURRENT);
+    struct binary_cache *cache = g_new(struct binary_cache, 1);
+    cache->binaries = g_hash_table_new_full(hash_id, equal_ids, NULL, binary_free);
+    return cache;
+}
+
+void binary_cache_free(struct binary_cache *cache)
+{
+    g_hash_table_unref(cache->binaries);
+    g_free(cache);
+}
+
+struct binary *binary_cache_find(struct binary_cache *cache, struct file_id id)
+{
+    return g_hash_table_lookup(cache->binaries, &id);
+}
+
+static struct binary *add(struct binary_cache *cache, const char *path, struct binary parts)
+{
+    struct binary *binary = g_memdup2(&parts, sizeof parts);
+    const Elf64_Ehdr *header = elf64_getehdr(binary->elf);
+    if (!header || header->e_machine != EM_X86_64) {
+        binary_free(binary);
+        return NULL;
+    }
+    binary->path = g_intern_string(path);
+    binary_classify(binary);
+    g_hash_table_insert(cache->binaries, &binary->id, binary);
+    return binary;
+}
+
+struct binary *binary_cache_add_file(struct binary_cache *cache, struct file_id id, const char *path, int fd)
+{
+    return add(cache, path,
+               (struct binary){ .id = id, .fd = fd, .elf = elf_begin(fd, ELF_C_READ_MMAP, NULL) });
+}
+
+struct binary *binary_cache_add_image(struct binary_cache *cache, struct file_id id, const char *path,
+                                      void *image, size_t size)
+{
+    return add(cache, path,
+               (struct binary){ .id = id, .fd = -1, .image = image, .elf = elf_memory(image, size) });
+}
+
+const char *binary_path(const struct binary *binary)
+{
+    return binary->path;
+}
+
+enum code_owner binary_owner(const struct binary *binary)
+{
+    return binary->owner;
+}
+
+const Elf64_Phdr *binary_segments(const struct binary *binary, size_t *count_ret)
+{
+    const Elf64_Phdr *segments = elf64_getphdr(binary->elf);
+    if (!segments || elf_getphdrnum(binary->elf, count_ret) != 0)
+        *count_ret = 0;
+    return segments;
+}
+
+/* Without a build-id or a debug link, libdw would take any file of a likely name, even a stale one. */
+static int find_checked_debuginfo(Dwfl_Module *module, void **user_data, const char *name, Dwarf_Addr base,
+                                  const char *path, const char *link, GElf_Word checksum, char **path_ret)
+{
+    const unsigned char *build_id;
+    GElf_Addr address;
+    if (!link && dwfl_module_build_id(module, &build_id, &address) <= 0)
+        return -1;
+    return dwfl_standard_find_debuginfo(module, user_data, name, base, path, link, checksum, path_ret);
+}
+
+Dwarf *binary_dwarf(struct binary *binary)
+{
+    static const Dwfl_Callbacks callbacks = { .find_debuginfo = find_checked_debuginfo };
+    if (binary->dwfl || binary->fd < 0)
+        return binary->dwarf;
+    binary->dwfl = dwfl_begin(&callbacks);
+    int fd = fcntl(binary->fd, F_DUPFD_CLOEXEC, 0);
+    if (fd < 0)
+        return NULL;
+    Dwfl_Module *module = dwfl_report_elf(binary->dwfl, binary->path, binary->path, fd, 0, true);
+    dwfl_report_end(binary->dwfl, NULL, NULL);
+    if (module)
+        binary->dwarf = dwfl_module_getdwarf(module, &binary->dwarf_bias);
+    else
+        close(fd);
+    return binary->dwarf;
+}

@@ -1,0 +1,53 @@
+/* The inside of a binary, for target/ alone. Each part is built when it is first needed. */
+#pragma once
+
+#include "target/binary.h"
+
+#include <elfutils/libdwfl.h>
+
+struct file_id {
+    uint64_t device;
+    uint64_t inode;
+};
+
+struct binary {
+    struct file_id id;
+    const char *path;
+    enum code_owner owner;
+    bool keeps_queues; /* its types and private symbols may describe message queues */
+    int fd; /* -1 for an image that was copied from memory */
+    void *image;
+    Elf *elf;
+
+    Dwfl *dwfl;
+    Dwarf *dwarf;
+    Dwarf_Addr dwarf_bias; /* add it to DWARF's addresses to get the file's */
+
+    GHashTable *symbols; /* name to Elf64_Sym */
+    GHashTable *debug_symbols;
+    GArray *functions; /* by address */
+
+    Dwarf_CFI *cfi;
+    GHashTable *frame_rules; /* address to Dwarf_Frame */
+
+    GArray *unit_ranges;
+    GHashTable *places; /* address to a GArray of struct source_place */
+
+    GHashTable *type_names; /* typedefs and enumerators, to struct type */
+    GHashTable *type_tags;
+};
+
+struct binary *binary_cache_find(struct binary_cache *cache, struct file_id id);
+
+/* These take over `fd` or `image`, and give NULL for anything but an ELF file of this machine. */
+struct binary *binary_cache_add_file(struct binary_cache *cache, struct file_id id, const char *path, int fd);
+struct binary *binary_cache_add_image(struct binary_cache *cache, struct file_id id, const char *path,
+                                      void *image, size_t size);
+
+const Elf64_Phdr *binary_segments(const struct binary *binary, size_t *count_ret);
+
+/* From the file, a separate debug file or debuginfod. NULL when there is none. */
+Dwarf *binary_dwarf(struct binary *binary);
+
+/* Sets `owner` and `keeps_queues` from the file's name. */
+void binary_classify(struct binary *binary);

@@ -1,0 +1,21 @@
+/* Call frame information: a binary's rules for getting from a frame's registers to its caller's. */
+#pragma once
+
+#include "target/thread_copy.h"
+
+enum cfi_result {
+    CFI_CALLER,
+    CFI_INTERRUPTED_CALLER, /* the frame was a signal's, so the new pc is no return address */
+    CFI_OUTERMOST,
+    CFI_NO_RULE,
+    CFI_NEEDS_FRAME_POINTER,
+    CFI_FAILED,
+};
+
+/* Changes `registers` only when there is a caller. */
+enum cfi_result cfi_step(struct code_address code, const struct thread_copy *copy,
+                         struct registers *registers);
+
+/* Where the function around some code starts, in the file's terms, even when it has no symbol. 0 if unknown.
+ */
+uint64_t cfi_function_start(struct code_address code);

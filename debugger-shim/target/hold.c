@@ -1,0 +1,218 @@
+/* A thread of our own does the tracing, and lets go by ending. Only that releases a tracee which never
+ * stopped, and it wakes all ranks at once, so that the first ones do not starve us of the CPU. */
+#include "target/hold.h"
+
+#include "target/memory.h"
+#include "target/procfs.h"
+#include "target/thread_copy.h"
+#include "target/tracee.h"
+#include "target/unwind.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+enum {
+    TURN_PATIENCE_US = 5000000,
+    STOP_PATIENCE_US = 2000000,
+    DISK_SLEEP_PATIENCE_US = 50000,
+    NAP_US = 100,
+    TURN_NAP_US = 2000,
+};
+
+struct held {
+    struct process *process;
+    struct process_sample *sample;
+    int turn_fd;
+    GArray *tracees;
+    bool all_listed; /* a listing made when no known thread could start another showed no new one */
+};
+
+struct hold {
+    struct held *held; /* by pid */
+    size_t count;
+    pthread_t tracer;
+    pid_t tracer_tid; /* 0 when the thread could not be started */
+    sem_t sampled;
+    sem_t released;
+};
+
+/* Looks take turns, by a lock that only those who may trace the process can take. All go in order of pid. */
+static void wait_for_turn(struct held *held, int64_t deadline)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/mem", process_pid(held->process));
+    held->turn_fd = open(path, O_RDONLY | O_CLOEXEC);
+    while (held->turn_fd >= 0 && flock(held->turn_fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
+           g_get_monotonic_time() < deadline)
+        g_usleep(TURN_NAP_US);
+}
+
+static bool add_thread(struct held *held, pid_t tid)
+{
+    for (size_t i = 0; i < held->tracees->len; i++)
+        if (g_array_index(held->tracees, struct tracee, i).sample.tid == tid)
+            return false;
+    struct tracee tracee = { .process = held->process, .sample.tid = tid };
+    tracee_advance(&tracee);
+    g_array_append_val(held->tracees, tracee);
+    return true;
+}
+
+static bool is_pending(const struct tracee *tracee)
+{
+    return tracee->phase == TRACEE_NEW || tracee->phase == TRACEE_INTERRUPTED;
+}
+
+static void advance(struct held *held, int64_t waited_us)
+{
+    bool settled = true;
+    for (size_t i = 0; i < held->tracees->len; i++) {
+        struct tracee *tracee = &g_array_index(held->tracees, struct tracee, i);
+        tracee_advance(tracee);
+        if (is_pending(tracee) && (waited_us > STOP_PATIENCE_US || (waited_us > DISK_SLEEP_PATIENCE_US &&
+                                                                    procfs_state(tracee->sample.tid) == 'D')))
+            tracee_give_up(tracee);
+        settled &= !is_pending(tracee);
+    }
+    g_autoptr(GArray) tids = procfs_threads(process_pid(held->process));
+    for (size_t i = 0; i < tids->len; i++)
+        settled &= !add_thread(held, g_array_index(tids, pid_t, i));
+    held->all_listed = settled;
+}
+
+static void fill_sample(struct held *held)
+{
+    struct process_sample *sample = held->sample;
+    sample->still = held->all_listed;
+    if (!held->all_listed)
+        sample->gap = g_intern_static_string("threads start faster than they can be stopped; look again");
+    for (size_t i = 0; i < held->tracees->len; i++) {
+        const struct tracee *tracee = &g_array_index(held->tracees, struct tracee, i);
+        if (tracee->phase != TRACEE_GONE)
+            g_array_append_val(sample->threads, tracee->sample);
+        if (tracee->phase == TRACEE_LOOSE) {
+            sample->still = false;
+            sample->gap = tracee->gap;
+        }
+    }
+    sample->still &= sample->threads->len > 0;
+}
+
+static void wait_for(sem_t *event)
+{
+    while (sem_wait(event) != 0)
+        continue;
+}
+
+static void *trace(void *argument)
+{
+    struct hold *hold = argument;
+    hold->tracer_tid = gettid();
+    /* Main threads first: they are the ones that spin, and take the CPU from us. */
+    for (size_t i = 0; i < hold->count; i++)
+        add_thread(&hold->held[i], process_pid(hold->held[i].process));
+    int64_t start = g_get_monotonic_time();
+    for (int64_t waited_us = 0;; waited_us = g_get_monotonic_time() - start) {
+        bool done = true;
+        for (size_t i = 0; i < hold->count; i++) {
+            if (!hold->held[i].all_listed)
+                advance(&hold->held[i], waited_us);
+            done &= hold->held[i].all_listed;
+        }
+        if (done || waited_us > STOP_PATIENCE_US)
+            break;
+        g_usleep(NAP_US + waited_us / 16);
+    }
+    for (size_t i = 0; i < hold->count; i++)
+        fill_sample(&hold->held[i]);
+    sem_post(&hold->sampled);
+    wait_for(&hold->released);
+    return NULL;
+}
+
+static int compare_pids(const void *a, const void *b)
+{
+    return process_pid(((const struct held *)a)->process) - process_pid(((const struct held *)b)->process);
+}
+
+/* Without a tracer nothing is known, and a process must not pass for gone. */
+static void fill_unheld_sample(struct held *held, int code)
+{
+    g_autofree char *gap = g_strdup_printf("mpiwhy cannot start a thread: %s", g_strerror(code));
+    struct thread_sample main_thread = { .tid = process_pid(held->process), .state = 'R' };
+    g_array_append_val(held->sample->threads, main_thread);
+    held->sample->gap = g_intern_string(gap);
+}
+
+static void prepare_for_reading(struct held *held)
+{
+    memory_set_caching(process_memory(held->process), held->sample->still);
+    for (size_t i = 0; i < held->sample->threads->len; i++) {
+        struct thread_copy *copy = g_array_index(held->sample->threads, struct thread_sample, i).copy;
+        if (copy && copy->cut_short)
+            unwind_complete_copy(held->process, copy);
+    }
+}
+
+struct hold *hold_new(struct process *const *processes, size_t count, struct process_sample *samples_ret)
+{
+    struct hold *hold = g_new0(struct hold, 1);
+    hold->held = g_new0(struct held, count + 1);
+    hold->count = count;
+    for (size_t i = 0; i < count; i++) {
+        samples_ret[i] =
+            (struct process_sample){ .threads = g_array_new(FALSE, FALSE, sizeof(struct thread_sample)) };
+        hold->held[i] = (struct held){ .process = processes[i], .sample = &samples_ret[i] };
+        hold->held[i].tracees = g_array_new(FALSE, FALSE, sizeof(struct tracee));
+    }
+    qsort(hold->held, count, sizeof *hold->held, compare_pids);
+    int64_t deadline = g_get_monotonic_time() + TURN_PATIENCE_US;
+    for (size_t i = 0; i < count; i++)
+        wait_for_turn(&hold->held[i], deadline);
+
+    sem_init(&hold->sampled, 0, 0);
+    sem_init(&hold->released, 0, 0);
+    int failure = pthread_create(&hold->tracer, NULL, trace, hold);
+    if (!failure)
+        wait_for(&hold->sampled);
+    for (size_t i = 0; i < count; i++) {
+        if (failure)
+            fill_unheld_sample(&hold->held[i], failure);
+        prepare_for_reading(&hold->held[i]);
+    }
+    return hold;
+}
+
+void hold_free(struct hold *hold)
+{
+    if (hold->tracer_tid) {
+        sem_post(&hold->released);
+        pthread_join(hold->tracer, NULL);
+        /* A thread can be joined a moment before the kernel has released its tracees. */
+        while (tgkill(getpid(), hold->tracer_tid, 0) == 0 && !strchr("ZX", procfs_state(hold->tracer_tid)))
+            g_usleep(NAP_US);
+    }
+    for (size_t i = 0; i < hold->count; i++) {
+        struct held *held = &hold->held[i];
+        memory_set_caching(process_memory(held->process), false);
+        if (held->turn_fd >= 0)
+            close(held->turn_fd);
+        g_array_unref(held->tracees);
+    }
+    sem_destroy(&hold->sampled);
+    sem_destroy(&hold->released);
+    g_free(hold->held);
+    g_free(hold);
+}
+
+void process_sample_clear(struct process_sample *sample)
+{
+    for (size_t i = 0; sample->threads && i < sample->threads->len; i++)
+        g_clear_pointer(&g_array_index(sample->threads, struct thread_sample, i).copy, thread_copy_free);
+    g_clear_pointer(&sample->threads, g_array_unref);
+    *sample = (struct process_sample){ 0 };
+}

@@ -1,0 +1,137 @@
+#include "target/maps.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+enum { HEAD_BYTES = 1024, MAX_IMAGE_BYTES = 256 << 20 };
+
+/* "START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH" */
+static struct mapping parse_mapping(char *at)
+{
+    struct mapping mapping = { .start = strtoull(at, &at, 16) };
+    mapping.end = strtoull(at + 1, &at, 16);
+    mapping.executable = at[3] == 'x';
+    mapping.offset = strtoull(at + strlen(" rwxp"), &at, 16);
+    unsigned major = strtoul(at, &at, 16);
+    unsigned minor = strtoul(at + 1, &at, 16);
+    mapping.file = (struct file_id){ makedev(major, minor), strtoull(at, &at, 10) };
+    if (!mapping.executable)
+        return mapping;
+    at += strspn(at, " ");
+    at[strcspn(at, "\n")] = '\0';
+    if (g_str_has_suffix(at, " (deleted)"))
+        *strrchr(at, ' ') = '\0';
+    if (at[0] == '/' || g_str_equal(at, "[vdso]"))
+        mapping.path = g_intern_string(at);
+    return mapping;
+}
+
+GArray *maps_read(pid_t tid)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/maps", tid);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return NULL;
+    GArray *maps = g_array_new(FALSE, FALSE, sizeof(struct mapping));
+    char *line = NULL;
+    for (size_t room = 0; getline(&line, &room, file) > 0 && strchr(line, '\n');) {
+        struct mapping mapping = parse_mapping(line);
+        g_array_append_val(maps, mapping);
+    }
+    free(line);
+    fclose(file);
+    return maps;
+}
+
+static bool same_file(const struct mapping *a, const struct mapping *b)
+{
+    return a->file.device == b->file.device && a->file.inode == b->file.inode;
+}
+
+/* The mapping of the start of the file that `code` maps. */
+static const struct mapping *find_head(const GArray *maps, const struct mapping *code)
+{
+    for (size_t i = code - (const struct mapping *)maps->data + 1; i-- > 0;) {
+        const struct mapping *mapping = &g_array_index(maps, struct mapping, i);
+        if (mapping->offset == 0 && same_file(mapping, code))
+            return mapping;
+    }
+    return NULL;
+}
+
+/* Btrfs and overlayfs give one device in maps and another in stat, so the contents stand in for it. */
+static int open_if_mapped(const char *path, struct file_id id, const char head[HEAD_BYTES])
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return -1;
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (fd < 0)
+        return -1;
+    char bytes[HEAD_BYTES];
+    if (fstat(fd, &status) == 0 && status.st_ino == id.inode &&
+        (status.st_dev == id.device ||
+         (pread(fd, bytes, HEAD_BYTES, 0) == HEAD_BYTES && memcmp(bytes, head, HEAD_BYTES) == 0)))
+        return fd;
+    close(fd);
+    return -1;
+}
+
+static int open_mapped_file(pid_t tid, const struct mapping *code, const char head[HEAD_BYTES])
+{
+    g_autofree char *in_its_root = g_strdup_printf("/proc/%d/root%s", tid, code->path);
+    g_autofree char *executable = g_strdup_printf("/proc/%d/exe", tid);
+    g_autofree char *for_root_only =
+        g_strdup_printf("/proc/%d/map_files/%lx-%lx", tid, code->start, code->end);
+    const char *const paths[] = { in_its_root, code->path, executable, for_root_only };
+    int fd = -1;
+    for (size_t i = 0; fd < 0 && i < G_N_ELEMENTS(paths); i++)
+        fd = open_if_mapped(paths[i], code->file, head);
+    return fd;
+}
+
+/* What is mapped of a file is enough to unwind through it. The vDSO is mapped whole, symbols and all. */
+static struct binary *copy_image(struct binary_cache *cache, const struct memory *memory,
+                                 const struct mapping *head, const struct mapping *code, const GArray *maps)
+{
+    const struct mapping *end = (const struct mapping *)maps->data + maps->len;
+    g_autoptr(GByteArray) image = g_byte_array_new();
+    for (const struct mapping *part = head; part < end && same_file(part, head); part++) {
+        size_t have = image->len, size = part->offset + (part->end - part->start);
+        if (size > MAX_IMAGE_BYTES || (part > head && (part->offset == 0 || !head->file.inode)))
+            break;
+        if (size <= have)
+            continue;
+        g_byte_array_set_size(image, size);
+        memset(image->data + have, 0, size - have);
+        size_t from = MAX(have, part->offset);
+        memory_read_some(memory, part->start + from - part->offset, image->data + from, size - from);
+    }
+    size_t size = image->len;
+    if (size < sizeof(Elf64_Ehdr))
+        return NULL;
+    Elf64_Ehdr *header = (Elf64_Ehdr *)g_byte_array_steal(image, NULL);
+    if (code->file.inode)
+        header->e_shoff = header->e_shnum = header->e_shstrndx = 0;
+    return binary_cache_add_image(cache, code->file, code->path, header, size);
+}
+
+struct binary *maps_open_binary(struct binary_cache *cache, const struct memory *memory, const GArray *maps,
+                                const struct mapping *code)
+{
+    struct binary *known = binary_cache_find(cache, code->file);
+    if (known)
+        return known;
+    const struct mapping *head = find_head(maps, code);
+    char bytes[HEAD_BYTES];
+    if (!head || memory_read_some(memory, head->start, bytes, HEAD_BYTES) != HEAD_BYTES ||
+        memcmp(bytes, ELFMAG, SELFMAG) != 0)
+        return NULL;
+    int fd = code->file.inode ? open_mapped_file(memory->tid, code, bytes) : -1;
+    return fd >= 0 ? binary_cache_add_file(cache, code->file, code->path, fd)
+                   : copy_image(cache, memory, head, code, maps);
+}

@@ -1,0 +1,19 @@
+/* A live process's memory. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct memory {
+    pid_t tid; /* of any thread that lives */
+    struct cached_page **pages; /* NULL unless caching */
+};
+
+/* Reads up to the first unreadable page, past any cache. Returns how many bytes that gave. */
+size_t memory_read_some(const struct memory *memory, uint64_t address, void *buffer, size_t size);
+
+bool memory_read(struct memory *memory, uint64_t address, void *buffer, size_t size);
+
+/* A cache makes many small reads cheap, and is right only while the process is still. */
+void memory_set_caching(struct memory *memory, bool caching);

@@ -1,0 +1,194 @@
+#include "target/process.h"
+
+#include "common/error.h"
+#include "target/maps.h"
+#include "target/procfs.h"
+#include "target/symbols.h"
+
+#include <errno.h>
+
+struct process {
+    pid_t pid;
+    struct memory memory;
+    GArray *maps;
+    GArray *modules;
+};
+
+/* A main thread that has exited has no memory, though the process lives on in its other threads. */
+static bool read_maps(struct process *process, GError **error)
+{
+    g_autoptr(GArray) tids = procfs_threads(process->pid);
+    for (size_t i = 0; i < tids->len; i++) {
+        process->memory.tid = g_array_index(tids, pid_t, i);
+        g_autoptr(GArray) maps = maps_read(process->memory.tid);
+        bool denied = !maps && errno != ENOENT && errno != ESRCH;
+        if (denied && errno != EACCES && errno != EPERM) {
+            g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "cannot read the mappings of process %d: %s",
+                        process->pid, g_strerror(errno));
+            return false;
+        }
+        if (maps && maps->len > 0) {
+            char byte;
+            errno = 0;
+            memory_read_some(&process->memory, g_array_index(maps, struct mapping, 0).start, &byte, 1);
+            denied = errno == EPERM;
+            if (!denied) {
+                process->maps = g_steal_pointer(&maps);
+                return true;
+            }
+        }
+        if (denied && !strchr("ZX", procfs_state(process->memory.tid))) {
+            g_set_error_literal(error, MPIWHY_ERROR, ERROR_DENIED, procfs_denial(process->pid));
+            return false;
+        }
+    }
+    g_set_error(error, MPIWHY_ERROR, ERROR_GONE, "process %d has ended", process->pid);
+    return false;
+}
+
+static bool place_module(struct binary *binary, const struct mapping *code, struct module *ret)
+{
+    size_t count;
+    const Elf64_Phdr *segments = binary_segments(binary, &count), *mapped = NULL;
+    uint64_t low = UINT64_MAX, high = 0;
+    for (const Elf64_Phdr *segment = segments; segment < segments + count; segment++) {
+        if (segment->p_type != PT_LOAD)
+            continue;
+        low = MIN(low, segment->p_vaddr);
+        high = MAX(high, segment->p_vaddr + segment->p_memsz);
+        if (!mapped && (segment->p_flags & PF_X) && code->offset < segment->p_offset + segment->p_filesz &&
+            segment->p_offset < code->offset + (code->end - code->start))
+            mapped = segment;
+    }
+    if (!mapped)
+        return false;
+    uint64_t bias = code->start - code->offset + mapped->p_offset - mapped->p_vaddr;
+    *ret = (struct module){ binary, bias, bias + low, bias + high, binary->keeps_queues };
+    return true;
+}
+
+static int search_order(const struct module *module, const char *executable)
+{
+    static const int order[] = {
+        [OWNER_RECORDER] = 1, [OWNER_MPI] = 2, [OWNER_SYSTEM] = 3, [OWNER_PROGRAM] = 3
+    };
+    return module->binary->path == executable ? 0 : order[module->binary->owner];
+}
+
+static int compare_modules(const void *a, const void *b, void *executable)
+{
+    return search_order(a, executable) - search_order(b, executable);
+}
+
+static const char *executable_path(const struct process *process)
+{
+    g_autofree char *link = g_strdup_printf("/proc/%d/exe", process->memory.tid);
+    g_autofree char *path = g_file_read_link(link, NULL);
+    if (path && g_str_has_suffix(path, " (deleted)"))
+        *strrchr(path, ' ') = '\0';
+    return g_intern_string(path);
+}
+
+static void find_modules(struct process *process, struct binary_cache *cache)
+{
+    const char *executable = executable_path(process);
+    struct module module = { 0 };
+    for (size_t i = 0; i < process->maps->len; i++) {
+        const struct mapping *code = &g_array_index(process->maps, struct mapping, i);
+        if (!code->path || code->start < module.end)
+            continue;
+        struct binary *binary = maps_open_binary(cache, &process->memory, process->maps, code);
+        if (!binary || !place_module(binary, code, &module))
+            continue;
+        uint64_t address;
+        if (code->path == executable) {
+            executable = binary->path; /* another rank may have reached the same file by another name */
+            module.keeps_queues = symbols_find(binary, "PMPI_Init", &address);
+        }
+        g_array_append_val(process->modules, module);
+    }
+    g_array_sort_with_data(process->modules, compare_modules, (char *)executable);
+}
+
+struct process *process_open(struct binary_cache *cache, pid_t pid, GError **error)
+{
+    struct process process = { .pid = pid };
+    if (!read_maps(&process, error))
+        return NULL;
+    process.modules = g_array_new(FALSE, FALSE, sizeof(struct module));
+    find_modules(&process, cache);
+    return g_memdup2(&process, sizeof process);
+}
+
+void process_free(struct process *process)
+{
+    memory_set_caching(&process->memory, false);
+    g_array_unref(process->maps);
+    g_array_unref(process->modules);
+    g_free(process);
+}
+
+pid_t process_pid(const struct process *process)
+{
+    return process->pid;
+}
+
+struct memory *process_memory(struct process *process)
+{
+    return &process->memory;
+}
+
+bool process_read(struct process *process, uint64_t address, void *buffer, size_t size)
+{
+    return memory_read(&process->memory, address, buffer, size);
+}
+
+const struct module *process_modules(const struct process *process, size_t *count_ret)
+{
+    *count_ret = process->modules->len;
+    return (const struct module *)process->modules->data;
+}
+
+bool process_find_symbol(struct process *process, const char *name, uint64_t *ret)
+{
+    for (int stripped = 0; stripped < 2; stripped++) {
+        for (size_t i = 0; i < process->modules->len; i++) {
+            const struct module *module = &g_array_index(process->modules, struct module, i);
+            if (stripped ? module->keeps_queues && symbols_find_stripped(module->binary, name, ret)
+                         : symbols_find(module->binary, name, ret)) {
+                *ret += module->bias;
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+struct code_address process_code_at(struct process *process, uint64_t address)
+{
+    for (size_t i = 0; i < process->modules->len; i++) {
+        const struct module *module = &g_array_index(process->modules, struct module, i);
+        if (address >= module->start && address < module->end)
+            return (struct code_address){ module->binary, address - module->bias };
+    }
+    return (struct code_address){ NULL, address };
+}
+
+struct code_address process_call_site(struct process *process, uint64_t return_address)
+{
+    return process_code_at(process, return_address - 1);
+}
+
+static int compare_with_mapping(const void *key, const void *element)
+{
+    uint64_t address = *(const uint64_t *)key;
+    const struct mapping *mapping = element;
+    return address < mapping->start ? -1 : address >= mapping->end;
+}
+
+uint64_t process_mapping_end(const struct process *process, uint64_t address)
+{
+    const struct mapping *mapping =
+        bsearch(&address, process->maps->data, process->maps->len, sizeof *mapping, compare_with_mapping);
+    return mapping ? mapping->end : 0;
+}

@@ -1,0 +1,102 @@
+#include "target/procfs.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum { LINE_BYTES = 512 };
+
+/* Goes through task/, because a process's own stat sums over all of its threads. */
+static bool read_line(pid_t tid, const char *file, char ret[LINE_BYTES])
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/%s", tid, tid, file);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    ssize_t length = read(fd, ret, LINE_BYTES - 1);
+    close(fd);
+    ret[MAX(length, 0)] = '\0';
+    return length > 0;
+}
+
+GArray *procfs_threads(pid_t pid)
+{
+    GArray *tids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+    g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+    g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
+    for (const char *name; directory && (name = g_dir_read_name(directory));) {
+        pid_t tid = strtol(name, NULL, 10);
+        g_array_append_val(tids, tid);
+    }
+    return tids;
+}
+
+char procfs_state(pid_t tid)
+{
+    char line[LINE_BYTES];
+    const char *name_end = read_line(tid, "stat", line) ? strrchr(line, ')') : NULL;
+    return name_end && name_end[1] ? name_end[2] : 'X';
+}
+
+char *procfs_status(pid_t tid, const char *name)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/status", tid);
+    g_autofree char *label = g_strdup_printf("\n%s:\t", name);
+    g_autofree char *status = NULL;
+    const char *found = g_file_get_contents(path, &status, NULL, NULL) ? strstr(status, label) : NULL;
+    if (!found)
+        return NULL;
+    found += strlen(label);
+    return g_strndup(found, strcspn(found, "\n"));
+}
+
+struct thread_usage procfs_usage(pid_t tid)
+{
+    struct thread_usage usage = { 0 };
+    char line[LINE_BYTES];
+    if (read_line(tid, "schedstat", line)) {
+        usage.cpu_ns = strtoull(line, NULL, 10);
+        const char *last = strrchr(line, ' ');
+        usage.turns = last ? strtoull(last, NULL, 10) : 0;
+    }
+    return usage;
+}
+
+/* The line is "running", or a call's number, perhaps its arguments, then sp and pc. */
+bool procfs_kernel_entry(pid_t tid, struct kernel_entry *ret)
+{
+    char line[LINE_BYTES];
+    if (!read_line(tid, "syscall", line) || line[0] == 'r')
+        return false;
+    char *at;
+    *ret = (struct kernel_entry){ .call = strtol(line, &at, 10) };
+    while (at[0] == ' ' && at[1] == '0') {
+        ret->sp = ret->pc;
+        ret->pc = strtoull(at, &at, 16);
+    }
+    return ret->sp != 0;
+}
+
+static const char *denial_cause(pid_t pid)
+{
+    g_autofree char *uids = procfs_status(pid, "Uid");
+    if (uids && geteuid() != 0 && strtoul(uids, NULL, 10) != geteuid())
+        return "it belongs to another user; run mpiwhy as that user or as root";
+    g_autofree char *scope = NULL;
+    g_file_get_contents("/proc/sys/kernel/yama/ptrace_scope", &scope, NULL, NULL);
+    if (scope && scope[0] == '3')
+        return "kernel.yama.ptrace_scope is 3, which forbids all debugging until the next boot";
+    if (scope && scope[0] == '2' && geteuid() != 0)
+        return "kernel.yama.ptrace_scope is 2; run mpiwhy as root";
+    if (scope && scope[0] == '1' && geteuid() != 0)
+        return "kernel.yama.ptrace_scope is 1; start the job with `mpiwhy run`, run mpiwhy as root, or "
+               "`sudo sysctl kernel.yama.ptrace_scope=0`";
+    return "the kernel refuses ptrace; run mpiwhy as root, and give a container CAP_SYS_PTRACE";
+}
+
+const char *procfs_denial(pid_t pid)
+{
+    g_autofree char *text = g_strconcat("no permission to inspect the process: ", denial_cause(pid), NULL);
+    return g_intern_string(text);
+}

@@ -1,0 +1,37 @@
+/* What /proc says about a thread. Any thread's id serves as a directory name there. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* The process's thread ids, the main one first. Empty when it is gone. */
+GArray *procfs_threads(pid_t pid);
+
+/* The letter that ps shows, or 'X' when the thread is gone. */
+char procfs_state(pid_t tid);
+
+/* The text after "NAME:" in the thread's status, or NULL. The caller frees it. */
+char *procfs_status(pid_t tid, const char *name);
+
+struct thread_usage {
+    uint64_t cpu_ns;
+    uint64_t turns; /* how often it was given a CPU */
+};
+
+struct thread_usage procfs_usage(pid_t tid);
+
+enum { NO_SYSTEM_CALL = -1 };
+
+struct kernel_entry {
+    long call;
+    uint64_t sp;
+    uint64_t pc;
+};
+
+/* Where a thread that is not running entered the kernel. Does not disturb it. */
+bool procfs_kernel_entry(pid_t tid, struct kernel_entry *ret);
+
+/* Why we may not inspect the process, and the cure. Interned. */
+const char *procfs_denial(pid_t pid);

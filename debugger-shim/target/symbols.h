@@ -1,0 +1,13 @@
+/* A binary's symbol tables. Addresses are in the file's own terms. */
+#pragma once
+
+#include "target/binary.h"
+
+/* Prefers a global symbol to a static one. */
+bool symbols_find(struct binary *binary, const char *name, uint64_t *ret);
+
+/* Looks among the symbols that stripping moved to a separate debug file. */
+bool symbols_find_stripped(struct binary *binary, const char *name, uint64_t *ret);
+
+/* The raw name of the function that covers an address, or NULL. It lasts as long as the binary. */
+const char *symbols_function_at(struct binary *binary, uint64_t address);

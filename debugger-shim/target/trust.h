@@ -1,0 +1,8 @@
+/* Whether code that a process names may run as us. */
+#pragma once
+
+#include "target/process.h"
+
+/* Passes when the process, the file and the directories above it belong to the invoking user or to root, and
+ * not everyone can change them. Otherwise fails with ERROR_DENIED, or ERROR_FAILED for a missing file. */
+bool trust_check(const struct process *process, const char *path, GError **error);

@@ -1,0 +1,110 @@
+#include "target/unwind.h"
+
+#include "target/cfi.h"
+#include "target/frame_pointer.h"
+
+enum { MAX_FRAMES = 1024, WORD = sizeof(uint64_t), MAX_SEARCH_BYTES = 64 << 10, MAX_GUESSES = 64 };
+
+struct cursor {
+    struct process *process;
+    const struct thread_copy *copy;
+    struct registers registers;
+    bool after_call; /* pc is a return address */
+};
+
+static struct code_address cursor_code(const struct cursor *cursor)
+{
+    return process_code_at(cursor->process, cursor->registers.value[REGISTER_PC] - cursor->after_call);
+}
+
+/* Code made at run time, such as Julia's, has no rules that we can see, but keeps a frame pointer. */
+static enum cfi_result follow_frame_pointer(const struct thread_copy *copy, struct registers *registers)
+{
+    uint64_t bp = registers->value[REGISTER_BP], caller_bp, pc;
+    if (!registers_have(registers, REGISTER_BP) || bp < registers->value[REGISTER_SP] || bp % WORD != 0 ||
+        !thread_copy_read(copy, bp, &caller_bp) || !thread_copy_read(copy, bp + WORD, &pc) || pc == 0)
+        return CFI_FAILED;
+    registers->known = 0;
+    registers_set(registers, REGISTER_BP, caller_bp);
+    registers_set(registers, REGISTER_SP, bp + 2 * WORD);
+    registers_set(registers, REGISTER_PC, pc);
+    return CFI_CALLER;
+}
+
+/* Appends frames until one has no known caller, and says why. The cursor is left at that frame. */
+static enum cfi_result walk(struct cursor *cursor, GArray *frames)
+{
+    while (frames->len < MAX_FRAMES) {
+        struct code_address code = cursor_code(cursor);
+        g_array_append_val(frames, code);
+        uint64_t sp = cursor->registers.value[REGISTER_SP];
+        enum cfi_result result = cfi_step(code, cursor->copy, &cursor->registers);
+        if (result == CFI_NO_RULE)
+            result = follow_frame_pointer(cursor->copy, &cursor->registers);
+        if (result != CFI_CALLER && result != CFI_INTERRUPTED_CALLER)
+            return result;
+        cursor->after_call = result == CFI_CALLER;
+        if (cursor->after_call && cursor->registers.value[REGISTER_SP] < sp)
+            return CFI_FAILED;
+        if (cursor->after_call && cursor->registers.value[REGISTER_PC] == 0)
+            return CFI_FAILED;
+    }
+    return CFI_FAILED;
+}
+
+/* Walks on from the last frame with a guess at its frame pointer, and keeps the frames if they lead out. */
+static bool try_frame_pointer(struct cursor cursor, uint64_t bp, GArray *frames)
+{
+    size_t known = frames->len;
+    registers_set(&cursor.registers, REGISTER_BP, bp);
+    g_array_set_size(frames, known - 1);
+    if (walk(&cursor, frames) == CFI_OUTERMOST)
+        return true;
+    g_array_set_size(frames, known);
+    return false;
+}
+
+/* The frame pointer points just below the function's return address, so look up the stack for that. */
+static bool search_frame_pointer(const struct cursor *cursor, GArray *frames)
+{
+    struct code_address code = cursor_code(cursor);
+    uint64_t start = cfi_function_start(code);
+    if (!start)
+        return false;
+    uint64_t function = cursor->registers.value[REGISTER_PC] - cursor->after_call - (code.offset - start);
+    uint64_t lowest =
+        cursor->registers.value[REGISTER_SP] + frame_pointer_least_distance(cursor->process, function);
+    int guesses = 0;
+    for (enum call_evidence wanted = CALL_CERTAIN; wanted != CALL_NONE; wanted--) {
+        uint64_t word;
+        for (uint64_t bp = lowest; bp < lowest + MAX_SEARCH_BYTES && guesses < MAX_GUESSES &&
+                                   thread_copy_read(cursor->copy, bp + WORD, &word);
+             bp += WORD) {
+            if (frame_pointer_call_evidence(cursor->process, word, function) != wanted)
+                continue;
+            if (try_frame_pointer(*cursor, bp, frames))
+                return true;
+            guesses++;
+        }
+    }
+    return false;
+}
+
+GArray *unwind_thread(struct process *process, const struct thread_copy *copy, bool *whole_ret)
+{
+    GArray *frames = g_array_new(FALSE, FALSE, sizeof(struct code_address));
+    struct cursor cursor = { process, copy, copy->registers, false };
+    enum cfi_result end = walk(&cursor, frames);
+    *whole_ret =
+        end == CFI_OUTERMOST || (end == CFI_NEEDS_FRAME_POINTER && search_frame_pointer(&cursor, frames));
+    return frames;
+}
+
+void unwind_complete_copy(struct process *process, struct thread_copy *copy)
+{
+    bool whole;
+    copy->far_words = g_hash_table_new(NULL, NULL);
+    copy->far_source = process;
+    g_array_unref(unwind_thread(process, copy, &whole));
+    copy->far_source = NULL;
+}
