@@ -1,11 +1,15 @@
 #include "mqd/debugger.h"
 
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { PAGE_BYTES = 4096 };
 
-const mqs_basic_callbacks *debugger;
+/* For the programs that have this code built in. As a DLL it is given the debugger's before anything else. */
+static const mqs_basic_callbacks own_allocator = { .mqs_malloc_fp = malloc, .mqs_free_fp = free };
+
+const mqs_basic_callbacks *debugger = &own_allocator;
 
 void *debugger_allocate(size_t size)
 {

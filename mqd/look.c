@@ -70,26 +70,22 @@ void look_add_members(struct look *look, struct view_comm *comm, int first, int 
         *run = (struct record_run){ first, first < 0 || count == 1 ? 0 : stride, count };
 }
 
-/* Equal groups can be cut into runs in different ways, and the two sides of an intercommunicator list its
- * groups in different orders. The sum of the members and of their squares depends on neither. */
-static uint64_t hash_members(const struct view_comm *comm)
+static int lowest_member(const struct view_comm *comm)
 {
-    uint64_t members = 0, sum = 0, squares = 0;
+    int64_t lowest = INT32_MAX;
     for (size_t i = 0; i < comm->runs.count; i++) {
         const struct record_run *run = VECTOR_AT(comm->runs, struct record_run, i);
-        uint64_t first = run->first, stride = run->stride, count = run->count;
-        uint64_t steps = count * (count - 1) / 2;
-        uint64_t squared_steps = (unsigned __int128)steps * (2 * count - 1) / 3;
-        members += count;
-        sum += count * first + stride * steps;
-        squares += count * first * first + 2 * first * stride * steps + stride * stride * squared_steps;
+        int64_t member = run->first + (run->stride < 0 ? (int64_t)run->stride * (run->count - 1) : 0);
+        if (member >= 0 && member < lowest)
+            lowest = member;
     }
-    return record_hash(members ^ record_hash(sum ^ record_hash(squares)));
+    return (int)lowest;
 }
 
+/* Communicators with one number share no member, so any one member tells them apart. */
 void look_identify(struct view_comm *comm, uint32_t number)
 {
-    comm->id = record_hash(hash_members(comm) + number);
+    comm->id = record_hash((uint64_t)lowest_member(comm) << 32 | number);
     if (!comm->name[0])
         snprintf(comm->name, sizeof comm->name, "comm %04x", (unsigned)(comm->id & 0xffff));
 }

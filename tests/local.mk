@@ -8,6 +8,10 @@ tests_unit_libmain_a_CFLAGS = $(UNIT_CFLAGS)
 
 check_PROGRAMS += tests/unit/test_text
 tests_unit_test_text_LDADD = $(UNIT_LIBS)
+
+check_PROGRAMS += tests/unit/test_look tests/unit/test_merge
+tests_unit_test_look_LDADD = $(UNIT_LIBS)
+tests_unit_test_merge_LDADD = $(UNIT_LIBS)
 endif
 
 EXTRA_DIST += tests/conftest.py tests/harness.py tests/pytest.ini tests/roll_call.py tests/scripts.py tests/test_unit.py tests/e2e tests/programs

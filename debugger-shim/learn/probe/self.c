@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <link.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -99,7 +98,6 @@ static int fetch_data(mqs_process *process, mqs_taddr_t address, int size, void 
     return read_memory(address, buffer, size) ? mqs_ok : mqs_no_information;
 }
 
-static const mqs_basic_callbacks basic_callbacks = { .mqs_malloc_fp = malloc, .mqs_free_fp = free };
 static const mqs_image_callbacks image_callbacks = {
     .mqs_find_function_fp = find_function,
     .mqs_find_symbol_fp = find_symbol,
@@ -111,7 +109,6 @@ const struct target self = { .process_callbacks = &process_callbacks, .image_cal
 
 void self_open(void)
 {
-    debugger = &basic_callbacks;
     memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
     if (memory < 0)
         give_up("cannot open /proc/self/mem: %s", strerror(errno));
