@@ -67,7 +67,7 @@ static void note_setting(const char *variable, void *data)
         settings->several_channels |= number > 1;
     else if (fnmatch("MPI*_CH4_RESERVE_VCIS=*", variable, 0) == 0)
         settings->several_channels |= number > 0;
-    else if (fnmatch("MPI*_CLIQUES=*", variable, 0) == 0)
+    else if (fnmatch("MPI*_CLIQUES=*", variable, 0) == 0 || fnmatch("MPI*_NO*LOCAL=*", variable, 0) == 0)
         settings->network_for_all = true;
 }
 

@@ -35,7 +35,10 @@ static void read_comm(struct look *look, uint64_t address)
     mpich_read_group(look, added, world_size, false);
     if (inter)
         mpich_read_group(look, added, world_size, true);
-    look_identify(added, (comm.context + comm.send_context) << 16 | (comm.context ^ comm.send_context));
+    /* The two sides of an intercommunicator have its contexts the opposite ways round. */
+    uint32_t one_way = comm.context << 16 | comm.send_context,
+             other_way = comm.send_context << 16 | comm.context;
+    look_identify(added, one_way < other_way ? one_way : other_way);
 }
 
 bool mpich_read_comms(struct look *look)

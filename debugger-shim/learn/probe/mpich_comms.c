@@ -43,6 +43,17 @@ static void learn_contexts(const struct scene *scene, uint64_t size)
     learn_value(MPICH_COMM_CONTEXT, offsets[1]);
 }
 
+/* Several members can always be equal, but MPI answers from only one. */
+static bool is_answer_of(const char *function, const struct scene_comm *comm, uint64_t offset)
+{
+    int *member = (int *)(mpich_comm_of(comm) + offset), answer = 0;
+    int (*ask)(uintptr_t, int *) = mpi_function(function);
+    ++*member;
+    bool follows = ask(comm->handle, &answer) == 0 && answer == *member;
+    --*member;
+    return follows;
+}
+
 /* These all come before the name. The device's part, after it, has copies of some. */
 static void learn_members(const struct scene *scene)
 {
@@ -61,6 +72,8 @@ static void learn_members(const struct scene *scene)
         search_value(&remote_size, object, comm->peers.size);
         search_value(&kind, object, comm->inter);
     }
+    SEARCH_KEEP(&rank, is_answer_of("PMPI_Comm_rank", scene->comms, at));
+    SEARCH_KEEP(&size, is_answer_of("PMPI_Comm_size", scene->comms, at));
     learn_unique(MPICH_COMM_RANK, &rank);
     learn_unique(MPICH_COMM_SIZE, &size);
     learn_unique(MPICH_COMM_REMOTE_SIZE, &remote_size);

@@ -209,7 +209,11 @@ static void learn_send_buffer(const struct ucx *ucx, bool proto)
                                    (operation->strided ? UCX_DATATYPE_GENERIC : UCX_DATATYPE_CONTIGUOUS));
     }
     learn_if_unique(proto ? UCX_PROTO_SEND_BUFFER : UCX_SEND_BUFFER, &buffer);
-    learn_if_unique(proto ? UCX_PROTO_SEND_BYTES : UCX_SEND_BYTES, &bytes);
+    /* Right after the length comes how much of it has been handled, which may be all in every send. */
+    uint64_t lengths[2];
+    size_t count = search_end(&bytes, lengths, 2);
+    if (count == 1 || (count == 2 && lengths[1] == lengths[0] + WORD))
+        learn_value(proto ? UCX_PROTO_SEND_BYTES : UCX_SEND_BYTES, lengths[0]);
     learn_if_unique(proto ? UCX_PROTO_SEND_DATATYPE : UCX_SEND_DATATYPE, &datatype);
 }
 
