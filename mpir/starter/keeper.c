@@ -7,6 +7,7 @@
 #include "mpir/starter/sweep.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -18,6 +19,7 @@ struct charge {
     pid_t group; /* the starter's */
     pid_t launcher;
     bool stopped;
+    bool was_sent_stop;
 };
 
 static _Noreturn void run_launcher(const struct command *command, int channel, pid_t keeper)
@@ -37,9 +39,15 @@ static _Noreturn void run_launcher(const struct command *command, int channel, p
 }
 
 /* A request is a signal's number, negated if it went to the group. */
-static void deliver(const struct charge *charge, int request)
+static void deliver(struct charge *charge, int request)
 {
+    /* Our stop may have arrived after the group's SIGCONT, which was meant to end it. */
+    if (request == -SIGCONT && charge->was_sent_stop)
+        kill(charge->launcher, SIGCONT);
+    if (abs(request) == SIGCONT)
+        charge->was_sent_stop = false;
     if (request > 0) {
+        charge->was_sent_stop |= request == SIGTSTP || request == SIGTTIN || request == SIGTTOU;
         kill(charge->launcher, request);
         return;
     }

@@ -36,8 +36,12 @@ static char **parse_arguments(int argc, char **argv)
 
 static void forward(const struct keeper *keeper, const struct witness *witness, struct caught_signal signal)
 {
-    if (signal.number != SIGCHLD && signal.sender != getpid() && signal.sender != keeper->pid)
-        keeper_forward(keeper, signal.number, witness_saw(witness, signal));
+    if (signal.number == SIGCHLD || signal.sender == getpid())
+        return;
+    /* The keeper's SIGCONT may have merged with one to the group. */
+    bool to_group = witness_saw(witness, signal) || signal.sender == keeper->pid;
+    if (!signal_is_overtaken(signal.number))
+        keeper_forward(keeper, signal.number, to_group);
 }
 
 static void serve_until_end(struct keeper *keeper, const struct witness *witness)

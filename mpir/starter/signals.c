@@ -63,6 +63,19 @@ static void take_default_action(int number)
     sigaction(number, &ours, NULL);
 }
 
+bool signal_is_overtaken(int number)
+{
+    static const int job_control[] = { SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT };
+    sigset_t pending;
+    sigpending(&pending);
+    bool is_job_control = false, has_successor = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(job_control); i++) {
+        is_job_control |= number == job_control[i];
+        has_successor |= sigismember(&pending, job_control[i]);
+    }
+    return is_job_control && has_successor;
+}
+
 void signals_stop_with(int number, pid_t stopped)
 {
     /* Raising a stop would discard a SIGCONT that is yet to be passed on. */

@@ -18,6 +18,9 @@ void signals_restore(void);
 /* ppoll, which also ends when a signal is caught. */
 struct caught_signal signals_poll(struct pollfd *descriptors, nfds_t count, const struct timespec *timeout);
 
+/* Of stops and SIGCONT, only the latest counts. Whether this is one, and another has arrived since. */
+bool signal_is_overtaken(int number);
+
 /* Stops this process with a job-control signal, unless `stopped` has been continued in the meantime. */
 void signals_stop_with(int number, pid_t stopped);
 

@@ -3,6 +3,7 @@
 import os
 import re
 import resource
+import select
 import shlex
 import signal
 import subprocess
@@ -113,6 +114,19 @@ def test_a_stopped_group_can_be_continued(in_own_group, resume):
     wait_until(lambda: all(state(pid) == "S" for pid in both), "both to continue")
     os.kill(job.pid, signal.SIGTERM)
     assert job.wait() == -signal.SIGTERM
+
+
+def test_a_stop_that_is_continued_at_once_leaves_the_job_running():
+    job = subprocess.Popen([STARTER, "cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0,
+                           preexec_fn=os.setpgrp)
+    for gap in range(300):
+        job.stdin.write(b"x")
+        assert select.select([job.stdout], [], [], PATIENCE_S)[0] and job.stdout.read(1) == b"x"
+        os.killpg(job.pid, signal.SIGTSTP)
+        sum(range(gap * 20))
+        os.killpg(job.pid, signal.SIGCONT)
+    job.communicate(timeout=PATIENCE_S)
+    assert job.returncode == 0
 
 
 @pytest.mark.parametrize("victim", ["starter", "group", "keeper", "launcher", "script", "term"])
