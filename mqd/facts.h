@@ -7,9 +7,10 @@
 #pragma once
 
 #include "mqd/sources/mpich_facts.h"
+#include "mqd/sources/ompi_facts.h"
 #include "mqd/sources/ucx_facts.h"
 
-#define ALL_FACTS(FACT) UCX_FACTS(FACT) MPICH_FACTS(FACT)
+#define ALL_FACTS(FACT) UCX_FACTS(FACT) MPICH_FACTS(FACT) OMPI_FACTS(FACT)
 
 #define FACT_ENUMERATOR(name, recipe) name,
 enum fact { NO_FACT, ALL_FACTS(FACT_ENUMERATOR) FACT_COUNT };

@@ -1,6 +1,6 @@
 #include "mqd/key.h"
 
-#include "mqd/look.h"
+#include "mqd/sources/ompi.h"
 
 #include <fnmatch.h>
 #include <link.h>
@@ -8,9 +8,10 @@
 
 enum { SAMPLE_BYTES = 4096, UNWIND_INDEX_SAMPLES = 8, MAX_VARIABLES = 1 << 16, VARIABLE_BYTES = 1 << 14 };
 
-const char *const key_anchors[] = { "ucp_tag_recv_nb", MPI_ANCHOR, NULL };
+const char *const key_anchors[] = { "ucp_tag_recv_nb", MPI_ANCHOR, "mca_pml_ob1_component",
+                                    "mca_pml_ucx_component", NULL };
 
-static const char *const settings[] = { "UCX_*", "MPIR_CVAR_*", "MPICH_*", "OMPI_MCA_pml*", NULL };
+static const char *const settings[] = { "UCX_*", "MPIR_CVAR_*", "MPICH_*", OMPI_PML_SETTING "*", NULL };
 
 /* These change no layout. They differ between ranks, act only at build time, or would have the learner
  * wait, miss a protocol, take the job's ports or write over its files. */
@@ -56,8 +57,13 @@ bool key_visit_environment(const struct target *target, void (*visit)(const char
         look_string(&look, text, variable, sizeof variable);
         if (look.damaged || i == MAX_VARIABLES)
             return false;
-        visit(variable, data);
+        if (fnmatch(OMPI_PML_SETTING "*", variable, 0) != 0)
+            visit(variable, data);
     }
+    /* Open MPI may have taken its pml from a file or from the hardware, so its choice is what counts. */
+    const char *pml = ompi_pml_setting(target);
+    if (pml)
+        visit(pml, data);
     return !look.damaged;
 }
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct family *const families[] = { &mpich_family };
+static const struct family *const families[] = { &mpich_family, &ompi_family };
 
 static void explain(struct library *library, const char *why)
 {
@@ -27,13 +27,13 @@ void library_ask_debugger(struct library *library, const struct target *target)
         return;
     }
     layout_ask_debugger(&library->layout, target);
-    library->ready = library->family->can_read(&library->layout);
+    library->ready = library->family->can_read(&library->layout, target);
 }
 
-void library_add_learned(struct library *library, const struct layout *learned)
+void library_add_learned(struct library *library, const struct target *target, const struct layout *learned)
 {
     layout_add_learned(&library->layout, learned, library->anchor);
-    library->ready = library->family->can_read(&library->layout);
+    library->ready = library->family->can_read(&library->layout, target);
     if (!library->ready)
         explain(library, "too little of the MPI library's layout could be learned; install its debug info");
 }
@@ -57,7 +57,7 @@ void library_open(struct library *library, const struct target *target)
     } else if (entry.failure[0]) {
         explain(library, entry.failure);
     } else {
-        library_add_learned(library, &entry.layout);
+        library_add_learned(library, target, &entry.layout);
     }
 }
 

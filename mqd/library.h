@@ -6,11 +6,11 @@
 
 struct family {
     const char *marker; /* a symbol that only libraries of this family have */
-    bool (*can_read)(const struct layout *layout);
+    bool (*can_read)(const struct layout *layout, const struct target *target);
     void (*read)(struct look *look);
 };
 
-extern const struct family mpich_family;
+extern const struct family mpich_family, ompi_family;
 
 struct library {
     const struct family *family; /* NULL when the rank has no library that we know */
@@ -26,7 +26,7 @@ void library_open(struct library *library, const struct target *target);
 
 /* The first half of that, and the second with a learned layout from elsewhere. */
 void library_ask_debugger(struct library *library, const struct target *target);
-void library_add_learned(struct library *library, const struct layout *learned);
+void library_add_learned(struct library *library, const struct target *target, const struct layout *learned);
 
 /* Fills an empty view from the rank's memory as it is now. Its gaps may point into `library`. */
 void library_fill_view(const struct library *library, const struct target *target, struct view *view);

@@ -15,6 +15,9 @@ libqueues_la_SOURCES = \
 	mqd/sources/mpich.c mqd/sources/mpich.h mqd/sources/mpich_facts.h \
 	mqd/sources/mpich_comms.c mqd/sources/mpich_groups.c \
 	mqd/sources/mpich_objects.c mqd/sources/mpich_requests.c \
+	mqd/sources/ob1.c mqd/sources/ob1_sends.c \
+	mqd/sources/ompi.c mqd/sources/ompi.h mqd/sources/ompi_facts.h \
+	mqd/sources/ompi_comms.c mqd/sources/ompi_ucx.c \
 	mqd/sources/ucx.c mqd/sources/ucx.h mqd/sources/ucx_facts.h \
 	mqd/vector.c mqd/vector.h
 SHIM_LIBS += libqueues.la

@@ -8,6 +8,9 @@ mpiwhy_learner_SOURCES = \
 	debugger-shim/learn/probe/main.c debugger-shim/learn/probe/probe.h \
 	debugger-shim/learn/probe/mpich.c debugger-shim/learn/probe/mpich.h \
 	debugger-shim/learn/probe/mpich_comms.c debugger-shim/learn/probe/mpich_requests.c \
+	debugger-shim/learn/probe/ob1_queues.c debugger-shim/learn/probe/ob1_requests.c \
+	debugger-shim/learn/probe/ompi.c debugger-shim/learn/probe/ompi.h \
+	debugger-shim/learn/probe/ompi_comms.c \
 	debugger-shim/learn/probe/ranks.c debugger-shim/learn/probe/ranks.h \
 	debugger-shim/learn/probe/scene.c debugger-shim/learn/probe/scene.h \
 	debugger-shim/learn/probe/search.c debugger-shim/learn/probe/search.h \

@@ -3,8 +3,9 @@
 
 #include "mqd/sources/mpich.h"
 
-static bool can_read(const struct layout *layout)
+static bool can_read(const struct layout *layout, const struct target *target)
 {
+    (void)target;
     return layout_has(layout, MPICH_COMMS_DIRECT, MPICH_COMM_NAME) && mpich_can_read_groups(layout) &&
            layout_has(layout, MPICH_REQUESTS_DIRECT, MPICH_REQUEST_NEXT) &&
            (ch3_can_read(layout) || ch4_can_read(layout));

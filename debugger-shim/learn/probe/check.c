@@ -104,14 +104,19 @@ static void check_class(const struct scene *scene, const struct view *view, int 
     }
 }
 
-void check_scene(const struct scene *scene, const struct scene *earlier)
+void read_self(struct view *view)
 {
     static struct library library;
     library_ask_debugger(&library, &self);
     library.anchor = 0;
-    library_add_learned(&library, &learned);
+    library_add_learned(&library, &self, &learned);
+    library_fill_view(&library, &self, view);
+}
+
+void check_scene(const struct scene *scene, const struct scene *earlier)
+{
     struct view view = { 0 };
-    library_fill_view(&library, &self, &view);
+    read_self(&view);
     for (int op_class = 0; op_class < VIEW_CLASSES; op_class++)
         check_class(scene, &view, op_class);
     FOR_EACH_COMM (scene, comm)

@@ -12,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static const struct teacher *const teachers[] = { &mpich_teacher };
+static const struct teacher *const teachers[] = { &mpich_teacher, &ompi_teacher };
 
 static int results = STDOUT_FILENO;
 static struct cache_entry entry;

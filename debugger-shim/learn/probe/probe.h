@@ -17,10 +17,13 @@ struct teacher {
     void (*learn)(const struct scene *scene);
 };
 
-extern const struct teacher mpich_teacher;
+extern const struct teacher mpich_teacher, ompi_teacher;
 
 /* Reports why nothing can be learned, and ends the process. */
 _Noreturn void give_up(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Fills an empty view from this process, as the DLL would with the layout learned so far. */
+void read_self(struct view *view);
 
 /* Ends the process unless the library reads back as exactly the scene, with the layout learned so far. */
 void check_scene(const struct scene *scene, const struct scene *earlier);

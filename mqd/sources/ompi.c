@@ -1,0 +1,105 @@
+/* The family of Open MPI, whose queues are kept by the point-to-point layer (pml) that the job chose. */
+#include "mqd/library.h"
+
+#include "mqd/sources/ompi.h"
+
+#include <string.h>
+
+/* A component starts with its versions and names, which fit well within this. */
+enum { COMPONENT_PREFIX_BYTES = 128 };
+
+static const char not_running[] = "the rank has not finished MPI_Init, or has left MPI_Finalize";
+
+static const struct pml {
+    const char *component, *setting;
+    bool (*can_read)(const struct layout *layout);
+    void (*read)(struct look *look);
+} pmls[] = {
+    { "mca_pml_ob1_component", OMPI_PML_SETTING "ob1", ob1_can_read, ob1_read },
+    { "mca_pml_ucx_component", OMPI_PML_SETTING "ucx", ompi_ucx_can_read, ompi_ucx_read },
+};
+
+static bool read_component(const struct target *target, const char *name, char *ret)
+{
+    uint64_t address;
+    return target_symbol(target, name, &address) && target_read(target, address, ret, COMPONENT_PREFIX_BYTES);
+}
+
+/* Open MPI keeps a copy of the component that it chose, so this needs no layout. */
+static const struct pml *chosen_pml(const struct target *target, const char **why_not)
+{
+    char chosen[COMPONENT_PREFIX_BYTES], candidate[COMPONENT_PREFIX_BYTES] = { 0 };
+    *why_not = not_running;
+    if (!read_component(target, "mca_pml_base_selected_component", chosen) ||
+        memcmp(chosen, candidate, sizeof chosen) == 0)
+        return NULL;
+    for (size_t i = 0; i < sizeof pmls / sizeof *pmls; i++)
+        if (read_component(target, pmls[i].component, candidate) &&
+            memcmp(chosen, candidate, sizeof chosen) == 0)
+            return &pmls[i];
+    *why_not = "Open MPI runs on a pml other than ob1 and ucx, or has unloaded it; "
+               "start the job with `mpiwhy run`, or with `--mca pml ob1`";
+    return NULL;
+}
+
+const char *ompi_pml_setting(const struct target *target)
+{
+    const char *why_not;
+    const struct pml *pml = chosen_pml(target, &why_not);
+    return pml ? pml->setting : NULL;
+}
+
+/* With no pml that we know, no layout would help, and reading says why. */
+static bool can_read(const struct layout *layout, const struct target *target)
+{
+    const char *why_not;
+    const struct pml *pml = chosen_pml(target, &why_not);
+    return !pml || (layout_has(layout, OMPI_TABLE_SIZE, OMPI_ITEM_PREVIOUS) && pml->can_read(layout));
+}
+
+static void read_queues(struct look *look)
+{
+    const char *why_not;
+    const struct pml *pml = chosen_pml(look->target, &why_not);
+    if (!pml) {
+        look_fail(look, EVERY_CLASS, why_not);
+    } else if (!can_read(look->layout, look->target)) {
+        look_fail(look, EVERY_CLASS, "the rank was still in MPI_Init when it was first read; look again");
+    } else if (!ompi_read_comms(look) || look->damaged) {
+        look_end_walk(look, EVERY_CLASS);
+        look_fail(look, EVERY_CLASS, not_running);
+        view_clear_comms(look->view);
+    } else {
+        pml->read(look);
+    }
+}
+
+const struct family ompi_family = { "ompi_mpi_communicators", can_read, read_queues };
+
+uint64_t ompi_symbol(struct look *look, const char *name)
+{
+    uint64_t address = 0;
+    look->damaged |= !target_symbol(look->target, name, &address);
+    return address;
+}
+
+struct ompi_list ompi_list_at(const struct look *look, uint64_t list)
+{
+    uint64_t sentinel = list + look_fact(look, OMPI_LIST_SENTINEL);
+    return (struct ompi_list){ .sentinel = sentinel, .item = sentinel };
+}
+
+bool ompi_list_next(struct look *look, struct ompi_list *list)
+{
+    uint64_t previous = list->item;
+    list->item = look_word(look, previous, OMPI_ITEM_NEXT);
+    look->damaged |= look_word(look, list->item, OMPI_ITEM_PREVIOUS) != previous;
+    return list->item != list->sentinel && look_step(look, &list->walk, list->item);
+}
+
+void ompi_set_tag(struct view_entry *entry, int tag)
+{
+    entry->tag = tag == OMPI_ANY ? RECORD_ANY : tag;
+    if (tag < OMPI_ANY)
+        entry->detail.flags |= MQSX_INTERNAL;
+}

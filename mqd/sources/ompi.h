@@ -1,0 +1,55 @@
+/* What the sources of Open MPI share. Its handles are the addresses of its objects. */
+#pragma once
+
+#include "mqd/look.h"
+
+/* These are the same in Open MPI 4 and 5. A debugger cannot be asked for a macro or an enumerator. */
+enum { OMPI_ANY = -1, OMPI_NULL_COMM_INDEX = 2, OMPI_TYPE_NO_GAPS = 0x20 };
+enum { OB1_STATE_FREE, OB1_STATE_INACTIVE, OB1_STATE_ACTIVE };
+enum { OB1_KIND_SEND = 1, OB1_KIND_RECEIVE = 2 };
+enum { OB1_MODE_SYNCHRONOUS = 0, OB1_MODE_BUFFERED = 2, OB1_MODE_STANDARD = 4 };
+enum { OB1_HEADER_EAGER = 65, OB1_HEADER_RENDEZVOUS, OB1_HEADER_OFFER };
+
+#define OMPI_PML_SETTING "OMPI_MCA_pml="
+
+/* The setting that selects the rank's pml. NULL for another MPI, and for a pml that cannot be read. */
+const char *ompi_pml_setting(const struct target *target);
+
+/* An exported global. A missing one damages the look. */
+uint64_t ompi_symbol(struct look *look, const char *name);
+
+/* A walk along an opal_list_t. */
+struct ompi_list {
+    uint64_t sentinel;
+    uint64_t item;
+    struct walk walk;
+};
+
+struct ompi_list ompi_list_at(const struct look *look, uint64_t list);
+
+/* Moves to the first or the next item. False at the end, and after damage. */
+bool ompi_list_next(struct look *look, struct ompi_list *list);
+
+/* Sets the tag, and marks the negative ones, which collectives use. */
+void ompi_set_tag(struct view_entry *entry, int tag);
+
+/* Adds the communicators to the view, by rising context. False when there are none yet, or any more. */
+bool ompi_read_comms(struct look *look);
+struct view_comm *ompi_find_comm(struct look *look, uint32_t context);
+
+/* The job of this rank's own world, and the rank there of a member of a group, or RECORD_NONE. */
+uint32_t ompi_own_job(struct look *look);
+int ompi_world_rank(struct look *look, uint32_t own_job, uint64_t proc);
+
+bool ob1_can_read(const struct layout *layout);
+void ob1_read(struct look *look);
+void ob1_read_sends(struct look *look);
+
+/* ob1's state for one peer of a communicator, or 0 before their first message. */
+uint64_t ob1_peer(struct look *look, const struct view_comm *comm, int local_peer);
+
+/* What sends and receives have in common. */
+struct view_entry ob1_describe_request(struct look *look, uint64_t request);
+
+bool ompi_ucx_can_read(const struct layout *layout);
+void ompi_ucx_read(struct look *look);
