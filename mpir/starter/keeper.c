@@ -31,8 +31,9 @@ static _Noreturn void run_launcher(const struct command *command, int channel, p
     signals_restore();
     char **words = (char **)command->words->pdata;
     execvpe(words[0], words, command->environment);
-    bool missing = errno == ENOENT;
-    text_complain("cannot run %s: %s; %s", words[0], g_strerror(errno),
+    /* One unreadable directory in PATH turns "not found" into EACCES. */
+    bool missing = errno == ENOENT || (errno == EACCES && !strchr(words[0], '/'));
+    text_complain("cannot run %s: %s; %s", words[0], g_strerror(missing ? ENOENT : errno),
                   missing ? "check the launcher's name and your PATH"
                           : "name a launcher that you may execute");
     _exit(missing ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
