@@ -46,6 +46,13 @@ static const struct teacher *find_teacher(void)
     give_up("it is made from neither MPICH nor Open MPI");
 }
 
+/* UCX would listen on every network, and hwloc would look for GPUs by calling on X servers. */
+static void stay_private(void)
+{
+    setenv("UCX_TLS", "self,sm", 1);
+    setenv("HWLOC_COMPONENTS", "-gl,-opencl,-cuda,-nvml,-rsmi,-levelzero", 1);
+}
+
 static void report_layout(void)
 {
     uint64_t anchor = (uint64_t)self_symbol(MPI_ANCHOR);
@@ -63,6 +70,7 @@ int main(int argc, char **argv)
     static struct scene first, second;
     results = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
     dup2(STDERR_FILENO, STDOUT_FILENO); /* libraries print */
+    stay_private();
     for (int i = 1; i < argc; i++)
         self_load(argv[i]);
     const struct teacher *teacher = find_teacher();
