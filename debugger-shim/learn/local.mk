@@ -1,3 +1,8 @@
+libmpiwhy_a_SOURCES += \
+	debugger-shim/learn/learn.c debugger-shim/learn/learn.h \
+	debugger-shim/learn/learner.c debugger-shim/learn/learner.h \
+	debugger-shim/learn/process_target.c debugger-shim/learn/process_target.h
+
 # It exports its own ucp_* and shm_* functions, so that the MPI library calls those.
 pkglibexec_PROGRAMS += mpiwhy-learner
 mpiwhy_learner_CFLAGS = -std=gnu11 $(WARNING_CFLAGS)

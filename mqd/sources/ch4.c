@@ -46,8 +46,8 @@ static bool has_lists(const struct layout *layout)
 bool ch4_can_read(const struct layout *layout)
 {
     bool has_ucx = layout->known[CH4_UCX_WORKER];
-    return (has_ucx || has_lists(layout)) && (!has_ucx || ucx_can_read(layout)) &&
-           (!layout->known[CH4_IS_LOCAL] || has_lists(layout));
+    return layout_has(layout, CH4_SELF_RECEIVES, CH4_SELF_DATATYPE) && (has_ucx || has_lists(layout)) &&
+           (!has_ucx || ucx_can_read(layout)) && (!layout->known[CH4_IS_LOCAL] || has_lists(layout));
 }
 
 struct settings {
@@ -97,8 +97,7 @@ void ch4_read(struct look *look)
 {
     uint64_t worker = look->layout->known[CH4_UCX_WORKER] ? look_word(look, 0, CH4_UCX_WORKER) : 0;
     note_gaps(look, worker);
-    if (layout_has(look->layout, CH4_SELF_RECEIVES, CH4_SELF_DATATYPE))
-        read_self_lists(look);
+    read_self_lists(look);
     if (has_lists(look->layout)) {
         mpich_read_list(look, &shared_memory, CH4_POSTED, mqs_pending_receives);
         mpich_read_list(look, &shared_memory, CH4_UNEXPECTED, mqs_unexpected_messages);

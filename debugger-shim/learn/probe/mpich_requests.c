@@ -16,7 +16,7 @@ struct requests {
 };
 
 #define FOR_EACH_REQUEST(requests, request) \
-    for (const struct request *request = (requests)->of; (request) < (requests)->of + (requests)->count; \
+    for (const struct request *(request) = (requests)->of; (request) < (requests)->of + (requests)->count; \
          (request)++)
 
 static struct search members(size_t width)
