@@ -1,8 +1,10 @@
 libmpiwhy_a_SOURCES += \
+	common/array.h \
 	common/cleanup.h \
 	common/error.c common/error.h \
 	common/install.c common/install.h \
 	common/libraries.h \
+	common/rankset.c common/rankset.h \
 	common/text.c common/text.h
 
 AM_CPPFLAGS += -DBINDIR='"$(bindir)"' -DPKGLIBDIR='"$(pkglibdir)"' -DPKGLIBEXECDIR='"$(pkglibexecdir)"'

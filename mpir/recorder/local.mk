@@ -41,6 +41,7 @@ libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/state.h \
 	mpir/recorder/threads.c \
 	mpir/recorder/threads.h \
+	mpir/recorder/traits.h \
 	mpir/recorder/trampoline.h \
 	mpir/recorder/wrappers.c
 

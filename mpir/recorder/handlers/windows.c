@@ -61,8 +61,7 @@ static void close_epochs(const struct call *call, struct context *win, unsigned 
 static int forward_in_epochs(const struct call *call, struct context *win, unsigned kinds)
 {
     const struct operation *subject = NULL;
-    FOR_EACH_EPOCH(epoch, call, win, kinds)
-    {
+    FOR_EACH_EPOCH (epoch, call, win, kinds) {
         operation_await(epoch, call->thread);
         subject = epoch;
     }
@@ -110,10 +109,10 @@ int on_flush(struct call *call)
     state_begin_update();
     struct context *win = context_of_call(call);
     int result = forward_in_epochs(call, win, LOCKED);
-    FOR_EACH_EPOCH(lock, call, win, LOCKED)
-    if (result == MPI_SUCCEEDED && call_is(call, REMOTE) && lock->row.peer >= 0 &&
-        (lock->row.flags & OPERATION_USED))
-        lock->row.flags |= OPERATION_GRANTED;
+    FOR_EACH_EPOCH (lock, call, win, LOCKED)
+        if (result == MPI_SUCCEEDED && call_is(call, REMOTE) && lock->row.peer >= 0 &&
+            (lock->row.flags & OPERATION_USED))
+            lock->row.flags |= OPERATION_GRANTED;
     state_count_progress();
     state_end_update();
     return result;
@@ -123,8 +122,8 @@ int on_access(struct call *call)
 {
     state_begin_update();
     struct context *win = context_of_call(call);
-    FOR_EACH_EPOCH(lock, call, win, LOCKED)
-    lock->row.flags |= OPERATION_USED;
+    FOR_EACH_EPOCH (lock, call, win, LOCKED)
+        lock->row.flags |= OPERATION_USED;
     int result = forward_in_epochs(call, win, LOCKED | STARTED);
     if (HAS(call, new_request)) {
         struct operation *request = operation_new(call, OPERATION_OPAQUE, win);
@@ -186,8 +185,8 @@ int on_win_complete(struct call *call)
 {
     state_begin_update();
     struct context *win = context_of_call(call);
-    FOR_EACH_EPOCH(epoch, call, win, STARTED)
-    notify(call, win, epoch->row.peer, TAG_COMPLETED);
+    FOR_EACH_EPOCH (epoch, call, win, STARTED)
+        notify(call, win, epoch->row.peer, TAG_COMPLETED);
     int result = forward_in_epochs(call, win, STARTED);
     close_epochs(call, win, STARTED, result);
     state_end_update();
@@ -198,8 +197,8 @@ int on_win_wait(struct call *call)
 {
     state_begin_update();
     struct context *win = context_of_call(call);
-    FOR_EACH_EPOCH(epoch, call, win, POSTED)
-    operation_await(epoch, call->thread);
+    FOR_EACH_EPOCH (epoch, call, win, POSTED)
+        operation_await(epoch, call->thread);
     state_end_update();
     int result = call_forward(call, call_is(call, POLLS) ? WAIT_POLL : WAIT_ALL);
     if (result == MPI_SUCCEEDED && HAS(call, flag) && !*(int *)POINTER(call, flag)) {

@@ -1,0 +1,36 @@
+/* A set of ranks, kept and printed as ranges: 0,4-7. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+struct rank_range {
+    int first, last;
+};
+
+/* A GArray of struct rank_range, rising and apart. */
+typedef GArray rankset;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(rankset, g_array_unref)
+
+rankset *rankset_new(void);
+rankset *rankset_parse(const char *text, GError **error);
+
+/* Fastest in rising order. */
+void rankset_add(rankset *set, int rank);
+void rankset_add_range(rankset *set, struct rank_range range);
+void rankset_add_all(rankset *set, const rankset *more);
+
+bool rankset_has(const rankset *set, int rank);
+size_t rankset_size(const rankset *set);
+int rankset_first(const rankset *set);
+
+/* A set of many ranges is cut short, and followed by its size. */
+char *rankset_format(const rankset *set);
+
+/* "rank 3" or "ranks 0,4-7". */
+char *rankset_phrase(const rankset *set);
+
+#define FOR_EACH_RANK(rank, set) \
+    for (guint rank##_range = 0; rank##_range < (set)->len; rank##_range++) \
+        for (int(rank) = g_array_index(set, struct rank_range, rank##_range).first; \
+             (rank) <= g_array_index(set, struct rank_range, rank##_range).last; (rank)++)
