@@ -23,6 +23,7 @@ static int rank;
 static MPI_Comm comms[MAX_COMMS];
 static int comm_count;
 static struct step steps[MAX_STEPS];
+static char attached[1 << 21];
 
 static _Noreturn void fail(const char *what, const char *name)
 {
@@ -67,6 +68,14 @@ static MPI_Comm comm_named(const char *wanted)
             return comms[i];
     }
     fail("no such communicator", wanted);
+}
+
+static void free_comm(MPI_Comm comm)
+{
+    for (int i = 0; i < comm_count; i++)
+        if (comms[i] == comm)
+            comms[i] = comms[--comm_count];
+    MPI_Comm_free(&comm);
 }
 
 static int local_peer(MPI_Comm comm, int world_peer)
@@ -119,6 +128,8 @@ static void take(struct step *step)
         MPI_Send(MESSAGE);
     else if (!strcmp(verb, "ssend"))
         MPI_Ssend(MESSAGE);
+    else if (!strcmp(verb, "bsend"))
+        MPI_Bsend(MESSAGE);
     else if (!strcmp(verb, "isend"))
         MPI_Isend(MESSAGE, request);
     else if (!strcmp(verb, "issend"))
@@ -139,6 +150,8 @@ static void take(struct step *step)
         MPI_Barrier(step->comm);
     else if (!strcmp(verb, "ibarrier"))
         MPI_Ibarrier(step->comm, request);
+    else if (!strcmp(verb, "free"))
+        free_comm(step->comm);
     else if (!strcmp(verb, "ready"))
         say_ready();
     /* The rest act on the request of the rank's previous step, and hand it on. */
@@ -159,6 +172,7 @@ int main(int argc, char **argv)
     MPI_Init_thread(&argc, &argv, getenv("THREAD_MULTIPLE") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE,
                     &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Buffer_attach(attached, sizeof attached);
     make_comms();
     FILE *script = fopen(argv[1], "r");
     if (!script)
