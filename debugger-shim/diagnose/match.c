@@ -1,0 +1,195 @@
+#include "diagnose/match.h"
+
+/* Each wildcard receive looks at every envelope of its context. Past this, a rank's wildcards are unsure. */
+enum { MAX_WILDCARD_WORK = 100 * 1000 * 1000 };
+
+struct matching {
+    const struct snapshot *snapshot;
+    const struct job_index *index;
+    struct mail *mail;
+    uint8_t **receives; /* by rank and operation: enum match */
+};
+
+/* The envelopes among which a receive or probe may find its message. */
+struct candidates {
+    struct envelope *first;
+    size_t count;
+    int tag;
+};
+
+static struct candidates candidates_of(const struct mail *mail, int rank, uint64_t id,
+                                       const struct record_operation *receive)
+{
+    struct candidates found = { .tag = receive->tag };
+    if (receive->peer == RECORD_ANY || receive->tag == RECORD_ANY) {
+        found.first = mail_range(mail, rank, id, receive->peer, &found.count);
+    } else {
+        found.first = mail_find(mail, rank, id, receive->peer, receive->tag);
+        found.count = found.first != NULL;
+    }
+    return found;
+}
+
+/* What only a library's unexpected queue lists has passed by every posted receive already. */
+static struct envelope *candidate_at(const struct candidates *candidates, size_t index)
+{
+    struct envelope *envelope = &candidates->first[index];
+    return envelope->counted && (candidates->tag == RECORD_ANY || envelope->tag == candidates->tag) ? envelope
+                                                                                                    : NULL;
+}
+
+static bool same_pattern(const struct record_operation *a, const struct record_operation *b)
+{
+    return a->peer == b->peer && a->tag == b->tag;
+}
+
+/* Receives with one pattern take turns at the same messages, so their order decides, not the choice. */
+static bool in_doubt_for(const struct envelope *envelope, const struct record_operation *receive)
+{
+    return envelope->contested && (envelope->takers_differ || !same_pattern(envelope->taker, receive));
+}
+
+static enum match look_for_message(const struct candidates *candidates,
+                                   const struct record_operation *receive, enum certainty certainty,
+                                   struct envelope **free_ret, size_t *choices_ret)
+{
+    enum match match = certainty == LISTED_ALL    ? MATCH_NONE
+                       : certainty == LISTED_SOME ? MATCH_UNSURE
+                                                  : MATCH_NONE_YET;
+    *free_ret = NULL;
+    *choices_ret = 0;
+    for (size_t i = 0; i < candidates->count; i++) {
+        struct envelope *envelope = candidate_at(candidates, i);
+        if (!envelope)
+            continue;
+        bool is_free = envelope_unmatched(envelope) > 0;
+        if (is_free && !*free_ret)
+            *free_ret = envelope;
+        *choices_ret += is_free || envelope->contested;
+        if (in_doubt_for(envelope, receive))
+            match = MIN(match, MATCH_UNSURE);
+        else if (is_free)
+            match = MATCH_FOUND;
+        else if (envelope->taken_by_any_source && receive->peer != RECORD_ANY)
+            match = MIN(match, MATCH_NONE_YET); /* another sender may yet overtake, and leave it to us */
+    }
+    return match;
+}
+
+static enum match post_receive(const struct candidates *candidates, const struct record_operation *receive,
+                               enum certainty certainty)
+{
+    struct envelope *chosen;
+    size_t choices;
+    enum match match = look_for_message(candidates, receive, certainty, &chosen, &choices);
+    bool cancelled = receive->flags & OPERATION_CANCELLED;
+    bool unseen_choice = cancelled || (certainty != LISTED_ALL && receive->peer == RECORD_ANY);
+    for (size_t i = 0; i < candidates->count; i++) {
+        struct envelope *envelope = candidate_at(candidates, i);
+        if (!envelope || (envelope_unmatched(envelope) == 0 && !envelope->contested))
+            continue;
+        envelope->contested |= choices > 1 || unseen_choice;
+        envelope->takers_differ |= cancelled || (envelope->taker && !same_pattern(envelope->taker, receive));
+        envelope->taker = receive;
+    }
+    if (chosen && !cancelled) {
+        chosen->taken++;
+        chosen->taken_by_any_source |= receive->peer == RECORD_ANY;
+    }
+    return cancelled ? MATCH_FOUND : match;
+}
+
+static void give_up_on(const struct mail *mail, int rank)
+{
+    FOR_EACH (struct envelope, envelope, mail_inbox(mail, rank))
+        envelope->contested = envelope->takers_differ = true;
+}
+
+static void match_receives(struct matching *matching, int i)
+{
+    const struct rank *rank = snapshot_rank(matching->snapshot, i);
+    const GArray *operations = rank->queues.record[RECORD_OPERATIONS];
+    uint8_t *results = matching->receives[i] = g_new0(uint8_t, operations ? operations->len : 0);
+    size_t work = 0;
+    FOR_EACH (const struct record_operation, receive, operations) {
+        const struct record_context *context = rank_context(rank, receive->context);
+        uint8_t *result = results++;
+        *result = MATCH_UNSURE;
+        if (receive->kind != OPERATION_RECEIVE || !context || receive->peer == RECORD_NONE ||
+            work > MAX_WILDCARD_WORK)
+            continue;
+        struct candidates candidates = candidates_of(matching->mail, i, context->id, receive);
+        *result =
+            post_receive(&candidates, receive, mail_certainty(matching->mail, i, context, receive->peer, i));
+        work += candidates.count;
+    }
+    if (work > MAX_WILDCARD_WORK)
+        give_up_on(matching->mail, i);
+}
+
+struct matching *matching_new(const struct snapshot *snapshot, const struct job_index *index,
+                              struct mail *mail)
+{
+    struct matching *matching = g_new(struct matching, 1);
+    *matching = (struct matching){ snapshot, index, mail, g_new(uint8_t *, snapshot_size(snapshot)) };
+    for (int rank = 0; rank < snapshot_size(snapshot); rank++)
+        match_receives(matching, rank);
+    return matching;
+}
+
+void matching_free(struct matching *matching)
+{
+    for (int rank = 0; rank < snapshot_size(matching->snapshot); rank++)
+        g_free(matching->receives[rank]);
+    g_free(matching->receives);
+    g_free(matching);
+}
+
+static enum match match_probe(const struct mail *mail, int rank, const struct record_context *context,
+                              const struct record_operation *probe)
+{
+    struct candidates candidates = candidates_of(mail, rank, context->id, probe);
+    struct envelope *seen;
+    size_t choices;
+    return look_for_message(&candidates, probe, mail_certainty(mail, rank, context, probe->peer, rank), &seen,
+                            &choices);
+}
+
+/* The unmatched messages of an envelope are its latest, so count how many were sent after this one. */
+static enum match match_send(const struct matching *matching, int rank, const struct record_context *context,
+                             const struct record_operation *send)
+{
+    enum certainty certainty = mail_certainty(matching->mail, rank, context, rank, send->peer);
+    if (certainty != LISTED_ALL)
+        return certainty == LISTED_SOME ? MATCH_UNSURE : MATCH_NONE_YET;
+    const struct envelope *envelope = mail_find(matching->mail, send->peer, context->id, rank, send->tag);
+    if (!envelope || !envelope->counted)
+        return MATCH_FOUND;
+    const struct record_send *last = envelope->last_send;
+    bool exact = last && last->first_sequence <= send->sequence;
+    const struct record_channel *channel = index_channel(matching->index, rank, context->id, send->peer);
+    uint64_t later = exact ? last->count - send->ordinal : channel->sent.count - send->sequence;
+    if (later >= envelope->count && exact)
+        return MATCH_FOUND;
+    if (envelope->contested)
+        return MATCH_UNSURE;
+    if (later < envelope_unmatched(envelope))
+        return MATCH_NONE;
+    return exact || envelope_unmatched(envelope) == 0 ? MATCH_FOUND : MATCH_UNSURE;
+}
+
+enum match matching_result(const struct matching *matching, int i, const struct record_operation *operation)
+{
+    const struct rank *rank = snapshot_rank(matching->snapshot, i);
+    const struct record_context *context = rank_context(rank, operation->context);
+    if (!context || operation->peer == RECORD_NONE ||
+        (operation->kind == OPERATION_SEND && operation->peer < 0))
+        return MATCH_UNSURE;
+    if (operation->kind == OPERATION_SEND)
+        return match_send(matching, i, context, operation);
+    if (operation->kind == OPERATION_PROBE)
+        return match_probe(matching->mail, i, context, operation);
+    return matching
+        ->receives[i]
+                  [operation - (const struct record_operation *)rank->queues.record[RECORD_OPERATIONS]->data];
+}

@@ -1,0 +1,9 @@
+/* A hash table from three numbers to a pointer. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+GHashTable *triples_new(GDestroyNotify free_value);
+void triples_set(GHashTable *table, uint64_t first, int64_t second, int64_t third, const void *value);
+void *triples_get(GHashTable *table, uint64_t first, int64_t second, int64_t third);

@@ -1,0 +1,96 @@
+#include "snapshot/adopt.h"
+
+struct adoption {
+    struct world_span world;
+    struct placer *placer;
+    struct process *process;
+};
+
+static void adopt_site(const struct adoption *adoption, uint64_t *site)
+{
+    *site = placer_site(adoption->placer, adoption->process, *site);
+}
+
+static void adopt_id(const struct adoption *adoption, uint64_t *id)
+{
+    if (adoption->world.index > 0)
+        *id ^= record_hash(adoption->world.index);
+}
+
+static void adopt_peer(const struct adoption *adoption, int32_t *peer)
+{
+    if (*peer >= 0 && *peer < adoption->world.size)
+        *peer += adoption->world.first;
+    else if (*peer != RECORD_ANY)
+        *peer = RECORD_NONE;
+}
+
+static void adopt_runs(const struct adoption *adoption, GArray *runs)
+{
+    int size = adoption->world.size;
+    FOR_EACH (struct record_run, run, runs) {
+        int64_t last = run->first + (int64_t)(run->count - 1) * run->stride;
+        bool distinct = run->count == 1 || (run->count > 1 && run->stride != 0);
+        if (distinct && run->first >= 0 && run->first < size && last >= 0 && last < size)
+            run->first += adoption->world.first;
+        else
+            *run = (struct record_run){ RECORD_NONE, 0, run->count };
+    }
+}
+
+static void adopt_contexts(const struct adoption *adoption, GArray *const *record)
+{
+    adopt_runs(adoption, record[RECORD_RUNS]);
+    FOR_EACH (struct record_context, context, record[RECORD_CONTEXTS]) {
+        adopt_id(adoption, &context->id);
+        adopt_site(adoption, &context->site);
+        for (uint32_t i = 0; i < context->run_count; i++)
+            if (g_array_index(record[RECORD_RUNS], struct record_run, context->first_run + i).first < 0)
+                context->flags |= CONTEXT_FOREIGN;
+    }
+}
+
+static void adopt_record(const struct adoption *adoption, GArray *const *record)
+{
+    adopt_contexts(adoption, record);
+    FOR_EACH (struct record_thread, thread, record[RECORD_THREADS]) {
+        adopt_site(adoption, &thread->site);
+        adopt_site(adoption, &thread->poll_site);
+    }
+    FOR_EACH (struct record_step, step, record[RECORD_STEPS])
+        adopt_site(adoption, &step->site);
+    FOR_EACH (struct record_channel, channel, record[RECORD_CHANNELS])
+        adopt_peer(adoption, &channel->peer);
+    FOR_EACH (struct record_send, send, record[RECORD_SENDS]) {
+        adopt_peer(adoption, &send->peer);
+        adopt_site(adoption, &send->site);
+    }
+    FOR_EACH (struct record_operation, operation, record[RECORD_OPERATIONS]) {
+        adopt_peer(adoption, &operation->peer);
+        adopt_site(adoption, &operation->site);
+    }
+    FOR_EACH (struct record_past_call, past, record[RECORD_PAST_CALLS]) {
+        adopt_peer(adoption, &past->peer);
+        adopt_site(adoption, &past->site);
+    }
+}
+
+void adopt_queues(struct rank_queues *queues, struct world_span world, struct placer *placer,
+                  struct process *process)
+{
+    const struct adoption adoption = { world, placer, process };
+    adopt_record(&adoption, queues->record);
+    FOR_EACH (struct queue_comm, comm, queues->comms) {
+        adopt_id(&adoption, &comm->id);
+        adopt_runs(&adoption, comm->members);
+    }
+    for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++) {
+        FOR_EACH (struct queue_entry, entry, queues->of[op_class].entries) {
+            adopt_id(&adoption, &entry->comm_id);
+            adopt_site(&adoption, &entry->site);
+            adopt_peer(&adoption, &entry->peer);
+            if (entry->peer == RECORD_NONE)
+                entry->flags |= MQSX_PEER_UNREAD;
+        }
+    }
+}

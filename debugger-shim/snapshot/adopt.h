@@ -1,0 +1,14 @@
+/* Rewrites what a DLL said about a rank, in that rank's own terms, into the snapshot's. */
+#pragma once
+
+#include "snapshot/placer.h"
+
+struct world_span {
+    int index;
+    int first; /* where its ranks begin in the process table */
+    int size;
+};
+
+/* Also makes sure that every peer and member lies inside the process table. */
+void adopt_queues(struct rank_queues *queues, struct world_span world, struct placer *placer,
+                  struct process *process);

@@ -1,0 +1,60 @@
+#include "snapshot/calls.h"
+
+#include "mpir/recorder/traits.h"
+
+#include <glib.h>
+#include <stdbool.h>
+#include <string.h>
+
+static const struct call {
+    const char *name;
+    const char *handler;
+    unsigned traits;
+    const char *parameters;
+} calls[] = {
+#define CALL(name, handler, traits, ...) { "MPI_" #name, #handler, traits, #__VA_ARGS__ },
+#define CALL_AND_C(name, ...) CALL(name, __VA_ARGS__) CALL(name##_c, __VA_ARGS__)
+#include "mpir/recorder/calls.def"
+};
+
+static enum call_kind kind_of(const struct call *call)
+{
+    static const struct {
+        const char *handler;
+        enum call_kind kind;
+    } kinds[] = {
+        { "probe", CALL_PROBE },
+        { "wait_all", CALL_WAIT_ALL },
+        { "wait_any", CALL_WAIT_ANY },
+        { "wait_some", CALL_WAIT_ANY },
+        { "collective", CALL_COLLECTIVE },
+        { "construct", CALL_COLLECTIVE },
+        { "intercomm_create", CALL_COLLECTIVE },
+        { "free", CALL_COLLECTIVE },
+        { "split_begin", CALL_COLLECTIVE },
+        { "init", CALL_INIT },
+        { "finalize", CALL_FINALIZE },
+    };
+    if (call->traits & POLLS)
+        return CALL_POLL;
+    if (strstr(call->parameters, "new_request"))
+        return CALL_OTHER;
+    bool sends = strstr(call->parameters, "peer"), receives = strstr(call->parameters, "source");
+    if (g_str_equal(call->handler, "message"))
+        return !receives ? CALL_SEND : sends ? CALL_SEND_RECEIVE : CALL_RECEIVE;
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+        if (g_str_equal(call->handler, kinds[i].handler))
+            return kinds[i].kind;
+    return CALL_OTHER;
+}
+
+enum call_kind call_kind_of(const char *name)
+{
+    static GHashTable *by_name;
+    if (!by_name) {
+        by_name = g_hash_table_new(g_str_hash, g_str_equal);
+        for (size_t i = 0; i < G_N_ELEMENTS(calls); i++)
+            g_hash_table_insert(by_name, (char *)calls[i].name, GINT_TO_POINTER(kind_of(&calls[i])));
+    }
+    return name ? GPOINTER_TO_INT(g_hash_table_lookup(by_name, name)) : CALL_OTHER;
+}

@@ -1,0 +1,23 @@
+/* One look at the ranks on this machine. */
+#pragma once
+
+#include "common/rankset.h"
+#include "host/reader.h"
+#include "mpir/launchers/job.h"
+#include "snapshot/snapshot.h"
+
+enum collect_depth {
+    COLLECT_STACKS, /* and a recorder's record, which names the calls */
+    COLLECT_QUICKLY, /* queues too, but learns a layout only for a rank that has no recorder */
+    COLLECT_ALL,
+};
+
+struct collect_options {
+    enum collect_depth depth;
+    const rankset *only; /* NULL for all */
+    struct reader_options reader;
+};
+
+/* Fails when no rank at all could be read. The cache may serve many looks. */
+struct snapshot *collect(const struct job *job, struct binary_cache *cache,
+                         const struct collect_options *options, GError **error);

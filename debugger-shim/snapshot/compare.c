@@ -1,0 +1,95 @@
+#include "snapshot/compare.h"
+
+#include "snapshot/calls.h"
+
+static const struct thread *find_thread(const struct rank *rank, pid_t tid)
+{
+    FOR_EACH (const struct thread, thread, rank->threads)
+        if (thread->tid == tid)
+            return thread;
+    return NULL;
+}
+
+static bool in_very_same_call(const struct rank *before, const struct rank *now, pid_t tid)
+{
+    const struct record_thread *was = rank_thread_record(before, tid), *is = rank_thread_record(now, tid);
+    return was && is && was->serial == is->serial && was->call == is->call;
+}
+
+static uint64_t hash_callers(const struct stack *stack)
+{
+    uint64_t hash = (uintptr_t)stack_mpi_call(stack);
+    for (size_t i = 0; i < stack->depth; i++)
+        if (stack->frames[i]->owner == OWNER_PROGRAM)
+            hash = record_hash(hash ^ (uintptr_t)stack->frames[i]->module ^ stack->frames[i]->offset);
+    return hash;
+}
+
+static bool left_a_blocking_call(const struct stack *was, const struct stack *is)
+{
+    if (!stack_is_in_mpi(was) || !is || !was->whole || !is->whole)
+        return false;
+    enum call_kind kind = call_kind_of(stack_mpi_call(was));
+    return kind != CALL_POLL && kind != CALL_OTHER && !stack_has_callback(is) &&
+           hash_callers(was) != hash_callers(is);
+}
+
+/* Posted receives leave only by completing. */
+static uint64_t hash_receives(const struct queue *queue)
+{
+    uint64_t hash = 0;
+    FOR_EACH (const struct queue_entry, entry, queue->entries)
+        hash += record_hash(entry->comm_id ^ record_hash((uint64_t)entry->peer << 32 | (uint32_t)entry->tag));
+    return hash;
+}
+
+static bool receives_changed(const struct rank *before, const struct rank *now)
+{
+    const struct queue *was = &before->queues.of[mqs_pending_receives],
+                       *is = &now->queues.of[mqs_pending_receives];
+    return was->entries && is->entries && was->entries->len > 0 && was->entries->len >= is->entries->len &&
+           hash_receives(was) != hash_receives(is);
+}
+
+/* Without a recorder nothing counts operations, so go by what the samples show. */
+static bool seems_to_progress(const struct rank *before, const struct rank *now)
+{
+    FOR_EACH (const struct thread, thread, now->threads) {
+        const struct thread *was = find_thread(before, thread->tid);
+        if (was && left_a_blocking_call(was->stack, thread->stack))
+            return true;
+    }
+    return receives_changed(before, now);
+}
+
+static bool has_counter(const struct rank *rank)
+{
+    return rank_process(rank) && rank_process(rank)->main_thread != 0;
+}
+
+static void compare_rank(const struct rank *before, struct rank *now)
+{
+    now->gone_before = before->presence == GONE;
+    now->progressed = before->progressed;
+    if (before->presence != PRESENT || now->presence != PRESENT || before->pid != now->pid)
+        return;
+    if (has_counter(before) && has_counter(now))
+        now->progressed |= rank_process(before)->progress != rank_process(now)->progress;
+    else
+        now->progressed |= seems_to_progress(before, now);
+    FOR_EACH (struct thread, thread, now->threads) {
+        const struct thread *was = find_thread(before, thread->tid);
+        if (was && in_very_same_call(before, now, thread->tid)) {
+            thread->watched_ns = was->watched_ns + (now->time - before->time);
+            thread->watched_cpu_ns =
+                was->watched_cpu_ns + (thread->cpu_ns > was->cpu_ns ? thread->cpu_ns - was->cpu_ns : 0);
+        }
+    }
+}
+
+void snapshot_compare(const struct snapshot *earlier, struct snapshot *later)
+{
+    later->watched_ns = earlier->watched_ns + (later->time - earlier->time);
+    for (int i = 0; i < MIN(snapshot_size(earlier), snapshot_size(later)); i++)
+        compare_rank(snapshot_rank(earlier, i), snapshot_rank(later, i));
+}

@@ -1,0 +1,106 @@
+#include "snapshot/snapshot.h"
+
+#include <string.h>
+
+static void clear_rank(void *data)
+{
+    struct rank *rank = data;
+    g_clear_pointer(&rank->threads, g_array_unref);
+    rank_queues_clear(&rank->queues);
+}
+
+static guint hash_stack(const void *data)
+{
+    const struct stack *stack = data;
+    uint64_t hash = stack->whole;
+    for (size_t i = 0; i < stack->depth; i++)
+        hash = record_hash(hash ^ (uintptr_t)stack->frames[i]);
+    return (guint)hash;
+}
+
+static gboolean stacks_equal(const void *left, const void *right)
+{
+    const struct stack *a = left, *b = right;
+    return a->whole == b->whole && a->depth == b->depth &&
+           memcmp(a->frames, b->frames, a->depth * sizeof *a->frames) == 0;
+}
+
+struct snapshot *snapshot_new(size_t rank_count)
+{
+    struct snapshot *snapshot = g_new0(struct snapshot, 1);
+    snapshot->ranks = g_array_new(FALSE, TRUE, sizeof(struct rank));
+    g_array_set_clear_func(snapshot->ranks, clear_rank);
+    g_array_set_size(snapshot->ranks, rank_count);
+    snapshot->size_known = true;
+    snapshot->places = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(snapshot->places, NULL);
+    snapshot->stacks = g_hash_table_new_full(hash_stack, stacks_equal, g_free, NULL);
+    return snapshot;
+}
+
+void snapshot_free(struct snapshot *snapshot)
+{
+    g_array_unref(snapshot->ranks);
+    g_ptr_array_unref(snapshot->places);
+    g_hash_table_unref(snapshot->stacks);
+    g_free(snapshot);
+}
+
+uint64_t snapshot_add_place(struct snapshot *snapshot, struct place place)
+{
+    g_ptr_array_add(snapshot->places, g_memdup2(&place, sizeof place));
+    return snapshot->places->len - 1;
+}
+
+const struct stack *snapshot_add_stack(struct snapshot *snapshot, const struct place *const *frames,
+                                       size_t depth, bool whole)
+{
+    struct stack *stack = g_malloc(sizeof *stack + depth * sizeof *frames);
+    *stack = (struct stack){ .whole = whole, .depth = depth };
+    for (size_t i = 0; i < depth; i++)
+        stack->frames[i] = frames[i];
+    const struct stack *known = g_hash_table_lookup(snapshot->stacks, stack);
+    if (known) {
+        g_free(stack);
+        return known;
+    }
+    g_hash_table_add(snapshot->stacks, stack);
+    return stack;
+}
+
+const struct record_process *rank_process(const struct rank *rank)
+{
+    const GArray *rows = rank->queues.record[RECORD_PROCESS];
+    return rows && rows->len ? (const struct record_process *)rows->data : NULL;
+}
+
+bool rank_is_recorded(const struct rank *rank)
+{
+    const struct record_process *process = rank_process(rank);
+    /* A recorder that has seen no call may have been bypassed, as by static linking. */
+    return process && !(process->flags & PROCESS_TORN) && process->main_thread != 0;
+}
+
+bool rank_is_stopped(const struct rank *rank)
+{
+    FOR_EACH (const struct thread, thread, rank->threads)
+        if (thread->state != 'T' && thread->state != 't')
+            return false;
+    return rank->threads && rank->threads->len > 0;
+}
+
+const struct record_thread *rank_thread_record(const struct rank *rank, pid_t tid)
+{
+    FOR_EACH (const struct record_thread, record, rank->queues.record[RECORD_THREADS])
+        if (record->tid == tid)
+            return record;
+    return NULL;
+}
+
+const struct record_context *rank_context(const struct rank *rank, int32_t index)
+{
+    const GArray *contexts = rank->queues.record[RECORD_CONTEXTS];
+    return contexts && index >= 0 && (guint)index < contexts->len
+               ? &g_array_index(contexts, struct record_context, index)
+               : NULL;
+}

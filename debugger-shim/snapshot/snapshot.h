@@ -1,0 +1,93 @@
+/* All that one look at a job saw. It refers to no live process and no file.
+ *
+ * Here every rank and peer is an index into the process table, ids differ between worlds, and a `site`
+ * is an index into `places`. */
+#pragma once
+
+#include "common/array.h"
+#include "snapshot/queues.h"
+#include "snapshot/stack.h"
+
+#include <sys/types.h>
+
+#define MILLISECONDS ((uint64_t)1000000)
+#define SECONDS (1000 * MILLISECONDS)
+
+struct thread {
+    pid_t tid;
+    char state; /* as in /proc */
+    uint64_t cpu_ns;
+    const struct stack *stack; /* NULL when unread; equal stacks share one address */
+
+    /* From the looks before this one: for how long they found it in this very call, and how much it ran. */
+    uint64_t watched_ns;
+    uint64_t watched_cpu_ns;
+};
+
+enum presence {
+    PRESENT,
+    GONE,
+    GONE_OR_LATE, /* it has no process, but may be yet to start */
+    UNREAD,
+};
+
+struct rank {
+    enum presence presence;
+    int world;
+    int world_rank;
+    pid_t pid;
+    bool has_mpi;
+    const char *gap; /* why the rank, or some thread of it, could not be read */
+    uint64_t time; /* of the look, on the rank's CLOCK_MONOTONIC */
+    GArray *threads; /* of struct thread, the main thread first */
+    struct rank_queues queues;
+
+    /* From the looks before this one. */
+    bool gone_before;
+    bool progressed;
+};
+
+struct snapshot {
+    GArray *ranks; /* of struct rank */
+    bool size_known; /* false when the job may have more ranks than are listed */
+    GPtrArray *places; /* of struct place; the first is NULL */
+    GHashTable *stacks;
+    uint64_t time;
+    uint64_t watched_ns; /* since the first look */
+};
+
+struct snapshot *snapshot_new(size_t rank_count);
+void snapshot_free(struct snapshot *snapshot);
+DEFINE_SCOPED(snapshot)
+
+/* Returns the place's index. */
+uint64_t snapshot_add_place(struct snapshot *snapshot, struct place place);
+const struct stack *snapshot_add_stack(struct snapshot *snapshot, const struct place *const *frames,
+                                       size_t depth, bool whole);
+
+static inline struct rank *snapshot_rank(const struct snapshot *snapshot, int rank)
+{
+    return &g_array_index(snapshot->ranks, struct rank, rank);
+}
+
+static inline int snapshot_size(const struct snapshot *snapshot)
+{
+    return (int)snapshot->ranks->len;
+}
+
+static inline const struct place *snapshot_place(const struct snapshot *snapshot, uint64_t site)
+{
+    return site < snapshot->places->len ? g_ptr_array_index(snapshot->places, site) : NULL;
+}
+
+/* NULL without a recorder. */
+const struct record_process *rank_process(const struct rank *rank);
+
+/* Whether the recorder's tables say what the rank is doing. */
+bool rank_is_recorded(const struct rank *rank);
+
+bool rank_is_stopped(const struct rank *rank);
+
+/* NULL for a thread that never called MPI, and for an index that is no context's. */
+const struct record_thread *rank_thread_record(const struct rank *rank, pid_t tid);
+const struct record_context *rank_context(const struct rank *rank, int32_t index);

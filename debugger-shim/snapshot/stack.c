@@ -1,0 +1,99 @@
+#include "snapshot/stack.h"
+
+#include <string.h>
+
+static bool belongs_to_mpi(const struct place *place)
+{
+    return place->owner == OWNER_MPI || place->owner == OWNER_RECORDER;
+}
+
+static size_t skip_system(const struct stack *stack, size_t frame)
+{
+    while (frame < stack->depth && stack->frames[frame]->owner == OWNER_SYSTEM)
+        frame++;
+    return frame;
+}
+
+bool stack_is_in_mpi(const struct stack *stack)
+{
+    size_t frame = stack ? skip_system(stack, 0) : 0;
+    return stack && frame < stack->depth && belongs_to_mpi(stack->frames[frame]);
+}
+
+bool stack_is_helper(const struct stack *stack)
+{
+    if (!stack_is_in_mpi(stack) || !stack->whole)
+        return false;
+    for (size_t i = 0; i < stack->depth; i++)
+        if (stack->frames[i]->owner == OWNER_PROGRAM || stack->frames[i]->owner == OWNER_RECORDER)
+            return false;
+    return stack_mpi_call(stack) == NULL;
+}
+
+/* MPI_Recv for that and for PMPI_Recv. MPI's internal names, such as MPIR_Wait, give NULL. */
+static const char *public_name(const char *function)
+{
+    if (function && g_str_has_prefix(function, "PMPI_"))
+        function++;
+    bool is_public = function && g_str_has_prefix(function, "MPI_") && g_ascii_isupper(function[4]) &&
+                     g_ascii_islower(function[5]) && !g_str_has_suffix(function, "_f") &&
+                     !g_str_has_suffix(function, "_f08");
+    return is_public ? g_intern_string(function) : NULL;
+}
+
+const char *stack_mpi_call_at(const struct stack *stack, size_t first, size_t *end_ret)
+{
+    const char *call = NULL;
+    size_t end = first;
+    for (size_t next; (next = skip_system(stack, end)) < stack->depth && belongs_to_mpi(stack->frames[next]);
+         end = next + 1)
+        call = public_name(stack->frames[next]->function) ?: call;
+    *end_ret = end;
+    return call;
+}
+
+const char *stack_mpi_call(const struct stack *stack)
+{
+    size_t end;
+    return stack ? stack_mpi_call_at(stack, 0, &end) : NULL;
+}
+
+/* An interpreter's own source is not what its user wrote. */
+static bool is_interpreter(const char *module)
+{
+    static const char *const names[] = { "python", "libpython", "julia", "libjulia" };
+    const char *slash = module ? strrchr(module, '/') : NULL;
+    for (size_t i = 0; slash && i < G_N_ELEMENTS(names); i++) {
+        const char *rest = g_str_has_prefix(slash + 1, names[i]) ? slash + 1 + strlen(names[i]) : "_";
+        if (!g_ascii_isalpha(*rest) && *rest != '_')
+            return true;
+    }
+    return slash && strstr(module, "/mpi4py/");
+}
+
+bool place_is_users_line(const struct place *place)
+{
+    return place && place->owner == OWNER_PROGRAM && place->file &&
+           !g_str_has_prefix(place->file, "/usr/include/") && !g_str_has_prefix(place->file, "/usr/lib/") &&
+           !is_interpreter(place->module);
+}
+
+const struct place *stack_users_place(const struct stack *stack)
+{
+    const struct place *innermost = NULL;
+    for (size_t i = 0; stack && i < stack->depth; i++) {
+        if (place_is_users_line(stack->frames[i]))
+            return stack->frames[i];
+        if (!innermost && stack->frames[i]->owner == OWNER_PROGRAM)
+            innermost = stack->frames[i];
+    }
+    return innermost;
+}
+
+bool stack_has_callback(const struct stack *stack)
+{
+    for (size_t i = 0; stack && !stack_is_in_mpi(stack) && i < stack->depth; i++)
+        if (belongs_to_mpi(stack->frames[i]))
+            return true;
+    return false;
+}

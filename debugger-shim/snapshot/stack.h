@@ -1,0 +1,39 @@
+/* Places in a program, stacks of them, and what a stack says about its thread. Strings are interned. */
+#pragma once
+
+#include "target/binary.h"
+
+struct place {
+    const char *function; /* NULL when unknown, as are the next two */
+    const char *file;
+    const char *module;
+    int line;
+    enum code_owner owner;
+    uint64_t offset; /* in the module */
+};
+
+struct stack {
+    bool whole;
+    size_t depth;
+    const struct place *frames[]; /* innermost first, with a frame for each inlined call */
+};
+
+/* Judged by library, since a tail jump can leave no named frame. A callback of the program's is outside. */
+bool stack_is_in_mpi(const struct stack *stack);
+
+/* In the program's code, which MPI has called. */
+bool stack_has_callback(const struct stack *stack);
+
+/* A thread that MPI started for itself. */
+bool stack_is_helper(const struct stack *stack);
+
+/* The name under which the program called the MPI function that the stack is in, or NULL. */
+const char *stack_mpi_call(const struct stack *stack);
+
+/* The same for the MPI frames that begin at `first`. Also gives the first frame past them. */
+const char *stack_mpi_call_at(const struct stack *stack, size_t first, size_t *end_ret);
+
+bool place_is_users_line(const struct place *place);
+
+/* The innermost line of the user's own, else the innermost frame of the program, else NULL. */
+const struct place *stack_users_place(const struct stack *stack);
