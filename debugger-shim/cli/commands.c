@@ -1,0 +1,115 @@
+#include "cli/target.h"
+#include "common/error.h"
+#include "common/install.h"
+#include "diagnose/reconcile.h"
+#include "learn/learn.h"
+#include "report/table.h"
+#include "snapshot/collect.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+static enum exit_status run(const struct request *request, GError **error)
+{
+    g_autofree char *starter = install_find(INSTALL_BIN, "mpiwhy-run", error);
+    if (!starter)
+        return EXIT_STARTER_FAILED;
+    g_autoptr(GPtrArray) command = g_ptr_array_new();
+    g_ptr_array_add(command, starter);
+    g_ptr_array_add(command, "--");
+    for (char **word = request->launcher; *word; word++)
+        g_ptr_array_add(command, *word);
+    g_ptr_array_add(command, NULL);
+    execv(starter, (char **)command->pdata);
+    g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "cannot run %s: %s; install mpiwhy again", starter,
+                g_strerror(errno));
+    return EXIT_STARTER_FAILED;
+}
+
+static enum exit_status jobs(const struct request *request, G_GNUC_UNUSED GError **error)
+{
+    g_autoptr(GPtrArray) found = job_list();
+    report_jobs(found, &request->report);
+    return EXIT_FINE;
+}
+
+static enum exit_status ranks(const struct request *request, GError **error)
+{
+    SCOPED(job) *job = target_find(request, error);
+    if (!job)
+        return EXIT_TROUBLE;
+    report_ranks(job, &request->report);
+    return EXIT_FINE;
+}
+
+static struct snapshot *look(const struct request *request, enum collect_depth depth, GError **error)
+{
+    SCOPED(job) *job = target_find(request, error);
+    if (!job)
+        return NULL;
+    /* One rank's unreceived messages are in the other ranks' ledgers. */
+    bool needs_all = depth == COLLECT_ALL && job->starter_pid;
+    const struct collect_options options = { depth, needs_all ? NULL : request->report.ranks,
+                                             request->reader };
+    SCOPED(binary_cache) *cache = binary_cache_new();
+    return collect(job, cache, &options, error);
+}
+
+static enum exit_status queues(const struct request *request, GError **error)
+{
+    SCOPED(snapshot) *snapshot = look(request, COLLECT_ALL, error);
+    if (!snapshot)
+        return EXIT_TROUBLE;
+    reconcile_queues(snapshot);
+    report_queues(snapshot, &request->report);
+    return EXIT_FINE;
+}
+
+static enum exit_status stacks(const struct request *request, GError **error)
+{
+    SCOPED(snapshot) *snapshot = look(request, COLLECT_STACKS, error);
+    if (!snapshot)
+        return EXIT_TROUBLE;
+    report_stacks(snapshot, &request->report);
+    return EXIT_FINE;
+}
+
+static char *learn_job(const struct request *request, GError **error)
+{
+    SCOPED(job) *job = target_find(request, error);
+    if (!job)
+        return NULL;
+    SCOPED(binary_cache) *cache = binary_cache_new();
+    FOR_EACH (const struct job_rank, rank, job->ranks) {
+        if (rank->has_mpi) {
+            SCOPED(process) *process = process_open(cache, rank->pid, error);
+            return process ? learn_ahead_for_process(process, request->reader.trust, error) : NULL;
+        }
+    }
+    g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "no rank of job %d has loaded MPI yet; try again later",
+                job->pid);
+    return NULL;
+}
+
+static enum exit_status learn(const struct request *request, GError **error)
+{
+    bool is_file = request->target && !target_is_pid(request->target);
+    g_autofree char *path =
+        is_file ? learn_ahead_for_file(request->target, error) : learn_job(request, error);
+    if (!path)
+        return EXIT_TROUBLE;
+    print_line(request->report.out, "The layout is in %s", path);
+    return EXIT_FINE;
+}
+
+enum { LISTS_RANKS = TAKES_TARGET | TAKES_JSON | TAKES_RANKS };
+
+const struct command commands[] = {
+    { "run", run, TAKES_LAUNCHER },
+    { "jobs", jobs, TAKES_JSON },
+    { "ranks", ranks, LISTS_RANKS },
+    { "queues", queues, LISTS_RANKS | TAKES_ALL | TAKES_DATA | TAKES_DLL | TAKES_TRUST },
+    { "stacks", stacks, LISTS_RANKS | TAKES_ALL },
+    { "learn", learn, TAKES_TARGET | TAKES_TRUST },
+    { 0 },
+};

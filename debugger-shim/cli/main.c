@@ -1,0 +1,19 @@
+#include "cli/request.h"
+#include "common/text.h"
+
+#include <errno.h>
+
+int main(int argc, char **argv)
+{
+    static struct request request;
+    request_parse(argc, argv, &request);
+    g_autoptr(GError) error = NULL;
+    enum exit_status status = request.command->run(&request, &error);
+    if (error)
+        text_complain("%s", error->message);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        text_complain("cannot write the report: %s; send it somewhere else", g_strerror(errno));
+        return EXIT_TROUBLE;
+    }
+    return status;
+}

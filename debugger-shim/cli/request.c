@@ -1,0 +1,156 @@
+#include "cli/request.h"
+
+#include "common/text.h"
+
+#include <argp.h>
+#include <unistd.h>
+
+enum { DEFAULT_DATA_BYTES = 64, MAX_DATA_BYTES = 1 << 20 };
+
+/* An option's key is its bit of enum accepted, moved past the characters. */
+#define KEY(bit) ((bit) << 8)
+
+const char *argp_program_version = PACKAGE_STRING;
+
+static const struct argp_option options[] = {
+    { "json", KEY(TAKES_JSON), NULL, 0, "Print JSON instead of text", 0 },
+    { "ranks", KEY(TAKES_RANKS), "SET", 0, "List only these ranks, such as 0,4-7", 0 },
+    { "all", KEY(TAKES_ALL), NULL, 0, "List MPI's own messages, frames and threads too", 0 },
+    { "data", KEY(TAKES_DATA), "BYTES", OPTION_ARG_OPTIONAL,
+      "With queues, show the first BYTES (64) of each message", 0 },
+    { "dll", KEY(TAKES_DLL), "PATH", 0, "Read the queues with this message-queue DLL", 0 },
+    { "trust", KEY(TAKES_TRUST), NULL, 0, "Run a job's DLL and libraries even if they are another user's",
+      0 },
+    { 0 },
+};
+
+static const char usage[] = "[COMMAND] [TARGET]\nrun -- LAUNCHER [ARGUMENT...]";
+
+static const char help[] =
+    "Tells you why your MPI job hangs: which rank, which line, which message.\n\n"
+    "Commands:\n"
+    "  diagnose   The verdict and its causes (the default)\n"
+    "  run        Start a job with the recorder, for the best diagnosis\n"
+    "  jobs       Your MPI jobs on this machine\n"
+    "  ranks      A job's process table\n"
+    "  queues     Its send, receive and unexpected queues\n"
+    "  stacks     All its stacks, merged into one tree\n"
+    "  learn      Learn a job's, a program's or a library's queues in advance\n\n"
+    "Options:\v"
+    "TARGET is the pid of a job's starter, its launcher or any rank. Left out, it is your only job.\n\n"
+    "diagnose exits with 0 for a job that runs, and 1 for one that is deadlocked or stalled. "
+    "A command that cannot do its job exits with 2. run exits as the launcher does.";
+
+struct parsing {
+    struct request *request;
+    unsigned given;
+};
+
+#define REFUSE(...) (text_complain(__VA_ARGS__), exit(argp_err_exit_status))
+
+static const struct command *find_command(const char *name)
+{
+    for (const struct command *command = commands; command->name; command++)
+        if (g_str_equal(command->name, name))
+            return command;
+    return NULL;
+}
+
+static void take_argument(struct request *request, char *argument, struct argp_state *state)
+{
+    if (!request->command) {
+        const struct command *named = find_command(argument);
+        request->command = named ?: commands;
+        if (request->command->accepts & TAKES_LAUNCHER)
+            argp_err_exit_status = EXIT_STARTER_FAILED;
+        if (named)
+            return;
+    }
+    if (request->command->accepts & TAKES_LAUNCHER) {
+        request->launcher = &state->argv[state->next - 1];
+        state->next = state->argc;
+    } else if (!request->target && (request->command->accepts & TAKES_TARGET)) {
+        request->target = argument;
+    } else {
+        REFUSE("'%s' is one argument too many; see `mpiwhy --help`", argument);
+    }
+}
+
+static size_t parse_data_bytes(const char *argument)
+{
+    guint64 bytes = DEFAULT_DATA_BYTES;
+    if (argument && !g_ascii_string_to_unsigned(argument, 10, 1, MAX_DATA_BYTES, &bytes, NULL))
+        REFUSE("--data cannot be '%s'; give a number of bytes from 1 to %d", argument, MAX_DATA_BYTES);
+    return bytes;
+}
+
+static const rankset *parse_ranks(const char *argument)
+{
+    g_autoptr(GError) error = NULL;
+    const rankset *ranks = rankset_parse(argument, &error);
+    if (!ranks)
+        REFUSE("%s", error->message);
+    return ranks;
+}
+
+static const char *parse_dll(const char *path)
+{
+    if (access(path, R_OK) != 0)
+        REFUSE("cannot read the DLL %s: %s; check the path given to --dll", path, g_strerror(errno));
+    return g_canonicalize_filename(path, NULL);
+}
+
+static void check_whole(const struct parsing *parsing)
+{
+    struct request *request = parsing->request;
+    request->command = request->command ?: commands;
+    for (const struct argp_option *option = options; option->name; option++)
+        if (option->key & KEY(parsing->given & ~request->command->accepts))
+            REFUSE("`mpiwhy %s` has no --%s; see `man mpiwhy`", request->command->name, option->name);
+    if ((request->command->accepts & TAKES_LAUNCHER) && !request->launcher)
+        REFUSE("there is no command to run; try `mpiwhy run -- mpiexec -n 4 ./app`");
+}
+
+static error_t parse(int key, char *argument, struct argp_state *state)
+{
+    struct parsing *parsing = state->input;
+    struct request *request = parsing->request;
+    switch (key) {
+    case ARGP_KEY_ARG:
+        take_argument(request, argument, state);
+        return 0;
+    case ARGP_KEY_END:
+        check_whole(parsing);
+        return 0;
+    case KEY(TAKES_JSON):
+        request->report.json = true;
+        break;
+    case KEY(TAKES_RANKS):
+        request->report.ranks = parse_ranks(argument);
+        break;
+    case KEY(TAKES_ALL):
+        request->report.all = true;
+        break;
+    case KEY(TAKES_DATA):
+        request->reader.data_bytes = parse_data_bytes(argument);
+        break;
+    case KEY(TAKES_DLL):
+        request->reader.dll = parse_dll(argument);
+        break;
+    case KEY(TAKES_TRUST):
+        request->reader.trust = true;
+        break;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+    parsing->given |= key / KEY(1);
+    return 0;
+}
+
+void request_parse(int argc, char **argv, struct request *ret)
+{
+    const struct argp argp = { .options = options, .parser = parse, .args_doc = usage, .doc = help };
+    *ret = (struct request){ .report.out = stdout };
+    argp_err_exit_status = EXIT_TROUBLE;
+    argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &(struct parsing){ ret, 0 });
+}

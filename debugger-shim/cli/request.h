@@ -1,0 +1,38 @@
+/* What the command line asks for. */
+#pragma once
+
+#include "host/reader.h"
+#include "report/report.h"
+
+enum exit_status { EXIT_FINE, EXIT_HUNG, EXIT_TROUBLE, EXIT_STARTER_FAILED = 125 };
+
+struct request {
+    const struct command *command;
+    const char *target; /* NULL when left out */
+    char **launcher; /* `run`'s command */
+    struct report_options report;
+    struct reader_options reader;
+};
+
+enum accepted {
+    TAKES_TARGET = 1 << 0,
+    TAKES_LAUNCHER = 1 << 1,
+    TAKES_JSON = 1 << 2,
+    TAKES_RANKS = 1 << 3,
+    TAKES_ALL = 1 << 4,
+    TAKES_DATA = 1 << 5,
+    TAKES_DLL = 1 << 6,
+    TAKES_TRUST = 1 << 7,
+};
+
+struct command {
+    const char *name;
+    enum exit_status (*run)(const struct request *request, GError **error);
+    unsigned accepts;
+};
+
+/* The first is the default. The list ends with a NULL name. */
+extern const struct command commands[];
+
+/* Exits on wrong usage, and after --help or --version. */
+void request_parse(int argc, char **argv, struct request *ret);

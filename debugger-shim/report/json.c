@@ -1,0 +1,57 @@
+#include "report/json.h"
+
+#include "mqd/record.h"
+#include "report/words.h"
+
+enum { JSON_FORMAT = 1 };
+
+json_t *json_text(const char *text)
+{
+    g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
+    return valid ? json_string(valid) : json_null();
+}
+
+json_t *json_ranks(const rankset *ranks)
+{
+    json_t *array = json_array();
+    FOR_EACH_RANK (rank, ranks)
+        json_array_append_new(array, json_integer(rank));
+    return array;
+}
+
+json_t *json_hex(GBytes *bytes)
+{
+    g_autofree char *hex = words_hex(bytes, "");
+    return json_string(hex);
+}
+
+json_t *json_wildcard(int value)
+{
+    return value == RECORD_ANY ? json_null() : json_integer(value);
+}
+
+void json_put_text(json_t *object, const char *key, const char *text)
+{
+    if (text)
+        json_object_set_new(object, key, json_text(text));
+}
+
+void json_put_place(json_t *object, const struct place *place)
+{
+    if (!place)
+        return;
+    json_put_text(object, "function", place->function);
+    json_put_text(object, "file", place->file);
+    if (place->file)
+        json_object_set_new(object, "line", json_integer(place->line));
+    json_put_text(object, "module", place->module);
+}
+
+void json_print_document(json_t *body, FILE *out)
+{
+    json_t *document = json_pack("{si}", "format", JSON_FORMAT);
+    json_object_update_new(document, body);
+    json_dumpf(document, out, JSON_ENSURE_ASCII);
+    fputc('\n', out);
+    json_decref(document);
+}

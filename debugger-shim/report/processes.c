@@ -1,0 +1,92 @@
+/* The list of jobs, and one job's process table. */
+#include "report/json.h"
+#include "report/report.h"
+#include "report/table.h"
+
+static const char *const presence_names[] = {
+    [RANK_HERE] = "here", [RANK_ABSENT] = "absent", [RANK_UNSEEN] = "unseen"
+};
+
+static const char *first_executable(const struct job *job)
+{
+    FOR_EACH (const struct job_rank, rank, job->ranks)
+        if (rank->executable)
+            return rank->executable;
+    return NULL;
+}
+
+static json_t *jobs_json(const GPtrArray *jobs)
+{
+    json_t *array = json_array();
+    for (guint i = 0; i < jobs->len; i++) {
+        const struct job *job = jobs->pdata[i];
+        json_array_append_new(array,
+                              json_pack("{sisosisbso}", "pid", job->pid, "launcher", json_text(job->launcher),
+                                        "size", job->ranks->len, "prepared", job->starter_pid != 0,
+                                        "executable", json_text(first_executable(job))));
+    }
+    return json_pack("{so}", "jobs", array);
+}
+
+void report_jobs(const GPtrArray *jobs, const struct report_options *options)
+{
+    if (options->json) {
+        json_print_document(jobs_json(jobs), options->out);
+        return;
+    }
+    SCOPED(table) *table = table_new("");
+    table_head(table, "PID", "RANKS", "LAUNCHER", "RECORDER", "PROGRAM", NULL);
+    for (guint i = 0; i < jobs->len; i++) {
+        const struct job *job = jobs->pdata[i];
+        table_row(table);
+        table_cell(table, "%d", job->pid);
+        table_cell(table, "%u%s", job->ranks->len, job->size_known ? "" : "+");
+        table_cell(table, "%s", job->launcher);
+        table_cell(table, "%s", job->starter_pid ? "yes" : "no");
+        table_cell(table, "%s", first_executable(job) ?: "?");
+    }
+    if (jobs->len > 0)
+        table_print(table, options->out);
+    else
+        print_line(options->out, "You have no MPI job on this machine.");
+}
+
+static json_t *rank_json(int index, const struct job_rank *rank)
+{
+    return json_pack("{sisisisososo ss}", "rank", index, "world", rank->world, "world_rank", rank->world_rank,
+                     "host", json_text(rank->host), "pid", rank->pid ? json_integer(rank->pid) : json_null(),
+                     "executable", json_text(rank->executable), "presence", presence_names[rank->presence]);
+}
+
+static void add_rank_row(struct table *table, int index, const struct job_rank *rank, bool many_worlds)
+{
+    table_row(table);
+    table_cell(table, "%d", index);
+    table_take(table, many_worlds ? g_strdup_printf("%d.%d", rank->world, rank->world_rank) : NULL);
+    table_cell(table, "%s", rank->host ?: "?");
+    table_take(table, rank->pid ? g_strdup_printf("%d", rank->pid) : g_strdup("-"));
+    if (rank->presence == RANK_HERE)
+        table_cell(table, "%s", rank->executable ?: "?");
+    else
+        table_cell(table, rank->presence == RANK_ABSENT ? "(exited, or not started yet)"
+                                                        : "(cannot be seen from here)");
+}
+
+void report_ranks(const struct job *job, const struct report_options *options)
+{
+    bool many_worlds = g_array_index(job->ranks, struct job_rank, job->ranks->len - 1).world > 0;
+    json_auto_t *array = json_array();
+    SCOPED(table) *table = table_new("");
+    table_head(table, "RANK", many_worlds ? "WORLD.RANK" : "", "HOST", "PID", "PROGRAM", NULL);
+    for (int i = 0; i < (int)job->ranks->len; i++) {
+        const struct job_rank *rank = &g_array_index(job->ranks, struct job_rank, i);
+        if (report_covers(options, i) && options->json)
+            json_array_append_new(array, rank_json(i, rank));
+        else if (report_covers(options, i))
+            add_rank_row(table, i, rank, many_worlds);
+    }
+    if (options->json)
+        json_print_document(json_pack("{sO}", "ranks", array), options->out);
+    else
+        table_print(table, options->out);
+}

@@ -1,0 +1,99 @@
+#include "report/stack_tree.h"
+
+static struct stack_node *node_new(struct place place)
+{
+    struct stack_node *node = g_new(struct stack_node, 1);
+    *node = (struct stack_node){ place, rankset_new(), 0,
+                                 g_ptr_array_new_with_free_func((GDestroyNotify)stack_node_free) };
+    return node;
+}
+
+void stack_node_free(struct stack_node *node)
+{
+    g_array_unref(node->ranks);
+    g_ptr_array_unref(node->callees);
+    g_free(node);
+}
+
+/* Frames merge when a reader could not tell them apart. */
+static bool look_alike(const struct place *a, const struct place *b)
+{
+    if (g_strcmp0(a->function, b->function) != 0 || a->file != b->file || a->module != b->module)
+        return false;
+    return a->file ? a->line == b->line : a->function || a->offset == b->offset;
+}
+
+static struct stack_node *descend(struct stack_node *caller, const struct place *place, int rank)
+{
+    struct stack_node *node = NULL;
+    for (guint i = 0; !node && i < caller->callees->len; i++)
+        if (look_alike(&((struct stack_node *)caller->callees->pdata[i])->place, place))
+            node = caller->callees->pdata[i];
+    if (!node) {
+        node = node_new(*place);
+        g_ptr_array_add(caller->callees, node);
+    }
+    rankset_add(node->ranks, rank);
+    node->threads++;
+    return node;
+}
+
+/* The name that the recorder gives is sure, where a tail jump may have left the stack without one. */
+static struct place folded_mpi(const struct stack *stack, size_t first, const char *recorded, size_t *end_ret)
+{
+    const char *call = stack_mpi_call_at(stack, first, end_ret);
+    return (struct place){ .function = (first == 0 ? recorded : NULL) ?: call ?: "(inside MPI)", .owner = OWNER_MPI };
+}
+
+/* Keeps the program's frames, and one for each run of MPI's or of the system's that the program called. */
+static GArray *fold(const struct stack *stack, const char *recorded)
+{
+    GArray *shown = g_array_new(FALSE, FALSE, sizeof(struct place));
+    for (size_t frame = 0, end; frame < stack->depth; frame = end) {
+        struct place place = folded_mpi(stack, frame, recorded, &end);
+        if (end == frame) {
+            while (++end < stack->depth && stack->frames[frame]->owner == OWNER_SYSTEM &&
+                   stack->frames[end]->owner == OWNER_SYSTEM)
+                continue;
+            place = *stack->frames[end - 1];
+        }
+        bool starts_thread =
+            g_strcmp0(place.function, "_start") == 0 ||
+            (place.owner == OWNER_SYSTEM && stack->whole && frame > 0 && end + 1 >= stack->depth);
+        if (!starts_thread)
+            g_array_append_val(shown, place);
+    }
+    return shown;
+}
+
+static GArray *every_frame(const struct stack *stack)
+{
+    GArray *shown = g_array_new(FALSE, FALSE, sizeof(struct place));
+    for (size_t frame = 0; frame < stack->depth; frame++)
+        g_array_append_vals(shown, stack->frames[frame], 1);
+    return shown;
+}
+
+static void add_thread(struct stack_node *root, const struct snapshot *snapshot, int rank,
+                       const struct thread *thread, bool all)
+{
+    const struct record_thread *record = rank_thread_record(snapshot_rank(snapshot, rank), thread->tid);
+    g_autoptr(GArray) frames =
+        all ? every_frame(thread->stack) : fold(thread->stack, record ? record->call : NULL);
+    struct stack_node *node = root;
+    if (!thread->stack->whole)
+        node = descend(node, &(struct place){ .function = "(callers unknown)" }, rank);
+    for (guint i = frames->len; i > 0; i--)
+        node = descend(node, &g_array_index(frames, struct place, i - 1), rank);
+}
+
+struct stack_node *stack_tree_new(const struct snapshot *snapshot, const struct report_options *options)
+{
+    struct stack_node *root = node_new((struct place){ 0 });
+    for (int rank = 0; rank < snapshot_size(snapshot); rank++)
+        FOR_EACH (const struct thread, thread, snapshot_rank(snapshot, rank)->threads)
+            if (report_covers(options, rank) && thread->stack &&
+                (options->all || !stack_is_helper(thread->stack)))
+                add_thread(root, snapshot, rank, thread, options->all);
+    return root;
+}

@@ -1,0 +1,27 @@
+/* Text in aligned columns. Every cell is made printable, so it may come from a job. */
+#pragma once
+
+#include "common/cleanup.h"
+
+#include <glib.h>
+#include <stdio.h>
+
+struct table;
+
+struct table *table_new(const char *indent);
+void table_free(struct table *table);
+DEFINE_SCOPED(table)
+
+void table_row(struct table *table);
+void table_cell(struct table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Adds a cell and frees its text. NULL is an empty cell. */
+void table_take(struct table *table, char *text);
+
+/* A row of headings, which ends at NULL. */
+void table_head(struct table *table, ...) G_GNUC_NULL_TERMINATED;
+
+void table_print(const struct table *table, FILE *out);
+
+/* One printable line outside any table. */
+void print_line(FILE *out, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,0 +1,21 @@
+/* How reports spell the things that they all mention. The caller frees each result. */
+#pragma once
+
+#include "snapshot/stack.h"
+
+/* "halo.c:42", or "app+0x1234" without debug info. NULL for NULL. */
+char *words_line(const struct place *place);
+
+/* "halo.c:42 in exchange". */
+char *words_place(const struct place *place);
+
+/* "1 byte", "4 bytes". */
+char *words_count(int64_t count, const char *noun);
+
+char *words_hex(GBytes *bytes, const char *separator);
+
+/* In hex, then in quotes if they read as text. `total` is the size of the whole message. */
+char *words_contents(GBytes *bytes, int64_t total);
+
+/* "0.5 s", "12 min". */
+char *words_duration(uint64_t nanoseconds);
