@@ -16,7 +16,7 @@ check_PROGRAMS =
 dist_man_MANS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE
+EXTRA_DIST = LICENSE quickstart .clang-format .clang-tidy .flake8
 
 # What the commands and the unit tests share. Each program takes only the objects that it uses.
 libmpiwhy_a_SOURCES =
@@ -31,3 +31,10 @@ include debugger-shim/host/local.mk
 include debugger-shim/learn/local.mk
 include debugger-shim/local.mk
 include tests/local.mk
+
+# These go into the tarball whole, less what a build in the source tree leaves in them.
+DIST_TREES = README.md docs examples man tests
+dist-hook:
+	chmod -R u+w $(distdir)
+	printf '%s\n' __pycache__ .deps .libs .dirstamp '*.[ao]' '*~' $(check_PROGRAMS) | \
+		tar -C $(srcdir) -c --exclude-from=- $(DIST_TREES) | tar -C $(distdir) -x

@@ -14,8 +14,6 @@ tests_unit_test_look_LDADD = $(UNIT_LIBS)
 tests_unit_test_merge_LDADD = $(UNIT_LIBS)
 endif
 
-EXTRA_DIST += tests/conftest.py tests/harness.py tests/pytest.ini tests/roll_call.py tests/scripts.py tests/test_unit.py tests/e2e tests/programs
-
 # pytest runs the Check programs too, so that one line counts everything.
 check-local: $(check_PROGRAMS)
 	@MPIWHY_BUILD='$(abs_builddir)' MPIWHY_UNIT_TESTS='$(check_PROGRAMS)' PYTHONDONTWRITEBYTECODE=1 \
