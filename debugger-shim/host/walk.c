@@ -23,20 +23,24 @@ struct walk {
     int *members; /* of that communicator; NULL when unknown */
 };
 
+static bool fetch_members(const struct walk *walk, int size, int *ret)
+{
+    if (walk->dll->mqs_get_comm_group)
+        return walk->dll->mqs_get_comm_group(walk->rank, ret) == mqs_ok;
+    for (int i = 0; i < size; i++)
+        ret[i] = i;
+    return strncmp(walk->comm.name, "MPI_COMM_WORLD", sizeof walk->comm.name) == 0;
+}
+
 static void list_members(struct walk *walk)
 {
     g_clear_pointer(&walk->members, g_free);
     int size = (int)walk->comm.size;
     if (!walk->wants_members || size <= 0 || size > MAX_MEMBERS)
         return;
-    g_autofree int *members = g_new0(int, size);
-    if (walk->dll->mqs_get_comm_group) {
-        if (walk->dll->mqs_get_comm_group(walk->rank, members) != mqs_ok)
-            return;
-    } else if (strncmp(walk->comm.name, "MPI_COMM_WORLD", sizeof walk->comm.name) == 0) {
-        for (int i = 0; i < size; i++)
-            members[i] = i;
-    } else {
+    int *members = walk->members = g_new0(int, size);
+    if (!fetch_members(walk, size, members)) {
+        g_clear_pointer(&walk->members, g_free);
         return;
     }
     for (int i = 0; i < size; i++)
@@ -47,7 +51,6 @@ static void list_members(struct walk *walk)
             i++;
         walk->sink(&item, walk->context);
     }
-    walk->members = g_steal_pointer(&members);
 }
 
 static int world_peer(const struct walk *walk, const mqs_pending_operation *operation)
