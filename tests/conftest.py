@@ -5,6 +5,10 @@ import os
 import pytest
 
 import harness
+import scripts
+
+pytest.register_assert_rewrite("toy")
+import toy  # noqa: E402
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -53,6 +57,28 @@ def start(tmp_path, leave_nothing_running):
     yield start
     for job in jobs:
         job.stop()
+
+
+@pytest.fixture
+def play_script(build, start, tmp_path):
+    """play_script(mpi, script) starts programs/scripted.c, and returns the job once every rank is ready."""
+    def play_script(mpi, script, prepared=False, env=None):
+        path = tmp_path / "script"
+        path.write_text("".join(script.lines))
+        job = start([*mpi.launcher(scripts.RANKS), build(mpi, "scripted.c"), path], prepared, env=env)
+        job.wait_for_output("ready", scripts.RANKS)
+        return job
+    return play_script
+
+
+@pytest.fixture(scope="session")
+def toy_library(tmp_path_factory):
+    return toy.build_library(tmp_path_factory.mktemp("toy") / "libmpi.so")
+
+
+@pytest.fixture(scope="session")
+def toy_dll(tmp_path_factory):
+    return toy.build_dll(tmp_path_factory.mktemp("toy") / "libtoy-mqd.so")
 
 
 def pytest_unconfigure(config):

@@ -19,6 +19,7 @@ BUILD = Path(os.environ.get("MPIWHY_BUILD", SOURCE / "build"))
 MPIWHY = BUILD / "mpiwhy"
 CONDA = Path(os.environ.get("MPIWHY_TEST_CONDA", "/nonexistent"))
 PATIENCE_S = 60
+NOBODY = 65534
 PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -31,6 +32,11 @@ def missing(what):
 
 def need(program):
     return shutil.which(program) or missing(program)
+
+
+def need_root():
+    if os.geteuid() != 0:
+        pytest.skip("needs root, to act as another user")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,6 +55,11 @@ class Mpi:
 
 def conda_mpi(name, environment, *options):
     return Mpi(name, f"{CONDA}/{environment}/bin/{{}}", options, f"{CONDA}/{environment}/lib")
+
+
+def over_ucx(mpi):
+    options = "--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any".split()
+    return dataclasses.replace(mpi, name=f"{mpi.name}-ucx", options=(*mpi.options, *options))
 
 
 OPENMPI_OPTIONS = ("--allow-run-as-root", "--oversubscribe")
@@ -112,6 +123,12 @@ def mpiwhy_json(*arguments, **options):
     done = mpiwhy(*arguments, "--json", **options)
     assert done.stdout, done.stderr
     return json.loads(done.stdout)
+
+
+def learn(job):
+    """A look gives up on learning after seconds, which a loaded machine may need. This waits."""
+    done = mpiwhy("learn", job.pid)
+    assert done.returncode == 0, done.stderr
 
 
 class Job:

@@ -20,6 +20,12 @@ def true_pids(job, ranks):
     return [int(pid) for _, _, pid, _ in answers(job, ranks)]
 
 
+def announced_pids(job, ranks):
+    """For programs that print just "rank R is PID"."""
+    job.wait_for_output(" is ", ranks)
+    return [int(pid) for _, pid in sorted(re.findall(r"rank (\d) is (\d+)", job.output()))]
+
+
 def preloads(job, ranks):
     return [preload for *_, preload in answers(job, ranks)]
 
@@ -37,6 +43,10 @@ def state(pid):
 
 def parent(pid):
     return int(stat(pid)[1])
+
+
+def tracer(pid):
+    return int(re.search(r"TracerPid:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
 
 
 def alive(pids):

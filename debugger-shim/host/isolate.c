@@ -27,9 +27,10 @@ static void limit_self(int cpu_ms)
 {
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
+    sigset_t timer;
+    sigemptyset(&timer);
+    sigaddset(&timer, SIGPROF);
+    sigprocmask(SIG_UNBLOCK, &timer, NULL);
     struct itimerval cpu = { .it_value = { cpu_ms / 1000, cpu_ms % 1000 * 1000 } };
     setitimer(ITIMER_PROF, &cpu, NULL);
     setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });

@@ -39,6 +39,7 @@ struct hold {
     pid_t tracer_tid; /* 0 when the thread could not be started */
     sem_t sampled;
     sem_t released;
+    sigset_t earlier_mask;
 };
 
 /* Looks take turns, by a lock that only those who may trace the process can take. All go in order of pid. */
@@ -158,6 +159,17 @@ static void prepare_for_reading(struct held *held)
     }
 }
 
+/* Ctrl-Z would keep the ranks stopped for as long as we are, so it waits until they are let go. */
+static void defer_suspension(struct hold *hold)
+{
+    sigset_t stops;
+    sigemptyset(&stops);
+    sigaddset(&stops, SIGTSTP);
+    sigaddset(&stops, SIGTTIN);
+    sigaddset(&stops, SIGTTOU);
+    pthread_sigmask(SIG_BLOCK, &stops, &hold->earlier_mask);
+}
+
 struct hold *hold_new(struct process *const *processes, size_t count, struct process_sample *samples_ret)
 {
     struct hold *hold = g_new0(struct hold, 1);
@@ -174,6 +186,7 @@ struct hold *hold_new(struct process *const *processes, size_t count, struct pro
     for (size_t i = 0; i < count; i++)
         wait_for_turn(&hold->held[i], deadline);
 
+    defer_suspension(hold);
     sem_init(&hold->sampled, 0, 0);
     sem_init(&hold->released, 0, 0);
     int failure = pthread_create(&hold->tracer, NULL, trace, hold);
@@ -203,6 +216,7 @@ void hold_free(struct hold *hold)
             close(held->turn_fd);
         g_array_unref(held->tracees);
     }
+    pthread_sigmask(SIG_SETMASK, &hold->earlier_mask, NULL);
     sem_destroy(&hold->sampled);
     sem_destroy(&hold->released);
     g_free(hold->held);

@@ -46,6 +46,15 @@ static bool read_maps(struct process *process, GError **error)
     return false;
 }
 
+/* An MPI that is linked into the program, or has a name that we do not know, is told by its symbols. */
+static bool keeps_queues(struct binary *binary)
+{
+    uint64_t address;
+    return binary->keeps_queues ||
+           (binary->owner == OWNER_PROGRAM &&
+            (symbols_find(binary, "PMPI_Init", &address) || symbols_find(binary, "MPIR_dll_name", &address)));
+}
+
 static bool place_module(struct binary *binary, const struct mapping *code, struct module *ret)
 {
     size_t count;
@@ -63,7 +72,7 @@ static bool place_module(struct binary *binary, const struct mapping *code, stru
     if (!mapped)
         return false;
     uint64_t bias = code->start - code->offset + mapped->p_offset - mapped->p_vaddr;
-    *ret = (struct module){ binary, bias, bias + low, bias + high, binary->keeps_queues };
+    *ret = (struct module){ binary, bias, bias + low, bias + high, keeps_queues(binary) };
     return true;
 }
 
@@ -100,11 +109,8 @@ static void find_modules(struct process *process, struct binary_cache *cache)
         struct binary *binary = maps_open_binary(cache, &process->memory, process->maps, code);
         if (!binary || !place_module(binary, code, &module))
             continue;
-        uint64_t address;
-        if (code->path == executable) {
+        if (code->path == executable)
             executable = binary->path; /* another rank may have reached the same file by another name */
-            module.keeps_queues = symbols_find(binary, "PMPI_Init", &address);
-        }
         g_array_append_val(process->modules, module);
     }
     g_array_sort_with_data(process->modules, compare_modules, (char *)executable);

@@ -10,12 +10,11 @@ from pathlib import Path
 
 import pytest
 
-from harness import (MPICH, MPICH5, MPIWHY, OPENMPI, OPENMPI5, PROGRAMS, descendants, missing, mpiwhy, mpiwhy_json,
-                     wait_until)
+from harness import (MPICH, MPICH5, MPIWHY, NOBODY, OPENMPI, OPENMPI5, PROGRAMS, descendants, missing, mpiwhy,
+                     mpiwhy_json, need_root, wait_until)
 from roll_call import WRAPPER, alive, parent, script, true_pids
 
 ALL_MPIS = pytest.mark.parametrize("mpi", [MPICH, OPENMPI, MPICH5, OPENMPI5], ids=lambda mpi: mpi.name)
-NOBODY = 65534
 
 
 def column(key, target):
@@ -168,8 +167,7 @@ def test_targets_that_are_no_job(start):
 
 
 def test_another_users_job_is_refused(build, start):
-    if os.getuid() != 0:
-        pytest.skip("needs root, to become another user")
+    need_root()
     job = start([*MPICH.launcher(1), build(MPICH, "roll_call.c")], prepared=False)
     true_pids(job, 1)
     # Through a descriptor, because that user may not be allowed into the build directory.
