@@ -7,21 +7,42 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/snapshot/queues.c debugger-shim/snapshot/queues.h \
 	debugger-shim/snapshot/snapshot.c debugger-shim/snapshot/snapshot.h \
 	debugger-shim/snapshot/stack.c debugger-shim/snapshot/stack.h \
+	debugger-shim/diagnose/blame.c debugger-shim/diagnose/blame.h \
+	debugger-shim/diagnose/causes.c debugger-shim/diagnose/causes.h \
+	debugger-shim/diagnose/collective_mismatch.c \
+	debugger-shim/diagnose/diagnose.c debugger-shim/diagnose/diagnose.h \
+	debugger-shim/diagnose/gathering.c debugger-shim/diagnose/gathering.h \
+	debugger-shim/diagnose/graph.c debugger-shim/diagnose/graph.h \
 	debugger-shim/diagnose/index.c debugger-shim/diagnose/index.h \
+	debugger-shim/diagnose/infer.c debugger-shim/diagnose/infer.h \
 	debugger-shim/diagnose/ledger.c debugger-shim/diagnose/ledger.h \
+	debugger-shim/diagnose/locks.c debugger-shim/diagnose/locks.h \
 	debugger-shim/diagnose/mail.c debugger-shim/diagnose/mail.h \
 	debugger-shim/diagnose/match.c debugger-shim/diagnose/match.h \
+	debugger-shim/diagnose/near_miss.c debugger-shim/diagnose/near_miss.h \
+	debugger-shim/diagnose/needs.c debugger-shim/diagnose/needs.h \
+	debugger-shim/diagnose/proof.c debugger-shim/diagnose/proof.h \
 	debugger-shim/diagnose/reconcile.c debugger-shim/diagnose/reconcile.h \
+	debugger-shim/diagnose/rules.h \
+	debugger-shim/diagnose/scene.c debugger-shim/diagnose/scene.h \
+	debugger-shim/diagnose/skipped_call.c \
+	debugger-shim/diagnose/strayed.c debugger-shim/diagnose/strayed.h \
+	debugger-shim/diagnose/threads.c debugger-shim/diagnose/threads.h \
 	debugger-shim/diagnose/triples.c debugger-shim/diagnose/triples.h \
+	debugger-shim/report/diagnosis.c debugger-shim/report/diagnosis.h \
+	debugger-shim/report/evidence.c debugger-shim/report/evidence.h \
 	debugger-shim/report/json.c debugger-shim/report/json.h \
 	debugger-shim/report/notes.c debugger-shim/report/notes.h \
+	debugger-shim/report/phrases.c debugger-shim/report/phrases.h \
 	debugger-shim/report/processes.c \
 	debugger-shim/report/queues.c \
 	debugger-shim/report/report.h \
 	debugger-shim/report/stack_tree.c debugger-shim/report/stack_tree.h \
 	debugger-shim/report/stacks.c \
+	debugger-shim/report/story.c debugger-shim/report/story.h \
 	debugger-shim/report/table.c debugger-shim/report/table.h \
-	debugger-shim/report/words.c debugger-shim/report/words.h
+	debugger-shim/report/words.c debugger-shim/report/words.h \
+	debugger-shim/watch/observe.c debugger-shim/watch/observe.h
 
 bin_PROGRAMS += mpiwhy
 mpiwhy_LDADD = $(SHIM_LIBS)

@@ -3,11 +3,24 @@
 #include "common/install.h"
 #include "diagnose/reconcile.h"
 #include "learn/learn.h"
+#include "report/diagnosis.h"
 #include "report/table.h"
 #include "snapshot/collect.h"
+#include "watch/observe.h"
 
 #include <errno.h>
 #include <unistd.h>
+
+static enum exit_status explain(const struct request *request, GError **error)
+{
+    SCOPED(job) *job = target_find(request, error);
+    SCOPED(observation) *seen = job ? observe(job, &request->reader, error) : NULL;
+    if (!seen)
+        return EXIT_TROUBLE;
+    report_diagnosis(seen->diagnosis, &request->report);
+    enum verdict verdict = seen->diagnosis->verdict;
+    return verdict == VERDICT_RUNNING ? EXIT_FINE : verdict == VERDICT_UNKNOWN ? EXIT_TROUBLE : EXIT_HUNG;
+}
 
 static enum exit_status run(const struct request *request, GError **error)
 {
@@ -105,6 +118,7 @@ static enum exit_status learn(const struct request *request, GError **error)
 enum { LISTS_RANKS = TAKES_TARGET | TAKES_JSON | TAKES_RANKS };
 
 const struct command commands[] = {
+    { "diagnose", explain, TAKES_TARGET | TAKES_JSON | TAKES_DLL | TAKES_TRUST },
     { "run", run, TAKES_LAUNCHER },
     { "jobs", jobs, TAKES_JSON },
     { "ranks", ranks, LISTS_RANKS },

@@ -52,3 +52,12 @@ static inline uint64_t envelope_unmatched(const struct envelope *envelope)
 {
     return envelope->count - envelope->taken;
 }
+
+/* The size of its latest message, or -1. */
+static inline int64_t envelope_bytes(const struct envelope *envelope)
+{
+    if (envelope->last_send)
+        return envelope->last_send->bytes;
+    return envelope->arrived && !(envelope->arrived->flags & MQSX_BYTES_UNREAD) ? envelope->arrived->bytes
+                                                                                : -1;
+}

@@ -59,6 +59,8 @@ char *words_contents(GBytes *bytes, int64_t total)
 char *words_duration(uint64_t nanoseconds)
 {
     double seconds = (double)nanoseconds / 1e9;
+    if (seconds < 1)
+        return g_strdup_printf("%.0f ms", seconds * 1000);
     if (seconds < 120)
         return g_strdup_printf(seconds < 10 ? "%.1f s" : "%.0f s", seconds);
     return seconds < 7200 ? g_strdup_printf("%.0f min", seconds / 60)

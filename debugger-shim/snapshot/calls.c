@@ -34,6 +34,7 @@ static enum call_kind kind_of(const struct call *call)
         { "split_begin", CALL_COLLECTIVE },
         { "init", CALL_INIT },
         { "finalize", CALL_FINALIZE },
+        { "session_finalize", CALL_END_SESSION },
     };
     if (call->traits & POLLS)
         return CALL_POLL;

@@ -2,6 +2,7 @@
 #pragma once
 
 enum call_kind {
+    CALL_LOCAL, /* any call that the recorder leaves alone */
     CALL_OTHER,
     CALL_SEND,
     CALL_RECEIVE,
@@ -13,7 +14,8 @@ enum call_kind {
     CALL_COLLECTIVE,
     CALL_INIT,
     CALL_FINALIZE,
+    CALL_END_SESSION,
 };
 
-/* `name` may be NULL. */
+/* NULL gives CALL_OTHER. */
 enum call_kind call_kind_of(const char *name);

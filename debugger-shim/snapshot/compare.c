@@ -30,7 +30,7 @@ static bool left_a_blocking_call(const struct stack *was, const struct stack *is
     if (!stack_is_in_mpi(was) || !is || !was->whole || !is->whole)
         return false;
     enum call_kind kind = call_kind_of(stack_mpi_call(was));
-    return kind != CALL_POLL && kind != CALL_OTHER && !stack_has_callback(is) &&
+    return kind != CALL_POLL && kind != CALL_OTHER && kind != CALL_LOCAL && !stack_has_callback(is) &&
            hash_callers(was) != hash_callers(is);
 }
 

@@ -1,0 +1,10 @@
+/* The rules that name an origin's cause. docs/diagnosis.md lists them. */
+#pragma once
+
+#include "diagnose/diagnose.h"
+
+/* Adds at least one finding. The ranks of `among` are those that the origin was sought among. */
+void causes_of_origin(struct scene *scene, const rankset *origin, const rankset *among, GArray *findings);
+
+/* For a job that makes no progress although nobody is awaited. */
+void causes_without_origin(const struct scene *scene, GArray *findings);

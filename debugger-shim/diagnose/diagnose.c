@@ -1,0 +1,219 @@
+#include "diagnose/diagnose.h"
+
+#include "diagnose/blame.h"
+#include "diagnose/causes.h"
+#include "diagnose/proof.h"
+
+const char *verdict_name(enum verdict verdict)
+{
+    static const char *const names[] = { [VERDICT_RUNNING] = "running",
+                                         [VERDICT_STALLED] = "stalled",
+                                         [VERDICT_DEADLOCK] = "deadlock",
+                                         [VERDICT_UNKNOWN] = "unknown" };
+    return names[verdict];
+}
+
+const char *cause_name(enum cause cause)
+{
+    static const char *const names[] = {
+        [CAUSE_TAG_MISMATCH] = "tag-mismatch",
+        [CAUSE_COMM_MISMATCH] = "comm-mismatch",
+        [CAUSE_RANK_EXITED] = "rank-exited",
+        [CAUSE_RANK_FINALIZED] = "rank-finalized",
+        [CAUSE_COLLECTIVE_MISMATCH] = "collective-mismatch",
+        [CAUSE_RMA_SYNC] = "rma-sync",
+        [CAUSE_PEER_MISMATCH] = "peer-mismatch",
+        [CAUSE_COLLECTIVE_MISSING] = "collective-missing",
+        [CAUSE_NO_MATCHING_SEND] = "no-matching-send",
+        [CAUSE_NO_MATCHING_RECEIVE] = "no-matching-receive",
+        [CAUSE_WAIT_CYCLE] = "wait-cycle",
+        [CAUSE_OUTSIDE_MPI] = "outside-mpi",
+        [CAUSE_INSIDE_MPI] = "inside-mpi",
+        [CAUSE_UNREADABLE] = "unreadable",
+    };
+    return names[cause];
+}
+
+struct finding *findings_add(GArray *findings, enum cause cause, const struct need *need)
+{
+    struct finding finding = { cause, false, rankset_new(), rankset_new(), rankset_new(), .need = need };
+    g_array_append_val(findings, finding);
+    return &g_array_index(findings, struct finding, findings->len - 1);
+}
+
+static void clear_finding(void *data)
+{
+    struct finding *finding = data;
+    g_array_unref(finding->culprits);
+    g_array_unref(finding->held);
+    g_array_unref(finding->waiting);
+}
+
+static int compare_findings(const void *left, const void *right)
+{
+    const struct finding *a = left, *b = right;
+    return a->proven != b->proven ? b->proven - a->proven : (int)a->cause - (int)b->cause;
+}
+
+struct inquiry {
+    struct diagnosis *diagnosis;
+    rankset *explained; /* the ranks of the origins so far */
+    bool some_progress;
+};
+
+static bool has_stood_still(const struct scene *scene, const rankset *ranks)
+{
+    FOR_EACH_RANK (i, ranks) {
+        const struct rank *rank = snapshot_rank(scene->snapshot, i);
+        if (rank->progressed || !rank_is_recorded(rank) ||
+            rank->time < rank_process(rank)->progress_time + SETTLING_NS)
+            return false;
+    }
+    return true;
+}
+
+static bool is_proven(const struct diagnosis *diagnosis, const struct finding *finding)
+{
+    bool some_deadlocked = false;
+    FOR_EACH_RANK (rank, finding->held)
+        some_deadlocked |= rankset_has(diagnosis->deadlocked, rank);
+    return some_deadlocked;
+}
+
+enum pass { AMONG_PROVABLE, AMONG_LIKELY, AMONG_ALL };
+
+/* Every job has ranks that wait for a moment. Beside progress or a surer finding, only a long wait is news.
+ */
+static bool is_news(const struct inquiry *inquiry, enum pass pass, const struct finding *finding,
+                    bool has_surer)
+{
+    if (finding->proven || (!inquiry->some_progress && !has_surer))
+        return true;
+    if (pass == AMONG_ALL && (inquiry->some_progress || finding->cause == CAUSE_RANK_FINALIZED))
+        return false;
+    return has_stood_still(inquiry->diagnosis->scene, finding->held);
+}
+
+static bool is_explained(const struct inquiry *inquiry, const rankset *origin)
+{
+    FOR_EACH_RANK (rank, origin)
+        if (rankset_has(inquiry->explained, rank))
+            return true;
+    return false;
+}
+
+/* Among all ranks, one that has left is awaited only by a wildcard, which a live rank could still satisfy. */
+static int compare_live_first(const void *left, const void *right)
+{
+    const struct finding *a = left, *b = right;
+    int a_left = a->cause == CAUSE_RANK_EXITED || a->cause == CAUSE_RANK_FINALIZED,
+        b_left = b->cause == CAUSE_RANK_EXITED || b->cause == CAUSE_RANK_FINALIZED;
+    return a_left != b_left ? a_left - b_left : compare_findings(a, b);
+}
+
+static void inquire(struct inquiry *inquiry, enum pass pass, const rankset *among)
+{
+    struct diagnosis *diagnosis = inquiry->diagnosis;
+    g_autoptr(GPtrArray) origins = blame_origins(diagnosis->scene, among);
+    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct finding));
+    for (guint i = 0; i < origins->len; i++) {
+        if (!is_explained(inquiry, origins->pdata[i]))
+            causes_of_origin(diagnosis->scene, origins->pdata[i], among, found);
+        rankset_add_all(inquiry->explained, origins->pdata[i]);
+    }
+    FOR_EACH (struct finding, finding, found) {
+        finding->proven = pass == AMONG_PROVABLE && is_proven(diagnosis, finding);
+        diagnosis->ripening |= pass == AMONG_PROVABLE && !finding->proven;
+    }
+    g_array_sort(found, pass == AMONG_ALL ? compare_live_first : compare_findings);
+    bool has_surer = diagnosis->findings->len > 0;
+    FOR_EACH (struct finding, finding, found) {
+        if (is_news(inquiry, pass, finding, has_surer))
+            g_array_append_vals(diagnosis->findings, finding, 1);
+        else
+            clear_finding(finding);
+        has_surer |= finding->proven;
+    }
+}
+
+/* Each rank goes to the first finding that holds it up, which keeps the work linear. */
+static void attribute_waiting(const struct diagnosis *diagnosis, const rankset *everyone)
+{
+    SCOPED(graph) *graph = blame_graph(diagnosis->scene, everyone);
+    g_autofree guint8 *marks = g_malloc0(graph_size(graph));
+    g_autoptr(rankset) culprits = rankset_new();
+    FOR_EACH (const struct finding, finding, diagnosis->findings)
+        rankset_add_all(culprits, finding->culprits);
+    FOR_EACH (const struct finding, finding, diagnosis->findings) {
+        g_autoptr(GArray) reached = g_array_new(FALSE, FALSE, sizeof(int));
+        FOR_EACH_RANK (rank, finding->held)
+            graph_flood(graph, rank, BACKWARD, marks, reached);
+        g_array_sort(reached, graph_compare_nodes);
+        FOR_EACH (const int, node, reached)
+            if (*node < diagnosis->scene->size && !rankset_has(culprits, *node))
+                rankset_add(finding->waiting, *node);
+    }
+}
+
+/* The deadlocked ranks may wait, besides each other, for an origin that is not proven yet. */
+static bool has_proven_finding(const struct diagnosis *diagnosis)
+{
+    return diagnosis->findings->len > 0 && g_array_index(diagnosis->findings, struct finding, 0).proven;
+}
+
+static rankset *waiting_among(const struct scene *scene, const rankset *ranks)
+{
+    rankset *waiting = rankset_new();
+    FOR_EACH_RANK (rank, ranks)
+        if (scene->actors[rank].activity == WAITING)
+            rankset_add(waiting, rank);
+    return waiting;
+}
+
+struct diagnosis *diagnose(const struct snapshot *snapshot)
+{
+    struct scene *scene = scene_new(snapshot);
+    g_autoptr(rankset) proven = proof_stuck_ranks(scene, PROVEN),
+                       provable = proof_stuck_ranks(scene, PROVABLE),
+                       likely = proof_stuck_ranks(scene, LIKELY);
+    g_autoptr(rankset) everyone = rankset_new(), explained = rankset_new();
+    rankset_add_range(everyone, (struct rank_range){ 0, scene->size - 1 });
+    struct diagnosis *diagnosis = g_new(struct diagnosis, 1);
+    *diagnosis = (struct diagnosis){ .findings = g_array_new(FALSE, FALSE, sizeof(struct finding)),
+                                     .deadlocked = waiting_among(scene, proven),
+                                     .scene = scene };
+    g_array_set_clear_func(diagnosis->findings, clear_finding);
+
+    struct inquiry inquiry = { diagnosis, explained, false };
+    FOR_EACH (const struct rank, rank, snapshot->ranks)
+        inquiry.some_progress |= rank->progressed;
+    inquire(&inquiry, AMONG_PROVABLE, provable);
+    if (diagnosis->deadlocked->len > 0 && !has_proven_finding(diagnosis)) {
+        g_array_set_size(diagnosis->findings, 0);
+        g_array_set_size(explained, 0);
+        inquire(&inquiry, AMONG_PROVABLE, proven);
+    }
+    inquire(&inquiry, AMONG_LIKELY, likely);
+    inquire(&inquiry, AMONG_ALL, everyone);
+    if (diagnosis->findings->len == 0 && !inquiry.some_progress)
+        causes_without_origin(scene, diagnosis->findings);
+    attribute_waiting(diagnosis, everyone);
+
+    if (diagnosis->deadlocked->len > 0)
+        diagnosis->verdict = VERDICT_DEADLOCK;
+    else if (inquiry.some_progress)
+        diagnosis->verdict = VERDICT_RUNNING;
+    else if (g_array_index(diagnosis->findings, struct finding, 0).cause == CAUSE_UNREADABLE)
+        diagnosis->verdict = VERDICT_UNKNOWN;
+    else
+        diagnosis->verdict = VERDICT_STALLED;
+    return diagnosis;
+}
+
+void diagnosis_free(struct diagnosis *diagnosis)
+{
+    g_array_unref(diagnosis->findings);
+    g_array_unref(diagnosis->deadlocked);
+    scene_free(diagnosis->scene);
+    g_free(diagnosis);
+}

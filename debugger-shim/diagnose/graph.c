@@ -1,0 +1,105 @@
+#include "diagnose/graph.h"
+
+/* Each edge is in two lists: its tail's and its head's. Edge 0 ends a list. */
+struct node {
+    guint first[2];
+};
+
+struct edge {
+    int end[2];
+    guint next[2];
+};
+
+struct graph {
+    GArray *nodes;
+    GArray *edges;
+};
+
+struct graph *graph_new(int nodes)
+{
+    struct graph *graph = g_new(struct graph, 1);
+    graph->nodes = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct node)), nodes);
+    graph->edges = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct edge)), 1);
+    return graph;
+}
+
+void graph_free(struct graph *graph)
+{
+    g_array_unref(graph->nodes);
+    g_array_unref(graph->edges);
+    g_free(graph);
+}
+
+int graph_size(const struct graph *graph)
+{
+    return (int)graph->nodes->len;
+}
+
+int graph_add_node(struct graph *graph)
+{
+    g_array_set_size(graph->nodes, graph->nodes->len + 1);
+    return graph_size(graph) - 1;
+}
+
+void graph_link(struct graph *graph, int from, int to)
+{
+    guint *leaving = &g_array_index(graph->nodes, struct node, from).first[FORWARD];
+    guint *arriving = &g_array_index(graph->nodes, struct node, to).first[BACKWARD];
+    struct edge edge = { { [FORWARD] = to, [BACKWARD] = from },
+                         { [FORWARD] = *leaving, [BACKWARD] = *arriving } };
+    *leaving = *arriving = graph->edges->len;
+    g_array_append_val(graph->edges, edge);
+}
+
+int graph_next(const struct graph *graph, int node, enum direction direction, guint *cursor)
+{
+    *cursor = *cursor ? g_array_index(graph->edges, struct edge, *cursor).next[direction]
+                      : g_array_index(graph->nodes, struct node, node).first[direction];
+    return *cursor ? g_array_index(graph->edges, struct edge, *cursor).end[direction] : -1;
+}
+
+void graph_flood(const struct graph *graph, int start, enum direction direction, guint8 *marks, GArray *found)
+{
+    if (marks[start])
+        return;
+    marks[start] = 1;
+    g_array_append_val(found, start);
+    for (guint i = found->len - 1; i < found->len; i++) {
+        FOR_EACH_NEIGHBOUR (next, graph, g_array_index(found, int, i), direction) {
+            if (!marks[next])
+                g_array_append_val(found, next);
+            marks[next] = 1;
+        }
+    }
+}
+
+/* Flood backward from each node in turn. A node that starts a flood reaches nothing of an earlier one, so the
+ * last such node lies in a sink. So does each earlier one that reaches no sink found so far. */
+GPtrArray *graph_sinks(const struct graph *graph)
+{
+    size_t size = graph->nodes->len;
+    g_autofree guint8 *flooded = g_malloc0(size), *drained = g_malloc0(size), *in_sink = g_malloc0(size);
+    g_autoptr(GArray) starts = g_array_new(FALSE, FALSE, sizeof(int)),
+                      scratch = g_array_new(FALSE, FALSE, sizeof(int));
+    for (int node = (int)size - 1; node >= 0; node--) {
+        if (!flooded[node])
+            g_array_append_val(starts, node);
+        graph_flood(graph, node, BACKWARD, flooded, scratch);
+    }
+    GPtrArray *sinks = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    for (guint i = starts->len; i > 0; i--) {
+        int start = g_array_index(starts, int, i - 1);
+        if (drained[start])
+            continue;
+        GArray *sink = g_array_new(FALSE, FALSE, sizeof(int));
+        graph_flood(graph, start, FORWARD, in_sink, sink);
+        graph_flood(graph, start, BACKWARD, drained, scratch);
+        g_ptr_array_add(sinks, sink);
+    }
+    return sinks;
+}
+
+int graph_compare_nodes(const void *left, const void *right)
+{
+    return *(const int *)left - *(const int *)right;
+}

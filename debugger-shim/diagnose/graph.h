@@ -1,0 +1,35 @@
+/* A directed graph of numbered nodes. */
+#pragma once
+
+#include "common/cleanup.h"
+
+#include <glib.h>
+
+struct graph;
+
+enum direction { FORWARD, BACKWARD };
+
+struct graph *graph_new(int nodes);
+void graph_free(struct graph *graph);
+DEFINE_SCOPED(graph)
+
+int graph_add_node(struct graph *graph);
+int graph_size(const struct graph *graph);
+void graph_link(struct graph *graph, int from, int to);
+
+/* Steps through a node's neighbours. `cursor` starts at 0; the result is -1 at the end. */
+int graph_next(const struct graph *graph, int node, enum direction direction, guint *cursor);
+
+#define FOR_EACH_NEIGHBOUR(next, graph, node, direction) \
+    for (int next##_cursor = 0, (next); \
+         ((next) = graph_next(graph, node, direction, (guint *)&next##_cursor)) >= 0;)
+
+/* Marks all that can be reached from `start` without passing a marked node, and appends it to `found`. */
+void graph_flood(const struct graph *graph, int start, enum direction direction, guint8 *marks,
+                 GArray *found);
+
+/* The strongly connected parts that no edge leaves, each a GArray of int. */
+GPtrArray *graph_sinks(const struct graph *graph);
+
+/* For sorting such an array. */
+int graph_compare_nodes(const void *left, const void *right);

@@ -1,0 +1,10 @@
+/* What a rank without a recorder waits for: the call from its stack, the rest from the library's queues.
+ * The queues do not say which requests a call covers, so none of this is proof. */
+#pragma once
+
+#include "diagnose/scene.h"
+
+void needs_from_queues(struct scene *scene, int rank);
+
+/* Once all ranks have their needs: brings together those that seem to be in one collective. */
+void infer_gatherings(struct scene *scene);

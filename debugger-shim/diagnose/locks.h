@@ -1,0 +1,14 @@
+/* Who stands in the way of a window lock. */
+#pragma once
+
+#include "diagnose/scene.h"
+
+/* All ranks' open locks, for `scene->locks`. */
+GHashTable *locks_index(const struct snapshot *snapshot);
+
+/* Fills in the need of a call that is made under a lock. */
+void locks_judge(struct scene *scene, struct need *need, const struct record_operation *operation);
+
+/* The holder's lock that is in the need's way, or NULL. */
+const struct record_operation *locks_held_against(const struct scene *scene, const struct need *need,
+                                                  int holder);

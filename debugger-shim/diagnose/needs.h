@@ -1,0 +1,9 @@
+/* What a recorded rank's calls wait for, by MPI's rules. */
+#pragma once
+
+#include "diagnose/scene.h"
+
+/* A transfer of this size may be slow enough to pass for a hang. */
+enum { LARGE_BYTES = 16 << 20 };
+
+void needs_from_record(struct scene *scene, int rank);

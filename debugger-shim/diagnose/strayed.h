@@ -1,0 +1,12 @@
+/* When one rank waits for a message and its partner is in a collective, either may have skipped a call.
+ * In a loop, their recent calls can tell which. */
+#pragma once
+
+#include "diagnose/scene.h"
+
+/* Whether the partner made the call that `transfer` lacks on its last way to where it waits, but not on this.
+ */
+bool strayed_from_transfer(const struct scene *scene, const struct need *transfer);
+
+/* The same for a rank that is absent from the collective of `inside`. */
+bool strayed_from_collective(const struct scene *scene, int absent, const struct need *inside);

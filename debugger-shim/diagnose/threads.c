@@ -1,0 +1,136 @@
+#include "diagnose/threads.h"
+
+#include "snapshot/calls.h"
+
+static uint64_t since(const struct rank *rank, uint64_t time)
+{
+    return rank->time > time ? rank->time - time : 0;
+}
+
+/* A loop may sleep between its polls, so judge the last gap by the earlier ones. */
+static bool is_polling(const struct rank *rank, const struct record_thread *record)
+{
+    if (record->failed_polls < 2 || (record->call && record->wait != WAIT_POLL))
+        return false;
+    uint64_t usual_gap = (record->last_poll_time - record->first_poll_time) / (record->failed_polls - 1);
+    return record->call || since(rank, record->last_poll_time) <= MAX(SECONDS, 2 * usual_gap);
+}
+
+/* A library that we do not know may be MPI's or the program's. Source lines tell. */
+static bool runs_users_callback(const struct stack *stack)
+{
+    for (size_t i = 0; stack_has_callback(stack) && i < stack->depth; i++)
+        if (stack->frames[i]->owner != OWNER_SYSTEM &&
+            (stack->frames[i]->owner != OWNER_PROGRAM || place_is_users_line(stack->frames[i])))
+            return stack->frames[i]->owner == OWNER_PROGRAM;
+    return false;
+}
+
+/* The call may come from a library without lines, such as a solver's, under a line of the user's. */
+static const struct place *best_place(const struct scene *scene, const struct thread *thread, uint64_t site)
+{
+    const struct place *recorded = snapshot_place(scene->snapshot, site),
+                       *users = stack_users_place(thread->stack);
+    return !place_is_users_line(recorded) && (place_is_users_line(users) || !recorded) ? users : recorded;
+}
+
+static void note_freedom(struct actor *actor, enum freedom freedom)
+{
+    actor->freedom = MAX(actor->freedom, freedom);
+}
+
+static bool add_recorded_wait(struct scene *scene, int i, const struct thread *thread)
+{
+    const struct rank *rank = snapshot_rank(scene->snapshot, i);
+    const struct record_thread *record = rank_thread_record(rank, thread->tid);
+    if (record && is_polling(rank, record)) {
+        scene_add_wait(scene, i,
+                       (struct wait){ thread, record->poll_call, best_place(scene, thread, record->poll_site),
+                                      POLLS_IN_VAIN, .lasted_ns = since(rank, record->first_poll_time) });
+        note_freedom(&scene->actors[i], FREE_TO_POLL);
+        return true;
+    }
+    if (!record || !record->call || record->wait == WAIT_POLL || runs_users_callback(thread->stack))
+        return false;
+    /* With a session open, or another to come, the rank goes on after the call. */
+    bool is_final =
+        call_kind_of(record->call) == CALL_FINALIZE && rank_process(rank)->phase == PHASE_IN_FINALIZE;
+    enum wait_mode mode = is_final ? ENDS_MPI : record->wait == WAIT_ANY ? WAITS_FOR_ANY : WAITS_FOR_ALL;
+    scene_add_wait(scene, i,
+                   (struct wait){ thread, record->call, best_place(scene, thread, record->site), mode,
+                                  .lasted_ns = since(rank, record->entry_time) });
+    if (!stack_is_in_mpi(thread->stack))
+        note_freedom(&scene->actors[i], FREE_UNREAD);
+    return true;
+}
+
+/* For a thread outside MPI, in a rank that has another inside. */
+static bool may_call_mpi(const struct rank *rank, const struct thread *thread)
+{
+    const struct record_process *process = rank_process(rank);
+    bool has_called = rank_thread_record(rank, thread->tid) != NULL;
+    if (process->thread_level == THREADS_MULTIPLE)
+        return has_called || !stack_is_helper(thread->stack);
+    /* Below SERIALIZED only the main thread may, but a second that has done so will do it again. */
+    return has_called && process->thread_level != THREADS_SERIALIZED;
+}
+
+static void survey_recorded(struct scene *scene, int i)
+{
+    const struct rank *rank = snapshot_rank(scene->snapshot, i);
+    struct actor *actor = &scene->actors[i];
+    FOR_EACH (const struct thread, thread, rank->threads)
+        if (!add_recorded_wait(scene, i, thread) && may_call_mpi(rank, thread))
+            note_freedom(actor, FREE_BY_THREAD);
+    if (rank_process(rank)->flags & (PROCESS_LOST_TRACK | PROCESS_UNKNOWN_ABI))
+        note_freedom(actor, FREE_UNREAD);
+}
+
+static void survey_stacks(struct scene *scene, int i)
+{
+    FOR_EACH (const struct thread, thread, snapshot_rank(scene->snapshot, i)->threads) {
+        if (!stack_is_in_mpi(thread->stack) || stack_is_helper(thread->stack))
+            continue;
+        const char *call = stack_mpi_call(thread->stack);
+        enum call_kind kind = call_kind_of(call);
+        /* A loop that is caught in MPI_Wtime is not waiting there. */
+        if (call && kind == CALL_LOCAL)
+            continue;
+        enum wait_mode mode = kind == CALL_FINALIZE   ? ENDS_MPI
+                              : kind == CALL_POLL     ? POLLS_IN_VAIN
+                              : kind == CALL_WAIT_ANY ? WAITS_FOR_ANY
+                                                      : WAITS_FOR_ALL;
+        scene_add_wait(scene, i,
+                       (struct wait){ thread, call, stack_users_place(thread->stack), .mode = mode });
+    }
+    note_freedom(&scene->actors[i], FREE_UNRECORDED);
+}
+
+static enum activity activity_of(const struct actor *actor)
+{
+    FOR_EACH (const struct wait, wait, actor->waits)
+        if (call_kind_of(wait->call) != CALL_FINALIZE && call_kind_of(wait->call) != CALL_END_SESSION)
+            return WAITING;
+    return actor->waits->len > 0 ? FINALIZING : OUTSIDE;
+}
+
+void threads_survey(struct scene *scene, int i)
+{
+    const struct rank *rank = snapshot_rank(scene->snapshot, i);
+    struct actor *actor = &scene->actors[i];
+    if (rank->presence != PRESENT) {
+        actor->activity = rank->presence == UNREAD ? UNSEEN : EXITED;
+        actor->freedom = rank->presence == GONE ? NOT_FREE : FREE_UNREAD;
+        return;
+    }
+    if (rank_is_recorded(rank) && rank_process(rank)->phase == PHASE_FINALIZED) {
+        actor->activity = FINALIZING;
+        return;
+    }
+    (rank_is_recorded(rank) ? survey_recorded : survey_stacks)(scene, i);
+    actor->activity = activity_of(actor);
+    if (actor->activity == OUTSIDE)
+        actor->freedom = FREE_OUTSIDE;
+    else if (rank->gap)
+        note_freedom(actor, FREE_UNREAD);
+}

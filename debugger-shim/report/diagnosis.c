@@ -1,0 +1,164 @@
+#include "report/diagnosis.h"
+
+#include "report/evidence.h"
+#include "report/json.h"
+#include "report/notes.h"
+#include "report/story.h"
+#include "report/table.h"
+#include "report/words.h"
+
+/* The text keeps to about one screen. */
+enum { SHOWN_FINDINGS = 3, SHOWN_LINES_OF_A_KIND = 6, SHOWN_EARLIER_LINES = 12 };
+
+static const char *say_summary(struct teller *teller, const struct diagnosis *diagnosis)
+{
+    if (diagnosis->verdict != VERDICT_RUNNING)
+        return story_of(teller, &g_array_index(diagnosis->findings, struct finding, 0)).headline;
+    g_autoptr(rankset) moved = rankset_new();
+    for (int rank = 0; rank < diagnosis->scene->size; rank++)
+        if (snapshot_rank(diagnosis->scene->snapshot, rank)->progressed)
+            rankset_add(moved, rank);
+    return say(teller, "%s completed MPI operations in the %s that we looked", say_ranks(teller, moved),
+               say_taken(teller, words_duration(diagnosis->scene->snapshot->watched_ns)));
+}
+
+static const char *why_unproven(const struct rank *rank, const struct actor *actor)
+{
+    if (actor->activity != WAITING)
+        return NULL;
+    if (actor->freedom == FREE_BY_THREAD)
+        return "another thread could still call MPI, so a deadlock cannot be proven";
+    if (actor->freedom == FREE_TO_POLL)
+        return "a rank that polls may give up, so a deadlock cannot be proven";
+    if (actor->freedom == FREE_UNRECORDED)
+        return rank->queues.record_gap
+                   ?: "nothing is proven without the recorder; `mpiwhy run -- ...` starts a job with it";
+    if (actor->freedom == FREE_UNREAD && !rank->gap)
+        return "its record or its stack is incomplete, so a deadlock cannot be proven";
+    return NULL;
+}
+
+/* What could not be read, and what stands in the way of a proof. */
+static struct notes *gather_notes(const struct diagnosis *diagnosis)
+{
+    struct notes *notes = notes_new();
+    for (int i = 0; i < diagnosis->scene->size; i++) {
+        const struct rank *rank = snapshot_rank(diagnosis->scene->snapshot, i);
+        const struct actor *actor = &diagnosis->scene->actors[i];
+        if (rank->gap && actor->activity != EXITED)
+            notes_add(notes, i, "%s", rank->gap);
+        if (rank_is_stopped(rank))
+            notes_add(notes, i, "stopped by a signal or a debugger");
+        if (diagnosis->verdict == VERDICT_RUNNING && diagnosis->findings->len == 0)
+            continue;
+        const struct queue *receives = &rank->queues.of[mqs_pending_receives];
+        if (actor->activity == WAITING && !receives->entries && receives->gap && receives->gap != rank->gap)
+            notes_add(notes, i, "queues unknown: %s", receives->gap);
+        if (diagnosis->verdict != VERDICT_DEADLOCK && why_unproven(rank, actor))
+            notes_add(notes, i, "%s", why_unproven(rank, actor));
+    }
+    return notes;
+}
+
+static json_t *evidence_json(struct teller *teller, const struct finding *finding)
+{
+    json_t *array = json_array();
+    g_autoptr(GArray) lines = evidence_of(teller, finding);
+    FOR_EACH (const struct evidence, line, lines) {
+        json_t *object = json_pack("{sssoso}", "kind", evidence_label(line->kind), "ranks",
+                                   json_ranks(line->ranks), "what", json_text(line->what));
+        if (line->kind == IS_STUCK)
+            json_object_set_new(object, "receiver", json_integer(line->receiver));
+        json_put_place(object, line->place);
+        json_array_append_new(array, object);
+    }
+    return array;
+}
+
+static void print_json(struct teller *teller, const struct diagnosis *diagnosis, const struct notes *notes,
+                       FILE *out)
+{
+    json_t *findings = json_array();
+    FOR_EACH (const struct finding, finding, diagnosis->findings) {
+        struct story story = story_of(teller, finding);
+        json_array_append_new(
+            findings, json_pack("{sssososososbso}", "cause", cause_name(finding->cause), "culprits",
+                                json_ranks(finding->culprits), "waiting", json_ranks(finding->waiting),
+                                "message", json_text(story.headline), "help", json_text(story.help), "proven",
+                                finding->proven, "evidence", evidence_json(teller, finding)));
+    }
+    json_print_document(json_pack("{sssososo}", "verdict", verdict_name(diagnosis->verdict), "message",
+                                  json_text(say_summary(teller, diagnosis)), "findings", findings, "notes",
+                                  notes_json(notes)),
+                        out);
+}
+
+static void add_row(struct table *table, const struct evidence *line)
+{
+    table_row(table);
+    table_cell(table, "%s", evidence_label(line->kind));
+    if (line->kind == IS_STUCK)
+        table_cell(table, "%d -> %d", rankset_first(line->ranks), line->receiver);
+    else
+        table_take(table, rankset_size(line->ranks) == 1 ? rankset_phrase(line->ranks)
+                                                         : rankset_format(line->ranks));
+    table_cell(table, "%s", line->what);
+    table_take(table, words_place(line->place));
+}
+
+static void print_evidence(struct teller *teller, const struct finding *finding, FILE *out)
+{
+    g_autoptr(GArray) lines = evidence_of(teller, finding);
+    SCOPED(table) *table = table_new("  ");
+    struct evidence rest = { .ranks = rankset_new(),
+                             .what = "in other calls; `mpiwhy stacks` shows them all" };
+    int alike = 0;
+    for (guint i = 0; i < lines->len; i++) {
+        const struct evidence *line = &g_array_index(lines, struct evidence, i);
+        if (line->kind == WAS_EARLIER && alike == 0)
+            table_row(table);
+        if (++alike <= (line->kind == WAS_EARLIER ? SHOWN_EARLIER_LINES : SHOWN_LINES_OF_A_KIND))
+            add_row(table, line);
+        else
+            rankset_add_all(rest.ranks, line->ranks);
+        if (i + 1 < lines->len && line[1].kind == line->kind)
+            continue;
+        rest.kind = line->kind;
+        if (rest.ranks->len > 0)
+            add_row(table, &rest);
+        g_array_set_size(rest.ranks, 0);
+        alike = 0;
+    }
+    g_array_unref(rest.ranks);
+    table_print(table, out);
+}
+
+static void print_text(struct teller *teller, const struct diagnosis *diagnosis, const struct notes *notes,
+                       FILE *out)
+{
+    print_line(out, "%s: %s", verdict_name(diagnosis->verdict), say_summary(teller, diagnosis));
+    for (guint i = 0; i < MIN(diagnosis->findings->len, SHOWN_FINDINGS); i++) {
+        const struct finding *finding = &g_array_index(diagnosis->findings, struct finding, i);
+        struct story story = story_of(teller, finding);
+        if (i > 0 || diagnosis->verdict == VERDICT_RUNNING) {
+            fputc('\n', out);
+            print_line(out, "%s %s: %s", i > 0 ? "also" : "but", finding->proven ? "deadlocked" : "stalled",
+                       story.headline);
+        }
+        fputc('\n', out);
+        print_evidence(teller, finding, out);
+        fputc('\n', out);
+        print_line(out, "help: %s", story.help);
+    }
+    if (diagnosis->findings->len > SHOWN_FINDINGS)
+        print_line(out, "note: `mpiwhy --json` lists %s",
+                   say_taken(teller, words_count(diagnosis->findings->len - SHOWN_FINDINGS, "more finding")));
+    notes_print(notes, "note: ", out);
+}
+
+void report_diagnosis(const struct diagnosis *diagnosis, const struct report_options *options)
+{
+    SCOPED(teller) *teller = teller_new(diagnosis->scene);
+    SCOPED(notes) *notes = gather_notes(diagnosis);
+    (options->json ? print_json : print_text)(teller, diagnosis, notes, options->out);
+}

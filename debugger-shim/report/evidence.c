@@ -1,0 +1,307 @@
+#include "report/evidence.h"
+
+#include "diagnose/locks.h"
+#include "report/words.h"
+
+#include <inttypes.h>
+
+enum { FEW_RANKS = 8, CULPRITS_WITH_HISTORY = 4, EARLIER_CALLS = 3 };
+
+struct gatherer {
+    struct teller *teller;
+    const struct finding *finding;
+    GArray *lines;
+    GHashTable *by_text; /* a line's number, from 1 */
+    GHashTable *phrases; /* by gathering or set of ranks, which many ranks share */
+    bool names_peers;
+};
+
+const char *evidence_label(enum evidence_kind kind)
+{
+    static const char *const labels[] = {
+        [IS_BLOCKED] = "blocked",  [IS_POLLING] = "polling", [IS_OUTSIDE] = "outside",
+        [IS_FINALIZING] = "ended", [IS_GONE] = "gone",       [IS_UNREAD] = "unread",
+        [IS_STUCK] = "stuck",      [HOLDS] = "holds",        [CALLED] = "called",
+        [IS_WAITING] = "waiting",  [WAS_EARLIER] = "earlier"
+    };
+    return labels[kind];
+}
+
+static struct evidence *add_line(struct gatherer *gatherer, enum evidence_kind kind, const char *what,
+                                 const struct place *place)
+{
+    struct evidence line = { kind, rankset_new(), RECORD_NONE, what, place };
+    g_array_append_val(gatherer->lines, line);
+    return &g_array_index(gatherer->lines, struct evidence, gatherer->lines->len - 1);
+}
+
+/* Puts the rank on the line that says the same, if there is one. */
+static void add_rank(struct gatherer *gatherer, int rank, enum evidence_kind kind, const char *what,
+                     const struct place *place)
+{
+    g_autofree char *where = words_place(place), *text = g_strdup_printf("%d %s %s", kind, what, where ?: "");
+    guint number = GPOINTER_TO_UINT(g_hash_table_lookup(gatherer->by_text, text));
+    if (!number) {
+        add_line(gatherer, kind, what, place);
+        number = gatherer->lines->len;
+        g_hash_table_insert(gatherer->by_text, g_steal_pointer(&text), GUINT_TO_POINTER(number));
+    }
+    rankset_add(g_array_index(gatherer->lines, struct evidence, number - 1).ranks, rank);
+}
+
+static const char *say_for_whom(struct gatherer *gatherer, const struct need *need)
+{
+    if (!need_is_blocked(need))
+        return "";
+    const char *phrase = g_hash_table_lookup(gatherer->phrases, need->awaited);
+    if (!phrase) {
+        phrase =
+            say(gatherer->teller, ", for %s", say_taken(gatherer->teller, rankset_format(need->awaited)));
+        g_hash_table_insert(gatherer->phrases, (void *)need->awaited, (void *)phrase);
+    }
+    return phrase;
+}
+
+static const char *say_transfer(struct gatherer *gatherer, const struct need *need, const char *call)
+{
+    struct teller *teller = gatherer->teller;
+    bool names_peer = gatherer->names_peers || need == gatherer->finding->need || need->peer < 0;
+    const char *peer = !names_peer       ? "its peer"
+                       : need->peer >= 0 ? say(teller, "%d", need->peer)
+                                         : say_peer(teller, need->peer);
+    bool sends = need->kind != NEED_MESSAGE;
+    const char *size = sends && need->bytes >= 0
+                           ? say(teller, ", %s", say_taken(teller, words_count(need->bytes, "byte")))
+                           : "";
+    return say(teller, "%s %s %s, %s%s, %s", call, sends ? "to" : "from", peer, say_tag(teller, need->tag),
+               size, say_comm_of_need(teller, need));
+}
+
+static const char *say_need(struct gatherer *gatherer, const struct wait *wait, const struct need *need)
+{
+    struct teller *teller = gatherer->teller;
+    const char *call = say_call(wait);
+    bool is_request = need->call && need->call != wait->call;
+    const char *began = is_request ? say(teller, "%s: %s", call, need->call) : call;
+    switch (need->kind) {
+    case NEED_MESSAGE:
+    case NEED_RECEIVE:
+    case NEED_PARTITIONS:
+        return say_transfer(gatherer, need, began);
+    case NEED_MEMBERS:
+        return say(teller, "%s%s%s", need->call != wait->call ? say(teller, "%s: ", call) : "",
+                   say_collective(teller, need), say_for_whom(gatherer, need));
+    case NEED_LOCK:
+    case NEED_EPOCH:
+        return say(teller, "%s on %s%s", call, say_comm_of_need(teller, need), say_for_whom(gatherer, need));
+    case NEED_START:
+        return say(teller, "%s%s", call, say_for_whom(gatherer, need));
+    default:
+        return began;
+    }
+}
+
+/* A call with many requests is shown by the one that tells most. */
+static const char *say_wait(struct gatherer *gatherer, const struct wait *wait)
+{
+    const struct need *shown = NULL;
+    size_t blocked = 0;
+    FOR_EACH (const struct need, need, wait->needs) {
+        blocked += need_is_blocked(need);
+        if (!shown || need == gatherer->finding->need || (need_is_blocked(need) && !need_is_blocked(shown)))
+            shown = need;
+    }
+    const char *what = shown ? say_need(gatherer, wait, shown) : say_call(wait);
+    return blocked > 1 ? say(gatherer->teller, "%s, and %zu more", what, blocked - 1) : what;
+}
+
+/* The outermost function of the system's that the program called, such as sleep. */
+static const char *say_occupation(struct teller *teller, const struct rank *rank, const struct thread *thread)
+{
+    const char *state = rank_is_stopped(rank)  ? "stopped"
+                        : thread->state == 'R' ? "busy"
+                                               : "asleep",
+               *function = NULL;
+    for (size_t i = 0;
+         thread->stack && i < thread->stack->depth && thread->stack->frames[i]->owner == OWNER_SYSTEM; i++)
+        function = thread->stack->frames[i]->function ?: function;
+    if (stack_has_callback(thread->stack))
+        return say(teller, "%s in a callback from MPI", state);
+    return function && thread->state != 'R' ? say(teller, "%s in %s", state, function)
+                                            : say(teller, "%s in its own code", state);
+}
+
+static bool is_waiting_thread(const struct actor *actor, const struct thread *thread)
+{
+    FOR_EACH (const struct wait, wait, actor->waits)
+        if (wait->thread == thread)
+            return true;
+    return false;
+}
+
+static void add_outside_thread(struct gatherer *gatherer, int i, bool is_culprit)
+{
+    const struct rank *rank = snapshot_rank(gatherer->teller->scene->snapshot, i);
+    const struct actor *actor = &gatherer->teller->scene->actors[i];
+    const struct thread *thread = busiest_thread(rank);
+    const struct place *place = stack_users_place(thread->stack);
+    const char *what = say_occupation(gatherer->teller, rank, thread);
+    if (actor->waits->len == 0)
+        add_rank(gatherer, i, IS_OUTSIDE,
+                 actor->activity == FINALIZING ? say(gatherer->teller, "past MPI_Finalize, %s", what) : what,
+                 place);
+    else if (is_culprit && actor->freedom == FREE_BY_THREAD && place_is_users_line(place) &&
+             !is_waiting_thread(actor, thread))
+        add_rank(gatherer, i, IS_OUTSIDE, say(gatherer->teller, "another thread, %s", what), place);
+}
+
+/* In a mismatch the sender's fault lies behind it. Now it waits like any other. */
+static bool is_at_the_fault(const struct finding *finding, int rank, const struct wait *wait)
+{
+    bool is_culprit = rankset_has(finding->culprits, rank), has_transfer = false;
+    FOR_EACH (const struct need, need, wait->needs) {
+        if (need == finding->need && need->kind != NEED_MEMBERS && need->kind != NEED_START)
+            return true;
+        has_transfer |= need->kind != NEED_MEMBERS && need_is_blocked(need);
+    }
+    return is_culprit && (!finding->message || has_transfer);
+}
+
+static void add_state(struct gatherer *gatherer, int rank)
+{
+    const struct scene *scene = gatherer->teller->scene;
+    const struct actor *actor = &scene->actors[rank];
+    if (actor->activity == EXITED || actor->activity == UNSEEN) {
+        add_rank(gatherer, rank, actor->activity == EXITED ? IS_GONE : IS_UNREAD,
+                 snapshot_rank(scene->snapshot, rank)->gap, NULL);
+        return;
+    }
+    FOR_EACH (const struct wait, wait, actor->waits) {
+        enum evidence_kind kind = actor->activity == FINALIZING ? IS_FINALIZING
+                                  : wait->mode == POLLS_IN_VAIN ? IS_POLLING
+                                                                : IS_BLOCKED;
+        add_rank(gatherer, rank, is_at_the_fault(gatherer->finding, rank, wait) ? kind : IS_WAITING,
+                 say_wait(gatherer, wait), wait->place);
+    }
+    add_outside_thread(gatherer, rank, rankset_has(gatherer->finding->culprits, rank));
+}
+
+static void add_message(struct gatherer *gatherer, const struct envelope *message)
+{
+    struct teller *teller = gatherer->teller;
+    int64_t bytes = envelope_bytes(message);
+    GString *what = g_string_new(say_tag(teller, message->tag));
+    if (bytes >= 0)
+        g_string_append_printf(what, ", %s", say_taken(teller, words_count(bytes, "byte")));
+    if (message->arrived && message->arrived->data && g_bytes_get_size(message->arrived->data) > 0)
+        g_string_append_printf(what, " [%s]",
+                               say_taken(teller, words_contents(message->arrived->data, bytes)));
+    if (gatherer->finding->cause == CAUSE_COMM_MISMATCH)
+        g_string_append_printf(what, ", %s", say_comm_of_message(teller, message));
+    g_string_append(what, ", never received");
+    if (envelope_unmatched(message) > 1)
+        g_string_append_printf(what, ", %" PRIu64 " times", envelope_unmatched(message));
+    const struct place *place =
+        message->last_send ? snapshot_place(teller->scene->snapshot, message->last_send->site) : NULL;
+    struct evidence *line =
+        add_line(gatherer, IS_STUCK, say_taken(teller, g_string_free(what, FALSE)), place);
+    line->receiver = message->to;
+    rankset_add(line->ranks, message->from);
+}
+
+static bool is_posted(const struct scene *scene, const struct need *wanted)
+{
+    FOR_EACH (const struct need, need, scene->actors[wanted->rank].posted)
+        if (need == wanted)
+            return true;
+    return false;
+}
+
+/* What the fault consists of, where that is not the call that a rank is in now. */
+static void add_fault(struct gatherer *gatherer)
+{
+    struct teller *teller = gatherer->teller;
+    const struct finding *finding = gatherer->finding;
+    const struct need *need = finding->need;
+    const struct snapshot *snapshot = teller->scene->snapshot;
+    if (finding->message)
+        add_message(gatherer, finding->message);
+    if (need && is_posted(teller->scene, need))
+        add_rank(gatherer, need->rank, CALLED, say_transfer(gatherer, need, need->call ?: "MPI_Irecv"),
+                 snapshot_place(snapshot, need->site));
+    if (need && need->kind == NEED_LOCK && finding->cause == CAUSE_RMA_SYNC) {
+        int holder = rankset_first(finding->culprits);
+        const struct record_operation *lock = locks_held_against(teller->scene, need, holder);
+        add_rank(gatherer, holder, HOLDS, say(teller, "%s, never unlocked", lock->call),
+                 snapshot_place(snapshot, lock->site));
+    }
+    if (finding->cause == CAUSE_COLLECTIVE_MISMATCH && finding->gathering->number > 0) {
+        FOR_EACH (const struct party, party, finding->gathering->parties) {
+            const char *what = say(teller, "%s, as #%" PRIu64, say_party(teller, finding->gathering, party),
+                                   finding->gathering->number);
+            rankset_add_all(
+                add_line(gatherer, CALLED, what, snapshot_place(snapshot, party->step.site))->ranks,
+                party->ranks);
+        }
+    }
+}
+
+static const char *say_past_call(struct teller *teller, const struct record_past_call *past)
+{
+    const char *what = past->call ?: "?";
+    bool is_transfer =
+        past->kind == OPERATION_SEND || past->kind == OPERATION_RECEIVE || past->kind == OPERATION_PROBE;
+    if (is_transfer && past->peer != RECORD_NONE && !g_str_has_prefix(what, "MPI_Win_")) {
+        const char *peer = past->peer >= 0 ? say(teller, "%d", past->peer) : say_peer(teller, past->peer);
+        what = say(teller, "%s %s %s, %s", what, past->kind == OPERATION_SEND ? "to" : "from", peer,
+                   say_tag(teller, past->tag));
+    }
+    return past->repeats > 1 ? say(teller, "%s, %" PRIu64 " times", what, past->repeats) : what;
+}
+
+static void add_history(struct gatherer *gatherer, int rank)
+{
+    const struct snapshot *snapshot = gatherer->teller->scene->snapshot;
+    const GArray *calls = snapshot_rank(snapshot, rank)->queues.record[RECORD_PAST_CALLS];
+    for (guint i = calls ? calls->len - MIN(calls->len, EARLIER_CALLS) : 0; calls && i < calls->len; i++) {
+        const struct record_past_call *past = &g_array_index(calls, struct record_past_call, i);
+        rankset_add(add_line(gatherer, WAS_EARLIER, say_past_call(gatherer->teller, past),
+                             snapshot_place(snapshot, past->site))
+                        ->ranks,
+                    rank);
+    }
+}
+
+static void clear_line(void *line)
+{
+    g_array_unref(((struct evidence *)line)->ranks);
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+    return (int)((const struct evidence *)left)->kind - (int)((const struct evidence *)right)->kind;
+}
+
+GArray *evidence_of(struct teller *teller, const struct finding *finding)
+{
+    g_autoptr(rankset) involved = g_array_copy(finding->waiting);
+    rankset_add_all(involved, finding->culprits);
+    rankset_add_all(involved, finding->held);
+    g_autoptr(GHashTable) by_text = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                          phrases = g_hash_table_new(NULL, NULL);
+    struct gatherer gatherer = { teller,  finding, g_array_new(FALSE, FALSE, sizeof(struct evidence)),
+                                 by_text, phrases, true };
+    g_array_set_clear_func(gatherer.lines, clear_line);
+    add_fault(&gatherer);
+    size_t culprits = rankset_size(finding->culprits), all = rankset_size(involved);
+    FOR_EACH_RANK (rank, involved) {
+        gatherer.names_peers = (rankset_has(finding->culprits, rank) ? culprits : all) <= FEW_RANKS;
+        add_state(&gatherer, rank);
+    }
+    int told = 0;
+    FOR_EACH_RANK (rank, finding->culprits)
+        if (told++ < (culprits <= CULPRITS_WITH_HISTORY ? CULPRITS_WITH_HISTORY : 1))
+            add_history(&gatherer, rank);
+    g_array_sort(gatherer.lines, compare_lines); /* stable */
+    return gatherer.lines;
+}

@@ -1,0 +1,80 @@
+#include "watch/observe.h"
+
+#include "common/error.h"
+#include "diagnose/proof.h"
+#include "snapshot/compare.h"
+
+enum { FIRST_PAUSE_US = 10000, LONGEST_PAUSE_US = 250000, SHOWN_DATA_BYTES = 16 };
+
+/* A stall is this long without progress. The recorder can vouch for the time before our first look. */
+#define QUIET_NS (2 * SECONDS)
+#define SHORTEST_WATCH_NS (200 * MILLISECONDS)
+#define LONGEST_WATCH_NS (SETTLING_NS + 3 * SECONDS)
+
+void observation_free(struct observation *observation)
+{
+    g_clear_pointer(&observation->diagnosis, diagnosis_free);
+    g_clear_pointer(&observation->snapshot, snapshot_free);
+    g_free(observation);
+}
+
+static uint64_t quiet_time(const struct snapshot *snapshot)
+{
+    uint64_t quiet = UINT64_MAX;
+    FOR_EACH (const struct rank, rank, snapshot->ranks) {
+        if (rank_is_recorded(rank) && rank_process(rank)->progress_time > 0)
+            quiet = MIN(quiet, rank->time - MIN(rank->time, rank_process(rank)->progress_time));
+        else if (rank->presence == PRESENT && !rank_is_stopped(rank))
+            quiet = 0;
+    }
+    return MAX(quiet, snapshot->watched_ns);
+}
+
+static bool is_decided(const struct observation *seen)
+{
+    uint64_t watched = seen->snapshot->watched_ns;
+    if (seen->diagnosis->ripening)
+        return watched >= LONGEST_WATCH_NS;
+    if (seen->diagnosis->verdict == VERDICT_RUNNING || seen->diagnosis->verdict == VERDICT_DEADLOCK)
+        return true;
+    return watched >= SHORTEST_WATCH_NS && quiet_time(seen->snapshot) >= QUIET_NS;
+}
+
+/* Ranks come and go, so each look finds them anew. */
+static struct snapshot *look_again(pid_t pid, struct binary_cache *cache,
+                                   const struct collect_options *options, GError **error)
+{
+    SCOPED(job) *job = job_find(pid, NULL);
+    if (job)
+        return collect(job, cache, options, error);
+    g_set_error(error, MPIWHY_ERROR, ERROR_GONE,
+                "job %d ended during the look; `mpiwhy jobs` lists the jobs that are left", pid);
+    return NULL;
+}
+
+struct observation *observe(const struct job *job, const struct reader_options *reader, GError **error)
+{
+    struct collect_options options = { .depth = COLLECT_QUICKLY, .reader = *reader };
+    options.reader.data_bytes = SHOWN_DATA_BYTES;
+    SCOPED(binary_cache) *cache = binary_cache_new();
+    SCOPED(observation) *seen = g_new0(struct observation, 1);
+    seen->snapshot = collect(job, cache, &options, error);
+    for (gulong pause = FIRST_PAUSE_US; seen->snapshot; pause = MIN(2 * pause, LONGEST_PAUSE_US)) {
+        g_usleep(pause);
+        struct snapshot *later = look_again(job->pid, cache, &options, error);
+        if (!later)
+            break;
+        snapshot_compare(seen->snapshot, later);
+        observation_free(seen);
+        seen = g_new(struct observation, 1);
+        *seen = (struct observation){ later, diagnose(later) };
+        bool wants_library =
+            options.depth == COLLECT_QUICKLY && seen->diagnosis->verdict != VERDICT_RUNNING &&
+            mail_has_undecoded(seen->diagnosis->scene->mail) && later->watched_ns >= SHORTEST_WATCH_NS;
+        if (wants_library)
+            options.depth = COLLECT_ALL;
+        else if (is_decided(seen))
+            return g_steal_pointer(&seen);
+    }
+    return NULL;
+}
