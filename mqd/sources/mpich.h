@@ -8,12 +8,22 @@ enum { MPICH_CONTEXT_COLLECTIVE = 1, MPICH_CONTEXT_INNER = 0xe };
 
 /* A handle holds where its object is stored, the kind of object, and an index. */
 enum mpich_storage { MPICH_BUILTIN = 1, MPICH_DIRECT, MPICH_INDIRECT };
-enum mpich_kind { MPICH_KIND_COMM = 1, MPICH_KIND_DATATYPE = 3, MPICH_KIND_REQUEST = 11 };
+enum mpich_kind {
+    MPICH_KIND_COMM = 1,
+    MPICH_KIND_GROUP = 2,
+    MPICH_KIND_DATATYPE = 3,
+    MPICH_KIND_REQUEST = 11
+};
 enum { MPICH_STORAGE_SHIFT = 30, MPICH_KIND_SHIFT = 26, MPICH_BLOCK_SHIFT = 12 };
 
 static inline uint32_t mpich_handle(enum mpich_storage storage, enum mpich_kind kind, uint32_t index)
 {
     return (uint32_t)storage << MPICH_STORAGE_SHIFT | (uint32_t)kind << MPICH_KIND_SHIFT | index;
+}
+
+static inline bool mpich_is_a(struct look *look, uint64_t object, enum mpich_kind kind)
+{
+    return ((uint32_t)look_int(look, object, MPICH_OBJECT_HANDLE) >> MPICH_KIND_SHIFT & 0xf) == kind;
 }
 
 struct mpich_pool {

@@ -46,6 +46,7 @@ static void add_table(const struct group *group, uint64_t table, size_t width)
 static void read_group(const struct group *group, uint64_t object)
 {
     struct look *look = group->look;
+    look->damaged |= !mpich_is_a(look, object, MPICH_KIND_GROUP);
     if ((uint8_t)look_short(look, object, MPICH_GROUP_HAS_TABLE))
         add_table(group, look_word(look, object, MPICH_GROUP_TABLE), sizeof(uint64_t));
     else

@@ -65,8 +65,7 @@ void mpich_read_list(struct look *look, const struct mpich_request_shape *shape,
     uint64_t any_source_count = 0;
     for (uint64_t request = look_word(look, 0, head); request && look_step(look, &walk, request);
          request = look_word(look, request, MPICH_REQUEST_NEXT)) {
-        uint32_t handle = look_int(look, request, MPICH_OBJECT_HANDLE);
-        look->damaged |= (handle >> MPICH_KIND_SHIFT & 0xf) != MPICH_KIND_REQUEST;
+        look->damaged |= !mpich_is_a(look, request, MPICH_KIND_REQUEST);
         struct view_entry entry;
         uint32_t context = mpich_describe_request(look, shape, request, op_class, &entry);
         entry.order = mpich_receive_order(&entry, &any_source_count);

@@ -1,5 +1,7 @@
 /* mpiwhy-learner LIBRARY...: loads the libraries in order, and writes a cache entry to its standard output.
  */
+#include "learn/probe/isolation.h"
+#include "learn/probe/naps.h"
 #include "learn/probe/probe.h"
 #include "learn/probe/ranks.h"
 #include "learn/probe/scene.h"
@@ -46,13 +48,6 @@ static const struct teacher *find_teacher(void)
     give_up("it is made from neither MPICH nor Open MPI");
 }
 
-/* UCX would listen on every network, and hwloc would look for GPUs by calling on X servers. */
-static void stay_private(void)
-{
-    setenv("UCX_TLS", "self,sm", 1);
-    setenv("HWLOC_COMPONENTS", "-gl,-opencl,-cuda,-nvml,-rsmi,-levelzero", 1);
-}
-
 static void report_layout(void)
 {
     uint64_t anchor = (uint64_t)self_symbol(MPI_ANCHOR);
@@ -70,7 +65,7 @@ int main(int argc, char **argv)
     static struct scene first, second;
     results = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
     dup2(STDERR_FILENO, STDOUT_FILENO); /* libraries print */
-    stay_private();
+    isolate();
     for (int i = 1; i < argc; i++)
         self_load(argv[i]);
     const struct teacher *teacher = find_teacher();
@@ -78,12 +73,14 @@ int main(int argc, char **argv)
     int rank = ranks_start(teacher->ranks);
     bool observing = teacher->ranks == 1 || rank == OBSERVER;
     self_open();
-    CALL_MPI(Init, NULL, NULL);
+    CALL_MPI(Init, NULL, NULL); /* whose system calls may not expect a signal */
+    if (teacher->ranks > 1)
+        naps_prepare();
 
     scene_set_up(&first, 0, rank, teacher->ranks);
     if (observing)
         teacher->learn(&first);
-    scene_meet();
+    ranks_meet_asleep();
     scene_take_down(&first, rank);
 
     scene_set_up(&second, 1, rank, teacher->ranks);
@@ -91,6 +88,6 @@ int main(int argc, char **argv)
         check_scene(&second, &first);
         report_layout();
     }
-    scene_meet();
+    ranks_meet_asleep();
     _exit(EXIT_SUCCESS);
 }

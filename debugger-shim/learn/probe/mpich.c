@@ -41,7 +41,7 @@ bool learn_mpich_pool(const struct mpich_pool *pool)
         return false;
     learn_value(pool->size, array_stride(fact_of(pool->direct), first));
     struct search indirect = search_globals();
-    SEARCH_KEEP(&indirect, peek(at, WORD) - indirect.first >= indirect.count * WORD); /* it is on the heap */
+    SEARCH_KEEP(&indirect, !span_holds(self_library_data(), peek(at, WORD))); /* it is on the heap */
     SEARCH_KEEP(&indirect, array_stride(peek(peek(at, WORD), WORD),
                                         mpich_handle(MPICH_INDIRECT, pool->kind, 0)) == fact_of(pool->size));
     return learn_if_unique(pool->indirect, &indirect);

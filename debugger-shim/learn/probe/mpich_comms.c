@@ -74,6 +74,7 @@ static void learn_members(const struct scene *scene)
     }
     SEARCH_KEEP(&rank, is_answer_of("PMPI_Comm_rank", scene->comms, at));
     SEARCH_KEEP(&size, is_answer_of("PMPI_Comm_size", scene->comms, at));
+    SEARCH_KEEP(&kind, is_answer_of("PMPI_Comm_test_inter", scene->comms, at));
     learn_unique(MPICH_COMM_RANK, &rank);
     learn_unique(MPICH_COMM_SIZE, &size);
     learn_unique(MPICH_COMM_REMOTE_SIZE, &remote_size);

@@ -1,10 +1,12 @@
 #include "learn/probe/ranks.h"
 
+#include "learn/probe/naps.h"
 #include "learn/probe/probe.h"
 #include "learn/probe/scene.h"
 
 #include <errno.h>
 #include <poll.h>
+#include <pthread.h>
 #include <search.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -17,10 +19,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { LINE_BYTES = 8192, MAX_KEYS = 4096, PAUSE_MICROSECONDS = 100 };
+enum { LINE_BYTES = 8192, MAX_KEYS = 4096 };
 
 static int rank_count = 1;
-static atomic_int *arrivals;
+static struct meeting {
+    atomic_int arrivals;
+    pthread_barrier_t barrier;
+} * meeting;
 static struct pollfd sockets[SCENE_RANKS];
 
 static const char *const fixed_answers[][2] = {
@@ -119,9 +124,13 @@ static void set_number(const char *name, int value)
 int ranks_start(int count)
 {
     rank_count = count;
-    arrivals = mmap(NULL, sizeof *arrivals, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (arrivals == MAP_FAILED)
+    meeting = mmap(NULL, sizeof *meeting, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (meeting == MAP_FAILED)
         give_up("out of memory");
+    pthread_barrierattr_t shared;
+    pthread_barrierattr_init(&shared);
+    pthread_barrierattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
+    pthread_barrier_init(&meeting->barrier, &shared, count);
     if (count == 1)
         return 0;
     pid_t parent = getpid();
@@ -148,11 +157,11 @@ void ranks_meet(void (*idle)(void))
 {
     static int expected;
     expected += rank_count;
-    for (++*arrivals; *arrivals < expected; ranks_pause())
+    for (++meeting->arrivals; meeting->arrivals < expected; nap())
         idle();
 }
 
-void ranks_pause(void)
+void ranks_meet_asleep(void)
 {
-    usleep(PAUSE_MICROSECONDS);
+    pthread_barrier_wait(&meeting->barrier);
 }

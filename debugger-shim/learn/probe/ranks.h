@@ -8,5 +8,5 @@ int ranks_start(int count);
 /* Returns when every rank has called it, and calls `idle` until then. */
 void ranks_meet(void (*idle)(void));
 
-/* Leaves the CPU to others for a moment. The job that is being looked at probably spins on all of them. */
-void ranks_pause(void);
+/* The same when MPI has nothing to do, which leaves the CPU to the observer. */
+void ranks_meet_asleep(void);

@@ -1,5 +1,6 @@
 #include "learn/probe/scene.h"
 
+#include "learn/probe/naps.h"
 #include "learn/probe/probe.h"
 #include "learn/probe/ranks.h"
 #include "learn/probe/self.h"
@@ -21,7 +22,7 @@ static const struct plan {
       { "13", NULL, false },
       { "1", NULL, false },
       { "123", NULL, true },
-      { "231", "0", false } },
+      { "301", "2", false } },
     { { "0123", NULL, false },
       { "1", NULL, false },
       { "21", "30", false },
@@ -43,8 +44,17 @@ void *mpi_function(const char *name)
     return function;
 }
 
-void check_call(const char *name, int result)
+void *begin_call(const char *name)
 {
+    void *function = mpi_function(name);
+    naps_begin();
+    return function;
+}
+
+void end_call(const char *name, int result)
+{
+    naps_end();
+    self_forget_pages();
     if (result != 0)
         give_up("MPI_%s failed", name);
 }
@@ -165,13 +175,12 @@ static void start(struct scene_operation *operation, int peer)
     const char *call = operation->is_receive    ? "PMPI_Irecv"
                        : operation->synchronous ? "PMPI_Issend"
                                                 : "PMPI_Isend";
-    int (*function)(void *, int, uintptr_t, int, int, uintptr_t, uintptr_t *) = mpi_function(call);
+    int (*function)(void *, int, uintptr_t, int, int, uintptr_t, uintptr_t *) = begin_call(call);
     last_ucx_call = (struct ucx_call){ 0 };
-    check_call(call + strlen("PMPI_"),
-               function(operation->buffer, operation->strided ? 1 : operation->bytes, operation->datatype,
-                        peer == RECORD_ANY ? mpi.any_source : peer,
-                        operation->tag == RECORD_ANY ? mpi.any_tag : operation->tag, operation->comm->handle,
-                        &operation->request));
+    end_call(call + strlen("PMPI_"), function(operation->buffer, operation->strided ? 1 : operation->bytes,
+                                              operation->datatype, peer == RECORD_ANY ? mpi.any_source : peer,
+                                              operation->tag == RECORD_ANY ? mpi.any_tag : operation->tag,
+                                              operation->comm->handle, &operation->request));
     operation->posted = last_ucx_call;
 }
 
@@ -189,7 +198,8 @@ static void keep_moving(void)
     probe(mpi.any_source, 0, mpi.world);
 }
 
-void scene_meet(void)
+/* Keeps MPI moving meanwhile, without sending anything. */
+static void scene_meet(void)
 {
     ranks_meet(keep_moving);
 }
@@ -258,7 +268,7 @@ void scene_set_up(struct scene *scene, int number, int rank, int world_size)
         if (source == RECORD_NONE)
             continue;
         while (!probe(source, operation->tag, operation->comm->handle))
-            ranks_pause();
+            nap();
         operation->probed = last_ucx_call;
     }
     scene_meet();

@@ -18,9 +18,11 @@ extern struct mpi {
 } mpi;
 
 /* Calls an MPI function with arguments that are no wider than a word, and gives up if it fails. */
-#define CALL_MPI(name, ...) check_call(#name, ((int (*)())mpi_function("PMPI_" #name))(__VA_ARGS__))
+#define CALL_MPI(name, ...) end_call(#name, ((int (*)())begin_call("PMPI_" #name))(__VA_ARGS__))
+void *begin_call(const char *name);
+void end_call(const char *name, int result);
+
 void *mpi_function(const char *name);
-void check_call(const char *name, int result);
 
 struct scene_group {
     int size;
@@ -67,9 +69,6 @@ struct scene {
  * messages, cancels the receives and frees the communicators. */
 void scene_set_up(struct scene *scene, int number, int rank, int world_size);
 void scene_take_down(struct scene *scene, int rank);
-
-/* Waits for all ranks, and keeps MPI moving meanwhile without sending anything. */
-void scene_meet(void);
 
 /* Whether a message's first bytes lie at this address. */
 bool scene_has_contents(const struct scene_operation *operation, uint64_t address);

@@ -8,39 +8,45 @@
 
 struct layout learned;
 
-static struct search search_new(uint64_t first, uint64_t size, size_t width)
+static struct search search_new(uint64_t size, size_t width)
 {
-    struct search search = { first, width, size / width, calloc(size / width + 1, sizeof(bool)), false };
-    if (!search.ruled_out)
+    struct search search = { .candidates = malloc((size / width + 1) * sizeof(uint64_t)), .width = width };
+    if (!search.candidates)
         give_up("out of memory");
     return search;
 }
 
 struct search search_members(uint64_t size, size_t width)
 {
-    return search_new(0, size, width);
+    struct search search = search_new(size, width);
+    for (uint64_t offset = 0; offset + width <= size; offset += width)
+        search.candidates[search.count++] = offset;
+    return search;
 }
 
 struct search search_globals(void)
 {
-    uint64_t start, end;
-    self_library_data(&start, &end);
-    return search_new(start, end - start, sizeof(uint64_t));
+    struct span data = self_library_data();
+    struct search search = search_new(data.size, sizeof(uint64_t));
+    const uint64_t *words = (const uint64_t *)data.start;
+    for (size_t i = 0; i < data.size / sizeof *words; i++)
+        if (words[i])
+            search.candidates[search.count++] = (uint64_t)&words[i];
+    return search;
 }
 
 void search_value(struct search *search, uint64_t object, uint64_t value)
 {
-    uint64_t mask = UINT64_MAX >> (64 - 8 * search->step);
-    SEARCH_KEEP(search, peek(object + at, search->step) == (value & mask));
+    uint64_t mask = UINT64_MAX >> (64 - 8 * search->width);
+    SEARCH_KEEP(search, peek(object + at, search->width) == (value & mask));
 }
 
 size_t search_end(struct search *search, uint64_t *ret, size_t room)
 {
-    size_t left = 0;
-    for (size_t i = 0; search->tested && i < search->count; i++)
-        if (!search->ruled_out[i] && left++ < room)
-            ret[left - 1] = search->first + i * search->step;
-    free(search->ruled_out);
+    size_t left = search->tested ? search->count : 0;
+    for (size_t i = 0; i < left && i < room; i++)
+        ret[i] = search->candidates[i];
+    free(search->candidates);
     return left;
 }
 

@@ -13,26 +13,29 @@ static inline uint64_t fact_of(enum fact fact)
 }
 
 struct search {
-    uint64_t first, step;
+    uint64_t *candidates;
     size_t count;
-    bool *ruled_out;
+    size_t width;
     bool tested;
 };
 
 /* The members of `width` bytes that lie in the first `size` bytes of an object. */
 struct search search_members(uint64_t size, size_t width);
 
-/* The words of the MPI library's data, as members of the object at 0. */
+/* The words of the MPI library's data that are not 0, as members of the object at 0. */
 struct search search_globals(void);
 
 /* Rules out each candidate, named `at`, for which the condition is false. */
 #define SEARCH_KEEP(search, condition) \
     do { \
         (search)->tested = true; \
+        size_t kept_ = 0; \
         for (size_t index_ = 0; index_ < (search)->count; index_++) { \
-            uint64_t at = (search)->first + index_ * (search)->step; \
-            (search)->ruled_out[index_] = (search)->ruled_out[index_] || !(condition); \
+            uint64_t at = (search)->candidates[index_]; \
+            if (condition) \
+                (search)->candidates[kept_++] = at; \
         } \
+        (search)->count = kept_; \
     } while (0)
 
 /* Keeps the members of `object` that have this value. */

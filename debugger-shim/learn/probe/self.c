@@ -4,15 +4,21 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <link.h>
+#include <malloc.h>
 #include <string.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
-enum { LOWEST_ADDRESS = 1 << 16 };
+enum { LOWEST_ADDRESS = 1 << 16, ADDRESS_BITS = 47, PAGE_BYTES = 4096, KNOWN_PAGES = 1 << 13 };
 
-static int memory = -1;
-static uint64_t data_start, data_end;
+static struct page {
+    uint64_t number;
+    unsigned era;
+    bool readable;
+} pages[KNOWN_PAGES];
+static unsigned era;
+static struct span library_code, library_data;
 
 void self_load(const char *path)
 {
@@ -34,42 +40,65 @@ void *self_symbol(const char *name)
     return symbol;
 }
 
-static bool read_memory(uint64_t address, void *buffer, size_t size)
+static bool kernel_can_read(uint64_t address)
 {
-    if (address >= data_start && address < data_end && size <= data_end - address)
-        return memcpy(buffer, (const void *)address, size);
-    return address >= LOWEST_ADDRESS && pread(memory, buffer, size, (off_t)address) == (ssize_t)size;
+    char byte;
+    return process_vm_readv(getpid(), &(struct iovec){ &byte, 1 }, 1, &(struct iovec){ (void *)address, 1 },
+                            1, 0) == 1;
 }
 
+/* A search follows a few hundred thousand pointers, so the kernel is asked only once about each page. */
+static bool is_readable(uint64_t address)
+{
+    if (address < LOWEST_ADDRESS || address >> ADDRESS_BITS)
+        return false;
+    uint64_t number = address / PAGE_BYTES;
+    struct page *page = &pages[record_hash(number) % KNOWN_PAGES];
+    if (page->number != number || page->era != era)
+        *page = (struct page){ number, era, kernel_can_read(address) };
+    return page->readable;
+}
+
+void self_forget_pages(void)
+{
+    era++;
+}
+
+static bool read_memory(uint64_t address, void *buffer, size_t size)
+{
+    for (uint64_t page = address; page - address < size; page = (page | (PAGE_BYTES - 1)) + 1)
+        if (!is_readable(page))
+            return false;
+    return memcpy(buffer, (const void *)address, size);
+}
+
+/* Most of a library's globals point at its functions, and to follow them would page in all its code. */
 uint64_t peek(uint64_t address, size_t size)
 {
     uint64_t number = 0;
-    return read_memory(address, &number, size) ? number : 0;
+    return !span_holds(library_code, address) && read_memory(address, &number, size) ? number : 0;
 }
 
-static int find_data(struct dl_phdr_info *library, size_t size, void *anchor)
+static int find_segments(struct dl_phdr_info *library, size_t size, void *anchor)
 {
     (void)size;
-    bool has_anchor = false;
     for (size_t i = 0; i < library->dlpi_phnum; i++) {
         const Elf64_Phdr *segment = &library->dlpi_phdr[i];
-        uint64_t start = library->dlpi_addr + segment->p_vaddr;
-        has_anchor |= segment->p_type == PT_LOAD && (uint64_t)anchor - start < segment->p_memsz;
-        if (has_anchor && segment->p_type == PT_LOAD && (segment->p_flags & PF_W) &&
-            segment->p_memsz > data_end - data_start) {
-            data_start = (start + 7) & ~(uint64_t)7;
-            data_end = start + segment->p_memsz;
-        }
+        struct span span = { library->dlpi_addr + segment->p_vaddr, segment->p_memsz };
+        uint64_t padding = -span.start % sizeof(uint64_t);
+        if (segment->p_type != PT_LOAD)
+            continue;
+        if (span_holds(span, (uint64_t)anchor))
+            library_code = span;
+        else if (library_code.size && (segment->p_flags & PF_W) && span.size > library_data.size + padding)
+            library_data = (struct span){ span.start + padding, span.size - padding };
     }
-    return has_anchor;
+    return library_code.size > 0;
 }
 
-void self_library_data(uint64_t *start_ret, uint64_t *end_ret)
+struct span self_library_data(void)
 {
-    if (!data_end)
-        dl_iterate_phdr(find_data, self_symbol(MPI_ANCHOR));
-    *start_ret = data_start;
-    *end_ret = data_end;
+    return library_data;
 }
 
 /* The learner holds the copies of libc's variables that it uses, as any executable does. */
@@ -109,7 +138,10 @@ const struct target self = { .process_callbacks = &process_callbacks, .image_cal
 
 void self_open(void)
 {
-    memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
-    if (memory < 0)
-        give_up("cannot open /proc/self/mem: %s", strerror(errno));
+    dl_iterate_phdr(find_segments, self_symbol(MPI_ANCHOR));
+    /* Freeing must not take away a page that is known to be readable. */
+    mallopt(M_MMAP_MAX, 0);
+    mallopt(M_TRIM_THRESHOLD, -1);
+    if (!kernel_can_read((uint64_t)&era))
+        give_up("cannot read its own memory: %s", strerror(errno));
 }

@@ -7,14 +7,26 @@ extern const struct target self;
 
 void self_open(void);
 
+/* Call it after anything that may map or unmap memory. */
+void self_forget_pages(void);
+
 /* Loads a library for good, or gives up. */
 void self_load(const char *path);
 
 /* From any library that is loaded, but never from the learner itself. NULL when there is none. */
 void *self_symbol(const char *name);
 
-/* A number of 1 to 8 bytes, or 0 where there is no memory. */
+/* A number of 1 to 8 bytes, or 0 where there is no data. */
 uint64_t peek(uint64_t address, size_t size);
 
+struct span {
+    uint64_t start, size;
+};
+
+static inline bool span_holds(struct span span, uint64_t address)
+{
+    return address - span.start < span.size;
+}
+
 /* The writable data of the MPI library. */
-void self_library_data(uint64_t *start_ret, uint64_t *end_ret);
+struct span self_library_data(void);

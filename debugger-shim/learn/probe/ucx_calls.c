@@ -1,5 +1,4 @@
 /* The learner exports these, so the MPI library calls them in place of UCX's own. */
-#include "learn/probe/ranks.h"
 #include "learn/probe/self.h"
 #include "learn/probe/ucx.h"
 
@@ -32,19 +31,3 @@ INTERCEPT(ucp_tag_send_nbx, .endpoint = a0, .tag = a3)
 INTERCEPT(ucp_tag_send_sync_nb, .endpoint = a0, .tag = a4)
 INTERCEPT(ucp_tag_send_sync_nbx, .endpoint = a0, .tag = a3)
 INTERCEPT(ucp_tag_probe_nb, .worker = a0, .tag = a1, .mask = a2)
-
-/* A rank that spins keeps the CPU from the rank that it waits for. */
-unsigned ucp_worker_progress(void *worker);
-unsigned ucp_worker_progress(void *worker)
-{
-    enum { SPINS = 16 };
-    static unsigned (*real)(void *);
-    static unsigned idle;
-    if (!real)
-        real = (unsigned (*)(void *))self_symbol("ucp_worker_progress");
-    unsigned events = real(worker);
-    idle = events ? 0 : idle + 1;
-    if (idle % SPINS == SPINS - 1)
-        ranks_pause();
-    return events;
-}
