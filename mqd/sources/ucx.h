@@ -18,7 +18,8 @@ enum {
     UCX_ARRIVAL_OFFLOADED = 1 << 4,
     UCX_ARRIVAL_RENDEZVOUS = 1 << 6,
 };
-enum { UCX_BUCKETS = 1021, UCX_DATATYPE_CLASS = 7, UCX_DATATYPE_CONTIGUOUS = 0, UCX_DATATYPE_GENERIC = 7 };
+enum { UCX_BUCKETS = 1024 }; /* the hash is the XOR of two numbers below 1021 */
+enum { UCX_DATATYPE_CLASS = 7, UCX_DATATYPE_CONTIGUOUS = 0, UCX_DATATYPE_GENERIC = 7 };
 
 struct ucx_message {
     uint64_t order;
