@@ -1,0 +1,103 @@
+"""Writes over the queues of a sleeping rank. The damaged queue must be unknown, and the others still read."""
+
+import re
+import struct
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import harness
+import libraries
+import scripts
+from scripts import QUEUES, WORLD
+
+WILD = 0xdead0000
+VICTIM = 1
+
+
+class Memory:
+    """A rank's memory, with the learned facts as attributes."""
+
+    def __init__(self, pid, layout):
+        self.file = open(f"/proc/{pid}/mem", "r+b", buffering=0)
+        self.__dict__ |= {name: int(value) for name, value in re.findall(r"(?m)^([A-Z]\w+) (-?\d+)", layout)}
+        base, library = re.search(r"(?m)^(\w+)-.* (\S+/libmpi(?:ch)?\.so\S*)", Path(f"/proc/{pid}/maps").read_text()).groups()
+        symbols = subprocess.run(["nm", "-D", library], capture_output=True, text=True, check=True).stdout
+        self.anchor = int(base, 16) + int(re.search(r"(\w+) . PMPI_Get_library_version\n", symbols)[1], 16)
+
+    def __getitem__(self, address):
+        self.file.seek(address)
+        return struct.unpack("Q", self.file.read(8))[0]
+
+    def __setitem__(self, address, word):
+        self.file.seek(address)
+        self.file.write(struct.pack("Q", word))
+
+
+def world_damage(m):
+    yield QUEUES, m.anchor + m.MPICH_BUILTIN_COMMS + m.MPICH_COMM_SIZE, 0x7fffffff
+    yield QUEUES, m.anchor + m.MPICH_COMMS_INDIRECT, WILD
+
+
+def ucx_damage(m):
+    worker = m[m.anchor + m.CH4_UCX_WORKER]
+    receive = m[worker + m.UCX_POSTED_WILDCARDS]
+    arrival = m[worker + m.UCX_UNEXPECTED_LIST + m.UCX_LINK_NEXT]
+    pool = m[worker + m.UCX_REQUEST_POOL + m.UCX_POOL_DATA]
+    chunk = m[pool + m.UCX_POOL_CHUNKS]
+    yield QUEUES, m.anchor + m.CH4_UCX_WORKER, WILD
+    for link in receive, WILD, 0:
+        yield ["receives"], receive, link
+    yield ["receives"], worker + m.UCX_POSTED_WILDCARDS + m.UCX_QUEUE_TAIL, WILD
+    yield ["receives"], receive - m.UCX_RECEIVE_LINK + m.UCX_RECEIVE_BYTES, 1 << 63
+    for link in arrival, WILD, 0, worker + m.UCX_UNEXPECTED_LIST:
+        yield ["unexpected"], arrival + m.UCX_LINK_NEXT, link
+    yield ["unexpected"], arrival - m.UCX_ARRIVAL_LINK + m.UCX_ARRIVAL_LENGTH, 0xffffffff
+    yield ["sends"], chunk + m.UCX_CHUNK_NEXT, chunk
+    yield ["sends"], chunk + m.UCX_CHUNK_COUNT, 0xffffffff
+    yield ["sends"], pool + m.UCX_POOL_ALIGNMENT, 0
+
+
+def list_damage(m, posted, unexpected):
+    for queue, head in ("receives", m.anchor + posted), ("unexpected", m.anchor + unexpected):
+        for link in m[head], WILD, m.anchor:
+            yield [queue], m[head] + m.MPICH_REQUEST_NEXT, link
+
+
+def ch3_damage(m):
+    yield from list_damage(m, m.CH3_POSTED, m.CH3_UNEXPECTED)
+    yield ["receives"], m[m.anchor + m.CH3_POSTED] + m.CH3_COUNT, 1 << 62
+    yield ["sends"], m.anchor + m.MPICH_REQUESTS_INDIRECT, WILD
+
+
+def ch4_damage(m):
+    yield from list_damage(m, m.CH4_POSTED, m.CH4_UNEXPECTED)
+    yield ["unexpected"], m[m.anchor + m.CH4_UNEXPECTED] + m.CH4_EXTENSION, WILD
+
+
+@pytest.mark.parametrize("library, damage", [(libraries.MPICH, ucx_damage), (libraries.MPICH_CH3, ch3_damage),
+                                             (libraries.MPICH5, ch4_damage)], ids=["ucx", "ch3", "ch4"])
+def test_a_damaged_queue_is_unknown(library, damage, build, start, tmp_path):
+    script = scripts.Script()
+    for tag in range(3):
+        script.receive(VICTIM, WORLD, scripts.ANY, 10 + tag, 4)
+        script.send(0, WORLD, VICTIM, 20 + tag, 4)
+        script.send(VICTIM, WORLD, 2, 30 + tag, 4, "issend")
+    job = libraries.Played(build, start, tmp_path, library, script.settle())
+    layout = Path(harness.mpiwhy("learn", job.pid).stdout.split()[-1]).read_text()
+    memory = Memory(harness.mpiwhy_json("ranks", job.pid)["ranks"][VICTIM]["pid"], layout)
+
+    def victim():
+        return harness.mpiwhy_json("queues", job.pid, "--data")["ranks"][VICTIM]
+    healthy = victim()
+    assert len(healthy["receives"]) == len(healthy["unexpected"]) == 3
+
+    for case, (damaged, address, word) in enumerate([*world_damage(memory), *damage(memory)]):
+        saved = memory[address]
+        memory[address] = word
+        seen = victim()
+        memory[address] = saved
+        for queue in QUEUES:
+            assert seen[queue] == (None if queue in damaged else healthy[queue]), (case, queue)
+            assert queue not in damaged or "damaged" in seen["unknown"][queue], (case, queue)
