@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 
 import harness
-from scripts import RANKS
 
 
 class Sends(enum.Enum):
@@ -29,30 +28,35 @@ class Library:
     mpi: harness.Mpi
     source: str
     sends: Sends
-    environment: dict = dataclasses.field(default_factory=dict)  # for mpiwhy
+    settings: dict = dataclasses.field(default_factory=dict)  # the job's environment
+    has_dwarf: bool = False
 
     def __str__(self):
-        return self.mpi.name
+        return "-".join([self.mpi.name, *(f"{name}={value}" for name, value in self.settings.items())])
 
     def source_of(self, entry):
         """ch4 keeps the messages of a communicator of one rank from UCX."""
         return "ch4" if self.mpi is harness.MPICH and entry.comm == "MPI_COMM_SELF" else self.source
 
+    def play(self, play_script, script, prepared=False, **env):
+        """Starts a job, and returns a function that reads its ranks' queues with some options."""
+        if self is MPICH_DEBUG and not DEBUG_PREFIX:
+            pytest.skip("set MPIWHY_TEST_DEBUG_MPICH to the prefix of an MPICH compiled with -g")
+        job = play_script(self.mpi, script, prepared, self.settings | env)
+        if not self.has_dwarf and str(self) not in learned:
+            harness.learn(job)
+            learned.add(str(self))
+        ours = os.environ | ({"MPIWHY_LEARN": "0"} if self.has_dwarf else {})
+        return lambda *options: harness.mpiwhy_json("queues", job.pid, *options, env=ours)["ranks"]
 
-def with_options(mpi, suffix, options):
-    return dataclasses.replace(mpi, name=f"{mpi.name}-{suffix}", options=(*mpi.options, *options.split()))
 
-
-def over_ucx(mpi):
-    return with_options(mpi, "ucx", "--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any")
-
-
+learned = set()
 DEBUG_PREFIX = os.environ.get("MPIWHY_TEST_DEBUG_MPICH")
 MPICH = Library(harness.MPICH, "ucx", Sends.UNORDERED)
 MPICH5 = Library(harness.MPICH5, "ch4", Sends.NONE)
 MPICH_CH3 = Library(harness.MPICH_CH3, "ch3", Sends.UNORDERED)
 MPICH_DEBUG = Library(harness.Mpi("mpich-debug", f"{DEBUG_PREFIX}/bin/{{}}", lib=f"{DEBUG_PREFIX}/lib"),
-                      "ch3", Sends.UNORDERED, {"MPIWHY_LEARN": "0"})
+                      "ch3", Sends.UNORDERED, has_dwarf=True)
 OPENMPI = Library(harness.OPENMPI, "ob1", Sends.ORDERED)
 ALL = [
     MPICH,
@@ -60,28 +64,10 @@ ALL = [
     MPICH_CH3,
     MPICH_DEBUG,
     OPENMPI,
-    Library(over_ucx(harness.OPENMPI), "ucx", Sends.NONBLOCKING),
+    Library(harness.over_ucx(harness.OPENMPI), "ucx", Sends.NONBLOCKING),
     Library(harness.OPENMPI5, "ob1", Sends.ORDERED),
-    Library(over_ucx(harness.OPENMPI5), "ucx", Sends.NONBLOCKING),
+    Library(harness.over_ucx(harness.OPENMPI5), "ucx", Sends.NONBLOCKING),
 ]
-
-
-class Played:
-    """A job that has played a script. The first three arguments are the fixtures of those names."""
-
-    def __init__(self, build, start, tmp_path, library, script, prepared=False, env=None):
-        if library is MPICH_DEBUG and not DEBUG_PREFIX:
-            pytest.skip("set MPIWHY_TEST_DEBUG_MPICH to the prefix of an MPICH compiled with -g")
-        self.library = library
-        self.program = build(library.mpi, "scripted.c")
-        path = tmp_path / "script"
-        path.write_text("".join(script.lines))
-        self.job = start([*library.mpi.launcher(RANKS), self.program, path], prepared, env=env)
-        self.job.wait_for_output("ready", RANKS)
-        self.pid = self.job.pid
-
-    def queues(self, *options):
-        return harness.mpiwhy_json("queues", self.pid, *options, env=os.environ | self.library.environment)["ranks"]
 
 
 def linked_library(program, name):

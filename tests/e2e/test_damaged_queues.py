@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 import harness
-import libraries
 import scripts
 from scripts import QUEUES, WORLD
 
@@ -76,15 +75,15 @@ def ch4_damage(m):
     yield ["unexpected"], m[m.anchor + m.CH4_UNEXPECTED] + m.CH4_EXTENSION, WILD
 
 
-@pytest.mark.parametrize("library, damage", [(libraries.MPICH, ucx_damage), (libraries.MPICH_CH3, ch3_damage),
-                                             (libraries.MPICH5, ch4_damage)], ids=["ucx", "ch3", "ch4"])
-def test_a_damaged_queue_is_unknown(library, damage, build, start, tmp_path):
+@pytest.mark.parametrize("mpi, damage", [(harness.MPICH, ucx_damage), (harness.MPICH_CH3, ch3_damage),
+                                         (harness.MPICH5, ch4_damage)], ids=["ucx", "ch3", "ch4"])
+def test_a_damaged_queue_is_unknown(mpi, damage, play_script):
     script = scripts.Script()
     for tag in range(3):
         script.receive(VICTIM, WORLD, scripts.ANY, 10 + tag, 4)
         script.send(0, WORLD, VICTIM, 20 + tag, 4)
         script.send(VICTIM, WORLD, 2, 30 + tag, 4, "issend")
-    job = libraries.Played(build, start, tmp_path, library, script.settle())
+    job = play_script(mpi, script.settle())
     layout = Path(harness.mpiwhy("learn", job.pid).stdout.split()[-1]).read_text()
     memory = Memory(harness.mpiwhy_json("ranks", job.pid)["ranks"][VICTIM]["pid"], layout)
 

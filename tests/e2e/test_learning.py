@@ -12,13 +12,11 @@ from pathlib import Path
 import pytest
 
 import harness
-import libraries
 import scripts
 from libraries import linked_library
 from scripts import QUEUES, RANKS, WORLD
 
 LEARNING = "learning where"
-NOBODY = 65534
 
 
 @pytest.fixture(autouse=True)
@@ -28,13 +26,13 @@ def cache(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def job_with_a_message(build, start, tmp_path):
+def job_with_a_message(play_script):
     """Starts a job in which rank 0 waits to send tag 7 to rank 1, and rank 1 waits for tag 8."""
-    def job_with_a_message(library=libraries.MPICH, **env):
+    def job_with_a_message(mpi=harness.MPICH, **env):
         script = scripts.Script()
         script.send(0, WORLD, 1, 7, 4, "issend")
         script.receive(1, WORLD, 0, 8, 4)
-        return libraries.Played(build, start, tmp_path, library, script.settle(), env=env).job
+        return play_script(mpi, script.settle(), env=env)
     return job_with_a_message
 
 
@@ -108,10 +106,9 @@ def test_other_settings_are_learned_apart(job_with_a_message, cache):
 
 
 @pytest.mark.parametrize("target", ["program", "library", "job"])
-@pytest.mark.parametrize("library", [libraries.MPICH, libraries.OPENMPI], ids=str)
-def test_learning_ahead_of_time(library, target, job_with_a_message, build, cache):
-    job = job_with_a_message(library)
-    program = build(library.mpi, "scripted.c")
+def test_learning_ahead_of_time(mpi, target, job_with_a_message, build, cache):
+    job = job_with_a_message(mpi)
+    program = build(mpi, "scripted.c")
     done = harness.mpiwhy("learn", {"program": program, "library": linked_library(program, "mpi(?:ch)?"),
                                     "job": job.pid}[target])
     assert done.returncode == 0, done.stderr
@@ -160,10 +157,9 @@ def test_an_untrusted_library_is_run_only_when_asked(flaw, job_with_a_message, b
     library = Path(shutil.copy(linked_library(build(harness.MPICH, "scripted.c"), "ucs"), tmp_path))
     if flaw == "anyone can write":
         library.chmod(0o777)
-    elif os.geteuid() == 0:
-        os.chown(library, NOBODY, NOBODY)
     else:
-        pytest.skip("only root can give a file away")
+        harness.need_root()
+        os.chown(library, harness.NOBODY, harness.NOBODY)
     job = job_with_a_message(LD_LIBRARY_PATH=str(tmp_path), UCX_MODULE_DIR="/usr/lib/x86_64-linux-gnu/ucx")
     refused = look(job)
     refused.assert_unknown("--trust")

@@ -2,7 +2,6 @@
 
 import collections
 import contextlib
-import functools
 
 import pytest
 
@@ -18,11 +17,6 @@ DATA_BYTES = 600
 @pytest.fixture(params=libraries.ALL, ids=str)
 def library(request):
     return request.param
-
-
-@pytest.fixture
-def play(build, start, tmp_path):
-    return functools.partial(libraries.Played, build, start, tmp_path)
 
 
 def envelope(listed):
@@ -72,9 +66,9 @@ def assert_contents(ranks, script):
             assert shown == (contents if must_be_whole else contents[:len(shown)]), (queue, entry)
 
 
-def test_every_kind_of_operation(library, play):
+def test_every_kind_of_operation(library, play_script):
     script = scripts.every_kind()
-    queues = play(library, script).queues
+    queues = library.play(play_script, script)
 
     ranks = queues()
     assert_exact(ranks, script, library.sends)
@@ -97,14 +91,14 @@ def test_every_kind_of_operation(library, play):
     assert {entry.comm for entry in internal} == {"rotated"}
 
 
-def test_thousands_of_entries(library, play):
+def test_thousands_of_entries(library, play_script):
     script = scripts.thousands()
-    assert_exact(play(library, script, env={"THREAD_MULTIPLE": "1"}).queues(), script, library.sends)
+    assert_exact(library.play(play_script, script, THREAD_MULTIPLE="1")(), script, library.sends)
 
 
-def test_blocking_calls(library, play):
+def test_blocking_calls(library, play_script):
     script = scripts.blocked()
-    queues = play(library, script).queues
+    queues = library.play(play_script, script)
 
     def all_posted():
         ranks = queues()
@@ -114,9 +108,9 @@ def test_blocking_calls(library, play):
     assert_exact(queues(), script, library.sends)
 
 
-def test_recorder_and_library_give_one_view(library, play):
+def test_recorder_and_library_give_one_view(library, play_script):
     script = scripts.every_kind()
-    ranks = play(library, script, prepared=True).queues(f"--data={DATA_BYTES}")
+    ranks = library.play(play_script, script, prepared=True)(f"--data={DATA_BYTES}")
     assert_exact(ranks, script, Sends.ORDERED)
     assert_contents(ranks, script)
     for listed, entry in paired(ranks, script, "receives"):
