@@ -87,6 +87,33 @@ bool rankset_has(const rankset *set, int rank)
     return index < set->len && range_at(set, index)->first <= rank;
 }
 
+bool rankset_overlaps(const rankset *some, const rankset *others)
+{
+    FOR_EACH (const struct rank_range, range, some) {
+        guint index = first_ending_at_or_after(others, range->first);
+        if (index < others->len && range_at(others, index)->first <= range->last)
+            return true;
+    }
+    return false;
+}
+
+static void add_filtered(rankset *set, const rankset *some, const rankset *others, bool wanted)
+{
+    FOR_EACH_RANK (rank, some)
+        if (rankset_has(others, rank) == wanted)
+            rankset_add(set, rank);
+}
+
+void rankset_add_common(rankset *set, const rankset *some, const rankset *others)
+{
+    add_filtered(set, some, others, true);
+}
+
+void rankset_add_difference(rankset *set, const rankset *some, const rankset *others)
+{
+    add_filtered(set, some, others, false);
+}
+
 size_t rankset_size(const rankset *set)
 {
     size_t size = 0;

@@ -20,7 +20,12 @@ void rankset_add(rankset *set, int rank);
 void rankset_add_range(rankset *set, struct rank_range range);
 void rankset_add_all(rankset *set, const rankset *more);
 
+/* These add the ranks of `some` that `others` has, and that it lacks. */
+void rankset_add_common(rankset *set, const rankset *some, const rankset *others);
+void rankset_add_difference(rankset *set, const rankset *some, const rankset *others);
+
 bool rankset_has(const rankset *set, int rank);
+bool rankset_overlaps(const rankset *some, const rankset *others);
 size_t rankset_size(const rankset *set);
 int rankset_first(const rankset *set);
 

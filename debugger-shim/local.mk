@@ -51,3 +51,14 @@ mpiwhy_SOURCES = \
 	debugger-shim/cli/main.c \
 	debugger-shim/cli/request.c debugger-shim/cli/request.h \
 	debugger-shim/cli/target.c debugger-shim/cli/target.h
+
+if HAVE_CHECK
+FAKE_JOB = tests/diagnose/fake_job.c tests/diagnose/fake_job.h
+
+check_PROGRAMS += tests/diagnose/test_property
+tests_diagnose_test_property_LDADD = $(UNIT_LIBS)
+tests_diagnose_test_property_SOURCES = $(FAKE_JOB) \
+	tests/diagnose/machine.c tests/diagnose/machine.h \
+	tests/diagnose/random_program.c tests/diagnose/random_program.h \
+	tests/diagnose/test_property.c
+endif

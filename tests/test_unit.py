@@ -8,7 +8,7 @@ import pytest
 
 from harness import BUILD, missing
 
-PROGRAMS = [name for name in os.environ.get("MPIWHY_UNIT_TESTS", "").split() if "/unit/test_" in name]
+PROGRAMS = [name for name in os.environ.get("MPIWHY_UNIT_TESTS", "").split() if "/test_" in name]
 
 
 @pytest.mark.parametrize("program", PROGRAMS or [None])

@@ -12,14 +12,6 @@ static struct finding *blame_all(GArray *findings, enum cause cause, const struc
     return finding;
 }
 
-static bool overlap(const rankset *a, const rankset *b)
-{
-    FOR_EACH_RANK (rank, a)
-        if (rankset_has(b, rank))
-            return true;
-    return false;
-}
-
 /* Adds the candidates that wait directly for the origin to `waiters`, and those whom they await to `awaited`.
  * Returns one of their needs. */
 static const struct need *find_waiters(const struct scene *scene, const rankset *origin,
@@ -70,9 +62,7 @@ static void explain_finalizing(const struct scene *scene, const rankset *origin,
     near_miss_in_envelope(scene, waiters, findings);
     for (guint i = first; i < findings->len; i++)
         rankset_add_all(explained, g_array_index(findings, struct finding, i).held);
-    FOR_EACH_RANK (rank, waiters)
-        if (!rankset_has(explained, rank))
-            rankset_add(rest, rank);
+    rankset_add_difference(rest, waiters, explained);
     blame_awaited(scene, CAUSE_RANK_FINALIZED, origin, rest, findings);
 }
 
@@ -90,12 +80,10 @@ static bool blame_partner(const struct scene *scene, const rankset *origin, enum
                           enum cause cause, GArray *findings)
 {
     const struct need *need = first_lacking(scene, origin, kind);
-    if (!need || !overlap(need->awaited, origin))
+    if (!need || !rankset_overlaps(need->awaited, origin))
         return false;
     struct finding *finding = findings_add(findings, cause, need);
-    FOR_EACH_RANK (rank, need->awaited)
-        if (rankset_has(origin, rank))
-            rankset_add(finding->culprits, rank);
+    rankset_add_common(finding->culprits, need->awaited, origin);
     rankset_add_all(finding->held, origin);
     return true;
 }
@@ -104,7 +92,7 @@ static const struct need *first_blocked(const struct scene *scene, const rankset
 {
     FOR_EACH_RANK (rank, origin)
         FOR_EACH_NEED (need, &scene->actors[rank])
-            if (need_is_blocked(need) && overlap(need->awaited, origin))
+            if (need_is_blocked(need) && rankset_overlaps(need->awaited, origin))
                 return need;
     return NULL;
 }

@@ -72,14 +72,6 @@ static bool has_stood_still(const struct scene *scene, const rankset *ranks)
     return true;
 }
 
-static bool is_proven(const struct diagnosis *diagnosis, const struct finding *finding)
-{
-    bool some_deadlocked = false;
-    FOR_EACH_RANK (rank, finding->held)
-        some_deadlocked |= rankset_has(diagnosis->deadlocked, rank);
-    return some_deadlocked;
-}
-
 enum pass { AMONG_PROVABLE, AMONG_LIKELY, AMONG_ALL };
 
 /* Every job has ranks that wait for a moment. Beside progress or a surer finding, only a long wait is news.
@@ -92,14 +84,6 @@ static bool is_news(const struct inquiry *inquiry, enum pass pass, const struct 
     if (pass == AMONG_ALL && (inquiry->some_progress || finding->cause == CAUSE_RANK_FINALIZED))
         return false;
     return has_stood_still(inquiry->diagnosis->scene, finding->held);
-}
-
-static bool is_explained(const struct inquiry *inquiry, const rankset *origin)
-{
-    FOR_EACH_RANK (rank, origin)
-        if (rankset_has(inquiry->explained, rank))
-            return true;
-    return false;
 }
 
 /* Among all ranks, one that has left is awaited only by a wildcard, which a live rank could still satisfy. */
@@ -117,12 +101,12 @@ static void inquire(struct inquiry *inquiry, enum pass pass, const rankset *amon
     g_autoptr(GPtrArray) origins = blame_origins(diagnosis->scene, among);
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct finding));
     for (guint i = 0; i < origins->len; i++) {
-        if (!is_explained(inquiry, origins->pdata[i]))
+        if (!rankset_overlaps(origins->pdata[i], inquiry->explained))
             causes_of_origin(diagnosis->scene, origins->pdata[i], among, found);
         rankset_add_all(inquiry->explained, origins->pdata[i]);
     }
     FOR_EACH (struct finding, finding, found) {
-        finding->proven = pass == AMONG_PROVABLE && is_proven(diagnosis, finding);
+        finding->proven = pass == AMONG_PROVABLE && rankset_overlaps(finding->held, diagnosis->deadlocked);
         diagnosis->ripening |= pass == AMONG_PROVABLE && !finding->proven;
     }
     g_array_sort(found, pass == AMONG_ALL ? compare_live_first : compare_findings);

@@ -180,17 +180,17 @@ void gathering_judge(struct scene *scene, struct need *need, const struct record
     need->kind = NEED_MEMBERS;
     need->awaited = gathering_awaited_by(gathering, need->rank);
     bool lacks_someone = need->awaited->len > 0;
+    bool is_small = need->bytes < 0 ? operation->flags & OPERATION_NEEDS_ALL : need->bytes <= LARGE_BYTES;
     if (!lacks_someone)
         need->awaited = gathering->members;
     need->releasers = indispensable(scene, need, operation->flags);
     if (need->releasers) {
         need->outlook = BLOCKED_HARD;
     } else if (!lacks_someone && !gathering->diverged) {
-        bool is_small = need->bytes < 0 ? operation->flags & OPERATION_NEEDS_ALL : need->bytes <= LARGE_BYTES;
         need->outlook = UNDER_WAY;
         need->releasers = is_small ? gathering->members : NULL;
     } else {
-        bool may_be_paired = gathering->level && (gathering->diverged || gathering->uncompared);
+        bool may_be_paired = !is_small && gathering->level && (gathering->diverged || gathering->uncompared);
         bool may_move = may_be_paired || need->bytes > LARGE_BYTES ||
                         (belongs_to_sessions(need) && some_finalizing(scene, gathering->absent));
         need->outlook = may_move ? DOUBTFUL : BLOCKED_SOFT;

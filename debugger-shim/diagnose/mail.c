@@ -10,7 +10,6 @@ struct mail {
     struct job_index *index;
     GArray **inboxes;
     GHashTable *murky; /* by id, receiver and sender; and under RECORD_ANY for some sender */
-    bool has_undecoded;
 };
 
 /* Where to look for the tags of a channel's unreceived messages. */
@@ -147,10 +146,8 @@ static void compare_ledgers(struct mail *mail)
     FOR_EACH_RANK (rank, ends)
         gather_guesses(mail->snapshot, rank, wanted);
     FOR_EACH (const struct link, link, hard) {
-        if (!decode(mail, link, triples_get(wanted, link->id, link->from, link->to))) {
+        if (!decode(mail, link, triples_get(wanted, link->id, link->from, link->to)))
             mark_murky(mail, link->id, link->from, link->to);
-            mail->has_undecoded = true;
-        }
     }
 }
 
@@ -169,8 +166,8 @@ static void add_arrivals(struct mail *mail, int to)
     FOR_EACH (const struct queue_entry, entry,
               snapshot_rank(mail->snapshot, to)->queues.of[mqs_unexpected_messages].entries)
         if (is_readable_message(entry))
-            add_envelope(
-                mail, (struct envelope){ entry->comm_id, entry->peer, to, entry->tag, 1, .arrived = entry });
+            add_envelope(mail, (struct envelope){ entry->comm_id, entry->peer, to, entry->tag, 1,
+                                                  .arrived = entry, .arrived_count = 1 });
     GArray *inbox = mail->inboxes[to];
     if (!inbox)
         return;
@@ -181,6 +178,7 @@ static void add_arrivals(struct mail *mail, int to)
         if (last && compare_envelopes(last, envelope) == 0) {
             last->count += !last->counted;
             last->arrived = envelope->arrived;
+            last->arrived_count++;
         } else {
             g_array_index(inbox, struct envelope, kept++) = *envelope;
         }
@@ -202,8 +200,7 @@ static void add_last_sends(struct mail *mail, int from)
 struct mail *mail_new(const struct snapshot *snapshot, struct job_index *index)
 {
     struct mail *mail = g_new(struct mail, 1);
-    *mail =
-        (struct mail){ snapshot, index, g_new0(GArray *, snapshot_size(snapshot)), triples_new(NULL), false };
+    *mail = (struct mail){ snapshot, index, g_new0(GArray *, snapshot_size(snapshot)), triples_new(NULL) };
     compare_ledgers(mail);
     for (int rank = 0; rank < snapshot_size(snapshot); rank++)
         add_arrivals(mail, rank);
@@ -278,9 +275,4 @@ enum certainty mail_certainty(const struct mail *mail, int viewer, const struct 
     return other_end == STANDING_UNKNOWN ? LISTED_SOME
            : other_end == STANDING_GONE  ? LISTED_ALL_BUT_GONE
                                          : LISTED_ALL;
-}
-
-bool mail_has_undecoded(const struct mail *mail)
-{
-    return mail->has_undecoded;
 }

@@ -13,6 +13,8 @@ struct envelope {
     const struct record_send *last_send; /* or NULL */
     const struct queue_entry *arrived; /* the last of them in the library's unexpected queue, or NULL */
 
+    uint64_t arrived_count;
+
     /* From matching. */
     uint64_t taken; /* by receives that are posted */
     bool contested; /* wildcards may have taken others than we assumed */
@@ -44,9 +46,6 @@ enum certainty {
  * ends; `from` may be RECORD_ANY. */
 enum certainty mail_certainty(const struct mail *mail, int viewer, const struct record_context *context,
                               int from, int to);
-
-/* Whether a library's queues could decode a ledger that the recorder alone could not. */
-bool mail_has_undecoded(const struct mail *mail);
 
 static inline uint64_t envelope_unmatched(const struct envelope *envelope)
 {

@@ -1,5 +1,7 @@
 #include "diagnose/match.h"
 
+#include "diagnose/triples.h"
+
 /* Each wildcard receive looks at every envelope of its context. Past this, a rank's wildcards are unsure. */
 enum { MAX_WILDCARD_WORK = 100 * 1000 * 1000 };
 
@@ -127,13 +129,42 @@ static void match_receives(struct matching *matching, int i)
         give_up_on(matching->mail, i);
 }
 
+/* Where the ledger leaves a doubt, the library may still list the receive as posted. Among receives that are
+ * alike, those are the latest. */
+static void heed_posted_queue(const struct matching *matching, int i)
+{
+    const struct rank *rank = snapshot_rank(matching->snapshot, i);
+    g_autoptr(GHashTable) listed = triples_new(NULL);
+    FOR_EACH (const struct queue_entry, entry, rank->queues.of[mqs_pending_receives].entries) {
+        bool from_library = entry->sources & ~(MQSX_FROM_RECORDER | MQSX_FROM_OTHER_DLL);
+        size_t count = GPOINTER_TO_SIZE(triples_get(listed, entry->comm_id, entry->peer, entry->tag));
+        if (from_library && entry->status == mqs_st_pending &&
+            !(entry->flags & (MQSX_INTERNAL | MQSX_PEER_UNREAD | MQSX_TAG_UNREAD)))
+            triples_set(listed, entry->comm_id, entry->peer, entry->tag, GSIZE_TO_POINTER(count + 1));
+    }
+    const GArray *operations = rank->queues.record[RECORD_OPERATIONS];
+    for (guint n = operations ? operations->len : 0; n-- > 0;) {
+        const struct record_operation *receive = &g_array_index(operations, struct record_operation, n);
+        const struct record_context *context =
+            receive->kind == OPERATION_RECEIVE ? rank_context(rank, receive->context) : NULL;
+        size_t count =
+            context ? GPOINTER_TO_SIZE(triples_get(listed, context->id, receive->peer, receive->tag)) : 0;
+        if (count > 0)
+            triples_set(listed, context->id, receive->peer, receive->tag, GSIZE_TO_POINTER(count - 1));
+        if (count > 0 && matching->receives[i][n] == MATCH_UNSURE)
+            matching->receives[i][n] = MATCH_NONE_YET;
+    }
+}
+
 struct matching *matching_new(const struct snapshot *snapshot, const struct job_index *index,
                               struct mail *mail)
 {
     struct matching *matching = g_new(struct matching, 1);
     *matching = (struct matching){ snapshot, index, mail, g_new(uint8_t *, snapshot_size(snapshot)) };
-    for (int rank = 0; rank < snapshot_size(snapshot); rank++)
+    for (int rank = 0; rank < snapshot_size(snapshot); rank++) {
         match_receives(matching, rank);
+        heed_posted_queue(matching, rank);
+    }
     return matching;
 }
 
@@ -145,14 +176,22 @@ void matching_free(struct matching *matching)
     g_free(matching);
 }
 
-static enum match match_probe(const struct mail *mail, int rank, const struct record_context *context,
+static enum match match_probe(const struct matching *matching, int rank, const struct record_context *context,
                               const struct record_operation *probe)
 {
-    struct candidates candidates = candidates_of(mail, rank, context->id, probe);
+    struct candidates candidates = candidates_of(matching->mail, rank, context->id, probe);
     struct envelope *seen;
     size_t choices;
-    return look_for_message(&candidates, probe, mail_certainty(mail, rank, context, probe->peer, rank), &seen,
-                            &choices);
+    enum match match =
+        look_for_message(&candidates, probe, mail_certainty(matching->mail, rank, context, probe->peer, rank),
+                         &seen, &choices);
+    for (size_t i = 0; i < candidates.count; i++)
+        if (candidates.first[i].arrived &&
+            (probe->tag == RECORD_ANY || candidates.first[i].tag == probe->tag))
+            return MIN(match, MATCH_UNSURE);
+    const struct queue *unexpected =
+        &snapshot_rank(matching->snapshot, rank)->queues.of[mqs_unexpected_messages];
+    return match == MATCH_UNSURE && unexpected->entries && !unexpected->gap ? MATCH_NONE_YET : match;
 }
 
 /* The unmatched messages of an envelope are its latest, so count how many were sent after this one. */
@@ -160,19 +199,22 @@ static enum match match_send(const struct matching *matching, int rank, const st
                              const struct record_operation *send)
 {
     enum certainty certainty = mail_certainty(matching->mail, rank, context, rank, send->peer);
-    if (certainty != LISTED_ALL)
-        return certainty == LISTED_SOME ? MATCH_UNSURE : MATCH_NONE_YET;
+    if (certainty == LISTED_ALL_BUT_GONE)
+        return MATCH_NONE_YET;
     const struct envelope *envelope = mail_find(matching->mail, send->peer, context->id, rank, send->tag);
-    if (!envelope || !envelope->counted)
-        return MATCH_FOUND;
+    const struct record_channel *channel = index_channel(matching->index, rank, context->id, send->peer);
+    if (!envelope || !channel)
+        return certainty == LISTED_ALL && channel ? MATCH_FOUND : MATCH_UNSURE;
     const struct record_send *last = envelope->last_send;
     bool exact = last && last->first_sequence <= send->sequence;
-    const struct record_channel *channel = index_channel(matching->index, rank, context->id, send->peer);
     uint64_t later = exact ? last->count - send->ordinal : channel->sent.count - send->sequence;
+    enum match by_library = later < envelope->arrived_count ? MATCH_NONE_YET : MATCH_UNSURE;
+    if (certainty == LISTED_SOME || !envelope->counted)
+        return by_library;
     if (later >= envelope->count && exact)
         return MATCH_FOUND;
     if (envelope->contested)
-        return MATCH_UNSURE;
+        return by_library;
     if (later < envelope_unmatched(envelope))
         return MATCH_NONE;
     return exact || envelope_unmatched(envelope) == 0 ? MATCH_FOUND : MATCH_UNSURE;
@@ -188,7 +230,7 @@ enum match matching_result(const struct matching *matching, int i, const struct 
     if (operation->kind == OPERATION_SEND)
         return match_send(matching, i, context, operation);
     if (operation->kind == OPERATION_PROBE)
-        return match_probe(matching->mail, i, context, operation);
+        return match_probe(matching, i, context, operation);
     return matching
         ->receives[i]
                   [operation - (const struct record_operation *)rank->queues.record[RECORD_OPERATIONS]->data];

@@ -132,9 +132,7 @@ bool near_miss_in_envelope(const struct scene *scene, const rankset *ranks, GArr
     g_autoptr(rankset) explained = rankset_new(), rest = rankset_new();
     for (guint i = first; i < findings->len; i++)
         rankset_add_all(explained, g_array_index(findings, struct finding, i).culprits);
-    FOR_EACH_RANK (rank, ranks)
-        if (!rankset_has(explained, rank))
-            rankset_add(rest, rank);
+    rankset_add_difference(rest, ranks, explained);
     add_misses(scene, rest, IN_COMM, CAUSE_COMM_MISMATCH, findings);
     return findings->len > first;
 }

@@ -21,8 +21,9 @@ static void judge_transfer(struct scene *scene, struct need *need, enum match ma
         need->outlook = DOUBTFUL;
     else
         need->outlook = match == MATCH_NONE && must_wait ? BLOCKED_HARD : BLOCKED_SOFT;
-    bool may_be_slow = need->outlook == UNDER_WAY && (need->bytes < 0 || need->bytes > LARGE_BYTES);
-    need->releasers = need->outlook == DOUBTFUL || may_be_slow ? NULL : need->awaited;
+    scene->wants_library |= match == MATCH_UNSURE;
+    bool may_be_slow = need->outlook <= DOUBTFUL && (need->bytes < 0 || need->bytes > LARGE_BYTES);
+    need->releasers = may_be_slow ? NULL : need->awaited;
 }
 
 static void judge_message(struct scene *scene, struct need *need, const struct record_operation *operation)

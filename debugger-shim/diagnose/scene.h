@@ -72,6 +72,7 @@ struct scene {
     struct job_index *index;
     struct mail *mail;
     struct matching *matching;
+    bool wants_library; /* the ledgers leave a doubt that the libraries' queues could settle */
     GHashTable *sets; /* by enum set_purpose and two numbers */
     GHashTable *gatherings; /* by context and step */
     GHashTable *locks; /* by window and target */

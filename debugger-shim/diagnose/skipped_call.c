@@ -45,8 +45,8 @@ static struct suspect skipped_collective(const struct scene *scene, const rankse
     FOR_EACH_RANK (rank, origin) {
         FOR_EACH_NEED (need, &scene->actors[rank]) {
             const struct gathering *gathering = need->gathering;
-            if (!gathering || !need_is_blocked(need) || gathering->absent->len == 0 ||
-                !g_hash_table_add(seen, need->gathering))
+            if (!gathering || !need_is_blocked(need) || !g_hash_table_add(seen, need->gathering) ||
+                !rankset_overlaps(gathering->absent, origin))
                 continue;
             bool all_strayed = true;
             FOR_EACH_RANK (absent, gathering->absent)
@@ -106,9 +106,7 @@ static void blame_absent(struct suspect collective, const rankset *origin, GArra
         findings_add(findings, on_window ? CAUSE_RMA_SYNC : CAUSE_COLLECTIVE_MISSING, need);
     finding->gathering = need->gathering;
     finding->strayed = collective.strayed;
-    FOR_EACH_RANK (rank, need->gathering->absent)
-        if (rankset_has(origin, rank))
-            rankset_add(finding->culprits, rank);
+    rankset_add_common(finding->culprits, need->gathering->absent, origin);
     rankset_add_all(finding->held, origin);
 }
 

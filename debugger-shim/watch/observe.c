@@ -68,9 +68,9 @@ struct observation *observe(const struct job *job, const struct reader_options *
         observation_free(seen);
         seen = g_new(struct observation, 1);
         *seen = (struct observation){ later, diagnose(later) };
-        bool wants_library =
-            options.depth == COLLECT_QUICKLY && seen->diagnosis->verdict != VERDICT_RUNNING &&
-            mail_has_undecoded(seen->diagnosis->scene->mail) && later->watched_ns >= SHORTEST_WATCH_NS;
+        bool wants_library = options.depth == COLLECT_QUICKLY &&
+                             seen->diagnosis->verdict != VERDICT_RUNNING &&
+                             seen->diagnosis->scene->wants_library && later->watched_ns >= SHORTEST_WATCH_NS;
         if (wants_library)
             options.depth = COLLECT_ALL;
         else if (is_decided(seen))

@@ -1,0 +1,39 @@
+/* Builds the snapshots that recorders would give, of jobs too odd or too many to run. */
+#pragma once
+
+#include "diagnose/diagnose.h"
+
+enum { WORLD }; /* every rank's first context */
+
+/* All ranks are recorded, and outside MPI. */
+struct snapshot *fake_job(int size);
+
+/* Gives the rank a communicator of `count` ranks from `first`, and returns its index there. */
+int fake_comm(struct snapshot *job, int rank, uint64_t id, int first, int count);
+
+/* These two only count in the ledger. The first returns the operation that the send would be. */
+struct record_operation fake_sent(struct snapshot *job, int rank, int comm, int peer, int tag);
+void fake_received(struct snapshot *job, int rank, int comm, int peer, int tag);
+
+struct record_operation fake_receive(int comm, int peer, int tag);
+
+/* Enters a collective step. `root` may be RECORD_NONE. */
+struct record_operation fake_step(struct snapshot *job, int rank, int comm, const char *call, int root);
+
+void fake_pending(struct snapshot *job, int rank, struct record_operation operation, bool awaited);
+
+/* Puts the rank's thread inside a call that two looks have seen, and that has lasted long. */
+void fake_enter(struct snapshot *job, int rank, const char *call, enum record_wait wait);
+
+/* Blocks the rank in the operation's own call. */
+void fake_block(struct snapshot *job, int rank, struct record_operation operation);
+
+/* Gives the rank an entry in one of its library's queues. */
+void fake_listed(struct snapshot *job, int rank, mqs_op_class op_class, int comm, int peer, int tag);
+
+void fake_add_thread(struct snapshot *job, int rank);
+void fake_lose(struct snapshot *job, int rank, enum presence presence);
+
+struct record_process *fake_process(struct snapshot *job, int rank);
+struct record_thread *fake_record(struct snapshot *job, int rank);
+struct thread *fake_thread(struct snapshot *job, int rank);

@@ -1,0 +1,210 @@
+/* Compares the diagnosis with an exhaustive search, in random states of random programs. */
+#include "report/diagnosis.h"
+#include "tests/diagnose/fake_job.h"
+#include "tests/diagnose/random_program.h"
+#include "tests/unit/unit.h"
+
+#include <stdlib.h>
+
+enum { DEFAULT_SEEDS = 20000, SUBSET_ID = 2 };
+
+static const char *call_of(const struct line *line)
+{
+    static const char *const calls[][2] = {
+        [SEND] = { "MPI_Send", "MPI_Isend" },
+        [SSEND] = { "MPI_Ssend", "MPI_Issend" },
+        [BSEND] = { "MPI_Bsend", "MPI_Ibsend" },
+        [RECEIVE] = { "MPI_Recv", "MPI_Irecv" },
+        [PROBE] = { "MPI_Probe" },
+        [BARRIER] = { "MPI_Barrier", "MPI_Ibarrier" },
+        [BCAST] = { "MPI_Bcast", "MPI_Ibcast" },
+        [WAIT_FOR_ALL] = { "MPI_Waitall" },
+        [WAIT_FOR_ANY] = { "MPI_Waitany" },
+        [FINALIZE] = { "MPI_Finalize" },
+    };
+    return calls[line->verb][line->nonblocking];
+}
+
+struct state {
+    struct program program;
+    struct machine machine;
+    unsigned settled; /* a bit for each rank that has been in its call for long */
+};
+
+static void record_line(struct snapshot *job, const struct state *state, int rank, int index)
+{
+    const struct line *line = &state->program.lines[rank][index];
+    const struct request *request = &state->machine.ranks[rank].requests[index];
+    struct record_operation operation = fake_receive(line->comm, line->peer, line->tag);
+    if (is_send(line)) {
+        operation = fake_sent(job, rank, line->comm, line->peer, line->tag);
+        operation.flags = line->verb == SSEND   ? OPERATION_SYNCHRONOUS
+                          : line->verb == BSEND ? OPERATION_BUFFERED
+                                                : 0;
+    } else if (line->verb == BARRIER || line->verb == BCAST) {
+        operation =
+            fake_step(job, rank, line->comm, call_of(line), line->verb == BCAST ? line->peer : RECORD_NONE);
+    } else if (line->verb == PROBE) {
+        operation.kind = OPERATION_PROBE;
+    } else if (request->collected) {
+        fake_received(job, rank, line->comm, request->partner_rank,
+                      state->program.lines[request->partner_rank][request->partner_line].tag);
+    }
+    operation.call = call_of(line);
+    if (!request->collected)
+        fake_pending(job, rank, operation, machine_awaits(&state->program, &state->machine, rank, index));
+}
+
+static void list_library_queues(struct snapshot *job, const struct state *state, int rank)
+{
+    const struct runner *runner = &state->machine.ranks[rank];
+    snapshot_rank(job, rank)->queues.of[mqs_unexpected_messages].entries = queue_entries_new();
+    for (int i = 0; i < runner->unexpected_count; i++) {
+        const struct line *send =
+            &state->program.lines[runner->unexpected[i].rank][runner->unexpected[i].line];
+        fake_listed(job, rank, mqs_unexpected_messages, send->comm, runner->unexpected[i].rank, send->tag);
+    }
+    for (int i = 0; i < MAX_LINES; i++) {
+        const struct line *line = &state->program.lines[rank][i];
+        if (line->verb == RECEIVE && runner->requests[i].stage == POSTED)
+            fake_listed(job, rank, mqs_pending_receives, line->comm, line->peer, line->tag);
+    }
+}
+
+static void record_rank(struct snapshot *job, const struct state *state, int rank)
+{
+    const struct runner *runner = &state->machine.ranks[rank];
+    if (rank < state->program.subset)
+        fake_comm(job, rank, SUBSET_ID, 0, state->program.subset);
+    for (int i = 0; i < MAX_LINES; i++)
+        if (runner->requests[i].stage != UNSTARTED)
+            record_line(job, state, rank, i);
+    if (runner->line == state->program.length[rank])
+        fake_process(job, rank)->phase = PHASE_FINALIZED;
+    if (runner->inside) {
+        const struct line *line = &state->program.lines[rank][runner->line];
+        fake_enter(job, rank, call_of(line),
+                   line->verb == WAIT_FOR_ANY                    ? WAIT_ANY
+                   : line->nonblocking || line->verb == FINALIZE ? WAIT_NONE
+                                                                 : WAIT_ALL);
+        if (!(state->settled >> rank & 1))
+            fake_record(job, rank)->entry_time = snapshot_rank(job, rank)->time;
+    }
+}
+
+static struct snapshot *look(const struct state *state, bool with_library)
+{
+    struct snapshot *job = fake_job(state->program.size);
+    for (int rank = 0; rank < state->program.size; rank++) {
+        record_rank(job, state, rank);
+        if (with_library)
+            list_library_queues(job, state, rank);
+        if (state->machine.ranks[rank].exited)
+            fake_lose(job, rank, GONE);
+    }
+    return job;
+}
+
+/* Makes a random move among those that need no rank but the `allowed` ones. */
+static bool step(GRand *dice, struct state *state, unsigned allowed)
+{
+    g_autoptr(GArray) moves = machine_moves(&state->program, &state->machine);
+    int candidates = 0;
+    FOR_EACH (const struct move, move, moves)
+        if (!(move->ranks & ~allowed) && g_rand_int_range(dice, 0, ++candidates) == 0)
+            state->machine = move->after;
+    return candidates > 0;
+}
+
+/* Time passes for some ranks: they do all that they can among themselves. So do those that have left MPI. */
+static void settle(GRand *dice, struct state *state, unsigned ranks)
+{
+    for (state->settled = ranks;;) {
+        for (int rank = 0; rank < state->program.size; rank++)
+            if (state->machine.ranks[rank].exited ||
+                state->machine.ranks[rank].line == state->program.length[rank])
+                state->settled |= 1U << rank;
+        if (!step(dice, state, state->settled))
+            return;
+    }
+}
+
+/* Also makes both reports, which must cope with every finding. */
+static unsigned claimed_deadlocked(const struct state *state, const struct snapshot *job)
+{
+    SCOPED(diagnosis) *diagnosis = diagnose(job);
+    unsigned ranks = 0;
+    FOR_EACH_RANK (rank, diagnosis->deadlocked)
+        ranks |= 1U << rank;
+    bool is_sane = (ranks != 0) == (diagnosis->verdict == VERDICT_DEADLOCK) && diagnosis->findings->len > 0 &&
+                   g_array_index(diagnosis->findings, struct finding, 0).proven == (ranks != 0);
+    FOR_EACH (const struct finding, finding, diagnosis->findings)
+        is_sane &= finding->culprits->len > 0;
+    if (!is_sane)
+        ck_abort_msg("the findings do not fit the verdict%s", program_text(&state->program, &state->machine));
+    FILE *sink = fopen("/dev/null", "w");
+    report_diagnosis(diagnosis, &(struct report_options){ sink, .json = ranks & 1 });
+    fclose(sink);
+    return ranks;
+}
+
+static int seeds(void)
+{
+    const char *wanted = getenv("MPIWHY_TEST_SEEDS");
+    return wanted ? atoi(wanted) : DEFAULT_SEEDS;
+}
+
+START_TEST(no_rank_that_can_go_on_is_called_deadlocked)
+{
+    int claims = 0;
+    for (int seed = 0; seed < seeds(); seed++) {
+        g_autoptr(GRand) dice = g_rand_new_with_seed(seed);
+        struct state state = { .program = random_program(dice) };
+        for (int steps = g_rand_int_range(dice, 0, 15 * state.program.size); steps > 0; steps--)
+            step(dice, &state, ~0U);
+        settle(dice, &state, g_rand_int(dice));
+        SCOPED(snapshot) *job = look(&state, g_rand_boolean(dice));
+        if (g_rand_int_range(dice, 0, 10) == 0)
+            fake_lose(job, g_rand_int_range(dice, 0, state.program.size), UNREAD);
+        unsigned claimed = claimed_deadlocked(&state, job);
+        claims += claimed != 0;
+        unsigned wrong = claimed ? claimed & machine_ranks_that_can_go_on(&state.program, &state.machine) : 0;
+        if (wrong)
+            ck_abort_msg("seed %d: ranks %#x can go on; settled %#x%s", seed, wrong, state.settled,
+                         program_text(&state.program, &state.machine));
+    }
+    ck_assert_int_gt(claims, seeds() / 10);
+}
+END_TEST
+
+START_TEST(every_rank_of_a_readable_deadlock_is_found)
+{
+    int deadlocks = 0;
+    for (int seed = 0; seed < seeds(); seed++) {
+        g_autoptr(GRand) dice = g_rand_new_with_seed(seed);
+        struct state state = { .program = random_program(dice) };
+        settle(dice, &state, ~0U);
+        unsigned stuck = 0;
+        bool is_readable = true;
+        for (int rank = 0; rank < state.program.size; rank++) {
+            const struct runner *runner = &state.machine.ranks[rank];
+            stuck |= (unsigned)(runner->inside && state.program.lines[rank][runner->line].verb != FINALIZE)
+                     << rank;
+            is_readable &= !runner->exited;
+        }
+        deadlocks += stuck != 0;
+        SCOPED(snapshot) *job = look(&state, true);
+        unsigned claimed = claimed_deadlocked(&state, job);
+        if (is_readable ? claimed != stuck : (claimed & ~stuck) != 0)
+            ck_abort_msg("seed %d: ranks %#x are stuck, not %#x%s", seed, stuck, claimed,
+                         program_text(&state.program, &state.machine));
+    }
+    ck_assert_int_gt(deadlocks, seeds() / 4);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_test(tests, no_rank_that_can_go_on_is_called_deadlocked);
+    tcase_add_test(tests, every_rank_of_a_readable_deadlock_is_found);
+}
