@@ -29,6 +29,7 @@ static const struct abi mpich = {
     .comm_null = 0x04000000,
     .request_null = 0x2c000000,
     .type_null = 0x0c000000,
+    .type_kind_mask = 0x3c000000,
     .group_null = 0x08000000,
     .finished_request = 0x6c000000,
     .finished_request_mask = 0xfc000000,
@@ -98,9 +99,16 @@ static void find_open_mpi_handles(void *library)
         abi.reductions[i] = open_mpi_global(library, "ompi_mpi_op_", reductions[i]);
 }
 
+/* A library that translates to another ABI has the marks of that one among its dependencies. */
+static void *own_symbol(void *library, const char *name)
+{
+    void *address = lookup_in(library, name);
+    return lookup_base_of(address) == lookup_base_of(lookup_in(library, "PMPI_Init")) ? address : NULL;
+}
+
 static bool has_standard_abi(void *library)
 {
-    int (*get_version)(int *, int *) = lookup_in(library, "PMPI_Abi_get_version");
+    int (*get_version)(int *, int *) = own_symbol(library, "PMPI_Abi_get_version");
     int major = 0, minor = 0;
     return get_version && get_version(&major, &minor) == MPI_SUCCEEDED && major == 1;
 }
@@ -108,11 +116,11 @@ static bool has_standard_abi(void *library)
 static bool choose_abi(void *library)
 {
     /* MPICH's mpi.h defines MPI_DUP_FN as this symbol, so its whole family exports it. */
-    if (lookup_in(library, "MPIR_Dup_fn")) {
+    if (own_symbol(library, "MPIR_Dup_fn")) {
         abi = mpich;
     } else if (has_standard_abi(library)) {
         abi = standard;
-    } else if (lookup_in(library, "ompi_mpi_comm_world")) {
+    } else if (own_symbol(library, "ompi_mpi_comm_world")) {
         abi = open_mpi;
         find_open_mpi_handles(library);
     }
@@ -130,21 +138,25 @@ static bool find_queries(void *library)
 #undef FIND
 }
 
-static _Atomic enum { UNDECIDED, KNOWN, UNKNOWN } verdict;
+static const void *_Atomic first_init;
+static const void *_Atomic known_init;
 
 static void detect(void)
 {
-    void *library = lookup_library_of(lookup_next("PMPI_Init"));
-    bool known = library && choose_abi(library) && find_queries(library);
-    if (!known)
+    void *library = lookup_library_of(first_init);
+    if (library && choose_abi(library) && find_queries(library))
+        known_init = first_init;
+    else
         state_set_flag(PROCESS_UNKNOWN_ABI);
-    verdict = known ? KNOWN : UNKNOWN;
 }
 
-bool abi_detect(void)
+bool abi_is_known(const void *mpi_init)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (verdict == UNDECIDED)
+    if (mpi_init && !known_init) {
+        const void *none = NULL;
+        atomic_compare_exchange_strong(&first_init, &none, mpi_init);
         pthread_once(&once, detect);
-    return verdict == KNOWN;
+    }
+    return mpi_init && mpi_init == known_init;
 }

@@ -20,6 +20,7 @@ struct abi {
     int lock_exclusive, mode_nocheck;
     word comm_world, comm_self, comm_null, request_null, type_null, group_null;
     word finished_request, finished_request_mask; /* handles that stand for an operation already over */
+    word type_kind_mask; /* bits that every datatype's handle shares with type_null */
     word reductions[PREDEFINED_REDUCTIONS];
 };
 
@@ -46,8 +47,9 @@ struct queries {
 extern struct abi abi;
 extern struct queries mpi;
 
-/* Fills both on the first call. False for a library that we do not know. */
-bool abi_detect(void);
+/* Fills both from the first MPI that it is asked about, which is the one that defines `mpi_init`. False
+ * for any other MPI, for NULL, and for an ABI that we do not know. */
+bool abi_is_known(const void *mpi_init);
 
 static inline word abi_handle(word argument)
 {

@@ -1,5 +1,7 @@
 #include "mpir/recorder/datatypes.h"
 
+#include "mpir/recorder/groups.h"
+
 static _Atomic uint64_t generation = 1;
 
 void datatypes_forget(void)
@@ -19,10 +21,16 @@ static struct known_type ask_mpi(word type)
     return known;
 }
 
+/* A mistake must fail in the program's own call, under that call's error handler. */
+static bool can_ask_about(word type)
+{
+    return type && type != abi.type_null && !((type ^ abi.type_null) & abi.type_kind_mask) &&
+           groups_have_world();
+}
+
 struct message_size datatypes_measure(const struct call *call, int64_t count, word type)
 {
-    /* A bad type must fail in the program's own call, under that call's error handler. */
-    if (count <= 0 || !type || type == abi.type_null)
+    if (count <= 0 || !can_ask_about(type))
         return (struct message_size){ .bytes = count == 0 ? 0 : -1 };
     struct known_type *known = &call->thread->types[(type * 0x9e3779b97f4a7c15U >> 32) % KNOWN_TYPES];
     if (known->handle != type || known->generation != generation)

@@ -1,17 +1,20 @@
 /* Programs that find MPI by dlopen and dlsym, as Julia and ctypes do, would bypass a plain preload. */
 #include "mpir/recorder/lookup.h"
 #include "mpir/recorder/trampoline.h"
+#include "mpir/recorder/weak.h"
 
 #include <dlfcn.h>
-#include <stdbool.h>
 #include <stdio.h>
 
-/* Sanitizers call dlsym before their own strncmp works. */
-static bool has_prefix(const char *text, const char *prefix)
+enum { MAX_NAME_BYTES = 64 };
+
+/* Another preload may wrap dlsym too. */
+static dlsym_function *next_dlsym(void)
 {
-    while (*prefix && *text == *prefix)
-        text++, prefix++;
-    return *prefix == '\0';
+    static dlsym_function *_Atomic next;
+    if (!next)
+        next = (dlsym_function *)lookup_in(RTLD_NEXT, "dlsym");
+    return next;
 }
 
 static void *our_definition(const char *name)
@@ -22,36 +25,57 @@ static void *our_definition(const char *name)
     return self ? lookup_in(self, name) : NULL;
 }
 
-/* The program asked for the library's own function, so the stand-in is our PMPI_ wrapper: our MPI_ one
- * would lead through a profiler, which may be the very one that is asking. */
-static void *stand_in_for(const char *name, void *found)
+static const char *pmpi_name(const char *name, char ret[MAX_NAME_BYTES])
 {
-    char twin[64];
-    snprintf(twin, sizeof twin, "P%s", name[0] == 'P' ? name + 1 : name);
-    void *wrapper = our_definition(twin);
-    return wrapper && lookup_base_of(lookup_next(twin)) == lookup_base_of(found) ? wrapper : found;
+    snprintf(ret, MAX_NAME_BYTES, "P%s", name + (name[0] == 'P'));
+    return ret;
 }
 
-static void *find_wrapped(void *handle, const char *name)
+/* Whoever asks for the library's own function gets our PMPI_ wrapper: our MPI_ one would lead through a
+ * profiler, which may be the very one that is asking. */
+static void *find_stand_in(void *handle, const char *name)
 {
-    void *found = lookup_in(handle, name);
-    if (found && found != our_definition(name))
-        return stand_in_for(name, found);
-    if (found && lookup_next(name))
-        return found;
-    /* This MPI lacks the function. Fail for real, so that dlerror tells why. */
-    return lookup_real_dlsym()(found ? RTLD_NEXT : handle, name);
+    (void)handle;
+    char twin[MAX_NAME_BYTES];
+    return our_definition(pmpi_name(name, twin));
+}
+
+static bool is_what_stand_in_calls(const void *found, const char *name)
+{
+    char twin[MAX_NAME_BYTES];
+    return found && our_definition(pmpi_name(name, twin)) &&
+           lookup_base_of(found) == lookup_base_of(lookup_next(twin));
+}
+
+/* A real lookup, so that dlerror tells why. */
+static void *find_beyond_us(void *handle, const char *name)
+{
+    (void)handle;
+    void *volatile found = lookup_real_dlsym()(RTLD_NEXT, name); /* a tail call would move RTLD_NEXT */
+    return found;
 }
 
 /* The real dlsym looks at its return address for RTLD_NEXT and RTLD_DEFAULT, so it must be jumped to. */
-__attribute__((used)) dlsym_function *route_dlsym(void *handle, const char *name)
+__attribute__((used)) dlsym_function *route_dlsym(void *handle, const char *name, const void *caller)
 {
-    bool of_mpi = has_prefix(name, "MPI_") || has_prefix(name, "PMPI_") || has_prefix(name, "mpi_");
-    return of_mpi && handle != RTLD_NEXT && our_definition(name) ? find_wrapped : lookup_real_dlsym();
+    weak_references_restore(); /* a library that was opened is entered by way of dlsym */
+    if (!lookup_is_mpi_name(name) || !our_definition(name))
+        return next_dlsym();
+    /* A profiler behind us may go from its Fortran wrapper straight to the function that it looked up. */
+    const void *found = handle == RTLD_NEXT ? lookup_after(caller, name) : lookup_in(handle, name);
+    if (!lookup_is_ours(found))
+        return is_what_stand_in_calls(found, name) ? find_stand_in : next_dlsym();
+    /* Nobody may find a wrapper for a function that they could not have found without us. */
+    bool in_callers_scope = (handle == RTLD_DEFAULT || handle == RTLD_NEXT) && lookup_near(caller, name);
+    return in_callers_scope || lookup_in(RTLD_NEXT, name) ? next_dlsym() : find_beyond_us;
 }
 
+// clang-format off
 __asm__(".pushsection .text\n"
         ".globl dlsym\n"
         ".type dlsym, @function\n"
-        "dlsym:\n" TRAMPOLINE_BODY(route_dlsym) ".size dlsym, . - dlsym\n"
-                                                ".popsection\n");
+        "dlsym:\n"
+        TRAMPOLINE_BODY(route_dlsym)
+        ".size dlsym, . - dlsym\n"
+        ".popsection\n");
+// clang-format on

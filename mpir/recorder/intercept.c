@@ -1,54 +1,40 @@
 #include "mpir/recorder/intercept.h"
 
+#include "mpir/recorder/fortran.h"
 #include "mpir/recorder/lookup.h"
 #include "mpir/recorder/threads.h"
-
-#include <stdio.h>
-#include <unistd.h>
-
-enum { EXIT_UNDEFINED_SYMBOL = 127 };
-
-THREAD_LOCAL uint64_t intercept_fortran_site;
 
 /* The innermost recorded call that this thread is in. */
 static THREAD_LOCAL struct nesting {
     const struct call_spec *spec;
+    const void *next;
     uintptr_t stack_mark;
 } inside;
 
-void *intercept_find_next(const char *name)
+/* A callback that ends in a tail call seems to call from MPI's library, so that one does not count. */
+static bool comes_from_profiler_behind_us(const struct route *route, const void *caller)
 {
-    void *next = lookup_next(name);
-    if (!next) {
-        dprintf(STDERR_FILENO, "mpiwhy: the program called %s, which no loaded MPI library defines\n", name);
-        _exit(EXIT_UNDEFINED_SYMBOL);
-    }
-    return next;
+    const void *library = lookup_base_of(caller);
+    return library == lookup_base_of(inside.next) && library != lookup_base_of(route->mpi_init);
 }
 
-__attribute__((noinline)) static void bind_entry(struct entry *entry)
+/* Within a call, MPI uses the PMPI_ names, and the program's callbacks use the MPI_ ones. MPI's file layer
+ * and profilers use both. */
+static bool is_from_callback(const struct entry *entry, const struct route *route, const void *caller,
+                             bool from_fortran)
 {
-    char name[64];
-    snprintf(name, sizeof name, "%s%s", entry->is_pmpi ? "P" : "", entry->spec->name);
-    entry->next = intercept_find_next(name);
-}
-
-/* Within a call, MPI and profilers use the PMPI_ names, and the program's callbacks use the MPI_ ones.
- * Only MPI's file layer uses both. */
-static bool is_programs_own(const struct entry *entry, bool from_fortran)
-{
-    return !inside.spec || (!(inside.spec->traits & FILE_IO) && (from_fortran || !entry->is_pmpi));
+    if (inside.spec->traits & FILE_IO)
+        return false;
+    return from_fortran || (!entry->is_pmpi && !comes_from_profiler_behind_us(route, caller));
 }
 
 int intercept(struct entry *entry, word *arguments, void *return_address)
 {
-    if (!entry->next)
-        bind_entry(entry);
-    uint64_t fortran_site = intercept_fortran_site;
-    intercept_fortran_site = 0;
+    struct route route = route_of(&entry->symbol, return_address);
+    uint64_t fortran_site = fortran_site_of(entry->spec->family);
     struct call call = { .spec = entry->spec,
                          .arguments = arguments,
-                         .next = entry->next,
+                         .next = route.next,
                          .site = fortran_site ? fortran_site : (uint64_t)return_address };
 
     /* An exception or a longjmp has left the call that we thought the thread was in. */
@@ -57,7 +43,8 @@ int intercept(struct entry *entry, word *arguments, void *return_address)
         state_set_flag(PROCESS_LOST_TRACK);
         threads_leave_call();
     }
-    if (!is_programs_own(entry, fortran_site != 0) || !abi_detect())
+    bool is_programs_own = !inside.spec || is_from_callback(entry, &route, return_address, fortran_site != 0);
+    if (!is_programs_own || !abi_is_known(route.mpi_init))
         return call_next(&call);
     /* A signal handler that interrupts us must not wait for our lock. */
     call.thread = state_locked_by_caller() ? NULL : threads_current();
@@ -65,10 +52,12 @@ int intercept(struct entry *entry, word *arguments, void *return_address)
         state_set_flag(PROCESS_LOST_TRACK);
         return call_next(&call);
     }
+    if (!fortran_site && profiler_holds(route.profiler, return_address))
+        call.site = (uint64_t)profiler_caller(route.profiler, return_address);
     if (!call_is(&call, POLLS))
         call_stop_waiting(&call);
     struct nesting outer = inside;
-    inside = (struct nesting){ call.spec, (uintptr_t)&call };
+    inside = (struct nesting){ call.spec, call.next, (uintptr_t)&call };
     int result = call.spec->handler(&call);
     inside = outer;
     return result;

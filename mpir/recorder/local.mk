@@ -16,6 +16,7 @@ libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/datatypes.h \
 	mpir/recorder/dlsym.c \
 	mpir/recorder/fortran.c \
+	mpir/recorder/fortran.h \
 	mpir/recorder/groups.c \
 	mpir/recorder/groups.h \
 	mpir/recorder/handlers/collectives.c \
@@ -35,14 +36,20 @@ libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/lookup.h \
 	mpir/recorder/operations.c \
 	mpir/recorder/operations.h \
+	mpir/recorder/profiler.c \
+	mpir/recorder/profiler.h \
 	mpir/recorder/requests.c \
 	mpir/recorder/requests.h \
+	mpir/recorder/routes.c \
+	mpir/recorder/routes.h \
 	mpir/recorder/state.c \
 	mpir/recorder/state.h \
 	mpir/recorder/threads.c \
 	mpir/recorder/threads.h \
 	mpir/recorder/traits.h \
 	mpir/recorder/trampoline.h \
+	mpir/recorder/weak.c \
+	mpir/recorder/weak.h \
 	mpir/recorder/wrappers.c
 
 BUILT_SOURCES += mpir/recorder/fortran_names.inc

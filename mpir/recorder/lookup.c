@@ -38,41 +38,90 @@ void *lookup_library_of(const void *address)
     return address && dladdr(address, &info) ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
 }
 
+bool lookup_is_ours(const void *address)
+{
+    return lookup_base_of(address) == lookup_base_of(lookup_is_ours);
+}
+
+/* Sanitizers call dlsym before their own strncmp works. */
+static bool has_prefix(const char *text, const char *prefix)
+{
+    while (*prefix && *text == *prefix)
+        text++, prefix++;
+    return *prefix == '\0';
+}
+
+bool lookup_is_mpi_name(const char *name)
+{
+    return has_prefix(name, "MPI_") || has_prefix(name, "PMPI_") || has_prefix(name, "mpi_");
+}
+
+static void *lookup_in_file(const char *path, const char *name)
+{
+    void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+    if (!library) {
+        dlerror();
+        return NULL;
+    }
+    void *address = lookup_in(library, name);
+    dlclose(library);
+    return address;
+}
+
+static void *unless_ours(void *address)
+{
+    return lookup_is_ours(address) ? NULL : address;
+}
+
+void *lookup_near(const void *address, const char *name)
+{
+    Dl_info info;
+    return dladdr(address, &info) ? unless_ours(lookup_in_file(info.dli_fname, name)) : NULL;
+}
+
 struct nth_library {
     size_t skip;
+    const void *base;
     char path[PATH_MAX];
 };
 
-static int copy_nth_path(struct dl_phdr_info *library, size_t size, void *data)
+static int describe_nth(struct dl_phdr_info *library, size_t size, void *data)
 {
     (void)size;
     struct nth_library *nth = data;
     if (nth->skip-- > 0)
         return 0;
+    nth->base = (const void *)library->dlpi_addr;
     snprintf(nth->path, sizeof nth->path, "%s", library->dlpi_name);
     return 1;
 }
 
 /* dlopen within dl_iterate_phdr can deadlock against another thread, so fetch one path at a time. */
-static void *search_loaded_libraries(const char *name)
+static bool fetch_library(size_t index, struct nth_library *ret)
 {
-    const void *ours = lookup_base_of(search_loaded_libraries);
-    struct nth_library nth;
-    for (size_t index = 1; nth.skip = index, dl_iterate_phdr(copy_nth_path, &nth); index++) {
-        void *library = dlopen(nth.path, RTLD_LAZY | RTLD_NOLOAD);
-        if (!library)
-            continue;
-        void *address = lookup_in(library, name);
-        dlclose(library);
-        if (address && lookup_base_of(address) != ours)
-            return address;
-    }
-    dlerror();
-    return NULL;
+    ret->skip = index;
+    return dl_iterate_phdr(describe_nth, ret);
 }
 
 void *lookup_next(const char *name)
 {
-    void *address = lookup_in(RTLD_NEXT, name);
-    return address ? address : search_loaded_libraries(name);
+    void *found = lookup_in(RTLD_NEXT, name);
+    struct nth_library library;
+    for (size_t index = 1; !found && fetch_library(index, &library); index++)
+        found = unless_ours(lookup_in_file(library.path, name));
+    return found;
+}
+
+void *lookup_after(const void *address, const char *name)
+{
+    const void *start = lookup_base_of(address);
+    bool passed = false;
+    struct nth_library library;
+    for (size_t index = 0; fetch_library(index, &library); index++) {
+        void *found = passed ? lookup_in_file(library.path, name) : NULL;
+        if (found && lookup_base_of(found) == library.base)
+            return found;
+        passed |= library.base == start;
+    }
+    return NULL;
 }

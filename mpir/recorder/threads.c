@@ -13,6 +13,7 @@ static pthread_key_t exit_hook;
 static void retire(void *record)
 {
     struct thread *thread = record;
+    state_expect_threads(); /* the program does not order a thread's end with the calls of others */
     state_begin_update();
     for (size_t i = 0; i < POLLED_PROBES; i++)
         operations_discard(thread->polled_probes[i]);

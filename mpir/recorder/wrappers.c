@@ -33,7 +33,7 @@
 #define WRAPPER(symbol, spec, is_pmpi, ...) \
     EXPORTED int symbol(EACH(PARAMETER, __VA_ARGS__)) \
     { \
-        static struct entry entry = { &(spec), is_pmpi, NULL }; \
+        static struct entry entry = { &(spec), is_pmpi, { .name = #symbol } }; \
         word arguments[MAX_ARITY + 1] = { 0, EACH(ARGUMENT, __VA_ARGS__) }; \
         return intercept(&entry, arguments, __builtin_return_address(0)); \
     }

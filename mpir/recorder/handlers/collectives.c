@@ -27,12 +27,13 @@ struct operation *collective_new(const struct call *call, struct context *contex
     struct operation *step = operation_new(call, OPERATION_COLLECTIVE, context);
     if (!step || !context)
         return step;
-    /* The two sides of an intercommunicator name the root differently, and need not agree on sizes. */
+    /* The two sides of an intercommunicator name the root differently, need not agree on sizes, and need
+     * not wait for their own side. */
     bool inter = context->row.remote_size > 0;
     int32_t root = HAS(call, root) && !inter && INT(call, root) >= 0 ? INT(call, root) : RECORD_NONE;
     step->row.peer = root;
     step->row.bytes = bytes;
-    step->row.flags = needs_of(call, root == context->row.local_rank, root != RECORD_NONE, bytes);
+    step->row.flags = inter ? 0 : needs_of(call, root == context->row.local_rank, root != RECORD_NONE, bytes);
     step->may_fail = call_is(call, FILE_IO);
     step->step = (struct record_step){
         .root = root,

@@ -3,6 +3,7 @@
 #include "mpir/recorder/contexts.h"
 #include "mpir/recorder/handlers/handlers.h"
 #include "mpir/recorder/handlers/perform.h"
+#include "mpir/recorder/lookup.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -26,6 +27,13 @@ static void welcome_debuggers(void)
         snprintf(MPIR_dll_name, sizeof MPIR_dll_name, "%.*s/" QUEUE_LIBRARY, (int)(strrchr(path, '/') - path),
                  path);
     free(path);
+}
+
+/* A debugger may come before MPI_Init, or a rank may hang on its way there. */
+__attribute__((constructor)) static void welcome_debuggers_if_linked_to_mpi(void)
+{
+    if (lookup_in(RTLD_NEXT, "PMPI_Init"))
+        welcome_debuggers();
 }
 
 /* A rank that has both a world and sessions starts with the first of them and ends with the last. */

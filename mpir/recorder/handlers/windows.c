@@ -176,7 +176,10 @@ int on_win_post(struct call *call)
 
 int on_win_start(struct call *call)
 {
-    int result = forward_in_epochs(call, open_group_epochs(call, TAG_POSTED), STARTED);
+    struct context *win = open_group_epochs(call, TAG_POSTED);
+    int result = forward_in_epochs(call, win, STARTED);
+    if (result != MPI_SUCCEEDED)
+        close_epochs(call, win, STARTED, result);
     state_end_update();
     return result;
 }
