@@ -172,6 +172,15 @@ static bool some_finalizing(const struct scene *scene, const rankset *ranks)
     return false;
 }
 
+/* Of unknown sizes, only a barrier's and a constructor's are surely small. */
+static bool moves_little(const struct record_operation *operation)
+{
+    if (operation->bytes >= 0)
+        return operation->bytes <= LARGE_BYTES;
+    return (operation->flags & OPERATION_NEEDS_ALL) ||
+           g_strcmp0(operation->call, "MPI_Intercomm_create") == 0;
+}
+
 void gathering_judge(struct scene *scene, struct need *need, const struct record_operation *operation)
 {
     struct gathering *gathering = need->gathering =
@@ -180,7 +189,7 @@ void gathering_judge(struct scene *scene, struct need *need, const struct record
     need->kind = NEED_MEMBERS;
     need->awaited = gathering_awaited_by(gathering, need->rank);
     bool lacks_someone = need->awaited->len > 0;
-    bool is_small = need->bytes < 0 ? operation->flags & OPERATION_NEEDS_ALL : need->bytes <= LARGE_BYTES;
+    bool is_small = moves_little(operation);
     if (!lacks_someone)
         need->awaited = gathering->members;
     need->releasers = indispensable(scene, need, operation->flags);

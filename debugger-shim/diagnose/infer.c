@@ -98,10 +98,10 @@ static void add_collective(struct scene *scene, int i, const struct wait *wait, 
     const struct queue_entry *entry = internal_entry(rank);
     if (!entry && !is_sure)
         return;
-    struct need need = { NEED_MEMBERS,        DOUBTFUL,   i, is_sure ? wait->call : NULL,
-                         .peer = RECORD_NONE, .bytes = -1 };
+    struct need need = { NEED_MEMBERS, DOUBTFUL, i, is_sure ? wait->call : NULL, .bytes = -1 };
     need.comm_id = entry ? entry->comm_id : find_world(rank) ? find_world(rank)->id : (uint64_t)rank->world;
     need.comm_name = entry ? entry->comm_name : NULL;
+    need.peer = entry ? entry->peer : RECORD_NONE;
     g_array_append_val(wait->needs, need);
 }
 
@@ -179,6 +179,10 @@ void infer_gatherings(struct scene *scene)
                 /* While some are absent, others in a different call may simply have run ahead. */
                 const rankset *absent = need->gathering->absent;
                 need->awaited = absent->len > 0 ? absent : gathering_awaited_by(need->gathering, rank);
+                /* An intercommunicator lists only its own side. */
+                if (need->awaited->len == 0 && need->peer >= 0 &&
+                    !rankset_has(need->gathering->members, need->peer))
+                    need->awaited = scene_one(scene, need->peer);
                 if (need->awaited->len == 0) {
                     need->outlook = UNDER_WAY;
                     need->awaited = need->gathering->members;

@@ -260,6 +260,13 @@ static struct story inside_mpi(struct teller *teller, const struct finding *find
     if (is_stopped(teller, stuck))
         return (struct story){ say(teller, "%s stopped in %s", subject, say_calls(teller, stuck)),
                                resume_help };
+    if (!rank_is_recorded(snapshot_rank(teller->scene->snapshot, rankset_first(stuck))))
+        return (struct story){
+            say(teller, "%s still in %s, and no partner seems to be missing", subject,
+                say_calls(teller, stuck)),
+            "check that all give the same root and sizes, which `mpiwhy run` can show; if they do, suspect "
+            "the MPI library or the network",
+        };
     return (struct story){
         say(teller, "%s still in %s, although no partner is missing", subject, say_calls(teller, stuck)),
         "a large transfer or a slow disk may only need time; otherwise suspect the MPI library or the "

@@ -1,0 +1,88 @@
+"""The programs in tests/hangs get the diagnosis that their labels give, and no healthy one is called deadlocked."""
+
+import json
+
+import pytest
+
+import harness
+from labelled import command_for, labels_of
+
+HANGS = harness.SOURCE / "tests/hangs"
+LABELS = {source.stem: labels_of(source) for source in sorted(HANGS.glob("*.c"))}
+CROSSES_WORLDS = "spawn_child_never_reports"
+
+# One of each cause that stacks and the library's queues can tell.
+UNPREPARED = ["wrong_tag", "send_on_wrong_communicator", "recv_from_wrong_peer", "error_path_collective_mismatch",
+              "allreduce_skipped_by_one_rank", "rank_finalizes_on_error", "outside_mpi_infinite_loop",
+              "waitall_halo_skipped", "head_to_head_large_send"]
+
+
+def cases(names):
+    return pytest.mark.parametrize("name, mpi", [
+        pytest.param(name, mpi, id=f"{name}-{mpi.name}") for name in names for mpi in harness.DEBIAN_MPIS
+        if LABELS[name].get("only", mpi.name) == mpi.name])
+
+
+@pytest.fixture
+def launch(build, start):
+    def launch(name, mpi, prepared=True):
+        source = HANGS / f"{name}.c"
+        return start(command_for(mpi, source, build(mpi, source)), prepared)
+    return launch
+
+
+def look(job):
+    """A job that has no ranks yet, or none any more, gives no report."""
+    done = harness.mpiwhy("--json", job.pid)
+    assert done.returncode in (0, 1, 2), done.stderr
+    return json.loads(done.stdout) if done.stdout else {"verdict": None, "findings": []}
+
+
+def fits(report, labels):
+    causes = [cause.strip() for cause in labels["cause"].split("|")]
+    culprits = [list(map(int, ranks.split())) for ranks in labels["culprits"].split("|")]
+    first, *others = report["findings"] or [{}]
+    return (report["verdict"] == labels["verdict"] and first.get("cause") in causes and first["culprits"] in culprits
+            and [finding["cause"] for finding in others] == labels.get("also", "").split())
+
+
+def assert_diagnosed(job, labels):
+    """On its way to the hang a job may run or stall, but `deadlock` must be right the first time."""
+    def diagnosed():
+        report = look(job)
+        print(report)
+        assert job.process.poll() is None, job.output()
+        assert report["verdict"] != "deadlock" or fits(report, labels) or "also" in labels
+        return fits(report, labels)
+    harness.wait_until(diagnosed, "the labelled diagnosis")
+
+
+@cases(name for name, labels in LABELS.items() if labels["verdict"] != "finishes" and name != CROSSES_WORLDS)
+def test_hung_program(name, mpi, launch):
+    assert_diagnosed(launch(name, mpi), LABELS[name])
+
+
+@cases(UNPREPARED)
+def test_hung_program_without_the_recorder(name, mpi, launch, build):
+    assert harness.mpiwhy("learn", build(mpi, HANGS / f"{name}.c")).returncode == 0
+    assert_diagnosed(launch(name, mpi, prepared=False), LABELS[name] | {"verdict": "stalled"})
+
+
+@cases([CROSSES_WORLDS])
+def test_a_wait_for_another_world_is_unknown(name, mpi, launch):
+    assert_diagnosed(launch(name, mpi), {"verdict": "unknown", "cause": "unreadable", "culprits": "0"}
+                     | {"also": "unreadable unreadable"})
+
+
+@cases(name for name, labels in LABELS.items() if labels["verdict"] == "finishes")
+def test_healthy_program(name, mpi, launch):
+    job = launch(name, mpi)
+    verdicts = set()
+
+    def ended():
+        verdicts.add(look(job)["verdict"])
+        assert "deadlock" not in verdicts
+        return job.process.poll() is not None
+    harness.wait_until(ended, "the job to end")
+    assert job.wait() == 0, job.output()
+    assert verdicts & ({"running"} if "busy" in LABELS[name] else {"running", "stalled"})
