@@ -14,13 +14,18 @@ const char *const key_anchors[] = { "ucp_tag_recv_nb", MPI_ANCHOR, "mca_pml_ob1_
 static const char *const settings[] = { "UCX_*", "MPIR_CVAR_*", "MPICH_*", OMPI_PML_SETTING "*", NULL };
 
 /* These change no layout. They differ between ranks, act only at build time, or would have the learner
- * wait, miss a protocol, take the job's ports or write over its files. */
-static const char *const irrelevant[] = {
-    "*_HOSTNAME=*",  "*_PORT_RANGE=*",      "*DEBUG_HOLD=*", "UCX_LOG_*",         "UCX_STATS_*",
-    "UCX_PROFILE_*", "UCX_MEMTRACK_*",      "UCX_VFS_*",     "UCX_RNDV_THRESH=*", "*_EAGER_MAX_MSG_SIZE=*",
-    "*_VCIS=*",      "UCX_HANDLE_ERRORS=*", "MPICH_DBG*",    "MPICH_[CF][C79]*",  "MPICH_CXX*",
-    "UCX_TLS=*",     "UCX_NET_DEVICES=*",   "UCX_MEM_*",     "*_IFACE=*",         NULL
-};
+ * wait, miss a protocol or a path, take the job's ports or write over its files. */
+static const char *const irrelevant[] = { "*_HOSTNAME=*",      "*_PORT_RANGE=*",
+                                          "*DEBUG_HOLD=*",     "UCX_LOG_*",
+                                          "UCX_STATS_*",       "UCX_PROFILE_*",
+                                          "UCX_MEMTRACK_*",    "UCX_VFS_*",
+                                          "UCX_RNDV_THRESH=*", "*_EAGER_MAX_MSG_SIZE=*",
+                                          "*_VCIS=*",          "UCX_HANDLE_ERRORS=*",
+                                          "MPICH_DBG*",        "MPICH_[CF][C79]*",
+                                          "MPICH_CXX*",        "UCX_TLS=*",
+                                          "UCX_NET_DEVICES=*", "UCX_MEM_*",
+                                          "*_IFACE=*",         "MPI*_NO*LOCAL=*",
+                                          "MPI*_CLIQUES=*",    NULL };
 
 static bool matches_any(const char *const *patterns, const char *variable)
 {

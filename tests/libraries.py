@@ -17,10 +17,15 @@ class Sends(enum.Enum):
     ORDERED = enum.auto()
     UNORDERED = enum.auto()
     NONBLOCKING = enum.auto()  # and synchronous ones
-    NONE = enum.auto()
+    ON_COMM_SELF = enum.auto()
+    TO_OTHER_NODES = enum.auto()  # and on MPI_COMM_SELF
 
-    def keeps(self, entry):
-        return self != Sends.NONE and (self != Sends.NONBLOCKING or entry.verb != "send")
+    def keeps(self, rank, entry):
+        if self == Sends.TO_OTHER_NODES:
+            return entry.peer != rank or entry.comm == "MPI_COMM_SELF"
+        if self == Sends.ON_COMM_SELF:
+            return entry.comm == "MPI_COMM_SELF"
+        return self != Sends.NONBLOCKING or entry.verb != "send"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,8 +40,11 @@ class Library:
         return "-".join([self.mpi.name, *(f"{name}={value}" for name, value in self.settings.items())])
 
     def source_of(self, entry):
-        """ch4 keeps the messages of a communicator of one rank from UCX."""
-        return "ch4" if self.mpi is harness.MPICH and entry.comm == "MPI_COMM_SELF" else self.source
+        """ch4 keeps a communicator of one rank from UCX, and any source too if it has shared memory."""
+        if self.sends == Sends.TO_OTHER_NODES and entry.peer is None:
+            return "ch4"
+        ch4_over_ucx = self.source == "ucx" and "mpich" in self.mpi.name
+        return "ch4" if ch4_over_ucx and entry.comm == "MPI_COMM_SELF" else self.source
 
     def play(self, play_script, script, prepared=False, **env):
         """Starts a job, and returns a function that reads its ranks' queues with some options."""
@@ -53,7 +61,7 @@ class Library:
 learned = set()
 DEBUG_PREFIX = os.environ.get("MPIWHY_TEST_DEBUG_MPICH")
 MPICH = Library(harness.MPICH, "ucx", Sends.UNORDERED)
-MPICH5 = Library(harness.MPICH5, "ch4", Sends.NONE)
+MPICH5 = Library(harness.MPICH5, "ch4", Sends.ON_COMM_SELF)
 MPICH_CH3 = Library(harness.MPICH_CH3, "ch3", Sends.UNORDERED)
 MPICH_DEBUG = Library(harness.Mpi("mpich-debug", f"{DEBUG_PREFIX}/bin/{{}}", lib=f"{DEBUG_PREFIX}/lib"),
                       "ch3", Sends.UNORDERED, has_dwarf=True)
@@ -67,6 +75,10 @@ ALL = [
     Library(harness.over_ucx(harness.OPENMPI), "ucx", Sends.NONBLOCKING),
     Library(harness.OPENMPI5, "ob1", Sends.ORDERED),
     Library(harness.over_ucx(harness.OPENMPI5), "ucx", Sends.NONBLOCKING),
+]
+VARIANTS = [
+    dataclasses.replace(MPICH, settings={"UCX_PROTO_ENABLE": "y"}),
+    dataclasses.replace(MPICH5, source="ucx", sends=Sends.TO_OTHER_NODES, settings={"MPIR_CVAR_NOLOCAL": "1"}),
 ]
 
 

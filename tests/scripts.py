@@ -8,6 +8,7 @@ WORLD = "MPI_COMM_WORLD"
 ANY = None
 EAGER_BYTES = 512  # no MPI's default eager limit is lower
 HUGE = 1 << 20  # and none is as high
+SEVERAL_FRAGMENTS = 20000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,10 +39,10 @@ class Script:
         self.expected[rank]["receives"].append(Entry(comm, peer, tag, size, verb))
 
     def send(self, rank, comm, peer, tag, size, verb="send"):
-        """A message that nothing receives. Only a small standard send completes."""
+        """A message that nothing receives. Only a small standard or buffered send completes."""
         self.step(rank, verb, comm, peer, tag, size)
         self.expected[peer]["unexpected"].append(Entry(comm, rank, tag, size, verb))
-        if verb != "send" or size > EAGER_BYTES:
+        if verb not in ("send", "bsend") or size > EAGER_BYTES:
             self.expected[rank]["sends"].append(Entry(comm, peer, tag, size, verb))
         self.last_sent[rank, comm, peer] = tag
 
@@ -94,6 +95,24 @@ def every_kind():
     script.send(2, "bridge", 1, 32, 40, "issend")
 
     script.step(0, "ibarrier", "rotated")
+    return script.settle()
+
+
+def rare_kinds():
+    script = Script()
+    # MPICH keeps all but its first few communicators in another place.
+    for number in range(12):
+        for rank in range(RANKS):
+            script.step(rank, "dup", "rotated", tag=number)
+    script.receive(0, "copy11", 1, 50, 40, "strided_recv")
+    script.send(0, "copy11", 2, 51, SEVERAL_FRAGMENTS, "issend")
+    script.send(0, WORLD, 2, 52, 8, "bsend")
+    script.send(0, WORLD, 2, 53, 16, "unreadable")
+    script.send(1, WORLD, 1, 54, 8, "issend")
+    script.send(1, "MPI_COMM_SELF", 1, 55, 12, "issend")
+    # A matched probe takes its message off the queue.
+    script.step(1, "send", WORLD, 0, 56, 8)
+    script.step(0, "mprobe", WORLD, 1, 56)
     return script.settle()
 
 

@@ -21,9 +21,11 @@ class Memory:
     def __init__(self, pid, layout):
         self.file = open(f"/proc/{pid}/mem", "r+b", buffering=0)
         self.__dict__ |= {name: int(value) for name, value in re.findall(r"(?m)^([A-Z]\w+) (-?\d+)", layout)}
-        base, library = re.search(r"(?m)^(\w+)-.* (\S+/libmpi(?:ch)?\.so\S*)", Path(f"/proc/{pid}/maps").read_text()).groups()
-        symbols = subprocess.run(["nm", "-D", library], capture_output=True, text=True, check=True).stdout
-        self.anchor = int(base, 16) + int(re.search(r"(\w+) . PMPI_Get_library_version\n", symbols)[1], 16)
+        maps = Path(f"/proc/{pid}/maps").read_text()
+        base, library = re.search(r"(?m)^(\w+)-.* (\S+/libmpi(?:ch)?\.so\S*)", maps).groups()
+        listing = subprocess.run(["nm", "-D", library], capture_output=True, text=True, check=True).stdout
+        self.symbols = {name: int(base, 16) + int(at, 16) for at, name in re.findall(r"(?m)^(\w+) . (\w+)$", listing)}
+        self.anchor = self.symbols["PMPI_Get_library_version"]
 
     def __getitem__(self, address):
         self.file.seek(address)
@@ -34,12 +36,13 @@ class Memory:
         self.file.write(struct.pack("Q", word))
 
 
-def world_damage(m):
+def mpich_comm_damage(m):
     yield QUEUES, m.anchor + m.MPICH_BUILTIN_COMMS + m.MPICH_COMM_SIZE, 0x7fffffff
     yield QUEUES, m.anchor + m.MPICH_COMMS_INDIRECT, WILD
 
 
 def ucx_damage(m):
+    yield from mpich_comm_damage(m)
     worker = m[m.anchor + m.CH4_UCX_WORKER]
     receive = m[worker + m.UCX_POSTED_WILDCARDS]
     arrival = m[worker + m.UCX_UNEXPECTED_LIST + m.UCX_LINK_NEXT]
@@ -59,6 +62,7 @@ def ucx_damage(m):
 
 
 def list_damage(m, posted, unexpected):
+    yield from mpich_comm_damage(m)
     for queue, head in ("receives", m.anchor + posted), ("unexpected", m.anchor + unexpected):
         for link in m[head], WILD, m.anchor:
             yield [queue], m[head] + m.MPICH_REQUEST_NEXT, link
@@ -75,8 +79,29 @@ def ch4_damage(m):
     yield ["unexpected"], m[m.anchor + m.CH4_UNEXPECTED] + m.CH4_EXTENSION, WILD
 
 
+def ob1_damage(m):
+    table = m.symbols["ompi_mpi_communicators"] + m.OMPI_TABLE_SLOTS
+    world = m[m[table]]
+    state = m[world + m.OB1_COMM_STATE]
+    receive = m[state + m.OB1_WILD_RECEIVES + m.OMPI_LIST_SENTINEL + m.OMPI_ITEM_NEXT]
+    sender = m[m[state + m.OB1_PEERS]]
+    fragment = m[sender + m.OB1_PEER_UNEXPECTED + m.OMPI_LIST_SENTINEL + m.OMPI_ITEM_NEXT]
+    pool = m.symbols["mca_pml_base_send_requests"]
+    yield QUEUES, table, WILD
+    yield QUEUES, m[world + m.OMPI_COMM_LOCAL_GROUP] + m.OMPI_GROUP_SIZE, 0x7fffffff
+    for queue, item in ("receives", receive), ("unexpected", fragment):
+        for link in item, WILD, 0:
+            yield [queue], item + m.OMPI_ITEM_NEXT, link
+    yield ["receives"], receive + m.OB1_REQUEST_COUNT, 1 << 62
+    yield ["unexpected"], fragment + m.OB1_FRAGMENT_LENGTH, 1
+    yield ["unexpected"], sender + m.OB1_PEER_EARLY, WILD
+    yield ["sends"], pool + m.OMPI_POOL_ITEMS, m[pool + m.OMPI_POOL_ITEMS] + 1
+    yield ["sends"], pool + m.OMPI_POOL_ALIGNMENT, 0
+
+
 @pytest.mark.parametrize("mpi, damage", [(harness.MPICH, ucx_damage), (harness.MPICH_CH3, ch3_damage),
-                                         (harness.MPICH5, ch4_damage)], ids=["ucx", "ch3", "ch4"])
+                                         (harness.MPICH5, ch4_damage), (harness.OPENMPI, ob1_damage)],
+                         ids=["ucx", "ch3", "ch4", "ob1"])
 def test_a_damaged_queue_is_unknown(mpi, damage, play_script):
     script = scripts.Script()
     for tag in range(3):
@@ -92,7 +117,7 @@ def test_a_damaged_queue_is_unknown(mpi, damage, play_script):
     healthy = victim()
     assert len(healthy["receives"]) == len(healthy["unexpected"]) == 3
 
-    for case, (damaged, address, word) in enumerate([*world_damage(memory), *damage(memory)]):
+    for case, (damaged, address, word) in enumerate(list(damage(memory))):
         saved = memory[address]
         memory[address] = word
         seen = victim()

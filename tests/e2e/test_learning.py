@@ -167,6 +167,13 @@ def test_an_untrusted_library_is_run_only_when_asked(flaw, job_with_a_message, b
     look(job, "--trust").assert_whole()
 
 
+def test_the_learner_listens_on_loopback_only(build, tmp_path):
+    trace = tmp_path / "trace"
+    subprocess.run([harness.need("strace"), "-f", "-e", "trace=bind", "-o", trace,
+                    harness.MPIWHY, "learn", build(harness.MPICH_CH3, "scripted.c")], check=True)
+    assert set(re.findall(r'(?:inet_addr|inet_pton)\([^"]*"(.*?)"', trace.read_text())) == {"127.0.0.1"}
+
+
 def ask_gdb(library, recipes):
     """Evaluates the DLL's recipes with gdb's reading of the DWARF, not ours."""
     def expression(term):
@@ -180,7 +187,8 @@ def ask_gdb(library, recipes):
 
 def test_learned_ucx_offsets_equal_dwarfs(build):
     program = build(harness.MPICH5, "scripted.c")
-    recipes = dict(re.findall(r'FACT\((\w+),[\s\\]*"(.*)"\)', (harness.SOURCE / "mqd/sources/ucx_facts.h").read_text()))
+    facts = (harness.SOURCE / "mqd/sources/ucx_facts.h").read_text()
+    recipes = dict(re.findall(r'FACT\((\w+),[\s\\]*"(.*)"\)', facts))
     learned = {}
     for protocols in "ny":
         done = harness.mpiwhy("learn", program, env=os.environ | {"UCX_PROTO_ENABLE": protocols})

@@ -33,11 +33,11 @@ def lanes(queue, entries):
 
 def assert_sends(rank, expected, sends):
     listed = [envelope(entry) for entry in rank["sends"]]
-    assert ("sends" in rank["unknown"]) == (sends in (Sends.NONBLOCKING, Sends.NONE)), rank["unknown"]
+    assert ("sends" in rank["unknown"]) == (sends not in (Sends.ORDERED, Sends.UNORDERED)), rank["unknown"]
     if sends == Sends.ORDERED:
         assert lanes("sends", listed) == lanes("sends", expected)
     else:
-        kept = [entry for entry in expected if sends.keeps(entry)]
+        kept = [entry for entry in expected if sends.keeps(rank["rank"], entry)]
         assert collections.Counter(listed) == collections.Counter(kept)
 
 
@@ -62,10 +62,11 @@ def assert_contents(ranks, script):
         for listed, entry in paired(ranks, script, queue):
             shown = bytes.fromhex(listed.get("data", ""))
             contents = entry.contents(DATA_BYTES)
-            must_be_whole = entry.verb != "strided" if queue == "sends" else entry.verb == "send"
+            must_be_whole = entry.verb not in ("strided", "unreadable") if queue == "sends" else entry.verb == "send"
             assert shown == (contents if must_be_whole else contents[:len(shown)]), (queue, entry)
 
 
+@pytest.mark.parametrize("library", libraries.ALL + libraries.VARIANTS, ids=str)
 def test_every_kind_of_operation(library, play_script):
     script = scripts.every_kind()
     queues = library.play(play_script, script)
@@ -89,6 +90,16 @@ def test_every_kind_of_operation(library, play_script):
             assert not users - everything[queue]
             internal += everything[queue] - users
     assert {entry.comm for entry in internal} == {"rotated"}
+
+
+@pytest.mark.parametrize("library", libraries.ALL + libraries.VARIANTS, ids=str)
+def test_rare_kinds_of_operation(library, play_script):
+    script = scripts.rare_kinds()
+    ranks = library.play(play_script, script)(f"--data={DATA_BYTES}")
+    assert_exact(ranks, script, library.sends)
+    assert_contents(ranks, script)
+    for listed, entry in paired(ranks, script, "sends"):
+        assert ("cannot be read" in listed.get("data_unknown", "")) == (entry.verb == "unreadable")
 
 
 def test_thousands_of_entries(library, play_script):
@@ -117,3 +128,11 @@ def test_recorder_and_library_give_one_view(library, play_script):
         assert set(listed["sources"]) == {"recorder", library.source_of(entry)}
     for listed, _ in paired(ranks, script, "unexpected"):
         assert library.source in listed["sources"]
+
+
+def test_mpichs_own_dll_agrees(play_script):
+    """It knows no sizes, and no world ranks outside MPI_COMM_WORLD."""
+    script = scripts.every_kind()
+    queues = libraries.MPICH_DEBUG.play(play_script, script)
+    for ours, theirs in zip(queues("--all"), queues("--all", "--dll", f"{libraries.DEBUG_PREFIX}/lib/libtvmpich.so")):
+        assert ours == theirs

@@ -7,9 +7,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
-enum { RANKS = 3, MAX_COMMS = 8, MAX_STEPS = 1 << 18 };
+enum { RANKS = 3, MAX_COMMS = 64, MAX_STEPS = 1 << 18 };
 
 struct step {
     char verb[16];
@@ -23,6 +24,7 @@ static int rank;
 static MPI_Comm comms[MAX_COMMS];
 static int comm_count;
 static struct step steps[MAX_STEPS];
+static FILE *doomed_file;
 static char attached[1 << 21];
 
 static _Noreturn void fail(const char *what, const char *name)
@@ -110,6 +112,25 @@ static MPI_Datatype every_other_int(int ints)
     return type;
 }
 
+/* The file is emptied at the end. Its pages then have addresses but cannot be read, like a GPU's. */
+static void send_from_file(struct step *step)
+{
+    size_t bytes = step->ints * sizeof(int);
+    doomed_file = tmpfile();
+    if (!doomed_file || write(fileno(doomed_file), step->buffer, bytes) != (ssize_t)bytes)
+        fail("cannot write", "a temporary file");
+    void *buffer = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fileno(doomed_file), 0);
+    MPI_Issend(buffer, step->ints, MPI_INT, step->peer, step->tag, step->comm, &step->request);
+}
+
+static void copy_comm(MPI_Comm comm, int number)
+{
+    char name[32];
+    snprintf(name, sizeof name, "copy%d", number);
+    MPI_Comm_dup(comm, &comm);
+    keep_comm(comm, name);
+}
+
 static void say_ready(void)
 {
     printf("ready\n");
@@ -123,7 +144,7 @@ static void take(struct step *step)
 {
     const char *verb = step->verb;
     MPI_Request *request = &step->request;
-    step->buffer = make_buffer(step, strcmp(verb, "strided") ? 1 : 2);
+    step->buffer = make_buffer(step, strstr(verb, "strided") ? 2 : 1);
     if (!strcmp(verb, "send"))
         MPI_Send(MESSAGE);
     else if (!strcmp(verb, "ssend"))
@@ -136,16 +157,24 @@ static void take(struct step *step)
         MPI_Issend(MESSAGE, request);
     else if (!strcmp(verb, "strided"))
         MPI_Issend(step->buffer, 1, every_other_int(step->ints), step->peer, step->tag, step->comm, request);
+    else if (!strcmp(verb, "unreadable"))
+        send_from_file(step);
     else if (!strcmp(verb, "send_init"))
         MPI_Ssend_init(MESSAGE, request);
     else if (!strcmp(verb, "recv"))
         MPI_Recv(MESSAGE, MPI_STATUS_IGNORE);
     else if (!strcmp(verb, "irecv"))
         MPI_Irecv(MESSAGE, request);
+    else if (!strcmp(verb, "strided_recv"))
+        MPI_Irecv(step->buffer, 1, every_other_int(step->ints), step->peer, step->tag, step->comm, request);
     else if (!strcmp(verb, "recv_init"))
         MPI_Recv_init(MESSAGE, request);
     else if (!strcmp(verb, "probe"))
         MPI_Probe(step->peer, step->tag, step->comm, MPI_STATUS_IGNORE);
+    else if (!strcmp(verb, "mprobe"))
+        MPI_Mprobe(step->peer, step->tag, step->comm, &(MPI_Message){ 0 }, MPI_STATUS_IGNORE);
+    else if (!strcmp(verb, "dup"))
+        copy_comm(step->comm, step->tag);
     else if (!strcmp(verb, "barrier"))
         MPI_Barrier(step->comm);
     else if (!strcmp(verb, "ibarrier"))
@@ -190,6 +219,8 @@ int main(int argc, char **argv)
         step->ints = bytes / sizeof(int);
         take(step++);
     }
+    if (doomed_file && ftruncate(fileno(doomed_file), 0) != 0)
+        fail("cannot empty", "a temporary file");
     say_ready();
     for (;;)
         pause();

@@ -47,7 +47,7 @@ static bool same_details(const struct view_entry *entry, const struct scene_oper
     bool awaits = detail->flags & MQSX_AWAITS_RECEIVER;
     bool to_self = operation->is_send && operation->is_unexpected; /* which some libraries never buffer */
     return (entry->bytes == operation->bytes || (detail->flags & MQSX_BYTES_UNREAD)) &&
-           (awaits == operation->synchronous || (awaits && to_self)) &&
+           (awaits == operation->synchronous || (awaits && (to_self || operation->large))) &&
            (!detail->data || (detail->data_bytes <= (uint64_t)operation->bytes &&
                               scene_has_contents(operation, detail->data))) &&
            (op_class != mqs_pending_receives || operation->strided ||

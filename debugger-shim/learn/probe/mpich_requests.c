@@ -100,7 +100,8 @@ static void learn_envelope(const struct requests *requests, enum fact context_fa
 static bool is_datatype_of(uint32_t handle, const struct scene_operation *operation)
 {
     if (operation->strided)
-        return handle == peek(mpich_object_of(&mpich_datatypes, operation->datatype), INT);
+        return handle ==
+               (operation->datatype > UINT32_MAX ? peek(operation->datatype, INT) : operation->datatype);
     return (handle & 0xff00ff00) == mpich_handle(MPICH_BUILTIN, MPICH_KIND_DATATYPE, 1 << 8);
 }
 

@@ -80,19 +80,18 @@ static bool has_tag(uint64_t header, int tag)
 
 static bool is_kind_of(uint64_t kind, const struct scene_operation *message)
 {
-    return kind == (message->synchronous ? OB1_HEADER_RENDEZVOUS : OB1_HEADER_EAGER) ||
+    return kind == (scene_ends_alone(message) ? OB1_HEADER_EAGER : OB1_HEADER_RENDEZVOUS) ||
            (message->large && kind == OB1_HEADER_OFFER);
 }
 
-#define FOR_EACH_MESSAGE(scene, message) \
+#define FOR_EACH_ARRIVAL(scene, message) \
     FOR_EACH_OPERATION (scene, message) \
         if ((message)->is_unexpected)
 
 static void learn_fragments(const struct scene *scene)
 {
     struct search start = search_members(FRAGMENT_BYTES, WORD);
-    FOR_EACH_MESSAGE(scene, message)
-    {
+    FOR_EACH_ARRIVAL (scene, message) {
         uint64_t fragment = fragment_of(scene, message);
         SEARCH_KEEP(&start, has_tag(peek(fragment + at, WORD), message->tag));
     }
@@ -101,12 +100,11 @@ static void learn_fragments(const struct scene *scene)
                   last = search_members(HEADER_BYTES, sizeof(uint16_t)),
                   bytes = search_members(HEADER_BYTES, WORD), payload = search_members(HEADER_BYTES, WORD),
                   length = search_members(FRAGMENT_BYTES, WORD);
-    FOR_EACH_MESSAGE(scene, message)
-    {
+    FOR_EACH_ARRIVAL (scene, message) {
         uint64_t header = peek(fragment_of(scene, message) + fact_of(OB1_FRAGMENT_START), WORD);
         SEARCH_KEEP(&kind, is_kind_of(peek(header + at, 1), message));
         search_value(&tag, header, message->tag);
-        if (!message->synchronous)
+        if (scene_ends_alone(message))
             SEARCH_KEEP(&last, scene_has_contents(message, header + at + sizeof(uint16_t)));
         else
             search_value(&bytes, header, message->bytes);
@@ -118,9 +116,9 @@ static void learn_fragments(const struct scene *scene)
     learn_unique(OB1_RENDEZVOUS_BYTES, &bytes);
     learn_unique(OB1_RENDEZVOUS_PAYLOAD, &payload);
     uint64_t eager_payload = learn_unique(OB1_HEADER_LAST_SHORT, &last) + sizeof(uint16_t);
-    FOR_EACH_MESSAGE(scene, message)
-    if (!message->synchronous)
-        search_value(&length, fragment_of(scene, message), eager_payload + message->bytes);
+    FOR_EACH_ARRIVAL (scene, message)
+        if (scene_ends_alone(message))
+            search_value(&length, fragment_of(scene, message), eager_payload + message->bytes);
     learn_unique(OB1_FRAGMENT_LENGTH, &length);
 }
 

@@ -136,6 +136,7 @@ static void plan_operations(struct scene *scene, int number, const struct scene_
         { .is_receive = true },
         { .is_receive = true, .strided = true },
         { .is_unexpected = true },
+        { .is_unexpected = true, .large = true },
         { .is_unexpected = true, .synchronous = true },
         { .is_unexpected = true, .synchronous = true, .large = true },
         { .is_send = true, .synchronous = true },

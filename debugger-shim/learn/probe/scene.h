@@ -51,6 +51,11 @@ struct scene_operation {
     struct ucx_call posted, probed; /* what UCX was asked when it was started, and when it was probed for */
 };
 
+static inline bool scene_ends_alone(const struct scene_operation *message)
+{
+    return !message->synchronous && !message->large;
+}
+
 struct scene {
     int world_size;
     size_t comm_count, count;
@@ -59,10 +64,10 @@ struct scene {
 };
 
 #define FOR_EACH_COMM(scene, comm) \
-    for (const struct scene_comm *comm = (scene)->comms; (comm) < (scene)->comms + (scene)->comm_count; \
+    for (const struct scene_comm *(comm) = (scene)->comms; (comm) < (scene)->comms + (scene)->comm_count; \
          (comm)++)
 #define FOR_EACH_OPERATION(scene, operation) \
-    for (const struct scene_operation *operation = (scene)->operations; \
+    for (const struct scene_operation *(operation) = (scene)->operations; \
          (operation) < (scene)->operations + (scene)->count; (operation)++)
 
 /* Every rank calls these. The first returns once each message has arrived, and the second receives the

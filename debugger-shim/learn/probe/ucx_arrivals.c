@@ -13,9 +13,9 @@ enum { WORD = sizeof(uint64_t), WORKER_BYTES = 8192, HEADER_BYTES = 128 };
 static bool has_flags_of(uint64_t flags, const struct scene_operation *operation)
 {
     if (flags & UCX_ARRIVAL_RENDEZVOUS)
-        return !(flags & UCX_ARRIVAL_EAGER) && operation->synchronous;
+        return !(flags & UCX_ARRIVAL_EAGER) && !scene_ends_alone(operation);
     return (flags & UCX_ARRIVAL_EAGER) && !(flags & UCX_ARRIVAL_SYNCHRONOUS) != operation->synchronous &&
-           (operation->synchronous || (flags & UCX_ARRIVAL_WHOLE));
+           (!scene_ends_alone(operation) || (flags & UCX_ARRIVAL_WHOLE));
 }
 
 static bool is_rendezvous(const struct scene_operation *operation)
