@@ -11,7 +11,7 @@ enum { SAMPLE_BYTES = 4096, UNWIND_INDEX_SAMPLES = 8, MAX_VARIABLES = 1 << 16, V
 const char *const key_anchors[] = { "ucp_tag_recv_nb", MPI_ANCHOR, "mca_pml_ob1_component",
                                     "mca_pml_ucx_component", NULL };
 
-static const char *const settings[] = { "UCX_*", "MPIR_CVAR_*", "MPICH_*", OMPI_PML_SETTING "*", NULL };
+static const char *const settings[] = { "UCX_*", "MPIR_CVAR_*", "MPICH_*", (OMPI_PML_SETTING "*"), NULL };
 
 /* These change no layout. They differ between ranks, act only at build time, or would have the learner
  * wait, miss a protocol or a path, take the job's ports or write over its files. */
