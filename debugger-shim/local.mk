@@ -61,4 +61,11 @@ tests_diagnose_test_property_SOURCES = $(FAKE_JOB) \
 	tests/diagnose/machine.c tests/diagnose/machine.h \
 	tests/diagnose/random_program.c tests/diagnose/random_program.h \
 	tests/diagnose/test_property.c
+
+check_PROGRAMS += tests/diagnose/test_large_jobs tests/diagnose/test_ledger tests/diagnose/test_traps
+tests_diagnose_test_large_jobs_LDADD = $(UNIT_LIBS)
+tests_diagnose_test_large_jobs_SOURCES = $(FAKE_JOB) tests/diagnose/test_large_jobs.c
+tests_diagnose_test_ledger_LDADD = $(UNIT_LIBS)
+tests_diagnose_test_traps_LDADD = $(UNIT_LIBS)
+tests_diagnose_test_traps_SOURCES = $(FAKE_JOB) tests/diagnose/test_traps.c
 endif

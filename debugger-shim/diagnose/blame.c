@@ -45,7 +45,7 @@ GPtrArray *blame_origins(const struct scene *scene, const rankset *among)
     SCOPED(graph) *graph = blame_graph(scene, among);
     g_autoptr(GPtrArray) sinks = graph_sinks(graph);
     GPtrArray *origins = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
-    rankset *by_activity[UNSEEN + 1] = { 0 };
+    rankset *by_activity[UNSEEN + 1] = { 0 }, *blocked_alone = NULL;
     for (guint i = 0; i < sinks->len; i++) {
         GArray *nodes = sinks->pdata[i];
         g_array_sort(nodes, graph_compare_nodes);
@@ -54,9 +54,9 @@ GPtrArray *blame_origins(const struct scene *scene, const rankset *among)
         bool is_awaited = graph_next(graph, first, BACKWARD, &(guint){ 0 }) >= 0;
         if (!rankset_has(among, first) || (!is_awaited && actor->activity != WAITING))
             continue;
-        rankset *own = NULL, **origin = actor->activity == WAITING && is_blocked(actor)
-                                            ? &own
-                                            : &by_activity[actor->activity];
+        rankset *own = NULL, **origin = &by_activity[actor->activity];
+        if (actor->activity == WAITING && is_blocked(actor))
+            origin = nodes->len > 1 ? &own : &blocked_alone;
         if (!*origin)
             g_ptr_array_add(origins, *origin = rankset_new());
         FOR_EACH (const int, node, nodes)

@@ -116,7 +116,7 @@ static void inquire(struct inquiry *inquiry, enum pass pass, const rankset *amon
             g_array_append_vals(diagnosis->findings, finding, 1);
         else
             clear_finding(finding);
-        has_surer |= finding->proven;
+        has_surer |= finding->proven || (pass == AMONG_ALL && finding->cause == CAUSE_OUTSIDE_MPI);
     }
 }
 

@@ -60,6 +60,7 @@ static enum match look_for_message(const struct candidates *candidates,
                                                   : MATCH_NONE_YET;
     *free_ret = NULL;
     *choices_ret = 0;
+    bool in_doubt = false, surely_free = false;
     for (size_t i = 0; i < candidates->count; i++) {
         struct envelope *envelope = candidate_at(candidates, i);
         if (!envelope)
@@ -68,14 +69,14 @@ static enum match look_for_message(const struct candidates *candidates,
         if (is_free && !*free_ret)
             *free_ret = envelope;
         *choices_ret += is_free || envelope->contested;
-        if (in_doubt_for(envelope, receive))
-            match = MIN(match, MATCH_UNSURE);
-        else if (is_free)
+        in_doubt |= in_doubt_for(envelope, receive);
+        surely_free |= is_free && !envelope->contested;
+        if (is_free)
             match = MATCH_FOUND;
         else if (envelope->taken_by_any_source && receive->peer != RECORD_ANY)
             match = MIN(match, MATCH_NONE_YET); /* another sender may yet overtake, and leave it to us */
     }
-    return match;
+    return in_doubt && !surely_free ? MATCH_UNSURE : match;
 }
 
 static enum match post_receive(const struct candidates *candidates, const struct record_operation *receive,

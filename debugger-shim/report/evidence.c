@@ -2,6 +2,7 @@
 
 #include "diagnose/locks.h"
 #include "report/words.h"
+#include "snapshot/calls.h"
 
 #include <inttypes.h>
 
@@ -22,7 +23,7 @@ const char *evidence_label(enum evidence_kind kind)
         [IS_BLOCKED] = "blocked",  [IS_POLLING] = "polling", [IS_OUTSIDE] = "outside",
         [IS_FINALIZING] = "ended", [IS_GONE] = "gone",       [IS_UNREAD] = "unread",
         [IS_STUCK] = "stuck",      [HOLDS] = "holds",        [CALLED] = "called",
-        [IS_WAITING] = "waiting",  [WAS_EARLIER] = "earlier"
+        [IS_WAITING] = "waiting",  [WAS_MADE] = "made",      [WAS_EARLIER] = "earlier"
     };
     return labels[kind];
 }
@@ -49,6 +50,15 @@ static void add_rank(struct gatherer *gatherer, int rank, enum evidence_kind kin
     rankset_add(g_array_index(gatherer->lines, struct evidence, number - 1).ranks, rank);
 }
 
+/* A communicator or window without a name is known by where it was made. */
+static void add_birthplace(struct gatherer *gatherer, int rank, const struct record_context *context)
+{
+    if (context && !context->name[0] && context->call && context->kind != CONTEXT_MEETING)
+        add_rank(gatherer, rank, WAS_MADE,
+                 say(gatherer->teller, "%s, with %s", say_context(gatherer->teller, context), context->call),
+                 snapshot_place(gatherer->teller->scene->snapshot, context->site));
+}
+
 static const char *say_for_whom(struct gatherer *gatherer, const struct need *need)
 {
     if (!need_is_blocked(need))
@@ -73,8 +83,9 @@ static const char *say_transfer(struct gatherer *gatherer, const struct need *ne
     const char *size = sends && need->bytes >= 0
                            ? say(teller, ", %s", say_taken(teller, words_count(need->bytes, "byte")))
                            : "";
-    return say(teller, "%s %s %s, %s%s, %s", call, sends ? "to" : "from", peer, say_tag(teller, need->tag),
-               size, say_comm_of_need(teller, need));
+    return say(teller, "%s %s %s%s%s, %s", call, sends ? "to" : "from", peer,
+               names_peer ? say(teller, ", %s", say_tag(teller, need->tag)) : "", size,
+               say_comm_of_need(teller, need));
 }
 
 static const char *say_need(struct gatherer *gatherer, const struct wait *wait, const struct need *need)
@@ -111,6 +122,8 @@ static const char *say_wait(struct gatherer *gatherer, const struct wait *wait)
         if (!shown || need == gatherer->finding->need || (need_is_blocked(need) && !need_is_blocked(shown)))
             shown = need;
     }
+    if (shown)
+        add_birthplace(gatherer, shown->rank, shown->context);
     const char *what = shown ? say_need(gatherer, wait, shown) : say_call(wait);
     return blocked > 1 ? say(gatherer->teller, "%s, and %zu more", what, blocked - 1) : what;
 }
@@ -160,9 +173,13 @@ static bool is_at_the_fault(const struct finding *finding, int rank, const struc
 {
     bool is_culprit = rankset_has(finding->culprits, rank), has_transfer = false;
     FOR_EACH (const struct need, need, wait->needs) {
-        if (need == finding->need && need->kind != NEED_MEMBERS && need->kind != NEED_START)
+        bool is_alike =
+            finding->need && need->kind == finding->need->kind && need->site == finding->need->site;
+        bool is_transfer = need->kind != NEED_MEMBERS && need->kind != NEED_START;
+        if (is_transfer && (need == finding->need || (is_alike && need_is_blocked(need) &&
+                                                      rankset_has(finding->culprits, need->peer))))
             return true;
-        has_transfer |= need->kind != NEED_MEMBERS && need_is_blocked(need);
+        has_transfer |= is_transfer && need_is_blocked(need);
     }
     return is_culprit && (!finding->message || has_transfer);
 }
@@ -224,8 +241,12 @@ static void add_fault(struct gatherer *gatherer)
     const struct finding *finding = gatherer->finding;
     const struct need *need = finding->need;
     const struct snapshot *snapshot = teller->scene->snapshot;
-    if (finding->message)
+    if (finding->message) {
         add_message(gatherer, finding->message);
+        add_birthplace(
+            gatherer, finding->message->from,
+            index_context(teller->scene->index, finding->message->from, finding->message->comm_id));
+    }
     if (need && is_posted(teller->scene, need))
         add_rank(gatherer, need->rank, CALLED, say_transfer(gatherer, need, need->call ?: "MPI_Irecv"),
                  snapshot_place(snapshot, need->site));
@@ -235,7 +256,10 @@ static void add_fault(struct gatherer *gatherer)
         add_rank(gatherer, holder, HOLDS, say(teller, "%s, never unlocked", lock->call),
                  snapshot_place(snapshot, lock->site));
     }
-    if (finding->cause == CAUSE_COLLECTIVE_MISMATCH && finding->gathering->number > 0) {
+    bool some_went_on = finding->gathering &&
+                        rankset_size(finding->gathering->inside) + rankset_size(finding->gathering->missing) <
+                            rankset_size(finding->gathering->members);
+    if (finding->cause == CAUSE_COLLECTIVE_MISMATCH && some_went_on) {
         FOR_EACH (const struct party, party, finding->gathering->parties) {
             const char *what = say(teller, "%s, as #%" PRIu64, say_party(teller, finding->gathering, party),
                                    finding->gathering->number);
@@ -265,10 +289,12 @@ static void add_history(struct gatherer *gatherer, int rank)
     const GArray *calls = snapshot_rank(snapshot, rank)->queues.record[RECORD_PAST_CALLS];
     for (guint i = calls ? calls->len - MIN(calls->len, EARLIER_CALLS) : 0; calls && i < calls->len; i++) {
         const struct record_past_call *past = &g_array_index(calls, struct record_past_call, i);
-        rankset_add(add_line(gatherer, WAS_EARLIER, say_past_call(gatherer->teller, past),
-                             snapshot_place(snapshot, past->site))
-                        ->ranks,
-                    rank);
+        const char *what = say_past_call(gatherer->teller, past);
+        if (calls->len == 1)
+            add_rank(gatherer, rank, WAS_EARLIER, what, snapshot_place(snapshot, past->site));
+        else if (call_kind_of(past->call) != CALL_INIT)
+            rankset_add(add_line(gatherer, WAS_EARLIER, what, snapshot_place(snapshot, past->site))->ranks,
+                        rank);
     }
 }
 

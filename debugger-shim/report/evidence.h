@@ -14,6 +14,7 @@ enum evidence_kind {
     HOLDS,
     CALLED,
     IS_WAITING,
+    WAS_MADE,
     WAS_EARLIER
 };
 

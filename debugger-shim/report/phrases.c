@@ -59,13 +59,8 @@ const char *say_context(struct teller *teller, const struct record_context *cont
                    context->name);
     if (context->kind == CONTEXT_MEETING)
         return "its group";
-    const struct place *place = snapshot_place(teller->scene->snapshot, context->site);
     const char *noun = context->kind == CONTEXT_WINDOW ? "window" : "comm";
-    /* One line may make many, so the id tells them apart, as it does in `mpiwhy queues`. */
-    const char *name = say(teller, "%s %04x", noun, (unsigned)(context->id & 0xffff));
-    return place_is_users_line(place)
-               ? say(teller, "%s (made at %s)", name, say_taken(teller, words_line(place)))
-               : name;
+    return say(teller, "%s %04x", noun, (unsigned)(context->id & 0xffff));
 }
 
 const char *say_comm_of_need(struct teller *teller, const struct need *need)

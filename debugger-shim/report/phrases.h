@@ -27,7 +27,7 @@ const char *agree(const rankset *ranks, const char *one, const char *many);
 const char *say_tag(struct teller *teller, int tag);
 const char *say_peer(struct teller *teller, int peer);
 
-/* Its name, or else where it was made. */
+/* Its name, or else part of its id, as in `mpiwhy queues`. */
 const char *say_context(struct teller *teller, const struct record_context *context);
 const char *say_comm_of_need(struct teller *teller, const struct need *need);
 const char *say_comm_of_message(struct teller *teller, const struct envelope *message);

@@ -183,11 +183,14 @@ static const char *say_skipped(struct teller *teller, const struct finding *find
 {
     const char *culprits = say_ranks(teller, finding->culprits);
     if (finding->strayed)
-        return say(teller, "%s made this %s the time before, and skipped it now", culprits, call);
-    return say(
-        teller,
-        "either %s skipped a %s, or rank %d expects one too many; compare their conditions and loop counts",
-        culprits, call, finding->need->rank);
+        return say(
+            teller,
+            "%s made this %s the time before, and skipped it now; both ends must take the same branches",
+            culprits, call);
+    return say(teller,
+               "either %s skipped a %s or makes it too late, or rank %d has one call too many; compare their "
+               "branches and loop counts",
+               culprits, call, finding->need->rank);
 }
 
 static struct story no_matching_send(struct teller *teller, const struct finding *finding)

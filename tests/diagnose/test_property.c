@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { DEFAULT_SEEDS = 20000, SUBSET_ID = 2 };
+enum { DEFAULT_SEEDS = 40000, SUBSET_ID = 2 };
 
 static const char *call_of(const struct line *line)
 {

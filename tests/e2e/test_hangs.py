@@ -70,8 +70,7 @@ def test_hung_program_without_the_recorder(name, mpi, launch, build):
 
 @cases([CROSSES_WORLDS])
 def test_a_wait_for_another_world_is_unknown(name, mpi, launch):
-    assert_diagnosed(launch(name, mpi), {"verdict": "unknown", "cause": "unreadable", "culprits": "0"}
-                     | {"also": "unreadable unreadable"})
+    assert_diagnosed(launch(name, mpi), {"verdict": "unknown", "cause": "unreadable", "culprits": "0 1 2"})
 
 
 @cases(name for name, labels in LABELS.items() if labels["verdict"] == "finishes")

@@ -1,0 +1,94 @@
+/* A report stays on one screen, however many ranks there are. */
+#include "report/diagnosis.h"
+#include "tests/diagnose/fake_job.h"
+#include "tests/unit/unit.h"
+
+#include <stdlib.h>
+
+enum { RANKS = 100000, SCREEN_LINES = 50 };
+
+static void wrong_tag_before_barrier(struct snapshot *job, int rank)
+{
+    if (rank == 0)
+        fake_sent(job, 0, WORLD, 1, 7);
+    fake_block(job, rank,
+               rank == 1 ? fake_receive(WORLD, 0, 8)
+                         : fake_step(job, rank, WORLD, "MPI_Barrier", RECORD_NONE));
+}
+
+static void ring_of_sends(struct snapshot *job, int rank)
+{
+    fake_block(job, rank, fake_sent(job, rank, WORLD, (rank + 1) % RANKS, 0));
+}
+
+static void all_wait_for_anyone(struct snapshot *job, int rank)
+{
+    fake_block(job, rank, fake_receive(WORLD, RECORD_ANY, 0));
+}
+
+static void each_its_own_root(struct snapshot *job, int rank)
+{
+    fake_block(job, rank, fake_step(job, rank, WORLD, "MPI_Bcast", rank));
+}
+
+static void chain_to_a_busy_rank(struct snapshot *job, int rank)
+{
+    if (rank > 0)
+        fake_block(job, rank, fake_receive(WORLD, rank - 1, rank));
+}
+
+static void wrong_tag_in_every_pair(struct snapshot *job, int rank)
+{
+    int pair = fake_comm(job, rank, 2 + rank / 2, rank & ~1, 2);
+    if (rank % 2 == 0)
+        fake_sent(job, rank, pair, rank + 1, 7);
+    fake_block(job, rank,
+               rank % 2 ? fake_receive(pair, rank - 1, 8)
+                        : fake_step(job, rank, pair, "MPI_Barrier", RECORD_NONE));
+}
+
+static void half_have_finalized(struct snapshot *job, int rank)
+{
+    if (rank % 2)
+        fake_enter(job, rank, "MPI_Finalize", WAIT_NONE);
+    else
+        fake_block(job, rank, fake_step(job, rank, WORLD, "MPI_Barrier", RECORD_NONE));
+}
+
+static const struct {
+    void (*place_rank)(struct snapshot *job, int rank);
+    const char *headline;
+} shapes[] = {
+    { wrong_tag_before_barrier, "deadlock: rank 1 waits for tag 8 from rank 0, but rank 0 sent tag 7\n" },
+    { ring_of_sends, "deadlock: ranks 0-99999 wait for each other in MPI_Send\n" },
+    { all_wait_for_anyone, "deadlock: ranks 0-99999 wait for each other in MPI_Recv\n" },
+    { each_its_own_root,
+      "deadlock: rank 0 called MPI_Bcast with root 0, but rank 1 called MPI_Bcast with root 1" },
+    { chain_to_a_busy_rank, "stalled: rank 0 is outside MPI" },
+    { wrong_tag_in_every_pair, "deadlock: rank 1 waits for tag 8 from rank 0, but rank 0 sent tag 7\n" },
+    { half_have_finalized, "deadlock: ranks 1,3,5,7,9,11,... (50000 in all) have called MPI_Finalize" },
+};
+
+START_TEST(the_report_fits_on_a_screen)
+{
+    SCOPED(snapshot) *job = fake_job(RANKS);
+    for (int rank = 0; rank < RANKS; rank++)
+        shapes[_i].place_rank(job, rank);
+    SCOPED(diagnosis) *diagnosis = diagnose(job);
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    report_diagnosis(diagnosis, &(struct report_options){ .out = out });
+    fclose(out);
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    ck_assert_msg(g_str_has_prefix(text, shapes[_i].headline) && g_strv_length(lines) <= SCREEN_LINES,
+                  "%.1500s", text);
+
+    free(text);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, the_report_fits_on_a_screen, 0, G_N_ELEMENTS(shapes));
+}
