@@ -131,8 +131,16 @@ def test_recorder_and_library_give_one_view(library, play_script):
 
 
 def test_mpichs_own_dll_agrees(play_script):
-    """It knows no sizes, and no world ranks outside MPI_COMM_WORLD."""
-    script = scripts.every_kind()
-    queues = libraries.MPICH_DEBUG.play(play_script, script)
-    for ours, theirs in zip(queues("--all"), queues("--all", "--dll", f"{libraries.DEBUG_PREFIX}/lib/libtvmpich.so")):
-        assert ours == theirs
+    queues = libraries.MPICH_DEBUG.play(play_script, scripts.every_kind())
+    ours, theirs = queues(), queues("--dll", f"{libraries.DEBUG_PREFIX}/lib/libtvmpich.so")
+
+    def what_it_knows(entries):
+        """No sizes, no peers outside MPI_COMM_WORLD, and an order of communicators and of sends of its own."""
+        return [Entry(entry.comm, entry.peer if entry.comm == scripts.WORLD else None, entry.tag, 0)
+                for entry in map(envelope, entries)]
+    assert len(ours) == len(theirs) == RANKS
+    for our, their in zip(ours, theirs):
+        assert {source for queue in QUEUES for entry in their[queue] for source in entry["sources"]} == {"dll"}
+        assert collections.Counter(what_it_knows(our["sends"])) == collections.Counter(what_it_knows(their["sends"]))
+        for queue in "receives", "unexpected":
+            assert lanes(queue, what_it_knows(our[queue])) == lanes(queue, what_it_knows(their[queue]))
