@@ -159,6 +159,14 @@ void operations_complete(struct operation *chain, struct outcome outcome)
         operation_complete(chain, outcome);
 }
 
+void operations_abandon(const struct thread *thread)
+{
+    for (struct operation *operation = mpiwhy_state.operations; operation; operation = operation->next)
+        if (!operation->request && operation->row.waiter == thread->row.tid &&
+            operation->waiter_serial == thread->row.serial)
+            operation_complete(operation, (struct outcome){ .failed = true });
+}
+
 void operations_discard(struct operation *chain)
 {
     while (chain) {

@@ -34,4 +34,7 @@ struct outcome operations_outcome(const struct operation *chain, int result, con
 void operation_complete(struct operation *operation, struct outcome outcome);
 void operations_complete(struct operation *chain, struct outcome outcome);
 
+/* Fails what the thread's blocking call was performing, when that call will never return. */
+void operations_abandon(const struct thread *thread);
+
 void operations_discard(struct operation *chain);

@@ -64,6 +64,10 @@ struct thread *threads_current(void)
 
 void threads_leave_call(void)
 {
-    if (current)
-        current->row.call = NULL;
+    if (!current || state_locked_by_caller())
+        return;
+    state_begin_update();
+    current->row.call = NULL;
+    operations_abandon(current);
+    state_end_update();
 }

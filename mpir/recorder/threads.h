@@ -6,4 +6,5 @@
 /* NULL when memory has run out. */
 struct thread *threads_current(void);
 
+/* For a call that an exception or a longjmp has left. */
 void threads_leave_call(void);
