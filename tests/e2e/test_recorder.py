@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import OPENMPI, mpiwhy_json
+from harness import MPICH, MPICH_CH3, OPENMPI, SOURCE, mpiwhy_json, wait_until
 from recording import EVERY_ABI, abi_flags, assert_balanced, dumping_records, read_records
 
 RANKS = 3
@@ -38,3 +38,42 @@ def test_every_family_of_calls(mpi, flags, io, build, start, tmp_path):
     assert_balanced(records, RANKS)
     holders = collections.Counter(context["id"] for context in records["context"])
     assert [context for context in records["context"] if holders[context["id"]] < context["members"]] == []
+
+
+def test_spawning(build, start):
+    job = start([*MPICH_CH3.launcher(1), build(MPICH_CH3, "recorder/spawner.c")])
+    assert (job.wait(), job.output()) == (0, "got 21, sum 41\n")
+
+
+@pytest.fixture
+def unusual(build, start):
+    def unusual(*arguments, source="unusual.cc"):
+        job = start([*MPICH.launcher(2), build(MPICH, f"recorder/{source}", f"-I{SOURCE}"), *arguments])
+        job.wait_for_output("ready", 2)
+        return job
+    return unusual
+
+
+def recorded_receives(job):
+    return [(rank["rank"], entry["tag"]) for rank in mpiwhy_json("queues", job.pid)["ranks"]
+            for entry in rank["receives"] or [] if "recorder" in entry["sources"]]
+
+
+def test_call_that_an_exception_left_is_dropped_at_the_next_call(unusual):
+    job = unusual("exception")
+    assert job.output().count("caught MPI failed") == 2
+    wait_until(lambda: recorded_receives(job) == [(0, 8), (1, 8)], "only the later receives")
+
+
+def test_call_that_an_exception_left_is_no_deadlock(unusual):
+    assert mpiwhy_json(unusual("exception", "outside").pid)["verdict"] == "stalled"
+
+
+def test_freed_communicators_do_not_fill_the_record(unusual):
+    job = unusual("many-communicators")
+    wait_until(lambda: mpiwhy_json(job.pid)["verdict"] == "deadlock", "a proof, which needs a whole record")
+
+
+@pytest.mark.parametrize("damage", ["nothing", "cycle", "pointer", "size", "version", "update"])
+def test_damaged_record_is_not_believed(damage, unusual):
+    assert recorded_receives(unusual(damage, source="damage.c")) == ([(0, 9), (1, 9)] if damage == "nothing" else [])
