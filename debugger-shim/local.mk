@@ -51,6 +51,7 @@ mpiwhy_SOURCES = \
 	debugger-shim/cli/main.c \
 	debugger-shim/cli/request.c debugger-shim/cli/request.h \
 	debugger-shim/cli/target.c debugger-shim/cli/target.h
+dist_man_MANS += man/mpiwhy.1
 
 if HAVE_CHECK
 FAKE_JOB = tests/diagnose/fake_job.c tests/diagnose/fake_job.h

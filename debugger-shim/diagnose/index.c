@@ -26,11 +26,12 @@ struct job_index *job_index_new(const struct snapshot *snapshot)
     for (int i = 0; i < snapshot_size(snapshot); i++) {
         const struct rank *rank = snapshot_rank(snapshot, i);
         FOR_EACH (const struct record_context, context, rank->queues.record[RECORD_CONTEXTS])
-            triples_set(index->contexts, context->id, i, 0, context);
+            triples_set(index->contexts, context->id, i, 0, (void *)context);
         FOR_EACH (const struct record_channel, channel, rank->queues.record[RECORD_CHANNELS])
-            triples_set(index->channels, rank_context(rank, channel->context)->id, i, channel->peer, channel);
+            triples_set(index->channels, rank_context(rank, channel->context)->id, i, channel->peer,
+                        (void *)channel);
         FOR_EACH (const struct record_step, step, rank->queues.record[RECORD_STEPS])
-            triples_set(index->steps, rank_context(rank, step->context)->id, i, step->number, step);
+            triples_set(index->steps, rank_context(rank, step->context)->id, i, step->number, (void *)step);
     }
     return index;
 }

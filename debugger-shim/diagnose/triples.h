@@ -5,5 +5,5 @@
 #include <stdint.h>
 
 GHashTable *triples_new(GDestroyNotify free_value);
-void triples_set(GHashTable *table, uint64_t first, int64_t second, int64_t third, const void *value);
+void triples_set(GHashTable *table, uint64_t first, int64_t second, int64_t third, void *value);
 void *triples_get(GHashTable *table, uint64_t first, int64_t second, int64_t third);

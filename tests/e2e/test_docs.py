@@ -1,0 +1,38 @@
+"""The programs and reports in the docs are the real ones."""
+
+import re
+import textwrap
+
+import pytest
+
+import harness
+from labelled import command_for
+
+CAUSES = (harness.SOURCE / "docs/causes.md").read_text()
+SECTIONS = re.findall(r"^## (\S+)\n[^#]*?\(\.\./(examples/\w+\.c)\)\n\n```c\n(.*?)```\n\n```text\n(.*?)```", CAUSES,
+                      re.MULTILINE | re.DOTALL)
+
+
+def test_every_example_has_a_section():
+    examples = {f"examples/{source.name}" for source in (harness.SOURCE / "examples").glob("*.c")}
+    assert {path for _, path, _, _ in SECTIONS} == examples
+
+
+def test_the_readme_shows_the_first_report():
+    assert SECTIONS[0][3] in (harness.SOURCE / "README.md").read_text()
+
+
+@pytest.mark.parametrize("cause, path, excerpt, report", SECTIONS, ids=[section[0] for section in SECTIONS])
+def test_a_documented_report(cause, path, excerpt, report, build, start, tmp_path, monkeypatch):
+    source = harness.SOURCE / path
+    assert textwrap.indent(excerpt, "    ") in source.read_text()
+    # As on a first run: with a learned layout, a stuck message would show its contents too.
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    job = start(command_for(harness.MPICH, source, build(harness.MPICH, source)))
+
+    def is_as_documented():
+        printed = harness.mpiwhy(job.pid).stdout
+        print(printed)
+        return printed == report
+    harness.wait_until(is_as_documented, "the documented report")
+    assert harness.mpiwhy_json(job.pid)["findings"][0]["cause"] == cause
