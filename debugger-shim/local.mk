@@ -48,6 +48,7 @@ bin_PROGRAMS += mpiwhy
 mpiwhy_LDADD = $(SHIM_LIBS)
 mpiwhy_SOURCES = \
 	debugger-shim/cli/commands.c \
+	debugger-shim/cli/handover.c debugger-shim/cli/handover.h \
 	debugger-shim/cli/main.c \
 	debugger-shim/cli/request.c debugger-shim/cli/request.h \
 	debugger-shim/cli/target.c debugger-shim/cli/target.h

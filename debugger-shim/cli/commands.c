@@ -1,15 +1,12 @@
+#include "cli/handover.h"
 #include "cli/target.h"
 #include "common/error.h"
-#include "common/install.h"
 #include "diagnose/reconcile.h"
 #include "learn/learn.h"
 #include "report/diagnosis.h"
 #include "report/table.h"
 #include "snapshot/collect.h"
 #include "watch/observe.h"
-
-#include <errno.h>
-#include <unistd.h>
 
 static enum exit_status explain(const struct request *request, GError **error)
 {
@@ -20,23 +17,6 @@ static enum exit_status explain(const struct request *request, GError **error)
     report_diagnosis(seen->diagnosis, &request->report);
     enum verdict verdict = seen->diagnosis->verdict;
     return verdict == VERDICT_RUNNING ? EXIT_FINE : verdict == VERDICT_UNKNOWN ? EXIT_TROUBLE : EXIT_HUNG;
-}
-
-static enum exit_status run(const struct request *request, GError **error)
-{
-    g_autofree char *starter = install_find(INSTALL_BIN, "mpiwhy-run", error);
-    if (!starter)
-        return EXIT_STARTER_FAILED;
-    g_autoptr(GPtrArray) command = g_ptr_array_new();
-    g_ptr_array_add(command, starter);
-    g_ptr_array_add(command, "--");
-    for (char **word = request->launcher; *word; word++)
-        g_ptr_array_add(command, *word);
-    g_ptr_array_add(command, NULL);
-    execv(starter, (char **)command->pdata);
-    g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "cannot run %s: %s; install mpiwhy again", starter,
-                g_strerror(errno));
-    return EXIT_STARTER_FAILED;
 }
 
 static enum exit_status jobs(const struct request *request, G_GNUC_UNUSED GError **error)
@@ -119,7 +99,9 @@ enum { LISTS_RANKS = TAKES_TARGET | TAKES_JSON | TAKES_RANKS };
 
 const struct command commands[] = {
     { "diagnose", explain, TAKES_TARGET | TAKES_JSON | TAKES_DLL | TAKES_TRUST },
-    { "run", run, TAKES_LAUNCHER },
+    { "run", command_run, TAKES_LAUNCHER },
+    { "attach", command_attach, TAKES_TARGET },
+    { "gdb", command_gdb, TAKES_TARGET | TAKES_WORDS },
     { "jobs", jobs, TAKES_JSON },
     { "ranks", ranks, LISTS_RANKS },
     { "queues", queues, LISTS_RANKS | TAKES_ALL | TAKES_DATA | TAKES_DLL | TAKES_TRUST },

@@ -24,7 +24,8 @@ static const struct argp_option options[] = {
     { 0 },
 };
 
-static const char usage[] = "[COMMAND] [TARGET]\nrun -- LAUNCHER [ARGUMENT...]";
+static const char usage[] =
+    "[COMMAND] [TARGET]\nrun -- LAUNCHER [ARGUMENT...]\ngdb [TARGET] [-- GDB-ARGUMENT...]";
 
 static const char help[] =
     "Tells you why your MPI job hangs: which rank, which line, which message.\n\n"
@@ -35,6 +36,8 @@ static const char help[] =
     "  ranks      A job's process table\n"
     "  queues     Its send, receive and unexpected queues\n"
     "  stacks     All its stacks, merged into one tree\n"
+    "  attach     Become the MPIR starter of a job that is already running\n"
+    "  gdb        Start gdb on a job, with the mpi commands loaded\n"
     "  learn      Learn a job's, a program's or a library's queues in advance\n\n"
     "Options:\v"
     "TARGET is the pid of a job's starter, its launcher or any rank. Left out, it is your only job.\n\n"
@@ -66,8 +69,8 @@ static void take_argument(struct request *request, char *argument, struct argp_s
         if (named)
             return;
     }
-    if (request->command->accepts & TAKES_LAUNCHER) {
-        request->launcher = &state->argv[state->next - 1];
+    if (request->command->accepts & (state->quoted ? TAKES_LAUNCHER | TAKES_WORDS : TAKES_LAUNCHER)) {
+        request->words = &state->argv[state->next - 1];
         state->next = state->argc;
     } else if (!request->target && (request->command->accepts & TAKES_TARGET)) {
         request->target = argument;
@@ -107,7 +110,7 @@ static void check_whole(const struct parsing *parsing)
     for (const struct argp_option *option = options; option->name; option++)
         if (option->key & KEY(parsing->given & ~request->command->accepts))
             REFUSE("`mpiwhy %s` has no --%s; see `man mpiwhy`", request->command->name, option->name);
-    if ((request->command->accepts & TAKES_LAUNCHER) && !request->launcher)
+    if ((request->command->accepts & TAKES_LAUNCHER) && !request->words)
         REFUSE("there is no command to run; try `mpiwhy run -- mpiexec -n 4 ./app`");
 }
 

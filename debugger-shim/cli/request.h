@@ -9,7 +9,7 @@ enum exit_status { EXIT_FINE, EXIT_HUNG, EXIT_TROUBLE, EXIT_STARTER_FAILED = 125
 struct request {
     const struct command *command;
     const char *target; /* NULL when left out */
-    char **launcher; /* `run`'s command */
+    char **words; /* `run`'s command, or the arguments for gdb; NULL for none */
     struct report_options report;
     struct reader_options reader;
 };
@@ -23,6 +23,7 @@ enum accepted {
     TAKES_DATA = 1 << 5,
     TAKES_DLL = 1 << 6,
     TAKES_TRUST = 1 << 7,
+    TAKES_WORDS = 1 << 8, /* after `--` */
 };
 
 struct command {

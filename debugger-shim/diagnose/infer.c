@@ -73,13 +73,15 @@ static void add_sends(struct scene *scene, int rank, GArray *needs)
     }
 }
 
-/* A collective shows its communicator through its own traffic. */
-static const struct queue_entry *internal_entry(const struct rank *rank)
+/* A collective shows its communicator through its own traffic. A wildcard may be a standing receive of the
+ * library's, so it counts last. */
+static const struct queue_entry *internal_entry(const struct rank *rank, int lowest_peer)
 {
     static const mqs_op_class classes[] = { mqs_pending_receives, mqs_pending_sends };
     for (size_t i = 0; i < G_N_ELEMENTS(classes); i++)
         FOR_EACH (const struct queue_entry, entry, rank->queues.of[classes[i]].entries)
-            if ((entry->flags & MQSX_INTERNAL) && entry->peer >= 0 && find_comm(rank, entry->comm_id))
+            if ((entry->flags & MQSX_INTERNAL) && entry->peer >= lowest_peer &&
+                find_comm(rank, entry->comm_id))
                 return entry;
     return NULL;
 }
@@ -95,7 +97,9 @@ static const struct queue_comm *find_world(const struct rank *rank)
 static void add_collective(struct scene *scene, int i, const struct wait *wait, bool is_sure)
 {
     const struct rank *rank = snapshot_rank(scene->snapshot, i);
-    const struct queue_entry *entry = internal_entry(rank);
+    const struct queue_entry *entry = internal_entry(rank, 0)
+                                          ?: is_sure ? internal_entry(rank, RECORD_ANY)
+                                                     : NULL;
     if (!entry && !is_sure)
         return;
     struct need need = { NEED_MEMBERS, DOUBTFUL, i, is_sure ? wait->call : NULL, .bytes = -1 };
