@@ -58,7 +58,8 @@ static void *find_beyond_us(void *handle, const char *name)
 /* The real dlsym looks at its return address for RTLD_NEXT and RTLD_DEFAULT, so it must be jumped to. */
 __attribute__((used)) dlsym_function *route_dlsym(void *handle, const char *name, const void *caller)
 {
-    weak_references_restore(); /* a library that was opened is entered by way of dlsym */
+    if (handle != RTLD_DEFAULT && handle != RTLD_NEXT)
+        weak_references_restore(); /* a library that was opened is entered by way of dlsym */
     if (!lookup_is_mpi_name(name) || !our_definition(name))
         return next_dlsym();
     /* A profiler behind us may go from its Fortran wrapper straight to the function that it looked up. */
