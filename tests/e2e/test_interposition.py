@@ -1,6 +1,8 @@
 """The recorder's symbols change nothing about what a program finds or calls."""
 
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -36,6 +38,13 @@ def test_functions_that_mpi_lacks_stay_missing(library, weak, as_plugin, plugin_
     bare = output_of(*command)
     assert f"weak: {weak}\n" in bare
     assert output_of(*command, preload=[RECORDER]) == bare
+
+
+def test_only_a_process_with_mpi_names_the_dll_and_it_does_before_init():
+    script = "from ctypes import *; print(string_at(CDLL(None).MPIR_dll_name).decode())"
+    assert output_of(sys.executable, "-c", script, preload=[RECORDER]) == "\n"
+    named = output_of(sys.executable, "-c", script, preload=[RECORDER, library_of(MPICH)])
+    assert Path(named.strip()).is_file()
 
 
 def test_another_wrapper_of_dlsym_is_still_asked(tmp_path):
