@@ -29,6 +29,7 @@ include mqd/local.mk
 include debugger-shim/target/local.mk
 include debugger-shim/host/local.mk
 include debugger-shim/learn/local.mk
+include debugger-shim/gdb/local.mk
 include debugger-shim/local.mk
 include tests/local.mk
 

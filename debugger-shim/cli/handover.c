@@ -43,13 +43,27 @@ enum exit_status command_attach(const struct request *request, GError **error)
     return EXIT_TROUBLE;
 }
 
-enum exit_status command_gdb(const struct request *request, GError **error)
+static bool gdb_starts_the_job(const struct request *request)
+{
+    return request->words && g_strv_contains((const char *const *)request->words, "--args");
+}
+
+/* The option that attaches gdb to the job. */
+static char *gdb_attachment(const struct request *request, GError **error)
 {
     SCOPED(job) *job = target_find(request, error);
-    g_autofree char *extension = job ? install_find(INSTALL_LIBEXEC, "mpiwhy-gdb.py", error) : NULL;
-    g_autofree char *pid = job ? g_strdup_printf("%d", job->pid) : NULL;
+    return job ? g_strdup_printf("--pid=%d", job->pid) : NULL;
+}
+
+enum exit_status command_gdb(const struct request *request, GError **error)
+{
+    bool attaches = request->target || !gdb_starts_the_job(request);
+    g_autofree char *attachment = attaches ? gdb_attachment(request, error) : NULL;
+    if (attaches && !attachment)
+        return EXIT_TROUBLE;
+    g_autofree char *extension = install_find(INSTALL_LIBEXEC, "mpiwhy-gdb.py", error);
     if (extension)
-        become((const char *[]){ "gdb", "-q", "-ix", extension, "-p", pid, NULL }, request->words,
+        become((const char *[]){ "gdb", "-q", "-ix", extension, attachment, NULL }, request->words,
                "install gdb", error);
     return EXIT_TROUBLE;
 }

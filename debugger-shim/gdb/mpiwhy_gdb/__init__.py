@@ -1,0 +1,1 @@
+"""The `mpi` commands of gdb."""

@@ -1,0 +1,136 @@
+"""The commands, and their arguments. gdb shows each class's docstring as its help."""
+
+import inspect
+from pathlib import Path
+from typing import NamedTuple, Optional
+
+import gdb
+
+from . import inferiors, queues, report
+from .job import Job, choice
+
+
+class Arguments(NamedTuple):
+    ranks: Optional[str]
+    internal: bool
+
+
+class Mpi(gdb.Command):
+    """Look into the MPI job of the selected process.
+    That may be the job's starter, its launcher or any rank.
+    RANKS is a set such as 0,4-7, or "all"."""
+
+    def __init__(self) -> None:
+        self.__doc__ = inspect.getdoc(self)
+        super().__init__("mpi", gdb.COMMAND_STATUS, gdb.COMPLETE_COMMAND, prefix=True)
+
+    def invoke(self, argument: str, from_tty: bool) -> None:
+        if argument:
+            raise gdb.GdbError(f"there is no `mpi {argument}`; `help mpi` lists the commands")
+        gdb.execute("help mpi")
+
+
+class Subcommand(gdb.Command):
+    takes_ranks = True
+    takes_all = False
+
+    def __init__(self, mpiwhy: Path, dll: Path) -> None:
+        self.__doc__ = inspect.getdoc(self)
+        self.name = f"mpi {type(self).__name__.lower()}"
+        self.mpiwhy, self.dll = mpiwhy, dll
+        super().__init__(self.name, gdb.COMMAND_STATUS, gdb.COMPLETE_NONE)
+
+    def parse(self, argument: str) -> Arguments:
+        self.dont_repeat()
+        ranks, internal = None, False
+        for word in argument.split():
+            if word == "--all" and self.takes_all:
+                internal = True
+            elif self.takes_ranks and ranks is None and not word.startswith("--"):
+                ranks = word
+            else:
+                raise gdb.GdbError(f"`{self.name}` cannot take '{word}'; see `help {self.name}`")
+        return Arguments(ranks, internal)
+
+
+class Ranks(Subcommand):
+    """List the job's ranks, each with its inferior.
+    Usage: mpi ranks [RANKS]
+    A star marks the selected one."""
+
+    def invoke(self, argument: str, from_tty: bool) -> None:
+        chosen = self.parse(argument).ranks or "all"
+        report.print_ranks(Job(self.mpiwhy).ranks(chosen), inferiors.local())
+
+
+class Attach(Subcommand):
+    """Make each of these ranks an inferior, and select the first.
+    Usage: mpi attach RANKS
+    RANKS is a set such as 0,4-7, or "all". A rank that is an inferior already
+    stays one, so "mpi attach 3" also switches to rank 3.
+    Ranks wait for each other, so this turns schedule-multiple on: "continue"
+    and "next" then resume every inferior."""
+
+    def invoke(self, argument: str, from_tty: bool) -> None:
+        chosen = self.parse(argument).ranks
+        if not chosen:
+            raise gdb.GdbError("which ranks? Give a set such as 0,4-7, or all")
+        attach_ranks(Job(self.mpiwhy), chosen)
+
+
+def attach_ranks(job: Job, chosen: str) -> None:
+    attached, refusals = {}, []
+    for rank in job.ranks(chosen):
+        try:
+            attached[rank] = inferiors.attach(rank.local_pid())
+        except gdb.GdbError as error:
+            refusals.append((rank.rank, str(error)))
+    if attached:
+        gdb.set_parameter("schedule-multiple", True)
+        inferiors.select(next(iter(attached.values())))
+        report.print_ranks(list(attached), inferiors.local())
+    if refusals:
+        raise gdb.GdbError("; ".join(report.remarks(refusals)))
+
+
+class Queues(Subcommand):
+    """Show the ranks' send, receive and unexpected queues.
+    Usage: mpi queues [--all] [RANKS]
+    --all adds MPI's own messages. A rank that is no inferior is attached just
+    while it is read. A queue that cannot be read is named as unknown."""
+    takes_all = True
+
+    def invoke(self, argument: str, from_tty: bool) -> None:
+        chosen, internal = self.parse(argument)
+        job = Job(self.mpiwhy)
+        reader = queues.Reader(job, self.dll, internal)
+        report.print_queues({rank.rank: reader.read(rank) for rank in job.ranks(chosen or "all")})
+
+
+class Stacks(Subcommand):
+    """Show the ranks' stacks, merged into one tree.
+    Usage: mpi stacks [--all] [RANKS]
+    --all adds MPI's own frames and threads."""
+    takes_all = True
+
+    def invoke(self, argument: str, from_tty: bool) -> None:
+        chosen, internal = self.parse(argument)
+        gdb.write(Job(self.mpiwhy).ask("stacks", *choice(chosen or "all"), *(["--all"] if internal else [])))
+
+
+class Why(Subcommand):
+    """Tell why the job hangs: which rank, which line, which message.
+    Usage: mpi why
+    A rank that gdb holds cannot show whether its call would end alone, so the
+    verdict may be "stalled" where a look at the running job proves a deadlock."""
+    takes_ranks = False
+
+    def invoke(self, argument: str, from_tty: bool) -> None:
+        self.parse(argument)
+        gdb.write(Job(self.mpiwhy).ask("diagnose"))
+
+
+def register(mpiwhy: Path, dll: Path) -> None:
+    Mpi()
+    for command in Subcommand.__subclasses__():
+        command(mpiwhy, dll)

@@ -1,0 +1,54 @@
+"""The job that gdb is debugging, as the mpiwhy command sees it."""
+
+import json
+import subprocess
+from pathlib import Path
+from typing import NamedTuple, Optional
+
+import gdb
+
+from . import inferiors
+
+
+class Rank(NamedTuple):
+    rank: int
+    world: int
+    world_rank: int
+    host: Optional[str]
+    pid: Optional[int]
+    executable: Optional[str]
+    presence: str
+
+    def local_pid(self) -> int:
+        """A pid from another machine would name some other process here."""
+        if self.presence == "here" and self.pid:
+            return self.pid
+        raise gdb.GdbError("it has exited, or not started yet" if self.presence == "absent"
+                           else "it cannot be seen from here")
+
+
+class Job:
+    def __init__(self, mpiwhy: Path) -> None:
+        self.mpiwhy = mpiwhy
+        self.pid = inferiors.some_live_pid()
+
+    def ask(self, command: str, *options: str) -> str:
+        """What the command prints. A verdict of `unknown` is a report too, though its status is a failure."""
+        try:
+            done = subprocess.run([str(self.mpiwhy), command, str(self.pid), *options], stdin=subprocess.DEVNULL,
+                                  capture_output=True, encoding="utf-8", errors="backslashreplace")
+        except OSError as error:
+            raise gdb.GdbError(f"cannot run {self.mpiwhy}: {error.strerror}; install mpiwhy again") from None
+        if done.stdout and done.returncode >= 0:
+            return done.stdout
+        complaints = done.stderr.splitlines() or [f"`mpiwhy {command}` ended with status {done.returncode}"]
+        raise gdb.GdbError(complaints[-1].removeprefix("mpiwhy: "))
+
+    def ranks(self, chosen: str) -> list[Rank]:
+        rows = json.loads(self.ask("ranks", "--json", *choice(chosen)))["ranks"]
+        return [Rank(*(row[key] for key in Rank._fields)) for row in rows]
+
+
+def choice(ranks: str) -> list[str]:
+    """mpiwhy's options for a set such as 0,4-7, or `all`."""
+    return [] if ranks == "all" else [f"--ranks={ranks}"]

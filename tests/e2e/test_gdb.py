@@ -1,0 +1,181 @@
+"""The `mpi` commands, in real gdb on real jobs."""
+
+import collections
+import os
+import re
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import scripts
+from debugging import EXTENSION, by_hand, debug, queue_rows, rank_rows, through_mpiwhy
+from harness import BUILD, MPICH, OPENMPI, OPENMPI5, SOURCE, mpiwhy, mpiwhy_json, wait_until
+from scripts import Entry
+
+MPIS = [MPICH, OPENMPI, OPENMPI5]  # the last has DWARF for some of its types, which the DLL prefers
+WRONG_TAG = SOURCE / "examples/wrong_tag.c"
+
+
+def rank_pids(job):
+    return [rank["pid"] for rank in mpiwhy_json("ranks", job.pid)["ranks"]]
+
+
+def is_free(pid):
+    statuses = [path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/status")]
+    return statuses and all("TracerPid:\t0\n" in status and re.search(r"State:\t[RSD]", status) for status in statuses)
+
+
+def expected_rows(script, ranks=range(scripts.RANKS), queues=scripts.QUEUES):
+    return collections.Counter((rank, queue, entry) for rank in ranks for queue in queues
+                               for entry in script.expected[rank][queue])
+
+
+@pytest.fixture
+def hang(build, start):
+    def hang(mpi, source, *flags):
+        job = start([*mpi.launcher(2), build(mpi, source, *flags)])
+        wait_until(lambda: "but rank 0 sent tag 7" in mpiwhy(job.pid).stdout, "the hang")
+        return job
+    return hang
+
+
+@pytest.mark.parametrize("mpi", MPIS, ids=lambda mpi: mpi.name)
+def test_gdb_on_a_plain_mpiexec_lists_ranks_and_queues(mpi, play_script, tmp_path):
+    script = scripts.every_kind()
+    job = play_script(mpi, script)
+    pids = rank_pids(job)
+    ranks, queues, again, inferiors, _ = debug(
+        by_hand("-p", job.pid), "mpi ranks", "mpi queues", "mpi queues --all 1", "info inferiors",
+        env=os.environ | {"XDG_CACHE_HOME": str(tmp_path)})
+    assert rank_rows(ranks) == [(False, rank, "-", pid) for rank, pid in enumerate(pids)]
+    assert (2, "unexpected", Entry("copy", 0, 25, 12)) in queue_rows(queues)
+    assert collections.Counter(queue_rows(queues)) == expected_rows(script)
+    assert queues.count("Learning") == 1 and "Learning" not in again
+    assert "MPI's own" in again and "MPI's own" not in queues
+    assert re.findall(r"process (\d+)", inferiors) == [str(job.pid)]
+    assert all(map(is_free, [job.pid, *pids]))
+
+
+@pytest.mark.parametrize("prepared", [True, False], ids=["prepared", "bare"])
+def test_a_queue_that_cannot_be_read_is_unknown(prepared, play_script, tmp_path):
+    script = scripts.every_kind()
+    job = play_script(MPICH, script, prepared)
+    (tmp_path / "file").touch()
+    queues, _ = debug(through_mpiwhy(job.pid), "mpi queues 2",
+                      env=os.environ | {"XDG_CACHE_HOME": str(tmp_path / "file")})
+    assert "cannot keep a learned layout" in queues and "empty" not in queues
+    assert f"rank 2: {'unexpected queue' if prepared else 'all queues'} unknown: " in queues
+    assert collections.Counter(queue_rows(queues)) == expected_rows(script, [2], ["sends", "receives"] * prepared)
+
+
+@pytest.mark.parametrize("mpi", MPIS, ids=lambda mpi: mpi.name)
+def test_every_command_works_while_gdb_holds_the_ranks(mpi, hang):
+    job = hang(mpi, WRONG_TAG)
+    pids = rank_pids(job)
+    attached, switched, _, before, queues, after, stacks, why, _ = debug(
+        through_mpiwhy(job.pid), "mpi attach all", "mpi attach 1", "up 1000", "info frame", "mpi queues",
+        "info frame", "mpi stacks", "mpi why")
+    assert rank_rows(attached) == [(True, 0, "2", pids[0]), (False, 1, "3", pids[1])]
+    assert rank_rows(switched) == [(True, 1, "3", pids[1])]
+    assert "in main" in before and after == before
+    assert queue_rows(queues) == [(1, "receives", Entry(scripts.WORLD, 0, 8, 4)),
+                                  (1, "unexpected", Entry(scripts.WORLD, 0, 7, 4))]
+    assert re.search(r"MPI_Recv at wrong_tag.c:\d+ in main", queues) and "rank 0: all queues empty" in queues
+    assert re.findall(r"^(\d) +main .*\n +(\w+)", stacks, re.M) == [("0", "MPI_Barrier"), ("1", "MPI_Recv")]
+    assert why.startswith("deadlock: rank 1 waits for tag 8 from rank 0, but rank 0 sent tag 7\n")
+    assert all(map(is_free, [job.pid, *pids]))
+
+
+def test_a_fortran_frame_does_not_change_the_lookups(hang):
+    job = hang(OPENMPI, "recorder/wrong_tag.f90", "-cpp", "-DUSE_MPI")
+    _, before, queues, after, _ = debug(by_hand("-p", rank_pids(job)[1]), "frame function wrong_tag", "show language",
+                                        "mpi queues 1", "show language")
+    assert "fortran" in before and after == before and "Warning" not in queues
+    assert {(queue, entry.tag) for _, queue, entry in queue_rows(queues)} == {("receives", 8), ("unexpected", 7)}
+
+
+def test_names_from_the_job_stay_text(build, start, tmp_path):
+    program = shutil.copy(build(MPICH, "odd_names.c"), tmp_path / "é\033[2J")
+    job = start([*MPICH.launcher(2), program])
+    wait_until(lambda: "but rank 0 sent tag 7" in mpiwhy(job.pid).stdout, "the hang")
+    *outputs, _ = debug(through_mpiwhy(job.pid), "mpi attach 1", "mpi queues 1", "mpi stacks", "mpi why")
+    assert "\033" not in "".join(outputs)
+    assert r"/é\x1b[2J" in outputs[0]
+    assert {entry.comm for *_, entry in queue_rows(outputs[1])} == {r"a\x1b[2J\x0a%s\xff"}
+
+
+def test_a_rank_that_cannot_be_attached_costs_only_itself(hang, start):
+    job = hang(MPICH, WRONG_TAG)
+    pids = rank_pids(job)
+    other = start(["gdb", "-nx", "-batch", "-p", pids[0], "-ex", "shell echo holding; sleep 600"], prepared=False)
+    other.wait_for_output("holding")
+    attached, queues, inferiors, _ = debug(through_mpiwhy(job.pid), "mpi attach 0-1", "mpi queues", "info inferiors")
+    assert [row[1] for row in rank_rows(attached)] == [1]
+    assert f"rank 0: cannot attach to process {pids[0]}: " in attached
+    assert "rank 0: all queues unknown: cannot attach" in queues and {row[0] for row in queue_rows(queues)} == {1}
+    assert len(inferiors.splitlines()) == 3
+
+
+def test_a_rank_that_was_stopped_stays_stopped(hang):
+    job = hang(MPICH, WRONG_TAG)
+    pid = rank_pids(job)[0]
+
+    def wait_until_stopped():
+        wait_until(lambda: "State:\tT" in Path(f"/proc/{pid}/status").read_text(), "the rank to be stopped")
+    os.kill(pid, signal.SIGSTOP)
+    wait_until_stopped()
+    assert debug(through_mpiwhy(job.pid), "mpi queues 0")[0].endswith("rank 0: all queues empty\n")
+    wait_until_stopped()
+
+
+def test_a_running_rank_is_not_read(hang):
+    pids = rank_pids(hang(MPICH, WRONG_TAG))
+    _, queues, _ = debug(by_hand("-iex", "set non-stop on", "-p", pids[1]), "continue -a &", "mpi queues")
+    assert "rank 0: all queues unknown: in non-stop mode" in queues
+    assert "rank 1: all queues unknown: it is running" in queues
+
+
+def test_mistakes_get_one_line(hang, tmp_path):
+    job = hang(MPICH, WRONG_TAG)
+    complaints = {
+        "mpi why": "gdb has no process",
+        f"attach {job.pid}": None,
+        "mpi attach": "which ranks?",
+        "mpi attach 2": "has no rank 2; its ranks are 0-1",
+        "mpi queues 1-0": "'1-0' is not a set of ranks",
+        "mpi stacks 0 1": "cannot take '1'",
+        "mpi ranks --all": "cannot take '--all'",
+        "mpi why 0": "cannot take '0'",
+        "mpi how": "there is no `mpi how`",
+        f"gcore {tmp_path}/core": None,
+        "detach": None,
+        f"core-file {tmp_path}/core": None,
+        "mpi ranks": "need a live process on this machine",
+    }
+    for complaint, output in zip(complaints.values(), debug(by_hand(), *complaints)):
+        assert complaint is None or (complaint in output and output.count("\n") == 1)
+
+
+def test_every_command_has_help_and_sourcing_twice_is_harmless():
+    names = "attach", "queues", "ranks", "stacks", "why"
+    _, listing, *pages, _ = debug(by_hand(), f"source {EXTENSION}", "mpi", *(f"help mpi {name}" for name in names))
+    assert tuple(re.findall(r"^mpi (\w+) -- .*\.$", listing, re.M)) == names
+    assert all(f"\nUsage: mpi {name}" in page for name, page in zip(names, pages))
+
+
+def test_an_install_works_after_a_move(hang, tmp_path):
+    subprocess.run(["make", "-s", "install", f"DESTDIR={tmp_path}/stage"], cwd=BUILD, check=True)
+    moved = (tmp_path / "stage").rename(tmp_path / "other place")
+    files = set(moved.rglob("*"))
+    job = hang(MPICH, WRONG_TAG)
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    why, queues, loaded, _ = debug(
+        through_mpiwhy(job.pid, mpiwhy=next(moved.rglob("bin/mpiwhy"))), "mpi why", "mpi queues 1",
+        "python print(sys.modules['mpiwhy_gdb'].__file__, open('/proc/self/maps').read())", env=environment)
+    assert "but rank 0 sent tag 7" in why and len(queue_rows(queues)) == 2
+    paths = re.findall(r"/.*(?:mpiwhy_gdb|libmpiwhy-mqd)", loaded)
+    assert len(paths) > 1 and all(path.startswith(str(moved)) for path in paths)
+    assert set(moved.rglob("*")) == files
