@@ -47,3 +47,8 @@ def test_an_installed_copy_explains_a_wrong_tag(mpi, installed, build, start):
     assert done.returncode == 1
     for call in "MPI_Send", "MPI_Recv":
         assert f"wrong_tag.c:{line_of(call)} " in done.stdout
+
+
+def test_every_command_has_its_manual(installed):
+    commands = set(os.listdir(installed / "bin"))
+    assert {"mpiwhy", "mpiwhy-run"} <= commands <= {path.stem for path in (installed / "share/man/man1").iterdir()}
