@@ -5,6 +5,7 @@ libmpiwhy_a_SOURCES += \
 	common/install.c common/install.h \
 	common/libraries.h \
 	common/rankset.c common/rankset.h \
-	common/text.c common/text.h
+	common/text.c common/text.h \
+	common/triples.c common/triples.h
 
 AM_CPPFLAGS += -DBINDIR='"$(bindir)"' -DPKGLIBDIR='"$(pkglibdir)"' -DPKGLIBEXECDIR='"$(pkglibexecdir)"'

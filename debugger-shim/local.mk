@@ -1,5 +1,8 @@
 libmpiwhy_a_SOURCES += \
 	debugger-shim/snapshot/adopt.c debugger-shim/snapshot/adopt.h \
+	debugger-shim/snapshot/bridges.c debugger-shim/snapshot/bridges.h \
+	debugger-shim/snapshot/bridges_ends.c debugger-shim/snapshot/bridges_ends.h \
+	debugger-shim/snapshot/bridges_jobs.c debugger-shim/snapshot/bridges_jobs.h \
 	debugger-shim/snapshot/calls.c debugger-shim/snapshot/calls.h \
 	debugger-shim/snapshot/collect.c debugger-shim/snapshot/collect.h \
 	debugger-shim/snapshot/compare.c debugger-shim/snapshot/compare.h \
@@ -28,7 +31,6 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/diagnose/skipped_call.c \
 	debugger-shim/diagnose/strayed.c debugger-shim/diagnose/strayed.h \
 	debugger-shim/diagnose/threads.c debugger-shim/diagnose/threads.h \
-	debugger-shim/diagnose/triples.c debugger-shim/diagnose/triples.h \
 	debugger-shim/report/diagnosis.c debugger-shim/report/diagnosis.h \
 	debugger-shim/report/evidence.c debugger-shim/report/evidence.h \
 	debugger-shim/report/json.c debugger-shim/report/json.h \

@@ -26,6 +26,13 @@ enum record_table {
 
 enum { RECORD_ANY = -1, RECORD_NONE = -2 }; /* as a peer, a root or a tag */
 
+/* A peer in another world is given by its number in the communicator, folded below those two. The same
+ * function unfolds it. */
+static inline int32_t record_stranger(int32_t peer)
+{
+    return RECORD_NONE - 1 - peer;
+}
+
 enum record_phase { PHASE_BEFORE_INIT, PHASE_IN_INIT, PHASE_ACTIVE, PHASE_IN_FINALIZE, PHASE_FINALIZED };
 enum record_thread_level { THREADS_SINGLE, THREADS_FUNNELED, THREADS_SERIALIZED, THREADS_MULTIPLE };
 
@@ -80,6 +87,9 @@ enum record_context_flag {
     CONTEXT_FREED = 1 << 0,
     CONTEXT_FOREIGN = 1 << 1, /* its origin or a member is unknown, so ranks do not agree on its id */
     CONTEXT_INEXACT = 1 << 2, /* as if every channel were inexact */
+    CONTEXT_SPANS =
+        1 << 3, /* it is a bridge to another world or descends from one; each world has its own id */
+    CONTEXT_SEEKS = 1 << 4, /* the end of a bridge that connected or was spawned */
 };
 
 struct record_context {
@@ -96,6 +106,13 @@ struct record_context {
     const char *call; /* what made it; NULL for a predefined one */
     uint64_t site;
     char name[64];
+
+    /* What tells the worlds' rows for one spanning context. */
+    uint64_t parent_id;
+    uint64_t birth; /* tells the parent's children apart, alike in every world */
+    uint64_t opened; /* when a bridge's root entered and left its call; 0 elsewhere */
+    uint64_t closed;
+    uint64_t port; /* a hash of its name; 0 for a spawn */
 };
 
 /* `count` ranks: first, first + stride, ... A rank of another world is RECORD_NONE. */

@@ -26,11 +26,25 @@ static enum exit_status jobs(const struct request *request, G_GNUC_UNUSED GError
     return EXIT_FINE;
 }
 
+/* Where the launcher does not say who spawned a world, the recorders may. */
+static void ask_for_parents(struct job *job)
+{
+    bool some_unknown = false;
+    FOR_EACH (const struct job_rank, rank, job->ranks)
+        some_unknown |= job->starter_pid && rank->world > 0 && rank->parent < 0;
+    SCOPED(binary_cache) *cache = binary_cache_new();
+    SCOPED(snapshot) *snapshot =
+        some_unknown ? collect(job, cache, &(struct collect_options){ .depth = COLLECT_STACKS }, NULL) : NULL;
+    for (int i = 0; snapshot && i < snapshot_size(snapshot); i++)
+        g_array_index(job->ranks, struct job_rank, i).parent = snapshot_rank(snapshot, i)->parent;
+}
+
 static enum exit_status ranks(const struct request *request, GError **error)
 {
     SCOPED(job) *job = target_find(request, error);
     if (!job)
         return EXIT_TROUBLE;
+    ask_for_parents(job);
     report_ranks(job, &request->report);
     return EXIT_FINE;
 }

@@ -1,6 +1,7 @@
 #include "cli/target.h"
 
 #include "common/error.h"
+#include "snapshot/bridges_jobs.h"
 
 #include <string.h>
 
@@ -44,6 +45,9 @@ static struct job *named_job(const char *target, GError **error)
 struct job *target_find(const struct request *request, GError **error)
 {
     SCOPED(job) *job = request->target ? named_job(request->target, error) : only_job(error);
+    SCOPED(binary_cache) *cache = binary_cache_new();
+    if (job)
+        bridges_extend_job(job, cache);
     const rankset *ranks = request->report.ranks;
     int last = ranks ? g_array_index(ranks, struct rank_range, ranks->len - 1).last : 0;
     if (!job || last < (int)job->ranks->len)

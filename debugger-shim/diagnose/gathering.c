@@ -1,7 +1,7 @@
 #include "diagnose/gathering.h"
 
+#include "common/triples.h"
 #include "diagnose/needs.h"
-#include "diagnose/triples.h"
 
 #include <string.h>
 

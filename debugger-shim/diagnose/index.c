@@ -1,6 +1,6 @@
 #include "diagnose/index.h"
 
-#include "diagnose/triples.h"
+#include "common/triples.h"
 
 struct job_index {
     const struct snapshot *snapshot;

@@ -1,7 +1,7 @@
 #include "diagnose/infer.h"
 
+#include "common/triples.h"
 #include "diagnose/gathering.h"
-#include "diagnose/triples.h"
 #include "snapshot/calls.h"
 
 /* Numbers of recorded steps begin at 1. */

@@ -1,6 +1,6 @@
 #include "diagnose/locks.h"
 
-#include "diagnose/triples.h"
+#include "common/triples.h"
 
 enum { EVERY_TARGET = RECORD_NONE };
 

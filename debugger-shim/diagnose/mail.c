@@ -1,7 +1,7 @@
 #include "diagnose/mail.h"
 
+#include "common/triples.h"
 #include "diagnose/ledger.h"
-#include "diagnose/triples.h"
 
 enum { MAX_GUESSES_PER_TAG = 64 };
 

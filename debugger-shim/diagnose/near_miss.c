@@ -1,6 +1,6 @@
 #include "diagnose/near_miss.h"
 
-#include "diagnose/triples.h"
+#include "common/triples.h"
 
 /* Each is compared with every unreceived message of its rank. */
 enum { NEEDS_TRIED_PER_RANK = 256 };

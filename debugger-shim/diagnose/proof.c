@@ -2,8 +2,8 @@
  * shut, and a gate opens when its inputs allow. What stays shut cannot happen. */
 #include "diagnose/proof.h"
 
+#include "common/triples.h"
 #include "diagnose/graph.h"
-#include "diagnose/triples.h"
 
 #define WATCH_TO_SETTLE_NS (500 * MILLISECONDS)
 #define CPU_TO_SETTLE_NS (10 * MILLISECONDS)

@@ -1,11 +1,11 @@
 #include "diagnose/scene.h"
 
+#include "common/triples.h"
 #include "diagnose/gathering.h"
 #include "diagnose/infer.h"
 #include "diagnose/locks.h"
 #include "diagnose/needs.h"
 #include "diagnose/threads.h"
-#include "diagnose/triples.h"
 
 /* Every MPI sends this much without waiting for the receiver. */
 enum { SURELY_EAGER_BYTES = 1024 };

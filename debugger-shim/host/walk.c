@@ -60,6 +60,8 @@ static int world_peer(const struct walk *walk, const mqs_pending_operation *oper
         return (int)operation->desired_global_rank;
     if (local < 0)
         return RECORD_ANY;
+    if (walk->dll->mqsx_get_entry)
+        return record_stranger((int32_t)local);
     /* An intercommunicator's peers are not its members, but a DLL that knows groups gives world ranks. */
     bool guessed_world = walk->members && !walk->dll->mqs_get_comm_group;
     return guessed_world && local < (int)walk->comm.size ? walk->members[local] : RECORD_NONE;
@@ -85,7 +87,7 @@ static void describe(struct walk *walk, mqs_pending_operation *operation, struct
         }
     }
     if (ret->peer == RECORD_NONE || (ret->detail.flags & MQSX_PEER_UNREAD)) {
-        ret->peer = RECORD_NONE;
+        ret->peer = MIN(ret->peer, RECORD_NONE); /* a stranger stays one */
         ret->detail.flags |= MQSX_PEER_UNREAD;
     }
 }

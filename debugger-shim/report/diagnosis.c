@@ -32,7 +32,8 @@ static const char *why_unproven(const struct rank *rank, const struct actor *act
         return "a rank that polls may give up, so a deadlock cannot be proven";
     if (actor->freedom == FREE_UNRECORDED)
         return rank->queues.record_gap
-                   ?: "nothing is proven without the recorder; `mpiwhy run -- ...` starts a job with it";
+                   ? NULL
+                   : "nothing is proven without the recorder; `mpiwhy run -- ...` starts a job with it";
     if (actor->freedom == FREE_UNREAD && !rank->gap)
         return "its record or its stack is incomplete, so a deadlock cannot be proven";
     return NULL;
@@ -47,6 +48,8 @@ static struct notes *gather_notes(const struct diagnosis *diagnosis)
         const struct actor *actor = &diagnosis->scene->actors[i];
         if (rank->gap && actor->activity != EXITED)
             notes_add(notes, i, "%s", rank->gap);
+        if (rank->queues.record_gap)
+            notes_add(notes, i, "%s", rank->queues.record_gap);
         if (rank_is_stopped(rank))
             notes_add(notes, i, "stopped by a signal or a debugger");
         if (diagnosis->verdict == VERDICT_RUNNING && diagnosis->findings->len == 0)

@@ -53,7 +53,8 @@ void report_jobs(const GPtrArray *jobs, const struct report_options *options)
 
 static json_t *rank_json(int index, const struct job_rank *rank)
 {
-    return json_pack("{sisisisososo ss}", "rank", index, "world", rank->world, "world_rank", rank->world_rank,
+    return json_pack("{sisisisosososo ss}", "rank", index, "world", rank->world, "world_rank",
+                     rank->world_rank, "parent", rank->parent >= 0 ? json_integer(rank->parent) : json_null(),
                      "host", json_text(rank->host), "pid", rank->pid ? json_integer(rank->pid) : json_null(),
                      "executable", json_text(rank->executable), "presence", presence_names[rank->presence]);
 }
@@ -63,6 +64,9 @@ static void add_rank_row(struct table *table, int index, const struct job_rank *
     table_row(table);
     table_cell(table, "%d", index);
     table_take(table, many_worlds ? g_strdup_printf("%d.%d", rank->world, rank->world_rank) : NULL);
+    table_take(table, !many_worlds        ? NULL
+                      : rank->parent >= 0 ? g_strdup_printf("%d", rank->parent)
+                                          : g_strdup("-"));
     table_cell(table, "%s", rank->host ?: "?");
     table_take(table, rank->pid ? g_strdup_printf("%d", rank->pid) : g_strdup("-"));
     if (rank->presence == RANK_HERE)
@@ -77,7 +81,8 @@ void report_ranks(const struct job *job, const struct report_options *options)
     bool many_worlds = g_array_index(job->ranks, struct job_rank, job->ranks->len - 1).world > 0;
     json_auto_t *array = json_array();
     SCOPED(table) *table = table_new("");
-    table_head(table, "RANK", many_worlds ? "WORLD.RANK" : "", "HOST", "PID", "PROGRAM", NULL);
+    table_head(table, "RANK", many_worlds ? "WORLD.RANK" : "", many_worlds ? "PARENT" : "", "HOST", "PID",
+               "PROGRAM", NULL);
     for (int i = 0; i < (int)job->ranks->len; i++) {
         const struct job_rank *rank = &g_array_index(job->ranks, struct job_rank, i);
         if (report_covers(options, i) && options->json)

@@ -143,6 +143,9 @@ static void print_text(const struct snapshot *snapshot, const struct report_opti
             }
         }
         note_gaps(notes, rank, queues, rows > rows_before);
+        const char *record_gap = snapshot_rank(snapshot, rank)->queues.record_gap;
+        if (record_gap && queues[mqs_pending_receives].entries)
+            notes_add(notes, rank, "no call sites: %s", record_gap);
     }
     if (rows > 0)
         table_print(table, options->out);

@@ -230,10 +230,19 @@ static struct story no_matching_receive(struct teller *teller, const struct find
 
 static const char *cycle_help(const struct scene *scene, const rankset *cycle)
 {
-    unsigned kinds = 0;
-    FOR_EACH_RANK (rank, cycle)
-        FOR_EACH_NEED (need, &scene->actors[rank])
+    unsigned kinds = 0, contexts = 0;
+    FOR_EACH_RANK (rank, cycle) {
+        FOR_EACH_NEED (need, &scene->actors[rank]) {
             kinds |= need_is_blocked(need) ? 1U << need->kind : 0;
+            contexts |= need_is_blocked(need) && need->context ? 1U << need->context->kind : 0;
+        }
+    }
+    if (contexts == 1U << CONTEXT_MEETING)
+        return "ranks that make a communicator together must give the same tag and group, and name each "
+               "other as leaders";
+    if (kinds == 1U << NEED_MEMBERS && (contexts & ~(1U << CONTEXT_COMMUNICATOR)))
+        return "they are in different collectives; every member must start each one, and all in the same "
+               "order";
     if (kinds == 1U << NEED_RECEIVE)
         return "a send may wait until it is received, and a large one does; post an MPI_Irecv first, or use "
                "MPI_Sendrecv";
@@ -256,6 +265,22 @@ static struct story wait_cycle(struct teller *teller, const struct finding *find
     };
 }
 
+/* A matching probe takes a message, but only MPI_Mrecv lets its send end. */
+static const struct need *send_left_probed(const struct scene *scene, int rank)
+{
+    FOR_EACH_NEED (need, &scene->actors[rank]) {
+        bool is_probed = false;
+        if (need->kind == NEED_RECEIVE && need->peer >= 0)
+            FOR_EACH (const struct record_past_call, past,
+                      snapshot_rank(scene->snapshot, need->peer)->queues.record[RECORD_PAST_CALLS])
+                if (g_regex_match_simple("^MPI_(M|Im)(probe|recv)", past->call ?: "", G_REGEX_RAW, 0))
+                    is_probed = past->kind == OPERATION_PROBE;
+        if (is_probed)
+            return need;
+    }
+    return NULL;
+}
+
 static struct story inside_mpi(struct teller *teller, const struct finding *finding)
 {
     const rankset *stuck = finding->culprits;
@@ -263,6 +288,13 @@ static struct story inside_mpi(struct teller *teller, const struct finding *find
     if (is_stopped(teller, stuck))
         return (struct story){ say(teller, "%s stopped in %s", subject, say_calls(teller, stuck)),
                                resume_help };
+    const struct need *probed = send_left_probed(teller->scene, rankset_first(stuck));
+    if (probed)
+        return (struct story){
+            say(teller, "rank %d is still in %s, although rank %d has matched the message with a probe",
+                probed->rank, probed->call, probed->peer),
+            "a message that MPI_Mprobe or MPI_Improbe has matched must be received with MPI_Mrecv",
+        };
     if (!rank_is_recorded(snapshot_rank(teller->scene->snapshot, rankset_first(stuck))))
         return (struct story){
             say(teller, "%s still in %s, and no partner seems to be missing", subject,
@@ -292,8 +324,8 @@ static struct story unreadable(struct teller *teller, const struct finding *find
         say(teller, "%s %s in %s, but what for could not be read", say_ranks(teller, ranks),
             agree(ranks, "waits", "wait"), say_calls(teller, ranks)),
         rank_is_recorded(rank)
-            ? "its partner is in another world, as after MPI_Comm_spawn, which mpiwhy does not follow; "
-              "compare the lines in `mpiwhy stacks`"
+            ? "its partner is in a world that has ended, runs elsewhere or was started without `mpiwhy run`; "
+              "`mpiwhy stacks` shows what is here"
             : "start the job with `mpiwhy run -- ...`, which records every call and its arguments",
     };
 }

@@ -15,6 +15,8 @@ char *words_line(const struct place *place)
 
 char *words_place(const struct place *place)
 {
+    if (place && place_interpreter(place))
+        return g_strconcat(place_interpreter(place), " code", NULL);
     g_autofree char *line = words_line(place);
     return place && place->function ? g_strconcat(line, " in ", place->function, NULL)
                                     : g_steal_pointer(&line);

@@ -21,7 +21,7 @@ static void adopt_peer(const struct adoption *adoption, int32_t *peer)
 {
     if (*peer >= 0 && *peer < adoption->world.size)
         *peer += adoption->world.first;
-    else if (*peer != RECORD_ANY)
+    else if (*peer >= 0)
         *peer = RECORD_NONE;
 }
 
@@ -43,8 +43,9 @@ static void adopt_contexts(const struct adoption *adoption, GArray *const *recor
     adopt_runs(adoption, record[RECORD_RUNS]);
     FOR_EACH (struct record_context, context, record[RECORD_CONTEXTS]) {
         adopt_id(adoption, &context->id);
+        adopt_id(adoption, &context->parent_id);
         adopt_site(adoption, &context->site);
-        for (uint32_t i = 0; i < context->run_count; i++)
+        for (uint32_t i = 0; i < context->run_count && !(context->flags & CONTEXT_SPANS); i++)
             if (g_array_index(record[RECORD_RUNS], struct record_run, context->first_run + i).first < 0)
                 context->flags |= CONTEXT_FOREIGN;
     }

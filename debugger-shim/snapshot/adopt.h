@@ -9,6 +9,7 @@ struct world_span {
     int size;
 };
 
-/* Also makes sure that every peer and member lies inside the process table. */
+/* Also makes sure that every peer and member lies inside the process table. Strangers are left to
+ * bridges_join. */
 void adopt_queues(struct rank_queues *queues, struct world_span world, struct placer *placer,
                   struct process *process);

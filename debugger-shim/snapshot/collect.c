@@ -3,6 +3,7 @@
 #include "common/error.h"
 #include "learn/learn.h"
 #include "snapshot/adopt.h"
+#include "snapshot/bridges.h"
 
 #include <time.h>
 
@@ -215,6 +216,7 @@ struct snapshot *collect(const struct job *job, struct binary_cache *cache,
         struct rank *rank = snapshot_rank(snapshot, i);
         *rank = (struct rank){ .world = listed->world,
                                .world_rank = listed->world_rank,
+                               .parent = listed->parent,
                                .has_mpi = listed->has_mpi };
         if (listed->presence == RANK_ABSENT)
             mark_unread(rank, GONE_OR_LATE, "the rank has exited, or has not started yet");
@@ -232,6 +234,7 @@ struct snapshot *collect(const struct job *job, struct binary_cache *cache,
     SCOPED(placer) *placer = placer_new(snapshot);
     FOR_EACH (const struct visit, visit, visits)
         finish_rank(visit, g_array_index(worlds, struct world_span, visit->rank->world), placer);
+    bridges_join(snapshot);
     FOR_EACH (const struct world_span, world, worlds)
         decide_who_exited(snapshot, *world);
     return (options->only && visits->len == 0) || check_some_rank_read(job, snapshot, error)

@@ -35,6 +35,7 @@ struct rank {
     enum presence presence;
     int world;
     int world_rank;
+    int parent; /* the rank that spawned its world, or -1 */
     pid_t pid;
     bool has_mpi;
     const char *gap; /* why the rank, or some thread of it, could not be read */

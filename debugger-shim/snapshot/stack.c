@@ -1,6 +1,6 @@
 #include "snapshot/stack.h"
 
-#include <string.h>
+#include <fnmatch.h>
 
 static bool belongs_to_mpi(const struct place *place)
 {
@@ -58,24 +58,25 @@ const char *stack_mpi_call(const struct stack *stack)
     return stack ? stack_mpi_call_at(stack, 0, &end) : NULL;
 }
 
-/* An interpreter's own source is not what its user wrote. */
-static bool is_interpreter(const char *module)
+const char *place_interpreter(const struct place *place)
 {
-    static const char *const names[] = { "python", "libpython", "julia", "libjulia" };
-    const char *slash = module ? strrchr(module, '/') : NULL;
-    for (size_t i = 0; slash && i < G_N_ELEMENTS(names); i++) {
-        const char *rest = g_str_has_prefix(slash + 1, names[i]) ? slash + 1 + strlen(names[i]) : "_";
-        if (!g_ascii_isalpha(*rest) && *rest != '_')
-            return true;
-    }
-    return slash && strstr(module, "/mpi4py/");
+    static const struct {
+        const char *pattern, *language;
+    } interpreters[] = {
+        { "@(*/?(lib)python?([!a-zA-Z_]*([!/]))|*/mpi4py/*)", "Python" },
+        { "@(*/?(lib)julia?([!a-zA-Z_]*([!/]))|*/julia/sys.so)", "Julia" },
+    };
+    for (size_t i = 0; place->module && i < G_N_ELEMENTS(interpreters); i++)
+        if (fnmatch(interpreters[i].pattern, place->module, FNM_EXTMATCH) == 0)
+            return interpreters[i].language;
+    return NULL;
 }
 
 bool place_is_users_line(const struct place *place)
 {
     return place && place->owner == OWNER_PROGRAM && place->file &&
            !g_str_has_prefix(place->file, "/usr/include/") && !g_str_has_prefix(place->file, "/usr/lib/") &&
-           !is_interpreter(place->module);
+           !place_interpreter(place);
 }
 
 const struct place *stack_users_place(const struct stack *stack)

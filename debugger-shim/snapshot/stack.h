@@ -33,6 +33,9 @@ const char *stack_mpi_call(const struct stack *stack);
 /* The same for the MPI frames that begin at `first`. Also gives the first frame past them. */
 const char *stack_mpi_call_at(const struct stack *stack, size_t first, size_t *end_ret);
 
+/* The language, for a place in an interpreter, whose own source is not what its user wrote. Else NULL. */
+const char *place_interpreter(const struct place *place);
+
 bool place_is_users_line(const struct place *place);
 
 /* The innermost line of the user's own, else the innermost frame of the program, else NULL. */

@@ -2,6 +2,7 @@
 
 #include "common/error.h"
 #include "diagnose/proof.h"
+#include "snapshot/bridges_jobs.h"
 #include "snapshot/compare.h"
 
 enum { FIRST_PAUSE_US = 10000, LONGEST_PAUSE_US = 250000, SHOWN_DATA_BYTES = 16 };
@@ -45,8 +46,10 @@ static struct snapshot *look_again(pid_t pid, struct binary_cache *cache,
                                    const struct collect_options *options, GError **error)
 {
     SCOPED(job) *job = job_find(pid, NULL);
-    if (job)
+    if (job) {
+        bridges_extend_job(job, cache);
         return collect(job, cache, options, error);
+    }
     g_set_error(error, MPIWHY_ERROR, ERROR_GONE,
                 "job %d ended during the look; `mpiwhy jobs` lists the jobs that are left", pid);
     return NULL;

@@ -45,6 +45,7 @@ static void add_world(struct job *job, const struct world *world, int number)
     for (guint i = 0; i < world->ranks->len; i++) {
         struct job_rank rank = g_array_index(world->ranks, struct job_rank, i);
         rank.world = number;
+        rank.parent = -1;
         g_array_append_val(job->ranks, rank);
     }
 }
@@ -63,6 +64,7 @@ static void add_jobs(GPtrArray *jobs, struct origin origin)
     if (!origin.launcher) {
         struct job *job = job_new(origin);
         struct job_rank rank = rank_here(origin.top, 0, true);
+        rank.parent = -1;
         g_array_append_val(job->ranks, rank);
         job->size_known = true;
         g_ptr_array_add(jobs, job);

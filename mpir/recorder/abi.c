@@ -132,9 +132,10 @@ static bool find_queries(void *library)
 #define FIND(name) ((mpi.name = lookup_in(library, "PMPI_" #name)) != NULL)
     (void)FIND(Group_from_session_pset);
     return FIND(Query_thread) && FIND(Comm_rank) && FIND(Comm_size) && FIND(Comm_test_inter) &&
-           FIND(Comm_group) && FIND(Comm_remote_group) && FIND(Win_get_group) && FIND(Group_size) &&
-           FIND(Group_rank) && FIND(Group_translate_ranks) && FIND(Group_free) && FIND(Type_size_x) &&
-           FIND(Type_get_extent_x) && FIND(Type_get_true_extent_x) && FIND(Test_cancelled);
+           FIND(Comm_get_parent) && FIND(Comm_group) && FIND(Comm_remote_group) && FIND(Win_get_group) &&
+           FIND(Group_size) && FIND(Group_rank) && FIND(Group_translate_ranks) && FIND(Group_free) &&
+           FIND(Type_size_x) && FIND(Type_get_extent_x) && FIND(Type_get_true_extent_x) &&
+           FIND(Test_cancelled);
 #undef FIND
 }
 

@@ -30,6 +30,7 @@ struct queries {
     int (*Comm_rank)(word comm, int *rank);
     int (*Comm_size)(word comm, int *size);
     int (*Comm_test_inter)(word comm, int *inter);
+    int (*Comm_get_parent)(word *parent);
     int (*Comm_group)(word comm, word *group);
     int (*Comm_remote_group)(word comm, word *group);
     int (*Win_get_group)(word win, word *group);

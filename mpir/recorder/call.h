@@ -41,6 +41,7 @@ enum role {
     ROLE_group,
     ROLE_remote_group,
     ROLE_peer_comm,
+    ROLE_color,
     ROLE_name,
     ROLE_session,
     ROLE_lock_type,

@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* A peer may still wait on a communicator that this rank has freed, so the last few are kept. */
-enum { BUCKETS = 1024, KEPT_AFTER_FREE = 32, MAX_CONTEXTS = 1 << 16, MAX_MEETINGS = 1024 };
+enum { BUCKETS = 1024, KEPT_AFTER_FREE = 32, MAX_CONTEXTS = 1 << 16, MAX_MEETINGS = 1024, MAX_PINNED = 1024 };
 
 static struct context *buckets[BUCKETS];
 static struct context *last;
@@ -39,7 +39,7 @@ struct context *context_new(enum record_context_kind kind, uint64_t id, struct m
     context->row = (mpiwhy_context_row){
         .id = id,
         .kind = kind,
-        .flags = members.unknown ? CONTEXT_FOREIGN : 0,
+        .flags = members.unknown || members.has_strangers ? CONTEXT_FOREIGN : 0,
         .local_rank = members.local_rank,
         .size = members.size,
         .remote_size = members.remote_size,
@@ -64,7 +64,26 @@ struct context *context_new_child(struct context *parent, uint64_t birth, enum r
 {
     members.unknown |= !parent || (parent->row.flags & CONTEXT_FOREIGN);
     uint64_t id = record_hash(record_hash(record_hash(parent ? parent->row.id : 0) ^ birth) ^ members.hash);
-    return context_new(kind, id, members, maker);
+    struct context *child = context_new(kind, id, members, maker);
+    if (child && !members.unknown &&
+        ((parent->row.flags & CONTEXT_SPANS) || (maker && call_is(maker, OTHER_WORLD)))) {
+        bool is_traceable = !(parent->row.flags & CONTEXT_SPANS) || context_pin(parent);
+        child->row.flags = is_traceable ? CONTEXT_SPANS : CONTEXT_FOREIGN;
+        child->row.parent_id = parent->row.id;
+        child->row.birth = birth;
+    }
+    return child;
+}
+
+bool context_pin(struct context *context)
+{
+    static size_t pinned_count;
+    if (!context->pinned && pinned_count < MAX_PINNED) {
+        pinned_count++;
+        context->pinned = true;
+        context_hold(context);
+    }
+    return context->pinned;
 }
 
 struct members context_copy_members(const struct context *context)

@@ -33,6 +33,10 @@ struct context *context_of_meeting(uint64_t id, struct members members, const st
 
 struct context *context_for_partitioned(struct context *comm);
 
+/* Keeps it for good, as the debugger traces a spanning context through its ancestors. False when out of room.
+ */
+bool context_pin(struct context *context);
+
 void context_hold(struct context *context);
 void context_release(struct context *context);
 

@@ -83,7 +83,7 @@ static bool add_runs(struct members *members, const int *ranks, int count)
     uint64_t hash = 0;
     for (int i = 0; i < count; i++) {
         int32_t rank = ranks[i] == MPI_RANK_UNDEFINED ? RECORD_NONE : ranks[i];
-        members->unknown |= rank == RECORD_NONE;
+        members->has_strangers |= rank == RECORD_NONE;
         hash = record_hash(hash ^ (uint32_t)rank);
         if (i == 0 || !record_run_extend(&runs[members->run_count - 1], rank))
             runs[members->run_count++] = (struct record_run){ rank, 0, 1 };

@@ -12,7 +12,8 @@ struct members {
     int32_t remote_size;
     int32_t local_rank;
     uint64_t hash; /* the same from both sides of an intercommunicator */
-    bool unknown; /* some member is, or the whole group */
+    bool has_strangers; /* members of another world */
+    bool unknown;
 };
 
 /* Where the world's group comes from: MPI_COMM_WORLD, else an open session. */

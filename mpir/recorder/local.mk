@@ -7,6 +7,7 @@ libmpiwhy_recorder_la_CFLAGS = $(GUEST_CFLAGS) -g -fno-lto
 libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/abi.c \
 	mpir/recorder/abi.h \
+	mpir/recorder/bridges.c mpir/recorder/bridges.h \
 	mpir/recorder/call.c \
 	mpir/recorder/call.h \
 	mpir/recorder/calls.def \

@@ -46,6 +46,7 @@ struct context {
     /* The DLL reads nothing below. */
     uint32_t channel_count;
     uint32_t users; /* its handle, its operations and its parent's hold on it */
+    bool pinned;
     uint64_t history;
     uint64_t children; /* constructor calls on it, which tell its children apart */
     struct context *previous;

@@ -86,7 +86,9 @@ static int32_t world_rank(const struct reading *reading, int32_t index, int32_t 
         return RECORD_NONE;
     const struct record_run *runs = VECTOR_AT(tables[RECORD_RUNS], struct record_run, context->first_run);
     int64_t position = (int64_t)local_peer + (context->remote_size > 0 ? context->size : 0);
-    return record_runs_at(runs, context->run_count, position);
+    int32_t rank = record_runs_at(runs, context->run_count, position);
+    bool is_stranger = rank == RECORD_NONE && position < (int64_t)context->size + context->remote_size;
+    return is_stranger ? record_stranger(local_peer) : rank;
 }
 
 static bool read_node(struct reading *reading, enum shape shape, enum record_table table, uint64_t address,

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { MAX_FIELDS = 16, MAX_STRUCT_BYTES = 1024 };
+enum { MAX_FIELDS = 20, MAX_STRUCT_BYTES = 1024 };
 
 /* A field has the same name and width in the rank as in our struct. Only its offset may differ. */
 struct field {
@@ -37,10 +37,11 @@ static const struct field thread_fields[MAX_FIELDS] = { FIELD(tid),
 #undef OURS
 
 #define OURS struct record_context
-static const struct field context_fields[MAX_FIELDS] = { FIELD(id),          FIELD(handle),     FIELD(kind),
-                                                         FIELD(flags),       FIELD(local_rank), FIELD(size),
-                                                         FIELD(remote_size), FIELD(run_count),  FIELD(steps),
-                                                         FIELD(call),        FIELD(site),       FIELD(name) };
+static const struct field context_fields[MAX_FIELDS] = {
+    FIELD(id),          FIELD(handle),    FIELD(kind),   FIELD(flags),  FIELD(local_rank), FIELD(size),
+    FIELD(remote_size), FIELD(run_count), FIELD(steps),  FIELD(call),   FIELD(site),       FIELD(name),
+    FIELD(parent_id),   FIELD(birth),     FIELD(opened), FIELD(closed), FIELD(port)
+};
 #undef OURS
 
 #define OURS struct record_run

@@ -46,7 +46,7 @@ struct snapshot *fake_job(int size)
     snapshot_add_place(job, (struct place){ .module = "/libmpi.so", .owner = OWNER_MPI });
     for (int i = 0; i < size; i++) {
         struct rank *rank = snapshot_rank(job, i);
-        *rank = (struct rank){ PRESENT, .world_rank = i, .time = NOW,
+        *rank = (struct rank){ PRESENT, .world_rank = i, .parent = -1, .time = NOW,
                                .threads = g_array_new(FALSE, TRUE, sizeof(struct thread)) };
         for (int table = 0; table < RECORD_TABLE_COUNT; table++)
             rank->queues.record[table] = record_table_new(table);

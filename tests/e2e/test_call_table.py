@@ -31,14 +31,14 @@ NOT_RECORDED = {
         Buffer_attach (Comm|Session)_attach_buffer Win_(attach|detach|sync) File_seek""",
     "it is for tools": "T_.* Pcontrol",
     "the program completes such a request itself; a wait for one counts as able to end": "Grequest_(start|complete)",
-    "the parent is in another world; its communicator is taken as foreign at first use": "Comm_get_parent",
+    "the recorder asks for the parent itself, in MPI_Init": "Comm_get_parent",
     "it asks a name server and no rank": "(Open|Close)_port (Publish|Unpublish|Lookup)_name",
 }
 
 # The C types that a role may have. A count's depends on the call.
 ROLE_TYPES = {
     "void*": "buffer recv_buffer",
-    "int": "peer tag source recv_tag root lock_type assertion partitions first_partition last_partition",
+    "int": "peer tag source recv_tag root color lock_type assertion partitions first_partition last_partition",
     "int*": "flag index done_count",
     "char*": "name",
     "MPI_Datatype": "type recv_type root_type",

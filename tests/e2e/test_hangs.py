@@ -9,7 +9,6 @@ from labelled import command_for, labels_of
 
 HANGS = harness.SOURCE / "tests/hangs"
 LABELS = {source.stem: labels_of(source) for source in sorted(HANGS.glob("*.c"))}
-CROSSES_WORLDS = "spawn_child_never_reports"
 
 # One of each cause that stacks and the library's queues can tell.
 UNPREPARED = ["wrong_tag", "send_on_wrong_communicator", "recv_from_wrong_peer", "error_path_collective_mismatch",
@@ -43,6 +42,7 @@ def fits(report, labels):
     culprits = [list(map(int, ranks.split())) for ranks in labels["culprits"].split("|")]
     first, *others = report["findings"] or [{}]
     return (report["verdict"] == labels["verdict"] and first.get("cause") in causes and first["culprits"] in culprits
+            and labels.get("says", "") in first["help"]
             and [finding["cause"] for finding in others] == labels.get("also", "").split())
 
 
@@ -57,7 +57,7 @@ def assert_diagnosed(job, labels):
     harness.wait_until(diagnosed, "the labelled diagnosis")
 
 
-@cases(name for name, labels in LABELS.items() if labels["verdict"] != "finishes" and name != CROSSES_WORLDS)
+@cases(name for name, labels in LABELS.items() if labels["verdict"] != "finishes")
 def test_hung_program(name, mpi, launch):
     assert_diagnosed(launch(name, mpi), LABELS[name])
 
@@ -66,11 +66,6 @@ def test_hung_program(name, mpi, launch):
 def test_hung_program_without_the_recorder(name, mpi, launch, build):
     assert harness.mpiwhy("learn", build(mpi, HANGS / f"{name}.c")).returncode == 0
     assert_diagnosed(launch(name, mpi, prepared=False), LABELS[name] | {"verdict": "stalled"})
-
-
-@cases([CROSSES_WORLDS])
-def test_a_wait_for_another_world_is_unknown(name, mpi, launch):
-    assert_diagnosed(launch(name, mpi), {"verdict": "unknown", "cause": "unreadable", "culprits": "0 1 2"})
 
 
 @cases(name for name, labels in LABELS.items() if labels["verdict"] == "finishes")

@@ -3,6 +3,7 @@
  * verdict: deadlock
  * cause: wait-cycle
  * culprits: 0 1
+ * says: the same tag
  */
 #include <mpi.h>
 

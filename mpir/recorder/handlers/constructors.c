@@ -1,4 +1,5 @@
 /* The collective calls that make and free communicators, windows and files. */
+#include "mpir/recorder/bridges.h"
 #include "mpir/recorder/contexts.h"
 #include "mpir/recorder/handlers/handlers.h"
 #include "mpir/recorder/handlers/perform.h"
@@ -31,7 +32,9 @@ static bool what_was_made(const struct call *call, enum record_context_kind *kin
 /* Takes over the update, in which `steps` was made. MPI_Comm_idup sets its handle at once too. */
 static int construct(struct call *call, struct context *parent, struct operation *steps)
 {
-    uint64_t birth = parent ? ++parent->children : 0;
+    uint64_t birth = parent ? ++parent->children : 0, began = call_is(call, OTHER_WORLD) ? state_now() : 0;
+    if (HAS(call, color))
+        birth ^= (uint64_t)INT(call, color) << 32;
     context_hold(parent);
     int result = perform(call, steps);
     enum record_context_kind kind = CONTEXT_COMMUNICATOR;
@@ -43,10 +46,12 @@ static int construct(struct call *call, struct context *parent, struct operation
     if (made) {
         if (call_is(call, SAME_GROUP))
             members = context_copy_members(parent);
-        members.unknown |= call_is(call, OTHER_WORLD);
+
         struct context *child = context_new_child(parent, birth, kind, members, call);
         if (kind == CONTEXT_FILE)
             context_set_name(child, base_name(POINTER(call, name)));
+        if (call_is(call, OTHER_WORLD))
+            bridge_made(child, call, began);
         context_bind(child, handle);
     }
     context_release(parent);
@@ -81,7 +86,7 @@ int on_construct_from_group(struct call *call)
     const struct context *comm = context_of_call(call);
     if (comm) {
         id = record_hash(id ^ comm->row.id);
-        members.unknown |= comm->row.flags & CONTEXT_FOREIGN;
+        members.unknown |= comm->row.flags & (CONTEXT_FOREIGN | CONTEXT_SPANS);
     }
     struct context *meeting = context_of_meeting(id, members, call);
     return construct(call, meeting, collective_new(call, meeting, -1));

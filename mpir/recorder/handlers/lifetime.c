@@ -1,5 +1,6 @@
 /* Starting and ending MPI, and the local calls that change what we know about a handle. */
 #include "common/libraries.h"
+#include "mpir/recorder/bridges.h"
 #include "mpir/recorder/contexts.h"
 #include "mpir/recorder/handlers/handlers.h"
 #include "mpir/recorder/handlers/perform.h"
@@ -95,6 +96,7 @@ static void add_predefined(word handle, const char *name, uint64_t id, struct me
 
 int on_init(struct call *call)
 {
+    uint64_t began = state_now();
     int result = start(call), rank = 0, size = 0;
     if (result != MPI_SUCCEEDED || mpi.Comm_rank(abi.comm_world, &rank) != MPI_SUCCEEDED ||
         mpi.Comm_size(abi.comm_world, &size) != MPI_SUCCEEDED)
@@ -107,6 +109,7 @@ int on_init(struct call *call)
     add_predefined(abi.comm_self, "MPI_COMM_SELF", SELF_ID + rank,
                    members_of_run((struct record_run){ rank, 1, 1 }, 0));
     state_end_update();
+    bridge_to_parent(call, began);
     return result;
 }
 

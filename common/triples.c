@@ -1,4 +1,4 @@
-#include "diagnose/triples.h"
+#include "common/triples.h"
 
 #include "mqd/record.h"
 

@@ -1,0 +1,9 @@
+/* Finds the separately launched jobs that MPI_Comm_connect and MPI_Comm_accept have joined to a job. */
+#pragma once
+
+#include "mpir/launchers/job.h"
+#include "target/binary.h"
+
+/* Appends their ranks to the job's, as further worlds. It reads the records of the user's prepared jobs, and
+ * stops no rank. */
+void bridges_extend_job(struct job *job, struct binary_cache *cache);
