@@ -18,25 +18,17 @@ static void clear_party(void *data)
 struct gathering *gathering_new(uint64_t number)
 {
     struct gathering *gathering = g_new(struct gathering, 1);
-    *gathering = (struct gathering){ number,
-                                     rankset_new(),
-                                     rankset_new(),
-                                     rankset_new(),
-                                     rankset_new(),
-                                     { rankset_new(), rankset_new() },
-                                     .parties = g_array_new(FALSE, FALSE, sizeof(struct party)) };
+    *gathering =
+        (struct gathering){ number,        rankset_new(),
+                            rankset_new(), rankset_new(),
+                            rankset_new(), .parties = g_array_new(FALSE, FALSE, sizeof(struct party)) };
     g_array_set_clear_func(gathering->parties, clear_party);
     return gathering;
 }
 
 void gathering_free(struct gathering *gathering)
 {
-    GArray *arrays[] = { gathering->members,
-                         gathering->absent,
-                         gathering->missing,
-                         gathering->inside,
-                         gathering->absent_by_side[0],
-                         gathering->absent_by_side[1],
+    GArray *arrays[] = { gathering->members, gathering->absent, gathering->missing, gathering->inside,
                          gathering->parties };
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
@@ -62,10 +54,9 @@ void gathering_join(struct gathering *gathering, int rank, const struct record_s
     g_array_append_val(gathering->parties, party);
 }
 
-static void mark_absent(struct gathering *gathering, int side, int rank)
+static void mark_absent(struct gathering *gathering, int rank)
 {
     rankset_add(gathering->absent, rank);
-    rankset_add(gathering->absent_by_side[side], rank);
     rankset_add(gathering->missing, rank);
 }
 
@@ -122,7 +113,7 @@ struct gathering *gathering_at(struct scene *scene, int rank, const struct recor
         if (theirs && theirs->steps >= number)
             join_recorded(scene, gathering, member, theirs);
         else if (theirs || standing == STANDING_UNTOUCHED)
-            mark_absent(gathering, member_side, member);
+            mark_absent(gathering, member);
         else
             rankset_add(gathering->missing, member);
     }
@@ -153,9 +144,7 @@ static const rankset *indispensable(struct scene *scene, const struct need *need
         return NULL;
     if (flags & OPERATION_NEEDS_PEER)
         return rankset_has(gathering->absent, need->peer) ? scene_one(scene, need->peer) : NULL;
-    const rankset *absent = gathering->absent_by_side[group_peer_side(
-        index_group(scene->index, need->rank, need->context), need->rank)];
-    return (flags & OPERATION_NEEDS_ALL) && absent->len > 0 ? absent : NULL;
+    return (flags & OPERATION_NEEDS_ALL) && gathering->absent->len > 0 ? gathering->absent : NULL;
 }
 
 /* A rank that has left MPI may come back with a new session, and join this call then. */

@@ -17,7 +17,6 @@ struct gathering {
     rankset *absent; /* known not to have entered */
     rankset *missing; /* those, and the members that are gone or cannot be read */
     rankset *inside; /* those that wait in it now */
-    rankset *absent_by_side[2];
     GArray *parties; /* of struct party */
     bool diverged; /* the members' steps up to this one differ */
     bool uncompared; /* some of those steps are forgotten */
