@@ -11,6 +11,7 @@ static bool read_variables(struct proc *proc, struct seat *ret)
         .size = MAX(proc_getenv_number(proc, "PMI_SIZE"), proc_getenv_number(proc, "OMPI_COMM_WORLD_SIZE")),
         .local_size = -1,
     };
+    openmpi_read_parent(proc, ret);
     return ret->rank >= 0;
 }
 

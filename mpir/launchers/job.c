@@ -38,14 +38,27 @@ static struct job *job_new(struct origin origin)
     return job;
 }
 
-static void add_world(struct job *job, const struct world *world, int number)
+/* `listed` has the worlds that are in the job's table already, in its order. */
+static int parent_index(const GPtrArray *listed, const struct seat *seat)
+{
+    int first = 0;
+    for (guint i = 0; seat->parent_world && i < listed->len; i++) {
+        const struct world *world = listed->pdata[i];
+        if (world->seat.world == seat->parent_world && seat->parent_rank < (int)world->ranks->len)
+            return first + seat->parent_rank;
+        first += (int)world->ranks->len;
+    }
+    return -1;
+}
+
+static void add_world(struct job *job, const struct world *world, int number, int parent)
 {
     if (number == 0)
         job->size_known = world->seat.size > 0;
     for (guint i = 0; i < world->ranks->len; i++) {
         struct job_rank rank = g_array_index(world->ranks, struct job_rank, i);
         rank.world = number;
-        rank.parent = -1;
+        rank.parent = parent;
         g_array_append_val(job->ranks, rank);
     }
 }
@@ -80,16 +93,20 @@ static void add_jobs(GPtrArray *jobs, struct origin origin)
         /* A persistent launcher. Who spawned whom cannot be told, so each world stands alone. */
         for (guint i = 0; i < worlds->len; i++) {
             struct job *job = job_new(origin);
-            add_world(job, worlds->pdata[i], 0);
+            add_world(job, worlds->pdata[i], 0, -1);
             job->pid = first_pid(job);
             g_ptr_array_add(jobs, job);
         }
     } else if (worlds->len > 0) {
         struct job *job = job_new(origin);
         if (first->len > 0)
-            add_world(job, first->pdata[0], 0);
-        for (guint i = 0; i < spawned->len; i++)
-            add_world(job, spawned->pdata[i], i + 1);
+            add_world(job, first->pdata[0], 0, -1);
+        g_autoptr(GPtrArray) listed = g_ptr_array_copy(first, NULL, NULL);
+        for (guint i = 0; i < spawned->len; i++) {
+            struct world *world = spawned->pdata[i];
+            add_world(job, world, i + 1, parent_index(listed, &world->seat));
+            g_ptr_array_add(listed, world);
+        }
         g_ptr_array_add(jobs, job);
     }
 }

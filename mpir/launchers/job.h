@@ -17,7 +17,7 @@ struct job_rank {
     enum rank_presence presence;
     int world; /* 0 for the world that the launcher started */
     int world_rank;
-    int parent; /* the rank that spawned its world, or -1 */
+    int parent; /* the index in `ranks` of the rank that spawned its world; -1 for none, or when unknown */
     pid_t pid; /* 0 unless RANK_HERE. Under a wrapper script, the process that loaded MPI */
     bool has_mpi; /* false while the process has loaded no MPI library */
     const char *host; /* interned; NULL when unknown */

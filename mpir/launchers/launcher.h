@@ -17,6 +17,8 @@ enum role {
 struct seat {
     const char *world; /* interned; tells apart the worlds under one launcher. May be NULL */
     bool spawned;
+    const char *parent_world; /* interned; the world of the rank that spawned this one. May be NULL */
+    int parent_rank; /* counts only with a parent_world */
     int rank;
     int size;
     int local_size; /* how many of the world's ranks this daemon starts */
@@ -44,6 +46,9 @@ extern const struct launcher *const launchers[];
 
 /* The launcher in which a process has a role, else NULL. */
 const struct launcher *launcher_of(struct proc *proc, unsigned *ret_roles);
+
+/* Fills in the parent of a process that Open MPI spawned, under whichever launcher. */
+void openmpi_read_parent(struct proc *proc, struct seat *seat);
 
 /* Whether a process was told how to reach a PMI or PMIx server. */
 bool launcher_connects(struct proc *proc);

@@ -17,6 +17,26 @@ static bool was_set_for(struct proc *daemon, struct proc *proc, const char *name
     return value && g_strcmp0(value, proc_getenv(daemon, name)) != 0;
 }
 
+/*
+ * The root of the spawn opens the port, whose name is JOB.RANK:TAG. ORTE names a world by JOB. PRRTE names it
+ * LAUNCHER@NUMBER, and the number is the lower half of JOB.
+ */
+void openmpi_read_parent(struct proc *proc, struct seat *seat)
+{
+    const char *port = proc_getenv(proc, "OMPI_PARENT_PORT");
+    if (!port || !seat->spawned || !seat->world)
+        return;
+    g_auto(GStrv) parts = g_regex_split_simple("^(\\d+)\\.(\\d{1,9}):", port, G_REGEX_RAW, 0);
+    if (g_strv_length(parts) < 3)
+        return;
+    const char *at = strrchr(seat->world, '@');
+    guint16 number = g_ascii_strtoull(parts[1], NULL, 10);
+    g_autofree char *world =
+        at ? g_strdup_printf("%.*s@%u", (int)(at - seat->world), seat->world, number) : g_strdup(parts[1]);
+    seat->parent_world = g_intern_string(world);
+    seat->parent_rank = (int)g_ascii_strtoll(parts[2], NULL, 10);
+}
+
 static bool openmpi_read_seat(struct proc *daemon, struct proc *proc, struct seat *ret)
 {
     if (!was_set_for(daemon, proc, "PMIX_NAMESPACE"))
@@ -28,6 +48,7 @@ static bool openmpi_read_seat(struct proc *daemon, struct proc *proc, struct sea
         .size = proc_getenv_number(proc, "OMPI_COMM_WORLD_SIZE"),
         .local_size = proc_getenv_number(proc, "OMPI_COMM_WORLD_LOCAL_SIZE"),
     };
+    openmpi_read_parent(proc, ret);
     return ret->rank >= 0;
 }
 

@@ -24,6 +24,7 @@ struct job_rank rank_here(struct proc *proc, int world_rank, bool has_mpi)
     return (struct job_rank){
         .presence = RANK_HERE,
         .world_rank = world_rank,
+        .parent = -1,
         .pid = proc->pid,
         .has_mpi = has_mpi,
         .host = g_intern_string(g_get_host_name()),

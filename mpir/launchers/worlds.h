@@ -7,7 +7,7 @@
 struct world {
     struct seat seat; /* of the first rank that was found */
     struct proc *daemon; /* of that rank */
-    GArray *ranks; /* of struct job_rank, whose `world` is not filled in */
+    GArray *ranks; /* of struct job_rank, whose `world` and `parent` are not filled in */
 };
 
 /* Of struct world, oldest first; the array owns them. `top` is the launcher, or a daemon that has none here.
