@@ -13,14 +13,20 @@ libmpiwhy_a_SOURCES += \
 
 bin_PROGRAMS += mpiwhy-run
 mpiwhy_run_SOURCES = \
+	mpir/gate_protocol.h \
+	mpir/starter/attach.c mpir/starter/attach.h \
+	mpir/starter/colaunch.c mpir/starter/colaunch.h \
+	mpir/starter/gate.c mpir/starter/gate.h \
 	mpir/starter/helper.c mpir/starter/helper.h \
 	mpir/starter/keeper.c mpir/starter/keeper.h \
 	mpir/starter/main.c \
 	mpir/starter/mpir.h \
 	mpir/starter/preload.c mpir/starter/preload.h \
-	mpir/starter/proctable.c mpir/starter/proctable.h \
+	mpir/starter/roster.c mpir/starter/roster.h \
+	mpir/starter/service.c mpir/starter/service.h \
 	mpir/starter/signals.c mpir/starter/signals.h \
 	mpir/starter/sweep.c mpir/starter/sweep.h \
+	mpir/starter/tables.c mpir/starter/tables.h \
 	mpir/starter/witness.c mpir/starter/witness.h
 mpiwhy_run_LDADD = mpir/starter/mpir.o libmpiwhy.a $(GLIB_LIBS)
 mpiwhy_run_LDFLAGS = -Wl,--dynamic-list=$(srcdir)/mpir/starter/exports.list

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from harness import BUILD
+from harness import BUILD, wait_until
 
 STARTER = BUILD / "mpiwhy-run"
 RECORDER = str((BUILD / ".libs/libmpiwhy-recorder.so").resolve())
@@ -12,8 +12,11 @@ WRAPPER = ["sh", "-c", '"$@"; exit', "wrapper"]
 
 
 def answers(job, ranks):
-    job.wait_for_output("]\n", ranks)
-    return sorted(re.findall(r"world (\d) rank (\d+) is (\d+) with \[(.*)\]", job.output()))
+    def whole_answers():
+        found = sorted(re.findall(r"world (\d) rank (\d+) is (\d+) with \[(.*)\]", job.output()))
+        return len(found) >= ranks and found
+    job.wait_for_output(" with [", ranks)
+    return wait_until(whole_answers, "the rest of a line")
 
 
 def true_pids(job, ranks):

@@ -77,7 +77,6 @@ static void add_jobs(GPtrArray *jobs, struct origin origin)
     if (!origin.launcher) {
         struct job *job = job_new(origin);
         struct job_rank rank = rank_here(origin.top, 0, true);
-        rank.parent = -1;
         g_array_append_val(job->ranks, rank);
         job->size_known = true;
         g_ptr_array_add(jobs, job);
@@ -111,18 +110,11 @@ static void add_jobs(GPtrArray *jobs, struct origin origin)
     }
 }
 
-static bool descends_from(struct proc *proc, const struct proc *ancestor)
-{
-    while (proc && proc != ancestor)
-        proc = proc_parent(proc);
-    return proc != NULL;
-}
-
 static bool has_relative(const struct job *job, struct proc *proc)
 {
     for (guint i = 0; i < job->ranks->len; i++) {
         struct proc *rank = proc_get(proc->table, g_array_index(job->ranks, struct job_rank, i).pid);
-        if (rank && (descends_from(proc, rank) || descends_from(rank, proc)))
+        if (rank && (proc_descends_from(proc, rank) || proc_descends_from(rank, proc)))
             return true;
     }
     return false;
@@ -164,6 +156,7 @@ struct job *job_find(pid_t pid, GError **error)
                     "there is no process %d, or it has ended; `mpiwhy jobs` lists your MPI jobs", pid);
         return NULL;
     }
+    proc = origin_see_through(proc);
     g_autoptr(GArray) origins = origins_of(proc);
     g_autoptr(GPtrArray) jobs = job_array_new();
     for (guint i = 0; i < origins->len; i++)

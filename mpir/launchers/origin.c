@@ -123,6 +123,12 @@ GArray *origins_of(struct proc *proc)
     return launched->len > 0 ? g_steal_pointer(&launched) : g_steal_pointer(&alone);
 }
 
+struct proc *origin_see_through(struct proc *proc)
+{
+    struct proc *watched = is_starter(proc) ? proc_watched(proc) : NULL;
+    return watched && !proc_descends_from(watched, proc) ? watched : proc;
+}
+
 struct proc *origin_starter(struct origin origin)
 {
     struct proc *ancestor = proc_parent(origin.top);

@@ -14,5 +14,8 @@ struct origin origin_above(struct proc *proc);
 /* Of struct origin: the jobs that a process stands for. The caller frees the array. */
 GArray *origins_of(struct proc *proc);
 
+/* The process that an attached starter serves, else the process itself. */
+struct proc *origin_see_through(struct proc *proc);
+
 /* The starter under which a job runs, else NULL. */
 struct proc *origin_starter(struct origin origin);

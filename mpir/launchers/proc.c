@@ -153,8 +153,10 @@ struct proc *proc_get(struct proc_table *table, pid_t pid)
     if (process != pid)
         return proc_get(table, process);
     proc = proc_new(table, pid, status_number(status, "\nUid:"));
-    if (proc)
-        g_hash_table_insert(table->by_pid, GINT_TO_POINTER(pid), proc);
+    if (!proc)
+        return NULL;
+    proc->is_traced = status_number(status, "\nTracerPid:") > 0;
+    g_hash_table_insert(table->by_pid, GINT_TO_POINTER(pid), proc);
     return proc;
 }
 
@@ -188,6 +190,13 @@ struct proc *proc_parent(struct proc *proc)
     struct proc *parent = proc_get(proc->table, proc->parent_pid);
     /* A younger one has only been given the dead parent's pid. */
     return parent && parent->start_ticks <= proc->start_ticks ? parent : NULL;
+}
+
+bool proc_descends_from(struct proc *proc, const struct proc *ancestor)
+{
+    while (proc && proc != ancestor)
+        proc = proc_parent(proc);
+    return proc != NULL;
 }
 
 static char *list_children(pid_t pid)
@@ -274,4 +283,17 @@ bool proc_holds(struct proc *proc, const char *object)
             return true;
     }
     return false;
+}
+
+struct proc *proc_watched(struct proc *proc)
+{
+    g_autofree char *directory = g_build_filename(proc->directory, "fdinfo", NULL);
+    g_autoptr(GDir) numbers = g_dir_open(directory, 0, NULL);
+    for (const char *number; numbers && (number = g_dir_read_name(numbers));) {
+        g_autofree char *info = read_file(directory, number, NULL);
+        pid_t pid = info ? status_number(info, "\nPid:") : -1;
+        if (pid > 0)
+            return proc_get(proc->table, pid);
+    }
+    return NULL;
 }

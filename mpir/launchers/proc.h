@@ -17,6 +17,7 @@ struct proc {
     uid_t uid; /* the real one */
     guint64 start_ticks;
     bool is_stopped;
+    bool is_traced;
     bool has_execed; /* since it was forked */
     bool denied; /* we may read neither its environment nor its mappings */
     char *executable; /* NULL when denied */
@@ -38,6 +39,9 @@ struct proc *proc_get(struct proc_table *table, pid_t pid);
 GPtrArray *proc_all(struct proc_table *table);
 
 struct proc *proc_parent(struct proc *proc);
+
+/* Also true of the ancestor itself. */
+bool proc_descends_from(struct proc *proc, const struct proc *ancestor);
 
 /* Oldest first. The process owns the array. */
 const GPtrArray *proc_children(struct proc *proc);
@@ -62,3 +66,6 @@ char *proc_descriptor(struct proc *proc, const char *number);
 
 /* Whether any of its descriptors is open on `object`. */
 bool proc_holds(struct proc *proc, const char *object);
+
+/* The living process to which it holds a pidfd, else NULL. */
+struct proc *proc_watched(struct proc *proc);

@@ -44,6 +44,7 @@ enum role {
     ROLE_color,
     ROLE_name,
     ROLE_session,
+    ROLE_error_code,
     ROLE_lock_type,
     ROLE_assertion,
     ROLE_partitions,

@@ -18,6 +18,8 @@ libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/dlsym.c \
 	mpir/recorder/fortran.c \
 	mpir/recorder/fortran.h \
+	mpir/recorder/gate.c \
+	mpir/recorder/gate.h \
 	mpir/recorder/groups.c \
 	mpir/recorder/groups.h \
 	mpir/recorder/handlers/collectives.c \

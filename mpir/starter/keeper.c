@@ -7,6 +7,7 @@
 #include "mpir/starter/sweep.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -22,12 +23,23 @@ struct charge {
     bool was_sent_stop;
 };
 
+static void leave_terminal(void)
+{
+    setpgid(0, 0);
+    if (tcgetpgrp(STDIN_FILENO) < 0)
+        return;
+    close(STDIN_FILENO);
+    open("/dev/null", O_RDONLY);
+}
+
 static _Noreturn void run_launcher(const struct command *command, int channel, pid_t keeper)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    int go;
-    if (getppid() != keeper || !channel_receive(channel, &go))
+    int place;
+    if (getppid() != keeper || !channel_receive(channel, &place))
         _exit(EXIT_STARTER_FAILED);
+    if (place == LAUNCHER_IN_BACKGROUND)
+        leave_terminal();
     signals_restore();
     char **words = (char **)command->words->pdata;
     execvpe(words[0], words, command->environment);
@@ -77,7 +89,7 @@ static bool wait_for_launcher(struct charge *charge, int channel, int *ret_statu
 {
     for (;;) {
         struct pollfd starter = { .fd = channel, .events = POLLIN };
-        signals_poll(&starter, 1, NULL);
+        signals_poll(&starter, 1, -1);
         for (pid_t pid; (pid = waitpid(-1, ret_status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
             if (pid != charge->launcher)
                 continue;
@@ -99,7 +111,7 @@ static _Noreturn void keep(const struct command *command, int channel, pid_t sta
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     g_autoptr(GError) error = NULL;
     pid_t self = getpid();
-    int gate, go, status;
+    int gate, place, status;
     struct charge charge = { .starter = starter, .group = getpgrp(), .launcher = helper_fork(&gate, &error) };
     if (charge.launcher == 0)
         run_launcher(command, gate, self);
@@ -108,9 +120,9 @@ static _Noreturn void keep(const struct command *command, int channel, pid_t sta
         _exit(EXIT_STARTER_FAILED);
     }
     setsid();
-    if (!channel_send(channel, charge.launcher) || !channel_receive(channel, &go))
+    if (!channel_send(channel, charge.launcher) || !channel_receive(channel, &place))
         _exit(EXIT_STARTER_FAILED);
-    channel_send(gate, go);
+    channel_send(gate, place);
     helper_become("mpiwhy-keeper", channel);
     if (wait_for_launcher(&charge, channel, &status)) {
         /* A script reports a launcher that was killed as 128 plus the signal. */
@@ -138,9 +150,9 @@ bool keeper_start(const struct command *command, struct keeper *ret, GError **er
     return false;
 }
 
-void keeper_release(const struct keeper *keeper)
+void keeper_release(const struct keeper *keeper, enum launcher_place place)
 {
-    channel_send(keeper->channel, 0);
+    channel_send(keeper->channel, place);
 }
 
 void keeper_forward(const struct keeper *keeper, int signal, bool to_group)

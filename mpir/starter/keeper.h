@@ -15,9 +15,12 @@ struct keeper {
     int status; /* the launcher's latest wait status; -1 once the keeper is lost */
 };
 
+/* A debugger's Ctrl-C goes to the starter's group, and would end a launcher that is in the foreground. */
+enum launcher_place { LAUNCHER_IN_OUR_GROUP, LAUNCHER_IN_BACKGROUND };
+
 /* On return the launcher's process exists, and waits for keeper_release to run the command. */
 bool keeper_start(const struct command *command, struct keeper *ret, GError **error);
-void keeper_release(const struct keeper *keeper);
+void keeper_release(const struct keeper *keeper, enum launcher_place place);
 
 /* Passes on a signal that was sent to the starter alone, or to its group. */
 void keeper_forward(const struct keeper *keeper, int signal, bool to_group);

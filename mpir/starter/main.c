@@ -1,9 +1,10 @@
 /* mpiwhy-run: runs a launcher as if it had been run directly, and tells debuggers where the ranks are. */
 #include "common/text.h"
+#include "mpir/starter/attach.h"
 #include "mpir/starter/helper.h"
 #include "mpir/starter/keeper.h"
 #include "mpir/starter/preload.h"
-#include "mpir/starter/proctable.h"
+#include "mpir/starter/service.h"
 #include "mpir/starter/witness.h"
 
 #include <argp.h>
@@ -12,26 +13,52 @@
 
 const char *argp_program_version = "mpiwhy-run " PACKAGE_VERSION;
 
-static char **parse_arguments(int argc, char **argv)
+enum { EXIT_ATTACH_FAILED = 2, OPTION_ATTACH = 256 };
+
+struct arguments {
+    const char *attach_to;
+    char **words;
+};
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
 {
+    if (key != OPTION_ATTACH)
+        return ARGP_ERR_UNKNOWN;
+    ((struct arguments *)state->input)->attach_to = value;
+    argp_err_exit_status = EXIT_ATTACH_FAILED;
+    return 0;
+}
+
+static struct arguments parse_arguments(int argc, char **argv)
+{
+    static const struct argp_option options[] = {
+        { .name = "attach", .key = OPTION_ATTACH, .arg = "PID", .doc = "Be the starter of a running job" },
+        { 0 },
+    };
     static const struct argp argp = {
-        .args_doc = "[--] LAUNCHER [ARGUMENT...]",
+        .options = options,
+        .parser = parse_option,
+        .args_doc = "[--] LAUNCHER [ARGUMENT...]\n--attach=PID",
         .doc =
             "Start an MPI job so that mpiwhy and debuggers can look into it.\v"
             "Examples:\n"
             "  mpiwhy-run mpiexec -n 4 ./app\n"
             "  gdb --args mpiwhy-run mpiexec -n 4 ./app\n\n"
             "The exit status is the launcher's; 125 if mpiwhy-run itself fails, 126 if the launcher cannot "
-            "be run, and 127 if it is not found.",
+            "be run, and 127 if it is not found. With --attach it is 0 when the job has ended, or 2.",
     };
     int first;
+    struct arguments arguments = { 0 };
     argp_err_exit_status = EXIT_STARTER_FAILED;
-    argp_parse(&argp, argc, argv, ARGP_IN_ORDER, &first, NULL);
-    if (first >= argc) {
+    argp_parse(&argp, argc, argv, ARGP_IN_ORDER, &first, &arguments);
+    arguments.words = argv + first;
+    if (arguments.attach_to && first < argc)
+        text_complain("--attach starts nothing; leave out '%s'", argv[first]);
+    else if (!arguments.attach_to && first >= argc)
         text_complain("no launcher was given; try `mpiwhy-run mpiexec -n 4 ./app`");
-        exit(EXIT_STARTER_FAILED);
-    }
-    return argv + first;
+    else
+        return arguments;
+    exit(argp_err_exit_status);
 }
 
 static void forward(const struct keeper *keeper, const struct witness *witness, struct caught_signal signal)
@@ -44,53 +71,56 @@ static void forward(const struct keeper *keeper, const struct witness *witness, 
         keeper_forward(keeper, signal.number, to_group);
 }
 
-static void serve_until_end(struct keeper *keeper, const struct witness *witness)
+static void serve_until_end(struct service *service, struct keeper *keeper, const struct witness *witness)
 {
-    struct proctable table = { .job_end = -1 };
-    proctable_begin(&table);
     for (;;) {
-        struct timespec pause;
-        const struct timespec *timeout = proctable_update(&table, &pause);
-        struct pollfd ends[] = { { .fd = keeper->channel, .events = POLLIN },
-                                 { .fd = table.job_end, .events = POLLIN } };
-        struct caught_signal signal = signals_poll(ends, G_N_ELEMENTS(ends), timeout);
-        if (signal.number)
-            forward(keeper, witness, signal);
-        if (ends[0].revents) {
+        struct wakeup wakeup = service_wait(service, keeper->channel);
+        if (wakeup.signal.number)
+            forward(keeper, witness, wakeup.signal);
+        if (wakeup.is_readable) {
             if (!keeper_read(keeper))
                 return;
             signals_stop_with(WSTOPSIG(keeper->status), keeper->launcher_pid);
         }
-        if (ends[1].revents)
-            proctable_begin(&table);
+        if (wakeup.job_has_ended)
+            roster_restart(&service->roster);
     }
 }
 
-static bool run(const struct command *command, int *ret_status, GError **error)
+static bool run(char **words, int *ret_status, GError **error)
 {
+    signals_take_over();
+    g_autofree char *gate_name = g_uuid_string_random();
+    SCOPED(command) *command = preload_command(words, gate_name);
     /* In this order, the launcher is there to get any signal that the witness gets. */
     struct keeper keeper;
     struct witness witness;
     if (!keeper_start(command, &keeper, error) || !witness_start(&witness, error))
         return false;
-    keeper_release(&keeper);
     const int kept[] = { STDERR_FILENO, keeper.channel, witness.channel };
     close_descriptors_except(kept, G_N_ELEMENTS(kept));
-    serve_until_end(&keeper, &witness);
+    struct service service;
+    service_init(&service, gate_name);
+    /* A debugger gives its program a group of its own; a tracer such as strace does not. */
+    bool is_debugged = service.was_traced && getpgrp() == getpid();
+    keeper_release(&keeper, is_debugged ? LAUNCHER_IN_BACKGROUND : LAUNCHER_IN_OUR_GROUP);
+    serve_until_end(&service, &keeper, &witness);
     witness_end(&witness);
+    if (!keeper_finish(&keeper, error))
+        return false;
+    service_report_end(&service, keeper.status);
     *ret_status = keeper.status;
-    return keeper_finish(&keeper, error);
+    return true;
 }
 
 int main(int argc, char **argv)
 {
-    char **words = parse_arguments(argc, argv);
-    signals_take_over();
-    SCOPED(command) *command = preload_command(words);
+    struct arguments arguments = parse_arguments(argc, argv);
     g_autoptr(GError) error = NULL;
-    int status;
-    if (run(command, &status, &error))
+    int status = 0;
+    if (arguments.attach_to ? attach_serve(arguments.attach_to, &error)
+                            : run(arguments.words, &status, &error))
         exit_like(status);
     text_complain("%s", error->message);
-    return EXIT_STARTER_FAILED;
+    return arguments.attach_to ? EXIT_ATTACH_FAILED : EXIT_STARTER_FAILED;
 }

@@ -9,12 +9,18 @@ typedef struct {
     int pid;
 } MPIR_PROCDESC;
 
-enum { MPIR_NULL, MPIR_DEBUG_SPAWNED };
+enum { MPIR_NULL, MPIR_DEBUG_SPAWNED, MPIR_DEBUG_ABORTING };
 
 extern MPIR_PROCDESC *MPIR_proctable;
 extern int MPIR_proctable_size;
 extern volatile int MPIR_debug_state;
+extern const char *MPIR_debug_abort_string;
+extern char MPIR_attach_fifo[256];
+
+/* The debugger writes these. */
 extern volatile int MPIR_being_debugged;
+extern char MPIR_executable_path[256];
+extern char MPIR_server_arguments[1024];
 
 /* Only their presence counts. */
 extern int MPIR_i_am_starter;
@@ -22,10 +28,29 @@ extern int MPIR_partial_attach_ok;
 
 void MPIR_Breakpoint(void);
 
+/* Our addition: the spawned worlds. Ranks are numbered through MPIR_proctable and on through this table. */
+typedef struct {
+    const char *host_name;
+    const char *executable_name;
+    int pid;
+    int world;
+    int world_rank;
+    int parent;
+} MPIWHY_SPAWNDESC;
+
+extern MPIWHY_SPAWNDESC *MPIWHY_spawntable;
+extern int MPIWHY_spawntable_size;
+extern int MPIWHY_spawntable_first_new;
+
+void MPIWHY_Spawn_breakpoint(void);
+
 #pragma GCC visibility pop
 
-/* Shows a table to debuggers, until it is withdrawn. */
-void mpir_publish(MPIR_PROCDESC *table, int size);
+/* Each shows a table, which may be empty, and returns the one that it replaces. */
+MPIR_PROCDESC *mpir_show(MPIR_PROCDESC *table, int size);
+MPIWHY_SPAWNDESC *mpir_show_spawned(MPIWHY_SPAWNDESC *table, int size);
 
-/* Returns the table that was shown, if any. */
-MPIR_PROCDESC *mpir_withdraw(void);
+/* The events. Each returns when the debugger, if there is one, has resumed this process. */
+void mpir_raise_launch(void);
+void mpir_raise_spawn(int first_new);
+void mpir_raise_abort(const char *reason);

@@ -3,6 +3,7 @@
 #include "common/error.h"
 #include "common/install.h"
 #include "common/text.h"
+#include "mpir/gate_protocol.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -53,15 +54,16 @@ static char *find_recorder(GError **error)
     return plain_path_to(recorder, error);
 }
 
-struct command *preload_command(char *const *words)
+struct command *preload_command(char *const *words, const char *gate_name)
 {
-    static struct addition additions[3];
+    static struct addition additions[4];
     g_autoptr(GError) error = NULL;
     g_autofree char *recorder = find_recorder(&error);
     if (recorder) {
         additions[0] = (struct addition){ "LD_PRELOAD", g_intern_string(recorder) };
         /* AddressSanitizer otherwise refuses to run behind any preload. */
         additions[1] = (struct addition){ "ASAN_OPTIONS", "verify_asan_link_order=0" };
+        additions[2] = (struct addition){ GATE_VARIABLE, gate_name };
     } else {
         text_complain("the job runs unrecorded: %s", error->message);
     }

@@ -3,8 +3,10 @@
 #include "mpir/launchers/proc.h"
 
 #include <stdlib.h>
+#include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 static sigset_t inherited_mask;
 static struct sigaction inherited_actions[NSIG];
@@ -33,15 +35,29 @@ void signals_restore(void)
     sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
 }
 
-struct caught_signal signals_poll(struct pollfd *descriptors, nfds_t count, const struct timespec *timeout)
+/* After a ptrace stop the kernel restarts poll, but not epoll_wait. */
+static void sleep_in_epoll(const struct pollfd *descriptors, nfds_t count, int timeout_ms,
+                           const sigset_t *mask)
+{
+    int epoll = epoll_create1(EPOLL_CLOEXEC);
+    struct epoll_event event = { .events = EPOLLIN };
+    for (nfds_t i = 0; i < count; i++)
+        epoll_ctl(epoll, EPOLL_CTL_ADD, descriptors[i].fd, &event);
+    epoll_pwait(epoll, &event, 1, timeout_ms, mask);
+    close(epoll);
+}
+
+struct caught_signal signals_poll(struct pollfd *descriptors, nfds_t count, int timeout_ms)
 {
     sigset_t none;
     sigemptyset(&none);
     caught.number = 0;
-    /* Signals come first: with a descriptor ready, ppoll would leave them pending. */
+    /* Signals come first: with a descriptor ready, the wait would leave them pending. */
     ppoll(NULL, 0, &(struct timespec){ 0 }, &none);
     if (!caught.number)
-        ppoll(descriptors, count, timeout, &none);
+        sleep_in_epoll(descriptors, count, timeout_ms, &none);
+    if (!caught.number)
+        poll(descriptors, count, 0);
     return caught;
 }
 

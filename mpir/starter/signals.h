@@ -15,8 +15,8 @@ void signals_take_over(void);
 /* Brings back the mask and the ignored signals that the starter inherited. */
 void signals_restore(void);
 
-/* ppoll, which also ends when a signal is caught. */
-struct caught_signal signals_poll(struct pollfd *descriptors, nfds_t count, const struct timespec *timeout);
+/* poll for input, which also ends when a signal is caught, or a debugger has stopped and resumed us. */
+struct caught_signal signals_poll(struct pollfd *descriptors, nfds_t count, int timeout_ms);
 
 /* Of stops and SIGCONT, only the latest counts. Whether this is one, and another has arrived since. */
 bool signal_is_overtaken(int number);

@@ -14,7 +14,6 @@ RECORDER = SOURCE / "mpir/recorder"
 
 # Every call that is not in calls.def needs a line here.
 NOT_RECORDED = {
-    "it ends the job": "Abort",
     "it is a local query": """
         Initialized Finalized Is_thread_main Query_thread Get_(library_)?version Get_processor_name Wtime Wtick
         Get_hw_resource_info Abi_.* Comm_(rank|size|compare|test_inter|group|remote_size|remote_group)
@@ -38,7 +37,8 @@ NOT_RECORDED = {
 # The C types that a role may have. A count's depends on the call.
 ROLE_TYPES = {
     "void*": "buffer recv_buffer",
-    "int": "peer tag source recv_tag root color lock_type assertion partitions first_partition last_partition",
+    "int": """peer tag source recv_tag root color error_code lock_type assertion partitions first_partition
+        last_partition""",
     "int*": "flag index done_count",
     "char*": "name",
     "MPI_Datatype": "type recv_type root_type",

@@ -1,98 +1,396 @@
-"""Plain gdb reads the process table from the starter."""
+"""Plain gdb takes hold of a job through the starter: MPIR 1.1, and the ways in which others broke it."""
 
 import os
 import re
 import shlex
+import shutil
 import signal
-import socket
+import stat
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
-from harness import MPICH, MPICH5, OPENMPI, OPENMPI5, PATIENCE_S, need, wait_until
-from roll_call import STARTER, WRAPPER, script, true_pids
+from harness import BUILD, MPICH, MPICH5, MPIWHY, OPENMPI, OPENMPI5, PATIENCE_S, mpiwhy_json, wait_until
+from mpir_debugger import Debugger, assert_held, entries_for, wait_for_gate
+from roll_call import RECORDER, STARTER, WRAPPER, alive, script, true_pids
 
-PRINT_TABLE = """
-printf "state %d\\n", MPIR_debug_state
-set $i = 0
-while $i < MPIR_proctable_size
-  printf "entry %d %s %s\\n", MPIR_proctable[$i].pid, MPIR_proctable[$i].host_name, MPIR_proctable[$i].executable_name
-  set $i++
-end
-"""
+SPAWNED, ABORTING = 1, 2
+EXPORTS = {f"MPIR_{name}" for name in """Breakpoint attach_fifo being_debugged debug_abort_string debug_state
+    executable_path i_am_starter partial_attach_ok proctable proctable_size server_arguments""".split()} | {
+    f"MPIWHY_{name}" for name in "Spawn_breakpoint spawntable spawntable_first_new spawntable_size".split()}
+
+
+def under(*mpis):
+    return pytest.mark.parametrize("mpi", mpis, ids=lambda mpi: mpi.name)
+
+
+EVERY_MPI = under(MPICH, OPENMPI, OPENMPI5)
 
 
 @pytest.fixture
-def gdb(tmp_path):
-    def gdb(commands, *arguments):
-        (tmp_path / "commands.gdb").write_text(commands)
-        command = [need("gdb"), "-nx", "-batch", "-x", tmp_path / "commands.gdb", *map(str, arguments)]
-        return subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
-                              text=True, timeout=PATIENCE_S).stdout
-    return gdb
+def new_gdb(tmp_path, leave_nothing_running):
+    debuggers = []
+
+    def new_gdb():
+        debuggers.append(Debugger(tmp_path / f"gdb{len(debuggers)}.log"))
+        return debuggers[-1]
+    yield new_gdb
+    for debugger in debuggers:
+        debugger.stop()
 
 
-def entries(output):
-    return [(int(pid), host, path) for pid, host, path in re.findall(r"^entry (\d+) (\S+) (.*)", output, re.M)]
+@pytest.fixture
+def gdb(new_gdb):
+    return new_gdb()
 
 
-def attached_table(gdb, job):
-    return wait_until(lambda: entries(gdb(PRINT_TABLE, "-p", job.pid)), "the table to fill")
+@pytest.fixture
+def cue(tmp_path):
+    return (tmp_path / "cue").touch
 
 
-def expected(pids, program):
-    return [(pid, socket.gethostname(), str(program)) for pid in pids]
+@pytest.fixture
+def daemon(tmp_path):
+    return script(tmp_path / "daemon", 'echo "daemon $$ has $# [$1] [$2]"; exec sleep 600')
 
 
-@pytest.mark.parametrize("mpi", [MPICH, OPENMPI, MPICH5, OPENMPI5], ids=lambda mpi: mpi.name)
+def daemon_pids(output):
+    return [int(pid) for pid in re.findall(r"daemon (\d+) has 2 \[--port\] \[a b\]", output)]
+
+
+def attach_starter(start, job):
+    starter = start([MPIWHY, "attach", job.pid], prepared=False)
+    starter.wait_for_output(f"process {starter.pid} is the MPIR starter of job {job.pid}")
+    return starter
+
+
+@EVERY_MPI
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_launch_holds_the_ranks_until_the_starter_alone_is_resumed(mpi, build, gdb, ranks):
+    program = build(mpi, "roll_call.c")
+    gdb.launch([*mpi.launcher(ranks), *WRAPPER, program, "leave"])
+    assert gdb.state() == SPAWNED
+    table = gdb.table()
+    assert_held(gdb, gdb.pids())
+    assert "exited normally" in gdb.do("continue")
+    assert table == entries_for(true_pids(gdb, ranks), program)
+
+
+@under(MPICH, OPENMPI5)
+def test_a_held_rank_unwinds_to_main_and_can_be_debugged_alone(mpi, build, gdb, new_gdb):
+    gdb.launch([*mpi.launcher(2), build(mpi, "roll_call.c")])
+    pids = gdb.pids()
+    in_rank = new_gdb()
+    stack = in_rank.do(f"attach {pids[1]}", "sharedlibrary recorder", "backtrace", "break dprintf")
+    assert re.search(r"MPI_Init .*\n.* main .*roll_call.c", stack), stack
+    gdb.send("continue")
+    assert "dprintf" in in_rank.do("continue")
+    gdb.wait_for_output(f"rank 0 is {pids[0]}")
+    assert "rank 1 is" not in gdb.output()
+
+
+def test_gdb_need_not_set_being_debugged_and_a_program_needs_no_launcher(mpi, build, gdb):
+    gdb.load([build(mpi, "roll_call.c"), "leave"])
+    gdb.run_to("MPIR_Breakpoint")
+    assert_held(gdb, gdb.pids())
+    assert "exited normally" in gdb.do("continue")
+
+
+def test_a_held_job_is_no_deadlock(build, gdb):
+    gdb.launch([*MPICH.launcher(2), build(MPICH, "roll_call.c")])
+    assert mpiwhy_json(gdb.pid)["verdict"] != "deadlock"
+    assert_held(gdb, gdb.pids())
+
+
+def test_ranks_without_the_recorder_are_in_the_table(build, gdb):
+    program = build(MPICH, "roll_call.c")
+    gdb.launch([*MPICH.launcher(1), program, ":", "-n", "1", "env", "-u", "LD_PRELOAD", program])
+    pids = gdb.pids()
+    assert_held(gdb, pids[:1])
+    gdb.send("continue")
+    assert true_pids(gdb, 2) == pids
+
+
+def test_a_rank_on_another_host_does_not_keep_the_others_held(build, gdb, tmp_path):
+    login = script(tmp_path / "login", "exec sleep 600")
+    gdb.launch([*MPICH.launcher(2), "-launcher-exec", login, "-hosts", "localhost,127.0.0.9",
+                build(MPICH, "roll_call.c")])
+    here, elsewhere = gdb.pids()
+    assert_held(gdb, [here])
+    assert elsewhere == 0 and "pid 0 for rank 1" in gdb.output()
+
+
+def test_nothing_is_held_without_a_debugger(build, start, tmp_path):
+    # The starter is stopped before the ranks exist, so it could let nobody go.
+    os.mkfifo(tmp_path / "go")
+    job = start([STARTER, "sh", "-c", 'echo up; read line <go; exec "$@"', "sh", *MPICH.launcher(2),
+                 build(MPICH, "roll_call.c")], prepared=False)
+    job.wait_for_output("up")
+    os.kill(job.pid, signal.SIGSTOP)
+    (tmp_path / "go").write_text("\n")
+    assert len(true_pids(job, 2)) == 2
+    os.kill(job.pid, signal.SIGCONT)
+
+
+@pytest.mark.parametrize("victim", ["debugger", "starter"])
+def test_no_rank_stays_held_when_a_launch_is_killed(build, gdb, victim):
+    gdb.launch([*MPICH.launcher(2), build(MPICH, "roll_call.c")])
+    pids = gdb.pids()
+    os.kill(gdb.process.pid if victim == "debugger" else gdb.pid, signal.SIGKILL)
+    wait_until(lambda: not alive(pids), "the ranks to end with the starter")
+
+
+@pytest.mark.parametrize("moment", ["stopped", "running"])
+def test_the_job_survives_an_attached_debugger_that_is_killed(build, start, gdb, tmp_path, moment):
+    os.mkfifo(tmp_path / "go")
+    job = start([STARTER, "sh", "-c", 'echo up; read line <go; exec "$@"', "sh", *MPICH.launcher(2),
+                 build(MPICH, "on_cue.c"), "abort"], prepared=False)
+    job.wait_for_output("up")
+    gdb.attach(job.pid)
+    gdb.do("set breakpoint always-inserted on")
+    gdb.send("continue")
+    wait_for_gate(job.pid)
+    if moment == "stopped":
+        (tmp_path / "go").write_text("\n")
+        assert_held(job, gdb.pids())
+    gdb.process.kill()
+    gdb.wait()
+    if moment == "running":
+        (tmp_path / "go").write_text("\n")
+    true_pids(job, 2)
+    (tmp_path / "cue").touch()
+    assert job.wait() == 7
+
+
+@under(MPICH, OPENMPI, MPICH5, OPENMPI5)
 def test_attach_gives_true_pids_under_mpmd_and_slow_wrappers(mpi, build, start, gdb):
     program = build(mpi, "roll_call.c")
     slow_wrapper = ["sh", "-c", 'sleep 0.3; "$0"; exit']
     command = [*mpi.launcher(1), "./roll_call", ":", "-n", "2", *slow_wrapper, program]
     job = start([STARTER, *command], prepared=False, cwd=program.parent)
     pids = true_pids(job, 3)
-    assert attached_table(gdb, job) == expected(pids, program)
-    assert job.process.poll() is None
+    assert gdb.attach_when(job.pid, gdb.table) == entries_for(pids, program)
+    assert gdb.state() == SPAWNED
+    gdb.detach()
+    assert alive([job.pid, *pids]) == [job.pid, *pids]
 
 
-@pytest.mark.parametrize("launched", [True, False], ids=["launched", "alone"])
-def test_one_rank(mpi, build, start, gdb, launched):
-    program = build(mpi, "roll_call.c")
-    job = start([STARTER, *(mpi.launcher(1) if launched else []), program], prepared=False)
-    pids = true_pids(job, 1)
-    assert attached_table(gdb, job) == expected(pids, program)
-
-
-def test_breakpoint_is_reached_with_a_full_table(mpi, build, gdb):
-    output = gdb(f"break MPIR_Breakpoint\nrun\n{PRINT_TABLE}", "--args", STARTER, *mpi.launcher(2), *WRAPPER,
-                 build(mpi, "roll_call.c"))
-    assert "state 1" in output
-    assert [Path(path).name for *_, path in entries(output)] == ["roll_call"] * 2
-
-
-def test_table_follows_a_scripts_next_job(build, start, gdb, tmp_path):
+def test_table_follows_a_scripts_next_job(build, gdb, tmp_path):
     program = build(MPICH, "roll_call.c")
-    first = shlex.join([*MPICH.launcher(1), str(program)])
+    first = shlex.join([*MPICH.launcher(1), str(program), "leave"])
     second = shlex.join([*MPICH.launcher(2), str(program), "stay", "1"])
-    job = start([STARTER, script(tmp_path / "job.sh", f"{first}\n{second}")], prepared=False)
-    os.kill(attached_table(gdb, job)[0][0], signal.SIGKILL)
-    pids = true_pids(job, 3)[1:]
-    assert attached_table(gdb, job) == expected(pids, program)
+    gdb.launch([script(tmp_path / "job.sh", f"{first}\n{second}")])
+    pids = gdb.pids()
+    gdb.run_to("MPIR_Breakpoint")
+    assert_held(gdb, gdb.pids(), world=1)
+    pids += gdb.pids()
+    gdb.send("continue")
+    assert true_pids(gdb, 3) == pids
 
 
 def test_gdbs_interrupt_does_not_reach_the_job(build, start, gdb):
     job = start([STARTER, *MPICH.launcher(1), build(MPICH, "roll_call.c")], prepared=False)
     true_pids(job, 1)
-    output = gdb(f"shell kill -INT {job.pid}\ncontinue\ndetach", "-p", job.pid)
-    assert "received signal SIGINT" in output
+    gdb.attach_when(job.pid, gdb.pids)
+    assert "received signal SIGINT" in gdb.do(f"shell kill -INT {job.pid}", "continue", "detach")
     job.process.terminate()
     job.wait()
     assert "Ctrl-C" not in job.output()
 
 
-def test_only_what_is_implemented_is_exported():
-    symbols = subprocess.check_output(["nm", "--dynamic", "--defined-only", STARTER], text=True)
-    assert set(re.findall(r"MPIR_(\w+)", symbols)) == {
-        "Breakpoint", "being_debugged", "debug_state", "i_am_starter", "partial_attach_ok", "proctable",
-        "proctable_size"}
+@EVERY_MPI
+def test_abort_is_raised_once_while_the_ranks_are_alive(mpi, build, gdb, cue):
+    gdb.launch([*mpi.launcher(2), build(mpi, "on_cue.c"), "abort"])
+    cue()
+    gdb.run_to("MPIR_Breakpoint")
+    assert (gdb.state(), gdb.text("MPIR_debug_abort_string")) == (ABORTING, "rank 1 called MPI_Abort with error code 7")
+    assert len(alive(gdb.pids())) == 2
+    assert "exited with code 07" in gdb.do("continue")
+
+
+def test_abort_reaches_a_debugger_that_came_later(mpi, build, start, gdb, cue):
+    job = start([STARTER, *mpi.launcher(2), build(mpi, "on_cue.c"), "abort"], prepared=False)
+    true_pids(job, 2)
+    gdb.attach_when(job.pid, gdb.pids)
+    gdb.send("continue")
+    wait_for_gate(job.pid)
+    cue()
+    assert "rank 1 called MPI_Abort" in gdb.text("MPIR_debug_abort_string")
+    gdb.detach()
+    assert job.wait() == 7
+
+
+def test_a_rank_that_dies_raises_abort_with_the_launchers_status(mpi, build, gdb, cue):
+    gdb.launch([*mpi.launcher(2), build(mpi, "on_cue.c"), "crash"])
+    cue()
+    gdb.run_to("MPIR_Breakpoint")
+    assert (gdb.state(), gdb.pids()) == (ABORTING, [])
+    status = re.fullmatch(r"the launcher exited with status (\d+)", gdb.text("MPIR_debug_abort_string"))[1]
+    assert f"exited with code 0{int(status):o}" in gdb.do("continue")
+
+
+@EVERY_MPI
+def test_daemon_is_launched_with_the_job_and_ends_with_it(mpi, build, gdb, daemon):
+    gdb.load([*mpi.launcher(2), build(mpi, "roll_call.c"), "leave"])
+    gdb.ask_for_daemon(daemon, "--port", "a b")
+    gdb.do("set MPIR_being_debugged = 1")
+    gdb.run_to("MPIR_Breakpoint")
+    assert_held(gdb, gdb.pids())
+    gdb.wait_for_output("daemon ")
+    assert "exited normally" in gdb.do("continue")
+    [pid] = daemon_pids(gdb.output())
+    wait_until(lambda: not alive([pid]), "the daemon to end")
+
+
+@EVERY_MPI
+@pytest.mark.parametrize("launched_by_us", [True, False], ids=["run", "attach"])
+def test_daemons_are_launched_on_attach(mpi, build, start, gdb, daemon, launched_by_us):
+    job = start([*mpi.launcher(2), build(mpi, "roll_call.c")], prepared=launched_by_us)
+    pids = true_pids(job, 2)
+    starter = job if launched_by_us else attach_starter(start, job)
+    gdb.attach_when(starter.pid, gdb.pids)
+    fifo = Path(gdb.text("MPIR_attach_fifo"))
+    assert stat.S_ISFIFO(fifo.stat().st_mode)
+    for times in 1, 2:
+        gdb.ask_for_daemon(daemon, "--port", "a b")
+        fifo.write_bytes(b"\1")
+        gdb.run_to("MPIR_Breakpoint")
+        assert (gdb.state(), gdb.pids()) == (SPAWNED, pids)
+        starter.wait_for_output("daemon ", times)
+    gdb.detach()
+    assert [rank["pid"] for rank in mpiwhy_json("ranks", starter.pid)["ranks"]] == pids
+    starter.stop()
+    assert len(daemon_pids(starter.output())) == 2 and not fifo.exists()
+
+
+def test_the_fifo_alone_wakes_the_starter(start, gdb, daemon):
+    job = start([STARTER, "sh", "-c", "echo up; exec sleep 600"], prepared=False)
+    job.wait_for_output("up")
+    gdb.attach(job.pid)
+    fifo, flag = Path(gdb.text("MPIR_attach_fifo")), int(gdb.print("%lu", "&MPIR_being_debugged"))
+    gdb.ask_for_daemon(daemon, "--port", "a b")
+    gdb.detach()
+    fifo.write_bytes(b"\0\xff")
+    with open(f"/proc/{job.pid}/mem", "wb", buffering=0) as memory:
+        os.pwrite(memory.fileno(), (1).to_bytes(4, sys.byteorder), flag)
+    fifo.write_bytes(b"\1")
+    job.wait_for_output("daemon ")
+
+
+def test_a_daemon_that_cannot_run_leaves_the_job_alone(build, gdb):
+    gdb.load([*MPICH.launcher(1), build(MPICH, "roll_call.c"), "leave"])
+    gdb.ask_for_daemon("/" + "x" * 254)
+    gdb.do("set MPIR_executable_path[255] = 'x'", "set MPIR_being_debugged = 1")
+    gdb.run_to("MPIR_Breakpoint")
+    assert "exited normally" in gdb.do("continue")
+    assert re.search("cannot start the debugger's daemon.*/x{255}[^x]", gdb.output())
+
+
+@EVERY_MPI
+def test_attached_starter_serves_a_plain_job_and_never_ends_it(mpi, build, start, gdb):
+    program = build(mpi, "roll_call.c")
+    job = start([*mpi.launcher(2), program], prepared=False)
+    pids = true_pids(job, 2)
+    for number in signal.SIGINT, signal.SIGKILL:
+        starter = attach_starter(start, job)
+        starter.process.send_signal(number)
+        assert starter.wait() == -number
+    starter = attach_starter(start, job)
+    gdb.attach(starter.pid)
+    assert (gdb.state(), gdb.table()) == (SPAWNED, entries_for(pids, program))
+    assert [rank["pid"] for rank in mpiwhy_json("ranks", starter.pid)["ranks"]] == alive(pids) == pids
+    gdb.detach()
+    job.stop()
+    assert starter.wait() == 0
+
+
+def test_attached_starter_marks_a_rank_that_has_exited(build, start, gdb):
+    job = start([*MPICH.launcher(2), build(MPICH, "roll_call.c"), "finalize"], prepared=False)
+    pids = true_pids(job, 2)
+    wait_until(lambda: not alive(pids[1:]), "rank 1 to exit")
+    starter = attach_starter(start, job)
+    gdb.attach(starter.pid)
+    assert gdb.pids() == [pids[0], 0] and "pid 0 for rank 1" in starter.output()
+
+
+@pytest.mark.parametrize("arguments, cause", [
+    (["--attach=x"], "not a pid"), (["--attach=0"], "not a pid"), (["--attach=2147483647"], "no process"),
+    (["--attach=1"], "not part of an MPI job"), (["--attach=1", "mpiexec"], "starts nothing"),
+    (["--attach=1", "--bad"], "--bad")])
+def test_attach_failures(arguments, cause):
+    done = subprocess.run([STARTER, *arguments], capture_output=True, text=True, timeout=PATIENCE_S)
+    assert (done.returncode, done.stdout) == (2, "") and cause in done.stderr
+
+
+@under(OPENMPI, OPENMPI5, MPICH5)
+def test_each_spawned_world_is_held_for_its_own_event(mpi, build, gdb, cue):
+    gdb.launch([*mpi.launcher(2), build(mpi, "on_cue.c"), "spawn"])
+    first_world = gdb.pids()
+    gdb.do("break MPIWHY_Spawn_breakpoint")
+    cue()
+    for world, first_new in (1, 0), (2, 2):
+        gdb.run_to("MPIWHY_Spawn_breakpoint")
+        assert gdb.number("MPIWHY_spawntable_first_new") == first_new
+        table = gdb.spawned()
+        assert_held(gdb, [pid for pid, *_ in table[first_new:]], world)
+    assert gdb.pids() == first_world
+    gdb.send("continue")
+    pids = true_pids(gdb, 5)
+    parents = [-1, -1] if mpi is MPICH5 else [1, 3]
+    assert table == [(pids[2], 1, 0, parents[0]), (pids[3], 1, 1, parents[0]), (pids[4], 2, 0, parents[1])]
+
+
+@pytest.mark.parametrize("launched_by_us", [True, False], ids=["run", "attach"])
+def test_spawned_worlds_are_in_the_table_for_a_later_debugger(build, start, gdb, cue, launched_by_us):
+    job = start([*OPENMPI.launcher(1), build(OPENMPI, "on_cue.c"), "spawn"], prepared=launched_by_us)
+    true_pids(job, 1)
+    starter = job if launched_by_us else attach_starter(start, job)
+    cue()
+    pids = true_pids(job, 4)
+    gdb.attach_when(starter.pid, lambda: gdb.number("MPIWHY_spawntable_size") == 3)
+    assert gdb.pids() == pids[:1]
+    assert gdb.spawned() == [(pids[1], 1, 0, 0), (pids[2], 1, 1, 0), (pids[3], 2, 0, 2)]
+
+
+@pytest.fixture(scope="module")
+def release_build(tmp_path_factory):
+    """As a distribution would build it, but without even -g."""
+    tree = tmp_path_factory.mktemp("release") / "tree"
+    subprocess.run(["make", "-s", "distdir", f"distdir={tree}"], cwd=BUILD, check=True)
+    make = ["make", "-s", f"-j{len(os.sched_getaffinity(0))}"]
+    for command in (["./configure", "-q", "--disable-dependency-tracking", "CFLAGS=-O2 -flto"],
+                    [*make, "mpir/recorder/fortran_names.inc"], [*make, "mpiwhy-run", "libmpiwhy-recorder.la"]):
+        subprocess.run(command, cwd=tree, env={"PATH": os.environ["PATH"]}, check=True)
+    return tree
+
+
+@pytest.mark.parametrize("stripped", [False, True], ids=["lto", "stripped"])
+def test_a_release_build_keeps_its_symbols_and_events(release_build, build, gdb, cue, daemon, tmp_path, stripped):
+    (tmp_path / ".libs").mkdir()
+    starter = shutil.copy(release_build / "mpiwhy-run", tmp_path)
+    recorder = shutil.copy(release_build / ".libs" / Path(RECORDER).name, tmp_path / ".libs")
+    if stripped:
+        subprocess.run(["strip", starter, recorder], check=True)
+    symbols = subprocess.check_output(["nm", "--dynamic", "--defined-only", starter], text=True)
+    assert set(re.findall(r"MPI\w+", symbols)) == EXPORTS
+    gdb.load([*MPICH.launcher(1), build(MPICH, "on_cue.c"), "abort"], starter)
+    gdb.ask_for_daemon(daemon, "--port", "a b")
+    gdb.do("set {int}&MPIR_being_debugged = 1")
+    gdb.run_to("MPIR_Breakpoint")
+    pids = gdb.pids()
+    assert_held(gdb, pids)
+    gdb.wait_for_output("daemon ")
+    if not stripped:
+        assert re.findall(r"(\w+);", gdb.do("ptype *MPIR_proctable")) == ["host_name", "executable_name", "pid"]
+    cue()
+    gdb.run_to("MPIR_Breakpoint")
+    assert gdb.state() == ABORTING and "MPI_Abort" in gdb.text("{char *}&MPIR_debug_abort_string")
+    assert true_pids(gdb, 1) == pids
+
+
+def test_mpiwhy_run_becomes_the_starter_with_no_script_between(start):
+    job = start(["sh", "-c", "echo up; exec sleep 600"])
+    job.wait_for_output("up")
+    assert Path(f"/proc/{job.pid}/exe").resolve() == STARTER.resolve()

@@ -10,7 +10,7 @@ import sys
 
 import pytest
 
-from harness import wait_until
+from harness import need, wait_until
 from roll_call import STARTER, alive, state
 
 CTRL_C, CTRL_Z = "\x03", "\x1a"
@@ -97,3 +97,14 @@ def test_ctrl_c_ends_a_real_job(terminal, mpi, build):
     terminal.type(CTRL_C)
     terminal.expect("ready> ")
     assert not alive([rank])
+
+
+def test_ctrl_c_in_gdb_stops_the_starter_and_spares_the_job(terminal, mpi, build, tmp_path):
+    job = [STARTER, *mpi.launcher(1), build(mpi, "on_cue.c"), "abort"]
+    command = [need("gdb"), "-nx", "-q", "-ex", "run", "--args", *job]
+    terminal.type(f"cd {tmp_path}; TERM=dumb {shlex.join(map(str, command))}\n")
+    terminal.expect("rank 0 is ")
+    terminal.type(CTRL_C)
+    terminal.expect(r"received signal SIGINT.*\(gdb\) ")
+    terminal.type("shell touch cue\ncontinue\n")
+    terminal.expect("exited with code 07")

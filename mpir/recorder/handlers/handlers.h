@@ -6,7 +6,7 @@
 typedef int handler(struct call *call);
 
 /* lifetime.c */
-handler on_init, on_finalize, on_session_init, on_session_finalize, on_set_name, on_type_free;
+handler on_init, on_finalize, on_abort, on_session_init, on_session_finalize, on_set_name, on_type_free;
 
 /* messages.c */
 handler on_message, on_probe, on_partitioned, on_partition_ready, on_drain, on_opaque;

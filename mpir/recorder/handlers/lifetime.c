@@ -2,6 +2,7 @@
 #include "common/libraries.h"
 #include "mpir/recorder/bridges.h"
 #include "mpir/recorder/contexts.h"
+#include "mpir/recorder/gate.h"
 #include "mpir/recorder/handlers/handlers.h"
 #include "mpir/recorder/handlers/perform.h"
 #include "mpir/recorder/lookup.h"
@@ -43,6 +44,7 @@ static int start(const struct call *call)
     bool first = !groups_have_world();
     if (first) {
         welcome_debuggers();
+        gate_wait(GATE_INIT, 0);
         mpiwhy_state.row.main_thread = call->thread->row.tid;
         mpiwhy_state.row.phase = PHASE_IN_INIT;
     }
@@ -119,6 +121,12 @@ int on_finalize(struct call *call)
     int result = end(call, !groups_have_session(), PHASE_FINALIZED);
     groups_world_ended();
     return result;
+}
+
+int on_abort(struct call *call)
+{
+    gate_wait(GATE_ABORT, INT(call, error_code));
+    return call_next(call);
 }
 
 int on_session_init(struct call *call)

@@ -1,0 +1,43 @@
+/*
+ * The gate holds ranks for a debugger. It is a socket in Linux's abstract namespace, so each machine has its
+ * own, and whoever listens there holds that machine's ranks. A rank connects, sends one gate_visit, and waits
+ * until the connection closes. Where nobody listens, or the listener dies, nothing is held.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+/* Gates' names, with colons between them. The first is the innermost starter's, and only that one counts. */
+#define GATE_VARIABLE "MPIWHY_GATE"
+
+enum gate_event { GATE_INIT, GATE_ABORT };
+
+struct gate_visit {
+    int32_t event;
+    int32_t error_code; /* of GATE_ABORT */
+};
+
+static inline socklen_t gate_address(const char *names, struct sockaddr_un *ret)
+{
+    *ret = (struct sockaddr_un){ .sun_family = AF_UNIX };
+    char *name = ret->sun_path + 1;
+    snprintf(name, sizeof ret->sun_path - 1, "mpiwhy-gate-%.*s", (int)strcspn(names, ":"), names);
+    return offsetof(struct sockaddr_un, sun_path) + 1 + strlen(name);
+}
+
+/* An abstract socket has no permissions, so each end checks that the other is the same user. */
+static inline bool gate_peer_is_us(int connection, pid_t *ret_pid)
+{
+    struct ucred peer = { 0 };
+    socklen_t size = sizeof peer;
+    bool is_known = getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0;
+    *ret_pid = peer.pid;
+    return is_known && peer.uid == geteuid();
+}

@@ -1,0 +1,26 @@
+#include "mpir/starter/attach.h"
+
+#include "common/error.h"
+#include "common/text.h"
+#include "mpir/starter/service.h"
+
+bool attach_serve(const char *target, GError **error)
+{
+    guint64 pid;
+    if (!g_ascii_string_to_unsigned(target, 10, 1, G_MAXINT, &pid, NULL)) {
+        g_set_error(error, MPIWHY_ERROR, ERROR_USAGE, "'%s' is not a pid; `mpiwhy jobs` lists your jobs",
+                    target);
+        return false;
+    }
+    SCOPED(job) *job = job_find((pid_t)pid, error);
+    if (!job)
+        return false;
+    struct service service;
+    service_init(&service, NULL);
+    if (!roster_adopt(&service.roster, job, error))
+        return false;
+    text_complain("process %d is the MPIR starter of job %d; attach your debugger to it", getpid(), job->pid);
+    while (!service_wait(&service, -1).job_has_ended)
+        continue;
+    return true;
+}

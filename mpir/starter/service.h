@@ -1,0 +1,29 @@
+/* All that the starter does for a debugger, whether it launched the job or attached to it. */
+#pragma once
+
+#include "mpir/starter/colaunch.h"
+#include "mpir/starter/roster.h"
+#include "mpir/starter/signals.h"
+
+struct service {
+    struct gate gate;
+    struct roster roster;
+    struct colaunch colaunch;
+    bool was_traced;
+    bool has_aborted; /* since the last launch event */
+};
+
+struct wakeup {
+    struct caught_signal signal;
+    bool is_readable;
+    bool job_has_ended;
+};
+
+/* Ranks that start after this are held if a debugger is there. `gate_name` may be NULL. */
+void service_init(struct service *service, const char *gate_name);
+
+/* Does what is due, then sleeps until there may be more to do, or `descriptor` is readable. */
+struct wakeup service_wait(struct service *service, int descriptor);
+
+/* Raises the abort event if the launcher's wait status shows a failure that no rank has announced. */
+void service_report_end(struct service *service, int status);

@@ -1,0 +1,15 @@
+/* Copies a job's ranks into the two tables that debuggers read. */
+#pragma once
+
+#include "mpir/launchers/job.h"
+
+/* Raises the launch event too. */
+void tables_show_first_world(const struct job *job);
+
+/* Raises the spawn event if `first_new`, an index in the job's ranks, is not -1. */
+void tables_show_spawned_worlds(const struct job *job, int first_new);
+
+void tables_clear(void);
+
+/* The number of the rank with that pid, or -1. */
+int tables_rank_of(pid_t pid);

@@ -1,0 +1,115 @@
+"""Plain gdb, doing by hand what an MPIR debugger does."""
+
+import itertools
+import re
+import shlex
+import socket
+import struct
+import subprocess
+from pathlib import Path
+
+from harness import Job, need, wait_until
+from roll_call import STARTER
+
+RECVFROM = "45"
+
+
+class Debugger(Job):
+    """Its output is gdb's, and that of a job that it launches."""
+
+    def __init__(self, log):
+        self.log = log
+        with open(log, "ab") as output:
+            self.process = subprocess.Popen([need("gdb"), "-nx", "-q"], stdin=subprocess.PIPE,
+                                            stdout=output, stderr=output, cwd=log.parent, text=True)
+        self.turns = itertools.count()
+        # Loading the libraries' symbols would take most of each test's time.
+        self.do("set confirm off", "set width 0", "set auto-solib-add off", "set print elements 0")
+
+    def send(self, *commands):
+        print(*commands, sep="\n", file=self.process.stdin, flush=True)
+
+    def do(self, *commands):
+        turn = next(self.turns)
+        self.send(f"echo <{turn}>\\n", *commands, f"echo </{turn}>\\n")
+        self.wait_for_output(f"</{turn}>")
+        return self.output().partition(f"<{turn}>")[2]
+
+    def load(self, command, starter=STARTER):
+        """Stops before main. The job must not read gdb's commands."""
+        self.do(f"file {starter}", f"starti {shlex.join(map(str, command))} </dev/null", "break MPIR_Breakpoint")
+        self.pid = int(re.search(r"process (\d+)", self.do("info inferiors"))[1])
+
+    def launch(self, command, starter=STARTER):
+        self.load(command, starter)
+        self.do("set {int}&MPIR_being_debugged = 1")
+        self.run_to("MPIR_Breakpoint")
+
+    def attach(self, pid):
+        self.pid = pid
+        self.do(f"attach {pid}", "set {int}&MPIR_being_debugged = 1", "break MPIR_Breakpoint")
+
+    def detach(self):
+        self.do("set {int}&MPIR_being_debugged = 0", "detach")
+
+    def run_to(self, function):
+        assert re.search(rf"Breakpoint \d+, .*\b{function} ", self.do("continue")), self.output()
+
+    def print(self, conversion, expression):
+        return re.search(r"=\[(.*)\]=", self.do(f'printf "=[{conversion}]=\\n", {expression}'))[1]
+
+    def number(self, expression):
+        return int(self.print("%d", expression))
+
+    def text(self, expression):
+        return self.print("%s", expression)
+
+    def state(self):
+        return self.number("{int}&MPIR_debug_state")
+
+    def table(self):
+        return [(self.number(f"MPIR_proctable[{i}].pid"), self.text(f"MPIR_proctable[{i}].host_name"),
+                 self.text(f"MPIR_proctable[{i}].executable_name")) for i in range(self.number("MPIR_proctable_size"))]
+
+    def pids(self):
+        """Without debug info, by the layout that the standard gives."""
+        return [self.number(f"{{int}}({{long}}&MPIR_proctable + {struct.calcsize('PPi0P') * i + 16})")
+                for i in range(self.number("{int}&MPIR_proctable_size"))]
+
+    def spawned(self):
+        fields = "pid", "world", "world_rank", "parent"
+        return [tuple(self.number(f"MPIWHY_spawntable[{i}].{field}") for field in fields)
+                for i in range(self.number("MPIWHY_spawntable_size"))]
+
+    def attach_when(self, pid, condition):
+        """The starter cannot fill its tables while it is stopped."""
+        def attached():
+            self.attach(pid)
+            return condition() or self.do("delete", "detach") is None
+        return wait_until(attached, "the starter's tables")
+
+    def ask_for_daemon(self, path, *arguments):
+        for name, text in ("MPIR_executable_path", str(path)), ("MPIR_server_arguments", "\0".join(arguments) + "\0"):
+            self.do(*(f"set ((char *)&{name})[{i}] = {byte}" for i, byte in enumerate(text.encode() + b"\0")))
+
+
+def entries_for(pids, program):
+    return [(pid, socket.gethostname(), str(program)) for pid in pids]
+
+
+def is_at_gate(pid):
+    return Path(f"/proc/{pid}/syscall").read_text().split()[0] == RECVFROM
+
+
+def assert_held(debugger, pids, world=0):
+    wait_until(lambda: all(map(is_at_gate, pids)), "the ranks to sleep at the gate")
+    assert pids and f"world {world} rank" not in debugger.output()
+
+
+def wait_for_gate(starter):
+    """Until a starter that has noticed its debugger listens for ranks."""
+    def is_listening():
+        inodes = re.findall(r"(\d+) @mpiwhy-gate-", Path("/proc/net/unix").read_text())
+        held = subprocess.run(["ls", "-l", f"/proc/{starter}/fd"], capture_output=True, text=True).stdout
+        return any(f"socket:[{inode}]" in held for inode in inodes)
+    wait_until(is_listening, "the gate")
