@@ -84,11 +84,14 @@ static uint64_t find_word(uint64_t start, uint64_t size, uint64_t value)
     return 0;
 }
 
-/* The table starts with the number of ranks, and then has one large entry for each. */
+/* The table has the number of ranks among its first ints, and then one large entry for each. */
 static bool fits_addresses(uint64_t table, const uint64_t *endpoints)
 {
     enum { LAST = SCENE_RANKS - 1, HEAD_BYTES = 64, ENTRY_BYTES = 1 << 16 };
-    if (peek(table, sizeof(int)) != SCENE_RANKS && peek(table + WORD, sizeof(int)) != SCENE_RANKS)
+    bool has_count = false;
+    for (uint64_t offset = 0; offset <= WORD; offset += sizeof(int))
+        has_count |= peek(table + offset, sizeof(int)) == SCENE_RANKS;
+    if (!has_count)
         return false;
     uint64_t before = find_word(table, SCENE_RANKS * ENTRY_BYTES, endpoints[LAST - 1]);
     uint64_t size = before ? find_word(table + before, ENTRY_BYTES, endpoints[LAST]) : 0;
