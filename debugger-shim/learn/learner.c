@@ -15,7 +15,7 @@
 #define LEARNER "mpiwhy-learner"
 #define LOG_NAME "learner.log"
 
-enum { EXIT_PATIENCE_MS = 150, OPEN_DIRECTORIES = 16 };
+enum { EXIT_PATIENCE_MS = 150, OPEN_DIRECTORIES = 16, ATTEMPTS = 3 };
 
 bool learner_wants_variable(const char *variable)
 {
@@ -48,16 +48,20 @@ static void set_up_child(void *parent)
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
-    int log = open(LOG_NAME, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    int log = open(LOG_NAME, O_WRONLY | O_CREAT | O_APPEND | O_TRUNC | O_CLOEXEC, 0600);
     if (setsid() < 0 || dup2(log, STDERR_FILENO) < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 ||
         getppid() != GPOINTER_TO_INT(parent))
         _exit(EXIT_FAILURE);
 }
 
-/* Reads to a NUL or to the end. False when time ran out first. */
-static bool read_text(int pipe, int patience_ms, char text[CACHE_FILE_BYTES])
+static int64_t deadline_in(int milliseconds)
 {
-    int64_t deadline = g_get_monotonic_time() + patience_ms * G_TIME_SPAN_MILLISECOND;
+    return g_get_monotonic_time() + milliseconds * G_TIME_SPAN_MILLISECOND;
+}
+
+/* Reads to a NUL or to the end. False when time ran out first. */
+static bool read_text(int pipe, int64_t deadline, char text[CACHE_FILE_BYTES])
+{
     for (size_t length = 0;;) {
         int64_t left_ms = (deadline - g_get_monotonic_time()) / G_TIME_SPAN_MILLISECOND;
         int ready = poll(&(struct pollfd){ .fd = pipe, .events = POLLIN }, 1, (int)MAX(left_ms, 0));
@@ -78,7 +82,7 @@ static void end_learner(pid_t pid, int pipe)
 {
     char rest[CACHE_FILE_BYTES];
     kill(-pid, SIGKILL);
-    while (read_text(pipe, EXIT_PATIENCE_MS, rest) && rest[0])
+    while (read_text(pipe, deadline_in(EXIT_PATIENCE_MS), rest) && rest[0])
         continue;
     close(pipe);
     while (waitpid(pid, NULL, 0) < 0 && errno == EINTR)
@@ -102,7 +106,7 @@ static int remove_file(const char *path, const struct stat *status G_GNUC_UNUSED
 }
 
 static enum learner_outcome run_in(const char *directory, GStrv command, const GPtrArray *variables,
-                                   int patience_ms, struct cache_entry *ret, GError **error)
+                                   int64_t deadline, struct cache_entry *ret, GError **error)
 {
     g_auto(GStrv) environment = environment_for(variables, directory);
     GPid pid;
@@ -111,14 +115,10 @@ static enum learner_outcome run_in(const char *directory, GStrv command, const G
                                   GINT_TO_POINTER(getpid()), &pid, NULL, &pipe, NULL, error))
         return LEARNER_NOT_STARTED;
     char text[CACHE_FILE_BYTES];
-    bool in_time = read_text(pipe, patience_ms - EXIT_PATIENCE_MS, text);
+    bool in_time = read_text(pipe, deadline, text);
     end_learner(pid, pipe);
-    if (!in_time) {
-        *ret = (struct cache_entry){ 0 };
-        g_snprintf(ret->failure, sizeof ret->failure, "a small job on it took more than %d s",
-                   patience_ms / 1000);
+    if (!in_time)
         return LEARNER_TIMED_OUT;
-    }
     if (!cache_parse(text, ret))
         explain_silence(directory, ret);
     return LEARNER_ANSWERED;
@@ -136,7 +136,18 @@ enum learner_outcome learner_run(const GPtrArray *libraries, const GPtrArray *va
     for (size_t i = 0; i < libraries->len; i++)
         g_strv_builder_add(builder, libraries->pdata[i]);
     g_auto(GStrv) command = g_strv_builder_end(builder);
-    enum learner_outcome outcome = run_in(directory, command, variables, patience_ms, ret, error);
+    /* Chance contents of memory can make a search ambiguous, and the next run has others. */
+    int64_t deadline = deadline_in(patience_ms - EXIT_PATIENCE_MS);
+    enum learner_outcome outcome;
+    int attempts = 0;
+    do
+        outcome = run_in(directory, command, variables, deadline, ret, error);
+    while (outcome == LEARNER_ANSWERED && ret->failure[0] && ++attempts < ATTEMPTS);
+    if (outcome == LEARNER_TIMED_OUT && attempts == 0) {
+        *ret = (struct cache_entry){ 0 };
+        g_snprintf(ret->failure, sizeof ret->failure, "a small job on it took more than %d s",
+                   patience_ms / 1000);
+    }
     nftw(directory, remove_file, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS);
     return outcome;
 }

@@ -127,16 +127,30 @@ def test_learning_what_is_no_mpi_says_so(tmp_path):
         assert complaint in done.stderr
 
 
+def plant_impostor(build, directory, misbehaviour):
+    """A library that MPI needs appears on the job's search path after the job has loaded the real one."""
+    impostor = directory / linked_library(build(harness.MPICH, "scripted.c"), "hwloc").name
+    source = f"#include <stdio.h>\n#include <unistd.h>\n__attribute__((constructor)) void f() {{ {misbehaviour} }}"
+    subprocess.run(["cc", "-shared", "-fPIC", f'-DSELF="{impostor}"', "-xc", "-", "-o", impostor],
+                   input=source, text=True, check=True)
+    return impostor
+
+
+def test_a_passing_failure_is_tried_again(job_with_a_message, build, tmp_path):
+    job = job_with_a_message(LD_LIBRARY_PATH=str(tmp_path))
+    impostor = plant_impostor(build, tmp_path, "unlink(SELF); _exit(1);")
+    harness.learn(job)
+    assert not impostor.exists()
+    look(job).assert_whole()
+
+
 @pytest.mark.parametrize("misbehaviour, reason", [
     ('fputs("no licence", stderr); _exit(1);', "ended early: no licence"),
     ("fork(); pause();", "took more than 3 s"),
 ])
 def test_a_failure_is_explained_and_remembered(misbehaviour, reason, job_with_a_message, build, tmp_path):
-    """A library that MPI needs appears on the job's search path after the job has loaded the real one."""
     job = job_with_a_message(LD_LIBRARY_PATH=str(tmp_path))
-    impostor = tmp_path / linked_library(build(harness.MPICH, "scripted.c"), "hwloc").name
-    source = f"#include <stdio.h>\n#include <unistd.h>\n__attribute__((constructor)) void f() {{ {misbehaviour} }}"
-    subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", impostor], input=source, text=True, check=True)
+    impostor = plant_impostor(build, tmp_path, misbehaviour)
     for learned in 1, 0:
         failed = look(job)
         failed.assert_unknown(reason)

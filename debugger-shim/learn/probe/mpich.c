@@ -6,6 +6,7 @@
 #include <string.h>
 
 enum { WORD = sizeof(uint64_t), VERSION_BYTES = 8192, SMALLEST_OBJECT = 32, LARGEST_OBJECT = 16384 };
+enum { ALLOCATOR_BYTES = 64 };
 
 static uintptr_t int_type;
 
@@ -32,6 +33,17 @@ static uint64_t array_stride(uint64_t array, uint32_t first)
     return 0;
 }
 
+/* The offset of a word with this value, or 0. */
+static uint64_t find_word(uint64_t start, uint64_t size, uint64_t value)
+{
+    struct look *look = look_at_self();
+    for (uint64_t offset = 0; offset < size && !look->damaged; offset += WORD)
+        if (look_number(look, start + offset, WORD) == value)
+            return offset;
+    return 0;
+}
+
+/* The allocator points at the table of blocks, and a few members later at the static array. */
 bool learn_mpich_pool(const struct mpich_pool *pool)
 {
     uint32_t first = mpich_handle(MPICH_DIRECT, pool->kind, 0);
@@ -44,6 +56,7 @@ bool learn_mpich_pool(const struct mpich_pool *pool)
     SEARCH_KEEP(&indirect, !span_holds(self_library_data(), peek(at, WORD))); /* it is on the heap */
     SEARCH_KEEP(&indirect, array_stride(peek(peek(at, WORD), WORD),
                                         mpich_handle(MPICH_INDIRECT, pool->kind, 0)) == fact_of(pool->size));
+    SEARCH_KEEP(&indirect, find_word(at, ALLOCATOR_BYTES, fact_of(pool->direct)));
     return learn_if_unique(pool->indirect, &indirect);
 }
 
@@ -72,16 +85,6 @@ static void learn_datatypes(const struct scene *scene)
     CALL_MPI(Type_vector, BLOCKS, 1, 2, int_type, &type);
     search_value(&bytes, mpich_object_of(&mpich_datatypes, type), BLOCKS * sizeof(int));
     learn_if_unique(MPICH_DATATYPE_BYTES, &bytes);
-}
-
-/* The offset of a word with this value, or 0. */
-static uint64_t find_word(uint64_t start, uint64_t size, uint64_t value)
-{
-    struct look *look = look_at_self();
-    for (uint64_t offset = 0; offset < size && !look->damaged; offset += WORD)
-        if (look_number(look, start + offset, WORD) == value)
-            return offset;
-    return 0;
 }
 
 /* The table has the number of ranks among its first ints, and then one large entry for each. */
