@@ -43,20 +43,24 @@ static uint64_t find_word(uint64_t start, uint64_t size, uint64_t value)
     return 0;
 }
 
-/* The allocator points at the table of blocks, and a few members later at the static array. */
 bool learn_mpich_pool(const struct mpich_pool *pool)
 {
     uint32_t first = mpich_handle(MPICH_DIRECT, pool->kind, 0);
     struct search direct = search_globals();
     SEARCH_KEEP(&direct, array_stride(at, first));
-    if (!learn_if_unique(pool->direct, &direct))
+    /* An object may hold a second copy of its handle. */
+    uint64_t starts[2];
+    size_t count = search_end(&direct, starts, 2);
+    if (count != 1 && (count != 2 || starts[1] - starts[0] >= array_stride(starts[0], first)))
         return false;
+    learn_value(pool->direct, starts[0]);
     learn_value(pool->size, array_stride(fact_of(pool->direct), first));
     struct search indirect = search_globals();
     SEARCH_KEEP(&indirect, !span_holds(self_library_data(), peek(at, WORD))); /* it is on the heap */
     SEARCH_KEEP(&indirect, array_stride(peek(peek(at, WORD), WORD),
                                         mpich_handle(MPICH_INDIRECT, pool->kind, 0)) == fact_of(pool->size));
-    SEARCH_KEEP(&indirect, find_word(at, ALLOCATOR_BYTES, fact_of(pool->direct)));
+    if (indirect.count > 1) /* the allocator also points at the static array, unless it skips a part of it */
+        SEARCH_KEEP(&indirect, find_word(at, ALLOCATOR_BYTES, fact_of(pool->direct)));
     return learn_if_unique(pool->indirect, &indirect);
 }
 
