@@ -124,7 +124,7 @@ static void inquire(struct inquiry *inquiry, enum pass pass, const rankset *amon
 static void attribute_waiting(const struct diagnosis *diagnosis, const rankset *everyone)
 {
     SCOPED(graph) *graph = blame_graph(diagnosis->scene, everyone);
-    g_autofree guint8 *marks = g_malloc0(graph_size(graph));
+    g_autoptr(GArray) marks = graph_marks_new(graph);
     g_autoptr(rankset) culprits = rankset_new();
     FOR_EACH (const struct finding, finding, diagnosis->findings)
         rankset_add_all(culprits, finding->culprits);

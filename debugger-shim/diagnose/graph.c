@@ -58,17 +58,22 @@ int graph_next(const struct graph *graph, int node, enum direction direction, gu
     return *cursor ? g_array_index(graph->edges, struct edge, *cursor).end[direction] : -1;
 }
 
-void graph_flood(const struct graph *graph, int start, enum direction direction, guint8 *marks, GArray *found)
+GArray *graph_marks_new(const struct graph *graph)
 {
-    if (marks[start])
+    return g_array_set_size(g_array_new(FALSE, TRUE, 1), graph->nodes->len);
+}
+
+void graph_flood(const struct graph *graph, int start, enum direction direction, GArray *marks, GArray *found)
+{
+    if (marks->data[start])
         return;
-    marks[start] = 1;
+    marks->data[start] = 1;
     g_array_append_val(found, start);
     for (guint i = found->len - 1; i < found->len; i++) {
         FOR_EACH_NEIGHBOUR (next, graph, g_array_index(found, int, i), direction) {
-            if (!marks[next])
+            if (!marks->data[next])
                 g_array_append_val(found, next);
-            marks[next] = 1;
+            marks->data[next] = 1;
         }
     }
 }
@@ -77,19 +82,19 @@ void graph_flood(const struct graph *graph, int start, enum direction direction,
  * last such node lies in a sink. So does each earlier one that reaches no sink found so far. */
 GPtrArray *graph_sinks(const struct graph *graph)
 {
-    size_t size = graph->nodes->len;
-    g_autofree guint8 *flooded = g_malloc0(size), *drained = g_malloc0(size), *in_sink = g_malloc0(size);
+    g_autoptr(GArray) flooded = graph_marks_new(graph), drained = graph_marks_new(graph),
+                      in_sink = graph_marks_new(graph);
     g_autoptr(GArray) starts = g_array_new(FALSE, FALSE, sizeof(int)),
                       scratch = g_array_new(FALSE, FALSE, sizeof(int));
-    for (int node = (int)size - 1; node >= 0; node--) {
-        if (!flooded[node])
+    for (int node = graph_size(graph) - 1; node >= 0; node--) {
+        if (!flooded->data[node])
             g_array_append_val(starts, node);
         graph_flood(graph, node, BACKWARD, flooded, scratch);
     }
     GPtrArray *sinks = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     for (guint i = starts->len; i > 0; i--) {
         int start = g_array_index(starts, int, i - 1);
-        if (drained[start])
+        if (drained->data[start])
             continue;
         GArray *sink = g_array_new(FALSE, FALSE, sizeof(int));
         graph_flood(graph, start, FORWARD, in_sink, sink);

@@ -24,8 +24,11 @@ int graph_next(const struct graph *graph, int node, enum direction direction, gu
     for (int next##_cursor = 0, (next); \
          ((next) = graph_next(graph, node, direction, (guint *)&next##_cursor)) >= 0;)
 
+/* A byte for each node. */
+GArray *graph_marks_new(const struct graph *graph);
+
 /* Marks all that can be reached from `start` without passing a marked node, and appends it to `found`. */
-void graph_flood(const struct graph *graph, int start, enum direction direction, guint8 *marks,
+void graph_flood(const struct graph *graph, int start, enum direction direction, GArray *marks,
                  GArray *found);
 
 /* The strongly connected parts that no edge leaves, each a GArray of int. */

@@ -20,9 +20,9 @@ static bool is_polling(const struct rank *rank, const struct record_thread *reco
 static bool runs_users_code(const struct stack *stack)
 {
     /* An exception may have left the call behind the recorder's back. */
-    if (stack && stack->whole && !stack_is_in_mpi(stack) && !stack_has_callback(stack))
-        return true;
-    for (size_t i = 0; stack_has_callback(stack) && i < stack->depth; i++)
+    if (!stack_has_callback(stack))
+        return stack->whole && !stack_is_in_mpi(stack);
+    for (size_t i = 0; i < stack->depth; i++)
         if (stack->frames[i]->owner != OWNER_SYSTEM &&
             (stack->frames[i]->owner != OWNER_PROGRAM || place_is_users_line(stack->frames[i])))
             return stack->frames[i]->owner == OWNER_PROGRAM;
@@ -53,7 +53,8 @@ static bool add_recorded_wait(struct scene *scene, int i, const struct thread *t
         note_freedom(&scene->actors[i], FREE_TO_POLL);
         return true;
     }
-    if (!record || !record->call || record->wait == WAIT_POLL || runs_users_code(thread->stack))
+    if (!record || !record->call || record->wait == WAIT_POLL ||
+        (thread->stack && runs_users_code(thread->stack)))
         return false;
     /* With a session open, or another to come, the rank goes on after the call. */
     bool is_final =

@@ -62,9 +62,9 @@ static struct story collective_mismatch(struct teller *teller, const struct find
     const struct gathering *gathering = finding->gathering;
     const struct party *first = &g_array_index(gathering->parties, struct party, 0), *odd = first,
                        *usual = first + 1;
-    FOR_EACH (const struct party, party, gathering->parties)
-        if (!rankset_has(finding->culprits, rankset_first(party->ranks)))
-            usual = party;
+    for (guint i = 0; i < gathering->parties->len; i++)
+        if (!rankset_has(finding->culprits, rankset_first(first[i].ranks)))
+            usual = &first[i];
     odd += usual == first;
     const char *step = gathering->number ? say(teller, ", as collective #%" PRIu64 " on %s",
                                                gathering->number, say_comm_of_need(teller, finding->need))

@@ -66,7 +66,7 @@ void bridges_extend_job(struct job *job, struct binary_cache *cache)
     for (guint i = 0; i < others->len;) {
         const struct job *other = others->pdata[i];
         g_autoptr(GArray) theirs = other->pid != job->pid ? ends_of(other, cache) : NULL;
-        if (!are_joined(ends, theirs)) {
+        if (!theirs || !are_joined(ends, theirs)) {
             i++;
             continue;
         }

@@ -1,5 +1,6 @@
 #include "snapshot/placer.h"
 
+#include "target/callee.h"
 #include "target/source.h"
 #include "target/unwind.h"
 
@@ -13,6 +14,8 @@ struct span {
     struct code_address address;
     uint64_t first;
     size_t count;
+    bool knows_callee;
+    const struct place *callee; /* the MPI function that it calls, or NULL */
 };
 
 static guint hash_span(const void *data)
@@ -65,7 +68,7 @@ static void add_places(struct snapshot *snapshot, struct span *span)
     }
 }
 
-static const struct span *span_of(struct placer *placer, struct code_address address)
+static struct span *span_of(struct placer *placer, struct code_address address)
 {
     struct span key = { .address = address };
     struct span *span = g_hash_table_lookup(placer->spans, &key);
@@ -77,6 +80,26 @@ static const struct span *span_of(struct placer *placer, struct code_address add
     return span;
 }
 
+/* Stands in for the frame of an MPI function that left with a tail jump. NULL when none is missing. */
+static const struct place *lost_mpi_frame(struct placer *placer, const struct place *inner,
+                                          struct span *caller)
+{
+    if (inner->owner != OWNER_MPI ||
+        snapshot_place(placer->snapshot, caller->first)->owner != OWNER_PROGRAM ||
+        mpi_public_name(inner->function))
+        return NULL;
+    if (!caller->knows_callee) {
+        struct place place = { .function = mpi_public_name(callee_of(caller->address)),
+                               .module = inner->module,
+                               .owner = OWNER_MPI };
+        caller->knows_callee = true;
+        caller->callee = place.function
+                             ? snapshot_place(placer->snapshot, snapshot_add_place(placer->snapshot, place))
+                             : NULL;
+    }
+    return caller->callee;
+}
+
 const struct stack *placer_stack(struct placer *placer, struct process *process,
                                  const struct thread_copy *copy)
 {
@@ -84,7 +107,11 @@ const struct stack *placer_stack(struct placer *placer, struct process *process,
     g_autoptr(GArray) addresses = unwind_thread(process, copy, &whole);
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     FOR_EACH (const struct code_address, address, addresses) {
-        const struct span *span = span_of(placer, *address);
+        struct span *span = span_of(placer, *address);
+        const struct place *lost =
+            frames->len > 0 ? lost_mpi_frame(placer, frames->pdata[frames->len - 1], span) : NULL;
+        if (lost)
+            g_ptr_array_add(frames, (void *)lost);
         for (size_t i = 0; i < span->count; i++)
             g_ptr_array_add(frames, (void *)snapshot_place(placer->snapshot, span->first + i));
     }

@@ -30,8 +30,7 @@ bool stack_is_helper(const struct stack *stack)
     return stack_mpi_call(stack) == NULL;
 }
 
-/* MPI_Recv for that and for PMPI_Recv. MPI's internal names, such as MPIR_Wait, give NULL. */
-static const char *public_name(const char *function)
+const char *mpi_public_name(const char *function)
 {
     if (function && g_str_has_prefix(function, "PMPI_"))
         function++;
@@ -47,7 +46,7 @@ const char *stack_mpi_call_at(const struct stack *stack, size_t first, size_t *e
     size_t end = first;
     for (size_t next; (next = skip_system(stack, end)) < stack->depth && belongs_to_mpi(stack->frames[next]);
          end = next + 1)
-        call = public_name(stack->frames[next]->function) ?: call;
+        call = mpi_public_name(stack->frames[next]->function) ?: call;
     *end_ret = end;
     return call;
 }

@@ -27,6 +27,9 @@ bool stack_has_callback(const struct stack *stack);
 /* A thread that MPI started for itself. */
 bool stack_is_helper(const struct stack *stack);
 
+/* MPI_Recv for that and for PMPI_Recv. MPI's internal names, such as MPIR_Wait, give NULL. */
+const char *mpi_public_name(const char *function);
+
 /* The name under which the program called the MPI function that the stack is in, or NULL. */
 const char *stack_mpi_call(const struct stack *stack);
 

@@ -1,6 +1,7 @@
 libmpiwhy_a_SOURCES += \
 	debugger-shim/target/binary.c debugger-shim/target/binary.h \
 	debugger-shim/target/binary_parts.h \
+	debugger-shim/target/callee.c debugger-shim/target/callee.h \
 	debugger-shim/target/cfi.c debugger-shim/target/cfi.h \
 	debugger-shim/target/demangle.c debugger-shim/target/demangle.h \
 	debugger-shim/target/frame_pointer.c debugger-shim/target/frame_pointer.h \

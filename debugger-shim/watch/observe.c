@@ -60,7 +60,7 @@ struct observation *observe(const struct job *job, const struct reader_options *
     struct collect_options options = { .depth = COLLECT_QUICKLY, .reader = *reader };
     options.reader.data_bytes = SHOWN_DATA_BYTES;
     SCOPED(binary_cache) *cache = binary_cache_new();
-    SCOPED(observation) *seen = g_new0(struct observation, 1);
+    struct observation *seen = g_new0(struct observation, 1);
     seen->snapshot = collect(job, cache, &options, error);
     for (gulong pause = FIRST_PAUSE_US; seen->snapshot; pause = MIN(2 * pause, LONGEST_PAUSE_US)) {
         g_usleep(pause);
@@ -77,7 +77,8 @@ struct observation *observe(const struct job *job, const struct reader_options *
         if (wants_library)
             options.depth = COLLECT_ALL;
         else if (is_decided(seen))
-            return g_steal_pointer(&seen);
+            return seen;
     }
+    observation_free(seen);
     return NULL;
 }

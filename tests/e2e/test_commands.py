@@ -66,6 +66,13 @@ def test_stacks_merge_and_fold_mpi_away(mpi, prepared, hang):
     assert any("libmpi" in frame["module"] for frame in mpiwhy_json("stacks", "--all", job.pid)["frames"])
 
 
+@pytest.mark.parametrize("flags", [(), ("-fno-plt",), ("-Wl,-z,ibtplt",)], ids=" ".join)
+def test_a_call_that_left_no_frame_is_named(flags, build, start):
+    program = build(MPICH, harness.SOURCE / "tests/hangs/waitany_all_silent.c", *flags)
+    job = start([*MPICH.launcher(3), program], prepared=False)
+    wait_until(lambda: "MPI_Waitany" in mpiwhy("stacks", job.pid).stdout, "the call's name")
+
+
 def test_the_ledger_alone_lists_the_unreceived_message(mpi, hang):
     job = hang(mpi)
     (rank,) = mpiwhy_json("queues", job.pid, "--ranks", "1", env=os.environ | {"MPIWHY_LEARN": "0"})["ranks"]

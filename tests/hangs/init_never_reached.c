@@ -12,7 +12,7 @@ int main(int argc, char **argv)
 {
     int rank;
     const char *launched_as = getenv("PMI_RANK") ? getenv("PMI_RANK") : getenv("OMPI_COMM_WORLD_RANK");
-    if (atoi(launched_as) == 1)
+    if (launched_as && atoi(launched_as) == 1)
         pause();
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);

@@ -1,0 +1,74 @@
+#include "target/callee.h"
+
+#include "target/binary_parts.h"
+
+#include <gelf.h>
+#include <string.h>
+
+enum { DISPLACEMENT_BYTES = 4 };
+
+static const char *code_at(const struct binary *binary, uint64_t address, size_t size)
+{
+    size_t count, file_size;
+    const Elf64_Phdr *segments = binary_segments(binary, &count);
+    const char *file = elf_rawfile(binary->elf, &file_size);
+    for (size_t i = 0; file && i < count; i++) {
+        uint64_t inside = address - segments[i].p_vaddr, offset = segments[i].p_offset + inside;
+        if (segments[i].p_type == PT_LOAD && inside < segments[i].p_filesz && offset < file_size &&
+            size <= file_size - offset)
+            return file + offset;
+    }
+    return NULL;
+}
+
+/* Where the instruction at `address` points, if it is `opcode` and then a displacement. Else 0. */
+static uint64_t operand_of(const struct binary *binary, uint64_t address, const char *opcode)
+{
+    size_t length = strlen(opcode);
+    const char *code = code_at(binary, address, length + DISPLACEMENT_BYTES);
+    if (!code || memcmp(code, opcode, length) != 0)
+        return 0;
+    int32_t displacement;
+    memcpy(&displacement, code + length, sizeof displacement);
+    return address + length + DISPLACEMENT_BYTES + displacement;
+}
+
+/* The slot of the global offset table that the call goes through, directly or by a stub. */
+static uint64_t slot_of(struct code_address call)
+{
+    static const char direct_call[] = "\xe8", indirect_call[] = "\xff\x15";
+    static const char *const stub_jumps[] = { "\xff\x25", "\xf3\x0f\x1e\xfa\xff\x25",
+                                              "\xf3\x0f\x1e\xfa\xf2\xff\x25" };
+    uint64_t displacement = call.offset + 1 - DISPLACEMENT_BYTES;
+    uint64_t slot = operand_of(call.binary, displacement - strlen(indirect_call), indirect_call);
+    uint64_t stub = operand_of(call.binary, displacement - strlen(direct_call), direct_call);
+    for (size_t i = 0; stub && !slot && i < G_N_ELEMENTS(stub_jumps); i++)
+        slot = operand_of(call.binary, stub, stub_jumps[i]);
+    return slot;
+}
+
+static const char *symbol_name(Elf *elf, size_t table, size_t index)
+{
+    Elf_Scn *section = elf_getscn(elf, table);
+    GElf_Shdr header;
+    GElf_Sym symbol;
+    bool found =
+        gelf_getshdr(section, &header) && gelf_getsym(elf_getdata(section, NULL), (int)index, &symbol);
+    return found ? elf_strptr(elf, header.sh_link, symbol.st_name) : NULL;
+}
+
+const char *callee_of(struct code_address call)
+{
+    uint64_t slot = call.binary ? slot_of(call) : 0;
+    for (Elf_Scn *section = NULL; slot && (section = elf_nextscn(call.binary->elf, section));) {
+        GElf_Shdr header;
+        Elf_Data *data =
+            gelf_getshdr(section, &header) && header.sh_type == SHT_RELA ? elf_getdata(section, NULL) : NULL;
+        GElf_Rela relocation;
+        for (int i = 0; data && gelf_getrela(data, i, &relocation); i++)
+            if (relocation.r_offset == slot)
+                return g_intern_string(
+                    symbol_name(call.binary->elf, header.sh_link, GELF_R_SYM(relocation.r_info)));
+    }
+    return NULL;
+}
