@@ -6,10 +6,17 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/snapshot/calls.c debugger-shim/snapshot/calls.h \
 	debugger-shim/snapshot/collect.c debugger-shim/snapshot/collect.h \
 	debugger-shim/snapshot/compare.c debugger-shim/snapshot/compare.h \
+	debugger-shim/snapshot/decode.c debugger-shim/snapshot/decode.h \
+	debugger-shim/snapshot/encode.c debugger-shim/snapshot/encode.h \
+	debugger-shim/snapshot/fields.c debugger-shim/snapshot/fields.h \
+	debugger-shim/snapshot/file.c debugger-shim/snapshot/file.h \
+	debugger-shim/snapshot/parts.c debugger-shim/snapshot/parts.h \
 	debugger-shim/snapshot/placer.c debugger-shim/snapshot/placer.h \
 	debugger-shim/snapshot/queues.c debugger-shim/snapshot/queues.h \
+	debugger-shim/snapshot/schema.c debugger-shim/snapshot/schema.h \
 	debugger-shim/snapshot/snapshot.c debugger-shim/snapshot/snapshot.h \
 	debugger-shim/snapshot/stack.c debugger-shim/snapshot/stack.h \
+	debugger-shim/snapshot/validate.c debugger-shim/snapshot/validate.h \
 	debugger-shim/diagnose/blame.c debugger-shim/diagnose/blame.h \
 	debugger-shim/diagnose/causes.c debugger-shim/diagnose/causes.h \
 	debugger-shim/diagnose/collective_mismatch.c \
@@ -72,4 +79,8 @@ tests_diagnose_test_large_jobs_SOURCES = $(FAKE_JOB) tests/diagnose/test_large_j
 tests_diagnose_test_ledger_LDADD = $(UNIT_LIBS)
 tests_diagnose_test_traps_LDADD = $(UNIT_LIBS)
 tests_diagnose_test_traps_SOURCES = $(FAKE_JOB) tests/diagnose/test_traps.c
+
+check_PROGRAMS += tests/diagnose/test_saved_jobs
+tests_diagnose_test_saved_jobs_LDADD = $(UNIT_LIBS)
+tests_diagnose_test_saved_jobs_SOURCES = $(FAKE_JOB) tests/diagnose/test_saved_jobs.c
 endif

@@ -5,18 +5,41 @@
 #include "learn/learn.h"
 #include "report/diagnosis.h"
 #include "report/table.h"
-#include "snapshot/collect.h"
+#include "snapshot/file.h"
 #include "watch/observe.h"
+
+enum { SHOWN_DATA_BYTES = 16 };
+
+static struct observation *observe_target(const struct request *request, struct collect_options options,
+                                          GError **error)
+{
+    if (request->files) {
+        options.depth = COLLECT_ALL;
+        struct snapshot *snapshot = target_load(request, &options, error);
+        return snapshot ? observation_new(snapshot) : NULL;
+    }
+    SCOPED(job) *job = target_find(request, error);
+    return job ? observe(job, options, error) : NULL;
+}
 
 static enum exit_status explain(const struct request *request, GError **error)
 {
-    SCOPED(job) *job = target_find(request, error);
-    SCOPED(observation) *seen = job ? observe(job, &request->reader, error) : NULL;
+    struct collect_options options = { .depth = COLLECT_QUICKLY, .reader = request->reader };
+    options.reader.data_bytes = SHOWN_DATA_BYTES;
+    SCOPED(observation) *seen = observe_target(request, options, error);
     if (!seen)
         return EXIT_TROUBLE;
     report_diagnosis(seen->diagnosis, &request->report);
     enum verdict verdict = seen->diagnosis->verdict;
     return verdict == VERDICT_RUNNING ? EXIT_FINE : verdict == VERDICT_UNKNOWN ? EXIT_TROUBLE : EXIT_HUNG;
+}
+
+/* The file gets the last of the looks that a diagnosis takes, and so the same verdict. */
+static enum exit_status save(const struct request *request, GError **error)
+{
+    const struct collect_options options = { .depth = COLLECT_ALL, .reader = request->reader };
+    SCOPED(observation) *seen = observe_target(request, options, error);
+    return seen && snapshot_save(seen->snapshot, request->output, error) ? EXIT_FINE : EXIT_TROUBLE;
 }
 
 static enum exit_status jobs(const struct request *request, G_GNUC_UNUSED GError **error)
@@ -27,30 +50,34 @@ static enum exit_status jobs(const struct request *request, G_GNUC_UNUSED GError
 }
 
 /* Where the launcher does not say who spawned a world, the recorders may. */
-static void ask_for_parents(struct job *job)
+static struct snapshot *list_ranks(const struct request *request, GError **error)
 {
-    bool some_unknown = false;
+    const struct collect_options options = { .depth = COLLECT_STACKS };
+    if (request->files)
+        return target_load(request, &options, error);
+    SCOPED(job) *job = target_find(request, error);
+    if (!job)
+        return NULL;
+    bool lacks_parent = false;
     FOR_EACH (const struct job_rank, rank, job->ranks)
-        some_unknown |= job->starter_pid && rank->world > 0 && rank->parent < 0;
+        lacks_parent |= job->starter_pid && rank->world > 0 && rank->parent < 0;
     SCOPED(binary_cache) *cache = binary_cache_new();
-    SCOPED(snapshot) *snapshot =
-        some_unknown ? collect(job, cache, &(struct collect_options){ .depth = COLLECT_STACKS }, NULL) : NULL;
-    for (int i = 0; snapshot && i < snapshot_size(snapshot); i++)
-        g_array_index(job->ranks, struct job_rank, i).parent = snapshot_rank(snapshot, i)->parent;
+    return (lacks_parent ? collect(job, cache, &options, NULL) : NULL) ?: collect_table(job);
 }
 
 static enum exit_status ranks(const struct request *request, GError **error)
 {
-    SCOPED(job) *job = target_find(request, error);
-    if (!job)
+    SCOPED(snapshot) *snapshot = list_ranks(request, error);
+    if (!snapshot)
         return EXIT_TROUBLE;
-    ask_for_parents(job);
-    report_ranks(job, &request->report);
+    report_ranks(snapshot, &request->report);
     return EXIT_FINE;
 }
 
 static struct snapshot *look(const struct request *request, enum collect_depth depth, GError **error)
 {
+    if (request->files)
+        return target_load(request, &(struct collect_options){ depth, NULL, request->reader }, error);
     SCOPED(job) *job = target_find(request, error);
     if (!job)
         return NULL;
@@ -109,10 +136,13 @@ static enum exit_status learn(const struct request *request, GError **error)
     return EXIT_FINE;
 }
 
-enum { LISTS_RANKS = TAKES_TARGET | TAKES_JSON | TAKES_RANKS };
+enum {
+    TAKES_ANY_TARGET = TAKES_TARGET | TAKES_FILES,
+    LISTS_RANKS = TAKES_ANY_TARGET | TAKES_JSON | TAKES_RANKS
+};
 
 const struct command commands[] = {
-    { "diagnose", explain, TAKES_TARGET | TAKES_JSON | TAKES_DLL | TAKES_TRUST },
+    { "diagnose", explain, TAKES_ANY_TARGET | TAKES_JSON | TAKES_DLL | TAKES_TRUST },
     { "run", command_run, TAKES_LAUNCHER },
     { "attach", command_attach, TAKES_TARGET },
     { "gdb", command_gdb, TAKES_TARGET | TAKES_WORDS },
@@ -120,6 +150,7 @@ const struct command commands[] = {
     { "ranks", ranks, LISTS_RANKS },
     { "queues", queues, LISTS_RANKS | TAKES_ALL | TAKES_DATA | TAKES_DLL | TAKES_TRUST },
     { "stacks", stacks, LISTS_RANKS | TAKES_ALL },
+    { "snapshot", save, TAKES_ANY_TARGET | TAKES_OUTPUT | TAKES_DATA | TAKES_DLL | TAKES_TRUST },
     { "learn", learn, TAKES_TARGET | TAKES_TRUST },
     { 0 },
 };

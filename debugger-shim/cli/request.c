@@ -1,5 +1,6 @@
 #include "cli/request.h"
 
+#include "cli/target.h"
 #include "common/text.h"
 
 #include <argp.h>
@@ -17,15 +18,17 @@ static const struct argp_option options[] = {
     { "ranks", KEY(TAKES_RANKS), "SET", 0, "List only these ranks, such as 0,4-7", 0 },
     { "all", KEY(TAKES_ALL), NULL, 0, "List MPI's own messages, frames and threads too", 0 },
     { "data", KEY(TAKES_DATA), "BYTES", OPTION_ARG_OPTIONAL,
-      "With queues, show the first BYTES (64) of each message", 0 },
+      "With queues or snapshot, include the first BYTES (64) of each message", 0 },
     { "dll", KEY(TAKES_DLL), "PATH", 0, "Read the queues with this message-queue DLL", 0 },
     { "trust", KEY(TAKES_TRUST), NULL, 0, "Run a job's DLL and libraries even if they are another user's",
       0 },
+    { "output", KEY(TAKES_OUTPUT), "FILE", 0, "With snapshot, the file to save in", 0 },
+    { NULL, 'o', NULL, OPTION_ALIAS, NULL, 0 },
     { 0 },
 };
 
-static const char usage[] =
-    "[COMMAND] [TARGET]\nrun -- LAUNCHER [ARGUMENT...]\ngdb [TARGET] [-- GDB-ARGUMENT...]";
+static const char usage[] = "[COMMAND] [TARGET]\nsnapshot [TARGET] -o FILE\nrun -- LAUNCHER "
+                            "[ARGUMENT...]\ngdb [TARGET] [-- GDB-ARGUMENT...]";
 
 static const char help[] =
     "Tells you why your MPI job hangs: which rank, which line, which message.\n\n"
@@ -36,11 +39,13 @@ static const char help[] =
     "  ranks      A job's process table\n"
     "  queues     Its send, receive and unexpected queues\n"
     "  stacks     All its stacks, merged into one tree\n"
+    "  snapshot   Save a job in one file, to report on later or elsewhere\n"
     "  attach     Become the MPIR starter of a job that is already running\n"
     "  gdb        Start gdb on a job, with the mpi commands loaded\n"
     "  learn      Learn a job's, a program's or a library's queues in advance\n\n"
     "Options:\v"
-    "TARGET is the pid of a job's starter, its launcher or any rank. Left out, it is your only job.\n\n"
+    "TARGET is the pid of a job's starter, its launcher or any rank; or a snapshot file. "
+    "Left out, it is your only job.\n\n"
     "diagnose exits with 0 for a job that runs, and 1 for one that is deadlocked or stalled. "
     "A command that cannot do its job exits with 2. run exits as the launcher does.";
 
@@ -74,9 +79,13 @@ static void take_argument(struct request *request, char *argument, struct argp_s
         state->next = state->argc;
     } else if (!request->target && (request->command->accepts & TAKES_TARGET)) {
         request->target = argument;
-    } else {
+        if ((request->command->accepts & TAKES_FILES) && !target_is_pid(argument))
+            request->files = g_ptr_array_new();
+    } else if (!request->files) {
         REFUSE("'%s' is one argument too many; see `mpiwhy --help`", argument);
     }
+    if (request->files)
+        g_ptr_array_add(request->files, argument);
 }
 
 static size_t parse_data_bytes(const char *argument)
@@ -112,6 +121,10 @@ static void check_whole(const struct parsing *parsing)
             REFUSE("`mpiwhy %s` has no --%s; see `man mpiwhy`", request->command->name, option->name);
     if ((request->command->accepts & TAKES_LAUNCHER) && !request->words)
         REFUSE("there is no command to run; try `mpiwhy run -- mpiexec -n 4 ./app`");
+    if ((request->command->accepts & TAKES_OUTPUT) && !request->output)
+        REFUSE("there is no file to save in; add `-o FILE`");
+    if (request->files)
+        g_ptr_array_add(request->files, NULL);
 }
 
 static error_t parse(int key, char *argument, struct argp_state *state)
@@ -142,6 +155,11 @@ static error_t parse(int key, char *argument, struct argp_state *state)
         break;
     case KEY(TAKES_TRUST):
         request->reader.trust = true;
+        break;
+    case 'o':
+        return parse(KEY(TAKES_OUTPUT), argument, state);
+    case KEY(TAKES_OUTPUT):
+        request->output = argument;
         break;
     default:
         return ARGP_ERR_UNKNOWN;

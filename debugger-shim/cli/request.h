@@ -9,6 +9,8 @@ enum exit_status { EXIT_FINE, EXIT_HUNG, EXIT_TROUBLE, EXIT_STARTER_FAILED = 125
 struct request {
     const struct command *command;
     const char *target; /* NULL when left out */
+    GPtrArray *files; /* the targets, up to a NULL, when they are files; else NULL */
+    const char *output;
     char **words; /* `run`'s command, or the arguments for gdb; NULL for none */
     struct report_options report;
     struct reader_options reader;
@@ -24,6 +26,8 @@ enum accepted {
     TAKES_DLL = 1 << 6,
     TAKES_TRUST = 1 << 7,
     TAKES_WORDS = 1 << 8, /* after `--` */
+    TAKES_FILES = 1 << 9,
+    TAKES_OUTPUT = 1 << 10,
 };
 
 struct command {

@@ -2,6 +2,7 @@
 
 #include "common/error.h"
 #include "snapshot/bridges_jobs.h"
+#include "snapshot/file.h"
 
 #include <string.h>
 
@@ -42,17 +43,42 @@ static struct job *named_job(const char *target, GError **error)
     return NULL;
 }
 
+static bool has_ranks(const struct request *request, int size, GError **error)
+{
+    const rankset *ranks = request->report.ranks;
+    int last = ranks ? g_array_index(ranks, struct rank_range, ranks->len - 1).last : 0;
+    if (last >= size)
+        g_set_error(error, MPIWHY_ERROR, ERROR_USAGE, "the job has no rank %d; its ranks are 0-%d", last,
+                    size - 1);
+    return last < size;
+}
+
 struct job *target_find(const struct request *request, GError **error)
 {
     SCOPED(job) *job = request->target ? named_job(request->target, error) : only_job(error);
     SCOPED(binary_cache) *cache = binary_cache_new();
     if (job)
         bridges_extend_job(job, cache);
-    const rankset *ranks = request->report.ranks;
-    int last = ranks ? g_array_index(ranks, struct rank_range, ranks->len - 1).last : 0;
-    if (!job || last < (int)job->ranks->len)
-        return g_steal_pointer(&job);
-    g_set_error(error, MPIWHY_ERROR, ERROR_USAGE, "job %d has no rank %d; its ranks are 0-%u", job->pid, last,
-                job->ranks->len - 1);
-    return NULL;
+    return job && has_ranks(request, (int)job->ranks->len, error) ? g_steal_pointer(&job) : NULL;
+}
+
+struct snapshot *target_load(const struct request *request, const struct collect_options *options,
+                             GError **error)
+{
+    char *const *paths = (char *const *)request->files->pdata;
+    SCOPED(snapshot) *snapshot = NULL;
+    if (!g_file_test(paths[0], G_FILE_TEST_EXISTS))
+        g_set_error(error, MPIWHY_ERROR, ERROR_USAGE,
+                    "'%s' is neither a command, a pid nor a file; `mpiwhy --help` lists the commands, and "
+                    "`mpiwhy jobs` the pids",
+                    paths[0]);
+    else if (paths[1])
+        g_set_error(error, MPIWHY_ERROR, ERROR_USAGE, "'%s' is one argument too many; give one snapshot",
+                    paths[1]);
+    else if (options->reader.dll)
+        g_set_error(error, MPIWHY_ERROR, ERROR_USAGE,
+                    "a snapshot's queues were read when it was saved; give --dll to `mpiwhy snapshot`");
+    else
+        snapshot = snapshot_load(paths[0], options->reader.data_bytes, error);
+    return snapshot && has_ranks(request, snapshot_size(snapshot), error) ? g_steal_pointer(&snapshot) : NULL;
 }

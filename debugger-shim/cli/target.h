@@ -2,8 +2,11 @@
 #pragma once
 
 #include "cli/request.h"
+#include "snapshot/collect.h"
 
 bool target_is_pid(const char *target);
 
-/* Also checks that the job has the ranks that --ranks names. */
+/* These also check that the job has the ranks that --ranks names. The second is for a request with files. */
 struct job *target_find(const struct request *request, GError **error);
+struct snapshot *target_load(const struct request *request, const struct collect_options *options,
+                             GError **error);

@@ -3,10 +3,6 @@
 #include "report/report.h"
 #include "report/table.h"
 
-static const char *const presence_names[] = {
-    [RANK_HERE] = "here", [RANK_ABSENT] = "absent", [RANK_UNSEEN] = "unseen"
-};
-
 static const char *first_executable(const struct job *job)
 {
     FOR_EACH (const struct job_rank, rank, job->ranks)
@@ -51,15 +47,21 @@ void report_jobs(const GPtrArray *jobs, const struct report_options *options)
         print_line(options->out, "You have no MPI job on this machine.");
 }
 
-static json_t *rank_json(int index, const struct job_rank *rank)
+static bool is_absent(const struct rank *rank)
 {
+    return rank->presence == GONE || rank->presence == GONE_OR_LATE;
+}
+
+static json_t *rank_json(int index, const struct rank *rank)
+{
+    const char *presence = is_absent(rank) ? "absent" : rank->pid ? "here" : "unseen";
     return json_pack("{sisisisosososo ss}", "rank", index, "world", rank->world, "world_rank",
                      rank->world_rank, "parent", rank->parent >= 0 ? json_integer(rank->parent) : json_null(),
                      "host", json_text(rank->host), "pid", rank->pid ? json_integer(rank->pid) : json_null(),
-                     "executable", json_text(rank->executable), "presence", presence_names[rank->presence]);
+                     "executable", json_text(rank->executable), "presence", presence);
 }
 
-static void add_rank_row(struct table *table, int index, const struct job_rank *rank, bool many_worlds)
+static void add_rank_row(struct table *table, int index, const struct rank *rank, bool many_worlds)
 {
     table_row(table);
     table_cell(table, "%d", index);
@@ -69,22 +71,21 @@ static void add_rank_row(struct table *table, int index, const struct job_rank *
                                           : g_strdup("-"));
     table_cell(table, "%s", rank->host ?: "?");
     table_take(table, rank->pid ? g_strdup_printf("%d", rank->pid) : g_strdup("-"));
-    if (rank->presence == RANK_HERE)
-        table_cell(table, "%s", rank->executable ?: "?");
-    else
-        table_cell(table, rank->presence == RANK_ABSENT ? "(exited, or not started yet)"
-                                                        : "(cannot be seen from here)");
+    table_cell(table, "%s",
+               is_absent(rank) ? "(exited, or not started yet)"
+               : rank->pid     ? rank->executable ?: "?"
+                               : "(cannot be seen from here)");
 }
 
-void report_ranks(const struct job *job, const struct report_options *options)
+void report_ranks(const struct snapshot *snapshot, const struct report_options *options)
 {
-    bool many_worlds = g_array_index(job->ranks, struct job_rank, job->ranks->len - 1).world > 0;
+    bool many_worlds = snapshot_rank(snapshot, snapshot_size(snapshot) - 1)->world > 0;
     json_auto_t *array = json_array();
     SCOPED(table) *table = table_new("");
     table_head(table, "RANK", many_worlds ? "WORLD.RANK" : "", many_worlds ? "PARENT" : "", "HOST", "PID",
                "PROGRAM", NULL);
-    for (int i = 0; i < (int)job->ranks->len; i++) {
-        const struct job_rank *rank = &g_array_index(job->ranks, struct job_rank, i);
+    for (int i = 0; i < snapshot_size(snapshot); i++) {
+        const struct rank *rank = snapshot_rank(snapshot, i);
         if (report_covers(options, i) && options->json)
             json_array_append_new(array, rank_json(i, rank));
         else if (report_covers(options, i))

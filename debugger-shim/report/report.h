@@ -20,6 +20,6 @@ static inline bool report_covers(const struct report_options *options, int rank)
 }
 
 void report_jobs(const GPtrArray *jobs, const struct report_options *options);
-void report_ranks(const struct job *job, const struct report_options *options);
+void report_ranks(const struct snapshot *snapshot, const struct report_options *options);
 void report_queues(const struct snapshot *snapshot, const struct report_options *options);
 void report_stacks(const struct snapshot *snapshot, const struct report_options *options);

@@ -59,13 +59,15 @@ static void prepare_reader(struct visit *visit, const struct collect_options *op
 }
 
 /* Everything slow comes here, before any rank is held. */
-static void open_rank(struct rank *rank, pid_t pid, struct binary_cache *cache,
-                      const struct collect_options *options, GArray *visits)
+static void open_rank(struct rank *rank, struct binary_cache *cache, const struct collect_options *options,
+                      GArray *visits)
 {
-    rank->pid = pid;
     g_autoptr(GError) error = NULL;
     struct visit visit = { .rank = rank, .process = process_open(cache, rank->pid, &error) };
     if (visit.process) {
+        rank->presence = PRESENT;
+        rank->gap = NULL;
+        rank_queues_clear(&rank->queues);
         prepare_reader(&visit, options);
         g_array_append_val(visits, visit);
     } else if (error->code == ERROR_GONE) {
@@ -204,29 +206,39 @@ static bool check_some_rank_read(const struct job *job, const struct snapshot *s
     return false;
 }
 
-struct snapshot *collect(const struct job *job, struct binary_cache *cache,
-                         const struct collect_options *options, GError **error)
+struct snapshot *collect_table(const struct job *job)
 {
-    SCOPED(snapshot) *snapshot = snapshot_new(job->ranks->len);
+    struct snapshot *snapshot = snapshot_new(job->ranks->len);
     snapshot->size_known = job->size_known;
-    g_autoptr(GArray) visits = g_array_new(FALSE, TRUE, sizeof(struct visit));
-    g_array_set_clear_func(visits, clear_visit);
     for (int i = 0; i < snapshot_size(snapshot); i++) {
         const struct job_rank *listed = &g_array_index(job->ranks, struct job_rank, i);
         struct rank *rank = snapshot_rank(snapshot, i);
         *rank = (struct rank){ .world = listed->world,
                                .world_rank = listed->world_rank,
                                .parent = listed->parent,
+                               .pid = listed->pid,
+                               .host = listed->host,
+                               .executable = listed->executable,
                                .has_mpi = listed->has_mpi };
         if (listed->presence == RANK_ABSENT)
             mark_unread(rank, GONE_OR_LATE, "the rank has exited, or has not started yet");
         else if (listed->presence == RANK_UNSEEN)
             mark_unread(rank, UNREAD, "the rank is on another machine, or belongs to another user");
-        else if (options->only && !rankset_has(options->only, i))
-            mark_unread(rank, UNREAD, "the rank was left out");
         else
-            open_rank(rank, listed->pid, cache, options, visits);
+            mark_unread(rank, UNREAD, "the rank was left out");
     }
+    return snapshot;
+}
+
+struct snapshot *collect(const struct job *job, struct binary_cache *cache,
+                         const struct collect_options *options, GError **error)
+{
+    SCOPED(snapshot) *snapshot = collect_table(job);
+    g_autoptr(GArray) visits = g_array_new(FALSE, TRUE, sizeof(struct visit));
+    g_array_set_clear_func(visits, clear_visit);
+    for (int i = 0; i < snapshot_size(snapshot); i++)
+        if (snapshot_rank(snapshot, i)->pid && (!options->only || rankset_has(options->only, i)))
+            open_rank(snapshot_rank(snapshot, i), cache, options, visits);
     read_until_whole(visits);
     snapshot->time = monotonic_now();
 

@@ -18,6 +18,9 @@ struct collect_options {
     struct reader_options reader;
 };
 
+/* The process table alone, with every rank unread. It touches no process. */
+struct snapshot *collect_table(const struct job *job);
+
 /* Fails when no rank at all could be read. The cache may serve many looks. */
 struct snapshot *collect(const struct job *job, struct binary_cache *cache,
                          const struct collect_options *options, GError **error);

@@ -31,6 +31,8 @@ struct snapshot *snapshot_new(size_t rank_count)
     snapshot->ranks = g_array_new(FALSE, TRUE, sizeof(struct rank));
     g_array_set_clear_func(snapshot->ranks, clear_rank);
     g_array_set_size(snapshot->ranks, rank_count);
+    FOR_EACH (struct rank, rank, snapshot->ranks)
+        rank->parent = -1;
     snapshot->size_known = true;
     snapshot->places = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(snapshot->places, NULL);

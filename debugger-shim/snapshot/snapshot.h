@@ -36,7 +36,9 @@ struct rank {
     int world;
     int world_rank;
     int parent; /* the rank that spawned its world, or -1 */
-    pid_t pid;
+    pid_t pid; /* 0 when it had no process that we could see */
+    const char *host; /* interned; NULL when unknown, as is the next */
+    const char *executable;
     bool has_mpi;
     const char *gap; /* why the rank, or some thread of it, could not be read */
     uint64_t time; /* of the look, on the rank's CLOCK_MONOTONIC */

@@ -5,12 +5,19 @@
 #include "snapshot/bridges_jobs.h"
 #include "snapshot/compare.h"
 
-enum { FIRST_PAUSE_US = 10000, LONGEST_PAUSE_US = 250000, SHOWN_DATA_BYTES = 16 };
+enum { FIRST_PAUSE_US = 10000, LONGEST_PAUSE_US = 250000 };
 
 /* A stall is this long without progress. The recorder can vouch for the time before our first look. */
 #define QUIET_NS (2 * SECONDS)
 #define SHORTEST_WATCH_NS (200 * MILLISECONDS)
 #define LONGEST_WATCH_NS (SETTLING_NS + 3 * SECONDS)
+
+struct observation *observation_new(struct snapshot *snapshot)
+{
+    struct observation *observation = g_new(struct observation, 1);
+    *observation = (struct observation){ snapshot, diagnose(snapshot) };
+    return observation;
+}
 
 void observation_free(struct observation *observation)
 {
@@ -55,10 +62,8 @@ static struct snapshot *look_again(pid_t pid, struct binary_cache *cache,
     return NULL;
 }
 
-struct observation *observe(const struct job *job, const struct reader_options *reader, GError **error)
+struct observation *observe(const struct job *job, struct collect_options options, GError **error)
 {
-    struct collect_options options = { .depth = COLLECT_QUICKLY, .reader = *reader };
-    options.reader.data_bytes = SHOWN_DATA_BYTES;
     SCOPED(binary_cache) *cache = binary_cache_new();
     struct observation *seen = g_new0(struct observation, 1);
     seen->snapshot = collect(job, cache, &options, error);
@@ -69,8 +74,7 @@ struct observation *observe(const struct job *job, const struct reader_options *
             break;
         snapshot_compare(seen->snapshot, later);
         observation_free(seen);
-        seen = g_new(struct observation, 1);
-        *seen = (struct observation){ later, diagnose(later) };
+        seen = observation_new(later);
         bool wants_library = options.depth == COLLECT_QUICKLY &&
                              seen->diagnosis->verdict != VERDICT_RUNNING &&
                              seen->diagnosis->scene->wants_library && later->watched_ns >= SHORTEST_WATCH_NS;

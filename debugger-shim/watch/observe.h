@@ -9,6 +9,10 @@ struct observation {
     struct diagnosis *diagnosis;
 };
 
-struct observation *observe(const struct job *job, const struct reader_options *reader, GError **error);
+/* COLLECT_QUICKLY goes deeper by itself when the diagnosis calls for that. */
+struct observation *observe(const struct job *job, struct collect_options options, GError **error);
+
+/* Takes over the snapshot. */
+struct observation *observation_new(struct snapshot *snapshot);
 void observation_free(struct observation *observation);
 DEFINE_SCOPED(observation)

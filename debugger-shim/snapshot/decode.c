@@ -1,0 +1,150 @@
+#include "snapshot/decode.h"
+
+#include "common/error.h"
+#include "snapshot/fields.h"
+#include "snapshot/parts.h"
+#include "snapshot/validate.h"
+
+#include <inttypes.h>
+
+struct decoder {
+    struct parts *parts;
+    struct snapshot *snapshot;
+    struct field_scope scope;
+    GError **error;
+};
+
+G_GNUC_PRINTF(2, 3) static bool refuse(const struct decoder *decoder, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *fault = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    if (decoder->scope.rows > SNAPSHOT_MAX_ROWS)
+        g_set_error(decoder->error, MPIWHY_ERROR, ERROR_FAILED,
+                    "has more than %d rows, which is the limit; diagnose the live job", SNAPSHOT_MAX_ROWS);
+    else
+        g_set_error(decoder->error, MPIWHY_ERROR, ERROR_FAILED,
+                    "is damaged at line %zu: %s; copy it again, unchanged", parts_line(decoder->parts),
+                    fault);
+    return false;
+}
+
+static bool decode_row(struct decoder *decoder, const struct shape *shape, const json_t *part,
+                       const void *base, void *row)
+{
+    return (fields_count_rows(&decoder->scope, 1) &&
+            fields_decode(&decoder->scope, shape, part, base, row)) ||
+           refuse(decoder, "\"%s\" is missing, out of range or of the wrong type",
+                  decoder->scope.bad_key ?: "");
+}
+
+static bool decode_head(struct decoder *decoder)
+{
+    g_autoptr(GError) failure = NULL;
+    json_auto_t *head = parts_next(decoder->parts, &failure);
+    int64_t version, ranks;
+    if (failure && failure->code != ERROR_NOT_A_JOB)
+        g_propagate_error(decoder->error, g_steal_pointer(&failure));
+    else if (!fields_integer(json_object_get(head, SNAPSHOT_VERSION_KEY), 1, INT32_MAX, &version))
+        g_set_error(
+            decoder->error, MPIWHY_ERROR, ERROR_NOT_A_JOB,
+            "is neither a snapshot nor a core; `mpiwhy snapshot` saves one, and a compressed file must "
+            "be unpacked first");
+    else if (version > SNAPSHOT_VERSION)
+        g_set_error(decoder->error, MPIWHY_ERROR, ERROR_FAILED,
+                    "has version %" PRId64
+                    " of the format, and this mpiwhy reads up to %d; use a newer mpiwhy",
+                    version, SNAPSHOT_VERSION);
+    else if (!fields_integer(json_object_get(head, "ranks"), 1, SNAPSHOT_MAX_RANKS, &ranks))
+        g_set_error(decoder->error, MPIWHY_ERROR, ERROR_FAILED,
+                    "does not have 1 to %d ranks, which is the limit; diagnose the live job",
+                    SNAPSHOT_MAX_RANKS);
+    else {
+        decoder->scope.ranks = (int)ranks;
+        decoder->snapshot->size_known = false;
+        return decode_row(decoder, &snapshot_shape, head, NULL, decoder->snapshot);
+    }
+    return false;
+}
+
+static bool decode_place(struct decoder *decoder, const json_t *part)
+{
+    struct place place = { 0 };
+    const struct place *base = snapshot_place(decoder->snapshot, decoder->snapshot->places->len - 1);
+    if (!decode_row(decoder, &place_shape, part, base, &place))
+        return false;
+    snapshot_add_place(decoder->snapshot, place);
+    return place.owner <= OWNER_RECORDER || refuse(decoder, "a place has no owner");
+}
+
+static bool decode_stack(struct decoder *decoder, const json_t *part)
+{
+    const json_t *numbers = json_object_get(part, "frames"), *whole = json_object_get(part, "whole");
+    size_t depth = json_array_size(numbers);
+    if (depth == 0 || depth > SNAPSHOT_MAX_FRAMES || !fields_count_rows(&decoder->scope, depth))
+        return refuse(decoder, "a stack must have 1 to %d frames", SNAPSHOT_MAX_FRAMES);
+    if (!json_is_boolean(whole))
+        return refuse(decoder, "a stack does not say whether it is whole");
+    g_autoptr(GPtrArray) frames = g_ptr_array_sized_new(depth);
+    for (size_t i = 0; i < depth; i++) {
+        int64_t site;
+        if (!fields_integer(json_array_get(numbers, i), 1, decoder->snapshot->places->len - 1, &site))
+            return refuse(decoder, "a frame is not one of the places");
+        g_ptr_array_add(frames, (void *)snapshot_place(decoder->snapshot, site));
+    }
+    g_ptr_array_add(decoder->scope.stacks,
+                    (void *)snapshot_add_stack(decoder->snapshot, (const struct place *const *)frames->pdata,
+                                               depth, json_is_true(whole)));
+    return true;
+}
+
+/* The table grows as ranks come, so that a header's claim costs nothing. */
+static bool decode_rank(struct decoder *decoder, const json_t *part)
+{
+    int index = snapshot_size(decoder->snapshot);
+    if (index == decoder->scope.ranks)
+        return refuse(decoder, "there are more than the %d ranks announced", index);
+    g_array_set_size(decoder->snapshot->ranks, index + 1);
+    struct rank *rank = snapshot_rank(decoder->snapshot, index);
+    if (!decode_row(decoder, &rank_shape, part, index > 0 ? rank - 1 : NULL, rank))
+        return false;
+    const char *fault = validate_rank(rank, decoder->scope.ranks);
+    return !fault || refuse(decoder, "in rank %d, %s", index, fault);
+}
+
+static bool is_numbered(const json_t *part, const char *kind, int64_t number)
+{
+    return fields_integer(json_object_get(part, kind), number, number, &number);
+}
+
+static bool decode_body(struct decoder *decoder)
+{
+    for (bool fine = true; fine;) {
+        json_auto_t *part = parts_next(decoder->parts, decoder->error);
+        int ranks = snapshot_size(decoder->snapshot);
+        if (!part)
+            fine = false;
+        else if (is_numbered(part, "rank", ranks))
+            fine = decode_rank(decoder, part);
+        else if (is_numbered(part, "place", decoder->snapshot->places->len))
+            fine = decode_place(decoder, part);
+        else if (is_numbered(part, "stack", decoder->scope.stacks->len))
+            fine = decode_stack(decoder, part);
+        else if (is_numbered(part, "end", ranks) && ranks == decoder->scope.ranks)
+            return true;
+        else
+            fine = refuse(decoder, "a part is missing, repeated or out of order");
+    }
+    return false;
+}
+
+struct snapshot *snapshot_decode(GIOChannel *channel, GError **error)
+{
+    SCOPED(parts) *parts = parts_new(channel);
+    SCOPED(snapshot) *snapshot = snapshot_new(0);
+    g_autoptr(GPtrArray) stacks = g_ptr_array_new();
+    g_ptr_array_add(stacks, NULL);
+    struct decoder decoder = { parts, snapshot, { .snapshot = snapshot, .stacks = stacks }, error };
+    return decode_head(&decoder) && decode_body(&decoder) ? g_steal_pointer(&snapshot) : NULL;
+}

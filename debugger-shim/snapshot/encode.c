@@ -1,0 +1,183 @@
+#include "snapshot/encode.h"
+
+#include "snapshot/schema.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <string.h>
+
+struct encoder {
+    FILE *out;
+    GHashTable *numbers; /* of places and of stacks, by their addresses */
+    size_t stack_count;
+};
+
+static json_t *encode_row(const struct encoder *encoder, const struct shape *shape, const void *row,
+                          const void *base);
+
+static json_t *encode_number_of(const struct encoder *encoder, const void *item)
+{
+    return json_integer((json_int_t)GPOINTER_TO_SIZE(g_hash_table_lookup(encoder->numbers, item)));
+}
+
+static json_t *encode_bytes(const void *bytes, size_t size)
+{
+    g_autofree char *text = g_base64_encode(bytes, size);
+    return json_pack("{ss}", "base64", text);
+}
+
+/* Text from a job need not be UTF-8. */
+static json_t *encode_text(const char *text, size_t length)
+{
+    return json_stringn(text, length) ?: encode_bytes(text, length);
+}
+
+static json_t *encode_name(const struct value_name *names, int32_t value)
+{
+    for (; names && names->name; names++)
+        if (names->value == value)
+            return json_string(names->name);
+    return NULL;
+}
+
+static json_t *encode_flags(const struct value_name *names, int32_t flags)
+{
+    json_t *array = json_array();
+    for (; names->name; names++)
+        if (flags & names->value)
+            json_array_append_new(array, json_string(names->name));
+    return array;
+}
+
+static json_t *encode_value(const struct encoder *encoder, const struct field *field, const void *value)
+{
+    switch (field->kind) {
+    case FIELD_BOOL:
+        return json_boolean(*(const bool *)value);
+    case FIELD_SIZE: {
+        int64_t size = *(const int64_t *)value;
+        bool is_plain = size >= -LARGEST_PLAIN_NUMBER && size <= LARGEST_PLAIN_NUMBER;
+        return is_plain ? json_integer(size) : json_sprintf("%" PRId64, size);
+    }
+    case FIELD_COUNT:
+    case FIELD_SITE: {
+        uint64_t count = *(const uint64_t *)value;
+        return count <= LARGEST_PLAIN_NUMBER ? json_integer((json_int_t)count)
+                                             : json_sprintf("%" PRIu64, count);
+    }
+    case FIELD_HASH:
+        return json_sprintf("%" PRIx64, *(const uint64_t *)value);
+    case FIELD_CHOICE:
+        return encode_name(field->names, *(const int32_t *)value) ?: json_string(damaged_choice.name);
+    case FIELD_FLAGS:
+        return encode_flags(field->names, *(const int32_t *)value);
+    case FIELD_LETTER:
+    case FIELD_CHARS:
+        return encode_text(value, strnlen(value, field->size));
+    case FIELD_TEXT: {
+        const char *text = *(const char *const *)value;
+        return text ? encode_text(text, strlen(text)) : json_null();
+    }
+    case FIELD_DATA: {
+        GBytes *data = *(GBytes *const *)value;
+        return data ? encode_bytes(g_bytes_get_data(data, NULL), g_bytes_get_size(data)) : json_null();
+    }
+    case FIELD_STACK:
+        return encode_number_of(encoder, *(const void *const *)value);
+    default:
+        return encode_name(field->names, *(const int32_t *)value) ?: json_integer(*(const int32_t *)value);
+    }
+}
+
+/* NULL when the list is just as its base. */
+static json_t *encode_rows(const struct encoder *encoder, const struct shape *shape, const GArray *rows,
+                           const GArray *base)
+{
+    if (!rows)
+        return base ? json_null() : NULL;
+    json_auto_t *array = json_array();
+    bool differs = !base || base->len != rows->len;
+    for (size_t i = 0; i < rows->len; i++) {
+        json_t *row = encode_row(encoder, shape, shape_row(shape, rows, i), shape_row(shape, base, i));
+        differs |= json_object_size(row) > 0;
+        json_array_append_new(array, row);
+    }
+    return differs ? json_incref(array) : NULL;
+}
+
+/* Which name stands for zero is not part of the format, so without a base a name is always written. */
+static bool goes_without_saying(const struct field *field, const void *value, const void *base)
+{
+    static const struct record_context zeros; /* it has the largest field */
+    return (base || field->kind != FIELD_CHOICE) && memcmp(value, base ?: &zeros, field->size) == 0;
+}
+
+static json_t *encode_row(const struct encoder *encoder, const struct shape *shape, const void *row,
+                          const void *base)
+{
+    json_t *object = json_object();
+    for (const struct field *field = shape->fields; field->key; field++) {
+        const void *value = (const char *)row + field->offset;
+        const void *base_value = base ? (const char *)base + field->offset : NULL;
+        json_t *json = NULL;
+        if (field->kind == FIELD_ROWS)
+            json = encode_rows(encoder, field->shape, *(GArray *const *)value,
+                               base ? *(GArray *const *)base_value : NULL);
+        else if (!goes_without_saying(field, value, base_value))
+            json = encode_value(encoder, field, value);
+        if (json)
+            json_object_set_new_nocheck(object, field->key, json);
+    }
+    return object;
+}
+
+/* Releases `body`. */
+static void write_part(const struct encoder *encoder, const char *kind, size_t number, json_t *body)
+{
+    json_auto_t *part = json_pack("{sI}", kind, (json_int_t)number);
+    json_object_update_new(part, body);
+    json_dumpf(part, encoder->out, JSON_COMPACT | JSON_ENSURE_ASCII);
+    fputc('\n', encoder->out);
+}
+
+static void write_head(const struct encoder *encoder, const struct snapshot *snapshot)
+{
+    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+    g_autofree char *date = g_date_time_format(now, "%FT%TZ");
+    json_t *head =
+        json_pack("{sssssi}", "writer", PACKAGE_STRING, "saved", date, "ranks", snapshot_size(snapshot));
+    json_object_update_new(head, encode_row(encoder, &snapshot_shape, snapshot, NULL));
+    write_part(encoder, SNAPSHOT_VERSION_KEY, SNAPSHOT_VERSION, head);
+}
+
+static void write_stack(struct encoder *encoder, const struct stack *stack)
+{
+    g_hash_table_insert(encoder->numbers, (void *)stack, GSIZE_TO_POINTER(++encoder->stack_count));
+    json_t *frames = json_array();
+    for (size_t i = 0; i < stack->depth; i++)
+        json_array_append_new(frames, encode_number_of(encoder, stack->frames[i]));
+    write_part(encoder, "stack", encoder->stack_count,
+               json_pack("{sbso}", "whole", stack->whole, "frames", frames));
+}
+
+void snapshot_encode(const struct snapshot *snapshot, FILE *out)
+{
+    g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
+    struct encoder encoder = { out, numbers, 0 };
+    write_head(&encoder, snapshot);
+    for (size_t i = 1; i < snapshot->places->len; i++) {
+        const struct place *place = snapshot_place(snapshot, i);
+        g_hash_table_insert(numbers, (void *)place, GSIZE_TO_POINTER(i));
+        write_part(&encoder, "place", i,
+                   encode_row(&encoder, &place_shape, place, snapshot_place(snapshot, i - 1)));
+    }
+    FOR_EACH (const struct rank, rank, snapshot->ranks)
+        FOR_EACH (const struct thread, thread, rank->threads)
+            if (thread->stack && !g_hash_table_contains(numbers, thread->stack))
+                write_stack(&encoder, thread->stack);
+    for (int i = 0; i < snapshot_size(snapshot); i++) {
+        const struct rank *rank = snapshot_rank(snapshot, i);
+        write_part(&encoder, "rank", i, encode_row(&encoder, &rank_shape, rank, i > 0 ? rank - 1 : NULL));
+    }
+    write_part(&encoder, "end", snapshot_size(snapshot), json_object());
+}

@@ -1,0 +1,177 @@
+#include "snapshot/fields.h"
+
+#include <string.h>
+
+bool fields_count_rows(struct field_scope *scope, size_t count)
+{
+    scope->rows += count;
+    return scope->rows <= SNAPSHOT_MAX_ROWS;
+}
+
+static bool decode_name(const struct value_name *names, const json_t *json, int32_t *ret)
+{
+    for (; names && names->name; names++) {
+        if (g_strcmp0(names->name, json_string_value(json)) == 0) {
+            *ret = names->value;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool decode_flags(const struct value_name *names, const json_t *json, int32_t *ret)
+{
+    *ret = 0;
+    for (size_t i = 0; i < json_array_size(json); i++) {
+        int32_t flag;
+        if (!decode_name(names, json_array_get(json, i), &flag))
+            return false;
+        *ret |= flag;
+    }
+    return json_is_array(json);
+}
+
+/* Some JSON tools write 7 as 7.0, and 7000000000000000 as 7e+15. */
+bool fields_integer(const json_t *json, int64_t least, int64_t most, int64_t *ret)
+{
+    double number = json_number_value(json);
+    if (!json_is_number(json) || number < (double)least || number > (double)most)
+        return false;
+    *ret = (int64_t)number;
+    return (double)*ret == number;
+}
+
+static bool decode_small(const struct field *field, const json_t *json, int32_t least, int32_t most,
+                         int32_t *ret)
+{
+    int64_t number;
+    if (!fields_integer(json, least, most, &number))
+        return decode_name(field->names, json, ret);
+    *ret = (int32_t)number;
+    return true;
+}
+
+static bool decode_digits(const json_t *json, unsigned base, uint64_t *ret)
+{
+    return json_is_string(json) &&
+           g_ascii_string_to_unsigned(json_string_value(json), base, 0, UINT64_MAX, ret, NULL);
+}
+
+static GBytes *decode_bytes(const json_t *json)
+{
+    const char *text = json_string_value(json_object_get(json, "base64"));
+    size_t size;
+    void *bytes = text ? g_base64_decode(text, &size) : NULL;
+    return bytes ? g_bytes_new_take(bytes, size) : text ? g_bytes_new(NULL, 0) : NULL;
+}
+
+/* Interned, or NULL for a value that is not text. */
+static const char *decode_text(const json_t *json)
+{
+    g_autoptr(GBytes) bytes = decode_bytes(json);
+    g_autofree char *raw =
+        bytes ? g_strndup(g_bytes_get_data(bytes, NULL) ?: "", g_bytes_get_size(bytes)) : NULL;
+    return g_intern_string(raw ?: json_string_value(json));
+}
+
+static bool decode_chars(const struct field *field, const json_t *json, char *ret)
+{
+    const char *text = decode_text(json);
+    if (!text || strlen(text) > field->size - (field->kind == FIELD_CHARS))
+        return false;
+    memcpy(ret, text, MIN(strlen(text) + 1, field->size));
+    return true;
+}
+
+static bool decode_value(const struct field_scope *scope, const struct field *field, const json_t *json,
+                         void *ret)
+{
+    int64_t index;
+    switch (field->kind) {
+    case FIELD_BOOL:
+        *(bool *)ret = json_is_true(json);
+        return json_is_boolean(json);
+    case FIELD_INT:
+        return decode_small(field, json, 0, INT32_MAX, ret);
+    case FIELD_SIGNED:
+        return decode_small(field, json, INT32_MIN, INT32_MAX, ret);
+    case FIELD_RANK:
+        return decode_small(field, json, 0, scope->ranks - 1, ret);
+    case FIELD_SIZE:
+        return json_is_string(json)
+                   ? g_ascii_string_to_signed(json_string_value(json), 10, INT64_MIN, INT64_MAX, ret, NULL)
+                   : fields_integer(json, -LARGEST_PLAIN_NUMBER, LARGEST_PLAIN_NUMBER, ret);
+    case FIELD_COUNT:
+        return fields_integer(json, 0, LARGEST_PLAIN_NUMBER, ret) || decode_digits(json, 10, ret);
+    case FIELD_HASH:
+        return decode_digits(json, 16, ret);
+    case FIELD_CHOICE:
+        return decode_name(field->names, json, ret) ||
+               decode_name((const struct value_name[]){ damaged_choice, { 0 } }, json, ret);
+    case FIELD_FLAGS:
+        return decode_flags(field->names, json, ret);
+    case FIELD_TEXT:
+        *(const char **)ret = decode_text(json);
+        return *(const char **)ret || json_is_null(json);
+    case FIELD_DATA:
+        *(GBytes **)ret = decode_bytes(json);
+        return *(GBytes **)ret || json_is_null(json);
+    case FIELD_SITE:
+        return fields_integer(json, 0, scope->snapshot->places->len - 1, ret);
+    case FIELD_STACK:
+        if (!fields_integer(json, 0, scope->stacks->len - 1, &index))
+            return false;
+        *(const struct stack **)ret = scope->stacks->pdata[index];
+        return true;
+    default:
+        return decode_chars(field, json, ret);
+    }
+}
+
+static bool decode_rows(struct field_scope *scope, const struct shape *shape, const json_t *json,
+                        const GArray *base, GArray **ret)
+{
+    if (json ? !json_is_array(json) : !base)
+        return !json || json_is_null(json);
+    size_t count = json ? json_array_size(json) : base->len;
+    if (!fields_count_rows(scope, count))
+        return false;
+    *ret = shape->new_rows ? shape->new_rows() : g_array_sized_new(FALSE, TRUE, shape->size, count);
+    g_array_set_size(*ret, count);
+    for (size_t i = 0; i < count; i++)
+        if (!fields_decode(scope, shape, json_array_get(json, i), shape_row(shape, base, i),
+                           (*ret)->data + i * shape->size))
+            return false;
+    return true;
+}
+
+static bool decode_field(struct field_scope *scope, const struct field *field, const json_t *json,
+                         const void *base, void *ret)
+{
+    if (field->kind == FIELD_ROWS)
+        return decode_rows(scope, field->shape, json, base ? *(GArray *const *)base : NULL, ret);
+    if (json)
+        return decode_value(scope, field, json, ret);
+    if (!base)
+        return field->kind != FIELD_CHOICE;
+    memcpy(ret, base, field->size);
+    if (field->kind == FIELD_DATA && *(GBytes **)ret)
+        g_bytes_ref(*(GBytes **)ret);
+    return true;
+}
+
+bool fields_decode(struct field_scope *scope, const struct shape *shape, const json_t *object,
+                   const void *base, void *row)
+{
+    if (object && !json_is_object(object))
+        return false;
+    bool has_keys = json_object_size(object) > 0;
+    for (const struct field *field = shape->fields; field->key; field++) {
+        if (!decode_field(scope, field, has_keys ? json_object_get(object, field->key) : NULL,
+                          base ? (const char *)base + field->offset : NULL, (char *)row + field->offset)) {
+            scope->bad_key = scope->bad_key ?: field->key;
+            return false;
+        }
+    }
+    return true;
+}

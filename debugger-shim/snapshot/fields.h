@@ -1,0 +1,25 @@
+/* Fills structs from the objects of a snapshot's file, checking each value by itself. */
+#pragma once
+
+#include "snapshot/schema.h"
+
+#include <jansson.h>
+
+/* What the values may refer to. */
+struct field_scope {
+    const struct snapshot *snapshot;
+    int ranks;
+    GPtrArray *stacks; /* the first is NULL */
+    size_t rows; /* so far */
+    const char *bad_key; /* after a failure */
+};
+
+/* What `object` leaves out comes from `base`. Either may be NULL. `row` must be zeroed, and may be left
+ * half filled. */
+bool fields_decode(struct field_scope *scope, const struct shape *shape, const json_t *object,
+                   const void *base, void *row);
+
+bool fields_count_rows(struct field_scope *scope, size_t count);
+
+/* The bounds must lie within LARGEST_PLAIN_NUMBER. */
+bool fields_integer(const json_t *json, int64_t least, int64_t most, int64_t *ret);

@@ -1,0 +1,98 @@
+#include "snapshot/file.h"
+
+#include "common/error.h"
+#include "snapshot/decode.h"
+#include "snapshot/encode.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static struct snapshot *read_file(const char *path, GError **error)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        g_set_error(error, MPIWHY_ERROR, ERROR_DENIED, "cannot be opened: %s; check its owner and mode",
+                    g_strerror(errno));
+        return NULL;
+    }
+    g_autoptr(GIOChannel) channel = g_io_channel_unix_new(fd);
+    g_io_channel_set_close_on_unref(channel, TRUE);
+    return snapshot_decode(channel, error);
+}
+
+static void trim_contents(struct queue_entry *entry, size_t data_bytes)
+{
+    g_autoptr(GBytes) saved = g_steal_pointer(&entry->data);
+    if (data_bytes == 0)
+        entry->data_gap = NULL;
+    else if (saved)
+        entry->data = g_bytes_new_from_bytes(saved, 0, MIN(data_bytes, g_bytes_get_size(saved)));
+    else if (!entry->data_gap)
+        entry->data_gap = g_intern_static_string("the snapshot was saved without --data");
+}
+
+struct snapshot *snapshot_load(const char *path, size_t data_bytes, GError **error)
+{
+    struct snapshot *snapshot = read_file(path, error);
+    if (!snapshot) {
+        g_prefix_error(error, "%s ", path);
+        return NULL;
+    }
+    FOR_EACH (struct rank, rank, snapshot->ranks)
+        for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++)
+            FOR_EACH (struct queue_entry, entry, rank->queues.of[op_class].entries)
+                trim_contents(entry, op_class == mqs_pending_receives ? 0 : data_bytes);
+    return snapshot;
+}
+
+/* Closes `fd`. Returns 0 or an errno. */
+static int write_file(const struct snapshot *snapshot, int fd)
+{
+    FILE *out = fdopen(fd, "w");
+    if (!out) {
+        close(fd);
+        return ENOMEM;
+    }
+    sighandler_t earlier = signal(SIGXFSZ, SIG_IGN); /* or a limit on file sizes would end us half way */
+    snapshot_encode(snapshot, out);
+    int failure = fflush(out) != 0 || ferror(out) || fsync(fd) != 0 ? errno ?: EIO : 0;
+    if (fclose(out) != 0 && !failure)
+        failure = errno;
+    signal(SIGXFSZ, earlier);
+    return failure;
+}
+
+static bool reads_back(const char *path, GError **error)
+{
+    SCOPED(snapshot) *again = read_file(path, error);
+    g_prefix_error(error, "nothing was saved, because the snapshot ");
+    return again;
+}
+
+bool snapshot_save(const struct snapshot *snapshot, const char *path, GError **error)
+{
+    struct stat status;
+    if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        g_set_error(error, MPIWHY_ERROR, ERROR_USAGE,
+                    "%s is not a plain file, so it was left alone; name a new file", path);
+        return false;
+    }
+    g_autofree char *directory = g_path_get_dirname(path);
+    g_autofree char *draft = g_build_filename(directory, ".mpiwhy-XXXXXX", NULL);
+    int fd = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0600);
+    int failure = fd < 0 ? errno : write_file(snapshot, fd);
+    if (!failure && reads_back(draft, error)) {
+        if (rename(draft, path) == 0)
+            return true;
+        failure = errno;
+    }
+    if (fd >= 0)
+        unlink(draft);
+    if (failure)
+        g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "cannot write %s: %s; save it somewhere else", path,
+                    g_strerror(failure));
+    return false;
+}

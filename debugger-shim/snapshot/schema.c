@@ -1,0 +1,312 @@
+#include "snapshot/schema.h"
+
+#define FIELD(name, member, type, ...) \
+    { \
+        .key = (name), .kind = FIELD_##type, .offset = offsetof(ROW, member), \
+        .size = sizeof(((ROW *)0)->member), __VA_ARGS__ \
+    }
+#define SHAPE(rows, ...) \
+    { \
+        sizeof(ROW), (const struct field[]){ __VA_ARGS__, { 0 } }, rows \
+    }
+
+const struct value_name damaged_choice = { "damaged", -1 };
+
+static const struct value_name wildcards[] = { { "any", RECORD_ANY }, { "none", RECORD_NONE }, { 0 } };
+static const struct value_name no_index[] = { { "none", -1 }, { 0 } };
+static const struct value_name no_member[] = { { "none", RECORD_NONE }, { 0 } };
+
+/* A key to a line. */
+// clang-format off
+#define ROW struct snapshot
+const struct shape snapshot_shape = SHAPE(NULL,
+    FIELD("size_known", size_known, BOOL),
+    FIELD("time", time, COUNT),
+    FIELD("watched", watched_ns, COUNT));
+#undef ROW
+
+static const struct value_name owners[] = {
+    { "program", OWNER_PROGRAM },
+    { "system", OWNER_SYSTEM },
+    { "mpi", OWNER_MPI },
+    { "recorder", OWNER_RECORDER },
+    { 0 },
+};
+
+#define ROW struct place
+const struct shape place_shape = SHAPE(NULL,
+    FIELD("function", function, TEXT),
+    FIELD("file", file, TEXT),
+    FIELD("line", line, SIGNED),
+    FIELD("module", module, TEXT),
+    FIELD("offset", offset, HASH),
+    FIELD("owner", owner, CHOICE, .names = owners));
+#undef ROW
+
+#define ROW struct thread
+static const struct shape thread_shape = SHAPE(NULL,
+    FIELD("tid", tid, INT),
+    FIELD("state", state, LETTER),
+    FIELD("cpu", cpu_ns, COUNT),
+    FIELD("stack", stack, STACK),
+    FIELD("watched", watched_ns, COUNT),
+    FIELD("watched_cpu", watched_cpu_ns, COUNT));
+#undef ROW
+
+static const struct value_name statuses[] = {
+    { "pending", mqs_st_pending },
+    { "matched", mqs_st_matched },
+    { "complete", mqs_st_complete },
+    { 0 },
+};
+static const struct value_name sources[] = {
+    { "recorder", MQSX_FROM_RECORDER }, { "ledger", MQSX_FROM_LEDGER },
+    { "ucx", MQSX_FROM_UCX },           { "ch4", MQSX_FROM_CH4 },
+    { "ch3", MQSX_FROM_CH3 },           { "ob1", MQSX_FROM_OB1 },
+    { "dll", MQSX_FROM_OTHER_DLL },     { 0 },
+};
+static const struct value_name entry_flags[] = {
+    { "peer_unread", MQSX_PEER_UNREAD },         { "tag_unread", MQSX_TAG_UNREAD },
+    { "bytes_unread", MQSX_BYTES_UNREAD },       { "internal", MQSX_INTERNAL },
+    { "awaits_receiver", MQSX_AWAITS_RECEIVER }, { 0 },
+};
+
+#define ROW struct queue_entry
+static const struct shape entry_shape = SHAPE(queue_entries_new,
+    FIELD("comm_id", comm_id, HASH),
+    FIELD("comm", comm_name, TEXT),
+    FIELD("peer", peer, RANK, .names = wildcards),
+    FIELD("tag", tag, SIGNED, .names = wildcards),
+    FIELD("bytes", bytes, SIZE),
+    FIELD("status", status, CHOICE, .names = statuses),
+    FIELD("sources", sources, FLAGS, .names = sources),
+    FIELD("flags", flags, FLAGS, .names = entry_flags),
+    FIELD("call", call, TEXT),
+    FIELD("site", site, SITE),
+    FIELD("data", data, DATA),
+    FIELD("data_gap", data_gap, TEXT));
+#undef ROW
+
+#define ROW struct record_run
+static const struct shape run_shape = SHAPE(NULL,
+    FIELD("first", first, RANK, .names = no_member),
+    FIELD("stride", stride, SIGNED),
+    FIELD("count", count, INT));
+#undef ROW
+
+#define ROW struct queue_comm
+static const struct shape comm_shape = SHAPE(queue_comms_new,
+    FIELD("id", id, HASH),
+    FIELD("name", name, TEXT),
+    FIELD("local_rank", local_rank, SIGNED),
+    FIELD("size", size, SIGNED),
+    FIELD("members", members, ROWS, .shape = &run_shape));
+#undef ROW
+
+static const struct value_name phases[] = {
+    { "before_init", PHASE_BEFORE_INIT }, { "in_init", PHASE_IN_INIT },     { "active", PHASE_ACTIVE },
+    { "in_finalize", PHASE_IN_FINALIZE }, { "finalized", PHASE_FINALIZED }, { 0 },
+};
+static const struct value_name thread_levels[] = {
+    { "single", THREADS_SINGLE },
+    { "funneled", THREADS_FUNNELED },
+    { "serialized", THREADS_SERIALIZED },
+    { "multiple", THREADS_MULTIPLE },
+    { 0 },
+};
+static const struct value_name process_flags[] = {
+    { "torn", PROCESS_TORN },
+    { "lost_track", PROCESS_LOST_TRACK },
+    { "forgot_contexts", PROCESS_FORGOT_CONTEXTS },
+    { "unknown_abi", PROCESS_UNKNOWN_ABI },
+    { 0 },
+};
+
+#define ROW struct record_process
+static const struct shape process_shape = SHAPE(NULL,
+    FIELD("phase", phase, CHOICE, .names = phases),
+    FIELD("thread_level", thread_level, CHOICE, .names = thread_levels),
+    FIELD("main_thread", main_thread, SIGNED),
+    FIELD("flags", flags, FLAGS, .names = process_flags),
+    FIELD("progress", progress, COUNT),
+    FIELD("progress_time", progress_time, COUNT));
+#undef ROW
+
+static const struct value_name waits[] = {
+    { "none", WAIT_NONE }, { "all", WAIT_ALL }, { "any", WAIT_ANY }, { "poll", WAIT_POLL }, { 0 },
+};
+
+#define ROW struct record_thread
+static const struct shape caller_shape = SHAPE(NULL,
+    FIELD("tid", tid, SIGNED),
+    FIELD("wait", wait, CHOICE, .names = waits),
+    FIELD("call", call, TEXT),
+    FIELD("site", site, SITE),
+    FIELD("serial", serial, COUNT),
+    FIELD("entry_time", entry_time, COUNT),
+    FIELD("failed_polls", failed_polls, COUNT),
+    FIELD("first_poll_time", first_poll_time, COUNT),
+    FIELD("last_poll_time", last_poll_time, COUNT),
+    FIELD("poll_call", poll_call, TEXT),
+    FIELD("poll_site", poll_site, SITE));
+#undef ROW
+
+static const struct value_name context_kinds[] = {
+    { "communicator", CONTEXT_COMMUNICATOR },
+    { "window", CONTEXT_WINDOW },
+    { "file", CONTEXT_FILE },
+    { "persistent", CONTEXT_PERSISTENT },
+    { "partitioned", CONTEXT_PARTITIONED },
+    { "meeting", CONTEXT_MEETING },
+    { 0 },
+};
+static const struct value_name context_flags[] = {
+    { "freed", CONTEXT_FREED },
+    { "foreign", CONTEXT_FOREIGN },
+    { "inexact", CONTEXT_INEXACT },
+    { 0 },
+};
+
+#define ROW struct record_context
+static const struct shape context_shape = SHAPE(NULL,
+    FIELD("id", id, HASH),
+    FIELD("name", name, CHARS),
+    FIELD("kind", kind, CHOICE, .names = context_kinds),
+    FIELD("flags", flags, FLAGS, .names = context_flags),
+    FIELD("local_rank", local_rank, SIGNED),
+    FIELD("size", size, INT),
+    FIELD("remote_size", remote_size, INT),
+    FIELD("first_run", first_run, INT),
+    FIELD("run_count", run_count, INT),
+    FIELD("steps", steps, COUNT),
+    FIELD("call", call, TEXT),
+    FIELD("site", site, SITE));
+#undef ROW
+
+#define ROW struct record_step
+static const struct shape step_shape = SHAPE(NULL,
+    FIELD("context", context, INT),
+    FIELD("number", number, COUNT),
+    FIELD("root", root, SIGNED, .names = wildcards),
+    FIELD("reduction", reduction, SIGNED),
+    FIELD("bytes", bytes, SIZE),
+    FIELD("history", history, HASH),
+    FIELD("call", call, TEXT),
+    FIELD("site", site, SITE));
+#undef ROW
+
+#define ROW struct record_channel
+static const struct shape channel_shape = SHAPE(NULL,
+    FIELD("context", context, INT),
+    FIELD("peer", peer, RANK, .names = wildcards),
+    FIELD("inexact", inexact, SIGNED),
+    FIELD("sent", sent.count, COUNT),
+    FIELD("sent_tags", sent.tags, COUNT),
+    FIELD("sent_hashes", sent.hashes, HASH),
+    FIELD("received", received.count, COUNT),
+    FIELD("received_tags", received.tags, COUNT),
+    FIELD("received_hashes", received.hashes, HASH));
+#undef ROW
+
+static const struct value_name operation_kinds[] = {
+    { "send", OPERATION_SEND },     { "receive", OPERATION_RECEIVE },
+    { "probe", OPERATION_PROBE },   { "collective", OPERATION_COLLECTIVE },
+    { "lock", OPERATION_LOCK },     { "drain", OPERATION_DRAIN },
+    { "opaque", OPERATION_OPAQUE }, { 0 },
+};
+static const struct value_name operation_flags[] = {
+    { "synchronous", OPERATION_SYNCHRONOUS },
+    { "buffered", OPERATION_BUFFERED },
+    { "unready", OPERATION_UNREADY },
+    { "cancelled", OPERATION_CANCELLED },
+    { "needs_all", OPERATION_NEEDS_ALL },
+    { "needs_peer", OPERATION_NEEDS_PEER },
+    { "lazy", OPERATION_LAZY },
+    { "exclusive", OPERATION_EXCLUSIVE },
+    { "granted", OPERATION_GRANTED },
+    { "used", OPERATION_USED },
+    { "contiguous", OPERATION_CONTIGUOUS },
+    { "done", OPERATION_DONE },
+    { 0 },
+};
+
+#define ROW struct record_send
+static const struct shape send_shape = SHAPE(NULL,
+    FIELD("context", context, INT),
+    FIELD("peer", peer, RANK, .names = wildcards),
+    FIELD("tag", tag, SIGNED, .names = wildcards),
+    FIELD("flags", flags, FLAGS, .names = operation_flags),
+    FIELD("first_sequence", first_sequence, COUNT),
+    FIELD("sequence", sequence, COUNT),
+    FIELD("count", count, COUNT),
+    FIELD("alike", alike, COUNT),
+    FIELD("bytes", bytes, SIZE),
+    FIELD("call", call, TEXT),
+    FIELD("site", site, SITE));
+#undef ROW
+
+#define ROW struct record_operation
+static const struct shape operation_shape = SHAPE(NULL,
+    FIELD("context", context, INT, .names = no_index),
+    FIELD("kind", kind, CHOICE, .names = operation_kinds),
+    FIELD("flags", flags, FLAGS, .names = operation_flags),
+    FIELD("peer", peer, RANK, .names = wildcards),
+    FIELD("local_peer", local_peer, SIGNED, .names = wildcards),
+    FIELD("tag", tag, SIGNED, .names = wildcards),
+    FIELD("waiter", waiter, SIGNED),
+    FIELD("sequence", sequence, COUNT),
+    FIELD("ordinal", ordinal, COUNT),
+    FIELD("bytes", bytes, SIZE),
+    FIELD("call", call, TEXT),
+    FIELD("site", site, SITE));
+#undef ROW
+
+#define ROW struct record_past_call
+static const struct shape past_call_shape = SHAPE(NULL,
+    FIELD("context", context, INT, .names = no_index),
+    FIELD("kind", kind, CHOICE, .names = operation_kinds),
+    FIELD("peer", peer, RANK, .names = wildcards),
+    FIELD("tag", tag, SIGNED, .names = wildcards),
+    FIELD("repeats", repeats, COUNT),
+    FIELD("call", call, TEXT),
+    FIELD("site", site, SITE));
+#undef ROW
+
+static const struct value_name presences[] = {
+    { "present", PRESENT }, { "gone", GONE }, { "gone_or_late", GONE_OR_LATE }, { "unread", UNREAD }, { 0 },
+};
+
+#define ROW struct rank
+const struct shape rank_shape = SHAPE(NULL,
+    FIELD("world", world, RANK),
+    FIELD("world_rank", world_rank, INT),
+    FIELD("parent", parent, RANK, .names = no_index),
+    FIELD("presence", presence, CHOICE, .names = presences),
+    FIELD("host", host, TEXT),
+    FIELD("pid", pid, INT),
+    FIELD("executable", executable, TEXT),
+    FIELD("has_mpi", has_mpi, BOOL),
+    FIELD("gap", gap, TEXT),
+    FIELD("time", time, COUNT),
+    FIELD("gone_before", gone_before, BOOL),
+    FIELD("progressed", progressed, BOOL),
+    FIELD("threads", threads, ROWS, .shape = &thread_shape),
+    FIELD("sends", queues.of[mqs_pending_sends].entries, ROWS, .shape = &entry_shape),
+    FIELD("sends_gap", queues.of[mqs_pending_sends].gap, TEXT),
+    FIELD("receives", queues.of[mqs_pending_receives].entries, ROWS, .shape = &entry_shape),
+    FIELD("receives_gap", queues.of[mqs_pending_receives].gap, TEXT),
+    FIELD("unexpected", queues.of[mqs_unexpected_messages].entries, ROWS, .shape = &entry_shape),
+    FIELD("unexpected_gap", queues.of[mqs_unexpected_messages].gap, TEXT),
+    FIELD("comms", queues.comms, ROWS, .shape = &comm_shape),
+    FIELD("recorder", queues.record[RECORD_PROCESS], ROWS, .shape = &process_shape),
+    FIELD("recorder_gap", queues.record_gap, TEXT),
+    FIELD("callers", queues.record[RECORD_THREADS], ROWS, .shape = &caller_shape),
+    FIELD("contexts", queues.record[RECORD_CONTEXTS], ROWS, .shape = &context_shape),
+    FIELD("runs", queues.record[RECORD_RUNS], ROWS, .shape = &run_shape),
+    FIELD("steps", queues.record[RECORD_STEPS], ROWS, .shape = &step_shape),
+    FIELD("channels", queues.record[RECORD_CHANNELS], ROWS, .shape = &channel_shape),
+    FIELD("last_sends", queues.record[RECORD_SENDS], ROWS, .shape = &send_shape),
+    FIELD("operations", queues.record[RECORD_OPERATIONS], ROWS, .shape = &operation_shape),
+    FIELD("past_calls", queues.record[RECORD_PAST_CALLS], ROWS, .shape = &past_call_shape));
+#undef ROW
+// clang-format on

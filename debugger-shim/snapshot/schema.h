@@ -1,0 +1,70 @@
+/* The names under which a snapshot is saved. docs/snapshots.md describes the format.
+ *
+ * Every later release must open today's files, so no key or name here may change or go. A new key must mean
+ * "as before" when it is left out, and anything that an older reader must not overlook raises the version.
+ */
+#pragma once
+
+#include "snapshot/snapshot.h"
+
+#define SNAPSHOT_VERSION_KEY "mpiwhy_snapshot"
+
+enum {
+    SNAPSHOT_VERSION = 1,
+    SNAPSHOT_MAX_RANKS = 1 << 22,
+    SNAPSHOT_MAX_ROWS = 1 << 26, /* places, frames and the rows of all lists */
+    SNAPSHOT_MAX_FRAMES = 1 << 13, /* of one stack */
+    SNAPSHOT_MAX_PART_BYTES = 1 << 28,
+};
+
+/* Past this, readers that hold numbers as doubles would round, so a number is saved as text. */
+#define LARGEST_PLAIN_NUMBER ((int64_t)1 << 53)
+
+enum field_kind {
+    FIELD_BOOL,
+    FIELD_INT, /* int32_t, and not negative */
+    FIELD_SIGNED, /* int32_t */
+    FIELD_RANK, /* int32_t: an index into the process table, or one of `names` */
+    FIELD_SIZE, /* int64_t */
+    FIELD_COUNT, /* uint64_t */
+    FIELD_HASH, /* uint64_t, in hex */
+    FIELD_CHOICE, /* an enum */
+    FIELD_FLAGS, /* uint32_t */
+    FIELD_LETTER,
+    FIELD_TEXT, /* an interned string, or NULL */
+    FIELD_CHARS, /* an array of char */
+    FIELD_DATA, /* GBytes, or NULL */
+    FIELD_SITE,
+    FIELD_STACK,
+    FIELD_ROWS, /* a GArray of `shape`, or NULL */
+};
+
+/* Lists of names and of fields end with an empty one. */
+struct value_name {
+    const char *name;
+    int32_t value;
+};
+
+struct field {
+    const char *key;
+    enum field_kind kind;
+    size_t offset, size;
+    const struct value_name *names;
+    const struct shape *shape;
+};
+
+struct shape {
+    size_t size;
+    const struct field *fields;
+    GArray *(*new_rows)(void); /* for rows that own something; else NULL */
+};
+
+extern const struct shape snapshot_shape, place_shape, rank_shape;
+
+/* What a choice is saved as when a rank's memory held none of its values. */
+extern const struct value_name damaged_choice;
+
+static inline const void *shape_row(const struct shape *shape, const GArray *rows, size_t index)
+{
+    return rows && index < rows->len ? rows->data + index * shape->size : NULL;
+}

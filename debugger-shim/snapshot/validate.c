@@ -1,0 +1,96 @@
+#include "snapshot/validate.h"
+
+static bool is_run(const struct record_run *run, int job_size)
+{
+    if (run->first < 0)
+        return run->stride == 0 && run->count > 0;
+    int64_t last = run->first + (int64_t)(run->count - 1) * run->stride;
+    return run->count > 0 && (run->count == 1 || run->stride != 0) && run->stride >= -job_size &&
+           run->stride <= job_size && last >= 0 && last < job_size;
+}
+
+static bool are_runs(const GArray *runs, int job_size)
+{
+    FOR_EACH (const struct record_run, run, runs)
+        if (!is_run(run, job_size))
+            return false;
+    return true;
+}
+
+static const char *validate_queues(const struct rank *rank, int job_size)
+{
+    for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++) {
+        const struct queue *queue = &rank->queues.of[op_class];
+        if (!queue->entries && !queue->gap)
+            return "a queue is unknown without a reason";
+        if (queue->entries && rank->presence != PRESENT)
+            return "it has a queue, though it was not read";
+        FOR_EACH (const struct queue_entry, entry, queue->entries)
+            if (!entry->comm_name || entry->status > mqs_st_complete)
+                return "an entry of a queue lacks its communicator or its status";
+    }
+    FOR_EACH (const struct queue_comm, comm, rank->queues.comms)
+        if (!comm->name || !are_runs(comm->members, job_size))
+            return "a communicator lacks a name, or has members outside the job";
+    return NULL;
+}
+
+static const char *validate_contexts(GArray *const *record, int job_size)
+{
+    const GArray *runs = record[RECORD_RUNS];
+    if (!are_runs(runs, job_size))
+        return "a context has members outside the job";
+    uint64_t listed = 0;
+    FOR_EACH (const struct record_context, context, record[RECORD_CONTEXTS]) {
+        listed += context->run_count;
+        if (listed > runs->len || (uint64_t)context->first_run + context->run_count > runs->len)
+            return "a context has runs that are not listed";
+        int64_t members = 0;
+        for (uint32_t i = 0; i < context->run_count; i++)
+            members += g_array_index(runs, struct record_run, context->first_run + i).count;
+        if (members != (int64_t)context->size + context->remote_size)
+            return "a context's size differs from its members";
+    }
+    return NULL;
+}
+
+static bool are_rows_whole(const struct rank *rank)
+{
+    GArray *const *record = rank->queues.record;
+    bool whole = true;
+    FOR_EACH (const struct record_step, step, record[RECORD_STEPS])
+        whole &= step->call && rank_context(rank, step->context);
+    FOR_EACH (const struct record_channel, channel, record[RECORD_CHANNELS])
+        whole &= rank_context(rank, channel->context) != NULL;
+    FOR_EACH (const struct record_send, send, record[RECORD_SENDS])
+        whole &= rank_context(rank, send->context) != NULL;
+    FOR_EACH (const struct record_operation, operation, record[RECORD_OPERATIONS])
+        whole &= operation->call && (operation->context < 0 || rank_context(rank, operation->context));
+    FOR_EACH (const struct record_past_call, past, record[RECORD_PAST_CALLS])
+        whole &= past->call && (past->context < 0 || rank_context(rank, past->context));
+    return whole;
+}
+
+static const char *validate_record(const struct rank *rank, int job_size)
+{
+    GArray *const *record = rank->queues.record;
+    for (int table = 0; table < RECORD_TABLE_COUNT; table++)
+        if (!record[table] != !record[RECORD_PROCESS])
+            return "it has only some of the recorder's lists";
+    if (!record[RECORD_PROCESS])
+        return NULL;
+    if (record[RECORD_PROCESS]->len != 1 || rank->presence != PRESENT)
+        return "its recorder is not that of one rank that was read";
+    if (!are_rows_whole(rank))
+        return "a row of its recorder lacks its call or its context";
+    return validate_contexts(record, job_size);
+}
+
+const char *validate_rank(const struct rank *rank, int job_size)
+{
+    if (rank->presence > UNREAD)
+        return "its presence is not known";
+    if (rank->presence == PRESENT ? !rank->threads || rank->threads->len == 0 : !rank->gap)
+        return "it has neither threads nor a reason for their lack";
+    return validate_queues(rank, job_size) ?: validate_record(rank, job_size);
+}

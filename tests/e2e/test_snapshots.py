@@ -1,0 +1,191 @@
+"""A saved job gives the live job's reports, and a damaged file gives a reason."""
+
+import codecs
+import gzip
+import json
+import os
+import random
+import resource
+import shutil
+
+import pytest
+
+import harness
+from harness import MPICH, mpiwhy, mpiwhy_json
+from labelled import command_for
+from reports import LISTINGS, WRONG_TAG, assert_refused, reports, wait_for_wrong_tag
+
+# Every later release must open these two as they are.
+SAMPLE = harness.SOURCE / "tests/samples/wrong_tag.v1.jsonl"
+EVERY_NAME = harness.SOURCE / "tests/samples/every_name.v1.jsonl"
+TEXT = SAMPLE.read_text()
+COMMANDS = [["diagnose"], *LISTINGS]
+
+
+def parts_of(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def text_of(parts, **style):
+    return "".join(json.dumps(part, **style) + "\n" for part in parts)
+
+
+def save(target, path, *options):
+    done = mpiwhy("snapshot", target, "-o", path, *options, umask=0)
+    assert (done.returncode, done.stdout) == (0, ""), done.stderr
+    return path
+
+
+@pytest.mark.parametrize("prepared", [True, False], ids=["prepared", "plain"])
+def test_the_reports_outlast_the_job_and_its_binary(mpi, prepared, build, start, tmp_path):
+    program = shutil.copy(build(mpi, WRONG_TAG), tmp_path)
+    job = start([*mpi.launcher(4), program], prepared)
+    wait_for_wrong_tag(job)
+    live = reports(COMMANDS, job.pid)
+    whole, bare = save(job.pid, tmp_path / "whole", "--data"), save(job.pid, tmp_path / "bare")
+    job.stop()
+    os.unlink(program)
+    assert live["diagnose"][1].startswith("deadlock: " if prepared else "stalled: ")
+    assert reports(COMMANDS, whole) == live
+    assert "base64" in whole.read_text() and "base64" not in bare.read_text()
+    (message,) = mpiwhy_json("queues", "--data", bare)["ranks"][1]["unexpected"]
+    assert "data" not in message and "without --data" in message["data_unknown"]
+
+
+@pytest.mark.parametrize("name, verdict", [("head_to_head_large_send", "deadlock"),
+                                           ("rank_exits_without_finalize", "deadlock"),
+                                           ("ok_eager_head_to_head", "running")])
+def test_what_the_earlier_looks_showed_is_kept(name, verdict, build, start, tmp_path):
+    source = harness.SOURCE / f"tests/hangs/{name}.c"
+    job = start(command_for(MPICH, source, build(MPICH, source)))
+
+    def saved_verdict():
+        saved = mpiwhy("snapshot", job.pid, "-o", tmp_path / "job").returncode == 0
+        return saved and mpiwhy_json(tmp_path / "job")["verdict"]
+    harness.wait_until(lambda: saved_verdict() == verdict, f"a snapshot that gives {verdict}")
+
+
+def test_the_sample_opens():
+    report = mpiwhy_json(SAMPLE)
+    assert (report["verdict"], report["findings"][0]["cause"]) == ("deadlock", "tag-mismatch")
+    assert "tag 7, 4 bytes [2a 00 00 00], never received  wrong_tag.c:14 in main" in mpiwhy(SAMPLE).stdout
+    assert [(rank["host"], rank["executable"], rank["parent"]) for rank in mpiwhy_json("ranks", SAMPLE)["ranks"]] == [
+        ("node1", "/demo/wrong_tag", None)] * 4
+    assert mpiwhy_json("queues", "--data=2", SAMPLE)["ranks"][1]["unexpected"][0]["data"] == "2a00"
+    assert [frame["function"] for frame in mpiwhy_json("stacks", "--ranks", "1", SAMPLE)["frames"]] == [
+        "main", "MPI_Recv"]
+    assert_refused(mpiwhy("stacks", "--ranks", "4", SAMPLE), "has no rank 4")
+
+
+@pytest.mark.parametrize("sample", [SAMPLE, EVERY_NAME], ids=["real", "every_name"])
+def test_nothing_of_a_sample_is_lost(sample, tmp_path):
+    def contents(path):
+        head, *rest = parts_of(path)
+        return [head | {"writer": None, "saved": None}, *rest]
+    assert contents(save(sample, tmp_path / "again", "--data")) == contents(sample)
+
+
+def test_the_file_is_private_and_whole_or_left_alone(tmp_path):
+    path = tmp_path / "job"
+    path.write_text("old")
+    path.chmod(0o666)
+    assert_refused(mpiwhy("snapshot", SAMPLE, "-o", path,
+                          preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))), "too large")
+    assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
+    assert save(SAMPLE, path).stat().st_mode & 0o777 == 0o600
+    os.mkfifo(tmp_path / "pipe")
+    assert_refused(mpiwhy("snapshot", SAMPLE, "-o", tmp_path / "pipe"), "not a plain file")
+    assert_refused(mpiwhy("snapshot", SAMPLE, "-o", tmp_path / "no/job"), "No such file")
+    assert_refused(mpiwhy("snapshot", SAMPLE), "-o FILE")
+
+
+TRAVELLED = {
+    "crlf": TEXT.replace("\n", "\r\n").encode(),
+    "bom": TEXT.encode("utf-8-sig"),
+    "utf-16le": codecs.BOM_UTF16_LE + TEXT.encode("utf-16-le"),
+    "utf-16be": codecs.BOM_UTF16_BE + TEXT.encode("utf-16-be"),
+    "no-last-newline": TEXT.rstrip().encode(),
+    "signature": (TEXT + "\n-- \nsent by mail\n").encode(),
+    "reformatted": text_of(parts_of(SAMPLE), indent=2, sort_keys=True).encode(),
+}
+
+
+@pytest.mark.parametrize("form", TRAVELLED)
+def test_a_file_that_has_travelled(form, tmp_path):
+    (tmp_path / "job").write_bytes(TRAVELLED[form])
+    assert reports(COMMANDS, tmp_path / "job") == reports(COMMANDS, SAMPLE)
+
+
+def test_a_pipe_serves_as_the_file():
+    assert mpiwhy("/dev/stdin", input=TEXT).stdout == mpiwhy(SAMPLE).stdout != ""
+
+
+def test_a_file_cut_short_anywhere(tmp_path):
+    line_ends = [place + 1 for place, character in enumerate(TEXT[:-1]) if character == "\n"]
+    for length in [*range(0, len(TEXT) - 1, 97), *line_ends, len(TEXT) - 2]:
+        (tmp_path / "job").write_text(TEXT[:length])
+        assert_refused(mpiwhy(tmp_path / "job"), "is cut short")
+
+
+def edited(old, new):
+    assert old in TEXT
+    return TEXT.replace(old, new, 1).encode()
+
+
+def with_rank_0(**keys):
+    return text_of(part | keys if part.get("rank") == 0 else part for part in parts_of(SAMPLE)).encode()
+
+
+REFUSED = {
+    "use a newer mpiwhy": edited('"mpiwhy_snapshot":1', '"mpiwhy_snapshot":2'),
+    "4194304 ranks, which is the limit": edited('"ranks":4', '"ranks":4194305'),
+    "8192 frames": edited('"frames":[', '"frames":[' + "1," * 8192),
+    "maximum parsing depth": edited('"frames":[', '"frames":' + "[" * 100000),
+    "must be unpacked": gzip.compress(TEXT.encode()),
+    "neither a snapshot nor a core": b'{"format": 1, "ranks": []}\n',
+    "missing, repeated or out of order": edited(TEXT.splitlines(True)[-3], ""),
+    "at line 3": edited('{"place":2,', '{"place":2,,'),
+    '"peer" is missing, out of range': edited('"peer":1', '"peer":4'),
+    '"stack" is missing, out of range': with_rank_0(threads=[{"stack": 999}]),
+    '"presence" is missing': edited('"presence":"present",', ""),
+    "a frame is not one of the places": edited('"frames":[', '"frames":[0,'),
+    "neither threads nor a reason": with_rank_0(threads=[]),
+    "unknown without a reason": with_rank_0(receives=None),
+    "only some of the recorder's lists": with_rank_0(runs=None),
+    "lacks its call or its context": with_rank_0(channels=[{"context": 99}]),
+    "members outside the job": with_rank_0(runs=[{"first": 1, "stride": 1, "count": 4}]),
+    "runs that are not listed": with_rank_0(runs=[]),
+}
+
+
+@pytest.mark.parametrize("cause", REFUSED)
+def test_a_refusal_names_its_cause(cause, tmp_path):
+    (tmp_path / "job").write_bytes(REFUSED[cause])
+    assert_refused(mpiwhy(tmp_path / "job"), cause)
+
+
+def slots_of(value):
+    keys = value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else []
+    for key in keys:
+        yield value, key
+        yield from slots_of(value[key])
+
+
+@pytest.mark.parametrize("sample", [SAMPLE, EVERY_NAME], ids=["real", "every_name"])
+def test_no_wrong_value_crashes_a_report(sample, tmp_path):
+    chance = random.Random(1)
+    wrong = [None, 0, 1, 2, 3, -1, 2**31 - 1, 2**53, "any", "none", "damaged", "0", [], [{}], True]
+    opened = 0
+    for _ in range(int(os.environ.get("MPIWHY_TEST_MUTANTS", 150))):
+        parts = parts_of(sample)
+        holder, key = chance.choice([slot for part in parts if "rank" in part for slot in slots_of(part)])
+        holder[key] = chance.choice(wrong)
+        (tmp_path / "job").write_text(text_of(parts))
+        for command in "diagnose", "queues", "stacks", "ranks":
+            done = mpiwhy(command, tmp_path / "job")
+            assert done.returncode in (0, 1, 2) and "CRITICAL" not in done.stderr, holder
+            if not done.stdout:
+                assert_refused(done, "is damaged")
+                break
+            opened += 1
+    assert opened > 0
