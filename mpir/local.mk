@@ -37,4 +37,4 @@ mpir/starter/mpir.o: mpir/starter/mpir.c mpir/starter/mpir.h
 		$(COMPILE) -g -gno-split-dwarf -O0 -U_FORTIFY_SOURCE -fno-lto -c -o $@ $(srcdir)/mpir/starter/mpir.c
 
 EXTRA_DIST += mpir/starter/mpir.c mpir/starter/exports.list
-dist_man_MANS += man/mpiwhy-run.1
+dist_man_MANS += man/mpiwhy-run.1 man/mpiwhy-debuggers.7

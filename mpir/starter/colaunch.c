@@ -69,7 +69,7 @@ bool colaunch_is_wanted(void)
 bool colaunch_serve(struct colaunch *colaunch)
 {
     reap_daemons(colaunch);
-    /* No byte asks for more than a look at the variables, and each call takes one. */
+    /* No byte asks for more than a look at the variables. */
     char bytes[64];
     while (read(colaunch->fifo, bytes, sizeof bytes) > 0)
         continue;

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, MPICH, MPICH5, MPIWHY, OPENMPI, OPENMPI5, PATIENCE_S, mpiwhy_json, wait_until
+from harness import BUILD, MPICH, MPICH5, MPIWHY, OPENMPI, OPENMPI5, PATIENCE_S, SOURCE, mpiwhy_json, wait_until
 from mpir_debugger import Debugger, assert_held, entries_for, wait_for_gate
 from roll_call import RECORDER, STARTER, WRAPPER, alive, script, true_pids
 
@@ -359,7 +359,10 @@ def release_build(tmp_path_factory):
     """As a distribution would build it, but without even -g."""
     tree = tmp_path_factory.mktemp("release") / "tree"
     subprocess.run(["make", "-s", "distdir", f"distdir={tree}"], cwd=BUILD, check=True)
-    make = ["make", "-s", f"-j{len(os.sched_getaffinity(0))}"]
+    # The rest of the archive is the command's, and would take most of the time.
+    objects = [f"{directory}/{source.stem}.o" for directory in ("common", "mpir/launchers")
+               for source in (tree / directory).glob("*.c")]
+    make = ["make", "-s", f"-j{len(os.sched_getaffinity(0))}", f"libmpiwhy_a_OBJECTS={' '.join(objects)}"]
     for command in (["./configure", "-q", "--disable-dependency-tracking", "CFLAGS=-O2 -flto"],
                     [*make, "mpir/recorder/fortran_names.inc"], [*make, "mpiwhy-run", "libmpiwhy-recorder.la"]):
         subprocess.run(command, cwd=tree, env={"PATH": os.environ["PATH"]}, check=True)
@@ -394,3 +397,11 @@ def test_mpiwhy_run_becomes_the_starter_with_no_script_between(start):
     job = start(["sh", "-c", "echo up; exec sleep 600"])
     job.wait_for_output("up")
     assert Path(f"/proc/{job.pid}/exe").resolve() == STARTER.resolve()
+
+
+def test_the_manual_names_every_export():
+    manual = (SOURCE / "man/mpiwhy-debuggers.7").read_text()
+    symbols = subprocess.check_output(["nm", "--dynamic", "--defined-only", STARTER, RECORDER,
+                                       Path(RECORDER).with_name("libmpiwhy-mqd.so")], text=True)
+    exported = set(re.findall(r" ((?:MPIR|MPIWHY|mpiwhy|mqsx)_\w+)$", symbols, re.M))
+    assert exported > EXPORTS and exported <= set(re.findall(r"\w+", manual))
