@@ -12,15 +12,20 @@ import pytest
 
 import scripts
 from debugging import EXTENSION, by_hand, debug, queue_rows, rank_rows, through_mpiwhy
-from harness import BUILD, MPICH, OPENMPI, OPENMPI5, SOURCE, mpiwhy, mpiwhy_json, wait_until
+from harness import BUILD, MPICH, MPIWHY, OPENMPI, OPENMPI5, SOURCE, mpiwhy, mpiwhy_json, wait_until
 from scripts import Entry
 
 MPIS = [MPICH, OPENMPI, OPENMPI5]  # the last has DWARF for some of its types, which the DLL prefers
+MANUAL = (SOURCE / "docs/gdb.md").read_text()
 WRONG_TAG = SOURCE / "examples/wrong_tag.c"
 
 
 def rank_pids(job):
     return [rank["pid"] for rank in mpiwhy_json("ranks", job.pid)["ranks"]]
+
+
+def wait_for_deadlock(job):
+    wait_until(lambda: mpiwhy(job.pid).stdout.startswith("deadlock"), "the deadlock")
 
 
 def is_free(pid):
@@ -37,7 +42,7 @@ def expected_rows(script, ranks=range(scripts.RANKS), queues=scripts.QUEUES):
 def hang(build, start):
     def hang(mpi, source, *flags):
         job = start([*mpi.launcher(2), build(mpi, source, *flags)])
-        wait_until(lambda: "but rank 0 sent tag 7" in mpiwhy(job.pid).stdout, "the hang")
+        wait_for_deadlock(job)
         return job
     return hang
 
@@ -71,7 +76,6 @@ def test_a_queue_that_cannot_be_read_is_unknown(prepared, play_script, tmp_path)
     assert collections.Counter(queue_rows(queues)) == expected_rows(script, [2], ["sends", "receives"] * prepared)
 
 
-@pytest.mark.parametrize("mpi", MPIS, ids=lambda mpi: mpi.name)
 def test_every_command_works_while_gdb_holds_the_ranks(mpi, hang):
     job = hang(mpi, WRONG_TAG)
     pids = rank_pids(job)
@@ -89,6 +93,41 @@ def test_every_command_works_while_gdb_holds_the_ranks(mpi, hang):
     assert all(map(is_free, [job.pid, *pids]))
 
 
+@pytest.mark.parametrize("mpi", MPIS, ids=lambda mpi: mpi.name)
+def test_the_manual_sets_a_breakpoint_in_every_rank(mpi, build):
+    sessions = re.findall(r"(?:^\(gdb\) .*\n)+", MANUAL, re.M)
+    beginning, ending = (re.findall(r"\(gdb\) (.*)", session) for session in sessions)
+    command, job = re.search(r"^\$ mpiwhy (.*) (--args .*)", MANUAL, re.M).groups()
+    real = {"mpiwhy-run": [BUILD / "mpiwhy-run"], "mpiexec": [mpi.tool("mpiexec"), *mpi.options],
+            "./app": [build(mpi, "exchange.c")]}
+    outputs = debug([MPIWHY, *command.split()], *beginning, "mpi ranks", "mpi why", "continue", "mpi ranks", *ending,
+                    last_arguments=[part for word in job.split() for part in real.get(word, [word])])
+    first_stop, first_ranks, why, second_stop, second_ranks = outputs[len(beginning) - 1:][:5]
+    stopped = [int(re.search(r"exchange \(rank=(\d)\)", stop)[1]) for stop in (first_stop, second_stop)]
+    assert sorted(stopped) == [0, 1]
+    assert [rank for starred, rank, *_ in rank_rows(first_ranks + second_ranks) if starred] == stopped
+    assert why.startswith(("stalled", "unknown"))
+    assert all(text in "".join(outputs) for text in ("rank 0 got 1", "rank 1 got 0", "exited normally"))
+
+
+def test_leaving_gdb_at_a_breakpoint_that_every_rank_hits_spares_the_job(mpi, hang):
+    job = hang(mpi, WRONG_TAG)
+    pids = rank_pids(job)
+    progress = "ucp_worker_progress" if mpi == MPICH else "opal_progress"
+    *_, stop, _ = debug(through_mpiwhy(job.pid), "mpi attach all", f"break {progress}", "continue", "continue")
+    assert "hit Breakpoint" in stop
+    assert all(map(is_free, [job.pid, *pids]))
+    assert mpiwhy_json(job.pid)["findings"][0]["cause"] == "tag-mismatch" and rank_pids(job) == pids
+
+
+def test_a_peer_in_another_world_is_no_wildcard(build, start):
+    job = start([*OPENMPI.launcher(1), build(OPENMPI, "worlds.c"), "grow"], env={"OMPI_MCA_btl_tcp_if_include": "lo"})
+    wait_for_deadlock(job)
+    ranks, queues, _ = debug(through_mpiwhy(job.pid), "mpi ranks", "mpi queues 2")
+    assert re.findall(r"^ +(\d) +(\d\.\d) ", ranks, re.M) == [("0", "0.0"), ("1", "1.0"), ("2", "2.0")]
+    assert re.findall(r"^2 +receive +from (\S+)", queues, re.M) == ["?"]
+
+
 def test_a_fortran_frame_does_not_change_the_lookups(hang):
     job = hang(OPENMPI, "recorder/wrong_tag.f90", "-cpp", "-DUSE_MPI")
     _, before, queues, after, _ = debug(by_hand("-p", rank_pids(job)[1]), "frame function wrong_tag", "show language",
@@ -100,7 +139,7 @@ def test_a_fortran_frame_does_not_change_the_lookups(hang):
 def test_names_from_the_job_stay_text(build, start, tmp_path):
     program = shutil.copy(build(MPICH, "odd_names.c"), tmp_path / "é\033[2J")
     job = start([*MPICH.launcher(2), program])
-    wait_until(lambda: "but rank 0 sent tag 7" in mpiwhy(job.pid).stdout, "the hang")
+    wait_for_deadlock(job)
     *outputs, _ = debug(through_mpiwhy(job.pid), "mpi attach 1", "mpi queues 1", "mpi stacks", "mpi why")
     assert "\033" not in "".join(outputs)
     assert r"/é\x1b[2J" in outputs[0]
