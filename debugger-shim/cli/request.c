@@ -149,6 +149,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
         break;
     case KEY(TAKES_DATA):
         request->reader.data_bytes = parse_data_bytes(argument);
+        request->report.data = true;
         break;
     case KEY(TAKES_DLL):
         request->reader.dll = parse_dll(argument);

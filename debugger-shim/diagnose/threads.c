@@ -17,11 +17,13 @@ static bool is_polling(const struct rank *rank, const struct record_thread *reco
 }
 
 /* A library that we do not know may be MPI's or the program's. Source lines tell. */
-static bool runs_users_code(const struct stack *stack)
+static bool runs_users_code(const struct stack *stack, const char *call)
 {
+    if (stack_is_in_mpi(stack))
+        return !stack_is_in_call(stack, call);
     /* An exception may have left the call behind the recorder's back. */
     if (!stack_has_callback(stack))
-        return stack->whole && !stack_is_in_mpi(stack);
+        return stack->whole;
     for (size_t i = 0; i < stack->depth; i++)
         if (stack->frames[i]->owner != OWNER_SYSTEM &&
             (stack->frames[i]->owner != OWNER_PROGRAM || place_is_users_line(stack->frames[i])))
@@ -54,7 +56,7 @@ static bool add_recorded_wait(struct scene *scene, int i, const struct thread *t
         return true;
     }
     if (!record || !record->call || record->wait == WAIT_POLL ||
-        (thread->stack && runs_users_code(thread->stack)))
+        (thread->stack && runs_users_code(thread->stack, record->call)))
         return false;
     /* With a session open, or another to come, the rank goes on after the call. */
     bool is_final =

@@ -134,7 +134,7 @@ const struct thread *busiest_thread(const struct rank *rank)
     int best_score = -1;
     FOR_EACH (const struct thread, thread, rank->threads) {
         int score = 2 * place_is_users_line(stack_users_place(thread->stack)) + (thread->state == 'R');
-        if (score > best_score && !stack_is_in_mpi(thread->stack)) {
+        if (score > best_score && (!stack_is_in_mpi(thread->stack) || stack_has_callback(thread->stack))) {
             best = thread;
             best_score = score;
         }

@@ -108,14 +108,15 @@ static void add_entry_row(struct table *table, const struct snapshot *snapshot, 
 
 static void note_gaps(struct notes *notes, int rank, const struct queue *queues, bool listed_some)
 {
-    bool all_alike = true, all_whole = true;
+    bool all_alike = true, all_whole = true, some_seen = false;
     for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++) {
         all_alike &= !queues[op_class].entries && queues[op_class].gap == queues[0].gap;
         all_whole &= !queues[op_class].gap;
+        some_seen |= queues[op_class].entries != NULL;
     }
     if (all_alike)
         notes_add(notes, rank, "all queues unknown: %s", queues[0].gap);
-    else if (!listed_some)
+    else if (!listed_some && some_seen)
         notes_add(notes, rank, all_whole ? "all queues empty" : "nothing in what could be read");
     for (int op_class = 0; !all_alike && op_class < QUEUE_CLASSES; op_class++)
         if (queues[op_class].gap)
@@ -127,7 +128,8 @@ static void print_text(const struct snapshot *snapshot, const struct report_opti
 {
     SCOPED(table) *table = table_new("");
     SCOPED(notes) *notes = notes_new();
-    table_head(table, "RANK", "QUEUE", "PEER", "TAG", "BYTES", "COMMUNICATOR", "SOURCE", "CALL", NULL);
+    table_head(table, "RANK", "QUEUE", "PEER", "TAG", "BYTES", "COMMUNICATOR", "SOURCE", "CALL",
+               options->data ? "DATA" : NULL, NULL);
     size_t rows = 0;
     for (int rank = 0; rank < snapshot_size(snapshot); rank++) {
         if (!report_covers(options, rank))

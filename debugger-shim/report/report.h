@@ -10,6 +10,7 @@
 struct report_options {
     FILE *out;
     bool json;
+    bool data;
     bool all; /* MPI's own traffic, frames and threads too */
     const rankset *ranks; /* NULL for all */
 };

@@ -10,10 +10,14 @@ static const struct thread *find_thread(const struct rank *rank, pid_t tid)
     return NULL;
 }
 
-static bool in_very_same_call(const struct rank *before, const struct rank *now, pid_t tid)
+static bool in_very_same_call(const struct rank *before, const struct rank *now,
+                              const struct thread *thread_before)
 {
-    const struct record_thread *was = rank_thread_record(before, tid), *is = rank_thread_record(now, tid);
-    return was && is && was->serial == is->serial && was->call == is->call;
+    const struct record_thread *was = rank_thread_record(before, thread_before->tid),
+                               *is = rank_thread_record(now, thread_before->tid);
+    /* A call that runs one callback after another is seldom caught between two, and never twice. */
+    return was && is && was->serial == is->serial && was->call == is->call &&
+           stack_is_in_call(thread_before->stack, was->call);
 }
 
 static uint64_t hash_callers(const struct stack *stack)
@@ -79,7 +83,7 @@ static void compare_rank(const struct rank *before, struct rank *now)
         now->progressed |= seems_to_progress(before, now);
     FOR_EACH (struct thread, thread, now->threads) {
         const struct thread *was = find_thread(before, thread->tid);
-        if (was && in_very_same_call(before, now, thread->tid)) {
+        if (was && in_very_same_call(before, now, was)) {
             thread->watched_ns = was->watched_ns + (now->time - before->time);
             thread->watched_cpu_ns =
                 was->watched_cpu_ns + (thread->cpu_ns > was->cpu_ns ? thread->cpu_ns - was->cpu_ns : 0);

@@ -92,8 +92,18 @@ const struct place *stack_users_place(const struct stack *stack)
 
 bool stack_has_callback(const struct stack *stack)
 {
-    for (size_t i = 0; stack && !stack_is_in_mpi(stack) && i < stack->depth; i++)
-        if (belongs_to_mpi(stack->frames[i]))
+    bool in_program = false;
+    for (size_t i = 0; stack && i < stack->depth; i++) {
+        if (in_program && belongs_to_mpi(stack->frames[i]))
             return true;
+        in_program |= stack->frames[i]->owner == OWNER_PROGRAM;
+    }
     return false;
+}
+
+bool stack_is_in_call(const struct stack *stack, const char *call)
+{
+    const char *innermost = stack_mpi_call(stack);
+    return stack_is_in_mpi(stack) &&
+           (!innermost || g_strcmp0(innermost, call) == 0 || !stack_has_callback(stack));
 }

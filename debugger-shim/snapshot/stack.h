@@ -21,8 +21,11 @@ struct stack {
 /* Judged by library, since a tail jump can leave no named frame. A callback of the program's is outside. */
 bool stack_is_in_mpi(const struct stack *stack);
 
-/* In the program's code, which MPI has called. */
+/* MPI has called the program's code, or a profiler's. */
 bool stack_has_callback(const struct stack *stack);
+
+/* In MPI, and not merely because a callback of that call has made another, such as MPI_Wtime. */
+bool stack_is_in_call(const struct stack *stack, const char *call);
 
 /* A thread that MPI started for itself. */
 bool stack_is_helper(const struct stack *stack);

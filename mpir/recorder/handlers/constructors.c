@@ -115,10 +115,14 @@ static struct operation *meet_other_leader(const struct call *call)
 }
 
 /* Each side enters a step of its own communicator, and the two leaders meet. The sides share no parent,
- * so they count the intercommunicators that were made between their two groups. */
+ * so they count the intercommunicators that were made between their two groups. Calls that overlap may end in
+ * another order on the other side, so theirs are foreign. */
 int on_intercomm_create(struct call *call)
 {
+    static uint64_t begun, ended;
     state_begin_update();
+    uint64_t ended_before = ended;
+    begun++;
     struct context *side = context_of_call(call);
     struct operation *step = collective_new(call, side, -1);
     if (step && side && side->row.size > 0 && side->row.local_rank == INT(call, root))
@@ -126,12 +130,15 @@ int on_intercomm_create(struct call *call)
     int result = perform(call, step);
     enum record_context_kind kind;
     word handle;
-    if (result != MPI_SUCCEEDED || !what_was_made(call, &kind, &handle))
-        return result;
-    struct members members = members_of_comm(handle);
+    bool made = result == MPI_SUCCEEDED && what_was_made(call, &kind, &handle);
+    struct members members = made ? members_of_comm(handle) : (struct members){ 0 };
     state_begin_update();
-    struct context *pair = context_of_meeting(members.hash, (struct members){ 0 }, call);
-    context_bind(context_new_child(pair, pair ? ++pair->children : 0, kind, members, call), handle);
+    members.unknown |= begun != ended_before + 1;
+    ended++;
+    if (made) {
+        struct context *pair = context_of_meeting(members.hash, (struct members){ 0 }, call);
+        context_bind(context_new_child(pair, pair ? ++pair->children : 0, kind, members, call), handle);
+    }
     state_end_update();
     return result;
 }
