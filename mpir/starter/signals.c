@@ -79,6 +79,12 @@ static void take_default_action(int number)
     sigaction(number, &ours, NULL);
 }
 
+bool signal_discard(int number)
+{
+    sigset_t set = set_of(number);
+    return sigtimedwait(&set, NULL, &(struct timespec){ 0 }) == number;
+}
+
 bool signal_is_overtaken(int number)
 {
     static const int job_control[] = { SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT };
@@ -103,11 +109,10 @@ void signals_stop_with(int number, pid_t stopped)
     raise(number);
     SCOPED(proc_table) *table = proc_table_new();
     struct proc *proc = proc_get(table, stopped);
-    sigset_t set = set_of(number);
     if (proc && proc->is_stopped)
         take_default_action(number);
     else
-        sigtimedwait(&set, NULL, &(struct timespec){ 0 });
+        signal_discard(number);
 }
 
 void exit_like(int status)

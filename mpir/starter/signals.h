@@ -18,6 +18,9 @@ void signals_restore(void);
 /* poll for input, which also ends when a signal is caught, or a debugger has stopped and resumed us. */
 struct caught_signal signals_poll(struct pollfd *descriptors, nfds_t count, int timeout_ms);
 
+/* Takes a pending signal away. False if there was none. */
+bool signal_discard(int number);
+
 /* Of stops and SIGCONT, only the latest counts. Whether this is one, and another has arrived since. */
 bool signal_is_overtaken(int number);
 

@@ -33,7 +33,7 @@ bool witness_start(struct witness *ret, GError **error)
     return ret->pid > 0;
 }
 
-bool witness_saw(const struct witness *witness, struct caught_signal signal)
+static bool ask(const struct witness *witness, struct caught_signal signal)
 {
     if (!channel_send(witness->channel, signal.number))
         return false;
@@ -42,6 +42,16 @@ bool witness_saw(const struct witness *witness, struct caught_signal signal)
         kill(witness->pid, SIGCONT);
     int sender;
     return channel_receive(witness->channel, &sender) && sender == signal.sender;
+}
+
+bool witness_saw(const struct witness *witness, struct caught_signal signal)
+{
+    if (!ask(witness, signal))
+        return false;
+    /* A repeat that came before the answer has merged with the first in the witness, so it must here too. */
+    while (signal.number < SIGRTMIN && !signal_is_overtaken(signal.number) && signal_discard(signal.number))
+        ask(witness, signal);
+    return true;
 }
 
 void witness_end(const struct witness *witness)

@@ -103,6 +103,18 @@ def test_each_signal_arrives_once(in_own_group, send, between):
     assert list(map(int, re.findall(r"got (\d+)", job.output()))) == numbers
 
 
+def test_a_signal_that_the_group_gets_twice_in_a_row_is_not_passed_on_as_a_third(in_own_group):
+    job = in_own_group(sys.executable, "-c", LISTENER)
+    job.wait_for_output("listening")
+    # The starter takes the first, and the second comes while it waits for the witness.
+    os.kill(child_named(job.pid, "mpiwhy-witness"), signal.SIGSTOP)
+    for count in 1, 2:
+        os.killpg(job.pid, signal.SIGINT)
+        job.wait_for_output("got", count)
+    os.kill(job.pid, signal.SIGRTMAX)
+    assert job.wait() == 0 and job.output().count("got") == 2
+
+
 @pytest.mark.parametrize("resume", [os.kill, os.killpg])
 def test_a_stopped_group_can_be_continued(in_own_group, resume):
     job = in_own_group("sh", "-c", "echo $$ runs; exec sleep 600")
