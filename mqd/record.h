@@ -41,6 +41,8 @@ enum record_process_flag {
     PROCESS_LOST_TRACK = 1 << 1, /* some call went unrecorded, so the record proves nothing */
     PROCESS_FORGOT_CONTEXTS = 1 << 2, /* a context that is not listed may have existed */
     PROCESS_UNKNOWN_ABI = 1 << 3,
+    PROCESS_UNLISTED_SENDS = 1 << 4, /* a buffered or freed one may still be pending in the library */
+    PROCESS_UNLISTED_RECEIVES = 1 << 5,
 };
 
 struct record_process {
@@ -125,7 +127,8 @@ struct record_run {
 /* One of a context's latest collective steps. */
 struct record_step {
     int32_t context;
-    int32_t root; /* local, or RECORD_NONE */
+    int32_t
+        root; /* a position in the runs, RECORD_NONE for none, or RECORD_ANY if this rank need not name it */
     int32_t reduction; /* 0 for none; equal for equal predefined operations; one value for all others */
     uint64_t number; /* from 1 */
     int64_t bytes; /* -1 when members need not agree */

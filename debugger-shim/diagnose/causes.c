@@ -83,7 +83,12 @@ static bool blame_partner(const struct scene *scene, const rankset *origin, enum
     if (!need || !rankset_overlaps(need->awaited, origin))
         return false;
     struct finding *finding = findings_add(findings, cause, need);
-    rankset_add_common(finding->culprits, need->awaited, origin);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    FOR_EACH_RANK (rank, origin)
+        FOR_EACH_NEED (alike, &scene->actors[rank])
+            if (alike->kind == kind && need_is_blocked(alike) &&
+                g_hash_table_add(seen, (void *)alike->awaited))
+                rankset_add_common(finding->culprits, alike->awaited, origin);
     rankset_add_all(finding->held, origin);
     return true;
 }
@@ -107,11 +112,14 @@ static void explain_waiting(struct scene *scene, const rankset *origin, GArray *
         return;
     const struct need *unseen = first_lacking(scene, origin, NEED_UNSEEN),
                       *blocked = first_blocked(scene, origin);
-    blame_all(findings,
-              unseen    ? CAUSE_UNREADABLE
-              : blocked ? CAUSE_WAIT_CYCLE
-                        : CAUSE_INSIDE_MPI,
-              unseen ?: blocked, origin);
+    struct finding *finding = blame_all(findings,
+                                        unseen    ? CAUSE_UNREADABLE
+                                        : blocked ? CAUSE_WAIT_CYCLE
+                                                  : CAUSE_INSIDE_MPI,
+                                        unseen ?: blocked, origin);
+    FOR_EACH (const struct envelope, message, unseen ? mail_inbox(scene->mail, unseen->rank) : NULL)
+        if (envelope_unmatched(message) > 0)
+            finding->message = message;
 }
 
 void causes_of_origin(struct scene *scene, const rankset *origin, const rankset *among, GArray *findings)

@@ -37,8 +37,9 @@ void gathering_free(struct gathering *gathering)
 
 static bool steps_agree(const struct record_step *a, const struct record_step *b)
 {
-    return g_strcmp0(a->call, b->call) == 0 && a->root == b->root && a->reduction == b->reduction &&
-           (a->bytes == b->bytes || a->bytes < 0 || b->bytes < 0);
+    return g_strcmp0(a->call, b->call) == 0 &&
+           (a->root == b->root || a->root == RECORD_ANY || b->root == RECORD_ANY) &&
+           a->reduction == b->reduction && (a->bytes == b->bytes || a->bytes < 0 || b->bytes < 0);
 }
 
 void gathering_join(struct gathering *gathering, int rank, const struct record_step *step)
@@ -46,6 +47,7 @@ void gathering_join(struct gathering *gathering, int rank, const struct record_s
     FOR_EACH (struct party, party, gathering->parties) {
         if (party->is_rest || steps_agree(&party->step, step)) {
             rankset_add(party->ranks, rank);
+            party->step.root = party->step.root == RECORD_ANY ? step->root : party->step.root;
             return;
         }
     }

@@ -138,9 +138,12 @@ static void infer_wait(struct scene *scene, int rank, const struct wait *wait)
         add_collective(scene, rank, wait, kind == CALL_COLLECTIVE);
     if (wait->needs->len > 0 || wait->mode == ENDS_MPI || kind == CALL_END_SESSION)
         return;
-    struct need need =
-        kind == CALL_INIT ? scene_start_need(scene, rank)
-                          : (struct need){ NEED_UNSEEN, DOUBTFUL, rank, .awaited = scene_world(scene, rank) };
+    /* A probe that passes over a message is likelier to be mistaken itself than to wait for a late rank. */
+    bool passes_over = kind == CALL_PROBE && mail_inbox(scene->mail, rank);
+    struct need need = kind == CALL_INIT
+                           ? scene_start_need(scene, rank)
+                           : (struct need){ NEED_UNSEEN, DOUBTFUL, rank,
+                                            .awaited = passes_over ? NULL : scene_world(scene, rank) };
     g_array_append_val(wait->needs, need);
 }
 

@@ -56,16 +56,21 @@ static void look_for_message(const struct scene *scene, const struct need *recei
         consider(scene, (struct miss){ receive, outbox->pdata[i] }, wanted, best);
 }
 
-/* A receive that nobody waits for may be meant for later, so it must name the sender and have room. */
+/* A receive that nobody waits for may be meant for later, so it must name the sender and have room. If
+ * its rank is stuck sending to that sender, the two sends are the likelier fault. */
 static void look_for_receive(const struct scene *scene, const struct need *send, enum difference wanted,
                              struct miss *best)
 {
     const struct envelope *message =
         send->peer >= 0 ? mail_find(scene->mail, send->peer, send->comm_id, send->rank, send->tag) : NULL;
-    if (message)
-        FOR_EACH (const struct need, receive, scene->actors[send->peer].posted)
-            if (receive->peer == send->rank && receive->bytes >= send->bytes)
-                consider(scene, (struct miss){ receive, message }, wanted, best);
+    if (!message)
+        return;
+    FOR_EACH_NEED (theirs, &scene->actors[send->peer])
+        if (theirs->kind == NEED_RECEIVE && theirs->peer == send->rank && need_is_blocked(theirs))
+            return;
+    FOR_EACH (const struct need, receive, scene->actors[send->peer].posted)
+        if (receive->peer == send->rank && receive->bytes >= send->bytes)
+            consider(scene, (struct miss){ receive, message }, wanted, best);
 }
 
 static struct miss miss_of_rank(const struct scene *scene, int rank, enum difference wanted)

@@ -57,6 +57,12 @@ struct need scene_start_need(struct scene *scene, int rank)
     return (struct need){ NEED_START, BLOCKED_SOFT, rank, .awaited = late, .releasers = world };
 }
 
+bool scene_is_only_posted(const struct scene *scene, const struct need *need)
+{
+    const GArray *posted = scene->actors[need->rank].posted;
+    return ((uintptr_t)need - (uintptr_t)posted->data) / sizeof *need < posted->len;
+}
+
 static void clear_wait(void *wait)
 {
     g_array_unref(((struct wait *)wait)->needs);

@@ -87,6 +87,9 @@ struct wait *scene_add_wait(struct scene *scene, int rank, struct wait wait);
 /* The need of a rank in MPI_Init. */
 struct need scene_start_need(struct scene *scene, int rank);
 
+/* Whether it is a receive that no call waits for. */
+bool scene_is_only_posted(const struct scene *scene, const struct need *need);
+
 enum set_purpose {
     SET_ONE,
     SET_WORLD,

@@ -31,7 +31,7 @@ static const char *why_unproven(const struct rank *rank, const struct actor *act
     if (actor->freedom == FREE_TO_POLL)
         return "a rank that polls may give up, so a deadlock cannot be proven";
     if (actor->freedom == FREE_UNRECORDED)
-        return rank->queues.record_gap
+        return rank->queues.record_gap || rank_process(rank)
                    ? NULL
                    : "nothing is proven without the recorder; `mpiwhy run -- ...` starts a job with it";
     if (actor->freedom == FREE_UNREAD && !rank->gap)
@@ -57,6 +57,9 @@ static struct notes *gather_notes(const struct diagnosis *diagnosis)
         const struct queue *receives = &rank->queues.of[mqs_pending_receives];
         if (actor->activity == WAITING && !receives->entries && receives->gap && receives->gap != rank->gap)
             notes_add(notes, i, "queues unknown: %s", receives->gap);
+        FOR_EACH_NEED (need, actor)
+            if (need->kind == NEED_UNSEEN && need->awaited)
+                notes_add(notes, i, "whom it waits for could not be read, so any rank is assumed");
         if (diagnosis->verdict != VERDICT_DEADLOCK && why_unproven(rank, actor))
             notes_add(notes, i, "%s", why_unproven(rank, actor));
     }

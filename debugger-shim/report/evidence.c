@@ -181,7 +181,7 @@ static bool is_at_the_fault(const struct finding *finding, int rank, const struc
             return true;
         has_transfer |= is_transfer && need_is_blocked(need);
     }
-    return is_culprit && (!finding->message || has_transfer);
+    return is_culprit && (!finding->message || has_transfer || finding->cause == CAUSE_UNREADABLE);
 }
 
 static void add_state(struct gatherer *gatherer, int rank)
@@ -226,12 +226,18 @@ static void add_message(struct gatherer *gatherer, const struct envelope *messag
     rankset_add(line->ranks, message->from);
 }
 
-static bool is_posted(const struct scene *scene, const struct need *wanted)
+static void add_held_locks(struct gatherer *gatherer, int rank)
 {
-    FOR_EACH (const struct need, need, scene->actors[wanted->rank].posted)
-        if (need == wanted)
-            return true;
-    return false;
+    const struct scene *scene = gatherer->teller->scene;
+    FOR_EACH_NEED (need, &scene->actors[rank]) {
+        if (need->kind != NEED_LOCK || !need_is_blocked(need))
+            continue;
+        int holder = rankset_first(need->awaited);
+        const struct record_operation *lock = locks_held_against(scene, need, holder);
+        if (lock)
+            add_rank(gatherer, holder, HOLDS, say(gatherer->teller, "%s, never unlocked", lock->call),
+                     snapshot_place(scene->snapshot, lock->site));
+    }
 }
 
 /* What the fault consists of, where that is not the call that a rank is in now. */
@@ -247,15 +253,12 @@ static void add_fault(struct gatherer *gatherer)
             gatherer, finding->message->from,
             index_context(teller->scene->index, finding->message->from, finding->message->comm_id));
     }
-    if (need && is_posted(teller->scene, need))
+    if (need && scene_is_only_posted(teller->scene, need))
         add_rank(gatherer, need->rank, CALLED, say_transfer(gatherer, need, need->call ?: "MPI_Irecv"),
                  snapshot_place(snapshot, need->site));
-    if (need && need->kind == NEED_LOCK && finding->cause == CAUSE_RMA_SYNC) {
-        int holder = rankset_first(finding->culprits);
-        const struct record_operation *lock = locks_held_against(teller->scene, need, holder);
-        add_rank(gatherer, holder, HOLDS, say(teller, "%s, never unlocked", lock->call),
-                 snapshot_place(snapshot, lock->site));
-    }
+    if (finding->cause == CAUSE_RMA_SYNC)
+        FOR_EACH_RANK (rank, finding->held)
+            add_held_locks(gatherer, rank);
     bool some_went_on = finding->gathering &&
                         rankset_size(finding->gathering->inside) + rankset_size(finding->gathering->missing) <
                             rankset_size(finding->gathering->members);

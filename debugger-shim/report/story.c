@@ -6,7 +6,9 @@
 
 static const char *say_awaited(struct teller *teller, const struct need *receive)
 {
-    return say(teller, "rank %d waits for %s from %s", receive->rank, say_tag(teller, receive->tag),
+    const char *verb =
+        scene_is_only_posted(teller->scene, receive) ? "has posted a receive for" : "waits for";
+    return say(teller, "rank %d %s %s from %s", receive->rank, verb, say_tag(teller, receive->tag),
                say_peer(teller, receive->peer));
 }
 
@@ -69,14 +71,19 @@ static struct story collective_mismatch(struct teller *teller, const struct find
     const char *step = gathering->number ? say(teller, ", as collective #%" PRIu64 " on %s",
                                                gathering->number, say_comm_of_need(teller, finding->need))
                                          : "";
+    const char *help =
+        "all ranks must give a collective the same root, the same operation and the same amount of data";
+    if (g_strcmp0(odd->step.call, usual->step.call) != 0)
+        help = "all ranks must call the same collectives in the same order; look for a branch that only some "
+               "take";
+    else if (finding->need->context && finding->need->context->remote_size > 0)
+        help = "on an intercommunicator the root passes MPI_ROOT, the rest of its side MPI_PROC_NULL, and "
+               "the other side the root's rank";
     return (struct story){
         say(teller, "%s called %s, but %s called %s%s", say_ranks(teller, odd->ranks),
             say_party(teller, gathering, odd), say_ranks(teller, usual->ranks),
             say_party(teller, gathering, usual), step),
-        g_strcmp0(odd->step.call, usual->step.call) == 0
-            ? "all ranks must give a collective the same root, the same operation and the same amount of data"
-            : "all ranks must call the same collectives in the same order; look for a branch that only some "
-              "take",
+        help,
     };
 }
 
@@ -160,19 +167,21 @@ static struct story outside_mpi(struct teller *teller, const struct finding *fin
 static struct story rma_sync(struct teller *teller, const struct finding *finding)
 {
     const struct need *need = finding->need;
-    const char *culprits = say_ranks(teller, finding->culprits),
-               *calls = say_calls(teller, finding->culprits);
+
     if (need->kind == NEED_LOCK)
         return (struct story){
             say(teller, "rank %d waits to lock the window of %s, but %s %s that lock while in %s", need->rank,
-                need->peer == RECORD_ANY ? "every rank" : say_peer(teller, need->peer), culprits,
-                agree(finding->culprits, "holds", "hold"), calls),
+                need->peer == RECORD_ANY ? "every rank" : say_peer(teller, need->peer),
+                say_ranks(teller, need->awaited), agree(need->awaited, "holds", "hold"),
+                say_calls(teller, need->awaited)),
             "call MPI_Win_unlock before any call that waits for another rank",
         };
     if (need->kind == NEED_EPOCH)
         return (struct story){
-            say(teller, "rank %d waits for %s to call %s, but it is in %s", need->rank, culprits,
-                g_strcmp0(need->call, "MPI_Win_post") == 0 ? "MPI_Win_complete" : "MPI_Win_post", calls),
+            say(teller, "rank %d waits for %s to call %s, but it is in %s", need->rank,
+                say_ranks(teller, need->awaited),
+                g_strcmp0(need->call, "MPI_Win_post") == 0 ? "MPI_Win_complete" : "MPI_Win_post",
+                say_calls(teller, need->awaited)),
             "each rank in the group of an MPI_Win_start must call MPI_Win_post, and each in the group of a "
             "post must start and complete",
         };

@@ -119,6 +119,8 @@ static const struct value_name process_flags[] = {
     { "lost_track", PROCESS_LOST_TRACK },
     { "forgot_contexts", PROCESS_FORGOT_CONTEXTS },
     { "unknown_abi", PROCESS_UNKNOWN_ABI },
+    { "unlisted_sends", PROCESS_UNLISTED_SENDS },
+    { "unlisted_receives", PROCESS_UNLISTED_RECEIVES },
     { 0 },
 };
 

@@ -148,6 +148,8 @@ void operation_complete(struct operation *operation, struct outcome outcome)
         ledger_mark_inexact(operation->context, row->peer);
     else if (row->kind == OPERATION_COLLECTIVE && outcome.failed && !operation->may_fail)
         context_set_flag(operation->context, CONTEXT_FOREIGN); /* its steps may no longer line up */
+    if (row->flags & OPERATION_BUFFERED)
+        state_set_flag(PROCESS_UNLISTED_SENDS);
     unlist(operation);
     row->flags &= ~(OPERATION_CANCELLED | OPERATION_UNREADY | OPERATION_DONE);
     row->waiter = 0;

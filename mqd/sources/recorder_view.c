@@ -102,13 +102,17 @@ static const char *why_unreadable(const struct recorder *recorder)
     return NULL;
 }
 
-static const char *why_partial(const struct recorder *recorder)
+static const char *why_partial(const struct recorder *recorder, mqs_op_class op_class)
 {
     const struct record_process *process = recorder->tables[RECORD_PROCESS].items;
     if (process->flags & PROCESS_LOST_TRACK)
         return "the recorder lost track of some calls";
     if (process->phase == PHASE_BEFORE_INIT)
         return "the recorder has not seen MPI_Init in this rank";
+    if (op_class == mqs_pending_sends && (process->flags & PROCESS_UNLISTED_SENDS))
+        return "the recorder cannot see whether buffered sends and freed requests are still pending";
+    if (op_class == mqs_pending_receives && (process->flags & PROCESS_UNLISTED_RECEIVES))
+        return "the recorder cannot see whether freed requests are still pending";
     return NULL;
 }
 
@@ -124,6 +128,7 @@ void recorder_fill_view(const struct recorder *recorder, struct view *view)
         debugger_free(slots);
     }
     view->seen[mqs_pending_sends] = view->seen[mqs_pending_receives] = !gap;
-    view->gap[mqs_pending_sends] = view->gap[mqs_pending_receives] = gap ? gap : why_partial(recorder);
+    view->gap[mqs_pending_sends] = gap ? gap : why_partial(recorder, mqs_pending_sends);
+    view->gap[mqs_pending_receives] = gap ? gap : why_partial(recorder, mqs_pending_receives);
     view->gap[mqs_unexpected_messages] = gap ? gap : "the recorder cannot see messages arrive";
 }

@@ -88,6 +88,21 @@ def test_queues_that_cannot_be_read_are_not_shown_as_empty(hang):
     assert "queues unknown" in mpiwhy(job.pid, env=blind).stdout
 
 
+def test_requests_that_the_recorder_let_go_of_are_not_passed_over(build, start):
+    job = start([*MPICH.launcher(1), build(MPICH, "let_go.c")])
+    job.wait_for_output("ready")
+    (rank,) = mpiwhy_json("queues", job.pid, env=os.environ | {"MPIWHY_LEARN": "0"})["ranks"]
+    assert "buffered" in rank["unknown"]["sends"] and "freed" in rank["unknown"]["receives"]
+
+
+def test_a_probe_that_cannot_be_read_shows_what_it_passes_over(build, start):
+    job = start([*MPICH.launcher(2), build(MPICH, harness.SOURCE / "tests/hangs/mprobe_wrong_tag.c")], prepared=False)
+    wait_for_report(job, "MPI_Mprobe")
+    harness.learn(job)
+    report = mpiwhy(job.pid).stdout
+    assert report.startswith("unknown: ") and re.search(r"stuck +0 -> 1 +tag 1,", report)
+
+
 def test_an_unknown_verdict_says_how_to_get_more(build, start):
     job = start([*MPICH.launcher(2), build(MPICH, "odd_names.c")], prepared=False)
     blind = os.environ | {"MPIWHY_LEARN": "0"}

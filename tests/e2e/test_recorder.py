@@ -29,7 +29,9 @@ def test_every_family_of_calls(mpi, flags, io, build, start, tmp_path):
     job = start([*command, "looked"], env=env | dumping_records(tmp_path))
     job.wait_for_output("all done", RANKS)
     for rank in mpiwhy_json("queues", job.pid)["ranks"]:
-        assert (rank["sends"], rank["receives"], rank["unexpected"], rank["unknown"]) == ([], [], [], {})
+        assert (rank["sends"], rank["receives"], rank["unexpected"]) == ([], [], [])
+        # Only a library that lists its sends can say that the buffered ones have left.
+        assert all(queue == "sends" and "buffered" in why for queue, why in rank["unknown"].items())
     (tmp_path / "looked").touch()
     assert job.wait() == 0, job.output()
     assert lines_of(job) == lines_of(bare)

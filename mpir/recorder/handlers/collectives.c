@@ -22,6 +22,15 @@ static uint32_t needs_of(const struct call *call, bool is_root, bool has_root, i
     return bytes > 0 && has_root && !is_root && call_is(call, FROM_ROOT) ? OPERATION_NEEDS_PEER : 0;
 }
 
+/* On an intercommunicator the root says MPI_ROOT, and the rest of its side MPI_PROC_NULL. */
+static int32_t root_across(const struct call *call, const struct context *context)
+{
+    int root = INT(call, root);
+    if (root >= 0)
+        return context->row.size + (root < context->row.remote_size ? root : 0);
+    return root == abi.proc_null ? RECORD_ANY : context->row.local_rank;
+}
+
 struct operation *collective_new(const struct call *call, struct context *context, int64_t bytes)
 {
     struct operation *step = operation_new(call, OPERATION_COLLECTIVE, context);
@@ -36,7 +45,7 @@ struct operation *collective_new(const struct call *call, struct context *contex
     step->row.flags = inter ? 0 : needs_of(call, root == context->row.local_rank, root != RECORD_NONE, bytes);
     step->may_fail = call_is(call, FILE_IO);
     step->step = (struct record_step){
-        .root = root,
+        .root = inter && HAS(call, root) ? root_across(call, context) : root,
         .reduction = reduction_of(call),
         .bytes = inter ? -1 : bytes,
         .history = record_hash(hash_text(call->spec->family)) + (uint32_t)root,

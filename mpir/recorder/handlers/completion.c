@@ -262,8 +262,12 @@ int on_request_free(struct call *call)
     if (result == MPI_SUCCEEDED) {
         call_remember(call, request);
         /* A freed send is in the ledger already, but nobody will see a freed receive end. */
-        for (struct operation *part = request; part; part = part->sibling)
-            operation_complete(part, (struct outcome){ .failed = part->row.kind == OPERATION_RECEIVE });
+        for (struct operation *part = request; part; part = part->sibling) {
+            bool receives = part->row.kind == OPERATION_RECEIVE;
+            if (part->active && !(part->row.flags & OPERATION_DONE))
+                state_set_flag(receives ? PROCESS_UNLISTED_RECEIVES : PROCESS_UNLISTED_SENDS);
+            operation_complete(part, (struct outcome){ .failed = receives });
+        }
         requests_remove(request);
         operations_discard(request);
     }
