@@ -14,6 +14,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/snapshot/placer.c debugger-shim/snapshot/placer.h \
 	debugger-shim/snapshot/queues.c debugger-shim/snapshot/queues.h \
 	debugger-shim/snapshot/schema.c debugger-shim/snapshot/schema.h \
+	debugger-shim/snapshot/seating.c debugger-shim/snapshot/seating.h \
 	debugger-shim/snapshot/snapshot.c debugger-shim/snapshot/snapshot.h \
 	debugger-shim/snapshot/stack.c debugger-shim/snapshot/stack.h \
 	debugger-shim/snapshot/validate.c debugger-shim/snapshot/validate.h \

@@ -6,6 +6,7 @@
 #include "report/diagnosis.h"
 #include "report/table.h"
 #include "snapshot/file.h"
+#include "target/core.h"
 #include "watch/observe.h"
 
 enum { SHOWN_DATA_BYTES = 16 };
@@ -37,6 +38,12 @@ static enum exit_status explain(const struct request *request, GError **error)
 /* The file gets the last of the looks that a diagnosis takes, and so the same verdict. */
 static enum exit_status save(const struct request *request, GError **error)
 {
+    /* As `-o core.*` would have it. */
+    if (core_is_at(request->output)) {
+        g_set_error(error, MPIWHY_ERROR, ERROR_USAGE,
+                    "%s is a core, so it was left alone; give -o a new file", request->output);
+        return EXIT_TROUBLE;
+    }
     const struct collect_options options = { .depth = COLLECT_ALL, .reader = request->reader };
     SCOPED(observation) *seen = observe_target(request, options, error);
     return seen && snapshot_save(seen->snapshot, request->output, error) ? EXIT_FINE : EXIT_TROUBLE;
@@ -125,11 +132,19 @@ static char *learn_job(const struct request *request, GError **error)
     return NULL;
 }
 
+static char *learn_file(const struct request *request, GError **error)
+{
+    if (!core_is_at(request->target))
+        return learn_ahead_for_file(request->target, error);
+    SCOPED(binary_cache) *cache = binary_cache_new();
+    SCOPED(process) *process = process_open_core(cache, request->target, error);
+    return process ? learn_ahead_for_process(process, request->reader.trust, error) : NULL;
+}
+
 static enum exit_status learn(const struct request *request, GError **error)
 {
     bool is_file = request->target && !target_is_pid(request->target);
-    g_autofree char *path =
-        is_file ? learn_ahead_for_file(request->target, error) : learn_job(request, error);
+    g_autofree char *path = is_file ? learn_file(request, error) : learn_job(request, error);
     if (!path)
         return EXIT_TROUBLE;
     print_line(request->report.out, "The layout is in %s", path);

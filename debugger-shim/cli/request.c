@@ -44,7 +44,8 @@ static const char help[] =
     "  gdb        Start gdb on a job, with the mpi commands loaded\n"
     "  learn      Learn a job's, a program's or a library's queues in advance\n\n"
     "Options:\v"
-    "TARGET is the pid of a job's starter, its launcher or any rank; or a snapshot file. "
+    "TARGET is the pid of a job's starter, its launcher or any rank; a snapshot file; or the ranks' core "
+    "files. "
     "Left out, it is your only job.\n\n"
     "diagnose exits with 0 for a job that runs, and 1 for one that is deadlocked or stalled. "
     "A command that cannot do its job exits with 2. run exits as the launcher does.";

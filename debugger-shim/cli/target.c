@@ -3,6 +3,7 @@
 #include "common/error.h"
 #include "snapshot/bridges_jobs.h"
 #include "snapshot/file.h"
+#include "target/core.h"
 
 #include <string.h>
 
@@ -72,9 +73,8 @@ struct snapshot *target_load(const struct request *request, const struct collect
                     "'%s' is neither a command, a pid nor a file; `mpiwhy --help` lists the commands, and "
                     "`mpiwhy jobs` the pids",
                     paths[0]);
-    else if (paths[1])
-        g_set_error(error, MPIWHY_ERROR, ERROR_USAGE, "'%s' is one argument too many; give one snapshot",
-                    paths[1]);
+    else if (paths[1] || core_is_at(paths[0]))
+        snapshot = collect_cores(paths, options, error);
     else if (options->reader.dll)
         g_set_error(error, MPIWHY_ERROR, ERROR_USAGE,
                     "a snapshot's queues were read when it was saved; give --dll to `mpiwhy snapshot`");

@@ -4,6 +4,7 @@
 #include "learn/learn.h"
 #include "snapshot/adopt.h"
 #include "snapshot/bridges.h"
+#include "snapshot/seating.h"
 
 #include <time.h>
 
@@ -58,23 +59,37 @@ static void prepare_reader(struct visit *visit, const struct collect_options *op
     visit->reader = queue_reader_new(visit->process, visit->rank->world_rank, &options->reader);
 }
 
-/* Everything slow comes here, before any rank is held. */
+static GArray *visits_new(void)
+{
+    GArray *visits = g_array_new(FALSE, TRUE, sizeof(struct visit));
+    g_array_set_clear_func(visits, clear_visit);
+    return visits;
+}
+
+/* Everything slow comes here, before any rank is held. Takes over the process. */
+static struct visit *add_visit(GArray *visits, struct rank *rank, struct process *process,
+                               const struct collect_options *options)
+{
+    rank->presence = PRESENT;
+    rank->gap = NULL;
+    rank_queues_clear(&rank->queues);
+    struct visit visit = { .rank = rank, .process = process };
+    prepare_reader(&visit, options);
+    g_array_append_val(visits, visit);
+    return &g_array_index(visits, struct visit, visits->len - 1);
+}
+
 static void open_rank(struct rank *rank, struct binary_cache *cache, const struct collect_options *options,
                       GArray *visits)
 {
     g_autoptr(GError) error = NULL;
-    struct visit visit = { .rank = rank, .process = process_open(cache, rank->pid, &error) };
-    if (visit.process) {
-        rank->presence = PRESENT;
-        rank->gap = NULL;
-        rank_queues_clear(&rank->queues);
-        prepare_reader(&visit, options);
-        g_array_append_val(visits, visit);
-    } else if (error->code == ERROR_GONE) {
+    struct process *process = process_open(cache, rank->pid, &error);
+    if (process)
+        add_visit(visits, rank, process, options);
+    else if (error->code == ERROR_GONE)
         mark_gone(rank);
-    } else {
+    else
         mark_unread(rank, UNREAD, error->message);
-    }
 }
 
 static void read_queues(struct visit *visit)
@@ -188,6 +203,17 @@ static void decide_who_exited(struct snapshot *snapshot, struct world_span world
     }
 }
 
+static void finish_look(struct snapshot *snapshot, const GArray *visits)
+{
+    g_autoptr(GArray) worlds = find_worlds(snapshot);
+    SCOPED(placer) *placer = placer_new(snapshot);
+    FOR_EACH (const struct visit, visit, visits)
+        finish_rank(visit, g_array_index(worlds, struct world_span, visit->rank->world), placer);
+    bridges_join(snapshot);
+    FOR_EACH (const struct world_span, world, worlds)
+        decide_who_exited(snapshot, *world);
+}
+
 static bool check_some_rank_read(const struct job *job, const struct snapshot *snapshot, GError **error)
 {
     const char *why = NULL;
@@ -234,22 +260,57 @@ struct snapshot *collect(const struct job *job, struct binary_cache *cache,
                          const struct collect_options *options, GError **error)
 {
     SCOPED(snapshot) *snapshot = collect_table(job);
-    g_autoptr(GArray) visits = g_array_new(FALSE, TRUE, sizeof(struct visit));
-    g_array_set_clear_func(visits, clear_visit);
+    g_autoptr(GArray) visits = visits_new();
     for (int i = 0; i < snapshot_size(snapshot); i++)
         if (snapshot_rank(snapshot, i)->pid && (!options->only || rankset_has(options->only, i)))
             open_rank(snapshot_rank(snapshot, i), cache, options, visits);
     read_until_whole(visits);
     snapshot->time = monotonic_now();
-
-    g_autoptr(GArray) worlds = find_worlds(snapshot);
-    SCOPED(placer) *placer = placer_new(snapshot);
-    FOR_EACH (const struct visit, visit, visits)
-        finish_rank(visit, g_array_index(worlds, struct world_span, visit->rank->world), placer);
-    bridges_join(snapshot);
-    FOR_EACH (const struct world_span, world, worlds)
-        decide_who_exited(snapshot, *world);
+    finish_look(snapshot, visits);
     return (options->only && visits->len == 0) || check_some_rank_read(job, snapshot, error)
                ? g_steal_pointer(&snapshot)
                : NULL;
+}
+
+/* The environment, by which a core was seated, may have been left over from another job. */
+static bool is_misseated(const struct rank *rank)
+{
+    FOR_EACH (const struct queue_comm, comm, rank->queues.comms)
+        if (g_str_equal(comm->name, "MPI_COMM_WORLD") && comm->local_rank >= 0)
+            return comm->local_rank != rank->world_rank;
+    return false;
+}
+
+static void read_core(struct visit *visit, const char *doubt)
+{
+    visit->sample = process_sample_of_core(visit->process);
+    if (visit->reader)
+        read_queues(visit);
+    visit->sample.gap = visit->sample.gap ?: doubt;
+}
+
+struct snapshot *collect_cores(char *const *paths, const struct collect_options *options, GError **error)
+{
+    SCOPED(binary_cache) *cache = binary_cache_new();
+    SCOPED(seating) *seating = seating_new(paths, cache, error);
+    if (!seating)
+        return NULL;
+    SCOPED(snapshot) *snapshot = collect_table(seating->job);
+    g_autoptr(GArray) visits = visits_new();
+    for (int i = 0; i < snapshot_size(snapshot); i++) {
+        struct rank *rank = snapshot_rank(snapshot, i);
+        struct process *process = g_steal_pointer(&seating->processes->pdata[i]);
+        if (process)
+            read_core(add_visit(visits, rank, process, options), seating->doubt);
+        else
+            mark_unread(rank, UNREAD, seating->vacancy);
+        if (is_misseated(rank)) {
+            g_set_error(error, MPIWHY_ERROR, ERROR_FAILED,
+                        "process %d was started as rank %d, but its MPI gives it another; leave its core out",
+                        rank->pid, rank->world_rank);
+            return NULL;
+        }
+    }
+    finish_look(snapshot, visits);
+    return g_steal_pointer(&snapshot);
 }

@@ -1,4 +1,4 @@
-/* One look at the ranks on this machine. */
+/* One look at the ranks on this machine, or at their cores. */
 #pragma once
 
 #include "common/rankset.h"
@@ -24,3 +24,6 @@ struct snapshot *collect_table(const struct job *job);
 /* Fails when no rank at all could be read. The cache may serve many looks. */
 struct snapshot *collect(const struct job *job, struct binary_cache *cache,
                          const struct collect_options *options, GError **error);
+
+/* The one look that the ranks' cores allow. `paths` ends at NULL. */
+struct snapshot *collect_cores(char *const *paths, const struct collect_options *options, GError **error);

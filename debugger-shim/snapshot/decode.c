@@ -44,9 +44,13 @@ static bool decode_head(struct decoder *decoder)
     g_autoptr(GError) failure = NULL;
     json_auto_t *head = parts_next(decoder->parts, &failure);
     int64_t version, ranks;
-    if (failure && failure->code != ERROR_NOT_A_JOB)
+    bool has_version = fields_integer(json_object_get(head, SNAPSHOT_VERSION_KEY), 1, INT32_MAX, &version);
+    bool seems_ours = parts_mention(decoder->parts, SNAPSHOT_VERSION_KEY);
+    if (failure && (seems_ours || failure->code != ERROR_NOT_A_JOB))
         g_propagate_error(decoder->error, g_steal_pointer(&failure));
-    else if (!fields_integer(json_object_get(head, SNAPSHOT_VERSION_KEY), 1, INT32_MAX, &version))
+    else if (!has_version && seems_ours)
+        refuse(decoder, "the first object does not give the format's version as a number");
+    else if (!has_version)
         g_set_error(
             decoder->error, MPIWHY_ERROR, ERROR_NOT_A_JOB,
             "is neither a snapshot nor a core; `mpiwhy snapshot` saves one, and a compressed file must "

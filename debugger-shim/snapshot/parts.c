@@ -3,7 +3,6 @@
 #include "common/error.h"
 #include "snapshot/schema.h"
 
-#include <stdbool.h>
 #include <string.h>
 
 struct parts {
@@ -94,4 +93,9 @@ json_t *parts_next(struct parts *parts, GError **error)
 size_t parts_line(const struct parts *parts)
 {
     return parts->line;
+}
+
+bool parts_mention(const struct parts *parts, const char *word)
+{
+    return memmem(parts->buffer, parts->size, word, strlen(word));
 }

@@ -5,6 +5,7 @@
 
 #include <glib.h>
 #include <jansson.h>
+#include <stdbool.h>
 
 struct parts;
 
@@ -17,3 +18,6 @@ json_t *parts_next(struct parts *parts, GError **error);
 
 /* The line that reading has reached. */
 size_t parts_line(const struct parts *parts);
+
+/* Whether the text near that line has the word. */
+bool parts_mention(const struct parts *parts, const char *word);

@@ -1,5 +1,7 @@
 #include "snapshot/validate.h"
 
+#include "snapshot/schema.h"
+
 static bool is_run(const struct record_run *run, int job_size)
 {
     if (run->first < 0)
@@ -65,7 +67,8 @@ static bool are_rows_whole(const struct rank *rank)
     FOR_EACH (const struct record_send, send, record[RECORD_SENDS])
         whole &= rank_context(rank, send->context) != NULL;
     FOR_EACH (const struct record_operation, operation, record[RECORD_OPERATIONS])
-        whole &= operation->call && (operation->context < 0 || rank_context(rank, operation->context));
+        whole &= operation->call && operation->kind != damaged_choice.value &&
+                 (operation->context < 0 || rank_context(rank, operation->context));
     FOR_EACH (const struct record_past_call, past, record[RECORD_PAST_CALLS])
         whole &= past->call && (past->context < 0 || rank_context(rank, past->context));
     return whole;
@@ -82,7 +85,7 @@ static const char *validate_record(const struct rank *rank, int job_size)
     if (record[RECORD_PROCESS]->len != 1 || rank->presence != PRESENT)
         return "its recorder is not that of one rank that was read";
     if (!are_rows_whole(rank))
-        return "a row of its recorder lacks its call or its context";
+        return "a row of its recorder lacks its call, its kind or its context";
     return validate_contexts(record, job_size);
 }
 

@@ -2,7 +2,8 @@
  * stopped, and it wakes all ranks at once, so that the first ones do not starve us of the CPU. */
 #include "target/hold.h"
 
-#include "target/memory.h"
+#include "common/array.h"
+#include "target/core.h"
 #include "target/procfs.h"
 #include "target/thread_copy.h"
 #include "target/tracee.h"
@@ -149,14 +150,12 @@ static void fill_unheld_sample(struct held *held, int code)
     held->sample->gap = g_intern_string(gap);
 }
 
-static void prepare_for_reading(struct held *held)
+static void prepare_for_reading(struct process *process, const struct process_sample *sample)
 {
-    memory_set_caching(process_memory(held->process), held->sample->still);
-    for (size_t i = 0; i < held->sample->threads->len; i++) {
-        struct thread_copy *copy = g_array_index(held->sample->threads, struct thread_sample, i).copy;
-        if (copy && copy->cut_short)
-            unwind_complete_copy(held->process, copy);
-    }
+    memory_set_caching(process_memory(process), sample->still && !process_core(process));
+    FOR_EACH (const struct thread_sample, thread, sample->threads)
+        if (thread->copy && thread->copy->cut_short)
+            unwind_complete_copy(process, thread->copy);
 }
 
 /* Ctrl-Z would keep the ranks stopped for as long as we are, so it waits until they are let go. */
@@ -195,7 +194,7 @@ struct hold *hold_new(struct process *const *processes, size_t count, struct pro
     for (size_t i = 0; i < count; i++) {
         if (failure)
             fill_unheld_sample(&hold->held[i], failure);
-        prepare_for_reading(&hold->held[i]);
+        prepare_for_reading(hold->held[i].process, hold->held[i].sample);
     }
     return hold;
 }
@@ -221,6 +220,20 @@ void hold_free(struct hold *hold)
     sem_destroy(&hold->released);
     g_free(hold->held);
     g_free(hold);
+}
+
+struct process_sample process_sample_of_core(struct process *process)
+{
+    const struct core *core = process_core(process);
+    struct process_sample sample = { g_array_new(FALSE, FALSE, sizeof(struct thread_sample)), true,
+                                     core->gap };
+    FOR_EACH (const struct core_thread, dumped, core->threads) {
+        struct thread_sample thread = { dumped->tid, 'T',
+                                        .copy = thread_copy_new(process, &dumped->registers) };
+        g_array_append_val(sample.threads, thread);
+    }
+    prepare_for_reading(process, &sample);
+    return sample;
 }
 
 void process_sample_clear(struct process_sample *sample)

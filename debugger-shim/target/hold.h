@@ -27,4 +27,7 @@ struct hold *hold_new(struct process *const *processes, size_t count, struct pro
 void hold_free(struct hold *hold);
 DEFINE_SCOPED(hold)
 
+/* A core needs no hold: it is a process that has stopped for good. */
+struct process_sample process_sample_of_core(struct process *process);
+
 void process_sample_clear(struct process_sample *sample);

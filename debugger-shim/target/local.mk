@@ -3,6 +3,9 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/target/binary_parts.h \
 	debugger-shim/target/callee.c debugger-shim/target/callee.h \
 	debugger-shim/target/cfi.c debugger-shim/target/cfi.h \
+	debugger-shim/target/core.c debugger-shim/target/core.h \
+	debugger-shim/target/core_binaries.c debugger-shim/target/core_binaries.h \
+	debugger-shim/target/core_notes.c debugger-shim/target/core_notes.h \
 	debugger-shim/target/demangle.c debugger-shim/target/demangle.h \
 	debugger-shim/target/frame_pointer.c debugger-shim/target/frame_pointer.h \
 	debugger-shim/target/hold.c debugger-shim/target/hold.h \

@@ -8,6 +8,13 @@
 
 enum { HEAD_BYTES = 1024, MAX_IMAGE_BYTES = 256 << 20 };
 
+const char *maps_plain_path(const char *path)
+{
+    bool deleted = path && g_str_has_suffix(path, " (deleted)");
+    g_autofree char *plain = deleted ? g_strndup(path, strrchr(path, ' ') - path) : NULL;
+    return g_intern_string(plain ?: path);
+}
+
 /* "START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH" */
 static struct mapping parse_mapping(char *at)
 {
@@ -22,10 +29,8 @@ static struct mapping parse_mapping(char *at)
         return mapping;
     at += strspn(at, " ");
     at[strcspn(at, "\n")] = '\0';
-    if (g_str_has_suffix(at, " (deleted)"))
-        *strrchr(at, ' ') = '\0';
     if (at[0] == '/' || g_str_equal(at, "[vdso]"))
-        mapping.path = g_intern_string(at);
+        mapping.path = maps_plain_path(at);
     return mapping;
 }
 

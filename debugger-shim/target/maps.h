@@ -13,6 +13,9 @@ struct mapping {
     const char *path; /* interned; NULL unless the mapping is executable and of a file or the vDSO */
 };
 
+/* Interned, and without the mark that the kernel puts on a file that was deleted or replaced. */
+const char *maps_plain_path(const char *path);
+
 /* Returns struct mapping, by address: none for a thread that has exited. NULL, with errno, on failure. */
 GArray *maps_read(pid_t tid);
 

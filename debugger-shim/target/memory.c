@@ -1,6 +1,7 @@
 #include "target/memory.h"
 
-#include <glib.h>
+#include "target/core.h"
+
 #include <sys/uio.h>
 
 enum { PAGE_BYTES = 4096, CACHED_PAGES = 127 }; /* a prime, so that aligned pools spread over the slots */
@@ -13,6 +14,8 @@ struct cached_page {
 
 size_t memory_read_some(const struct memory *memory, uint64_t address, void *buffer, size_t size)
 {
+    if (memory->core)
+        return core_read_some(memory->core, address, buffer, size);
     struct iovec local = { buffer, size }, remote = { (void *)address, size };
     ssize_t count = process_vm_readv(memory->tid, &local, 1, &remote, 1, 0);
     return MAX(count, 0);

@@ -1,4 +1,4 @@
-/* A live process's memory. */
+/* A process's memory, live or in a core. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,6 +7,7 @@
 
 struct memory {
     pid_t tid; /* of any thread that lives */
+    struct core *core; /* NULL for a live process */
     struct cached_page **pages; /* NULL unless caching */
 };
 

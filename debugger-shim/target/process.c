@@ -1,7 +1,8 @@
 #include "target/process.h"
 
+#include "common/array.h"
 #include "common/error.h"
-#include "target/maps.h"
+#include "target/core_binaries.h"
 #include "target/procfs.h"
 #include "target/symbols.h"
 
@@ -93,9 +94,7 @@ static const char *executable_path(const struct process *process)
 {
     g_autofree char *link = g_strdup_printf("/proc/%d/exe", process->memory.tid);
     g_autofree char *path = g_file_read_link(link, NULL);
-    if (path && g_str_has_suffix(path, " (deleted)"))
-        *strrchr(path, ' ') = '\0';
-    return g_intern_string(path);
+    return maps_plain_path(path);
 }
 
 static void find_modules(struct process *process, struct binary_cache *cache)
@@ -126,8 +125,33 @@ struct process *process_open(struct binary_cache *cache, pid_t pid, GError **err
     return g_memdup2(&process, sizeof process);
 }
 
+struct process *process_open_core(struct binary_cache *cache, const char *path, GError **error)
+{
+    struct core *core = core_open(path, error);
+    if (!core)
+        return NULL;
+    struct process process = {
+        core->pid, { .core = core }, g_array_ref(core->maps), g_array_new(FALSE, FALSE, sizeof(struct module))
+    };
+    struct module module = { 0 };
+    FOR_EACH (const struct mapping, head, core->maps) {
+        const struct mapping *code;
+        struct binary *binary = head->start >= module.end ? core_open_binary(cache, core, head, &code) : NULL;
+        if (binary && place_module(binary, code, &module))
+            g_array_append_val(process.modules, module);
+    }
+    g_array_sort_with_data(process.modules, compare_modules, (char *)core->executable);
+    return g_memdup2(&process, sizeof process);
+}
+
+const struct core *process_core(const struct process *process)
+{
+    return process->memory.core;
+}
+
 void process_free(struct process *process)
 {
+    g_clear_pointer(&process->memory.core, core_free);
     memory_set_caching(&process->memory, false);
     g_array_unref(process->maps);
     g_array_unref(process->modules);

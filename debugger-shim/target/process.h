@@ -1,4 +1,4 @@
-/* One process of a job: its memory, and the binaries that it has mapped. */
+/* One process of a job, live or in a core: its memory, and the binaries that it has mapped. */
 #pragma once
 
 #include "target/binary.h"
@@ -10,10 +10,14 @@ struct process;
 /* Does not stop the process, and knows the binaries that it has now. Fails with ERROR_GONE or ERROR_DENIED.
  */
 struct process *process_open(struct binary_cache *cache, pid_t pid, GError **error);
+struct process *process_open_core(struct binary_cache *cache, const char *path, GError **error);
 void process_free(struct process *process);
 DEFINE_SCOPED(process)
 
 pid_t process_pid(const struct process *process);
+
+/* NULL for a live process. The pid of any other may be someone else's by now. */
+const struct core *process_core(const struct process *process);
 
 /* All of the bytes or none. */
 bool process_read(struct process *process, uint64_t address, void *buffer, size_t size);

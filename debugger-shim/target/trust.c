@@ -1,6 +1,7 @@
 #include "target/trust.h"
 
 #include "common/error.h"
+#include "target/core.h"
 #include "target/procfs.h"
 
 #include <errno.h>
@@ -12,10 +13,13 @@ static bool is_trusted_user(uid_t uid)
     return uid == 0 || uid == geteuid();
 }
 
-/* The real, effective, saved and file-system users all count. */
-static bool is_trusted_process(pid_t pid)
+/* The real, effective, saved and file-system users all count. A core says whatever its file's owner wants. */
+static bool is_trusted_process(const struct process *process)
 {
-    g_autofree char *uids = procfs_status(pid, "Uid");
+    const struct core *core = process_core(process);
+    if (core)
+        return is_trusted_user(core->uid) && is_trusted_user(core->file_owner);
+    g_autofree char *uids = procfs_status(process_pid(process), "Uid");
     g_auto(GStrv) words = g_strsplit(uids ?: "", "\t", -1);
     for (char **word = words; *word; word++)
         if (!is_trusted_user(strtoul(*word, NULL, 10)))
@@ -49,7 +53,7 @@ static char *find_untrusted(const char *path)
 
 bool trust_check(const struct process *process, const char *path, GError **error)
 {
-    if (!is_trusted_process(process_pid(process))) {
+    if (!is_trusted_process(process)) {
         g_set_error(error, MPIWHY_ERROR, ERROR_DENIED,
                     "%s was not loaded, because another user's process chose it; --trust allows that", path);
         return false;

@@ -152,7 +152,10 @@ REFUSED = {
     "neither threads nor a reason": with_rank_0(threads=[]),
     "unknown without a reason": with_rank_0(receives=None),
     "only some of the recorder's lists": with_rank_0(runs=None),
-    "lacks its call or its context": with_rank_0(channels=[{"context": 99}]),
+    "its kind": with_rank_0(operations=[{"kind": "damaged", "peer": "none", "call": "MPI_Recv"}]),
+    "damaged at line 1": b"Here is the file:\n" + TEXT.encode(),
+    "version as a number": edited('"mpiwhy_snapshot":1', '"mpiwhy_snapshot":"1"'),
+    "or its context": with_rank_0(channels=[{"context": 99}]),
     "members outside the job": with_rank_0(runs=[{"first": 1, "stride": 1, "count": 4}]),
     "runs that are not listed": with_rank_0(runs=[]),
 }

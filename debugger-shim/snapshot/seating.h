@@ -1,0 +1,17 @@
+/* Makes a process table from core files, by what the launcher told each process through its environment. */
+#pragma once
+
+#include "mpir/launchers/job.h"
+#include "target/process.h"
+
+struct seating {
+    struct job *job; /* a rank without a core is RANK_UNSEEN */
+    GPtrArray *processes; /* by rank; NULL for one without a core */
+    const char *vacancy; /* interned: why a rank has no core */
+    const char *doubt; /* why the cores may be of several jobs, or NULL */
+};
+
+/* Says on stderr which files are of no use. Fails when all are, and when the cores are not of one job. */
+struct seating *seating_new(char *const *paths, struct binary_cache *cache, GError **error);
+void seating_free(struct seating *seating);
+DEFINE_SCOPED(seating)

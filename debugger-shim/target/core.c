@@ -1,0 +1,188 @@
+#include "target/core.h"
+
+#include "common/array.h"
+#include "common/error.h"
+#include "target/core_notes.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <gelf.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MAX_ENVIRONMENT_BYTES = 8 << 20 };
+
+bool core_is_at(const char *path)
+{
+    int fd = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (fd < 0)
+        return false;
+    Elf64_Ehdr header;
+    bool is_core = read(fd, &header, sizeof header) == sizeof header &&
+                   memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_type == ET_CORE;
+    close(fd);
+    return is_core;
+}
+
+static guint first_after(const GArray *extents, uint64_t address)
+{
+    guint low = 0, high = extents->len;
+    while (low < high) {
+        guint middle = (low + high) / 2;
+        if (g_array_index(extents, struct core_extent, middle).start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+void core_add_extent(GArray *extents, struct core_extent extent)
+{
+    if (extent.size > 0)
+        g_array_insert_val(extents, first_after(extents, extent.start), extent);
+}
+
+static const struct core_extent *extent_at(const GArray *extents, uint64_t address)
+{
+    guint after = first_after(extents, address);
+    const struct core_extent *extent =
+        after > 0 ? &g_array_index(extents, struct core_extent, after - 1) : NULL;
+    return extent && address - extent->start < extent->size ? extent : NULL;
+}
+
+size_t core_read_some(const struct core *core, uint64_t address, void *buffer, size_t size)
+{
+    size_t done = 0;
+    while (done < size) {
+        uint64_t at = address + done;
+        const struct core_extent *extent = extent_at(core->dumped, at) ?: extent_at(core->constant, at);
+        if (!extent)
+            break;
+        size_t count = MIN(size - done, extent->size - (at - extent->start));
+        memcpy((char *)buffer + done, extent->bytes + (at - extent->start), count);
+        done += count;
+    }
+    return done;
+}
+
+/* Returns whether the file has all that its segments need. */
+static bool read_segments(struct core *core, Elf *elf, struct core_landmarks *landmarks)
+{
+    const char *contents = g_mapped_file_get_contents(core->file);
+    size_t length = g_mapped_file_get_length(core->file), count = 0;
+    bool whole = elf_getphdrnum(elf, &count) == 0 && count > 0;
+    for (size_t i = 0; i < count; i++) {
+        GElf_Phdr segment;
+        if (!gelf_getphdr(elf, (int)i, &segment))
+            return false;
+        size_t offset = MIN(segment.p_offset, length), size = MIN(segment.p_filesz, length - offset);
+        whole &= size == segment.p_filesz;
+        if (segment.p_type == PT_LOAD)
+            core_add_extent(core->dumped, (struct core_extent){ segment.p_vaddr, size, contents + offset });
+        else if (segment.p_type == PT_NOTE && size == segment.p_filesz)
+            core_notes_read(core, elf_getdata_rawchunk(elf, (int64_t)offset, size, ELF_T_NHDR), landmarks);
+    }
+    return whole;
+}
+
+/* The kernel puts the arguments and then the environment between those two landmarks. Going backwards lets
+ * a variable win over an argument that looks like one. */
+static bool read_environment(struct core *core, const struct core_landmarks *landmarks)
+{
+    uint64_t size = landmarks->program_name - landmarks->random_bytes;
+    if (size == 0 || size > MAX_ENVIRONMENT_BYTES)
+        return false;
+    g_autoptr(GArray) bytes = g_array_set_size(g_array_new(TRUE, TRUE, 1), size);
+    char *strings = bytes->data;
+    if (core_read_some(core, landmarks->random_bytes, strings, size) != size)
+        return false;
+    g_autoptr(GStrvBuilder) variables = g_strv_builder_new();
+    for (size_t i = size; i > 0; i--)
+        if (strings[i - 1] == '\0' && strchr(strings + i, '='))
+            g_strv_builder_add(variables, strings + i);
+    core->environment = g_strv_builder_end(variables);
+    return true;
+}
+
+static void name_mappings(struct core *core, const struct core_landmarks *landmarks)
+{
+    FOR_EACH (const struct mapping, mapping, core->maps)
+        if (landmarks->entry >= mapping->start && landmarks->entry < mapping->end)
+            core->executable = maps_plain_path(mapping->path);
+    const struct core_extent *vdso = extent_at(core->dumped, landmarks->vdso);
+    if (!vdso || vdso->size > CORE_MAX_VDSO_BYTES)
+        return;
+    struct mapping mapping = { vdso->start, vdso->start + vdso->size,
+                               .path = g_intern_static_string("[vdso]") };
+    guint place = 0;
+    while (place < core->maps->len && g_array_index(core->maps, struct mapping, place).start < mapping.start)
+        place++;
+    g_array_insert_val(core->maps, place, mapping);
+}
+
+/* Says what keeps the core from being used, or gives NULL. */
+static const char *read_core(struct core *core)
+{
+    Elf *elf = elf_memory(g_mapped_file_get_contents(core->file), g_mapped_file_get_length(core->file));
+    const Elf64_Ehdr *header = elf64_getehdr(elf);
+    bool is_foreign = !header || header->e_machine != EM_X86_64;
+    struct core_landmarks landmarks = { 0 };
+    bool whole = !is_foreign && read_segments(core, elf, &landmarks);
+    elf_end(elf);
+    if (is_foreign)
+        return "is not the core of an x86-64 process";
+    if (core->pid <= 0 || core->threads->len == 0 || !read_environment(core, &landmarks))
+        return whole ? "lacks the process's threads or its stack" : "is cut off";
+    name_mappings(core, &landmarks);
+    g_autofree char *gap = whole ? NULL : g_strdup_printf("its core %s is cut off", core->path);
+    core->gap = g_intern_string(gap);
+    return NULL;
+}
+
+static bool load(struct core *core, GError **error)
+{
+    struct stat status;
+    if (stat(core->path, &status) != 0 || access(core->path, R_OK) != 0) {
+        g_set_error(error, MPIWHY_ERROR, ERROR_DENIED, "%s cannot be read: %s", core->path,
+                    g_strerror(errno));
+        return false;
+    }
+    core->file_owner = status.st_uid;
+    core->written = status.st_mtim;
+    const char *fault = core_is_at(core->path) ? NULL : status.st_size == 0 ? "is empty" : "is not a core";
+    if (!fault) {
+        core->file = g_mapped_file_new(core->path, FALSE, error);
+        if (!core->file)
+            return false;
+        fault = read_core(core);
+    }
+    if (fault)
+        g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "%s %s", core->path, fault);
+    return !fault;
+}
+
+struct core *core_open(const char *path, GError **error)
+{
+    struct core *core = g_new(struct core, 1);
+    *core = (struct core){ .path = g_intern_string(path),
+                           .threads = g_array_new(FALSE, FALSE, sizeof(struct core_thread)),
+                           .maps = g_array_new(FALSE, FALSE, sizeof(struct mapping)),
+                           .dumped = g_array_new(FALSE, FALSE, sizeof(struct core_extent)),
+                           .constant = g_array_new(FALSE, FALSE, sizeof(struct core_extent)) };
+    if (load(core, error))
+        return core;
+    core_free(core);
+    return NULL;
+}
+
+void core_free(struct core *core)
+{
+    g_strfreev(core->environment);
+    g_array_unref(core->threads);
+    g_array_unref(core->maps);
+    g_array_unref(core->dumped);
+    g_array_unref(core->constant);
+    g_clear_pointer(&core->file, g_mapped_file_unref);
+    g_free(core);
+}
