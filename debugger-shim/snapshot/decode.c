@@ -20,14 +20,22 @@ G_GNUC_PRINTF(2, 3) static bool refuse(const struct decoder *decoder, const char
     va_start(arguments, format);
     g_autofree char *fault = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    if (decoder->scope.rows > SNAPSHOT_MAX_ROWS)
+    if (decoder->scope.rows > decoder->scope.most_rows)
         g_set_error(decoder->error, MPIWHY_ERROR, ERROR_FAILED,
-                    "has more than %d rows, which is the limit; diagnose the live job", SNAPSHOT_MAX_ROWS);
+                    "has more rows than the limit of %d, or of %d for each byte; diagnose the live job",
+                    SNAPSHOT_MAX_ROWS, SNAPSHOT_MAX_ROWS_A_BYTE);
     else
         g_set_error(decoder->error, MPIWHY_ERROR, ERROR_FAILED,
                     "is damaged at line %zu: %s; copy it again, unchanged", parts_line(decoder->parts),
                     fault);
     return false;
+}
+
+static json_t *next_part(struct decoder *decoder, GError **error)
+{
+    json_t *part = parts_next(decoder->parts, error);
+    decoder->scope.most_rows = MIN(parts_bytes(decoder->parts) * SNAPSHOT_MAX_ROWS_A_BYTE, SNAPSHOT_MAX_ROWS);
+    return part;
 }
 
 static bool decode_row(struct decoder *decoder, const struct shape *shape, const json_t *part,
@@ -42,7 +50,7 @@ static bool decode_row(struct decoder *decoder, const struct shape *shape, const
 static bool decode_head(struct decoder *decoder)
 {
     g_autoptr(GError) failure = NULL;
-    json_auto_t *head = parts_next(decoder->parts, &failure);
+    json_auto_t *head = next_part(decoder, &failure);
     int64_t version, ranks;
     bool has_version = fields_integer(json_object_get(head, SNAPSHOT_VERSION_KEY), 1, INT32_MAX, &version);
     bool seems_ours = parts_mention(decoder->parts, SNAPSHOT_VERSION_KEY);
@@ -125,7 +133,7 @@ static bool is_numbered(const json_t *part, const char *kind, int64_t number)
 static bool decode_body(struct decoder *decoder)
 {
     for (bool fine = true; fine;) {
-        json_auto_t *part = parts_next(decoder->parts, decoder->error);
+        json_auto_t *part = next_part(decoder, decoder->error);
         int ranks = snapshot_size(decoder->snapshot);
         if (!part)
             fine = false;

@@ -10,9 +10,11 @@ struct encoder {
     FILE *out;
     GHashTable *numbers; /* of places and of stacks, by their addresses */
     size_t stack_count;
+    size_t rows; /* of the current rank */
+    bool repeats_lists;
 };
 
-static json_t *encode_row(const struct encoder *encoder, const struct shape *shape, const void *row,
+static json_t *encode_row(struct encoder *encoder, const struct shape *shape, const void *row,
                           const void *base);
 
 static json_t *encode_number_of(const struct encoder *encoder, const void *item)
@@ -90,13 +92,14 @@ static json_t *encode_value(const struct encoder *encoder, const struct field *f
 }
 
 /* NULL when the list is just as its base. */
-static json_t *encode_rows(const struct encoder *encoder, const struct shape *shape, const GArray *rows,
+static json_t *encode_rows(struct encoder *encoder, const struct shape *shape, const GArray *rows,
                            const GArray *base)
 {
     if (!rows)
         return base ? json_null() : NULL;
     json_auto_t *array = json_array();
-    bool differs = !base || base->len != rows->len;
+    encoder->rows += rows->len;
+    bool differs = encoder->repeats_lists || !base || base->len != rows->len;
     for (size_t i = 0; i < rows->len; i++) {
         json_t *row = encode_row(encoder, shape, shape_row(shape, rows, i), shape_row(shape, base, i));
         differs |= json_object_size(row) > 0;
@@ -112,7 +115,7 @@ static bool goes_without_saying(const struct field *field, const void *value, co
     return (base || field->kind != FIELD_CHOICE) && memcmp(value, base ?: &zeros, field->size) == 0;
 }
 
-static json_t *encode_row(const struct encoder *encoder, const struct shape *shape, const void *row,
+static json_t *encode_row(struct encoder *encoder, const struct shape *shape, const void *row,
                           const void *base)
 {
     json_t *object = json_object();
@@ -140,7 +143,7 @@ static void write_part(const struct encoder *encoder, const char *kind, size_t n
     fputc('\n', encoder->out);
 }
 
-static void write_head(const struct encoder *encoder, const struct snapshot *snapshot)
+static void write_head(struct encoder *encoder, const struct snapshot *snapshot)
 {
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     g_autofree char *date = g_date_time_format(now, "%FT%TZ");
@@ -160,10 +163,23 @@ static void write_stack(struct encoder *encoder, const struct stack *stack)
                json_pack("{sbso}", "whole", stack->whole, "frames", frames));
 }
 
+/* A rank takes a byte for each of its rows, at least, so that the file keeps within the reader's limit. */
+static json_t *encode_rank(struct encoder *encoder, const struct rank *rank, const struct rank *base)
+{
+    encoder->rows = 0;
+    encoder->repeats_lists = false;
+    json_t *object = encode_row(encoder, &rank_shape, rank, base);
+    if (json_dumpb(object, NULL, 0, JSON_COMPACT) >= encoder->rows)
+        return object;
+    json_decref(object);
+    encoder->repeats_lists = true;
+    return encode_row(encoder, &rank_shape, rank, base);
+}
+
 void snapshot_encode(const struct snapshot *snapshot, FILE *out)
 {
     g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
-    struct encoder encoder = { out, numbers, 0 };
+    struct encoder encoder = { .out = out, .numbers = numbers };
     write_head(&encoder, snapshot);
     for (size_t i = 1; i < snapshot->places->len; i++) {
         const struct place *place = snapshot_place(snapshot, i);
@@ -177,7 +193,7 @@ void snapshot_encode(const struct snapshot *snapshot, FILE *out)
                 write_stack(&encoder, thread->stack);
     for (int i = 0; i < snapshot_size(snapshot); i++) {
         const struct rank *rank = snapshot_rank(snapshot, i);
-        write_part(&encoder, "rank", i, encode_row(&encoder, &rank_shape, rank, i > 0 ? rank - 1 : NULL));
+        write_part(&encoder, "rank", i, encode_rank(&encoder, rank, i > 0 ? rank - 1 : NULL));
     }
     write_part(&encoder, "end", snapshot_size(snapshot), json_object());
 }

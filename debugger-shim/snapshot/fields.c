@@ -5,7 +5,7 @@
 bool fields_count_rows(struct field_scope *scope, size_t count)
 {
     scope->rows += count;
-    return scope->rows <= SNAPSHOT_MAX_ROWS;
+    return scope->rows <= scope->most_rows;
 }
 
 static bool decode_name(const struct value_name *names, const json_t *json, int32_t *ret)

@@ -10,7 +10,7 @@ struct field_scope {
     const struct snapshot *snapshot;
     int ranks;
     GPtrArray *stacks; /* the first is NULL */
-    size_t rows; /* so far */
+    size_t rows, most_rows; /* so far */
     const char *bad_key; /* after a failure */
 };
 

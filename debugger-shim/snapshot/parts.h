@@ -16,7 +16,8 @@ DEFINE_SCOPED(parts)
 /* Fails with ERROR_GONE when the text ends first, and with ERROR_NOT_A_JOB when it is not JSON. */
 json_t *parts_next(struct parts *parts, GError **error);
 
-/* The line that reading has reached. */
+/* How far reading has come. */
+size_t parts_bytes(const struct parts *parts);
 size_t parts_line(const struct parts *parts);
 
 /* Whether the text near that line has the word. */

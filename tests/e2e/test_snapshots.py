@@ -7,6 +7,7 @@ import os
 import random
 import resource
 import shutil
+import subprocess
 
 import pytest
 
@@ -165,6 +166,29 @@ REFUSED = {
 def test_a_refusal_names_its_cause(cause, tmp_path):
     (tmp_path / "job").write_bytes(REFUSED[cause])
     assert_refused(mpiwhy(tmp_path / "job"), cause)
+
+
+def crowd(each_rank):
+    """Many ranks with one long list."""
+    head, *parts = parts_of(SAMPLE)
+    first = next(part for part in parts if "rank" in part)
+    tables = parts[:parts.index(first)]
+    return text_of([head | {"ranks": 100}, *tables, first | {"threads": [{}] * 1000},
+                    *({"rank": rank} | each_rank for rank in range(1, 100)), {"end": 100}])
+
+
+def test_a_small_file_cannot_stand_for_a_huge_job(tmp_path):
+    (tmp_path / "job").write_text(crowd({}))
+    assert_refused(mpiwhy(tmp_path / "job"), "2 for each byte")
+    (tmp_path / "job").write_text(crowd({"threads": [{}] * 1000}))
+    assert len(mpiwhy_json("ranks", save(tmp_path / "job", tmp_path / "again"))["ranks"]) == 100
+
+
+def test_an_endless_object_is_refused_within_bounded_memory():
+    with subprocess.Popen(["sh", "-c", "echo '{\"frames\":['; exec yes 1,"], stdout=subprocess.PIPE) as source:
+        done = mpiwhy("/dev/stdin", stdin=source.stdout,
+                      preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (1 << 30,) * 2))
+    assert_refused(done, "256 MB, which is the limit")
 
 
 def slots_of(value):
