@@ -65,6 +65,8 @@ static bool has_stood_still(const struct scene *scene, const rankset *ranks)
 {
     FOR_EACH_RANK (i, ranks) {
         const struct rank *rank = snapshot_rank(scene->snapshot, i);
+        if (rank_is_core(rank))
+            continue;
         if (rank->progressed || !rank_is_recorded(rank) ||
             rank->time < rank_process(rank)->progress_time + SETTLING_NS)
             return false;

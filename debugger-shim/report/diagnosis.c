@@ -50,7 +50,9 @@ static struct notes *gather_notes(const struct diagnosis *diagnosis)
             notes_add(notes, i, "%s", rank->gap);
         if (rank->queues.record_gap)
             notes_add(notes, i, "%s", rank->queues.record_gap);
-        if (rank_is_stopped(rank))
+        if (rank_is_core(rank))
+            notes_add(notes, i, "read from a core, which cannot show whether a call would have ended");
+        else if (rank_is_stopped(rank))
             notes_add(notes, i, "stopped by a signal or a debugger");
         if (diagnosis->verdict == VERDICT_RUNNING && diagnosis->findings->len == 0)
             continue;

@@ -131,9 +131,10 @@ static const char *say_wait(struct gatherer *gatherer, const struct wait *wait)
 /* The outermost function of the system's that the program called, such as sleep. */
 static const char *say_occupation(struct teller *teller, const struct rank *rank, const struct thread *thread)
 {
-    const char *state = rank_is_stopped(rank)  ? "stopped"
-                        : thread->state == 'R' ? "busy"
-                                               : "asleep",
+    const char *state = rank_is_core(rank)      ? "dumped"
+                        : rank_is_stopped(rank) ? "stopped"
+                        : thread->state == 'R'  ? "busy"
+                                                : "asleep",
                *function = NULL;
     for (size_t i = 0;
          thread->stack && i < thread->stack->depth && thread->stack->frames[i]->owner == OWNER_SYSTEM; i++)

@@ -138,7 +138,8 @@ static struct story rank_finalized(struct teller *teller, const struct finding *
 
 static bool is_stopped(const struct teller *teller, const rankset *ranks)
 {
-    return rank_is_stopped(snapshot_rank(teller->scene->snapshot, rankset_first(ranks)));
+    const struct rank *rank = snapshot_rank(teller->scene->snapshot, rankset_first(ranks));
+    return rank_is_stopped(rank) && !rank_is_core(rank);
 }
 
 static const char resume_help[] = "a signal or a debugger holds it; let it go on, as with `kill -CONT`";

@@ -91,6 +91,12 @@ bool rank_is_recorded(const struct rank *rank);
 
 bool rank_is_stopped(const struct rank *rank);
 
+/* A core has no clock, and counts as stopped. */
+static inline bool rank_is_core(const struct rank *rank)
+{
+    return rank->presence == PRESENT && rank->time == 0;
+}
+
 /* NULL for a thread that never called MPI, and for an index that is no context's. */
 const struct record_thread *rank_thread_record(const struct rank *rank, pid_t tid);
 const struct record_context *rank_context(const struct rank *rank, int32_t index);

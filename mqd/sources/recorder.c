@@ -165,7 +165,7 @@ static bool read_contexts(struct reading *reading, uint64_t first)
         struct record_context row = { .first_run = reading->recorder->tables[RECORD_RUNS].count };
         int32_t previous_serial = node.serial;
         if (!read_node(reading, SHAPE_CONTEXT, RECORD_CONTEXTS, node.next, &node, &row) ||
-            node.serial <= previous_serial)
+            node.serial <= previous_serial || (uint32_t)row.kind > CONTEXT_MEETING)
             return false;
         row.name[sizeof row.name - 1] = '\0';
         int32_t *serial = vector_push(&reading->serials, sizeof *serial);
@@ -193,7 +193,8 @@ static bool read_operations(struct reading *reading, uint64_t first)
 {
     for (struct remote_node node = { .next = first }; node.next;) {
         struct record_operation row = { 0 };
-        if (!read_node(reading, SHAPE_OPERATION, RECORD_OPERATIONS, node.next, &node, &row))
+        if (!read_node(reading, SHAPE_OPERATION, RECORD_OPERATIONS, node.next, &node, &row) ||
+            (uint32_t)row.kind > OPERATION_OPAQUE)
             return false;
         row.context = context_index(reading, row.context);
         row.local_peer = row.peer;

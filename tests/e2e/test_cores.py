@@ -103,6 +103,16 @@ def test_cores_give_the_live_reports(mpi, prepared, dump, hang, tmp_path):
     assert diagnosis(tmp_path / "job") == (verdict, findings)
 
 
+def test_cores_keep_a_finding_that_they_cannot_prove(build, start, tmp_path):
+    source = harness.SOURCE / "tests/hangs/two_independent_faults.c"
+    job = start(command_for(MPICH, source, build(MPICH, source)))
+    wait_until(lambda: "also deadlocked" in mpiwhy(job.pid).stdout, "both faults")
+    cores = by_gcore(job, tmp_path)
+    assert [(found["cause"], found["proven"]) for found in diagnosis(*cores)[1]] == [
+        ("wait-cycle", True), ("tag-mismatch", False)]
+    assert "read from a core" in notes_of(0, *cores)
+
+
 def segments_of(core):
     """The place in the file of each program header, with its type, flags and size in the file."""
     with open(core, "rb") as file:

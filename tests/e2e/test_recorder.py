@@ -76,6 +76,11 @@ def test_freed_communicators_do_not_fill_the_record(unusual):
     wait_until(lambda: mpiwhy_json(job.pid)["verdict"] == "deadlock", "a proof, which needs a whole record")
 
 
+def test_an_operation_of_no_known_kind_spoils_the_record(unusual):
+    job = unusual("kind", source="damage.c")
+    assert any("damaged" in note["why"] for note in mpiwhy_json(job.pid)["notes"])
+
+
 @pytest.mark.parametrize("damage", ["nothing", "cycle", "pointer", "size", "version", "update"])
 def test_damaged_record_is_not_believed(damage, unusual):
     assert recorded_receives(unusual(damage, source="damage.c")) == ([(0, 9), (1, 9)] if damage == "nothing" else [])
