@@ -1,6 +1,7 @@
 """Fixtures for every test, and the closing count."""
 
 import os
+import signal
 
 import pytest
 
@@ -15,6 +16,14 @@ import toy  # noqa: E402
 def private_cache(tmp_path_factory):
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
     os.environ.pop("DEBUGINFOD_URLS", None)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def signals_as_in_a_terminal():
+    """A suite that runs in the background or under nohup would pass ignored signals on to its jobs."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for number in signal.SIGHUP, signal.SIGQUIT:
+        signal.signal(number, signal.SIG_DFL)
 
 
 @pytest.fixture(autouse=True)
