@@ -136,8 +136,9 @@ class Job:
 
     def __init__(self, command, log, env=None, cwd=None):
         self.log = log
+        # Input stays open: hydra dies of SIGPIPE if it passes an end of input on to ranks that have exited.
         with open(log, "wb") as output:
-            self.process = subprocess.Popen(list(map(str, command)), stdin=subprocess.DEVNULL, stdout=output,
+            self.process = subprocess.Popen(list(map(str, command)), stdin=subprocess.PIPE, stdout=output,
                                             stderr=output, cwd=cwd or log.parent, env=os.environ | (env or {}))
         self.pid = self.process.pid
 

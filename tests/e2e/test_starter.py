@@ -38,9 +38,9 @@ def in_own_group(start):
 
 
 def test_streams_and_status_are_the_launchers(mpi):
-    done = run(*mpi.launcher(1), "sh", "-c", "read line; echo out $line; echo err >&2", input="in\n")
+    done = run(*mpi.launcher(1), "sh", "-c", "echo out $(cat); echo err >&2", input="in\n")
     assert (done.returncode, done.stdout, done.stderr) == (0, "out in\n", "err\n")
-    assert run("--", *mpi.launcher(1), "sh", "-c", "exit 7", input="").returncode == 7
+    assert run("--", *mpi.launcher(1), "sh", "-c", "cat; exit 7", input="").returncode == 7
 
 
 def test_options_after_the_launcher_are_its_own():
