@@ -327,8 +327,8 @@ static struct story unreadable(struct teller *teller, const struct finding *find
         return (struct story){
             say(teller, "%s could not be read%s", say_ranks(teller, ranks),
                 finding->need ? say(teller, ", and %s", say_waiters(teller, finding)) : ""),
-            "mpiwhy reads only the ranks on this machine that you may trace; see the notes for what stood in "
-            "the way",
+            "a rank must be on this machine and yours to trace, or its whole core must be given; the notes "
+            "say what is missing",
         };
     return (struct story){
         say(teller, "%s %s in %s, but what for could not be read", say_ranks(teller, ranks),

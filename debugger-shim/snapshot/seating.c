@@ -204,8 +204,7 @@ struct seating *seating_new(char *const *paths, struct binary_cache *cache, GErr
     struct seating *seating = g_new(struct seating, 1);
     *seating = (struct seating){
         g_new(struct job, 1), g_ptr_array_new_with_free_func(free_process),
-        list_faults(faults->len > 0 ? "its core is missing or of no use" : "its core is missing", faults),
-        doubt
+        list_faults(faults->len > 0 ? "no usable core was given" : "no core was given", faults), doubt
     };
     *seating->job =
         (struct job){ .size_known = true, .ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank)) };

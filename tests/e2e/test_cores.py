@@ -124,7 +124,7 @@ def segments_of(core):
 @pytest.mark.parametrize("dump", [by_gcore, by_kernel])
 def test_a_missing_or_cut_off_core_is_named(dump, hang, tmp_path):
     cores = dump(hang(), tmp_path)
-    assert notes_of(3, *cores[:3]) == "its core is missing"
+    assert notes_of(3, *cores[:3]) == "no core was given"
     assert_refused(mpiwhy(*cores, cores[0]), "cores of the same rank")
     assert_refused(mpiwhy("snapshot", "-o", *cores), "is a core")
     for length in cores[3].stat().st_size // 2, 5000, 100, 0:
