@@ -87,7 +87,7 @@ void look_identify(struct view_comm *comm, uint32_t number)
 {
     comm->id = record_hash((uint64_t)lowest_member(comm) << 32 | number);
     if (!comm->name[0])
-        snprintf(comm->name, sizeof comm->name, "comm %04x", (unsigned)(comm->id & 0xffff));
+        record_name_by_id(comm->name, sizeof comm->name, "comm", comm->id);
 }
 
 static struct view_comm *stand_in(struct look *look, uint32_t context)

@@ -7,6 +7,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 /* Rises when a field of the recorder changes its meaning. */
 enum { RECORD_VERSION = 1 };
@@ -116,6 +117,12 @@ struct record_context {
     uint64_t closed;
     uint64_t port; /* a hash of its name; 0 for a spawn */
 };
+
+/* What a communicator or window is called when the program has given it no name. */
+static inline void record_name_by_id(char *ret, size_t size, const char *noun, uint64_t id)
+{
+    snprintf(ret, size, "%s %04x", noun, (unsigned)(id & 0xffff));
+}
 
 /* `count` ranks: first, first + stride, ... A rank of another world is RECORD_NONE. */
 struct record_run {

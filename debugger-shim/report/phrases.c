@@ -59,8 +59,9 @@ const char *say_context(struct teller *teller, const struct record_context *cont
                    context->name);
     if (context->kind == CONTEXT_MEETING)
         return "its group";
-    const char *noun = context->kind == CONTEXT_WINDOW ? "window" : "comm";
-    return say(teller, "%s %04x", noun, (unsigned)(context->id & 0xffff));
+    char name[sizeof context->name];
+    record_name_by_id(name, sizeof name, context->kind == CONTEXT_WINDOW ? "window" : "comm", context->id);
+    return say(teller, "%s", name);
 }
 
 const char *say_comm_of_need(struct teller *teller, const struct need *need)

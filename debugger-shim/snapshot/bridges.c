@@ -175,7 +175,8 @@ static void rename_comm(const struct half *half, uint64_t *id, const char **name
 {
     if (!half)
         return;
-    g_autofree char *by_id = g_strdup_printf("comm %04x", (unsigned)(half->whole->id & 0xffff));
+    char by_id[sizeof "comm 0000"];
+    record_name_by_id(by_id, sizeof by_id, "comm", half->whole->id);
     if (*name && g_regex_match_simple("^comm [0-9a-f]{4}$", *name, G_REGEX_RAW, 0))
         *name = g_intern_string(by_id);
     *id = half->whole->id;

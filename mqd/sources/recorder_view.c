@@ -8,7 +8,7 @@ static void name_comm(struct view_comm *comm, const struct record_context *conte
     if (context->name[0])
         snprintf(comm->name, sizeof comm->name, "%s", context->name);
     else
-        snprintf(comm->name, sizeof comm->name, "comm %04x", (unsigned)(context->id & 0xffff));
+        record_name_by_id(comm->name, sizeof comm->name, "comm", context->id);
 }
 
 static bool add_comm(const struct recorder *recorder, const struct record_context *context, struct view *view)
