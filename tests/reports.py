@@ -19,6 +19,6 @@ def reports(commands, *target):
             for done in [harness.mpiwhy(*command, *form, *target)]}
 
 
-def assert_refused(done, cause):
-    assert (done.returncode, done.stdout) == (2, "")
+def assert_refused(done, cause, status=2):
+    assert (done.returncode, done.stdout) == (status, "")
     assert len(done.stderr.splitlines()) == 1 and cause in done.stderr and ";" in done.stderr

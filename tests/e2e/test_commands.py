@@ -9,8 +9,7 @@ import pytest
 
 import harness
 from harness import MPICH, MPIWHY, mpiwhy, mpiwhy_json, wait_until
-
-WRONG_TAG = harness.SOURCE / "examples/wrong_tag.c"
+from reports import WRONG_TAG, assert_refused
 
 
 def line_of(text):
@@ -30,11 +29,6 @@ def hang(build, start):
         wait_for_report(job, "waiting  0,2-3")
         return job
     return hang
-
-
-def assert_refused(done, cause, status=2):
-    assert (done.returncode, done.stdout) == (status, "")
-    assert len(done.stderr.splitlines()) == 1 and cause in done.stderr and ";" in done.stderr
 
 
 @pytest.mark.parametrize("prepared", [True, False], ids=["prepared", "plain"])

@@ -15,6 +15,7 @@ import harness
 from harness import MPICH, mpiwhy, mpiwhy_json, wait_until
 from labelled import command_for
 from reports import LISTINGS, WRONG_TAG, assert_refused, reports, wait_for_wrong_tag
+from roll_call import state
 
 PT_LOAD, PF_W = 1, 2
 
@@ -30,14 +31,10 @@ def pids_of(job):
     return [rank["pid"] for rank in mpiwhy_json("ranks", job.pid)["ranks"]]
 
 
-def state_of(pid):
-    return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
-
-
 def stop(pids):
     for pid in pids:
         os.kill(pid, signal.SIGSTOP)
-    wait_until(lambda: all(state_of(pid) == "T" for pid in pids), "the processes to stop")
+    wait_until(lambda: all(state(pid) == "T" for pid in pids), "the processes to stop")
 
 
 def gcore(pids, directory):
@@ -65,7 +62,7 @@ def by_kernel(job, directory):
     for pid in pids:
         resource.prlimit(pid, resource.RLIMIT_CORE, (resource.RLIM_INFINITY,) * 2)
         os.kill(pid, signal.SIGXCPU)
-        wait_until(lambda: state_of(pid) == "Z" and len(os.listdir(f"/proc/{pid}/task")) == 1, "the core")
+        wait_until(lambda: state(pid) == "Z" and len(os.listdir(f"/proc/{pid}/task")) == 1, "the core")
         if (directory / "core").exists():
             (directory / "core").rename(directory / f"core.{pid}")
     harness.end_descendants()

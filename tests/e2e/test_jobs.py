@@ -12,6 +12,7 @@ import pytest
 
 from harness import (MPICH, MPICH5, MPIWHY, NOBODY, OPENMPI, OPENMPI5, PROGRAMS, descendants, missing, mpiwhy,
                      mpiwhy_json, need_root, wait_until)
+from reports import assert_refused
 from roll_call import WRAPPER, alive, parent, script, true_pids
 
 ALL_MPIS = pytest.mark.parametrize("mpi", [MPICH, OPENMPI, MPICH5, OPENMPI5], ids=lambda mpi: mpi.name)
@@ -25,11 +26,6 @@ def listed(*jobs):
     """Leaves out the user's other jobs."""
     family = {pid for job in jobs for pid in [job.pid, *descendants(job.pid)]}
     return [entry for entry in mpiwhy_json("jobs")["jobs"] if entry["pid"] in family]
-
-
-def assert_refused(done, cause):
-    assert (done.returncode, done.stdout) == (2, "")
-    assert len(done.stderr.splitlines()) == 1 and cause in done.stderr and ";" in done.stderr
 
 
 @ALL_MPIS

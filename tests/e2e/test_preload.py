@@ -6,15 +6,12 @@ import subprocess
 import pytest
 
 from harness import MPICH, MPICH5, OPENMPI, OPENMPI5, missing
+from recording import by_name
 from roll_call import RECORDER, STARTER, preloads, script
 
 MINE = "libm.so.6"
 BOTH = f"{RECORDER}:{MINE}"
 REPORT = ["sh", "-c", 'echo "world 0 rank $PMI_RANK$PMIX_RANK is $$ with [$LD_PRELOAD]"']
-
-
-def by_name(mpi):
-    return mpi.name
 
 
 @pytest.fixture
