@@ -52,6 +52,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/report/story.c debugger-shim/report/story.h \
 	debugger-shim/report/table.c debugger-shim/report/table.h \
 	debugger-shim/report/words.c debugger-shim/report/words.h \
+	debugger-shim/survey/survey.c debugger-shim/survey/survey.h \
 	debugger-shim/watch/observe.c debugger-shim/watch/observe.h
 
 bin_PROGRAMS += mpiwhy

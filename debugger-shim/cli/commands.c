@@ -19,8 +19,8 @@ static struct observation *observe_target(const struct request *request, struct 
         struct snapshot *snapshot = target_load(request, &options, error);
         return snapshot ? observation_new(snapshot) : NULL;
     }
-    SCOPED(job) *job = target_find(request, error);
-    return job ? observe(job, options, error) : NULL;
+    SCOPED(survey) *survey = target_survey(request, error);
+    return survey ? observe(survey, options, error) : NULL;
 }
 
 static enum exit_status explain(const struct request *request, GError **error)
@@ -62,14 +62,14 @@ static struct snapshot *list_ranks(const struct request *request, GError **error
     const struct collect_options options = { .depth = COLLECT_STACKS };
     if (request->files)
         return target_load(request, &options, error);
-    SCOPED(job) *job = target_find(request, error);
-    if (!job)
+    SCOPED(survey) *survey = target_survey(request, error);
+    if (!survey)
         return NULL;
+    const struct job *job = survey_job(survey);
     bool lacks_parent = false;
     FOR_EACH (const struct job_rank, rank, job->ranks)
         lacks_parent |= job->starter_pid && rank->world > 0 && rank->parent < 0;
-    SCOPED(binary_cache) *cache = binary_cache_new();
-    return (lacks_parent ? collect(job, cache, &options, NULL) : NULL) ?: collect_table(job);
+    return (lacks_parent ? survey_look(survey, &options, NULL) : NULL) ?: survey_table(survey, error);
 }
 
 static enum exit_status ranks(const struct request *request, GError **error)
@@ -85,15 +85,14 @@ static struct snapshot *look(const struct request *request, enum collect_depth d
 {
     if (request->files)
         return target_load(request, &(struct collect_options){ depth, NULL, request->reader }, error);
-    SCOPED(job) *job = target_find(request, error);
-    if (!job)
+    SCOPED(survey) *survey = target_survey(request, error);
+    if (!survey)
         return NULL;
     /* One rank's unreceived messages are in the other ranks' ledgers. */
-    bool needs_all = depth == COLLECT_ALL && job->starter_pid;
+    bool needs_all = depth == COLLECT_ALL && survey_job(survey)->starter_pid;
     const struct collect_options options = { depth, needs_all ? NULL : request->report.ranks,
                                              request->reader };
-    SCOPED(binary_cache) *cache = binary_cache_new();
-    return collect(job, cache, &options, error);
+    return survey_look(survey, &options, error);
 }
 
 static enum exit_status queues(const struct request *request, GError **error)
@@ -117,19 +116,8 @@ static enum exit_status stacks(const struct request *request, GError **error)
 
 static char *learn_job(const struct request *request, GError **error)
 {
-    SCOPED(job) *job = target_find(request, error);
-    if (!job)
-        return NULL;
-    SCOPED(binary_cache) *cache = binary_cache_new();
-    FOR_EACH (const struct job_rank, rank, job->ranks) {
-        if (rank->has_mpi) {
-            SCOPED(process) *process = process_open(cache, rank->pid, error);
-            return process ? learn_ahead_for_process(process, request->reader.trust, error) : NULL;
-        }
-    }
-    g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "no rank of job %d has loaded MPI yet; try again later",
-                job->pid);
-    return NULL;
+    SCOPED(survey) *survey = target_survey(request, error);
+    return survey ? survey_learn(survey, request->reader.trust, error) : NULL;
 }
 
 static char *learn_file(const struct request *request, GError **error)

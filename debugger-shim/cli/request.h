@@ -3,6 +3,7 @@
 
 #include "host/reader.h"
 #include "report/report.h"
+#include "survey/survey.h"
 
 enum exit_status { EXIT_FINE, EXIT_HUNG, EXIT_TROUBLE, EXIT_STARTER_FAILED = 125 };
 
@@ -14,6 +15,7 @@ struct request {
     char **words; /* `run`'s command, or the arguments for gdb; NULL for none */
     struct report_options report;
     struct reader_options reader;
+    struct reach_options reach;
 };
 
 enum accepted {

@@ -1,7 +1,6 @@
 #include "cli/target.h"
 
 #include "common/error.h"
-#include "snapshot/bridges_jobs.h"
 #include "snapshot/file.h"
 #include "target/core.h"
 
@@ -56,11 +55,14 @@ static bool has_ranks(const struct request *request, int size, GError **error)
 
 struct job *target_find(const struct request *request, GError **error)
 {
-    SCOPED(job) *job = request->target ? named_job(request->target, error) : only_job(error);
-    SCOPED(binary_cache) *cache = binary_cache_new();
-    if (job)
-        bridges_extend_job(job, cache);
-    return job && has_ranks(request, (int)job->ranks->len, error) ? g_steal_pointer(&job) : NULL;
+    return request->target ? named_job(request->target, error) : only_job(error);
+}
+
+struct survey *target_survey(const struct request *request, GError **error)
+{
+    struct job *job = target_find(request, error);
+    SCOPED(survey) *survey = job ? survey_new(job, &request->reach) : NULL;
+    return survey && has_ranks(request, (int)job->ranks->len, error) ? g_steal_pointer(&survey) : NULL;
 }
 
 struct snapshot *target_load(const struct request *request, const struct collect_options *options,

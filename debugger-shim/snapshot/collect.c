@@ -203,33 +203,20 @@ static void decide_who_exited(struct snapshot *snapshot, struct world_span world
     }
 }
 
+void collect_conclude(struct snapshot *snapshot)
+{
+    bridges_join(snapshot);
+    g_autoptr(GArray) worlds = find_worlds(snapshot);
+    FOR_EACH (const struct world_span, world, worlds)
+        decide_who_exited(snapshot, *world);
+}
+
 static void finish_look(struct snapshot *snapshot, const GArray *visits)
 {
     g_autoptr(GArray) worlds = find_worlds(snapshot);
     SCOPED(placer) *placer = placer_new(snapshot);
     FOR_EACH (const struct visit, visit, visits)
         finish_rank(visit, g_array_index(worlds, struct world_span, visit->rank->world), placer);
-    bridges_join(snapshot);
-    FOR_EACH (const struct world_span, world, worlds)
-        decide_who_exited(snapshot, *world);
-}
-
-static bool check_some_rank_read(const struct job *job, const struct snapshot *snapshot, GError **error)
-{
-    const char *why = NULL;
-    FOR_EACH (const struct rank, rank, snapshot->ranks) {
-        if (rank->presence == PRESENT)
-            return true;
-        if (!why && rank->presence == UNREAD && rank->pid)
-            why = rank->gap;
-    }
-    if (why)
-        g_set_error(error, MPIWHY_ERROR, ERROR_DENIED, "%s", why);
-    else
-        g_set_error(error, MPIWHY_ERROR, ERROR_GONE,
-                    "the ranks of job %d ended during the look; `mpiwhy jobs` lists the jobs that are left",
-                    job->pid);
-    return false;
 }
 
 struct snapshot *collect_table(const struct job *job)
@@ -257,19 +244,18 @@ struct snapshot *collect_table(const struct job *job)
 }
 
 struct snapshot *collect(const struct job *job, struct binary_cache *cache,
-                         const struct collect_options *options, GError **error)
+                         const struct collect_options *options)
 {
-    SCOPED(snapshot) *snapshot = collect_table(job);
+    struct snapshot *snapshot = collect_table(job);
     g_autoptr(GArray) visits = visits_new();
     for (int i = 0; i < snapshot_size(snapshot); i++)
-        if (snapshot_rank(snapshot, i)->pid && (!options->only || rankset_has(options->only, i)))
+        if (g_array_index(job->ranks, struct job_rank, i).presence == RANK_HERE &&
+            (!options->only || rankset_has(options->only, i)))
             open_rank(snapshot_rank(snapshot, i), cache, options, visits);
     read_until_whole(visits);
     snapshot->time = monotonic_now();
     finish_look(snapshot, visits);
-    return (options->only && visits->len == 0) || check_some_rank_read(job, snapshot, error)
-               ? g_steal_pointer(&snapshot)
-               : NULL;
+    return snapshot;
 }
 
 /* The environment, by which a core was seated, may have been left over from another job. */
@@ -312,5 +298,6 @@ struct snapshot *collect_cores(char *const *paths, const struct collect_options 
         }
     }
     finish_look(snapshot, visits);
+    collect_conclude(snapshot);
     return g_steal_pointer(&snapshot);
 }

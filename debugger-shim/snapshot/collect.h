@@ -21,9 +21,12 @@ struct collect_options {
 /* The process table alone, with every rank unread. It touches no process. */
 struct snapshot *collect_table(const struct job *job);
 
-/* Fails when no rank at all could be read. The cache may serve many looks. */
+/* Reads the ranks that are RANK_HERE. The cache may serve many looks. */
 struct snapshot *collect(const struct job *job, struct binary_cache *cache,
-                         const struct collect_options *options, GError **error);
+                         const struct collect_options *options);
+
+/* Settles what takes the ranks of every node to tell. Call it once, when they are all in their seats. */
+void collect_conclude(struct snapshot *snapshot);
 
 /* The one look that the ranks' cores allow. `paths` ends at NULL. */
 struct snapshot *collect_cores(char *const *paths, const struct collect_options *options, GError **error);

@@ -1,8 +1,6 @@
 #include "watch/observe.h"
 
-#include "common/error.h"
 #include "diagnose/proof.h"
-#include "snapshot/bridges_jobs.h"
 #include "snapshot/compare.h"
 
 enum { FIRST_PAUSE_US = 10000, LONGEST_PAUSE_US = 250000 };
@@ -48,28 +46,13 @@ static bool is_decided(const struct observation *seen)
     return watched >= SHORTEST_WATCH_NS && quiet_time(seen->snapshot) >= QUIET_NS;
 }
 
-/* Ranks come and go, so each look finds them anew. */
-static struct snapshot *look_again(pid_t pid, struct binary_cache *cache,
-                                   const struct collect_options *options, GError **error)
+struct observation *observe(struct survey *survey, struct collect_options options, GError **error)
 {
-    SCOPED(job) *job = job_find(pid, NULL);
-    if (job) {
-        bridges_extend_job(job, cache);
-        return collect(job, cache, options, error);
-    }
-    g_set_error(error, MPIWHY_ERROR, ERROR_GONE,
-                "job %d ended during the look; `mpiwhy jobs` lists the jobs that are left", pid);
-    return NULL;
-}
-
-struct observation *observe(const struct job *job, struct collect_options options, GError **error)
-{
-    SCOPED(binary_cache) *cache = binary_cache_new();
     struct observation *seen = g_new0(struct observation, 1);
-    seen->snapshot = collect(job, cache, &options, error);
+    seen->snapshot = survey_look(survey, &options, error);
     for (gulong pause = FIRST_PAUSE_US; seen->snapshot; pause = MIN(2 * pause, LONGEST_PAUSE_US)) {
         g_usleep(pause);
-        struct snapshot *later = look_again(job->pid, cache, &options, error);
+        struct snapshot *later = survey_look(survey, &options, error);
         if (!later)
             break;
         snapshot_compare(seen->snapshot, later);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "diagnose/diagnose.h"
-#include "snapshot/collect.h"
+#include "survey/survey.h"
 
 struct observation {
     struct snapshot *snapshot; /* the last look */
@@ -10,7 +10,7 @@ struct observation {
 };
 
 /* COLLECT_QUICKLY goes deeper by itself when the diagnosis calls for that. */
-struct observation *observe(const struct job *job, struct collect_options options, GError **error);
+struct observation *observe(struct survey *survey, struct collect_options options, GError **error);
 
 /* Takes over the snapshot. */
 struct observation *observation_new(struct snapshot *snapshot);
