@@ -15,9 +15,11 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/snapshot/queues.c debugger-shim/snapshot/queues.h \
 	debugger-shim/snapshot/schema.c debugger-shim/snapshot/schema.h \
 	debugger-shim/snapshot/seating.c debugger-shim/snapshot/seating.h \
+	debugger-shim/snapshot/shapes.c \
 	debugger-shim/snapshot/snapshot.c debugger-shim/snapshot/snapshot.h \
 	debugger-shim/snapshot/stack.c debugger-shim/snapshot/stack.h \
 	debugger-shim/snapshot/validate.c debugger-shim/snapshot/validate.h \
+	debugger-shim/snapshot/wire.h debugger-shim/snapshot/wire_encode.c debugger-shim/snapshot/wire_merge.c \
 	debugger-shim/diagnose/blame.c debugger-shim/diagnose/blame.h \
 	debugger-shim/diagnose/causes.c debugger-shim/diagnose/causes.h \
 	debugger-shim/diagnose/collective_mismatch.c \
@@ -85,4 +87,10 @@ tests_diagnose_test_traps_SOURCES = $(FAKE_JOB) tests/diagnose/test_traps.c
 check_PROGRAMS += tests/diagnose/test_saved_jobs
 tests_diagnose_test_saved_jobs_LDADD = $(UNIT_LIBS)
 tests_diagnose_test_saved_jobs_SOURCES = $(FAKE_JOB) tests/diagnose/test_saved_jobs.c
+
+HALO_JOB = $(FAKE_JOB) tests/diagnose/halo_job.c tests/diagnose/halo_job.h
+check_PROGRAMS += tests/diagnose/test_parts
+tests_diagnose_test_parts_LDADD = $(UNIT_LIBS)
+tests_diagnose_test_parts_CPPFLAGS = $(AM_CPPFLAGS) -DSAMPLES='"$(abs_srcdir)/tests/samples"'
+tests_diagnose_test_parts_SOURCES = $(HALO_JOB) tests/diagnose/test_parts.c
 endif

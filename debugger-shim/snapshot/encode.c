@@ -126,7 +126,7 @@ static json_t *encode_row(struct encoder *encoder, const struct shape *shape, co
         if (field->kind == FIELD_ROWS)
             json = encode_rows(encoder, field->shape, *(GArray *const *)value,
                                base ? *(GArray *const *)base_value : NULL);
-        else if (!goes_without_saying(field, value, base_value))
+        else if (!field->is_unsaved && !goes_without_saying(field, value, base_value))
             json = encode_value(encoder, field, value);
         if (json)
             json_object_set_new_nocheck(object, field->key, json);

@@ -136,8 +136,7 @@ static bool decode_rows(struct field_scope *scope, const struct shape *shape, co
     size_t count = json ? json_array_size(json) : base->len;
     if (!fields_count_rows(scope, count))
         return false;
-    *ret = shape->new_rows ? shape->new_rows() : g_array_sized_new(FALSE, TRUE, shape->size, count);
-    g_array_set_size(*ret, count);
+    *ret = shape_new_rows(shape, count);
     for (size_t i = 0; i < count; i++)
         if (!fields_decode(scope, shape, json_array_get(json, i), shape_row(shape, base, i),
                            (*ret)->data + i * shape->size))
@@ -167,7 +166,8 @@ bool fields_decode(struct field_scope *scope, const struct shape *shape, const j
         return false;
     bool has_keys = json_object_size(object) > 0;
     for (const struct field *field = shape->fields; field->key; field++) {
-        if (!decode_field(scope, field, has_keys ? json_object_get(object, field->key) : NULL,
+        if (!field->is_unsaved &&
+            !decode_field(scope, field, has_keys ? json_object_get(object, field->key) : NULL,
                           base ? (const char *)base + field->offset : NULL, (char *)row + field->offset)) {
             scope->bad_key = scope->bad_key ?: field->key;
             return false;

@@ -5,9 +5,12 @@
         .key = (name), .kind = FIELD_##type, .offset = offsetof(ROW, member), \
         .size = sizeof(((ROW *)0)->member), __VA_ARGS__ \
     }
+#define AT_MOST(value, most) ((value) + 0 * sizeof(char[(value) <= (most) ? 1 : -1]))
 #define SHAPE(rows, ...) \
     { \
-        sizeof(ROW), (const struct field[]){ __VA_ARGS__, { 0 } }, rows \
+        AT_MOST(sizeof(ROW), SHAPE_MAX_BYTES), (const struct field[]){ __VA_ARGS__, { 0 } }, \
+            AT_MOST(sizeof((const struct field[]){ __VA_ARGS__ }) / sizeof(struct field), SHAPE_MAX_FIELDS), \
+            rows \
     }
 
 const struct value_name damaged_choice = { "damaged", -1 };
@@ -181,6 +184,11 @@ static const struct shape context_shape = SHAPE(NULL,
     FIELD("first_run", first_run, INT),
     FIELD("run_count", run_count, INT),
     FIELD("steps", steps, COUNT),
+    FIELD("parent_id", parent_id, HASH, .is_unsaved = true),
+    FIELD("birth", birth, HASH, .is_unsaved = true),
+    FIELD("opened", opened, COUNT, .is_unsaved = true),
+    FIELD("closed", closed, COUNT, .is_unsaved = true),
+    FIELD("port", port, HASH, .is_unsaved = true),
     FIELD("call", call, TEXT),
     FIELD("site", site, SITE));
 #undef ROW
@@ -279,7 +287,7 @@ static const struct value_name presences[] = {
 };
 
 #define ROW struct rank
-const struct shape rank_shape = SHAPE(NULL,
+const struct shape rank_shape = SHAPE(ranks_new,
     FIELD("world", world, RANK),
     FIELD("world_rank", world_rank, INT),
     FIELD("parent", parent, RANK, .names = no_index),
@@ -305,7 +313,7 @@ const struct shape rank_shape = SHAPE(NULL,
     FIELD("callers", queues.record[RECORD_THREADS], ROWS, .shape = &caller_shape),
     FIELD("contexts", queues.record[RECORD_CONTEXTS], ROWS, .shape = &context_shape),
     FIELD("runs", queues.record[RECORD_RUNS], ROWS, .shape = &run_shape),
-    FIELD("steps", queues.record[RECORD_STEPS], ROWS, .shape = &step_shape),
+    FIELD("steps", queues.record[RECORD_STEPS], ROWS, .shape = &step_shape, .is_shared = true),
     FIELD("channels", queues.record[RECORD_CHANNELS], ROWS, .shape = &channel_shape),
     FIELD("last_sends", queues.record[RECORD_SENDS], ROWS, .shape = &send_shape),
     FIELD("operations", queues.record[RECORD_OPERATIONS], ROWS, .shape = &operation_shape),

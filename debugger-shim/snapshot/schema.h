@@ -40,6 +40,8 @@ enum field_kind {
     FIELD_ROWS, /* a GArray of `shape`, or NULL */
 };
 
+enum { SHAPE_MAX_BYTES = 1024, SHAPE_MAX_FIELDS = 63 };
+
 /* Lists of names and of fields end with an empty one. */
 struct value_name {
     const char *name;
@@ -52,11 +54,15 @@ struct field {
     size_t offset, size;
     const struct value_name *names;
     const struct shape *shape;
+    bool is_unsaved; /* only joining the nodes' parts needs it, so no file has it */
+    bool is_shared; /* a list that nothing changes after a look, so that ranks with equal ones may have one
+                       array */
 };
 
 struct shape {
     size_t size;
     const struct field *fields;
+    unsigned field_count;
     GArray *(*new_rows)(void); /* for rows that own something; else NULL */
 };
 
@@ -64,6 +70,35 @@ extern const struct shape snapshot_shape, place_shape, rank_shape;
 
 /* What a choice is saved as when a rank's memory held none of its values. */
 extern const struct value_name damaged_choice;
+
+/* Differs between builds whose rows differ. */
+uint64_t schema_fingerprint(void);
+
+/* The rows are zeros. */
+GArray *shape_new_rows(const struct shape *shape, size_t count);
+
+static inline bool field_owns(const struct field *field)
+{
+    return field->kind == FIELD_ROWS || field->kind == FIELD_DATA;
+}
+
+/* For the kinds that are a number of 1, 4 or 8 bytes. */
+static inline uint64_t field_number(const struct field *field, const void *value)
+{
+    if (field->size == sizeof(uint64_t))
+        return *(const uint64_t *)value;
+    return field->size == 1 ? *(const uint8_t *)value : *(const int32_t *)value;
+}
+
+static inline void field_set_number(const struct field *field, void *value, uint64_t number)
+{
+    if (field->size == sizeof(uint64_t))
+        *(uint64_t *)value = number;
+    else if (field->size == 1)
+        *(uint8_t *)value = (uint8_t)number;
+    else
+        *(uint32_t *)value = (uint32_t)number;
+}
 
 static inline const void *shape_row(const struct shape *shape, const GArray *rows, size_t index)
 {

@@ -25,12 +25,31 @@ static gboolean stacks_equal(const void *left, const void *right)
            memcmp(a->frames, b->frames, a->depth * sizeof *a->frames) == 0;
 }
 
+static guint hash_place(const void *data)
+{
+    const struct place *place = data;
+    return (guint)record_hash(place->offset ^
+                              record_hash((uintptr_t)place->function ^ (uint32_t)place->line));
+}
+
+static gboolean places_equal(const void *left, const void *right)
+{
+    const struct place *a = left, *b = right;
+    return a->function == b->function && a->file == b->file && a->module == b->module && a->line == b->line &&
+           a->owner == b->owner && a->offset == b->offset;
+}
+
+GArray *ranks_new(void)
+{
+    GArray *ranks = g_array_new(FALSE, TRUE, sizeof(struct rank));
+    g_array_set_clear_func(ranks, clear_rank);
+    return ranks;
+}
+
 struct snapshot *snapshot_new(size_t rank_count)
 {
     struct snapshot *snapshot = g_new0(struct snapshot, 1);
-    snapshot->ranks = g_array_new(FALSE, TRUE, sizeof(struct rank));
-    g_array_set_clear_func(snapshot->ranks, clear_rank);
-    g_array_set_size(snapshot->ranks, rank_count);
+    snapshot->ranks = g_array_set_size(ranks_new(), rank_count);
     FOR_EACH (struct rank, rank, snapshot->ranks)
         rank->parent = -1;
     snapshot->size_known = true;
@@ -45,13 +64,33 @@ void snapshot_free(struct snapshot *snapshot)
     g_array_unref(snapshot->ranks);
     g_ptr_array_unref(snapshot->places);
     g_hash_table_unref(snapshot->stacks);
+    g_clear_pointer(&snapshot->sites, g_hash_table_unref);
     g_free(snapshot);
+}
+
+static void index_place(const struct snapshot *snapshot, size_t site)
+{
+    if (!g_hash_table_contains(snapshot->sites, snapshot->places->pdata[site]))
+        g_hash_table_insert(snapshot->sites, snapshot->places->pdata[site], GSIZE_TO_POINTER(site));
 }
 
 uint64_t snapshot_add_place(struct snapshot *snapshot, struct place place)
 {
     g_ptr_array_add(snapshot->places, g_memdup2(&place, sizeof place));
+    if (snapshot->sites)
+        index_place(snapshot, snapshot->places->len - 1);
     return snapshot->places->len - 1;
+}
+
+uint64_t snapshot_find_place(struct snapshot *snapshot, struct place place)
+{
+    if (!snapshot->sites) {
+        snapshot->sites = g_hash_table_new(hash_place, places_equal);
+        for (size_t site = 1; site < snapshot->places->len; site++)
+            index_place(snapshot, site);
+    }
+    return GPOINTER_TO_SIZE(g_hash_table_lookup(snapshot->sites, &place))
+               ?: snapshot_add_place(snapshot, place);
 }
 
 const struct stack *snapshot_add_stack(struct snapshot *snapshot, const struct place *const *frames,

@@ -55,16 +55,21 @@ struct snapshot {
     bool size_known; /* false when the job may have more ranks than are listed */
     GPtrArray *places; /* of struct place; the first is NULL */
     GHashTable *stacks;
+    GHashTable *sites; /* by place; NULL until snapshot_find_place() needs it */
     uint64_t time;
     uint64_t watched_ns; /* since the first look */
 };
+
+/* An empty array of ranks that frees what they hold. */
+GArray *ranks_new(void);
 
 struct snapshot *snapshot_new(size_t rank_count);
 void snapshot_free(struct snapshot *snapshot);
 DEFINE_SCOPED(snapshot)
 
-/* Returns the place's index. */
+/* Both return the place's index. The second adds it only if there is no equal one. */
 uint64_t snapshot_add_place(struct snapshot *snapshot, struct place place);
+uint64_t snapshot_find_place(struct snapshot *snapshot, struct place place);
 const struct stack *snapshot_add_stack(struct snapshot *snapshot, const struct place *const *frames,
                                        size_t depth, bool whole);
 

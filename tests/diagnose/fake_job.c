@@ -39,23 +39,33 @@ void fake_add_thread(struct snapshot *job, int rank)
     g_array_append_val(threads, thread);
 }
 
-struct snapshot *fake_job(int size)
+struct snapshot *fake_table(int size)
 {
     struct snapshot *job = snapshot_new(size);
     snapshot_add_place(job, (struct place){ "main", "app.c", "/app", 1, .owner = OWNER_PROGRAM });
     snapshot_add_place(job, (struct place){ .module = "/libmpi.so", .owner = OWNER_MPI });
-    for (int i = 0; i < size; i++) {
-        struct rank *rank = snapshot_rank(job, i);
-        *rank = (struct rank){ PRESENT, .world_rank = i, .parent = -1, .time = NOW,
-                               .threads = g_array_new(FALSE, TRUE, sizeof(struct thread)) };
-        for (int table = 0; table < RECORD_TABLE_COUNT; table++)
-            rank->queues.record[table] = record_table_new(table);
-        *(struct record_process *)add_row(TABLE(job, i, RECORD_PROCESS)) =
-            (struct record_process){ PHASE_ACTIVE, .main_thread = TID };
-        ((struct record_thread *)add_row(TABLE(job, i, RECORD_THREADS)))->tid = TID;
-        fake_add_thread(job, i);
-        fake_comm(job, i, 1, 0, size);
-    }
+    return job;
+}
+
+void fake_rank(struct snapshot *job, int i)
+{
+    struct rank *rank = snapshot_rank(job, i);
+    *rank = (struct rank){ PRESENT, .world_rank = i, .parent = -1, .time = NOW,
+                           .threads = g_array_new(FALSE, TRUE, sizeof(struct thread)) };
+    for (int table = 0; table < RECORD_TABLE_COUNT; table++)
+        rank->queues.record[table] = record_table_new(table);
+    *(struct record_process *)add_row(TABLE(job, i, RECORD_PROCESS)) =
+        (struct record_process){ PHASE_ACTIVE, .main_thread = TID };
+    ((struct record_thread *)add_row(TABLE(job, i, RECORD_THREADS)))->tid = TID;
+    fake_add_thread(job, i);
+    fake_comm(job, i, 1, 0, snapshot_size(job));
+}
+
+struct snapshot *fake_job(int size)
+{
+    struct snapshot *job = fake_table(size);
+    for (int i = 0; i < size; i++)
+        fake_rank(job, i);
     return job;
 }
 

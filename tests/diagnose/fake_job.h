@@ -8,6 +8,10 @@ enum { WORLD }; /* every rank's first context */
 /* All ranks are recorded, and outside MPI. */
 struct snapshot *fake_job(int size);
 
+/* The same in steps, for a job of which only some ranks are wanted. */
+struct snapshot *fake_table(int size);
+void fake_rank(struct snapshot *job, int rank);
+
 /* Gives the rank a communicator of `count` ranks from `first`, and returns its index there. */
 int fake_comm(struct snapshot *job, int rank, uint64_t id, int first, int count);
 

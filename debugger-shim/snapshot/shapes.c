@@ -1,0 +1,25 @@
+#include "snapshot/schema.h"
+
+static uint64_t hash_shape(const struct shape *shape)
+{
+    uint64_t hash = RECORD_VERSION;
+    for (const struct field *field = shape->fields; field->key; field++) {
+        hash = record_hash(hash ^ g_str_hash(field->key)) ^ field->kind ^ field->size << 8;
+        for (const struct value_name *name = field->names; name && name->name; name++)
+            hash = record_hash(hash ^ g_str_hash(name->name)) ^ (uint32_t)name->value;
+        if (field->shape)
+            hash = record_hash(hash) ^ hash_shape(field->shape);
+    }
+    return hash;
+}
+
+uint64_t schema_fingerprint(void)
+{
+    return record_hash(hash_shape(&rank_shape)) ^ hash_shape(&place_shape);
+}
+
+GArray *shape_new_rows(const struct shape *shape, size_t count)
+{
+    return g_array_set_size(shape->new_rows ? shape->new_rows() : g_array_new(FALSE, TRUE, shape->size),
+                            count);
+}

@@ -1,0 +1,141 @@
+#include "snapshot/schema.h"
+#include "snapshot/wire.h"
+
+#include <string.h>
+
+/* Each table gives the numbers, from 1, of what has been spelled. */
+struct writer {
+    const struct snapshot *snapshot;
+    GString *out;
+    GHashTable *texts, *places, *stacks;
+};
+
+static void put_row(struct writer *writer, const struct shape *shape, const void *row, const void *base);
+
+static void put_number(struct writer *writer, uint64_t number)
+{
+    for (; number >= 0x80; number >>= 7)
+        g_string_append_c(writer->out, (char)(number | 0x80));
+    g_string_append_c(writer->out, (char)number);
+}
+
+static void put_bytes(struct writer *writer, const void *bytes, size_t size)
+{
+    put_number(writer, size);
+    g_string_append_len(writer->out, bytes, (gssize)size);
+}
+
+/* Returns whether the item is new, and so must be spelled. */
+static bool put_reference(struct writer *writer, GHashTable *numbers, const void *item)
+{
+    guint number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, item));
+    bool is_new = item && !number;
+    if (is_new) {
+        number = g_hash_table_size(numbers) + 1;
+        g_hash_table_insert(numbers, (void *)item, GUINT_TO_POINTER(number));
+    }
+    put_number(writer, number);
+    return is_new;
+}
+
+static void put_text(struct writer *writer, const char *text)
+{
+    if (put_reference(writer, writer->texts, text))
+        put_bytes(writer, text, strlen(text));
+}
+
+static void put_place(struct writer *writer, const struct place *place)
+{
+    if (put_reference(writer, writer->places, place))
+        put_row(writer, &place_shape, place, NULL);
+}
+
+static void put_stack(struct writer *writer, const struct stack *stack)
+{
+    if (!put_reference(writer, writer->stacks, stack))
+        return;
+    put_number(writer, stack->whole);
+    put_number(writer, stack->depth);
+    for (size_t i = 0; i < stack->depth; i++)
+        put_place(writer, stack->frames[i]);
+}
+
+static bool lists_equal(const struct shape *shape, const GArray *a, const GArray *b)
+{
+    return b && a->len == b->len && (a->len == 0 || memcmp(a->data, b->data, a->len * shape->size) == 0);
+}
+
+/* A length of 0 stands for the base's own list, and any other is one too high. */
+static void put_list(struct writer *writer, const struct field *field, const GArray *rows, const GArray *base)
+{
+    bool shares = field->is_shared && lists_equal(field->shape, rows, base);
+    put_number(writer, shares ? 0 : rows->len + 1);
+    for (size_t i = 0; !shares && i < rows->len; i++)
+        put_row(writer, field->shape, shape_row(field->shape, rows, i),
+                shape_row(field->shape, base, i) ?: shape_row(field->shape, rows, i - 1));
+}
+
+static void put_field(struct writer *writer, const struct field *field, const void *value, const void *base)
+{
+    switch (field->kind) {
+    case FIELD_TEXT:
+        put_text(writer, *(const char *const *)value);
+        break;
+    case FIELD_CHARS:
+        put_bytes(writer, value, strnlen(value, field->size - 1));
+        break;
+    case FIELD_DATA: {
+        GBytes *data = *(GBytes *const *)value;
+        put_bytes(writer, g_bytes_get_data(data, NULL), g_bytes_get_size(data));
+        break;
+    }
+    case FIELD_SITE:
+        put_place(writer, snapshot_place(writer->snapshot, *(const uint64_t *)value));
+        break;
+    case FIELD_STACK:
+        put_stack(writer, *(const struct stack *const *)value);
+        break;
+    case FIELD_ROWS:
+        put_list(writer, field, *(GArray *const *)value, *(GArray *const *)base);
+        break;
+    default: {
+        uint64_t change = field_number(field, value) - field_number(field, base);
+        put_number(writer, change << 1 ^ -(change >> 63));
+    }
+    }
+}
+
+static void put_row(struct writer *writer, const struct shape *shape, const void *row, const void *base)
+{
+    static const char zeros[SHAPE_MAX_BYTES] __attribute__((aligned(8)));
+    uint64_t mask = 0;
+    for (const struct field *field = shape->fields; field->key; field++) {
+        const char *usual = base && !field_owns(field) ? base : zeros;
+        if (memcmp((const char *)row + field->offset, usual + field->offset, field->size) != 0)
+            mask |= (uint64_t)1 << (field - shape->fields);
+    }
+    put_number(writer, mask);
+    for (; mask; mask &= mask - 1) {
+        const struct field *field = &shape->fields[__builtin_ctzll(mask)];
+        put_field(writer, field, (const char *)row + field->offset,
+                  (const char *)(base ?: zeros) + field->offset);
+    }
+}
+
+GBytes *wire_encode(const struct snapshot *snapshot, const rankset *ranks)
+{
+    g_autoptr(GHashTable) texts = g_hash_table_new(NULL, NULL), places = g_hash_table_new(NULL, NULL),
+                          stacks = g_hash_table_new(NULL, NULL);
+    struct writer writer = { snapshot, g_string_new(NULL), texts, places, stacks };
+    put_number(&writer, schema_fingerprint());
+    put_number(&writer, snapshot_size(snapshot));
+    put_number(&writer, rankset_size(ranks));
+    int last = -1;
+    FOR_EACH_RANK (rank, ranks) {
+        put_number(&writer, rank - last - 1);
+        put_row(&writer, &rank_shape, snapshot_rank(snapshot, rank),
+                last < 0 ? NULL : snapshot_rank(snapshot, last));
+        last = rank;
+    }
+    return g_string_free_to_bytes(writer.out);
+}

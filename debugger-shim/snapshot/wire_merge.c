@@ -1,0 +1,241 @@
+#include "common/error.h"
+#include "snapshot/schema.h"
+#include "snapshot/validate.h"
+#include "snapshot/wire.h"
+
+#include <string.h>
+
+/* After a fault every number reads as 0, which ends each list and each row. */
+struct reader {
+    const uint8_t *next, *end;
+    const char *fault;
+    struct snapshot *snapshot;
+    GPtrArray *texts, *sites, *stacks; /* by their numbers in the part */
+    size_t rows;
+};
+
+static void get_row(struct reader *reader, const struct shape *shape, const void *base, void *row);
+
+static void refuse(struct reader *reader, const char *fault)
+{
+    reader->fault = reader->fault ?: fault;
+    reader->next = reader->end;
+}
+
+static inline uint64_t get_number(struct reader *reader)
+{
+    uint64_t number = 0;
+    for (int shift = 0; shift < 64 && reader->next < reader->end; shift += 7) {
+        uint8_t byte = *reader->next++;
+        number |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return number;
+    }
+    refuse(reader, "it is cut short");
+    return 0;
+}
+
+/* Each item takes a byte at least, so a claim costs no more than the part's size allows. */
+static size_t check_count(struct reader *reader, uint64_t count, size_t most)
+{
+    if (count <= MIN(most, (size_t)(reader->end - reader->next)))
+        return count;
+    refuse(reader, "a length is out of range");
+    return 0;
+}
+
+static const void *get_bytes(struct reader *reader, size_t most, size_t *size_ret)
+{
+    *size_ret = check_count(reader, get_number(reader), most);
+    reader->next += *size_ret;
+    return reader->next - *size_ret;
+}
+
+static void *get_reference(struct reader *reader, GPtrArray *known, void *(*spell)(struct reader *))
+{
+    uint64_t number = get_number(reader);
+    if (number == known->len)
+        g_ptr_array_add(known, spell(reader));
+    if (number < known->len)
+        return known->pdata[number];
+    refuse(reader, "it refers to something that it lacks");
+    return NULL;
+}
+
+static void *spell_text(struct reader *reader)
+{
+    size_t length;
+    const char *bytes = get_bytes(reader, SIZE_MAX, &length);
+    g_autofree char *text = g_strndup(bytes, length);
+    return (void *)g_intern_string(text);
+}
+
+static void *spell_site(struct reader *reader)
+{
+    struct place place = { 0 };
+    get_row(reader, &place_shape, NULL, &place);
+    if (place.owner > OWNER_RECORDER)
+        refuse(reader, "a place has no owner");
+    return reader->fault ? NULL : GSIZE_TO_POINTER(snapshot_find_place(reader->snapshot, place));
+}
+
+static uint64_t get_site(struct reader *reader)
+{
+    return GPOINTER_TO_SIZE(get_reference(reader, reader->sites, spell_site));
+}
+
+static void *spell_stack(struct reader *reader)
+{
+    bool whole = get_number(reader);
+    size_t depth = check_count(reader, get_number(reader), SNAPSHOT_MAX_FRAMES);
+    g_autofree const struct place **frames = g_new(const struct place *, depth);
+    bool has_frames = depth > 0;
+    for (size_t i = 0; i < depth; i++) {
+        frames[i] = snapshot_place(reader->snapshot, get_site(reader));
+        has_frames &= frames[i] != NULL;
+    }
+    if (!has_frames)
+        refuse(reader, "a stack lacks a frame");
+    return has_frames ? (void *)snapshot_add_stack(reader->snapshot, frames, depth, whole) : NULL;
+}
+
+static GArray *get_list(struct reader *reader, const struct field *field, GArray *base)
+{
+    uint64_t length = get_number(reader);
+    if (length == 0 && field->is_shared && base)
+        return g_array_ref(base);
+    const struct shape *shape = field->shape;
+    size_t count = check_count(reader, length - 1, SNAPSHOT_MAX_ROWS - reader->rows);
+    reader->rows += count;
+    GArray *rows = shape_new_rows(shape, count);
+    for (size_t i = 0; i < count; i++)
+        get_row(reader, shape, shape_row(shape, base, i) ?: shape_row(shape, rows, i - 1),
+                rows->data + i * shape->size);
+    return rows;
+}
+
+static bool is_named(const struct value_name *names, int64_t value)
+{
+    while (names->name && names->value != value)
+        names++;
+    return names->name != NULL;
+}
+
+static void get_change(struct reader *reader, const struct field *field, void *value)
+{
+    uint64_t change = get_number(reader);
+    field_set_number(field, value, field_number(field, value) + (change >> 1 ^ -(change & 1)));
+    if (field->size == sizeof(uint64_t))
+        return;
+    int64_t number = (int64_t)field_number(field, value);
+    if (field->kind == FIELD_CHOICE && !is_named(field->names, number))
+        field_set_number(field, value, damaged_choice.value);
+    else if (field->kind == FIELD_BOOL)
+        *(bool *)value = number != 0;
+    else if ((field->kind == FIELD_RANK && number >= snapshot_size(reader->snapshot)) ||
+             ((field->kind == FIELD_RANK || field->kind == FIELD_INT) && number < 0 && !field->names))
+        refuse(reader, "a number is out of range");
+}
+
+static void get_field(struct reader *reader, const struct field *field, const void *base, void *value)
+{
+    size_t size;
+    const void *bytes;
+    switch (field->kind) {
+    case FIELD_TEXT:
+        *(const char **)value = get_reference(reader, reader->texts, spell_text);
+        break;
+    case FIELD_CHARS:
+        bytes = get_bytes(reader, field->size - 1, &size);
+        memcpy(memset(value, 0, field->size), bytes, size);
+        break;
+    case FIELD_DATA:
+        bytes = get_bytes(reader, SIZE_MAX, &size);
+        *(GBytes **)value = g_bytes_new(bytes, size);
+        break;
+    case FIELD_SITE:
+        *(uint64_t *)value = get_site(reader);
+        break;
+    case FIELD_STACK:
+        *(const struct stack **)value = get_reference(reader, reader->stacks, spell_stack);
+        break;
+    case FIELD_ROWS:
+        *(GArray **)value =
+            get_list(reader, field, base ? *(GArray *const *)((const char *)base + field->offset) : NULL);
+        break;
+    default:
+        get_change(reader, field, value);
+    }
+}
+
+/* `row` starts as zeros. */
+static void get_row(struct reader *reader, const struct shape *shape, const void *base, void *row)
+{
+    if (base)
+        memcpy(row, base, shape->size);
+    if (shape->new_rows)
+        for (const struct field *field = shape->fields; field->key; field++)
+            if (field_owns(field))
+                *(void **)((char *)row + field->offset) = NULL;
+    uint64_t mask = get_number(reader);
+    if (mask >> shape->field_count)
+        refuse(reader, "a row has too many fields");
+    for (; mask && !reader->fault; mask &= mask - 1) {
+        const struct field *field = &shape->fields[__builtin_ctzll(mask)];
+        get_field(reader, field, base, (char *)row + field->offset);
+    }
+}
+
+static GArray *get_ranks(struct reader *reader, GArray *seats)
+{
+    int size = snapshot_size(reader->snapshot), last = -1;
+    GArray *ranks = shape_new_rows(&rank_shape, check_count(reader, get_number(reader), size));
+    FOR_EACH (struct rank, rank, ranks) {
+        uint64_t skipped = get_number(reader);
+        if (skipped >= (uint64_t)(size - last - 1))
+            refuse(reader, "it has a rank that the job has not");
+        if (reader->fault)
+            break;
+        get_row(reader, &rank_shape, last < 0 ? NULL : rank - 1, rank);
+        last += 1 + (int)skipped;
+        g_array_append_val(seats, last);
+        const char *fault = reader->fault ?: validate_rank(rank, size);
+        if (!fault && snapshot_rank(reader->snapshot, last)->presence == PRESENT &&
+            snapshot_rank(reader->snapshot, last)->threads)
+            fault = "it has a rank that was read already";
+        if (fault)
+            refuse(reader, fault);
+    }
+    return ranks;
+}
+
+static GPtrArray *references_new(void)
+{
+    GPtrArray *known = g_ptr_array_new();
+    g_ptr_array_add(known, NULL);
+    return known;
+}
+
+bool wire_merge(struct snapshot *into, GBytes *part, GError **error)
+{
+    g_autoptr(GPtrArray) texts = references_new(), sites = references_new(), stacks = references_new();
+    const uint8_t *bytes = g_bytes_get_data(part, NULL) ?: "";
+    struct reader reader = { bytes, bytes + g_bytes_get_size(part), NULL, into, texts, sites, stacks, 0 };
+    if (get_number(&reader) != schema_fingerprint())
+        refuse(&reader, "it comes from another version of mpiwhy");
+    if (get_number(&reader) != (uint64_t)snapshot_size(into))
+        refuse(&reader, "it is of a job of another size");
+    g_autoptr(GArray) seats = g_array_new(FALSE, FALSE, sizeof(int)), ranks = get_ranks(&reader, seats);
+    if (reader.next != reader.end)
+        refuse(&reader, "it goes on past its end");
+    if (reader.fault) {
+        g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "its answer cannot be used: %s", reader.fault);
+        return false;
+    }
+    for (guint i = 0; i < ranks->len; i++) {
+        struct rank *seat = snapshot_rank(into, g_array_index(seats, int, i)), replaced = *seat;
+        *seat = g_array_index(ranks, struct rank, i);
+        g_array_index(ranks, struct rank, i) = replaced;
+    }
+    return true;
+}
