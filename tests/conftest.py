@@ -7,6 +7,8 @@ import pytest
 
 import harness
 import scripts
+from testbeds.cluster import Cluster
+from testbeds.slurm import Slurm
 
 pytest.register_assert_rewrite("toy")
 import toy  # noqa: E402
@@ -66,6 +68,17 @@ def start(tmp_path, leave_nothing_running):
     yield start
     for job in jobs:
         job.stop()
+
+
+@pytest.fixture
+def cluster(request, tmp_path, leave_nothing_running):
+    """Three nodes, or as many as an indirect parameter says."""
+    return Cluster(tmp_path, getattr(request, "param", 3))
+
+
+@pytest.fixture
+def slurm(cluster):
+    return Slurm(cluster)
 
 
 @pytest.fixture

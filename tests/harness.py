@@ -36,7 +36,7 @@ def need(program):
 
 def need_root():
     if os.geteuid() != 0:
-        pytest.skip("needs root, to act as another user")
+        pytest.skip("needs root")
 
 
 @dataclasses.dataclass(frozen=True)

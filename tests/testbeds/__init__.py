@@ -1,0 +1,1 @@
+"""Throwaway clusters in Linux namespaces."""
