@@ -5,6 +5,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/snapshot/bridges_jobs.c debugger-shim/snapshot/bridges_jobs.h \
 	debugger-shim/snapshot/calls.c debugger-shim/snapshot/calls.h \
 	debugger-shim/snapshot/collect.c debugger-shim/snapshot/collect.h \
+	debugger-shim/snapshot/collector.c debugger-shim/snapshot/collector.h \
 	debugger-shim/snapshot/compare.c debugger-shim/snapshot/compare.h \
 	debugger-shim/snapshot/decode.c debugger-shim/snapshot/decode.h \
 	debugger-shim/snapshot/encode.c debugger-shim/snapshot/encode.h \

@@ -121,12 +121,17 @@ int mqs_process_has_queues(mqs_process *process, char **message)
     return same ? mqs_ok : ERROR_FOREIGN_TARGET;
 }
 
-int mqs_update_communicator_list(mqs_process *process)
+static void forget_view(mqs_process_info *info)
 {
-    mqs_process_info *info = info_of(process);
     view_clear(&info->view);
     info->comm = 0;
     info->last_entry = NULL;
+}
+
+int mqs_update_communicator_list(mqs_process *process)
+{
+    mqs_process_info *info = info_of(process);
+    forget_view(info);
     recorder_read(&info->recorder, &info->target);
     if (!info->library.ready)
         library_open(&info->library, &info->target);
@@ -291,4 +296,14 @@ int mqsx_get_row(mqs_process *process, enum record_table table, size_t index, vo
 const char *mqsx_record_gap(mqs_process *process)
 {
     return info_of(process)->recorder.gap;
+}
+
+int mqsx_update_pulse(mqs_process *process)
+{
+    mqs_process_info *info = info_of(process);
+    forget_view(info);
+    for (int op_class = 0; op_class < VIEW_CLASSES; op_class++)
+        info->view.gap[op_class] = "a pulse reads no queues";
+    recorder_read_pulse(&info->recorder, &info->target);
+    return mqs_ok;
 }

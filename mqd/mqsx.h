@@ -49,4 +49,8 @@ const char *mqsx_queue_gap(mqs_process *process, int op_class);
  * when there is no record; mqsx_record_gap then says why, or gives NULL for a rank without a recorder. */
 int mqsx_get_row(mqs_process *process, enum record_table table, size_t index, void *ret, size_t size);
 const char *mqsx_record_gap(mqs_process *process);
+
+/* Stands in for mqs_update_communicator_list on a rank that may be running. It reads only the small tables
+ * that show progress, and leaves the others empty and the queues unknown. */
+int mqsx_update_pulse(mqs_process *process);
 #pragma GCC visibility pop

@@ -31,7 +31,8 @@
     X(mqsx_get_entry) \
     X(mqsx_queue_gap) \
     X(mqsx_get_row) \
-    X(mqsx_record_gap)
+    X(mqsx_record_gap) \
+    X(mqsx_update_pulse)
 
 enum dll_vendor { VENDOR_OTHER, VENDOR_MPICH, VENDOR_OPEN_MPI };
 

@@ -135,3 +135,15 @@ void queue_reader_read(struct queue_reader *reader, struct rank_queues *ret)
     if (reader->other)
         fill_from_other(reader, ret);
 }
+
+void queue_reader_read_pulse(struct queue_reader *reader, struct rank_queues *ret)
+{
+    if (!reader->own || !reader->own->dll->mqsx_update_pulse) {
+        ret->record_gap = reader->own_failure ?: g_intern_static_string("the DLL cannot take a pulse");
+        return;
+    }
+    for (int table = 0; table < RECORD_TABLE_COUNT; table++)
+        g_clear_pointer(&ret->record[table], g_array_unref);
+    reader->own->dll->mqsx_update_pulse(&reader->own->rank);
+    session_copy_record(reader->own, ret);
+}

@@ -20,3 +20,6 @@ void queue_reader_free(struct queue_reader *reader);
 
 /* Fills a cleared `ret` from the rank's memory as it is now. May be called again for a later look. */
 void queue_reader_read(struct queue_reader *reader, struct rank_queues *ret);
+
+/* Replaces the record with its small tables alone, from a rank that may be running. */
+void queue_reader_read_pulse(struct queue_reader *reader, struct rank_queues *ret);

@@ -8,7 +8,7 @@
 
 #include <time.h>
 
-enum { TRIES_AT_A_TORN_RANK = 8, RETRY_PAUSE_US = 500 };
+enum { TRIES_AT_A_TORN_RANK = 8, RETRY_PAUSE_US = 500, TRIES_AT_A_TORN_PULSE = 3 };
 
 struct visit {
     struct rank *rank;
@@ -16,12 +16,15 @@ struct visit {
     struct queue_reader *reader;
     const char *unlearned; /* why the library's layout is unknown */
     struct process_sample sample;
+    bool is_pulse; /* its process and reader are the collector's */
 };
 
 static void clear_visit(void *data)
 {
     struct visit *visit = data;
     process_sample_clear(&visit->sample);
+    if (visit->is_pulse)
+        return;
     g_clear_pointer(&visit->reader, queue_reader_free);
     process_free(visit->process);
 }
@@ -46,10 +49,17 @@ static void mark_gone(struct rank *rank)
     mark_unread(rank, GONE, "the rank has exited");
 }
 
+static void mark_unopened(struct rank *rank, const GError *error)
+{
+    if (error->code == ERROR_GONE)
+        mark_gone(rank);
+    else
+        mark_unread(rank, UNREAD, error->message);
+}
+
 static void prepare_reader(struct visit *visit, const struct collect_options *options)
 {
-    uint64_t address;
-    bool has_recorder = process_find_symbol(visit->process, "mpiwhy_state", &address);
+    bool has_recorder = process_has_recorder(visit->process);
     if (options->depth == COLLECT_STACKS && !has_recorder)
         return;
     bool learns = options->depth == COLLECT_ALL || !has_recorder;
@@ -86,10 +96,35 @@ static void open_rank(struct rank *rank, struct binary_cache *cache, const struc
     struct process *process = process_open(cache, rank->pid, &error);
     if (process)
         add_visit(visits, rank, process, options);
-    else if (error->code == ERROR_GONE)
-        mark_gone(rank);
     else
-        mark_unread(rank, UNREAD, error->message);
+        mark_unopened(rank, error);
+}
+
+static bool is_torn(const struct rank *rank)
+{
+    return rank_process(rank) && (rank_process(rank)->flags & PROCESS_TORN);
+}
+
+static void take_pulse(struct rank *rank, struct collector *collector, GArray *visits)
+{
+    g_autoptr(GError) error = NULL;
+    struct process_status status = procfs_process_status(rank->pid);
+    struct open_rank *open = collector_open(collector, rank, &status, &error);
+    if (!open) {
+        mark_unopened(rank, error);
+        return;
+    }
+    rank->presence = PRESENT;
+    rank->traced = status.traced;
+    rank_queues_fail(&rank->queues, "a pulse reads no queues");
+    if (!open->reader && process_has_recorder(open->process))
+        open->reader = queue_reader_new(open->process, rank->world_rank, &(struct reader_options){ 0 });
+    for (int try = 0; open->reader && try < TRIES_AT_A_TORN_PULSE && (try == 0 || is_torn(rank)); try++)
+        queue_reader_read_pulse(open->reader, &rank->queues);
+    rank->time = monotonic_now();
+    struct visit visit = { rank, open->process, .sample = process_sample_unheld(rank->pid, &status),
+                           .is_pulse = true };
+    g_array_append_val(visits, visit);
 }
 
 static void read_queues(struct visit *visit)
@@ -122,11 +157,6 @@ static void hold_and_read(const GPtrArray *visits)
         if (visit->reader)
             read_queues(visit);
     }
-}
-
-static bool is_torn(const struct rank *rank)
-{
-    return rank_process(rank) && (rank_process(rank)->flags & PROCESS_TORN);
 }
 
 /* A rank that is caught inside the recorder is running, and soon out of it. */
@@ -162,7 +192,7 @@ static void finish_rank(const struct visit *visit, struct world_span world, stru
         any_stack |= thread.stack != NULL;
         g_array_append_val(rank->threads, thread);
     }
-    if (any_stack)
+    if (any_stack || visit->is_pulse)
         adopt_queues(&rank->queues, world, placer, visit->process);
     else
         mark_unread(rank, UNREAD, rank->gap ?: "none of its threads could be read");
@@ -243,16 +273,25 @@ struct snapshot *collect_table(const struct job *job)
     return snapshot;
 }
 
-struct snapshot *collect(const struct job *job, struct binary_cache *cache,
+struct snapshot *collect(const struct job *job, struct collector *collector,
                          const struct collect_options *options)
 {
     struct snapshot *snapshot = collect_table(job);
     g_autoptr(GArray) visits = visits_new();
-    for (int i = 0; i < snapshot_size(snapshot); i++)
-        if (g_array_index(job->ranks, struct job_rank, i).presence == RANK_HERE &&
-            (!options->only || rankset_has(options->only, i)))
-            open_rank(snapshot_rank(snapshot, i), cache, options, visits);
-    read_until_whole(visits);
+    for (int i = 0; i < snapshot_size(snapshot); i++) {
+        struct rank *rank = snapshot_rank(snapshot, i);
+        if (g_array_index(job->ranks, struct job_rank, i).presence != RANK_HERE ||
+            (options->only && !rankset_has(options->only, i)))
+            continue;
+        if (options->depth == COLLECT_PULSE)
+            take_pulse(rank, collector, visits);
+        else
+            open_rank(rank, collector_cache(collector), options, visits);
+    }
+    if (options->depth == COLLECT_PULSE)
+        collector_sweep(collector);
+    else
+        read_until_whole(visits);
     snapshot->time = monotonic_now();
     finish_look(snapshot, visits);
     return snapshot;

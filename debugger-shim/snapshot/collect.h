@@ -2,14 +2,15 @@
 #pragma once
 
 #include "common/rankset.h"
-#include "host/reader.h"
 #include "mpir/launchers/job.h"
+#include "snapshot/collector.h"
 #include "snapshot/snapshot.h"
 
 enum collect_depth {
     COLLECT_STACKS, /* and a recorder's record, which names the calls */
     COLLECT_QUICKLY, /* queues too, but learns a layout only for a rank that has no recorder */
     COLLECT_ALL,
+    COLLECT_PULSE, /* stops no rank: only the threads' states and a recorder's small tables. No stacks */
 };
 
 struct collect_options {
@@ -21,8 +22,8 @@ struct collect_options {
 /* The process table alone, with every rank unread. It touches no process. */
 struct snapshot *collect_table(const struct job *job);
 
-/* Reads the ranks that are RANK_HERE. The cache may serve many looks. */
-struct snapshot *collect(const struct job *job, struct binary_cache *cache,
+/* Reads the ranks that are RANK_HERE. The collector may serve many looks at one job. */
+struct snapshot *collect(const struct job *job, struct collector *collector,
                          const struct collect_options *options);
 
 /* Settles what takes the ranks of every node to tell. Call it once, when they are all in their seats. */

@@ -7,17 +7,17 @@
 struct survey {
     struct job *job;
     bool is_fresh; /* no look has used the job's table yet */
-    struct binary_cache *cache;
+    struct collector *collector;
     struct reach_options reach;
 };
 
 struct survey *survey_new(struct job *job, const struct reach_options *reach)
 {
     struct survey *survey = g_new(struct survey, 1);
-    *survey = (struct survey){ .job = job, .is_fresh = true, .cache = binary_cache_new() };
+    *survey = (struct survey){ .job = job, .is_fresh = true, .collector = collector_new() };
     if (reach)
         survey->reach = *reach;
-    bridges_extend_job(job, survey->cache);
+    bridges_extend_job(job, collector_cache(survey->collector));
     return survey;
 }
 
@@ -30,7 +30,7 @@ struct survey *survey_open(pid_t pid, const struct reach_options *reach, GError 
 void survey_free(struct survey *survey)
 {
     job_free(survey->job);
-    binary_cache_free(survey->cache);
+    collector_free(survey->collector);
     g_free(survey);
 }
 
@@ -50,7 +50,7 @@ static bool find_ranks(struct survey *survey, GError **error)
                     survey->job->pid);
         return false;
     }
-    bridges_extend_job(job, survey->cache);
+    bridges_extend_job(job, collector_cache(survey->collector));
     job_free(survey->job);
     survey->job = job;
     return true;
@@ -84,7 +84,7 @@ struct snapshot *survey_look(struct survey *survey, const struct collect_options
     if (!find_ranks(survey, error))
         return NULL;
     survey->is_fresh = false;
-    SCOPED(snapshot) *snapshot = collect(survey->job, survey->cache, options);
+    SCOPED(snapshot) *snapshot = collect(survey->job, survey->collector, options);
     collect_conclude(snapshot);
     /* It is no failure that the few ranks which were asked for cannot be read. */
     return options->only || check_some_rank_read(survey->job, snapshot, error) ? g_steal_pointer(&snapshot)
@@ -95,7 +95,7 @@ char *survey_learn(struct survey *survey, bool trust, GError **error)
 {
     FOR_EACH (const struct job_rank, rank, survey->job->ranks) {
         if (rank->has_mpi) {
-            SCOPED(process) *process = process_open(survey->cache, rank->pid, error);
+            SCOPED(process) *process = process_open(collector_cache(survey->collector), rank->pid, error);
             return process ? learn_ahead_for_process(process, trust, error) : NULL;
         }
     }

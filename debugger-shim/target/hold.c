@@ -4,7 +4,6 @@
 
 #include "common/array.h"
 #include "target/core.h"
-#include "target/procfs.h"
 #include "target/thread_copy.h"
 #include "target/tracee.h"
 #include "target/unwind.h"
@@ -233,6 +232,19 @@ struct process_sample process_sample_of_core(struct process *process)
         g_array_append_val(sample.threads, thread);
     }
     prepare_for_reading(process, &sample);
+    return sample;
+}
+
+struct process_sample process_sample_unheld(pid_t pid, const struct process_status *status)
+{
+    struct process_sample sample = { .threads = g_array_new(FALSE, FALSE, sizeof(struct thread_sample)) };
+    g_autoptr(GArray) tids = procfs_threads(pid);
+    FOR_EACH (const pid_t, tid, tids) {
+        struct thread_sample thread = { *tid, *tid == pid ? status->state : procfs_state(*tid),
+                                        .cpu_ns = procfs_usage(*tid).cpu_ns };
+        if (!strchr("ZX", thread.state))
+            g_array_append_val(sample.threads, thread);
+    }
     return sample;
 }
 

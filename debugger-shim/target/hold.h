@@ -2,6 +2,7 @@
 #pragma once
 
 #include "target/process.h"
+#include "target/procfs.h"
 
 struct thread_copy; /* registers and stack bytes, for the unwinder */
 
@@ -29,5 +30,8 @@ DEFINE_SCOPED(hold)
 
 /* A core needs no hold: it is a process that has stopped for good. */
 struct process_sample process_sample_of_core(struct process *process);
+
+/* The threads' states and CPU times alone, which need no hold. */
+struct process_sample process_sample_unheld(pid_t pid, const struct process_status *status);
 
 void process_sample_clear(struct process_sample *sample);

@@ -140,3 +140,13 @@ struct binary *maps_open_binary(struct binary_cache *cache, const struct memory 
     return fd >= 0 ? binary_cache_add_file(cache, code->file, code->path, fd)
                    : copy_image(cache, memory, head, code, maps);
 }
+
+bool maps_has_head(const struct memory *memory, uint64_t address, const struct binary *binary)
+{
+    /* An image that was copied from memory has a header of our making. */
+    size_t size, skipped = sizeof(Elf64_Ehdr);
+    const char *file = elf_rawfile(binary->elf, &size);
+    char bytes[HEAD_BYTES];
+    return file && size >= HEAD_BYTES && memory_read_some(memory, address, bytes, HEAD_BYTES) == HEAD_BYTES &&
+           memcmp(bytes + skipped, file + skipped, HEAD_BYTES - skipped) == 0;
+}

@@ -22,3 +22,6 @@ GArray *maps_read(pid_t tid);
 /* The binary behind an executable mapping, or NULL. It is never a newer file of the same name. */
 struct binary *maps_open_binary(struct binary_cache *cache, const struct memory *memory, const GArray *maps,
                                 const struct mapping *code);
+
+/* Whether the binary's first bytes, which hold its segments' sizes and its build id, lie at that address. */
+bool maps_has_head(const struct memory *memory, uint64_t address, const struct binary *binary);

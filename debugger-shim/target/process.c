@@ -7,20 +7,35 @@
 #include "target/symbols.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
 
 struct process {
     pid_t pid;
     struct memory memory;
     GArray *maps;
     GArray *modules;
+    uint64_t start_time;
+    int memory_fd; /* stays with the address space that it was opened on; -1 for a core */
 };
+
+static void open_memory(struct process *process, pid_t tid)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/mem", tid);
+    if (process->memory_fd >= 0)
+        close(process->memory_fd);
+    process->memory_fd = open(path, O_RDONLY | O_CLOEXEC);
+    process->memory.tid = tid;
+}
 
 /* A main thread that has exited has no memory, though the process lives on in its other threads. */
 static bool read_maps(struct process *process, GError **error)
 {
     g_autoptr(GArray) tids = procfs_threads(process->pid);
     for (size_t i = 0; i < tids->len; i++) {
-        process->memory.tid = g_array_index(tids, pid_t, i);
+        open_memory(process, g_array_index(tids, pid_t, i));
         g_autoptr(GArray) maps = maps_read(process->memory.tid);
         bool denied = !maps && errno != ENOENT && errno != ESRCH;
         if (denied && errno != EACCES && errno != EPERM) {
@@ -117,12 +132,35 @@ static void find_modules(struct process *process, struct binary_cache *cache)
 
 struct process *process_open(struct binary_cache *cache, pid_t pid, GError **error)
 {
-    struct process process = { .pid = pid };
-    if (!read_maps(&process, error))
+    SCOPED(process) *process = g_new(struct process, 1);
+    *process = (struct process){ .pid = pid,
+                                 .modules = g_array_new(FALSE, FALSE, sizeof(struct module)),
+                                 .start_time = procfs_start_time(pid),
+                                 .memory_fd = -1 };
+    if (!read_maps(process, error))
         return NULL;
-    process.modules = g_array_new(FALSE, FALSE, sizeof(struct module));
-    find_modules(&process, cache);
-    return g_memdup2(&process, sizeof process);
+    find_modules(process, cache);
+    return g_steal_pointer(&process);
+}
+
+uint64_t process_start_time(const struct process *process)
+{
+    return process->start_time;
+}
+
+bool process_is_unchanged(const struct process *process)
+{
+    char byte;
+    uint64_t address =
+        process->modules->len > 0 ? g_array_index(process->modules, struct module, 0).start : 0;
+    if (pread(process->memory_fd, &byte, 1, (off_t)address) != 1 ||
+        memory_read_some(&process->memory, address, &byte, 1) != 1)
+        return false;
+    FOR_EACH (const struct module, module, process->modules)
+        if (module->start != address && module->binary->owner == OWNER_PROGRAM &&
+            !maps_has_head(&process->memory, module->start, module->binary))
+            return false;
+    return true;
 }
 
 struct process *process_open_core(struct binary_cache *cache, const char *path, GError **error)
@@ -130,9 +168,11 @@ struct process *process_open_core(struct binary_cache *cache, const char *path, 
     struct core *core = core_open(path, error);
     if (!core)
         return NULL;
-    struct process process = {
-        core->pid, { .core = core }, g_array_ref(core->maps), g_array_new(FALSE, FALSE, sizeof(struct module))
-    };
+    struct process process = { .pid = core->pid,
+                               .memory.core = core,
+                               .maps = g_array_ref(core->maps),
+                               .modules = g_array_new(FALSE, FALSE, sizeof(struct module)),
+                               .memory_fd = -1 };
     struct module module = { 0 };
     FOR_EACH (const struct mapping, head, core->maps) {
         const struct mapping *code;
@@ -153,7 +193,9 @@ void process_free(struct process *process)
 {
     g_clear_pointer(&process->memory.core, core_free);
     memory_set_caching(&process->memory, false);
-    g_array_unref(process->maps);
+    if (process->memory_fd >= 0)
+        close(process->memory_fd);
+    g_clear_pointer(&process->maps, g_array_unref);
     g_array_unref(process->modules);
     g_free(process);
 }
@@ -192,6 +234,12 @@ bool process_find_symbol(struct process *process, const char *name, uint64_t *re
         }
     }
     return false;
+}
+
+bool process_has_recorder(struct process *process)
+{
+    uint64_t address;
+    return process_find_symbol(process, "mpiwhy_state", &address);
 }
 
 struct code_address process_code_at(struct process *process, uint64_t address)

@@ -16,6 +16,12 @@ DEFINE_SCOPED(process)
 
 pid_t process_pid(const struct process *process);
 
+/* With the pid, this names a live process for good. */
+uint64_t process_start_time(const struct process *process);
+
+/* False once a live process has ended, run another program, or replaced a library of the program's. */
+bool process_is_unchanged(const struct process *process);
+
 /* NULL for a live process. The pid of any other may be someone else's by now. */
 const struct core *process_core(const struct process *process);
 
@@ -36,6 +42,8 @@ const struct module *process_modules(const struct process *process, size_t *coun
 
 /* Looks in the executable first, then in the recorder, then in the other libraries. */
 bool process_find_symbol(struct process *process, const char *name, uint64_t *ret);
+
+bool process_has_recorder(struct process *process);
 
 /* The code that made a call, from its return address. The binary is NULL outside every mapped file. */
 struct code_address process_call_site(struct process *process, uint64_t return_address);

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { LINE_BYTES = 512 };
+enum { LINE_BYTES = 512, STAT_FIELDS_BEFORE_START_TIME = 19 };
 
 /* Goes through task/, because a process's own stat sums over all of its threads. */
 static bool read_line(pid_t tid, const char *file, char ret[LINE_BYTES])
@@ -39,16 +39,47 @@ char procfs_state(pid_t tid)
     return name_end && name_end[1] ? name_end[2] : 'X';
 }
 
+uint64_t procfs_start_time(pid_t tid)
+{
+    char line[LINE_BYTES];
+    const char *at = read_line(tid, "stat", line) ? strrchr(line, ')') : NULL;
+    for (int field = 0; at && field <= STAT_FIELDS_BEFORE_START_TIME; field++)
+        at = strchr(at + 1, ' ');
+    return at ? strtoull(at, NULL, 10) : 0;
+}
+
+static char *read_status(pid_t tid)
+{
+    char path[32], *status;
+    snprintf(path, sizeof path, "/proc/%d/status", tid);
+    return g_file_get_contents(path, &status, NULL, NULL) ? status : NULL;
+}
+
+/* The rest of the status from that line's value on; empty when there is no such line. */
+static const char *status_value(const char *status, const char *name)
+{
+    char label[32];
+    int length = snprintf(label, sizeof label, "\n%s:\t", name);
+    const char *found = status ? strstr(status, label) : NULL;
+    return found ? found + length : "";
+}
+
 char *procfs_status(pid_t tid, const char *name)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/status", tid);
-    g_autofree char *label = g_strdup_printf("\n%s:\t", name);
-    g_autofree char *status = NULL;
-    const char *found = g_file_get_contents(path, &status, NULL, NULL) ? strstr(status, label) : NULL;
-    if (!found)
-        return NULL;
-    found += strlen(label);
-    return g_strndup(found, strcspn(found, "\n"));
+    g_autofree char *status = read_status(tid);
+    const char *value = status_value(status, name);
+    return *value ? g_strndup(value, strcspn(value, "\n")) : NULL;
+}
+
+struct process_status procfs_process_status(pid_t pid)
+{
+    g_autofree char *status = read_status(pid);
+    return (struct process_status){
+        .state = *status_value(status, "State") ?: 'X',
+        .traced = strtol(status_value(status, "TracerPid"), NULL, 10) != 0,
+        .threads = (int)strtol(status_value(status, "Threads"), NULL, 10),
+        .library_kb = strtoull(status_value(status, "VmLib"), NULL, 10),
+    };
 }
 
 struct thread_usage procfs_usage(pid_t tid)

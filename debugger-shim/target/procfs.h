@@ -15,6 +15,18 @@ char procfs_state(pid_t tid);
 /* The text after "NAME:" in the thread's status, or NULL. The caller frees it. */
 char *procfs_status(pid_t tid, const char *name);
 
+/* When the thread started, in clock ticks since boot; 0 when it is gone. An exec keeps it. */
+uint64_t procfs_start_time(pid_t tid);
+
+struct process_status {
+    char state; /* of the main thread */
+    bool traced;
+    int threads;
+    uint64_t library_kb; /* of code, but for the executable's */
+};
+
+struct process_status procfs_process_status(pid_t pid);
+
 struct thread_usage {
     uint64_t cpu_ns;
     uint64_t turns; /* how often it was given a CPU */

@@ -240,28 +240,54 @@ static bool read_past_calls(struct reading *reading, const struct remote_state *
     return true;
 }
 
-static const char *read_tables(struct reading *reading)
+static bool is_updating(const struct remote_state *state)
+{
+    return state->updating & 1;
+}
+
+static const char *read_process(struct reading *reading, struct remote_state *state)
 {
     const struct recorder *recorder = reading->recorder;
-    struct remote_state state;
     struct record_process process = { 0 };
     uint64_t row_address = recorder->address + recorder_layout_row_offset(recorder->layout, SHAPE_STATE);
-    if (!read_shape(reading, SHAPE_STATE, recorder->address, 0, &state) ||
+    if (!read_shape(reading, SHAPE_STATE, recorder->address, 0, state) ||
         !read_shape(reading, RECORD_PROCESS, row_address, 0, &process))
         return "the recorder's memory could not be read";
-    if (state.version != RECORD_VERSION)
+    if (state->version != RECORD_VERSION)
         return "the job runs another version of the recorder; use the mpiwhy that started it";
     if (process.flags & PROCESS_UNKNOWN_ABI)
         return "the recorder does not know this MPI's ABI, and records nothing";
-    if (state.updating)
+    if (is_updating(state))
         process.flags |= PROCESS_TORN;
-    if (!keep(reading, RECORD_PROCESS, &process))
-        return damaged;
-    bool whole =
-        state.updating || (read_threads(reading, state.threads) && read_contexts(reading, state.contexts) &&
-                           read_operations(reading, state.operations) && read_sends(reading, &state) &&
-                           read_past_calls(reading, &state));
+    return keep(reading, RECORD_PROCESS, &process) ? NULL : damaged;
+}
+
+static const char *read_tables(struct reading *reading)
+{
+    struct remote_state state;
+    const char *gap = read_process(reading, &state);
+    if (gap || is_updating(&state))
+        return gap;
+    bool whole = read_threads(reading, state.threads) && read_contexts(reading, state.contexts) &&
+                 read_operations(reading, state.operations) && read_sends(reading, &state) &&
+                 read_past_calls(reading, &state);
     return whole ? NULL : damaged;
+}
+
+/* The rows count only if no update came between the first read and the last. */
+static const char *read_pulse(struct reading *reading)
+{
+    struct recorder *recorder = reading->recorder;
+    struct remote_state before, after;
+    const char *gap = read_process(reading, &before);
+    if (gap || is_updating(&before))
+        return gap;
+    bool whole = read_threads(reading, before.threads);
+    if (read_shape(reading, SHAPE_STATE, recorder->address, 0, &after) && after.updating == before.updating)
+        return whole ? NULL : damaged;
+    VECTOR_AT(recorder->tables[RECORD_PROCESS], struct record_process, 0)->flags |= PROCESS_TORN;
+    vector_clear(&recorder->tables[RECORD_THREADS]);
+    return NULL;
 }
 
 static void clear_tables(struct recorder *recorder)
@@ -270,16 +296,27 @@ static void clear_tables(struct recorder *recorder)
         vector_clear(&recorder->tables[table]);
 }
 
-void recorder_read(struct recorder *recorder, const struct target *target)
+static void replace_tables(struct recorder *recorder, const struct target *target,
+                           const char *(*read)(struct reading *))
 {
     clear_tables(recorder);
     if (!recorder->layout)
         return;
     struct reading reading = { .recorder = recorder, .target = target, .slots_left = 2 * MAX_ROWS };
-    recorder->gap = read_tables(&reading);
+    recorder->gap = read(&reading);
     vector_clear(&reading.serials);
     if (recorder->gap)
         clear_tables(recorder);
+}
+
+void recorder_read(struct recorder *recorder, const struct target *target)
+{
+    replace_tables(recorder, target, read_tables);
+}
+
+void recorder_read_pulse(struct recorder *recorder, const struct target *target)
+{
+    replace_tables(recorder, target, read_pulse);
 }
 
 void recorder_open(struct recorder *recorder, const struct target *target)

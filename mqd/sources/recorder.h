@@ -21,5 +21,8 @@ void recorder_close(struct recorder *recorder);
 /* Replaces the tables with what the rank holds now. */
 void recorder_read(struct recorder *recorder, const struct target *target);
 
+/* The same with the process and thread rows alone, from a rank that may be running. */
+void recorder_read_pulse(struct recorder *recorder, const struct target *target);
+
 /* Adds the communicators, the sends and the receives of the last read to an empty view. */
 void recorder_fill_view(const struct recorder *recorder, struct view *view);

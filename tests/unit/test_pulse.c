@@ -1,0 +1,116 @@
+/* A pulse keeps ranks open, and must still see what becomes of them. Here the ranks are shells. */
+#include "snapshot/collect.h"
+#include "tests/unit/unit.h"
+
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { RANKS = 2 };
+
+static struct job job;
+static struct collector *collector;
+static int to_rank[RANKS], from_rank[RANKS];
+
+static pid_t pid_of(int rank)
+{
+    return g_array_index(job.ranks, struct job_rank, rank).pid;
+}
+
+/* Returns once the rank has printed a byte. */
+static void tell(int rank, const char *line)
+{
+    char answer;
+    ck_assert_int_eq(write(to_rank[rank], line, strlen(line)), strlen(line));
+    ck_assert_int_eq(read(from_rank[rank], &answer, 1), 1);
+}
+
+static const struct rank *pulse(int rank)
+{
+    static struct snapshot *latest;
+    g_clear_pointer(&latest, snapshot_free);
+    latest = collect(&job, collector, &(struct collect_options){ .depth = COLLECT_PULSE });
+    return snapshot_rank(latest, rank);
+}
+
+/* The ranks end with the test, when their input does. */
+static void start_job(void)
+{
+    job = (struct job){ .ranks = g_array_new(FALSE, TRUE, sizeof(struct job_rank)), .size_known = true };
+    for (int i = 0; i < RANKS; i++) {
+        struct job_rank rank = { .world_rank = i, .parent = -1 };
+        ck_assert(g_spawn_async_with_pipes(NULL, (char *[]){ "/bin/sh", NULL }, NULL,
+                                           G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL, &rank.pid, &to_rank[i],
+                                           &from_rank[i], NULL, NULL));
+        g_array_append_val(job.ranks, rank);
+        tell(i, "echo\n");
+    }
+    collector = collector_new();
+    ck_assert_int_eq(pulse(0)->presence, PRESENT);
+}
+
+static void wait_for_rank(int rank, int event)
+{
+    siginfo_t info;
+    ck_assert_int_eq(waitid(P_PID, pid_of(rank), &info, event), 0);
+}
+
+static struct process *kept_process(int rank)
+{
+    struct process_status status = procfs_process_status(pid_of(rank));
+    return collector_open(collector, pulse(rank), &status, NULL)->process;
+}
+
+START_TEST(queues_are_unknown)
+{
+    const struct rank *rank = pulse(0);
+    for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++)
+        ck_assert(!rank->queues.of[op_class].entries && rank->queues.of[op_class].gap);
+}
+END_TEST
+
+START_TEST(a_rank_that_exited_is_gone_reaped_or_not)
+{
+    kill(pid_of(1), SIGKILL);
+    wait_for_rank(1, WEXITED | WNOWAIT);
+    ck_assert_int_eq(pulse(1)->presence, GONE);
+    wait_for_rank(1, WEXITED);
+    ck_assert_int_eq(pulse(1)->presence, GONE);
+    ck_assert_int_eq(pulse(0)->presence, PRESENT);
+}
+END_TEST
+
+START_TEST(a_rank_is_opened_again_only_after_an_exec)
+{
+    const struct process *first = kept_process(0);
+    ck_assert_ptr_eq(kept_process(0), first);
+    tell(0, "exec /bin/sh -c 'echo; read line'\n");
+    ck_assert(!process_is_unchanged(first));
+    ck_assert(process_is_unchanged(kept_process(0)));
+}
+END_TEST
+
+START_TEST(stopped_and_traced_ranks_are_told)
+{
+    ck_assert_int_eq(ptrace(PTRACE_SEIZE, pid_of(0), NULL, NULL), 0);
+    ck_assert(pulse(0)->traced && !rank_is_stopped(pulse(0)));
+    ptrace(PTRACE_INTERRUPT, pid_of(0), NULL, NULL);
+    wait_for_rank(0, WSTOPPED);
+    ck_assert(rank_is_stopped(pulse(0)));
+    kill(pid_of(1), SIGSTOP);
+    wait_for_rank(1, WSTOPPED);
+    bool told = rank_is_stopped(pulse(1)) && !pulse(1)->traced;
+    kill(pid_of(1), SIGCONT);
+    ck_assert(told);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_checked_fixture(tests, start_job, NULL);
+    tcase_add_test(tests, queues_are_unknown);
+    tcase_add_test(tests, a_rank_that_exited_is_gone_reaped_or_not);
+    tcase_add_test(tests, a_rank_is_opened_again_only_after_an_exec);
+    tcase_add_test(tests, stopped_and_traced_ranks_are_told);
+}
