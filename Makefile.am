@@ -32,9 +32,10 @@ include debugger-shim/learn/local.mk
 include debugger-shim/gdb/local.mk
 include debugger-shim/local.mk
 include tests/local.mk
+include bench/local.mk
 
 # These go into the tarball whole, less what a build in the source tree leaves in them.
-DIST_TREES = README.md docs examples man tests
+DIST_TREES = README.md bench docs examples man tests
 dist-hook:
 	chmod -R u+w $(distdir)
 	printf '%s\n' __pycache__ .deps .libs .dirstamp '*.[ao]' '*~' $(check_PROGRAMS) | \

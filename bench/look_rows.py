@@ -1,0 +1,122 @@
+"""How long a look at a hung job takes, and what it costs."""
+
+import contextlib
+import dataclasses
+import functools
+import json
+import os
+import re
+import signal
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from figures import Row, at_most, ratio_at_most, times_faster
+from frame import MPICH, Bench, Trial, check
+
+EXIT_HUNG = 1
+SETTLING_CPU_NS = 10_000_000  # far more than a rank needs from its last line of output into its call
+LONG_QUEUE, SHORT_QUEUE = 100_000, 10_000
+
+
+@dataclasses.dataclass(frozen=True)
+class Peer:
+    name: str
+    command: str  # for one rank, whose pid is $pid
+    speedup: int
+
+
+EU_STACK = Peer("a loop of `eu-stack -s`", "eu-stack -s -p $pid", 25)
+GDB = Peer("a loop of `gdb -batch -ex bt`", "gdb -nx -batch -ex bt -p $pid", 100)
+
+
+@dataclasses.dataclass(frozen=True)
+class HungJob:
+    pid: int
+    rank_pids: list[int]
+
+
+def cpu_ns(pid: int) -> int:
+    return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0])
+
+
+@contextlib.contextmanager
+def hung_job(bench: Bench, ranks: int, prepared: bool, stopped: bool, messages: int = 1) -> Iterator[HungJob]:
+    # The bare starter, so that no watchdog looks at the job while we do.
+    starter = [str(bench.build / "mpiwhy-run")] if prepared else []
+    command = [*starter, *MPICH.launcher(ranks), str(bench.compile(MPICH, "hang.c")), str(messages)]
+    with bench.job(command) as job:
+        pids = [int(pid) for pid in re.findall(r"waiting: (\d+)", job.wait_for_output("waiting: ", ranks))]
+        for pid, before in [(pid, cpu_ns(pid)) for pid in pids]:
+            while cpu_ns(pid) < before + SETTLING_CPU_NS:
+                time.sleep(0.01)
+        for pid in pids:
+            os.kill(pid, signal.SIGSTOP)
+        bench.run([bench.mpiwhy, "learn", job.process.pid])
+        for pid in [] if stopped else pids:
+            os.kill(pid, signal.SIGCONT)
+        yield HungJob(job.process.pid, pids)
+        os.kill(pids[0], signal.SIGKILL)  # for which the launcher kills the others, stopped or not
+
+
+def diagnose(bench: Bench, job: HungJob, prepared: bool) -> float:
+    done = bench.run([bench.mpiwhy, "--json", job.pid], EXIT_HUNG)
+    report = json.loads(done.output)
+    found = [(finding["cause"], finding["culprits"], len(finding["waiting"])) for finding in report["findings"]]
+    check(found == [("tag-mismatch", [0, 1], len(job.rank_pids) - 2)] and '"line":' in done.output and
+          report["verdict"] == ("deadlock" if prepared else "stalled"), f"wrong diagnosis: {done.output}")
+    return done.seconds * 1000
+
+
+def print_stacks(bench: Bench, job: HungJob, peer: Peer) -> float:
+    done = bench.run(["sh", "-c", f"for pid; do {peer.command}; done; true", "sh", *job.rank_pids])
+    check(len(re.findall(r"hang\.c:\d+", done.output)) == len(job.rank_pids), f"wrong stacks: {done.output[-2000:]}")
+    return done.seconds * 1000
+
+
+def peak_megabytes(bench: Bench, job: HungJob) -> float:
+    bench.run(["time", "--quiet", "--format=%M", "--output=peak", bench.mpiwhy, job.pid], EXIT_HUNG)
+    return int((bench.directory / "peak").read_text()) * 1024 / 1e6
+
+
+def kind_of(prepared: bool) -> str:
+    return "prepared" if prepared else "unprepared"
+
+
+def diagnosis_rows(bench: Bench, ranks: int, stopped: bool, peer: Peer, prepared: bool) -> Iterator[Row]:
+    subject = f"{ranks} {'stopped' if stopped else 'spinning'} ranks, {kind_of(prepared)}"
+    with hung_job(bench, ranks, prepared, stopped) as job:
+        ours, theirs = bench.interleave(lambda: diagnose(bench, job, prepared),
+                                        lambda: print_stacks(bench, job, peer), pairs=5)
+        yield Row(f"Diagnosis, {subject}", "ms", ours, times_faster(peer.speedup), peer.name, theirs)
+        if ranks >= 64:
+            yield Row("Its peak memory", "MB", bench.interleave(lambda: peak_megabytes(bench, job))[0], at_most(100))
+
+
+def list_queue(bench: Bench, job: HungJob, messages: int) -> float:
+    done = bench.run([bench.mpiwhy, "queues", "--json", job.pid])
+    listed = json.loads(done.output)["ranks"][1]["unexpected"] or []
+    check([(entry["peer"], entry["tag"], entry["bytes"]) for entry in listed] == [(0, 7, 4)] * messages,
+          f"wrong queue: {len(listed)} entries for {messages} messages")
+    return done.seconds * 1000
+
+
+def queue_rows(bench: Bench, prepared: bool) -> Iterator[Row]:
+    with (hung_job(bench, 2, prepared, True, LONG_QUEUE) as long,
+          hung_job(bench, 2, prepared, True, SHORT_QUEUE) as short):
+        longer, shorter = bench.interleave(lambda: list_queue(bench, long, LONG_QUEUE),
+                                           lambda: list_queue(bench, short, SHORT_QUEUE))
+    yield Row(f"Listing {LONG_QUEUE:,} unexpected messages, {kind_of(prepared)}", "ms", longer, at_most(1000))
+    yield Row("The same", "ms", longer, ratio_at_most(12), f"{SHORT_QUEUE:,}", shorter)
+
+
+TRIALS = [
+    Trial(f"{kind_of(prepared)}/{name}", functools.partial(measure, prepared=prepared))
+    for prepared in (True, False)
+    for name, measure in {
+        "stopped-64": functools.partial(diagnosis_rows, ranks=64, stopped=True, peer=EU_STACK),
+        "spinning-16": functools.partial(diagnosis_rows, ranks=16, stopped=False, peer=EU_STACK),
+        "stopped-16": functools.partial(diagnosis_rows, ranks=16, stopped=True, peer=GDB),
+        "queue": functools.partial(queue_rows),
+    }.items()
+]
