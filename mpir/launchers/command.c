@@ -72,6 +72,11 @@ const char *command_value(const struct command *command, const struct option_wor
     return word ? word + option->value_offset : "";
 }
 
+const char *command_second_value(const struct command *command, const struct option_word *option)
+{
+    return word_at(command, option->value + 1) ?: "";
+}
+
 static bool is_program_path(const char *word)
 {
     return strchr(word, '/') && g_file_test(word, G_FILE_TEST_IS_REGULAR) && access(word, X_OK) == 0;

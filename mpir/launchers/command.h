@@ -40,6 +40,9 @@ GArray *command_options(const struct command *command);
 /* From the option's value to the end of that word; empty when the command line ends first. */
 const char *command_value(const struct command *command, const struct option_word *option);
 
+/* The word after that, as in `--mca NAME VALUE`; or empty. */
+const char *command_second_value(const struct command *command, const struct option_word *option);
+
 /* Keeps the first `offset` bytes of a word, and takes `text` for the rest. */
 void command_replace(struct command *command, guint index, size_t offset, char *text);
 

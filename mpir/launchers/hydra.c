@@ -35,7 +35,7 @@ static bool sets_variable(const struct option_word *option)
 static void extend_variable(struct command *command, const struct option_word *option)
 {
     const char *name = command_value(command, option);
-    const char *value = command_value(command, &(struct option_word){ .value = option->value + 1 });
+    const char *value = command_second_value(command, option);
     if (strchr(name, '='))
         command_replace(command, option->value, option->value_offset,
                         command_extend_list(command, name, NULL));

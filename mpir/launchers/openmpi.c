@@ -1,4 +1,5 @@
 /* Open MPI's launchers: ORTE up to version 4, PRRTE from version 5. */
+#include "common/array.h"
 #include "mpir/launchers/launcher.h"
 
 static unsigned openmpi_roles(struct proc *proc)
@@ -53,7 +54,7 @@ static bool openmpi_read_seat(struct proc *daemon, struct proc *proc, struct sea
 }
 
 /*
- * Ranks inherit their daemon's environment, so daemons on other nodes are started through env. A fork agent
+ * Ranks inherit their daemon's environment, so ORTE's on other nodes are started through env. A fork agent
  * would do too, but it loses programs that Open MPI finds in the working directory or through --path.
  */
 static char *extend_launch_agent(const struct command *command, const char *agent)
@@ -68,11 +69,42 @@ static char *extend_launch_agent(const struct command *command, const char *agen
     return g_string_free(words, FALSE);
 }
 
+static bool is_in_env_list(const struct command *command, const char *name)
+{
+    g_autofree char *list = g_strdup(g_getenv("OMPI_MCA_mca_base_env_list") ?: "");
+    g_autoptr(GArray) options = command_options(command);
+    FOR_EACH (struct option_word, option, options) {
+        if (g_str_has_suffix(option->name, "mca") &&
+            g_str_equal(command_value(command, option), "mca_base_env_list")) {
+            g_free(list);
+            list = g_strdup(command_second_value(command, option));
+        }
+    }
+    return list_names(g_strdelimit(list, ";", ','), name);
+}
+
+/*
+ * PRRTE cuts a parameter at its first '=' when it passes it down the tree of daemons, so it cannot be given
+ * such an agent. But PMIx has a list of the variables that go to every rank. It would override the user's
+ * env list.
+ */
+static char *extend_forwarded_names(const struct command *command, const char *names)
+{
+    GString *list = g_string_new(names);
+    for (const struct addition *addition = command->additions; addition->name; addition++) {
+        if (!list_names(names, addition->name) && !is_in_env_list(command, addition->name))
+            g_string_append_printf(list, ",%s", addition->name);
+    }
+    return g_string_free(list, FALSE);
+}
+
 /* A parameter's new value, which the caller frees. */
 static char *extend_parameter(const struct command *command, const char *name, const char *value)
 {
-    if (g_str_has_suffix(name, "te_launch_agent"))
+    if (g_str_has_suffix(name, "orte_launch_agent"))
         return extend_launch_agent(command, value);
+    if (g_str_has_suffix(name, "pmdl_ompi_include_envars"))
+        return extend_forwarded_names(command, value);
     return g_str_has_suffix(name, "mca_base_env_list") ? command_extend_list(command, value, ";")
                                                        : g_strdup(value);
 }
@@ -81,7 +113,7 @@ static void extend_parameter_variables(struct command *command)
 {
     static const char *const defaults[][2] = {
         { "OMPI_MCA_orte_launch_agent", "orted" },
-        { "PRTE_MCA_prte_launch_agent", "prted" },
+        { "PMIX_MCA_pmdl_ompi_include_envars", "OMPI_*" },
         { "OMPI_MCA_mca_base_env_list", NULL },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(defaults); i++) {
@@ -106,7 +138,7 @@ static void openmpi_forward_additions(struct command *command)
             command_replace(command, option->value, option->value_offset,
                             extend_launch_agent(command, value));
         } else if (g_str_has_suffix(option->name, "mca")) {
-            const char *setting = command_value(command, &(struct option_word){ .value = option->value + 1 });
+            const char *setting = command_second_value(command, option);
             command_replace(command, option->value + 1, 0, extend_parameter(command, value, setting));
         }
     }

@@ -88,10 +88,12 @@ static char *extend_exports(const struct command *command, const char *exports)
 
 static void slurm_forward_additions(struct command *command)
 {
-    const char *exports = g_getenv("SLURM_EXPORT_ENV");
-    if (exports) {
-        g_autofree char *extended = extend_exports(command, exports);
-        command->environment = g_environ_setenv(command->environment, "SLURM_EXPORT_ENV", extended, TRUE);
+    static const char *const variables[] = { "SLURM_EXPORT_ENV", "SRUN_EXPORT_ENV" };
+    for (size_t i = 0; i < G_N_ELEMENTS(variables); i++) {
+        const char *exports = g_getenv(variables[i]);
+        g_autofree char *extended = exports ? extend_exports(command, exports) : NULL;
+        if (extended)
+            command->environment = g_environ_setenv(command->environment, variables[i], extended, TRUE);
     }
     g_autoptr(GArray) options = command_options(command);
     for (guint i = 0; i < options->len; i++) {

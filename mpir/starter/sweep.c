@@ -9,6 +9,8 @@
 
 /* Launchers get time to end remote ranks and remove their files. Local ranks get none. */
 #define GRACE_US (3 * G_TIME_SPAN_SECOND)
+/* Open MPI does not wait for its srun, which would cancel the finished step if it were asked to end. */
+#define COURTESY_US (1 * G_TIME_SPAN_SECOND)
 /* For a process that we may not kill, or that is stuck in the kernel. */
 #define GIVE_UP_US (10 * G_TIME_SPAN_SECOND)
 #define PAUSE_US (5 * G_TIME_SPAN_MILLISECOND)
@@ -18,6 +20,7 @@ struct sweep {
     pid_t command;
     GHashTable *asked; /* the pids of launchers that were asked to end */
     GHashTable *killed;
+    bool courtesy_is_over;
     bool grace_is_over;
     struct proc *self;
     bool found;
@@ -28,7 +31,8 @@ static void end_launcher(struct sweep *sweep, struct proc *proc)
     sweep->found = true;
     if (sweep->grace_is_over) {
         kill(proc->pid, SIGKILL);
-    } else if (proc->has_execed && g_hash_table_add(sweep->asked, GINT_TO_POINTER(proc->pid))) {
+    } else if (sweep->courtesy_is_over && proc->has_execed &&
+               g_hash_table_add(sweep->asked, GINT_TO_POINTER(proc->pid))) {
         /* A mere fork is left to its work: srun's cancels the step when srun dies. */
         kill(proc->pid, SIGTERM);
         kill(proc->pid, SIGCONT);
@@ -92,6 +96,7 @@ void sweep(enum job_end end, pid_t command)
         gint64 waited = g_get_monotonic_time() - began;
         if (waited > GIVE_UP_US && sweep.grace_is_over)
             return;
+        sweep.courtesy_is_over = end == END_ABRUPT || waited > COURTESY_US;
         sweep.grace_is_over = waited > GRACE_US;
         empty_passes = sweep_once(&sweep) ? 0 : empty_passes + 1;
         if (empty_passes == 0)
