@@ -2,15 +2,14 @@
 
 #include "report/evidence.h"
 #include "report/json.h"
-#include "report/notes.h"
 #include "report/story.h"
 #include "report/table.h"
 #include "report/words.h"
 
 /* The text keeps to about one screen. */
-enum { SHOWN_FINDINGS = 3, SHOWN_LINES_OF_A_KIND = 6, SHOWN_EARLIER_LINES = 12 };
+enum { SHOWN_FINDINGS = 3 };
 
-static const char *say_summary(struct teller *teller, const struct diagnosis *diagnosis)
+const char *diagnosis_summary(struct teller *teller, const struct diagnosis *diagnosis)
 {
     if (diagnosis->verdict != VERDICT_RUNNING)
         return story_of(teller, &g_array_index(diagnosis->findings, struct finding, 0)).headline;
@@ -39,8 +38,7 @@ static const char *why_unproven(const struct rank *rank, const struct actor *act
     return NULL;
 }
 
-/* What could not be read, and what stands in the way of a proof. */
-static struct notes *gather_notes(const struct diagnosis *diagnosis)
+struct notes *diagnosis_notes(const struct diagnosis *diagnosis)
 {
     struct notes *notes = notes_new();
     for (int i = 0; i < diagnosis->scene->size; i++) {
@@ -96,55 +94,33 @@ static void print_json(struct teller *teller, const struct diagnosis *diagnosis,
                                 finding->proven, "evidence", evidence_json(teller, finding)));
     }
     json_print_document(json_pack("{sssososo}", "verdict", verdict_name(diagnosis->verdict), "message",
-                                  json_text(say_summary(teller, diagnosis)), "findings", findings, "notes",
-                                  notes_json(notes)),
+                                  json_text(diagnosis_summary(teller, diagnosis)), "findings", findings,
+                                  "notes", notes_json(notes)),
                         out);
-}
-
-static void add_row(struct table *table, const struct evidence *line)
-{
-    table_row(table);
-    table_cell(table, "%s", evidence_label(line->kind));
-    if (line->kind == IS_STUCK)
-        table_cell(table, "%d -> %d", rankset_first(line->ranks), line->receiver);
-    else
-        table_take(table, rankset_size(line->ranks) == 1 ? rankset_phrase(line->ranks)
-                                                         : rankset_format(line->ranks));
-    table_cell(table, "%s", line->what);
-    table_take(table, words_place(line->place));
 }
 
 static void print_evidence(struct teller *teller, const struct finding *finding, FILE *out)
 {
-    g_autoptr(GArray) lines = evidence_of(teller, finding);
+    g_autoptr(GArray) lines = evidence_in_brief(teller, finding);
     SCOPED(table) *table = table_new("  ");
-    struct evidence rest = { .ranks = rankset_new(),
-                             .what = "in other calls; `mpiwhy stacks` shows them all" };
-    int alike = 0;
-    for (guint i = 0; i < lines->len; i++) {
-        const struct evidence *line = &g_array_index(lines, struct evidence, i);
-        if (line->kind == WAS_EARLIER && alike == 0)
+    bool in_history = false;
+    FOR_EACH (const struct evidence, line, lines) {
+        if (line->kind == WAS_EARLIER && !in_history)
             table_row(table);
-        if (++alike <= (line->kind == WAS_EARLIER ? SHOWN_EARLIER_LINES : SHOWN_LINES_OF_A_KIND))
-            add_row(table, line);
-        else
-            rankset_add_all(rest.ranks, line->ranks);
-        if (i + 1 < lines->len && line[1].kind == line->kind)
-            continue;
-        rest.kind = line->kind;
-        if (rest.ranks->len > 0)
-            add_row(table, &rest);
-        g_array_set_size(rest.ranks, 0);
-        alike = 0;
+        in_history = line->kind == WAS_EARLIER;
+        table_row(table);
+        table_cell(table, "%s", evidence_label(line->kind));
+        table_take(table, evidence_who(line));
+        table_cell(table, "%s", line->what);
+        table_take(table, words_place(line->place));
     }
-    g_array_unref(rest.ranks);
     table_print(table, out);
 }
 
 static void print_text(struct teller *teller, const struct diagnosis *diagnosis, const struct notes *notes,
                        FILE *out)
 {
-    print_line(out, "%s: %s", verdict_name(diagnosis->verdict), say_summary(teller, diagnosis));
+    print_line(out, "%s: %s", verdict_name(diagnosis->verdict), diagnosis_summary(teller, diagnosis));
     for (guint i = 0; i < MIN(diagnosis->findings->len, SHOWN_FINDINGS); i++) {
         const struct finding *finding = &g_array_index(diagnosis->findings, struct finding, i);
         struct story story = story_of(teller, finding);
@@ -167,6 +143,6 @@ static void print_text(struct teller *teller, const struct diagnosis *diagnosis,
 void report_diagnosis(const struct diagnosis *diagnosis, const struct report_options *options)
 {
     SCOPED(teller) *teller = teller_new(diagnosis->scene);
-    SCOPED(notes) *notes = gather_notes(diagnosis);
+    SCOPED(notes) *notes = diagnosis_notes(diagnosis);
     (options->json ? print_json : print_text)(teller, diagnosis, notes, options->out);
 }

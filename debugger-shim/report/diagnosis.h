@@ -1,7 +1,14 @@
 /* The verdict and its findings, as text or as JSON. */
 #pragma once
 
-#include "diagnose/diagnose.h"
+#include "report/notes.h"
+#include "report/phrases.h"
 #include "report/report.h"
+
+/* The sentence that follows the verdict. */
+const char *diagnosis_summary(struct teller *teller, const struct diagnosis *diagnosis);
+
+/* What could not be read, and what stands in the way of a proof. */
+struct notes *diagnosis_notes(const struct diagnosis *diagnosis);
 
 void report_diagnosis(const struct diagnosis *diagnosis, const struct report_options *options);

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 
 enum { FEW_RANKS = 8, CULPRITS_WITH_HISTORY = 4, EARLIER_CALLS = 3 };
+enum { SHOWN_LINES_OF_A_KIND = 6, SHOWN_EARLIER_LINES = 12 };
 
 struct gatherer {
     struct teller *teller;
@@ -26,6 +27,13 @@ const char *evidence_label(enum evidence_kind kind)
         [IS_WAITING] = "waiting",  [WAS_MADE] = "made",      [WAS_EARLIER] = "earlier"
     };
     return labels[kind];
+}
+
+char *evidence_who(const struct evidence *line)
+{
+    if (line->kind == IS_STUCK)
+        return g_strdup_printf("%d -> %d", rankset_first(line->ranks), line->receiver);
+    return rankset_size(line->ranks) == 1 ? rankset_phrase(line->ranks) : rankset_format(line->ranks);
 }
 
 static struct evidence *add_line(struct gatherer *gatherer, enum evidence_kind kind, const char *what,
@@ -334,4 +342,25 @@ GArray *evidence_of(struct teller *teller, const struct finding *finding)
             add_history(&gatherer, rank);
     g_array_sort(gatherer.lines, compare_lines); /* stable */
     return gatherer.lines;
+}
+
+GArray *evidence_in_brief(struct teller *teller, const struct finding *finding)
+{
+    g_autoptr(GArray) lines = evidence_of(teller, finding);
+    GArray *brief = g_array_new(FALSE, FALSE, sizeof(struct evidence));
+    g_array_set_clear_func(brief, clear_line);
+    int alike = 0;
+    FOR_EACH (const struct evidence, line, lines) {
+        alike = alike > 0 && line[-1].kind == line->kind ? alike + 1 : 1;
+        int most = line->kind == WAS_EARLIER ? SHOWN_EARLIER_LINES : SHOWN_LINES_OF_A_KIND;
+        if (alike <= most + 1) {
+            struct evidence shown = *line;
+            shown.ranks = rankset_new();
+            shown.what = alike <= most ? line->what : "in other calls; `mpiwhy stacks` shows them all";
+            shown.place = alike <= most ? line->place : NULL;
+            g_array_append_val(brief, shown);
+        }
+        rankset_add_all(g_array_index(brief, struct evidence, brief->len - 1).ranks, line->ranks);
+    }
+    return brief;
 }

@@ -29,4 +29,10 @@ struct evidence {
 /* Of struct evidence, in the order to show: the fault first, then those who merely wait, then its history. */
 GArray *evidence_of(struct teller *teller, const struct finding *finding);
 
+/* The same, but past the first few lines of a kind, one line stands for the rest. */
+GArray *evidence_in_brief(struct teller *teller, const struct finding *finding);
+
 const char *evidence_label(enum evidence_kind kind);
+
+/* "rank 3", "0,2-7", or "0 -> 1" for a message. */
+char *evidence_who(const struct evidence *line);

@@ -23,18 +23,13 @@ static bool look_alike(const struct place *a, const struct place *b)
     return a->file ? a->line == b->line : a->function || a->offset == b->offset;
 }
 
-static struct stack_node *descend(struct stack_node *caller, const struct place *place, int rank)
+static struct stack_node *descend(struct stack_node *caller, const struct place *place)
 {
-    struct stack_node *node = NULL;
-    for (guint i = 0; !node && i < caller->callees->len; i++)
+    for (guint i = 0; i < caller->callees->len; i++)
         if (look_alike(&((struct stack_node *)caller->callees->pdata[i])->place, place))
-            node = caller->callees->pdata[i];
-    if (!node) {
-        node = node_new(*place);
-        g_ptr_array_add(caller->callees, node);
-    }
-    rankset_add(node->ranks, rank);
-    node->threads++;
+            return caller->callees->pdata[i];
+    struct stack_node *node = node_new(*place);
+    g_ptr_array_add(caller->callees, node);
     return node;
 }
 
@@ -74,17 +69,32 @@ static GArray *every_frame(const struct stack *stack)
     return shown;
 }
 
+GPtrArray *stack_tree_path(struct stack_node *root, const struct rank *rank, const struct thread *thread,
+                           bool all)
+{
+    const struct record_thread *record = rank_thread_record(rank, thread->tid);
+    g_autoptr(GArray) frames =
+        all ? every_frame(thread->stack) : fold(thread->stack, record ? record->call : NULL);
+    if (!thread->stack->whole)
+        g_array_append_vals(frames, &(struct place){ .function = "(callers unknown)" }, 1);
+    GPtrArray *path = g_ptr_array_new();
+    struct stack_node *node = root;
+    for (guint i = frames->len; i > 0; i--) {
+        node = descend(node, &g_array_index(frames, struct place, i - 1));
+        g_ptr_array_add(path, node);
+    }
+    return path;
+}
+
 static void add_thread(struct stack_node *root, const struct snapshot *snapshot, int rank,
                        const struct thread *thread, bool all)
 {
-    const struct record_thread *record = rank_thread_record(snapshot_rank(snapshot, rank), thread->tid);
-    g_autoptr(GArray) frames =
-        all ? every_frame(thread->stack) : fold(thread->stack, record ? record->call : NULL);
-    struct stack_node *node = root;
-    if (!thread->stack->whole)
-        node = descend(node, &(struct place){ .function = "(callers unknown)" }, rank);
-    for (guint i = frames->len; i > 0; i--)
-        node = descend(node, &g_array_index(frames, struct place, i - 1), rank);
+    g_autoptr(GPtrArray) path = stack_tree_path(root, snapshot_rank(snapshot, rank), thread, all);
+    for (guint i = 0; i < path->len; i++) {
+        struct stack_node *node = path->pdata[i];
+        rankset_add(node->ranks, rank);
+        node->threads++;
+    }
 }
 
 struct stack_node *stack_tree_new(const struct snapshot *snapshot, const struct report_options *options)

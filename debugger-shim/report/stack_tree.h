@@ -14,3 +14,7 @@ struct stack_node {
 struct stack_node *stack_tree_new(const struct snapshot *snapshot, const struct report_options *options);
 void stack_node_free(struct stack_node *node);
 DEFINE_SCOPED(stack_node)
+
+/* The nodes of one thread's stack, outermost first. Makes those that the tree lacks. */
+GPtrArray *stack_tree_path(struct stack_node *root, const struct rank *rank, const struct thread *thread,
+                           bool all);

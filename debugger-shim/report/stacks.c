@@ -26,13 +26,6 @@ static char *spell_members(const struct stack_node *node)
     return g_strdup_printf("%s (%zu threads)", ranks, node->threads);
 }
 
-static char *spell_where(const struct place *place)
-{
-    if (place->function && !place->file)
-        return place->module ? g_path_get_basename(place->module) : NULL;
-    return words_line(place);
-}
-
 /* Only a fork indents, so a deep stack stays narrow. */
 static void add_rows(struct table *table, const struct stack_node *caller, const char *indent)
 {
@@ -49,7 +42,7 @@ static void add_rows(struct table *table, const struct stack_node *caller, const
                    : is_last ? "`- "
                              : "|- ",
                    node->place.function ?: "?");
-        table_take(table, spell_where(&node->place));
+        table_take(table, words_frame(&node->place));
         g_autofree char *deeper = g_strconcat(indent, !forks ? "" : is_last ? "   " : "|  ", NULL);
         add_rows(table, node, deeper);
     }

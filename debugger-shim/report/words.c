@@ -22,6 +22,13 @@ char *words_place(const struct place *place)
                                     : g_steal_pointer(&line);
 }
 
+char *words_frame(const struct place *place)
+{
+    if (place->function && !place->file)
+        return place->module ? g_path_get_basename(place->module) : NULL;
+    return words_line(place);
+}
+
 char *words_count(int64_t count, const char *noun)
 {
     return g_strdup_printf("%" PRId64 " %s%s", count, noun, count == 1 ? "" : "s");

@@ -9,6 +9,9 @@ char *words_line(const struct place *place);
 /* "halo.c:42 in exchange". */
 char *words_place(const struct place *place);
 
+/* What follows a function's name in a stack: its line, or else its module. May be NULL. */
+char *words_frame(const struct place *place);
+
 /* "1 byte", "4 bytes". */
 char *words_count(int64_t count, const char *noun);
 

@@ -43,6 +43,7 @@ const struct shape place_shape = SHAPE(NULL,
     FIELD("line", line, SIGNED),
     FIELD("module", module, TEXT),
     FIELD("offset", offset, HASH),
+    FIELD("built", built, COUNT),
     FIELD("owner", owner, CHOICE, .names = owners));
 #undef ROW
 

@@ -10,6 +10,7 @@ struct place {
     int line;
     enum code_owner owner;
     uint64_t offset; /* in the module */
+    uint64_t built; /* when the module was last written, in ns since 1970; 0 when unknown or without a file */
 };
 
 struct stack {

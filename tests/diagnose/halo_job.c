@@ -29,8 +29,9 @@ static int neighbour(const struct halo_job *job, int rank, enum side side)
 
 static uint64_t site_at(const struct cell *cell, int line)
 {
-    return snapshot_find_place(cell->snapshot, (struct place){ line == IN_MAIN ? "main" : "step", "heat.c",
-                                                               "/home/heat", line, OWNER_PROGRAM, line });
+    return snapshot_find_place(cell->snapshot,
+                               (struct place){ line == IN_MAIN ? "main" : "step", "heat.c", "/home/heat",
+                                               line, OWNER_PROGRAM, .offset = line });
 }
 
 /* Ranks that spin in one call are caught at many spots. `call` is NULL outside MPI. */
