@@ -124,6 +124,7 @@ static bool choose_abi(void *library)
         abi = open_mpi;
         find_open_mpi_handles(library);
     }
+    abi.handle_mask = abi.handle_bytes == sizeof(uint32_t) ? UINT32_MAX : UINTPTR_MAX;
     return abi.handle_bytes != 0;
 }
 

@@ -1,6 +1,8 @@
 /* What differs between MPI's binary interfaces, found out from the library that the rank loaded. */
 #pragma once
 
+#include "mpir/recorder/compiler.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -12,6 +14,7 @@ enum { PREDEFINED_REDUCTIONS = 12, MAX_STATUS_BYTES = 32, MPI_SUCCEEDED = 0, MPI
 
 struct abi {
     size_t handle_bytes; /* but a file's handle is a pointer in all of them */
+    word handle_mask;
     size_t status_bytes;
     size_t status_source_offset; /* the tag follows the source */
     word status_ignore;
@@ -45,8 +48,8 @@ struct queries {
     int (*Group_from_session_pset)(word session, const char *set, word *group); /* NULL before MPI 4 */
 };
 
-extern struct abi abi;
-extern struct queries mpi;
+extern HIDDEN struct abi abi;
+extern HIDDEN struct queries mpi;
 
 /* Fills both from the first MPI that it is asked about, which is the one that defines `mpi_init`. False
  * for any other MPI, for NULL, and for an ABI that we do not know. */
@@ -54,11 +57,16 @@ bool abi_is_known(const void *mpi_init);
 
 static inline word abi_handle(word argument)
 {
-    return abi.handle_bytes == sizeof(uint32_t) ? (uint32_t)argument : argument;
+    return argument & abi.handle_mask;
 }
 
 static inline word abi_handle_at(const void *array, size_t index)
 {
     return abi.handle_bytes == sizeof(uint32_t) ? ((const uint32_t *)array)[index]
                                                 : ((const word *)array)[index];
+}
+
+static inline uint32_t abi_hash(word handle)
+{
+    return handle * 0x9e3779b97f4a7c15U >> 32;
 }

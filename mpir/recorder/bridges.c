@@ -31,7 +31,7 @@ void bridge_made(struct context *bridge, const struct call *call, uint64_t began
     if (HAS(call, root) && bridge->row.local_rank == INT(call, root)) {
         mpiwhy_used_port |= HAS(call, name);
         bridge->row.opened = began;
-        bridge->row.closed = state_now();
+        bridge->row.closed = clock_now();
         bridge->row.port = HAS(call, name) ? hash_port(POINTER(call, name)) : 0;
     }
 }

@@ -2,28 +2,28 @@
 
 #include <stdatomic.h>
 
-/* A function ignores arguments beyond its own, so two shapes cover all: registers only, and the widest. */
-enum { REGISTER_ARGUMENTS = 6 };
 typedef int narrow_function(word, word, word, word, word, word);
+typedef int middling_function(word, word, word, word, word, word, word, word);
 typedef int wide_function(word, word, word, word, word, word, word, word, word, word, word, word, word);
 
 int call_next(const struct call *call)
 {
     const word *a = call->arguments;
-    if (call->spec->arity <= REGISTER_ARGUMENTS)
+    if (call->spec->arity <= NARROW_ARITY)
         return ((narrow_function *)call->next)(a[1], a[2], a[3], a[4], a[5], a[6]);
+    if (call->spec->arity <= MIDDLING_ARITY)
+        return ((middling_function *)call->next)(a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8]);
     return ((wide_function *)call->next)(a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11],
                                          a[12], a[13]);
 }
 
-/* `call` is what makes the rest count, so it is set last. */
-static void show(mpiwhy_thread_row *row, const char *name, uint64_t site, int32_t wait)
+/* `call` is what makes the rest count, so it is NULL meanwhile, and set last. */
+static void show(mpiwhy_thread_row *row, const char *name, uint64_t site, int32_t wait, uint64_t now)
 {
-    row->call = NULL;
     atomic_signal_fence(memory_order_seq_cst);
     row->site = site;
     row->wait = wait;
-    row->entry_time = state_now();
+    row->entry_time = now;
     atomic_signal_fence(memory_order_seq_cst);
     row->call = name;
 }
@@ -31,15 +31,16 @@ static void show(mpiwhy_thread_row *row, const char *name, uint64_t site, int32_
 int call_forward(const struct call *call, enum record_wait wait)
 {
     mpiwhy_thread_row *row = &call->thread->row;
-    const char *outer_call = row->call;
+    const char *outer_call = call->is_nested ? row->call : NULL;
     uint64_t outer_site = row->site;
-    show(row, call->spec->name, call->site, wait);
+    if (outer_call)
+        row->call = NULL;
+    show(row, call->spec->name, call->site, wait, clock_now());
     int result = call_next(call);
+    row->call = NULL;
     /* After a callback's own call, what the outer call waited for is no longer marked. */
     if (outer_call)
-        show(row, outer_call, outer_site, WAIT_NONE);
-    else
-        row->call = NULL;
+        show(row, outer_call, outer_site, WAIT_NONE, clock_now());
     atomic_signal_fence(memory_order_seq_cst);
     return result;
 }

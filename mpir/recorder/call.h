@@ -53,7 +53,12 @@ enum role {
     ROLE_COUNT,
 };
 
-enum { MAX_ARITY = 13 };
+/* A function ignores arguments beyond its own, so three shapes cover all calls. */
+enum { NARROW_ARITY = 6, MIDDLING_ARITY = 8, MAX_ARITY = 13 };
+
+/* The length of a call's `arguments`. */
+#define CALL_WORDS(arity) \
+    (1 + ((arity) <= NARROW_ARITY ? NARROW_ARITY : (arity) <= MIDDLING_ARITY ? MIDDLING_ARITY : MAX_ARITY))
 
 struct call;
 
@@ -72,6 +77,7 @@ struct call {
     void *next;
     uint64_t site;
     struct thread *thread;
+    bool is_nested; /* made by a callback, within another call */
 };
 
 static inline bool call_is(const struct call *call, unsigned traits)

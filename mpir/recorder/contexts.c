@@ -7,19 +7,19 @@
 /* A peer may still wait on a communicator that this rank has freed, so the last few are kept. */
 enum { BUCKETS = 1024, KEPT_AFTER_FREE = 32, MAX_CONTEXTS = 1 << 16, MAX_MEETINGS = 1024, MAX_PINNED = 1024 };
 
-static struct context *buckets[BUCKETS];
-static struct context *last;
-static size_t live_count;
+static struct context *context_buckets[BUCKETS];
+static struct context *last_context;
+static size_t context_count;
 
 static struct context **bucket_of(word handle)
 {
-    return &buckets[(handle * 0x9e3779b97f4a7c15U >> 32) % BUCKETS];
+    return &context_buckets[abi_hash(handle) % BUCKETS];
 }
 
 static struct context *find(enum record_context_kind kind, word handle)
 {
     struct context *context = *bucket_of(handle);
-    while (context && (context->row.handle != handle || context->row.kind != (int32_t)kind))
+    while (LIKELY(context) && UNLIKELY(context->row.handle != handle || context->row.kind != (int32_t)kind))
         context = context->next_in_bucket;
     return context;
 }
@@ -28,7 +28,7 @@ struct context *context_new(enum record_context_kind kind, uint64_t id, struct m
                             const struct call *maker)
 {
     static int32_t serial;
-    bool room = live_count < MAX_CONTEXTS && serial < INT32_MAX;
+    bool room = context_count < MAX_CONTEXTS && serial < INT32_MAX;
     struct context *context =
         room ? calloc(1, sizeof *context + RECENT_STEPS * sizeof *context->steps) : NULL;
     if (!context) {
@@ -52,10 +52,10 @@ struct context *context_new(enum record_context_kind kind, uint64_t id, struct m
     context->steps = (mpiwhy_step_row *)(context + 1);
     context->step_slots = RECENT_STEPS;
     context->users = 1;
-    context->previous = last;
-    *(last ? &last->next : &mpiwhy_state.contexts) = context;
-    last = context;
-    live_count++;
+    context->previous = last_context;
+    *(last_context ? &last_context->next : &recorder_state.contexts) = context;
+    last_context = context;
+    context_count++;
     return context;
 }
 
@@ -120,27 +120,31 @@ void context_hold(struct context *context)
 
 static void destroy(struct context *context)
 {
-    *(context->previous ? &context->previous->next : &mpiwhy_state.contexts) = context->next;
-    *(context->next ? &context->next->previous : &last) = context->previous;
+    *(context->previous ? &context->previous->next : &recorder_state.contexts) = context->next;
+    *(context->next ? &context->next->previous : &last_context) = context->previous;
     free(context->runs);
     free(context->channels);
     free(context);
-    live_count--;
+    context_count--;
     state_set_flag(PROCESS_FORGOT_CONTEXTS);
+}
+
+RARE static void keep_for_a_while(struct context *context)
+{
+    static struct context *kept[KEPT_AFTER_FREE];
+    static size_t oldest;
+    context->row.flags |= CONTEXT_FREED;
+    if (kept[oldest])
+        destroy(kept[oldest]);
+    kept[oldest] = context;
+    oldest = (oldest + 1) % KEPT_AFTER_FREE;
+    context_release(context->partitioned);
 }
 
 void context_release(struct context *context)
 {
-    static struct context *kept[KEPT_AFTER_FREE];
-    static size_t oldest;
-    while (context && --context->users == 0) {
-        context->row.flags |= CONTEXT_FREED;
-        if (kept[oldest])
-            destroy(kept[oldest]);
-        kept[oldest] = context;
-        oldest = (oldest + 1) % KEPT_AFTER_FREE;
-        context = context->partitioned;
-    }
+    if (context && --context->users == 0)
+        keep_for_a_while(context);
 }
 
 void context_unbind(struct context *context)
@@ -165,15 +169,19 @@ void context_bind(struct context *context, word handle)
     *bucket_of(handle) = context;
 }
 
+RARE static struct context *adopt_stranger(enum record_context_kind kind, word handle)
+{
+    struct context *context =
+        context_new(kind, record_hash(handle), (struct members){ .unknown = true }, NULL);
+    context_bind(context, handle);
+    state_set_flag(PROCESS_FORGOT_CONTEXTS);
+    return context;
+}
+
 struct context *context_of_handle(enum record_context_kind kind, word handle)
 {
     struct context *context = find(kind, handle);
-    if (!context) {
-        context = context_new(kind, record_hash(handle), (struct members){ .unknown = true }, NULL);
-        context_bind(context, handle);
-        state_set_flag(PROCESS_FORGOT_CONTEXTS);
-    }
-    return context;
+    return context ? context : adopt_stranger(kind, handle);
 }
 
 struct context *context_of_call(const struct call *call)

@@ -28,15 +28,23 @@ static bool can_ask_about(word type)
            groups_have_world();
 }
 
+RARE static bool learn(struct known_type *ret, word type)
+{
+    if (!can_ask_about(type))
+        return false;
+    *ret = ask_mpi(type);
+    return true;
+}
+
 struct message_size datatypes_measure(const struct call *call, int64_t count, word type)
 {
-    if (count <= 0 || !can_ask_about(type))
+    if (UNLIKELY(count <= 0))
         return (struct message_size){ .bytes = count == 0 ? 0 : -1 };
-    struct known_type *known = &call->thread->types[(type * 0x9e3779b97f4a7c15U >> 32) % KNOWN_TYPES];
-    if (known->handle != type || known->generation != generation)
-        *known = ask_mpi(type);
+    struct known_type *known = &call->thread->types[abi_hash(type) % KNOWN_TYPES];
+    bool is_known = known->handle == type && known->generation == generation;
     int64_t bytes;
-    if (known->bytes < 0 || __builtin_mul_overflow(known->bytes, count, &bytes))
+    if ((!is_known && !learn(known, type)) || __builtin_mul_overflow(known->bytes, count, &bytes) ||
+        bytes < 0)
         return (struct message_size){ .bytes = -1 };
     return (struct message_size){ bytes, known->dense };
 }

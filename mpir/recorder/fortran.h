@@ -14,5 +14,5 @@ uint64_t fortran_take_site(const char *call);
 /* Where the program called the binding that is now making `call`, or 0. */
 static inline uint64_t fortran_site_of(const char *call)
 {
-    return fortran_entry.name ? fortran_take_site(call) : 0;
+    return UNLIKELY(fortran_entry.name) ? fortran_take_site(call) : 0;
 }

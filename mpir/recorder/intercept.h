@@ -9,7 +9,16 @@ struct entry {
     const struct call_spec *spec;
     bool is_pmpi;
     struct symbol symbol;
+    void *_Atomic direct; /* that definition, once it is known to be a recorded MPI's for every caller */
 };
 
-/* `arguments` has room for MAX_ARITY + 1 words. */
-int intercept(struct entry *entry, word *arguments, void *return_address);
+/* `arguments` has CALL_WORDS of them. `callers_stack` is the stack pointer before the call. */
+int intercept(struct entry *entry, word *arguments, void *return_address, uintptr_t callers_stack);
+
+/* Whether nothing is left to decide: the route is known, and the thread is enrolled and in no other call. */
+bool intercept_is_plain(const struct entry *entry);
+
+/* For such a call: the two halves of `intercept`, to put around a handler that is called by its name. */
+void intercept_enter_plain(struct call *ret, const struct entry *entry, const struct call_spec *spec,
+                           word *arguments, void *return_address, const void *stack_mark);
+void intercept_leave_plain(const struct call *call);

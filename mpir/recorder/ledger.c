@@ -2,16 +2,21 @@
 
 #include <stdlib.h>
 
+/* Neighbours in a grid lie a power of two apart, so the low bits alone would collide. */
+static uint32_t scatter(uint32_t number)
+{
+    return number * 0x9e3779b1U >> 8;
+}
+
 static mpiwhy_channel_row *slot_for(mpiwhy_channel_row *channels, uint32_t slots, int32_t peer)
 {
-    /* Neighbours in a grid lie a power of two apart, so the low bits alone would collide. */
-    uint32_t slot = (uint32_t)peer * 0x9e3779b1U >> 8;
-    while (channels[slot & (slots - 1)].context && channels[slot & (slots - 1)].peer != peer)
+    uint32_t slot = scatter(peer);
+    while (UNLIKELY(channels[slot & (slots - 1)].peer != peer) && channels[slot & (slots - 1)].context)
         slot++;
     return &channels[slot & (slots - 1)];
 }
 
-static bool grow(struct context *context)
+static bool grow_channels(struct context *context)
 {
     uint32_t slots = context->channel_slots ? 2 * context->channel_slots : 4;
     mpiwhy_channel_row *channels = calloc(slots, sizeof *channels);
@@ -26,28 +31,34 @@ static bool grow(struct context *context)
     return true;
 }
 
-static mpiwhy_channel_row *channel_of(struct context *context, int32_t peer)
+RARE static mpiwhy_channel_row *add_channel(struct context *context, int32_t peer)
 {
-    if (!context || peer < 0 ||
-        peer >= (context->row.remote_size ? context->row.remote_size : context->row.size))
+    if (peer < 0 || peer >= (context->row.remote_size ? context->row.remote_size : context->row.size))
         return NULL;
-    if (4 * (context->channel_count + 1) > 3 * context->channel_slots && !grow(context)) {
+    if (4 * (context->channel_count + 1) > 3 * context->channel_slots && !grow_channels(context)) {
         context->row.flags |= CONTEXT_INEXACT;
         return NULL;
     }
     mpiwhy_channel_row *channel = slot_for(context->channels, context->channel_slots, peer);
-    if (!channel->context) {
-        channel->context = context->serial;
-        channel->peer = peer;
-        context->channel_count++;
-    }
+    channel->context = context->serial;
+    channel->peer = peer;
+    context->channel_count++;
     return channel;
+}
+
+static mpiwhy_channel_row *channel_of(struct context *context, int32_t peer)
+{
+    if (UNLIKELY(!context))
+        return NULL;
+    mpiwhy_channel_row *channel =
+        LIKELY(context->channel_slots) ? slot_for(context->channels, context->channel_slots, peer) : NULL;
+    return channel && channel->context ? channel : add_channel(context, peer);
 }
 
 static uint64_t remember_send(const struct record_operation *send)
 {
-    uint64_t start = record_hash((uint64_t)send->context << 32 | (uint32_t)send->peer);
-    mpiwhy_send_row *last = &mpiwhy_state.sends[(start + (uint32_t)send->tag) % RECENT_SENDS];
+    uint32_t start = scatter(send->peer) + 197 * (uint32_t)send->context;
+    mpiwhy_send_row *last = &recorder_state.sends[(start + (uint32_t)send->tag) % RECENT_SENDS];
     if (last->context != send->context || last->peer != send->peer || last->tag != send->tag)
         *last = (mpiwhy_send_row){
             .context = send->context, .peer = send->peer, .tag = send->tag, .first_sequence = send->sequence
@@ -78,7 +89,7 @@ void ledger_add_receive(struct context *context, int32_t peer, int32_t tag)
         record_sums_add(&channel->received, tag, 1);
 }
 
-void ledger_mark_inexact(struct context *context, int32_t peer)
+RARE void ledger_mark_inexact(struct context *context, int32_t peer)
 {
     mpiwhy_channel_row *channel = channel_of(context, peer);
     if (channel)

@@ -2,18 +2,20 @@ pkglib_LTLIBRARIES += libmpiwhy-recorder.la
 libmpiwhy_recorder_la_LDFLAGS = $(GUEST_LINK)
 
 # The DLL reads the recorder through its DWARF, and link-time
-# optimisation cannot see the symbols that the trampolines define.
-libmpiwhy_recorder_la_CFLAGS = $(GUEST_CFLAGS) -g -fno-lto
+# optimisation cannot see the symbols that the trampolines define. Vector moves of
+# fields that were just stored one by one stall the processor.
+libmpiwhy_recorder_la_CFLAGS = $(GUEST_CFLAGS) -g -fno-lto -fno-tree-vectorize
 libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/abi.c \
 	mpir/recorder/abi.h \
 	mpir/recorder/bridges.c mpir/recorder/bridges.h \
-	mpir/recorder/call.c \
 	mpir/recorder/call.h \
 	mpir/recorder/calls.def \
-	mpir/recorder/contexts.c \
+	mpir/recorder/clock.c \
+	mpir/recorder/clock.h \
+	mpir/recorder/common_calls.c \
+	mpir/recorder/compiler.h \
 	mpir/recorder/contexts.h \
-	mpir/recorder/datatypes.c \
 	mpir/recorder/datatypes.h \
 	mpir/recorder/dlsym.c \
 	mpir/recorder/fortran.c \
@@ -22,37 +24,43 @@ libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/gate.h \
 	mpir/recorder/groups.c \
 	mpir/recorder/groups.h \
-	mpir/recorder/handlers/collectives.c \
-	mpir/recorder/handlers/completion.c \
 	mpir/recorder/handlers/constructors.c \
 	mpir/recorder/handlers/handlers.h \
 	mpir/recorder/handlers/lifetime.c \
-	mpir/recorder/handlers/messages.c \
-	mpir/recorder/handlers/perform.c \
 	mpir/recorder/handlers/perform.h \
 	mpir/recorder/handlers/windows.c \
-	mpir/recorder/intercept.c \
 	mpir/recorder/intercept.h \
-	mpir/recorder/ledger.c \
 	mpir/recorder/ledger.h \
 	mpir/recorder/lookup.c \
 	mpir/recorder/lookup.h \
-	mpir/recorder/operations.c \
 	mpir/recorder/operations.h \
 	mpir/recorder/profiler.c \
 	mpir/recorder/profiler.h \
-	mpir/recorder/requests.c \
 	mpir/recorder/requests.h \
 	mpir/recorder/routes.c \
 	mpir/recorder/routes.h \
-	mpir/recorder/state.c \
 	mpir/recorder/state.h \
-	mpir/recorder/threads.c \
 	mpir/recorder/threads.h \
 	mpir/recorder/traits.h \
 	mpir/recorder/trampoline.h \
 	mpir/recorder/weak.c \
-	mpir/recorder/weak.h \
+	mpir/recorder/weak.h
+
+# common_calls.c includes these.
+EXTRA_libmpiwhy_recorder_la_SOURCES = \
+	mpir/recorder/call.c \
+	mpir/recorder/contexts.c \
+	mpir/recorder/datatypes.c \
+	mpir/recorder/handlers/collectives.c \
+	mpir/recorder/handlers/completion.c \
+	mpir/recorder/handlers/messages.c \
+	mpir/recorder/handlers/perform.c \
+	mpir/recorder/intercept.c \
+	mpir/recorder/ledger.c \
+	mpir/recorder/operations.c \
+	mpir/recorder/requests.c \
+	mpir/recorder/state.c \
+	mpir/recorder/threads.c \
 	mpir/recorder/wrappers.c
 
 BUILT_SOURCES += mpir/recorder/fortran_names.inc

@@ -16,7 +16,7 @@ void operations_begin(struct operation *chain);
 void operation_await(struct operation *operation, const struct thread *thread);
 void operations_await(struct operation *chain, const struct thread *thread);
 
-/* Whether only a status can tell what the chain received. Needs nothing. */
+/* Whether only a status can tell what the chain received. A receive comes first in it. Needs nothing. */
 bool operations_need_status(const struct operation *chain);
 
 struct outcome {
@@ -33,6 +33,9 @@ struct outcome operations_outcome(const struct operation *chain, int result, con
 /* Takes it off the list, and counts what it received. */
 void operation_complete(struct operation *operation, struct outcome outcome);
 void operations_complete(struct operation *chain, struct outcome outcome);
+
+/* Completes and discards. */
+void operations_finish(struct operation *chain, struct outcome outcome);
 
 /* Fails what the thread's blocking call was performing, when that call will never return. */
 void operations_abandon(const struct thread *thread);

@@ -2,98 +2,135 @@
 
 #include <stdlib.h>
 
-/* A bucket chains one request for each handle, and that one leads to the ring of its twins. */
-static struct operation **buckets;
-static size_t bucket_count, handle_count;
+enum { FIRST_SEATS = 512 };
 
-static struct operation **link_to(word handle)
+/* A handle keeps its seat after its requests are gone, as MPI soon gives it out again. */
+struct seat {
+    word handle; /* 0 for a free seat */
+    struct operation *newest; /* claimed or not */
+    struct operation *first; /* the unclaimed ones, through `next_twin` */
+    struct operation *last; /* stale without a first */
+};
+
+static struct seat first_seats[FIRST_SEATS];
+static struct seat *seats = first_seats;
+static uint32_t seat_mask = FIRST_SEATS - 1, seats_taken;
+
+/* The handle's seat, or the free one that it would take. */
+static uint32_t seat_number(word handle)
 {
-    struct operation **link = &buckets[(handle * 0x9e3779b97f4a7c15U >> 32) & (bucket_count - 1)];
-    while (*link && (*link)->request != handle)
-        link = &(*link)->next_in_bucket;
-    return link;
+    uint32_t number = abi_hash(handle) & seat_mask;
+    while (UNLIKELY(seats[number].handle != handle) && seats[number].handle)
+        number = (number + 1) & seat_mask;
+    return number;
 }
 
-static void grow(void)
+static bool is_in_use(const struct seat *seat)
 {
-    struct operation **old = buckets;
-    size_t old_count = bucket_count, count = old_count ? 2 * old_count : 256;
-    struct operation **grown = calloc(count, sizeof *grown);
-    if (!grown)
-        return;
-    buckets = grown;
-    bucket_count = count;
-    for (size_t i = 0; i < old_count; i++) {
-        for (struct operation *request = old[i], *next; request; request = next) {
-            next = request->next_in_bucket;
-            request->next_in_bucket = NULL;
-            *link_to(request->request) = request;
-        }
+    return seat->newest || seat->first;
+}
+
+/* Frees the seats that are not in use, and grows the table if that is not enough. */
+static bool make_room(void)
+{
+    struct seat *old = seats;
+    uint32_t old_count = seat_mask + 1, in_use = 0;
+    for (uint32_t i = 0; i < old_count; i++)
+        in_use += is_in_use(&old[i]);
+    uint32_t count = in_use > old_count / 8 ? 2 * old_count : old_count;
+    struct seat *fresh = calloc(count, sizeof *fresh);
+    if (!fresh)
+        return false;
+    seats = fresh;
+    seat_mask = count - 1;
+    seats_taken = in_use;
+    for (uint32_t i = 0; i < old_count; i++) {
+        if (!is_in_use(&old[i]))
+            continue;
+        uint32_t number = seat_number(old[i].handle);
+        seats[number] = old[i];
+        if (old[i].newest)
+            old[i].newest->seat = number;
     }
-    free(old);
+    if (old != first_seats)
+        free(old);
+    return true;
+}
+
+RARE static struct seat *take_seat(word handle)
+{
+    if (!handle || (seats_taken > seat_mask / 2 && !make_room()))
+        return NULL;
+    struct seat *seat = &seats[seat_number(handle)];
+    seat->handle = handle;
+    seats_taken++;
+    return seat;
+}
+
+/* NULL when there is no room. */
+static struct seat *seat_of(word handle)
+{
+    struct seat *seat = &seats[seat_number(handle)];
+    return seat->handle ? seat : take_seat(handle);
+}
+
+static void make_newest(struct seat *seat, struct operation *request)
+{
+    seat->newest = request;
+    request->seat = seat - seats;
 }
 
 bool requests_add(struct operation *request, word handle)
 {
-    if (handle_count >= bucket_count)
-        grow();
-    if (!buckets)
+    struct seat *seat = seat_of(handle);
+    if (!seat)
         return false;
     request->request = handle;
-    struct operation **link = link_to(handle);
-    struct operation *oldest = *link;
-    if (oldest) {
-        request->next_twin = oldest;
-        request->previous_twin = oldest->previous_twin;
-        request->previous_twin->next_twin = oldest->previous_twin = request;
-    } else {
-        request->next_twin = request->previous_twin = *link = request;
-        request->next_in_bucket = NULL;
-        handle_count++;
-    }
+    request->next_twin = NULL;
+    *(seat->first ? &seat->last->next_twin : &seat->first) = request;
+    seat->last = request;
+    make_newest(seat, request);
     return true;
-}
-
-static void pass_lead_to_twin(struct operation **link)
-{
-    (*link)->next_twin->next_in_bucket = (*link)->next_in_bucket;
-    *link = (*link)->next_twin;
-}
-
-void requests_remove(struct operation *request)
-{
-    struct operation **link = link_to(request->request);
-    if (request->next_twin == request) {
-        *link = request->next_in_bucket;
-        handle_count--;
-        return;
-    }
-    if (*link == request)
-        pass_lead_to_twin(link);
-    request->previous_twin->next_twin = request->next_twin;
-    request->next_twin->previous_twin = request->previous_twin;
 }
 
 struct operation *requests_find(word handle)
 {
-    struct operation *oldest = buckets ? *link_to(handle) : NULL;
-    return oldest ? oldest->previous_twin : NULL;
+    const struct seat *seat = &seats[seat_number(handle)];
+    return seat->newest || !seat->first ? seat->newest : seat->last;
+}
+
+struct operation *requests_find_unclaimed(word handle)
+{
+    return seats[seat_number(handle)].first;
 }
 
 struct operation *requests_claim(word handle)
 {
-    struct operation **link = buckets ? link_to(handle) : NULL;
-    if (!link || !*link)
-        return NULL;
-    /* Turning the ring keeps a wait for thousands of twins linear. */
-    const struct operation *first = *link;
-    do {
-        struct operation *request = *link;
-        pass_lead_to_twin(link);
-        if (!request->claimed) {
-            request->claimed = true;
-            return request;
-        }
-    } while (*link != first);
-    return NULL;
+    struct seat *seat = &seats[seat_number(handle)];
+    struct operation *request = seat->first;
+    if (request)
+        seat->first = request->next_twin;
+    return request;
+}
+
+void requests_give_back(struct operation *request)
+{
+    struct seat *seat = seat_of(request->request);
+    if (!seat) {
+        state_set_flag(PROCESS_LOST_TRACK);
+        return;
+    }
+    request->next_twin = seat->first;
+    if (!seat->first)
+        seat->last = request;
+    seat->first = request;
+    if (!seat->newest)
+        make_newest(seat, request);
+}
+
+/* Only the newest has its seat's number kept up to date, and only that one needs it. */
+void requests_remove(struct operation *request)
+{
+    if (seats[request->seat].newest == request)
+        seats[request->seat].newest = NULL;
 }

@@ -9,10 +9,14 @@
 
 /* False when there is no room. */
 bool requests_add(struct operation *request, word handle);
-void requests_remove(struct operation *request);
 
 /* The newest request with that handle, or NULL. */
 struct operation *requests_find(word handle);
 
-/* The oldest one that is not claimed yet, or NULL. Clear `claimed` to give it back. */
+/* The oldest one that is not claimed, or NULL. */
+struct operation *requests_find_unclaimed(word handle);
+
+/* The same, which the caller must then give back or remove. Give several back in reverse order. */
 struct operation *requests_claim(word handle);
+void requests_give_back(struct operation *request);
+void requests_remove(struct operation *request);

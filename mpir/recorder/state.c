@@ -7,7 +7,7 @@
 static mpiwhy_send_row sends[RECENT_SENDS];
 static mpiwhy_past_call_row past_calls[PAST_CALLS];
 
-mpiwhy_state_t mpiwhy_state = {
+mpiwhy_state_t recorder_state = {
     .version = RECORD_VERSION,
     .sends = sends,
     .send_slots = RECENT_SENDS,
@@ -15,78 +15,101 @@ mpiwhy_state_t mpiwhy_state = {
     .past_call_slots = PAST_CALLS,
 };
 
+extern EXPORTED mpiwhy_state_t mpiwhy_state __attribute__((alias("recorder_state")));
+
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool threaded;
-static THREAD_LOCAL enum { UNLOCKED, LOCKED_ALONE, LOCKED_BY_MUTEX } locked;
+static THREAD_LOCAL bool holds_mutex, locked;
 
 void state_expect_threads(void)
 {
     threaded = true;
 }
 
+static bool expects_threads(void)
+{
+    return UNLIKELY(atomic_load_explicit(&threaded, memory_order_relaxed));
+}
+
+RARE static void take_mutex(void)
+{
+    holds_mutex = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    pthread_mutex_lock(&mutex);
+}
+
+RARE static void give_mutex(void)
+{
+    if (!holds_mutex)
+        return;
+    pthread_mutex_unlock(&mutex);
+    atomic_signal_fence(memory_order_seq_cst);
+    holds_mutex = false;
+}
+
 void state_lock(void)
 {
-    locked = atomic_load_explicit(&threaded, memory_order_relaxed) ? LOCKED_BY_MUTEX : LOCKED_ALONE;
+    locked = true;
     atomic_signal_fence(memory_order_seq_cst);
-    if (locked == LOCKED_BY_MUTEX)
-        pthread_mutex_lock(&mutex);
+    if (expects_threads())
+        take_mutex();
 }
 
 void state_unlock(void)
 {
-    if (locked == LOCKED_BY_MUTEX)
-        pthread_mutex_unlock(&mutex);
+    if (expects_threads())
+        give_mutex();
     atomic_signal_fence(memory_order_seq_cst);
-    locked = UNLOCKED;
+    locked = false;
 }
 
 bool state_locked_by_caller(void)
 {
-    return locked != UNLOCKED;
+    return locked || holds_mutex || (!expects_threads() && (recorder_state.updating & 1));
 }
 
-/* The reader has stopped the thread, so it sees stores as a signal handler would. */
+/* A reader that has stopped the thread sees stores as a signal handler would, and x86 shows them in the same
+ * order to one that has not. */
+static void count_update(void)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    recorder_state.updating++;
+    atomic_signal_fence(memory_order_seq_cst);
+}
+
 void state_begin_update(void)
 {
-    state_lock();
-    mpiwhy_state.updating = 1;
-    atomic_signal_fence(memory_order_seq_cst);
+    if (expects_threads())
+        take_mutex();
+    count_update();
 }
 
 void state_end_update(void)
 {
-    atomic_signal_fence(memory_order_seq_cst);
-    mpiwhy_state.updating = 0;
-    state_unlock();
+    count_update();
+    if (expects_threads())
+        give_mutex();
 }
 
 void state_set_flag(enum record_process_flag flag)
 {
-    __atomic_fetch_or(&mpiwhy_state.row.flags, flag, __ATOMIC_RELAXED);
-}
-
-/* The coarse clock costs a few nanoseconds, and the diagnosis thinks in seconds. */
-uint64_t state_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+    __atomic_fetch_or(&recorder_state.row.flags, flag, __ATOMIC_RELAXED);
 }
 
 void state_count_progress(void)
 {
-    mpiwhy_state.row.progress++;
-    mpiwhy_state.row.progress_time = state_now();
+    recorder_state.row.progress++;
+    recorder_state.row.progress_time = clock_now();
 }
 
 void state_add_past_call(const struct record_past_call *call)
 {
-    mpiwhy_past_call_row *last = &past_calls[(mpiwhy_state.next_past_call + PAST_CALLS - 1) % PAST_CALLS];
+    mpiwhy_past_call_row *last = &past_calls[(recorder_state.next_past_call + PAST_CALLS - 1) % PAST_CALLS];
     if (last->site == call->site && last->call == call->call && last->context == call->context &&
         last->peer == call->peer && last->tag == call->tag) {
         last->repeats++;
         return;
     }
-    past_calls[mpiwhy_state.next_past_call] = *call;
-    mpiwhy_state.next_past_call = (mpiwhy_state.next_past_call + 1) % PAST_CALLS;
+    past_calls[recorder_state.next_past_call] = *call;
+    recorder_state.next_past_call = (recorder_state.next_past_call + 1) % PAST_CALLS;
 }

@@ -6,6 +6,8 @@
  */
 #pragma once
 
+#include "mpir/recorder/clock.h"
+#include "mpir/recorder/compiler.h"
 #include "mqd/record.h"
 
 #include <stdbool.h>
@@ -63,24 +65,23 @@ struct operation {
     mpiwhy_operation *next;
 
     /* The DLL reads nothing below. */
-    struct operation *previous;
+    struct operation **link; /* what points to it on the list */
     struct operation *sibling; /* the next one of the same call, request or window */
     struct context *context;
     bool active; /* on the list */
+    bool receives; /* its end enters a message in the ledger: a receive, or a matching probe */
+    bool needs_status; /* only a status can tell what it received */
+    bool without_status; /* its status does not tell that */
+    bool may_fail; /* on every member alike, as opening a missing file does */
+    bool persistent;
 
     /* The first operation of a request stands for the request. */
     uint64_t request;
-    struct operation *next_in_bucket;
-    struct operation *next_twin; /* a ring of requests that share one handle */
-    struct operation *previous_twin;
-    bool persistent;
-    bool may_fail; /* on every member alike, as opening a missing file does */
-    bool claimed; /* by a wait or a test that has not returned */
-    bool takes_message; /* a matching probe */
-    bool without_status; /* its status does not tell what was received */
+    struct operation *next_twin; /* of those that share one handle */
+    uint32_t seat; /* in the table of requests */
     int32_t partitions;
     int32_t partitions_unready;
-    struct record_step step; /* what each start of a persistent collective enters */
+    struct record_step step; /* what each start of a collective enters */
 };
 
 struct known_type {
@@ -90,11 +91,19 @@ struct known_type {
     bool dense;
 };
 
+/* The innermost recorded call that a thread is in. */
+struct nesting {
+    const struct call_spec *spec; /* NULL for none */
+    const void *next;
+    uintptr_t stack_mark;
+};
+
 struct thread {
     mpiwhy_thread_row row;
     mpiwhy_thread *next;
 
     /* The DLL reads nothing below. */
+    struct nesting inside;
     struct operation *polled_probes[POLLED_PROBES];
     unsigned next_polled_probe;
     struct known_type types[KNOWN_TYPES];
@@ -102,7 +111,7 @@ struct thread {
 
 typedef struct {
     uint32_t version;
-    uint32_t updating; /* lists and sums may be inconsistent while this is set */
+    uint32_t updating; /* rises as an update begins and ends: lists and sums may be inconsistent while odd */
     mpiwhy_process_row row;
     mpiwhy_thread *threads;
     mpiwhy_context *contexts;
@@ -114,10 +123,9 @@ typedef struct {
     uint32_t next_past_call;
 } mpiwhy_state_t;
 
-#define EXPORTED __attribute__((visibility("default")))
-#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
-
+/* Two names for one thing. Ours is reached without the loader's table. */
 extern EXPORTED mpiwhy_state_t mpiwhy_state;
+extern HIDDEN mpiwhy_state_t recorder_state;
 
 /* Excludes other threads, where there can be any. Enough for a change that the DLL cannot see half done. */
 void state_lock(void);
@@ -130,7 +138,6 @@ void state_begin_update(void);
 void state_end_update(void);
 
 void state_set_flag(enum record_process_flag flag);
-uint64_t state_now(void);
 
 /* Within an update. */
 void state_count_progress(void);

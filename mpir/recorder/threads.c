@@ -22,29 +22,30 @@ static void retire(void *record)
     current = NULL;
 }
 
-static void create_exit_hook(void)
+static void prepare_for_threads(void)
 {
+    clock_start();
     pthread_key_create(&exit_hook, retire);
 }
 
 static struct thread *unused_record(void)
 {
-    for (struct thread *thread = mpiwhy_state.threads; thread; thread = thread->next)
+    for (struct thread *thread = recorder_state.threads; thread; thread = thread->next)
         if (thread->row.tid == 0)
             return thread;
     struct thread *thread = calloc(1, sizeof *thread);
     if (thread) {
-        thread->next = mpiwhy_state.threads;
-        mpiwhy_state.threads = thread;
+        thread->next = recorder_state.threads;
+        recorder_state.threads = thread;
     }
     return thread;
 }
 
-__attribute__((noinline)) static struct thread *enrol(void)
+struct thread *threads_enrol(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     static _Atomic unsigned long enrolled;
-    pthread_once(&once, create_exit_hook);
+    pthread_once(&once, prepare_for_threads);
     /* Some programs use threads without asking MPI for them, and get away with it. */
     if (enrolled++ > 0)
         state_expect_threads();
@@ -59,12 +60,13 @@ __attribute__((noinline)) static struct thread *enrol(void)
 
 struct thread *threads_current(void)
 {
-    return current ? current : enrol();
+    return current;
 }
 
 void threads_leave_call(void)
 {
-    if (!current || state_locked_by_caller())
+    current->inside.spec = NULL;
+    if (state_locked_by_caller())
         return;
     state_begin_update();
     current->row.call = NULL;

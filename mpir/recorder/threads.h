@@ -3,8 +3,11 @@
 
 #include "mpir/recorder/state.h"
 
-/* NULL when memory has run out. */
+/* NULL until the calling thread is enrolled. */
 struct thread *threads_current(void);
+
+/* NULL when memory has run out. */
+struct thread *threads_enrol(void);
 
 /* For a call that an exception or a longjmp has left. */
 void threads_leave_call(void);

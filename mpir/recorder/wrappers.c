@@ -30,25 +30,35 @@
 #define ARGUMENT(position, role) argument_##position
 #define POSITION(position, role) [ROLE_##role] = (position)
 
-#define WRAPPER(symbol, spec, is_pmpi, ...) \
-    EXPORTED int symbol(EACH(PARAMETER, __VA_ARGS__)) \
+/* The two ways have an array each, as the plain way's must not escape if it is to stay in registers. */
+#define WRAPPER(symbol, spec, handler, traits, is_pmpi, ...) \
+    EXPORTED __attribute__((flatten)) int symbol(EACH(PARAMETER, __VA_ARGS__)) \
     { \
-        static struct entry entry = { &(spec), is_pmpi, { .name = #symbol } }; \
-        word arguments[MAX_ARITY + 1] = { 0, EACH(ARGUMENT, __VA_ARGS__) }; \
-        return intercept(&entry, arguments, __builtin_return_address(0)); \
+        static struct entry entry = { &(spec), is_pmpi, { .name = #symbol }, NULL }; \
+        if (((traits) & COMMON) && intercept_is_plain(&entry)) { \
+            word arguments[CALL_WORDS(ARITY(__VA_ARGS__))] = { 0, EACH(ARGUMENT, __VA_ARGS__) }; \
+            struct call call; \
+            char mark; \
+            intercept_enter_plain(&call, &entry, &(spec), arguments, __builtin_return_address(0), &mark); \
+            int result = handler(&call); \
+            intercept_leave_plain(&call); \
+            return result; \
+        } \
+        word arguments[CALL_WORDS(ARITY(__VA_ARGS__))] = { 0, EACH(ARGUMENT, __VA_ARGS__) }; \
+        return intercept(&entry, arguments, __builtin_return_address(0), (uintptr_t)__builtin_dwarf_cfa()); \
     }
 
 #define DEFINE(name, family, handler, traits, ...) \
     static const struct call_spec spec_##name = { \
         "MPI_" #name, "MPI_" #family, on_##handler, traits, ARITY(__VA_ARGS__), { EACH(POSITION, __VA_ARGS__) } \
     }; \
-    WRAPPER(MPI_##name, spec_##name, false, __VA_ARGS__) \
-    WRAPPER(PMPI_##name, spec_##name, true, __VA_ARGS__)
+    WRAPPER(MPI_##name, spec_##name, on_##handler, traits, false, __VA_ARGS__) \
+    WRAPPER(PMPI_##name, spec_##name, on_##handler, traits, true, __VA_ARGS__)
 
 #define CALL(name, handler, traits, ...) DEFINE(name, name, handler, traits, __VA_ARGS__)
 #define CALL_AND_C(name, handler, traits, ...) \
     DEFINE(name, name, handler, traits, __VA_ARGS__) \
-    DEFINE(name##_c, name, handler, (traits) | LARGE_COUNT, __VA_ARGS__)
+    DEFINE(name##_c, name, handler, ((traits) & ~COMMON) | LARGE_COUNT, __VA_ARGS__)
 // clang-format on
 
 #include "mpir/recorder/calls.def"

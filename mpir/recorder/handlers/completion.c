@@ -11,15 +11,12 @@ enum { ON_STACK = 16 };
 struct batch {
     struct call *call;
     int count;
+    struct operation **requests; /* NULL where there is none, or it has been settled */
+    int claimed;
     bool has_stranger; /* a request that we did not see being made, such as a generalized one */
     bool needs_status;
-    struct slot {
-        struct operation *request;
-        struct outcome outcome;
-        bool finished;
-    } * slots, slots_on_stack[ON_STACK];
-    void *own_statuses;
-    _Alignas(word) char statuses_on_stack[ON_STACK * MAX_STATUS_BYTES];
+    bool is_remembered;
+    bool has_progress;
 };
 
 static int request_count(const struct call *call)
@@ -39,131 +36,102 @@ static void claim_requests(struct batch *batch)
     state_lock();
     for (int i = 0; i < batch->count; i++) {
         word handle = handle_at(call, i);
-        struct operation *request = handle == abi.request_null ? NULL : requests_claim(handle);
-        batch->slots[i] = (struct slot){ .request = request };
-        batch->has_stranger |= !request && handle != abi.request_null;
-        batch->needs_status |= operations_need_status(request);
-        operations_await(request, call->thread);
+        struct operation *request = batch->requests[i] = requests_claim(handle);
+        if (LIKELY(request)) {
+            batch->claimed++;
+            batch->needs_status |= operations_need_status(request);
+            operations_await(request, call->thread);
+        } else if (handle != abi.request_null) {
+            batch->has_stranger = true;
+        }
     }
     state_unlock();
 }
 
-static bool batch_open(struct batch *batch, struct call *call, bool status_for_each)
+static void give_back_requests(const struct batch *batch)
 {
-    batch->call = call;
-    batch->count = request_count(call);
-    batch->has_stranger = batch->needs_status = false;
-    batch->own_statuses = NULL;
-    batch->slots =
-        batch->count <= ON_STACK ? batch->slots_on_stack : malloc(batch->count * sizeof *batch->slots);
-    if (!batch->slots) {
-        state_set_flag(PROCESS_LOST_TRACK);
-        return false;
-    }
-    claim_requests(batch);
-    if (batch->needs_status && WORD(call, status) == abi.status_ignore) {
-        size_t count = status_for_each ? (size_t)batch->count : 1;
-        if (count > ON_STACK)
-            batch->own_statuses = malloc(count * abi.status_bytes);
-        void *statuses = count > ON_STACK ? batch->own_statuses : batch->statuses_on_stack;
-        WORD(call, status) = statuses ? (word)statuses : abi.status_ignore;
-    }
-    return true;
+    for (int i = batch->count - 1; i >= 0; i--)
+        if (batch->requests[i])
+            requests_give_back(batch->requests[i]);
 }
 
-static int batch_forward(struct batch *batch, enum record_wait wait)
+static struct operation *begin_stand_in(const struct call *call)
 {
-    struct call *call = batch->call;
-    if (call_is(call, POLLS))
-        return call_forward(call, WAIT_POLL);
-    if (!batch->has_stranger)
-        return call_forward(call, wait);
     state_begin_update();
     struct operation *stand_in = operation_new(call, OPERATION_OPAQUE, NULL);
     operation_begin(stand_in);
     operation_await(stand_in, call->thread);
     state_end_update();
-    int result = call_forward(call, wait);
+    return stand_in;
+}
+
+RARE static void end_stand_in(struct operation *stand_in)
+{
     state_begin_update();
     operations_discard(stand_in);
     state_count_progress();
     state_end_update();
-    return result;
 }
 
-static void batch_finish(struct batch *batch, int index, int status_index)
+static void settle(struct batch *batch, int index, struct outcome outcome)
 {
-    if (index < 0 || index >= batch->count)
-        return;
-    word statuses = WORD(batch->call, status);
-    const void *status =
-        statuses == abi.status_ignore ? NULL : (void *)(statuses + status_index * abi.status_bytes);
-    struct slot *slot = &batch->slots[index];
-    slot->outcome = operations_outcome(slot->request, MPI_SUCCEEDED, status);
-    slot->finished = true;
-}
-
-/* After an error, only the handles tell which requests are gone, and nothing tells what they carried. */
-static void batch_fail(struct batch *batch)
-{
-    for (int i = 0; i < batch->count; i++) {
-        struct slot *slot = &batch->slots[i];
-        slot->outcome = (struct outcome){ .failed = true };
-        slot->finished =
-            slot->request && (slot->request->persistent || handle_at(batch->call, i) == abi.request_null);
-    }
-}
-
-/* Returns whether that was progress. */
-static bool settle(const struct call *call, const struct slot *slot, bool *remembered)
-{
-    struct operation *request = slot->request;
-    bool progress = request->active && !slot->outcome.cancelled;
-    if (call_is(call, PEEKS)) {
-        progress &= !(request->row.flags & OPERATION_DONE);
+    struct operation *request = batch->requests[index];
+    bool is_progress = request->active && !outcome.cancelled;
+    if (call_is(batch->call, PEEKS)) {
+        batch->has_progress |= is_progress && !(request->row.flags & OPERATION_DONE);
         for (; request && request->active; request = request->sibling)
             request->row.flags |= OPERATION_DONE;
-        return progress;
+        return;
     }
-    if (!*remembered)
-        call_remember(call, request);
-    *remembered = true;
-    operations_complete(request, slot->outcome);
-    if (!request->persistent) {
-        requests_remove(request);
-        operations_discard(request);
+    batch->has_progress |= is_progress;
+    if (!batch->is_remembered)
+        call_remember(batch->call, request);
+    batch->is_remembered = true;
+    if (UNLIKELY(request->persistent)) {
+        operations_complete(request, outcome);
+        return;
     }
-    return progress;
+    batch->requests[index] = NULL;
+    batch->claimed--;
+    requests_remove(request);
+    operations_finish(request, outcome);
 }
 
-static int batch_close(struct batch *batch, int result)
+static void settle_success(struct batch *batch, int index, int status_index)
 {
-    struct call *call = batch->call;
-    if (result != MPI_SUCCEEDED)
-        batch_fail(batch);
-    bool any_finished = false, progress = false, remembered = false;
-    for (int i = 0; i < batch->count; i++)
-        any_finished |= batch->slots[i].finished && batch->slots[i].request;
-    /* A failed poll changes no list, so a rank that polls is never caught in an update. */
-    any_finished ? state_begin_update() : state_lock();
-    for (int i = 0; i < batch->count; i++) {
-        const struct slot *slot = &batch->slots[i];
-        if (slot->request)
-            slot->request->claimed = false;
-        if (slot->request && slot->finished)
-            progress |= settle(call, slot, &remembered);
+    if (index < 0 || index >= batch->count || !batch->requests[index])
+        return;
+    struct outcome outcome = { 0 };
+    word statuses = WORD(batch->call, status);
+    if (operations_need_status(batch->requests[index]) && statuses != abi.status_ignore) {
+        state_end_update(); /* MPI may have to be asked, and the record is whole between two requests */
+        outcome = operations_outcome(batch->requests[index], MPI_SUCCEEDED,
+                                     (void *)(statuses + status_index * abi.status_bytes));
+        state_begin_update();
     }
-    if (progress)
-        state_count_progress();
-    if (progress || !call_is(call, POLLS))
-        call_stop_waiting(call);
-    else
-        call_poll_failed(call);
-    any_finished ? state_end_update() : state_unlock();
-    if (batch->slots != batch->slots_on_stack)
-        free(batch->slots);
-    free(batch->own_statuses);
-    return result;
+    settle(batch, index, outcome);
+}
+
+enum ending { ENDS_ALL, ENDS_ONE, ENDS_SOME };
+
+static void settle_those_ended(struct batch *batch, enum ending ending, int result)
+{
+    const struct call *call = batch->call;
+    if (UNLIKELY(result != MPI_SUCCEEDED)) {
+        /* Only the handles tell which requests are gone, and nothing tells what they carried. */
+        for (int i = 0; i < batch->count; i++)
+            if (batch->requests[i] &&
+                (batch->requests[i]->persistent || handle_at(call, i) == abi.request_null))
+                settle(batch, i, (struct outcome){ .failed = true });
+    } else if (ending == ENDS_ONE) {
+        settle_success(batch, *(int *)POINTER(call, index), 0);
+    } else if (ending == ENDS_SOME) {
+        for (int i = 0; i < *(int *)POINTER(call, done_count); i++)
+            settle_success(batch, ((int *)POINTER(call, index))[i], i);
+    } else {
+        for (int i = 0; i < batch->count; i++)
+            settle_success(batch, i, i);
+    }
 }
 
 static bool says_finished(const struct call *call, int result)
@@ -171,45 +139,92 @@ static bool says_finished(const struct call *call, int result)
     return result == MPI_SUCCEEDED && (!HAS(call, flag) || *(int *)POINTER(call, flag));
 }
 
+static bool may_have_ended_any(const struct call *call, enum ending ending, int result)
+{
+    if (!says_finished(call, result))
+        return result != MPI_SUCCEEDED;
+    if (ending == ENDS_ONE)
+        return *(int *)POINTER(call, index) >= 0;
+    return ending == ENDS_ALL || *(int *)POINTER(call, done_count) > 0;
+}
+
+static void end_wait(const struct batch *batch)
+{
+    if (batch->has_progress || !call_is(batch->call, POLLS))
+        call_stop_waiting(batch->call);
+    else
+        call_poll_failed(batch->call);
+}
+
+static void close_batch(struct batch *batch, enum ending ending, int result)
+{
+    /* A failed poll changes no list, so a rank that polls is never caught in an update. */
+    if (batch->claimed > 0 && may_have_ended_any(batch->call, ending, result)) {
+        state_begin_update();
+        settle_those_ended(batch, ending, result);
+        if (batch->claimed > 0)
+            give_back_requests(batch);
+        if (batch->has_progress)
+            state_count_progress();
+        end_wait(batch);
+        state_end_update();
+    } else {
+        state_lock();
+        give_back_requests(batch);
+        end_wait(batch);
+        state_unlock();
+    }
+}
+
+static int wait_or_test(struct call *call, enum ending ending)
+{
+    struct operation *requests[ON_STACK];
+    _Alignas(word) char statuses[ON_STACK * MAX_STATUS_BYTES];
+    struct batch batch = { .call = call, .count = request_count(call), .requests = requests };
+    void *room_for_statuses = statuses;
+    if (batch.count > ON_STACK) {
+        batch.requests = malloc(batch.count * (sizeof *requests + abi.status_bytes));
+        if (!batch.requests) {
+            state_set_flag(PROCESS_LOST_TRACK);
+            return call_next(call);
+        }
+        room_for_statuses = batch.requests + batch.count;
+    }
+    claim_requests(&batch);
+    if (batch.needs_status && WORD(call, status) == abi.status_ignore)
+        WORD(call, status) = (word)room_for_statuses;
+    enum record_wait wait = call_is(call, POLLS) ? WAIT_POLL : ending == ENDS_ALL ? WAIT_ALL : WAIT_ANY;
+    struct operation *stand_in =
+        UNLIKELY(batch.has_stranger) && wait != WAIT_POLL ? begin_stand_in(call) : NULL;
+    int result = call_forward(call, wait);
+    if (UNLIKELY(stand_in))
+        end_stand_in(stand_in);
+    close_batch(&batch, ending, result);
+    if (batch.count > ON_STACK)
+        free(batch.requests);
+    return result;
+}
+
 int on_wait_all(struct call *call)
 {
-    struct batch batch;
-    if (!batch_open(&batch, call, true))
-        return call_next(call);
-    int result = batch_forward(&batch, WAIT_ALL);
-    for (int i = 0; says_finished(call, result) && i < batch.count; i++)
-        batch_finish(&batch, i, i);
-    return batch_close(&batch, result);
+    return wait_or_test(call, ENDS_ALL);
 }
 
 int on_wait_any(struct call *call)
 {
-    struct batch batch;
-    if (!batch_open(&batch, call, false))
-        return call_next(call);
-    int result = batch_forward(&batch, WAIT_ANY);
-    if (says_finished(call, result))
-        batch_finish(&batch, *(int *)POINTER(call, index), 0);
-    return batch_close(&batch, result);
+    return wait_or_test(call, ENDS_ONE);
 }
 
 int on_wait_some(struct call *call)
 {
-    struct batch batch;
-    if (!batch_open(&batch, call, true))
-        return call_next(call);
-    int result = batch_forward(&batch, WAIT_ANY);
-    for (int i = 0; result == MPI_SUCCEEDED && i < *(int *)POINTER(call, done_count); i++)
-        batch_finish(&batch, ((int *)POINTER(call, index))[i], i);
-    return batch_close(&batch, result);
+    return wait_or_test(call, ENDS_SOME);
 }
 
 int on_parrived(struct call *call)
 {
     state_lock();
-    struct operation *receive = requests_find(HANDLE(call, request));
-    if (receive && !receive->claimed)
-        operation_await(receive, call->thread);
+    struct operation *receive = requests_find_unclaimed(HANDLE(call, request));
+    operation_await(receive, call->thread);
     state_unlock();
     int result = call_forward(call, WAIT_POLL);
     if (!says_finished(call, result))
@@ -242,8 +257,10 @@ int on_cancel(struct call *call)
 {
     state_begin_update();
     struct operation *request = request_at(call, 0);
-    for (struct operation *part = request; part && part->active; part = part->sibling)
+    for (struct operation *part = request; part && part->active; part = part->sibling) {
         part->row.flags |= OPERATION_CANCELLED;
+        part->needs_status = part->receives;
+    }
     call_remember(call, request);
     state_end_update();
     return call_forward(call, WAIT_NONE);
@@ -258,7 +275,6 @@ int on_request_free(struct call *call)
     if (!request)
         return result;
     state_begin_update();
-    request->claimed = false;
     if (result == MPI_SUCCEEDED) {
         call_remember(call, request);
         /* A freed send is in the ledger already, but nobody will see a freed receive end. */
@@ -270,6 +286,8 @@ int on_request_free(struct call *call)
         }
         requests_remove(request);
         operations_discard(request);
+    } else {
+        requests_give_back(request);
     }
     state_end_update();
     return result;

@@ -32,7 +32,7 @@ static bool what_was_made(const struct call *call, enum record_context_kind *kin
 /* Takes over the update, in which `steps` was made. MPI_Comm_idup sets its handle at once too. */
 static int construct(struct call *call, struct context *parent, struct operation *steps)
 {
-    uint64_t birth = parent ? ++parent->children : 0, began = call_is(call, OTHER_WORLD) ? state_now() : 0;
+    uint64_t birth = parent ? ++parent->children : 0, began = call_is(call, OTHER_WORLD) ? clock_now() : 0;
     if (HAS(call, color))
         birth ^= (uint64_t)INT(call, color) << 32;
     context_hold(parent);

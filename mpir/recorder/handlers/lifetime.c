@@ -45,13 +45,13 @@ static int start(const struct call *call)
     if (first) {
         welcome_debuggers();
         gate_wait(GATE_INIT, 0);
-        mpiwhy_state.row.main_thread = call->thread->row.tid;
-        mpiwhy_state.row.phase = PHASE_IN_INIT;
+        recorder_state.row.main_thread = call->thread->row.tid;
+        recorder_state.row.phase = PHASE_IN_INIT;
     }
     int result = call_forward(call, WAIT_NONE);
     state_begin_update();
     if (first)
-        mpiwhy_state.row.phase = result == MPI_SUCCEEDED ? PHASE_ACTIVE : PHASE_BEFORE_INIT;
+        recorder_state.row.phase = result == MPI_SUCCEEDED ? PHASE_ACTIVE : PHASE_BEFORE_INIT;
     call_remember(call, NULL);
     state_count_progress();
     state_end_update();
@@ -61,11 +61,11 @@ static int start(const struct call *call)
 static int end(const struct call *call, bool last, enum record_phase afterwards)
 {
     if (last)
-        mpiwhy_state.row.phase = PHASE_IN_FINALIZE;
+        recorder_state.row.phase = PHASE_IN_FINALIZE;
     int result = call_forward(call, WAIT_NONE);
     state_begin_update();
     if (last)
-        mpiwhy_state.row.phase = afterwards;
+        recorder_state.row.phase = afterwards;
     call_remember(call, NULL);
     state_count_progress();
     state_end_update();
@@ -74,8 +74,8 @@ static int end(const struct call *call, bool last, enum record_phase afterwards)
 
 static void raise_thread_level(enum record_thread_level level)
 {
-    if ((int32_t)level > mpiwhy_state.row.thread_level)
-        mpiwhy_state.row.thread_level = level;
+    if ((int32_t)level > recorder_state.row.thread_level)
+        recorder_state.row.thread_level = level;
     if (level == THREADS_MULTIPLE)
         state_expect_threads();
 }
@@ -98,7 +98,7 @@ static void add_predefined(word handle, const char *name, uint64_t id, struct me
 
 int on_init(struct call *call)
 {
-    uint64_t began = state_now();
+    uint64_t began = clock_now();
     int result = start(call), rank = 0, size = 0;
     if (result != MPI_SUCCEEDED || mpi.Comm_rank(abi.comm_world, &rank) != MPI_SUCCEEDED ||
         mpi.Comm_size(abi.comm_world, &size) != MPI_SUCCEEDED)

@@ -41,6 +41,11 @@ static struct operation *receive_new(const struct call *call, enum record_operat
     receive->row.tag = wanted_tag(call);
     receive->row.bytes = bytes;
     receive->row.buffer = WORD(call, recv_buffer);
+    receive->receives =
+        (kind == OPERATION_RECEIVE || (call_is(call, TAKES_MESSAGE) && !call_is(call, POLLS))) &&
+        receive->row.peer != RECORD_NONE;
+    receive->needs_status =
+        receive->receives && (receive->row.peer == RECORD_ANY || receive->row.tag == RECORD_ANY);
     return receive;
 }
 
@@ -57,11 +62,11 @@ int on_message(struct call *call)
     struct operation *send = HAS(call, peer) ? send_new(call, comm, sent) : NULL;
     struct operation *receive =
         HAS(call, source) ? receive_new(call, OPERATION_RECEIVE, comm, received.bytes) : NULL;
-    if (!receive)
-        return perform(call, send);
-    receive->sibling = send;
-    receive->without_status = send && HAS(call, new_request); /* MPICH leaves MPI_Isendrecv's unset */
-    return perform(call, receive);
+    if (receive && send) {
+        receive->sibling = send;
+        receive->without_status = HAS(call, new_request); /* MPICH leaves MPI_Isendrecv's unset */
+    }
+    return perform(call, receive ? receive : send);
 }
 
 /* A polling loop asks the same few questions over and over, so each is listed once, and stays listed. */
@@ -114,10 +119,7 @@ int on_probe(struct call *call)
     if (call_is(call, POLLS))
         return poll_probe(call);
     state_begin_update();
-    struct operation *probe = receive_new(call, OPERATION_PROBE, context_of_call(call), -1);
-    if (probe)
-        probe->takes_message = call_is(call, TAKES_MESSAGE);
-    return perform(call, probe);
+    return perform(call, receive_new(call, OPERATION_PROBE, context_of_call(call), -1));
 }
 
 /* MPI pairs partitioned requests when they are made, but the ledger pairs their messages by envelope. So

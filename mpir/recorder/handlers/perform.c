@@ -2,21 +2,28 @@
 
 #include "mpir/recorder/requests.h"
 
+#include <string.h>
+
+RARE static void drop(struct operation *chain)
+{
+    operations_finish(chain, (struct outcome){ .failed = true });
+}
+
 void perform_attach_request(const struct call *call, struct operation *chain, int result)
 {
     if (!chain)
         return;
     if (result == MPI_SUCCEEDED) {
         word handle = abi_handle_at(POINTER(call, new_request), 0);
-        chain->persistent = call_is(call, PERSISTENT);
+        if (call_is(call, PERSISTENT))
+            chain->persistent = true;
         if ((handle & abi.finished_request_mask) == abi.finished_request)
             chain->row.flags |= OPERATION_DONE;
         if (requests_add(chain, handle))
             return;
         state_set_flag(PROCESS_LOST_TRACK);
     }
-    operations_complete(chain, (struct outcome){ .failed = true });
-    operations_discard(chain);
+    drop(chain);
 }
 
 static int perform_with_request(struct call *call, struct operation *chain)
@@ -43,10 +50,9 @@ static int perform_now(struct call *call, struct operation *chain)
     int result = call_forward(call, chain ? WAIT_ALL : WAIT_NONE);
     struct outcome outcome = operations_outcome(chain, result, POINTER(call, status));
     state_begin_update();
-    operations_complete(chain, outcome);
     call_remember(call, chain);
     state_count_progress();
-    operations_discard(chain);
+    operations_finish(chain, outcome);
     state_end_update();
     return result;
 }
@@ -59,7 +65,9 @@ int perform(struct call *call, struct operation *chain)
 uint64_t hash_text(const char *text)
 {
     uint64_t hash = 0;
-    while (text && *text)
-        hash = hash * 131 + (unsigned char)*text++;
+    size_t length = text ? strlen(text) : 0;
+#pragma GCC unroll 16 /* a common call's name then costs nothing */
+    for (size_t i = 0; i < length; i++)
+        hash = hash * 131 + (unsigned char)text[i];
     return hash;
 }

@@ -1,0 +1,60 @@
+#include "mpir/recorder/clock.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+static const struct timespec never;
+
+struct clock coarse_clock = { &never, UINT64_MAX };
+
+uint64_t clock_ask(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+    uint64_t now = clock_nanoseconds(&time);
+    atomic_store_explicit(&coarse_clock.latest, now, memory_order_relaxed);
+    return now;
+}
+
+/* Only the first page of the mapping is sure to be readable: it is the one that the vDSO reads. */
+static const char *kernels_page(void)
+{
+    FILE *maps = getauxval(AT_SYSINFO_EHDR) ? fopen("/proc/self/maps", "re") : NULL;
+    if (!maps)
+        return NULL;
+    uintptr_t start = 0;
+    char *line = NULL;
+    for (size_t room = 0; !start && getline(&line, &room, maps) > 0;)
+        if (strstr(line, " [vvar]\n") && !strchr(line, '/'))
+            start = strtoul(line, NULL, 16);
+    free(line);
+    fclose(maps);
+    return (const char *)start;
+}
+
+static const volatile struct timespec *find_in(const char *page, struct timespec wanted)
+{
+    const char *last = page + getpagesize() - sizeof wanted;
+    for (const char *place = page; place <= last; place += _Alignof(struct timespec)) {
+        const volatile struct timespec *time = (const struct timespec *)place;
+        if (time->tv_sec == wanted.tv_sec && time->tv_nsec == wanted.tv_nsec)
+            return time;
+    }
+    return NULL;
+}
+
+void clock_start(void)
+{
+    enum { ATTEMPTS = 3 }; /* the clock may tick during one */
+    const char *page = kernels_page();
+    for (int attempt = 0; page && attempt < ATTEMPTS && coarse_clock.kernels == &never; attempt++) {
+        struct timespec now;
+        clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+        const volatile struct timespec *found = find_in(page, now);
+        if (found)
+            coarse_clock.kernels = found;
+    }
+}

@@ -1,0 +1,13 @@
+/* What the recorder tells the compiler. */
+#pragma once
+
+#define EXPORTED __attribute__((visibility("default")))
+#define HIDDEN __attribute__((visibility("hidden")))
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+/* A common call's wrapper takes in every function that it uses, but for those marked with one of these. */
+#define APART __attribute__((noinline))
+#define RARE __attribute__((noinline, cold))
+
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
