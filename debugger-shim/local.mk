@@ -1,5 +1,6 @@
 libmpiwhy_a_SOURCES += \
 	debugger-shim/snapshot/adopt.c debugger-shim/snapshot/adopt.h \
+	debugger-shim/snapshot/anomaly.c debugger-shim/snapshot/anomaly.h \
 	debugger-shim/snapshot/bridges.c debugger-shim/snapshot/bridges.h \
 	debugger-shim/snapshot/bridges_ends.c debugger-shim/snapshot/bridges_ends.h \
 	debugger-shim/snapshot/bridges_jobs.c debugger-shim/snapshot/bridges_jobs.h \
@@ -42,6 +43,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/diagnose/skipped_call.c \
 	debugger-shim/diagnose/strayed.c debugger-shim/diagnose/strayed.h \
 	debugger-shim/diagnose/threads.c debugger-shim/diagnose/threads.h \
+	debugger-shim/report/anomalies.c debugger-shim/report/anomalies.h \
 	debugger-shim/report/diagnosis.c debugger-shim/report/diagnosis.h \
 	debugger-shim/report/evidence.c debugger-shim/report/evidence.h \
 	debugger-shim/report/json.c debugger-shim/report/json.h \
@@ -56,6 +58,10 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/report/table.c debugger-shim/report/table.h \
 	debugger-shim/report/words.c debugger-shim/report/words.h \
 	debugger-shim/survey/survey.c debugger-shim/survey/survey.h \
+	debugger-shim/watch/anomalies.c debugger-shim/watch/anomalies.h \
+	debugger-shim/watch/anomaly_blame.c debugger-shim/watch/anomaly_blame.h \
+	debugger-shim/watch/anomaly_scores.c debugger-shim/watch/anomaly_scores.h \
+	debugger-shim/watch/anomaly_spans.c debugger-shim/watch/anomaly_spans.h \
 	debugger-shim/watch/observe.c debugger-shim/watch/observe.h
 
 bin_PROGRAMS += mpiwhy

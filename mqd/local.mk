@@ -29,6 +29,7 @@ libmpiwhy_mqd_la_LIBADD = libqueues.la
 libmpiwhy_mqd_la_SOURCES = \
 	mqd/entry_points.c mqd/mqs.h mqd/mqsx.h mqd/record.h \
 	mqd/sources/recorder.c mqd/sources/recorder.h mqd/sources/recorder_view.c \
-	mqd/sources/recorder_layout.c mqd/sources/recorder_layout.h
+	mqd/sources/recorder_layout.c mqd/sources/recorder_layout.h \
+	mqd/sources/recorder_timing.c mqd/sources/recorder_timing.h
 
 nobase_pkginclude_HEADERS = mqd/mqs.h mqd/mqsx.h mqd/record.h

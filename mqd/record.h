@@ -22,8 +22,14 @@ enum record_table {
     RECORD_SENDS,
     RECORD_OPERATIONS,
     RECORD_PAST_CALLS,
+    RECORD_SPANS,
+    RECORD_EARLIER_CALLS,
+    RECORD_TALLIES,
     RECORD_TABLE_COUNT,
 };
+
+/* Only a pulse fills this table and those after it. */
+enum { RECORD_TIMING_TABLES = RECORD_SPANS };
 
 enum { RECORD_ANY = -1, RECORD_NONE = -2 }; /* as a peer, a root or a tag */
 
@@ -44,6 +50,7 @@ enum record_process_flag {
     PROCESS_UNKNOWN_ABI = 1 << 3,
     PROCESS_UNLISTED_SENDS = 1 << 4, /* a buffered or freed one may still be pending in the library */
     PROCESS_UNLISTED_RECEIVES = 1 << 5,
+    PROCESS_TIMED = 1 << 6, /* the timing tables were read, which they can be in the middle of an update */
 };
 
 struct record_process {
@@ -242,6 +249,63 @@ struct record_past_call {
     uint64_t site;
 };
 
+/* A span is the time that a thread spends in one call, or in the gap from that call to the next. */
+enum { RECORD_LONG_SPAN_NS = 250000000 };
+
+enum record_span_flag {
+    SPAN_IN_CALL = 1 << 0,
+    SPAN_POLLS = 1 << 1, /* a run of failed polls, as far as it has come; the tallies leave it out */
+    SPAN_SLEPT = 1 << 2, /* the thread blocked or was stopped in it */
+    SPAN_NEW_PATH = 1 << 3, /* the gap ended at a site that had made no call before */
+    SPAN_RARE = 1 << 4, /* it is open, or its site has had few like it; it has its earlier calls */
+    SPAN_DISPLACED_ONE = 1 << 5, /* an earlier span that was not rare is no longer listed */
+    SPAN_ALL_FLAGS = (1 << 6) - 1,
+};
+
+/* One of the rank's latest long spans. Those that are open come last. */
+struct record_span {
+    int32_t tid;
+    uint32_t flags;
+    uint64_t began;
+    uint64_t ended; /* 0 while it is open, as is cpu_ended */
+    uint64_t cpu_began; /* the thread's CPU time */
+    uint64_t cpu_ended;
+    const char *call; /* NULL when the rank has more sites than the recorder can tell apart */
+    uint64_t site;
+    const char *next_call; /* what ended a gap */
+    uint64_t next_site;
+};
+
+/* A thread's trail holds the numbers of its latest sites, the latest in the lowest bits. */
+enum { RECORD_TRAIL_BITS = 10, RECORD_TRAIL_CALLS = 6 };
+
+/* One of the calls before a span's own, oldest first. */
+struct record_earlier_call {
+    int32_t span; /* an index into the spans */
+    const char *call;
+    uint64_t site;
+};
+
+/* One bucket of a histogram, for a site that the two tables above name. The mean tells the bucket. */
+struct record_tally {
+    uint32_t flags; /* SPAN_IN_CALL, or 0 */
+    uint64_t count;
+    uint64_t total_ns;
+    const char *call;
+    uint64_t site;
+};
+
+/* The first bucket ends at 17 ms, past any tick of the clock, and each of the others is twice as long. */
+enum { RECORD_BUCKETS = 20 };
+
+static inline unsigned record_bucket(uint64_t nanoseconds)
+{
+    unsigned bucket = 0;
+    for (nanoseconds >>= 24; nanoseconds > 0 && bucket + 1 < RECORD_BUCKETS; nanoseconds >>= 1)
+        bucket++;
+    return bucket;
+}
+
 static inline size_t record_row_size(enum record_table table)
 {
     static const size_t sizes[RECORD_TABLE_COUNT] = {
@@ -254,6 +318,9 @@ static inline size_t record_row_size(enum record_table table)
         [RECORD_SENDS] = sizeof(struct record_send),
         [RECORD_OPERATIONS] = sizeof(struct record_operation),
         [RECORD_PAST_CALLS] = sizeof(struct record_past_call),
+        [RECORD_SPANS] = sizeof(struct record_span),
+        [RECORD_EARLIER_CALLS] = sizeof(struct record_earlier_call),
+        [RECORD_TALLIES] = sizeof(struct record_tally),
     };
     return sizes[table];
 }

@@ -88,6 +88,10 @@ static void intern_strings(enum record_table table, char *row)
         { RECORD_SENDS, offsetof(struct record_send, call) },
         { RECORD_OPERATIONS, offsetof(struct record_operation, call) },
         { RECORD_PAST_CALLS, offsetof(struct record_past_call, call) },
+        { RECORD_SPANS, offsetof(struct record_span, call) },
+        { RECORD_SPANS, offsetof(struct record_span, next_call) },
+        { RECORD_EARLIER_CALLS, offsetof(struct record_earlier_call, call) },
+        { RECORD_TALLIES, offsetof(struct record_tally, call) },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(strings); i++) {
         if (strings[i].table == table) {
@@ -106,6 +110,8 @@ static GArray *copy_table(struct session *session, enum record_table table)
         intern_strings(table, row);
         g_array_append_vals(rows, row, 1);
     }
+    if (rows->len == 0 && (int)table >= RECORD_TIMING_TABLES)
+        g_clear_pointer(&rows, g_array_unref);
     return rows;
 }
 

@@ -1,5 +1,6 @@
 #include "report/diagnosis.h"
 
+#include "report/anomalies.h"
 #include "report/evidence.h"
 #include "report/json.h"
 #include "report/story.h"
@@ -93,9 +94,10 @@ static void print_json(struct teller *teller, const struct diagnosis *diagnosis,
                                 "message", json_text(story.headline), "help", json_text(story.help), "proven",
                                 finding->proven, "evidence", evidence_json(teller, finding)));
     }
-    json_print_document(json_pack("{sssososo}", "verdict", verdict_name(diagnosis->verdict), "message",
+    json_print_document(json_pack("{sssosososo*}", "verdict", verdict_name(diagnosis->verdict), "message",
                                   json_text(diagnosis_summary(teller, diagnosis)), "findings", findings,
-                                  "notes", notes_json(notes)),
+                                  "notes", notes_json(notes), "anomalies",
+                                  json_anomalies(diagnosis->scene->snapshot)),
                         out);
 }
 
@@ -138,6 +140,7 @@ static void print_text(struct teller *teller, const struct diagnosis *diagnosis,
         print_line(out, "note: `mpiwhy --json` lists %s",
                    say_taken(teller, words_count(diagnosis->findings->len - SHOWN_FINDINGS, "more finding")));
     notes_print(notes, "note: ", out);
+    report_anomaly_notes(diagnosis->scene->snapshot, diagnosis->findings->len == 0, out);
 }
 
 void report_diagnosis(const struct diagnosis *diagnosis, const struct report_options *options)

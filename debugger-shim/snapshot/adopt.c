@@ -51,8 +51,21 @@ static void adopt_contexts(const struct adoption *adoption, GArray *const *recor
     }
 }
 
+static void adopt_timing(const struct adoption *adoption, GArray *const *record)
+{
+    FOR_EACH (struct record_span, span, record[RECORD_SPANS]) {
+        adopt_site(adoption, &span->site);
+        adopt_site(adoption, &span->next_site);
+    }
+    FOR_EACH (struct record_earlier_call, earlier, record[RECORD_EARLIER_CALLS])
+        adopt_site(adoption, &earlier->site);
+    FOR_EACH (struct record_tally, tally, record[RECORD_TALLIES])
+        adopt_site(adoption, &tally->site);
+}
+
 static void adopt_record(const struct adoption *adoption, GArray *const *record)
 {
+    adopt_timing(adoption, record);
     adopt_contexts(adoption, record);
     FOR_EACH (struct record_thread, thread, record[RECORD_THREADS]) {
         adopt_site(adoption, &thread->site);

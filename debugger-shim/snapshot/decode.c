@@ -75,7 +75,10 @@ static bool decode_head(struct decoder *decoder)
     else {
         decoder->scope.ranks = (int)ranks;
         decoder->snapshot->size_known = false;
-        return decode_row(decoder, &snapshot_shape, head, NULL, decoder->snapshot);
+        return decode_row(decoder, &snapshot_shape, head, NULL, decoder->snapshot) &&
+               (anomalies_fit(decoder->snapshot->anomalies, (int)ranks) ||
+                refuse(decoder, "there are over %d anomalies, or one lacks its kind, its call or its ranks",
+                       MAX_ANOMALIES));
     }
     return false;
 }

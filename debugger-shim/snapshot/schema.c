@@ -21,13 +21,6 @@ static const struct value_name no_member[] = { { "none", RECORD_NONE }, { 0 } };
 
 /* A key to a line. */
 // clang-format off
-#define ROW struct snapshot
-const struct shape snapshot_shape = SHAPE(NULL,
-    FIELD("size_known", size_known, BOOL),
-    FIELD("time", time, COUNT),
-    FIELD("watched", watched_ns, COUNT));
-#undef ROW
-
 static const struct value_name owners[] = {
     { "program", OWNER_PROGRAM },
     { "system", OWNER_SYSTEM },
@@ -47,11 +40,65 @@ const struct shape place_shape = SHAPE(NULL,
     FIELD("owner", owner, CHOICE, .names = owners));
 #undef ROW
 
+#define CALL_FIELDS(prefix, member) \
+    FIELD(prefix "call", member call, TEXT), \
+    FIELD(prefix "function", member place.function, TEXT), \
+    FIELD(prefix "file", member place.file, TEXT), \
+    FIELD(prefix "line", member place.line, SIGNED), \
+    FIELD(prefix "module", member place.module, TEXT), \
+    FIELD(prefix "offset", member place.offset, HASH)
+
+#define ROW struct anomaly_call
+static const struct shape anomaly_call_shape = SHAPE(NULL,
+    CALL_FIELDS("", ));
+#undef ROW
+
+#define ROW struct rank_range
+static const struct shape range_shape = SHAPE(NULL,
+    FIELD("first", first, RANK),
+    FIELD("last", last, RANK));
+#undef ROW
+
+static const struct value_name anomaly_kinds[] = {
+    { "gap", ANOMALY_GAP }, { "late", ANOMALY_LATE }, { "call", ANOMALY_CALL }, { 0 },
+};
+
+#define ROW struct anomaly
+static const struct shape anomaly_shape = SHAPE(anomaly_list_new,
+    FIELD("kind", kind, CHOICE, .names = anomaly_kinds),
+    FIELD("rank", rank, RANK),
+    FIELD("pid", pid, INT),
+    FIELD("host", host, TEXT),
+    CALL_FIELDS("", at.),
+    CALL_FIELDS("next_", next.),
+    FIELD("time", time, COUNT),
+    FIELD("seen", seen_ns, COUNT),
+    FIELD("usual", usual_ns, COUNT),
+    FIELD("samples", samples, COUNT),
+    FIELD("cpu", cpu_ns, COUNT),
+    FIELD("repeats", repeats, COUNT),
+    FIELD("ongoing", ongoing, BOOL),
+    FIELD("maybe_suspended", maybe_suspended, BOOL),
+    FIELD("waiting", waiting, ROWS, .shape = &range_shape),
+    FIELD("also_late", also_late, ROWS, .shape = &range_shape),
+    FIELD("earlier", earlier, ROWS, .shape = &anomaly_call_shape),
+    FIELD("stack", stack, ROWS, .shape = &place_shape));
+#undef ROW
+
+#define ROW struct snapshot
+const struct shape snapshot_shape = SHAPE(NULL,
+    FIELD("size_known", size_known, BOOL),
+    FIELD("time", time, COUNT),
+    FIELD("watched", watched_ns, COUNT),
+    FIELD("anomalies", anomalies, ROWS, .shape = &anomaly_shape));
+#undef ROW
+
 #define ROW struct thread
 static const struct shape thread_shape = SHAPE(NULL,
     FIELD("tid", tid, INT),
     FIELD("state", state, LETTER),
     FIELD("cpu", cpu_ns, COUNT),
+    FIELD("queued", queued_ns, COUNT, .is_unsaved = true),
     FIELD("stack", stack, STACK),
     FIELD("watched", watched_ns, COUNT),
     FIELD("watched_cpu", watched_cpu_ns, COUNT));
@@ -125,6 +172,7 @@ static const struct value_name process_flags[] = {
     { "unknown_abi", PROCESS_UNKNOWN_ABI },
     { "unlisted_sends", PROCESS_UNLISTED_SENDS },
     { "unlisted_receives", PROCESS_UNLISTED_RECEIVES },
+    { "timed", PROCESS_TIMED },
     { 0 },
 };
 
@@ -283,6 +331,46 @@ static const struct shape past_call_shape = SHAPE(NULL,
     FIELD("site", site, SITE));
 #undef ROW
 
+static const struct value_name span_flags[] = {
+    { "in_call", SPAN_IN_CALL },
+    { "polls", SPAN_POLLS },
+    { "slept", SPAN_SLEPT },
+    { "new_path", SPAN_NEW_PATH },
+    { "rare", SPAN_RARE },
+    { "displaced_one", SPAN_DISPLACED_ONE },
+    { 0 },
+};
+
+#define ROW struct record_span
+static const struct shape span_shape = SHAPE(NULL,
+    FIELD("tid", tid, SIGNED),
+    FIELD("flags", flags, FLAGS, .names = span_flags),
+    FIELD("began", began, COUNT),
+    FIELD("ended", ended, COUNT),
+    FIELD("cpu_began", cpu_began, COUNT),
+    FIELD("cpu_ended", cpu_ended, COUNT),
+    FIELD("call", call, TEXT),
+    FIELD("site", site, SITE),
+    FIELD("next_call", next_call, TEXT),
+    FIELD("next_site", next_site, SITE));
+#undef ROW
+
+#define ROW struct record_earlier_call
+static const struct shape earlier_call_shape = SHAPE(NULL,
+    FIELD("span", span, INT),
+    FIELD("call", call, TEXT),
+    FIELD("site", site, SITE));
+#undef ROW
+
+#define ROW struct record_tally
+static const struct shape tally_shape = SHAPE(NULL,
+    FIELD("flags", flags, FLAGS, .names = span_flags),
+    FIELD("count", count, COUNT),
+    FIELD("total", total_ns, COUNT),
+    FIELD("call", call, TEXT),
+    FIELD("site", site, SITE));
+#undef ROW
+
 static const struct value_name presences[] = {
     { "present", PRESENT }, { "gone", GONE }, { "gone_or_late", GONE_OR_LATE }, { "unread", UNREAD }, { 0 },
 };
@@ -320,6 +408,9 @@ const struct shape rank_shape = SHAPE(ranks_new,
     FIELD("channels", queues.record[RECORD_CHANNELS], ROWS, .shape = &channel_shape),
     FIELD("last_sends", queues.record[RECORD_SENDS], ROWS, .shape = &send_shape),
     FIELD("operations", queues.record[RECORD_OPERATIONS], ROWS, .shape = &operation_shape),
+    FIELD("spans", queues.record[RECORD_SPANS], ROWS, .shape = &span_shape),
+    FIELD("earlier_calls", queues.record[RECORD_EARLIER_CALLS], ROWS, .shape = &earlier_call_shape),
+    FIELD("tallies", queues.record[RECORD_TALLIES], ROWS, .shape = &tally_shape),
     FIELD("past_calls", queues.record[RECORD_PAST_CALLS], ROWS, .shape = &past_call_shape));
 #undef ROW
 // clang-format on

@@ -65,6 +65,7 @@ void snapshot_free(struct snapshot *snapshot)
     g_ptr_array_unref(snapshot->places);
     g_hash_table_unref(snapshot->stacks);
     g_clear_pointer(&snapshot->sites, g_hash_table_unref);
+    g_clear_pointer(&snapshot->anomalies, g_array_unref);
     g_free(snapshot);
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/array.h"
+#include "snapshot/anomaly.h"
 #include "snapshot/queues.h"
 #include "snapshot/stack.h"
 
@@ -17,6 +18,7 @@ struct thread {
     pid_t tid;
     char state; /* as in /proc */
     uint64_t cpu_ns;
+    uint64_t queued_ns; /* ready to run, but without a CPU */
     const struct stack *stack; /* NULL when unread; equal stacks share one address */
 
     /* From the looks before this one: for how long they found it in this very call, and how much it ran. */
@@ -60,6 +62,7 @@ struct snapshot {
     GHashTable *sites; /* by place; NULL until snapshot_find_place() needs it */
     uint64_t time;
     uint64_t watched_ns; /* since the first look */
+    GArray *anomalies; /* of struct anomaly, oldest first; NULL for none */
 };
 
 /* An empty array of ranks that frees what they hold. */

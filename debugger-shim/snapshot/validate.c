@@ -77,7 +77,7 @@ static bool are_rows_whole(const struct rank *rank)
 static const char *validate_record(const struct rank *rank, int job_size)
 {
     GArray *const *record = rank->queues.record;
-    for (int table = 0; table < RECORD_TABLE_COUNT; table++)
+    for (int table = 0; table < RECORD_TIMING_TABLES; table++)
         if (!record[table] != !record[RECORD_PROCESS])
             return "it has only some of the recorder's lists";
     if (!record[RECORD_PROCESS])

@@ -2,6 +2,7 @@
 
 #include "diagnose/proof.h"
 #include "snapshot/compare.h"
+#include "watch/anomalies.h"
 
 enum { FIRST_PAUSE_US = 10000, LONGEST_PAUSE_US = 250000 };
 
@@ -46,6 +47,18 @@ static bool is_decided(const struct observation *seen)
     return watched >= SHORTEST_WATCH_NS && quiet_time(seen->snapshot) >= QUIET_NS;
 }
 
+/* Only a pulse reads the recorder's statistics. */
+static void add_anomalies(struct survey *survey, struct collect_options options, struct snapshot *look)
+{
+    bool has_recorder = false;
+    FOR_EACH (const struct rank, rank, look->ranks)
+        has_recorder |= rank_process(rank) != NULL;
+    options.depth = COLLECT_PULSE;
+    SCOPED(snapshot) *pulse = has_recorder ? survey_look(survey, &options, NULL) : NULL;
+    if (pulse)
+        anomalies_attach_from_pulse(pulse, look);
+}
+
 struct observation *observe(struct survey *survey, struct collect_options options, GError **error)
 {
     struct observation *seen = g_new0(struct observation, 1);
@@ -61,10 +74,12 @@ struct observation *observe(struct survey *survey, struct collect_options option
         bool wants_library = options.depth == COLLECT_QUICKLY &&
                              seen->diagnosis->verdict != VERDICT_RUNNING &&
                              seen->diagnosis->scene->wants_library && later->watched_ns >= SHORTEST_WATCH_NS;
-        if (wants_library)
+        if (wants_library) {
             options.depth = COLLECT_ALL;
-        else if (is_decided(seen))
+        } else if (is_decided(seen)) {
+            add_anomalies(survey, options, later);
             return seen;
+        }
     }
     observation_free(seen);
     return NULL;

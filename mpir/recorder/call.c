@@ -1,5 +1,7 @@
 #include "mpir/recorder/call.h"
 
+#include "mpir/recorder/timing.h"
+
 #include <stdatomic.h>
 
 typedef int narrow_function(word, word, word, word, word, word);
@@ -33,10 +35,15 @@ int call_forward(const struct call *call, enum record_wait wait)
     mpiwhy_thread_row *row = &call->thread->row;
     const char *outer_call = call->is_nested ? row->call : NULL;
     uint64_t outer_site = row->site;
+    uint64_t now = clock_now();
     if (outer_call)
         row->call = NULL;
-    show(row, call->spec->name, call->site, wait, clock_now());
+    else
+        timing_enter(call->thread, call->spec->name, call->site, now);
+    show(row, call->spec->name, call->site, wait, now);
     int result = call_next(call);
+    if (!outer_call)
+        timing_leave(call->thread, clock_now());
     row->call = NULL;
     /* After a callback's own call, what the outer call waited for is no longer marked. */
     if (outer_call)

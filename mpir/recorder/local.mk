@@ -41,6 +41,7 @@ libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/routes.h \
 	mpir/recorder/state.h \
 	mpir/recorder/threads.h \
+	mpir/recorder/timing.c mpir/recorder/timing.h mpir/recorder/timing_state.h \
 	mpir/recorder/traits.h \
 	mpir/recorder/trampoline.h \
 	mpir/recorder/weak.c \

@@ -13,6 +13,7 @@ mpiwhy_state_t recorder_state = {
     .send_slots = RECENT_SENDS,
     .past_calls = past_calls,
     .past_call_slots = PAST_CALLS,
+    .timing = &timing_state,
 };
 
 extern EXPORTED mpiwhy_state_t mpiwhy_state __attribute__((alias("recorder_state")));

@@ -8,6 +8,7 @@
 
 #include "mpir/recorder/clock.h"
 #include "mpir/recorder/compiler.h"
+#include "mpir/recorder/timing_state.h"
 #include "mqd/record.h"
 
 #include <stdbool.h>
@@ -101,12 +102,18 @@ struct nesting {
 struct thread {
     mpiwhy_thread_row row;
     mpiwhy_thread *next;
+    uint64_t mark; /* when it last entered or left a call */
+    uint64_t trail;
+    uint64_t mark_cpu; /* its CPU time at `usage_time`, which is shortly before the mark */
 
     /* The DLL reads nothing below. */
     struct nesting inside;
     struct operation *polled_probes[POLLED_PROBES];
     unsigned next_polled_probe;
     struct known_type types[KNOWN_TYPES];
+    uint64_t usage_time;
+    long sleeps;
+    mpiwhy_span *polls;
 };
 
 typedef struct {
@@ -121,6 +128,7 @@ typedef struct {
     uint32_t send_slots;
     uint32_t past_call_slots;
     uint32_t next_past_call;
+    mpiwhy_timing_t *timing;
 } mpiwhy_state_t;
 
 /* Two names for one thing. Ours is reached without the loader's table. */

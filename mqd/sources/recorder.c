@@ -1,6 +1,6 @@
 #include "mqd/sources/recorder.h"
 
-#include "mqd/sources/recorder_layout.h"
+#include "mqd/sources/recorder_timing.h"
 
 #include <string.h>
 
@@ -29,16 +29,15 @@ static bool read_shape(struct reading *reading, int shape, uint64_t array, size_
     return recorder_layout_read(reading->recorder->layout, reading->target, shape, array, index, ret);
 }
 
-static bool keep(struct reading *reading, enum record_table table, const void *row)
+bool recorder_keep(struct recorder *recorder, enum record_table table, const void *row)
 {
-    void *kept = vector_push(&reading->recorder->tables[table], record_row_size(table));
+    void *kept = vector_push(&recorder->tables[table], record_row_size(table));
     return kept && memcpy(kept, row, record_row_size(table));
 }
 
-/* Turns a pointer into the rank into a pointer to our copy of the name. */
-static bool fetch_name(struct reading *reading, const char **call)
+bool recorder_fetch_name(struct recorder *recorder, const struct target *target, const char **call)
 {
-    struct vector *names = &reading->recorder->names;
+    struct vector *names = &recorder->names;
     uint64_t address = (uint64_t)*call;
     if (!address)
         return true;
@@ -49,7 +48,7 @@ static bool fetch_name(struct reading *reading, const char **call)
         }
     }
     char *text = names->count < MAX_NAMES ? debugger_allocate(NAME_BYTES) : NULL;
-    bool read = text && target_read_string(reading->target, address, text, NAME_BYTES);
+    bool read = text && target_read_string(target, address, text, NAME_BYTES);
     struct name *name = read ? vector_push(names, sizeof *name) : NULL;
     if (!name) {
         debugger_free(text);
@@ -58,6 +57,11 @@ static bool fetch_name(struct reading *reading, const char **call)
     *name = (struct name){ address, text };
     *call = text;
     return true;
+}
+
+static bool fetch_name(struct reading *reading, const char **call)
+{
+    return recorder_fetch_name(reading->recorder, reading->target, call);
 }
 
 static int32_t context_index(const struct reading *reading, int32_t serial)
@@ -107,7 +111,7 @@ static bool read_threads(struct reading *reading, uint64_t first)
         if (count == MAX_THREADS || !read_node(reading, SHAPE_THREAD, RECORD_THREADS, node.next, &node, &row))
             return false;
         if (row.tid != 0 && !(fetch_name(reading, &row.call) && fetch_name(reading, &row.poll_call) &&
-                              keep(reading, RECORD_THREADS, &row)))
+                              recorder_keep(reading->recorder, RECORD_THREADS, &row)))
             return false;
     }
     return true;
@@ -119,7 +123,7 @@ static bool read_group(struct reading *reading, uint64_t runs, const struct reco
     for (size_t i = 0; i < context->run_count; i++) {
         struct record_run run;
         if (!read_shape(reading, RECORD_RUNS, runs, i, &run) || run.count <= 0 ||
-            !keep(reading, RECORD_RUNS, &run))
+            !recorder_keep(reading->recorder, RECORD_RUNS, &run))
             return false;
         members += run.count;
     }
@@ -136,7 +140,8 @@ static bool read_steps(struct reading *reading, const struct remote_node *node, 
         if (step.context == 0)
             continue;
         step.context = index;
-        if (!step.call || !fetch_name(reading, &step.call) || !keep(reading, RECORD_STEPS, &step))
+        if (!step.call || !fetch_name(reading, &step.call) ||
+            !recorder_keep(reading->recorder, RECORD_STEPS, &step))
             return false;
     }
     return true;
@@ -152,7 +157,7 @@ static bool read_channels(struct reading *reading, const struct remote_node *nod
             continue;
         channel.context = index;
         channel.peer = world_rank(reading, index, channel.peer);
-        if (!keep(reading, RECORD_CHANNELS, &channel))
+        if (!recorder_keep(reading->recorder, RECORD_CHANNELS, &channel))
             return false;
     }
     return true;
@@ -173,7 +178,7 @@ static bool read_contexts(struct reading *reading, uint64_t first)
             return false;
         *serial = node.serial;
         if (!fetch_name(reading, &row.call) || !read_group(reading, node.runs, &row) ||
-            !keep(reading, RECORD_CONTEXTS, &row) || !read_steps(reading, &node, index) ||
+            !recorder_keep(reading->recorder, RECORD_CONTEXTS, &row) || !read_steps(reading, &node, index) ||
             !read_channels(reading, &node, index))
             return false;
     }
@@ -201,7 +206,8 @@ static bool read_operations(struct reading *reading, uint64_t first)
         row.peer = world_rank(reading, row.context, row.peer);
         if (row.waiter && !thread_has_serial(reading, row.waiter, node.waiter_serial))
             row.waiter = 0;
-        if (!row.call || !fetch_name(reading, &row.call) || !keep(reading, RECORD_OPERATIONS, &row))
+        if (!row.call || !fetch_name(reading, &row.call) ||
+            !recorder_keep(reading->recorder, RECORD_OPERATIONS, &row))
             return false;
     }
     return true;
@@ -217,7 +223,7 @@ static bool read_sends(struct reading *reading, const struct remote_state *state
         if (send.context < 0)
             continue;
         send.peer = world_rank(reading, send.context, send.peer);
-        if (!fetch_name(reading, &send.call) || !keep(reading, RECORD_SENDS, &send))
+        if (!fetch_name(reading, &send.call) || !recorder_keep(reading->recorder, RECORD_SENDS, &send))
             return false;
     }
     return true;
@@ -234,7 +240,7 @@ static bool read_past_calls(struct reading *reading, const struct remote_state *
             continue;
         past.context = context_index(reading, past.context);
         past.peer = world_rank(reading, past.context, past.peer);
-        if (!fetch_name(reading, &past.call) || !keep(reading, RECORD_PAST_CALLS, &past))
+        if (!fetch_name(reading, &past.call) || !recorder_keep(reading->recorder, RECORD_PAST_CALLS, &past))
             return false;
     }
     return true;
@@ -259,7 +265,7 @@ static const char *read_process(struct reading *reading, struct remote_state *st
         return "the recorder does not know this MPI's ABI, and records nothing";
     if (is_updating(state))
         process.flags |= PROCESS_TORN;
-    return keep(reading, RECORD_PROCESS, &process) ? NULL : damaged;
+    return recorder_keep(reading->recorder, RECORD_PROCESS, &process) ? NULL : damaged;
 }
 
 static const char *read_tables(struct reading *reading)
@@ -274,19 +280,39 @@ static const char *read_tables(struct reading *reading)
     return whole ? NULL : damaged;
 }
 
+static void flag_process(struct recorder *recorder, enum record_process_flag flag)
+{
+    VECTOR_AT(recorder->tables[RECORD_PROCESS], struct record_process, 0)->flags |= flag;
+}
+
 /* The rows count only if no update came between the first read and the last. */
+static bool read_running_threads(struct reading *reading, const struct remote_state *before)
+{
+    struct recorder *recorder = reading->recorder;
+    struct remote_state after;
+    bool whole = read_threads(reading, before->threads);
+    if (read_shape(reading, SHAPE_STATE, recorder->address, 0, &after) && after.updating == before->updating)
+        return whole;
+    flag_process(recorder, PROCESS_TORN);
+    vector_clear(&recorder->tables[RECORD_THREADS]);
+    return true;
+}
+
 static const char *read_pulse(struct reading *reading)
 {
     struct recorder *recorder = reading->recorder;
-    struct remote_state before, after;
-    const char *gap = read_process(reading, &before);
-    if (gap || is_updating(&before))
+    struct remote_state state;
+    const char *gap = read_process(reading, &state);
+    if (gap)
         return gap;
-    bool whole = read_threads(reading, before.threads);
-    if (read_shape(reading, SHAPE_STATE, recorder->address, 0, &after) && after.updating == before.updating)
-        return whole ? NULL : damaged;
-    VECTOR_AT(recorder->tables[RECORD_PROCESS], struct record_process, 0)->flags |= PROCESS_TORN;
-    vector_clear(&recorder->tables[RECORD_THREADS]);
+    if (!is_updating(&state) && !read_running_threads(reading, &state))
+        return damaged;
+    /* Damaged statistics must not hide the rank's progress. */
+    if (recorder_read_timing(recorder, reading->target, &state))
+        flag_process(recorder, PROCESS_TIMED);
+    else
+        for (int table = RECORD_TIMING_TABLES; table < RECORD_TABLE_COUNT; table++)
+            vector_clear(&recorder->tables[table]);
     return NULL;
 }
 

@@ -21,8 +21,13 @@ void recorder_close(struct recorder *recorder);
 /* Replaces the tables with what the rank holds now. */
 void recorder_read(struct recorder *recorder, const struct target *target);
 
-/* The same with the process and thread rows alone, from a rank that may be running. */
+/* The same with the process, thread and timing rows alone, from a rank that may be running. */
 void recorder_read_pulse(struct recorder *recorder, const struct target *target);
+
+/* For the readers of the tables. The second turns a pointer into the rank into one to our copy of the name.
+ */
+bool recorder_keep(struct recorder *recorder, enum record_table table, const void *row);
+bool recorder_fetch_name(struct recorder *recorder, const struct target *target, const char **call);
 
 /* Adds the communicators, the sends and the receives of the last read to an empty view. */
 void recorder_fill_view(const struct recorder *recorder, struct view *view);

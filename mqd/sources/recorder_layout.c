@@ -82,18 +82,43 @@ static const struct field past_call_fields[MAX_FIELDS] = { FIELD(context), FIELD
 
 #define OURS struct remote_state
 static const struct field state_fields[MAX_FIELDS] = {
-    FIELD(version), FIELD(updating), FIELD(send_slots), FIELD(past_call_slots), FIELD(next_past_call),
-    FIELD(threads), FIELD(contexts), FIELD(operations), FIELD(sends),           FIELD(past_calls)
+    FIELD(version),        FIELD(updating),   FIELD(send_slots), FIELD(past_call_slots),
+    FIELD(next_past_call), FIELD(threads),    FIELD(contexts),   FIELD(operations),
+    FIELD(sends),          FIELD(past_calls), FIELD(timing)
 };
 #undef OURS
 
 #define OURS struct remote_node
-static const struct field thread_node_fields[MAX_FIELDS] = { FIELD(next) };
+static const struct field thread_node_fields[MAX_FIELDS] = { FIELD(next), FIELD(mark), FIELD(mark_cpu),
+                                                             FIELD(trail) };
 static const struct field operation_node_fields[MAX_FIELDS] = { FIELD(next), FIELD(waiter_serial) };
 static const struct field context_node_fields[MAX_FIELDS] = { FIELD(next),       FIELD(serial),
                                                               FIELD(step_slots), FIELD(channel_slots),
                                                               FIELD(runs),       FIELD(steps),
                                                               FIELD(channels) };
+#undef OURS
+
+#define OURS struct remote_timing
+static const struct field timing_fields[MAX_FIELDS] = {
+    FIELD(latest_mark), FIELD(latest_span_end), FIELD(shared), FIELD(site_count), FIELD(cell_count),
+    FIELD(span_slots),  FIELD(sites),           FIELD(cells),  FIELD(spans)
+};
+#undef OURS
+
+#define OURS struct remote_site
+static const struct field site_fields[MAX_FIELDS] = { FIELD(address), FIELD(call), FIELD(count),
+                                                      FIELD(short_ns), FIELD(long_count) };
+#undef OURS
+
+#define OURS struct remote_cell
+static const struct field cell_fields[MAX_FIELDS] = { FIELD(total_ns), FIELD(count), FIELD(site),
+                                                      FIELD(flags) };
+#undef OURS
+
+#define OURS struct remote_span
+static const struct field span_fields[MAX_FIELDS] = { FIELD(began),     FIELD(ended),    FIELD(cpu_began),
+                                                      FIELD(cpu_ended), FIELD(trail),    FIELD(tid),
+                                                      FIELD(flags),     FIELD(next_site) };
 #undef OURS
 
 static const struct {
@@ -113,6 +138,10 @@ static const struct {
     [SHAPE_THREAD] = { "mpiwhy_thread", thread_node_fields },
     [SHAPE_CONTEXT] = { "mpiwhy_context", context_node_fields },
     [SHAPE_OPERATION] = { "mpiwhy_operation", operation_node_fields },
+    [SHAPE_TIMING] = { "mpiwhy_timing_t", timing_fields },
+    [SHAPE_SITE] = { "mpiwhy_site", site_fields },
+    [SHAPE_CELL] = { "mpiwhy_cell", cell_fields },
+    [SHAPE_SPAN] = { "mpiwhy_span", span_fields },
 };
 
 struct shape_layout {
@@ -139,7 +168,8 @@ static bool look_up(const struct target *target, int shape, struct shape_layout 
             return false;
         ret->offsets[i] = offset;
     }
-    int row_offset = shape < SHAPE_STATE ? 0 : target_field_offset(target, type, "row");
+    bool holds_row = shape >= SHAPE_STATE && shape < SHAPE_TIMING;
+    int row_offset = holds_row ? target_field_offset(target, type, "row") : 0;
     ret->row_offset = row_offset;
     return row_offset >= 0;
 }
@@ -163,10 +193,23 @@ bool recorder_layout_read(const struct recorder_layout *layout, const struct tar
     char bytes[MAX_STRUCT_BYTES];
     if (!target_read(target, array + index * theirs->size, bytes, theirs->size))
         return false;
+    recorder_layout_decode(layout, shape, bytes, 0, ret);
+    return true;
+}
+
+void recorder_layout_decode(const struct recorder_layout *layout, int shape, const char *array, size_t index,
+                            void *ret)
+{
+    const struct shape_layout *theirs = &layout->of[shape];
+    const char *bytes = array + index * theirs->size;
     const struct field *fields = shapes[shape].fields;
     for (size_t i = 0; i < MAX_FIELDS && fields[i].name; i++)
         memcpy((char *)ret + fields[i].our_offset, bytes + theirs->offsets[i], fields[i].size);
-    return true;
+}
+
+size_t recorder_layout_size(const struct recorder_layout *layout, int shape)
+{
+    return layout->of[shape].size;
 }
 
 size_t recorder_layout_row_offset(const struct recorder_layout *layout, enum shape shape)

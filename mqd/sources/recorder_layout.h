@@ -7,7 +7,7 @@
 /* What the DLL needs of the structs in mpir/recorder/state.h that hold the rows. */
 struct remote_state {
     uint32_t version, updating, send_slots, past_call_slots, next_past_call;
-    uint64_t threads, contexts, operations, sends, past_calls;
+    uint64_t threads, contexts, operations, sends, past_calls, timing;
 };
 
 struct remote_node {
@@ -16,10 +16,46 @@ struct remote_node {
     int32_t serial;
     uint32_t step_slots, channel_slots;
     uint64_t runs, steps, channels;
+    uint64_t mark, mark_cpu, trail;
 };
 
-/* The first RECORD_TABLE_COUNT shapes are the rows. */
-enum shape { SHAPE_STATE = RECORD_TABLE_COUNT, SHAPE_THREAD, SHAPE_CONTEXT, SHAPE_OPERATION, SHAPE_COUNT };
+/* The same for mpir/recorder/timing_state.h. */
+struct remote_timing {
+    uint64_t latest_mark, latest_span_end;
+    uint32_t shared, site_count, cell_count, span_slots;
+    uint64_t sites, cells, spans;
+};
+
+struct remote_site {
+    uint64_t address;
+    const char *call;
+    uint64_t count, short_ns[2], long_count[2];
+};
+
+struct remote_cell {
+    uint64_t total_ns;
+    uint32_t count;
+    uint16_t site, flags;
+};
+
+struct remote_span {
+    uint64_t began, ended, cpu_began, cpu_ended, trail;
+    int32_t tid;
+    uint16_t flags, next_site;
+};
+
+/* The shapes before these are the rows. Those from SHAPE_TIMING on hold no row. */
+enum shape {
+    SHAPE_STATE = RECORD_TIMING_TABLES,
+    SHAPE_THREAD,
+    SHAPE_CONTEXT,
+    SHAPE_OPERATION,
+    SHAPE_TIMING,
+    SHAPE_SITE,
+    SHAPE_CELL,
+    SHAPE_SPAN,
+    SHAPE_COUNT,
+};
 
 struct recorder_layout;
 
@@ -29,6 +65,11 @@ struct recorder_layout *recorder_layout_new(const struct target *target);
 /* Reads element `index` of an array of that shape into its struct on our side. */
 bool recorder_layout_read(const struct recorder_layout *layout, const struct target *target, int shape,
                           uint64_t array, size_t index, void *ret);
+
+/* The same from a copy of the array, whose elements have that size. */
+void recorder_layout_decode(const struct recorder_layout *layout, int shape, const char *array, size_t index,
+                            void *ret);
+size_t recorder_layout_size(const struct recorder_layout *layout, int shape);
 
 /* Where the `row` field lies in a shape that holds one. */
 size_t recorder_layout_row_offset(const struct recorder_layout *layout, enum shape shape);

@@ -52,7 +52,7 @@ void fake_rank(struct snapshot *job, int i)
     struct rank *rank = snapshot_rank(job, i);
     *rank = (struct rank){ PRESENT, .world_rank = i, .parent = -1, .time = NOW,
                            .threads = g_array_new(FALSE, TRUE, sizeof(struct thread)) };
-    for (int table = 0; table < RECORD_TABLE_COUNT; table++)
+    for (int table = 0; table < RECORD_TIMING_TABLES; table++)
         rank->queues.record[table] = record_table_new(table);
     *(struct record_process *)add_row(TABLE(job, i, RECORD_PROCESS)) =
         (struct record_process){ PHASE_ACTIVE, .main_thread = TID };

@@ -1,0 +1,220 @@
+#include "watch/anomaly_blame.h"
+
+#include "watch/anomaly_scores.h"
+
+/* On a crowded machine a rank gets a part of a CPU, so a longer gap needs less time of its own. */
+#define CROWDED_FLOOR_NS (2 * ANOMALY_FLOOR_NS)
+#define CROWDED_OWN_NS (100 * MILLISECONDS)
+
+/* A call needs all its ranks on a CPU at once, so crowding excuses it, up to this length. */
+#define LONGEST_CROWDED_CALL_NS (5 * SECONDS)
+
+enum part { TOOK_NO_PART, WAITED, WAS_SLOW };
+
+struct inquiry {
+    const struct snapshot *snapshot;
+    struct incident incident;
+    uint8_t *parts; /* of each rank */
+    int timed, unread; /* how many ranks are */
+};
+
+static uint64_t overlap(const struct span *some, const struct span *other)
+{
+    return MAX(MIN(span_end(some), span_end(other)) - MAX(some->began, other->began), 0);
+}
+
+static bool is_own_doing(const struct span *gap)
+{
+    return !gap->suspended && gap->own_ns / ANOMALY_MARGIN >= gap->usual_ns &&
+           gap->own_ns >= (gap->length >= CROWDED_FLOOR_NS ? CROWDED_OWN_NS : ANOMALY_FLOOR_NS);
+}
+
+/* A gap that ends in a call never made before is a new phase of the program, unless others stumble on it. */
+static bool has_no_precedent(const struct span *gap)
+{
+    return gap->standing == STANDING_UNKNOWN ||
+           (gap->standing == STANDING_OUTLIER && (gap->row->flags & SPAN_NEW_PATH));
+}
+
+bool span_is_suspect(const struct span *span)
+{
+    return span->is_new && span->standing == STANDING_OUTLIER &&
+           (!span_is_gap(span) || (is_own_doing(span) && !has_no_precedent(span)));
+}
+
+static void gather_company(struct inquiry *inquiry, const struct span *lead, GArray *spans)
+{
+    FOR_EACH (struct span, span, spans) {
+        if (span != lead && overlap(span, lead) < lead->length / ANOMALY_MARGIN)
+            continue;
+        g_ptr_array_add(inquiry->incident.company, span);
+        enum part part = span_is_gap(span) ? WAS_SLOW : WAITED;
+        /* Ranks with other work to do have long gaps as a matter of course. */
+        if (part == WAS_SLOW && span->standing == STANDING_USUAL && span->length >= ANOMALY_FLOOR_NS &&
+            span->row->site != lead->row->site)
+            part = TOOK_NO_PART;
+        inquiry->parts[span->rank] = MAX(inquiry->parts[span->rank], part);
+    }
+}
+
+#define FOR_COMPANY(span, inquiry) \
+    for (struct span **span##_at = (struct span **)(inquiry)->incident.company->pdata, \
+                     **span##_end = span##_at + (inquiry)->incident.company->len, *(span); \
+         span##_at != span##_end && ((span) = *span##_at); span##_at++)
+
+static rankset *ranks_that(const struct inquiry *inquiry, enum part part, int except)
+{
+    rankset *ranks = rankset_new();
+    for (int i = 0; i < snapshot_size(inquiry->snapshot); i++)
+        if (inquiry->parts[i] == part && i != except && rank_is_timed(snapshot_rank(inquiry->snapshot, i)))
+            rankset_add(ranks, i);
+    return ranks;
+}
+
+static int count_that(const struct inquiry *inquiry, enum part part)
+{
+    g_autoptr(rankset) ranks = ranks_that(inquiry, part, -1);
+    return (int)rankset_size(ranks);
+}
+
+/* Ranks that wait for another spin. If none ran, the job was frozen, or suspended along with us. */
+static bool job_paused(const struct inquiry *inquiry, const struct span *lead)
+{
+    FOR_COMPANY(span, inquiry)
+    if (span->ran)
+        return false;
+    return inquiry->timed > 1 ? 2 * count_that(inquiry, TOOK_NO_PART) < inquiry->timed : !lead->sighted;
+}
+
+static GArray *earlier_calls(const struct snapshot *snapshot, const struct span *span)
+{
+    GArray *const *record = snapshot_rank(snapshot, span->rank)->queues.record;
+    ptrdiff_t index = span->row - (const struct record_span *)record[RECORD_SPANS]->data;
+    GArray *calls = g_array_new(FALSE, FALSE, sizeof(struct anomaly_call));
+    FOR_EACH (const struct record_earlier_call, row, record[RECORD_EARLIER_CALLS]) {
+        struct anomaly_call call = call_at_site(snapshot, row->call, row->site);
+        if (row->span == index && call.call && calls->len < RECORD_TRAIL_CALLS)
+            g_array_append_val(calls, call);
+    }
+    return calls;
+}
+
+/* `own` is the culprit's span, or NULL if it had none. */
+static void blame(struct inquiry *inquiry, enum anomaly_kind kind, int culprit, const struct span *own,
+                  const struct span *measured)
+{
+    const struct snapshot *snapshot = inquiry->snapshot;
+    const struct rank *rank = snapshot_rank(snapshot, culprit);
+    inquiry->incident.measured = measured;
+    inquiry->incident.tid = own ? own->row->tid : rank_process(rank)->main_thread;
+    inquiry->incident.anomaly = (struct anomaly){
+        .kind = kind,
+        .rank = culprit,
+        .pid = rank->pid,
+        .host = rank->host,
+        .at = call_at_site(snapshot, measured->row->call, measured->row->site),
+        .next = call_at_site(snapshot, measured->row->next_call, measured->row->next_site),
+        .time = MAX(measured->began, 0),
+        .seen_ns = measured->length,
+        .usual_ns = measured->usual_ns,
+        .samples = measured->samples,
+        .cpu_ns = own ? own->cpu_ns : 0,
+        .ongoing = span_is_open(measured),
+        .maybe_suspended = own && !own->sighted && !own->ran,
+        .waiting = ranks_that(inquiry, WAITED, culprit),
+        .also_late =
+            kind == ANOMALY_CALL ? NULL : ranks_that(inquiry, own ? WAS_SLOW : TOOK_NO_PART, culprit),
+        .earlier = own ? earlier_calls(snapshot, own) : NULL,
+    };
+}
+
+/* What most ranks do at once is a phase of the job, and nobody is late. */
+static void blame_gap(struct inquiry *inquiry, const struct span *gap, const struct span *lead)
+{
+    if (inquiry->timed > 1 && 2 * count_that(inquiry, WAS_SLOW) > inquiry->timed)
+        return;
+    bool has_history = gap->standing == STANDING_OUTLIER;
+    blame(inquiry, has_history ? ANOMALY_GAP : ANOMALY_LATE, gap->rank, gap, has_history ? gap : lead);
+}
+
+static const struct span *longest_gap(const struct inquiry *inquiry, const struct span *wait)
+{
+    const struct span *longest = NULL;
+    FOR_COMPANY(span, inquiry)
+    if (span_is_gap(span) && (!longest || overlap(span, wait) > overlap(longest, wait)))
+        longest = span;
+    return longest;
+}
+
+static bool is_crowding(const struct inquiry *inquiry, const struct span *lead)
+{
+    FOR_COMPANY(span, inquiry)
+    if (span->suspended || (span->own_ns < span->length / 2 && lead->length < LONGEST_CROWDED_CALL_NS))
+        return true;
+    return false;
+}
+
+/* A rank that is held up in a call of its own keeps the others waiting in theirs. */
+static const struct span *odd_call_out(const struct inquiry *inquiry, const struct span *lead)
+{
+    g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
+    FOR_COMPANY(span, inquiry)
+    {
+        void *site = GSIZE_TO_POINTER(span->row->site);
+        g_hash_table_insert(counts, site, (char *)g_hash_table_lookup(counts, site) + 1);
+    }
+    const struct span *oddest = lead;
+    FOR_COMPANY(span, inquiry)
+    if (span->standing == STANDING_OUTLIER && !span_is_gap(span) &&
+        g_hash_table_lookup(counts, GSIZE_TO_POINTER(span->row->site)) <
+            g_hash_table_lookup(counts, GSIZE_TO_POINTER(oddest->row->site)))
+        oddest = span;
+    return oddest;
+}
+
+static void blame_call(struct inquiry *inquiry, const struct span *call)
+{
+    const struct span *gap = longest_gap(inquiry, call);
+    if (gap && overlap(gap, call) >= call->length / 2) {
+        if (has_no_precedent(gap) && is_own_doing(gap))
+            blame_gap(inquiry, gap, call);
+        return;
+    }
+    if (is_crowding(inquiry, call))
+        return;
+    /* A rank can be late without one long gap, by making many calls that the others do not. */
+    FOR_COMPANY(span, inquiry)
+    if (inquiry->parts[span->rank] == WAS_SLOW)
+        inquiry->parts[span->rank] = TOOK_NO_PART;
+    g_autoptr(rankset) busy = ranks_that(inquiry, TOOK_NO_PART, -1);
+    if (busy->len > 0 && 2 * (int)rankset_size(busy) <= inquiry->timed && inquiry->unread == 0) {
+        blame(inquiry, ANOMALY_LATE, rankset_first(busy), NULL, call);
+    } else {
+        call = odd_call_out(inquiry, call);
+        blame(inquiry, ANOMALY_CALL, call->rank, call, call);
+    }
+}
+
+struct incident incident_of(const struct span *suspect, GArray *spans, const struct snapshot *snapshot)
+{
+    g_autofree uint8_t *parts = g_malloc0(snapshot_size(snapshot));
+    struct inquiry inquiry = { .snapshot = snapshot, .incident.company = g_ptr_array_new(), .parts = parts };
+    FOR_EACH (const struct rank, rank, snapshot->ranks) {
+        inquiry.timed += rank_is_timed(rank);
+        inquiry.unread += !rank_is_timed(rank);
+    }
+    gather_company(&inquiry, suspect, spans);
+    if (job_paused(&inquiry, suspect))
+        return inquiry.incident;
+    if (span_is_gap(suspect))
+        blame_gap(&inquiry, suspect, suspect);
+    else
+        blame_call(&inquiry, suspect);
+    return inquiry.incident;
+}
+
+void incident_clear(struct incident *incident)
+{
+    g_clear_pointer(&incident->company, g_ptr_array_unref);
+    anomaly_clear(&incident->anomaly);
+}

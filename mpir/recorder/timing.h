@@ -1,0 +1,39 @@
+/* Statistics for each call site, of the time in the call and the time from it to the next, and the latest
+ * long spans of either kind.
+ *
+ * The clock moves in ticks of some milliseconds. Between two ticks a call is only counted, and all the time
+ * of a tick goes to the span that it falls in, which over many calls gives the right mean.
+ */
+#pragma once
+
+#include "mpir/recorder/state.h"
+
+enum { SITE_CHAINS = 4096, TIMED_SITES = 1 << RECORD_TRAIL_BITS };
+
+/* Site 0 stands for all those that found no room. */
+extern HIDDEN mpiwhy_site timing_sites[TIMED_SITES];
+extern HIDDEN uint16_t timing_chains[SITE_CHAINS];
+
+RARE unsigned timing_find_site(const char *call, uint64_t address);
+
+/* These end the thread's span, once the clock has moved. */
+RARE void timing_end_gap(struct thread *thread, unsigned next_site, uint64_t now);
+RARE void timing_end_call(struct thread *thread, uint64_t now);
+
+/* For a thread's outermost call, each before `row.call` changes. */
+static inline void timing_enter(struct thread *thread, const char *call, uint64_t address, uint64_t now)
+{
+    unsigned site = __atomic_load_n(&timing_chains[address % SITE_CHAINS], __ATOMIC_ACQUIRE);
+    if (timing_sites[site].address != address || timing_sites[site].call != call)
+        site = timing_find_site(call, address);
+    if (now != thread->mark)
+        timing_end_gap(thread, site, now);
+    timing_sites[site].count++; /* threads may lose each other's counts, which a mean can bear */
+    thread->trail = thread->trail << RECORD_TRAIL_BITS | site;
+}
+
+static inline void timing_leave(struct thread *thread, uint64_t now)
+{
+    if (now != thread->mark)
+        timing_end_call(thread, now);
+}

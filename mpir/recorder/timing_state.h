@@ -1,0 +1,55 @@
+/* The memory of timing.c, which the DLL reads by these names while the rank runs. Sites and cells are only
+ * ever added. */
+#pragma once
+
+#include <stdint.h>
+
+/* The arrays have the time after the call first, then the time in it. */
+typedef struct {
+    uint64_t address;
+    const char *call;
+    uint64_t count;
+    uint64_t short_ns[2]; /* the sum for the first bucket, which has no cell */
+    uint64_t long_count[2]; /* of all the other buckets */
+
+    /* The DLL reads nothing below. */
+    uint16_t next_in_chain;
+    uint16_t first_cell;
+} mpiwhy_site;
+
+/* One bucket of a site's histogram. Cell 0 is none. */
+typedef struct {
+    uint64_t total_ns;
+    uint32_t count;
+    uint16_t site;
+    uint16_t flags; /* SPAN_IN_CALL, or 0 */
+
+    /* The DLL reads nothing below. */
+    uint16_t bucket;
+    uint16_t next;
+} mpiwhy_cell;
+
+typedef struct {
+    uint64_t began;
+    uint64_t ended; /* 0 while the slot is being written */
+    uint64_t cpu_began;
+    uint64_t cpu_ended;
+    uint64_t trail;
+    int32_t tid;
+    uint16_t flags;
+    uint16_t next_site;
+} mpiwhy_span;
+
+typedef struct {
+    uint64_t latest_mark; /* of any thread */
+    uint64_t latest_span_end;
+    uint32_t shared; /* more than one thread has made calls */
+    uint32_t site_count;
+    uint32_t cell_count;
+    uint32_t span_slots;
+    mpiwhy_site *sites;
+    mpiwhy_cell *cells;
+    mpiwhy_span *spans;
+} mpiwhy_timing_t;
+
+extern mpiwhy_timing_t timing_state;

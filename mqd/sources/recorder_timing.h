@@ -1,0 +1,10 @@
+/* Reads a running rank's long spans, and the statistics of the call sites that they name. */
+#pragma once
+
+#include "mqd/sources/recorder.h"
+#include "mqd/sources/recorder_layout.h"
+
+/* Fills the tables from RECORD_TIMING_TABLES on, which are empty while nothing has been slow. False when the
+ * memory is damaged. */
+bool recorder_read_timing(struct recorder *recorder, const struct target *target,
+                          const struct remote_state *state);
