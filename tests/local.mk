@@ -6,6 +6,9 @@ check_LIBRARIES = tests/unit/libmain.a
 tests_unit_libmain_a_SOURCES = tests/unit/main.c tests/unit/unit.h
 tests_unit_libmain_a_CFLAGS = $(UNIT_CFLAGS)
 
+check_PROGRAMS += tests/unit/test_anomalies
+tests_unit_test_anomalies_LDADD = $(UNIT_LIBS)
+
 check_PROGRAMS += tests/unit/test_text
 tests_unit_test_text_LDADD = $(UNIT_LIBS)
 

@@ -4,8 +4,6 @@
 #include "report/table.h"
 #include "report/words.h"
 
-#include <inttypes.h>
-
 enum { NOTED_ANOMALIES = 3, SHOWN_FRAMES = 8 };
 
 const char *anomaly_kind_name(enum anomaly_kind kind)
@@ -69,9 +67,17 @@ char *anomaly_sentence(const struct anomaly *anomaly)
 char *anomaly_earlier_calls(const struct anomaly *anomaly)
 {
     GString *text = g_string_new(NULL);
+    int times = 1;
     FOR_EACH (const struct anomaly_call, call, anomaly->earlier) {
+        if (call + 1 != call_end && is_same_site(call, call + 1)) {
+            times++;
+            continue;
+        }
         g_autofree char *words = spell_call(call);
         g_string_append_printf(text, "%s%s", text->len ? ", " : "", words);
+        if (times > 1)
+            g_string_append_printf(text, " (%d times)", times);
+        times = 1;
     }
     return g_string_free(text, FALSE);
 }

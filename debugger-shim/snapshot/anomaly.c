@@ -58,6 +58,13 @@ const struct place *anomaly_place(const struct anomaly_call *call)
     return call->place.module || call->place.file || call->place.function ? &call->place : NULL;
 }
 
+bool is_same_site(const struct anomaly_call *some, const struct anomaly_call *other)
+{
+    const struct place *a = &some->place, *b = &other->place;
+    return some->call == other->call && a->file == b->file &&
+           (a->file ? a->line == b->line : a->module == b->module && a->offset == b->offset);
+}
+
 uint64_t anomaly_age(const struct snapshot *snapshot, const struct anomaly *anomaly)
 {
     return snapshot->time - MIN(snapshot->time, anomaly->time);

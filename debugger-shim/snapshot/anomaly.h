@@ -58,6 +58,9 @@ bool anomalies_fit(const GArray *list, int job_size);
 /* NULL when unknown. */
 const struct place *anomaly_place(const struct anomaly_call *call);
 
+/* Whether the two are made from one line. */
+bool is_same_site(const struct anomaly_call *some, const struct anomaly_call *other);
+
 struct snapshot;
 
 /* How long before the look it began. */

@@ -9,7 +9,7 @@
 /* A call needs all its ranks on a CPU at once, so crowding excuses it, up to this length. */
 #define LONGEST_CROWDED_CALL_NS (5 * SECONDS)
 
-enum part { TOOK_NO_PART, WAITED, WAS_SLOW };
+enum part { TOOK_NO_PART, STOOD_BY, WAITED, WAS_SLOW };
 
 struct inquiry {
     const struct snapshot *snapshot;
@@ -42,18 +42,26 @@ bool span_is_suspect(const struct span *span)
            (!span_is_gap(span) || (is_own_doing(span) && !has_no_precedent(span)));
 }
 
+/* A rank with other work has long gaps as a matter of course, and an idle one has a span without end. */
+static enum part part_of(const struct span *span, const struct span *lead)
+{
+    bool is_routine = span->standing == STANDING_USUAL && span->length >= ANOMALY_FLOOR_NS;
+    if (span->length / ANOMALY_MARGIN > lead->length && span->standing != STANDING_OUTLIER)
+        return STOOD_BY;
+    if (!span_is_gap(span))
+        return WAITED;
+    return is_routine && span_is_gap(lead) && span->row->site != lead->row->site ? STOOD_BY : WAS_SLOW;
+}
+
 static void gather_company(struct inquiry *inquiry, const struct span *lead, GArray *spans)
 {
     FOR_EACH (struct span, span, spans) {
-        if (span != lead && overlap(span, lead) < lead->length / ANOMALY_MARGIN)
+        if (overlap(span, lead) < lead->length / ANOMALY_MARGIN)
             continue;
-        g_ptr_array_add(inquiry->incident.company, span);
-        enum part part = span_is_gap(span) ? WAS_SLOW : WAITED;
-        /* Ranks with other work to do have long gaps as a matter of course. */
-        if (part == WAS_SLOW && span->standing == STANDING_USUAL && span->length >= ANOMALY_FLOOR_NS &&
-            span->row->site != lead->row->site)
-            part = TOOK_NO_PART;
+        enum part part = part_of(span, lead);
         inquiry->parts[span->rank] = MAX(inquiry->parts[span->rank], part);
+        if (part != STOOD_BY)
+            g_ptr_array_add(inquiry->incident.company, span);
     }
 }
 
@@ -131,7 +139,8 @@ static void blame(struct inquiry *inquiry, enum anomaly_kind kind, int culprit, 
 /* What most ranks do at once is a phase of the job, and nobody is late. */
 static void blame_gap(struct inquiry *inquiry, const struct span *gap, const struct span *lead)
 {
-    if (inquiry->timed > 1 && 2 * count_that(inquiry, WAS_SLOW) > inquiry->timed)
+    int slow = count_that(inquiry, WAS_SLOW);
+    if (slow > 1 && 2 * slow > inquiry->timed - count_that(inquiry, STOOD_BY))
         return;
     bool has_history = gap->standing == STANDING_OUTLIER;
     blame(inquiry, has_history ? ANOMALY_GAP : ANOMALY_LATE, gap->rank, gap, has_history ? gap : lead);

@@ -27,6 +27,7 @@ struct anomaly_call call_at_site(const struct snapshot *snapshot, const char *ca
     return (struct anomaly_call){ call, place ? *place : (struct place){ 0 } };
 }
 
+/* A compiler may copy a call, and each copy has an address of its own. */
 static struct site_key key_of(const char *call, const struct place *place, bool in_call)
 {
     if (place && place->file)
@@ -45,13 +46,6 @@ static gboolean keys_equal(const void *left, const void *right)
     const struct site_key *a = left, *b = right;
     return a->call == b->call && a->file_or_module == b->file_or_module &&
            a->line_or_offset == b->line_or_offset && a->in_call == b->in_call;
-}
-
-bool is_same_site(const struct anomaly_call *some, const struct anomaly_call *other)
-{
-    struct site_key a = key_of(some->call, &some->place, false),
-                    b = key_of(other->call, &other->place, false);
-    return keys_equal(&a, &b);
 }
 
 static struct site_key key_of_span(const struct snapshot *snapshot, const struct record_span *row)
