@@ -62,6 +62,14 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/watch/anomaly_blame.c debugger-shim/watch/anomaly_blame.h \
 	debugger-shim/watch/anomaly_scores.c debugger-shim/watch/anomaly_scores.h \
 	debugger-shim/watch/anomaly_spans.c debugger-shim/watch/anomaly_spans.h \
+	debugger-shim/watch/bulletin.c debugger-shim/watch/bulletin.h \
+	debugger-shim/watch/ending.c debugger-shim/watch/ending.h \
+	debugger-shim/watch/event.c debugger-shim/watch/event.h \
+	debugger-shim/watch/heartbeat.c debugger-shim/watch/heartbeat.h \
+	debugger-shim/watch/outlet.c debugger-shim/watch/outlet.h \
+	debugger-shim/watch/vigil.c debugger-shim/watch/vigil.h \
+	debugger-shim/watch/ward.c debugger-shim/watch/ward.h \
+	debugger-shim/watch/watcher.c debugger-shim/watch/watcher.h \
 	debugger-shim/watch/observe.c debugger-shim/watch/observe.h
 
 bin_PROGRAMS += mpiwhy
@@ -71,6 +79,7 @@ mpiwhy_SOURCES = \
 	debugger-shim/cli/handover.c debugger-shim/cli/handover.h \
 	debugger-shim/cli/main.c \
 	debugger-shim/cli/request.c debugger-shim/cli/request.h \
+	debugger-shim/cli/watch.c debugger-shim/cli/watch.h \
 	debugger-shim/cli/target.c debugger-shim/cli/target.h
 dist_man_MANS += man/mpiwhy.1
 

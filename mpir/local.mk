@@ -14,6 +14,7 @@ libmpiwhy_a_SOURCES += \
 bin_PROGRAMS += mpiwhy-run
 mpiwhy_run_SOURCES = \
 	mpir/gate_protocol.h \
+	mpir/watcher_protocol.h \
 	mpir/starter/attach.c mpir/starter/attach.h \
 	mpir/starter/colaunch.c mpir/starter/colaunch.h \
 	mpir/starter/gate.c mpir/starter/gate.h \
@@ -27,6 +28,7 @@ mpiwhy_run_SOURCES = \
 	mpir/starter/signals.c mpir/starter/signals.h \
 	mpir/starter/sweep.c mpir/starter/sweep.h \
 	mpir/starter/tables.c mpir/starter/tables.h \
+	mpir/starter/watchdog.c mpir/starter/watchdog.h \
 	mpir/starter/witness.c mpir/starter/witness.h
 mpiwhy_run_LDADD = mpir/starter/mpir.o libmpiwhy.a $(GLIB_LIBS)
 mpiwhy_run_LDFLAGS = -Wl,--dynamic-list=$(srcdir)/mpir/starter/exports.list

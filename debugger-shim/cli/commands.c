@@ -1,5 +1,6 @@
 #include "cli/handover.h"
 #include "cli/target.h"
+#include "cli/watch.h"
 #include "common/error.h"
 #include "diagnose/reconcile.h"
 #include "learn/learn.h"
@@ -31,8 +32,7 @@ static enum exit_status explain(const struct request *request, GError **error)
     if (!seen)
         return EXIT_TROUBLE;
     report_diagnosis(seen->diagnosis, &request->report);
-    enum verdict verdict = seen->diagnosis->verdict;
-    return verdict == VERDICT_RUNNING ? EXIT_FINE : verdict == VERDICT_UNKNOWN ? EXIT_TROUBLE : EXIT_HUNG;
+    return exit_status_of(seen->diagnosis->verdict);
 }
 
 /* The file gets the last of the looks that a diagnosis takes, and so the same verdict. */
@@ -141,12 +141,14 @@ static enum exit_status learn(const struct request *request, GError **error)
 
 enum {
     TAKES_ANY_TARGET = TAKES_TARGET | TAKES_FILES,
+    WATCHES = TAKES_TIMEOUT | TAKES_KILL | TAKES_SAVE | TAKES_EVENTS,
     LISTS_RANKS = TAKES_ANY_TARGET | TAKES_JSON | TAKES_RANKS
 };
 
 const struct command commands[] = {
     { "diagnose", explain, TAKES_ANY_TARGET | TAKES_JSON | TAKES_DLL | TAKES_TRUST },
-    { "run", command_run, TAKES_LAUNCHER },
+    { "run", command_run, TAKES_LAUNCHER | WATCHES },
+    { "watch", command_watch, TAKES_TARGET | WATCHES | TAKES_DLL | TAKES_TRUST | TAKES_FOR_STARTER },
     { "attach", command_attach, TAKES_TARGET },
     { "gdb", command_gdb, TAKES_TARGET | TAKES_WORDS },
     { "jobs", jobs, TAKES_JSON },

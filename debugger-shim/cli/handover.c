@@ -1,6 +1,7 @@
 #include "cli/handover.h"
 
 #include "cli/target.h"
+#include "cli/watch.h"
 #include "common/error.h"
 #include "common/install.h"
 
@@ -21,16 +22,37 @@ static void become(const char *const *first, char *const *more, const char *cure
                 g_strerror(errno), cure);
 }
 
-static void become_starter(const char *option, char *const *words, GError **error)
+/* `more` may be NULL. */
+static void become_starter(const char *option, const char *more, char *const *words, GError **error)
 {
     g_autofree char *starter = install_find(INSTALL_BIN, "mpiwhy-run", error);
     if (starter)
-        become((const char *[]){ starter, option, NULL }, words, "install mpiwhy again", error);
+        become((const char *[]){ starter, option, more, NULL }, words, "install mpiwhy again", error);
+}
+
+/* The starter's option that makes `mpiwhy watch` its child, with the options that `run` was given. */
+static char *watcher_option(const struct request *request, GError **error)
+{
+    g_autofree char *self = g_file_read_link("/proc/self/exe", error);
+    if (!self)
+        return NULL;
+    g_autofree char *program = g_shell_quote(self);
+    GString *option = g_string_new(NULL);
+    g_string_printf(option, "--watcher=%s watch --for-starter", program);
+    for (char **word = request->arguments; word != request->words; word++) {
+        g_autofree char *quoted = g_shell_quote(*word);
+        if (*word != request->command_word)
+            g_string_append_printf(option, " %s", quoted);
+    }
+    return g_string_free(option, FALSE);
 }
 
 enum exit_status command_run(const struct request *request, GError **error)
 {
-    become_starter("--", request->words, error);
+    g_autofree char *option =
+        watch_check_files(&request->watch, error) ? watcher_option(request, error) : NULL;
+    if (option)
+        become_starter(option, "--", request->words, error);
     return EXIT_STARTER_FAILED;
 }
 
@@ -39,7 +61,7 @@ enum exit_status command_attach(const struct request *request, GError **error)
     SCOPED(job) *job = target_find(request, error);
     g_autofree char *option = job ? g_strdup_printf("--attach=%d", job->pid) : NULL;
     if (option)
-        become_starter(option, NULL, error);
+        become_starter(option, NULL, NULL, error);
     return EXIT_TROUBLE;
 }
 

@@ -8,8 +8,11 @@
 
 enum { DEFAULT_DATA_BYTES = 64, MAX_DATA_BYTES = 1 << 20 };
 
-/* An option's key is its bit of enum accepted, moved past the characters. */
-#define KEY(bit) ((bit) << 8)
+enum { MAX_TIMEOUT_S = 1000000000 };
+
+/* An option's key is the number of its bit in enum accepted, moved past the characters. */
+#define KEY(bit) (256 + __builtin_ctz(bit))
+#define BIT(key) (1U << ((key)-KEY(1)))
 
 const char *argp_program_version = PACKAGE_STRING;
 
@@ -22,19 +25,27 @@ static const struct argp_option options[] = {
     { "dll", KEY(TAKES_DLL), "PATH", 0, "Read the queues with this message-queue DLL", 0 },
     { "trust", KEY(TAKES_TRUST), NULL, 0, "Run a job's DLL and libraries even if they are another user's",
       0 },
+    { "timeout", KEY(TAKES_TIMEOUT), "SECONDS", 0,
+      "With run or watch, report a stall after SECONDS (300) without progress", 0 },
+    { "kill", KEY(TAKES_KILL), NULL, 0, "End the job on a deadlock, and on a stall if --timeout is given",
+      0 },
+    { "save", KEY(TAKES_SAVE), "FILE", 0, "With run or watch, save a snapshot of a hang in FILE", 0 },
+    { "events", KEY(TAKES_EVENTS), "FILE", 0, "With run or watch, add events to FILE as JSON Lines", 0 },
+    { "for-starter", KEY(TAKES_FOR_STARTER), NULL, OPTION_HIDDEN, NULL, 0 },
     { "output", KEY(TAKES_OUTPUT), "FILE", 0, "With snapshot, the file to save in", 0 },
     { NULL, 'o', NULL, OPTION_ALIAS, NULL, 0 },
     { 0 },
 };
 
-static const char usage[] = "[COMMAND] [TARGET]\nsnapshot [TARGET] -o FILE\nrun -- LAUNCHER "
+static const char usage[] = "[COMMAND] [TARGET]\nsnapshot [TARGET] -o FILE\nrun [OPTION...] -- LAUNCHER "
                             "[ARGUMENT...]\ngdb [TARGET] [-- GDB-ARGUMENT...]";
 
 static const char help[] =
     "Tells you why your MPI job hangs: which rank, which line, which message.\n\n"
     "Commands:\n"
     "  diagnose   The verdict and its causes (the default)\n"
-    "  run        Start a job with the recorder, for the best diagnosis\n"
+    "  run        Start a job with the recorder, for the best diagnosis, and watch it\n"
+    "  watch      Report a running job's hang when it happens\n"
     "  jobs       Your MPI jobs on this machine\n"
     "  ranks      A job's process table\n"
     "  queues     Its send, receive and unexpected queues\n"
@@ -47,8 +58,9 @@ static const char help[] =
     "TARGET is the pid of a job's starter, its launcher or any rank; a snapshot file; or the ranks' core "
     "files. "
     "Left out, it is your only job.\n\n"
-    "diagnose exits with 0 for a job that runs, and 1 for one that is deadlocked or stalled. "
-    "A command that cannot do its job exits with 2. run exits as the launcher does.";
+    "diagnose and watch exit with 0 for a job that runs, and 1 for one that is deadlocked or stalled. "
+    "A command that cannot do its job exits with 2. run exits as the launcher does, or with 124 after "
+    "--kill.";
 
 struct parsing {
     struct request *request;
@@ -72,6 +84,7 @@ static void take_argument(struct request *request, char *argument, struct argp_s
         request->command = named ?: commands;
         if (request->command->accepts & TAKES_LAUNCHER)
             argp_err_exit_status = EXIT_STARTER_FAILED;
+        request->command_word = named ? argument : NULL;
         if (named)
             return;
     }
@@ -97,6 +110,16 @@ static size_t parse_data_bytes(const char *argument)
     return bytes;
 }
 
+static double parse_timeout(const char *argument)
+{
+    char *end;
+    double seconds = g_ascii_strtod(argument, &end);
+    if (*end || !(seconds > 0 && seconds <= MAX_TIMEOUT_S))
+        REFUSE("--timeout cannot be '%s'; give a number of seconds above 0, up to %d", argument,
+               MAX_TIMEOUT_S);
+    return seconds;
+}
+
 static const rankset *parse_ranks(const char *argument)
 {
     g_autoptr(GError) error = NULL;
@@ -118,7 +141,7 @@ static void check_whole(const struct parsing *parsing)
     struct request *request = parsing->request;
     request->command = request->command ?: commands;
     for (const struct argp_option *option = options; option->name; option++)
-        if (option->key & KEY(parsing->given & ~request->command->accepts))
+        if (BIT(option->key) & parsing->given & ~request->command->accepts)
             REFUSE("`mpiwhy %s` has no --%s; see `man mpiwhy`", request->command->name, option->name);
     if ((request->command->accepts & TAKES_LAUNCHER) && !request->words)
         REFUSE("there is no command to run; try `mpiwhy run -- mpiexec -n 4 ./app`");
@@ -158,6 +181,21 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     case KEY(TAKES_TRUST):
         request->reader.trust = true;
         break;
+    case KEY(TAKES_TIMEOUT):
+        request->watch.timeout = parse_timeout(argument);
+        break;
+    case KEY(TAKES_KILL):
+        request->watch.kill = true;
+        break;
+    case KEY(TAKES_SAVE):
+        request->watch.save = argument;
+        break;
+    case KEY(TAKES_EVENTS):
+        request->watch.events = argument;
+        break;
+    case KEY(TAKES_FOR_STARTER):
+        request->for_starter = true;
+        break;
     case 'o':
         return parse(KEY(TAKES_OUTPUT), argument, state);
     case KEY(TAKES_OUTPUT):
@@ -166,14 +204,14 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     default:
         return ARGP_ERR_UNKNOWN;
     }
-    parsing->given |= key / KEY(1);
+    parsing->given |= BIT(key);
     return 0;
 }
 
 void request_parse(int argc, char **argv, struct request *ret)
 {
     const struct argp argp = { .options = options, .parser = parse, .args_doc = usage, .doc = help };
-    *ret = (struct request){ .report.out = stdout };
+    *ret = (struct request){ .report.out = stdout, .arguments = argv + 1 };
     argp_err_exit_status = EXIT_TROUBLE;
     argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &(struct parsing){ ret, 0 });
 }

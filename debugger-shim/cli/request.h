@@ -4,8 +4,14 @@
 #include "host/reader.h"
 #include "report/report.h"
 #include "survey/survey.h"
+#include "watch/watcher.h"
 
 enum exit_status { EXIT_FINE, EXIT_HUNG, EXIT_TROUBLE, EXIT_STARTER_FAILED = 125 };
+
+static inline enum exit_status exit_status_of(enum verdict verdict)
+{
+    return verdict == VERDICT_RUNNING ? EXIT_FINE : verdict == VERDICT_UNKNOWN ? EXIT_TROUBLE : EXIT_HUNG;
+}
 
 struct request {
     const struct command *command;
@@ -16,6 +22,10 @@ struct request {
     struct report_options report;
     struct reader_options reader;
     struct reach_options reach;
+    struct watch_options watch;
+    bool for_starter; /* this is the watcher of `run` */
+    char **arguments; /* all that follow the program's name */
+    const char *command_word; /* the one among them that names the command, or NULL */
 };
 
 enum accepted {
@@ -30,6 +40,11 @@ enum accepted {
     TAKES_WORDS = 1 << 8, /* after `--` */
     TAKES_FILES = 1 << 9,
     TAKES_OUTPUT = 1 << 10,
+    TAKES_TIMEOUT = 1 << 16,
+    TAKES_KILL = 1 << 17,
+    TAKES_SAVE = 1 << 18,
+    TAKES_EVENTS = 1 << 19,
+    TAKES_FOR_STARTER = 1 << 20,
 };
 
 struct command {

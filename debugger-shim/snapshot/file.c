@@ -72,27 +72,58 @@ static bool reads_back(const char *path, GError **error)
     return again;
 }
 
-bool snapshot_save(const struct snapshot *snapshot, const char *path, GError **error)
+static bool refuse_to_write(const char *path, int failure, GError **error)
+{
+    g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "cannot write %s: %s; save it somewhere else", path,
+                g_strerror(failure));
+    return false;
+}
+
+/* Makes a file beside `path`. Returns its descriptor, or -1. */
+static int open_draft(const char *path, char **draft_ret, GError **error)
 {
     struct stat status;
-    if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+    int failure = lstat(path, &status) == 0 ? 0 : errno;
+    if (!failure && !S_ISREG(status.st_mode)) {
         g_set_error(error, MPIWHY_ERROR, ERROR_USAGE,
                     "%s is not a plain file, so it was left alone; name a new file", path);
-        return false;
+        return -1;
+    }
+    if (failure && (failure != ENOENT || !*path)) {
+        refuse_to_write(path, failure, error);
+        return -1;
     }
     g_autofree char *directory = g_path_get_dirname(path);
-    g_autofree char *draft = g_build_filename(directory, ".mpiwhy-XXXXXX", NULL);
-    int fd = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0600);
-    int failure = fd < 0 ? errno : write_file(snapshot, fd);
+    *draft_ret = g_build_filename(directory, ".mpiwhy-XXXXXX", NULL);
+    int fd = g_mkstemp_full(*draft_ret, O_WRONLY | O_CLOEXEC, 0600);
+    if (fd < 0)
+        refuse_to_write(path, errno, error);
+    return fd;
+}
+
+bool snapshot_check_path(const char *path, GError **error)
+{
+    g_autofree char *draft = NULL;
+    int fd = open_draft(path, &draft, error);
+    if (fd < 0)
+        return false;
+    close(fd);
+    unlink(draft);
+    return true;
+}
+
+bool snapshot_save(const struct snapshot *snapshot, const char *path, GError **error)
+{
+    g_autofree char *draft = NULL;
+    int fd = open_draft(path, &draft, error);
+    if (fd < 0)
+        return false;
+    int failure = write_file(snapshot, fd);
     if (!failure && reads_back(draft, error)) {
         if (rename(draft, path) == 0)
             return true;
         failure = errno;
     }
-    if (fd >= 0)
-        unlink(draft);
-    if (failure)
-        g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "cannot write %s: %s; save it somewhere else", path,
-                    g_strerror(failure));
-    return false;
+    unlink(draft);
+    return failure ? refuse_to_write(path, failure, error) : false;
 }

@@ -6,5 +6,8 @@
 /* The file is private, and appears only once it is whole and has been read back. */
 bool snapshot_save(const struct snapshot *snapshot, const char *path, GError **error);
 
+/* Fails as snapshot_save() would for a bad path, but saves nothing. */
+bool snapshot_check_path(const char *path, GError **error);
+
 /* Keeps `data_bytes` of each message's contents, as a look would. */
 struct snapshot *snapshot_load(const char *path, size_t data_bytes, GError **error);

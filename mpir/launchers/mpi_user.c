@@ -14,9 +14,10 @@ static bool is_wrapper(const struct proc *proc)
 bool proc_maps_mpi(struct proc *proc)
 {
     static GRegex *library;
+    /* As code: a debugger, or our own watcher, maps the file only to read it. */
     if (!library)
-        library =
-            g_regex_new("/libmpi(ch)?([-_][^/\n]*)?\\.so[^/\n]*$", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+        library = g_regex_new("^\\S+ ..x.*/libmpi(ch)?([-_][^/\n]*)?\\.so[^/\n]*$",
+                              G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
     if (is_wrapper(proc))
         return false;
     g_autofree char *maps = proc_read(proc, "maps");

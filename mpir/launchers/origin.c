@@ -1,6 +1,7 @@
 #include "mpir/launchers/origin.h"
 
 #include "mpir/launchers/mpi_user.h"
+#include "mpir/watcher_protocol.h"
 
 static bool runs_starter_program(const struct proc *proc)
 {
@@ -73,6 +74,12 @@ struct origin origin_above(struct proc *proc)
     return alone;
 }
 
+static bool is_watcher(struct proc *proc)
+{
+    g_autofree char *name = g_str_equal(proc->name, "mpiwhy") ? proc_read(proc, "comm") : NULL;
+    return g_strcmp0(name, WATCHER_NAME "\n") == 0;
+}
+
 struct descent {
     pid_t session; /* 0 to follow children into any session */
     GArray *launched;
@@ -85,6 +92,8 @@ static void descend(struct descent *descent, struct proc *ancestor)
     for (guint i = 0; i < children->len; i++) {
         struct proc *child = children->pdata[i];
         if (descent->session && child->session != descent->session && !runs_starter_program(child))
+            continue;
+        if (is_watcher(child))
             continue;
         struct origin origin = { child, launcher_of(child, NULL) };
         if (!origin.launcher && is_generic_launcher(child))

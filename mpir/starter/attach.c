@@ -20,7 +20,7 @@ bool attach_serve(const char *target, GError **error)
     if (!roster_adopt(&service.roster, job, error))
         return false;
     text_complain("process %d is the MPIR starter of job %d; attach your debugger to it", getpid(), job->pid);
-    while (!service_wait(&service, -1).job_has_ended)
+    while (!service_wait(&service, -1, -1).job_has_ended)
         continue;
     return true;
 }

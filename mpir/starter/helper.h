@@ -1,6 +1,8 @@
 /* What the starter's forked helpers have in common, and the channels between them. */
 #pragma once
 
+#include "common/descriptors.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <sys/types.h>
@@ -12,10 +14,3 @@ pid_t helper_fork(int *ret_channel, GError **error);
 
 /* Drops the starter's name and every other descriptor, so that nobody takes a helper for the starter. */
 void helper_become(const char *name, int channel);
-
-/* Closes all else that was inherited, so that a pipe closes when the launcher closes it. */
-void close_descriptors_except(const int *kept, size_t count);
-
-/* Both give false when the other side is gone. */
-bool channel_send(int channel, int value);
-bool channel_receive(int channel, int *ret);

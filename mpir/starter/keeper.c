@@ -10,6 +10,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -158,6 +159,11 @@ void keeper_release(const struct keeper *keeper, enum launcher_place place)
 void keeper_forward(const struct keeper *keeper, int signal, bool to_group)
 {
     channel_send(keeper->channel, to_group ? -signal : signal);
+}
+
+void keeper_end_job(const struct keeper *keeper)
+{
+    shutdown(keeper->channel, SHUT_WR);
 }
 
 bool keeper_read(struct keeper *keeper)

@@ -5,23 +5,30 @@
 #include "mpir/starter/keeper.h"
 #include "mpir/starter/preload.h"
 #include "mpir/starter/service.h"
+#include "mpir/starter/watchdog.h"
 #include "mpir/starter/witness.h"
 
 #include <argp.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 const char *argp_program_version = "mpiwhy-run " PACKAGE_VERSION;
 
-enum { EXIT_ATTACH_FAILED = 2, OPTION_ATTACH = 256 };
+enum { EXIT_ATTACH_FAILED = 2, EXIT_KILLED = 124, OPTION_ATTACH = 256, OPTION_WATCHER };
 
 struct arguments {
     const char *attach_to;
+    const char *watcher;
     char **words;
 };
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
+    if (key == OPTION_WATCHER) {
+        ((struct arguments *)state->input)->watcher = value;
+        return 0;
+    }
     if (key != OPTION_ATTACH)
         return ARGP_ERR_UNKNOWN;
     ((struct arguments *)state->input)->attach_to = value;
@@ -33,6 +40,7 @@ static struct arguments parse_arguments(int argc, char **argv)
 {
     static const struct argp_option options[] = {
         { .name = "attach", .key = OPTION_ATTACH, .arg = "PID", .doc = "Be the starter of a running job" },
+        { .name = "watcher", .key = OPTION_WATCHER, .arg = "COMMAND", .flags = OPTION_HIDDEN },
         { 0 },
     };
     static const struct argp argp = {
@@ -71,11 +79,14 @@ static void forward(const struct keeper *keeper, const struct witness *witness, 
         keeper_forward(keeper, signal.number, to_group);
 }
 
-static void serve_until_end(struct service *service, struct keeper *keeper, const struct witness *witness)
+static void serve_until_end(struct service *service, struct keeper *keeper, const struct witness *witness,
+                            struct watchdog *watchdog)
 {
     for (;;) {
-        struct wakeup wakeup = service_wait(service, keeper->channel);
-        if (wakeup.signal.number)
+        struct wakeup wakeup = service_wait(service, keeper->channel, watchdog->channel);
+        if (watchdog_read(watchdog))
+            keeper_end_job(keeper);
+        if (wakeup.signal.number && !watchdog_takes_signal(watchdog, wakeup.signal.number))
             forward(keeper, witness, wakeup.signal);
         if (wakeup.is_readable) {
             if (!keeper_read(keeper))
@@ -87,26 +98,32 @@ static void serve_until_end(struct service *service, struct keeper *keeper, cons
     }
 }
 
-static bool run(char **words, int *ret_status, GError **error)
+static bool run(const struct arguments *arguments, int *ret_status, GError **error)
 {
     signals_take_over();
     g_autofree char *gate_name = g_uuid_string_random();
-    SCOPED(command) *command = preload_command(words, gate_name);
+    SCOPED(command) *command = preload_command(arguments->words, gate_name);
     /* In this order, the launcher is there to get any signal that the witness gets. */
     struct keeper keeper;
     struct witness witness;
     if (!keeper_start(command, &keeper, error) || !witness_start(&witness, error))
         return false;
-    const int kept[] = { STDERR_FILENO, keeper.channel, witness.channel };
+    struct watchdog watchdog;
+    watchdog_start(&watchdog, arguments->watcher);
+    const int kept[] = { STDERR_FILENO, keeper.channel, witness.channel, watchdog.channel };
     close_descriptors_except(kept, G_N_ELEMENTS(kept));
     struct service service;
     service_init(&service, gate_name);
     /* A debugger gives its program a group of its own; a tracer such as strace does not. */
     bool is_debugged = service.was_traced && getpgrp() == getpid();
     keeper_release(&keeper, is_debugged ? LAUNCHER_IN_BACKGROUND : LAUNCHER_IN_OUR_GROUP);
-    serve_until_end(&service, &keeper, &witness);
+    serve_until_end(&service, &keeper, &witness, &watchdog);
     witness_end(&witness);
-    if (!keeper_finish(&keeper, error))
+    if (watchdog.has_killed)
+        keeper.status = W_EXITCODE(EXIT_KILLED, 0);
+    bool has_status = keeper_finish(&keeper, error);
+    watchdog_end(&watchdog, has_status ? keeper.status : W_EXITCODE(EXIT_STARTER_FAILED, 0));
+    if (!has_status)
         return false;
     service_report_end(&service, keeper.status);
     *ret_status = keeper.status;
@@ -118,8 +135,7 @@ int main(int argc, char **argv)
     struct arguments arguments = parse_arguments(argc, argv);
     g_autoptr(GError) error = NULL;
     int status = 0;
-    if (arguments.attach_to ? attach_serve(arguments.attach_to, &error)
-                            : run(arguments.words, &status, &error))
+    if (arguments.attach_to ? attach_serve(arguments.attach_to, &error) : run(&arguments, &status, &error))
         exit_like(status);
     text_complain("%s", error->message);
     return arguments.attach_to ? EXIT_ATTACH_FAILED : EXIT_STARTER_FAILED;

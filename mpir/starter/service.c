@@ -72,13 +72,14 @@ static int serve(struct service *service)
     return colaunch_is_wanted() ? 0 : timeout_ms;
 }
 
-struct wakeup service_wait(struct service *service, int descriptor)
+struct wakeup service_wait(struct service *service, int descriptor, int other_descriptor)
 {
     int timeout_ms = serve(service);
     struct pollfd inputs[] = { { .fd = descriptor, .events = POLLIN },
                                { .fd = service->roster.job_end, .events = POLLIN },
                                { .fd = service->gate.listener, .events = POLLIN },
-                               { .fd = service->colaunch.fifo, .events = POLLIN } };
+                               { .fd = service->colaunch.fifo, .events = POLLIN },
+                               { .fd = other_descriptor, .events = POLLIN } };
     struct caught_signal signal = signals_poll(inputs, G_N_ELEMENTS(inputs), timeout_ms);
     return (struct wakeup){ signal, inputs[0].revents, inputs[1].revents };
 }

@@ -22,8 +22,9 @@ struct wakeup {
 /* Ranks that start after this are held if a debugger is there. `gate_name` may be NULL. */
 void service_init(struct service *service, const char *gate_name);
 
-/* Does what is due, then sleeps until there may be more to do, or `descriptor` is readable. */
-struct wakeup service_wait(struct service *service, int descriptor);
+/* Does what is due, then sleeps until there may be more to do, or a descriptor is readable. The wakeup
+ * tells only of the first. */
+struct wakeup service_wait(struct service *service, int descriptor, int other_descriptor);
 
 /* Raises the abort event if the launcher's wait status shows a failure that no rank has announced. */
 void service_report_end(struct service *service, int status);

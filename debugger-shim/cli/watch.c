@@ -1,0 +1,267 @@
+/* One thread looks at the job. The main one answers signals and the starter, so no look can delay those. */
+#include "cli/watch.h"
+
+#include "cli/target.h"
+#include "common/descriptors.h"
+#include "common/error.h"
+#include "common/text.h"
+#include "mpir/launchers/proc.h"
+#include "mpir/watcher_protocol.h"
+#include "snapshot/file.h"
+#include "watch/ending.h"
+
+#include <fcntl.h>
+#include <glib-unix.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+/* A look that has hung may be holding the ranks, and only our exit would release them. */
+enum { LONGEST_LOOK_S = 120, NODE_TIMEOUTS_IN_A_LOOK = 4 };
+enum { LAUNCH_PATIENCE_US = 1000000, LAUNCH_PAUSE_US = 100000 };
+
+struct post {
+    struct request request; /* its target names the job for good */
+    struct survey *first_survey;
+    pid_t pid;
+    int process; /* a pidfd; -1 under the starter, and for a job that is not on this machine */
+    int starter; /* the channel to it, or -1 */
+    struct watcher watcher;
+    gint64 printed_us;
+    bool has_killed;
+};
+
+bool watch_check_files(const struct watch_options *options, GError **error)
+{
+    return (!options->save || snapshot_check_path(options->save, error)) &&
+           (!options->events || outlet_check(options->events, error));
+}
+
+static _Noreturn void finish(struct post *post, const char *message, int job_status, bool failed)
+{
+    g_mutex_lock(&post->watcher.acting);
+    enum verdict verdict =
+        bulletin_end(post->watcher.bulletin, post->has_killed ? "--kill ended the job" : message, job_status);
+    if (ferror(stdout))
+        text_complain("cannot write the report; send it somewhere else");
+    /* The other thread may be using what exit() would take down. */
+    _exit(failed || ferror(stdout) ? EXIT_TROUBLE : (int)exit_status_of(verdict));
+}
+
+static _Noreturn void fail(struct post *post, const char *why)
+{
+    text_complain("%s", why);
+    finish(post, why, -1, true);
+}
+
+static struct survey *open_job(void *data, GError **error)
+{
+    struct post *post = data;
+    return g_steal_pointer(&post->first_survey) ?: target_survey(&post->request, error);
+}
+
+static bool may_reopen(void *data)
+{
+    const struct post *post = data;
+    return post->starter >= 0 || (post->process >= 0 && !ending_has_come(post->process, 0));
+}
+
+static void kill_job(struct post *post)
+{
+    g_mutex_lock(&post->watcher.acting);
+    /* Had the job ended, its pid could be another job's by now. */
+    if (post->process < 0 || !ending_has_come(post->process, 0)) {
+        post->has_killed = true;
+        text_complain("ending the job, as --kill asks");
+        if (post->starter < 0)
+            ending_kill_job(post->watcher.ward->survey);
+        else
+            channel_send(post->starter, WATCHER_KILLS);
+    }
+    g_mutex_unlock(&post->watcher.acting);
+}
+
+static void *watch(void *data)
+{
+    struct post *post = data;
+    g_autoptr(GError) error = NULL;
+    enum watch_outcome outcome = watcher_run(&post->watcher, &error);
+    if (outcome == WATCH_FAILED)
+        fail(post, error->message);
+    if (outcome == WATCH_MUST_KILL)
+        kill_job(post);
+    if (post->starter < 0)
+        finish(post, outcome == WATCH_JOB_ENDED ? "the job has ended" : "the job is deadlocked", -1, false);
+    return NULL;
+}
+
+static gboolean on_beat(void *data)
+{
+    struct post *post = data;
+    double patience = LONGEST_LOOK_S + NODE_TIMEOUTS_IN_A_LOOK * post->request.reach.timeout;
+    if (heartbeat_beat(&post->watcher.heartbeat) > patience)
+        fail(post, "a look at the job has hung, so the watch ends");
+    bulletin_flush(post->watcher.bulletin);
+    return G_SOURCE_CONTINUE;
+}
+
+static gboolean on_sigusr1(void *data)
+{
+    watcher_ask_for_look(&((struct post *)data)->watcher);
+    return G_SOURCE_CONTINUE;
+}
+
+static gboolean on_interrupt(void *data)
+{
+    finish(data, "the watch was ended by a signal", -1, false);
+}
+
+/* A batch system sends it both to the starter and to us. */
+static gboolean on_sigterm(void *data)
+{
+    struct post *post = data;
+    if (g_get_monotonic_time() - post->printed_us > G_TIME_SPAN_SECOND)
+        bulletin_print_latest(post->watcher.bulletin, "got SIGTERM");
+    post->printed_us = g_get_monotonic_time();
+    return post->starter >= 0 ? G_SOURCE_CONTINUE : on_interrupt(post);
+}
+
+static gboolean on_starter(int channel, G_GNUC_UNUSED GIOCondition condition, void *data)
+{
+    int message;
+    if (!channel_receive(channel, &message))
+        finish(data, "the starter was killed", -1, false);
+    if (message >= 0)
+        finish(data, "the job has ended", message, false);
+    return message == WATCHER_GOT_SIGTERM ? on_sigterm(data) : on_sigusr1(data);
+}
+
+static gboolean on_job_end(G_GNUC_UNUSED int process, G_GNUC_UNUSED GIOCondition condition, void *data)
+{
+    finish(data, "the job has ended", -1, false);
+}
+
+static void handle_unless_ignored(int number, GSourceFunc handler, struct post *post)
+{
+    struct sigaction inherited;
+    if (sigaction(number, NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
+        g_unix_signal_add(number, handler, post);
+}
+
+static _Noreturn void serve(struct post *post)
+{
+    g_unix_signal_add(SIGTERM, on_sigterm, post);
+    g_unix_signal_add(SIGUSR1, on_sigusr1, post);
+    handle_unless_ignored(SIGINT, on_interrupt, post);
+    handle_unless_ignored(SIGHUP, on_interrupt, post);
+    g_timeout_add(HEARTBEAT_MS, on_beat, post);
+    if (post->starter >= 0)
+        g_unix_fd_add(post->starter, G_IO_IN, on_starter, post);
+    if (post->process >= 0)
+        g_unix_fd_add(post->process, G_IO_IN, on_job_end, post);
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    pthread_sigmask(SIG_SETMASK, &blocked, NULL);
+    g_thread_unref(g_thread_new("looks", watch, post));
+    /* The other thread knows when a stop would leave the ranks held. */
+    sigaddset(&blocked, SIGTSTP);
+    sigaddset(&blocked, SIGTTIN);
+    sigaddset(&blocked, SIGTTOU);
+    pthread_sigmask(SIG_SETMASK, &blocked, NULL);
+    for (;;)
+        g_main_context_iteration(NULL, TRUE);
+}
+
+/* The batch system's number for the job, else its pid. */
+static int64_t job_id_of(const struct post *post)
+{
+    static const char *const variables[] = { "SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID" };
+    if (!target_is_pid(post->request.target))
+        return g_ascii_strtoll(post->request.target + strcspn(post->request.target, "0123456789"), NULL, 10);
+    SCOPED(proc_table) *table = proc_table_new();
+    struct proc *proc = proc_get(table, post->pid);
+    for (size_t i = 0; proc && i < G_N_ELEMENTS(variables); i++) {
+        const char *value = proc_getenv(proc, variables[i]);
+        if (value && g_ascii_isdigit(value[0]))
+            return g_ascii_strtoll(value, NULL, 10);
+    }
+    return post->pid;
+}
+
+/* So that `mpiexec ... & mpiwhy watch $!` works, a job gets time to start its ranks. */
+static struct survey *await_job(const struct request *request, GError **error)
+{
+    bool is_pid = request->target && target_is_pid(request->target);
+    int process =
+        is_pid ? ending_open_process((pid_t)MIN(g_ascii_strtoull(request->target, NULL, 10), G_MAXINT)) : -1;
+    g_autoptr(GError) failure = NULL;
+    struct survey *survey;
+    for (int waited_us = 0; !(survey = target_survey(request, &failure)); waited_us += LAUNCH_PAUSE_US) {
+        bool may_start = failure->code == ERROR_GONE ||
+                         (failure->code == ERROR_NOT_A_JOB && waited_us < LAUNCH_PATIENCE_US);
+        if (!may_start || process < 0 || ending_has_come(process, LAUNCH_PAUSE_US / 1000)) {
+            g_propagate_error(error, g_steal_pointer(&failure));
+            break;
+        }
+        waited_us = MIN(waited_us, LAUNCH_PATIENCE_US);
+        g_clear_error(&failure);
+    }
+    if (process >= 0)
+        close(process);
+    return survey;
+}
+
+static bool find_job(struct post *post, GError **error)
+{
+    if (post->request.for_starter) {
+        post->pid = getppid();
+    } else {
+        if (!(post->first_survey = await_job(&post->request, error)))
+            return false;
+        post->pid = survey_job(post->first_survey)->pid;
+        post->process = ending_open_process(post->pid);
+    }
+    if (!post->request.target || target_is_pid(post->request.target))
+        post->request.target = g_strdup_printf("%d", post->pid);
+    return true;
+}
+
+static void fill_standard_descriptors(void)
+{
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY);
+}
+
+/* Whoever reads the job's other pipes must not have to wait for us. */
+static void drop_inheritance(struct post *post, const struct outlet *outlet)
+{
+    post->starter = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    const int kept[] = { STDERR_FILENO, post->starter, outlet ? outlet_descriptor(outlet) : -1 };
+    close_descriptors_except(kept, G_N_ELEMENTS(kept));
+    fill_standard_descriptors();
+}
+
+enum exit_status command_watch(const struct request *request, GError **error)
+{
+    static struct post post;
+    post = (struct post){ .request = *request, .process = -1, .starter = -1 };
+    const struct watch_options *options = &request->watch;
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    setvbuf(stderr, NULL, _IOLBF, 0); /* the job writes there too */
+    fill_standard_descriptors();
+    if (request->for_starter)
+        prctl(PR_SET_NAME, WATCHER_NAME);
+    else if (!watch_check_files(options, error))
+        return EXIT_TROUBLE;
+    struct outlet *outlet = NULL;
+    if (!find_job(&post, error) || (options->events && !(outlet = outlet_open(options->events, error))))
+        return EXIT_TROUBLE;
+    if (request->for_starter)
+        drop_inheritance(&post, outlet);
+    const struct watch_plan plan = { *options, request->reader, request->for_starter,
+                                     open_job, may_reopen,      &post };
+    watcher_init(&post.watcher, &plan,
+                 bulletin_new(request->for_starter ? stderr : stdout, outlet, post.pid, job_id_of(&post)));
+    serve(&post);
+}

@@ -1,0 +1,350 @@
+#include "watch/vigil.h"
+
+#include "diagnose/proof.h"
+
+#define NEVER UINT64_MAX
+
+/* A first look at this age, and a second 0.5 s later, find a call settled. */
+#define RIPE_NS (SETTLING_NS - 450 * MILLISECONDS)
+/* Ranks enter a call at slightly different times. */
+#define NEARLY_RIPE_NS (RIPE_NS - 500 * MILLISECONDS)
+#define LONGEST_TRUST_NS (60 * SECONDS)
+
+/* Waits that have not changed are looked at again, ever more rarely, for what a pulse cannot see. */
+#define RECHECK_IN_DOUBT_NS SECONDS
+#define RECHECK_NS (30 * SECONDS)
+#define LONGEST_RECHECK_NS (3600 * SECONDS)
+
+#define SHORTEST_SAMPLING_NS (250 * MILLISECONDS)
+#define LONGEST_SAMPLING_NS (15 * SECONDS)
+
+enum { SAMPLES_IN_A_TIMEOUT = 20, HASTE_OF_SAMPLING = 5, MOST_PATTERNS = 4096, EXITED_WAIT = 1 };
+
+/* What only another rank can end, or nothing: a blocking call, or having finalized or exited. */
+struct wait_seen {
+    uint64_t identity; /* 0 for none */
+    uint64_t site;
+    bool is_call;
+    uint64_t since;
+    guint threads;
+    bool examined;
+};
+
+struct rank_seen {
+    pid_t pid;
+    bool has_counter;
+    uint64_t progress;
+    bool has_moved; /* in the latest feed */
+    struct wait_seen wait;
+};
+
+/* The waits that are nearly ripe. */
+struct standstill {
+    uint64_t pattern; /* how many ranks wait at each site, whichever ranks they are */
+    uint64_t since; /* of the youngest */
+    bool has_call;
+    bool has_unexamined;
+    bool is_total; /* no rank is left to end a wait */
+    uint64_t next_ripe_at; /* of the unexamined waits, young ones too */
+};
+
+enum stall_shown { STALL_UNSHOWN, STALL_BY_SAMPLES, STALL_BY_COUNTERS };
+
+struct vigil {
+    uint64_t timeout_ns;
+    uint64_t now;
+    bool is_paused;
+    uint64_t trusts_looks_at;
+    GArray *ranks; /* of struct rank_seen */
+
+    uint64_t moved_at;
+    uint64_t counted_since; /* every counter has been known and unchanged since */
+    bool all_counted;
+    bool needs_samples;
+    uint64_t longest_quiet_ns; /* of the spells that ended */
+    enum stall_shown stall_confirmed;
+
+    struct standstill standstill;
+    GHashTable *harmless; /* by pattern: for how many ms it has lasted without a deadlock */
+
+    enum duty duty;
+    uint64_t began_at;
+    uint64_t looked_at;
+    uint64_t sampled_at;
+    bool in_doubt;
+    uint64_t recheck_ns;
+};
+
+struct vigil *vigil_new(uint64_t timeout_ns)
+{
+    struct vigil *vigil = g_new(struct vigil, 1);
+    *vigil = (struct vigil){ .timeout_ns = timeout_ns,
+                             .ranks = g_array_new(FALSE, TRUE, sizeof(struct rank_seen)),
+                             .standstill.next_ripe_at = NEVER,
+                             .harmless = g_hash_table_new(NULL, NULL),
+                             .recheck_ns = RECHECK_NS };
+    return vigil;
+}
+
+void vigil_free(struct vigil *vigil)
+{
+    g_array_unref(vigil->ranks);
+    g_hash_table_unref(vigil->harmless);
+    g_free(vigil);
+}
+
+static bool has_counter(const struct rank *rank)
+{
+    const struct record_process *process = rank->presence == PRESENT ? rank_process(rank) : NULL;
+    return process && process->main_thread != 0 && !(process->flags & PROCESS_UNKNOWN_ABI);
+}
+
+static uint64_t hash_site(const struct snapshot *snapshot, const struct record_thread *thread)
+{
+    const struct place *place = snapshot_place(snapshot, thread->site);
+    return record_hash(g_str_hash(thread->call) +
+                       (place ? place->offset << 32 ^ (uintptr_t)place->module : 0));
+}
+
+/* `step` is the time since the last feed, before which the wait was not there. */
+static struct wait_seen wait_of(const struct vigil *vigil, const struct snapshot *snapshot,
+                                const struct rank *rank, uint64_t step)
+{
+    struct wait_seen wait = { .since = vigil->now };
+    if (rank->presence == GONE || rank->presence == GONE_OR_LATE ||
+        (has_counter(rank) && rank_process(rank)->phase == PHASE_FINALIZED)) {
+        wait.identity = wait.site = EXITED_WAIT;
+        return wait;
+    }
+    if (!has_counter(rank))
+        return wait;
+    uint64_t identity = rank_process(rank)->progress, began = rank_process(rank)->progress_time;
+    FOR_EACH (const struct record_thread, thread, rank->queues.record[RECORD_THREADS]) {
+        if (!thread->call || thread->wait == WAIT_POLL)
+            continue;
+        identity = record_hash(record_hash(identity + thread->tid) + thread->serial);
+        began = MAX(began, thread->entry_time);
+        wait.site += hash_site(snapshot, thread);
+        wait.is_call = true;
+    }
+    wait.identity = wait.is_call ? identity : 0;
+    wait.since -= MIN(step, rank->time - MIN(rank->time, began));
+    if (rank_process(rank)->thread_level == THREADS_MULTIPLE && rank->threads)
+        wait.threads = rank->threads->len;
+    return wait;
+}
+
+static void follow_wait(struct wait_seen *known, struct wait_seen seen)
+{
+    if (seen.identity != known->identity) {
+        *known = seen;
+    } else if (seen.threads < known->threads) {
+        /* The thread that could still have acted may be the one that ended. */
+        known->threads = seen.threads;
+        known->examined = false;
+    }
+}
+
+/* Returns whether the rank has moved. */
+static bool follow_counter(struct vigil *vigil, struct rank_seen *known, const struct rank *rank)
+{
+    if (rank->presence == GONE) {
+        /* Its last operations went with it. */
+        if (known->pid)
+            vigil->counted_since = vigil->now;
+        known->pid = 0;
+        return false;
+    }
+    if (!has_counter(rank)) {
+        vigil->all_counted = false;
+        vigil->needs_samples |= rank->presence == PRESENT && rank->has_mpi && !known->has_counter;
+        return rank->progressed;
+    }
+    const struct record_process *process = rank_process(rank);
+    bool is_new = !known->has_counter || known->pid != rank->pid;
+    bool moved = is_new || process->progress != known->progress;
+    *known = (struct rank_seen){ rank->pid, true, process->progress, .wait = known->wait };
+    vigil->all_counted &= !(process->flags & PROCESS_LOST_TRACK);
+    return moved;
+}
+
+static uint64_t harmless_ns(const struct vigil *vigil)
+{
+    return GPOINTER_TO_SIZE(
+               g_hash_table_lookup(vigil->harmless, GSIZE_TO_POINTER(vigil->standstill.pattern))) *
+           MILLISECONDS;
+}
+
+static void take_stock(struct vigil *vigil)
+{
+    struct standstill still = { .is_total = true, .next_ripe_at = NEVER };
+    bool any_call = false;
+    FOR_EACH (const struct rank_seen, rank, vigil->ranks) {
+        const struct wait_seen *wait = &rank->wait;
+        still.is_total &= wait->identity != 0;
+        if (!wait->identity)
+            continue;
+        any_call |= wait->is_call;
+        if (!wait->examined)
+            still.next_ripe_at = MIN(still.next_ripe_at, wait->since + RIPE_NS);
+        if (vigil->now < wait->since + NEARLY_RIPE_NS)
+            continue;
+        still.pattern += wait->site;
+        still.since = MAX(still.since, wait->since);
+        still.has_call |= wait->is_call;
+        still.has_unexamined |= !wait->examined;
+    }
+    if (!any_call || (!still.has_call && still.has_unexamined))
+        still.next_ripe_at = NEVER;
+    vigil->standstill = still;
+    if (!still.has_call || still.has_unexamined || vigil->in_doubt)
+        return;
+    if (g_hash_table_size(vigil->harmless) > MOST_PATTERNS)
+        g_hash_table_remove_all(vigil->harmless);
+    uint64_t lasted_ms = MAX(harmless_ns(vigil), vigil->now - still.since) / MILLISECONDS;
+    g_hash_table_insert(vigil->harmless, GSIZE_TO_POINTER(still.pattern), GSIZE_TO_POINTER(lasted_ms));
+}
+
+bool vigil_feed(struct vigil *vigil, const struct snapshot *snapshot, uint64_t elapsed_ns, bool paused)
+{
+    uint64_t step = paused || vigil->is_paused || vigil->ranks->len == 0 ? 0 : elapsed_ns;
+    vigil->now += step;
+    vigil->is_paused = paused;
+    if (paused)
+        vigil->trusts_looks_at = vigil->now + SETTLING_NS;
+    g_array_set_size(vigil->ranks, snapshot_size(snapshot));
+    vigil->all_counted = snapshot->size_known;
+    vigil->needs_samples = false;
+    bool moved = false, uses_mpi = false;
+    for (int i = 0; i < snapshot_size(snapshot); i++) {
+        const struct rank *rank = snapshot_rank(snapshot, i);
+        struct rank_seen *known = &g_array_index(vigil->ranks, struct rank_seen, i);
+        known->has_moved = follow_counter(vigil, known, rank);
+        moved |= known->has_moved;
+        follow_wait(&known->wait, wait_of(vigil, snapshot, rank, step));
+        uses_mpi |= rank->has_mpi || known->has_counter;
+    }
+    if (moved) {
+        vigil->longest_quiet_ns = MAX(vigil->longest_quiet_ns, vigil_quiet_ns(vigil));
+        vigil->stall_confirmed = STALL_UNSHOWN;
+    }
+    if (moved || !uses_mpi)
+        vigil->moved_at = vigil->counted_since = vigil->now;
+    take_stock(vigil);
+    return moved;
+}
+
+bool vigil_saw_move(const struct vigil *vigil, const rankset *ranks)
+{
+    FOR_EACH_RANK (rank, ranks)
+        if ((guint)rank < vigil->ranks->len && g_array_index(vigil->ranks, struct rank_seen, rank).has_moved)
+            return true;
+    return false;
+}
+
+/* A pattern that has ended by itself before is left alone until it has lasted twice as long. */
+static uint64_t new_waits_due_at(const struct vigil *vigil)
+{
+    const struct standstill *still = &vigil->standstill;
+    uint64_t trust_ns = still->is_total ? 0 : MIN(2 * harmless_ns(vigil), LONGEST_TRUST_NS);
+    return MAX(still->next_ripe_at, trust_ns ? still->since + trust_ns : 0);
+}
+
+static uint64_t examination_due_at(const struct vigil *vigil)
+{
+    uint64_t due = new_waits_due_at(vigil);
+    if (vigil->standstill.has_call && !vigil->standstill.has_unexamined)
+        due = MIN(due, vigil->looked_at + vigil->recheck_ns);
+    /* Ranks that poll or compute cannot deadlock, but SIGTERM should find something to print. */
+    if (vigil->looked_at < vigil->moved_at + NEARLY_RIPE_NS && !vigil->needs_samples)
+        due = MIN(due, vigil->moved_at + MAX(RIPE_NS, 2 * vigil->longest_quiet_ns));
+    return due;
+}
+
+static uint64_t stall_due_at(const struct vigil *vigil)
+{
+    uint64_t due = NEVER;
+    if (vigil->stall_confirmed == STALL_UNSHOWN)
+        due = vigil->moved_at + vigil->timeout_ns;
+    else if (vigil->stall_confirmed == STALL_BY_SAMPLES && vigil->all_counted)
+        due = vigil->counted_since + vigil->timeout_ns;
+    return vigil->in_doubt && vigil->duty == DUTY_CONFIRM_STALL
+               ? MAX(due, vigil->looked_at + vigil->recheck_ns)
+               : due;
+}
+
+/* Samples can miss progress, so they come faster once one has shown none. */
+static uint64_t sample_due_at(const struct vigil *vigil)
+{
+    if (!vigil->needs_samples)
+        return NEVER;
+    uint64_t period = MIN(vigil->timeout_ns / SAMPLES_IN_A_TIMEOUT, LONGEST_SAMPLING_NS);
+    if (vigil->sampled_at > vigil->moved_at && !vigil_is_stalled(vigil))
+        period /= HASTE_OF_SAMPLING;
+    return MAX(vigil->sampled_at, vigil->moved_at) + MAX(period, SHORTEST_SAMPLING_NS);
+}
+
+enum duty vigil_duty(const struct vigil *vigil)
+{
+    if (vigil_time_to_duty(vigil) > 0)
+        return DUTY_NONE;
+    if (vigil->now >= stall_due_at(vigil))
+        return DUTY_CONFIRM_STALL;
+    return vigil->now >= examination_due_at(vigil) ? DUTY_EXAMINE : DUTY_SAMPLE;
+}
+
+uint64_t vigil_time_to_duty(const struct vigil *vigil)
+{
+    uint64_t due = MIN(stall_due_at(vigil), MIN(examination_due_at(vigil), sample_due_at(vigil)));
+    due = MAX(due, vigil->trusts_looks_at);
+    return vigil->is_paused || due == NEVER ? NEVER : due - MIN(due, vigil->now);
+}
+
+void vigil_begin(struct vigil *vigil, enum duty duty)
+{
+    vigil->duty = duty;
+    vigil->began_at = vigil->now;
+}
+
+void vigil_end(struct vigil *vigil, enum yield yield)
+{
+    vigil->sampled_at = vigil->now;
+    if (vigil->duty == DUTY_SAMPLE || !vigil_trusts_looks(vigil))
+        return;
+    bool conclusive = yield == YIELD_CONCLUSIVE, any_new = false;
+    FOR_EACH (struct rank_seen, rank, vigil->ranks) {
+        struct wait_seen *wait = &rank->wait;
+        bool was_seen = wait->identity && wait->since + (conclusive ? 0 : RIPE_NS) <= vigil->began_at;
+        any_new |= was_seen && !wait->examined;
+        wait->examined |= was_seen;
+    }
+    if (any_new || vigil->in_doubt == conclusive)
+        vigil->recheck_ns = conclusive ? RECHECK_NS : RECHECK_IN_DOUBT_NS;
+    else
+        vigil->recheck_ns = MIN(4 * vigil->recheck_ns, LONGEST_RECHECK_NS);
+    vigil->in_doubt = !conclusive;
+    vigil->looked_at = vigil->now;
+    if (vigil->duty == DUTY_CONFIRM_STALL && yield != YIELD_NOTHING && vigil_is_stalled(vigil))
+        vigil->stall_confirmed = vigil_counters_show_stall(vigil) ? STALL_BY_COUNTERS : STALL_BY_SAMPLES;
+    take_stock(vigil);
+}
+
+bool vigil_trusts_looks(const struct vigil *vigil)
+{
+    return vigil->now >= vigil->trusts_looks_at;
+}
+
+uint64_t vigil_quiet_ns(const struct vigil *vigil)
+{
+    return vigil->now - vigil->moved_at;
+}
+
+bool vigil_is_stalled(const struct vigil *vigil)
+{
+    return vigil_quiet_ns(vigil) >= vigil->timeout_ns;
+}
+
+bool vigil_counters_show_stall(const struct vigil *vigil)
+{
+    return vigil->all_counted && vigil->now - vigil->counted_since >= vigil->timeout_ns;
+}

@@ -1,0 +1,52 @@
+/* Follows a job's pulses, and decides when its ranks are worth stopping for a look. No input or output.
+ *
+ * Its clock runs only while both the job and the watcher do. */
+#pragma once
+
+#include "common/rankset.h"
+#include "snapshot/snapshot.h"
+
+enum duty {
+    DUTY_NONE,
+    DUTY_SAMPLE, /* one look, to see whether the ranks without a counter move */
+    DUTY_EXAMINE, /* some ranks have stopped moving, and may be deadlocked */
+    DUTY_CONFIRM_STALL, /* the timeout has passed, or counters have come to show that it has */
+};
+
+enum yield {
+    YIELD_NOTHING,
+    YIELD_RIPENING, /* later looks could prove more */
+    YIELD_CONCLUSIVE,
+};
+
+struct vigil;
+
+struct vigil *vigil_new(uint64_t timeout_ns);
+void vigil_free(struct vigil *vigil);
+DEFINE_SCOPED(vigil)
+
+/* Takes every pulse and look. `paused` says that the job is held now, or the watcher was since the last one.
+ * Returns whether the job has moved. */
+bool vigil_feed(struct vigil *vigil, const struct snapshot *snapshot, uint64_t elapsed_ns, bool paused);
+
+/* Whether the latest feed showed one of these ranks to have moved. */
+bool vigil_saw_move(const struct vigil *vigil, const rankset *ranks);
+
+enum duty vigil_duty(const struct vigil *vigil);
+
+/* The time until a duty falls due if nothing moves, or UINT64_MAX. */
+uint64_t vigil_time_to_duty(const struct vigil *vigil);
+
+/* These bracket the looks of a duty. */
+void vigil_begin(struct vigil *vigil, enum duty duty);
+void vigil_end(struct vigil *vigil, enum yield yield);
+
+/* False when the job was paused so lately that its calls seem older than they have had time to become. */
+bool vigil_trusts_looks(const struct vigil *vigil);
+
+/* The time since any progress was seen. */
+uint64_t vigil_quiet_ns(const struct vigil *vigil);
+
+/* No progress was seen for the timeout. The second also needs a counter to show it on every living rank. */
+bool vigil_is_stalled(const struct vigil *vigil);
+bool vigil_counters_show_stall(const struct vigil *vigil);

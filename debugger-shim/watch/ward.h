@@ -1,0 +1,38 @@
+/* One job under watch. Every pulse and look passes through here to the vigil and the bulletin. */
+#pragma once
+
+#include "watch/bulletin.h"
+#include "watch/heartbeat.h"
+#include "watch/vigil.h"
+
+struct ward {
+    struct survey *survey;
+    struct vigil *vigil;
+    struct bulletin *bulletin;
+    struct heartbeat *heartbeat;
+    struct reader_options reader;
+    pid_t launcher_pid;
+    uint64_t fed_at;
+    bool is_held;
+    struct snapshot *sample; /* the latest, or NULL */
+    rankset *deadlocked; /* as announced */
+};
+
+/* Takes over the survey. */
+struct ward *ward_new(struct survey *survey, uint64_t timeout_ns, struct reader_options reader,
+                      struct bulletin *bulletin, struct heartbeat *heartbeat);
+void ward_free(struct ward *ward);
+
+/* Fails with ERROR_GONE also when a script has gone on to its next job. */
+struct snapshot *ward_pulse(struct ward *ward, GError **error);
+
+void ward_sample(struct ward *ward);
+
+/* One look if that rules out a deadlock and `twice` is false. Else a few, half a second apart. */
+struct observation *ward_examine(struct ward *ward, bool twice, GError **error);
+
+/* The looks that `mpiwhy diagnose` takes. */
+struct observation *ward_observe(struct ward *ward, GError **error);
+
+/* One more look, at everything. NULL if it fails, or gives another verdict. */
+struct observation *ward_look_deeper(struct ward *ward, const struct observation *seen);

@@ -1,0 +1,26 @@
+/* The starter's side of the watcher: a child that may end the job, but whose failure is never the job's. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct watchdog {
+    bool is_wanted;
+    pid_t pid; /* 0 when there is none, or no longer */
+    int channel; /* readable when there is news; -1 with no watcher */
+    bool has_killed;
+};
+
+/* `command` is quoted as for a shell, or NULL for none. The watcher inherits all descriptors but the input.
+ */
+void watchdog_start(struct watchdog *watchdog, const char *command);
+
+/* Tells the watcher of a signal that the starter caught. Returns whether the job must not get it. */
+bool watchdog_takes_signal(struct watchdog *watchdog, int number);
+
+/* Reads any news. True when the watcher has just asked for the job to be ended. */
+bool watchdog_read(struct watchdog *watchdog);
+
+/* Gives the watcher the job's wait status, and a moment to write its last event. */
+void watchdog_end(struct watchdog *watchdog, int status);
