@@ -3,7 +3,9 @@
 #include "common/array.h"
 #include "common/error.h"
 
-enum { SHOWN_RANGES = 6, MAX_RANK = G_MAXINT - 2 };
+#include <string.h>
+
+enum { SHOWN_RANGES = 6, FEW_RANGES = 16, MAX_RANK = G_MAXINT - 2 };
 
 static struct rank_range *range_at(const rankset *set, guint index)
 {
@@ -30,6 +32,11 @@ rankset *rankset_new(void)
 
 void rankset_add_range(rankset *set, struct rank_range range)
 {
+    struct rank_range *last = set->len ? range_at(set, set->len - 1) : NULL;
+    if (last && range.first >= last->first && range.first <= last->last + 1) {
+        last->last = MAX(last->last, range.last);
+        return;
+    }
     guint start = first_ending_at_or_after(set, range.first - 1), end = start;
     for (; end < set->len && range_at(set, end)->first <= range.last + 1; end++) {
         range.first = MIN(range.first, range_at(set, end)->first);
@@ -50,8 +57,43 @@ void rankset_add(rankset *set, int rank)
 
 void rankset_add_all(rankset *set, const rankset *more)
 {
+    if (more->len > FEW_RANGES) {
+        rankset_pile_all(set, more);
+        rankset_settle(set);
+        return;
+    }
     FOR_EACH (const struct rank_range, range, more)
         rankset_add_range(set, *range);
+}
+
+void rankset_pile(rankset *set, int rank)
+{
+    g_array_append_vals(set, &(struct rank_range){ rank, rank }, 1);
+}
+
+void rankset_pile_all(rankset *set, const rankset *more)
+{
+    g_array_append_vals(set, more->data, more->len);
+}
+
+static int compare_ranges(const void *left, const void *right)
+{
+    int a = ((const struct rank_range *)left)->first, b = ((const struct rank_range *)right)->first;
+    return (a > b) - (a < b);
+}
+
+void rankset_settle(rankset *set)
+{
+    g_array_sort(set, compare_ranges);
+    guint kept = 0;
+    FOR_EACH (const struct rank_range, range, set) {
+        struct rank_range *last = kept ? range_at(set, kept - 1) : NULL;
+        if (last && range->first <= last->last + 1)
+            last->last = MAX(last->last, range->last);
+        else
+            *range_at(set, kept++) = *range;
+    }
+    g_array_set_size(set, kept);
 }
 
 static bool parse_rank(char *text, int *ret)
@@ -87,6 +129,12 @@ bool rankset_has(const rankset *set, int rank)
     return index < set->len && range_at(set, index)->first <= rank;
 }
 
+bool rankset_equal(const rankset *some, const rankset *others)
+{
+    return some->len == others->len &&
+           (some->len == 0 || memcmp(some->data, others->data, some->len * sizeof(struct rank_range)) == 0);
+}
+
 bool rankset_overlaps(const rankset *some, const rankset *others)
 {
     FOR_EACH (const struct rank_range, range, some) {
@@ -99,9 +147,12 @@ bool rankset_overlaps(const rankset *some, const rankset *others)
 
 static void add_filtered(rankset *set, const rankset *some, const rankset *others, bool wanted)
 {
+    bool may_interleave = set->len > 0;
     FOR_EACH_RANK (rank, some)
         if (rankset_has(others, rank) == wanted)
-            rankset_add(set, rank);
+            (may_interleave ? rankset_pile : rankset_add)(set, rank);
+    if (may_interleave)
+        rankset_settle(set);
 }
 
 void rankset_add_common(rankset *set, const rankset *some, const rankset *others)

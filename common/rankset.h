@@ -15,16 +15,22 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(rankset, g_array_unref)
 rankset *rankset_new(void);
 rankset *rankset_parse(const char *text, GError **error);
 
-/* Fastest in rising order. */
+/* Ranks must come in about rising order, or the cost is quadratic. */
 void rankset_add(rankset *set, int rank);
 void rankset_add_range(rankset *set, struct rank_range range);
 void rankset_add_all(rankset *set, const rankset *more);
+
+/* For ranks that come in any order: pile them up, then settle the set before any other use of it. */
+void rankset_pile(rankset *set, int rank);
+void rankset_pile_all(rankset *set, const rankset *more);
+void rankset_settle(rankset *set);
 
 /* These add the ranks of `some` that `others` has, and that it lacks. */
 void rankset_add_common(rankset *set, const rankset *some, const rankset *others);
 void rankset_add_difference(rankset *set, const rankset *some, const rankset *others);
 
 bool rankset_has(const rankset *set, int rank);
+bool rankset_equal(const rankset *some, const rankset *others);
 bool rankset_overlaps(const rankset *some, const rankset *others);
 size_t rankset_size(const rankset *set);
 int rankset_first(const rankset *set);

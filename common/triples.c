@@ -9,7 +9,7 @@ enum { KEY_BYTES = 3 * sizeof(uint64_t) };
 static guint hash_key(const void *data)
 {
     const uint64_t *key = data;
-    return (guint)record_hash(record_hash(key[0] ^ record_hash(key[1])) ^ key[2]);
+    return (guint)record_hash(record_hash(record_hash(key[0]) + key[1]) + key[2]);
 }
 
 static gboolean keys_equal(const void *left, const void *right)

@@ -12,6 +12,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/snapshot/encode.c debugger-shim/snapshot/encode.h \
 	debugger-shim/snapshot/fields.c debugger-shim/snapshot/fields.h \
 	debugger-shim/snapshot/file.c debugger-shim/snapshot/file.h \
+	debugger-shim/snapshot/keepers.c debugger-shim/snapshot/keepers.h \
 	debugger-shim/snapshot/parts.c debugger-shim/snapshot/parts.h \
 	debugger-shim/snapshot/placer.c debugger-shim/snapshot/placer.h \
 	debugger-shim/snapshot/queues.c debugger-shim/snapshot/queues.h \
@@ -28,6 +29,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/diagnose/diagnose.c debugger-shim/diagnose/diagnose.h \
 	debugger-shim/diagnose/gathering.c debugger-shim/diagnose/gathering.h \
 	debugger-shim/diagnose/graph.c debugger-shim/diagnose/graph.h \
+	debugger-shim/diagnose/groups.c debugger-shim/diagnose/groups.h \
 	debugger-shim/diagnose/index.c debugger-shim/diagnose/index.h \
 	debugger-shim/diagnose/infer.c debugger-shim/diagnose/infer.h \
 	debugger-shim/diagnose/ledger.c debugger-shim/diagnose/ledger.h \
@@ -44,6 +46,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/diagnose/strayed.c debugger-shim/diagnose/strayed.h \
 	debugger-shim/diagnose/threads.c debugger-shim/diagnose/threads.h \
 	debugger-shim/report/anomalies.c debugger-shim/report/anomalies.h \
+	debugger-shim/report/crowds.c debugger-shim/report/crowds.h \
 	debugger-shim/report/diagnosis.c debugger-shim/report/diagnosis.h \
 	debugger-shim/report/evidence.c debugger-shim/report/evidence.h \
 	debugger-shim/report/json.c debugger-shim/report/json.h \
@@ -103,6 +106,10 @@ tests_diagnose_test_traps_SOURCES = $(FAKE_JOB) tests/diagnose/test_traps.c
 check_PROGRAMS += tests/diagnose/test_saved_jobs
 tests_diagnose_test_saved_jobs_LDADD = $(UNIT_LIBS)
 tests_diagnose_test_saved_jobs_SOURCES = $(FAKE_JOB) tests/diagnose/test_saved_jobs.c
+
+check_PROGRAMS += tests/diagnose/test_groups
+tests_diagnose_test_groups_LDADD = $(UNIT_LIBS)
+tests_diagnose_test_groups_SOURCES = $(FAKE_JOB) tests/diagnose/test_groups.c
 
 HALO_JOB = $(FAKE_JOB) tests/diagnose/halo_job.c tests/diagnose/halo_job.h
 check_PROGRAMS += tests/diagnose/test_parts

@@ -100,6 +100,7 @@ enum record_context_flag {
     CONTEXT_SPANS =
         1 << 3, /* it is a bridge to another world or descends from one; each world has its own id */
     CONTEXT_SEEKS = 1 << 4, /* the end of a bridge that connected or was spawned */
+    CONTEXT_UNLISTED = 1 << 5, /* in a snapshot: it has no runs, as other members list them */
 };
 
 struct record_context {

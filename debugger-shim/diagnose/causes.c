@@ -24,7 +24,7 @@ static const struct need *find_waiters(const struct scene *scene, const rankset 
             if (need->awaited && g_hash_table_add(seen, (void *)need->awaited)) {
                 FOR_EACH_RANK (other, need->awaited) {
                     if (rankset_has(origin, other)) {
-                        rankset_add(awaited, other);
+                        rankset_pile(awaited, other);
                         g_hash_table_add(touching, (void *)need->awaited);
                     }
                 }
@@ -35,6 +35,7 @@ static const struct need *find_waiters(const struct scene *scene, const rankset 
             }
         }
     }
+    rankset_settle(awaited);
     return example;
 }
 
@@ -61,7 +62,8 @@ static void explain_finalizing(const struct scene *scene, const rankset *origin,
     guint first = findings->len;
     near_miss_in_envelope(scene, waiters, findings);
     for (guint i = first; i < findings->len; i++)
-        rankset_add_all(explained, g_array_index(findings, struct finding, i).held);
+        rankset_pile_all(explained, g_array_index(findings, struct finding, i).held);
+    rankset_settle(explained);
     rankset_add_difference(rest, waiters, explained);
     blame_awaited(scene, CAUSE_RANK_FINALIZED, origin, rest, findings);
 }
@@ -84,11 +86,14 @@ static bool blame_partner(const struct scene *scene, const rankset *origin, enum
         return false;
     struct finding *finding = findings_add(findings, cause, need);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(rankset) awaited = rankset_new();
     FOR_EACH_RANK (rank, origin)
         FOR_EACH_NEED (alike, &scene->actors[rank])
             if (alike->kind == kind && need_is_blocked(alike) &&
                 g_hash_table_add(seen, (void *)alike->awaited))
-                rankset_add_common(finding->culprits, alike->awaited, origin);
+                rankset_pile_all(awaited, alike->awaited);
+    rankset_settle(awaited);
+    rankset_add_common(finding->culprits, awaited, origin);
     rankset_add_all(finding->held, origin);
     return true;
 }
@@ -147,7 +152,7 @@ void causes_of_origin(struct scene *scene, const rankset *origin, const rankset 
 static bool blame_unreceived(const struct scene *scene, const rankset *finalizing, GArray *findings)
 {
     FOR_EACH_RANK (rank, finalizing) {
-        if (scene->actors[rank].outbox->len > 0) {
+        if (scene->actors[rank].outbox) {
             struct finding *finding = findings_add(findings, CAUSE_NO_MATCHING_RECEIVE, NULL);
             finding->message = scene->actors[rank].outbox->pdata[0];
             rankset_add(finding->culprits, finding->message->to);

@@ -58,6 +58,7 @@ static int compare_findings(const void *left, const void *right)
 struct inquiry {
     struct diagnosis *diagnosis;
     rankset *explained; /* the ranks of the origins so far */
+    const rankset *searched; /* the last pass's ranks, which have no further origins */
     bool some_progress;
 };
 
@@ -100,13 +101,17 @@ static int compare_live_first(const void *left, const void *right)
 static void inquire(struct inquiry *inquiry, enum pass pass, const rankset *among)
 {
     struct diagnosis *diagnosis = inquiry->diagnosis;
+    if (among->len == 0 || (inquiry->searched && rankset_equal(among, inquiry->searched)))
+        return;
+    inquiry->searched = among;
     g_autoptr(GPtrArray) origins = blame_origins(diagnosis->scene, among);
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct finding));
-    for (guint i = 0; i < origins->len; i++) {
+    for (guint i = 0; i < origins->len; i++)
         if (!rankset_overlaps(origins->pdata[i], inquiry->explained))
             causes_of_origin(diagnosis->scene, origins->pdata[i], among, found);
-        rankset_add_all(inquiry->explained, origins->pdata[i]);
-    }
+    for (guint i = 0; i < origins->len; i++)
+        rankset_pile_all(inquiry->explained, origins->pdata[i]);
+    rankset_settle(inquiry->explained);
     FOR_EACH (struct finding, finding, found) {
         finding->proven = pass == AMONG_PROVABLE && rankset_overlaps(finding->held, diagnosis->deadlocked);
         diagnosis->ripening |= pass == AMONG_PROVABLE && !finding->proven;
@@ -125,11 +130,14 @@ static void inquire(struct inquiry *inquiry, enum pass pass, const rankset *amon
 /* Each rank goes to the first finding that holds it up, which keeps the work linear. */
 static void attribute_waiting(const struct diagnosis *diagnosis, const rankset *everyone)
 {
+    if (diagnosis->findings->len == 0)
+        return;
     SCOPED(graph) *graph = blame_graph(diagnosis->scene, everyone);
     g_autoptr(GArray) marks = graph_marks_new(graph);
     g_autoptr(rankset) culprits = rankset_new();
     FOR_EACH (const struct finding, finding, diagnosis->findings)
-        rankset_add_all(culprits, finding->culprits);
+        rankset_pile_all(culprits, finding->culprits);
+    rankset_settle(culprits);
     FOR_EACH (const struct finding, finding, diagnosis->findings) {
         g_autoptr(GArray) reached = g_array_new(FALSE, FALSE, sizeof(int));
         FOR_EACH_RANK (rank, finding->held)
@@ -170,13 +178,14 @@ struct diagnosis *diagnose(const struct snapshot *snapshot)
                                      .scene = scene };
     g_array_set_clear_func(diagnosis->findings, clear_finding);
 
-    struct inquiry inquiry = { diagnosis, explained, false };
+    struct inquiry inquiry = { diagnosis, explained, NULL, false };
     FOR_EACH (const struct rank, rank, snapshot->ranks)
         inquiry.some_progress |= rank->progressed;
     inquire(&inquiry, AMONG_PROVABLE, provable);
     if (diagnosis->deadlocked->len > 0 && !has_proven_finding(diagnosis)) {
         g_array_set_size(diagnosis->findings, 0);
         g_array_set_size(explained, 0);
+        inquiry.searched = NULL;
         inquire(&inquiry, AMONG_PROVABLE, proven);
     }
     inquire(&inquiry, AMONG_LIKELY, likely);

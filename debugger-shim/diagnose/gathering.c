@@ -62,17 +62,15 @@ static void mark_absent(struct gathering *gathering, int rank)
     rankset_add(gathering->missing, rank);
 }
 
-static void join_recorded(struct scene *scene, struct gathering *gathering, int rank,
-                          const struct record_context *context)
+static void join_recorded(struct scene *scene, struct gathering *gathering, const struct group *group,
+                          int rank, const struct record_context *context)
 {
     const struct record_step *recorded = index_step(scene->index, rank, context->id, gathering->number);
     if (!recorded)
         return;
     struct record_step step = *recorded;
-    const GArray *runs = snapshot_rank(scene->snapshot, rank)->queues.record[RECORD_RUNS];
     if (step.root >= 0)
-        step.root = record_runs_at(&g_array_index(runs, struct record_run, context->first_run),
-                                   context->run_count, step.root);
+        step.root = group_member_at(group, scene->snapshot, rank, context, step.root);
     gathering_join(gathering, rank, &step);
 }
 
@@ -103,8 +101,9 @@ struct gathering *gathering_at(struct scene *scene, int rank, const struct recor
     gathering->level = true;
     triples_set(scene->gatherings, context->id, (int64_t)number, 0, gathering);
     const struct group *group = index_group(scene->index, rank, context);
-    FOR_EACH_MEMBER (member, group) {
-        rankset_add(gathering->members, member);
+    rankset_add_all(gathering->members, group->sides[0]);
+    rankset_add_all(gathering->members, group->sides[1]);
+    FOR_EACH_RANK (member, gathering->members) {
         enum standing standing = index_standing(scene->index, member, context);
         const struct record_context *theirs =
             standing == STANDING_KNOWN ? index_context(scene->index, member, context->id) : NULL;
@@ -113,7 +112,7 @@ struct gathering *gathering_at(struct scene *scene, int rank, const struct recor
         else
             gathering->level = false;
         if (theirs && theirs->steps >= number)
-            join_recorded(scene, gathering, member, theirs);
+            join_recorded(scene, gathering, group, member, theirs);
         else if (theirs || standing == STANDING_UNTOUCHED)
             mark_absent(gathering, member);
         else
@@ -155,12 +154,15 @@ static bool belongs_to_sessions(const struct need *need)
     return need->context->kind == CONTEXT_MEETING && need->call && strstr(need->call, "_from_group");
 }
 
-static bool some_finalizing(const struct scene *scene, const rankset *ranks)
+static bool some_finalizing(struct scene *scene, const rankset *ranks)
 {
-    FOR_EACH_RANK (rank, ranks)
-        if (scene->actors[rank].activity == FINALIZING)
-            return true;
-    return false;
+    bool is_new;
+    rankset *finalizing = scene_set(scene, SET_FINALIZING, (uintptr_t)ranks, 0, &is_new);
+    if (is_new)
+        FOR_EACH_RANK (rank, ranks)
+            if (scene->actors[rank].activity == FINALIZING)
+                rankset_add(finalizing, rank);
+    return finalizing->len > 0;
 }
 
 /* Of unknown sizes, only a barrier's and a constructor's are surely small. */

@@ -2,37 +2,45 @@
 
 #include "common/triples.h"
 
+/* A rank's table is searched from its end, unless it is longer than this. Then its rows are hashed. */
+enum { SHORT_TABLE = 32 };
+
 struct job_index {
     const struct snapshot *snapshot;
     GHashTable *contexts; /* by id and rank */
     GHashTable *channels; /* by id, rank and peer */
     GHashTable *steps; /* by id, rank and number */
-    GHashTable *groups; /* by id; made on first need */
+    struct groups *groups;
 };
 
-static void free_group(void *data)
+static bool is_long(const GArray *table)
 {
-    struct group *group = data;
-    g_array_unref(group->sides[0]);
-    g_array_unref(group->sides[1]);
-    g_free(group);
+    return table && table->len > SHORT_TABLE;
+}
+
+static void hash_long_tables(const struct job_index *index, int i)
+{
+    const struct rank *rank = snapshot_rank(index->snapshot, i);
+    GArray *const *record = rank->queues.record;
+    if (is_long(record[RECORD_CONTEXTS]))
+        FOR_EACH (const struct record_context, context, record[RECORD_CONTEXTS])
+            triples_set(index->contexts, context->id, i, 0, (void *)context);
+    if (is_long(record[RECORD_CHANNELS]))
+        FOR_EACH (const struct record_channel, channel, record[RECORD_CHANNELS])
+            triples_set(index->channels, rank_context(rank, channel->context)->id, i, channel->peer,
+                        (void *)channel);
+    if (is_long(record[RECORD_STEPS]))
+        FOR_EACH (const struct record_step, step, record[RECORD_STEPS])
+            triples_set(index->steps, rank_context(rank, step->context)->id, i, step->number, (void *)step);
 }
 
 struct job_index *job_index_new(const struct snapshot *snapshot)
 {
     struct job_index *index = g_new(struct job_index, 1);
     *index = (struct job_index){ snapshot, triples_new(NULL), triples_new(NULL), triples_new(NULL),
-                                 triples_new(free_group) };
-    for (int i = 0; i < snapshot_size(snapshot); i++) {
-        const struct rank *rank = snapshot_rank(snapshot, i);
-        FOR_EACH (const struct record_context, context, rank->queues.record[RECORD_CONTEXTS])
-            triples_set(index->contexts, context->id, i, 0, (void *)context);
-        FOR_EACH (const struct record_channel, channel, rank->queues.record[RECORD_CHANNELS])
-            triples_set(index->channels, rank_context(rank, channel->context)->id, i, channel->peer,
-                        (void *)channel);
-        FOR_EACH (const struct record_step, step, rank->queues.record[RECORD_STEPS])
-            triples_set(index->steps, rank_context(rank, step->context)->id, i, step->number, (void *)step);
-    }
+                                 groups_new(snapshot) };
+    for (int rank = 0; rank < snapshot_size(snapshot); rank++)
+        hash_long_tables(index, rank);
     return index;
 }
 
@@ -41,23 +49,47 @@ void job_index_free(struct job_index *index)
     g_hash_table_unref(index->contexts);
     g_hash_table_unref(index->channels);
     g_hash_table_unref(index->steps);
-    g_hash_table_unref(index->groups);
+    groups_free(index->groups);
     g_free(index);
 }
 
 const struct record_context *index_context(const struct job_index *index, int rank, uint64_t id)
 {
-    return triples_get(index->contexts, id, rank, 0);
+    const GArray *table = snapshot_rank(index->snapshot, rank)->queues.record[RECORD_CONTEXTS];
+    if (is_long(table))
+        return triples_get(index->contexts, id, rank, 0);
+    for (guint n = table ? table->len : 0; n-- > 0;)
+        if (g_array_index(table, struct record_context, n).id == id)
+            return &g_array_index(table, struct record_context, n);
+    return NULL;
 }
 
-const struct record_channel *index_channel(const struct job_index *index, int rank, uint64_t id, int peer)
+const struct record_channel *index_channel(const struct job_index *index, int i, uint64_t id, int peer)
 {
-    return triples_get(index->channels, id, rank, peer);
+    const struct rank *rank = snapshot_rank(index->snapshot, i);
+    const GArray *table = rank->queues.record[RECORD_CHANNELS];
+    if (is_long(table))
+        return triples_get(index->channels, id, i, peer);
+    for (guint n = table ? table->len : 0; n-- > 0;) {
+        const struct record_channel *channel = &g_array_index(table, struct record_channel, n);
+        if (channel->peer == peer && rank_context(rank, channel->context)->id == id)
+            return channel;
+    }
+    return NULL;
 }
 
-const struct record_step *index_step(const struct job_index *index, int rank, uint64_t id, uint64_t number)
+const struct record_step *index_step(const struct job_index *index, int i, uint64_t id, uint64_t number)
 {
-    return triples_get(index->steps, id, rank, number);
+    const struct rank *rank = snapshot_rank(index->snapshot, i);
+    const GArray *table = rank->queues.record[RECORD_STEPS];
+    if (is_long(table))
+        return triples_get(index->steps, id, i, number);
+    for (guint n = table ? table->len : 0; n-- > 0;) {
+        const struct record_step *step = &g_array_index(table, struct record_step, n);
+        if (step->number == number && rank_context(rank, step->context)->id == id)
+            return step;
+    }
+    return NULL;
 }
 
 enum standing index_standing(const struct job_index *index, int rank_index,
@@ -80,46 +112,17 @@ enum standing index_standing(const struct job_index *index, int rank_index,
                                                                                 : STANDING_UNKNOWN;
 }
 
-static void add_run(rankset *set, const struct record_run *run)
-{
-    if (run->first < 0 || run->count < 1)
-        return;
-    int last = run->first + (run->count - 1) * run->stride, step = abs(run->stride);
-    struct rank_range range = { MIN(run->first, last), MAX(run->first, last) };
-    if (step <= 1)
-        rankset_add_range(set, range);
-    for (int rank = range.first; step > 1 && rank <= range.last; rank += step)
-        rankset_add(set, rank);
-}
-
 const struct group *index_group(struct job_index *index, int rank, const struct record_context *context)
 {
-    /* Ranks do not agree on a foreign context's id, so each has its own group for it. */
-    int owner = context->flags & CONTEXT_FOREIGN ? rank : -1;
-    struct group *group = triples_get(index->groups, context->id, owner, 0);
-    if (group)
+    bool is_new;
+    struct group *group = groups_find(index->groups, rank, context, &is_new);
+    if (!is_new)
         return group;
-    group = g_new(struct group, 1);
-    *group = (struct group){ .id = context->id,
-                             .sides = { rankset_new(), rankset_new() },
-                             .all_recorded = owner < 0 };
-    const GArray *runs = snapshot_rank(index->snapshot, rank)->queues.record[RECORD_RUNS];
-    int64_t position = 0;
-    for (uint32_t i = 0; i < context->run_count; i++) {
-        const struct record_run *run = &g_array_index(runs, struct record_run, context->first_run + i);
-        add_run(group->sides[position >= context->size], run);
-        position += run->count;
-    }
+    group->all_recorded = !(context->flags & CONTEXT_FOREIGN) && group->is_known;
     FOR_EACH_MEMBER (member, group) {
         enum standing standing = index_standing(index, member, context);
         group->all_recorded &= standing != STANDING_UNKNOWN;
         group->some_gone |= standing == STANDING_GONE;
     }
-    triples_set(index->groups, context->id, owner, 0, group);
     return group;
-}
-
-int group_peer_side(const struct group *group, int rank)
-{
-    return group->sides[1]->len > 0 && rankset_has(group->sides[0], rank);
 }

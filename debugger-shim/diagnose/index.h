@@ -1,16 +1,7 @@
 /* Finds the rows that different ranks keep about one context. */
 #pragma once
 
-#include "common/rankset.h"
-#include "snapshot/snapshot.h"
-
-/* A context's members: one object for all the ranks that have it. */
-struct group {
-    uint64_t id;
-    rankset *sides[2]; /* the second is empty except in an intercommunicator */
-    bool all_recorded; /* every member that is not gone has a record of it that can be trusted */
-    bool some_gone;
-};
+#include "diagnose/groups.h"
 
 /* What one rank's record says about a context. */
 enum standing {
@@ -36,10 +27,3 @@ enum standing index_standing(const struct job_index *index, int rank, const stru
 
 /* `context` is the rank's own row. */
 const struct group *index_group(struct job_index *index, int rank, const struct record_context *context);
-
-/* The side whose members are the rank's peers. */
-int group_peer_side(const struct group *group, int rank);
-
-#define FOR_EACH_MEMBER(rank, group) \
-    for (int rank##_side = 0; rank##_side < 2; rank##_side++) \
-        FOR_EACH_RANK (rank, (group)->sides[rank##_side])

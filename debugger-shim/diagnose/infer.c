@@ -3,6 +3,7 @@
 #include "common/triples.h"
 #include "diagnose/gathering.h"
 #include "snapshot/calls.h"
+#include "snapshot/keepers.h"
 
 /* Numbers of recorded steps begin at 1. */
 enum { INFERRED_STEP = 0 };
@@ -19,15 +20,28 @@ static const struct queue_comm *find_comm(const struct rank *rank, uint64_t id)
 static const rankset *members_of(struct scene *scene, int rank, uint64_t id)
 {
     const struct queue_comm *comm = find_comm(snapshot_rank(scene->snapshot, rank), id);
-    if (!comm || !comm->members)
+    if (comm && !comm->members)
+        comm = triples_get(scene->kept_comms, id, 0, 0);
+    if (!comm)
         return scene_world(scene, rank);
     bool is_new;
     rankset *members = scene_set(scene, SET_COMM, id, 0, &is_new);
-    FOR_EACH (const struct record_run, run, comm->members)
-        for (int i = 0; is_new && run->first >= 0 && i < run->count; i++)
-            rankset_add(members, run->first + i * run->stride);
+    if (is_new) {
+        group_pile_runs(members, (const struct record_run *)comm->members->data, comm->members->len);
+        rankset_settle(members);
+    }
     rankset_add(members, rank);
     return members;
+}
+
+GHashTable *infer_kept_comms(const struct snapshot *snapshot)
+{
+    GHashTable *kept = triples_new(NULL);
+    FOR_EACH (const struct rank, rank, snapshot->ranks)
+        FOR_EACH (const struct queue_comm, comm, rank->queues.comms)
+            if (comm->members && comm->members->len > FEW_RUNS)
+                triples_set(kept, comm->id, 0, 0, (void *)comm);
+    return kept;
 }
 
 static struct need need_of_entry(int rank, enum need_kind kind, const struct queue_entry *entry)
@@ -110,13 +124,13 @@ static void add_collective(struct scene *scene, int i, const struct wait *wait, 
 }
 
 /* A blocking receive is the last that was posted on its communicator. The others were left pending. */
-static void set_aside_earlier_receives(struct actor *actor, GArray *needs)
+static void set_aside_receives(struct scene *scene, GArray *needs, bool keeps_last)
 {
     guint kept = 0;
     for (guint i = 0; i < needs->len; i++) {
         const struct need *need = &g_array_index(needs, struct need, i);
-        if (i + 1 < needs->len && need[1].comm_id == need->comm_id)
-            g_array_append_vals(actor->posted, need, 1);
+        if (!keeps_last || (i + 1 < needs->len && need[1].comm_id == need->comm_id))
+            scene_add_posted(scene, need);
         else
             g_array_index(needs, struct need, kept++) = *need;
     }
@@ -128,10 +142,9 @@ static void infer_wait(struct scene *scene, int rank, const struct wait *wait)
     enum call_kind kind = call_kind_of(wait->call);
     bool completes = kind == CALL_WAIT_ALL || kind == CALL_WAIT_ANY || kind == CALL_POLL || !wait->call;
     bool blocks_to_receive = kind == CALL_RECEIVE || kind == CALL_SEND_RECEIVE;
-    add_listed(scene, rank, mqs_pending_receives,
-               completes || blocks_to_receive ? wait->needs : scene->actors[rank].posted);
-    if (blocks_to_receive)
-        set_aside_earlier_receives(&scene->actors[rank], wait->needs);
+    add_listed(scene, rank, mqs_pending_receives, wait->needs);
+    if (!completes)
+        set_aside_receives(scene, wait->needs, blocks_to_receive);
     if (completes || kind == CALL_SEND || kind == CALL_SEND_RECEIVE)
         add_sends(scene, rank, wait->needs);
     if (completes || kind == CALL_COLLECTIVE)

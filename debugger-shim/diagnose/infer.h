@@ -8,3 +8,6 @@ void needs_from_queues(struct scene *scene, int rank);
 
 /* Once all ranks have their needs: brings together those that seem to be in one collective. */
 void infer_gatherings(struct scene *scene);
+
+/* The communicators with long lists of members, which only some of those members keep; by id. */
+GHashTable *infer_kept_comms(const struct snapshot *snapshot);

@@ -48,15 +48,18 @@ static void find_rivals(const struct scene *scene, const struct need *need, bool
     };
     for (size_t i = 0; i < G_N_ELEMENTS(rivals); i++) {
         FOR_EACH (const struct lock, lock, rivals[i]) {
-            rankset_add(lockers, lock->rank);
+            rankset_pile(lockers, lock->rank);
             if (lock->operation->peer >= 0)
-                rankset_add(lockers, lock->operation->peer);
+                rankset_pile(lockers, lock->operation->peer);
             if (!lock->operation->waiter)
-                rankset_add(holders, lock->rank);
+                rankset_pile(holders, lock->rank);
             if (!lock->operation->waiter && (lock->operation->flags & OPERATION_GRANTED))
-                rankset_add(sure_holders, lock->rank);
+                rankset_pile(sure_holders, lock->rank);
         }
     }
+    rankset_settle(lockers);
+    rankset_settle(holders);
+    rankset_settle(sure_holders);
 }
 
 void locks_judge(struct scene *scene, struct need *need, const struct record_operation *operation)

@@ -3,6 +3,8 @@
 #include "common/triples.h"
 #include "diagnose/ledger.h"
 
+#include <string.h>
+
 enum { MAX_GUESSES_PER_TAG = 64 };
 
 struct mail {
@@ -119,6 +121,8 @@ static void compare_channel(struct mail *mail, int i, const struct record_channe
         mark_murky(mail, context->id, i, channel->peer);
         return;
     }
+    if (other && memcmp(&channel->sent, &other->received, sizeof channel->sent) == 0)
+        return;
     const struct record_context *theirs = index_context(mail->index, channel->peer, context->id);
     if (!has_ledger(mail, i, context) || !has_ledger(mail, channel->peer, context) ||
         (theirs && (theirs->flags & CONTEXT_INEXACT)))
@@ -140,9 +144,10 @@ static void compare_ledgers(struct mail *mail)
     g_autoptr(rankset) ends = rankset_new();
     FOR_EACH (const struct link, link, hard) {
         triples_set(wanted, link->id, link->from, link->to, g_new0(struct guesses, 1));
-        rankset_add(ends, link->from);
-        rankset_add(ends, link->to);
+        rankset_pile(ends, link->from);
+        rankset_pile(ends, link->to);
     }
+    rankset_settle(ends);
     FOR_EACH_RANK (rank, ends)
         gather_guesses(mail->snapshot, rank, wanted);
     FOR_EACH (const struct link, link, hard) {
@@ -190,8 +195,10 @@ static void add_last_sends(struct mail *mail, int from)
 {
     const struct rank *rank = snapshot_rank(mail->snapshot, from);
     FOR_EACH (const struct record_send, send, rank->queues.record[RECORD_SENDS]) {
-        uint64_t id = rank_context(rank, send->context)->id;
-        struct envelope *envelope = send->peer >= 0 ? mail_find(mail, send->peer, id, from, send->tag) : NULL;
+        struct envelope *envelope =
+            send->peer >= 0 && mail->inboxes[send->peer]
+                ? mail_find(mail, send->peer, rank_context(rank, send->context)->id, from, send->tag)
+                : NULL;
         if (envelope)
             envelope->last_send = send;
     }

@@ -130,11 +130,23 @@ static void match_receives(struct matching *matching, int i)
         give_up_on(matching->mail, i);
 }
 
+static bool has_unsure_receive(const struct matching *matching, int rank)
+{
+    const uint8_t *result = matching->receives[rank];
+    FOR_EACH (const struct record_operation, operation,
+              snapshot_rank(matching->snapshot, rank)->queues.record[RECORD_OPERATIONS])
+        if (*result++ == MATCH_UNSURE && operation->kind == OPERATION_RECEIVE)
+            return true;
+    return false;
+}
+
 /* Where the ledger leaves a doubt, the library may still list the receive as posted. Among receives that are
  * alike, those are the latest. */
 static void heed_posted_queue(const struct matching *matching, int i)
 {
     const struct rank *rank = snapshot_rank(matching->snapshot, i);
+    if (!has_unsure_receive(matching, i))
+        return;
     g_autoptr(GHashTable) listed = triples_new(NULL);
     FOR_EACH (const struct queue_entry, entry, rank->queues.of[mqs_pending_receives].entries) {
         bool from_library = entry->sources & ~(MQSX_FROM_RECORDER | MQSX_FROM_OTHER_DLL);

@@ -106,6 +106,7 @@ static bool add_misses(const struct scene *scene, const rankset *ranks, enum dif
         if (miss.message)
             g_array_append_val(misses, miss);
     }
+    guint first = findings->len;
     g_autoptr(GHashTable) by_lines = triples_new(NULL);
     for (int went_on = 1; went_on >= 0; went_on--) {
         FOR_EACH (const struct miss, miss, misses) {
@@ -121,11 +122,15 @@ static bool add_misses(const struct scene *scene, const rankset *ranks, enum dif
             const struct finding *finding = &g_array_index(findings, struct finding, number - 1);
             const int ends[] = { miss->receive->rank, miss->message->from };
             for (size_t i = 0; i < G_N_ELEMENTS(ends); i++) {
-                rankset_add(finding->culprits, ends[i]);
+                rankset_pile(finding->culprits, ends[i]);
                 if (rankset_has(ranks, ends[i]))
-                    rankset_add(finding->held, ends[i]);
+                    rankset_pile(finding->held, ends[i]);
             }
         }
+    }
+    for (guint i = first; i < findings->len; i++) {
+        rankset_settle(g_array_index(findings, struct finding, i).culprits);
+        rankset_settle(g_array_index(findings, struct finding, i).held);
     }
     return misses->len > 0;
 }
@@ -136,7 +141,8 @@ bool near_miss_in_envelope(const struct scene *scene, const rankset *ranks, GArr
     add_misses(scene, ranks, IN_TAG, CAUSE_TAG_MISMATCH, findings);
     g_autoptr(rankset) explained = rankset_new(), rest = rankset_new();
     for (guint i = first; i < findings->len; i++)
-        rankset_add_all(explained, g_array_index(findings, struct finding, i).culprits);
+        rankset_pile_all(explained, g_array_index(findings, struct finding, i).culprits);
+    rankset_settle(explained);
     rankset_add_difference(rest, ranks, explained);
     add_misses(scene, rest, IN_COMM, CAUSE_COMM_MISMATCH, findings);
     return findings->len > first;

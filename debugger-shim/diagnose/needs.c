@@ -40,11 +40,15 @@ static void judge_message(struct scene *scene, struct need *need, const struct r
     judge_transfer(scene, need, matching_result(scene->matching, need->rank, operation), must_wait);
 }
 
-/* Its partner may be in another world. */
-static bool is_out_of_sight(const struct record_context *context, const struct record_operation *operation)
+/* Its partner may be in another world, or in a group that we do not know. */
+static bool is_out_of_sight(struct scene *scene, int rank, const struct record_context *context,
+                            const struct record_operation *operation)
 {
     bool names_peer = operation->kind != OPERATION_COLLECTIVE && operation->peer >= 0;
-    return !context || (!names_peer && (context->flags & CONTEXT_FOREIGN));
+    if (!context || names_peer)
+        return !context;
+    return (context->flags & CONTEXT_FOREIGN) ||
+           ((context->flags & CONTEXT_UNLISTED) && !index_group(scene->index, rank, context)->is_known);
 }
 
 static struct need need_of(struct scene *scene, int rank, const struct record_operation *operation)
@@ -63,7 +67,7 @@ static struct need need_of(struct scene *scene, int rank, const struct record_op
                          .bytes = operation->bytes };
     if (operation->kind == OPERATION_OPAQUE || (operation->flags & OPERATION_CANCELLED))
         return need;
-    if (is_out_of_sight(context, operation)) {
+    if (is_out_of_sight(scene, rank, context, operation)) {
         need.kind = NEED_UNSEEN;
         need.outlook = DOUBTFUL;
     } else if (operation->kind == OPERATION_COLLECTIVE) {
@@ -137,7 +141,7 @@ static void add_posted(struct scene *scene, int rank, const struct record_operat
 {
     struct need need = need_of(scene, rank, receive);
     if (need.kind == NEED_MESSAGE && need.outlook != UNDER_WAY)
-        g_array_append_val(scene->actors[rank].posted, need);
+        scene_add_posted(scene, &need);
 }
 
 void needs_from_record(struct scene *scene, int i)

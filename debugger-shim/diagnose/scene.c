@@ -24,11 +24,10 @@ rankset *scene_set(struct scene *scene, enum set_purpose purpose, uint64_t key, 
 
 const rankset *scene_one(struct scene *scene, int rank)
 {
-    bool is_new;
-    rankset *set = scene_set(scene, SET_ONE, rank, 0, &is_new);
-    if (is_new)
-        rankset_add(set, rank);
-    return set;
+    struct actor *actor = &scene->actors[rank];
+    if (!actor->alone)
+        rankset_add(actor->alone = rankset_new(), rank);
+    return actor->alone;
 }
 
 const rankset *scene_world(struct scene *scene, int rank)
@@ -60,7 +59,14 @@ struct need scene_start_need(struct scene *scene, int rank)
 bool scene_is_only_posted(const struct scene *scene, const struct need *need)
 {
     const GArray *posted = scene->actors[need->rank].posted;
-    return ((uintptr_t)need - (uintptr_t)posted->data) / sizeof *need < posted->len;
+    return posted && ((uintptr_t)need - (uintptr_t)posted->data) / sizeof *need < posted->len;
+}
+
+void scene_add_posted(struct scene *scene, const struct need *receive)
+{
+    struct actor *actor = &scene->actors[receive->rank];
+    actor->posted =
+        g_array_append_vals(actor->posted ?: g_array_new(FALSE, FALSE, sizeof *receive), receive, 1);
 }
 
 static void clear_wait(void *wait)
@@ -117,9 +123,13 @@ static void add_actor(struct scene *scene, int rank)
     struct actor *actor = &scene->actors[rank];
     actor->waits = g_array_new(FALSE, FALSE, sizeof(struct wait));
     g_array_set_clear_func(actor->waits, clear_wait);
-    actor->posted = g_array_new(FALSE, FALSE, sizeof(struct need));
-    actor->outbox = g_ptr_array_new();
     threads_survey(scene, rank);
+}
+
+static void add_to_outbox(struct actor *sender, struct envelope *envelope)
+{
+    sender->outbox = sender->outbox ?: g_ptr_array_new();
+    g_ptr_array_add(sender->outbox, envelope);
 }
 
 struct scene *scene_new(const struct snapshot *snapshot)
@@ -132,12 +142,13 @@ struct scene *scene_new(const struct snapshot *snapshot)
     scene->sets = triples_new((GDestroyNotify)g_array_unref);
     scene->gatherings = triples_new((GDestroyNotify)gathering_free);
     scene->locks = locks_index(snapshot);
+    scene->kept_comms = infer_kept_comms(snapshot);
     for (int rank = 0; rank < scene->size; rank++)
         add_actor(scene, rank);
     for (int rank = 0; rank < scene->size; rank++)
         FOR_EACH (struct envelope, envelope, mail_inbox(scene->mail, rank))
             if (envelope_unmatched(envelope) > 0 && !envelope->contested)
-                g_ptr_array_add(scene->actors[envelope->from].outbox, envelope);
+                add_to_outbox(&scene->actors[envelope->from], envelope);
     for (int rank = 0; rank < scene->size; rank++)
         (rank_is_recorded(snapshot_rank(snapshot, rank)) ? needs_from_record : needs_from_queues)(scene,
                                                                                                   rank);
@@ -152,10 +163,12 @@ void scene_free(struct scene *scene)
 {
     for (int rank = 0; rank < scene->size; rank++) {
         g_array_unref(scene->actors[rank].waits);
-        g_array_unref(scene->actors[rank].posted);
-        g_ptr_array_unref(scene->actors[rank].outbox);
+        g_clear_pointer(&scene->actors[rank].posted, g_array_unref);
+        g_clear_pointer(&scene->actors[rank].outbox, g_ptr_array_unref);
+        g_clear_pointer(&scene->actors[rank].alone, g_array_unref);
     }
     g_free(scene->actors);
+    g_hash_table_unref(scene->kept_comms);
     g_hash_table_unref(scene->locks);
     g_hash_table_unref(scene->gatherings);
     g_hash_table_unref(scene->sets);

@@ -61,8 +61,9 @@ struct actor {
     enum activity activity;
     enum freedom freedom;
     GArray *waits; /* of struct wait */
-    GArray *posted; /* of struct need: unmatched receives that no call waits for */
-    GPtrArray *outbox; /* of struct envelope: its messages that no receive has matched */
+    GArray *posted; /* of struct need: unmatched receives that no call waits for; NULL for none */
+    GPtrArray *outbox; /* of struct envelope: its messages that no receive has matched; NULL for none */
+    rankset *alone; /* just this rank; made on first need */
 };
 
 struct scene {
@@ -76,6 +77,7 @@ struct scene {
     GHashTable *sets; /* by enum set_purpose and two numbers */
     GHashTable *gatherings; /* by context and step */
     GHashTable *locks; /* by window and target */
+    GHashTable *kept_comms;
 };
 
 struct scene *scene_new(const struct snapshot *snapshot);
@@ -84,6 +86,8 @@ DEFINE_SCOPED(scene)
 
 struct wait *scene_add_wait(struct scene *scene, int rank, struct wait wait);
 
+void scene_add_posted(struct scene *scene, const struct need *receive);
+
 /* The need of a rank in MPI_Init. */
 struct need scene_start_need(struct scene *scene, int rank);
 
@@ -91,10 +95,11 @@ struct need scene_start_need(struct scene *scene, int rank);
 bool scene_is_only_posted(const struct scene *scene, const struct need *need);
 
 enum set_purpose {
-    SET_ONE,
+
     SET_WORLD,
     SET_LATE,
     SET_IDLE,
+    SET_FINALIZING,
     SET_COMM,
     SET_LOCKERS,
     SET_HOLDERS,
@@ -106,6 +111,11 @@ rankset *scene_set(struct scene *scene, enum set_purpose purpose, uint64_t key, 
                    bool *is_new_ret);
 const rankset *scene_one(struct scene *scene, int rank);
 const rankset *scene_world(struct scene *scene, int rank);
+
+static inline bool need_is_transfer(const struct need *need)
+{
+    return need->kind == NEED_MESSAGE || need->kind == NEED_RECEIVE || need->kind == NEED_PARTITIONS;
+}
 
 static inline bool need_is_blocked(const struct need *need)
 {

@@ -10,7 +10,8 @@ static size_t count_awaited_by(const struct scene *scene, const rankset *ranks)
     FOR_EACH_RANK (rank, ranks)
         FOR_EACH_NEED (need, &scene->actors[rank])
             if (need_is_blocked(need) && g_hash_table_add(seen, (void *)need->awaited))
-                rankset_add_all(awaited, need->awaited);
+                rankset_pile_all(awaited, need->awaited);
+    rankset_settle(awaited);
     return rankset_size(awaited);
 }
 
@@ -75,7 +76,7 @@ static void add_partners(const struct scene *scene, const rankset *origin, const
     FOR_EACH_RANK (partner, transfer->awaited)
         if (partner != transfer->rank && rankset_has(origin, partner) &&
             is_in_collective(&scene->actors[partner]))
-            rankset_add(partners, partner);
+            rankset_pile(partners, partner);
 }
 
 /* Fills `partners` with the ranks in a collective that transfers of this kind wait for. */
@@ -94,6 +95,7 @@ static struct suspect skipped_transfer(const struct scene *scene, const rankset 
                 suspect = (struct suspect){ need, strayed_from_transfer(scene, need) };
         }
     }
+    rankset_settle(partners);
     return suspect;
 }
 

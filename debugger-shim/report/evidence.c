@@ -1,12 +1,13 @@
 #include "report/evidence.h"
 
 #include "diagnose/locks.h"
+#include "report/crowds.h"
 #include "report/words.h"
 #include "snapshot/calls.h"
 
 #include <inttypes.h>
 
-enum { FEW_RANKS = 8, CULPRITS_WITH_HISTORY = 4, EARLIER_CALLS = 3 };
+enum { CULPRITS_WITH_HISTORY = 4, EARLIER_CALLS = 3 };
 enum { SHOWN_LINES_OF_A_KIND = 6, SHOWN_EARLIER_LINES = 12 };
 
 struct gatherer {
@@ -14,8 +15,6 @@ struct gatherer {
     const struct finding *finding;
     GArray *lines;
     GHashTable *by_text; /* a line's number, from 1 */
-    GHashTable *phrases; /* by gathering or set of ranks, which many ranks share */
-    bool names_peers;
 };
 
 const char *evidence_label(enum evidence_kind kind)
@@ -44,9 +43,9 @@ static struct evidence *add_line(struct gatherer *gatherer, enum evidence_kind k
     return &g_array_index(gatherer->lines, struct evidence, gatherer->lines->len - 1);
 }
 
-/* Puts the rank on the line that says the same, if there is one. */
-static void add_rank(struct gatherer *gatherer, int rank, enum evidence_kind kind, const char *what,
-                     const struct place *place)
+/* The ranks of the line that says the same, if there is one. They are settled at the end. */
+static rankset *line_ranks(struct gatherer *gatherer, enum evidence_kind kind, const char *what,
+                           const struct place *place)
 {
     g_autofree char *where = words_place(place), *text = g_strdup_printf("%d %s %s", kind, what, where ?: "");
     guint number = GPOINTER_TO_UINT(g_hash_table_lookup(gatherer->by_text, text));
@@ -55,35 +54,36 @@ static void add_rank(struct gatherer *gatherer, int rank, enum evidence_kind kin
         number = gatherer->lines->len;
         g_hash_table_insert(gatherer->by_text, g_steal_pointer(&text), GUINT_TO_POINTER(number));
     }
-    rankset_add(g_array_index(gatherer->lines, struct evidence, number - 1).ranks, rank);
+    return g_array_index(gatherer->lines, struct evidence, number - 1).ranks;
 }
 
-/* A communicator or window without a name is known by where it was made. */
-static void add_birthplace(struct gatherer *gatherer, int rank, const struct record_context *context)
+static void add_rank(struct gatherer *gatherer, int rank, enum evidence_kind kind, const char *what,
+                     const struct place *place)
 {
-    if (context && !context->name[0] && context->call && context->kind != CONTEXT_MEETING)
-        add_rank(gatherer, rank, WAS_MADE,
-                 say(gatherer->teller, "%s, with %s", say_context(gatherer->teller, context), context->call),
-                 snapshot_place(gatherer->teller->scene->snapshot, context->site));
+    rankset_pile(line_ranks(gatherer, kind, what, place), rank);
 }
 
-static const char *say_for_whom(struct gatherer *gatherer, const struct need *need)
+/* A communicator or window without a name is known by where it was made. NULL for another. */
+static rankset *birthplace_ranks(struct gatherer *gatherer, const struct record_context *context,
+                                 const char *name)
 {
-    if (!need_is_blocked(need))
-        return "";
-    const char *phrase = g_hash_table_lookup(gatherer->phrases, need->awaited);
-    if (!phrase) {
-        phrase =
-            say(gatherer->teller, ", for %s", say_taken(gatherer->teller, rankset_format(need->awaited)));
-        g_hash_table_insert(gatherer->phrases, (void *)need->awaited, (void *)phrase);
-    }
-    return phrase;
+    if (!context || context->name[0] || !context->call || context->kind == CONTEXT_MEETING)
+        return NULL;
+    return line_ranks(
+        gatherer, WAS_MADE,
+        say(gatherer->teller, "%s, with %s", name ?: say_context(gatherer->teller, context), context->call),
+        snapshot_place(gatherer->teller->scene->snapshot, context->site));
 }
 
-static const char *say_transfer(struct gatherer *gatherer, const struct need *need, const char *call)
+static const char *say_for_whom(struct teller *teller, const struct need *need)
 {
-    struct teller *teller = gatherer->teller;
-    bool names_peer = gatherer->names_peers || need == gatherer->finding->need || need->peer < 0;
+    return need_is_blocked(need) ? say(teller, ", for %s", say_taken(teller, rankset_format(need->awaited)))
+                                 : "";
+}
+
+static const char *say_transfer(struct teller *teller, const struct need *need, const char *call,
+                                bool names_peer, const char *comm)
+{
     const char *peer = !names_peer       ? "its peer"
                        : need->peer >= 0 ? say(teller, "%d", need->peer)
                                          : say_peer(teller, need->peer);
@@ -93,47 +93,45 @@ static const char *say_transfer(struct gatherer *gatherer, const struct need *ne
                            : "";
     return say(teller, "%s %s %s%s%s, %s", call, sends ? "to" : "from", peer,
                names_peer ? say(teller, ", %s", say_tag(teller, need->tag)) : "", size,
-               say_comm_of_need(teller, need));
+               comm ?: say_comm_of_need(teller, need));
 }
 
-static const char *say_need(struct gatherer *gatherer, const struct wait *wait, const struct need *need)
+/* `comms` stands for the communicator, when there are many. */
+static const char *say_need(struct teller *teller, const struct crowd *crowd, const char *comms)
 {
-    struct teller *teller = gatherer->teller;
-    const char *call = say_call(wait);
-    bool is_request = need->call && need->call != wait->call;
+    const struct need *need = crowd->shown;
+    const char *call = say_call(crowd->wait);
+    bool is_request = need->call && need->call != crowd->wait->call;
     const char *began = is_request ? say(teller, "%s: %s", call, need->call) : call;
+    if (need_is_transfer(need))
+        return say_transfer(teller, need, began, crowd->names_peer, comms);
+    if (comms)
+        return say(teller, "%s on %s", began, comms);
     switch (need->kind) {
-    case NEED_MESSAGE:
-    case NEED_RECEIVE:
-    case NEED_PARTITIONS:
-        return say_transfer(gatherer, need, began);
     case NEED_MEMBERS:
-        return say(teller, "%s%s%s", need->call != wait->call ? say(teller, "%s: ", call) : "",
-                   say_collective(teller, need), say_for_whom(gatherer, need));
+        return say(teller, "%s%s%s", need->call != crowd->wait->call ? say(teller, "%s: ", call) : "",
+                   say_collective(teller, need), say_for_whom(teller, need));
     case NEED_LOCK:
     case NEED_EPOCH:
-        return say(teller, "%s on %s%s", call, say_comm_of_need(teller, need), say_for_whom(gatherer, need));
+        return say(teller, "%s on %s%s", call, say_comm_of_need(teller, need), say_for_whom(teller, need));
     case NEED_START:
-        return say(teller, "%s%s", call, say_for_whom(gatherer, need));
+        return say(teller, "%s%s", call, say_for_whom(teller, need));
     default:
         return began;
     }
 }
 
-/* A call with many requests is shown by the one that tells most. */
-static const char *say_wait(struct gatherer *gatherer, const struct wait *wait)
+static void add_crowd(struct gatherer *gatherer, const struct crowd *crowd)
 {
-    const struct need *shown = NULL;
-    size_t blocked = 0;
-    FOR_EACH (const struct need, need, wait->needs) {
-        blocked += need_is_blocked(need);
-        if (!shown || need == gatherer->finding->need || (need_is_blocked(need) && !need_is_blocked(shown)))
-            shown = need;
-    }
-    if (shown)
-        add_birthplace(gatherer, shown->rank, shown->context);
-    const char *what = shown ? say_need(gatherer, wait, shown) : say_call(wait);
-    return blocked > 1 ? say(gatherer->teller, "%s, and %zu more", what, blocked - 1) : what;
+    struct teller *teller = gatherer->teller;
+    const char *comms = crowd->comms > 1 ? say(teller, "%zu communicators", crowd->comms) : NULL;
+    rankset *makers = birthplace_ranks(gatherer, crowd->shown ? crowd->shown->context : NULL, comms);
+    if (makers)
+        rankset_pile_all(makers, crowd->ranks);
+    const char *what = crowd->shown ? say_need(teller, crowd, comms) : say_call(crowd->wait);
+    if (crowd->blocked > 1)
+        what = say(teller, "%s, and %zu more", what, crowd->blocked - 1);
+    rankset_pile_all(line_ranks(gatherer, crowd->kind, what, crowd->wait->place), crowd->ranks);
 }
 
 /* The outermost function of the system's that the program called, such as sleep. */
@@ -161,7 +159,7 @@ static bool is_waiting_thread(const struct actor *actor, const struct thread *th
     return false;
 }
 
-static void add_outside_thread(struct gatherer *gatherer, int i, bool is_culprit)
+static void add_outside_thread(struct gatherer *gatherer, int i)
 {
     const struct rank *rank = snapshot_rank(gatherer->teller->scene->snapshot, i);
     const struct actor *actor = &gatherer->teller->scene->actors[i];
@@ -172,44 +170,25 @@ static void add_outside_thread(struct gatherer *gatherer, int i, bool is_culprit
         add_rank(gatherer, i, IS_OUTSIDE,
                  actor->activity == FINALIZING ? say(gatherer->teller, "past MPI_Finalize, %s", what) : what,
                  place);
-    else if (is_culprit && actor->freedom == FREE_BY_THREAD && place_is_users_line(place) &&
-             !is_waiting_thread(actor, thread))
+    else if (place_is_users_line(place) && !is_waiting_thread(actor, thread))
         add_rank(gatherer, i, IS_OUTSIDE, say(gatherer->teller, "another thread, %s", what), place);
 }
 
-/* In a mismatch the sender's fault lies behind it. Now it waits like any other. */
-static bool is_at_the_fault(const struct finding *finding, int rank, const struct wait *wait)
-{
-    bool is_culprit = rankset_has(finding->culprits, rank), has_transfer = false;
-    FOR_EACH (const struct need, need, wait->needs) {
-        bool is_alike =
-            finding->need && need->kind == finding->need->kind && need->site == finding->need->site;
-        bool is_transfer = need->kind != NEED_MEMBERS && need->kind != NEED_START;
-        if (is_transfer && (need == finding->need || (is_alike && need_is_blocked(need) &&
-                                                      rankset_has(finding->culprits, need->peer))))
-            return true;
-        has_transfer |= is_transfer && need_is_blocked(need);
-    }
-    return is_culprit && (!finding->message || has_transfer || finding->cause == CAUSE_UNREADABLE);
-}
-
-static void add_state(struct gatherer *gatherer, int rank)
+static void add_states(struct gatherer *gatherer, const rankset *involved)
 {
     const struct scene *scene = gatherer->teller->scene;
-    const struct actor *actor = &scene->actors[rank];
-    if (actor->activity == EXITED || actor->activity == UNSEEN) {
-        add_rank(gatherer, rank, actor->activity == EXITED ? IS_GONE : IS_UNREAD,
-                 snapshot_rank(scene->snapshot, rank)->gap, NULL);
-        return;
+    g_autoptr(GArray) crowds = crowds_of(scene, gatherer->finding, involved);
+    FOR_EACH (const struct crowd, crowd, crowds)
+        add_crowd(gatherer, crowd);
+    FOR_EACH_RANK (rank, involved) {
+        const struct actor *actor = &scene->actors[rank];
+        if (actor->activity == EXITED || actor->activity == UNSEEN)
+            add_rank(gatherer, rank, actor->activity == EXITED ? IS_GONE : IS_UNREAD,
+                     snapshot_rank(scene->snapshot, rank)->gap, NULL);
+        else if (actor->waits->len == 0 ||
+                 (actor->freedom == FREE_BY_THREAD && rankset_has(gatherer->finding->culprits, rank)))
+            add_outside_thread(gatherer, rank);
     }
-    FOR_EACH (const struct wait, wait, actor->waits) {
-        enum evidence_kind kind = actor->activity == FINALIZING ? IS_FINALIZING
-                                  : wait->mode == POLLS_IN_VAIN ? IS_POLLING
-                                                                : IS_BLOCKED;
-        add_rank(gatherer, rank, is_at_the_fault(gatherer->finding, rank, wait) ? kind : IS_WAITING,
-                 say_wait(gatherer, wait), wait->place);
-    }
-    add_outside_thread(gatherer, rank, rankset_has(gatherer->finding->culprits, rank));
 }
 
 static void add_message(struct gatherer *gatherer, const struct envelope *message)
@@ -258,12 +237,15 @@ static void add_fault(struct gatherer *gatherer)
     const struct snapshot *snapshot = teller->scene->snapshot;
     if (finding->message) {
         add_message(gatherer, finding->message);
-        add_birthplace(
-            gatherer, finding->message->from,
-            index_context(teller->scene->index, finding->message->from, finding->message->comm_id));
+        rankset *makers = birthplace_ranks(
+            gatherer, index_context(teller->scene->index, finding->message->from, finding->message->comm_id),
+            NULL);
+        if (makers)
+            rankset_pile(makers, finding->message->from);
     }
     if (need && scene_is_only_posted(teller->scene, need))
-        add_rank(gatherer, need->rank, CALLED, say_transfer(gatherer, need, need->call ?: "MPI_Irecv"),
+        add_rank(gatherer, need->rank, CALLED,
+                 say_transfer(teller, need, need->call ?: "MPI_Irecv", true, NULL),
                  snapshot_place(snapshot, need->site));
     if (finding->cause == CAUSE_RMA_SYNC)
         FOR_EACH_RANK (rank, finding->held)
@@ -325,21 +307,19 @@ GArray *evidence_of(struct teller *teller, const struct finding *finding)
     g_autoptr(rankset) involved = g_array_copy(finding->waiting);
     rankset_add_all(involved, finding->culprits);
     rankset_add_all(involved, finding->held);
-    g_autoptr(GHashTable) by_text = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                          phrases = g_hash_table_new(NULL, NULL);
-    struct gatherer gatherer = { teller,  finding, g_array_new(FALSE, FALSE, sizeof(struct evidence)),
-                                 by_text, phrases, true };
+    g_autoptr(GHashTable) by_text = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    struct gatherer gatherer = { teller, finding, g_array_new(FALSE, FALSE, sizeof(struct evidence)),
+                                 by_text };
     g_array_set_clear_func(gatherer.lines, clear_line);
     add_fault(&gatherer);
-    size_t culprits = rankset_size(finding->culprits), all = rankset_size(involved);
-    FOR_EACH_RANK (rank, involved) {
-        gatherer.names_peers = (rankset_has(finding->culprits, rank) ? culprits : all) <= FEW_RANKS;
-        add_state(&gatherer, rank);
-    }
+    add_states(&gatherer, involved);
+    size_t culprits = rankset_size(finding->culprits);
     int told = 0;
     FOR_EACH_RANK (rank, finding->culprits)
         if (told++ < (culprits <= CULPRITS_WITH_HISTORY ? CULPRITS_WITH_HISTORY : 1))
             add_history(&gatherer, rank);
+    FOR_EACH (const struct evidence, line, gatherer.lines)
+        rankset_settle(line->ranks);
     g_array_sort(gatherer.lines, compare_lines); /* stable */
     return gatherer.lines;
 }
@@ -360,7 +340,9 @@ GArray *evidence_in_brief(struct teller *teller, const struct finding *finding)
             shown.place = alike <= most ? line->place : NULL;
             g_array_append_val(brief, shown);
         }
-        rankset_add_all(g_array_index(brief, struct evidence, brief->len - 1).ranks, line->ranks);
+        rankset_pile_all(g_array_index(brief, struct evidence, brief->len - 1).ranks, line->ranks);
     }
+    FOR_EACH (const struct evidence, line, brief)
+        rankset_settle(line->ranks);
     return brief;
 }

@@ -1,5 +1,7 @@
 #include "snapshot/adopt.h"
 
+#include "snapshot/keepers.h"
+
 struct adoption {
     struct world_span world;
     struct placer *placer;
@@ -107,4 +109,5 @@ void adopt_queues(struct rank_queues *queues, struct world_span world, struct pl
                 entry->flags |= MQSX_PEER_UNREAD;
         }
     }
+    keepers_thin_out(queues);
 }

@@ -218,6 +218,7 @@ static const struct value_name context_flags[] = {
     { "freed", CONTEXT_FREED },
     { "foreign", CONTEXT_FOREIGN },
     { "inexact", CONTEXT_INEXACT },
+    { "unlisted", CONTEXT_UNLISTED },
     { 0 },
 };
 

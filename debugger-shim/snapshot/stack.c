@@ -57,7 +57,7 @@ const char *stack_mpi_call(const struct stack *stack)
     return stack ? stack_mpi_call_at(stack, 0, &end) : NULL;
 }
 
-const char *place_interpreter(const struct place *place)
+static const char *match_interpreter(const char *module)
 {
     static const struct {
         const char *pattern, *language;
@@ -65,10 +65,23 @@ const char *place_interpreter(const struct place *place)
         { "@(*/?(lib)python?([!a-zA-Z_]*([!/]))|*/mpi4py/*)", "Python" },
         { "@(*/?(lib)julia?([!a-zA-Z_]*([!/]))|*/julia/sys.so)", "Julia" },
     };
-    for (size_t i = 0; place->module && i < G_N_ELEMENTS(interpreters); i++)
-        if (fnmatch(interpreters[i].pattern, place->module, FNM_EXTMATCH) == 0)
+    for (size_t i = 0; i < G_N_ELEMENTS(interpreters); i++)
+        if (fnmatch(interpreters[i].pattern, module, FNM_EXTMATCH) == 0)
             return interpreters[i].language;
     return NULL;
+}
+
+/* Matching is slow, and every rank asks about the same few modules. */
+const char *place_interpreter(const struct place *place)
+{
+    static GHashTable *by_module;
+    by_module = by_module ?: g_hash_table_new(NULL, NULL);
+    void *language = NULL;
+    if (place->module && !g_hash_table_lookup_extended(by_module, place->module, NULL, &language)) {
+        language = (void *)match_interpreter(place->module);
+        g_hash_table_insert(by_module, (void *)place->module, language);
+    }
+    return language;
 }
 
 bool place_is_users_line(const struct place *place)

@@ -50,7 +50,8 @@ static const char *validate_contexts(GArray *const *record, int job_size)
         int64_t members = 0;
         for (uint32_t i = 0; i < context->run_count; i++)
             members += g_array_index(runs, struct record_run, context->first_run + i).count;
-        if (members != (int64_t)context->size + context->remote_size)
+        if (members !=
+            (context->flags & CONTEXT_UNLISTED ? 0 : (int64_t)context->size + context->remote_size))
             return "a context's size differs from its members";
     }
     return NULL;

@@ -1,5 +1,7 @@
 #include "tests/diagnose/fake_job.h"
 
+#include "report/diagnosis.h"
+
 enum { TID = 1, PROGRAM_PLACE = 1, MPI_PLACE, SMALL_BYTES = 4 };
 
 #define NOW (1000 * SECONDS)
@@ -69,14 +71,25 @@ struct snapshot *fake_job(int size)
     return job;
 }
 
+int fake_context(struct snapshot *job, int rank, struct record_context context, const struct record_run *runs)
+{
+    context.first_run = TABLE(job, rank, RECORD_RUNS)->len;
+    g_array_append_vals(TABLE(job, rank, RECORD_RUNS), runs, context.run_count);
+    *(struct record_context *)add_row(TABLE(job, rank, RECORD_CONTEXTS)) = context;
+    return (int)TABLE(job, rank, RECORD_CONTEXTS)->len - 1;
+}
+
 int fake_comm(struct snapshot *job, int rank, uint64_t id, int first, int count)
 {
-    GArray *contexts = TABLE(job, rank, RECORD_CONTEXTS), *runs = TABLE(job, rank, RECORD_RUNS);
-    *(struct record_context *)add_row(contexts) =
-        (struct record_context){ id, .local_rank = rank - first, .size = count, .first_run = runs->len,
-                                 .run_count = 1 };
-    *(struct record_run *)add_row(runs) = (struct record_run){ first, 1, count };
-    return (int)contexts->len - 1;
+    return fake_context(
+        job, rank, (struct record_context){ id, .local_rank = rank - first, .size = count, .run_count = 1 },
+        &(struct record_run){ first, 1, count });
+}
+
+struct record_step *fake_last_step(struct snapshot *job, int rank)
+{
+    return &g_array_index(TABLE(job, rank, RECORD_STEPS), struct record_step,
+                          TABLE(job, rank, RECORD_STEPS)->len - 1);
 }
 
 static struct record_channel *channel_of(struct snapshot *job, int rank, int comm, int peer)
@@ -195,4 +208,14 @@ void fake_lose(struct snapshot *job, int i, enum presence presence)
     rank->presence = presence;
     rank->gap = "lost";
     rank->gone_before = presence == GONE;
+}
+
+char *fake_report(const struct diagnosis *diagnosis, bool json)
+{
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    report_diagnosis(diagnosis, &(struct report_options){ .out = out, .json = json });
+    fclose(out);
+    return text;
 }

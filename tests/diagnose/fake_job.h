@@ -14,6 +14,8 @@ void fake_rank(struct snapshot *job, int rank);
 
 /* Gives the rank a communicator of `count` ranks from `first`, and returns its index there. */
 int fake_comm(struct snapshot *job, int rank, uint64_t id, int first, int count);
+int fake_context(struct snapshot *job, int rank, struct record_context context,
+                 const struct record_run *runs);
 
 /* These two only count in the ledger. The first returns the operation that the send would be. */
 struct record_operation fake_sent(struct snapshot *job, int rank, int comm, int peer, int tag);
@@ -41,3 +43,6 @@ void fake_lose(struct snapshot *job, int rank, enum presence presence);
 struct record_process *fake_process(struct snapshot *job, int rank);
 struct record_thread *fake_record(struct snapshot *job, int rank);
 struct thread *fake_thread(struct snapshot *job, int rank);
+struct record_step *fake_last_step(struct snapshot *job, int rank);
+
+char *fake_report(const struct diagnosis *diagnosis, bool json);

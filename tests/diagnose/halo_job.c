@@ -60,9 +60,10 @@ static void add_comms(const struct cell *cell)
     int width = cell->job->width, x = cell->rank % width, y = cell->rank / width;
     fake_comm(cell->snapshot, cell->rank, record_hash(cell->rank), cell->rank, 1);
     fake_comm(cell->snapshot, cell->rank, record_hash(-1 - y), y * width, width);
-    fake_comm(cell->snapshot, cell->rank, ~record_hash(x), x, cell->job->height);
-    g_array_index(table(cell, RECORD_RUNS), struct record_run, COLUMN).stride = width;
-    g_array_index(table(cell, RECORD_CONTEXTS), struct record_context, COLUMN).local_rank = y;
+    fake_context(cell->snapshot, cell->rank,
+                 (struct record_context){ ~record_hash(x), .local_rank = y, .size = cell->job->height,
+                                          .run_count = 1 },
+                 &(struct record_run){ x, width, cell->job->height });
 
     static const char *const names[COMMS] = { "MPI_COMM_WORLD", "MPI_COMM_SELF", "row", "column" };
     struct rank_queues *queues = &snapshot_rank(cell->snapshot, cell->rank)->queues;
@@ -143,9 +144,7 @@ static bool trade_halos(const struct cell *cell, bool is_last_round)
 static void reduce(const struct cell *cell, int comm, bool blocks)
 {
     struct record_operation step = fake_step(cell->snapshot, cell->rank, comm, "MPI_Allreduce", RECORD_NONE);
-    GArray *steps = table(cell, RECORD_STEPS);
-    step.site = g_array_index(steps, struct record_step, steps->len - 1).site =
-        site_at(cell, AT_REDUCTIONS + comm);
+    step.site = fake_last_step(cell->snapshot, cell->rank)->site = site_at(cell, AT_REDUCTIONS + comm);
     if (!blocks) {
         finish_call(cell, step);
         return;

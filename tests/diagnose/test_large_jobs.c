@@ -1,9 +1,7 @@
 /* A report stays on one screen, however many ranks there are. */
-#include "report/diagnosis.h"
+
 #include "tests/diagnose/fake_job.h"
 #include "tests/unit/unit.h"
-
-#include <stdlib.h>
 
 enum { RANKS = 100000, SCREEN_LINES = 50 };
 
@@ -55,6 +53,13 @@ static void half_have_finalized(struct snapshot *job, int rank)
         fake_block(job, rank, fake_step(job, rank, WORLD, "MPI_Barrier", RECORD_NONE));
 }
 
+static void wrong_tags_in_no_order(struct snapshot *job, int rank)
+{
+    enum { FACTOR = 7919, INVERSE = 17679 };
+    fake_sent(job, rank, WORLD, (rank * FACTOR + 1) % RANKS, 7);
+    fake_block(job, rank, fake_receive(WORLD, (rank + RANKS - 1) % RANKS * INVERSE % RANKS, 8));
+}
+
 static const struct {
     void (*place_rank)(struct snapshot *job, int rank);
     const char *headline;
@@ -66,6 +71,7 @@ static const struct {
       "deadlock: rank 0 called MPI_Bcast with root 0, but rank 1 called MPI_Bcast with root 1" },
     { chain_to_a_busy_rank, "stalled: rank 0 is outside MPI" },
     { wrong_tag_in_every_pair, "deadlock: rank 1 waits for tag 8 from rank 0, but rank 0 sent tag 7\n" },
+    { wrong_tags_in_no_order, "deadlock: rank 2968 waits for tag 8 from rank 53593, but rank 53593 sent" },
     { half_have_finalized, "deadlock: ranks 1,3,5,7,9,11,... (50000 in all) have called MPI_Finalize" },
 };
 
@@ -75,16 +81,10 @@ START_TEST(the_report_fits_on_a_screen)
     for (int rank = 0; rank < RANKS; rank++)
         shapes[_i].place_rank(job, rank);
     SCOPED(diagnosis) *diagnosis = diagnose(job);
-    char *text;
-    size_t size;
-    FILE *out = open_memstream(&text, &size);
-    report_diagnosis(diagnosis, &(struct report_options){ .out = out });
-    fclose(out);
+    g_autofree char *text = fake_report(diagnosis, false);
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     ck_assert_msg(g_str_has_prefix(text, shapes[_i].headline) && g_strv_length(lines) <= SCREEN_LINES,
                   "%.1500s", text);
-
-    free(text);
 }
 END_TEST
 

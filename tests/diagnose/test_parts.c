@@ -50,6 +50,18 @@ START_TEST(the_planted_fault_is_found)
 }
 END_TEST
 
+START_TEST(a_grid_of_communicators_takes_one_line)
+{
+    SCOPED(snapshot) *snapshot = merged(&(struct halo_job){ 50, 40, HALO_BUSY_RANK }, NO_NODE);
+    SCOPED(diagnosis) *diagnosis = diagnose(snapshot);
+    g_autofree char *text = fake_report(diagnosis, false);
+    ck_assert_msg(g_regex_match_simple("waiting +0-999,1050-1999 +MPI_Allreduce on 50 communicators +heat.c",
+                                       text, 0, 0) &&
+                      strstr(text, "MPI_Allreduce #8 on row, for 1016"),
+                  "%s", text);
+}
+END_TEST
+
 START_TEST(no_deadlock_rests_on_a_silent_node)
 {
     const struct halo_job job = { HALO_RANKS_A_NODE, 10, faults[_i].fault };
@@ -168,6 +180,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, the_planted_fault_is_found, 0, G_N_ELEMENTS(faults));
     tcase_add_loop_test(tests, no_deadlock_rests_on_a_silent_node, 0, G_N_ELEMENTS(faults));
+    tcase_add_test(tests, a_grid_of_communicators_takes_one_line);
     tcase_add_test(tests, nodes_share_their_stacks);
     tcase_add_test(tests, every_field_travels);
     tcase_add_test(tests, a_part_that_does_not_fit_is_refused);

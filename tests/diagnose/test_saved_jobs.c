@@ -1,10 +1,9 @@
 /* A large job's file is small, and gives the job's report. */
-#include "report/diagnosis.h"
+
 #include "snapshot/file.h"
 #include "tests/diagnose/fake_job.h"
 #include "tests/unit/unit.h"
 
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,12 +12,7 @@ enum { RANKS = 20000, MOST_BYTES_A_RANK = 250 };
 static char *report_of(const struct snapshot *job)
 {
     SCOPED(diagnosis) *diagnosis = diagnose(job);
-    char *text;
-    size_t size;
-    FILE *out = open_memstream(&text, &size);
-    report_diagnosis(diagnosis, &(struct report_options){ .out = out, .json = true });
-    fclose(out);
-    return text;
+    return fake_report(diagnosis, true);
 }
 
 /* Every rank has traded with both neighbours. Then one waits for the wrong tag. */

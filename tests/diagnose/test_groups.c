@@ -1,0 +1,130 @@
+/* Communicators whose members follow no pattern are listed by three of them, and diagnosed as any other. */
+#include "snapshot/keepers.h"
+#include "snapshot/validate.h"
+#include "tests/diagnose/fake_job.h"
+#include "tests/unit/unit.h"
+
+/* Cubing shuffles the ranks, since their number is a prime of the form 3n + 2. */
+enum { RANKS = 503, SHUFFLED = WORLD + 1, ROOT = 100, FIRST_SIDE = 200 };
+
+static int rank_at(int position)
+{
+    return position * position % RANKS * position % RANKS;
+}
+
+static GArray *shuffled_runs(int first_position)
+{
+    GArray *runs = g_array_new(FALSE, FALSE, sizeof(struct record_run));
+    for (int n = 0; n < RANKS; n++)
+        g_array_append_vals(runs, &(struct record_run){ rank_at((first_position + n) % RANKS), 1, 1 }, 1);
+    return runs;
+}
+
+/* The positions from `split` on are the second side of an intercommunicator. */
+static struct snapshot *shuffled_job(int split)
+{
+    struct snapshot *job = fake_job(RANKS);
+    for (int position = 0; position < RANKS; position++) {
+        int rank = rank_at(position), first = position < split ? 0 : split,
+            size = position < split ? split : RANKS - split;
+        g_autoptr(GArray) runs = shuffled_runs(first);
+        fake_context(job, rank,
+                     (struct record_context){ 2, .local_rank = position - first, .size = size,
+                                              .remote_size = RANKS - size, .run_count = runs->len },
+                     (const struct record_run *)runs->data);
+        rank_queues_fail(&snapshot_rank(job, rank)->queues, "unread");
+        keepers_thin_out(&snapshot_rank(job, rank)->queues);
+        ck_assert_ptr_null(validate_rank(snapshot_rank(job, rank), RANKS));
+    }
+    return job;
+}
+
+static void broadcast(struct snapshot *job, int rank, int root_position)
+{
+    struct record_operation operation = fake_step(job, rank, SHUFFLED, "MPI_Bcast", rank_at(ROOT));
+    fake_last_step(job, rank)->root = root_position;
+    fake_block(job, rank, operation);
+}
+
+/* The root waits for a message, where the others wait for its broadcast. */
+static struct snapshot *job_without_its_root(void)
+{
+    struct snapshot *job = shuffled_job(RANKS);
+    for (int position = 0; position < RANKS; position++)
+        if (position != ROOT)
+            broadcast(job, rank_at(position), ROOT);
+    fake_block(job, rank_at(ROOT), fake_receive(SHUFFLED, RECORD_ANY, 0));
+    return job;
+}
+
+START_TEST(the_lists_are_linear_in_all)
+{
+    SCOPED(snapshot) *job = job_without_its_root();
+    size_t runs = 0;
+    FOR_EACH (const struct rank, rank, job->ranks)
+        runs += rank->queues.record[RECORD_RUNS]->len;
+    ck_assert_int_eq(runs, 4 * RANKS);
+    SCOPED(diagnosis) *diagnosis = diagnose(job);
+    const struct finding *finding = (const struct finding *)diagnosis->findings->data;
+    ck_assert_int_eq(rankset_size(diagnosis->deadlocked), RANKS);
+    ck_assert_int_eq(diagnosis->findings->len, 1);
+    ck_assert_int_eq(rankset_size(finding->culprits) + rankset_size(finding->waiting), RANKS);
+}
+END_TEST
+
+START_TEST(without_its_keepers_a_group_proves_nothing)
+{
+    SCOPED(snapshot) *job = job_without_its_root();
+    const int keepers[] = { 0, RANKS / 2, RANKS - 1 };
+    for (size_t i = 0; i < G_N_ELEMENTS(keepers); i++)
+        fake_lose(job, rank_at(keepers[i]), UNREAD);
+    SCOPED(diagnosis) *diagnosis = diagnose(job);
+    ck_assert_int_eq(diagnosis->verdict, VERDICT_UNKNOWN);
+}
+END_TEST
+
+/* Each side counts positions from its own first member. */
+START_TEST(both_sides_find_the_root)
+{
+    SCOPED(snapshot) *job = shuffled_job(FIRST_SIDE);
+    for (int position = 0; position < RANKS; position++)
+        broadcast(job, rank_at(position), position < FIRST_SIDE ? ROOT : RANKS - FIRST_SIDE + ROOT);
+    SCOPED(scene) *scene = scene_new(job);
+    const struct gathering *gathering =
+        gathering_at(scene, 0, rank_context(snapshot_rank(job, 0), SHUFFLED), 1);
+    ck_assert_int_eq(gathering->parties->len, 1);
+    ck_assert_int_eq(g_array_index(gathering->parties, struct party, 0).step.root, rank_at(ROOT));
+}
+END_TEST
+
+/* Without a recorder, the library's list of members is thinned alike. */
+START_TEST(a_wildcard_waits_for_the_kept_members)
+{
+    SCOPED(snapshot) *job = fake_job(2 * RANKS);
+    for (int position = 0; position < RANKS; position++) {
+        int rank = rank_at(position);
+        struct rank_queues *queues = &snapshot_rank(job, rank)->queues;
+        fake_enter(job, rank, "MPI_Recv", WAIT_ALL);
+        fake_listed(job, rank, mqs_pending_receives, WORLD, RECORD_ANY, 0);
+        fake_process(job, rank)->main_thread = 0;
+        queues->comms = g_array_append_vals(
+            queue_comms_new(), &(struct queue_comm){ 1, "shuffled", position, RANKS, shuffled_runs(0) }, 1);
+        keepers_thin_out(queues);
+    }
+    SCOPED(scene) *scene = scene_new(job);
+    size_t awaited = 0;
+    FOR_EACH_NEED (need, &scene->actors[rank_at(ROOT)])
+        awaited += rankset_size(need->awaited);
+    ck_assert_ptr_null(
+        g_array_index(snapshot_rank(job, rank_at(ROOT))->queues.comms, struct queue_comm, 0).members);
+    ck_assert_int_eq(awaited, RANKS);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_test(tests, the_lists_are_linear_in_all);
+    tcase_add_test(tests, without_its_keepers_a_group_proves_nothing);
+    tcase_add_test(tests, both_sides_find_the_root);
+    tcase_add_test(tests, a_wildcard_waits_for_the_kept_members);
+}
