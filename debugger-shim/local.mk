@@ -6,6 +6,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/snapshot/bridges_jobs.c debugger-shim/snapshot/bridges_jobs.h \
 	debugger-shim/snapshot/calls.c debugger-shim/snapshot/calls.h \
 	debugger-shim/snapshot/collect.c debugger-shim/snapshot/collect.h \
+	debugger-shim/snapshot/collect_cores.c \
 	debugger-shim/snapshot/collector.c debugger-shim/snapshot/collector.h \
 	debugger-shim/snapshot/compare.c debugger-shim/snapshot/compare.h \
 	debugger-shim/snapshot/decode.c debugger-shim/snapshot/decode.h \
@@ -22,6 +23,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/snapshot/snapshot.c debugger-shim/snapshot/snapshot.h \
 	debugger-shim/snapshot/stack.c debugger-shim/snapshot/stack.h \
 	debugger-shim/snapshot/validate.c debugger-shim/snapshot/validate.h \
+	debugger-shim/snapshot/visit.c debugger-shim/snapshot/visit.h \
 	debugger-shim/snapshot/wire.h debugger-shim/snapshot/wire_encode.c debugger-shim/snapshot/wire_merge.c \
 	debugger-shim/diagnose/blame.c debugger-shim/diagnose/blame.h \
 	debugger-shim/diagnose/causes.c debugger-shim/diagnose/causes.h \

@@ -13,6 +13,8 @@ struct mqs_process_info {
     struct recorder recorder;
     struct library library;
     struct view view;
+    bool debugger_prepares;
+    bool library_runs; /* it had communicators at the last look, so its layout will not change */
     bool show_internal;
     size_t comm;
     int op_class;
@@ -100,7 +102,6 @@ int mqs_setup_process(mqs_process *process, const mqs_process_callbacks *callbac
     info->target =
         (struct target){ process, image, callbacks, debugger->mqs_get_image_info_fp(image)->callbacks };
     recorder_open(&info->recorder, &info->target);
-    library_open(&info->library, &info->target);
     debugger->mqs_put_process_info_fp(process, info);
     return mqs_ok;
 }
@@ -128,15 +129,22 @@ static void forget_view(mqs_process_info *info)
     info->last_entry = NULL;
 }
 
+static void open_library(mqs_process_info *info)
+{
+    if (!info->library_runs)
+        library_open(&info->library, &info->target);
+}
+
 int mqs_update_communicator_list(mqs_process *process)
 {
     mqs_process_info *info = info_of(process);
     forget_view(info);
     recorder_read(&info->recorder, &info->target);
-    if (!info->library.ready)
-        library_open(&info->library, &info->target);
+    if (!info->debugger_prepares)
+        open_library(info);
     struct view library = { 0 };
     library_fill_view(&info->library, &info->target, &library);
+    info->library_runs = library.comms.count > 0;
     if (info->recorder.address) {
         recorder_fill_view(&info->recorder, &info->view);
         merge_views(&info->view, &library);
@@ -257,6 +265,14 @@ static int copy_out(const void *ours, size_t our_size, void *ret, size_t size)
     memset(ret, 0, size);
     memcpy(ret, ours, size < our_size ? size : our_size);
     return mqs_ok;
+}
+
+int mqsx_prepare(mqs_process *process)
+{
+    mqs_process_info *info = info_of(process);
+    info->debugger_prepares = true;
+    open_library(info);
+    return info->library.unlearned ? mqs_no_information : mqs_ok;
 }
 
 void mqsx_show_internal(mqs_process *process, int show)

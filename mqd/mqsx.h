@@ -37,6 +37,11 @@ struct mqsx_entry {
 };
 
 #pragma GCC visibility push(default)
+/* Does the slow lookups now, so that they need not be done while the rank is stopped. A debugger that calls
+ * it must do so before each look. Gives mqs_no_information when the library's layout has yet to be learned.
+ */
+int mqsx_prepare(mqs_process *process);
+
 /* Makes mqs_next_operation return MPI's internal traffic too. */
 void mqsx_show_internal(mqs_process *process, int show);
 

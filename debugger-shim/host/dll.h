@@ -27,6 +27,7 @@
 /* The standard requires the first of these, but MPICH's DLL lacks it. */
 #define DLL_OPTIONAL_ENTRY_POINTS(X) \
     X(mqs_get_comm_group) \
+    X(mqsx_prepare) \
     X(mqsx_show_internal) \
     X(mqsx_get_entry) \
     X(mqsx_queue_gap) \

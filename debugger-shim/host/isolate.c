@@ -52,7 +52,7 @@ static G_NORETURN void run_child(const char *path, struct process *process, int 
     const struct dll *dll = dll_load(path, &error);
     struct session *session = dll ? session_new(dll, process, world_rank, &error) : NULL;
     if (session)
-        walk_queues(session, send_item, stream);
+        walk_queues(session, walk_update(session), send_item, stream);
     else
         items_fail(error->message, send_item, stream);
     fflush(stream);

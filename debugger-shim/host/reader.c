@@ -4,6 +4,7 @@
 #include "host/isolate.h"
 #include "host/named_dll.h"
 #include "host/walk.h"
+#include "learn/learn.h"
 #include "target/trust.h"
 #include "target/types.h"
 
@@ -12,10 +13,14 @@
 struct queue_reader {
     struct process *process;
     int world_rank;
+    struct session *own; /* NULL when it could not be set up */
+    const char *own_failure;
+
+    /* For the current look. */
     size_t data_bytes;
     bool uses_own;
-    struct session *own; /* NULL when ours is not used, or could not be set up */
-    const char *own_failure;
+    const char *unlearned; /* why the library's layout is unknown */
+    const char *update_failure;
     const char *other; /* the path of someone else's DLL, or NULL */
     const char *other_refusal;
 };
@@ -38,35 +43,45 @@ static bool is_own_dll(const char *path)
            ours.st_ino == theirs.st_ino;
 }
 
-static void open_own(struct queue_reader *reader)
+struct queue_reader *queue_reader_new(struct process *process, int world_rank)
 {
     g_autoptr(GError) error = NULL;
     const struct dll *dll = own_dll(&error);
-    reader->own = dll ? session_new(dll, reader->process, reader->world_rank, &error) : NULL;
+    struct queue_reader *reader = g_new(struct queue_reader, 1);
+    *reader = (struct queue_reader){ .process = process, .world_rank = world_rank };
+    reader->own = dll ? session_new(dll, process, world_rank, &error) : NULL;
     reader->own_failure = error ? g_intern_string(error->message) : NULL;
+    return reader;
 }
 
-struct queue_reader *queue_reader_new(struct process *process, int world_rank,
-                                      const struct reader_options *options)
+static void prepare_own(struct queue_reader *reader, bool trust, bool may_learn)
 {
-    struct queue_reader *reader = g_new(struct queue_reader, 1);
-    *reader = (struct queue_reader){ process, world_rank, options->data_bytes,
-                                     .uses_own = !options->dll || is_own_dll(options->dll) };
-    if (reader->uses_own) {
-        open_own(reader);
-    } else {
+    if (session_prepare(reader->own) || !may_learn)
+        return;
+    g_autoptr(GError) error = NULL;
+    if (!learn_layout(reader->process, trust, &error))
+        reader->unlearned = g_intern_string(error->message);
+    session_prepare(reader->own);
+}
+
+void queue_reader_prepare(struct queue_reader *reader, const struct reader_options *options, bool may_learn)
+{
+    reader->data_bytes = options->data_bytes;
+    reader->uses_own = !options->dll || is_own_dll(options->dll);
+    reader->unlearned = reader->other = reader->other_refusal = NULL;
+    if (reader->uses_own && reader->own)
+        prepare_own(reader, options->trust, may_learn && !options->dll);
+    if (!reader->uses_own) {
         g_autofree char *path = g_canonicalize_filename(options->dll, NULL);
         reader->other = g_intern_string(path);
-    }
-    if (!options->dll) {
+    } else if (!options->dll) {
         g_autoptr(GError) error = NULL;
-        reader->other = named_dll(process);
-        if (reader->other && !options->trust && !trust_check(process, reader->other, &error))
+        reader->other = named_dll(reader->process);
+        if (reader->other && !options->trust && !trust_check(reader->process, reader->other, &error))
             reader->other_refusal = g_intern_string(error->message);
     }
     if (reader->other && !reader->other_refusal)
-        types_prepare(process); /* or each child would do it again */
-    return reader;
+        types_prepare(reader->process); /* or each child would do it again */
 }
 
 void queue_reader_free(struct queue_reader *reader)
@@ -75,15 +90,14 @@ void queue_reader_free(struct queue_reader *reader)
     g_free(reader);
 }
 
-static void read_own(struct queue_reader *reader, struct rank_queues *ret)
+static void list_own(struct queue_reader *reader, struct rank_queues *ret)
 {
     if (!reader->own) {
         rank_queues_fail(ret, reader->own_failure);
         return;
     }
     struct listing listing = listing_begin(reader->process, reader->data_bytes, ret);
-    walk_queues(reader->own, listing_add, &listing);
-    session_copy_record(reader->own, ret);
+    walk_queues(reader->own, reader->update_failure, listing_add, &listing);
 }
 
 static void read_other(struct queue_reader *reader, struct rank_queues *ret)
@@ -125,15 +139,35 @@ static void fill_from_other(struct queue_reader *reader, struct rank_queues *que
     rank_queues_clear(&other);
 }
 
-void queue_reader_read(struct queue_reader *reader, struct rank_queues *ret)
+/* Our DLL lists from its own copy. But contents are read as they are listed, and another DLL is asked for
+ * what the listing lacks. */
+static bool listing_needs_memory(const struct queue_reader *reader)
+{
+    return reader->data_bytes > 0 || reader->other;
+}
+
+void queue_reader_copy(struct queue_reader *reader, struct rank_queues *ret)
 {
     if (!reader->uses_own) {
         read_other(reader, ret);
         return;
     }
-    read_own(reader, ret);
+    reader->update_failure = reader->own ? walk_update(reader->own) : NULL;
+    if (listing_needs_memory(reader))
+        list_own(reader, ret);
     if (reader->other)
         fill_from_other(reader, ret);
+}
+
+void queue_reader_finish(struct queue_reader *reader, struct rank_queues *ret)
+{
+    if (!listing_needs_memory(reader))
+        list_own(reader, ret);
+    if (reader->uses_own && reader->own)
+        session_copy_record(reader->own, ret);
+    for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++)
+        if (reader->unlearned && !ret->of[op_class].entries)
+            ret->of[op_class].gap = reader->unlearned;
 }
 
 void queue_reader_read_pulse(struct queue_reader *reader, struct rank_queues *ret)

@@ -12,14 +12,17 @@ struct reader_options {
 
 struct queue_reader;
 
-/* Picks and loads the DLL, and does the slow symbol and type lookups, so call it before holding the rank.
- * Never fails: a reader that cannot work gives unknown queues, with the reason. */
-struct queue_reader *queue_reader_new(struct process *process, int world_rank,
-                                      const struct reader_options *options);
+/* Never fails: a reader that cannot work gives unknown queues, with the reason. It may serve many looks. */
+struct queue_reader *queue_reader_new(struct process *process, int world_rank);
 void queue_reader_free(struct queue_reader *reader);
+DEFINE_SCOPED(queue_reader)
 
-/* Fills a cleared `ret` from the rank's memory as it is now. May be called again for a later look. */
-void queue_reader_read(struct queue_reader *reader, struct rank_queues *ret);
+/* Picks the DLL and does the slow lookups for a look, so call it before holding the rank. */
+void queue_reader_prepare(struct queue_reader *reader, const struct reader_options *options, bool may_learn);
+
+/* These fill a cleared `ret`. The first does all that needs the rank's memory, and the second the rest. */
+void queue_reader_copy(struct queue_reader *reader, struct rank_queues *ret);
+void queue_reader_finish(struct queue_reader *reader, struct rank_queues *ret);
 
 /* Replaces the record with its small tables alone, from a rank that may be running. */
 void queue_reader_read_pulse(struct queue_reader *reader, struct rank_queues *ret);

@@ -68,6 +68,11 @@ void session_free(struct session *session)
     g_free(session);
 }
 
+bool session_prepare(struct session *session)
+{
+    return !session->dll->mqsx_prepare || session->dll->mqsx_prepare(&session->rank) == mqs_ok;
+}
+
 bool session_has_record(struct session *session)
 {
     struct record_process row;

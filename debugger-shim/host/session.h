@@ -14,6 +14,9 @@ struct session *session_new(const struct dll *dll, struct process *process, int 
 void session_free(struct session *session);
 DEFINE_SCOPED(session)
 
+/* False when the DLL lacks a layout that could be learned. */
+bool session_prepare(struct session *session);
+
 /* The DLL's name and its words for a code, with its longer `message` if it gave one. Interned. */
 const char *session_failure(const struct session *session, int code, const char *message);
 

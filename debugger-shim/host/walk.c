@@ -155,17 +155,22 @@ static const char *judge_class(const struct walk *walk, int op_class, const char
                      : "the DLL cannot list this queue";
 }
 
-void walk_queues(struct session *session, item_sink *sink, void *context)
+const char *walk_update(struct session *session)
 {
-    struct walk walk = { session, session->dll, &session->rank, sink, context, .wants_members = true };
     const char *failure = quirks_blindness(session);
-    int code = failure ? mqs_ok : walk.dll->mqs_update_communicator_list(walk.rank);
-    if (failure || code != mqs_ok) {
-        items_fail(failure ?: session_failure(session, code, NULL), sink, context);
+    int code = failure ? mqs_ok : session->dll->mqs_update_communicator_list(&session->rank);
+    return code == mqs_ok ? failure : session_failure(session, code, NULL);
+}
+
+void walk_queues(struct session *session, const char *failure, item_sink *sink, void *context)
+{
+    if (failure) {
+        items_fail(failure, sink, context);
         return;
     }
+    struct walk walk = { .session = session, session->dll, &session->rank, sink, context };
     walk.wants_members = !session_has_record(session);
-    code = list_comms(&walk);
+    int code = list_comms(&walk);
     if (code != mqs_end_of_list)
         failure =
             code == mqs_ok ? "the DLL lists communicators without end" : session_failure(session, code, NULL);

@@ -4,5 +4,8 @@
 #include "host/listing.h"
 #include "host/session.h"
 
-/* Always closes every class and ends the listing. */
-void walk_queues(struct session *session, item_sink *sink, void *context);
+/* Has the DLL read the rank anew. Returns why it could not, or NULL. */
+const char *walk_update(struct session *session);
+
+/* Takes that result. Always closes every class and ends the listing. */
+void walk_queues(struct session *session, const char *failure, item_sink *sink, void *context);

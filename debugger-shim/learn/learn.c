@@ -4,7 +4,6 @@
 #include "common/text.h"
 #include "learn/learner.h"
 #include "learn/process_target.h"
-#include "mqd/library.h"
 #include "target/trust.h"
 
 #include <errno.h>
@@ -149,11 +148,6 @@ static char *learn_from_process(struct process *process, bool trust, int patienc
 
 bool learn_layout(struct process *process, bool trust, GError **error)
 {
-    struct target target = process_target(process);
-    struct library library;
-    library_open(&library, &target);
-    if (!library.unlearned)
-        return true;
     g_autofree char *path = learn_from_process(process, trust, LOOK_PATIENCE_MS, error);
     return path;
 }

@@ -3,8 +3,7 @@
 
 #include "target/process.h"
 
-/* Call it for each rank before its queue reader is made. It does nothing when the debug info is enough or
- * the cache has an answer, and otherwise takes at most 3 s and says so on stderr. After a failure the
+/* For a rank whose layout the DLL lacks. It takes at most 3 s, and says so on stderr. After a failure the
  * rank's own queues are unknown, and the error says why. `trust` allows running another user's libraries. */
 bool learn_layout(struct process *process, bool trust, GError **error);
 

@@ -1,4 +1,4 @@
-/* Shows a process to the DLL's code, so that mpiwhy can ask what the DLL would lack. */
+/* Shows a process to the DLL's code, so that mpiwhy finds the same key for its layout. */
 #pragma once
 
 #include "mqd/debugger.h"

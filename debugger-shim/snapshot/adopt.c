@@ -8,6 +8,19 @@ struct adoption {
     struct process *process;
 };
 
+GArray *world_spans_of(const struct snapshot *snapshot)
+{
+    GArray *worlds = g_array_new(FALSE, TRUE, sizeof(struct world_span));
+    for (int i = 0; i < snapshot_size(snapshot); i++) {
+        int index = snapshot_rank(snapshot, i)->world;
+        g_array_set_size(worlds, MAX(worlds->len, (guint)index + 1));
+        struct world_span *world = &g_array_index(worlds, struct world_span, index);
+        if (world->size++ == 0)
+            *world = (struct world_span){ index, i, 1 };
+    }
+    return worlds;
+}
+
 static void adopt_site(const struct adoption *adoption, uint64_t *site)
 {
     *site = placer_site(adoption->placer, adoption->process, *site);

@@ -9,6 +9,9 @@ struct world_span {
     int size;
 };
 
+/* Returns struct world_span, by index. */
+GArray *world_spans_of(const struct snapshot *snapshot);
+
 /* Also makes sure that every peer and member lies inside the process table. Strangers are left to
  * bridges_join. */
 void adopt_queues(struct rank_queues *queues, struct world_span world, struct placer *placer,

@@ -1,23 +1,26 @@
 #include "snapshot/bridges_jobs.h"
 
-#include "host/reader.h"
 #include "snapshot/bridges_ends.h"
 
 /* A rank that runs may be caught in the middle of an update. */
 enum { TRIES = 20 };
 
-static void add_ends_of_rank(const struct job_rank *rank, struct binary_cache *cache, GArray *ends)
+static void add_ends_of_rank(const struct job_rank *rank, struct collector *collector, GArray *ends)
 {
-    SCOPED(process) *process = rank->has_mpi ? process_open(cache, rank->pid, NULL) : NULL;
+    struct open_rank *open =
+        rank->presence == RANK_HERE && rank->has_mpi ? collector_open(collector, rank, NULL) : NULL;
+    struct process *process = open ? open->process : NULL;
     uint64_t address;
     bool used_port = false;
     if (!process || !process_find_symbol(process, "mpiwhy_used_port", &address) ||
         !process_read(process, address, &used_port, 1) || !used_port)
         return;
-    struct queue_reader *reader = queue_reader_new(process, rank->world_rank, &(struct reader_options){ 0 });
+    SCOPED(queue_reader) *reader = queue_reader_new(process, rank->world_rank);
+    queue_reader_prepare(reader, &(struct reader_options){ 0 }, false);
     for (int try = 0, found = 0; try < TRIES && !found; try++) {
         struct rank_queues queues = { 0 };
-        queue_reader_read(reader, &queues);
+        queue_reader_copy(reader, &queues);
+        queue_reader_finish(reader, &queues);
         FOR_EACH (const struct record_context, row, queues.record[RECORD_CONTEXTS]) {
             if (is_bridge_end(row) && row->port)
                 g_array_append_vals(ends, row, 1);
@@ -25,15 +28,14 @@ static void add_ends_of_rank(const struct job_rank *rank, struct binary_cache *c
         }
         rank_queues_clear(&queues);
     }
-    queue_reader_free(reader);
 }
 
-static GArray *ends_of(const struct job *job, struct binary_cache *cache)
+static GArray *ends_of(const struct job *job, struct collector *collector)
 {
     GArray *ends = record_table_new(RECORD_CONTEXTS);
     FOR_EACH (const struct job_rank, rank, job->ranks)
         if (job->starter_pid)
-            add_ends_of_rank(rank, cache, ends);
+            add_ends_of_rank(rank, collector, ends);
     return ends;
 }
 
@@ -58,14 +60,14 @@ static void append_job(struct job *job, const struct job *other)
     }
 }
 
-void bridges_extend_job(struct job *job, struct binary_cache *cache)
+void bridges_extend_job(struct job *job, struct collector *collector)
 {
-    g_autoptr(GArray) ends = ends_of(job, cache);
+    g_autoptr(GArray) ends = ends_of(job, collector);
     g_autoptr(GPtrArray) others = ends->len > 0 ? job_list() : g_ptr_array_new();
     /* A job that is joined may bring in one that was passed over. */
     for (guint i = 0; i < others->len;) {
         const struct job *other = others->pdata[i];
-        g_autoptr(GArray) theirs = other->pid != job->pid ? ends_of(other, cache) : NULL;
+        g_autoptr(GArray) theirs = other->pid != job->pid ? ends_of(other, collector) : NULL;
         if (!theirs || !are_joined(ends, theirs)) {
             i++;
             continue;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "mpir/launchers/job.h"
-#include "target/binary.h"
+#include "snapshot/collector.h"
 
 /* Appends their ranks to the job's, as further worlds. It reads the records of the user's prepared jobs, and
  * stops no rank. */
-void bridges_extend_job(struct job *job, struct binary_cache *cache);
+void bridges_extend_job(struct job *job, struct collector *collector);

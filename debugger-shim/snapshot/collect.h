@@ -2,7 +2,6 @@
 #pragma once
 
 #include "common/rankset.h"
-#include "mpir/launchers/job.h"
 #include "snapshot/collector.h"
 #include "snapshot/snapshot.h"
 

@@ -35,17 +35,23 @@ struct binary_cache *collector_cache(struct collector *collector)
     return collector->cache;
 }
 
-struct open_rank *collector_open(struct collector *collector, const struct rank *listed,
-                                 const struct process_status *status, GError **error)
+struct open_rank *collector_open(struct collector *collector, const struct job_rank *listed, GError **error)
 {
     pid_t pid = listed->pid;
+    struct open_rank fresh = { .status = procfs_process_status(pid),
+                               .world = listed->world,
+                               .world_rank = listed->world_rank,
+                               .used = true };
     struct open_rank *kept = g_hash_table_lookup(collector->ranks, GINT_TO_POINTER(pid));
     if (kept && (kept->world != listed->world || kept->world_rank != listed->world_rank))
         kept = NULL;
-    if (kept)
+    if (kept) {
         kept->used = true;
-    if (kept && kept->library_kb == status->library_kb && process_is_unchanged(kept->process))
-        return kept;
+        kept->in_doubt |= kept->status.library_kb != fresh.status.library_kb;
+        kept->status = fresh.status;
+        if (!kept->in_doubt && process_is_unchanged(kept->process))
+            return kept;
+    }
     SCOPED(process) *process = process_open(collector->cache, pid, error);
     if (!process)
         return NULL;
@@ -53,10 +59,8 @@ struct open_rank *collector_open(struct collector *collector, const struct rank 
         g_set_error(error, MPIWHY_ERROR, ERROR_GONE, "process %d has ended", pid);
         return NULL;
     }
-    struct open_rank *rank = g_new(struct open_rank, 1);
-    *rank = (struct open_rank){ g_steal_pointer(&process), .world = listed->world,
-                                .world_rank = listed->world_rank, .library_kb = status->library_kb,
-                                .used = true };
+    fresh.process = g_steal_pointer(&process);
+    struct open_rank *rank = g_memdup2(&fresh, sizeof fresh);
     g_hash_table_insert(collector->ranks, GINT_TO_POINTER(pid), rank);
     return rank;
 }
@@ -69,7 +73,12 @@ static gboolean is_unused(G_GNUC_UNUSED void *pid, void *data, G_GNUC_UNUSED voi
     return unused;
 }
 
-void collector_sweep(struct collector *collector)
+void collector_tidy(struct collector *collector)
 {
     g_hash_table_foreach_remove(collector->ranks, is_unused, NULL);
+    if (binary_cache_is_stale(collector->cache)) {
+        g_hash_table_remove_all(collector->ranks);
+        binary_cache_free(collector->cache);
+        collector->cache = binary_cache_new();
+    }
 }

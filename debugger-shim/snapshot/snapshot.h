@@ -45,7 +45,7 @@ struct rank {
     const char *gap; /* why the rank, or some thread of it, could not be read */
     uint64_t time; /* of the look, on the rank's CLOCK_MONOTONIC */
     uint64_t held_ns; /* for how long the look kept it from running */
-    bool traced; /* by a debugger, stopped or not. Only a pulse tells */
+    bool traced; /* by a debugger, stopped or not */
     GArray *threads; /* of struct thread, the main thread first */
     struct rank_queues queues;
 

@@ -17,7 +17,7 @@ struct survey *survey_new(struct job *job, const struct reach_options *reach)
     *survey = (struct survey){ .job = job, .is_fresh = true, .collector = collector_new() };
     if (reach)
         survey->reach = *reach;
-    bridges_extend_job(job, collector_cache(survey->collector));
+    bridges_extend_job(job, survey->collector);
     return survey;
 }
 
@@ -50,7 +50,7 @@ static bool find_ranks(struct survey *survey, GError **error)
                     survey->job->pid);
         return false;
     }
-    bridges_extend_job(job, collector_cache(survey->collector));
+    bridges_extend_job(job, survey->collector);
     job_free(survey->job);
     survey->job = job;
     return true;

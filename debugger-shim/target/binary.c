@@ -1,11 +1,10 @@
 #include "target/binary_parts.h"
 
-#include <fcntl.h>
-#include <unistd.h>
+#include "target/lookups.h"
 
-struct binary_cache {
-    GHashTable *binaries; /* by struct file_id. An open file keeps its inode from being used again */
-};
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 static guint hash_id(const void *id)
 {
@@ -42,13 +41,34 @@ struct binary_cache *binary_cache_new(void)
     elf_version(EV_CURRENT);
     struct binary_cache *cache = g_new(struct binary_cache, 1);
     cache->binaries = g_hash_table_new_full(hash_id, equal_ids, NULL, binary_free);
+    cache->lookups =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, lookups_free);
     return cache;
 }
 
 void binary_cache_free(struct binary_cache *cache)
 {
+    g_hash_table_unref(cache->lookups);
     g_hash_table_unref(cache->binaries);
     g_free(cache);
+}
+
+static struct timespec modification_time(int fd)
+{
+    struct stat status;
+    return fd >= 0 && fstat(fd, &status) == 0 ? status.st_mtim : (struct timespec){ 0 };
+}
+
+static gboolean is_written_over(G_GNUC_UNUSED void *id, void *data, G_GNUC_UNUSED void *nothing)
+{
+    const struct binary *binary = data;
+    struct timespec now = modification_time(binary->fd);
+    return now.tv_sec != binary->modified.tv_sec || now.tv_nsec != binary->modified.tv_nsec;
+}
+
+bool binary_cache_is_stale(const struct binary_cache *cache)
+{
+    return g_hash_table_find(cache->binaries, is_written_over, NULL);
 }
 
 struct binary *binary_cache_find(struct binary_cache *cache, struct file_id id)
@@ -65,6 +85,7 @@ static struct binary *add(struct binary_cache *cache, const char *path, struct b
         return NULL;
     }
     binary->path = g_intern_string(path);
+    binary->modified = modification_time(binary->fd);
     binary_classify(binary);
     g_hash_table_insert(cache->binaries, &binary->id, binary);
     return binary;

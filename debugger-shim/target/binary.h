@@ -14,6 +14,9 @@ struct binary_cache *binary_cache_new(void);
 void binary_cache_free(struct binary_cache *cache);
 DEFINE_SCOPED(binary_cache)
 
+/* Whether one of its files has been written over in place, as `cp` does. */
+bool binary_cache_is_stale(const struct binary_cache *cache);
+
 enum code_owner {
     OWNER_PROGRAM, /* the user's code, and any library that is none of the below */
     OWNER_SYSTEM, /* libc, the loader, the vDSO, compilers' run-times, and utilities such as libevent */

@@ -16,6 +16,7 @@ struct binary {
     enum code_owner owner;
     bool keeps_queues; /* its types and private symbols may describe message queues */
     int fd; /* -1 for an image that was copied from memory */
+    struct timespec modified;
     void *image;
     Elf *elf;
 
@@ -35,6 +36,11 @@ struct binary {
 
     GHashTable *type_names; /* typedefs and enumerators, to struct type */
     GHashTable *type_tags;
+};
+
+struct binary_cache {
+    GHashTable *binaries; /* by struct file_id. An open file keeps its inode from being used again */
+    GHashTable *lookups; /* by a list of binaries, as GBytes */
 };
 
 struct binary *binary_cache_find(struct binary_cache *cache, struct file_id id);

@@ -4,6 +4,7 @@
 
 #include "common/array.h"
 #include "target/core.h"
+#include "target/memory.h"
 #include "target/thread_copy.h"
 #include "target/tracee.h"
 #include "target/unwind.h"
@@ -29,6 +30,7 @@ struct held {
     struct process_sample *sample;
     int turn_fd;
     GArray *tracees;
+    int64_t since_us;
     bool all_listed; /* a listing made when no known thread could start another showed no new one */
 };
 
@@ -36,6 +38,7 @@ struct hold {
     struct held *held; /* by pid */
     size_t count;
     pthread_t tracer;
+    int64_t end_us;
     pid_t tracer_tid; /* 0 when the thread could not be started */
     sem_t sampled;
     sem_t released;
@@ -114,8 +117,10 @@ static void *trace(void *argument)
     struct hold *hold = argument;
     hold->tracer_tid = gettid();
     /* Main threads first: they are the ones that spin, and take the CPU from us. */
-    for (size_t i = 0; i < hold->count; i++)
+    for (size_t i = 0; i < hold->count; i++) {
+        hold->held[i].since_us = g_get_monotonic_time();
         add_thread(&hold->held[i], process_pid(hold->held[i].process));
+    }
     int64_t start = g_get_monotonic_time();
     for (int64_t waited_us = 0;; waited_us = g_get_monotonic_time() - start) {
         bool done = true;
@@ -132,6 +137,7 @@ static void *trace(void *argument)
         fill_sample(&hold->held[i]);
     sem_post(&hold->sampled);
     wait_for(&hold->released);
+    hold->end_us = g_get_monotonic_time();
     return NULL;
 }
 
@@ -149,12 +155,13 @@ static void fill_unheld_sample(struct held *held, int code)
     held->sample->gap = g_intern_string(gap);
 }
 
-static void prepare_for_reading(struct process *process, const struct process_sample *sample)
+static void complete_copies(struct process *process, const struct process_sample *sample)
 {
     memory_set_caching(process_memory(process), sample->still && !process_core(process));
     FOR_EACH (const struct thread_sample, thread, sample->threads)
         if (thread->copy && thread->copy->cut_short)
             unwind_complete_copy(process, thread->copy);
+    memory_set_caching(process_memory(process), false);
 }
 
 /* Ctrl-Z would keep the ranks stopped for as long as we are, so it waits until they are let go. */
@@ -193,12 +200,12 @@ struct hold *hold_new(struct process *const *processes, size_t count, struct pro
     for (size_t i = 0; i < count; i++) {
         if (failure)
             fill_unheld_sample(&hold->held[i], failure);
-        prepare_for_reading(hold->held[i].process, hold->held[i].sample);
+        complete_copies(hold->held[i].process, hold->held[i].sample);
     }
     return hold;
 }
 
-void hold_free(struct hold *hold)
+void hold_end(struct hold *hold)
 {
     if (hold->tracer_tid) {
         sem_post(&hold->released);
@@ -209,7 +216,7 @@ void hold_free(struct hold *hold)
     }
     for (size_t i = 0; i < hold->count; i++) {
         struct held *held = &hold->held[i];
-        memory_set_caching(process_memory(held->process), false);
+        held->sample->held_ns = (hold->end_us - held->since_us) * 1000;
         if (held->turn_fd >= 0)
             close(held->turn_fd);
         g_array_unref(held->tracees);
@@ -225,13 +232,13 @@ struct process_sample process_sample_of_core(struct process *process)
 {
     const struct core *core = process_core(process);
     struct process_sample sample = { g_array_new(FALSE, FALSE, sizeof(struct thread_sample)), true,
-                                     core->gap };
+                                     .gap = core->gap };
     FOR_EACH (const struct core_thread, dumped, core->threads) {
         struct thread_sample thread = { dumped->tid, 'T',
                                         .copy = thread_copy_new(process, &dumped->registers) };
         g_array_append_val(sample.threads, thread);
     }
-    prepare_for_reading(process, &sample);
+    complete_copies(process, &sample);
     return sample;
 }
 
@@ -241,7 +248,7 @@ struct process_sample process_sample_unheld(pid_t pid, const struct process_stat
     g_autoptr(GArray) tids = procfs_threads(pid);
     FOR_EACH (const pid_t, tid, tids) {
         struct thread_sample thread = { *tid, *tid == pid ? status->state : procfs_state(*tid),
-                                        .cpu_ns = procfs_usage(*tid).cpu_ns };
+                                        .usage = procfs_usage(*tid) };
         if (!strchr("ZX", thread.state))
             g_array_append_val(sample.threads, thread);
     }

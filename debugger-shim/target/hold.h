@@ -9,7 +9,7 @@ struct thread_copy; /* registers and stack bytes, for the unwinder */
 struct thread_sample {
     pid_t tid;
     char state; /* before the hold, as in /proc: R, S, D, T, t */
-    uint64_t cpu_ns;
+    struct thread_usage usage;
     struct thread_copy *copy; /* NULL when the thread could not be read */
 };
 
@@ -17,6 +17,7 @@ struct process_sample {
     GArray *threads; /* of struct thread_sample, the main thread first; empty when the process is gone */
     bool still; /* no thread runs until the hold ends, so the process's memory is consistent */
     const char *gap; /* interned: why some thread could not be held or read, and the cure; or NULL */
+    uint64_t held_ns; /* set when the hold ends */
 };
 
 struct hold;
@@ -25,8 +26,7 @@ struct hold;
 struct hold *hold_new(struct process *const *processes, size_t count, struct process_sample *samples_ret);
 
 /* Lets every thread go on as it was. The kernel does the same if we die first. */
-void hold_free(struct hold *hold);
-DEFINE_SCOPED(hold)
+void hold_end(struct hold *hold);
 
 /* A core needs no hold: it is a process that has stopped for good. */
 struct process_sample process_sample_of_core(struct process *process);

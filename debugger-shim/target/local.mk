@@ -9,6 +9,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/target/demangle.c debugger-shim/target/demangle.h \
 	debugger-shim/target/frame_pointer.c debugger-shim/target/frame_pointer.h \
 	debugger-shim/target/hold.c debugger-shim/target/hold.h \
+	debugger-shim/target/lookups.c debugger-shim/target/lookups.h \
 	debugger-shim/target/maps.c debugger-shim/target/maps.h \
 	debugger-shim/target/memory.c debugger-shim/target/memory.h \
 	debugger-shim/target/owner.c \

@@ -1,12 +1,15 @@
 #include "target/maps.h"
 
+#include "target/process.h"
+
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
-enum { HEAD_BYTES = 1024, MAX_IMAGE_BYTES = 256 << 20 };
+enum { HEAD_BYTES = 1024, HEADS_AT_ONCE = 64, MAX_IMAGE_BYTES = 256 << 20 };
 
 const char *maps_plain_path(const char *path)
 {
@@ -141,12 +144,27 @@ struct binary *maps_open_binary(struct binary_cache *cache, const struct memory 
                    : copy_image(cache, memory, head, code, maps);
 }
 
-bool maps_has_head(const struct memory *memory, uint64_t address, const struct binary *binary)
+/* The program and the system's libraries are never unloaded. One call reads all the others. */
+bool maps_have_heads(const struct memory *memory, const GArray *modules)
 {
-    /* An image that was copied from memory has a header of our making. */
-    size_t size, skipped = sizeof(Elf64_Ehdr);
-    const char *file = elf_rawfile(binary->elf, &size);
-    char bytes[HEAD_BYTES];
-    return file && size >= HEAD_BYTES && memory_read_some(memory, address, bytes, HEAD_BYTES) == HEAD_BYTES &&
-           memcmp(bytes + skipped, file + skipped, HEAD_BYTES - skipped) == 0;
+    struct iovec remote[HEADS_AT_ONCE];
+    const char *files[HEADS_AT_ONCE];
+    char heads[HEADS_AT_ONCE][HEAD_BYTES];
+    for (guint next = 1; next < modules->len;) {
+        size_t count = 0, size;
+        for (; next < modules->len && count < HEADS_AT_ONCE; next++) {
+            const struct module *module = &g_array_index(modules, struct module, next);
+            files[count] = elf_rawfile(module->binary->elf, &size);
+            if (module->binary->owner != OWNER_SYSTEM && files[count] && size >= HEAD_BYTES)
+                remote[count++] = (struct iovec){ (void *)module->start, HEAD_BYTES };
+        }
+        struct iovec local = { heads, count * HEAD_BYTES };
+        if (process_vm_readv(memory->tid, &local, 1, remote, count, 0) != (ssize_t)local.iov_len)
+            return false;
+        /* An image that was copied from memory has a header of our making. */
+        for (size_t i = 0, skipped = sizeof(Elf64_Ehdr); i < count; i++)
+            if (memcmp(heads[i] + skipped, files[i] + skipped, HEAD_BYTES - skipped) != 0)
+                return false;
+    }
+    return true;
 }

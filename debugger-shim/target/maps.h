@@ -23,5 +23,5 @@ GArray *maps_read(pid_t tid);
 struct binary *maps_open_binary(struct binary_cache *cache, const struct memory *memory, const GArray *maps,
                                 const struct mapping *code);
 
-/* Whether the binary's first bytes, which hold its segments' sizes and its build id, lie at that address. */
-bool maps_has_head(const struct memory *memory, uint64_t address, const struct binary *binary);
+/* Whether each struct module still starts as its file does, with its segments' sizes and its build id. */
+bool maps_have_heads(const struct memory *memory, const GArray *modules);

@@ -3,6 +3,7 @@
 #include "common/array.h"
 #include "common/error.h"
 #include "target/core_binaries.h"
+#include "target/lookups.h"
 #include "target/procfs.h"
 #include "target/symbols.h"
 
@@ -16,6 +17,7 @@ struct process {
     struct memory memory;
     GArray *maps;
     GArray *modules;
+    struct lookups *lookups;
     uint64_t start_time;
     int memory_fd; /* stays with the address space that it was opened on; -1 for a core */
 };
@@ -128,6 +130,7 @@ static void find_modules(struct process *process, struct binary_cache *cache)
         g_array_append_val(process->modules, module);
     }
     g_array_sort_with_data(process->modules, compare_modules, (char *)executable);
+    process->lookups = lookups_for(cache, process->modules);
 }
 
 struct process *process_open(struct binary_cache *cache, pid_t pid, GError **error)
@@ -156,11 +159,7 @@ bool process_is_unchanged(const struct process *process)
     if (pread(process->memory_fd, &byte, 1, (off_t)address) != 1 ||
         memory_read_some(&process->memory, address, &byte, 1) != 1)
         return false;
-    FOR_EACH (const struct module, module, process->modules)
-        if (module->start != address && module->binary->owner == OWNER_PROGRAM &&
-            !maps_has_head(&process->memory, module->start, module->binary))
-            return false;
-    return true;
+    return maps_have_heads(&process->memory, process->modules);
 }
 
 struct process *process_open_core(struct binary_cache *cache, const char *path, GError **error)
@@ -181,6 +180,7 @@ struct process *process_open_core(struct binary_cache *cache, const char *path, 
             g_array_append_val(process.modules, module);
     }
     g_array_sort_with_data(process.modules, compare_modules, (char *)core->executable);
+    process.lookups = lookups_for(cache, process.modules);
     return g_memdup2(&process, sizeof process);
 }
 
@@ -223,17 +223,16 @@ const struct module *process_modules(const struct process *process, size_t *coun
 
 bool process_find_symbol(struct process *process, const char *name, uint64_t *ret)
 {
-    for (int stripped = 0; stripped < 2; stripped++) {
-        for (size_t i = 0; i < process->modules->len; i++) {
-            const struct module *module = &g_array_index(process->modules, struct module, i);
-            if (stripped ? module->keeps_queues && symbols_find_stripped(module->binary, name, ret)
-                         : symbols_find(module->binary, name, ret)) {
-                *ret += module->bias;
-                return true;
-            }
-        }
-    }
-    return false;
+    uint64_t address;
+    int module = lookups_symbol(process->lookups, process->modules, name, &address);
+    if (module >= 0)
+        *ret = g_array_index(process->modules, struct module, module).bias + address;
+    return module >= 0;
+}
+
+struct lookups *process_lookups(const struct process *process)
+{
+    return process->lookups;
 }
 
 bool process_has_recorder(struct process *process)

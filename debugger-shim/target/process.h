@@ -19,7 +19,7 @@ pid_t process_pid(const struct process *process);
 /* With the pid, this names a live process for good. */
 uint64_t process_start_time(const struct process *process);
 
-/* False once a live process has ended, run another program, or replaced a library of the program's. */
+/* False once a live process has ended, run another program, or replaced a library. */
 bool process_is_unchanged(const struct process *process);
 
 /* NULL for a live process. The pid of any other may be someone else's by now. */
@@ -55,3 +55,4 @@ struct code_address process_code_at(struct process *process, uint64_t address);
 uint64_t process_mapping_end(const struct process *process, uint64_t address);
 
 struct memory *process_memory(struct process *process);
+struct lookups *process_lookups(const struct process *process);

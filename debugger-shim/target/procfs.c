@@ -87,9 +87,10 @@ struct thread_usage procfs_usage(pid_t tid)
     struct thread_usage usage = { 0 };
     char line[LINE_BYTES];
     if (read_line(tid, "schedstat", line)) {
-        usage.cpu_ns = strtoull(line, NULL, 10);
-        const char *last = strrchr(line, ' ');
-        usage.turns = last ? strtoull(last, NULL, 10) : 0;
+        char *at = line;
+        usage.cpu_ns = strtoull(at, &at, 10);
+        usage.queued_ns = strtoull(at, &at, 10);
+        usage.turns = strtoull(at, NULL, 10);
     }
     return usage;
 }

@@ -29,6 +29,7 @@ struct process_status procfs_process_status(pid_t pid);
 
 struct thread_usage {
     uint64_t cpu_ns;
+    uint64_t queued_ns; /* spent waiting for a CPU */
     uint64_t turns; /* how often it was given a CPU */
 };
 

@@ -83,7 +83,7 @@ static bool peek(struct tracee *tracee)
         return false;
     }
     tracee->sample.copy = copy;
-    tracee->sample.cpu_ns = before.cpu_ns;
+    tracee->sample.usage = before;
     tracee->phase = TRACEE_STILL;
     return true;
 }
@@ -107,7 +107,7 @@ static void explain_refusal(struct tracee *tracee)
     } else {
         tracee->gap = procfs_denial(tracee->sample.tid);
     }
-    tracee->sample.cpu_ns = procfs_usage(tracee->sample.tid).cpu_ns;
+    tracee->sample.usage = procfs_usage(tracee->sample.tid);
     tracee->phase = TRACEE_LOOSE;
 }
 
@@ -146,7 +146,7 @@ static void copy_if_stopped(struct tracee *tracee)
     undo_interruption(tid, &all, stop.si_status);
     struct registers registers = registers_from_kernel(&all);
     tracee->sample.copy = thread_copy_new(tracee->process, &registers);
-    tracee->sample.cpu_ns = procfs_usage(tid).cpu_ns;
+    tracee->sample.usage = procfs_usage(tid);
     tracee->phase = TRACEE_STILL;
 }
 
@@ -163,6 +163,6 @@ void tracee_give_up(struct tracee *tracee)
     if (notice_exit(tracee) || peek(tracee))
         return;
     tracee->gap = g_intern_static_string("a thread did not stop in time; look again");
-    tracee->sample.cpu_ns = procfs_usage(tracee->sample.tid).cpu_ns;
+    tracee->sample.usage = procfs_usage(tracee->sample.tid);
     tracee->phase = TRACEE_LOOSE;
 }

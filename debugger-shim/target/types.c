@@ -1,6 +1,7 @@
 #include "target/types.h"
 
 #include "target/binary_parts.h"
+#include "target/lookups.h"
 
 #include <dwarf.h>
 
@@ -9,7 +10,15 @@ enum { MAX_NESTING = 32 };
 struct type {
     struct binary *binary;
     Dwarf_Die die;
+    GHashTable *members; /* the paths that were asked for, to struct member or NULL */
 };
+
+static void type_free(void *data)
+{
+    struct type *type = data;
+    g_clear_pointer(&type->members, g_hash_table_unref);
+    g_free(type);
+}
 
 static bool follow(Dwarf_Die *die, int name, Dwarf_Die *ret)
 {
@@ -41,7 +50,7 @@ static void add_type(struct binary *binary, GHashTable *table, const char *name,
 {
     if (!name || g_hash_table_contains(table, name))
         return;
-    struct type type = { binary, *die };
+    struct type type = { .binary = binary, .die = *die };
     if (peel(&type.die))
         g_hash_table_insert(table, (char *)name, g_memdup2(&type, sizeof type));
 }
@@ -76,8 +85,8 @@ static void index_binary(struct binary *binary)
 {
     if (binary->type_names)
         return;
-    binary->type_names = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-    binary->type_tags = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    binary->type_names = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, type_free);
+    binary->type_tags = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, type_free);
     Dwarf *dwarf = binary_dwarf(binary);
     if (!dwarf)
         return;
@@ -125,9 +134,16 @@ static struct type *search(struct process *process, const char *name, bool tags_
 
 struct type *type_find(struct process *process, const char *name)
 {
+    GHashTable *known = lookups_types(process_lookups(process));
+    struct type *type;
+    if (g_hash_table_lookup_extended(known, name, NULL, (void **)&type))
+        return type;
     const char *declared = NULL;
-    struct type *type = search(process, name, false, &declared);
-    return !type && declared ? search(process, declared, true, &declared) : type;
+    type = search(process, name, false, &declared);
+    if (!type && declared)
+        type = search(process, declared, true, &declared);
+    g_hash_table_insert(known, g_strdup(name), type);
+    return type;
 }
 
 int64_t type_size(struct type *type)
@@ -205,7 +221,7 @@ static bool find_member(struct type parent, const char *name, int nesting, struc
     return false;
 }
 
-bool type_find_member(struct type *type, const char *path, struct member *ret)
+static bool follow_path(const struct type *type, const char *path, struct member *ret)
 {
     g_auto(GStrv) names = g_strsplit(path, ".", -1);
     struct type current = *type;
@@ -217,6 +233,20 @@ bool type_find_member(struct type *type, const char *path, struct member *ret)
     }
     *ret = total;
     return names[0] != NULL;
+}
+
+bool type_find_member(struct type *type, const char *path, struct member *ret)
+{
+    if (!type->members)
+        type->members = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    struct member *member;
+    if (!g_hash_table_lookup_extended(type->members, path, NULL, (void **)&member)) {
+        member = follow_path(type, path, ret) ? g_memdup2(ret, sizeof *ret) : NULL;
+        g_hash_table_insert(type->members, g_strdup(path), member);
+    }
+    if (member)
+        *ret = *member;
+    return member;
 }
 
 bool type_find_enumerator(struct type *type, const char *name, uint64_t *ret)

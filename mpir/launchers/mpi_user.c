@@ -11,6 +11,12 @@ static bool is_wrapper(const struct proc *proc)
     return g_strv_contains(wrappers, proc->name);
 }
 
+static bool is_alike(const struct proc *a, const struct proc *b)
+{
+    return a->parent_pid == b->parent_pid && a->library_kb > 0 && a->library_kb == b->library_kb &&
+           g_strcmp0(a->executable, b->executable) == 0;
+}
+
 bool proc_maps_mpi(struct proc *proc)
 {
     static GRegex *library;
@@ -20,8 +26,15 @@ bool proc_maps_mpi(struct proc *proc)
                               G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
     if (is_wrapper(proc))
         return false;
+    /* Mappings are slow to read, and a rank has the same libraries as the one before it. */
+    struct proc **latest = proc_table_latest_mpi_user(proc->table);
+    if (*latest && is_alike(*latest, proc))
+        return true;
     g_autofree char *maps = proc_read(proc, "maps");
-    return maps && g_regex_match(library, maps, 0, NULL);
+    bool found = maps && g_regex_match(library, maps, 0, NULL);
+    if (found)
+        *latest = proc;
+    return found;
 }
 
 /* Texts that MPICH and Open MPI keep even when stripped. Each is split, so that our programs lack it. */

@@ -13,6 +13,7 @@ enum { STAT_STATE, STAT_PARENT, STAT_SESSION = 3, STAT_FLAGS = 6, STAT_START = 1
 
 struct proc_table {
     GHashTable *by_pid;
+    struct proc *latest_mpi_user;
 };
 
 static void proc_free(void *data)
@@ -28,7 +29,7 @@ static void proc_free(void *data)
 
 struct proc_table *proc_table_new(void)
 {
-    struct proc_table *table = g_new(struct proc_table, 1);
+    struct proc_table *table = g_new0(struct proc_table, 1);
     table->by_pid = g_hash_table_new_full(NULL, NULL, NULL, proc_free);
     return table;
 }
@@ -37,6 +38,11 @@ void proc_table_free(struct proc_table *table)
 {
     g_hash_table_unref(table->by_pid);
     g_free(table);
+}
+
+struct proc **proc_table_latest_mpi_user(struct proc_table *table)
+{
+    return &table->latest_mpi_user;
 }
 
 static char *read_file(const char *directory, const char *name, gsize *ret_length)
@@ -155,6 +161,7 @@ struct proc *proc_get(struct proc_table *table, pid_t pid)
     proc = proc_new(table, pid, status_number(status, "\nUid:"));
     if (!proc)
         return NULL;
+    proc->library_kb = status_number(status, "\nVmLib:");
     proc->is_traced = status_number(status, "\nTracerPid:") > 0;
     g_hash_table_insert(table->by_pid, GINT_TO_POINTER(pid), proc);
     return proc;

@@ -16,6 +16,7 @@ struct proc {
     pid_t session;
     uid_t uid; /* the real one */
     guint64 start_ticks;
+    long library_kb; /* of mapped code, but for the executable's */
     bool is_stopped;
     bool is_traced;
     bool has_execed; /* since it was forked */
@@ -31,6 +32,9 @@ struct proc {
 struct proc_table *proc_table_new(void);
 void proc_table_free(struct proc_table *table);
 DEFINE_SCOPED(proc_table)
+
+/* Where proc_maps_mpi keeps the last process that it found to map MPI. */
+struct proc **proc_table_latest_mpi_user(struct proc_table *table);
 
 /* NULL for a process that has ended, reaped or not. A thread's id gives its process. */
 struct proc *proc_get(struct proc_table *table, pid_t pid);

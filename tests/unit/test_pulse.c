@@ -58,8 +58,8 @@ static void wait_for_rank(int rank, int event)
 
 static struct process *kept_process(int rank)
 {
-    struct process_status status = procfs_process_status(pid_of(rank));
-    return collector_open(collector, pulse(rank), &status, NULL)->process;
+    pulse(rank);
+    return collector_open(collector, &g_array_index(job.ranks, struct job_rank, rank), NULL)->process;
 }
 
 START_TEST(queues_are_unknown)

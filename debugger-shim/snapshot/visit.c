@@ -1,0 +1,95 @@
+#include "snapshot/visit.h"
+
+void rank_mark_unread(struct rank *rank, enum presence presence, const char *why)
+{
+    rank->presence = presence;
+    rank->gap = g_intern_string(why);
+    rank_queues_clear(&rank->queues);
+    rank_queues_fail(&rank->queues, why);
+}
+
+void rank_mark_gone(struct rank *rank)
+{
+    rank_mark_unread(rank, GONE, "the rank has exited");
+}
+
+static void clear_visit(void *visit)
+{
+    process_sample_clear(&((struct visit *)visit)->sample);
+}
+
+GArray *visits_new(void)
+{
+    GArray *visits = g_array_new(FALSE, TRUE, sizeof(struct visit));
+    g_array_set_clear_func(visits, clear_visit);
+    return visits;
+}
+
+struct visit *visits_add(GArray *visits, struct rank *rank, struct process *process,
+                         struct queue_reader **reader, const struct collect_options *options)
+{
+    rank->presence = PRESENT;
+    rank->gap = NULL;
+    rank_queues_clear(&rank->queues);
+    struct visit visit = { .rank = rank, .process = process, .is_pulse = options->depth == COLLECT_PULSE };
+    bool has_recorder = process_has_recorder(process);
+    if (has_recorder || options->depth == COLLECT_QUICKLY || options->depth == COLLECT_ALL) {
+        if (!*reader)
+            *reader = queue_reader_new(process, rank->world_rank);
+        visit.reader = *reader;
+    }
+    if (visit.reader && !visit.is_pulse)
+        queue_reader_prepare(visit.reader, &options->reader, options->depth == COLLECT_ALL || !has_recorder);
+    g_array_append_val(visits, visit);
+    return &g_array_index(visits, struct visit, visits->len - 1);
+}
+
+void visit_copy_queues(struct visit *visit)
+{
+    if (!visit->reader)
+        return;
+    rank_queues_clear(&visit->rank->queues);
+    if (visit->sample.still)
+        queue_reader_copy(visit->reader, &visit->rank->queues);
+    else
+        rank_queues_fail(&visit->rank->queues, visit->sample.gap ?: "the rank could not be held still");
+}
+
+void visit_list_queues(struct visit *visit)
+{
+    if (visit->reader && visit->sample.still)
+        queue_reader_finish(visit->reader, &visit->rank->queues);
+}
+
+static void finish_rank(const struct visit *visit, struct world_span world, struct placer *placer)
+{
+    struct rank *rank = visit->rank;
+    if (!visit->sample.threads || visit->sample.threads->len == 0) {
+        rank_mark_gone(rank);
+        return;
+    }
+    rank->gap = visit->sample.gap;
+    rank->threads = g_array_new(FALSE, TRUE, sizeof(struct thread));
+    bool any_stack = false;
+    FOR_EACH (const struct thread_sample, sample, visit->sample.threads) {
+        struct thread thread = { .tid = sample->tid, .state = sample->state, .cpu_ns = sample->usage.cpu_ns };
+        thread.stack = sample->copy ? placer_stack(placer, visit->process, sample->copy) : NULL;
+        any_stack |= thread.stack != NULL;
+        /* The copy ends where the stack's mapping did when the rank was opened. */
+        if (visit->open && thread.stack && !thread.stack->whole)
+            visit->open->in_doubt = true;
+        g_array_append_val(rank->threads, thread);
+    }
+    if (any_stack || visit->is_pulse)
+        adopt_queues(&rank->queues, world, placer, visit->process);
+    else
+        rank_mark_unread(rank, UNREAD, rank->gap ?: "none of its threads could be read");
+}
+
+void visits_finish(const GArray *visits, struct snapshot *snapshot)
+{
+    g_autoptr(GArray) worlds = world_spans_of(snapshot);
+    SCOPED(placer) *placer = placer_new(snapshot);
+    FOR_EACH (const struct visit, visit, visits)
+        finish_rank(visit, g_array_index(worlds, struct world_span, visit->rank->world), placer);
+}
