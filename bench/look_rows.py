@@ -15,6 +15,7 @@ from figures import Row, at_most, ratio_at_most, times_faster
 from frame import MPICH, Bench, Trial, check
 
 EXIT_HUNG = 1
+FIRST_TAG = 7  # as in programs/hang.c
 SETTLING_CPU_NS = 10_000_000  # far more than a rank needs from its last line of output into its call
 LONG_QUEUE, SHORT_QUEUE = 100_000, 10_000
 
@@ -59,12 +60,13 @@ def hung_job(bench: Bench, ranks: int, prepared: bool, stopped: bool, messages: 
         os.kill(pids[0], signal.SIGKILL)  # for which the launcher kills the others, stopped or not
 
 
-def diagnose(bench: Bench, job: HungJob, prepared: bool) -> float:
-    done = bench.run([bench.mpiwhy, "--json", job.pid], EXIT_HUNG)
+def diagnose(bench: Bench, job: HungJob, prepared: bool, held_ms: list[float]) -> float:
+    done = bench.run([bench.mpiwhy, "--json", "--cost", job.pid], EXIT_HUNG)
     report = json.loads(done.output)
     found = [(finding["cause"], finding["culprits"], len(finding["waiting"])) for finding in report["findings"]]
     check(found == [("tag-mismatch", [0, 1], len(job.rank_pids) - 2)] and '"line":' in done.output and
           report["verdict"] == ("deadlock" if prepared else "stalled"), f"wrong diagnosis: {done.output}")
+    held_ms.append(report["held_seconds"] * 1000)
     return done.seconds * 1000
 
 
@@ -85,10 +87,12 @@ def kind_of(prepared: bool) -> str:
 
 def diagnosis_rows(bench: Bench, ranks: int, stopped: bool, peer: Peer, prepared: bool) -> Iterator[Row]:
     subject = f"{ranks} {'stopped' if stopped else 'spinning'} ranks, {kind_of(prepared)}"
+    held_ms: list[float] = []
     with hung_job(bench, ranks, prepared, stopped) as job:
-        ours, theirs = bench.interleave(lambda: diagnose(bench, job, prepared),
+        ours, theirs = bench.interleave(lambda: diagnose(bench, job, prepared, held_ms),
                                         lambda: print_stacks(bench, job, peer), pairs=5)
         yield Row(f"Diagnosis, {subject}", "ms", ours, times_faster(peer.speedup), peer.name, theirs)
+        yield Row("Longest hold of a rank in it", "ms", held_ms)
         if ranks >= 64:
             yield Row("Its peak memory", "MB", bench.interleave(lambda: peak_megabytes(bench, job))[0], at_most(100))
 
@@ -96,7 +100,8 @@ def diagnosis_rows(bench: Bench, ranks: int, stopped: bool, peer: Peer, prepared
 def list_queue(bench: Bench, job: HungJob, messages: int) -> float:
     done = bench.run([bench.mpiwhy, "queues", "--json", job.pid])
     listed = json.loads(done.output)["ranks"][1]["unexpected"] or []
-    check([(entry["peer"], entry["tag"], entry["bytes"]) for entry in listed] == [(0, 7, 4)] * messages,
+    envelopes = [(entry["peer"], entry["tag"], entry["bytes"]) for entry in listed]
+    check(envelopes == [(0, FIRST_TAG + i, 4) for i in range(messages)],
           f"wrong queue: {len(listed)} entries for {messages} messages")
     return done.seconds * 1000
 

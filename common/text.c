@@ -5,6 +5,11 @@
 
 char *text_printable(const char *raw)
 {
+    const char *plain_end = raw;
+    while (g_ascii_isprint(*plain_end))
+        plain_end++;
+    if (!*plain_end)
+        return g_strdup(raw);
     g_autofree char *valid = g_utf8_make_valid(raw, -1);
     GString *text = g_string_new(NULL);
     for (const char *at = valid; *at; at = g_utf8_next_char(at)) {

@@ -1,11 +1,12 @@
-/* Rank 0 sends as many messages with tag 7 as the argument says, and rank 1 waits for tag 8. The others wait
- * in a barrier. Each rank prints its pid just before the call that never returns. */
+/* Rank 0 sends as many messages as the argument says, each with a tag of its own, and rank 1 waits for
+ * another tag. The others wait in a barrier. Each rank prints its pid just before the call that never
+ * returns. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { SENT_TAG = 7, AWAITED_TAG, LAST_TAG };
+enum { CLOSING_TAG = 5, AWAITED_TAG, FIRST_TAG };
 
 int main(int argc, char **argv)
 {
@@ -13,12 +14,12 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     if (rank == 0) {
-        for (long left = strtol(argv[1], NULL, 10); left > 0; left--)
-            MPI_Send(&value, 1, MPI_INT, 1, SENT_TAG, MPI_COMM_WORLD);
-        MPI_Send(&value, 1, MPI_INT, 1, LAST_TAG, MPI_COMM_WORLD);
+        for (int i = 0, count = (int)strtol(argv[1], NULL, 10); i < count; i++)
+            MPI_Send(&value, 1, MPI_INT, 1, FIRST_TAG + i, MPI_COMM_WORLD);
+        MPI_Send(&value, 1, MPI_INT, 1, CLOSING_TAG, MPI_COMM_WORLD);
     }
     if (rank == 1)
-        MPI_Recv(&value, 1, MPI_INT, 0, LAST_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        MPI_Recv(&value, 1, MPI_INT, 0, CLOSING_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     dprintf(STDOUT_FILENO, "waiting: %d\n", getpid());
     if (rank == 1)
         MPI_Recv(&value, 1, MPI_INT, 0, AWAITED_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);

@@ -146,7 +146,7 @@ enum {
 };
 
 const struct command commands[] = {
-    { "diagnose", explain, TAKES_ANY_TARGET | TAKES_JSON | TAKES_DLL | TAKES_TRUST },
+    { "diagnose", explain, TAKES_ANY_TARGET | TAKES_COST | TAKES_JSON | TAKES_DLL | TAKES_TRUST },
     { "run", command_run, TAKES_LAUNCHER | WATCHES },
     { "watch", command_watch, TAKES_TARGET | WATCHES | TAKES_DLL | TAKES_TRUST | TAKES_FOR_STARTER },
     { "attach", command_attach, TAKES_TARGET },

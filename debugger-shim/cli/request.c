@@ -22,6 +22,7 @@ static const struct argp_option options[] = {
     { "all", KEY(TAKES_ALL), NULL, 0, "List MPI's own messages, frames and threads too", 0 },
     { "data", KEY(TAKES_DATA), "BYTES", OPTION_ARG_OPTIONAL,
       "With queues or snapshot, include the first BYTES (64) of each message", 0 },
+    { "cost", KEY(TAKES_COST), NULL, 0, "With diagnose, tell for how long the ranks were held", 0 },
     { "dll", KEY(TAKES_DLL), "PATH", 0, "Read the queues with this message-queue DLL", 0 },
     { "trust", KEY(TAKES_TRUST), NULL, 0, "Run a job's DLL and libraries even if they are another user's",
       0 },
@@ -174,6 +175,9 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     case KEY(TAKES_DATA):
         request->reader.data_bytes = parse_data_bytes(argument);
         request->report.data = true;
+        break;
+    case KEY(TAKES_COST):
+        request->report.cost = true;
         break;
     case KEY(TAKES_DLL):
         request->reader.dll = parse_dll(argument);

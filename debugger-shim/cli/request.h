@@ -45,6 +45,7 @@ enum accepted {
     TAKES_SAVE = 1 << 18,
     TAKES_EVENTS = 1 << 19,
     TAKES_FOR_STARTER = 1 << 20,
+    TAKES_COST = 1 << 14,
 };
 
 struct command {

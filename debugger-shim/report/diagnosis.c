@@ -82,8 +82,16 @@ static json_t *evidence_json(struct teller *teller, const struct finding *findin
     return array;
 }
 
+static uint64_t longest_hold(const struct snapshot *snapshot)
+{
+    uint64_t longest = 0;
+    FOR_EACH (const struct rank, rank, snapshot->ranks)
+        longest = MAX(longest, rank->held_ns);
+    return longest;
+}
+
 static void print_json(struct teller *teller, const struct diagnosis *diagnosis, const struct notes *notes,
-                       FILE *out)
+                       const struct report_options *options)
 {
     json_t *findings = json_array();
     FOR_EACH (const struct finding, finding, diagnosis->findings) {
@@ -94,11 +102,13 @@ static void print_json(struct teller *teller, const struct diagnosis *diagnosis,
                                 "message", json_text(story.headline), "help", json_text(story.help), "proven",
                                 finding->proven, "evidence", evidence_json(teller, finding)));
     }
-    json_print_document(json_pack("{sssosososo*}", "verdict", verdict_name(diagnosis->verdict), "message",
-                                  json_text(diagnosis_summary(teller, diagnosis)), "findings", findings,
-                                  "notes", notes_json(notes), "anomalies",
-                                  json_anomalies(diagnosis->scene->snapshot)),
-                        out);
+    json_t *body = json_pack("{sssosososo*}", "verdict", verdict_name(diagnosis->verdict), "message",
+                             json_text(diagnosis_summary(teller, diagnosis)), "findings", findings, "notes",
+                             notes_json(notes), "anomalies", json_anomalies(diagnosis->scene->snapshot));
+    if (options->cost)
+        json_object_set_new(body, "held_seconds",
+                            json_real((double)longest_hold(diagnosis->scene->snapshot) / SECONDS));
+    json_print_document(body, options->out);
 }
 
 static void print_evidence(struct teller *teller, const struct finding *finding, FILE *out)
@@ -120,8 +130,9 @@ static void print_evidence(struct teller *teller, const struct finding *finding,
 }
 
 static void print_text(struct teller *teller, const struct diagnosis *diagnosis, const struct notes *notes,
-                       FILE *out)
+                       const struct report_options *options)
 {
+    FILE *out = options->out;
     print_line(out, "%s: %s", verdict_name(diagnosis->verdict), diagnosis_summary(teller, diagnosis));
     for (guint i = 0; i < MIN(diagnosis->findings->len, SHOWN_FINDINGS); i++) {
         const struct finding *finding = &g_array_index(diagnosis->findings, struct finding, i);
@@ -141,11 +152,14 @@ static void print_text(struct teller *teller, const struct diagnosis *diagnosis,
                    say_taken(teller, words_count(diagnosis->findings->len - SHOWN_FINDINGS, "more finding")));
     notes_print(notes, "note: ", out);
     report_anomaly_notes(diagnosis->scene->snapshot, diagnosis->findings->len == 0, out);
+    if (options->cost)
+        print_line(out, "note: the last look held a rank for at most %.1f ms",
+                   (double)longest_hold(diagnosis->scene->snapshot) / MILLISECONDS);
 }
 
 void report_diagnosis(const struct diagnosis *diagnosis, const struct report_options *options)
 {
     SCOPED(teller) *teller = teller_new(diagnosis->scene);
     SCOPED(notes) *notes = diagnosis_notes(diagnosis);
-    (options->json ? print_json : print_text)(teller, diagnosis, notes, options->out);
+    (options->json ? print_json : print_text)(teller, diagnosis, notes, options);
 }

@@ -1,8 +1,5 @@
 #include "report/json.h"
 
-#include "mqd/record.h"
-#include "report/words.h"
-
 enum { JSON_FORMAT = 1 };
 
 json_t *json_text(const char *text)
@@ -17,17 +14,6 @@ json_t *json_ranks(const rankset *ranks)
     FOR_EACH_RANK (rank, ranks)
         json_array_append_new(array, json_integer(rank));
     return array;
-}
-
-json_t *json_hex(GBytes *bytes)
-{
-    g_autofree char *hex = words_hex(bytes, "");
-    return json_string(hex);
-}
-
-json_t *json_wildcard(int value)
-{
-    return value == RECORD_ANY ? json_null() : json_integer(value);
 }
 
 void json_put_text(json_t *object, const char *key, const char *text)
@@ -54,4 +40,9 @@ void json_print_document(json_t *body, FILE *out)
     json_dumpf(document, out, JSON_ENSURE_ASCII);
     fputc('\n', out);
     json_decref(document);
+}
+
+void json_begin_document(FILE *out)
+{
+    fprintf(out, "{\"format\": %d, ", JSON_FORMAT);
 }

@@ -11,10 +11,6 @@
 json_t *json_text(const char *text);
 
 json_t *json_ranks(const rankset *ranks);
-json_t *json_hex(GBytes *bytes);
-
-/* A peer or a tag: null for a wildcard. */
-json_t *json_wildcard(int value);
 
 /* These leave out what is NULL. The second adds `function`, `file`, `line` and `module`. */
 void json_put_text(json_t *object, const char *key, const char *text);
@@ -22,3 +18,6 @@ void json_put_place(json_t *object, const struct place *place);
 
 /* Prints the object's keys after "format", and releases it. */
 void json_print_document(json_t *body, FILE *out);
+
+/* Prints the opening of a document, for the caller to go on with its first key. */
+void json_begin_document(FILE *out);

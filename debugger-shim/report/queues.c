@@ -31,45 +31,150 @@ static GStrv sources_of(const struct queue_entry *entry)
     return g_strv_builder_end(names);
 }
 
-static json_t *entry_json(const struct snapshot *snapshot, const struct queue_entry *entry)
+/* A long queue's entries differ mostly in their numbers. The rest is their origin, and is spelled once. */
+struct origin {
+    struct queue_entry entry;
+    char *before, *after; /* in JSON the keys around the numbers, and in a table the last two cells */
+};
+
+static guint hash_origin(const void *data)
 {
-    json_t *object = json_object(), *sources = json_array();
-    json_put_text(object, "comm", entry->comm_name);
-    json_object_set_new(object, "comm_id", json_sprintf("%" PRIx64, entry->comm_id));
-    if (!(entry->flags & MQSX_PEER_UNREAD))
-        json_object_set_new(object, "peer", json_wildcard(entry->peer));
-    if (!(entry->flags & MQSX_TAG_UNREAD))
-        json_object_set_new(object, "tag", json_wildcard(entry->tag));
-    if (!(entry->flags & MQSX_BYTES_UNREAD))
-        json_object_set_new(object, "bytes", json_integer(entry->bytes));
+    const struct queue_entry *entry = data;
+    return (guint)record_hash(entry->comm_id ^ record_hash(entry->site));
+}
+
+static gboolean origins_equal(const void *left, const void *right)
+{
+    const struct queue_entry *a = left, *b = right;
+    return a->comm_id == b->comm_id && a->comm_name == b->comm_name && a->sources == b->sources &&
+           a->flags == b->flags && a->call == b->call && a->site == b->site && a->data_gap == b->data_gap;
+}
+
+static void origin_free(void *data)
+{
+    struct origin *origin = data;
+    g_free(origin->before);
+    g_free(origin->after);
+    g_free(origin);
+}
+
+struct lister {
+    const struct snapshot *snapshot;
+    const struct report_options *options;
+    GHashTable *origins;
+};
+
+static char *json_keys(json_t *object)
+{
+    char *keys = json_dumps(object, JSON_ENSURE_ASCII | JSON_EMBED);
+    json_decref(object);
+    return keys;
+}
+
+static void spell_origin_in_json(const struct snapshot *snapshot, struct origin *origin)
+{
+    const struct queue_entry *entry = &origin->entry;
+    json_t *comm = json_object(), *rest = json_object(), *sources = json_array();
+    json_put_text(comm, "comm", entry->comm_name);
+    json_object_set_new(comm, "comm_id", json_sprintf("%" PRIx64, entry->comm_id));
+    origin->before = json_keys(comm);
     g_auto(GStrv) names = sources_of(entry);
     for (char **name = names; *name; name++)
         json_array_append_new(sources, json_string(*name));
-    json_object_set_new(object, "sources", sources);
+    json_object_set_new(rest, "sources", sources);
     if (entry->flags & MQSX_INTERNAL)
-        json_object_set_new(object, "internal", json_true());
-    if (entry->data)
-        json_object_set_new(object, "data", json_hex(entry->data));
-    json_put_text(object, "data_unknown", entry->data_gap);
-    json_put_text(object, "call", entry->call);
-    json_put_place(object, snapshot_place(snapshot, entry->site));
-    return object;
+        json_object_set_new(rest, "internal", json_true());
+    json_put_text(rest, "data_unknown", entry->data_gap);
+    json_put_text(rest, "call", entry->call);
+    json_put_place(rest, snapshot_place(snapshot, entry->site));
+    origin->after = json_keys(rest);
 }
 
-static json_t *rank_json(const struct snapshot *snapshot, int rank, const struct report_options *options)
+static void spell_origin_in_text(const struct snapshot *snapshot, struct origin *origin)
 {
-    json_t *object = json_pack("{si}", "rank", rank), *unknown = json_object();
+    const struct queue_entry *entry = &origin->entry;
+    g_auto(GStrv) sources = sources_of(entry);
+    g_autofree char *place = words_place(snapshot_place(snapshot, entry->site));
+    origin->before = g_strjoinv("+", sources);
+    if (entry->flags & MQSX_INTERNAL)
+        origin->after = g_strdup("MPI's own");
+    else
+        origin->after = entry->call ? g_strjoin(" at ", entry->call, place, NULL) : g_strdup("-");
+}
+
+static const struct origin *origin_of(const struct lister *lister, const struct queue_entry *entry)
+{
+    struct origin *origin = g_hash_table_lookup(lister->origins, entry);
+    if (!origin) {
+        origin = g_new(struct origin, 1);
+        origin->entry = *entry;
+        (lister->options->json ? spell_origin_in_json : spell_origin_in_text)(lister->snapshot, origin);
+        g_hash_table_add(lister->origins, origin);
+    }
+    return origin;
+}
+
+static void print_json_wildcard(const char *key, int value, FILE *out)
+{
+    if (value == RECORD_ANY)
+        fprintf(out, ", \"%s\": null", key);
+    else
+        fprintf(out, ", \"%s\": %d", key, value);
+}
+
+static void print_json_entry(const struct lister *lister, const struct queue_entry *entry)
+{
+    FILE *out = lister->options->out;
+    const struct origin *origin = origin_of(lister, entry);
+    fprintf(out, "{%s", origin->before);
+    if (!(entry->flags & MQSX_PEER_UNREAD))
+        print_json_wildcard("peer", entry->peer, out);
+    if (!(entry->flags & MQSX_TAG_UNREAD))
+        print_json_wildcard("tag", entry->tag, out);
+    if (!(entry->flags & MQSX_BYTES_UNREAD))
+        fprintf(out, ", \"bytes\": %" PRId64, entry->bytes);
+    g_autofree char *hex = entry->data ? words_hex(entry->data, "") : NULL;
+    if (hex)
+        fprintf(out, ", \"data\": \"%s\"", hex);
+    fprintf(out, ", %s}", origin->after);
+}
+
+static void print_json_rank(const struct lister *lister, int rank)
+{
+    FILE *out = lister->options->out;
+    json_t *unknown = json_object();
+    fprintf(out, "{\"rank\": %d", rank);
     for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++) {
-        const struct queue *queue = &snapshot_rank(snapshot, rank)->queues.of[op_class];
-        json_t *entries = queue->entries ? json_array() : json_null();
-        FOR_EACH (const struct queue_entry, entry, queue->entries)
-            if (is_shown(entry, options))
-                json_array_append_new(entries, entry_json(snapshot, entry));
-        json_object_set_new(object, queue_names[op_class].key, entries);
+        const struct queue *queue = &snapshot_rank(lister->snapshot, rank)->queues.of[op_class];
+        fprintf(out, ", \"%s\": %s", queue_names[op_class].key, queue->entries ? "[" : "null");
+        size_t shown = 0;
+        FOR_EACH (const struct queue_entry, entry, queue->entries) {
+            if (is_shown(entry, lister->options)) {
+                fputs(shown++ ? ", " : "", out);
+                print_json_entry(lister, entry);
+            }
+        }
+        fputs(queue->entries ? "]" : "", out);
         json_put_text(unknown, queue_names[op_class].key, queue->gap);
     }
-    json_object_set_new(object, "unknown", unknown);
-    return object;
+    g_autofree char *gaps = json_keys(unknown);
+    fprintf(out, ", \"unknown\": {%s}}", gaps);
+}
+
+/* As a tree, the document would take a kilobyte for each entry. */
+static void print_json(const struct lister *lister)
+{
+    FILE *out = lister->options->out;
+    json_begin_document(out);
+    fputs("\"ranks\": [", out);
+    size_t shown = 0;
+    for (int rank = 0; rank < snapshot_size(lister->snapshot); rank++) {
+        if (report_covers(lister->options, rank)) {
+            fputs(shown++ ? ", " : "", out);
+            print_json_rank(lister, rank);
+        }
+    }
+    fputs("]}\n", out);
 }
 
 static char *spell_value(int value, bool unread)
@@ -77,19 +182,11 @@ static char *spell_value(int value, bool unread)
     return unread ? g_strdup("?") : value == RECORD_ANY ? g_strdup("any") : g_strdup_printf("%d", value);
 }
 
-static char *spell_origin(const struct snapshot *snapshot, const struct queue_entry *entry)
-{
-    g_autofree char *place = words_place(snapshot_place(snapshot, entry->site));
-    if (entry->flags & MQSX_INTERNAL)
-        return g_strdup("MPI's own");
-    return entry->call ? g_strjoin(" at ", entry->call, place, NULL) : g_strdup("-");
-}
-
-static void add_entry_row(struct table *table, const struct snapshot *snapshot, int rank, int op_class,
+static void add_entry_row(struct table *table, const struct lister *lister, int rank, int op_class,
                           const struct queue_entry *entry)
 {
     g_autofree char *peer = spell_value(entry->peer, entry->flags & MQSX_PEER_UNREAD);
-    g_auto(GStrv) sources = sources_of(entry);
+    const struct origin *origin = origin_of(lister, entry);
     table_row(table);
     table_cell(table, "%d", rank);
     table_cell(table, "%s", queue_names[op_class].row);
@@ -98,8 +195,8 @@ static void add_entry_row(struct table *table, const struct snapshot *snapshot, 
     table_take(table,
                entry->flags & MQSX_BYTES_UNREAD ? g_strdup("?") : g_strdup_printf("%" PRId64, entry->bytes));
     table_cell(table, "%s", entry->comm_name ?: "?");
-    table_take(table, g_strjoinv("+", sources));
-    table_take(table, spell_origin(snapshot, entry));
+    table_take(table, g_strdup(origin->before));
+    table_take(table, g_strdup(origin->after));
     if (entry->data)
         table_take(table, words_contents(entry->data, entry->bytes));
     else if (entry->data_gap)
@@ -124,8 +221,10 @@ static void note_gaps(struct notes *notes, int rank, const struct queue *queues,
                       queues[op_class].entries ? "seen in part" : "unknown", queues[op_class].gap);
 }
 
-static void print_text(const struct snapshot *snapshot, const struct report_options *options)
+static void print_text(const struct lister *lister)
 {
+    const struct snapshot *snapshot = lister->snapshot;
+    const struct report_options *options = lister->options;
     SCOPED(table) *table = table_new("");
     SCOPED(notes) *notes = notes_new();
     table_head(table, "RANK", "QUEUE", "PEER", "TAG", "BYTES", "COMMUNICATOR", "SOURCE", "CALL",
@@ -139,7 +238,7 @@ static void print_text(const struct snapshot *snapshot, const struct report_opti
         for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++) {
             FOR_EACH (const struct queue_entry, entry, queues[op_class].entries) {
                 if (is_shown(entry, options)) {
-                    add_entry_row(table, snapshot, rank, op_class, entry);
+                    add_entry_row(table, lister, rank, op_class, entry);
                     rows++;
                 }
             }
@@ -158,13 +257,6 @@ static void print_text(const struct snapshot *snapshot, const struct report_opti
 
 void report_queues(const struct snapshot *snapshot, const struct report_options *options)
 {
-    if (!options->json) {
-        print_text(snapshot, options);
-        return;
-    }
-    json_t *ranks = json_array();
-    for (int rank = 0; rank < snapshot_size(snapshot); rank++)
-        if (report_covers(options, rank))
-            json_array_append_new(ranks, rank_json(snapshot, rank, options));
-    json_print_document(json_pack("{so}", "ranks", ranks), options->out);
+    g_autoptr(GHashTable) origins = g_hash_table_new_full(hash_origin, origins_equal, origin_free, NULL);
+    (options->json ? print_json : print_text)(&(struct lister){ snapshot, options, origins });
 }

@@ -11,6 +11,7 @@ struct report_options {
     FILE *out;
     bool json;
     bool data;
+    bool cost; /* of the look, which differs from run to run */
     bool all; /* MPI's own traffic, frames and threads too */
     const rankset *ranks; /* NULL for all */
 };

@@ -78,9 +78,9 @@ void table_print(const struct table *table, FILE *out)
         for (guint column = 0; column < cells->len; column++) {
             glong width = g_utf8_strlen(cells->pdata[column], -1),
                   widest = MAX(g_array_index(widths, glong, column), width);
-            if (widest > 0)
-                g_string_append_printf(line, "%s%*s", (char *)cells->pdata[column],
-                                       (int)(widest - width + GUTTER), "");
+            g_string_append(line, cells->pdata[column]);
+            for (glong filled = width; widest > 0 && filled < widest + GUTTER; filled++)
+                g_string_append_c(line, ' ');
         }
         fprintf(out, "%s\n", g_strchomp(line->str));
     }

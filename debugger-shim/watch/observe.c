@@ -37,14 +37,27 @@ static uint64_t quiet_time(const struct snapshot *snapshot)
     return MAX(quiet, snapshot->watched_ns);
 }
 
+/* A look at a job that cannot move has nothing to wait for. */
+static bool is_frozen(const struct snapshot *snapshot)
+{
+    FOR_EACH (const struct rank, rank, snapshot->ranks)
+        if (rank->presence != PRESENT || !rank_is_stopped(rank))
+            return false;
+    return true;
+}
+
+static bool has_watched_enough(const struct snapshot *snapshot)
+{
+    return snapshot->watched_ns >= SHORTEST_WATCH_NS || is_frozen(snapshot);
+}
+
 static bool is_decided(const struct observation *seen)
 {
-    uint64_t watched = seen->snapshot->watched_ns;
     if (seen->diagnosis->ripening)
-        return watched >= LONGEST_WATCH_NS;
+        return seen->snapshot->watched_ns >= LONGEST_WATCH_NS;
     if (seen->diagnosis->verdict == VERDICT_RUNNING || seen->diagnosis->verdict == VERDICT_DEADLOCK)
         return true;
-    return watched >= SHORTEST_WATCH_NS && quiet_time(seen->snapshot) >= QUIET_NS;
+    return has_watched_enough(seen->snapshot) && quiet_time(seen->snapshot) >= QUIET_NS;
 }
 
 /* Only a pulse reads the recorder's statistics. */
@@ -61,26 +74,28 @@ static void add_anomalies(struct survey *survey, struct collect_options options,
 
 struct observation *observe(struct survey *survey, struct collect_options options, GError **error)
 {
-    struct observation *seen = g_new0(struct observation, 1);
-    seen->snapshot = survey_look(survey, &options, error);
-    for (gulong pause = FIRST_PAUSE_US; seen->snapshot; pause = MIN(2 * pause, LONGEST_PAUSE_US)) {
-        g_usleep(pause);
-        struct snapshot *later = survey_look(survey, &options, error);
-        if (!later)
-            break;
-        snapshot_compare(seen->snapshot, later);
-        observation_free(seen);
-        seen = observation_new(later);
-        bool wants_library = options.depth == COLLECT_QUICKLY &&
-                             seen->diagnosis->verdict != VERDICT_RUNNING &&
-                             seen->diagnosis->scene->wants_library && later->watched_ns >= SHORTEST_WATCH_NS;
-        if (wants_library) {
-            options.depth = COLLECT_ALL;
-        } else if (is_decided(seen)) {
-            add_anomalies(survey, options, later);
-            return seen;
+    SCOPED(snapshot) *earlier = NULL;
+    for (gulong pause = FIRST_PAUSE_US;; pause = MIN(2 * pause, LONGEST_PAUSE_US)) {
+        struct snapshot *latest = survey_look(survey, &options, error);
+        if (!latest)
+            return NULL;
+        if (earlier)
+            snapshot_compare(earlier, latest);
+        if (earlier || is_frozen(latest)) {
+            SCOPED(observation) *seen = observation_new(latest);
+            bool wants_library = options.depth == COLLECT_QUICKLY &&
+                                 seen->diagnosis->verdict != VERDICT_RUNNING &&
+                                 seen->diagnosis->scene->wants_library && has_watched_enough(latest);
+            if (wants_library) {
+                options.depth = COLLECT_ALL;
+            } else if (is_decided(seen)) {
+                add_anomalies(survey, options, latest);
+                return g_steal_pointer(&seen);
+            }
+            seen->snapshot = NULL;
         }
+        g_clear_pointer(&earlier, snapshot_free);
+        earlier = latest;
+        g_usleep(pause);
     }
-    observation_free(seen);
-    return NULL;
 }
