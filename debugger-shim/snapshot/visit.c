@@ -72,7 +72,10 @@ static void finish_rank(const struct visit *visit, struct world_span world, stru
     rank->threads = g_array_new(FALSE, TRUE, sizeof(struct thread));
     bool any_stack = false;
     FOR_EACH (const struct thread_sample, sample, visit->sample.threads) {
-        struct thread thread = { .tid = sample->tid, .state = sample->state, .cpu_ns = sample->usage.cpu_ns };
+        struct thread thread = { .tid = sample->tid,
+                                 .state = sample->state,
+                                 .cpu_ns = sample->usage.cpu_ns,
+                                 .queued_ns = sample->usage.queued_ns };
         thread.stack = sample->copy ? placer_stack(placer, visit->process, sample->copy) : NULL;
         any_stack |= thread.stack != NULL;
         /* The copy ends where the stack's mapping did when the rank was opened. */
