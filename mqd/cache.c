@@ -41,7 +41,8 @@ void cache_format(const struct cache_entry *entry, char text[CACHE_FILE_BYTES])
     sprintf(end, CHECKSUM_LINE, key_hash(0, text, end - text));
 }
 
-static bool parse_line(char *line, struct cache_entry *entry)
+/* Facts are written in order, so the search for each goes on from the `latest`. */
+static bool parse_line(char *line, enum fact *latest, struct cache_entry *entry)
 {
     const char *name = strsep(&line, " ");
     if (!line)
@@ -56,12 +57,11 @@ static bool parse_line(char *line, struct cache_entry *entry)
     } else if (strcmp(name, "settings") == 0) {
         entry->key.settings = number;
     } else {
-        enum fact fact = NO_FACT + 1;
-        while (fact < FACT_COUNT && strcmp(name, fact_name(fact)) != 0)
-            fact++;
-        if (fact == FACT_COUNT)
+        while (++*latest < FACT_COUNT && strcmp(name, fact_name(*latest)) != 0)
+            continue;
+        if (*latest == FACT_COUNT)
             return false;
-        layout_set(&entry->layout, fact, number);
+        layout_set(&entry->layout, *latest, number);
     }
     return true;
 }
@@ -78,8 +78,9 @@ bool cache_parse(char *text, struct cache_entry *ret)
         return false;
     text[length - 1] = '\0';
     *ret = (struct cache_entry){ 0 };
+    enum fact latest = NO_FACT;
     for (char *line; (line = strsep(&text, "\n"));)
-        if (!parse_line(line, ret))
+        if (!parse_line(line, &latest, ret))
             return false;
     return true;
 }

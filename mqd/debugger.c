@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { PAGE_BYTES = 4096 };
+enum { STRING_PIECE_BYTES = 256 }; /* divides a page */
 
 /* For the programs that have this code built in. As a DLL it is given the debugger's before anything else. */
 static const mqs_basic_callbacks own_allocator = { .mqs_malloc_fp = malloc, .mqs_free_fp = free };
@@ -60,7 +60,7 @@ bool target_read_string(const struct target *target, uint64_t address, char *buf
     buffer[size - 1] = '\0';
     for (size_t done = 0; done < size - 1;) {
         /* The page after the string's end may be unmapped. */
-        size_t piece = PAGE_BYTES - (address + done) % PAGE_BYTES;
+        size_t piece = STRING_PIECE_BYTES - (address + done) % STRING_PIECE_BYTES;
         if (piece > size - 1 - done)
             piece = size - 1 - done;
         if (!target_read(target, address + done, buffer + done, piece))

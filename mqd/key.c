@@ -59,8 +59,7 @@ bool key_visit_environment(const struct target *target, void (*visit)(const char
     uint64_t array = look_number(&look, address, sizeof array), text;
     for (size_t i = 0; array && (text = look_number(&look, array + i * sizeof text, sizeof text)); i++) {
         char variable[VARIABLE_BYTES];
-        look_string(&look, text, variable, sizeof variable);
-        if (look.damaged || i == MAX_VARIABLES)
+        if (!target_read_string(target, text, variable, sizeof variable) || i == MAX_VARIABLES)
             return false;
         if (fnmatch(OMPI_PML_SETTING "*", variable, 0) != 0)
             visit(variable, data);

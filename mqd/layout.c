@@ -1,6 +1,5 @@
 #include "mqd/layout.h"
 
-#include <stdio.h>
 #include <string.h>
 
 enum { TERM_BYTES = 128 };
@@ -53,9 +52,9 @@ static bool evaluate(const struct target *target, const char *recipe, uint64_t *
     uint64_t sum = 0;
     bool found = true;
     while (*recipe) {
-        int length = (int)strcspn(recipe, "+|");
-        char term[TERM_BYTES];
-        snprintf(term, sizeof term, "%.*s", length, recipe);
+        size_t length = strcspn(recipe, "+|");
+        char term[TERM_BYTES] = "";
+        memcpy(term, recipe, length < sizeof term ? length : sizeof term - 1);
         uint64_t value = 0;
         found = found && evaluate_term(target, term, &value);
         sum += value;

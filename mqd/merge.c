@@ -73,9 +73,14 @@ static bool pair_up(const struct vector *recorded, const struct vector *found, e
 }
 
 /* With `found_all`, a recorded operation that the library does not list has been matched. */
-static bool merge_queue(struct vector *recorded, const struct vector *found, bool found_all, bool alone)
+static bool merge_queue(struct vector *recorded, struct vector *found, bool found_all, bool alone)
 {
-    for (enum likeness likeness = SAME_BUFFER; recorded->count && likeness <= SAME_TAG; likeness++)
+    if (!recorded->items) {
+        *recorded = *found;
+        *found = (struct vector){ 0 };
+        return true;
+    }
+    for (enum likeness likeness = SAME_BUFFER; likeness <= SAME_TAG; likeness++)
         if (!pair_up(recorded, found, likeness, alone))
             return false;
     for (size_t i = 0; found_all && i < recorded->count; i++)

@@ -9,7 +9,7 @@ void *vector_push(struct vector *vector, size_t item_size)
 {
     if (vector->count == vector->capacity) {
         size_t capacity = vector->capacity ? 2 * vector->capacity : 8;
-        void *items = debugger_allocate(capacity * item_size);
+        void *items = debugger->mqs_malloc_fp(capacity * item_size); /* not zeroed, so not yet paid for */
         if (!items)
             return NULL;
         if (vector->count)

@@ -1,6 +1,7 @@
 #include "host/session.h"
 
 #include "common/error.h"
+#include "target/memory.h"
 
 /* The interface's messages may span lines, and have a %s for the program's name. */
 static char *plain_message(const char *message)
@@ -70,7 +71,12 @@ void session_free(struct session *session)
 
 bool session_prepare(struct session *session)
 {
-    return !session->dll->mqsx_prepare || session->dll->mqsx_prepare(&session->rank) == mqs_ok;
+    /* What it reads, the loader's list and the environment, stays as it is while the rank runs. */
+    struct memory *memory = process_memory(session->rank.image.process);
+    memory_set_caching(memory, true);
+    bool prepared = !session->dll->mqsx_prepare || session->dll->mqsx_prepare(&session->rank) == mqs_ok;
+    memory_set_caching(memory, false);
+    return prepared;
 }
 
 bool session_has_record(struct session *session)

@@ -1,5 +1,6 @@
 #include "target/binary_parts.h"
 
+#include "target/debug_file.h"
 #include "target/lookups.h"
 
 #include <fcntl.h>
@@ -122,20 +123,9 @@ const Elf64_Phdr *binary_segments(const struct binary *binary, size_t *count_ret
     return segments;
 }
 
-/* Without a build-id or a debug link, libdw would take any file of a likely name, even a stale one. */
-static int find_checked_debuginfo(Dwfl_Module *module, void **user_data, const char *name, Dwarf_Addr base,
-                                  const char *path, const char *link, GElf_Word checksum, char **path_ret)
-{
-    const unsigned char *build_id;
-    GElf_Addr address;
-    if (!link && dwfl_module_build_id(module, &build_id, &address) <= 0)
-        return -1;
-    return dwfl_standard_find_debuginfo(module, user_data, name, base, path, link, checksum, path_ret);
-}
-
 Dwarf *binary_dwarf(struct binary *binary)
 {
-    static const Dwfl_Callbacks callbacks = { .find_debuginfo = find_checked_debuginfo };
+    static const Dwfl_Callbacks callbacks = { .find_debuginfo = debug_file_find };
     if (binary->dwfl || binary->fd < 0)
         return binary->dwarf;
     binary->dwfl = dwfl_begin(&callbacks);

@@ -24,9 +24,11 @@ struct binary {
     Dwarf *dwarf;
     Dwarf_Addr dwarf_bias; /* add it to DWARF's addresses to get the file's */
 
-    GHashTable *symbols; /* name to Elf64_Sym */
+    Elf_Scn *exports, *export_index;
+    GHashTable *symbols; /* name to Elf64_Sym, for those that the index lacks */
     GHashTable *debug_symbols;
-    GArray *functions; /* by address */
+    GArray *functions;
+    unsigned function_searches; /* the first few scan them, and later ones find them sorted */
 
     Dwarf_CFI *cfi;
     GHashTable *frame_rules; /* address to Dwarf_Frame */

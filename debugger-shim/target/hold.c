@@ -157,7 +157,7 @@ static void fill_unheld_sample(struct held *held, int code)
 
 static void complete_copies(struct process *process, const struct process_sample *sample)
 {
-    memory_set_caching(process_memory(process), sample->still && !process_core(process));
+    memory_set_caching(process_memory(process), sample->still);
     FOR_EACH (const struct thread_sample, thread, sample->threads)
         if (thread->copy && thread->copy->cut_short)
             unwind_complete_copy(process, thread->copy);

@@ -6,6 +6,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/target/core.c debugger-shim/target/core.h \
 	debugger-shim/target/core_binaries.c debugger-shim/target/core_binaries.h \
 	debugger-shim/target/core_notes.c debugger-shim/target/core_notes.h \
+	debugger-shim/target/debug_file.c debugger-shim/target/debug_file.h \
 	debugger-shim/target/demangle.c debugger-shim/target/demangle.h \
 	debugger-shim/target/frame_pointer.c debugger-shim/target/frame_pointer.h \
 	debugger-shim/target/hold.c debugger-shim/target/hold.h \

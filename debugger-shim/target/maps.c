@@ -9,7 +9,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-enum { HEAD_BYTES = 1024, HEADS_AT_ONCE = 64, MAX_IMAGE_BYTES = 256 << 20 };
+enum { MAPS_BUFFER_BYTES = 8192, HEAD_BYTES = 1024, HEADS_AT_ONCE = 64, MAX_IMAGE_BYTES = 256 << 20 };
 
 const char *maps_plain_path(const char *path)
 {
@@ -18,16 +18,26 @@ const char *maps_plain_path(const char *path)
     return g_intern_string(plain ?: path);
 }
 
+/* Moves past the number and the character after it. With strtoull, parsing would cost as much as reading. */
+static uint64_t take_number(char **at, int base)
+{
+    uint64_t number = 0;
+    for (char digit; g_ascii_isxdigit(digit = *(*at)++);)
+        number = number * base + (digit <= '9' ? digit - '0' : digit - 'a' + 10);
+    return number;
+}
+
 /* "START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH" */
 static struct mapping parse_mapping(char *at)
 {
-    struct mapping mapping = { .start = strtoull(at, &at, 16) };
-    mapping.end = strtoull(at + 1, &at, 16);
-    mapping.executable = at[3] == 'x';
-    mapping.offset = strtoull(at + strlen(" rwxp"), &at, 16);
-    unsigned major = strtoul(at, &at, 16);
-    unsigned minor = strtoul(at + 1, &at, 16);
-    mapping.file = (struct file_id){ makedev(major, minor), strtoull(at, &at, 10) };
+    struct mapping mapping = { .start = take_number(&at, 16) };
+    mapping.end = take_number(&at, 16);
+    mapping.executable = at[2] == 'x';
+    at += strlen("rwxp ");
+    mapping.offset = take_number(&at, 16);
+    unsigned major = take_number(&at, 16);
+    unsigned minor = take_number(&at, 16);
+    mapping.file = (struct file_id){ makedev(major, minor), take_number(&at, 10) };
     if (!mapping.executable)
         return mapping;
     at += strspn(at, " ");
@@ -44,6 +54,8 @@ GArray *maps_read(pid_t tid)
     FILE *file = fopen(path, "re");
     if (!file)
         return NULL;
+    char buffer[MAPS_BUFFER_BYTES];
+    setvbuf(file, buffer, _IOFBF, sizeof buffer);
     GArray *maps = g_array_new(FALSE, FALSE, sizeof(struct mapping));
     char *line = NULL;
     for (size_t room = 0; getline(&line, &room, file) > 0 && strchr(line, '\n');) {

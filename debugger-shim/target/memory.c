@@ -4,13 +4,18 @@
 
 #include <sys/uio.h>
 
-enum { PAGE_BYTES = 4096, CACHED_PAGES = 127 }; /* a prime, so that aligned pools spread over the slots */
+enum { PAGE_BYTES = 4096, PAGES_READ_AHEAD = 4 };
+enum { CACHED_PAGES = 127 }; /* a prime, so that aligned pools spread over the slots */
 
-struct cached_page {
-    uint64_t address;
-    bool readable;
-    char bytes[PAGE_BYTES];
-};
+enum page_state { PAGE_UNKNOWN, PAGE_READ, PAGE_UNREADABLE };
+
+/* One rank is read at a time, so all share it, and its memory is faulted in once. */
+static struct {
+    const struct memory *owner;
+    uint64_t numbers[CACHED_PAGES];
+    enum page_state states[CACHED_PAGES];
+    char pages[CACHED_PAGES][PAGE_BYTES];
+} cache;
 
 size_t memory_read_some(const struct memory *memory, uint64_t address, void *buffer, size_t size)
 {
@@ -21,29 +26,41 @@ size_t memory_read_some(const struct memory *memory, uint64_t address, void *buf
     return MAX(count, 0);
 }
 
-static const struct cached_page *page_at(struct memory *memory, uint64_t address)
+static bool is_cached(uint64_t number)
 {
-    struct cached_page **slot = &memory->pages[address / PAGE_BYTES % CACHED_PAGES];
-    if (*slot && (*slot)->address == address)
-        return *slot;
-    if (!*slot)
-        *slot = g_new(struct cached_page, 1);
-    (*slot)->address = address;
-    (*slot)->readable = memory_read_some(memory, address, (*slot)->bytes, PAGE_BYTES) == PAGE_BYTES;
-    return *slot;
+    return cache.states[number % CACHED_PAGES] != PAGE_UNKNOWN &&
+           cache.numbers[number % CACHED_PAGES] == number;
+}
+
+/* NULL for a page that cannot be read. */
+static const char *page_at(const struct memory *memory, uint64_t number)
+{
+    size_t slot = number % CACHED_PAGES;
+    if (!is_cached(number)) {
+        bool in_sequence = is_cached(number - 1) && is_cached(number - 2);
+        size_t wanted = in_sequence ? MIN(PAGES_READ_AHEAD, CACHED_PAGES - slot) : 1;
+        size_t read = memory_read_some(memory, number * PAGE_BYTES, cache.pages[slot], wanted * PAGE_BYTES);
+        for (size_t i = 0; i < wanted; i++) {
+            cache.numbers[slot + i] = number + i;
+            cache.states[slot + i] = i < read / PAGE_BYTES ? PAGE_READ
+                                     : i == 0              ? PAGE_UNREADABLE
+                                                           : PAGE_UNKNOWN;
+        }
+    }
+    return cache.states[slot] == PAGE_READ ? cache.pages[slot] : NULL;
 }
 
 bool memory_read(struct memory *memory, uint64_t address, void *buffer, size_t size)
 {
-    if (!memory->pages || size >= PAGE_BYTES)
+    if (cache.owner != memory || size >= PAGE_BYTES)
         return memory_read_some(memory, address, buffer, size) == size;
     for (size_t done = 0; done < size;) {
         size_t within = (address + done) % PAGE_BYTES;
         size_t count = MIN(size - done, PAGE_BYTES - within);
-        const struct cached_page *page = page_at(memory, address + done - within);
-        if (!page->readable)
+        const char *page = page_at(memory, (address + done) / PAGE_BYTES);
+        if (!page)
             return false;
-        memcpy((char *)buffer + done, page->bytes + within, count);
+        memcpy((char *)buffer + done, page + within, count);
         done += count;
     }
     return true;
@@ -51,8 +68,6 @@ bool memory_read(struct memory *memory, uint64_t address, void *buffer, size_t s
 
 void memory_set_caching(struct memory *memory, bool caching)
 {
-    for (size_t i = 0; memory->pages && i < CACHED_PAGES; i++)
-        g_free(memory->pages[i]);
-    g_free(memory->pages);
-    memory->pages = caching ? g_new0(struct cached_page *, CACHED_PAGES) : NULL;
+    cache.owner = caching && !memory->core ? memory : NULL;
+    memset(cache.states, 0, sizeof cache.states);
 }

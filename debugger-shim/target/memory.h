@@ -8,7 +8,6 @@
 struct memory {
     pid_t tid; /* of any thread that lives */
     struct core *core; /* NULL for a live process */
-    struct cached_page **pages; /* NULL unless caching */
 };
 
 /* Reads up to the first unreadable page, past any cache. Returns how many bytes that gave. */
@@ -16,5 +15,6 @@ size_t memory_read_some(const struct memory *memory, uint64_t address, void *buf
 
 bool memory_read(struct memory *memory, uint64_t address, void *buffer, size_t size);
 
-/* A cache makes many small reads cheap, and is right only while the process is still. */
+/* A cache makes many small reads cheap, and is right only while the process is still. One process has it at a
+ * time. */
 void memory_set_caching(struct memory *memory, bool caching);

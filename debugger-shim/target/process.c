@@ -192,7 +192,6 @@ const struct core *process_core(const struct process *process)
 void process_free(struct process *process)
 {
     g_clear_pointer(&process->memory.core, core_free);
-    memory_set_caching(&process->memory, false);
     if (process->memory_fd >= 0)
         close(process->memory_fd);
     g_clear_pointer(&process->maps, g_array_unref);

@@ -41,11 +41,6 @@ static void read_incoming(struct look *look, uint64_t worker, int op_class, bool
     look_end_walk(look, op_class);
 }
 
-struct endpoint {
-    uint64_t address;
-    int world_rank;
-};
-
 static struct vector read_endpoints(struct look *look)
 {
     struct vector endpoints = { 0 };
@@ -56,18 +51,10 @@ static struct vector read_endpoints(struct look *look)
     for (int rank = 0; rank < world_size && !look->damaged; rank++) {
         uint64_t address =
             look_word(look, table + rank * look_fact(look, CH4_ADDRESS_SIZE), CH4_FIRST_ENDPOINT);
-        struct endpoint *endpoint = address ? look_push(look, &endpoints, sizeof *endpoint) : NULL;
-        if (endpoint)
-            *endpoint = (struct endpoint){ address, rank };
+        ucx_add_endpoint(look, &endpoints, address, rank);
     }
-    look->damaged |= !vector_sort(&endpoints, sizeof(struct endpoint));
+    ucx_sort_endpoints(look, &endpoints);
     return endpoints;
-}
-
-static int rank_at(const struct vector *endpoints, uint64_t address)
-{
-    const struct endpoint *found = vector_find(endpoints, sizeof *found, address);
-    return found ? found->world_rank : RECORD_NONE;
 }
 
 /* The context of a send on an intercommunicator was chosen by the other side, so it may equal another's.
@@ -98,7 +85,7 @@ static void read_sends(struct look *look, uint64_t worker)
         struct ucx_message *message = VECTOR_AT(messages, struct ucx_message, i);
         struct view_comm *comm = NULL;
         decode_tag(message);
-        if (find_sender(look, message, rank_at(&endpoints, message->endpoint), &comm) == 1)
+        if (find_sender(look, message, ucx_receiver_of(message, &endpoints), &comm) == 1)
             mpich_add_entry(look, comm, context_of(message), mqs_pending_sends, &message->entry);
         else
             look_gap(look, mqs_pending_sends,

@@ -41,11 +41,6 @@ static void read_incoming(struct look *look, uint64_t worker, int op_class)
     look_end_walk(look, op_class);
 }
 
-struct endpoint {
-    uint64_t address;
-    int world_rank;
-};
-
 /* Which of a peer's endpoints is the pml's was settled by a macro, so all are taken. */
 static struct vector read_endpoints(struct look *look)
 {
@@ -57,14 +52,12 @@ static struct vector read_endpoints(struct look *look)
     uint32_t own_job = ompi_own_job(look);
     struct ompi_list procs = ompi_list_at(look, ompi_symbol(look, "ompi_proc_list"));
     while (ompi_list_next(look, &procs)) {
-        for (uint64_t offset = first; offset < end; offset += sizeof offset) {
-            uint64_t address = look_number(look, procs.item + offset, sizeof address);
-            struct endpoint *endpoint = address ? look_push(look, &endpoints, sizeof *endpoint) : NULL;
-            if (endpoint)
-                *endpoint = (struct endpoint){ address, ompi_world_rank(look, own_job, procs.item) };
-        }
+        int world_rank = ompi_world_rank(look, own_job, procs.item);
+        for (uint64_t offset = first; offset < end; offset += sizeof offset)
+            ucx_add_endpoint(look, &endpoints, look_number(look, procs.item + offset, sizeof offset),
+                             world_rank);
     }
-    look->damaged |= !vector_sort(&endpoints, sizeof(struct endpoint));
+    ucx_sort_endpoints(look, &endpoints);
     return endpoints;
 }
 
@@ -80,9 +73,8 @@ static void read_sends(struct look *look, uint64_t worker)
                      "UCX has a transfer under way whose envelope it no longer keeps");
             continue;
         }
-        const struct endpoint *peer = vector_find(&endpoints, sizeof *peer, message->endpoint);
         decode_tag(message);
-        message->entry.local_peer = view_local_rank(comm, peer ? peer->world_rank : RECORD_NONE);
+        message->entry.local_peer = view_local_rank(comm, ucx_receiver_of(message, &endpoints));
         look_add_entry(look, comm, comm->context, mqs_pending_sends, &message->entry);
     }
     vector_clear(&endpoints);

@@ -2,6 +2,11 @@
 
 enum { MAX_ELEMENT_BYTES = 1 << 16 };
 
+struct ucx_endpoint {
+    uint64_t address;
+    int world_rank;
+};
+
 bool ucx_can_read(const struct layout *layout)
 {
     return layout_has(layout, UCX_POSTED_WILDCARDS, UCX_FIRST_FRAGMENT_BYTES);
@@ -164,4 +169,22 @@ struct vector ucx_read(struct look *look, uint64_t worker, int op_class)
     if (look->damaged)
         vector_clear(&messages);
     return messages;
+}
+
+void ucx_add_endpoint(struct look *look, struct vector *endpoints, uint64_t address, int world_rank)
+{
+    struct ucx_endpoint *endpoint = address ? look_push(look, endpoints, sizeof *endpoint) : NULL;
+    if (endpoint)
+        *endpoint = (struct ucx_endpoint){ address, world_rank };
+}
+
+void ucx_sort_endpoints(struct look *look, struct vector *endpoints)
+{
+    look->damaged |= !vector_sort(endpoints, sizeof(struct ucx_endpoint));
+}
+
+int ucx_receiver_of(const struct ucx_message *message, const struct vector *endpoints)
+{
+    const struct ucx_endpoint *found = vector_find(endpoints, sizeof *found, message->endpoint);
+    return found ? found->world_rank : RECORD_NONE;
 }

@@ -29,6 +29,14 @@ struct ucx_message {
     struct view_entry entry; /* all but the peer and the tag */
 };
 
+/* Only the MPI library knows the peer behind an endpoint, and tells it through these. It sorts the vector
+ * after the last addition. An address of 0 is left out. */
+void ucx_add_endpoint(struct look *look, struct vector *endpoints, uint64_t address, int world_rank);
+void ucx_sort_endpoints(struct look *look, struct vector *endpoints);
+
+/* A send's receiver as a world rank, or RECORD_NONE. */
+int ucx_receiver_of(const struct ucx_message *message, const struct vector *endpoints);
+
 /* Whether the layout has the receives and the unexpected messages. Sends are optional. */
 bool ucx_can_read(const struct layout *layout);
 
