@@ -17,6 +17,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/snapshot/parts.c debugger-shim/snapshot/parts.h \
 	debugger-shim/snapshot/placer.c debugger-shim/snapshot/placer.h \
 	debugger-shim/snapshot/queues.c debugger-shim/snapshot/queues.h \
+	debugger-shim/snapshot/rows.c debugger-shim/snapshot/rows.h \
 	debugger-shim/snapshot/schema.c debugger-shim/snapshot/schema.h \
 	debugger-shim/snapshot/seating.c debugger-shim/snapshot/seating.h \
 	debugger-shim/snapshot/shapes.c \

@@ -13,7 +13,7 @@ struct job_index {
     struct groups *groups;
 };
 
-static bool is_long(const GArray *table)
+static bool is_long(const struct rows *table)
 {
     return table && table->len > SHORT_TABLE;
 }
@@ -21,7 +21,7 @@ static bool is_long(const GArray *table)
 static void hash_long_tables(const struct job_index *index, int i)
 {
     const struct rank *rank = snapshot_rank(index->snapshot, i);
-    GArray *const *record = rank->queues.record;
+    struct rows *const *record = rank->queues.record;
     if (is_long(record[RECORD_CONTEXTS]))
         FOR_EACH (const struct record_context, context, record[RECORD_CONTEXTS])
             triples_set(index->contexts, context->id, i, 0, (void *)context);
@@ -55,7 +55,7 @@ void job_index_free(struct job_index *index)
 
 const struct record_context *index_context(const struct job_index *index, int rank, uint64_t id)
 {
-    const GArray *table = snapshot_rank(index->snapshot, rank)->queues.record[RECORD_CONTEXTS];
+    const struct rows *table = snapshot_rank(index->snapshot, rank)->queues.record[RECORD_CONTEXTS];
     if (is_long(table))
         return triples_get(index->contexts, id, rank, 0);
     for (guint n = table ? table->len : 0; n-- > 0;)
@@ -67,7 +67,7 @@ const struct record_context *index_context(const struct job_index *index, int ra
 const struct record_channel *index_channel(const struct job_index *index, int i, uint64_t id, int peer)
 {
     const struct rank *rank = snapshot_rank(index->snapshot, i);
-    const GArray *table = rank->queues.record[RECORD_CHANNELS];
+    const struct rows *table = rank->queues.record[RECORD_CHANNELS];
     if (is_long(table))
         return triples_get(index->channels, id, i, peer);
     for (guint n = table ? table->len : 0; n-- > 0;) {
@@ -81,7 +81,7 @@ const struct record_channel *index_channel(const struct job_index *index, int i,
 const struct record_step *index_step(const struct job_index *index, int i, uint64_t id, uint64_t number)
 {
     const struct rank *rank = snapshot_rank(index->snapshot, i);
-    const GArray *table = rank->queues.record[RECORD_STEPS];
+    const struct rows *table = rank->queues.record[RECORD_STEPS];
     if (is_long(table))
         return triples_get(index->steps, id, i, number);
     for (guint n = table ? table->len : 0; n-- > 0;) {

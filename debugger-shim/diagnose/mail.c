@@ -63,9 +63,11 @@ static void gather_guesses(const struct snapshot *snapshot, int i, GHashTable *w
         if (context && operation->kind == OPERATION_RECEIVE)
             add_guess(wanted, context->id, operation->peer, i, GUESS_ARRIVED, operation->tag);
     }
-    if (!rank->queues.record[RECORD_SENDS])
+    const struct rows *unsorted = rank->queues.record[RECORD_SENDS];
+    if (!unsorted)
         return;
-    g_autoptr(GArray) sends = g_array_copy(rank->queues.record[RECORD_SENDS]);
+    g_autoptr(GArray) sends =
+        g_array_append_vals(record_table_new(RECORD_SENDS), unsorted->data, unsorted->len);
     g_array_sort(sends, newest_first);
     FOR_EACH (const struct record_send, send, sends)
         for (uint64_t n = 0; n < MIN(send->count, MAX_GUESSES_PER_TAG); n++)

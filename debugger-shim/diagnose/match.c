@@ -111,7 +111,7 @@ static void give_up_on(const struct mail *mail, int rank)
 static void match_receives(struct matching *matching, int i)
 {
     const struct rank *rank = snapshot_rank(matching->snapshot, i);
-    const GArray *operations = rank->queues.record[RECORD_OPERATIONS];
+    const struct rows *operations = rank->queues.record[RECORD_OPERATIONS];
     uint8_t *results = matching->receives[i] = g_new0(uint8_t, operations ? operations->len : 0);
     size_t work = 0;
     FOR_EACH (const struct record_operation, receive, operations) {
@@ -155,7 +155,7 @@ static void heed_posted_queue(const struct matching *matching, int i)
             !(entry->flags & (MQSX_INTERNAL | MQSX_PEER_UNREAD | MQSX_TAG_UNREAD)))
             triples_set(listed, entry->comm_id, entry->peer, entry->tag, GSIZE_TO_POINTER(count + 1));
     }
-    const GArray *operations = rank->queues.record[RECORD_OPERATIONS];
+    const struct rows *operations = rank->queues.record[RECORD_OPERATIONS];
     for (guint n = operations ? operations->len : 0; n-- > 0;) {
         const struct record_operation *receive = &g_array_index(operations, struct record_operation, n);
         const struct record_context *context =

@@ -177,7 +177,7 @@ void queue_reader_read_pulse(struct queue_reader *reader, struct rank_queues *re
         return;
     }
     for (int table = 0; table < RECORD_TABLE_COUNT; table++)
-        g_clear_pointer(&ret->record[table], g_array_unref);
+        g_clear_pointer(&ret->record[table], rows_unref);
     reader->own->dll->mqsx_update_pulse(&reader->own->rank);
     session_copy_record(reader->own, ret);
 }

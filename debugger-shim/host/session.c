@@ -112,18 +112,19 @@ static void intern_strings(enum record_table table, char *row)
     }
 }
 
-static GArray *copy_table(struct session *session, enum record_table table)
+static struct rows *copy_table(struct session *session, enum record_table table)
 {
-    GArray *rows = record_table_new(table);
+    g_autoptr(GArray) rows = record_table_new(table);
     size_t size = record_row_size(table);
     g_autofree char *row = g_malloc(size);
     while (session->dll->mqsx_get_row(&session->rank, table, rows->len, row, size) == mqs_ok) {
         intern_strings(table, row);
         g_array_append_vals(rows, row, 1);
     }
-    if (rows->len == 0 && (int)table >= RECORD_TIMING_TABLES)
-        g_clear_pointer(&rows, g_array_unref);
-    return rows;
+    struct rows *packed = NULL;
+    if (rows->len > 0 || (int)table < RECORD_TIMING_TABLES)
+        rows_append(&packed, table, rows->data, rows->len);
+    return packed;
 }
 
 void session_copy_record(struct session *session, struct rank_queues *ret)

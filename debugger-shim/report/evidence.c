@@ -280,7 +280,7 @@ static const char *say_past_call(struct teller *teller, const struct record_past
 static void add_history(struct gatherer *gatherer, int rank)
 {
     const struct snapshot *snapshot = gatherer->teller->scene->snapshot;
-    const GArray *calls = snapshot_rank(snapshot, rank)->queues.record[RECORD_PAST_CALLS];
+    const struct rows *calls = snapshot_rank(snapshot, rank)->queues.record[RECORD_PAST_CALLS];
     for (guint i = calls ? calls->len - MIN(calls->len, EARLIER_CALLS) : 0; calls && i < calls->len; i++) {
         const struct record_past_call *past = &g_array_index(calls, struct record_past_call, i);
         const char *what = say_past_call(gatherer->teller, past);

@@ -40,22 +40,21 @@ static void adopt_peer(const struct adoption *adoption, int32_t *peer)
         *peer = RECORD_NONE;
 }
 
-static void adopt_runs(const struct adoption *adoption, GArray *runs)
+static void adopt_run(const struct adoption *adoption, struct record_run *run)
 {
     int size = adoption->world.size;
-    FOR_EACH (struct record_run, run, runs) {
-        int64_t last = run->first + (int64_t)(run->count - 1) * run->stride;
-        bool distinct = run->count == 1 || (run->count > 1 && run->stride != 0);
-        if (distinct && run->first >= 0 && run->first < size && last >= 0 && last < size)
-            run->first += adoption->world.first;
-        else
-            *run = (struct record_run){ RECORD_NONE, 0, run->count };
-    }
+    int64_t last = run->first + (int64_t)(run->count - 1) * run->stride;
+    bool distinct = run->count == 1 || (run->count > 1 && run->stride != 0);
+    if (distinct && run->first >= 0 && run->first < size && last >= 0 && last < size)
+        run->first += adoption->world.first;
+    else
+        *run = (struct record_run){ RECORD_NONE, 0, run->count };
 }
 
-static void adopt_contexts(const struct adoption *adoption, GArray *const *record)
+static void adopt_contexts(const struct adoption *adoption, struct rows *const *record)
 {
-    adopt_runs(adoption, record[RECORD_RUNS]);
+    FOR_EACH (struct record_run, run, record[RECORD_RUNS])
+        adopt_run(adoption, run);
     FOR_EACH (struct record_context, context, record[RECORD_CONTEXTS]) {
         adopt_id(adoption, &context->id);
         adopt_id(adoption, &context->parent_id);
@@ -66,7 +65,7 @@ static void adopt_contexts(const struct adoption *adoption, GArray *const *recor
     }
 }
 
-static void adopt_timing(const struct adoption *adoption, GArray *const *record)
+static void adopt_timing(const struct adoption *adoption, struct rows *const *record)
 {
     FOR_EACH (struct record_span, span, record[RECORD_SPANS]) {
         adopt_site(adoption, &span->site);
@@ -78,7 +77,7 @@ static void adopt_timing(const struct adoption *adoption, GArray *const *record)
         adopt_site(adoption, &tally->site);
 }
 
-static void adopt_record(const struct adoption *adoption, GArray *const *record)
+static void adopt_record(const struct adoption *adoption, struct rows *const *record)
 {
     adopt_timing(adoption, record);
     adopt_contexts(adoption, record);
@@ -111,7 +110,8 @@ void adopt_queues(struct rank_queues *queues, struct world_span world, struct pl
     adopt_record(&adoption, queues->record);
     FOR_EACH (struct queue_comm, comm, queues->comms) {
         adopt_id(&adoption, &comm->id);
-        adopt_runs(&adoption, comm->members);
+        FOR_EACH (struct record_run, run, comm->members)
+            adopt_run(&adoption, run);
     }
     for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++) {
         FOR_EACH (struct queue_entry, entry, queues->of[op_class].entries) {

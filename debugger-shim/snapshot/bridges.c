@@ -199,7 +199,7 @@ static void rewrite_queues(const struct joining *joining, const struct rank_queu
     }
 }
 
-static void rewrite_context(const struct joining *joining, struct record_context *row, GArray *runs)
+static void rewrite_context(const struct joining *joining, struct record_context *row, struct rows **runs)
 {
     const struct half *half = spans(row) ? joined_half(joining, row->id) : NULL;
     if (half && (half->whole->sides[half->side]->len != (guint)row->size ||
@@ -208,18 +208,19 @@ static void rewrite_context(const struct joining *joining, struct record_context
     if (half) {
         const GArray *own = half->whole->runs[half->side], *remote = half->whole->runs[!half->side];
         row->id = half->whole->id;
-        row->first_run = runs->len;
+        row->first_run = (*runs)->len;
         row->run_count = own->len + remote->len;
-        g_array_append_vals(g_array_append_vals(runs, own->data, own->len), remote->data, remote->len);
+        rows_append(runs, RECORD_RUNS, own->data, own->len);
+        rows_append(runs, RECORD_RUNS, remote->data, remote->len);
     } else if (row->flags & CONTEXT_SPANS) {
         row->flags |= CONTEXT_FOREIGN;
     }
     row->flags &= ~(CONTEXT_SPANS | CONTEXT_SEEKS);
 }
 
-static void rewrite_rank(const struct joining *joining, const struct rank *rank)
+static void rewrite_rank(const struct joining *joining, struct rank *rank)
 {
-    GArray *const *record = rank->queues.record;
+    struct rows **record = rank->queues.record;
     FOR_EACH (struct record_channel, channel, record[RECORD_CHANNELS])
         introduce_in(joining, rank, channel->context, &channel->peer);
     FOR_EACH (struct record_send, send, record[RECORD_SENDS])
@@ -230,7 +231,7 @@ static void rewrite_rank(const struct joining *joining, const struct rank *rank)
         introduce_in(joining, rank, past->context, &past->peer);
     rewrite_queues(joining, &rank->queues);
     FOR_EACH (struct record_context, row, record[RECORD_CONTEXTS])
-        rewrite_context(joining, row, record[RECORD_RUNS]);
+        rewrite_context(joining, row, &record[RECORD_RUNS]);
 }
 
 static void note_parent(const struct snapshot *snapshot, const struct bridge_end *child)
@@ -256,6 +257,6 @@ void bridges_join(struct snapshot *snapshot)
     }
     name_halves(&joining);
     g_hash_table_foreach(wholes, close_whole, NULL);
-    FOR_EACH (const struct rank, rank, snapshot->ranks)
+    FOR_EACH (struct rank, rank, snapshot->ranks)
         rewrite_rank(&joining, rank);
 }

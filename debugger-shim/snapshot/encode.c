@@ -92,15 +92,15 @@ static json_t *encode_value(const struct encoder *encoder, const struct field *f
 }
 
 /* NULL when the list is just as its base. */
-static json_t *encode_rows(struct encoder *encoder, const struct shape *shape, const GArray *rows,
-                           const GArray *base)
+static json_t *encode_rows(struct encoder *encoder, const struct shape *shape, struct list rows,
+                           struct list base)
 {
-    if (!rows)
-        return base ? json_null() : NULL;
+    if (!rows.exists)
+        return base.exists ? json_null() : NULL;
     json_auto_t *array = json_array();
-    encoder->rows += rows->len;
-    bool differs = encoder->repeats_lists || !base || base->len != rows->len;
-    for (size_t i = 0; i < rows->len; i++) {
+    encoder->rows += rows.len;
+    bool differs = encoder->repeats_lists || !base.exists || base.len != rows.len;
+    for (size_t i = 0; i < rows.len; i++) {
         json_t *row = encode_row(encoder, shape, shape_row(shape, rows, i), shape_row(shape, base, i));
         differs |= json_object_size(row) > 0;
         json_array_append_new(array, row);
@@ -124,8 +124,7 @@ static json_t *encode_row(struct encoder *encoder, const struct shape *shape, co
         const void *base_value = base ? (const char *)base + field->offset : NULL;
         json_t *json = NULL;
         if (field->kind == FIELD_ROWS)
-            json = encode_rows(encoder, field->shape, *(GArray *const *)value,
-                               base ? *(GArray *const *)base_value : NULL);
+            json = encode_rows(encoder, field->shape, field_list(field, row), field_list(field, base));
         else if (!field->is_unsaved && !goes_without_saying(field, value, base_value))
             json = encode_value(encoder, field, value);
         if (json)

@@ -128,18 +128,19 @@ static bool decode_value(const struct field_scope *scope, const struct field *fi
     }
 }
 
-static bool decode_rows(struct field_scope *scope, const struct shape *shape, const json_t *json,
-                        const GArray *base, GArray **ret)
+static bool decode_rows(struct field_scope *scope, const struct field *field, const json_t *json,
+                        struct list base, void *ret)
 {
-    if (json ? !json_is_array(json) : !base)
+    if (json ? !json_is_array(json) : !base.exists)
         return !json || json_is_null(json);
-    size_t count = json ? json_array_size(json) : base->len;
+    size_t count = json ? json_array_size(json) : base.len;
     if (!fields_count_rows(scope, count))
         return false;
-    *ret = shape_new_rows(shape, count);
+    const struct shape *shape = field->shape;
+    struct list rows = field_new_list(field, count, ret);
     for (size_t i = 0; i < count; i++)
         if (!fields_decode(scope, shape, json_array_get(json, i), shape_row(shape, base, i),
-                           (*ret)->data + i * shape->size))
+                           shape_row(shape, rows, i)))
             return false;
     return true;
 }
@@ -148,12 +149,12 @@ static bool decode_field(struct field_scope *scope, const struct field *field, c
                          const void *base, void *ret)
 {
     if (field->kind == FIELD_ROWS)
-        return decode_rows(scope, field->shape, json, base ? *(GArray *const *)base : NULL, ret);
+        return decode_rows(scope, field, json, field_list(field, base), ret);
     if (json)
         return decode_value(scope, field, json, ret);
     if (!base)
         return field->kind != FIELD_CHOICE;
-    memcpy(ret, base, field->size);
+    memcpy(ret, (const char *)base + field->offset, field->size);
     if (field->kind == FIELD_DATA && *(GBytes **)ret)
         g_bytes_ref(*(GBytes **)ret);
     return true;
@@ -167,8 +168,8 @@ bool fields_decode(struct field_scope *scope, const struct shape *shape, const j
     bool has_keys = json_object_size(object) > 0;
     for (const struct field *field = shape->fields; field->key; field++) {
         if (!field->is_unsaved &&
-            !decode_field(scope, field, has_keys ? json_object_get(object, field->key) : NULL,
-                          base ? (const char *)base + field->offset : NULL, (char *)row + field->offset)) {
+            !decode_field(scope, field, has_keys ? json_object_get(object, field->key) : NULL, base,
+                          (char *)row + field->offset)) {
             scope->bad_key = scope->bad_key ?: field->key;
             return false;
         }

@@ -19,15 +19,16 @@ void keepers_thin_out(struct rank_queues *queues)
             g_clear_pointer(&comm->members, g_array_unref);
     if (!queues->record[RECORD_RUNS] || queues->record[RECORD_RUNS]->len <= FEW_RUNS)
         return;
-    g_autoptr(GArray) all = queues->record[RECORD_RUNS];
-    GArray *kept = queues->record[RECORD_RUNS] = record_table_new(RECORD_RUNS);
+    struct rows **kept = &queues->record[RECORD_RUNS], *all = g_steal_pointer(kept);
+    *kept = rows_new(0, 0);
     FOR_EACH (struct record_context, context, queues->record[RECORD_CONTEXTS]) {
         if (is_dropped(context)) {
             context->flags |= CONTEXT_UNLISTED;
             context->run_count = 0;
         }
-        g_array_append_vals(kept, &g_array_index(all, struct record_run, context->first_run),
-                            context->run_count);
-        context->first_run = kept->len - context->run_count;
+        rows_append(kept, RECORD_RUNS, &g_array_index(all, struct record_run, context->first_run),
+                    context->run_count);
+        context->first_run = (*kept)->len - context->run_count;
     }
+    rows_unref(all);
 }

@@ -42,6 +42,6 @@ void rank_queues_clear(struct rank_queues *queues)
     rank_queues_fail(queues, NULL);
     g_clear_pointer(&queues->comms, g_array_unref);
     for (int table = 0; table < RECORD_TABLE_COUNT; table++)
-        g_clear_pointer(&queues->record[table], g_array_unref);
+        g_clear_pointer(&queues->record[table], rows_unref);
     queues->record_gap = NULL;
 }

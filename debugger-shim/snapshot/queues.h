@@ -2,6 +2,7 @@
 #pragma once
 
 #include "mqd/mqsx.h"
+#include "snapshot/rows.h"
 
 #include <glib.h>
 #include <stdbool.h>
@@ -39,7 +40,7 @@ struct queue_comm {
 struct rank_queues {
     struct queue of[QUEUE_CLASSES]; /* by mqs_op_class; MPI's internal traffic is included */
     GArray *comms; /* of struct queue_comm; NULL when unknown */
-    GArray *record[RECORD_TABLE_COUNT]; /* rows of mqd/record.h; all NULL without a record */
+    struct rows *record[RECORD_TABLE_COUNT]; /* rows of mqd/record.h; all NULL without a record */
     const char *record_gap; /* why a recorder that is present could not be read */
 };
 

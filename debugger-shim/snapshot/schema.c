@@ -3,7 +3,11 @@
 #define FIELD(name, member, type, ...) \
     { \
         .key = (name), .kind = FIELD_##type, .offset = offsetof(ROW, member), \
-        .size = sizeof(((ROW *)0)->member), __VA_ARGS__ \
+        .size = sizeof(((ROW *)0)->member), \
+        .is_packed = _Generic(((ROW *)0)->member, struct rows * \
+                              : true, default \
+                              : false), \
+        __VA_ARGS__ \
     }
 #define AT_MOST(value, most) ((value) + 0 * sizeof(char[(value) <= (most) ? 1 : -1]))
 #define SHAPE(rows, ...) \

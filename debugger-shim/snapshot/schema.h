@@ -37,7 +37,7 @@ enum field_kind {
     FIELD_DATA, /* GBytes, or NULL */
     FIELD_SITE,
     FIELD_STACK,
-    FIELD_ROWS, /* a GArray of `shape`, or NULL */
+    FIELD_ROWS, /* a list of `shape`, or NULL */
 };
 
 enum { SHAPE_MAX_BYTES = 1024, SHAPE_MAX_FIELDS = 63 };
@@ -54,9 +54,9 @@ struct field {
     size_t offset, size;
     const struct value_name *names;
     const struct shape *shape;
+    bool is_packed; /* the list is a struct rows, and not a GArray */
     bool is_unsaved; /* only joining the nodes' parts needs it, so no file has it */
-    bool is_shared; /* a list that nothing changes after a look, so that ranks with equal ones may have one
-                       array */
+    bool is_shared; /* a packed list that nothing changes after a look, so that ranks may share it */
 };
 
 struct shape {
@@ -74,8 +74,15 @@ extern const struct value_name damaged_choice;
 /* Differs between builds whose rows differ. */
 uint64_t schema_fingerprint(void);
 
-/* The rows are zeros. */
-GArray *shape_new_rows(const struct shape *shape, size_t count);
+/* Either kind of list. */
+struct list {
+    bool exists;
+    size_t len;
+    char *data;
+};
+
+/* Puts a list of zeros in the field's place. */
+struct list field_new_list(const struct field *field, size_t count, void *value);
 
 static inline bool field_owns(const struct field *field)
 {
@@ -100,7 +107,17 @@ static inline void field_set_number(const struct field *field, void *value, uint
         *(uint32_t *)value = (uint32_t)number;
 }
 
-static inline const void *shape_row(const struct shape *shape, const GArray *rows, size_t index)
+/* `row` holds the field, and may be NULL. */
+static inline struct list field_list(const struct field *field, const void *row)
 {
-    return rows && index < rows->len ? rows->data + index * shape->size : NULL;
+    void *list = row ? *(void *const *)((const char *)row + field->offset) : NULL;
+    if (!list)
+        return (struct list){ 0 };
+    return field->is_packed ? (struct list){ true, ((struct rows *)list)->len, ((struct rows *)list)->data }
+                            : (struct list){ true, ((GArray *)list)->len, ((GArray *)list)->data };
+}
+
+static inline void *shape_row(const struct shape *shape, struct list rows, size_t index)
+{
+    return index < rows.len ? rows.data + index * shape->size : NULL;
 }

@@ -18,8 +18,13 @@ uint64_t schema_fingerprint(void)
     return record_hash(hash_shape(&rank_shape)) ^ hash_shape(&place_shape);
 }
 
-GArray *shape_new_rows(const struct shape *shape, size_t count)
+struct list field_new_list(const struct field *field, size_t count, void *value)
 {
-    return g_array_set_size(shape->new_rows ? shape->new_rows() : g_array_new(FALSE, TRUE, shape->size),
-                            count);
+    const struct shape *shape = field->shape;
+    if (field->is_packed)
+        *(struct rows **)value = rows_new(count, shape->size);
+    else
+        *(GArray **)value = g_array_set_size(
+            shape->new_rows ? shape->new_rows() : g_array_new(FALSE, TRUE, shape->size), count);
+    return field_list(field, (char *)value - field->offset);
 }

@@ -112,7 +112,7 @@ const struct stack *snapshot_add_stack(struct snapshot *snapshot, const struct p
 
 const struct record_process *rank_process(const struct rank *rank)
 {
-    const GArray *rows = rank->queues.record[RECORD_PROCESS];
+    const struct rows *rows = rank->queues.record[RECORD_PROCESS];
     return rows && rows->len ? (const struct record_process *)rows->data : NULL;
 }
 
@@ -141,7 +141,7 @@ const struct record_thread *rank_thread_record(const struct rank *rank, pid_t ti
 
 const struct record_context *rank_context(const struct rank *rank, int32_t index)
 {
-    const GArray *contexts = rank->queues.record[RECORD_CONTEXTS];
+    const struct rows *contexts = rank->queues.record[RECORD_CONTEXTS];
     return contexts && index >= 0 && (guint)index < contexts->len
                ? &g_array_index(contexts, struct record_context, index)
                : NULL;

@@ -11,10 +11,10 @@ static bool is_run(const struct record_run *run, int job_size)
            run->stride <= job_size && last >= 0 && last < job_size;
 }
 
-static bool are_runs(const GArray *runs, int job_size)
+static bool are_runs(const void *runs, size_t count, int job_size)
 {
-    FOR_EACH (const struct record_run, run, runs)
-        if (!is_run(run, job_size))
+    for (size_t i = 0; i < count; i++)
+        if (!is_run((const struct record_run *)runs + i, job_size))
             return false;
     return true;
 }
@@ -32,15 +32,15 @@ static const char *validate_queues(const struct rank *rank, int job_size)
                 return "an entry of a queue lacks its communicator or its status";
     }
     FOR_EACH (const struct queue_comm, comm, rank->queues.comms)
-        if (!comm->name || !are_runs(comm->members, job_size))
+        if (!comm->name || (comm->members && !are_runs(comm->members->data, comm->members->len, job_size)))
             return "a communicator lacks a name, or has members outside the job";
     return NULL;
 }
 
-static const char *validate_contexts(GArray *const *record, int job_size)
+static const char *validate_contexts(struct rows *const *record, int job_size)
 {
-    const GArray *runs = record[RECORD_RUNS];
-    if (!are_runs(runs, job_size))
+    const struct rows *runs = record[RECORD_RUNS];
+    if (!are_runs(runs->data, runs->len, job_size))
         return "a context has members outside the job";
     uint64_t listed = 0;
     FOR_EACH (const struct record_context, context, record[RECORD_CONTEXTS]) {
@@ -59,7 +59,7 @@ static const char *validate_contexts(GArray *const *record, int job_size)
 
 static bool are_rows_whole(const struct rank *rank)
 {
-    GArray *const *record = rank->queues.record;
+    struct rows *const *record = rank->queues.record;
     bool whole = true;
     FOR_EACH (const struct record_step, step, record[RECORD_STEPS])
         whole &= step->call && rank_context(rank, step->context);
@@ -77,7 +77,7 @@ static bool are_rows_whole(const struct rank *rank)
 
 static const char *validate_record(const struct rank *rank, int job_size)
 {
-    GArray *const *record = rank->queues.record;
+    struct rows *const *record = rank->queues.record;
     for (int table = 0; table < RECORD_TIMING_TABLES; table++)
         if (!record[table] != !record[RECORD_PROCESS])
             return "it has only some of the recorder's lists";

@@ -60,23 +60,24 @@ static void put_stack(struct writer *writer, const struct stack *stack)
         put_place(writer, stack->frames[i]);
 }
 
-static bool lists_equal(const struct shape *shape, const GArray *a, const GArray *b)
+static bool lists_equal(const struct shape *shape, struct list a, struct list b)
 {
-    return b && a->len == b->len && (a->len == 0 || memcmp(a->data, b->data, a->len * shape->size) == 0);
+    return b.exists && a.len == b.len && (a.len == 0 || memcmp(a.data, b.data, a.len * shape->size) == 0);
 }
 
 /* A length of 0 stands for the base's own list, and any other is one too high. */
-static void put_list(struct writer *writer, const struct field *field, const GArray *rows, const GArray *base)
+static void put_list(struct writer *writer, const struct field *field, struct list rows, struct list base)
 {
     bool shares = field->is_shared && lists_equal(field->shape, rows, base);
-    put_number(writer, shares ? 0 : rows->len + 1);
-    for (size_t i = 0; !shares && i < rows->len; i++)
+    put_number(writer, shares ? 0 : rows.len + 1);
+    for (size_t i = 0; !shares && i < rows.len; i++)
         put_row(writer, field->shape, shape_row(field->shape, rows, i),
                 shape_row(field->shape, base, i) ?: shape_row(field->shape, rows, i - 1));
 }
 
-static void put_field(struct writer *writer, const struct field *field, const void *value, const void *base)
+static void put_field(struct writer *writer, const struct field *field, const void *row, const void *base)
 {
+    const void *value = (const char *)row + field->offset;
     switch (field->kind) {
     case FIELD_TEXT:
         put_text(writer, *(const char *const *)value);
@@ -96,10 +97,11 @@ static void put_field(struct writer *writer, const struct field *field, const vo
         put_stack(writer, *(const struct stack *const *)value);
         break;
     case FIELD_ROWS:
-        put_list(writer, field, *(GArray *const *)value, *(GArray *const *)base);
+        put_list(writer, field, field_list(field, row), field_list(field, base));
         break;
     default: {
-        uint64_t change = field_number(field, value) - field_number(field, base);
+        uint64_t change =
+            field_number(field, value) - field_number(field, (const char *)base + field->offset);
         put_number(writer, change << 1 ^ -(change >> 63));
     }
     }
@@ -115,11 +117,8 @@ static void put_row(struct writer *writer, const struct shape *shape, const void
             mask |= (uint64_t)1 << (field - shape->fields);
     }
     put_number(writer, mask);
-    for (; mask; mask &= mask - 1) {
-        const struct field *field = &shape->fields[__builtin_ctzll(mask)];
-        put_field(writer, field, (const char *)row + field->offset,
-                  (const char *)(base ?: zeros) + field->offset);
-    }
+    for (; mask; mask &= mask - 1)
+        put_field(writer, &shape->fields[__builtin_ctzll(mask)], row, base ?: zeros);
 }
 
 GBytes *wire_encode(const struct snapshot *snapshot, const rankset *ranks)

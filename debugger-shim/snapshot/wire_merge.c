@@ -99,19 +99,21 @@ static void *spell_stack(struct reader *reader)
     return has_frames ? (void *)snapshot_add_stack(reader->snapshot, frames, depth, whole) : NULL;
 }
 
-static GArray *get_list(struct reader *reader, const struct field *field, GArray *base)
+static void get_list(struct reader *reader, const struct field *field, const void *base_row, void *value)
 {
+    struct list base = field_list(field, base_row);
     uint64_t length = get_number(reader);
-    if (length == 0 && field->is_shared && base)
-        return g_array_ref(base);
+    if (length == 0 && field->is_shared && base.exists) {
+        *(struct rows **)value = rows_ref(*(struct rows *const *)((const char *)base_row + field->offset));
+        return;
+    }
     const struct shape *shape = field->shape;
-    size_t count = check_count(reader, length - 1, SNAPSHOT_MAX_ROWS - reader->rows);
-    reader->rows += count;
-    GArray *rows = shape_new_rows(shape, count);
-    for (size_t i = 0; i < count; i++)
+    struct list rows =
+        field_new_list(field, check_count(reader, length - 1, SNAPSHOT_MAX_ROWS - reader->rows), value);
+    reader->rows += rows.len;
+    for (size_t i = 0; i < rows.len; i++)
         get_row(reader, shape, shape_row(shape, base, i) ?: shape_row(shape, rows, i - 1),
-                rows->data + i * shape->size);
-    return rows;
+                shape_row(shape, rows, i));
 }
 
 static bool is_named(const struct value_name *names, int64_t value)
@@ -160,8 +162,7 @@ static void get_field(struct reader *reader, const struct field *field, const vo
         *(const struct stack **)value = get_reference(reader, reader->stacks, spell_stack);
         break;
     case FIELD_ROWS:
-        *(GArray **)value =
-            get_list(reader, field, base ? *(GArray *const *)((const char *)base + field->offset) : NULL);
+        get_list(reader, field, base, value);
         break;
     default:
         get_change(reader, field, value);
@@ -189,7 +190,7 @@ static void get_row(struct reader *reader, const struct shape *shape, const void
 static GArray *get_ranks(struct reader *reader, GArray *seats)
 {
     int size = snapshot_size(reader->snapshot), last = -1;
-    GArray *ranks = shape_new_rows(&rank_shape, check_count(reader, get_number(reader), size));
+    GArray *ranks = g_array_set_size(ranks_new(), check_count(reader, get_number(reader), size));
     FOR_EACH (struct rank, rank, ranks) {
         uint64_t skipped = get_number(reader);
         if (skipped >= (uint64_t)(size - last - 1))

@@ -96,7 +96,7 @@ static bool job_paused(const struct inquiry *inquiry, const struct span *lead)
 
 static GArray *earlier_calls(const struct snapshot *snapshot, const struct span *span)
 {
-    GArray *const *record = snapshot_rank(snapshot, span->rank)->queues.record;
+    struct rows *const *record = snapshot_rank(snapshot, span->rank)->queues.record;
     ptrdiff_t index = span->row - (const struct record_span *)record[RECORD_SPANS]->data;
     GArray *calls = g_array_new(FALSE, FALSE, sizeof(struct anomaly_call));
     FOR_EACH (const struct record_earlier_call, row, record[RECORD_EARLIER_CALLS]) {

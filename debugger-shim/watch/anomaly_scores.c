@@ -115,7 +115,7 @@ static double count_near(const struct histogram *histogram, const struct span *s
 
 static struct histogram own_history(const struct snapshot *snapshot, const struct span *span)
 {
-    GArray *const *record = snapshot_rank(snapshot, span->rank)->queues.record;
+    struct rows *const *record = snapshot_rank(snapshot, span->rank)->queues.record;
     struct histogram own = { .key = key_of_span(snapshot, span->row) };
     FOR_EACH (const struct record_tally, tally, record[RECORD_TALLIES]) {
         struct site_key key = key_of_tally(snapshot, tally);

@@ -7,10 +7,11 @@ enum { TID = 1, PROGRAM_PLACE = 1, MPI_PLACE, SMALL_BYTES = 4 };
 #define NOW (1000 * SECONDS)
 #define TABLE(job, rank, table) (snapshot_rank(job, rank)->queues.record[table])
 
-static void *add_row(GArray *table)
+static void *add_row(struct snapshot *job, int rank, enum record_table table)
 {
-    g_array_set_size(table, table->len + 1);
-    return table->data + (size_t)(table->len - 1) * g_array_get_element_size(table);
+    static const struct record_context zeros; /* the largest row */
+    rows_append(&TABLE(job, rank, table), table, &zeros, 1);
+    return TABLE(job, rank, table)->data + (TABLE(job, rank, table)->len - 1) * record_row_size(table);
 }
 
 struct record_process *fake_process(struct snapshot *job, int rank)
@@ -55,10 +56,10 @@ void fake_rank(struct snapshot *job, int i)
     *rank = (struct rank){ PRESENT, .world_rank = i, .parent = -1, .time = NOW,
                            .threads = g_array_new(FALSE, TRUE, sizeof(struct thread)) };
     for (int table = 0; table < RECORD_TIMING_TABLES; table++)
-        rank->queues.record[table] = record_table_new(table);
-    *(struct record_process *)add_row(TABLE(job, i, RECORD_PROCESS)) =
+        rank->queues.record[table] = rows_new(0, 0);
+    *(struct record_process *)add_row(job, i, RECORD_PROCESS) =
         (struct record_process){ PHASE_ACTIVE, .main_thread = TID };
-    ((struct record_thread *)add_row(TABLE(job, i, RECORD_THREADS)))->tid = TID;
+    ((struct record_thread *)add_row(job, i, RECORD_THREADS))->tid = TID;
     fake_add_thread(job, i);
     fake_comm(job, i, 1, 0, snapshot_size(job));
 }
@@ -74,8 +75,8 @@ struct snapshot *fake_job(int size)
 int fake_context(struct snapshot *job, int rank, struct record_context context, const struct record_run *runs)
 {
     context.first_run = TABLE(job, rank, RECORD_RUNS)->len;
-    g_array_append_vals(TABLE(job, rank, RECORD_RUNS), runs, context.run_count);
-    *(struct record_context *)add_row(TABLE(job, rank, RECORD_CONTEXTS)) = context;
+    rows_append(&TABLE(job, rank, RECORD_RUNS), RECORD_RUNS, runs, context.run_count);
+    *(struct record_context *)add_row(job, rank, RECORD_CONTEXTS) = context;
     return (int)TABLE(job, rank, RECORD_CONTEXTS)->len - 1;
 }
 
@@ -97,7 +98,7 @@ static struct record_channel *channel_of(struct snapshot *job, int rank, int com
     FOR_EACH (struct record_channel, channel, TABLE(job, rank, RECORD_CHANNELS))
         if (channel->context == comm && channel->peer == peer)
             return channel;
-    struct record_channel *channel = add_row(TABLE(job, rank, RECORD_CHANNELS));
+    struct record_channel *channel = add_row(job, rank, RECORD_CHANNELS);
     *channel = (struct record_channel){ comm, .peer = peer };
     return channel;
 }
@@ -111,7 +112,7 @@ struct record_operation fake_sent(struct snapshot *job, int rank, int comm, int 
         if (send->context == comm && send->peer == peer && send->tag == tag)
             last = send;
     if (!last) {
-        last = add_row(TABLE(job, rank, RECORD_SENDS));
+        last = add_row(job, rank, RECORD_SENDS);
         *last = (struct record_send){ comm,
                                       peer,
                                       tag,
@@ -158,7 +159,7 @@ struct record_operation fake_step(struct snapshot *job, int rank, int comm, cons
         history = step->context == comm ? step->history : history;
     int local_root = root < 0 ? RECORD_NONE : root - rank + context->local_rank;
     int64_t bytes = root < 0 ? -1 : SMALL_BYTES;
-    *(struct record_step *)add_row(TABLE(job, rank, RECORD_STEPS)) = (struct record_step){
+    *(struct record_step *)add_row(job, rank, RECORD_STEPS) = (struct record_step){
         comm, local_root,   0, ++context->steps, bytes, record_hash(history ^ g_str_hash(call)) + root,
         call, PROGRAM_PLACE
     };
@@ -171,7 +172,7 @@ struct record_operation fake_step(struct snapshot *job, int rank, int comm, cons
 void fake_pending(struct snapshot *job, int rank, struct record_operation operation, bool awaited)
 {
     operation.waiter = awaited ? TID : 0;
-    g_array_append_val(TABLE(job, rank, RECORD_OPERATIONS), operation);
+    *(struct record_operation *)add_row(job, rank, RECORD_OPERATIONS) = operation;
 }
 
 void fake_enter(struct snapshot *job, int rank, const char *call, enum record_wait wait)
@@ -195,9 +196,9 @@ void fake_listed(struct snapshot *job, int i, mqs_op_class op_class, int comm, i
     struct rank *rank = snapshot_rank(job, i);
     struct queue *queue = &rank->queues.of[op_class];
     queue->entries = queue->entries ?: queue_entries_new();
-    *(struct queue_entry *)add_row(queue->entries) =
-        (struct queue_entry){ rank_context(rank, comm)->id, "comm", peer, tag, SMALL_BYTES, mqs_st_pending,
-                              .sources = MQSX_FROM_UCX };
+    struct queue_entry entry = { rank_context(rank, comm)->id, "comm", peer, tag, SMALL_BYTES, mqs_st_pending,
+                                 .sources = MQSX_FROM_UCX };
+    g_array_append_val(queue->entries, entry);
 }
 
 void fake_lose(struct snapshot *job, int i, enum presence presence)

@@ -50,7 +50,7 @@ static const struct stack *stack_in(const struct cell *cell, const char *call, i
     return snapshot_add_stack(cell->snapshot, frames, depth, true);
 }
 
-static GArray *table(const struct cell *cell, enum record_table which)
+static struct rows *table(const struct cell *cell, enum record_table which)
 {
     return snapshot_rank(cell->snapshot, cell->rank)->queues.record[which];
 }
@@ -81,11 +81,11 @@ static void add_comms(const struct cell *cell)
 
 static void finish_call(const struct cell *cell, struct record_operation done)
 {
-    GArray *calls = table(cell, RECORD_PAST_CALLS);
+    struct rows **calls = &snapshot_rank(cell->snapshot, cell->rank)->queues.record[RECORD_PAST_CALLS];
     struct record_past_call past = { done.context, done.kind, done.peer, done.tag, 1, done.call, done.site };
-    g_array_append_val(calls, past);
-    if (calls->len > PAST_CALLS)
-        g_array_remove_index(calls, 0);
+    if ((*calls)->len == PAST_CALLS)
+        memmove((*calls)->data, (*calls)->data + sizeof past, --(*calls)->len * sizeof past);
+    rows_append(calls, RECORD_PAST_CALLS, &past, 1);
     fake_process(cell->snapshot, cell->rank)->progress++;
 }
 

@@ -22,8 +22,8 @@ static struct thread *thread_of(int rank)
 
 static void add_row(int rank, enum record_table table, const void *row)
 {
-    GArray **rows = &snapshot_rank(pulse, rank)->queues.record[table];
-    *rows = g_array_append_vals(*rows ?: record_table_new(table), row, 1);
+    struct rows **rows = &snapshot_rank(pulse, rank)->queues.record[table];
+    rows_append(rows, table, row, 1);
 }
 
 static uint64_t site_at(int line)
