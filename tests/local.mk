@@ -16,8 +16,11 @@ check_PROGRAMS += tests/unit/test_look tests/unit/test_merge
 tests_unit_test_look_LDADD = $(UNIT_LIBS)
 tests_unit_test_merge_LDADD = $(UNIT_LIBS)
 
-check_PROGRAMS += tests/unit/test_pulse
-tests_unit_test_pulse_LDADD = $(UNIT_LIBS)
+check_PROGRAMS += tests/unit/test_collector
+tests_unit_test_collector_LDADD = $(UNIT_LIBS)
+
+check_PROGRAMS += tests/unit/test_process
+tests_unit_test_process_LDADD = $(UNIT_LIBS)
 endif
 
 # pytest runs the Check programs too, so that one line counts everything.

@@ -28,7 +28,7 @@ struct binary {
     GHashTable *symbols; /* name to Elf64_Sym, for those that the index lacks */
     GHashTable *debug_symbols;
     GArray *functions;
-    unsigned function_searches; /* the first few scan them, and later ones find them sorted */
+    uint64_t function_searches; /* the first few scan them, and later ones find them sorted */
 
     Dwarf_CFI *cfi;
     GHashTable *frame_rules; /* address to Dwarf_Frame */

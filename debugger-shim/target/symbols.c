@@ -172,9 +172,10 @@ const char *symbols_function_at(struct binary *binary, uint64_t address)
         visit_defined_symbols(binary->elf, SHT_DYNSYM, add_function, binary->functions);
         visit_defined_symbols(binary->elf, SHT_SYMTAB, add_function, binary->functions);
     }
-    bool scans = binary->function_searches < SCANS_WORTH_A_SORT;
-    const struct function *function = (scans ? scan_functions : bisect_functions)(binary->functions, address);
-    if (scans && ++binary->function_searches == SCANS_WORTH_A_SORT)
+    if (++binary->function_searches == SCANS_WORTH_A_SORT)
         g_array_sort(binary->functions, compare_functions);
+    bool sorted = binary->function_searches >= SCANS_WORTH_A_SORT;
+    const struct function *function =
+        (sorted ? bisect_functions : scan_functions)(binary->functions, address);
     return function && address - function->start < function->size ? function->name : NULL;
 }

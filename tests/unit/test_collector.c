@@ -1,9 +1,14 @@
-/* A pulse keeps ranks open, and must still see what becomes of them. Here the ranks are shells. */
+/* The collector keeps ranks open, and must still see what becomes of them. Here the ranks are shells. */
 #include "snapshot/collect.h"
+#include "target/symbols.h"
 #include "tests/unit/unit.h"
 
+#include <dlfcn.h>
+#include <glib/gstdio.h>
+#include <linux/sched.h>
 #include <signal.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -106,11 +111,70 @@ START_TEST(stopped_and_traced_ranks_are_told)
 }
 END_TEST
 
+START_TEST(a_pid_that_is_used_again_is_not_the_rank)
+{
+    pid_t pid = pid_of(1);
+    kill(pid, SIGKILL);
+    wait_for_rank(1, WEXITED);
+    g_usleep(2 * G_USEC_PER_SEC / sysconf(_SC_CLK_TCK)); /* start times are in ticks */
+    struct clone_args twin = { .exit_signal = SIGCHLD, .set_tid = (uintptr_t)&pid, .set_tid_size = 1 };
+    long started = syscall(SYS_clone3, &twin, sizeof twin);
+    if (started == 0)
+        _exit(pause());
+    if (started < 0)
+        return; /* only root may choose a pid */
+    enum presence first = pulse(1)->presence, second = pulse(1)->presence;
+    kill(pid, SIGKILL);
+    ck_assert(first == GONE && second == GONE);
+}
+END_TEST
+
+/* Writes a copy of the library that has the symbol. */
+static void install(const char *symbol, const char *path, GFileSetContentsFlags how)
+{
+    Dl_info library;
+    g_autofree char *bytes = NULL;
+    size_t size = 0;
+    ck_assert(dladdr(dlsym(RTLD_DEFAULT, symbol), &library) &&
+              g_file_get_contents(library.dli_fname, &bytes, &size, NULL) &&
+              g_file_set_contents_full(path, bytes, (gssize)size, how, 0700, NULL));
+}
+
+static bool plugin_has(const char *path, const char *symbol)
+{
+    size_t count;
+    uint64_t address;
+    const struct module *modules = process_modules(kept_process(0), &count);
+    for (size_t i = 0; i < count; i++)
+        if (g_str_equal(binary_path(modules[i].binary), path))
+            return symbols_find(modules[i].binary, symbol, &address);
+    return false;
+}
+
+/* In place and by rename. The rank is this process. */
+START_TEST(a_plugin_that_is_rebuilt_is_read_again)
+{
+    static const char *const symbols[] = { "elf_version", "dwarf_begin" };
+    g_autofree char *directory = g_dir_make_tmp(NULL, NULL), *path = g_build_filename(directory, "a.so", NULL);
+    g_array_index(job.ranks, struct job_rank, 0).pid = getpid();
+    for (int build = 0; build < 2; build++) {
+        install(symbols[build], path, _i ? G_FILE_SET_CONTENTS_CONSISTENT : G_FILE_SET_CONTENTS_NONE);
+        void *plugin = dlopen(path, RTLD_LAZY);
+        ck_assert(plugin && plugin_has(path, symbols[build]) && !plugin_has(path, symbols[!build]));
+        dlclose(plugin);
+    }
+    g_unlink(path);
+    g_rmdir(directory);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, start_job, NULL);
     tcase_add_test(tests, queues_are_unknown);
     tcase_add_test(tests, a_rank_that_exited_is_gone_reaped_or_not);
     tcase_add_test(tests, a_rank_is_opened_again_only_after_an_exec);
+    tcase_add_test(tests, a_pid_that_is_used_again_is_not_the_rank);
+    tcase_add_loop_test(tests, a_plugin_that_is_rebuilt_is_read_again, 0, 2);
     tcase_add_test(tests, stopped_and_traced_ranks_are_told);
 }

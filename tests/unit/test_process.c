@@ -1,0 +1,63 @@
+/* The shortcuts to a process's symbols and memory give the plain answers. The process is our own. */
+#include "target/memory.h"
+#include "target/process.h"
+#include "target/symbols.h"
+#include "tests/unit/unit.h"
+
+#include <dlfcn.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static struct process *self;
+
+static void open_self(void)
+{
+    self = process_open(binary_cache_new(), getpid(), NULL);
+    ck_assert_ptr_nonnull(self);
+}
+
+START_TEST(symbols_are_where_the_loader_has_them)
+{
+    static const char *const names[] = { "getpid",      "g_malloc",    "g_array_new",
+                                         "elf_version", "dwarf_begin", "_r_debug" };
+    uint64_t address;
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        ck_assert(process_find_symbol(self, names[i], &address));
+        ck_assert_ptr_eq((void *)address, dlsym(RTLD_DEFAULT, names[i]));
+    }
+    ck_assert(process_find_symbol(self, "add_tests", &address) && address == (uintptr_t)add_tests);
+    ck_assert(!process_find_symbol(self, "g_mallod", &address));
+}
+END_TEST
+
+START_TEST(a_function_keeps_its_name_however_often_it_is_sought)
+{
+    struct code_address code = process_code_at(self, (uintptr_t)dlsym(RTLD_DEFAULT, "getpid") + 1);
+    for (int i = 0; i < 200; i++)
+        ck_assert_str_eq(symbols_function_at(code.binary, code.offset), "getpid");
+}
+END_TEST
+
+START_TEST(reading_ahead_stops_at_a_hole_and_goes_on_past_it)
+{
+    enum { PAGES = 300, HOLE = 5, WORDS_A_PAGE = 4096 / sizeof(uint64_t) };
+    uint64_t *words = mmap(NULL, PAGES * 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    for (size_t i = 0; i < PAGES * WORDS_A_PAGE; i++)
+        words[i] = i;
+    mprotect(words + HOLE * WORDS_A_PAGE, 4096, PROT_NONE);
+    memory_set_caching(process_memory(self), true);
+    for (size_t i = 0; i < PAGES * WORDS_A_PAGE; i += 100) {
+        uint64_t word = 0;
+        bool read = process_read(self, (uintptr_t)&words[i], &word, sizeof word);
+        ck_assert(i / WORDS_A_PAGE == HOLE ? !read : read && word == i);
+    }
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_checked_fixture(tests, open_self, NULL);
+    tcase_add_test(tests, symbols_are_where_the_loader_has_them);
+    tcase_add_test(tests, a_function_keeps_its_name_however_often_it_is_sought);
+    tcase_add_test(tests, reading_ahead_stops_at_a_hole_and_goes_on_past_it);
+}
