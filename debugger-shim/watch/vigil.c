@@ -189,7 +189,7 @@ static void take_stock(struct vigil *vigil)
             still.next_ripe_at = MIN(still.next_ripe_at, wait->since + RIPE_NS);
         if (vigil->now < wait->since + NEARLY_RIPE_NS)
             continue;
-        still.pattern += wait->site;
+        still.pattern += record_hash(wait->site + wait->threads);
         still.since = MAX(still.since, wait->since);
         still.has_call |= wait->is_call;
         still.has_unexamined |= !wait->examined;

@@ -1,4 +1,5 @@
-"""The programs in tests/hangs get the diagnosis that their labels give, and no healthy one is called deadlocked."""
+"""The programs in tests/hangs get the diagnosis that their labels give, and no healthy one is called deadlocked
+or ended by --kill."""
 
 import json
 
@@ -6,8 +7,8 @@ import pytest
 
 import harness
 from labelled import command_for, labels_of
+from watching import HANGS, kinds_in, watched
 
-HANGS = harness.SOURCE / "tests/hangs"
 LABELS = {source.stem: labels_of(source) for source in sorted(HANGS.glob("*.c"))}
 
 # One of each cause that stacks and the library's queues can tell.
@@ -69,8 +70,9 @@ def test_hung_program_without_the_recorder(name, mpi, launch, build):
 
 
 @cases(name for name, labels in LABELS.items() if labels["verdict"] == "finishes")
-def test_healthy_program(name, mpi, launch):
-    job = launch(name, mpi)
+def test_healthy_program(name, mpi, build, start, tmp_path):
+    source = HANGS / f"{name}.c"
+    job = start(watched(command_for(mpi, source, build(mpi, source)), "--kill"), prepared=False)
     verdicts = set()
 
     def ended():
@@ -79,4 +81,5 @@ def test_healthy_program(name, mpi, launch):
         return job.process.poll() is not None
     harness.wait_until(ended, "the job to end")
     assert job.wait() == 0, job.output()
+    assert kinds_in(tmp_path) == ["start", "end"]
     assert verdicts & ({"running"} if "busy" in LABELS[name] else {"running", "stalled"})
