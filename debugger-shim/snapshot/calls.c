@@ -51,7 +51,7 @@ static enum call_kind kind_of(const struct call *call)
 
 enum call_kind call_kind_of(const char *name)
 {
-    static GHashTable *by_name;
+    static _Thread_local GHashTable *by_name;
     if (!by_name) {
         by_name = g_hash_table_new(g_str_hash, g_str_equal);
         for (size_t i = 0; i < G_N_ELEMENTS(calls); i++)

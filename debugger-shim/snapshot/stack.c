@@ -74,7 +74,7 @@ static const char *match_interpreter(const char *module)
 /* Matching is slow, and every rank asks about the same few modules. */
 const char *place_interpreter(const struct place *place)
 {
-    static GHashTable *by_module;
+    static _Thread_local GHashTable *by_module;
     by_module = by_module ?: g_hash_table_new(NULL, NULL);
     void *language = NULL;
     if (place->module && !g_hash_table_lookup_extended(by_module, place->module, NULL, &language)) {
