@@ -166,11 +166,17 @@ static inline uint64_t record_hash(uint64_t value)
     return value ^ value >> 29;
 }
 
-static inline void record_sums_add(struct record_sums *sums, int32_t tag, int64_t times)
+static inline void record_sums_add_hashed(struct record_sums *sums, int32_t tag, uint64_t tag_hash,
+                                          int64_t times)
 {
     sums->count += times;
     sums->tags += (uint64_t)tag * times;
-    sums->hashes += record_hash(tag) * times;
+    sums->hashes += tag_hash * times;
+}
+
+static inline void record_sums_add(struct record_sums *sums, int32_t tag, int64_t times)
+{
+    record_sums_add_hashed(sums, tag, record_hash(tag), times);
 }
 
 /* The ledger for one peer in one context. Sends count on entry, receives on completion. */

@@ -8,6 +8,16 @@ typedef int narrow_function(word, word, word, word, word, word);
 typedef int middling_function(word, word, word, word, word, word, word, word);
 typedef int wide_function(word, word, word, word, word, word, word, word, word, word, word, word, word);
 
+struct call *call_copy(const struct call *call, struct call_copy *room)
+{
+    room->call =
+        (struct call){ call->spec, room->arguments, call->next, call->site, call->thread, call->is_nested };
+#pragma GCC unroll 14
+    for (int i = 0; i <= call->spec->arity; i++)
+        room->arguments[i] = call->arguments[i];
+    return &room->call;
+}
+
 int call_next(const struct call *call)
 {
     const word *a = call->arguments;
@@ -30,12 +40,27 @@ static void show(mpiwhy_thread_row *row, const char *name, uint64_t site, int32_
     row->call = name;
 }
 
+/* The row still describes it, and statistics count a run of failed polls as one wait. */
+static int poll_in_same_tick(const struct call *call)
+{
+    mpiwhy_thread_row *row = &call->thread->row;
+    row->wait = WAIT_POLL;
+    atomic_signal_fence(memory_order_seq_cst);
+    row->call = call->spec->name;
+    int result = call_next(call);
+    row->call = NULL;
+    return result;
+}
+
 int call_forward(const struct call *call, enum record_wait wait)
 {
     mpiwhy_thread_row *row = &call->thread->row;
     const char *outer_call = call->is_nested ? row->call : NULL;
     uint64_t outer_site = row->site;
-    uint64_t now = clock_now();
+    uint64_t now = clock_now_after(call->thread->mark);
+    if (wait == WAIT_POLL && !outer_call && LIKELY(row->entry_time == now) &&
+        LIKELY(row->site == call->site) && LIKELY(row->failed_polls > 0))
+        return poll_in_same_tick(call);
     if (outer_call)
         row->call = NULL;
     else
@@ -43,7 +68,7 @@ int call_forward(const struct call *call, enum record_wait wait)
     show(row, call->spec->name, call->site, wait, now);
     int result = call_next(call);
     if (!outer_call)
-        timing_leave(call->thread, clock_now());
+        timing_leave(call->thread, clock_now_after(call->thread->mark));
     row->call = NULL;
     /* After a callback's own call, what the outer call waited for is no longer marked. */
     if (outer_call)

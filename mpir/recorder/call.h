@@ -92,6 +92,27 @@ static inline bool call_is(const struct call *call, unsigned traits)
 #define HANDLE(call, role) abi_handle(WORD(call, role))
 #define COUNT(call, role) (call_is(call, LARGE_COUNT) ? (int64_t)WORD(call, role) : INT(call, role))
 
+/* The requests that a call names, as one handle or as an array. */
+static inline int call_request_count(const struct call *call)
+{
+    int count = HAS(call, count) ? INT(call, count) : 1;
+    return (HAS(call, request) || WORD(call, requests)) && count > 0 ? count : 0;
+}
+
+static inline word call_request_handle(const struct call *call, int index)
+{
+    return HAS(call, request) ? HANDLE(call, request) : abi_handle_at(POINTER(call, requests), index);
+}
+
+/* A common call lives in registers until its address gets out, so a function that is APART is given a copy.
+ */
+struct call_copy {
+    struct call call;
+    word arguments[CALL_WORDS(MAX_ARITY)];
+};
+
+struct call *call_copy(const struct call *call, struct call_copy *room);
+
 /* Passes the call on as it is. */
 int call_next(const struct call *call);
 

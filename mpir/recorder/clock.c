@@ -6,16 +6,17 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-static const struct timespec never;
+static const struct timespec never = { .tv_sec = -1 };
 
-struct clock coarse_clock = { &never, UINT64_MAX };
+const struct timespec *clock_kernels = &never;
+_Atomic uint64_t clock_latest;
 
 uint64_t clock_ask(void)
 {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
     uint64_t now = clock_nanoseconds(&time);
-    atomic_store_explicit(&coarse_clock.latest, now, memory_order_relaxed);
+    atomic_store_explicit(&clock_latest, now, memory_order_relaxed);
     return now;
 }
 
@@ -35,11 +36,11 @@ static const char *kernels_page(void)
     return (const char *)start;
 }
 
-static const volatile struct timespec *find_in(const char *page, struct timespec wanted)
+static const struct timespec *find_in(const char *page, struct timespec wanted)
 {
     const char *last = page + getpagesize() - sizeof wanted;
     for (const char *place = page; place <= last; place += _Alignof(struct timespec)) {
-        const volatile struct timespec *time = (const struct timespec *)place;
+        const struct timespec *time = (const struct timespec *)place;
         if (time->tv_sec == wanted.tv_sec && time->tv_nsec == wanted.tv_nsec)
             return time;
     }
@@ -50,11 +51,11 @@ void clock_start(void)
 {
     enum { ATTEMPTS = 3 }; /* the clock may tick during one */
     const char *page = kernels_page();
-    for (int attempt = 0; page && attempt < ATTEMPTS && coarse_clock.kernels == &never; attempt++) {
+    for (int attempt = 0; page && attempt < ATTEMPTS && clock_kernels == &never; attempt++) {
         struct timespec now;
         clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-        const volatile struct timespec *found = find_in(page, now);
+        const struct timespec *found = find_in(page, now);
         if (found)
-            coarse_clock.kernels = found;
+            clock_kernels = found;
     }
 }

@@ -1,7 +1,7 @@
 /* CLOCK_MONOTONIC_COARSE in nanoseconds, for a tenth of what clock_gettime costs.
  *
  * The kernel keeps that clock in a page that every process can read, at no documented place. So the page is
- * believed only while it holds exactly what clock_gettime said last. */
+ * believed only while it holds exactly what clock_gettime has said. */
 #pragma once
 
 #include "mpir/recorder/compiler.h"
@@ -10,23 +10,27 @@
 #include <stdint.h>
 #include <time.h>
 
-extern HIDDEN struct clock {
-    const volatile struct timespec *_Atomic kernels;
-    _Atomic uint64_t latest;
-} coarse_clock;
+extern HIDDEN const struct timespec *clock_kernels;
+extern HIDDEN _Atomic uint64_t clock_latest;
 
 /* Looks for the kernel's page. Until then, and where there is none, every reading asks libc. */
 void clock_start(void);
 
 RARE uint64_t clock_ask(void);
 
-static inline uint64_t clock_nanoseconds(const volatile struct timespec *time)
+static inline uint64_t clock_nanoseconds(const struct timespec *time)
 {
     return (uint64_t)time->tv_sec * 1000000000 + time->tv_nsec;
 }
 
+/* `earlier` is a reading of the caller's own. Mostly it still holds, and then the compiler knows so too. */
+static inline uint64_t clock_now_after(uint64_t earlier)
+{
+    atomic_signal_fence(memory_order_seq_cst); /* the kernel writes the page behind the compiler's back */
+    return LIKELY(clock_nanoseconds(clock_kernels) == earlier) ? earlier : clock_ask();
+}
+
 static inline uint64_t clock_now(void)
 {
-    uint64_t now = clock_nanoseconds(atomic_load_explicit(&coarse_clock.kernels, memory_order_relaxed));
-    return now == atomic_load_explicit(&coarse_clock.latest, memory_order_relaxed) ? now : clock_ask();
+    return clock_now_after(atomic_load_explicit(&clock_latest, memory_order_relaxed));
 }

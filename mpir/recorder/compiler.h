@@ -11,3 +11,6 @@
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* States what the compiler cannot see for itself, which spares it a test. */
+#define ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())

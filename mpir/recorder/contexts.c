@@ -155,6 +155,7 @@ void context_unbind(struct context *context)
     while (*link != context)
         link = &(*link)->next_in_bucket;
     *link = context->next_in_bucket;
+    recorder_state.handles_edition++;
     context->row.flags |= CONTEXT_FREED;
     context_release(context);
 }

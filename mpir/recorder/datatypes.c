@@ -7,6 +7,9 @@ static _Atomic uint64_t generation = 1;
 void datatypes_forget(void)
 {
     generation++;
+    state_lock();
+    recorder_state.handles_edition++;
+    state_unlock();
 }
 
 static struct known_type ask_mpi(word type)

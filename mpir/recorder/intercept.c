@@ -74,23 +74,19 @@ APART int intercept(struct entry *entry, word *arguments, void *return_address, 
     return result;
 }
 
-bool intercept_is_plain(const struct entry *entry)
+bool intercept_enter_plain(struct call *call, const struct entry *entry, const void *stack_mark)
 {
-    const struct thread *thread = threads_current();
-    return LIKELY(atomic_load_explicit(&entry->direct, memory_order_relaxed)) && LIKELY(thread) &&
-           LIKELY(!thread->inside.spec);
-}
-
-void intercept_enter_plain(struct call *ret, const struct entry *entry, const struct call_spec *spec,
-                           word *arguments, void *return_address, const void *stack_mark)
-{
-    uint64_t fortran_site = fortran_site_of(spec->family);
-    *ret = (struct call){ .spec = spec,
-                          .arguments = arguments,
-                          .next = atomic_load_explicit(&entry->direct, memory_order_relaxed),
-                          .site = fortran_site ? fortran_site : (uint64_t)return_address,
-                          .thread = threads_current() };
-    enter(ret, stack_mark);
+    call->thread = threads_current();
+    if (UNLIKELY(!call->thread) || UNLIKELY(call->thread->inside.spec))
+        return false;
+    call->next = atomic_load_explicit(&entry->direct, memory_order_relaxed);
+    if (UNLIKELY(!call->next))
+        return false;
+    uint64_t fortran_site = fortran_site_of(call->spec->family);
+    if (fortran_site)
+        call->site = fortran_site;
+    enter(call, stack_mark);
+    return true;
 }
 
 void intercept_leave_plain(const struct call *call)

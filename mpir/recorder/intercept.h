@@ -15,10 +15,8 @@ struct entry {
 /* `arguments` has CALL_WORDS of them. `callers_stack` is the stack pointer before the call. */
 int intercept(struct entry *entry, word *arguments, void *return_address, uintptr_t callers_stack);
 
-/* Whether nothing is left to decide: the route is known, and the thread is enrolled and in no other call. */
-bool intercept_is_plain(const struct entry *entry);
-
-/* For such a call: the two halves of `intercept`, to put around a handler that is called by its name. */
-void intercept_enter_plain(struct call *ret, const struct entry *entry, const struct call_spec *spec,
-                           word *arguments, void *return_address, const void *stack_mark);
+/* The two halves of `intercept`, to put around a handler that is called by its name. `call` comes with its
+ * spec, arguments and site. False, with nothing done, unless the call is a plain one: its route is known, and
+ * the thread is enrolled and in no other call. */
+bool intercept_enter_plain(struct call *call, const struct entry *entry, const void *stack_mark);
 void intercept_leave_plain(const struct call *call);

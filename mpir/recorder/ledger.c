@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+/* Both rise when channels move, and the first also when a recent send comes to describe another. */
+static uint64_t edition_for_sends = 1, edition_for_receives = 1;
+
 /* Neighbours in a grid lie a power of two apart, so the low bits alone would collide. */
 static uint32_t scatter(uint32_t number)
 {
@@ -28,6 +31,8 @@ static bool grow_channels(struct context *context)
     free(context->channels);
     context->channels = channels;
     context->channel_slots = slots;
+    edition_for_sends++;
+    edition_for_receives++;
     return true;
 }
 
@@ -48,43 +53,69 @@ RARE static mpiwhy_channel_row *add_channel(struct context *context, int32_t pee
 
 static mpiwhy_channel_row *channel_of(struct context *context, int32_t peer)
 {
-    if (UNLIKELY(!context))
+    if (!context)
         return NULL;
     mpiwhy_channel_row *channel =
-        LIKELY(context->channel_slots) ? slot_for(context->channels, context->channel_slots, peer) : NULL;
+        context->channel_slots ? slot_for(context->channels, context->channel_slots, peer) : NULL;
     return channel && channel->context ? channel : add_channel(context, peer);
 }
 
-static uint64_t remember_send(const struct record_operation *send)
+/* The row of recent sends that is to count this one. */
+static mpiwhy_send_row *recent_send_for(const struct record_operation *send, uint64_t sequence)
 {
     uint32_t start = scatter(send->peer) + 197 * (uint32_t)send->context;
     mpiwhy_send_row *last = &recorder_state.sends[(start + (uint32_t)send->tag) % RECENT_SENDS];
-    if (last->context != send->context || last->peer != send->peer || last->tag != send->tag)
+    if (last->tag != send->tag || last->context != send->context || last->peer != send->peer)
         *last = (mpiwhy_send_row){
-            .context = send->context, .peer = send->peer, .tag = send->tag, .first_sequence = send->sequence
+            .context = send->context, .peer = send->peer, .tag = send->tag, .first_sequence = sequence
         };
-    last->alike = last->site == send->site && last->bytes == send->bytes ? last->alike + 1 : 1;
+    bool is_alike = last->site == send->site && last->bytes == send->bytes;
+    if (is_alike && last->flags == send->flags && last->call == send->call)
+        return last;
+    edition_for_sends++;
+    last->alike = is_alike ? last->alike : 0;
     last->flags = send->flags;
-    last->sequence = send->sequence;
     last->bytes = send->bytes;
     last->call = send->call;
     last->site = send->site;
-    return ++last->count;
+    return last;
 }
 
-void ledger_add_send(struct context *context, struct record_operation *send)
+/* False for an operation that has no channel. */
+APART static bool find_place(struct operation *operation, bool is_send)
 {
-    mpiwhy_channel_row *channel = channel_of(context, send->peer);
-    if (!channel)
+    struct ledger_place *place = &operation->place;
+    place->channel = channel_of(operation->context, operation->row.peer);
+    if (!place->channel)
+        return false;
+    place->tag_hash = record_hash(operation->row.tag);
+    if (is_send)
+        place->recent_send = recent_send_for(&operation->row, place->channel->sent.count + 1);
+    place->edition = is_send ? edition_for_sends : edition_for_receives;
+    return true;
+}
+
+void ledger_add_send(struct operation *send)
+{
+    const struct ledger_place *place = &send->place;
+    if (UNLIKELY(place->edition != edition_for_sends) && !find_place(send, true))
         return;
-    record_sums_add(&channel->sent, send->tag, 1);
-    send->sequence = channel->sent.count;
-    send->ordinal = remember_send(send);
+    record_sums_add_hashed(&place->channel->sent, send->row.tag, place->tag_hash, 1);
+    send->row.sequence = place->recent_send->sequence = place->channel->sent.count;
+    send->row.ordinal = ++place->recent_send->count;
+    place->recent_send->alike++;
 }
 
-void ledger_add_receive(struct context *context, int32_t peer, int32_t tag)
+void ledger_add_receive(struct operation *receive)
 {
-    mpiwhy_channel_row *channel = channel_of(context, peer);
+    const struct ledger_place *place = &receive->place;
+    if (LIKELY(place->edition == edition_for_receives) || find_place(receive, false))
+        record_sums_add_hashed(&place->channel->received, receive->row.tag, place->tag_hash, 1);
+}
+
+void ledger_add_arrival(struct context *context, int32_t source, int32_t tag)
+{
+    mpiwhy_channel_row *channel = channel_of(context, source);
     if (channel)
         record_sums_add(&channel->received, tag, 1);
 }

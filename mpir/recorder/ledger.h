@@ -3,9 +3,13 @@
 
 #include "mpir/recorder/state.h"
 
-/* Also fills in the operation's sequence and ordinal. */
-void ledger_add_send(struct context *context, struct record_operation *send);
-void ledger_add_receive(struct context *context, int32_t peer, int32_t tag);
+/* These two go by the operation's row, and keep its `place` for the next time. The first also fills in the
+ * sequence and the ordinal. */
+void ledger_add_send(struct operation *send);
+void ledger_add_receive(struct operation *receive);
+
+/* For an envelope that only a status could tell. */
+void ledger_add_arrival(struct context *context, int32_t source, int32_t tag);
 
 /* For a peer of RECORD_ANY, marks the whole context. */
 void ledger_mark_inexact(struct context *context, int32_t peer);

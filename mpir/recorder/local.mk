@@ -18,6 +18,7 @@ libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/contexts.h \
 	mpir/recorder/datatypes.h \
 	mpir/recorder/dlsym.c \
+	mpir/recorder/failed_polls.h \
 	mpir/recorder/fortran.c \
 	mpir/recorder/fortran.h \
 	mpir/recorder/gate.c \
@@ -39,6 +40,7 @@ libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/requests.h \
 	mpir/recorder/routes.c \
 	mpir/recorder/routes.h \
+	mpir/recorder/spares.h \
 	mpir/recorder/state.h \
 	mpir/recorder/threads.h \
 	mpir/recorder/timing.c mpir/recorder/timing.h mpir/recorder/timing_state.h \
@@ -52,6 +54,7 @@ EXTRA_libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/call.c \
 	mpir/recorder/contexts.c \
 	mpir/recorder/datatypes.c \
+	mpir/recorder/failed_polls.c \
 	mpir/recorder/handlers/collectives.c \
 	mpir/recorder/handlers/completion.c \
 	mpir/recorder/handlers/messages.c \
@@ -60,6 +63,7 @@ EXTRA_libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/ledger.c \
 	mpir/recorder/operations.c \
 	mpir/recorder/requests.c \
+	mpir/recorder/spares.c \
 	mpir/recorder/state.c \
 	mpir/recorder/threads.c \
 	mpir/recorder/wrappers.c

@@ -2,40 +2,25 @@
 
 #include "mpir/recorder/contexts.h"
 #include "mpir/recorder/ledger.h"
+#include "mpir/recorder/spares.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-enum { MAX_OPERATIONS = 1 << 20, MAX_SPARES = 1024 };
-
 static struct operation **end_of_list = &recorder_state.operations;
-static struct operation *spares;
-static size_t allocated_count, spare_count;
 
-RARE static struct operation *allocate(void)
+/* A call's send and its receive never share one. */
+static struct operation **shelf_for(const struct call *call, enum record_operation_kind kind)
 {
-    struct operation *operation = allocated_count < MAX_OPERATIONS ? malloc(sizeof *operation) : NULL;
-    if (operation)
-        allocated_count++;
-    else
-        state_set_flag(PROCESS_LOST_TRACK);
-    return operation;
-}
-
-RARE static void deallocate(struct operation *operation)
-{
-    free(operation);
-    allocated_count--;
+    int peer = kind == OPERATION_SEND ? INT(call, peer) : INT(call, source);
+    return spares_shelf(call->site, 2 * (uint32_t)peer + (kind == OPERATION_SEND));
 }
 
 struct operation *operation_new(const struct call *call, enum record_operation_kind kind,
                                 struct context *context)
 {
-    struct operation *operation = spares;
-    if (operation) {
-        spares = operation->sibling;
-        spare_count--;
-    } else if (!(operation = allocate())) {
+    struct operation *operation = spares_take(shelf_for(call, kind));
+    if (UNLIKELY(!operation)) {
+        state_set_flag(PROCESS_LOST_TRACK);
         return NULL;
     }
     context_hold(context);
@@ -49,11 +34,36 @@ struct operation *operation_new(const struct call *call, enum record_operation_k
                                              .site = call->site };
     operation->context = context;
     operation->sibling = NULL;
-    operation->request = 0;
+    operation->request = operation->place.edition = operation->handles_edition = 0;
     operation->partitions = 0;
     operation->active = operation->needs_status = operation->without_status = false;
-    operation->may_fail = operation->persistent = false;
+    operation->may_fail = operation->persistent = operation->is_plain = false;
     operation->receives = kind == OPERATION_RECEIVE;
+    return operation;
+}
+
+struct operation *operation_again(const struct call *call, enum record_operation_kind kind,
+                                  struct message_arguments arguments)
+{
+    struct operation **shelf = shelf_for(call, kind);
+    const struct operation *top = *shelf;
+    if (UNLIKELY(!top) || UNLIKELY(top->handles_edition != recorder_state.handles_edition) ||
+        UNLIKELY(top->row.site != call->site) || UNLIKELY(top->row.call != call->spec->name) ||
+        UNLIKELY(top->arguments.comm != arguments.comm) || UNLIKELY(top->arguments.type != arguments.type) ||
+        UNLIKELY(top->arguments.count != arguments.count) ||
+        UNLIKELY(top->arguments.peer != arguments.peer) ||
+        UNLIKELY(kind != OPERATION_SEND && top->arguments.has_any_tag != arguments.has_any_tag))
+        return NULL;
+    struct operation *operation = spares_take_top(shelf);
+    ASSUME(operation->context);
+    context_hold(operation->context);
+    if (HAS(call, new_request)) {
+        operation->row.flags &= ~OPERATION_DONE;
+        operation->row.waiter = 0;
+        operation->request = 0;
+    }
+    operation->sibling = NULL;
+    operation->active = false;
     return operation;
 }
 
@@ -61,16 +71,16 @@ void operation_begin(struct operation *operation)
 {
     if (!operation || operation->active)
         return;
+    operation->active = true;
     mpiwhy_operation_row *row = &operation->row;
     if (row->kind == OPERATION_SEND && operation->partitions > 0) {
         operation->partitions_unready = operation->partitions;
         row->flags |= OPERATION_UNREADY;
     } else if (row->kind == OPERATION_SEND) {
-        ledger_add_send(operation->context, row);
+        ledger_add_send(operation);
     } else if (row->kind == OPERATION_COLLECTIVE) {
         row->sequence = context_enter_step(operation->context, &operation->step);
     }
-    operation->active = true;
     operation->next = NULL;
     operation->link = end_of_list;
     *end_of_list = operation;
@@ -136,28 +146,10 @@ static void count_receive(struct operation *receive, struct outcome outcome)
     const mpiwhy_operation_row *row = &receive->row;
     if (outcome.failed || (receive->needs_status && !outcome.has_envelope))
         ledger_mark_inexact(receive->context, row->peer);
+    else if (!outcome.has_envelope)
+        ledger_add_receive(receive);
     else if (!outcome.cancelled)
-        ledger_add_receive(receive->context, outcome.has_envelope ? outcome.source : row->peer,
-                           outcome.has_envelope ? outcome.tag : row->tag);
-}
-
-RARE static void note_doubtful_end(const struct operation *operation, bool failed)
-{
-    const mpiwhy_operation_row *row = &operation->row;
-    if (row->kind == OPERATION_SEND && (failed || (row->flags & OPERATION_CANCELLED)))
-        ledger_mark_inexact(operation->context, row->peer);
-    else if (row->kind == OPERATION_COLLECTIVE && failed && !operation->may_fail)
-        context_set_flag(operation->context, CONTEXT_FOREIGN); /* its steps may no longer line up */
-    if (row->flags & OPERATION_BUFFERED)
-        state_set_flag(PROCESS_UNLISTED_SENDS);
-}
-
-static void enter_outcome(struct operation *operation, struct outcome outcome)
-{
-    if (operation->receives)
-        count_receive(operation, outcome);
-    else if (outcome.failed || (operation->row.flags & (OPERATION_CANCELLED | OPERATION_BUFFERED)))
-        note_doubtful_end(operation, outcome.failed);
+        ledger_add_arrival(receive->context, outcome.source, outcome.tag);
 }
 
 static void unlist(struct operation *operation)
@@ -172,56 +164,47 @@ static void unlist(struct operation *operation)
 static void recycle(struct operation *operation)
 {
     context_release(operation->context);
-    if (spare_count == MAX_SPARES) {
-        deallocate(operation);
-        return;
-    }
-    operation->sibling = spares;
-    spares = operation;
-    spare_count++;
+    spares_put_back(operation);
 }
 
 void operation_complete(struct operation *operation, struct outcome outcome)
 {
     if (!operation || !operation->active)
         return;
-    enter_outcome(operation, outcome);
+    mpiwhy_operation_row *row = &operation->row;
+    if (operation->receives)
+        count_receive(operation, outcome);
+    else if (row->kind == OPERATION_SEND && (outcome.failed || (row->flags & OPERATION_CANCELLED)))
+        ledger_mark_inexact(operation->context, row->peer);
+    else if (row->kind == OPERATION_COLLECTIVE && outcome.failed && !operation->may_fail)
+        context_set_flag(operation->context, CONTEXT_FOREIGN); /* its steps may no longer line up */
+    if (row->flags & OPERATION_BUFFERED)
+        state_set_flag(PROCESS_UNLISTED_SENDS);
     unlist(operation);
     operation->active = false;
-    operation->row.flags &= ~(OPERATION_CANCELLED | OPERATION_UNREADY | OPERATION_DONE);
-    operation->row.waiter = 0;
+    row->flags &= ~(OPERATION_CANCELLED | OPERATION_UNREADY | OPERATION_DONE);
+    row->waiter = 0;
 }
 
-APART void operations_complete(struct operation *chain, struct outcome outcome)
+void operations_complete(struct operation *chain, struct outcome outcome)
 {
     for (; chain; chain = chain->sibling)
         operation_complete(chain, outcome);
 }
 
-static void finish(struct operation *operation, struct outcome outcome)
+void operation_finish_plain(struct operation *operation)
 {
-    if (LIKELY(operation->active)) {
-        enter_outcome(operation, outcome);
-        unlist(operation);
-    }
+    if (operation->receives)
+        ledger_add_receive(operation);
+    unlist(operation);
+    ASSUME(operation->context);
     recycle(operation);
 }
 
-APART static void finish_siblings(struct operation *chain, bool failed)
+__attribute__((flatten)) APART void operations_finish(struct operation *chain, struct outcome outcome)
 {
-    for (struct operation *rest; chain; chain = rest) {
-        rest = chain->sibling;
-        finish(chain, (struct outcome){ .failed = failed });
-    }
-}
-
-void operations_finish(struct operation *chain, struct outcome outcome)
-{
-    if (!chain)
-        return;
-    if (UNLIKELY(chain->sibling))
-        finish_siblings(chain->sibling, outcome.failed);
-    finish(chain, outcome);
+    operations_complete(chain, outcome);
+    operations_discard(chain);
 }
 
 void operations_abandon(const struct thread *thread)

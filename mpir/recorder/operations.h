@@ -8,6 +8,11 @@
 struct operation *operation_new(const struct call *call, enum record_operation_kind kind,
                                 struct context *context);
 
+/* The send or receive that this call last made with these arguments, or NULL. Its tag and buffer are stale.
+ */
+struct operation *operation_again(const struct call *call, enum record_operation_kind kind,
+                                  struct message_arguments arguments);
+
 /* Lists it, and enters it in the ledger or its context's steps. */
 void operation_begin(struct operation *operation);
 void operations_begin(struct operation *chain);
@@ -36,6 +41,9 @@ void operations_complete(struct operation *chain, struct outcome outcome);
 
 /* Completes and discards. */
 void operations_finish(struct operation *chain, struct outcome outcome);
+
+/* The same, for one that is plain and has succeeded. Does not take NULL. */
+void operation_finish_plain(struct operation *operation);
 
 /* Fails what the thread's blocking call was performing, when that call will never return. */
 void operations_abandon(const struct thread *thread);

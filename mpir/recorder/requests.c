@@ -7,7 +7,6 @@ enum { FIRST_SEATS = 512 };
 /* A handle keeps its seat after its requests are gone, as MPI soon gives it out again. */
 struct seat {
     word handle; /* 0 for a free seat */
-    struct operation *newest; /* claimed or not */
     struct operation *first; /* the unclaimed ones, through `next_twin` */
     struct operation *last; /* stale without a first */
 };
@@ -17,26 +16,21 @@ static struct seat *seats = first_seats;
 static uint32_t seat_mask = FIRST_SEATS - 1, seats_taken;
 
 /* The handle's seat, or the free one that it would take. */
-static uint32_t seat_number(word handle)
+static struct seat *find_seat(word handle)
 {
-    uint32_t number = abi_hash(handle) & seat_mask;
+    size_t number = abi_hash(handle) & seat_mask;
     while (UNLIKELY(seats[number].handle != handle) && seats[number].handle)
         number = (number + 1) & seat_mask;
-    return number;
+    return &seats[number];
 }
 
-static bool is_in_use(const struct seat *seat)
-{
-    return seat->newest || seat->first;
-}
-
-/* Frees the seats that are not in use, and grows the table if that is not enough. */
+/* Frees the seats that have no request, and grows the table if that is not enough. */
 static bool make_room(void)
 {
     struct seat *old = seats;
     uint32_t old_count = seat_mask + 1, in_use = 0;
     for (uint32_t i = 0; i < old_count; i++)
-        in_use += is_in_use(&old[i]);
+        in_use += old[i].first != NULL;
     uint32_t count = in_use > old_count / 8 ? 2 * old_count : old_count;
     struct seat *fresh = calloc(count, sizeof *fresh);
     if (!fresh)
@@ -44,14 +38,9 @@ static bool make_room(void)
     seats = fresh;
     seat_mask = count - 1;
     seats_taken = in_use;
-    for (uint32_t i = 0; i < old_count; i++) {
-        if (!is_in_use(&old[i]))
-            continue;
-        uint32_t number = seat_number(old[i].handle);
-        seats[number] = old[i];
-        if (old[i].newest)
-            old[i].newest->seat = number;
-    }
+    for (uint32_t i = 0; i < old_count; i++)
+        if (old[i].first)
+            *find_seat(old[i].handle) = old[i];
     if (old != first_seats)
         free(old);
     return true;
@@ -61,7 +50,7 @@ RARE static struct seat *take_seat(word handle)
 {
     if (!handle || (seats_taken > seat_mask / 2 && !make_room()))
         return NULL;
-    struct seat *seat = &seats[seat_number(handle)];
+    struct seat *seat = find_seat(handle);
     seat->handle = handle;
     seats_taken++;
     return seat;
@@ -70,14 +59,8 @@ RARE static struct seat *take_seat(word handle)
 /* NULL when there is no room. */
 static struct seat *seat_of(word handle)
 {
-    struct seat *seat = &seats[seat_number(handle)];
+    struct seat *seat = find_seat(handle);
     return seat->handle ? seat : take_seat(handle);
-}
-
-static void make_newest(struct seat *seat, struct operation *request)
-{
-    seat->newest = request;
-    request->seat = seat - seats;
 }
 
 bool requests_add(struct operation *request, word handle)
@@ -89,24 +72,30 @@ bool requests_add(struct operation *request, word handle)
     request->next_twin = NULL;
     *(seat->first ? &seat->last->next_twin : &seat->first) = request;
     seat->last = request;
-    make_newest(seat, request);
     return true;
 }
 
+/* Another thread may cancel a request, or mark its partitions, while one waits for it. */
 struct operation *requests_find(word handle)
 {
-    const struct seat *seat = &seats[seat_number(handle)];
-    return seat->newest || !seat->first ? seat->newest : seat->last;
+    const struct seat *seat = find_seat(handle);
+    if (seat->first)
+        return seat->last;
+    struct operation *claimed = NULL;
+    for (struct operation *listed = recorder_state.operations; handle && listed; listed = listed->next)
+        if (listed->request == handle)
+            claimed = listed;
+    return claimed;
 }
 
 struct operation *requests_find_unclaimed(word handle)
 {
-    return seats[seat_number(handle)].first;
+    return find_seat(handle)->first;
 }
 
 struct operation *requests_claim(word handle)
 {
-    struct seat *seat = &seats[seat_number(handle)];
+    struct seat *seat = find_seat(handle);
     struct operation *request = seat->first;
     if (request)
         seat->first = request->next_twin;
@@ -124,13 +113,4 @@ void requests_give_back(struct operation *request)
     if (!seat->first)
         seat->last = request;
     seat->first = request;
-    if (!seat->newest)
-        make_newest(seat, request);
-}
-
-/* Only the newest has its seat's number kept up to date, and only that one needs it. */
-void requests_remove(struct operation *request)
-{
-    if (seats[request->seat].newest == request)
-        seats[request->seat].newest = NULL;
 }

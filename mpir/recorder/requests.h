@@ -16,7 +16,6 @@ struct operation *requests_find(word handle);
 /* The oldest one that is not claimed, or NULL. */
 struct operation *requests_find_unclaimed(word handle);
 
-/* The same, which the caller must then give back or remove. Give several back in reverse order. */
+/* The same, which is the caller's until it gives it back. Give several back in reverse order. */
 struct operation *requests_claim(word handle);
 void requests_give_back(struct operation *request);
-void requests_remove(struct operation *request);

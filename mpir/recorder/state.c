@@ -14,6 +14,7 @@ mpiwhy_state_t recorder_state = {
     .past_calls = past_calls,
     .past_call_slots = PAST_CALLS,
     .timing = &timing_state,
+    .handles_edition = 1,
 };
 
 extern EXPORTED mpiwhy_state_t mpiwhy_state __attribute__((alias("recorder_state")));
@@ -27,7 +28,7 @@ void state_expect_threads(void)
     threaded = true;
 }
 
-static bool expects_threads(void)
+bool state_expects_threads(void)
 {
     return UNLIKELY(atomic_load_explicit(&threaded, memory_order_relaxed));
 }
@@ -52,13 +53,13 @@ void state_lock(void)
 {
     locked = true;
     atomic_signal_fence(memory_order_seq_cst);
-    if (expects_threads())
+    if (state_expects_threads())
         take_mutex();
 }
 
 void state_unlock(void)
 {
-    if (expects_threads())
+    if (state_expects_threads())
         give_mutex();
     atomic_signal_fence(memory_order_seq_cst);
     locked = false;
@@ -66,7 +67,7 @@ void state_unlock(void)
 
 bool state_locked_by_caller(void)
 {
-    return locked || holds_mutex || (!expects_threads() && (recorder_state.updating & 1));
+    return locked || holds_mutex || (!state_expects_threads() && (recorder_state.updating & 1));
 }
 
 /* A reader that has stopped the thread sees stores as a signal handler would, and x86 shows them in the same
@@ -80,7 +81,7 @@ static void count_update(void)
 
 void state_begin_update(void)
 {
-    if (expects_threads())
+    if (state_expects_threads())
         take_mutex();
     count_update();
 }
@@ -88,7 +89,7 @@ void state_begin_update(void)
 void state_end_update(void)
 {
     count_update();
-    if (expects_threads())
+    if (state_expects_threads())
         give_mutex();
 }
 
@@ -100,17 +101,18 @@ void state_set_flag(enum record_process_flag flag)
 void state_count_progress(void)
 {
     recorder_state.row.progress++;
-    recorder_state.row.progress_time = clock_now();
+    recorder_state.row.progress_time = clock_now_after(recorder_state.row.progress_time);
 }
 
 void state_add_past_call(const struct record_past_call *call)
 {
-    mpiwhy_past_call_row *last = &past_calls[(recorder_state.next_past_call + PAST_CALLS - 1) % PAST_CALLS];
-    if (last->site == call->site && last->call == call->call && last->context == call->context &&
-        last->peer == call->peer && last->tag == call->tag) {
+    static mpiwhy_past_call_row *last = past_calls;
+    if (last->site == call->site && last->call == call->call && last->tag == call->tag &&
+        last->context == call->context && last->peer == call->peer) {
         last->repeats++;
         return;
     }
-    past_calls[recorder_state.next_past_call] = *call;
+    last = &past_calls[recorder_state.next_past_call];
+    *last = *call;
     recorder_state.next_past_call = (recorder_state.next_past_call + 1) % PAST_CALLS;
 }

@@ -60,6 +60,23 @@ struct context {
     struct operation *split_collective; /* a file's, between its _begin and _end calls */
 };
 
+/* With its call and site, all that a send's or a receive's row is made from, but for its tag and buffer. */
+struct message_arguments {
+    uint64_t comm;
+    uint64_t type;
+    int64_t count;
+    int32_t peer;
+    bool has_any_tag;
+};
+
+/* Where the ledger counted an operation last time. */
+struct ledger_place {
+    uint64_t edition; /* the rest is stale unless the ledger is still at this one; never 0 there */
+    mpiwhy_channel_row *channel;
+    mpiwhy_send_row *recent_send;
+    uint64_t tag_hash;
+};
+
 struct operation {
     mpiwhy_operation_row row;
     uint64_t waiter_serial; /* row.waiter is stale unless that thread has this serial */
@@ -68,18 +85,22 @@ struct operation {
     /* The DLL reads nothing below. */
     struct operation **link; /* what points to it on the list */
     struct operation *sibling; /* the next one of the same call, request or window */
+    struct operation **shelf; /* where it waits as a spare */
     struct context *context;
+    struct ledger_place place;
+    struct message_arguments arguments;
+    uint64_t handles_edition; /* `arguments` are stale unless handles still mean what they did at this one */
     bool active; /* on the list */
     bool receives; /* its end enters a message in the ledger: a receive, or a matching probe */
     bool needs_status; /* only a status can tell what it received */
     bool without_status; /* its status does not tell that */
     bool may_fail; /* on every member alike, as opening a missing file does */
     bool persistent;
+    bool is_plain; /* a lone message, not persistent, whose success is all there is to know about its end */
 
     /* The first operation of a request stands for the request. */
     uint64_t request;
     struct operation *next_twin; /* of those that share one handle */
-    uint32_t seat; /* in the table of requests */
     int32_t partitions;
     int32_t partitions_unready;
     struct record_step step; /* what each start of a collective enters */
@@ -129,6 +150,9 @@ typedef struct {
     uint32_t past_call_slots;
     uint32_t next_past_call;
     mpiwhy_timing_t *timing;
+
+    /* The DLL reads nothing below. */
+    uint64_t handles_edition; /* rises, under the lock, when a handle may come to mean something else */
 } mpiwhy_state_t;
 
 /* Two names for one thing. Ours is reached without the loader's table. */
@@ -140,6 +164,7 @@ void state_lock(void);
 void state_unlock(void);
 bool state_locked_by_caller(void);
 void state_expect_threads(void);
+bool state_expects_threads(void);
 
 /* Locks, and tells the DLL that the record is inconsistent. Never call MPI in between. */
 void state_begin_update(void);

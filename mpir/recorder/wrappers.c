@@ -35,17 +35,19 @@
     EXPORTED __attribute__((flatten)) int symbol(EACH(PARAMETER, __VA_ARGS__)) \
     { \
         static struct entry entry = { &(spec), is_pmpi, { .name = #symbol }, NULL }; \
-        if (((traits) & COMMON) && intercept_is_plain(&entry)) { \
+        void *return_address = __builtin_return_address(0); \
+        if ((traits) & COMMON) { \
             word arguments[CALL_WORDS(ARITY(__VA_ARGS__))] = { 0, EACH(ARGUMENT, __VA_ARGS__) }; \
-            struct call call; \
-            char mark; \
-            intercept_enter_plain(&call, &entry, &(spec), arguments, __builtin_return_address(0), &mark); \
-            int result = handler(&call); \
-            intercept_leave_plain(&call); \
-            return result; \
+            struct call call = { &(spec), arguments, .site = (uint64_t)return_address }; \
+            char stack_mark; \
+            if (intercept_enter_plain(&call, &entry, &stack_mark)) { \
+                int result = handler(&call); \
+                intercept_leave_plain(&call); \
+                return result; \
+            } \
         } \
         word arguments[CALL_WORDS(ARITY(__VA_ARGS__))] = { 0, EACH(ARGUMENT, __VA_ARGS__) }; \
-        return intercept(&entry, arguments, __builtin_return_address(0), (uintptr_t)__builtin_dwarf_cfa()); \
+        return intercept(&entry, arguments, return_address, (uintptr_t)__builtin_dwarf_cfa()); \
     }
 
 #define DEFINE(name, family, handler, traits, ...) \

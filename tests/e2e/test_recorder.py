@@ -42,6 +42,22 @@ def test_every_family_of_calls(mpi, flags, io, build, start, tmp_path):
     assert [context for context in records["context"] if holders[context["id"]] < context["members"]] == []
 
 
+@pytest.mark.parametrize("mpi, ranks, arguments", [(MPICH, 4, []), (OPENMPI, 4, []), (OPENMPI, 1, ["threads"])],
+                         ids=["mpich", "openmpi", "threads"])
+def test_a_repeated_call_is_not_taken_for_the_last_one(mpi, ranks, arguments, build, start, tmp_path):
+    program = build(mpi, "recorder/habits.c", f"-I{SOURCE}", "-D_GNU_SOURCE")
+    job = start([*mpi.launcher(ranks), program, *arguments], env=dumping_records(tmp_path))
+    assert job.wait() == 0, job.output()
+    assert_balanced(read_records(tmp_path), ranks)
+
+
+def test_at_every_instruction_the_record_is_whole_or_says_that_it_is_torn(build, start):
+    job = start([*MPICH.launcher(1), build(MPICH, "recorder/every_instruction.c", f"-I{SOURCE}")])
+    assert job.wait() == 0, job.output()
+    whole, torn, received = map(int, re.findall(r"\d+", job.output()))
+    assert whole > torn > 0 and received == 8
+
+
 def test_spawning(build, start):
     job = start([*MPICH_CH3.launcher(1), build(MPICH_CH3, "recorder/spawner.c")])
     assert (job.wait(), job.output()) == (0, "got 21, sum 41\n")

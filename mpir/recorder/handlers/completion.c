@@ -1,4 +1,5 @@
 /* The calls on requests: start, cancel, free, and every wait and test. */
+#include "mpir/recorder/failed_polls.h"
 #include "mpir/recorder/handlers/handlers.h"
 #include "mpir/recorder/handlers/perform.h"
 #include "mpir/recorder/requests.h"
@@ -9,35 +10,27 @@ enum { ON_STACK = 16 };
 
 /* The requests of one wait or test. MPI overwrites the handles, so they are looked up beforehand. */
 struct batch {
-    struct call *call;
+    const struct call *call;
     int count;
     struct operation **requests; /* NULL where there is none, or it has been settled */
     int claimed;
     bool has_stranger; /* a request that we did not see being made, such as a generalized one */
     bool needs_status;
-    bool is_remembered;
     bool has_progress;
 };
 
-static int request_count(const struct call *call)
+/* `handles` is NULL while the call's own are as they came. */
+static void claim_requests(struct batch *batch, const word *handles)
 {
-    int count = HAS(call, count) ? INT(call, count) : 1;
-    return (HAS(call, request) || WORD(call, requests)) && count > 0 ? count : 0;
-}
-
-static word handle_at(const struct call *call, int index)
-{
-    return HAS(call, request) ? HANDLE(call, request) : abi_handle_at(POINTER(call, requests), index);
-}
-
-static void claim_requests(struct batch *batch)
-{
-    struct call *call = batch->call;
+    const struct call *call = batch->call;
     state_lock();
     for (int i = 0; i < batch->count; i++) {
-        word handle = handle_at(call, i);
+        word handle = handles ? handles[i] : call_request_handle(call, i);
         struct operation *request = batch->requests[i] = requests_claim(handle);
-        if (LIKELY(request)) {
+        if (LIKELY(request && request->is_plain)) {
+            batch->claimed++;
+            operation_await(request, call->thread);
+        } else if (request) {
             batch->claimed++;
             batch->needs_status |= operations_need_status(request);
             operations_await(request, call->thread);
@@ -55,7 +48,7 @@ static void give_back_requests(const struct batch *batch)
             requests_give_back(batch->requests[i]);
 }
 
-static struct operation *begin_stand_in(const struct call *call)
+RARE static struct operation *begin_stand_in(const struct call *call)
 {
     state_begin_update();
     struct operation *stand_in = operation_new(call, OPERATION_OPAQUE, NULL);
@@ -73,9 +66,14 @@ RARE static void end_stand_in(struct operation *stand_in)
     state_end_update();
 }
 
-static void settle(struct batch *batch, int index, struct outcome outcome)
+static void let_go(struct batch *batch, int index)
 {
-    struct operation *request = batch->requests[index];
+    batch->requests[index] = NULL;
+    batch->claimed--;
+}
+
+static void settle(struct batch *batch, struct operation *request, int index, struct outcome outcome)
+{
     bool is_progress = request->active && !outcome.cancelled;
     if (call_is(batch->call, PEEKS)) {
         batch->has_progress |= is_progress && !(request->row.flags & OPERATION_DONE);
@@ -84,53 +82,86 @@ static void settle(struct batch *batch, int index, struct outcome outcome)
         return;
     }
     batch->has_progress |= is_progress;
-    if (!batch->is_remembered)
-        call_remember(batch->call, request);
-    batch->is_remembered = true;
     if (UNLIKELY(request->persistent)) {
         operations_complete(request, outcome);
         return;
     }
-    batch->requests[index] = NULL;
-    batch->claimed--;
-    requests_remove(request);
+    let_go(batch, index);
     operations_finish(request, outcome);
 }
 
 static void settle_success(struct batch *batch, int index, int status_index)
 {
-    if (index < 0 || index >= batch->count || !batch->requests[index])
+    struct operation *request = batch->requests[index];
+    if (LIKELY(request && request->is_plain) && !call_is(batch->call, PEEKS)) {
+        batch->has_progress = true;
+        let_go(batch, index);
+        operation_finish_plain(request);
+        return;
+    }
+    if (!request)
         return;
     struct outcome outcome = { 0 };
     word statuses = WORD(batch->call, status);
-    if (operations_need_status(batch->requests[index]) && statuses != abi.status_ignore) {
+    if (operations_need_status(request) && statuses != abi.status_ignore) {
         state_end_update(); /* MPI may have to be asked, and the record is whole between two requests */
-        outcome = operations_outcome(batch->requests[index], MPI_SUCCEEDED,
-                                     (void *)(statuses + status_index * abi.status_bytes));
+        outcome =
+            operations_outcome(request, MPI_SUCCEEDED, (void *)(statuses + status_index * abi.status_bytes));
         state_begin_update();
     }
-    settle(batch, index, outcome);
+    settle(batch, request, index, outcome);
 }
 
 enum ending { ENDS_ALL, ENDS_ONE, ENDS_SOME };
 
-static void settle_those_ended(struct batch *batch, enum ending ending, int result)
+static int ended_count(const struct batch *batch, enum ending ending)
 {
-    const struct call *call = batch->call;
-    if (UNLIKELY(result != MPI_SUCCEEDED)) {
-        /* Only the handles tell which requests are gone, and nothing tells what they carried. */
-        for (int i = 0; i < batch->count; i++)
-            if (batch->requests[i] &&
-                (batch->requests[i]->persistent || handle_at(call, i) == abi.request_null))
-                settle(batch, i, (struct outcome){ .failed = true });
-    } else if (ending == ENDS_ONE) {
-        settle_success(batch, *(int *)POINTER(call, index), 0);
-    } else if (ending == ENDS_SOME) {
-        for (int i = 0; i < *(int *)POINTER(call, done_count); i++)
-            settle_success(batch, ((int *)POINTER(call, index))[i], i);
-    } else {
-        for (int i = 0; i < batch->count; i++)
-            settle_success(batch, i, i);
+    return ending == ENDS_ALL   ? batch->count
+           : ending == ENDS_ONE ? 1
+                                : *(int *)POINTER(batch->call, done_count);
+}
+
+/* The index of the request that the nth status is for, or -1 if we have none there. */
+static int ended_index(const struct batch *batch, enum ending ending, int nth)
+{
+    int index = ending == ENDS_ALL ? nth : ((int *)POINTER(batch->call, index))[nth];
+    return ending == ENDS_ALL || (index >= 0 && index < batch->count) ? index : -1;
+}
+
+static void remember(const struct batch *batch, int index)
+{
+    if (!call_is(batch->call, PEEKS))
+        call_remember(batch->call, batch->requests[index]);
+}
+
+static void settle_successes(struct batch *batch, enum ending ending)
+{
+    int count = ended_count(batch, ending);
+    for (int nth = 0; nth < count; nth++) {
+        int index = ended_index(batch, ending, nth);
+        if (index >= 0 && batch->requests[index]) {
+            remember(batch, index);
+            break;
+        }
+    }
+    /* Backwards, so that a loop's next round finds its spare operations in the order that it made them. */
+    for (int nth = count - 1; nth >= 0; nth--) {
+        int index = ended_index(batch, ending, nth);
+        if (index >= 0)
+            settle_success(batch, index, nth);
+    }
+}
+
+/* After an error, only the handles tell which requests are gone, and nothing tells what they carried. */
+static void settle_failures(struct batch *batch)
+{
+    for (int i = 0, settled = 0; i < batch->count; i++) {
+        struct operation *request = batch->requests[i];
+        if (!request || !(request->persistent || call_request_handle(batch->call, i) == abi.request_null))
+            continue;
+        if (settled++ == 0)
+            remember(batch, i);
+        settle(batch, request, i, (struct outcome){ .failed = true });
     }
 }
 
@@ -161,7 +192,10 @@ static void close_batch(struct batch *batch, enum ending ending, int result)
     /* A failed poll changes no list, so a rank that polls is never caught in an update. */
     if (batch->claimed > 0 && may_have_ended_any(batch->call, ending, result)) {
         state_begin_update();
-        settle_those_ended(batch, ending, result);
+        if (LIKELY(result == MPI_SUCCEEDED))
+            settle_successes(batch, ending);
+        else
+            settle_failures(batch);
         if (batch->claimed > 0)
             give_back_requests(batch);
         if (batch->has_progress)
@@ -173,14 +207,39 @@ static void close_batch(struct batch *batch, enum ending ending, int result)
         give_back_requests(batch);
         end_wait(batch);
         state_unlock();
+        if (!batch->has_stranger)
+            failed_polls_note(batch->call, batch->claimed > 0, batch->needs_status);
     }
 }
 
-static int wait_or_test(struct call *call, enum ending ending)
+APART static void close_repeated_poll(const struct call *call, const struct failed_poll *poll,
+                                      enum ending ending, int result)
+{
+    struct operation *requests[MAX_POLLED_REQUESTS];
+    struct batch batch = { .call = call, .count = poll->count, .requests = requests };
+    claim_requests(&batch, poll->handles);
+    close_batch(&batch, ending, result);
+}
+
+static int repeat_poll(struct call *call, struct failed_poll *poll, enum ending ending)
+{
+    if (poll->needs_status && WORD(call, status) == abi.status_ignore)
+        WORD(call, status) = (word)poll->statuses;
+    int result = call_forward(call, WAIT_POLL);
+    struct call_copy copy;
+    if (UNLIKELY(may_have_ended_any(call, ending, result)) && poll->has_requests)
+        close_repeated_poll(call_copy(call, &copy), poll, ending, result);
+    else
+        call_poll_failed(call);
+    return result;
+}
+
+static int claim_and_forward(struct call *call, enum ending ending)
 {
     struct operation *requests[ON_STACK];
+    requests[0] = NULL; /* gcc cannot tell that it goes unread without a count */
     _Alignas(word) char statuses[ON_STACK * MAX_STATUS_BYTES];
-    struct batch batch = { .call = call, .count = request_count(call), .requests = requests };
+    struct batch batch = { .call = call, .count = call_request_count(call), .requests = requests };
     void *room_for_statuses = statuses;
     if (batch.count > ON_STACK) {
         batch.requests = malloc(batch.count * (sizeof *requests + abi.status_bytes));
@@ -190,12 +249,13 @@ static int wait_or_test(struct call *call, enum ending ending)
         }
         room_for_statuses = batch.requests + batch.count;
     }
-    claim_requests(&batch);
+    claim_requests(&batch, NULL);
     if (batch.needs_status && WORD(call, status) == abi.status_ignore)
         WORD(call, status) = (word)room_for_statuses;
+    struct call_copy copy;
     enum record_wait wait = call_is(call, POLLS) ? WAIT_POLL : ending == ENDS_ALL ? WAIT_ALL : WAIT_ANY;
     struct operation *stand_in =
-        UNLIKELY(batch.has_stranger) && wait != WAIT_POLL ? begin_stand_in(call) : NULL;
+        UNLIKELY(batch.has_stranger) && wait != WAIT_POLL ? begin_stand_in(call_copy(call, &copy)) : NULL;
     int result = call_forward(call, wait);
     if (UNLIKELY(stand_in))
         end_stand_in(stand_in);
@@ -203,6 +263,21 @@ static int wait_or_test(struct call *call, enum ending ending)
     if (batch.count > ON_STACK)
         free(batch.requests);
     return result;
+}
+
+/* It is the repeated poll that a program makes by the million, so that one gets the registers. */
+__attribute__((flatten)) APART static int poll_anew(struct call *call, enum ending ending)
+{
+    return claim_and_forward(call, ending);
+}
+
+static int wait_or_test(struct call *call, enum ending ending)
+{
+    if (!call_is(call, POLLS))
+        return claim_and_forward(call, ending);
+    struct call_copy copy;
+    struct failed_poll *repeated = failed_polls_find(call);
+    return LIKELY(repeated) ? repeat_poll(call, repeated, ending) : poll_anew(call_copy(call, &copy), ending);
 }
 
 int on_wait_all(struct call *call)
@@ -234,13 +309,13 @@ int on_parrived(struct call *call)
 
 static struct operation *request_at(const struct call *call, int index)
 {
-    return index < request_count(call) ? requests_find(handle_at(call, index)) : NULL;
+    return index < call_request_count(call) ? requests_find(call_request_handle(call, index)) : NULL;
 }
 
 int on_start(struct call *call)
 {
     state_begin_update();
-    for (int i = 0; i < request_count(call); i++) {
+    for (int i = 0; i < call_request_count(call); i++) {
         struct operation *request = request_at(call, i);
         if (request && request->persistent)
             operations_begin(request);
@@ -260,6 +335,8 @@ int on_cancel(struct call *call)
     for (struct operation *part = request; part && part->active; part = part->sibling) {
         part->row.flags |= OPERATION_CANCELLED;
         part->needs_status = part->receives;
+        part->is_plain = false;
+        part->handles_edition = 0; /* it is no longer as its arguments made it */
     }
     call_remember(call, request);
     state_end_update();
@@ -269,7 +346,8 @@ int on_cancel(struct call *call)
 int on_request_free(struct call *call)
 {
     state_lock();
-    struct operation *request = request_count(call) ? requests_claim(handle_at(call, 0)) : NULL;
+    struct operation *request =
+        call_request_count(call) ? requests_claim(call_request_handle(call, 0)) : NULL;
     state_unlock();
     int result = call_forward(call, WAIT_NONE);
     if (!request)
@@ -284,7 +362,6 @@ int on_request_free(struct call *call)
                 state_set_flag(receives ? PROCESS_UNLISTED_RECEIVES : PROCESS_UNLISTED_SENDS);
             operation_complete(part, (struct outcome){ .failed = receives });
         }
-        requests_remove(request);
         operations_discard(request);
     } else {
         requests_give_back(request);

@@ -49,19 +49,63 @@ static struct operation *receive_new(const struct call *call, enum record_operat
     return receive;
 }
 
+/* MPI_Sendrecv_replace gives one count and type for both ways. */
+static struct message_arguments arguments_of(const struct call *call, enum record_operation_kind kind)
+{
+    bool has_own_size = kind == OPERATION_RECEIVE && HAS(call, recv_count);
+    return (struct message_arguments){
+        .comm = WORD(call, comm),
+        .type = has_own_size ? WORD(call, recv_type) : WORD(call, type),
+        .count = has_own_size ? COUNT(call, recv_count) : COUNT(call, count),
+        .peer = kind == OPERATION_SEND ? INT(call, peer) : INT(call, source),
+        .has_any_tag = kind == OPERATION_RECEIVE && wanted_tag(call) == RECORD_ANY,
+    };
+}
+
+/* Leaves the update meanwhile, to ask MPI about the datatype. */
+RARE static struct operation *message_new(const struct call *call, enum record_operation_kind kind)
+{
+    struct message_arguments arguments = arguments_of(call, kind);
+    state_end_update();
+    struct message_size size = datatypes_measure(call, arguments.count, abi_handle(arguments.type));
+    state_begin_update();
+    struct context *comm = context_of_call(call);
+    struct operation *message =
+        kind == OPERATION_SEND ? send_new(call, comm, size) : receive_new(call, kind, comm, size.bytes);
+    if (message && comm && size.bytes >= 0) {
+        message->arguments = arguments;
+        message->handles_edition = recorder_state.handles_edition;
+        message->is_plain = !call_is(call, PERSISTENT | BUFFERED) && !message->needs_status &&
+                            !(HAS(call, peer) && HAS(call, source));
+    }
+    return message;
+}
+
+static struct operation *message_of(const struct call *call, enum record_operation_kind kind)
+{
+    struct call_copy copy;
+    struct operation *message = operation_again(call, kind, arguments_of(call, kind));
+    if (!message && !(message = message_new(call_copy(call, &copy), kind)))
+        return NULL;
+    ASSUME(message->row.kind == (int32_t)kind);
+    ASSUME(!message->partitions);
+    ASSUME(!message->sibling);
+    ASSUME(!message->active);
+    int32_t tag = kind == OPERATION_SEND ? INT(call, tag) : wanted_tag(call);
+    if (UNLIKELY(message->row.tag != tag)) {
+        message->row.tag = tag;
+        message->place.edition = 0;
+    }
+    message->row.buffer = kind == OPERATION_SEND ? WORD(call, buffer) : WORD(call, recv_buffer);
+    return message;
+}
+
 /* A send, a receive, or both at once. */
 int on_message(struct call *call)
 {
-    struct message_size sent = { 0 }, received = { 0 };
-    if (HAS(call, peer))
-        received = sent = datatypes_measure(call, COUNT(call, count), HANDLE(call, type));
-    if (HAS(call, recv_count))
-        received = datatypes_measure(call, COUNT(call, recv_count), HANDLE(call, recv_type));
     state_begin_update();
-    struct context *comm = context_of_call(call);
-    struct operation *send = HAS(call, peer) ? send_new(call, comm, sent) : NULL;
-    struct operation *receive =
-        HAS(call, source) ? receive_new(call, OPERATION_RECEIVE, comm, received.bytes) : NULL;
+    struct operation *send = HAS(call, peer) ? message_of(call, OPERATION_SEND) : NULL;
+    struct operation *receive = HAS(call, source) ? message_of(call, OPERATION_RECEIVE) : NULL;
     if (receive && send) {
         receive->sibling = send;
         receive->without_status = HAS(call, new_request); /* MPICH leaves MPI_Isendrecv's unset */
@@ -69,17 +113,9 @@ int on_message(struct call *call)
     return perform(call, receive ? receive : send);
 }
 
-/* A polling loop asks the same few questions over and over, so each is listed once, and stays listed. */
-static struct operation *polled_probe(const struct call *call)
+RARE static struct operation *polled_probe_new(const struct call *call)
 {
     struct thread *thread = call->thread;
-    for (size_t i = 0; i < POLLED_PROBES; i++) {
-        struct operation *probe = thread->polled_probes[i];
-        if (probe && probe->context && probe->context->row.handle == HANDLE(call, comm) &&
-            !(probe->context->row.flags & CONTEXT_FREED) && probe->row.peer == wanted_source(call) &&
-            probe->row.tag == wanted_tag(call) && probe->row.site == call->site)
-            return probe;
-    }
     struct operation **slot = &thread->polled_probes[thread->next_polled_probe++ % POLLED_PROBES];
     state_begin_update();
     operations_discard(*slot);
@@ -87,6 +123,20 @@ static struct operation *polled_probe(const struct call *call)
     operation_begin(*slot);
     state_end_update();
     return *slot;
+}
+
+/* A polling loop asks the same few questions over and over, so each is listed once, and stays listed. */
+static struct operation *polled_probe(const struct call *call)
+{
+    for (size_t i = 0; i < POLLED_PROBES; i++) {
+        struct operation *probe = call->thread->polled_probes[i];
+        if (probe && probe->row.site == call->site && probe->row.peer == wanted_source(call) &&
+            probe->row.tag == wanted_tag(call) && probe->context &&
+            probe->context->row.handle == HANDLE(call, comm) && !(probe->context->row.flags & CONTEXT_FREED))
+            return probe;
+    }
+    struct call_copy copy;
+    return polled_probe_new(call_copy(call, &copy));
 }
 
 static int poll_probe(struct call *call)
@@ -102,7 +152,7 @@ static int poll_probe(struct call *call)
     } else if (call_is(call, TAKES_MESSAGE) && probe) {
         const int32_t *envelope = (const int32_t *)(WORD(call, status) + abi.status_source_offset);
         state_begin_update();
-        ledger_add_receive(probe->context, envelope[0], envelope[1]);
+        ledger_add_arrival(probe->context, envelope[0], envelope[1]);
         call_stop_waiting(call);
         call_remember(call, probe);
         state_count_progress();
@@ -159,7 +209,7 @@ int on_partition_ready(struct call *call)
     struct operation *send = requests_find(HANDLE(call, request));
     if (send && (send->row.flags & OPERATION_UNREADY) && (send->partitions_unready -= marked) <= 0) {
         send->row.flags &= ~OPERATION_UNREADY;
-        ledger_add_send(send->context, &send->row);
+        ledger_add_send(send);
     }
     call_remember(call, send);
     state_end_update();

@@ -13,7 +13,7 @@ void perform_attach_request(const struct call *call, struct operation *chain, in
 {
     if (!chain)
         return;
-    if (result == MPI_SUCCEEDED) {
+    if (LIKELY(result == MPI_SUCCEEDED)) {
         word handle = abi_handle_at(POINTER(call, new_request), 0);
         if (call_is(call, PERSISTENT))
             chain->persistent = true;
@@ -39,6 +39,14 @@ static int perform_with_request(struct call *call, struct operation *chain)
     return result;
 }
 
+/* Opens an update. */
+static void begin_ending(const struct call *call, const struct operation *chain)
+{
+    state_begin_update();
+    call_remember(call, chain);
+    state_count_progress();
+}
+
 static int perform_now(struct call *call, struct operation *chain)
 {
     operations_begin(chain);
@@ -48,11 +56,14 @@ static int perform_now(struct call *call, struct operation *chain)
     if (HAS(call, status) && WORD(call, status) == abi.status_ignore && operations_need_status(chain))
         WORD(call, status) = (word)own_status;
     int result = call_forward(call, chain ? WAIT_ALL : WAIT_NONE);
-    struct outcome outcome = operations_outcome(chain, result, POINTER(call, status));
-    state_begin_update();
-    call_remember(call, chain);
-    state_count_progress();
-    operations_finish(chain, outcome);
+    if (LIKELY(result == MPI_SUCCEEDED && chain && chain->is_plain)) {
+        begin_ending(call, chain);
+        operation_finish_plain(chain);
+    } else {
+        struct outcome outcome = operations_outcome(chain, result, POINTER(call, status));
+        begin_ending(call, chain);
+        operations_finish(chain, outcome);
+    }
     state_end_update();
     return result;
 }

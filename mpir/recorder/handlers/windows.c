@@ -136,10 +136,15 @@ int on_access(struct call *call)
 
 static void notify(const struct call *call, struct context *win, int32_t peer, int32_t tag)
 {
-    struct record_operation message = {
-        .context = win->serial, .peer = peer, .tag = tag, .call = call->spec->name, .site = call->site
+    struct operation message = {
+        .row = { .context = win->serial,
+                 .peer = peer,
+                 .tag = tag,
+                 .call = call->spec->name,
+                 .site = call->site },
+        .context = win,
     };
-    ledger_add_send(win, &message);
+    ledger_add_send(&message);
 }
 
 /* Opens an update, and an epoch towards each member of the call's group. */

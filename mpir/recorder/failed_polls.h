@@ -1,0 +1,22 @@
+/* The last test that found nothing. While the thread's serial stays, its requests stay marked as awaited, so
+ * the same test again need not claim them until one ends. That takes a rank with one thread: no other can be
+ * given their handles meanwhile. */
+#pragma once
+
+#include "mpir/recorder/call.h"
+
+enum { MAX_POLLED_REQUESTS = 256 };
+
+struct failed_poll {
+    uint64_t serial;
+    int count;
+    bool has_requests; /* some handle is not the null one */
+    bool needs_status;
+    word handles[MAX_POLLED_REQUESTS];
+    _Alignas(word) char statuses[MAX_POLLED_REQUESTS * MAX_STATUS_BYTES]; /* to lend to the call */
+};
+
+void failed_polls_note(const struct call *call, bool has_requests, bool needs_status);
+
+/* The one that the call repeats, or NULL. */
+struct failed_poll *failed_polls_find(const struct call *call);
