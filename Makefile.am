@@ -16,7 +16,7 @@ check_PROGRAMS =
 dist_man_MANS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE quickstart .clang-format .clang-tidy .flake8
+EXTRA_DIST = LICENSE quickstart .clang-format .clang-tidy .eslintrc.json .flake8
 
 # What the commands and the unit tests share. Each program takes only the objects that it uses.
 libmpiwhy_a_SOURCES =
@@ -31,6 +31,7 @@ include debugger-shim/host/local.mk
 include debugger-shim/learn/local.mk
 include debugger-shim/gdb/local.mk
 include debugger-shim/local.mk
+include debugger-shim/report/page/local.mk
 include tests/local.mk
 include bench/local.mk
 

@@ -49,12 +49,16 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/diagnose/strayed.c debugger-shim/diagnose/strayed.h \
 	debugger-shim/diagnose/threads.c debugger-shim/diagnose/threads.h \
 	debugger-shim/report/anomalies.c debugger-shim/report/anomalies.h \
+	debugger-shim/report/captions.c debugger-shim/report/captions.h \
 	debugger-shim/report/crowds.c debugger-shim/report/crowds.h \
 	debugger-shim/report/diagnosis.c debugger-shim/report/diagnosis.h \
+	debugger-shim/report/dot.c \
 	debugger-shim/report/evidence.c debugger-shim/report/evidence.h \
+	debugger-shim/report/folding.c debugger-shim/report/folding.h \
 	debugger-shim/report/json.c debugger-shim/report/json.h \
 	debugger-shim/report/notes.c debugger-shim/report/notes.h \
 	debugger-shim/report/phrases.c debugger-shim/report/phrases.h \
+	debugger-shim/report/pictures.h \
 	debugger-shim/report/processes.c \
 	debugger-shim/report/queues.c \
 	debugger-shim/report/report.h \
@@ -82,6 +86,7 @@ bin_PROGRAMS += mpiwhy
 mpiwhy_LDADD = $(SHIM_LIBS)
 mpiwhy_SOURCES = \
 	debugger-shim/cli/commands.c \
+	debugger-shim/cli/forms.c debugger-shim/cli/forms.h \
 	debugger-shim/cli/handover.c debugger-shim/cli/handover.h \
 	debugger-shim/cli/main.c \
 	debugger-shim/cli/request.c debugger-shim/cli/request.h \

@@ -7,11 +7,12 @@ import pytest
 
 from harness import BUILD, SOURCE, need
 
-LINTERS = "clang-format", "clang-tidy", "flake8", "mypy", "shellcheck", "mandoc"
+LINTERS = "clang-format", "clang-tidy", "flake8", "mypy", "shellcheck", "mandoc", "eslint", "tsc"
 CLEAN = {
     "a.c": '#include "a.h"\n\nint one(int x)\n{\n    return x - 1;\n}\n',
     "a.h": "#define TWICE(x) (2 * (x))\n",
     "a.py": "def one(x: int) -> int:\n    return x\n",
+    "a.js": "/** @param {number} x */\nfunction isOne(x) {\n    return x === 1;\n}\n",
     "script": '#!/bin/sh\necho "$1"\n',
     "man/a.1": ".TH A 1 2020-01-01\n.SH NAME\na \\- b\n",
 }
@@ -22,7 +23,7 @@ def lint(tree, files, *names):
         need(linter)
     for name in "tests", "man":
         (tree / name).mkdir()
-    for name in "tests/lint", ".clang-format", ".clang-tidy", ".flake8":
+    for name in "tests/lint", ".clang-format", ".clang-tidy", ".flake8", ".eslintrc.json":
         shutil.copy(SOURCE / name, tree / name)
     for name, text in files.items():
         (tree / name).write_text(text)
@@ -41,6 +42,8 @@ def test_clean_files_pass(tmp_path):
     ("a.c", "a.h", "(2 * (x))", "2 * x", "bugprone-macro-parentheses"),
     ("a.py", "a.py", "return x", "return  x", "E271"),
     ("a.py", "a.py", " -> int", "", "no-untyped-def"),
+    ("a.js", "a.js", "===", "==", "eqeqeq"),
+    ("a.js", "a.js", "number", "string", "TS2367"),
     ("script", "script", '"$1"', "$1", "SC2086"),
     ("man/a.1", "man/a.1", ".SH", ".XY", "unknown macro"),
     ("absent.txt", "a.c", "", "", "absent.txt"),

@@ -1,16 +1,14 @@
+#include "cli/forms.h"
 #include "cli/handover.h"
 #include "cli/target.h"
 #include "cli/watch.h"
 #include "common/error.h"
 #include "diagnose/reconcile.h"
 #include "learn/learn.h"
-#include "report/diagnosis.h"
 #include "report/table.h"
 #include "snapshot/file.h"
 #include "target/core.h"
 #include "watch/observe.h"
-
-enum { SHOWN_DATA_BYTES = 16 };
 
 static struct observation *observe_target(const struct request *request, struct collect_options options,
                                           GError **error)
@@ -26,12 +24,10 @@ static struct observation *observe_target(const struct request *request, struct 
 
 static enum exit_status explain(const struct request *request, GError **error)
 {
-    struct collect_options options = { .depth = COLLECT_QUICKLY, .reader = request->reader };
-    options.reader.data_bytes = SHOWN_DATA_BYTES;
-    SCOPED(observation) *seen = observe_target(request, options, error);
+    SCOPED(observation) *seen = observe_target(request, form_collect_options(request), error);
     if (!seen)
         return EXIT_TROUBLE;
-    report_diagnosis(seen->diagnosis, &request->report);
+    form_print(request, seen);
     return exit_status_of(seen->diagnosis->verdict);
 }
 
@@ -141,12 +137,13 @@ static enum exit_status learn(const struct request *request, GError **error)
 
 enum {
     TAKES_ANY_TARGET = TAKES_TARGET | TAKES_FILES,
+    DRAWS = TAKES_DOT | TAKES_HTML | TAKES_NO_SOURCE | TAKES_DATA,
     WATCHES = TAKES_TIMEOUT | TAKES_KILL | TAKES_SAVE | TAKES_EVENTS,
     LISTS_RANKS = TAKES_ANY_TARGET | TAKES_JSON | TAKES_RANKS
 };
 
 const struct command commands[] = {
-    { "diagnose", explain, TAKES_ANY_TARGET | TAKES_COST | TAKES_JSON | TAKES_DLL | TAKES_TRUST },
+    { "diagnose", explain, TAKES_ANY_TARGET | TAKES_COST | DRAWS | TAKES_JSON | TAKES_DLL | TAKES_TRUST },
     { "run", command_run, TAKES_LAUNCHER | WATCHES },
     { "watch", command_watch, TAKES_TARGET | WATCHES | TAKES_DLL | TAKES_TRUST | TAKES_FOR_STARTER },
     { "attach", command_attach, TAKES_TARGET },

@@ -18,10 +18,13 @@ const char *argp_program_version = PACKAGE_STRING;
 
 static const struct argp_option options[] = {
     { "json", KEY(TAKES_JSON), NULL, 0, "Print JSON instead of text", 0 },
+    { "dot", KEY(TAKES_DOT), NULL, 0, "With diagnose, print the wait-for graph for Graphviz", 0 },
+    { "html", KEY(TAKES_HTML), NULL, 0, "With diagnose, print one web page that works offline", 0 },
+    { "no-source", KEY(TAKES_NO_SOURCE), NULL, 0, "With --html, quote no source code", 0 },
     { "ranks", KEY(TAKES_RANKS), "SET", 0, "List only these ranks, such as 0,4-7", 0 },
     { "all", KEY(TAKES_ALL), NULL, 0, "List MPI's own messages, frames and threads too", 0 },
     { "data", KEY(TAKES_DATA), "BYTES", OPTION_ARG_OPTIONAL,
-      "With queues or snapshot, include the first BYTES (64) of each message", 0 },
+      "With queues, snapshot or --html, include the first BYTES (64) of each message", 0 },
     { "cost", KEY(TAKES_COST), NULL, 0, "With diagnose, tell for how long the ranks were held", 0 },
     { "dll", KEY(TAKES_DLL), "PATH", 0, "Read the queues with this message-queue DLL", 0 },
     { "trust", KEY(TAKES_TRUST), NULL, 0, "Run a job's DLL and libraries even if they are another user's",
@@ -137,6 +140,17 @@ static const char *parse_dll(const char *path)
     return g_canonicalize_filename(path, NULL);
 }
 
+static void check_form(const struct request *request)
+{
+    if (request->report.json + request->dot + request->html > 1)
+        REFUSE("a report has one form; give only one of --json, --dot and --html");
+    if (!request->html && (request->no_source || request->report.data))
+        REFUSE("`mpiwhy diagnose` has no --%s without --html; see `man mpiwhy`",
+               request->no_source ? "no-source" : "data");
+    if (request->report.cost && (request->dot || request->html))
+        REFUSE("a picture has no place for --cost; use it with the text or with --json");
+}
+
 static void check_whole(const struct parsing *parsing)
 {
     struct request *request = parsing->request;
@@ -144,6 +158,8 @@ static void check_whole(const struct parsing *parsing)
     for (const struct argp_option *option = options; option->name; option++)
         if (BIT(option->key) & parsing->given & ~request->command->accepts)
             REFUSE("`mpiwhy %s` has no --%s; see `man mpiwhy`", request->command->name, option->name);
+    if (request->command->accepts & TAKES_HTML)
+        check_form(request);
     if ((request->command->accepts & TAKES_LAUNCHER) && !request->words)
         REFUSE("there is no command to run; try `mpiwhy run -- mpiexec -n 4 ./app`");
     if ((request->command->accepts & TAKES_OUTPUT) && !request->output)
@@ -165,6 +181,15 @@ static error_t parse(int key, char *argument, struct argp_state *state)
         return 0;
     case KEY(TAKES_JSON):
         request->report.json = true;
+        break;
+    case KEY(TAKES_DOT):
+        request->dot = true;
+        break;
+    case KEY(TAKES_HTML):
+        request->html = true;
+        break;
+    case KEY(TAKES_NO_SOURCE):
+        request->no_source = true;
         break;
     case KEY(TAKES_RANKS):
         request->report.ranks = parse_ranks(argument);

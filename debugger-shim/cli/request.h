@@ -19,6 +19,7 @@ struct request {
     GPtrArray *files; /* the targets, up to a NULL, when they are files; else NULL */
     const char *output;
     char **words; /* `run`'s command, or the arguments for gdb; NULL for none */
+    bool dot, html, no_source;
     struct report_options report;
     struct reader_options reader;
     struct reach_options reach;
@@ -46,6 +47,9 @@ enum accepted {
     TAKES_EVENTS = 1 << 19,
     TAKES_FOR_STARTER = 1 << 20,
     TAKES_COST = 1 << 14,
+    TAKES_DOT = 1 << 26,
+    TAKES_HTML = 1 << 27,
+    TAKES_NO_SOURCE = 1 << 28,
 };
 
 struct command {

@@ -64,6 +64,7 @@ static void add_places(struct snapshot *snapshot, struct span *span)
         place.function = sources[i].function;
         place.file = sources[i].file;
         place.line = sources[i].line;
+        place.built = place.file ? binary_built(address.binary) : 0;
         snapshot_add_place(snapshot, place);
     }
 }

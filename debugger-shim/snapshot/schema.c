@@ -50,7 +50,8 @@ const struct shape place_shape = SHAPE(NULL,
     FIELD(prefix "file", member place.file, TEXT), \
     FIELD(prefix "line", member place.line, SIGNED), \
     FIELD(prefix "module", member place.module, TEXT), \
-    FIELD(prefix "offset", member place.offset, HASH)
+    FIELD(prefix "offset", member place.offset, HASH), \
+    FIELD(prefix "built", member place.built, COUNT)
 
 #define ROW struct anomaly_call
 static const struct shape anomaly_call_shape = SHAPE(NULL,

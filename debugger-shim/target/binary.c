@@ -105,6 +105,22 @@ struct binary *binary_cache_add_image(struct binary_cache *cache, struct file_id
                (struct binary){ .id = id, .fd = -1, .image = image, .elf = elf_memory(image, size) });
 }
 
+struct binary *binary_open(struct binary_cache *cache, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return NULL;
+    struct file_id id = { status.st_dev, status.st_ino };
+    struct binary *known = binary_cache_find(cache, id);
+    int fd = known ? -1 : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    return fd >= 0 ? binary_cache_add_file(cache, id, path, fd) : known;
+}
+
+uint64_t binary_built(const struct binary *binary)
+{
+    return binary->modified.tv_sec * UINT64_C(1000000000) + binary->modified.tv_nsec;
+}
+
 const char *binary_path(const struct binary *binary)
 {
     return binary->path;

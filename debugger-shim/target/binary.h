@@ -28,6 +28,12 @@ enum code_owner {
 const char *binary_path(const struct binary *binary);
 enum code_owner binary_owner(const struct binary *binary);
 
+/* When its file was last written, in ns since 1970. 0 for an image that was copied from memory. */
+uint64_t binary_built(const struct binary *binary);
+
+/* A file that no process need have mapped. NULL for anything but an ELF file of this machine. */
+struct binary *binary_open(struct binary_cache *cache, const char *path);
+
 /* An instruction, named alike in every process. For a caller's frame it lies inside the call. */
 struct code_address {
     struct binary *binary;

@@ -1,0 +1,108 @@
+// The job's data, as page.c wrote it. The scripts of this directory are joined into one, with this one first.
+"use strict";
+
+/**
+ * In the tables a text is an index into `texts`, and everywhere a place is one into `places`. 0 is none.
+ *
+ * @typedef {(number | [number, number])[]} PackedColumn see columns.h
+ * @typedef {{text: string, name: ?string, where: ?string, mpi: boolean, file?: number, line?: number}} Place
+ * @typedef {{name: string, gap: ?string, lines: Record<number, string>}} SourceFile
+ * @typedef {{label: string, who: string, first: number, what: string, place: number}} Evidence
+ * @typedef {{cause: string, proven: boolean, headline: string, help: string, evidence: Evidence[]}} Finding
+ * @typedef {{who: string, what: string, place: number, remark: ?string, role: string, onCycle: boolean,
+ *     first: number, count: number}} Fold
+ * @typedef {{from: number, to: number, onCycle: boolean, isChoice: boolean}} Arrow
+ * @typedef {{caller: number, place: number, ranks: string, first: number, count: number, threads: number}} Frame
+ * @typedef {{rank: number, sentence: string, provenance: string[], ago: string, age: number, seen: number,
+ *     ongoing: boolean, place: number}} Anomaly `age` and `seen` are in seconds
+ *
+ * @typedef {object} Job
+ * @property {string} verdict
+ * @property {string} summary
+ * @property {?string} program
+ * @property {string} writer
+ * @property {Finding[]} findings the first of `findingCount`
+ * @property {number} findingCount
+ * @property {string[]} notes the first of `noteCount`
+ * @property {number} noteCount
+ * @property {Fold[]} folds
+ * @property {Arrow[]} arrows
+ * @property {Frame[]} frames callers come first
+ * @property {Anomaly[]} anomalies
+ * @property {Place[]} places
+ * @property {SourceFile[]} files
+ * @property {string[]} texts
+ * @property {Record<"fold" | "host" | "pid" | "gap" | "place", PackedColumn>} ranks
+ * @property {Record<"rank" | "count" | "call" | "polls" | "lasted" | "place" | "frame" | "needsLeftOut",
+ *     PackedColumn>} threads
+ * @property {Record<"thread" | "call" | "peer" | "tag" | "comm" | "awaited" | "lacking", PackedColumn>} needs
+ * @property {Record<"rank" | "queue" | "peer" | "tag" | "bytes" | "comm" | "call" | "place" | "data",
+ *     PackedColumn>} messages
+ * @property {Record<"rank" | "queue" | "unknown" | "why" | "leftOut", PackedColumn>} gaps the queues that are
+ *     not listed whole
+ */
+
+/** For a peer, a tag or a size. */
+const ANY = -1, UNREAD = -2, ABSENT = -3;
+const NO_FRAME = -1, FRAME_LEFT_OUT = -2;
+const QUEUE_NAMES = ["send", "receive", "unexpected"];
+
+/** @param {PackedColumn} items */
+function unpackColumn(items) {
+    let length = 0;
+    for (const item of items) {
+        length += typeof item === "number" ? 1 : item[0];
+    }
+    const values = new Float64Array(length);
+    let i = 0;
+    for (const item of items) {
+        if (typeof item === "number") {
+            values[i++] = item;
+            continue;
+        }
+        const [count, period] = item;
+        for (const end = i + count; i < end; i++) {
+            values[i] = 2 * values[i - period] - values[i - 2 * period];
+        }
+    }
+    return values;
+}
+
+/**
+ * @template {string} Name
+ * @param {Record<Name, PackedColumn>} table
+ */
+function unpack(table) {
+    const columns = /** @type {Record<Name, Float64Array>} */ ({});
+    for (const name in table) {
+        columns[name] = unpackColumn(table[name]);
+    }
+    return columns;
+}
+
+/**
+ * The rows that have a value in a rising column.
+ * @param {Float64Array} column
+ * @param {number} value
+ */
+function rowsWith(column, value) {
+    let low = 0;
+    for (let high = column.length; low < high;) {
+        const middle = (low + high) >>> 1;
+        [low, high] = column[middle] < value ? [middle + 1, high] : [low, middle];
+    }
+    const rows = [];
+    while (column[low] === value) {
+        rows.push(low++);
+    }
+    return rows;
+}
+
+/** @type {Job} */
+const job = JSON.parse(String(byId("data").textContent));
+const ranks = unpack(job.ranks);
+const threads = unpack(job.threads);
+const needs = unpack(job.needs);
+const messages = unpack(job.messages);
+const gaps = unpack(job.gaps);
+const rankCount = ranks.fold.length;

@@ -1,0 +1,135 @@
+// Making elements and phrases. Text only ever becomes text nodes: the page's policy forbids parsing it.
+
+/** @typedef {Node | string | null | false} Content */
+
+/** @param {string} id */
+function byId(id) {
+    return /** @type {HTMLElement} */ (document.getElementById(id));
+}
+
+/**
+ * @param {Element} parent
+ * @param {Content[]} contents null and false are left out
+ */
+function fill(parent, contents) {
+    parent.textContent = "";
+    for (const content of contents) {
+        parent.append(content || "");
+    }
+}
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {string} classes
+ * @param {...Content} contents
+ */
+function make(tag, classes, ...contents) {
+    const element = document.createElement(tag);
+    element.className = classes;
+    fill(element, contents);
+    return element;
+}
+
+/**
+ * @param {string} classes
+ * @param {() => void} action
+ * @param {...Content} contents
+ */
+function button(classes, action, ...contents) {
+    const element = make("button", classes, ...contents);
+    element.type = "button";
+    element.addEventListener("click", action);
+    return element;
+}
+
+/**
+ * @param {string} classes
+ * @param {...Content} cells
+ */
+function tableRow(classes, ...cells) {
+    return make("tr", classes, ...cells.map(cell => make("td", "", cell)));
+}
+
+/**
+ * @param {string[]} headings
+ * @param {HTMLElement[]} rows
+ */
+function listing(headings, rows) {
+    const head = make("thead", "", make("tr", "", ...headings.map(heading => make("th", "", heading))));
+    return make("div", "scrolls", make("table", "listing", head, make("tbody", "", ...rows)));
+}
+
+/**
+ * Reports put commands in backquotes.
+ * @param {string} text
+ */
+function withCommands(text) {
+    return text.split(/`(mpiwhy[^`]*|kill [^`]*)`/).map((piece, i) => i % 2 ? make("code", "", piece) : piece);
+}
+
+/**
+ * @param {number} rank
+ * @param {...Content} label
+ */
+function rankLink(rank, ...label) {
+    return button("link", () => selectRank(rank), ...label.length > 0 ? label : [String(rank)]);
+}
+
+/**
+ * Lets a set of ranks wrap at its commas.
+ * @param {string} text
+ */
+function breakable(text) {
+    return text.split(",").flatMap((piece, i) => i > 0 ? [",", make("wbr", ""), piece] : [piece]);
+}
+
+/**
+ * @param {string} separator
+ * @param {...(string | null | false)} pieces those that are empty are left out
+ */
+function joined(separator, ...pieces) {
+    return pieces.filter(Boolean).join(separator);
+}
+
+/** @param {number} value a peer, a tag or a size */
+function spellValue(value) {
+    return value === ANY ? "any" : value === UNREAD ? "?" : String(value);
+}
+
+/** @param {number} peer */
+function peerLink(peer) {
+    return peer >= 0 ? rankLink(peer) : spellValue(peer);
+}
+
+/** @param {number} place */
+function placeText(place) {
+    return place ? job.places[place].text : "";
+}
+
+/**
+ * @param {number} count
+ * @param {string} one
+ */
+function counted(count, one, many = one + "s") {
+    return `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
+}
+
+/**
+ * "ranks 0,4-7", as the text reports have it.
+ * @param {number[]} rising
+ */
+function spellRanks(rising) {
+    const SHOWN_RANGES = 6;
+    const ranges = [];
+    let end = 0;
+    while (end < rising.length && ranges.length < SHOWN_RANGES) {
+        const first = rising[end++];
+        while (rising[end] === rising[end - 1] + 1) {
+            end++;
+        }
+        ranges.push(rising[end - 1] === first ? `${first}` : `${first}-${rising[end - 1]}`);
+    }
+    const rest = end < rising.length ? `,... (${rising.length} in all)` : "";
+    return `${rising.length === 1 ? "rank" : "ranks"} ${ranges.join(",")}${rest}`;
+}

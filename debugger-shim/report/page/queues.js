@@ -1,0 +1,167 @@
+// The queues of all ranks, under a filter. A queue that is not listed whole may hold a match, so its remark
+// stays for as long as its rank and its kind are in view.
+
+const PAGE_ROWS = 20, SHOWN_GAPS = 12;
+
+const filters = /** @type {HTMLFormElement} */ (byId("filters"));
+
+/** @param {string} name */
+function filterField(name) {
+    return /** @type {HTMLInputElement} */ (filters.elements.namedItem(name));
+}
+
+/**
+ * Reads a field such as "0,4-7". Null when it is not of that form.
+ * @param {string} name
+ * @returns {?(value: number) => boolean}
+ */
+function numberFilter(name) {
+    const field = filterField(name);
+    const parts = field.value.split(",").map(part => part.trim()).filter(Boolean)
+        .map(part => /^(\d+)\s*(?:-\s*(\d+))?$/.exec(part));
+    const ranges = parts.flatMap(part => part ? [[Number(part[1]), Number(part[2] || part[1])]] : []);
+    const isValid = ranges.length === parts.length && ranges.every(([first, last]) => first <= last);
+    field.setCustomValidity(isValid ? "" : "Write numbers as 0,4-7");
+    // A wildcard could match any value, and an unread one could be any.
+    return isValid
+        ? value => ranges.length === 0 || value < 0 || ranges.some(([first, last]) => first <= value && value <= last)
+        : null;
+}
+
+/** @returns {(row: number) => boolean} */
+function textFilter() {
+    const wanted = filterField("text").value.trim().toLowerCase();
+    if (!wanted) {
+        return () => true;
+    }
+    const inText = job.texts.map(text => text.toLowerCase().includes(wanted));
+    const inPlace = job.places.map((_, place) => placeText(place).toLowerCase().includes(wanted));
+    return row => inText[messages.comm[row]] || inText[messages.call[row]] || inText[messages.data[row]] ||
+        inPlace[messages.place[row]];
+}
+
+/**
+ * Why a queue is not listed whole.
+ * @param {number} row of `gaps`
+ */
+function spellGap(row) {
+    const why = job.texts[gaps.why[row]];
+    if (gaps.unknown[row]) {
+        return why ? `unknown: ${why}` : "unknown";
+    }
+    const cut = gaps.leftOut[row] > 0 && "the rest is left out of this page; `mpiwhy queues` lists it";
+    return `seen in part: ${joined("; ", why, cut)}`;
+}
+
+/** @param {(rank: number, queue: number) => boolean} isInView */
+function gapRemarks(isInView) {
+    /** @type {Map<number, number[]>} */
+    const alike = new Map();
+    gaps.rank.forEach((rank, row) => {
+        if (isInView(rank, gaps.queue[row])) {
+            const reason = 4 * gaps.why[row] + 2 * gaps.unknown[row] + Math.sign(gaps.leftOut[row]);
+            const key = QUEUE_NAMES.length * reason + gaps.queue[row];
+            const rows = alike.get(key) || [];
+            rows.push(row);
+            alike.set(key, rows);
+        }
+    });
+    const remarks = [...alike.values()].slice(0, SHOWN_GAPS).map(rows => {
+        const who = spellRanks(rows.map(row => gaps.rank[row]));
+        return `${who}: ${QUEUE_NAMES[gaps.queue[rows[0]]]} queue ${spellGap(rows[0])}`;
+    });
+    if (alike.size > SHOWN_GAPS) {
+        remarks.push("yet other queues are unknown or seen in part; filter by rank to see why");
+    }
+    return remarks.map(remark => make("p", "gap", ...withCommands(remark)));
+}
+
+/** @param {number} row of `messages` */
+function messagePeer(row) {
+    const direction = QUEUE_NAMES[messages.queue[row]] === "send" ? "to" : "from";
+    return make("span", "", `${direction}\u00a0`, peerLink(messages.peer[row]));
+}
+
+/** @param {number[]} rows */
+function messageTable(rows) {
+    const headings = ["Rank", "Queue", "Peer", "Tag", "Bytes", "Communicator", "Call", "Line"];
+    if (rows.some(row => messages.data[row] > 0)) {
+        headings.push("Data");
+    }
+    return listing(headings, rows.map(row => tableRow("message", ...[
+        rankLink(messages.rank[row]),
+        QUEUE_NAMES[messages.queue[row]],
+        messagePeer(row),
+        spellValue(messages.tag[row]),
+        spellValue(messages.bytes[row]),
+        job.texts[messages.comm[row]],
+        job.texts[messages.call[row]] || "-",
+        sourceLink(messages.place[row]),
+        job.texts[messages.data[row]],
+    ].slice(0, headings.length))));
+}
+
+/** @param {number[]} rows */
+function pagedMessages(rows) {
+    const table = make("div", ""), position = make("span", "soft");
+    let start = 0;
+    /** @param {number} pages */
+    const turn = pages => {
+        start += pages * PAGE_ROWS;
+        const end = Math.min(start + PAGE_ROWS, rows.length);
+        fill(table, [messageTable(rows.slice(start, end))]);
+        position.textContent = `${start + 1}-${end} of ${rows.length.toLocaleString("en")}`;
+        [back.disabled, forward.disabled] = [start === 0, end === rows.length];
+    };
+    const back = button("", () => turn(-1), "Previous"), forward = button("", () => turn(1), "Next");
+    turn(0);
+    return make("div", "", table, rows.length > PAGE_ROWS && make("div", "pager", back, forward, position));
+}
+
+function showQueues() {
+    const [hasRank, hasPeer, hasTag] = ["ranks", "peer", "tag"].map(numberFilter);
+    if (!hasRank || !hasPeer || !hasTag) {
+        byId("queue-count").textContent = "";
+        fill(byId("queue-list"), [make("p", "remark", "Write ranks, peers and tags as 0,4-7.")]);
+        return;
+    }
+    const kind = filterField("queue").value, fold = filterField("fold").value, hasText = textFilter();
+    /** @type {(rank: number, queue: number) => boolean} */
+    const isInView = (rank, queue) =>
+        (kind === "" || queue === Number(kind)) && (fold === "" || ranks.fold[rank] === Number(fold)) && hasRank(rank);
+    /** @type {number[]} */
+    const rows = [];
+    messages.rank.forEach((rank, row) => {
+        if (isInView(rank, messages.queue[row]) && hasPeer(messages.peer[row]) && hasTag(messages.tag[row]) &&
+            hasText(row)) {
+            rows.push(row);
+        }
+    });
+    const remarks = gapRemarks(isInView);
+    const total = messages.rank.length;
+    const nothing = remarks.length > 0 ? "Nothing matches in what could be listed. The queues above may hold more."
+        : total > 0 ? "No entry matches." : "These queues are empty.";
+    byId("queue-count").textContent =
+        `${rows.length.toLocaleString("en")} of ${counted(total, "listed entry", "listed entries")}`;
+    fill(byId("queue-list"), [...remarks, rows.length > 0 ? pagedMessages(rows) : make("p", "remark", nothing)]);
+}
+
+/**
+ * @param {"ranks" | "fold"} field
+ * @param {number} value
+ */
+function showQueuesOf(field, value) {
+    filters.reset();
+    filterField(field).value = String(value);
+    filterField(field).focus();
+    byId("queues").scrollIntoView();
+    showQueues();
+}
+
+function watchFilters() {
+    filterField("fold").append(...job.folds.map((fold, i) => new Option(fold.who, String(i))));
+    filters.addEventListener("input", showQueues);
+    filters.addEventListener("submit", event => event.preventDefault());
+    // The fields are cleared only after the event.
+    filters.addEventListener("reset", () => setTimeout(showQueues));
+}

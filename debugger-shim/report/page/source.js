@@ -1,0 +1,80 @@
+// Source lines: those of the findings, and those around any one place.
+
+const LINES_AROUND = 3;
+
+/**
+ * @param {SourceFile} file
+ * @param {Map<number, Evidence[]>} marks the lines to show, and what to say beside each
+ */
+function excerpt(file, marks) {
+    if (file.gap) {
+        return make("p", "remark", `${file.name} is not shown: ${file.gap}`);
+    }
+    const marked = [...marks.keys()];
+    const shown = Object.keys(file.lines).map(Number)
+        .filter(line => marked.some(mark => Math.abs(mark - line) <= LINES_AROUND));
+    if (shown.length === 0) {
+        return make("p", "remark", `${file.name} has no such line`);
+    }
+    const indent = Math.min(...shown.map(line => file.lines[line].search(/\S/)).filter(column => column >= 0));
+    const rows = shown.flatMap((line, i) => {
+        const evidence = marks.get(line) || [];
+        const pills = evidence.map(item => evidencePill(item, `${item.label} ${item.who}`));
+        const row = tableRow(marks.has(line) ? "marked" : "", String(line), file.lines[line].slice(indent),
+            make("span", "", ...pills));
+        row.classList.toggle("bad", evidence.some(isAtFault));
+        return i > 0 && shown[i - 1] < line - 1 ? [tableRow("", "\u22ee", "", ""), row] : [row];
+    });
+    return make("div", "excerpt", make("table", "", ...rows));
+}
+
+/** @param {number} place */
+function excerptAround(place) {
+    const { file, line } = job.places[place] || {};
+    return file === undefined || line === undefined ? null : excerpt(job.files[file], new Map([[line, []]]));
+}
+
+/**
+ * A place's name, which shows and hides its lines below the row that it stands in.
+ * @param {number} place
+ */
+function sourceLink(place, text = placeText(place)) {
+    const { file } = job.places[place] || {};
+    if (file === undefined || job.files[file].gap) {
+        return make("span", "soft", text);
+    }
+    /** @type {?HTMLElement} */
+    let open = null;
+    const link = button("link", () => {
+        const row = /** @type {Element} */ (link.closest("tr, .frame"));
+        if (open) {
+            open.remove();
+            open = null;
+        } else {
+            open = excerptAround(place);
+            if (row instanceof HTMLTableRowElement) {
+                open = make("tr", "", Object.assign(make("td", "quote", open), { colSpan: row.cells.length }));
+            }
+            row.after(open || "");
+        }
+        link.setAttribute("aria-expanded", String(open !== null));
+    }, text);
+    link.setAttribute("aria-expanded", "false");
+    return link;
+}
+
+function showSource() {
+    /** @type {Map<number, Map<number, Evidence[]>>} */
+    const marksByFile = new Map();
+    for (const item of job.findings.flatMap(finding => finding.evidence)) {
+        const { file, line } = job.places[item.place] || {};
+        if (file !== undefined && line !== undefined && item.label !== "earlier") {
+            const marks = marksByFile.get(file) || new Map();
+            marksByFile.set(file, marks.set(line, [...marks.get(line) || [], item]));
+        }
+    }
+    const cards = [...marksByFile].map(([file, marks]) =>
+        make("div", "file card", make("h3", "", job.files[file].name), excerpt(job.files[file], marks)));
+    const none = "No finding names a source line. A program has lines when it is compiled with -g.";
+    fill(byId("source-files"), cards.length > 0 ? cards : [make("p", "remark card", none)]);
+}

@@ -1,0 +1,91 @@
+// The merged stack tree. Only a fork nests, and a closed branch is built when it is first opened.
+
+/** @param {number} frame */
+function frameRow(frame) {
+    const { place } = job.frames[frame];
+    const { name, where, mpi } = job.places[place];
+    return make("div", "frame", make("span", mpi ? "name mpi" : "name", name || "?"),
+        where && sourceLink(place, where));
+}
+
+/**
+ * Innermost first.
+ * @param {number} innermost
+ */
+function stackOf(innermost) {
+    const stack = [];
+    for (let frame = innermost; frame >= 0; frame = job.frames[frame].caller) {
+        stack.push(frame);
+    }
+    return stack;
+}
+
+function culpritsFrames() {
+    const frames = new Set();
+    threads.rank.forEach((rank, row) => {
+        let frame = job.folds[ranks.fold[rank]].role === "culprit" ? threads.frame[row] : NO_FRAME;
+        for (; frame >= 0 && !frames.has(frame); frame = job.frames[frame].caller) {
+            frames.add(frame);
+        }
+    });
+    return frames;
+}
+
+function showStacks() {
+    /** @type {Map<number, number[]>} */
+    const callees = new Map([[NO_FRAME, []]]);
+    job.frames.forEach(({ caller }, frame) => {
+        callees.set(frame, []);
+        (callees.get(caller) || []).push(frame);
+    });
+    const blamed = culpritsFrames();
+    let rowsToOpen = 150;
+
+    /** @param {number} caller */
+    const branchesOf = caller => (callees.get(caller) || [])
+        .sort((a, b) => Number(blamed.has(b)) - Number(blamed.has(a)) || job.frames[a].first - job.frames[b].first)
+        .map(branch);
+
+    /**
+     * The frames that the same threads share, then the branches after them.
+     * @param {number} first
+     */
+    function contentsOf(first) {
+        const run = [first];
+        for (let next; (next = callees.get(run[run.length - 1]) || []).length === 1 &&
+             job.frames[next[0]].threads === job.frames[first].threads;) {
+            run.push(next[0]);
+        }
+        rowsToOpen -= run.length;
+        return make("div", "", ...run.map(frameRow), ...branchesOf(run[run.length - 1]));
+    }
+
+    /**
+     * @param {number} first
+     * @returns {HTMLElement}
+     */
+    function branch(first) {
+        const frame = job.frames[first];
+        const size = joined(", ", frame.count > 1 && counted(frame.count, "rank"),
+            frame.threads > frame.count && counted(frame.threads, "thread"));
+        const element = make("details", "branch", make("summary", "",
+            `${frame.count > 1 ? "ranks" : "rank"} ${frame.ranks} `, size && make("span", "pill", size)));
+        const build = () => element.children.length === 1 && element.append(contentsOf(first));
+        element.addEventListener("toggle", build);
+        element.open = rowsToOpen > 0;
+        if (element.open) {
+            build();
+        }
+        return element;
+    }
+
+    const leftOut = [...new Set(threads.rank.filter((_, row) => threads.frame[row] === FRAME_LEFT_OUT))];
+    const unread = [...ranks.gap.keys()].filter(rank => ranks.gap[rank] > 0);
+    fill(byId("stack-tree"), [
+        ...branchesOf(NO_FRAME),
+        leftOut.length > 0 && make("p", "gap", ...withCommands(
+            `${spellRanks(leftOut)}: stacks left out of this page; \`mpiwhy stacks\` shows them`)),
+        unread.length > 0 &&
+            make("p", "gap", `${spellRanks(unread)}: gone, or not read in full; select one to see why`),
+    ]);
+}

@@ -1,0 +1,59 @@
+// The anomalies that the snapshot has: a lane for each rank, on an axis that ends at the look.
+
+/**
+ * Round times before the look, in seconds, of which the first is at least `span`.
+ * @param {number} span
+ */
+function axisTicks(span) {
+    const MOST_STEPS = 6;
+    const steps = [1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 21600, 43200];
+    const step = steps.find(candidate => candidate * MOST_STEPS >= span) ||
+        86400 * Math.ceil(span / MOST_STEPS / 86400);
+    const [unit, name] = step >= 3600 ? [3600, "h"] : step >= 60 ? [60, "min"] : [1, "s"];
+    const count = Math.max(1, Math.ceil(span / step));
+    return [...Array(count + 1).keys()].map(i => (count - i) * step)
+        .map(age => ({ age, label: age > 0 ? `\u2212${age / unit} ${name}` : "the look" }));
+}
+
+/** @param {Anomaly} anomaly */
+function anomalyItem(anomaly) {
+    return make("details", "anomaly",
+        make("summary", "", make("span", "pill", `${anomaly.ago} ago`), " ", anomaly.sentence),
+        make("pre", "", anomaly.provenance.join("\n")),
+        excerptAround(anomaly.place));
+}
+
+function showTimeline() {
+    if (job.anomalies.length === 0) {
+        fill(byId("timeline"), [make("p", "remark", ...withCommands(
+            "None are recorded. They can be found only in a job that was started with `mpiwhy run`."))]);
+        return;
+    }
+    const anomalies = [...job.anomalies].sort((a, b) => b.age - a.age);
+    const items = anomalies.map(anomalyItem), ticks = axisTicks(anomalies[0].age);
+    /**
+     * @param {HTMLElement} element
+     * @param {number} age
+     */
+    const placed = (element, age) => {
+        element.style.left = `${100 * (1 - age / ticks[0].age)}%`;
+        return element;
+    };
+    const bars = anomalies.map((anomaly, i) => {
+        const bar = button(anomaly.ongoing ? "span ongoing" : "span", () => {
+            showRank(anomaly.rank);
+            items.forEach(item => item.toggleAttribute("open", item === items[i]));
+            items[i].scrollIntoView({ block: "nearest" });
+        });
+        bar.title = anomaly.sentence;
+        bar.style.width = `${100 * Math.min(anomaly.seen, anomaly.age) / ticks[0].age}%`;
+        return placed(bar, anomaly.age);
+    });
+    const lanes = [...new Set(anomalies.map(anomaly => anomaly.rank))].sort((a, b) => a - b).flatMap(rank => [
+        rankLink(rank, `rank ${rank}`),
+        make("div", "lane", ...ticks.map(tick => placed(make("i", ""), tick.age)),
+            ...bars.filter((_, i) => anomalies[i].rank === rank)),
+    ]);
+    const axis = make("div", "axis", ...ticks.map(tick => placed(make("span", "", tick.label), tick.age)));
+    fill(byId("timeline"), [make("div", "lanes", ...lanes, make("span", ""), axis), ...items]);
+}
