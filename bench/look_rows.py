@@ -87,12 +87,19 @@ def kind_of(prepared: bool) -> str:
 
 def diagnosis_rows(bench: Bench, ranks: int, stopped: bool, peer: Peer, prepared: bool) -> Iterator[Row]:
     subject = f"{ranks} {'stopped' if stopped else 'spinning'} ranks, {kind_of(prepared)}"
+    # Without the recorder, a stall is by definition 2 s of watching, so one look is timed too.
+    must_watch = not prepared and not stopped
     held_ms: list[float] = []
     with hung_job(bench, ranks, prepared, stopped) as job:
-        ours, theirs = bench.interleave(lambda: diagnose(bench, job, prepared, held_ms),
-                                        lambda: print_stacks(bench, job, peer), pairs=5)
-        yield Row(f"Diagnosis, {subject}", "ms", ours, times_faster(peer.speedup), peer.name, theirs)
+        measures = [lambda: diagnose(bench, job, prepared, held_ms), lambda: print_stacks(bench, job, peer)]
+        if must_watch:
+            measures.append(lambda: list_queue(bench, job, 1))
+        ours, theirs, *looks = bench.interleave(*measures, pairs=5)
+        target = times_faster(peer.speedup)
+        yield Row(f"Diagnosis, {subject}", "ms", ours, None if must_watch else target, peer.name, theirs)
         yield Row("Longest hold of a rank in it", "ms", held_ms)
+        if must_watch:
+            yield Row("One look at them, `mpiwhy queues`", "ms", looks[0], target, "the same", theirs)
         if ranks >= 64:
             yield Row("Its peak memory", "MB", bench.interleave(lambda: peak_megabytes(bench, job))[0], at_most(100))
 

@@ -6,7 +6,12 @@
 #include <link.h>
 #include <string.h>
 
-enum { SAMPLE_BYTES = 4096, UNWIND_INDEX_SAMPLES = 8, MAX_VARIABLES = 1 << 16, VARIABLE_BYTES = 1 << 14 };
+enum {
+    FIRST_PAGE_BYTES = 4096,
+    UNWIND_INDEX_BYTES = 1 << 15,
+    MAX_VARIABLES = 1 << 16,
+    VARIABLE_BYTES = 1 << 14
+};
 
 const char *const key_anchors[] = { "ucp_tag_recv_nb", MPI_ANCHOR, "mca_pml_ob1_component",
                                     "mca_pml_ucx_component", NULL };
@@ -61,7 +66,7 @@ bool key_visit_environment(const struct target *target, void (*visit)(const char
         char variable[VARIABLE_BYTES];
         if (!target_read_string(target, text, variable, sizeof variable) || i == MAX_VARIABLES)
             return false;
-        if (fnmatch(OMPI_PML_SETTING "*", variable, 0) != 0)
+        if (strncmp(variable, OMPI_PML_SETTING, strlen(OMPI_PML_SETTING)) != 0)
             visit(variable, data);
     }
     /* Open MPI may have taken its pml from a file or from the hardware, so its choice is what counts. */
@@ -100,7 +105,7 @@ static bool hash_library(const struct target *target, uint64_t base, uint64_t *h
 {
     union {
         Elf64_Ehdr header;
-        char bytes[SAMPLE_BYTES];
+        char bytes[FIRST_PAGE_BYTES];
     } page;
     if (!base || !target_read(target, base, &page, sizeof page) || memcmp(&page, ELFMAG, SELFMAG) != 0 ||
         page.header.e_phoff > sizeof page ||
@@ -110,15 +115,13 @@ static bool hash_library(const struct target *target, uint64_t base, uint64_t *h
     for (size_t i = 0; i < page.header.e_phnum; i++) {
         Elf64_Phdr segment;
         memcpy(&segment, page.bytes + page.header.e_phoff + i * sizeof segment, sizeof segment);
-        uint64_t left = segment.p_type == PT_GNU_EH_FRAME ? segment.p_memsz : 0;
-        for (int samples = 0; left && samples < UNWIND_INDEX_SAMPLES; samples++) {
-            char sample[SAMPLE_BYTES];
-            size_t size = left < sizeof sample ? left : sizeof sample;
-            left -= size;
-            if (!target_read(target, base + segment.p_vaddr + left, sample, size))
-                return false;
-            *hash = key_hash(*hash, sample, size);
-        }
+        if (segment.p_type != PT_GNU_EH_FRAME)
+            continue;
+        char end[UNWIND_INDEX_BYTES];
+        size_t size = segment.p_memsz < sizeof end ? segment.p_memsz : sizeof end;
+        if (!target_read(target, base + segment.p_vaddr + segment.p_memsz - size, end, size))
+            return false;
+        *hash = key_hash(*hash, end, size);
     }
     return true;
 }

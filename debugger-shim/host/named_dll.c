@@ -40,7 +40,7 @@ const char *named_dll(struct process *process)
     /* The recorder's MPIR_dll_name hides the library's, so ask each binary in turn. */
     for (size_t i = 0; !path && i < count; i++) {
         uint64_t address;
-        if (symbols_find(modules[i].binary, "MPIR_dll_name", &address))
+        if (modules[i].keeps_queues && symbols_find(modules[i].binary, "MPIR_dll_name", &address))
             path = dll_named_at(process, modules[i].bias + address);
     }
     return path;

@@ -15,6 +15,7 @@ struct binary {
     const char *path;
     enum code_owner owner;
     bool keeps_queues; /* its types and private symbols may describe message queues */
+    bool searched_for_mpi;
     int fd; /* -1 for an image that was copied from memory */
     struct timespec modified;
     void *image;

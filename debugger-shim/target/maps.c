@@ -156,7 +156,7 @@ struct binary *maps_open_binary(struct binary_cache *cache, const struct memory 
                    : copy_image(cache, memory, head, code, maps);
 }
 
-/* The program and the system's libraries are never unloaded. One call reads all the others. */
+/* The first module is the executable, which stays. One call reads many others. */
 bool maps_have_heads(const struct memory *memory, const GArray *modules)
 {
     struct iovec remote[HEADS_AT_ONCE];
@@ -167,7 +167,7 @@ bool maps_have_heads(const struct memory *memory, const GArray *modules)
         for (; next < modules->len && count < HEADS_AT_ONCE; next++) {
             const struct module *module = &g_array_index(modules, struct module, next);
             files[count] = elf_rawfile(module->binary->elf, &size);
-            if (module->binary->owner != OWNER_SYSTEM && files[count] && size >= HEAD_BYTES)
+            if (module->binary->owner == OWNER_PROGRAM && files[count] && size >= HEAD_BYTES)
                 remote[count++] = (struct iovec){ (void *)module->start, HEAD_BYTES };
         }
         struct iovec local = { heads, count * HEAD_BYTES };

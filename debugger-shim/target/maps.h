@@ -23,5 +23,6 @@ GArray *maps_read(pid_t tid);
 struct binary *maps_open_binary(struct binary_cache *cache, const struct memory *memory, const GArray *maps,
                                 const struct mapping *code);
 
-/* Whether each struct module still starts as its file does, with its segments' sizes and its build id. */
+/* Whether each struct module of the program's own still starts as its file does, with its segments' sizes and
+ * its build id. */
 bool maps_have_heads(const struct memory *memory, const GArray *modules);

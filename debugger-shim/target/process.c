@@ -68,9 +68,11 @@ static bool read_maps(struct process *process, GError **error)
 static bool keeps_queues(struct binary *binary)
 {
     uint64_t address;
-    return binary->keeps_queues ||
-           (binary->owner == OWNER_PROGRAM &&
-            (symbols_find(binary, "PMPI_Init", &address) || symbols_find(binary, "MPIR_dll_name", &address)));
+    if (binary->owner == OWNER_PROGRAM && !binary->searched_for_mpi)
+        binary->keeps_queues =
+            symbols_find(binary, "PMPI_Init", &address) || symbols_find(binary, "MPIR_dll_name", &address);
+    binary->searched_for_mpi = true;
+    return binary->keeps_queues;
 }
 
 static bool place_module(struct binary *binary, const struct mapping *code, struct module *ret)

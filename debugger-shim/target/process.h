@@ -19,7 +19,7 @@ pid_t process_pid(const struct process *process);
 /* With the pid, this names a live process for good. */
 uint64_t process_start_time(const struct process *process);
 
-/* False once a live process has ended, run another program, or replaced a library. */
+/* False once a live process has ended, run another program, or replaced a library of the program's. */
 bool process_is_unchanged(const struct process *process);
 
 /* NULL for a live process. The pid of any other may be someone else's by now. */

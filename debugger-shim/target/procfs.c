@@ -4,20 +4,25 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { LINE_BYTES = 512, STAT_FIELDS_BEFORE_START_TIME = 19 };
+enum { LINE_BYTES = 512, STATUS_BYTES = 1 << 16, STAT_FIELDS_BEFORE_START_TIME = 19 };
+
+/* The kernel gives these files whole in one read. */
+static bool read_file(const char *path, char *ret, size_t size)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd >= 0 ? read(fd, ret, size - 1) : 0;
+    if (fd >= 0)
+        close(fd);
+    ret[MAX(length, 0)] = '\0';
+    return length > 0;
+}
 
 /* Goes through task/, because a process's own stat sums over all of its threads. */
 static bool read_line(pid_t tid, const char *file, char ret[LINE_BYTES])
 {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/task/%d/%s", tid, tid, file);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    ssize_t length = read(fd, ret, LINE_BYTES - 1);
-    close(fd);
-    ret[MAX(length, 0)] = '\0';
-    return length > 0;
+    return read_file(path, ret, LINE_BYTES);
 }
 
 GArray *procfs_threads(pid_t pid)
@@ -48,11 +53,11 @@ uint64_t procfs_start_time(pid_t tid)
     return at ? strtoull(at, NULL, 10) : 0;
 }
 
-static char *read_status(pid_t tid)
+static void read_status(pid_t tid, char ret[STATUS_BYTES])
 {
-    char path[32], *status;
+    char path[32];
     snprintf(path, sizeof path, "/proc/%d/status", tid);
-    return g_file_get_contents(path, &status, NULL, NULL) ? status : NULL;
+    read_file(path, ret, STATUS_BYTES);
 }
 
 /* The rest of the status from that line's value on; empty when there is no such line. */
@@ -60,24 +65,25 @@ static const char *status_value(const char *status, const char *name)
 {
     char label[32];
     int length = snprintf(label, sizeof label, "\n%s:\t", name);
-    const char *found = status ? strstr(status, label) : NULL;
+    const char *found = strstr(status, label);
     return found ? found + length : "";
 }
 
 char *procfs_status(pid_t tid, const char *name)
 {
-    g_autofree char *status = read_status(tid);
+    char status[STATUS_BYTES];
+    read_status(tid, status);
     const char *value = status_value(status, name);
     return *value ? g_strndup(value, strcspn(value, "\n")) : NULL;
 }
 
 struct process_status procfs_process_status(pid_t pid)
 {
-    g_autofree char *status = read_status(pid);
+    char status[STATUS_BYTES];
+    read_status(pid, status);
     return (struct process_status){
         .state = *status_value(status, "State") ?: 'X',
         .traced = strtol(status_value(status, "TracerPid"), NULL, 10) != 0,
-        .threads = (int)strtol(status_value(status, "Threads"), NULL, 10),
         .library_kb = strtoull(status_value(status, "VmLib"), NULL, 10),
     };
 }

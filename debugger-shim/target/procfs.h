@@ -21,7 +21,6 @@ uint64_t procfs_start_time(pid_t tid);
 struct process_status {
     char state; /* of the main thread */
     bool traced;
-    int threads;
     uint64_t library_kb; /* of code, but for the executable's */
 };
 

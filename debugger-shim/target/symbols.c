@@ -106,11 +106,20 @@ bool symbols_find(struct binary *binary, const char *name, uint64_t *ret)
     return symbol != NULL;
 }
 
+static uint64_t symbol_table_size(Elf *elf)
+{
+    const Elf64_Shdr *header = elf64_getshdr(section_of_type(elf, SHT_SYMTAB));
+    return header ? header->sh_size : 0;
+}
+
 bool symbols_find_stripped(struct binary *binary, const char *name, uint64_t *ret)
 {
     Dwarf *dwarf = binary_dwarf(binary);
-    if (dwarf && !binary->debug_symbols)
-        binary->debug_symbols = index_names(dwarf_getelf(dwarf), false);
+    if (dwarf && !binary->debug_symbols) {
+        Elf *elf = dwarf_getelf(dwarf);
+        bool has_more = symbol_table_size(elf) != symbol_table_size(binary->elf);
+        binary->debug_symbols = index_names(has_more ? elf : NULL, false);
+    }
     const Elf64_Sym *symbol = dwarf ? g_hash_table_lookup(binary->debug_symbols, name) : NULL;
     if (symbol)
         *ret = symbol->st_value + binary->dwarf_bias;

@@ -31,7 +31,8 @@ bool proc_maps_mpi(struct proc *proc)
     if (*latest && is_alike(*latest, proc))
         return true;
     g_autofree char *maps = proc_read(proc, "maps");
-    bool found = maps && g_regex_match(library, maps, 0, NULL);
+    const char *candidate = maps ? strstr(maps, "/libmpi") : NULL;
+    bool found = candidate && g_regex_match(library, candidate, 0, NULL);
     if (found)
         *latest = proc;
     return found;
