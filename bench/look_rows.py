@@ -57,7 +57,9 @@ def hung_job(bench: Bench, ranks: int, prepared: bool, stopped: bool, messages: 
         for pid in [] if stopped else pids:
             os.kill(pid, signal.SIGCONT)
         yield HungJob(job.process.pid, pids)
-        os.kill(pids[0], signal.SIGKILL)  # for which the launcher kills the others, stopped or not
+        for pid in pids:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
 
 
 def diagnose(bench: Bench, job: HungJob, prepared: bool, held_ms: list[float]) -> float:

@@ -62,6 +62,7 @@ static void append_job(struct job *job, const struct job *other)
 
 void bridges_extend_job(struct job *job, struct collector *collector)
 {
+    collector_refresh(collector);
     g_autoptr(GArray) ends = ends_of(job, collector);
     g_autoptr(GPtrArray) others = ends->len > 0 ? job_list() : g_ptr_array_new();
     /* A job that is joined may bring in one that was passed over. */

@@ -148,7 +148,7 @@ struct snapshot *collect(const struct job *job, struct collector *collector,
 {
     struct snapshot *snapshot = collect_table(job);
     g_autoptr(GArray) visits = visits_new();
-    collector_tidy(collector);
+    collector_refresh(collector);
     for (int i = 0; i < snapshot_size(snapshot); i++) {
         const struct job_rank *listed = &g_array_index(job->ranks, struct job_rank, i);
         if (listed->presence == RANK_HERE && (!options->only || rankset_has(options->only, i)))
@@ -160,5 +160,6 @@ struct snapshot *collect(const struct job *job, struct collector *collector,
         read_until_whole(visits);
     snapshot->time = monotonic_now();
     visits_finish(visits, snapshot);
+    collector_sweep(collector);
     return snapshot;
 }

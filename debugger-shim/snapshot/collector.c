@@ -73,9 +73,13 @@ static gboolean is_unused(G_GNUC_UNUSED void *pid, void *data, G_GNUC_UNUSED voi
     return unused;
 }
 
-void collector_tidy(struct collector *collector)
+void collector_sweep(struct collector *collector)
 {
     g_hash_table_foreach_remove(collector->ranks, is_unused, NULL);
+}
+
+void collector_refresh(struct collector *collector)
+{
     if (binary_cache_is_stale(collector->cache)) {
         g_hash_table_remove_all(collector->ranks);
         binary_cache_free(collector->cache);

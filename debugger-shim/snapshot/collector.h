@@ -11,7 +11,10 @@ struct collector *collector_new(void);
 void collector_free(struct collector *collector);
 DEFINE_SCOPED(collector)
 
-/* It lasts until the next collector_tidy. */
+/* Starts afresh if a binary has been written over. Call it before opening a round of ranks. */
+void collector_refresh(struct collector *collector);
+
+/* It lasts until the next collector_refresh. */
 struct binary_cache *collector_cache(struct collector *collector);
 
 struct open_rank {
@@ -27,5 +30,5 @@ struct open_rank {
  * process_open does, and with ERROR_GONE when a kept rank's pid has passed to another process. */
 struct open_rank *collector_open(struct collector *collector, const struct job_rank *listed, GError **error);
 
-/* Closes the ranks that were not asked for since the last call, and all if a binary has been written over. */
-void collector_tidy(struct collector *collector);
+/* Closes the ranks that were not asked for since the last call. */
+void collector_sweep(struct collector *collector);

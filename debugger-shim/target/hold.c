@@ -10,7 +10,6 @@
 #include "target/unwind.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -48,8 +47,7 @@ struct hold {
 /* Looks take turns, by a lock that only those who may trace the process can take. All go in order of pid. */
 static void wait_for_turn(struct held *held, int64_t deadline)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/mem", process_pid(held->process));
-    held->turn_fd = open(path, O_RDONLY | O_CLOEXEC);
+    held->turn_fd = process_memory_fd(held->process);
     while (held->turn_fd >= 0 && flock(held->turn_fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
            g_get_monotonic_time() < deadline)
         g_usleep(TURN_NAP_US);
@@ -218,7 +216,7 @@ void hold_end(struct hold *hold)
         struct held *held = &hold->held[i];
         held->sample->held_ns = (hold->end_us - held->since_us) * 1000;
         if (held->turn_fd >= 0)
-            close(held->turn_fd);
+            flock(held->turn_fd, LOCK_UN);
         g_array_unref(held->tracees);
     }
     pthread_sigmask(SIG_SETMASK, &hold->earlier_mask, NULL);

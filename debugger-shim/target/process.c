@@ -206,6 +206,11 @@ pid_t process_pid(const struct process *process)
     return process->pid;
 }
 
+int process_memory_fd(const struct process *process)
+{
+    return process->memory_fd;
+}
+
 struct memory *process_memory(struct process *process)
 {
     return &process->memory;

@@ -54,5 +54,8 @@ struct code_address process_code_at(struct process *process, uint64_t address);
 /* Where the mapping that held an address ended when the process was opened, or 0. */
 uint64_t process_mapping_end(const struct process *process, uint64_t address);
 
+/* The process's own descriptor for /proc/PID/mem, or -1. */
+int process_memory_fd(const struct process *process);
+
 struct memory *process_memory(struct process *process);
 struct lookups *process_lookups(const struct process *process);

@@ -32,3 +32,5 @@ def test_a_stopped_job_takes_one_look_which_tells_its_cost(build, start, tmp_pat
     assert re.search(r"held a rank for at most \d", mpiwhy("--cost", tmp_path / "job").stdout)
     assert mpiwhy_json("--cost", tmp_path / "job")["held_seconds"] > 0
     assert "held_seconds" not in mpiwhy_json(tmp_path / "job")
+    for pid in pids:
+        os.kill(pid, signal.SIGCONT)
