@@ -62,12 +62,25 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/report/processes.c \
 	debugger-shim/report/queues.c \
 	debugger-shim/report/report.h \
+	debugger-shim/report/silence.c debugger-shim/report/silence.h \
 	debugger-shim/report/stack_tree.c debugger-shim/report/stack_tree.h \
 	debugger-shim/report/stacks.c \
 	debugger-shim/report/story.c debugger-shim/report/story.h \
 	debugger-shim/report/table.c debugger-shim/report/table.h \
 	debugger-shim/report/words.c debugger-shim/report/words.h \
+	debugger-shim/survey/account.c debugger-shim/survey/account.h \
+	debugger-shim/survey/agent.c debugger-shim/survey/agent.h \
+	debugger-shim/survey/channel.c debugger-shim/survey/channel.h \
+	debugger-shim/survey/cluster.c debugger-shim/survey/cluster.h \
+	debugger-shim/survey/fleet.c debugger-shim/survey/fleet.h \
+	debugger-shim/survey/here.c debugger-shim/survey/here.h \
+	debugger-shim/survey/lines.c debugger-shim/survey/lines.h \
+	debugger-shim/survey/post.c debugger-shim/survey/post.h \
+	debugger-shim/survey/reach.h \
+	debugger-shim/survey/roll.c debugger-shim/survey/roll.h \
+	debugger-shim/survey/steps.c debugger-shim/survey/steps.h \
 	debugger-shim/survey/survey.c debugger-shim/survey/survey.h \
+	debugger-shim/survey/transport.c debugger-shim/survey/transport.h \
 	debugger-shim/watch/anomalies.c debugger-shim/watch/anomalies.h \
 	debugger-shim/watch/anomaly_blame.c debugger-shim/watch/anomaly_blame.h \
 	debugger-shim/watch/anomaly_scores.c debugger-shim/watch/anomaly_scores.h \
@@ -89,6 +102,7 @@ mpiwhy_SOURCES = \
 	debugger-shim/cli/forms.c debugger-shim/cli/forms.h \
 	debugger-shim/cli/handover.c debugger-shim/cli/handover.h \
 	debugger-shim/cli/main.c \
+	debugger-shim/cli/reach.c debugger-shim/cli/reach.h \
 	debugger-shim/cli/request.c debugger-shim/cli/request.h \
 	debugger-shim/cli/watch.c debugger-shim/cli/watch.h \
 	debugger-shim/cli/target.c debugger-shim/cli/target.h

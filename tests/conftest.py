@@ -18,6 +18,7 @@ import toy  # noqa: E402
 def private_cache(tmp_path_factory):
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
     os.environ.pop("DEBUGINFOD_URLS", None)
+    os.environ["SLURM_CONF"] = os.devnull  # or `mpiwhy jobs` would ask whatever Slurm this machine has
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -9,6 +9,10 @@ tests_unit_libmain_a_CFLAGS = $(UNIT_CFLAGS)
 check_PROGRAMS += tests/unit/test_anomalies
 tests_unit_test_anomalies_LDADD = $(UNIT_LIBS)
 
+check_PROGRAMS += tests/unit/test_lines tests/unit/test_roll
+tests_unit_test_lines_LDADD = $(UNIT_LIBS)
+tests_unit_test_roll_LDADD = $(UNIT_LIBS)
+
 check_PROGRAMS += tests/unit/test_text
 tests_unit_test_text_LDADD = $(UNIT_LIBS)
 

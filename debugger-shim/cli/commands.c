@@ -7,6 +7,7 @@
 #include "learn/learn.h"
 #include "report/table.h"
 #include "snapshot/file.h"
+#include "survey/agent.h"
 #include "target/core.h"
 #include "watch/observe.h"
 
@@ -47,7 +48,7 @@ static enum exit_status save(const struct request *request, GError **error)
 
 static enum exit_status jobs(const struct request *request, G_GNUC_UNUSED GError **error)
 {
-    g_autoptr(GPtrArray) found = job_list();
+    g_autoptr(GPtrArray) found = target_list(request);
     report_jobs(found, &request->report);
     return EXIT_FINE;
 }
@@ -64,7 +65,7 @@ static struct snapshot *list_ranks(const struct request *request, GError **error
     const struct job *job = survey_job(survey);
     bool lacks_parent = false;
     FOR_EACH (const struct job_rank, rank, job->ranks)
-        lacks_parent |= job->starter_pid && rank->world > 0 && rank->parent < 0;
+        lacks_parent |= job->prepared && rank->world > 0 && rank->parent < 0;
     return (lacks_parent ? survey_look(survey, &options, NULL) : NULL) ?: survey_table(survey, error);
 }
 
@@ -85,7 +86,7 @@ static struct snapshot *look(const struct request *request, enum collect_depth d
     if (!survey)
         return NULL;
     /* One rank's unreceived messages are in the other ranks' ledgers. */
-    bool needs_all = depth == COLLECT_ALL && survey_job(survey)->starter_pid;
+    bool needs_all = depth == COLLECT_ALL && survey_job(survey)->prepared;
     const struct collect_options options = { depth, needs_all ? NULL : request->report.ranks,
                                              request->reader };
     return survey_look(survey, &options, error);
@@ -127,12 +128,17 @@ static char *learn_file(const struct request *request, GError **error)
 
 static enum exit_status learn(const struct request *request, GError **error)
 {
-    bool is_file = request->target && !target_is_pid(request->target);
+    bool is_file = request->target && !target_is_live(request->target);
     g_autofree char *path = is_file ? learn_file(request, error) : learn_job(request, error);
     if (!path)
         return EXIT_TROUBLE;
     print_line(request->report.out, "The layout is in %s", path);
     return EXIT_FINE;
+}
+
+static enum exit_status agent(const struct request *request, GError **error)
+{
+    return agent_serve(request->words, error) ? EXIT_FINE : EXIT_TROUBLE;
 }
 
 enum {
@@ -154,5 +160,6 @@ const struct command commands[] = {
     { "stacks", stacks, LISTS_RANKS | TAKES_ALL },
     { "snapshot", save, TAKES_ANY_TARGET | TAKES_OUTPUT | TAKES_DATA | TAKES_DLL | TAKES_TRUST },
     { "learn", learn, TAKES_TARGET | TAKES_TRUST },
+    { "agent", agent, TAKES_LAUNCHER },
     { 0 },
 };

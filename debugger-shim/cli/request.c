@@ -1,5 +1,6 @@
 #include "cli/request.h"
 
+#include "cli/reach.h"
 #include "cli/target.h"
 #include "common/text.h"
 
@@ -50,7 +51,7 @@ static const char help[] =
     "  diagnose   The verdict and its causes (the default)\n"
     "  run        Start a job with the recorder, for the best diagnosis, and watch it\n"
     "  watch      Report a running job's hang when it happens\n"
-    "  jobs       Your MPI jobs on this machine\n"
+    "  jobs       Your MPI jobs on this machine, and your Slurm steps\n"
     "  ranks      A job's process table\n"
     "  queues     Its send, receive and unexpected queues\n"
     "  stacks     All its stacks, merged into one tree\n"
@@ -59,9 +60,8 @@ static const char help[] =
     "  gdb        Start gdb on a job, with the mpi commands loaded\n"
     "  learn      Learn a job's, a program's or a library's queues in advance\n\n"
     "Options:\v"
-    "TARGET is the pid of a job's starter, its launcher or any rank; a snapshot file; or the ranks' core "
-    "files. "
-    "Left out, it is your only job.\n\n"
+    "TARGET is the pid of a job's starter, its launcher or any rank; slurm:JOB[.STEP]; a snapshot file; "
+    "or the ranks' core files. Left out, it is your only job.\n\n"
     "diagnose and watch exit with 0 for a job that runs, and 1 for one that is deadlocked or stalled. "
     "A command that cannot do its job exits with 2. run exits as the launcher does, or with 124 after "
     "--kill.";
@@ -97,7 +97,7 @@ static void take_argument(struct request *request, char *argument, struct argp_s
         state->next = state->argc;
     } else if (!request->target && (request->command->accepts & TAKES_TARGET)) {
         request->target = argument;
-        if ((request->command->accepts & TAKES_FILES) && !target_is_pid(argument))
+        if ((request->command->accepts & TAKES_FILES) && !target_is_live(argument))
             request->files = g_ptr_array_new();
     } else if (!request->files) {
         REFUSE("'%s' is one argument too many; see `mpiwhy --help`", argument);
@@ -173,6 +173,9 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     struct parsing *parsing = state->input;
     struct request *request = parsing->request;
     switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &request->reach;
+        return 0;
     case ARGP_KEY_ARG:
         take_argument(request, argument, state);
         return 0;
@@ -208,7 +211,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
         request->reader.dll = parse_dll(argument);
         break;
     case KEY(TAKES_TRUST):
-        request->reader.trust = true;
+        request->reader.trust = request->reach.trust = true;
         break;
     case KEY(TAKES_TIMEOUT):
         request->watch.timeout = parse_timeout(argument);
@@ -239,7 +242,11 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 
 void request_parse(int argc, char **argv, struct request *ret)
 {
-    const struct argp argp = { .options = options, .parser = parse, .args_doc = usage, .doc = help };
+    const struct argp argp = { .options = options,
+                               .parser = parse,
+                               .args_doc = usage,
+                               .doc = help,
+                               .children = (struct argp_child[]){ { .argp = &reach_argp }, { 0 } } };
     *ret = (struct request){ .report.out = stdout, .arguments = argv + 1 };
     argp_err_exit_status = EXIT_TROUBLE;
     argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &(struct parsing){ ret, 0 });

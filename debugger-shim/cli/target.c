@@ -2,18 +2,57 @@
 
 #include "common/error.h"
 #include "snapshot/file.h"
+#include "survey/steps.h"
 #include "target/core.h"
 
 #include <string.h>
+#include <unistd.h>
 
 bool target_is_pid(const char *target)
 {
     return target[0] && !target[strspn(target, "0123456789")];
 }
 
-static struct job *only_job(GError **error)
+bool target_is_live(const char *target)
 {
-    g_autoptr(GPtrArray) jobs = job_list();
+    return target_is_pid(target) || g_str_has_prefix(target, SLURM_TARGET);
+}
+
+/* Only its nodes know what a launcher runs that has no rank beside it. */
+static void ask_nodes_about(struct job *job, const struct request *request)
+{
+    SCOPED(survey) *survey = survey_open(job->pid, &request->reach, NULL);
+    if (!survey || !survey_find(survey, NULL))
+        return;
+    g_array_unref(job->ranks);
+    job->ranks = g_array_copy(survey_job(survey)->ranks);
+    job->size_known = survey_job(survey)->size_known;
+}
+
+static GPtrArray *list_jobs(const struct request *request)
+{
+    GPtrArray *jobs = job_list();
+    steps_add_jobs(jobs, reach_timeout(&request->reach));
+    return jobs;
+}
+
+static void complete_jobs(GPtrArray *jobs, const struct request *request)
+{
+    for (guint i = 0; i < jobs->len; i++)
+        if (((struct job *)jobs->pdata[i])->ranks->len == 0)
+            ask_nodes_about(jobs->pdata[i], request);
+}
+
+GPtrArray *target_list(const struct request *request)
+{
+    GPtrArray *jobs = list_jobs(request);
+    complete_jobs(jobs, request);
+    return jobs;
+}
+
+static struct job *only_job(const struct request *request, GError **error)
+{
+    g_autoptr(GPtrArray) jobs = list_jobs(request);
     if (jobs->len == 1)
         return g_ptr_array_steal_index(jobs, 0);
     if (jobs->len == 0) {
@@ -22,6 +61,7 @@ static struct job *only_job(GError **error)
                     "give a job's pid");
         return NULL;
     }
+    complete_jobs(jobs, request);
     report_jobs(jobs, &(struct report_options){ .out = stderr });
     g_set_error(error, MPIWHY_ERROR, ERROR_USAGE, "you have %u MPI jobs; give the pid of one", jobs->len);
     return NULL;
@@ -29,6 +69,11 @@ static struct job *only_job(GError **error)
 
 static struct job *named_job(const char *target, GError **error)
 {
+    if (g_str_has_prefix(target, SLURM_TARGET)) {
+        struct job *job = job_new_empty("slurm");
+        job->step = g_intern_string(target);
+        return job;
+    }
     guint64 pid;
     if (!target_is_pid(target))
         g_set_error(error, MPIWHY_ERROR, ERROR_USAGE,
@@ -39,7 +84,7 @@ static struct job *named_job(const char *target, GError **error)
         g_set_error(error, MPIWHY_ERROR, ERROR_GONE, "there is no process %s; `mpiwhy jobs` lists your jobs",
                     target);
     else
-        return job_find((pid_t)pid, error);
+        return job_find_spread((pid_t)pid, error);
     return NULL;
 }
 
@@ -53,16 +98,32 @@ static bool has_ranks(const struct request *request, int size, GError **error)
     return last < size;
 }
 
+static struct job *any_job(const struct request *request, GError **error)
+{
+    return request->target ? named_job(request->target, error) : only_job(request, error);
+}
+
 struct job *target_find(const struct request *request, GError **error)
 {
-    return request->target ? named_job(request->target, error) : only_job(error);
+    SCOPED(job) *job = any_job(request, error);
+    if (job && !job->pid)
+        g_set_error(error, MPIWHY_ERROR, ERROR_USAGE,
+                    "`mpiwhy %s` needs a process of %s on this machine; give the pid of its launcher, on the "
+                    "node where that runs",
+                    request->command->name, job->step);
+    return job && job->pid ? g_steal_pointer(&job) : NULL;
 }
 
 struct survey *target_survey(const struct request *request, GError **error)
 {
-    struct job *job = target_find(request, error);
-    SCOPED(survey) *survey = job ? survey_new(job, &request->reach) : NULL;
-    return survey && has_ranks(request, (int)job->ranks->len, error) ? g_steal_pointer(&survey) : NULL;
+    struct reach_options reach = request->reach;
+    reach.shows_progress = isatty(STDERR_FILENO);
+    struct job *job = any_job(request, error);
+    SCOPED(survey) *survey = job ? survey_new(job, &reach) : NULL;
+    return survey && survey_find(survey, error) &&
+                   has_ranks(request, (int)survey_job(survey)->ranks->len, error)
+               ? g_steal_pointer(&survey)
+               : NULL;
 }
 
 struct snapshot *target_load(const struct request *request, const struct collect_options *options,

@@ -6,7 +6,13 @@
 
 bool target_is_pid(const char *target);
 
-/* The job alone, as this machine shows it. */
+/* Whether it is a pid or a Slurm job, and so no file. */
+bool target_is_live(const char *target);
+
+/* The user's jobs here and in Slurm, as far as this machine shows them. The array owns them. */
+GPtrArray *target_list(const struct request *request);
+
+/* The job alone, as this machine shows it. It has a pid. */
 struct job *target_find(const struct request *request, GError **error);
 
 /* These also check that the job has the ranks that --ranks names. The second is for a request with files. */

@@ -3,6 +3,7 @@
 #include "report/anomalies.h"
 #include "report/evidence.h"
 #include "report/json.h"
+#include "report/silence.h"
 #include "report/story.h"
 #include "report/table.h"
 #include "report/words.h"
@@ -108,7 +109,7 @@ static void print_json(struct teller *teller, const struct diagnosis *diagnosis,
     if (options->cost)
         json_object_set_new(body, "held_seconds",
                             json_real((double)longest_hold(diagnosis->scene->snapshot) / SECONDS));
-    json_print_document(body, options->out);
+    json_print_document(silence_put(diagnosis->scene->snapshot, body), options->out);
 }
 
 static void print_evidence(struct teller *teller, const struct finding *finding, FILE *out)
@@ -150,6 +151,7 @@ static void print_text(struct teller *teller, const struct diagnosis *diagnosis,
     if (diagnosis->findings->len > SHOWN_FINDINGS)
         print_line(out, "note: `mpiwhy --json` lists %s",
                    say_taken(teller, words_count(diagnosis->findings->len - SHOWN_FINDINGS, "more finding")));
+    silence_print(diagnosis->scene->snapshot, out);
     notes_print(notes, "note: ", out);
     report_anomaly_notes(diagnosis->scene->snapshot, diagnosis->findings->len == 0, out);
     if (options->cost)

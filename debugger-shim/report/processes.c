@@ -1,6 +1,7 @@
 /* The list of jobs, and one job's process table. */
 #include "report/json.h"
 #include "report/report.h"
+#include "report/silence.h"
 #include "report/table.h"
 
 static const char *first_executable(const struct job *job)
@@ -17,8 +18,10 @@ static json_t *jobs_json(const GPtrArray *jobs)
     for (guint i = 0; i < jobs->len; i++) {
         const struct job *job = jobs->pdata[i];
         json_array_append_new(array,
-                              json_pack("{sisosisbso}", "pid", job->pid, "launcher", json_text(job->launcher),
-                                        "size", job->ranks->len, "prepared", job->starter_pid != 0,
+                              json_pack("{soss*sosisoso}", "pid",
+                                        job->pid ? json_integer(job->pid) : json_null(), "target", job->step,
+                                        "launcher", json_text(job->launcher), "size", job->ranks->len,
+                                        "prepared", job->pid ? json_boolean(job->prepared) : json_null(),
                                         "executable", json_text(first_executable(job))));
     }
     return json_pack("{so}", "jobs", array);
@@ -31,14 +34,15 @@ void report_jobs(const GPtrArray *jobs, const struct report_options *options)
         return;
     }
     SCOPED(table) *table = table_new("");
-    table_head(table, "PID", "RANKS", "LAUNCHER", "RECORDER", "PROGRAM", NULL);
+    bool has_step = jobs->len > 0 && ((const struct job *)jobs->pdata[jobs->len - 1])->step;
+    table_head(table, has_step ? "JOB" : "PID", "RANKS", "LAUNCHER", "RECORDER", "PROGRAM", NULL);
     for (guint i = 0; i < jobs->len; i++) {
         const struct job *job = jobs->pdata[i];
         table_row(table);
-        table_cell(table, "%d", job->pid);
+        table_cell(table, "%s", job_name(job));
         table_cell(table, "%u%s", job->ranks->len, job->size_known ? "" : "+");
         table_cell(table, "%s", job->launcher);
-        table_cell(table, "%s", job->starter_pid ? "yes" : "no");
+        table_cell(table, "%s", !job->pid ? "?" : job->prepared ? "yes" : "no");
         table_cell(table, "%s", first_executable(job) ?: "?");
     }
     if (jobs->len > 0)
@@ -55,10 +59,11 @@ static bool is_absent(const struct rank *rank)
 static json_t *rank_json(int index, const struct rank *rank)
 {
     const char *presence = is_absent(rank) ? "absent" : rank->pid ? "here" : "unseen";
-    return json_pack("{sisisisosososo ss}", "rank", index, "world", rank->world, "world_rank",
+    return json_pack("{sisisisosososo ss sb}", "rank", index, "world", rank->world, "world_rank",
                      rank->world_rank, "parent", rank->parent >= 0 ? json_integer(rank->parent) : json_null(),
                      "host", json_text(rank->host), "pid", rank->pid ? json_integer(rank->pid) : json_null(),
-                     "executable", json_text(rank->executable), "presence", presence);
+                     "executable", json_text(rank->executable), "presence", presence, "local",
+                     g_strcmp0(rank->host, g_get_host_name()) == 0);
 }
 
 static void add_rank_row(struct table *table, int index, const struct rank *rank, bool many_worlds)
@@ -91,8 +96,10 @@ void report_ranks(const struct snapshot *snapshot, const struct report_options *
         else if (report_covers(options, i))
             add_rank_row(table, i, rank, many_worlds);
     }
-    if (options->json)
-        json_print_document(json_pack("{sO}", "ranks", array), options->out);
-    else
-        table_print(table, options->out);
+    if (options->json) {
+        json_print_document(silence_put(snapshot, json_pack("{sO}", "ranks", array)), options->out);
+        return;
+    }
+    table_print(table, options->out);
+    silence_print(snapshot, options->out);
 }

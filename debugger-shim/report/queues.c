@@ -1,6 +1,7 @@
 #include "report/json.h"
 #include "report/notes.h"
 #include "report/report.h"
+#include "report/silence.h"
 #include "report/table.h"
 #include "report/words.h"
 
@@ -174,7 +175,8 @@ static void print_json(const struct lister *lister)
             print_json_rank(lister, rank);
         }
     }
-    fputs("]}\n", out);
+    g_autofree char *silence = json_keys(silence_put(lister->snapshot, json_object()));
+    fprintf(out, "]%s%s}\n", silence && *silence ? ", " : "", silence ?: "");
 }
 
 static char *spell_value(int value, bool unread)
@@ -253,6 +255,7 @@ static void print_text(const struct lister *lister)
     if (rows > 0 && !notes_are_empty(notes))
         fputc('\n', options->out);
     notes_print(notes, "", options->out);
+    silence_print(snapshot, options->out);
 }
 
 void report_queues(const struct snapshot *snapshot, const struct report_options *options)

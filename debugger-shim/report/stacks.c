@@ -1,5 +1,6 @@
 #include "report/json.h"
 #include "report/notes.h"
+#include "report/silence.h"
 #include "report/stack_tree.h"
 #include "report/table.h"
 #include "report/words.h"
@@ -58,8 +59,9 @@ void report_stacks(const struct snapshot *snapshot, const struct report_options 
     if (options->json) {
         json_t *frames = json_array();
         add_frames_json(frames, root, json_null());
-        json_print_document(json_pack("{soso}", "frames", frames, "unknown", notes_json(unread)),
-                            options->out);
+        json_print_document(
+            silence_put(snapshot, json_pack("{soso}", "frames", frames, "unknown", notes_json(unread))),
+            options->out);
         return;
     }
     SCOPED(table) *table = table_new("");
@@ -69,4 +71,5 @@ void report_stacks(const struct snapshot *snapshot, const struct report_options 
     if (!notes_are_empty(unread))
         fputc('\n', options->out);
     notes_print(unread, "", options->out);
+    silence_print(snapshot, options->out);
 }

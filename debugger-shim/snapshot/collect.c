@@ -97,16 +97,17 @@ static bool is_past_init(const struct rank *rank)
     return !rank_is_recorded(rank) && rank->queues.comms && rank->queues.comms->len > 0;
 }
 
-/* A launcher starts ranks in order, and MPI_Init waits for all of them. */
+/* A launcher starts the ranks of one machine in order, and MPI_Init waits for all of them. */
 static void decide_who_exited(struct snapshot *snapshot, struct world_span world)
 {
     bool started = false;
     for (int i = world.first; i < world.first + world.size; i++)
         started |= is_past_init(snapshot_rank(snapshot, i));
+    const struct rank *later = NULL;
     for (int i = world.first + world.size - 1; i >= world.first; i--) {
         struct rank *rank = snapshot_rank(snapshot, i);
-        started |= rank->presence == PRESENT;
-        if (started && rank->presence == GONE_OR_LATE)
+        later = rank->presence == PRESENT ? rank : later;
+        if (rank->presence == GONE_OR_LATE && (started || (later && later->host == rank->host)))
             rank_mark_gone(rank);
     }
 }

@@ -90,9 +90,16 @@ static const struct shape anomaly_shape = SHAPE(anomaly_list_new,
     FIELD("stack", stack, ROWS, .shape = &place_shape));
 #undef ROW
 
+#define ROW struct silent_node
+static const struct shape silent_node_shape = SHAPE(NULL,
+    FIELD("host", host, TEXT),
+    FIELD("why", why, TEXT));
+#undef ROW
+
 #define ROW struct snapshot
 const struct shape snapshot_shape = SHAPE(NULL,
     FIELD("size_known", size_known, BOOL),
+    FIELD("silent_nodes", silent_nodes, ROWS, .shape = &silent_node_shape),
     FIELD("time", time, COUNT),
     FIELD("watched", watched_ns, COUNT),
     FIELD("anomalies", anomalies, ROWS, .shape = &anomaly_shape));

@@ -62,6 +62,7 @@ struct snapshot *snapshot_new(size_t rank_count)
 void snapshot_free(struct snapshot *snapshot)
 {
     g_array_unref(snapshot->ranks);
+    g_clear_pointer(&snapshot->silent_nodes, g_array_unref);
     g_ptr_array_unref(snapshot->places);
     g_hash_table_unref(snapshot->stacks);
     g_clear_pointer(&snapshot->sites, g_hash_table_unref);
@@ -73,6 +74,13 @@ static void index_place(const struct snapshot *snapshot, size_t site)
 {
     if (!g_hash_table_contains(snapshot->sites, snapshot->places->pdata[site]))
         g_hash_table_insert(snapshot->sites, snapshot->places->pdata[site], GSIZE_TO_POINTER(site));
+}
+
+void snapshot_add_silent_node(struct snapshot *snapshot, const char *host, const char *why)
+{
+    if (!snapshot->silent_nodes)
+        snapshot->silent_nodes = g_array_new(FALSE, FALSE, sizeof(struct silent_node));
+    g_array_append_vals(snapshot->silent_nodes, &(struct silent_node){ host, why }, 1);
 }
 
 uint64_t snapshot_add_place(struct snapshot *snapshot, struct place place)

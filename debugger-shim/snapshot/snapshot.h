@@ -54,9 +54,16 @@ struct rank {
     bool progressed;
 };
 
+/* Texts are interned. */
+struct silent_node {
+    const char *host;
+    const char *why;
+};
+
 struct snapshot {
     GArray *ranks; /* of struct rank */
     bool size_known; /* false when the job may have more ranks than are listed */
+    GArray *silent_nodes; /* those that did not answer; may be NULL */
     GPtrArray *places; /* of struct place; the first is NULL */
     GHashTable *stacks;
     GHashTable *sites; /* by place; NULL until snapshot_find_place() needs it */
@@ -71,6 +78,8 @@ GArray *ranks_new(void);
 struct snapshot *snapshot_new(size_t rank_count);
 void snapshot_free(struct snapshot *snapshot);
 DEFINE_SCOPED(snapshot)
+
+void snapshot_add_silent_node(struct snapshot *snapshot, const char *host, const char *why);
 
 /* Both return the place's index. The second adds it only if there is no equal one. */
 uint64_t snapshot_add_place(struct snapshot *snapshot, struct place place);

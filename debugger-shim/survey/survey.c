@@ -1,34 +1,57 @@
 #include "survey/survey.h"
 
 #include "common/error.h"
-#include "learn/learn.h"
 #include "snapshot/bridges_jobs.h"
+#include "survey/cluster.h"
+#include "survey/here.h"
+
+/* Learning may compile and run a probe, more than once. */
+enum { PATIENCE_FOR_LEARNING = 6 };
 
 struct survey {
     struct job *job;
-    bool is_fresh; /* no look has used the job's table yet */
+    guint own_ranks; /* how many come before those of the jobs that are joined to it */
+    gint64 found_us;
+    bool is_fresh; /* nothing has used the job's table yet */
     struct collector *collector;
     struct reach_options reach;
+    struct cluster *cluster; /* NULL while the job is wholly on this machine */
 };
+
+static bool is_spread(const struct job *job)
+{
+    return job->branch || !job->pid;
+}
+
+static void take_job(struct survey *survey, struct job *job)
+{
+    g_clear_pointer(&survey->job, job_free);
+    survey->job = job;
+    survey->own_ranks = job->ranks->len;
+    survey->found_us = g_get_monotonic_time();
+    if (!is_spread(job))
+        bridges_extend_job(job, survey->collector);
+}
 
 struct survey *survey_new(struct job *job, const struct reach_options *reach)
 {
     struct survey *survey = g_new(struct survey, 1);
-    *survey = (struct survey){ .job = job, .is_fresh = true, .collector = collector_new() };
+    *survey = (struct survey){ .is_fresh = !is_spread(job), .collector = collector_new() };
     if (reach)
         survey->reach = *reach;
-    bridges_extend_job(job, survey->collector);
+    take_job(survey, job);
     return survey;
 }
 
 struct survey *survey_open(pid_t pid, const struct reach_options *reach, GError **error)
 {
-    struct job *job = job_find(pid, error);
+    struct job *job = job_find_spread(pid, error);
     return job ? survey_new(job, reach) : NULL;
 }
 
 void survey_free(struct survey *survey)
 {
+    g_clear_pointer(&survey->cluster, cluster_free);
     job_free(survey->job);
     collector_free(survey->collector);
     g_free(survey);
@@ -39,29 +62,43 @@ const struct job *survey_job(const struct survey *survey)
     return survey->job;
 }
 
-static bool find_ranks(struct survey *survey, GError **error)
+/* A job that is starting may turn out to have other nodes. */
+static bool find_here(struct survey *survey, GError **error)
+{
+    if (survey->cluster)
+        return true;
+    if (!survey->is_fresh && survey->job->pid) {
+        struct job *job = job_find_spread(survey->job->pid, NULL);
+        if (!job) {
+            g_set_error(error, MPIWHY_ERROR, ERROR_GONE,
+                        "job %d ended during the look; `mpiwhy jobs` lists the jobs that are left",
+                        survey->job->pid);
+            return false;
+        }
+        take_job(survey, job);
+    }
+    if (is_spread(survey->job))
+        survey->cluster = cluster_new(survey->job, survey->collector, &survey->reach, error);
+    return survey->cluster || !is_spread(survey->job);
+}
+
+bool survey_find(struct survey *survey, GError **error)
 {
     if (survey->is_fresh)
         return true;
-    struct job *job = job_find(survey->job->pid, NULL);
-    if (!job) {
-        g_set_error(error, MPIWHY_ERROR, ERROR_GONE,
-                    "job %d ended during the look; `mpiwhy jobs` lists the jobs that are left",
-                    survey->job->pid);
-        return false;
-    }
-    bridges_extend_job(job, survey->collector);
-    job_free(survey->job);
-    survey->job = job;
-    return true;
+    survey->is_fresh = find_here(survey, error) && (!survey->cluster || cluster_find(survey->cluster, error));
+    return survey->is_fresh;
 }
 
 struct snapshot *survey_table(struct survey *survey, GError **error)
 {
-    return find_ranks(survey, error) ? collect_table(survey->job) : NULL;
+    if (!survey_find(survey, error))
+        return NULL;
+    survey->is_fresh = false;
+    return survey->cluster ? cluster_table(survey->cluster) : collect_table(survey->job);
 }
 
-static bool check_some_rank_read(const struct job *job, const struct snapshot *snapshot, GError **error)
+static bool check_some_rank_read(const struct survey *survey, const struct snapshot *snapshot, GError **error)
 {
     const char *why = NULL;
     FOR_EACH (const struct rank, rank, snapshot->ranks) {
@@ -70,36 +107,85 @@ static bool check_some_rank_read(const struct job *job, const struct snapshot *s
         if (!why && rank->presence == UNREAD && rank->pid)
             why = rank->gap;
     }
+    if (survey->cluster && !cluster_check_silence(survey->cluster, error))
+        return false;
     if (why)
         g_set_error(error, MPIWHY_ERROR, ERROR_DENIED, "%s", why);
     else
         g_set_error(error, MPIWHY_ERROR, ERROR_GONE,
-                    "the ranks of job %d ended during the look; `mpiwhy jobs` lists the jobs that are left",
-                    job->pid);
+                    "the ranks of job %s ended during the look; `mpiwhy jobs` lists the jobs that are left",
+                    job_name(survey->job));
     return false;
+}
+
+static struct snapshot *look_here(struct survey *survey, const struct collect_options *options)
+{
+    struct snapshot *snapshot = collect(survey->job, survey->collector, options);
+    collect_conclude(snapshot);
+    return snapshot;
 }
 
 struct snapshot *survey_look(struct survey *survey, const struct collect_options *options, GError **error)
 {
-    if (!find_ranks(survey, error))
+    bool is_found =
+        !is_spread(survey->job) && here_table_serves(survey->job->ranks, survey->found_us, options->depth);
+    if (!is_found && !find_here(survey, error))
         return NULL;
     survey->is_fresh = false;
-    SCOPED(snapshot) *snapshot = collect(survey->job, survey->collector, options);
-    collect_conclude(snapshot);
+    SCOPED(snapshot) *snapshot =
+        survey->cluster ? cluster_look(survey->cluster, options, error) : look_here(survey, options);
     /* It is no failure that the few ranks which were asked for cannot be read. */
-    return options->only || check_some_rank_read(survey->job, snapshot, error) ? g_steal_pointer(&snapshot)
-                                                                               : NULL;
+    return snapshot && (options->only || check_some_rank_read(survey, snapshot, error))
+               ? g_steal_pointer(&snapshot)
+               : NULL;
+}
+
+GHashTable *survey_ask(struct survey *survey, const char *verb, GVariant *arguments)
+{
+    g_autoptr(GVariant) held = g_variant_ref_sink(arguments);
+    return survey->cluster ? cluster_ask(survey->cluster, verb, held, 1) : NULL;
+}
+
+void survey_signal(struct survey *survey, int number)
+{
+    g_autoptr(GHashTable) results = survey_ask(survey, "signal", g_variant_new_int32(number));
+    if (!results)
+        here_signal(survey->job->ranks, survey->own_ranks, number);
+}
+
+/* Nodes may have caches of their own, and libraries too. */
+static char *learn_everywhere(struct survey *survey, bool trust, GError **error)
+{
+    g_autoptr(GHashTable) results =
+        cluster_ask(survey->cluster, "learn", g_variant_new_boolean(trust), PATIENCE_FOR_LEARNING);
+    g_autofree char *path = NULL;
+    FOR_EACH (const struct job_rank, rank, survey->job->ranks) {
+        GVariant *result = rank->host ? g_hash_table_lookup(results, rank->host) : NULL;
+        if (!result || !g_variant_is_of_type(result, G_VARIANT_TYPE("(bay)")))
+            continue;
+        gboolean has_learned;
+        const char *text;
+        g_variant_get(result, "(b^&ay)", &has_learned, &text);
+        if (!has_learned) {
+            g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "on %s: %s", rank->host, text);
+            return NULL;
+        }
+        path = path ?: g_strdup(text);
+    }
+    return cluster_check_silence(survey->cluster, error) ? g_steal_pointer(&path) : NULL;
 }
 
 char *survey_learn(struct survey *survey, bool trust, GError **error)
 {
-    FOR_EACH (const struct job_rank, rank, survey->job->ranks) {
-        if (rank->has_mpi) {
-            SCOPED(process) *process = process_open(collector_cache(survey->collector), rank->pid, error);
-            return process ? learn_ahead_for_process(process, trust, error) : NULL;
-        }
-    }
-    g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "no rank of job %d has loaded MPI yet; try again later",
-                survey->job->pid);
-    return NULL;
+    if (!survey_find(survey, error))
+        return NULL;
+    GError *failure = NULL;
+    char *path = survey->cluster ? learn_everywhere(survey, trust, &failure)
+                                 : here_learn(survey->job->ranks, survey->collector, trust, &failure);
+    if (failure)
+        g_propagate_error(error, failure);
+    else if (!path)
+        g_set_error(error, MPIWHY_ERROR, ERROR_FAILED,
+                    "no rank of job %s has loaded MPI yet; try again later", job_name(survey->job));
+    return path;
 }

@@ -2,19 +2,14 @@
 #pragma once
 
 #include "snapshot/collect.h"
-
-/* How other nodes are reached. All zeros are the defaults. */
-struct reach_options {
-    const char *via; /* a command that runs another on a node; NULL for the one that started the job */
-    double timeout; /* the seconds for which a node may be silent */
-};
+#include "survey/reach.h"
 
 struct survey;
 
-/* Of the job that `pid` starts, launches or is a rank of. It touches no rank. `reach` may be NULL. */
+/* Of the job that `pid` starts, launches or is a rank of. It asks no other node yet. `reach` may be NULL. */
 struct survey *survey_open(pid_t pid, const struct reach_options *reach, GError **error);
 
-/* Takes over the job. */
+/* Takes over the job, which job_find_spread() or job_list() gave, or which has only a `step`. */
 struct survey *survey_new(struct job *job, const struct reach_options *reach);
 void survey_free(struct survey *survey);
 DEFINE_SCOPED(survey)
@@ -22,11 +17,21 @@ DEFINE_SCOPED(survey)
 /* The job as it was last found. The next call on the survey may replace it. */
 const struct job *survey_job(const struct survey *survey);
 
+/* Fills in the ranks of survey_job(), on all nodes. The next call need not find them again. */
+bool survey_find(struct survey *survey, GError **error);
+
 /* The process table alone, with every rank unread. */
 struct snapshot *survey_table(struct survey *survey, GError **error);
 
 /* Ranks come and go, so each look finds them anew. Fails with ERROR_GONE once the job has ended. */
 struct snapshot *survey_look(struct survey *survey, const struct collect_options *options, GError **error);
+
+/* Asks every node, this one too, a verb of survey/post.h, and maps each host that answers to its result. NULL
+ * for a job that has not been found on other nodes. Consumes floating arguments. */
+GHashTable *survey_ask(struct survey *survey, const char *verb, GVariant *arguments);
+
+/* Signals the ranks on every node that answers, but not those of other jobs that are joined to this one. */
+void survey_signal(struct survey *survey, int number);
 
 /* Learns the layout of the job's MPI library. Returns where it is kept, which the caller frees. */
 char *survey_learn(struct survey *survey, bool trust, GError **error);

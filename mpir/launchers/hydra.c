@@ -102,4 +102,7 @@ const struct launcher hydra_launcher = {
     .forward_additions = hydra_forward_additions,
     .roles = hydra_roles,
     .read_seat = hydra_read_seat,
+    .one_on_each = (const char *const[]){ "-ppn", "1", "-hosts", NULL },
+    .daemons = "hydra_pmi_proxy\"?$",
+    .contact = "hydra_pmi_proxy\"? .*?--control-port (\\S+)",
 };

@@ -1,6 +1,8 @@
 #include "mpir/launchers/job.h"
 
 #include "common/error.h"
+#include "mpir/launchers/branch.h"
+#include "mpir/launchers/key.h"
 #include "mpir/launchers/mpi_user.h"
 #include "mpir/launchers/origin.h"
 #include "mpir/launchers/worlds.h"
@@ -10,6 +12,7 @@
 void job_free(struct job *job)
 {
     g_array_unref(job->ranks);
+    g_clear_pointer(&job->branch, branch_free);
     g_free(job);
 }
 
@@ -24,17 +27,27 @@ static bool starts_one_job(struct proc *starter)
     return origins->len == 1;
 }
 
+struct job *job_new_empty(const char *launcher)
+{
+    struct job *job = g_new(struct job, 1);
+    *job = (struct job){ .launcher = launcher, .ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank)) };
+    return job;
+}
+
+const char *job_name(const struct job *job)
+{
+    g_autofree char *pid = g_strdup_printf("%d", job->pid);
+    return job->step ?: g_intern_string(pid);
+}
+
 static struct job *job_new(struct origin origin)
 {
     struct proc *starter = origin_starter(origin);
-    struct job *job = g_new(struct job, 1);
-    *job = (struct job){
-        .pid = starter && starts_one_job(starter) ? starter->pid : origin.top->pid,
-        .starter_pid = starter ? starter->pid : 0,
-        .launcher_pid = origin.launcher ? origin.top->pid : 0,
-        .launcher = origin.launcher ? origin.launcher->name : "none",
-        .ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank)),
-    };
+    struct job *job = job_new_empty(origin.launcher ? origin.launcher->name : "none");
+    job->pid = starter && starts_one_job(starter) ? starter->pid : origin.top->pid;
+    job->starter_pid = starter ? starter->pid : 0;
+    job->launcher_pid = origin.launcher ? origin.top->pid : 0;
+    job->prepared = starter;
     return job;
 }
 
@@ -53,8 +66,10 @@ static int parent_index(const GPtrArray *listed, const struct seat *seat)
 
 static void add_world(struct job *job, const struct world *world, int number, int parent)
 {
-    if (number == 0)
+    if (number == 0) {
         job->size_known = world->seat.size > 0;
+        job->first_world = world->seat.world;
+    }
     for (guint i = 0; i < world->ranks->len; i++) {
         struct job_rank rank = g_array_index(world->ranks, struct job_rank, i);
         rank.world = number;
@@ -72,7 +87,18 @@ static pid_t first_pid(const struct job *job)
     return job->pid;
 }
 
-static void add_jobs(GPtrArray *jobs, struct origin origin)
+enum scope { THIS_MACHINE, ALL_NODES };
+
+static struct job *launched_job_new(struct origin origin, GPtrArray *worlds, enum scope scope)
+{
+    struct job *job = job_new(origin);
+    job->branch = scope == ALL_NODES ? branch_of(origin, worlds) : NULL;
+    if (job->branch)
+        job->prepared = job->branch->prepared;
+    return job;
+}
+
+static void add_jobs(GPtrArray *jobs, struct origin origin, enum scope scope)
 {
     if (!origin.launcher) {
         struct job *job = job_new(origin);
@@ -82,7 +108,7 @@ static void add_jobs(GPtrArray *jobs, struct origin origin)
         g_ptr_array_add(jobs, job);
         return;
     }
-    g_autoptr(GPtrArray) worlds = worlds_find(origin.launcher, origin.top);
+    g_autoptr(GPtrArray) worlds = worlds_find(origin, key_of_top(origin.launcher, origin.top), NULL);
     g_autoptr(GPtrArray) first = g_ptr_array_new(), spawned = g_ptr_array_new();
     for (guint i = 0; i < worlds->len; i++) {
         struct world *world = worlds->pdata[i];
@@ -91,13 +117,13 @@ static void add_jobs(GPtrArray *jobs, struct origin origin)
     if (first->len > 1) {
         /* A persistent launcher. Who spawned whom cannot be told, so each world stands alone. */
         for (guint i = 0; i < worlds->len; i++) {
-            struct job *job = job_new(origin);
+            struct job *job = launched_job_new(origin, worlds, scope);
             add_world(job, worlds->pdata[i], 0, -1);
             job->pid = first_pid(job);
             g_ptr_array_add(jobs, job);
         }
-    } else if (worlds->len > 0) {
-        struct job *job = job_new(origin);
+    } else {
+        SCOPED(job) *job = launched_job_new(origin, worlds, scope);
         if (first->len > 0)
             add_world(job, first->pdata[0], 0, -1);
         g_autoptr(GPtrArray) listed = g_ptr_array_copy(first, NULL, NULL);
@@ -106,7 +132,8 @@ static void add_jobs(GPtrArray *jobs, struct origin origin)
             add_world(job, world, i + 1, parent_index(listed, &world->seat));
             g_ptr_array_add(listed, world);
         }
-        g_ptr_array_add(jobs, job);
+        if (worlds->len > 0 || job->branch)
+            g_ptr_array_add(jobs, g_steal_pointer(&job));
     }
 }
 
@@ -147,7 +174,7 @@ static void explain_several(struct proc *proc, const GPtrArray *jobs, GError **e
                 proc->pid, jobs->len, pids->str);
 }
 
-struct job *job_find(pid_t pid, GError **error)
+static struct job *find_job(pid_t pid, enum scope scope, GError **error)
 {
     SCOPED(proc_table) *table = proc_table_new();
     struct proc *proc = proc_get(table, pid);
@@ -160,7 +187,7 @@ struct job *job_find(pid_t pid, GError **error)
     g_autoptr(GArray) origins = origins_of(proc);
     g_autoptr(GPtrArray) jobs = job_array_new();
     for (guint i = 0; i < origins->len; i++)
-        add_jobs(jobs, g_array_index(origins, struct origin, i));
+        add_jobs(jobs, g_array_index(origins, struct origin, i), scope);
     for (guint i = jobs->len; i-- > 0 && jobs->len > 1 && origins->len == 1;) {
         if (!launcher_of(proc, NULL) && !has_relative(jobs->pdata[i], proc))
             g_ptr_array_remove_index(jobs, i);
@@ -174,15 +201,25 @@ struct job *job_find(pid_t pid, GError **error)
     return NULL;
 }
 
+struct job *job_find(pid_t pid, GError **error)
+{
+    return find_job(pid, THIS_MACHINE, error);
+}
+
+struct job *job_find_spread(pid_t pid, GError **error)
+{
+    return find_job(pid, ALL_NODES, error);
+}
+
 static bool is_sign_of_job(struct proc *proc)
 {
     const struct launcher *launcher = launcher_of(proc, NULL);
     return launcher ? !launcher->general_purpose : proc_maps_mpi(proc);
 }
 
-static bool is_learning(struct proc *proc)
+static bool is_our_helper(struct proc *proc)
 {
-    return proc_getenv_number(proc, "MPIWHY_LEARNING") == 1;
+    return proc_getenv_number(proc, "MPIWHY_LEARNING") == 1 || proc_getenv(proc, AGENT_VARIABLE);
 }
 
 GPtrArray *job_list(void)
@@ -192,17 +229,22 @@ GPtrArray *job_list(void)
     g_autoptr(GHashTable) tops = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < all->len; i++) {
         struct proc *proc = all->pdata[i];
-        if (proc->uid != getuid() || !is_sign_of_job(proc) || is_learning(proc))
+        if (proc->uid != getuid() || !is_sign_of_job(proc) || is_our_helper(proc))
             continue;
         struct origin origin = origin_above(proc);
-        if (origin.top && !is_learning(origin.top))
+        if (origin.top && !is_our_helper(origin.top))
             g_hash_table_insert(tops, origin.top, (void *)origin.launcher);
     }
     GPtrArray *jobs = job_array_new();
+    g_autoptr(GHashTable) keys = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < all->len; i++) {
         void *launcher;
-        if (g_hash_table_lookup_extended(tops, all->pdata[i], NULL, &launcher))
-            add_jobs(jobs, (struct origin){ all->pdata[i], launcher });
+        if (!g_hash_table_lookup_extended(tops, all->pdata[i], NULL, &launcher))
+            continue;
+        /* A job may have several daemons here, and its launcher elsewhere. */
+        const char *key = launcher ? key_of_top(launcher, all->pdata[i]) : NULL;
+        if (!key || g_hash_table_add(keys, (void *)key))
+            add_jobs(jobs, (struct origin){ all->pdata[i], launcher }, ALL_NODES);
     }
     return jobs;
 }

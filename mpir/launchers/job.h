@@ -10,7 +10,8 @@
 enum rank_presence {
     RANK_HERE,
     RANK_ABSENT, /* it belongs on this machine and has no process: it exited, or has not started yet */
-    RANK_UNSEEN, /* on another machine, or among processes that we may not inspect */
+    RANK_UNSEEN, /* on a machine that has not told of it, or among processes that we may not inspect */
+    RANK_ELSEWHERE, /* another machine has told of it. Its pid means nothing here */
 };
 
 struct job_rank {
@@ -18,26 +19,41 @@ struct job_rank {
     int world; /* 0 for the world that the launcher started */
     int world_rank;
     int parent; /* the index in `ranks` of the rank that spawned its world; -1 for none, or when unknown */
-    pid_t pid; /* 0 unless RANK_HERE. Under a wrapper script, the process that loaded MPI */
+    pid_t pid; /* 0 unless here or elsewhere. Under a wrapper script, the process that loaded MPI */
     bool has_mpi; /* false while the process has loaded no MPI library */
     const char *host; /* interned; NULL when unknown */
     const char *executable; /* interned and absolute; NULL when unknown */
+    guint64 start_ticks; /* of a rank that is here; tells it from a later process with its pid */
 };
 
 struct job {
-    pid_t pid; /* how the user names the job: the starter, else the launcher, else the only rank */
+    pid_t pid; /* how the user names the job: the starter, else the launcher, else the only rank; or 0 */
+    const char *step; /* interned; "slurm:JOB[.STEP]" for a job that is known from Slurm, else NULL */
     pid_t starter_pid; /* 0 when the job was started without us */
-    pid_t launcher_pid; /* 0 for a program that was started alone */
+    pid_t launcher_pid; /* 0 for a program that was started alone. A daemon stands in for one that is
+                           elsewhere */
     const char *launcher; /* "hydra", "openmpi", ... */
     bool size_known; /* false when the first world may have more ranks than are listed */
     GArray *ranks; /* of struct job_rank: the first world's, in order, then each spawned world's */
+    bool prepared; /* a starter launched it, perhaps on another machine */
+    const char *first_world; /* interned; the launcher's name for it. May be NULL */
+    struct branch *branch; /* NULL when the job is wholly on this machine, and after job_find() */
 };
 
 /* The job that `pid` starts, launches or is a rank of. It has at least one rank that is not RANK_ABSENT. */
 struct job *job_find(pid_t pid, GError **error);
 
-/* The invoking user's jobs, oldest first. The array owns them. */
+/* Also finds the way to the job's other nodes. A job that has any may have no rank here. */
+struct job *job_find_spread(pid_t pid, GError **error);
+
+/* The invoking user's jobs, as job_find_spread() gives them, oldest first. The array owns them. */
 GPtrArray *job_list(void);
+
+/* With no pid and no rank. */
+struct job *job_new_empty(const char *launcher);
+
+/* Interned. Its step, else its pid. */
+const char *job_name(const struct job *job);
 
 void job_free(struct job *job);
 DEFINE_SCOPED(job)

@@ -6,7 +6,9 @@ const struct launcher *launcher_of(struct proc *proc, unsigned *ret_roles)
 {
     for (size_t i = 0; launchers[i]; i++) {
         unsigned roles = launchers[i]->roles(proc);
-        if (roles == ROLE_NONE || proc_is_fork(proc))
+        /* prted does its work in a fork. One that is about to become a rank has no threads. */
+        if (roles == ROLE_NONE || (proc_is_fork(proc) && !(roles == ROLE_DAEMON && proc->is_threaded &&
+                                                           !launchers[i]->general_purpose)))
             continue;
         if (ret_roles)
             *ret_roles = roles;

@@ -37,7 +37,22 @@ struct launcher {
     bool (*serves)(struct proc *daemon, struct proc *launcher);
     /* Gets the additions, which are in the launcher's environment already, past its options to the ranks. */
     void (*forward_additions)(struct command *command);
+
+    /* These three are regular expressions, for the command line of a daemon or of the shell that starts one.
+     */
+    const char *daemons; /* the word with which a daemon's own command begins */
+    const char
+        *contact; /* its group is what ties the daemon to its job. NULL if only one machine can be seen */
+    const char *node_count; /* its group is the number of machines, the launcher's included. May be NULL */
+    /* The remote shell that a launcher or daemon was told to use, else NULL. The member may be NULL too. */
+    GStrv (*shell)(struct proc *proc);
+    /* The options, up to a NULL, that start one process on each host of a list that follows them. May be
+     * NULL. */
+    const char *const *one_on_each;
 };
+
+/* In the environment of the commands through which we reach other nodes. They are nobody's job. */
+#define AGENT_VARIABLE "MPIWHY_TRANSPORT"
 
 extern const struct launcher hydra_launcher, openmpi_launcher, slurm_launcher, generic_launcher;
 

@@ -144,10 +144,42 @@ static void openmpi_forward_additions(struct command *command)
     }
 }
 
+/* Open MPI 5 renamed these parameters, and still takes the old names. */
+static char *remote_shell_parameter(struct proc *proc, const char *suffix)
+{
+    static const char *const prefixes[][2] = { { "OMPI_MCA_", "plm_rsh_" }, { "PRTE_MCA_", "plm_ssh_" } };
+    char *value = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes) && !value; i++) {
+        g_autofree char *variable = g_strconcat(prefixes[i][0], prefixes[i][1], suffix, NULL);
+        value = proc_option(proc, variable + strlen(prefixes[i][0])) ?: g_strdup(proc_getenv(proc, variable));
+    }
+    return value;
+}
+
+static GStrv openmpi_shell(struct proc *proc)
+{
+    g_autofree char *agents = remote_shell_parameter(proc, "agent");
+    g_autofree char *options = remote_shell_parameter(proc, "args");
+    if (!agents && !options)
+        return NULL;
+    /* Colons stand between alternatives. */
+    g_autofree char *line =
+        g_strdup_printf("%.*s %s", (int)strcspn(agents ?: "ssh", ":"), agents ?: "ssh", options ?: "");
+    GStrv words = NULL;
+    g_shell_parse_argv(line, NULL, &words, NULL);
+    return words;
+}
+
 const struct launcher openmpi_launcher = {
     .name = "openmpi",
     .commands = "^(mpiexec|(mpi|orte|prte|p|osh)run)",
     .forward_additions = openmpi_forward_additions,
     .roles = openmpi_roles,
     .read_seat = openmpi_read_seat,
+    .one_on_each = (const char *const[]){ "--allow-run-as-root", "--oversubscribe", "--map-by", "node",
+                                          "--bind-to", "none", "--host", NULL },
+    .daemons = "\\b(or|pr)ted(\\s|$)",
+    .contact = "te_hnp_uri \"?([^\\s\"]+)",
+    .node_count = "ess_base_num_procs \"?(\\d{1,9})",
+    .shell = openmpi_shell,
 };

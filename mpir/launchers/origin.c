@@ -1,5 +1,6 @@
 #include "mpir/launchers/origin.h"
 
+#include "mpir/launchers/key.h"
 #include "mpir/launchers/mpi_user.h"
 #include "mpir/watcher_protocol.h"
 
@@ -49,7 +50,11 @@ static struct proc *launcher_served_by(const struct launcher *launcher, struct p
     struct proc *ancestor = proc_parent(daemon);
     while (ancestor && !launcher_of(ancestor, NULL))
         ancestor = proc_parent(ancestor);
-    return ancestor && is_launcher(launcher, ancestor) ? ancestor : NULL;
+    if (ancestor && is_launcher(launcher, ancestor))
+        return ancestor;
+    /* It may have come to its launcher's machine through ssh or srun. */
+    const char *key = key_of_daemon(launcher, daemon);
+    return key ? key_find_launcher(key, daemon->table) : NULL;
 }
 
 struct origin origin_above(struct proc *proc)
@@ -96,6 +101,8 @@ static void descend(struct descent *descent, struct proc *ancestor)
         if (is_watcher(child))
             continue;
         struct origin origin = { child, launcher_of(child, NULL) };
+        if (origin.launcher && proc_getenv(child, AGENT_VARIABLE))
+            continue;
         if (!origin.launcher && is_generic_launcher(child))
             origin.launcher = &generic_launcher;
         if (origin.launcher)

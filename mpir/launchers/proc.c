@@ -162,6 +162,7 @@ struct proc *proc_get(struct proc_table *table, pid_t pid)
     if (!proc)
         return NULL;
     proc->library_kb = status_number(status, "\nVmLib:");
+    proc->is_threaded = status_number(status, "\nThreads:") > 1;
     proc->is_traced = status_number(status, "\nTracerPid:") > 0;
     g_hash_table_insert(table->by_pid, GINT_TO_POINTER(pid), proc);
     return proc;
@@ -245,11 +246,16 @@ bool proc_is_fork(struct proc *proc)
     return parent && g_str_equal(parent->name, proc->name);
 }
 
-const char *proc_getenv(struct proc *proc, const char *name)
+GStrv proc_environment(struct proc *proc)
 {
     if (!proc->environment)
         proc->environment = read_strings(proc->directory, "environ");
-    return g_environ_getenv(proc->environment, name);
+    return proc->environment;
+}
+
+const char *proc_getenv(struct proc *proc, const char *name)
+{
+    return g_environ_getenv(proc_environment(proc), name);
 }
 
 int proc_getenv_number(struct proc *proc, const char *name)
@@ -259,9 +265,22 @@ int proc_getenv_number(struct proc *proc, const char *name)
     return text && g_ascii_string_to_unsigned(text, 10, 0, INT_MAX, &number, NULL) ? (int)number : -1;
 }
 
+GStrv proc_arguments(struct proc *proc)
+{
+    return read_strings(proc->directory, "cmdline");
+}
+
+char *proc_match(struct proc *proc, const char *pattern)
+{
+    g_auto(GStrv) arguments = proc_arguments(proc);
+    g_autofree char *line = g_strjoinv(" ", arguments);
+    g_auto(GStrv) parts = g_regex_split_simple(pattern, line, G_REGEX_RAW, 0);
+    return g_strv_length(parts) > 1 ? g_strdup(parts[1]) : NULL;
+}
+
 char *proc_option(struct proc *proc, const char *option)
 {
-    g_auto(GStrv) arguments = read_strings(proc->directory, "cmdline");
+    g_auto(GStrv) arguments = proc_arguments(proc);
     for (char **argument = arguments; *argument; argument++) {
         if (g_str_equal(*argument, option))
             return g_strdup(argument[1]);

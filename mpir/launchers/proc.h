@@ -19,6 +19,7 @@ struct proc {
     long library_kb; /* of mapped code, but for the executable's */
     bool is_stopped;
     bool is_traced;
+    bool is_threaded;
     bool has_execed; /* since it was forked */
     bool denied; /* we may read neither its environment nor its mappings */
     char *executable; /* NULL when denied */
@@ -53,11 +54,19 @@ const GPtrArray *proc_children(struct proc *proc);
 /* A copy of its parent that runs no program of its own. */
 bool proc_is_fork(struct proc *proc);
 
-/* From the environment that the process started with. */
+/* The environment that the process started with. It owns it. */
+GStrv proc_environment(struct proc *proc);
 const char *proc_getenv(struct proc *proc, const char *name);
 
 /* The variable as a number that is not negative, else -1. */
 int proc_getenv_number(struct proc *proc, const char *name);
+
+/* Its command line, which the caller frees. */
+GStrv proc_arguments(struct proc *proc);
+
+/* What the pattern's group matches in its arguments, with spaces between them, which the caller frees; else
+ * NULL. */
+char *proc_match(struct proc *proc, const char *pattern);
 
 /* The argument that follows `option` on its command line, which the caller frees; else NULL. */
 char *proc_option(struct proc *proc, const char *option);

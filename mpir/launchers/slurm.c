@@ -1,10 +1,10 @@
 /* Slurm's srun. Each step has a slurmstepd of its own, which does not descend from srun. */
-#include "mpir/launchers/launcher.h"
+#include "mpir/launchers/slurm.h"
 
-#include <arpa/inet.h>
-#include <ifaddrs.h>
-
-#define TCP_LISTENING "0A"
+#include "mpir/launchers/key.h"
+#include "mpir/launchers/mpi_user.h"
+#include "mpir/launchers/origin.h"
+#include "mpir/launchers/sockets.h"
 
 static unsigned slurm_roles(struct proc *proc)
 {
@@ -30,33 +30,58 @@ static bool slurm_read_seat(struct proc *daemon G_GNUC_UNUSED, struct proc *proc
     return ret->rank >= 0;
 }
 
-static bool is_our_address(const char *text)
+const char *slurm_step_above(struct proc *proc)
 {
-    struct in_addr wanted;
-    struct ifaddrs *interfaces;
-    if (!text || inet_pton(AF_INET, text, &wanted) != 1 || getifaddrs(&interfaces) != 0)
-        return false;
-    bool found = false;
-    for (struct ifaddrs *at = interfaces; at && !found; at = at->ifa_next) {
-        found = at->ifa_addr && at->ifa_addr->sa_family == AF_INET &&
-                ((struct sockaddr_in *)at->ifa_addr)->sin_addr.s_addr == wanted.s_addr;
-    }
-    freeifaddrs(interfaces);
-    return found;
+    while (proc && slurm_roles(proc) != ROLE_DAEMON)
+        proc = proc_parent(proc);
+    return proc ? key_of_daemon(&slurm_launcher, proc) : NULL;
 }
 
-static bool listens_on(struct proc *proc, int port)
+static bool is_within(const char *step, const char *selected)
 {
-    g_autofree char *sockets = proc_read(proc, "net/tcp");
-    g_autofree char *pattern =
-        g_strdup_printf("^ *\\d+: \\w+:%04X \\S+ " TCP_LISTENING "(?: +\\S+){5} +(\\d+)", port);
-    g_autoptr(GRegex) listener = g_regex_new(pattern, G_REGEX_MULTILINE, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    if (!sockets || !g_regex_match(listener, sockets, 0, &match))
-        return false;
-    g_autofree char *inode = g_match_info_fetch(match, 1);
-    g_autofree char *socket = g_strdup_printf("socket:[%s]", inode);
-    return proc_holds(proc, socket);
+    return g_str_has_prefix(step, selected) && strchr(".", step[strlen(selected)]);
+}
+
+/* The key under which the job that a process belongs to is known on all of its nodes, or NULL. */
+static const char *key_above(struct proc *proc)
+{
+    struct origin origin = origin_above(proc);
+    if (origin.launcher == &slurm_launcher)
+        return slurm_step_above(proc);
+    if (!origin.launcher || !origin.launcher->contact || proc_getenv(origin.top, AGENT_VARIABLE))
+        return NULL;
+    return key_of_top(origin.launcher, origin.top)
+               ?: key_by_callers(origin.launcher, origin.top) ?: key_by_pid(origin.launcher, origin.top);
+}
+
+GHashTable *slurm_jobs_within(const char *selected)
+{
+    GHashTable *steps = g_hash_table_new(NULL, NULL);
+    SCOPED(proc_table) *table = proc_table_new();
+    g_autoptr(GPtrArray) all = proc_all(table);
+    for (guint i = 0; i < all->len; i++) {
+        struct proc *proc = all->pdata[i];
+        const char *step_key = slurm_step_above(proc), *step = step_key ? step_key + strlen(SLURM_KEY) : NULL;
+        if (!step || !is_within(step, selected))
+            continue;
+        const struct launcher *launcher = launcher_of(proc, NULL);
+        bool is_sign = launcher ? !launcher->general_purpose : proc_maps_mpi(proc) || proc_embeds_mpi(proc);
+        const char *key = is_sign && !proc_getenv(proc, "MPIWHY_LEARNING") ? key_above(proc) : NULL;
+        if (key)
+            g_hash_table_insert(steps, (void *)key, (void *)g_intern_string(step));
+    }
+    return steps;
+}
+
+bool slurm_runs_here(struct proc_table *table)
+{
+    g_autoptr(GPtrArray) all = proc_all(table);
+    for (guint i = 0; i < all->len; i++) {
+        struct proc *proc = all->pdata[i];
+        if (g_str_equal(proc->name, "slurmd") || slurm_roles(proc) == ROLE_DAEMON)
+            return true;
+    }
+    return false;
 }
 
 /* Tasks are told the address at which their srun listens. */
@@ -67,8 +92,8 @@ static bool slurm_serves(struct proc *daemon, struct proc *launcher)
         struct proc *task = tasks->pdata[i];
         int port = proc_getenv_number(task, "SLURM_SRUN_COMM_PORT");
         if (port > 0)
-            return listens_on(launcher, port) &&
-                   is_our_address(proc_getenv(task, "SLURM_LAUNCH_NODE_IPADDR"));
+            return proc_listens_on(launcher, port) &&
+                   host_is_ours(proc_getenv(task, "SLURM_LAUNCH_NODE_IPADDR"));
     }
     return false;
 }
@@ -112,4 +137,5 @@ const struct launcher slurm_launcher = {
     .roles = slurm_roles,
     .read_seat = slurm_read_seat,
     .serves = slurm_serves,
+    .contact = "^slurmstepd: \\[(\\d+\\.\\w+)",
 };

@@ -1,5 +1,6 @@
 #include "mpir/launchers/worlds.h"
 
+#include "mpir/launchers/key.h"
 #include "mpir/launchers/mpi_user.h"
 
 /* An environment is untrusted, and the table is allocated from what it says. */
@@ -10,6 +11,8 @@ struct search {
     struct proc *top;
     GPtrArray *worlds;
     bool unexplained; /* some process that we could not seat may be a rank */
+    bool has_hidden; /* some seat is taken by a process that we cannot follow */
+    GPtrArray *daemons; /* that were searched */
 };
 
 static void world_free(void *data)
@@ -26,6 +29,7 @@ struct job_rank rank_here(struct proc *proc, int world_rank, bool has_mpi)
         .world_rank = world_rank,
         .parent = -1,
         .pid = proc->pid,
+        .start_ticks = proc->start_ticks,
         .has_mpi = has_mpi,
         .host = g_intern_string(g_get_host_name()),
         .executable = g_intern_string(proc->executable),
@@ -38,7 +42,7 @@ static bool read_seat(const struct search *search, struct proc *daemon, struct p
            ret->rank < (ret->size < 0 ? MAX_WORLD_SIZE : ret->size);
 }
 
-static bool same_world(const struct seat *a, const struct seat *b)
+bool seats_share_world(const struct seat *a, const struct seat *b)
 {
     return a->world == b->world && a->spawned == b->spawned && a->size == b->size;
 }
@@ -61,7 +65,8 @@ static struct job_rank find_rank(const struct search *search, struct proc *daemo
             struct proc *child = children->pdata[j];
             struct seat its;
             denied |= child->denied;
-            if (read_seat(search, daemon, child, &its) && same_world(&its, seat) && its.rank == seat->rank)
+            if (read_seat(search, daemon, child, &its) && seats_share_world(&its, seat) &&
+                its.rank == seat->rank)
                 g_ptr_array_add(family, child);
         }
     }
@@ -89,7 +94,7 @@ static struct world *world_for(struct search *search, struct proc *daemon, const
 {
     for (guint i = search->worlds->len; i-- > 0;) {
         struct world *world = search->worlds->pdata[i];
-        if (!same_world(&world->seat, seat))
+        if (!seats_share_world(&world->seat, seat))
             continue;
         if (rank_at(world, seat->rank)->presence == RANK_ABSENT)
             return world;
@@ -110,6 +115,9 @@ static bool is_daemon(const struct search *search, struct proc *proc)
 
 static void seat_children(struct search *search, struct proc *daemon)
 {
+    if (g_ptr_array_find(search->daemons, daemon, NULL))
+        return;
+    g_ptr_array_add(search->daemons, daemon);
     const GPtrArray *children = proc_children(daemon);
     for (guint i = 0; i < children->len; i++) {
         struct proc *child = children->pdata[i];
@@ -119,11 +127,16 @@ static void seat_children(struct search *search, struct proc *daemon)
             seat_children(search, child);
         } else if (launcher_of(child, &roles) && roles == ROLE_DAEMON) {
             continue; /* another launcher uses this one only to reach its nodes */
-        } else if (proc_is_fork(child) || !read_seat(search, daemon, child, &seat)) {
+        } else if (proc_is_fork(child)) {
             /* Before its exec, a child still has the daemon's environment. */
             search->unexplained = true;
+        } else if (!read_seat(search, daemon, child, &seat)) {
+            /* A shell that starts a daemon on another node is no rank. */
+            search->unexplained |= !key_of_daemon(search->launcher, child);
         } else {
-            *rank_at(world_for(search, daemon, &seat), seat.rank) = find_rank(search, daemon, child, &seat);
+            struct job_rank rank = find_rank(search, daemon, child, &seat);
+            *rank_at(world_for(search, daemon, &seat), seat.rank) = rank;
+            search->has_hidden |= rank.presence == RANK_UNSEEN;
         }
     }
 }
@@ -149,6 +162,27 @@ static void search_machine(struct search *search)
     }
 }
 
+static bool starts_daemons_indirectly(const struct search *search)
+{
+    const GPtrArray *children = proc_children(search->top);
+    for (guint i = 0; i < children->len; i++)
+        if (!is_daemon(search, children->pdata[i]) && key_of_daemon(search->launcher, children->pdata[i]))
+            return true;
+    return false;
+}
+
+/* Daemons that ssh or a scheduler started descend from no process of the job. */
+static void search_by_key(struct search *search, const char *key)
+{
+    if (search->launcher->roles(search->top) & ROLE_LAUNCHER && search->worlds->len > 0 &&
+        !starts_daemons_indirectly(search))
+        return;
+    g_autoptr(GPtrArray) all = proc_all(search->top->table);
+    for (guint i = 0; i < all->len; i++)
+        if (key_fits_daemon(key, all->pdata[i]))
+            seat_children(search, all->pdata[i]);
+}
+
 /* A daemon reads each rank's standard error from a pipe. */
 static bool writes_to(struct proc *proc, struct proc *daemon)
 {
@@ -168,8 +202,10 @@ static void consider_orphan(struct search *search, struct world *world, struct p
             orphan->denied ? orphan->uid == search->top->uid : writes_to(orphan, world->daemon);
         return;
     }
-    if (!same_world(&seat, &world->seat))
+    if (!world->ranks || !seats_share_world(&seat, &world->seat)) {
+        search->has_hidden |= writes_to(orphan, world->daemon);
         return;
+    }
     struct job_rank *rank = rank_at(world, seat.rank);
     if (rank->presence == RANK_HERE)
         return;
@@ -178,6 +214,7 @@ static void consider_orphan(struct search *search, struct world *world, struct p
         *rank = found;
     else
         rank->presence = RANK_UNSEEN;
+    search->has_hidden |= rank->presence == RANK_UNSEEN;
 }
 
 /* A rank whose wrapper has ended is now the child of one of the daemon's ancestors. */
@@ -217,16 +254,25 @@ static void explain_vacancies(struct search *search, struct world *world)
     }
 }
 
-GPtrArray *worlds_find(const struct launcher *launcher, struct proc *top)
+GPtrArray *worlds_find(struct origin origin, const char *key, bool *ret_is_thorough)
 {
-    struct search search = { launcher, top, g_ptr_array_new_with_free_func(world_free), false };
-    if (launcher->roles(top) & ROLE_DAEMON)
-        seat_children(&search, top);
-    else if (launcher->serves)
+    g_autoptr(GPtrArray) daemons = g_ptr_array_new();
+    struct search search = { origin.launcher, origin.top, g_ptr_array_new_with_free_func(world_free),
+                             .daemons = daemons };
+    if (origin.launcher->roles(origin.top) & ROLE_DAEMON)
+        seat_children(&search, origin.top);
+    else if (origin.launcher->serves)
         search_machine(&search);
     else
-        search_descendants(&search, top);
+        search_descendants(&search, origin.top);
+    if (key)
+        search_by_key(&search, key);
     for (guint i = 0; i < search.worlds->len; i++)
         explain_vacancies(&search, search.worlds->pdata[i]);
+    /* The only rank of a node may be an orphan. */
+    for (guint i = 0; ret_is_thorough && i < daemons->len && search.worlds->len == 0; i++)
+        search_orphans(&search, &(struct world){ .daemon = daemons->pdata[i] });
+    if (ret_is_thorough)
+        *ret_is_thorough = !search.unexplained && !search.has_hidden;
     return search.worlds;
 }

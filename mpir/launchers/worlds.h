@@ -2,7 +2,7 @@
 #pragma once
 
 #include "mpir/launchers/job.h"
-#include "mpir/launchers/launcher.h"
+#include "mpir/launchers/origin.h"
 
 struct world {
     struct seat seat; /* of the first rank that was found */
@@ -10,8 +10,11 @@ struct world {
     GArray *ranks; /* of struct job_rank, whose `world` and `parent` are not filled in */
 };
 
-/* Of struct world, oldest first; the array owns them. `top` is the launcher, or a daemon that has none here.
- */
-GPtrArray *worlds_find(const struct launcher *launcher, struct proc *top);
+/* Of struct world, oldest first; the array owns them. The daemons that fit `key`, which may be NULL, count
+ * along with those below the origin. `ret_is_thorough`, unless NULL, tells that no other process here can be
+ * a rank. */
+GPtrArray *worlds_find(struct origin origin, const char *key, bool *ret_is_thorough);
+
+bool seats_share_world(const struct seat *a, const struct seat *b);
 
 struct job_rank rank_here(struct proc *proc, int world_rank, bool has_mpi);

@@ -161,7 +161,8 @@ class Cluster:
         self.logs = 0
         # With equal host names and pids, the files of two clusters' jobs would collide in a shared /tmp.
         self.environment = {"TMPDIR": "/run/local", "HOME": self.directory / "home",
-                            "XDG_CACHE_HOME": os.environ["XDG_CACHE_HOME"]}
+                            "XDG_CACHE_HOME": os.environ["XDG_CACHE_HOME"],
+                            "SLURM_CONF": self.directory / "slurm/slurm.conf"}
         self.write_configuration()
         self.switch = boot(["unshare", "--net", "--mount", SCRIPTS / "switch", self.directory])
         await_boot(self.switch)
@@ -180,6 +181,7 @@ class Cluster:
         variables = " ".join(f'"{name}={value}"' for name, value in self.environment.items())
         files = {
             "hosts": ["127.0.0.1 localhost", *(f"{node.address} {node.name}" for node in self.nodes)],
+            "slurm/slurm.conf": [],
             "known_hosts": ["* " + key.with_suffix(".pub").read_text()],
             # The default key exchange takes ten times as long.
             "ssh_config": [f"IdentityFile {key}", f"UserKnownHostsFile {self.directory}/known_hosts", "BatchMode yes",

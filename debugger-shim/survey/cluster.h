@@ -1,0 +1,28 @@
+/* A job that spans nodes: following its leads to all of them, and looking at them all. */
+#pragma once
+
+#include "snapshot/collect.h"
+#include "survey/reach.h"
+
+struct cluster;
+
+/* `job` has a branch or a step. It stays the caller's, and its ranks are replaced whenever they are found. */
+struct cluster *cluster_new(struct job *job, struct collector *collector, const struct reach_options *reach,
+                            GError **error);
+void cluster_free(struct cluster *cluster);
+
+/* Fails when no node has a rank. */
+bool cluster_find(struct cluster *cluster, GError **error);
+
+/* Of the ranks as they were last found. */
+struct snapshot *cluster_table(const struct cluster *cluster);
+
+/* Every node has ended its look, or been given up, when this returns. */
+struct snapshot *cluster_look(struct cluster *cluster, const struct collect_options *options, GError **error);
+
+/* Asks each node, this one too, one of the verbs of survey/post.h. Maps the name of each that answered to its
+ * result. Consumes floating arguments. `patience` multiplies the timeout. */
+GHashTable *cluster_ask(struct cluster *cluster, const char *verb, GVariant *arguments, int patience);
+
+/* Fails if some node did not answer the last question, and names it. */
+bool cluster_check_silence(const struct cluster *cluster, GError **error);

@@ -1,0 +1,47 @@
+#include "survey/here.h"
+
+#include "learn/learn.h"
+#include "mpir/launchers/proc.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* A look notices by itself that a rank has exited. A world that was spawned meanwhile only makes a wait
+ * unreadable. */
+#define LOOK_REUSE_US (500 * G_TIME_SPAN_MILLISECOND)
+#define PULSE_REUSE_US (5 * G_TIME_SPAN_SECOND)
+
+bool here_table_serves(const GArray *ranks, gint64 found_us, enum collect_depth depth)
+{
+    FOR_EACH (const struct job_rank, rank, ranks)
+        if (rank->presence != RANK_HERE || !rank->has_mpi)
+            return false;
+    return ranks->len > 0 &&
+           g_get_monotonic_time() - found_us < (depth == COLLECT_PULSE ? PULSE_REUSE_US : LOOK_REUSE_US);
+}
+
+char *here_learn(const GArray *ranks, struct collector *collector, bool trust, GError **error)
+{
+    FOR_EACH (const struct job_rank, rank, ranks) {
+        if (rank->presence == RANK_HERE && rank->has_mpi) {
+            SCOPED(process) *process = process_open(collector_cache(collector), rank->pid, error);
+            return process ? learn_ahead_for_process(process, trust, error) : NULL;
+        }
+    }
+    return NULL;
+}
+
+void here_signal(const GArray *ranks, guint count, int number)
+{
+    for (guint i = 0; i < count; i++) {
+        const struct job_rank *rank = &g_array_index(ranks, struct job_rank, i);
+        int process = rank->presence == RANK_HERE ? (int)syscall(SYS_pidfd_open, rank->pid, 0) : -1;
+        if (process < 0)
+            continue;
+        SCOPED(proc_table) *table = proc_table_new();
+        const struct proc *proc = proc_get(table, rank->pid);
+        if (proc && proc->start_ticks == rank->start_ticks)
+            syscall(SYS_pidfd_send_signal, process, number, NULL, 0);
+        close(process);
+    }
+}

@@ -1,0 +1,14 @@
+/* What is done to the ranks on this machine, whether or not the job has others. `ranks` are of struct
+ * job_rank. */
+#pragma once
+
+#include "snapshot/collect.h"
+
+/* Whether ranks that were found at `found_us` need not be found anew for a look. */
+bool here_table_serves(const GArray *ranks, gint64 found_us, enum collect_depth depth);
+
+/* The path of the learned layout. NULL without an error when no rank has loaded MPI. */
+char *here_learn(const GArray *ranks, struct collector *collector, bool trust, GError **error);
+
+/* Signals the first `count` ranks, and never a later process that has one's pid. */
+void here_signal(const GArray *ranks, guint count, int number);

@@ -1,0 +1,188 @@
+#include "survey/post.h"
+
+#include "mpir/launchers/slurm.h"
+#include "snapshot/schema.h"
+#include "snapshot/wire.h"
+#include "survey/here.h"
+
+struct post {
+    struct collector *collector;
+    pid_t launcher_pid;
+    char *machine;
+    const char *key;
+    struct branch *branch; /* as last found */
+    GArray *ranks; /* of struct job_rank: the last that it had here */
+    gint64 found_us;
+};
+
+/* Containers on one kernel have pids of their own. */
+static char *identify_machine(void)
+{
+    g_autofree char *boot = NULL, *pids = g_file_read_link("/proc/self/ns/pid", NULL);
+    g_file_get_contents("/proc/sys/kernel/random/boot_id", &boot, NULL, NULL);
+    g_autofree char *machine = g_strjoin(" ", boot ?: "", pids ?: "", g_get_host_name(), NULL);
+    return g_compute_checksum_for_string(G_CHECKSUM_MD5, machine, -1);
+}
+
+struct post *post_new(struct collector *collector, pid_t launcher_pid)
+{
+    struct post *post = g_new(struct post, 1);
+    *post = (struct post){ collector, launcher_pid, identify_machine(),
+                           .ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank)) };
+    return post;
+}
+
+void post_free(struct post *post)
+{
+    g_clear_pointer(&post->branch, branch_free);
+    g_array_unref(post->ranks);
+    g_free(post->machine);
+    g_free(post);
+}
+
+static void find_branch(struct post *post)
+{
+    g_clear_pointer(&post->branch, branch_free);
+    post->branch = branch_find(post->key, post->launcher_pid);
+    post->found_us = g_get_monotonic_time();
+    if (post->branch->worlds->len > 0)
+        g_array_set_size(post->ranks, 0);
+    for (guint i = 0; i < post->branch->worlds->len; i++)
+        FOR_EACH (const struct job_rank, rank, ((struct world *)post->branch->worlds->pdata[i])->ranks)
+            if (rank->presence == RANK_HERE)
+                g_array_append_vals(post->ranks, rank, 1);
+}
+
+static GVariant *find(struct post *post, G_GNUC_UNUSED GVariant *arguments)
+{
+    find_branch(post);
+    return NULL;
+}
+
+GVariant *post_look_arguments(GVariant *layout, const struct collect_options *options)
+{
+    const struct rank_range all = { 0, SNAPSHOT_MAX_RANKS };
+    GVariant *only =
+        g_variant_new_fixed_array(G_VARIANT_TYPE("(ii)"), options->only ? (void *)options->only->data : &all,
+                                  options->only ? options->only->len : 1, sizeof all);
+    return g_variant_new("(@" LAYOUT_FORM "i@a(ii)^aybt)", layout, options->depth, only,
+                         options->reader.dll ?: "", options->reader.trust,
+                         (guint64)options->reader.data_bytes);
+}
+
+static const struct world *world_called(const struct branch *branch, const char *id, int twin)
+{
+    for (guint i = 0; i < branch->worlds->len; i++) {
+        const struct world *world = branch->worlds->pdata[i];
+        if (g_str_equal(account_world_id(&world->seat), id) && account_twin(branch, i) == twin)
+            return world;
+    }
+    return NULL;
+}
+
+/* The whole job's table, in which only this node's ranks are seen. */
+static struct job *seat_ranks(const struct branch *branch, GVariantIter *layout)
+{
+    struct job *job = g_new0(struct job, 1);
+    job->ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank));
+    const char *id;
+    for (int twin, number, size; g_variant_iter_next(layout, "(^&ayiii)", &id, &twin, &number, &size);) {
+        const struct world *world = world_called(branch, id, twin);
+        for (int i = 0; i < size && job->ranks->len < SNAPSHOT_MAX_RANKS; i++) {
+            struct job_rank rank = { .presence = RANK_UNSEEN, .world_rank = i };
+            if (world && i < (int)world->ranks->len &&
+                g_array_index(world->ranks, struct job_rank, i).presence == RANK_HERE)
+                rank = g_array_index(world->ranks, struct job_rank, i);
+            rank.world = number;
+            rank.parent = -1;
+            g_array_append_val(job->ranks, rank);
+        }
+    }
+    return job;
+}
+
+static GVariant *look(struct post *post, GVariant *arguments)
+{
+    g_autoptr(GVariantIter) layout = NULL, ranges = NULL;
+    int depth;
+    const char *dll;
+    gboolean trust;
+    guint64 data_bytes;
+    g_variant_get(arguments, "(" LAYOUT_FORM "ia(ii)^&aybt)", &layout, &depth, &ranges, &dll, &trust,
+                  &data_bytes);
+    g_autoptr(rankset) only = rankset_new(), read = rankset_new();
+    for (struct rank_range range; g_variant_iter_next(ranges, "(ii)", &range.first, &range.last);)
+        rankset_add_range(only, range);
+    if (!post->branch || !here_table_serves(post->ranks, post->found_us, depth))
+        find_branch(post);
+    SCOPED(job) *job = seat_ranks(post->branch, layout);
+    for (int i = 0; i < (int)job->ranks->len; i++)
+        if (g_array_index(job->ranks, struct job_rank, i).presence == RANK_HERE && rankset_has(only, i))
+            rankset_add(read, i);
+    if (read->len == 0)
+        return NULL;
+    const struct collect_options options = { depth,
+                                             read,
+                                             { *dll ? g_intern_string(dll) : NULL, trust, data_bytes } };
+    SCOPED(snapshot) *snapshot = collect(job, post->collector, &options);
+    g_autoptr(GBytes) part = wire_encode(snapshot, read);
+    return g_variant_new_from_bytes(G_VARIANT_TYPE_BYTESTRING, part, TRUE);
+}
+
+static GVariant *learn(struct post *post, GVariant *trust)
+{
+    find_branch(post);
+    g_autoptr(GError) error = NULL;
+    g_autofree char *path = here_learn(post->ranks, post->collector, g_variant_get_boolean(trust), &error);
+    return path || error ? g_variant_new("(b^ay)", path != NULL, path ?: error->message) : NULL;
+}
+
+/* Ranks can outlive the daemon by which they were found. */
+static GVariant *send_signal(struct post *post, GVariant *number)
+{
+    find_branch(post);
+    here_signal(post->ranks, post->ranks->len, g_variant_get_int32(number));
+    return NULL;
+}
+
+static GVariant *list_within(struct post *post, GVariant *selected)
+{
+    find_branch(post);
+    g_autoptr(GHashTable) steps = slurm_jobs_within(g_variant_get_string(selected, NULL));
+    GVariantBuilder jobs;
+    g_variant_builder_init(&jobs, G_VARIANT_TYPE("a(ss)"));
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, steps);
+    for (void *key, *step; g_hash_table_iter_next(&each, &key, &step);)
+        g_variant_builder_add(&jobs, "(ss)", key, step);
+    return g_variant_builder_end(&jobs);
+}
+
+static const struct verb {
+    const char *name;
+    const char *form; /* of its arguments */
+    GVariant *(*serve)(struct post *post, GVariant *arguments); /* floating, or NULL for nothing */
+} verbs[] = {
+    { "look", LOOK_FORM, look },
+    { "learn", "b", learn },
+    { "signal", "i", send_signal },
+    { "within", "s", list_within },
+};
+
+GVariant *post_answer(struct post *post, GVariant *question)
+{
+    const char *name, *key;
+    g_autoptr(GVariant) arguments = NULL;
+    g_variant_get(question, "(&s&sv)", &name, &key, &arguments);
+    if (post->key != g_intern_string(key))
+        g_clear_pointer(&post->branch, branch_free);
+    post->key = g_intern_string(key);
+    GVariant *(*serve)(struct post *, GVariant *) = find;
+    for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++)
+        if (g_str_equal(name, verbs[i].name) &&
+            g_variant_is_of_type(arguments, G_VARIANT_TYPE(verbs[i].form)))
+            serve = verbs[i].serve;
+    GVariant *result = serve(post, arguments) ?: g_variant_new("()");
+    return g_variant_ref_sink(g_variant_new("(s^ay@" ACCOUNT_FORM "v)", post->machine, g_get_host_name(),
+                                            account_encode(post->branch), result));
+}

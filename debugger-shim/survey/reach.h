@@ -1,0 +1,20 @@
+/* How other nodes are reached. */
+#pragma once
+
+#include <stdbool.h>
+
+#define DEFAULT_NODE_TIMEOUT_S 20
+
+/* All zeros are the defaults. */
+struct reach_options {
+    const char *via; /* "srun", "mpiexec" or a remote shell; NULL for whatever started the job */
+    const char *agent; /* our path on other nodes; NULL when it is the same as here */
+    double timeout; /* the seconds that a node has for each answer */
+    bool trust; /* run the commands that another user's job names */
+    bool shows_progress;
+};
+
+static inline double reach_timeout(const struct reach_options *reach)
+{
+    return reach->timeout > 0 ? reach->timeout : DEFAULT_NODE_TIMEOUT_S;
+}

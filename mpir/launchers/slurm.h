@@ -1,0 +1,17 @@
+/* What /proc tells of Slurm's steps on this machine. */
+#pragma once
+
+#include "mpir/launchers/proc.h"
+
+/* What the key of a step has before its id. */
+#define SLURM_KEY "slurm "
+
+/* The key of the step in which a process runs, such as "slurm 12.0" or "slurm 12.batch"; else NULL. */
+const char *slurm_step_above(struct proc *proc);
+
+/* Maps the key of each MPI job that has a process here in `selected`, which is "JOB" or "JOB.STEP", to the id
+ * of one such step. Both are interned. */
+GHashTable *slurm_jobs_within(const char *selected);
+
+/* Whether this is a compute node, and its daemons can be seen. */
+bool slurm_runs_here(struct proc_table *table);
