@@ -137,15 +137,17 @@ static void find_modules(struct process *process, struct binary_cache *cache)
 
 struct process *process_open(struct binary_cache *cache, pid_t pid, GError **error)
 {
-    SCOPED(process) *process = g_new(struct process, 1);
+    struct process *process = g_new(struct process, 1);
     *process = (struct process){ .pid = pid,
                                  .modules = g_array_new(FALSE, FALSE, sizeof(struct module)),
                                  .start_time = procfs_start_time(pid),
                                  .memory_fd = -1 };
-    if (!read_maps(process, error))
+    if (!read_maps(process, error)) {
+        process_free(process);
         return NULL;
+    }
     find_modules(process, cache);
-    return g_steal_pointer(&process);
+    return process;
 }
 
 uint64_t process_start_time(const struct process *process)

@@ -51,6 +51,12 @@ static bool has_watched_enough(const struct snapshot *snapshot)
     return snapshot->watched_ns >= SHORTEST_WATCH_NS || is_frozen(snapshot);
 }
 
+static bool wants_library(const struct observation *seen)
+{
+    return seen->diagnosis->verdict != VERDICT_RUNNING && seen->diagnosis->scene->wants_library &&
+           has_watched_enough(seen->snapshot);
+}
+
 static bool is_decided(const struct observation *seen)
 {
     if (seen->diagnosis->ripening)
@@ -74,28 +80,25 @@ static void add_anomalies(struct survey *survey, struct collect_options options,
 
 struct observation *observe(struct survey *survey, struct collect_options options, GError **error)
 {
-    SCOPED(snapshot) *earlier = NULL;
+    struct observation *seen = g_new0(struct observation, 1);
     for (gulong pause = FIRST_PAUSE_US;; pause = MIN(2 * pause, LONGEST_PAUSE_US)) {
         struct snapshot *latest = survey_look(survey, &options, error);
         if (!latest)
-            return NULL;
-        if (earlier)
-            snapshot_compare(earlier, latest);
-        if (earlier || is_frozen(latest)) {
-            SCOPED(observation) *seen = observation_new(latest);
-            bool wants_library = options.depth == COLLECT_QUICKLY &&
-                                 seen->diagnosis->verdict != VERDICT_RUNNING &&
-                                 seen->diagnosis->scene->wants_library && has_watched_enough(latest);
-            if (wants_library) {
-                options.depth = COLLECT_ALL;
-            } else if (is_decided(seen)) {
-                add_anomalies(survey, options, latest);
-                return g_steal_pointer(&seen);
-            }
-            seen->snapshot = NULL;
+            break;
+        bool may_decide = seen->snapshot || is_frozen(latest);
+        if (seen->snapshot)
+            snapshot_compare(seen->snapshot, latest);
+        g_clear_pointer(&seen->diagnosis, diagnosis_free);
+        g_clear_pointer(&seen->snapshot, snapshot_free);
+        *seen = (struct observation){ latest, may_decide ? diagnose(latest) : NULL };
+        if (may_decide && options.depth == COLLECT_QUICKLY && wants_library(seen)) {
+            options.depth = COLLECT_ALL;
+        } else if (may_decide && is_decided(seen)) {
+            add_anomalies(survey, options, latest);
+            return seen;
         }
-        g_clear_pointer(&earlier, snapshot_free);
-        earlier = latest;
         g_usleep(pause);
     }
+    observation_free(seen);
+    return NULL;
 }

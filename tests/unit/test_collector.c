@@ -155,7 +155,8 @@ static bool plugin_has(const char *path, const char *symbol)
 START_TEST(a_plugin_that_is_rebuilt_is_read_again)
 {
     static const char *const symbols[] = { "elf_version", "dwarf_begin" };
-    g_autofree char *directory = g_dir_make_tmp(NULL, NULL), *path = g_build_filename(directory, "a.so", NULL);
+    g_autofree char *directory = g_dir_make_tmp(NULL, NULL),
+                    *path = g_build_filename(directory, "a.so", NULL);
     g_array_index(job.ranks, struct job_rank, 0).pid = getpid();
     for (int build = 0; build < 2; build++) {
         install(symbols[build], path, _i ? G_FILE_SET_CONTENTS_CONSISTENT : G_FILE_SET_CONTENTS_NONE);
