@@ -39,5 +39,5 @@ include bench/local.mk
 DIST_TREES = README.md bench docs examples man tests
 dist-hook:
 	chmod -R u+w $(distdir)
-	printf '%s\n' __pycache__ .deps .libs .dirstamp '*.[ao]' '*~' $(check_PROGRAMS) | \
+	printf '%s\n' __pycache__ .deps .libs .dirstamp '*.[ao]' '*~' $(check_PROGRAMS) $(EXTRA_PROGRAMS) | \
 		tar -C $(srcdir) -c --exclude-from=- $(DIST_TREES) | tar -C $(distdir) -x

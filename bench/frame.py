@@ -104,6 +104,11 @@ class Bench:
               f"`{' '.join(words)}` gave {process.returncode}:\n{errors.read_text()}{out.read_text()[-2000:]}")
         return Done(seconds, out.read_text())
 
+    def run_with_peak(self, command: Command, status: int = 0) -> tuple[Done, float]:
+        """Also gives the most memory that it had, in MB."""
+        done = self.run(["time", "--quiet", "--format=%M", "--output=peak", *command], status)
+        return done, int((self.directory / "peak").read_text()) * 1024 / 1e6
+
     @contextlib.contextmanager
     def job(self, command: Command, env: Mapping[str, str] = {}) -> Iterator[Job]:
         """Keeps a command running in the background."""

@@ -1,6 +1,8 @@
-# Programs of our own that some trial needs. They belong in EXTRA_PROGRAMS too.
-BENCH_NEEDS =
+EXTRA_PROGRAMS = bench/simulated_cluster
+CLEANFILES += $(EXTRA_PROGRAMS)
+bench_simulated_cluster_LDADD = $(SHIM_LIBS)
+bench_simulated_cluster_SOURCES = $(HALO_JOB) bench/simulated_cluster.c
 
 .PHONY: bench
-bench: all $(BENCH_NEEDS)
+bench: all $(EXTRA_PROGRAMS)
 	@PYTHONDONTWRITEBYTECODE=1 python3 $(srcdir)/bench/main.py --build . $(BENCH_FLAGS)

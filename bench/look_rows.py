@@ -79,8 +79,7 @@ def print_stacks(bench: Bench, job: HungJob, peer: Peer) -> float:
 
 
 def peak_megabytes(bench: Bench, job: HungJob) -> float:
-    bench.run(["time", "--quiet", "--format=%M", "--output=peak", bench.mpiwhy, job.pid], EXIT_HUNG)
-    return int((bench.directory / "peak").read_text()) * 1024 / 1e6
+    return bench.run_with_peak([bench.mpiwhy, job.pid], EXIT_HUNG)[1]
 
 
 def kind_of(prepared: bool) -> str:

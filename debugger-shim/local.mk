@@ -108,9 +108,10 @@ mpiwhy_SOURCES = \
 	debugger-shim/cli/target.c debugger-shim/cli/target.h
 dist_man_MANS += man/mpiwhy.1
 
-if HAVE_CHECK
 FAKE_JOB = tests/diagnose/fake_job.c tests/diagnose/fake_job.h
+HALO_JOB = $(FAKE_JOB) tests/diagnose/halo_job.c tests/diagnose/halo_job.h
 
+if HAVE_CHECK
 check_PROGRAMS += tests/diagnose/test_property
 tests_diagnose_test_property_LDADD = $(UNIT_LIBS)
 tests_diagnose_test_property_SOURCES = $(FAKE_JOB) \
@@ -133,7 +134,6 @@ check_PROGRAMS += tests/diagnose/test_groups
 tests_diagnose_test_groups_LDADD = $(UNIT_LIBS)
 tests_diagnose_test_groups_SOURCES = $(FAKE_JOB) tests/diagnose/test_groups.c
 
-HALO_JOB = $(FAKE_JOB) tests/diagnose/halo_job.c tests/diagnose/halo_job.h
 check_PROGRAMS += tests/diagnose/test_parts
 tests_diagnose_test_parts_LDADD = $(UNIT_LIBS)
 tests_diagnose_test_parts_CPPFLAGS = $(AM_CPPFLAGS) -DSAMPLES='"$(abs_srcdir)/tests/samples"'

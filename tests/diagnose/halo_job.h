@@ -6,6 +6,8 @@
 
 #include "snapshot/snapshot.h"
 
+#define HALO_PROGRAM "/home/heat"
+
 enum { HALO_RANKS_A_NODE = 64 };
 
 enum halo_fault {
@@ -27,6 +29,11 @@ static inline int halo_size(const struct halo_job *job)
 static inline int halo_nodes(const struct halo_job *job)
 {
     return (halo_size(job) + HALO_RANKS_A_NODE - 1) / HALO_RANKS_A_NODE;
+}
+
+static inline pid_t halo_pid(int rank)
+{
+    return 4000 + rank % HALO_RANKS_A_NODE;
 }
 
 int halo_culprit(const struct halo_job *job);

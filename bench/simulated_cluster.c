@@ -1,0 +1,93 @@
+/* The output of a large job's agents, and what mpiwhy makes of it.
+ *
+ *     simulated_cluster agents WIDTH HEIGHT FAULT > STREAM
+ *     simulated_cluster diagnose STREAM [SNAPSHOT]
+ *
+ * The job is that of tests/diagnose/halo_job.h, and FAULT is a number from there. */
+#include "common/text.h"
+#include "report/diagnosis.h"
+#include "snapshot/file.h"
+#include "survey/lines.h"
+#include "survey/post.h"
+#include "survey/roll.h"
+#include "tests/diagnose/halo_job.h"
+
+#include <stdlib.h>
+
+enum { ROUND = 1, PIPE_BYTES = 1 << 16 };
+
+static GVariant *account_of(const struct halo_job *job, int node)
+{
+    g_autoptr(GArray) ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank)), leads = leads_new();
+    for (int rank = node * HALO_RANKS_A_NODE; rank < MIN((node + 1) * HALO_RANKS_A_NODE, halo_size(job)); rank++)
+        g_array_append_vals(ranks, &(struct job_rank){ RANK_HERE, .world_rank = rank, .pid = halo_pid(rank),
+                                                       .has_mpi = true, .executable = HALO_PROGRAM }, 1);
+    struct world world = { .seat = { .size = halo_size(job), .local_size = (int)ranks->len }, .ranks = ranks };
+    g_autoptr(GPtrArray) worlds = g_ptr_array_new();
+    g_ptr_array_add(worlds, &world);
+    return account_encode(&(struct branch){ .prepared = true, .worlds = worlds, .is_thorough = true,
+                                            .node_count = halo_nodes(job), .is_counted = true, .leads = leads });
+}
+
+static void speak_as_agents(const struct halo_job *job)
+{
+    SCOPED(snapshot) *scratch = halo_table(job);
+    for (int node = 0; node < halo_nodes(job); node++) {
+        g_autofree char *host = g_strdup_printf("node%d", node);
+        g_autoptr(GBytes) part = halo_part(job, node, scratch);
+        g_autoptr(GVariant) answer =
+            g_variant_ref_sink(g_variant_new("(s^ay@" ACCOUNT_FORM "v)", host, host, account_of(job, node),
+                                             g_variant_new_from_bytes(G_VARIANT_TYPE_BYTESTRING, part, TRUE)));
+        g_autoptr(GBytes) message = g_variant_get_data_as_bytes(answer);
+        g_autoptr(GString) lines = g_string_new(NULL);
+        lines_encode(host, ROUND, message, lines);
+        fputs(lines->str, stdout);
+    }
+}
+
+static void hear(const char *label, G_GNUC_UNUSED unsigned round, GBytes *message, void *members)
+{
+    struct member *member = g_new(struct member, 1);
+    *member = (struct member){ label, .is_expected = true };
+    const char *machine, *name;
+    if (!member_hear(member, message, &machine, &name))
+        member->silence = "its account is out of bounds";
+    g_ptr_array_add(members, member);
+}
+
+static bool diagnose_stream(FILE *stream, const char *save_as, GError **error)
+{
+    GPtrArray *members = g_ptr_array_new();
+    SCOPED(line_reader) *reader = line_reader_new(hear, members);
+    char buffer[PIPE_BYTES];
+    for (size_t size; (size = fread(buffer, 1, sizeof buffer, stream)) > 0;)
+        line_reader_feed(reader, buffer, size);
+    SCOPED(roll) *roll = roll_new(NULL);
+    SCOPED(job) *job = job_new_empty("simulated");
+    if (!roll_call(roll, members, NULL, job, error))
+        return false;
+    SCOPED(snapshot) *snapshot = roll_merge(members, job);
+    SCOPED(diagnosis) *diagnosis = diagnose(snapshot);
+    report_diagnosis(diagnosis, &(struct report_options){ .out = stdout });
+    return !save_as || snapshot_save(snapshot, save_as, error);
+}
+
+static int number(const char *text)
+{
+    return (int)g_ascii_strtoll(text, NULL, 10);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc == 5 && g_str_equal(argv[1], "agents") && number(argv[2]) >= 3 && number(argv[3]) >= 3) {
+        speak_as_agents(&(struct halo_job){ number(argv[2]), number(argv[3]), number(argv[4]) });
+        return fflush(stdout) != 0;
+    }
+    FILE *stream = argc >= 3 && g_str_equal(argv[1], "diagnose") ? fopen(argv[2], "r") : NULL;
+    g_autoptr(GError) error = NULL;
+    if (stream && diagnose_stream(stream, argv[3], &error))
+        return EXIT_SUCCESS;
+    text_complain("%s", error ? error->message
+                              : "usage: simulated_cluster agents WIDTH HEIGHT FAULT | diagnose STREAM [SNAPSHOT]");
+    return EXIT_FAILURE;
+}
