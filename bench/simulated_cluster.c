@@ -19,14 +19,22 @@ enum { ROUND = 1, PIPE_BYTES = 1 << 16 };
 static GVariant *account_of(const struct halo_job *job, int node)
 {
     g_autoptr(GArray) ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank)), leads = leads_new();
-    for (int rank = node * HALO_RANKS_A_NODE; rank < MIN((node + 1) * HALO_RANKS_A_NODE, halo_size(job)); rank++)
-        g_array_append_vals(ranks, &(struct job_rank){ RANK_HERE, .world_rank = rank, .pid = halo_pid(rank),
-                                                       .has_mpi = true, .executable = HALO_PROGRAM }, 1);
-    struct world world = { .seat = { .size = halo_size(job), .local_size = (int)ranks->len }, .ranks = ranks };
+    for (int rank = node * HALO_RANKS_A_NODE; rank < MIN((node + 1) * HALO_RANKS_A_NODE, halo_size(job));
+         rank++)
+        g_array_append_vals(ranks,
+                            &(struct job_rank){ RANK_HERE, .world_rank = rank, .pid = halo_pid(rank),
+                                                .has_mpi = true, .executable = HALO_PROGRAM },
+                            1);
+    struct world world = { .seat = { .size = halo_size(job), .local_size = (int)ranks->len },
+                           .ranks = ranks };
     g_autoptr(GPtrArray) worlds = g_ptr_array_new();
     g_ptr_array_add(worlds, &world);
-    return account_encode(&(struct branch){ .prepared = true, .worlds = worlds, .is_thorough = true,
-                                            .node_count = halo_nodes(job), .is_counted = true, .leads = leads });
+    return account_encode(&(struct branch){ .prepared = true,
+                                            .worlds = worlds,
+                                            .is_thorough = true,
+                                            .node_count = halo_nodes(job),
+                                            .is_counted = true,
+                                            .leads = leads });
 }
 
 static void speak_as_agents(const struct halo_job *job)
@@ -35,9 +43,9 @@ static void speak_as_agents(const struct halo_job *job)
     for (int node = 0; node < halo_nodes(job); node++) {
         g_autofree char *host = g_strdup_printf("node%d", node);
         g_autoptr(GBytes) part = halo_part(job, node, scratch);
-        g_autoptr(GVariant) answer =
-            g_variant_ref_sink(g_variant_new("(s^ay@" ACCOUNT_FORM "v)", host, host, account_of(job, node),
-                                             g_variant_new_from_bytes(G_VARIANT_TYPE_BYTESTRING, part, TRUE)));
+        g_autoptr(GVariant) answer = g_variant_ref_sink(
+            g_variant_new("(s^ay@" ACCOUNT_FORM "v)", host, host, account_of(job, node),
+                          g_variant_new_from_bytes(G_VARIANT_TYPE_BYTESTRING, part, TRUE)));
         g_autoptr(GBytes) message = g_variant_get_data_as_bytes(answer);
         g_autoptr(GString) lines = g_string_new(NULL);
         lines_encode(host, ROUND, message, lines);
@@ -87,7 +95,8 @@ int main(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     if (stream && diagnose_stream(stream, argv[3], &error))
         return EXIT_SUCCESS;
-    text_complain("%s", error ? error->message
-                              : "usage: simulated_cluster agents WIDTH HEIGHT FAULT | diagnose STREAM [SNAPSHOT]");
+    text_complain("%s",
+                  error ? error->message
+                        : "usage: simulated_cluster agents WIDTH HEIGHT FAULT | diagnose STREAM [SNAPSHOT]");
     return EXIT_FAILURE;
 }

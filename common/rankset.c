@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { SHOWN_RANGES = 6, FEW_RANGES = 16, MAX_RANK = G_MAXINT - 2 };
+enum { FEW_RANGES = 16, MAX_RANK = G_MAXINT - 2 };
 
 static struct rank_range *range_at(const rankset *set, guint index)
 {
@@ -181,12 +181,12 @@ int rankset_first(const rankset *set)
 char *rankset_format(const rankset *set)
 {
     GString *text = g_string_new(NULL);
-    for (guint i = 0; i < MIN(set->len, SHOWN_RANGES); i++) {
+    for (guint i = 0; i < MIN(set->len, RANKSET_SHOWN_RANGES); i++) {
         g_string_append_printf(text, "%s%d", i ? "," : "", range_at(set, i)->first);
         if (range_at(set, i)->last > range_at(set, i)->first)
             g_string_append_printf(text, "-%d", range_at(set, i)->last);
     }
-    if (set->len > SHOWN_RANGES)
+    if (set->len > RANKSET_SHOWN_RANGES)
         g_string_append_printf(text, ",... (%zu in all)", rankset_size(set));
     return g_string_free(text, FALSE);
 }

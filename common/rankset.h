@@ -35,7 +35,9 @@ bool rankset_overlaps(const rankset *some, const rankset *others);
 size_t rankset_size(const rankset *set);
 int rankset_first(const rankset *set);
 
-/* A set of many ranges is cut short, and followed by its size. */
+enum { RANKSET_SHOWN_RANGES = 6 };
+
+/* A set of more ranges is cut short, and followed by its size. */
 char *rankset_format(const rankset *set);
 
 /* "rank 3" or "ranks 0,4-7". */

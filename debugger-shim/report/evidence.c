@@ -77,8 +77,11 @@ static rankset *birthplace_ranks(struct gatherer *gatherer, const struct record_
 
 static const char *say_for_whom(struct teller *teller, const struct need *need)
 {
-    return need_is_blocked(need) ? say(teller, ", for %s", say_taken(teller, rankset_format(need->awaited)))
-                                 : "";
+    if (!need_is_blocked(need))
+        return "";
+    if (need->awaited->len > RANKSET_SHOWN_RANGES)
+        return say(teller, ", for %zu ranks", rankset_size(need->awaited));
+    return say(teller, ", for %s", say_taken(teller, rankset_format(need->awaited)));
 }
 
 static const char *say_transfer(struct teller *teller, const struct need *need, const char *call,

@@ -30,7 +30,7 @@ static int neighbour(const struct halo_job *job, int rank, enum side side)
 static uint64_t site_at(const struct cell *cell, int line)
 {
     return snapshot_find_place(cell->snapshot,
-                               (struct place){ line == IN_MAIN ? "main" : "step", "heat.c", "/home/heat",
+                               (struct place){ line == IN_MAIN ? "main" : "step", "heat.c", HALO_PROGRAM,
                                                line, OWNER_PROGRAM, .offset = line });
 }
 
@@ -218,9 +218,9 @@ GBytes *halo_part(const struct halo_job *job, int node, struct snapshot *scratch
         play(&(struct cell){ job, scratch, i });
         struct rank *rank = snapshot_rank(scratch, i);
         rank->host = g_intern_string(host);
-        rank->executable = "/home/heat";
+        rank->executable = HALO_PROGRAM;
         rank->has_mpi = true;
-        rank->pid = 4000 + i - first;
+        rank->pid = halo_pid(i);
     }
     GBytes *part = wire_encode(scratch, ranks);
     FOR_EACH_RANK (i, ranks)

@@ -54,3 +54,17 @@ def test_a_real_trial_gets_the_right_answers():
     done = bench(SOURCE / "bench", "--pairs", "1", "look/prepared/queue")
     assert done.returncode in (0, 1) and not done.stderr, done.stderr
     assert "| Listing 100,000 unexpected messages" in done.stdout
+
+
+def test_simulated_agents_are_merged_and_saved(tmp_path):
+    def output(*command, status=0):
+        done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_S)
+        assert done.returncode == status, done.stderr
+        return done.stdout
+
+    simulator, stream, saved = BUILD / "bench" / "simulated_cluster", tmp_path / "agents", tmp_path / "job.jsonl"
+    stream.write_text(output(simulator, "agents", "30", "20", "1"))
+    report = output(simulator, "diagnose", stream, saved)
+    assert report.startswith("deadlock: rank 310 never entered MPI_Allreduce #8 on row")
+    assert "MPI_Allreduce #8 on MPI_COMM_WORLD, for 580 ranks" in report
+    assert output(BUILD / "mpiwhy", saved, status=1) == report
