@@ -18,7 +18,7 @@ struct process {
     GArray *maps;
     GArray *modules;
     struct lookups *lookups;
-    uint64_t start_time;
+    uint64_t start_time; /* 0 when unknown */
     int memory_fd; /* stays with the address space that it was opened on; -1 for a core */
 };
 
@@ -150,9 +150,9 @@ struct process *process_open(struct binary_cache *cache, pid_t pid, GError **err
     return process;
 }
 
-uint64_t process_start_time(const struct process *process)
+bool process_is_another(const struct process *a, const struct process *b)
 {
-    return process->start_time;
+    return a->start_time && b->start_time && a->start_time != b->start_time;
 }
 
 bool process_is_unchanged(const struct process *process)

@@ -16,8 +16,8 @@ DEFINE_SCOPED(process)
 
 pid_t process_pid(const struct process *process);
 
-/* With the pid, this names a live process for good. */
-uint64_t process_start_time(const struct process *process);
+/* Whether two that were opened by one pid are known to be different processes. An exec makes no new one. */
+bool process_is_another(const struct process *a, const struct process *b);
 
 /* False once a live process has ended, run another program, or replaced a library of the program's. */
 bool process_is_unchanged(const struct process *process);
