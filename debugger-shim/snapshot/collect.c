@@ -144,10 +144,9 @@ struct snapshot *collect_table(const struct job *job)
     return snapshot;
 }
 
-struct snapshot *collect(const struct job *job, struct collector *collector,
-                         const struct collect_options *options)
+static void read_ranks(struct snapshot *snapshot, const struct job *job, const GArray *worlds,
+                       struct collector *collector, const struct collect_options *options)
 {
-    struct snapshot *snapshot = collect_table(job);
     g_autoptr(GArray) visits = visits_new();
     collector_refresh(collector);
     for (int i = 0; i < snapshot_size(snapshot); i++) {
@@ -160,7 +159,23 @@ struct snapshot *collect(const struct job *job, struct collector *collector,
     else
         read_until_whole(visits);
     snapshot->time = monotonic_now();
-    visits_finish(visits, snapshot);
+    visits_finish(visits, worlds, snapshot);
     collector_sweep(collector);
+}
+
+struct snapshot *collect(const struct job *job, struct collector *collector,
+                         const struct collect_options *options)
+{
+    struct snapshot *snapshot = collect_table(job);
+    g_autoptr(GArray) worlds = world_spans_of(snapshot);
+    read_ranks(snapshot, job, worlds, collector, options);
+    return snapshot;
+}
+
+struct snapshot *collect_share(const struct job *share, const GArray *worlds, struct collector *collector,
+                               const struct collect_options *options)
+{
+    struct snapshot *snapshot = collect_table(share);
+    read_ranks(snapshot, share, worlds, collector, options);
     return snapshot;
 }

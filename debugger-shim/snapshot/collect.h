@@ -25,6 +25,11 @@ struct snapshot *collect_table(const struct job *job);
 struct snapshot *collect(const struct job *job, struct collector *collector,
                          const struct collect_options *options);
 
+/* The same, for a table that has only some of a job's ranks. Their peers are numbered by `worlds`, the whole
+ * job's array of struct world_span, so the snapshot is good only for wire_encode_share(). */
+struct snapshot *collect_share(const struct job *share, const GArray *worlds, struct collector *collector,
+                               const struct collect_options *options);
+
 /* Settles what takes the ranks of every node to tell. Call it once, when they are all in their seats. */
 void collect_conclude(struct snapshot *snapshot);
 

@@ -46,7 +46,8 @@ struct snapshot *collect_cores(char *const *paths, const struct collect_options 
             return NULL;
         }
     }
-    visits_finish(visits, snapshot);
+    g_autoptr(GArray) worlds = world_spans_of(snapshot);
+    visits_finish(visits, worlds, snapshot);
     collect_conclude(snapshot);
     return g_steal_pointer(&snapshot);
 }

@@ -89,9 +89,8 @@ static void finish_rank(const struct visit *visit, struct world_span world, stru
         rank_mark_unread(rank, UNREAD, rank->gap ?: "none of its threads could be read");
 }
 
-void visits_finish(const GArray *visits, struct snapshot *snapshot)
+void visits_finish(const GArray *visits, const GArray *worlds, struct snapshot *snapshot)
 {
-    g_autoptr(GArray) worlds = world_spans_of(snapshot);
     SCOPED(placer) *placer = placer_new(snapshot);
     FOR_EACH (const struct visit, visit, visits)
         finish_rank(visit, g_array_index(worlds, struct world_span, visit->rank->world), placer);

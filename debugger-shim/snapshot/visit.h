@@ -24,8 +24,8 @@ struct visit *visits_add(GArray *visits, struct rank *rank, struct process *proc
 void visit_copy_queues(struct visit *visit);
 void visit_list_queues(struct visit *visit);
 
-/* Unwinds the stacks, and turns addresses into places. */
-void visits_finish(const GArray *visits, struct snapshot *snapshot);
+/* Unwinds the stacks, and turns addresses into places. `worlds` is of struct world_span. */
+void visits_finish(const GArray *visits, const GArray *worlds, struct snapshot *snapshot);
 
 void rank_mark_unread(struct rank *rank, enum presence presence, const char *why);
 void rank_mark_gone(struct rank *rank);

@@ -121,20 +121,32 @@ static void put_row(struct writer *writer, const struct shape *shape, const void
         put_field(writer, &shape->fields[__builtin_ctzll(mask)], row, base ?: zeros);
 }
 
-GBytes *wire_encode(const struct snapshot *snapshot, const rankset *ranks)
+static GBytes *encode(const struct snapshot *snapshot, const rankset *ranks, int size, bool is_share)
 {
     g_autoptr(GHashTable) texts = g_hash_table_new(NULL, NULL), places = g_hash_table_new(NULL, NULL),
                           stacks = g_hash_table_new(NULL, NULL);
     struct writer writer = { snapshot, g_string_new(NULL), texts, places, stacks };
     put_number(&writer, schema_fingerprint());
-    put_number(&writer, snapshot_size(snapshot));
+    put_number(&writer, size);
     put_number(&writer, rankset_size(ranks));
-    int last = -1;
-    FOR_EACH_RANK (rank, ranks) {
-        put_number(&writer, rank - last - 1);
-        put_row(&writer, &rank_shape, snapshot_rank(snapshot, rank),
-                last < 0 ? NULL : snapshot_rank(snapshot, last));
-        last = rank;
+    int last = -1, count = 0;
+    const struct rank *base = NULL;
+    FOR_EACH_RANK (seat, ranks) {
+        const struct rank *rank = snapshot_rank(snapshot, is_share ? count++ : seat);
+        put_number(&writer, seat - last - 1);
+        put_row(&writer, &rank_shape, rank, base);
+        last = seat;
+        base = rank;
     }
     return g_string_free_to_bytes(writer.out);
+}
+
+GBytes *wire_encode(const struct snapshot *snapshot, const rankset *ranks)
+{
+    return encode(snapshot, ranks, snapshot_size(snapshot), false);
+}
+
+GBytes *wire_encode_share(const struct snapshot *share, const rankset *seats, int size)
+{
+    return encode(share, seats, size, true);
 }

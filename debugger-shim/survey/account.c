@@ -42,9 +42,9 @@ static GVariant *encode_world(const struct world *world, int twin, GPtrArray *ex
 GVariant *account_encode(const struct branch *branch)
 {
     GVariantBuilder leads, worlds;
-    g_variant_builder_init(&leads, G_VARIANT_TYPE("a(aybaay)"));
+    g_variant_builder_init(&leads, G_VARIANT_TYPE("a(aybbaay)"));
     FOR_EACH (const struct lead, lead, branch->leads)
-        g_variant_builder_add(&leads, "(^ayb^aay)", lead->host, lead->is_launchers,
+        g_variant_builder_add(&leads, "(^aybb^aay)", lead->host, lead->is_foreign, lead->is_launchers,
                               lead->shell ?: (char *[]){ NULL });
     g_autoptr(GPtrArray) executables = g_ptr_array_new();
     g_variant_builder_init(&worlds, G_VARIANT_TYPE("a" ACCOUNT_WORLD_FORM));
@@ -52,7 +52,7 @@ GVariant *account_encode(const struct branch *branch)
         g_variant_builder_add_value(
             &worlds, encode_world(branch->worlds->pdata[i], account_twin(branch, i), executables));
     g_ptr_array_add(executables, NULL);
-    return g_variant_new("(bbbbi^ay^aya(aybaay)^aaya" ACCOUNT_WORLD_FORM ")", branch->launcher_pid != 0,
+    return g_variant_new("(bbbbi^ay^aya(aybbaay)^aaya" ACCOUNT_WORLD_FORM ")", branch->launcher_pid != 0,
                          branch->prepared, branch->is_thorough, branch->is_counted, branch->node_count,
                          branch->allocation ?: "", branch->allocated_nodes ?: "", &leads, executables->pdata,
                          &worlds);
@@ -89,11 +89,13 @@ static bool decode_world(struct account *account, GVariant *encoded)
 static void decode_leads(struct account *account, GVariantIter *leads)
 {
     const char *host;
-    gboolean is_launchers;
-    for (GStrv shell; g_variant_iter_next(leads, "(^&ayb^aay)", &host, &is_launchers, &shell);) {
+    gboolean is_foreign, is_launchers;
+    for (GStrv shell;
+         g_variant_iter_next(leads, "(^&aybb^aay)", &host, &is_foreign, &is_launchers, &shell);) {
         if (!*shell)
             g_clear_pointer(&shell, g_strfreev);
-        g_array_append_vals(account->leads, &(struct lead){ g_intern_string(host), shell, is_launchers }, 1);
+        g_array_append_vals(account->leads,
+                            &(struct lead){ g_intern_string(host), shell, is_foreign, is_launchers }, 1);
     }
 }
 
@@ -107,7 +109,7 @@ struct account *account_decode(GVariant *encoded)
     const char *allocation, *nodes;
     g_autoptr(GVariantIter) leads = NULL, worlds = NULL;
     g_autofree const char **executables = NULL;
-    g_variant_get(encoded, "(bbbbi^&ay^&aya(aybaay)^a&aya" ACCOUNT_WORLD_FORM ")", &has_launcher, &prepared,
+    g_variant_get(encoded, "(bbbbi^&ay^&aya(aybbaay)^a&aya" ACCOUNT_WORLD_FORM ")", &has_launcher, &prepared,
                   &is_thorough, &is_counted, &node_count, &allocation, &nodes, &leads, &executables, &worlds);
     *account = (struct account){ has_launcher,
                                  prepared,

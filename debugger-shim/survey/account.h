@@ -5,7 +5,7 @@
 #include "mpir/launchers/worlds.h"
 
 #define ACCOUNT_WORLD_FORM "(ayayaybbiiia(iiii))"
-#define ACCOUNT_FORM "(bbbbiayaya(aybaay)aaya" ACCOUNT_WORLD_FORM ")"
+#define ACCOUNT_FORM "(bbbbiayaya(aybbaay)aaya" ACCOUNT_WORLD_FORM ")"
 
 struct account_rank {
     gint32 world_rank, pid, has_mpi;

@@ -1,6 +1,5 @@
 #include "survey/fleet.h"
 
-#include "mpir/launchers/sockets.h"
 #include "survey/agent.h"
 #include "survey/channel.h"
 
@@ -61,6 +60,7 @@ struct fleet {
     unsigned round;
     char *question, *probe; /* as words */
     gint64 listening_us; /* since when this round's answers are read; 0 before */
+    gint64 sweep_us; /* when all agents may next be gone through */
     bool has_shown_progress;
 };
 
@@ -164,16 +164,18 @@ void fleet_reject(struct node *node, const char *why)
     silence((struct agent *)node, why);
 }
 
-/* A launcher tells its agents nothing of the names by which we asked for them. */
+static const char *without_domain(const char *host)
+{
+    g_autofree char *name = g_strndup(host, strcspn(host, "."));
+    return g_intern_string(name);
+}
+
+/* An mpiexec tells its agents nothing of the names by which we asked for them. */
 static struct agent *agent_of(struct trunk *trunk, const char *label)
 {
     struct agent *found =
         trunk->agents->len == 1 ? trunk->agents->pdata[0] : g_hash_table_lookup(trunk->by_label, label);
-    for (guint i = 0; !found && i < trunk->agents->len; i++) {
-        struct agent *agent = trunk->agents->pdata[i];
-        if (!agent->label && host_names_agree(agent->node.route.host, label))
-            found = agent;
-    }
+    found = found ?: g_hash_table_lookup(trunk->by_label, without_domain(label));
     for (guint i = 0; !found && i < trunk->agents->len; i++) {
         struct agent *agent = trunk->agents->pdata[i];
         if (!agent->label && agent->trunk == trunk)
@@ -279,6 +281,8 @@ static void launch(struct fleet *fleet, GPtrArray *agents)
         struct agent *agent = agents->pdata[i];
         agent->asked_us = agent->asked_us ?: trunk->launched_us;
         g_hash_table_insert(trunk->by_label, (void *)hosts[i], agent);
+        if (!g_hash_table_contains(trunk->by_label, without_domain(hosts[i])))
+            g_hash_table_insert(trunk->by_label, (void *)without_domain(hosts[i]), agent);
         if (trunk->channel)
             agent->trunk = trunk;
         else
@@ -443,6 +447,13 @@ struct node *fleet_next(struct fleet *fleet)
 {
     fleet->listening_us = fleet->listening_us ?: g_get_monotonic_time();
     while (g_queue_is_empty(&fleet->answered)) {
+        /* A microsecond's pause for each agent keeps this linear when answers come one by one. */
+        gint64 now = g_get_monotonic_time();
+        if (now < fleet->sweep_us) {
+            serve_trunks(fleet, fleet->sweep_us - now);
+            continue;
+        }
+        fleet->sweep_us = now + fleet->agents->len;
         guint pending = enforce_deadlines(fleet);
         show_progress(fleet, pending);
         if (pending == 0)

@@ -1,6 +1,7 @@
 #include "survey/post.h"
 
 #include "mpir/launchers/slurm.h"
+#include "snapshot/adopt.h"
 #include "snapshot/schema.h"
 #include "snapshot/wire.h"
 #include "survey/here.h"
@@ -11,7 +12,8 @@ struct post {
     char *machine;
     const char *key;
     struct branch *branch; /* as last found */
-    GArray *ranks; /* of struct job_rank: the last that it had here */
+    GArray *ranks; /* of struct job_rank: the last that it had here. `world` is an index into its worlds */
+    GVariant *account;
     gint64 found_us;
 };
 
@@ -35,6 +37,7 @@ struct post *post_new(struct collector *collector, pid_t launcher_pid)
 void post_free(struct post *post)
 {
     g_clear_pointer(&post->branch, branch_free);
+    g_clear_pointer(&post->account, g_variant_unref);
     g_array_unref(post->ranks);
     g_free(post->machine);
     g_free(post);
@@ -47,10 +50,15 @@ static void find_branch(struct post *post)
     post->found_us = g_get_monotonic_time();
     if (post->branch->worlds->len > 0)
         g_array_set_size(post->ranks, 0);
-    for (guint i = 0; i < post->branch->worlds->len; i++)
-        FOR_EACH (const struct job_rank, rank, ((struct world *)post->branch->worlds->pdata[i])->ranks)
+    for (guint i = 0; i < post->branch->worlds->len; i++) {
+        FOR_EACH (struct job_rank, rank, ((struct world *)post->branch->worlds->pdata[i])->ranks) {
+            rank->world = (int)i;
             if (rank->presence == RANK_HERE)
                 g_array_append_vals(post->ranks, rank, 1);
+        }
+    }
+    g_clear_pointer(&post->account, g_variant_unref);
+    post->account = g_variant_ref_sink(account_encode(post->branch));
 }
 
 static GVariant *find(struct post *post, G_GNUC_UNUSED GVariant *arguments)
@@ -70,35 +78,45 @@ GVariant *post_look_arguments(GVariant *layout, const struct collect_options *op
                          (guint64)options->reader.data_bytes);
 }
 
-static const struct world *world_called(const struct branch *branch, const char *id, int twin)
+/* Its index, or -1. */
+static int world_called(const struct branch *branch, const char *id, int twin)
 {
     for (guint i = 0; i < branch->worlds->len; i++) {
         const struct world *world = branch->worlds->pdata[i];
         if (g_str_equal(account_world_id(&world->seat), id) && account_twin(branch, i) == twin)
-            return world;
+            return (int)i;
     }
-    return NULL;
+    return -1;
 }
 
-/* The whole job's table, in which only this node's ranks are seen. */
-static struct job *seat_ranks(const struct branch *branch, GVariantIter *layout)
+/* This node's ranks, in the order of their seats in the whole job's table. */
+struct share {
+    struct job *job;
+    rankset *seats;
+    GArray *worlds; /* of struct world_span */
+    int size;
+};
+
+static void seat_ranks(const struct post *post, GVariantIter *layout, const rankset *only,
+                       struct share *share)
 {
-    struct job *job = g_new0(struct job, 1);
-    job->ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank));
     const char *id;
-    for (int twin, number, size; g_variant_iter_next(layout, "(^&ayiii)", &id, &twin, &number, &size);) {
-        const struct world *world = world_called(branch, id, twin);
-        for (int i = 0; i < size && job->ranks->len < SNAPSHOT_MAX_RANKS; i++) {
-            struct job_rank rank = { .presence = RANK_UNSEEN, .world_rank = i };
-            if (world && i < (int)world->ranks->len &&
-                g_array_index(world->ranks, struct job_rank, i).presence == RANK_HERE)
-                rank = g_array_index(world->ranks, struct job_rank, i);
+    for (int twin, number, size; g_variant_iter_next(layout, "(^&ayiii)", &id, &twin, &number, &size);
+         share->size += size) {
+        g_array_set_size(share->worlds, number + 1);
+        g_array_index(share->worlds, struct world_span, number) =
+            (struct world_span){ number, share->size, size };
+        int own = world_called(post->branch, id, twin);
+        FOR_EACH (const struct job_rank, found, post->ranks) {
+            int seat = share->size + found->world_rank;
+            if (found->world != own || found->world_rank >= size || !rankset_has(only, seat))
+                continue;
+            struct job_rank rank = *found;
             rank.world = number;
-            rank.parent = -1;
-            g_array_append_val(job->ranks, rank);
+            g_array_append_val(share->job->ranks, rank);
+            rankset_add(share->seats, seat);
         }
     }
-    return job;
 }
 
 static GVariant *look(struct post *post, GVariant *arguments)
@@ -110,22 +128,22 @@ static GVariant *look(struct post *post, GVariant *arguments)
     guint64 data_bytes;
     g_variant_get(arguments, "(" LAYOUT_FORM "ia(ii)^&aybt)", &layout, &depth, &ranges, &dll, &trust,
                   &data_bytes);
-    g_autoptr(rankset) only = rankset_new(), read = rankset_new();
+    g_autoptr(rankset) only = rankset_new(), seats = rankset_new();
     for (struct rank_range range; g_variant_iter_next(ranges, "(ii)", &range.first, &range.last);)
         rankset_add_range(only, range);
     if (!post->branch || !here_table_serves(post->ranks, post->found_us, depth))
         find_branch(post);
-    SCOPED(job) *job = seat_ranks(post->branch, layout);
-    for (int i = 0; i < (int)job->ranks->len; i++)
-        if (g_array_index(job->ranks, struct job_rank, i).presence == RANK_HERE && rankset_has(only, i))
-            rankset_add(read, i);
-    if (read->len == 0)
+    SCOPED(job) *job = job_new_empty(NULL);
+    g_autoptr(GArray) worlds = g_array_new(FALSE, TRUE, sizeof(struct world_span));
+    struct share share = { job, seats, worlds, 0 };
+    seat_ranks(post, layout, only, &share);
+    if (seats->len == 0)
         return NULL;
     const struct collect_options options = { depth,
-                                             read,
+                                             NULL,
                                              { *dll ? g_intern_string(dll) : NULL, trust, data_bytes } };
-    SCOPED(snapshot) *snapshot = collect(job, post->collector, &options);
-    g_autoptr(GBytes) part = wire_encode(snapshot, read);
+    SCOPED(snapshot) *snapshot = collect_share(job, worlds, post->collector, &options);
+    g_autoptr(GBytes) part = wire_encode_share(snapshot, seats, share.size);
     return g_variant_new_from_bytes(G_VARIANT_TYPE_BYTESTRING, part, TRUE);
 }
 
@@ -183,6 +201,6 @@ GVariant *post_answer(struct post *post, GVariant *question)
             g_variant_is_of_type(arguments, G_VARIANT_TYPE(verbs[i].form)))
             serve = verbs[i].serve;
     GVariant *result = serve(post, arguments) ?: g_variant_new("()");
-    return g_variant_ref_sink(g_variant_new("(s^ay@" ACCOUNT_FORM "v)", post->machine, g_get_host_name(),
-                                            account_encode(post->branch), result));
+    return g_variant_ref_sink(
+        g_variant_new("(s^ay@" ACCOUNT_FORM "v)", post->machine, g_get_host_name(), post->account, result));
 }

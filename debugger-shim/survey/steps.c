@@ -13,12 +13,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Texts are interned. */
+/* Texts are interned. A task of an array has two ids: 12_7 for people, and a plain number on its nodes. */
+struct slurm_job {
+    const char *id, *plain_id, *array_id, *state, *nodes;
+};
+
 struct step {
     const char *id, *name, *nodes;
+    const struct slurm_job *job;
     int tasks;
     pid_t srun; /* 0 unless that runs on this machine */
-    uid_t user;
 };
 
 /* The alarm outlasts the exec. */
@@ -63,52 +67,100 @@ static int number_in(const GMatchInfo *match, int group)
     return (int)strtol(text, NULL, 10);
 }
 
-/* Of struct step. `selected` may be NULL, for all. */
-static GArray *list_steps(const char *selected, double timeout, GError **error)
+/* Of struct slurm_job. The options are squeue's. */
+static GArray *list_jobs(const char *which, const char *states, double timeout, GError **error)
 {
-    g_autofree char *lines = ask_slurm(
-        (const char *[]){ "scontrol", "--oneliner", "show", "step", selected, NULL }, timeout, error);
+    g_autofree char *lines =
+        ask_slurm((const char *[]){ "squeue", "--noheader", "--format=%i %A %F %T %N", which, states, NULL },
+                  timeout, error);
     if (!lines)
         return NULL;
-    GArray *steps = g_array_new(FALSE, FALSE, sizeof(struct step));
-    g_autoptr(GRegex) row = g_regex_new("^StepId=(\\S+) UserId=(\\d+) .*?NodeList=(\\S+) .*?Tasks=(\\d+) "
+    GArray *jobs = g_array_new(FALSE, FALSE, sizeof(struct slurm_job));
+    g_autoptr(GRegex) row =
+        g_regex_new("^(\\S+) (\\d+) (\\d+) (\\S+) ?(\\S*)", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match(row, lines, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL)) {
+        struct slurm_job job = { group_of(match, 1), group_of(match, 2), group_of(match, 3),
+                                 group_of(match, 4), group_of(match, 5) };
+        g_array_append_val(jobs, job);
+    }
+    return jobs;
+}
+
+static GArray *list_running_jobs(uid_t user, double timeout, GError **error)
+{
+    g_autofree char *option = g_strdup_printf("--user=%u", user);
+    return list_jobs(option, "--states=RUNNING", timeout, error);
+}
+
+static void read_steps(const char *lines, GHashTable *jobs_by_id, GArray *steps)
+{
+    g_autoptr(GRegex) row = g_regex_new("^StepId=((\\S+)\\.\\w+) .*?NodeList=(\\S+) .*?Tasks=(\\d+) "
                                         "Name=(.*) Network=.* SrunHost:Pid=(\\S+):(\\d+)",
                                         G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     for (g_regex_match(row, lines, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL)) {
         struct step step = { .id = group_of(match, 1),
-                             .user = number_in(match, 2),
+                             .job = g_hash_table_lookup(jobs_by_id, group_of(match, 2)),
                              .nodes = group_of(match, 3),
                              .tasks = number_in(match, 4),
                              .name = group_of(match, 5) };
         step.srun = host_names_agree(group_of(match, 6), g_get_host_name()) ? number_in(match, 7) : 0;
-        if (!g_str_equal(step.name, AGENT_STEP_NAME))
+        if (step.job && !g_str_equal(step.name, AGENT_STEP_NAME))
             g_array_append_val(steps, step);
     }
-    return steps;
 }
 
-/* For the id of an array, squeue lists all of its tasks. */
-static bool resolve_job(const char *id, double timeout, struct allocation *ret, GError **error)
+/* Of struct step, which point into `jobs`. Asked for all steps, scontrol leaves those of arrays out. */
+static GArray *list_steps(const GArray *jobs, double timeout, GError **error)
+{
+    g_autoptr(GHashTable) groups =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    FOR_EACH (struct slurm_job, job, jobs) {
+        void *name = strchr(job->id, '_') || jobs->len == 1 ? (void *)job->array_id : NULL;
+        if (!g_hash_table_contains(groups, name)) {
+            g_hash_table_insert(groups, name, g_hash_table_new(NULL, NULL));
+            g_ptr_array_add(names, name);
+        }
+        g_hash_table_insert(g_hash_table_lookup(groups, name), (void *)job->id, job);
+    }
+    g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(struct step));
+    for (guint i = 0; i < names->len; i++) {
+        g_autofree char *lines =
+            ask_slurm((const char *[]){ "scontrol", "--oneliner", "show", "step", names->pdata[i], NULL },
+                      timeout, error);
+        if (!lines)
+            return NULL;
+        read_steps(lines, g_hash_table_lookup(groups, names->pdata[i]), steps);
+    }
+    return g_steal_pointer(&steps);
+}
+
+static struct allocation allocation_of(const struct step *step)
+{
+    g_autofree char *plain = g_strconcat(step->job->plain_id, strrchr(step->id, '.'), NULL);
+    return (struct allocation){ step->job->plain_id, g_intern_string(plain), step->nodes };
+}
+
+/* An array that holds just that job. For the id of an array, squeue lists all of its tasks. */
+static GArray *find_running_job(const char *id, double timeout, GError **error)
 {
     g_autofree char *option = g_strconcat("--jobs=", id, NULL);
-    g_autofree char *lines = ask_slurm(
-        (const char *[]){ "squeue", "--noheader", "--states=all", "--format=%A %T %N", option, NULL },
-        timeout, error);
-    if (!lines)
-        return false;
-    g_autofree char *pattern = g_strdup_printf("(?m)^(%s) (\\S+) ?(\\S*)", strchr(id, '_') ? "\\d+" : id);
-    g_auto(GStrv) fields = g_regex_split_simple(pattern, lines, G_REGEX_RAW, 0);
-    if (g_strv_length(fields) < 4)
+    g_autoptr(GArray) jobs = list_jobs(option, "--states=all", timeout, error);
+    FOR_EACH (const struct slurm_job, job, jobs) {
+        if (!g_str_equal(job->id, id) && !g_str_equal(job->plain_id, id))
+            continue;
+        if (g_str_equal(job->state, "RUNNING"))
+            return g_array_append_vals(g_array_new(FALSE, FALSE, sizeof *job), job, 1);
+        g_set_error(error, MPIWHY_ERROR, ERROR_GONE,
+                    "Slurm job %s is %s, not running; `mpiwhy jobs` lists your steps", id, job->state);
+        return NULL;
+    }
+    if (jobs)
         g_set_error(error, MPIWHY_ERROR, ERROR_GONE, "Slurm has no job %s; `mpiwhy jobs` lists your steps",
                     id);
-    else if (!g_str_equal(fields[2], "RUNNING"))
-        g_set_error(error, MPIWHY_ERROR, ERROR_GONE,
-                    "Slurm job %s is %s, not running; `mpiwhy jobs` lists your steps", id, fields[2]);
-    else
-        *ret = (struct allocation){ g_intern_string(fields[1]), g_intern_string(fields[1]),
-                                    g_intern_string(fields[3]) };
-    return g_strv_length(fields) >= 4 && g_str_equal(fields[2], "RUNNING");
+    return NULL;
 }
 
 bool steps_resolve(const char *name, double timeout, struct allocation *ret, GError **error)
@@ -120,16 +172,17 @@ bool steps_resolve(const char *name, double timeout, struct allocation *ret, GEr
         return false;
     }
     g_auto(GStrv) parts = g_strsplit(name, ".", 2);
-    if (!resolve_job(parts[0], timeout, ret, error))
+    g_autoptr(GArray) jobs = find_running_job(parts[0], timeout, error);
+    if (!jobs)
         return false;
+    const struct slurm_job *job = &g_array_index(jobs, struct slurm_job, 0);
+    *ret = (struct allocation){ job->plain_id, job->plain_id, job->nodes };
     if (!parts[1])
         return true;
-    g_autofree char *selected = g_strconcat(ret->job, ".", parts[1], NULL);
-    ret->selected = g_intern_string(selected);
-    g_autoptr(GArray) steps = list_steps(ret->job, timeout, error);
+    g_autoptr(GArray) steps = list_steps(jobs, timeout, error);
     FOR_EACH (const struct step, step, steps) {
-        if (g_str_has_suffix(step->id, strchr(selected, '.'))) {
-            ret->nodes = step->nodes;
+        if (g_str_has_suffix(step->id, strchr(name, '.'))) {
+            *ret = allocation_of(step);
             return true;
         }
     }
@@ -143,10 +196,14 @@ bool steps_resolve_srun(pid_t srun, double timeout, struct allocation *ret, GErr
 {
     SCOPED(proc_table) *table = proc_table_new();
     const struct proc *proc = proc_get(table, srun);
-    g_autoptr(GArray) steps = list_steps(NULL, timeout, error);
-    FOR_EACH (const struct step, step, steps)
-        if (proc && step->srun == srun && step->user == proc->uid)
-            return steps_resolve(step->id, timeout, ret, error);
+    g_autoptr(GArray) jobs = list_running_jobs(proc ? proc->uid : getuid(), timeout, error);
+    g_autoptr(GArray) steps = jobs ? list_steps(jobs, timeout, error) : NULL;
+    FOR_EACH (const struct step, step, steps) {
+        if (step->srun == srun) {
+            *ret = allocation_of(step);
+            return true;
+        }
+    }
     if (steps)
         g_set_error(error, MPIWHY_ERROR, ERROR_GONE,
                     "the srun with pid %d runs no step; try again if it is waiting or starting", srun);
@@ -156,7 +213,7 @@ bool steps_resolve_srun(pid_t srun, double timeout, struct allocation *ret, GErr
 /* The job on this machine that a step is, or whose daemons it runs. */
 static struct job *job_of_step(const GPtrArray *jobs, const struct step *step, struct proc_table *table)
 {
-    g_autofree char *key = g_strconcat(SLURM_KEY, step->id, NULL);
+    g_autofree char *key = g_strconcat(SLURM_KEY, allocation_of(step).selected, NULL);
     for (guint i = 0; i < jobs->len; i++) {
         struct job *job = jobs->pdata[i];
         struct proc *top = proc_get(table, job->launcher_pid ?: job->pid);
@@ -177,9 +234,8 @@ static bool may_be_mpi(const GArray *steps, const struct step *step)
 {
     if (!g_str_has_suffix(step->id, ".batch"))
         return is_numbered(step);
-    size_t job_length = strlen(step->id) - strlen("batch");
     FOR_EACH (const struct step, other, steps)
-        if (strncmp(other->id, step->id, job_length) == 0 && is_numbered(other))
+        if (other->job == step->job && is_numbered(other))
             return false;
     return true;
 }
@@ -204,11 +260,8 @@ static struct job *job_new_of_step(const struct step *step)
 
 void steps_add_jobs(GPtrArray *jobs, double timeout)
 {
-    g_autoptr(GArray) all = list_steps(NULL, timeout, NULL),
-                      own = g_array_new(FALSE, FALSE, sizeof(struct step));
-    FOR_EACH (const struct step, step, all)
-        if (step->user == getuid())
-            g_array_append_vals(own, step, 1);
+    g_autoptr(GArray) running = list_running_jobs(getuid(), timeout, NULL);
+    g_autoptr(GArray) own = list_steps(running, timeout, NULL);
     SCOPED(proc_table) *table = proc_table_new();
     g_autoptr(GPtrArray) here = g_ptr_array_copy(jobs, NULL, NULL);
     g_ptr_array_set_free_func(here, NULL);

@@ -10,7 +10,7 @@ struct transport {
     char *agent;
     enum way chosen; /* by the user; WAYS for none */
     GStrv chosen_shell;
-    bool trusts_job;
+    bool trusts_all, trusts_job;
     const char *allocation;
 
     /* These are NULL unless the launcher runs here, and may be run by us. */
@@ -51,6 +51,7 @@ struct transport *transport_new(const struct reach_options *reach, const struct 
 {
     SCOPED(transport) *transport = g_new0(struct transport, 1);
     transport->agent = reach->agent ? g_strdup(reach->agent) : install_find(INSTALL_BIN, "mpiwhy", error);
+    transport->trusts_all = reach->trust;
     transport->trusts_job = reach->trust || (here && here->is_ours);
     if (here && transport->trusts_job)
         copy_launcher(transport, here);
@@ -86,7 +87,8 @@ struct route transport_route(struct transport *transport, const struct lead *lea
         route.way = allocation                                            ? BY_SRUN
                     : !lead->shell && is_under_other_scheduler(transport) ? BY_MPIEXEC
                                                                           : BY_SHELL;
-    route.shell = g_strdupv(transport->chosen_shell ?: transport->trusts_job ? lead->shell : NULL);
+    bool trusts_lead = transport->trusts_all || (transport->trusts_job && !lead->is_foreign);
+    route.shell = g_strdupv(transport->chosen_shell ?: trusts_lead ? lead->shell : NULL);
     return route;
 }
 

@@ -40,12 +40,12 @@ static bool is_ours(const struct proc *proc)
     return proc->uid == 0 || proc->uid == geteuid();
 }
 
-/* Takes over the lead's shell, which `namer` chose. */
-static void add_lead(struct branch *branch, struct lead lead, const struct proc *namer)
+/* Takes over the shell, which `namer` chose. */
+static struct lead *add_lead(struct branch *branch, const char *host, GStrv shell, const struct proc *namer)
 {
-    if (!is_ours(namer))
-        g_clear_pointer(&lead.shell, g_strfreev);
+    struct lead lead = { g_intern_string(host), shell, .is_foreign = !is_ours(namer) };
     g_array_append_val(branch->leads, lead);
+    return &g_array_index(branch->leads, struct lead, branch->leads->len - 1);
 }
 
 static GStrv shell_of(const struct branch *branch, struct proc *top)
@@ -66,7 +66,7 @@ static void follow_shell(struct branch *branch, struct proc *shell)
     for (guint i = 0; i < daemon - 1; i++)
         command[i] =
             g_strdup(i == 0 && words[0][0] != '/' && shell->executable ? shell->executable : words[i]);
-    add_lead(branch, (struct lead){ g_intern_string(words[daemon - 1]), command, false }, shell);
+    add_lead(branch, words[daemon - 1], command, shell);
 }
 
 static void note_allocation(struct branch *branch, struct proc *proc, const char *nodes)
@@ -125,8 +125,7 @@ static void follow_launcher(struct branch *branch, struct proc *launcher)
         return;
     branch->key = branch->key ?: key_by_callers(branch->launcher, launcher);
     FOR_EACH (const struct caller, caller, callers)
-        add_lead(branch, (struct lead){ host_name_of(caller->address), shell_of(branch, launcher), false },
-                 launcher);
+        add_lead(branch, host_name_of(caller->address), shell_of(branch, launcher), launcher);
 }
 
 static void follow_daemon(struct branch *branch, struct proc *daemon)
@@ -137,7 +136,7 @@ static void follow_daemon(struct branch *branch, struct proc *daemon)
     if (slurm_step_above(daemon))
         note_allocation(branch, daemon, "SLURM_JOB_NODELIST");
     if (launcher_host && !branch->allocation)
-        add_lead(branch, (struct lead){ launcher_host, shell_of(branch, daemon), true }, daemon);
+        add_lead(branch, launcher_host, shell_of(branch, daemon), daemon)->is_launchers = true;
 }
 
 static void follow_task(struct branch *branch, struct proc *task)

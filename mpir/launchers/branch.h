@@ -7,6 +7,7 @@
 struct lead {
     const char *host; /* interned, and unchecked */
     GStrv shell; /* the command by which the job reaches it, up to the host's name; NULL when unknown */
+    bool is_foreign; /* another user's process has chosen the shell */
     bool is_launchers; /* it leads back to the launcher, perhaps under another name than that goes by */
 };
 

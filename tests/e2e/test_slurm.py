@@ -1,0 +1,85 @@
+"""Jobs under Slurm, with slurmd on two nodes and mpiwhy on a third."""
+
+import shlex
+
+import pytest
+
+from harness import MPICH, MPIWHY, OPENMPI, wait_until
+from reports import assert_refused
+from spanning import WRONG_TAG, await_ranks, await_wrong_tag, causes, seats, silent_nodes
+
+
+def submit(slurm, words, *options):
+    job_id = slurm.sbatch(*options, "--wrap", words if isinstance(words, str) else shlex.join(map(str, words)))
+    wait_until(lambda: slurm.show(job_id)["JobState"] == "RUNNING", "the job to run")
+    return job_id
+
+
+def step_names(slurm):
+    return slurm.login.output("squeue", "--steps", "--noheader", "--format=%j").split()
+
+
+def test_an_srun_is_found_by_every_name(slurm, mpi, build):
+    program, login = build(mpi, WRONG_TAG), slurm.login
+    job = login.start([*slurm.srun(mpi, 2), program])
+    ranks = await_ranks(slurm.compute, program)
+    await_wrong_tag(login, "slurm:1", ranks=2)
+    assert seats(login, "slurm:1.0") == seats(login, job.pid) == seats(slurm.compute[1], ranks[1][1]) == ranks
+    [listed] = login.mpiwhy_json("jobs")["jobs"]
+    assert (listed["pid"], listed["size"], listed["prepared"]) == (job.pid, 2, True)
+    assert login.mpiwhy().stdout.startswith("deadlock")
+
+
+def test_an_unprepared_srun_in_a_task_of_an_array(slurm, build):
+    program, login = build(MPICH, WRONG_TAG), slurm.login
+    job_id = submit(slurm, [*slurm.srun(MPICH, 2), program], "--nodes=2", "--array=7")
+    await_ranks(slurm.compute, program)
+    [listed] = login.mpiwhy_json("jobs")["jobs"]
+    assert listed == {"pid": None, "target": f"slurm:{job_id}_7.0", "launcher": "slurm", "size": 2, "prepared": None,
+                      "executable": "wrong_tag"}
+    await_wrong_tag(login, listed["target"], verdict="stalled", ranks=2)
+    wait_until(lambda: sorted(step_names(slurm)) == ["batch", "wrong_tag"], "the agents' steps to end")
+    assert_refused(login.mpiwhy("gdb", listed["target"]), "needs a process")
+    assert_refused(login.mpiwhy(f"slurm:{job_id}_7.99"), "no step 99")
+    assert_refused(login.mpiwhy("slurm:99"), "Invalid job id")
+    assert_refused(login.mpiwhy("slurm:1;2"), "names no Slurm job")
+    assert_refused(login.mpiwhy(f"slurm:{slurm.sbatch('--hold', '--wrap=true')}"), "is PENDING")
+
+
+@pytest.mark.parametrize("mpi, nodes", [(MPICH, 2), (OPENMPI, 2), (OPENMPI, 1)], ids=["hydra", "openmpi", "one-node"])
+def test_an_mpiexec_in_a_batch_script(slurm, mpi, nodes, build):
+    program, first = build(mpi, WRONG_TAG), slurm.compute[0]
+    job_id = submit(slurm, [MPIWHY, "run", "--", *mpi.launcher(2), program], f"--nodes={nodes}", "--ntasks=2")
+    await_wrong_tag(slurm.login, f"slurm:{job_id}", ranks=2)
+    ranks = [(node.name, pid) for node in slurm.compute for pid in node.pids(program)]
+    [listed] = slurm.login.mpiwhy_json("jobs")["jobs"]
+    [beside] = first.mpiwhy_json("jobs")["jobs"]
+    assert sorted(seats(slurm.login, listed["target"])) == sorted(seats(first, beside["pid"])) == ranks
+    assert sorted(seats(slurm.cluster.node(ranks[1][0]), ranks[1][1])) == ranks
+
+
+def test_two_steps_of_one_job(slurm, build, tmp_path):
+    srun = [*slurm.srun(MPICH, 2), "--overlap"]
+    programs = {"wrong_tag": build(MPICH, WRONG_TAG), "ring_on_cue": build(MPICH, "ring_on_cue.c")}
+    job_id = submit(slurm, " & ".join(shlex.join([*srun, str(path)]) for path in programs.values()), "--nodes=2")
+    ranks = {name: await_ranks(slurm.compute, path) for name, path in programs.items()}
+    wait_until(lambda: "runs 2" in slurm.login.mpiwhy("ranks", f"slurm:{job_id}").stderr, "both to load MPI")
+    assert_refused(slurm.login.mpiwhy(f"slurm:{job_id}"), f"name one of them: slurm:{job_id}.0, slurm:{job_id}.1")
+    listed = slurm.login.mpiwhy_json("jobs")["jobs"]
+    assert {job["executable"]: seats(slurm.login, job["target"]) for job in listed} == ranks
+
+
+def test_a_node_of_a_step_fails(slurm, build, tmp_path):
+    program, login, node2 = build(OPENMPI, "ring_on_cue.c"), slurm.login, slurm.compute[1]
+    job = login.start([*slurm.srun(OPENMPI, 2), program, tmp_path / "cue"], prepared=False)
+    job.wait_for_output("ready", 2)
+    slurm.compute[0].output("cp", MPIWHY, "/run/local")
+    listed = login.mpiwhy_json("ranks", "slurm:1", "--agent=/run/local/mpiwhy")
+    assert "No such file or directory" in silent_nodes(listed)["node2"]
+    assert [rank["presence"] for rank in listed["ranks"]] == ["here", "unseen"]
+    node2.cut()
+    report = login.mpiwhy_json("slurm:1", "--node-timeout=5")
+    assert (causes(report), list(silent_nodes(report))) == ([("unreadable", [1])], ["node2"])
+    node2.mend()
+    (tmp_path / "cue").touch()
+    assert job.wait() == 0
