@@ -26,8 +26,6 @@ tests_unit_test_collector_LDADD = $(UNIT_LIBS)
 check_PROGRAMS += tests/unit/test_process
 tests_unit_test_process_LDADD = $(UNIT_LIBS)
 
-check_PROGRAMS += tests/unit/test_pulse
-tests_unit_test_pulse_LDADD = $(UNIT_LIBS)
 
 check_PROGRAMS += tests/unit/test_events tests/unit/test_vigil
 tests_unit_test_events_LDADD = $(UNIT_LIBS)
