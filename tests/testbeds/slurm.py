@@ -44,11 +44,15 @@ class Slurm:
             node.start(["slurmd", "-D"], prepared=False)
         wait_until(lambda: self.login.run("sinfo", "-h", "-o", "%T").stdout == "idle\n", "Slurm's nodes")
 
+    @staticmethod
+    def mpi_option(mpi):
+        """With the wrong one, each rank is a job of its own."""
+        return "--mpi=pmix" if mpi.name.startswith("openmpi") else "--mpi=pmi2"
+
     def srun(self, mpi, ranks):
         """The words of an srun that deals ranks to the compute nodes in turn."""
-        plugin = "pmix" if mpi.name.startswith("openmpi") else "pmi2"
         nodes = min(ranks, len(self.compute))
-        return ["srun", f"--mpi={plugin}", f"--nodes={nodes}", "--distribution=cyclic", f"--ntasks={ranks}"]
+        return ["srun", self.mpi_option(mpi), f"--nodes={nodes}", "--distribution=cyclic", f"--ntasks={ranks}"]
 
     def sbatch(self, *arguments, **options):
         """Submits a batch job, and returns its id."""
