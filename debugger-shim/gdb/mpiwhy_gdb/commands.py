@@ -82,7 +82,7 @@ def attach_ranks(job: Job, chosen: str) -> None:
     attached, refusals = {}, []
     for rank in job.ranks(chosen):
         try:
-            attached[rank] = inferiors.attach(rank.local_pid())
+            attached[rank] = inferiors.attach(job.local_pid(rank))
         except gdb.GdbError as error:
             refusals.append((rank.rank, str(error)))
     if attached:

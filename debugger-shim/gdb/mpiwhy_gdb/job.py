@@ -9,6 +9,8 @@ import gdb
 
 from . import inferiors
 
+MOST_DIRECTIONS = 4  # after so many, one remark covers all the other remote ranks
+
 
 class Rank(NamedTuple):
     rank: int
@@ -18,19 +20,26 @@ class Rank(NamedTuple):
     pid: Optional[int]
     executable: Optional[str]
     presence: str
-
-    def local_pid(self) -> int:
-        """A pid from another machine would name some other process here."""
-        if self.presence == "here" and self.pid:
-            return self.pid
-        raise gdb.GdbError("it has exited, or not started yet" if self.presence == "absent"
-                           else "it cannot be seen from here")
+    local: bool
 
 
 class Job:
     def __init__(self, mpiwhy: Path) -> None:
         self.mpiwhy = mpiwhy
         self.pid = inferiors.some_live_pid()
+        self.directions_given = 0
+
+    def local_pid(self, rank: Rank) -> int:
+        """A pid from another machine would name some other process here."""
+        if not rank.pid:
+            raise gdb.GdbError("it has exited, or not started yet" if rank.presence == "absent"
+                               else "it cannot be seen from here")
+        if rank.local:
+            return rank.pid
+        self.directions_given += 1
+        if self.directions_given > MOST_DIRECTIONS:
+            raise gdb.GdbError("on other nodes too; `mpi ranks` shows each host and pid")
+        raise gdb.GdbError(f"it is on {rank.host}; run `gdb -p {rank.pid}` there, through ssh or srun --overlap --pty")
 
     def ask(self, command: str, *options: str) -> str:
         """What the command prints. A verdict of `unknown` is a report too, though its status is a failure."""

@@ -9,6 +9,10 @@ from .job import Job, Rank
 from .walk import Queue
 
 
+def unknown(why: str) -> list[Queue]:
+    return [Queue(None, why) for _ in mqs.OP_CLASSES]
+
+
 class Reader:
     def __init__(self, job: Job, dll: Path, internal: bool) -> None:
         self.job = job
@@ -18,15 +22,17 @@ class Reader:
 
     def read(self, rank: Rank) -> list[Queue]:
         """One rank's failure makes its own queues unknown, and no others."""
+        if rank.pid and not rank.local:
+            return unknown(f"on another node; `shell mpiwhy queues {self.job.pid}` reads every node")
         try:
-            with inferiors.visit(rank.local_pid()):
+            with inferiors.visit(self.job.local_pid(rank)):
                 queues = walk.list_queues(self.dll, rank, self.internal)
                 if self.may_learn and any("`mpiwhy learn`" in (queue.gap or "") for queue in queues):
                     self.learn()
                     queues = walk.list_queues(self.dll, rank, self.internal)
                 return queues
         except (gdb.GdbError, gdb.error) as error:
-            return [Queue(None, str(error)) for _ in mqs.OP_CLASSES]
+            return unknown(str(error))
 
     def learn(self) -> None:
         self.may_learn = False

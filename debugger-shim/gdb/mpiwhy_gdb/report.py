@@ -49,7 +49,7 @@ def print_ranks(ranks: Sequence[Rank], inferiors: dict[int, gdb.Inferior]) -> No
     worlds = "WORLD.RANK" if any(rank.world for rank in ranks) else ""
     rows: list[Sequence[object]] = [(" ", "RANK", worlds, "INFERIOR", "HOST", "PID", "PROGRAM")]
     for rank in ranks:
-        inferior = inferiors.get(rank.pid) if rank.pid and rank.presence == "here" else None
+        inferior = inferiors.get(rank.pid) if rank.pid and rank.local else None
         rows.append(("*" if inferior == gdb.selected_inferior() else "", rank.rank, f"{rank.world}.{rank.world_rank}",
                      inferior.num if inferior else "-", rank.host or "?", rank.pid or "-",
                      ABSENCES.get(rank.presence, rank.executable or "?")))
