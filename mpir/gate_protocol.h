@@ -2,6 +2,9 @@
  * The gate holds ranks for a debugger. It is a socket in Linux's abstract namespace, so each machine has its
  * own, and whoever listens there holds that machine's ranks. A rank connects, sends one gate_visit, and waits
  * until the connection closes. Where nobody listens, or the listener dies, nothing is held.
+ *
+ * A listener can follow a job to another node only once the job is there. So a job that is launched under a
+ * debugger gets a name that ends in "@HOST", the starter's machine. Ranks elsewhere then wait for a listener.
  */
 #pragma once
 
@@ -16,6 +19,9 @@
 
 /* Gates' names, with colons between them. The first is the innermost starter's, and only that one counts. */
 #define GATE_VARIABLE "MPIWHY_GATE"
+
+#define GATE_HOME_MARK "@"
+#define GATE_LISTENER_PATIENCE_S 20
 
 enum gate_event { GATE_INIT, GATE_ABORT };
 

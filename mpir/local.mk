@@ -14,21 +14,30 @@ libmpiwhy_a_SOURCES += \
 	mpir/launchers/sockets.c mpir/launchers/sockets.h \
 	mpir/launchers/worlds.c mpir/launchers/worlds.h
 
+# The scout and the agents do the starter's work on other nodes.
+libmpiwhy_a_SOURCES += \
+	mpir/gate_protocol.h \
+	mpir/scout_protocol.c mpir/scout_protocol.h \
+	mpir/starter/daemon.c mpir/starter/daemon.h \
+	mpir/starter/gate.c mpir/starter/gate.h \
+	mpir/starter/signals.c mpir/starter/signals.h \
+	debugger-shim/scout/porter.c debugger-shim/scout/porter.h \
+	debugger-shim/scout/scout.c debugger-shim/scout/scout.h
+
 bin_PROGRAMS += mpiwhy-run
 mpiwhy_run_SOURCES = \
-	mpir/gate_protocol.h \
 	mpir/watcher_protocol.h \
 	mpir/starter/attach.c mpir/starter/attach.h \
 	mpir/starter/colaunch.c mpir/starter/colaunch.h \
-	mpir/starter/gate.c mpir/starter/gate.h \
 	mpir/starter/helper.c mpir/starter/helper.h \
 	mpir/starter/keeper.c mpir/starter/keeper.h \
+	mpir/starter/lookout.c mpir/starter/lookout.h \
 	mpir/starter/main.c \
 	mpir/starter/mpir.h \
 	mpir/starter/preload.c mpir/starter/preload.h \
 	mpir/starter/roster.c mpir/starter/roster.h \
+	mpir/starter/scout.c mpir/starter/scout.h \
 	mpir/starter/service.c mpir/starter/service.h \
-	mpir/starter/signals.c mpir/starter/signals.h \
 	mpir/starter/sweep.c mpir/starter/sweep.h \
 	mpir/starter/tables.c mpir/starter/tables.h \
 	mpir/starter/watchdog.c mpir/starter/watchdog.h \

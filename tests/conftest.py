@@ -6,6 +6,7 @@ import signal
 import pytest
 
 import harness
+import mpir_debugger
 import scripts
 from testbeds.cluster import Cluster
 from testbeds.slurm import Slurm
@@ -80,6 +81,30 @@ def cluster(request, tmp_path, leave_nothing_running):
 @pytest.fixture
 def slurm(cluster):
     return Slurm(cluster)
+
+
+@pytest.fixture
+def new_gdb(tmp_path, leave_nothing_running):
+    """new_gdb() starts plain gdb, here or on a node of the cluster."""
+    debuggers = []
+
+    def new_gdb(node=None, env=None):
+        debuggers.append(mpir_debugger.Debugger(tmp_path / f"gdb{len(debuggers)}.log", node, env))
+        return debuggers[-1]
+    yield new_gdb
+    for debugger in debuggers:
+        debugger.stop()
+
+
+@pytest.fixture
+def cue(tmp_path):
+    """Tells programs/on_cue.c to act."""
+    return (tmp_path / "cue").touch
+
+
+@pytest.fixture
+def daemon(tmp_path):
+    return mpir_debugger.daemon_script(tmp_path)
 
 
 @pytest.fixture

@@ -9,18 +9,20 @@ import subprocess
 from pathlib import Path
 
 from harness import Job, need, wait_until
-from roll_call import STARTER
+from roll_call import STARTER, script
 
 RECVFROM = "45"
+SPAWNED, ABORTING = 1, 2
 
 
 class Debugger(Job):
     """Its output is gdb's, and that of a job that it launches."""
 
-    def __init__(self, log):
+    def __init__(self, log, node=None, env=None):
         self.log = log
+        command = [need("gdb"), "-nx", "-q"]
         with open(log, "ab") as output:
-            self.process = subprocess.Popen([need("gdb"), "-nx", "-q"], stdin=subprocess.PIPE,
+            self.process = subprocess.Popen(node.command(command, env) if node else command, stdin=subprocess.PIPE,
                                             stdout=output, stderr=output, cwd=log.parent, text=True)
         self.turns = itertools.count()
         # Loading the libraries' symbols would take most of each test's time.
@@ -91,6 +93,16 @@ class Debugger(Job):
     def ask_for_daemon(self, path, *arguments):
         for name, text in ("MPIR_executable_path", str(path)), ("MPIR_server_arguments", "\0".join(arguments) + "\0"):
             self.do(*(f"set ((char *)&{name})[{i}] = {byte}" for i, byte in enumerate(text.encode() + b"\0")))
+
+
+def daemon_script(directory):
+    return script(directory / "daemon", 'echo "daemon $$ has $# [$1] [$2] on $(hostname)"; exec sleep 600')
+
+
+def daemons_in(output):
+    """The host and pid of each daemon that was given '--port' and 'a b' as its arguments."""
+    found = re.findall(r"daemon (\d+) has 2 \[--port\] \[a b\] on (\S+)", output)
+    return sorted((host, int(pid)) for pid, host in found)
 
 
 def entries_for(pids, program):

@@ -6,6 +6,7 @@
 #include "diagnose/reconcile.h"
 #include "learn/learn.h"
 #include "report/table.h"
+#include "scout/scout.h"
 #include "snapshot/file.h"
 #include "survey/agent.h"
 #include "target/core.h"
@@ -136,6 +137,11 @@ static enum exit_status learn(const struct request *request, GError **error)
     return EXIT_FINE;
 }
 
+static enum exit_status scout(const struct request *request, GError **error)
+{
+    return scout_serve(request->target, &request->reach, error) ? EXIT_FINE : EXIT_TROUBLE;
+}
+
 static enum exit_status agent(const struct request *request, GError **error)
 {
     return agent_serve(request->words, error) ? EXIT_FINE : EXIT_TROUBLE;
@@ -161,5 +167,6 @@ const struct command commands[] = {
     { "snapshot", save, TAKES_ANY_TARGET | TAKES_OUTPUT | TAKES_DATA | TAKES_DLL | TAKES_TRUST },
     { "learn", learn, TAKES_TARGET | TAKES_TRUST },
     { "agent", agent, TAKES_LAUNCHER },
+    { "scout", scout, TAKES_TARGET },
     { 0 },
 };

@@ -88,7 +88,10 @@ bool agent_serve(char *const *arguments, GError **error)
     }
     SCOPED(collector) *collector = collector_new();
     SCOPED(post) *post = post_new(collector, 0);
-    if (answer(post, arguments[QUESTION_ARGUMENT]) && g_str_equal(arguments[MODE_ARGUMENT], "stay"))
+    bool stays = g_str_equal(arguments[MODE_ARGUMENT], "stay");
+    if (stays)
+        porter_take_office();
+    if (answer(post, arguments[QUESTION_ARGUMENT]) && stays)
         answer_input(post);
     return true;
 }

@@ -176,6 +176,13 @@ static GVariant *list_within(struct post *post, GVariant *selected)
     return g_variant_builder_end(&jobs);
 }
 
+static GVariant *keep_gate(struct post *post, GVariant *question)
+{
+    if (!post->branch)
+        find_branch(post);
+    return porter_answer(question, post->ranks);
+}
+
 static const struct verb {
     const char *name;
     const char *form; /* of its arguments */
@@ -185,6 +192,7 @@ static const struct verb {
     { "learn", "b", learn },
     { "signal", "i", send_signal },
     { "within", "s", list_within },
+    { "porter", PORTER_QUESTION_TYPE, keep_gate },
 };
 
 GVariant *post_answer(struct post *post, GVariant *question)

@@ -1,17 +1,16 @@
-/* Starts a debugger's daemon beside the job, as MPIR_executable_path and MPIR_server_arguments ask. */
+/* Takes a debugger's request for a daemon beside the ranks, from MPIR_executable_path and its companions. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "mpir/starter/daemon.h"
 
 struct colaunch {
     int fifo; /* readable when a debugger has written to MPIR_attach_fifo; -1 without one */
-    GArray *daemons; /* of pid_t */
+    struct daemon daemon;
 };
 
 void colaunch_init(struct colaunch *colaunch);
 
 bool colaunch_is_wanted(void);
 
-/* Starts the daemon if one is asked for. True if the debugger is then owed an event. */
-bool colaunch_serve(struct colaunch *colaunch);
+/* True if a daemon has been asked for anew. */
+bool colaunch_take_request(struct colaunch *colaunch);

@@ -1,14 +1,17 @@
 #include "mpir/starter/gate.h"
 
 #include "common/array.h"
+#include "common/libraries.h"
 #include "common/text.h"
+#include "mpir/launchers/mpi_user.h"
 
 #include <errno.h>
 #include <sys/resource.h>
+#include <time.h>
 
 void gate_init(struct gate *gate, const char *name)
 {
-    *gate = (struct gate){ name, -1, g_array_new(FALSE, FALSE, sizeof(struct visitor)) };
+    *gate = (struct gate){ name, -1, 0, g_array_new(FALSE, FALSE, sizeof(struct visitor)) };
 }
 
 /* Each visitor takes a descriptor. */
@@ -19,8 +22,17 @@ static void raise_descriptor_limit(void)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
 }
 
+static guint64 ticks_since_boot(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_BOOTTIME, &now);
+    long ticks_per_s = sysconf(_SC_CLK_TCK);
+    return now.tv_sec * ticks_per_s + now.tv_nsec * ticks_per_s / 1000000000;
+}
+
 static void start_listening(struct gate *gate)
 {
+    gate->since_ticks = ticks_since_boot();
     raise_descriptor_limit();
     struct sockaddr_un address;
     socklen_t size = gate_address(gate->name, &address);
@@ -73,6 +85,19 @@ bool gate_holds(const struct gate *gate, pid_t pid)
             return true;
     }
     return false;
+}
+
+bool gate_expects(const struct gate *gate, pid_t pid)
+{
+    if (gate->listener < 0 || gate_holds(gate, pid))
+        return false;
+    SCOPED(proc_table) *table = proc_table_new();
+    struct proc *proc = proc_get(table, pid);
+    /* An older rank may have passed already. */
+    if (!proc || (proc->start_ticks < gate->since_ticks && !gate_is_awaited(gate->name)))
+        return false;
+    g_autofree char *maps = proc_maps_mpi(proc) ? proc_read(proc, "maps") : NULL;
+    return maps && strstr(maps, "/" RECORDER_LIBRARY) && proc_getenv(proc, GATE_VARIABLE);
 }
 
 void gate_release(struct gate *gate)

@@ -94,14 +94,14 @@ static void serve_until_end(struct service *service, struct keeper *keeper, cons
             signals_stop_with(WSTOPSIG(keeper->status), keeper->launcher_pid);
         }
         if (wakeup.job_has_ended)
-            roster_restart(&service->roster);
+            lookout_restart(&service->lookout);
     }
 }
 
 static bool run(const struct arguments *arguments, int *ret_status, GError **error)
 {
     signals_take_over();
-    g_autofree char *gate_name = g_uuid_string_random();
+    g_autofree char *gate_name = service_name_gate();
     SCOPED(command) *command = preload_command(arguments->words, gate_name);
     /* In this order, the launcher is there to get any signal that the witness gets. */
     struct keeper keeper;

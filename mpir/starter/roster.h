@@ -1,32 +1,44 @@
-/* Follows a job's ranks, and announces each world to debuggers once all of its ranks are there. */
+/* Announces each world of a job to debuggers, once all of its ranks are there. */
 #pragma once
 
 #include "mpir/launchers/job.h"
 #include "mpir/starter/gate.h"
 
+/* For a rank that is out of reach, has ended, or never calls MPI_Init. */
+#define ROSTER_PATIENCE_US (10 * G_TIME_SPAN_SECOND)
+
 struct roster {
-    struct gate *gate;
+    const struct gate *gate;
     pid_t leader; /* the process with which the announced job ends; 0 without one */
     int job_end; /* readable once it has ended; -1 without one */
-    GHashTable *announced; /* pids */
+    GHashTable *announced; /* of ranks, each as its pid and host */
     guint newcomers; /* how many ranks the last look found unannounced */
     guint last_size;
-    guint census; /* of the processes under the leader, when they were last found to hold no news; or 0 */
     gint64 news_us;
-    gint64 next_look_us;
+    bool waits_for_nobody; /* the next look is announced as it is */
+    bool owes_launch; /* the next look raises the launch event again */
 };
 
-void roster_init(struct roster *roster, struct gate *gate);
+/* What one look found. */
+struct sighting {
+    const struct job *job;
+    pid_t leader;
+    const guint8 *is_expected; /* for each rank, whether another node's gate expects it; or NULL */
+};
 
-/* Empties the tables and looks for another job, such as a script's next. */
+void roster_init(struct roster *roster, const struct gate *gate);
+
+/* Empties the tables, for another job such as a script's next. */
 void roster_restart(struct roster *roster);
 
-/* Announces a job as it is, and follows it from then on. */
+/* The process with which a job ends. */
+pid_t leader_of(const struct job *job);
+
+/* Follows a job that is already running, and waits for none of its ranks. */
 bool roster_adopt(struct roster *roster, const struct job *job, GError **error);
 
-/* Looks at the job of this process, if that is due or `at_once`. Returns the milliseconds to the next look.
- */
-int roster_update(struct roster *roster, bool at_once);
+/* Raises the events that are due. `sighting` is NULL when no rank was found. */
+void roster_consider(struct roster *roster, const struct sighting *sighting);
 
 /* Whether some ranks wait for the rest of their world. */
 static inline bool roster_is_incomplete(const struct roster *roster)

@@ -1,6 +1,7 @@
 #include "mpir/starter/service.h"
 
 #include "common/array.h"
+#include "mpir/launchers/command.h"
 #include "mpir/launchers/proc.h"
 #include "mpir/starter/mpir.h"
 #include "mpir/starter/tables.h"
@@ -8,17 +9,32 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-/*
- * Plain gdb does not set MPIR_being_debugged, and a debugger that dies does not clear it. It counts alone
- * only for a tracer that we cannot see, such as one outside our container.
- */
-static void notice_debugger(struct service *service)
+static bool is_traced(void)
 {
     SCOPED(proc_table) *table = proc_table_new();
     struct proc *self = proc_get(table, getpid());
-    bool is_traced = self && self->is_traced;
-    service->was_traced |= is_traced;
-    gate_set_holding(&service->gate, is_traced || (MPIR_being_debugged && !service->was_traced));
+    return self && self->is_traced;
+}
+
+char *service_name_gate(void)
+{
+    g_autofree char *unique = g_uuid_string_random();
+    const char *home = g_get_host_name();
+    bool is_awaited = (is_traced() || MPIR_being_debugged) && is_plain_word(home) && !strpbrk(home, ":=");
+    return g_strconcat(unique, is_awaited ? GATE_HOME_MARK : NULL, home, NULL);
+}
+
+/*
+ * Plain gdb does not set MPIR_being_debugged, and a debugger that dies does not clear it. It counts alone
+ * only for a tracer that we cannot see, such as one outside our container. True if a debugger has just come.
+ */
+static bool notice_debugger(struct service *service)
+{
+    bool has_tracer = is_traced(), was_debugged = service->lookout.is_debugged;
+    service->was_traced |= has_tracer;
+    service->lookout.is_debugged = has_tracer || (MPIR_being_debugged && !service->was_traced);
+    gate_set_holding(&service->gate, service->lookout.is_debugged);
+    return service->lookout.is_debugged && !was_debugged;
 }
 
 void service_init(struct service *service, const char *gate_name)
@@ -29,6 +45,7 @@ void service_init(struct service *service, const char *gate_name)
     gate_init(&service->gate, gate_name);
     roster_init(&service->roster, &service->gate);
     colaunch_init(&service->colaunch);
+    lookout_init(&service->lookout, &service->roster, &service->colaunch.daemon);
     notice_debugger(service);
 }
 
@@ -38,47 +55,82 @@ static void raise_abort(char *reason)
     g_free(reason);
 }
 
-/* When many ranks abort, the first speaks for the job. */
-static bool report_aborting_rank(struct service *service)
+static struct aborter find_aborter_here(const struct gate *gate)
 {
-    FOR_EACH (struct visitor, visitor, service->gate.visitors) {
-        if (visitor->visit.event != GATE_ABORT)
-            continue;
-        int rank = tables_rank_of(visitor->pid);
-        if (!service->has_aborted)
-            raise_abort(g_strdup_printf("%s %d called MPI_Abort with error code %d",
-                                        rank < 0 ? "process" : "rank", rank < 0 ? visitor->pid : rank,
-                                        visitor->visit.error_code));
-        service->has_aborted = true;
-        return true;
+    FOR_EACH (struct visitor, visitor, gate->visitors) {
+        if (visitor->visit.event == GATE_ABORT)
+            return (struct aborter){ g_get_host_name(), visitor->pid, visitor->visit.error_code };
     }
-    return false;
+    return (struct aborter){ 0 };
 }
 
-/* Returns the milliseconds until more is due. */
-static int serve(struct service *service)
+/* When many ranks abort, the first speaks for the job. */
+static void report_abort(struct service *service, struct aborter aborter)
+{
+    int rank = tables_rank_of(aborter.host, aborter.pid);
+    if (!service->has_aborted)
+        raise_abort(g_strdup_printf("%s %d called MPI_Abort with error code %d",
+                                    rank < 0 ? "process" : "rank", rank < 0 ? aborter.pid : rank,
+                                    aborter.error_code));
+    service->has_aborted = true;
+}
+
+/* `aborter` is a rank on another node, if it has a host. */
+static void settle_visitors(struct service *service, struct aborter aborter)
+{
+    service->has_aborted &= MPIR_debug_state != MPIR_DEBUG_SPAWNED;
+    aborter = aborter.host ? aborter : find_aborter_here(&service->gate);
+    if (aborter.host)
+        report_abort(service, aborter);
+    if (aborter.host || !roster_is_incomplete(&service->roster) || !service->lookout.is_debugged) {
+        /* Other nodes come first, since a rank here may stop us by running into a breakpoint. */
+        scout_release_ranks(&service->lookout.scout);
+        gate_release(&service->gate);
+    }
+}
+
+/* Whether anything has come that calls for a look. */
+static bool take_arrivals(struct service *service)
 {
     guint waiting = service->gate.visitors->len;
     gate_admit(&service->gate);
+    bool has_request = colaunch_take_request(&service->colaunch);
     /* At launch, the event is yet to come. */
-    if (colaunch_serve(&service->colaunch) && MPIR_proctable_size > 0)
-        mpir_raise_launch();
-    int timeout_ms = roster_update(&service->roster, service->gate.visitors->len > waiting);
-    service->has_aborted &= MPIR_debug_state != MPIR_DEBUG_SPAWNED;
-    if (report_aborting_rank(service) || !roster_is_incomplete(&service->roster))
-        gate_release(&service->gate);
-    notice_debugger(service);
-    /* The debugger may have asked for its daemon during an event. */
-    return colaunch_is_wanted() ? 0 : timeout_ms;
+    service->roster.owes_launch |= has_request && MPIR_proctable_size > 0;
+    return has_request || service->gate.visitors->len > waiting;
+}
+
+/*
+ * Returns the milliseconds until more is due. Nobody is admitted or let go while the scout is out, so that
+ * each rank that is let go has been in a report.
+ */
+static int serve(struct service *service)
+{
+    struct lookout *lookout = &service->lookout;
+    struct aborter aborter = { 0 };
+    bool has_news = notice_debugger(service);
+    if (lookout_hear(lookout, &aborter))
+        settle_visitors(service, aborter);
+    if (lookout->scout.is_out)
+        return -1;
+    has_news |= take_arrivals(service);
+    int timeout_ms = lookout_update(lookout, has_news);
+    if (lookout->scout.is_out)
+        return -1;
+    settle_visitors(service, (struct aborter){ 0 });
+    /* During an event, the debugger may have gone, or asked for its daemon. */
+    return notice_debugger(service) || colaunch_is_wanted() ? 0 : timeout_ms;
 }
 
 struct wakeup service_wait(struct service *service, int descriptor, int other_descriptor)
 {
     int timeout_ms = serve(service);
+    const struct scout *scout = &service->lookout.scout;
     struct pollfd inputs[] = { { .fd = descriptor, .events = POLLIN },
                                { .fd = service->roster.job_end, .events = POLLIN },
-                               { .fd = service->gate.listener, .events = POLLIN },
-                               { .fd = service->colaunch.fifo, .events = POLLIN },
+                               { .fd = scout->is_out ? scout->channel : service->gate.listener,
+                                 .events = POLLIN },
+                               { .fd = scout->is_out ? -1 : service->colaunch.fifo, .events = POLLIN },
                                { .fd = other_descriptor, .events = POLLIN } };
     struct caught_signal signal = signals_poll(inputs, G_N_ELEMENTS(inputs), timeout_ms);
     return (struct wakeup){ signal, inputs[0].revents, inputs[1].revents };

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "mpir/starter/colaunch.h"
-#include "mpir/starter/roster.h"
+#include "mpir/starter/lookout.h"
 #include "mpir/starter/signals.h"
 
 struct service {
     struct gate gate;
     struct roster roster;
+    struct lookout lookout;
     struct colaunch colaunch;
     bool was_traced;
     bool has_aborted; /* since the last launch event */
@@ -18,6 +19,9 @@ struct wakeup {
     bool is_readable;
     bool job_has_ended;
 };
+
+/* For a job that is about to be launched. The caller frees it. */
+char *service_name_gate(void);
 
 /* Ranks that start after this are held if a debugger is there. `gate_name` may be NULL. */
 void service_init(struct service *service, const char *gate_name);

@@ -45,14 +45,14 @@ void tables_clear(void)
     g_free(mpir_show(NULL, 0));
 }
 
-int tables_rank_of(pid_t pid)
+int tables_rank_of(const char *host, pid_t pid)
 {
     for (int i = 0; i < MPIR_proctable_size; i++) {
-        if (MPIR_proctable[i].pid == pid)
+        if (MPIR_proctable[i].pid == pid && g_str_equal(MPIR_proctable[i].host_name, host))
             return i;
     }
     for (int i = 0; i < MPIWHY_spawntable_size; i++) {
-        if (MPIWHY_spawntable[i].pid == pid)
+        if (MPIWHY_spawntable[i].pid == pid && g_str_equal(MPIWHY_spawntable[i].host_name, host))
             return MPIR_proctable_size + i;
     }
     return -1;

@@ -11,5 +11,5 @@ void tables_show_spawned_worlds(const struct job *job, int first_new);
 
 void tables_clear(void);
 
-/* The number of the rank with that pid, or -1. */
-int tables_rank_of(pid_t pid);
+/* The number of the rank with that pid on that host, or -1. */
+int tables_rank_of(const char *host, pid_t pid);

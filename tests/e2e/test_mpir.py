@@ -13,10 +13,9 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, MPICH, MPICH5, MPIWHY, OPENMPI, OPENMPI5, PATIENCE_S, SOURCE, mpiwhy_json, wait_until
-from mpir_debugger import Debugger, assert_held, entries_for, wait_for_gate
+from mpir_debugger import ABORTING, SPAWNED, assert_held, daemons_in, entries_for, wait_for_gate
 from roll_call import RECORDER, STARTER, WRAPPER, alive, script, true_pids
 
-SPAWNED, ABORTING = 1, 2
 EXPORTS = {f"MPIR_{name}" for name in """Breakpoint attach_fifo being_debugged debug_abort_string debug_state
     executable_path i_am_starter partial_attach_ok proctable proctable_size server_arguments""".split()} | {
     f"MPIWHY_{name}" for name in "Spawn_breakpoint spawntable spawntable_first_new spawntable_size".split()}
@@ -30,34 +29,8 @@ EVERY_MPI = under(MPICH, OPENMPI, OPENMPI5)
 
 
 @pytest.fixture
-def new_gdb(tmp_path, leave_nothing_running):
-    debuggers = []
-
-    def new_gdb():
-        debuggers.append(Debugger(tmp_path / f"gdb{len(debuggers)}.log"))
-        return debuggers[-1]
-    yield new_gdb
-    for debugger in debuggers:
-        debugger.stop()
-
-
-@pytest.fixture
 def gdb(new_gdb):
     return new_gdb()
-
-
-@pytest.fixture
-def cue(tmp_path):
-    return (tmp_path / "cue").touch
-
-
-@pytest.fixture
-def daemon(tmp_path):
-    return script(tmp_path / "daemon", 'echo "daemon $$ has $# [$1] [$2]"; exec sleep 600')
-
-
-def daemon_pids(output):
-    return [int(pid) for pid in re.findall(r"daemon (\d+) has 2 \[--port\] \[a b\]", output)]
 
 
 def attach_starter(start, job):
@@ -111,15 +84,6 @@ def test_ranks_without_the_recorder_are_in_the_table(build, gdb):
     assert_held(gdb, pids[:1])
     gdb.send("continue")
     assert true_pids(gdb, 2) == pids
-
-
-def test_a_rank_on_another_host_does_not_keep_the_others_held(build, gdb, tmp_path):
-    login = script(tmp_path / "login", "exec sleep 600")
-    gdb.launch([*MPICH.launcher(2), "-launcher-exec", login, "-hosts", "localhost,127.0.0.9",
-                build(MPICH, "roll_call.c")])
-    here, elsewhere = gdb.pids()
-    assert_held(gdb, [here])
-    assert elsewhere == 0 and "pid 0 for rank 1" in gdb.output()
 
 
 def test_nothing_is_held_without_a_debugger(build, start, tmp_path):
@@ -240,7 +204,7 @@ def test_daemon_is_launched_with_the_job_and_ends_with_it(mpi, build, gdb, daemo
     assert_held(gdb, gdb.pids())
     gdb.wait_for_output("daemon ")
     assert "exited normally" in gdb.do("continue")
-    [pid] = daemon_pids(gdb.output())
+    [(_, pid)] = daemons_in(gdb.output())
     wait_until(lambda: not alive([pid]), "the daemon to end")
 
 
@@ -262,12 +226,12 @@ def test_daemons_are_launched_on_attach(mpi, build, start, gdb, daemon, launched
     gdb.detach()
     assert [rank["pid"] for rank in mpiwhy_json("ranks", starter.pid)["ranks"]] == pids
     starter.stop()
-    assert len(daemon_pids(starter.output())) == 2 and not fifo.exists()
+    assert len(daemons_in(starter.output())) == 2 and not fifo.exists()
 
 
-def test_the_fifo_alone_wakes_the_starter(start, gdb, daemon):
-    job = start([STARTER, "sh", "-c", "echo up; exec sleep 600"], prepared=False)
-    job.wait_for_output("up")
+def test_the_fifo_alone_wakes_the_starter(build, start, gdb, daemon):
+    job = start([STARTER, *MPICH.launcher(1), build(MPICH, "roll_call.c")], prepared=False)
+    true_pids(job, 1)
     gdb.attach(job.pid)
     fifo, flag = Path(gdb.text("MPIR_attach_fifo")), int(gdb.print("%lu", "&MPIR_being_debugged"))
     gdb.ask_for_daemon(daemon, "--port", "a b")
@@ -360,7 +324,7 @@ def release_build(tmp_path_factory):
     tree = tmp_path_factory.mktemp("release") / "tree"
     subprocess.run(["make", "-s", "distdir", f"distdir={tree}"], cwd=BUILD, check=True)
     # The rest of the archive is the command's, and would take most of the time.
-    objects = [f"{directory}/{source.stem}.o" for directory in ("common", "mpir/launchers")
+    objects = [f"{directory}/{source.stem}.o" for directory in ("common", "mpir", "mpir/launchers", "mpir/starter")
                for source in (tree / directory).glob("*.c")]
     make = ["make", "-s", f"-j{len(os.sched_getaffinity(0))}", f"libmpiwhy_a_OBJECTS={' '.join(objects)}"]
     for command in (["./configure", "-q", "--disable-dependency-tracking", "CFLAGS=-O2 -flto"],
