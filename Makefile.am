@@ -15,7 +15,12 @@ noinst_LIBRARIES = libmpiwhy.a
 check_PROGRAMS =
 dist_man_MANS =
 BUILT_SOURCES =
-CLEANFILES =
+CLEANFILES = $(EXTRA_PROGRAMS)
+
+# `make check` builds these for its tests, but does not run them as unit tests.
+EXTRA_PROGRAMS =
+check_SCRIPTS = $(EXTRA_PROGRAMS)
+
 EXTRA_DIST = LICENSE quickstart .clang-format .clang-tidy .eslintrc.json .flake8
 
 # What the commands and the unit tests share. Each program takes only the objects that it uses.
@@ -33,6 +38,7 @@ include debugger-shim/gdb/local.mk
 include debugger-shim/local.mk
 include debugger-shim/report/page/local.mk
 include tests/local.mk
+include tests/fuzz/local.mk
 include bench/local.mk
 
 # These go into the tarball whole, less what a build in the source tree leaves in them.

@@ -1,0 +1,89 @@
+"""The fuzzers, seeded from real jobs. `make fuzz` runs them under libFuzzer; otherwise they replay their seeds."""
+
+import base64
+import os
+import random
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import harness
+import libraries
+import scripts
+from harness import BUILD, PATIENCE_S, SOURCE, mpiwhy
+from test_cores import by_gcore
+
+SECONDS = int(os.environ.get("MPIWHY_FUZZ_SECONDS", 0))
+FUZZERS = BUILD / "fuzz" if SECONDS else BUILD
+LIBRARIES = [libraries.MPICH, libraries.OPENMPI]
+if SECONDS and harness.CONDA.exists():
+    LIBRARIES = [library for library in libraries.ALL if not library.has_dwarf]
+
+
+def fuzz(name, seeds, directory, **env):
+    paths = [directory / "seeds" / str(number) for number in range(len(seeds))]
+    paths[0].parent.mkdir()
+    for path, seed in zip(paths, seeds):
+        path.write_bytes(seed)
+    if SECONDS:
+        corpus = FUZZERS / f"corpus-{name}"
+        corpus.mkdir(exist_ok=True)
+        paths = [f"-max_total_time={SECONDS}", f"-timeout={PATIENCE_S}", f"-artifact_prefix={FUZZERS}/{name}-",
+                 corpus, paths[0].parent]
+    done = subprocess.run([FUZZERS / f"fuzz-{name}", *paths], stderr=subprocess.PIPE, text=True, errors="replace",
+                          env=os.environ | {"G_SLICE": "always-malloc", "G_DEBUG": "fatal-criticals"} | env,
+                          timeout=SECONDS + 10 * PATIENCE_S)
+    assert done.returncode == 0, done.stderr[-6000:]
+    print(f"\n{name}:", *done.stderr.splitlines()[-2:])
+
+
+@pytest.fixture
+def jobs(play_script, tmp_path):
+    """A directory of cores for each library. Every other job has the recorder."""
+    for number, library in enumerate(LIBRARIES):
+        job = play_script(library.mpi, scripts.every_kind(), prepared=number % 2 == 0)
+        harness.learn(job)
+        directory = tmp_path / "jobs" / str(number)
+        directory.mkdir(parents=True)
+        by_gcore(job, directory)
+    yield tmp_path / "jobs"
+    shutil.rmtree(tmp_path / "jobs")
+
+
+def simulated_agents(fault):
+    return subprocess.run([BUILD / "bench/simulated_cluster", "agents", "3", "3", str(fault)],
+                          capture_output=True, check=True).stdout
+
+
+def test_rank_sets(tmp_path):
+    fuzz("rankset", [b"0,4-7\n5-9,11", b"2147483645\n0-2147483645", b"1,3,5,7,9,11,13\n2-12", b"7-3"], tmp_path)
+
+
+def test_the_agents_stream(tmp_path):
+    streams = [simulated_agents(fault) for fault in range(3)]
+    answers = [b"".join(base64.b64decode(line.split()[-1]) for line in stream.splitlines()) for stream in streams]
+    fuzz("agents", [*streams, *answers, b"\nnext node\n".join(answers)], tmp_path)
+
+
+def test_the_snapshot_reader(play_script, tmp_path):
+    job = play_script(harness.MPICH, scripts.every_kind(), prepared=True)
+    assert mpiwhy("snapshot", job.pid, "--data", "-o", tmp_path / "real.jsonl").returncode == 0
+    harness.end_descendants()
+    files = [tmp_path / "real.jsonl", *(SOURCE / "tests/samples").glob("*.jsonl")]
+    fuzz("snapshot", [file.read_bytes() for file in files], tmp_path)
+
+
+def test_the_dll_over_damaged_memory(jobs, tmp_path):
+    chance = random.Random(0)
+    seeds = [bytes([job]) + chance.randbytes(14 * damages) for job in range(len(LIBRARIES)) for damages in range(1, 30)]
+    fuzz("memory", seeds, tmp_path, MPIWHY_FUZZ_JOBS=jobs)
+
+
+def test_the_layout_cache(jobs, tmp_path):
+    learned = [path.read_bytes().rpartition(b"checksum")[0]
+               for path in Path(os.environ["XDG_CACHE_HOME"]).glob("mpiwhy/*.layout")]
+    (tmp_path / "cache/mpiwhy").mkdir(parents=True)
+    fuzz("layout", [bytes([job]) + layout for job in range(len(LIBRARIES)) for layout in learned], tmp_path,
+         MPIWHY_FUZZ_JOBS=jobs, XDG_CACHE_HOME=tmp_path / "cache")

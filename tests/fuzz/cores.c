@@ -1,0 +1,67 @@
+#include "tests/fuzz/cores.h"
+
+#include "common/install.h"
+#include "common/libraries.h"
+#include "snapshot/seating.h"
+#include "snapshot/visit.h"
+
+#include <glob.h>
+
+enum { DATA_BYTES = 16 };
+
+static GPtrArray *jobs;
+static struct binary_cache *cache;
+static const char *dll;
+
+static glob_t list_directory(const char *directory)
+{
+    g_autofree char *pattern = g_build_filename(directory, "*", NULL);
+    glob_t found;
+    g_assert(glob(pattern, 0, NULL, &found) == 0);
+    return found;
+}
+
+size_t cores_job_count(void)
+{
+    if (jobs)
+        return jobs->len;
+    jobs = g_ptr_array_new();
+    cache = binary_cache_new();
+    g_autoptr(GError) error = NULL;
+    dll = install_find(INSTALL_LIB, QUEUE_LIBRARY, &error);
+    glob_t directories = list_directory(g_getenv("MPIWHY_FUZZ_JOBS"));
+    for (char **directory = directories.gl_pathv; *directory && !error; directory++) {
+        glob_t cores = list_directory(*directory);
+        g_ptr_array_add(jobs, seating_new(cores.gl_pathv, cache, &error));
+        globfree(&cores);
+    }
+    globfree(&directories);
+    g_assert_no_error(error);
+    return jobs->len;
+}
+
+struct snapshot *cores_look(size_t job, enum collect_depth depth)
+{
+    job %= cores_job_count();
+    const struct seating *seating = jobs->pdata[job];
+    const struct collect_options options = { depth, NULL, { dll, .data_bytes = DATA_BYTES } };
+    struct snapshot *snapshot = collect_table(seating->job);
+    g_autoptr(GArray) visits = visits_new();
+    for (int i = 0; i < snapshot_size(snapshot); i++) {
+        SCOPED(queue_reader) *reader = NULL;
+        struct visit *visit =
+            visits_add(visits, snapshot_rank(snapshot, i), seating->processes->pdata[i], &reader, &options);
+        visit->sample = process_sample_of_core(visit->process);
+        if (depth == COLLECT_PULSE) {
+            rank_queues_fail(&visit->rank->queues, "a pulse");
+            if (reader)
+                queue_reader_read_pulse(reader, &visit->rank->queues);
+        } else {
+            visit_copy_queues(visit);
+            visit_list_queues(visit);
+        }
+    }
+    visits_finish(visits, snapshot);
+    collect_conclude(snapshot);
+    return snapshot;
+}

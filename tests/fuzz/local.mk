@@ -1,0 +1,35 @@
+# An ordinary build's fuzzers only replay files. They lie beside mpiwhy, so that they find the DLL as it does.
+FUZZERS = fuzz-agents fuzz-layout fuzz-memory fuzz-rankset fuzz-snapshot
+EXTRA_PROGRAMS += $(FUZZERS)
+EXTRA_LIBRARIES = tests/fuzz/libfuzz.a
+CLEANFILES += $(EXTRA_LIBRARIES)
+tests_fuzz_libfuzz_a_SOURCES = tests/fuzz/cores.c tests/fuzz/cores.h tests/fuzz/exercise.c tests/fuzz/fuzz.h \
+	tests/fuzz/replay.c
+FUZZ_LIBS = tests/fuzz/libfuzz.a $(SHIM_LIBS)
+
+fuzz_agents_SOURCES = tests/fuzz/agents.c
+fuzz_agents_LDADD = $(FUZZ_LIBS)
+fuzz_layout_SOURCES = tests/fuzz/layout.c
+fuzz_layout_LDADD = $(FUZZ_LIBS)
+fuzz_memory_SOURCES = tests/fuzz/memory.c
+fuzz_memory_LDADD = $(FUZZ_LIBS)
+fuzz_memory_LDFLAGS = -Wl,--wrap=process_read
+fuzz_rankset_SOURCES = tests/fuzz/rankset.c
+fuzz_rankset_LDADD = $(FUZZ_LIBS)
+fuzz_snapshot_SOURCES = tests/fuzz/snapshot.c
+fuzz_snapshot_LDADD = $(FUZZ_LIBS)
+
+FUZZ_SECONDS = 600
+FUZZ_CFLAGS = -g -O1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
+
+.PHONY: fuzz fuzzers
+fuzzers: $(FUZZERS)
+
+# The sanitizers' runtime is in the program, so the DLL is linked without -z defs.
+fuzz: all $(EXTRA_PROGRAMS)
+	mkdir -p fuzz
+	test -f fuzz/Makefile || (cd fuzz && '$(abs_srcdir)/configure' --quiet CC=clang CFLAGS='$(FUZZ_CFLAGS)')
+	$(MAKE) -C fuzz GUEST_LINK='-module -shared -avoid-version' libmpiwhy-mqd.la
+	$(MAKE) -C fuzz LDFLAGS=-fsanitize=fuzzer fuzzers
+	MPIWHY_BUILD='$(abs_builddir)' MPIWHY_FUZZ_SECONDS=$(FUZZ_SECONDS) PYTHONDONTWRITEBYTECODE=1 \
+		$(PYTEST) -s $(srcdir)/tests/e2e/test_fuzzers.py $(PYTEST_FLAGS)

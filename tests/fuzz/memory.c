@@ -1,0 +1,93 @@
+/* The input picks a real job, and damages the memory that is read from its ranks. */
+#include "tests/fuzz/cores.h"
+#include "tests/fuzz/fuzz.h"
+#include "watch/anomalies.h"
+
+#include <string.h>
+
+enum { WORD = 4, NEARBY_WORDS = 8, LONGEST_NOTED_READ = 4096 };
+enum harm { SETS_WORD, SETS_TWO_WORDS, NUDGES, POINTS_ELSEWHERE, UNMAPS, HARMS };
+
+struct damage {
+    uint16_t spot, other_spot;
+    uint8_t harm, words_on;
+    uint8_t value[8];
+};
+
+/* An address at which a whole job gave something other than zeros, or at which a read began. */
+struct spot {
+    const struct process *process;
+    uint64_t address;
+};
+
+static GArray *spots[UINT8_MAX + 1], *noted, *job_spots;
+static const struct damage *damages, *damages_end;
+
+bool __real_process_read(struct process *process, uint64_t address, void *buffer, size_t size);
+
+static void note_read(const struct process *process, uint64_t address, const char *bytes, size_t size)
+{
+    for (size_t at = 0; at + WORD <= MIN(size, LONGEST_NOTED_READ); at += WORD)
+        if (at == 0 || memcmp(bytes + at, "\0\0\0", WORD) != 0)
+            g_array_append_vals(noted, &(struct spot){ process, address + at }, 1);
+}
+
+static const struct spot *spot_at(size_t number)
+{
+    return &g_array_index(job_spots, struct spot, number * job_spots->len / (UINT16_MAX + 1));
+}
+
+static bool apply(const struct damage *damage, uint64_t offset, uint8_t *buffer, size_t size)
+{
+    enum harm harm = damage->harm % HARMS;
+    const void *value =
+        harm == POINTS_ELSEWHERE ? (const void *)&spot_at(damage->other_spot)->address : damage->value;
+    if (harm == NUDGES)
+        buffer[offset] += damage->value[0];
+    else
+        memcpy(buffer + offset, value, MIN(size - offset, harm == SETS_WORD ? WORD : 2 * WORD));
+    return harm != UNMAPS;
+}
+
+/* The linker puts this in the place of process_read(). */
+bool __wrap_process_read(struct process *process, uint64_t address, void *buffer, size_t size)
+{
+    if (!__real_process_read(process, address, buffer, size))
+        return false;
+    if (noted)
+        note_read(process, address, buffer, size);
+    for (const struct damage *damage = damages; damage < damages_end; damage++) {
+        const struct spot *spot = spot_at(damage->spot);
+        uint64_t offset = spot->address + damage->words_on % NEARBY_WORDS * WORD - address;
+        if (spot->process == process && offset < size && !apply(damage, offset, buffer, size))
+            return false;
+    }
+    return true;
+}
+
+static GArray *find_spots(size_t job)
+{
+    noted = g_array_new(FALSE, FALSE, sizeof(struct spot));
+    snapshot_free(cores_look(job, COLLECT_PULSE));
+    SCOPED(snapshot) *whole = cores_look(job, COLLECT_ALL);
+    FOR_EACH (const struct rank, rank, whole->ranks)
+        g_assert_nonnull(rank->queues.of[mqs_unexpected_messages].entries);
+    return g_steal_pointer(&noted);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    if (size < sizeof(uint16_t))
+        return 0;
+    size_t job = data[0] % cores_job_count();
+    job_spots = spots[job] = spots[job] ?: find_spots(job);
+    g_autofree struct damage *copy = g_memdup2(data + 1, size - 1);
+    damages = copy;
+    damages_end = copy + (size - 1) / sizeof *copy;
+    SCOPED(snapshot) *pulse = cores_look(job, COLLECT_PULSE);
+    SCOPED(snapshot) *look = cores_look(job, COLLECT_ALL);
+    damages = damages_end = NULL;
+    anomalies_attach_from_pulse(pulse, look);
+    exercise(look);
+    return 0;
+}
