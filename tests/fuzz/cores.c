@@ -61,7 +61,8 @@ struct snapshot *cores_look(size_t job, enum collect_depth depth)
             visit_list_queues(visit);
         }
     }
-    visits_finish(visits, snapshot);
+    g_autoptr(GArray) worlds = world_spans_of(snapshot);
+    visits_finish(visits, worlds, snapshot);
     collect_conclude(snapshot);
     return snapshot;
 }
