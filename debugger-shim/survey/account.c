@@ -76,7 +76,8 @@ static bool decode_world(struct account *account, GVariant *encoded)
     world.seat.parent_world = world.seat.parent_rank >= 0 ? intern_unless_empty(parent) : NULL;
     world.seat.spawned = spawned;
     world.is_countable = is_countable;
-    world.ranks = g_variant_get_fixed_array(ranks, &world.rank_count, sizeof *world.ranks);
+    static const struct account_rank none[1];
+    world.ranks = g_variant_get_fixed_array(ranks, &world.rank_count, sizeof *world.ranks) ?: none;
     g_array_append_val(account->worlds, world);
     guint size = world.seat.size > 0 ? world.seat.size : SNAPSHOT_MAX_RANKS;
     for (const struct account_rank *rank = world.ranks; rank < world.ranks + world.rank_count; rank++)

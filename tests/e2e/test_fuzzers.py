@@ -36,7 +36,7 @@ def fuzz(name, seeds, directory, **env):
                           env=os.environ | {"G_SLICE": "always-malloc", "G_DEBUG": "fatal-criticals"} | env,
                           timeout=SECONDS + 10 * PATIENCE_S)
     assert done.returncode == 0, done.stderr[-6000:]
-    print(f"\n{name}:", *done.stderr.splitlines()[-2:])
+    print(f"\n{name}:", *done.stderr.splitlines()[-1:])
 
 
 @pytest.fixture
@@ -77,7 +77,7 @@ def test_the_snapshot_reader(play_script, tmp_path):
 
 def test_the_dll_over_damaged_memory(jobs, tmp_path):
     chance = random.Random(0)
-    seeds = [bytes([job]) + chance.randbytes(14 * damages) for job in range(len(LIBRARIES)) for damages in range(1, 30)]
+    seeds = [bytes([choice]) + chance.randbytes(14 * chance.randint(1, 20)) for choice in range(256)]
     fuzz("memory", seeds, tmp_path, MPIWHY_FUZZ_JOBS=jobs)
 
 

@@ -1,4 +1,5 @@
 /* The input picks a real job, and damages the memory that is read from its ranks. */
+#include "snapshot/validate.h"
 #include "tests/fuzz/cores.h"
 #include "tests/fuzz/fuzz.h"
 #include "watch/anomalies.h"
@@ -6,6 +7,8 @@
 #include <string.h>
 
 enum { WORD = 4, NEARBY_WORDS = 8, LONGEST_NOTED_READ = 4096 };
+/* The reports take longer than the DLL, so only some inputs go on to them. */
+enum { THOROUGH_FROM = 192 };
 enum harm { SETS_WORD, SETS_TWO_WORDS, NUDGES, POINTS_ELSEWHERE, UNMAPS, HARMS };
 
 struct damage {
@@ -84,10 +87,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autofree struct damage *copy = g_memdup2(data + 1, size - 1);
     damages = copy;
     damages_end = copy + (size - 1) / sizeof *copy;
-    SCOPED(snapshot) *pulse = cores_look(job, COLLECT_PULSE);
+    bool is_thorough = data[0] >= THOROUGH_FROM;
+    SCOPED(snapshot) *pulse = is_thorough ? cores_look(job, COLLECT_PULSE) : NULL;
     SCOPED(snapshot) *look = cores_look(job, COLLECT_ALL);
     damages = damages_end = NULL;
-    anomalies_attach_from_pulse(pulse, look);
-    exercise(look);
+    FOR_EACH (const struct rank, rank, look->ranks)
+        g_assert_cmpstr(validate_rank(rank, snapshot_size(look)), ==, NULL);
+    if (is_thorough) {
+        anomalies_attach_from_pulse(pulse, look);
+        exercise(look);
+    }
     return 0;
 }
