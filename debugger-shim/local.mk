@@ -81,6 +81,8 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/survey/steps.c debugger-shim/survey/steps.h \
 	debugger-shim/survey/survey.c debugger-shim/survey/survey.h \
 	debugger-shim/survey/transport.c debugger-shim/survey/transport.h \
+	debugger-shim/survey/trunk.c debugger-shim/survey/trunk.h \
+	debugger-shim/survey/within.c debugger-shim/survey/within.h \
 	debugger-shim/watch/anomalies.c debugger-shim/watch/anomalies.h \
 	debugger-shim/watch/anomaly_blame.c debugger-shim/watch/anomaly_blame.h \
 	debugger-shim/watch/anomaly_scores.c debugger-shim/watch/anomaly_scores.h \

@@ -37,6 +37,8 @@ struct visit *visits_add(GArray *visits, struct rank *rank, struct process *proc
         if (!*reader)
             *reader = queue_reader_new(process, rank->world_rank);
         visit.reader = *reader;
+    } else {
+        rank_queues_fail(&rank->queues, "this look read no queues");
     }
     if (visit.reader && !visit.is_pulse)
         queue_reader_prepare(visit.reader, &options->reader, options->depth == COLLECT_ALL || !has_recorder);

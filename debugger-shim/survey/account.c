@@ -102,7 +102,7 @@ static void decode_leads(struct account *account, GVariantIter *leads)
 
 struct account *account_decode(GVariant *encoded)
 {
-    SCOPED(account) *account = g_new(struct account, 1);
+    struct account *account = g_new(struct account, 1);
     /* Its parts point into one buffer only once it has been asked for that. */
     g_variant_get_data(encoded);
     gboolean has_launcher, prepared, is_thorough, is_counted;
@@ -129,7 +129,9 @@ struct account *account_decode(GVariant *encoded)
     bool is_sound = true;
     for (GVariant *world; (world = g_variant_iter_next_value(worlds)); g_variant_unref(world))
         is_sound &= decode_world(account, world);
-    return is_sound ? g_steal_pointer(&account) : NULL;
+    if (!is_sound)
+        g_clear_pointer(&account, account_free);
+    return account;
 }
 
 void account_free(struct account *account)

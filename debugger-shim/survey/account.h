@@ -38,7 +38,6 @@ GVariant *account_encode(const struct branch *branch);
 /* NULL for one whose numbers are out of bounds. */
 struct account *account_decode(GVariant *encoded);
 void account_free(struct account *account);
-DEFINE_SCOPED(account)
 
 /* Interned. */
 const char *account_world_id(const struct seat *seat);

@@ -7,6 +7,7 @@
 #include "survey/post.h"
 #include "survey/roll.h"
 #include "survey/steps.h"
+#include "survey/within.h"
 
 /* A look is taken again when it finds a new world or node. */
 enum { TRIES_AT_A_CHANGING_JOB = 4 };
@@ -285,52 +286,17 @@ struct snapshot *cluster_look(struct cluster *cluster, const struct collect_opti
     return NULL;
 }
 
-static int compare_names(const void *left, const void *right)
-{
-    return strverscmp(*(const char *const *)left, *(const char *const *)right);
-}
-
-static void explain_several(const struct cluster *cluster, GHashTable *steps, GError **error)
-{
-    g_autoptr(GHashTable) distinct = g_hash_table_new(NULL, NULL);
-    g_autoptr(GList) all = g_hash_table_get_values(steps);
-    for (const GList *step = all; step; step = step->next)
-        g_hash_table_add(distinct, step->data);
-    guint count;
-    g_autofree char **names = (char **)g_hash_table_get_keys_as_array(distinct, &count);
-    qsort(names, count, sizeof *names, compare_names);
-    g_autofree char *list = g_strjoinv(", " SLURM_TARGET, names);
-    g_set_error(error, MPIWHY_ERROR, ERROR_USAGE, "%s runs %u MPI jobs; name one %s" SLURM_TARGET "%s",
-                job_name(cluster->job), g_hash_table_size(steps),
-                count == g_hash_table_size(steps) ? "of them: " : "by a pid on its node. They are in ", list);
-}
-
-/* A step is an MPI job itself, or runs the daemons of an mpiexec, or runs that mpiexec. Only its nodes know.
- */
 static bool choose_within(struct cluster *cluster, const char *selected, GError **error)
 {
     g_autoptr(GHashTable) results = cluster_ask(cluster, "within", g_variant_new_string(selected), 1);
-    g_autoptr(GHashTable) steps = g_hash_table_new(NULL, NULL);
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, results);
-    for (void *result; g_hash_table_iter_next(&each, NULL, &result);) {
-        for (gsize i = 0;
-             g_variant_is_of_type(result, G_VARIANT_TYPE("a(ss)")) && i < g_variant_n_children(result); i++) {
-            const char *key, *step;
-            g_variant_get_child(result, i, "(&s&s)", &key, &step);
-            cluster->key = g_intern_string(key);
-            const char *known = g_hash_table_lookup(steps, cluster->key);
-            if (!known || strcmp(step, known) < 0)
-                g_hash_table_insert(steps, (void *)cluster->key, (void *)g_intern_string(step));
-        }
-    }
-    if (g_hash_table_size(steps) > 1)
-        explain_several(cluster, steps, error);
-    else if (g_hash_table_size(steps) == 0 && check_no_trouble(cluster, error) &&
-             cluster_check_silence(cluster, error))
+    GError *several = NULL;
+    cluster->key = within_choose(results, job_name(cluster->job), &several);
+    if (several)
+        g_propagate_error(error, several);
+    else if (!cluster->key && check_no_trouble(cluster, error) && cluster_check_silence(cluster, error))
         g_set_error(error, MPIWHY_ERROR, ERROR_GONE,
                     "no process of %s has loaded MPI; try again if it is starting", job_name(cluster->job));
-    return g_hash_table_size(steps) == 1;
+    return cluster->key;
 }
 
 static bool find_key(struct cluster *cluster, GError **error)

@@ -136,9 +136,9 @@ static void add_shell(GStrvBuilder *words, const struct route *route, bool has_p
 
 static void add_srun(GStrvBuilder *words, const char *allocation, const char *hosts, guint count)
 {
-    add_all(words, (const char *[]){ "srun", "--overlap", "--mpi=none", "--gres=none", "--cpu-bind=none",
-                                     "--chdir=/", "--kill-on-bad-exit=0", "--wait=0", "--no-kill",
-                                     "--ntasks-per-node=1", "--job-name", AGENT_STEP_NAME, NULL });
+    add_all(words, (const char *[]){ "srun", "--overlap", "--mpi=none", "--gres=none", "--chdir=/",
+                                     "--kill-on-bad-exit=0", "--wait=0", "--no-kill", "--ntasks-per-node=1",
+                                     "--job-name", AGENT_STEP_NAME, NULL });
     add_taken(words, g_strdup_printf("--jobid=%s", allocation));
     add_taken(words, g_strdup_printf("--nodelist=%s", hosts));
     add_taken(words, g_strdup_printf("--nodes=%u", count));

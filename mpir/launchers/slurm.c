@@ -67,7 +67,8 @@ GHashTable *slurm_jobs_within(const char *selected)
         const struct launcher *launcher = launcher_of(proc, NULL);
         bool is_sign = launcher ? !launcher->general_purpose : proc_maps_mpi(proc) || proc_embeds_mpi(proc);
         const char *key = is_sign && !proc_getenv(proc, "MPIWHY_LEARNING") ? key_above(proc) : NULL;
-        if (key)
+        const char *known = key ? g_hash_table_lookup(steps, key) : NULL;
+        if (key && (!known || !g_ascii_isdigit(known[strlen(known) - 1])))
             g_hash_table_insert(steps, (void *)key, (void *)g_intern_string(step));
     }
     return steps;

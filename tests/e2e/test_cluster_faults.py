@@ -12,7 +12,7 @@ import harness
 from harness import MPIWHY, OPENMPI, wait_until
 from spanning import WRONG_TAG, agents, await_report, await_wrong_tag, causes, script, silent_nodes
 
-# Long enough for the nodes that are well, on a loaded machine.
+# Long enough for the nodes that are well, on a loaded machine, once the layout has been learned.
 TIMEOUT_S = 5
 TIMEOUT = f"--node-timeout={TIMEOUT_S}"
 
@@ -27,6 +27,7 @@ def start_unwatched(cluster, program, *arguments):
 def wrong_tag(cluster, build):
     job = start_unwatched(cluster, build(OPENMPI, WRONG_TAG))
     await_wrong_tag(job.node, job.pid)
+    job.node.output(MPIWHY, "learn", job.pid)
     return job
 
 
@@ -42,6 +43,7 @@ def start_interrupted_look(job, tmp_path, round_number):
             fi
             echo "$mark $sum $label $round $offset $rest"
         done""")
+    job.node.output(MPIWHY, "learn", job.pid)
     look = job.node.start([MPIWHY, job.pid, "--json", "--agent", agent, TIMEOUT], prepared=False)
     wait_until((tmp_path / "halfway").exists, "half an answer")
     return look
@@ -122,3 +124,13 @@ def test_agents_that_cannot_run_and_output_that_is_not_theirs(cluster, wrong_tag
     node3 = cluster.nodes[2]
     node3.kill(int(node3.output("cat", "/run/local/sshd.pid")), signal.SIGTERM)
     assert silence_with("").endswith("Connection refused")
+
+
+def test_a_watcher_takes_a_late_node_back(cluster, build, tmp_path):
+    job = start_unwatched(cluster, build(OPENMPI, "ring_on_cue.c"))
+    job.wait_for_output("ready", 3)
+    late = script(tmp_path / "late", '[ "$1" = node3 ] && mkdir was-late && sleep 1000; exec ssh "$@"')
+    done = job.node.mpiwhy("watch", job.pid, "--via", late, "--node-timeout=3")
+    assert (tmp_path / "was-late").exists()
+    assert done.returncode == 1 and "deadlock: ranks 0-2" in done.stdout + done.stderr
+    assert "did not answer" not in done.stdout + done.stderr

@@ -40,6 +40,9 @@ def test_an_unprepared_job_gives_the_same_cause(cluster, mpi, build):
     node1 = cluster.nodes[0]
     job = node1.start([*cluster.launcher(mpi, 3), build(mpi, WRONG_TAG)], prepared=False)
     await_wrong_tag(node1, job.pid, verdict="stalled")
+    frames = node1.mpiwhy_json("stacks", job.pid)["frames"]
+    assert [(frame["line"], frame["ranks"]) for frame in frames if frame["function"] == "main"] == [
+        (18, [0, 2]), (17, [1])]
 
 
 @pytest.mark.parametrize("mpi", [MPICH5, OPENMPI5], ids=name_of)
@@ -131,6 +134,19 @@ def test_other_ways_to_the_nodes(cluster, mpi, via, build):
     await_wrong_tag(node1, job.pid)
     report = node1.mpiwhy_json(job.pid, "--via", via)
     assert (report["verdict"], report["findings"][0]["waiting"], silent_nodes(report)) == ("deadlock", [2], {})
+
+
+def test_under_pbs_the_jobs_mpiexec_is_used_unasked(cluster, build, tmp_path):
+    program, node1, log = build(OPENMPI, WRONG_TAG), cluster.nodes[0], tmp_path / "calls"
+    script(tmp_path / "ssh", f'echo "$*" >>{log}; exec {shutil.which("ssh")} "$@"')
+    variables = {"PBS_JOBID": "7.server", "PATH": f"{tmp_path}:{os.environ['PATH']}",
+                 "OMPI_MCA_plm_rsh_no_tree_spawn": 1}
+    job = node1.start([*cluster.launcher(OPENMPI, 3), program], prepared=False, env=variables)
+    ranks = await_ranks(cluster.nodes, program)
+    wait_until(lambda: not node1.pids("ssh"), "the shells to end")
+    log.write_text("")
+    assert seats(node1, job.pid) == ranks
+    assert ["orte_hnp_uri" in line for line in log.read_text().splitlines()] == [True, True]
 
 
 def test_one_agent_serves_all_looks_from_a_path_that_a_shell_would_take_apart(cluster, build, tmp_path):

@@ -77,6 +77,7 @@ def test_a_node_of_a_step_fails(slurm, build, tmp_path):
     listed = login.mpiwhy_json("ranks", "slurm:1", "--agent=/run/local/mpiwhy")
     assert "No such file or directory" in silent_nodes(listed)["node2"]
     assert [rank["presence"] for rank in listed["ranks"]] == ["here", "unseen"]
+    login.output(MPIWHY, "learn", "slurm:1")
     node2.cut()
     report = login.mpiwhy_json("slurm:1", "--node-timeout=5")
     assert (causes(report), list(silent_nodes(report))) == ([("unreadable", [1])], ["node2"])
