@@ -12,6 +12,7 @@
 #define LONGEST_PAUSE_US (2 * G_TIME_SPAN_SECOND)
 /* With no debugger, the scout stays out of the way of the job's own logins, and does not try for ever. */
 #define SCOUT_DELAY_US (2 * G_TIME_SPAN_SECOND)
+#define SCOUT_LONGEST_PAUSE_US G_TIME_SPAN_MINUTE
 #define SCOUT_GIVES_UP_US (10 * G_TIME_SPAN_MINUTE)
 
 void lookout_init(struct lookout *lookout, struct roster *roster, struct daemon *daemon)
@@ -66,7 +67,8 @@ static bool scout_must_stay(const struct lookout *lookout)
 
 static bool scout_is_needed(const struct lookout *lookout)
 {
-    gint64 quiet_us = g_get_monotonic_time() - MAX(lookout->spread_us, lookout->roster->news_us);
+    /* A job with no rank at all may be in a scheduler's queue for hours. */
+    gint64 quiet_us = lookout->first_rank_us ? g_get_monotonic_time() - lookout->first_rank_us : 0;
     return scout_must_stay(lookout) || (!lookout->has_found_all && quiet_us < SCOUT_GIVES_UP_US);
 }
 
@@ -116,7 +118,7 @@ static void look(struct lookout *lookout, gint64 now)
     if (!job || (roster->leader && roster->leader != leader_of(job))) {
         if (!roster->leader) {
             scout_dismiss(&lookout->scout);
-            lookout->spread_us = 0;
+            lookout->spread_us = lookout->first_rank_us = 0;
         }
         consider_nothing(lookout, error ? error->message : "another job has begun");
         return;
@@ -148,7 +150,7 @@ static void schedule(struct lookout *lookout, gint64 cost_us)
     gint64 longest = MAX(LONGEST_PAUSE_US, 500 * cost_us);
     /* Each look may log in again to a node that has refused. */
     if (lookout->scout.pid && !scout_must_stay(lookout))
-        longest = MAX(longest, waited_us);
+        longest = MAX(longest, SCOUT_LONGEST_PAUSE_US);
     lookout->next_look_us = now + CLAMP(waited_us / 8, shortest, longest);
 }
 
@@ -178,6 +180,8 @@ bool lookout_hear(struct lookout *lookout, struct aborter *ret_aborter)
     if (!report)
         return false;
     *ret_aborter = report->aborter;
+    if (report->job && !lookout->first_rank_us)
+        lookout->first_rank_us = g_get_monotonic_time();
     if (report->job)
         consider(lookout,
                  &(struct sighting){ report->job, lookout->scout.leader, report->is_expected->data });

@@ -13,6 +13,7 @@ struct lookout {
     guint census; /* of the processes under the leader, when they were last found to hold no news; or 0 */
     gint64 next_look_us;
     gint64 spread_us; /* when the job was first seen to reach other nodes; or 0 */
+    gint64 first_rank_us; /* when the scout first found a rank; or 0 */
     bool has_found_all; /* the scout's last report lacked no rank */
     char *why_empty; /* the reason if it had none at all, else NULL */
     bool has_warned;

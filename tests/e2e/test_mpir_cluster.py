@@ -1,5 +1,6 @@
 """MPIR for a job that spans nodes: the table, the gate and co-launch."""
 
+import shlex
 import signal
 
 import pytest
@@ -8,7 +9,7 @@ import debugging
 from harness import MPICH, MPIWHY, OPENMPI, OPENMPI5, wait_until
 from mpir_debugger import ABORTING, SPAWNED, daemons_in, is_at_gate
 from recording import by_name
-from roll_call import STARTER, WRAPPER, true_pids
+from roll_call import STARTER, WRAPPER, script, true_pids
 
 EVERY_LAUNCHER = pytest.mark.parametrize("mpi", [MPICH, OPENMPI, OPENMPI5], ids=by_name)
 
@@ -64,6 +65,25 @@ def test_launch_over_ssh(cluster, mpi, build, new_gdb, daemon, cue):
 def test_launch_by_srun_from_a_login_node(cluster, slurm, mpi, build, new_gdb, daemon, cue):
     debug_from_launch_to_abort(cluster, new_gdb(slurm.login), slurm.srun(mpi, 2), slurm.compute,
                                build(mpi, "on_cue.c"), daemon, cue)
+
+
+def test_launch_by_mpiexec_in_an_allocation(cluster, slurm, build, new_gdb, daemon, cue):
+    launcher = ["salloc", "--nodes=2", "--ntasks-per-node=1", *MPICH.launcher(2)]
+    debug_from_launch_to_abort(cluster, new_gdb(slurm.login), launcher, slurm.compute, build(MPICH, "on_cue.c"),
+                               daemon, cue)
+
+
+def test_a_scripts_next_job_is_held_too_and_ends_with_a_killed_launch(cluster, build, new_gdb, tmp_path):
+    home, *others = cluster.nodes
+    program = build(OPENMPI, "roll_call.c")
+    job = shlex.join([*cluster.launcher(OPENMPI, 2, others), str(program)])
+    gdb = new_gdb(home)
+    gdb.launch([script(tmp_path / "jobs.sh", f"{job} leave\n{job} stay 1")])
+    gdb.run_to("MPIR_Breakpoint")
+    assert held_hosts(cluster, gdb.table()) == ["node2", "node3"] and gdb.output().count(" with [") == 2
+    home.kill(*home.pids("gdb"))
+    wait_until(lambda: not any(node.pids(program) for node in others), "the ranks to end")
+    wait_for_helpers_to_end(cluster.nodes)
 
 
 def test_remote_ranks_go_on_when_a_debugger_detaches_or_dies(cluster, build, new_gdb, cue):
@@ -167,7 +187,7 @@ def test_gdb_never_takes_a_local_process_for_a_remote_rank(cluster, build):
 
     attach, inferiors, ranks, queues, _ = debugging.debug(
         home.command(debugging.through_mpiwhy(job.pid)), "mpi attach all", "info inferiors", "mpi ranks", "mpi queues")
-    assert f"rank 1: it is on node2; run `gdb -p {elsewhere}` there" in attach
+    assert f"rank 1: it is on node2, so run `gdb -p {elsewhere}` there" in attach
     assert f"process {here} " in inferiors and f"process {elsewhere} " not in inferiors
     assert debugging.rank_rows(ranks) == [(True, 0, "2", here), (False, 1, "-", elsewhere)]
     assert "rank 1: all queues unknown: on another node" in queues

@@ -39,7 +39,8 @@ class Job:
         self.directions_given += 1
         if self.directions_given > MOST_DIRECTIONS:
             raise gdb.GdbError("on other nodes too; `mpi ranks` shows each host and pid")
-        raise gdb.GdbError(f"it is on {rank.host}; run `gdb -p {rank.pid}` there, through ssh or srun --overlap --pty")
+        means = ", through ssh or srun --overlap --pty" if self.directions_given == 1 else ""
+        raise gdb.GdbError(f"it is on {rank.host}, so run `gdb -p {rank.pid}` there{means}")
 
     def ask(self, command: str, *options: str) -> str:
         """What the command prints. A verdict of `unknown` is a report too, though its status is a failure."""
