@@ -92,8 +92,6 @@ static void consider_nothing(struct lookout *lookout, const char *why)
 static bool look_elsewhere(struct lookout *lookout, pid_t leader, gint64 now)
 {
     const struct gate *gate = lookout->roster->gate;
-    if (leader != lookout->scout.leader && !lookout->roster->leader)
-        lookout->scout.has_failed = false;
     if (lookout->scout.has_failed)
         return false;
     lookout->spread_us = lookout->spread_us ?: now;

@@ -103,6 +103,18 @@ def test_remote_ranks_go_on_when_a_debugger_detaches_or_dies(cluster, build, new
     first.wait_for_output("application called MPI_Abort")
 
 
+def test_the_job_survives_its_scout(cluster, build, new_gdb):
+    home = cluster.nodes[0]
+    gdb = new_gdb(home)
+    gdb.launch([*cluster.launcher(MPICH, 2), build(MPICH, "roll_call.c")])
+    table = gdb.table()
+    home.kill(*home.pids("mpiwhy"))
+    wait_until(lambda: held_hosts(cluster, table) == [home.name], "the other node's gate to open")
+    gdb.send("continue")
+    assert true_pids(gdb, 2) == [pid for pid, *_ in table]
+    gdb.wait_for_output("debuggers will not see the ranks on other nodes")
+
+
 @pytest.mark.parametrize("cluster", [4], indirect=True)
 def test_neither_a_lost_link_nor_a_missing_agent_keeps_a_rank_held(cluster, build, new_gdb):
     """In one job, since each takes its time."""
