@@ -22,6 +22,7 @@ static const struct attempt {
 struct traits {
     enum role role;
     bool on_cycle;
+    bool is_involved; /* in a finding that may come of a cycle */
     bool is_told;
     bool is_named; /* as the one rank that another waits for */
 };
@@ -130,16 +131,15 @@ static bool waits_for_itself(const struct scene *scene, int rank)
 /* Healthy ranks wait for each other all the time, so only the cycles behind a finding are marked. */
 static void mark_cycles(const struct folder *folder)
 {
-    g_autofree bool *is_involved = g_new0(bool, folder->scene->size);
     FOR_EACH (const struct finding, finding, folder->diagnosis->findings) {
         const rankset *sets[] = { finding->culprits, finding->held, finding->waiting };
         for (size_t i = 0; may_be_cycle(finding->cause) && i < G_N_ELEMENTS(sets); i++)
             FOR_EACH_RANK (rank, sets[i])
-                is_involved[rank] = true;
+                folder->traits[rank].is_involved = true;
     }
     g_autoptr(rankset) involved = rankset_new();
     for (int rank = 0; rank < folder->scene->size; rank++)
-        if (is_involved[rank])
+        if (folder->traits[rank].is_involved)
             rankset_add(involved, rank);
     SCOPED(graph) *graph = blame_graph(folder->scene, involved);
     g_autoptr(GPtrArray) sinks = graph_sinks(graph);
@@ -149,7 +149,7 @@ static void mark_cycles(const struct folder *folder)
         FOR_EACH (const int, node, sink)
             ranks += *node < folder->scene->size;
         FOR_EACH (const int, node, sink)
-            if (*node < folder->scene->size && is_involved[*node])
+            if (*node < folder->scene->size && folder->traits[*node].is_involved)
                 folder->traits[*node].on_cycle = ranks > 1 || waits_for_itself(folder->scene, *node);
     }
 }
@@ -277,12 +277,13 @@ struct folding *folding_new(const struct diagnosis *diagnosis)
     struct folding *folding = g_new(struct folding, 1);
     *folding = (struct folding){ g_array_new(FALSE, TRUE, sizeof(struct fold)), g_new(uint8_t, size),
                                  g_new(struct stance, size) };
-    g_autofree struct traits *traits = g_new0(struct traits, size);
+    struct traits *traits = g_new0(struct traits, size);
     const struct folder folder = { diagnosis, diagnosis->scene, traits, folding };
     mark_ranks(&folder);
     mark_cycles(&folder);
     make_folds(&folder);
     link_folds(&folder);
+    g_free(traits);
     return folding;
 }
 

@@ -9,7 +9,7 @@ enum { LONGEST_REPORT = 1 << 16 };
 /* The assembler reads the files. local.mk makes this object depend on them. */
 #define PART(file) ".incbin \"report/page/" file "\"\n"
 #define BUILD_IN(name, parts) \
-    extern const char name[] __attribute__((visibility("hidden"))); \
+    extern const char(name)[] __attribute__((visibility("hidden"))); \
     __asm__(".pushsection .rodata\n" #name ":\n" parts ".byte 0\n.popsection")
 
 // clang-format off
