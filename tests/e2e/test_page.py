@@ -180,10 +180,12 @@ def test_the_page_of_a_job_that_could_not_be_read(browser, tmp_path):
     unread |= {key: None for key in "threads comms recorder callers contexts runs operations steps channels "
                "last_sends past_calls sends receives unexpected".split()}
     unread |= {f"{queue}_gap": "it is far away" for queue in ("sends", "receives", "unexpected")}
-    snapshot = edited_sample(tmp_path, lambda part: unread if "rank" in part else {})
+    head = {"silent_nodes": [{"host": "node1", "why": "it timed out"}]}
+    snapshot = edited_sample(tmp_path, lambda part: unread if "rank" in part else head if "ranks" in part else {})
     assert "could not be read" in printed("--dot", snapshot, status=2)
     browser.open(printed("--html", snapshot, status=2))
     assert browser.text("h1").startswith("unknown: ") and "ranks 0-3" in browser.text("#stack-tree .gap")
+    assert browser.texts("p.note") == ["note: node1 did not answer: it timed out", "note: ranks 0-3: it is far away"]
     assert len(browser.texts(GAPS)) == 3 and "empty" not in browser.text("#page")
 
 

@@ -40,6 +40,7 @@ def hang(start, tmp_path):
     def hang(program):
         job = start([*harness.MPICH.launcher(2), program])
         harness.wait_until(lambda: harness.mpiwhy(job.pid).stdout.startswith("deadlock"), "the deadlock")
+        harness.learn(job)
         printed("snapshot", job.pid, "-o", tmp_path / "job", status=0)
         return job
     return hang
@@ -80,6 +81,12 @@ def test_cores_give_the_live_pictures(source, hang, tmp_path):
 def test_a_binary_that_was_copied_after_an_edit(source, hang, tmp_path):
     source.write_text("/* One more line. */\n" + source.read_text())
     assert "not at its line" in quoted(hang(shutil.copy(tmp_path / "app", tmp_path / "installed")).pid)
+
+
+@pytest.mark.parametrize("name, flags", [("wrong_tag.f90", ["-cpp", "-DUSE_MPI"]), ("wrong_tag.cc", [])])
+def test_optimised_programs_in_other_languages(name, flags, build, hang):
+    lines = quoted(hang(build(harness.MPICH, f"recorder/{name}", "-O2", *flags)).pid)
+    assert any("mpi_recv(" in line.lower() for line in lines.values())
 
 
 def test_a_snapshot_that_names_other_files(source, hang, tmp_path):

@@ -9,6 +9,7 @@
 #include "report/page/details.h"
 #include "report/page/document.h"
 #include "report/page/texts.h"
+#include "report/silence.h"
 #include "report/story.h"
 #include "report/words.h"
 
@@ -109,7 +110,8 @@ static void put_notes(const struct diagnosis *diagnosis, json_t *page)
 {
     SCOPED(notes) *notes = diagnosis_notes(diagnosis);
     struct printout printout;
-    notes_print(notes, "", printout_begin(&printout));
+    silence_print(diagnosis->scene->snapshot, printout_begin(&printout));
+    notes_print(notes, "note: ", printout.out);
     json_t *lines = printout_lines(&printout);
     json_object_set_new(page, "noteCount", json_integer((json_int_t)json_array_size(lines)));
     while (json_array_size(lines) > MOST_NOTES)
