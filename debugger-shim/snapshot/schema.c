@@ -390,7 +390,7 @@ static const struct value_name presences[] = {
 
 #define ROW struct rank
 const struct shape rank_shape = SHAPE(ranks_new,
-    FIELD("world", world, RANK),
+    FIELD("world", world, INT),
     FIELD("world_rank", world_rank, INT),
     FIELD("parent", parent, RANK, .names = no_index),
     FIELD("presence", presence, CHOICE, .names = presences),

@@ -74,6 +74,9 @@ extern const struct value_name damaged_choice;
 /* Differs between builds whose rows differ. */
 uint64_t schema_fingerprint(void);
 
+/* Whether every field of the row, and of its lists, allows its number. */
+bool shape_allows(const struct shape *shape, const void *row, int job_size);
+
 /* Either kind of list. */
 struct list {
     bool exists;
@@ -95,6 +98,14 @@ static inline uint64_t field_number(const struct field *field, const void *value
     if (field->size == sizeof(uint64_t))
         return *(const uint64_t *)value;
     return field->size == 1 ? *(const uint8_t *)value : *(const int32_t *)value;
+}
+
+/* For a field of 4 bytes. Among names, any negative number may yet get a meaning, as a stranger does. */
+static inline bool field_allows(const struct field *field, int32_t number, int job_size)
+{
+    if (field->kind != FIELD_RANK && field->kind != FIELD_INT)
+        return true;
+    return number < 0 ? field->names != NULL : field->kind == FIELD_INT || number < job_size;
 }
 
 static inline void field_set_number(const struct field *field, void *value, uint64_t number)

@@ -28,3 +28,17 @@ struct list field_new_list(const struct field *field, size_t count, void *value)
             shape->new_rows ? shape->new_rows() : g_array_new(FALSE, TRUE, shape->size), count);
     return field_list(field, (char *)value - field->offset);
 }
+
+bool shape_allows(const struct shape *shape, const void *row, int job_size)
+{
+    for (const struct field *field = shape->fields; field->key; field++) {
+        struct list rows = field->kind == FIELD_ROWS ? field_list(field, row) : (struct list){ 0 };
+        for (size_t i = 0; i < rows.len; i++)
+            if (!shape_allows(field->shape, shape_row(field->shape, rows, i), job_size))
+                return false;
+        if (field->size == sizeof(int32_t) &&
+            !field_allows(field, *(const int32_t *)((const char *)row + field->offset), job_size))
+            return false;
+    }
+    return true;
+}

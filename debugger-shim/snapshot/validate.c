@@ -94,6 +94,9 @@ const char *validate_rank(const struct rank *rank, int job_size)
 {
     if (rank->presence > UNREAD)
         return "its presence is not known";
+    /* The first world may be missing, and each other has a rank. */
+    if (rank->world > job_size)
+        return "its world is not one of the job's";
     if (rank->presence == PRESENT ? !rank->threads || rank->threads->len == 0 : !rank->gap)
         return "it has neither threads nor a reason for their lack";
     return validate_queues(rank, job_size) ?: validate_record(rank, job_size);

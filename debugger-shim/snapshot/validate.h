@@ -3,6 +3,6 @@
 
 #include "snapshot/snapshot.h"
 
-/* Says what a rank from a file breaks, or gives NULL. Its peers, sites and stacks must be in range already.
+/* Says what a rank breaks, or gives NULL. Its peers, sites and stacks must be in range already.
  */
 const char *validate_rank(const struct rank *rank, int job_size);

@@ -1,5 +1,8 @@
 #include "snapshot/visit.h"
 
+#include "snapshot/schema.h"
+#include "snapshot/validate.h"
+
 void rank_mark_unread(struct rank *rank, enum presence presence, const char *why)
 {
     rank->presence = presence;
@@ -91,9 +94,27 @@ static void finish_rank(const struct visit *visit, struct world_span world, stru
         rank_mark_unread(rank, UNREAD, rank->gap ?: "none of its threads could be read");
 }
 
+/* Else the diagnosis would rest on it, no snapshot could be saved, and an agent's whole answer would be
+ * refused. */
+static void disbelieve_if_damaged(struct rank *rank, int job_size)
+{
+    if (shape_allows(&rank_shape, rank, job_size) && !validate_rank(rank, job_size))
+        return;
+    const char *why = g_intern_static_string("the rank's memory is damaged");
+    bool had_record = rank_process(rank);
+    rank_queues_clear(&rank->queues);
+    rank_queues_fail(&rank->queues, why);
+    rank->queues.record_gap = had_record ? why : NULL;
+}
+
 void visits_finish(const GArray *visits, const GArray *worlds, struct snapshot *snapshot)
 {
     SCOPED(placer) *placer = placer_new(snapshot);
-    FOR_EACH (const struct visit, visit, visits)
+    int job_size = 0;
+    FOR_EACH (const struct world_span, world, worlds)
+        job_size = MAX(job_size, world->first + world->size);
+    FOR_EACH (const struct visit, visit, visits) {
         finish_rank(visit, g_array_index(worlds, struct world_span, visit->rank->world), placer);
+        disbelieve_if_damaged(visit->rank, job_size);
+    }
 }

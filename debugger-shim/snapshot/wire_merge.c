@@ -134,8 +134,7 @@ static void get_change(struct reader *reader, const struct field *field, void *v
         field_set_number(field, value, damaged_choice.value);
     else if (field->kind == FIELD_BOOL)
         *(bool *)value = number != 0;
-    else if ((field->kind == FIELD_RANK && number >= snapshot_size(reader->snapshot)) ||
-             ((field->kind == FIELD_RANK || field->kind == FIELD_INT) && number < 0 && !field->names))
+    else if (!field_allows(field, (int32_t)number, snapshot_size(reader->snapshot)))
         refuse(reader, "a number is out of range");
 }
 

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import MPICH, MPICH_CH3, OPENMPI, SOURCE, mpiwhy_json, wait_until
+from harness import MPICH, MPICH_CH3, OPENMPI, SOURCE, mpiwhy, mpiwhy_json, wait_until
 from recording import EVERY_ABI, abi_flags, assert_balanced, dumping_records, read_records
 
 RANKS = 3
@@ -92,9 +92,11 @@ def test_freed_communicators_do_not_fill_the_record(unusual):
     wait_until(lambda: mpiwhy_json(job.pid)["verdict"] == "deadlock", "a proof, which needs a whole record")
 
 
-def test_an_operation_of_no_known_kind_spoils_the_record(unusual):
-    job = unusual("kind", source="damage.c")
-    assert any("damaged" in note["why"] for note in mpiwhy_json(job.pid)["notes"])
+@pytest.mark.parametrize("damage", ["kind", "flags"])
+def test_a_record_that_makes_no_sense_is_told_and_the_job_can_be_saved(damage, unusual, tmp_path):
+    job = unusual(damage, source="damage.c")
+    assert mpiwhy("snapshot", job.pid, "-o", tmp_path / "job.jsonl").returncode == 0
+    assert any("damaged" in note["why"] for note in mpiwhy_json(tmp_path / "job.jsonl")["notes"])
 
 
 @pytest.mark.parametrize("damage", ["nothing", "cycle", "pointer", "size", "version", "update"])

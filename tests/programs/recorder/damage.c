@@ -21,6 +21,8 @@ int main(int argc, char **argv)
         record->contexts->runs = (void *)8;
     else if (strcmp(argv[1], "size") == 0)
         record->contexts->row.size = 1 << 30;
+    else if (strcmp(argv[1], "flags") == 0)
+        record->contexts->row.flags = CONTEXT_UNLISTED;
     else if (strcmp(argv[1], "kind") == 0)
         record->operations->row.kind = 99;
     else if (strcmp(argv[1], "version") == 0)
