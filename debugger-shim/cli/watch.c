@@ -17,12 +17,13 @@
 
 /* A look that has hung may be holding the ranks, and only our exit would release them. */
 enum { LONGEST_LOOK_S = 120, NODE_TIMEOUTS_IN_A_LOOK = 4 };
-enum { LAUNCH_PATIENCE_US = 1000000, LAUNCH_PAUSE_US = 100000 };
+enum { LAUNCH_PATIENCE_US = 1000000, LAUNCH_PAUSE_MS = 100 };
 
 struct post {
-    struct request request; /* its target names the job for good */
+    const struct request *request;
     struct survey *first_survey;
-    pid_t pid;
+    const char *name;
+    pid_t pid; /* 0 for a job that is not on this machine */
     int process; /* a pidfd; -1 under the starter, and for a job that is not on this machine */
     int starter; /* the channel to it, or -1 */
     struct watcher watcher;
@@ -56,7 +57,7 @@ static _Noreturn void fail(struct post *post, const char *why)
 static struct survey *open_job(void *data, GError **error)
 {
     struct post *post = data;
-    return g_steal_pointer(&post->first_survey) ?: target_survey(&post->request, error);
+    return g_steal_pointer(&post->first_survey) ?: survey_open(post->pid, &post->request->reach, error);
 }
 
 static bool may_reopen(void *data)
@@ -74,8 +75,8 @@ static void kill_job(struct post *post)
         text_complain("ending the job, as --kill asks");
         if (post->starter < 0)
             ending_kill_job(post->watcher.ward->survey);
-        else
-            channel_send(post->starter, WATCHER_KILLS);
+        else if (channel_send(post->starter, WATCHER_KILLS))
+            survey_signal(post->watcher.ward->survey, SIGKILL);
     }
     g_mutex_unlock(&post->watcher.acting);
 }
@@ -97,7 +98,7 @@ static void *watch(void *data)
 static gboolean on_beat(void *data)
 {
     struct post *post = data;
-    double patience = LONGEST_LOOK_S + NODE_TIMEOUTS_IN_A_LOOK * post->request.reach.timeout;
+    double patience = LONGEST_LOOK_S + NODE_TIMEOUTS_IN_A_LOOK * reach_timeout(&post->request->reach);
     if (heartbeat_beat(&post->watcher.heartbeat) > patience)
         fail(post, "a look at the job has hung, so the watch ends");
     bulletin_flush(post->watcher.bulletin);
@@ -175,8 +176,8 @@ static _Noreturn void serve(struct post *post)
 static int64_t job_id_of(const struct post *post)
 {
     static const char *const variables[] = { "SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID" };
-    if (!target_is_pid(post->request.target))
-        return g_ascii_strtoll(post->request.target + strcspn(post->request.target, "0123456789"), NULL, 10);
+    if (!target_is_pid(post->name))
+        return g_ascii_strtoll(post->name + strcspn(post->name, "0123456789"), NULL, 10);
     SCOPED(proc_table) *table = proc_table_new();
     struct proc *proc = proc_get(table, post->pid);
     for (size_t i = 0; proc && i < G_N_ELEMENTS(variables); i++) {
@@ -188,21 +189,20 @@ static int64_t job_id_of(const struct post *post)
 }
 
 /* So that `mpiexec ... & mpiwhy watch $!` works, a job gets time to start its ranks. */
-static struct survey *await_job(const struct request *request, GError **error)
+static struct survey *await_job(pid_t pid, const struct reach_options *reach, GError **error)
 {
-    bool is_pid = request->target && target_is_pid(request->target);
-    int process =
-        is_pid ? ending_open_process((pid_t)MIN(g_ascii_strtoull(request->target, NULL, 10), G_MAXINT)) : -1;
+    int process = ending_open_process(pid);
+    gint64 began_us = g_get_monotonic_time();
     g_autoptr(GError) failure = NULL;
     struct survey *survey;
-    for (int waited_us = 0; !(survey = target_survey(request, &failure)); waited_us += LAUNCH_PAUSE_US) {
-        bool may_start = failure->code == ERROR_GONE ||
-                         (failure->code == ERROR_NOT_A_JOB && waited_us < LAUNCH_PATIENCE_US);
-        if (!may_start || process < 0 || ending_has_come(process, LAUNCH_PAUSE_US / 1000)) {
+    while (!(survey = survey_open(pid, reach, &failure))) {
+        bool may_start =
+            failure->code == ERROR_GONE ||
+            (failure->code == ERROR_NOT_A_JOB && g_get_monotonic_time() - began_us < LAUNCH_PATIENCE_US);
+        if (!may_start || process < 0 || ending_has_come(process, LAUNCH_PAUSE_MS)) {
             g_propagate_error(error, g_steal_pointer(&failure));
             break;
         }
-        waited_us = MIN(waited_us, LAUNCH_PATIENCE_US);
         g_clear_error(&failure);
     }
     if (process >= 0)
@@ -212,16 +212,21 @@ static struct survey *await_job(const struct request *request, GError **error)
 
 static bool find_job(struct post *post, GError **error)
 {
-    if (post->request.for_starter) {
+    const struct request *request = post->request;
+    if (request->for_starter) {
         post->pid = getppid();
-    } else {
-        if (!(post->first_survey = await_job(&post->request, error)))
-            return false;
-        post->pid = survey_job(post->first_survey)->pid;
-        post->process = ending_open_process(post->pid);
+        post->name = g_strdup_printf("%d", post->pid);
+        return true;
     }
-    if (!post->request.target || target_is_pid(post->request.target))
-        post->request.target = g_strdup_printf("%d", post->pid);
+    guint64 pid;
+    bool is_pid = request->target && g_ascii_string_to_unsigned(request->target, 10, 1, G_MAXINT, &pid, NULL);
+    post->first_survey =
+        is_pid ? await_job((pid_t)pid, &request->reach, error) : target_survey(request, error);
+    if (!post->first_survey)
+        return false;
+    post->pid = survey_job(post->first_survey)->pid;
+    post->name = job_name(survey_job(post->first_survey));
+    post->process = ending_open_process(post->pid);
     return true;
 }
 
@@ -244,7 +249,7 @@ static void drop_inheritance(struct post *post, const struct outlet *outlet)
 enum exit_status command_watch(const struct request *request, GError **error)
 {
     static struct post post;
-    post = (struct post){ .request = *request, .process = -1, .starter = -1 };
+    post = (struct post){ .request = request, .process = -1, .starter = -1 };
     const struct watch_options *options = &request->watch;
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
@@ -262,6 +267,6 @@ enum exit_status command_watch(const struct request *request, GError **error)
     const struct watch_plan plan = { *options, request->reader, request->for_starter,
                                      open_job, may_reopen,      &post };
     watcher_init(&post.watcher, &plan,
-                 bulletin_new(request->for_starter ? stderr : stdout, outlet, post.pid, job_id_of(&post)));
+                 bulletin_new(request->for_starter ? stderr : stdout, outlet, post.name, job_id_of(&post)));
     serve(&post);
 }

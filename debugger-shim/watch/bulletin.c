@@ -14,7 +14,7 @@ struct bulletin {
     GMutex lock;
     FILE *out;
     struct outlet *outlet;
-    pid_t pid;
+    const char *job;
     int64_t job_id;
 
     int size; /* 0 before the first pulse */
@@ -43,19 +43,19 @@ static void print(struct bulletin *bulletin, const char *heading, const char *bo
 {
     g_autoptr(GDateTime) now = g_date_time_new_now_local();
     g_autofree char *time = g_date_time_format(now, "%F %T");
-    g_autofree char *text = g_strdup_printf("mpiwhy: %s, job %d: %s\n%s", time, bulletin->pid, heading, body);
+    g_autofree char *text = g_strdup_printf("mpiwhy: %s, job %s: %s\n%s", time, bulletin->job, heading, body);
     fputs(text, bulletin->out);
     fflush(bulletin->out);
 }
 
-struct bulletin *bulletin_new(FILE *out, struct outlet *outlet, pid_t pid, int64_t job_id)
+struct bulletin *bulletin_new(FILE *out, struct outlet *outlet, const char *job, int64_t job_id)
 {
     struct bulletin *bulletin = g_new(struct bulletin, 1);
     *bulletin = (struct bulletin){
-        .out = out, .outlet = outlet, .pid = pid, .job_id = job_id, .anomalies = anomalies_new()
+        .out = out, .outlet = outlet, .job = job, .job_id = job_id, .anomalies = anomalies_new()
     };
     g_mutex_init(&bulletin->lock);
-    g_autofree char *message = g_strdup_printf("watching process %d", pid);
+    g_autofree char *message = g_strdup_printf("watching job %s", job);
     struct event event = event_new(EVENT_START);
     event.message = message;
     send_event(bulletin, &event);

@@ -36,16 +36,6 @@ static bool has_own_launcher(const struct job *job)
            (job->pid == job->launcher_pid || job->pid == job->starter_pid);
 }
 
-/* `again` was found after the pidfds were made, so each that it confirms belongs to the process that it
- * means. */
-static void kill_confirmed_ranks(const struct job *job, const GArray *processes, const struct job *again)
-{
-    for (guint i = 0; i < MIN(job->ranks->len, again->ranks->len); i++)
-        if (g_array_index(job->ranks, struct job_rank, i).pid ==
-            g_array_index(again->ranks, struct job_rank, i).pid)
-            send_signal(g_array_index(processes, int, i), SIGKILL);
-}
-
 /* A launcher that sees its ranks die reports a failure. One that is asked to end may report success. */
 static void end_launcher(int launcher)
 {
@@ -59,21 +49,14 @@ static void end_launcher(int launcher)
 void ending_kill_job(struct survey *survey)
 {
     const struct job *job = survey_job(survey);
-    g_autoptr(GArray) processes = g_array_new(FALSE, FALSE, sizeof(int));
-    FOR_EACH (const struct job_rank, rank, job->ranks) {
-        int process = ending_open_process(rank->presence == RANK_HERE ? rank->pid : 0);
-        g_array_append_val(processes, process);
-    }
     int launcher = ending_open_process(job->launcher_pid);
-    g_array_append_val(processes, launcher);
-    SCOPED(job) *again = job_find(job->pid, NULL);
-    bool ends_launcher =
-        again && launcher >= 0 && again->launcher_pid == job->launcher_pid && has_own_launcher(again);
-    if (again)
-        kill_confirmed_ranks(job, processes, again);
+    /* The job is found again after the pidfd is made, which therefore belongs to the process that is found.
+     */
+    SCOPED(job) *again = launcher >= 0 ? job_find_spread(job->pid, NULL) : NULL;
+    bool ends_launcher = again && again->launcher_pid == job->launcher_pid && has_own_launcher(again);
+    survey_signal(survey, SIGKILL);
     if (ends_launcher)
         end_launcher(launcher);
-    FOR_EACH (const int, process, processes)
-        if (*process >= 0)
-            close(*process);
+    if (launcher >= 0)
+        close(launcher);
 }

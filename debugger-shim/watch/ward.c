@@ -33,6 +33,17 @@ void ward_free(struct ward *ward)
     g_free(ward);
 }
 
+bool ward_has_launcher(const struct ward *ward)
+{
+    return ward->launcher_pid && ward->launcher_pid == survey_job(ward->survey)->launcher_pid &&
+           !strchr("ZX", procfs_state(ward->launcher_pid));
+}
+
+bool ward_is_spread(const struct ward *ward)
+{
+    return survey_job(ward->survey)->branch || !survey_job(ward->survey)->pid;
+}
+
 static bool is_stopped(pid_t pid)
 {
     return pid && g_ascii_toupper(procfs_state(pid)) == 'T';

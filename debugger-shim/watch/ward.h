@@ -26,6 +26,12 @@ void ward_free(struct ward *ward);
 /* Fails with ERROR_GONE also when a script has gone on to its next job. */
 struct snapshot *ward_pulse(struct ward *ward, GError **error);
 
+/* Whether pulses that find no ranks are worth repeating, with the agents that it has. */
+bool ward_has_launcher(const struct ward *ward);
+
+/* Whether reaching it takes more than this machine's /proc. */
+bool ward_is_spread(const struct ward *ward);
+
 void ward_sample(struct ward *ward);
 
 /* One look if that rules out a deadlock and `twice` is false. Else a few, half a second apart. */

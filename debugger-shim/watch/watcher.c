@@ -9,10 +9,11 @@
 #define DEFAULT_TIMEOUT_NS (300 * SECONDS)
 #define SHORTEST_PAUSE_NS (250 * MILLISECONDS)
 #define LONGEST_PAUSE_NS (2 * SECONDS)
+#define LONGEST_RETRY_NS (10 * SECONDS)
 /* Ranks may be unreadable for a while as they start. */
 #define TROUBLE_PATIENCE_US (10 * G_TIME_SPAN_SECOND)
 
-enum { PAUSE_PER_CPU_TIME = 200, COST_SMOOTHING = 8 };
+enum { PAUSE_PER_CPU_TIME = 200, COST_SMOOTHING = 8, RETRY_GROWTH = 8 };
 
 void watcher_init(struct watcher *watcher, const struct watch_plan *plan, struct bulletin *bulletin)
 {
@@ -171,7 +172,7 @@ static void look_on_request(struct watcher *watcher)
 /* A job that connected to this one is looked at with it, and its ranks come last. */
 static bool owns_deadlock(const struct ward *ward)
 {
-    SCOPED(job) *own = job_find(survey_job(ward->survey)->pid, NULL);
+    SCOPED(job) *own = ward_is_spread(ward) ? NULL : job_find(survey_job(ward->survey)->pid, NULL);
     return !own || rankset_first(ward->deadlocked) < (int)own->ranks->len;
 }
 
@@ -189,22 +190,39 @@ static bool must_kill(const struct watcher *watcher)
            vigil_duty(ward->vigil) != DUTY_CONFIRM_STALL;
 }
 
-static void rest(struct watcher *watcher, uint64_t at_most_ns)
+static uint64_t usual_pause_ns(const struct watcher *watcher)
 {
-    uint64_t pause = CLAMP(PAUSE_PER_CPU_TIME * watcher->pulse_cost_ns, SHORTEST_PAUSE_NS, LONGEST_PAUSE_NS);
-    if (g_async_queue_timeout_pop(watcher->requests, MIN(pause, at_most_ns) / 1000 + 1))
+    return CLAMP(PAUSE_PER_CPU_TIME * watcher->pulse_cost_ns, SHORTEST_PAUSE_NS, LONGEST_PAUSE_NS);
+}
+
+static void rest(struct watcher *watcher, uint64_t pause_ns)
+{
+    if (g_async_queue_timeout_pop(watcher->requests, pause_ns / 1000 + 1))
         look_on_request(watcher);
+}
+
+static bool means_no_job(const GError *failure)
+{
+    return failure->code == ERROR_GONE || failure->code == ERROR_NOT_A_JOB;
 }
 
 /* Returns whether to go on. */
 static bool bear_failure(struct watcher *watcher, const GError *failure)
 {
-    bool no_job = failure->code == ERROR_GONE || failure->code == ERROR_NOT_A_JOB;
-    note_trouble(watcher, "the job", no_job ? NULL : failure->message);
-    if (!no_job)
-        return watcher->plan.outlasts_trouble || watcher->has_read_a_job;
-    g_clear_pointer(&watcher->ward, ward_free);
-    return watcher->plan.may_reopen(watcher->plan.data);
+    const struct watch_plan *plan = &watcher->plan;
+    note_trouble(watcher, "the job", means_no_job(failure) ? NULL : failure->message);
+    if (means_no_job(failure) ? !plan->may_reopen(plan->data)
+                              : !plan->outlasts_trouble && !watcher->has_read_a_job)
+        return false;
+    if (watcher->ward && means_no_job(failure) && !ward_has_launcher(watcher->ward))
+        g_clear_pointer(&watcher->ward, ward_free);
+    /* A job may wait for hours in a batch system's queue, and each try asks that system. */
+    uint64_t longer = watcher->retry_ns + watcher->retry_ns / RETRY_GROWTH;
+    watcher->retry_ns = watcher->ward && ward_is_spread(watcher->ward)
+                            ? CLAMP(longer, SHORTEST_PAUSE_NS, LONGEST_RETRY_NS)
+                            : usual_pause_ns(watcher);
+    rest(watcher, watcher->retry_ns);
+    return true;
 }
 
 enum watch_outcome watcher_run(struct watcher *watcher, GError **error)
@@ -215,24 +233,23 @@ enum watch_outcome watcher_run(struct watcher *watcher, GError **error)
     for (;;) {
         g_autoptr(GError) failure = NULL;
         if (!take_pulse(watcher, &failure)) {
-            if (bear_failure(watcher, failure)) {
-                rest(watcher, LONGEST_PAUSE_NS);
+            if (bear_failure(watcher, failure))
                 continue;
-            }
-            if (failure->code == ERROR_GONE || failure->code == ERROR_NOT_A_JOB)
+            if (means_no_job(failure))
                 return WATCH_JOB_ENDED;
             g_propagate_error(error, g_steal_pointer(&failure));
             return WATCH_FAILED;
         }
+        watcher->retry_ns = 0;
+        struct ward *ward = watcher->ward;
         if (must_kill(watcher))
             return WATCH_MUST_KILL;
-        enum duty duty = vigil_duty(watcher->ward->vigil);
+        enum duty duty = vigil_duty(ward->vigil);
         if (duty != DUTY_NONE)
             do_duty(watcher, duty);
         else
-            rest(watcher, vigil_time_to_duty(watcher->ward->vigil));
-        if (watcher->ward && watcher->ward->deadlocked->len > 0 && !watcher->plan.options.kill &&
-            !watcher->plan.outlasts_trouble)
+            rest(watcher, MIN(usual_pause_ns(watcher), vigil_time_to_duty(ward->vigil)));
+        if (ward->deadlocked->len > 0 && !watcher->plan.options.kill && !watcher->plan.outlasts_trouble)
             return WATCH_FOUND_DEADLOCK;
     }
 }

@@ -30,6 +30,7 @@ struct watcher {
 
     struct ward *ward; /* NULL while there is no job */
     bool has_read_a_job;
+    uint64_t retry_ns; /* the pause after a pulse that failed */
     gint64 troubled_since_us; /* 0 while every rank can be read */
     bool has_told_trouble;
     uint64_t pulse_cost_ns;

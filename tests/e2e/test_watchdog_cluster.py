@@ -1,0 +1,55 @@
+"""The watchdog works across nodes, and never ends a job on the word of some of them."""
+
+import signal
+
+import pytest
+
+from harness import MPICH, MPIWHY, OPENMPI, mpiwhy_json, wait_until
+from watching import HANGS, await_event, kinds_in, watched
+
+
+def assert_no_rank_is_left(nodes, program):
+    wait_until(lambda: not any(node.pids(program) for node in nodes), "the ranks to end")
+
+
+@pytest.mark.parametrize("mpi", [MPICH, OPENMPI], ids=lambda mpi: mpi.name)
+def test_kill_ends_a_deadlock_on_other_nodes(mpi, cluster, build, tmp_path):
+    head, *others = cluster.nodes
+    program = build(mpi, HANGS / "wrong_tag.c")
+    job = head.start(watched([*cluster.launcher(mpi, 2, others), program], "--kill", "--save=saved"), prepared=False)
+    assert job.wait() == 124, job.output()
+    deadlock = await_event(tmp_path, "deadlock")
+    assert (deadlock["cause"], deadlock["rank"], deadlock["ProducerName"]) == ("tag-mismatch", 0, "node2")
+    assert mpiwhy_json(tmp_path / "saved")["message"] == deadlock["message"]
+    assert_no_rank_is_left(cluster.nodes, program)
+    assert_no_rank_is_left(cluster.nodes, MPIWHY)
+
+
+def test_a_stall_ends_no_job_while_a_node_is_silent(cluster, build, tmp_path):
+    head, _, far = cluster.nodes
+    program = build(OPENMPI, "pauses.c")
+    command = [*cluster.launcher(OPENMPI, 2, [head, far]), program, "stubborn"]
+    job = head.start(watched(command, "--kill", "--timeout=2", "--node-timeout=2"), prepared=False)
+    job.wait_for_output("ready", 2)
+    job.kill(signal.SIGUSR1)
+    job.wait_for_output("\nrunning: ")
+    far.cut()
+    job.wait_for_output("only when a recorder shows the stall on every rank")
+    assert far.pids(program) and head.pids(program)
+    (tmp_path / "pause").touch()
+    far.mend()
+    assert job.wait() == 124, job.output()
+    assert kinds_in(tmp_path)[-2:] == ["stalled", "end"]
+    assert_no_rank_is_left(cluster.nodes, program)
+
+
+def test_watch_ends_a_slurm_job_from_the_login_node(slurm, build, tmp_path):
+    program = build(MPICH, HANGS / "wrong_tag.c")
+    job = slurm.sbatch("-N2", f"--wrap={MPIWHY.with_name('mpiwhy-run')} {' '.join(slurm.srun(MPICH, 2))} {program}")
+    wait_until(lambda: all(node.pids(program) for node in slurm.compute), "the ranks")
+    wait_until(lambda: slurm.login.mpiwhy("ranks", f"slurm:{job}").returncode == 0, "the ranks to load MPI")
+    done = slurm.login.mpiwhy("watch", f"slurm:{job}", "--kill", "--events=events")
+    assert done.returncode == 1 and "\ndeadlock: rank 1 waits" in done.stdout, done.stderr
+    assert await_event(tmp_path, "deadlock")["job_id"] == job
+    assert slurm.wait(job) != 0
+    assert_no_rank_is_left(slurm.compute, program)
