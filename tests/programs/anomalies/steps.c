@@ -40,7 +40,7 @@ static void exchange_halo(int rank, int size, int polls)
         MPI_Isend(&rank, 1, MPI_INT, peers[side], 1 - side, MPI_COMM_WORLD, &requests[2 + side]);
     }
     while (polls && !done)
-        MPI_Testall(4, requests, &done, statuses);
+        MPI_Testall(4, requests, &done, statuses); /* polls a halo */
     if (!polls)
         MPI_Waitall(4, requests, statuses); /* ends a halo */
 }
