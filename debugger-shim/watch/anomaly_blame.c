@@ -15,7 +15,7 @@ struct inquiry {
     const struct snapshot *snapshot;
     struct incident incident;
     uint8_t *parts; /* of each rank */
-    int timed, unread; /* how many ranks are */
+    int timed, unread, gone; /* how many ranks are */
 };
 
 static uint64_t overlap(const struct span *some, const struct span *other)
@@ -136,11 +136,26 @@ static void blame(struct inquiry *inquiry, enum anomaly_kind kind, int culprit, 
     };
 }
 
+/* Until a gap ends, only the calls that others wait in tell whether the job has left its loop. */
+static bool others_have_moved_on(const struct inquiry *inquiry)
+{
+    bool any_in_new_call = false;
+    FOR_COMPANY(span, inquiry)
+    {
+        if (!span_is_gap(span) && (span->standing == STANDING_OUTLIER || span->standing == STANDING_HABIT))
+            return false;
+        any_in_new_call |= !span_is_gap(span) && span->standing == STANDING_UNKNOWN;
+    }
+    return any_in_new_call;
+}
+
 /* What most ranks do at once is a phase of the job, and nobody is late. */
 static void blame_gap(struct inquiry *inquiry, const struct span *gap, const struct span *lead)
 {
     int slow = count_that(inquiry, WAS_SLOW);
     if (slow > 1 && 2 * slow > inquiry->timed - count_that(inquiry, STOOD_BY))
+        return;
+    if (span_is_open(gap) && others_have_moved_on(inquiry))
         return;
     bool has_history = gap->standing == STANDING_OUTLIER;
     blame(inquiry, has_history ? ANOMALY_GAP : ANOMALY_LATE, gap->rank, gap, has_history ? gap : lead);
@@ -189,7 +204,8 @@ static void blame_call(struct inquiry *inquiry, const struct span *call)
             blame_gap(inquiry, gap, call);
         return;
     }
-    if (is_crowding(inquiry, call))
+    /* A launcher takes a while to end a job of which a rank has died. */
+    if (is_crowding(inquiry, call) || (span_is_open(call) && inquiry->gone > 0))
         return;
     /* A rank can be late without one long gap, by making many calls that the others do not. */
     FOR_COMPANY(span, inquiry)
@@ -211,6 +227,7 @@ struct incident incident_of(const struct span *suspect, GArray *spans, const str
     FOR_EACH (const struct rank, rank, snapshot->ranks) {
         inquiry.timed += rank_is_timed(rank);
         inquiry.unread += !rank_is_timed(rank);
+        inquiry.gone += rank->presence == GONE;
     }
     gather_company(&inquiry, suspect, spans);
     if (job_paused(&inquiry, suspect))

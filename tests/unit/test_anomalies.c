@@ -93,6 +93,12 @@ static void add_slow_step(int late, uint32_t flags, int began, int length, int c
     others_wait(late, began, length);
 }
 
+static void end_rank(int rank)
+{
+    rank_queues_clear(&snapshot_rank(pulse, rank)->queues);
+    snapshot_rank(pulse, rank)->presence = GONE;
+}
+
 static guint feed(void)
 {
     anomalies = anomalies ?: anomalies_new();
@@ -317,8 +323,7 @@ START_TEST(a_gap_that_was_open_when_the_job_ended_is_not_lost)
         only(anomalies_finish(anomalies), ANOMALY_GAP, 1, "0,2");
     } else {
         begin_pulse(3, 4500);
-        rank_queues_clear(&snapshot_rank(pulse, 1)->queues);
-        snapshot_rank(pulse, 1)->presence = GONE;
+        end_rank(1);
         feed_for(ANOMALY_GAP, 1, "0,2");
     }
     ck_assert_uint_eq(anomalies_finish(anomalies)->len, 0);
@@ -347,12 +352,26 @@ START_TEST(a_rank_is_late_when_others_wait_unusually_long_for_it)
     ck_assert_uint_eq(feed_for(ANOMALY_LATE, 1, "0,2")->usual_ns, MILLISECONDS);
 }
 
-START_TEST(a_new_phase_that_nobody_stumbles_on_is_no_anomaly)
+START_TEST(a_gap_that_others_sit_out_in_a_new_call_counts_only_if_the_loop_goes_on)
 {
-    begin_pulse(2, 5000);
-    add_span(0, GAP | SPAN_NEW_PATH, 3000, 1500, 1500);
-    add_span_at(OTHER_LINE, 1, CALL, 3000, 1500, 1500);
+    begin_pulse(2, 8000);
+    add_span(0, GAP, 3000, OPEN, 5000);
+    add_span_at(OTHER_LINE, 1, CALL, 3000, OPEN, 5000);
     ck_assert_uint_eq(feed(), 0);
+    ck_assert_ptr_null(kept());
+    begin_pulse(2, 8500);
+    add_span(0, _i ? GAP : GAP | SPAN_NEW_PATH, 3000, 5200, 5200);
+    add_span_at(OTHER_LINE, 1, CALL, 3000, 5200, 5200);
+    ck_assert_uint_eq(feed(), _i);
+}
+
+START_TEST(waiting_for_a_rank_that_died_is_no_anomaly)
+{
+    begin_pulse(3, 4000);
+    others_wait(1, 3000, OPEN);
+    end_rank(1);
+    ck_assert_uint_eq(feed(), 0);
+    ck_assert_uint_eq(anomalies_finish(anomalies)->len, 0);
 }
 
 START_TEST(a_wait_is_not_judged_once_its_cause_may_have_left_the_list)
@@ -415,7 +434,8 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_gap_that_was_open_when_the_job_ended_is_not_lost, 0, 2);
     tcase_add_test(tests, a_call_that_does_not_return_is_reported_once);
     tcase_add_loop_test(tests, a_rank_is_late_when_others_wait_unusually_long_for_it, 0, 2);
-    tcase_add_test(tests, a_new_phase_that_nobody_stumbles_on_is_no_anomaly);
+    tcase_add_loop_test(tests, a_gap_that_others_sit_out_in_a_new_call_counts_only_if_the_loop_goes_on, 0, 2);
+    tcase_add_test(tests, waiting_for_a_rank_that_died_is_no_anomaly);
     tcase_add_test(tests, a_wait_is_not_judged_once_its_cause_may_have_left_the_list);
     tcase_add_test(tests, a_flood_is_withheld_and_the_latest_are_kept);
     tcase_add_test(tests, one_ranks_garbage_does_not_hide_anothers_anomaly);
