@@ -1,0 +1,125 @@
+/* For two ranks. Rank 0 prints one or two figures, and whether the recorder is there.
+ *
+ *   messages time LOOP      nanoseconds for each turn of the loop
+ *   messages compare LOOP   the same, and again with the recorder bypassed, in blocks that take turns
+ *   messages memory COUNT   bytes of heap and of the recorder's image, after 1,000 messages and after COUNT
+ */
+#define _GNU_SOURCE
+#include "loops.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <malloc.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { BLOCKS = 201, BLOCK_TURNS = 20 * WINDOW, FEW_MESSAGES = 1000 };
+
+static int rank;
+
+#define USUAL(name) .name = MPI_##name,
+static const struct calls usual = { LOOP_CALLS(USUAL) };
+
+static void require(bool condition, const char *complaint)
+{
+    if (!condition) {
+        fprintf(stderr, "%s\n", complaint);
+        MPI_Abort(MPI_COMM_WORLD, 1);
+    }
+}
+
+static loop *loop_named(const char *name)
+{
+    static const struct {
+        const char *name;
+        loop *run;
+    } loops[] = {
+        { "ping-pong", ping_pong }, { "stream", stream }, { "poll", poll_in_vain }, { "reduce", reduce }
+    };
+    for (size_t i = 0; i < sizeof loops / sizeof *loops; i++)
+        if (strcmp(loops[i].name, name) == 0)
+            return loops[i].run;
+    require(false, "no such loop");
+    exit(1);
+}
+
+/* The recorder wraps dlsym, but not dlvsym, nor MPI_Wtime. */
+static struct calls bypass(void)
+{
+    void *(*real_dlsym)(void *, const char *) =
+        dlvsym(dlopen("libc.so.6", RTLD_LAZY), "dlsym", "GLIBC_2.2.5");
+    Dl_info mpi;
+    dladdr(real_dlsym(RTLD_NEXT, "MPI_Wtime"), &mpi);
+    void *library = dlopen(mpi.dli_fname, RTLD_LAZY);
+#define DIRECT(name) .name = real_dlsym(library, "MPI_" #name),
+    struct calls direct = { LOOP_CALLS(DIRECT) };
+    require(direct.Send && direct.Send != usual.Send, "there is no recorder to bypass");
+    return direct;
+}
+
+static double time_block(loop *run, const struct calls *mpi)
+{
+    double began = MPI_Wtime();
+    require(run(mpi, rank, BLOCK_TURNS), "the loop gave a wrong answer");
+    return (MPI_Wtime() - began) * 1e9 / BLOCK_TURNS;
+}
+
+static int by_value(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static void time_ways(loop *run, const struct calls *ways, int way_count, double *medians_ret)
+{
+    double times[2][BLOCKS];
+    for (int block = 0; block < BLOCKS; block++)
+        for (int way = 0; way < way_count; way++)
+            times[way][block] = time_block(run, &ways[way]);
+    for (int way = 0; way < way_count; way++) {
+        qsort(times[way], BLOCKS, sizeof(double), by_value);
+        medians_ret[way] = times[way][BLOCKS / 2];
+    }
+}
+
+static int add_recorders_image(struct dl_phdr_info *library, size_t size, void *bytes)
+{
+    (void)size;
+    for (int i = 0; strstr(library->dlpi_name, "mpiwhy-recorder") && i < library->dlpi_phnum; i++)
+        if (library->dlpi_phdr[i].p_type == PT_LOAD)
+            *(size_t *)bytes += library->dlpi_phdr[i].p_memsz;
+    return 0;
+}
+
+static size_t recorders_image(void)
+{
+    size_t bytes = 0;
+    dl_iterate_phdr(add_recorders_image, &bytes);
+    return bytes;
+}
+
+static double memory_after(long messages)
+{
+    require(stream(&usual, rank, messages), "the loop gave a wrong answer");
+    struct mallinfo2 heap = mallinfo2();
+    return (double)(heap.uordblks + heap.hblkhd + recorders_image());
+}
+
+int main(int argc, char **argv)
+{
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    require(argc == 3, "usage: messages time LOOP | compare LOOP | memory COUNT");
+    double figures[2] = { 0 };
+    if (strcmp(argv[1], "memory") == 0) {
+        figures[0] = memory_after(FEW_MESSAGES);
+        figures[1] = memory_after(atol(argv[2]) - FEW_MESSAGES);
+    } else if (strcmp(argv[1], "compare") == 0) {
+        time_ways(loop_named(argv[2]), (struct calls[]){ usual, bypass() }, 2, figures);
+    } else {
+        time_ways(loop_named(argv[2]), &usual, 1, figures);
+    }
+    if (rank == 0)
+        printf("%s %.2f %.2f\n", recorders_image() ? "recorded" : "bare", figures[0], figures[1]);
+    return MPI_Finalize();
+}

@@ -1,0 +1,104 @@
+"""What the recorder costs a job, under `mpiwhy run` with its statistics and its watchdog."""
+
+import functools
+import re
+import statistics
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import applications
+from figures import Row, at_most, excess_at_most, ratio_at_least, ratio_at_most
+from frame import MPICH, OPENMPI, Bench, Command, Done, Mpi, Trial, check
+
+RANKS = 2
+MANY_MESSAGES = 100_000_000
+BARE = "the bare job"
+LABELS = {MPICH: "MPICH", OPENMPI: "Open MPI"}
+
+# Each loop of programs/loops.h, and what one turn of it is.
+LOOPS = {"ping-pong": "A message of ping-pong", "stream": "A nonblocking message", "poll": "A failed `MPI_Testany`",
+         "reduce": "An `MPI_Allreduce`"}
+
+
+def launch(bench: Bench, mpi: Mpi, recorded: bool, *program: str | int | Path) -> Command:
+    return [*([bench.mpiwhy, "run", "--"] if recorded else []), *mpi.launcher(RANKS), "-bind-to", "core", *program]
+
+
+def figures_of(bench: Bench, mpi: Mpi, recorded: bool, *program: str | int | Path) -> tuple[float, float]:
+    output = bench.run(launch(bench, mpi, recorded, *program)).output
+    check(output.startswith("recorded " if recorded else "bare "), f"wrong output: {output}")
+    _, first, second = output.split()
+    return float(first), float(second)
+
+
+def time_loop(bench: Bench, mpi: Mpi, program: Path, loop: str) -> list[list[float]]:
+    return bench.interleave(lambda: figures_of(bench, mpi, True, program, "time", loop)[0],
+                            lambda: figures_of(bench, mpi, False, program, "time", loop)[0], pairs=15)
+
+
+def message_rows(mpi: Mpi, bench: Bench) -> Iterator[Row]:
+    program = bench.compile(mpi, "messages.c")
+    ours, bare = time_loop(bench, mpi, program, "ping-pong")
+    yield Row(f"8-byte ping-pong, {LABELS[mpi]}", "ns", ours, ratio_at_most(1.10), BARE, bare)
+    ours, bare = ([1000 / ns for ns in times] for times in time_loop(bench, mpi, program, "stream"))
+    yield Row(f"Nonblocking messages, {LABELS[mpi]}", "million/s", ours, ratio_at_least(0.85), BARE, bare)
+
+
+def added_ns(bench: Bench, mpi: Mpi, program: Path, loop: str) -> list[float]:
+    def compare() -> float:
+        recorded, bypassed = figures_of(bench, mpi, True, program, "compare", loop)
+        return recorded - bypassed
+    return bench.interleave(compare, pairs=3)[0]
+
+
+def cost_rows(mpi: Mpi, bench: Bench) -> Iterator[Row]:
+    program = bench.compile(mpi, "messages.c")
+    for loop, turn in LOOPS.items():
+        yield Row(f"{turn}, {LABELS[mpi]}", "ns more", added_ns(bench, mpi, program, loop))
+
+
+def memory_rows(mpi: Mpi, bench: Bench) -> Iterator[Row]:
+    program = bench.compile(mpi, "messages.c")
+    ours, bare = (figures_of(bench, mpi, recorded, program, "memory", MANY_MESSAGES) for recorded in (True, False))
+    early, late = ((ours[moment] - bare[moment]) / 1e6 for moment in (0, 1))
+    yield Row(f"Recorder's memory after 100 million messages, {LABELS[mpi]}", "MB", [late], at_most(2))
+    yield Row("The same", "MB", [late], excess_at_most(0), "after 1,000", [early])
+
+
+def run_lammps(bench: Bench, launcher: Command) -> Done:
+    done = bench.run([*launcher, *applications.lammps(bench.directory, cells=12, steps=1000)])
+    check("Total wall time" in done.output, f"LAMMPS did not end: {done.output}")
+    return done
+
+
+def run_hpcc(bench: Bench, launcher: Command) -> Done:
+    done = bench.run([*launcher, *applications.hpcc(bench.directory, order=2000, ranks=RANKS)])
+    check("Success=1" in (bench.directory / "hpccoutf.txt").read_text(), "hpcc failed its own checks")
+    return done
+
+
+def application_rows(name: str, run: Callable[[Bench, Command], Done], bench: Bench) -> Iterator[Row]:
+    ours, bare = bench.interleave(lambda: run(bench, launch(bench, OPENMPI, True)).seconds,
+                                  lambda: run(bench, launch(bench, OPENMPI, False)).seconds)
+    yield Row(f"{name}, Open MPI", "s", ours, ratio_at_most(1.01), BARE, bare)
+
+    # One percent is less than the noise of most machines, so work it out as well.
+    counter = bench.compile(OPENMPI, "count_calls.c", "-shared", "-fPIC")
+    output = run(bench, launch(bench, OPENMPI, False, "env", f"LD_PRELOAD={counter}")).output
+    counts = re.findall(r"calls: (\d+) polls, (\d+) messages, (\d+) collectives", output)
+    check(len(counts) == RANKS, f"no counts: {output}")
+    polls, messages, collectives = (max(map(int, family)) for family in zip(*counts))
+    program = bench.compile(OPENMPI, "messages.c")
+    added = sum(calls * statistics.median(added_ns(bench, OPENMPI, program, loop)) / 1e9
+                for calls, loop in [(polls, "poll"), (messages, "ping-pong"), (collectives, "reduce")])
+    yield Row(f"Its {polls:,} polls, {messages:,} message calls and {collectives:,} collectives, at their cost", "s",
+              [seconds + added for seconds in bare], ratio_at_most(1.01), BARE, bare)
+
+
+TRIALS = [
+    *(Trial(f"{name}/{mpi.name}", functools.partial(rows, mpi))
+      for name, rows in {"messages": message_rows, "costs": cost_rows, "memory": memory_rows}.items()
+      for mpi in LABELS),
+    Trial("lammps", functools.partial(application_rows, "LAMMPS", run_lammps)),
+    Trial("hpcc", functools.partial(application_rows, "hpcc", run_hpcc), deadline_s=900),
+]
