@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import re
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from frame import Bench, Command, Trial, check
 
 SCREEN_LINES = 24
 EXIT_HUNG = 1
+REST_S = 20
 
 
 @dataclasses.dataclass(frozen=True)
@@ -54,6 +56,12 @@ class Simulation:
     def diagnose(self) -> float:
         return self.time_report([self.program, "diagnose", self.stream], 0)
 
+    def diagnose_after_rest(self) -> float:
+        """A virtual machine hands free memory back to its host, and pays to get it again. Without the rest, a small
+        job would run in memory that the large one had just paid for."""
+        time.sleep(REST_S)
+        return self.diagnose()
+
 
 def fault_rows(bench: Bench) -> Iterator[Row]:
     for fault in FAULTS:
@@ -65,7 +73,7 @@ def fault_rows(bench: Bench) -> Iterator[Row]:
 
 def growth_rows(bench: Bench) -> Iterator[Row]:
     large, small = Simulation(bench, 1250, 800, WRONG_TAG), Simulation(bench, 400, 250, WRONG_TAG)
-    ours, peers = bench.interleave(large.diagnose, small.diagnose, pairs=3)
+    ours, peers = bench.interleave(large.diagnose_after_rest, small.diagnose_after_rest, pairs=3)
     yield Row("A million ranks, wrong tag", "s", ours, ratio_at_most(12), "100,000", peers)
     yield Row("Its peak memory", "MB", large.megabytes)
 

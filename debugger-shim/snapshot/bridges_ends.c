@@ -54,6 +54,8 @@ GArray *bridge_ends_pair(const struct snapshot *snapshot)
                   snapshot_rank(snapshot, rank)->queues.record[RECORD_CONTEXTS])
             if (is_bridge_end(row))
                 g_array_append_vals(ends, &(struct bridge_end){ rank, row, NULL }, 1);
+    if (ends->len == 0)
+        return ends;
     bool sees_all = true;
     FOR_EACH (const struct rank, rank, snapshot->ranks)
         sees_all &= rank_is_recorded(rank);

@@ -101,8 +101,8 @@ static bool is_past_init(const struct rank *rank)
 static void decide_who_exited(struct snapshot *snapshot, struct world_span world)
 {
     bool started = false;
-    for (int i = world.first; i < world.first + world.size; i++)
-        started |= is_past_init(snapshot_rank(snapshot, i));
+    for (int i = world.first; !started && i < world.first + world.size; i++)
+        started = is_past_init(snapshot_rank(snapshot, i));
     const struct rank *later = NULL;
     for (int i = world.first + world.size - 1; i >= world.first; i--) {
         struct rank *rank = snapshot_rank(snapshot, i);
