@@ -23,6 +23,11 @@ const char *diagnosis_summary(struct teller *teller, const struct diagnosis *dia
                say_taken(teller, words_duration(diagnosis->scene->snapshot->watched_ns)));
 }
 
+static bool has_lost_track(const struct rank *rank)
+{
+    return rank_process(rank) && (rank_process(rank)->flags & PROCESS_LOST_TRACK);
+}
+
 static const char *why_unproven(const struct rank *rank, const struct actor *actor)
 {
     if (actor->activity != WAITING)
@@ -35,7 +40,7 @@ static const char *why_unproven(const struct rank *rank, const struct actor *act
         return rank->queues.record_gap || rank_process(rank)
                    ? NULL
                    : "nothing is proven without the recorder; `mpiwhy run -- ...` starts a job with it";
-    if (actor->freedom == FREE_UNREAD && !rank->gap)
+    if (actor->freedom == FREE_UNREAD && !rank->gap && !has_lost_track(rank))
         return "its record or its stack is incomplete, so a deadlock cannot be proven";
     return NULL;
 }
@@ -50,10 +55,13 @@ struct notes *diagnosis_notes(const struct diagnosis *diagnosis)
             notes_add(notes, i, "%s", rank->gap);
         if (rank->queues.record_gap)
             notes_add(notes, i, "%s", rank->queues.record_gap);
+        if (has_lost_track(rank))
+            notes_add(notes, i,
+                      "the recorder ran out of room or missed a call, so a deadlock cannot be proven");
         if (rank_is_core(rank))
             notes_add(notes, i, "read from a core, which cannot show whether a call would have ended");
         else if (rank_is_stopped(rank))
-            notes_add(notes, i, "stopped by a signal or a debugger");
+            notes_add(notes, i, "stopped by a signal or a debugger, or frozen");
         if (diagnosis->verdict == VERDICT_RUNNING && diagnosis->findings->len == 0)
             continue;
         const struct queue *receives = &rank->queues.of[mqs_pending_receives];

@@ -1,6 +1,7 @@
 #include "snapshot/adopt.h"
 
 #include "snapshot/keepers.h"
+#include "target/procfs.h"
 
 struct adoption {
     struct world_span world;
@@ -101,6 +102,27 @@ static void adopt_record(const struct adoption *adoption, struct rows *const *re
         adopt_peer(adoption, &past->peer);
         adopt_site(adoption, &past->site);
     }
+}
+
+static void adopt_tid(GHashTable *ours, int32_t *tid)
+{
+    *tid = GPOINTER_TO_INT(g_hash_table_lookup(ours, GINT_TO_POINTER(*tid))) ?: *tid;
+}
+
+void adopt_thread_ids(struct rank *rank)
+{
+    g_autoptr(GHashTable) ours = g_hash_table_new(NULL, NULL);
+    FOR_EACH (const struct thread, thread, rank->threads)
+        g_hash_table_insert(ours, GINT_TO_POINTER(procfs_own_tid(thread->tid)), GINT_TO_POINTER(thread->tid));
+    g_hash_table_remove(ours, GINT_TO_POINTER(0));
+    FOR_EACH (struct record_process, process, rank->queues.record[RECORD_PROCESS])
+        adopt_tid(ours, &process->main_thread);
+    FOR_EACH (struct record_thread, thread, rank->queues.record[RECORD_THREADS])
+        adopt_tid(ours, &thread->tid);
+    FOR_EACH (struct record_operation, operation, rank->queues.record[RECORD_OPERATIONS])
+        adopt_tid(ours, &operation->waiter);
+    FOR_EACH (struct record_span, span, rank->queues.record[RECORD_SPANS])
+        adopt_tid(ours, &span->tid);
 }
 
 void adopt_queues(struct rank_queues *queues, struct world_span world, struct placer *placer,

@@ -16,3 +16,6 @@ GArray *world_spans_of(const struct snapshot *snapshot);
  * bridges_join. */
 void adopt_queues(struct rank_queues *queues, struct world_span world, struct placer *placer,
                   struct process *process);
+
+/* For a live rank in a pid namespace of its own: gives its record the ids by which we know its threads. */
+void adopt_thread_ids(struct rank *rank);

@@ -3,11 +3,13 @@
 #include "common/error.h"
 #include "snapshot/bridges.h"
 #include "snapshot/visit.h"
+#include "target/hold.h"
 #include "target/memory.h"
 
 #include <time.h>
 
 enum { TRIES_AT_A_TORN_RANK = 8, RETRY_PAUSE_US = 500, TRIES_AT_A_TORN_PULSE = 3 };
+enum { OTHER_LOOKS_PATIENCE_US = 1000000 };
 
 static uint64_t monotonic_now(void)
 {
@@ -36,15 +38,33 @@ static bool is_torn(const struct rank *rank)
     return rank_process(rank) && (rank_process(rank)->flags & PROCESS_TORN);
 }
 
+/* Another look's hold must not pass for a debugger's, for which the watchdog would stop its clock. */
+static void sample_unheld(struct visit *visit, int64_t deadline)
+{
+    struct rank *rank = visit->rank;
+    visit->sample = process_sample_unheld(rank->pid, &visit->open->status);
+    FOR_EACH (const struct thread_sample, thread, visit->sample.threads)
+        rank->traced |= thread->state == 't';
+    if (!rank->traced)
+        return;
+    hold_take_turn(visit->process, deadline);
+    struct process_status status = procfs_process_status(rank->pid);
+    rank->traced = status.traced;
+    process_sample_clear(&visit->sample);
+    visit->sample = process_sample_unheld(rank->pid, &status);
+    hold_end_turn(visit->process);
+}
+
 static void take_pulses(GArray *visits)
 {
+    int64_t deadline = g_get_monotonic_time() + OTHER_LOOKS_PATIENCE_US;
     FOR_EACH (struct visit, visit, visits) {
         struct rank *rank = visit->rank;
         rank_queues_fail(&rank->queues, "a pulse reads no queues");
         rank->time = monotonic_now();
         for (int try = 0; visit->reader && try < TRIES_AT_A_TORN_PULSE && (try == 0 || is_torn(rank)); try++)
             queue_reader_read_pulse(visit->reader, &rank->queues);
-        visit->sample = process_sample_unheld(rank->pid, &visit->open->status);
+        sample_unheld(visit, deadline);
     }
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "snapshot/snapshot.h"
-#include "target/hold.h"
+#include "target/sample.h"
 
 struct placer;
 

@@ -73,6 +73,8 @@ static void finish_rank(const struct visit *visit, struct world_span world, stru
         rank_mark_gone(rank);
         return;
     }
+    if (visit->open)
+        process_sample_notice_freezer(&visit->sample, rank->pid);
     rank->gap = visit->sample.gap;
     rank->threads = g_array_new(FALSE, TRUE, sizeof(struct thread));
     bool any_stack = false;
@@ -88,6 +90,8 @@ static void finish_rank(const struct visit *visit, struct world_span world, stru
             visit->open->in_doubt = true;
         g_array_append_val(rank->threads, thread);
     }
+    if (visit->open && visit->open->status.has_own_pids)
+        adopt_thread_ids(rank);
     if (any_stack || visit->is_pulse)
         adopt_queues(&rank->queues, world, placer, visit->process);
     else

@@ -3,17 +3,15 @@
 #include "target/hold.h"
 
 #include "common/array.h"
-#include "target/core.h"
-#include "target/memory.h"
 #include "target/thread_copy.h"
 #include "target/tracee.h"
-#include "target/unwind.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <sys/file.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
@@ -22,12 +20,12 @@ enum {
     DISK_SLEEP_PATIENCE_US = 50000,
     NAP_US = 100,
     TURN_NAP_US = 2000,
+    REAP_PERIOD_US = 50000,
 };
 
 struct held {
     struct process *process;
     struct process_sample *sample;
-    int turn_fd;
     GArray *tracees;
     int64_t since_us;
     bool all_listed; /* a listing made when no known thread could start another showed no new one */
@@ -45,12 +43,16 @@ struct hold {
 };
 
 /* Looks take turns, by a lock that only those who may trace the process can take. All go in order of pid. */
-static void wait_for_turn(struct held *held, int64_t deadline)
+void hold_take_turn(const struct process *process, int64_t deadline)
 {
-    held->turn_fd = process_memory_fd(held->process);
-    while (held->turn_fd >= 0 && flock(held->turn_fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
+    while (flock(process_memory_fd(process), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
            g_get_monotonic_time() < deadline)
         g_usleep(TURN_NAP_US);
+}
+
+void hold_end_turn(const struct process *process)
+{
+    flock(process_memory_fd(process), LOCK_UN);
 }
 
 static bool add_thread(struct held *held, pid_t tid)
@@ -104,10 +106,54 @@ static void fill_sample(struct held *held)
     sample->still &= sample->threads->len > 0;
 }
 
-static void wait_for(sem_t *event)
+/* After an exec, the mappings that we know would give its addresses another program's lines. */
+static void disown_if_replaced(const struct held *held)
 {
-    while (sem_wait(event) != 0)
-        continue;
+    if (!process_has_left_its_memory(held->process))
+        return;
+    FOR_EACH (struct thread_sample, thread, held->sample->threads)
+        g_clear_pointer(&thread->copy, thread_copy_free);
+    held->sample->still = false;
+    held->sample->gap = g_intern_static_string("it has just ended or started another program; look again");
+}
+
+/* An exec waits for us to reap the threads that it has killed, with a lock that ptrace needs, as do reads of
+ * memory before Linux 5.7. So whichever of our two threads is idle reaps for the other. */
+static void reap(const struct held *held, pid_t tid)
+{
+    /* A tracer is told of stops even when it asks for exits, and to take that report would lose a signal. */
+    siginfo_t event = { 0 };
+    if (tid != process_pid(held->process) &&
+        waitid(P_PID, tid, &event, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 && event.si_pid &&
+        event.si_code != CLD_TRAPPED)
+        waitid(P_PID, tid, &event, WEXITED | WNOHANG | __WALL);
+}
+
+/* The list of tracees is the tracer's until it has sampled them. */
+static void reap_listed(const struct held *held)
+{
+    g_autoptr(GArray) tids = procfs_threads(process_pid(held->process));
+    FOR_EACH (const pid_t, tid, tids)
+        reap(held, *tid);
+}
+
+/* Allocates nothing, since the other thread may fork. */
+static void reap_tracees(const struct held *held)
+{
+    FOR_EACH (const struct tracee, tracee, held->tracees)
+        reap(held, tracee->sample.tid);
+}
+
+static void wait_for(sem_t *event, const struct hold *hold, void (*meanwhile)(const struct held *))
+{
+    for (;;) {
+        int64_t end_us = g_get_real_time() + REAP_PERIOD_US;
+        const struct timespec end = { end_us / G_USEC_PER_SEC, end_us % G_USEC_PER_SEC * 1000 };
+        if (sem_timedwait(event, &end) == 0)
+            return;
+        for (size_t i = 0; i < hold->count; i++)
+            meanwhile(&hold->held[i]);
+    }
 }
 
 static void *trace(void *argument)
@@ -134,7 +180,7 @@ static void *trace(void *argument)
     for (size_t i = 0; i < hold->count; i++)
         fill_sample(&hold->held[i]);
     sem_post(&hold->sampled);
-    wait_for(&hold->released);
+    wait_for(&hold->released, hold, reap_tracees);
     hold->end_us = g_get_monotonic_time();
     return NULL;
 }
@@ -151,15 +197,6 @@ static void fill_unheld_sample(struct held *held, int code)
     struct thread_sample main_thread = { .tid = process_pid(held->process), .state = 'R' };
     g_array_append_val(held->sample->threads, main_thread);
     held->sample->gap = g_intern_string(gap);
-}
-
-static void complete_copies(struct process *process, const struct process_sample *sample)
-{
-    memory_set_caching(process_memory(process), sample->still);
-    FOR_EACH (const struct thread_sample, thread, sample->threads)
-        if (thread->copy && thread->copy->cut_short)
-            unwind_complete_copy(process, thread->copy);
-    memory_set_caching(process_memory(process), false);
 }
 
 /* Ctrl-Z would keep the ranks stopped for as long as we are, so it waits until they are let go. */
@@ -179,26 +216,26 @@ struct hold *hold_new(struct process *const *processes, size_t count, struct pro
     hold->held = g_new0(struct held, count + 1);
     hold->count = count;
     for (size_t i = 0; i < count; i++) {
-        samples_ret[i] =
-            (struct process_sample){ .threads = g_array_new(FALSE, FALSE, sizeof(struct thread_sample)) };
+        samples_ret[i] = process_sample_new();
         hold->held[i] = (struct held){ .process = processes[i], .sample = &samples_ret[i] };
         hold->held[i].tracees = g_array_new(FALSE, FALSE, sizeof(struct tracee));
     }
     qsort(hold->held, count, sizeof *hold->held, compare_pids);
     int64_t deadline = g_get_monotonic_time() + TURN_PATIENCE_US;
     for (size_t i = 0; i < count; i++)
-        wait_for_turn(&hold->held[i], deadline);
+        hold_take_turn(hold->held[i].process, deadline);
 
     defer_suspension(hold);
     sem_init(&hold->sampled, 0, 0);
     sem_init(&hold->released, 0, 0);
     int failure = pthread_create(&hold->tracer, NULL, trace, hold);
     if (!failure)
-        wait_for(&hold->sampled);
+        wait_for(&hold->sampled, hold, reap_listed);
     for (size_t i = 0; i < count; i++) {
         if (failure)
             fill_unheld_sample(&hold->held[i], failure);
-        complete_copies(hold->held[i].process, hold->held[i].sample);
+        disown_if_replaced(&hold->held[i]);
+        process_sample_complete(hold->held[i].sample, hold->held[i].process);
     }
     return hold;
 }
@@ -215,8 +252,7 @@ void hold_end(struct hold *hold)
     for (size_t i = 0; i < hold->count; i++) {
         struct held *held = &hold->held[i];
         held->sample->held_ns = (hold->end_us - held->since_us) * 1000;
-        if (held->turn_fd >= 0)
-            flock(held->turn_fd, LOCK_UN);
+        hold_end_turn(held->process);
         g_array_unref(held->tracees);
     }
     pthread_sigmask(SIG_SETMASK, &hold->earlier_mask, NULL);
@@ -224,39 +260,4 @@ void hold_end(struct hold *hold)
     sem_destroy(&hold->released);
     g_free(hold->held);
     g_free(hold);
-}
-
-struct process_sample process_sample_of_core(struct process *process)
-{
-    const struct core *core = process_core(process);
-    struct process_sample sample = { g_array_new(FALSE, FALSE, sizeof(struct thread_sample)), true,
-                                     .gap = core->gap };
-    FOR_EACH (const struct core_thread, dumped, core->threads) {
-        struct thread_sample thread = { dumped->tid, 'T',
-                                        .copy = thread_copy_new(process, &dumped->registers) };
-        g_array_append_val(sample.threads, thread);
-    }
-    complete_copies(process, &sample);
-    return sample;
-}
-
-struct process_sample process_sample_unheld(pid_t pid, const struct process_status *status)
-{
-    struct process_sample sample = { .threads = g_array_new(FALSE, FALSE, sizeof(struct thread_sample)) };
-    g_autoptr(GArray) tids = procfs_threads(pid);
-    FOR_EACH (const pid_t, tid, tids) {
-        struct thread_sample thread = { *tid, *tid == pid ? status->state : procfs_state(*tid),
-                                        .usage = procfs_usage(*tid) };
-        if (!strchr("ZX", thread.state))
-            g_array_append_val(sample.threads, thread);
-    }
-    return sample;
-}
-
-void process_sample_clear(struct process_sample *sample)
-{
-    for (size_t i = 0; sample->threads && i < sample->threads->len; i++)
-        g_clear_pointer(&g_array_index(sample->threads, struct thread_sample, i).copy, thread_copy_free);
-    g_clear_pointer(&sample->threads, g_array_unref);
-    *sample = (struct process_sample){ 0 };
 }

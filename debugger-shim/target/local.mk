@@ -9,6 +9,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/target/debug_file.c debugger-shim/target/debug_file.h \
 	debugger-shim/target/demangle.c debugger-shim/target/demangle.h \
 	debugger-shim/target/frame_pointer.c debugger-shim/target/frame_pointer.h \
+	debugger-shim/target/freezer.c debugger-shim/target/freezer.h \
 	debugger-shim/target/hold.c debugger-shim/target/hold.h \
 	debugger-shim/target/lookups.c debugger-shim/target/lookups.h \
 	debugger-shim/target/maps.c debugger-shim/target/maps.h \
@@ -16,6 +17,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/target/owner.c \
 	debugger-shim/target/process.c debugger-shim/target/process.h \
 	debugger-shim/target/procfs.c debugger-shim/target/procfs.h \
+	debugger-shim/target/sample.c debugger-shim/target/sample.h \
 	debugger-shim/target/source.c debugger-shim/target/source.h \
 	debugger-shim/target/symbols.c debugger-shim/target/symbols.h \
 	debugger-shim/target/thread_copy.c debugger-shim/target/thread_copy.h \

@@ -166,6 +166,13 @@ bool process_is_unchanged(const struct process *process)
     return maps_have_heads(&process->memory, process->modules);
 }
 
+/* While the address space lasts, a read gives a byte or an error. */
+bool process_has_left_its_memory(const struct process *process)
+{
+    char byte;
+    return pread(process->memory_fd, &byte, 1, 0) == 0;
+}
+
 struct process *process_open_core(struct binary_cache *cache, const char *path, GError **error)
 {
     struct core *core = core_open(path, error);

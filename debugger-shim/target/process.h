@@ -22,6 +22,9 @@ bool process_is_another(const struct process *a, const struct process *b);
 /* False once a live process has ended, run another program, or replaced a library of the program's. */
 bool process_is_unchanged(const struct process *process);
 
+/* Whether a live process has ended or run another program. */
+bool process_has_left_its_memory(const struct process *process);
+
 /* NULL for a live process. The pid of any other may be someone else's by now. */
 const struct core *process_core(const struct process *process);
 

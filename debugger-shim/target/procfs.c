@@ -77,6 +77,21 @@ char *procfs_status(pid_t tid, const char *name)
     return *value ? g_strndup(value, strcspn(value, "\n")) : NULL;
 }
 
+/* "NSpid" has the thread's id in each namespace, from ours down to its own. */
+static pid_t own_tid(const char *status)
+{
+    const char *ids = status_value(status, "NSpid");
+    const char *last = memrchr(ids, '\t', strcspn(ids, "\n"));
+    return last ? (pid_t)strtol(last, NULL, 10) : 0;
+}
+
+pid_t procfs_own_tid(pid_t tid)
+{
+    char status[STATUS_BYTES];
+    read_status(tid, status);
+    return own_tid(status);
+}
+
 struct process_status procfs_process_status(pid_t pid)
 {
     char status[STATUS_BYTES];
@@ -84,6 +99,7 @@ struct process_status procfs_process_status(pid_t pid)
     return (struct process_status){
         .state = *status_value(status, "State") ?: 'X',
         .traced = strtol(status_value(status, "TracerPid"), NULL, 10) != 0,
+        .has_own_pids = own_tid(status) != 0,
         .library_kb = strtoull(status_value(status, "VmLib"), NULL, 10),
     };
 }

@@ -21,10 +21,14 @@ uint64_t procfs_start_time(pid_t tid);
 struct process_status {
     char state; /* of the main thread */
     bool traced;
+    bool has_own_pids; /* it is in a pid namespace below ours */
     uint64_t library_kb; /* of code, but for the executable's */
 };
 
 struct process_status procfs_process_status(pid_t pid);
+
+/* The id by which the thread knows itself, in a pid namespace below ours; otherwise 0. */
+pid_t procfs_own_tid(pid_t tid);
 
 struct thread_usage {
     uint64_t cpu_ns;

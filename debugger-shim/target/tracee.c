@@ -54,9 +54,11 @@ static bool fails_when_stopped(long call)
     case SYS_rt_sigtimedwait:
     case SYS_semop:
     case SYS_semtimedop:
+    case SYS_sendfile:
     case SYS_sendmmsg:
     case SYS_sendmsg:
     case SYS_sendto:
+    case SYS_splice:
     case SYS_write:
     case SYS_writev:
         return true;
@@ -138,9 +140,10 @@ static void copy_if_stopped(struct tracee *tracee)
     pid_t tid = tracee->sample.tid;
     siginfo_t stop = { 0 };
     struct user_regs_struct all;
-    if (waitid(P_PID, tid, &stop, WSTOPPED | WNOHANG | WNOWAIT | __WALL) != 0 || stop.si_pid == 0 ||
-        ptrace(PTRACE_GETREGS, tid, NULL, &all) != 0) {
-        notice_exit(tracee);
+    bool is_ours = waitid(P_PID, tid, &stop, WSTOPPED | WNOHANG | WNOWAIT | __WALL) == 0;
+    if (!is_ours || stop.si_pid == 0 || ptrace(PTRACE_GETREGS, tid, NULL, &all) != 0) {
+        if (!notice_exit(tracee) && !is_ours)
+            tracee->phase = TRACEE_NEW; /* a thread that execs takes over the main one's id */
         return;
     }
     undo_interruption(tid, &all, stop.si_status);

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "target/hold.h"
+#include "target/sample.h"
 
 enum tracee_phase {
     TRACEE_NEW,

@@ -13,18 +13,23 @@ static bool is_trusted_user(uid_t uid)
     return uid == 0 || uid == geteuid();
 }
 
-/* The real, effective, saved and file-system users all count. A core says whatever its file's owner wants. */
-static bool is_trusted_process(const struct process *process)
+/* The real, effective, saved and file-system users all count. */
+bool trust_covers(pid_t pid)
 {
-    const struct core *core = process_core(process);
-    if (core)
-        return is_trusted_user(core->uid) && is_trusted_user(core->file_owner);
-    g_autofree char *uids = procfs_status(process_pid(process), "Uid");
+    g_autofree char *uids = procfs_status(pid, "Uid");
     g_auto(GStrv) words = g_strsplit(uids ?: "", "\t", -1);
     for (char **word = words; *word; word++)
         if (!is_trusted_user(strtoul(*word, NULL, 10)))
             return false;
     return words[0] != NULL;
+}
+
+/* A core says whatever its file's owner wants. */
+static bool is_trusted_process(const struct process *process)
+{
+    const struct core *core = process_core(process);
+    return core ? is_trusted_user(core->uid) && is_trusted_user(core->file_owner)
+                : trust_covers(process_pid(process));
 }
 
 static bool is_trusted_file(const char *path)

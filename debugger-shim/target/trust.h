@@ -6,3 +6,6 @@
 /* Passes when the process, the file and the directories above it belong to the invoking user or to root, and
  * not everyone can change them. Otherwise fails with ERROR_DENIED, or ERROR_FAILED for a missing file. */
 bool trust_check(const struct process *process, const char *path, GError **error);
+
+/* Whether the live process belongs to the invoking user or to root. */
+bool trust_covers(pid_t pid);

@@ -116,7 +116,7 @@ def test_stopped_ranks_give_the_same_proof_and_stay_stopped(hang):
     wait_until(all_stopped, "the ranks to stop")
     report = mpiwhy_json(job.pid)
     assert (report["verdict"], report["findings"][0]["cause"]) == ("deadlock", "tag-mismatch")
-    assert report["notes"] == [{"ranks": [0, 1, 2, 3], "why": "stopped by a signal or a debugger"}]
+    assert report["notes"] == [{"ranks": [0, 1, 2, 3], "why": "stopped by a signal or a debugger, or frozen"}]
     wait_until(all_stopped, "the ranks to be stopped still")
 
 

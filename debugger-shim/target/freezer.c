@@ -1,0 +1,35 @@
+#include "target/freezer.h"
+
+#include <glib.h>
+
+static const struct freezer {
+    const char *controller; /* as in /proc/PID/cgroup, where version 2 names none */
+    const char *mount;
+    const char *file;
+    const char *when_frozen;
+} freezers[] = {
+    { "::", "/sys/fs/cgroup", "cgroup.events", "frozen 1" },
+    { "::", "/sys/fs/cgroup/unified", "cgroup.events", "frozen 1" },
+    { ":freezer:", "/sys/fs/cgroup/freezer", "freezer.state", "FROZEN" },
+};
+
+static bool has_frozen(const struct freezer *freezer, const char *memberships)
+{
+    const char *at = strstr(memberships, freezer->controller);
+    if (!at)
+        return false;
+    at += strlen(freezer->controller);
+    g_autofree char *group = g_strndup(at, strcspn(at, "\n"));
+    g_autofree char *path = g_build_filename(freezer->mount, group, freezer->file, NULL), *state = NULL;
+    return g_file_get_contents(path, &state, NULL, NULL) && strstr(state, freezer->when_frozen);
+}
+
+bool freezer_holds(pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/cgroup", pid), *memberships = NULL;
+    g_file_get_contents(path, &memberships, NULL, NULL);
+    for (size_t i = 0; memberships && i < G_N_ELEMENTS(freezers); i++)
+        if (has_frozen(&freezers[i], memberships))
+            return true;
+    return false;
+}

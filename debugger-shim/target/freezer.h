@@ -1,0 +1,8 @@
+/* The cgroup freezer, by which container engines and some schedulers pause a job. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* Knows both versions of cgroups, where they are mounted under /sys/fs/cgroup. */
+bool freezer_holds(pid_t pid);
