@@ -37,3 +37,8 @@ endif
 check-local: $(check_PROGRAMS)
 	@MPIWHY_BUILD='$(abs_builddir)' MPIWHY_UNIT_TESTS='$(check_PROGRAMS)' PYTHONDONTWRITEBYTECODE=1 \
 		$(PYTEST) $(srcdir)/tests $(PYTEST_FLAGS)
+
+.PHONY: check-kills
+check-kills: all
+	@MPIWHY_BUILD='$(abs_builddir)' MPIWHY_TEST_KILLS=1000 PYTHONDONTWRITEBYTECODE=1 \
+		$(PYTEST) -s $(srcdir)/tests/e2e/test_fault_kills.py
