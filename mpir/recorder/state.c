@@ -49,6 +49,12 @@ RARE static void give_mutex(void)
     holds_mutex = false;
 }
 
+void state_forget_other_threads(void)
+{
+    if (!holds_mutex)
+        pthread_mutex_init(&mutex, NULL);
+}
+
 void state_lock(void)
 {
     locked = true;

@@ -163,6 +163,9 @@ extern HIDDEN mpiwhy_state_t recorder_state;
 void state_lock(void);
 void state_unlock(void);
 bool state_locked_by_caller(void);
+
+/* For the child of a fork, in which no other thread will ever give the lock back. */
+void state_forget_other_threads(void);
 void state_expect_threads(void);
 bool state_expects_threads(void);
 

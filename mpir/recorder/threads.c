@@ -22,10 +22,18 @@ static void retire(void *record)
     current = NULL;
 }
 
+/* A thread that the child lacks may have been half way through an update, so the child's end makes none. */
+static void start_child(void)
+{
+    pthread_setspecific(exit_hook, NULL);
+    state_forget_other_threads();
+}
+
 static void prepare_for_threads(void)
 {
     clock_start();
     pthread_key_create(&exit_hook, retire);
+    pthread_atfork(NULL, NULL, start_child);
 }
 
 static struct thread *unused_record(void)
