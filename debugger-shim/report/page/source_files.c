@@ -62,11 +62,17 @@ static bool is_named(const char *pattern, const char *path)
     return g_regex_match_simple(pattern, path, G_REGEX_RAW | G_REGEX_CASELESS | G_REGEX_DOLLAR_ENDONLY, 0);
 }
 
+static struct binary *binary_that_ran(struct source_files *files, const struct place *place)
+{
+    struct binary *binary = place->module ? binary_open(files->binaries, place->module) : NULL;
+    return binary && binary_built(binary) == place->built ? binary : NULL;
+}
+
 /* A snapshot may name any file. The very binary that ran, and its debug info, must say the same. */
 static bool is_vouched_for(struct source_files *files, const struct place *place)
 {
-    struct binary *binary = place->module ? binary_open(files->binaries, place->module) : NULL;
-    if (!binary || binary_built(binary) != place->built)
+    struct binary *binary = binary_that_ran(files, place);
+    if (!binary)
         return false;
     size_t count;
     const struct source_place *sources =
@@ -107,25 +113,29 @@ static bool mentions(const struct source_file *file, int first, int last, const 
     return false;
 }
 
-/* A macro may hide a call, so it has moved only if it stands nearby instead. Fortran's line is the last of
- * the statement. */
-static bool has_moved(const struct source_file *file, const struct place *place, const char *call)
+/* Fortran's line is the last of the statement. */
+static bool is_in_place(const struct source_file *file, const struct place *place, const char *call)
 {
-    if (place->line > file->line_count)
-        return true;
     int first = place->line - (is_named(FORTRAN_NAME, place->file) ? FORTRAN_STATEMENT_LINES : 0);
-    return !mentions(file, first, place->line, call) &&
-           mentions(file, place->line - NEARBY_LINES, place->line + NEARBY_LINES, call);
+    return mentions(file, first, place->line, call);
 }
 
-/* A binary that was copied after an edit is newer than the file, and yet not built from it. */
-static bool some_call_has_moved(GHashTable *calls, const struct source_file *file, const struct place *sample)
+/* A macro may hide a call, so it has moved only if it stands nearby instead. */
+static bool has_moved(const struct source_file *file, const struct place *place, const char *call)
+{
+    return place->line > file->line_count ||
+           (!is_in_place(file, place, call) &&
+            mentions(file, place->line - NEARBY_LINES, place->line + NEARBY_LINES, call));
+}
+
+static bool some_call(bool (*test)(const struct source_file *, const struct place *, const char *),
+                      GHashTable *calls, const struct source_file *file, const struct place *sample)
 {
     GHashTableIter known;
     g_hash_table_iter_init(&known, calls);
     const struct place *caller;
     for (const char *call; g_hash_table_iter_next(&known, (void **)&caller, (void **)&call);)
-        if (caller->file == sample->file && caller->module == sample->module && has_moved(file, caller, call))
+        if (caller->file == sample->file && caller->module == sample->module && test(file, caller, call))
             return true;
     return false;
 }
@@ -144,9 +154,13 @@ static const char *load(struct source_files *files, const struct place *place, s
         return gap;
     file->lines = g_strsplit(text, "\n", -1);
     file->line_count = (int)g_strv_length(file->lines) - g_str_has_suffix(text, "\n");
-    return some_call_has_moved(files->calls, file, place)
-               ? "an MPI call is not at its line, so it may have changed since the program was built"
-               : NULL;
+    /* A binary that was copied after an edit is newer than the file, and yet not built from it. */
+    if (some_call(has_moved, files->calls, file, place))
+        return "an MPI call is not at its line, so it may have changed since the program was built";
+    /* A container has other files at the same paths. */
+    if (!binary_that_ran(files, place) && !some_call(is_in_place, files->calls, file, place))
+        return "the program that ran is not at its path here, and no MPI call shows that this is its source";
+    return NULL;
 }
 
 const struct source_file *source_files_get(struct source_files *files, const struct place *place)
