@@ -1,7 +1,7 @@
 """Looks up symbols, types and source lines in the selected inferior. gdb's language must be C."""
 
 import os
-from typing import NamedTuple, Optional
+from typing import Callable, NamedTuple, Optional
 
 import gdb
 
@@ -54,6 +54,14 @@ def find_member(outer: gdb.Type, path: str) -> Optional[Member]:
     return member
 
 
+def name_from(fetch: Callable[[], str]) -> str:
+    """gdb gives a name that is not UTF-8 only inside its complaint."""
+    try:
+        return fetch()
+    except UnicodeDecodeError as error:
+        return error.object.decode(errors="backslashreplace")
+
+
 def call_site(return_address: int) -> Optional[str]:
     line = gdb.find_pc_line(return_address - 1)
     if not line.symtab:
@@ -61,5 +69,8 @@ def call_site(return_address: int) -> Optional[str]:
     block = gdb.block_for_pc(return_address - 1)
     while block is not None and not block.function:
         block = block.superblock
-    place = f"{os.path.basename(line.symtab.filename)}:{line.line}"
-    return f"{place} in {block.function.print_name}" if block is not None and block.function else place
+    place = f"{os.path.basename(name_from(lambda: line.symtab.filename))}:{line.line}"
+    if block is None or not block.function:
+        return place
+    function = block.function
+    return f"{place} in {name_from(lambda: function.print_name)}"
