@@ -159,7 +159,7 @@ const struct command commands[] = {
     { "run", command_run, TAKES_LAUNCHER | WATCHES },
     { "watch", command_watch, TAKES_TARGET | WATCHES | TAKES_DLL | TAKES_TRUST | TAKES_FOR_STARTER },
     { "attach", command_attach, TAKES_TARGET },
-    { "gdb", command_gdb, TAKES_TARGET | TAKES_WORDS },
+    { "gdb", command_gdb, TAKES_TRUST | TAKES_TARGET | TAKES_WORDS },
     { "jobs", jobs, TAKES_JSON },
     { "ranks", ranks, LISTS_RANKS },
     { "queues", queues, LISTS_RANKS | TAKES_ALL | TAKES_DATA | TAKES_DLL | TAKES_TRUST },

@@ -2,8 +2,10 @@
 
 #include "cli/target.h"
 #include "cli/watch.h"
+#include "common/array.h"
 #include "common/error.h"
 #include "common/install.h"
+#include "target/trust.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -70,22 +72,26 @@ static bool gdb_starts_the_job(const struct request *request)
     return request->words && g_strv_contains((const char *const *)request->words, "--args");
 }
 
-/* The option that attaches gdb to the job. */
-static char *gdb_attachment(const struct request *request, GError **error)
+static bool is_trusted(const struct job *job)
 {
-    SCOPED(job) *job = target_find(request, error);
-    return job ? g_strdup_printf("--pid=%d", job->pid) : NULL;
+    FOR_EACH (const struct job_rank, rank, job->ranks)
+        if (rank->presence == RANK_HERE && !trust_covers(rank->pid))
+            return false;
+    return trust_covers(job->pid);
 }
 
 enum exit_status command_gdb(const struct request *request, GError **error)
 {
     bool attaches = request->target || !gdb_starts_the_job(request);
-    g_autofree char *attachment = attaches ? gdb_attachment(request, error) : NULL;
-    if (attaches && !attachment)
+    SCOPED(job) *job = attaches ? target_find(request, error) : NULL;
+    if (attaches && !job)
         return EXIT_TROUBLE;
+    g_autofree char *attachment = job ? g_strdup_printf("--pid=%d", job->pid) : NULL;
+    /* Many a .gdbinit declares every path safe, and a program can bring scripts for gdb to run. */
+    const char *guard = job && !request->reader.trust && !is_trusted(job) ? "-iex=set auto-load off" : NULL;
     g_autofree char *extension = install_find(INSTALL_LIBEXEC, "mpiwhy-gdb.py", error);
     if (extension)
-        become((const char *[]){ "gdb", "-q", "-ix", extension, attachment, NULL }, request->words,
+        become((const char *[]){ "gdb", "-q", "-ix", extension, attachment, guard, NULL }, request->words,
                "install gdb", error);
     return EXIT_TROUBLE;
 }
