@@ -19,7 +19,8 @@ libqueues_la_SOURCES = \
 	mqd/sources/ompi.c mqd/sources/ompi.h mqd/sources/ompi_facts.h \
 	mqd/sources/ompi_comms.c mqd/sources/ompi_ucx.c \
 	mqd/sources/ucx.c mqd/sources/ucx.h mqd/sources/ucx_facts.h \
-	mqd/vector.c mqd/vector.h
+	mqd/vector.c mqd/vector.h \
+	mqd/walk.h
 SHIM_LIBS += libqueues.la
 
 pkglib_LTLIBRARIES += libmpiwhy-mqd.la

@@ -42,13 +42,9 @@ void look_string(struct look *look, uint64_t address, char *buffer, size_t size)
     buffer[length] = '\0';
 }
 
-/* Brent's method: a walk in a cycle comes back to the landmark, which moves ever more rarely. */
 bool look_step(struct look *look, struct walk *walk, uint64_t node)
 {
-    if (!node || node == walk->landmark || ++walk->steps > MAX_LIST_LENGTH)
-        look->damaged = true;
-    if ((walk->steps & (walk->steps - 1)) == 0)
-        walk->landmark = node;
+    look->damaged |= !walk_step(walk, node);
     return !look->damaged;
 }
 

@@ -6,9 +6,10 @@
 
 #include "mqd/layout.h"
 #include "mqd/source.h"
+#include "mqd/walk.h"
 
 enum { LOOK_BLOCKS = 16, LOOK_BLOCK_BYTES = 1024 };
-enum { MAX_LIST_LENGTH = 1 << 21, MAX_GROUP_SIZE = 1 << 24 };
+enum { MAX_GROUP_SIZE = 1 << 24 };
 enum { EVERY_CLASS = -1 };
 
 struct look {
@@ -48,13 +49,7 @@ static inline uint16_t look_short(struct look *look, uint64_t base, enum fact me
     return look_number(look, base + look_fact(look, member), sizeof(uint16_t));
 }
 
-/* Bounds a walk along pointers. All zeroes is a new one. */
-struct walk {
-    uint64_t steps;
-    uint64_t landmark;
-};
-
-/* False, with the look damaged, at NULL, in a cycle, past MAX_LIST_LENGTH, and after any other damage. */
+/* False, with the look damaged, where walk_step() is, and after any other damage. */
 bool look_step(struct look *look, struct walk *walk, uint64_t node);
 
 /* As vector_push, but running out of memory damages the look. */

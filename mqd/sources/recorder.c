@@ -1,11 +1,12 @@
 #include "mqd/sources/recorder.h"
 
 #include "mqd/sources/recorder_timing.h"
+#include "mqd/walk.h"
 
 #include <string.h>
 
 /* The rank's memory is untrusted, so every walk and every table has a bound. */
-enum { MAX_ROWS = 1 << 21, MAX_THREADS = 1 << 14, MAX_NAMES = 1024, NAME_BYTES = 48 };
+enum { MAX_SLOTS = 1 << 22, MAX_THREADS = 1 << 14, MAX_NAMES = 1024, NAME_BYTES = 48 };
 
 static const char damaged[] = "the recorder's memory is damaged";
 
@@ -23,10 +24,16 @@ struct reading {
 
 static bool read_shape(struct reading *reading, int shape, uint64_t array, size_t index, void *ret)
 {
-    if (reading->slots_left == 0)
-        return false;
-    reading->slots_left--;
     return recorder_layout_read(reading->recorder->layout, reading->target, shape, array, index, ret);
+}
+
+/* The rank is held meanwhile, so a length that cannot be is refused before any of its slots is read. */
+static bool afford(struct reading *reading, size_t slots)
+{
+    if (slots > reading->slots_left)
+        return false;
+    reading->slots_left -= slots;
+    return true;
 }
 
 bool recorder_keep(struct recorder *recorder, enum record_table table, const void *row)
@@ -99,16 +106,17 @@ static bool read_node(struct reading *reading, enum shape shape, enum record_tab
                       struct remote_node *node_ret, void *row_ret)
 {
     size_t row_offset = recorder_layout_row_offset(reading->recorder->layout, shape);
-    return read_shape(reading, shape, address, 0, node_ret) &&
+    return afford(reading, 1) && read_shape(reading, shape, address, 0, node_ret) &&
            read_shape(reading, table, address + row_offset, 0, row_ret);
 }
 
 static bool read_threads(struct reading *reading, uint64_t first)
 {
     struct remote_node node = { .next = first };
-    for (size_t count = 0; node.next; count++) {
+    for (struct walk walk = { 0 }; node.next;) {
         struct record_thread row = { 0 };
-        if (count == MAX_THREADS || !read_node(reading, SHAPE_THREAD, RECORD_THREADS, node.next, &node, &row))
+        if (walk.steps == MAX_THREADS || !walk_step(&walk, node.next) ||
+            !read_node(reading, SHAPE_THREAD, RECORD_THREADS, node.next, &node, &row))
             return false;
         if (row.tid != 0 && !(fetch_name(reading, &row.call) && fetch_name(reading, &row.poll_call) &&
                               recorder_keep(reading->recorder, RECORD_THREADS, &row)))
@@ -170,7 +178,8 @@ static bool read_contexts(struct reading *reading, uint64_t first)
         struct record_context row = { .first_run = reading->recorder->tables[RECORD_RUNS].count };
         int32_t previous_serial = node.serial;
         if (!read_node(reading, SHAPE_CONTEXT, RECORD_CONTEXTS, node.next, &node, &row) ||
-            node.serial <= previous_serial || (uint32_t)row.kind > CONTEXT_MEETING)
+            node.serial <= previous_serial || (uint32_t)row.kind > CONTEXT_MEETING ||
+            !afford(reading, (size_t)row.run_count + node.step_slots + node.channel_slots))
             return false;
         row.name[sizeof row.name - 1] = '\0';
         int32_t *serial = vector_push(&reading->serials, sizeof *serial);
@@ -196,12 +205,18 @@ static bool thread_has_serial(const struct reading *reading, int32_t tid, uint64
 
 static bool read_operations(struct reading *reading, uint64_t first)
 {
+    struct walk walk = { 0 };
     for (struct remote_node node = { .next = first }; node.next;) {
         struct record_operation row = { 0 };
-        if (!read_node(reading, SHAPE_OPERATION, RECORD_OPERATIONS, node.next, &node, &row) ||
+        if (!walk_step(&walk, node.next) ||
+            !read_node(reading, SHAPE_OPERATION, RECORD_OPERATIONS, node.next, &node, &row) ||
             (uint32_t)row.kind > OPERATION_OPAQUE)
             return false;
+        /* An operation keeps its context listed. Without that it would be on no queue. */
+        bool has_context = row.context != 0;
         row.context = context_index(reading, row.context);
+        if (has_context && row.context < 0)
+            return false;
         row.local_peer = row.peer;
         row.peer = world_rank(reading, row.context, row.peer);
         if (row.waiter && !thread_has_serial(reading, row.waiter, node.waiter_serial))
@@ -274,7 +289,8 @@ static const char *read_tables(struct reading *reading)
     const char *gap = read_process(reading, &state);
     if (gap || is_updating(&state))
         return gap;
-    bool whole = read_threads(reading, state.threads) && read_contexts(reading, state.contexts) &&
+    bool whole = afford(reading, (size_t)state.send_slots + state.past_call_slots) &&
+                 read_threads(reading, state.threads) && read_contexts(reading, state.contexts) &&
                  read_operations(reading, state.operations) && read_sends(reading, &state) &&
                  read_past_calls(reading, &state);
     return whole ? NULL : damaged;
@@ -328,7 +344,7 @@ static void replace_tables(struct recorder *recorder, const struct target *targe
     clear_tables(recorder);
     if (!recorder->layout)
         return;
-    struct reading reading = { .recorder = recorder, .target = target, .slots_left = 2 * MAX_ROWS };
+    struct reading reading = { .recorder = recorder, .target = target, .slots_left = MAX_SLOTS };
     recorder->gap = read(&reading);
     vector_clear(&reading.serials);
     if (recorder->gap)

@@ -1,5 +1,6 @@
 """Writes over the queues of a sleeping rank. The damaged queue must be unknown, and the others still read."""
 
+import os
 import re
 import struct
 import subprocess
@@ -13,19 +14,26 @@ from scripts import QUEUES, WORLD
 
 WILD = 0xdead0000
 VICTIM = 1
+RECORDER = "libmpiwhy-recorder"
 
 
 class Memory:
     """A rank's memory, with the learned facts as attributes."""
 
-    def __init__(self, pid, layout):
+    def __init__(self, pid, layout=""):
         self.file = open(f"/proc/{pid}/mem", "r+b", buffering=0)
         self.__dict__ |= {name: int(value) for name, value in re.findall(r"(?m)^([A-Z]\w+) (-?\d+)", layout)}
-        maps = Path(f"/proc/{pid}/maps").read_text()
-        base, library = re.search(r"(?m)^(\w+)-.* (\S+/libmpi(?:ch)?\.so\S*)", maps).groups()
-        listing = subprocess.run(["nm", "-D", library], capture_output=True, text=True, check=True).stdout
-        self.symbols = {name: int(base, 16) + int(at, 16) for at, name in re.findall(r"(?m)^(\w+) . (\w+)$", listing)}
+        self.maps = Path(f"/proc/{pid}/maps").read_text()
+        self.symbols = self.symbols_of("libmpi(?:ch)?")
         self.anchor = self.symbols["PMPI_Get_library_version"]
+
+    def library(self, name):
+        return re.search(rf"(?m)^(\w+)-.* (\S+/{name}\.so\S*)", self.maps).groups()
+
+    def symbols_of(self, name):
+        base, path = self.library(name)
+        listing = subprocess.run(["nm", "-D", path], capture_output=True, text=True, check=True).stdout
+        return {symbol: int(base, 16) + int(at, 16) for at, symbol in re.findall(r"(?m)^(\w+) . (\w+)$", listing)}
 
     def __getitem__(self, address):
         self.file.seek(address)
@@ -43,12 +51,20 @@ def mpich_comm_damage(m):
 
 def ucx_damage(m):
     yield from mpich_comm_damage(m)
-    worker = m[m.anchor + m.CH4_UCX_WORKER]
+    yield from worker_damage(m, m.anchor + m.CH4_UCX_WORKER)
+
+
+def ompi_ucx_damage(m):
+    yield from worker_damage(m, m.symbols_of("mca_pml_ucx")["ompi_pml_ucx"] + m.OMPI_UCX_WORKER)
+
+
+def worker_damage(m, pointer):
+    worker = m[pointer]
     receive = m[worker + m.UCX_POSTED_WILDCARDS]
     arrival = m[worker + m.UCX_UNEXPECTED_LIST + m.UCX_LINK_NEXT]
     pool = m[worker + m.UCX_REQUEST_POOL + m.UCX_POOL_DATA]
     chunk = m[pool + m.UCX_POOL_CHUNKS]
-    yield QUEUES, m.anchor + m.CH4_UCX_WORKER, WILD
+    yield QUEUES, pointer, WILD
     for link in receive, WILD, 0:
         yield ["receives"], receive, link
     yield ["receives"], worker + m.UCX_POSTED_WILDCARDS + m.UCX_QUEUE_TAIL, WILD
@@ -99,16 +115,21 @@ def ob1_damage(m):
     yield ["sends"], pool + m.OMPI_POOL_ALIGNMENT, 0
 
 
-@pytest.mark.parametrize("mpi, damage", [(harness.MPICH, ucx_damage), (harness.MPICH_CH3, ch3_damage),
-                                         (harness.MPICH5, ch4_damage), (harness.OPENMPI, ob1_damage)],
-                         ids=["ucx", "ch3", "ch4", "ob1"])
-def test_a_damaged_queue_is_unknown(mpi, damage, play_script):
+def three_of_each():
     script = scripts.Script()
     for tag in range(3):
         script.receive(VICTIM, WORLD, scripts.ANY, 10 + tag, 4)
         script.send(0, WORLD, VICTIM, 20 + tag, 4)
         script.send(VICTIM, WORLD, 2, 30 + tag, 4, "issend")
-    job = play_script(mpi, script.settle())
+    return script.settle()
+
+
+@pytest.mark.parametrize("mpi, damage", [(harness.MPICH, ucx_damage), (harness.MPICH_CH3, ch3_damage),
+                                         (harness.MPICH5, ch4_damage), (harness.OPENMPI, ob1_damage),
+                                         (harness.over_ucx(harness.OPENMPI), ompi_ucx_damage)],
+                         ids=["ucx", "ch3", "ch4", "ob1", "ompi-ucx"])
+def test_a_damaged_queue_is_unknown(mpi, damage, play_script):
+    job = play_script(mpi, three_of_each())
     layout = Path(harness.mpiwhy("learn", job.pid).stdout.split()[-1]).read_text()
     memory = Memory(harness.mpiwhy_json("ranks", job.pid)["ranks"][VICTIM]["pid"], layout)
 
@@ -125,3 +146,56 @@ def test_a_damaged_queue_is_unknown(mpi, damage, play_script):
         for queue in QUEUES:
             assert seen[queue] == (None if queue in damaged else healthy[queue]), (case, queue)
             assert queue not in damaged or "damaged" in seen["unknown"][queue], (case, queue)
+
+
+RECORDER_FIELDS = {
+    "mpiwhy_state_t": "threads contexts operations sends past_calls send_slots past_call_slots",
+    "mpiwhy_thread": "next",
+    "mpiwhy_context": "next runs steps channels step_slots channel_slots row.run_count row.size",
+    "mpiwhy_operation": "next row.call row.context",
+}
+
+
+def recorder_offsets(library):
+    fields = [(kind, field) for kind, names in RECORDER_FIELDS.items() for field in names.split()]
+    questions = [word for kind, field in fields for word in ("-ex", f"print (long)&(({kind} *)0)->{field}")]
+    answers = subprocess.run([harness.need("gdb"), "-nx", "-batch", *questions, library], capture_output=True,
+                             text=True, check=True).stdout
+    return dict(zip(fields, map(int, re.findall(r"= (\d+)", answers)), strict=True))
+
+
+def recorder_damage(m):
+    offsets = recorder_offsets(m.library(RECORDER)[1])
+    state = m.symbols_of(RECORDER)["mpiwhy_state"]
+    nodes = {"mpiwhy_state_t": state} | {f"mpiwhy_{kind}": m[state + offsets["mpiwhy_state_t", f"{kind}s"]]
+                                         for kind in ("thread", "context", "operation")}
+    for (kind, field), offset in offsets.items():
+        address = nodes[kind] + offset
+        if field.endswith(("slots", "count", "size", ".context")):
+            yield from ((address, m[address] >> 32 << 32 | length) for length in (0x7fffffff, 0xffffffff))
+        else:
+            yield from ((address, link) for link in ([WILD, nodes[kind]] if field == "next" else [WILD]))
+    yield state + offsets["mpiwhy_state_t", "contexts"], 0
+
+
+def test_a_damaged_record_leaves_the_queues_to_the_library_or_unknown(play_script):
+    job = play_script(harness.MPICH, three_of_each(), prepared=True)
+    harness.learn(job)
+    memory = Memory(harness.mpiwhy_json("ranks", job.pid)["ranks"][VICTIM]["pid"])
+
+    def look(learn):
+        return harness.mpiwhy_json("queues", job.pid, env=os.environ | {"MPIWHY_LEARN": learn})["ranks"]
+
+    def tags(rank):
+        return [rank[queue] and sorted(entry["tag"] for entry in rank[queue]) for queue in QUEUES]
+    healthy = [[30, 31, 32], [10, 11, 12], [20, 21, 22]]
+    assert tags(look("0")[VICTIM]) == healthy
+
+    for case, (address, word) in enumerate(list(recorder_damage(memory))):
+        saved = memory[address]
+        memory[address] = word
+        alone, helped = look("0"), look("1")
+        memory[address] = saved
+        assert tags(alone[VICTIM]) == [None] * 3 and "damaged" in alone[VICTIM]["unknown"]["sends"], case
+        assert "unexpected" in alone[2]["unknown"], case  # only the victim's ledger had those messages
+        assert tags(helped[VICTIM]) == healthy, case
