@@ -29,8 +29,7 @@ static void adopt_site(const struct adoption *adoption, uint64_t *site)
 
 static void adopt_id(const struct adoption *adoption, uint64_t *id)
 {
-    if (adoption->world.index > 0)
-        *id ^= record_hash(adoption->world.index);
+    *id = snapshot_swap_id(adoption->world.index, *id);
 }
 
 static void adopt_peer(const struct adoption *adoption, int32_t *peer)

@@ -3,9 +3,6 @@
 #include "common/triples.h"
 #include "snapshot/bridges_ends.h"
 
-/* A group's size is the rank's claim. */
-enum { MAX_MEMBERS = 1 << 24 };
-
 /* One context, as all worlds have it. Only an intercommunicator has a second side. */
 struct whole {
     uint64_t id;
@@ -83,8 +80,7 @@ static void fill_places(struct whole *whole, const struct rank *rank, const stru
 
 static bool spans(const struct record_context *row)
 {
-    return row && (row->flags & (CONTEXT_SPANS | CONTEXT_FOREIGN)) == CONTEXT_SPANS &&
-           row->size <= MAX_MEMBERS && row->remote_size <= MAX_MEMBERS;
+    return row && (row->flags & (CONTEXT_SPANS | CONTEXT_FOREIGN)) == CONTEXT_SPANS;
 }
 
 static const struct record_context *find_row(const struct rank *rank, uint64_t id)
@@ -170,22 +166,27 @@ static void introduce_in(const struct joining *joining, const struct rank *rank,
     introduce(row ? joined_half(joining, row->id) : NULL, peer);
 }
 
+static const char *name_by_id(uint64_t id)
+{
+    char name[sizeof "comm 0000"];
+    record_name_by_id(name, sizeof name, "comm", id);
+    return g_intern_string(name);
+}
+
 /* The DLL names a communicator by its id when the program has not. */
-static void rename_comm(const struct half *half, uint64_t *id, const char **name)
+static void rename_comm(const struct half *half, int world, uint64_t *id, const char **name)
 {
     if (!half)
         return;
-    char by_id[sizeof "comm 0000"];
-    record_name_by_id(by_id, sizeof by_id, "comm", half->whole->id);
-    if (*name && g_regex_match_simple("^comm [0-9a-f]{4}$", *name, G_REGEX_RAW, 0))
-        *name = g_intern_string(by_id);
+    if (*name == name_by_id(snapshot_swap_id(world, *id)))
+        *name = name_by_id(half->whole->id);
     *id = half->whole->id;
 }
 
-static void rewrite_queues(const struct joining *joining, const struct rank_queues *queues)
+static void rewrite_queues(const struct joining *joining, int world, const struct rank_queues *queues)
 {
     FOR_EACH (struct queue_comm, comm, queues->comms)
-        rename_comm(joined_half(joining, comm->id), &comm->id, &comm->name);
+        rename_comm(joined_half(joining, comm->id), world, &comm->id, &comm->name);
     for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++) {
         FOR_EACH (struct queue_entry, entry, queues->of[op_class].entries) {
             const struct half *half = joined_half(joining, entry->comm_id);
@@ -194,7 +195,7 @@ static void rewrite_queues(const struct joining *joining, const struct rank_queu
                 entry->flags =
                     entry->peer < 0 ? entry->flags | MQSX_PEER_UNREAD : entry->flags & ~MQSX_PEER_UNREAD;
             }
-            rename_comm(half, &entry->comm_id, &entry->comm_name);
+            rename_comm(half, world, &entry->comm_id, &entry->comm_name);
         }
     }
 }
@@ -229,7 +230,7 @@ static void rewrite_rank(const struct joining *joining, struct rank *rank)
         introduce_in(joining, rank, operation->context, &operation->peer);
     FOR_EACH (struct record_past_call, past, record[RECORD_PAST_CALLS])
         introduce_in(joining, rank, past->context, &past->peer);
-    rewrite_queues(joining, &rank->queues);
+    rewrite_queues(joining, rank->world, &rank->queues);
     FOR_EACH (struct record_context, row, record[RECORD_CONTEXTS])
         rewrite_context(joining, row, &record[RECORD_RUNS]);
 }

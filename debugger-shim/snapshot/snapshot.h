@@ -102,6 +102,12 @@ static inline const struct place *snapshot_place(const struct snapshot *snapshot
     return site < snapshot->places->len ? g_ptr_array_index(snapshot->places, site) : NULL;
 }
 
+/* Turns an id as a world's ranks have it into the snapshot's, and back. */
+static inline uint64_t snapshot_swap_id(int world, uint64_t id)
+{
+    return world > 0 ? id ^ record_hash(world) : id;
+}
+
 /* NULL without a recorder. */
 const struct record_process *rank_process(const struct rank *rank);
 

@@ -19,6 +19,17 @@ static bool are_runs(const void *runs, size_t count, int job_size)
     return true;
 }
 
+/* Only strangers can make a group larger than the job, since no rank is a member twice. */
+static int64_t count_members(const void *runs, size_t count, bool with_strangers)
+{
+    int64_t members = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct record_run *run = (const struct record_run *)runs + i;
+        members += run->first >= 0 || with_strangers ? run->count : 0;
+    }
+    return members;
+}
+
 static const char *validate_queues(const struct rank *rank, int job_size)
 {
     for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++) {
@@ -31,9 +42,13 @@ static const char *validate_queues(const struct rank *rank, int job_size)
             if (!entry->comm_name || entry->status > mqs_st_complete)
                 return "an entry of a queue lacks its communicator or its status";
     }
-    FOR_EACH (const struct queue_comm, comm, rank->queues.comms)
-        if (!comm->name || (comm->members && !are_runs(comm->members->data, comm->members->len, job_size)))
+    FOR_EACH (const struct queue_comm, comm, rank->queues.comms) {
+        const GArray *runs = comm->members;
+        if (!comm->name || (runs && !are_runs(runs->data, runs->len, job_size)))
             return "a communicator lacks a name, or has members outside the job";
+        if (runs && count_members(runs->data, runs->len, false) > job_size)
+            return "a communicator has more members than the job has ranks";
+    }
     return NULL;
 }
 
@@ -47,11 +62,11 @@ static const char *validate_contexts(struct rows *const *record, int job_size)
         listed += context->run_count;
         if (listed > runs->len || (uint64_t)context->first_run + context->run_count > runs->len)
             return "a context has runs that are not listed";
-        int64_t members = 0;
-        for (uint32_t i = 0; i < context->run_count; i++)
-            members += g_array_index(runs, struct record_run, context->first_run + i).count;
-        if (members !=
-            (context->flags & CONTEXT_UNLISTED ? 0 : (int64_t)context->size + context->remote_size))
+        const struct record_run *own = &g_array_index(runs, struct record_run, context->first_run);
+        int64_t size = (int64_t)context->size + context->remote_size;
+        if (size > SNAPSHOT_MAX_RANKS || count_members(own, context->run_count, false) > job_size)
+            return "a context has more members than a job can give it";
+        if (count_members(own, context->run_count, true) != (context->flags & CONTEXT_UNLISTED ? 0 : size))
             return "a context's size differs from its members";
     }
     return NULL;
