@@ -54,6 +54,7 @@ struct field {
     size_t offset, size;
     const struct value_name *names;
     const struct shape *shape;
+    bool takes_strangers; /* until bridges_join() has found them in the table */
     bool is_packed; /* the list is a struct rows, and not a GArray */
     bool is_unsaved; /* only joining the nodes' parts needs it, so no file has it */
     bool is_shared; /* a packed list that nothing changes after a look, so that ranks may share it */
@@ -100,12 +101,22 @@ static inline uint64_t field_number(const struct field *field, const void *value
     return field->size == 1 ? *(const uint8_t *)value : *(const int32_t *)value;
 }
 
-/* For a field of 4 bytes. Among names, any negative number may yet get a meaning, as a stranger does. */
+static inline bool field_names(const struct field *field, int32_t number)
+{
+    for (const struct value_name *name = field->names; name && name->name; name++)
+        if (name->value == number)
+            return true;
+    return false;
+}
+
+/* For a field of 4 bytes. */
 static inline bool field_allows(const struct field *field, int32_t number, int job_size)
 {
     if (field->kind != FIELD_RANK && field->kind != FIELD_INT)
         return true;
-    return number < 0 ? field->names != NULL : field->kind == FIELD_INT || number < job_size;
+    if (number < 0)
+        return field->takes_strangers || field_names(field, number);
+    return field->kind == FIELD_INT || number < job_size;
 }
 
 static inline void field_set_number(const struct field *field, void *value, uint64_t number)

@@ -116,13 +116,6 @@ static void get_list(struct reader *reader, const struct field *field, const voi
                 shape_row(shape, rows, i));
 }
 
-static bool is_named(const struct value_name *names, int64_t value)
-{
-    while (names->name && names->value != value)
-        names++;
-    return names->name != NULL;
-}
-
 static void get_change(struct reader *reader, const struct field *field, void *value)
 {
     uint64_t change = get_number(reader);
@@ -130,7 +123,7 @@ static void get_change(struct reader *reader, const struct field *field, void *v
     if (field->size == sizeof(uint64_t))
         return;
     int64_t number = (int64_t)field_number(field, value);
-    if (field->kind == FIELD_CHOICE && !is_named(field->names, number))
+    if (field->kind == FIELD_CHOICE && !field_names(field, (int32_t)number))
         field_set_number(field, value, damaged_choice.value);
     else if (field->kind == FIELD_BOOL)
         *(bool *)value = number != 0;

@@ -63,7 +63,8 @@ static const char *intern_unless_empty(const char *text)
     return *text ? g_intern_string(text) : NULL;
 }
 
-static bool decode_world(struct account *account, GVariant *encoded)
+/* Each seat takes memory in the table, so the worlds share `seats_left`. */
+static bool decode_world(struct account *account, GVariant *encoded, int64_t *seats_left)
 {
     const char *id, *name, *parent;
     gboolean spawned, is_countable;
@@ -80,11 +81,14 @@ static bool decode_world(struct account *account, GVariant *encoded)
     world.ranks = g_variant_get_fixed_array(ranks, &world.rank_count, sizeof *world.ranks) ?: none;
     g_array_append_val(account->worlds, world);
     guint size = world.seat.size > 0 ? world.seat.size : SNAPSHOT_MAX_RANKS;
-    for (const struct account_rank *rank = world.ranks; rank < world.ranks + world.rank_count; rank++)
+    int seats = MAX(world.seat.size, 1);
+    for (const struct account_rank *rank = world.ranks; rank < world.ranks + world.rank_count; rank++) {
         if ((guint)rank->world_rank >= size || rank->pid <= 0 ||
             (guint)rank->executable >= account->executables->len)
             return false;
-    return size <= SNAPSHOT_MAX_RANKS;
+        seats = MAX(seats, rank->world_rank + 1);
+    }
+    return (*seats_left -= seats) >= 0;
 }
 
 static void decode_leads(struct account *account, GVariantIter *leads)
@@ -127,8 +131,9 @@ struct account *account_decode(GVariant *encoded)
     for (const char **executable = executables; *executable; executable++)
         g_ptr_array_add(account->executables, (void *)intern_unless_empty(*executable));
     bool is_sound = true;
+    int64_t seats_left = SNAPSHOT_MAX_RANKS;
     for (GVariant *world; (world = g_variant_iter_next_value(worlds)); g_variant_unref(world))
-        is_sound &= decode_world(account, world);
+        is_sound &= decode_world(account, world, &seats_left);
     if (!is_sound)
         g_clear_pointer(&account, account_free);
     return account;

@@ -1,6 +1,7 @@
 #include "survey/agent.h"
 
 #include "common/error.h"
+#include "common/text.h"
 #include "snapshot/schema.h"
 #include "survey/lines.h"
 #include "survey/post.h"
@@ -58,6 +59,11 @@ static bool answer(struct post *post, const char *word)
         g_variant_new_from_data(G_VARIANT_TYPE(QUESTION_FORM), bytes, size, FALSE, g_free, bytes));
     g_autoptr(GVariant) reply = post_answer(post, question);
     g_autoptr(GBytes) message = g_variant_get_data_as_bytes(reply);
+    if (g_bytes_get_size(message) > SNAPSHOT_MAX_PART_BYTES) {
+        text_complain("the answer has more than %d MB, which is the limit; ask for less with --data",
+                      SNAPSHOT_MAX_PART_BYTES >> 20);
+        return false;
+    }
     g_autofree char *label =
         g_uri_escape_string(g_getenv("SLURMD_NODENAME") ?: g_get_host_name(), NULL, FALSE);
     g_autoptr(GString) lines = g_string_new(NULL);

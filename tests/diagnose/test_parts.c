@@ -157,6 +157,18 @@ START_TEST(a_part_that_does_not_fit_is_refused)
 }
 END_TEST
 
+START_TEST(a_part_that_no_file_could_hold_is_refused)
+{
+    SCOPED(snapshot) *sent = every_name();
+    SCOPED(snapshot) *empty = emptied(every_name());
+    struct rank *rank = snapshot_rank(sent, 0);
+    struct record_operation *operation = (void *)rank->queues.record[RECORD_OPERATIONS]->data;
+    *(_i == 0 ? &rank->parent : &operation->context) = -7;
+    g_autoptr(GBytes) part = part_of(sent, 0, 1);
+    check_refused(empty, part, "out of range");
+}
+END_TEST
+
 START_TEST(a_damaged_part_is_refused_or_can_be_diagnosed)
 {
     const struct halo_job job = { 3, 3, HALO_WRONG_TAG };
@@ -184,5 +196,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, nodes_share_their_stacks);
     tcase_add_test(tests, every_field_travels);
     tcase_add_test(tests, a_part_that_does_not_fit_is_refused);
+    tcase_add_loop_test(tests, a_part_that_no_file_could_hold_is_refused, 0, 2);
     tcase_add_test(tests, a_damaged_part_is_refused_or_can_be_diagnosed);
 }

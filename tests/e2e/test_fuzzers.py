@@ -36,7 +36,7 @@ def fuzz(name, seeds, directory, **env):
                           env=os.environ | {"G_SLICE": "always-malloc", "G_DEBUG": "fatal-criticals"} | env,
                           timeout=SECONDS + 10 * PATIENCE_S)
     assert done.returncode == 0, done.stderr[-6000:]
-    print(f"\n{name}:", *done.stderr.splitlines()[-1:])
+    print(f"\n{name}:", *(line for line in done.stderr.splitlines() if "DONE" in line or "counters" in line))
 
 
 @pytest.fixture

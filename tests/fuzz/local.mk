@@ -26,7 +26,8 @@ FUZZ_CFLAGS = -g -O1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-r
 fuzzers: $(FUZZERS)
 
 # The sanitizers' runtime is in the program, so the DLL is linked without -z defs.
-fuzz: all $(EXTRA_PROGRAMS)
+fuzz: all
+	$(MAKE) $(EXTRA_PROGRAMS)
 	mkdir -p fuzz
 	test -f fuzz/Makefile || (cd fuzz && '$(abs_srcdir)/configure' --quiet CC=clang CFLAGS='$(FUZZ_CFLAGS)')
 	$(MAKE) -C fuzz GUEST_LINK='-module -shared -avoid-version' libmpiwhy-mqd.la

@@ -1,4 +1,5 @@
 /* Who counts as exited, and which worlds can be seated, from what nodes tell. */
+#include "snapshot/schema.h"
 #include "survey/roll.h"
 #include "tests/unit/unit.h"
 
@@ -7,6 +8,7 @@ enum { NODES = 2, SIZE = 3 };
 static struct member nodes[NODES];
 static GPtrArray *members;
 static struct roll *roll;
+static int world_size = SIZE;
 
 static void set_up(void)
 {
@@ -30,7 +32,7 @@ static void tell(int node, const char *worlds, int node_count, bool is_thorough)
     g_auto(GStrv) words = g_strsplit(worlds, " ", -1);
     for (char **word = words; *word; word++) {
         struct world *world = g_new(struct world, 1);
-        *world = (struct world){ .seat = { .spawned = word > words, .size = SIZE, .local_size = -1 },
+        *world = (struct world){ .seat = { .spawned = word > words, .size = world_size, .local_size = -1 },
                                  .ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank)) };
         for (const char *digit = *word; *digit; digit++)
             g_array_append_vals(world->ranks,
@@ -109,6 +111,16 @@ START_TEST(a_rank_outside_its_world_is_refused)
 }
 END_TEST
 
+START_TEST(worlds_that_pass_the_limit_together_are_refused)
+{
+    world_size = SNAPSHOT_MAX_RANKS / 2;
+    tell(0, "0 0", NODES, true);
+    ck_assert_ptr_nonnull(nodes[0].account);
+    tell(0, "0 0 0", NODES, true);
+    ck_assert_ptr_null(nodes[0].account);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, NULL);
@@ -116,4 +128,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_rank_once_seen_is_absent_only_when_its_own_node_says_so);
     tcase_add_test(tests, unnamed_worlds_are_not_mixed);
     tcase_add_test(tests, a_rank_outside_its_world_is_refused);
+    tcase_add_test(tests, worlds_that_pass_the_limit_together_are_refused);
 }
