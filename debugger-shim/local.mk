@@ -13,6 +13,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/snapshot/encode.c debugger-shim/snapshot/encode.h \
 	debugger-shim/snapshot/fields.c debugger-shim/snapshot/fields.h \
 	debugger-shim/snapshot/file.c debugger-shim/snapshot/file.h \
+	debugger-shim/snapshot/headroom.h \
 	debugger-shim/snapshot/keepers.c debugger-shim/snapshot/keepers.h \
 	debugger-shim/snapshot/parts.c debugger-shim/snapshot/parts.h \
 	debugger-shim/snapshot/placer.c debugger-shim/snapshot/placer.h \

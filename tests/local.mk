@@ -13,6 +13,10 @@ check_PROGRAMS += tests/unit/test_lines tests/unit/test_roll
 tests_unit_test_lines_LDADD = $(UNIT_LIBS)
 tests_unit_test_roll_LDADD = $(UNIT_LIBS)
 
+check_PROGRAMS += tests/unit/test_cut_short
+tests_unit_test_cut_short_CPPFLAGS = $(AM_CPPFLAGS) -DSAMPLES='"$(abs_srcdir)/tests/samples"'
+tests_unit_test_cut_short_LDADD = $(UNIT_LIBS)
+
 check_PROGRAMS += tests/unit/test_text
 tests_unit_test_text_LDADD = $(UNIT_LIBS)
 

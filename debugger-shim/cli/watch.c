@@ -42,8 +42,6 @@ static _Noreturn void finish(struct post *post, const char *message, int job_sta
     g_mutex_lock(&post->watcher.acting);
     enum verdict verdict =
         bulletin_end(post->watcher.bulletin, post->has_killed ? "--kill ended the job" : message, job_status);
-    if (ferror(stdout))
-        text_complain("cannot write the report; send it somewhere else");
     /* The other thread may be using what exit() would take down. */
     _exit(failed || ferror(stdout) ? EXIT_TROUBLE : (int)exit_status_of(verdict));
 }

@@ -2,13 +2,15 @@
 
 #include "diagnose/match.h"
 
-/* The ledger's counts are a rank's claim, so a listing made from them needs a bound. */
-enum { MAX_LISTED = 1 << 20 };
+/* The ledger's counts are a rank's claim, so a listing made from them needs a bound. Past its first few, each
+ * rank draws on one for the whole job. */
+enum { ALWAYS_LISTED = 64, MAX_LISTED = 1 << 20 };
 
 struct reconciling {
     struct snapshot *snapshot;
     struct job_index *index;
     struct mail *mail;
+    size_t listed;
 };
 
 /* `later` is how many messages with this envelope were sent after this one. */
@@ -58,7 +60,7 @@ static int earliest_first(const void *left, const void *right)
 }
 
 /* Lists the messages that the library has not, because they are in flight or because it cannot be read. */
-static void add_unlisted(const struct reconciling *work, int i, struct queue *queue)
+static void add_unlisted(struct reconciling *work, int i, struct queue *queue)
 {
     g_autoptr(GPtrArray) envelopes = g_ptr_array_new();
     FOR_EACH (struct envelope, envelope, mail_inbox(work->mail, i))
@@ -69,7 +71,7 @@ static void add_unlisted(const struct reconciling *work, int i, struct queue *qu
         struct envelope *envelope = envelopes->pdata[n];
         const char *name = comm_name(snapshot_rank(work->snapshot, i), envelope->comm_id);
         for (uint64_t left = envelope_unmatched(envelope); name && left > 0; left--) {
-            if (queue->entries->len >= MAX_LISTED) {
+            if (queue->entries->len >= ALWAYS_LISTED && ++work->listed > MAX_LISTED) {
                 queue->gap = "there are too many messages to list";
                 return;
             }
@@ -81,7 +83,7 @@ static void add_unlisted(const struct reconciling *work, int i, struct queue *qu
     }
 }
 
-static void reconcile_rank(const struct reconciling *work, int i)
+static void reconcile_rank(struct reconciling *work, int i)
 {
     struct queue *queue = &snapshot_rank(work->snapshot, i)->queues.of[mqs_unexpected_messages];
     if (!queue->entries) {
@@ -107,7 +109,7 @@ void reconcile_queues(struct snapshot *snapshot)
     SCOPED(job_index) *index = job_index_new(snapshot);
     SCOPED(mail) *mail = mail_new(snapshot, index);
     matching_free(matching_new(snapshot, index, mail));
-    const struct reconciling work = { snapshot, index, mail };
+    struct reconciling work = { snapshot, index, mail, 0 };
     for (int rank = 0; rank < snapshot_size(snapshot); rank++)
         if (rank_is_recorded(snapshot_rank(snapshot, rank)))
             reconcile_rank(&work, rank);

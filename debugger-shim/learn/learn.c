@@ -7,8 +7,8 @@
 #include "target/trust.h"
 
 #include <errno.h>
-#include <glib/gstdio.h>
 #include <limits.h>
+#include <unistd.h>
 
 #define LOADER "/lib64/ld-linux-x86-64.so.2"
 
@@ -45,6 +45,20 @@ static void add_variable(const char *variable, void *lesson)
         g_ptr_array_add(((struct lesson *)lesson)->variables, g_strdup(variable));
 }
 
+/* Only writing shows a full disk or quota, and a layout that is not kept would be learned for every rank. */
+static bool has_room(const char *directory)
+{
+    static const char filling[CACHE_FILE_BYTES];
+    g_autofree char *path = g_build_filename(directory, ".trial-XXXXXX", NULL);
+    int fd = g_mkstemp(path);
+    if (fd < 0)
+        return false;
+    unlink(path);
+    errno = ENOSPC; /* for a short write, which sets none */
+    bool written = write(fd, filling, sizeof filling) == sizeof filling;
+    return close(fd) == 0 && written;
+}
+
 static bool prepare_cache(GError **error)
 {
     char path[PATH_MAX];
@@ -54,7 +68,7 @@ static bool prepare_cache(GError **error)
         return false;
     }
     g_autofree char *directory = g_path_get_dirname(path);
-    if (g_mkdir_with_parents(directory, 0700) == 0 && g_access(directory, W_OK) == 0)
+    if (g_mkdir_with_parents(directory, 0700) == 0 && has_room(directory))
         return true;
     g_set_error(error, MPIWHY_ERROR, ERROR_FAILED,
                 "cannot keep a learned layout in %s: %s; set XDG_CACHE_HOME", directory, g_strerror(errno));

@@ -2,10 +2,12 @@
 
 #include <string.h>
 
-bool fields_count_rows(struct field_scope *scope, size_t count)
+bool fields_count_rows(struct field_scope *scope, size_t count, size_t row_size)
 {
+    enum { EMPTY_LIST_BYTES = 64 };
     scope->rows += count;
-    return scope->rows <= scope->most_rows;
+    return scope->rows <= scope->most_rows &&
+           headroom_take(&scope->headroom, EMPTY_LIST_BYTES + count * row_size);
 }
 
 static bool decode_name(const struct value_name *names, const json_t *json, int32_t *ret)
@@ -134,9 +136,9 @@ static bool decode_rows(struct field_scope *scope, const struct field *field, co
     if (json ? !json_is_array(json) : !base.exists)
         return !json || json_is_null(json);
     size_t count = json ? json_array_size(json) : base.len;
-    if (!fields_count_rows(scope, count))
-        return false;
     const struct shape *shape = field->shape;
+    if (!fields_count_rows(scope, count, shape->size))
+        return false;
     struct list rows = field_new_list(field, count, ret);
     for (size_t i = 0; i < count; i++)
         if (!fields_decode(scope, shape, json_array_get(json, i), shape_row(shape, base, i),

@@ -1,6 +1,7 @@
 /* Fills structs from the objects of a snapshot's file, checking each value by itself. */
 #pragma once
 
+#include "snapshot/headroom.h"
 #include "snapshot/schema.h"
 
 #include <jansson.h>
@@ -11,6 +12,7 @@ struct field_scope {
     int ranks;
     GPtrArray *stacks; /* the first is NULL */
     size_t rows, most_rows; /* so far */
+    struct headroom headroom;
     const char *bad_key; /* after a failure */
 };
 
@@ -19,7 +21,8 @@ struct field_scope {
 bool fields_decode(struct field_scope *scope, const struct shape *shape, const json_t *object,
                    const void *base, void *row);
 
-bool fields_count_rows(struct field_scope *scope, size_t count);
+/* Whether one more list, of so many rows, keeps within the limit and within memory. */
+bool fields_count_rows(struct field_scope *scope, size_t count, size_t row_size);
 
 /* The bounds must lie within LARGEST_PLAIN_NUMBER. */
 bool fields_integer(const json_t *json, int64_t least, int64_t most, int64_t *ret);

@@ -112,7 +112,7 @@ bool snapshot_check_path(const char *path, GError **error)
     return true;
 }
 
-bool snapshot_save(const struct snapshot *snapshot, const char *path, GError **error)
+static bool save_through_draft(const struct snapshot *snapshot, const char *path, GError **error)
 {
     g_autofree char *draft = NULL;
     int fd = open_draft(path, &draft, error);
@@ -126,4 +126,18 @@ bool snapshot_save(const struct snapshot *snapshot, const char *path, GError **e
     }
     unlink(draft);
     return failure ? refuse_to_write(path, failure, error) : false;
+}
+
+/* Ctrl-C or a batch system's warning would leave the draft behind, so they wait. */
+bool snapshot_save(const struct snapshot *snapshot, const char *path, GError **error)
+{
+    sigset_t endings, earlier;
+    sigemptyset(&endings);
+    sigaddset(&endings, SIGHUP);
+    sigaddset(&endings, SIGINT);
+    sigaddset(&endings, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &endings, &earlier);
+    bool saved = save_through_draft(snapshot, path, error);
+    pthread_sigmask(SIG_SETMASK, &earlier, NULL);
+    return saved;
 }

@@ -1,6 +1,7 @@
 #include "snapshot/parts.h"
 
 #include "common/error.h"
+#include "snapshot/headroom.h"
 #include "snapshot/schema.h"
 
 #include <string.h>
@@ -9,6 +10,7 @@ struct parts {
     GIOChannel *channel;
     GError *failure;
     GString *text; /* of the current part */
+    struct headroom headroom; /* for that text */
     size_t line, bytes; /* up to its end */
     size_t next, size;
     char buffer[BUFSIZ];
@@ -23,6 +25,9 @@ static void take_bytes(struct parts *parts, size_t most)
         g_io_channel_read_chars(parts->channel, parts->buffer + parts->size,
                                 MIN(most, sizeof parts->buffer - parts->size), &count, &parts->failure);
     parts->size += count;
+    /* Half a character at the end is a cut like any other. */
+    if (g_error_matches(parts->failure, G_CONVERT_ERROR, G_CONVERT_ERROR_PARTIAL_INPUT))
+        g_clear_error(&parts->failure);
 }
 
 /* Windows puts a byte-order mark first. Its first two bytes name the encoding. */
@@ -79,6 +84,7 @@ static bool gather_part(struct parts *parts)
     struct nesting nesting = { 0 };
     bool ended = false;
     g_string_truncate(parts->text, 0);
+    parts->headroom = (struct headroom){ 0 };
     while (!ended && !parts->failure && parts->text->len <= SNAPSHOT_MAX_PART_BYTES) {
         if (parts->next == parts->size)
             take_bytes(parts, SIZE_MAX);
@@ -89,6 +95,8 @@ static bool gather_part(struct parts *parts)
             parts->line += parts->buffer[parts->next] == '\n';
             ended = ends_part(&nesting, parts->buffer[parts->next]);
         }
+        if (!headroom_take(&parts->headroom, parts->next - start))
+            break;
         g_string_append_len(parts->text, parts->buffer + start, (gssize)(parts->next - start));
     }
     parts->bytes += parts->text->len;
@@ -110,20 +118,21 @@ json_t *parts_next(struct parts *parts, GError **error)
                     SNAPSHOT_MAX_PART_BYTES >> 20);
         return NULL;
     }
-    json_error_t problem;
-    json_t *part = json_loadb(parts->text->str, parts->text->len, JSON_REJECT_DUPLICATES, &problem);
+    json_error_t problem = { 0 };
+    json_t *part = parts->headroom.is_lacking
+                       ? NULL
+                       : json_loadb(parts->text->str, parts->text->len, JSON_REJECT_DUPLICATES, &problem);
     if (part)
         return part;
     if (!problem.text[0])
-        g_set_error(error, MPIWHY_ERROR, ERROR_FAILED,
-                    "needs more memory than there is; open it on a larger machine");
+        g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, HEADROOM_LACKING);
     else if (!ended && (size_t)problem.position == parts->text->len)
         g_set_error(error, MPIWHY_ERROR, ERROR_GONE, "is cut short at line %zu; copy it again, whole",
                     parts->line);
     else
         g_set_error(error, MPIWHY_ERROR, ERROR_NOT_A_JOB,
-                    "is damaged at line %zu: %s; copy it again, unchanged", first_line + problem.line - 1,
-                    problem.text);
+                    "is damaged at line %zu: %s; copy it again unchanged, and by mail as an attachment",
+                    first_line + problem.line - 1, problem.text);
     return NULL;
 }
 

@@ -1,5 +1,6 @@
 #include "snapshot/placer.h"
 
+#include "snapshot/schema.h"
 #include "target/callee.h"
 #include "target/source.h"
 #include "target/unwind.h"
@@ -116,8 +117,9 @@ const struct stack *placer_stack(struct placer *placer, struct process *process,
         for (size_t i = 0; i < span->count; i++)
             g_ptr_array_add(frames, (void *)snapshot_place(placer->snapshot, span->first + i));
     }
-    return snapshot_add_stack(placer->snapshot, (const struct place *const *)frames->pdata, frames->len,
-                              whole);
+    return snapshot_add_stack(placer->snapshot, (const struct place *const *)frames->pdata,
+                              MIN(frames->len, SNAPSHOT_MAX_FRAMES),
+                              whole && frames->len <= SNAPSHOT_MAX_FRAMES);
 }
 
 uint64_t placer_site(struct placer *placer, struct process *process, uint64_t return_address)

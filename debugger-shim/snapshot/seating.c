@@ -31,9 +31,11 @@ static bool read_number(const struct core *core, const char *name, int least, in
     return true;
 }
 
-/* A job inherits the variables of the Slurm job that it was started in, so Slurm's come last. */
-static bool read_seat(struct guest *guest, bool is_alone)
+/* A job inherits the variables of the Slurm job that it was started in, so Slurm's come last. Returns why
+ * there is no seat, or NULL. */
+static const char *read_seat(struct guest *guest, bool is_alone)
 {
+    static const char unsaid[] = "does not say which rank it is";
     static const struct {
         const char *rank, *size, *job, *step;
     } launchers[] = {
@@ -51,11 +53,15 @@ static bool read_seat(struct guest *guest, bool is_alone)
         g_autofree char *world =
             g_strjoin(".", variable(core, launchers[i].job), variable(core, launchers[i].step), NULL);
         guest->world = *world ? g_intern_string(world) : NULL;
-        read_number(core, launchers[i].size, 1, SNAPSHOT_MAX_RANKS, &guest->size);
-        return read_number(core, launchers[i].rank, 0, (guest->size ?: SNAPSHOT_MAX_RANKS) - 1, &guest->rank);
+        read_number(core, launchers[i].size, 1, G_MAXINT, &guest->size);
+        if (!read_number(core, launchers[i].rank, 0, (guest->size ?: G_MAXINT) - 1, &guest->rank))
+            return unsaid;
+        return MAX(guest->size, guest->rank + 1) > SNAPSHOT_MAX_RANKS
+                   ? "is of a job of more than 4194304 ranks, which is the limit"
+                   : NULL;
     }
     guest->size = 1;
-    return is_alone;
+    return is_alone ? NULL : unsaid;
 }
 
 static const char *host_of(const struct core *core)
@@ -94,9 +100,7 @@ static char *admit(GArray *guests, const char *path, bool is_alone, struct binar
     if (!guest.process)
         return g_strdup(error->message);
     guest.core = process_core(guest.process);
-    const char *fault = !has_mpi(guest.process)        ? "shows no MPI library"
-                        : !read_seat(&guest, is_alone) ? "does not say which rank it is"
-                                                       : NULL;
+    const char *fault = has_mpi(guest.process) ? read_seat(&guest, is_alone) : "shows no MPI library";
     if (fault)
         process_free(guest.process);
     else

@@ -10,16 +10,19 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_ENVIRONMENT_BYTES = 8 << 20 };
+enum { MAX_ENVIRONMENT_BYTES = 8 << 20, MAX_SEGMENTS = 1 << 22, MAX_NOTE_BYTES = 256 << 20 };
+
+static const char cut_off[] = "is cut off";
 
 bool core_is_at(const char *path)
 {
     int fd = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     if (fd < 0)
         return false;
-    Elf64_Ehdr header;
-    bool is_core = read(fd, &header, sizeof header) == sizeof header &&
-                   memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_type == ET_CORE;
+    /* A file that ends within its header is judged by the part that it has. */
+    Elf64_Ehdr header = { .e_ident = ELFMAG, .e_type = ET_CORE };
+    bool is_core = read(fd, &header, sizeof header) > 0 && memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
+                   header.e_type == ET_CORE;
     close(fd);
     return is_core;
 }
@@ -66,24 +69,42 @@ size_t core_read_some(const struct core *core, uint64_t address, void *buffer, s
     return done;
 }
 
-/* Returns whether the file has all that its segments need. */
-static bool read_segments(struct core *core, Elf *elf, struct core_landmarks *landmarks)
+static int compare_extents(const void *left, const void *right)
+{
+    uint64_t a = ((const struct core_extent *)left)->start, b = ((const struct core_extent *)right)->start;
+    return (a > b) - (a < b);
+}
+
+/* Returns why they cannot be read, or NULL. `whole_ret` tells whether the file has all that they need. */
+static const char *read_segments(struct core *core, Elf *elf, struct core_landmarks *landmarks,
+                                 bool *whole_ret)
 {
     const char *contents = g_mapped_file_get_contents(core->file);
     size_t length = g_mapped_file_get_length(core->file), count = 0;
-    bool whole = elf_getphdrnum(elf, &count) == 0 && count > 0;
+    if (elf_getphdrnum(elf, &count) != 0 || count == 0)
+        return cut_off;
+    if (count > MAX_SEGMENTS)
+        return "has more than 4194304 segments, which is the limit";
+    *whole_ret = true;
+    bool has_notes = false; /* the kernel and gcore write one segment of them */
     for (size_t i = 0; i < count; i++) {
         GElf_Phdr segment;
         if (!gelf_getphdr(elf, (int)i, &segment))
-            return false;
+            return cut_off;
         size_t offset = MIN(segment.p_offset, length), size = MIN(segment.p_filesz, length - offset);
-        whole &= size == segment.p_filesz;
-        if (segment.p_type == PT_LOAD)
-            core_add_extent(core->dumped, (struct core_extent){ segment.p_vaddr, size, contents + offset });
-        else if (segment.p_type == PT_NOTE && size == segment.p_filesz)
-            core_notes_read(core, elf_getdata_rawchunk(elf, (int64_t)offset, size, ELF_T_NHDR), landmarks);
+        *whole_ret &= size == segment.p_filesz;
+        if (segment.p_type == PT_LOAD && size > 0)
+            g_array_append_vals(core->dumped,
+                                &(struct core_extent){ segment.p_vaddr, size, contents + offset }, 1);
+        if (segment.p_type != PT_NOTE || size < segment.p_filesz || has_notes)
+            continue;
+        if (size > MAX_NOTE_BYTES)
+            return "has more than 256 MB of notes, which is the limit";
+        core_notes_read(core, elf_getdata_rawchunk(elf, (int64_t)offset, size, ELF_T_NHDR), landmarks);
+        has_notes = true;
     }
-    return whole;
+    g_array_sort(core->dumped, compare_extents);
+    return NULL;
 }
 
 /* The kernel puts the arguments and then the environment between those two landmarks. Going backwards lets
@@ -124,16 +145,20 @@ static void name_mappings(struct core *core, const struct core_landmarks *landma
 /* Says what keeps the core from being used, or gives NULL. */
 static const char *read_core(struct core *core)
 {
+    if (g_mapped_file_get_length(core->file) < sizeof(Elf64_Ehdr))
+        return cut_off;
     Elf *elf = elf_memory(g_mapped_file_get_contents(core->file), g_mapped_file_get_length(core->file));
     const Elf64_Ehdr *header = elf64_getehdr(elf);
-    bool is_foreign = !header || header->e_machine != EM_X86_64;
     struct core_landmarks landmarks = { 0 };
-    bool whole = !is_foreign && read_segments(core, elf, &landmarks);
+    bool whole = false;
+    const char *fault = header && header->e_machine == EM_X86_64
+                            ? read_segments(core, elf, &landmarks, &whole)
+                            : "is not the core of an x86-64 process";
     elf_end(elf);
-    if (is_foreign)
-        return "is not the core of an x86-64 process";
+    if (fault)
+        return fault;
     if (core->pid <= 0 || core->threads->len == 0 || !read_environment(core, &landmarks))
-        return whole ? "lacks the process's threads or its stack" : "is cut off";
+        return whole ? "lacks the process's threads or its stack" : cut_off;
     name_mappings(core, &landmarks);
     g_autofree char *gap = whole ? NULL : g_strdup_printf("its core %s is cut off", core->path);
     core->gap = g_intern_string(gap);

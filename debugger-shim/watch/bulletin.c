@@ -8,11 +8,13 @@
 #include "report/words.h"
 #include "watch/anomalies.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 struct bulletin {
     GMutex lock;
     FILE *out;
+    bool has_failed; /* to write there */
     struct outlet *outlet;
     const char *job;
     int64_t job_id;
@@ -38,6 +40,14 @@ static void send_event(struct bulletin *bulletin, struct event *event)
         outlet_put(bulletin->outlet, event);
 }
 
+static void deliver(struct bulletin *bulletin)
+{
+    bool has_failed = fflush(bulletin->out) != 0 || ferror(bulletin->out);
+    if (has_failed && !bulletin->has_failed)
+        text_complain("cannot write the report: %s; send it somewhere else", g_strerror(errno));
+    bulletin->has_failed = has_failed;
+}
+
 /* In one write, and with the time, since it lands amid the job's own output. */
 static void print(struct bulletin *bulletin, const char *heading, const char *body)
 {
@@ -45,7 +55,7 @@ static void print(struct bulletin *bulletin, const char *heading, const char *bo
     g_autofree char *time = g_date_time_format(now, "%F %T");
     g_autofree char *text = g_strdup_printf("mpiwhy: %s, job %s: %s\n%s", time, bulletin->job, heading, body);
     fputs(text, bulletin->out);
-    fflush(bulletin->out);
+    deliver(bulletin);
 }
 
 struct bulletin *bulletin_new(FILE *out, struct outlet *outlet, const char *job, int64_t job_id)
@@ -94,7 +104,7 @@ static void announce_anomalies(struct bulletin *bulletin, GArray *anomalies)
         event.earlier_calls = earlier_calls;
         send_event(bulletin, &event);
         report_anomaly(bulletin->out, "mpiwhy: ", anomaly);
-        fflush(bulletin->out);
+        deliver(bulletin);
     }
     g_array_unref(anomalies);
 }

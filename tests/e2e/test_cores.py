@@ -1,7 +1,9 @@
 """The cores of a job give the live job's reports, and what they lack is named."""
 
 import itertools
+import json
 import os
+import random
 import resource
 import shutil
 import signal
@@ -16,6 +18,7 @@ from harness import MPICH, mpiwhy, mpiwhy_json, wait_until
 from labelled import command_for
 from reports import LISTINGS, WRONG_TAG, assert_refused, reports, wait_for_wrong_tag
 from roll_call import state
+from scripts import QUEUES
 
 PT_LOAD, PF_W = 1, 2
 
@@ -124,7 +127,7 @@ def test_a_missing_or_cut_off_core_is_named(dump, hang, tmp_path):
     assert notes_of(3, *cores[:3]) == "no core was given"
     assert_refused(mpiwhy(*cores, cores[0]), "cores of the same rank")
     assert_refused(mpiwhy("snapshot", "-o", *cores), "is a core")
-    for length in cores[3].stat().st_size // 2, 5000, 100, 0:
+    for length in cores[3].stat().st_size // 2, 5000, 100, 10, 0:
         os.truncate(cores[3], length)
         fault = f"{cores[3]} is {'cut off' if length else 'empty'}"
         assert fault in mpiwhy(*cores).stderr and fault in notes_of(3, *cores)
@@ -133,6 +136,25 @@ def test_a_missing_or_cut_off_core_is_named(dump, hang, tmp_path):
         assert ranks[1]["unexpected"][0]["tag"] == 7 and ranks[3]["receives"] is None
         assert_refused(mpiwhy(cores[3]), fault if length else "cut short")
     assert diagnosis(*cores[1:3])[0] != "deadlock"  # rank 0 may yet have sent tag 8
+
+
+@pytest.mark.parametrize("dump", [by_gcore, by_kernel])
+def test_a_core_cut_anywhere_gives_the_same_queues_or_none(dump, hang, tmp_path):
+    core = dump(hang(prepared=False), tmp_path)[1]
+    whole = mpiwhy_json("queues", core, "--ranks", "1")["ranks"][0]
+    size, count = core.stat().st_size, int(os.environ.get("MPIWHY_TEST_CUTS", 20))
+    chance = random.Random(0)
+    # What matters lies at the ends: the headers, the notes and the stack.
+    distances = [int(size ** chance.random()) for _ in range(count)]
+    for length in sorted({*distances, *(size - distance for distance in distances)}, reverse=True):
+        os.truncate(core, length)
+        done = mpiwhy("queues", core, "--ranks", "1", "--json")
+        if not done.stdout:
+            assert_refused(done, f"{core} is cut off")
+            continue
+        (rank,) = json.loads(done.stdout)["ranks"]
+        assert all(rank[queue] == whole[queue] or queue in rank["unknown"] for queue in QUEUES), length
+        assert rank == whole or "cut off" in notes_of(1, core), length
 
 
 def test_memory_that_a_core_lacks_makes_no_queue_empty(mpi, hang, tmp_path):

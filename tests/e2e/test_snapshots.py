@@ -2,12 +2,12 @@
 
 import codecs
 import gzip
-import json
 import os
+import quopri
 import random
+import re
 import resource
 import shutil
-import subprocess
 
 import pytest
 
@@ -15,26 +15,9 @@ import harness
 from harness import MPICH, mpiwhy, mpiwhy_json
 from labelled import command_for
 from reports import LISTINGS, WRONG_TAG, assert_refused, reports, wait_for_wrong_tag
+from snapshots import EVERY_NAME, SAMPLE, TEXT, edited, parts_of, save, text_of, with_rank_0
 
-# Every later release must open these two as they are.
-SAMPLE = harness.SOURCE / "tests/samples/wrong_tag.v1.jsonl"
-EVERY_NAME = harness.SOURCE / "tests/samples/every_name.v1.jsonl"
-TEXT = SAMPLE.read_text()
 COMMANDS = [["diagnose"], *LISTINGS]
-
-
-def parts_of(path):
-    return [json.loads(line) for line in path.read_text().splitlines()]
-
-
-def text_of(parts, **style):
-    return "".join(json.dumps(part, **style) + "\n" for part in parts)
-
-
-def save(target, path, *options):
-    done = mpiwhy("snapshot", target, "-o", path, *options, umask=0)
-    assert (done.returncode, done.stdout) == (0, ""), done.stderr
-    return path
 
 
 @pytest.mark.parametrize("prepared", [True, False], ids=["prepared", "plain"])
@@ -105,6 +88,7 @@ TRAVELLED = {
     "bom": TEXT.encode("utf-8-sig"),
     "utf-16le": codecs.BOM_UTF16_LE + TEXT.encode("utf-16-le"),
     "utf-16be": codecs.BOM_UTF16_BE + TEXT.encode("utf-16-be"),
+    "utf-16-and-a-newline": codecs.BOM_UTF16_LE + TEXT.encode("utf-16-le") + b"\n",
     "no-last-newline": TEXT.rstrip().encode(),
     "signature": (TEXT + "\n-- \nsent by mail\n").encode(),
     "reformatted": text_of(parts_of(SAMPLE), indent=2, sort_keys=True).encode(),
@@ -121,27 +105,11 @@ def test_a_pipe_serves_as_the_file():
     assert mpiwhy("/dev/stdin", input=TEXT).stdout == mpiwhy(SAMPLE).stdout != ""
 
 
-def test_a_file_cut_short_anywhere(tmp_path):
-    line_ends = [place + 1 for place, character in enumerate(TEXT[:-1]) if character == "\n"]
-    for length in [*range(0, len(TEXT) - 1, 97), *line_ends, len(TEXT) - 2]:
-        (tmp_path / "job").write_text(TEXT[:length])
-        assert_refused(mpiwhy(tmp_path / "job"), "is cut short")
-
-
-def edited(old, new):
-    assert old in TEXT
-    return TEXT.replace(old, new, 1).encode()
-
-
-def with_rank_0(**keys):
-    return text_of(part | keys if part.get("rank") == 0 else part for part in parts_of(SAMPLE)).encode()
-
-
 REFUSED = {
     "use a newer mpiwhy": edited('"mpiwhy_snapshot":1', '"mpiwhy_snapshot":2'),
-    "4194304 ranks, which is the limit": edited('"ranks":4', '"ranks":4194305'),
-    "8192 frames": edited('"frames":[', '"frames":[' + "1," * 8192),
-    "maximum parsing depth": edited('"frames":[', '"frames":' + "[" * 100000),
+    "is cut short at line 47": TEXT[:-2],
+    "by mail as an attachment": re.sub("(.{998})", "\\1\r\n ", TEXT),
+    "as an attachment": quopri.encodestring(TEXT.encode()),
     "must be unpacked": gzip.compress(TEXT.encode()),
     "neither a snapshot nor a core": b'{"format": 1, "ranks": []}\n',
     "missing, repeated or out of order": edited(TEXT.splitlines(True)[-3], ""),
@@ -164,31 +132,8 @@ REFUSED = {
 
 @pytest.mark.parametrize("cause", REFUSED)
 def test_a_refusal_names_its_cause(cause, tmp_path):
-    (tmp_path / "job").write_bytes(REFUSED[cause])
+    (tmp_path / "job").write_bytes(os.fsencode(REFUSED[cause]))
     assert_refused(mpiwhy(tmp_path / "job"), cause)
-
-
-def crowd(each_rank):
-    """Many ranks with one long list."""
-    head, *parts = parts_of(SAMPLE)
-    first = next(part for part in parts if "rank" in part)
-    tables = parts[:parts.index(first)]
-    return text_of([head | {"ranks": 100}, *tables, first | {"threads": [{}] * 1000},
-                    *({"rank": rank} | each_rank for rank in range(1, 100)), {"end": 100}])
-
-
-def test_a_small_file_cannot_stand_for_a_huge_job(tmp_path):
-    (tmp_path / "job").write_text(crowd({}))
-    assert_refused(mpiwhy(tmp_path / "job"), "2 for each byte")
-    (tmp_path / "job").write_text(crowd({"threads": [{}] * 1000}))
-    assert len(mpiwhy_json("ranks", save(tmp_path / "job", tmp_path / "again"))["ranks"]) == 100
-
-
-def test_an_endless_object_is_refused_within_bounded_memory():
-    with subprocess.Popen(["sh", "-c", "echo '{\"frames\":['; exec yes 1,"], stdout=subprocess.PIPE) as source:
-        done = mpiwhy("/dev/stdin", stdin=source.stdout,
-                      preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (1 << 30,) * 2))
-    assert_refused(done, "256 MB, which is the limit")
 
 
 def slots_of(value):

@@ -1,0 +1,165 @@
+"""Input past a limit of docs/limits.md is refused, or cut, within a cap on memory and on CPU time."""
+
+import json
+import os
+import resource
+import struct
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import harness
+import scripts
+from harness import MPICH, mpiwhy, mpiwhy_json, wait_until
+from reports import assert_refused
+from snapshots import SAMPLE, crowd, edited, save, with_rank_0
+from test_cores import by_gcore
+
+MEGABYTE = 1 << 20
+MAX_RANKS = 1 << 22
+CPU_S = 5
+
+
+def capped(*arguments, megabytes=256, **options):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_AS, (megabytes * MEGABYTE,) * 2)
+        resource.setrlimit(resource.RLIMIT_CPU, (CPU_S,) * 2)
+    return mpiwhy(*arguments, preexec_fn=cap, **options)
+
+
+def with_world(size, *runs):
+    world = {"kind": "communicator", "size": size, "run_count": len(runs)}
+    return with_rank_0(contexts=[world], runs=runs)
+
+
+LONG_LIST = {"threads": [{}] * 1000}
+SNAPSHOTS = {
+    "ranks": ("4194304 ranks, which is the limit", lambda: edited('"ranks":4', f'"ranks":{MAX_RANKS + 1}')),
+    "ranks-announced": ("missing, repeated", lambda: edited('"ranks":4', f'"ranks":{MAX_RANKS}')),
+    "frames": ("8192 frames", lambda: edited('"frames":[', '"frames":[' + "1," * 8192)),
+    "nested-lists": ("maximum parsing depth", lambda: edited('"frames":[', '"frames":' + "[" * MEGABYTE)),
+    "nested-objects": ("maximum parsing depth", lambda: edited('"frames":[', '"frames":' + '{"a":' * MEGABYTE)),
+    "long-number": ("is damaged at line", lambda: edited('"pid":', '"pid":' + "9" * MEGABYTE)),
+    "long-list": ("more memory than there is", lambda: edited('"frames":[', '"frames":[' + "1," * 8 * MEGABYTE)),
+    "rows-a-byte": ("2 for each byte", lambda: crowd(100, LONG_LIST, lambda rank: {})),
+    "rows": ("more memory than there is", lambda: crowd(70000, LONG_LIST, lambda rank: {"padding": " " * 500})),
+    "range": ("members outside the job", lambda: with_world(2**31 - 1, {"stride": 1, "count": 2**31 - 1})),
+    "ranges": ("more members than", lambda: with_world(4000, *[{"stride": 1, "count": 4}] * 1000)),
+    "strangers": ("more members than", lambda: with_world(2**31 - 1, {"first": "none", "count": 2**31 - 1})),
+}
+
+
+@pytest.mark.parametrize("case", SNAPSHOTS)
+def test_a_snapshot(case):
+    cause, text = SNAPSHOTS[case]
+    assert_refused(capped("/dev/stdin", input=text()), cause)
+
+
+def test_lists_that_are_written_out_keep_within_the_limit(tmp_path):
+    (tmp_path / "job").write_text(crowd(100, LONG_LIST, lambda rank: LONG_LIST))
+    assert len(mpiwhy_json("ranks", save(tmp_path / "job", tmp_path / "again"))["ranks"]) == 100
+
+
+@pytest.mark.parametrize("source, megabytes, cause", [
+    ("cat /dev/zero", 256, "neither a snapshot nor a core"),
+    ("echo '{\"frames\":['; yes 1,", 1024, "256 MB, which is the limit"),
+    ("yes ''", 256, "more memory than there is"),
+    (f"head -1 {SAMPLE}; yes '{{}}'", 256, "missing, repeated or out of order"),
+], ids=["zeros", "object", "blank-lines", "objects"])
+def test_an_endless_snapshot(source, megabytes, cause):
+    with subprocess.Popen(["sh", "-c", source], stdout=subprocess.PIPE) as endless:
+        assert_refused(capped("/dev/stdin", stdin=endless.stdout, megabytes=megabytes), cause)
+
+
+def test_ledgers_that_claim_billions_of_messages():
+    sent = 1 << 40
+    sample = json.loads(next(line for line in with_rank_0().splitlines() if '"channels"' in line))
+    hashes = f"{int(sample['channels'][0]['sent_hashes'], 16) * sent % 2**64:x}"
+
+    def sending_to(peer):
+        return {"channels": [{"peer": peer, "sent": sent, "sent_tags": 7 * sent, "sent_hashes": hashes}]}
+    world = {"contexts": [sample["contexts"][0] | {"size": 100}], "runs": [{"stride": 1, "count": 100}],
+             "last_sends": []}
+    text = crowd(100, world | sending_to(1), lambda rank: sending_to((rank + 1) % 100))
+    (rank,) = json.loads(capped("queues", "--json", "--ranks=99", "/dev/stdin", input=text).stdout)["ranks"]
+    assert rank["unexpected"][0]["tag"] == 7 and "too many" in rank["unknown"]["unexpected"]
+
+
+@pytest.mark.parametrize("ranks, cause", [
+    ("0-2147483645", "has no rank 2147483645"),
+    ("0-" + "9" * 30, "is not a set of ranks"),
+    (",".join(map(str, range(40000, 0, -2))), "has no rank 40000"),
+], ids=["range", "number", "list"])
+def test_a_set_of_ranks(ranks, cause):
+    assert_refused(capped("queues", "--ranks", ranks, SAMPLE), cause)
+
+
+ET_CORE, EM_X86_64, PT_LOAD, PT_NOTE, PN_XNUM = 4, 62, 1, 4, 0xffff
+
+
+def write_core(path, segments, count=None, size=0):
+    """Each segment is a type, an offset, an address and a size. The rest of the file is a hole."""
+    with open(path, "wb") as core:
+        core.write(struct.pack("<7s9xHHI", b"\x7fELF\2\1\1", ET_CORE, EM_X86_64, 1))
+        core.write(struct.pack("<8xQQ4x6H", 128, 64, 64, 56, PN_XNUM, 64, 1, 0))
+        core.write(struct.pack("<44xI16x", count or len(segments)))
+        core.writelines(struct.pack("<I4xQQ8xQ16x", *segment) for segment in segments)
+        core.truncate(max(size, core.tell()))
+    return path
+
+
+CORES = {
+    "segments": ("4194304 segments, which is the limit", lambda: ([], MAX_RANKS + 1, 256 * MEGABYTE)),
+    "notes": ("256 MB of notes, which is the limit", lambda: ([(PT_NOTE, 4096, 0, 257 * MEGABYTE)], 1, 258 * MEGABYTE)),
+    "repeated-notes": ("lacks the process's", lambda: ([(PT_NOTE, MEGABYTE, 0, 8 * MEGABYTE)] * 9999, None, 9 * MEGABYTE)),
+    "falling-segments": ("lacks the process's", lambda: ([(PT_LOAD, 0, at, 1) for at in range(400000, 0, -1)],)),
+    "huge-segment": ("is cut off", lambda: ([(PT_LOAD, 2**63, 0, 2**64 - 1), (PT_NOTE, 0, 0, 2**64 - 1)],)),
+}
+
+
+@pytest.mark.parametrize("case", CORES)
+def test_a_core(case, tmp_path):
+    cause, shape = CORES[case]
+    assert_refused(capped(write_core(tmp_path / "core", *shape()), megabytes=512), cause)
+    (tmp_path / "core").unlink()
+
+
+def test_a_core_of_too_large_a_job(build, start, tmp_path):
+    job = start([*MPICH.launcher(2), "env", "PMI_SIZE=00000002", build(MPICH, "deep.c"), 0], prepared=False)
+    job.wait_for_output("ready", 2)
+    core, other = by_gcore(job, tmp_path)
+    core.write_bytes(core.read_bytes().replace(b"PMI_SIZE=00000002", b"PMI_SIZE=99999999"))
+    assert_refused(capped(core, megabytes=512), "4194304 ranks, which is the limit")
+    core.unlink()
+    other.unlink()
+
+
+def test_a_layout_without_an_end_is_learned_again(play_script, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    job = play_script(MPICH, scripts.Script().settle())
+    path = Path(mpiwhy("learn", job.pid).stdout.split()[-1])
+
+    def make_huge():
+        path.touch()
+        os.truncate(path, 1 << 36)
+    for spoil in lambda: path.symlink_to("/dev/zero"), lambda: os.mkfifo(path), make_huge:
+        path.unlink()
+        spoil()
+        assert "learning where" in capped("queues", job.pid, megabytes=2048).stderr
+        assert path.is_file() and path.stat().st_size < MEGABYTE
+
+
+@pytest.mark.parametrize("depth", [900, 20000], ids=["inlined-frames", "frames"])
+def test_a_deep_stack_is_cut_and_the_deadlock_found(depth, build, start, tmp_path):
+    job = start([*MPICH.launcher(2), build(MPICH, "deep.c"), depth])
+    job.wait_for_output("ready", 2)
+    wait_until(lambda: capped(job.pid, megabytes=512).stdout.startswith("deadlock"), "the deadlock")
+    saved = save(job.pid, tmp_path / "job")
+    harness.end_descendants()
+    stacks = [part for part in map(json.loads, saved.read_text().splitlines()) if len(part.get("frames", [])) > 100]
+    assert stacks and all((len(stack["frames"]), stack["whole"]) == (8192, False) for stack in stacks)
+    assert "deep.c:33" in capped(saved).stdout
+    for words in "stacks", "stacks --json", "--html":
+        done = capped(*words.split(), saved)
+        assert "descend" in done.stdout and not done.stderr
