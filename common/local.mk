@@ -1,6 +1,7 @@
 libmpiwhy_a_SOURCES += \
 	common/array.h \
 	common/cleanup.h \
+	common/colour.c common/colour.h \
 	common/descriptors.c common/descriptors.h \
 	common/error.c common/error.h \
 	common/install.c common/install.h \

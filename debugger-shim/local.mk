@@ -102,14 +102,26 @@ bin_PROGRAMS += mpiwhy
 mpiwhy_LDADD = $(SHIM_LIBS)
 mpiwhy_SOURCES = \
 	debugger-shim/cli/commands.c \
+	debugger-shim/cli/complete.c debugger-shim/cli/complete.h \
 	debugger-shim/cli/forms.c debugger-shim/cli/forms.h \
 	debugger-shim/cli/handover.c debugger-shim/cli/handover.h \
+	debugger-shim/cli/help.c debugger-shim/cli/help.h \
 	debugger-shim/cli/main.c \
+	debugger-shim/cli/mistakes.c debugger-shim/cli/mistakes.h \
+	debugger-shim/cli/options.c debugger-shim/cli/options.h \
 	debugger-shim/cli/reach.c debugger-shim/cli/reach.h \
 	debugger-shim/cli/request.c debugger-shim/cli/request.h \
 	debugger-shim/cli/watch.c debugger-shim/cli/watch.h \
 	debugger-shim/cli/target.c debugger-shim/cli/target.h
 dist_man_MANS += man/mpiwhy.1
+
+# bash-completion loads a command's completion from the file of that name.
+bashcompletiondir = $(datadir)/bash-completion/completions
+bashcompletion_DATA = completions/mpiwhy completions/mpiwhy-run
+$(bashcompletion_DATA): debugger-shim/cli/completion.bash
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && cat $(srcdir)/debugger-shim/cli/completion.bash >$@
+EXTRA_DIST += debugger-shim/cli/completion.bash
+CLEANFILES += $(bashcompletion_DATA)
 
 FAKE_JOB = tests/diagnose/fake_job.c tests/diagnose/fake_job.h
 HALO_JOB = $(FAKE_JOB) tests/diagnose/halo_job.c tests/diagnose/halo_job.h

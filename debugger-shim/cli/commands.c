@@ -1,5 +1,7 @@
+#include "cli/complete.h"
 #include "cli/forms.h"
 #include "cli/handover.h"
+#include "cli/help.h"
 #include "cli/target.h"
 #include "cli/watch.h"
 #include "common/error.h"
@@ -150,23 +152,34 @@ static enum exit_status agent(const struct request *request, GError **error)
 enum {
     TAKES_ANY_TARGET = TAKES_TARGET | TAKES_FILES,
     DRAWS = TAKES_DOT | TAKES_HTML | TAKES_NO_SOURCE | TAKES_DATA,
-    WATCHES = TAKES_TIMEOUT | TAKES_KILL | TAKES_SAVE | TAKES_EVENTS,
-    LISTS_RANKS = TAKES_ANY_TARGET | TAKES_JSON | TAKES_RANKS
+    WATCHES = TAKES_TIMEOUT | TAKES_KILL | TAKES_SAVE | TAKES_EVENTS | TAKES_COLOUR,
+    REPORTS = TAKES_JSON | TAKES_COLOUR,
+    LISTS_RANKS = TAKES_ANY_TARGET | REPORTS | TAKES_RANKS
 };
 
 const struct command commands[] = {
-    { "diagnose", explain, TAKES_ANY_TARGET | TAKES_COST | DRAWS | TAKES_JSON | TAKES_DLL | TAKES_TRUST },
+    { "diagnose", explain, TAKES_ANY_TARGET | TAKES_COST | DRAWS | REPORTS | TAKES_DLL | TAKES_TRUST },
     { "run", command_run, TAKES_LAUNCHER | WATCHES },
     { "watch", command_watch, TAKES_TARGET | WATCHES | TAKES_DLL | TAKES_TRUST | TAKES_FOR_STARTER },
     { "attach", command_attach, TAKES_TARGET },
     { "gdb", command_gdb, TAKES_TRUST | TAKES_TARGET | TAKES_WORDS },
-    { "jobs", jobs, TAKES_JSON },
+    { "jobs", jobs, REPORTS },
     { "ranks", ranks, LISTS_RANKS },
     { "queues", queues, LISTS_RANKS | TAKES_ALL | TAKES_DATA | TAKES_DLL | TAKES_TRUST },
     { "stacks", stacks, LISTS_RANKS | TAKES_ALL },
     { "snapshot", save, TAKES_ANY_TARGET | TAKES_OUTPUT | TAKES_DATA | TAKES_DLL | TAKES_TRUST },
-    { "learn", learn, TAKES_TARGET | TAKES_TRUST },
+    { "learn", learn, TAKES_TARGET | TAKES_PROGRAM | TAKES_TRUST },
+    { "help", command_help, TAKES_TOPIC },
+    { "complete", command_complete, TAKES_LAUNCHER },
     { "agent", agent, TAKES_LAUNCHER },
     { "scout", scout, TAKES_TARGET },
     { 0 },
 };
+
+const struct command *command_named(const char *name)
+{
+    for (const struct command *command = commands; command->name; command++)
+        if (g_str_equal(command->name, name))
+            return command;
+    return NULL;
+}

@@ -1,6 +1,7 @@
 /* What the command line asks for. */
 #pragma once
 
+#include "common/colour.h"
 #include "host/reader.h"
 #include "report/report.h"
 #include "survey/survey.h"
@@ -20,6 +21,7 @@ struct request {
     const char *output;
     char **words; /* `run`'s command, or the arguments for gdb; NULL for none */
     bool dot, html, no_source;
+    enum colour_choice colour;
     struct report_options report;
     struct reader_options reader;
     struct reach_options reach;
@@ -41,6 +43,9 @@ enum accepted {
     TAKES_WORDS = 1 << 8, /* after `--` */
     TAKES_FILES = 1 << 9,
     TAKES_OUTPUT = 1 << 10,
+    TAKES_COLOUR = 1 << 11,
+    TAKES_PROGRAM = 1 << 12, /* or a library or one core, as its target */
+    TAKES_TOPIC = 1 << 13, /* a command's name */
     TAKES_TIMEOUT = 1 << 16,
     TAKES_KILL = 1 << 17,
     TAKES_SAVE = 1 << 18,
@@ -60,6 +65,9 @@ struct command {
 
 /* The first is the default. The list ends with a NULL name. */
 extern const struct command commands[];
+
+/* NULL if there is none. */
+const struct command *command_named(const char *name);
 
 /* Exits on wrong usage, and after --help or --version. */
 void request_parse(int argc, char **argv, struct request *ret);

@@ -264,7 +264,8 @@ enum exit_status command_watch(const struct request *request, GError **error)
         drop_inheritance(&post, outlet);
     const struct watch_plan plan = { *options, request->reader, request->for_starter,
                                      open_job, may_reopen,      &post };
+    FILE *out = request->for_starter ? stderr : stdout;
     watcher_init(&post.watcher, &plan,
-                 bulletin_new(request->for_starter ? stderr : stdout, outlet, post.name, job_id_of(&post)));
+                 bulletin_new(out, colour_suits(out, request->colour), outlet, post.name, job_id_of(&post)));
     serve(&post);
 }

@@ -119,10 +119,11 @@ static void add_detail(struct table *table, const char *label, char *text)
     table_take(table, text);
 }
 
-void report_anomaly(FILE *out, const char *prefix, const struct anomaly *anomaly)
+void report_anomaly(const struct anomaly *anomaly, const char *prefix, const struct report_options *options)
 {
     g_autofree char *sentence = anomaly_sentence(anomaly), *cpu = words_duration(anomaly->cpu_ns);
-    print_line(out, "%sanomaly: %s", prefix, sentence);
+    g_autofree char *label = g_strconcat(prefix, "anomaly", NULL);
+    print_labelled(options, TONE_DOUBT, label, "%s", sentence);
     SCOPED(table) *table = table_new("  ");
     bool knows_cpu = anomaly->earlier != NULL;
     add_detail(table, "process",
@@ -133,10 +134,11 @@ void report_anomaly(FILE *out, const char *prefix, const struct anomaly *anomaly
     add_detail(table, "before", anomaly_earlier_calls(anomaly));
     if (anomaly->next.call)
         add_detail(table, "after", spell_call(&anomaly->next));
-    table_print(table, out);
+    table_print(table, options);
 }
 
-void report_anomaly_notes(const struct snapshot *snapshot, bool with_ongoing, FILE *out)
+void report_anomaly_notes(const struct snapshot *snapshot, bool with_ongoing,
+                          const struct report_options *options)
 {
     g_autoptr(GPtrArray) noted = g_ptr_array_new();
     FOR_EACH (struct anomaly, anomaly, snapshot->anomalies)
@@ -145,10 +147,10 @@ void report_anomaly_notes(const struct snapshot *snapshot, bool with_ongoing, FI
     for (guint i = noted->len - MIN(noted->len, NOTED_ANOMALIES); i < noted->len; i++) {
         g_autofree char *age = words_duration(anomaly_age(snapshot, noted->pdata[i]));
         g_autofree char *sentence = anomaly_sentence(noted->pdata[i]);
-        print_line(out, "note: anomaly %s ago: %s", age, sentence);
+        print_note(options, "anomaly %s ago: %s", age, sentence);
     }
     if (noted->len > NOTED_ANOMALIES)
-        print_line(out, "note: `mpiwhy --json` lists all %u anomalies", snapshot->anomalies->len);
+        print_note(options, "`mpiwhy --json` lists all %u anomalies", snapshot->anomalies->len);
 }
 
 static json_t *json_seconds(uint64_t nanoseconds)

@@ -1,10 +1,9 @@
 /* How an anomaly is told. The caller frees each text, which is not yet made printable. */
 #pragma once
 
-#include "snapshot/snapshot.h"
+#include "report/report.h"
 
 #include <jansson.h>
-#include <stdio.h>
 
 /* "gap", "late" or "call". */
 const char *anomaly_kind_name(enum anomaly_kind kind);
@@ -19,10 +18,11 @@ char *anomaly_earlier_calls(const struct anomaly *anomaly);
 char *anomaly_stack(const struct anomaly *anomaly);
 
 /* "PREFIXanomaly: SENTENCE", and its provenance in lines below. */
-void report_anomaly(FILE *out, const char *prefix, const struct anomaly *anomaly);
+void report_anomaly(const struct anomaly *anomaly, const char *prefix, const struct report_options *options);
 
 /* A line for each of the snapshot's latest ones. A finding tells more of those that are ongoing. */
-void report_anomaly_notes(const struct snapshot *snapshot, bool with_ongoing, FILE *out);
+void report_anomaly_notes(const struct snapshot *snapshot, bool with_ongoing,
+                          const struct report_options *options);
 
 /* NULL when the snapshot has none. */
 json_t *json_anomalies(const struct snapshot *snapshot);

@@ -120,7 +120,18 @@ static void print_json(struct teller *teller, const struct diagnosis *diagnosis,
     json_print_document(silence_put(diagnosis->scene->snapshot, body), options->out);
 }
 
-static void print_evidence(struct teller *teller, const struct finding *finding, FILE *out)
+static enum tone finding_tone(const struct finding *finding)
+{
+    return finding->proven ? TONE_FAULT : TONE_DOUBT;
+}
+
+static enum tone verdict_tone(enum verdict verdict)
+{
+    return verdict == VERDICT_DEADLOCK ? TONE_FAULT : verdict == VERDICT_RUNNING ? TONE_FINE : TONE_DOUBT;
+}
+
+static void print_evidence(struct teller *teller, const struct finding *finding,
+                           const struct report_options *options)
 {
     g_autoptr(GArray) lines = evidence_in_brief(teller, finding);
     SCOPED(table) *table = table_new("  ");
@@ -131,39 +142,43 @@ static void print_evidence(struct teller *teller, const struct finding *finding,
         in_history = line->kind == WAS_EARLIER;
         table_row(table);
         table_cell(table, "%s", evidence_label(line->kind));
+        table_tone(table, line->kind < IS_WAITING ? finding_tone(finding) : TONE_PLAIN);
         table_take(table, evidence_who(line));
         table_cell(table, "%s", line->what);
         table_take(table, words_place(line->place));
+        table_tone(table, TONE_PLACE);
     }
-    table_print(table, out);
+    table_print(table, options);
 }
 
 static void print_text(struct teller *teller, const struct diagnosis *diagnosis, const struct notes *notes,
                        const struct report_options *options)
 {
     FILE *out = options->out;
-    print_line(out, "%s: %s", verdict_name(diagnosis->verdict), diagnosis_summary(teller, diagnosis));
+    print_labelled(options, verdict_tone(diagnosis->verdict), verdict_name(diagnosis->verdict), "%s",
+                   diagnosis_summary(teller, diagnosis));
     for (guint i = 0; i < MIN(diagnosis->findings->len, SHOWN_FINDINGS); i++) {
         const struct finding *finding = &g_array_index(diagnosis->findings, struct finding, i);
         struct story story = story_of(teller, finding);
         if (i > 0 || diagnosis->verdict == VERDICT_RUNNING) {
             fputc('\n', out);
-            print_line(out, "%s %s: %s", i > 0 ? "also" : "but", finding->proven ? "deadlocked" : "stalled",
-                       story.headline);
+            const char *label =
+                say(teller, "%s %s", i > 0 ? "also" : "but", finding->proven ? "deadlocked" : "stalled");
+            print_labelled(options, finding_tone(finding), label, "%s", story.headline);
         }
         fputc('\n', out);
-        print_evidence(teller, finding, out);
+        print_evidence(teller, finding, options);
         fputc('\n', out);
-        print_line(out, "help: %s", story.help);
+        print_labelled(options, TONE_ADVICE, "help", "%s", story.help);
     }
     if (diagnosis->findings->len > SHOWN_FINDINGS)
-        print_line(out, "note: `mpiwhy --json` lists %s",
+        print_note(options, "`mpiwhy --json` lists %s",
                    say_taken(teller, words_count(diagnosis->findings->len - SHOWN_FINDINGS, "more finding")));
-    silence_print(diagnosis->scene->snapshot, out);
-    notes_print(notes, "note: ", out);
-    report_anomaly_notes(diagnosis->scene->snapshot, diagnosis->findings->len == 0, out);
+    silence_print(diagnosis->scene->snapshot, options);
+    notes_print(notes, true, options);
+    report_anomaly_notes(diagnosis->scene->snapshot, diagnosis->findings->len == 0, options);
     if (options->cost)
-        print_line(out, "note: the last look held a rank for at most %.1f ms",
+        print_note(options, "the last look held a rank for at most %.1f ms",
                    (double)longest_hold(diagnosis->scene->snapshot) / MILLISECONDS);
 }
 

@@ -43,12 +43,15 @@ bool notes_are_empty(const struct notes *notes)
     return notes->remarks->len == 0;
 }
 
-void notes_print(const struct notes *notes, const char *prefix, FILE *out)
+void notes_print(const struct notes *notes, bool labelled, const struct report_options *options)
 {
     for (guint i = 0; i < notes->remarks->len; i++) {
         const char *remark = notes->remarks->pdata[i];
         g_autofree char *who = rankset_phrase(g_hash_table_lookup(notes->ranks, remark));
-        print_line(out, "%s%s: %s", prefix, who, remark);
+        if (labelled)
+            print_note(options, "%s: %s", who, remark);
+        else
+            print_labelled(options, TONE_STRONG, who, "%s", remark);
     }
 }
 

@@ -2,10 +2,9 @@
 #pragma once
 
 #include "common/cleanup.h"
-#include "common/rankset.h"
+#include "report/report.h"
 
 #include <jansson.h>
-#include <stdio.h>
 
 struct notes;
 
@@ -16,8 +15,8 @@ DEFINE_SCOPED(notes)
 void notes_add(struct notes *notes, int rank, const char *format, ...) G_GNUC_PRINTF(3, 4);
 bool notes_are_empty(const struct notes *notes);
 
-/* "PREFIXranks 0-3: remark", in the order first made. */
-void notes_print(const struct notes *notes, const char *prefix, FILE *out);
+/* "ranks 0-3: remark", in the order first made, and each after "note: " if they are `labelled`. */
+void notes_print(const struct notes *notes, bool labelled, const struct report_options *options);
 
 /* [{"ranks": [rank], "why": remark}] */
 json_t *notes_json(const struct notes *notes);

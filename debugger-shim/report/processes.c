@@ -46,7 +46,7 @@ void report_jobs(const GPtrArray *jobs, const struct report_options *options)
         table_cell(table, "%s", first_executable(job) ?: "?");
     }
     if (jobs->len > 0)
-        table_print(table, options->out);
+        table_print(table, options);
     else
         print_line(options->out, "You have no MPI job on this machine.");
 }
@@ -80,6 +80,7 @@ static void add_rank_row(struct table *table, int index, const struct rank *rank
                is_absent(rank) ? "(exited, or not started yet)"
                : rank->pid     ? rank->executable ?: "?"
                                : "(cannot be seen from here)");
+    table_tone(table, rank->pid && !is_absent(rank) ? TONE_PLAIN : TONE_DOUBT);
 }
 
 void report_ranks(const struct snapshot *snapshot, const struct report_options *options)
@@ -100,6 +101,6 @@ void report_ranks(const struct snapshot *snapshot, const struct report_options *
         json_print_document(silence_put(snapshot, json_pack("{sO}", "ranks", array)), options->out);
         return;
     }
-    table_print(table, options->out);
-    silence_print(snapshot, options->out);
+    table_print(table, options);
+    silence_print(snapshot, options);
 }

@@ -192,6 +192,7 @@ static void add_entry_row(struct table *table, const struct lister *lister, int 
     table_row(table);
     table_cell(table, "%d", rank);
     table_cell(table, "%s", queue_names[op_class].row);
+    table_tone(table, op_class == mqs_unexpected_messages ? TONE_DOUBT : TONE_PLAIN);
     table_cell(table, "%s %s", queue_names[op_class].direction, peer);
     table_take(table, spell_value(entry->tag, entry->flags & MQSX_TAG_UNREAD));
     table_take(table,
@@ -199,6 +200,7 @@ static void add_entry_row(struct table *table, const struct lister *lister, int 
     table_cell(table, "%s", entry->comm_name ?: "?");
     table_take(table, g_strdup(origin->before));
     table_take(table, g_strdup(origin->after));
+    table_tone(table, TONE_PLACE);
     if (entry->data)
         table_take(table, words_contents(entry->data, entry->bytes));
     else if (entry->data_gap)
@@ -251,11 +253,11 @@ static void print_text(const struct lister *lister)
             notes_add(notes, rank, "no call sites: %s", record_gap);
     }
     if (rows > 0)
-        table_print(table, options->out);
+        table_print(table, options);
     if (rows > 0 && !notes_are_empty(notes))
         fputc('\n', options->out);
-    notes_print(notes, "", options->out);
-    silence_print(snapshot, options->out);
+    notes_print(notes, false, options);
+    silence_print(snapshot, options);
 }
 
 void report_queues(const struct snapshot *snapshot, const struct report_options *options)

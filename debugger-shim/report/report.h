@@ -10,6 +10,7 @@
 struct report_options {
     FILE *out;
     bool json;
+    bool colour; /* in text */
     bool data;
     bool cost; /* of the look, which differs from run to run */
     bool all; /* MPI's own traffic, frames and threads too */

@@ -6,7 +6,8 @@
 enum { SHOWN_REASONS = 4, SHOWN_NAMES = 6 };
 
 /* Returns how many have the first one's reason. */
-static guint print_alike(const struct silent_node *first, const struct silent_node *end, FILE *out)
+static guint print_alike(const struct silent_node *first, const struct silent_node *end,
+                         const struct report_options *options)
 {
     g_autoptr(GString) names = g_string_new(NULL);
     guint count = 0;
@@ -15,19 +16,19 @@ static guint print_alike(const struct silent_node *first, const struct silent_no
             g_string_append_printf(names, "%s%s", names->len ? ", " : "", node->host ?: "?");
     if (count > SHOWN_NAMES)
         g_string_append_printf(names, " and %u more", count - SHOWN_NAMES);
-    print_line(out, "note: %s did not answer: %s", names->str, first->why ?: "?");
+    print_note(options, "%s did not answer: %s", names->str, first->why ?: "?");
     return count;
 }
 
-void silence_print(const struct snapshot *snapshot, FILE *out)
+void silence_print(const struct snapshot *snapshot, const struct report_options *options)
 {
     g_autoptr(GHashTable) reasons = g_hash_table_new(NULL, NULL);
     guint left = snapshot->silent_nodes ? snapshot->silent_nodes->len : 0;
     FOR_EACH (const struct silent_node, node, snapshot->silent_nodes)
         if (g_hash_table_size(reasons) < SHOWN_REASONS && g_hash_table_add(reasons, (void *)node->why))
-            left -= print_alike(node, node_end, out);
+            left -= print_alike(node, node_end, options);
     if (left > 0)
-        print_line(out, "note: `--json` lists %u more that did not answer", left);
+        print_note(options, "`--json` lists %u more that did not answer", left);
 }
 
 json_t *silence_put(const struct snapshot *snapshot, json_t *document)

@@ -38,12 +38,14 @@ static void add_rows(struct table *table, const struct stack_node *caller, const
             table_row(table);
         table_row(table);
         table_take(table, node->threads != caller->threads ? spell_members(node) : NULL);
+        table_tone(table, TONE_STRONG);
         table_cell(table, "%s%s%s", indent,
                    !forks    ? ""
                    : is_last ? "`- "
                              : "|- ",
                    node->place.function ?: "?");
         table_take(table, words_frame(&node->place));
+        table_tone(table, node->place.file ? TONE_PLACE : TONE_PLAIN);
         g_autofree char *deeper = g_strconcat(indent, !forks ? "" : is_last ? "   " : "|  ", NULL);
         add_rows(table, node, deeper);
     }
@@ -67,9 +69,9 @@ void report_stacks(const struct snapshot *snapshot, const struct report_options 
     SCOPED(table) *table = table_new("");
     table_head(table, "RANKS", "FUNCTION", "WHERE", NULL);
     add_rows(table, root, "");
-    table_print(table, options->out);
+    table_print(table, options);
     if (!notes_are_empty(unread))
         fputc('\n', options->out);
-    notes_print(unread, "", options->out);
-    silence_print(snapshot, options->out);
+    notes_print(unread, false, options);
+    silence_print(snapshot, options);
 }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "common/cleanup.h"
+#include "common/colour.h"
+#include "report/report.h"
 
 #include <glib.h>
 #include <stdio.h>
@@ -18,10 +20,19 @@ void table_cell(struct table *table, const char *format, ...) G_GNUC_PRINTF(2, 3
 /* Adds a cell and frees its text. NULL is an empty cell. */
 void table_take(struct table *table, char *text);
 
+/* Of the cell that was added last. */
+void table_tone(struct table *table, enum tone tone);
+
 /* A row of headings, which ends at NULL. */
 void table_head(struct table *table, ...) G_GNUC_NULL_TERMINATED;
 
-void table_print(const struct table *table, FILE *out);
+void table_print(const struct table *table, const struct report_options *options);
 
 /* One printable line outside any table. */
 void print_line(FILE *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The same, as "LABEL: TEXT" with the label in colour. */
+void print_labelled(const struct report_options *options, enum tone tone, const char *label,
+                    const char *format, ...) G_GNUC_PRINTF(4, 5);
+
+#define print_note(options, ...) print_labelled(options, TONE_STRONG, "note", __VA_ARGS__)

@@ -15,6 +15,7 @@ struct bulletin {
     GMutex lock;
     FILE *out;
     bool has_failed; /* to write there */
+    bool colour;
     struct outlet *outlet;
     const char *job;
     int64_t job_id;
@@ -58,12 +59,15 @@ static void print(struct bulletin *bulletin, const char *heading, const char *bo
     deliver(bulletin);
 }
 
-struct bulletin *bulletin_new(FILE *out, struct outlet *outlet, const char *job, int64_t job_id)
+struct bulletin *bulletin_new(FILE *out, bool colour, struct outlet *outlet, const char *job, int64_t job_id)
 {
     struct bulletin *bulletin = g_new(struct bulletin, 1);
-    *bulletin = (struct bulletin){
-        .out = out, .outlet = outlet, .job = job, .job_id = job_id, .anomalies = anomalies_new()
-    };
+    *bulletin = (struct bulletin){ .out = out,
+                                   .colour = colour,
+                                   .outlet = outlet,
+                                   .job = job,
+                                   .job_id = job_id,
+                                   .anomalies = anomalies_new() };
     g_mutex_init(&bulletin->lock);
     g_autofree char *message = g_strdup_printf("watching job %s", job);
     struct event event = event_new(EVENT_START);
@@ -103,7 +107,8 @@ static void announce_anomalies(struct bulletin *bulletin, GArray *anomalies)
         event.stack = stack;
         event.earlier_calls = earlier_calls;
         send_event(bulletin, &event);
-        report_anomaly(bulletin->out, "mpiwhy: ", anomaly);
+        report_anomaly(anomaly, "mpiwhy: ",
+                       &(struct report_options){ .out = bulletin->out, .colour = bulletin->colour });
         deliver(bulletin);
     }
     g_array_unref(anomalies);
@@ -122,13 +127,13 @@ void bulletin_attach_anomalies(struct bulletin *bulletin, struct snapshot *snaps
     anomalies_attach(bulletin->anomalies, snapshot);
 }
 
-static char *render(const struct diagnosis *diagnosis)
+static char *render(const struct diagnosis *diagnosis, bool colour)
 {
     char *text = NULL;
     size_t length;
     FILE *out = open_memstream(&text, &length);
     if (out) {
-        report_diagnosis(diagnosis, &(struct report_options){ .out = out });
+        report_diagnosis(diagnosis, &(struct report_options){ .out = out, .colour = colour });
         fclose(out);
     }
     return text;
@@ -136,7 +141,7 @@ static char *render(const struct diagnosis *diagnosis)
 
 void bulletin_keep(struct bulletin *bulletin, const struct diagnosis *diagnosis)
 {
-    char *findings = diagnosis ? render(diagnosis) : NULL;
+    char *findings = diagnosis ? render(diagnosis, bulletin->colour) : NULL;
     LOCK(bulletin);
     free(bulletin->findings);
     bulletin->findings = findings;

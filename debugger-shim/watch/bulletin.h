@@ -9,7 +9,7 @@
 struct bulletin;
 
 /* Reports go to `out`, and remarks to stderr. `outlet` may be NULL. This sends the `start` event. */
-struct bulletin *bulletin_new(FILE *out, struct outlet *outlet, const char *job, int64_t job_id);
+struct bulletin *bulletin_new(FILE *out, bool colour, struct outlet *outlet, const char *job, int64_t job_id);
 
 /* What the latest pulse showed. */
 void bulletin_note_pulse(struct bulletin *bulletin, int size, uint64_t quiet_ns, bool is_held);

@@ -29,6 +29,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         ((struct arguments *)state->input)->watcher = value;
         return 0;
     }
+    if (key == 'h')
+        argp_state_help(state, stdout, ARGP_HELP_STD_HELP);
     if (key != OPTION_ATTACH)
         return ARGP_ERR_UNKNOWN;
     ((struct arguments *)state->input)->attach_to = value;
@@ -41,6 +43,7 @@ static struct arguments parse_arguments(int argc, char **argv)
     static const struct argp_option options[] = {
         { .name = "attach", .key = OPTION_ATTACH, .arg = "PID", .doc = "Be the starter of a running job" },
         { .name = "watcher", .key = OPTION_WATCHER, .arg = "COMMAND", .flags = OPTION_HIDDEN },
+        { .key = 'h', .flags = OPTION_HIDDEN },
         { 0 },
     };
     static const struct argp argp = {
@@ -49,11 +52,13 @@ static struct arguments parse_arguments(int argc, char **argv)
         .args_doc = "[--] LAUNCHER [ARGUMENT...]\n--attach=PID",
         .doc =
             "Start an MPI job so that mpiwhy and debuggers can look into it.\v"
+            "To have the job watched as well, use `mpiwhy run`.\n\n"
+            "The exit status is the launcher's; 125 if mpiwhy-run itself fails, 126 if the launcher cannot "
+            "be run, and 127 if it is not found. With --attach it is 0 when the job has ended, or 2.\n\n"
             "Examples:\n"
             "  mpiwhy-run mpiexec -n 4 ./app\n"
-            "  gdb --args mpiwhy-run mpiexec -n 4 ./app\n\n"
-            "The exit status is the launcher's; 125 if mpiwhy-run itself fails, 126 if the launcher cannot "
-            "be run, and 127 if it is not found. With --attach it is 0 when the job has ended, or 2.",
+            "  gdb --args mpiwhy-run mpiexec -n 4 ./app\n"
+            "  mpiwhy-run --attach=4711",
     };
     int first;
     struct arguments arguments = { 0 };

@@ -1,4 +1,4 @@
-"""An installed copy works by itself."""
+"""An installed copy works by itself, wherever it is moved."""
 
 import json
 import os
@@ -7,14 +7,16 @@ import subprocess
 
 import pytest
 
-from harness import PATIENCE_S, SOURCE, missing, need, wait_until
+from debugging import debug, queue_rows, through_mpiwhy
+from harness import OPENMPI, PATIENCE_S, SOURCE, missing, need, wait_until
+from terminal import Completer
 
 EXAMPLE = SOURCE / "examples/wrong_tag.c"
 
 
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
-    """Installs what a clone would hold, with no MPI in sight and without -g, and deletes sources and build."""
+    """Installs what a clone would hold, with no MPI and without -g, deletes sources and build, and moves it."""
     if not (SOURCE / ".git").exists():
         missing("a git checkout")
     clone, prefix = tmp_path_factory.mktemp("clone"), tmp_path_factory.mktemp("prefix")
@@ -26,29 +28,53 @@ def installed(tmp_path_factory):
                     ["make", "-s", f"-j{len(os.sched_getaffinity(0))}", "install"]):
         subprocess.run(command, cwd=clone, env={"PATH": os.environ["PATH"]}, check=True)
     shutil.rmtree(clone)
-    return prefix
+    return prefix.rename(tmp_path_factory.mktemp("home") / "my tools")
 
 
 def line_of(call):
     return next(number for number, line in enumerate(EXAMPLE.read_text().splitlines(), 1) if f"{call}(" in line)
 
 
-def test_an_installed_copy_explains_a_wrong_tag(mpi, installed, build, start):
-    command = installed / "bin/mpiwhy"
-    job = start([command, "run", "--", *mpi.launcher(4), build(mpi, EXAMPLE)], prepared=False)
+@pytest.fixture
+def run(installed, tmp_path, monkeypatch):
+    """Runs a command as a user does who has put the install in PATH, and has learned nothing yet."""
+    monkeypatch.setenv("PATH", f"{installed}/bin:{os.environ['PATH']}")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.delenv("MANPATH", raising=False)
+    return lambda *words: subprocess.run(list(map(str, words)), capture_output=True, text=True, timeout=PATIENCE_S)
 
-    def report(*options):
-        return subprocess.run([command, str(job.pid), *options], capture_output=True, text=True, timeout=PATIENCE_S)
 
-    wait_until(lambda: report().stdout.startswith("deadlock"), "the deadlock")
-    finding = json.loads(report("--json").stdout)["findings"][0]
+def test_it_explains_a_wrong_tag(mpi, run, build, start):
+    job = start(["mpiwhy", "run", "--", *mpi.launcher(4), build(mpi, EXAMPLE)], prepared=False)
+    job.wait_for_output("deadlock: ")
+    finding = json.loads(run("mpiwhy", job.pid, "--json").stdout)["findings"][0]
     assert (finding["cause"], finding["culprits"]) == ("tag-mismatch", [0, 1])
-    done = report()
+    done = run("mpiwhy", job.pid)
     assert done.returncode == 1
     for call in "MPI_Send", "MPI_Recv":
         assert f"wrong_tag.c:{line_of(call)} " in done.stdout
 
 
-def test_every_command_has_its_manual(installed):
-    commands = set(os.listdir(installed / "bin"))
-    assert {"mpiwhy", "mpiwhy-run"} <= commands <= {path.stem for path in (installed / "share/man/man1").iterdir()}
+def test_it_learns_and_serves_debuggers(installed, run, build, start):
+    job = start(["mpiwhy-run", *OPENMPI.launcher(2), build(OPENMPI, EXAMPLE)], prepared=False)
+    wait_until(lambda: run("mpiwhy", job.pid).stdout.startswith("deadlock"), "the deadlock")
+    assert run("mpiwhy", "learn", job.pid).returncode == 0
+    assert "2a 00 00 00" in run("mpiwhy", "queues", "--data", job.pid).stdout
+    queues = debug(through_mpiwhy(job.pid, mpiwhy="mpiwhy"), "mpi queues")[0]
+    assert (1, "unexpected", 7) in [(rank, queue, entry.tag) for rank, queue, entry in queue_rows(queues)]
+    rank = json.loads(run("mpiwhy", "ranks", "--json", job.pid).stdout)["ranks"][0]["pid"]
+    named = debug([need("gdb"), "-p", rank], r'printf "%s\n", (char *)&MPIR_dll_name')[0]
+    assert (installed / "lib/mpiwhy/libmpiwhy-mqd.so").samefile(named.strip())
+
+
+def test_every_command_has_its_manual(installed, run):
+    commands = os.listdir(installed / "bin")
+    assert {"mpiwhy", "mpiwhy-run"} <= set(commands)
+    for command in commands:
+        assert run(need("man"), "-w", command).stdout == f"{installed}/share/man/man1/{command}.1\n"
+
+
+@pytest.mark.parametrize("command, typed, completed", [("mpiwhy", "qu", "queues"), ("mpiwhy-run", "--at", "--attach")])
+def test_every_command_has_its_completion(installed, run, command, typed, completed):
+    with Completer(f". '{installed}/share/bash-completion/completions/{command}'") as bash:
+        assert bash.line_after(f"{command} {typed}\t") == f"{command} {completed} "

@@ -1,9 +1,6 @@
 """The starter in the foreground and background of an interactive shell."""
 
 import os
-import pty
-import re
-import select
 import shlex
 import signal
 import sys
@@ -12,6 +9,7 @@ import pytest
 
 from harness import need, wait_until
 from roll_call import STARTER, alive, state
+from terminal import Terminal
 
 CTRL_C, CTRL_Z = "\x03", "\x1a"
 # Python's own handlers would merge signals that come close together.
@@ -25,38 +23,10 @@ while signal.sigwaitinfo([signal.SIGINT, signal.SIGUSR1]).si_signo == signal.SIG
 """
 
 
-class Terminal:
-    def __init__(self):
-        pid, self.master = pty.fork()
-        if pid == 0:
-            settings = {"PS1": "ready> ", "HISTFILE": "", "LC_ALL": "C"}
-            os.execvpe("bash", ["bash", "--norc", "--noediting", "-bi"], os.environ | settings)
-        self.unread = ""
-        self.expect("ready> ")
-
-    def type(self, text):
-        os.write(self.master, text.encode())
-
-    def expect(self, pattern):
-        def shown():
-            while select.select([self.master], [], [], 0)[0]:
-                self.unread += os.read(self.master, 4096).decode()
-            return re.search(pattern, self.unread, re.DOTALL)
-        match = wait_until(shown, repr(pattern))
-        self.unread = self.unread[match.end():]
-        return match
-
-    def status(self):
-        self.expect("ready> ")
-        self.type("echo status $?\n")
-        return int(self.expect(r"status (\d+)\s")[1])
-
-
 @pytest.fixture
 def terminal(leave_nothing_running):
-    terminal = Terminal()
-    yield terminal
-    os.close(terminal.master)
+    with Terminal("--noediting") as terminal:
+        yield terminal
 
 
 @pytest.fixture

@@ -110,8 +110,9 @@ static void put_notes(const struct diagnosis *diagnosis, json_t *page)
 {
     SCOPED(notes) *notes = diagnosis_notes(diagnosis);
     struct printout printout;
-    silence_print(diagnosis->scene->snapshot, printout_begin(&printout));
-    notes_print(notes, "note: ", printout.out);
+    const struct report_options options = { .out = printout_begin(&printout) };
+    silence_print(diagnosis->scene->snapshot, &options);
+    notes_print(notes, true, &options);
     json_t *lines = printout_lines(&printout);
     json_object_set_new(page, "noteCount", json_integer((json_int_t)json_array_size(lines)));
     while (json_array_size(lines) > MOST_NOTES)
@@ -124,7 +125,7 @@ static json_t *anomalies_json(struct teller *teller, const struct snapshot *snap
     json_t *list = json_array();
     FOR_EACH (const struct anomaly, anomaly, snapshot->anomalies) {
         struct printout printout;
-        report_anomaly(printout_begin(&printout), "", anomaly);
+        report_anomaly(anomaly, "", &(struct report_options){ .out = printout_begin(&printout) });
         json_t *provenance = printout_lines(&printout);
         json_array_remove(provenance, 0);
         uint64_t age = anomaly_age(snapshot, anomaly);
