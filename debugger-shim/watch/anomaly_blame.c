@@ -23,10 +23,15 @@ static uint64_t overlap(const struct span *some, const struct span *other)
     return MAX(MIN(span_end(some), span_end(other)) - MAX(some->began, other->began), 0);
 }
 
+static bool had_time_of_its_own(const struct span *span)
+{
+    return !span->suspended &&
+           span->own_ns >= (span->length >= CROWDED_FLOOR_NS ? CROWDED_OWN_NS : ANOMALY_FLOOR_NS);
+}
+
 static bool is_own_doing(const struct span *gap)
 {
-    return !gap->suspended && gap->own_ns / ANOMALY_MARGIN >= gap->usual_ns &&
-           gap->own_ns >= (gap->length >= CROWDED_FLOOR_NS ? CROWDED_OWN_NS : ANOMALY_FLOOR_NS);
+    return had_time_of_its_own(gap) && gap->own_ns / ANOMALY_MARGIN >= gap->usual_ns;
 }
 
 /* A gap that ends in a call never made before is a new phase of the program, unless others stumble on it. */
@@ -88,9 +93,9 @@ static int count_that(const struct inquiry *inquiry, enum part part)
 /* Ranks that wait for another spin. If none ran, the job was frozen, or suspended along with us. */
 static bool job_paused(const struct inquiry *inquiry, const struct span *lead)
 {
-    FOR_COMPANY(span, inquiry)
-    if (span->ran)
-        return false;
+    FOR_COMPANY (span, inquiry)
+        if (span->ran)
+            return false;
     return inquiry->timed > 1 ? 2 * count_that(inquiry, TOOK_NO_PART) < inquiry->timed : !lead->sighted;
 }
 
@@ -140,8 +145,7 @@ static void blame(struct inquiry *inquiry, enum anomaly_kind kind, int culprit, 
 static bool others_have_moved_on(const struct inquiry *inquiry)
 {
     bool any_in_new_call = false;
-    FOR_COMPANY(span, inquiry)
-    {
+    FOR_COMPANY (span, inquiry) {
         if (!span_is_gap(span) && (span->standing == STANDING_OUTLIER || span->standing == STANDING_HABIT))
             return false;
         any_in_new_call |= !span_is_gap(span) && span->standing == STANDING_UNKNOWN;
@@ -164,35 +168,42 @@ static void blame_gap(struct inquiry *inquiry, const struct span *gap, const str
 static const struct span *longest_gap(const struct inquiry *inquiry, const struct span *wait)
 {
     const struct span *longest = NULL;
-    FOR_COMPANY(span, inquiry)
-    if (span_is_gap(span) && (!longest || overlap(span, wait) > overlap(longest, wait)))
-        longest = span;
+    FOR_COMPANY (span, inquiry)
+        if (span_is_gap(span) && (!longest || overlap(span, wait) > overlap(longest, wait)))
+            longest = span;
     return longest;
 }
 
 static bool is_crowding(const struct inquiry *inquiry, const struct span *lead)
 {
-    FOR_COMPANY(span, inquiry)
-    if (span->suspended || (span->own_ns < span->length / 2 && lead->length < LONGEST_CROWDED_CALL_NS))
-        return true;
+    FOR_COMPANY (span, inquiry)
+        if (span->suspended || (span->own_ns < span->length / 2 && lead->length < LONGEST_CROWDED_CALL_NS))
+            return true;
     return false;
+}
+
+static bool have_truly_waited(const struct inquiry *inquiry)
+{
+    FOR_COMPANY (span, inquiry)
+        if (!had_time_of_its_own(span))
+            return false;
+    return true;
 }
 
 /* A rank that is held up in a call of its own keeps the others waiting in theirs. */
 static const struct span *odd_call_out(const struct inquiry *inquiry, const struct span *lead)
 {
     g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
-    FOR_COMPANY(span, inquiry)
-    {
+    FOR_COMPANY (span, inquiry) {
         void *site = GSIZE_TO_POINTER(span->row->site);
         g_hash_table_insert(counts, site, (char *)g_hash_table_lookup(counts, site) + 1);
     }
     const struct span *oddest = lead;
-    FOR_COMPANY(span, inquiry)
-    if (span->standing == STANDING_OUTLIER && !span_is_gap(span) &&
-        g_hash_table_lookup(counts, GSIZE_TO_POINTER(span->row->site)) <
-            g_hash_table_lookup(counts, GSIZE_TO_POINTER(oddest->row->site)))
-        oddest = span;
+    FOR_COMPANY (span, inquiry)
+        if (span->standing == STANDING_OUTLIER && !span_is_gap(span) &&
+            g_hash_table_lookup(counts, GSIZE_TO_POINTER(span->row->site)) <
+                g_hash_table_lookup(counts, GSIZE_TO_POINTER(oddest->row->site)))
+            oddest = span;
     return oddest;
 }
 
@@ -205,16 +216,17 @@ static void blame_call(struct inquiry *inquiry, const struct span *call)
         return;
     }
     /* A launcher takes a while to end a job of which a rank has died. */
-    if (is_crowding(inquiry, call) || (span_is_open(call) && inquiry->gone > 0))
+    if (span_is_open(call) && inquiry->gone > 0)
         return;
     /* A rank can be late without one long gap, by making many calls that the others do not. */
-    FOR_COMPANY(span, inquiry)
-    if (inquiry->parts[span->rank] == WAS_SLOW)
-        inquiry->parts[span->rank] = TOOK_NO_PART;
+    FOR_COMPANY (span, inquiry)
+        if (inquiry->parts[span->rank] == WAS_SLOW)
+            inquiry->parts[span->rank] = TOOK_NO_PART;
     g_autoptr(rankset) busy = ranks_that(inquiry, TOOK_NO_PART, -1);
     if (busy->len > 0 && 2 * (int)rankset_size(busy) <= inquiry->timed && inquiry->unread == 0) {
-        blame(inquiry, ANOMALY_LATE, rankset_first(busy), NULL, call);
-    } else {
+        if (have_truly_waited(inquiry) || !is_crowding(inquiry, call))
+            blame(inquiry, ANOMALY_LATE, rankset_first(busy), NULL, call);
+    } else if (!is_crowding(inquiry, call)) {
         call = odd_call_out(inquiry, call);
         blame(inquiry, ANOMALY_CALL, call->rank, call, call);
     }

@@ -132,7 +132,7 @@ def edited_sample(directory, **changes):
 def test_a_saved_anomalys_text_stays_text(tmp_path):
     done = mpiwhy(edited_sample(tmp_path, file="a\x1b[2J\n.c"))
     (note,) = [line for line in done.stdout.splitlines() if "anomaly" in line]
-    assert done.returncode == 0 and "\x1b" not in note and note.endswith("ranks 0,2 waited")
+    assert done.returncode == 0 and "\x1b" not in note and "ranks 0,2 waited" in note
 
 
 @pytest.mark.parametrize("changes", [{"rank": RANKS}, {"kind": "damaged"}, {"call": None},

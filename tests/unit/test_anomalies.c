@@ -352,6 +352,14 @@ START_TEST(a_rank_is_late_when_others_wait_unusually_long_for_it)
     ck_assert_uint_eq(feed_for(ANOMALY_LATE, 1, "0,2")->usual_ns, MILLISECONDS);
 }
 
+START_TEST(a_busy_rank_is_late_on_a_crowded_machine_unless_the_others_were_starved)
+{
+    begin_pulse(3, 5000);
+    add_span(0, CALL, 3000, 1500, _i ? 300 : 5);
+    add_span(2, CALL, 3000, 1500, 300);
+    ck_assert_uint_eq(feed(), _i);
+}
+
 START_TEST(a_gap_that_others_sit_out_in_a_new_call_counts_only_if_the_loop_goes_on)
 {
     begin_pulse(2, 8000);
@@ -434,6 +442,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_gap_that_was_open_when_the_job_ended_is_not_lost, 0, 2);
     tcase_add_test(tests, a_call_that_does_not_return_is_reported_once);
     tcase_add_loop_test(tests, a_rank_is_late_when_others_wait_unusually_long_for_it, 0, 2);
+    tcase_add_loop_test(tests, a_busy_rank_is_late_on_a_crowded_machine_unless_the_others_were_starved, 0, 2);
     tcase_add_loop_test(tests, a_gap_that_others_sit_out_in_a_new_call_counts_only_if_the_loop_goes_on, 0, 2);
     tcase_add_test(tests, waiting_for_a_rank_that_died_is_no_anomaly);
     tcase_add_test(tests, a_wait_is_not_judged_once_its_cause_may_have_left_the_list);
