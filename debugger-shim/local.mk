@@ -93,6 +93,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/watch/event.c debugger-shim/watch/event.h \
 	debugger-shim/watch/heartbeat.c debugger-shim/watch/heartbeat.h \
 	debugger-shim/watch/outlet.c debugger-shim/watch/outlet.h \
+	debugger-shim/watch/suspicion.c debugger-shim/watch/suspicion.h \
 	debugger-shim/watch/vigil.c debugger-shim/watch/vigil.h \
 	debugger-shim/watch/ward.c debugger-shim/watch/ward.h \
 	debugger-shim/watch/watcher.c debugger-shim/watch/watcher.h \

@@ -314,12 +314,25 @@ const char *mqsx_record_gap(mqs_process *process)
     return info_of(process)->recorder.gap;
 }
 
-int mqsx_update_pulse(mqs_process *process)
+static mqs_process_info *without_queues(mqs_process *process)
 {
     mqs_process_info *info = info_of(process);
     forget_view(info);
     for (int op_class = 0; op_class < VIEW_CLASSES; op_class++)
         info->view.gap[op_class] = "a pulse reads no queues";
+    return info;
+}
+
+int mqsx_update_pulse(mqs_process *process)
+{
+    mqs_process_info *info = without_queues(process);
     recorder_read_pulse(&info->recorder, &info->target);
+    return mqs_ok;
+}
+
+int mqsx_update_record(mqs_process *process)
+{
+    mqs_process_info *info = without_queues(process);
+    recorder_read(&info->recorder, &info->target);
     return mqs_ok;
 }

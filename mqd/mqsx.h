@@ -58,4 +58,8 @@ const char *mqsx_record_gap(mqs_process *process);
 /* Stands in for mqs_update_communicator_list on a rank that may be running. It reads only the small tables
  * that show progress, and leaves the others empty and the queues unknown. */
 int mqsx_update_pulse(mqs_process *process);
+
+/* The same, but it reads the tables that mqs_update_communicator_list does. They describe one moment only if
+ * the rank stays in one MPI call meanwhile. */
+int mqsx_update_record(mqs_process *process);
 #pragma GCC visibility pop

@@ -33,7 +33,8 @@
     X(mqsx_queue_gap) \
     X(mqsx_get_row) \
     X(mqsx_record_gap) \
-    X(mqsx_update_pulse)
+    X(mqsx_update_pulse) \
+    X(mqsx_update_record)
 
 enum dll_vendor { VENDOR_OTHER, VENDOR_MPICH, VENDOR_OPEN_MPI };
 

@@ -5,6 +5,7 @@
 #include "host/named_dll.h"
 #include "host/walk.h"
 #include "learn/learn.h"
+#include "target/memory.h"
 #include "target/trust.h"
 #include "target/types.h"
 
@@ -170,14 +171,17 @@ void queue_reader_finish(struct queue_reader *reader, struct rank_queues *ret)
             ret->of[op_class].gap = reader->unlearned;
 }
 
-void queue_reader_read_pulse(struct queue_reader *reader, struct rank_queues *ret)
+void queue_reader_read_pulse(struct queue_reader *reader, bool whole, struct rank_queues *ret)
 {
-    if (!reader->own || !reader->own->dll->mqsx_update_pulse) {
+    if (!reader->own || !reader->own->dll->mqsx_update_pulse || !reader->own->dll->mqsx_update_record) {
         ret->record_gap = reader->own_failure ?: g_intern_static_string("the DLL cannot take a pulse");
         return;
     }
     for (int table = 0; table < RECORD_TABLE_COUNT; table++)
         g_clear_pointer(&ret->record[table], rows_unref);
-    reader->own->dll->mqsx_update_pulse(&reader->own->rank);
+    /* The small tables are read twice, to notice a change. */
+    memory_set_caching(process_memory(reader->process), whole);
+    (whole ? reader->own->dll->mqsx_update_record : reader->own->dll->mqsx_update_pulse)(&reader->own->rank);
+    memory_set_caching(process_memory(reader->process), false);
     session_copy_record(reader->own, ret);
 }

@@ -55,7 +55,7 @@ static void sample_unheld(struct visit *visit, int64_t deadline)
     hold_end_turn(visit->process);
 }
 
-static void take_pulses(GArray *visits)
+static void take_pulses(GArray *visits, bool whole)
 {
     int64_t deadline = g_get_monotonic_time() + OTHER_LOOKS_PATIENCE_US;
     FOR_EACH (struct visit, visit, visits) {
@@ -63,7 +63,7 @@ static void take_pulses(GArray *visits)
         rank_queues_fail(&rank->queues, "a pulse reads no queues");
         rank->time = monotonic_now();
         for (int try = 0; visit->reader && try < TRIES_AT_A_TORN_PULSE && (try == 0 || is_torn(rank)); try++)
-            queue_reader_read_pulse(visit->reader, &rank->queues);
+            queue_reader_read_pulse(visit->reader, whole, &rank->queues);
         sample_unheld(visit, deadline);
     }
 }
@@ -174,8 +174,8 @@ static void read_ranks(struct snapshot *snapshot, const struct job *job, const G
         if (listed->presence == RANK_HERE && (!options->only || rankset_has(options->only, i)))
             open_rank(snapshot_rank(snapshot, i), listed, collector, options, visits);
     }
-    if (options->depth == COLLECT_PULSE)
-        take_pulses(visits);
+    if (collect_is_pulse(options->depth))
+        take_pulses(visits, options->depth == COLLECT_RECORD);
     else
         read_until_whole(visits);
     snapshot->time = monotonic_now();

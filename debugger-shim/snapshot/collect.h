@@ -10,7 +10,13 @@ enum collect_depth {
     COLLECT_QUICKLY, /* queues too, but learns a layout only for a rank that has no recorder */
     COLLECT_ALL,
     COLLECT_PULSE, /* stops no rank: only the threads' states and a recorder's small tables. No stacks */
+    COLLECT_RECORD, /* a pulse with the whole record, which is sound for a rank that stays in one call */
 };
+
+static inline bool collect_is_pulse(enum collect_depth depth)
+{
+    return depth == COLLECT_PULSE || depth == COLLECT_RECORD;
+}
 
 struct collect_options {
     enum collect_depth depth;

@@ -34,7 +34,7 @@ struct visit *visits_add(GArray *visits, struct rank *rank, struct process *proc
     rank->presence = PRESENT;
     rank->gap = NULL;
     rank_queues_clear(&rank->queues);
-    struct visit visit = { .rank = rank, .process = process, .is_pulse = options->depth == COLLECT_PULSE };
+    struct visit visit = { .rank = rank, .process = process, .is_pulse = collect_is_pulse(options->depth) };
     bool has_recorder = process_has_recorder(process);
     if (has_recorder || options->depth == COLLECT_QUICKLY || options->depth == COLLECT_ALL) {
         if (!*reader)

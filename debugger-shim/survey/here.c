@@ -17,7 +17,7 @@ bool here_table_serves(const GArray *ranks, gint64 found_us, enum collect_depth 
         if (rank->presence != RANK_HERE || !rank->has_mpi)
             return false;
     return ranks->len > 0 &&
-           g_get_monotonic_time() - found_us < (depth == COLLECT_PULSE ? PULSE_REUSE_US : LOOK_REUSE_US);
+           g_get_monotonic_time() - found_us < (collect_is_pulse(depth) ? PULSE_REUSE_US : LOOK_REUSE_US);
 }
 
 char *here_learn(const GArray *ranks, struct collector *collector, bool trust, GError **error)

@@ -8,7 +8,7 @@
 #define RIPE_NS (SETTLING_NS - 450 * MILLISECONDS)
 /* Ranks enter a call at slightly different times. */
 #define NEARLY_RIPE_NS (RIPE_NS - 500 * MILLISECONDS)
-#define LONGEST_TRUST_NS (60 * SECONDS)
+#define LONGEST_UNEXPLAINED_QUIET_NS (60 * SECONDS)
 
 /* Waits that have not changed are looked at again, ever more rarely, for what a pulse cannot see. */
 #define RECHECK_IN_DOUBT_NS SECONDS
@@ -18,12 +18,11 @@
 #define SHORTEST_SAMPLING_NS (250 * MILLISECONDS)
 #define LONGEST_SAMPLING_NS (15 * SECONDS)
 
-enum { SAMPLES_IN_A_TIMEOUT = 20, HASTE_OF_SAMPLING = 5, MOST_PATTERNS = 4096, EXITED_WAIT = 1 };
+enum { SAMPLES_IN_A_TIMEOUT = 20, HASTE_OF_SAMPLING = 5, EXITED_WAIT = 1 };
 
 /* What only another rank can end, or nothing: a blocking call, or having finalized or exited. */
 struct wait_seen {
     uint64_t identity; /* 0 for none */
-    uint64_t site;
     bool is_call;
     uint64_t since;
     guint threads;
@@ -40,11 +39,8 @@ struct rank_seen {
 
 /* The waits that are nearly ripe. */
 struct standstill {
-    uint64_t pattern; /* how many ranks wait at each site, whichever ranks they are */
-    uint64_t since; /* of the youngest */
     bool has_call;
     bool has_unexamined;
-    bool is_total; /* no rank is left to end a wait */
     uint64_t next_ripe_at; /* of the unexamined waits, young ones too */
 };
 
@@ -60,15 +56,16 @@ struct vigil {
     uint64_t moved_at;
     uint64_t counted_since; /* every counter has been known and unchanged since */
     bool all_counted;
+    bool has_left_mpi;
     bool needs_samples;
     uint64_t longest_quiet_ns; /* of the spells that ended */
     enum stall_shown stall_confirmed;
 
     struct standstill standstill;
-    GHashTable *harmless; /* by pattern: for how many ms it has lasted without a deadlock */
 
     enum duty duty;
     uint64_t began_at;
+    uint64_t checked_at; /* with a look or without */
     uint64_t looked_at;
     uint64_t sampled_at;
     bool in_doubt;
@@ -81,7 +78,6 @@ struct vigil *vigil_new(uint64_t timeout_ns)
     *vigil = (struct vigil){ .timeout_ns = timeout_ns,
                              .ranks = g_array_new(FALSE, TRUE, sizeof(struct rank_seen)),
                              .standstill.next_ripe_at = NEVER,
-                             .harmless = g_hash_table_new(NULL, NULL),
                              .recheck_ns = RECHECK_NS };
     return vigil;
 }
@@ -89,7 +85,6 @@ struct vigil *vigil_new(uint64_t timeout_ns)
 void vigil_free(struct vigil *vigil)
 {
     g_array_unref(vigil->ranks);
-    g_hash_table_unref(vigil->harmless);
     g_free(vigil);
 }
 
@@ -99,32 +94,41 @@ static bool has_counter(const struct rank *rank)
     return process && process->main_thread != 0 && !(process->flags & PROCESS_UNKNOWN_ABI);
 }
 
-static uint64_t hash_site(const struct snapshot *snapshot, const struct record_thread *thread)
+static bool has_left_mpi(const struct rank *rank)
 {
-    const struct place *place = snapshot_place(snapshot, thread->site);
-    return record_hash(g_str_hash(thread->call) +
-                       (place ? place->offset << 32 ^ (uintptr_t)place->module : 0));
+    return rank->presence == GONE || (has_counter(rank) && rank_process(rank)->phase == PHASE_FINALIZED);
+}
+
+static bool is_blocked(const struct record_thread *thread)
+{
+    return thread->call && thread->wait != WAIT_POLL;
+}
+
+/* As beside a thread that does nothing but listen. */
+static bool has_free_thread(const struct rank *rank)
+{
+    FOR_EACH (const struct record_thread, thread, rank->queues.record[RECORD_THREADS])
+        if (!is_blocked(thread) && rank_process(rank)->thread_level == THREADS_MULTIPLE)
+            return true;
+    return false;
 }
 
 /* `step` is the time since the last feed, before which the wait was not there. */
-static struct wait_seen wait_of(const struct vigil *vigil, const struct snapshot *snapshot,
-                                const struct rank *rank, uint64_t step)
+static struct wait_seen wait_of(const struct vigil *vigil, const struct rank *rank, uint64_t step)
 {
     struct wait_seen wait = { .since = vigil->now };
-    if (rank->presence == GONE || rank->presence == GONE_OR_LATE ||
-        (has_counter(rank) && rank_process(rank)->phase == PHASE_FINALIZED)) {
-        wait.identity = wait.site = EXITED_WAIT;
+    if (rank->presence == GONE_OR_LATE || has_left_mpi(rank)) {
+        wait.identity = EXITED_WAIT;
         return wait;
     }
-    if (!has_counter(rank))
+    if (!has_counter(rank) || has_free_thread(rank))
         return wait;
     uint64_t identity = rank_process(rank)->progress, began = rank_process(rank)->progress_time;
     FOR_EACH (const struct record_thread, thread, rank->queues.record[RECORD_THREADS]) {
-        if (!thread->call || thread->wait == WAIT_POLL)
+        if (!is_blocked(thread))
             continue;
         identity = record_hash(record_hash(identity + thread->tid) + thread->serial);
         began = MAX(began, thread->entry_time);
-        wait.site += hash_site(snapshot, thread);
         wait.is_call = true;
     }
     wait.identity = wait.is_call ? identity : 0;
@@ -168,20 +172,12 @@ static bool follow_counter(struct vigil *vigil, struct rank_seen *known, const s
     return moved;
 }
 
-static uint64_t harmless_ns(const struct vigil *vigil)
-{
-    return GPOINTER_TO_SIZE(
-               g_hash_table_lookup(vigil->harmless, GSIZE_TO_POINTER(vigil->standstill.pattern))) *
-           MILLISECONDS;
-}
-
 static void take_stock(struct vigil *vigil)
 {
-    struct standstill still = { .is_total = true, .next_ripe_at = NEVER };
+    struct standstill still = { .next_ripe_at = NEVER };
     bool any_call = false;
     FOR_EACH (const struct rank_seen, rank, vigil->ranks) {
         const struct wait_seen *wait = &rank->wait;
-        still.is_total &= wait->identity != 0;
         if (!wait->identity)
             continue;
         any_call |= wait->is_call;
@@ -189,20 +185,12 @@ static void take_stock(struct vigil *vigil)
             still.next_ripe_at = MIN(still.next_ripe_at, wait->since + RIPE_NS);
         if (vigil->now < wait->since + NEARLY_RIPE_NS)
             continue;
-        still.pattern += record_hash(wait->site + wait->threads);
-        still.since = MAX(still.since, wait->since);
         still.has_call |= wait->is_call;
         still.has_unexamined |= !wait->examined;
     }
     if (!any_call || (!still.has_call && still.has_unexamined))
         still.next_ripe_at = NEVER;
     vigil->standstill = still;
-    if (!still.has_call || still.has_unexamined || vigil->in_doubt)
-        return;
-    if (g_hash_table_size(vigil->harmless) > MOST_PATTERNS)
-        g_hash_table_remove_all(vigil->harmless);
-    uint64_t lasted_ms = MAX(harmless_ns(vigil), vigil->now - still.since) / MILLISECONDS;
-    g_hash_table_insert(vigil->harmless, GSIZE_TO_POINTER(still.pattern), GSIZE_TO_POINTER(lasted_ms));
 }
 
 bool vigil_feed(struct vigil *vigil, const struct snapshot *snapshot, uint64_t elapsed_ns, bool paused)
@@ -214,6 +202,7 @@ bool vigil_feed(struct vigil *vigil, const struct snapshot *snapshot, uint64_t e
         vigil->trusts_looks_at = vigil->now + SETTLING_NS;
     g_array_set_size(vigil->ranks, snapshot_size(snapshot));
     vigil->all_counted = snapshot->size_known;
+    vigil->has_left_mpi = true;
     vigil->needs_samples = false;
     bool moved = false, uses_mpi = false;
     for (int i = 0; i < snapshot_size(snapshot); i++) {
@@ -221,7 +210,8 @@ bool vigil_feed(struct vigil *vigil, const struct snapshot *snapshot, uint64_t e
         struct rank_seen *known = &g_array_index(vigil->ranks, struct rank_seen, i);
         known->has_moved = follow_counter(vigil, known, rank);
         moved |= known->has_moved;
-        follow_wait(&known->wait, wait_of(vigil, snapshot, rank, step));
+        follow_wait(&known->wait, wait_of(vigil, rank, step));
+        vigil->has_left_mpi &= rank->presence == GONE_OR_LATE || has_left_mpi(rank);
         uses_mpi |= rank->has_mpi || known->has_counter;
     }
     if (moved) {
@@ -242,23 +232,28 @@ bool vigil_saw_move(const struct vigil *vigil, const rankset *ranks)
     return false;
 }
 
-/* A pattern that has ended by itself before is left alone until it has lasted twice as long. */
-static uint64_t new_waits_due_at(const struct vigil *vigil)
+rankset *vigil_waiting_ranks(const struct vigil *vigil)
 {
-    const struct standstill *still = &vigil->standstill;
-    uint64_t trust_ns = still->is_total ? 0 : MIN(2 * harmless_ns(vigil), LONGEST_TRUST_NS);
-    return MAX(still->next_ripe_at, trust_ns ? still->since + trust_ns : 0);
+    rankset *ranks = rankset_new();
+    for (guint i = 0; i < vigil->ranks->len; i++)
+        if (g_array_index(vigil->ranks, struct rank_seen, i).wait.identity)
+            rankset_add(ranks, (int)i);
+    return ranks;
 }
 
+static uint64_t check_due_at(const struct vigil *vigil)
+{
+    const struct standstill *still = &vigil->standstill;
+    bool rechecks = still->has_call && !still->has_unexamined;
+    return MIN(still->next_ripe_at, rechecks ? vigil->checked_at + vigil->recheck_ns : NEVER);
+}
+
+/* Ranks that poll or compute cannot deadlock, but SIGTERM should find something to print. */
 static uint64_t examination_due_at(const struct vigil *vigil)
 {
-    uint64_t due = new_waits_due_at(vigil);
-    if (vigil->standstill.has_call && !vigil->standstill.has_unexamined)
-        due = MIN(due, vigil->looked_at + vigil->recheck_ns);
-    /* Ranks that poll or compute cannot deadlock, but SIGTERM should find something to print. */
-    if (vigil->looked_at < vigil->moved_at + NEARLY_RIPE_NS && !vigil->needs_samples)
-        due = MIN(due, vigil->moved_at + MAX(RIPE_NS, 2 * vigil->longest_quiet_ns));
-    return due;
+    if (vigil->looked_at >= vigil->moved_at + NEARLY_RIPE_NS || vigil->needs_samples)
+        return NEVER;
+    return vigil->moved_at + CLAMP(2 * vigil->longest_quiet_ns, RIPE_NS, LONGEST_UNEXPLAINED_QUIET_NS);
 }
 
 static uint64_t stall_due_at(const struct vigil *vigil)
@@ -290,12 +285,15 @@ enum duty vigil_duty(const struct vigil *vigil)
         return DUTY_NONE;
     if (vigil->now >= stall_due_at(vigil))
         return DUTY_CONFIRM_STALL;
-    return vigil->now >= examination_due_at(vigil) ? DUTY_EXAMINE : DUTY_SAMPLE;
+    if (vigil->now >= examination_due_at(vigil))
+        return DUTY_EXAMINE;
+    return vigil->now >= check_due_at(vigil) ? DUTY_CHECK_WAITS : DUTY_SAMPLE;
 }
 
 uint64_t vigil_time_to_duty(const struct vigil *vigil)
 {
-    uint64_t due = MIN(stall_due_at(vigil), MIN(examination_due_at(vigil), sample_due_at(vigil)));
+    uint64_t due = MIN(MIN(stall_due_at(vigil), examination_due_at(vigil)),
+                       MIN(check_due_at(vigil), sample_due_at(vigil)));
     due = MAX(due, vigil->trusts_looks_at);
     return vigil->is_paused || due == NEVER ? NEVER : due - MIN(due, vigil->now);
 }
@@ -308,10 +306,11 @@ void vigil_begin(struct vigil *vigil, enum duty duty)
 
 void vigil_end(struct vigil *vigil, enum yield yield)
 {
-    vigil->sampled_at = vigil->now;
+    if (yield != YIELD_HARMLESS)
+        vigil->sampled_at = vigil->now;
     if (vigil->duty == DUTY_SAMPLE || !vigil_trusts_looks(vigil))
         return;
-    bool conclusive = yield == YIELD_CONCLUSIVE, any_new = false;
+    bool conclusive = yield >= YIELD_CONCLUSIVE, any_new = false;
     FOR_EACH (struct rank_seen, rank, vigil->ranks) {
         struct wait_seen *wait = &rank->wait;
         bool was_seen = wait->identity && wait->since + (conclusive ? 0 : RIPE_NS) <= vigil->began_at;
@@ -323,7 +322,9 @@ void vigil_end(struct vigil *vigil, enum yield yield)
     else
         vigil->recheck_ns = MIN(4 * vigil->recheck_ns, LONGEST_RECHECK_NS);
     vigil->in_doubt = !conclusive;
-    vigil->looked_at = vigil->now;
+    vigil->checked_at = vigil->now;
+    if (yield != YIELD_HARMLESS)
+        vigil->looked_at = vigil->now;
     if (vigil->duty == DUTY_CONFIRM_STALL && yield != YIELD_NOTHING && vigil_is_stalled(vigil))
         vigil->stall_confirmed = vigil_counters_show_stall(vigil) ? STALL_BY_COUNTERS : STALL_BY_SAMPLES;
     take_stock(vigil);
@@ -337,6 +338,11 @@ bool vigil_trusts_looks(const struct vigil *vigil)
 uint64_t vigil_quiet_ns(const struct vigil *vigil)
 {
     return vigil->now - vigil->moved_at;
+}
+
+bool vigil_has_left_mpi(const struct vigil *vigil)
+{
+    return vigil->has_left_mpi;
 }
 
 bool vigil_is_stalled(const struct vigil *vigil)

@@ -9,7 +9,8 @@
 enum duty {
     DUTY_NONE,
     DUTY_SAMPLE, /* one look, to see whether the ranks without a counter move */
-    DUTY_EXAMINE, /* some ranks have stopped moving, and may be deadlocked */
+    DUTY_CHECK_WAITS, /* some ranks have stopped moving; look only if their records suggest a deadlock */
+    DUTY_EXAMINE, /* the whole job has been quiet for unusually long */
     DUTY_CONFIRM_STALL, /* the timeout has passed, or counters have come to show that it has */
 };
 
@@ -17,6 +18,7 @@ enum yield {
     YIELD_NOTHING,
     YIELD_RIPENING, /* later looks could prove more */
     YIELD_CONCLUSIVE,
+    YIELD_HARMLESS, /* the records settled it, without a look */
 };
 
 struct vigil;
@@ -32,6 +34,9 @@ bool vigil_feed(struct vigil *vigil, const struct snapshot *snapshot, uint64_t e
 /* Whether the latest feed showed one of these ranks to have moved. */
 bool vigil_saw_move(const struct vigil *vigil, const rankset *ranks);
 
+/* Those that only another rank can move on, and those that have left MPI. */
+rankset *vigil_waiting_ranks(const struct vigil *vigil);
+
 enum duty vigil_duty(const struct vigil *vigil);
 
 /* The time until a duty falls due if nothing moves, or UINT64_MAX. */
@@ -46,6 +51,9 @@ bool vigil_trusts_looks(const struct vigil *vigil);
 
 /* The time since any progress was seen. */
 uint64_t vigil_quiet_ns(const struct vigil *vigil);
+
+/* Every rank has finalized or exited, so there is no progress left to wait for. */
+bool vigil_has_left_mpi(const struct vigil *vigil);
 
 /* No progress was seen for the timeout. The second also needs a counter to show it on every living rank. */
 bool vigil_is_stalled(const struct vigil *vigil);

@@ -3,6 +3,7 @@
 #include "common/error.h"
 #include "snapshot/compare.h"
 #include "target/procfs.h"
+#include "watch/suspicion.h"
 
 /* A proof needs two looks that are 0.5 s apart. */
 enum { BETWEEN_LOOKS_US = 510000, MOST_LOOKS = 4 };
@@ -155,6 +156,13 @@ void ward_sample(struct ward *ward)
     }
     FOR_EACH (struct rank, rank, ward->sample->ranks)
         rank->progressed = false;
+}
+
+bool ward_suspects_deadlock(struct ward *ward)
+{
+    g_autoptr(rankset) waiting = vigil_waiting_ranks(ward->vigil);
+    SCOPED(snapshot) *records = take(ward, COLLECT_RECORD, waiting, NULL);
+    return !records || suspects_deadlock(records);
 }
 
 struct observation *ward_examine(struct ward *ward, bool twice, GError **error)

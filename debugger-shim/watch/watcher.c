@@ -121,7 +121,9 @@ static void report_stall(struct watcher *watcher, const struct observation *seen
     const struct watch_options *options = &watcher->plan.options;
     if (bulletin_verdict(watcher->bulletin) != seen->diagnosis->verdict)
         bulletin_announce(watcher->bulletin, seen->diagnosis);
-    if (options->kill && !options->timeout)
+    if (options->kill && vigil_has_left_mpi(watcher->ward->vigil))
+        text_complain("the job goes on: --kill ends no job whose ranks have all finished with MPI");
+    else if (options->kill && !options->timeout)
         text_complain("the job goes on: --kill ends a stalled job only when --timeout is given");
     else if (options->kill && !vigil_counters_show_stall(watcher->ward->vigil))
         text_complain("the job goes on: --kill ends a stalled job only when a recorder shows the stall on "
@@ -132,6 +134,8 @@ static void report_stall(struct watcher *watcher, const struct observation *seen
 static enum yield examine(struct watcher *watcher, enum duty duty)
 {
     struct ward *ward = watcher->ward;
+    if (duty == DUTY_CHECK_WAITS && !ward_suspects_deadlock(ward))
+        return YIELD_HARMLESS;
     bool for_stall = duty == DUTY_CONFIRM_STALL;
     SCOPED(observation) *seen = for_stall && !vigil_counters_show_stall(ward->vigil)
                                     ? ward_observe(ward, NULL)
@@ -187,7 +191,7 @@ static bool must_kill(const struct watcher *watcher)
     if (verdict == VERDICT_DEADLOCK)
         return owns_deadlock(ward);
     return verdict == VERDICT_STALLED && options->timeout && vigil_counters_show_stall(ward->vigil) &&
-           vigil_duty(ward->vigil) != DUTY_CONFIRM_STALL;
+           !vigil_has_left_mpi(ward->vigil) && vigil_duty(ward->vigil) != DUTY_CONFIRM_STALL;
 }
 
 static uint64_t usual_pause_ns(const struct watcher *watcher)

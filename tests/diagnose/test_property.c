@@ -3,6 +3,7 @@
 #include "tests/diagnose/fake_job.h"
 #include "tests/diagnose/random_program.h"
 #include "tests/unit/unit.h"
+#include "watch/suspicion.h"
 
 #include <stdlib.h>
 
@@ -203,8 +204,45 @@ START_TEST(every_rank_of_a_readable_deadlock_is_found)
 }
 END_TEST
 
+/* As the watchdog reads a job without stopping it: the blocked ranks alone, with no stacks and no queues. */
+static bool is_suspected(const struct state *state)
+{
+    SCOPED(snapshot) *job = look(state, false);
+    for (int rank = 0; rank < state->program.size; rank++) {
+        const struct runner *runner = &state->machine.ranks[rank];
+        if (!runner->exited && !runner->inside && runner->line < state->program.length[rank])
+            fake_lose(job, rank, UNREAD);
+        else if (!runner->exited)
+            fake_thread(job, rank)->stack = NULL;
+    }
+    return suspects_deadlock(job);
+}
+
+START_TEST(the_watchdog_suspects_every_deadlock_and_little_else)
+{
+    int healthy = 0, needless = 0;
+    for (int seed = 0; seed < seeds() / 4; seed++) {
+        g_autoptr(GRand) dice = g_rand_new_with_seed(seed);
+        struct state state = { .program = random_program(dice) };
+        for (int steps = g_rand_int_range(dice, 0, 15 * state.program.size); steps > 0; steps--)
+            step(dice, &state, ~0U);
+        settle(dice, &state, g_rand_int(dice));
+        state.settled = ~0U; /* a young call is checked only once, so it must count as it will when old */
+        SCOPED(snapshot) *job = look(&state, true);
+        SCOPED(diagnosis) *diagnosis = diagnose(job);
+        bool is_deadlock = diagnosis->verdict == VERDICT_DEADLOCK, suspected = is_suspected(&state);
+        if (is_deadlock && !suspected)
+            ck_abort_msg("seed %d: no suspicion%s", seed, program_text(&state.program, &state.machine));
+        healthy += !is_deadlock;
+        needless += !is_deadlock && suspected;
+    }
+    ck_assert_int_lt(needless, healthy / 10);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, no_rank_that_can_go_on_is_called_deadlocked);
     tcase_add_test(tests, every_rank_of_a_readable_deadlock_is_found);
+    tcase_add_test(tests, the_watchdog_suspects_every_deadlock_and_little_else);
 }

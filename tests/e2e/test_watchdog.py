@@ -1,6 +1,7 @@
 """`mpiwhy run` and `mpiwhy watch` report hangs as they happen, end only what they should, and harm nothing."""
 
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -56,6 +57,11 @@ def living(program):
     return [pid for pid in harness.descendants(os.getpid()) if read_link(f"/proc/{pid}/exe") == str(program)]
 
 
+def times_off_the_cpu(pid):
+    """A rank that spins leaves it of its own accord only when it is stopped."""
+    return re.search(r"\nvoluntary_ctxt_switches:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]
+
+
 def test_kill_ends_a_deadlock_and_the_snapshot_agrees(mpi, hang, tmp_path):
     command = hang("wrong_tag", mpi)
     done = mpiwhy(*watched(command, "--kill", "--save", "it's saved")[1:], cwd=tmp_path,
@@ -80,6 +86,30 @@ def test_kill_ends_a_deadlock_among_some_ranks_in_a_scripts_second_job(hang, sta
     job = start(watched(["sh", "-c", script, "sh", *command], "--kill"), prepared=False)
     assert job.wait() == 124
     assert kinds_in(tmp_path) == ["start", "deadlock", "end"] and not living(command[-1])
+
+
+def test_a_harmless_wait_stops_no_rank_and_hides_no_deadlock_at_its_line(build, start, cue, tmp_path):
+    job = start(watched([*MPICH.launcher(3), build(MPICH, "same_line_twice.c")], "--kill"), prepared=False)
+    job.wait_for_output("ready", 3)
+    spinning = rank_pids(job)[1]
+    time.sleep(0.5)  # for MPI's own start to be over
+    before = times_off_the_cpu(spinning)
+    time.sleep(3)  # long enough to be checked
+    assert times_off_the_cpu(spinning) == before
+    cue()
+    assert job.wait() == 124
+    assert await_event(tmp_path, "deadlock")["culprits"] == "1-2"
+
+
+def test_kill_spares_a_job_that_works_on_after_mpi_finalize(start_pauses, tmp_path):
+    (tmp_path / "tail").touch()
+    (tmp_path / "stop").touch()
+    job = start_pauses("--kill", f"--timeout={2 * TIMEOUT_S}")
+    job.wait_for_output("ranks have all finished with MPI")
+    job.process.send_signal(signal.SIGUSR1)
+    job.wait_for_output("got SIGUSR1")
+    (tmp_path / "tail").unlink()
+    assert job.wait() == 0
 
 
 def test_without_kill_a_deadlock_is_told_once_and_again_on_sigterm(hang, start, tmp_path):

@@ -1,6 +1,7 @@
 /*
  * The ranks meet every 10 ms until there is a file called `stop`. While there is one called `pause`,
- * rank 0 stays away. With an argument they ignore SIGTERM.
+ * rank 0 stays away. With an argument they ignore SIGTERM. After MPI_Finalize they linger while there is a
+ * file called `tail`.
  */
 #include <mpi.h>
 #include <signal.h>
@@ -23,5 +24,7 @@ int main(int argc, char **argv)
         MPI_Allreduce(MPI_IN_PLACE, &stop, 1, MPI_INT, MPI_LOR, MPI_COMM_WORLD);
     }
     MPI_Finalize();
+    while (access("tail", F_OK) == 0)
+        usleep(10000);
     return 0;
 }

@@ -57,17 +57,17 @@ static void pulse(uint64_t elapsed_ns)
     for (enum duty duty; (duty = vigil_duty(vigil)) != DUTY_NONE;) {
         ck_assert_int_lt(done[duty]++, 10000);
         vigil_begin(vigil, duty);
-        vigil_end(vigil, yield);
+        vigil_end(vigil, duty == DUTY_CHECK_WAITS && yield == YIELD_CONCLUSIVE ? YIELD_HARMLESS : yield);
     }
 }
 
-/* Returns how many examinations fell in that time. */
+/* Returns how often the waits were checked or examined in that time. */
 static int pass(double seconds)
 {
-    int before = done[DUTY_EXAMINE];
+    int before = done[DUTY_CHECK_WAITS] + done[DUTY_EXAMINE];
     for (int i = 0; i < seconds * 1000 / PULSE_MS; i++)
         pulse(PULSE_MS * MILLISECONDS);
-    return done[DUTY_EXAMINE] - before;
+    return done[DUTY_CHECK_WAITS] + done[DUTY_EXAMINE] - before;
 }
 
 static void keep_busy(void)
@@ -106,7 +106,7 @@ START_TEST(a_call_is_examined_in_time_however_rare_the_pulses)
     pulse(2 * SECONDS);
     ck_assert_uint_eq(vigil_time_to_duty(vigil), 550 * MILLISECONDS);
     pulse(550 * MILLISECONDS);
-    ck_assert_int_eq(done[DUTY_EXAMINE], 1);
+    ck_assert_int_eq(done[DUTY_CHECK_WAITS], 1);
 }
 END_TEST
 
@@ -124,36 +124,52 @@ START_TEST(an_idle_rank_is_left_alone_but_hides_no_deadlock)
 }
 END_TEST
 
-START_TEST(long_phases_are_examined_once_whoever_is_slow)
+START_TEST(every_long_phase_is_checked_in_time_but_only_the_first_stops_the_job)
 {
-    ck_assert_int_eq(compute_phase(0, 10), 1);
-    for (int phase = 1; phase < 50; phase++)
-        ck_assert_int_eq(compute_phase(phase % RANKS, 10), 0);
-    ck_assert_int_eq(compute_phase(0, 25), 1);
-    compute_phase(0, 5);
-    block(0, "MPI_Barrier");
-    ck_assert_int_eq(pass(3), 1);
-}
-END_TEST
-
-START_TEST(a_job_with_every_rank_in_a_call_is_always_examined)
-{
-    for (int phase = 0; phase < 5; phase++)
-        ck_assert_int_eq(compute_phase(-1, 3), 1);
-}
-END_TEST
-
-START_TEST(waits_that_were_harmless_apart_are_examined_together)
-{
-    const char *const calls[] = { "MPI_Recv", "MPI_Send" };
-    for (int rank = 0; rank < 2; rank++) {
-        keep_busy();
-        block(rank, calls[rank]);
-        pass(20);
+    for (int phase = 0; phase < 50; phase++) {
+        ck_assert_int_eq(compute_phase(phase % (RANKS + 1), 3), 1 + (phase == 0));
+        ck_assert_int_eq(pass(7), 0);
     }
-    block(0, calls[0]);
-    block(1, calls[1]);
+    ck_assert_int_eq(done[DUTY_EXAMINE], 1);
+}
+END_TEST
+
+START_TEST(a_quiet_job_is_examined_within_a_minute_however_long_its_phases_were)
+{
+    compute_phase(0, 200);
+    int before = done[DUTY_EXAMINE];
+    compute_phase(0, 59);
+    ck_assert_int_eq(done[DUTY_EXAMINE], before);
+    pass(2);
+    ck_assert_int_eq(done[DUTY_EXAMINE], before + 1);
+}
+END_TEST
+
+START_TEST(a_rank_with_a_thread_that_may_call_is_not_waiting)
+{
+    keep_busy();
+    fake_process(job, 0)->thread_level = THREADS_MULTIPLE;
+    block(0, "MPI_Recv");
+    struct rows **threads = &snapshot_rank(job, 0)->queues.record[RECORD_THREADS];
+    rows_append(threads, RECORD_THREADS, &(struct record_thread){ .tid = 99 }, 1);
+    ck_assert_int_eq(pass(20), 0);
+    (*threads)->len--;
     ck_assert_int_eq(pass(3), 1);
+    g_autoptr(rankset) waiting = vigil_waiting_ranks(vigil);
+    ck_assert(rankset_size(waiting) == 1 && rankset_has(waiting, 0));
+}
+END_TEST
+
+START_TEST(a_job_has_left_mpi_when_its_last_rank_has)
+{
+    fake_lose(job, 0, GONE);
+    for (int rank = 1; rank < RANKS; rank++) {
+        pass(1);
+        ck_assert(!vigil_has_left_mpi(vigil));
+        fake_process(job, rank)->phase = PHASE_FINALIZED;
+    }
+    pass(1);
+    ck_assert(vigil_has_left_mpi(vigil));
 }
 END_TEST
 
@@ -282,9 +298,10 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_busy_job_is_never_stopped);
     tcase_add_test(tests, a_call_is_examined_in_time_however_rare_the_pulses);
     tcase_add_test(tests, an_idle_rank_is_left_alone_but_hides_no_deadlock);
-    tcase_add_test(tests, long_phases_are_examined_once_whoever_is_slow);
-    tcase_add_test(tests, a_job_with_every_rank_in_a_call_is_always_examined);
-    tcase_add_test(tests, waits_that_were_harmless_apart_are_examined_together);
+    tcase_add_test(tests, every_long_phase_is_checked_in_time_but_only_the_first_stops_the_job);
+    tcase_add_test(tests, a_quiet_job_is_examined_within_a_minute_however_long_its_phases_were);
+    tcase_add_test(tests, a_rank_with_a_thread_that_may_call_is_not_waiting);
+    tcase_add_test(tests, a_job_has_left_mpi_when_its_last_rank_has);
     tcase_add_test(tests, a_thread_that_ends_may_complete_a_deadlock);
     tcase_add_loop_test(tests, looks_that_settle_nothing_are_repeated_ever_more_rarely, 0, 2);
     tcase_add_test(tests, a_stall_is_confirmed_once_and_anew_after_progress);
