@@ -10,8 +10,8 @@ typedef int wide_function(word, word, word, word, word, word, word, word, word, 
 
 struct call *call_copy(const struct call *call, struct call_copy *room)
 {
-    room->call =
-        (struct call){ call->spec, room->arguments, call->next, call->site, call->thread, call->is_nested };
+    room->call = (struct call){ call->spec,   room->arguments, call->next, call->site,
+                                call->thread, call->is_nested, NULL };
 #pragma GCC unroll 14
     for (int i = 0; i <= call->spec->arity; i++)
         room->arguments[i] = call->arguments[i];
@@ -52,29 +52,42 @@ static int poll_in_same_tick(const struct call *call)
     return result;
 }
 
-int call_forward(const struct call *call, enum record_wait wait)
+/* After a callback's own call, what the outer call waited for is no longer marked. */
+static int forward_from_callback(const struct call *call, enum record_wait wait)
 {
     mpiwhy_thread_row *row = &call->thread->row;
-    const char *outer_call = call->is_nested ? row->call : NULL;
+    const char *outer_call = row->call;
     uint64_t outer_site = row->site;
-    uint64_t now = clock_now_after(call->thread->mark);
-    if (wait == WAIT_POLL && !outer_call && LIKELY(row->entry_time == now) &&
-        LIKELY(row->site == call->site) && LIKELY(row->failed_polls > 0))
-        return poll_in_same_tick(call);
-    if (outer_call)
-        row->call = NULL;
-    else
-        timing_enter(call->thread, call->spec->name, call->site, now);
-    show(row, call->spec->name, call->site, wait, now);
-    int result = call_next(call);
-    if (!outer_call)
-        timing_leave(call->thread, clock_now_after(call->thread->mark));
     row->call = NULL;
-    /* After a callback's own call, what the outer call waited for is no longer marked. */
-    if (outer_call)
-        show(row, outer_call, outer_site, WAIT_NONE, clock_now());
+    show(row, call->spec->name, call->site, wait, clock_now());
+    int result = call_next(call);
+    row->call = NULL;
+    show(row, outer_call, outer_site, WAIT_NONE, clock_now());
     atomic_signal_fence(memory_order_seq_cst);
     return result;
+}
+
+int call_forward(const struct call *call, enum record_wait wait)
+{
+    struct thread *thread = call->thread;
+    mpiwhy_thread_row *row = &thread->row;
+    if (call->is_nested && row->call)
+        return forward_from_callback(call, wait);
+    if (wait == WAIT_POLL && LIKELY(row->site == call->site) && LIKELY(row->failed_polls > 0) &&
+        (clock_still_reads(row->entry_time) || clock_ask() == row->entry_time))
+        return poll_in_same_tick(call);
+    timing_enter(thread, call->timed_site ? *call->timed_site : timing_site_of(call->spec->name, call->site));
+    show(row, call->spec->name, call->site, wait, thread->mark);
+    int result = call_next(call);
+    timing_leave(thread);
+    row->call = NULL;
+    atomic_signal_fence(memory_order_seq_cst);
+    return result;
+}
+
+void call_count_progress(const struct call *call)
+{
+    state_count_progress(call->is_nested ? clock_now() : call->thread->mark);
 }
 
 void call_poll_failed(const struct call *call)

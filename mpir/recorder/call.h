@@ -78,6 +78,7 @@ struct call {
     uint64_t site;
     struct thread *thread;
     bool is_nested; /* made by a callback, within another call */
+    const uint32_t *timed_site; /* its number in the statistics, where a handler has that at hand */
 };
 
 static inline bool call_is(const struct call *call, unsigned traits)
@@ -118,6 +119,9 @@ int call_next(const struct call *call);
 
 /* The same, with the thread shown as inside the call meanwhile. */
 int call_forward(const struct call *call, enum record_wait wait);
+
+/* Within an update, right after a blocking call_forward(), which has just read the clock. */
+void call_count_progress(const struct call *call);
 
 /* Polls share the thread's serial until one succeeds, so the record shows all that a loop polls for. */
 void call_poll_failed(const struct call *call);

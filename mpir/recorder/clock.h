@@ -7,6 +7,7 @@
 #include "mpir/recorder/compiler.h"
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <time.h>
 
@@ -23,14 +24,15 @@ static inline uint64_t clock_nanoseconds(const struct timespec *time)
     return (uint64_t)time->tv_sec * 1000000000 + time->tv_nsec;
 }
 
-/* `earlier` is a reading of the caller's own. Mostly it still holds, and then the compiler knows so too. */
-static inline uint64_t clock_now_after(uint64_t earlier)
+/* `earlier` is a reading of the caller's own. False tells nothing. */
+static inline bool clock_still_reads(uint64_t earlier)
 {
     atomic_signal_fence(memory_order_seq_cst); /* the kernel writes the page behind the compiler's back */
-    return LIKELY(clock_nanoseconds(clock_kernels) == earlier) ? earlier : clock_ask();
+    return LIKELY(clock_nanoseconds(clock_kernels) == earlier);
 }
 
 static inline uint64_t clock_now(void)
 {
-    return clock_now_after(atomic_load_explicit(&clock_latest, memory_order_relaxed));
+    uint64_t latest = atomic_load_explicit(&clock_latest, memory_order_relaxed);
+    return clock_still_reads(latest) ? latest : clock_ask();
 }

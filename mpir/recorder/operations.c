@@ -46,14 +46,19 @@ struct operation *operation_again(const struct call *call, enum record_operation
                                   struct message_arguments arguments)
 {
     struct operation **shelf = shelf_for(call, kind);
-    const struct operation *top = *shelf;
+    struct operation *top = *shelf;
     if (UNLIKELY(!top) || UNLIKELY(top->handles_edition != recorder_state.handles_edition) ||
         UNLIKELY(top->row.site != call->site) || UNLIKELY(top->row.call != call->spec->name) ||
         UNLIKELY(top->arguments.comm != arguments.comm) || UNLIKELY(top->arguments.type != arguments.type) ||
-        UNLIKELY(top->arguments.count != arguments.count) ||
-        UNLIKELY(top->arguments.peer != arguments.peer) ||
-        UNLIKELY(kind != OPERATION_SEND && top->arguments.has_any_tag != arguments.has_any_tag))
+        UNLIKELY(top->arguments.count != arguments.count) || UNLIKELY(top->arguments.peer != arguments.peer))
         return NULL;
+    if (UNLIKELY(top->arguments.tag != arguments.tag)) {
+        /* MPI_ANY_TAG is negative, and makes another kind of receive. */
+        if (arguments.tag < 0 || top->arguments.tag < 0)
+            return NULL;
+        top->row.tag = top->arguments.tag = arguments.tag;
+        top->place.edition = 0;
+    }
     struct operation *operation = spares_take_top(shelf);
     ASSUME(operation->context);
     context_hold(operation->context);

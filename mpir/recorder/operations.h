@@ -8,8 +8,8 @@
 struct operation *operation_new(const struct call *call, enum record_operation_kind kind,
                                 struct context *context);
 
-/* The send or receive that this call last made with these arguments, or NULL. Its tag and buffer are stale.
- */
+/* The send or receive that this call last made with these arguments, or NULL. The tag may differ, and is
+ * set. Its buffer is stale. */
 struct operation *operation_again(const struct call *call, enum record_operation_kind kind,
                                   struct message_arguments arguments);
 

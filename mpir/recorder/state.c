@@ -104,10 +104,10 @@ void state_set_flag(enum record_process_flag flag)
     __atomic_fetch_or(&recorder_state.row.flags, flag, __ATOMIC_RELAXED);
 }
 
-void state_count_progress(void)
+void state_count_progress(uint64_t now)
 {
     recorder_state.row.progress++;
-    recorder_state.row.progress_time = clock_now_after(recorder_state.row.progress_time);
+    recorder_state.row.progress_time = now;
 }
 
 void state_add_past_call(const struct record_past_call *call)

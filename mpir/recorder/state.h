@@ -60,13 +60,13 @@ struct context {
     struct operation *split_collective; /* a file's, between its _begin and _end calls */
 };
 
-/* With its call and site, all that a send's or a receive's row is made from, but for its tag and buffer. */
+/* With its call and site, all that a send's or a receive's row is made from, but for its buffer. */
 struct message_arguments {
     uint64_t comm;
     uint64_t type;
     int64_t count;
     int32_t peer;
-    bool has_any_tag;
+    int32_t tag;
 };
 
 /* Where the ledger counted an operation last time. */
@@ -90,6 +90,7 @@ struct operation {
     struct ledger_place place;
     struct message_arguments arguments;
     uint64_t handles_edition; /* `arguments` are stale unless handles still mean what they did at this one */
+    uint32_t timed_site; /* set with `arguments` */
     bool active; /* on the list */
     bool receives; /* its end enters a message in the ledger: a receive, or a matching probe */
     bool needs_status; /* only a status can tell what it received */
@@ -176,5 +177,5 @@ void state_end_update(void);
 void state_set_flag(enum record_process_flag flag);
 
 /* Within an update. */
-void state_count_progress(void);
+void state_count_progress(uint64_t now);
 void state_add_past_call(const struct record_past_call *call);

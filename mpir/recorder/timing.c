@@ -140,8 +140,11 @@ static void follow_polls(struct thread *thread, uint64_t now)
 }
 
 /* The mark moves last, so that a reader always finds a long span either open or in a ring. */
-static void end_span(struct thread *thread, uint16_t flags, uint16_t next_site, uint64_t now)
+static void end_span(struct thread *thread, uint16_t flags, uint16_t next_site)
 {
+    uint64_t now = clock_ask();
+    if (now == thread->mark)
+        return;
     mpiwhy_span span = { .began = thread->mark,
                          .ended = now,
                          .cpu_began = thread->mark_cpu,
@@ -173,12 +176,12 @@ static void end_span(struct thread *thread, uint16_t flags, uint16_t next_site, 
         STORE(&timing_state.latest_mark, now);
 }
 
-void timing_end_gap(struct thread *thread, unsigned next_site, uint64_t now)
+void timing_end_gap(struct thread *thread, unsigned next_site)
 {
-    end_span(thread, 0, next_site, now);
+    end_span(thread, 0, next_site);
 }
 
-void timing_end_call(struct thread *thread, uint64_t now)
+void timing_end_call(struct thread *thread)
 {
-    end_span(thread, SPAN_IN_CALL, 0, now);
+    end_span(thread, SPAN_IN_CALL, 0);
 }

@@ -16,24 +16,28 @@ extern HIDDEN uint16_t timing_chains[SITE_CHAINS];
 
 RARE unsigned timing_find_site(const char *call, uint64_t address);
 
-/* These end the thread's span, once the clock has moved. */
-RARE void timing_end_gap(struct thread *thread, unsigned next_site, uint64_t now);
-RARE void timing_end_call(struct thread *thread, uint64_t now);
-
-/* For a thread's outermost call, each before `row.call` changes. */
-static inline void timing_enter(struct thread *thread, const char *call, uint64_t address, uint64_t now)
+static inline unsigned timing_site_of(const char *call, uint64_t address)
 {
     unsigned site = __atomic_load_n(&timing_chains[address % SITE_CHAINS], __ATOMIC_ACQUIRE);
-    if (timing_sites[site].address != address || timing_sites[site].call != call)
-        site = timing_find_site(call, address);
-    if (now != thread->mark)
-        timing_end_gap(thread, site, now);
+    bool is_it = timing_sites[site].address == address && timing_sites[site].call == call;
+    return is_it ? site : timing_find_site(call, address);
+}
+
+/* These end the thread's span if the clock has moved, which moves its mark. */
+RARE void timing_end_gap(struct thread *thread, unsigned next_site);
+RARE void timing_end_call(struct thread *thread);
+
+/* For a thread's outermost call, each before `row.call` changes. Afterwards the thread's mark is the time. */
+static inline void timing_enter(struct thread *thread, unsigned site)
+{
+    if (!clock_still_reads(thread->mark))
+        timing_end_gap(thread, site);
     timing_sites[site].count++; /* threads may lose each other's counts, which a mean can bear */
     thread->trail = thread->trail << RECORD_TRAIL_BITS | site;
 }
 
-static inline void timing_leave(struct thread *thread, uint64_t now)
+static inline void timing_leave(struct thread *thread)
 {
-    if (now != thread->mark)
-        timing_end_call(thread, now);
+    if (!clock_still_reads(thread->mark))
+        timing_end_call(thread);
 }

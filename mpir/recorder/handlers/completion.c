@@ -62,7 +62,7 @@ RARE static void end_stand_in(struct operation *stand_in)
 {
     state_begin_update();
     operations_discard(stand_in);
-    state_count_progress();
+    state_count_progress(clock_now());
     state_end_update();
 }
 
@@ -199,7 +199,7 @@ static void close_batch(struct batch *batch, enum ending ending, int result)
         if (batch->claimed > 0)
             give_back_requests(batch);
         if (batch->has_progress)
-            state_count_progress();
+            state_count_progress(clock_now());
         end_wait(batch);
         state_end_update();
     } else {

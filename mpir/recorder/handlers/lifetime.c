@@ -53,7 +53,7 @@ static int start(const struct call *call)
     if (first)
         recorder_state.row.phase = result == MPI_SUCCEEDED ? PHASE_ACTIVE : PHASE_BEFORE_INIT;
     call_remember(call, NULL);
-    state_count_progress();
+    state_count_progress(clock_now());
     state_end_update();
     return result;
 }
@@ -67,7 +67,7 @@ static int end(const struct call *call, bool last, enum record_phase afterwards)
     if (last)
         recorder_state.row.phase = afterwards;
     call_remember(call, NULL);
-    state_count_progress();
+    state_count_progress(clock_now());
     state_end_update();
     return result;
 }

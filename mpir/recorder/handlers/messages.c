@@ -4,6 +4,7 @@
 #include "mpir/recorder/handlers/perform.h"
 #include "mpir/recorder/ledger.h"
 #include "mpir/recorder/requests.h"
+#include "mpir/recorder/timing.h"
 
 static struct operation *send_new(const struct call *call, struct context *context, struct message_size size)
 {
@@ -58,7 +59,7 @@ static struct message_arguments arguments_of(const struct call *call, enum recor
         .type = has_own_size ? WORD(call, recv_type) : WORD(call, type),
         .count = has_own_size ? COUNT(call, recv_count) : COUNT(call, count),
         .peer = kind == OPERATION_SEND ? INT(call, peer) : INT(call, source),
-        .has_any_tag = kind == OPERATION_RECEIVE && wanted_tag(call) == RECORD_ANY,
+        .tag = kind == OPERATION_SEND ? INT(call, tag) : INT(call, recv_tag),
     };
 }
 
@@ -72,6 +73,8 @@ RARE static struct operation *message_new(const struct call *call, enum record_o
     struct context *comm = context_of_call(call);
     struct operation *message =
         kind == OPERATION_SEND ? send_new(call, comm, size) : receive_new(call, kind, comm, size.bytes);
+    if (message)
+        message->timed_site = timing_site_of(call->spec->name, call->site);
     if (message && comm && size.bytes >= 0) {
         message->arguments = arguments;
         message->handles_edition = recorder_state.handles_edition;
@@ -81,7 +84,7 @@ RARE static struct operation *message_new(const struct call *call, enum record_o
     return message;
 }
 
-static struct operation *message_of(const struct call *call, enum record_operation_kind kind)
+static struct operation *message_of(struct call *call, enum record_operation_kind kind)
 {
     struct call_copy copy;
     struct operation *message = operation_again(call, kind, arguments_of(call, kind));
@@ -91,11 +94,7 @@ static struct operation *message_of(const struct call *call, enum record_operati
     ASSUME(!message->partitions);
     ASSUME(!message->sibling);
     ASSUME(!message->active);
-    int32_t tag = kind == OPERATION_SEND ? INT(call, tag) : wanted_tag(call);
-    if (UNLIKELY(message->row.tag != tag)) {
-        message->row.tag = tag;
-        message->place.edition = 0;
-    }
+    call->timed_site = &message->timed_site;
     message->row.buffer = kind == OPERATION_SEND ? WORD(call, buffer) : WORD(call, recv_buffer);
     return message;
 }
@@ -155,7 +154,7 @@ static int poll_probe(struct call *call)
         ledger_add_arrival(probe->context, envelope[0], envelope[1]);
         call_stop_waiting(call);
         call_remember(call, probe);
-        state_count_progress();
+        state_count_progress(clock_now());
         state_end_update();
     } else if (probe) {
         /* Seeing a message is no progress: a loop can see the same one for ever. */

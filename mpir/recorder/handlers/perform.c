@@ -44,7 +44,7 @@ static void begin_ending(const struct call *call, const struct operation *chain)
 {
     state_begin_update();
     call_remember(call, chain);
-    state_count_progress();
+    call_count_progress(call);
 }
 
 static int perform_now(struct call *call, struct operation *chain)
@@ -56,13 +56,25 @@ static int perform_now(struct call *call, struct operation *chain)
     if (HAS(call, status) && WORD(call, status) == abi.status_ignore && operations_need_status(chain))
         WORD(call, status) = (word)own_status;
     int result = call_forward(call, chain ? WAIT_ALL : WAIT_NONE);
-    if (LIKELY(result == MPI_SUCCEEDED && chain && chain->is_plain)) {
-        begin_ending(call, chain);
-        operation_finish_plain(chain);
+    struct outcome outcome = operations_outcome(chain, result, POINTER(call, status));
+    begin_ending(call, chain);
+    operations_finish(chain, outcome);
+    state_end_update();
+    return result;
+}
+
+static int perform_plain(struct call *call, struct operation *message)
+{
+    operation_begin(message);
+    operation_await(message, call->thread);
+    state_end_update();
+    int result = call_forward(call, WAIT_ALL);
+    if (LIKELY(result == MPI_SUCCEEDED)) {
+        begin_ending(call, message);
+        operation_finish_plain(message);
     } else {
-        struct outcome outcome = operations_outcome(chain, result, POINTER(call, status));
-        begin_ending(call, chain);
-        operations_finish(chain, outcome);
+        begin_ending(call, message);
+        operations_finish(message, (struct outcome){ .failed = true });
     }
     state_end_update();
     return result;
@@ -70,7 +82,9 @@ static int perform_now(struct call *call, struct operation *chain)
 
 int perform(struct call *call, struct operation *chain)
 {
-    return HAS(call, new_request) ? perform_with_request(call, chain) : perform_now(call, chain);
+    if (HAS(call, new_request))
+        return perform_with_request(call, chain);
+    return LIKELY(chain && chain->is_plain) ? perform_plain(call, chain) : perform_now(call, chain);
 }
 
 uint64_t hash_text(const char *text)

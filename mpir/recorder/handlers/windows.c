@@ -54,7 +54,7 @@ static void close_epochs(const struct call *call, struct context *win, unsigned 
         operation_complete(epoch, operations_outcome(NULL, result, NULL));
         operations_discard(epoch);
     }
-    state_count_progress();
+    state_count_progress(clock_now());
 }
 
 /* Takes over an update and leaves a new one open. MPI may wait for an epoch in any call that uses it. */
@@ -113,7 +113,7 @@ int on_flush(struct call *call)
         if (result == MPI_SUCCEEDED && call_is(call, REMOTE) && lock->row.peer >= 0 &&
             (lock->row.flags & OPERATION_USED))
             lock->row.flags |= OPERATION_GRANTED;
-    state_count_progress();
+    state_count_progress(clock_now());
     state_end_update();
     return result;
 }
