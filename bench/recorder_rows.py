@@ -13,6 +13,10 @@ from frame import MPICH, OPENMPI, Bench, Command, Done, Mpi, Trial, check
 RANKS = 2
 MANY_MESSAGES = 100_000_000
 BARE = "the bare job"
+COUNTED_TURNS = 64_000  # as in programs/messages.c
+CALLGRIND = ["valgrind", "--quiet", "--tool=callgrind", "--compress-strings=no", "--compress-pos=no",
+             "--collect-atstart=no", "--toggle-collect=counted_turns", "--callgrind-out-file=profile%q{PMI_RANK}"]
+WITHOUT_CLOCK_PAGE = re.compile("clock_ask|timing_end_|end_span|[.]cold")
 LABELS = {MPICH: "MPICH", OPENMPI: "Open MPI"}
 
 # Each loop of programs/loops.h, and what one turn of it is.
@@ -57,6 +61,31 @@ def cost_rows(mpi: Mpi, bench: Bench) -> Iterator[Row]:
         yield Row(f"{turn}, {LABELS[mpi]}", "ns more", added_ns(bench, mpi, program, loop))
 
 
+def own_instructions(profile: Path) -> int:
+    """Valgrind hides the kernel's clock page, so the functions that make up for it are left out."""
+    total, in_recorder, function, is_callees = 0, False, "", False
+    for line in profile.read_text().splitlines():
+        if line.startswith("ob="):
+            in_recorder = "mpiwhy-recorder" in line
+        elif line.startswith("fn="):
+            function = line
+        elif line[:1].isdigit() and in_recorder and not is_callees and not WITHOUT_CLOCK_PAGE.search(function):
+            total += int(line.split()[1])
+        is_callees = line.startswith("calls=")
+    return total
+
+
+def instruction_rows(bench: Bench) -> Iterator[Row]:
+    program = bench.compile(MPICH, "messages.c")
+    for loop, turn in LOOPS.items():
+        bench.run(launch(bench, MPICH, True, *CALLGRIND, program, "count", loop))
+        total = sum(own_instructions(bench.directory / f"profile{rank}") for rank in range(RANKS))
+        check(total, "the recorder ran no instruction")
+        is_shared = loop in ("ping-pong", "stream")
+        yield Row(f"{turn}, sent and received" if is_shared else turn, "instructions",
+                  [total / COUNTED_TURNS / (1 if is_shared else RANKS)])
+
+
 def memory_rows(mpi: Mpi, bench: Bench) -> Iterator[Row]:
     program = bench.compile(mpi, "messages.c")
     ours, bare = (figures_of(bench, mpi, recorded, program, "memory", MANY_MESSAGES) for recorded in (True, False))
@@ -99,6 +128,7 @@ TRIALS = [
     *(Trial(f"{name}/{mpi.name}", functools.partial(rows, mpi))
       for name, rows in {"messages": message_rows, "costs": cost_rows, "memory": memory_rows}.items()
       for mpi in LABELS),
+    Trial("instructions", instruction_rows),
     Trial("lammps", functools.partial(application_rows, "LAMMPS", run_lammps)),
     Trial("hpcc", functools.partial(application_rows, "hpcc", run_hpcc), deadline_s=900),
 ]

@@ -2,6 +2,7 @@
  *
  *   messages time LOOP      nanoseconds for each turn of the loop
  *   messages compare LOOP   the same, and again with the recorder bypassed, in blocks that take turns
+ *   messages count LOOP     no figure: turns for a profiler to count the instructions of
  *   messages memory COUNT   bytes of heap and of the recorder's image, after 1,000 messages and after COUNT
  */
 #define _GNU_SOURCE
@@ -14,7 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCKS = 201, BLOCK_TURNS = 20 * WINDOW, FEW_MESSAGES = 1000 };
+enum { BLOCKS = 201, BLOCK_TURNS = 20 * WINDOW, FEW_MESSAGES = 1000, COUNTED_TURNS = 64000 };
 
 static int rank;
 
@@ -65,6 +66,11 @@ static double time_block(loop *run, const struct calls *mpi)
     return (MPI_Wtime() - began) * 1e9 / BLOCK_TURNS;
 }
 
+__attribute__((noinline)) void counted_turns(loop *run)
+{
+    require(run(&usual, rank, COUNTED_TURNS), "the loop gave a wrong answer");
+}
+
 static int by_value(const void *a, const void *b)
 {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
@@ -109,11 +115,13 @@ int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    require(argc == 3, "usage: messages time LOOP | compare LOOP | memory COUNT");
+    require(argc == 3, "usage: messages time LOOP | compare LOOP | count LOOP | memory COUNT");
     double figures[2] = { 0 };
     if (strcmp(argv[1], "memory") == 0) {
         figures[0] = memory_after(FEW_MESSAGES);
         figures[1] = memory_after(atol(argv[2]) - FEW_MESSAGES);
+    } else if (strcmp(argv[1], "count") == 0) {
+        counted_turns(loop_named(argv[2]));
     } else if (strcmp(argv[1], "compare") == 0) {
         time_ways(loop_named(argv[2]), (struct calls[]){ usual, bypass() }, 2, figures);
     } else {
