@@ -86,7 +86,7 @@ class Bench:
 
     def compile(self, mpi: Mpi, source: str, *flags: str) -> Path:
         program = self.directory / f"{Path(source).stem}.{mpi.name}"
-        self.run([f"mpicc.{mpi.name}", "-g", "-O2", PROGRAMS / source, "-o", program, *flags])
+        self.run([f"mpicc.{mpi.name}", "-g", "-O2", "-D_GNU_SOURCE", PROGRAMS / source, "-o", program, *flags])
         return program
 
     def run(self, command: Command, status: int = 0, env: Mapping[str, str] = {}) -> Done:

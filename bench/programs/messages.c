@@ -5,7 +5,6 @@
  *   messages count LOOP     no figure: turns for a profiler to count the instructions of
  *   messages memory COUNT   bytes of heap and of the recorder's image, after 1,000 messages and after COUNT
  */
-#define _GNU_SOURCE
 #include "loops.h"
 
 #include <dlfcn.h>

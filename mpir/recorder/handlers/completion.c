@@ -43,7 +43,7 @@ static void claim_requests(struct batch *batch, const word *handles)
 
 static void give_back_requests(const struct batch *batch)
 {
-    for (int i = batch->count - 1; i >= 0; i--)
+    for (int i = batch->count; i-- > 0;)
         if (batch->requests[i])
             requests_give_back(batch->requests[i]);
 }
