@@ -31,6 +31,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/diagnose/causes.c debugger-shim/diagnose/causes.h \
 	debugger-shim/diagnose/collective_mismatch.c \
 	debugger-shim/diagnose/diagnose.c debugger-shim/diagnose/diagnose.h \
+	debugger-shim/diagnose/finding.c debugger-shim/diagnose/finding.h \
 	debugger-shim/diagnose/gathering.c debugger-shim/diagnose/gathering.h \
 	debugger-shim/diagnose/graph.c debugger-shim/diagnose/graph.h \
 	debugger-shim/diagnose/groups.c debugger-shim/diagnose/groups.h \
@@ -42,6 +43,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/diagnose/match.c debugger-shim/diagnose/match.h \
 	debugger-shim/diagnose/near_miss.c debugger-shim/diagnose/near_miss.h \
 	debugger-shim/diagnose/needs.c debugger-shim/diagnose/needs.h \
+	debugger-shim/diagnose/probed.c debugger-shim/diagnose/probed.h \
 	debugger-shim/diagnose/proof.c debugger-shim/diagnose/proof.h \
 	debugger-shim/diagnose/reconcile.c debugger-shim/diagnose/reconcile.h \
 	debugger-shim/diagnose/rules.h \
@@ -55,6 +57,8 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/report/diagnosis.c debugger-shim/report/diagnosis.h \
 	debugger-shim/report/dot.c \
 	debugger-shim/report/evidence.c debugger-shim/report/evidence.h \
+	debugger-shim/report/evidence_past.c debugger-shim/report/evidence_states.c \
+	debugger-shim/report/evidence_sheet.c debugger-shim/report/evidence_sheet.h \
 	debugger-shim/report/folding.c debugger-shim/report/folding.h \
 	debugger-shim/report/json.c debugger-shim/report/json.h \
 	debugger-shim/report/notes.c debugger-shim/report/notes.h \
@@ -66,7 +70,9 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/report/silence.c debugger-shim/report/silence.h \
 	debugger-shim/report/stack_tree.c debugger-shim/report/stack_tree.h \
 	debugger-shim/report/stacks.c \
-	debugger-shim/report/story.c debugger-shim/report/story.h \
+	debugger-shim/report/story.c debugger-shim/report/story.h debugger-shim/report/stories.h \
+	debugger-shim/report/story_groups.c debugger-shim/report/story_messages.c \
+	debugger-shim/report/story_ranks.c \
 	debugger-shim/report/table.c debugger-shim/report/table.h \
 	debugger-shim/report/words.c debugger-shim/report/words.h \
 	debugger-shim/survey/account.c debugger-shim/survey/account.h \

@@ -1,7 +1,7 @@
 /* The rules that name an origin's cause. docs/diagnosis.md lists them. */
 #pragma once
 
-#include "diagnose/diagnose.h"
+#include "diagnose/finding.h"
 
 /* Adds at least one finding. The ranks of `among` are those that the origin was sought among. */
 void causes_of_origin(struct scene *scene, const rankset *origin, const rankset *among, GArray *findings);

@@ -13,42 +13,6 @@ const char *verdict_name(enum verdict verdict)
     return names[verdict];
 }
 
-const char *cause_name(enum cause cause)
-{
-    static const char *const names[] = {
-        [CAUSE_TAG_MISMATCH] = "tag-mismatch",
-        [CAUSE_COMM_MISMATCH] = "comm-mismatch",
-        [CAUSE_RANK_EXITED] = "rank-exited",
-        [CAUSE_RANK_FINALIZED] = "rank-finalized",
-        [CAUSE_COLLECTIVE_MISMATCH] = "collective-mismatch",
-        [CAUSE_RMA_SYNC] = "rma-sync",
-        [CAUSE_PEER_MISMATCH] = "peer-mismatch",
-        [CAUSE_COLLECTIVE_MISSING] = "collective-missing",
-        [CAUSE_NO_MATCHING_SEND] = "no-matching-send",
-        [CAUSE_NO_MATCHING_RECEIVE] = "no-matching-receive",
-        [CAUSE_WAIT_CYCLE] = "wait-cycle",
-        [CAUSE_OUTSIDE_MPI] = "outside-mpi",
-        [CAUSE_INSIDE_MPI] = "inside-mpi",
-        [CAUSE_UNREADABLE] = "unreadable",
-    };
-    return names[cause];
-}
-
-struct finding *findings_add(GArray *findings, enum cause cause, const struct need *need)
-{
-    struct finding finding = { cause, false, rankset_new(), rankset_new(), rankset_new(), .need = need };
-    g_array_append_val(findings, finding);
-    return &g_array_index(findings, struct finding, findings->len - 1);
-}
-
-static void clear_finding(void *data)
-{
-    struct finding *finding = data;
-    g_array_unref(finding->culprits);
-    g_array_unref(finding->held);
-    g_array_unref(finding->waiting);
-}
-
 static int compare_findings(const void *left, const void *right)
 {
     const struct finding *a = left, *b = right;
@@ -77,8 +41,7 @@ static bool has_stood_still(const struct scene *scene, const rankset *ranks)
 
 enum pass { AMONG_PROVABLE, AMONG_LIKELY, AMONG_ALL };
 
-/* Every job has ranks that wait for a moment. Beside progress or a surer finding, only a long wait is news.
- */
+/* Ranks always wait for a moment. Beside progress or a surer finding, only a long wait is news. */
 static bool is_news(const struct inquiry *inquiry, enum pass pass, const struct finding *finding,
                     bool has_surer)
 {
@@ -122,7 +85,7 @@ static void inquire(struct inquiry *inquiry, enum pass pass, const rankset *amon
         if (is_news(inquiry, pass, finding, has_surer))
             g_array_append_vals(diagnosis->findings, finding, 1);
         else
-            clear_finding(finding);
+            finding_clear(finding);
         has_surer |= finding->proven || (pass == AMONG_ALL && finding->cause == CAUSE_OUTSIDE_MPI);
     }
 }
@@ -176,7 +139,7 @@ struct diagnosis *diagnose(const struct snapshot *snapshot)
     *diagnosis = (struct diagnosis){ .findings = g_array_new(FALSE, FALSE, sizeof(struct finding)),
                                      .deadlocked = waiting_among(scene, proven),
                                      .scene = scene };
-    g_array_set_clear_func(diagnosis->findings, clear_finding);
+    g_array_set_clear_func(diagnosis->findings, finding_clear);
 
     struct inquiry inquiry = { diagnosis, explained, NULL, false };
     FOR_EACH (const struct rank, rank, snapshot->ranks)

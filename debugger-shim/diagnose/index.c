@@ -92,6 +92,14 @@ const struct record_step *index_step(const struct job_index *index, int i, uint6
     return NULL;
 }
 
+const struct queue_comm *index_listed_comm(const struct rank *rank, uint64_t id)
+{
+    FOR_EACH (const struct queue_comm, comm, rank->queues.comms)
+        if (comm->id == id)
+            return comm;
+    return NULL;
+}
+
 enum standing index_standing(const struct job_index *index, int rank_index,
                              const struct record_context *context)
 {
@@ -104,8 +112,7 @@ enum standing index_standing(const struct job_index *index, int rank_index,
     const struct record_context *own = index_context(index, rank_index, context->id);
     if (own)
         return own->flags & CONTEXT_FOREIGN ? STANDING_UNKNOWN : STANDING_KNOWN;
-    /* The other kinds are made together, so a member without one is still making it, or named it otherwise.
-     */
+    /* Other kinds are made together, so a member without one is still making it, or named it otherwise. */
     bool made_alone = context->kind == CONTEXT_MEETING || context->kind == CONTEXT_PERSISTENT ||
                       context->kind == CONTEXT_PARTITIONED;
     return made_alone && !(rank_process(rank)->flags & PROCESS_FORGOT_CONTEXTS) ? STANDING_UNTOUCHED

@@ -8,18 +8,10 @@
 /* Numbers of recorded steps begin at 1. */
 enum { INFERRED_STEP = 0 };
 
-static const struct queue_comm *find_comm(const struct rank *rank, uint64_t id)
-{
-    FOR_EACH (const struct queue_comm, comm, rank->queues.comms)
-        if (comm->id == id)
-            return comm;
-    return NULL;
-}
-
 /* The whole world stands in for a group that cannot be read. */
 static const rankset *members_of(struct scene *scene, int rank, uint64_t id)
 {
-    const struct queue_comm *comm = find_comm(snapshot_rank(scene->snapshot, rank), id);
+    const struct queue_comm *comm = index_listed_comm(snapshot_rank(scene->snapshot, rank), id);
     if (comm && !comm->members)
         comm = triples_get(scene->kept_comms, id, 0, 0);
     if (!comm)
@@ -95,7 +87,7 @@ static const struct queue_entry *internal_entry(const struct rank *rank, int low
     for (size_t i = 0; i < G_N_ELEMENTS(classes); i++)
         FOR_EACH (const struct queue_entry, entry, rank->queues.of[classes[i]].entries)
             if ((entry->flags & MQSX_INTERNAL) && entry->peer >= lowest_peer &&
-                find_comm(rank, entry->comm_id))
+                index_listed_comm(rank, entry->comm_id))
                 return entry;
     return NULL;
 }

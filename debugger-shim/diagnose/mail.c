@@ -41,7 +41,7 @@ static void add_guess(GHashTable *wanted, uint64_t id, int from, int to, int lis
 
 static bool is_readable_message(const struct queue_entry *entry)
 {
-    return !(entry->flags & (MQSX_INTERNAL | MQSX_PEER_UNREAD | MQSX_TAG_UNREAD)) && entry->peer >= 0;
+    return entry_has_envelope(entry) && entry->peer >= 0;
 }
 
 static int newest_first(const void *left, const void *right)

@@ -8,11 +8,9 @@ struct envelope {
     uint64_t comm_id;
     int from, to, tag;
     uint64_t count;
-    bool
-        counted; /* by the ledger, so `count` includes those in flight and those that receives have matched */
+    bool counted; /* by the ledger, so `count` includes those in flight and those matched */
     const struct record_send *last_send; /* or NULL */
     const struct queue_entry *arrived; /* the last of them in the library's unexpected queue, or NULL */
-
     uint64_t arrived_count;
 
     /* From matching. */
@@ -46,6 +44,12 @@ enum certainty {
  * ends; `from` may be RECORD_ANY. */
 enum certainty mail_certainty(const struct mail *mail, int viewer, const struct record_context *context,
                               int from, int to);
+
+/* It is the program's, and its peer and tag were read. */
+static inline bool entry_has_envelope(const struct queue_entry *entry)
+{
+    return !(entry->flags & (MQSX_INTERNAL | MQSX_PEER_UNREAD | MQSX_TAG_UNREAD));
+}
 
 static inline uint64_t envelope_unmatched(const struct envelope *envelope)
 {

@@ -151,8 +151,7 @@ static void heed_posted_queue(const struct matching *matching, int i)
     FOR_EACH (const struct queue_entry, entry, rank->queues.of[mqs_pending_receives].entries) {
         bool from_library = entry->sources & ~(MQSX_FROM_RECORDER | MQSX_FROM_OTHER_DLL);
         size_t count = GPOINTER_TO_SIZE(triples_get(listed, entry->comm_id, entry->peer, entry->tag));
-        if (from_library && entry->status == mqs_st_pending &&
-            !(entry->flags & (MQSX_INTERNAL | MQSX_PEER_UNREAD | MQSX_TAG_UNREAD)))
+        if (from_library && entry->status == mqs_st_pending && entry_has_envelope(entry))
             triples_set(listed, entry->comm_id, entry->peer, entry->tag, GSIZE_TO_POINTER(count + 1));
     }
     const struct rows *operations = rank->queues.record[RECORD_OPERATIONS];
@@ -244,7 +243,6 @@ enum match matching_result(const struct matching *matching, int i, const struct 
         return match_send(matching, i, context, operation);
     if (operation->kind == OPERATION_PROBE)
         return match_probe(matching, i, context, operation);
-    return matching
-        ->receives[i]
-                  [operation - (const struct record_operation *)rank->queues.record[RECORD_OPERATIONS]->data];
+    const struct record_operation *first = (const void *)rank->queues.record[RECORD_OPERATIONS]->data;
+    return matching->receives[i][operation - first];
 }

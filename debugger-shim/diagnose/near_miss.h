@@ -1,7 +1,7 @@
 /* Receives and messages that would match, but for one thing. */
 #pragma once
 
-#include "diagnose/diagnose.h"
+#include "diagnose/finding.h"
 
 /* Each adds a finding for each pair of source lines, and says whether it found any. */
 bool near_miss_in_envelope(const struct scene *scene, const rankset *ranks, GArray *findings);

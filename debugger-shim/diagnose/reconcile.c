@@ -28,14 +28,6 @@ static void credit_sender(struct queue_entry *entry, const struct envelope *enve
     }
 }
 
-static const char *comm_name(const struct rank *rank, uint64_t id)
-{
-    FOR_EACH (const struct queue_comm, comm, rank->queues.comms)
-        if (comm->id == id)
-            return comm->name;
-    return NULL;
-}
-
 static const char *ledger_gap(const struct reconciling *work, int i)
 {
     FOR_EACH (const struct envelope, envelope, mail_inbox(work->mail, i))
@@ -69,13 +61,14 @@ static void add_unlisted(struct reconciling *work, int i, struct queue *queue)
     g_ptr_array_sort(envelopes, earliest_first);
     for (guint n = 0; n < envelopes->len; n++) {
         struct envelope *envelope = envelopes->pdata[n];
-        const char *name = comm_name(snapshot_rank(work->snapshot, i), envelope->comm_id);
-        for (uint64_t left = envelope_unmatched(envelope); name && left > 0; left--) {
+        const struct queue_comm *comm =
+            index_listed_comm(snapshot_rank(work->snapshot, i), envelope->comm_id);
+        for (uint64_t left = envelope_unmatched(envelope); comm && left > 0; left--) {
             if (queue->entries->len >= ALWAYS_LISTED && ++work->listed > MAX_LISTED) {
                 queue->gap = "there are too many messages to list";
                 return;
             }
-            struct queue_entry entry = { envelope->comm_id, name, envelope->from, envelope->tag,
+            struct queue_entry entry = { envelope->comm_id, comm->name, envelope->from, envelope->tag,
                                          .flags = MQSX_BYTES_UNREAD };
             credit_sender(&entry, envelope, left - 1);
             g_array_append_val(queue->entries, entry);
@@ -93,9 +86,9 @@ static void reconcile_rank(struct reconciling *work, int i)
         *queue = (struct queue){ queue_entries_new(), gap };
     }
     FOR_EACH (struct queue_entry, entry, queue->entries) {
-        bool has_envelope = !(entry->flags & (MQSX_INTERNAL | MQSX_PEER_UNREAD | MQSX_TAG_UNREAD));
-        struct envelope *envelope =
-            has_envelope ? mail_find(work->mail, i, entry->comm_id, entry->peer, entry->tag) : NULL;
+        struct envelope *envelope = entry_has_envelope(entry)
+                                        ? mail_find(work->mail, i, entry->comm_id, entry->peer, entry->tag)
+                                        : NULL;
         if (envelope && envelope->counted) {
             envelope->taken += envelope_unmatched(envelope) > 0;
             credit_sender(entry, envelope, envelope_unmatched(envelope));

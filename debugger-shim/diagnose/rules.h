@@ -1,7 +1,7 @@
 /* The rules for an origin whose ranks wait on each other. Each adds a finding and returns true if it fits. */
 #pragma once
 
-#include "diagnose/diagnose.h"
+#include "diagnose/finding.h"
 
 bool rule_collective_mismatch(struct scene *scene, const rankset *origin, GArray *findings);
 

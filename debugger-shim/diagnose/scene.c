@@ -149,9 +149,12 @@ struct scene *scene_new(const struct snapshot *snapshot)
         FOR_EACH (struct envelope, envelope, mail_inbox(scene->mail, rank))
             if (envelope_unmatched(envelope) > 0 && !envelope->contested)
                 add_to_outbox(&scene->actors[envelope->from], envelope);
-    for (int rank = 0; rank < scene->size; rank++)
-        (rank_is_recorded(snapshot_rank(snapshot, rank)) ? needs_from_record : needs_from_queues)(scene,
-                                                                                                  rank);
+    for (int rank = 0; rank < scene->size; rank++) {
+        if (rank_is_recorded(snapshot_rank(snapshot, rank)))
+            needs_from_record(scene, rank);
+        else
+            needs_from_queues(scene, rank);
+    }
     infer_gatherings(scene);
     for (int rank = 0; rank < scene->size; rank++)
         FOR_EACH (const struct wait, wait, scene->actors[rank].waits)

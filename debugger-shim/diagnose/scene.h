@@ -95,7 +95,6 @@ struct need scene_start_need(struct scene *scene, int rank);
 bool scene_is_only_posted(const struct scene *scene, const struct need *need);
 
 enum set_purpose {
-
     SET_WORLD,
     SET_LATE,
     SET_IDLE,

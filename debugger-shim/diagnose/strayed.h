@@ -4,8 +4,7 @@
 
 #include "diagnose/scene.h"
 
-/* Whether the partner made the call that `transfer` lacks on its last way to where it waits, but not on this.
- */
+/* Whether the partner made the call that `transfer` lacks in its last round, but not in this one. */
 bool strayed_from_transfer(const struct scene *scene, const struct need *transfer);
 
 /* The same for a rank that is absent from the collective of `inside`. */

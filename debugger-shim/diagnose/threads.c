@@ -140,3 +140,17 @@ void threads_survey(struct scene *scene, int i)
     else if (rank->gap)
         note_freedom(actor, FREE_UNREAD);
 }
+
+const struct thread *threads_busiest(const struct rank *rank)
+{
+    const struct thread *best = NULL;
+    int best_score = -1;
+    FOR_EACH (const struct thread, thread, rank->threads) {
+        int score = 2 * place_is_users_line(stack_users_place(thread->stack)) + (thread->state == 'R');
+        if (score > best_score && (!stack_is_in_mpi(thread->stack) || stack_has_callback(thread->stack))) {
+            best = thread;
+            best_score = score;
+        }
+    }
+    return best ?: rank->threads ? &g_array_index(rank->threads, struct thread, 0) : NULL;
+}

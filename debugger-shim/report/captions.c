@@ -1,7 +1,6 @@
 #include "report/captions.h"
 
 #include "diagnose/gathering.h"
-#include "report/words.h"
 
 /* What the ranks of a fold have in common with its first. */
 struct common {
@@ -61,12 +60,12 @@ static const char *say_waiting_call(struct teller *teller, const struct stance *
                : say(teller, "%s: ", say_call(stance->wait));
 }
 
-static const char *say_transfer(struct teller *teller, const struct common *common)
+static const char *say_common_transfer(struct teller *teller, const struct common *common)
 {
     const struct need *need = common->first.need;
     const char *peer = "its peer", *comm = common->comm ? say_comm_of_need(teller, need) : NULL;
     if (common->peer)
-        peer = need->peer >= 0 ? say(teller, "%d", need->peer) : say_peer(teller, need->peer);
+        peer = say_peer_briefly(teller, need->peer);
     else if (common->offset)
         peer = say(teller, "rank%+d", offset_to_peer(need, teller->scene->size));
     const char *call = common->request && need->call
@@ -91,7 +90,7 @@ static const char *say_doing(struct teller *teller, const struct common *common,
     if (!common->kind)
         return say_call(wait);
     if (need->kind == NEED_MESSAGE || need->kind == NEED_RECEIVE)
-        return say_transfer(teller, common);
+        return say_common_transfer(teller, common);
     if (need->kind == NEED_MEMBERS && common->gathering && common->request)
         return say(teller, "%s%s", say_waiting_call(teller, &common->first), say_collective(teller, need));
     if ((need->kind == NEED_LOCK || need->kind == NEED_EPOCH) && common->comm)

@@ -1,6 +1,7 @@
 #include "report/folding.h"
 
 #include "diagnose/blame.h"
+#include "diagnose/threads.h"
 #include "report/phrases.h"
 
 /* The ranks by which the first findings are told are never folded. */
@@ -73,7 +74,7 @@ static struct stance stance_of(const struct diagnosis *diagnosis, int i)
     }
     const struct rank *rank = snapshot_rank(diagnosis->scene->snapshot, i);
     if (!best.wait && rank->presence == PRESENT)
-        best.place = stack_users_place(busiest_thread(rank)->stack);
+        best.place = stack_users_place(threads_busiest(rank)->stack);
     return best;
 }
 
@@ -194,8 +195,7 @@ static uint64_t key_of(const struct folder *folder, int rank, enum likeness like
     return hash;
 }
 
-/* Fills `fold_of`, with the folds in the order of their first ranks. Returns their number, or 0 for too many.
- */
+/* Fills `fold_of`, with the folds by first rank. Returns their number, or 0 for too many. */
 static guint try_folding(const struct folder *folder, const struct attempt *attempt)
 {
     uint64_t keys[MAX_FOLDS];

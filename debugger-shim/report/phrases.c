@@ -52,6 +52,11 @@ const char *say_peer(struct teller *teller, int peer)
     return peer == RECORD_ANY ? "any rank" : peer < 0 ? "an unknown rank" : say(teller, "rank %d", peer);
 }
 
+const char *say_peer_briefly(struct teller *teller, int peer)
+{
+    return peer >= 0 ? say(teller, "%d", peer) : say_peer(teller, peer);
+}
+
 const char *say_context(struct teller *teller, const struct record_context *context)
 {
     if (context->name[0])
@@ -100,6 +105,19 @@ const char *say_calls(struct teller *teller, const rankset *ranks)
     return second ? say(teller, "%s and %s", first, second) : first ?: "MPI";
 }
 
+const char *say_transfer(struct teller *teller, const struct need *need, const char *call, bool names_peer,
+                         const char *comm)
+{
+    const char *peer = names_peer ? say_peer_briefly(teller, need->peer) : "its peer";
+    bool sends = need->kind != NEED_MESSAGE;
+    const char *size = sends && need->bytes >= 0
+                           ? say(teller, ", %s", say_taken(teller, words_count(need->bytes, "byte")))
+                           : "";
+    return say(teller, "%s %s %s%s%s, %s", call, sends ? "to" : "from", peer,
+               names_peer ? say(teller, ", %s", say_tag(teller, need->tag)) : "", size,
+               comm ?: say_comm_of_need(teller, need));
+}
+
 const char *say_collective(struct teller *teller, const struct need *need)
 {
     const char *call = need->call ?: "a nonblocking collective";
@@ -127,18 +145,4 @@ const char *say_party(struct teller *teller, const struct gathering *gathering, 
         return say(teller, "%s with %s", call, say_taken(teller, words_count(step->bytes, "byte")));
     }
     return call;
-}
-
-const struct thread *busiest_thread(const struct rank *rank)
-{
-    const struct thread *best = NULL;
-    int best_score = -1;
-    FOR_EACH (const struct thread, thread, rank->threads) {
-        int score = 2 * place_is_users_line(stack_users_place(thread->stack)) + (thread->state == 'R');
-        if (score > best_score && (!stack_is_in_mpi(thread->stack) || stack_has_callback(thread->stack))) {
-            best = thread;
-            best_score = score;
-        }
-    }
-    return best ?: rank->threads ? &g_array_index(rank->threads, struct thread, 0) : NULL;
 }

@@ -1,5 +1,4 @@
-/* mpiwhy-learner LIBRARY...: loads the libraries in order, and writes a cache entry to its standard output.
- */
+/* mpiwhy-learner LIBRARY...: loads the libraries in order, and prints a cache entry. */
 #include "learn/probe/isolation.h"
 #include "learn/probe/naps.h"
 #include "learn/probe/probe.h"

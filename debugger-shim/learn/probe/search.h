@@ -41,8 +41,7 @@ struct search search_globals(void);
 /* Keeps the members of `object` that have this value. */
 void search_value(struct search *search, uint64_t object, uint64_t value);
 
-/* Frees the search. Returns how many candidates are left, or 0 if none was ever tested, and the first `room`.
- */
+/* Frees the search. Gives how many candidates are left, or 0 if none was tested, and the first `room`. */
 size_t search_end(struct search *search, uint64_t *ret, size_t room);
 
 /* End the search, and learn the fact if exactly one candidate is left. Otherwise the first gives up. */
