@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { WORD = sizeof(uint64_t), VERSION_BYTES = 8192, SMALLEST_OBJECT = 32, LARGEST_OBJECT = 16384 };
+enum { VERSION_BYTES = 8192, SMALLEST_OBJECT = 32, LARGEST_OBJECT = 16384 };
 enum { ALLOCATOR_BYTES = 64 };
 
 static uintptr_t int_type;

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { WORD = sizeof(uint64_t), INT = sizeof(int), SPARE_COMMS = 10, CONTEXT_STEP = 16 };
+enum { SPARE_COMMS = 10, CONTEXT_STEP = 16 };
 
 static void learn_pool(void)
 {

@@ -3,7 +3,7 @@
 
 #include "learn/probe/probe.h"
 
-enum { WORD = sizeof(uint64_t), INT = sizeof(int), DIRECT_REQUESTS = 8 };
+enum { DIRECT_REQUESTS = 8 };
 
 /* The requests of the operations that one of MPICH's devices or paths handles. */
 struct requests {

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { FRAGMENT_BYTES = 320, HEADER_BYTES = 64, MODULE_BYTES = 4096, STATUS_WORDS = 8 };
+enum { FRAGMENT_BYTES = 320, HEADER_BYTES = 64, MODULE_BYTES = 4096 };
 
 static uint64_t state_of(uintptr_t comm)
 {

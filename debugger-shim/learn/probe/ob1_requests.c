@@ -1,7 +1,7 @@
 /* Learns the requests of Open MPI's pml ob1, the pool of its sends, and datatypes. */
 #include "learn/probe/ompi.h"
 
-enum { REQUEST_BYTES = 2048, TYPE_BYTES = 128, POOL_BYTES = 336, STATUS_WORDS = 8 };
+enum { REQUEST_BYTES = 2048, TYPE_BYTES = 128, POOL_BYTES = 336 };
 enum { OWN_TAG = 0x54321, BEYOND_EAGER = 600000 };
 
 static unsigned char contents[BEYOND_EAGER];

@@ -6,7 +6,7 @@
 #include "learn/probe/search.h"
 #include "mqd/sources/ompi.h"
 
-enum { WORD = sizeof(uint64_t), INT = sizeof(int32_t), GLOBAL_BYTES = 512 };
+enum { GLOBAL_BYTES = 512 };
 
 /* The address of an exported global. Gives up without it. */
 uint64_t ompi_global(const char *name);

@@ -113,8 +113,7 @@ static void learn_numbers(const struct scene *scene, uintptr_t first, uint64_t s
     SEARCH_KEEP(&rank, steers(first + at, INT, 0, ODD_NUMBER, "PMPI_Comm_rank", first, ODD_NUMBER));
     uint64_t rank_offset = learn_unique(OMPI_COMM_RANK, &rank);
     struct search id = search_members(rank_offset - INT - WORD, WORD);
-    FOR_EACH_NEW_COMM(scene, comm)
-    {
+    FOR_EACH_NEW_COMM (scene, comm) {
         SEARCH_KEEP(&index, at == rank_offset - INT &&
                                 peek(slots + peek(comm->handle + at, INT) * WORD, WORD) == comm->handle);
         SEARCH_KEEP(&id,
@@ -135,8 +134,8 @@ void learn_ompi_comms(const struct scene *scene)
     learn_groups(first, proc);
     learn_numbers(scene, first, learn_table());
     struct search name = search_members(ompi_size_of(first), WORD);
-    FOR_EACH_NEW_COMM(scene, comm)
-    SEARCH_KEEP(&name,
-                is_text(comm->handle + at, comm->name) || is_text(peek(comm->handle + at, WORD), comm->name));
+    FOR_EACH_NEW_COMM (scene, comm)
+        SEARCH_KEEP(&name, is_text(comm->handle + at, comm->name) ||
+                               is_text(peek(comm->handle + at, WORD), comm->name));
     learn_unique(OMPI_COMM_NAME, &name);
 }

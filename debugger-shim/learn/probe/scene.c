@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_TAG = 0x12345, LARGE_BYTES = 600000, STATUS_WORDS = 8, RESERVED_REQUESTS = 12 };
+enum { FIRST_TAG = 0x12345, LARGE_BYTES = 600000, RESERVED_REQUESTS = 12 };
 
 /* Groups are strings of world ranks. The first communicator is MPI_COMM_WORLD. A quiet one has
  * no messages, so that it can have receives for any tag. */

@@ -11,6 +11,9 @@
 enum { SCENE_RANKS = 4, NEIGHBOUR = 0, OBSERVER = 1 };
 enum { SCENE_COMMS = 8, SCENE_OPERATIONS = 400, PATTERN_BYTES = 16 };
 
+/* Room for an MPI_Status of any ABI. */
+enum { STATUS_WORDS = 8 };
+
 /* Handles of any ABI fit in a word. */
 extern struct mpi {
     uintptr_t world, self, byte;

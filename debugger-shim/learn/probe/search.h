@@ -4,6 +4,9 @@
 #include "learn/probe/self.h"
 #include "mqd/look.h"
 
+/* The usual widths of a member. */
+enum { WORD = sizeof(uint64_t), INT = sizeof(int32_t) };
+
 /* What has been learned, with addresses as they are in this process. */
 extern struct layout learned;
 

@@ -5,7 +5,7 @@
 #include "learn/probe/search.h"
 #include "mqd/sources/ucx.h"
 
-enum { WORD = sizeof(uint64_t), WORKER_BYTES = 8192, OBJECT_BYTES = 1024, HEADER_BYTES = 128 };
+enum { OBJECT_BYTES = 1024 };
 
 struct ucx {
     const struct scene *scene;
@@ -37,7 +37,7 @@ static uint64_t word_at(uint64_t address)
 static void learn_request_size(struct ucx *ucx, const struct scene_operation *first)
 {
     struct search size = search_members(OBJECT_BYTES, WORD);
-    SEARCH_KEEP(&size, word_at(first->posted.handle - at - WORD) - ucx->worker - 1 < WORKER_BYTES);
+    SEARCH_KEEP(&size, word_at(first->posted.handle - at - WORD) - ucx->worker - 1 < UCX_WORKER_BYTES);
     FOR_EACH_OPERATION (ucx->scene, operation)
         if (is_receive(operation) || is_send(operation))
             SEARCH_KEEP(&size, word_at(operation->posted.handle - at - WORD) ==
@@ -84,15 +84,15 @@ static void learn_posted_queues(const struct ucx *ucx)
         previous = operation;
     }
     uint64_t offset = learn_unique(UCX_RECEIVE_LINK, &link);
-    struct search wildcards = search_members(WORKER_BYTES, WORD),
-                  buckets = search_members(WORKER_BYTES, WORD);
+    struct search wildcards = search_members(UCX_WORKER_BYTES, WORD),
+                  buckets = search_members(UCX_WORKER_BYTES, WORD);
     FOR_EACH_OPERATION (ucx->scene, operation)
         if (is_receive(operation) && operation->peer == RECORD_ANY)
             SEARCH_KEEP(&wildcards, queue_holds(ucx->worker + at, request_of(ucx, operation) + offset));
     learn_unique(UCX_POSTED_WILDCARDS, &wildcards);
     learn_value(UCX_QUEUE_TAIL, WORD);
-    SEARCH_KEEP(&buckets,
-                at - fact_of(UCX_POSTED_WILDCARDS) < HEADER_BYTES && bucket_size(word_at(ucx->worker + at)));
+    SEARCH_KEEP(&buckets, at - fact_of(UCX_POSTED_WILDCARDS) < UCX_HEADER_BYTES &&
+                              bucket_size(word_at(ucx->worker + at)));
     learn_value(UCX_BUCKET_SIZE,
                 bucket_size(word_at(ucx->worker + learn_unique(UCX_POSTED_BUCKETS, &buckets))));
 }
@@ -144,7 +144,7 @@ static bool learn_pool(const struct ucx *ucx)
     if (size <= ucx->request_size || size > 4 * OBJECT_BYTES || alignment - 1 >= OBJECT_BYTES)
         return false;
     uint64_t stride = (size + alignment - 1) / alignment * alignment;
-    struct search chunks = search_members(HEADER_BYTES, WORD);
+    struct search chunks = search_members(UCX_HEADER_BYTES, WORD);
     FOR_EACH_OPERATION (ucx->scene, operation)
         if (is_send(operation))
             SEARCH_KEEP(&chunks, chunks_hold(word_at(data + at), stride, request_of(ucx, operation) - WORD));

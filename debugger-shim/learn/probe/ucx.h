@@ -3,6 +3,9 @@
 
 #include <stdint.h>
 
+/* How far into a worker, and into the head of a smaller object, a search goes. */
+enum { UCX_WORKER_BYTES = 8192, UCX_HEADER_BYTES = 128 };
+
 struct scene;
 
 struct ucx_call {

@@ -4,8 +4,6 @@
 #include "learn/probe/search.h"
 #include "mqd/sources/ucx.h"
 
-enum { WORD = sizeof(uint64_t), WORKER_BYTES = 8192, HEADER_BYTES = 128 };
-
 #define FOR_EACH_ARRIVAL(scene, operation) \
     FOR_EACH_OPERATION (scene, operation) \
         if ((operation)->probed.handle)
@@ -27,7 +25,7 @@ static void learn_contents(const struct scene *scene, uint64_t header)
 {
     struct search payload = search_members(header, sizeof(uint16_t)),
                   length = search_members(header, sizeof(int));
-    struct search rendezvous = search_members(HEADER_BYTES / 2, WORD);
+    struct search rendezvous = search_members(UCX_HEADER_BYTES / 2, WORD);
     FOR_EACH_ARRIVAL (scene, operation) {
         uint64_t arrival = operation->probed.handle;
         if (is_rendezvous(operation))
@@ -51,7 +49,7 @@ static void learn_contents(const struct scene *scene, uint64_t header)
  * every descriptor, and its head is the one node that lies in the worker. */
 static void learn_list(const struct scene *scene, uint64_t worker, uint64_t header)
 {
-    struct search link = search_members(header, WORD), list = search_members(WORKER_BYTES, WORD);
+    struct search link = search_members(header, WORD), list = search_members(UCX_WORKER_BYTES, WORD);
     uint64_t first = 0;
     FOR_EACH_ARRIVAL (scene, operation) {
         uint64_t arrival = operation->probed.handle;
@@ -68,7 +66,7 @@ static void learn_list(const struct scene *scene, uint64_t worker, uint64_t head
 
 void learn_ucx_arrivals(const struct scene *scene, uint64_t worker)
 {
-    struct search tag = search_members(HEADER_BYTES, WORD);
+    struct search tag = search_members(UCX_HEADER_BYTES, WORD);
     FOR_EACH_ARRIVAL (scene, operation)
         SEARCH_KEEP(&tag, ((peek(operation->probed.handle + at, WORD) ^ operation->probed.tag) &
                            operation->probed.mask) == 0);
