@@ -133,8 +133,8 @@ struct diagnosis *diagnose(const struct snapshot *snapshot)
     g_autoptr(rankset) proven = proof_stuck_ranks(scene, PROVEN),
                        provable = proof_stuck_ranks(scene, PROVABLE),
                        likely = proof_stuck_ranks(scene, LIKELY);
-    g_autoptr(rankset) everyone = rankset_new(), explained = rankset_new();
-    rankset_add_range(everyone, (struct rank_range){ 0, scene->size - 1 });
+    const rankset *everyone = scene_everyone(scene);
+    g_autoptr(rankset) explained = rankset_new();
     struct diagnosis *diagnosis = g_new(struct diagnosis, 1);
     *diagnosis = (struct diagnosis){ .findings = g_array_new(FALSE, FALSE, sizeof(struct finding)),
                                      .deadlocked = waiting_among(scene, proven),

@@ -11,7 +11,7 @@ struct mail {
     const struct snapshot *snapshot;
     struct job_index *index;
     GArray **inboxes;
-    GHashTable *murky; /* by id, receiver and sender; and under RECORD_ANY for some sender */
+    GHashTable *murky; /* by id, receiver and sender; RECORD_ANY stands for every receiver, or some sender */
 };
 
 /* Where to look for the tags of a channel's unreceived messages. */
@@ -135,6 +135,16 @@ static void compare_channel(struct mail *mail, int i, const struct record_channe
         g_array_append_val(hard, link);
 }
 
+/* A recorder without room for a channel has left sends uncounted, and cannot tell to whom. */
+static void mark_inexact_senders(struct mail *mail)
+{
+    for (int i = 0; i < snapshot_size(mail->snapshot); i++)
+        FOR_EACH (const struct record_context, context,
+                  snapshot_rank(mail->snapshot, i)->queues.record[RECORD_CONTEXTS])
+            if (context->flags & CONTEXT_INEXACT)
+                mark_murky(mail, context->id, i, RECORD_ANY);
+}
+
 static void compare_ledgers(struct mail *mail)
 {
     g_autoptr(GArray) hard = g_array_new(FALSE, FALSE, sizeof(struct link));
@@ -210,6 +220,7 @@ struct mail *mail_new(const struct snapshot *snapshot, struct job_index *index)
 {
     struct mail *mail = g_new(struct mail, 1);
     *mail = (struct mail){ snapshot, index, g_new0(GArray *, snapshot_size(snapshot)), triples_new(NULL) };
+    mark_inexact_senders(mail);
     compare_ledgers(mail);
     for (int rank = 0; rank < snapshot_size(snapshot); rank++)
         add_arrivals(mail, rank);
@@ -274,7 +285,8 @@ enum certainty mail_certainty(const struct mail *mail, int viewer, const struct 
 {
     const struct record_context *receivers = index_context(mail->index, to, context->id);
     if (!has_ledger(mail, viewer, context) || (receivers && (receivers->flags & CONTEXT_INEXACT)) ||
-        triples_get(mail->murky, context->id, to, from))
+        triples_get(mail->murky, context->id, to, from) ||
+        triples_get(mail->murky, context->id, RECORD_ANY, from))
         return LISTED_SOME;
     if (from == RECORD_ANY) {
         const struct group *group = index_group(mail->index, viewer, context);

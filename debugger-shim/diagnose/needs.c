@@ -47,8 +47,7 @@ static bool is_out_of_sight(struct scene *scene, int rank, const struct record_c
     bool names_peer = operation->kind != OPERATION_COLLECTIVE && operation->peer >= 0;
     if (!context || names_peer)
         return !context;
-    return (context->flags & CONTEXT_FOREIGN) ||
-           ((context->flags & CONTEXT_UNLISTED) && !index_group(scene->index, rank, context)->is_known);
+    return (context->flags & CONTEXT_FOREIGN) || !index_group(scene->index, rank, context)->is_known;
 }
 
 static struct need need_of(struct scene *scene, int rank, const struct record_operation *operation)
@@ -80,11 +79,21 @@ static struct need need_of(struct scene *scene, int rank, const struct record_op
     return need;
 }
 
-/* The rank remembers only its latest sends, so any other rank may be holding up an older one. */
+/* All that the rank may have dealings with, in any world. NULL when some may be out of sight. */
+static const rankset *possible_partners(struct scene *scene, int rank)
+{
+    FOR_EACH (const struct record_context, context,
+              snapshot_rank(scene->snapshot, rank)->queues.record[RECORD_CONTEXTS])
+        if (context->flags & CONTEXT_FOREIGN)
+            return NULL;
+    return scene_everyone(scene);
+}
+
+/* The rank remembers only its latest sends, so any partner may be holding up an older one. */
 static void add_buffered_sends(struct scene *scene, int i, GArray *needs)
 {
     const struct rank *rank = snapshot_rank(scene->snapshot, i);
-    struct need older = { NEED_LOCAL, UNDER_WAY, i, .releasers = scene_world(scene, i) };
+    struct need older = { NEED_LOCAL, UNDER_WAY, i, .releasers = possible_partners(scene, i) };
     g_array_append_val(needs, older);
     FOR_EACH (const struct record_send, send, rank->queues.record[RECORD_SENDS]) {
         if (!(send->flags & OPERATION_BUFFERED) || send->peer < 0)
@@ -160,7 +169,7 @@ void needs_from_record(struct scene *scene, int i)
             continue;
         struct need need = kind == CALL_INIT ? scene_start_need(scene, i)
                                              : (struct need){ NEED_LOCAL, BLOCKED_SOFT, i,
-                                                              .releasers = scene_world(scene, i) };
+                                                              .releasers = possible_partners(scene, i) };
         g_array_append_val(wait->needs, need);
     }
 }

@@ -41,6 +41,15 @@ const rankset *scene_world(struct scene *scene, int rank)
     return set;
 }
 
+const rankset *scene_everyone(struct scene *scene)
+{
+    bool is_new;
+    rankset *set = scene_set(scene, SET_EVERYONE, 0, 0, &is_new);
+    if (is_new)
+        rankset_add_range(set, (struct rank_range){ 0, scene->size - 1 });
+    return set;
+}
+
 struct need scene_start_need(struct scene *scene, int rank)
 {
     const rankset *world = scene_world(scene, rank);

@@ -95,6 +95,7 @@ struct need scene_start_need(struct scene *scene, int rank);
 bool scene_is_only_posted(const struct scene *scene, const struct need *need);
 
 enum set_purpose {
+    SET_EVERYONE,
     SET_WORLD,
     SET_LATE,
     SET_IDLE,
@@ -110,6 +111,7 @@ rankset *scene_set(struct scene *scene, enum set_purpose purpose, uint64_t key, 
                    bool *is_new_ret);
 const rankset *scene_one(struct scene *scene, int rank);
 const rankset *scene_world(struct scene *scene, int rank);
+const rankset *scene_everyone(struct scene *scene);
 
 static inline bool need_is_transfer(const struct need *need)
 {

@@ -1,5 +1,4 @@
-/* States that look like a deadlock and may be none. Each begins as a proven one, and has one thing changed.
- */
+/* States that look like a deadlock and may be none. Each is a proven one with one thing changed. */
 #include "diagnose/proof.h"
 #include "tests/diagnose/fake_job.h"
 #include "tests/unit/unit.h"
@@ -19,6 +18,12 @@ static enum cause cause_of(const struct snapshot *job)
 static struct record_operation *operation_of(struct snapshot *job, int rank, int index)
 {
     return &g_array_index(snapshot_rank(job, rank)->queues.record[RECORD_OPERATIONS], struct record_operation,
+                          index);
+}
+
+static struct record_context *context_of(struct snapshot *job, int rank, int index)
+{
+    return &g_array_index(snapshot_rank(job, rank)->queues.record[RECORD_CONTEXTS], struct record_context,
                           index);
 }
 
@@ -106,11 +111,42 @@ START_TEST(what_could_not_be_read_may_act)
     if (_i == 5)
         snapshot_rank(job, 0)->gap = "a thread could not be held";
     if (_i == 6)
-        g_array_index(snapshot_rank(job, 0)->queues.record[RECORD_CONTEXTS], struct record_context, WORLD)
-            .flags = CONTEXT_INEXACT;
+        context_of(job, 0, WORLD)->flags = CONTEXT_INEXACT;
     if (_i == 7)
         operation_of(job, 0, 0)->flags = OPERATION_CANCELLED;
     ck_assert_int_ne(verdict_of(job), VERDICT_DEADLOCK);
+}
+END_TEST
+
+START_TEST(a_sender_without_room_in_its_ledger_may_have_sent)
+{
+    SCOPED(snapshot) *job = fake_job(2);
+    fake_block(job, 0, fake_step(job, 0, WORLD, "MPI_Barrier", RECORD_NONE));
+    fake_block(job, 1, fake_receive(WORLD, _i ? RECORD_ANY : 0, 0));
+    proven(job);
+    context_of(job, 0, WORLD)->flags = CONTEXT_INEXACT;
+    ck_assert_int_eq(verdict_of(job), VERDICT_STALLED);
+}
+END_TEST
+
+/* Rank 0's listed send may be over, and its buffer held by an unlisted one to another world. */
+START_TEST(a_buffer_may_be_held_by_another_world)
+{
+    SCOPED(snapshot) *job = fake_job(3);
+    fake_sent(job, 0, WORLD, 1, 0);
+    ((struct record_send *)snapshot_rank(job, 0)->queues.record[RECORD_SENDS]->data)->flags =
+        OPERATION_BUFFERED;
+    fake_block(job, 0, (struct record_operation){ -1, OPERATION_DRAIN, .call = "MPI_Buffer_detach" });
+    for (int rank = 1; rank < 3; rank++)
+        fake_block(job, rank, fake_receive(WORLD, 0, 1));
+    proven(job);
+    if (_i == 0)
+        fake_context(job, 0, (struct record_context){ 2, .flags = CONTEXT_FOREIGN }, NULL);
+    if (_i == 1) {
+        snapshot_rank(job, 2)->world = 1;
+        fake_record(job, 2)->call = NULL;
+    }
+    ck_assert_int_eq(verdict_of(job), VERDICT_STALLED);
 }
 END_TEST
 
@@ -189,6 +225,8 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_second_thread_counts_only_where_it_may_call_mpi, THREADS_SINGLE,
                         THREADS_MULTIPLE + 1);
     tcase_add_loop_test(tests, what_could_not_be_read_may_act, 0, 8);
+    tcase_add_loop_test(tests, a_sender_without_room_in_its_ledger_may_have_sent, 0, 2);
+    tcase_add_loop_test(tests, a_buffer_may_be_held_by_another_world, 0, 2);
     tcase_add_test(tests, a_rank_that_just_exited_may_have_sent);
     tcase_add_test(tests, a_large_matched_transfer_may_be_all_that_holds_a_waitall);
     tcase_add_test(tests, a_lock_that_may_be_lazy_proves_nothing);
