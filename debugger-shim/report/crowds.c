@@ -6,10 +6,12 @@ enum { FEW = 8 };
 
 /* All that the words for a wait depend on. It has no padding. */
 struct likeness {
-    const char *call, *need_call;
+    const char *call, *need_call, *made_by;
     const struct place *place;
-    int64_t kind, need_kind, blocked, peer, tag, bytes, is_window;
+    int64_t kind, need_kind, blocked, peer, tag, bytes, is_no_comm;
+    uint64_t made_at;
 
+    /* The rest tells communicators apart. */
     uint64_t comm_id, comm_name;
     const struct gathering *gathering;
     const rankset *awaited;
@@ -38,7 +40,11 @@ static struct likeness likeness_but_for_comm(const struct crowd *crowd)
         return likeness;
     likeness.need_call = need->call;
     likeness.need_kind = need->kind;
-    likeness.is_window = need->context && need->context->kind != CONTEXT_COMMUNICATOR;
+    likeness.is_no_comm = need->context && need->context->kind != CONTEXT_COMMUNICATOR;
+    if (need->context && !need->context->name[0]) {
+        likeness.made_by = need->context->call;
+        likeness.made_at = need->context->site;
+    }
     if (need_is_transfer(need)) {
         likeness.peer = crowd->names_peer ? need->peer : INT64_MIN;
         likeness.tag = crowd->names_peer ? need->tag : 0;
@@ -142,7 +148,7 @@ static GArray *join_across_comms(const GArray *apart, const struct finding *find
         if (!ids)
             g_hash_table_insert(comms, g_memdup2(&likeness, sizeof likeness),
                                 ids = g_hash_table_new(NULL, NULL));
-        bool joins = crowd->shown && !likeness.is_window &&
+        bool joins = crowd->shown && !likeness.is_no_comm &&
                      (crowd->shown->kind == NEED_MEMBERS ||
                       (need_is_transfer(crowd->shown) && crowd->shown != finding->need));
         if (joins)

@@ -121,10 +121,90 @@ START_TEST(a_wildcard_waits_for_the_kept_members)
 }
 END_TEST
 
+/* One rank's part in a job of which nearly all are blocked. `at` gives the rank at each position. */
+static void play(struct snapshot *job, int (*at)(int), int split, int position, int seed)
+{
+    uint64_t of_job = record_hash(seed), own = record_hash(of_job + position);
+    int rank = at(position), other = (int)(record_hash(own) % RANKS);
+    bool is_odd = own % (RANKS / 2) == 0;
+    enum { WILDCARD, BARRIER, BROADCAST, NAMED, COMPUTES, LOST, PARTS };
+    int part = is_odd ? (int)(own / RANKS % PARTS) : (int)((of_job >> 8 * (position < split)) % NAMED);
+    if (part == WILDCARD || part == NAMED) {
+        fake_block(job, rank, fake_receive(SHUFFLED, part == NAMED ? at(other) : RECORD_ANY, 0));
+    } else if (part == BARRIER) {
+        fake_block(job, rank, fake_step(job, rank, SHUFFLED, "MPI_Barrier", RECORD_NONE));
+    } else if (part == BROADCAST) {
+        fake_block(job, rank, fake_step(job, rank, SHUFFLED, "MPI_Bcast", at(ROOT)));
+        fake_last_step(job, rank)->root = position < split ? ROOT : RANKS - split + ROOT;
+    } else if (part == LOST) {
+        fake_lose(job, rank, UNREAD);
+    }
+}
+
+static int in_order(int position)
+{
+    return position;
+}
+
+static struct snapshot *ordered_job(int split)
+{
+    struct snapshot *job = fake_job(RANKS);
+    const struct record_run sides[] = { { 0, 1, split }, { split, 1, RANKS - split }, { 0, 1, split } };
+    for (int rank = 0; rank < RANKS; rank++) {
+        const struct record_run *own = &sides[rank >= split];
+        fake_context(job, rank,
+                     (struct record_context){ 2, .local_rank = rank - own->first, .size = own->count,
+                                              .remote_size = RANKS - own->count,
+                                              .run_count = 1 + (split < RANKS) },
+                     own);
+    }
+    return job;
+}
+
+START_TEST(shuffling_the_members_changes_no_proof)
+{
+    enum { SEEDS = 30 };
+    int split = _i ? FIRST_SIDE : RANKS, deadlocks = 0;
+    for (int seed = 0; seed < SEEDS; seed++) {
+        SCOPED(snapshot) *ordered = ordered_job(split), *shuffled = shuffled_job(split);
+        for (int position = 0; position < RANKS; position++) {
+            play(ordered, in_order, split, position, seed);
+            play(shuffled, rank_at, split, position, seed);
+        }
+        SCOPED(diagnosis) *expected = diagnose(ordered), *found = diagnose(shuffled);
+        g_autoptr(rankset) deadlocked = rankset_new();
+        FOR_EACH_RANK (position, expected->deadlocked)
+            rankset_add(deadlocked, rank_at(position));
+        ck_assert_msg(rankset_equal(deadlocked, found->deadlocked), "seed %d", seed);
+        deadlocks += deadlocked->len > 0;
+    }
+    ck_assert(deadlocks > 0 && deadlocks < SEEDS);
+}
+END_TEST
+
+START_TEST(members_that_made_it_at_different_lines_get_their_own)
+{
+    SCOPED(snapshot) *job = fake_job(3);
+    for (int rank = 0; rank < 3; rank++) {
+        uint64_t site = snapshot_add_place(job, (struct place){ "main", "app.c", "/app", .line = 70 + rank });
+        int comm = fake_context(job, rank,
+                                (struct record_context){ 2, .local_rank = rank, .size = 3, .run_count = 1,
+                                                         .call = "MPI_Comm_split", .site = site },
+                                &(struct record_run){ 0, 1, 3 });
+        fake_block(job, rank, fake_receive(comm, RECORD_ANY, 0));
+    }
+    SCOPED(diagnosis) *diagnosis = diagnose(job);
+    g_autofree char *report = fake_report(diagnosis, false);
+    ck_assert_msg(g_regex_match_simple("made +rank 2 .* app.c:72 ", report, 0, 0), "%s", report);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, the_lists_are_linear_in_all);
     tcase_add_test(tests, without_its_keepers_a_group_proves_nothing);
     tcase_add_test(tests, both_sides_find_the_root);
+    tcase_add_loop_test(tests, shuffling_the_members_changes_no_proof, 0, 2);
+    tcase_add_test(tests, members_that_made_it_at_different_lines_get_their_own);
     tcase_add_test(tests, a_wildcard_waits_for_the_kept_members);
 }
