@@ -1,6 +1,7 @@
 #include "diagnose/causes.h"
 
 #include "diagnose/near_miss.h"
+#include "diagnose/probed.h"
 #include "diagnose/rules.h"
 
 static struct finding *blame_all(GArray *findings, enum cause cause, const struct need *need,
@@ -117,6 +118,8 @@ static void explain_waiting(struct scene *scene, const rankset *origin, GArray *
         return;
     const struct need *unseen = first_lacking(scene, origin, NEED_UNSEEN),
                       *blocked = first_blocked(scene, origin);
+    if (!unseen && !blocked && rule_probed_in_vain(scene, origin, findings))
+        return;
     struct finding *finding = blame_all(findings,
                                         unseen    ? CAUSE_UNREADABLE
                                         : blocked ? CAUSE_WAIT_CYCLE

@@ -33,6 +33,7 @@ struct finding {
     const struct envelope *message;
     const struct gathering *gathering;
     bool strayed; /* a culprit's recent calls show that it left out what it did the time before */
+    bool probed; /* the culprits keep finding a message with a probe, and do not receive it */
 };
 
 /* Valid until the next finding is added. */

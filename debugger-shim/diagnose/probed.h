@@ -1,7 +1,11 @@
 /* Messages that a probe has found, and that nothing has received since. */
 #pragma once
 
-#include "diagnose/scene.h"
+#include "diagnose/finding.h"
+
+/* Adds a finding for those of the ranks whose polls keep finding a message, and says whether there are any.
+ */
+bool rule_probed_in_vain(const struct scene *scene, const rankset *ranks, GArray *findings);
 
 /* The rank's send that a matching probe has taken. Only MPI_Mrecv lets it end. NULL for none. */
 const struct need *probed_send(const struct scene *scene, int rank);

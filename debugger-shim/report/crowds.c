@@ -79,7 +79,8 @@ static bool is_at_the_fault(const struct finding *finding, bool is_culprit, cons
             return true;
         has_transfer |= is_transfer && need_is_blocked(need);
     }
-    return is_culprit && (!finding->message || has_transfer || finding->cause == CAUSE_UNREADABLE);
+    return is_culprit &&
+           (!finding->message || has_transfer || finding->probed || finding->cause == CAUSE_UNREADABLE);
 }
 
 static struct crowd crowd_of_one(const struct finding *finding, const struct actor *actor,

@@ -87,8 +87,24 @@ struct story tell_no_matching_send(struct teller *teller, const struct finding *
     };
 }
 
+static struct story tell_probed_in_vain(struct teller *teller, const struct finding *finding)
+{
+    const struct envelope *message = finding->message;
+    const char *example =
+        message ? say(teller, "; rank %d sent tag %d to rank %d", message->from, message->tag, message->to)
+                : "";
+    return (struct story){
+        say(teller, "%s %s finding a message with MPI_Iprobe without receiving it%s",
+            say_ranks(teller, finding->culprits), agree(finding->culprits, "keeps", "keep"), example),
+        "a probe finds the same message until it is received, and none behind it; receive it, or probe for "
+        "just the source and tag that you want",
+    };
+}
+
 struct story tell_no_matching_receive(struct teller *teller, const struct finding *finding)
 {
+    if (finding->probed)
+        return tell_probed_in_vain(teller, finding);
     const struct need *need = finding->need;
     const char *went_on = say(teller, "%s went on to %s without receiving it",
                               say_ranks(teller, finding->culprits), say_calls(teller, finding->culprits));

@@ -146,9 +146,8 @@ static int poll_probe(struct call *call)
     if (call_is(call, TAKES_MESSAGE) && WORD(call, status) == abi.status_ignore)
         WORD(call, status) = (word)own_status;
     int result = call_forward(call, WAIT_POLL);
-    if (result != MPI_SUCCEEDED || !*(int *)POINTER(call, flag)) {
-        call_poll_failed(call);
-    } else if (call_is(call, TAKES_MESSAGE) && probe) {
+    bool found = result == MPI_SUCCEEDED && *(int *)POINTER(call, flag);
+    if (found && call_is(call, TAKES_MESSAGE) && probe) {
         const int32_t *envelope = (const int32_t *)(WORD(call, status) + abi.status_source_offset);
         state_begin_update();
         ledger_add_arrival(probe->context, envelope[0], envelope[1]);
@@ -156,10 +155,12 @@ static int poll_probe(struct call *call)
         call_remember(call, probe);
         state_count_progress(clock_now());
         state_end_update();
-    } else if (probe) {
-        /* Seeing a message is no progress: a loop can see the same one for ever. */
-        probe->row.waiter = 0;
+        return result;
     }
+    /* Seeing a message is no progress: a loop can see the same one for ever. */
+    if (probe)
+        probe->row.flags = found ? OPERATION_DONE : 0;
+    call_poll_failed(call);
     return result;
 }
 
