@@ -89,26 +89,42 @@ static const rankset *possible_partners(struct scene *scene, int rank)
     return scene_everyone(scene);
 }
 
+static bool is_buffered(const struct record_send *send)
+{
+    return (send->flags & OPERATION_BUFFERED) && send->peer >= 0;
+}
+
+/* The ledgers cannot tell when the receiver has forgotten the communicator. `suspects_untold` blames those.
+ */
+static enum match match_buffered(const struct scene *scene, int rank, const struct record_send *send,
+                                 bool suspects_untold)
+{
+    const struct record_context *context = rank_context(snapshot_rank(scene->snapshot, rank), send->context);
+    const struct envelope *envelope = mail_find(scene->mail, send->peer, context->id, rank, send->tag);
+    if (envelope && envelope_unmatched(envelope) > 0)
+        return envelope->contested ? MATCH_UNSURE : MATCH_NONE_YET;
+    bool is_suspect = suspects_untold && send->bytes > SURELY_EAGER_BYTES &&
+                      mail_certainty(scene->mail, rank, context, rank, send->peer) == LISTED_SOME;
+    return is_suspect ? MATCH_UNSURE : MATCH_FOUND;
+}
+
 /* The rank remembers only its latest sends, so any partner may be holding up an older one. */
 static void add_buffered_sends(struct scene *scene, int i, GArray *needs)
 {
     const struct rank *rank = snapshot_rank(scene->snapshot, i);
     struct need older = { NEED_LOCAL, UNDER_WAY, i, .releasers = possible_partners(scene, i) };
     g_array_append_val(needs, older);
+    bool some_stuck = false;
+    FOR_EACH (const struct record_send, send, rank->queues.record[RECORD_SENDS])
+        some_stuck |= is_buffered(send) && match_buffered(scene, i, send, false) != MATCH_FOUND;
     FOR_EACH (const struct record_send, send, rank->queues.record[RECORD_SENDS]) {
-        if (!(send->flags & OPERATION_BUFFERED) || send->peer < 0)
+        if (!is_buffered(send))
             continue;
         const struct record_context *context = rank_context(rank, send->context);
         struct need need = { NEED_RECEIVE,     UNDER_WAY,           i,       send->call,
                              send->site,       context->id,         context, .peer = send->peer,
                              .tag = send->tag, .bytes = send->bytes };
-        const struct envelope *envelope = mail_find(scene->mail, send->peer, context->id, i, send->tag);
-        bool is_stuck = envelope && envelope_unmatched(envelope) > 0;
-        judge_transfer(scene, &need,
-                       !is_stuck             ? MATCH_FOUND
-                       : envelope->contested ? MATCH_UNSURE
-                                             : MATCH_NONE_YET,
-                       false);
+        judge_transfer(scene, &need, match_buffered(scene, i, send, !some_stuck), false);
         g_array_append_val(needs, need);
     }
 }

@@ -3,6 +3,9 @@
 
 #include "diagnose/scene.h"
 
+/* Every MPI sends this much without waiting for the receiver. */
+enum { SURELY_EAGER_BYTES = 1024 };
+
 /* A transfer of this size may be slow enough to pass for a hang. */
 enum { LARGE_BYTES = 16 << 20 };
 

@@ -7,9 +7,6 @@
 #include "diagnose/needs.h"
 #include "diagnose/threads.h"
 
-/* Every MPI sends this much without waiting for the receiver. */
-enum { SURELY_EAGER_BYTES = 1024 };
-
 rankset *scene_set(struct scene *scene, enum set_purpose purpose, uint64_t key, int64_t subkey,
                    bool *is_new_ret)
 {

@@ -6,6 +6,7 @@
 
 /* A peer may still wait on a communicator that this rank has freed, so the last few are kept. */
 enum { BUCKETS = 1024, KEPT_AFTER_FREE = 32, MAX_CONTEXTS = 1 << 16, MAX_MEETINGS = 1024, MAX_PINNED = 1024 };
+enum { HELD_FOR_BUFFERED_SENDS = 8 };
 
 static struct context *context_buckets[BUCKETS];
 static struct context *last_context;
@@ -145,6 +146,20 @@ void context_release(struct context *context)
 {
     if (context && --context->users == 0)
         keep_for_a_while(context);
+}
+
+void context_note_buffered_send(struct context *context)
+{
+    static struct context *held[HELD_FOR_BUFFERED_SENDS];
+    static size_t oldest;
+    state_set_flag(PROCESS_UNLISTED_SENDS);
+    for (size_t i = 0; i < HELD_FOR_BUFFERED_SENDS; i++)
+        if (held[i] == context)
+            return;
+    context_hold(context);
+    context_release(held[oldest]);
+    held[oldest] = context;
+    oldest = (oldest + 1) % HELD_FOR_BUFFERED_SENDS;
 }
 
 void context_unbind(struct context *context)

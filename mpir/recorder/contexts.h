@@ -37,6 +37,9 @@ struct context *context_for_partitioned(struct context *comm);
  */
 bool context_pin(struct context *context);
 
+/* Such a send may outlast its communicator, and no call shows its end. The last few that had one are held. */
+RARE void context_note_buffered_send(struct context *context);
+
 void context_hold(struct context *context);
 void context_release(struct context *context);
 

@@ -184,7 +184,7 @@ void operation_complete(struct operation *operation, struct outcome outcome)
     else if (row->kind == OPERATION_COLLECTIVE && outcome.failed && !operation->may_fail)
         context_set_flag(operation->context, CONTEXT_FOREIGN); /* its steps may no longer line up */
     if (row->flags & OPERATION_BUFFERED)
-        state_set_flag(PROCESS_UNLISTED_SENDS);
+        context_note_buffered_send(operation->context);
     unlist(operation);
     operation->active = false;
     row->flags &= ~(OPERATION_CANCELLED | OPERATION_UNREADY | OPERATION_DONE);

@@ -46,7 +46,6 @@ static int construct(struct call *call, struct context *parent, struct operation
     if (made) {
         if (call_is(call, SAME_GROUP))
             members = context_copy_members(parent);
-
         struct context *child = context_new_child(parent, birth, kind, members, call);
         if (kind == CONTEXT_FILE)
             context_set_name(child, base_name(POINTER(call, name)));
