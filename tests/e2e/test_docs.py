@@ -18,6 +18,20 @@ def test_every_example_has_a_section():
     assert {path for _, path, _, _ in SECTIONS} == examples
 
 
+def test_every_cause_has_a_name_and_a_section():
+    diagnose = harness.SOURCE / "debugger-shim/diagnose"
+    causes = re.findall(r"^ +(CAUSE_\w+),", (diagnose / "finding.h").read_text(), re.MULTILINE)
+    names = dict(re.findall(r'\[(CAUSE_\w+)\] = "(.*)"', (diagnose / "finding.c").read_text()))
+    assert {names[cause] for cause in causes} == set(re.findall(r"^## ([a-z-]+)$", CAUSES, re.MULTILINE))
+
+
+@pytest.mark.parametrize("page", ["architecture.md", "development.md"])
+def test_the_paths_in_a_developers_page_exist(page):
+    text = (harness.SOURCE / "docs" / page).read_text()
+    paths = re.findall(r"`((?:common|debugger-shim|mpir|mqd|tests)/[^` ]*)`", text)
+    assert paths and [path for path in paths if "NAME" not in path and not any(harness.SOURCE.glob(path))] == []
+
+
 def test_the_readme_shows_the_first_report():
     assert SECTIONS[0][3] in (harness.SOURCE / "README.md").read_text()
 
