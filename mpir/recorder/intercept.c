@@ -22,11 +22,11 @@ static bool is_from_callback(const struct nesting *inside, const struct entry *e
     return from_fortran || (!entry->is_pmpi && !comes_from_profiler_behind_us(inside, route, caller));
 }
 
-static void enter(const struct call *call, const void *stack_mark)
+static void enter(const struct call *call, uintptr_t stack_mark)
 {
     struct nesting *inside = &call->thread->inside;
     inside->next = call->next;
-    inside->stack_mark = (uintptr_t)stack_mark;
+    inside->stack_mark = stack_mark;
     atomic_signal_fence(memory_order_seq_cst);
     inside->spec = call->spec;
     if (!call_is(call, POLLS))
@@ -68,13 +68,13 @@ APART int intercept(struct entry *entry, word *arguments, void *return_address, 
     if (!entry->direct && entry->symbol.shared && !route.profiler.end)
         entry->direct = route.next;
     struct nesting outer = call.thread->inside;
-    enter(&call, &call);
+    enter(&call, (uintptr_t)&call);
     int result = call.spec->handler(&call);
     call.thread->inside = outer;
     return result;
 }
 
-bool intercept_enter_plain(struct call *call, const struct entry *entry, const void *stack_mark)
+bool intercept_enter_plain(struct call *call, const struct entry *entry, uintptr_t stack_mark)
 {
     call->thread = threads_current();
     if (UNLIKELY(!call->thread) || UNLIKELY(call->thread->inside.spec))

@@ -18,5 +18,5 @@ int intercept(struct entry *entry, word *arguments, void *return_address, uintpt
 /* The two halves of `intercept`, to put around a handler that is called by its name. `call` comes with its
  * spec, arguments and site. False, with nothing done, unless the call is a plain one: its route is known, and
  * the thread is enrolled and in no other call. */
-bool intercept_enter_plain(struct call *call, const struct entry *entry, const void *stack_mark);
+bool intercept_enter_plain(struct call *call, const struct entry *entry, uintptr_t stack_mark);
 void intercept_leave_plain(const struct call *call);

@@ -40,7 +40,7 @@
             word arguments[CALL_WORDS(ARITY(__VA_ARGS__))] = { 0, EACH(ARGUMENT, __VA_ARGS__) }; \
             struct call call = { &(spec), arguments, .site = (uint64_t)return_address }; \
             char stack_mark; \
-            if (intercept_enter_plain(&call, &entry, &stack_mark)) { \
+            if (intercept_enter_plain(&call, &entry, (uintptr_t)&stack_mark)) { \
                 int result = handler(&call); \
                 intercept_leave_plain(&call); \
                 return result; \
