@@ -157,6 +157,17 @@ static bool decode_body(struct decoder *decoder)
     return false;
 }
 
+static bool check_groups(const struct decoder *decoder)
+{
+    if (validate_count_awaited(decoder->snapshot) <= SNAPSHOT_MAX_AWAITED + decoder->scope.rows)
+        return true;
+    g_set_error(
+        decoder->error, MPIWHY_ERROR, ERROR_FAILED,
+        "waits in groups with more members than the limit of %d, and 1 for each row; diagnose the live job",
+        SNAPSHOT_MAX_AWAITED);
+    return false;
+}
+
 struct snapshot *snapshot_decode(GIOChannel *channel, GError **error)
 {
     SCOPED(parts) *parts = parts_new(channel);
@@ -164,5 +175,7 @@ struct snapshot *snapshot_decode(GIOChannel *channel, GError **error)
     g_autoptr(GPtrArray) stacks = g_ptr_array_new();
     g_ptr_array_add(stacks, NULL);
     struct decoder decoder = { parts, snapshot, { .snapshot = snapshot, .stacks = stacks }, error };
-    return decode_head(&decoder) && decode_body(&decoder) ? g_steal_pointer(&snapshot) : NULL;
+    return decode_head(&decoder) && decode_body(&decoder) && check_groups(&decoder)
+               ? g_steal_pointer(&snapshot)
+               : NULL;
 }

@@ -14,6 +14,7 @@ enum {
     SNAPSHOT_MAX_RANKS = 1 << 22,
     SNAPSHOT_MAX_ROWS = 1 << 26, /* places, frames and the rows of all lists */
     SNAPSHOT_MAX_ROWS_A_BYTE = 2, /* or a small file could fill any memory, by leaving its lists out */
+    SNAPSHOT_MAX_AWAITED = 1 << 23, /* members of the groups that ranks wait in, beyond one for each row */
     SNAPSHOT_MAX_FRAMES = 1 << 13, /* of one stack */
     SNAPSHOT_MAX_PART_BYTES = 1 << 28,
 };

@@ -1,5 +1,6 @@
 #include "snapshot/validate.h"
 
+#include "common/triples.h"
 #include "snapshot/schema.h"
 
 static bool is_run(const struct record_run *run, int job_size)
@@ -115,4 +116,47 @@ const char *validate_rank(const struct rank *rank, int job_size)
     if (rank->presence == PRESENT ? !rank->threads || rank->threads->len == 0 : !rank->gap)
         return "it has neither threads nor a reason for their lack";
     return validate_queues(rank, job_size) ?: validate_record(rank, job_size);
+}
+
+static uint64_t count_once(GHashTable *counted, uint64_t id, int64_t members)
+{
+    if (triples_get(counted, id, members, 0))
+        return 0;
+    triples_set(counted, id, members, 0, counted);
+    return members;
+}
+
+static uint64_t count_recorded(GHashTable *counted, const struct rank *rank)
+{
+    uint64_t members = 0;
+    struct rows *const *record = rank->queues.record;
+    FOR_EACH (const struct record_operation, operation, record[RECORD_OPERATIONS]) {
+        const struct record_context *context = rank_context(rank, operation->context);
+        if (context && !(context->flags & CONTEXT_FOREIGN))
+            members += count_once(counted, context->id, (int64_t)context->size + context->remote_size);
+    }
+    return members;
+}
+
+static uint64_t count_queued(GHashTable *counted, const struct rank *rank)
+{
+    uint64_t members = 0;
+    g_autoptr(GHashTable) pending = triples_new(NULL);
+    for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++)
+        FOR_EACH (const struct queue_entry, entry, rank->queues.of[op_class].entries)
+            triples_set(pending, entry->comm_id, 0, 0, pending);
+    FOR_EACH (const struct queue_comm, comm, rank->queues.comms)
+        if (comm->members && triples_get(pending, comm->id, 0, 0))
+            members +=
+                count_once(counted, comm->id, count_members(comm->members->data, comm->members->len, false));
+    return members;
+}
+
+uint64_t validate_count_awaited(const struct snapshot *snapshot)
+{
+    uint64_t members = 0;
+    g_autoptr(GHashTable) counted = triples_new(NULL);
+    FOR_EACH (const struct rank, rank, snapshot->ranks)
+        members += rank_is_recorded(rank) ? count_recorded(counted, rank) : count_queued(counted, rank);
+    return members;
 }

@@ -6,3 +6,7 @@
 /* Says what a rank breaks, or gives NULL. Its peers, sites and stacks must be in range already.
  */
 const char *validate_rank(const struct rank *rank, int job_size);
+
+/* The members of all groups in which something is pending. A run names any number of them in a few bytes, and
+ * a diagnosis takes a step for each. */
+uint64_t validate_count_awaited(const struct snapshot *snapshot);

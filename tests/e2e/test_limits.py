@@ -33,6 +33,22 @@ def with_world(size, *runs):
     return with_rank_0(contexts=[world], runs=runs)
 
 
+QUEUES_UNKNOWN = {key: value for queue in scripts.QUEUES for key, value in ((queue, None), (f"{queue}_gap", "why"))}
+NO_RECORD = dict.fromkeys("recorder callers contexts runs steps channels last_sends operations past_calls".split())
+UNREAD = {"presence": "unread", "gap": "why", "threads": None, "comms": None} | QUEUES_UNKNOWN | NO_RECORD
+
+
+def waiting_in_many_groups(recorded, groups=3000, size=3000):
+    """Rank 0 has a wildcard receive in each, and no other rank was read."""
+    ids, everyone = [f"{number:x}" for number in range(groups)], {"stride": 1, "count": size}
+    record = {"contexts": [{"id": id, "kind": "communicator", "size": size, "run_count": 1} for id in ids],
+              "runs": [everyone] * groups,
+              "operations": [{"context": at, "kind": "receive", "peer": "any", "call": "f"} for at in range(groups)]}
+    queues = {"comms": [{"id": id, "name": "c", "size": size, "members": [everyone]} for id in ids],
+              "receives": [{"comm_id": id, "comm": "c", "peer": "any", "status": "pending"} for id in ids]}
+    return crowd(size, record if recorded else queues | NO_RECORD, lambda rank: UNREAD if rank == 1 else {})
+
+
 LONG_LIST = {"threads": [{}] * 1000}
 SNAPSHOTS = {
     "ranks": ("4194304 ranks, which is the limit", lambda: edited('"ranks":4', f'"ranks":{MAX_RANKS + 1}')),
@@ -46,6 +62,8 @@ SNAPSHOTS = {
     "rows": ("more memory than there is", lambda: crowd(70000, LONG_LIST, lambda rank: {"padding": " " * 500})),
     "range": ("members outside the job", lambda: with_world(2**31 - 1, {"stride": 1, "count": 2**31 - 1})),
     "ranges": ("more members than", lambda: with_world(4000, *[{"stride": 1, "count": 4}] * 1000)),
+    "recorded-groups": ("more members than the limit", lambda: waiting_in_many_groups(True)),
+    "queued-groups": ("more members than the limit", lambda: waiting_in_many_groups(False)),
     "strangers": ("more members than", lambda: with_world(2**31 - 1, {"first": "none", "count": 2**31 - 1})),
 }
 
