@@ -113,12 +113,18 @@ static char *learn(const struct lesson *lesson, int patience_ms, GError **error)
         entry.key = lesson->has_key ? lesson->key : entry.key;
         return store(&entry, error);
     }
+    /* On a full disk the learner cannot even log why it failed. */
+    bool lacks_room = !has_room(g_get_tmp_dir());
+    if (lacks_room)
+        g_snprintf(entry.failure, sizeof entry.failure, "%s: %s", g_get_tmp_dir(), g_strerror(errno));
     g_autofree char *message =
         g_strdup_printf("cannot learn the layout of %.60s: %.160s; %s", name, entry.failure,
-                        outcome == LEARNER_TIMED_OUT && patience_ms < AHEAD_PATIENCE_MS
+                        lacks_room ? "set TMPDIR"
+                        : outcome == LEARNER_TIMED_OUT && patience_ms < AHEAD_PATIENCE_MS
                             ? "`mpiwhy learn` waits longer"
                             : "install its debug info, or use `mpiwhy run`");
-    keep_failure(lesson, message, outcome == LEARNER_TIMED_OUT ? TIMEOUT_KEPT_S : FAILURE_KEPT_S);
+    keep_failure(lesson, message,
+                 lacks_room || outcome == LEARNER_TIMED_OUT ? TIMEOUT_KEPT_S : FAILURE_KEPT_S);
     g_set_error_literal(error, MPIWHY_ERROR, ERROR_FAILED, message);
     return NULL;
 }

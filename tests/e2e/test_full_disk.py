@@ -76,7 +76,7 @@ def test_events_wait_for_room(disk, start):
     assert parse_events((disk / "events").read_text())[-1]["event"] == "end"
 
 
-def test_the_layout_cache_and_the_watchs_report(disk, build, start):
+def test_the_layout_cache_and_the_watchs_report(disk, build, start, tmp_path):
     source = harness.SOURCE / "tests/hangs/wrong_tag.c"
     job = start(command_for(MPICH, source, build(MPICH, source)))
     with open("/dev/full", "w") as full:
@@ -90,6 +90,9 @@ def test_the_layout_cache_and_the_watchs_report(disk, build, start):
     assert done.returncode == 0 and "learning" not in done.stderr  # it would be in vain, and once for each rank
     assert_refused(mpiwhy("learn", job.pid, env=env), FULL)
     assert list(files_on(disk)) == ["filling"]
+
+    done = mpiwhy("learn", job.pid, env=os.environ | {"TMPDIR": str(disk), "XDG_CACHE_HOME": str(tmp_path)})
+    assert done.returncode == 0 or f"{FULL}; set TMPDIR" in done.stderr
 
     (disk / "filling").unlink()
     assert mpiwhy("learn", job.pid, env=env).returncode == 0
