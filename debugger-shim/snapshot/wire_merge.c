@@ -88,22 +88,24 @@ static void *spell_stack(struct reader *reader)
 {
     bool whole = get_number(reader);
     size_t depth = check_count(reader, get_number(reader), SNAPSHOT_MAX_FRAMES);
-    g_autofree const struct place **frames = g_new(const struct place *, depth);
+    g_autoptr(GPtrArray) frames = g_ptr_array_sized_new(depth);
     bool has_frames = depth > 0;
     for (size_t i = 0; i < depth; i++) {
-        frames[i] = snapshot_place(reader->snapshot, get_site(reader));
-        has_frames &= frames[i] != NULL;
+        g_ptr_array_add(frames, (void *)snapshot_place(reader->snapshot, get_site(reader)));
+        has_frames &= frames->pdata[i] != NULL;
     }
     if (!has_frames)
         refuse(reader, "a stack lacks a frame");
-    return has_frames ? (void *)snapshot_add_stack(reader->snapshot, frames, depth, whole) : NULL;
+    return has_frames ? (void *)snapshot_add_stack(reader->snapshot,
+                                                   (const struct place *const *)frames->pdata, depth, whole)
+                      : NULL;
 }
 
 static void get_list(struct reader *reader, const struct field *field, const void *base_row, void *value)
 {
     struct list base = field_list(field, base_row);
     uint64_t length = get_number(reader);
-    if (length == 0 && field->is_shared && base.exists) {
+    if (length == 0 && field->is_shared && base_row && base.exists) {
         *(struct rows **)value = rows_ref(*(struct rows *const *)((const char *)base_row + field->offset));
         return;
     }

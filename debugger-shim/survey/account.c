@@ -88,7 +88,7 @@ static bool decode_world(struct account *account, GVariant *encoded, int64_t *se
             return false;
         seats = MAX(seats, rank->world_rank + 1);
     }
-    return (*seats_left -= seats) >= 0;
+    return (*seats_left -= seats) >= 0 && (guint)world.twin < account->worlds->len;
 }
 
 static void decode_leads(struct account *account, GVariantIter *leads)

@@ -130,7 +130,8 @@ def write_core(path, segments, count=None, size=0):
 CORES = {
     "segments": ("4194304 segments, which is the limit", lambda: ([], MAX_RANKS + 1, 256 * MEGABYTE)),
     "notes": ("256 MB of notes, which is the limit", lambda: ([(PT_NOTE, 4096, 0, 257 * MEGABYTE)], 1, 258 * MEGABYTE)),
-    "repeated-notes": ("lacks the process's", lambda: ([(PT_NOTE, MEGABYTE, 0, 8 * MEGABYTE)] * 9999, None, 9 * MEGABYTE)),
+    "repeated-notes": ("lacks the process's",
+                       lambda: ([(PT_NOTE, MEGABYTE, 0, 8 * MEGABYTE)] * 9999, None, 9 * MEGABYTE)),
     "falling-segments": ("lacks the process's", lambda: ([(PT_LOAD, 0, at, 1) for at in range(400000, 0, -1)],)),
     "huge-segment": ("is cut off", lambda: ([(PT_LOAD, 2**63, 0, 2**64 - 1), (PT_NOTE, 0, 0, 2**64 - 1)],)),
 }

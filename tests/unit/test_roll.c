@@ -121,6 +121,23 @@ START_TEST(worlds_that_pass_the_limit_together_are_refused)
 }
 END_TEST
 
+START_TEST(no_world_has_more_twins_than_there_are_worlds)
+{
+    tell(0, "0 0 0", NODES, true);
+    GVariant *whole = nodes[0].account->source;
+    size_t size = g_variant_get_size(whole);
+    for (size_t i = 0; i < size / sizeof(int32_t); i++) {
+        int32_t *words = g_memdup2(g_variant_get_data(whole), size);
+        words[i] = INT32_MIN;
+        g_autoptr(GVariant) damaged = g_variant_ref_sink(
+            g_variant_new_from_data(G_VARIANT_TYPE(ACCOUNT_FORM), words, size, FALSE, g_free, words));
+        const struct account *account = account_decode(damaged);
+        FOR_EACH (const struct account_world, world, account ? account->worlds : NULL)
+            ck_assert_uint_lt(world->twin, account->worlds->len);
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, NULL);
@@ -129,4 +146,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, unnamed_worlds_are_not_mixed);
     tcase_add_test(tests, a_rank_outside_its_world_is_refused);
     tcase_add_test(tests, worlds_that_pass_the_limit_together_are_refused);
+    tcase_add_test(tests, no_world_has_more_twins_than_there_are_worlds);
 }
