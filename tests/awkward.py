@@ -1,11 +1,15 @@
-"""What a look at programs/faults/awkward.c must find."""
+"""What a look at programs/faults/awkward.c must find, and a DLL that draws a look out."""
 
 import json
 
-from harness import PROGRAMS, mpiwhy, wait_until
+from harness import MPICH, PROGRAMS, mpiwhy, wait_until
 
 AWKWARD = PROGRAMS / "faults/awkward.c"
 RECEIVE_LINE = next(number for number, line in enumerate(AWKWARD.read_text().splitlines(), 1) if "MPI_Recv" in line)
+
+
+def dawdler(build):
+    return build(MPICH, "faults/dawdler.c", "-shared", "-fPIC", "-Wl,--as-needed")
 
 
 def await_hang(job, run=mpiwhy):

@@ -181,6 +181,9 @@ static void *trace(void *argument)
         fill_sample(&hold->held[i]);
     sem_post(&hold->sampled);
     wait_for(&hold->released, hold, reap_tracees);
+    for (size_t i = 0; i < hold->count; i++)
+        FOR_EACH (const struct tracee, tracee, hold->held[i].tracees)
+            tracee_prepare_release(tracee);
     hold->end_us = g_get_monotonic_time();
     return NULL;
 }

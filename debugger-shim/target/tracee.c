@@ -113,6 +113,8 @@ static void explain_refusal(struct tracee *tracee)
     tracee->phase = TRACEE_LOOSE;
 }
 
+/* While a process is traced, even a signal that it ignores wakes a thread. Tracing the sleepers too lets us
+ * undo that. */
 static void approach(struct tracee *tracee)
 {
     pid_t tid = tracee->sample.tid;
@@ -120,7 +122,7 @@ static void approach(struct tracee *tracee)
     bool off_cpu = procfs_kernel_entry(tid, &entry);
     tracee->sample.state = off_cpu ? procfs_state(tid) : 'R';
     if (off_cpu && tracee->sample.state == 'S' && !resumes_unseen(entry.call))
-        peek(tracee);
+        tracee->is_sleeper = peek(tracee) && ptrace(PTRACE_SEIZE, tid, NULL, NULL) == 0;
     else if (ptrace(PTRACE_SEIZE, tid, NULL, NULL) == 0 && ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) == 0)
         tracee->phase = TRACEE_INTERRUPTED;
     else
@@ -168,4 +170,14 @@ void tracee_give_up(struct tracee *tracee)
     tracee->gap = g_intern_static_string("a thread did not stop in time; look again");
     tracee->sample.usage = procfs_usage(tracee->sample.tid);
     tracee->phase = TRACEE_LOOSE;
+}
+
+void tracee_prepare_release(const struct tracee *tracee)
+{
+    pid_t tid = tracee->sample.tid;
+    siginfo_t stop = { 0 };
+    struct user_regs_struct all;
+    if (tracee->is_sleeper && waitid(P_PID, tid, &stop, WSTOPPED | WNOHANG | WNOWAIT | __WALL) == 0 &&
+        stop.si_pid && ptrace(PTRACE_GETREGS, tid, NULL, &all) == 0)
+        undo_interruption(tid, &all, stop.si_status);
 }

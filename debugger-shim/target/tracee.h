@@ -20,6 +20,7 @@ struct tracee {
     enum tracee_phase phase;
     struct thread_sample sample;
     const char *gap;
+    bool is_sleeper; /* traced, but read in its sleep and never interrupted */
 };
 
 /* Takes a new or interrupted tracee one step on. Never blocks. */
@@ -27,3 +28,6 @@ void tracee_advance(struct tracee *tracee);
 
 /* Settles for what can be had from one that is still new or interrupted. */
 void tracee_give_up(struct tracee *tracee);
+
+/* Call it last thing before the tracer ends. */
+void tracee_prepare_release(const struct tracee *tracee);

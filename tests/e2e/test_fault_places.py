@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from awkward import AWKWARD, RECEIVE_LINE, assert_explained, await_hang, blocked_lines
-from harness import MPICH, compile_program, mpiwhy, mpiwhy_json, need, need_root
+from harness import MPICH, compile_program, end_descendants, mpiwhy, mpiwhy_json, need, need_root
 
 
 def compile_shifted(directory, output, shift, *flags):
@@ -81,3 +81,4 @@ def test_ranks_in_another_pid_namespace(confined, prepared, verdict, build, star
     assert [Path(f"/proc/{pid}/exe").readlink() for pid in pids] == [program] * 2
     if prepared:
         job.wait_for_output("deadlock: ")
+    end_descendants()  # the first process of a namespace ignores SIGTERM

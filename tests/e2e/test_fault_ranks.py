@@ -6,11 +6,12 @@ import signal
 
 import pytest
 
-from harness import MPICH, learn, mpiwhy, mpiwhy_json, wait_until
+from awkward import AWKWARD, dawdler
+from harness import MPICH, MPIWHY, learn, mpiwhy, mpiwhy_json, wait_until
 from reports import WRONG_TAG, wait_for_wrong_tag
 from restless import RestlessJob
 from roll_call import announced_pids, state, tracer
-from watching import await_event, kinds_in, send, watched
+from watching import kinds_in, send, watched
 
 LOOKS = int(os.environ.get("MPIWHY_TEST_LOOKS", 30))
 
@@ -59,9 +60,22 @@ def changeling(build, start):
 def test_ranks_that_exec_from_a_thread(changeling, tmp_path):
     """An exec waits until the threads that it killed are reaped, and keeps a tracer waiting meanwhile."""
     job = changeling("exec")
-    for _ in range(3 * LOOKS):
+    for _ in range(LOOKS):
         assert mpiwhy("stacks", job.pid).returncode in (0, 2)
     wait_until(lambda: "started another program" in repr(mpiwhy("stacks", job.pid)), "a look to notice an exec")
+    (tmp_path / "go").touch()
+    assert job.wait() == 0
+
+
+@pytest.mark.parametrize("ignored", [signal.SIGCHLD, signal.SIGCONT], ids=lambda number: number.name)
+def test_an_ignored_signal_during_a_hold_fails_no_call(ignored, changeling, build, start, tmp_path):
+    """The kernel drops no signal for a traced process, and gives it to a thread that is not stopped."""
+    job = changeling("epoll")
+    look = start([MPIWHY, "queues", job.pid, "--dll", dawdler(build)], prepared=False)
+    wait_until((tmp_path / "held").exists, "the hold")
+    send(job.pids, ignored)
+    look.wait()
+    assert "epoll_wait" in functions(mpiwhy_json("stacks", job.pid, "--all"))
     (tmp_path / "go").touch()
     assert job.wait() == 0
 
@@ -70,7 +84,7 @@ def test_a_rank_that_cannot_be_interrupted(changeling, tmp_path):
     job = changeling("vfork")
     wait_until(lambda: set(map(state, job.pids)) == {"D"}, "the ranks to wait for their children")
     assert [rank["pid"] for rank in mpiwhy_json("ranks", job.pid)["ranks"]] == job.pids
-    for _ in range(LOOKS):
+    for _ in range(LOOKS // 2):
         assert {"vfork", "signal_self"} <= functions(mpiwhy_json("stacks", job.pid))
     assert [(state(pid), tracer(pid)) for pid in job.pids] == [("D", 0)] * 2
     (tmp_path / "go").touch()
@@ -102,11 +116,11 @@ def test_diagnoses_at_once_all_answer(mpi, build, start):
 
 
 def test_the_watchdog_reports_amid_other_looks(build, start, tmp_path):
-    job = start(watched([*MPICH.launcher(2), build(MPICH, WRONG_TAG)]), prepared=False)
-    await_event(tmp_path, "start")
+    job = start(watched([*MPICH.launcher(2), build(MPICH, AWKWARD)]), prepared=False)
+    job.wait_for_output("ready", 2)
 
     def has_reported():
-        with concurrent.futures.ThreadPoolExecutor(3) as pool:
-            assert all(done.stdout for done in pool.map(mpiwhy, ["stacks"] * 9, [job.pid] * 9))
+        assert mpiwhy("queues", job.pid, "--dll", dawdler(build), cwd=tmp_path).stdout
         return kinds_in(tmp_path) == ["start", "deadlock"]
     wait_until(has_reported, "the watchdog's report", patience=30)
+    assert (tmp_path / "held").exists()

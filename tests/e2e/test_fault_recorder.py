@@ -7,6 +7,7 @@ import pytest
 from awkward import AWKWARD, RECEIVE_LINE, assert_explained, await_hang, blocked_lines, notes
 from harness import MPICH, OPENMPI, SOURCE, mpiwhy, mpiwhy_json
 from roll_call import alive, announced_pids
+from watching import rank_pids
 
 
 def test_a_recorder_of_another_version(build, start):
@@ -15,6 +16,7 @@ def test_a_recorder_of_another_version(build, start):
     report = mpiwhy_json(job.pid)
     assert report["verdict"] != "deadlock" and "another version of the recorder" in notes(report)
     assert "another version of the recorder" in mpiwhy("queues", job.pid).stdout
+    assert len(alive(rank_pids(job))) == 2
 
 
 def test_more_requests_than_the_record_holds(build, start, tmp_path):
@@ -25,14 +27,15 @@ def test_more_requests_than_the_record_holds(build, start, tmp_path):
     assert job.wait() == 0 and "got 42" in job.output()
 
 
-@pytest.mark.parametrize("prepared, verdict", [(True, "deadlock"), (False, "stalled")], ids=["prepared", "plain"])
+@pytest.mark.parametrize("mpi, prepared, verdict", [(OPENMPI, True, "deadlock"), (MPICH, False, "stalled")],
+                         ids=["prepared", "plain"])
 def test_a_forked_child_is_not_taken_for_its_rank(mpi, prepared, verdict, build, start):
     job = start([*mpi.launcher(2), build(mpi, AWKWARD), "fork"], prepared)
     report = await_hang(job)
     assert_explained(report, verdict)
     assert blocked_lines(report) == {RECEIVE_LINE}
     pids = announced_pids(job, 2)
-    assert [rank["pid"] for rank in mpiwhy_json("ranks", job.pid)["ranks"]] == alive(pids) == pids
+    assert rank_pids(job) == alive(pids) == pids
 
 
 def test_forks_while_another_thread_is_in_the_recorder(build, start):

@@ -1,13 +1,15 @@
 /*
- * Stands in for a rank that changes under a look. With "exec" it starts threads and has one of them run the
- * program anew, for ever. With "vfork" it cannot be interrupted until there is a file named "go", while
- * another thread signals itself without a pause, and aborts if a signal is lost.
+ * Stands in for a rank that changes under a look, until there is a file named "go". It aborts if it is harmed.
+ *   exec   starts threads, and has one of them run the program anew
+ *   vfork  cannot be interrupted, while another thread signals itself without a pause
+ *   epoll  has a thread that sleeps in a call which any signal would fail
  */
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <unistd.h>
 
 static void *doze(void *unused)
@@ -39,14 +41,25 @@ static void *signal_self(void *unused)
             abort();
 }
 
+static void *sleep_in_epoll(void *unused)
+{
+    epoll_wait(epoll_create1(0), &(struct epoll_event){ 0 }, 1, -1);
+    abort();
+}
+
+static void wait_for_go(void)
+{
+    while (access("go", F_OK) != 0)
+        usleep(10000);
+}
+
 static void wait_for_child(void)
 {
     pthread_t thread;
     pthread_create(&thread, NULL, signal_self, NULL);
     // NOLINTBEGIN(clang-analyzer-*): the child lingers on purpose
     if (vfork() == 0) {
-        while (access("go", F_OK) != 0)
-            usleep(10000);
+        wait_for_go();
         _exit(0);
     }
     // NOLINTEND(clang-analyzer-*)
@@ -61,6 +74,11 @@ int main(int argc, char **argv)
         return 0;
     }
     pthread_t thread;
+    if (strcmp(argv[1], "epoll") == 0) {
+        pthread_create(&thread, NULL, sleep_in_epoll, NULL);
+        wait_for_go();
+        return 0;
+    }
     for (int i = 0; i < 16; i++)
         pthread_create(&thread, NULL, doze, NULL);
     pthread_create(&thread, NULL, start_anew, argv[0]);
