@@ -7,7 +7,6 @@
 
 /* A proof needs two looks that are 0.5 s apart. */
 enum { BETWEEN_LOOKS_US = 510000, MOST_LOOKS = 4 };
-enum { PASSING_STOP_US = 40000, TRIES_AT_A_HELD_JOB = 3 };
 
 struct ward *ward_new(struct survey *survey, uint64_t timeout_ns, struct reader_options reader,
                       struct bulletin *bulletin, struct heartbeat *heartbeat)
@@ -118,12 +117,6 @@ static void catch_stack(struct ward *ward, int rank)
 struct snapshot *ward_pulse(struct ward *ward, GError **error)
 {
     struct snapshot *pulse = take(ward, COLLECT_PULSE, NULL, error);
-    /* Somebody else's look stops the ranks too, but only for a moment. */
-    for (int try = 1; try < TRIES_AT_A_HELD_JOB && pulse && !ward->is_held && is_held(ward, pulse); try++) {
-        snapshot_free(pulse);
-        g_usleep(PASSING_STOP_US);
-        pulse = take(ward, COLLECT_PULSE, NULL, error);
-    }
     if (!pulse)
         return NULL;
     feed(ward, pulse);
