@@ -5,10 +5,11 @@
 
 #define DEBUG_ROOT "/usr/lib/debug"
 
+/* libdw would wait for ever to open a FIFO. */
 static bool exists(const char *root, const char *directory, const char *name)
 {
     g_autofree char *path = g_build_filename(root, directory, name, NULL);
-    return g_file_test(path, G_FILE_TEST_EXISTS);
+    return g_file_test(path, G_FILE_TEST_IS_REGULAR);
 }
 
 static bool exists_by_build_id(const unsigned char *build_id, int length)

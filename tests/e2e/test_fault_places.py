@@ -45,6 +45,9 @@ def test_a_debug_file_that_was_rebuilt(build_id, start, tmp_path):
     assert blocked_lines(await_hang(job)) == {RECEIVE_LINE}
     compile_apart(3)
     assert blocked_lines(mpiwhy_json(job.pid)) == {None}
+    (tmp_path / "app.debug").unlink()
+    os.mkfifo(tmp_path / "app.debug")
+    assert blocked_lines(mpiwhy_json(job.pid)) == {None}
 
 
 def test_another_program_has_the_path_outside_the_ranks_mount_namespace(start, tmp_path):

@@ -106,6 +106,16 @@ def test_a_rank_that_dies_while_it_is_held(prepared, build, start):
     assert job.job.wait() != 0 and "Killed" in job.job.output()
 
 
+def test_a_job_that_finishes_during_looks(mpi, build, start):
+    job = RestlessJob(start, build, mpi, prepared=True)
+    learn(job)
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        looks = [pool.submit(mpiwhy, "queues", job.pid) for _ in range(LOOKS)]
+        looks[1].result()
+        assert job.finish() == 0
+    assert {look.result().returncode for look in looks} <= {0, 2}
+
+
 def test_diagnoses_at_once_all_answer(mpi, build, start):
     job = start([*mpi.launcher(4), build(mpi, WRONG_TAG)])
     wait_for_wrong_tag(job)
