@@ -1,8 +1,8 @@
 /*
- * Stands in for a rank that changes under a look, until there is a file named "go". It aborts if it is harmed.
- *   exec   starts threads, and has one of them run the program anew
- *   vfork  cannot be interrupted, while another thread signals itself without a pause
- *   epoll  has a thread that sleeps in a call which any signal would fail
+ * Stands in for a rank that changes under a look, until there is a file named "go". It aborts if it is
+ * harmed. exec   starts threads, and has one of them run the program anew vfork  cannot be interrupted, while
+ * another thread signals itself without a pause epoll  has a thread that sleeps in a call which any signal
+ * would fail
  */
 #include <pthread.h>
 #include <signal.h>
