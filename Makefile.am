@@ -1,5 +1,7 @@
 ACLOCAL_AMFLAGS = -I m4
 AM_MAKEFLAGS = --no-print-directory
+# Or an install would end with advice on linking against libraries that are only ever loaded.
+AM_LIBTOOLFLAGS = --quiet
 
 AM_CPPFLAGS = -include config.h -I$(srcdir) -I$(srcdir)/debugger-shim
 AM_CFLAGS = -std=gnu11 $(WARNING_CFLAGS) $(GLIB_CFLAGS) $(ELFUTILS_CFLAGS) $(JANSSON_CFLAGS)

@@ -15,10 +15,17 @@ AC_USE_SYSTEM_EXTENSIONS
 AC_SUBST([ARFLAGS])
 AM_PROG_AR
 LT_INIT([disable-static])
+dnl The DLL reads the recorder through its DWARF, so `make install-strip` spares the libraries.
+striplib=
 
-PKG_CHECK_MODULES([GLIB], [glib-2.0 >= 2.68])
-PKG_CHECK_MODULES([ELFUTILS], [libdw libelf])
-PKG_CHECK_MODULES([JANSSON], [jansson])
+dnl NEED_LIBRARY(VARIABLE, MODULES, DEBIAN PACKAGES, FEDORA PACKAGES)
+m4_pattern_forbid([^PKG_CHECK_MODULES$], [pkg-config is needed to run autoreconf; install it])
+AC_DEFUN([NEED_LIBRARY], [PKG_CHECK_MODULES([$1], [$2], [], [AC_MSG_ERROR(
+[pkg-config does not find $2.
+Install $3 on Debian or $4 on Fedora, or add your own copy to PKG_CONFIG_PATH.])])])
+NEED_LIBRARY([GLIB], [glib-2.0 >= 2.68], [libglib2.0-dev], [glib2-devel])
+NEED_LIBRARY([ELFUTILS], [libdw libelf], [libdw-dev], [elfutils-devel])
+NEED_LIBRARY([JANSSON], [jansson], [libjansson-dev], [jansson-devel])
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([pthread_key_create], [pthread])
 AC_CHECK_LIB([stdc++], [__cxa_demangle], [AC_SUBST([DEMANGLE_LIBS], [-lstdc++])],

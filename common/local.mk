@@ -11,3 +11,5 @@ libmpiwhy_a_SOURCES += \
 	common/triples.c common/triples.h
 
 AM_CPPFLAGS += -DBINDIR='"$(bindir)"' -DPKGLIBDIR='"$(pkglibdir)"' -DPKGLIBEXECDIR='"$(pkglibexecdir)"'
+# A tree that is configured again for other directories must not keep the old ones.
+common/install.$(OBJEXT): Makefile

@@ -52,6 +52,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/diagnose/strayed.c debugger-shim/diagnose/strayed.h \
 	debugger-shim/diagnose/threads.c debugger-shim/diagnose/threads.h \
 	debugger-shim/report/anomalies.c debugger-shim/report/anomalies.h \
+	debugger-shim/report/building.c debugger-shim/report/building.h \
 	debugger-shim/report/captions.c debugger-shim/report/captions.h \
 	debugger-shim/report/crowds.c debugger-shim/report/crowds.h \
 	debugger-shim/report/diagnosis.c debugger-shim/report/diagnosis.h \

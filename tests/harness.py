@@ -81,6 +81,14 @@ def compile_program(mpi, source, output, flags):
     subprocess.run(command, check=True, env=os.environ | compilers, cwd=output.parent)
 
 
+def link_statically(source, directory):
+    """With MPICH inside the program."""
+    linked = subprocess.run('cc -g "$SOURCE" $(pkg-config --cflags mpich) -l:libmpich.a -Wl,--as-needed '
+                            "$(pkg-config --static --libs mpich) -lm", shell=True, cwd=directory,
+                            env=os.environ | {"SOURCE": str(source)})
+    return missing("a static MPICH") if linked.returncode else directory / "a.out"
+
+
 def wait_until(condition, what, patience=PATIENCE_S):
     """Returns the condition's first true result."""
     deadline = time.monotonic() + patience

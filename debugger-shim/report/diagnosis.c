@@ -1,6 +1,7 @@
 #include "report/diagnosis.h"
 
 #include "report/anomalies.h"
+#include "report/building.h"
 #include "report/evidence.h"
 #include "report/json.h"
 #include "report/silence.h"
@@ -64,6 +65,15 @@ struct notes *diagnosis_notes(const struct diagnosis *diagnosis)
             notes_add(notes, i, "stopped by a signal or a debugger, or frozen");
         if (diagnosis->verdict == VERDICT_RUNNING && diagnosis->findings->len == 0)
             continue;
+        if (!rank_is_recorded(rank) && building_has_static_mpi(rank)) {
+            notes_add(notes, i,
+                      "MPI is linked statically, so it cannot be recorded; link with the shared MPI library");
+            continue;
+        }
+        if (building_lacks_lines(rank, actor)) {
+            notes_add(notes, i,
+                      "no source lines were found for the program; compile it with -g, and do not strip it");
+        }
         const struct queue *receives = &rank->queues.of[mqs_pending_receives];
         if (actor->activity == WAITING && !receives->entries && receives->gap && receives->gap != rank->gap)
             notes_add(notes, i, "queues unknown: %s", receives->gap);

@@ -3,6 +3,7 @@
 
 #include "diagnose/probed.h"
 #include "diagnose/threads.h"
+#include "report/building.h"
 #include "report/words.h"
 
 static const char *say_waiters(struct teller *teller, const struct finding *finding)
@@ -92,6 +93,20 @@ struct story tell_inside_mpi(struct teller *teller, const struct finding *findin
     };
 }
 
+static const char *cure_for_unread_call(const struct rank *rank)
+{
+    if (rank_is_recorded(rank))
+        return "its partner is in a world that has ended, runs elsewhere or was started without `mpiwhy "
+               "run`; "
+               "`mpiwhy stacks` shows what is here";
+    if (building_has_static_mpi(rank))
+        return "link the program with the shared MPI library, and start it with `mpiwhy run -- ...`";
+    if (rank_process(rank) && !(rank_process(rank)->flags & PROCESS_TORN))
+        return "the recorder has seen none of its calls; if MPI is linked statically, link with the shared "
+               "library";
+    return "start the job with `mpiwhy run -- ...`, which records every call and its arguments";
+}
+
 struct story tell_unreadable(struct teller *teller, const struct finding *finding)
 {
     const rankset *ranks = finding->culprits;
@@ -106,9 +121,6 @@ struct story tell_unreadable(struct teller *teller, const struct finding *findin
     return (struct story){
         say(teller, "%s %s in %s, but what for could not be read", say_ranks(teller, ranks),
             agree(ranks, "waits", "wait"), say_calls(teller, ranks)),
-        rank_is_recorded(rank)
-            ? "its partner is in a world that has ended, runs elsewhere or was started without `mpiwhy run`; "
-              "`mpiwhy stacks` shows what is here"
-            : "start the job with `mpiwhy run -- ...`, which records every call and its arguments",
+        cure_for_unread_call(rank),
     };
 }

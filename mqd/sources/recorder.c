@@ -367,7 +367,8 @@ void recorder_open(struct recorder *recorder, const struct target *target)
         return;
     recorder->layout = recorder_layout_new(target);
     if (!recorder->layout)
-        recorder->gap = "the recorder is stripped of its debug info, or is of another version";
+        recorder->gap =
+            "the recorder is stripped of its debug info, or is of another version; install it unstripped";
 }
 
 void recorder_close(struct recorder *recorder)

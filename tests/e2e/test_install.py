@@ -16,7 +16,7 @@ EXAMPLE = SOURCE / "examples/wrong_tag.c"
 
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
-    """Installs what a clone would hold, with no MPI and without -g, deletes sources and build, and moves it."""
+    """Installs what a clone would hold, with no MPI, no -g and stripped, deletes sources and build, and moves it."""
     if not (SOURCE / ".git").exists():
         missing("a git checkout")
     clone, prefix = tmp_path_factory.mktemp("clone"), tmp_path_factory.mktemp("prefix")
@@ -25,7 +25,7 @@ def installed(tmp_path_factory):
         shutil.copy(SOURCE / name, clone / name)
     for command in (["autoreconf", "--install"],
                     ["./configure", f"--prefix={prefix}", "--disable-dependency-tracking", "CC=gcc", "CFLAGS=-O0"],
-                    ["make", "-s", f"-j{len(os.sched_getaffinity(0))}", "install"]):
+                    ["make", "-s", f"-j{len(os.sched_getaffinity(0))}", "install-strip"]):
         subprocess.run(command, cwd=clone, env={"PATH": os.environ["PATH"]}, check=True)
     shutil.rmtree(clone)
     return prefix.rename(tmp_path_factory.mktemp("home") / "my tools")

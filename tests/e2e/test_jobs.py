@@ -1,6 +1,5 @@
 """`mpiwhy ranks` and `mpiwhy jobs` find jobs, with or without the starter."""
 
-import os
 import re
 import shlex
 import shutil
@@ -10,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (MPICH, MPICH5, MPIWHY, NOBODY, OPENMPI, OPENMPI5, PROGRAMS, descendants, missing, mpiwhy,
-                     mpiwhy_json, need_root, wait_until)
+from harness import (MPICH, MPICH5, MPIWHY, NOBODY, OPENMPI, OPENMPI5, PROGRAMS, descendants, link_statically,
+                     missing, mpiwhy, mpiwhy_json, need_root, wait_until)
 from reports import assert_refused
 from roll_call import WRAPPER, alive, parent, script, true_pids
 
@@ -117,12 +116,7 @@ def test_a_rank_whose_wrapper_ended_is_found(build, start):
 
 
 def test_a_statically_linked_rank_is_told_from_its_wrapper(start, tmp_path):
-    linked = subprocess.run('cc "$SOURCE" $(pkg-config --cflags mpich) -l:libmpich.a -Wl,--as-needed '
-                            "$(pkg-config --static --libs mpich) -lm", shell=True, cwd=tmp_path,
-                            env=os.environ | {"SOURCE": str(PROGRAMS / "roll_call.c")})
-    if linked.returncode:
-        missing("a static MPICH")
-    job = start([*MPICH.launcher(1), *WRAPPER, tmp_path / "a.out"], prepared=False)
+    job = start([*MPICH.launcher(1), *WRAPPER, link_statically(PROGRAMS / "roll_call.c", tmp_path)], prepared=False)
     pids = true_pids(job, 1)
     assert "libmpich" not in Path(f"/proc/{pids[0]}/maps").read_text()
     assert column("pid", job.pid) == pids

@@ -1,0 +1,32 @@
+"""What a newcomer runs into gets the message that the troubleshooting page quotes, with its cure."""
+
+import re
+import subprocess
+
+from harness import MPICH, MPIWHY, PATIENCE_S, SOURCE, link_statically, mpiwhy, need, wait_until
+
+PAGE = (SOURCE / "docs/troubleshooting.md").read_text()
+EXAMPLE = SOURCE / "examples/wrong_tag.c"
+
+
+def report_with(text, job):
+    return wait_until(lambda: text in (report := mpiwhy(job.pid).stdout) and report, repr(text))
+
+
+def test_a_program_without_lines_and_a_container_without_ptrace(build, start):
+    job = start([*MPICH.launcher(2), build(MPICH, EXAMPLE, "-g0")])
+    report = report_with("deadlock: ", job)
+    assert "compile it with -g" in report and report.splitlines()[-1] in PAGE
+    offset = re.search(r"MPI_Recv .* wrong_tag\+(0x\w+) in main", report)[1]
+    place = subprocess.check_output([need("addr2line"), "-e", build(MPICH, EXAMPLE), offset], text=True)
+    assert "wrong_tag.c:16" in place
+
+    done = subprocess.run([build(MPICH, "no_ptrace.c"), MPIWHY, str(job.pid)], capture_output=True, text=True,
+                          timeout=PATIENCE_S)
+    assert done.returncode == 2 and "no permission to inspect" in done.stderr
+    assert done.stderr in PAGE or "yama" in done.stderr
+
+
+def test_a_statically_linked_program(start, tmp_path):
+    job = start([*MPICH.launcher(2), link_statically(EXAMPLE, tmp_path)])
+    wait_until(lambda: (report := mpiwhy(job.pid).stdout) and report in PAGE, "the documented report")
