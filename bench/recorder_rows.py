@@ -25,7 +25,8 @@ LOOPS = {"ping-pong": "A message of ping-pong", "stream": "A nonblocking message
 
 
 def launch(bench: Bench, mpi: Mpi, recorded: bool, *program: str | int | Path) -> Command:
-    return [*([bench.mpiwhy, "run", "--"] if recorded else []), *mpi.launcher(RANKS), "-bind-to", "core", *program]
+    starter: Command = [bench.mpiwhy, "run", "--"] if recorded else []
+    return [*starter, *mpi.launcher(RANKS), "-bind-to", "core", *program]
 
 
 def figures_of(bench: Bench, mpi: Mpi, recorded: bool, *program: str | int | Path) -> tuple[float, float]:
