@@ -42,13 +42,13 @@ class RestlessJob:
         return not any(state in "tT" or tracer for pid in self.pids for state, tracer in thread_statuses(pid))
 
     def finish(self):
-        """Checks the result and the signals. Returns how many system calls failed."""
+        """Checks the result and the signals. Returns how often epoll_wait was interrupted."""
         (self.job.log.parent / "stop").touch()
         assert self.job.wait() == 0, self.job.output()
-        told = re.findall(r"rank (\d): (\d+) steps, value (\d+), (\d+) signals, (\d+) failed", self.job.output())
-        _, steps, values, signals, failures = zip(*sorted(tuple(map(int, row)) for row in told))
+        told = re.findall(r"rank (\d): (\d+) steps, value (\d+), (\d+) signals, (\d+) inter", self.job.output())
+        _, steps, values, signals, interruptions = zip(*sorted(tuple(map(int, row)) for row in told))
         first, second = 0, 1
         for step in range(steps[0]):
             first, second = (first * 30 + second + step) % 2**32, (second * 30 + first + step) % 2**32
         assert (values, signals) == ((first, second), (self.signals,) * RANKS)
-        return sum(failures)
+        return sum(interruptions)

@@ -68,7 +68,7 @@ def test_the_job_outlives_killed_looks(mpi, prepared, build, start):
         kills[kill_a_look(job, aims_at_hold=kills["in a hold"] <= count / 2)] += 1
         assert kills[None] < 100 * KILLS, "the kills keep missing"
     # A call can fail only in the race that docs/safety.md states, which needs a hold.
-    failed_calls = job.finish()
+    interruptions = job.finish()
     print(f"\n{mpi.name}: {kills['in a hold']} kills in a hold, {kills['elsewhere in a look']} elsewhere in a look, "
-          f"{job.signals} signals all received, {failed_calls} failed calls")
-    assert failed_calls <= kills["in a hold"] / 4
+          f"{job.signals} signals all received, {interruptions} interruptions")
+    assert interruptions <= kills["in a hold"] / 4

@@ -1,16 +1,26 @@
 /*
  * A working job that does all the time what a look could disturb: it starts threads, makes brief system
- * calls, and counts SIGRTMIN. Once there is a file named "stop", each rank tells its result.
+ * calls, and counts SIGRTMIN. Once there is a file named "stop", each rank tells its result. It
+ * counts the EINTRs of epoll_wait, and aborts at any other failure.
  */
+#include <errno.h>
 #include <mpi.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
-static atomic_int failed_calls, signals;
+static atomic_int interruptions, signals;
+
+static void require(bool success)
+{
+    if (!success)
+        abort();
+}
 
 static void *do_nothing(void *unused)
 {
@@ -20,23 +30,26 @@ static void *do_nothing(void *unused)
 static void *start_threads(void *unused)
 {
     for (pthread_t thread;; usleep(500))
-        failed_calls += pthread_create(&thread, NULL, do_nothing, NULL) || pthread_join(thread, NULL);
+        require(pthread_create(&thread, NULL, do_nothing, NULL) == 0 && pthread_join(thread, NULL) == 0);
 }
 
 static void *wait_briefly(void *unused)
 {
     struct epoll_event event;
-    for (int epoll = epoll_create1(0);;)
-        failed_calls += epoll_wait(epoll, &event, 1, 1) != 0;
+    for (int epoll = epoll_create1(0);; interruptions++) {
+        while (epoll_wait(epoll, &event, 1, 1) == 0)
+            continue;
+        require(errno == EINTR);
+    }
 }
 
 static void *talk_to_self(void *unused)
 {
     int ends[2];
-    failed_calls += pipe(ends) != 0;
-    for (int sent = 0, got;; sent++, failed_calls += usleep(500) != 0)
-        failed_calls += write(ends[1], &sent, sizeof sent) != sizeof sent ||
-                        read(ends[0], &got, sizeof got) != sizeof got || got != sent;
+    require(pipe(ends) == 0);
+    for (int sent = 0, got;; sent++, require(usleep(500) == 0))
+        require(write(ends[1], &sent, sizeof sent) == sizeof sent &&
+                read(ends[0], &got, sizeof got) == sizeof got && got == sent);
 }
 
 /* The signals are numbered, so one that is lost, doubled or out of turn spoils the count. */
@@ -72,8 +85,8 @@ int main(int argc, char **argv)
         stop = access("stop", F_OK) == 0;
         MPI_Allreduce(MPI_IN_PLACE, &stop, 1, MPI_INT, MPI_LOR, MPI_COMM_WORLD);
     }
-    dprintf(STDOUT_FILENO, "rank %d: %u steps, value %u, %d signals, %d failed calls\n", rank, steps, value,
-            signals, failed_calls);
+    dprintf(STDOUT_FILENO, "rank %d: %u steps, value %u, %d signals, %d interruptions\n", rank, steps, value,
+            signals, interruptions);
     MPI_Finalize();
     _exit(0);
 }
