@@ -69,6 +69,9 @@ def test_a_deadlock_across_connect_and_accept(mpi, join):
     assert worlds_of(server) == [(0, 0, None), (1, 0, None), (1, 1, None)]
     assert deadlock_of(client) == [("tag-mismatch", [1, 2], [0])]
     assert envelopes(client, 2, "unexpected") == [(1, 7)]
+    for job, serving in (server, 0), (client, 2):
+        (receive,) = mpiwhy_json("queues", job.pid)["ranks"][serving]["receives"]
+        assert set(re.findall(r"comm [0-9a-f]{4}", mpiwhy(job.pid).stdout)) == {receive["comm"]}
 
 
 def test_a_wait_for_a_job_without_the_recorder_is_unknown(join):
