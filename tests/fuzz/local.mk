@@ -4,20 +4,25 @@ EXTRA_PROGRAMS += $(FUZZERS)
 EXTRA_LIBRARIES = tests/fuzz/libfuzz.a
 CLEANFILES += $(EXTRA_LIBRARIES)
 tests_fuzz_libfuzz_a_SOURCES = tests/fuzz/cores.c tests/fuzz/cores.h tests/fuzz/exercise.c tests/fuzz/fuzz.h \
-	tests/fuzz/replay.c
+	tests/fuzz/intern.c tests/fuzz/replay.c
 FUZZ_LIBS = tests/fuzz/libfuzz.a $(SHIM_LIBS)
+FUZZ_LINK = -Wl,--wrap=g_intern_string,--wrap=g_intern_static_string,--undefined=__wrap_g_intern_string
 
 fuzz_agents_SOURCES = tests/fuzz/agents.c
 fuzz_agents_LDADD = $(FUZZ_LIBS)
+fuzz_agents_LDFLAGS = $(FUZZ_LINK)
 fuzz_layout_SOURCES = tests/fuzz/layout.c
 fuzz_layout_LDADD = $(FUZZ_LIBS)
+fuzz_layout_LDFLAGS = $(FUZZ_LINK)
 fuzz_memory_SOURCES = tests/fuzz/memory.c
 fuzz_memory_LDADD = $(FUZZ_LIBS)
-fuzz_memory_LDFLAGS = -Wl,--wrap=process_read
+fuzz_memory_LDFLAGS = $(FUZZ_LINK) -Wl,--wrap=process_read
 fuzz_rankset_SOURCES = tests/fuzz/rankset.c
 fuzz_rankset_LDADD = $(FUZZ_LIBS)
+fuzz_rankset_LDFLAGS = $(FUZZ_LINK)
 fuzz_snapshot_SOURCES = tests/fuzz/snapshot.c
 fuzz_snapshot_LDADD = $(FUZZ_LIBS)
+fuzz_snapshot_LDFLAGS = $(FUZZ_LINK)
 
 FUZZ_SECONDS = 600
 FUZZ_CFLAGS = -g -O1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all

@@ -1,0 +1,16 @@
+/* GLib leaks its table of interned strings each time that it grows, on purpose, and LeakSanitizer cannot tell
+ * that from a leak of ours. So the linker puts these in the place of its functions. */
+#include <glib.h>
+#include <stdio.h>
+
+const char *__wrap_g_intern_string(const char *text)
+{
+    static GStringChunk *texts;
+    texts = texts ?: g_string_chunk_new(BUFSIZ);
+    return text ? g_string_chunk_insert_const(texts, text) : NULL;
+}
+
+const char *__wrap_g_intern_static_string(const char *text)
+{
+    return __wrap_g_intern_string(text);
+}
