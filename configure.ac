@@ -8,6 +8,8 @@ AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall])
 AM_SILENT_RULES([yes])
 
 AS_CASE([$host], [x86_64-*linux*], [], [AC_MSG_ERROR([mpiwhy supports only Linux on x86-64, not $host])])
+AS_CASE(["$prefix$exec_prefix$bindir$libdir$libexecdir"], [*' '*],
+        [AC_MSG_ERROR([libtool cannot install in a path with a space; install elsewhere, and then move the tree])])
 
 AC_PROG_CC
 AC_USE_SYSTEM_EXTENSIONS

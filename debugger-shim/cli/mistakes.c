@@ -63,10 +63,11 @@ static char *pointer_to_help(const struct command *command)
 static char *unknown_option(const struct command *command, const char *word, const char *name)
 {
     g_autoptr(GArray) options = options_of(command);
-    g_autofree const char **names = g_new0(const char *, options->len + 1);
-    for (guint i = 0; i < options->len; i++)
-        names[i] = g_array_index(options, struct argp_option, i).name;
-    const char *meant = nearest(name, names);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    FOR_EACH (const struct argp_option, option, options)
+        g_ptr_array_add(names, (char *)option->name);
+    g_ptr_array_add(names, NULL);
+    const char *meant = nearest(name, (const char **)names->pdata);
     g_autofree char *cure =
         meant ? g_strdup_printf("did you mean --%s?", meant)
         : command && (command->accepts & TAKES_LAUNCHER)

@@ -67,6 +67,11 @@ def test_it_learns_and_serves_debuggers(installed, run, build, start):
     assert (installed / "lib/mpiwhy/libmpiwhy-mqd.so").samefile(named.strip())
 
 
+def test_configure_refuses_a_prefix_at_which_the_install_would_fail(tmp_path):
+    done = subprocess.run([SOURCE / "configure", "--prefix=/my tools"], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 1 and "install elsewhere, and then move the tree" in done.stderr
+
+
 def test_every_command_has_its_manual(installed, run):
     commands = os.listdir(installed / "bin")
     assert {"mpiwhy", "mpiwhy-run"} <= set(commands)

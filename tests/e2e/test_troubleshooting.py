@@ -30,3 +30,13 @@ def test_a_program_without_lines_and_a_container_without_ptrace(build, start):
 def test_a_statically_linked_program(start, tmp_path):
     job = start([*MPICH.launcher(2), link_statically(EXAMPLE, tmp_path)])
     wait_until(lambda: (report := mpiwhy(job.pid).stdout) and report in PAGE, "the documented report")
+
+
+def test_the_links_lead_somewhere():
+    for page in SOURCE / "README.md", SOURCE / "docs/troubleshooting.md":
+        for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists()
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+                assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
