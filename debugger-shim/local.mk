@@ -80,9 +80,11 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/survey/agent.c debugger-shim/survey/agent.h \
 	debugger-shim/survey/channel.c debugger-shim/survey/channel.h \
 	debugger-shim/survey/cluster.c debugger-shim/survey/cluster.h \
+	debugger-shim/survey/controller.c debugger-shim/survey/controller.h \
 	debugger-shim/survey/fleet.c debugger-shim/survey/fleet.h \
 	debugger-shim/survey/here.c debugger-shim/survey/here.h \
 	debugger-shim/survey/lines.c debugger-shim/survey/lines.h \
+	debugger-shim/survey/porter.c debugger-shim/survey/porter.h \
 	debugger-shim/survey/post.c debugger-shim/survey/post.h \
 	debugger-shim/survey/reach.h \
 	debugger-shim/survey/roll.c debugger-shim/survey/roll.h \
@@ -90,6 +92,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/survey/survey.c debugger-shim/survey/survey.h \
 	debugger-shim/survey/transport.c debugger-shim/survey/transport.h \
 	debugger-shim/survey/trunk.c debugger-shim/survey/trunk.h \
+	debugger-shim/survey/whereabouts.h \
 	debugger-shim/survey/within.c debugger-shim/survey/within.h \
 	debugger-shim/watch/anomalies.c debugger-shim/watch/anomalies.h \
 	debugger-shim/watch/anomaly_blame.c debugger-shim/watch/anomaly_blame.h \

@@ -21,7 +21,6 @@ libmpiwhy_a_SOURCES += \
 	mpir/starter/daemon.c mpir/starter/daemon.h \
 	mpir/starter/gate.c mpir/starter/gate.h \
 	mpir/starter/signals.c mpir/starter/signals.h \
-	debugger-shim/scout/porter.c debugger-shim/scout/porter.h \
 	debugger-shim/scout/scout.c debugger-shim/scout/scout.h
 
 bin_PROGRAMS += mpiwhy-run

@@ -103,15 +103,28 @@ static struct job *any_job(const struct request *request, GError **error)
     return request->target ? named_job(request->target, error) : only_job(request, error);
 }
 
+/* Takes over a job that only Slurm has named, and finds it anew from its launcher. */
+static struct job *job_by_launcher(struct job *job, const struct request *request, GError **error)
+{
+    const char *step = job->step, *command = request->command->name;
+    SCOPED(survey) *survey = survey_new(job, &request->reach);
+    if (!survey_find(survey, error))
+        return NULL;
+    struct whereabouts launcher = survey_launcher(survey);
+    if (whereabouts_pid_here(launcher))
+        return job_find_spread(launcher.pid, error);
+    g_autofree char *cure =
+        launcher.pid ? g_strdup_printf("run `mpiwhy %s %d` on %s", command, launcher.pid, launcher.host)
+                     : NULL;
+    g_set_error(error, MPIWHY_ERROR, ERROR_USAGE, "`mpiwhy %s` needs a process of %s on this machine; %s",
+                command, step, cure ?: "give the pid of its launcher, on the node where that runs");
+    return NULL;
+}
+
 struct job *target_find(const struct request *request, GError **error)
 {
-    SCOPED(job) *job = any_job(request, error);
-    if (job && !job->pid)
-        g_set_error(error, MPIWHY_ERROR, ERROR_USAGE,
-                    "`mpiwhy %s` needs a process of %s on this machine; give the pid of its launcher, on the "
-                    "node where that runs",
-                    request->command->name, job->step);
-    return job && job->pid ? g_steal_pointer(&job) : NULL;
+    struct job *job = any_job(request, error);
+    return job && !job->pid ? job_by_launcher(job, request, error) : job;
 }
 
 struct survey *target_survey(const struct request *request, GError **error)

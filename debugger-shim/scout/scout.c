@@ -6,7 +6,7 @@
 #include "common/text.h"
 #include "mpir/gate_protocol.h"
 
-#include "scout/porter.h"
+#include "survey/porter.h"
 
 #include <fcntl.h>
 #include <poll.h>

@@ -52,7 +52,7 @@ GVariant *account_encode(const struct branch *branch)
         g_variant_builder_add_value(
             &worlds, encode_world(branch->worlds->pdata[i], account_twin(branch, i), executables));
     g_ptr_array_add(executables, NULL);
-    return g_variant_new("(bbbbi^ay^aya(aybbaay)^aaya" ACCOUNT_WORLD_FORM ")", branch->launcher_pid != 0,
+    return g_variant_new("(ibbbi^ay^aya(aybbaay)^aaya" ACCOUNT_WORLD_FORM ")", branch->launcher_pid,
                          branch->prepared, branch->is_thorough, branch->is_counted, branch->node_count,
                          branch->allocation ?: "", branch->allocated_nodes ?: "", &leads, executables->pdata,
                          &worlds);
@@ -109,14 +109,14 @@ struct account *account_decode(GVariant *encoded)
     struct account *account = g_new(struct account, 1);
     /* Its parts point into one buffer only once it has been asked for that. */
     g_variant_get_data(encoded);
-    gboolean has_launcher, prepared, is_thorough, is_counted;
-    int node_count;
+    gboolean prepared, is_thorough, is_counted;
+    int launcher_pid, node_count;
     const char *allocation, *nodes;
     g_autoptr(GVariantIter) leads = NULL, worlds = NULL;
     g_autofree const char **executables = NULL;
-    g_variant_get(encoded, "(bbbbi^&ay^&aya(aybbaay)^a&aya" ACCOUNT_WORLD_FORM ")", &has_launcher, &prepared,
+    g_variant_get(encoded, "(ibbbi^&ay^&aya(aybbaay)^a&aya" ACCOUNT_WORLD_FORM ")", &launcher_pid, &prepared,
                   &is_thorough, &is_counted, &node_count, &allocation, &nodes, &leads, &executables, &worlds);
-    *account = (struct account){ has_launcher,
+    *account = (struct account){ launcher_pid,
                                  prepared,
                                  is_thorough,
                                  is_counted,

@@ -5,7 +5,7 @@
 #include "mpir/launchers/worlds.h"
 
 #define ACCOUNT_WORLD_FORM "(ayayaybbiiia(iiii))"
-#define ACCOUNT_FORM "(bbbbiayaya(aybbaay)aaya" ACCOUNT_WORLD_FORM ")"
+#define ACCOUNT_FORM "(ibbbiayaya(aybbaay)aaya" ACCOUNT_WORLD_FORM ")"
 
 struct account_rank {
     gint32 world_rank, pid, has_mpi;
@@ -23,7 +23,8 @@ struct account_world {
 };
 
 struct account {
-    bool has_launcher, prepared, is_thorough, is_counted;
+    pid_t launcher_pid; /* 0 unless it runs on that node */
+    bool prepared, is_thorough, is_counted;
     int node_count;
     const char *allocation, *allocated_nodes;
     GArray *leads;

@@ -23,6 +23,7 @@ struct cluster {
     struct job *job;
     struct reach_options reach;
     const char *key;
+    const char *slurm_job; /* its allocation, if the controller told of it */
     bool has_launcher; /* some node has told of it */
     struct transport *transport;
     struct fleet *fleet;
@@ -86,10 +87,10 @@ static void follow_allocation(struct cluster *cluster, const char *id, const cha
 {
     if (!is_new_allocation(cluster, id, nodes))
         return;
-    g_auto(GStrv) hosts = steps_expand_hosts(nodes, reach_timeout(&cluster->reach),
-                                             cluster->trouble ? NULL : &cluster->trouble);
-    for (char **host = hosts; hosts && *host; host++)
-        follow_lead(cluster, &(struct lead){ .host = g_intern_string(*host) }, id);
+    g_autoptr(GArray) berths = steps_list_berths(id, nodes, reach_timeout(&cluster->reach),
+                                                 cluster->trouble ? NULL : &cluster->trouble);
+    FOR_EACH (const struct berth, berth, berths)
+        follow_lead(cluster, &(struct lead){ .host = berth->host }, berth->allocation);
     g_hash_table_add(cluster->followed, (void *)nodes);
 }
 
@@ -136,14 +137,22 @@ static void identify(struct cluster *cluster, struct station *station, const cha
 static bool hear(struct cluster *cluster, struct station *station, GBytes *answer)
 {
     const char *machine, *name;
-    if (!member_hear(&station->member, answer, &machine, &name)) {
+    struct member heard = { 0 };
+    bool is_sound = member_hear(&heard, answer, &machine, &name);
+    /* Another machine lacks this one's ranks, which must not make them count as exited. */
+    if (!is_sound || (station->machine && station->machine != machine)) {
+        member_clear(&heard);
         if (station->node)
-            fleet_reject(station->node, "its account of the job is out of bounds");
+            fleet_reject(station->node, is_sound ? "another machine answered for it, or it has restarted"
+                                                 : "its account of the job is out of bounds");
         return false;
     }
+    member_clear(&station->member);
+    station->member.account = heard.account;
+    station->member.result = heard.result;
     cluster->answered_us = g_get_monotonic_time();
     identify(cluster, station, machine, name);
-    cluster->has_launcher |= station->member.account->has_launcher;
+    cluster->has_launcher |= station->member.account->launcher_pid != 0;
     return !station->is_alias;
 }
 
@@ -197,6 +206,13 @@ GHashTable *cluster_ask(struct cluster *cluster, const char *verb, GVariant *arg
     return results;
 }
 
+void cluster_signal(struct cluster *cluster, int number)
+{
+    GVariant *layout = roll_layout(cluster->roll);
+    if (layout)
+        hold_round(cluster, "signal", g_variant_new("(@" LAYOUT_FORM "i)", layout, number), 1);
+}
+
 bool cluster_check_silence(const struct cluster *cluster, GError **error)
 {
     const struct member *first = NULL;
@@ -228,19 +244,32 @@ static bool has_live_rank(const struct job *job)
     return false;
 }
 
+static bool fail_as_ended(const struct cluster *cluster, GError **error)
+{
+    g_set_error(error, MPIWHY_ERROR, ERROR_GONE,
+                "job %s ended during the look; `mpiwhy jobs` lists the jobs that are left",
+                job_name(cluster->job));
+    return false;
+}
+
+/* A Slurm job takes our agents with it, so its end looks like silence. */
+static bool has_lost_its_allocation(const struct cluster *cluster)
+{
+    return cluster->slurm_job && !cluster_check_silence(cluster, NULL) &&
+           steps_job_has_ended(cluster->slurm_job, reach_timeout(&cluster->reach));
+}
+
 static bool call_roll(struct cluster *cluster, GError **error)
 {
     const struct account *own = here(cluster)->member.account;
-    if (cluster->job->branch && cluster->job->branch->launcher_pid && own && !own->has_launcher) {
-        g_set_error(error, MPIWHY_ERROR, ERROR_GONE,
-                    "job %s ended during the look; `mpiwhy jobs` lists the jobs that are left",
-                    job_name(cluster->job));
-        return false;
-    }
+    if (cluster->job->branch && cluster->job->branch->launcher_pid && own && !own->launcher_pid)
+        return fail_as_ended(cluster, error);
     if (!roll_call(cluster->roll, cluster->members, &here(cluster)->member, cluster->job, error))
         return false;
     if (has_live_rank(cluster->job))
         return true;
+    if (has_lost_its_allocation(cluster))
+        return fail_as_ended(cluster, error);
     if (check_no_trouble(cluster, error) && cluster_check_silence(cluster, error))
         g_set_error(error, MPIWHY_ERROR, ERROR_GONE,
                     "job %s has no ranks on any of its nodes; try again if it is starting",
@@ -252,6 +281,19 @@ bool cluster_find(struct cluster *cluster, GError **error)
 {
     hold_round(cluster, "find", NULL, 1);
     return call_roll(cluster, error);
+}
+
+struct whereabouts cluster_launcher(const struct cluster *cluster)
+{
+    for (guint i = 0; i < cluster->members->len; i++) {
+        const struct member *member = cluster->members->pdata[i];
+        if (member->account && member->account->launcher_pid)
+            return (struct whereabouts){ member->name, member->account->launcher_pid };
+    }
+    struct allocation step = { 0 };
+    if (g_str_has_prefix(cluster->key, SLURM_KEY))
+        steps_resolve(cluster->key + strlen(SLURM_KEY), reach_timeout(&cluster->reach), &step, NULL);
+    return step.srun;
 }
 
 struct snapshot *cluster_table(const struct cluster *cluster)
@@ -310,6 +352,7 @@ static bool find_key(struct cluster *cluster, GError **error)
     if (!(job->branch ? steps_resolve_srun(job->launcher_pid, timeout, &allocation, error)
                       : steps_resolve(job->step + strlen(SLURM_TARGET), timeout, &allocation, error)))
         return false;
+    cluster->slurm_job = allocation.job;
     follow_allocation(cluster, allocation.job, allocation.nodes);
     g_autofree char *key = g_strconcat(SLURM_KEY, allocation.selected, NULL);
     cluster->key = g_intern_string(key);

@@ -3,6 +3,7 @@
 
 #include "snapshot/collect.h"
 #include "survey/reach.h"
+#include "survey/whereabouts.h"
 
 struct cluster;
 
@@ -14,6 +15,9 @@ void cluster_free(struct cluster *cluster);
 /* Fails when no node has a rank. */
 bool cluster_find(struct cluster *cluster, GError **error);
 
+/* As far as the last find, or else Slurm's controller, tells. */
+struct whereabouts cluster_launcher(const struct cluster *cluster);
+
 /* Of the ranks as they were last found. */
 struct snapshot *cluster_table(const struct cluster *cluster);
 
@@ -23,6 +27,9 @@ struct snapshot *cluster_look(struct cluster *cluster, const struct collect_opti
 /* Asks each node, this one too, one of the verbs of survey/post.h. Maps the name of each that answered to its
  * result. Consumes floating arguments. `patience` multiplies the timeout. */
 GHashTable *cluster_ask(struct cluster *cluster, const char *verb, GVariant *arguments, int patience);
+
+/* Signals the ranks of the worlds that were last found, on every node that answers. */
+void cluster_signal(struct cluster *cluster, int number);
 
 /* Fails if some node did not answer the last question, and names it. */
 bool cluster_check_silence(const struct cluster *cluster, GError **error);

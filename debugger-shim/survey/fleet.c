@@ -59,6 +59,15 @@ void fleet_reject(struct node *node, const char *why)
     agent_silence((struct agent *)node, why);
 }
 
+/* One mpiexec serves all of its agents, and one srun those of each allocation. */
+static void join_party(GHashTable *parties, struct agent *agent)
+{
+    void *allocation = agent->node.route.way == BY_SRUN ? (void *)agent->node.route.allocation : NULL;
+    if (!g_hash_table_contains(parties, allocation))
+        g_hash_table_insert(parties, allocation, g_ptr_array_new());
+    g_ptr_array_add(g_hash_table_lookup(parties, allocation), agent);
+}
+
 static void launch_due(struct fleet *fleet)
 {
     int starts = 0;
@@ -67,13 +76,14 @@ static void launch_due(struct fleet *fleet)
         const struct trunk *trunk = fleet->trunks->pdata[i];
         starts += !trunk->was_heard && now < trunk->launched_us + START_US;
     }
-    g_autoptr(GPtrArray) by_srun = g_ptr_array_new(), by_mpiexec = g_ptr_array_new();
+    g_autoptr(GHashTable) parties =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     for (guint i = 0; i < fleet->agents->len; i++) {
         struct agent *agent = fleet->agents->pdata[i];
         if (!agent->awaited || agent->trunk)
             continue;
         if (agent->node.route.way != BY_SHELL && !agent->goes_alone) {
-            g_ptr_array_add(agent->node.route.way == BY_SRUN ? by_srun : by_mpiexec, agent);
+            join_party(parties, agent);
         } else if (starts++ < MOST_STARTS) {
             g_autoptr(GPtrArray) alone = g_ptr_array_new();
             g_ptr_array_add(alone, agent);
@@ -82,10 +92,9 @@ static void launch_due(struct fleet *fleet)
             trunk_launch(fleet, alone);
         }
     }
-    if (by_srun->len > 0)
-        trunk_launch(fleet, by_srun);
-    if (by_mpiexec->len > 0)
-        trunk_launch(fleet, by_mpiexec);
+    g_autoptr(GList) all = g_hash_table_get_values(parties);
+    for (const GList *party = all; party; party = party->next)
+        trunk_launch(fleet, party->data);
 }
 
 static void serve_trunks(struct fleet *fleet, gint64 wait_us)

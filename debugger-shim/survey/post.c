@@ -6,13 +6,19 @@
 #include "snapshot/wire.h"
 #include "survey/here.h"
 
+struct world_name {
+    const char *id; /* interned */
+    int twin;
+};
+
 struct post {
     struct collector *collector;
     pid_t launcher_pid;
     char *machine;
     const char *key;
     struct branch *branch; /* as last found */
-    GArray *ranks; /* of struct job_rank: the last that it had here. `world` is an index into its worlds */
+    GArray *ranks; /* of struct job_rank: the last that it had here. `world` is an index into `worlds` */
+    GArray *worlds; /* of struct world_name */
     GVariant *account;
     gint64 found_us;
 };
@@ -30,7 +36,8 @@ struct post *post_new(struct collector *collector, pid_t launcher_pid)
 {
     struct post *post = g_new(struct post, 1);
     *post = (struct post){ collector, launcher_pid, identify_machine(),
-                           .ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank)) };
+                           .ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank)),
+                           .worlds = g_array_new(FALSE, FALSE, sizeof(struct world_name)) };
     return post;
 }
 
@@ -39,6 +46,7 @@ void post_free(struct post *post)
     g_clear_pointer(&post->branch, branch_free);
     g_clear_pointer(&post->account, g_variant_unref);
     g_array_unref(post->ranks);
+    g_array_unref(post->worlds);
     g_free(post->machine);
     g_free(post);
 }
@@ -48,10 +56,15 @@ static void find_branch(struct post *post)
     g_clear_pointer(&post->branch, branch_free);
     post->branch = branch_find(post->key, post->launcher_pid);
     post->found_us = g_get_monotonic_time();
-    if (post->branch->worlds->len > 0)
+    if (post->branch->worlds->len > 0) {
         g_array_set_size(post->ranks, 0);
+        g_array_set_size(post->worlds, 0);
+    }
     for (guint i = 0; i < post->branch->worlds->len; i++) {
-        FOR_EACH (struct job_rank, rank, ((struct world *)post->branch->worlds->pdata[i])->ranks) {
+        const struct world *world = post->branch->worlds->pdata[i];
+        struct world_name name = { account_world_id(&world->seat), account_twin(post->branch, i) };
+        g_array_append_val(post->worlds, name);
+        FOR_EACH (struct job_rank, rank, world->ranks) {
             rank->world = (int)i;
             if (rank->presence == RANK_HERE)
                 g_array_append_vals(post->ranks, rank, 1);
@@ -79,11 +92,11 @@ GVariant *post_look_arguments(GVariant *layout, const struct collect_options *op
 }
 
 /* Its index, or -1. */
-static int world_called(const struct branch *branch, const char *id, int twin)
+static int world_called(const struct post *post, const char *id, int twin)
 {
-    for (guint i = 0; i < branch->worlds->len; i++) {
-        const struct world *world = branch->worlds->pdata[i];
-        if (g_str_equal(account_world_id(&world->seat), id) && account_twin(branch, i) == twin)
+    for (guint i = 0; i < post->worlds->len; i++) {
+        const struct world_name *name = &g_array_index(post->worlds, struct world_name, i);
+        if (g_str_equal(name->id, id) && name->twin == twin)
             return (int)i;
     }
     return -1;
@@ -106,7 +119,7 @@ static void seat_ranks(const struct post *post, GVariantIter *layout, const rank
         g_array_set_size(share->worlds, number + 1);
         g_array_index(share->worlds, struct world_span, number) =
             (struct world_span){ number, share->size, size };
-        int own = world_called(post->branch, id, twin);
+        int own = world_called(post, id, twin);
         FOR_EACH (const struct job_rank, found, post->ranks) {
             int seat = share->size + found->world_rank;
             if (found->world != own || found->world_rank >= size || !rankset_has(only, seat))
@@ -137,7 +150,7 @@ static GVariant *look(struct post *post, GVariant *arguments)
     g_autoptr(GArray) worlds = g_array_new(FALSE, TRUE, sizeof(struct world_span));
     struct share share = { job, seats, worlds, 0 };
     seat_ranks(post, layout, only, &share);
-    if (seats->len == 0)
+    if (seats->len == 0 || post->branch->worlds->len == 0)
         return NULL;
     const struct collect_options options = { depth,
                                              NULL,
@@ -155,11 +168,22 @@ static GVariant *learn(struct post *post, GVariant *trust)
     return path || error ? g_variant_new("(b^ay)", path != NULL, path ?: error->message) : NULL;
 }
 
-/* Ranks can outlive the daemon by which they were found. */
-static GVariant *send_signal(struct post *post, GVariant *number)
+/* Ranks can outlive the daemon by which they were found. A persistent one has other jobs' worlds too. */
+static GVariant *send_signal(struct post *post, GVariant *arguments)
 {
+    g_autoptr(GVariantIter) layout = NULL;
+    int number;
+    g_variant_get(arguments, SIGNAL_FORM, &layout, &number);
     find_branch(post);
-    here_signal(post->ranks, post->ranks->len, g_variant_get_int32(number));
+    g_autoptr(GArray) ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank));
+    const char *id;
+    for (int twin; g_variant_iter_next(layout, "(^&ayiii)", &id, &twin, NULL, NULL);) {
+        int own = world_called(post, id, twin);
+        FOR_EACH (const struct job_rank, rank, post->ranks)
+            if (rank->world == own)
+                g_array_append_vals(ranks, rank, 1);
+    }
+    here_signal(ranks, ranks->len, number);
     return NULL;
 }
 
@@ -190,7 +214,7 @@ static const struct verb {
 } verbs[] = {
     { "look", LOOK_FORM, look },
     { "learn", "b", learn },
-    { "signal", "i", send_signal },
+    { "signal", SIGNAL_FORM, send_signal },
     { "within", "s", list_within },
     { "porter", PORTER_QUESTION_TYPE, keep_gate },
 };

@@ -1,9 +1,9 @@
 /* Answers questions about a job's ranks on one node: in an agent, and in-process for the node that asks. */
 #pragma once
 
-#include "scout/porter.h"
 #include "snapshot/collect.h"
 #include "survey/account.h"
+#include "survey/porter.h"
 
 /* A verb, the job's key, and the verb's arguments. */
 #define QUESTION_FORM "(ssv)"
@@ -13,15 +13,16 @@
 /* The process table's worlds, in order: the id (empty if no node may fill it), twin, number and size. */
 #define LAYOUT_FORM "a(ayiii)"
 #define LOOK_FORM "(" LAYOUT_FORM "ia(ii)aybt)"
-#define POST_FORMS QUESTION_FORM ANSWER_FORM LOOK_FORM PORTER_QUESTION_TYPE PORTER_ANSWER_TYPE
+#define SIGNAL_FORM "(" LAYOUT_FORM "i)"
+#define POST_FORMS QUESTION_FORM ANSWER_FORM LOOK_FORM SIGNAL_FORM PORTER_QUESTION_TYPE PORTER_ANSWER_TYPE
 
 /*
  * find                                      nothing
  * look    post_look_arguments()             a part, as in snapshot/wire.h (ay)
  * learn   whether to trust (b)              whether it worked, and the path or the error (bay)
- * signal  its number (i)                    nothing
+ * signal  the layout and its number         nothing
  * within  a Slurm job or step (s)           the keys of the MPI jobs in it, and a step of each (a(ss))
- * porter  as in scout/porter.h              likewise
+ * porter  as in survey/porter.h              likewise
  */
 
 struct post;

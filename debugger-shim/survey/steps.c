@@ -4,155 +4,48 @@
 #include "common/error.h"
 #include "mpir/launchers/branch.h"
 #include "mpir/launchers/slurm.h"
-#include "mpir/launchers/sockets.h"
 #include "snapshot/schema.h"
-#include "survey/transport.h"
+#include "survey/controller.h"
 
-#include <signal.h>
-#include <stdlib.h>
-#include <sys/wait.h>
 #include <unistd.h>
-
-/* Texts are interned. A task of an array has two ids: 12_7 for people, and a plain number on its nodes. */
-struct slurm_job {
-    const char *id, *plain_id, *array_id, *state, *nodes;
-};
-
-struct step {
-    const char *id, *name, *nodes;
-    const struct slurm_job *job;
-    int tasks;
-    pid_t srun; /* 0 unless that runs on this machine */
-};
-
-/* The alarm outlasts the exec. */
-static void set_deadline(void *seconds)
-{
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    alarm(GPOINTER_TO_UINT(seconds));
-}
-
-static char *ask_slurm(const char *const *command, double timeout, GError **error)
-{
-    g_autofree char *output = NULL, *complaints = NULL;
-    g_autoptr(GError) failure = NULL;
-    int status = 0;
-    g_spawn_sync(NULL, (char **)command, NULL, G_SPAWN_SEARCH_PATH, set_deadline,
-                 GUINT_TO_POINTER((guint)timeout + 1), &output, &complaints, &status, &failure);
-    if (failure)
-        g_set_error(error, MPIWHY_ERROR, ERROR_FAILED,
-                    "cannot ask Slurm: %s; go to a machine that has its commands", failure->message);
-    else if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
-        g_set_error(error, MPIWHY_ERROR, ERROR_FAILED,
-                    "%s gave no answer within %g s; --node-timeout allows more", command[0], timeout);
-    else if (status != 0)
-        g_set_error(error, MPIWHY_ERROR, ERROR_GONE, "%s said: %s; `mpiwhy jobs` lists your steps",
-                    command[0], g_strdelimit(g_strstrip(*complaints ? complaints : output), "\n", ' '));
-    else
-        return g_steal_pointer(&output);
-    return NULL;
-}
-
-static const char *group_of(const GMatchInfo *match, int group)
-{
-    g_autofree char *text = g_match_info_fetch(match, group);
-    return g_intern_string(text);
-}
-
-static int number_in(const GMatchInfo *match, int group)
-{
-    g_autofree char *text = g_match_info_fetch(match, group);
-    return (int)strtol(text, NULL, 10);
-}
-
-/* Of struct slurm_job. The options are squeue's. */
-static GArray *list_jobs(const char *which, const char *states, double timeout, GError **error)
-{
-    g_autofree char *lines =
-        ask_slurm((const char *[]){ "squeue", "--noheader", "--format=%i %A %F %T %N", which, states, NULL },
-                  timeout, error);
-    if (!lines)
-        return NULL;
-    GArray *jobs = g_array_new(FALSE, FALSE, sizeof(struct slurm_job));
-    g_autoptr(GRegex) row =
-        g_regex_new("^(\\S+) (\\d+) (\\d+) (\\S+) ?(\\S*)", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(row, lines, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL)) {
-        struct slurm_job job = { group_of(match, 1), group_of(match, 2), group_of(match, 3),
-                                 group_of(match, 4), group_of(match, 5) };
-        g_array_append_val(jobs, job);
-    }
-    return jobs;
-}
 
 static GArray *list_running_jobs(uid_t user, double timeout, GError **error)
 {
     g_autofree char *option = g_strdup_printf("--user=%u", user);
-    return list_jobs(option, "--states=RUNNING", timeout, error);
+    return controller_list_jobs(option, "--states=RUNNING", timeout, error);
 }
 
-static void read_steps(const char *lines, GHashTable *jobs_by_id, GArray *steps)
+static GArray *list_by_id(const char *id, const char *states, double timeout, GError **error)
 {
-    g_autoptr(GRegex) row = g_regex_new("^StepId=((\\S+)\\.\\w+) .*?NodeList=(\\S+) .*?Tasks=(\\d+) "
-                                        "Name=(.*) Network=.* SrunHost:Pid=(\\S+):(\\d+)",
-                                        G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(row, lines, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL)) {
-        struct step step = { .id = group_of(match, 1),
-                             .job = g_hash_table_lookup(jobs_by_id, group_of(match, 2)),
-                             .nodes = group_of(match, 3),
-                             .tasks = number_in(match, 4),
-                             .name = group_of(match, 5) };
-        step.srun = host_names_agree(group_of(match, 6), g_get_host_name()) ? number_in(match, 7) : 0;
-        if (step.job && !g_str_equal(step.name, AGENT_STEP_NAME))
-            g_array_append_val(steps, step);
-    }
+    g_autofree char *option = g_strdup_printf("--jobs=%.*s", (int)strcspn(id, SLURM_COMPONENT_MARK), id);
+    return controller_list_jobs(option, states, timeout, error);
 }
 
-/* Of struct step, which point into `jobs`. Asked for all steps, scontrol leaves those of arrays out. */
-static GArray *list_steps(const GArray *jobs, double timeout, GError **error)
+static const char *allocation_id(const struct slurm_job *job)
 {
-    g_autoptr(GHashTable) groups =
-        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-    FOR_EACH (struct slurm_job, job, jobs) {
-        void *name = strchr(job->id, '_') || jobs->len == 1 ? (void *)job->array_id : NULL;
-        if (!g_hash_table_contains(groups, name)) {
-            g_hash_table_insert(groups, name, g_hash_table_new(NULL, NULL));
-            g_ptr_array_add(names, name);
-        }
-        g_hash_table_insert(g_hash_table_lookup(groups, name), (void *)job->id, job);
-    }
-    g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(struct step));
-    for (guint i = 0; i < names->len; i++) {
-        g_autofree char *lines =
-            ask_slurm((const char *[]){ "scontrol", "--oneliner", "show", "step", names->pdata[i], NULL },
-                      timeout, error);
-        if (!lines)
-            return NULL;
-        read_steps(lines, g_hash_table_lookup(groups, names->pdata[i]), steps);
-    }
-    return g_steal_pointer(&steps);
+    g_autofree char *id = g_strconcat(job->plain_id, job->component < 0 ? "" : SLURM_COMPONENT_MARK, NULL);
+    return g_intern_string(id);
 }
 
 static struct allocation allocation_of(const struct step *step)
 {
     g_autofree char *plain = g_strconcat(step->job->plain_id, strrchr(step->id, '.'), NULL);
-    return (struct allocation){ step->job->plain_id, g_intern_string(plain), step->nodes };
+    return (struct allocation){ allocation_id(step->job), g_intern_string(plain), step->nodes, step->srun };
 }
 
-/* An array that holds just that job. For the id of an array, squeue lists all of its tasks. */
+/* An array that holds just that job, or all of its components. For the id of an array, squeue lists all of
+ * its tasks. */
 static GArray *find_running_job(const char *id, double timeout, GError **error)
 {
-    g_autofree char *option = g_strconcat("--jobs=", id, NULL);
-    g_autoptr(GArray) jobs = list_jobs(option, "--states=all", timeout, error);
+    g_autoptr(GArray) jobs = list_by_id(id, "--states=all", timeout, error);
     FOR_EACH (const struct slurm_job, job, jobs) {
-        if (!g_str_equal(job->id, id) && !g_str_equal(job->plain_id, id))
+        if (job->component < 0 && !g_str_equal(job->id, id) && !g_str_equal(job->plain_id, id))
             continue;
         if (g_str_equal(job->state, "RUNNING"))
-            return g_array_append_vals(g_array_new(FALSE, FALSE, sizeof *job), job, 1);
+            return job->component > 0 && !g_str_equal(job->id, id) ? find_running_job(job->id, timeout, error)
+                   : job->component >= 0
+                       ? g_steal_pointer(&jobs)
+                       : g_array_append_vals(g_array_new(FALSE, FALSE, sizeof *job), job, 1);
         g_set_error(error, MPIWHY_ERROR, ERROR_GONE,
                     "Slurm job %s is %s, not running; `mpiwhy jobs` lists your steps", id, job->state);
         return NULL;
@@ -165,7 +58,7 @@ static GArray *find_running_job(const char *id, double timeout, GError **error)
 
 bool steps_resolve(const char *name, double timeout, struct allocation *ret, GError **error)
 {
-    if (!g_regex_match_simple("^[1-9]\\d{0,9}(_\\d{1,9})?(\\.(\\d{1,9}|batch|interactive))?\\z", name,
+    if (!g_regex_match_simple("^[1-9]\\d{0,9}([_+]\\d{1,9})?(\\.(\\d{1,9}|batch|interactive))?\\z", name,
                               G_REGEX_RAW, 0)) {
         g_set_error(error, MPIWHY_ERROR, ERROR_USAGE,
                     "'" SLURM_TARGET "%s' names no Slurm job; write it as slurm:1234 or slurm:1234.0", name);
@@ -175,11 +68,14 @@ bool steps_resolve(const char *name, double timeout, struct allocation *ret, GEr
     g_autoptr(GArray) jobs = find_running_job(parts[0], timeout, error);
     if (!jobs)
         return false;
-    const struct slurm_job *job = &g_array_index(jobs, struct slurm_job, 0);
-    *ret = (struct allocation){ job->plain_id, job->plain_id, job->nodes };
+    *ret = (struct allocation){ 0 };
+    FOR_EACH (const struct slurm_job, job, jobs)
+        *ret = (struct allocation){ .job = allocation_id(job),
+                                    .selected = job->plain_id,
+                                    .nodes = host_lists_join(ret->nodes, job->nodes) };
     if (!parts[1])
         return true;
-    g_autoptr(GArray) steps = list_steps(jobs, timeout, error);
+    g_autoptr(GArray) steps = controller_list_steps(jobs, timeout, error);
     FOR_EACH (const struct step, step, steps) {
         if (g_str_has_suffix(step->id, strchr(name, '.'))) {
             *ret = allocation_of(step);
@@ -192,14 +88,21 @@ bool steps_resolve(const char *name, double timeout, struct allocation *ret, GEr
     return false;
 }
 
+bool steps_job_has_ended(const char *id, double timeout)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GArray) jobs = list_by_id(id, "--states=RUNNING,SUSPENDED,STOPPED", timeout, &error);
+    return jobs ? jobs->len == 0 : error->code == ERROR_GONE;
+}
+
 bool steps_resolve_srun(pid_t srun, double timeout, struct allocation *ret, GError **error)
 {
     SCOPED(proc_table) *table = proc_table_new();
     const struct proc *proc = proc_get(table, srun);
     g_autoptr(GArray) jobs = list_running_jobs(proc ? proc->uid : getuid(), timeout, error);
-    g_autoptr(GArray) steps = jobs ? list_steps(jobs, timeout, error) : NULL;
+    g_autoptr(GArray) steps = jobs ? controller_list_steps(jobs, timeout, error) : NULL;
     FOR_EACH (const struct step, step, steps) {
-        if (step->srun == srun) {
+        if (whereabouts_pid_here(step->srun) == srun) {
             *ret = allocation_of(step);
             return true;
         }
@@ -217,7 +120,7 @@ static struct job *job_of_step(const GPtrArray *jobs, const struct step *step, s
     for (guint i = 0; i < jobs->len; i++) {
         struct job *job = jobs->pdata[i];
         struct proc *top = proc_get(table, job->launcher_pid ?: job->pid);
-        if (top && (proc_descends_from(proc_get(table, step->srun), top) ||
+        if (top && (proc_descends_from(proc_get(table, whereabouts_pid_here(step->srun)), top) ||
                     g_strcmp0(slurm_step_above(top), key) == 0))
             return job;
     }
@@ -235,14 +138,14 @@ static bool may_be_mpi(const GArray *steps, const struct step *step)
     if (!g_str_has_suffix(step->id, ".batch"))
         return is_numbered(step);
     FOR_EACH (const struct step, other, steps)
-        if (other->job == step->job && is_numbered(other))
+        if (other->job->id == step->job->id && is_numbered(other))
             return false;
     return true;
 }
 
 static struct job *job_new_of_step(const struct step *step)
 {
-    struct job *job = job_find_spread(step->srun, NULL) ?: job_new_empty("slurm");
+    struct job *job = job_find_spread(whereabouts_pid_here(step->srun), NULL) ?: job_new_empty("slurm");
     g_autofree char *target = g_strconcat(SLURM_TARGET, step->id, NULL);
     job->step = g_intern_string(target);
     bool runs_daemons = !is_numbered(step);
@@ -261,7 +164,7 @@ static struct job *job_new_of_step(const struct step *step)
 void steps_add_jobs(GPtrArray *jobs, double timeout)
 {
     g_autoptr(GArray) running = list_running_jobs(getuid(), timeout, NULL);
-    g_autoptr(GArray) own = list_steps(running, timeout, NULL);
+    g_autoptr(GArray) own = controller_list_steps(running, timeout, NULL);
     SCOPED(proc_table) *table = proc_table_new();
     g_autoptr(GPtrArray) here = g_ptr_array_copy(jobs, NULL, NULL);
     g_ptr_array_set_free_func(here, NULL);
@@ -270,16 +173,33 @@ void steps_add_jobs(GPtrArray *jobs, double timeout)
             g_ptr_array_add(jobs, job_new_of_step(step));
 }
 
-GStrv steps_expand_hosts(const char *list, double timeout, GError **error)
+static bool add_berths(GArray *berths, const char *allocation, const char *nodes, double timeout,
+                       GError **error)
 {
-    if (!g_regex_match_simple("^\\w[\\w.,\\[\\]-]*\\z", list, G_REGEX_RAW, 0)) {
-        g_set_error(error, MPIWHY_ERROR, ERROR_FAILED,
-                    "the job gives '%s' as its nodes, which is no host list; name it as slurm:JOB", list);
-        return NULL;
+    g_auto(GStrv) hosts = controller_expand_hosts(nodes, timeout, error);
+    for (char **host = hosts; hosts && *host; host++)
+        g_array_append_vals(berths, &(struct berth){ g_intern_string(*host), g_intern_string(allocation) },
+                            1);
+    return hosts;
+}
+
+/* No srun spans components unless it is told what to run on each. */
+static bool add_components(GArray *berths, const char *id, double timeout, GError **error)
+{
+    g_autoptr(GArray) components = list_by_id(id, "--states=RUNNING", timeout, error);
+    FOR_EACH (const struct slurm_job, job, components) {
+        g_autofree char *component = g_strdup_printf("%s%d", id, job->component);
+        if (!add_berths(berths, component, job->nodes, timeout, error))
+            return false;
     }
-    if (!strchr(list, '['))
-        return g_strsplit(list, ",", -1);
-    g_autofree char *lines =
-        ask_slurm((const char *[]){ "scontrol", "show", "hostnames", list, NULL }, timeout, error);
-    return lines ? g_strsplit(g_strstrip(lines), "\n", -1) : NULL;
+    return components;
+}
+
+GArray *steps_list_berths(const char *id, const char *nodes, double timeout, GError **error)
+{
+    g_autoptr(GArray) berths = g_array_new(FALSE, FALSE, sizeof(struct berth));
+    bool is_listed = g_str_has_suffix(id, SLURM_COMPONENT_MARK)
+                         ? add_components(berths, id, timeout, error)
+                         : add_berths(berths, id, nodes, timeout, error);
+    return is_listed ? g_steal_pointer(&berths) : NULL;
 }

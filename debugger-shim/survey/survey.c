@@ -90,6 +90,13 @@ bool survey_find(struct survey *survey, GError **error)
     return survey->is_fresh;
 }
 
+struct whereabouts survey_launcher(const struct survey *survey)
+{
+    return survey->cluster
+               ? cluster_launcher(survey->cluster)
+               : (struct whereabouts){ g_intern_string(g_get_host_name()), survey->job->launcher_pid };
+}
+
 struct snapshot *survey_table(struct survey *survey, GError **error)
 {
     if (!survey_find(survey, error))
@@ -148,8 +155,9 @@ GHashTable *survey_ask(struct survey *survey, const char *verb, GVariant *argume
 
 void survey_signal(struct survey *survey, int number)
 {
-    g_autoptr(GHashTable) results = survey_ask(survey, "signal", g_variant_new_int32(number));
-    if (!results)
+    if (survey->cluster)
+        cluster_signal(survey->cluster, number);
+    else
         here_signal(survey->job->ranks, survey->own_ranks, number);
 }
 

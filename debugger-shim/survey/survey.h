@@ -3,6 +3,7 @@
 
 #include "snapshot/collect.h"
 #include "survey/reach.h"
+#include "survey/whereabouts.h"
 
 struct survey;
 
@@ -19,6 +20,9 @@ const struct job *survey_job(const struct survey *survey);
 
 /* Fills in the ranks of survey_job(), on all nodes. The next call need not find them again. */
 bool survey_find(struct survey *survey, GError **error);
+
+/* Where the launcher of a job that has been found runs. */
+struct whereabouts survey_launcher(const struct survey *survey);
 
 /* The process table alone, with every rank unread. */
 struct snapshot *survey_table(struct survey *survey, GError **error);

@@ -3,6 +3,7 @@
 #include "common/error.h"
 #include "common/install.h"
 #include "mpir/gate_protocol.h"
+#include "mpir/launchers/slurm.h"
 
 #define HOST_PLACEHOLDER "%h"
 
@@ -49,13 +50,15 @@ static void copy_launcher(struct transport *transport, const struct branch *here
 
 struct transport *transport_new(const struct reach_options *reach, const struct branch *here, GError **error)
 {
-    SCOPED(transport) *transport = g_new0(struct transport, 1);
+    struct transport *transport = g_new0(struct transport, 1);
     transport->agent = reach->agent ? g_strdup(reach->agent) : install_find(INSTALL_BIN, "mpiwhy", error);
     transport->trusts_all = reach->trust;
     transport->trusts_job = reach->trust || (here && here->is_ours);
     if (here && transport->trusts_job)
         copy_launcher(transport, here);
-    return transport->agent && take_choice(transport, reach->via, error) ? g_steal_pointer(&transport) : NULL;
+    if (!transport->agent || !take_choice(transport, reach->via, error))
+        g_clear_pointer(&transport, transport_free);
+    return transport;
 }
 
 void transport_free(struct transport *transport)
@@ -82,7 +85,7 @@ static bool is_under_other_scheduler(const struct transport *transport)
 struct route transport_route(struct transport *transport, const struct lead *lead, const char *allocation)
 {
     transport->allocation = allocation ?: transport->allocation;
-    struct route route = { lead->host, transport->chosen, NULL };
+    struct route route = { lead->host, transport->chosen, NULL, transport->allocation };
     if (route.way == WAYS)
         route.way = allocation                                            ? BY_SRUN
                     : !lead->shell && is_under_other_scheduler(transport) ? BY_MPIEXEC
@@ -98,7 +101,7 @@ const char *transport_refusal(const struct transport *transport, const struct ro
     if (!g_regex_match_simple("^\\w[\\w.:@%-]*\\z", route->host, G_REGEX_RAW, 0) ||
         (!transport->trusts_job && strchr(route->host, '@')))
         return "that is no plain host name, so no command was given it";
-    if (route->way == BY_SRUN && !transport->allocation)
+    if (route->way == BY_SRUN && !route->allocation)
         return "the job is in no Slurm allocation; leave out `--via srun`";
     if (route->way == BY_MPIEXEC && !transport->mpiexec)
         return "no mpiexec of yours runs the job on this machine; go to the one where it does, or leave out "
@@ -136,10 +139,13 @@ static void add_shell(GStrvBuilder *words, const struct route *route, bool has_p
 
 static void add_srun(GStrvBuilder *words, const char *allocation, const char *hosts, guint count)
 {
-    add_all(words, (const char *[]){ "srun", "--overlap", "--mpi=none", "--gres=none", "--chdir=/",
+    add_all(words, (const char *[]){ "srun", "--overlap", "--mpi=none", "--gres=none", "--mem=0", "--chdir=/",
                                      "--kill-on-bad-exit=0", "--wait=0", "--no-kill", "--ntasks-per-node=1",
                                      "--job-name", AGENT_STEP_NAME, NULL });
-    add_taken(words, g_strdup_printf("--jobid=%s", allocation));
+    g_auto(GStrv) parts = g_strsplit(allocation, SLURM_COMPONENT_MARK, 2);
+    add_taken(words, g_strdup_printf("--jobid=%s", parts[0]));
+    if (parts[1])
+        add_taken(words, g_strdup_printf("--het-group=%s", parts[1]));
     add_taken(words, g_strdup_printf("--nodelist=%s", hosts));
     add_taken(words, g_strdup_printf("--nodes=%u", count));
     add_taken(words, g_strdup_printf("--ntasks=%u", count));
@@ -153,7 +159,7 @@ GStrv transport_command(const struct transport *transport, const struct route *r
     if (route->way == BY_SHELL) {
         add_shell(words, route, transport->chosen_shell);
     } else if (route->way == BY_SRUN) {
-        add_srun(words, transport->allocation, list, g_strv_length(hosts));
+        add_srun(words, route->allocation, list, g_strv_length(hosts));
     } else {
         add_all(words, (const char *const *)transport->mpiexec);
         add_all(words, (const char *[]){ list, "-n", NULL });

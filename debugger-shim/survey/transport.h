@@ -15,6 +15,7 @@ struct route {
     const char *host; /* interned */
     enum way way;
     GStrv shell; /* for BY_SHELL; NULL for the default */
+    const char *allocation; /* for BY_SRUN; interned. A job's id, or JOB+COMPONENT */
 };
 
 struct transport;
@@ -22,7 +23,6 @@ struct transport;
 /* `here` is NULL when the job has nothing on this machine. */
 struct transport *transport_new(const struct reach_options *reach, const struct branch *here, GError **error);
 void transport_free(struct transport *transport);
-DEFINE_SCOPED(transport)
 
 /* To a node of a Slurm job, whose id is `allocation`, or else along a lead. The caller frees the `shell`. */
 struct route transport_route(struct transport *transport, const struct lead *lead, const char *allocation);

@@ -28,7 +28,6 @@ void trunk_free(void *data)
 static void detach(struct agent *agent)
 {
     agent->trunk = NULL;
-    agent->label = NULL;
 }
 
 void trunk_end(struct trunk *trunk, int signal)
@@ -71,15 +70,18 @@ static const char *without_domain(const char *host)
     return g_intern_string(name);
 }
 
-/* An mpiexec tells its agents nothing of the names by which we asked for them. */
+/* An mpiexec tells its agents nothing of the names by which we asked for them. So a label that fits no name
+ * goes to the next agent that has none, for good. */
 static struct agent *agent_of(struct trunk *trunk, const char *label)
 {
     if (trunk->agents->len == 1)
         return ((struct agent *)trunk->agents->pdata[0])->trunk == trunk ? trunk->agents->pdata[0] : NULL;
     struct agent *found = g_hash_table_lookup(trunk->by_label, label);
     found = found ?: g_hash_table_lookup(trunk->by_label, without_domain(label));
-    for (guint i = 0; !found && i < trunk->agents->len; i++) {
-        struct agent *agent = trunk->agents->pdata[i];
+    if (found && found->label && found->label != label)
+        found = NULL;
+    while (!found && trunk->labelled < trunk->agents->len) {
+        struct agent *agent = trunk->agents->pdata[trunk->labelled++];
         if (!agent->label && agent->trunk == trunk)
             found = agent;
     }
@@ -203,6 +205,11 @@ void trunk_launch(struct fleet *fleet, GPtrArray *agents)
             agent->trunk = trunk;
         else
             agent_silence(agent, error->message);
+    }
+    for (guint i = 0; i < agents->len; i++) {
+        struct agent *agent = agents->pdata[i];
+        if (agent->label)
+            g_hash_table_insert(trunk->by_label, (void *)agent->label, agent);
     }
     if (trunk->channel)
         g_ptr_array_add(fleet->trunks, trunk);

@@ -10,6 +10,7 @@ struct trunk {
     struct channel *channel;
     GPtrArray *agents;
     GHashTable *by_label;
+    guint labelled; /* none of so many first agents is left without a label */
     unsigned launch_round;
     gint64 launched_us;
     gint64 kill_us; /* 0 until it is told to end */
@@ -21,7 +22,7 @@ struct trunk {
 struct agent {
     struct node node;
     struct trunk *trunk; /* NULL while none runs for it */
-    const char *label;
+    const char *label; /* of its lines; NULL until it has shared a trunk and answered */
     unsigned awaited; /* the round whose answer is due, or 0 */
     gint64 asked_us; /* 0 until it has been asked */
     gint64 rest_us, retry_us; /* for a silent node */

@@ -3,6 +3,7 @@
 #include "common/array.h"
 #include "mpir/gate_protocol.h"
 #include "mpir/launchers/key.h"
+#include "mpir/launchers/mpi_user.h"
 #include "mpir/launchers/slurm.h"
 #include "mpir/launchers/sockets.h"
 #include "mpir/launchers/worlds.h"
@@ -73,7 +74,9 @@ static void note_allocation(struct branch *branch, struct proc *proc, const char
 {
     if (!proc_getenv(proc, "SLURM_JOB_ID") || !proc_getenv(proc, nodes))
         return;
-    branch->allocation = g_intern_string(proc_getenv(proc, "SLURM_JOB_ID"));
+    g_autofree char *id = g_strconcat(proc_getenv(proc, "SLURM_JOB_ID"),
+                                      proc_getenv(proc, "SLURM_HET_SIZE") ? SLURM_COMPONENT_MARK : "", NULL);
+    branch->allocation = g_intern_string(id);
     branch->allocated_nodes = g_intern_string(proc_getenv(proc, nodes));
 }
 
@@ -190,10 +193,12 @@ struct branch *branch_of(struct origin origin, GPtrArray *worlds)
 {
     if (!origin.launcher->contact)
         return NULL;
-    SCOPED(branch) *branch =
+    struct branch *branch =
         branch_new(origin.launcher, key_of_top(origin.launcher, origin.top), g_ptr_array_ref(worlds));
     explore(branch, origin);
-    return reaches_elsewhere(branch, origin.top) ? g_steal_pointer(&branch) : NULL;
+    if (!reaches_elsewhere(branch, origin.top))
+        g_clear_pointer(&branch, branch_free);
+    return branch;
 }
 
 static struct proc *find_top(const char *key, pid_t launcher_pid, struct proc_table *table)
@@ -208,6 +213,37 @@ static struct proc *find_top(const char *key, pid_t launcher_pid, struct proc_ta
     return NULL;
 }
 
+static bool is_below_launcher(struct proc *proc)
+{
+    while (proc && !launcher_of(proc, NULL))
+        proc = proc_parent(proc);
+    return proc;
+}
+
+static bool is_seated(const struct branch *branch, const struct proc *proc)
+{
+    for (guint i = 0; i < branch->worlds->len; i++)
+        FOR_EACH (const struct job_rank, rank, ((struct world *)branch->worlds->pdata[i])->ranks)
+            if (rank->pid == proc->pid)
+                return true;
+    return false;
+}
+
+/* A rank can outlive its daemon, and then nothing tells whose it is. `top` may be NULL. */
+static bool has_stray_rank(const struct branch *branch, const struct proc *top, struct proc_table *table)
+{
+    g_autoptr(GPtrArray) all = proc_all(table);
+    for (guint i = 0; i < all->len; i++) {
+        struct proc *proc = all->pdata[i];
+        if ((top && proc->start_ticks < top->start_ticks) || !proc->executable || is_below_launcher(proc))
+            continue;
+        if ((launcher_connects(proc) || proc_getenv(proc, "SLURM_PROCID")) && !is_seated(branch, proc) &&
+            (proc_maps_mpi(proc) || proc_embeds_mpi(proc)))
+            return true;
+    }
+    return false;
+}
+
 struct branch *branch_find(const char *key, pid_t launcher_pid)
 {
     SCOPED(proc_table) *table = proc_table_new();
@@ -217,7 +253,7 @@ struct branch *branch_find(const char *key, pid_t launcher_pid)
     bool is_thorough = true;
     struct branch *branch =
         branch_new(launcher, key, origin.top ? worlds_find(origin, key, &is_thorough) : g_ptr_array_new());
-    branch->is_thorough = is_thorough;
+    branch->is_thorough = is_thorough && !has_stray_rank(branch, origin.top, table);
     if (origin.top)
         explore(branch, origin);
     /* A step's daemon ends with the node's last task. */

@@ -37,4 +37,3 @@ struct branch *branch_of(struct origin origin, GPtrArray *worlds);
 struct branch *branch_find(const char *key, pid_t launcher_pid);
 
 void branch_free(struct branch *branch);
-DEFINE_SCOPED(branch)

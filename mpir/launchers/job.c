@@ -123,7 +123,7 @@ static void add_jobs(GPtrArray *jobs, struct origin origin, enum scope scope)
             g_ptr_array_add(jobs, job);
         }
     } else {
-        SCOPED(job) *job = launched_job_new(origin, worlds, scope);
+        struct job *job = launched_job_new(origin, worlds, scope);
         if (first->len > 0)
             add_world(job, first->pdata[0], 0, -1);
         g_autoptr(GPtrArray) listed = g_ptr_array_copy(first, NULL, NULL);
@@ -133,7 +133,9 @@ static void add_jobs(GPtrArray *jobs, struct origin origin, enum scope scope)
             g_ptr_array_add(listed, world);
         }
         if (worlds->len > 0 || job->branch)
-            g_ptr_array_add(jobs, g_steal_pointer(&job));
+            g_ptr_array_add(jobs, job);
+        else
+            job_free(job);
     }
 }
 

@@ -15,7 +15,9 @@ static const char *key_new(const struct launcher *launcher, const char *kind, co
 
 const char *key_of_daemon(const struct launcher *launcher, struct proc *proc)
 {
-    g_autofree char *contact = launcher->contact ? proc_match(proc, launcher->contact) : NULL;
+    g_autofree char *contact = launcher->other_contact ? launcher->other_contact(proc) : NULL;
+    if (!contact && launcher->contact)
+        contact = proc_match(proc, launcher->contact);
     return contact && g_str_is_ascii(contact) ? key_new(launcher, " ", contact) : NULL;
 }
 

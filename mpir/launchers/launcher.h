@@ -44,6 +44,8 @@ struct launcher {
     const char
         *contact; /* its group is what ties the daemon to its job. NULL if only one machine can be seen */
     const char *node_count; /* its group is the number of machines, the launcher's included. May be NULL */
+    /* The contact of a daemon whose command line does not tell it, else NULL. The member may be NULL too. */
+    char *(*other_contact)(struct proc *daemon);
     /* The remote shell that a launcher or daemon was told to use, else NULL. The member may be NULL too. */
     GStrv (*shell)(struct proc *proc);
     /* The options, up to a NULL, that start one process on each host of a list that follows them. May be

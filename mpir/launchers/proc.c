@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -146,6 +147,24 @@ static struct proc *proc_new(struct proc_table *table, pid_t pid, uid_t uid)
     return proc;
 }
 
+/* NULL if there is no such process. A signal's refusal shows one that /proc does not. */
+static struct proc *get_hidden(struct proc_table *table, pid_t pid)
+{
+    if (kill(pid, 0) == 0 || errno != EPERM)
+        return NULL;
+    struct proc *proc = g_new(struct proc, 1);
+    *proc = (struct proc){ .table = table,
+                           .pid = pid,
+                           .parent_pid = pid > 1,
+                           .has_execed = true,
+                           .denied = true,
+                           .is_hidden = true,
+                           .name = g_strdup(""),
+                           .directory = g_strdup_printf("/proc/%d", pid) };
+    g_hash_table_insert(table->by_pid, GINT_TO_POINTER(pid), proc);
+    return proc;
+}
+
 struct proc *proc_get(struct proc_table *table, pid_t pid)
 {
     struct proc *proc = g_hash_table_lookup(table->by_pid, GINT_TO_POINTER(pid));
@@ -154,7 +173,7 @@ struct proc *proc_get(struct proc_table *table, pid_t pid)
     g_autofree char *directory = g_strdup_printf("/proc/%d", pid);
     g_autofree char *status = read_file(directory, "status", NULL);
     if (!status)
-        return NULL;
+        return get_hidden(table, pid);
     pid_t process = status_number(status, "\nTgid:");
     if (process != pid)
         return proc_get(table, process);
@@ -176,19 +195,20 @@ static int compare_age(const void *left, const void *right)
     return a->pid - b->pid;
 }
 
-static void add_proc(GPtrArray *procs, struct proc_table *table, const char *pid)
-{
-    struct proc *proc = proc_get(table, strtol(pid, NULL, 10));
-    if (proc)
-        g_ptr_array_add(procs, proc);
-}
-
 GPtrArray *proc_all(struct proc_table *table)
 {
     GPtrArray *all = g_ptr_array_new();
+    g_autoptr(GHashTable) hidden = g_hash_table_new(NULL, NULL);
     g_autoptr(GDir) entries = g_dir_open("/proc", 0, NULL);
-    for (const char *entry; entries && (entry = g_dir_read_name(entries));)
-        add_proc(all, table, entry);
+    for (const char *entry; entries && (entry = g_dir_read_name(entries));) {
+        struct proc *proc = proc_get(table, strtol(entry, NULL, 10));
+        if (!proc || proc->is_hidden)
+            continue;
+        g_ptr_array_add(all, proc);
+        struct proc *parent = proc_parent(proc);
+        if (parent && parent->is_hidden && g_hash_table_add(hidden, parent))
+            g_ptr_array_add(all, parent);
+    }
     g_ptr_array_sort(all, compare_age);
     return all;
 }
@@ -220,8 +240,22 @@ static char *list_children(pid_t pid)
     return g_string_free(pids, FALSE);
 }
 
+static GPtrArray *children_of_hidden(const struct proc *proc)
+{
+    GPtrArray *children = g_ptr_array_new();
+    g_autoptr(GPtrArray) all = proc_all(proc->table);
+    for (guint i = 0; i < all->len; i++) {
+        struct proc *other = all->pdata[i];
+        if (!other->is_hidden && other->parent_pid == proc->pid)
+            g_ptr_array_add(children, other);
+    }
+    return children;
+}
+
 const GPtrArray *proc_children(struct proc *proc)
 {
+    if (proc->is_hidden && !proc->children)
+        proc->children = children_of_hidden(proc);
     if (proc->children)
         return proc->children;
     /* The kernel can skip a living child when another is reaped during the read. */
@@ -234,8 +268,11 @@ const GPtrArray *proc_children(struct proc *proc)
     }
     proc->children = g_ptr_array_new();
     g_auto(GStrv) pids = g_strsplit(listed, " ", -1);
-    for (char **pid = pids; *pid; pid++)
-        add_proc(proc->children, proc->table, *pid);
+    for (char **pid = pids; *pid; pid++) {
+        struct proc *child = proc_get(proc->table, strtol(*pid, NULL, 10));
+        if (child)
+            g_ptr_array_add(proc->children, child);
+    }
     g_ptr_array_sort(proc->children, compare_age);
     return proc->children;
 }

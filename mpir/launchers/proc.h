@@ -22,6 +22,8 @@ struct proc {
     bool is_threaded;
     bool has_execed; /* since it was forked */
     bool denied; /* we may read neither its environment nor its mappings */
+    bool is_hidden; /* by hidepid. Only its pid and children are known; it counts as root's, and as init's
+                       child */
     char *executable; /* NULL when denied */
     char *name; /* of the executable, without its directory */
 
@@ -40,7 +42,8 @@ struct proc **proc_table_latest_mpi_user(struct proc_table *table);
 /* NULL for a process that has ended, reaped or not. A thread's id gives its process. */
 struct proc *proc_get(struct proc_table *table, pid_t pid);
 
-/* Every process, oldest first. The caller frees the array; the table owns its members. */
+/* Every process, oldest first, but of the hidden ones only parents. The caller frees the array; the table
+ * owns its members. */
 GPtrArray *proc_all(struct proc_table *table);
 
 struct proc *proc_parent(struct proc *proc);

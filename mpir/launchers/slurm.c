@@ -6,11 +6,37 @@
 #include "mpir/launchers/origin.h"
 #include "mpir/launchers/sockets.h"
 
+/* Each task is told its own pid. */
+static struct proc *first_task(struct proc *daemon)
+{
+    const GPtrArray *children = proc_children(daemon);
+    for (guint i = 0; i < children->len; i++) {
+        struct proc *child = children->pdata[i];
+        if (proc_getenv_number(child, "SLURM_TASK_PID") == child->pid && proc_getenv(child, "SLURM_JOB_ID"))
+            return child;
+    }
+    return NULL;
+}
+
+/* A step's daemon is root's, so hidepid hides it. */
 static unsigned slurm_roles(struct proc *proc)
 {
     if (g_str_equal(proc->name, "srun"))
         return ROLE_LAUNCHER;
-    return g_str_has_prefix(proc->name, "slurmstepd") ? ROLE_DAEMON : ROLE_NONE;
+    bool is_daemon =
+        proc->is_hidden ? proc->pid != 1 && first_task(proc) : g_str_has_prefix(proc->name, "slurmstepd");
+    return is_daemon ? ROLE_DAEMON : ROLE_NONE;
+}
+
+/* In a heterogeneous job the daemon's title has its component's id, and only the tasks know the whole job's.
+ */
+static char *slurm_other_contact(struct proc *daemon)
+{
+    struct proc *task = slurm_roles(daemon) == ROLE_DAEMON ? first_task(daemon) : NULL;
+    if (!task || !(daemon->is_hidden || proc_getenv(task, "SLURM_HET_SIZE")))
+        return NULL;
+    return g_strconcat(proc_getenv(task, "SLURM_JOB_ID"), ".", proc_getenv(task, "SLURM_STEP_ID") ?: "batch",
+                       NULL);
 }
 
 static bool slurm_read_seat(struct proc *daemon G_GNUC_UNUSED, struct proc *proc, struct seat *ret)
@@ -138,5 +164,6 @@ const struct launcher slurm_launcher = {
     .roles = slurm_roles,
     .read_seat = slurm_read_seat,
     .serves = slurm_serves,
+    .other_contact = slurm_other_contact,
     .contact = "^slurmstepd: \\[(\\d+\\.\\w+)",
 };

@@ -6,6 +6,9 @@
 /* What the key of a step has before its id. */
 #define SLURM_KEY "slurm "
 
+/* Ends the id of a heterogeneous job's allocation. The number of a component may follow it. */
+#define SLURM_COMPONENT_MARK "+"
+
 /* The key of the step in which a process runs, such as "slurm 12.0" or "slurm 12.batch"; else NULL. */
 const char *slurm_step_above(struct proc *proc);
 

@@ -9,8 +9,9 @@ import signal
 import pytest
 
 import harness
-from harness import MPIWHY, OPENMPI, wait_until
+from harness import MPICH, MPIWHY, OPENMPI, wait_until
 from spanning import WRONG_TAG, agents, await_report, await_wrong_tag, causes, script, silent_nodes
+from watching import await_event
 
 # Long enough for the nodes that are well, on a loaded machine, once the layout has been learned.
 TIMEOUT_S = 5
@@ -84,7 +85,7 @@ def test_an_agent_is_killed_and_the_job_goes_on(cluster, build, tmp_path):
 
 def test_a_node_that_is_down_costs_one_timeout_and_spares_a_deadlock_of_the_rest(cluster, wrong_tag, tmp_path):
     node1, _, node3 = cluster.nodes
-    node3.cut()
+    node3.power_off()
     counting = script(tmp_path / "counting", 'echo "$1" >>calls; exec ssh "$@"')
     terminal, screen = pty.openpty()
     done = node1.run(MPIWHY, "snapshot", wrong_tag.pid, "-o", "saved", "--via", counting, TIMEOUT,
@@ -134,3 +135,32 @@ def test_a_watcher_takes_a_late_node_back(cluster, build, tmp_path):
     assert (tmp_path / "was-late").exists()
     assert done.returncode == 1 and "deadlock: ranks 0-2" in done.stdout + done.stderr
     assert "did not answer" not in done.stdout + done.stderr
+
+
+def test_ranks_that_outlive_their_daemons_have_not_exited(cluster, build, tmp_path):
+    node1, _, node3 = cluster.nodes
+    job = node1.start([harness.BUILD / "mpiwhy-run", *cluster.launcher(MPICH, 3), build(MPICH, "ring_on_cue.c"),
+                       tmp_path / "cue"], prepared=False)
+    job.wait_for_output("ready", 3)
+    watcher = node1.start([MPIWHY, "watch", "--events=events", job.pid], prepared=False)
+    await_event(tmp_path, "start")
+    # Stopped, the launcher cannot end the job.
+    node1.kill(*node1.pids("mpiexec.hydra"), signal.SIGSTOP)
+    for node in node1, node3:
+        node.kill(*node.pids("hydra_pmi_proxy"))
+
+    def has_lost_the_ranks():
+        assert "exited" not in watcher.output()
+        watcher.kill(signal.SIGUSR1)
+        return "ranks 0,2" in watcher.output()
+    wait_until(has_lost_the_ranks, "a report without the ranks")
+    assert "exited" not in watcher.output()
+
+
+def test_a_node_for_which_another_machine_answers_keeps_its_ranks(cluster, build, tmp_path):
+    node1, _, node3 = cluster.nodes
+    job = node1.start([*cluster.launcher(MPICH, 2), build(MPICH, "ring_on_cue.c")], prepared=False)
+    job.wait_for_output("ready", 2)
+    fickle = script(tmp_path / "fickle", f'mkdir once || set -- {node3.name} "${{@:2}}"; exec ssh -n "$@"')
+    stacks = node1.mpiwhy_json("stacks", job.pid, "--via", fickle)
+    assert silent_nodes(stacks) == {"node2": "another machine answered for it, or it has restarted"}

@@ -136,6 +136,21 @@ def test_other_ways_to_the_nodes(cluster, mpi, via, build):
     assert (report["verdict"], report["findings"][0]["waiting"], silent_nodes(report)) == ("deadlock", [2], {})
 
 
+def test_an_mpiexec_reaches_nodes_that_call_themselves_by_other_names(cluster, build, tmp_path):
+    """Its agents answer in another order each time."""
+    program, (node1, *others) = build(MPICH, "ring_on_cue.c"), cluster.nodes
+    job = node1.start([*MPICH.launcher(3), "-hosts", ",".join(node.address for node in cluster.nodes), program],
+                      prepared=False)
+    job.wait_for_output("ready", 3)
+    in_turns = script(tmp_path / "in_turns", f"""
+        cd {tmp_path}; echo >>$HOSTNAME; turn=$(wc -l <$HOSTNAME)
+        [ $HOSTNAME = node$((2 + turn % 2)) ] || until [ -e answered$turn ]; do sleep 0.02; done
+        {MPIWHY} "$@"; touch answered$turn""")
+    stacks = node1.mpiwhy_json("stacks", job.pid, "--via=mpiexec", "--agent", in_turns)
+    assert [frame["ranks"] for frame in stacks["frames"] if frame["function"] == "main"] == [[0, 1, 2]]
+    assert all(len((tmp_path / node.name).read_text()) > 1 for node in others)
+
+
 def test_under_pbs_the_jobs_mpiexec_is_used_unasked(cluster, build, tmp_path):
     program, node1, log = build(OPENMPI, WRONG_TAG), cluster.nodes[0], tmp_path / "calls"
     script(tmp_path / "ssh", f'echo "$*" >>{log}; exec {shutil.which("ssh")} "$@"')

@@ -1,10 +1,12 @@
 """Jobs under Slurm, with slurmd on two nodes and mpiwhy on a third."""
 
 import shlex
+import shutil
+from pathlib import Path
 
 import pytest
 
-from harness import MPICH, MPIWHY, OPENMPI, wait_until
+from harness import BUILD, MPICH, MPIWHY, NOBODY, OPENMPI, wait_until
 from reports import assert_refused
 from spanning import WRONG_TAG, await_ranks, await_wrong_tag, causes, seats, silent_nodes
 
@@ -39,7 +41,11 @@ def test_an_unprepared_srun_in_a_task_of_an_array(slurm, build):
                       "executable": "wrong_tag"}
     await_wrong_tag(login, listed["target"], verdict="stalled", ranks=2)
     wait_until(lambda: sorted(step_names(slurm)) == ["batch", "wrong_tag"], "the agents' steps to end")
-    assert_refused(login.mpiwhy("gdb", listed["target"]), "needs a process")
+    first = slurm.compute[0]
+    srun = first.pids("srun")[0]
+    assert_refused(login.mpiwhy("gdb", listed["target"]), f"run `mpiwhy gdb {srun}` on node1")
+    first.start([MPIWHY, "attach", listed["target"]], prepared=False).wait_for_output(f"MPIR starter of job {srun};")
+    assert login.mpiwhy("ranks", listed["target"], env={"SQUEUE_PARTITION": "other"}).returncode == 0
     assert_refused(login.mpiwhy(f"slurm:{job_id}_7.99"), "no step 99")
     assert_refused(login.mpiwhy("slurm:99"), "Invalid job id")
     assert_refused(login.mpiwhy("slurm:1;2"), "names no Slurm job")
@@ -67,6 +73,37 @@ def test_two_steps_of_one_job(slurm, build, tmp_path):
     assert_refused(slurm.login.mpiwhy(f"slurm:{job_id}"), f"name one of them: slurm:{job_id}.0, slurm:{job_id}.1")
     listed = slurm.login.mpiwhy_json("jobs")["jobs"]
     assert {job["executable"]: seats(slurm.login, job["target"]) for job in listed} == ranks
+
+
+@pytest.mark.parametrize("request_words, target", [("-N1 : -N1", "slurm:1+1.0"), ("-N2", "slurm:1.0")],
+                         ids=["job", "step"])
+def test_a_heterogeneous_one_is_one_job(slurm, build, request_words, target):
+    program, login = build(OPENMPI, WRONG_TAG), slurm.login
+    srun = ["srun", "--mpi=pmix", "-N1", "-n1", program, ":", "-N1", "-n1", program]
+    slurm.sbatch(*request_words.split(), "--wrap", shlex.join(map(str, [BUILD / "mpiwhy-run", *srun])))
+    ranks = await_ranks(slurm.compute, program)
+    await_wrong_tag(login, "slurm:1", ranks=2)
+    assert [(job["target"], job["size"]) for job in login.mpiwhy_json("jobs")["jobs"]] == [("slurm:1.0", 2)]
+    assert seats(login, target) == ranks
+    assert seats(slurm.compute[0], ranks[0][1], "--via=ssh") == seats(slurm.compute[1], ranks[1][1]) == ranks
+
+
+def test_an_ordinary_user_who_sees_nobody_elses_processes(slurm, build):
+    """Everything is copied to the nodes' shared /run, since that user may not be allowed into the build directory."""
+    login, shared = slurm.login, Path(f"/proc/{slurm.login.init}/root/run/user")
+    shutil.copytree(BUILD / ".libs", shared / ".libs", symlinks=True)
+    for program in MPIWHY, BUILD / "mpiwhy-run", build(MPICH, WRONG_TAG):
+        shutil.copy(program, shared)
+    shutil.copy(slurm.cluster.directory / "slurm/slurm.conf", shared)
+    for node in slurm.cluster.nodes:
+        node.output("mount", "-o", "remount,hidepid=2", "/proc")
+    as_user = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", "env", "--chdir=/run/user",
+               "SLURM_CONF=/run/user/slurm.conf"]
+    login.start([*as_user, "./mpiwhy-run", *slurm.srun(MPICH, 2), "/run/user/wrong_tag"], prepared=False)
+    [_, (_, rank)] = await_ranks(slurm.compute, "wrong_tag")
+    for node, target in (login, "slurm:1"), (slurm.compute[1], rank):
+        wait_until(lambda: node.run(*as_user, "./mpiwhy", target).stdout.startswith("deadlock: rank 1 waits for tag 8"),
+                   "the deadlock")
 
 
 def test_a_node_of_a_step_fails(slurm, build, tmp_path):

@@ -4,7 +4,9 @@ import signal
 
 import pytest
 
-from harness import MPICH, MPIWHY, OPENMPI, mpiwhy_json, wait_until
+from harness import MPICH, MPIWHY, OPENMPI, OPENMPI5, mpiwhy_json, wait_until
+from roll_call import RECORDER
+from spanning import await_ranks
 from watching import HANGS, await_event, kinds_in, watched
 
 
@@ -53,3 +55,29 @@ def test_watch_ends_a_slurm_job_from_the_login_node(slurm, build, tmp_path):
     assert await_event(tmp_path, "deadlock")["job_id"] == job
     assert slurm.wait(job) != 0
     assert_no_rank_is_left(slurm.compute, program)
+
+
+def test_watch_ends_with_its_slurm_job(slurm, build, tmp_path):
+    job = slurm.sbatch("-N2", f"--wrap={' '.join(slurm.srun(MPICH, 2))} {build(MPICH, 'ring_on_cue.c')}")
+    slurm.wait_for_output(job, "ready", 2)
+    watcher = slurm.login.start([MPIWHY, "watch", f"slurm:{job}", "--events=events"], prepared=False)
+    await_event(tmp_path, "start")
+    slurm.login.output("scancel", "--signal=KILL", job)
+    assert watcher.wait() == 0, watcher.output()
+    assert await_event(tmp_path, "end")["message"] == "the job has ended"
+
+
+def test_kill_spares_the_other_jobs_of_a_persistent_launcher(cluster, build, tmp_path):
+    head, *others = cluster.nodes
+    head.start([OPENMPI5.tool("prte"), "--allow-run-as-root", "--host", "node2:2,node3:2", "--report-uri", "uri"],
+               prepared=False).wait_for_output("DVM ready")
+    launcher = [OPENMPI5.tool("prun"), "--allow-run-as-root", "--dvm-uri", "file:uri", "--host", "node2,node3",
+                "-n", 2, "--map-by", "node", "--bind-to", "none"]
+    doomed, spared = build(OPENMPI5, HANGS / "wrong_tag.c"), build(OPENMPI5, "roll_call.c")
+    head.start([*launcher, spared], prepared=False).wait_for_output(" with [", 2)
+    head.start([*launcher, "env", f"LD_PRELOAD={RECORDER}", doomed], prepared=False)
+    [(_, rank), _] = await_ranks(others, doomed)
+    done = others[0].mpiwhy("watch", rank, "--kill")
+    assert done.returncode == 1 and "ending the job" in done.stderr
+    assert_no_rank_is_left(others, doomed)
+    assert all(node.pids(spared) for node in others)

@@ -1,4 +1,4 @@
-#include "scout/porter.h"
+#include "survey/porter.h"
 
 #include "common/array.h"
 #include "common/text.h"

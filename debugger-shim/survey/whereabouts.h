@@ -1,0 +1,15 @@
+/* A process on some node. */
+#pragma once
+
+#include "mpir/launchers/sockets.h"
+
+struct whereabouts {
+    const char *host; /* interned */
+    pid_t pid; /* 0 when they are unknown */
+};
+
+/* 0 for one on another machine. */
+static inline pid_t whereabouts_pid_here(struct whereabouts process)
+{
+    return process.pid && host_names_agree(process.host, g_get_host_name()) ? process.pid : 0;
+}
