@@ -71,6 +71,14 @@ static bool has_counter(const struct rank *rank)
     return rank_process(rank) && rank_process(rank)->main_thread != 0;
 }
 
+/* A thread that yields its CPU to a busy one uses next to no time, but has had its chance at each turn. */
+static uint64_t time_to_run(const struct thread *was, const struct thread *is)
+{
+    enum { SHORTEST_TURN_NS = 200000 };
+    return MAX(is->cpu_ns - MIN(is->cpu_ns, was->cpu_ns),
+               (is->turns - MIN(is->turns, was->turns)) * SHORTEST_TURN_NS);
+}
+
 static void compare_rank(const struct rank *before, struct rank *now)
 {
     now->gone_before = before->presence == GONE;
@@ -85,8 +93,7 @@ static void compare_rank(const struct rank *before, struct rank *now)
         const struct thread *was = find_thread(before, thread->tid);
         if (was && in_very_same_call(before, now, was)) {
             thread->watched_ns = was->watched_ns + (now->time - before->time);
-            thread->watched_cpu_ns =
-                was->watched_cpu_ns + (thread->cpu_ns > was->cpu_ns ? thread->cpu_ns - was->cpu_ns : 0);
+            thread->watched_cpu_ns = was->watched_cpu_ns + time_to_run(was, thread);
         }
     }
 }

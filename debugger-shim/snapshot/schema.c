@@ -111,6 +111,7 @@ static const struct shape thread_shape = SHAPE(NULL,
     FIELD("state", state, LETTER),
     FIELD("cpu", cpu_ns, COUNT),
     FIELD("queued", queued_ns, COUNT, .is_unsaved = true),
+    FIELD("turns", turns, COUNT, .is_unsaved = true),
     FIELD("stack", stack, STACK),
     FIELD("watched", watched_ns, COUNT),
     FIELD("watched_cpu", watched_cpu_ns, COUNT));

@@ -19,6 +19,7 @@ struct thread {
     char state; /* as in /proc */
     uint64_t cpu_ns;
     uint64_t queued_ns; /* ready to run, but without a CPU */
+    uint64_t turns; /* how often it has got a CPU */
     const struct stack *stack; /* NULL when unread; equal stacks share one address */
 
     /* From the looks before this one: for how long they found it in this very call, and how much it ran. */

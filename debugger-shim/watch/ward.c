@@ -5,8 +5,9 @@
 #include "target/procfs.h"
 #include "watch/suspicion.h"
 
-/* A proof needs two looks that are 0.5 s apart. */
-enum { BETWEEN_LOOKS_US = 510000, MOST_LOOKS = 4 };
+/* A proof needs two looks that are 0.5 s apart, and more if the ranks seldom get a CPU. Once there is one,
+ * ranks that have just joined the deadlock get only a little more time. */
+enum { BETWEEN_LOOKS_US = 510000, MOST_LOOKS = 12, MOST_LOOKS_WITH_A_PROOF = 4 };
 
 struct ward *ward_new(struct survey *survey, uint64_t timeout_ns, struct reader_options reader,
                       struct bulletin *bulletin, struct heartbeat *heartbeat)
@@ -169,8 +170,10 @@ struct observation *ward_examine(struct ward *ward, bool twice, GError **error)
         g_clear_pointer(&seen, observation_free);
         seen = observation_new(snapshot);
         bool deepens = depth == COLLECT_QUICKLY && seen->diagnosis->scene->wants_library;
-        bool needs_second = looks == 1 && (twice || seen->diagnosis->verdict == VERDICT_DEADLOCK);
-        bool ripens = seen->diagnosis->ripening && looks < MOST_LOOKS;
+        bool has_proof = seen->diagnosis->verdict == VERDICT_DEADLOCK;
+        bool needs_second = looks == 1 && (twice || has_proof);
+        bool ripens = seen->diagnosis->ripening && !ward->is_held &&
+                      looks < (has_proof ? MOST_LOOKS_WITH_A_PROOF : MOST_LOOKS);
         if (!deepens && !needs_second && !ripens)
             return g_steal_pointer(&seen);
         depth = deepens ? COLLECT_ALL : depth;

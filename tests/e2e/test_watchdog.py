@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness import MPICH, MPIWHY, mpiwhy, mpiwhy_json, wait_until
+from harness import MPICH, MPIWHY, OPENMPI, mpiwhy, mpiwhy_json, wait_until
 from labelled import command_for
 from testbeds.cluster import read_link
 from watching import HANGS, await_event, events_in, kinds_in, parse_events, rank_pids, send, watched, watcher_of
@@ -99,6 +99,16 @@ def test_a_harmless_wait_stops_no_rank_and_hides_no_deadlock_at_its_line(build, 
     cue()
     assert job.wait() == 124
     assert await_event(tmp_path, "deadlock")["culprits"] == "1-2"
+
+
+def test_kill_ends_a_deadlock_of_ranks_that_yield_their_cpu_to_a_busy_process(build, start):
+    pinned = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    command = [*OPENMPI.launcher(2), "--mca", "mpi_yield_when_idle", "1", *pinned,
+               build(OPENMPI, HANGS / "head_to_head_large_send.c")]
+    job = start(watched(command, "--kill"), prepared=False)
+    wait_until(lambda: "MPI_Send" in mpiwhy("stacks", job.pid).stdout, "the sends")
+    start([*pinned, "sh", "-c", "while :; do :; done"], prepared=False)
+    assert job.wait() == 124
 
 
 def test_kill_spares_a_job_that_works_on_after_mpi_finalize(start_pauses, tmp_path):
