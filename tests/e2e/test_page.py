@@ -155,6 +155,7 @@ def test_the_timeline_of_a_running_job(browser, build, tmp_path):
         job.stop()
     browser.open(page)
     assert browser.text("h1").startswith("running: ") and not browser.all(".cycle")
+    assert browser.text("#source-files") == "No finding names a source line."
     browser.click(f'.span[title^="rank 1 spent"][title*="{sentence}"]', "")
     assert browser.text("#inspector h2") == "Rank 1"
     assert sentence in browser.text(".anomaly[open] summary") and "process" in browser.text(".anomaly[open] pre")

@@ -75,6 +75,8 @@ function showSource() {
     }
     const cards = [...marksByFile].map(([file, marks]) =>
         make("div", "file card", make("h3", "", job.files[file].name), excerpt(job.files[file], marks)));
-    const none = "No finding names a source line. A program has lines when it is compiled with -g.";
+    const hasLines = job.places.some(place => place && place.line);
+    const hint = hasLines ? "" : " A program has lines when it is compiled with -g.";
+    const none = `No finding names a source line.${hint}`;
     fill(byId("source-files"), cards.length > 0 ? cards : [make("p", "remark card", none)]);
 }
