@@ -29,6 +29,7 @@ struct post {
     struct watcher watcher;
     gint64 printed_us;
     bool has_killed;
+    bool has_told_of_several;
 };
 
 bool watch_check_files(const struct watch_options *options, GError **error)
@@ -52,10 +53,30 @@ static _Noreturn void fail(struct post *post, const char *why)
     finish(post, why, -1, true);
 }
 
+/* Takes the result of asking for the starter's job, which goes by its launcher's pid if there are others. */
+static bool shows_several_jobs(const struct job *job, const GError *failure)
+{
+    return job ? job->pid == job->launcher_pid : failure->code == ERROR_USAGE;
+}
+
 static struct survey *open_job(void *data, GError **error)
 {
     struct post *post = data;
-    return g_steal_pointer(&post->first_survey) ?: survey_open(post->pid, &post->request->reach, error);
+    GError *failure = NULL;
+    struct survey *survey =
+        g_steal_pointer(&post->first_survey) ?: survey_open(post->pid, &post->request->reach, &failure);
+    if (post->starter >= 0 && shows_several_jobs(survey ? survey_job(survey) : NULL, failure)) {
+        if (!post->has_told_of_several)
+            text_complain(
+                "several jobs run at once, and at most one is watched; put `mpiwhy run` before each "
+                "launcher instead");
+        post->has_told_of_several = true;
+        if (failure)
+            failure->code = ERROR_NOT_A_JOB;
+    }
+    if (failure)
+        g_propagate_error(error, failure);
+    return survey;
 }
 
 static bool may_reopen(void *data)
@@ -79,11 +100,27 @@ static void kill_job(struct post *post)
     g_mutex_unlock(&post->watcher.acting);
 }
 
+/* The starter would end the script's other jobs too, and they may be healthy. */
+static bool kill_one_of_several(struct post *post)
+{
+    g_autoptr(GError) failure = NULL;
+    SCOPED(job) *job = post->starter >= 0 ? job_find_spread(post->pid, &failure) : NULL;
+    if (post->starter < 0 || !shows_several_jobs(job, failure))
+        return false;
+    text_complain("ending that job, as --kill asks; the script's other jobs go on");
+    ending_kill_job(post->watcher.ward->survey);
+    g_clear_pointer(&post->watcher.ward, ward_free);
+    return true;
+}
+
 static void *watch(void *data)
 {
     struct post *post = data;
     g_autoptr(GError) error = NULL;
-    enum watch_outcome outcome = watcher_run(&post->watcher, &error);
+    enum watch_outcome outcome;
+    do
+        outcome = watcher_run(&post->watcher, &error);
+    while (outcome == WATCH_MUST_KILL && kill_one_of_several(post));
     if (outcome == WATCH_FAILED)
         fail(post, error->message);
     if (outcome == WATCH_MUST_KILL)

@@ -34,9 +34,10 @@ void ward_free(struct ward *ward)
     g_free(ward);
 }
 
-bool ward_has_launcher(const struct ward *ward)
+bool ward_awaits_ranks(const struct ward *ward)
 {
-    return ward->launcher_pid && ward->launcher_pid == survey_job(ward->survey)->launcher_pid &&
+    return ward_is_spread(ward) && ward->launcher_pid &&
+           ward->launcher_pid == survey_job(ward->survey)->launcher_pid &&
            !strchr("ZX", procfs_state(ward->launcher_pid));
 }
 

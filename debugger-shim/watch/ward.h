@@ -27,7 +27,7 @@ void ward_free(struct ward *ward);
 struct snapshot *ward_pulse(struct ward *ward, GError **error);
 
 /* Whether pulses that find no ranks are worth repeating, with the agents that it has. */
-bool ward_has_launcher(const struct ward *ward);
+bool ward_awaits_ranks(const struct ward *ward);
 
 /* Whether reaching it takes more than this machine's /proc. */
 bool ward_is_spread(const struct ward *ward);

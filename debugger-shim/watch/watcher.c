@@ -167,6 +167,7 @@ static void look_on_request(struct watcher *watcher)
     if (!seen) {
         text_complain("got SIGUSR1, but %s", error->message);
     } else if (!report_new_deadlock(watcher, seen)) {
+        bulletin_attach_anomalies(watcher->bulletin, seen->snapshot);
         bulletin_keep(watcher->bulletin, seen->diagnosis);
         bulletin_print_latest(watcher->bulletin, "got SIGUSR1");
         save(watcher, seen);
@@ -218,7 +219,7 @@ static bool bear_failure(struct watcher *watcher, const GError *failure)
     if (means_no_job(failure) ? !plan->may_reopen(plan->data)
                               : !plan->outlasts_trouble && !watcher->has_read_a_job)
         return false;
-    if (watcher->ward && means_no_job(failure) && !ward_has_launcher(watcher->ward))
+    if (watcher->ward && means_no_job(failure) && !ward_awaits_ranks(watcher->ward))
         g_clear_pointer(&watcher->ward, ward_free);
     /* A job may wait for hours in a batch system's queue, and each try asks that system. */
     uint64_t longer = watcher->retry_ns + watcher->retry_ns / RETRY_GROWTH;

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import signal
 import socket
 import subprocess
@@ -88,6 +89,31 @@ def test_kill_ends_a_deadlock_among_some_ranks_in_a_scripts_second_job(hang, sta
     assert kinds_in(tmp_path) == ["start", "deadlock", "end"] and not living(command[-1])
 
 
+def test_kill_spares_the_other_jobs_of_a_script(hang, build, start, tmp_path):
+    healthy = [*MPICH.launcher(2), build(MPICH, "pauses.c")]
+    # Hydra starts no rank before it has read its hosts.
+    os.mkfifo(tmp_path / "hosts")
+    late = [healthy[0], "-f", "hosts", *healthy[1:]]
+    script = f"{shlex.join(map(str, late))} & {shlex.join(map(str, hang('wrong_tag')))}; echo over; wait $!"
+    job = start(watched(["sh", "-c", script], "--kill"), prepared=False)
+    job.wait_for_output("at most one is watched")
+    (tmp_path / "hosts").write_text("localhost\n")
+    job.wait_for_output("other jobs go on")
+    job.wait_for_output("over\n")
+    assert_runs_to_its_end(job)
+    assert job.output().count("ready") == 2 and kinds_in(tmp_path) == ["start", "deadlock", "end"]
+
+
+def test_a_second_job_that_ends_the_watch_is_told_of(start):
+    command = shlex.join([*MPICH.launcher(1), "sh", "-c", "echo ready; exec sleep 1000"])
+    job = start(watched(["sh", "-c", f"{command} & read line; {command}"]), prepared=False)
+    job.wait_for_output("ready")
+    job.process.send_signal(signal.SIGUSR1)
+    job.wait_for_output("got SIGUSR1")
+    os.write(job.process.stdin.fileno(), b"\n")
+    job.wait_for_output("at most one is watched")
+
+
 def test_a_harmless_wait_stops_no_rank_and_hides_no_deadlock_at_its_line(build, start, cue, tmp_path):
     job = start(watched([*MPICH.launcher(3), build(MPICH, "same_line_twice.c")], "--kill"), prepared=False)
     job.wait_for_output("ready", 3)
@@ -122,9 +148,11 @@ def test_kill_spares_a_job_that_works_on_after_mpi_finalize(start_pauses, tmp_pa
     assert job.wait() == 0
 
 
-def test_without_kill_a_deadlock_is_told_once_and_again_on_sigterm(hang, start, tmp_path):
+def test_without_kill_a_deadlock_is_told_once_and_again_on_sigterm(hang, start, watch, tmp_path):
     job = start(watched(hang("wrong_tag"), f"--timeout={4 * TIMEOUT_S}"), prepared=False)
+    onlooker = watch(job)
     job.wait_for_output("\ndeadlock: ")
+    assert onlooker.wait() == 1 and "\ndeadlock: " in onlooker.output()
     assert mpiwhy_json(job.pid)["verdict"] == "deadlock"
     job.process.send_signal(signal.SIGUSR1)
     job.wait_for_output("\ndeadlock: ", 2)
@@ -259,13 +287,11 @@ def test_watch_ends_with_the_job(start_pauses, watch, tmp_path):
     assert watcher.wait() == 0 and kinds_in(tmp_path / "watch") == ["start", "end"]
 
 
-def test_watch_ends_at_a_deadlock_and_kills_only_when_told(mpi, hang, start, watch):
+def test_watch_kills_a_deadlock_when_told(mpi, hang, start):
     command = hang("wrong_tag", mpi)
     job = start(command)
-    done = mpiwhy("watch", job.pid)
+    done = mpiwhy("watch", job.pid, "--kill")
     assert done.returncode == 1 and "\ndeadlock: " in done.stdout, done.stderr
-    assert len(living(command[-1])) == 4
-    assert watch(job, "--kill").wait() == 1
     job.wait()
     assert not living(command[-1])
 
