@@ -37,6 +37,8 @@ struct anomalies {
     struct origin last_stack; /* the span for which a stack was last wanted */
     int wanted_rank;
     pid_t wanted_tid;
+    rankset *wanted_records;
+    struct waits_seen waits;
 };
 
 static GArray *entries_new(void)
@@ -56,6 +58,7 @@ struct anomalies *anomalies_new(void)
         .announcements = { .burst = 10, .period_ns = 60 * SECONDS },
         .stack_looks = { .burst = 10, .period_ns = 10 * SECONDS },
         .wanted_rank = -1,
+        .wanted_records = rankset_new(),
     };
     return anomalies;
 }
@@ -63,6 +66,8 @@ struct anomalies *anomalies_new(void)
 void anomalies_free(struct anomalies *anomalies)
 {
     sightings_free(anomalies->sightings);
+    waits_seen_clear(&anomalies->waits);
+    g_array_unref(anomalies->wanted_records);
     g_array_unref(anomalies->kept);
     g_array_unref(anomalies->pending);
     g_free(anomalies);
@@ -158,6 +163,18 @@ static void want_stack(struct anomalies *anomalies, const struct span *span, int
     anomalies->wanted_tid = tid;
 }
 
+/* A wait that is excused stays a suspect for as long as it lasts, and must not cost a reading at every pulse.
+ */
+static void want_records(struct anomalies *anomalies, const struct span *suspect, const GPtrArray *company)
+{
+    if (span_is_gap(suspect) || !span_is_open(suspect) || suspect->length > 2 * PATIENCE_NS)
+        return;
+    for (guint i = 0; i < company->len; i++)
+        if (!span_is_gap(company->pdata[i]))
+            rankset_pile(anomalies->wanted_records, ((const struct span *)company->pdata[i])->rank);
+    rankset_settle(anomalies->wanted_records);
+}
+
 /* Gaps come first, since they explain calls, and then the longest. */
 static struct span *next_suspect(GArray *spans)
 {
@@ -202,7 +219,8 @@ static void judge(struct anomalies *anomalies, const struct snapshot *snapshot, 
         struct span *suspect = next_suspect(spans);
         if (!suspect)
             break;
-        struct incident incident = incident_of(suspect, spans, snapshot);
+        struct incident incident = incident_of(suspect, spans, snapshot, &anomalies->waits);
+        want_records(anomalies, suspect, incident.company);
         if (incident.measured)
             take_incident(anomalies, snapshot, &incident, announced);
         for (guint j = 0; j < incident.company->len; j++)
@@ -227,6 +245,7 @@ GArray *anomalies_feed(struct anomalies *anomalies, const struct snapshot *snaps
     if (anomalies->wanted_rank >= 0 && anomalies->wanted_rank < snapshot_size(snapshot))
         sightings_catch_stack(anomalies->sightings, snapshot, anomalies->wanted_rank, anomalies->wanted_tid);
     anomalies->wanted_rank = -1;
+    g_array_set_size(anomalies->wanted_records, 0);
     review_pending(anomalies, snapshot, announced);
     bool has_news = false;
     FOR_EACH (const struct span, span, spans) {
@@ -251,6 +270,17 @@ GArray *anomalies_finish(struct anomalies *anomalies)
 int anomalies_wanted_stack(const struct anomalies *anomalies)
 {
     return anomalies->wanted_rank;
+}
+
+rankset *anomalies_wanted_records(const struct anomalies *anomalies)
+{
+    return g_array_copy(anomalies->wanted_records);
+}
+
+void anomalies_feed_records(struct anomalies *anomalies, const struct scene *scene)
+{
+    waits_seen_clear(&anomalies->waits);
+    anomalies->waits = waits_seen_in(scene);
 }
 
 uint64_t anomalies_withheld(const struct anomalies *anomalies)
@@ -280,9 +310,11 @@ void anomalies_attach(const struct anomalies *anomalies, struct snapshot *snapsh
 }
 
 /* The pulse says whose stack is wanted, the look has it, and the pulse then finds it in place. */
-void anomalies_attach_from_pulse(const struct snapshot *pulse, struct snapshot *look)
+void anomalies_attach_from_pulse(const struct snapshot *pulse, struct snapshot *look,
+                                 const struct scene *scene)
 {
     SCOPED(anomalies) *anomalies = anomalies_new();
+    anomalies_feed_records(anomalies, scene);
     g_array_unref(anomalies_feed(anomalies, pulse));
     if (anomalies->wanted_rank >= 0) {
         g_array_unref(anomalies_feed(anomalies, look));

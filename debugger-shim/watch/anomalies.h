@@ -5,6 +5,7 @@
 #include "snapshot/snapshot.h"
 
 struct anomalies;
+struct scene;
 
 struct anomalies *anomalies_new(void);
 void anomalies_free(struct anomalies *anomalies);
@@ -19,11 +20,16 @@ GArray *anomalies_finish(struct anomalies *anomalies);
 /* A rank that is slow at this moment, or -1. A look at its stack should be fed next. */
 int anomalies_wanted_stack(const struct anomalies *anomalies);
 
+/* The ranks that are in an unusually long wait at this moment. Their records, if fed next, tell for whom. */
+rankset *anomalies_wanted_records(const struct anomalies *anomalies);
+void anomalies_feed_records(struct anomalies *anomalies, const struct scene *scene);
+
 /* How many came too soon after others to be announced. They are kept like the rest. */
 uint64_t anomalies_withheld(const struct anomalies *anomalies);
 
 /* Puts the latest ones in the snapshot. */
 void anomalies_attach(const struct anomalies *anomalies, struct snapshot *snapshot);
 
-/* The same for a job that nobody has watched, from one pulse taken just after the look. */
-void anomalies_attach_from_pulse(const struct snapshot *pulse, struct snapshot *look);
+/* The same for a job that nobody has watched, from one pulse taken just after the look and its scene. */
+void anomalies_attach_from_pulse(const struct snapshot *pulse, struct snapshot *look,
+                                 const struct scene *scene);

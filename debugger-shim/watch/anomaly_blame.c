@@ -15,6 +15,7 @@ struct inquiry {
     const struct snapshot *snapshot;
     struct incident incident;
     uint8_t *parts; /* of each rank */
+    const rankset *awaited; /* NULL when it is not known who the waits were for */
     int timed, unread, gone; /* how many ranks are */
 };
 
@@ -165,11 +166,32 @@ static void blame_gap(struct inquiry *inquiry, const struct span *gap, const str
     blame(inquiry, has_history ? ANOMALY_GAP : ANOMALY_LATE, gap->rank, gap, has_history ? gap : lead);
 }
 
+/* The records say who was awaited only if they were read within the wait, and from all that took part in it.
+ */
+static const rankset *awaited_during(const struct inquiry *inquiry, const struct span *call,
+                                     const struct waits_seen *waits)
+{
+    if (!waits->waiters || waits->time <= call->began || waits->time > span_end(call) ||
+        !rankset_has(waits->waiters, call->rank))
+        return NULL;
+    FOR_COMPANY (span, inquiry)
+        if (!span_is_gap(span) && rankset_has(waits->awaited, span->rank) &&
+            !rankset_has(waits->waiters, span->rank))
+            return NULL;
+    return waits->awaited;
+}
+
+static bool may_be_awaited(const struct inquiry *inquiry, int rank)
+{
+    return !inquiry->awaited || rankset_has(inquiry->awaited, rank);
+}
+
 static const struct span *longest_gap(const struct inquiry *inquiry, const struct span *wait)
 {
     const struct span *longest = NULL;
     FOR_COMPANY (span, inquiry)
-        if (span_is_gap(span) && (!longest || overlap(span, wait) > overlap(longest, wait)))
+        if (span_is_gap(span) && may_be_awaited(inquiry, span->rank) &&
+            (!longest || overlap(span, wait) > overlap(longest, wait)))
             longest = span;
     return longest;
 }
@@ -207,8 +229,9 @@ static const struct span *odd_call_out(const struct inquiry *inquiry, const stru
     return oddest;
 }
 
-static void blame_call(struct inquiry *inquiry, const struct span *call)
+static void blame_call(struct inquiry *inquiry, const struct span *call, const struct waits_seen *waits)
 {
+    inquiry->awaited = awaited_during(inquiry, call, waits);
     const struct span *gap = longest_gap(inquiry, call);
     if (gap && overlap(gap, call) >= call->length / 2) {
         if (has_no_precedent(gap) && is_own_doing(gap))
@@ -222,6 +245,9 @@ static void blame_call(struct inquiry *inquiry, const struct span *call)
     FOR_COMPANY (span, inquiry)
         if (inquiry->parts[span->rank] == WAS_SLOW)
             inquiry->parts[span->rank] = TOOK_NO_PART;
+    for (int rank = 0; rank < snapshot_size(inquiry->snapshot); rank++)
+        if (inquiry->parts[rank] == TOOK_NO_PART && !may_be_awaited(inquiry, rank))
+            inquiry->parts[rank] = STOOD_BY;
     g_autoptr(rankset) busy = ranks_that(inquiry, TOOK_NO_PART, -1);
     if (busy->len > 0 && 2 * (int)rankset_size(busy) <= inquiry->timed && inquiry->unread == 0) {
         if (have_truly_waited(inquiry) || !is_crowding(inquiry, call))
@@ -232,7 +258,8 @@ static void blame_call(struct inquiry *inquiry, const struct span *call)
     }
 }
 
-struct incident incident_of(const struct span *suspect, GArray *spans, const struct snapshot *snapshot)
+struct incident incident_of(const struct span *suspect, GArray *spans, const struct snapshot *snapshot,
+                            const struct waits_seen *waits)
 {
     g_autofree uint8_t *parts = g_malloc0(snapshot_size(snapshot));
     struct inquiry inquiry = { .snapshot = snapshot, .incident.company = g_ptr_array_new(), .parts = parts };
@@ -247,7 +274,7 @@ struct incident incident_of(const struct span *suspect, GArray *spans, const str
     if (span_is_gap(suspect))
         blame_gap(&inquiry, suspect, suspect);
     else
-        blame_call(&inquiry, suspect);
+        blame_call(&inquiry, suspect, waits);
     return inquiry.incident;
 }
 

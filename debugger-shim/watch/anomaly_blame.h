@@ -1,7 +1,8 @@
-/* Tells the rank that was late from those that waited for it, by which spans overlap. */
+/* Tells the rank that was late from those that waited for it, by which spans overlap and who was awaited. */
 #pragma once
 
 #include "watch/anomaly_spans.h"
+#include "watch/anomaly_waits.h"
 
 /* An outlier, and what the other ranks did meanwhile. */
 struct incident {
@@ -15,5 +16,6 @@ struct incident {
 bool span_is_suspect(const struct span *span);
 
 /* Takes one pass over the spans and one over the ranks. */
-struct incident incident_of(const struct span *suspect, GArray *spans, const struct snapshot *snapshot);
+struct incident incident_of(const struct span *suspect, GArray *spans, const struct snapshot *snapshot,
+                            const struct waits_seen *waits);
 void incident_clear(struct incident *incident);

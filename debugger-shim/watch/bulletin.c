@@ -121,6 +121,18 @@ int bulletin_feed_anomalies(struct bulletin *bulletin, const struct snapshot *sn
     return anomalies_wanted_stack(bulletin->anomalies);
 }
 
+rankset *bulletin_wanted_records(struct bulletin *bulletin)
+{
+    LOCK(bulletin);
+    return anomalies_wanted_records(bulletin->anomalies);
+}
+
+void bulletin_feed_records(struct bulletin *bulletin, const struct scene *scene)
+{
+    LOCK(bulletin);
+    anomalies_feed_records(bulletin->anomalies, scene);
+}
+
 void bulletin_attach_anomalies(struct bulletin *bulletin, struct snapshot *snapshot)
 {
     LOCK(bulletin);

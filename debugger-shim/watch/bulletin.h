@@ -17,6 +17,8 @@ void bulletin_note_pulse(struct bulletin *bulletin, int size, uint64_t quiet_ns,
 /* Announces the anomalies that a pulse or a look shows. Returns a rank whose stack should be fed next, or -1.
  */
 int bulletin_feed_anomalies(struct bulletin *bulletin, const struct snapshot *snapshot);
+rankset *bulletin_wanted_records(struct bulletin *bulletin);
+void bulletin_feed_records(struct bulletin *bulletin, const struct scene *scene);
 void bulletin_attach_anomalies(struct bulletin *bulletin, struct snapshot *snapshot);
 
 /* Makes these the latest findings. NULL says that the job has left them behind. */

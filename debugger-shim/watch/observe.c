@@ -67,15 +67,17 @@ static bool is_decided(const struct observation *seen)
 }
 
 /* Only a pulse reads the recorder's statistics. */
-static void add_anomalies(struct survey *survey, struct collect_options options, struct snapshot *look)
+static void add_anomalies(struct survey *survey, struct collect_options options,
+                          const struct observation *seen)
 {
+    struct snapshot *look = seen->snapshot;
     bool has_recorder = false;
     FOR_EACH (const struct rank, rank, look->ranks)
         has_recorder |= rank_process(rank) != NULL;
     options.depth = COLLECT_PULSE;
     SCOPED(snapshot) *pulse = has_recorder ? survey_look(survey, &options, NULL) : NULL;
     if (pulse)
-        anomalies_attach_from_pulse(pulse, look);
+        anomalies_attach_from_pulse(pulse, look, seen->diagnosis->scene);
 }
 
 struct observation *observe(struct survey *survey, struct collect_options options, GError **error)
@@ -94,7 +96,7 @@ struct observation *observe(struct survey *survey, struct collect_options option
         if (may_decide && options.depth == COLLECT_QUICKLY && wants_library(seen)) {
             options.depth = COLLECT_ALL;
         } else if (may_decide && is_decided(seen)) {
-            add_anomalies(survey, options, latest);
+            add_anomalies(survey, options, seen);
             return seen;
         }
         g_usleep(pause);

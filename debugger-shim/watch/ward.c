@@ -116,6 +116,15 @@ static void catch_stack(struct ward *ward, int rank)
         bulletin_feed_anomalies(ward->bulletin, snapshot);
 }
 
+static void find_who_is_awaited(struct ward *ward)
+{
+    g_autoptr(rankset) waiting = bulletin_wanted_records(ward->bulletin);
+    SCOPED(snapshot) *records = waiting->len > 0 ? take(ward, COLLECT_RECORD, waiting, NULL) : NULL;
+    SCOPED(scene) *scene = records ? scene_new(records) : NULL;
+    if (scene)
+        bulletin_feed_records(ward->bulletin, scene);
+}
+
 struct snapshot *ward_pulse(struct ward *ward, GError **error)
 {
     struct snapshot *pulse = take(ward, COLLECT_PULSE, NULL, error);
@@ -123,6 +132,7 @@ struct snapshot *ward_pulse(struct ward *ward, GError **error)
         return NULL;
     feed(ward, pulse);
     catch_stack(ward, bulletin_feed_anomalies(ward->bulletin, pulse));
+    find_who_is_awaited(ward);
     return pulse;
 }
 

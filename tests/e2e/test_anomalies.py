@@ -16,6 +16,7 @@ from watching import parse_events, watched
 
 STEPS = harness.PROGRAMS / "anomalies/steps.c"
 MANY_SITES = harness.PROGRAMS / "anomalies/many_sites.c"
+PAIRS = harness.PROGRAMS / "anomalies/pairs.c"
 SAMPLE = harness.SOURCE / "tests/samples/anomalies.v1.jsonl"
 RANKS, LATE, SLOW_S = 3, 1, 1.5
 
@@ -68,6 +69,18 @@ def test_a_slow_step_is_blamed_on_its_rank_alone(mpi, exchange, delay, steps, ca
 def test_a_rank_that_is_late_by_many_short_calls_is_blamed(run_steps):
     anomaly = the_anomaly_of(run_steps(MPICH, "allreduce", "chatter", "hold"))
     assert (anomaly["rank"], anomaly["cause"], anomaly["waiting"]) == (LATE, "late", "0,2")
+
+
+def test_of_several_busy_ranks_the_awaited_one_is_blamed(build, start):
+    anomaly = the_anomaly_of(start(watched([*MPICH.launcher(4), build(MPICH, PAIRS), "chatter"]), prepared=False))
+    assert (anomaly["rank"], anomaly["cause"], anomaly["waiting"]) == (3, "late", "2")
+    assert "late too" not in anomaly["message"]
+
+
+def test_busy_ranks_are_not_blamed_for_the_deadlock_of_others(build, start):
+    job = start(watched([*MPICH.launcher(4), build(MPICH, PAIRS), "deadlock"]), prepared=False)
+    job.wait_for_output("\ndeadlock: ")
+    assert "kept ranks 2-3 waiting" not in job.output() + mpiwhy("--json", job.pid).stdout
 
 
 def test_a_step_that_is_slow_on_all_ranks_has_no_culprit(run_steps):
