@@ -107,6 +107,15 @@ static const char *cure_for_unread_call(const struct rank *rank)
     return "start the job with `mpiwhy run -- ...`, which records every call and its arguments";
 }
 
+/* A rank that was never seen has no host. */
+static bool may_be_on_silent_node(const struct snapshot *snapshot, const struct rank *rank)
+{
+    FOR_EACH (const struct silent_node, node, snapshot->silent_nodes)
+        if (!rank->host || g_strcmp0(rank->host, node->host) == 0)
+            return true;
+    return false;
+}
+
 struct story tell_unreadable(struct teller *teller, const struct finding *finding)
 {
     const rankset *ranks = finding->culprits;
@@ -115,8 +124,11 @@ struct story tell_unreadable(struct teller *teller, const struct finding *findin
         return (struct story){
             say(teller, "%s could not be read%s", say_ranks(teller, ranks),
                 finding->need ? say(teller, ", and %s", say_waiters(teller, finding)) : ""),
-            "a rank must be on this machine and yours to trace, or its whole core must be given; the notes "
-            "say what is missing",
+            may_be_on_silent_node(teller->scene->snapshot, rank)
+                ? "a node did not answer, and the notes say why; --node-timeout gives it longer, and --via "
+                  "reaches it another way"
+                : "a rank must be within reach and yours to trace, or its whole core must be given; the "
+                  "notes say what is missing",
         };
     return (struct story){
         say(teller, "%s %s in %s, but what for could not be read", say_ranks(teller, ranks),

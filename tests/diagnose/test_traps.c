@@ -118,6 +118,18 @@ START_TEST(what_could_not_be_read_may_act)
 }
 END_TEST
 
+START_TEST(the_help_for_an_unread_rank_fits_its_node)
+{
+    SCOPED(snapshot) *job = both_receive();
+    fake_lose(job, 0, UNREAD);
+    snapshot_rank(job, 0)->host = g_intern_string("node1");
+    snapshot_add_silent_node(job, _i ? "node1" : "node2", "it is down");
+    SCOPED(diagnosis) *diagnosis = diagnose(job);
+    g_autofree char *report = fake_report(diagnosis, false);
+    ck_assert_msg(strstr(report, _i ? "--node-timeout" : "yours to trace"), "%s", report);
+}
+END_TEST
+
 START_TEST(a_sender_without_room_in_its_ledger_may_have_sent)
 {
     SCOPED(snapshot) *job = fake_job(2);
@@ -225,6 +237,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_second_thread_counts_only_where_it_may_call_mpi, THREADS_SINGLE,
                         THREADS_MULTIPLE + 1);
     tcase_add_loop_test(tests, what_could_not_be_read_may_act, 0, 8);
+    tcase_add_loop_test(tests, the_help_for_an_unread_rank_fits_its_node, 0, 2);
     tcase_add_loop_test(tests, a_sender_without_room_in_its_ledger_may_have_sent, 0, 2);
     tcase_add_loop_test(tests, a_buffer_may_be_held_by_another_world, 0, 2);
     tcase_add_test(tests, a_rank_that_just_exited_may_have_sent);
