@@ -14,7 +14,7 @@ LAYERS = [
     ["common/", "mqd/", "mpir/recorder/"],
     ["mpir/launchers/", "debugger-shim/target/", "debugger-shim/learn/probe/"],
     ["mpir/starter/", "debugger-shim/learn/", "debugger-shim/snapshot/"],
-    ["debugger-shim/host/", "debugger-shim/diagnose/", "debugger-shim/scout/porter"],
+    ["debugger-shim/host/", "debugger-shim/diagnose/"],
     [COLLECTING, "debugger-shim/report/"],
     ["debugger-shim/survey/", "debugger-shim/report/page/"],
     ["debugger-shim/scout/", "debugger-shim/watch/"],
