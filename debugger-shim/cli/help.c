@@ -10,8 +10,7 @@
 #define ANY_TARGET \
     "TARGET is the pid of a job's starter, its launcher or any rank; slurm:JOB[.STEP]; a snapshot file; or " \
     "the ranks' core files. Left out, it is your only job."
-#define LOCAL_TARGET \
-    "TARGET is the pid of a job's starter, its launcher or any rank. Left out, it is your only job."
+#define LOCAL_TARGET LIVE_TARGET " The job needs a process on this machine."
 
 static const struct topic {
     const char *name, *arguments, *summary, *details, *examples;

@@ -39,6 +39,7 @@ def test_an_unprepared_srun_in_a_task_of_an_array(slurm, build):
     [listed] = login.mpiwhy_json("jobs")["jobs"]
     assert listed == {"pid": None, "target": f"slurm:{job_id}_7.0", "launcher": "slurm", "size": 2, "prepared": None,
                       "executable": "wrong_tag"}
+    assert login.mpiwhy("complete", "--", "watch", "sl").stdout.split() == ["words", listed["target"]]
     await_wrong_tag(login, listed["target"], verdict="stalled", ranks=2)
     wait_until(lambda: sorted(step_names(slurm)) == ["batch", "wrong_tag"], "the agents' steps to end")
     first = slurm.compute[0]
