@@ -56,7 +56,7 @@ static _Noreturn void fail(struct post *post, const char *why)
 /* Takes the result of asking for the starter's job, which goes by its launcher's pid if there are others. */
 static bool shows_several_jobs(const struct job *job, const GError *failure)
 {
-    return job ? job->pid == job->launcher_pid : failure->code == ERROR_USAGE;
+    return job ? job->pid == job->launcher_pid : g_error_matches(failure, MPIWHY_ERROR, ERROR_USAGE);
 }
 
 static struct survey *open_job(void *data, GError **error)

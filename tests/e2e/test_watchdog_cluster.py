@@ -14,14 +14,18 @@ def assert_no_rank_is_left(nodes, program):
     wait_until(lambda: not any(node.pids(program) for node in nodes), "the ranks to end")
 
 
-@pytest.mark.parametrize("mpi", [MPICH, OPENMPI], ids=lambda mpi: mpi.name)
-def test_kill_ends_a_deadlock_on_other_nodes(mpi, cluster, build, tmp_path):
+@pytest.mark.parametrize("mpi, name, ranks, cause, culprit", [
+    (MPICH, "wrong_tag", 2, "tag-mismatch", 0),
+    (OPENMPI, "pair_stuck_while_others_run", 4, "wait-cycle", 2),
+], ids=["mpich", "openmpi"])
+def test_kill_ends_a_deadlock_on_other_nodes(mpi, name, ranks, cause, culprit, cluster, build, tmp_path):
     head, *others = cluster.nodes
-    program = build(mpi, HANGS / "wrong_tag.c")
-    job = head.start(watched([*cluster.launcher(mpi, 2, others), program], "--kill", "--save=saved"), prepared=False)
+    program = build(mpi, HANGS / f"{name}.c")
+    command = [*cluster.launcher(mpi, ranks, others), program]
+    job = head.start(watched(command, "--kill", "--save=saved"), prepared=False)
     assert job.wait() == 124, job.output()
     deadlock = await_event(tmp_path, "deadlock")
-    assert (deadlock["cause"], deadlock["rank"], deadlock["ProducerName"]) == ("tag-mismatch", 0, "node2")
+    assert (deadlock["cause"], deadlock["rank"], deadlock["ProducerName"]) == (cause, culprit, "node2")
     assert mpiwhy_json(tmp_path / "saved")["message"] == deadlock["message"]
     assert_no_rank_is_left(cluster.nodes, program)
     assert_no_rank_is_left(cluster.nodes, MPIWHY)
