@@ -91,12 +91,29 @@ static int count_that(const struct inquiry *inquiry, enum part part)
     return (int)rankset_size(ranks);
 }
 
+/* A poller that yields uses next to no CPU time. Had it been paused, one of its polls or gaps would be long.
+ */
+static bool some_rank_kept_polling(const struct inquiry *inquiry)
+{
+    g_autoptr(rankset) in_long_span = rankset_new();
+    FOR_COMPANY (span, inquiry)
+        if (!(span->row->flags & SPAN_POLLS))
+            rankset_pile(in_long_span, span->rank);
+    rankset_settle(in_long_span);
+    FOR_COMPANY (span, inquiry)
+        if (!rankset_has(in_long_span, span->rank))
+            return true;
+    return false;
+}
+
 /* Ranks that wait for another spin. If none ran, the job was frozen, or suspended along with us. */
 static bool job_paused(const struct inquiry *inquiry, const struct span *lead)
 {
     FOR_COMPANY (span, inquiry)
         if (span->ran)
             return false;
+    if (some_rank_kept_polling(inquiry))
+        return false;
     return inquiry->timed > 1 ? 2 * count_that(inquiry, TOOK_NO_PART) < inquiry->timed : !lead->sighted;
 }
 

@@ -248,6 +248,16 @@ START_TEST(a_job_that_paused_unseen_has_no_culprit)
     ck_assert_ptr_null(kept());
 }
 
+START_TEST(a_poller_with_no_cpu_time_shows_that_the_job_ran_unless_it_paused_too)
+{
+    begin_pulse(2, 5000);
+    add_span(0, SLEEP, 3000, 1500, 0);
+    add_span_at(OTHER_LINE, 1, CALL | SPAN_POLLS, 3000, 1500, 5);
+    if (_i)
+        add_span_at(OTHER_LINE, 1, SLEEP | CALL, 3010, 1480, 0);
+    ck_assert_uint_eq(feed(), !_i);
+}
+
 START_TEST(what_most_ranks_do_together_is_a_phase)
 {
     int slow = _i;
@@ -435,6 +445,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, only_a_ranks_own_time_counts_against_it, 0, G_N_ELEMENTS(excuses));
     tcase_add_loop_test(tests, a_rank_that_is_starved_or_stopped_within_a_call_is_no_anomaly, 0, 2);
     tcase_add_test(tests, a_job_that_paused_unseen_has_no_culprit);
+    tcase_add_loop_test(tests, a_poller_with_no_cpu_time_shows_that_the_job_ran_unless_it_paused_too, 0, 2);
     tcase_add_loop_test(tests, what_most_ranks_do_together_is_a_phase, 2, 5);
     tcase_add_loop_test(tests, an_idle_rank_is_neither_late_nor_waiting, 0, 2);
     tcase_add_test(tests, an_open_gap_is_reported_once_with_its_stack_and_followed_to_its_end);
