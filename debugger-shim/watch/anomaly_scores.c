@@ -101,8 +101,8 @@ static double usual_duration(const struct histogram *histogram)
 {
     double left = count_all(histogram) / 2;
     unsigned bucket = 0;
-    while (bucket + 1 < RECORD_BUCKETS && histogram->buckets[bucket].count < left)
-        left -= MAX(histogram->buckets[bucket++].count, 0);
+    for (; bucket + 1 < RECORD_BUCKETS && histogram->buckets[bucket].count < left; bucket++)
+        left -= MAX(histogram->buckets[bucket].count, 0);
     return mean_in(histogram, bucket);
 }
 
@@ -115,14 +115,14 @@ static double count_near(const struct histogram *histogram, const struct span *s
 
 static struct histogram own_history(const struct snapshot *snapshot, const struct span *span)
 {
-    struct rows *const *record = snapshot_rank(snapshot, span->rank)->queues.record;
+    const struct rank_queues *queues = &snapshot_rank(snapshot, span->rank)->queues;
     struct histogram own = { .key = key_of_span(snapshot, span->row) };
-    FOR_EACH (const struct record_tally, tally, record[RECORD_TALLIES]) {
+    FOR_EACH (const struct record_tally, tally, queues->record[RECORD_TALLIES]) {
         struct site_key key = key_of_tally(snapshot, tally);
         if (keys_equal(&key, &own.key))
             add_tally(&own, tally);
     }
-    FOR_EACH (const struct record_span, row, record[RECORD_SPANS]) {
+    FOR_EACH (const struct record_span, row, queues->record[RECORD_SPANS]) {
         struct site_key key = key_of_span(snapshot, row);
         if (row->began >= span->row->began && keys_equal(&key, &own.key))
             add_span(&own, row, -1);

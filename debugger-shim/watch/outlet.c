@@ -108,9 +108,7 @@ static void drop_one(struct outlet *outlet)
     GList *link = outlet->backlog.head;
     while (link && !((struct waiting_line *)link->data)->is_anomaly)
         link = link->next;
-    link = link ?: outlet->backlog.head;
-    g_free(link->data);
-    g_queue_delete_link(&outlet->backlog, link);
+    g_free(g_queue_pop_nth(&outlet->backlog, link ? g_queue_link_index(&outlet->backlog, link) : 0));
     outlet->dropped++;
 }
 

@@ -28,17 +28,17 @@ static struct seat *find_seat(word handle)
 static bool make_room(void)
 {
     struct seat *old = seats;
-    uint32_t old_count = seat_mask + 1, in_use = 0;
-    for (uint32_t i = 0; i < old_count; i++)
+    size_t old_count = (size_t)seat_mask + 1, in_use = 0;
+    for (size_t i = 0; i < old_count; i++)
         in_use += old[i].first != NULL;
-    uint32_t count = in_use > old_count / 8 ? 2 * old_count : old_count;
+    size_t count = in_use > old_count / 8 ? 2 * old_count : old_count;
     struct seat *fresh = calloc(count, sizeof *fresh);
     if (!fresh)
         return false;
     seats = fresh;
     seat_mask = count - 1;
     seats_taken = in_use;
-    for (uint32_t i = 0; i < old_count; i++)
+    for (size_t i = 0; i < old_count; i++)
         if (old[i].first)
             *find_seat(old[i].handle) = old[i];
     if (old != first_seats)

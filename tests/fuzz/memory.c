@@ -1,4 +1,5 @@
 /* The input picks a real job, and damages the memory that is read from its ranks. */
+#include "diagnose/scene.h"
 #include "snapshot/validate.h"
 #include "tests/fuzz/cores.h"
 #include "tests/fuzz/fuzz.h"
@@ -94,7 +95,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     FOR_EACH (const struct rank, rank, look->ranks)
         g_assert_cmpstr(validate_rank(rank, snapshot_size(look)), ==, NULL);
     if (is_thorough) {
-        anomalies_attach_from_pulse(pulse, look);
+        SCOPED(scene) *scene = scene_new(look);
+        anomalies_attach_from_pulse(pulse, look, scene);
         exercise(look);
     }
     return 0;

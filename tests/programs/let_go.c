@@ -12,7 +12,7 @@ int main(int argc, char **argv)
     MPI_Bsend(message, sizeof message, MPI_CHAR, 0, 1, MPI_COMM_WORLD);
     MPI_Irecv(message, 1, MPI_CHAR, 0, 2, MPI_COMM_WORLD, &request);
     MPI_Request_free(&request);
-    puts("ready"); // NOLINT(clang-analyzer-optin.mpi.MPI-Checker): the request is freed, not awaited
+    puts("ready");
     fflush(stdout);
     pause();
 }

@@ -139,7 +139,6 @@ static void say_ready(void)
 
 #define MESSAGE step->buffer, step->ints, MPI_INT, step->peer, step->tag, step->comm
 
-// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): requests are left pending on purpose.
 static void take(struct step *step)
 {
     const char *verb = step->verb;
@@ -193,7 +192,6 @@ static void take(struct step *step)
     else
         fail("no such verb", verb);
 }
-// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
 
 int main(int argc, char **argv)
 {

@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows few of the calls that make or end a request
-
 enum { RANKS = 3, MANY = 40, SUM = 0 + 1 + 2 };
 
 #define CHECK(condition) check(condition, #condition, __LINE__)
@@ -528,5 +526,3 @@ int main(int argc, char **argv)
         usleep(10000);
     return MPI_Finalize();
 }
-
-// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)

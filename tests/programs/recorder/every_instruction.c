@@ -16,6 +16,7 @@ static volatile long whole, torn;
 
 static void check_sums(struct record_sums sums)
 {
+    // NOLINTNEXTLINE(bugprone-signal-handler): a failure is to end the program
     assert(sums.tags == sums.count * TAG && sums.hashes == sums.count * record_hash(TAG));
 }
 

@@ -77,7 +77,7 @@ static void change(struct message *message, struct record_sums *sums)
         MPI_Type_free(&message->type);
         change_type(message);
     }
-    if (now_and_then() && now_and_then()) {
+    if (random() % 64 == 0) {
         MPI_Comm_free(&message->comm);
         MPI_Comm_dup(MPI_COMM_SELF, &message->comm);
         *sums = (struct record_sums){ 0 };
