@@ -149,12 +149,30 @@ static bool has_relative(const struct job *job, struct proc *proc)
     return false;
 }
 
+/* The kernel hides even from its owner a process whose program they may run but not read. */
+static struct proc *find_unreadable(struct proc *proc)
+{
+    g_autoptr(GPtrArray) all = proc_all(proc->table);
+    for (guint i = 0; i < all->len; i++) {
+        struct proc *other = all->pdata[i];
+        if (other->denied && other->uid == getuid() && proc_descends_from(other, proc))
+            return other;
+    }
+    return NULL;
+}
+
 static void explain_no_job(struct proc *proc, bool has_launcher, GError **error)
 {
+    struct proc *unreadable = has_launcher ? find_unreadable(proc) : NULL;
     if (proc->denied && proc->pid != 1)
         g_set_error(error, MPIWHY_ERROR, ERROR_DENIED,
                     "no permission to inspect process %d; run mpiwhy as the job's owner or as root",
                     proc->pid);
+    else if (unreadable)
+        g_set_error(error, MPIWHY_ERROR, ERROR_GONE,
+                    "the job of process %d has no ranks that you may inspect; make the program of process %d "
+                    "readable, and not setuid",
+                    proc->pid, unreadable->pid);
     else if (has_launcher)
         g_set_error(
             error, MPIWHY_ERROR, ERROR_GONE,
