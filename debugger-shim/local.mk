@@ -1,13 +1,16 @@
 libmpiwhy_a_SOURCES += \
-	debugger-shim/snapshot/adopt.c debugger-shim/snapshot/adopt.h \
+	debugger-shim/collect/adopt.c debugger-shim/collect/adopt.h \
+	debugger-shim/collect/bridges_jobs.c debugger-shim/collect/bridges_jobs.h \
+	debugger-shim/collect/collect.c debugger-shim/collect/collect.h \
+	debugger-shim/collect/collect_cores.c \
+	debugger-shim/collect/collector.c debugger-shim/collect/collector.h \
+	debugger-shim/collect/placer.c debugger-shim/collect/placer.h \
+	debugger-shim/collect/seating.c debugger-shim/collect/seating.h \
+	debugger-shim/collect/visit.c debugger-shim/collect/visit.h \
 	debugger-shim/snapshot/anomaly.c debugger-shim/snapshot/anomaly.h \
 	debugger-shim/snapshot/bridges.c debugger-shim/snapshot/bridges.h \
 	debugger-shim/snapshot/bridges_ends.c debugger-shim/snapshot/bridges_ends.h \
-	debugger-shim/snapshot/bridges_jobs.c debugger-shim/snapshot/bridges_jobs.h \
 	debugger-shim/snapshot/calls.c debugger-shim/snapshot/calls.h \
-	debugger-shim/snapshot/collect.c debugger-shim/snapshot/collect.h \
-	debugger-shim/snapshot/collect_cores.c \
-	debugger-shim/snapshot/collector.c debugger-shim/snapshot/collector.h \
 	debugger-shim/snapshot/compare.c debugger-shim/snapshot/compare.h \
 	debugger-shim/snapshot/decode.c debugger-shim/snapshot/decode.h \
 	debugger-shim/snapshot/encode.c debugger-shim/snapshot/encode.h \
@@ -16,16 +19,13 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/snapshot/headroom.h \
 	debugger-shim/snapshot/keepers.c debugger-shim/snapshot/keepers.h \
 	debugger-shim/snapshot/parts.c debugger-shim/snapshot/parts.h \
-	debugger-shim/snapshot/placer.c debugger-shim/snapshot/placer.h \
 	debugger-shim/snapshot/queues.c debugger-shim/snapshot/queues.h \
 	debugger-shim/snapshot/rows.c debugger-shim/snapshot/rows.h \
 	debugger-shim/snapshot/schema.c debugger-shim/snapshot/schema.h \
-	debugger-shim/snapshot/seating.c debugger-shim/snapshot/seating.h \
 	debugger-shim/snapshot/shapes.c \
 	debugger-shim/snapshot/snapshot.c debugger-shim/snapshot/snapshot.h \
 	debugger-shim/snapshot/stack.c debugger-shim/snapshot/stack.h \
 	debugger-shim/snapshot/validate.c debugger-shim/snapshot/validate.h \
-	debugger-shim/snapshot/visit.c debugger-shim/snapshot/visit.h \
 	debugger-shim/snapshot/wire.h debugger-shim/snapshot/wire_encode.c debugger-shim/snapshot/wire_merge.c \
 	debugger-shim/diagnose/blame.c debugger-shim/diagnose/blame.h \
 	debugger-shim/diagnose/causes.c debugger-shim/diagnose/causes.h \

@@ -5,9 +5,6 @@ from pathlib import Path
 
 from harness import SOURCE
 
-# The files that fill a snapshot, as opposed to its data model.
-COLLECTING = r"debugger-shim/snapshot/(collect|visit|adopt|placer|seating|bridges_jobs)"
-
 # Lowest first. Each part is a regular expression for paths, and a file belongs to the longest match.
 LAYERS = [
     [r"mqd/(record|mqsx?)\.h", r"mpir/\w+_protocol\.", r"mpir/recorder/(calls\.def|traits\.h)", r"common/libraries\.h"],
@@ -15,7 +12,7 @@ LAYERS = [
     ["mpir/launchers/", "debugger-shim/target/", "debugger-shim/learn/probe/"],
     ["mpir/starter/", "debugger-shim/learn/", "debugger-shim/snapshot/"],
     ["debugger-shim/host/", "debugger-shim/diagnose/"],
-    [COLLECTING, "debugger-shim/report/"],
+    ["debugger-shim/collect/", "debugger-shim/report/"],
     ["debugger-shim/survey/", "debugger-shim/report/page/"],
     ["debugger-shim/scout/", "debugger-shim/watch/"],
     ["debugger-shim/cli/"],

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/request.h"
-#include "snapshot/collect.h"
+#include "collect/collect.h"
 
 bool target_is_pid(const char *target);
 

@@ -1,7 +1,7 @@
 /* A job that spans nodes: following its leads to all of them, and looking at them all. */
 #pragma once
 
-#include "snapshot/collect.h"
+#include "collect/collect.h"
 #include "survey/reach.h"
 #include "survey/whereabouts.h"
 

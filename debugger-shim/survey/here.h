@@ -2,7 +2,7 @@
  * job_rank. */
 #pragma once
 
-#include "snapshot/collect.h"
+#include "collect/collect.h"
 
 /* Whether ranks that were found at `found_us` need not be found anew for a look. */
 bool here_table_serves(const GArray *ranks, gint64 found_us, enum collect_depth depth);

@@ -1,7 +1,7 @@
 #include "survey/post.h"
 
+#include "collect/adopt.h"
 #include "mpir/launchers/slurm.h"
-#include "snapshot/adopt.h"
 #include "snapshot/schema.h"
 #include "snapshot/wire.h"
 #include "survey/here.h"

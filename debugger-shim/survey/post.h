@@ -1,7 +1,7 @@
 /* Answers questions about a job's ranks on one node: in an agent, and in-process for the node that asks. */
 #pragma once
 
-#include "snapshot/collect.h"
+#include "collect/collect.h"
 #include "survey/account.h"
 #include "survey/porter.h"
 

@@ -1,7 +1,7 @@
 #include "survey/survey.h"
 
+#include "collect/bridges_jobs.h"
 #include "common/error.h"
-#include "snapshot/bridges_jobs.h"
 #include "survey/cluster.h"
 #include "survey/here.h"
 

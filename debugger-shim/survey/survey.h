@@ -1,7 +1,7 @@
 /* A live job, here and on other nodes, for as many looks as are wanted. */
 #pragma once
 
-#include "snapshot/collect.h"
+#include "collect/collect.h"
 #include "survey/reach.h"
 #include "survey/whereabouts.h"
 

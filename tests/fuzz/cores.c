@@ -1,9 +1,9 @@
 #include "tests/fuzz/cores.h"
 
+#include "collect/seating.h"
+#include "collect/visit.h"
 #include "common/install.h"
 #include "common/libraries.h"
-#include "snapshot/seating.h"
-#include "snapshot/visit.h"
 
 #include <glob.h>
 

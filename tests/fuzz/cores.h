@@ -1,7 +1,7 @@
 /* Real jobs to read again and again: those whose cores lie in the subdirectories of $MPIWHY_FUZZ_JOBS. */
 #pragma once
 
-#include "snapshot/collect.h"
+#include "collect/collect.h"
 
 size_t cores_job_count(void);
 

@@ -1,5 +1,5 @@
 /* The collector keeps ranks open, and must still see what becomes of them. Here the ranks are shells. */
-#include "snapshot/collect.h"
+#include "collect/collect.h"
 #include "target/symbols.h"
 #include "tests/unit/unit.h"
 

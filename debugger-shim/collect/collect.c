@@ -1,8 +1,8 @@
-#include "snapshot/collect.h"
+#include "collect/collect.h"
 
+#include "collect/visit.h"
 #include "common/error.h"
 #include "snapshot/bridges.h"
-#include "snapshot/visit.h"
 #include "target/hold.h"
 #include "target/memory.h"
 

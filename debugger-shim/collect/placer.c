@@ -1,4 +1,4 @@
-#include "snapshot/placer.h"
+#include "collect/placer.h"
 
 #include "snapshot/schema.h"
 #include "target/callee.h"

@@ -1,4 +1,4 @@
-#include "snapshot/seating.h"
+#include "collect/seating.h"
 
 #include "common/array.h"
 #include "common/error.h"

@@ -1,4 +1,4 @@
-#include "snapshot/adopt.h"
+#include "collect/adopt.h"
 
 #include "snapshot/keepers.h"
 #include "target/procfs.h"

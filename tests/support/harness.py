@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-SOURCE = Path(__file__).resolve().parent.parent
+SOURCE = Path(__file__).resolve().parents[2]
 PROGRAMS = SOURCE / "tests/programs"
 BUILD = Path(os.environ.get("MPIWHY_BUILD", SOURCE / "build"))
 MPIWHY = BUILD / "mpiwhy"

@@ -1,4 +1,4 @@
-#include "snapshot/collector.h"
+#include "collect/collector.h"
 
 #include "common/error.h"
 

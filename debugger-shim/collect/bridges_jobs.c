@@ -1,4 +1,4 @@
-#include "snapshot/bridges_jobs.h"
+#include "collect/bridges_jobs.h"
 
 #include "snapshot/bridges_ends.h"
 

@@ -1,8 +1,8 @@
 /* One rank during a look, from what is copied out of it to its seat in the snapshot. */
 #pragma once
 
-#include "snapshot/adopt.h"
-#include "snapshot/collect.h"
+#include "collect/adopt.h"
+#include "collect/collect.h"
 
 struct visit {
     struct rank *rank;

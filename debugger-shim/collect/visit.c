@@ -1,4 +1,4 @@
-#include "snapshot/visit.h"
+#include "collect/visit.h"
 
 #include "snapshot/schema.h"
 #include "snapshot/validate.h"

@@ -1,8 +1,8 @@
-#include "snapshot/collect.h"
+#include "collect/collect.h"
 
+#include "collect/seating.h"
+#include "collect/visit.h"
 #include "common/error.h"
-#include "snapshot/seating.h"
-#include "snapshot/visit.h"
 
 /* The environment, by which a core was seated, may have been left over from another job. */
 static bool is_misseated(const struct rank *rank)

@@ -1,7 +1,7 @@
 /* Rewrites what a DLL said about a rank, in that rank's own terms, into the snapshot's. */
 #pragma once
 
-#include "snapshot/placer.h"
+#include "collect/placer.h"
 
 struct world_span {
     int index;

@@ -1,8 +1,8 @@
 /* One look at the ranks on this machine, or at their cores. */
 #pragma once
 
+#include "collect/collector.h"
 #include "common/rankset.h"
-#include "snapshot/collector.h"
 #include "snapshot/snapshot.h"
 
 enum collect_depth {
