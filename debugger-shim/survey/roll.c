@@ -226,9 +226,10 @@ static void fill_table(struct roll *roll, const GPtrArray *worlds, bool has_hear
     g_array_set_size(job->ranks, 0);
     const struct roll_world *first = worlds->len ? worlds->pdata[0] : NULL;
     job->size_known = first && !first->seat.spawned && first->seat.size > 0;
+    int first_number = first && first->seat.spawned;
     for (guint i = 0; i < worlds->len && job->ranks->len <= SNAPSHOT_MAX_RANKS; i++) {
         struct roll_world *world = worlds->pdata[i];
-        int number = (int)i + first->seat.spawned, parent = parent_index(worlds, i);
+        int number = first_number + (int)i, parent = parent_index(worlds, i);
         bool is_left_empty = is_confused(roll, world);
         explain_vacancies(world, has_heard_all);
         FOR_EACH (struct job_rank, rank, world->ranks) {
