@@ -281,6 +281,15 @@ static void drop_inheritance(struct post *post, const struct outlet *outlet)
     fill_standard_descriptors();
 }
 
+/* Until serve() has a handler for it. */
+static void defer(int number)
+{
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, number);
+    pthread_sigmask(SIG_BLOCK, &one, NULL);
+}
+
 enum exit_status command_watch(const struct request *request, GError **error)
 {
     static struct post post;
@@ -288,6 +297,7 @@ enum exit_status command_watch(const struct request *request, GError **error)
     const struct watch_options *options = &request->watch;
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    defer(SIGUSR1);
     setvbuf(stderr, NULL, _IOLBF, 0); /* the job writes there too */
     fill_standard_descriptors();
     if (request->for_starter)
@@ -301,6 +311,10 @@ enum exit_status command_watch(const struct request *request, GError **error)
         drop_inheritance(&post, outlet);
     const struct watch_plan plan = { *options, request->reader, request->for_starter,
                                      open_job, may_reopen,      &post };
+    /* Once the start is told, so must the end be. */
+    defer(SIGTERM);
+    defer(SIGINT);
+    defer(SIGHUP);
     FILE *out = request->for_starter ? stderr : stdout;
     watcher_init(&post.watcher, &plan,
                  bulletin_new(out, colour_suits(out, request->colour), outlet, post.name, job_id_of(&post)));

@@ -280,6 +280,17 @@ def test_ending_watch_never_ends_the_job(number, start_pauses, watch):
     assert_runs_to_its_end(job)
 
 
+def test_sigusr1_waits_until_watch_has_found_the_job(build, start, tmp_path):
+    os.mkfifo(tmp_path / "hosts")
+    job = start([*MPICH.launcher(2), "-f", "hosts", build(MPICH, "pauses.c")], prepared=False)
+    watcher = start([MPIWHY, "watch", job.pid], prepared=False)
+    descriptors = Path(f"/proc/{watcher.pid}/fd")
+    wait_until(lambda: any("pidfd" in (read_link(path) or "") for path in descriptors.iterdir()), "its search")
+    watcher.process.send_signal(signal.SIGUSR1)
+    (tmp_path / "hosts").write_text("localhost\n")
+    watcher.wait_for_output("got SIGUSR1")
+
+
 def test_watch_ends_with_the_job(start_pauses, watch, tmp_path):
     job = start_pauses()
     watcher = watch(job)
