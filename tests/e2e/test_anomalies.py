@@ -112,7 +112,8 @@ def test_a_gap_that_never_ends_is_reported_with_its_stack(build, start, tmp_path
 
 
 def test_a_later_look_shows_it_and_a_snapshot_keeps_it(build, start, tmp_path):
-    job = start([*OPENMPI.launcher(RANKS), build(OPENMPI, STEPS), "halo", "sleep", LATE, 100, "hold"])
+    """MPICH spins, and only the CPU time of those that waited tells afterwards that the job was not paused."""
+    job = start([*MPICH.launcher(RANKS), build(MPICH, STEPS), "halo", "sleep", LATE, 100, "hold"])
     job.wait_for_output("the slow step is over")
     note = rf"^note: anomaly .* ago: rank {LATE} spent .* after MPI_Waitall at steps.c:\d+, .*; ranks 0,2 waited"
     wait_until(lambda: re.search(note, mpiwhy(job.pid).stdout, re.MULTILINE), "the note")

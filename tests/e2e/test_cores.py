@@ -60,8 +60,9 @@ def by_kernel(job, directory):
     if Path("/proc/sys/kernel/core_pattern").read_text() != "core\n":
         pytest.skip("needs a kernel that writes cores where the process runs")
     pids = pids_of(job)
-    # Or the launcher would kill the other ranks when the first has died.
-    stop([pid for pid in [job.pid, *harness.descendants(job.pid)] if pid not in pids])
+    # Or the launcher would kill the other ranks when the first has died. A stopped watcher could be holding them.
+    others = [pid for pid in [job.pid, *harness.descendants(job.pid)] if pid not in pids]
+    stop([pid for pid in others if Path(f"/proc/{pid}/comm").read_text() != "mpiwhy-watcher\n"])
     for pid in pids:
         resource.prlimit(pid, resource.RLIMIT_CORE, (resource.RLIM_INFINITY,) * 2)
         os.kill(pid, signal.SIGXCPU)
