@@ -33,6 +33,7 @@ class Simulation:
     width: int
     height: int
     fault: Fault
+    has_huge_pages: bool = False
     megabytes: list[float] = dataclasses.field(default_factory=list)
 
     @property
@@ -54,7 +55,8 @@ class Simulation:
         return done.seconds
 
     def diagnose(self) -> float:
-        return self.time_report([self.program, "diagnose", self.stream], 0)
+        tunables = f"GLIBC_TUNABLES=glibc.malloc.hugetlb={int(self.has_huge_pages)}"
+        return self.time_report(["env", tunables, self.program, "diagnose", self.stream], 0)
 
     def diagnose_after_rest(self) -> float:
         """A virtual machine hands free memory back to its host, and pays to get it again. Without the rest, a small
@@ -71,10 +73,11 @@ def fault_rows(bench: Bench) -> Iterator[Row]:
         yield Row("Its peak memory", "MB", job.megabytes, at_most(500))
 
 
-def growth_rows(bench: Bench) -> Iterator[Row]:
-    large, small = Simulation(bench, 1250, 800, WRONG_TAG), Simulation(bench, 400, 250, WRONG_TAG)
+def growth_rows(has_huge_pages: bool, bench: Bench) -> Iterator[Row]:
+    large, small = (Simulation(bench, *grid, WRONG_TAG, has_huge_pages) for grid in [(1250, 800), (400, 250)])
     ours, peers = bench.interleave(large.diagnose_after_rest, small.diagnose_after_rest, pairs=3)
-    yield Row("A million ranks, wrong tag", "s", ours, ratio_at_most(12), "100,000", peers)
+    yield Row(f"A million ranks, wrong tag, on {'huge' if has_huge_pages else 'small'} pages", "s", ours,
+              ratio_at_most(12), "100,000", peers)
     yield Row("Its peak memory", "MB", large.megabytes)
 
 
@@ -87,4 +90,5 @@ def snapshot_rows(bench: Bench) -> Iterator[Row]:
     yield Row("The snapshot's size", "MB", [path.stat().st_size / 1e6])
 
 
-TRIALS = [Trial("faults", fault_rows), Trial("million", growth_rows, 600), Trial("snapshot", snapshot_rows)]
+TRIALS = [Trial("faults", fault_rows), Trial("million/small-pages", functools.partial(growth_rows, False), 600),
+          Trial("million/huge-pages", functools.partial(growth_rows, True), 600), Trial("snapshot", snapshot_rows)]
