@@ -28,9 +28,10 @@ libmpiwhy_mqd_la_CFLAGS = $(GUEST_CFLAGS)
 libmpiwhy_mqd_la_LDFLAGS = $(GUEST_LINK)
 libmpiwhy_mqd_la_LIBADD = libqueues.la
 libmpiwhy_mqd_la_SOURCES = \
-	mqd/entry_points.c mqd/mqs.h mqd/mqsx.h mqd/record.h \
+	mqd/entry_points.c mqd/journal.h mqd/mqs.h mqd/mqsx.h mqd/record.h \
 	mqd/sources/recorder.c mqd/sources/recorder.h mqd/sources/recorder_view.c \
 	mqd/sources/recorder_layout.c mqd/sources/recorder_layout.h \
+	mqd/sources/recorder_replay.c mqd/sources/recorder_replay.h \
 	mqd/sources/recorder_timing.c mqd/sources/recorder_timing.h
 
 nobase_pkginclude_HEADERS = mqd/mqs.h mqd/mqsx.h mqd/record.h

@@ -150,6 +150,8 @@ static void detect(void)
         known_init = first_init;
     else
         state_set_flag(PROCESS_UNKNOWN_ABI);
+    journal_state.finished_request = abi.finished_request;
+    journal_state.finished_request_mask = abi.finished_request_mask;
 }
 
 bool abi_is_known(const void *mpi_init)

@@ -93,6 +93,20 @@ static inline bool call_is(const struct call *call, unsigned traits)
 #define HANDLE(call, role) abi_handle(WORD(call, role))
 #define COUNT(call, role) (call_is(call, LARGE_COUNT) ? (int64_t)WORD(call, role) : INT(call, role))
 
+/* MPI_Sendrecv_replace gives one count and type for both ways. */
+static inline struct message_arguments call_message_arguments(const struct call *call,
+                                                              enum record_operation_kind kind)
+{
+    bool has_own_size = kind == OPERATION_RECEIVE && HAS(call, recv_count);
+    return (struct message_arguments){
+        .comm = WORD(call, comm),
+        .type = has_own_size ? WORD(call, recv_type) : WORD(call, type),
+        .count = has_own_size ? COUNT(call, recv_count) : COUNT(call, count),
+        .peer = kind == OPERATION_SEND ? INT(call, peer) : INT(call, source),
+        .tag = kind == OPERATION_SEND ? INT(call, tag) : INT(call, recv_tag),
+    };
+}
+
 /* The requests that a call names, as one handle or as an array. */
 static inline int call_request_count(const struct call *call)
 {

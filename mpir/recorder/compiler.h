@@ -9,8 +9,11 @@
 #define APART __attribute__((noinline))
 #define RARE __attribute__((noinline, cold))
 
-#define LIKELY(condition) __builtin_expect(!!(condition), 1)
-#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define LIKELY(condition) __builtin_expect_with_probability(!!(condition), 1, 0.99)
+#define UNLIKELY(condition) __builtin_expect_with_probability(!!(condition), 0, 0.99)
 
 /* States what the compiler cannot see for itself, which spares it a test. */
 #define ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())
+
+/* Keeps a pointer in its register, where gcc would rather work it out again from its array and index. */
+#define HIDE_ORIGIN(pointer) __asm__("" : "+r"(pointer))

@@ -1,6 +1,7 @@
 #include "mpir/recorder/intercept.h"
 
 #include "mpir/recorder/fortran.h"
+#include "mpir/recorder/journal.h"
 #include "mpir/recorder/lookup.h"
 #include "mpir/recorder/threads.h"
 
@@ -58,8 +59,9 @@ APART int intercept(struct entry *entry, word *arguments, void *return_address, 
                                                                return_address, fortran_site != 0);
     if (!is_programs_own || !abi_is_known(route.mpi_init))
         return call_next(&call);
-    /* A signal handler that interrupts us must not wait for our lock. */
-    if (state_locked_by_caller() || (!call.thread && !(call.thread = threads_enrol()))) {
+    /* A signal handler that interrupts us must not wait for our lock, nor add to a half-made entry. */
+    if (state_locked_by_caller() || (call.is_nested && journal_is_busy(call.thread)) ||
+        (!call.thread && !(call.thread = threads_enrol()))) {
         state_set_flag(PROCESS_LOST_TRACK);
         return call_next(&call);
     }
@@ -67,6 +69,7 @@ APART int intercept(struct entry *entry, word *arguments, void *return_address, 
         call.site = (uint64_t)profiler_caller(route.profiler, return_address);
     if (!entry->direct && entry->symbol.shared && !route.profiler.end)
         entry->direct = route.next;
+    journal_catch_up();
     struct nesting outer = call.thread->inside;
     enter(&call, (uintptr_t)&call);
     int result = call.spec->handler(&call);

@@ -65,19 +65,7 @@ static mpiwhy_send_row *recent_send_for(const struct record_operation *send, uin
 {
     uint32_t start = scatter(send->peer) + 197 * (uint32_t)send->context;
     mpiwhy_send_row *last = &recorder_state.sends[(start + (uint32_t)send->tag) % RECENT_SENDS];
-    if (last->tag != send->tag || last->context != send->context || last->peer != send->peer)
-        *last = (mpiwhy_send_row){
-            .context = send->context, .peer = send->peer, .tag = send->tag, .first_sequence = sequence
-        };
-    bool is_alike = last->site == send->site && last->bytes == send->bytes;
-    if (is_alike && last->flags == send->flags && last->call == send->call)
-        return last;
-    edition_for_sends++;
-    last->alike = is_alike ? last->alike : 0;
-    last->flags = send->flags;
-    last->bytes = send->bytes;
-    last->call = send->call;
-    last->site = send->site;
+    edition_for_sends += journal_describe_last_send(last, send, sequence);
     return last;
 }
 
@@ -95,22 +83,22 @@ APART static bool find_place(struct operation *operation, bool is_send)
     return true;
 }
 
-void ledger_add_send(struct operation *send)
+void ledger_add_sends(struct operation *send, uint32_t times)
 {
     const struct ledger_place *place = &send->place;
     if (UNLIKELY(place->edition != edition_for_sends) && !find_place(send, true))
         return;
-    record_sums_add_hashed(&place->channel->sent, send->row.tag, place->tag_hash, 1);
+    record_sums_add_hashed(&place->channel->sent, send->row.tag, place->tag_hash, times);
     send->row.sequence = place->recent_send->sequence = place->channel->sent.count;
-    send->row.ordinal = ++place->recent_send->count;
-    place->recent_send->alike++;
+    send->row.ordinal = place->recent_send->count += times;
+    place->recent_send->alike += times;
 }
 
-void ledger_add_receive(struct operation *receive)
+void ledger_add_receives(struct operation *receive, uint32_t times)
 {
     const struct ledger_place *place = &receive->place;
     if (LIKELY(place->edition == edition_for_receives) || find_place(receive, false))
-        record_sums_add_hashed(&place->channel->received, receive->row.tag, place->tag_hash, 1);
+        record_sums_add_hashed(&place->channel->received, receive->row.tag, place->tag_hash, times);
 }
 
 void ledger_add_arrival(struct context *context, int32_t source, int32_t tag)

@@ -4,9 +4,9 @@
 #include "mpir/recorder/state.h"
 
 /* These two go by the operation's row, and keep its `place` for the next time. The first also fills in the
- * sequence and the ordinal. */
-void ledger_add_send(struct operation *send);
-void ledger_add_receive(struct operation *receive);
+ * sequence and the ordinal, as those of the last time. */
+void ledger_add_sends(struct operation *send, uint32_t times);
+void ledger_add_receives(struct operation *receive, uint32_t times);
 
 /* For an envelope that only a status could tell. */
 void ledger_add_arrival(struct context *context, int32_t source, int32_t tag);

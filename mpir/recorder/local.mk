@@ -25,12 +25,16 @@ libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/gate.h \
 	mpir/recorder/groups.c \
 	mpir/recorder/groups.h \
+	mpir/recorder/habits.h \
+	mpir/recorder/handlers/completion.h \
 	mpir/recorder/handlers/constructors.c \
 	mpir/recorder/handlers/handlers.h \
 	mpir/recorder/handlers/lifetime.c \
 	mpir/recorder/handlers/perform.h \
+	mpir/recorder/handlers/repeats.h \
 	mpir/recorder/handlers/windows.c \
 	mpir/recorder/intercept.h \
+	mpir/recorder/journal.h \
 	mpir/recorder/ledger.h \
 	mpir/recorder/lookup.c \
 	mpir/recorder/lookup.h \
@@ -55,11 +59,14 @@ EXTRA_libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/contexts.c \
 	mpir/recorder/datatypes.c \
 	mpir/recorder/failed_polls.c \
+	mpir/recorder/habits.c \
 	mpir/recorder/handlers/collectives.c \
 	mpir/recorder/handlers/completion.c \
 	mpir/recorder/handlers/messages.c \
 	mpir/recorder/handlers/perform.c \
+	mpir/recorder/handlers/repeats.c \
 	mpir/recorder/intercept.c \
+	mpir/recorder/journal.c \
 	mpir/recorder/ledger.c \
 	mpir/recorder/operations.c \
 	mpir/recorder/requests.c \

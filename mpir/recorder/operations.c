@@ -72,6 +72,23 @@ struct operation *operation_again(const struct call *call, enum record_operation
     return operation;
 }
 
+struct operation *operation_like(const struct operation *model)
+{
+    struct operation *operation = spares_take(model->shelf);
+    if (UNLIKELY(!operation)) {
+        state_set_flag(PROCESS_LOST_TRACK);
+        return NULL;
+    }
+    operation_copy_message(operation, model);
+    context_hold(operation->context);
+    return operation;
+}
+
+void operation_copy_message(struct operation *copy, const struct operation *message)
+{
+    memcpy(copy, message, offsetof(struct operation, step));
+}
+
 void operation_begin(struct operation *operation)
 {
     if (!operation || operation->active)
@@ -82,7 +99,7 @@ void operation_begin(struct operation *operation)
         operation->partitions_unready = operation->partitions;
         row->flags |= OPERATION_UNREADY;
     } else if (row->kind == OPERATION_SEND) {
-        ledger_add_send(operation);
+        ledger_add_sends(operation, 1);
     } else if (row->kind == OPERATION_COLLECTIVE) {
         row->sequence = context_enter_step(operation->context, &operation->step);
     }
@@ -152,7 +169,7 @@ static void count_receive(struct operation *receive, struct outcome outcome)
     if (outcome.failed || (receive->needs_status && !outcome.has_envelope))
         ledger_mark_inexact(receive->context, row->peer);
     else if (!outcome.has_envelope)
-        ledger_add_receive(receive);
+        ledger_add_receives(receive, 1);
     else if (!outcome.cancelled)
         ledger_add_arrival(receive->context, outcome.source, outcome.tag);
 }
@@ -200,7 +217,7 @@ void operations_complete(struct operation *chain, struct outcome outcome)
 void operation_finish_plain(struct operation *operation)
 {
     if (operation->receives)
-        ledger_add_receive(operation);
+        ledger_add_receives(operation, 1);
     unlist(operation);
     ASSUME(operation->context);
     recycle(operation);

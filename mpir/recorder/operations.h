@@ -13,6 +13,10 @@ struct operation *operation_new(const struct call *call, enum record_operation_k
 struct operation *operation_again(const struct call *call, enum record_operation_kind kind,
                                   struct message_arguments arguments);
 
+/* A copy of a message that is not begun. NULL when there is no room. Neither takes NULL. */
+struct operation *operation_like(const struct operation *model);
+void operation_copy_message(struct operation *copy, const struct operation *message);
+
 /* Lists it, and enters it in the ledger or its context's steps. */
 void operation_begin(struct operation *operation);
 void operations_begin(struct operation *chain);

@@ -14,6 +14,7 @@ mpiwhy_state_t recorder_state = {
     .past_calls = past_calls,
     .past_call_slots = PAST_CALLS,
     .timing = &timing_state,
+    .journal = &journal_state,
     .handles_edition = 1,
 };
 
@@ -113,9 +114,8 @@ void state_count_progress(uint64_t now)
 void state_add_past_call(const struct record_past_call *call)
 {
     static mpiwhy_past_call_row *last = past_calls;
-    if (last->site == call->site && last->call == call->call && last->tag == call->tag &&
-        last->context == call->context && last->peer == call->peer) {
-        last->repeats++;
+    if (journal_is_same_call(last, call)) {
+        last->repeats += call->repeats;
         return;
     }
     last = &past_calls[recorder_state.next_past_call];

@@ -9,7 +9,7 @@
 #include "mpir/recorder/clock.h"
 #include "mpir/recorder/compiler.h"
 #include "mpir/recorder/timing_state.h"
-#include "mqd/record.h"
+#include "mqd/journal.h"
 
 #include <stdbool.h>
 
@@ -23,6 +23,8 @@ typedef struct record_send mpiwhy_send_row;
 typedef struct record_operation mpiwhy_operation_row;
 typedef struct record_past_call mpiwhy_past_call_row;
 
+typedef struct journal mpiwhy_journal;
+typedef struct journal_entry mpiwhy_journal_entry;
 typedef struct context mpiwhy_context;
 typedef struct operation mpiwhy_operation;
 typedef struct thread mpiwhy_thread;
@@ -81,6 +83,8 @@ struct operation {
     mpiwhy_operation_row row;
     uint64_t waiter_serial; /* row.waiter is stale unless that thread has this serial */
     mpiwhy_operation *next;
+    int64_t type_bytes; /* these two are a habit's */
+    uint32_t type_flags;
 
     /* The DLL reads nothing below. */
     struct operation **link; /* what points to it on the list */
@@ -91,6 +95,7 @@ struct operation {
     struct message_arguments arguments;
     uint64_t handles_edition; /* `arguments` are stale unless handles still mean what they did at this one */
     uint32_t timed_site; /* set with `arguments` */
+    uint32_t most_items; /* the largest count that a habit fits */
     bool active; /* on the list */
     bool receives; /* its end enters a message in the ledger: a receive, or a matching probe */
     bool needs_status; /* only a status can tell what it received */
@@ -151,6 +156,7 @@ typedef struct {
     uint32_t past_call_slots;
     uint32_t next_past_call;
     mpiwhy_timing_t *timing;
+    mpiwhy_journal *journal;
 
     /* The DLL reads nothing below. */
     uint64_t handles_edition; /* rises, under the lock, when a handle may come to mean something else */
@@ -159,6 +165,7 @@ typedef struct {
 /* Two names for one thing. Ours is reached without the loader's table. */
 extern EXPORTED mpiwhy_state_t mpiwhy_state;
 extern HIDDEN mpiwhy_state_t recorder_state;
+extern HIDDEN mpiwhy_journal journal_state;
 
 /* Excludes other threads, where there can be any. Enough for a change that the DLL cannot see half done. */
 void state_lock(void);

@@ -1,5 +1,6 @@
 #include "mpir/recorder/threads.h"
 
+#include "mpir/recorder/journal.h"
 #include "mpir/recorder/operations.h"
 
 #include <pthread.h>
@@ -15,6 +16,7 @@ static void retire(void *record)
     struct thread *thread = record;
     state_expect_threads(); /* the program does not order a thread's end with the calls of others */
     state_begin_update();
+    journal_empty();
     for (size_t i = 0; i < POLLED_PROBES; i++)
         operations_discard(thread->polled_probes[i]);
     *thread = (struct thread){ .next = thread->next, .row.serial = thread->row.serial + 1 };
@@ -49,15 +51,38 @@ static struct thread *unused_record(void)
     return thread;
 }
 
+static bool is_recording(const struct thread *thread)
+{
+    return journal_is_busy(thread) || (__atomic_load_n(&recorder_state.updating, __ATOMIC_ACQUIRE) & 1);
+}
+
+/* Some programs use threads without asking MPI for them, and get away with it. The first takes no lock until
+ * it knows of the second, so we wait for it. A signal handler may have left it for good, hence the bound. */
+static void admit_more_threads(void)
+{
+    enum { PAUSES = 1000, PAUSE_US = 100 };
+    if (state_expects_threads())
+        return;
+    state_expect_threads();
+    const struct thread *first = __atomic_load_n(&recorder_state.threads, __ATOMIC_ACQUIRE);
+    for (int pauses = 0; first && is_recording(first); pauses++) {
+        if (pauses == PAUSES) {
+            state_set_flag(PROCESS_LOST_TRACK);
+            return;
+        }
+        usleep(PAUSE_US);
+    }
+}
+
 struct thread *threads_enrol(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static pthread_once_t once = PTHREAD_ONCE_INIT, second = PTHREAD_ONCE_INIT;
     static _Atomic unsigned long enrolled;
     pthread_once(&once, prepare_for_threads);
-    /* Some programs use threads without asking MPI for them, and get away with it. */
     if (enrolled++ > 0)
-        state_expect_threads();
+        pthread_once(&second, admit_more_threads);
     state_begin_update();
+    journal_empty();
     current = unused_record();
     if (current)
         current->row.tid = (int32_t)syscall(SYS_gettid);
@@ -77,6 +102,7 @@ void threads_leave_call(void)
     if (state_locked_by_caller())
         return;
     state_begin_update();
+    journal_empty();
     current->row.call = NULL;
     operations_abandon(current);
     state_end_update();

@@ -1,6 +1,9 @@
 /* Turns each line of calls.def into a description and two exported functions, MPI_x and PMPI_x. */
 #include "mpir/recorder/handlers/handlers.h"
+#include "mpir/recorder/handlers/repeats.h"
 #include "mpir/recorder/intercept.h"
+#include "mpir/recorder/journal.h"
+#include "mpir/recorder/threads.h"
 
 #pragma GCC diagnostic ignored "-Woverride-init" /* every `_` parameter sets the same, unused position */
 
@@ -30,6 +33,21 @@
 #define ARGUMENT(position, role) argument_##position
 #define POSITION(position, role) [ROLE_##role] = (position)
 
+static struct call *call_after_journal(struct call *call)
+{
+    journal_catch_up();
+    return call;
+}
+
+/* The handler of a call that is no repeat, kept apart so that a repeat need not save its arguments. */
+#define ANEW(spec, handler, ...) \
+    __attribute__((flatten)) APART static int spec##_anew(EACH(PARAMETER, __VA_ARGS__), void *next, uint64_t site) \
+    { \
+        word arguments[CALL_WORDS(ARITY(__VA_ARGS__))] = { 0, EACH(ARGUMENT, __VA_ARGS__) }; \
+        struct call call = { &(spec), arguments, next, site, .thread = threads_current() }; \
+        return handler(call_after_journal(&call)); \
+    }
+
 /* The two ways have an array each, as the plain way's must not escape if it is to stay in registers. */
 #define WRAPPER(symbol, spec, handler, traits, is_pmpi, ...) \
     EXPORTED __attribute__((flatten)) int symbol(EACH(PARAMETER, __VA_ARGS__)) \
@@ -41,7 +59,11 @@
             struct call call = { &(spec), arguments, .site = (uint64_t)return_address }; \
             char stack_mark; \
             if (intercept_enter_plain(&call, &entry, (uintptr_t)&stack_mark)) { \
-                int result = handler(&call); \
+                int result; \
+                if (!((traits) & REPEATS)) \
+                    result = handler(call_after_journal(&call)); \
+                else if (!repeat(&call, &result)) \
+                    result = spec##_anew(EACH(ARGUMENT, __VA_ARGS__), entry.direct, call.site); \
                 intercept_leave_plain(&call); \
                 return result; \
             } \
@@ -54,13 +76,14 @@
     static const struct call_spec spec_##name = { \
         "MPI_" #name, "MPI_" #family, on_##handler, traits, ARITY(__VA_ARGS__), { EACH(POSITION, __VA_ARGS__) } \
     }; \
+    ANEW(spec_##name, on_##handler, __VA_ARGS__) \
     WRAPPER(MPI_##name, spec_##name, on_##handler, traits, false, __VA_ARGS__) \
     WRAPPER(PMPI_##name, spec_##name, on_##handler, traits, true, __VA_ARGS__)
 
 #define CALL(name, handler, traits, ...) DEFINE(name, name, handler, traits, __VA_ARGS__)
 #define CALL_AND_C(name, handler, traits, ...) \
     DEFINE(name, name, handler, traits, __VA_ARGS__) \
-    DEFINE(name##_c, name, handler, ((traits) & ~COMMON) | LARGE_COUNT, __VA_ARGS__)
+    DEFINE(name##_c, name, handler, ((traits) & ~(COMMON | REPEATS)) | LARGE_COUNT, __VA_ARGS__)
 // clang-format on
 
 #include "mpir/recorder/calls.def"

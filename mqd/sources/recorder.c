@@ -1,5 +1,6 @@
 #include "mqd/sources/recorder.h"
 
+#include "mqd/sources/recorder_replay.h"
 #include "mqd/sources/recorder_timing.h"
 #include "mqd/walk.h"
 
@@ -203,26 +204,32 @@ static bool thread_has_serial(const struct reading *reading, int32_t tid, uint64
     return false;
 }
 
+static bool read_operation(struct reading *reading, uint64_t address, struct remote_node *node_ret,
+                           struct record_operation *row)
+{
+    if (!read_node(reading, SHAPE_OPERATION, RECORD_OPERATIONS, address, node_ret, row) ||
+        (uint32_t)row->kind > OPERATION_OPAQUE)
+        return false;
+    /* An operation keeps its context listed. Without that it would be on no queue. */
+    bool has_context = row->context != 0;
+    row->context = context_index(reading, row->context);
+    if (has_context && row->context < 0)
+        return false;
+    row->local_peer = row->peer;
+    row->peer = world_rank(reading, row->context, row->peer);
+    return row->call && fetch_name(reading, &row->call);
+}
+
 static bool read_operations(struct reading *reading, uint64_t first)
 {
     struct walk walk = { 0 };
     for (struct remote_node node = { .next = first }; node.next;) {
         struct record_operation row = { 0 };
-        if (!walk_step(&walk, node.next) ||
-            !read_node(reading, SHAPE_OPERATION, RECORD_OPERATIONS, node.next, &node, &row) ||
-            (uint32_t)row.kind > OPERATION_OPAQUE)
+        if (!walk_step(&walk, node.next) || !read_operation(reading, node.next, &node, &row))
             return false;
-        /* An operation keeps its context listed. Without that it would be on no queue. */
-        bool has_context = row.context != 0;
-        row.context = context_index(reading, row.context);
-        if (has_context && row.context < 0)
-            return false;
-        row.local_peer = row.peer;
-        row.peer = world_rank(reading, row.context, row.peer);
         if (row.waiter && !thread_has_serial(reading, row.waiter, node.waiter_serial))
             row.waiter = 0;
-        if (!row.call || !fetch_name(reading, &row.call) ||
-            !recorder_keep(reading->recorder, RECORD_OPERATIONS, &row))
+        if (!recorder_keep(reading->recorder, RECORD_OPERATIONS, &row))
             return false;
     }
     return true;
@@ -261,6 +268,30 @@ static bool read_past_calls(struct reading *reading, const struct remote_state *
     return true;
 }
 
+static bool read_journal(struct reading *reading, const struct remote_state *state)
+{
+    struct journal journal = { 0 };
+    if (!read_shape(reading, SHAPE_JOURNAL, state->journal, 0, &journal) || journal.begun > JOURNAL_ENTRIES ||
+        journal.returned > journal.begun || journal.returned + 1 < journal.begun)
+        return false;
+    if (journal.begun == 0)
+        return true;
+    struct journal_entry *entries = debugger_allocate(journal.begun * sizeof *entries);
+    struct record_operation *rows = debugger_allocate(journal.begun * sizeof *rows);
+    bool whole = entries && rows;
+    for (size_t i = 0; whole && i < journal.begun; i++) {
+        struct remote_node habit = { 0 };
+        whole = read_shape(reading, SHAPE_ENTRY, (uint64_t)journal.entries, i, &entries[i]) &&
+                read_operation(reading, (uint64_t)entries[i].habit, &habit, &rows[i]);
+        journal_describe(&entries[i], habit.type_bytes, habit.type_flags, &rows[i]);
+    }
+    whole = whole && recorder_replay(&(struct replay){ reading->recorder, journal, state->past_call_slots,
+                                                       entries, rows });
+    debugger_free(entries);
+    debugger_free(rows);
+    return whole;
+}
+
 static bool is_updating(const struct remote_state *state)
 {
     return state->updating & 1;
@@ -292,7 +323,7 @@ static const char *read_tables(struct reading *reading)
     bool whole = afford(reading, (size_t)state.send_slots + state.past_call_slots) &&
                  read_threads(reading, state.threads) && read_contexts(reading, state.contexts) &&
                  read_operations(reading, state.operations) && read_sends(reading, &state) &&
-                 read_past_calls(reading, &state);
+                 read_past_calls(reading, &state) && read_journal(reading, &state);
     return whole ? NULL : damaged;
 }
 

@@ -84,14 +84,15 @@ static const struct field past_call_fields[MAX_FIELDS] = { FIELD(context), FIELD
 static const struct field state_fields[MAX_FIELDS] = {
     FIELD(version),        FIELD(updating),   FIELD(send_slots), FIELD(past_call_slots),
     FIELD(next_past_call), FIELD(threads),    FIELD(contexts),   FIELD(operations),
-    FIELD(sends),          FIELD(past_calls), FIELD(timing)
+    FIELD(sends),          FIELD(past_calls), FIELD(timing),     FIELD(journal)
 };
 #undef OURS
 
 #define OURS struct remote_node
 static const struct field thread_node_fields[MAX_FIELDS] = { FIELD(next), FIELD(mark), FIELD(mark_cpu),
                                                              FIELD(trail) };
-static const struct field operation_node_fields[MAX_FIELDS] = { FIELD(next), FIELD(waiter_serial) };
+static const struct field operation_node_fields[MAX_FIELDS] = { FIELD(next), FIELD(waiter_serial),
+                                                                FIELD(type_bytes), FIELD(type_flags) };
 static const struct field context_node_fields[MAX_FIELDS] = { FIELD(next),       FIELD(serial),
                                                               FIELD(step_slots), FIELD(channel_slots),
                                                               FIELD(runs),       FIELD(steps),
@@ -121,6 +122,18 @@ static const struct field span_fields[MAX_FIELDS] = { FIELD(began),     FIELD(en
                                                       FIELD(flags),     FIELD(next_site) };
 #undef OURS
 
+#define OURS struct journal
+static const struct field journal_fields[MAX_FIELDS] = { FIELD(begun), FIELD(returned),
+                                                         FIELD(finished_request),
+                                                         FIELD(finished_request_mask), FIELD(entries) };
+#undef OURS
+
+#define OURS struct journal_entry
+static const struct field entry_fields[MAX_FIELDS] = { FIELD(habit),  FIELD(tag),      FIELD(count),
+                                                       FIELD(waiter), FIELD(position), FIELD(buffer),
+                                                       FIELD(request) };
+#undef OURS
+
 static const struct {
     const char *type;
     const struct field *fields;
@@ -142,6 +155,8 @@ static const struct {
     [SHAPE_SITE] = { "mpiwhy_site", site_fields },
     [SHAPE_CELL] = { "mpiwhy_cell", cell_fields },
     [SHAPE_SPAN] = { "mpiwhy_span", span_fields },
+    [SHAPE_JOURNAL] = { "mpiwhy_journal", journal_fields },
+    [SHAPE_ENTRY] = { "mpiwhy_journal_entry", entry_fields },
 };
 
 struct shape_layout {

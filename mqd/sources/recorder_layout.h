@@ -2,17 +2,19 @@
 #pragma once
 
 #include "mqd/debugger.h"
-#include "mqd/record.h"
+#include "mqd/journal.h"
 
 /* What the DLL needs of the structs in mpir/recorder/state.h that hold the rows. */
 struct remote_state {
     uint32_t version, updating, send_slots, past_call_slots, next_past_call;
-    uint64_t threads, contexts, operations, sends, past_calls, timing;
+    uint64_t threads, contexts, operations, sends, past_calls, timing, journal;
 };
 
 struct remote_node {
     uint64_t next;
     uint64_t waiter_serial;
+    int64_t type_bytes;
+    uint32_t type_flags;
     int32_t serial;
     uint32_t step_slots, channel_slots;
     uint64_t runs, steps, channels;
@@ -54,6 +56,8 @@ enum shape {
     SHAPE_SITE,
     SHAPE_CELL,
     SHAPE_SPAN,
+    SHAPE_JOURNAL,
+    SHAPE_ENTRY,
     SHAPE_COUNT,
 };
 

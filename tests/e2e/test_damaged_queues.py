@@ -149,15 +149,15 @@ def test_a_damaged_queue_is_unknown(mpi, damage, play_script):
 
 
 RECORDER_FIELDS = {
-    "mpiwhy_state_t": "threads contexts operations sends past_calls send_slots past_call_slots",
+    "mpiwhy_state_t": "threads contexts operations sends past_calls send_slots past_call_slots journal",
     "mpiwhy_thread": "next",
     "mpiwhy_context": "next runs steps channels step_slots channel_slots row.run_count row.size",
     "mpiwhy_operation": "next row.call row.context",
 }
 
 
-def recorder_offsets(library):
-    fields = [(kind, field) for kind, names in RECORDER_FIELDS.items() for field in names.split()]
+def recorder_offsets(library, wanted):
+    fields = [(kind, field) for kind, names in wanted.items() for field in names.split()]
     questions = [word for kind, field in fields for word in ("-ex", f"print (long)&(({kind} *)0)->{field}")]
     answers = subprocess.run([harness.need("gdb"), "-nx", "-batch", *questions, library], capture_output=True,
                              text=True, check=True).stdout
@@ -165,7 +165,7 @@ def recorder_offsets(library):
 
 
 def recorder_damage(m):
-    offsets = recorder_offsets(m.library(RECORDER)[1])
+    offsets = recorder_offsets(m.library(RECORDER)[1], RECORDER_FIELDS)
     state = m.symbols_of(RECORDER)["mpiwhy_state"]
     nodes = {"mpiwhy_state_t": state} | {f"mpiwhy_{kind}": m[state + offsets["mpiwhy_state_t", f"{kind}s"]]
                                          for kind in ("thread", "context", "operation")}
@@ -199,3 +199,32 @@ def test_a_damaged_record_leaves_the_queues_to_the_library_or_unknown(play_scrip
         assert tags(alone[VICTIM]) == [None] * 3 and "damaged" in alone[VICTIM]["unknown"]["sends"], case
         assert "unexpected" in alone[2]["unknown"], case  # only the victim's ledger had those messages
         assert tags(helped[VICTIM]) == healthy, case
+
+
+def journal_damage(m):
+    offsets = recorder_offsets(m.library(RECORDER)[1], {
+        "mpiwhy_state_t": "journal", "mpiwhy_journal": "begun returned entries",
+        "mpiwhy_journal_entry": "habit", "mpiwhy_operation": "row.call row.context row.kind"})
+    journal = m[m.symbols_of(RECORDER)["mpiwhy_state"] + offsets.pop(("mpiwhy_state_t", "journal"))]
+    entry = m[journal + offsets["mpiwhy_journal", "entries"]]
+    nodes = {"mpiwhy_journal": journal, "mpiwhy_journal_entry": entry,
+             "mpiwhy_operation": m[entry + offsets["mpiwhy_journal_entry", "habit"]]}
+    for (kind, field), offset in offsets.items():
+        address = nodes[kind] + offset
+        if field in ("entries", "habit", "row.call"):
+            yield from ((address, link) for link in (WILD, 0))
+        else:
+            yield from ((address, m[address] >> 32 << 32 | number) for number in (500, 0xffffffff))
+
+
+def test_a_damaged_journal_leaves_the_queues_unknown(build, start):
+    job = start([*harness.MPICH.launcher(3), build(harness.MPICH, harness.LATE_ROUND)])
+    job.wait_for_output("deadlock: ")
+    memory = Memory(harness.mpiwhy_json("ranks", job.pid)["ranks"][VICTIM]["pid"])
+    alone = os.environ | {"MPIWHY_LEARN": "0"}
+    for case, (address, word) in enumerate(list(journal_damage(memory))):
+        saved = memory[address]
+        memory[address] = word
+        victim = harness.mpiwhy_json("queues", job.pid, env=alone)["ranks"][VICTIM]
+        memory[address] = saved
+        assert [victim[queue] for queue in QUEUES] == [None] * 3 and "damaged" in victim["unknown"]["sends"], case

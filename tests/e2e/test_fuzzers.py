@@ -75,7 +75,11 @@ def test_the_snapshot_reader(play_script, tmp_path):
     fuzz("snapshot", [file.read_bytes() for file in files], tmp_path)
 
 
-def test_the_dll_over_damaged_memory(jobs, tmp_path):
+def test_the_dll_over_damaged_memory(jobs, build, start, tmp_path):
+    with_journals = start([*harness.MPICH.launcher(3), build(harness.MPICH, harness.LATE_ROUND)])
+    with_journals.wait_for_output("deadlock: ")
+    (jobs / "journals").mkdir()
+    by_gcore(with_journals, jobs / "journals")
     chance = random.Random(0)
     seeds = [bytes([choice]) + chance.randbytes(14 * chance.randint(1, 20)) for choice in range(256)]
     fuzz("memory", seeds, tmp_path, MPIWHY_FUZZ_JOBS=jobs)

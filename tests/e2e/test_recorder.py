@@ -54,8 +54,8 @@ def test_a_repeated_call_is_not_taken_for_the_last_one(mpi, ranks, arguments, bu
 def test_at_every_instruction_the_record_is_whole_or_says_that_it_is_torn(build, start):
     job = start([*MPICH.launcher(1), build(MPICH, "recorder/every_instruction.c", f"-I{SOURCE}")])
     assert job.wait() == 0, job.output()
-    whole, torn, received = map(int, re.findall(r"\d+", job.output()))
-    assert whole > torn > 0 and received == 8
+    whole, journalled, torn, received = map(int, re.findall(r"\d+", job.output()))
+    assert whole > torn > 0 and whole > journalled > 0 and received == 8
 
 
 def test_spawning(build, start):

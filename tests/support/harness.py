@@ -15,6 +15,7 @@ import pytest
 
 SOURCE = Path(__file__).resolve().parents[2]
 PROGRAMS = SOURCE / "tests/programs"
+LATE_ROUND = SOURCE / "tests/hangs/wrong_tag_in_a_late_round.c"  # its three ranks hang with long journals
 BUILD = Path(os.environ.get("MPIWHY_BUILD", SOURCE / "build"))
 MPIWHY = BUILD / "mpiwhy"
 CONDA = Path(os.environ.get("MPIWHY_TEST_CONDA", "/nonexistent"))

@@ -1,5 +1,8 @@
 /* The calls on requests: start, cancel, free, and every wait and test. */
+#include "mpir/recorder/handlers/completion.h"
+
 #include "mpir/recorder/failed_polls.h"
+#include "mpir/recorder/habits.h"
 #include "mpir/recorder/handlers/handlers.h"
 #include "mpir/recorder/handlers/perform.h"
 #include "mpir/recorder/requests.h"
@@ -212,6 +215,14 @@ static void close_batch(struct batch *batch, enum ending ending, int result)
     }
 }
 
+void completion_end_wait_all(const struct call *call, struct operation **requests, int result)
+{
+    struct batch batch = { .call = call, .count = call_request_count(call), .requests = requests };
+    for (int i = 0; i < batch.count; i++)
+        batch.claimed += requests[i] != NULL;
+    close_batch(&batch, ENDS_ALL, result);
+}
+
 APART static void close_repeated_poll(const struct call *call, const struct failed_poll *poll,
                                       enum ending ending, int result)
 {
@@ -282,6 +293,8 @@ static int wait_or_test(struct call *call, enum ending ending)
 
 int on_wait_all(struct call *call)
 {
+    if (call_is(call, REPEATS) && !state_expects_threads())
+        habits_learn_wait(call);
     return wait_or_test(call, ENDS_ALL);
 }
 

@@ -1,5 +1,6 @@
 /* Sends, receives and probes. */
 #include "mpir/recorder/contexts.h"
+#include "mpir/recorder/habits.h"
 #include "mpir/recorder/handlers/handlers.h"
 #include "mpir/recorder/handlers/perform.h"
 #include "mpir/recorder/ledger.h"
@@ -50,23 +51,10 @@ static struct operation *receive_new(const struct call *call, enum record_operat
     return receive;
 }
 
-/* MPI_Sendrecv_replace gives one count and type for both ways. */
-static struct message_arguments arguments_of(const struct call *call, enum record_operation_kind kind)
-{
-    bool has_own_size = kind == OPERATION_RECEIVE && HAS(call, recv_count);
-    return (struct message_arguments){
-        .comm = WORD(call, comm),
-        .type = has_own_size ? WORD(call, recv_type) : WORD(call, type),
-        .count = has_own_size ? COUNT(call, recv_count) : COUNT(call, count),
-        .peer = kind == OPERATION_SEND ? INT(call, peer) : INT(call, source),
-        .tag = kind == OPERATION_SEND ? INT(call, tag) : INT(call, recv_tag),
-    };
-}
-
 /* Leaves the update meanwhile, to ask MPI about the datatype. */
 RARE static struct operation *message_new(const struct call *call, enum record_operation_kind kind)
 {
-    struct message_arguments arguments = arguments_of(call, kind);
+    struct message_arguments arguments = call_message_arguments(call, kind);
     state_end_update();
     struct message_size size = datatypes_measure(call, arguments.count, abi_handle(arguments.type));
     state_begin_update();
@@ -87,7 +75,7 @@ RARE static struct operation *message_new(const struct call *call, enum record_o
 static struct operation *message_of(struct call *call, enum record_operation_kind kind)
 {
     struct call_copy copy;
-    struct operation *message = operation_again(call, kind, arguments_of(call, kind));
+    struct operation *message = operation_again(call, kind, call_message_arguments(call, kind));
     if (!message && !(message = message_new(call_copy(call, &copy), kind)))
         return NULL;
     ASSUME(message->row.kind == (int32_t)kind);
@@ -96,6 +84,8 @@ static struct operation *message_of(struct call *call, enum record_operation_kin
     ASSUME(!message->active);
     call->timed_site = &message->timed_site;
     message->row.buffer = kind == OPERATION_SEND ? WORD(call, buffer) : WORD(call, recv_buffer);
+    if (call_is(call, REPEATS) && message->is_plain && !state_expects_threads())
+        habits_learn_message(call, message);
     return message;
 }
 
@@ -209,7 +199,7 @@ int on_partition_ready(struct call *call)
     struct operation *send = requests_find(HANDLE(call, request));
     if (send && (send->row.flags & OPERATION_UNREADY) && (send->partitions_unready -= marked) <= 0) {
         send->row.flags &= ~OPERATION_UNREADY;
-        ledger_add_send(send);
+        ledger_add_sends(send, 1);
     }
     call_remember(call, send);
     state_end_update();

@@ -26,16 +26,21 @@ void perform_attach_request(const struct call *call, struct operation *chain, in
     drop(chain);
 }
 
+void perform_end_with_request(const struct call *call, struct operation *chain, int result)
+{
+    state_begin_update();
+    call_remember(call, chain);
+    perform_attach_request(call, chain, result);
+    state_end_update();
+}
+
 static int perform_with_request(struct call *call, struct operation *chain)
 {
     if (!call_is(call, PERSISTENT))
         operations_begin(chain);
     state_end_update();
     int result = call_forward(call, WAIT_NONE);
-    state_begin_update();
-    call_remember(call, chain);
-    perform_attach_request(call, chain, result);
-    state_end_update();
+    perform_end_with_request(call, chain, result);
     return result;
 }
 
@@ -47,6 +52,13 @@ static void begin_ending(const struct call *call, const struct operation *chain)
     call_count_progress(call);
 }
 
+void perform_end(const struct call *call, struct operation *chain, struct outcome outcome)
+{
+    begin_ending(call, chain);
+    operations_finish(chain, outcome);
+    state_end_update();
+}
+
 static int perform_now(struct call *call, struct operation *chain)
 {
     operations_begin(chain);
@@ -56,10 +68,7 @@ static int perform_now(struct call *call, struct operation *chain)
     if (HAS(call, status) && WORD(call, status) == abi.status_ignore && operations_need_status(chain))
         WORD(call, status) = (word)own_status;
     int result = call_forward(call, chain ? WAIT_ALL : WAIT_NONE);
-    struct outcome outcome = operations_outcome(chain, result, POINTER(call, status));
-    begin_ending(call, chain);
-    operations_finish(chain, outcome);
-    state_end_update();
+    perform_end(call, chain, operations_outcome(chain, result, POINTER(call, status)));
     return result;
 }
 
@@ -69,13 +78,12 @@ static int perform_plain(struct call *call, struct operation *message)
     operation_await(message, call->thread);
     state_end_update();
     int result = call_forward(call, WAIT_ALL);
-    if (LIKELY(result == MPI_SUCCEEDED)) {
-        begin_ending(call, message);
-        operation_finish_plain(message);
-    } else {
-        begin_ending(call, message);
-        operations_finish(message, (struct outcome){ .failed = true });
+    if (UNLIKELY(result != MPI_SUCCEEDED)) {
+        perform_end(call, message, (struct outcome){ .failed = true });
+        return result;
     }
+    begin_ending(call, message);
+    operation_finish_plain(message);
     state_end_update();
     return result;
 }

@@ -8,6 +8,10 @@
  * performs the operations or gives a request for them. */
 int perform(struct call *call, struct operation *chain);
 
+/* What follows the return of a blocking call, and of one that gives a request. */
+void perform_end(const struct call *call, struct operation *chain, struct outcome outcome);
+void perform_end_with_request(const struct call *call, struct operation *chain, int result);
+
 /* Within an update: hands the chain to the request that the call gave, or drops it if the call failed. */
 void perform_attach_request(const struct call *call, struct operation *chain, int result);
 

@@ -144,7 +144,7 @@ static void notify(const struct call *call, struct context *win, int32_t peer, i
                  .site = call->site },
         .context = win,
     };
-    ledger_add_send(&message);
+    ledger_add_sends(&message, 1);
 }
 
 /* Opens an update, and an epoch towards each member of the call's group. */

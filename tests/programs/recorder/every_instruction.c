@@ -12,7 +12,11 @@
 enum { TAG = 5, ROUNDS = 3, TRAP_FLAG = 0x100 };
 
 static const mpiwhy_state_t *record;
-static volatile long whole, torn;
+static volatile long whole, torn, journalled;
+
+struct tally {
+    uint64_t sent, received, receives, awaited;
+};
 
 static void check_sums(struct record_sums sums)
 {
@@ -29,6 +33,22 @@ static mpiwhy_channel_row only_channel(void)
     return (mpiwhy_channel_row){ 0 };
 }
 
+static void add_journal(struct tally *tally)
+{
+    const mpiwhy_journal *journal = record->journal;
+    assert(journal->begun - journal->returned <= 1);
+    journalled += journal->begun > 0;
+    for (const mpiwhy_journal_entry *entry = journal->entries; entry < journal->entries + journal->begun;
+         entry++) {
+        int kind = entry->habit->row.kind;
+        assert(kind == OPERATION_OPAQUE || (entry->tag == TAG && entry->count == 1));
+        tally->sent += kind == OPERATION_SEND;
+        tally->received += kind == OPERATION_RECEIVE && journal_has_ended(journal, entry);
+        tally->receives += kind == OPERATION_RECEIVE && !journal_has_ended(journal, entry);
+        tally->awaited += kind != OPERATION_OPAQUE && journal_is_awaited(journal, entry);
+    }
+}
+
 static void look(int signal)
 {
     (void)signal;
@@ -41,16 +61,17 @@ static void look(int signal)
     check_sums(channel.sent);
     check_sums(channel.received);
     const mpiwhy_thread_row *thread = &record->threads->row;
-    uint64_t receives = 0, awaited = 0;
+    struct tally tally = { .sent = channel.sent.count, .received = channel.received.count };
     for (const mpiwhy_operation *operation = record->operations; operation; operation = operation->next) {
         const mpiwhy_operation_row *row = &operation->row;
         assert(row->tag == TAG && row->peer == 0 && row->bytes == sizeof(int) && row->call);
         assert(row->kind != OPERATION_SEND || row->sequence == channel.sent.count);
-        receives += row->kind == OPERATION_RECEIVE;
-        awaited += row->waiter == thread->tid && operation->waiter_serial == thread->serial;
+        tally.receives += row->kind == OPERATION_RECEIVE;
+        tally.awaited += row->waiter == thread->tid && operation->waiter_serial == thread->serial;
     }
-    assert(receives <= 1 && channel.sent.count - channel.received.count <= 1);
-    assert(!thread->call || thread->wait == WAIT_NONE || awaited > 0);
+    add_journal(&tally);
+    assert(tally.receives <= 1 && tally.sent - tally.received <= 1);
+    assert(!thread->call || thread->wait == WAIT_NONE || tally.awaited > 0);
     uint64_t recent = 0;
     for (uint32_t i = 0; i < record->send_slots; i++)
         recent += record->sends[i].count;
@@ -82,6 +103,8 @@ int main(int argc, char **argv)
     for (int round = 0; round < ROUNDS; round++)
         exchange();
     __writeeflags(__readeflags() & ~TRAP_FLAG);
-    printf("%ld whole, %ld torn, %lu received\n", whole, torn, only_channel().received.count);
+    MPI_Barrier(MPI_COMM_WORLD); /* empties the journal */
+    printf("%ld whole, %ld with a journal, %ld torn, %lu received\n", whole, journalled, torn,
+           only_channel().received.count);
     return MPI_Finalize();
 }

@@ -24,6 +24,13 @@ struct message {
 static const volatile mpiwhy_state_t *record;
 static int sent[MAX_INTS * MAX_INTS], received[MAX_INTS * MAX_INTS];
 
+/* Any call that the journal cannot describe brings the tables up to date. */
+static void catch_up(void)
+{
+    MPI_Comm_set_name(MPI_COMM_SELF, "self");
+    assert(record->journal->begun == 0);
+}
+
 static const mpiwhy_operation_row *newest_operation(void)
 {
     const mpiwhy_operation *operation = record->operations;
@@ -43,6 +50,7 @@ static const mpiwhy_context *context_of(MPI_Comm comm)
 
 static void check_newest(const struct message *message, int peer, int tag, const void *buffer)
 {
+    catch_up();
     const mpiwhy_operation_row *row = newest_operation();
     assert(row->context == context_of(message->comm)->serial && row->peer == peer && row->tag == tag);
     assert(row->bytes == (int64_t)sizeof(int) * message->ints_in_type * message->count);
@@ -90,6 +98,7 @@ static void change(struct message *message, struct record_sums *sums)
 
 static void check_ledger(MPI_Comm comm, struct record_sums expected)
 {
+    catch_up();
     const mpiwhy_channel_row *channel = context_of(comm)->channels;
     while (!channel->context)
         channel++;
@@ -153,6 +162,7 @@ static void crowd(void)
             MPI_Isend(sent, 0, MPI_INT, 0, i, MPI_COMM_SELF, &requests[MANY + i]);
         }
         MPI_Waitall(2 * MANY, requests, MPI_STATUSES_IGNORE);
+        catch_up();
         assert(!record->operations);
     }
 }

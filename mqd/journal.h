@@ -1,0 +1,88 @@
+/* The recorder's journal: the latest sends, receives and waits, which its tables do not show yet.
+ *
+ * A call that repeats an earlier one, its habit, only adds an entry here. The recorder brings the tables up
+ * to date in bulk, and the DLL does the same to its copy of them. The thread's row, the count of progress and
+ * the statistics are never behind.
+ */
+#pragma once
+
+#include "mqd/record.h"
+
+#include <stdbool.h>
+
+enum { JOURNAL_ENTRIES = 512 };
+
+/* Entries are numbered from 1, in the order of their calls. */
+struct journal_entry {
+    struct operation *habit; /* a wait's is OPERATION_OPAQUE */
+    int32_t tag;
+    int32_t count;
+    uint32_t waiter; /* the entry whose call waits for it, which is itself for a blocking call; or 0 */
+    uint32_t position; /* a request's, in its waiter's array; for a wait, the number of its first request */
+    uint64_t buffer;
+    uint64_t request; /* set as a nonblocking call returns */
+
+    /* The DLL reads nothing below. */
+    struct operation *operation; /* what a pending message has become in the tables */
+};
+
+struct journal {
+    uint32_t begun;
+    uint32_t returned; /* one less while the last call is inside MPI */
+    uint64_t finished_request, finished_request_mask; /* handles that stand for an operation already over */
+    struct journal_entry *entries;
+};
+
+static inline bool journal_has_ended(const struct journal *journal, const struct journal_entry *entry)
+{
+    return entry->waiter != 0 && entry->waiter <= journal->returned;
+}
+
+static inline bool journal_is_awaited(const struct journal *journal, const struct journal_entry *entry)
+{
+    return entry->waiter > journal->returned && entry->waiter == journal->begun;
+}
+
+/* Turns the row of the entry's habit into that of its message. */
+static inline void journal_describe(const struct journal_entry *entry, int64_t type_bytes,
+                                    uint32_t type_flags, struct record_operation *row)
+{
+    row->tag = entry->tag;
+    row->bytes = (int64_t)((uint64_t)type_bytes * entry->count);
+    row->flags = entry->count > 0 ? type_flags : 0;
+    row->buffer = entry->buffer;
+}
+
+/* The flags that a pending message has beyond its habit's. */
+static inline uint32_t journal_flags(const struct journal *journal, const struct journal_entry *entry)
+{
+    bool is_done =
+        entry->request && (entry->request & journal->finished_request_mask) == journal->finished_request;
+    return is_done ? OPERATION_DONE : 0;
+}
+
+/* Makes `last` describe the send, which has that sequence number, before it is counted there. False if it did
+ * already. */
+static inline bool journal_describe_last_send(struct record_send *last, const struct record_operation *send,
+                                              uint64_t sequence)
+{
+    if (last->tag != send->tag || last->context != send->context || last->peer != send->peer)
+        *last = (struct record_send){
+            .context = send->context, .peer = send->peer, .tag = send->tag, .first_sequence = sequence
+        };
+    bool is_alike = last->site == send->site && last->bytes == send->bytes;
+    if (is_alike && last->flags == send->flags && last->call == send->call)
+        return false;
+    last->alike = is_alike ? last->alike : 0;
+    last->flags = send->flags;
+    last->bytes = send->bytes;
+    last->call = send->call;
+    last->site = send->site;
+    return true;
+}
+
+static inline bool journal_is_same_call(const struct record_past_call *a, const struct record_past_call *b)
+{
+    return a->site == b->site && a->call == b->call && a->tag == b->tag && a->context == b->context &&
+           a->peer == b->peer;
+}

@@ -1,0 +1,16 @@
+/* Brings our copy of the recorder's tables up to date with its journal. */
+#pragma once
+
+#include "mqd/journal.h"
+#include "mqd/sources/recorder.h"
+
+struct replay {
+    struct recorder *recorder;
+    struct journal journal;
+    size_t past_call_slots;
+    const struct journal_entry *entries;
+    const struct record_operation *rows; /* what each entry describes, in the terms of our tables */
+};
+
+/* False for a journal that cannot be, and when memory has run out. */
+bool recorder_replay(const struct replay *replay);
