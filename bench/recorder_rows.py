@@ -38,7 +38,7 @@ def figures_of(bench: Bench, mpi: Mpi, recorded: bool, *program: str | int | Pat
 
 def time_loop(bench: Bench, mpi: Mpi, program: Path, loop: str) -> list[list[float]]:
     return bench.interleave(lambda: figures_of(bench, mpi, True, program, "time", loop)[0],
-                            lambda: figures_of(bench, mpi, False, program, "time", loop)[0], pairs=15)
+                            lambda: figures_of(bench, mpi, False, program, "time", loop)[0], pairs=61)
 
 
 def message_rows(mpi: Mpi, bench: Bench) -> Iterator[Row]:
@@ -53,7 +53,7 @@ def added_ns(bench: Bench, mpi: Mpi, program: Path, loop: str) -> list[float]:
     def compare() -> float:
         recorded, bypassed = figures_of(bench, mpi, True, program, "compare", loop)
         return recorded - bypassed
-    return bench.interleave(compare, pairs=3)[0]
+    return bench.interleave(compare, pairs=9)[0]
 
 
 def cost_rows(mpi: Mpi, bench: Bench) -> Iterator[Row]:
