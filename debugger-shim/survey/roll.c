@@ -224,7 +224,8 @@ static void fill_table(struct roll *roll, const GPtrArray *worlds, bool has_hear
     GVariantBuilder layout;
     g_variant_builder_init(&layout, G_VARIANT_TYPE(LAYOUT_FORM));
     g_array_set_size(job->ranks, 0);
-    const struct seat first = worlds->len ? ((struct roll_world *)worlds->pdata[0])->seat : (struct seat){ 0 };
+    const struct seat first =
+        worlds->len ? ((struct roll_world *)worlds->pdata[0])->seat : (struct seat){ 0 };
     job->size_known = !first.spawned && first.size > 0;
     int first_number = first.spawned;
     for (guint i = 0; i < worlds->len && job->ranks->len <= SNAPSHOT_MAX_RANKS; i++) {
