@@ -52,9 +52,14 @@ static _Noreturn void run_launcher(const struct command *command, int channel, p
     _exit(missing ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }
 
-/* A request is a signal's number, negated if it went to the group. */
+/* A request is a signal's number, negated if it went to the group. SIGSTOP is for the starter itself. */
 static void deliver(struct charge *charge, int request)
 {
+    if (request == SIGSTOP) {
+        if (charge->stopped && getppid() == charge->starter)
+            kill(charge->starter, SIGSTOP);
+        return;
+    }
     /* Our stop may have arrived after the group's SIGCONT, which was meant to end it. */
     if (request == -SIGCONT && charge->was_sent_stop)
         kill(charge->launcher, SIGCONT);
@@ -71,17 +76,13 @@ static void deliver(struct charge *charge, int request)
         killpg(charge->launcher, -request);
 }
 
-/*
- * The user's shell watches the starter, which therefore stops and continues with the launcher. It catches the
- * job-control signals, so it is told of those, and stops itself.
- */
+/* The user's shell watches the starter, which therefore stops and continues with the launcher. */
 static void mirror(struct charge *charge, int channel, int status)
 {
-    bool starter_lives = getppid() == charge->starter;
-    if (WIFSTOPPED(status) && WSTOPSIG(status) != SIGSTOP)
+    if (WIFSTOPPED(status))
         channel_send(channel, status);
-    else if (starter_lives && (WIFSTOPPED(status) || charge->stopped))
-        kill(charge->starter, WIFSTOPPED(status) ? SIGSTOP : SIGCONT);
+    else if (charge->stopped && getppid() == charge->starter)
+        kill(charge->starter, SIGCONT);
     charge->stopped = WIFSTOPPED(status);
 }
 
@@ -159,6 +160,16 @@ void keeper_release(const struct keeper *keeper, enum launcher_place place)
 void keeper_forward(const struct keeper *keeper, int signal, bool to_group)
 {
     channel_send(keeper->channel, to_group ? -signal : signal);
+}
+
+/* A stop discards a SIGCONT that is yet to be passed on, so SIGSTOP waits until we ask for it. It cannot be
+ * held pending like the others, and only the keeper can order it with the SIGCONT that ends it. */
+void keeper_stop_with_launcher(const struct keeper *keeper)
+{
+    if (WSTOPSIG(keeper->status) == SIGSTOP)
+        channel_send(keeper->channel, SIGSTOP);
+    else
+        signals_stop_with(WSTOPSIG(keeper->status), keeper->launcher_pid);
 }
 
 void keeper_end_job(const struct keeper *keeper)

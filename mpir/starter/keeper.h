@@ -25,6 +25,9 @@ void keeper_release(const struct keeper *keeper, enum launcher_place place);
 /* Passes on a signal that was sent to the starter alone, or to its group. */
 void keeper_forward(const struct keeper *keeper, int signal, bool to_group);
 
+/* Stops the starter as the launcher has stopped, unless that is over. */
+void keeper_stop_with_launcher(const struct keeper *keeper);
+
 /* Has the job ended as if the starter had died. The launcher's status is lost. */
 void keeper_end_job(const struct keeper *keeper);
 

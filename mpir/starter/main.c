@@ -96,7 +96,7 @@ static void serve_until_end(struct service *service, struct keeper *keeper, cons
         if (wakeup.is_readable) {
             if (!keeper_read(keeper))
                 return;
-            signals_stop_with(WSTOPSIG(keeper->status), keeper->launcher_pid);
+            keeper_stop_with_launcher(keeper);
         }
         if (wakeup.job_has_ended)
             lookout_restart(&service->lookout);

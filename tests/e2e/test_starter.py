@@ -29,7 +29,9 @@ def run(*command, **options):
 
 
 def child_named(pid, name):
-    return next(child for child in descendants(pid) if Path(f"/proc/{child}/comm").read_text().startswith(name))
+    def named():
+        return [child for child in descendants(pid) if Path(f"/proc/{child}/comm").read_text().startswith(name)]
+    return wait_until(named, name)[0]
 
 
 @pytest.fixture
@@ -120,10 +122,15 @@ def test_a_stopped_group_can_be_continued(in_own_group, resume):
     job = in_own_group("sh", "-c", "echo $$ runs; exec sleep 600")
     job.wait_for_output("runs")
     both = job.pid, int(job.output().split()[0])
-    os.killpg(job.pid, signal.SIGSTOP)
-    wait_until(lambda: all(state(pid) == "T" for pid in both), "the stop")
-    resume(job.pid, signal.SIGCONT)
-    wait_until(lambda: all(state(pid) == "S" for pid in both), "both to continue")
+    keeper = child_named(job.pid, "mpiwhy-keeper")
+    for _ in range(20):
+        # The keeper learns of the stop late, as on a busy machine.
+        os.kill(keeper, signal.SIGSTOP)
+        os.killpg(job.pid, signal.SIGSTOP)
+        wait_until(lambda: all(state(pid) == "T" for pid in (keeper, *both)), "the stop")
+        resume(job.pid, signal.SIGCONT)
+        os.kill(keeper, signal.SIGCONT)
+        wait_until(lambda: all(state(pid) == "S" for pid in (keeper, *both)), "all to continue")
     os.kill(job.pid, signal.SIGTERM)
     assert job.wait() == -signal.SIGTERM
 
