@@ -26,10 +26,11 @@ def write_values(path, *values):
 
 
 def xdlu(mpi, directory, long):
-    sizes = [600] * 20 if long else [9, 17]
+    sizes = [800] * 20 if long else [9, 17]
     listed = " ".join(map(str, sizes))
+    # No condition estimate: ScaLAPACK 2.2.1 reads an unset variable there, and can really deadlock.
     write_values(directory / "LU.dat", "'title'", "'machine'", "'LU.out'", 6, len(sizes), listed, listed,
-                 1, 8, 1, 3, 1, 3, 2, "1 2", "2 1", 3.0, "T" if long else "F")
+                 1, 8, 1, 3, 1, 3, 2, "1 2", "2 1", 3.0, "F")
     return [need(f"/usr/lib/x86_64-linux-gnu/scalapack/{mpi.name}-tests/xdlu")]
 
 
@@ -69,7 +70,7 @@ class Program:
 XDLU_RESULTS = r"^WALL((?: +\d+){7}) +\S+ +\S+ +\S+ (\w+)|(\d+ tests completed.*)"
 HPCC_RESULTS = r"^(?:Success|HPL_[RAXB]norm\w+|PTRANS_residual|MPIRandomAccess\w*_Errors|MPIFFT_maxErr)=.*"
 PROGRAMS = [
-    *(Program(xdlu, mpi, XDLU_RESULTS, r"pdgetr|pdgerfs") for mpi in (MPICH, OPENMPI)),
+    *(Program(xdlu, mpi, XDLU_RESULTS, r"pdgetr") for mpi in (MPICH, OPENMPI)),
     *(Program(netpipe, mpi, r".+", r"MPI_(Send|Recv|Wait)", "np.out") for mpi in (MPICH, OPENMPI)),
     Program(lammps, OPENMPI, r"^ +\d+(?: +[-\d.]+){5} *$", r"LAMMPS_NS::Verlet::run"),
     Program(hpcc, OPENMPI, HPCC_RESULTS, r"MPI_(Test|Wait|Bcast|Allreduce|Barrier)", "hpccoutf.txt"),
