@@ -102,7 +102,8 @@ def test_a_gap_that_never_ends_is_reported_with_its_stack(build, start, tmp_path
     job.wait_for_output("anomaly: rank 1 has spent")
     slow_line = line_of(MANY_SITES, "the slow line")
     job.wait_for_output(f"pause < many_sites.c:{slow_line} in main")
-    report = mpiwhy_json(job.pid)
+    # While rank 0 is starved of CPU, a single look takes the job for paused.
+    report = wait_until(lambda: "anomalies" in (look := mpiwhy_json(job.pid)) and look, "a look that shows it")
     assert (report["verdict"], report["findings"][0]["cause"]) == ("stalled", "outside-mpi")
     (anomaly,) = report["anomalies"]
     assert (anomaly["rank"], anomaly["ongoing"], anomaly["waiting"]) == (1, True, [0])

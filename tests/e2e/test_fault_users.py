@@ -50,7 +50,7 @@ class User:
         return self.start_job([*self.prefix, *starter, *command], prepared=False, cwd=self.home)
 
     def compile(self, mpi, *flags):
-        compile_program(mpi, AWKWARD, self.home / "app", flags)
+        compile_program(mpi, Path(shutil.copy(AWKWARD, self.home)), self.home / "app", flags)
         os.chown(self.home / "app", self.uid, self.uid)
         return self.home / "app"
 

@@ -2,10 +2,12 @@
 #include <mpi.h>
 
 #include "mpir/recorder/abi.h"
+#include "mpir/recorder/state.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
 
+mpiwhy_journal journal_state; /* its own file would bring in the whole recorder */
 static int wrong;
 
 static void expect(const char *field, intptr_t ours, intptr_t theirs)
