@@ -12,8 +12,7 @@ import pytest
 import debugging
 import toy
 from awkward import AWKWARD, RECEIVE_LINE, assert_explained, await_hang, blocked_lines
-from harness import (BUILD, MPICH, NOBODY, PATIENCE_S, PROGRAMS, compile_program, mpiwhy, mpiwhy_json, need, need_root,
-                     wait_until)
+from harness import (BUILD, MPICH, NOBODY, PATIENCE_S, PROGRAMS, compile_program, mpiwhy, mpiwhy_json, need, need_root)
 from reports import assert_refused
 from roll_call import alive, announced_pids
 
@@ -97,8 +96,10 @@ def test_an_unprepared_job_whose_program_and_library_are_gone(user):
 def test_a_program_that_may_only_be_run_is_named_as_the_cause(user):
     program = user.compile(MPICH)
     program.chmod(0o111)
-    job = user.start([*MPICH.launcher(2), program])
-    wait_until(lambda: "no ranks that you may inspect; make the program" in user.mpiwhy(job.pid).stderr, "the cause")
+    # UCX's usual transports need the very access that such a rank denies.
+    job = user.start(["UCX_TLS=self,sysv", *MPICH.launcher(2), program])
+    announced_pids(job, 2)
+    assert "no ranks that you may inspect; make the program" in user.mpiwhy(job.pid).stderr
 
 
 def test_every_command_refuses_another_users_job(user, public, start):
