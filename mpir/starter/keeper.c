@@ -52,12 +52,17 @@ static _Noreturn void run_launcher(const struct command *command, int channel, p
     _exit(missing ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }
 
+static void signal_starter_if_launcher_stopped(const struct charge *charge, int signal)
+{
+    if (charge->stopped && getppid() == charge->starter)
+        kill(charge->starter, signal);
+}
+
 /* A request is a signal's number, negated if it went to the group. SIGSTOP is for the starter itself. */
 static void deliver(struct charge *charge, int request)
 {
     if (request == SIGSTOP) {
-        if (charge->stopped && getppid() == charge->starter)
-            kill(charge->starter, SIGSTOP);
+        signal_starter_if_launcher_stopped(charge, SIGSTOP);
         return;
     }
     /* Our stop may have arrived after the group's SIGCONT, which was meant to end it. */
@@ -81,8 +86,8 @@ static void mirror(struct charge *charge, int channel, int status)
 {
     if (WIFSTOPPED(status))
         channel_send(channel, status);
-    else if (charge->stopped && getppid() == charge->starter)
-        kill(charge->starter, SIGCONT);
+    else
+        signal_starter_if_launcher_stopped(charge, SIGCONT);
     charge->stopped = WIFSTOPPED(status);
 }
 

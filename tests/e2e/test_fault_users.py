@@ -12,7 +12,7 @@ import pytest
 import debugging
 import toy
 from awkward import AWKWARD, RECEIVE_LINE, assert_explained, await_hang, blocked_lines
-from harness import (BUILD, MPICH, NOBODY, PATIENCE_S, PROGRAMS, compile_program, mpiwhy, mpiwhy_json, need, need_root)
+from harness import BUILD, MPICH, NOBODY, PATIENCE_S, PROGRAMS, compile_program, mpiwhy, mpiwhy_json, need, need_root
 from reports import assert_refused
 from roll_call import alive, announced_pids
 
