@@ -41,8 +41,8 @@ static bool ranks_fit(const rankset *ranks, int job_size)
 
 bool anomaly_fits(const struct anomaly *anomaly, int job_size)
 {
-    return anomaly->kind <= ANOMALY_CALL && anomaly->rank < job_size && anomaly->at.call &&
-           ranks_fit(anomaly->waiting, job_size) && ranks_fit(anomaly->also_late, job_size);
+    return anomaly->rank < job_size && anomaly->at.call && ranks_fit(anomaly->waiting, job_size) &&
+           ranks_fit(anomaly->also_late, job_size);
 }
 
 bool anomalies_fit(const GArray *list, int job_size)

@@ -70,7 +70,7 @@ static json_t *encode_value(const struct encoder *encoder, const struct field *f
     case FIELD_HASH:
         return json_sprintf("%" PRIx64, *(const uint64_t *)value);
     case FIELD_CHOICE:
-        return encode_name(field->names, *(const int32_t *)value) ?: json_string(damaged_choice.name);
+        return encode_name(field->names, *(const int32_t *)value);
     case FIELD_FLAGS:
         return encode_flags(field->names, *(const int32_t *)value);
     case FIELD_LETTER:

@@ -108,8 +108,7 @@ static bool decode_value(const struct field_scope *scope, const struct field *fi
     case FIELD_HASH:
         return decode_digits(json, 16, ret);
     case FIELD_CHOICE:
-        return decode_name(field->names, json, ret) ||
-               decode_name((const struct value_name[]){ damaged_choice, { 0 } }, json, ret);
+        return decode_name(field->names, json, ret);
     case FIELD_FLAGS:
         return decode_flags(field->names, json, ret);
     case FIELD_TEXT:

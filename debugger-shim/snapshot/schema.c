@@ -17,8 +17,6 @@
             rows \
     }
 
-const struct value_name damaged_choice = { "damaged", -1 };
-
 static const struct value_name wildcards[] = { { "any", RECORD_ANY }, { "none", RECORD_NONE }, { 0 } };
 static const struct value_name no_index[] = { { "none", -1 }, { 0 } };
 static const struct value_name no_member[] = { { "none", RECORD_NONE }, { 0 } };

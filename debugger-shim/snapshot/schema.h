@@ -70,9 +70,6 @@ struct shape {
 
 extern const struct shape snapshot_shape, place_shape, rank_shape;
 
-/* What a choice is saved as when a rank's memory held none of its values. */
-extern const struct value_name damaged_choice;
-
 /* Differs between builds whose rows differ. */
 uint64_t schema_fingerprint(void);
 
@@ -113,6 +110,8 @@ static inline bool field_names(const struct field *field, int32_t number)
 /* For a field of 4 bytes. */
 static inline bool field_allows(const struct field *field, int32_t number, int job_size)
 {
+    if (field->kind == FIELD_CHOICE)
+        return field_names(field, number);
     if (field->kind != FIELD_RANK && field->kind != FIELD_INT)
         return true;
     if (number < 0)

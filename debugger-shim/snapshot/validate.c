@@ -40,8 +40,8 @@ static const char *validate_queues(const struct rank *rank, int job_size)
         if (queue->entries && rank->presence != PRESENT)
             return "it has a queue, though it was not read";
         FOR_EACH (const struct queue_entry, entry, queue->entries)
-            if (!entry->comm_name || entry->status > mqs_st_complete)
-                return "an entry of a queue lacks its communicator or its status";
+            if (!entry->comm_name)
+                return "an entry of a queue lacks its communicator";
     }
     FOR_EACH (const struct queue_comm, comm, rank->queues.comms) {
         const GArray *runs = comm->members;
@@ -84,8 +84,7 @@ static bool are_rows_whole(const struct rank *rank)
     FOR_EACH (const struct record_send, send, record[RECORD_SENDS])
         whole &= rank_context(rank, send->context) != NULL;
     FOR_EACH (const struct record_operation, operation, record[RECORD_OPERATIONS])
-        whole &= operation->call && operation->kind != damaged_choice.value &&
-                 (operation->context < 0 || rank_context(rank, operation->context));
+        whole &= operation->call && (operation->context < 0 || rank_context(rank, operation->context));
     FOR_EACH (const struct record_past_call, past, record[RECORD_PAST_CALLS])
         whole &= past->call && (past->context < 0 || rank_context(rank, past->context));
     return whole;
@@ -102,14 +101,12 @@ static const char *validate_record(const struct rank *rank, int job_size)
     if (record[RECORD_PROCESS]->len != 1 || rank->presence != PRESENT)
         return "its recorder is not that of one rank that was read";
     if (!are_rows_whole(rank))
-        return "a row of its recorder lacks its call, its kind or its context";
+        return "a row of its recorder lacks its call or its context";
     return validate_contexts(record, job_size);
 }
 
 const char *validate_rank(const struct rank *rank, int job_size)
 {
-    if (rank->presence > UNREAD)
-        return "its presence is not known";
     /* The first world may be missing, and each other has a rank. */
     if (rank->world > job_size)
         return "its world is not one of the job's";

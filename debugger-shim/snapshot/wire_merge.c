@@ -125,9 +125,7 @@ static void get_change(struct reader *reader, const struct field *field, void *v
     if (field->size == sizeof(uint64_t))
         return;
     int64_t number = (int64_t)field_number(field, value);
-    if (field->kind == FIELD_CHOICE && !field_names(field, (int32_t)number))
-        field_set_number(field, value, damaged_choice.value);
-    else if (field->kind == FIELD_BOOL)
+    if (field->kind == FIELD_BOOL)
         *(bool *)value = number != 0;
     else if (!field_allows(field, (int32_t)number, snapshot_size(reader->snapshot)))
         refuse(reader, "a number is out of range");

@@ -92,7 +92,7 @@ def test_freed_communicators_do_not_fill_the_record(unusual):
     wait_until(lambda: mpiwhy_json(job.pid)["verdict"] == "deadlock", "a proof, which needs a whole record")
 
 
-@pytest.mark.parametrize("damage", ["kind", "flags"])
+@pytest.mark.parametrize("damage", ["kind", "context-kind", "wait", "phase", "thread-level", "flags"])
 def test_a_record_that_makes_no_sense_is_told_and_the_job_can_be_saved(damage, unusual, tmp_path):
     job = unusual(damage, source="damage.c")
     assert mpiwhy("snapshot", job.pid, "-o", tmp_path / "job.jsonl").returncode == 0

@@ -121,7 +121,10 @@ REFUSED = {
     "neither threads nor a reason": with_rank_0(threads=[]),
     "unknown without a reason": with_rank_0(receives=None),
     "only some of the recorder's lists": with_rank_0(runs=None),
-    "its kind": with_rank_0(operations=[{"kind": "damaged", "peer": "none", "call": "MPI_Recv"}]),
+    '"kind" is missing': edited('"kind":"communicator"', '"kind":"damaged"'),
+    '"wait" is missing, out of range': edited('"wait":"all"', '"wait":"damaged"'),
+    '"kind" is missing, out of range':
+        with_rank_0(operations=[{"kind": "damaged", "peer": "none", "call": "MPI_Recv"}]),
     "damaged at line 1": b"Here is the file:\n" + TEXT.encode(),
     "version as a number": edited('"mpiwhy_snapshot":1', '"mpiwhy_snapshot":"1"'),
     "or its context": with_rank_0(channels=[{"context": 99}]),

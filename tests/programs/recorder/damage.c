@@ -25,6 +25,14 @@ int main(int argc, char **argv)
         record->contexts->row.flags = CONTEXT_UNLISTED;
     else if (strcmp(argv[1], "kind") == 0)
         record->operations->row.kind = 99;
+    else if (strcmp(argv[1], "context-kind") == 0)
+        record->contexts->row.kind = 99;
+    else if (strcmp(argv[1], "wait") == 0)
+        record->threads->row.wait = 99;
+    else if (strcmp(argv[1], "phase") == 0)
+        record->row.phase = 99;
+    else if (strcmp(argv[1], "thread-level") == 0)
+        record->row.thread_level = 99;
     else if (strcmp(argv[1], "version") == 0)
         record->version++;
     else if (strcmp(argv[1], "update") == 0)
