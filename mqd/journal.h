@@ -20,7 +20,7 @@ struct journal_entry {
     uint32_t waiter; /* the entry whose call waits for it, which is itself for a blocking call; or 0 */
     uint32_t position; /* a request's, in its waiter's array; for a wait, the number of its first request */
     uint64_t buffer;
-    uint64_t request; /* set as a nonblocking call returns */
+    uint64_t request; /* stale until a nonblocking call returns */
 
     /* The DLL reads nothing below. */
     struct operation *operation; /* what a pending message has become in the tables */
@@ -53,11 +53,10 @@ static inline void journal_describe(const struct journal_entry *entry, int64_t t
     row->buffer = entry->buffer;
 }
 
-/* The flags that a pending message has beyond its habit's. */
+/* The flags that a pending message has beyond its habit's, once its call has returned. */
 static inline uint32_t journal_flags(const struct journal *journal, const struct journal_entry *entry)
 {
-    bool is_done =
-        entry->request && (entry->request & journal->finished_request_mask) == journal->finished_request;
+    bool is_done = (entry->request & journal->finished_request_mask) == journal->finished_request;
     return is_done ? OPERATION_DONE : 0;
 }
 

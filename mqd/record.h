@@ -10,7 +10,7 @@
 #include <stdio.h>
 
 /* Rises when a field of the recorder changes its meaning. */
-enum { RECORD_VERSION = 2 };
+enum { RECORD_VERSION = 3 };
 
 enum record_table {
     RECORD_PROCESS,

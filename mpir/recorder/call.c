@@ -5,13 +5,18 @@
 #include <stdatomic.h>
 
 typedef int narrow_function(word, word, word, word, word, word);
-typedef int middling_function(word, word, word, word, word, word, word, word);
+typedef int middling_function(word, word, word, word, word, word, word);
 typedef int wide_function(word, word, word, word, word, word, word, word, word, word, word, word, word);
 
 struct call *call_copy(const struct call *call, struct call_copy *room)
 {
-    room->call = (struct call){ call->spec,   room->arguments, call->next, call->site,
-                                call->thread, call->is_nested, NULL };
+    room->call = (struct call){ call->spec,
+                                room->arguments,
+                                call->next,
+                                call->site,
+                                call->thread,
+                                call->entry,
+                                .is_nested = call->is_nested };
 #pragma GCC unroll 14
     for (int i = 0; i <= call->spec->arity; i++)
         room->arguments[i] = call->arguments[i];
@@ -24,7 +29,7 @@ int call_next(const struct call *call)
     if (call->spec->arity <= NARROW_ARITY)
         return ((narrow_function *)call->next)(a[1], a[2], a[3], a[4], a[5], a[6]);
     if (call->spec->arity <= MIDDLING_ARITY)
-        return ((middling_function *)call->next)(a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8]);
+        return ((middling_function *)call->next)(a[1], a[2], a[3], a[4], a[5], a[6], a[7]);
     return ((wide_function *)call->next)(a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11],
                                          a[12], a[13]);
 }
@@ -67,22 +72,42 @@ static int forward_from_callback(const struct call *call, enum record_wait wait)
     return result;
 }
 
+/* Hands the result back, which spares the caller a register to keep it in. */
+RARE static int leave_after_tick(struct thread *thread, int result)
+{
+    timing_end_call(thread);
+    HIDE_ORIGIN(result);
+    return result;
+}
+
+int call_forward_shown(const struct call *call)
+{
+    int result = call_next(call);
+    if (!clock_still_reads(call->thread->mark))
+        result = leave_after_tick(call->thread, result);
+    call->thread->row.call = NULL;
+    atomic_signal_fence(memory_order_seq_cst);
+    return result;
+}
+
+bool call_follows_its_failure(const struct call *call)
+{
+    return LIKELY(call->thread->row.site == call->site) && LIKELY(call->thread->row.failed_polls > 0);
+}
+
 int call_forward(const struct call *call, enum record_wait wait)
 {
     struct thread *thread = call->thread;
     mpiwhy_thread_row *row = &thread->row;
     if (call->is_nested && row->call)
         return forward_from_callback(call, wait);
-    if (wait == WAIT_POLL && LIKELY(row->site == call->site) && LIKELY(row->failed_polls > 0) &&
+    if (wait == WAIT_POLL && call_follows_its_failure(call) &&
         (clock_still_reads(row->entry_time) || clock_ask() == row->entry_time))
         return poll_in_same_tick(call);
-    timing_enter(thread, call->timed_site ? *call->timed_site : timing_site_of(call->spec->name, call->site));
+    unsigned site = call->timed_site ? *call->timed_site : timing_site_of(call->spec->name, call->site);
+    timing_enter(thread, site);
     show(row, call->spec->name, call->site, wait, thread->mark);
-    int result = call_next(call);
-    timing_leave(thread);
-    row->call = NULL;
-    atomic_signal_fence(memory_order_seq_cst);
-    return result;
+    return call_forward_shown(call);
 }
 
 void call_count_progress(const struct call *call)

@@ -54,7 +54,7 @@ enum role {
 };
 
 /* A function ignores arguments beyond its own, so three shapes cover all calls. */
-enum { NARROW_ARITY = 6, MIDDLING_ARITY = 8, MAX_ARITY = 13 };
+enum { NARROW_ARITY = 6, MIDDLING_ARITY = 7, MAX_ARITY = 13 };
 
 /* The length of a call's `arguments`. */
 #define CALL_WORDS(arity) \
@@ -77,7 +77,9 @@ struct call {
     void *next;
     uint64_t site;
     struct thread *thread;
+    const struct entry *entry;
     bool is_nested; /* made by a callback, within another call */
+    bool fails_again; /* set by a poll's handler: the same poll once more would only need counting */
     const uint32_t *timed_site; /* its number in the statistics, where a handler has that at hand */
 };
 
@@ -134,11 +136,17 @@ int call_next(const struct call *call);
 /* The same, with the thread shown as inside the call meanwhile. */
 int call_forward(const struct call *call, enum record_wait wait);
 
+/* Its second half, for an outermost call that the statistics and the thread's row already show. */
+int call_forward_shown(const struct call *call);
+
 /* Within an update, right after a blocking call_forward(), which has just read the clock. */
 void call_count_progress(const struct call *call);
 
 /* Polls share the thread's serial until one succeeds, so the record shows all that a loop polls for. */
 void call_poll_failed(const struct call *call);
+
+/* The thread's last call was a poll from the same line, and failed. */
+bool call_follows_its_failure(const struct call *call);
 
 /* Gives the thread a new serial, so that nothing counts as awaited or polled by it. */
 void call_stop_waiting(const struct call *call);

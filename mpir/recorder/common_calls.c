@@ -18,6 +18,7 @@
 #include "mpir/recorder/requests.c"
 #include "mpir/recorder/spares.c"
 #include "mpir/recorder/state.c"
+#include "mpir/recorder/streak.c"
 #include "mpir/recorder/threads.c"
 #include "mpir/recorder/wrappers.c"
 // NOLINTEND(bugprone-suspicious-include)

@@ -15,5 +15,5 @@
 /* States what the compiler cannot see for itself, which spares it a test. */
 #define ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())
 
-/* Keeps a pointer in its register, where gcc would rather work it out again from its array and index. */
-#define HIDE_ORIGIN(pointer) __asm__("" : "+r"(pointer))
+/* Keeps a value in its register, where gcc would rather work it out again, or pass it on unseen. */
+#define HIDE_ORIGIN(value) __asm__("" : "+r"(value))

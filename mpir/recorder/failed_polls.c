@@ -1,7 +1,7 @@
 #include "mpir/recorder/failed_polls.h"
 
 /* A loop often tests one request, and then an array of them. */
-static struct failed_poll *last_like(const struct call *call)
+struct failed_poll *failed_polls_last(const struct call *call)
 {
     static struct failed_poll of_one, of_array;
     return HAS(call, count) ? &of_array : &of_one;
@@ -16,7 +16,7 @@ void failed_polls_note(const struct call *call, bool has_requests, bool needs_st
 {
     if (!is_lone_poll(call) || call_request_count(call) > MAX_POLLED_REQUESTS)
         return;
-    struct failed_poll *poll = last_like(call);
+    struct failed_poll *poll = failed_polls_last(call);
     poll->serial = call->thread->row.serial;
     poll->count = call_request_count(call);
     poll->has_requests = has_requests;
@@ -25,14 +25,23 @@ void failed_polls_note(const struct call *call, bool has_requests, bool needs_st
         poll->handles[i] = call_request_handle(call, i);
 }
 
+bool failed_polls_has_same_handles(const struct call *call)
+{
+    const word *handles = failed_polls_last(call)->handles;
+    size_t i = HAS(call, count) ? (uint32_t)INT(call, count) : 1;
+    do {
+        HIDE_ORIGIN(i);
+        if (UNLIKELY(handles[i - 1] != abi_handle_at(POINTER(call, requests), i - 1)))
+            return false;
+    } while (UNLIKELY(--i));
+    return true;
+}
+
 struct failed_poll *failed_polls_find(const struct call *call)
 {
-    struct failed_poll *poll = last_like(call);
+    struct failed_poll *poll = failed_polls_last(call);
     int count = call_request_count(call);
     if (!is_lone_poll(call) || poll->serial != call->thread->row.serial || poll->count != count)
         return NULL;
-    for (int i = 0; i < count; i++)
-        if (poll->handles[i] != call_request_handle(call, i))
-            return NULL;
-    return poll;
+    return count == 0 || failed_polls_has_same_handles(call) ? poll : NULL;
 }

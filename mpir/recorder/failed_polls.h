@@ -18,5 +18,11 @@ struct failed_poll {
 
 void failed_polls_note(const struct call *call, bool has_requests, bool needs_status);
 
+/* The one that was noted last for such a call. */
+struct failed_poll *failed_polls_last(const struct call *call);
+
+/* For a call that is known to name as many requests as that one, and at least one. */
+bool failed_polls_has_same_handles(const struct call *call);
+
 /* The one that the call repeats, or NULL. */
 struct failed_poll *failed_polls_find(const struct call *call);

@@ -3,6 +3,7 @@
 #include "mpir/recorder/fortran.h"
 
 #include "mpir/recorder/routes.h"
+#include "mpir/recorder/threads.h"
 #include "mpir/recorder/trampoline.h"
 
 THREAD_LOCAL struct fortran_entry fortran_entry;
@@ -13,6 +14,8 @@ __attribute__((used)) void *route_fortran(void *first, void *second, void *site,
 {
     (void)first, (void)second;
     fortran_entry = (struct fortran_entry){ symbol->name, (uint64_t)site };
+    if (threads_first.journal_keeper == threads_self())
+        threads_first.journal_keeper = 0; /* its shortcut would take the binding for the caller */
     return route_of(symbol, site).next;
 }
 

@@ -10,7 +10,8 @@ static bool comes_from_profiler_behind_us(const struct nesting *inside, const st
                                           const void *caller)
 {
     const void *library = lookup_base_of(caller);
-    return library == lookup_base_of(inside->next) && library != lookup_base_of(route->mpi_init);
+    return library == lookup_base_of(inside->next ? inside->next : inside->entry->direct) &&
+           library != lookup_base_of(route->mpi_init);
 }
 
 /* Within a call, MPI uses the PMPI_ names, and the program's callbacks use the MPI_ ones. MPI's file layer
@@ -18,25 +19,31 @@ static bool comes_from_profiler_behind_us(const struct nesting *inside, const st
 static bool is_from_callback(const struct nesting *inside, const struct entry *entry,
                              const struct route *route, const void *caller, bool from_fortran)
 {
-    if (inside->spec->traits & FILE_IO)
+    if (inside->entry->spec->traits & FILE_IO)
         return false;
     return from_fortran || (!entry->is_pmpi && !comes_from_profiler_behind_us(inside, route, caller));
 }
 
-static void enter(const struct call *call, uintptr_t stack_mark)
+static void note_nesting(const struct call *call, uintptr_t stack_mark)
 {
     struct nesting *inside = &call->thread->inside;
-    inside->next = call->next;
     inside->stack_mark = stack_mark;
     atomic_signal_fence(memory_order_seq_cst);
-    inside->spec = call->spec;
+    inside->entry = call->entry;
+    atomic_signal_fence(memory_order_seq_cst);
+}
+
+static void enter(const struct call *call, uintptr_t stack_mark)
+{
+    note_nesting(call, stack_mark);
+    threads_close_shortcuts(call->thread);
     if (!call_is(call, POLLS))
         call_stop_waiting(call);
 }
 
 static bool is_in_call(const struct thread *thread)
 {
-    return thread && thread->inside.spec;
+    return thread && thread->inside.entry;
 }
 
 APART int intercept(struct entry *entry, word *arguments, void *return_address, uintptr_t callers_stack)
@@ -47,7 +54,8 @@ APART int intercept(struct entry *entry, word *arguments, void *return_address, 
                          .arguments = arguments,
                          .next = route.next,
                          .site = fortran_site ? fortran_site : (uint64_t)return_address,
-                         .thread = threads_current() };
+                         .thread = threads_current(),
+                         .entry = entry };
 
     /* An exception or a longjmp has left the call that we thought the thread was in. */
     if (is_in_call(call.thread) && callers_stack > call.thread->inside.stack_mark) {
@@ -72,17 +80,18 @@ APART int intercept(struct entry *entry, word *arguments, void *return_address, 
     journal_catch_up();
     struct nesting outer = call.thread->inside;
     enter(&call, (uintptr_t)&call);
+    call.thread->inside.next = call.next;
     int result = call.spec->handler(&call);
     call.thread->inside = outer;
     return result;
 }
 
-bool intercept_enter_plain(struct call *call, const struct entry *entry, uintptr_t stack_mark)
+bool intercept_enter_plain(struct call *call, uintptr_t stack_mark)
 {
     call->thread = threads_current();
-    if (UNLIKELY(!call->thread) || UNLIKELY(call->thread->inside.spec))
+    if (UNLIKELY(!call->thread) || UNLIKELY(call->thread->inside.entry))
         return false;
-    call->next = atomic_load_explicit(&entry->direct, memory_order_relaxed);
+    call->next = atomic_load_explicit(&call->entry->direct, memory_order_relaxed);
     if (UNLIKELY(!call->next))
         return false;
     uint64_t fortran_site = fortran_site_of(call->spec->family);
@@ -92,7 +101,16 @@ bool intercept_enter_plain(struct call *call, const struct entry *entry, uintptr
     return true;
 }
 
+bool intercept_enter_shortcut(struct call *call, uintptr_t callers_stack)
+{
+    call->thread = &threads_first;
+    if (UNLIKELY(threads_first.inside.entry))
+        return false;
+    note_nesting(call, callers_stack - sizeof(void *));
+    return true;
+}
+
 void intercept_leave_plain(const struct call *call)
 {
-    call->thread->inside.spec = NULL;
+    call->thread->inside.entry = NULL;
 }

@@ -16,7 +16,10 @@ struct entry {
 int intercept(struct entry *entry, word *arguments, void *return_address, uintptr_t callers_stack);
 
 /* The two halves of `intercept`, to put around a handler that is called by its name. `call` comes with its
- * spec, arguments and site. False, with nothing done, unless the call is a plain one: its route is known, and
- * the thread is enrolled and in no other call. */
-bool intercept_enter_plain(struct call *call, const struct entry *entry, uintptr_t stack_mark);
+ * spec, arguments, site and entry. False, with nothing done, unless the call is a plain one: its route is
+ * known, and the thread is enrolled and in no other call. */
+bool intercept_enter_plain(struct call *call, uintptr_t stack_mark);
 void intercept_leave_plain(const struct call *call);
+
+/* A shorter first half, for a caller that knows the thread to be the first. It only notes the nesting. */
+bool intercept_enter_shortcut(struct call *call, uintptr_t callers_stack);

@@ -1,8 +1,11 @@
 #include "mpir/recorder/journal.h"
 
+#include "mpir/recorder/intercept.h"
 #include "mpir/recorder/ledger.h"
 #include "mpir/recorder/operations.h"
 #include "mpir/recorder/requests.h"
+
+#include <string.h>
 
 /* Catching up costs least when nothing is pending, and delays nobody while a message is on its way. */
 enum { ENTRIES_AFTER_SEND = 8, ENTRIES_AFTER_WAIT = JOURNAL_ENTRIES / 4 };
@@ -29,51 +32,87 @@ struct journal_entry *journal_begin_message(const struct call *call, struct oper
     if (UNLIKELY(journal->begun == JOURNAL_ENTRIES))
         return NULL;
     struct journal_entry *entry = &journal_entries[journal->begun];
+    HIDE_ORIGIN(entry);
     bool sends = HAS(call, peer);
     entry->tag = sends ? INT(call, tag) : INT(call, recv_tag);
     entry->count = sends ? INT(call, count) : INT(call, recv_count);
     entry->buffer = sends ? WORD(call, buffer) : WORD(call, recv_buffer);
-    entry->request = 0;
     begin_entry(entry, journal->begun + 1, habit, !HAS(call, new_request));
     return entry;
 }
 
-/* Programs mostly wait in the order of posting, so each search goes on from the last find. A failure leaves
- * marks that name no entry, and so mean nothing. */
-static struct journal_entry *mark_requests(const struct call *call, uint32_t waiter)
+static bool mark_if_it_is(struct journal_entry *entry, word handle, uint32_t waiter, uint32_t position)
 {
-    struct journal_entry *end = &journal_entries[journal->begun], *start = &journal_entries[first_unawaited];
-    while (start < end && UNLIKELY(start->waiter))
-        start++;
-    first_unawaited = start - journal_entries;
-    int count = call_request_count(call), null_count = 0,
-        steps_left = STEPS_PER_REQUEST * count + SPARE_STEPS;
-    struct journal_entry *entry = start, *first = NULL;
-    for (int i = 0; i < count; i++) {
-        word handle = call_request_handle(call, i);
-        if (UNLIKELY(handle == abi.request_null)) {
-            null_count++;
+    if (UNLIKELY(entry->waiter) || UNLIKELY(entry->request != handle))
+        return false;
+    entry->waiter = waiter;
+    entry->position = position;
+    return true;
+}
+
+/* Each search goes on from the last find. Gives the entry of the first request. */
+APART static struct journal_entry *mark_in_any_order(const void *handles, int marked, int count)
+{
+    struct journal_entry *start = &journal_entries[first_unawaited], *end = &journal_entries[journal->begun];
+    struct journal_entry *entry = start + marked, *first = marked ? start : NULL;
+    int steps_left = STEPS_PER_REQUEST * count + SPARE_STEPS;
+    for (int i = marked; i < count; i++) {
+        word handle = abi_handle_at(handles, i);
+        if (handle == abi.request_null)
             continue;
-        }
-        while (UNLIKELY(entry == end) || UNLIKELY(entry->request != handle) || UNLIKELY(entry->waiter)) {
-            if (--steps_left < 0)
+        while (entry == end || !mark_if_it_is(entry, handle, journal->begun + 1, i)) {
+            if (--steps_left < 0) {
+                journal_catch_up(); /* before another entry gets the number that the marks name */
                 return NULL;
+            }
             entry = entry == end ? start : entry + 1;
         }
         first = first ? first : entry;
-        entry->waiter = waiter;
-        entry++->position = i;
+        entry++;
+        marked++;
     }
-    unawaited_count -= count - null_count;
+    unawaited_count -= marked;
     return first;
+}
+
+/* Gives how many of the entries from `start` on are those of the handles, one for one. */
+static size_t mark_in_order(struct journal_entry *start, const void *handles, size_t count,
+                            size_t handle_bytes)
+{
+    uint32_t waiter = journal->begun + 1;
+    size_t i = 0;
+    while (i < count && mark_if_it_is(&start[i],
+                                      handle_bytes == sizeof(uint32_t) ? ((const uint32_t *)handles)[i]
+                                                                       : ((const word *)handles)[i],
+                                      waiter, i))
+        i++;
+    return i;
+}
+
+/* Programs mostly wait in the order of posting. */
+static struct journal_entry *mark_requests(const void *handles, uint32_t count)
+{
+    while (first_unawaited < journal->begun && UNLIKELY(journal_entries[first_unawaited].waiter))
+        first_unawaited++;
+    struct journal_entry *start = &journal_entries[first_unawaited];
+    uint32_t listed = journal->begun - first_unawaited, most = count < listed ? count : listed;
+    size_t marked = abi.handle_bytes == sizeof(uint32_t)
+                        ? mark_in_order(start, handles, most, sizeof(uint32_t))
+                        : mark_in_order(start, handles, most, sizeof(word));
+    if (UNLIKELY(marked < count))
+        return mark_in_any_order(handles, (int)marked, (int)count);
+    first_unawaited += count;
+    unawaited_count -= count;
+    return start;
 }
 
 struct journal_entry *journal_begin_wait(const struct call *call, struct operation *habit)
 {
-    if (UNLIKELY(journal->begun == JOURNAL_ENTRIES) || UNLIKELY(!unawaited_count) ||
-        UNLIKELY(call_request_count(call) > JOURNAL_ENTRIES))
+    int count = call_request_count(call);
+    if (UNLIKELY(journal->begun == JOURNAL_ENTRIES) || UNLIKELY(!unawaited_count) || UNLIKELY(count == 0) ||
+        UNLIKELY(count > JOURNAL_ENTRIES))
         return NULL;
-    const struct journal_entry *first = mark_requests(call, journal->begun + 1);
+    const struct journal_entry *first = mark_requests(POINTER(call, requests), count);
     if (UNLIKELY(!first))
         return NULL;
     struct journal_entry *wait = &journal_entries[journal->begun];
@@ -89,11 +128,9 @@ APART static void empty_in_update(void)
     state_end_update();
 }
 
-bool journal_return(const struct call *call, struct journal_entry *entry)
+void journal_return(const struct call *call, struct journal_entry *entry)
 {
     uint32_t number = journal->begun;
-    if (UNLIKELY(number == 0))
-        return false;
     if (HAS(call, new_request)) {
         entry->request = abi_handle_at(POINTER(call, new_request), 0);
         unawaited_count++;
@@ -105,13 +142,12 @@ bool journal_return(const struct call *call, struct journal_entry *entry)
     uint32_t enough = HAS(call, peer) ? ENTRIES_AFTER_SEND : ENTRIES_AFTER_WAIT;
     if (!HAS(call, new_request) && !HAS(call, source) && UNLIKELY(number >= enough) && !unawaited_count)
         empty_in_update();
-    return true;
 }
 
 bool journal_is_busy(const struct thread *thread)
 {
-    const struct call_spec *spec = __atomic_load_n(&thread->inside.spec, __ATOMIC_ACQUIRE);
-    return spec && (spec->traits & REPEATS) && !__atomic_load_n(&thread->row.call, __ATOMIC_ACQUIRE);
+    const struct entry *entry = __atomic_load_n(&thread->inside.entry, __ATOMIC_ACQUIRE);
+    return entry && (entry->spec->traits & REPEATS) && !__atomic_load_n(&thread->row.call, __ATOMIC_ACQUIRE);
 }
 
 void journal_list_awaited(const struct journal_entry *wait, int count, struct operation **requests_ret)
@@ -145,8 +181,7 @@ static struct operation *model_of(const struct journal_entry *entry)
 
 static bool is_like(const struct journal_entry *entry, const struct journal_entry *other)
 {
-    return entry->habit == other->habit && entry->tag == other->tag && entry->count == other->count &&
-           entry->waiter == other->waiter;
+    return memcmp(entry, other, offsetof(struct journal_entry, position)) == 0;
 }
 
 /* Takes in the like messages that follow too, and gives how many there were in all. */
@@ -172,11 +207,12 @@ static void enter_pending(struct journal_entry *entry, bool has_returned)
     if (!message)
         return;
     operation_begin(message);
-    message->row.flags |= journal_flags(journal, entry);
-    if (has_returned)
+    if (has_returned) {
+        message->row.flags |= journal_flags(journal, entry);
         remember_entry(entry, entry, 1);
+    }
     if (journal_is_awaited(journal, entry)) {
-        message->request = entry->request;
+        message->request = has_returned ? entry->request : 0;
         operation_await(message, recorder_state.threads);
     } else if (has_returned && !requests_add(message, entry->request)) {
         state_set_flag(PROCESS_LOST_TRACK);

@@ -12,8 +12,8 @@
 struct journal_entry *journal_begin_message(const struct call *call, struct operation *habit);
 struct journal_entry *journal_begin_wait(const struct call *call, struct operation *habit);
 
-/* For a call that has succeeded. False, with nothing done, if somebody has caught up within it. */
-bool journal_return(const struct call *call, struct journal_entry *entry);
+/* For a call that has succeeded, and within which nobody has caught up. */
+void journal_return(const struct call *call, struct journal_entry *entry);
 
 /* After catching up within a wait: the operations for its array of requests, which it has claimed. */
 void journal_list_awaited(const struct journal_entry *wait, int count, struct operation **requests_ret);

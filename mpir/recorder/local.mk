@@ -30,6 +30,7 @@ libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/handlers/constructors.c \
 	mpir/recorder/handlers/handlers.h \
 	mpir/recorder/handlers/lifetime.c \
+	mpir/recorder/handlers/messages.h \
 	mpir/recorder/handlers/perform.h \
 	mpir/recorder/handlers/repeats.h \
 	mpir/recorder/handlers/windows.c \
@@ -46,6 +47,7 @@ libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/routes.h \
 	mpir/recorder/spares.h \
 	mpir/recorder/state.h \
+	mpir/recorder/streak.h \
 	mpir/recorder/threads.h \
 	mpir/recorder/timing.c mpir/recorder/timing.h mpir/recorder/timing_state.h \
 	mpir/recorder/traits.h \
@@ -72,6 +74,7 @@ EXTRA_libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/requests.c \
 	mpir/recorder/spares.c \
 	mpir/recorder/state.c \
+	mpir/recorder/streak.c \
 	mpir/recorder/threads.c \
 	mpir/recorder/wrappers.c
 

@@ -1,5 +1,7 @@
 #include "mpir/recorder/state.h"
 
+#include "mpir/recorder/threads.h"
+
 #include <pthread.h>
 #include <stdatomic.h>
 #include <time.h>
@@ -27,6 +29,9 @@ static THREAD_LOCAL bool holds_mutex, locked;
 void state_expect_threads(void)
 {
     threaded = true;
+    threads_close_shortcuts(&threads_first);
+    threads_first.streak_stack = 0;
+    atomic_thread_fence(memory_order_seq_cst);
 }
 
 bool state_expects_threads(void)

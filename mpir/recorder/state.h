@@ -121,8 +121,8 @@ struct known_type {
 
 /* The innermost recorded call that a thread is in. */
 struct nesting {
-    const struct call_spec *spec; /* NULL for none */
-    const void *next;
+    const struct entry *entry; /* NULL for none */
+    const void *next; /* NULL for the entry's `direct` */
     uintptr_t stack_mark;
 };
 
@@ -135,6 +135,9 @@ struct thread {
 
     /* The DLL reads nothing below. */
     struct nesting inside;
+    uintptr_t journal_keeper; /* its threads_self() from a call that may repeat, until any other call; or 0 */
+    const struct entry *streak; /* see streak.h; NULL for none */
+    uintptr_t streak_stack; /* its caller's, which no other thread has; 0 once there may be another */
     struct operation *polled_probes[POLLED_PROBES];
     unsigned next_polled_probe;
     struct known_type types[KNOWN_TYPES];

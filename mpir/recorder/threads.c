@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+struct thread threads_first;
 static THREAD_LOCAL struct thread *current;
 static pthread_key_t exit_hook;
 
@@ -43,7 +44,7 @@ static struct thread *unused_record(void)
     for (struct thread *thread = recorder_state.threads; thread; thread = thread->next)
         if (thread->row.tid == 0)
             return thread;
-    struct thread *thread = calloc(1, sizeof *thread);
+    struct thread *thread = recorder_state.threads ? calloc(1, sizeof *thread) : &threads_first;
     if (thread) {
         thread->next = recorder_state.threads;
         recorder_state.threads = thread;
@@ -64,8 +65,7 @@ static void admit_more_threads(void)
     if (state_expects_threads())
         return;
     state_expect_threads();
-    const struct thread *first = __atomic_load_n(&recorder_state.threads, __ATOMIC_ACQUIRE);
-    for (int pauses = 0; first && is_recording(first); pauses++) {
+    for (int pauses = 0; is_recording(&threads_first); pauses++) {
         if (pauses == PAUSES) {
             state_set_flag(PROCESS_LOST_TRACK);
             return;
@@ -98,7 +98,8 @@ struct thread *threads_current(void)
 
 void threads_leave_call(void)
 {
-    current->inside.spec = NULL;
+    current->inside = (struct nesting){ 0 };
+    threads_close_shortcuts(current);
     if (state_locked_by_caller())
         return;
     state_begin_update();

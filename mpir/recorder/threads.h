@@ -3,6 +3,24 @@
 
 #include "mpir/recorder/state.h"
 
+/* The first record to be given out. Its address costs a shortcut no register. */
+extern HIDDEN struct thread threads_first;
+
+/* Differs between living threads, and is never 0. */
+static inline uintptr_t threads_self(void)
+{
+    uintptr_t self;
+    __asm__("mov %%fs:0, %0" : "=r"(self));
+    return self;
+}
+
+/* The thread's next call must go the full way, and one that it is in must end in the tables. */
+static inline void threads_close_shortcuts(struct thread *thread)
+{
+    thread->journal_keeper = 0;
+    thread->streak = NULL;
+}
+
 /* NULL until the calling thread is enrolled. */
 struct thread *threads_current(void);
 

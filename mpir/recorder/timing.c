@@ -172,6 +172,7 @@ static void end_span(struct thread *thread, uint16_t flags, uint16_t next_site)
         STORE(&latest_thread, thread);
     }
     STORE(&thread->mark, now);
+    STORE(&thread->row.entry_time, now); /* for the repeats within this tick, which leave it as it is */
     if (now > latest_mark)
         STORE(&timing_state.latest_mark, now);
 }

@@ -27,17 +27,17 @@ static inline unsigned timing_site_of(const char *call, uint64_t address)
 RARE void timing_end_gap(struct thread *thread, unsigned next_site);
 RARE void timing_end_call(struct thread *thread);
 
+/* `count` is the site's, for a caller that has it at hand. */
+static inline void timing_count(struct thread *thread, uint64_t site, uint64_t *count)
+{
+    ++*count; /* threads may lose each other's counts, which a mean can bear */
+    thread->trail = thread->trail << RECORD_TRAIL_BITS | site;
+}
+
 /* For a thread's outermost call, each before `row.call` changes. Afterwards the thread's mark is the time. */
 static inline void timing_enter(struct thread *thread, unsigned site)
 {
     if (!clock_still_reads(thread->mark))
         timing_end_gap(thread, site);
-    timing_sites[site].count++; /* threads may lose each other's counts, which a mean can bear */
-    thread->trail = thread->trail << RECORD_TRAIL_BITS | site;
-}
-
-static inline void timing_leave(struct thread *thread)
-{
-    if (!clock_still_reads(thread->mark))
-        timing_end_call(thread);
+    timing_count(thread, site, &timing_sites[site].count);
 }

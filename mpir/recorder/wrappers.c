@@ -3,6 +3,7 @@
 #include "mpir/recorder/handlers/repeats.h"
 #include "mpir/recorder/intercept.h"
 #include "mpir/recorder/journal.h"
+#include "mpir/recorder/streak.h"
 #include "mpir/recorder/threads.h"
 
 #pragma GCC diagnostic ignored "-Woverride-init" /* every `_` parameter sets the same, unused position */
@@ -39,37 +40,77 @@ static struct call *call_after_journal(struct call *call)
     return call;
 }
 
+static bool take_shortcut(struct call *call, uintptr_t callers_stack, int *result_ret)
+{
+    return call_is(call, POLLS) ? streak_continue(call, callers_stack, result_ret)
+                                : repeat_by_shortcut(call, callers_stack, result_ret);
+}
+
+#define PARAMETERS(...) EACH(PARAMETER, __VA_ARGS__)
+#define ARGUMENTS(...) EACH(ARGUMENT, __VA_ARGS__)
+#define DECLARE_ARGUMENTS(...) word arguments[CALL_WORDS(ARITY(__VA_ARGS__))] = { 0, ARGUMENTS(__VA_ARGS__) }
+
+/* Only bindings and profilers use the PMPI_ names, and their calls need more than a shortcut does. */
+#define HAS_SHORTCUT(traits, is_pmpi) (!(is_pmpi) && ((traits) & COMMON) && ((traits) & (REPEATS | POLLS)))
+
 /* The handler of a call that is no repeat, kept apart so that a repeat need not save its arguments. */
 #define ANEW(spec, handler, ...) \
-    __attribute__((flatten)) APART static int spec##_anew(EACH(PARAMETER, __VA_ARGS__), void *next, uint64_t site) \
+    __attribute__((flatten)) APART static int spec##_anew(PARAMETERS(__VA_ARGS__), const struct entry *entry, \
+                                                          uint64_t site) \
     { \
-        word arguments[CALL_WORDS(ARITY(__VA_ARGS__))] = { 0, EACH(ARGUMENT, __VA_ARGS__) }; \
-        struct call call = { &(spec), arguments, next, site, .thread = threads_current() }; \
+        DECLARE_ARGUMENTS(__VA_ARGS__); \
+        struct call call = { &(spec), arguments, entry->direct, site, threads_current(), .entry = entry }; \
         return handler(call_after_journal(&call)); \
     }
 
 /* The two ways have an array each, as the plain way's must not escape if it is to stay in registers. */
-#define WRAPPER(symbol, spec, handler, traits, is_pmpi, ...) \
-    EXPORTED __attribute__((flatten)) int symbol(EACH(PARAMETER, __VA_ARGS__)) \
+#define IN_FULL(symbol, spec, handler, traits, is_pmpi, ...) \
+    static int in_full_##symbol(PARAMETERS(__VA_ARGS__), void *caller, uintptr_t callers_stack) \
     { \
-        static struct entry entry = { &(spec), is_pmpi, { .name = #symbol }, NULL }; \
-        void *return_address = __builtin_return_address(0); \
         if ((traits) & COMMON) { \
-            word arguments[CALL_WORDS(ARITY(__VA_ARGS__))] = { 0, EACH(ARGUMENT, __VA_ARGS__) }; \
-            struct call call = { &(spec), arguments, .site = (uint64_t)return_address }; \
+            DECLARE_ARGUMENTS(__VA_ARGS__); \
+            struct call call = { &(spec), arguments, .site = (uint64_t)caller, .entry = &entry_##symbol }; \
             char stack_mark; \
-            if (intercept_enter_plain(&call, &entry, (uintptr_t)&stack_mark)) { \
+            if (intercept_enter_plain(&call, (uintptr_t)&stack_mark)) { \
+                word status = WORD(&call, status); \
                 int result; \
                 if (!((traits) & REPEATS)) \
                     result = handler(call_after_journal(&call)); \
                 else if (!repeat(&call, &result)) \
-                    result = spec##_anew(EACH(ARGUMENT, __VA_ARGS__), entry.direct, call.site); \
+                    result = spec##_anew(ARGUMENTS(__VA_ARGS__), &entry_##symbol, call.site); \
+                if (HAS_SHORTCUT(traits, is_pmpi) && call.fails_again && call.site == (uint64_t)caller) \
+                    streak_begin(&call, status, callers_stack); \
                 intercept_leave_plain(&call); \
                 return result; \
             } \
         } \
-        word arguments[CALL_WORDS(ARITY(__VA_ARGS__))] = { 0, EACH(ARGUMENT, __VA_ARGS__) }; \
-        return intercept(&entry, arguments, return_address, (uintptr_t)__builtin_dwarf_cfa()); \
+        DECLARE_ARGUMENTS(__VA_ARGS__); \
+        return intercept(&entry_##symbol, arguments, caller, callers_stack); \
+    }
+
+/* Where there is a shortcut, the full way is kept apart, so that the shortcut need not save registers for it. */
+#define WRAPPER(symbol, spec, handler, traits, is_pmpi, ...) \
+    static struct entry entry_##symbol = { &(spec), is_pmpi, { .name = #symbol }, NULL }; \
+    IN_FULL(symbol, spec, handler, traits, is_pmpi, __VA_ARGS__) \
+    __attribute__((flatten)) APART static int apart_##symbol(PARAMETERS(__VA_ARGS__), void *caller, \
+                                                             uintptr_t callers_stack) \
+    { \
+        return in_full_##symbol(ARGUMENTS(__VA_ARGS__), caller, callers_stack); \
+    } \
+    EXPORTED __attribute__((flatten)) int symbol(PARAMETERS(__VA_ARGS__)) \
+    { \
+        void *caller = __builtin_return_address(0); \
+        uintptr_t callers_stack = (uintptr_t)__builtin_dwarf_cfa(); \
+        if (!HAS_SHORTCUT(traits, is_pmpi)) \
+            return in_full_##symbol(ARGUMENTS(__VA_ARGS__), caller, callers_stack); \
+        DECLARE_ARGUMENTS(__VA_ARGS__); \
+        struct call call = { &(spec), arguments, .site = (uint64_t)caller, .entry = &entry_##symbol }; \
+        int result; \
+        if (LIKELY(take_shortcut(&call, callers_stack, &result))) \
+            return result; \
+        result = apart_##symbol(ARGUMENTS(__VA_ARGS__), __builtin_return_address(0), callers_stack); \
+        HIDE_ORIGIN(result); /* a tail jump would take the call's name off the stack */ \
+        return result; \
     }
 
 #define DEFINE(name, family, handler, traits, ...) \

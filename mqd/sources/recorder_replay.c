@@ -66,7 +66,8 @@ static bool replay_message(const struct replay *replay, size_t index)
     if (journal_has_ended(&replay->journal, entry))
         return message.kind == OPERATION_SEND || !has_peer || count_receive(recorder, &message);
     const struct record_thread *thread = recorder->tables[RECORD_THREADS].items;
-    message.flags |= journal_flags(&replay->journal, entry);
+    if (index < replay->journal.returned)
+        message.flags |= journal_flags(&replay->journal, entry);
     message.waiter = journal_is_awaited(&replay->journal, entry) ? thread->tid : 0;
     return recorder_keep(recorder, RECORD_OPERATIONS, &message);
 }

@@ -232,11 +232,19 @@ APART static void close_repeated_poll(const struct call *call, const struct fail
     close_batch(&batch, ending, result);
 }
 
+void completion_end_repeated_poll(const struct call *call, int result)
+{
+    close_repeated_poll(call, failed_polls_last(call), HAS(call, index) ? ENDS_ONE : ENDS_ALL, result);
+}
+
 static int repeat_poll(struct call *call, struct failed_poll *poll, enum ending ending)
 {
     if (poll->needs_status && WORD(call, status) == abi.status_ignore)
         WORD(call, status) = (word)poll->statuses;
+    bool follows_its_failure = call_follows_its_failure(call);
     int result = call_forward(call, WAIT_POLL);
+    call->fails_again =
+        follows_its_failure && poll->has_requests && result == MPI_SUCCEEDED && !says_finished(call, result);
     struct call_copy copy;
     if (UNLIKELY(may_have_ended_any(call, ending, result)) && poll->has_requests)
         close_repeated_poll(call_copy(call, &copy), poll, ending, result);

@@ -1,4 +1,6 @@
 /* Sends, receives and probes. */
+#include "mpir/recorder/handlers/messages.h"
+
 #include "mpir/recorder/contexts.h"
 #include "mpir/recorder/habits.h"
 #include "mpir/recorder/handlers/handlers.h"
@@ -128,6 +130,24 @@ static struct operation *polled_probe(const struct call *call)
     return polled_probe_new(call_copy(call, &copy));
 }
 
+static bool has_found(const struct call *call, int result)
+{
+    return result == MPI_SUCCEEDED && *(int *)POINTER(call, flag);
+}
+
+/* Seeing a message is no progress: a loop can see the same one for ever. */
+static void end_probe_that_took_nothing(const struct call *call, struct operation *probe, bool found)
+{
+    if (probe)
+        probe->row.flags = found ? OPERATION_DONE : 0;
+    call_poll_failed(call);
+}
+
+void messages_end_repeated_probe(const struct call *call, int result)
+{
+    end_probe_that_took_nothing(call, polled_probe(call), has_found(call, result));
+}
+
 static int poll_probe(struct call *call)
 {
     struct operation *probe = polled_probe(call);
@@ -135,8 +155,9 @@ static int poll_probe(struct call *call)
     _Alignas(word) char own_status[MAX_STATUS_BYTES];
     if (call_is(call, TAKES_MESSAGE) && WORD(call, status) == abi.status_ignore)
         WORD(call, status) = (word)own_status;
+    bool follows_its_failure = call_follows_its_failure(call);
     int result = call_forward(call, WAIT_POLL);
-    bool found = result == MPI_SUCCEEDED && *(int *)POINTER(call, flag);
+    bool found = has_found(call, result);
     if (found && call_is(call, TAKES_MESSAGE) && probe) {
         const int32_t *envelope = (const int32_t *)(WORD(call, status) + abi.status_source_offset);
         state_begin_update();
@@ -147,10 +168,8 @@ static int poll_probe(struct call *call)
         state_end_update();
         return result;
     }
-    /* Seeing a message is no progress: a loop can see the same one for ever. */
-    if (probe)
-        probe->row.flags = found ? OPERATION_DONE : 0;
-    call_poll_failed(call);
+    call->fails_again = follows_its_failure && result == MPI_SUCCEEDED && !found;
+    end_probe_that_took_nothing(call, probe, found);
     return result;
 }
 

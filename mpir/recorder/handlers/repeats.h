@@ -5,3 +5,7 @@
 
 /* False, with the call not yet made, if it needs its handler. */
 bool repeat(struct call *call, int *result_ret);
+
+/* The same from the top of a wrapper, and false too unless the thread keeps the journal and the clock has not
+ * moved. It calls nothing before MPI, so the arguments stay in their registers. */
+bool repeat_by_shortcut(struct call *call, uintptr_t callers_stack, int *result_ret);

@@ -190,10 +190,24 @@ static uint64_t coarse_now(void)
     return clock_nanoseconds(&now);
 }
 
+static void synchronize(void)
+{
+    MPI_Barrier(MPI_COMM_SELF);
+}
+
+static void repeat_a_message(void)
+{
+    MPI_Request receive;
+    MPI_Irecv(received, 1, MPI_INT, 0, 0, MPI_COMM_SELF, &receive);
+    MPI_Send(sent, 1, MPI_INT, 0, 0, MPI_COMM_SELF);
+    MPI_Wait(&receive, MPI_STATUS_IGNORE);
+}
+
 static void tell_the_time(void)
 {
+    int round = 0;
     for (uint64_t began = coarse_now(), before = began; before < began + 1100000000; before = coarse_now()) {
-        MPI_Barrier(MPI_COMM_SELF);
+        round++ % 64 ? repeat_a_message() : synchronize();
         assert(before <= record->threads->row.entry_time);
         assert(record->threads->row.entry_time <= record->row.progress_time);
         assert(record->row.progress_time <= coarse_now());

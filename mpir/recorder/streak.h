@@ -1,0 +1,11 @@
+/* A streak is one poll that fails again and again, with no other call between. The record describes it
+ * already, so until the clock ticks a shortcut only counts it. A rank with threads has no streaks. */
+#pragma once
+
+#include "mpir/recorder/intercept.h"
+
+/* After a handler has found that its call `fails_again`. `status` is the program's own argument. */
+void streak_begin(const struct call *call, word status, uintptr_t callers_stack);
+
+/* False, with the call not yet made, unless it belongs to the streak. */
+bool streak_continue(struct call *call, uintptr_t callers_stack, int *result_ret);
