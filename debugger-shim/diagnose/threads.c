@@ -55,9 +55,12 @@ static bool add_recorded_wait(struct scene *scene, int i, const struct thread *t
         note_freedom(&scene->actors[i], FREE_TO_POLL);
         return true;
     }
-    if (!record || !record->call || record->wait == WAIT_POLL ||
-        (thread->stack && runs_users_code(thread->stack, record->call)))
+    if (!record || !record->call || record->wait == WAIT_POLL)
         return false;
+    if (thread->stack && runs_users_code(thread->stack, record->call)) {
+        scene->has_callback |= stack_has_callback(thread->stack);
+        return false;
+    }
     /* With a session open, or another to come, the rank goes on after the call. */
     bool is_final =
         call_kind_of(record->call) == CALL_FINALIZE && rank_process(rank)->phase == PHASE_IN_FINALIZE;

@@ -12,6 +12,7 @@
 
 /* Waits that have not changed are looked at again, ever more rarely, for what a pulse cannot see. */
 #define RECHECK_IN_DOUBT_NS SECONDS
+#define RECHECK_FLEETING_NS (3 * SECONDS)
 #define RECHECK_NS (30 * SECONDS)
 #define LONGEST_RECHECK_NS (3600 * SECONDS)
 
@@ -317,7 +318,9 @@ void vigil_end(struct vigil *vigil, enum yield yield)
         any_new |= was_seen && !wait->examined;
         wait->examined |= was_seen;
     }
-    if (any_new || vigil->in_doubt == conclusive)
+    if (yield == YIELD_FLEETING)
+        vigil->recheck_ns = RECHECK_FLEETING_NS;
+    else if (any_new || vigil->in_doubt == conclusive)
         vigil->recheck_ns = conclusive ? RECHECK_NS : RECHECK_IN_DOUBT_NS;
     else
         vigil->recheck_ns = MIN(4 * vigil->recheck_ns, LONGEST_RECHECK_NS);

@@ -17,6 +17,7 @@ enum duty {
 enum yield {
     YIELD_NOTHING,
     YIELD_RIPENING, /* later looks could prove more */
+    YIELD_FLEETING, /* a callback keeps its rank free, and no pulse will show when it returns */
     YIELD_CONCLUSIVE,
     YIELD_HARMLESS, /* the records settled it, without a look */
 };

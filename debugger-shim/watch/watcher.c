@@ -149,7 +149,9 @@ static enum yield examine(struct watcher *watcher, enum duty duty)
         else if (vigil_quiet_ns(ward->vigil) >= SECONDS)
             bulletin_keep(watcher->bulletin, seen->diagnosis);
     }
-    return seen->diagnosis->ripening ? YIELD_RIPENING : YIELD_CONCLUSIVE;
+    if (seen->diagnosis->ripening)
+        return YIELD_RIPENING;
+    return seen->diagnosis->scene->has_callback ? YIELD_FLEETING : YIELD_CONCLUSIVE;
 }
 
 static void do_duty(struct watcher *watcher, enum duty duty)

@@ -127,6 +127,19 @@ def test_a_harmless_wait_stops_no_rank_and_hides_no_deadlock_at_its_line(build, 
     assert await_event(tmp_path, "deadlock")["culprits"] == "1-2"
 
 
+def test_a_deadlock_is_found_once_a_callback_has_returned(build, start, cue, tmp_path):
+    job = start(watched([*MPICH.launcher(2), build(MPICH, "slow_finalize_callback.c")], "--kill"), prepared=False)
+    job.wait_for_output("ready", 2)
+    waiting = rank_pids(job)[1]
+    for look in range(3):
+        before = times_off_the_cpu(waiting)
+        wait_until(lambda: times_off_the_cpu(waiting) != before, f"look {look}")
+    assert kinds_in(tmp_path) == ["start"]
+    cue()
+    assert job.wait() == 124
+    assert await_event(tmp_path, "deadlock")["cause"] == "rank-finalized"
+
+
 def test_kill_ends_a_deadlock_of_ranks_that_yield_their_cpu_to_a_busy_process(build, start):
     pinned = ["taskset", "-c", min(os.sched_getaffinity(0))]
     command = [*OPENMPI.launcher(2), "--mca", "mpi_yield_when_idle", "1", *pinned,
