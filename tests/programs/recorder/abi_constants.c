@@ -7,7 +7,10 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
-mpiwhy_journal journal_state; /* its own file would bring in the whole recorder */
+/* Their own files would bring in the whole recorder. */
+mpiwhy_journal journal_state;
+struct thread threads_first;
+
 static int wrong;
 
 static void expect(const char *field, intptr_t ours, intptr_t theirs)
