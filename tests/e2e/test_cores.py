@@ -41,6 +41,7 @@ def stop(pids):
 
 
 def gcore(pids, directory):
+    harness.end_watchers()
     dumps = [word for pid in pids for command in (f"attach {pid}", f"gcore core.{pid}", "detach")
              for word in ("-ex", command)]
     subprocess.run([harness.need("gdb"), "-nx", "-batch", "--readnever", "-iex", "set auto-solib-add off", *dumps],

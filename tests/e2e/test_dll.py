@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 import scripts
-from harness import BUILD, MPICH, OPENMPI, OPENMPI5, PROGRAMS, learn, mpiwhy_json, need
+from harness import BUILD, MPICH, OPENMPI, OPENMPI5, PROGRAMS, end_watchers, learn, mpiwhy_json, need
 from roll_call import RECORDER
 from scripts import QUEUES, WORLD, Entry
 
@@ -36,6 +36,7 @@ def test_what_enters_other_processes_links_only_libc(library):
 def plain_debugger(start):
     def plain_debugger(job, rank, **environment):
         pid = mpiwhy_json("ranks", job.pid)["ranks"][rank]["pid"]
+        end_watchers()
         gdb = start([need("gdb"), "-nx", "-batch", "-p", pid, "-x", PROGRAMS / "plain_debugger.py"], prepared=False,
                     env=environment)
         assert gdb.wait() == 0 and "Traceback" not in gdb.output(), gdb.output()

@@ -12,7 +12,7 @@ import pytest
 
 import scripts
 from debugging import EXTENSION, by_hand, debug, queue_rows, rank_rows, through_mpiwhy
-from harness import BUILD, MPICH, MPIWHY, OPENMPI, OPENMPI5, SOURCE, mpiwhy, mpiwhy_json, wait_until
+from harness import BUILD, MPICH, MPIWHY, OPENMPI, OPENMPI5, SOURCE, end_watchers, mpiwhy, mpiwhy_json, wait_until
 from scripts import Entry
 
 MPIS = [MPICH, OPENMPI, OPENMPI5]  # the last has DWARF for some of its types, which the DLL prefers
@@ -149,6 +149,7 @@ def test_names_from_the_job_stay_text(build, start, tmp_path):
 def test_a_rank_that_cannot_be_attached_costs_only_itself(hang, start):
     job = hang(MPICH, WRONG_TAG)
     pids = rank_pids(job)
+    end_watchers()
     other = start(["gdb", "-nx", "-batch", "-p", pids[0], "-ex", "shell echo holding; sleep 600"], prepared=False)
     other.wait_for_output("holding")
     attached, queues, inferiors, _ = debug(through_mpiwhy(job.pid), "mpi attach 0-1", "mpi queues", "info inferiors")

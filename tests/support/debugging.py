@@ -22,6 +22,7 @@ def through_mpiwhy(*target, mpiwhy=harness.MPIWHY):
 
 def debug(gdb, *commands, last_arguments=(), **options):
     """Returns what each command printed. What gdb printed as it left comes last."""
+    harness.end_watchers()
     steps = [word for command in (*commands, "") for word in ("-ex", f"echo {DIVIDER}\\n", "-ex", command)]
     done = subprocess.run(list(map(str, [*gdb, "-nx", "-batch", *steps, *last_arguments])), stdin=subprocess.DEVNULL,
                           stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8",

@@ -6,6 +6,7 @@ import dataclasses
 import json
 import os
 import shutil
+import select
 import signal
 import subprocess
 import time
@@ -107,6 +108,17 @@ def descendants(pid):
                 for child in map(int, listing.read_text().split()):
                     found += [child, *descendants(child)]
     return found
+
+
+def end_watchers():
+    """A rank has room for one tracer, so a debugger that attaches during a watcher's look would be refused."""
+    for pid in descendants(os.getpid()):
+        with contextlib.suppress(OSError):
+            if Path(f"/proc/{pid}/comm").read_bytes() == b"mpiwhy-watcher\n":
+                watcher = os.pidfd_open(pid)
+                signal.pidfd_send_signal(watcher, signal.SIGKILL)
+                select.select([watcher], [], [], PATIENCE_S)
+                os.close(watcher)
 
 
 def adopt_orphans():
