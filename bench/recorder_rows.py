@@ -1,12 +1,15 @@
 """What the recorder costs a job, under `mpiwhy run` with its statistics and its watchdog."""
 
 import functools
+import operator
 import re
 import statistics
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import applications
+import startup_rows
+import watch_rows
 from figures import Row, at_most, excess_at_most, ratio_at_least, ratio_at_most
 from frame import MPICH, OPENMPI, Bench, Command, Done, Mpi, Trial, check
 
@@ -16,7 +19,6 @@ BARE = "the bare job"
 COUNTED_TURNS = 64_000  # as in programs/messages.c
 CALLGRIND = ["valgrind", "--quiet", "--tool=callgrind", "--compress-strings=no", "--compress-pos=no",
              "--collect-atstart=no", "--toggle-collect=counted_turns", "--callgrind-out-file=profile%q{PMI_RANK}"]
-WITHOUT_CLOCK_PAGE = re.compile("clock_ask|timing_end_|end_span|[.]cold")
 LABELS = {MPICH: "MPICH", OPENMPI: "Open MPI"}
 
 # Each loop of programs/loops.h, and what one turn of it is.
@@ -49,9 +51,9 @@ def message_rows(mpi: Mpi, bench: Bench) -> Iterator[Row]:
     yield Row(f"Nonblocking messages, {LABELS[mpi]}", "million/s", ours, ratio_at_least(0.85), BARE, bare)
 
 
-def added_ns(bench: Bench, mpi: Mpi, program: Path, loop: str) -> list[float]:
+def added_ns(bench: Bench, mpi: Mpi, program: Path, loop: str, way: str = "compare") -> list[float]:
     def compare() -> float:
-        recorded, bypassed = figures_of(bench, mpi, True, program, "compare", loop)
+        recorded, bypassed = figures_of(bench, mpi, True, program, way, loop)
         return recorded - bypassed
     return bench.interleave(compare, pairs=9)[0]
 
@@ -60,17 +62,18 @@ def cost_rows(mpi: Mpi, bench: Bench) -> Iterator[Row]:
     program = bench.compile(mpi, "messages.c")
     for loop, turn in LOOPS.items():
         yield Row(f"{turn}, {LABELS[mpi]}", "ns more", added_ns(bench, mpi, program, loop))
+    yield Row(f"A failed `MPI_Testany` after a random update, {LABELS[mpi]}", "ns more",
+              added_ns(bench, mpi, program, "update"))
+    yield Row("The same, in a wrapper that only looks at its result", "ns more",
+              added_ns(bench, mpi, program, "update", "least"))
 
 
 def own_instructions(profile: Path) -> int:
-    """Valgrind hides the kernel's clock page, so the functions that make up for it are left out."""
-    total, in_recorder, function, is_callees = 0, False, "", False
+    total, in_recorder, is_callees = 0, False, False
     for line in profile.read_text().splitlines():
         if line.startswith("ob="):
             in_recorder = "mpiwhy-recorder" in line
-        elif line.startswith("fn="):
-            function = line
-        elif line[:1].isdigit() and in_recorder and not is_callees and not WITHOUT_CLOCK_PAGE.search(function):
+        elif line[:1].isdigit() and in_recorder and not is_callees:
             total += int(line.split()[1])
         is_callees = line.startswith("calls=")
     return total
@@ -78,8 +81,11 @@ def own_instructions(profile: Path) -> int:
 
 def instruction_rows(bench: Bench) -> Iterator[Row]:
     program = bench.compile(MPICH, "messages.c")
+    clock = re.search(r"(\w+) . clock_kernels\n", bench.run(["nm", bench.build / ".libs/libmpiwhy-recorder.so"]).output)
+    check(clock, "the recorder has no clock_kernels")
+    assert clock
     for loop, turn in LOOPS.items():
-        bench.run(launch(bench, MPICH, True, *CALLGRIND, program, "count", loop))
+        bench.run(launch(bench, MPICH, True, *CALLGRIND, program, "count", loop, clock[1]))
         total = sum(own_instructions(bench.directory / f"profile{rank}") for rank in range(RANKS))
         check(total, "the recorder ran no instruction")
         is_shared = loop in ("ping-pong", "stream")
@@ -109,7 +115,7 @@ def run_hpcc(bench: Bench, launcher: Command) -> Done:
 
 def application_rows(name: str, run: Callable[[Bench, Command], Done], bench: Bench) -> Iterator[Row]:
     ours, bare = bench.interleave(lambda: run(bench, launch(bench, OPENMPI, True)).seconds,
-                                  lambda: run(bench, launch(bench, OPENMPI, False)).seconds)
+                                  lambda: run(bench, launch(bench, OPENMPI, False)).seconds, pairs=21)
     yield Row(f"{name}, Open MPI", "s", ours, ratio_at_most(1.01), BARE, bare)
 
     # One percent is less than the noise of most machines, so work it out as well.
@@ -120,9 +126,14 @@ def application_rows(name: str, run: Callable[[Bench, Command], Done], bench: Be
     polls, messages, collectives = (max(map(int, family)) for family in zip(*counts))
     program = bench.compile(OPENMPI, "messages.c")
     added = sum(calls * statistics.median(added_ns(bench, OPENMPI, program, loop)) / 1e9
-                for calls, loop in [(polls, "poll"), (messages, "ping-pong"), (collectives, "reduce")])
+                for calls, loop in [(polls, "update"), (messages, "ping-pong"), (collectives, "reduce")])
     yield Row(f"Its {polls:,} polls, {messages:,} message calls and {collectives:,} collectives, at their cost", "s",
               [seconds + added for seconds in bare], ratio_at_most(1.01), BARE, bare)
+    _, _, empty, bare_empty = startup_rows.time_empty_jobs(OPENMPI, bench)
+    added += statistics.median(map(operator.sub, empty, bare_empty)) / 1000
+    slowdown = 1 + statistics.median(watch_rows.watcher_percentages(RANKS, bench)) / 100
+    yield Row("The same, with an empty job's cost and all of the watcher's CPU time", "s",
+              [seconds * slowdown + added for seconds in bare], ratio_at_most(1.01), BARE, bare)
 
 
 TRIALS = [
@@ -130,6 +141,6 @@ TRIALS = [
       for name, rows in {"messages": message_rows, "costs": cost_rows, "memory": memory_rows}.items()
       for mpi in LABELS),
     Trial("instructions", instruction_rows),
-    Trial("lammps", functools.partial(application_rows, "LAMMPS", run_lammps)),
+    Trial("lammps", functools.partial(application_rows, "LAMMPS", run_lammps), deadline_s=900),
     Trial("hpcc", functools.partial(application_rows, "hpcc", run_hpcc), deadline_s=900),
 ]

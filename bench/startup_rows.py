@@ -23,12 +23,18 @@ def run_empty_job(bench: Bench, command: Command, start_ms: list[float]) -> floa
     return done.seconds * 1000
 
 
-def measure(mpi: Mpi, label: str, bench: Bench) -> Iterator[Row]:
+def time_empty_jobs(mpi: Mpi, bench: Bench) -> list[list[float]]:
+    """Our starts, the bare starts, our whole jobs and the bare whole jobs, in ms."""
     bare: Command = [*mpi.launcher(RANKS), bench.compile(mpi, "start.c")]
     our_starts: list[float] = []
     bare_starts: list[float] = []
     ours, peers = bench.interleave(lambda: run_empty_job(bench, [bench.mpiwhy, "run", "--", *bare], our_starts),
                                    lambda: run_empty_job(bench, bare, bare_starts), pairs=21)
+    return [our_starts, bare_starts, ours, peers]
+
+
+def measure(mpi: Mpi, label: str, bench: Bench) -> Iterator[Row]:
+    our_starts, bare_starts, ours, peers = time_empty_jobs(mpi, bench)
     target, peer = excess_at_most(LIMIT_MS), "the bare launcher"
     yield Row(f"Start-up under `mpiwhy run`, {label}", "ms", our_starts, target, peer, bare_starts)
     yield Row(f"An empty job from start to end, {label}", "ms", ours, target, peer, peers)

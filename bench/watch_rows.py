@@ -31,7 +31,7 @@ def watcher_of(job: Job) -> int:
     return found[0]
 
 
-def measure_cost(ranks: int, bench: Bench) -> Iterator[Row]:
+def watcher_percentages(ranks: int, bench: Bench) -> list[float]:
     with bench.job([bench.mpiwhy, "run", "--", *MPICH.launcher(ranks), bench.compile(MPICH, "steps.c")]) as job:
         job.wait_for_output("running: ", ranks)
         time.sleep(SETTLING_S)
@@ -39,6 +39,11 @@ def measure_cost(ranks: int, bench: Bench) -> Iterator[Row]:
         shares, = bench.interleave(lambda: share_of_core(watcher), pairs=5)
         job.process.terminate()
         check("making progress" in job.wait_for_output("got SIGTERM"), "the watcher saw no progress")
+    return shares
+
+
+def measure_cost(ranks: int, bench: Bench) -> Iterator[Row]:
+    shares = watcher_percentages(ranks, bench)
     yield Row(f"The watcher of a healthy job, {ranks} ranks", "% of a core", shares, at_most(1))
 
 

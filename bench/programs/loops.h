@@ -71,6 +71,30 @@ static bool poll_in_vain(const struct calls *mpi, int rank, long count)
     return !done;
 }
 
+/* As in hpcc's RandomAccess, a poll follows each random update, and so a branch that cannot be predicted. */
+static bool poll_between_updates(const struct calls *mpi, int rank, long count)
+{
+    enum { TABLE_WORDS = 1 << 20, BUCKET_WORDS = 1024 };
+    static volatile unsigned long table[TABLE_WORDS], bucket[BUCKET_WORDS];
+    static unsigned long random = 1;
+    long cell;
+    int index, done = 0;
+    MPI_Request request;
+    MPI_Status status;
+    mpi->Irecv(&cell, 1, MPI_LONG, MPI_ANY_SOURCE, TAG_NEVER_SENT, MPI_COMM_WORLD, &request);
+    for (long i = 0; i < count && !done; i++) {
+        mpi->Testany(1, &request, &index, &done, &status);
+        random = random * 6364136223846793005U + 1;
+        if ((int)(random >> 63) == rank)
+            table[(random >> 32) % TABLE_WORDS] ^= random;
+        else
+            bucket[i % BUCKET_WORDS] = random;
+    }
+    MPI_Cancel(&request);
+    mpi->Waitall(1, &request, &status);
+    return !done;
+}
+
 static bool reduce(const struct calls *mpi, int rank, long count)
 {
     long own = rank, sum = 0, total = 0;

@@ -2,7 +2,9 @@
  *
  *   messages time LOOP      nanoseconds for each turn of the loop
  *   messages compare LOOP   the same, and again with the recorder bypassed, in blocks that take turns
- *   messages count LOOP     no figure: turns for a profiler to count the instructions of
+ *   messages least LOOP     as `compare`, but for a wrapper that only looks at whether a poll has failed
+ *   messages count LOOP AT  no figure: turns for a profiler to count the instructions of, with the clock
+ *                           stopped whose pointer lies AT that offset in the recorder
  *   messages memory COUNT   bytes of heap and of the recorder's image, after 1,000 messages and after COUNT
  */
 #include "loops.h"
@@ -13,6 +15,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 enum { BLOCKS = 201, BLOCK_TURNS = 20 * WINDOW, FEW_MESSAGES = 1000, COUNTED_TURNS = 64000 };
 
@@ -34,9 +37,11 @@ static loop *loop_named(const char *name)
     static const struct {
         const char *name;
         loop *run;
-    } loops[] = {
-        { "ping-pong", ping_pong }, { "stream", stream }, { "poll", poll_in_vain }, { "reduce", reduce }
-    };
+    } loops[] = { { "ping-pong", ping_pong },
+                  { "stream", stream },
+                  { "poll", poll_in_vain },
+                  { "update", poll_between_updates },
+                  { "reduce", reduce } };
     for (size_t i = 0; i < sizeof loops / sizeof *loops; i++)
         if (strcmp(loops[i].name, name) == 0)
             return loops[i].run;
@@ -56,6 +61,39 @@ static struct calls bypass(void)
     struct calls direct = { LOOP_CALLS(DIRECT) };
     require(direct.Send && direct.Send != usual.Send, "there is no recorder to bypass");
     return direct;
+}
+
+static __typeof__(MPI_Testany) *direct_test_any;
+static volatile long polls_that_ended;
+
+static int test_any_and_look(int count, MPI_Request *requests, int *index, int *done, MPI_Status *status)
+{
+    int result = direct_test_any(count, requests, index, done, status);
+    if (result != MPI_SUCCESS || *done)
+        polls_that_ended++;
+    return result;
+}
+
+static struct calls least_wrapper(void)
+{
+    struct calls least = bypass();
+    direct_test_any = least.Testany;
+    least.Testany = test_any_and_look;
+    return least;
+}
+
+/* Valgrind hides the page from which the recorder reads the clock, and no call would take its usual way. */
+static void stop_recorders_clock(size_t offset)
+{
+    static struct timespec stopped, now;
+    Dl_info recorder;
+    require(dladdr(dlsym(RTLD_DEFAULT, "mpiwhy_state"), &recorder), "there is no recorder");
+    do {
+        clock_gettime(CLOCK_MONOTONIC_COARSE, &stopped);
+        MPI_Barrier(MPI_COMM_SELF);
+        clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    } while (memcmp(&now, &stopped, sizeof now) != 0);
+    *(const struct timespec **)((char *)recorder.dli_fbase + offset) = &stopped;
 }
 
 static double time_block(loop *run, const struct calls *mpi)
@@ -114,15 +152,19 @@ int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    require(argc == 3, "usage: messages time LOOP | compare LOOP | count LOOP | memory COUNT");
+    require(argc >= 3 && argc == 3 + (strcmp(argv[1], "count") == 0),
+            "usage: messages time LOOP | compare LOOP | least LOOP | count LOOP AT | memory COUNT");
     double figures[2] = { 0 };
     if (strcmp(argv[1], "memory") == 0) {
         figures[0] = memory_after(FEW_MESSAGES);
         figures[1] = memory_after(atol(argv[2]) - FEW_MESSAGES);
     } else if (strcmp(argv[1], "count") == 0) {
+        stop_recorders_clock(strtoul(argv[3], NULL, 16));
         counted_turns(loop_named(argv[2]));
     } else if (strcmp(argv[1], "compare") == 0) {
         time_ways(loop_named(argv[2]), (struct calls[]){ usual, bypass() }, 2, figures);
+    } else if (strcmp(argv[1], "least") == 0) {
+        time_ways(loop_named(argv[2]), (struct calls[]){ least_wrapper(), bypass() }, 2, figures);
     } else {
         time_ways(loop_named(argv[2]), &usual, 1, figures);
     }
