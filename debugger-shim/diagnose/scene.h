@@ -74,7 +74,7 @@ struct scene {
     struct mail *mail;
     struct matching *matching;
     bool wants_library; /* the ledgers leave a doubt that the libraries' queues could settle */
-    bool has_callback; /* some blocking call waits for nobody as long as it runs the program's own code */
+    bool has_callback; /* some rank runs a callback within an MPI call, and so counts as free */
     GHashTable *sets; /* by enum set_purpose and two numbers */
     GHashTable *gatherings; /* by context and step */
     GHashTable *locks; /* by window and target */

@@ -70,6 +70,7 @@ struct vigil {
     uint64_t looked_at;
     uint64_t sampled_at;
     bool in_doubt;
+    bool was_fleeting;
     uint64_t recheck_ns;
 };
 
@@ -320,11 +321,12 @@ void vigil_end(struct vigil *vigil, enum yield yield)
     }
     if (yield == YIELD_FLEETING)
         vigil->recheck_ns = RECHECK_FLEETING_NS;
-    else if (any_new || vigil->in_doubt == conclusive)
+    else if (any_new || vigil->in_doubt == conclusive || vigil->was_fleeting)
         vigil->recheck_ns = conclusive ? RECHECK_NS : RECHECK_IN_DOUBT_NS;
     else
         vigil->recheck_ns = MIN(4 * vigil->recheck_ns, LONGEST_RECHECK_NS);
     vigil->in_doubt = !conclusive;
+    vigil->was_fleeting = yield == YIELD_FLEETING;
     vigil->checked_at = vigil->now;
     if (yield != YIELD_HARMLESS)
         vigil->looked_at = vigil->now;

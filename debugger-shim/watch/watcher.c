@@ -151,7 +151,8 @@ static enum yield examine(struct watcher *watcher, enum duty duty)
     }
     if (seen->diagnosis->ripening)
         return YIELD_RIPENING;
-    return seen->diagnosis->scene->has_callback ? YIELD_FLEETING : YIELD_CONCLUSIVE;
+    bool awaits_callback = seen->diagnosis->scene->has_callback && ward->deadlocked->len == 0;
+    return awaits_callback ? YIELD_FLEETING : YIELD_CONCLUSIVE;
 }
 
 static void do_duty(struct watcher *watcher, enum duty duty)

@@ -140,6 +140,15 @@ def test_a_deadlock_is_found_once_a_callback_has_returned(build, start, cue, tmp
     assert await_event(tmp_path, "deadlock")["cause"] == "rank-finalized"
 
 
+def test_a_callback_beside_a_known_deadlock_brings_no_more_looks(build, start, tmp_path):
+    job = start(watched([*MPICH.launcher(4), build(MPICH, "slow_finalize_callback.c")]), prepared=False)
+    await_event(tmp_path, "deadlock")
+    waiting = rank_pids(job)[1]
+    before = times_off_the_cpu(waiting)
+    time.sleep(5)  # longer than the pause between looks for a callback
+    assert times_off_the_cpu(waiting) == before
+
+
 def test_kill_ends_a_deadlock_of_ranks_that_yield_their_cpu_to_a_busy_process(build, start):
     pinned = ["taskset", "-c", min(os.sched_getaffinity(0))]
     command = [*OPENMPI.launcher(2), "--mca", "mpi_yield_when_idle", "1", *pinned,

@@ -1,6 +1,6 @@
 /*
  * Rank 1 waits for rank 0, which is in MPI_Finalize. A callback there could still send, and runs until there
- * is a file called `cue`.
+ * is a file called `cue`. Ranks 2 and 3, if any, wait for each other.
  */
 #include <mpi.h>
 #include <stdio.h>
@@ -22,9 +22,9 @@ int main(int argc, char **argv)
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, clean_up, &key, NULL);
     MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
-    if (rank == 1) {
+    if (rank > 0) {
         dprintf(STDOUT_FILENO, "ready\n");
-        MPI_Recv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        MPI_Recv(NULL, 0, MPI_INT, rank ^ 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     }
     return MPI_Finalize();
 }

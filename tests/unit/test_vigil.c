@@ -200,6 +200,8 @@ START_TEST(a_long_callback_delays_the_next_check_no_further)
     for (int period = 0; period < 2 * TIMEOUT_S / 4; period++)
         ck_assert_int_ge(pass(4), 1);
     ck_assert_int_eq(done[DUTY_CONFIRM_STALL], 1);
+    yield = YIELD_RIPENING;
+    ck_assert_int_ge(pass(5), 2);
     yield = YIELD_CONCLUSIVE;
     ck_assert_int_le(pass(TIMEOUT_S), 4);
 }
