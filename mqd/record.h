@@ -75,7 +75,7 @@ struct record_thread {
     const char *call; /* NULL outside MPI */
     uint64_t site;
     uint64_t serial; /* changes with every call, but not with a poll that fails */
-    uint64_t entry_time;
+    uint64_t entry_time; /* of the call in progress; outside one, of the last entry or return */
     uint64_t failed_polls; /* since the serial last changed */
     uint64_t first_poll_time;
     uint64_t last_poll_time;

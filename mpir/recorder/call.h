@@ -116,7 +116,7 @@ static inline int call_request_count(const struct call *call)
     return (HAS(call, request) || WORD(call, requests)) && count > 0 ? count : 0;
 }
 
-static inline word call_request_handle(const struct call *call, int index)
+static inline word call_request_handle(const struct call *call, size_t index)
 {
     return HAS(call, request) ? HANDLE(call, request) : abi_handle_at(POINTER(call, requests), index);
 }

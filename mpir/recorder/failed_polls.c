@@ -31,7 +31,7 @@ bool failed_polls_has_same_handles(const struct call *call)
     size_t i = HAS(call, count) ? (uint32_t)INT(call, count) : 1;
     do {
         HIDE_ORIGIN(i);
-        if (UNLIKELY(handles[i - 1] != abi_handle_at(POINTER(call, requests), i - 1)))
+        if (UNLIKELY(handles[i - 1] != call_request_handle(call, i - 1)))
             return false;
     } while (UNLIKELY(--i));
     return true;

@@ -101,12 +101,12 @@ bool intercept_enter_plain(struct call *call, uintptr_t stack_mark)
     return true;
 }
 
-bool intercept_enter_shortcut(struct call *call, uintptr_t callers_stack)
+bool intercept_enter_shortcut(struct call *call, uintptr_t stack_mark)
 {
     call->thread = &threads_first;
     if (UNLIKELY(threads_first.inside.entry))
         return false;
-    note_nesting(call, callers_stack - sizeof(void *));
+    note_nesting(call, stack_mark);
     return true;
 }
 

@@ -22,4 +22,4 @@ bool intercept_enter_plain(struct call *call, uintptr_t stack_mark);
 void intercept_leave_plain(const struct call *call);
 
 /* A shorter first half, for a caller that knows the thread to be the first. It only notes the nesting. */
-bool intercept_enter_shortcut(struct call *call, uintptr_t callers_stack);
+bool intercept_enter_shortcut(struct call *call, uintptr_t stack_mark);

@@ -135,7 +135,10 @@ struct thread {
 
     /* The DLL reads nothing below. */
     struct nesting inside;
-    uintptr_t journal_keeper; /* its threads_self() from a call that may repeat, until any other call; or 0 */
+    /* Its threads_self() from a call that may repeat, until any other call begins, nested or through a
+     * Fortran stub; else 0. So it opens the next repeat's shortcut, and shows that nobody has caught up
+     * within this one. */
+    uintptr_t journal_keeper;
     const struct entry *streak; /* see streak.h; NULL for none */
     uintptr_t streak_stack; /* its caller's, which no other thread has; 0 once there may be another */
     struct operation *polled_probes[POLLED_PROBES];

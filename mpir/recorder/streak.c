@@ -65,10 +65,10 @@ static int poll_again(struct call *call)
 }
 
 /* Once the call is entered, the calls of a signal handler count as nested, and begin no streak. */
-bool streak_continue(struct call *call, uintptr_t callers_stack, int *result_ret)
+bool streak_continue(struct call *call, uintptr_t callers_stack, uintptr_t stack_mark, int *result_ret)
 {
     if (UNLIKELY(threads_first.streak_stack != callers_stack) ||
-        UNLIKELY(!intercept_enter_shortcut(call, callers_stack)))
+        UNLIKELY(!intercept_enter_shortcut(call, stack_mark)))
         return false;
     bool belongs =
         LIKELY(threads_first.streak == call->entry) && LIKELY(threads_first.row.site == call->site) &&

@@ -8,4 +8,4 @@
 void streak_begin(const struct call *call, word status, uintptr_t callers_stack);
 
 /* False, with the call not yet made, unless it belongs to the streak. */
-bool streak_continue(struct call *call, uintptr_t callers_stack, int *result_ret);
+bool streak_continue(struct call *call, uintptr_t callers_stack, uintptr_t stack_mark, int *result_ret);

@@ -34,7 +34,7 @@ static inline void timing_count(struct thread *thread, uint64_t site, uint64_t *
     thread->trail = thread->trail << RECORD_TRAIL_BITS | site;
 }
 
-/* For a thread's outermost call, each before `row.call` changes. Afterwards the thread's mark is the time. */
+/* For a thread's outermost call, before `row.call` changes. Afterwards the thread's mark is the time. */
 static inline void timing_enter(struct thread *thread, unsigned site)
 {
     if (!clock_still_reads(thread->mark))

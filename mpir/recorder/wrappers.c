@@ -40,10 +40,14 @@ static struct call *call_after_journal(struct call *call)
     return call;
 }
 
-static bool take_shortcut(struct call *call, uintptr_t callers_stack, int *result_ret)
+/* A call that comes after a jump out of this one is told from a nested one by lying above the mark. It may have
+ * more arguments, or come from a deeper function, so a shortcut's small frame is padded. */
+enum { SHORTCUT_FRAME_WORDS = 32 };
+
+static bool take_shortcut(struct call *call, uintptr_t callers_stack, uintptr_t stack_mark, int *result_ret)
 {
-    return call_is(call, POLLS) ? streak_continue(call, callers_stack, result_ret)
-                                : repeat_by_shortcut(call, callers_stack, result_ret);
+    return call_is(call, POLLS) ? streak_continue(call, callers_stack, stack_mark, result_ret)
+                                : repeat_by_shortcut(call, stack_mark, result_ret);
 }
 
 #define PARAMETERS(...) EACH(PARAMETER, __VA_ARGS__)
@@ -105,8 +109,9 @@ static bool take_shortcut(struct call *call, uintptr_t callers_stack, int *resul
             return in_full_##symbol(ARGUMENTS(__VA_ARGS__), caller, callers_stack); \
         DECLARE_ARGUMENTS(__VA_ARGS__); \
         struct call call = { &(spec), arguments, .site = (uint64_t)caller, .entry = &entry_##symbol }; \
+        word padding[SHORTCUT_FRAME_WORDS]; \
         int result; \
-        if (LIKELY(take_shortcut(&call, callers_stack, &result))) \
+        if (LIKELY(take_shortcut(&call, callers_stack, (uintptr_t)padding, &result))) \
             return result; \
         result = apart_##symbol(ARGUMENTS(__VA_ARGS__), __builtin_return_address(0), callers_stack); \
         HIDE_ORIGIN(result); /* a tail jump would take the call's name off the stack */ \

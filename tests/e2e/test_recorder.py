@@ -77,10 +77,12 @@ def recorded_receives(job):
             for entry in rank["receives"] or [] if "recorder" in entry["sources"]]
 
 
-def test_call_that_an_exception_left_is_dropped_at_the_next_call(unusual):
-    job = unusual("exception")
+@pytest.mark.parametrize("what", ["exception", "exception-in-repeat"])
+def test_call_that_an_exception_left_is_dropped_at_the_next_call(what, unusual):
+    job = unusual(what)
     assert job.output().count("caught MPI failed") == 2
     wait_until(lambda: recorded_receives(job) == [(0, 8), (1, 8)], "only the later receives")
+    assert "missed a call" in mpiwhy(job.pid).stdout
 
 
 def test_call_that_an_exception_left_is_no_deadlock(unusual):

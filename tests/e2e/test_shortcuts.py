@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from harness import BUILD, SOURCE
-from recording import assert_balanced, dumping_records, read_records
+from recording import EVERY_ABI, abi_flags, assert_balanced, dumping_records, read_records
 
 TESTS = "MPI_Test", "MPI_Testany", "MPI_Testall"
 
@@ -31,6 +31,24 @@ def test_a_streak_ends_at_any_change(call, run_streaks, tmp_path):
 @pytest.mark.parametrize("call", TESTS)
 def test_an_error_within_a_streak_leaves_no_false_receive(call, ending, run_streaks):
     run_streaks(call, ending)
+
+
+@pytest.mark.parametrize("mpi", EVERY_ABI, ids=lambda mpi: mpi.name)
+def test_every_kind_of_poll_may_fail_again_and_again(mpi, build, start, tmp_path):
+    program = build(mpi, "recorder/polls_in_vain.c", f"-I{SOURCE}", "-D_GNU_SOURCE", *abi_flags(mpi))
+    job = start([*mpi.launcher(2), program], env=dumping_records(tmp_path))
+    assert job.wait() == 0, job.output()
+    assert_balanced(read_records(tmp_path), 2)
+    polls = set(re.findall(r"^CALL\((\w+),.*\bPOLLS\b", (SOURCE / "mpir/recorder/calls.def").read_text(), re.MULTILINE))
+    assert set(re.findall(r"^(?:polled|lacks) MPI_(\w+)", job.output(), re.MULTILINE)) == polls
+
+
+def test_a_profiler_that_jumps_on_to_mpi_is_not_taken_for_a_jump_out(mpi, build, start, tmp_path):
+    profiler = build(mpi, "recorder/frameless_profiler.c", "-O2", "-shared", "-fPIC")
+    program = build(mpi, "recorder/habits.c", f"-I{SOURCE}", "-D_GNU_SOURCE", profiler)
+    job = start([*mpi.launcher(1), program], env=dumping_records(tmp_path))
+    assert job.wait() == 0 and re.search(r"profiled [1-9]", job.output()), job.output()
+    assert_balanced(read_records(tmp_path), 1)
 
 
 def instructions_of(function):

@@ -82,10 +82,10 @@ static bool repeat_as_keeper(struct call *call, bool may_tick, int *result_ret)
     return true;
 }
 
-bool repeat_by_shortcut(struct call *call, uintptr_t callers_stack, int *result_ret)
+bool repeat_by_shortcut(struct call *call, uintptr_t stack_mark, int *result_ret)
 {
     if (UNLIKELY(threads_first.journal_keeper != threads_self()) ||
-        UNLIKELY(!intercept_enter_shortcut(call, callers_stack)))
+        UNLIKELY(!intercept_enter_shortcut(call, stack_mark)))
         return false;
     threads_first.row.serial++;
     bool is_made = repeat_as_keeper(call, false, result_ret);

@@ -27,6 +27,23 @@ static void catch_error_from_handler()
     }
 }
 
+/* The call that fails takes its shortcut, and the next one lies deeper, for it has an argument on the stack.
+ */
+static int receive_after_failed_repeat()
+{
+    MPI_Errhandler handler;
+    MPI_Comm_create_errhandler(throw_error, &handler);
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
+    for (int left = 20; left >= 0; left--) {
+        try {
+            MPI_Send(left ? &cell : nullptr, 1, MPI_INT, 1 - rank, 5, MPI_COMM_WORLD);
+        } catch (const std::runtime_error &error) {
+            dprintf(STDOUT_FILENO, "caught %s, and is ready\n", error.what());
+        }
+    }
+    return MPI_Recv(&cell, 1, MPI_INT, 1 - rank, 8, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
 static void use_many_communicators()
 {
     for (int round = 0; round < 70000; round++) {
@@ -44,6 +61,8 @@ int main(int argc, char **argv)
     std::string what = argv[1];
     if (what == "exception")
         catch_error_from_handler();
+    else if (what == "exception-in-repeat")
+        return receive_after_failed_repeat();
     else if (what == "many-communicators")
         use_many_communicators();
     printf("rank %d is ready\n", rank);
