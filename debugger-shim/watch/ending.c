@@ -8,8 +8,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* For the launcher to end the ranks that we could not reach, and to remove its files. */
-enum { NOTICE_MS = 2000, GRACE_MS = 3000 };
+/* For the launcher to end the ranks that we could not reach, and to remove its files. Open MPI takes up to 2
+ * s, and may crash if it is asked to end meanwhile. */
+enum { NOTICE_MS = 3000, GRACE_MS = 3000 };
 
 int ending_open_process(pid_t pid)
 {

@@ -10,7 +10,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -21,6 +20,7 @@ struct charge {
     pid_t group; /* the starter's */
     pid_t launcher;
     bool stopped;
+    bool is_doomed; /* the starter has asked for the end of the job */
     bool was_sent_stop;
 };
 
@@ -91,7 +91,7 @@ static void mirror(struct charge *charge, int channel, int status)
     charge->stopped = WIFSTOPPED(status);
 }
 
-/* False when the starter died before the launcher ended. */
+/* False when the starter died, or asked for the end with SIGKILL, before the launcher ended. */
 static bool wait_for_launcher(struct charge *charge, int channel, int *ret_status)
 {
     for (;;) {
@@ -108,6 +108,9 @@ static bool wait_for_launcher(struct charge *charge, int channel, int *ret_statu
         if (!starter.revents)
             continue;
         if (!channel_receive(channel, &request))
+            return false;
+        charge->is_doomed = request == SIGKILL;
+        if (charge->is_doomed)
             return false;
         deliver(charge, request);
     }
@@ -136,7 +139,7 @@ static _Noreturn void keep(const struct command *command, int channel, pid_t sta
         sweep(WIFEXITED(status) && WEXITSTATUS(status) < 128 ? END_ORDERLY : END_ABRUPT, 0);
         channel_send(channel, status);
     } else {
-        sweep(END_ABRUPT, charge.launcher);
+        sweep(charge.is_doomed ? END_ON_PURPOSE : END_ABRUPT, charge.launcher);
     }
     _exit(0);
 }
@@ -179,7 +182,7 @@ void keeper_stop_with_launcher(const struct keeper *keeper)
 
 void keeper_end_job(const struct keeper *keeper)
 {
-    shutdown(keeper->channel, SHUT_WR);
+    channel_send(keeper->channel, SIGKILL);
 }
 
 bool keeper_read(struct keeper *keeper)

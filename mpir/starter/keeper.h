@@ -28,7 +28,7 @@ void keeper_forward(const struct keeper *keeper, int signal, bool to_group);
 /* Stops the starter as the launcher has stopped, unless that is over. */
 void keeper_stop_with_launcher(const struct keeper *keeper);
 
-/* Has the job ended as if the starter had died. The launcher's status is lost. */
+/* Has the job ended, while the watcher kills the ranks of other nodes. The launcher's status is lost. */
 void keeper_end_job(const struct keeper *keeper);
 
 /* Reads the news into `status`. True if the launcher has only stopped, false if the job is over. */

@@ -11,6 +11,8 @@
 #define GRACE_US (3 * G_TIME_SPAN_SECOND)
 /* Open MPI does not wait for its srun, which would cancel the finished step if it were asked to end. */
 #define COURTESY_US (1 * G_TIME_SPAN_SECOND)
+/* Open MPI ends 1 or 2 s after its ranks are killed, and may crash if it is asked to meanwhile. */
+#define NOTICE_US (3 * G_TIME_SPAN_SECOND)
 /* For a process that we may not kill, or that is stuck in the kernel. */
 #define GIVE_UP_US (10 * G_TIME_SPAN_SECOND)
 #define PAUSE_US (5 * G_TIME_SPAN_MILLISECOND)
@@ -43,7 +45,7 @@ static bool is_rank(const struct sweep *sweep, struct proc *proc)
 {
     struct seat seat;
     return proc_maps_mpi(proc) ||
-           (sweep->end == END_ABRUPT && generic_launcher.read_seat(sweep->self, proc, &seat));
+           (sweep->end != END_ORDERLY && generic_launcher.read_seat(sweep->self, proc, &seat));
 }
 
 /* While it exits or execs, a process does not show what it is. */
@@ -62,7 +64,7 @@ static void sweep_children(struct sweep *sweep, struct proc *parent, bool are_ra
         bool is_launcher = launcher_of(child, &roles);
         bool doomed = !is_launcher && (are_ranks || child->pid == sweep->command || is_rank(sweep, child));
         /* A launcher that was left to serve later jobs has no children. */
-        if (is_launcher && (sweep->end == END_ABRUPT || proc_children(child)->len > 0))
+        if (is_launcher && (sweep->end != END_ORDERLY || proc_children(child)->len > 0))
             end_launcher(sweep, child);
         sweep_children(sweep, child, roles & ROLE_DAEMON || (doomed && child->pid != sweep->command));
         if (doomed && g_hash_table_add(sweep->killed, GINT_TO_POINTER(child->pid)))
@@ -90,14 +92,14 @@ void sweep(enum job_end end, pid_t command)
 {
     g_autoptr(GHashTable) asked = g_hash_table_new(NULL, NULL), killed = g_hash_table_new(NULL, NULL);
     struct sweep sweep = { .end = end, .command = command, .asked = asked, .killed = killed };
-    gint64 began = g_get_monotonic_time();
+    gint64 began = g_get_monotonic_time(), notice = end == END_ON_PURPOSE ? NOTICE_US : 0;
     /* One pass can miss a process that moves up to us while its parent dies. */
     for (int empty_passes = 0; empty_passes < 2;) {
         gint64 waited = g_get_monotonic_time() - began;
         if (waited > GIVE_UP_US && sweep.grace_is_over)
             return;
-        sweep.courtesy_is_over = end == END_ABRUPT || waited > COURTESY_US;
-        sweep.grace_is_over = waited > GRACE_US;
+        sweep.courtesy_is_over = waited >= notice + (end == END_ORDERLY ? COURTESY_US : 0);
+        sweep.grace_is_over = waited > notice + GRACE_US;
         empty_passes = sweep_once(&sweep) ? 0 : empty_passes + 1;
         if (empty_passes == 0)
             g_usleep(PAUSE_US);

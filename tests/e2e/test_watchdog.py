@@ -81,6 +81,12 @@ def test_kill_ends_a_deadlock_and_the_snapshot_agrees(mpi, hang, tmp_path):
     assert (end["event"], end["status"], end["dropped"]) == ("end", 124, 0)
 
 
+def test_kill_leaves_a_launcher_to_end_by_itself(hang, tmp_path):
+    done = mpiwhy(*watched(hang("wrong_tag", OPENMPI), "--kill")[1:], cwd=tmp_path)
+    assert done.returncode == 124 and "exited on signal 9" in done.stdout + done.stderr, done.stderr
+    assert "Forwarding signal" not in done.stderr and "Segmentation fault" not in done.stderr
+
+
 def test_kill_ends_a_deadlock_among_some_ranks_in_a_scripts_second_job(hang, start, tmp_path):
     command = hang("pair_stuck_while_others_run")
     script = '"$1" -n 1 sleep 0.5; "$@"; sleep 1000'
