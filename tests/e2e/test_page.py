@@ -56,6 +56,14 @@ def test_it_says_what_the_text_says(browser, hang):
         "rank 1 main markup_names.c:20 MPI_Recv", "ranks 0,2-3 3 ranks main markup_names.c:21 MPI_Barrier"]
 
 
+def test_a_long_source_line_leaves_its_labels_in_sight(browser, hang):
+    browser.open(hang.page)
+    assert browser.driver.execute_script("""
+        document.querySelector("#source .marked td:nth-child(2)").textContent += " /* long */".repeat(40);
+        return [...document.querySelectorAll("#source .excerpt")].map(lines => lines.scrollWidth - lines.clientWidth);
+        """) == [0]
+
+
 def test_a_click_on_a_rank_and_on_a_group(browser, hang):
     browser.open(hang.page)
     assert browser.texts(".node.cycle b") == ["rank 0", "rank 1"]
