@@ -133,7 +133,7 @@ void report_anomaly(const struct anomaly *anomaly, const char *prefix, const str
     add_detail(table, "stack", anomaly_stack(anomaly));
     add_detail(table, "before", anomaly_earlier_calls(anomaly));
     if (anomaly->next.call)
-        add_detail(table, "after", spell_call(&anomaly->next));
+        add_detail(table, "next", spell_call(&anomaly->next));
     table_print(table, options);
 }
 
