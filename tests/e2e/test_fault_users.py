@@ -69,11 +69,11 @@ def test_everything_works_on_ones_own_job(mpi, user):
     (message,) = json.loads(user.mpiwhy("queues", "--json", "--data=1", "job").stdout)["ranks"][1]["unexpected"]
     assert (message["tag"], message["data"]) == (7, b"<".hex())
     assert "sizeof text" in user.mpiwhy("--html", job.pid).stdout
+    job.wait_for_output("saved")
     (queues, _) = debugging.debug([*user.prefix, *debugging.through_mpiwhy(job.pid, mpiwhy=user.program)],
                                   "mpi queues 1", cwd=user.home)
     assert [entry.tag for _, _, entry in debugging.queue_rows(queues)] == [8, 7]
     user.start([user.program, "attach", job.pid]).wait_for_output("is the MPIR starter")
-    job.wait_for_output("saved")
     pids = announced_pids(job, 2)
     assert user.mpiwhy("watch", "--kill", job.pid).returncode == 1
     assert job.wait() != 0 and not alive(pids)
