@@ -69,10 +69,14 @@ struct vigil {
     uint64_t checked_at; /* with a look or without */
     uint64_t looked_at;
     uint64_t sampled_at;
-    bool in_doubt;
-    bool was_fleeting;
+    enum yield last_yield;
     uint64_t recheck_ns;
 };
+
+static bool is_conclusive(enum yield yield)
+{
+    return yield >= YIELD_CONCLUSIVE;
+}
 
 struct vigil *vigil_new(uint64_t timeout_ns)
 {
@@ -80,6 +84,7 @@ struct vigil *vigil_new(uint64_t timeout_ns)
     *vigil = (struct vigil){ .timeout_ns = timeout_ns,
                              .ranks = g_array_new(FALSE, TRUE, sizeof(struct rank_seen)),
                              .standstill.next_ripe_at = NEVER,
+                             .last_yield = YIELD_CONCLUSIVE,
                              .recheck_ns = RECHECK_NS };
     return vigil;
 }
@@ -265,7 +270,7 @@ static uint64_t stall_due_at(const struct vigil *vigil)
         due = vigil->moved_at + vigil->timeout_ns;
     else if (vigil->stall_confirmed == STALL_BY_SAMPLES && vigil->all_counted)
         due = vigil->counted_since + vigil->timeout_ns;
-    return vigil->in_doubt && vigil->duty == DUTY_CONFIRM_STALL
+    return !is_conclusive(vigil->last_yield) && vigil->duty == DUTY_CONFIRM_STALL
                ? MAX(due, vigil->looked_at + vigil->recheck_ns)
                : due;
 }
@@ -312,7 +317,7 @@ void vigil_end(struct vigil *vigil, enum yield yield)
         vigil->sampled_at = vigil->now;
     if (vigil->duty == DUTY_SAMPLE || !vigil_trusts_looks(vigil))
         return;
-    bool conclusive = yield >= YIELD_CONCLUSIVE, any_new = false;
+    bool conclusive = is_conclusive(yield), any_new = false;
     FOR_EACH (struct rank_seen, rank, vigil->ranks) {
         struct wait_seen *wait = &rank->wait;
         bool was_seen = wait->identity && wait->since + (conclusive ? 0 : RIPE_NS) <= vigil->began_at;
@@ -321,12 +326,11 @@ void vigil_end(struct vigil *vigil, enum yield yield)
     }
     if (yield == YIELD_FLEETING)
         vigil->recheck_ns = RECHECK_FLEETING_NS;
-    else if (any_new || vigil->in_doubt == conclusive || vigil->was_fleeting)
+    else if (any_new || conclusive != is_conclusive(vigil->last_yield) || vigil->last_yield == YIELD_FLEETING)
         vigil->recheck_ns = conclusive ? RECHECK_NS : RECHECK_IN_DOUBT_NS;
     else
         vigil->recheck_ns = MIN(4 * vigil->recheck_ns, LONGEST_RECHECK_NS);
-    vigil->in_doubt = !conclusive;
-    vigil->was_fleeting = yield == YIELD_FLEETING;
+    vigil->last_yield = yield;
     vigil->checked_at = vigil->now;
     if (yield != YIELD_HARMLESS)
         vigil->looked_at = vigil->now;
