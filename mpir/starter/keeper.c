@@ -20,7 +20,6 @@ struct charge {
     pid_t group; /* the starter's */
     pid_t launcher;
     bool stopped;
-    bool is_doomed; /* the starter has asked for the end of the job */
     bool was_sent_stop;
 };
 
@@ -91,8 +90,9 @@ static void mirror(struct charge *charge, int channel, int status)
     charge->stopped = WIFSTOPPED(status);
 }
 
-/* False when the starter died, or asked for the end with SIGKILL, before the launcher ended. */
-static bool wait_for_launcher(struct charge *charge, int channel, int *ret_status)
+enum outcome { LAUNCHER_ENDED, STARTER_DIED, STARTER_ASKED_FOR_END };
+
+static enum outcome wait_for_launcher(struct charge *charge, int channel, int *ret_status)
 {
     for (;;) {
         struct pollfd starter = { .fd = channel, .events = POLLIN };
@@ -102,16 +102,15 @@ static bool wait_for_launcher(struct charge *charge, int channel, int *ret_statu
                 continue;
             mirror(charge, channel, *ret_status);
             if (WIFEXITED(*ret_status) || WIFSIGNALED(*ret_status))
-                return true;
+                return LAUNCHER_ENDED;
         }
         int request;
         if (!starter.revents)
             continue;
         if (!channel_receive(channel, &request))
-            return false;
-        charge->is_doomed = request == SIGKILL;
-        if (charge->is_doomed)
-            return false;
+            return STARTER_DIED;
+        if (request == SIGKILL)
+            return STARTER_ASKED_FOR_END;
         deliver(charge, request);
     }
 }
@@ -134,12 +133,13 @@ static _Noreturn void keep(const struct command *command, int channel, pid_t sta
         _exit(EXIT_STARTER_FAILED);
     channel_send(gate, place);
     helper_become("mpiwhy-keeper", channel);
-    if (wait_for_launcher(&charge, channel, &status)) {
+    enum outcome outcome = wait_for_launcher(&charge, channel, &status);
+    if (outcome == LAUNCHER_ENDED) {
         /* A script reports a launcher that was killed as 128 plus the signal. */
         sweep(WIFEXITED(status) && WEXITSTATUS(status) < 128 ? END_ORDERLY : END_ABRUPT, 0);
         channel_send(channel, status);
     } else {
-        sweep(charge.is_doomed ? END_ON_PURPOSE : END_ABRUPT, charge.launcher);
+        sweep(outcome == STARTER_DIED ? END_ABRUPT : END_ON_PURPOSE, charge.launcher);
     }
     _exit(0);
 }
