@@ -8,10 +8,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* For the launcher to end the ranks that we could not reach, and to remove its files. Open MPI takes up to 2
- * s, and may crash if it is asked to end meanwhile. */
-enum { NOTICE_MS = 3000, GRACE_MS = 3000 };
-
 int ending_open_process(pid_t pid)
 {
     return pid > 0 ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
@@ -40,10 +36,10 @@ static bool has_own_launcher(const struct job *job)
 /* A launcher that sees its ranks die reports a failure. One that is asked to end may report success. */
 static void end_launcher(int launcher)
 {
-    if (ending_has_come(launcher, NOTICE_MS))
+    if (ending_has_come(launcher, LAUNCHER_NOTICE_MS))
         return;
     send_signal(launcher, SIGTERM);
-    if (!ending_has_come(launcher, GRACE_MS))
+    if (!ending_has_come(launcher, LAUNCHER_GRACE_MS))
         send_signal(launcher, SIGKILL);
 }
 

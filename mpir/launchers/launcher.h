@@ -13,6 +13,14 @@ enum role {
     ROLE_DAEMON = 1 << 1,
 };
 
+enum {
+    /* To end by itself once its ranks are killed. Open MPI takes up to 2 s, and may crash if it is asked to
+     * end meanwhile. */
+    LAUNCHER_NOTICE_MS = 3000,
+    /* From SIGTERM to SIGKILL, for it to end remote ranks and remove its files. */
+    LAUNCHER_GRACE_MS = 3000,
+};
+
 /* A number that the launcher does not tell is -1. */
 struct seat {
     const char *world; /* interned; tells apart the worlds under one launcher. May be NULL */

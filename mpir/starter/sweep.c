@@ -7,12 +7,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Launchers get time to end remote ranks and remove their files. Local ranks get none. */
-#define GRACE_US (3 * G_TIME_SPAN_SECOND)
+/* Only launchers get time. Local ranks get none. */
+#define NOTICE_US (LAUNCHER_NOTICE_MS * G_TIME_SPAN_MILLISECOND)
+#define GRACE_US (LAUNCHER_GRACE_MS * G_TIME_SPAN_MILLISECOND)
 /* Open MPI does not wait for its srun, which would cancel the finished step if it were asked to end. */
 #define COURTESY_US (1 * G_TIME_SPAN_SECOND)
-/* Open MPI ends 1 or 2 s after its ranks are killed, and may crash if it is asked to meanwhile. */
-#define NOTICE_US (3 * G_TIME_SPAN_SECOND)
 /* For a process that we may not kill, or that is stuck in the kernel. */
 #define GIVE_UP_US (10 * G_TIME_SPAN_SECOND)
 #define PAUSE_US (5 * G_TIME_SPAN_MILLISECOND)
