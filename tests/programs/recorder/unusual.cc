@@ -14,12 +14,17 @@ static void throw_error(MPI_Comm *, int *, ...)
     throw std::runtime_error("MPI failed");
 }
 
-/* The exception passes through the recorder, and leaves its call unfinished. */
-static void catch_error_from_handler()
+static void make_errors_throw()
 {
     MPI_Errhandler handler;
     MPI_Comm_create_errhandler(throw_error, &handler);
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
+}
+
+/* The exception passes through the recorder, and leaves its call unfinished. */
+static void catch_error_from_handler()
+{
+    make_errors_throw();
     try {
         MPI_Recv(&cell, -1, MPI_INT, 1 - rank, 5, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     } catch (const std::runtime_error &error) {
@@ -27,13 +32,10 @@ static void catch_error_from_handler()
     }
 }
 
-/* The call that fails takes its shortcut, and the next one lies deeper, for it has an argument on the stack.
- */
+/* The call that fails takes its shortcut. The next one lies deeper, for it has an argument on the stack. */
 static int receive_after_failed_repeat()
 {
-    MPI_Errhandler handler;
-    MPI_Comm_create_errhandler(throw_error, &handler);
-    MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
+    make_errors_throw();
     for (int left = 20; left >= 0; left--) {
         try {
             MPI_Send(left ? &cell : nullptr, 1, MPI_INT, 1 - rank, 5, MPI_COMM_WORLD);
