@@ -60,7 +60,17 @@ def living(program):
 
 def times_off_the_cpu(pid):
     """A rank that spins leaves it of its own accord only when it is stopped."""
-    return re.search(r"\nvoluntary_ctxt_switches:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]
+    return int(re.search(r"\nvoluntary_ctxt_switches:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+
+
+def await_pulses(watcher, count):
+    """The thread that takes them rests after each."""
+    def find_thread():
+        return [task.name for task in Path(f"/proc/{watcher}/task").iterdir()
+                if (task / "comm").read_text() == "looks\n"]
+    thread = wait_until(find_thread, "the watcher's thread")[0]
+    before = times_off_the_cpu(thread)
+    wait_until(lambda: times_off_the_cpu(thread) > before + count, f"{count} pulses")
 
 
 def test_kill_ends_a_deadlock_and_the_snapshot_agrees(mpi, hang, tmp_path):
@@ -124,7 +134,7 @@ def test_a_harmless_wait_stops_no_rank_and_hides_no_deadlock_at_its_line(build, 
     job = start(watched([*MPICH.launcher(3), build(MPICH, "same_line_twice.c")], "--kill"), prepared=False)
     job.wait_for_output("ready", 3)
     spinning = rank_pids(job)[1]
-    time.sleep(0.5)  # for MPI's own start to be over
+    await_pulses(watcher_of(job), 2)
     before = times_off_the_cpu(spinning)
     time.sleep(3)  # long enough to be checked
     assert times_off_the_cpu(spinning) == before
@@ -231,7 +241,7 @@ def test_suspended_time_does_not_count(suspended, start_pauses, watch, tmp_path)
     watcher = watch(job, "--kill", f"--timeout={timeout_s}")
     pids = {"rank": rank_pids(job)[:1], "starter": [job.pid], "watcher": [watcher.pid]}[suspended]
     (tmp_path / "pause").touch()
-    time.sleep(0.6)  # for a pulse to see the last progress
+    await_pulses(watcher.pid, 2)
     send(pids, signal.SIGSTOP)
     time.sleep(timeout_s + 0.5)
     assert kinds_in(tmp_path / "watch") == ["start"]
