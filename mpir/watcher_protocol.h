@@ -11,4 +11,5 @@ enum watcher_message {
 
     /* From the watcher. */
     WATCHER_KILLS = -3,
+    WATCHER_LINGERS = -4, /* its last message: it has nothing left to do but wait for its reader */
 };

@@ -31,7 +31,8 @@ check_PROGRAMS += tests/unit/test_process
 tests_unit_test_process_LDADD = $(UNIT_LIBS)
 
 
-check_PROGRAMS += tests/unit/test_events tests/unit/test_vigil
+check_PROGRAMS += tests/unit/test_courier tests/unit/test_events tests/unit/test_vigil
+tests_unit_test_courier_LDADD = $(UNIT_LIBS)
 tests_unit_test_events_LDADD = $(UNIT_LIBS)
 tests_unit_test_vigil_LDADD = $(UNIT_LIBS)
 tests_unit_test_vigil_SOURCES = $(FAKE_JOB) tests/unit/test_vigil.c

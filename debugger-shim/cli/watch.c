@@ -8,6 +8,7 @@
 #include "mpir/launchers/proc.h"
 #include "mpir/watcher_protocol.h"
 #include "snapshot/file.h"
+#include "watch/courier.h"
 #include "watch/ending.h"
 
 #include <fcntl.h>
@@ -17,7 +18,7 @@
 
 /* A look that has hung may be holding the ranks, and only our exit would release them. */
 enum { LONGEST_LOOK_S = 120, NODE_TIMEOUTS_IN_A_LOOK = 4 };
-enum { LAUNCH_PATIENCE_US = 1000000, LAUNCH_PAUSE_MS = 100 };
+enum { LAUNCH_PATIENCE_US = 1000000, LAUNCH_PAUSE_MS = 100, READER_PATIENCE_US = 500000 };
 
 struct post {
     const struct request *request;
@@ -38,19 +39,56 @@ bool watch_check_files(const struct watch_options *options, GError **error)
            (!options->events || outlet_check(options->events, error));
 }
 
+static volatile sig_atomic_t is_in_haste;
+
+static void hasten(G_GNUC_UNUSED int number)
+{
+    is_in_haste = true;
+}
+
+static bool is_ignored(int number)
+{
+    struct sigaction inherited;
+    return sigaction(number, NULL, &inherited) == 0 && inherited.sa_handler == SIG_IGN;
+}
+
+/* The report may be all that is left of the job, so it waits for its reader. The starter does not. */
+static bool await_reader(const struct post *post)
+{
+    bool is_read = courier_await(READER_PATIENCE_US);
+    if (!is_read && !is_in_haste && post->starter >= 0)
+        channel_send(post->starter, WATCHER_LINGERS);
+    while (!is_read && !is_in_haste)
+        is_read = courier_await(READER_PATIENCE_US);
+    return is_read && !courier_has_failed();
+}
+
 static _Noreturn void finish(struct post *post, const char *message, int job_status, bool failed)
 {
+    /* The main loop answers no signal from here on. */
+    static const int endings[] = { SIGTERM, SIGINT, SIGHUP };
+    for (size_t i = 0; i < G_N_ELEMENTS(endings); i++)
+        if (!is_ignored(endings[i]))
+            signal(endings[i], hasten);
     g_mutex_lock(&post->watcher.acting);
     enum verdict verdict =
         bulletin_end(post->watcher.bulletin, post->has_killed ? "--kill ended the job" : message, job_status);
-    /* The other thread may be using what exit() would take down. */
-    _exit(failed || ferror(stdout) ? EXIT_TROUBLE : (int)exit_status_of(verdict));
+    bool is_delivered = await_reader(post);
+    /* The other threads may be using what exit() would take down. */
+    _exit(failed || !is_delivered ? EXIT_TROUBLE : (int)exit_status_of(verdict));
+}
+
+/* The job lives on, and a look may be holding it, so no reader is awaited. */
+static _Noreturn void break_off(struct post *post, const char *why, bool failed)
+{
+    is_in_haste = true;
+    finish(post, why, -1, failed);
 }
 
 static _Noreturn void fail(struct post *post, const char *why)
 {
     text_complain("%s", why);
-    finish(post, why, -1, true);
+    break_off(post, why, true);
 }
 
 /* Takes the result of asking for the starter's job, which goes by its launcher's pid if there are others. */
@@ -148,7 +186,7 @@ static gboolean on_sigusr1(void *data)
 
 static gboolean on_interrupt(void *data)
 {
-    finish(data, "the watch was ended by a signal", -1, false);
+    break_off(data, "the watch was ended by a signal", false);
 }
 
 /* A batch system sends it both to the starter and to us. */
@@ -165,7 +203,7 @@ static gboolean on_starter(int channel, G_GNUC_UNUSED GIOCondition condition, vo
 {
     int message;
     if (!channel_receive(channel, &message))
-        finish(data, "the starter was killed", -1, false);
+        break_off(data, "the starter was killed", false);
     if (message >= 0)
         finish(data, "the job has ended", message, false);
     return message == WATCHER_GOT_SIGTERM ? on_sigterm(data) : on_sigusr1(data);
@@ -178,8 +216,7 @@ static gboolean on_job_end(G_GNUC_UNUSED int process, G_GNUC_UNUSED GIOCondition
 
 static void handle_unless_ignored(int number, GSourceFunc handler, struct post *post)
 {
-    struct sigaction inherited;
-    if (sigaction(number, NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
+    if (!is_ignored(number))
         g_unix_signal_add(number, handler, post);
 }
 
@@ -298,7 +335,6 @@ enum exit_status command_watch(const struct request *request, GError **error)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     defer(SIGUSR1);
-    setvbuf(stderr, NULL, _IOLBF, 0); /* the job writes there too */
     fill_standard_descriptors();
     if (request->for_starter)
         prctl(PR_SET_NAME, WATCHER_NAME);
@@ -315,8 +351,9 @@ enum exit_status command_watch(const struct request *request, GError **error)
     defer(SIGTERM);
     defer(SIGINT);
     defer(SIGHUP);
+    bool colour = colour_suits(request->for_starter ? stderr : stdout, request->colour);
+    courier_start();
     FILE *out = request->for_starter ? stderr : stdout;
-    watcher_init(&post.watcher, &plan,
-                 bulletin_new(out, colour_suits(out, request->colour), outlet, post.name, job_id_of(&post)));
+    watcher_init(&post.watcher, &plan, bulletin_new(out, colour, outlet, post.name, job_id_of(&post)));
     serve(&post);
 }

@@ -8,13 +8,11 @@
 #include "report/words.h"
 #include "watch/anomalies.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 struct bulletin {
     GMutex lock;
     FILE *out;
-    bool has_failed; /* to write there */
     bool colour;
     struct outlet *outlet;
     const char *job;
@@ -41,14 +39,6 @@ static void send_event(struct bulletin *bulletin, struct event *event)
         outlet_put(bulletin->outlet, event);
 }
 
-static void deliver(struct bulletin *bulletin)
-{
-    bool has_failed = fflush(bulletin->out) != 0 || ferror(bulletin->out);
-    if (has_failed && !bulletin->has_failed)
-        text_complain("cannot write the report: %s; send it somewhere else", g_strerror(errno));
-    bulletin->has_failed = has_failed;
-}
-
 /* In one write, and with the time, since it lands amid the job's own output. */
 static void print(struct bulletin *bulletin, const char *heading, const char *body)
 {
@@ -56,7 +46,7 @@ static void print(struct bulletin *bulletin, const char *heading, const char *bo
     g_autofree char *time = g_date_time_format(now, "%F %T");
     g_autofree char *text = g_strdup_printf("mpiwhy: %s, job %s: %s\n%s", time, bulletin->job, heading, body);
     fputs(text, bulletin->out);
-    deliver(bulletin);
+    fflush(bulletin->out);
 }
 
 struct bulletin *bulletin_new(FILE *out, bool colour, struct outlet *outlet, const char *job, int64_t job_id)
@@ -109,7 +99,7 @@ static void announce_anomalies(struct bulletin *bulletin, GArray *anomalies)
         send_event(bulletin, &event);
         report_anomaly(anomaly, "mpiwhy: ",
                        &(struct report_options){ .out = bulletin->out, .colour = bulletin->colour });
-        deliver(bulletin);
+        fflush(bulletin->out);
     }
     g_array_unref(anomalies);
 }
@@ -270,5 +260,6 @@ enum verdict bulletin_end(struct bulletin *bulletin, const char *message, int st
     g_autofree char *count = words_count((int64_t)lost, "event");
     if (lost > 0)
         text_complain("dropped %s: %s", count, why);
+    g_clear_pointer(&bulletin->outlet, outlet_free);
     return bulletin->verdict;
 }

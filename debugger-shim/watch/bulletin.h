@@ -34,6 +34,6 @@ enum verdict bulletin_verdict(struct bulletin *bulletin);
 /* Sends the events that had to wait. */
 void bulletin_flush(struct bulletin *bulletin);
 
-/* Sends the `end` event, with the job's status or -1, and returns the standing verdict. Every later call
- * waits for ever, so the process must exit. */
+/* Sends the `end` event, with the job's status or -1, closes the outlet, and returns the standing verdict.
+ * Every later call waits for ever, so the process must exit. */
 enum verdict bulletin_end(struct bulletin *bulletin, const char *message, int status);

@@ -98,6 +98,7 @@ void watchdog_end(struct watchdog *watchdog, int status)
         return;
     tell(watchdog, WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
     for (int message; has_news(watchdog, LAST_WORDS_MS) && channel_receive(watchdog->channel, &message);)
-        continue;
+        if (message == WATCHER_LINGERS)
+            return;
     dismiss(watchdog);
 }

@@ -22,5 +22,6 @@ bool watchdog_takes_signal(struct watchdog *watchdog, int number);
 /* Reads any news. True when the watcher has just asked for the job to be ended. */
 bool watchdog_read(struct watchdog *watchdog);
 
-/* Gives the watcher the job's wait status, and a moment to write its last event. */
+/* Gives the watcher the job's wait status, and a moment to write its last event. One whose report has not
+ * been read yet is left to deliver it. */
 void watchdog_end(struct watchdog *watchdog, int status);
