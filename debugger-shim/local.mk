@@ -100,6 +100,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/watch/anomaly_spans.c debugger-shim/watch/anomaly_spans.h \
 	debugger-shim/watch/anomaly_waits.c debugger-shim/watch/anomaly_waits.h \
 	debugger-shim/watch/bulletin.c debugger-shim/watch/bulletin.h \
+	debugger-shim/watch/company.c debugger-shim/watch/company.h \
 	debugger-shim/watch/courier.c debugger-shim/watch/courier.h \
 	debugger-shim/watch/ending.c debugger-shim/watch/ending.h \
 	debugger-shim/watch/event.c debugger-shim/watch/event.h \

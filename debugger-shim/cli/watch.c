@@ -8,6 +8,7 @@
 #include "mpir/launchers/proc.h"
 #include "mpir/watcher_protocol.h"
 #include "snapshot/file.h"
+#include "watch/company.h"
 #include "watch/courier.h"
 #include "watch/ending.h"
 
@@ -18,7 +19,8 @@
 
 /* A look that has hung may be holding the ranks, and only our exit would release them. */
 enum { LONGEST_LOOK_S = 120, NODE_TIMEOUTS_IN_A_LOOK = 4 };
-enum { LAUNCH_PATIENCE_US = 1000000, LAUNCH_PAUSE_MS = 100, READER_PATIENCE_US = 500000 };
+enum { LAUNCH_PATIENCE_US = 1000000, LAUNCH_PAUSE_MS = 100 };
+enum { READER_PATIENCE_US = 500000 };
 
 struct post {
     const struct request *request;
@@ -30,7 +32,7 @@ struct post {
     struct watcher watcher;
     gint64 printed_us;
     bool has_killed;
-    bool has_told_of_several;
+    struct company company;
 };
 
 bool watch_check_files(const struct watch_options *options, GError **error)
@@ -91,27 +93,14 @@ static _Noreturn void fail(struct post *post, const char *why)
     break_off(post, why, true);
 }
 
-/* Takes the result of asking for the starter's job, which goes by its launcher's pid if there are others. */
-static bool shows_several_jobs(const struct job *job, const GError *failure)
-{
-    return job ? job->pid == job->launcher_pid : g_error_matches(failure, MPIWHY_ERROR, ERROR_USAGE);
-}
-
 static struct survey *open_job(void *data, GError **error)
 {
     struct post *post = data;
     GError *failure = NULL;
     struct survey *survey =
         g_steal_pointer(&post->first_survey) ?: survey_open(post->pid, &post->request->reach, &failure);
-    if (post->starter >= 0 && shows_several_jobs(survey ? survey_job(survey) : NULL, failure)) {
-        if (!post->has_told_of_several)
-            text_complain(
-                "several jobs run at once, and at most one is watched; put `mpiwhy run` before each "
-                "launcher instead");
-        post->has_told_of_several = true;
-        if (failure)
-            failure->code = ERROR_NOT_A_JOB;
-    }
+    if (company_note(&post->company, survey ? survey_job(survey) : NULL, failure) && failure)
+        failure->code = ERROR_NOT_A_JOB;
     if (failure)
         g_propagate_error(error, failure);
     return survey;
@@ -121,6 +110,11 @@ static bool may_reopen(void *data)
 {
     const struct post *post = data;
     return post->starter >= 0 || (post->process >= 0 && !ending_has_come(post->process, 0));
+}
+
+static void check_for_other_jobs(void *data)
+{
+    company_check(&((struct post *)data)->company);
 }
 
 static void kill_job(struct post *post)
@@ -141,9 +135,7 @@ static void kill_job(struct post *post)
 /* The starter would end the script's other jobs too, and they may be healthy. */
 static bool kill_one_of_several(struct post *post)
 {
-    g_autoptr(GError) failure = NULL;
-    SCOPED(job) *job = post->starter >= 0 ? job_find_spread(post->pid, &failure) : NULL;
-    if (post->starter < 0 || !shows_several_jobs(job, failure))
+    if (!company_is_present(&post->company))
         return false;
     text_complain("ending that job, as --kill asks; the script's other jobs go on");
     ending_kill_job(post->watcher.ward->survey);
@@ -286,7 +278,7 @@ static bool find_job(struct post *post, GError **error)
 {
     const struct request *request = post->request;
     if (request->for_starter) {
-        post->pid = getppid();
+        post->pid = post->company.starter = getppid();
         post->name = g_strdup_printf("%d", post->pid);
         return true;
     }
@@ -346,7 +338,8 @@ enum exit_status command_watch(const struct request *request, GError **error)
     if (request->for_starter)
         drop_inheritance(&post, outlet);
     const struct watch_plan plan = { *options, request->reader, request->for_starter,
-                                     open_job, may_reopen,      &post };
+                                     open_job, may_reopen,      check_for_other_jobs,
+                                     &post };
     /* Once the start is told, so must the end be. */
     defer(SIGTERM);
     defer(SIGINT);

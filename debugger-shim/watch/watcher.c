@@ -252,6 +252,7 @@ enum watch_outcome watcher_run(struct watcher *watcher, GError **error)
         struct ward *ward = watcher->ward;
         if (must_kill(watcher))
             return WATCH_MUST_KILL;
+        watcher->plan.after_pulse(watcher->plan.data);
         enum duty duty = vigil_duty(ward->vigil);
         if (duty != DUTY_NONE)
             do_duty(watcher, duty);

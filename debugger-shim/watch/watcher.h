@@ -18,6 +18,7 @@ struct watch_plan {
     /* A script may run one job after another, so the job is opened anew whenever it is gone. */
     struct survey *(*open)(void *data, GError **error);
     bool (*may_reopen)(void *data);
+    void (*after_pulse)(void *data);
     void *data;
 };
 

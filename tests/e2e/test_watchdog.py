@@ -120,9 +120,12 @@ def test_kill_spares_the_other_jobs_of_a_script(hang, build, start, tmp_path):
     assert job.output().count("ready") == 2 and kinds_in(tmp_path) == ["start", "deadlock", "end"]
 
 
-def test_a_second_job_that_ends_the_watch_is_told_of(start):
-    command = shlex.join([*MPICH.launcher(1), "sh", "-c", "echo ready; exec sleep 1000"])
-    job = start(watched(["sh", "-c", f"{command} & read line; {command}"]), prepared=False)
+@pytest.mark.parametrize("options", [[], ["-f", "hosts"]], ids=["with ranks", "before its ranks"])
+def test_a_second_job_of_a_script_is_told_of(options, start, tmp_path):
+    os.mkfifo(tmp_path / "hosts")
+    first, second = (shlex.join([*MPICH.launcher(1), *words, "sh", "-c", "echo ready; exec sleep 1000"])
+                     for words in ([], options))
+    job = start(watched(["sh", "-c", f"{first} & read line; {second}"]), prepared=False)
     job.wait_for_output("ready")
     job.process.send_signal(signal.SIGUSR1)
     job.wait_for_output("got SIGUSR1")

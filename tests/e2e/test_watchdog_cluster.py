@@ -1,5 +1,7 @@
 """The watchdog works across nodes, and never ends a job on the word of some of them."""
 
+import os
+import shlex
 import signal
 
 import pytest
@@ -47,6 +49,18 @@ def test_a_stall_ends_no_job_while_a_node_is_silent(cluster, build, tmp_path):
     assert job.wait() == 124, job.output()
     assert kinds_in(tmp_path)[-2:] == ["stalled", "end"]
     assert_no_rank_is_left(cluster.nodes, program)
+
+
+def test_a_second_job_beside_one_on_other_nodes_is_told_of(cluster, build, tmp_path):
+    head, *others = cluster.nodes
+    command = shlex.join(map(str, [*cluster.launcher(MPICH, 2, others), build(MPICH, "pauses.c")]))
+    os.mkfifo(tmp_path / "go")
+    job = head.start(watched(["sh", "-c", f"{command} & read line <go; {command}"]), prepared=False)
+    job.wait_for_output("ready", 2)
+    job.kill(signal.SIGUSR1)
+    job.wait_for_output("\nrunning: ")
+    (tmp_path / "go").write_text("\n")
+    job.wait_for_output("at most one is watched")
 
 
 def test_watch_ends_a_slurm_job_from_the_login_node(slurm, build, tmp_path):

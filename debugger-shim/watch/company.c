@@ -1,0 +1,47 @@
+#include "watch/company.h"
+
+#include "common/error.h"
+#include "common/text.h"
+
+#define CHECK_PAUSE_US (5 * G_TIME_SPAN_SECOND)
+
+/* The starter's job goes by its launcher's pid if there are others. */
+static bool shows_several_jobs(const struct job *job, const GError *failure)
+{
+    return job ? job->pid == job->launcher_pid : g_error_matches(failure, MPIWHY_ERROR, ERROR_USAGE);
+}
+
+static void tell(struct company *company)
+{
+    if (!company->is_told)
+        text_complain("several jobs run at once, and at most one is watched; put `mpiwhy run` before each "
+                      "launcher instead");
+    company->is_told = true;
+}
+
+bool company_is_present(const struct company *company)
+{
+    if (!company->starter)
+        return false;
+    g_autoptr(GError) failure = NULL;
+    SCOPED(job) *job = job_find_spread(company->starter, &failure);
+    return shows_several_jobs(job, failure);
+}
+
+bool company_note(struct company *company, const struct job *job, const GError *failure)
+{
+    bool is_present = company->starter && shows_several_jobs(job, failure);
+    if (is_present)
+        tell(company);
+    return is_present;
+}
+
+void company_check(struct company *company)
+{
+    gint64 now = g_get_monotonic_time();
+    if (company->is_told || now - company->checked_us < CHECK_PAUSE_US)
+        return;
+    company->checked_us = now;
+    if (company_is_present(company))
+        tell(company);
+}
