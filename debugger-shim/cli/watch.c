@@ -62,6 +62,8 @@ static bool await_reader(const struct post *post)
         channel_send(post->starter, WATCHER_LINGERS);
     while (!is_read && !is_in_haste)
         is_read = courier_await(READER_PATIENCE_US);
+    if (!is_read)
+        text_complain("some of the report was never read");
     return is_read && !courier_has_failed();
 }
 
@@ -195,7 +197,7 @@ static gboolean on_starter(int channel, G_GNUC_UNUSED GIOCondition condition, vo
 {
     int message;
     if (!channel_receive(channel, &message))
-        break_off(data, "the starter was killed", false);
+        finish(data, "the starter was killed", -1, false);
     if (message >= 0)
         finish(data, "the job has ended", message, false);
     return message == WATCHER_GOT_SIGTERM ? on_sigterm(data) : on_sigusr1(data);

@@ -1,4 +1,4 @@
-/* Writes stdout and stderr from a thread of its own, so that no reader of them can hold up the watcher. */
+/* Writes stdout and stderr from threads of its own, so that no reader of them can hold up the watcher. */
 #pragma once
 
 #include <glib.h>

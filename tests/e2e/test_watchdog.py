@@ -1,7 +1,6 @@
 """`mpiwhy run` and `mpiwhy watch` report hangs as they happen, end only what they should, and harm nothing."""
 
 import os
-import re
 import shlex
 import signal
 import socket
@@ -15,7 +14,8 @@ import harness
 from harness import MPICH, MPIWHY, OPENMPI, mpiwhy, mpiwhy_json, wait_until
 from labelled import command_for
 from testbeds.cluster import read_link
-from watching import HANGS, await_event, events_in, kinds_in, parse_events, rank_pids, send, watched, watcher_of
+from watching import (HANGS, await_event, await_rests, events_in, kinds_in, parse_events, rank_pids, send,
+                      times_off_the_cpu, watched, watcher_of)
 
 TIMEOUT_S = 1
 
@@ -58,19 +58,12 @@ def living(program):
     return [pid for pid in harness.descendants(os.getpid()) if read_link(f"/proc/{pid}/exe") == str(program)]
 
 
-def times_off_the_cpu(pid):
-    """A rank that spins leaves it of its own accord only when it is stopped."""
-    return int(re.search(r"\nvoluntary_ctxt_switches:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
-
-
 def await_pulses(watcher, count):
     """The thread that takes them rests after each."""
     def find_thread():
         return [task.name for task in Path(f"/proc/{watcher}/task").iterdir()
                 if (task / "comm").read_text() == "looks\n"]
-    thread = wait_until(find_thread, "the watcher's thread")[0]
-    before = times_off_the_cpu(thread)
-    wait_until(lambda: times_off_the_cpu(thread) > before + count, f"{count} pulses")
+    await_rests(wait_until(find_thread, "the watcher's thread")[0], count + 1)
 
 
 def test_kill_ends_a_deadlock_and_the_snapshot_agrees(mpi, hang, tmp_path):

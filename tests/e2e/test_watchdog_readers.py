@@ -15,7 +15,7 @@ import pytest
 import harness
 from harness import MPICH, MPIWHY, mpiwhy_json, wait_until
 from reports import WRONG_TAG
-from watching import await_event, kinds_in, parse_events, watched, watcher_of
+from watching import await_event, await_rests, kinds_in, parse_events, watched, watcher_of
 
 
 def fill(descriptor):
@@ -62,10 +62,10 @@ def deadlock(build):
 def start_clogged(tmp_path):
     """Returns the process, and the descriptor from which its stdout and stderr can be read."""
     with contextlib.ExitStack() as readers:
-        def start_clogged(command, kind="pipe"):
+        def start_clogged(command, kind="pipe", stderr=subprocess.STDOUT):
             reader, writer = clogged(kind)
             readers.callback(os.close, reader)
-            process = subprocess.Popen(list(map(str, command)), stdin=subprocess.PIPE, stdout=writer, stderr=writer,
+            process = subprocess.Popen(list(map(str, command)), stdin=subprocess.PIPE, stdout=writer, stderr=stderr,
                                        cwd=tmp_path)
             os.close(writer)
             return process, reader
@@ -96,6 +96,27 @@ def test_a_watcher_that_waits_for_its_reader_ends_with_it(deadlock, start_clogge
     with open(os.devnull) as nothing:
         os.dup2(nothing.fileno(), reader)
     wait_until(lambda: os.waitpid(watcher, os.WNOHANG)[0], "the watcher to end")
+
+
+def test_the_report_outlasts_a_starter_that_is_killed(deadlock, start_clogged, tmp_path):
+    job, reader = start_clogged(watched(deadlock))
+    await_event(tmp_path, "deadlock")
+    watcher = watcher_of(job)
+    job.kill()
+    await_event(tmp_path, "end")
+    # Its main thread waits in steps, and would have given up after the first.
+    await_rests(watcher, 3)
+    assert "waits for tag 8" in read_to_end(reader)
+
+
+def test_an_unread_stdout_keeps_nothing_from_stderr(deadlock, start, start_clogged, tmp_path):
+    job, remarks = start(deadlock), tmp_path / "remarks"
+    with open(remarks, "w") as stderr:
+        watcher, _ = start_clogged([MPIWHY, "watch", job.pid, "--kill", "--events=events"], stderr=stderr)
+    await_event(tmp_path, "end")
+    assert "ending the job" in remarks.read_text()
+    watcher.terminate()
+    assert watcher.wait(harness.PATIENCE_S) == 2 and "was never read" in remarks.read_text()
 
 
 def test_watch_saves_and_kills_before_its_report_is_read(deadlock, start, start_clogged):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 from pathlib import Path
 
@@ -45,6 +46,16 @@ def watcher_of(job):
         children = Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split()
         return [int(pid) for pid in children if Path(f"/proc/{pid}/comm").read_text() == "mpiwhy-watcher\n"]
     return harness.wait_until(find, "the watcher")[0]
+
+
+def times_off_the_cpu(pid):
+    """A rank that spins leaves it of its own accord only when it is stopped."""
+    return int(re.search(r"\nvoluntary_ctxt_switches:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+
+
+def await_rests(thread, count):
+    before = times_off_the_cpu(thread)
+    harness.wait_until(lambda: times_off_the_cpu(thread) >= before + count, f"{count} rests of thread {thread}")
 
 
 def rank_pids(job):
