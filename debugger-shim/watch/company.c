@@ -2,6 +2,7 @@
 
 #include "common/error.h"
 #include "common/text.h"
+#include "mpir/launchers/origin.h"
 
 #define CHECK_PAUSE_US (5 * G_TIME_SPAN_SECOND)
 
@@ -36,12 +37,21 @@ bool company_note(struct company *company, const struct job *job, const GError *
     return is_present;
 }
 
+/* Far cheaper than finding the jobs, since it reads no rank. */
+static bool has_several_launchers(pid_t starter)
+{
+    SCOPED(proc_table) *table = proc_table_new();
+    struct proc *proc = starter ? proc_get(table, starter) : NULL;
+    g_autoptr(GArray) origins = proc ? origins_of(proc) : NULL;
+    return origins && origins->len > 1;
+}
+
 void company_check(struct company *company)
 {
     gint64 now = g_get_monotonic_time();
     if (company->is_told || now - company->checked_us < CHECK_PAUSE_US)
         return;
     company->checked_us = now;
-    if (company_is_present(company))
+    if (has_several_launchers(company->starter))
         tell(company);
 }
