@@ -32,7 +32,6 @@ struct post {
     struct watcher watcher;
     gint64 printed_us;
     bool has_killed;
-    struct company company;
 };
 
 bool watch_check_files(const struct watch_options *options, GError **error)
@@ -101,7 +100,7 @@ static struct survey *open_job(void *data, GError **error)
     GError *failure = NULL;
     struct survey *survey =
         g_steal_pointer(&post->first_survey) ?: survey_open(post->pid, &post->request->reach, &failure);
-    if (company_note(&post->company, survey ? survey_job(survey) : NULL, failure) && failure)
+    if (company_note(&post->watcher.company, survey ? survey_job(survey) : NULL, failure) && failure)
         failure->code = ERROR_NOT_A_JOB;
     if (failure)
         g_propagate_error(error, failure);
@@ -112,11 +111,6 @@ static bool may_reopen(void *data)
 {
     const struct post *post = data;
     return post->starter >= 0 || (post->process >= 0 && !ending_has_come(post->process, 0));
-}
-
-static void check_for_other_jobs(void *data)
-{
-    company_check(&((struct post *)data)->company);
 }
 
 static void kill_job(struct post *post)
@@ -137,7 +131,7 @@ static void kill_job(struct post *post)
 /* The starter would end the script's other jobs too, and they may be healthy. */
 static bool kill_one_of_several(struct post *post)
 {
-    if (!company_is_present(&post->company))
+    if (!company_is_present(&post->watcher.company))
         return false;
     text_complain("ending that job, as --kill asks; the script's other jobs go on");
     ending_kill_job(post->watcher.ward->survey);
@@ -280,7 +274,7 @@ static bool find_job(struct post *post, GError **error)
 {
     const struct request *request = post->request;
     if (request->for_starter) {
-        post->pid = post->company.starter = getppid();
+        post->pid = getppid();
         post->name = g_strdup_printf("%d", post->pid);
         return true;
     }
@@ -339,9 +333,13 @@ enum exit_status command_watch(const struct request *request, GError **error)
         return EXIT_TROUBLE;
     if (request->for_starter)
         drop_inheritance(&post, outlet);
-    const struct watch_plan plan = { *options, request->reader, request->for_starter,
-                                     open_job, may_reopen,      check_for_other_jobs,
-                                     &post };
+    const struct watch_plan plan = { .options = *options,
+                                     .reader = request->reader,
+                                     .starter = request->for_starter ? post.pid : 0,
+                                     .outlasts_trouble = request->for_starter,
+                                     .open = open_job,
+                                     .may_reopen = may_reopen,
+                                     .data = &post };
     /* Once the start is told, so must the end be. */
     defer(SIGTERM);
     defer(SIGINT);

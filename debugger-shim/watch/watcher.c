@@ -17,7 +17,9 @@ enum { PAUSE_PER_CPU_TIME = 200, COST_SMOOTHING = 8, RETRY_GROWTH = 8 };
 
 void watcher_init(struct watcher *watcher, const struct watch_plan *plan, struct bulletin *bulletin)
 {
-    *watcher = (struct watcher){ .plan = *plan, .bulletin = bulletin, .requests = g_async_queue_new() };
+    *watcher = (struct watcher){
+        .plan = *plan, .bulletin = bulletin, .company.starter = plan->starter, .requests = g_async_queue_new()
+    };
     g_mutex_init(&watcher->acting);
 }
 
@@ -252,7 +254,7 @@ enum watch_outcome watcher_run(struct watcher *watcher, GError **error)
         struct ward *ward = watcher->ward;
         if (must_kill(watcher))
             return WATCH_MUST_KILL;
-        watcher->plan.after_pulse(watcher->plan.data);
+        company_check(&watcher->company);
         enum duty duty = vigil_duty(ward->vigil);
         if (duty != DUTY_NONE)
             do_duty(watcher, duty);

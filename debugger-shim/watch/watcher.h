@@ -1,6 +1,7 @@
 /* Takes a job's pulse, looks at it when the vigil says so, and decides what to report, save and kill. */
 #pragma once
 
+#include "watch/company.h"
 #include "watch/ward.h"
 
 struct watch_options {
@@ -13,12 +14,12 @@ struct watch_options {
 struct watch_plan {
     struct watch_options options;
     struct reader_options reader;
+    pid_t starter; /* 0 under `mpiwhy watch` */
     bool outlasts_trouble; /* it goes on after a deadlock, and when the job cannot be read */
 
     /* A script may run one job after another, so the job is opened anew whenever it is gone. */
     struct survey *(*open)(void *data, GError **error);
     bool (*may_reopen)(void *data);
-    void (*after_pulse)(void *data);
     void *data;
 };
 
@@ -26,6 +27,7 @@ struct watcher {
     struct watch_plan plan;
     struct bulletin *bulletin;
     struct heartbeat heartbeat;
+    struct company company;
     GAsyncQueue *requests;
     GMutex acting; /* held while it does what an exit must not cut short */
 
