@@ -18,12 +18,16 @@ struct news {
     int first_spawned; /* where the first spawned world with a newcomer begins, or -1 */
 };
 
+static GHashTable *identity_set_new(void)
+{
+    return g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+}
+
 void roster_init(struct roster *roster, const struct gate *gate)
 {
-    *roster =
-        (struct roster){ .gate = gate,
-                         .job_end = -1,
-                         .announced = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL) };
+    *roster = (struct roster){
+        .gate = gate, .job_end = -1, .announced = identity_set_new(), .departing = identity_set_new()
+    };
     roster_restart(roster);
 }
 
@@ -32,10 +36,12 @@ void roster_restart(struct roster *roster)
     tables_clear();
     if (roster->job_end >= 0)
         close(roster->job_end);
-    g_hash_table_remove_all(roster->announced);
-    *roster = (struct roster){
-        .gate = roster->gate, .job_end = -1, .announced = roster->announced, .news_us = g_get_monotonic_time()
-    };
+    g_hash_table_unref(roster->departing);
+    *roster = (struct roster){ .gate = roster->gate,
+                               .job_end = -1,
+                               .announced = identity_set_new(),
+                               .departing = roster->announced,
+                               .news_us = g_get_monotonic_time() };
 }
 
 /* Nodes that booted together give their ranks the same pids. */
@@ -44,9 +50,9 @@ static gint64 identity(const struct job_rank *rank)
     return (gint64)rank->pid * G_MAXINT32 + g_quark_from_string(rank->host);
 }
 
-static bool is_announced(const struct roster *roster, const struct job_rank *rank)
+static bool is_among(GHashTable *identities, const struct job_rank *rank)
 {
-    return rank->pid && g_hash_table_contains(roster->announced, &(gint64){ identity(rank) });
+    return rank->pid && g_hash_table_contains(identities, &(gint64){ identity(rank) });
 }
 
 /* Any other process may yet turn out to be a wrapper. */
@@ -67,12 +73,17 @@ static void add_world_news(const struct roster *roster, const struct sighting *s
                            guint end, struct news *news)
 {
     const struct job_rank *ranks = (const struct job_rank *)sighting->job->ranks->data;
-    guint newcomers = 0, announced = 0;
+    guint newcomers = 0, announced = 0, departing = 0;
     for (guint i = start; i < end; i++) {
-        announced += is_announced(roster, &ranks[i]);
-        newcomers += !is_announced(roster, &ranks[i]) && uses_mpi(roster, &ranks[i]);
+        if (is_among(roster->announced, &ranks[i])) {
+            announced++;
+        } else if (uses_mpi(roster, &ranks[i])) {
+            newcomers++;
+            departing += is_among(roster->departing, &ranks[i]);
+        }
     }
-    if (newcomers == 0)
+    /* It takes all of them, since a new world may be given one of the old pids. */
+    if (newcomers == departing)
         return;
     news->newcomers += newcomers;
     if (ranks[start].world == 0)

@@ -12,6 +12,7 @@ struct roster {
     pid_t leader; /* the process with which the announced job ends; 0 without one */
     int job_end; /* readable once it has ended; -1 without one */
     GHashTable *announced; /* of ranks, each as its pid and host */
+    GHashTable *departing; /* the same, for the job before: its ranks may outlive its leader */
     guint newcomers; /* how many ranks the last look found unannounced */
     guint last_size;
     gint64 news_us;

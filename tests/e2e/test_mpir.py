@@ -14,7 +14,7 @@ import pytest
 
 from harness import BUILD, MPICH, MPICH5, MPIWHY, OPENMPI, OPENMPI5, PATIENCE_S, SOURCE, mpiwhy_json, wait_until
 from mpir_debugger import ABORTING, SPAWNED, assert_held, daemons_in, entries_for, wait_for_gate
-from roll_call import RECORDER, STARTER, WRAPPER, alive, script, true_pids
+from roll_call import RECORDER, STARTER, WRAPPER, alive, parent, script, true_pids
 
 EXPORTS = {f"MPIR_{name}" for name in """Breakpoint attach_fifo being_debugged debug_abort_string debug_state
     executable_path i_am_starter partial_attach_ok proctable proctable_size server_arguments""".split()} | {
@@ -152,6 +152,29 @@ def test_table_follows_a_scripts_next_job(build, gdb, tmp_path):
     pids += gdb.pids()
     gdb.send("continue")
     assert true_pids(gdb, 3) == pids
+
+
+def test_a_rank_that_outlives_its_launcher_is_no_new_job(build, gdb, cue, tmp_path):
+    os.mkfifo(tmp_path / "go")
+    first = shlex.join([*MPICH.launcher(1), str(build(MPICH, "on_cue.c")), "abort"])
+    second = shlex.join([*MPICH.launcher(2), str(build(MPICH, "roll_call.c")), "stay", "1"])
+    gdb.launch([script(tmp_path / "job.sh", f"{first}\necho first is over\nread line <go\n{second}")])
+    gdb.send("continue")
+    [rank] = true_pids(gdb, 1)
+    proxy = parent(rank)
+    os.kill(proxy, signal.SIGSTOP)
+    os.kill(parent(proxy), signal.SIGKILL)
+    gdb.wait_for_output("first is over")
+    # Coming to the gate makes the starter look.
+    cue()
+    assert gdb.state() == ABORTING
+    for pid in rank, proxy:
+        os.kill(pid, signal.SIGKILL)
+    wait_until(lambda: not alive([rank, proxy]), "the first job to end")
+    (tmp_path / "go").write_text("\n")
+    gdb.run_to("MPIR_Breakpoint")
+    assert (gdb.state(), len(gdb.pids())) == (SPAWNED, 2)
+    assert_held(gdb, gdb.pids(), world=1)
 
 
 def test_gdbs_interrupt_does_not_reach_the_job(build, start, gdb):
