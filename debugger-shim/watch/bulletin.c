@@ -18,9 +18,9 @@ struct bulletin {
     const char *job;
     int64_t job_id;
 
-    int size; /* 0 before the first pulse */
-    uint64_t quiet_ns;
-    bool is_held;
+    struct pulse_summary pulse; /* the latest; of size 0 before the first */
+    int64_t pulsed_us;
+    bool has_missed_pulse;
     char *findings; /* the report on the latest look, or NULL */
     int64_t found_us;
     enum verdict verdict;
@@ -33,7 +33,7 @@ struct bulletin {
 static void send_event(struct bulletin *bulletin, struct event *event)
 {
     event->job_id = bulletin->job_id;
-    event->size = bulletin->size;
+    event->size = bulletin->pulse.size;
     event->withheld = bulletin->withheld + anomalies_withheld(bulletin->anomalies);
     if (bulletin->outlet)
         outlet_put(bulletin->outlet, event);
@@ -66,12 +66,18 @@ struct bulletin *bulletin_new(FILE *out, bool colour, struct outlet *outlet, con
     return bulletin;
 }
 
-void bulletin_note_pulse(struct bulletin *bulletin, int size, uint64_t quiet_ns, bool is_held)
+void bulletin_note_pulse(struct bulletin *bulletin, struct pulse_summary pulse)
 {
     LOCK(bulletin);
-    bulletin->size = size;
-    bulletin->quiet_ns = quiet_ns;
-    bulletin->is_held = is_held;
+    bulletin->pulse = pulse;
+    bulletin->pulsed_us = g_get_monotonic_time();
+    bulletin->has_missed_pulse = false;
+}
+
+void bulletin_note_missed_pulse(struct bulletin *bulletin)
+{
+    LOCK(bulletin);
+    bulletin->has_missed_pulse = true;
 }
 
 /* Takes over the array. */
@@ -150,25 +156,41 @@ void bulletin_keep(struct bulletin *bulletin, const struct diagnosis *diagnosis)
     bulletin->found_us = g_get_monotonic_time();
 }
 
-static char *describe_pulse(const struct bulletin *bulletin)
+static uint64_t ns_since(int64_t moment_us)
 {
-    g_autofree char *quiet = words_duration(bulletin->quiet_ns);
-    if (bulletin->size == 0)
+    return (g_get_monotonic_time() - moment_us) * 1000;
+}
+
+static char *describe_pulse(const struct pulse_summary *pulse)
+{
+    g_autofree char *quiet = words_duration(pulse->quiet_ns);
+    if (pulse->is_held)
+        return g_strdup("it was suspended, or held by a debugger");
+    if (!pulse->uses_mpi)
+        return g_strdup("no rank was seen to load MPI");
+    return pulse->quiet_ns < SECONDS ? g_strdup("it was making progress")
+                                     : g_strdup_printf("no progress was seen for %s", quiet);
+}
+
+static char *describe_job(const struct bulletin *bulletin)
+{
+    if (bulletin->pulse.size == 0)
         return g_strdup("no rank has been seen");
-    if (bulletin->is_held)
-        return g_strdup("it is suspended, or held by a debugger");
-    return bulletin->quiet_ns < SECONDS ? g_strdup("it was making progress")
-                                        : g_strdup_printf("no progress was seen for %s", quiet);
+    if (!bulletin->has_missed_pulse)
+        return describe_pulse(&bulletin->pulse);
+    g_autofree char *pulse = describe_pulse(&bulletin->pulse);
+    g_autofree char *age = words_duration(ns_since(bulletin->pulsed_us));
+    return g_strdup_printf("when its ranks were last seen, %s ago, %s", age, pulse);
 }
 
 void bulletin_print_latest(struct bulletin *bulletin, const char *occasion)
 {
     LOCK(bulletin);
-    uint64_t age_ns = (g_get_monotonic_time() - bulletin->found_us) * 1000;
-    g_autofree char *pulse = describe_pulse(bulletin), *age = words_duration(age_ns);
+    uint64_t age_ns = ns_since(bulletin->found_us);
+    g_autofree char *job = describe_job(bulletin), *age = words_duration(age_ns);
     g_autofree char *heading = bulletin->findings && age_ns >= SECONDS
-                                   ? g_strdup_printf("%s; %s; this was found %s ago", occasion, pulse, age)
-                                   : g_strdup_printf("%s; %s", occasion, pulse);
+                                   ? g_strdup_printf("%s; %s; this was found %s ago", occasion, job, age)
+                                   : g_strdup_printf("%s; %s", occasion, job);
     print(bulletin, heading, bulletin->findings ?: "");
 }
 
@@ -181,7 +203,7 @@ static void send_hang(struct bulletin *bulletin, const struct diagnosis *diagnos
     event.cause = cause_name(finding->cause);
     event.culprits = say_taken(teller, rankset_format(finding->culprits));
     event.waiting = say_taken(teller, rankset_format(finding->waiting));
-    event.seen_ns = bulletin->quiet_ns;
+    event.seen_ns = bulletin->pulse.quiet_ns;
     if (finding->culprits->len > 0) {
         event.rank = rankset_first(finding->culprits);
         event.host = snapshot_rank(diagnosis->scene->snapshot, event.rank)->host;
@@ -201,7 +223,7 @@ void bulletin_announce(struct bulletin *bulletin, const struct diagnosis *diagno
     bulletin->verdict = diagnosis->verdict;
     if (diagnosis->verdict != VERDICT_UNKNOWN)
         send_hang(bulletin, diagnosis);
-    g_autofree char *quiet = words_duration(bulletin->quiet_ns);
+    g_autofree char *quiet = words_duration(bulletin->pulse.quiet_ns);
     g_autofree char *heading = diagnosis->verdict == VERDICT_DEADLOCK
                                    ? g_strdup("some ranks can never continue")
                                    : g_strdup_printf("no progress was seen for %s", quiet);
@@ -211,11 +233,11 @@ void bulletin_announce(struct bulletin *bulletin, const struct diagnosis *diagno
 void bulletin_withdraw(struct bulletin *bulletin)
 {
     LOCK(bulletin);
-    g_autofree char *quiet = words_duration(bulletin->quiet_ns);
+    g_autofree char *quiet = words_duration(bulletin->pulse.quiet_ns);
     g_autofree char *message = g_strdup_printf("the job has moved again, after %s without progress", quiet);
     struct event event = event_new(EVENT_RESUMED);
     event.message = message;
-    event.seen_ns = bulletin->quiet_ns;
+    event.seen_ns = bulletin->pulse.quiet_ns;
     if (bulletin->verdict != VERDICT_UNKNOWN)
         send_event(bulletin, &event);
     g_autofree char *body = g_strdup_printf("resumed: %s\n", message);

@@ -11,8 +11,17 @@ struct bulletin;
 /* Reports go to `out`, and remarks to stderr. `outlet` may be NULL. This sends the `start` event. */
 struct bulletin *bulletin_new(FILE *out, bool colour, struct outlet *outlet, const char *job, int64_t job_id);
 
-/* What the latest pulse showed. */
-void bulletin_note_pulse(struct bulletin *bulletin, int size, uint64_t quiet_ns, bool is_held);
+struct pulse_summary {
+    int size;
+    uint64_t quiet_ns;
+    bool is_held;
+    bool uses_mpi;
+};
+
+void bulletin_note_pulse(struct bulletin *bulletin, struct pulse_summary pulse);
+
+/* The job has ended or cannot be read, so the last pulse no longer speaks for it. */
+void bulletin_note_missed_pulse(struct bulletin *bulletin);
 
 /* Announces the anomalies that a pulse or a look shows. Returns a rank whose stack should be fed next, or -1.
  */

@@ -57,6 +57,7 @@ struct vigil {
     uint64_t moved_at;
     uint64_t counted_since; /* every counter has been known and unchanged since */
     bool all_counted;
+    bool uses_mpi;
     bool has_left_mpi;
     bool needs_samples;
     uint64_t longest_quiet_ns; /* of the spells that ended */
@@ -211,7 +212,8 @@ bool vigil_feed(struct vigil *vigil, const struct snapshot *snapshot, uint64_t e
     vigil->all_counted = snapshot->size_known;
     vigil->has_left_mpi = true;
     vigil->needs_samples = false;
-    bool moved = false, uses_mpi = false;
+    vigil->uses_mpi = false;
+    bool moved = false;
     for (int i = 0; i < snapshot_size(snapshot); i++) {
         const struct rank *rank = snapshot_rank(snapshot, i);
         struct rank_seen *known = &g_array_index(vigil->ranks, struct rank_seen, i);
@@ -219,13 +221,13 @@ bool vigil_feed(struct vigil *vigil, const struct snapshot *snapshot, uint64_t e
         moved |= known->has_moved;
         follow_wait(&known->wait, wait_of(vigil, rank, step));
         vigil->has_left_mpi &= rank->presence == GONE_OR_LATE || has_left_mpi(rank);
-        uses_mpi |= rank->has_mpi || known->has_counter;
+        vigil->uses_mpi |= rank->has_mpi || known->has_counter;
     }
     if (moved) {
         vigil->longest_quiet_ns = MAX(vigil->longest_quiet_ns, vigil_quiet_ns(vigil));
         vigil->stall_confirmed = STALL_UNSHOWN;
     }
-    if (moved || !uses_mpi)
+    if (moved || !vigil->uses_mpi)
         vigil->moved_at = vigil->counted_since = vigil->now;
     take_stock(vigil);
     return moved;
@@ -347,6 +349,11 @@ bool vigil_trusts_looks(const struct vigil *vigil)
 uint64_t vigil_quiet_ns(const struct vigil *vigil)
 {
     return vigil->now - vigil->moved_at;
+}
+
+bool vigil_uses_mpi(const struct vigil *vigil)
+{
+    return vigil->uses_mpi;
 }
 
 bool vigil_has_left_mpi(const struct vigil *vigil)

@@ -53,6 +53,9 @@ bool vigil_trusts_looks(const struct vigil *vigil);
 /* The time since any progress was seen. */
 uint64_t vigil_quiet_ns(const struct vigil *vigil);
 
+/* Some rank has loaded MPI. Until then, the job can neither progress nor stall. */
+bool vigil_uses_mpi(const struct vigil *vigil);
+
 /* Every rank has finalized or exited, so there is no progress left to wait for. */
 bool vigil_has_left_mpi(const struct vigil *vigil);
 

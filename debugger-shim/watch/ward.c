@@ -101,7 +101,10 @@ static void feed(struct ward *ward, const struct snapshot *snapshot)
     bool paused = heartbeat_take_suspension(ward->heartbeat) || ward->is_held;
     withdraw_if_disproved(ward, vigil_feed(ward->vigil, snapshot, snapshot->time - ward->fed_at, paused));
     ward->fed_at = snapshot->time;
-    bulletin_note_pulse(ward->bulletin, snapshot_size(snapshot), vigil_quiet_ns(ward->vigil), ward->is_held);
+    bulletin_note_pulse(ward->bulletin, (struct pulse_summary){ .size = snapshot_size(snapshot),
+                                                                .quiet_ns = vigil_quiet_ns(ward->vigil),
+                                                                .is_held = ward->is_held,
+                                                                .uses_mpi = vigil_uses_mpi(ward->vigil) });
 }
 
 /* Of a rank that is slow at this moment, or of none for -1. */

@@ -76,6 +76,8 @@ static bool take_pulse(struct watcher *watcher, GError **error)
     watcher->pulse_cost_ns = ((COST_SMOOTHING - 1) * watcher->pulse_cost_ns + cost) / COST_SMOOTHING;
     if (pulse)
         note_unread_ranks(watcher, pulse);
+    else
+        bulletin_note_missed_pulse(watcher->bulletin);
     watcher->has_read_a_job |= pulse != NULL;
     return pulse;
 }

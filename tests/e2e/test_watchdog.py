@@ -262,6 +262,33 @@ def test_sigusr1_asks_for_a_look_and_sigterm_prints_the_findings(start_pauses, t
     assert kinds_in(tmp_path) == ["start", "end"]
 
 
+def heading_on_sigterm(job):
+    """The answer to SIGUSR1 shows that the watcher has seen the job as it is now."""
+    answers = job.output().count("got SIGUSR1")
+    job.process.send_signal(signal.SIGUSR1)
+    job.wait_for_output("got SIGUSR1", answers + 1)
+    job.process.terminate()
+    job.wait()
+    return job.output().split("got SIGTERM; ")[1].splitlines()[0]
+
+
+def test_sigterm_claims_no_progress_for_ranks_without_mpi(start):
+    job = start(watched([*MPICH.launcher(1), "sh", "-c", "echo ready; exec sleep 1000"]), prepared=False)
+    job.wait_for_output("ready")
+    assert "no rank was seen to load MPI" in heading_on_sigterm(job)
+
+
+def test_sigterm_says_that_its_news_is_old_once_a_scripts_job_has_ended(build, start, tmp_path):
+    command = [*MPICH.launcher(2), build(MPICH, "pauses.c")]
+    job = start(watched(["sh", "-c", '"$@"; echo over; exec sleep 1000', "sh", *command]), prepared=False)
+    job.wait_for_output("ready", 2)
+    job.process.send_signal(signal.SIGUSR1)
+    job.wait_for_output("got SIGUSR1")
+    (tmp_path / "stop").touch()
+    job.wait_for_output("over\n")
+    assert heading_on_sigterm(job).startswith("when its ranks were last seen, ")
+
+
 def test_the_job_outlives_its_watcher(start_pauses):
     job = start_pauses("--kill")
     send([watcher_of(job)])
