@@ -167,9 +167,12 @@ class Job:
         return self.log.read_text(errors="replace")
 
     def wait_for_output(self, text, times=1):
+        self.wait_for_text(self.log, text, times)
+
+    def wait_for_text(self, path, text, times=1):
         def printed():
             ended = self.process.poll() is not None
-            found = self.output().count(text) >= times
+            found = path.read_text(errors="replace").count(text) >= times
             assert found or not ended, f"the job ended without printing {text!r}:\n{self.output()}"
             return found
         wait_until(printed, f"the job to print {text!r}")

@@ -16,14 +16,15 @@ SPAWNED, ABORTING = 1, 2
 
 
 class Debugger(Job):
-    """Its output is gdb's, and that of a job that it launches."""
+    """Its output is gdb's errors, and that of a job that it launches. gdb's answers have a file of their own, since
+    it writes a line in pieces."""
 
     def __init__(self, log, node=None, env=None):
-        self.log = log
+        self.log, self.answers = log, log.with_suffix(".answers")
         command = [need("gdb"), "-nx", "-q"]
-        with open(log, "ab") as output:
+        with open(log, "ab") as output, open(self.answers, "wb") as answers:
             self.process = subprocess.Popen(node.command(command, env) if node else command, stdin=subprocess.PIPE,
-                                            stdout=output, stderr=output, cwd=log.parent, text=True)
+                                            stdout=answers, stderr=output, cwd=log.parent, text=True)
         self.turns = itertools.count()
         # Loading the libraries' symbols would take most of each test's time.
         self.do("set confirm off", "set width 0", "set auto-solib-add off", "set print elements 0")
@@ -34,12 +35,12 @@ class Debugger(Job):
     def do(self, *commands):
         turn = next(self.turns)
         self.send(f"echo <{turn}>\\n", *commands, f"echo </{turn}>\\n")
-        self.wait_for_output(f"</{turn}>")
-        return self.output().partition(f"<{turn}>")[2]
+        self.wait_for_text(self.answers, f"</{turn}>")
+        return self.answers.read_text(errors="replace").partition(f"<{turn}>")[2]
 
     def load(self, command, starter=STARTER):
         """Stops before main. The job must not read gdb's commands."""
-        self.do(f"file {starter}", f"starti {shlex.join(map(str, command))} </dev/null", "break MPIR_Breakpoint")
+        self.do(f"file {starter}", f"starti {shlex.join(map(str, command))} </dev/null >&2", "break MPIR_Breakpoint")
         self.pid = int(re.search(r"process (\d+)", self.do("info inferiors"))[1])
 
     def launch(self, command, starter=STARTER):
@@ -55,7 +56,8 @@ class Debugger(Job):
         self.do("set {int}&MPIR_being_debugged = 0", "detach")
 
     def run_to(self, function):
-        assert re.search(rf"Breakpoint \d+, .*\b{function} ", self.do("continue")), self.output()
+        answer = self.do("continue")
+        assert re.search(rf"Breakpoint \d+, .*\b{function} ", answer), answer + self.output()
 
     def print(self, conversion, expression):
         return re.search(r"=\[(.*)\]=", self.do(f'printf "=[{conversion}]=\\n", {expression}'))[1]
