@@ -167,9 +167,10 @@ static char *describe_pulse(const struct pulse_summary *pulse)
     if (pulse->is_held)
         return g_strdup("it was suspended, or held by a debugger");
     if (!pulse->uses_mpi)
-        return g_strdup("no rank was seen to load MPI");
-    return pulse->quiet_ns < SECONDS ? g_strdup("it was making progress")
-                                     : g_strdup_printf("no progress was seen for %s", quiet);
+        return g_strdup("no rank was seen using MPI");
+    return pulse->has_seen_progress && pulse->quiet_ns < SECONDS
+               ? g_strdup("it was making progress")
+               : g_strdup_printf("no progress was seen for %s", quiet);
 }
 
 static char *describe_job(const struct bulletin *bulletin)

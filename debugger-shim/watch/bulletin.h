@@ -16,6 +16,7 @@ struct pulse_summary {
     uint64_t quiet_ns;
     bool is_held;
     bool uses_mpi;
+    bool has_seen_progress;
 };
 
 void bulletin_note_pulse(struct bulletin *bulletin, struct pulse_summary pulse);

@@ -57,6 +57,7 @@ struct vigil {
     uint64_t moved_at;
     uint64_t counted_since; /* every counter has been known and unchanged since */
     bool all_counted;
+    bool has_seen_progress;
     bool uses_mpi;
     bool has_left_mpi;
     bool needs_samples;
@@ -170,11 +171,13 @@ static bool follow_counter(struct vigil *vigil, struct rank_seen *known, const s
     if (!has_counter(rank)) {
         vigil->all_counted = false;
         vigil->needs_samples |= rank->presence == PRESENT && rank->has_mpi && !known->has_counter;
+        vigil->has_seen_progress |= rank->progressed;
         return rank->progressed;
     }
     const struct record_process *process = rank_process(rank);
     bool is_new = !known->has_counter || known->pid != rank->pid;
     bool moved = is_new || process->progress != known->progress;
+    vigil->has_seen_progress |= moved && !is_new;
     *known = (struct rank_seen){ rank->pid, true, process->progress, .wait = known->wait };
     vigil->all_counted &= !(process->flags & PROCESS_LOST_TRACK);
     return moved;
@@ -349,6 +352,11 @@ bool vigil_trusts_looks(const struct vigil *vigil)
 uint64_t vigil_quiet_ns(const struct vigil *vigil)
 {
     return vigil->now - vigil->moved_at;
+}
+
+bool vigil_has_seen_progress(const struct vigil *vigil)
+{
+    return vigil->has_seen_progress;
 }
 
 bool vigil_uses_mpi(const struct vigil *vigil)

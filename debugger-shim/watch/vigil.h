@@ -53,7 +53,10 @@ bool vigil_trusts_looks(const struct vigil *vigil);
 /* The time since any progress was seen. */
 uint64_t vigil_quiet_ns(const struct vigil *vigil);
 
-/* Some rank has loaded MPI. Until then, the job can neither progress nor stall. */
+/* Unlike a move, this takes more than the first sight of a counter. */
+bool vigil_has_seen_progress(const struct vigil *vigil);
+
+/* Some rank has MPI loaded. Otherwise the job can neither progress nor stall. */
 bool vigil_uses_mpi(const struct vigil *vigil);
 
 /* Every rank has finalized or exited, so there is no progress left to wait for. */

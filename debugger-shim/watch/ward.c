@@ -101,10 +101,12 @@ static void feed(struct ward *ward, const struct snapshot *snapshot)
     bool paused = heartbeat_take_suspension(ward->heartbeat) || ward->is_held;
     withdraw_if_disproved(ward, vigil_feed(ward->vigil, snapshot, snapshot->time - ward->fed_at, paused));
     ward->fed_at = snapshot->time;
-    bulletin_note_pulse(ward->bulletin, (struct pulse_summary){ .size = snapshot_size(snapshot),
-                                                                .quiet_ns = vigil_quiet_ns(ward->vigil),
-                                                                .is_held = ward->is_held,
-                                                                .uses_mpi = vigil_uses_mpi(ward->vigil) });
+    bulletin_note_pulse(ward->bulletin,
+                        (struct pulse_summary){ .size = snapshot_size(snapshot),
+                                                .quiet_ns = vigil_quiet_ns(ward->vigil),
+                                                .is_held = ward->is_held,
+                                                .uses_mpi = vigil_uses_mpi(ward->vigil),
+                                                .has_seen_progress = vigil_has_seen_progress(ward->vigil) });
 }
 
 /* Of a rank that is slow at this moment, or of none for -1. */

@@ -273,9 +273,9 @@ def heading_on_sigterm(job):
 
 
 def test_sigterm_claims_no_progress_for_ranks_without_mpi(start):
-    job = start(watched([*MPICH.launcher(1), "sh", "-c", "echo ready; exec sleep 1000"]), prepared=False)
+    job = start(watched([*MPICH.launcher(1), "sh", "-c", "echo ready; read line"]), prepared=False)
     job.wait_for_output("ready")
-    assert "no rank was seen to load MPI" in heading_on_sigterm(job)
+    assert "no rank was seen using MPI" in heading_on_sigterm(job)
 
 
 def test_sigterm_says_that_its_news_is_old_once_a_scripts_job_has_ended(build, start, tmp_path):

@@ -294,6 +294,16 @@ START_TEST(a_job_without_recorders_is_sampled)
 }
 END_TEST
 
+START_TEST(the_first_sight_of_a_counter_shows_no_progress)
+{
+    pass(1);
+    ck_assert(!vigil_has_seen_progress(vigil));
+    is_busy[2] = true;
+    pass(1);
+    ck_assert(vigil_has_seen_progress(vigil));
+}
+END_TEST
+
 START_TEST(a_job_that_has_not_loaded_mpi_cannot_stall)
 {
     vigil_free(vigil);
@@ -325,5 +335,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_silent_node_shows_the_stall_when_it_answers_again, 0, 2);
     tcase_add_test(tests, an_exit_is_no_progress_but_may_hide_some);
     tcase_add_test(tests, a_job_without_recorders_is_sampled);
+    tcase_add_test(tests, the_first_sight_of_a_counter_shows_no_progress);
     tcase_add_test(tests, a_job_that_has_not_loaded_mpi_cannot_stall);
 }
