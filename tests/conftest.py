@@ -97,6 +97,11 @@ def new_gdb(tmp_path, leave_nothing_running):
 
 
 @pytest.fixture
+def gdb(new_gdb):
+    return new_gdb()
+
+
+@pytest.fixture
 def cue(tmp_path):
     """Tells programs/on_cue.c to act."""
     return (tmp_path / "cue").touch

@@ -116,10 +116,11 @@ pid_t leader_of(const struct job *job)
     return job->launcher_pid ?: g_array_index(job->ranks, struct job_rank, 0).pid;
 }
 
+/* A leader that has ended since the look is not taken on: nothing would ever tell of its end. */
 static bool follow(struct roster *roster, pid_t leader)
 {
     roster->job_end = (int)syscall(SYS_pidfd_open, leader, 0);
-    roster->leader = leader;
+    roster->leader = roster->job_end < 0 && errno == ESRCH ? 0 : leader;
     return roster->job_end >= 0;
 }
 
@@ -158,7 +159,7 @@ bool roster_adopt(struct roster *roster, const struct job *job, GError **error)
     if (follow(roster, leader_of(job)))
         return true;
     g_set_error(error, MPIWHY_ERROR, ERROR_GONE,
-                "cannot follow process %d: %s; `mpiwhy jobs` lists your jobs", roster->leader,
+                "cannot follow process %d: %s; `mpiwhy jobs` lists your jobs", leader_of(job),
                 g_strerror(errno));
     return false;
 }

@@ -78,7 +78,10 @@ static void report_abort(struct service *service, struct aborter aborter)
 /* `aborter` is a rank on another node, if it has a host. */
 static void settle_visitors(struct service *service, struct aborter aborter)
 {
-    service->has_aborted &= MPIR_debug_state != MPIR_DEBUG_SPAWNED;
+    if (service->roster.leader && service->roster.leader != service->leader) {
+        service->leader = service->roster.leader;
+        service->has_aborted = false;
+    }
     aborter = aborter.host ? aborter : find_aborter_here(&service->gate);
     if (aborter.host)
         report_abort(service, aborter);

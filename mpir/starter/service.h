@@ -11,7 +11,8 @@ struct service {
     struct lookout lookout;
     struct colaunch colaunch;
     bool was_traced;
-    bool has_aborted; /* since the last launch event */
+    pid_t leader; /* of the job that was announced last */
+    bool has_aborted; /* since that job was announced */
 };
 
 struct wakeup {

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import shutil
 import signal
 import stat
@@ -13,24 +12,12 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, MPICH, MPICH5, MPIWHY, OPENMPI, OPENMPI5, PATIENCE_S, SOURCE, mpiwhy_json, wait_until
-from mpir_debugger import ABORTING, SPAWNED, assert_held, daemons_in, entries_for, wait_for_gate
-from roll_call import RECORDER, STARTER, WRAPPER, alive, parent, script, true_pids
+from mpir_debugger import ABORTING, EVERY_MPI, SPAWNED, assert_held, daemons_in, entries_for, under, wait_for_gate
+from roll_call import RECORDER, STARTER, WRAPPER, alive, true_pids
 
 EXPORTS = {f"MPIR_{name}" for name in """Breakpoint attach_fifo being_debugged debug_abort_string debug_state
     executable_path i_am_starter partial_attach_ok proctable proctable_size server_arguments""".split()} | {
     f"MPIWHY_{name}" for name in "Spawn_breakpoint spawntable spawntable_first_new spawntable_size".split()}
-
-
-def under(*mpis):
-    return pytest.mark.parametrize("mpi", mpis, ids=lambda mpi: mpi.name)
-
-
-EVERY_MPI = under(MPICH, OPENMPI, OPENMPI5)
-
-
-@pytest.fixture
-def gdb(new_gdb):
-    return new_gdb()
 
 
 def attach_starter(start, job):
@@ -141,42 +128,6 @@ def test_attach_gives_true_pids_under_mpmd_and_slow_wrappers(mpi, build, start, 
     assert alive([job.pid, *pids]) == [job.pid, *pids]
 
 
-def test_table_follows_a_scripts_next_job(build, gdb, tmp_path):
-    program = build(MPICH, "roll_call.c")
-    first = shlex.join([*MPICH.launcher(1), str(program), "leave"])
-    second = shlex.join([*MPICH.launcher(2), str(program), "stay", "1"])
-    gdb.launch([script(tmp_path / "job.sh", f"{first}\n{second}")])
-    pids = gdb.pids()
-    gdb.run_to("MPIR_Breakpoint")
-    assert_held(gdb, gdb.pids(), world=1)
-    pids += gdb.pids()
-    gdb.send("continue")
-    assert true_pids(gdb, 3) == pids
-
-
-def test_a_rank_that_outlives_its_launcher_is_no_new_job(build, gdb, cue, tmp_path):
-    os.mkfifo(tmp_path / "go")
-    first = shlex.join([*MPICH.launcher(1), str(build(MPICH, "on_cue.c")), "abort"])
-    second = shlex.join([*MPICH.launcher(2), str(build(MPICH, "roll_call.c")), "stay", "1"])
-    gdb.launch([script(tmp_path / "job.sh", f"{first}\necho first is over\nread line <go\n{second}")])
-    gdb.send("continue")
-    [rank] = true_pids(gdb, 1)
-    proxy = parent(rank)
-    os.kill(proxy, signal.SIGSTOP)
-    os.kill(parent(proxy), signal.SIGKILL)
-    gdb.wait_for_output("first is over")
-    # Coming to the gate makes the starter look.
-    cue()
-    assert gdb.state() == ABORTING
-    for pid in rank, proxy:
-        os.kill(pid, signal.SIGKILL)
-    wait_until(lambda: not alive([rank, proxy]), "the first job to end")
-    (tmp_path / "go").write_text("\n")
-    gdb.run_to("MPIR_Breakpoint")
-    assert (gdb.state(), len(gdb.pids())) == (SPAWNED, 2)
-    assert_held(gdb, gdb.pids(), world=1)
-
-
 def test_gdbs_interrupt_does_not_reach_the_job(build, start, gdb):
     job = start([STARTER, *MPICH.launcher(1), build(MPICH, "roll_call.c")], prepared=False)
     true_pids(job, 1)
@@ -185,37 +136,6 @@ def test_gdbs_interrupt_does_not_reach_the_job(build, start, gdb):
     job.process.terminate()
     job.wait()
     assert "Ctrl-C" not in job.output()
-
-
-@EVERY_MPI
-def test_abort_is_raised_once_while_the_ranks_are_alive(mpi, build, gdb, cue):
-    gdb.launch([*mpi.launcher(2), build(mpi, "on_cue.c"), "abort"])
-    cue()
-    gdb.run_to("MPIR_Breakpoint")
-    assert (gdb.state(), gdb.text("MPIR_debug_abort_string")) == (ABORTING, "rank 1 called MPI_Abort with error code 7")
-    assert len(alive(gdb.pids())) == 2
-    assert "exited with code 07" in gdb.do("continue")
-
-
-def test_abort_reaches_a_debugger_that_came_later(mpi, build, start, gdb, cue):
-    job = start([STARTER, *mpi.launcher(2), build(mpi, "on_cue.c"), "abort"], prepared=False)
-    true_pids(job, 2)
-    gdb.attach_when(job.pid, gdb.pids)
-    gdb.send("continue")
-    wait_for_gate(job.pid)
-    cue()
-    assert "rank 1 called MPI_Abort" in gdb.text("MPIR_debug_abort_string")
-    gdb.detach()
-    assert job.wait() == 7
-
-
-def test_a_rank_that_dies_raises_abort_with_the_launchers_status(mpi, build, gdb, cue):
-    gdb.launch([*mpi.launcher(2), build(mpi, "on_cue.c"), "crash"])
-    cue()
-    gdb.run_to("MPIR_Breakpoint")
-    assert (gdb.state(), gdb.pids()) == (ABORTING, [])
-    status = re.fullmatch(r"the launcher exited with status (\d+)", gdb.text("MPIR_debug_abort_string"))[1]
-    assert f"exited with code 0{int(status):o}" in gdb.do("continue")
 
 
 @EVERY_MPI

@@ -8,11 +8,20 @@ import struct
 import subprocess
 from pathlib import Path
 
-from harness import Job, need, wait_until
+import pytest
+
+from harness import MPICH, OPENMPI, OPENMPI5, Job, need, wait_until
 from roll_call import STARTER, script
 
 RECVFROM = "45"
 SPAWNED, ABORTING = 1, 2
+
+
+def under(*mpis):
+    return pytest.mark.parametrize("mpi", mpis, ids=lambda mpi: mpi.name)
+
+
+EVERY_MPI = under(MPICH, OPENMPI, OPENMPI5)
 
 
 class Debugger(Job):
