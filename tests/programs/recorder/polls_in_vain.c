@@ -7,6 +7,7 @@
 #include <mpi.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { TIMES = 5 };
 
@@ -19,7 +20,7 @@ static int rank, cell, done, position;
         assert(call(__VA_ARGS__) == MPI_SUCCESS && !done); \
         assert(record->threads->row.failed_polls == failures + 1); \
         assert(strcmp(record->threads->row.poll_call, #call) == 0); \
-        puts("polled " #call); \
+        dprintf(STDOUT_FILENO, "polled %s\n", #call); \
     }
 
 static void poll_for_a_message(void)
@@ -41,8 +42,8 @@ static void poll_for_a_message(void)
     IN_VAIN(MPI_Request_get_status_any, 1, &request, &position, &done, &status)
     IN_VAIN(MPI_Request_get_status_some, 1, &request, &done, &position, &status)
 #else
-    puts("lacks MPI_Request_get_status_all\nlacks MPI_Request_get_status_any\nlacks "
-         "MPI_Request_get_status_some");
+    dprintf(STDOUT_FILENO, "lacks MPI_Request_get_status_all\nlacks MPI_Request_get_status_any\n"
+                           "lacks MPI_Request_get_status_some\n");
 #endif
     MPI_Barrier(MPI_COMM_WORLD);
     if (rank == 1)
@@ -66,7 +67,7 @@ static void poll_for_a_partition(void)
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     MPI_Request_free(&request);
 #else
-    puts("lacks MPI_Parrived");
+    dprintf(STDOUT_FILENO, "lacks MPI_Parrived\n");
 #endif
 }
 
