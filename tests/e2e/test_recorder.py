@@ -46,7 +46,9 @@ def test_every_family_of_calls(mpi, flags, io, build, start, tmp_path):
                          ids=["mpich", "openmpi", "threads"])
 def test_a_repeated_call_is_not_taken_for_the_last_one(mpi, ranks, arguments, build, start, tmp_path):
     program = build(mpi, "recorder/habits.c", f"-I{SOURCE}", "-D_GNU_SOURCE")
-    job = start([*mpi.launcher(ranks), program, *arguments], env=dumping_records(tmp_path))
+    # With more ranks than cores, Open MPI would give up a time slice at each of the many failed polls.
+    env = dumping_records(tmp_path) | {"OMPI_MCA_mpi_yield_when_idle": "0"}
+    job = start([*mpi.launcher(ranks), program, *arguments], env=env)
     assert job.wait() == 0, job.output()
     assert_balanced(read_records(tmp_path), ranks)
 
