@@ -13,7 +13,7 @@ from harness import MPICH, end_descendants, mpiwhy_json, wait_until
 from roll_call import tracer
 from watching import kinds_in, rank_pids, watched
 
-TIMEOUT_S = 2
+TIMEOUT_S = 4
 
 
 class Freezer:
@@ -55,7 +55,7 @@ def test_frozen_ranks(freezer, build, start, tmp_path):
     job = start(watched(command, "--kill", f"--timeout={TIMEOUT_S}"), prepared=False)
     job.wait_for_output("ready", 2)
     freezer.freeze(pids := rank_pids(job))
-    time.sleep(2 * TIMEOUT_S)
+    time.sleep(TIMEOUT_S + 2)
     assert kinds_in(tmp_path) == ["start"]
     report = mpiwhy_json(job.pid)
     assert report["verdict"] != "deadlock" and "frozen" in notes(report)

@@ -17,7 +17,7 @@ from testbeds.cluster import read_link
 from watching import (HANGS, await_event, await_rests, events_in, kinds_in, parse_events, rank_pids, send,
                       times_off_the_cpu, watched, watcher_of)
 
-TIMEOUT_S = 1
+TIMEOUT_S = 4  # MPI_Init must not outlast it on a loaded machine
 
 
 @pytest.fixture
@@ -174,7 +174,7 @@ def test_kill_ends_a_deadlock_of_ranks_that_yield_their_cpu_to_a_busy_process(bu
 def test_kill_spares_a_job_that_works_on_after_mpi_finalize(start_pauses, tmp_path):
     (tmp_path / "tail").touch()
     (tmp_path / "stop").touch()
-    job = start_pauses("--kill", f"--timeout={2 * TIMEOUT_S}")
+    job = start_pauses("--kill", f"--timeout={TIMEOUT_S}")
     job.wait_for_output("ranks have all finished with MPI")
     job.process.send_signal(signal.SIGUSR1)
     job.wait_for_output("got SIGUSR1")
@@ -183,7 +183,7 @@ def test_kill_spares_a_job_that_works_on_after_mpi_finalize(start_pauses, tmp_pa
 
 
 def test_without_kill_a_deadlock_is_told_once_and_again_on_sigterm(hang, start, watch, tmp_path):
-    job = start(watched(hang("wrong_tag"), f"--timeout={4 * TIMEOUT_S}"), prepared=False)
+    job = start(watched(hang("wrong_tag"), f"--timeout={TIMEOUT_S}"), prepared=False)
     onlooker = watch(job)
     job.wait_for_output("\ndeadlock: ")
     assert onlooker.wait() == 1 and "\ndeadlock: " in onlooker.output()

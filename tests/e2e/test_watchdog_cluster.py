@@ -37,7 +37,8 @@ def test_a_stall_ends_no_job_while_a_node_is_silent(cluster, build, tmp_path):
     head, _, far = cluster.nodes
     program = build(OPENMPI, "pauses.c")
     command = [*cluster.launcher(OPENMPI, 2, [head, far]), program, "stubborn"]
-    job = head.start(watched(command, "--kill", "--timeout=2", "--node-timeout=2"), prepared=False)
+    # On a loaded machine, Open MPI's MPI_Init takes seconds across nodes.
+    job = head.start(watched(command, "--kill", "--timeout=10", "--node-timeout=2"), prepared=False)
     job.wait_for_output("ready", 2)
     job.kill(signal.SIGUSR1)
     job.wait_for_output("\nrunning: ")
