@@ -104,6 +104,11 @@ static void fill_sample(struct held *held)
         }
     }
     sample->still &= sample->threads->len > 0;
+    /* A thread that sleeps in its dump looks as if it were still in its last call. */
+    if (procfs_process_status(process_pid(held->process)).is_dumping_core) {
+        sample->still = false;
+        sample->gap = g_intern_static_string(DUMPING_CORE_GAP);
+    }
 }
 
 /* After an exec, the mappings that we know would give its addresses another program's lines. */

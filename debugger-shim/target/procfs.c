@@ -99,6 +99,7 @@ struct process_status procfs_process_status(pid_t pid)
     return (struct process_status){
         .state = *status_value(status, "State") ?: 'X',
         .traced = strtol(status_value(status, "TracerPid"), NULL, 10) != 0,
+        .is_dumping_core = *status_value(status, "CoreDumping") == '1',
         .has_own_pids = own_tid(status) != 0,
         .library_kb = strtoull(status_value(status, "VmLib"), NULL, 10),
     };

@@ -21,6 +21,7 @@ uint64_t procfs_start_time(pid_t tid);
 struct process_status {
     char state; /* of the main thread */
     bool traced;
+    bool is_dumping_core;
     bool has_own_pids; /* it is in a pid namespace below ours */
     uint64_t library_kb; /* of code, but for the executable's */
 };

@@ -42,8 +42,11 @@ struct process_sample process_sample_unheld(pid_t pid, const struct process_stat
     FOR_EACH (const pid_t, tid, tids) {
         struct thread_sample thread = { *tid, *tid == pid ? status->state : procfs_state(*tid),
                                         .usage = procfs_usage(*tid) };
-        if (!strchr("ZX", thread.state))
-            g_array_append_val(sample.threads, thread);
+        if (strchr("ZX", thread.state))
+            continue;
+        if (status->is_dumping_core)
+            thread.state = 'T';
+        g_array_append_val(sample.threads, thread);
     }
     return sample;
 }

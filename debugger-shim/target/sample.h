@@ -29,7 +29,8 @@ void process_sample_complete(const struct process_sample *sample, struct process
 /* A core needs no hold: it is a process that has stopped for good. */
 struct process_sample process_sample_of_core(struct process *process);
 
-/* The threads' states and CPU times alone, which need no hold. */
+/* The threads' states and CPU times alone, which need no hold. One that dumps core counts as stopped, so that
+ * the watchdog waits for it. */
 struct process_sample process_sample_unheld(pid_t pid, const struct process_status *status);
 
 /* Gives the threads of a live process the state T if its cgroup is frozen, which /proc shows as a sleep. */

@@ -113,6 +113,16 @@ static void explain_refusal(struct tracee *tracee)
     tracee->phase = TRACEE_LOOSE;
 }
 
+/* An interrupt would cut a core short. Ask only once the thread is seized, when it can begin no dump. */
+static bool notice_dump(struct tracee *tracee)
+{
+    if (!procfs_process_status(tracee->sample.tid).is_dumping_core)
+        return false;
+    tracee->gap = g_intern_static_string(DUMPING_CORE_GAP);
+    tracee->phase = TRACEE_LOOSE;
+    return true;
+}
+
 /* While a process is traced, even a signal that it ignores wakes a thread. Tracing the sleepers too lets us
  * undo that. */
 static void approach(struct tracee *tracee)
@@ -121,9 +131,14 @@ static void approach(struct tracee *tracee)
     struct kernel_entry entry;
     bool off_cpu = procfs_kernel_entry(tid, &entry);
     tracee->sample.state = off_cpu ? procfs_state(tid) : 'R';
-    if (off_cpu && tracee->sample.state == 'S' && !resumes_unseen(entry.call))
+    if (off_cpu && tracee->sample.state == 'S' && !resumes_unseen(entry.call)) {
         tracee->is_sleeper = peek(tracee) && ptrace(PTRACE_SEIZE, tid, NULL, NULL) == 0;
-    else if (ptrace(PTRACE_SEIZE, tid, NULL, NULL) == 0 && ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) == 0)
+        return;
+    }
+    bool is_seized = ptrace(PTRACE_SEIZE, tid, NULL, NULL) == 0;
+    if (is_seized && notice_dump(tracee))
+        return;
+    if (is_seized && ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) == 0)
         tracee->phase = TRACEE_INTERRUPTED;
     else
         explain_refusal(tracee);

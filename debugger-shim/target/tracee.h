@@ -7,6 +7,8 @@
 
 #include "target/sample.h"
 
+#define DUMPING_CORE_GAP "it has crashed and is writing its core; give that to mpiwhy when the rank has ended"
+
 enum tracee_phase {
     TRACEE_NEW,
     TRACEE_INTERRUPTED, /* it runs no more code of its own, but has not stopped yet */

@@ -165,7 +165,7 @@ static char *describe_pulse(const struct pulse_summary *pulse)
 {
     g_autofree char *quiet = words_duration(pulse->quiet_ns);
     if (pulse->is_held)
-        return g_strdup("it was suspended, or held by a debugger");
+        return g_strdup("it was suspended, held by a debugger, or writing a core");
     if (!pulse->uses_mpi)
         return g_strdup("no rank was seen using MPI");
     return pulse->has_seen_progress && pulse->quiet_ns < SECONDS

@@ -14,7 +14,7 @@ import harness
 from harness import MPICH, MPIWHY, OPENMPI, mpiwhy, mpiwhy_json, wait_until
 from labelled import command_for
 from testbeds.cluster import read_link
-from watching import (HANGS, await_event, await_rests, events_in, kinds_in, parse_events, rank_pids, send,
+from watching import (HANGS, await_event, await_pulses, events_in, kinds_in, parse_events, rank_pids, send,
                       times_off_the_cpu, watched, watcher_of)
 
 TIMEOUT_S = 4  # MPI_Init must not outlast it on a loaded machine
@@ -56,14 +56,6 @@ def assert_runs_to_its_end(job):
 
 def living(program):
     return [pid for pid in harness.descendants(os.getpid()) if read_link(f"/proc/{pid}/exe") == str(program)]
-
-
-def await_pulses(watcher, count):
-    """The thread that takes them rests after each."""
-    def find_thread():
-        return [task.name for task in Path(f"/proc/{watcher}/task").iterdir()
-                if (task / "comm").read_text() == "looks\n"]
-    await_rests(wait_until(find_thread, "the watcher's thread")[0], count + 1)
 
 
 def test_kill_ends_a_deadlock_and_the_snapshot_agrees(mpi, hang, tmp_path):

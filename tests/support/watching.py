@@ -58,6 +58,14 @@ def await_rests(thread, count):
     harness.wait_until(lambda: times_off_the_cpu(thread) >= before + count, f"{count} rests of thread {thread}")
 
 
+def await_pulses(watcher, count):
+    """The thread that takes them rests after each."""
+    def find_thread():
+        return [task.name for task in Path(f"/proc/{watcher}/task").iterdir()
+                if (task / "comm").read_text() == "looks\n"]
+    await_rests(harness.wait_until(find_thread, "the watcher's thread")[0], count + 1)
+
+
 def rank_pids(job):
     return [rank["pid"] for rank in harness.mpiwhy_json("ranks", job.pid)["ranks"]]
 
