@@ -174,6 +174,8 @@ void keeper_forward(const struct keeper *keeper, int signal, bool to_group)
  * held pending like the others, and only the keeper can order it with the SIGCONT that ends it. */
 void keeper_stop_with_launcher(const struct keeper *keeper)
 {
+    if (signal_is_pending(SIGCONT))
+        return;
     if (WSTOPSIG(keeper->status) == SIGSTOP)
         channel_send(keeper->channel, SIGSTOP);
     else

@@ -85,6 +85,13 @@ bool signal_discard(int number)
     return sigtimedwait(&set, NULL, &(struct timespec){ 0 }) == number;
 }
 
+bool signal_is_pending(int number)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    return sigismember(&pending, number);
+}
+
 bool signal_is_overtaken(int number)
 {
     static const int job_control[] = { SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT };
@@ -100,11 +107,6 @@ bool signal_is_overtaken(int number)
 
 void signals_stop_with(int number, pid_t stopped)
 {
-    /* Raising a stop would discard a SIGCONT that is yet to be passed on. */
-    sigset_t pending;
-    sigpending(&pending);
-    if (sigismember(&pending, SIGCONT))
-        return;
     /* The signal is pending before the check, so that any SIGCONT after the check cancels it. */
     raise(number);
     SCOPED(proc_table) *table = proc_table_new();

@@ -21,6 +21,8 @@ struct caught_signal signals_poll(struct pollfd *descriptors, nfds_t count, int 
 /* Takes a pending signal away. False if there was none. */
 bool signal_discard(int number);
 
+bool signal_is_pending(int number);
+
 /* Of stops and SIGCONT, only the latest counts. Whether this is one, and another has arrived since. */
 bool signal_is_overtaken(int number);
 

@@ -131,6 +131,23 @@ def test_a_stopped_group_can_be_continued(in_own_group, resume):
         resume(job.pid, signal.SIGCONT)
         os.kill(keeper, signal.SIGCONT)
         wait_until(lambda: all(state(pid) == "S" for pid in (keeper, *both)), "all to continue")
+
+
+def test_sigcont_is_not_lost_when_it_comes_with_the_news_of_a_stop(in_own_group, gdb):
+    job = in_own_group("sh", "-c", "echo $$ runs; exec sleep 600")
+    job.wait_for_output("runs")
+    launcher, keeper = int(job.output().split()[0]), child_named(job.pid, "mpiwhy-keeper")
+    # Here the starter has just looked for signals, and is about to wait for the keeper.
+    assert "Catchpoint" in gdb.do(f"attach {job.pid}", "tcatch syscall epoll_create1", "continue")
+    os.kill(launcher, signal.SIGSTOP)
+    wait_until(lambda: (state(launcher), state(keeper)) == ("T", "S"), "the keeper to tell of the stop")
+    os.kill(job.pid, signal.SIGCONT)
+    # The keeper then acts on each request before the starter can send the next.
+    for pid in job.pid, keeper:
+        os.sched_setaffinity(pid, [min(os.sched_getaffinity(0))])
+    os.setpriority(os.PRIO_PROCESS, job.pid, 19)
+    gdb.do("detach")
+    wait_until(lambda: state(launcher) == state(job.pid) == "S", "both to continue")
     os.kill(job.pid, signal.SIGTERM)
     assert job.wait() == -signal.SIGTERM
 
