@@ -58,8 +58,7 @@ def by_gcore(job, directory):
 
 
 def by_kernel(job, directory):
-    if Path("/proc/sys/kernel/core_pattern").read_text() != "core\n":
-        pytest.skip("needs a kernel that writes cores where the process runs")
+    harness.need_local_cores()
     pids = pids_of(job)
     # Or the launcher would kill the other ranks when the first has died. A stopped watcher could be holding them.
     others = [pid for pid in [job.pid, *harness.descendants(job.pid)] if pid not in pids]

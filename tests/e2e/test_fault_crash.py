@@ -6,11 +6,10 @@ import os
 import resource
 import select
 import signal
-from pathlib import Path
 
 import pytest
 
-from harness import MPICH, PATIENCE_S, mpiwhy_json, need_root, wait_until
+from harness import MPICH, PATIENCE_S, mpiwhy_json, need_local_cores, need_root, wait_until
 from roll_call import alive
 from watching import await_pulses, kinds_in, rank_pids, watched, watcher_of
 
@@ -23,8 +22,7 @@ FAN_CLOEXEC, FAN_CLASS_CONTENT, FAN_MARK_ADD, FAN_OPEN_PERM, FAN_EVENT_ON_CHILD 
 def cores(tmp_path):
     """The ranks' working directory."""
     need_root()
-    if Path("/proc/sys/kernel/core_pattern").read_text() != "core\n":
-        pytest.skip("needs a kernel that writes cores where the process runs")
+    need_local_cores()
     (tmp_path / "cores").mkdir()
     yield tmp_path / "cores"
     for core in (tmp_path / "cores").iterdir():

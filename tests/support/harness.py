@@ -41,6 +41,11 @@ def need_root():
         pytest.skip("needs root")
 
 
+def need_local_cores():
+    if Path("/proc/sys/kernel/core_pattern").read_text() != "core\n":
+        pytest.skip("needs a kernel that writes cores where the process runs")
+
+
 @dataclasses.dataclass(frozen=True)
 class Mpi:
     name: str
