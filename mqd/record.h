@@ -10,7 +10,7 @@
 #include <stdio.h>
 
 /* Rises when a field of the recorder changes its meaning. */
-enum { RECORD_VERSION = 3 };
+enum { RECORD_VERSION = 4 };
 
 enum record_table {
     RECORD_PROCESS,
@@ -51,6 +51,9 @@ enum record_process_flag {
     PROCESS_UNLISTED_SENDS = 1 << 4, /* a buffered or freed one may still be pending in the library */
     PROCESS_UNLISTED_RECEIVES = 1 << 5,
     PROCESS_TIMED = 1 << 6, /* the timing tables were read, which they can be in the middle of an update */
+    PROCESS_CALLBACKS_PENDING = 1 << 7, /* MPI may yet run the program's code within a call that waits */
+    PROCESS_MAY_REVOKE = 1 << 8, /* the program has code that calls MPIX_Comm_revoke */
+    PROCESS_HAS_REVOKED = 1 << 9,
 };
 
 struct record_process {
@@ -101,6 +104,7 @@ enum record_context_flag {
         1 << 3, /* it is a bridge to another world or descends from one; each world has its own id */
     CONTEXT_SEEKS = 1 << 4, /* the end of a bridge that connected or was spawned */
     CONTEXT_UNLISTED = 1 << 5, /* in a snapshot: it has no runs, as other members list them */
+    CONTEXT_STEP_FAILED = 1 << 6, /* a collective returned an error, so the members' steps may not line up */
 };
 
 struct record_context {
@@ -220,7 +224,7 @@ enum record_operation_flag {
     OPERATION_CANCELLED = 1 << 3,
     OPERATION_NEEDS_ALL = 1 << 4, /* a collective that cannot end before every member has entered it */
     OPERATION_NEEDS_PEER = 1 << 5, /* a collective that cannot end before `peer`, its root, has */
-    OPERATION_LAZY = 1 << 6, /* a receive for which the call may or may not wait */
+    OPERATION_LAZY = 1 << 6, /* a receive or a drain for which the call may or may not wait */
     OPERATION_EXCLUSIVE = 1 << 7,
     OPERATION_GRANTED = 1 << 8, /* a lock that is held for certain */
     OPERATION_USED = 1 << 9, /* a lock under which data has been moved */

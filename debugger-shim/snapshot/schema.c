@@ -111,6 +111,8 @@ static const struct shape thread_shape = SHAPE(NULL,
     FIELD("queued", queued_ns, COUNT, .is_unsaved = true),
     FIELD("turns", turns, COUNT, .is_unsaved = true),
     FIELD("stack", stack, STACK),
+    FIELD("idle", is_idle, BOOL),
+    FIELD("in_io", is_in_io, BOOL),
     FIELD("watched", watched_ns, COUNT),
     FIELD("watched_cpu", watched_cpu_ns, COUNT));
 #undef ROW
@@ -184,6 +186,9 @@ static const struct value_name process_flags[] = {
     { "unlisted_sends", PROCESS_UNLISTED_SENDS },
     { "unlisted_receives", PROCESS_UNLISTED_RECEIVES },
     { "timed", PROCESS_TIMED },
+    { "callbacks_pending", PROCESS_CALLBACKS_PENDING },
+    { "may_revoke", PROCESS_MAY_REVOKE },
+    { "has_revoked", PROCESS_HAS_REVOKED },
     { 0 },
 };
 
@@ -230,6 +235,7 @@ static const struct value_name context_flags[] = {
     { "foreign", CONTEXT_FOREIGN },
     { "inexact", CONTEXT_INEXACT },
     { "unlisted", CONTEXT_UNLISTED },
+    { "step_failed", CONTEXT_STEP_FAILED },
     { 0 },
 };
 

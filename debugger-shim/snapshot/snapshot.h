@@ -21,6 +21,8 @@ struct thread {
     uint64_t queued_ns; /* ready to run, but without a CPU */
     uint64_t turns; /* how often it has got a CPU */
     const struct stack *stack; /* NULL when unread; equal stacks share one address */
+    bool is_idle; /* asleep with no timeout on a private futex, so only its own process can wake it */
+    bool is_in_io; /* left running, because a stop could have cut its system call short */
 
     /* From the looks before this one: for how long they found it in this very call, and how much it ran. */
     uint64_t watched_ns;
