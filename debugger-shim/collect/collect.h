@@ -22,6 +22,7 @@ struct collect_options {
     enum collect_depth depth;
     const rankset *only; /* NULL for all */
     struct reader_options reader;
+    bool unasked; /* nobody asked for this inspection, so it stops only threads that wait in MPI */
 };
 
 /* The process table alone, with every rank unread. It touches no process. */

@@ -83,7 +83,9 @@ static void finish_rank(const struct visit *visit, struct world_span world, stru
                                  .state = sample->state,
                                  .cpu_ns = sample->usage.cpu_ns,
                                  .queued_ns = sample->usage.queued_ns,
-                                 .turns = sample->usage.turns };
+                                 .turns = sample->usage.turns,
+                                 .is_idle = sample->is_idle,
+                                 .is_in_io = sample->is_in_io };
         thread.stack = sample->copy ? placer_stack(placer, visit->process, sample->copy) : NULL;
         any_stack |= thread.stack != NULL;
         /* The copy ends where the stack's mapping did when the rank was opened. */

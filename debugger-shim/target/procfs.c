@@ -126,9 +126,11 @@ bool procfs_kernel_entry(pid_t tid, struct kernel_entry *ret)
         return false;
     char *at;
     *ret = (struct kernel_entry){ .call = strtol(line, &at, 10) };
-    while (at[0] == ' ' && at[1] == '0') {
+    for (size_t i = 0; at[0] == ' ' && at[1] == '0'; i++) {
         ret->sp = ret->pc;
         ret->pc = strtoull(at, &at, 16);
+        if (i < G_N_ELEMENTS(ret->arguments))
+            ret->arguments[i] = ret->pc;
     }
     return ret->sp != 0;
 }

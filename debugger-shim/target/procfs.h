@@ -43,6 +43,7 @@ enum { NO_SYSTEM_CALL = -1 };
 
 struct kernel_entry {
     long call;
+    uint64_t arguments[6];
     uint64_t sp;
     uint64_t pc;
 };

@@ -11,6 +11,8 @@ struct thread_sample {
     char state; /* before the hold, as in /proc: R, S, D, T, t */
     struct thread_usage usage;
     struct thread_copy *copy; /* NULL when the thread could not be read */
+    bool is_idle; /* this and the next are as in struct thread */
+    bool is_in_io;
 };
 
 struct process_sample {

@@ -4,6 +4,7 @@
 #include "target/thread_copy.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -152,6 +153,17 @@ static void undo_interruption(pid_t tid, const struct user_regs_struct *register
         ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, regs.rax), (long)-ERESTARTNOHAND);
 }
 
+/* A wait for the value 2 is a contended lock of libc's, which a thread in MPI may hold for a moment. */
+static bool is_idle(struct process *process, const struct user_regs_struct *all)
+{
+    enum { ERESTARTSYS = 512 };
+    int operation = (int)all->rsi & ~FUTEX_CLOCK_REALTIME;
+    uint32_t expected = all->rdx, value;
+    return all->orig_rax == SYS_futex && (long)all->rax == -ERESTARTSYS && !all->r10 &&
+           (operation == FUTEX_WAIT_BITSET_PRIVATE || (operation == FUTEX_WAIT_PRIVATE && expected != 2)) &&
+           process_read(process, all->rdi, &value, sizeof value) && value == expected;
+}
+
 static void copy_if_stopped(struct tracee *tracee)
 {
     pid_t tid = tracee->sample.tid;
@@ -164,6 +176,7 @@ static void copy_if_stopped(struct tracee *tracee)
         return;
     }
     undo_interruption(tid, &all, stop.si_status);
+    tracee->sample.is_idle = is_idle(tracee->process, &all);
     struct registers registers = registers_from_kernel(&all);
     tracee->sample.copy = thread_copy_new(tracee->process, &registers);
     tracee->sample.usage = procfs_usage(tid);
