@@ -175,7 +175,7 @@ static void read_ranks(struct snapshot *snapshot, const struct job *job, const G
             open_rank(snapshot_rank(snapshot, i), listed, collector, options, visits);
     }
     if (collect_is_pulse(options->depth))
-        take_pulses(visits, options->depth == COLLECT_RECORD);
+        take_pulses(visits, collect_plain_depth(options->depth) == COLLECT_RECORD);
     else
         read_until_whole(visits);
     snapshot->time = monotonic_now();

@@ -11,18 +11,26 @@ enum collect_depth {
     COLLECT_ALL,
     COLLECT_PULSE, /* stops no rank: only the threads' states and a recorder's small tables. No stacks */
     COLLECT_RECORD, /* a pulse with the whole record, which is sound for a rank that stays in one call */
+
+    /* Or it with one of the above when nobody asked for the inspection. Only threads that are known to wait
+     * in MPI are then stopped, and a stack that would need another stop is left out. */
+    COLLECT_UNASKED = 1 << 8,
 };
+
+static inline enum collect_depth collect_plain_depth(enum collect_depth depth)
+{
+    return depth & ~COLLECT_UNASKED;
+}
 
 static inline bool collect_is_pulse(enum collect_depth depth)
 {
-    return depth == COLLECT_PULSE || depth == COLLECT_RECORD;
+    return collect_plain_depth(depth) == COLLECT_PULSE || collect_plain_depth(depth) == COLLECT_RECORD;
 }
 
 struct collect_options {
     enum collect_depth depth;
     const rankset *only; /* NULL for all */
     struct reader_options reader;
-    bool unasked; /* nobody asked for this inspection, so it stops only threads that wait in MPI */
 };
 
 /* The process table alone, with every rank unread. It touches no process. */

@@ -36,7 +36,8 @@ struct visit *visits_add(GArray *visits, struct rank *rank, struct process *proc
     rank_queues_clear(&rank->queues);
     struct visit visit = { .rank = rank, .process = process, .is_pulse = collect_is_pulse(options->depth) };
     bool has_recorder = process_has_recorder(process);
-    if (has_recorder || options->depth == COLLECT_QUICKLY || options->depth == COLLECT_ALL) {
+    enum collect_depth depth = collect_plain_depth(options->depth);
+    if (has_recorder || depth == COLLECT_QUICKLY || depth == COLLECT_ALL) {
         if (!*reader)
             *reader = queue_reader_new(process, rank->world_rank);
         visit.reader = *reader;
@@ -44,7 +45,7 @@ struct visit *visits_add(GArray *visits, struct rank *rank, struct process *proc
         rank_queues_fail(&rank->queues, "this look read no queues");
     }
     if (visit.reader && !visit.is_pulse)
-        queue_reader_prepare(visit.reader, &options->reader, options->depth == COLLECT_ALL || !has_recorder);
+        queue_reader_prepare(visit.reader, &options->reader, depth == COLLECT_ALL || !has_recorder);
     g_array_append_val(visits, visit);
     return &g_array_index(visits, struct visit, visits->len - 1);
 }
