@@ -124,6 +124,7 @@ static bool choose_abi(void *library)
         abi = open_mpi;
         find_open_mpi_handles(library);
     }
+    abi.finalizes_only_self = lookup_in(library, "ompi_mpi_comm_world") != NULL; /* under either ABI */
     abi.handle_mask = abi.handle_bytes == sizeof(uint32_t) ? UINT32_MAX : UINTPTR_MAX;
     return abi.handle_bytes != 0;
 }
@@ -136,7 +137,7 @@ static bool find_queries(void *library)
            FIND(Comm_get_parent) && FIND(Comm_group) && FIND(Comm_remote_group) && FIND(Win_get_group) &&
            FIND(Group_size) && FIND(Group_rank) && FIND(Group_translate_ranks) && FIND(Group_free) &&
            FIND(Type_size_x) && FIND(Type_get_extent_x) && FIND(Type_get_true_extent_x) &&
-           FIND(Test_cancelled);
+           FIND(Test_cancelled) && FIND(Comm_create_keyval) && FIND(Comm_free_keyval) && FIND(Comm_set_attr);
 #undef FIND
 }
 

@@ -25,6 +25,7 @@ struct abi {
     word finished_request, finished_request_mask; /* handles that stand for an operation already over */
     word type_kind_mask; /* bits that every datatype's handle shares with type_null */
     word reductions[PREDEFINED_REDUCTIONS];
+    bool finalizes_only_self; /* no other communicator's delete callbacks run before MPI_Finalize waits */
 };
 
 /* The local queries that the recorder makes for itself. They go straight to the library. */
@@ -34,6 +35,9 @@ struct queries {
     int (*Comm_size)(word comm, int *size);
     int (*Comm_test_inter)(word comm, int *inter);
     int (*Comm_get_parent)(word *parent);
+    int (*Comm_create_keyval)(void *copy, void *delete, int *keyval, void *state);
+    int (*Comm_free_keyval)(int *keyval);
+    int (*Comm_set_attr)(word comm, int keyval, void *value);
     int (*Comm_group)(word comm, word *group);
     int (*Comm_remote_group)(word comm, word *group);
     int (*Win_get_group)(word win, word *group);

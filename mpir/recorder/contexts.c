@@ -5,16 +5,17 @@
 #include <string.h>
 
 /* A peer may still wait on a communicator that this rank has freed, so the last few are kept. */
-enum { BUCKETS = 1024, KEPT_AFTER_FREE = 32, MAX_CONTEXTS = 1 << 16, MAX_MEETINGS = 1024, MAX_PINNED = 1024 };
+enum { KEPT_AFTER_FREE = 32, MAX_CONTEXTS = 1 << 16, MAX_MEETINGS = 1024, MAX_PINNED = 1024 };
 enum { HELD_FOR_BUFFERED_SENDS = 8 };
 
-static struct context *context_buckets[BUCKETS];
+/* Only the pages that are used take memory. */
+static struct context *context_buckets[MAX_CONTEXTS];
 static struct context *last_context;
 static size_t context_count;
 
 static struct context **bucket_of(word handle)
 {
-    return &context_buckets[abi_hash(handle) % BUCKETS];
+    return &context_buckets[abi_hash(handle) % MAX_CONTEXTS];
 }
 
 static struct context *find(enum record_context_kind kind, word handle)
@@ -60,10 +61,22 @@ struct context *context_new(enum record_context_kind kind, uint64_t id, struct m
     return context;
 }
 
+/* No count or color reaches this bit. It also keeps the id from being that of another rank's child. */
+#define BIRTH_IN_DOUBT ((uint64_t)1 << 63)
+
+void context_doubt_children(struct context *parent)
+{
+    if (parent)
+        parent->children |= BIRTH_IN_DOUBT;
+    state_set_flag(PROCESS_FORGOT_CONTEXTS);
+}
+
 struct context *context_new_child(struct context *parent, uint64_t birth, enum record_context_kind kind,
                                   struct members members, const struct call *maker)
 {
-    members.unknown |= !parent || (parent->row.flags & CONTEXT_FOREIGN);
+    members.unknown |= !parent || (parent->row.flags & CONTEXT_FOREIGN) || (birth & BIRTH_IN_DOUBT);
+    if (members.unknown)
+        state_set_flag(PROCESS_FORGOT_CONTEXTS); /* other members may know it by another id */
     uint64_t id = record_hash(record_hash(record_hash(parent ? parent->row.id : 0) ^ birth) ^ members.hash);
     struct context *child = context_new(kind, id, members, maker);
     if (child && !members.unknown &&

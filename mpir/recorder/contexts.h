@@ -14,6 +14,9 @@ struct context *context_new(enum record_context_kind kind, uint64_t id, struct m
 struct context *context_new_child(struct context *parent, uint64_t birth, enum record_context_kind kind,
                                   struct members members, const struct call *maker);
 
+/* A constructor has failed, and other members may have counted it or not: later children are foreign. */
+void context_doubt_children(struct context *parent);
+
 struct members context_copy_members(const struct context *context);
 void context_set_name(struct context *context, const char *name);
 void context_set_flag(struct context *context, enum record_context_flag flag);

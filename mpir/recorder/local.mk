@@ -10,6 +10,7 @@ libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/abi.h \
 	mpir/recorder/bridges.c mpir/recorder/bridges.h \
 	mpir/recorder/call.h \
+	mpir/recorder/callbacks.c mpir/recorder/callbacks.h \
 	mpir/recorder/calls.def \
 	mpir/recorder/clock.c \
 	mpir/recorder/clock.h \

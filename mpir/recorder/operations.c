@@ -199,7 +199,7 @@ void operation_complete(struct operation *operation, struct outcome outcome)
     else if (row->kind == OPERATION_SEND && (outcome.failed || (row->flags & OPERATION_CANCELLED)))
         ledger_mark_inexact(operation->context, row->peer);
     else if (row->kind == OPERATION_COLLECTIVE && outcome.failed && !operation->may_fail)
-        context_set_flag(operation->context, CONTEXT_FOREIGN); /* its steps may no longer line up */
+        context_set_flag(operation->context, CONTEXT_STEP_FAILED);
     if (row->flags & OPERATION_BUFFERED)
         context_note_buffered_send(operation->context);
     unlist(operation);

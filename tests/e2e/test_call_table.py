@@ -27,7 +27,7 @@ NOT_RECORDED = {
         Error_(class|string) .*_keyval Keyval_.* .*_attr Attr_.* .*_FN(_NULL)? Register_datarep""",
     "it touches only this rank's memory": """
         (Alloc|Free)_mem (Get_address|Address) Aint_(add|diff) (Pack|Unpack)(_external)?(_size)? Reduce_local
-        Buffer_attach (Comm|Session)_attach_buffer Win_(attach|detach|sync) File_seek""",
+        Win_(attach|detach|sync) File_seek""",
     "it is for tools": "T_.* Pcontrol",
     "the program completes such a request itself; a wait for one counts as able to end": "Grequest_(start|complete)",
     "the recorder asks for the parent itself, in MPI_Init": "Comm_get_parent",

@@ -13,13 +13,23 @@ static int32_t reduction_of(const struct call *call)
     return index + 1;
 }
 
-/* Only data can force a collective to wait: an empty one, unless it is a barrier, may end at once. */
-static uint32_t needs_of(const struct call *call, bool is_root, bool has_root, int64_t bytes)
+/* Only data can force a collective to wait: an empty one, unless it is a barrier, may end at once. `bytes` is
+ * what this rank receives from each. On an intercommunicator, that comes from the remote group. */
+static uint32_t needs_of(const struct call *call, const mpiwhy_context_row *comm, int64_t bytes)
 {
-    if (call_is(call, SYNCHRONOUS) ||
-        (bytes > 0 && call_is(call, is_root ? ALL_TO_ALL | TO_ROOT : ALL_TO_ALL)))
+    bool inter = comm->remote_size > 0;
+    if (!inter && comm->size <= 1)
+        return 0;
+    if (HAS(call, color)) /* the new group depends on every member's color */
+        return !inter && INT(call, color) >= 0 ? OPERATION_NEEDS_ALL : 0;
+    if (call_is(call, SYNCHRONOUS) || (bytes > 0 && call_is(call, ALL_TO_ALL)))
         return OPERATION_NEEDS_ALL;
-    return bytes > 0 && has_root && !is_root && call_is(call, FROM_ROOT) ? OPERATION_NEEDS_PEER : 0;
+    int root = INT(call, root);
+    if (bytes <= 0 || root < 0 || root >= (inter ? comm->remote_size : comm->size))
+        return 0;
+    if (!inter && root == comm->local_rank)
+        return call_is(call, TO_ROOT) ? OPERATION_NEEDS_ALL : 0;
+    return call_is(call, FROM_ROOT) ? OPERATION_NEEDS_PEER : 0;
 }
 
 /* On an intercommunicator the root says MPI_ROOT, and the rest of its side MPI_PROC_NULL. */
@@ -40,9 +50,9 @@ struct operation *collective_new(const struct call *call, struct context *contex
      * not wait for their own side. */
     bool inter = context->row.remote_size > 0;
     int32_t root = HAS(call, root) && !inter && INT(call, root) >= 0 ? INT(call, root) : RECORD_NONE;
-    step->row.peer = root;
     step->row.bytes = bytes;
-    step->row.flags = inter ? 0 : needs_of(call, root == context->row.local_rank, root != RECORD_NONE, bytes);
+    step->row.flags = needs_of(call, &context->row, bytes);
+    step->row.peer = step->row.flags & OPERATION_NEEDS_PEER ? INT(call, root) : root;
     step->may_fail = call_is(call, FILE_IO);
     step->step = (struct record_step){
         .root = inter && HAS(call, root) ? root_across(call, context) : root,
@@ -55,7 +65,8 @@ struct operation *collective_new(const struct call *call, struct context *contex
     return step;
 }
 
-/* The size that all members agree on. Arguments that do not count on this rank may be garbage. */
+/* The size that all members agree on; on an intercommunicator, what this rank receives. Arguments that do not
+ * count on this rank may be garbage. */
 static int64_t agreed_bytes(const struct call *call)
 {
     if (!HAS(call, count))
@@ -64,8 +75,9 @@ static int64_t agreed_bytes(const struct call *call)
     if (HAS(call, root)) {
         state_begin_update();
         const struct context *comm = context_of_call(call);
-        bool known = comm && comm->row.size > 0 && comm->row.remote_size == 0;
-        is_root = known && comm->row.local_rank == INT(call, root);
+        bool inter = comm && comm->row.remote_size > 0;
+        bool known = inter ? call_is(call, FROM_ROOT) && INT(call, root) >= 0 : comm && comm->row.size > 0;
+        is_root = known && !inter && comm->row.local_rank == INT(call, root);
         state_end_update();
         if (!known)
             return -1;
@@ -94,6 +106,8 @@ static int make_persistent(struct call *call, struct context *comm, int64_t byte
     int result = call_forward(call, WAIT_ALL);
     state_begin_update();
     operation_complete(making, operations_outcome(NULL, result, NULL));
+    if (result != MPI_SUCCEEDED && making)
+        context_doubt_children(making->context);
     call_remember(call, making);
     operations_discard(making);
     perform_attach_request(call, request, result);

@@ -52,6 +52,8 @@ static int construct(struct call *call, struct context *parent, struct operation
         if (call_is(call, OTHER_WORLD))
             bridge_made(child, call, began);
         context_bind(child, handle);
+    } else if (result != MPI_SUCCEEDED && !call_is(call, FILE_IO)) {
+        context_doubt_children(parent);
     }
     context_release(parent);
     state_end_update();
@@ -115,7 +117,8 @@ static struct operation *meet_other_leader(const struct call *call)
 
 /* Each side enters a step of its own communicator, and the two leaders meet. The sides share no parent,
  * so they count the intercommunicators that were made between their two groups. Calls that overlap may end in
- * another order on the other side, so theirs are foreign. */
+ * another order on the other side, so theirs are foreign. So are all after one that failed, as it may have
+ * succeeded on other ranks. */
 int on_intercomm_create(struct call *call)
 {
     static uint64_t begun, ended;
@@ -133,7 +136,10 @@ int on_intercomm_create(struct call *call)
     struct members members = made ? members_of_comm(handle) : (struct members){ 0 };
     state_begin_update();
     members.unknown |= begun != ended_before + 1;
-    ended++;
+    if (result == MPI_SUCCEEDED)
+        ended++;
+    else
+        state_set_flag(PROCESS_FORGOT_CONTEXTS);
     if (made) {
         struct context *pair = context_of_meeting(members.hash, (struct members){ 0 }, call);
         context_bind(context_new_child(pair, pair ? ++pair->children : 0, kind, members, call), handle);

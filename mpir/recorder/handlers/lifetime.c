@@ -1,6 +1,7 @@
 /* Starting and ending MPI, and the local calls that change what we know about a handle. */
 #include "common/libraries.h"
 #include "mpir/recorder/bridges.h"
+#include "mpir/recorder/callbacks.h"
 #include "mpir/recorder/contexts.h"
 #include "mpir/recorder/gate.h"
 #include "mpir/recorder/handlers/handlers.h"
@@ -60,9 +61,15 @@ static int start(const struct call *call)
 
 static int end(const struct call *call, bool last, enum record_phase afterwards)
 {
+    /* MPICH puts the world's callbacks off until the last session ends. */
+    bool may_run_callbacks = last || !HAS(call, session);
+    if (may_run_callbacks)
+        callbacks_begin_finalize();
     if (last)
         recorder_state.row.phase = PHASE_IN_FINALIZE;
     int result = call_forward(call, WAIT_NONE);
+    if (may_run_callbacks)
+        callbacks_end_finalize();
     state_begin_update();
     if (last)
         recorder_state.row.phase = afterwards;
@@ -112,6 +119,7 @@ int on_init(struct call *call)
                    members_of_run((struct record_run){ rank, 1, 1 }, 0));
     state_end_update();
     bridge_to_parent(call, began);
+    callbacks_set_last_attributes();
     return result;
 }
 

@@ -225,10 +225,29 @@ int on_partition_ready(struct call *call)
     return call_forward(call, WAIT_NONE);
 }
 
+/* Whether a buffered send may be anywhere but in memory that the program gave to MPI_Buffer_attach. */
+static _Atomic bool has_other_buffers;
+
+int on_attach(struct call *call)
+{
+    /* Every ABI makes MPI_BUFFER_AUTOMATIC a small number, which no memory has as its address. */
+    enum { PAGE_BYTES = 4096 };
+    intptr_t address = (intptr_t)WORD(call, buffer);
+    if (!HAS(call, buffer) || (address != 0 && address < PAGE_BYTES))
+        has_other_buffers = true;
+    return call_next(call);
+}
+
 int on_drain(struct call *call)
 {
+    /* A flush leaves out what another thread sends meanwhile. During a detach, none may. */
+    bool waits_for_all =
+        call_is(call, SYNCHRONOUS) && !has_other_buffers && (HAS(call, buffer) || !state_expects_threads());
     state_begin_update();
-    return perform(call, operation_new(call, OPERATION_DRAIN, NULL));
+    struct operation *drain = operation_new(call, OPERATION_DRAIN, NULL);
+    if (drain && !waits_for_all)
+        drain->row.flags = OPERATION_LAZY;
+    return perform(call, drain);
 }
 
 int on_opaque(struct call *call)

@@ -1,0 +1,81 @@
+"""The record holds the facts on which a proof of deadlock rests."""
+
+import json
+
+import pytest
+
+from harness import MPICH, MPICH5, MPICH_CH3, OPENMPI, OPENMPI5, SOURCE, mpiwhy, wait_until
+from recording import EVERY_ABI, abi_flags, by_name
+
+OWN_RECORD = f"-I{SOURCE}", "-D_GNU_SOURCE", "-fPIC"
+
+
+@pytest.fixture(autouse=True)
+def without_tcp(monkeypatch):
+    """Open MPI 5 warns where it finds no interface."""
+    monkeypatch.setenv("OMPI_MCA_btl", "^tcp")
+
+
+def flags_of_first_rank(job, directory):
+    path = directory / "job.jsonl"
+    assert mpiwhy("snapshot", job.pid, "-o", path).returncode == 0
+    [process] = next(line["recorder"] for line in map(json.loads, path.read_text().splitlines()) if "rank" in line)
+    return process.get("flags", [])
+
+
+@pytest.mark.parametrize("mpi, arguments", [
+    *(pytest.param(mpi, [], id=mpi.name) for mpi in (*EVERY_ABI, MPICH_CH3)),
+    *(pytest.param(mpi, ["session"], id=f"{mpi.name}-session") for mpi in (MPICH, MPICH5)),
+])
+def test_callbacks_are_pending_in_finalize_until_the_last_has_run(mpi, arguments, build, start, cue, tmp_path):
+    program = build(mpi, "facts/finalize_callbacks.c", *OWN_RECORD, *abi_flags(mpi))
+    job = start([*mpi.launcher(2), program, *arguments])
+    names = ["self 2", "self 1"] + ([] if mpi in (OPENMPI, OPENMPI5) else ["world 2", "world 1"])
+    job.wait_for_output(names[-1])
+    wait_until(lambda: "callbacks_pending" not in flags_of_first_rank(job, tmp_path), "the flag to clear")
+    cue()
+    assert job.wait() == 0, job.output()
+    assert job.output().splitlines() == ["before: pending 0", *(f"{name}: pending 1" for name in names)]
+
+
+NEEDS = {
+    "barrier": ["all"] * 3,
+    "lone barrier": ["none"] * 3,
+    "allreduce": ["all"] * 3,
+    "empty allreduce": ["none"] * 3,
+    "allgather": ["all"] * 3,
+    "bcast": ["peer 1", "none", "peer 1"],
+    "empty bcast": ["none"] * 3,
+    "gather": ["none", "all", "none"],
+    "scan": ["none"] * 3,
+    "split": ["all", "all", "none"],
+    "inter barrier": ["all"] * 3,
+    "one-way allgather": ["all", "all", "none"],
+    "inter bcast": ["none", "none", "peer 1"],
+    "inter empty bcast": ["none"] * 3,
+    "inter scatter": ["none", "none", "peer 1"],
+    "inter reduce": ["none"] * 3,
+    "inter split": ["none"] * 3,
+    "detach": ["all"] * 3,
+}
+NEEDS_SINCE_MPI_4_1 = {"flush": ["all", "lazy", "lazy"], "iflush": ["lazy"] * 3, "later detach": ["all", "lazy", "lazy"]}
+
+
+@pytest.mark.parametrize("mpi", [OPENMPI, MPICH5], ids=by_name)
+def test_a_call_needs_others_only_where_it_cannot_end_without_them(mpi, build, start):
+    spy = build(mpi, "facts/spy.c", *OWN_RECORD, "-shared")
+    job = start([*mpi.launcher(3), build(mpi, "facts/needs.c", *OWN_RECORD, spy)])
+    assert job.wait() == 0, job.output()
+    calls = NEEDS | (NEEDS_SINCE_MPI_4_1 if mpi is MPICH5 else {})
+    expected = {f"{call} on {rank}: {need}" for call, needs in calls.items() for rank, need in enumerate(needs)}
+    assert set(job.output().splitlines()) == expected | ({"communicator's detach: lazy"} if mpi is MPICH5 else set())
+
+
+def test_after_an_error_a_communicator_has_the_same_id_everywhere_or_is_foreign(mpi, build, start):
+    job = start([*mpi.launcher(2), build(mpi, "facts/failed_steps.c", *OWN_RECORD)])
+    assert job.wait() == 0, job.output()
+    rows = {(int(rank), name): rest for rank, name, *rest in map(str.split, job.output().splitlines())}
+    assert rows[0, "parent"] == rows[1, "parent"] and rows[0, "parent"][1:] == ["failed"]
+    assert rows[0, "first"] == rows[1, "first"] and rows[0, "first"][1:] == []
+    assert rows[0, "second"][1:] == ["foreign", "incomplete"]
+    assert rows[0, "second"][0] not in (rows[1, "second"][0], rows[1, "third"][0])
