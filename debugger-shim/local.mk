@@ -30,6 +30,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/diagnose/blame.c debugger-shim/diagnose/blame.h \
 	debugger-shim/diagnose/causes.c debugger-shim/diagnose/causes.h \
 	debugger-shim/diagnose/collective_mismatch.c \
+	debugger-shim/diagnose/collective_proof.c debugger-shim/diagnose/collective_proof.h \
 	debugger-shim/diagnose/diagnose.c debugger-shim/diagnose/diagnose.h \
 	debugger-shim/diagnose/finding.c debugger-shim/diagnose/finding.h \
 	debugger-shim/diagnose/gathering.c debugger-shim/diagnose/gathering.h \

@@ -4,6 +4,9 @@
 #include "diagnose/causes.h"
 #include "diagnose/proof.h"
 
+/* Beside progress elsewhere, ranks are reported only once they have completed nothing for this long. */
+#define NEWSWORTHY_WAIT_NS (3 * SECONDS)
+
 const char *verdict_name(enum verdict verdict)
 {
     static const char *const names[] = { [VERDICT_RUNNING] = "running",
@@ -33,7 +36,7 @@ static bool has_stood_still(const struct scene *scene, const rankset *ranks)
         if (rank_is_core(rank))
             continue;
         if (rank->progressed || !rank_is_recorded(rank) ||
-            rank->time < rank_process(rank)->progress_time + SETTLING_NS)
+            rank->time < rank_process(rank)->progress_time + NEWSWORTHY_WAIT_NS)
             return false;
     }
     return true;
@@ -61,6 +64,16 @@ static int compare_live_first(const void *left, const void *right)
     return a_left != b_left ? a_left - b_left : compare_findings(a, b);
 }
 
+static bool could_be_proven_by_library(const struct scene *scene, const struct finding *finding)
+{
+    FOR_EACH_RANK (rank, finding->held)
+        FOR_EACH_NEED (need, &scene->actors[rank])
+            if (scene->actors[rank].freedom == NOT_FREE && need->outlook == BLOCKED_SOFT && need->awaited &&
+                (need_is_transfer(need) || need->kind == NEED_MEMBERS))
+                return true;
+    return false;
+}
+
 static void inquire(struct inquiry *inquiry, enum pass pass, const rankset *among)
 {
     struct diagnosis *diagnosis = inquiry->diagnosis;
@@ -82,6 +95,8 @@ static void inquire(struct inquiry *inquiry, enum pass pass, const rankset *amon
     g_array_sort(found, pass == AMONG_ALL ? compare_live_first : compare_findings);
     bool has_surer = diagnosis->findings->len > 0;
     FOR_EACH (struct finding, finding, found) {
+        diagnosis->wants_library |=
+            pass != AMONG_ALL && !finding->proven && could_be_proven_by_library(diagnosis->scene, finding);
         if (is_news(inquiry, pass, finding, has_surer))
             g_array_append_vals(diagnosis->findings, finding, 1);
         else
@@ -127,6 +142,16 @@ static rankset *waiting_among(const struct scene *scene, const rankset *ranks)
     return waiting;
 }
 
+/* Then a lack of progress is a fact, even if its cause is not. */
+static bool all_are_counted(const struct snapshot *snapshot)
+{
+    FOR_EACH (const struct rank, rank, snapshot->ranks)
+        if (rank->presence != GONE &&
+            (!rank_is_recorded(rank) || (rank_process(rank)->flags & PROCESS_LOST_TRACK)))
+            return false;
+    return snapshot->size_known;
+}
+
 struct diagnosis *diagnose(const struct snapshot *snapshot)
 {
     struct scene *scene = scene_new(snapshot);
@@ -161,10 +186,12 @@ struct diagnosis *diagnose(const struct snapshot *snapshot)
         diagnosis->verdict = VERDICT_DEADLOCK;
     else if (inquiry.some_progress)
         diagnosis->verdict = VERDICT_RUNNING;
-    else if (g_array_index(diagnosis->findings, struct finding, 0).cause == CAUSE_UNREADABLE)
+    else if (g_array_index(diagnosis->findings, struct finding, 0).cause == CAUSE_UNREADABLE &&
+             !all_are_counted(snapshot))
         diagnosis->verdict = VERDICT_UNKNOWN;
     else
         diagnosis->verdict = VERDICT_STALLED;
+    diagnosis->wants_library |= scene->wants_library && diagnosis->verdict != VERDICT_RUNNING;
     return diagnosis;
 }
 

@@ -10,6 +10,7 @@ struct diagnosis {
     GArray *findings; /* of struct finding, root cause first */
     rankset *deadlocked;
     bool ripening; /* a later look could prove more */
+    bool wants_library; /* the MPI library's own queues could prove more, or tell the cause better */
     struct scene *scene;
 };
 

@@ -1,9 +1,6 @@
 #include "diagnose/gathering.h"
 
 #include "common/triples.h"
-#include "diagnose/needs.h"
-
-#include <string.h>
 
 /* Past this, further parties share the last, as when every rank names itself the root. */
 enum { MAX_PARTIES = 8 };
@@ -81,14 +78,24 @@ static void compare_histories(const struct scene *scene, struct gathering *gathe
     uint64_t shared = MIN(theirs->steps, gathering->number);
     const struct record_step *our_step = index_step(scene->index, viewer, theirs->id, shared),
                              *their_step = index_step(scene->index, member, theirs->id, shared);
-    if (our_step && their_step)
-        gathering->diverged |= our_step->history != their_step->history;
-    else
-        gathering->uncompared |= shared > 0;
-    our_step =
-        index_step(scene->index, viewer, theirs->id, index_context(scene->index, viewer, theirs->id)->steps);
-    their_step = index_step(scene->index, member, theirs->id, theirs->steps);
-    gathering->level &= our_step && their_step && steps_agree(our_step, their_step);
+    gathering->diverged |= our_step && their_step && our_step->history != their_step->history;
+    gathering->has_failed_step |= (theirs->flags & CONTEXT_STEP_FAILED) != 0;
+}
+
+/* The recorder keeps few freed communicators. A member that has dropped this one is through with it. */
+static bool has_freed(const struct scene *scene, int member, const struct record_context *context)
+{
+    const struct rank *rank = snapshot_rank(scene->snapshot, member);
+    if (!rank_is_recorded(rank) || context->kind > CONTEXT_FILE ||
+        index_context(scene->index, member, context->id) ||
+        (rank_process(rank)->flags & (PROCESS_FORGOT_CONTEXTS | PROCESS_LOST_TRACK)) !=
+            PROCESS_FORGOT_CONTEXTS)
+        return false;
+    /* Or it is still making it. */
+    FOR_EACH (const struct record_thread, thread, rank->queues.record[RECORD_THREADS])
+        if (g_strcmp0(thread->call, context->call) == 0 && thread->call)
+            return false;
+    return true;
 }
 
 struct gathering *gathering_at(struct scene *scene, int rank, const struct record_context *context,
@@ -98,7 +105,6 @@ struct gathering *gathering_at(struct scene *scene, int rank, const struct recor
     if (gathering)
         return gathering;
     gathering = gathering_new(number);
-    gathering->level = true;
     triples_set(scene->gatherings, context->id, (int64_t)number, 0, gathering);
     const struct group *group = index_group(scene->index, rank, context);
     rankset_add_all(gathering->members, group->sides[0]);
@@ -109,13 +115,11 @@ struct gathering *gathering_at(struct scene *scene, int rank, const struct recor
             standing == STANDING_KNOWN ? index_context(scene->index, member, context->id) : NULL;
         if (theirs)
             compare_histories(scene, gathering, rank, member, theirs);
-        else
-            gathering->level = false;
         if (theirs && theirs->steps >= number)
             join_recorded(scene, gathering, group, member, theirs);
         else if (theirs || standing == STANDING_UNTOUCHED)
             mark_absent(gathering, member);
-        else
+        else if (!has_freed(scene, member, context))
             rankset_add(gathering->missing, member);
     }
     return gathering;
@@ -137,43 +141,6 @@ const rankset *gathering_awaited_by(struct gathering *gathering, int rank)
     return gathering->missing;
 }
 
-/* The members without whom the collective cannot end, on any MPI. NULL for none. */
-static const rankset *indispensable(struct scene *scene, const struct need *need, uint32_t flags)
-{
-    const struct gathering *gathering = need->gathering;
-    if (gathering->diverged || gathering->uncompared || gathering->parties->len > 1)
-        return NULL;
-    if (flags & OPERATION_NEEDS_PEER)
-        return rankset_has(gathering->absent, need->peer) ? scene_one(scene, need->peer) : NULL;
-    return (flags & OPERATION_NEEDS_ALL) && gathering->absent->len > 0 ? gathering->absent : NULL;
-}
-
-/* A rank that has left MPI may come back with a new session, and join this call then. */
-static bool belongs_to_sessions(const struct need *need)
-{
-    return need->context->kind == CONTEXT_MEETING && need->call && strstr(need->call, "_from_group");
-}
-
-static bool some_finalizing(struct scene *scene, const rankset *ranks)
-{
-    bool is_new;
-    rankset *finalizing = scene_set(scene, SET_FINALIZING, (uintptr_t)ranks, 0, &is_new);
-    if (is_new)
-        FOR_EACH_RANK (rank, ranks)
-            if (scene->actors[rank].activity == FINALIZING)
-                rankset_add(finalizing, rank);
-    return finalizing->len > 0;
-}
-
-/* Of unknown sizes, only a barrier's and a constructor's are surely small. */
-static bool moves_little(const struct record_operation *operation)
-{
-    if (operation->bytes >= 0)
-        return operation->bytes <= LARGE_BYTES;
-    return (operation->flags & OPERATION_NEEDS_ALL) ||
-           g_strcmp0(operation->call, "MPI_Intercomm_create") == 0;
-}
-
 void gathering_judge(struct scene *scene, struct need *need, const struct record_operation *operation)
 {
     struct gathering *gathering = need->gathering =
@@ -182,20 +149,7 @@ void gathering_judge(struct scene *scene, struct need *need, const struct record
     need->kind = NEED_MEMBERS;
     need->awaited = gathering_awaited_by(gathering, need->rank);
     bool lacks_someone = need->awaited->len > 0;
-    bool is_small = moves_little(operation);
     if (!lacks_someone)
         need->awaited = gathering->members;
-    need->releasers = indispensable(scene, need, operation->flags);
-    if (need->releasers) {
-        need->outlook = BLOCKED_HARD;
-    } else if (!lacks_someone && !gathering->diverged) {
-        need->outlook = UNDER_WAY;
-        need->releasers = is_small ? gathering->members : NULL;
-    } else {
-        bool may_be_paired = !is_small && gathering->level && (gathering->diverged || gathering->uncompared);
-        bool may_move = may_be_paired || need->bytes > LARGE_BYTES ||
-                        (belongs_to_sessions(need) && some_finalizing(scene, gathering->absent));
-        need->outlook = may_move ? DOUBTFUL : BLOCKED_SOFT;
-        need->releasers = may_move ? NULL : gathering->members;
-    }
+    need->outlook = lacks_someone || gathering->diverged ? BLOCKED_SOFT : UNDER_WAY;
 }

@@ -19,8 +19,8 @@ struct gathering {
     rankset *inside; /* those that wait in it now */
     GArray *parties; /* of struct party */
     bool diverged; /* the members' steps up to this one differ */
-    bool uncompared; /* some of those steps are forgotten */
-    bool level; /* every member's latest step is the same call, whatever its number */
+    bool has_failed_step; /* some member's collective on the context has returned an error */
+    int histories_tried; /* by collective_prove(), whose work it bounds */
 };
 
 struct gathering *gathering_new(uint64_t number);
@@ -35,5 +35,5 @@ void gathering_join(struct gathering *gathering, int rank, const struct record_s
 /* Those that have not entered the same call as the rank. */
 const rankset *gathering_awaited_by(struct gathering *gathering, int rank);
 
-/* Fills in the need of a recorded collective. */
+/* Fills in whom a recorded collective waits for. It proves nothing. */
 void gathering_judge(struct scene *scene, struct need *need, const struct record_operation *operation);

@@ -104,7 +104,7 @@ enum standing index_standing(const struct job_index *index, int rank_index,
                              const struct record_context *context)
 {
     const struct rank *rank = snapshot_rank(index->snapshot, rank_index);
-    if (rank->presence == GONE)
+    if (rank->presence == GONE && !rank_is_recorded(rank))
         return STANDING_GONE;
     if (!rank_is_recorded(rank) || (rank_process(rank)->flags & PROCESS_LOST_TRACK) ||
         (context->flags & CONTEXT_FOREIGN))

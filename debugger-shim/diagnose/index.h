@@ -7,7 +7,7 @@
 enum standing {
     STANDING_KNOWN,
     STANDING_UNTOUCHED, /* the rank has not used it yet: no steps, no messages */
-    STANDING_GONE,
+    STANDING_GONE, /* it has exited, and left no record */
     STANDING_UNKNOWN,
 };
 

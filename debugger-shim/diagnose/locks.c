@@ -1,6 +1,7 @@
 #include "diagnose/locks.h"
 
 #include "common/triples.h"
+#include "snapshot/calls.h"
 
 enum { EVERY_TARGET = RECORD_NONE };
 
@@ -37,54 +38,81 @@ GHashTable *locks_index(const struct snapshot *snapshot)
     return locks;
 }
 
-/* `lockers` gets all who asked for a conflicting lock, and `holders` those of them who have gone on since. */
-static void find_rivals(const struct scene *scene, const struct need *need, bool exclusive, rankset *lockers,
-                        rankset *holders, rankset *sure_holders)
+struct holders {
+    rankset *all; /* those who asked for a conflicting lock, and have gone on since */
+    rankset *sure; /* those of them that are known to have it */
+    rankset *on_host; /* those, and the ones on the waiter's host whose MPI_Win_lock has returned */
+};
+
+static void find_holders(const struct scene *scene, const struct need *need, bool exclusive,
+                         struct holders holders)
 {
     const GArray *rivals[] = {
         triples_get(scene->locks, need->comm_id, need->peer == RECORD_ANY ? EVERY_TARGET : need->peer, true),
         exclusive ? triples_get(scene->locks, need->comm_id, need->peer, false) : NULL,
         exclusive ? triples_get(scene->locks, need->comm_id, RECORD_ANY, false) : NULL,
     };
+    const char *host = snapshot_rank(scene->snapshot, need->rank)->host;
     for (size_t i = 0; i < G_N_ELEMENTS(rivals); i++) {
         FOR_EACH (const struct lock, lock, rivals[i]) {
-            rankset_pile(lockers, lock->rank);
-            if (lock->operation->peer >= 0)
-                rankset_pile(lockers, lock->operation->peer);
-            if (!lock->operation->waiter)
-                rankset_pile(holders, lock->rank);
-            if (!lock->operation->waiter && (lock->operation->flags & OPERATION_GRANTED))
-                rankset_pile(sure_holders, lock->rank);
+            if (lock->operation->waiter)
+                continue;
+            bool is_granted = lock->operation->flags & OPERATION_GRANTED;
+            rankset_pile(holders.all, lock->rank);
+            if (is_granted)
+                rankset_pile(holders.sure, lock->rank);
+            if (is_granted ||
+                (lock->operation->peer >= 0 && snapshot_rank(scene->snapshot, lock->rank)->host == host))
+                rankset_pile(holders.on_host, lock->rank);
         }
     }
-    rankset_settle(lockers);
-    rankset_settle(holders);
-    rankset_settle(sure_holders);
+    rankset_settle(holders.all);
+    rankset_settle(holders.sure);
+    rankset_settle(holders.on_host);
+}
+
+static struct holders holders_of(struct scene *scene, const struct need *need, bool exclusive)
+{
+    uint64_t window =
+        need->comm_id ^ record_hash((uintptr_t)snapshot_rank(scene->snapshot, need->rank)->host);
+    int64_t key = 2 * (int64_t)need->peer + exclusive;
+    bool is_new;
+    struct holders holders = { scene_set(scene, SET_HOLDERS, window, key, &is_new),
+                               scene_set(scene, SET_SURE_HOLDERS, window, key, &is_new),
+                               scene_set(scene, SET_HOLDERS_ON_HOST, window, key, &is_new) };
+    if (is_new)
+        find_holders(scene, need, exclusive, holders);
+    return holders;
+}
+
+/* An MPI that grants locks lazily returns from MPI_Win_lock at once. So where a rank waits in that call, the
+ * same call has returned on its host only with the lock. An unlock proves nothing: it may have been granted,
+ * done and released, with only the answer still in flight. */
+static const rankset *proven_holders(const struct need *need, const struct record_operation *operation,
+                                     const char *call, struct holders holders)
+{
+    if (g_strcmp0(call, operation->call) == 0)
+        return need->peer >= 0 && need->peer != need->rank ? holders.on_host : holders.sure;
+    bool completes_at_target = (call_traits_of(call) & REMOTE) && (operation->flags & OPERATION_USED);
+    return completes_at_target && need->peer >= 0 ? holders.sure : NULL;
 }
 
 void locks_judge(struct scene *scene, struct need *need, const struct record_operation *operation)
 {
-    bool exclusive = operation->flags & OPERATION_EXCLUSIVE, is_new;
-    int64_t key = 2 * (int64_t)need->peer + exclusive;
-    rankset *lockers = scene_set(scene, SET_LOCKERS, need->comm_id, key, &is_new);
-    rankset *holders = scene_set(scene, SET_HOLDERS, need->comm_id, key, &is_new);
-    rankset *sure_holders = scene_set(scene, SET_SURE_HOLDERS, need->comm_id, key, &is_new);
-    const rankset *targets = need->peer >= 0 ? scene_one(scene, need->peer)
-                                             : index_group(scene->index, need->rank, need->context)->sides[0];
-    if (is_new) {
-        find_rivals(scene, need, exclusive, lockers, holders, sure_holders);
-        rankset_add_all(lockers, targets);
-    }
+    struct holders holders = holders_of(scene, need, operation->flags & OPERATION_EXCLUSIVE);
     need->kind = NEED_LOCK;
-    if (holders->len == 0 || (operation->flags & OPERATION_GRANTED)) {
-        need->awaited = targets;
+    if (holders.all->len == 0 || (operation->flags & OPERATION_GRANTED)) {
+        need->awaited = need->peer >= 0 ? scene_one(scene, need->peer)
+                                        : index_group(scene->index, need->rank, need->context)->sides[0];
         return;
     }
-    /* A lock may be granted lazily. Then ours may be the one that is held, and the call is moving data. */
-    bool may_be_ours = sure_holders->len == 0 && (operation->flags & OPERATION_USED);
-    need->outlook = may_be_ours ? DOUBTFUL : BLOCKED_SOFT;
-    need->awaited = sure_holders->len > 0 ? sure_holders : holders;
-    need->releasers = may_be_ours ? NULL : lockers;
+    need->outlook = BLOCKED_SOFT;
+    need->awaited = holders.sure->len > 0 ? holders.sure : holders.all;
+    const struct record_thread *waiter =
+        rank_thread_record(snapshot_rank(scene->snapshot, need->rank), operation->waiter);
+    const rankset *proven = proven_holders(need, operation, waiter ? waiter->call : NULL, holders);
+    if (proven && proven->len > 0)
+        need_prove(need, proven);
 }
 
 const struct record_operation *locks_held_against(const struct scene *scene, const struct need *need,

@@ -11,6 +11,7 @@ struct mail {
     const struct snapshot *snapshot;
     struct job_index *index;
     GArray **inboxes;
+    GPtrArray *arrivals; /* of struct queue_entry; each envelope's lie together */
     GHashTable *murky; /* by id, receiver and sender; RECORD_ANY stands for every receiver, or some sender */
 };
 
@@ -182,7 +183,7 @@ static void add_arrivals(struct mail *mail, int to)
 {
     FOR_EACH (const struct queue_entry, entry,
               snapshot_rank(mail->snapshot, to)->queues.of[mqs_unexpected_messages].entries)
-        if (is_readable_message(entry))
+        if (is_readable_message(entry) && entry->status == mqs_st_pending)
             add_envelope(mail, (struct envelope){ entry->comm_id, entry->peer, to, entry->tag, 1,
                                                   .arrived = entry, .arrived_count = 1 });
     GArray *inbox = mail->inboxes[to];
@@ -197,8 +198,12 @@ static void add_arrivals(struct mail *mail, int to)
             last->arrived = envelope->arrived;
             last->arrived_count++;
         } else {
-            g_array_index(inbox, struct envelope, kept++) = *envelope;
+            last = &g_array_index(inbox, struct envelope, kept++);
+            *last = *envelope;
+            last->first_arrival = mail->arrivals->len;
         }
+        if (envelope->arrived)
+            g_ptr_array_add(mail->arrivals, (void *)envelope->arrived);
     }
     g_array_set_size(inbox, kept);
 }
@@ -219,7 +224,8 @@ static void add_last_sends(struct mail *mail, int from)
 struct mail *mail_new(const struct snapshot *snapshot, struct job_index *index)
 {
     struct mail *mail = g_new(struct mail, 1);
-    *mail = (struct mail){ snapshot, index, g_new0(GArray *, snapshot_size(snapshot)), triples_new(NULL) };
+    *mail = (struct mail){ snapshot, index, g_new0(GArray *, snapshot_size(snapshot)), g_ptr_array_new(),
+                           triples_new(NULL) };
     mark_inexact_senders(mail);
     compare_ledgers(mail);
     for (int rank = 0; rank < snapshot_size(snapshot); rank++)
@@ -234,6 +240,7 @@ void mail_free(struct mail *mail)
     for (int rank = 0; rank < snapshot_size(mail->snapshot); rank++)
         g_clear_pointer(&mail->inboxes[rank], g_array_unref);
     g_free(mail->inboxes);
+    g_ptr_array_unref(mail->arrivals);
     g_hash_table_unref(mail->murky);
     g_free(mail);
 }
@@ -241,6 +248,11 @@ void mail_free(struct mail *mail)
 GArray *mail_inbox(const struct mail *mail, int rank)
 {
     return mail->inboxes[rank];
+}
+
+const struct queue_entry *mail_arrival(const struct mail *mail, const struct envelope *envelope, uint64_t nth)
+{
+    return mail->arrivals->pdata[envelope->first_arrival + nth];
 }
 
 static guint first_not_before(const GArray *inbox, struct envelope key)

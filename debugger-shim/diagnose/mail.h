@@ -12,6 +12,7 @@ struct envelope {
     const struct record_send *last_send; /* or NULL */
     const struct queue_entry *arrived; /* the last of them in the library's unexpected queue, or NULL */
     uint64_t arrived_count;
+    guint first_arrival; /* for mail_arrival() */
 
     /* From matching. */
     uint64_t taken; /* by receives that are posted */
@@ -33,6 +34,10 @@ GArray *mail_inbox(const struct mail *mail, int rank);
 /* The envelopes of one context, or of one sender in it. */
 struct envelope *mail_range(const struct mail *mail, int to, uint64_t comm_id, int from, size_t *count_ret);
 struct envelope *mail_find(const struct mail *mail, int to, uint64_t comm_id, int from, int tag);
+
+/* The nth of an envelope's messages in the library's unexpected queue, the oldest being 0. */
+const struct queue_entry *mail_arrival(const struct mail *mail, const struct envelope *envelope,
+                                       uint64_t nth);
 
 enum certainty {
     LISTED_ALL,

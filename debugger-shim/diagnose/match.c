@@ -10,6 +10,7 @@ struct matching {
     const struct job_index *index;
     struct mail *mail;
     uint8_t **receives; /* by rank and operation: enum match */
+    GHashTable **in_flight; /* by rank; see all_have_arrived() */
 };
 
 /* The envelopes among which a receive or probe may find its message. */
@@ -130,40 +131,87 @@ static void match_receives(struct matching *matching, int i)
         give_up_on(matching->mail, i);
 }
 
-static bool has_unsure_receive(const struct matching *matching, int rank)
+static bool is_in_doubt(enum match match)
+{
+    return match == MATCH_UNSURE || match == MATCH_NONE_YET;
+}
+
+static bool has_receive_in_doubt(const struct matching *matching, int rank)
 {
     const uint8_t *result = matching->receives[rank];
     FOR_EACH (const struct record_operation, operation,
               snapshot_rank(matching->snapshot, rank)->queues.record[RECORD_OPERATIONS])
-        if (*result++ == MATCH_UNSURE && operation->kind == OPERATION_RECEIVE)
+        if (is_in_doubt(*result++) && operation->kind == OPERATION_RECEIVE)
             return true;
     return false;
 }
 
+static void count(GHashTable *counts, uint64_t id, int peer, int tag, int64_t change)
+{
+    triples_set(counts, id, peer, tag, (char *)triples_get(counts, id, peer, tag) + change);
+}
+
+static bool is_posted_in_library(const struct queue_entry *entry)
+{
+    return (entry->sources & ~(MQSX_FROM_RECORDER | MQSX_FROM_OTHER_DLL)) &&
+           entry->status == mqs_st_pending && entry_has_envelope(entry);
+}
+
+/* By context: the unreceived messages that are neither in the unexpected queue nor matched to a receive.
+ * NULL when the library's queues do not tell. */
+static GHashTable *count_in_flight(const struct matching *matching, int i)
+{
+    const struct rank *rank = snapshot_rank(matching->snapshot, i);
+    const struct queue *posted = &rank->queues.of[mqs_pending_receives],
+                       *unexpected = &rank->queues.of[mqs_unexpected_messages];
+    if (!posted->entries || posted->gap || !unexpected->entries || unexpected->gap)
+        return NULL;
+    GHashTable *in_flight = triples_new(NULL);
+    FOR_EACH (const struct envelope, envelope, mail_inbox(matching->mail, i))
+        count(in_flight, envelope->comm_id, 0, 0, (int64_t)(envelope->count - envelope->arrived_count));
+    FOR_EACH (const struct queue_entry, entry, posted->entries)
+        if (is_posted_in_library(entry))
+            count(in_flight, entry->comm_id, 0, 0, 1);
+    FOR_EACH (const struct record_operation, receive, rank->queues.record[RECORD_OPERATIONS]) {
+        const struct record_context *context = rank_context(rank, receive->context);
+        if (receive->kind != OPERATION_RECEIVE || !context || receive->peer == RECORD_NONE)
+            continue;
+        /* A cancelled receive is off the library's list with or without a message. */
+        count(in_flight, context->id, 0, 0, receive->flags & OPERATION_CANCELLED ? INT32_MAX : -1);
+    }
+    return in_flight;
+}
+
+static bool all_have_arrived(const struct matching *matching, int rank, const struct record_context *context)
+{
+    GHashTable *in_flight = matching->in_flight[rank] =
+        matching->in_flight[rank] ?: count_in_flight(matching, rank);
+    return in_flight && !triples_get(in_flight, context->id, 0, 0) &&
+           mail_certainty(matching->mail, rank, context, RECORD_ANY, rank) == LISTED_ALL;
+}
+
 /* Where the ledger leaves a doubt, the library may still list the receive as posted. Among receives that are
- * alike, those are the latest. */
+ * alike, those are the latest. It stays unmatched if no message is in flight. */
 static void heed_posted_queue(const struct matching *matching, int i)
 {
     const struct rank *rank = snapshot_rank(matching->snapshot, i);
-    if (!has_unsure_receive(matching, i))
+    if (!has_receive_in_doubt(matching, i))
         return;
     g_autoptr(GHashTable) listed = triples_new(NULL);
-    FOR_EACH (const struct queue_entry, entry, rank->queues.of[mqs_pending_receives].entries) {
-        bool from_library = entry->sources & ~(MQSX_FROM_RECORDER | MQSX_FROM_OTHER_DLL);
-        size_t count = GPOINTER_TO_SIZE(triples_get(listed, entry->comm_id, entry->peer, entry->tag));
-        if (from_library && entry->status == mqs_st_pending && entry_has_envelope(entry))
-            triples_set(listed, entry->comm_id, entry->peer, entry->tag, GSIZE_TO_POINTER(count + 1));
-    }
+    FOR_EACH (const struct queue_entry, entry, rank->queues.of[mqs_pending_receives].entries)
+        if (is_posted_in_library(entry))
+            count(listed, entry->comm_id, entry->peer, entry->tag, 1);
     const struct rows *operations = rank->queues.record[RECORD_OPERATIONS];
     for (guint n = operations ? operations->len : 0; n-- > 0;) {
         const struct record_operation *receive = &g_array_index(operations, struct record_operation, n);
         const struct record_context *context =
             receive->kind == OPERATION_RECEIVE ? rank_context(rank, receive->context) : NULL;
-        size_t count =
-            context ? GPOINTER_TO_SIZE(triples_get(listed, context->id, receive->peer, receive->tag)) : 0;
-        if (count > 0)
-            triples_set(listed, context->id, receive->peer, receive->tag, GSIZE_TO_POINTER(count - 1));
-        if (count > 0 && matching->receives[i][n] == MATCH_UNSURE)
+        if (!context || !triples_get(listed, context->id, receive->peer, receive->tag))
+            continue;
+        count(listed, context->id, receive->peer, receive->tag, -1);
+        if (all_have_arrived(matching, i, context))
+            matching->receives[i][n] = MATCH_NONE;
+        else if (matching->receives[i][n] == MATCH_UNSURE)
             matching->receives[i][n] = MATCH_NONE_YET;
     }
 }
@@ -172,7 +220,8 @@ struct matching *matching_new(const struct snapshot *snapshot, const struct job_
                               struct mail *mail)
 {
     struct matching *matching = g_new(struct matching, 1);
-    *matching = (struct matching){ snapshot, index, mail, g_new(uint8_t *, snapshot_size(snapshot)) };
+    *matching = (struct matching){ snapshot, index, mail, g_new(uint8_t *, snapshot_size(snapshot)),
+                                   g_new0(GHashTable *, snapshot_size(snapshot)) };
     for (int rank = 0; rank < snapshot_size(snapshot); rank++) {
         match_receives(matching, rank);
         heed_posted_queue(matching, rank);
@@ -182,8 +231,11 @@ struct matching *matching_new(const struct snapshot *snapshot, const struct job_
 
 void matching_free(struct matching *matching)
 {
-    for (int rank = 0; rank < snapshot_size(matching->snapshot); rank++)
+    for (int rank = 0; rank < snapshot_size(matching->snapshot); rank++) {
         g_free(matching->receives[rank]);
+        g_clear_pointer(&matching->in_flight[rank], g_hash_table_unref);
+    }
+    g_free(matching->in_flight);
     g_free(matching->receives);
     g_free(matching);
 }
@@ -201,9 +253,22 @@ static enum match match_probe(const struct matching *matching, int rank, const s
         if (candidates.first[i].arrived &&
             (probe->tag == RECORD_ANY || candidates.first[i].tag == probe->tag))
             return MIN(match, MATCH_UNSURE);
+    if (is_in_doubt(match) && all_have_arrived(matching, rank, context))
+        return MATCH_NONE;
     const struct queue *unexpected =
         &snapshot_rank(matching->snapshot, rank)->queues.of[mqs_unexpected_messages];
     return match == MATCH_UNSURE && unexpected->entries && !unexpected->gap ? MATCH_NONE_YET : match;
+}
+
+/* For an unmatched send that has `later` more of its envelope behind it, out of `unmatched`. The library has
+ * the oldest of those, and the rest are in flight. */
+static enum match match_header(const struct matching *matching, const struct envelope *envelope,
+                               uint64_t unmatched, uint64_t later)
+{
+    uint64_t nth = unmatched - 1 - later;
+    bool is_rendezvous = nth < envelope->arrived_count && envelope->arrived_count <= unmatched &&
+                         (mail_arrival(matching->mail, envelope, nth)->flags & MQSX_AWAITS_RECEIVER);
+    return is_rendezvous ? MATCH_NONE_RENDEZVOUS : MATCH_NONE;
 }
 
 /* The unmatched messages of an envelope are its latest, so count how many were sent after this one. */
@@ -211,7 +276,8 @@ static enum match match_send(const struct matching *matching, int rank, const st
                              const struct record_operation *send)
 {
     enum certainty certainty = mail_certainty(matching->mail, rank, context, rank, send->peer);
-    if (certainty == LISTED_ALL_BUT_GONE)
+    /* A rank that has exited may have matched it with a receive that it never completed. */
+    if (snapshot_rank(matching->snapshot, send->peer)->presence == GONE)
         return MATCH_NONE_YET;
     const struct envelope *envelope = mail_find(matching->mail, send->peer, context->id, rank, send->tag);
     const struct record_channel *channel = index_channel(matching->index, rank, context->id, send->peer);
@@ -220,16 +286,35 @@ static enum match match_send(const struct matching *matching, int rank, const st
     const struct record_send *last = envelope->last_send;
     bool exact = last && last->first_sequence <= send->sequence;
     uint64_t later = exact ? last->count - send->ordinal : channel->sent.count - send->sequence;
-    enum match by_library = later < envelope->arrived_count ? MATCH_NONE_YET : MATCH_UNSURE;
+    bool is_unexpected = later < envelope->arrived_count;
     if (certainty == LISTED_SOME || !envelope->counted)
-        return by_library;
+        return is_unexpected ? MATCH_NONE_YET : MATCH_UNSURE;
     if (later >= envelope->count && exact)
         return MATCH_FOUND;
-    if (envelope->contested)
-        return by_library;
-    if (later < envelope_unmatched(envelope))
-        return MATCH_NONE;
-    return exact || envelope_unmatched(envelope) == 0 ? MATCH_FOUND : MATCH_UNSURE;
+    if (envelope->contested && !is_unexpected)
+        return MATCH_UNSURE;
+    if (envelope->contested) {
+        const struct record_context *theirs = index_context(matching->index, send->peer, context->id);
+        return exact && theirs && all_have_arrived(matching, send->peer, theirs)
+                   ? match_header(matching, envelope, envelope->arrived_count, later)
+                   : MATCH_NONE;
+    }
+    uint64_t unmatched = envelope_unmatched(envelope);
+    if (later >= unmatched)
+        return exact || unmatched == 0 ? MATCH_FOUND : MATCH_UNSURE;
+    return exact ? match_header(matching, envelope, unmatched, later) : MATCH_NONE;
+}
+
+enum match matching_result_of_last_send(const struct matching *matching, int rank,
+                                        const struct record_send *send)
+{
+    struct record_operation as_pending = { send->context,
+                                           OPERATION_SEND,
+                                           .peer = send->peer,
+                                           .tag = send->tag,
+                                           .sequence = send->sequence,
+                                           .ordinal = send->count };
+    return matching_result(matching, rank, &as_pending);
 }
 
 enum match matching_result(const struct matching *matching, int i, const struct record_operation *operation)

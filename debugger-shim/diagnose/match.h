@@ -8,6 +8,7 @@ enum match {
     MATCH_UNSURE,
     MATCH_NONE_YET, /* no partner, unless one is still in flight */
     MATCH_NONE,
+    MATCH_NONE_RENDEZVOUS, /* of a send: its header lies in the receiver's queue, and asks for a receive */
 };
 
 struct matching;
@@ -21,3 +22,7 @@ DEFINE_SCOPED(matching)
 /* For one of the rank's sends, receives and probes. */
 enum match matching_result(const struct matching *matching, int rank,
                            const struct record_operation *operation);
+
+/* The same for the latest send with an envelope, which may have returned long ago. */
+enum match matching_result_of_last_send(const struct matching *matching, int rank,
+                                        const struct record_send *send);

@@ -1,5 +1,6 @@
 #include "diagnose/needs.h"
 
+#include "diagnose/collective_proof.h"
 #include "diagnose/gathering.h"
 #include "diagnose/locks.h"
 #include "snapshot/calls.h"
@@ -12,18 +13,15 @@ static const rankset *peers_of(struct scene *scene, const struct need *need)
     return group->sides[group_peer_side(group, need->rank)];
 }
 
+/* `must_wait` says that MPI's rules keep the call from ending without its partner. */
 static void judge_transfer(struct scene *scene, struct need *need, enum match match, bool must_wait)
 {
     need->awaited = peers_of(scene, need);
-    if (match == MATCH_FOUND)
-        need->outlook = UNDER_WAY;
-    else if (match == MATCH_UNSURE)
-        need->outlook = DOUBTFUL;
+    if (match == MATCH_NONE_RENDEZVOUS || (match == MATCH_NONE && must_wait))
+        need_prove(need, need->awaited);
     else
-        need->outlook = match == MATCH_NONE && must_wait ? BLOCKED_HARD : BLOCKED_SOFT;
+        need->outlook = match == MATCH_FOUND ? UNDER_WAY : match == MATCH_UNSURE ? DOUBTFUL : BLOCKED_SOFT;
     scene->wants_library |= match == MATCH_UNSURE;
-    bool may_be_slow = need->outlook <= DOUBTFUL && (need->bytes < 0 || need->bytes > LARGE_BYTES);
-    need->releasers = may_be_slow ? NULL : need->awaited;
 }
 
 static void judge_message(struct scene *scene, struct need *need, const struct record_operation *operation)
@@ -31,8 +29,8 @@ static void judge_message(struct scene *scene, struct need *need, const struct r
     bool sends = operation->kind == OPERATION_SEND;
     if (operation->flags & OPERATION_UNREADY) {
         need->kind = NEED_PARTITIONS;
-        need->outlook = BLOCKED_HARD;
-        need->awaited = need->releasers = scene_one(scene, need->rank);
+        need->awaited = scene_one(scene, need->rank);
+        need_prove(need, need->awaited);
         return;
     }
     need->kind = need->context->kind == CONTEXT_WINDOW ? NEED_EPOCH : sends ? NEED_RECEIVE : NEED_MESSAGE;
@@ -71,22 +69,13 @@ static struct need need_of(struct scene *scene, int rank, const struct record_op
         need.outlook = DOUBTFUL;
     } else if (operation->kind == OPERATION_COLLECTIVE) {
         gathering_judge(scene, &need, operation);
+        collective_prove(scene, &need, operation);
     } else if (operation->kind == OPERATION_LOCK) {
         locks_judge(scene, &need, operation);
     } else {
         judge_message(scene, &need, operation);
     }
     return need;
-}
-
-/* All that the rank may have dealings with, in any world. NULL when some may be out of sight. */
-static const rankset *possible_partners(struct scene *scene, int rank)
-{
-    FOR_EACH (const struct record_context, context,
-              snapshot_rank(scene->snapshot, rank)->queues.record[RECORD_CONTEXTS])
-        if (context->flags & CONTEXT_FOREIGN)
-            return NULL;
-    return scene_everyone(scene);
 }
 
 static bool is_buffered(const struct record_send *send)
@@ -101,6 +90,8 @@ static enum match match_buffered(const struct scene *scene, int rank, const stru
 {
     const struct record_context *context = rank_context(snapshot_rank(scene->snapshot, rank), send->context);
     const struct envelope *envelope = mail_find(scene->mail, send->peer, context->id, rank, send->tag);
+    if (matching_result_of_last_send(scene->matching, rank, send) == MATCH_NONE_RENDEZVOUS)
+        return MATCH_NONE_RENDEZVOUS;
     if (envelope && envelope_unmatched(envelope) > 0)
         return envelope->contested ? MATCH_UNSURE : MATCH_NONE_YET;
     bool is_suspect = suspects_untold && send->bytes > SURELY_EAGER_BYTES &&
@@ -108,11 +99,12 @@ static enum match match_buffered(const struct scene *scene, int rank, const stru
     return is_suspect ? MATCH_UNSURE : MATCH_FOUND;
 }
 
-/* The rank remembers only its latest sends, so any partner may be holding up an older one. */
-static void add_buffered_sends(struct scene *scene, int i, GArray *needs)
+/* The rank remembers only its latest sends, so it may be held up by an older one too. */
+static void add_buffered_sends(struct scene *scene, int i, const struct record_operation *drain,
+                               GArray *needs)
 {
     const struct rank *rank = snapshot_rank(scene->snapshot, i);
-    struct need older = { NEED_LOCAL, UNDER_WAY, i, .releasers = possible_partners(scene, i) };
+    struct need older = { NEED_LOCAL, UNDER_WAY, .rank = i };
     g_array_append_val(needs, older);
     bool some_stuck = false;
     FOR_EACH (const struct record_send, send, rank->queues.record[RECORD_SENDS])
@@ -124,7 +116,9 @@ static void add_buffered_sends(struct scene *scene, int i, GArray *needs)
         struct need need = { NEED_RECEIVE,     UNDER_WAY,           i,       send->call,
                              send->site,       context->id,         context, .peer = send->peer,
                              .tag = send->tag, .bytes = send->bytes };
-        judge_transfer(scene, &need, match_buffered(scene, i, send, !some_stuck), false);
+        enum match match = match_buffered(scene, i, send, !some_stuck);
+        judge_transfer(scene, &need, drain->flags & OPERATION_LAZY ? MIN(match, MATCH_NONE_YET) : match,
+                       false);
         g_array_append_val(needs, need);
     }
 }
@@ -146,9 +140,12 @@ static void add_operation(struct scene *scene, int rank, const struct wait *wait
     if (over && wait->mode != WAITS_FOR_ANY)
         return;
     if (operation->kind == OPERATION_DRAIN) {
-        add_buffered_sends(scene, rank, wait->needs);
+        add_buffered_sends(scene, rank, operation, wait->needs);
         return;
     }
+    /* A generalized request's poll function is the program's code, and runs within the wait. */
+    if (operation->kind == OPERATION_OPAQUE && call_kind_of(wait->call) == CALL_WAIT_ALL)
+        actor_note_freedom(&scene->actors[rank], FREE_BY_CALLBACK);
     struct need need =
         over ? (struct need){ NEED_LOCAL, UNDER_WAY, .rank = rank } : need_of(scene, rank, operation);
     g_array_append_val(wait->needs, need);
@@ -184,8 +181,7 @@ void needs_from_record(struct scene *scene, int i)
         if (kind != CALL_INIT && kind != CALL_END_SESSION)
             continue;
         struct need need = kind == CALL_INIT ? scene_start_need(scene, i)
-                                             : (struct need){ NEED_LOCAL, BLOCKED_SOFT, i,
-                                                              .releasers = possible_partners(scene, i) };
+                                             : (struct need){ NEED_LOCAL, BLOCKED_SOFT, .rank = i };
         g_array_append_val(wait->needs, need);
     }
 }

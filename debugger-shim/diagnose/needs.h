@@ -6,7 +6,4 @@
 /* Every MPI sends this much without waiting for the receiver. */
 enum { SURELY_EAGER_BYTES = 1024 };
 
-/* A transfer of this size may be slow enough to pass for a hang. */
-enum { LARGE_BYTES = 16 << 20 };
-
 void needs_from_record(struct scene *scene, int rank);

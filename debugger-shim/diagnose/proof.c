@@ -5,19 +5,12 @@
 #include "common/triples.h"
 #include "diagnose/graph.h"
 
-#define WATCH_TO_SETTLE_NS (500 * MILLISECONDS)
-#define CPU_TO_SETTLE_NS (10 * MILLISECONDS)
+/* A thread that has not had this much time to run may not have got as far as checking its arguments. */
 #define CPU_TO_STEADY_NS MILLISECONDS
 
 enum logic { ALL_OF, ANY_OF };
 
-/* Each rank has a gate for each of these. */
-enum deed {
-    ACTS, /* it makes another call */
-    STIRS, /* it does that, or its library has yet to finish what it can alone */
-    DEEDS,
-};
-
+/* The first gates are the ranks': each opens if its rank can make another call. */
 struct circuit {
     const struct scene *scene;
     enum rigour rigour;
@@ -40,19 +33,14 @@ static void feed(struct circuit *circuit, int input, enum logic logic, int gate)
     g_array_index(circuit->shut_inputs, int, gate) += logic == ALL_OF;
 }
 
-static int gate_of(int rank, enum deed deed)
+static int hub(struct circuit *circuit, const rankset *ranks, enum logic logic)
 {
-    return rank * DEEDS + (int)deed;
-}
-
-static int hub(struct circuit *circuit, const rankset *ranks, enum logic logic, enum deed deed)
-{
-    int gate = GPOINTER_TO_INT(triples_get(circuit->hubs, (uintptr_t)ranks, logic, deed));
+    int gate = GPOINTER_TO_INT(triples_get(circuit->hubs, (uintptr_t)ranks, logic, 0));
     if (!gate) {
         gate = add_gate(circuit, logic);
         FOR_EACH_RANK (rank, ranks)
-            feed(circuit, gate_of(rank, deed), logic, gate);
-        triples_set(circuit->hubs, (uintptr_t)ranks, logic, deed, GINT_TO_POINTER(gate));
+            feed(circuit, rank, logic, gate);
+        triples_set(circuit->hubs, (uintptr_t)ranks, logic, 0, GINT_TO_POINTER(gate));
     }
     return gate;
 }
@@ -63,67 +51,21 @@ static enum logic logic_of(const struct need *need)
                                                                                              : ANY_OF;
 }
 
-static int need_gate(struct circuit *circuit, const struct need *need)
+/* Two inspections that find the very same call show that the ranks' records describe one moment. */
+static bool is_steady(const struct circuit *circuit, const struct rank *rank, const struct thread *thread)
 {
-    if (!need->releasers)
-        return circuit->open;
-    if (need->outlook == BLOCKED_HARD)
-        return hub(circuit, need->releasers, logic_of(need), ACTS);
-    return hub(circuit, need->releasers, ANY_OF, STIRS);
+    return rank_is_stopped(rank) || (circuit->rigour == PROVABLE && !rank->progressed) ||
+           (thread->watched_ns > 0 && (thread->watched_cpu_ns >= CPU_TO_STEADY_NS || thread->state == 'S'));
 }
 
-static bool has_run(const struct thread *thread, uint64_t cpu_ns)
+/* A need that is not proven to be blocked may end at any time, however long it has lasted. */
+static int strict_gate(struct circuit *circuit, const struct wait *wait)
 {
-    return thread->watched_cpu_ns >= cpu_ns || thread->state == 'S';
-}
-
-static bool may_assume(const struct circuit *circuit, const struct rank *rank)
-{
-    return circuit->rigour == PROVABLE && !rank->progressed;
-}
-
-/* Two looks that find the very same call show that the ranks' records describe one moment. */
-static bool is_steady(const struct circuit *circuit, const struct rank *rank, const struct wait *wait)
-{
-    return rank_is_stopped(rank) || may_assume(circuit, rank) ||
-           (wait->thread->watched_ns > 0 && has_run(wait->thread, CPU_TO_STEADY_NS));
-}
-
-/* The call has had its chance to end alone. */
-static bool is_settled(const struct circuit *circuit, const struct rank *rank, const struct wait *wait)
-{
-    if (wait->thread->state != 'R' && wait->thread->state != 'S')
-        return false;
-    return may_assume(circuit, rank) ||
-           (wait->lasted_ns >= SETTLING_NS && wait->thread->watched_ns >= WATCH_TO_SETTLE_NS &&
-            has_run(wait->thread, CPU_TO_SETTLE_NS));
-}
-
-/* Every hard need must be met. And a call that has settled is held up by something, though we may not know
- * by which of its needs, so at least one must be able to move. */
-static int all_gate(struct circuit *circuit, const struct wait *wait, bool settled)
-{
-    int gate = add_gate(circuit, ALL_OF), some_moves = add_gate(circuit, ANY_OF);
-    bool some_blocked = false;
-    FOR_EACH (const struct need, need, wait->needs) {
-        int input = need_gate(circuit, need);
-        if (need->outlook == BLOCKED_HARD)
-            feed(circuit, input, ALL_OF, gate);
-        feed(circuit, input, ANY_OF, some_moves);
-        some_blocked |= need->outlook >= BLOCKED_SOFT;
-    }
-    if (settled && some_blocked)
-        feed(circuit, some_moves, ALL_OF, gate);
-    return gate;
-}
-
-static int any_gate(struct circuit *circuit, const struct wait *wait, bool settled)
-{
-    int gate = add_gate(circuit, ANY_OF);
-    FOR_EACH (const struct need, need, wait->needs) {
-        bool holds = need->outlook == BLOCKED_HARD || (need->outlook == BLOCKED_SOFT && settled);
-        feed(circuit, holds ? need_gate(circuit, need) : circuit->open, ANY_OF, gate);
-    }
+    enum logic logic = wait->mode == WAITS_FOR_ALL ? ALL_OF : ANY_OF;
+    int gate = add_gate(circuit, logic);
+    FOR_EACH (const struct need, need, wait->needs)
+        feed(circuit, need->releasers ? hub(circuit, need->releasers, logic_of(need)) : circuit->open, logic,
+             gate);
     return wait->needs->len > 0 ? gate : circuit->open;
 }
 
@@ -131,21 +73,42 @@ static void wire_strictly(struct circuit *circuit, int i)
 {
     const struct rank *rank = snapshot_rank(circuit->scene->snapshot, i);
     const struct actor *actor = &circuit->scene->actors[i];
+    /* The launcher may be about to end the job, with a status of its own. */
     bool just_left = actor->activity == EXITED && !rank->gone_before && circuit->rigour == PROVEN;
     if (actor->freedom != NOT_FREE || just_left)
-        feed(circuit, circuit->open, ANY_OF, gate_of(i, ACTS));
+        feed(circuit, circuit->open, ANY_OF, i);
     FOR_EACH (const struct wait, wait, actor->waits) {
-        bool settled = is_settled(circuit, rank, wait);
-        if (!settled)
-            feed(circuit, circuit->open, ANY_OF, gate_of(i, STIRS));
-        /* Until MPI_Finalize has settled, a callback of the program's may be yet to run. */
-        if (!is_steady(circuit, rank, wait) || (wait->mode == ENDS_MPI && !settled))
-            feed(circuit, circuit->open, ANY_OF, gate_of(i, ACTS));
+        if (!is_steady(circuit, rank, wait->thread))
+            feed(circuit, circuit->open, ANY_OF, i);
         else if (wait->mode != ENDS_MPI)
-            feed(circuit, (wait->mode == WAITS_FOR_ALL ? all_gate : any_gate)(circuit, wait, settled), ANY_OF,
-                 gate_of(i, ACTS));
+            feed(circuit, strict_gate(circuit, wait), ANY_OF, i);
     }
-    feed(circuit, gate_of(i, ACTS), ANY_OF, gate_of(i, STIRS));
+}
+
+static bool some_rank_has(const struct scene *scene, enum record_process_flag flags)
+{
+    FOR_EACH (const struct rank, rank, scene->snapshot->ranks)
+        if (rank_process(rank) && (rank_process(rank)->flags & flags))
+            return true;
+    return false;
+}
+
+bool proof_may_be_revoked(const struct scene *scene)
+{
+    return some_rank_has(scene, PROCESS_MAY_REVOKE | PROCESS_HAS_REVOKED);
+}
+
+/* Any rank that can act may revoke a communicator. News of that, or of a rank's death, may be on its way. */
+static void wire_revocation(struct circuit *circuit)
+{
+    const struct scene *scene = circuit->scene;
+    int revoked = add_gate(circuit, ANY_OF);
+    if (some_rank_has(scene, PROCESS_HAS_REVOKED))
+        feed(circuit, circuit->open, ANY_OF, revoked);
+    for (int rank = 0; rank < scene->size; rank++) {
+        feed(circuit, scene->actors[rank].activity == EXITED ? circuit->open : rank, ANY_OF, revoked);
+        feed(circuit, revoked, ANY_OF, rank);
+    }
 }
 
 static int likely_gate(struct circuit *circuit, const struct wait *wait)
@@ -155,7 +118,7 @@ static int likely_gate(struct circuit *circuit, const struct wait *wait)
     bool some_blocked = false;
     FOR_EACH (const struct need, need, wait->needs) {
         if (need_is_blocked(need)) {
-            feed(circuit, hub(circuit, need->awaited, logic_of(need), ACTS), logic, gate);
+            feed(circuit, hub(circuit, need->awaited, logic_of(need)), logic, gate);
             some_blocked = true;
         }
     }
@@ -167,10 +130,10 @@ static void wire_likely(struct circuit *circuit, int i)
     const struct actor *actor = &circuit->scene->actors[i];
     if (actor->activity == OUTSIDE || actor->activity == UNSEEN ||
         snapshot_rank(circuit->scene->snapshot, i)->progressed)
-        feed(circuit, circuit->open, ANY_OF, gate_of(i, ACTS));
+        feed(circuit, circuit->open, ANY_OF, i);
     FOR_EACH (const struct wait, wait, actor->waits)
         if (actor->activity == WAITING)
-            feed(circuit, likely_gate(circuit, wait), ANY_OF, gate_of(i, ACTS));
+            feed(circuit, likely_gate(circuit, wait), ANY_OF, i);
 }
 
 static void open_gates(struct circuit *circuit)
@@ -192,15 +155,17 @@ rankset *proof_stuck_ranks(const struct scene *scene, enum rigour rigour)
     g_autoptr(GArray) shut_inputs = g_array_new(FALSE, FALSE, sizeof(int));
     g_autoptr(GHashTable) hubs = triples_new(NULL);
     struct circuit circuit = { scene, rigour, graph, shut_inputs, hubs, 0 };
-    for (int gate = 0; gate < scene->size * DEEDS; gate++)
+    for (int gate = 0; gate < scene->size; gate++)
         add_gate(&circuit, ANY_OF);
     circuit.open = add_gate(&circuit, ALL_OF);
     for (int rank = 0; rank < scene->size; rank++)
         (rigour == LIKELY ? wire_likely : wire_strictly)(&circuit, rank);
+    if (rigour != LIKELY && proof_may_be_revoked(scene))
+        wire_revocation(&circuit);
     open_gates(&circuit);
     rankset *stuck = rankset_new();
     for (int rank = 0; rank < scene->size; rank++)
-        if (g_array_index(shut_inputs, int, gate_of(rank, ACTS)) > 0)
+        if (g_array_index(shut_inputs, int, rank) > 0)
             rankset_add(stuck, rank);
     return stuck;
 }

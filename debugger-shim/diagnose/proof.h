@@ -3,13 +3,13 @@
 
 #include "diagnose/scene.h"
 
-/* How long a call that MPI may let end alone must have lasted, before it counts as blocked. */
-#define SETTLING_NS (3 * SECONDS)
-
 enum rigour {
     PROVEN,
-    PROVABLE, /* would be proven if the ranks that have not moved stayed so */
+    PROVABLE, /* would be proven if a second inspection found the ranks that have not moved the same */
     LIKELY, /* takes every wait at its word, and overlooks polls and other threads */
 };
 
 rankset *proof_stuck_ranks(const struct scene *scene, enum rigour rigour);
+
+/* Whether the program uses fault-tolerant MPI, in which any rank may end another's wait. */
+bool proof_may_be_revoked(const struct scene *scene);

@@ -1,6 +1,7 @@
 #include "diagnose/scene.h"
 
 #include "common/triples.h"
+#include "diagnose/collective_proof.h"
 #include "diagnose/gathering.h"
 #include "diagnose/infer.h"
 #include "diagnose/locks.h"
@@ -59,7 +60,7 @@ struct need scene_start_need(struct scene *scene, int rank)
                 rankset_add(late, other);
     if (late->len == 0)
         return (struct need){ NEED_START, UNDER_WAY, .rank = rank };
-    return (struct need){ NEED_START, BLOCKED_SOFT, rank, .awaited = late, .releasers = world };
+    return (struct need){ NEED_START, BLOCKED_SOFT, rank, .awaited = late };
 }
 
 bool scene_is_only_posted(const struct scene *scene, const struct need *need)
@@ -113,7 +114,7 @@ static void focus_blame(struct scene *scene, const struct wait *wait)
     FOR_EACH (const struct need, need, wait->needs) {
         some_under_way |= need->outlook == UNDER_WAY;
         some_blocked |= need->outlook != UNDER_WAY;
-        some_truly_blocked |= need->outlook != UNDER_WAY && !is_likely_over(need);
+        some_truly_blocked |= need->outlook >= BLOCKED_SOFT && !is_likely_over(need);
     }
     bool moves = wait->mode == WAITS_FOR_ANY ? some_under_way : !some_blocked;
     FOR_EACH (struct need, need, wait->needs) {
@@ -149,6 +150,7 @@ struct scene *scene_new(const struct snapshot *snapshot)
     scene->gatherings = triples_new((GDestroyNotify)gathering_free);
     scene->locks = locks_index(snapshot);
     scene->kept_comms = infer_kept_comms(snapshot);
+    scene->internal_rendezvous = collective_index_rendezvous(snapshot);
     for (int rank = 0; rank < scene->size; rank++)
         add_actor(scene, rank);
     for (int rank = 0; rank < scene->size; rank++)
@@ -177,6 +179,7 @@ void scene_free(struct scene *scene)
         g_clear_pointer(&scene->actors[rank].alone, g_array_unref);
     }
     g_free(scene->actors);
+    g_hash_table_unref(scene->internal_rendezvous);
     g_hash_table_unref(scene->kept_comms);
     g_hash_table_unref(scene->locks);
     g_hash_table_unref(scene->gatherings);

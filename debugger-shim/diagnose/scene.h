@@ -18,8 +18,8 @@ enum need_kind {
 enum outlook {
     UNDER_WAY, /* it has its partners */
     DOUBTFUL, /* it seems to lack one, but that cannot be proven */
-    BLOCKED_SOFT, /* it lacks one, but MPI may let it end alone; only time shows that it will not */
-    BLOCKED_HARD, /* by MPI's rules it cannot end until another call is made */
+    BLOCKED_SOFT, /* it lacks one, but MPI may let it end alone */
+    BLOCKED_HARD, /* MPI's rules or the library's queues show that it needs another call */
 };
 
 /* One thing that a call waits for. The rank sets belong to the scene, and needs share them. */
@@ -37,7 +37,7 @@ struct need {
     struct gathering *gathering; /* for NEED_MEMBERS */
 
     const rankset *awaited; /* whose doing the wait is; NULL for nobody's */
-    const rankset *releasers; /* for the proof: who could end it; NULL when it may end by itself */
+    const rankset *releasers; /* who could make that call; NULL unless it is BLOCKED_HARD */
 };
 
 enum wait_mode { WAITS_FOR_ALL, WAITS_FOR_ANY, POLLS_IN_VAIN, ENDS_MPI };
@@ -55,7 +55,15 @@ struct wait {
 enum activity { WAITING, OUTSIDE, FINALIZING, EXITED, UNSEEN };
 
 /* Why a rank counts as able to act, whatever its waits are. */
-enum freedom { NOT_FREE, FREE_OUTSIDE, FREE_BY_THREAD, FREE_TO_POLL, FREE_UNRECORDED, FREE_UNREAD };
+enum freedom {
+    NOT_FREE,
+    FREE_OUTSIDE,
+    FREE_BY_CALLBACK,
+    FREE_BY_THREAD,
+    FREE_TO_POLL,
+    FREE_UNRECORDED,
+    FREE_UNREAD
+};
 
 struct actor {
     enum activity activity;
@@ -74,11 +82,11 @@ struct scene {
     struct mail *mail;
     struct matching *matching;
     bool wants_library; /* the ledgers leave a doubt that the libraries' queues could settle */
-    bool has_callback; /* some rank runs a callback within an MPI call, and so counts as free */
     GHashTable *sets; /* by enum set_purpose and two numbers */
     GHashTable *gatherings; /* by context and step */
     GHashTable *locks; /* by window and target */
     GHashTable *kept_comms;
+    GHashTable *internal_rendezvous; /* see collective_proof.h */
 };
 
 struct scene *scene_new(const struct snapshot *snapshot);
@@ -101,10 +109,12 @@ enum set_purpose {
     SET_LATE,
     SET_IDLE,
     SET_FINALIZING,
+    SET_BEHIND,
+    SET_AWAITED_BY_LIBRARY,
     SET_COMM,
-    SET_LOCKERS,
     SET_HOLDERS,
-    SET_SURE_HOLDERS
+    SET_SURE_HOLDERS,
+    SET_HOLDERS_ON_HOST
 };
 
 /* A set that is made once. The caller fills it when `is_new_ret` says so. */
@@ -114,9 +124,20 @@ const rankset *scene_one(struct scene *scene, int rank);
 const rankset *scene_world(struct scene *scene, int rank);
 const rankset *scene_everyone(struct scene *scene);
 
+static inline void actor_note_freedom(struct actor *actor, enum freedom freedom)
+{
+    actor->freedom = MAX(actor->freedom, freedom);
+}
+
 static inline bool need_is_transfer(const struct need *need)
 {
     return need->kind == NEED_MESSAGE || need->kind == NEED_RECEIVE || need->kind == NEED_PARTITIONS;
+}
+
+static inline void need_prove(struct need *need, const rankset *releasers)
+{
+    need->outlook = BLOCKED_HARD;
+    need->releasers = releasers;
 }
 
 static inline bool need_is_blocked(const struct need *need)

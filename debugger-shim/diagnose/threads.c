@@ -39,11 +39,6 @@ static const struct place *best_place(const struct scene *scene, const struct th
     return !place_is_users_line(recorded) && (place_is_users_line(users) || !recorded) ? users : recorded;
 }
 
-static void note_freedom(struct actor *actor, enum freedom freedom)
-{
-    actor->freedom = MAX(actor->freedom, freedom);
-}
-
 static bool add_recorded_wait(struct scene *scene, int i, const struct thread *thread)
 {
     const struct rank *rank = snapshot_rank(scene->snapshot, i);
@@ -52,15 +47,13 @@ static bool add_recorded_wait(struct scene *scene, int i, const struct thread *t
         scene_add_wait(scene, i,
                        (struct wait){ thread, record->poll_call, best_place(scene, thread, record->poll_site),
                                       POLLS_IN_VAIN, .lasted_ns = since(rank, record->first_poll_time) });
-        note_freedom(&scene->actors[i], FREE_TO_POLL);
+        actor_note_freedom(&scene->actors[i], FREE_TO_POLL);
         return true;
     }
     if (!record || !record->call || record->wait == WAIT_POLL)
         return false;
-    if (thread->stack && runs_users_code(thread->stack, record->call)) {
-        scene->has_callback |= stack_has_callback(thread->stack);
+    if (thread->stack && runs_users_code(thread->stack, record->call))
         return false;
-    }
     /* With a session open, or another to come, the rank goes on after the call. */
     bool is_final =
         call_kind_of(record->call) == CALL_FINALIZE && rank_process(rank)->phase == PHASE_IN_FINALIZE;
@@ -69,7 +62,7 @@ static bool add_recorded_wait(struct scene *scene, int i, const struct thread *t
                    (struct wait){ thread, record->call, best_place(scene, thread, record->site), mode,
                                   .lasted_ns = since(rank, record->entry_time) });
     if (!stack_is_in_mpi(thread->stack))
-        note_freedom(&scene->actors[i], FREE_UNREAD);
+        actor_note_freedom(&scene->actors[i], FREE_UNREAD);
     return true;
 }
 
@@ -78,6 +71,9 @@ static bool may_call_mpi(const struct rank *rank, const struct thread *thread)
 {
     const struct record_process *process = rank_process(rank);
     bool has_called = rank_thread_record(rank, thread->tid) != NULL;
+    /* Only another thread can wake it, and the rank counts as free if any other is. */
+    if (thread->is_idle && thread->stack && !stack_is_in_mpi(thread->stack))
+        return false;
     if (process->thread_level == THREADS_MULTIPLE)
         return has_called || !stack_is_helper(thread->stack);
     /* Below SERIALIZED only the main thread may, but a second that has done so will do it again. */
@@ -90,9 +86,11 @@ static void survey_recorded(struct scene *scene, int i)
     struct actor *actor = &scene->actors[i];
     FOR_EACH (const struct thread, thread, rank->threads)
         if (!add_recorded_wait(scene, i, thread) && may_call_mpi(rank, thread))
-            note_freedom(actor, FREE_BY_THREAD);
+            actor_note_freedom(actor, FREE_BY_THREAD);
+    if (rank_process(rank)->flags & PROCESS_CALLBACKS_PENDING)
+        actor_note_freedom(actor, FREE_BY_CALLBACK);
     if (rank_process(rank)->flags & (PROCESS_LOST_TRACK | PROCESS_UNKNOWN_ABI))
-        note_freedom(actor, FREE_UNREAD);
+        actor_note_freedom(actor, FREE_UNREAD);
 }
 
 static void survey_stacks(struct scene *scene, int i)
@@ -112,7 +110,7 @@ static void survey_stacks(struct scene *scene, int i)
         scene_add_wait(scene, i,
                        (struct wait){ thread, call, stack_users_place(thread->stack), .mode = mode });
     }
-    note_freedom(&scene->actors[i], FREE_UNRECORDED);
+    actor_note_freedom(&scene->actors[i], FREE_UNRECORDED);
 }
 
 static enum activity activity_of(const struct actor *actor)
@@ -141,7 +139,7 @@ void threads_survey(struct scene *scene, int i)
     if (actor->activity == OUTSIDE)
         actor->freedom = FREE_OUTSIDE;
     else if (rank->gap)
-        note_freedom(actor, FREE_UNREAD);
+        actor_note_freedom(actor, FREE_UNREAD);
 }
 
 const struct thread *threads_busiest(const struct rank *rank)

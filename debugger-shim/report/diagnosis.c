@@ -1,5 +1,6 @@
 #include "report/diagnosis.h"
 
+#include "diagnose/proof.h"
 #include "report/anomalies.h"
 #include "report/building.h"
 #include "report/evidence.h"
@@ -31,8 +32,12 @@ static bool has_lost_track(const struct rank *rank)
 
 static const char *why_unproven(const struct rank *rank, const struct actor *actor)
 {
+    if (actor->freedom == FREE_BY_CALLBACK && actor->activity == FINALIZING)
+        return "MPI_Finalize may still run callbacks of the program's, so a deadlock cannot be proven";
     if (actor->activity != WAITING)
         return NULL;
+    if (actor->freedom == FREE_BY_CALLBACK)
+        return "MPI may run the program's own code during this wait, so a deadlock cannot be proven";
     if (actor->freedom == FREE_BY_THREAD)
         return "another thread could still call MPI, so a deadlock cannot be proven";
     if (actor->freedom == FREE_TO_POLL)
@@ -46,9 +51,51 @@ static const char *why_unproven(const struct rank *rank, const struct actor *act
     return NULL;
 }
 
+static bool has_thread_in_io(const struct rank *rank)
+{
+    FOR_EACH (const struct thread, thread, rank->threads)
+        if (thread->is_in_io)
+            return true;
+    return false;
+}
+
+static const char *why_call_is_unproven(const struct scene *scene, const struct need *need)
+{
+    if (need->outlook == BLOCKED_HARD || !need_is_blocked(need))
+        return NULL;
+    if (need->awaited->len == 1 && scene->actors[rankset_first(need->awaited)].activity == EXITED)
+        return "what the exited rank sent may still be on its way, so a deadlock cannot be proven";
+    return "this call may yet end by itself, as over a slow network, so a deadlock cannot be proven";
+}
+
+/* For the ranks that seem to wait for each other, or for one that has left. */
+static void note_unproven_calls(const struct diagnosis *diagnosis, struct notes *notes)
+{
+    const struct scene *scene = diagnosis->scene;
+    g_autoptr(rankset) stuck = proof_stuck_ranks(scene, LIKELY);
+    bool may_be_revoked = proof_may_be_revoked(scene);
+    FOR_EACH_RANK (rank, stuck) {
+        const struct actor *actor = &scene->actors[rank];
+        const char *why = NULL;
+        bool some_blocked = false;
+        FOR_EACH_NEED (need, actor) {
+            why = why ?: why_call_is_unproven(scene, need);
+            some_blocked |= need->outlook == BLOCKED_HARD;
+        }
+        if (actor->freedom != NOT_FREE)
+            continue;
+        if (some_blocked && may_be_revoked)
+            notes_add(notes, rank, "another rank may call MPIX_Comm_revoke, so a deadlock cannot be proven");
+        else if (why && !some_blocked)
+            notes_add(notes, rank, "%s", why);
+    }
+}
+
 struct notes *diagnosis_notes(const struct diagnosis *diagnosis)
 {
     struct notes *notes = notes_new();
+    if (diagnosis->verdict == VERDICT_STALLED)
+        note_unproven_calls(diagnosis, notes);
     for (int i = 0; i < diagnosis->scene->size; i++) {
         const struct rank *rank = snapshot_rank(diagnosis->scene->snapshot, i);
         const struct actor *actor = &diagnosis->scene->actors[i];
@@ -65,6 +112,8 @@ struct notes *diagnosis_notes(const struct diagnosis *diagnosis)
             notes_add(notes, i, "stopped by a signal or a debugger, or frozen");
         if (diagnosis->verdict == VERDICT_RUNNING && diagnosis->findings->len == 0)
             continue;
+        if (has_thread_in_io(rank))
+            notes_add(notes, i, "a thread is busy in I/O, so it was left running and its stack was not read");
         if (!rank_is_recorded(rank) && building_has_static_mpi(rank)) {
             notes_add(notes, i,
                       "MPI is linked statically, so it cannot be recorded; link with the shared MPI library");

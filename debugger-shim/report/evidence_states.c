@@ -62,6 +62,8 @@ static const char *say_occupation(struct teller *teller, const struct rank *rank
     for (size_t i = 0;
          thread->stack && i < thread->stack->depth && thread->stack->frames[i]->owner == OWNER_SYSTEM; i++)
         function = thread->stack->frames[i]->function ?: function;
+    if (thread->is_in_io)
+        return "busy in I/O";
     if (stack_has_callback(thread->stack))
         return say(teller, "%s in a callback from MPI", state);
     return function && thread->state != 'R' ? say(teller, "%s in %s", state, function)

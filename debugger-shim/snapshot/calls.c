@@ -1,9 +1,6 @@
 #include "snapshot/calls.h"
 
-#include "mpir/recorder/traits.h"
-
 #include <glib.h>
-#include <stdbool.h>
 #include <string.h>
 
 static const struct call {
@@ -49,13 +46,44 @@ static enum call_kind kind_of(const struct call *call)
     return CALL_OTHER;
 }
 
-enum call_kind call_kind_of(const char *name)
+struct call_facts {
+    enum call_kind kind;
+    unsigned traits;
+    bool only_moves_data, is_nonblocking;
+};
+
+static struct call_facts facts_of(const char *name)
 {
     static _Thread_local GHashTable *by_name;
     if (!by_name) {
         by_name = g_hash_table_new(g_str_hash, g_str_equal);
-        for (size_t i = 0; i < G_N_ELEMENTS(calls); i++)
-            g_hash_table_insert(by_name, (char *)calls[i].name, GINT_TO_POINTER(kind_of(&calls[i])));
+        for (const struct call *call = calls; call < calls + G_N_ELEMENTS(calls); call++) {
+            bool has_request = strstr(call->parameters, "new_request");
+            struct call_facts facts = { kind_of(call), call->traits, g_str_equal(call->handler, "collective"),
+                                        has_request && !(call->traits & PERSISTENT) };
+            g_hash_table_insert(by_name, (char *)call->name, g_memdup2(&facts, sizeof facts));
+        }
     }
-    return name ? GPOINTER_TO_INT(g_hash_table_lookup(by_name, name)) : CALL_OTHER;
+    const struct call_facts *facts = name ? g_hash_table_lookup(by_name, name) : NULL;
+    return facts ? *facts : (struct call_facts){ .kind = name ? CALL_LOCAL : CALL_OTHER };
+}
+
+enum call_kind call_kind_of(const char *name)
+{
+    return facts_of(name).kind;
+}
+
+unsigned call_traits_of(const char *name)
+{
+    return facts_of(name).traits;
+}
+
+bool call_only_moves_data(const char *name)
+{
+    return facts_of(name).only_moves_data;
+}
+
+bool call_is_nonblocking(const char *name)
+{
+    return facts_of(name).is_nonblocking;
 }

@@ -98,7 +98,7 @@ static const char *validate_record(const struct rank *rank, int job_size)
             return "it has only some of the recorder's lists";
     if (!record[RECORD_PROCESS])
         return NULL;
-    if (record[RECORD_PROCESS]->len != 1 || rank->presence != PRESENT)
+    if (record[RECORD_PROCESS]->len != 1 || (rank->presence != PRESENT && rank->presence != GONE))
         return "its recorder is not that of one rank that was read";
     if (!are_rows_whole(rank))
         return "a row of its recorder lacks its call or its context";

@@ -1,6 +1,5 @@
 #include "watch/observe.h"
 
-#include "diagnose/proof.h"
 #include "snapshot/compare.h"
 #include "watch/anomalies.h"
 
@@ -9,7 +8,7 @@ enum { FIRST_PAUSE_US = 10000, LONGEST_PAUSE_US = 250000 };
 /* A stall is this long without progress. The recorder can vouch for the time before our first look. */
 #define QUIET_NS (2 * SECONDS)
 #define SHORTEST_WATCH_NS (200 * MILLISECONDS)
-#define LONGEST_WATCH_NS (SETTLING_NS + 3 * SECONDS)
+#define LONGEST_WATCH_NS (6 * SECONDS)
 
 struct observation *observation_new(struct snapshot *snapshot)
 {
@@ -51,12 +50,6 @@ static bool has_watched_enough(const struct snapshot *snapshot)
     return snapshot->watched_ns >= SHORTEST_WATCH_NS || is_frozen(snapshot);
 }
 
-static bool wants_library(const struct observation *seen)
-{
-    return seen->diagnosis->verdict != VERDICT_RUNNING && seen->diagnosis->scene->wants_library &&
-           has_watched_enough(seen->snapshot);
-}
-
 static bool is_decided(const struct observation *seen)
 {
     if (seen->diagnosis->ripening)
@@ -93,8 +86,9 @@ struct observation *observe(struct survey *survey, struct collect_options option
         g_clear_pointer(&seen->diagnosis, diagnosis_free);
         g_clear_pointer(&seen->snapshot, snapshot_free);
         *seen = (struct observation){ latest, may_decide ? diagnose(latest) : NULL };
-        if (may_decide && options.depth == COLLECT_QUICKLY && wants_library(seen)) {
-            options.depth = COLLECT_ALL;
+        /* A wait that lasts only a moment is not worth learning the library's layout for. */
+        if (may_decide && options.depth == COLLECT_QUICKLY && seen->diagnosis->wants_library) {
+            options.depth = has_watched_enough(latest) ? COLLECT_ALL : COLLECT_QUICKLY;
         } else if (may_decide && is_decided(seen)) {
             add_anomalies(survey, options, seen);
             return seen;

@@ -1,23 +1,21 @@
 #include "watch/vigil.h"
 
-#include "diagnose/proof.h"
-
 #define NEVER UINT64_MAX
 
-/* A first look at this age, and a second 0.5 s later, find a call settled. */
-#define RIPE_NS (SETTLING_NS - 450 * MILLISECONDS)
+/* Most waits of a healthy job are over by this age, and cost it no inspection. */
+#define RIPE_NS vigil_scaled(2550 * MILLISECONDS)
 /* Ranks enter a call at slightly different times. */
-#define NEARLY_RIPE_NS (RIPE_NS - 500 * MILLISECONDS)
-#define LONGEST_UNEXPLAINED_QUIET_NS (60 * SECONDS)
+#define NEARLY_RIPE_NS vigil_scaled(2050 * MILLISECONDS)
+#define LONGEST_UNEXPLAINED_QUIET_NS vigil_scaled(60 * SECONDS)
+#define REST_AFTER_PAUSE_NS vigil_scaled(3 * SECONDS)
 
 /* Waits that have not changed are looked at again, ever more rarely, for what a pulse cannot see. */
-#define RECHECK_IN_DOUBT_NS SECONDS
-#define RECHECK_FLEETING_NS (3 * SECONDS)
-#define RECHECK_NS (30 * SECONDS)
-#define LONGEST_RECHECK_NS (3600 * SECONDS)
+#define RECHECK_IN_DOUBT_NS vigil_scaled(SECONDS)
+#define RECHECK_NS vigil_scaled(30 * SECONDS)
+#define LONGEST_RECHECK_NS vigil_scaled(3600 * SECONDS)
 
-#define SHORTEST_SAMPLING_NS (250 * MILLISECONDS)
-#define LONGEST_SAMPLING_NS (15 * SECONDS)
+#define SHORTEST_SAMPLING_NS vigil_scaled(250 * MILLISECONDS)
+#define LONGEST_SAMPLING_NS vigil_scaled(15 * SECONDS)
 
 enum { SAMPLES_IN_A_TIMEOUT = 20, HASTE_OF_SAMPLING = 5, EXITED_WAIT = 1 };
 
@@ -74,6 +72,16 @@ struct vigil {
     enum yield last_yield;
     uint64_t recheck_ns;
 };
+
+uint64_t vigil_scaled(uint64_t nanoseconds)
+{
+    static _Thread_local double scale;
+    if (scale == 0) {
+        double wanted = g_ascii_strtod(g_getenv("MPIWHY_TIME_SCALE") ?: "1", NULL);
+        scale = wanted > 0 && wanted < 1 ? wanted : 1;
+    }
+    return (uint64_t)((double)nanoseconds * scale);
+}
 
 static bool is_conclusive(enum yield yield)
 {
@@ -132,7 +140,10 @@ static struct wait_seen wait_of(const struct vigil *vigil, const struct rank *ra
     }
     if (!has_counter(rank) || has_free_thread(rank))
         return wait;
-    uint64_t identity = rank_process(rank)->progress, began = rank_process(rank)->progress_time;
+    /* MPI_Finalize is a new wait once the program's callbacks have run. */
+    bool has_callbacks = rank_process(rank)->flags & PROCESS_CALLBACKS_PENDING;
+    uint64_t identity = 2 * rank_process(rank)->progress + has_callbacks,
+             began = rank_process(rank)->progress_time;
     FOR_EACH (const struct record_thread, thread, rank->queues.record[RECORD_THREADS]) {
         if (!is_blocked(thread))
             continue;
@@ -210,7 +221,7 @@ bool vigil_feed(struct vigil *vigil, const struct snapshot *snapshot, uint64_t e
     vigil->now += step;
     vigil->is_paused = paused;
     if (paused)
-        vigil->trusts_looks_at = vigil->now + SETTLING_NS;
+        vigil->trusts_looks_at = vigil->now + REST_AFTER_PAUSE_NS;
     g_array_set_size(vigil->ranks, snapshot_size(snapshot));
     vigil->all_counted = snapshot->size_known;
     vigil->has_left_mpi = true;
@@ -329,9 +340,7 @@ void vigil_end(struct vigil *vigil, enum yield yield)
         any_new |= was_seen && !wait->examined;
         wait->examined |= was_seen;
     }
-    if (yield == YIELD_FLEETING)
-        vigil->recheck_ns = RECHECK_FLEETING_NS;
-    else if (any_new || conclusive != is_conclusive(vigil->last_yield) || vigil->last_yield == YIELD_FLEETING)
+    if (any_new || conclusive != is_conclusive(vigil->last_yield))
         vigil->recheck_ns = conclusive ? RECHECK_NS : RECHECK_IN_DOUBT_NS;
     else
         vigil->recheck_ns = MIN(4 * vigil->recheck_ns, LONGEST_RECHECK_NS);

@@ -17,10 +17,12 @@ enum duty {
 enum yield {
     YIELD_NOTHING,
     YIELD_RIPENING, /* later looks could prove more */
-    YIELD_FLEETING, /* a callback keeps its rank free, and no pulse will show when it returns */
     YIELD_CONCLUSIVE,
     YIELD_HARMLESS, /* the records settled it, without a look */
 };
+
+/* One of the watcher's own waiting times, multiplied by MPIWHY_TIME_SCALE. No verdict depends on them. */
+uint64_t vigil_scaled(uint64_t nanoseconds);
 
 struct vigil;
 
@@ -47,7 +49,7 @@ uint64_t vigil_time_to_duty(const struct vigil *vigil);
 void vigil_begin(struct vigil *vigil, enum duty duty);
 void vigil_end(struct vigil *vigil, enum yield yield);
 
-/* False when the job was paused so lately that its calls seem older than they have had time to become. */
+/* False while the job is paused, and for a moment afterwards: a debugger may only be stepping. */
 bool vigil_trusts_looks(const struct vigil *vigil);
 
 /* The time since any progress was seen. */

@@ -5,9 +5,10 @@
 #include "target/procfs.h"
 #include "watch/suspicion.h"
 
-/* A proof needs two looks that are 0.5 s apart, and more if the ranks seldom get a CPU. Once there is one,
- * ranks that have just joined the deadlock get only a little more time. */
-enum { BETWEEN_LOOKS_US = 510000, MOST_LOOKS = 12, MOST_LOOKS_WITH_A_PROOF = 4 };
+/* A proof needs two looks, and more if the ranks seldom get a CPU. Once there is one, ranks that have just
+ * joined the deadlock get only a little more time. */
+#define BETWEEN_LOOKS_NS vigil_scaled(250 * MILLISECONDS)
+enum { MOST_LOOKS = 12, MOST_LOOKS_WITH_A_PROOF = 4 };
 
 struct ward *ward_new(struct survey *survey, uint64_t timeout_ns, struct reader_options reader,
                       struct bulletin *bulletin, struct heartbeat *heartbeat)
@@ -185,7 +186,7 @@ struct observation *ward_examine(struct ward *ward, bool twice, GError **error)
             return NULL;
         g_clear_pointer(&seen, observation_free);
         seen = observation_new(snapshot);
-        bool deepens = depth == COLLECT_QUICKLY && seen->diagnosis->scene->wants_library;
+        bool deepens = depth == COLLECT_QUICKLY && seen->diagnosis->wants_library;
         bool has_proof = seen->diagnosis->verdict == VERDICT_DEADLOCK;
         bool needs_second = looks == 1 && (twice || has_proof);
         bool ripens = seen->diagnosis->ripening && !ward->is_held &&
@@ -193,7 +194,7 @@ struct observation *ward_examine(struct ward *ward, bool twice, GError **error)
         if (!deepens && !needs_second && !ripens)
             return g_steal_pointer(&seen);
         depth = deepens ? COLLECT_ALL : depth;
-        g_usleep(BETWEEN_LOOKS_US);
+        g_usleep(BETWEEN_LOOKS_NS / 1000);
     }
 }
 

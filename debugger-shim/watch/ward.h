@@ -37,7 +37,7 @@ void ward_sample(struct ward *ward);
 /* Stops no rank. False when the waits that the latest pulse showed cannot be a deadlock. */
 bool ward_suspects_deadlock(struct ward *ward);
 
-/* One look if that rules out a deadlock and `twice` is false. Else a few, half a second apart. */
+/* One look if that rules out a deadlock and `twice` is false. Else a few, a quarter of a second apart. */
 struct observation *ward_examine(struct ward *ward, bool twice, GError **error);
 
 /* The looks that `mpiwhy diagnose` takes. */

@@ -2,13 +2,14 @@
 
 #include "common/error.h"
 #include "common/text.h"
+#include "report/building.h"
 #include "snapshot/file.h"
 
 #include <time.h>
 
 #define DEFAULT_TIMEOUT_NS (300 * SECONDS)
-#define SHORTEST_PAUSE_NS (250 * MILLISECONDS)
-#define LONGEST_PAUSE_NS (2 * SECONDS)
+#define SHORTEST_PAUSE_NS vigil_scaled(250 * MILLISECONDS)
+#define LONGEST_PAUSE_NS vigil_scaled(2 * SECONDS)
 #define LONGEST_RETRY_NS (10 * SECONDS)
 /* Ranks may be unreadable for a while as they start. */
 #define TROUBLE_PATIENCE_US (10 * G_TIME_SPAN_SECOND)
@@ -50,6 +51,42 @@ static void note_unread_ranks(struct watcher *watcher, const struct snapshot *pu
     note_trouble(watcher, ranks, ranks ? snapshot_rank(pulse, rankset_first(unread))->gap : NULL);
 }
 
+/* NULL for a rank whose calls are recorded, or may yet be. */
+static const char *why_unrecorded(const struct rank *rank)
+{
+    const struct record_process *process = rank_process(rank);
+    if (rank->presence != PRESENT || !rank->has_mpi)
+        return NULL;
+    if (!process)
+        return rank->queues.record_gap
+                   ?: "the recorder is not loaded; `mpiwhy run -- ...` starts a job with it";
+    if (process->flags & PROCESS_LOST_TRACK)
+        return "the recorder ran out of room or missed a call";
+    bool is_bypassed = process->main_thread == 0 && rank->queues.comms && rank->queues.comms->len > 0;
+    return is_bypassed || (process->main_thread == 0 && building_has_static_mpi(rank))
+               ? "its MPI calls bypass the recorder, as when MPI is linked statically"
+               : NULL;
+}
+
+/* Plain `watch` is expected to meet such ranks. `run` and --kill promise more than can be done for them. */
+static void note_unrecorded_ranks(struct watcher *watcher, const struct snapshot *snapshot)
+{
+    const struct watch_plan *plan = &watcher->plan;
+    if (watcher->has_told_unrecorded || !snapshot || !(plan->starter || plan->options.kill))
+        return;
+    g_autoptr(rankset) unrecorded = rankset_new();
+    for (int i = 0; i < snapshot_size(snapshot); i++)
+        if (why_unrecorded(snapshot_rank(snapshot, i)))
+            rankset_add(unrecorded, i);
+    if (unrecorded->len == 0)
+        return;
+    g_autofree char *ranks = rankset_phrase(unrecorded);
+    text_complain("cannot prove a deadlock of %s%s: %s", ranks,
+                  plan->options.kill ? ", and --kill will not end the job for a stall" : "",
+                  why_unrecorded(snapshot_rank(snapshot, rankset_first(unrecorded))));
+    watcher->has_told_unrecorded = true;
+}
+
 static bool open_ward(struct watcher *watcher, GError **error)
 {
     const struct watch_plan *plan = &watcher->plan;
@@ -74,6 +111,7 @@ static bool take_pulse(struct watcher *watcher, GError **error)
     /* A pulse that opens the ranks' files says little about the next. */
     uint64_t cost = MIN(cpu_time_ns() - before, 2 * watcher->pulse_cost_ns + MILLISECONDS);
     watcher->pulse_cost_ns = ((COST_SMOOTHING - 1) * watcher->pulse_cost_ns + cost) / COST_SMOOTHING;
+    note_unrecorded_ranks(watcher, pulse);
     if (pulse)
         note_unread_ranks(watcher, pulse);
     else
@@ -153,17 +191,16 @@ static enum yield examine(struct watcher *watcher, enum duty duty)
         else if (vigil_quiet_ns(ward->vigil) >= SECONDS)
             bulletin_keep(watcher->bulletin, seen->diagnosis);
     }
-    if (seen->diagnosis->ripening)
-        return YIELD_RIPENING;
-    bool awaits_callback = seen->diagnosis->scene->has_callback && ward->deadlocked->len == 0;
-    return awaits_callback ? YIELD_FLEETING : YIELD_CONCLUSIVE;
+    return seen->diagnosis->ripening ? YIELD_RIPENING : YIELD_CONCLUSIVE;
 }
 
 static void do_duty(struct watcher *watcher, enum duty duty)
 {
     vigil_begin(watcher->ward->vigil, duty);
-    if (duty == DUTY_SAMPLE)
+    if (duty == DUTY_SAMPLE) {
         ward_sample(watcher->ward);
+        note_unrecorded_ranks(watcher, watcher->ward->sample);
+    }
     vigil_end(watcher->ward->vigil, duty == DUTY_SAMPLE ? YIELD_CONCLUSIVE : examine(watcher, duty));
 }
 
@@ -198,7 +235,7 @@ static bool must_kill(const struct watcher *watcher)
     enum verdict verdict = bulletin_verdict(watcher->bulletin);
     if (verdict == VERDICT_DEADLOCK)
         return owns_deadlock(ward);
-    return verdict == VERDICT_STALLED && options->timeout && vigil_counters_show_stall(ward->vigil) &&
+    return verdict != VERDICT_RUNNING && options->timeout && vigil_counters_show_stall(ward->vigil) &&
            !vigil_has_left_mpi(ward->vigil) && vigil_duty(ward->vigil) != DUTY_CONFIRM_STALL;
 }
 

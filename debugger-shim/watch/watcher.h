@@ -36,6 +36,7 @@ struct watcher {
     uint64_t retry_ns; /* the pause after a pulse that failed */
     gint64 troubled_since_us; /* 0 while every rank can be read */
     bool has_told_trouble;
+    bool has_told_unrecorded;
     uint64_t pulse_cost_ns;
 };
 

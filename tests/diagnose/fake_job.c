@@ -191,7 +191,8 @@ void fake_block(struct snapshot *job, int rank, struct record_operation operatio
     fake_enter(job, rank, operation.call, WAIT_ALL);
 }
 
-void fake_listed(struct snapshot *job, int i, mqs_op_class op_class, int comm, int peer, int tag)
+struct queue_entry *fake_listed(struct snapshot *job, int i, mqs_op_class op_class, int comm, int peer,
+                                int tag)
 {
     struct rank *rank = snapshot_rank(job, i);
     struct queue *queue = &rank->queues.of[op_class];
@@ -199,6 +200,7 @@ void fake_listed(struct snapshot *job, int i, mqs_op_class op_class, int comm, i
     struct queue_entry entry = { rank_context(rank, comm)->id, "comm", peer, tag, SMALL_BYTES, mqs_st_pending,
                                  .sources = MQSX_FROM_UCX };
     g_array_append_val(queue->entries, entry);
+    return &g_array_index(queue->entries, struct queue_entry, queue->entries->len - 1);
 }
 
 void fake_lose(struct snapshot *job, int i, enum presence presence)
@@ -209,6 +211,17 @@ void fake_lose(struct snapshot *job, int i, enum presence presence)
     rank->presence = presence;
     rank->gap = "lost";
     rank->gone_before = presence == GONE;
+}
+
+void fake_exit(struct snapshot *job, int i)
+{
+    struct rank *rank = snapshot_rank(job, i);
+    rank_queues_fail(&rank->queues, "exited");
+    g_clear_pointer(&rank->threads, g_array_unref);
+    TABLE(job, i, RECORD_THREADS)->len = TABLE(job, i, RECORD_OPERATIONS)->len = 0;
+    rank->presence = GONE;
+    rank->gap = "exited";
+    rank->gone_before = true;
 }
 
 char *fake_report(const struct diagnosis *diagnosis, bool json)

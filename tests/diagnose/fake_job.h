@@ -35,10 +35,14 @@ void fake_enter(struct snapshot *job, int rank, const char *call, enum record_wa
 void fake_block(struct snapshot *job, int rank, struct record_operation operation);
 
 /* Gives the rank an entry in one of its library's queues. */
-void fake_listed(struct snapshot *job, int rank, mqs_op_class op_class, int comm, int peer, int tag);
+struct queue_entry *fake_listed(struct snapshot *job, int rank, mqs_op_class op_class, int comm, int peer,
+                                int tag);
 
 void fake_add_thread(struct snapshot *job, int rank);
 void fake_lose(struct snapshot *job, int rank, enum presence presence);
+
+/* The rank exits, and leaves its last record. */
+void fake_exit(struct snapshot *job, int rank);
 
 struct record_process *fake_process(struct snapshot *job, int rank);
 struct record_thread *fake_record(struct snapshot *job, int rank);

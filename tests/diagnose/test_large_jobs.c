@@ -17,6 +17,8 @@ static void wrong_tag_before_barrier(struct snapshot *job, int rank)
 static void ring_of_sends(struct snapshot *job, int rank)
 {
     fake_block(job, rank, fake_sent(job, rank, WORLD, (rank + 1) % RANKS, 0));
+    fake_listed(job, (rank + 1) % RANKS, mqs_unexpected_messages, WORLD, rank, 0)->flags =
+        MQSX_AWAITS_RECEIVER;
 }
 
 static void all_wait_for_anyone(struct snapshot *job, int rank)
@@ -68,7 +70,7 @@ static const struct {
     { ring_of_sends, "deadlock: ranks 0-99999 wait for each other in MPI_Send\n" },
     { all_wait_for_anyone, "deadlock: ranks 0-99999 wait for each other in MPI_Recv\n" },
     { each_its_own_root,
-      "deadlock: rank 0 called MPI_Bcast with root 0, but rank 1 called MPI_Bcast with root 1" },
+      "stalled: rank 0 called MPI_Bcast with root 0, but rank 1 called MPI_Bcast with root 1" },
     { chain_to_a_busy_rank, "stalled: rank 0 is outside MPI" },
     { wrong_tag_in_every_pair, "deadlock: rank 1 waits for tag 8 from rank 0, but rank 0 sent tag 7\n" },
     { wrong_tags_in_no_order, "deadlock: rank 2968 waits for tag 8 from rank 53593, but rank 53593 sent" },

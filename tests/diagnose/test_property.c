@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { DEFAULT_SEEDS = 40000, SUBSET_ID = 2 };
+enum { DEFAULT_SEEDS = 40000, SUBSET_ID = 2, LARGE_BYTES = 1 << 20 };
 
 static const char *call_of(const struct line *line)
 {
@@ -29,7 +29,7 @@ static const char *call_of(const struct line *line)
 struct state {
     struct program program;
     struct machine machine;
-    unsigned settled; /* a bit for each rank that has been in its call for long */
+    unsigned settled; /* a bit for each rank that has done all that it can */
 };
 
 static void record_line(struct snapshot *job, const struct state *state, int rank, int index)
@@ -42,6 +42,7 @@ static void record_line(struct snapshot *job, const struct state *state, int ran
         operation.flags = line->verb == SSEND   ? OPERATION_SYNCHRONOUS
                           : line->verb == BSEND ? OPERATION_BUFFERED
                                                 : 0;
+        operation.bytes = line->synchronises ? LARGE_BYTES : operation.bytes;
     } else if (line->verb == BARRIER || line->verb == BCAST) {
         operation =
             fake_step(job, rank, line->comm, call_of(line), line->verb == BCAST ? line->peer : RECORD_NONE);
@@ -60,10 +61,13 @@ static void list_library_queues(struct snapshot *job, const struct state *state,
 {
     const struct runner *runner = &state->machine.ranks[rank];
     snapshot_rank(job, rank)->queues.of[mqs_unexpected_messages].entries = queue_entries_new();
+    snapshot_rank(job, rank)->queues.of[mqs_pending_receives].entries = queue_entries_new();
     for (int i = 0; i < runner->unexpected_count; i++) {
         const struct line *send =
             &state->program.lines[runner->unexpected[i].rank][runner->unexpected[i].line];
-        fake_listed(job, rank, mqs_unexpected_messages, send->comm, runner->unexpected[i].rank, send->tag);
+        bool awaits_receiver = send->verb == SSEND || (send->verb == SEND && send->synchronises);
+        fake_listed(job, rank, mqs_unexpected_messages, send->comm, runner->unexpected[i].rank, send->tag)
+            ->flags = awaits_receiver ? MQSX_AWAITS_RECEIVER : 0;
     }
     for (int i = 0; i < MAX_LINES; i++) {
         const struct line *line = &state->program.lines[rank][i];
@@ -88,8 +92,6 @@ static void record_rank(struct snapshot *job, const struct state *state, int ran
                    line->verb == WAIT_FOR_ANY                    ? WAIT_ANY
                    : line->nonblocking || line->verb == FINALIZE ? WAIT_NONE
                                                                  : WAIT_ALL);
-        if (!(state->settled >> rank & 1))
-            fake_record(job, rank)->entry_time = snapshot_rank(job, rank)->time;
     }
 }
 
@@ -100,8 +102,10 @@ static struct snapshot *look(const struct state *state, bool with_library)
         record_rank(job, state, rank);
         if (with_library)
             list_library_queues(job, state, rank);
-        if (state->machine.ranks[rank].exited)
+        if (state->machine.ranks[rank].exited && rank % 2)
             fake_lose(job, rank, GONE);
+        else if (state->machine.ranks[rank].exited)
+            fake_exit(job, rank);
     }
     return job;
 }
@@ -178,6 +182,39 @@ START_TEST(no_rank_that_can_go_on_is_called_deadlocked)
 }
 END_TEST
 
+static bool has_another_root(const struct program *program, const struct line *bcast)
+{
+    for (int rank = 0; rank < program->size; rank++)
+        for (const struct line *line = program->lines[rank]; line < program->lines[rank] + MAX_LINES; line++)
+            if (line->verb == BCAST && line->comm == bcast->comm && line->peer == rank && rank != bcast->peer)
+                return true;
+    return false;
+}
+
+static bool has_two_nonblocking_kinds(const struct program *program, int comm)
+{
+    unsigned verbs = 0;
+    for (int rank = 0; rank < program->size; rank++)
+        for (const struct line *line = program->lines[rank]; line < program->lines[rank] + MAX_LINES; line++)
+            verbs |= (unsigned)(line->nonblocking && line->comm == comm) << line->verb;
+    return (verbs >> BARRIER & 1) && (verbs >> BCAST & 1);
+}
+
+/* MPI may let a broadcast end once its root has entered, and the model has no queue that shows otherwise.
+ * Unlike the model, real libraries may deliver another root's data, or pair two nonblocking kinds. */
+static bool is_in_doubtful_collective(const struct state *state, int rank)
+{
+    for (int i = 0; i < MAX_LINES; i++) {
+        const struct line *line = &state->program.lines[rank][i];
+        if (!machine_awaits(&state->program, &state->machine, rank, i) || line->verb < BARRIER)
+            continue;
+        if ((line->verb == BCAST && (line->synchronises || has_another_root(&state->program, line))) ||
+            (line->nonblocking && has_two_nonblocking_kinds(&state->program, line->comm)))
+            return true;
+    }
+    return false;
+}
+
 START_TEST(every_rank_of_a_readable_deadlock_is_found)
 {
     int deadlocks = 0;
@@ -191,9 +228,9 @@ START_TEST(every_rank_of_a_readable_deadlock_is_found)
             const struct runner *runner = &state.machine.ranks[rank];
             stuck |= (unsigned)(runner->inside && state.program.lines[rank][runner->line].verb != FINALIZE)
                      << rank;
-            is_readable &= !runner->exited;
+            is_readable &= !runner->exited && !(runner->inside && is_in_doubtful_collective(&state, rank));
         }
-        deadlocks += stuck != 0;
+        deadlocks += stuck && is_readable;
         SCOPED(snapshot) *job = look(&state, true);
         unsigned claimed = claimed_deadlocked(&state, job);
         if (is_readable ? claimed != stuck : (claimed & ~stuck) != 0)
@@ -227,7 +264,6 @@ START_TEST(the_watchdog_suspects_every_deadlock_and_little_else)
         for (int steps = g_rand_int_range(dice, 0, 15 * state.program.size); steps > 0; steps--)
             step(dice, &state, ~0U);
         settle(dice, &state, g_rand_int(dice));
-        state.settled = ~0U; /* a young call is checked only once, so it must count as it will when old */
         SCOPED(snapshot) *job = look(&state, true);
         SCOPED(diagnosis) *diagnosis = diagnose(job);
         bool is_deadlock = diagnosis->verdict == VERDICT_DEADLOCK, suspected = is_suspected(&state);

@@ -44,23 +44,37 @@ static struct snapshot *both_receive(void)
 static struct snapshot *both_send(void)
 {
     struct snapshot *job = fake_job(2);
-    for (int rank = 0; rank < 2; rank++)
+    for (int rank = 0; rank < 2; rank++) {
         fake_block(job, rank, fake_sent(job, rank, WORLD, 1 - rank, 0));
+        fake_listed(job, 1 - rank, mqs_unexpected_messages, WORLD, rank, 0)->flags = MQSX_AWAITS_RECEIVER;
+    }
     return proven(job);
 }
 
-START_TEST(a_send_needs_time_and_a_processor)
+static GArray *queue_of(struct snapshot *job, int rank, mqs_op_class op_class)
+{
+    return snapshot_rank(job, rank)->queues.of[op_class].entries;
+}
+
+static void enter_step(struct snapshot *job, int rank, const char *call, int root, uint32_t flags)
+{
+    struct record_operation step = fake_step(job, rank, WORLD, call, root);
+    step.flags = flags;
+    fake_block(job, rank, step);
+}
+
+START_TEST(a_standard_send_is_blocked_only_by_its_own_rendezvous_header)
 {
     SCOPED(snapshot) *job = both_send();
-    struct thread *thread = fake_thread(job, 0);
+    GArray *arrived = queue_of(job, 1, mqs_unexpected_messages);
     if (_i == 0)
-        fake_record(job, 0)->entry_time = snapshot_rank(job, 0)->time - SETTLING_NS + 1;
+        g_array_set_size(arrived, 0);
     if (_i == 1)
-        thread->watched_ns = 100 * MILLISECONDS;
-    if (_i == 2)
-        thread->watched_cpu_ns = 2 * MILLISECONDS;
-    if (_i >= 3)
-        thread->state = "DTt"[_i - 3];
+        g_array_index(arrived, struct queue_entry, 0).flags = 0;
+    if (_i == 2) { /* the header is an earlier send's, and this one is in flight */
+        operation_of(job, 0, 0)->waiter = 0;
+        fake_block(job, 0, fake_sent(job, 0, WORLD, 1, 0));
+    }
     ck_assert_int_eq(verdict_of(job), VERDICT_STALLED);
     ck_assert_int_eq(cause_of(job), CAUSE_WAIT_CYCLE);
 }
@@ -92,6 +106,8 @@ START_TEST(a_second_thread_counts_only_where_it_may_call_mpi)
     fake_process(job, 0)->thread_level = _i;
     ck_assert_int_eq(verdict_of(job), _i == THREADS_MULTIPLE ? VERDICT_STALLED : VERDICT_DEADLOCK);
     ck_assert_int_eq(cause_of(job), CAUSE_WAIT_CYCLE);
+    fake_thread(job, 0)[1].is_idle = true;
+    proven(job);
 }
 END_TEST
 
@@ -114,6 +130,10 @@ START_TEST(what_could_not_be_read_may_act)
         context_of(job, 0, WORLD)->flags = CONTEXT_INEXACT;
     if (_i == 7)
         operation_of(job, 0, 0)->flags = OPERATION_CANCELLED;
+    if (_i == 8)
+        fake_process(job, 0)->flags = PROCESS_CALLBACKS_PENDING;
+    if (_i == 9)
+        fake_process(job, 0)->flags = PROCESS_HAS_REVOKED;
     ck_assert_int_ne(verdict_of(job), VERDICT_DEADLOCK);
 }
 END_TEST
@@ -141,62 +161,143 @@ START_TEST(a_sender_without_room_in_its_ledger_may_have_sent)
 }
 END_TEST
 
-/* Rank 0's listed send may be over, and its buffer held by an unlisted one to another world. */
-START_TEST(a_buffer_may_be_held_by_another_world)
+START_TEST(a_buffer_is_held_only_by_a_rendezvous_that_the_call_must_wait_for)
 {
-    SCOPED(snapshot) *job = fake_job(3);
+    SCOPED(snapshot) *job = fake_job(2);
     fake_sent(job, 0, WORLD, 1, 0);
     ((struct record_send *)snapshot_rank(job, 0)->queues.record[RECORD_SENDS]->data)->flags =
         OPERATION_BUFFERED;
     fake_block(job, 0, (struct record_operation){ -1, OPERATION_DRAIN, .call = "MPI_Buffer_detach" });
-    for (int rank = 1; rank < 3; rank++)
-        fake_block(job, rank, fake_receive(WORLD, 0, 1));
+    fake_block(job, 1, fake_receive(WORLD, 0, 1));
+    struct queue_entry *header = fake_listed(job, 1, mqs_unexpected_messages, WORLD, 0, 0);
+    header->flags = MQSX_AWAITS_RECEIVER;
     proven(job);
     if (_i == 0)
-        fake_context(job, 0, (struct record_context){ 2, .flags = CONTEXT_FOREIGN }, NULL);
-    if (_i == 1) {
-        snapshot_rank(job, 2)->world = 1;
-        fake_record(job, 2)->call = NULL;
-    }
+        header->flags = 0;
+    if (_i == 1)
+        operation_of(job, 0, 0)->flags = OPERATION_LAZY;
     ck_assert_int_eq(verdict_of(job), VERDICT_STALLED);
 }
 END_TEST
 
-START_TEST(a_rank_that_just_exited_may_have_sent)
+START_TEST(an_exited_rank_is_absent_only_if_its_last_record_says_so)
 {
-    SCOPED(snapshot) *job = both_receive();
-    fake_lose(job, 0, GONE);
+    SCOPED(snapshot) *job = fake_job(2);
+    fake_block(job, 1,
+               _i % 2 ? fake_receive(WORLD, 0, 0) : fake_step(job, 1, WORLD, "MPI_Barrier", RECORD_NONE));
+    fake_exit(job, 0);
     proven(job);
-    snapshot_rank(job, 0)->gone_before = false;
+    if (_i < 2)
+        fake_lose(job, 0, GONE);
+    else if (_i == 2)
+        fake_step(job, 0, WORLD, "MPI_Barrier", RECORD_NONE);
+    else if (_i == 3)
+        fake_sent(job, 0, WORLD, 1, 0);
+    else
+        snapshot_rank(job, 0)->gone_before = false;
     ck_assert_int_eq(verdict_of(job), VERDICT_STALLED);
     ck_assert_int_eq(cause_of(job), CAUSE_RANK_EXITED);
 }
 END_TEST
 
-START_TEST(a_large_matched_transfer_may_be_all_that_holds_a_waitall)
+START_TEST(a_member_that_has_forgotten_a_communicator_is_not_blamed)
 {
     SCOPED(snapshot) *job = fake_job(2);
-    for (int rank = 0; rank < 2; rank++) {
-        fake_block(job, rank, fake_sent(job, rank, WORLD, 1 - rank, 0));
-        fake_pending(job, rank, rank ? fake_receive(WORLD, 0, 1) : fake_sent(job, 0, WORLD, 1, 1), true);
-    }
+    fake_block(job, 0, fake_step(job, 0, fake_comm(job, 0, 2, 0, 2), "MPI_Allreduce", RECORD_NONE));
+    fake_process(job, 1)->flags = PROCESS_FORGOT_CONTEXTS;
+    fake_block(job, 1, fake_step(job, 1, WORLD, "MPI_Barrier", RECORD_NONE));
+    ck_assert_int_eq(verdict_of(job), VERDICT_STALLED);
+    ck_assert_int_eq(cause_of(job), CAUSE_INSIDE_MPI);
+}
+END_TEST
+
+START_TEST(a_wait_for_a_generalized_request_may_send)
+{
+    SCOPED(snapshot) *job = both_receive();
+    fake_enter(job, 0, "MPI_Waitall", WAIT_ALL);
     proven(job);
-    operation_of(job, 0, 1)->bytes = 1 << 30;
+    fake_pending(job, 0, (struct record_operation){ -1, OPERATION_OPAQUE, .call = "MPI_Waitall" }, true);
     ck_assert_int_eq(verdict_of(job), VERDICT_STALLED);
 }
 END_TEST
 
-START_TEST(a_lock_that_may_be_lazy_proves_nothing)
+START_TEST(a_third_rank_may_revoke_until_it_is_blocked_too)
+{
+    SCOPED(snapshot) *job = fake_job(3);
+    for (int rank = 0; rank < 2; rank++)
+        fake_block(job, rank, fake_receive(WORLD, 1 - rank, 0));
+    proven(job);
+    fake_process(job, 2)->flags = PROCESS_MAY_REVOKE;
+    ck_assert_int_eq(verdict_of(job), VERDICT_STALLED);
+    fake_block(job, 2, fake_receive(WORLD, 0, 0));
+    proven(job);
+}
+END_TEST
+
+START_TEST(a_collective_that_need_not_wait_is_blocked_only_by_its_own_traffic)
 {
     SCOPED(snapshot) *job = fake_job(2);
-    struct record_operation lock = { WORLD, OPERATION_LOCK, OPERATION_EXCLUSIVE | OPERATION_USED, .peer = 0,
+    enter_step(job, 0, "MPI_Alltoallv", RECORD_NONE, 0);
+    fake_block(job, 1, fake_receive(WORLD, 0, 0));
+    ck_assert_int_eq(verdict_of(job), VERDICT_STALLED);
+    struct queue_entry *entry = _i % 2 ? fake_listed(job, 1, mqs_unexpected_messages, WORLD, 0, 9)
+                                       : fake_listed(job, 0, mqs_pending_receives, WORLD, 1, 9);
+    entry->flags = MQSX_INTERNAL | MQSX_AWAITS_RECEIVER;
+    proven(job);
+    if (_i < 2)
+        fake_pending(job, 0, fake_step(job, 0, fake_comm(job, 0, 2, 0, 2), "MPI_Ibarrier", RECORD_NONE),
+                     false);
+    else if (_i == 2)
+        entry->flags = 0;
+    else if (_i == 3)
+        entry->flags = MQSX_INTERNAL;
+    else if (_i == 4)
+        context_of(job, 1, WORLD)->flags = CONTEXT_STEP_FAILED;
+    else
+        fake_step(job, 1, WORLD, "MPI_Alltoallv", RECORD_NONE);
+    ck_assert_int_eq(verdict_of(job), VERDICT_STALLED);
+}
+END_TEST
+
+START_TEST(different_collectives_deadlock_unless_one_may_be_built_from_the_other)
+{
+    static const struct {
+        const char *call;
+        int root;
+        enum verdict verdict;
+    } others[] = {
+        { "MPI_Barrier", RECORD_NONE, VERDICT_DEADLOCK },
+        { "MPI_Allgather", RECORD_NONE, VERDICT_DEADLOCK },
+        { "MPI_Reduce", 1, VERDICT_STALLED },
+        { "MPI_Comm_split", RECORD_NONE, VERDICT_STALLED },
+    };
+    SCOPED(snapshot) *job = fake_job(2);
+    enter_step(job, 0, "MPI_Allreduce", RECORD_NONE, OPERATION_NEEDS_ALL);
+    enter_step(job, 1, others[_i].call, others[_i].root, OPERATION_NEEDS_ALL);
+    ck_assert_int_eq(verdict_of(job), others[_i].verdict);
+    ck_assert_int_eq(cause_of(job), CAUSE_COLLECTIVE_MISMATCH);
+}
+END_TEST
+
+START_TEST(a_lock_that_may_be_lazy_or_released_proves_nothing)
+{
+    SCOPED(snapshot) *job = fake_job(3);
+    struct record_operation lock = { WORLD, OPERATION_LOCK, OPERATION_EXCLUSIVE | OPERATION_USED, .peer = 2,
                                      .call = "MPI_Win_lock" };
     fake_block(job, 1, lock);
-    lock.flags |= OPERATION_GRANTED;
     fake_pending(job, 0, lock, false);
     fake_block(job, 0, fake_step(job, 0, WORLD, "MPI_Barrier", RECORD_NONE));
     proven(job);
-    operation_of(job, 0, 0)->flags &= ~OPERATION_GRANTED;
+    if (_i == 0)
+        snapshot_rank(job, 0)->host = g_intern_string("another");
+    if (_i == 1)
+        fake_enter(job, 1, "MPI_Win_flush", WAIT_ALL);
+    if (_i == 2) {
+        operation_of(job, 0, 0)->flags |= OPERATION_GRANTED;
+        fake_enter(job, 1, "MPI_Win_flush", WAIT_ALL);
+        proven(job);
+        fake_enter(job, 1, "MPI_Win_unlock", WAIT_ALL);
+    }
     ck_assert_int_eq(verdict_of(job), VERDICT_STALLED);
     ck_assert_int_eq(cause_of(job), CAUSE_RMA_SYNC);
 }
@@ -208,8 +309,7 @@ START_TEST(collectives_may_pair_up_after_a_skipped_one)
     SCOPED(snapshot) *job = fake_job(2);
     fake_step(job, 0, WORLD, "MPI_Bcast", 0);
     for (int rank = 0; rank < 2; rank++) {
-        struct record_operation exchange = fake_step(job, rank, WORLD, "MPI_Alltoallv", RECORD_NONE);
-        exchange.flags = 0;
+        struct record_operation exchange = fake_step(job, rank, WORLD, "MPI_Alltoall", RECORD_NONE);
         fake_block(job, rank, exchange);
     }
     ck_assert_int_eq(verdict_of(job), VERDICT_STALLED);
@@ -231,18 +331,22 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, a_send_needs_time_and_a_processor, 0, 6);
+    tcase_add_loop_test(tests, a_standard_send_is_blocked_only_by_its_own_rendezvous_header, 0, 3);
     tcase_add_test(tests, a_receive_needs_a_second_look_unless_the_rank_is_stopped);
     tcase_add_test(tests, a_message_in_flight_releases_its_receiver);
     tcase_add_loop_test(tests, a_second_thread_counts_only_where_it_may_call_mpi, THREADS_SINGLE,
                         THREADS_MULTIPLE + 1);
-    tcase_add_loop_test(tests, what_could_not_be_read_may_act, 0, 8);
+    tcase_add_loop_test(tests, what_could_not_be_read_may_act, 0, 10);
     tcase_add_loop_test(tests, the_help_for_an_unread_rank_fits_its_node, 0, 2);
     tcase_add_loop_test(tests, a_sender_without_room_in_its_ledger_may_have_sent, 0, 2);
-    tcase_add_loop_test(tests, a_buffer_may_be_held_by_another_world, 0, 2);
-    tcase_add_test(tests, a_rank_that_just_exited_may_have_sent);
-    tcase_add_test(tests, a_large_matched_transfer_may_be_all_that_holds_a_waitall);
-    tcase_add_test(tests, a_lock_that_may_be_lazy_proves_nothing);
+    tcase_add_loop_test(tests, a_buffer_is_held_only_by_a_rendezvous_that_the_call_must_wait_for, 0, 2);
+    tcase_add_loop_test(tests, an_exited_rank_is_absent_only_if_its_last_record_says_so, 0, 5);
+    tcase_add_test(tests, a_member_that_has_forgotten_a_communicator_is_not_blamed);
+    tcase_add_test(tests, a_wait_for_a_generalized_request_may_send);
+    tcase_add_test(tests, a_third_rank_may_revoke_until_it_is_blocked_too);
+    tcase_add_loop_test(tests, a_collective_that_need_not_wait_is_blocked_only_by_its_own_traffic, 0, 6);
+    tcase_add_loop_test(tests, different_collectives_deadlock_unless_one_may_be_built_from_the_other, 0, 4);
+    tcase_add_loop_test(tests, a_lock_that_may_be_lazy_or_released_proves_nothing, 0, 3);
     tcase_add_test(tests, collectives_may_pair_up_after_a_skipped_one);
     tcase_add_test(tests, progress_elsewhere_hides_no_deadlock);
 }

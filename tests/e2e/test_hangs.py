@@ -47,25 +47,53 @@ def fits(report, labels):
             and [finding["cause"] for finding in others] == labels.get("also", "").split())
 
 
-def assert_diagnosed(job, labels):
-    """On its way to the hang a job may run or stall, but `deadlock` must be right the first time."""
-    def diagnosed():
+def answer_of(report):
+    return report["verdict"], [(finding["cause"], finding["culprits"]) for finding in report["findings"]]
+
+
+def is_starting(report):
+    return any(line["what"].startswith(("MPI_Init", "MPI_Comm_spawn")) and line["kind"] != "earlier"
+               for finding in report["findings"] for line in finding["evidence"])
+
+
+def assert_diagnosed(job, labels, hangs_in_init=False):
+    """Judges the first answer that is given twice in a row, once the job has started and stopped running.
+    `deadlock` must be right the first time, unless a second fault is still to come."""
+    previous = None
+
+    def settled():
+        nonlocal previous
         report = look(job)
         print(report)
         assert job.process.poll() is None, job.output()
         assert report["verdict"] != "deadlock" or fits(report, labels) or "also" in labels
-        return fits(report, labels)
-    harness.wait_until(diagnosed, "the labelled diagnosis")
+        is_repeated, previous = answer_of(report) == previous, answer_of(report)
+        has_hung = report["verdict"] not in (None, "running") and (hangs_in_init or not is_starting(report))
+        return report if is_repeated and has_hung else None
+    assert fits(harness.wait_until(settled, "the same answer twice"), labels)
+
+
+@pytest.fixture(scope="module")
+def learn_once(build):
+    """An inspection gives up on learning when the machine is loaded."""
+    learned = set()
+
+    def learn_once(mpi):
+        if mpi not in learned:
+            assert harness.mpiwhy("learn", build(mpi, HANGS / "wrong_tag.c")).returncode == 0
+            learned.add(mpi)
+    return learn_once
 
 
 @cases(name for name, labels in LABELS.items() if labels["verdict"] != "finishes")
-def test_hung_program(name, mpi, launch):
-    assert_diagnosed(launch(name, mpi), LABELS[name])
+def test_hung_program(name, mpi, launch, learn_once):
+    learn_once(mpi)
+    assert_diagnosed(launch(name, mpi), LABELS[name], hangs_in_init=name == "init_never_reached")
 
 
 @cases(UNPREPARED)
-def test_hung_program_without_the_recorder(name, mpi, launch, build):
-    assert harness.mpiwhy("learn", build(mpi, HANGS / f"{name}.c")).returncode == 0
+def test_hung_program_without_the_recorder(name, mpi, launch, learn_once):
+    learn_once(mpi)
     assert_diagnosed(launch(name, mpi, prepared=False), LABELS[name] | {"verdict": "stalled"})
 
 

@@ -193,17 +193,15 @@ START_TEST(looks_that_settle_nothing_are_repeated_ever_more_rarely)
 }
 END_TEST
 
-START_TEST(a_long_callback_delays_the_next_check_no_further)
+START_TEST(the_waits_are_checked_anew_when_the_finalize_callbacks_are_over)
 {
-    yield = YIELD_FLEETING;
-    compute_phase(0, 5);
-    for (int period = 0; period < 2 * TIMEOUT_S / 4; period++)
-        ck_assert_int_ge(pass(4), 1);
-    ck_assert_int_eq(done[DUTY_CONFIRM_STALL], 1);
-    yield = YIELD_RIPENING;
-    ck_assert_int_ge(pass(5), 2);
-    yield = YIELD_CONCLUSIVE;
-    ck_assert_int_le(pass(TIMEOUT_S), 4);
+    compute_phase(0, 0);
+    block(0, "MPI_Finalize");
+    fake_process(job, 0)->flags = PROCESS_CALLBACKS_PENDING;
+    pass(5);
+    ck_assert_int_eq(pass(20), 0);
+    fake_process(job, 0)->flags = 0;
+    ck_assert_int_eq(pass(3), 1);
 }
 END_TEST
 
@@ -328,7 +326,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_job_has_left_mpi_when_its_last_rank_has);
     tcase_add_test(tests, a_thread_that_ends_may_complete_a_deadlock);
     tcase_add_loop_test(tests, looks_that_settle_nothing_are_repeated_ever_more_rarely, 0, 2);
-    tcase_add_test(tests, a_long_callback_delays_the_next_check_no_further);
+    tcase_add_test(tests, the_waits_are_checked_anew_when_the_finalize_callbacks_are_over);
     tcase_add_test(tests, a_stall_is_confirmed_once_and_anew_after_progress);
     tcase_add_test(tests, paused_time_does_not_count);
     tcase_add_loop_test(tests, one_rank_without_a_counter_forbids_killing, 0, BLINDNESSES);

@@ -1,0 +1,263 @@
+/* A proof has two halves. Some member is behind: it has made no call that MPI could pair with this one. And
+ * the call needs that member, by MPI's rules or as the library's queues show. */
+#include "diagnose/collective_proof.h"
+
+#include "common/triples.h"
+#include "diagnose/gathering.h"
+#include "snapshot/calls.h"
+
+#include <string.h>
+
+/* Each costs a pass over the members, and every rank could have its own. */
+enum { MAX_HISTORIES = 16 };
+
+static bool is_named(const char *call, const char *name)
+{
+    return g_strcmp0(call, name) == 0;
+}
+
+/* In a program that breaks the order of collectives, a library pairs them by their messages' tags. Blocking
+ * calls have a tag for each kind, and nonblocking ones take the next free one. */
+static bool is_same_kind(const char *a, const char *b)
+{
+    return is_named(a, b) || (call_is_nonblocking(a) && call_is_nonblocking(b));
+}
+
+/* Whether a library may build one call from the other, as a constructor from reductions. */
+static bool may_share_parts(const struct record_context *context, const char *a, const char *b)
+{
+    if (context->kind != CONTEXT_COMMUNICATOR)
+        return true;
+    if (is_named(a, "MPI_Comm_free") || is_named(b, "MPI_Comm_free"))
+        return false;
+    if (is_named(a, "MPI_Barrier") || is_named(b, "MPI_Barrier"))
+        return is_named(a, "MPI_Comm_disconnect") || is_named(b, "MPI_Comm_disconnect");
+    if (!call_only_moves_data(a) || !call_only_moves_data(b))
+        return true;
+    /* A reduction or a gather to all may begin with the one to a root. */
+    unsigned directions = (call_traits_of(a) | call_traits_of(b)) & (ALL_TO_ALL | FROM_ROOT | TO_ROOT);
+    return directions == (ALL_TO_ALL | TO_ROOT) && !call_is_nonblocking(a) && !call_is_nonblocking(b);
+}
+
+struct comparison {
+    struct scene *scene;
+    const struct need *need;
+    uint64_t number;
+    bool only_from_root; /* the call needs its root alone, so only calls with that root count */
+};
+
+static const struct record_step *step_of(const struct comparison *comparison, int rank, uint64_t number)
+{
+    return index_step(comparison->scene->index, rank, comparison->need->comm_id, number);
+}
+
+static int root_of(const struct comparison *comparison, int rank, const struct record_step *step)
+{
+    struct scene *scene = comparison->scene;
+    const struct need *need = comparison->need;
+    return step->root < 0
+               ? RECORD_NONE
+               : group_member_at(index_group(scene->index, need->rank, need->context), scene->snapshot, rank,
+                                 index_context(scene->index, rank, need->comm_id), step->root);
+}
+
+/* The last step before ours up to which the two ranks made the same calls. False if one has forgotten it. */
+static bool find_last_agreement(const struct comparison *comparison, int member, uint64_t member_steps,
+                                uint64_t *ret)
+{
+    for (*ret = MIN(comparison->number - 1, member_steps); *ret > 0; --*ret) {
+        const struct record_step *ours = step_of(comparison, comparison->need->rank, *ret),
+                                 *theirs = step_of(comparison, member, *ret);
+        if (!ours || !theirs || ours->history == theirs->history)
+            return ours && theirs;
+    }
+    return true;
+}
+
+enum { UNCOUNTABLE = -1 };
+
+/* How many of a rank's steps, after one and up to another, are of our call's kind. */
+static int count_like_steps(const struct comparison *comparison, int rank, uint64_t after, uint64_t last)
+{
+    const struct need *need = comparison->need;
+    const char *call = step_of(comparison, need->rank, comparison->number)->call;
+    int count = 0;
+    for (uint64_t number = last; number > after; number--) {
+        const struct record_step *step = step_of(comparison, rank, number);
+        if (!step)
+            return UNCOUNTABLE;
+        if (!is_same_kind(step->call, call)) {
+            if (rank != need->rank && may_share_parts(need->context, step->call, call))
+                return UNCOUNTABLE;
+        } else if (!comparison->only_from_root || !is_named(step->call, call) ||
+                   root_of(comparison, rank, step) == need->peer) {
+            count++;
+        }
+    }
+    return count;
+}
+
+/* For a member that is too many steps behind for the two histories to be compared. */
+static bool is_inside_collective(const struct comparison *comparison, int member)
+{
+    const struct rank *rank = snapshot_rank(comparison->scene->snapshot, member);
+    const char *call = comparison->need->call;
+    FOR_EACH (const struct record_operation, operation, rank->queues.record[RECORD_OPERATIONS])
+        if (operation->kind == OPERATION_COLLECTIVE && rank_context(rank, operation->context) &&
+            rank_context(rank, operation->context)->id == comparison->need->comm_id &&
+            (is_same_kind(operation->call, call) ||
+             may_share_parts(comparison->need->context, operation->call, call)))
+            return true;
+    return false;
+}
+
+static bool is_behind(const struct comparison *comparison, int member)
+{
+    const struct need *need = comparison->need;
+    enum standing standing = index_standing(comparison->scene->index, member, need->context);
+    if (standing != STANDING_KNOWN)
+        return standing == STANDING_UNTOUCHED;
+    uint64_t steps = index_context(comparison->scene->index, member, need->comm_id)->steps, agreed;
+    if (!step_of(comparison, need->rank, comparison->number) ||
+        !find_last_agreement(comparison, member, steps, &agreed))
+        return steps < comparison->number && !need->gathering->diverged &&
+               !is_inside_collective(comparison, member);
+    int ours = count_like_steps(comparison, need->rank, agreed, comparison->number),
+        theirs = count_like_steps(comparison, member, agreed, steps);
+    return agreed == steps || (theirs != UNCOUNTABLE && theirs < ours);
+}
+
+/* On an intercommunicator MPI's rules speak only of the other side. NULL when none is behind. */
+static const rankset *members_behind(const struct comparison *comparison, bool peers_only)
+{
+    struct scene *scene = comparison->scene;
+    const struct need *need = comparison->need;
+    const struct group *group = index_group(scene->index, need->rank, need->context);
+    const rankset *members =
+        peers_only ? group->sides[group_peer_side(group, need->rank)] : need->gathering->members;
+    const struct record_step *step = step_of(comparison, need->rank, comparison->number);
+    bool is_new;
+    rankset *behind =
+        scene_set(scene, SET_BEHIND, record_hash((uintptr_t)need->gathering) ^ (uintptr_t)members,
+                  step ? (int64_t)step->history : 0, &is_new);
+    if (is_new && need->gathering->histories_tried++ < MAX_HISTORIES)
+        FOR_EACH_RANK (member, members)
+            if (is_behind(comparison, member))
+                rankset_add(behind, member);
+    return behind->len > 0 ? behind : NULL;
+}
+
+/* Members that disagree on the root may still pass its data to each other, if one of them has any. */
+static bool has_another_root(const struct need *need)
+{
+    FOR_EACH (const struct party, party, need->gathering->parties)
+        if (party->is_rest ||
+            (party->step.root >= 0 && party->step.root != need->peer &&
+             (call_traits_of(party->step.call) & FROM_ROOT) && rankset_has(party->ranks, party->step.root)))
+            return true;
+    return false;
+}
+
+/* The members whose arrival or data the call needs on any MPI. */
+static const rankset *needed_by_rule(struct comparison comparison, uint32_t flags)
+{
+    const struct need *need = comparison.need;
+    /* The two leaders must learn each other's group. */
+    bool leaders_meet =
+        need->context->kind == CONTEXT_MEETING && is_named(need->call, "MPI_Intercomm_create");
+    if ((flags & OPERATION_NEEDS_ALL) || leaders_meet)
+        return members_behind(&comparison, true);
+    comparison.only_from_root = true;
+    bool lacks_root = (flags & OPERATION_NEEDS_PEER) && need->peer >= 0 && !has_another_root(need) &&
+                      is_behind(&comparison, need->peer);
+    return lacks_root ? scene_one(comparison.scene, need->peer) : NULL;
+}
+
+/* Otherwise MPI's own traffic could be another operation's, for which the call does not wait. */
+static bool owns_internal_traffic(const struct rank *rank, const struct record_operation *collective)
+{
+    FOR_EACH (const struct record_operation, other, rank->queues.record[RECORD_OPERATIONS]) {
+        const struct record_context *context = rank_context(rank, other->context);
+        bool is_message = other->kind <= OPERATION_PROBE && context && context->kind == CONTEXT_COMMUNICATOR;
+        if (other != collective && !is_message)
+            return false;
+    }
+    return true;
+}
+
+/* Files and windows send ordinary messages, on communicators that only the library knows. */
+static bool is_internal_receive(const struct scene *scene, int i, const struct queue_entry *entry)
+{
+    bool may_be_freed_request =
+        rank_process(snapshot_rank(scene->snapshot, i))->flags & PROCESS_UNLISTED_RECEIVES;
+    return entry->status == mqs_st_pending && entry->peer >= 0 &&
+           !(entry->sources & (MQSX_FROM_RECORDER | MQSX_FROM_OTHER_DLL)) &&
+           ((entry->flags & MQSX_INTERNAL) ||
+            (!may_be_freed_request && !index_context(scene->index, i, entry->comm_id)));
+}
+
+GHashTable *collective_index_rendezvous(const struct snapshot *snapshot)
+{
+    GHashTable *receivers = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    uint32_t wanted = MQSX_INTERNAL | MQSX_AWAITS_RECEIVER;
+    for (int rank = 0; rank < snapshot_size(snapshot); rank++) {
+        FOR_EACH (const struct queue_entry, entry,
+                  snapshot_rank(snapshot, rank)->queues.of[mqs_unexpected_messages].entries) {
+            if ((entry->flags & wanted) != wanted || entry->status != mqs_st_pending || entry->peer < 0)
+                continue;
+            if (!g_hash_table_contains(receivers, GINT_TO_POINTER(entry->peer)))
+                g_hash_table_insert(receivers, GINT_TO_POINTER(entry->peer), rankset_new());
+            rankset_add(g_hash_table_lookup(receivers, GINT_TO_POINTER(entry->peer)), rank);
+        }
+    }
+    return receivers;
+}
+
+/* The members from which the library has posted a receive, or to which it has sent a rendezvous header. */
+static const rankset *needed_by_library(const struct comparison *comparison,
+                                        const struct record_operation *operation)
+{
+    struct scene *scene = comparison->scene;
+    int i = comparison->need->rank;
+    const struct rank *rank = snapshot_rank(scene->snapshot, i);
+    const rankset *behind = owns_internal_traffic(rank, operation) ? members_behind(comparison, false) : NULL;
+    if (!behind)
+        return NULL;
+    bool is_new;
+    rankset *needed = scene_set(scene, SET_AWAITED_BY_LIBRARY, i, 0, &is_new);
+    FOR_EACH (const struct queue_entry, entry, rank->queues.of[mqs_pending_receives].entries)
+        if (is_internal_receive(scene, i, entry) && rankset_has(behind, entry->peer))
+            rankset_pile(needed, entry->peer);
+    const rankset *receivers = g_hash_table_lookup(scene->internal_rendezvous, GINT_TO_POINTER(i));
+    if (receivers)
+        FOR_EACH_RANK (receiver, receivers)
+            if (rankset_has(behind, receiver))
+                rankset_pile(needed, receiver);
+    rankset_settle(needed);
+    return needed->len > 0 ? needed : NULL;
+}
+
+/* A rank that has left MPI may come back with a new session, and join this call then. */
+static bool may_await_new_session(struct scene *scene, const struct need *need)
+{
+    if (need->context->kind != CONTEXT_MEETING || !need->call || !strstr(need->call, "_from_group"))
+        return false;
+    bool is_new;
+    rankset *finalizing = scene_set(scene, SET_FINALIZING, (uintptr_t)need->gathering, 0, &is_new);
+    if (is_new)
+        FOR_EACH_RANK (rank, need->gathering->absent)
+            if (scene->actors[rank].activity == FINALIZING)
+                rankset_add(finalizing, rank);
+    return finalizing->len > 0;
+}
+
+void collective_prove(struct scene *scene, struct need *need, const struct record_operation *operation)
+{
+    if (need->outlook == UNDER_WAY || need->gathering->has_failed_step || may_await_new_session(scene, need))
+        return;
+    struct comparison comparison = { scene, need, operation->sequence, false };
+    const rankset *needed =
+        needed_by_rule(comparison, operation->flags) ?: needed_by_library(&comparison, operation);
+    if (needed)
+        need_prove(need, needed);
+}
