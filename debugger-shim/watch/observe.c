@@ -87,8 +87,10 @@ struct observation *observe(struct survey *survey, struct collect_options option
         g_clear_pointer(&seen->snapshot, snapshot_free);
         *seen = (struct observation){ latest, may_decide ? diagnose(latest) : NULL };
         /* A wait that lasts only a moment is not worth learning the library's layout for. */
-        if (may_decide && options.depth == COLLECT_QUICKLY && seen->diagnosis->wants_library) {
-            options.depth = has_watched_enough(latest) ? COLLECT_ALL : COLLECT_QUICKLY;
+        if (may_decide && collect_plain_depth(options.depth) == COLLECT_QUICKLY &&
+            seen->diagnosis->wants_library) {
+            if (has_watched_enough(latest))
+                options.depth = COLLECT_ALL | (options.depth & COLLECT_UNASKED);
         } else if (may_decide && is_decided(seen)) {
             add_anomalies(survey, options, seen);
             return seen;

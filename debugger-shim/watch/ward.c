@@ -76,8 +76,8 @@ static bool is_held(const struct ward *ward, const struct snapshot *snapshot)
 static struct snapshot *take(struct ward *ward, enum collect_depth depth, const rankset *only, GError **error)
 {
     heartbeat_set_looking(ward->heartbeat, true);
-    SCOPED(snapshot) *snapshot =
-        survey_look(ward->survey, &(struct collect_options){ depth, only, ward->reader }, error);
+    SCOPED(snapshot) *snapshot = survey_look(
+        ward->survey, &(struct collect_options){ depth | COLLECT_UNASKED, only, ward->reader }, error);
     heartbeat_set_looking(ward->heartbeat, false);
     if (!snapshot || survey_job(ward->survey)->launcher_pid == ward->launcher_pid)
         return g_steal_pointer(&snapshot);
@@ -198,11 +198,12 @@ struct observation *ward_examine(struct ward *ward, bool twice, GError **error)
     }
 }
 
-struct observation *ward_observe(struct ward *ward, GError **error)
+struct observation *ward_observe(struct ward *ward, bool is_asked, GError **error)
 {
     heartbeat_set_looking(ward->heartbeat, true);
+    enum collect_depth depth = COLLECT_QUICKLY | (is_asked ? 0 : COLLECT_UNASKED);
     struct observation *seen =
-        observe(ward->survey, (struct collect_options){ COLLECT_QUICKLY, NULL, ward->reader }, error);
+        observe(ward->survey, (struct collect_options){ depth, NULL, ward->reader }, error);
     heartbeat_set_looking(ward->heartbeat, false);
     if (seen)
         feed(ward, seen->snapshot);

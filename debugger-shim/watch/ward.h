@@ -41,7 +41,7 @@ bool ward_suspects_deadlock(struct ward *ward);
 struct observation *ward_examine(struct ward *ward, bool twice, GError **error);
 
 /* The looks that `mpiwhy diagnose` takes. */
-struct observation *ward_observe(struct ward *ward, GError **error);
+struct observation *ward_observe(struct ward *ward, bool is_asked, GError **error);
 
 /* One more look, at everything. NULL if it fails, or gives another verdict. */
 struct observation *ward_look_deeper(struct ward *ward, const struct observation *seen);

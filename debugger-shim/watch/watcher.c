@@ -180,7 +180,7 @@ static enum yield examine(struct watcher *watcher, enum duty duty)
         return YIELD_HARMLESS;
     bool for_stall = duty == DUTY_CONFIRM_STALL;
     SCOPED(observation) *seen = for_stall && !vigil_counters_show_stall(ward->vigil)
-                                    ? ward_observe(ward, NULL)
+                                    ? ward_observe(ward, false, NULL)
                                     : ward_examine(ward, for_stall, NULL);
     if (!seen || !vigil_trusts_looks(ward->vigil))
         return YIELD_NOTHING;
@@ -207,7 +207,8 @@ static void do_duty(struct watcher *watcher, enum duty duty)
 static void look_on_request(struct watcher *watcher)
 {
     g_autoptr(GError) error = NULL;
-    SCOPED(observation) *seen = take_pulse(watcher, &error) ? ward_observe(watcher->ward, &error) : NULL;
+    SCOPED(observation) *seen =
+        take_pulse(watcher, &error) ? ward_observe(watcher->ward, true, &error) : NULL;
     if (!seen) {
         text_complain("got SIGUSR1, but %s", error->message);
     } else if (!report_new_deadlock(watcher, seen)) {
