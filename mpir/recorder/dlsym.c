@@ -1,7 +1,11 @@
 /* Programs that find MPI by dlopen and dlsym, as Julia and ctypes do, would bypass a plain preload. */
+#include "mpir/recorder/dlsym.h"
+
+#include "mpir/recorder/imports.h"
 #include "mpir/recorder/lookup.h"
+#include "mpir/recorder/names.h"
+#include "mpir/recorder/state.h"
 #include "mpir/recorder/trampoline.h"
-#include "mpir/recorder/weak.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -55,12 +59,18 @@ static void *find_beyond_us(void *handle, const char *name)
     return found;
 }
 
+static bool is_wrapped(const char *name)
+{
+    return (name_is_c_call(name) || name_is_of_binding(name)) && our_definition(name);
+}
+
 /* The real dlsym looks at its return address for RTLD_NEXT and RTLD_DEFAULT, so it must be jumped to. */
 __attribute__((used)) dlsym_function *route_dlsym(void *handle, const char *name, const void *caller)
 {
     if (handle != RTLD_DEFAULT && handle != RTLD_NEXT)
-        weak_references_restore(); /* a library that was opened is entered by way of dlsym */
-    if (!lookup_is_mpi_name(name) || !our_definition(name))
+        imports_examine_new(); /* a library that was opened is entered by way of dlsym */
+    imports_note_name(name);
+    if (!is_wrapped(name))
         return next_dlsym();
     /* A profiler behind us may go from its Fortran wrapper straight to the function that it looked up. */
     const void *found = handle == RTLD_NEXT ? lookup_after(caller, name) : lookup_in(handle, name);
@@ -71,6 +81,16 @@ __attribute__((used)) dlsym_function *route_dlsym(void *handle, const char *name
     return in_callers_scope || lookup_in(RTLD_NEXT, name) ? next_dlsym() : find_beyond_us;
 }
 
+/* What such a library finds depends on a scope that we cannot search, so it gets that, and we lose track. */
+__attribute__((used)) dlsym_function *route_dlsym_in_own_scope(void *handle, const char *name)
+{
+    (void)handle;
+    imports_note_name(name);
+    if (name_is_c_call(name) && our_definition(name))
+        state_set_flag(PROCESS_LOST_TRACK);
+    return lookup_real_dlsym();
+}
+
 // clang-format off
 __asm__(".pushsection .text\n"
         ".globl dlsym\n"
@@ -78,5 +98,11 @@ __asm__(".pushsection .text\n"
         "dlsym:\n"
         TRAMPOLINE_BODY(route_dlsym)
         ".size dlsym, . - dlsym\n"
+        ".globl dlsym_in_own_scope\n"
+        ".hidden dlsym_in_own_scope\n"
+        ".type dlsym_in_own_scope, @function\n"
+        "dlsym_in_own_scope:\n"
+        TRAMPOLINE_BODY(route_dlsym_in_own_scope)
+        ".size dlsym_in_own_scope, . - dlsym_in_own_scope\n"
         ".popsection\n");
 // clang-format on

@@ -18,7 +18,9 @@ libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/compiler.h \
 	mpir/recorder/contexts.h \
 	mpir/recorder/datatypes.h \
-	mpir/recorder/dlsym.c \
+	mpir/recorder/dlopen.c \
+	mpir/recorder/dlsym.c mpir/recorder/dlsym.h \
+	mpir/recorder/extensions.c \
 	mpir/recorder/failed_polls.h \
 	mpir/recorder/fortran.c \
 	mpir/recorder/fortran.h \
@@ -35,11 +37,14 @@ libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/handlers/perform.h \
 	mpir/recorder/handlers/repeats.h \
 	mpir/recorder/handlers/windows.c \
+	mpir/recorder/image.c mpir/recorder/image.h \
+	mpir/recorder/imports.c mpir/recorder/imports.h \
 	mpir/recorder/intercept.h \
 	mpir/recorder/journal.h \
 	mpir/recorder/ledger.h \
 	mpir/recorder/lookup.c \
 	mpir/recorder/lookup.h \
+	mpir/recorder/names.c mpir/recorder/names.h \
 	mpir/recorder/operations.h \
 	mpir/recorder/profiler.c \
 	mpir/recorder/profiler.h \
@@ -52,9 +57,7 @@ libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/threads.h \
 	mpir/recorder/timing.c mpir/recorder/timing.h mpir/recorder/timing_state.h \
 	mpir/recorder/traits.h \
-	mpir/recorder/trampoline.h \
-	mpir/recorder/weak.c \
-	mpir/recorder/weak.h
+	mpir/recorder/trampoline.h
 
 # common_calls.c includes these.
 EXTRA_libmpiwhy_recorder_la_SOURCES = \

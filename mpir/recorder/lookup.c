@@ -43,19 +43,6 @@ bool lookup_is_ours(const void *address)
     return lookup_base_of(address) == lookup_base_of(lookup_is_ours);
 }
 
-/* Sanitizers call dlsym before their own strncmp works. */
-static bool has_prefix(const char *text, const char *prefix)
-{
-    while (*prefix && *text == *prefix)
-        text++, prefix++;
-    return *prefix == '\0';
-}
-
-bool lookup_is_mpi_name(const char *name)
-{
-    return has_prefix(name, "MPI_") || has_prefix(name, "PMPI_") || has_prefix(name, "mpi_");
-}
-
 static void *lookup_in_file(const char *path, const char *name)
 {
     void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);

@@ -25,5 +25,3 @@ void *lookup_library_of(const void *address);
 /* The load address of the file that holds `address`, or NULL. */
 const void *lookup_base_of(const void *address);
 bool lookup_is_ours(const void *address);
-
-bool lookup_is_mpi_name(const char *name);

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness import MPICH, MPICH5, MPICH_CH3, OPENMPI, OPENMPI5, SOURCE, mpiwhy, wait_until
+from harness import MPICH, MPICH5, MPICH_CH3, OPENMPI, OPENMPI5, SOURCE, mpiwhy, mpiwhy_json, wait_until
 from recording import EVERY_ABI, abi_flags, by_name
 
 OWN_RECORD = f"-I{SOURCE}", "-D_GNU_SOURCE", "-fPIC"
@@ -79,3 +79,36 @@ def test_after_an_error_a_communicator_has_the_same_id_everywhere_or_is_foreign(
     assert rows[0, "first"] == rows[1, "first"] and rows[0, "first"][1:] == []
     assert rows[0, "second"][1:] == ["foreign", "incomplete"]
     assert rows[0, "second"][0] not in (rows[1, "second"][0], rows[1, "third"][0])
+
+
+def assert_not_deadlocked_and_ends(job, ranks, cue):
+    job.wait_for_output("ready", ranks)
+    assert mpiwhy_json(job.pid)["verdict"] != "deadlock"
+    cue()
+    assert job.wait() == 0, job.output()
+
+
+@pytest.mark.parametrize("mpi, options, env", [(MPICH_CH3, [], {"MPIR_CVAR_ENABLE_FT": "1"}),
+                                               (OPENMPI5, ["--with-ft", "ulfm"], {})], ids=["mpich-ch3", "openmpi5"])
+def test_a_wait_that_a_third_rank_can_revoke_is_no_deadlock(mpi, options, env, build, start, cue):
+    job = start([*mpi.launcher(3), *options, build(mpi, "facts/revoked.c", *OWN_RECORD)], env=env)
+    assert_not_deadlocked_and_ends(job, 3, cue)
+    assert job.output().count("ready: may-revoke\n") == 3 and "revoked: may-revoke has-revoked\n" in job.output()
+
+
+def test_a_wait_within_which_mpi_polls_the_program_is_no_deadlock(build, start, cue):
+    job = start([*MPICH5.launcher(2), build(MPICH5, "facts/progress_hook.c", *OWN_RECORD)])
+    assert_not_deadlocked_and_ends(job, 2, cue)
+    assert sorted(job.output().splitlines()) == ["ready 0: pending 1", "ready 1: pending 0"]
+
+
+def test_a_collective_that_bypassed_the_recorder_makes_no_deadlock(build, start, cue):
+    plugin = build(MPICH, "facts/barrier_in_plugin.c", *OWN_RECORD, "-DPLUGIN", "-shared")
+    job = start([*MPICH.launcher(3), build(MPICH, "facts/barrier_in_plugin.c", *OWN_RECORD), plugin])
+    assert_not_deadlocked_and_ends(job, 3, cue)
+    assert sorted(job.output().splitlines()) == ["ready:", "ready:", "ready: lost"]
+
+
+@pytest.mark.parametrize("mpi", [OPENMPI, MPICH5], ids=["persistent-collective", "stream"])
+def test_extensions_that_are_not_recorded_make_no_deadlock(mpi, build, start, cue):
+    assert_not_deadlocked_and_ends(start([*mpi.launcher(3), build(mpi, "facts/extension_calls.c", *OWN_RECORD)]), 3, cue)

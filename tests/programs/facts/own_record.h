@@ -45,3 +45,10 @@ static inline void say_needs(const char *label)
     else
         say("%s: %s", label, last->row.flags & OPERATION_NEEDS_ALL ? "all" : "none");
 }
+
+static inline void say_flags(const char *label)
+{
+    say("%s:%s%s%s", label, has_flag(PROCESS_LOST_TRACK) ? " lost" : "",
+        has_flag(PROCESS_MAY_REVOKE) ? " may-revoke" : "",
+        has_flag(PROCESS_HAS_REVOKED) ? " has-revoked" : "");
+}

@@ -1,0 +1,37 @@
+/* The ways to load a library that imports.c does not see. Such a library's calls could bypass us. */
+#include "mpir/recorder/imports.h"
+#include "mpir/recorder/lookup.h"
+#include "mpir/recorder/state.h"
+#include "mpir/recorder/trampoline.h"
+
+#include <dlfcn.h>
+
+/* Both depend on their return address, for search paths and $ORIGIN, so they must be jumped to. */
+__attribute__((used)) void *route_dlopen(const char *path, int mode)
+{
+    (void)path;
+    static void *_Atomic next;
+    if ((mode & RTLD_DEEPBIND) && !imports_get_notice())
+        state_set_flag(PROCESS_LOST_TRACK);
+    if (!next)
+        next = lookup_in(RTLD_NEXT, "dlopen");
+    return next;
+}
+
+__attribute__((used)) void *route_dlmopen(Lmid_t namespace)
+{
+    if (namespace != LM_ID_BASE || !imports_get_notice())
+        state_set_flag(PROCESS_LOST_TRACK);
+    return lookup_in(RTLD_NEXT, "dlmopen");
+}
+
+// clang-format off
+#define ENTRY(name) \
+    ".globl " #name "\n" \
+    ".type " #name ", @function\n" \
+    #name ":\n" \
+    TRAMPOLINE_BODY(route_##name) \
+    ".size " #name ", . - " #name "\n"
+
+__asm__(".pushsection .text\n" ENTRY(dlopen) ENTRY(dlmopen) ".popsection\n");
+// clang-format on

@@ -1,0 +1,36 @@
+/* A loaded ELF file's dynamic tables, read from memory. Nothing here calls the loader, so all of it is safe
+ * within dl_iterate_phdr, and before a library's constructors. */
+#pragma once
+
+#include <link.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct image {
+    const struct dl_phdr_info *info;
+    const Elf64_Sym *symbols;
+    const char *names;
+    const uint32_t *gnu_hash, *sysv_hash;
+    struct relocations {
+        const Elf64_Rela *rows;
+        size_t first, count;
+    } data, calls;
+};
+
+/* A reference to a symbol that the file does not define. */
+struct import {
+    const char *name;
+    void **slot; /* a call's may not be bound yet */
+    bool is_weak, is_call;
+};
+
+/* The result lasts as long as `info`. */
+struct image image_of(const struct dl_phdr_info *info);
+
+/* `*position` starts at 0. False at the end. */
+bool image_next_import(const struct image *image, size_t *position, struct import *ret);
+
+bool image_defines(const struct image *image, const char *name);
+
+/* False if the slot cannot be written. */
+bool image_set_slot(const struct image *image, void **slot, void *value);

@@ -1,0 +1,209 @@
+/* dlopen depends on its return address, so nothing can be wrapped around it. But the start and end code that
+ * compilers link into every library refers to two symbols, and defining those tells us all that we need. */
+#include "mpir/recorder/imports.h"
+
+#include "mpir/recorder/dlsym.h"
+#include "mpir/recorder/image.h"
+#include "mpir/recorder/lookup.h"
+#include "mpir/recorder/names.h"
+#include "mpir/recorder/state.h"
+
+#include <dlfcn.h>
+#include <stdatomic.h>
+
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+EXPORTED void __gmon_start__(void);
+EXPORTED void __cxa_finalize(void *library);
+extern HIDDEN const Elf64_Ehdr __ehdr_start;
+extern HIDDEN const char _end[];
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+static _Atomic unsigned long long loads_examined;
+static atomic_bool program_uses_bindings, bindings_bypass_us;
+
+static bool is_ours(const void *address)
+{
+    return (uintptr_t)address >= (uintptr_t)&__ehdr_start && (uintptr_t)address < (uintptr_t)_end;
+}
+
+struct search {
+    const char *name;
+    bool in_ours;
+};
+
+static int find_definition(struct dl_phdr_info *info, size_t size, void *data)
+{
+    (void)size;
+    const struct search *search = data;
+    struct image image = image_of(info);
+    return is_ours(image.symbols) == search->in_ours && image_defines(&image, search->name);
+}
+
+static bool we_define(const char *name)
+{
+    return dl_iterate_phdr(find_definition, &(struct search){ name, true });
+}
+
+static bool another_defines(const char *name)
+{
+    return dl_iterate_phdr(find_definition, &(struct search){ name, false });
+}
+
+/* Julia opens MPI's bindings with RTLD_DEEPBIND, and never calls them. */
+static void note_bindings(atomic_bool *fact)
+{
+    *fact = true;
+    if (program_uses_bindings && bindings_bypass_us)
+        state_set_flag(PROCESS_LOST_TRACK);
+}
+
+void imports_note_name(const char *name)
+{
+    if (name_is_revoke(name))
+        state_set_flag(PROCESS_MAY_REVOKE);
+    if (name_is_of_binding(name))
+        note_bindings(&program_uses_bindings);
+}
+
+enum owner { PROGRAM, BINDING, MPI_ITSELF };
+
+static enum owner owner_of(const struct image *image)
+{
+    const char *path = image->info->dlpi_name;
+    if (path_is_of_component(path) || (path[0] && image_defines(image, "PMPI_Init")))
+        return MPI_ITSELF;
+    bool is_binding = path_may_be_of_mpi(path) &&
+                      (image_defines(image, "pmpi_init_") || image_defines(image, "pmpi_init_f08_") ||
+                       image_defines(image, "_ZN3MPI10COMM_WORLDE"));
+    return is_binding ? BINDING : PROGRAM;
+}
+
+/* Whether a library looks for symbols among its own dependencies first, as with RTLD_DEEPBIND. */
+enum scope { SCOPE_GLOBAL, SCOPE_OWN, SCOPE_UNKNOWN };
+
+/* Its calls may be bound later, but this reference is bound at once: to us, or else to libc. */
+static enum scope scope_of(const struct image *image)
+{
+    struct import import;
+    for (size_t position = 0; image_next_import(image, &position, &import);)
+        if (!import.is_call && name_is(import.name, "__cxa_finalize") && *import.slot)
+            return *import.slot == (void *)__cxa_finalize ? SCOPE_GLOBAL : SCOPE_OWN;
+    return SCOPE_UNKNOWN;
+}
+
+/* A program can ask whether MPI has a function by a weak reference to it, as mpi4py's portable builds do. The
+ * loader binds that to our wrapper even when MPI lacks the function. */
+static void restore_weak_reference(const struct image *image, const struct import *import)
+{
+    if (import->is_weak && !import->is_call && is_ours(*import->slot) &&
+        (name_is_c_call(import->name) || name_is_of_binding(import->name)) && !another_defines(import->name))
+        image_set_slot(image, import->slot, NULL);
+}
+
+static bool may_bypass_us(const struct import *import)
+{
+    return name_is_c_call(import->name) && *import->slot && !is_ours(*import->slot) &&
+           we_define(import->name);
+}
+
+static void examine(const struct image *image, bool is_at_start)
+{
+    enum owner owner = owner_of(image);
+    enum scope scope = is_at_start ? SCOPE_GLOBAL : scope_of(image);
+    struct import import;
+    for (size_t position = 0; image_next_import(image, &position, &import);) {
+        bool bypasses = scope != SCOPE_GLOBAL && owner != MPI_ITSELF && may_bypass_us(&import);
+        if (owner == PROGRAM && scope == SCOPE_OWN && name_is(import.name, "dlsym"))
+            bypasses = !image_set_slot(image, import.slot, dlsym_in_own_scope);
+        if (bypasses && owner == BINDING)
+            note_bindings(&bindings_bypass_us);
+        else if (bypasses)
+            state_set_flag(PROCESS_LOST_TRACK);
+        if (owner == PROGRAM)
+            imports_note_name(import.name);
+        if (owner == PROGRAM && import.is_call && name_is_in_capitals(import.name))
+            note_bindings(&program_uses_bindings);
+        restore_weak_reference(image, &import);
+    }
+}
+
+struct round {
+    unsigned long long loads, unloads, new_loads;
+    size_t libraries_left;
+};
+
+static int count_library(struct dl_phdr_info *info, size_t size, void *data)
+{
+    (void)size;
+    struct round *round = data;
+    *round = (struct round){ info->dlpi_adds, info->dlpi_subs, info->dlpi_adds - loads_examined,
+                             round->libraries_left + 1 };
+    return round->new_loads == 0;
+}
+
+/* New libraries are at the end of the list. Stops if that has changed since it was counted. */
+static int examine_if_new(struct dl_phdr_info *info, size_t size, void *data)
+{
+    (void)size;
+    struct round *round = data;
+    if (info->dlpi_adds != round->loads || info->dlpi_subs != round->unloads)
+        return 1;
+    if (round->libraries_left-- <= round->new_loads) {
+        struct image image = image_of(info);
+        examine(&image, round->new_loads == round->loads);
+    }
+    if (round->libraries_left == 0)
+        loads_examined = round->loads;
+    return 0;
+}
+
+static void examine_all_new(void)
+{
+    struct round round;
+    Dl_info unused;
+    do {
+        round = (struct round){ 0 };
+        if (dl_iterate_phdr(count_library, &round))
+            return;
+        dladdr(&round, &unused); /* waits for another thread's dlopen, which may still be relocating */
+    } while (dl_iterate_phdr(examine_if_new, &round));
+}
+
+/* Sanitizers and allocators call dlsym before any constructor, when little else works. */
+void imports_examine_new(void)
+{
+    if (loads_examined > 0)
+        examine_all_new();
+}
+
+bool imports_get_notice(void)
+{
+    return is_ours(lookup_global("__gmon_start__"));
+}
+
+/* Each library calls this before its constructors, when all that are loaded with it have been relocated. */
+void __gmon_start__(void) // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+{
+    examine_all_new();
+}
+
+typedef void finalizer(void *library);
+
+static finalizer *next_finalizer(void)
+{
+    static finalizer *_Atomic next;
+    if (!next)
+        next = (finalizer *)lookup_in(RTLD_NEXT, "__cxa_finalize");
+    return next;
+}
+
+void __cxa_finalize(void *library) // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+{
+    next_finalizer()(library);
+}
+
+__attribute__((constructor)) static void examine_at_start(void)
+{
+    next_finalizer(); /* a lookup while the process exits could wait for another thread */
+    examine_all_new();
+}

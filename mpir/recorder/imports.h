@@ -1,0 +1,13 @@
+/* What each library asks of MPI, examined as it is loaded and before its constructors run. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Catches up with libraries that were loaded without notice. */
+void imports_examine_new(void);
+
+/* False in a program that was built with -pg, where the loader gives no notice of any. */
+bool imports_get_notice(void);
+
+/* The program imports this name, or looks it up. */
+void imports_note_name(const char *name);
