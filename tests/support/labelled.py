@@ -4,9 +4,14 @@ import re
 
 
 def labels_of(source):
-    return dict(re.findall(r"^ \* (\w+): (.*)$", source.read_text(), re.MULTILINE))
+    return dict(re.findall(r"^(?: \*|#) (\w+(?: \w+)?): (.*)$", source.read_text(), re.MULTILINE))
 
 
-def command_for(mpi, source, program):
+def scripts_of(source, label):
+    return [source.parent / name for name in labels_of(source).get(label, "").split()]
+
+
+def command_for(mpi, source, *program):
     labels = labels_of(source)
-    return [*mpi.launcher(labels["ranks"]), *labels.get(mpi.name, "").split(), program]
+    return [*mpi.launcher(labels["ranks"]), *labels.get(mpi.name, "").split(), *scripts_of(source, "around rank"),
+            *program]
