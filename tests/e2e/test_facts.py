@@ -16,6 +16,11 @@ def without_tcp(monkeypatch):
     monkeypatch.setenv("OMPI_MCA_btl", "^tcp")
 
 
+def lines_of(job, word):
+    """The watcher may add lines of its own."""
+    return [line for line in job.output().splitlines() if word in line]
+
+
 def flags_of_first_rank(job, directory):
     path = directory / "job.jsonl"
     assert mpiwhy("snapshot", job.pid, "-o", path).returncode == 0
@@ -35,7 +40,7 @@ def test_callbacks_are_pending_in_finalize_until_the_last_has_run(mpi, arguments
     wait_until(lambda: "callbacks_pending" not in flags_of_first_rank(job, tmp_path), "the flag to clear")
     cue()
     assert job.wait() == 0, job.output()
-    assert job.output().splitlines() == ["before: pending 0", *(f"{name}: pending 1" for name in names)]
+    assert lines_of(job, ": pending") == ["before: pending 0", *(f"{name}: pending 1" for name in names)]
 
 
 NEEDS = {
@@ -58,7 +63,11 @@ NEEDS = {
     "inter split": ["none"] * 3,
     "detach": ["all"] * 3,
 }
-NEEDS_SINCE_MPI_4_1 = {"flush": ["all", "lazy", "lazy"], "iflush": ["lazy"] * 3, "later detach": ["all", "lazy", "lazy"]}
+NEEDS_SINCE_MPI_4_1 = {
+    "flush": ["all", "lazy", "lazy"],
+    "iflush": ["lazy"] * 3,
+    "later detach": ["all", "lazy", "lazy"],
+}
 
 
 @pytest.mark.parametrize("mpi", [OPENMPI, MPICH5], ids=by_name)
@@ -99,16 +108,17 @@ def test_a_wait_that_a_third_rank_can_revoke_is_no_deadlock(mpi, options, env, b
 def test_a_wait_within_which_mpi_polls_the_program_is_no_deadlock(build, start, cue):
     job = start([*MPICH5.launcher(2), build(MPICH5, "facts/progress_hook.c", *OWN_RECORD)])
     assert_not_deadlocked_and_ends(job, 2, cue)
-    assert sorted(job.output().splitlines()) == ["ready 0: pending 1", "ready 1: pending 0"]
+    assert sorted(lines_of(job, "ready")) == ["ready 0: pending 1", "ready 1: pending 0"]
 
 
 def test_a_collective_that_bypassed_the_recorder_makes_no_deadlock(build, start, cue):
     plugin = build(MPICH, "facts/barrier_in_plugin.c", *OWN_RECORD, "-DPLUGIN", "-shared")
     job = start([*MPICH.launcher(3), build(MPICH, "facts/barrier_in_plugin.c", *OWN_RECORD), plugin])
     assert_not_deadlocked_and_ends(job, 3, cue)
-    assert sorted(job.output().splitlines()) == ["ready:", "ready:", "ready: lost"]
+    assert sorted(lines_of(job, "ready")) == ["ready:", "ready:", "ready: lost"]
 
 
 @pytest.mark.parametrize("mpi", [OPENMPI, MPICH5], ids=["persistent-collective", "stream"])
 def test_extensions_that_are_not_recorded_make_no_deadlock(mpi, build, start, cue):
-    assert_not_deadlocked_and_ends(start([*mpi.launcher(3), build(mpi, "facts/extension_calls.c", *OWN_RECORD)]), 3, cue)
+    job = start([*mpi.launcher(3), build(mpi, "facts/extension_calls.c", *OWN_RECORD)])
+    assert_not_deadlocked_and_ends(job, 3, cue)

@@ -38,7 +38,8 @@ def said(*command, recorded=True):
 ])
 @pytest.mark.parametrize("name", ["MPI_Send", "PMPI_Barrier"])
 def test_track_is_lost_before_a_deeply_bound_plugin_can_call_mpi(how, flags, name, opener, plugin):
-    assert said(opener, how, plugin(f"-DIMPORTS={name}", *flags, *linking(LIBMPI))) == ["constructor: lost", "end: lost"]
+    caller = plugin(f"-DIMPORTS={name}", *flags, *linking(LIBMPI))
+    assert said(opener, how, caller) == ["constructor: lost", "end: lost"]
 
 
 def test_track_is_lost_for_a_dependency_too(opener, plugin):

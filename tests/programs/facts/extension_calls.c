@@ -22,7 +22,7 @@ int main(int argc, char **argv)
         MPI_Recv(&cell, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     MPI_Request_free(&request);
-#else
+#elif defined MPIX_STREAM_NULL
     MPI_Comm comm;
     MPIX_Stream stream = MPIX_STREAM_NULL;
     MPIX_Stream_comm_create_multiplex(MPI_COMM_WORLD, 1, &stream, &comm);

@@ -4,6 +4,7 @@
 #include <mpi.h>
 #include <pthread.h>
 
+#ifdef MPIX_STREAM_NULL /* older MPIs lack these calls */
 static int cell;
 static MPI_Request request;
 static volatile int cued;
@@ -41,3 +42,4 @@ int main(int argc, char **argv)
         MPI_Send(&cell, 1, MPI_INT, 0, 0, MPI_COMM_WORLD);
     return MPI_Finalize();
 }
+#endif
