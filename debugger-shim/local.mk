@@ -1,9 +1,13 @@
+libmpiwhy_recorder_la_SOURCES += mpir/recorder/exit_record.c
+
 libmpiwhy_a_SOURCES += \
 	debugger-shim/collect/adopt.c debugger-shim/collect/adopt.h \
 	debugger-shim/collect/bridges_jobs.c debugger-shim/collect/bridges_jobs.h \
 	debugger-shim/collect/collect.c debugger-shim/collect/collect.h \
 	debugger-shim/collect/collect_cores.c \
 	debugger-shim/collect/collector.c debugger-shim/collect/collector.h \
+	debugger-shim/collect/exit_records.c debugger-shim/collect/exit_records.h \
+	debugger-shim/collect/mpi_rank.c debugger-shim/collect/mpi_rank.h \
 	debugger-shim/collect/placer.c debugger-shim/collect/placer.h \
 	debugger-shim/collect/seating.c debugger-shim/collect/seating.h \
 	debugger-shim/collect/visit.c debugger-shim/collect/visit.h \

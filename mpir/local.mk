@@ -7,6 +7,7 @@ libmpiwhy_a_SOURCES += \
 	mpir/launchers/key.c mpir/launchers/key.h \
 	mpir/launchers/launcher.c mpir/launchers/launcher.h \
 	mpir/launchers/mpi_user.c mpir/launchers/mpi_user.h \
+	mpir/launchers/numbering.c mpir/launchers/numbering.h \
 	mpir/launchers/openmpi.c \
 	mpir/launchers/origin.c mpir/launchers/origin.h \
 	mpir/launchers/proc.c mpir/launchers/proc.h \
@@ -25,9 +26,10 @@ libmpiwhy_a_SOURCES += \
 
 bin_PROGRAMS += mpiwhy-run
 mpiwhy_run_SOURCES = \
-	mpir/watcher_protocol.h \
+	mpir/exit_protocol.h mpir/watcher_protocol.h \
 	mpir/starter/attach.c mpir/starter/attach.h \
 	mpir/starter/colaunch.c mpir/starter/colaunch.h \
+	mpir/starter/exit_file.c mpir/starter/exit_file.h \
 	mpir/starter/helper.c mpir/starter/helper.h \
 	mpir/starter/keeper.c mpir/starter/keeper.h \
 	mpir/starter/lookout.c mpir/starter/lookout.h \

@@ -20,14 +20,16 @@ enum scout_message {
 #define SCOUT_ORDERS "(^ayu^aay)"
 #define SCOUT_ORDERS_TYPE "(ayuaay)"
 
-/* A struct job_rank, in the order of its members, and whether a gate still expects it. */
-#define SCOUT_RANK "(iiiiib^ay^ayb)"
+/* A struct job_rank, in the order of its members, whether a gate still expects it, and its struct mpi_rank.
+ */
+#define SCOUT_RANK "(iiiiib^ay^aybii)"
+#define SCOUT_RANKS_TYPE "a(iiiiibayaybii)"
 
 /* The host and pid of a rank that is held in MPI_Abort, and its error code. */
 #define SCOUT_ABORT "(^ayii)"
 
 /* Why there are no ranks, or nothing; whether the job's size is known; its ranks; those that abort. */
-#define SCOUT_REPORT_TYPE "(ayba(iiiiibayayb)a(ayii))"
+#define SCOUT_REPORT_TYPE "(ayb" SCOUT_RANKS_TYPE "a(ayii))"
 
 /* Takes a floating value. */
 bool slate_write(int slate, GVariant *value);

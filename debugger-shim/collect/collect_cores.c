@@ -1,16 +1,16 @@
 #include "collect/collect.h"
 
+#include "collect/mpi_rank.h"
 #include "collect/seating.h"
 #include "collect/visit.h"
 #include "common/error.h"
 
 /* The environment, by which a core was seated, may have been left over from another job. */
-static bool is_misseated(const struct rank *rank)
+static bool is_of_other_job(const struct rank *rank, const GArray *worlds)
 {
-    FOR_EACH (const struct queue_comm, comm, rank->queues.comms)
-        if (g_str_equal(comm->name, "MPI_COMM_WORLD") && comm->local_rank >= 0)
-            return comm->local_rank != rank->world_rank;
-    return false;
+    struct mpi_rank own = mpi_rank_of(&rank->queues, 0);
+    return own.size > 0 && own.rank != rank->world_rank &&
+           own.size < g_array_index(worlds, struct world_span, rank->world).size;
 }
 
 static void read_core(GArray *visits, struct rank *rank, struct process *process, const char *doubt,
@@ -32,22 +32,28 @@ struct snapshot *collect_cores(char *const *paths, const struct collect_options 
     if (!seating)
         return NULL;
     SCOPED(snapshot) *snapshot = collect_table(seating->job);
-    g_autoptr(GArray) visits = visits_new();
+    g_autoptr(GArray) visits = visits_new(), worlds = world_spans_of(snapshot);
+    /* Without a recorder, only the library's communicators tell a core's rank. */
+    struct collect_options deep_enough = *options;
+    deep_enough.depth = options->depth == COLLECT_STACKS ? COLLECT_QUICKLY : options->depth;
     for (int i = 0; i < snapshot_size(snapshot); i++) {
         struct rank *rank = snapshot_rank(snapshot, i);
         if (seating->processes->pdata[i])
-            read_core(visits, rank, seating->processes->pdata[i], seating->doubt, options);
+            read_core(visits, rank, seating->processes->pdata[i], seating->doubt, &deep_enough);
         else
             rank_mark_unread(rank, UNREAD, seating->vacancy);
-        if (is_misseated(rank)) {
-            g_set_error(error, MPIWHY_ERROR, ERROR_FAILED,
-                        "process %d was started as rank %d, but its MPI gives it another; leave its core out",
-                        rank->pid, rank->world_rank);
+        if (is_of_other_job(rank, worlds)) {
+            g_set_error(
+                error, MPIWHY_ERROR, ERROR_FAILED,
+                "process %d was started as rank %d, but its MPI is of a smaller job; leave its core out",
+                rank->pid, rank->world_rank);
             return NULL;
         }
     }
-    g_autoptr(GArray) worlds = world_spans_of(snapshot);
     visits_finish(visits, worlds, snapshot);
+    SCOPED(numbering) *numbering = numbering_new();
+    mpi_ranks_note(snapshot, seating->job, numbering);
+    mpi_ranks_reorder(snapshot, seating->job, numbering);
     collect_conclude(snapshot);
     return g_steal_pointer(&snapshot);
 }

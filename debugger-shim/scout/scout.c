@@ -1,6 +1,5 @@
 #include "scout/scout.h"
 
-#include "common/array.h"
 #include "common/descriptors.h"
 #include "common/error.h"
 #include "common/text.h"
@@ -136,12 +135,15 @@ static enum standing standing_of(const struct job_rank *rank, GHashTable *standi
 
 static void list_ranks(const struct scouting *scouting, GHashTable *standings_by_host, GVariantBuilder *list)
 {
-    FOR_EACH (const struct job_rank, rank, survey_job(scouting->survey)->ranks) {
+    const struct job *job = survey_job(scouting->survey);
+    for (guint task = 0; task < job->ranks->len; task++) {
+        const struct job_rank *rank = &g_array_index(job->ranks, struct job_rank, task);
+        struct mpi_rank told = numbering_get(survey_numbering(scouting->survey), job, task);
         bool was_asked_for = scouting->wants_porters && rank->presence == RANK_ELSEWHERE;
         enum standing standing = was_asked_for ? standing_of(rank, standings_by_host) : STANDING_FREE;
         g_variant_builder_add(list, SCOUT_RANK, rank->presence, rank->world, rank->world_rank, rank->parent,
                               rank->pid, rank->has_mpi || standing == STANDING_HELD, rank->host ?: "",
-                              rank->executable ?: "", standing == STANDING_EXPECTED);
+                              rank->executable ?: "", standing == STANDING_EXPECTED, told.rank, told.size);
     }
 }
 
@@ -155,7 +157,7 @@ static bool find_ranks(struct scouting *scouting, GError **error)
 /* Ranks are admitted before they are looked for, so that the report lists each one that is held. */
 static GVariant *make_report(struct scouting *scouting)
 {
-    GVariantBuilder ranks = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a(iiiiibayayb)"));
+    GVariantBuilder ranks = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE(SCOUT_RANKS_TYPE));
     GVariantBuilder aborts = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a(ayii)"));
     if (!scouting->survey && scouting->wants_porters)
         find_ranks(scouting, NULL);

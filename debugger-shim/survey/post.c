@@ -1,6 +1,7 @@
 #include "survey/post.h"
 
 #include "collect/adopt.h"
+#include "collect/mpi_rank.h"
 #include "mpir/launchers/slurm.h"
 #include "snapshot/schema.h"
 #include "snapshot/wire.h"
@@ -160,6 +161,21 @@ static GVariant *look(struct post *post, GVariant *arguments)
     return g_variant_new_from_bytes(G_VARIANT_TYPE_BYTESTRING, part, TRUE);
 }
 
+static GVariant *read_mpi_ranks(struct post *post, GVariant *arguments)
+{
+    gboolean reads_library, trust;
+    g_variant_get(arguments, "(bb)", &reads_library, &trust);
+    if (!post->branch)
+        find_branch(post);
+    const struct reader_options library = { .trust = trust };
+    GVariantBuilder list = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a(iii)"));
+    FOR_EACH (const struct job_rank, rank, post->ranks) {
+        struct mpi_rank told = mpi_rank_read(rank, post->collector, reads_library ? &library : NULL);
+        g_variant_builder_add(&list, "(iii)", rank->pid, told.rank, told.size);
+    }
+    return g_variant_builder_end(&list);
+}
+
 static GVariant *learn(struct post *post, GVariant *trust)
 {
     find_branch(post);
@@ -212,11 +228,9 @@ static const struct verb {
     const char *form; /* of its arguments */
     GVariant *(*serve)(struct post *post, GVariant *arguments); /* floating, or NULL for nothing */
 } verbs[] = {
-    { "look", LOOK_FORM, look },
-    { "learn", "b", learn },
-    { "signal", SIGNAL_FORM, send_signal },
-    { "within", "s", list_within },
-    { "porter", PORTER_QUESTION_TYPE, keep_gate },
+    { "look", LOOK_FORM, look },    { "ranks", "(bb)", read_mpi_ranks },
+    { "learn", "b", learn },        { "signal", SIGNAL_FORM, send_signal },
+    { "within", "s", list_within }, { "porter", PORTER_QUESTION_TYPE, keep_gate },
 };
 
 GVariant *post_answer(struct post *post, GVariant *question)

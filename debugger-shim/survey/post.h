@@ -19,6 +19,8 @@
 /*
  * find                                      nothing
  * look    post_look_arguments()             a part, as in snapshot/wire.h (ay)
+ * ranks   whether to read MPI libraries,    for each process, its pid and its struct mpi_rank (a(iii))
+ *         and to trust (bb)
  * learn   whether to trust (b)              whether it worked, and the path or the error (bay)
  * signal  the layout and its number         nothing
  * within  a Slurm job or step (s)           the keys of the MPI jobs in it, and a step of each (a(ss))

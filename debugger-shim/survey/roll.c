@@ -318,6 +318,5 @@ struct snapshot *roll_merge(const GPtrArray *members, const struct job *job)
             member->silence = g_intern_string(error->message);
     }
     mark_silence(snapshot, members, job);
-    collect_conclude(snapshot);
     return snapshot;
 }

@@ -36,5 +36,6 @@ GVariant *roll_layout(const struct roll *roll);
 /* The job's table, with the silent nodes and their ranks marked. */
 struct snapshot *roll_table(const GPtrArray *members, const struct job *job);
 
-/* That, with the members' results merged into it as parts. A member whose part is refused falls silent. */
+/* That, with the members' results merged into it as parts. A member whose part is refused falls silent.
+ * collect_conclude() is yet to come. */
 struct snapshot *roll_merge(const GPtrArray *members, const struct job *job);

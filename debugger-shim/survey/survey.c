@@ -1,6 +1,8 @@
 #include "survey/survey.h"
 
 #include "collect/bridges_jobs.h"
+#include "collect/exit_records.h"
+#include "collect/mpi_rank.h"
 #include "common/error.h"
 #include "survey/cluster.h"
 #include "survey/here.h"
@@ -14,6 +16,7 @@ struct survey {
     gint64 found_us;
     bool is_fresh; /* nothing has used the job's table yet */
     struct collector *collector;
+    struct numbering *numbering;
     struct reach_options reach;
     struct cluster *cluster; /* NULL while the job is wholly on this machine */
 };
@@ -25,6 +28,10 @@ static bool is_spread(const struct job *job)
 
 static void take_job(struct survey *survey, struct job *job)
 {
+    /* A script may have gone on to its next job. */
+    if (survey->job && survey->job->launcher_pid != job->launcher_pid)
+        g_clear_pointer(&survey->numbering, numbering_free);
+    survey->numbering = survey->numbering ?: numbering_new();
     g_clear_pointer(&survey->job, job_free);
     survey->job = job;
     survey->own_ranks = job->ranks->len;
@@ -54,12 +61,18 @@ void survey_free(struct survey *survey)
     g_clear_pointer(&survey->cluster, cluster_free);
     job_free(survey->job);
     collector_free(survey->collector);
+    numbering_free(survey->numbering);
     g_free(survey);
 }
 
 const struct job *survey_job(const struct survey *survey)
 {
     return survey->job;
+}
+
+const struct numbering *survey_numbering(const struct survey *survey)
+{
+    return survey->numbering;
 }
 
 /* A job that is starting may turn out to have other nodes. */
@@ -97,12 +110,48 @@ struct whereabouts survey_launcher(const struct survey *survey)
                : (struct whereabouts){ g_intern_string(g_get_host_name()), survey->job->launcher_pid };
 }
 
+static struct mpi_rank find_in_reply(GVariant *reply, pid_t pid)
+{
+    struct told {
+        gint32 pid;
+        struct mpi_rank rank;
+    };
+    gsize count = 0;
+    const struct told *list = reply && g_variant_is_of_type(reply, G_VARIANT_TYPE("a(iii)"))
+                                  ? g_variant_get_fixed_array(reply, &count, sizeof *list)
+                                  : NULL;
+    for (gsize i = 0; i < count; i++)
+        if (list[i].pid == pid)
+            return list[i].rank;
+    return (struct mpi_rank){ -1, 0 };
+}
+
+/* For the processes whose rank no inspection has shown. With NULL for `library`, only recorders are asked. */
+static void read_mpi_ranks(struct survey *survey, const struct reader_options *library)
+{
+    const struct job *job = survey->job;
+    if (!(library || job->prepared) || !numbering_is_incomplete(survey->numbering, job))
+        return;
+    g_autoptr(GHashTable) replies =
+        survey_ask(survey, "ranks", g_variant_new("(bb)", library != NULL, library && library->trust));
+    for (guint task = 0; task < job->ranks->len; task++) {
+        const struct job_rank *listed = &g_array_index(job->ranks, struct job_rank, task);
+        if (listed->pid && numbering_get(survey->numbering, job, task).rank < 0)
+            numbering_note(survey->numbering, job, task,
+                           replies ? find_in_reply(g_hash_table_lookup(replies, listed->host), listed->pid)
+                                   : mpi_rank_read(listed, survey->collector, library));
+    }
+}
+
 struct snapshot *survey_table(struct survey *survey, GError **error)
 {
     if (!survey_find(survey, error))
         return NULL;
     survey->is_fresh = false;
-    return survey->cluster ? cluster_table(survey->cluster) : collect_table(survey->job);
+    struct snapshot *table = survey->cluster ? cluster_table(survey->cluster) : collect_table(survey->job);
+    read_mpi_ranks(survey, &(struct reader_options){ 0 });
+    mpi_ranks_reorder(table, survey->job, survey->numbering);
+    return table;
 }
 
 static bool check_some_rank_read(const struct survey *survey, const struct snapshot *snapshot, GError **error)
@@ -125,13 +174,18 @@ static bool check_some_rank_read(const struct survey *survey, const struct snaps
     return false;
 }
 
-static struct snapshot *look_here(struct survey *survey, const struct collect_options *options)
+static rankset *tasks_of(const struct survey *survey, const rankset *ranks)
 {
-    struct snapshot *snapshot = collect(survey->job, survey->collector, options);
-    collect_conclude(snapshot);
-    return snapshot;
+    g_autoptr(GArray) order = numbering_order(survey->numbering, survey->job);
+    rankset *tasks = rankset_new();
+    for (guint i = 0; i < order->len; i++)
+        if (rankset_has(ranks, (int)i) && g_array_index(order, int, i) >= 0)
+            rankset_pile(tasks, g_array_index(order, int, i));
+    rankset_settle(tasks);
+    return tasks;
 }
 
+/* All below this works in the launcher's order, and all above it in MPI's. */
 struct snapshot *survey_look(struct survey *survey, const struct collect_options *options, GError **error)
 {
     bool is_found =
@@ -139,12 +193,24 @@ struct snapshot *survey_look(struct survey *survey, const struct collect_options
     if (!is_found && !find_here(survey, error))
         return NULL;
     survey->is_fresh = false;
-    SCOPED(snapshot) *snapshot =
-        survey->cluster ? cluster_look(survey->cluster, options, error) : look_here(survey, options);
+    const struct reader_options *library = collect_is_pulse(options->depth) ? NULL : &options->reader;
+    if (options->only)
+        read_mpi_ranks(survey, library);
+    g_autoptr(rankset) tasks = options->only ? tasks_of(survey, options->only) : NULL;
+    struct collect_options of_tasks = *options;
+    of_tasks.only = tasks;
+    SCOPED(snapshot) *snapshot = survey->cluster ? cluster_look(survey->cluster, &of_tasks, error)
+                                                 : collect(survey->job, survey->collector, &of_tasks);
     /* It is no failure that the few ranks which were asked for cannot be read. */
-    return snapshot && (options->only || check_some_rank_read(survey, snapshot, error))
-               ? g_steal_pointer(&snapshot)
-               : NULL;
+    if (!snapshot || !(options->only || check_some_rank_read(survey, snapshot, error)))
+        return NULL;
+    mpi_ranks_note(snapshot, survey->job, survey->numbering);
+    if (!options->only && options->depth != COLLECT_QUICKLY && options->depth != COLLECT_ALL)
+        read_mpi_ranks(survey, library);
+    mpi_ranks_reorder(snapshot, survey->job, survey->numbering);
+    exit_records_attach(snapshot, survey->job, survey->collector);
+    collect_conclude(snapshot);
+    return g_steal_pointer(&snapshot);
 }
 
 GHashTable *survey_ask(struct survey *survey, const char *verb, GVariant *arguments)

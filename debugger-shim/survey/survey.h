@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/collect.h"
+#include "mpir/launchers/numbering.h"
 #include "survey/reach.h"
 #include "survey/whereabouts.h"
 
@@ -15,8 +16,12 @@ struct survey *survey_new(struct job *job, const struct reach_options *reach);
 void survey_free(struct survey *survey);
 DEFINE_SCOPED(survey)
 
-/* The job as it was last found. The next call on the survey may replace it. */
+/* The job as it was last found, in the launcher's order. The next call on the survey may replace it.
+ * Snapshots are in MPI's order. */
 const struct job *survey_job(const struct survey *survey);
+
+/* What is known so far of the MPI ranks of survey_job()'s processes. */
+const struct numbering *survey_numbering(const struct survey *survey);
 
 /* Fills in the ranks of survey_job(), on all nodes. The next call need not find them again. */
 bool survey_find(struct survey *survey, GError **error);
@@ -24,7 +29,7 @@ bool survey_find(struct survey *survey, GError **error);
 /* Where the launcher of a job that has been found runs. */
 struct whereabouts survey_launcher(const struct survey *survey);
 
-/* The process table alone, with every rank unread. */
+/* The process table alone, with every rank unread. It stops no rank. */
 struct snapshot *survey_table(struct survey *survey, GError **error);
 
 /* Ranks come and go, so each look finds them anew. Fails with ERROR_GONE once the job has ended. */

@@ -85,6 +85,13 @@ static bool is_watcher(struct proc *proc)
     return g_strcmp0(name, WATCHER_NAME "\n") == 0;
 }
 
+/* It may run the learner, which is an MPI job. */
+static bool is_scout(struct proc *proc)
+{
+    g_auto(GStrv) arguments = g_str_equal(proc->name, "mpiwhy") ? proc_arguments(proc) : NULL;
+    return arguments && arguments[0] && g_strcmp0(arguments[1], "scout") == 0;
+}
+
 struct descent {
     pid_t session; /* 0 to follow children into any session */
     GArray *launched;
@@ -98,7 +105,7 @@ static void descend(struct descent *descent, struct proc *ancestor)
         struct proc *child = children->pdata[i];
         if (descent->session && child->session != descent->session && !runs_starter_program(child))
             continue;
-        if (is_watcher(child))
+        if (is_watcher(child) || is_scout(child))
             continue;
         struct origin origin = { child, launcher_of(child, NULL) };
         if (origin.launcher && proc_getenv(child, AGENT_VARIABLE))

@@ -105,6 +105,24 @@ static bool look_elsewhere(struct lookout *lookout, pid_t leader, gint64 now)
     return true;
 }
 
+/* Only the scout can read which rank MPI gives a process. Returns whether it is still wanted for that. */
+static bool read_mpi_ranks(struct lookout *lookout, const struct job *job, gint64 now)
+{
+    const struct roster *roster = lookout->roster;
+    if (lookout->scout.has_failed)
+        return false;
+    bool is_incomplete = roster->leader && numbering_is_incomplete(roster->numbering, job);
+    lookout->unread_us = is_incomplete ? lookout->unread_us ?: now : 0;
+    if (!is_incomplete || (!lookout->is_debugged && now - lookout->unread_us > SCOUT_GIVES_UP_US)) {
+        scout_dismiss(&lookout->scout);
+        return false;
+    }
+    bool is_urgent = lookout->is_debugged || roster->waits_for_nobody;
+    if (roster->gate->visitors->len == 0 && (is_urgent || now - lookout->unread_us >= SCOUT_DELAY_US))
+        scout_send(&lookout->scout, roster->leader, NULL, lookout->daemon);
+    return true;
+}
+
 static void look(struct lookout *lookout, gint64 now)
 {
     struct roster *roster = lookout->roster;
@@ -128,10 +146,15 @@ static void look(struct lookout *lookout, gint64 now)
         consider_nothing(lookout, "the job has no rank on this machine");
         return;
     }
+    /* A running job's first table is already in MPI's order. */
+    if (roster->waits_for_nobody && !lookout->has_asked_ranks && read_mpi_ranks(lookout, job, now)) {
+        lookout->census = 0;
+        return;
+    }
     guint announced = g_hash_table_size(roster->announced);
     consider(lookout, &(struct sighting){ job, leader_of(job), NULL });
     bool had_news = roster_is_incomplete(roster) || g_hash_table_size(roster->announced) > announced;
-    if (had_news || has_rank(job, RANK_HERE, false))
+    if (read_mpi_ranks(lookout, job, now) || had_news || has_rank(job, RANK_HERE, false))
         lookout->census = 0;
 }
 
@@ -178,6 +201,14 @@ bool lookout_hear(struct lookout *lookout, struct aborter *ret_aborter)
     if (!report)
         return false;
     *ret_aborter = report->aborter;
+    for (guint task = 0; task < report->mpi_ranks->len; task++)
+        numbering_note(lookout->roster->numbering, report->job, task,
+                       g_array_index(report->mpi_ranks, struct mpi_rank, task));
+    if (!lookout->spread_us) {
+        lookout->has_asked_ranks = true;
+        schedule(lookout, cpu_time_us() - before);
+        return true;
+    }
     if (report->job && !lookout->first_rank_us)
         lookout->first_rank_us = g_get_monotonic_time();
     if (report->job)
@@ -185,8 +216,9 @@ bool lookout_hear(struct lookout *lookout, struct aborter *ret_aborter)
                  &(struct sighting){ report->job, lookout->scout.leader, report->is_expected->data });
     else
         consider_nothing(lookout, report->why_empty);
-    lookout->has_found_all =
-        report->job && lacks_nothing(report->job) && !roster_is_incomplete(lookout->roster);
+    lookout->has_found_all = report->job && lacks_nothing(report->job) &&
+                             !roster_is_incomplete(lookout->roster) &&
+                             !numbering_is_incomplete(lookout->roster->numbering, report->job);
     if (!report->job && lookout->is_debugged && !lookout->has_warned &&
         g_get_monotonic_time() - lookout->spread_us > ROSTER_PATIENCE_US) {
         text_complain("the debugger has no ranks yet: %s", report->why_empty);

@@ -14,6 +14,8 @@ struct lookout {
     gint64 next_look_us;
     gint64 spread_us; /* when the job was first seen to reach other nodes; or 0 */
     gint64 first_rank_us; /* when the scout first found a rank; or 0 */
+    gint64 unread_us; /* since when a job on this machine has had processes whose MPI rank is unread; or 0 */
+    bool has_asked_ranks; /* the scout has reported on them */
     bool has_found_all; /* the scout's last report lacked no rank */
     char *why_empty; /* the reason if it had none at all, else NULL */
     bool has_warned;

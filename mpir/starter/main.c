@@ -1,6 +1,7 @@
 /* mpiwhy-run: runs a launcher as if it had been run directly, and tells debuggers where the ranks are. */
 #include "common/text.h"
 #include "mpir/starter/attach.h"
+#include "mpir/starter/exit_file.h"
 #include "mpir/starter/helper.h"
 #include "mpir/starter/keeper.h"
 #include "mpir/starter/preload.h"
@@ -85,7 +86,7 @@ static void forward(const struct keeper *keeper, const struct witness *witness, 
 }
 
 static void serve_until_end(struct service *service, struct keeper *keeper, const struct witness *witness,
-                            struct watchdog *watchdog)
+                            struct watchdog *watchdog, const struct exit_file *exit_file)
 {
     for (;;) {
         struct wakeup wakeup = service_wait(service, keeper->channel, watchdog->channel);
@@ -98,8 +99,10 @@ static void serve_until_end(struct service *service, struct keeper *keeper, cons
                 return;
             keeper_stop_with_launcher(keeper);
         }
-        if (wakeup.job_has_ended)
+        if (wakeup.job_has_ended) {
             lookout_restart(&service->lookout);
+            exit_file_make_room(exit_file);
+        }
     }
 }
 
@@ -107,7 +110,8 @@ static bool run(const struct arguments *arguments, int *ret_status, GError **err
 {
     signals_take_over();
     g_autofree char *gate_name = service_name_gate();
-    SCOPED(command) *command = preload_command(arguments->words, gate_name);
+    struct exit_file exit_file = exit_file_open();
+    SCOPED(command) *command = preload_command(arguments->words, gate_name, exit_file.name);
     /* In this order, the launcher is there to get any signal that the witness gets. */
     struct keeper keeper;
     struct witness witness;
@@ -115,14 +119,15 @@ static bool run(const struct arguments *arguments, int *ret_status, GError **err
         return false;
     struct watchdog watchdog;
     watchdog_start(&watchdog, arguments->watcher);
-    const int kept[] = { STDERR_FILENO, keeper.channel, witness.channel, watchdog.channel };
+    const int kept[] = { STDERR_FILENO, keeper.channel, witness.channel, watchdog.channel,
+                         exit_file.descriptor };
     close_descriptors_except(kept, G_N_ELEMENTS(kept));
     struct service service;
     service_init(&service, gate_name);
     /* A debugger gives its program a group of its own; a tracer such as strace does not. */
     bool is_debugged = service.was_traced && getpgrp() == getpid();
     keeper_release(&keeper, is_debugged ? LAUNCHER_IN_BACKGROUND : LAUNCHER_IN_OUR_GROUP);
-    serve_until_end(&service, &keeper, &witness, &watchdog);
+    serve_until_end(&service, &keeper, &witness, &watchdog, &exit_file);
     witness_end(&witness);
     if (watchdog.has_killed)
         keeper.status = W_EXITCODE(EXIT_KILLED, 0);

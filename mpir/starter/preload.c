@@ -3,6 +3,7 @@
 #include "common/error.h"
 #include "common/install.h"
 #include "common/text.h"
+#include "mpir/exit_protocol.h"
 #include "mpir/gate_protocol.h"
 
 #include <sys/stat.h>
@@ -54,9 +55,9 @@ static char *find_recorder(GError **error)
     return plain_path_to(recorder, error);
 }
 
-struct command *preload_command(char *const *words, const char *gate_name)
+struct command *preload_command(char *const *words, const char *gate_name, const char *exit_file_name)
 {
-    static struct addition additions[4];
+    static struct addition additions[5];
     g_autoptr(GError) error = NULL;
     g_autofree char *recorder = find_recorder(&error);
     if (recorder) {
@@ -64,6 +65,8 @@ struct command *preload_command(char *const *words, const char *gate_name)
         /* AddressSanitizer otherwise refuses to run behind any preload. */
         additions[1] = (struct addition){ "ASAN_OPTIONS", "verify_asan_link_order=0" };
         additions[2] = (struct addition){ GATE_VARIABLE, gate_name };
+        if (exit_file_name)
+            additions[3] = (struct addition){ EXIT_RECORDS_VARIABLE, exit_file_name };
     } else {
         text_complain("the job runs unrecorded: %s", error->message);
     }

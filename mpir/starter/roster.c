@@ -37,10 +37,13 @@ void roster_restart(struct roster *roster)
     if (roster->job_end >= 0)
         close(roster->job_end);
     g_hash_table_unref(roster->departing);
+    g_clear_pointer(&roster->numbering, numbering_free);
+    g_clear_pointer(&roster->order, g_array_unref);
     *roster = (struct roster){ .gate = roster->gate,
                                .job_end = -1,
                                .announced = identity_set_new(),
                                .departing = roster->announced,
+                               .numbering = numbering_new(),
                                .news_us = g_get_monotonic_time() };
 }
 
@@ -124,6 +127,19 @@ static bool follow(struct roster *roster, pid_t leader)
     return roster->job_end >= 0;
 }
 
+/* Whether the first world's order differs from that in MPIR_proctable. */
+static bool take_order(struct roster *roster, const struct job *job)
+{
+    g_autoptr(GArray) before = roster->order;
+    roster->order = numbering_order(roster->numbering, job);
+    guint size = tables_first_world_size(job);
+    g_array_set_size(roster->order, size);
+    return before && size > 0 && before->len == size &&
+           memcmp(before->data, roster->order->data, size * sizeof(int)) != 0;
+}
+
+/* Before MPI_Init the launcher's numbers are all there is. If MPI's turn out to differ, the table follows at
+ * once, and the launch event is raised again when every process has told its rank. */
 static void announce(struct roster *roster, const struct job *job, struct news news)
 {
     FOR_EACH (struct job_rank, rank, job->ranks) {
@@ -131,12 +147,17 @@ static void announce(struct roster *roster, const struct job *job, struct news n
             g_hash_table_add(roster->announced, g_memdup2(&(gint64){ identity(rank) }, sizeof(gint64)));
     }
     roster->newcomers = 0;
-    if (news.in_first_world)
-        tables_show_first_world(job);
-    else if (roster->owes_launch)
+    SCOPED(job) *ordered = numbering_apply(roster->numbering, job);
+    bool is_reordered = take_order(roster, job);
+    if (news.in_first_world || is_reordered)
+        tables_show_first_world(ordered);
+    roster->owes_order |= is_reordered;
+    bool tells_order = roster->owes_order && !numbering_is_incomplete(roster->numbering, job);
+    roster->owes_order &= !tells_order;
+    if (news.in_first_world || roster->owes_launch || tells_order)
         mpir_raise_launch();
     roster->owes_launch = false;
-    tables_show_spawned_worlds(job, news.first_spawned);
+    tables_show_spawned_worlds(ordered, news.first_spawned);
 }
 
 static void mention_missing_ranks(const struct sighting *sighting)

@@ -1,7 +1,7 @@
 /* Announces each world of a job to debuggers, once all of its ranks are there. */
 #pragma once
 
-#include "mpir/launchers/job.h"
+#include "mpir/launchers/numbering.h"
 #include "mpir/starter/gate.h"
 
 /* For a rank that is out of reach, has ended, or never calls MPI_Init. */
@@ -13,6 +13,9 @@ struct roster {
     int job_end; /* readable once it has ended; -1 without one */
     GHashTable *announced; /* of ranks, each as its pid and host */
     GHashTable *departing; /* the same, for the job before: its ranks may outlive its leader */
+    struct numbering *numbering;
+    GArray *order; /* of the first world, as numbering_order() gave it for MPIR_proctable */
+    bool owes_order; /* debuggers have yet to be told that it has changed */
     guint newcomers; /* how many ranks the last look found unannounced */
     guint last_size;
     gint64 news_us;

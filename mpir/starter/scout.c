@@ -50,7 +50,7 @@ static bool start(struct scout *scout, GError **error)
 
 static void fail(struct scout *scout, const char *why)
 {
-    text_complain("debuggers will not see the ranks on other nodes: %s", why);
+    text_complain("debuggers will not see the ranks on other nodes, nor any reordering by MPI: %s", why);
     scout_dismiss(scout);
     scout->has_failed = true;
 }
@@ -82,14 +82,17 @@ static const char *intern_unless_empty(char *text)
 static void read_ranks(GVariantIter *ranks, struct scout_report *report)
 {
     struct job_rank rank = { 0 };
+    struct mpi_rank told;
     gboolean has_mpi, is_expected;
     char *host, *executable;
     while (g_variant_iter_next(ranks, SCOUT_RANK, &rank.presence, &rank.world, &rank.world_rank, &rank.parent,
-                               &rank.pid, &has_mpi, &host, &executable, &is_expected)) {
+                               &rank.pid, &has_mpi, &host, &executable, &is_expected, &told.rank,
+                               &told.size)) {
         rank.has_mpi = has_mpi;
         rank.host = intern_unless_empty(host);
         rank.executable = intern_unless_empty(executable);
         g_array_append_val(report->job->ranks, rank);
+        g_array_append_val(report->mpi_ranks, told);
         g_byte_array_append(report->is_expected, &(guint8){ is_expected }, 1);
     }
 }
@@ -102,6 +105,7 @@ static struct scout_report *read_report(int slate)
     struct scout_report *report = g_new0(struct scout_report, 1);
     g_variant_get(value, "(^ayba*a*)", &report->why_empty, &size_known, &ranks, &aborts);
     report->is_expected = g_byte_array_new();
+    report->mpi_ranks = g_array_new(FALSE, FALSE, sizeof(struct mpi_rank));
     if (g_variant_iter_n_children(ranks) > 0) {
         report->job = job_new_empty(NULL);
         report->job->size_known = size_known;
@@ -133,6 +137,7 @@ void scout_report_free(struct scout_report *report)
     g_clear_pointer(&report->job, job_free);
     g_free(report->why_empty);
     g_byte_array_unref(report->is_expected);
+    g_array_unref(report->mpi_ranks);
     g_free(report);
 }
 

@@ -1,8 +1,8 @@
-/* The starter's side of the scout: `mpiwhy scout`, which finds, holds and releases the ranks of other nodes.
- */
+/* The starter's side of the scout: `mpiwhy scout`, which finds, holds and releases the ranks of other nodes,
+ * and reads which rank MPI gives each process. */
 #pragma once
 
-#include "mpir/launchers/job.h"
+#include "mpir/launchers/numbering.h"
 #include "mpir/starter/daemon.h"
 
 struct scout {
@@ -27,6 +27,7 @@ struct scout_report {
     struct job *job; /* with only its ranks and size_known; NULL when no rank was found */
     char *why_empty;
     GByteArray *is_expected; /* for each rank: whether it has yet to come to a gate on another node */
+    GArray *mpi_ranks; /* for each rank, a struct mpi_rank */
     struct aborter aborter;
 };
 

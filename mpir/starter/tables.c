@@ -3,7 +3,7 @@
 #include "common/array.h"
 #include "mpir/starter/mpir.h"
 
-static int first_world_size(const struct job *job)
+int tables_first_world_size(const struct job *job)
 {
     int size = 0;
     FOR_EACH (struct job_rank, rank, job->ranks)
@@ -13,19 +13,19 @@ static int first_world_size(const struct job *job)
 
 void tables_show_first_world(const struct job *job)
 {
-    int size = first_world_size(job);
+    int size = tables_first_world_size(job);
     MPIR_PROCDESC *entries = g_new(MPIR_PROCDESC, size);
     for (int i = 0; i < size; i++) {
         const struct job_rank *rank = &g_array_index(job->ranks, struct job_rank, i);
         entries[i] = (MPIR_PROCDESC){ rank->host ?: "", rank->executable ?: "", rank->pid };
     }
     g_free(mpir_show(entries, size));
-    mpir_raise_launch();
+    MPIR_debug_state = MPIR_DEBUG_SPAWNED;
 }
 
 void tables_show_spawned_worlds(const struct job *job, int first_new)
 {
-    int start = first_world_size(job), size = (int)job->ranks->len - start;
+    int start = tables_first_world_size(job), size = (int)job->ranks->len - start;
     MPIWHY_SPAWNDESC *entries = g_new(MPIWHY_SPAWNDESC, size);
     for (int i = 0; i < size; i++) {
         const struct job_rank *rank = &g_array_index(job->ranks, struct job_rank, start + i);

@@ -3,7 +3,9 @@
 
 #include "mpir/launchers/job.h"
 
-/* Raises the launch event too. */
+int tables_first_world_size(const struct job *job);
+
+/* The launch event is left to the caller. */
 void tables_show_first_world(const struct job *job);
 
 /* Raises the spawn event if `first_new`, an index in the job's ranks, is not -1. */

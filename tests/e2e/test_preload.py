@@ -63,15 +63,15 @@ def test_openmpi_daemon_with_a_fresh_environment_and_a_program_in_the_directory(
 
 
 @pytest.mark.parametrize("given, passed", [
-    ("NONE", "LD_PRELOAD={},ASAN_OPTIONS=verify_asan_link_order=0,MPIWHY_GATE={}"),
+    ("NONE", "LD_PRELOAD={},ASAN_OPTIONS=verify_asan_link_order=0,MPIWHY_GATE={},MPIWHY_EXIT_RECORDS={}"),
     ("ALL,LD_PRELOAD=mine.so", "ALL,LD_PRELOAD={}:mine.so"),
-    ("A,ASAN_OPTIONS", "A,ASAN_OPTIONS,LD_PRELOAD={},MPIWHY_GATE={}")])
+    ("A,ASAN_OPTIONS", "A,ASAN_OPTIONS,LD_PRELOAD={},MPIWHY_GATE={},MPIWHY_EXIT_RECORDS={}")])
 def test_srun_is_told_to_export_the_preload(start, tmp_path, given, passed):
-    srun = script(tmp_path / "srun", 'echo "$MPIWHY_GATE" "$SLURM_EXPORT_ENV" "$@"')
+    srun = script(tmp_path / "srun", 'echo "$MPIWHY_GATE" "$MPIWHY_EXIT_RECORDS" "$SLURM_EXPORT_ENV" "$@"')
     job = start([STARTER, srun, f"--export={given}", "app"], prepared=False, env={"SLURM_EXPORT_ENV": given})
     assert job.wait() == 0
-    gate, rest = job.output().split(" ", 1)
-    assert rest == "{0} --export={0} app\n".format(passed.format(RECORDER, gate))
+    gate, records, rest = job.output().split(" ", 2)
+    assert rest == "{0} --export={0} app\n".format(passed.format(RECORDER, gate, records))
 
 
 def test_the_programs_own_arguments_are_left_alone(start):

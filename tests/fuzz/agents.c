@@ -1,5 +1,6 @@
 /* The input is what agents print. No mutation would pass a line's checksum, so it is also taken as their
  * answers themselves, with a separator between them. */
+#include "collect/collect.h"
 #include "survey/lines.h"
 #include "survey/roll.h"
 #include "tests/fuzz/fuzz.h"
@@ -66,7 +67,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     SCOPED(job) *job = job_new_empty("fuzzed");
     SCOPED(snapshot) *snapshot =
         roll_call(roll, members, NULL, job, NULL) && job->ranks->len > 0 ? roll_merge(members, job) : NULL;
-    if (snapshot)
-        exercise(snapshot);
+    if (!snapshot)
+        return 0;
+    collect_conclude(snapshot);
+    exercise(snapshot);
     return 0;
 }

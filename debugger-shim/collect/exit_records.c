@@ -1,0 +1,216 @@
+#include "collect/exit_records.h"
+
+#include "collect/mpi_rank.h"
+#include "collect/visit.h"
+#include "mpir/exit_protocol.h"
+#include "mpir/launchers/origin.h"
+#include "snapshot/schema.h"
+#include "snapshot/validate.h"
+
+#include <fcntl.h>
+
+/* What the records of one world must fit, from a rank of it that still runs. */
+struct sibling {
+    struct process *process;
+    uint64_t world;
+    struct exit_ancestor daemon;
+    char path[EXIT_PATH_BYTES];
+};
+
+struct texts {
+    const char *bytes; /* the last is a 0 */
+    size_t size;
+};
+
+/* NULL also where one daemon may start several worlds that look alike. */
+static struct proc *daemon_of(struct proc *rank)
+{
+    struct origin origin = origin_above(rank);
+    for (struct proc *above = proc_parent(rank); origin.launcher && above; above = proc_parent(above)) {
+        struct seat seat;
+        if (above == origin.top || launcher_of(above, NULL))
+            return origin.launcher->read_seat(above, rank, &seat) && (!seat.spawned || seat.local_size > 0)
+                       ? above
+                       : NULL;
+    }
+    return NULL;
+}
+
+static bool read_sibling(const struct job_rank *listed, struct collector *collector, struct sibling *ret)
+{
+    SCOPED(proc_table) *table = proc_table_new();
+    struct proc *proc =
+        listed->presence == RANK_HERE && listed->has_mpi ? proc_get(table, listed->pid) : NULL;
+    const char *name = proc ? proc_getenv(proc, EXIT_RECORDS_VARIABLE) : NULL;
+    struct proc *daemon = name && exit_find_file(name, ret->path) ? daemon_of(proc) : NULL;
+    g_autofree char *daemon_name = daemon ? proc_read(daemon, "comm") : NULL;
+    struct open_rank *open = daemon_name ? collector_open(collector, listed, NULL) : NULL;
+    if (!open)
+        return false;
+    ret->process = open->process;
+    ret->world = exit_hash_world(proc_environment(proc));
+    ret->daemon = (struct exit_ancestor){ .pid = daemon->pid, .start_ticks = daemon->start_ticks };
+    g_strlcpy(ret->daemon.name, g_strchomp(daemon_name), sizeof ret->daemon.name);
+    return true;
+}
+
+/* A nearer ancestor of the daemon's name has started a job inside a rank. */
+static bool is_of_world(const struct exit_header *header, const struct sibling *sibling)
+{
+    for (const struct exit_ancestor *above = header->ancestors; above < header->ancestors + EXIT_ANCESTORS;
+         above++)
+        if (strncmp(above->name, sibling->daemon.name, sizeof above->name) == 0)
+            return above->pid == sibling->daemon.pid && above->start_ticks == sibling->daemon.start_ticks &&
+                   header->world == sibling->world && header->version == RECORD_VERSION;
+    return false;
+}
+
+static const char *text_at(struct texts texts, uint64_t offset)
+{
+    return offset > 0 && offset < texts.size ? g_intern_string(texts.bytes + offset) : NULL;
+}
+
+/* The same place in the sibling, or 0 if that lacks the binary. */
+static uint64_t decode_site(struct texts texts, struct process *sibling, uint64_t site)
+{
+    const char *path = text_at(texts, site >> EXIT_SITE_BITS);
+    size_t count;
+    const struct module *modules = process_modules(sibling, &count);
+    for (size_t i = 0; path && i < count; i++)
+        if (binary_path(modules[i].binary) == path)
+            return modules[i].bias + (site & (((uint64_t)1 << EXIT_SITE_BITS) - 1));
+    return 0;
+}
+
+static int32_t decode_peer(struct rows *const *record, const struct record_context *context, int32_t peer)
+{
+    int64_t position = (int64_t)peer + (context->remote_size > 0 ? context->size : 0);
+    if (peer < 0 || position >= (int64_t)context->size + context->remote_size)
+        return peer == RECORD_ANY ? RECORD_ANY : RECORD_NONE;
+    int32_t rank = record_runs_at(&g_array_index(record[RECORD_RUNS], struct record_run, context->first_run),
+                                  context->run_count, position);
+    return rank == RECORD_NONE ? record_stranger(peer) : rank;
+}
+
+static bool decode_rows(struct rank *rank, struct texts texts, struct process *sibling)
+{
+    struct rows *const *record = rank->queues.record;
+    uint64_t runs = 0;
+    FOR_EACH (struct record_context, context, record[RECORD_CONTEXTS]) {
+        context->first_run = runs;
+        runs += context->run_count;
+        context->name[sizeof context->name - 1] = '\0';
+        context->call = text_at(texts, (uintptr_t)context->call);
+        context->site = decode_site(texts, sibling, context->site);
+    }
+    FOR_EACH (struct record_step, step, record[RECORD_STEPS]) {
+        step->call = text_at(texts, (uintptr_t)step->call);
+        step->site = decode_site(texts, sibling, step->site);
+    }
+    if (runs != record[RECORD_RUNS]->len)
+        return false;
+    FOR_EACH (struct record_channel, channel, record[RECORD_CHANNELS]) {
+        const struct record_context *context = rank_context(rank, channel->context);
+        if (!context)
+            return false;
+        channel->peer = decode_peer(record, context, channel->peer);
+    }
+    return true;
+}
+
+/* Into tables as the DLL would give them. */
+static bool decode(const struct exit_header *header, struct process *sibling, struct rank *rank)
+{
+    const char *next = (const char *)(header + 1), *end = (const char *)header + header->size;
+    for (int table = 0; table < RECORD_TIMING_TABLES; table++) {
+        size_t count = table < EXIT_TABLES ? header->tables[table].count : 0;
+        size_t size = exit_padded(count * record_row_size(table));
+        if (size > (size_t)(end - next) ||
+            (count > 0 && header->tables[table].row_size != record_row_size(table)))
+            return false;
+        rows_append(&rank->queues.record[table], table, next, count);
+        next += size;
+    }
+    return next < end && end[-1] == '\0' && decode_rows(rank, (struct texts){ next, end - next }, sibling);
+}
+
+/* A rank that is still there, though unread, may have a pid. */
+static bool is_vacant(const struct rank *rank)
+{
+    return rank->presence != PRESENT && (rank->presence != UNREAD || !rank->pid);
+}
+
+/* Returns the rank of the snapshot that the record is of, or -1. */
+static int read_record(const struct exit_header *header, const struct sibling *sibling,
+                       struct world_span world, struct snapshot *snapshot, struct placer *placer,
+                       struct rank *ret)
+{
+    rank_mark_gone(ret);
+    if (exit_checksum(header) != header->checksum || !decode(header, sibling->process, ret))
+        return -1;
+    struct mpi_rank own = mpi_rank_of(&ret->queues, 0);
+    if (own.rank < 0 || own.rank >= world.size ||
+        (own.size && own.size != world.size && snapshot->size_known))
+        return -1;
+    adopt_queues(&ret->queues, world, placer, sibling->process);
+    int size = snapshot_size(snapshot);
+    return shape_allows(&rank_shape, ret, size) && !validate_rank(ret, size) ? world.first + own.rank : -1;
+}
+
+/* NULL at the end of the file, and at a record that is still being written. */
+static struct exit_header *read_next(int file, const struct sibling *sibling, off_t *offset)
+{
+    struct exit_header header;
+    while (*offset < (off_t)2 * EXIT_FILE_MAX_BYTES &&
+           pread(file, &header, sizeof header, *offset) == sizeof header && header.size > sizeof header &&
+           header.size <= EXIT_RECORD_MAX_BYTES && header.size == exit_padded(header.size)) {
+        *offset += (off_t)header.size;
+        if (!is_of_world(&header, sibling))
+            continue;
+        g_autofree struct exit_header *whole = g_malloc(header.size);
+        if (pread(file, whole, header.size, *offset - (off_t)header.size) == (ssize_t)header.size &&
+            memcmp(whole, &header, sizeof header) == 0)
+            return g_steal_pointer(&whole);
+    }
+    return NULL;
+}
+
+/* Of two records for one rank, neither can be trusted. */
+static void attach_world(struct snapshot *snapshot, struct world_span world, const struct sibling *sibling)
+{
+    int file = open(sibling->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (file < 0)
+        return;
+    SCOPED(placer) *placer = placer_new(snapshot);
+    g_autoptr(GHashTable) claimed = g_hash_table_new(NULL, NULL);
+    off_t offset = 0;
+    for (struct exit_header *header; (header = read_next(file, sibling, &offset)); g_free(header)) {
+        struct rank exited = { 0 };
+        int index = read_record(header, sibling, world, snapshot, placer, &exited);
+        struct rank *rank = index >= 0 ? snapshot_rank(snapshot, index) : NULL;
+        if (rank && is_vacant(rank)) {
+            rank_mark_gone(rank);
+            rank->host = g_intern_string(g_get_host_name());
+            if (g_hash_table_add(claimed, rank))
+                for (int table = 0; table < RECORD_TABLE_COUNT; table++)
+                    rank->queues.record[table] = g_steal_pointer(&exited.queues.record[table]);
+        }
+        rank_queues_clear(&exited.queues);
+    }
+    close(file);
+}
+
+void exit_records_attach(struct snapshot *snapshot, const struct job *job, struct collector *collector)
+{
+    g_autoptr(GArray) worlds = world_spans_of(snapshot);
+    FOR_EACH (const struct world_span, world, worlds) {
+        bool has_vacancy = false, has_sibling = false;
+        struct sibling sibling;
+        for (int i = world->first; i < world->first + world->size; i++)
+            has_vacancy |= is_vacant(snapshot_rank(snapshot, i));
+        for (int i = world->first; has_vacancy && !has_sibling && i < world->first + world->size; i++)
+            has_sibling = read_sibling(&g_array_index(job->ranks, struct job_rank, i), collector, &sibling);
+        if (has_sibling)
+            attach_world(snapshot, *world, &sibling);
+    }
+}

@@ -1,0 +1,123 @@
+#include "collect/mpi_rank.h"
+
+#include "collect/visit.h"
+
+/* A rank that runs may be caught in the middle of an update. */
+enum { TRIES_AT_A_RECORD = 8 };
+
+static const struct mpi_rank unknown = { -1, 0 };
+
+/* A rank with sessions has no MPI_COMM_WORLD, but any group has it as a member. */
+static struct mpi_rank rank_by_record(struct rows *const *record, int first)
+{
+    FOR_EACH (const struct record_context, context, record[RECORD_CONTEXTS]) {
+        if ((uint64_t)context->first_run + context->run_count > record[RECORD_RUNS]->len ||
+            context->local_rank < 0 || context->local_rank >= context->size)
+            continue;
+        if (!context->call && context->kind == CONTEXT_COMMUNICATOR && !(context->flags & CONTEXT_FOREIGN) &&
+            (const char *)context == record[RECORD_CONTEXTS]->data)
+            return (struct mpi_rank){ context->local_rank, context->size };
+        int rank = record_runs_at(&g_array_index(record[RECORD_RUNS], struct record_run, context->first_run),
+                                  context->run_count, context->local_rank);
+        if (rank >= first)
+            return (struct mpi_rank){ rank - first, 0 };
+    }
+    return unknown;
+}
+
+/* The program may have renamed MPI_COMM_WORLD. */
+static struct mpi_rank rank_by_library(const GArray *comms, int first)
+{
+    struct mpi_rank found = unknown;
+    FOR_EACH (const struct queue_comm, comm, comms) {
+        if (comm->local_rank < 0 || comm->local_rank >= comm->size)
+            continue;
+        if (g_str_equal(comm->name, "MPI_COMM_WORLD"))
+            return (struct mpi_rank){ comm->local_rank, comm->size };
+        if (found.rank < 0 && comm->members && comm->size > 1)
+            found.rank =
+                record_runs_at((void *)comm->members->data, comm->members->len, comm->local_rank) - first;
+    }
+    return found.rank < 0 ? unknown : found;
+}
+
+struct mpi_rank mpi_rank_of(const struct rank_queues *queues, int first)
+{
+    struct mpi_rank recorded = rank_by_record(queues->record, first);
+    return recorded.rank >= 0 ? recorded : rank_by_library(queues->comms, first);
+}
+
+/* True if the record settles it, also by showing that MPI has not started. */
+static bool read_record(struct queue_reader *reader, struct mpi_rank *ret)
+{
+    struct rank rank = { 0 };
+    bool is_whole = false;
+    for (int try = 0; try < TRIES_AT_A_RECORD && !is_whole; try++) {
+        queue_reader_read_pulse(reader, true, &rank.queues);
+        is_whole = rank_process(&rank) && !(rank_process(&rank)->flags & PROCESS_TORN);
+    }
+    *ret = mpi_rank_of(&rank.queues, 0);
+    bool is_settled = ret->rank >= 0 || rank_is_recorded(&rank);
+    rank_queues_clear(&rank.queues);
+    return is_settled;
+}
+
+struct mpi_rank mpi_rank_read(const struct job_rank *listed, struct collector *collector,
+                              const struct reader_options *library)
+{
+    struct open_rank *open =
+        listed->presence == RANK_HERE && listed->has_mpi ? collector_open(collector, listed, NULL) : NULL;
+    bool has_recorder = open && process_has_recorder(open->process);
+    if (!open || !(has_recorder || library))
+        return unknown;
+    open->reader = open->reader ?: queue_reader_new(open->process, listed->world_rank);
+    struct mpi_rank found = unknown;
+    if ((has_recorder && read_record(open->reader, &found)) || !library)
+        return found;
+    struct rank_queues queues = { 0 };
+    queue_reader_prepare(open->reader, library, !has_recorder);
+    queue_reader_copy(open->reader, &queues);
+    queue_reader_finish(open->reader, &queues);
+    found = mpi_rank_of(&queues, 0);
+    rank_queues_clear(&queues);
+    return found;
+}
+
+void mpi_ranks_note(const struct snapshot *snapshot, const struct job *job, struct numbering *numbering)
+{
+    for (int task = 0; task < snapshot_size(snapshot); task++) {
+        const struct rank *rank = snapshot_rank(snapshot, task);
+        if (rank->presence == PRESENT)
+            numbering_note(numbering, job, task, mpi_rank_of(&rank->queues, task - rank->world_rank));
+    }
+}
+
+/* What a rank says of its peers is in MPI's terms already. */
+void mpi_ranks_reorder(struct snapshot *snapshot, const struct job *job, const struct numbering *numbering)
+{
+    g_autoptr(GArray) order = numbering_order(numbering, job);
+    int same = 0;
+    while (same < snapshot_size(snapshot) && g_array_index(order, int, same) == same)
+        same++;
+    if (same == snapshot_size(snapshot))
+        return;
+    g_autoptr(GArray) tasks = snapshot->ranks;
+    snapshot->ranks = g_array_set_size(ranks_new(), tasks->len);
+    for (int i = 0; i < snapshot_size(snapshot); i++) {
+        const struct job_rank *listed = &g_array_index(job->ranks, struct job_rank, i);
+        struct rank *rank = snapshot_rank(snapshot, i);
+        int task = g_array_index(order, int, i);
+        if (task >= 0) {
+            *rank = g_array_index(tasks, struct rank, task);
+            g_array_index(tasks, struct rank, task) = (struct rank){ 0 };
+        } else {
+            rank_mark_unread(
+                rank, UNREAD,
+                "the launcher numbers this job's processes otherwise than MPI does, and none that "
+                "could be read is this rank");
+        }
+        rank->world = listed->world;
+        rank->world_rank = listed->world_rank;
+        rank->parent = listed->parent;
+    }
+}
