@@ -205,7 +205,8 @@ struct snapshot *survey_look(struct survey *survey, const struct collect_options
     if (!snapshot || !(options->only || check_some_rank_read(survey, snapshot, error)))
         return NULL;
     mpi_ranks_note(snapshot, survey->job, survey->numbering);
-    if (!options->only && options->depth != COLLECT_QUICKLY && options->depth != COLLECT_ALL)
+    enum collect_depth depth = collect_plain_depth(options->depth);
+    if (!options->only && depth != COLLECT_QUICKLY && depth != COLLECT_ALL)
         read_mpi_ranks(survey, library);
     mpi_ranks_reorder(snapshot, survey->job, survey->numbering);
     exit_records_attach(snapshot, survey->job, survey->collector);
