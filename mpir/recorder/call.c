@@ -1,37 +1,50 @@
 #include "mpir/recorder/call.h"
 
+#include "mpir/recorder/entry_point.h"
 #include "mpir/recorder/timing.h"
 
 #include <stdatomic.h>
 
-typedef int narrow_function(word, word, word, word, word, word);
-typedef int middling_function(word, word, word, word, word, word, word);
 typedef int wide_function(word, word, word, word, word, word, word, word, word, word, word, word, word);
 
 struct call *call_copy(const struct call *call, struct call_copy *room)
 {
-    room->call = (struct call){ call->spec,
-                                room->arguments,
-                                call->next,
-                                call->site,
-                                call->thread,
-                                call->entry,
-                                .is_nested = call->is_nested };
+    room->call = (struct call){ call->spec,   room->arguments, call->next,  call->site,
+                                call->thread, call->entry,     call->frame, .is_nested = call->is_nested };
 #pragma GCC unroll 14
-    for (int i = 0; i <= call->spec->arity; i++)
+    for (int i = 0; i < CALL_WORDS(call->spec->arity); i++)
         room->arguments[i] = call->arguments[i];
     return &room->call;
 }
 
-int call_next(const struct call *call)
+/* A function ignores arguments beyond its own. */
+RARE static int call_in_place(const struct call *call)
 {
-    const word *a = call->arguments;
-    if (call->spec->arity <= NARROW_ARITY)
-        return ((narrow_function *)call->next)(a[1], a[2], a[3], a[4], a[5], a[6]);
-    if (call->spec->arity <= MIDDLING_ARITY)
-        return ((middling_function *)call->next)(a[1], a[2], a[3], a[4], a[5], a[6], a[7]);
+    word a[CALL_WORDS(MAX_ARITY)] = { 0 };
+    for (int i = 1; i <= call->spec->arity; i++)
+        a[i] = call->arguments[i];
     return ((wide_function *)call->next)(a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11],
                                          a[12], a[13]);
+}
+
+int call_next(const struct call *call)
+{
+    struct stack_frame *frame = call->frame;
+    struct call_copy copy;
+    if (UNLIKELY(frame->in_place))
+        return call_in_place(call_copy(call, &copy));
+    /* The arguments on the stack are where MPI looks for them, but a handler may have replaced one. */
+    const word *a = call->arguments;
+    word *slots = frame->callers_stack, programs[MAX_ARITY - NARROW_ARITY];
+    int slot_count = call->spec->arity - NARROW_ARITY;
+    for (int i = 0; i < slot_count; i++) {
+        programs[i] = slots[i];
+        slots[i] = a[NARROW_ARITY + 1 + i];
+    }
+    int result = entry_point_forward(a[1], a[2], a[3], a[4], a[5], a[6], frame, call->next);
+    for (int i = 0; i < slot_count; i++)
+        slots[i] = programs[i];
+    return result;
 }
 
 /* `call` is what makes the rest count, so it is NULL meanwhile, and set last. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "mpir/recorder/abi.h"
+#include "mpir/recorder/stack.h"
 #include "mpir/recorder/state.h"
 #include "mpir/recorder/traits.h"
 
@@ -53,12 +54,11 @@ enum role {
     ROLE_COUNT,
 };
 
-/* A function ignores arguments beyond its own, so three shapes cover all calls. */
-enum { NARROW_ARITY = 6, MIDDLING_ARITY = 7, MAX_ARITY = 13 };
+/* A narrow call has all its arguments in registers. */
+enum { NARROW_ARITY = 6, MAX_ARITY = 13 };
 
 /* The length of a call's `arguments`. */
-#define CALL_WORDS(arity) \
-    (1 + ((arity) <= NARROW_ARITY ? NARROW_ARITY : (arity) <= MIDDLING_ARITY ? MIDDLING_ARITY : MAX_ARITY))
+#define CALL_WORDS(arity) (1 + ((arity) <= NARROW_ARITY ? NARROW_ARITY : (arity)))
 
 struct call;
 
@@ -78,6 +78,7 @@ struct call {
     uint64_t site;
     struct thread *thread;
     const struct entry *entry;
+    struct stack_frame *frame;
     bool is_nested; /* made by a callback, within another call */
     bool fails_again; /* set by a poll's handler: the same poll once more would only need counting */
     const uint32_t *timed_site; /* its number in the statistics, where a handler has that at hand */

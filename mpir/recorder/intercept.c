@@ -1,5 +1,6 @@
 #include "mpir/recorder/intercept.h"
 
+#include "mpir/recorder/entry_point.h"
 #include "mpir/recorder/fortran.h"
 #include "mpir/recorder/journal.h"
 #include "mpir/recorder/lookup.h"
@@ -24,18 +25,18 @@ static bool is_from_callback(const struct nesting *inside, const struct entry *e
     return from_fortran || (!entry->is_pmpi && !comes_from_profiler_behind_us(inside, route, caller));
 }
 
-static void note_nesting(const struct call *call, uintptr_t stack_mark)
+static void note_nesting(const struct call *call)
 {
     struct nesting *inside = &call->thread->inside;
-    inside->stack_mark = stack_mark;
+    inside->stack_mark = stack_mark_of(call->frame);
     atomic_signal_fence(memory_order_seq_cst);
     inside->entry = call->entry;
     atomic_signal_fence(memory_order_seq_cst);
 }
 
-static void enter(const struct call *call, uintptr_t stack_mark)
+static void enter(const struct call *call)
 {
-    note_nesting(call, stack_mark);
+    note_nesting(call);
     threads_close_shortcuts(call->thread);
     if (!call_is(call, POLLS))
         call_stop_waiting(call);
@@ -46,8 +47,24 @@ static bool is_in_call(const struct thread *thread)
     return thread && thread->inside.entry;
 }
 
-APART int intercept(struct entry *entry, word *arguments, void *return_address, uintptr_t callers_stack)
+/* Whether an exception or a longjmp has left the call that we thought the thread was in. The next call may
+ * have more arguments, or come from a deeper function, but then the return address of the last is
+ * overwritten. */
+static bool has_left(const struct nesting *inside, const struct stack_frame *frame)
 {
+    enum { SURELY_SAME_STACK_BYTES = 512 };
+    uintptr_t callers_stack = (uintptr_t)frame->callers_stack;
+    if (callers_stack > inside->stack_mark)
+        return true;
+    if (inside->stack_mark - callers_stack > SURELY_SAME_STACK_BYTES)
+        return false;
+    const char *return_address = ((const char **)inside->stack_mark)[-1];
+    return return_address < entry_points_start || return_address >= entry_points_end;
+}
+
+APART int intercept(struct entry *entry, word *arguments, struct stack_frame *frame)
+{
+    void *return_address = frame->return_address;
     struct route route = route_of(&entry->symbol, return_address);
     uint64_t fortran_site = fortran_site_of(entry->spec->family);
     struct call call = { .spec = entry->spec,
@@ -55,10 +72,10 @@ APART int intercept(struct entry *entry, word *arguments, void *return_address, 
                          .next = route.next,
                          .site = fortran_site ? fortran_site : (uint64_t)return_address,
                          .thread = threads_current(),
-                         .entry = entry };
+                         .entry = entry,
+                         .frame = frame };
 
-    /* An exception or a longjmp has left the call that we thought the thread was in. */
-    if (is_in_call(call.thread) && callers_stack > call.thread->inside.stack_mark) {
+    if (is_in_call(call.thread) && has_left(&call.thread->inside, frame)) {
         state_set_flag(PROCESS_LOST_TRACK);
         threads_leave_call();
     }
@@ -79,14 +96,14 @@ APART int intercept(struct entry *entry, word *arguments, void *return_address, 
         entry->direct = route.next;
     journal_catch_up();
     struct nesting outer = call.thread->inside;
-    enter(&call, (uintptr_t)&call);
+    enter(&call);
     call.thread->inside.next = call.next;
     int result = call.spec->handler(&call);
     call.thread->inside = outer;
     return result;
 }
 
-bool intercept_enter_plain(struct call *call, uintptr_t stack_mark)
+bool intercept_enter_plain(struct call *call)
 {
     call->thread = threads_current();
     if (UNLIKELY(!call->thread) || UNLIKELY(call->thread->inside.entry))
@@ -97,16 +114,16 @@ bool intercept_enter_plain(struct call *call, uintptr_t stack_mark)
     uint64_t fortran_site = fortran_site_of(call->spec->family);
     if (fortran_site)
         call->site = fortran_site;
-    enter(call, stack_mark);
+    enter(call);
     return true;
 }
 
-bool intercept_enter_shortcut(struct call *call, uintptr_t stack_mark)
+bool intercept_enter_shortcut(struct call *call)
 {
     call->thread = &threads_first;
     if (UNLIKELY(threads_first.inside.entry))
         return false;
-    note_nesting(call, stack_mark);
+    note_nesting(call);
     return true;
 }
 

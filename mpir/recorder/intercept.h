@@ -12,14 +12,14 @@ struct entry {
     void *_Atomic direct; /* that definition, once it is known to be a recorded MPI's for every caller */
 };
 
-/* `arguments` has CALL_WORDS of them. `callers_stack` is the stack pointer before the call. */
-int intercept(struct entry *entry, word *arguments, void *return_address, uintptr_t callers_stack);
+/* `arguments` has CALL_WORDS of them. */
+int intercept(struct entry *entry, word *arguments, struct stack_frame *frame);
 
 /* The two halves of `intercept`, to put around a handler that is called by its name. `call` comes with its
- * spec, arguments, site and entry. False, with nothing done, unless the call is a plain one: its route is
- * known, and the thread is enrolled and in no other call. */
-bool intercept_enter_plain(struct call *call, uintptr_t stack_mark);
+ * spec, arguments, site, entry and frame. False, with nothing done, unless the call is a plain one: its route
+ * is known, and the thread is enrolled and in no other call. */
+bool intercept_enter_plain(struct call *call);
 void intercept_leave_plain(const struct call *call);
 
 /* A shorter first half, for a caller that knows the thread to be the first. It only notes the nesting. */
-bool intercept_enter_shortcut(struct call *call, uintptr_t stack_mark);
+bool intercept_enter_shortcut(struct call *call);

@@ -10,7 +10,7 @@ static struct {
     word programs_status;
 } streak;
 
-void streak_begin(const struct call *call, word status, uintptr_t callers_stack)
+void streak_begin(const struct call *call, word status)
 {
     /* After a call from a callback, the row no longer describes the poll. */
     if (state_expects_threads() || threads_first.row.wait != WAIT_POLL)
@@ -19,7 +19,7 @@ void streak_begin(const struct call *call, word status, uintptr_t callers_stack)
     for (int i = 1; i <= call->spec->arity; i++)
         streak.arguments[i] = call->arguments[i];
     streak.programs_status = status;
-    threads_first.streak_stack = callers_stack;
+    threads_first.streak_stack = (uintptr_t)call->frame->callers_stack;
     atomic_signal_fence(memory_order_seq_cst);
     threads_first.streak = call->entry;
 }
@@ -65,10 +65,10 @@ static int poll_again(struct call *call)
 }
 
 /* Once the call is entered, the calls of a signal handler count as nested, and begin no streak. */
-bool streak_continue(struct call *call, uintptr_t callers_stack, uintptr_t stack_mark, int *result_ret)
+bool streak_continue(struct call *call, int *result_ret)
 {
-    if (UNLIKELY(threads_first.streak_stack != callers_stack) ||
-        UNLIKELY(!intercept_enter_shortcut(call, stack_mark)))
+    if (UNLIKELY(threads_first.streak_stack != (uintptr_t)call->frame->callers_stack) ||
+        UNLIKELY(!intercept_enter_shortcut(call)))
         return false;
     bool belongs =
         LIKELY(threads_first.streak == call->entry) && LIKELY(threads_first.row.site == call->site) &&

@@ -5,7 +5,7 @@
 #include "mpir/recorder/intercept.h"
 
 /* After a handler has found that its call `fails_again`. `status` is the program's own argument. */
-void streak_begin(const struct call *call, word status, uintptr_t callers_stack);
+void streak_begin(const struct call *call, word status);
 
 /* False, with the call not yet made, unless it belongs to the streak. */
-bool streak_continue(struct call *call, uintptr_t callers_stack, uintptr_t stack_mark, int *result_ret);
+bool streak_continue(struct call *call, int *result_ret);

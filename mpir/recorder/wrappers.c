@@ -1,4 +1,5 @@
 /* Turns each line of calls.def into a description and two exported functions, MPI_x and PMPI_x. */
+#include "mpir/recorder/entry_point.h"
 #include "mpir/recorder/handlers/handlers.h"
 #include "mpir/recorder/handlers/repeats.h"
 #include "mpir/recorder/intercept.h"
@@ -30,8 +31,9 @@
 #define EACH_12(_, a, b, c, d, e, f, g, h, i, j, k, l) EACH_11(_, a, b, c, d, e, f, g, h, i, j, k), _(12, l)
 #define EACH_13(_, a, b, c, d, e, f, g, h, i, j, k, l, m) EACH_12(_, a, b, c, d, e, f, g, h, i, j, k, l), _(13, m)
 
-#define PARAMETER(position, role) word argument_##position
-#define ARGUMENT(position, role) argument_##position
+#define ARGUMENT(position, role) \
+    ((position) <= NARROW_ARITY ? (word[]){ 0, REGISTERS }[(position) % (NARROW_ARITY + 1)] \
+                                : frame->callers_stack[(position) - (NARROW_ARITY + 1)])
 #define POSITION(position, role) [ROLE_##role] = (position)
 
 static struct call *call_after_journal(struct call *call)
@@ -40,83 +42,75 @@ static struct call *call_after_journal(struct call *call)
     return call;
 }
 
-/* A call that comes after a jump out of this one is told from a nested one by lying above the mark. It may have
- * more arguments, or come from a deeper function, so a shortcut's small frame is padded. */
-enum { SHORTCUT_FRAME_WORDS = 32 };
-
-static bool take_shortcut(struct call *call, uintptr_t callers_stack, uintptr_t stack_mark, int *result_ret)
+static bool take_shortcut(struct call *call, int *result_ret)
 {
-    return call_is(call, POLLS) ? streak_continue(call, callers_stack, stack_mark, result_ret)
-                                : repeat_by_shortcut(call, stack_mark, result_ret);
+    return call_is(call, POLLS) ? streak_continue(call, result_ret) : repeat_by_shortcut(call, result_ret);
 }
 
-#define PARAMETERS(...) EACH(PARAMETER, __VA_ARGS__)
-#define ARGUMENTS(...) EACH(ARGUMENT, __VA_ARGS__)
-#define DECLARE_ARGUMENTS(...) word arguments[CALL_WORDS(ARITY(__VA_ARGS__))] = { 0, ARGUMENTS(__VA_ARGS__) }
+#define PARAMETERS word argument_1, word argument_2, word argument_3, word argument_4, word argument_5, \
+                   word argument_6, struct stack_frame *frame
+#define REGISTERS argument_1, argument_2, argument_3, argument_4, argument_5, argument_6
+#define ARGUMENTS REGISTERS, frame
+#define DECLARE_ARGUMENTS(...) word arguments[CALL_WORDS(ARITY(__VA_ARGS__))] = { 0, EACH(ARGUMENT, __VA_ARGS__) }
 
 /* Only bindings and profilers use the PMPI_ names, and their calls need more than a shortcut does. */
 #define HAS_SHORTCUT(traits, is_pmpi) (!(is_pmpi) && ((traits) & COMMON) && ((traits) & (REPEATS | POLLS)))
 
 /* The handler of a call that is no repeat, kept apart so that a repeat need not save its arguments. */
 #define ANEW(spec, handler, ...) \
-    __attribute__((flatten)) APART static int spec##_anew(PARAMETERS(__VA_ARGS__), const struct entry *entry, \
-                                                          uint64_t site) \
+    __attribute__((flatten)) APART static int spec##_anew(PARAMETERS, const struct entry *entry, uint64_t site) \
     { \
         DECLARE_ARGUMENTS(__VA_ARGS__); \
-        struct call call = { &(spec), arguments, entry->direct, site, threads_current(), .entry = entry }; \
+        struct call call = { &(spec), arguments, entry->direct, site, threads_current(), entry, .frame = frame }; \
         return handler(call_after_journal(&call)); \
     }
 
+#define CALL_FROM_FRAME(spec, symbol) \
+    { &(spec), arguments, .site = (uint64_t)frame->return_address, .entry = &entry_##symbol, .frame = frame }
+
 /* The two ways have an array each, as the plain way's must not escape if it is to stay in registers. */
 #define IN_FULL(symbol, spec, handler, traits, is_pmpi, ...) \
-    static int in_full_##symbol(PARAMETERS(__VA_ARGS__), void *caller, uintptr_t callers_stack) \
+    static int in_full_##symbol(PARAMETERS) \
     { \
         if ((traits) & COMMON) { \
             DECLARE_ARGUMENTS(__VA_ARGS__); \
-            struct call call = { &(spec), arguments, .site = (uint64_t)caller, .entry = &entry_##symbol }; \
-            char stack_mark; \
-            if (intercept_enter_plain(&call, (uintptr_t)&stack_mark)) { \
+            struct call call = CALL_FROM_FRAME(spec, symbol); \
+            if (intercept_enter_plain(&call)) { \
                 word status = WORD(&call, status); \
                 int result; \
                 if (!((traits) & REPEATS)) \
                     result = handler(call_after_journal(&call)); \
                 else if (!repeat(&call, &result)) \
-                    result = spec##_anew(ARGUMENTS(__VA_ARGS__), &entry_##symbol, call.site); \
-                if (HAS_SHORTCUT(traits, is_pmpi) && call.fails_again && call.site == (uint64_t)caller) \
-                    streak_begin(&call, status, callers_stack); \
+                    result = spec##_anew(ARGUMENTS, &entry_##symbol, call.site); \
+                if (HAS_SHORTCUT(traits, is_pmpi) && call.fails_again && \
+                    call.site == (uint64_t)frame->return_address) \
+                    streak_begin(&call, status); \
                 intercept_leave_plain(&call); \
                 return result; \
             } \
         } \
         DECLARE_ARGUMENTS(__VA_ARGS__); \
-        return intercept(&entry_##symbol, arguments, caller, callers_stack); \
+        return intercept(&entry_##symbol, arguments, frame); \
     }
 
 /* Where there is a shortcut, the full way is kept apart, so that the shortcut need not save registers for it. */
 #define WRAPPER(symbol, spec, handler, traits, is_pmpi, ...) \
     static struct entry entry_##symbol = { &(spec), is_pmpi, { .name = #symbol }, NULL }; \
     IN_FULL(symbol, spec, handler, traits, is_pmpi, __VA_ARGS__) \
-    __attribute__((flatten)) APART static int apart_##symbol(PARAMETERS(__VA_ARGS__), void *caller, \
-                                                             uintptr_t callers_stack) \
+    __attribute__((flatten)) APART static int apart_##symbol(PARAMETERS) \
     { \
-        return in_full_##symbol(ARGUMENTS(__VA_ARGS__), caller, callers_stack); \
+        return in_full_##symbol(ARGUMENTS); \
     } \
-    EXPORTED __attribute__((flatten)) int symbol(PARAMETERS(__VA_ARGS__)) \
+    __attribute__((flatten, used)) static int wrapper_##symbol(PARAMETERS) \
     { \
-        void *caller = __builtin_return_address(0); \
-        uintptr_t callers_stack = (uintptr_t)__builtin_dwarf_cfa(); \
         if (!HAS_SHORTCUT(traits, is_pmpi)) \
-            return in_full_##symbol(ARGUMENTS(__VA_ARGS__), caller, callers_stack); \
+            return in_full_##symbol(ARGUMENTS); \
         DECLARE_ARGUMENTS(__VA_ARGS__); \
-        struct call call = { &(spec), arguments, .site = (uint64_t)caller, .entry = &entry_##symbol }; \
-        word padding[SHORTCUT_FRAME_WORDS]; \
+        struct call call = CALL_FROM_FRAME(spec, symbol); \
         int result; \
-        if (LIKELY(take_shortcut(&call, callers_stack, (uintptr_t)padding, &result))) \
-            return result; \
-        result = apart_##symbol(ARGUMENTS(__VA_ARGS__), __builtin_return_address(0), callers_stack); \
-        HIDE_ORIGIN(result); /* a tail jump would take the call's name off the stack */ \
-        return result; \
-    }
+        return LIKELY(take_shortcut(&call, &result)) ? result : apart_##symbol(ARGUMENTS); \
+    } \
+    ENTRY_POINT(symbol, wrapper_##symbol)
 
 #define DEFINE(name, family, handler, traits, ...) \
     static const struct call_spec spec_##name = { \

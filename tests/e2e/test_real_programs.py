@@ -1,6 +1,7 @@
 """Real programs give the same results under `mpiwhy run`, and are never called deadlocked while they work.
 
-MPIWHY_TEST_LOOKS sets the number of looks at each. `pytest -s` prints the verdicts.
+MPIWHY_TEST_LOOKS sets the number of looks at each, and MPIWHY_TEST_XSLU_RUNS that of the runs of xslu.
+`pytest -s` prints the verdicts.
 """
 
 import collections
@@ -19,6 +20,7 @@ from recording import RECORDER_PROGRAMS, assert_balanced, dumping_records, pytho
 RANKS = 2
 LOOKS = int(os.environ.get("MPIWHY_TEST_LOOKS", 3))
 LOOKS_FOR_A_SHARE = 100
+XSLU_RUNS = int(os.environ.get("MPIWHY_TEST_XSLU_RUNS", 4))
 
 
 def write_values(path, *values):
@@ -28,9 +30,8 @@ def write_values(path, *values):
 def xdlu(mpi, directory, long):
     sizes = [800] * 20 if long else [9, 17]
     listed = " ".join(map(str, sizes))
-    # No condition estimate: ScaLAPACK 2.2.1 reads an unset variable there, and can really deadlock.
     write_values(directory / "LU.dat", "'title'", "'machine'", "'LU.out'", 6, len(sizes), listed, listed,
-                 1, 8, 1, 3, 1, 3, 2, "1 2", "2 1", 3.0, "F")
+                 1, 8, 1, 3, 1, 3, 2, "1 2", "2 1", 3.0, "T")
     return [need(f"/usr/lib/x86_64-linux-gnu/scalapack/{mpi.name}-tests/xdlu")]
 
 
@@ -77,13 +78,14 @@ PROGRAMS = [
     Program(heat, OPENMPI, r"^heat .*", r"MPI_Waitall|_multiarray_umath"),
 ]
 
-pytestmark = pytest.mark.parametrize("program", PROGRAMS, ids=lambda p: f"{p.prepare.__name__}-{p.mpi.name}")
+every_program = pytest.mark.parametrize("program", PROGRAMS, ids=lambda p: f"{p.prepare.__name__}-{p.mpi.name}")
 
 
 def command_of(program, directory, long):
     return [*program.mpi.launcher(RANKS), *program.prepare(program.mpi, directory, long)]
 
 
+@every_program
 def test_results_are_the_same(program, start, tmp_path):
     def results(name, **options):
         directory = tmp_path / name
@@ -99,6 +101,19 @@ def test_results_are_the_same(program, start, tmp_path):
     assert_balanced(read_records(tmp_path / "recorded"), RANKS)
 
 
+def test_a_program_that_reads_an_unset_variable_still_passes(mpi, start, tmp_path):
+    """In ScaLAPACK 2.2.1 the condition estimate does, and its ranks disagree if they find different values."""
+    directory = Path(f"/usr/lib/x86_64-linux-gnu/scalapack/{mpi.name}-tests")
+    program = need(str(directory / "xslu"))
+    lines = (directory / "LU.dat").read_text().splitlines()
+    grids = next(number for number, line in enumerate(lines) if "number of process grids" in line)
+    write_values(tmp_path / "LU.dat", *lines[:grids], 1, 1, RANKS, *lines[grids + 3:])
+    for _ in range(XSLU_RUNS):
+        job = start([*mpi.launcher(RANKS), program], cwd=tmp_path)
+        assert job.wait() == 0 and " 60 tests completed and passed" in job.output(), job.output()
+
+
+@every_program
 def test_looks_at_work_find_no_deadlock(program, start, tmp_path):
     verdicts = collections.Counter()
     while verdicts.total() < LOOKS:

@@ -59,7 +59,7 @@ def instructions_of(function):
 
 @pytest.mark.parametrize("call", ["MPI_Irecv", "MPI_Isend", "MPI_Test", "MPI_Waitall"])
 def test_a_signal_handler_may_call_mpi_at_any_instruction_of_a_shortcut(call, mpi, build, start):
-    offsets = instructions_of(call) + instructions_of(f"apart_{call}")
+    offsets = [offset for prefix in ("", "wrapper_", "apart_") for offset in instructions_of(prefix + call)]
     program = build(mpi, "recorder/interrupt_once.c", f"-I{SOURCE}", "-D_GNU_SOURCE", "-O0")
     job = start([*mpi.launcher(1), program, *offsets])
     assert job.wait() == 0, job.output()

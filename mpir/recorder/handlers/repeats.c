@@ -82,10 +82,9 @@ static bool repeat_as_keeper(struct call *call, bool may_tick, int *result_ret)
     return true;
 }
 
-bool repeat_by_shortcut(struct call *call, uintptr_t stack_mark, int *result_ret)
+bool repeat_by_shortcut(struct call *call, int *result_ret)
 {
-    if (UNLIKELY(threads_first.journal_keeper != threads_self()) ||
-        UNLIKELY(!intercept_enter_shortcut(call, stack_mark)))
+    if (UNLIKELY(threads_first.journal_keeper != threads_self()) || UNLIKELY(!intercept_enter_shortcut(call)))
         return false;
     threads_first.row.serial++;
     bool is_made = repeat_as_keeper(call, false, result_ret);

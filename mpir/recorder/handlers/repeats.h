@@ -8,4 +8,4 @@ bool repeat(struct call *call, int *result_ret);
 
 /* The same from the top of a wrapper, and false too unless the thread keeps the journal and the clock has not
  * moved. On its usual path it calls nothing before MPI, so the arguments stay in their registers. */
-bool repeat_by_shortcut(struct call *call, uintptr_t stack_mark, int *result_ret);
+bool repeat_by_shortcut(struct call *call, int *result_ret);

@@ -1,0 +1,15 @@
+/* The exported function of an MPI call, which runs the call's wrapper on a stack of the recorder's. */
+#pragma once
+
+#include "mpir/recorder/stack.h"
+
+/* The code of all entry points. */
+extern HIDDEN const char entry_points_start[], entry_points_end[];
+
+/* `wrapper` takes the six arguments that came in registers, and the frame. */
+#define ENTRY_POINT(symbol, wrapper) __asm__("entry_point " #symbol ", " #wrapper "\n");
+
+/* Calls `next` as the program would have: at the same depth of the same stack, and with the same registers.
+ * Arguments past the sixth are those on that stack. */
+int entry_point_forward(word a, word b, word c, word d, word e, word f, struct stack_frame *frame,
+                        void *next);

@@ -1,0 +1,133 @@
+/* Each call in progress has a stack. A thread keeps those that it has needed until it ends. */
+#include "mpir/recorder/stack.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* The program's signal handlers run on them too. Only the pages that are touched take memory. */
+#define STACK_BYTES 0x100000
+#define GUARD_BYTES 0x10000
+
+/* A call that a jump has left cannot be told from one whose coroutine is suspended, so it keeps its stack. */
+#define MAX_STACKS 16
+
+/* Low addresses also put them below the program's stacks, as debuggers and longjmp's check expect. */
+#define STACK_FLAGS (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK | MAP_32BIT)
+
+__attribute__((used)) THREAD_LOCAL struct stack_frame *stack_first;
+__attribute__((used)) static THREAD_LOCAL int stack_count;
+static pthread_key_t stack_key;
+static atomic_bool has_stack_key;
+
+struct stack_top {
+    struct stack_frame frame;
+    char *mapping;
+};
+
+static void unmap_stacks(void *unused)
+{
+    (void)unused;
+    struct stack_frame *frame = __atomic_exchange_n(&stack_first, NULL, __ATOMIC_SEQ_CST);
+    for (struct stack_frame *next; frame; frame = next) {
+        next = frame->next;
+        if (!frame->busy)
+            syscall(SYS_munmap, ((struct stack_top *)frame)->mapping, STACK_BYTES);
+    }
+}
+
+__attribute__((constructor)) static void create_stack_key(void)
+{
+    has_stack_key = pthread_key_create(&stack_key, unmap_stacks) == 0;
+}
+
+/* Runs on the new stack. Sanitizers call dlsym before their own mprotect works. */
+__attribute__((used)) static void adopt_stack(struct stack_top *top, char *mapping)
+{
+    top->frame.busy = true;
+    top->frame.next = stack_first;
+    top->mapping = mapping;
+    atomic_signal_fence(memory_order_seq_cst);
+    stack_first = &top->frame;
+    syscall(SYS_mprotect, mapping, GUARD_BYTES, PROT_NONE);
+    if (has_stack_key)
+        pthread_setspecific(stack_key, top);
+}
+
+enum { RUNNING_ON_VALGRIND = 0x1001 };
+__attribute__((used)) static const word valgrind_request[6] = { RUNNING_ON_VALGRIND };
+
+/* Jumps to %r10 with an idle frame in %rax, and keeps the other registers but for %xmm8 to %xmm15. It has no
+ * stack to work on until it has mapped one. */
+// clang-format off
+__asm__(".pushsection .text\n"
+        ".globl stack_find\n"
+        ".hidden stack_find\n"
+        ".type stack_find, @function\n"
+        "stack_find:\n"
+        "    .cfi_startproc\n"
+        "    jmp 2f\n"
+        "1:  cmpb $0, .Lbusy(%rax)\n"
+        "    je 4f\n"
+        "    mov .Lnext(%rax), %rax\n"
+        "2:  test %rax, %rax\n"
+        "    jnz 1b\n"
+        "    mov stack_count@gottpoff(%rip), %rax\n"
+        "    cmpl $" STACK_TEXT(MAX_STACKS) ", %fs:(%rax)\n"
+        "    jae 3f\n"
+        "    incl %fs:(%rax)\n"
+
+        "    movq %rdi, %xmm8; movq %rsi, %xmm9; movq %rdx, %xmm10; movq %rcx, %xmm11\n"
+        "    movq %r8, %xmm12; movq %r9, %xmm13; movq %r10, %xmm14; movq %r11, %xmm15\n"
+        /* Valgrind cannot unwind through %rbx. It answers this with 1, where a processor does nothing. */
+        "    lea valgrind_request(%rip), %rax\n"
+        "    xor %edx, %edx\n"
+        "    rol $3, %rdi; rol $13, %rdi; rol $61, %rdi; rol $51, %rdi; xchg %rbx, %rbx\n"
+        "    mov $-1, %rax\n"
+        "    test %edx, %edx\n"
+        "    jnz 5f\n"
+        "    xor %edi, %edi\n"
+        "    mov $" STACK_TEXT(STACK_BYTES) ", %esi\n"
+        "    mov $" STACK_TEXT((PROT_READ | PROT_WRITE)) ", %edx\n"
+        "    mov $" STACK_TEXT(STACK_FLAGS) ", %r10d\n"
+        "    mov $-1, %r8\n"
+        "    xor %r9d, %r9d\n"
+        "    mov $" STACK_TEXT(SYS_mmap) ", %eax\n"
+        "    syscall\n"
+        "5:  movq %xmm8, %rdi; movq %xmm9, %rsi; movq %xmm10, %rdx; movq %xmm11, %rcx\n"
+        "    movq %xmm12, %r8; movq %xmm13, %r9; movq %xmm14, %r10; movq %xmm15, %r11\n"
+        "    cmp $(1 << .Laddress_bits) - " STACK_TEXT(STACK_BYTES) ", %rax\n"
+        "    ja 3f\n"
+
+        "    movq %rax, %xmm8\n"
+        "    add $" STACK_TEXT(STACK_BYTES) " - 1, %rax\n"
+        "    and $-(1 << .Lalignment_bits), %rax\n"
+        "    mov %rsp, .Lown_stack(%rax)\n"
+        "    mov %rsp, .Lcallers_stack(%rax)\n"
+        "    addq $8, .Lcallers_stack(%rax)\n"
+        "    movq (%rsp), %xmm9; movq %xmm9, .Lreturn_address(%rax)\n"
+        "    lea -64(%rax), %rsp\n"
+        "    frame_is_at 64\n"
+        "    mov %rdi, 0(%rsp); mov %rsi, 8(%rsp); mov %rdx, 16(%rsp); mov %rcx, 24(%rsp)\n"
+        "    mov %r8, 32(%rsp); mov %r9, 40(%rsp); mov %r10, 48(%rsp); mov %r11, 56(%rsp)\n"
+        "    mov %rax, %rdi; movq %xmm8, %rsi\n"
+        "    call adopt_stack\n"
+        "    mov 0(%rsp), %rdi; mov 8(%rsp), %rsi; mov 16(%rsp), %rdx; mov 24(%rsp), %rcx\n"
+        "    mov 32(%rsp), %r8; mov 40(%rsp), %r9; mov 48(%rsp), %r10; mov 56(%rsp), %r11\n"
+        "    lea 64(%rsp), %rax\n"
+        "    mov .Lown_stack(%rax), %rsp\n"
+        "    .cfi_def_cfa %rsp, 8\n"
+        "    .cfi_offset %rip, -8\n"
+        "    jmp 4f\n"
+
+        /* Within the red zone, and aligned for a call. */
+        "3:  lea -.Lframe_bytes(%rsp), %rax\n"
+        "    and $-16, %rax\n"
+        "    movb $1, .Lin_place(%rax)\n"
+        "4:  notrack jmp *%r10\n"
+        "    .cfi_endproc\n"
+        ".size stack_find, . - stack_find\n"
+        ".popsection\n");
+// clang-format on
