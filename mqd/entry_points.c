@@ -12,10 +12,13 @@ struct mqs_process_info {
     struct target target;
     struct recorder recorder;
     struct library library;
+    struct view copied; /* the library's, between mqsx_copy and the update */
+    bool has_copy;
     struct view view;
     bool debugger_prepares;
     bool library_runs; /* it had communicators at the last look, so its layout will not change */
     bool show_internal;
+    bool show_partial;
     size_t comm;
     int op_class;
     size_t next_entry;
@@ -54,7 +57,7 @@ char *mqs_dll_error_string(int code)
     case mqs_ok:
         return "no error";
     case mqs_no_information:
-        return "this queue cannot be read; `mpiwhy queues` says why";
+        return "this queue cannot be read, or not all of it; `mpiwhy queues` says why";
     case mqs_end_of_list:
         return "end of list";
     case ERROR_NO_MEMORY:
@@ -125,6 +128,8 @@ int mqs_process_has_queues(mqs_process *process, char **message)
 static void forget_view(mqs_process_info *info)
 {
     view_clear(&info->view);
+    view_clear(&info->copied);
+    info->has_copy = false;
     info->comm = 0;
     info->last_entry = NULL;
 }
@@ -135,22 +140,31 @@ static void open_library(mqs_process_info *info)
         library_open(&info->library, &info->target);
 }
 
-int mqs_update_communicator_list(mqs_process *process)
+static void copy_rank(mqs_process_info *info)
 {
-    mqs_process_info *info = info_of(process);
     forget_view(info);
     recorder_read(&info->recorder, &info->target);
     if (!info->debugger_prepares)
         open_library(info);
-    struct view library = { 0 };
-    library_fill_view(&info->library, &info->target, &library);
-    info->library_runs = library.comms.count > 0;
+    library_fill_view(&info->library, &info->target, &info->copied);
+    info->library_runs = info->copied.comms.count > 0;
+    info->has_copy = true;
+}
+
+int mqs_update_communicator_list(mqs_process *process)
+{
+    mqs_process_info *info = info_of(process);
+    if (!info->has_copy)
+        copy_rank(info);
+    library_finish_view(&info->library, &info->target, &info->copied);
     if (info->recorder.address) {
         recorder_fill_view(&info->recorder, &info->view);
-        merge_views(&info->view, &library);
+        merge_views(&info->view, &info->copied);
     } else {
-        info->view = library;
+        info->view = info->copied;
     }
+    info->copied = (struct view){ 0 };
+    info->has_copy = false;
     return mqs_ok;
 }
 
@@ -196,6 +210,25 @@ int mqs_next_communicator(mqs_process *process)
     return current_comm(info) ? mqs_ok : mqs_end_of_list;
 }
 
+/* The standard has no word for a queue that is known in part. Its entries are worth having, but it must seem
+ * neither empty nor complete. */
+static bool hides_end(const mqs_process_info *info)
+{
+    return info->view.gap[info->op_class] && !info->show_partial;
+}
+
+/* Moves past those that the debugger does not want. NULL at the end. */
+static const struct view_entry *upcoming_entry(mqs_process_info *info, const struct view_comm *comm)
+{
+    const struct vector *entries = &comm->entries[info->op_class];
+    for (; info->next_entry < entries->count; info->next_entry++) {
+        const struct view_entry *entry = VECTOR_AT(*entries, struct view_entry, info->next_entry);
+        if (info->show_internal || !(entry->detail.flags & MQSX_INTERNAL))
+            return entry;
+    }
+    return NULL;
+}
+
 int mqs_setup_operation_iterator(mqs_process *process, int op_class)
 {
     mqs_process_info *info = info_of(process);
@@ -205,10 +238,11 @@ int mqs_setup_operation_iterator(mqs_process *process, int op_class)
         return ERROR_NO_COMMUNICATOR;
     info->op_class = op_class;
     info->next_entry = 0;
-    return info->view.seen[op_class] ? mqs_ok : mqs_no_information;
+    bool known = info->view.seen[op_class] && (!hides_end(info) || upcoming_entry(info, current_comm(info)));
+    return known ? mqs_ok : mqs_no_information;
 }
 
-static void describe(const struct view_entry *entry, mqs_pending_operation *ret)
+static void describe(const struct view_entry *entry, bool of_partial, mqs_pending_operation *ret)
 {
     *ret = (mqs_pending_operation){ .status = entry->status, .buffer = entry->buffer };
     ret->desired_local_rank = ret->actual_local_rank =
@@ -227,7 +261,9 @@ static void describe(const struct view_entry *entry, mqs_pending_operation *ret)
     if (entry->peer == RECORD_NONE)
         strcpy(ret->extra_text[lines++], "the peer is unknown");
     if (entry->detail.flags & MQSX_BYTES_UNREAD)
-        strcpy(ret->extra_text[lines], "the length is unknown");
+        strcpy(ret->extra_text[lines++], "the length is unknown");
+    if (of_partial)
+        strcpy(ret->extra_text[lines], "this queue may hold more than is listed");
 }
 
 int mqs_next_operation(mqs_process *process, mqs_pending_operation *ret)
@@ -236,21 +272,18 @@ int mqs_next_operation(mqs_process *process, mqs_pending_operation *ret)
     const struct view_comm *comm = current_comm(info);
     if (!comm)
         return ERROR_NO_COMMUNICATOR;
-    const struct vector *entries = &comm->entries[info->op_class];
-    while (info->next_entry < entries->count) {
-        const struct view_entry *entry = VECTOR_AT(*entries, struct view_entry, info->next_entry++);
-        if (info->show_internal || !(entry->detail.flags & MQSX_INTERNAL)) {
-            info->last_entry = entry;
-            describe(entry, ret);
-            return mqs_ok;
-        }
-    }
-    return mqs_end_of_list;
+    const struct view_entry *entry = upcoming_entry(info, comm);
+    if (!entry)
+        return hides_end(info) ? mqs_no_information : mqs_end_of_list;
+    info->next_entry++;
+    info->last_entry = entry;
+    describe(entry, hides_end(info), ret);
+    return mqs_ok;
 }
 
 void mqs_destroy_process_info(mqs_process_info *info)
 {
-    view_clear(&info->view);
+    forget_view(info);
     recorder_close(&info->recorder);
     debugger_free(info);
 }
@@ -275,9 +308,48 @@ int mqsx_prepare(mqs_process *process)
     return info->library.unlearned ? mqs_no_information : mqs_ok;
 }
 
+void mqsx_read_ahead(mqs_process *process, mqsx_gather_fn *gather)
+{
+    mqs_process_info *info = info_of(process);
+    forget_view(info);
+    recorder_read_ahead(&info->recorder, &info->target, gather);
+}
+
+static void list_contents(const struct vector *entries, mqsx_contents_fn *contents, void *context)
+{
+    for (size_t i = 0; i < entries->count; i++) {
+        const struct mqsx_entry *detail = &VECTOR_AT(*entries, struct view_entry, i)->detail;
+        if (detail->data)
+            contents((struct mqsx_piece){ detail->data, detail->data_bytes }, context);
+    }
+}
+
+unsigned mqsx_copy(mqs_process *process, mqsx_contents_fn *contents, void *context)
+{
+    mqs_process_info *info = info_of(process);
+    copy_rank(info);
+    if (contents)
+        recorder_list_contents(&info->recorder, contents, context);
+    unsigned unknown = 0;
+    for (int op_class = 0; op_class < VIEW_CLASSES; op_class++) {
+        for (size_t i = 0; contents && i < info->copied.comms.count; i++)
+            list_contents(&VECTOR_AT(info->copied.comms, struct view_comm, i)->entries[op_class], contents,
+                          context);
+        bool recorded = op_class != mqs_unexpected_messages && recorder_has_queues(&info->recorder);
+        if (!recorded && !info->copied.seen[op_class])
+            unknown |= 1U << op_class;
+    }
+    return unknown;
+}
+
 void mqsx_show_internal(mqs_process *process, int show)
 {
     info_of(process)->show_internal = show;
+}
+
+void mqsx_show_partial(mqs_process *process, int show)
+{
+    info_of(process)->show_partial = show;
 }
 
 int mqsx_get_entry(mqs_process *process, struct mqsx_entry *ret, size_t size)

@@ -16,4 +16,4 @@
 enum fact { NO_FACT, ALL_FACTS(FACT_ENUMERATOR) FACT_COUNT };
 
 /* Raise this when a fact changes its meaning or is learned differently, so that it is learned again. */
-enum { FACTS_VERSION = 3 };
+enum { FACTS_VERSION = 4 };

@@ -70,3 +70,12 @@ void library_fill_view(const struct library *library, const struct target *targe
         look_fail(&look, EVERY_CLASS, library->gap);
     look_finish(&look);
 }
+
+void library_finish_view(const struct library *library, const struct target *target, struct view *view)
+{
+    struct look look = { .target = target, .layout = &library->layout, .view = view };
+    if (view->comms.count > 0)
+        library->family->finish(&look);
+    look_sort(&look);
+    look_finish(&look);
+}

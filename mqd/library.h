@@ -8,6 +8,7 @@ struct family {
     const char *marker; /* a symbol that only libraries of this family have */
     bool (*can_read)(const struct layout *layout, const struct target *target);
     void (*read)(struct look *look);
+    void (*finish)(struct look *look); /* what need not be done while the rank is stopped */
 };
 
 extern const struct family mpich_family, ompi_family;
@@ -28,5 +29,7 @@ void library_open(struct library *library, const struct target *target);
 void library_ask_debugger(struct library *library, const struct target *target);
 void library_add_learned(struct library *library, const struct target *target, const struct layout *learned);
 
-/* Fills an empty view from the rank's memory as it is now. Its gaps may point into `library`. */
+/* The first fills an empty view from a stopped rank, and settles which queues are seen. The second completes
+ * the view, and the rank may run meanwhile. Its gaps may point into `library`. */
 void library_fill_view(const struct library *library, const struct target *target, struct view *view);
+void library_finish_view(const struct library *library, const struct target *target, struct view *view);

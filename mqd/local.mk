@@ -9,15 +9,16 @@ libqueues_la_SOURCES = \
 	mqd/layout.c mqd/layout.h \
 	mqd/library.c mqd/library.h \
 	mqd/look.c mqd/look.h \
+	mqd/map.c mqd/map.h \
 	mqd/merge.c mqd/merge.h \
 	mqd/source.c mqd/source.h \
 	mqd/sources/ch3.c mqd/sources/ch4.c mqd/sources/ch4_ucx.c \
 	mqd/sources/mpich.c mqd/sources/mpich.h mqd/sources/mpich_facts.h \
 	mqd/sources/mpich_comms.c mqd/sources/mpich_groups.c \
 	mqd/sources/mpich_objects.c mqd/sources/mpich_requests.c \
-	mqd/sources/ob1.c mqd/sources/ob1_sends.c \
+	mqd/sources/ob1.c mqd/sources/ob1_busy.c mqd/sources/ob1_sends.c \
 	mqd/sources/ompi.c mqd/sources/ompi.h mqd/sources/ompi_facts.h \
-	mqd/sources/ompi_comms.c mqd/sources/ompi_ucx.c \
+	mqd/sources/ompi_comms.c mqd/sources/ompi_pool.c mqd/sources/ompi_ucx.c \
 	mqd/sources/ucx.c mqd/sources/ucx.h mqd/sources/ucx_facts.h \
 	mqd/vector.c mqd/vector.h \
 	mqd/walk.h
@@ -29,6 +30,7 @@ libmpiwhy_mqd_la_LDFLAGS = $(GUEST_LINK)
 libmpiwhy_mqd_la_LIBADD = libqueues.la
 libmpiwhy_mqd_la_SOURCES = \
 	mqd/entry_points.c mqd/journal.h mqd/mqs.h mqd/mqsx.h mqd/record.h \
+	mqd/prefetch.c mqd/prefetch.h \
 	mqd/sources/recorder.c mqd/sources/recorder.h mqd/sources/recorder_view.c \
 	mqd/sources/recorder_layout.c mqd/sources/recorder_layout.h \
 	mqd/sources/recorder_replay.c mqd/sources/recorder_replay.h \

@@ -55,6 +55,25 @@ void *look_push(struct look *look, struct vector *vector, size_t item_size)
     return item;
 }
 
+struct view_comm *look_add_comm(struct look *look, const struct view_comm *comm)
+{
+    struct view *view = look->view;
+    struct view_comm *added = look->damaged ? NULL : look_push(look, &view->comms, sizeof *added);
+    if (added && !map_put(&view->by_context, comm->context, view->comms.count - 1)) {
+        view->comms.count--;
+        look->damaged = true;
+    }
+    return added && !look->damaged ? memcpy(added, comm, sizeof *comm) : NULL;
+}
+
+struct view_comm *look_find_comm(const struct look *look, uint32_t context)
+{
+    size_t position;
+    return map_get(&look->view->by_context, context, &position)
+               ? VECTOR_AT(look->view->comms, struct view_comm, position)
+               : NULL;
+}
+
 void look_add_members(struct look *look, struct view_comm *comm, int first, int stride, int count)
 {
     struct record_run *last =
@@ -78,29 +97,22 @@ static int lowest_member(const struct view_comm *comm)
     return (int)lowest;
 }
 
-/* Communicators with one number share no member, so any one member tells them apart. */
+/* Communicators with one number share no member, so any one member tells them apart. The second hash keeps
+ * the id from those of the recorder, which hashes small numbers once. */
 void look_identify(struct view_comm *comm, uint32_t number)
 {
-    comm->id = record_hash((uint64_t)lowest_member(comm) << 32 | number);
+    comm->id = record_hash(record_hash((uint64_t)lowest_member(comm) << 32 | number));
     if (!comm->name[0])
         record_name_by_id(comm->name, sizeof comm->name, "comm", comm->id);
 }
 
 static struct view_comm *stand_in(struct look *look, uint32_t context)
 {
-    struct vector *comms = &look->view->comms;
-    size_t stand_ins = 0;
-    for (size_t i = comms->count; i-- > 0 && VECTOR_AT(*comms, struct view_comm, i)->size == 0; stand_ins++)
-        if (VECTOR_AT(*comms, struct view_comm, i)->context == context)
-            return VECTOR_AT(*comms, struct view_comm, i);
-    look->damaged |= stand_ins == MAX_UNKNOWN_COMMS;
-    struct view_comm *comm = look->damaged ? NULL : look_push(look, comms, sizeof *comm);
-    if (comm) {
-        *comm = (struct view_comm){ .context = context, .local_rank = MQS_INVALID_PROCESS };
-        snprintf(comm->name, sizeof comm->name, "unknown communicator %u", context);
-        look_identify(comm, context);
-    }
-    return comm;
+    struct view_comm comm = { .context = context, .local_rank = MQS_INVALID_PROCESS };
+    snprintf(comm.name, sizeof comm.name, "unknown communicator %u", context);
+    look_identify(&comm, context);
+    look->damaged |= ++look->stand_ins > MAX_UNKNOWN_COMMS;
+    return look_add_comm(look, &comm);
 }
 
 void look_add_entry(struct look *look, struct view_comm *comm, uint32_t context, int op_class,
@@ -146,14 +158,19 @@ void look_fail(struct look *look, int op_class, const char *why)
     }
 }
 
+void look_sort(struct look *look)
+{
+    for (size_t i = 0; i < look->view->comms.count; i++)
+        for (int op_class = 0; op_class < VIEW_CLASSES; op_class++)
+            if (!vector_sort(&VECTOR_AT(look->view->comms, struct view_comm, i)->entries[op_class],
+                             sizeof(struct view_entry)))
+                look_fail(look, op_class, "the debugger ran out of memory");
+}
+
 void look_finish(struct look *look)
 {
     struct view *view = look->view;
     for (int op_class = 0; op_class < VIEW_CLASSES; op_class++) {
-        for (size_t i = 0; i < view->comms.count; i++)
-            if (!vector_sort(&VECTOR_AT(view->comms, struct view_comm, i)->entries[op_class],
-                             sizeof(struct view_entry)))
-                look_fail(look, op_class, "the debugger ran out of memory");
         view->seen[op_class] &= !look->failed[op_class];
         if (view->seen[op_class])
             continue;

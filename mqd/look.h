@@ -18,6 +18,7 @@ struct look {
     struct view *view;
     bool damaged;
     bool failed[VIEW_CLASSES];
+    size_t stand_ins, members; /* how many have been added, as both have a bound */
     uint64_t block_numbers[LOOK_BLOCKS]; /* each plus 1, so that 0 is none */
     unsigned char blocks[LOOK_BLOCKS][LOOK_BLOCK_BYTES];
 };
@@ -55,6 +56,12 @@ bool look_step(struct look *look, struct walk *walk, uint64_t node);
 /* As vector_push, but running out of memory damages the look. */
 void *look_push(struct look *look, struct vector *vector, size_t item_size);
 
+/* Copies a communicator to the end of the view, which then owns its vectors. NULL after damage. */
+struct view_comm *look_add_comm(struct look *look, const struct view_comm *comm);
+
+/* The communicator or stand-in that was added with this context, or NULL. */
+struct view_comm *look_find_comm(const struct look *look, uint32_t context);
+
 /* Adds world ranks to the end of a communicator's groups. A `first` of RECORD_NONE is another world. */
 void look_add_members(struct look *look, struct view_comm *comm, int first, int stride, int count);
 
@@ -74,5 +81,8 @@ void look_end_walk(struct look *look, int op_class);
 void look_gap(struct look *look, int op_class, const char *why);
 void look_fail(struct look *look, int op_class, const char *why);
 
-/* Sorts the entries by their `order`, and drops those of queues that failed. */
+/* Sorts the entries by their `order`. */
+void look_sort(struct look *look);
+
+/* Drops the entries of queues that failed. */
 void look_finish(struct look *look);

@@ -23,7 +23,9 @@ enum mqsx_entry_flag {
     MQSX_TAG_UNREAD = 1 << 1,
     MQSX_BYTES_UNREAD = 1 << 2,
     MQSX_INTERNAL = 1 << 3, /* MPI's own traffic, such as a collective's */
-    MQSX_AWAITS_RECEIVER = 1 << 4, /* synchronous or rendezvous: the send cannot end before it is matched */
+    /* Synchronous or rendezvous: the library cannot end the send before it is matched. A buffered send's call
+     * returns all the same. Only of an unexpected message does this tell that there is no match yet. */
+    MQSX_AWAITS_RECEIVER = 1 << 4,
 };
 
 /* More about the operation that mqs_next_operation last returned. */
@@ -36,14 +38,40 @@ struct mqsx_entry {
     uint64_t data_bytes; /* how much of the contents lies there in one piece */
 };
 
+/* Some of a rank's memory. */
+struct mqsx_piece {
+    uint64_t address;
+    uint64_t size;
+};
+
+/* Reads pieces into the buffer, one behind the other. Returns how many came before the first that failed. */
+typedef size_t mqsx_gather_fn(mqs_process *process, const struct mqsx_piece *pieces, size_t count,
+                              void *buffer);
+
+/* Is told where a message's contents lie, as `data` and `data_bytes` will give it. */
+typedef void mqsx_contents_fn(struct mqsx_piece contents, void *context);
+
 #pragma GCC visibility push(default)
 /* Does the slow lookups now, so that they need not be done while the rank is stopped. A debugger that calls
  * it must do so before each look. Gives mqs_no_information when the library's layout has yet to be learned.
  */
 int mqsx_prepare(mqs_process *process);
 
+/* Reads from the running rank what will shorten its next stop. The debugger must not serve these reads from a
+ * cache. `gather` may be NULL. */
+void mqsx_read_ahead(mqs_process *process, mqsx_gather_fn *gather);
+
+/* The part of mqs_update_communicator_list for which the rank must be stopped. The next call of that function
+ * does the rest, and the rank may run by then. `contents` may be NULL. Returns the classes of queue that will
+ * be unknown, each as the bit `1 << class`. */
+unsigned mqsx_copy(mqs_process *process, mqsx_contents_fn *contents, void *context);
+
 /* Makes mqs_next_operation return MPI's internal traffic too. */
 void mqsx_show_internal(mqs_process *process, int show);
+
+/* For a debugger that asks mqsx_queue_gap: makes the iterators treat a queue that is known in part like a
+ * whole one. Otherwise they give mqs_no_information wherever it would seem to be empty, or to end. */
+void mqsx_show_partial(mqs_process *process, int show);
 
 int mqsx_get_entry(mqs_process *process, struct mqsx_entry *ret, size_t size);
 

@@ -33,6 +33,8 @@ void view_clear_comms(struct view *view)
     for (size_t i = 0; i < view->comms.count; i++)
         view_comm_clear(VECTOR_AT(view->comms, struct view_comm, i));
     vector_clear(&view->comms);
+    map_clear(&view->by_context);
+    vector_clear(&view->unread_comms);
 }
 
 void view_clear(struct view *view)

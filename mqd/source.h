@@ -1,6 +1,7 @@
 /* A source reads one place where queues live, and adds what it finds to a view of the rank. */
 #pragma once
 
+#include "mqd/map.h"
 #include "mqd/mqsx.h"
 #include "mqd/vector.h"
 
@@ -14,6 +15,9 @@ struct view_entry {
     int local_peer; /* RECORD_ANY, or RECORD_NONE when unread */
     int peer; /* the same, as a world rank */
     int tag; /* or RECORD_ANY */
+    bool is_probe; /* it waits among the receives, but takes no message */
+    bool may_be_matched; /* a receive that is also posted in a place that cannot be read */
+    bool paired; /* the merge has found it in the other view */
     int64_t bytes;
     uint64_t buffer;
     struct mqsx_entry detail;
@@ -23,20 +27,28 @@ struct view_comm {
     uint64_t id;
     uint64_t handle;
     uint64_t address; /* of the library's object */
+    uint64_t group; /* and of an intracommunicator's group, which its duplicates may share; or 0 */
     uint32_t context; /* the library's number for the messages that arrive on it */
     uint32_t send_context; /* and for those that leave */
     char name[64];
     int local_rank;
     int size;
     int remote_size; /* above 0 for an intercommunicator, whose peers are in the remote group */
+    bool freed; /* so its handle may be another's by now */
     struct vector runs; /* of struct record_run: the local group, then the remote one */
     struct vector entries[VIEW_CLASSES]; /* of struct view_entry, in matching order */
 };
 
 struct view {
     struct vector comms; /* of struct view_comm */
+    struct map by_context; /* positions in `comms`, while a library's entries are added */
     bool seen[VIEW_CLASSES]; /* some source could list this class, at least in part */
     const char *gap[VIEW_CLASSES]; /* why it is unknown or partial */
+
+    /* Open MPI's communicators that are not in `comms` yet, and what it takes to read them. */
+    struct vector unread_comms; /* of uint64_t, by context: an address, or 0 */
+    uint32_t own_job;
+    bool names_are_pointers;
 };
 
 /* Between a peer's two ranks. Both keep RECORD_ANY, and give RECORD_NONE for one that is no peer. */

@@ -2,7 +2,6 @@
 
 #include "mqd/debugger.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 void *vector_push(struct vector *vector, size_t item_size)
@@ -19,6 +18,15 @@ void *vector_push(struct vector *vector, size_t item_size)
         vector->capacity = capacity;
     }
     return memset((char *)vector->items + vector->count++ * item_size, 0, item_size);
+}
+
+bool vector_reset(struct vector *vector, size_t item_size, size_t count)
+{
+    vector_clear(vector);
+    void *items = debugger->mqs_malloc_fp(count * item_size);
+    if (items)
+        *vector = (struct vector){ items, count, count };
+    return items;
 }
 
 void vector_clear(struct vector *vector)
@@ -71,12 +79,16 @@ bool vector_sort(struct vector *vector, size_t item_size)
     return true;
 }
 
-static int compare_keys(const void *left, const void *right)
-{
-    return (key_of(left) > key_of(right)) - (key_of(left) < key_of(right));
-}
-
 void *vector_find(const struct vector *vector, size_t item_size, uint64_t key)
 {
-    return vector->count ? bsearch(&key, vector->items, vector->count, item_size, compare_keys) : NULL;
+    char *items = vector->items;
+    size_t low = 0;
+    for (size_t high = vector->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (key_of(items + middle * item_size) < key)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < vector->count && key_of(items + low * item_size) == key ? items + low * item_size : NULL;
 }

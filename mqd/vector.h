@@ -13,12 +13,15 @@ struct vector {
 
 /* Returns the new, zeroed item, or NULL when memory has run out. Earlier items may move. */
 void *vector_push(struct vector *vector, size_t item_size);
+
+/* Sets the count, and leaves the items undefined. False when memory has run out. */
+bool vector_reset(struct vector *vector, size_t item_size, size_t count);
 void vector_clear(struct vector *vector);
 
 /* Sorts items by the uint64_t with which each starts, and keeps equal ones in order. False without memory. */
 bool vector_sort(struct vector *vector, size_t item_size);
 
-/* An item of a sorted vector with that key, or NULL. */
+/* The first item of a sorted vector with that key, or NULL. */
 void *vector_find(const struct vector *vector, size_t item_size, uint64_t key);
 
 #define VECTOR_AT(vector, type, index) (&((type *)(vector).items)[index])

@@ -1,5 +1,6 @@
 #include "host/callbacks.h"
 
+#include "target/memory.h"
 #include "target/types.h"
 
 static void print_diagnostic(const char *text)
@@ -115,6 +116,15 @@ static int fetch_data(mqs_process *process, mqs_taddr_t address, int size, void 
 {
     return size >= 0 && process_read(process->image.process, address, buffer, size) ? mqs_ok
                                                                                     : mqs_no_information;
+}
+
+size_t callbacks_gather(mqs_process *process, const struct mqsx_piece *pieces, size_t count, void *buffer)
+{
+    struct iovec remote[IOV_MAX];
+    count = MIN(count, G_N_ELEMENTS(remote));
+    for (size_t i = 0; i < count; i++)
+        remote[i] = (struct iovec){ (void *)pieces[i].address, pieces[i].size };
+    return memory_gather(process_memory(process->image.process), remote, count, buffer);
 }
 
 static void target_to_host(mqs_process *process, const void *in, void *out, int size)

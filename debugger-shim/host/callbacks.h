@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "mqd/mqs.h"
+#include "mqd/mqsx.h"
 #include "target/process.h"
 
 /* Each process has an image of its own, because addresses differ from rank to rank. */
@@ -28,3 +28,6 @@ struct mqs_process {
 extern const mqs_basic_callbacks basic_callbacks;
 extern const mqs_image_callbacks image_callbacks;
 extern const mqs_process_callbacks process_callbacks;
+
+/* For a live process. */
+mqsx_gather_fn callbacks_gather;

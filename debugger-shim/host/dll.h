@@ -28,7 +28,10 @@
 #define DLL_OPTIONAL_ENTRY_POINTS(X) \
     X(mqs_get_comm_group) \
     X(mqsx_prepare) \
+    X(mqsx_read_ahead) \
+    X(mqsx_copy) \
     X(mqsx_show_internal) \
+    X(mqsx_show_partial) \
     X(mqsx_get_entry) \
     X(mqsx_queue_gap) \
     X(mqsx_get_row) \

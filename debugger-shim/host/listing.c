@@ -10,12 +10,12 @@ void items_fail(const char *why, item_sink *sink, void *context)
     sink(&(struct item){ .kind = ITEM_END, .has_all_comms = false }, context);
 }
 
-struct listing listing_begin(struct process *process, size_t data_bytes, struct rank_queues *ret)
+struct listing listing_begin(struct process *process, struct contents *contents, struct rank_queues *ret)
 {
     ret->comms = queue_comms_new();
     for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++)
         ret->of[op_class] = (struct queue){ .entries = queue_entries_new() };
-    return (struct listing){ .process = process, .data_bytes = data_bytes, .queues = ret };
+    return (struct listing){ .process = process, .contents = contents, .queues = ret };
 }
 
 static void add_comm(GArray *comms, const mqs_communicator *listed)
@@ -40,17 +40,19 @@ static void add_members(struct queue_comm *comm, const struct record_run *run)
 static void copy_contents(const struct listing *listing, const struct mqsx_entry *detail,
                           struct queue_entry *entry)
 {
-    size_t size = MIN(listing->data_bytes, detail->data ? detail->data_bytes : 0);
-    if (size == 0 && (entry->bytes != 0 || (entry->flags & MQSX_BYTES_UNREAD))) {
-        entry->data_gap = g_intern_static_string("the contents are not in this rank's memory in one piece");
-        return;
-    }
-    g_autofree void *bytes = g_try_malloc(size);
-    if (size == 0 || (bytes && process_read(listing->process, detail->data, bytes, size)))
-        entry->data = g_bytes_new_take(g_steal_pointer(&bytes), size);
-    else
+    struct mqsx_piece piece = { detail->data, detail->data ? detail->data_bytes : 0 };
+    if (piece.size > 0 && listing->copies_contents)
+        contents_copy(piece, listing->contents);
+    GBytes *copied = contents_get(listing->contents, piece);
+    if (copied)
+        entry->data = g_bytes_ref(copied);
+    else if (piece.size > 0)
         entry->data_gap =
             g_intern_static_string("the contents lie in memory that cannot be read, such as a GPU's");
+    else if (entry->bytes != 0 || (entry->flags & MQSX_BYTES_UNREAD))
+        entry->data_gap = g_intern_static_string("the contents are not in this rank's memory in one piece");
+    else
+        entry->data = g_bytes_new(NULL, 0);
 }
 
 static void add_entry(const struct listing *listing, const struct queue_comm *comm, const struct item *item)
@@ -68,7 +70,7 @@ static void add_entry(const struct listing *listing, const struct queue_comm *co
         .call = g_intern_string(listed->detail.call),
         .site = listed->detail.site,
     };
-    if (listing->data_bytes > 0 && item->op_class != mqs_pending_receives)
+    if (listing->contents && item->op_class != mqs_pending_receives)
         copy_contents(listing, &listed->detail, &entry);
     g_array_append_val(listing->queues->of[item->op_class].entries, entry);
 }

@@ -1,6 +1,7 @@
 /* What a DLL lists, as a stream of flat items that can also cross a pipe, and its assembly into queues. */
 #pragma once
 
+#include "host/contents.h"
 #include "snapshot/queues.h"
 #include "target/process.h"
 
@@ -44,14 +45,15 @@ void items_fail(const char *why, item_sink *sink, void *context);
 
 struct listing {
     struct process *process;
-    size_t data_bytes;
+    struct contents *contents; /* NULL when none are wanted */
+    bool copies_contents; /* as entries come, because the rank is still stopped */
     struct rank_queues *queues;
     bool closed[QUEUE_CLASSES];
     bool ended;
     bool damaged; /* items came that make no sense */
 };
 
-struct listing listing_begin(struct process *process, size_t data_bytes, struct rank_queues *ret);
+struct listing listing_begin(struct process *process, struct contents *contents, struct rank_queues *ret);
 
 /* An item_sink for a struct listing. It checks all of an item but the pointer to its call's name. */
 void listing_add(struct item *item, void *listing);

@@ -1,5 +1,6 @@
 libmpiwhy_a_SOURCES += \
 	debugger-shim/host/callbacks.c debugger-shim/host/callbacks.h \
+	debugger-shim/host/contents.c debugger-shim/host/contents.h \
 	debugger-shim/host/dll.c debugger-shim/host/dll.h \
 	debugger-shim/host/isolate.c debugger-shim/host/isolate.h \
 	debugger-shim/host/listing.c debugger-shim/host/listing.h \

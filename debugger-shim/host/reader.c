@@ -1,5 +1,6 @@
 #include "host/reader.h"
 
+#include "common/error.h"
 #include "common/install.h"
 #include "host/isolate.h"
 #include "host/named_dll.h"
@@ -21,9 +22,13 @@ struct queue_reader {
     size_t data_bytes;
     bool uses_own;
     const char *unlearned; /* why the library's layout is unknown */
-    const char *update_failure;
     const char *other; /* the path of someone else's DLL, or NULL */
     const char *other_refusal;
+
+    /* From the copy to the finish. */
+    struct contents *contents; /* NULL when none are wanted */
+    unsigned from_other; /* the classes for which the other DLL was asked, as bits */
+    struct rank_queues other_queues;
 };
 
 static const struct dll *own_dll(GError **error)
@@ -33,7 +38,11 @@ static const struct dll *own_dll(GError **error)
         g_autofree char *path = install_find(INSTALL_LIB, QUEUE_LIBRARY, error);
         dll = path ? dll_load(path, error) : NULL;
     }
-    return dll;
+    if (!dll || dll->mqsx_copy)
+        return dll;
+    g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "%s is of an older mpiwhy; install mpiwhy again",
+                dll->path);
+    return NULL;
 }
 
 static bool is_own_dll(const char *path)
@@ -57,12 +66,13 @@ struct queue_reader *queue_reader_new(struct process *process, int world_rank)
 
 static void prepare_own(struct queue_reader *reader, bool trust, bool may_learn)
 {
-    if (session_prepare(reader->own) || !may_learn)
-        return;
-    g_autoptr(GError) error = NULL;
-    if (!learn_layout(reader->process, trust, &error))
-        reader->unlearned = g_intern_string(error->message);
-    session_prepare(reader->own);
+    if (!session_prepare(reader->own) && may_learn) {
+        g_autoptr(GError) error = NULL;
+        if (!learn_layout(reader->process, trust, &error))
+            reader->unlearned = g_intern_string(error->message);
+        session_prepare(reader->own);
+    }
+    session_read_ahead(reader->own);
 }
 
 void queue_reader_prepare(struct queue_reader *reader, const struct reader_options *options, bool may_learn)
@@ -85,8 +95,16 @@ void queue_reader_prepare(struct queue_reader *reader, const struct reader_optio
         types_prepare(reader->process); /* or each child would do it again */
 }
 
+static void drop_copy(struct queue_reader *reader)
+{
+    g_clear_pointer(&reader->contents, contents_free);
+    rank_queues_clear(&reader->other_queues);
+    reader->from_other = 0;
+}
+
 void queue_reader_free(struct queue_reader *reader)
 {
+    drop_copy(reader);
     g_clear_pointer(&reader->own, session_free);
     g_free(reader);
 }
@@ -97,8 +115,12 @@ static void list_own(struct queue_reader *reader, struct rank_queues *ret)
         rank_queues_fail(ret, reader->own_failure);
         return;
     }
-    struct listing listing = listing_begin(reader->process, reader->data_bytes, ret);
-    walk_queues(reader->own, reader->update_failure, listing_add, &listing);
+    /* The DLL may read idle communicators now, and checks those against changes itself. */
+    memory_set_caching(process_memory(reader->process), true);
+    const char *failure = walk_update(reader->own);
+    memory_set_caching(process_memory(reader->process), false);
+    struct listing listing = listing_begin(reader->process, reader->contents, ret);
+    walk_queues(reader->own, failure, listing_add, &listing);
 }
 
 static void read_other(struct queue_reader *reader, struct rank_queues *ret)
@@ -107,27 +129,18 @@ static void read_other(struct queue_reader *reader, struct rank_queues *ret)
         rank_queues_fail(ret, reader->other_refusal);
         return;
     }
-    struct listing listing = listing_begin(reader->process, reader->data_bytes, ret);
+    struct listing listing = listing_begin(reader->process, reader->contents, ret);
+    listing.copies_contents = true;
     isolate_list_queues(reader->other, reader->world_rank, &listing);
-}
-
-static bool other_may_help(const struct queue_reader *reader, const struct rank_queues *queues, int op_class)
-{
-    bool never_lists = op_class == mqs_unexpected_messages && strstr(reader->other, "/libompi_dbg_msgq.");
-    return !queues->of[op_class].entries && !never_lists;
 }
 
 static void fill_from_other(struct queue_reader *reader, struct rank_queues *queues)
 {
-    struct rank_queues other = { 0 };
-    bool asked = false;
+    struct rank_queues *other = &reader->other_queues;
     for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++) {
-        if (!other_may_help(reader, queues, op_class))
+        struct queue *ours = &queues->of[op_class], *theirs = &other->of[op_class];
+        if (!(reader->from_other >> op_class & 1) || ours->entries)
             continue;
-        if (!asked)
-            read_other(reader, &other);
-        asked = true;
-        struct queue *ours = &queues->of[op_class], *theirs = &other.of[op_class];
         if (theirs->entries) {
             *ours = (struct queue){ g_steal_pointer(&theirs->entries), theirs->gap };
         } else {
@@ -136,34 +149,43 @@ static void fill_from_other(struct queue_reader *reader, struct rank_queues *que
         }
     }
     if (!queues->comms)
-        queues->comms = g_steal_pointer(&other.comms);
-    rank_queues_clear(&other);
+        queues->comms = g_steal_pointer(&other->comms);
 }
 
-/* Our DLL lists from its own copy. But contents are read as they are listed, and another DLL is asked for
- * what the listing lacks. */
-static bool listing_needs_memory(const struct queue_reader *reader)
+/* Returns the classes that our DLL does not know, as bits. */
+static unsigned copy_own(struct queue_reader *reader)
 {
-    return reader->data_bytes > 0 || reader->other;
+    if (!reader->own)
+        return (1U << QUEUE_CLASSES) - 1;
+    return reader->own->dll->mqsx_copy(&reader->own->rank, reader->contents ? contents_copy : NULL,
+                                       reader->contents);
 }
 
 void queue_reader_copy(struct queue_reader *reader, struct rank_queues *ret)
 {
+    drop_copy(reader);
+    if (reader->data_bytes > 0)
+        reader->contents = contents_new(reader->process, reader->data_bytes);
     if (!reader->uses_own) {
         read_other(reader, ret);
         return;
     }
-    reader->update_failure = reader->own ? walk_update(reader->own) : NULL;
-    if (listing_needs_memory(reader))
-        list_own(reader, ret);
-    if (reader->other)
-        fill_from_other(reader, ret);
+    unsigned unknown = copy_own(reader);
+    if (!reader->other)
+        return;
+    unsigned never_listed = strstr(reader->other, "/libompi_dbg_msgq.") ? 1U << mqs_unexpected_messages : 0;
+    reader->from_other = unknown & ~never_listed;
+    if (reader->from_other)
+        read_other(reader, &reader->other_queues);
 }
 
 void queue_reader_finish(struct queue_reader *reader, struct rank_queues *ret)
 {
-    if (!listing_needs_memory(reader))
+    if (reader->uses_own) {
         list_own(reader, ret);
+        fill_from_other(reader, ret);
+    }
+    drop_copy(reader);
     if (reader->uses_own && reader->own)
         session_copy_record(reader->own, ret);
     for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++)

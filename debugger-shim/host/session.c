@@ -56,6 +56,8 @@ struct session *session_new(const struct dll *dll, struct process *process, int 
     }
     if (dll->mqsx_show_internal)
         dll->mqsx_show_internal(&session->rank, true);
+    if (dll->mqsx_show_partial && dll->mqsx_queue_gap)
+        dll->mqsx_show_partial(&session->rank, true);
     return g_steal_pointer(&session);
 }
 
@@ -77,6 +79,12 @@ bool session_prepare(struct session *session)
     bool prepared = !session->dll->mqsx_prepare || session->dll->mqsx_prepare(&session->rank) == mqs_ok;
     memory_set_caching(memory, false);
     return prepared;
+}
+
+void session_read_ahead(struct session *session)
+{
+    if (session->dll->mqsx_read_ahead && !process_core(session->rank.image.process))
+        session->dll->mqsx_read_ahead(&session->rank, callbacks_gather);
 }
 
 bool session_has_record(struct session *session)

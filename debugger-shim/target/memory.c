@@ -2,8 +2,6 @@
 
 #include "target/core.h"
 
-#include <sys/uio.h>
-
 enum { PAGE_BYTES = 4096, PAGES_READ_AHEAD = 4 };
 enum { CACHED_PAGES = 127 }; /* a prime, so that aligned pools spread over the slots */
 
@@ -24,6 +22,18 @@ size_t memory_read_some(const struct memory *memory, uint64_t address, void *buf
     struct iovec local = { buffer, size }, remote = { (void *)address, size };
     ssize_t count = process_vm_readv(memory->tid, &local, 1, &remote, 1, 0);
     return MAX(count, 0);
+}
+
+size_t memory_gather(const struct memory *memory, const struct iovec *pieces, size_t count, void *buffer)
+{
+    struct iovec local = { buffer, 0 };
+    for (size_t i = 0; i < count; i++)
+        local.iov_len += pieces[i].iov_len;
+    ssize_t left = process_vm_readv(memory->tid, &local, 1, pieces, count, 0);
+    size_t whole = 0;
+    while (whole < count && left >= (ssize_t)pieces[whole].iov_len)
+        left -= (ssize_t)pieces[whole++].iov_len;
+    return whole;
 }
 
 static bool is_cached(uint64_t number)

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
+#include <sys/uio.h>
 
 struct memory {
     pid_t tid; /* of any thread that lives */
@@ -14,6 +15,10 @@ struct memory {
 size_t memory_read_some(const struct memory *memory, uint64_t address, void *buffer, size_t size);
 
 bool memory_read(struct memory *memory, uint64_t address, void *buffer, size_t size);
+
+/* Reads at most IOV_MAX pieces of a live process in one system call, past any cache, and puts one behind the
+ * other. Returns how many came before the first that failed. */
+size_t memory_gather(const struct memory *memory, const struct iovec *pieces, size_t count, void *buffer);
 
 /* A cache makes many small reads cheap, and is right only while the process is still. One process has it at a
  * time. */

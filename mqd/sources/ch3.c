@@ -16,6 +16,7 @@ static void describe_arrival(struct look *look, uint64_t request, struct view_en
 {
     unsigned state = look_int(look, request, CH3_STATE), protocol = state & CH3_PROTOCOL;
     entry->bytes = mpich_status_bytes(look, request);
+    look->damaged |= protocol == 0; /* ch3 lists a message first, and then describes it */
     if (protocol != CH3_EAGER || (state & CH3_FROM_SSEND))
         entry->detail.flags |= MQSX_AWAITS_RECEIVER;
     /* Of the two events that an eager message waits for, its arrival and its receive, one is left. */

@@ -46,7 +46,7 @@ static bool has_lists(const struct layout *layout)
 bool ch4_can_read(const struct layout *layout)
 {
     bool has_ucx = layout->known[CH4_UCX_WORKER];
-    return layout_has(layout, CH4_SELF_RECEIVES, CH4_SELF_DATATYPE) && (has_ucx || has_lists(layout)) &&
+    return layout_has(layout, CH4_SELF_RECEIVES, CH4_KIND) && (has_ucx || has_lists(layout)) &&
            (!has_ucx || ucx_can_read(layout)) && (!layout->known[CH4_IS_LOCAL] || has_lists(layout));
 }
 
@@ -71,19 +71,74 @@ static void note_setting(const char *variable, void *data)
         settings->network_for_all = true;
 }
 
-static void note_gaps(struct look *look, bool has_worker)
+/* The ranks of another world are reached through the network, even on this node. */
+static bool knows_another_world(const struct view *view)
+{
+    for (size_t i = 0; i < view->comms.count; i++) {
+        const struct vector *runs = &VECTOR_AT(view->comms, struct view_comm, i)->runs;
+        for (size_t j = 0; j < runs->count; j++)
+            if (VECTOR_AT(*runs, struct record_run, j)->first < 0)
+                return true;
+    }
+    return false;
+}
+
+/* Returns whether some messages take libfabric. */
+static bool note_gaps(struct look *look, bool has_worker)
 {
     struct settings settings = { 0 };
-    key_visit_environment(look->target, note_setting, &settings);
+    bool has_settings = key_visit_environment(look->target, note_setting, &settings);
     int world_size = VECTOR_AT(look->view->comms, struct view_comm, 0)->size;
+    bool has_shared_memory = look->layout->known[CH4_IS_LOCAL];
+    bool spans_nodes = world_size > 1 && (settings.ranks_on_node != world_size || settings.network_for_all ||
+                                          !has_shared_memory);
+    bool spans_worlds = knows_another_world(look->view);
+    if (!has_settings)
+        look_gap(look, EVERY_CLASS, "the rank's environment, which tells MPICH's settings, cannot be read");
     if (settings.several_channels)
         look_gap(look, EVERY_CLASS, "MPICH is set to use several VCIs, and only the first can be read");
-    if (!has_worker && world_size > 1 && (settings.ranks_on_node != world_size || settings.network_for_all))
+    if (!has_worker && spans_nodes)
         look_gap(look, EVERY_CLASS, "messages between nodes are inside libfabric, which cannot be read");
-    if (has_lists(look->layout) && world_size > 1)
+    if (!has_worker && spans_worlds)
+        look_gap(look, EVERY_CLASS,
+                 "messages with spawned or connected processes are inside libfabric, which cannot be read");
+    if (has_shared_memory && world_size > 1)
         look_gap(look, mqs_pending_sends,
                  "MPICH keeps no envelope for a send through shared memory; "
                  "the receiver lists it as unexpected");
+    return !has_worker && (spans_nodes || spans_worlds);
+}
+
+/* Partitioned operations are matched once, in lists of their own, and are on none after that. */
+static void note_partitioned(struct look *look)
+{
+    static const char why[] = "MPICH keeps partitioned operations apart, where they cannot be read";
+    struct vector requests = mpich_live_objects(look, &mpich_requests);
+    for (size_t i = 0; i < requests.count; i++) {
+        int kind = look_int(look, *VECTOR_AT(requests, uint64_t, i), CH4_KIND);
+        if (kind == CH4_KIND_PARTITIONED_SEND)
+            look_gap(look, mqs_pending_sends, why);
+        else if (kind == CH4_KIND_PARTITIONED_RECEIVE)
+            look_gap(look, mqs_pending_receives, why);
+    }
+    vector_clear(&requests);
+    if (look->damaged)
+        look_gap(look, EVERY_CLASS,
+                 "MPICH's pool of requests is damaged or was caught in an update; look again");
+    look->damaged = false;
+}
+
+/* A receive from any source is posted in libfabric too, and stays on ch4's list until its data has come. */
+static void doubt_any_source(const struct view *view)
+{
+    for (size_t i = 0; i < view->comms.count; i++) {
+        const struct vector *receives =
+            &VECTOR_AT(view->comms, struct view_comm, i)->entries[mqs_pending_receives];
+        for (size_t j = 0; j < receives->count; j++) {
+            struct view_entry *receive = VECTOR_AT(*receives, struct view_entry, j);
+            receive->may_be_matched = receive->local_peer == RECORD_ANY;
+        }
+    }
 }
 
 static void read_self_lists(struct look *look)
@@ -96,12 +151,15 @@ static void read_self_lists(struct look *look)
 void ch4_read(struct look *look)
 {
     uint64_t worker = look->layout->known[CH4_UCX_WORKER] ? look_word(look, 0, CH4_UCX_WORKER) : 0;
-    note_gaps(look, worker);
+    bool has_libfabric = note_gaps(look, worker);
+    note_partitioned(look);
     read_self_lists(look);
     if (has_lists(look->layout)) {
         mpich_read_list(look, &shared_memory, CH4_POSTED, mqs_pending_receives);
         mpich_read_list(look, &shared_memory, CH4_UNEXPECTED, mqs_unexpected_messages);
     }
+    if (has_libfabric)
+        doubt_any_source(look->view);
     if (worker)
-        ch4_read_ucx(look, worker, has_lists(look->layout));
+        ch4_read_ucx(look, worker, look->layout->known[CH4_IS_LOCAL]);
 }

@@ -23,6 +23,43 @@ static void decode_tag(struct ucx_message *message)
         message->entry.detail.flags |= MQSX_INTERNAL;
 }
 
+static uint64_t envelope_of(uint32_t context, const struct view_entry *entry)
+{
+    bool internal =
+        entry->detail.flags & MQSX_INTERNAL || context & (MPICH_CONTEXT_COLLECTIVE | MPICH_CONTEXT_INNER);
+    return (uint64_t)(context & ~MPICH_CONTEXT_COLLECTIVE) << 32 |
+           (internal ? INT32_MAX : (uint32_t)entry->tag);
+}
+
+/* With shared memory, a receive from any source is posted both in ch4's list and in UCX. Once UCX has matched
+ * it, it stays on ch4's list until its data has come. Of those with one envelope, that happens to the oldest.
+ */
+static void mark_matched(struct look *look, const struct vector *messages)
+{
+    struct map counts = { 0 };
+    for (size_t i = 0; i < messages->count; i++) {
+        const struct ucx_message *message = VECTOR_AT(*messages, struct ucx_message, i);
+        uint64_t envelope = envelope_of(context_of(message), &message->entry);
+        size_t count = 0;
+        map_get(&counts, envelope, &count);
+        look->damaged |= source_of(message) == RECORD_ANY && !map_put(&counts, envelope, count + 1);
+    }
+    for (size_t i = 0; i < look->view->comms.count; i++) {
+        const struct view_comm *comm = VECTOR_AT(look->view->comms, struct view_comm, i);
+        for (size_t j = comm->entries[mqs_pending_receives].count; j-- > 0;) {
+            struct view_entry *entry = VECTOR_AT(comm->entries[mqs_pending_receives], struct view_entry, j);
+            size_t count = 0;
+            if (entry->local_peer != RECORD_ANY)
+                continue;
+            if (map_get(&counts, envelope_of(comm->context, entry), &count) && count > 0)
+                look->damaged |= !map_put(&counts, envelope_of(comm->context, entry), count - 1);
+            else
+                entry->status = mqs_st_matched;
+        }
+    }
+    map_clear(&counts);
+}
+
 static void read_incoming(struct look *look, uint64_t worker, int op_class, bool skip_any_source)
 {
     struct vector messages = ucx_read(look, worker, op_class);
@@ -37,6 +74,8 @@ static void read_incoming(struct look *look, uint64_t worker, int op_class, bool
             mpich_add_entry(look, mpich_find_comm(look, context_of(message)), context_of(message), op_class,
                             entry);
     }
+    if (skip_any_source)
+        mark_matched(look, &messages);
     vector_clear(&messages);
     look_end_walk(look, op_class);
 }
@@ -57,15 +96,37 @@ static struct vector read_endpoints(struct look *look)
     return endpoints;
 }
 
-/* The context of a send on an intercommunicator was chosen by the other side, so it may equal another's.
- * Returns how many communicators fit. */
-static int find_sender(struct look *look, struct ucx_message *message, int peer, struct view_comm **ret)
+struct sender {
+    uint64_t send_context;
+    struct view_comm *comm;
+};
+
+static struct vector list_senders(struct look *look)
 {
-    int fitting = 0;
+    struct vector senders = { 0 };
     for (size_t i = 0; i < look->view->comms.count; i++) {
         struct view_comm *comm = VECTOR_AT(look->view->comms, struct view_comm, i);
-        if (comm->send_context != (context_of(message) & ~MPICH_CONTEXT_COLLECTIVE) ||
-            comm->local_rank != source_of(message))
+        struct sender *sender = comm->address ? look_push(look, &senders, sizeof *sender) : NULL;
+        if (sender)
+            *sender = (struct sender){ comm->send_context, comm };
+    }
+    look->damaged |= !vector_sort(&senders, sizeof(struct sender));
+    return senders;
+}
+
+/* The context of a send on an intercommunicator was chosen by the other side, so it may equal another's.
+ * Returns how many communicators fit. */
+static int find_sender(const struct vector *senders, struct ucx_message *message, int peer,
+                       struct view_comm **ret)
+{
+    int fitting = 0;
+    uint64_t context = context_of(message) & ~MPICH_CONTEXT_COLLECTIVE;
+    for (const struct sender *sender = vector_find(senders, sizeof *sender, context);
+         sender && sender < VECTOR_AT(*senders, struct sender, senders->count) &&
+         sender->send_context == context;
+         sender++) {
+        struct view_comm *comm = sender->comm;
+        if (comm->local_rank != source_of(message))
             continue;
         int local_peer = view_local_rank(comm, peer);
         if (peer == RECORD_NONE || local_peer != RECORD_NONE) {
@@ -81,16 +142,18 @@ static void read_sends(struct look *look, uint64_t worker)
 {
     struct vector messages = ucx_read(look, worker, mqs_pending_sends);
     struct vector endpoints = messages.count ? read_endpoints(look) : (struct vector){ 0 };
+    struct vector senders = messages.count ? list_senders(look) : (struct vector){ 0 };
     for (size_t i = 0; i < messages.count && !look->damaged; i++) {
         struct ucx_message *message = VECTOR_AT(messages, struct ucx_message, i);
         struct view_comm *comm = NULL;
         decode_tag(message);
-        if (find_sender(look, message, ucx_receiver_of(message, &endpoints), &comm) == 1)
+        if (find_sender(&senders, message, ucx_receiver_of(message, &endpoints), &comm) == 1)
             mpich_add_entry(look, comm, context_of(message), mqs_pending_sends, &message->entry);
         else
             look_gap(look, mqs_pending_sends,
                      "UCX has a transfer under way whose envelope it no longer keeps");
     }
+    vector_clear(&senders);
     vector_clear(&endpoints);
     vector_clear(&messages);
     look_end_walk(look, mqs_pending_sends);

@@ -24,7 +24,6 @@ static void read_queues(struct look *look)
         ch3_read(look);
     else
         ch4_read(look);
-    mpich_fold_inner_comms(look);
 }
 
-const struct family mpich_family = { "MPIR_Err_create_code", can_read, read_queues };
+const struct family mpich_family = { "MPIR_Err_create_code", can_read, read_queues, mpich_fold_inner_comms };

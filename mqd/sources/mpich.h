@@ -93,6 +93,7 @@ uint64_t mpich_receive_order(const struct view_entry *entry, uint64_t *any_sourc
 enum { CH3_PROTOCOL = 3, CH3_EAGER = 1, CH3_RENDEZVOUS = 2, CH3_TO_SELF = 3, CH3_FROM_SSEND = 1 << 3 };
 enum { CH3_CALL = 0x3f << 4, CH3_CALL_SSEND = 3 << 4, CH3_KIND_SEND = 1, CH3_KIND_RECEIVE = 2 };
 enum { CH4_ARRIVING = 1 << 0, CH4_FROM_SSEND = 1 << 1, CH4_IS_UNEXPECTED = 1 << 2, CH4_RENDEZVOUS = 1 << 7 };
+enum { CH4_KIND_PARTITIONED_SEND = 6, CH4_KIND_PARTITIONED_RECEIVE };
 
 bool ch3_can_read(const struct layout *layout);
 void ch3_read(struct look *look);
@@ -100,5 +101,5 @@ void ch3_read(struct look *look);
 bool ch4_can_read(const struct layout *layout);
 void ch4_read(struct look *look);
 
-/* With `skip_any_source`, leaves the receives from any source to ch4's list. */
+/* With `skip_any_source`, leaves the receives from any source to ch4's list, which must have been read. */
 void ch4_read_ucx(struct look *look, uint64_t worker, bool skip_any_source);

@@ -28,10 +28,9 @@ static void read_comm(struct look *look, uint64_t address)
         return;
     int world_size = look->view->comms.count ? comm_at(look, 0)->size : comm.size;
     look_string(look, address + look_fact(look, MPICH_COMM_NAME), comm.name, sizeof comm.name);
-    struct view_comm *added = look->damaged ? NULL : look_push(look, &look->view->comms, sizeof *added);
+    struct view_comm *added = look_add_comm(look, &comm);
     if (!added)
         return;
-    *added = comm;
     mpich_read_group(look, added, world_size, false);
     if (inter)
         mpich_read_group(look, added, world_size, true);
@@ -60,10 +59,7 @@ bool mpich_read_comms(struct look *look)
 
 struct view_comm *mpich_find_comm(struct look *look, uint32_t context)
 {
-    for (size_t i = 0; i < look->view->comms.count; i++)
-        if (comm_at(look, i)->context == (context & ~MPICH_CONTEXT_COLLECTIVE))
-            return comm_at(look, i);
-    return NULL;
+    return look_find_comm(look, context & ~MPICH_CONTEXT_COLLECTIVE);
 }
 
 /* The last predefined communicator is a copy of MPI_COMM_WORLD that MPICH keeps for itself. */
@@ -117,5 +113,6 @@ void mpich_fold_inner_comms(struct look *look)
         if (comm_at(look, i)->size != FOLDED)
             *comm_at(look, kept++) = *comm_at(look, i);
     comms->count = kept;
+    map_clear(&look->view->by_context);
     look_end_walk(look, EVERY_CLASS);
 }

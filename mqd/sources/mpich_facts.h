@@ -68,7 +68,7 @@
     FACT(CH3_COMM, "MPIR_Request:comm") \
     FACT(CH3_COMPLETION, "MPIR_Request:cc_ptr") \
 \
-    FACT(CH4_IS_LOCAL, "MPIR_Request:dev.is_local") \
+    FACT(CH4_IS_LOCAL, "MPIR_Request:dev.is_local") /* known if ch4 has shared memory; never read */ \
 \
     FACT(CH4_POSTED, CH4_GLOBAL("posted_list")) \
     FACT(CH4_UNEXPECTED, CH4_GLOBAL("unexp_list")) \
@@ -88,6 +88,7 @@
     FACT(CH4_SELF_BUFFER, "MPIR_Request:dev.ch4.self.buf") \
     FACT(CH4_SELF_COUNT, "MPIR_Request:dev.ch4.self.count") \
     FACT(CH4_SELF_DATATYPE, "MPIR_Request:dev.ch4.self.datatype") \
+    FACT(CH4_KIND, "MPIR_Request:kind") \
 \
     FACT(CH4_UCX_WORKER, "&MPIDI_UCX_global+MPIDI_UCX_global_t:ctx+MPIDI_UCX_context_t:worker") \
 \

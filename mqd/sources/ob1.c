@@ -56,7 +56,8 @@ static void read_receives(struct reading *reading, uint64_t address, int local_p
         entry.order = look_word(look, list.item, OB1_REQUEST_SEQUENCE);
         look->damaged |= entry.local_peer != local_peer;
         /* A blocking probe waits among the receives, for a message of any size. */
-        if (look_int(look, list.item, OB1_REQUEST_KIND) != OB1_KIND_RECEIVE)
+        entry.is_probe = look_int(look, list.item, OB1_REQUEST_KIND) != OB1_KIND_RECEIVE;
+        if (entry.is_probe)
             entry.detail.flags |= MQSX_BYTES_UNREAD;
         add_entry(reading, &entry);
     }
@@ -89,29 +90,6 @@ static void read_fragment(struct reading *reading, uint64_t fragment, int local_
     add_entry(reading, &entry);
 }
 
-/* Moves along a ring that has no sentinel. Gives 0 once it has gone round. */
-static uint64_t ring_next(struct look *look, uint64_t first, uint64_t item)
-{
-    uint64_t next = look_word(look, item, OMPI_ITEM_NEXT);
-    look->damaged |= !next;
-    return next == first ? 0 : next;
-}
-
-/* Messages that overtook an earlier one wait for it in a sorted ring. Each may lead a ring of those
- * that directly follow it. */
-static void read_early_fragments(struct reading *reading, uint64_t first, int local_peer)
-{
-    struct look *look = reading->look;
-    struct walk walk = { 0 };
-    for (uint64_t leader = first; leader && look_step(look, &walk, leader);
-         leader = ring_next(look, first, leader)) {
-        read_fragment(reading, leader, local_peer);
-        uint64_t range = look_word(look, leader, OB1_FRAGMENT_RANGE);
-        for (uint64_t each = range; each && look_step(look, &walk, each); each = ring_next(look, range, each))
-            read_fragment(reading, each, local_peer);
-    }
-}
-
 static void read_peer(struct reading *reading, uint64_t peer, int local_peer)
 {
     struct look *look = reading->look;
@@ -122,7 +100,10 @@ static void read_peer(struct reading *reading, uint64_t peer, int local_peer)
     struct ompi_list list = ompi_list_at(look, peer + look_fact(look, OB1_PEER_UNEXPECTED));
     while (ompi_list_next(look, &list))
         read_fragment(reading, list.item, local_peer);
-    read_early_fragments(reading, look_word(look, peer, OB1_PEER_EARLY), local_peer);
+    /* These have not been compared with the posted receives yet, so they may not be unexpected at all. */
+    if (look_word(look, peer, OB1_PEER_EARLY))
+        look_gap(look, mqs_unexpected_messages,
+                 "some messages have overtaken an earlier one, and Open MPI sets them aside until it comes");
 }
 
 static void read_incoming(struct look *look, int op_class)
@@ -144,6 +125,8 @@ static void read_incoming(struct look *look, int op_class)
 
 void ob1_read(struct look *look)
 {
+    ob1_read_busy_comms(look);
+    look_end_walk(look, EVERY_CLASS);
     read_incoming(look, mqs_pending_receives);
     struct ompi_list homeless =
         ompi_list_at(look, ompi_symbol(look, "mca_pml_ob1") + look_fact(look, OB1_HOMELESS));

@@ -1,15 +1,6 @@
 /* The sends of Open MPI's pml ob1. It has no list of them, only the pool from which their requests come. */
 #include "mqd/sources/ompi.h"
 
-enum { MAX_ITEM_BYTES = 1 << 16, MAX_CHUNK_HEADER_BYTES = 256 };
-
-struct pool {
-    uint64_t item_class;
-    uint64_t alignment;
-    uint64_t stride;
-    uint64_t items_left;
-};
-
 static void find_contents(struct look *look, uint64_t request, struct view_entry *entry)
 {
     uint64_t type = look_word(look, request, OB1_REQUEST_TYPE);
@@ -46,47 +37,12 @@ static void read_request(struct look *look, uint64_t request)
     look_add_entry(look, comm, comm->context, mqs_pending_sends, &entry);
 }
 
-/* The end of a chunk may be the end of its mapping, which is no damage. */
-static bool is_item(struct look *look, const struct pool *pool, uint64_t address)
-{
-    bool damaged = look->damaged;
-    uint64_t item_class = look_word(look, address, OMPI_OBJECT_CLASS);
-    look->damaged = damaged;
-    return item_class == pool->item_class;
-}
-
-/* A chunk does not say how many items follow its header, but each starts with its class. */
-static void read_chunk(struct look *look, struct pool *pool, uint64_t chunk)
-{
-    uint64_t item = (chunk / pool->alignment + 1) * pool->alignment;
-    while (item - chunk < MAX_CHUNK_HEADER_BYTES && !is_item(look, pool, item))
-        item += pool->alignment;
-    for (; !look->damaged && is_item(look, pool, item); item += pool->stride) {
-        look->damaged |= pool->items_left-- == 0;
-        read_request(look, item);
-    }
-}
-
 void ob1_read_sends(struct look *look)
 {
     if (!layout_has(look->layout, OMPI_OBJECT_CLASS, OB1_SEND_OFFER)) {
         look_fail(look, mqs_pending_sends, "the place where Open MPI keeps its sends could not be learned");
         return;
     }
-    uint64_t address = ompi_symbol(look, "mca_pml_base_send_requests");
-    uint64_t size = look_word(look, address, OMPI_POOL_ITEM_SIZE);
-    struct pool pool = { .item_class = look_word(look, address, OMPI_POOL_CLASS),
-                         .alignment = look_word(look, address, OMPI_POOL_ALIGNMENT),
-                         .items_left = look_word(look, address, OMPI_POOL_ITEMS) };
-    if (size - 1 >= MAX_ITEM_BYTES || pool.alignment - 1 >= MAX_ITEM_BYTES ||
-        pool.items_left > MAX_LIST_LENGTH) {
-        look->damaged = true;
-    } else {
-        pool.stride = (size + pool.alignment - 1) / pool.alignment * pool.alignment;
-        struct ompi_list chunks = ompi_list_at(look, address + look_fact(look, OMPI_POOL_CHUNKS));
-        while (ompi_list_next(look, &chunks))
-            read_chunk(look, &pool, chunks.item);
-        look->damaged |= pool.items_left != 0;
-    }
+    ompi_visit_pool(look, ompi_symbol(look, "mca_pml_base_send_requests"), read_request);
     look_end_walk(look, mqs_pending_sends);
 }

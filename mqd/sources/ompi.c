@@ -57,6 +57,34 @@ static bool can_read(const struct layout *layout, const struct target *target)
     return !pml || (layout_has(layout, OMPI_TABLE_SIZE, OMPI_ITEM_PREVIOUS) && pml->can_read(layout));
 }
 
+static const char partitioned[] = "Open MPI keeps partitioned operations apart, where they cannot be read";
+
+static void note_partitioned_send(struct look *look, uint64_t request)
+{
+    if (look_int(look, request, OB1_REQUEST_STATE) != OB1_STATE_FREE)
+        look_gap(look, mqs_pending_sends, partitioned);
+}
+
+static void note_partitioned_receive(struct look *look, uint64_t request)
+{
+    if (look_int(look, request, OB1_REQUEST_STATE) != OB1_STATE_FREE)
+        look_gap(look, mqs_pending_receives, partitioned);
+}
+
+/* Version 5 has these pools. They cannot be walked if it has no component for partitioned operations. */
+static void note_partitioned(struct look *look)
+{
+    uint64_t sends, receives;
+    if (!look->layout->known[OB1_REQUEST_STATE] ||
+        !layout_has(look->layout, OMPI_OBJECT_CLASS, OMPI_POOL_CHUNKS) ||
+        !target_symbol(look->target, "mca_part_base_psend_requests", &sends) ||
+        !target_symbol(look->target, "mca_part_base_precv_requests", &receives))
+        return;
+    ompi_visit_pool(look, sends, note_partitioned_send);
+    ompi_visit_pool(look, receives, note_partitioned_receive);
+    look->damaged = false;
+}
+
 static void read_queues(struct look *look)
 {
     const char *why_not;
@@ -71,10 +99,11 @@ static void read_queues(struct look *look)
         view_clear_comms(look->view);
     } else {
         pml->read(look);
+        note_partitioned(look);
     }
 }
 
-const struct family ompi_family = { "ompi_mpi_communicators", can_read, read_queues };
+const struct family ompi_family = { "ompi_mpi_communicators", can_read, read_queues, ompi_read_idle_comms };
 
 uint64_t ompi_symbol(struct look *look, const char *name)
 {

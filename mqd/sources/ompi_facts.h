@@ -46,7 +46,6 @@
     FACT(OB1_PEER_EARLY, "mca_pml_ob1_comm_proc_t:frags_cant_match") \
     FACT(OB1_PEER_SENT, "mca_pml_ob1_comm_proc_t:send_sequence") \
     FACT(OB1_HOMELESS, "mca_pml_ob1_t:non_existing_communicator_pending") \
-    FACT(OB1_FRAGMENT_RANGE, "mca_pml_ob1_recv_frag_t:range") \
     FACT(OB1_FRAGMENT_START, "mca_pml_ob1_recv_frag_t:segments+mca_btl_base_segment_t:seg_addr") \
     FACT(OB1_FRAGMENT_LENGTH, "mca_pml_ob1_recv_frag_t:segments+mca_btl_base_segment_t:seg_len") \
     FACT(OB1_HEADER_KIND, "mca_pml_ob1_common_hdr_t:hdr_type") \
@@ -63,4 +62,8 @@
     FACT(OMPI_POOL_CHUNKS, "opal_free_list_t:fl_allocations") \
     FACT(OB1_SEND_MODE, "mca_pml_base_send_request_t:req_send_mode") \
     FACT(OB1_SEND_ANSWERS_DUE, "mca_pml_ob1_send_request_t:req_state") \
-    FACT(OB1_SEND_OFFER, "mca_pml_ob1_send_request_t:rdma_frag")
+    FACT(OB1_SEND_OFFER, "mca_pml_ob1_send_request_t:rdma_frag") \
+\
+    FACT(OB1_FRAGMENT_POOL, "mca_pml_ob1_t:recv_frags") \
+    FACT(OB1_FRAGMENT_HEADER, "mca_pml_ob1_recv_frag_t:hdr") \
+    FACT(OB1_HEADER_CONTEXT, "mca_pml_ob1_match_hdr_t:hdr_ctx")

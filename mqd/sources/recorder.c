@@ -11,21 +11,51 @@ enum { MAX_SLOTS = 1 << 22, MAX_THREADS = 1 << 14, MAX_NAMES = 1024, NAME_BYTES 
 
 static const char damaged[] = "the recorder's memory is damaged";
 
-struct name {
-    uint64_t address;
-    char *text;
+/* A context as it was read ahead. Its members never change. */
+struct known_context {
+    int32_t serial;
+    uint32_t first_run, run_count; /* in the known runs */
+    uint64_t runs;
+    size_t piece; /* of the prefetch */
 };
 
 struct reading {
     struct recorder *recorder;
     const struct target *target;
-    struct vector serials; /* of int32_t, rising: one per context row */
     size_t slots_left;
+    size_t next_known;
+    struct map threads; /* their rows, by tid */
+    struct vector bytes; /* the array that was fetched last */
 };
 
 static bool read_shape(struct reading *reading, int shape, uint64_t array, size_t index, void *ret)
 {
     return recorder_layout_read(reading->recorder->layout, reading->target, shape, array, index, ret);
+}
+
+static void decode(const struct reading *reading, int shape, const char *array, size_t index, void *ret)
+{
+    recorder_layout_decode(reading->recorder->layout, shape, array, index, ret);
+}
+
+/* An array, in one read. It lasts until the next fetch. NULL if it cannot be read. */
+static const char *fetch(struct reading *reading, int shape, uint64_t array, size_t count)
+{
+    size_t size = count * recorder_layout_size(reading->recorder->layout, shape);
+    if (size == 0)
+        return "";
+    if (size > reading->bytes.count && !vector_reset(&reading->bytes, 1, size))
+        return NULL;
+    return target_read(reading->target, array, reading->bytes.items, size) ? reading->bytes.items : NULL;
+}
+
+/* The same for the parts of a context that can change. */
+static const char *fetch_predicted(struct reading *reading, int shape, uint64_t array, size_t count)
+{
+    struct recorder *recorder = reading->recorder;
+    size_t size = count * recorder_layout_size(recorder->layout, shape);
+    const char *bytes = size ? prefetch_find(&recorder->prefetch, reading->target, array, size) : NULL;
+    return bytes ? bytes : fetch(reading, shape, array, count);
 }
 
 /* The rank is held meanwhile, so a length that cannot be is refused before any of its slots is read. */
@@ -49,22 +79,20 @@ bool recorder_fetch_name(struct recorder *recorder, const struct target *target,
     uint64_t address = (uint64_t)*call;
     if (!address)
         return true;
-    for (size_t i = 0; i < names->count; i++) {
-        if (VECTOR_AT(*names, struct name, i)->address == address) {
-            *call = VECTOR_AT(*names, struct name, i)->text;
-            return true;
-        }
+    size_t position;
+    if (map_get(&recorder->name_positions, address, &position)) {
+        *call = *VECTOR_AT(*names, char *, position);
+        return true;
     }
     char *text = names->count < MAX_NAMES ? debugger_allocate(NAME_BYTES) : NULL;
     bool read = text && target_read_string(target, address, text, NAME_BYTES);
-    struct name *name = read ? vector_push(names, sizeof *name) : NULL;
+    char **name = read ? vector_push(names, sizeof *name) : NULL;
     if (!name) {
         debugger_free(text);
         return false;
     }
-    *name = (struct name){ address, text };
-    *call = text;
-    return true;
+    *call = *name = text;
+    return map_put(&recorder->name_positions, address, names->count - 1);
 }
 
 static bool fetch_name(struct reading *reading, const char **call)
@@ -74,8 +102,8 @@ static bool fetch_name(struct reading *reading, const char **call)
 
 static int32_t context_index(const struct reading *reading, int32_t serial)
 {
-    const int32_t *serials = reading->serials.items;
-    size_t low = 0, high = reading->serials.count;
+    const int32_t *serials = reading->recorder->serials.items;
+    size_t low = 0, high = reading->recorder->serials.count;
     while (low < high) {
         size_t middle = (low + high) / 2;
         if (serials[middle] == serial)
@@ -106,9 +134,12 @@ static int32_t world_rank(const struct reading *reading, int32_t index, int32_t 
 static bool read_node(struct reading *reading, enum shape shape, enum record_table table, uint64_t address,
                       struct remote_node *node_ret, void *row_ret)
 {
-    size_t row_offset = recorder_layout_row_offset(reading->recorder->layout, shape);
-    return afford(reading, 1) && read_shape(reading, shape, address, 0, node_ret) &&
-           read_shape(reading, table, address + row_offset, 0, row_ret);
+    const char *bytes = (shape == SHAPE_CONTEXT ? fetch_predicted : fetch)(reading, shape, address, 1);
+    if (!bytes || !afford(reading, 1))
+        return false;
+    decode(reading, shape, bytes, 0, node_ret);
+    decode(reading, table, bytes + recorder_layout_row_offset(reading->recorder->layout, shape), 0, row_ret);
+    return true;
 }
 
 static bool read_threads(struct reading *reading, uint64_t first)
@@ -126,26 +157,62 @@ static bool read_threads(struct reading *reading, uint64_t first)
     return true;
 }
 
-static bool read_group(struct reading *reading, uint64_t runs, const struct record_context *context)
+/* Serials rise along the list, so one pass over the known contexts serves all. */
+static const struct known_context *find_known(struct reading *reading, int32_t serial)
 {
+    const struct vector *known = &reading->recorder->known_contexts;
+    for (; reading->next_known < known->count; reading->next_known++) {
+        const struct known_context *context = VECTOR_AT(*known, struct known_context, reading->next_known);
+        if (context->serial >= serial)
+            return context->serial == serial ? context : NULL;
+    }
+    return NULL;
+}
+
+static bool read_group(struct reading *reading, const struct remote_node *node,
+                       const struct record_context *context, const struct known_context *known)
+{
+    struct recorder *recorder = reading->recorder;
+    bool is_known = known && known->runs == node->runs && known->run_count == context->run_count;
+    const char *runs = is_known ? "" : fetch(reading, RECORD_RUNS, node->runs, context->run_count);
     int64_t members = 0;
-    for (size_t i = 0; i < context->run_count; i++) {
+    for (size_t i = 0; runs && i < context->run_count; i++) {
         struct record_run run;
-        if (!read_shape(reading, RECORD_RUNS, runs, i, &run) || run.count <= 0 ||
-            !recorder_keep(reading->recorder, RECORD_RUNS, &run))
+        if (is_known)
+            run = *VECTOR_AT(recorder->known_runs, struct record_run, known->first_run + i);
+        else
+            decode(reading, RECORD_RUNS, runs, i, &run);
+        if (run.count <= 0 || !recorder_keep(recorder, RECORD_RUNS, &run))
             return false;
         members += run.count;
     }
-    return context->size >= 0 && context->remote_size >= 0 &&
+    return runs && context->size >= 0 && context->remote_size >= 0 &&
            members == (int64_t)context->size + context->remote_size;
+}
+
+static bool make_known(struct recorder *recorder, const struct remote_node *node,
+                       const struct record_context *context)
+{
+    struct known_context known = { node->serial, recorder->known_runs.count, context->run_count, node->runs,
+                                   recorder->prefetch.next };
+    for (size_t i = 0; i < context->run_count; i++) {
+        struct record_run *run = vector_push(&recorder->known_runs, sizeof *run);
+        if (!run)
+            return false;
+        *run = *VECTOR_AT(recorder->tables[RECORD_RUNS], struct record_run, context->first_run + i);
+    }
+    void *added = vector_push(&recorder->known_contexts, sizeof known);
+    return added && memcpy(added, &known, sizeof known);
 }
 
 static bool read_steps(struct reading *reading, const struct remote_node *node, int32_t index)
 {
+    const char *steps = fetch_predicted(reading, RECORD_STEPS, node->steps, node->step_slots);
+    if (!steps)
+        return false;
     for (size_t i = 0; i < node->step_slots; i++) {
         struct record_step step = { 0 };
-        if (!read_shape(reading, RECORD_STEPS, node->steps, i, &step))
-            return false;
+        decode(reading, RECORD_STEPS, steps, i, &step);
         if (step.context == 0)
             continue;
         step.context = index;
@@ -158,10 +225,12 @@ static bool read_steps(struct reading *reading, const struct remote_node *node, 
 
 static bool read_channels(struct reading *reading, const struct remote_node *node, int32_t index)
 {
+    const char *channels = fetch_predicted(reading, RECORD_CHANNELS, node->channels, node->channel_slots);
+    if (!channels)
+        return false;
     for (size_t i = 0; i < node->channel_slots; i++) {
         struct record_channel channel = { 0 };
-        if (!read_shape(reading, RECORD_CHANNELS, node->channels, i, &channel))
-            return false;
+        decode(reading, RECORD_CHANNELS, channels, i, &channel);
         if (channel.context == 0)
             continue;
         channel.context = index;
@@ -172,23 +241,39 @@ static bool read_channels(struct reading *reading, const struct remote_node *nod
     return true;
 }
 
-static bool read_contexts(struct reading *reading, uint64_t first)
+static bool is_of_contexts(enum record_table table)
 {
+    return table == RECORD_CONTEXTS || table == RECORD_RUNS || table == RECORD_STEPS ||
+           table == RECORD_CHANNELS;
+}
+
+static bool read_contexts(struct reading *reading, uint64_t first, bool ahead)
+{
+    struct recorder *recorder = reading->recorder;
+    for (int table = 0; table < RECORD_TABLE_COUNT; table++)
+        if (is_of_contexts(table))
+            recorder->tables[table].count = 0;
+    recorder->serials.count = 0;
+    prefetch_begin(&recorder->prefetch, ahead);
     struct remote_node node = { .next = first };
     for (int32_t index = 0; node.next; index++) {
-        struct record_context row = { .first_run = reading->recorder->tables[RECORD_RUNS].count };
+        struct record_context row = { .first_run = recorder->tables[RECORD_RUNS].count };
         int32_t previous_serial = node.serial;
         if (!read_node(reading, SHAPE_CONTEXT, RECORD_CONTEXTS, node.next, &node, &row) ||
             node.serial <= previous_serial || (uint32_t)row.kind > CONTEXT_MEETING ||
             !afford(reading, (size_t)row.run_count + node.step_slots + node.channel_slots))
             return false;
         row.name[sizeof row.name - 1] = '\0';
-        int32_t *serial = vector_push(&reading->serials, sizeof *serial);
+        int32_t *serial = vector_push(&recorder->serials, sizeof *serial);
         if (!serial)
             return false;
         *serial = node.serial;
-        if (!fetch_name(reading, &row.call) || !read_group(reading, node.runs, &row) ||
-            !recorder_keep(reading->recorder, RECORD_CONTEXTS, &row) || !read_steps(reading, &node, index) ||
+        const struct known_context *known = ahead ? NULL : find_known(reading, node.serial);
+        if (known)
+            recorder->prefetch.next = known->piece;
+        if (!fetch_name(reading, &row.call) || !read_group(reading, &node, &row, known) ||
+            (ahead && !make_known(recorder, &node, &row)) ||
+            !recorder_keep(recorder, RECORD_CONTEXTS, &row) || !read_steps(reading, &node, index) ||
             !read_channels(reading, &node, index))
             return false;
     }
@@ -197,11 +282,9 @@ static bool read_contexts(struct reading *reading, uint64_t first)
 
 static bool thread_has_serial(const struct reading *reading, int32_t tid, uint64_t serial)
 {
-    const struct vector *threads = &reading->recorder->tables[RECORD_THREADS];
-    for (size_t i = 0; i < threads->count; i++)
-        if (VECTOR_AT(*threads, struct record_thread, i)->tid == tid)
-            return VECTOR_AT(*threads, struct record_thread, i)->serial == serial;
-    return false;
+    size_t row;
+    return map_get(&reading->threads, (uint32_t)tid, &row) &&
+           VECTOR_AT(reading->recorder->tables[RECORD_THREADS], struct record_thread, row)->serial == serial;
 }
 
 static bool read_operation(struct reading *reading, uint64_t address, struct remote_node *node_ret,
@@ -222,6 +305,10 @@ static bool read_operation(struct reading *reading, uint64_t address, struct rem
 
 static bool read_operations(struct reading *reading, uint64_t first)
 {
+    const struct vector *threads = &reading->recorder->tables[RECORD_THREADS];
+    for (size_t i = threads->count; i-- > 0;)
+        if (!map_put(&reading->threads, (uint32_t)VECTOR_AT(*threads, struct record_thread, i)->tid, i))
+            return false;
     struct walk walk = { 0 };
     for (struct remote_node node = { .next = first }; node.next;) {
         struct record_operation row = { 0 };
@@ -314,14 +401,36 @@ static const char *read_process(struct reading *reading, struct remote_state *st
     return recorder_keep(reading->recorder, RECORD_PROCESS, &process) ? NULL : damaged;
 }
 
+static void clear_tables(struct recorder *recorder, int first)
+{
+    for (int table = first; table < RECORD_TABLE_COUNT; table++)
+        vector_clear(&recorder->tables[table]);
+    recorder->has_contexts &= first > RECORD_CHANNELS;
+}
+
+static bool copy_channels(const struct vector *from, struct vector *to)
+{
+    if (from->count > to->capacity && !vector_reset(to, sizeof(struct record_channel), from->count))
+        return false;
+    to->count = from->count;
+    return from->count == 0 || memcpy(to->items, from->items, from->count * sizeof(struct record_channel));
+}
+
 static const char *read_tables(struct reading *reading)
 {
+    struct recorder *recorder = reading->recorder;
     struct remote_state state;
     const char *gap = read_process(reading, &state);
+    if (!gap && is_updating(&state))
+        clear_tables(recorder, RECORD_PROCESS + 1);
     if (gap || is_updating(&state))
         return gap;
+    recorder->has_contexts &= recorder->contexts_update == state.updating;
+    struct vector *channels = &recorder->tables[RECORD_CHANNELS];
     bool whole = afford(reading, (size_t)state.send_slots + state.past_call_slots) &&
-                 read_threads(reading, state.threads) && read_contexts(reading, state.contexts) &&
+                 read_threads(reading, state.threads) &&
+                 (recorder->has_contexts ? copy_channels(&recorder->known_channels, channels)
+                                         : read_contexts(reading, state.contexts, false)) &&
                  read_operations(reading, state.operations) && read_sends(reading, &state) &&
                  read_past_calls(reading, &state) && read_journal(reading, &state);
     return whole ? NULL : damaged;
@@ -358,37 +467,60 @@ static const char *read_pulse(struct reading *reading)
     if (recorder_read_timing(recorder, reading->target, &state))
         flag_process(recorder, PROCESS_TIMED);
     else
-        for (int table = RECORD_TIMING_TABLES; table < RECORD_TABLE_COUNT; table++)
-            vector_clear(&recorder->tables[table]);
+        clear_tables(recorder, RECORD_TIMING_TABLES);
     return NULL;
 }
 
-static void clear_tables(struct recorder *recorder)
+static struct reading begin_reading(struct recorder *recorder, const struct target *target)
 {
-    for (int table = 0; table < RECORD_TABLE_COUNT; table++)
-        vector_clear(&recorder->tables[table]);
+    return (struct reading){ .recorder = recorder, .target = target, .slots_left = MAX_SLOTS };
+}
+
+static void end_reading(struct reading *reading)
+{
+    map_clear(&reading->threads);
+    vector_clear(&reading->bytes);
+}
+
+void recorder_read_ahead(struct recorder *recorder, const struct target *target, mqsx_gather_fn *gather)
+{
+    clear_tables(recorder, 0);
+    recorder->known_contexts.count = recorder->known_runs.count = 0;
+    recorder->prefetch.gather = gather;
+    struct reading reading = begin_reading(recorder, target);
+    struct remote_state state = { 0 };
+    recorder->has_contexts =
+        recorder->layout && read_shape(&reading, SHAPE_STATE, recorder->address, 0, &state) &&
+        state.version == RECORD_VERSION && read_contexts(&reading, state.contexts, true) &&
+        copy_channels(&recorder->tables[RECORD_CHANNELS], &recorder->known_channels);
+    recorder->contexts_update = state.updating;
+    end_reading(&reading);
 }
 
 static void replace_tables(struct recorder *recorder, const struct target *target,
                            const char *(*read)(struct reading *))
 {
-    clear_tables(recorder);
     if (!recorder->layout)
         return;
-    struct reading reading = { .recorder = recorder, .target = target, .slots_left = MAX_SLOTS };
+    struct reading reading = begin_reading(recorder, target);
     recorder->gap = read(&reading);
-    vector_clear(&reading.serials);
+    end_reading(&reading);
     if (recorder->gap)
-        clear_tables(recorder);
+        clear_tables(recorder, 0);
 }
 
 void recorder_read(struct recorder *recorder, const struct target *target)
 {
+    /* The tables keep their memory, as touching new pages would lengthen the stop. */
+    for (int table = 0; table < RECORD_TABLE_COUNT; table++)
+        if (!is_of_contexts(table))
+            recorder->tables[table].count = 0;
     replace_tables(recorder, target, read_tables);
 }
 
 void recorder_read_pulse(struct recorder *recorder, const struct target *target)
 {
+    clear_tables(recorder, 0);
     replace_tables(recorder, target, read_pulse);
 }
 
@@ -404,9 +536,15 @@ void recorder_open(struct recorder *recorder, const struct target *target)
 
 void recorder_close(struct recorder *recorder)
 {
-    clear_tables(recorder);
+    clear_tables(recorder, 0);
     for (size_t i = 0; i < recorder->names.count; i++)
-        debugger_free(VECTOR_AT(recorder->names, struct name, i)->text);
+        debugger_free(*VECTOR_AT(recorder->names, char *, i));
     vector_clear(&recorder->names);
+    map_clear(&recorder->name_positions);
+    vector_clear(&recorder->serials);
+    prefetch_clear(&recorder->prefetch);
+    vector_clear(&recorder->known_contexts);
+    vector_clear(&recorder->known_runs);
+    vector_clear(&recorder->known_channels);
     debugger_free(recorder->layout);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "mqd/debugger.h"
+#include "mqd/prefetch.h"
 #include "mqd/source.h"
 
 struct recorder_layout;
@@ -11,12 +12,25 @@ struct recorder {
     struct recorder_layout *layout; /* NULL when its types were not found */
     const char *gap; /* why the tables are empty although there is a recorder */
     struct vector tables[RECORD_TABLE_COUNT];
-    struct vector names; /* call names, read once each */
+    struct vector serials; /* of int32_t, rising: one per context row */
+    struct vector names; /* of char *: call names, read once each */
+    struct map name_positions; /* by address in the rank */
+
+    /* From recorder_read_ahead. */
+    struct prefetch prefetch;
+    struct vector known_contexts, known_runs;
+    struct vector known_channels; /* as they are before the journal is added */
+    bool has_contexts; /* the tables still have them, and they are right while the rank is at this update: */
+    uint32_t contexts_update;
 };
 
 /* Does the symbol and type lookups. */
 void recorder_open(struct recorder *recorder, const struct target *target);
 void recorder_close(struct recorder *recorder);
+
+/* Reads the contexts of a running rank, of which there may be tens of thousands. If the rank changes nothing
+ * meanwhile, the next recorder_read keeps them. Otherwise it knows where they lie, and their members. */
+void recorder_read_ahead(struct recorder *recorder, const struct target *target, mqsx_gather_fn *gather);
 
 /* Replaces the tables with what the rank holds now. */
 void recorder_read(struct recorder *recorder, const struct target *target);
@@ -28,6 +42,12 @@ void recorder_read_pulse(struct recorder *recorder, const struct target *target)
  */
 bool recorder_keep(struct recorder *recorder, enum record_table table, const void *row);
 bool recorder_fetch_name(struct recorder *recorder, const struct target *target, const char **call);
+
+/* Whether the last read tells the sends and receives, at least in part. */
+bool recorder_has_queues(const struct recorder *recorder);
+
+/* Tells where the contents of its sends lie. */
+void recorder_list_contents(const struct recorder *recorder, mqsx_contents_fn *contents, void *context);
 
 /* Adds the communicators, the sends and the receives of the last read to an empty view. */
 void recorder_fill_view(const struct recorder *recorder, struct view *view);

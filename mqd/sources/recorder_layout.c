@@ -159,15 +159,29 @@ static const struct {
     [SHAPE_ENTRY] = { "mpiwhy_journal_entry", entry_fields },
 };
 
+/* Fields that lie alike on both sides are copied as one. */
 struct shape_layout {
     size_t size;
     size_t row_offset;
-    size_t offsets[MAX_FIELDS];
+    size_t stretch_count;
+    struct stretch {
+        size_t our_offset, offset, size;
+    } stretches[MAX_FIELDS];
 };
 
 struct recorder_layout {
     struct shape_layout of[SHAPE_COUNT];
 };
+
+static void add_field(struct shape_layout *layout, const struct field *field, size_t offset)
+{
+    struct stretch *last = layout->stretch_count ? &layout->stretches[layout->stretch_count - 1] : NULL;
+    if (last && last->our_offset + last->size == field->our_offset && last->offset + last->size == offset)
+        last->size += field->size;
+    else
+        layout->stretches[layout->stretch_count++] =
+            (struct stretch){ field->our_offset, offset, field->size };
+}
 
 static bool look_up(const struct target *target, int shape, struct shape_layout *ret)
 {
@@ -181,7 +195,7 @@ static bool look_up(const struct target *target, int shape, struct shape_layout 
         int offset = target_field_offset(target, type, fields[i].name);
         if (offset < 0 || offset + fields[i].size > ret->size)
             return false;
-        ret->offsets[i] = offset;
+        add_field(ret, &fields[i], offset);
     }
     bool holds_row = shape >= SHAPE_STATE && shape < SHAPE_TIMING;
     int row_offset = holds_row ? target_field_offset(target, type, "row") : 0;
@@ -189,16 +203,23 @@ static bool look_up(const struct target *target, int shape, struct shape_layout 
     return row_offset >= 0;
 }
 
+/* A row is decoded from the copy of its node. */
+static bool holds(const struct recorder_layout *layout, enum shape node, enum record_table table)
+{
+    return layout->of[node].row_offset + layout->of[table].size <= layout->of[node].size;
+}
+
 struct recorder_layout *recorder_layout_new(const struct target *target)
 {
     struct recorder_layout *layout = debugger_allocate(sizeof *layout);
-    for (int shape = 0; layout && shape < SHAPE_COUNT; shape++) {
-        if (!look_up(target, shape, &layout->of[shape])) {
-            debugger_free(layout);
-            return NULL;
-        }
-    }
-    return layout;
+    bool whole = layout;
+    for (int shape = 0; whole && shape < SHAPE_COUNT; shape++)
+        whole = look_up(target, shape, &layout->of[shape]);
+    if (whole && holds(layout, SHAPE_THREAD, RECORD_THREADS) &&
+        holds(layout, SHAPE_CONTEXT, RECORD_CONTEXTS) && holds(layout, SHAPE_OPERATION, RECORD_OPERATIONS))
+        return layout;
+    debugger_free(layout);
+    return NULL;
 }
 
 bool recorder_layout_read(const struct recorder_layout *layout, const struct target *target, int shape,
@@ -217,9 +238,9 @@ void recorder_layout_decode(const struct recorder_layout *layout, int shape, con
 {
     const struct shape_layout *theirs = &layout->of[shape];
     const char *bytes = array + index * theirs->size;
-    const struct field *fields = shapes[shape].fields;
-    for (size_t i = 0; i < MAX_FIELDS && fields[i].name; i++)
-        memcpy((char *)ret + fields[i].our_offset, bytes + theirs->offsets[i], fields[i].size);
+    for (const struct stretch *each = theirs->stretches; each < theirs->stretches + theirs->stretch_count;
+         each++)
+        memcpy((char *)ret + each->our_offset, bytes + each->offset, each->size);
 }
 
 size_t recorder_layout_size(const struct recorder_layout *layout, int shape)

@@ -2,19 +2,44 @@
 
 #include <string.h>
 
-/* NULL when memory has run out, as for the next. */
-static struct record_channel *channel_for(struct recorder *recorder, const struct record_operation *message)
+/* A rank may have a great many channels, and the journal names few. */
+struct ledger {
+    struct recorder *recorder;
+    struct map channels; /* those few, each as its position plus 1, or 0 while it has no row */
+};
+
+static uint64_t channel_key(int32_t context, int32_t peer)
 {
-    struct vector *channels = &recorder->tables[RECORD_CHANNELS];
-    for (size_t i = 0; i < channels->count; i++) {
-        struct record_channel *channel = VECTOR_AT(*channels, struct record_channel, i);
-        if (channel->context == message->context && channel->peer == message->peer)
-            return channel;
+    return (uint64_t)context << 32 | (uint32_t)peer;
+}
+
+static bool find_channels(const struct replay *replay, struct ledger *ledger)
+{
+    for (size_t i = 0; i < replay->journal.begun; i++)
+        if (!map_put(&ledger->channels, channel_key(replay->rows[i].context, replay->rows[i].peer), 0))
+            return false;
+    const struct vector *channels = &replay->recorder->tables[RECORD_CHANNELS];
+    for (size_t i = 0, place; i < channels->count; i++) {
+        const struct record_channel *channel = VECTOR_AT(*channels, struct record_channel, i);
+        uint64_t key = channel_key(channel->context, channel->peer);
+        if (map_get(&ledger->channels, key, &place) && !place && !map_put(&ledger->channels, key, i + 1))
+            return false;
     }
+    return true;
+}
+
+/* NULL when memory has run out, as for the next. */
+static struct record_channel *channel_for(struct ledger *ledger, const struct record_operation *message)
+{
+    struct vector *channels = &ledger->recorder->tables[RECORD_CHANNELS];
+    uint64_t key = channel_key(message->context, message->peer);
+    size_t place;
+    if (map_get(&ledger->channels, key, &place) && place)
+        return VECTOR_AT(*channels, struct record_channel, place - 1);
     struct record_channel *channel = vector_push(channels, sizeof *channel);
     if (channel)
         *channel = (struct record_channel){ .context = message->context, .peer = message->peer };
-    return channel;
+    return channel && map_put(&ledger->channels, key, channels->count) ? channel : NULL;
 }
 
 static struct record_send *last_send_like(struct recorder *recorder, const struct record_operation *send)
@@ -31,10 +56,10 @@ static struct record_send *last_send_like(struct recorder *recorder, const struc
     return last;
 }
 
-static bool count_send(struct recorder *recorder, struct record_operation *send)
+static bool count_send(struct ledger *ledger, struct record_operation *send)
 {
-    struct record_channel *channel = channel_for(recorder, send);
-    struct record_send *last = channel ? last_send_like(recorder, send) : NULL;
+    struct record_channel *channel = channel_for(ledger, send);
+    struct record_send *last = channel ? last_send_like(ledger->recorder, send) : NULL;
     if (!last)
         return false;
     record_sums_add(&channel->sent, send->tag, 1);
@@ -45,15 +70,15 @@ static bool count_send(struct recorder *recorder, struct record_operation *send)
     return true;
 }
 
-static bool count_receive(struct recorder *recorder, const struct record_operation *receive)
+static bool count_receive(struct ledger *ledger, const struct record_operation *receive)
 {
-    struct record_channel *channel = channel_for(recorder, receive);
+    struct record_channel *channel = channel_for(ledger, receive);
     if (channel)
         record_sums_add(&channel->received, receive->tag, 1);
     return channel != NULL;
 }
 
-static bool replay_message(const struct replay *replay, size_t index)
+static bool replay_message(const struct replay *replay, struct ledger *ledger, size_t index)
 {
     struct recorder *recorder = replay->recorder;
     const struct journal_entry *entry = &replay->entries[index];
@@ -61,10 +86,10 @@ static bool replay_message(const struct replay *replay, size_t index)
     if (message.context < 0 || message.local_peer == RECORD_ANY)
         return false;
     bool has_peer = message.peer != RECORD_NONE;
-    if (message.kind == OPERATION_SEND && has_peer && !count_send(recorder, &message))
+    if (message.kind == OPERATION_SEND && has_peer && !count_send(ledger, &message))
         return false;
     if (journal_has_ended(&replay->journal, entry))
-        return message.kind == OPERATION_SEND || !has_peer || count_receive(recorder, &message);
+        return message.kind == OPERATION_SEND || !has_peer || count_receive(ledger, &message);
     const struct record_thread *thread = recorder->tables[RECORD_THREADS].items;
     if (index < replay->journal.returned)
         message.flags |= journal_flags(&replay->journal, entry);
@@ -88,7 +113,7 @@ static bool remember(const struct replay *replay, const struct record_operation 
     return recorder_keep(replay->recorder, RECORD_PAST_CALLS, &past);
 }
 
-static bool replay_entry(const struct replay *replay, size_t index)
+static bool replay_entry(const struct replay *replay, struct ledger *ledger, size_t index)
 {
     const struct record_operation *row = &replay->rows[index], *subject = row;
     if (row->kind == OPERATION_OPAQUE) {
@@ -96,7 +121,7 @@ static bool replay_entry(const struct replay *replay, size_t index)
         if (first_request == 0 || first_request > index)
             return false;
         subject = &replay->rows[first_request - 1];
-    } else if (row->kind > OPERATION_RECEIVE || !replay_message(replay, index)) {
+    } else if (row->kind > OPERATION_RECEIVE || !replay_message(replay, ledger, index)) {
         return false;
     }
     return index >= replay->journal.returned || remember(replay, row, subject);
@@ -104,8 +129,10 @@ static bool replay_entry(const struct replay *replay, size_t index)
 
 bool recorder_replay(const struct replay *replay)
 {
-    bool whole = replay->recorder->tables[RECORD_THREADS].count == 1;
+    struct ledger ledger = { .recorder = replay->recorder };
+    bool whole = replay->recorder->tables[RECORD_THREADS].count == 1 && find_channels(replay, &ledger);
     for (size_t i = 0; whole && i < replay->journal.begun; i++)
-        whole = replay_entry(replay, i);
+        whole = replay_entry(replay, &ledger, i);
+    map_clear(&ledger.channels);
     return whole;
 }

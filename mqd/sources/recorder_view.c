@@ -21,6 +21,7 @@ static bool add_comm(const struct recorder *recorder, const struct record_contex
     comm->local_rank = context->local_rank;
     comm->size = context->size;
     comm->remote_size = context->remote_size;
+    comm->freed = context->flags & CONTEXT_FREED;
     name_comm(comm, context);
     for (size_t i = 0; i < context->run_count; i++) {
         struct record_run *run = vector_push(&comm->runs, sizeof *run);
@@ -29,6 +30,12 @@ static bool add_comm(const struct recorder *recorder, const struct record_contex
         *run = *VECTOR_AT(recorder->tables[RECORD_RUNS], struct record_run, context->first_run + i);
     }
     return true;
+}
+
+static bool has_contents(const struct record_operation *operation)
+{
+    return operation->kind == OPERATION_SEND && operation->bytes > 0 &&
+           (operation->flags & OPERATION_CONTIGUOUS);
 }
 
 static bool add_entry(const struct record_operation *operation, struct view_comm *comm)
@@ -51,7 +58,7 @@ static bool add_entry(const struct record_operation *operation, struct view_comm
         entry->detail.flags |= MQSX_BYTES_UNREAD;
     if (operation->flags & OPERATION_SYNCHRONOUS)
         entry->detail.flags |= MQSX_AWAITS_RECEIVER;
-    if (is_send && operation->bytes > 0 && (operation->flags & OPERATION_CONTIGUOUS)) {
+    if (has_contents(operation)) {
         entry->detail.data = operation->buffer;
         entry->detail.data_bytes = operation->bytes;
     }
@@ -114,6 +121,21 @@ static const char *why_partial(const struct recorder *recorder, mqs_op_class op_
     if (op_class == mqs_pending_receives && (process->flags & PROCESS_UNLISTED_RECEIVES))
         return "the recorder cannot see whether freed requests are still pending";
     return NULL;
+}
+
+bool recorder_has_queues(const struct recorder *recorder)
+{
+    return !why_unreadable(recorder);
+}
+
+void recorder_list_contents(const struct recorder *recorder, mqsx_contents_fn *contents, void *context)
+{
+    const struct vector *operations = &recorder->tables[RECORD_OPERATIONS];
+    for (size_t i = 0; i < operations->count; i++) {
+        const struct record_operation *operation = VECTOR_AT(*operations, struct record_operation, i);
+        if (has_contents(operation))
+            contents((struct mqsx_piece){ operation->buffer, operation->bytes }, context);
+    }
 }
 
 void recorder_fill_view(const struct recorder *recorder, struct view *view)

@@ -87,6 +87,7 @@ def list_damage(m, posted, unexpected):
 def ch3_damage(m):
     yield from list_damage(m, m.CH3_POSTED, m.CH3_UNEXPECTED)
     yield ["receives"], m[m.anchor + m.CH3_POSTED] + m.CH3_COUNT, 1 << 62
+    yield ["unexpected"], m[m.anchor + m.CH3_UNEXPECTED] + m.CH3_STATE, 0  # listed, and not yet described
     yield ["sends"], m.anchor + m.MPICH_REQUESTS_INDIRECT, WILD
 
 
@@ -110,7 +111,6 @@ def ob1_damage(m):
             yield [queue], item + m.OMPI_ITEM_NEXT, link
     yield ["receives"], receive + m.OB1_REQUEST_COUNT, 1 << 62
     yield ["unexpected"], fragment + m.OB1_FRAGMENT_LENGTH, 1
-    yield ["unexpected"], sender + m.OB1_PEER_EARLY, WILD
     yield ["sends"], pool + m.OMPI_POOL_ITEMS, m[pool + m.OMPI_POOL_ITEMS] + 1
     yield ["sends"], pool + m.OMPI_POOL_ALIGNMENT, 0
 
@@ -146,6 +146,24 @@ def test_a_damaged_queue_is_unknown(mpi, damage, play_script):
         for queue in QUEUES:
             assert seen[queue] == (None if queue in damaged else healthy[queue]), (case, queue)
             assert queue not in damaged or "damaged" in seen["unknown"][queue], (case, queue)
+
+
+def test_a_message_that_overtook_another_is_not_yet_unexpected(play_script):
+    job = play_script(harness.OPENMPI, three_of_each())
+    layout = Path(harness.mpiwhy("learn", job.pid).stdout.split()[-1]).read_text()
+    m = Memory(harness.mpiwhy_json("ranks", job.pid)["ranks"][VICTIM]["pid"], layout)
+    world = m[m[m.symbols["ompi_mpi_communicators"] + m.OMPI_TABLE_SLOTS]]
+    sender = m[m[m[world + m.OB1_COMM_STATE] + m.OB1_PEERS]]
+    # The last message moves from the unexpected ones to a ring of its own, as ob1 sets such messages aside.
+    sentinel = sender + m.OB1_PEER_UNEXPECTED + m.OMPI_LIST_SENTINEL
+    last = m[sentinel + m.OMPI_ITEM_PREVIOUS]
+    before = m[last + m.OMPI_ITEM_PREVIOUS]
+    m[before + m.OMPI_ITEM_NEXT], m[sentinel + m.OMPI_ITEM_PREVIOUS] = sentinel, before
+    m[last + m.OMPI_ITEM_NEXT] = m[last + m.OMPI_ITEM_PREVIOUS] = m[sender + m.OB1_PEER_EARLY] = last
+
+    victim = harness.mpiwhy_json("queues", job.pid)["ranks"][VICTIM]
+    assert [entry["tag"] for entry in victim["unexpected"]] == [20, 21]
+    assert list(victim["unknown"]) == ["unexpected"] and "overtaken" in victim["unknown"]["unexpected"]
 
 
 RECORDER_FIELDS = {

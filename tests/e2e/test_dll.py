@@ -8,7 +8,8 @@ import subprocess
 import pytest
 
 import scripts
-from harness import BUILD, MPICH, OPENMPI, OPENMPI5, PROGRAMS, end_watchers, learn, mpiwhy_json, need
+from harness import BUILD, MPICH, MPICH5, OPENMPI, OPENMPI5, PROGRAMS, end_watchers, learn, mpiwhy_json, need
+from libraries import OVER_LIBFABRIC
 from roll_call import RECORDER
 from scripts import QUEUES, WORLD, Entry
 
@@ -69,3 +70,14 @@ def test_without_a_layout_another_debugger_is_told_what_is_unknown(prepared, pla
     known = ["sends", "receives"] if prepared else []
     assert [queue for queue in QUEUES if listed[queue] is not None] == known
     assert_listed(listed, script.expected[2], known)
+
+
+def test_another_debugger_takes_no_partial_queue_for_whole(play_script, plain_debugger):
+    script = scripts.Script()
+    script.receive(0, WORLD, 1, 7, 4)  # inside libfabric
+    script.receive(0, "MPI_COMM_SELF", 0, 8, 4)
+    job = play_script(MPICH5, script, env=OVER_LIBFABRIC)
+    learn(job)
+    listed = plain_debugger(job, 0, QUEUE_DLL=str(DLL))
+    assert [listed[queue] for queue in QUEUES] == [None] * 3
+    assert listed["partial"] == {"sends": [], "receives": [["MPI_COMM_SELF", 0, 8, 4]], "unexpected": []}

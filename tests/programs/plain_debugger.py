@@ -91,14 +91,17 @@ PROCESS_CALLBACKS = table(
 
 
 def operations(dll, comm):
+    """They end in None if the DLL does not say that the list ends."""
     while (code := dll.mqs_next_operation(PROCESS, byref(operation := Operation()))) == OK:
         yield [comm.name.decode(), None if operation.global_rank == -1 else operation.global_rank,
                None if operation.tag_wild else operation.tag, operation.length]
-    assert code == END_OF_LIST
+    if code != END_OF_LIST:
+        assert code == NO_INFORMATION
+        yield None
 
 
 def list_queues(dll):
-    """A queue that the DLL has no information on is None."""
+    """A queue that the DLL has no information on is None, and any entries of it are under "partial"."""
     message = c_char_p()
     assert (dll.mqs_version_compatibility(), dll.mqs_dll_taddr_width()) == (2, 8)
     dll.mqs_setup_basic_callbacks(BASIC_CALLBACKS)
@@ -106,18 +109,20 @@ def list_queues(dll):
     assert dll.mqs_setup_process(PROCESS, PROCESS_CALLBACKS) == OK
     assert dll.mqs_process_has_queues(PROCESS, byref(message)) == dll.mqs_update_communicator_list(PROCESS) == OK
     code = dll.mqs_setup_communicator_iterator(PROCESS)
-    queues, groups = [None if code == NO_INFORMATION else [] for _ in range(3)], {}
+    queues, groups = [[None] if code == NO_INFORMATION else [] for _ in range(3)], {}
     while code == OK:
         assert dll.mqs_get_communicator(PROCESS, byref(comm := Communicator())) == OK
         if dll.mqs_get_comm_group(PROCESS, members := (c_int * comm.size)()) == OK:
             groups[comm.name.decode()] = list(members)
         for op_class, listed in enumerate(queues):
-            known = listed is not None and dll.mqs_setup_operation_iterator(PROCESS, op_class) == OK
-            queues[op_class] = [*listed, *operations(dll, comm)] if known else None
+            listed += operations(dll, comm) if dll.mqs_setup_operation_iterator(PROCESS, op_class) == OK else [None]
         code = dll.mqs_next_communicator(PROCESS)
     dll.mqs_destroy_process_info(c_void_p(infos[PROCESS.value]))
     dll.mqs_destroy_image_info(c_void_p(infos[IMAGE.value]))
-    return dict(zip(("sends", "receives", "unexpected"), queues), groups=groups)
+    names = "sends", "receives", "unexpected"
+    whole = {name: None if None in listed else listed for name, listed in zip(names, queues)}
+    partial = {name: list(filter(None, listed)) for name, listed in zip(names, queues) if None in listed}
+    return dict(whole, groups=groups, partial=partial)
 
 
 path = os.environ.get("QUEUE_DLL") or gdb.parse_and_eval("(char *)&MPIR_dll_name").string()

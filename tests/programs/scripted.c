@@ -131,6 +131,22 @@ static void copy_comm(MPI_Comm comm, int number)
     keep_comm(comm, name);
 }
 
+static void start_partitioned(struct step *step, int is_send)
+{
+#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
+    if (is_send)
+        MPI_Psend_init(step->buffer, 1, step->ints, MPI_INT, step->peer, step->tag, step->comm, MPI_INFO_NULL,
+                       &step->request);
+    else
+        MPI_Precv_init(step->buffer, 1, step->ints, MPI_INT, step->peer, step->tag, step->comm, MPI_INFO_NULL,
+                       &step->request);
+    MPI_Start(&step->request);
+#else
+    (void)is_send;
+    fail("this MPI lacks", step->verb);
+#endif
+}
+
 static void say_ready(void)
 {
     printf("ready\n");
@@ -168,6 +184,8 @@ static void take(struct step *step)
         MPI_Irecv(step->buffer, 1, every_other_int(step->ints), step->peer, step->tag, step->comm, request);
     else if (!strcmp(verb, "recv_init"))
         MPI_Recv_init(MESSAGE, request);
+    else if (!strcmp(verb, "psend") || !strcmp(verb, "precv"))
+        start_partitioned(step, verb[1] == 's');
     else if (!strcmp(verb, "probe"))
         MPI_Probe(step->peer, step->tag, step->comm, MPI_STATUS_IGNORE);
     else if (!strcmp(verb, "mprobe"))

@@ -76,6 +76,7 @@ ALL = [
     Library(harness.OPENMPI5, "ob1", Sends.ORDERED),
     Library(harness.over_ucx(harness.OPENMPI5), "ucx", Sends.NONBLOCKING),
 ]
+OVER_LIBFABRIC = {"MPIR_CVAR_NOLOCAL": "1", "MPIR_CVAR_CH4_NETMOD": "ofi", "FI_PROVIDER": "tcp", "FI_TCP_IFACE": "lo"}
 VARIANTS = [
     dataclasses.replace(MPICH, settings={"UCX_PROTO_ENABLE": "y"}),
     dataclasses.replace(MPICH5, source="ucx", sends=Sends.TO_OTHER_NODES, settings={"MPIR_CVAR_NOLOCAL": "1"}),

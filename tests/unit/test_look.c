@@ -44,6 +44,8 @@ START_TEST(members_agree_on_an_id_that_no_other_communicator_has)
 {
     uint64_t id = id_of(16, (int[2][3]){ { 0, 1, 6 } });
     ck_assert_uint_eq(id, id_of(16, (int[2][3]){ { 0, 2, 3 }, { 5, -2, 3 } }));
+    for (uint64_t recorded = 0; recorded < 32; recorded++)
+        ck_assert_uint_ne(id, record_hash(recorded));
     ck_assert_uint_ne(id, id_of(32, (int[2][3]){ { 0, 1, 6 } }));
     ck_assert_uint_ne(id_of(16, (int[2][3]){ { 0, 3, 2 } }), id_of(16, (int[2][3]){ { 1, 1, 2 } }));
     ck_assert_uint_ne(id_of(16, (int[2][3]){ { 0, 3, 2 }, { 5, 1, 2 } }),

@@ -123,6 +123,66 @@ START_TEST(an_unreadable_library_leaves_unexpected_messages_unknown)
 }
 END_TEST
 
+START_TEST(a_probe_is_never_taken_for_a_receive)
+{
+    start_views();
+    add(&recorded, mqs_pending_receives, 1, 7, 10);
+    add(&library, mqs_pending_receives, 1, 7, 20)->is_probe = true;
+    assert_merged(mqs_pending_receives, "7@10:r! 7@20:l");
+}
+END_TEST
+
+START_TEST(a_receive_that_the_recorder_lost_is_not_taken_for_another)
+{
+    start_views();
+    recorded.gap[mqs_pending_receives] = "a request was freed";
+    add(&recorded, mqs_pending_receives, 1, 7, 10);
+    add(&library, mqs_pending_receives, 1, 7, 20);
+    assert_merged(mqs_pending_receives, "7@10:r 7@20:l");
+}
+END_TEST
+
+START_TEST(the_library_does_not_vouch_for_a_receive_that_may_be_matched_elsewhere)
+{
+    start_views();
+    library.gap[mqs_pending_receives] = "libfabric";
+    add(&recorded, mqs_pending_receives, RECORD_ANY, 7, 10);
+    add(&library, mqs_pending_receives, RECORD_ANY, 7, 10)->may_be_matched = true;
+    assert_merged(mqs_pending_receives, "7@10:r");
+}
+END_TEST
+
+START_TEST(a_freed_handle_does_not_claim_the_messages_of_its_next_owner)
+{
+    start_views();
+    VECTOR_AT(recorded.comms, struct view_comm, 0)->freed = true;
+    add(&recorded, mqs_pending_receives, 1, 7, 10);
+    add(&library, mqs_pending_receives, 1, 7, 20);
+    add(&library, mqs_unexpected_messages, 1, 8, 30);
+    add_comm(&library, HANDLE + 1, 2);
+    add(&library, mqs_pending_receives, 1, 7, 10);
+    assert_merged(mqs_pending_receives, "7@10:rl");
+    ck_assert_uint_eq(recorded.comms.count, 2);
+    const struct view_comm *next_owner = VECTOR_AT(recorded.comms, struct view_comm, 1);
+    ck_assert_uint_eq(next_owner->id, 1);
+    ck_assert_uint_eq(next_owner->entries[mqs_pending_receives].count, 1);
+    ck_assert_uint_eq(next_owner->entries[mqs_unexpected_messages].count, 1);
+}
+END_TEST
+
+START_TEST(a_communicator_of_unknown_origin_gets_the_librarys_members)
+{
+    start_views();
+    VECTOR_AT(recorded.comms, struct view_comm, 0)->size = 0;
+    struct record_run *run = vector_push(&VECTOR_AT(library.comms, struct view_comm, 0)->runs, sizeof *run);
+    *run = (struct record_run){ .first = 10, .stride = 2, .count = 4 };
+    const struct view_entry *receive = add(&recorded, mqs_pending_receives, 1, 7, 10);
+    add(&library, mqs_pending_receives, 1, 7, 10);
+    assert_merged(mqs_pending_receives, "7@10:rl");
+    ck_assert_int_eq(receive->peer, 12);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, a_receive_that_is_no_longer_posted_is_matched);
@@ -131,4 +191,9 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, internal_traffic_is_never_taken_for_the_users);
     tcase_add_test(tests, a_communicator_that_the_recorder_lacks_keeps_its_messages);
     tcase_add_test(tests, an_unreadable_library_leaves_unexpected_messages_unknown);
+    tcase_add_test(tests, a_probe_is_never_taken_for_a_receive);
+    tcase_add_test(tests, a_receive_that_the_recorder_lost_is_not_taken_for_another);
+    tcase_add_test(tests, the_library_does_not_vouch_for_a_receive_that_may_be_matched_elsewhere);
+    tcase_add_test(tests, a_freed_handle_does_not_claim_the_messages_of_its_next_owner);
+    tcase_add_test(tests, a_communicator_of_unknown_origin_gets_the_librarys_members);
 }

@@ -124,5 +124,6 @@ def list_queue(dll: ctypes.CDLL, rank: Rank, op_class: int) -> Queue:
 def list_queues(dll: ctypes.CDLL, rank: Rank, internal: bool) -> list[Queue]:
     with gdb.with_parameter("language", "c"), interrupts_deferred(), session(dll, rank.world_rank):
         dll.mqsx_show_internal(PROCESS, internal)
+        dll.mqsx_show_partial(PROCESS, True)
         expect(dll, dll.mqs_update_communicator_list(PROCESS))
         return [list_queue(dll, rank, op_class) for op_class in mqs.OP_CLASSES]

@@ -111,6 +111,7 @@ void read_self(struct view *view)
     library.anchor = 0;
     library_add_learned(&library, &self, &learned);
     library_fill_view(&library, &self, view);
+    library_finish_view(&library, &self, view);
 }
 
 void check_scene(const struct scene *scene, const struct scene *earlier)

@@ -255,6 +255,17 @@ static void learn_ch4_lists(const struct requests *requests)
     learn_head(requests, mqs_pending_receives, CH4_POSTED);
     learn_head(requests, mqs_unexpected_messages, CH4_UNEXPECTED);
     learn_ch4_state(requests);
+    learn_value(CH4_IS_LOCAL, 0);
+}
+
+/* The kinds of ch3's requests are ch4's too. */
+static void learn_ch4_kind(const struct requests *requests)
+{
+    struct search kind = members(INT);
+    FOR_EACH_REQUEST (requests, request)
+        search_value(&kind, request->object,
+                     request->op_class == mqs_pending_sends ? CH3_KIND_SEND : CH3_KIND_RECEIVE);
+    learn_unique(CH4_KIND, &kind);
 }
 
 static void learn_self_lists(const struct requests *requests)
@@ -264,6 +275,7 @@ static void learn_self_lists(const struct requests *requests)
     learn_next(requests);
     learn_head(requests, mqs_pending_receives, CH4_SELF_RECEIVES);
     learn_head(requests, mqs_pending_sends, CH4_SELF_SENDS);
+    learn_ch4_kind(requests);
 }
 
 static bool bypasses_ucx(const struct scene *scene, enum path path)

@@ -1,8 +1,6 @@
 /* Learns the lists of Open MPI's pml ob1, and the fragments in which it keeps unexpected messages. */
 #include "learn/probe/ompi.h"
 
-#include <string.h>
-
 enum { FRAGMENT_BYTES = 320, HEADER_BYTES = 64, MODULE_BYTES = 4096 };
 
 static uint64_t state_of(uintptr_t comm)
@@ -156,18 +154,6 @@ static void learn_numbering(void)
     CALL_MPI(Comm_free, &comm);
 }
 
-/* Sends those that were skipped, and receives them all. */
-static void end_numbering(uintptr_t comm, const int *sent, size_t count, int highest)
-{
-    uint64_t status[STATUS_WORDS];
-    for (int number = 2; number <= highest; number++) {
-        if (!memmem(sent, count * sizeof *sent, &number, sizeof number))
-            send_numbered(comm, number);
-        CALL_MPI(Recv, NULL, 0, mpi.byte, 0, number, comm, status);
-    }
-    CALL_MPI(Comm_free, &comm);
-}
-
 static bool is_numbered(uint64_t fragment, int number)
 {
     return is_fragment(fragment) &&
@@ -177,18 +163,17 @@ static bool is_numbered(uint64_t fragment, int number)
 
 static void learn_early_fragments(void)
 {
-    static const int sent[] = { 3, 4 };
+    enum { EARLY = 3 };
+    uint64_t status[STATUS_WORDS];
     uintptr_t comm = start_numbering();
-    uint64_t peer = peer_of(comm);
-    send_numbered(comm, sent[0]);
-    send_numbered(comm, sent[1]);
-    struct search early = search_members(ompi_size_of(peer), WORD),
-                  range = search_members(FRAGMENT_BYTES, WORD);
-    SEARCH_KEEP(&early, is_numbered(peek(peer + at, WORD), sent[0]));
-    uint64_t leader = peek(peer + learn_unique(OB1_PEER_EARLY, &early), WORD);
-    SEARCH_KEEP(&range, is_numbered(peek(leader + at, WORD), sent[1]));
-    learn_unique(OB1_FRAGMENT_RANGE, &range);
-    end_numbering(comm, sent, 2, sent[1]);
+    send_numbered(comm, EARLY);
+    struct search early = search_members(ompi_size_of(peer_of(comm)), WORD);
+    SEARCH_KEEP(&early, is_numbered(peek(peer_of(comm) + at, WORD), EARLY));
+    learn_unique(OB1_PEER_EARLY, &early);
+    send_numbered(comm, EARLY - 1);
+    for (int number = EARLY - 1; number <= EARLY; number++)
+        CALL_MPI(Recv, NULL, 0, mpi.byte, 0, number, comm, status);
+    CALL_MPI(Comm_free, &comm);
 }
 
 /* Hides a communicator while a message comes for it, and then takes the fragment off its list. */
@@ -209,25 +194,23 @@ static void learn_homeless_fragments(void)
     CALL_MPI(Comm_free, &comm);
 }
 
-/* The second scene has no messages out of sequence, so they get a check of their own. */
-static void check_early_fragments(void)
+/* A fragment holds a copy of its header, before the pointer to the header that came. */
+static void learn_fragment_pool(const struct scene *scene)
 {
-    static const int sent[] = { 2, 8, 4, 11, 9, 5, 6 }, in_order[] = { 2, 4, 5, 6, 8, 9, 11 };
-    enum { COUNT = sizeof sent / sizeof *sent };
-    uintptr_t comm = start_numbering();
-    for (size_t i = 0; i < COUNT; i++)
-        send_numbered(comm, sent[i]);
-    struct view view = { 0 };
-    read_self(&view);
-    const struct view_comm *found =
-        ompi_find_comm(&(struct look){ .view = &view }, peek(comm + fact_of(OMPI_COMM_INDEX), INT));
-    bool same = found && found->entries[mqs_unexpected_messages].count == COUNT;
-    for (size_t i = 0; same && i < COUNT; i++)
-        same = VECTOR_AT(found->entries[mqs_unexpected_messages], struct view_entry, i)->tag == in_order[i];
-    if (!same)
-        give_up("the check read messages that are out of sequence wrongly");
-    view_clear(&view);
-    end_numbering(comm, sent, COUNT, in_order[COUNT - 1]);
+    struct search pool = search_members(MODULE_BYTES, WORD),
+                  context = search_members(fact_of(OB1_HEADER_TAG), sizeof(uint16_t)),
+                  copy = search_members(fact_of(OB1_FRAGMENT_START), WORD);
+    search_value(&pool, ompi_global("mca_pml_ob1") + fact_of(OMPI_POOL_CLASS),
+                 ompi_global("mca_pml_ob1_recv_frag_t_class"));
+    FOR_EACH_ARRIVAL (scene, message) {
+        uint64_t fragment = fragment_of(scene, message);
+        uint64_t header = peek(fragment + fact_of(OB1_FRAGMENT_START), WORD);
+        search_value(&context, header, peek(message->comm->handle + fact_of(OMPI_COMM_INDEX), INT));
+        search_value(&copy, fragment, peek(header, WORD));
+    }
+    learn_if_unique(OB1_FRAGMENT_POOL, &pool);
+    learn_if_unique(OB1_FRAGMENT_HEADER, &copy);
+    learn_if_unique(OB1_HEADER_CONTEXT, &context);
 }
 
 void learn_ob1_queues(const struct scene *scene)
@@ -235,8 +218,8 @@ void learn_ob1_queues(const struct scene *scene)
     learn_state(scene->comms[1].handle);
     learn_lists(scene);
     learn_fragments(scene);
+    learn_fragment_pool(scene);
     learn_numbering();
     learn_early_fragments();
     learn_homeless_fragments();
-    check_early_fragments();
 }

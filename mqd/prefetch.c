@@ -1,0 +1,84 @@
+#include "mqd/prefetch.h"
+
+/* A batch stays in the processor's cache while it is decoded. */
+enum { BATCH_PIECES = 256, BATCH_BYTES = 1 << 18, LONGEST_PIECE = BATCH_BYTES / 4 };
+
+/* How many pieces the walk may have left out since the last one that it read. */
+enum { LOOKAHEAD = 4 };
+
+static struct mqsx_piece *piece_at(const struct prefetch *prefetch, size_t index)
+{
+    return VECTOR_AT(prefetch->pieces, struct mqsx_piece, index);
+}
+
+void prefetch_begin(struct prefetch *prefetch, bool rehearsing)
+{
+    prefetch->rehearsing = rehearsing;
+    prefetch->next = prefetch->loaded_first = prefetch->loaded_end = 0;
+    if (rehearsing)
+        prefetch->pieces.count = 0;
+}
+
+void prefetch_clear(struct prefetch *prefetch)
+{
+    vector_clear(&prefetch->pieces);
+    debugger_free(prefetch->offsets);
+    debugger_free(prefetch->batch);
+    *prefetch = (struct prefetch){ 0 };
+}
+
+static void note(struct prefetch *prefetch, uint64_t address, size_t size)
+{
+    struct mqsx_piece *last = prefetch->pieces.count ? piece_at(prefetch, prefetch->pieces.count - 1) : NULL;
+    if (last && address >= last->address && address - last->address <= last->size &&
+        address - last->address + size <= LONGEST_PIECE) {
+        size_t end = address - last->address + size;
+        last->size = end > last->size ? end : last->size;
+    } else if (size <= LONGEST_PIECE) {
+        struct mqsx_piece *piece = vector_push(&prefetch->pieces, sizeof *piece);
+        if (piece)
+            *piece = (struct mqsx_piece){ address, size };
+    }
+    prefetch->next = prefetch->pieces.count ? prefetch->pieces.count - 1 : 0;
+}
+
+static void load(struct prefetch *prefetch, const struct target *target, size_t first)
+{
+    if (!prefetch->offsets)
+        prefetch->offsets = debugger_allocate(BATCH_PIECES * sizeof *prefetch->offsets);
+    if (!prefetch->batch)
+        prefetch->batch = debugger->mqs_malloc_fp(BATCH_BYTES);
+    if (!prefetch->offsets || !prefetch->batch)
+        return;
+    size_t count = 0;
+    for (size_t bytes = 0; count < BATCH_PIECES && first + count < prefetch->pieces.count &&
+                           bytes + piece_at(prefetch, first + count)->size <= BATCH_BYTES;
+         bytes += piece_at(prefetch, first + count++)->size)
+        prefetch->offsets[count] = bytes;
+    prefetch->loaded_first = first;
+    prefetch->loaded_end =
+        first + prefetch->gather(target->process, piece_at(prefetch, first), count, prefetch->batch);
+}
+
+const char *prefetch_find(struct prefetch *prefetch, const struct target *target, uint64_t address,
+                          size_t size)
+{
+    if (!prefetch->gather)
+        return NULL;
+    if (prefetch->rehearsing) {
+        note(prefetch, address, size);
+        return NULL;
+    }
+    for (size_t i = prefetch->next; i < prefetch->pieces.count && i < prefetch->next + LOOKAHEAD; i++) {
+        const struct mqsx_piece *piece = piece_at(prefetch, i);
+        if (size > piece->size || address - piece->address > piece->size - size)
+            continue;
+        prefetch->next = i;
+        if (i < prefetch->loaded_first || i >= prefetch->loaded_end)
+            load(prefetch, target, i);
+        if (i < prefetch->loaded_first || i >= prefetch->loaded_end)
+            return NULL;
+        return prefetch->batch + prefetch->offsets[i - prefetch->loaded_first] + (address - piece->address);
+    }
+    return NULL;
+}
