@@ -1,15 +1,17 @@
 #include "collect/collect.h"
 
-#include "collect/visit.h"
+#include "collect/stop_choice.h"
 #include "common/error.h"
 #include "snapshot/bridges.h"
 #include "target/hold.h"
-#include "target/memory.h"
 
 #include <time.h>
 
 enum { TRIES_AT_A_TORN_RANK = 8, RETRY_PAUSE_US = 500, TRIES_AT_A_TORN_PULSE = 3 };
 enum { OTHER_LOOKS_PATIENCE_US = 1000000 };
+
+/* How long a running thread may take to get a CPU and be sampled; longer if it cannot be stopped instead. */
+enum { SAMPLE_PATIENCE_US = 100000, ONLY_SAMPLE_PATIENCE_US = 500000 };
 
 static uint64_t monotonic_now(void)
 {
@@ -31,11 +33,6 @@ static void open_rank(struct rank *rank, const struct job_rank *listed, struct c
     } else {
         rank_mark_unread(rank, UNREAD, error->message);
     }
-}
-
-static bool is_torn(const struct rank *rank)
-{
-    return rank_process(rank) && (rank_process(rank)->flags & PROCESS_TORN);
 }
 
 /* Another look's hold must not pass for a debugger's, for which the watchdog would stop its clock. */
@@ -62,48 +59,81 @@ static void take_pulses(GArray *visits, bool whole)
         struct rank *rank = visit->rank;
         rank_queues_fail(&rank->queues, "a pulse reads no queues");
         rank->time = monotonic_now();
-        for (int try = 0; visit->reader && try < TRIES_AT_A_TORN_PULSE && (try == 0 || is_torn(rank)); try++)
+        for (int try = 0; visit->reader && try < TRIES_AT_A_TORN_PULSE && (try == 0 || rank_is_torn(rank));
+             try++)
             queue_reader_read_pulse(visit->reader, whole, &rank->queues);
         sample_unheld(visit, deadline);
     }
 }
 
-static void hold_and_copy(const GPtrArray *visits)
+static bool any_runs(const struct process_sample *sample)
 {
-    g_autofree struct process **processes = g_new(struct process *, visits->len);
-    g_autofree struct process_sample *samples = g_new0(struct process_sample, visits->len);
-    for (guint i = 0; i < visits->len; i++)
-        processes[i] = ((struct visit *)visits->pdata[i])->process;
-    struct hold *hold = hold_new(processes, visits->len, samples);
-    uint64_t now = monotonic_now();
+    FOR_EACH (const struct thread_sample, thread, sample->threads)
+        if (!thread->is_stopped && !thread->is_asleep)
+            return true;
+    return false;
+}
+
+/* Checking costs a second reading, so it is left out when all threads turn out to have kept still. */
+static void copy_queues(struct visit *visit, struct hold *hold)
+{
+    visit->has_copy = visit->was_changing = false;
+    bool may_read = visit->reader && !visit->sample.gap;
+    if (may_read && !any_runs(&visit->sample)) {
+        visit_copy_queues(visit);
+        if (hold_has_kept_still(hold, &visit->sample))
+            return;
+    }
+    if (may_read) {
+        visit_copy_queues_checked(visit);
+    } else if (visit->reader) {
+        rank_queues_clear(&visit->rank->queues);
+        rank_queues_fail(&visit->rank->queues, visit->sample.gap);
+    }
+    hold_has_kept_still(hold, &visit->sample);
+}
+
+static void hold_and_copy(const GPtrArray *visits, enum stop_licence licence)
+{
+    g_autofree struct process_sample **samples = g_new(struct process_sample *, visits->len);
+    int64_t patience_us = SAMPLE_PATIENCE_US;
     for (guint i = 0; i < visits->len; i++) {
         struct visit *visit = visits->pdata[i];
         process_sample_clear(&visit->sample);
-        visit->sample = samples[i];
-        visit->rank->time = now;
-        memory_set_caching(process_memory(visit->process), visit->sample.still);
-        visit_copy_queues(visit);
-        memory_set_caching(process_memory(visit->process), false);
+        visit->sample = process_sample_new(visit->process);
+        samples[i] = &visit->sample;
+        if (licence == STOP_WAITERS && !process_has_recorder(visit->process))
+            patience_us = ONLY_SAMPLE_PATIENCE_US;
+    }
+    struct hold *hold = hold_new(samples, visits->len, patience_us);
+    for (guint i = 0; i < visits->len; i++)
+        stop_choice_make(visits->pdata[i], licence);
+    hold_stop(hold);
+    uint64_t now = monotonic_now();
+    for (guint i = 0; i < visits->len; i++) {
+        ((struct visit *)visits->pdata[i])->rank->time = now;
+        copy_queues(visits->pdata[i], hold);
     }
     hold_end(hold);
     for (guint i = 0; i < visits->len; i++)
-        ((struct visit *)visits->pdata[i])->rank->held_ns += samples[i].held_ns;
+        ((struct visit *)visits->pdata[i])->rank->held_ns += samples[i]->held_ns;
 }
 
 /* A rank that is caught inside the recorder is running, and soon out of it. */
-static void read_until_whole(GArray *visits)
+static void read_until_whole(GArray *visits, bool unasked)
 {
     g_autoptr(GPtrArray) pending = g_ptr_array_new();
     for (int try = 0; try < TRIES_AT_A_TORN_RANK; try++) {
         g_ptr_array_set_size(pending, 0);
         FOR_EACH (struct visit, visit, visits)
-            if (try == 0 || is_torn(visit->rank))
+            if (try == 0 || rank_is_torn(visit->rank) || visit->was_changing ||
+                visit->sample.has_missed_thread)
                 g_ptr_array_add(pending, visit);
         if (pending->len == 0)
             return;
         if (try > 0)
             g_usleep(RETRY_PAUSE_US << try);
-        hold_and_copy(pending);
+        hold_and_copy(pending, unasked ? STOP_WAITERS : try == 0 ? STOP_FOR_STACKS : STOP_FOR_QUEUES);
         for (guint i = 0; i < pending->len; i++)
             visit_list_queues(pending->pdata[i]);
     }
@@ -177,7 +207,7 @@ static void read_ranks(struct snapshot *snapshot, const struct job *job, const G
     if (collect_is_pulse(options->depth))
         take_pulses(visits, collect_plain_depth(options->depth) == COLLECT_RECORD);
     else
-        read_until_whole(visits);
+        read_until_whole(visits, options->depth & COLLECT_UNASKED);
     snapshot->time = monotonic_now();
     visits_finish(visits, worlds, snapshot);
     collector_sweep(collector);

@@ -19,7 +19,8 @@ static void read_core(GArray *visits, struct rank *rank, struct process *process
     SCOPED(queue_reader) *reader = NULL;
     struct visit *visit = visits_add(visits, rank, process, &reader, options);
     visit->sample = process_sample_of_core(process);
-    visit_copy_queues(visit);
+    if (visit->reader)
+        visit_copy_queues(visit);
     visit_list_queues(visit);
     visit->reader = NULL;
     visit->sample.gap = visit->sample.gap ?: doubt;

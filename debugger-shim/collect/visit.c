@@ -2,6 +2,7 @@
 
 #include "snapshot/schema.h"
 #include "snapshot/validate.h"
+#include "target/memory.h"
 
 void rank_mark_unread(struct rank *rank, enum presence presence, const char *why)
 {
@@ -50,20 +51,52 @@ struct visit *visits_add(GArray *visits, struct rank *rank, struct process *proc
     return &g_array_index(visits, struct visit, visits->len - 1);
 }
 
+bool rank_is_torn(const struct rank *rank)
+{
+    return rank_process(rank) && (rank_process(rank)->flags & PROCESS_TORN);
+}
+
 void visit_copy_queues(struct visit *visit)
 {
-    if (!visit->reader)
-        return;
     rank_queues_clear(&visit->rank->queues);
-    if (visit->sample.still)
-        queue_reader_copy(visit->reader, &visit->rank->queues);
-    else
-        rank_queues_fail(&visit->rank->queues, visit->sample.gap ?: "the rank could not be held still");
+    memory_set_caching(process_memory(visit->process), true);
+    queue_reader_copy(visit->reader, &visit->rank->queues);
+    memory_set_caching(process_memory(visit->process), false);
+    visit->has_copy = true;
+}
+
+/* As the recorder's own table is when it is caught in an update: only the counters are left. */
+static void mark_torn(struct rank_queues *queues)
+{
+    FOR_EACH (struct record_process, process, queues->record[RECORD_PROCESS])
+        process->flags |= PROCESS_TORN;
+    for (int table = RECORD_PROCESS + 1; table < RECORD_TABLE_COUNT; table++)
+        if (queues->record[table])
+            queues->record[table]->len = 0;
+}
+
+void visit_copy_queues_checked(struct visit *visit)
+{
+    process_begin_checked_reads(visit->process);
+    visit_copy_queues(visit);
+    visit->has_copy = process_end_checked_reads(visit->process);
+    visit->was_changing = !visit->has_copy;
+    if (visit->has_copy)
+        return;
+    struct rank_queues *queues = &visit->rank->queues;
+    rank_queues_clear(queues);
+    rank_queues_fail(queues, "the rank was running, and they changed while they were read; look again");
+    if (!process_has_recorder(visit->process))
+        return;
+    process_begin_checked_reads(visit->process);
+    queue_reader_read_pulse(visit->reader, true, queues);
+    if (!process_end_checked_reads(visit->process))
+        mark_torn(queues);
 }
 
 void visit_list_queues(struct visit *visit)
 {
-    if (visit->reader && visit->sample.still)
+    if (visit->has_copy)
         queue_reader_finish(visit->reader, &visit->rank->queues);
 }
 
@@ -96,10 +129,10 @@ static void finish_rank(const struct visit *visit, struct world_span world, stru
     }
     if (visit->open && visit->open->status.has_own_pids)
         adopt_thread_ids(rank);
-    if (any_stack || visit->is_pulse)
+    if (any_stack || !rank->gap)
         adopt_queues(&rank->queues, world, placer, visit->process);
     else
-        rank_mark_unread(rank, UNREAD, rank->gap ?: "none of its threads could be read");
+        rank_mark_unread(rank, UNREAD, rank->gap);
 }
 
 /* Else the diagnosis would rest on it, no snapshot could be saved, and an agent's whole answer would be

@@ -11,6 +11,8 @@ struct visit {
     struct process_sample sample;
     struct open_rank *open; /* NULL for a core */
     bool is_pulse;
+    bool has_copy; /* of the queues, as they were at one moment */
+    bool was_changing; /* while they were read */
 };
 
 /* An empty array of visits. It owns their samples only. */
@@ -20,9 +22,14 @@ GArray *visits_new(void);
 struct visit *visits_add(GArray *visits, struct rank *rank, struct process *process,
                          struct queue_reader **reader, const struct collect_options *options);
 
-/* These read the queues: the first while the rank is still, and the second at any time after. */
+/* These read the queues: the first from the rank's memory, and the second at any time after. */
 void visit_copy_queues(struct visit *visit);
 void visit_list_queues(struct visit *visit);
+
+/* Copies them from a rank that may be running. What does not read the same twice is marked unknown. */
+void visit_copy_queues_checked(struct visit *visit);
+
+bool rank_is_torn(const struct rank *rank);
 
 /* Unwinds the stacks, and turns addresses into places. `worlds` is of struct world_span. */
 void visits_finish(const GArray *visits, const GArray *worlds, struct snapshot *snapshot);

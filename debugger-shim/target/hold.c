@@ -1,44 +1,35 @@
-/* A thread of our own does the tracing, and lets go by ending. Only that releases a tracee which never
- * stopped, and it wakes all ranks at once, so that the first ones do not starve us of the CPU. */
 #include "target/hold.h"
 
 #include "common/array.h"
+#include "target/interruption.h"
 #include "target/thread_copy.h"
-#include "target/tracee.h"
+#include "target/tracer.h"
+#include "target/unstopped.h"
 
 #include <errno.h>
 #include <pthread.h>
-#include <semaphore.h>
 #include <signal.h>
 #include <sys/file.h>
-#include <sys/wait.h>
-#include <unistd.h>
+
+#define DUMPING_CORE_GAP "it has crashed and is writing its core; give that to mpiwhy when the rank has ended"
 
 enum {
     TURN_PATIENCE_US = 5000000,
-    STOP_PATIENCE_US = 2000000,
-    DISK_SLEEP_PATIENCE_US = 50000,
-    NAP_US = 100,
     TURN_NAP_US = 2000,
-    REAP_PERIOD_US = 50000,
+    STOP_PATIENCE_US = 2000000,
+    DISK_SLEEP_PATIENCE_MS = 50,
 };
 
 struct held {
-    struct process *process;
     struct process_sample *sample;
-    GArray *tracees;
-    int64_t since_us;
-    bool all_listed; /* a listing made when no known thread could start another showed no new one */
+    size_t first_request, request_count; /* one for each of its threads, or none */
 };
 
 struct hold {
     struct held *held; /* by pid */
     size_t count;
-    pthread_t tracer;
-    int64_t end_us;
-    pid_t tracer_tid; /* 0 when the thread could not be started */
-    sem_t sampled;
-    sem_t released;
+    struct tracer *tracer; /* NULL when no thread is stopped */
+    size_t request_count;
     sigset_t earlier_mask;
 };
 
@@ -55,159 +46,13 @@ void hold_end_turn(const struct process *process)
     flock(process_memory_fd(process), LOCK_UN);
 }
 
-static bool add_thread(struct held *held, pid_t tid)
-{
-    for (size_t i = 0; i < held->tracees->len; i++)
-        if (g_array_index(held->tracees, struct tracee, i).sample.tid == tid)
-            return false;
-    struct tracee tracee = { .process = held->process, .sample.tid = tid };
-    tracee_advance(&tracee);
-    g_array_append_val(held->tracees, tracee);
-    return true;
-}
-
-static bool is_pending(const struct tracee *tracee)
-{
-    return tracee->phase == TRACEE_NEW || tracee->phase == TRACEE_INTERRUPTED;
-}
-
-static void advance(struct held *held, int64_t waited_us)
-{
-    bool settled = true;
-    for (size_t i = 0; i < held->tracees->len; i++) {
-        struct tracee *tracee = &g_array_index(held->tracees, struct tracee, i);
-        tracee_advance(tracee);
-        if (is_pending(tracee) && (waited_us > STOP_PATIENCE_US || (waited_us > DISK_SLEEP_PATIENCE_US &&
-                                                                    procfs_state(tracee->sample.tid) == 'D')))
-            tracee_give_up(tracee);
-        settled &= !is_pending(tracee);
-    }
-    g_autoptr(GArray) tids = procfs_threads(process_pid(held->process));
-    for (size_t i = 0; i < tids->len; i++)
-        settled &= !add_thread(held, g_array_index(tids, pid_t, i));
-    held->all_listed = settled;
-}
-
-static void fill_sample(struct held *held)
-{
-    struct process_sample *sample = held->sample;
-    sample->still = held->all_listed;
-    if (!held->all_listed)
-        sample->gap = g_intern_static_string("threads start faster than they can be stopped; look again");
-    for (size_t i = 0; i < held->tracees->len; i++) {
-        const struct tracee *tracee = &g_array_index(held->tracees, struct tracee, i);
-        if (tracee->phase != TRACEE_GONE)
-            g_array_append_val(sample->threads, tracee->sample);
-        if (tracee->phase == TRACEE_LOOSE) {
-            sample->still = false;
-            sample->gap = tracee->gap;
-        }
-    }
-    sample->still &= sample->threads->len > 0;
-    /* A thread that sleeps in its dump looks as if it were still in its last call. */
-    if (procfs_process_status(process_pid(held->process)).is_dumping_core) {
-        sample->still = false;
-        sample->gap = g_intern_static_string(DUMPING_CORE_GAP);
-    }
-}
-
-/* After an exec, the mappings that we know would give its addresses another program's lines. */
-static void disown_if_replaced(const struct held *held)
-{
-    if (!process_has_left_its_memory(held->process))
-        return;
-    FOR_EACH (struct thread_sample, thread, held->sample->threads)
-        g_clear_pointer(&thread->copy, thread_copy_free);
-    held->sample->still = false;
-    held->sample->gap = g_intern_static_string("it has just ended or started another program; look again");
-}
-
-/* An exec waits for us to reap the threads that it has killed, with a lock that ptrace needs, as do reads of
- * memory before Linux 5.7. So whichever of our two threads is idle reaps for the other. */
-static void reap(const struct held *held, pid_t tid)
-{
-    /* A tracer is told of stops even when it asks for exits, and to take that report would lose a signal. */
-    siginfo_t event = { 0 };
-    if (tid != process_pid(held->process) &&
-        waitid(P_PID, tid, &event, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 && event.si_pid &&
-        event.si_code != CLD_TRAPPED)
-        waitid(P_PID, tid, &event, WEXITED | WNOHANG | __WALL);
-}
-
-/* The list of tracees is the tracer's until it has sampled them. */
-static void reap_listed(const struct held *held)
-{
-    g_autoptr(GArray) tids = procfs_threads(process_pid(held->process));
-    FOR_EACH (const pid_t, tid, tids)
-        reap(held, *tid);
-}
-
-/* Allocates nothing, since the other thread may fork. */
-static void reap_tracees(const struct held *held)
-{
-    FOR_EACH (const struct tracee, tracee, held->tracees)
-        reap(held, tracee->sample.tid);
-}
-
-static void wait_for(sem_t *event, const struct hold *hold, void (*meanwhile)(const struct held *))
-{
-    for (;;) {
-        int64_t end_us = g_get_real_time() + REAP_PERIOD_US;
-        const struct timespec end = { end_us / G_USEC_PER_SEC, end_us % G_USEC_PER_SEC * 1000 };
-        if (sem_timedwait(event, &end) == 0)
-            return;
-        for (size_t i = 0; i < hold->count; i++)
-            meanwhile(&hold->held[i]);
-    }
-}
-
-static void *trace(void *argument)
-{
-    struct hold *hold = argument;
-    hold->tracer_tid = gettid();
-    /* Main threads first: they are the ones that spin, and take the CPU from us. */
-    for (size_t i = 0; i < hold->count; i++) {
-        hold->held[i].since_us = g_get_monotonic_time();
-        add_thread(&hold->held[i], process_pid(hold->held[i].process));
-    }
-    int64_t start = g_get_monotonic_time();
-    for (int64_t waited_us = 0;; waited_us = g_get_monotonic_time() - start) {
-        bool done = true;
-        for (size_t i = 0; i < hold->count; i++) {
-            if (!hold->held[i].all_listed)
-                advance(&hold->held[i], waited_us);
-            done &= hold->held[i].all_listed;
-        }
-        if (done || waited_us > STOP_PATIENCE_US)
-            break;
-        g_usleep(NAP_US + waited_us / 16);
-    }
-    for (size_t i = 0; i < hold->count; i++)
-        fill_sample(&hold->held[i]);
-    sem_post(&hold->sampled);
-    wait_for(&hold->released, hold, reap_tracees);
-    for (size_t i = 0; i < hold->count; i++)
-        FOR_EACH (const struct tracee, tracee, hold->held[i].tracees)
-            tracee_prepare_release(tracee);
-    hold->end_us = g_get_monotonic_time();
-    return NULL;
-}
-
 static int compare_pids(const void *a, const void *b)
 {
-    return process_pid(((const struct held *)a)->process) - process_pid(((const struct held *)b)->process);
+    return process_pid(((const struct held *)a)->sample->process) -
+           process_pid(((const struct held *)b)->sample->process);
 }
 
-/* Without a tracer nothing is known, and a process must not pass for gone. */
-static void fill_unheld_sample(struct held *held, int code)
-{
-    g_autofree char *gap = g_strdup_printf("mpiwhy cannot start a thread: %s", g_strerror(code));
-    struct thread_sample main_thread = { .tid = process_pid(held->process), .state = 'R' };
-    g_array_append_val(held->sample->threads, main_thread);
-    held->sample->gap = g_intern_string(gap);
-}
-
-/* Ctrl-Z would keep the ranks stopped for as long as we are, so it waits until they are let go. */
+/* Ctrl-Z would cost the look its stops, so it waits until the ranks are let go. */
 static void defer_suspension(struct hold *hold)
 {
     sigset_t stops;
@@ -218,54 +63,200 @@ static void defer_suspension(struct hold *hold)
     pthread_sigmask(SIG_BLOCK, &stops, &hold->earlier_mask);
 }
 
-struct hold *hold_new(struct process *const *processes, size_t count, struct process_sample *samples_ret)
+struct hold *hold_new(struct process_sample *const *samples, size_t count, int64_t patience_us)
 {
     struct hold *hold = g_new0(struct hold, 1);
     hold->held = g_new0(struct held, count + 1);
     hold->count = count;
-    for (size_t i = 0; i < count; i++) {
-        samples_ret[i] = process_sample_new();
-        hold->held[i] = (struct held){ .process = processes[i], .sample = &samples_ret[i] };
-        hold->held[i].tracees = g_array_new(FALSE, FALSE, sizeof(struct tracee));
-    }
+    for (size_t i = 0; i < count; i++)
+        hold->held[i].sample = samples[i];
     qsort(hold->held, count, sizeof *hold->held, compare_pids);
     int64_t deadline = g_get_monotonic_time() + TURN_PATIENCE_US;
     for (size_t i = 0; i < count; i++)
-        hold_take_turn(hold->held[i].process, deadline);
-
+        hold_take_turn(hold->held[i].sample->process, deadline);
     defer_suspension(hold);
-    sem_init(&hold->sampled, 0, 0);
-    sem_init(&hold->released, 0, 0);
-    int failure = pthread_create(&hold->tracer, NULL, trace, hold);
-    if (!failure)
-        wait_for(&hold->sampled, hold, reap_listed);
-    for (size_t i = 0; i < count; i++) {
-        if (failure)
-            fill_unheld_sample(&hold->held[i], failure);
-        disown_if_replaced(&hold->held[i]);
-        process_sample_complete(hold->held[i].sample, hold->held[i].process);
-    }
+    unstopped_read(samples, count, patience_us);
     return hold;
+}
+
+/* The shorter the time for which the sleepers must be shown to sleep, the likelier it is that they do. */
+static void read_woken_again(struct process_sample *sample)
+{
+    process_sample_add_new_threads(sample);
+    FOR_EACH (struct thread_sample, thread, sample->threads)
+        if (!thread->wants_stop && !unstopped_still_sleeps(thread))
+            unstopped_read_sleeper(sample->process, thread);
+}
+
+static void add_requests(struct held *held, GArray *requests)
+{
+    bool wants_any = false;
+    FOR_EACH (const struct thread_sample, thread, held->sample->threads)
+        wants_any |= thread->wants_stop;
+    if (!wants_any)
+        return;
+    held->first_request = requests->len;
+    held->request_count = held->sample->threads->len;
+    FOR_EACH (const struct thread_sample, thread, held->sample->threads) {
+        const struct stop_request request = { .pid = process_pid(held->sample->process),
+                                              .tid = thread->tid,
+                                              .is_wanted = thread->wants_stop };
+        g_array_append_val(requests, request);
+    }
+}
+
+/* One that sleeps on a disk cannot stop before it wakes, but can be read as it is. */
+static bool any_may_stop_soon(const struct hold *hold)
+{
+    const struct stop_request *requests = tracer_requests(hold->tracer);
+    for (size_t i = 0; i < hold->request_count; i++)
+        if (requests[i].is_wanted && requests[i].outcome == STOP_PENDING &&
+            (!requests[i].since_us || procfs_state(requests[i].tid) != 'D'))
+            return true;
+    return false;
+}
+
+static const char *explain_refusal(pid_t tid)
+{
+    g_autofree char *tracer = procfs_status(tid, "TracerPid");
+    if (!tracer || g_str_equal(tracer, "0"))
+        return procfs_denial(tid);
+    g_autofree char *gap = g_strdup_printf(
+        "it is running under another debugger, pid %s; interrupt it there, or detach that one", tracer);
+    return g_intern_string(gap);
+}
+
+static void copy_stopped(struct process *process, struct thread_sample *thread,
+                         const struct user_regs_struct *all)
+{
+    struct registers registers = registers_from_kernel(all);
+    g_clear_pointer(&thread->copy, thread_copy_free);
+    thread->copy = thread_copy_new(process, &registers);
+    thread->usage = procfs_usage(thread->tid);
+    thread->is_stopped = true;
+    thread->is_asleep = false;
+    thread->entry = (struct kernel_entry){
+        .call = (long)all->rax == -ERESTARTSYS ? (long)all->orig_rax : NO_SYSTEM_CALL,
+        .arguments = { all->rdi, all->rsi, all->rdx, all->r10, all->r8, all->r9 },
+    };
+}
+
+static void take_answer(struct process_sample *sample, struct thread_sample *thread,
+                        const struct stop_request *request)
+{
+    enum stop_outcome outcome = request->outcome;
+    if (outcome == STOP_DONE)
+        copy_stopped(sample->process, thread, &request->registers);
+    else if (unstopped_read_sleeper(sample->process, thread) || thread->copy ||
+             strchr("ZX", procfs_state(thread->tid)))
+        return;
+    else if (outcome == STOP_REFUSED)
+        sample->gap = explain_refusal(thread->tid);
+    else if (outcome == STOP_PENDING)
+        sample->gap = g_intern_static_string("a thread did not stop in time; look again");
+    else
+        sample->has_missed_thread = true;
+}
+
+static void take_answers(const struct hold *hold, const struct held *held)
+{
+    struct process_sample *sample = held->sample;
+    for (size_t i = 0; i < held->request_count; i++) {
+        struct thread_sample *thread = &g_array_index(sample->threads, struct thread_sample, i);
+        if (thread->wants_stop)
+            take_answer(sample, thread, &tracer_requests(hold->tracer)[held->first_request + i]);
+    }
+    process_sample_complete(sample);
+    /* A stack that was copied after the tracer let go may be of two moments. */
+    if (held->request_count > 0 && !tracer_renew(hold->tracer)) {
+        FOR_EACH (struct thread_sample, thread, sample->threads)
+            if (thread->is_stopped)
+                g_clear_pointer(&thread->copy, thread_copy_free);
+        sample->has_missed_thread = true;
+    }
+}
+
+static void explain_failure(const struct held *held, int code)
+{
+    g_autofree char *gap = g_strdup_printf("mpiwhy cannot start a process: %s", g_strerror(code));
+    FOR_EACH (const struct thread_sample, thread, held->sample->threads)
+        if (thread->wants_stop && !thread->copy)
+            held->sample->gap = g_intern_string(gap);
+}
+
+static void notice_end(struct process_sample *sample)
+{
+    /* A thread that sleeps in its dump looks as if it were still in its last call. */
+    if (procfs_process_status(process_pid(sample->process)).is_dumping_core)
+        sample->gap = g_intern_static_string(DUMPING_CORE_GAP);
+    /* After an exec, the mappings that we know would give its addresses another program's lines. */
+    if (!process_has_left_its_memory(sample->process))
+        return;
+    FOR_EACH (struct thread_sample, thread, sample->threads)
+        g_clear_pointer(&thread->copy, thread_copy_free);
+    sample->gap = g_intern_static_string("it has just ended or started another program; look again");
+}
+
+void hold_stop(struct hold *hold)
+{
+    g_autoptr(GArray) requests = g_array_new(FALSE, FALSE, sizeof(struct stop_request));
+    for (size_t i = 0; i < hold->count; i++) {
+        read_woken_again(hold->held[i].sample);
+        add_requests(&hold->held[i], requests);
+    }
+    hold->request_count = requests->len;
+    hold->tracer =
+        requests->len > 0 ? tracer_start((struct stop_request *)requests->data, requests->len) : NULL;
+    int failure = errno;
+    int64_t deadline = g_get_monotonic_time() + STOP_PATIENCE_US;
+    while (hold->tracer && tracer_await(hold->tracer, DISK_SLEEP_PATIENCE_MS) && any_may_stop_soon(hold) &&
+           g_get_monotonic_time() < deadline)
+        continue;
+    for (size_t i = 0; i < hold->count; i++) {
+        if (hold->tracer)
+            take_answers(hold, &hold->held[i]);
+        else if (hold->held[i].request_count > 0)
+            explain_failure(&hold->held[i], failure);
+        notice_end(hold->held[i].sample);
+    }
+}
+
+bool hold_has_kept_still(struct hold *hold, struct process_sample *sample)
+{
+    bool is_still = true, any_stopped = false;
+    FOR_EACH (const struct thread_sample, thread, sample->threads) {
+        is_still = is_still && (thread->is_stopped || unstopped_still_sleeps(thread));
+        any_stopped |= thread->is_stopped;
+    }
+    is_still &= !process_sample_add_new_threads(sample);
+    FOR_EACH (struct thread_sample, thread, sample->threads)
+        thread->is_idle = is_still && thread_sample_awaits_own_process(thread, sample->process);
+    bool has_lapsed = hold->tracer && !tracer_renew(hold->tracer) && any_stopped;
+    FOR_EACH (struct thread_sample, thread, sample->threads)
+        thread->is_idle &= !has_lapsed;
+    return is_still && !has_lapsed;
+}
+
+/* 0 when none of its threads was interrupted. */
+static int64_t first_stop_us(const struct hold *hold, const struct held *held)
+{
+    int64_t since_us = 0;
+    for (size_t i = 0; hold->tracer && !since_us && i < held->request_count; i++)
+        since_us = tracer_requests(hold->tracer)[held->first_request + i].since_us;
+    return since_us;
 }
 
 void hold_end(struct hold *hold)
 {
-    if (hold->tracer_tid) {
-        sem_post(&hold->released);
-        pthread_join(hold->tracer, NULL);
-        /* A thread can be joined a moment before the kernel has released its tracees. */
-        while (tgkill(getpid(), hold->tracer_tid, 0) == 0 && !strchr("ZX", procfs_state(hold->tracer_tid)))
-            g_usleep(NAP_US);
-    }
+    g_autofree int64_t *since_us = g_new(int64_t, hold->count + 1);
+    for (size_t i = 0; i < hold->count; i++)
+        since_us[i] = first_stop_us(hold, &hold->held[i]);
+    int64_t end_us = hold->tracer ? tracer_end(hold->tracer) : 0;
     for (size_t i = 0; i < hold->count; i++) {
-        struct held *held = &hold->held[i];
-        held->sample->held_ns = (hold->end_us - held->since_us) * 1000;
-        hold_end_turn(held->process);
-        g_array_unref(held->tracees);
+        hold->held[i].sample->held_ns = since_us[i] ? (end_us - since_us[i]) * 1000 : 0;
+        hold_end_turn(hold->held[i].sample->process);
     }
     pthread_sigmask(SIG_SETMASK, &hold->earlier_mask, NULL);
-    sem_destroy(&hold->sampled);
-    sem_destroy(&hold->released);
     g_free(hold->held);
     g_free(hold);
 }

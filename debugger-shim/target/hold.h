@@ -1,14 +1,21 @@
-/* Holds processes still just long enough to copy their threads' registers and stacks. */
+/* Reads processes' threads, and stops those that the caller chooses for as long as it copies memory. */
 #pragma once
 
 #include "target/sample.h"
 
 struct hold;
 
-/* Interrupts all, then waits for all, for a bounded time. Fills one sample per process. */
-struct hold *hold_new(struct process *const *processes, size_t count, struct process_sample *samples_ret);
+/* Takes its turn at the samples' processes, and reads what can be read of their threads without a stop. */
+struct hold *hold_new(struct process_sample *const *samples, size_t count, int64_t patience_us);
 
-/* Lets every thread go on as it was. The kernel does the same if we die first. */
+/* Stops the threads that are marked `wants_stop`, and reads those again. Waits for a bounded time. */
+void hold_stop(struct hold *hold);
+
+/* Whether no thread of the process has run since hold_stop. Call it after the copying; it finds which threads
+ * are idle. */
+bool hold_has_kept_still(struct hold *hold, struct process_sample *sample);
+
+/* Lets every thread go on as it was. That happens too if we die first. */
 void hold_end(struct hold *hold);
 
 /* Keeps other looks from holding the process. Gives up at a deadline by g_get_monotonic_time. */

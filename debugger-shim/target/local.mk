@@ -1,4 +1,5 @@
 libmpiwhy_a_SOURCES += \
+	debugger-shim/collect/stop_choice.c debugger-shim/collect/stop_choice.h \
 	debugger-shim/target/binary.c debugger-shim/target/binary.h \
 	debugger-shim/target/binary_parts.h \
 	debugger-shim/target/callee.c debugger-shim/target/callee.h \
@@ -11,17 +12,32 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/target/frame_pointer.c debugger-shim/target/frame_pointer.h \
 	debugger-shim/target/freezer.c debugger-shim/target/freezer.h \
 	debugger-shim/target/hold.c debugger-shim/target/hold.h \
+	debugger-shim/target/interruption.c debugger-shim/target/interruption.h \
 	debugger-shim/target/lookups.c debugger-shim/target/lookups.h \
 	debugger-shim/target/maps.c debugger-shim/target/maps.h \
 	debugger-shim/target/memory.c debugger-shim/target/memory.h \
+	debugger-shim/target/perf_sampler.c debugger-shim/target/perf_sampler.h \
 	debugger-shim/target/owner.c \
 	debugger-shim/target/process.c debugger-shim/target/process.h \
 	debugger-shim/target/procfs.c debugger-shim/target/procfs.h \
+	debugger-shim/target/read_log.c debugger-shim/target/read_log.h \
 	debugger-shim/target/sample.c debugger-shim/target/sample.h \
 	debugger-shim/target/source.c debugger-shim/target/source.h \
 	debugger-shim/target/symbols.c debugger-shim/target/symbols.h \
 	debugger-shim/target/thread_copy.c debugger-shim/target/thread_copy.h \
 	debugger-shim/target/tracee.c debugger-shim/target/tracee.h \
+	debugger-shim/target/tracer.c debugger-shim/target/tracer.h \
 	debugger-shim/target/trust.c debugger-shim/target/trust.h \
 	debugger-shim/target/types.c debugger-shim/target/types.h \
+	debugger-shim/target/unstopped.c debugger-shim/target/unstopped.h \
 	debugger-shim/target/unwind.c debugger-shim/target/unwind.h
+
+if HAVE_CHECK
+check_PROGRAMS += tests/unit/test_tracer
+tests_unit_test_tracer_LDADD = $(UNIT_LIBS)
+endif
+
+.PHONY: check-transfers
+check-transfers: all
+	@MPIWHY_BUILD='$(abs_builddir)' MPIWHY_TEST_INSPECTIONS=1000 PYTHONDONTWRITEBYTECODE=1 \
+		$(PYTEST) -s $(srcdir)/tests/e2e/test_transfers.py

@@ -5,6 +5,7 @@
 #include "target/core_binaries.h"
 #include "target/lookups.h"
 #include "target/procfs.h"
+#include "target/read_log.h"
 #include "target/symbols.h"
 
 #include <errno.h>
@@ -18,6 +19,7 @@ struct process {
     GArray *maps;
     GArray *modules;
     struct lookups *lookups;
+    struct read_log *read_log; /* NULL unless reads are being checked */
     uint64_t start_time; /* 0 when unknown */
     int memory_fd; /* stays with the address space that it was opened on; -1 for a core */
 };
@@ -227,7 +229,22 @@ struct memory *process_memory(struct process *process)
 
 bool process_read(struct process *process, uint64_t address, void *buffer, size_t size)
 {
-    return memory_read(&process->memory, address, buffer, size);
+    bool is_read = memory_read(&process->memory, address, buffer, size);
+    if (process->read_log)
+        read_log_add(process->read_log, address, is_read ? buffer : NULL, size);
+    return is_read;
+}
+
+void process_begin_checked_reads(struct process *process)
+{
+    process->read_log = read_log_new();
+}
+
+bool process_end_checked_reads(struct process *process)
+{
+    bool holds = process->read_log && read_log_still_holds(process->read_log, &process->memory);
+    g_clear_pointer(&process->read_log, read_log_free);
+    return holds;
 }
 
 const struct module *process_modules(const struct process *process, size_t *count_ret)

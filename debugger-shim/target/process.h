@@ -31,6 +31,10 @@ const struct core *process_core(const struct process *process);
 /* All of the bytes or none. */
 bool process_read(struct process *process, uint64_t address, void *buffer, size_t size);
 
+/* Between these two, process_read's results are noted. The second says whether the memory still has them. */
+void process_begin_checked_reads(struct process *process);
+bool process_end_checked_reads(struct process *process);
+
 /* A binary where one process has it. */
 struct module {
     struct binary *binary;

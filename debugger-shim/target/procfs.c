@@ -1,10 +1,12 @@
 #include "target/procfs.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
-enum { LINE_BYTES = 512, STATUS_BYTES = 1 << 16, STAT_FIELDS_BEFORE_START_TIME = 19 };
+enum { LINE_BYTES = 512, STATUS_BYTES = 1 << 16 };
+enum { STAT_USER_TIME = 14, STAT_KERNEL_TIME = 15, STAT_START_TIME = 22 }; /* numbered as in proc(5) */
 
 /* The kernel gives these files whole in one read. */
 static bool read_file(const char *path, char *ret, size_t size)
@@ -44,13 +46,62 @@ char procfs_state(pid_t tid)
     return name_end && name_end[1] ? name_end[2] : 'X';
 }
 
+static uint64_t stat_field(const char *line, int number)
+{
+    const char *at = strrchr(line, ')');
+    for (int field = 2; at && field < number; field++)
+        at = strchr(at + 1, ' ');
+    return at ? strtoull(at, NULL, 10) : 0;
+}
+
 uint64_t procfs_start_time(pid_t tid)
 {
     char line[LINE_BYTES];
-    const char *at = read_line(tid, "stat", line) ? strrchr(line, ')') : NULL;
-    for (int field = 0; at && field <= STAT_FIELDS_BEFORE_START_TIME; field++)
-        at = strchr(at + 1, ' ');
-    return at ? strtoull(at, NULL, 10) : 0;
+    read_line(tid, "stat", line);
+    return stat_field(line, STAT_START_TIME);
+}
+
+struct cpu_ticks procfs_cpu_ticks(pid_t tid)
+{
+    char line[LINE_BYTES];
+    read_line(tid, "stat", line);
+    return (struct cpu_ticks){ stat_field(line, STAT_USER_TIME), stat_field(line, STAT_KERNEL_TIME) };
+}
+
+static uint64_t number_after(const char *text, const char *label, int base)
+{
+    const char *found = strstr(text, label);
+    return found ? strtoull(found + strlen(label), NULL, base) : 0;
+}
+
+uint64_t procfs_io_bytes(pid_t tid)
+{
+    char text[LINE_BYTES];
+    read_line(tid, "io", text);
+    return number_after(text, "rchar:", 10) + number_after(text, "wchar:", 10);
+}
+
+int procfs_file_flags(pid_t tid, int descriptor)
+{
+    char name[32], text[LINE_BYTES];
+    snprintf(name, sizeof name, "fdinfo/%d", descriptor);
+    read_line(tid, name, text);
+    return (int)number_after(text, "flags:", 8);
+}
+
+/* A line has the socket's address, references, protocol, flags, type, state and inode. */
+int procfs_unix_socket_type(pid_t tid, uint64_t inode)
+{
+    char line[LINE_BYTES], type[8], number[24];
+    snprintf(line, sizeof line, "/proc/%d/net/unix", tid);
+    FILE *table = fopen(line, "re");
+    bool found = false;
+    while (table && !found && fgets(line, sizeof line, table))
+        found = sscanf(line, "%*s %*s %*s %*s %7s %*s %23s", type, number) == 2 &&
+                strtoull(number, NULL, 10) == inode;
+    if (table)
+        fclose(table);
+    return found ? (int)strtol(type, NULL, 16) : 0;
 }
 
 static void read_status(pid_t tid, char ret[STATUS_BYTES])
@@ -116,6 +167,28 @@ struct thread_usage procfs_usage(pid_t tid)
         usage.turns = strtoull(at, NULL, 10);
     }
     return usage;
+}
+
+/* Some kernels keep no scheduler statistics. */
+uint64_t procfs_switches(pid_t tid, struct thread_usage usage)
+{
+    if (usage.turns > 0)
+        return usage.turns;
+    char status[STATUS_BYTES];
+    read_status(tid, status);
+    return number_after(status, "\nvoluntary_ctxt_switches:", 10);
+}
+
+struct signal_masks procfs_signals(pid_t tid)
+{
+    const uint64_t by_default = (1 << SIGCHLD | 1 << SIGCONT | 1 << SIGURG | 1 << SIGWINCH) >> 1;
+    char status[STATUS_BYTES];
+    read_status(tid, status);
+    return (struct signal_masks){
+        .pending = number_after(status, "\nShdPnd:", 16),
+        .ignored =
+            number_after(status, "\nSigIgn:", 16) | (by_default & ~number_after(status, "\nSigCgt:", 16)),
+    };
 }
 
 /* The line is "running", or a call's number, perhaps its arguments, then sp and pc. */

@@ -39,6 +39,32 @@ struct thread_usage {
 
 struct thread_usage procfs_usage(pid_t tid);
 
+/* A count that moves whenever the thread sleeps anew. `usage` is its latest. */
+uint64_t procfs_switches(pid_t tid, struct thread_usage usage);
+
+struct cpu_ticks {
+    uint64_t user, kernel;
+};
+
+struct cpu_ticks procfs_cpu_ticks(pid_t tid);
+
+/* What the thread's finished reads and writes have moved. */
+uint64_t procfs_io_bytes(pid_t tid);
+
+/* Signal n is bit n - 1. */
+struct signal_masks {
+    uint64_t pending; /* for the whole process */
+    uint64_t ignored; /* on request or by default */
+};
+
+struct signal_masks procfs_signals(pid_t tid);
+
+/* As F_GETFL gives them. */
+int procfs_file_flags(pid_t tid, int descriptor);
+
+/* Such as SOCK_STREAM; 0 when unknown. */
+int procfs_unix_socket_type(pid_t tid, uint64_t inode);
+
 enum { NO_SYSTEM_CALL = -1 };
 
 struct kernel_entry {

@@ -7,37 +7,76 @@
 #include "target/thread_copy.h"
 #include "target/unwind.h"
 
-struct process_sample process_sample_new(void)
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
+struct process_sample process_sample_new(struct process *process)
 {
-    return (struct process_sample){ .threads = g_array_new(FALSE, FALSE, sizeof(struct thread_sample)) };
+    return (struct process_sample){ .process = process,
+                                    .threads = g_array_new(FALSE, FALSE, sizeof(struct thread_sample)) };
 }
 
-void process_sample_complete(const struct process_sample *sample, struct process *process)
+bool process_sample_add_new_threads(struct process_sample *sample)
 {
-    memory_set_caching(process_memory(process), sample->still);
+    guint earlier = sample->threads->len;
+    g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
     FOR_EACH (const struct thread_sample, thread, sample->threads)
-        if (thread->copy && thread->copy->cut_short)
-            unwind_complete_copy(process, thread->copy);
-    memory_set_caching(process_memory(process), false);
+        g_hash_table_add(known, GINT_TO_POINTER(thread->tid));
+    pid_t pid = process_pid(sample->process);
+    g_autoptr(GArray) tids = procfs_threads(pid);
+    FOR_EACH (const pid_t, tid, tids) {
+        /* A main thread that has exited stays listed. */
+        if (g_hash_table_contains(known, GINT_TO_POINTER(*tid)) ||
+            (*tid == pid && strchr("ZX", procfs_state(pid))))
+            continue;
+        struct thread_sample thread = { *tid, 'R', .usage = procfs_usage(*tid) };
+        g_array_append_val(sample->threads, thread);
+    }
+    return sample->threads->len > earlier;
+}
+
+void process_sample_complete(const struct process_sample *sample)
+{
+    memory_set_caching(process_memory(sample->process), true);
+    FOR_EACH (const struct thread_sample, thread, sample->threads)
+        if (thread->is_stopped && thread->copy->cut_short)
+            unwind_complete_copy(sample->process, thread->copy);
+    memory_set_caching(process_memory(sample->process), false);
+}
+
+/* A plain wait for the value 2 is a contended lock of libc's, which a thread in MPI may hold for a moment. A
+ * stopped thread is not queued on its futex, and will sleep again only if that still has the value. */
+bool thread_sample_awaits_own_process(const struct thread_sample *thread, struct process *process)
+{
+    const uint64_t *arguments = thread->entry.arguments;
+    int operation = (int)arguments[1] & ~FUTEX_CLOCK_REALTIME;
+    uint32_t expected = arguments[2], value;
+    if (thread->entry.call != SYS_futex || arguments[3] != 0 ||
+        !(operation == FUTEX_WAIT_BITSET_PRIVATE || (operation == FUTEX_WAIT_PRIVATE && expected != 2)))
+        return false;
+    if (thread->is_stopped)
+        return process_read(process, arguments[0], &value, sizeof value) && value == expected;
+    return thread->is_asleep && thread->state == 'S';
 }
 
 struct process_sample process_sample_of_core(struct process *process)
 {
     const struct core *core = process_core(process);
-    struct process_sample sample = { g_array_new(FALSE, FALSE, sizeof(struct thread_sample)), true,
-                                     .gap = core->gap };
+    struct process_sample sample = process_sample_new(process);
+    sample.gap = core->gap;
     FOR_EACH (const struct core_thread, dumped, core->threads) {
         struct thread_sample thread = { dumped->tid, 'T',
-                                        .copy = thread_copy_new(process, &dumped->registers) };
+                                        .copy = thread_copy_new(process, &dumped->registers),
+                                        .is_stopped = true };
         g_array_append_val(sample.threads, thread);
     }
-    process_sample_complete(&sample, process);
+    process_sample_complete(&sample);
     return sample;
 }
 
 struct process_sample process_sample_unheld(pid_t pid, const struct process_status *status)
 {
-    struct process_sample sample = process_sample_new();
+    struct process_sample sample = process_sample_new(NULL);
     g_autoptr(GArray) tids = procfs_threads(pid);
     FOR_EACH (const pid_t, tid, tids) {
         struct thread_sample thread = { *tid, *tid == pid ? status->state : procfs_state(*tid),

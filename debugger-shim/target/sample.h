@@ -13,20 +13,34 @@ struct thread_sample {
     struct thread_copy *copy; /* NULL when the thread could not be read */
     bool is_idle; /* this and the next are as in struct thread */
     bool is_in_io;
+
+    /* Within a hold. */
+    bool is_asleep; /* the copy was made while it was off the CPU */
+    uint64_t switches; /* as of then */
+    struct kernel_entry entry; /* the call in which it sleeps, or will when it is let go */
+    bool wants_stop;
+    bool is_stopped;
 };
 
 struct process_sample {
+    struct process *process; /* NULL for one that is unheld */
     GArray *threads; /* of struct thread_sample, the main thread first; empty when the process is gone */
-    bool still; /* every thread is stopped or asleep, so the process's memory is consistent */
     const char *gap; /* interned: why some thread could not be held or read, and the cure; or NULL */
+    bool has_missed_thread; /* by a chance that another try may not have */
     uint64_t held_ns; /* set when the hold ends */
 };
 
 /* An empty sample. */
-struct process_sample process_sample_new(void);
+struct process_sample process_sample_new(struct process *process);
 
-/* Fetches what unwinding needs of stacks too deep to copy whole. The process must still be held. */
-void process_sample_complete(const struct process_sample *sample, struct process *process);
+/* Appends the live threads that it lacks, unread. False when there are none. */
+bool process_sample_add_new_threads(struct process_sample *sample);
+
+/* Fetches what unwinding needs of stopped threads' stacks that were too deep to copy whole. */
+void process_sample_complete(const struct process_sample *sample);
+
+/* Whether it is in a wait that has no timeout, and that only a thread of its own process can end. */
+bool thread_sample_awaits_own_process(const struct thread_sample *thread, struct process *process);
 
 /* A core needs no hold: it is a process that has stopped for good. */
 struct process_sample process_sample_of_core(struct process *process);

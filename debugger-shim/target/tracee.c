@@ -1,211 +1,173 @@
 #include "target/tracee.h"
 
-#include "target/procfs.h"
-#include "target/thread_copy.h"
-
 #include <errno.h>
-#include <linux/futex.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
-enum { ERESTARTNOHAND = 514 }; /* the kernel's own code for "restart, unless a signal handler runs" */
-enum { SYS_EPOLL_PWAIT2 = 441 }; /* newer than some systems' headers */
+enum { SYSCALL_STOP = SIGTRAP | 0x80, OUR_STOP = SIGTRAP | PTRACE_EVENT_STOP << 8, TRIES_AT_A_PIECE = 2 };
 
-/* Whether the kernel resumes a sleep in this call exactly. Others may fail, or return a short count. */
-static bool resumes_unseen(long call)
+static void answer(struct tracee *tracee, enum stop_outcome outcome)
 {
-    switch (call) {
-    case NO_SYSTEM_CALL:
-    case SYS_clock_nanosleep:
-    case SYS_futex:
-    case SYS_nanosleep:
-    case SYS_pause:
-    case SYS_poll:
-    case SYS_ppoll:
-    case SYS_pselect6:
-    case SYS_restart_syscall:
-    case SYS_rt_sigsuspend:
-    case SYS_select:
-    case SYS_wait4:
-    case SYS_waitid:
-        return true;
-    default:
-        return false;
-    }
+    if (tracee->request->outcome == STOP_PENDING)
+        tracee->request->outcome = outcome;
 }
 
-/* Whether a stop can fail this call with EINTR, which then means that it has done nothing. */
-static bool fails_when_stopped(long call)
+static void forget(struct tracee *tracee, enum stop_outcome outcome)
 {
-    switch (call) {
-    case SYS_accept:
-    case SYS_accept4:
-    case SYS_connect:
-    case SYS_epoll_pwait:
-    case SYS_EPOLL_PWAIT2:
-    case SYS_epoll_wait:
-    case SYS_io_getevents:
-    case SYS_io_uring_enter:
-    case SYS_read:
-    case SYS_readv:
-    case SYS_recvfrom:
-    case SYS_recvmmsg:
-    case SYS_recvmsg:
-    case SYS_rt_sigtimedwait:
-    case SYS_semop:
-    case SYS_semtimedop:
-    case SYS_sendfile:
-    case SYS_sendmmsg:
-    case SYS_sendmsg:
-    case SYS_sendto:
-    case SYS_splice:
-    case SYS_write:
-    case SYS_writev:
-        return true;
-    default:
-        return false;
-    }
+    tracee->phase = TRACEE_UNTRACED;
+    answer(tracee, outcome);
 }
 
-/* Copies a thread that is off the CPU, knowing only sp and pc. Fails if it ran meanwhile. */
-static bool peek(struct tracee *tracee)
+void tracee_seize(struct tracee *tracee)
 {
-    pid_t tid = tracee->sample.tid;
-    struct thread_usage before = procfs_usage(tid);
-    struct kernel_entry entry, after;
-    if (!procfs_kernel_entry(tid, &entry))
-        return false;
-    struct registers registers = { 0 };
-    registers_set(&registers, REGISTER_SP, entry.sp);
-    registers_set(&registers, REGISTER_PC, entry.pc);
-    struct thread_copy *copy = thread_copy_new(tracee->process, &registers);
-    if (!procfs_kernel_entry(tid, &after) || after.sp != entry.sp ||
-        procfs_usage(tid).turns != before.turns) {
-        thread_copy_free(copy);
-        return false;
-    }
-    tracee->sample.copy = copy;
-    tracee->sample.usage = before;
-    tracee->phase = TRACEE_STILL;
-    return true;
-}
-
-static bool notice_exit(struct tracee *tracee)
-{
-    if (strchr("ZX", procfs_state(tracee->sample.tid)))
-        tracee->phase = TRACEE_GONE;
-    return tracee->phase == TRACEE_GONE;
-}
-
-static void explain_refusal(struct tracee *tracee)
-{
-    g_autofree char *tracer = procfs_status(tracee->sample.tid, "TracerPid");
-    if (notice_exit(tracee) || peek(tracee))
-        return;
-    if (tracer && !g_str_equal(tracer, "0")) {
-        g_autofree char *gap = g_strdup_printf(
-            "it is running under another debugger, pid %s; interrupt it there, or detach that one", tracer);
-        tracee->gap = g_intern_string(gap);
-    } else {
-        tracee->gap = procfs_denial(tracee->sample.tid);
-    }
-    tracee->sample.usage = procfs_usage(tracee->sample.tid);
-    tracee->phase = TRACEE_LOOSE;
-}
-
-/* An interrupt would cut a core short. Ask only once the thread is seized, when it can begin no dump. */
-static bool notice_dump(struct tracee *tracee)
-{
-    if (!procfs_process_status(tracee->sample.tid).is_dumping_core)
-        return false;
-    tracee->gap = g_intern_static_string(DUMPING_CORE_GAP);
-    tracee->phase = TRACEE_LOOSE;
-    return true;
-}
-
-/* While a process is traced, even a signal that it ignores wakes a thread. Tracing the sleepers too lets us
- * undo that. */
-static void approach(struct tracee *tracee)
-{
-    pid_t tid = tracee->sample.tid;
-    struct kernel_entry entry;
-    bool off_cpu = procfs_kernel_entry(tid, &entry);
-    tracee->sample.state = off_cpu ? procfs_state(tid) : 'R';
-    if (off_cpu && tracee->sample.state == 'S' && !resumes_unseen(entry.call)) {
-        tracee->is_sleeper = peek(tracee) && ptrace(PTRACE_SEIZE, tid, NULL, NULL) == 0;
-        return;
-    }
-    bool is_seized = ptrace(PTRACE_SEIZE, tid, NULL, NULL) == 0;
-    if (is_seized && notice_dump(tracee))
-        return;
-    if (is_seized && ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) == 0)
-        tracee->phase = TRACEE_INTERRUPTED;
+    if (ptrace(PTRACE_SEIZE, tracee->request->tid, NULL, PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC) == 0)
+        tracee->phase = TRACEE_RUNNING;
     else
-        explain_refusal(tracee);
+        answer(tracee, STOP_REFUSED);
 }
 
-/* The thread may have entered such a call just after we saw it running. A group stop's EINTR is not ours. */
-static void undo_interruption(pid_t tid, const struct user_regs_struct *registers, int stop)
+void tracee_interrupt(struct tracee *tracee)
 {
-    bool group_stop = stop >> 8 == PTRACE_EVENT_STOP && (stop & 0xff) != SIGTRAP;
-    if (!group_stop && (long)registers->rax == -EINTR && fails_when_stopped((long)registers->orig_rax))
-        ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, regs.rax), (long)-ERESTARTNOHAND);
-}
-
-/* A wait for the value 2 is a contended lock of libc's, which a thread in MPI may hold for a moment. */
-static bool is_idle(struct process *process, const struct user_regs_struct *all)
-{
-    enum { ERESTARTSYS = 512 };
-    int operation = (int)all->rsi & ~FUTEX_CLOCK_REALTIME;
-    uint32_t expected = all->rdx, value;
-    return all->orig_rax == SYS_futex && (long)all->rax == -ERESTARTSYS && !all->r10 &&
-           (operation == FUTEX_WAIT_BITSET_PRIVATE || (operation == FUTEX_WAIT_PRIVATE && expected != 2)) &&
-           process_read(process, all->rdi, &value, sizeof value) && value == expected;
-}
-
-static void copy_if_stopped(struct tracee *tracee)
-{
-    pid_t tid = tracee->sample.tid;
-    siginfo_t stop = { 0 };
-    struct user_regs_struct all;
-    bool is_ours = waitid(P_PID, tid, &stop, WSTOPPED | WNOHANG | WNOWAIT | __WALL) == 0;
-    if (!is_ours || stop.si_pid == 0 || ptrace(PTRACE_GETREGS, tid, NULL, &all) != 0) {
-        if (!notice_exit(tracee) && !is_ours)
-            tracee->phase = TRACEE_NEW; /* a thread that execs takes over the main one's id */
+    pid_t tid = tracee->request->tid;
+    struct kernel_entry entry;
+    if (tracee->phase != TRACEE_RUNNING)
+        return;
+    if (procfs_kernel_entry(tid, &entry) && !call_resumes_exactly(entry.call) &&
+        g_ascii_toupper(procfs_state(tid)) != 'T') {
+        answer(tracee, STOP_LEFT_OUT);
         return;
     }
-    undo_interruption(tid, &all, stop.si_status);
-    tracee->sample.is_idle = is_idle(tracee->process, &all);
-    struct registers registers = registers_from_kernel(&all);
-    tracee->sample.copy = thread_copy_new(tracee->process, &registers);
-    tracee->sample.usage = procfs_usage(tid);
-    tracee->phase = TRACEE_STILL;
+    tracee->request->since_us = g_get_monotonic_time();
+    tracee->keeps_still = true;
+    tracee->phase = TRACEE_INTERRUPTED;
+    if (ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) != 0)
+        forget(tracee, STOP_LEFT_OUT);
 }
 
-void tracee_advance(struct tracee *tracee)
+static void detach(struct tracee *tracee, long signal)
 {
-    if (tracee->phase == TRACEE_NEW)
-        approach(tracee);
-    else if (tracee->phase == TRACEE_INTERRUPTED)
-        copy_if_stopped(tracee);
+    ptrace(PTRACE_DETACH, tracee->request->tid, NULL, signal);
+    forget(tracee, STOP_LEFT_OUT);
 }
 
-void tracee_give_up(struct tracee *tracee)
+/* One that must keep still stops again before it runs a handler. */
+static void resume(struct tracee *tracee, long signal)
 {
-    if (notice_exit(tracee) || peek(tracee))
+    if (tracee->is_released) {
+        detach(tracee, signal);
         return;
-    tracee->gap = g_intern_static_string("a thread did not stop in time; look again");
-    tracee->sample.usage = procfs_usage(tracee->sample.tid);
-    tracee->phase = TRACEE_LOOSE;
+    }
+    if (tracee->keeps_still)
+        ptrace(PTRACE_INTERRUPT, tracee->request->tid, NULL, NULL);
+    ptrace(PTRACE_CONT, tracee->request->tid, NULL, signal);
+    tracee->phase = tracee->keeps_still ? TRACEE_INTERRUPTED : TRACEE_RUNNING;
 }
 
-void tracee_prepare_release(const struct tracee *tracee)
+static bool issue_next_piece(struct tracee *tracee)
 {
-    pid_t tid = tracee->sample.tid;
-    siginfo_t stop = { 0 };
-    struct user_regs_struct all;
-    if (tracee->is_sleeper && waitid(P_PID, tid, &stop, WSTOPPED | WNOHANG | WNOWAIT | __WALL) == 0 &&
-        stop.si_pid && ptrace(PTRACE_GETREGS, tid, NULL, &all) == 0)
-        undo_interruption(tid, &all, stop.si_status);
+    struct user_regs_struct registers;
+    if (!remainder_next(&tracee->remainder, &registers))
+        return false;
+    ptrace(PTRACE_SETREGS, tracee->request->tid, NULL, &registers);
+    ptrace(PTRACE_SYSCALL, tracee->request->tid, NULL, NULL);
+    tracee->phase = TRACEE_ENTERING_REMAINDER;
+    return true;
+}
+
+/* Follows the remainder through one stop. False when it is over, and the program's call has its count. */
+static bool follow_remainder(struct tracee *tracee, int status, bool is_our_doing, long result)
+{
+    if (tracee->phase == TRACEE_ENTERING_REMAINDER && (status == SYSCALL_STOP || is_our_doing)) {
+        tracee->tries_left = is_our_doing ? TRIES_AT_A_PIECE : tracee->tries_left;
+        tracee->phase = is_our_doing ? TRACEE_ENTERING_REMAINDER : TRACEE_IN_REMAINDER;
+        ptrace(PTRACE_SYSCALL, tracee->request->tid, NULL, NULL);
+        return true;
+    }
+    if (status == SYSCALL_STOP) {
+        bool was_interrupted =
+            result == -EINTR || (-result >= ERESTARTSYS && -result <= ERESTART_RESTARTBLOCK);
+        tracee->remainder.done += MAX(result, 0);
+        if ((result > 0 || (was_interrupted && tracee->tries_left-- > 0)) && issue_next_piece(tracee))
+            return true;
+    }
+    tracee->remainder.original.rax = tracee->remainder.done;
+    ptrace(PTRACE_SETREGS, tracee->request->tid, NULL, &tracee->remainder.original);
+    return false;
+}
+
+/* True when the thread has gone on, to move the rest of its data. */
+static bool undo_interruption(struct tracee *tracee, const struct user_regs_struct *registers)
+{
+    pid_t tid = tracee->request->tid;
+    /* This restarts the call unless a handler runs, in which case EINTR is the program's to see. */
+    if (call_needs_restart(registers))
+        ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, regs.rax), (long)-ERESTARTNOHAND);
+    tracee->tries_left = TRIES_AT_A_PIECE;
+    return remainder_find(tid, registers, &tracee->remainder) && issue_next_piece(tracee);
+}
+
+static bool is_in_remainder(const struct tracee *tracee)
+{
+    return tracee->phase == TRACEE_ENTERING_REMAINDER || tracee->phase == TRACEE_IN_REMAINDER;
+}
+
+static void handle_stop(struct tracee *tracee, int status, int signal)
+{
+    struct stop_request *request = tracee->request;
+    struct user_regs_struct registers;
+    if (ptrace(PTRACE_GETREGS, request->tid, NULL, &registers) != 0)
+        return; /* it has been killed */
+    /* The kernel drops an ignored signal unless the process is traced. */
+    bool is_our_doing =
+        status == OUR_STOP || (signal && procfs_signals(request->tid).ignored >> (signal - 1) & 1);
+    bool goes_on = is_in_remainder(tracee)
+                       ? follow_remainder(tracee, status, is_our_doing, (long)registers.rax)
+                       : is_our_doing && undo_interruption(tracee, &registers);
+    if (tracee->keeps_still && request->outcome == STOP_PENDING && (goes_on || !signal)) {
+        request->registers = is_in_remainder(tracee) ? tracee->remainder.original : registers;
+        answer(tracee, STOP_DONE);
+    }
+    bool is_group_stop = status >> 8 == PTRACE_EVENT_STOP && status != OUR_STOP;
+    if (goes_on)
+        return;
+    if (!tracee->is_released && !signal && (tracee->keeps_still || is_group_stop))
+        tracee->phase = TRACEE_STOPPED;
+    else
+        resume(tracee, signal);
+}
+
+void tracee_handle(struct tracee *tracee, const siginfo_t *report)
+{
+    int status = report->si_status;
+    bool is_stop = report->si_code == CLD_TRAPPED;
+    int signal = is_stop && status < NSIG ? status : 0;
+    if (!signal)
+        waitid(P_PID, report->si_pid, &(siginfo_t){ 0 }, (is_stop ? WSTOPPED : WEXITED) | WNOHANG | __WALL);
+    if (!is_stop)
+        forget(tracee, STOP_LEFT_OUT);
+    else if (status >> 8 == PTRACE_EVENT_EXEC)
+        detach(tracee, 0);
+    else
+        handle_stop(tracee, status, signal);
+}
+
+void tracee_release(struct tracee *tracee)
+{
+    tracee->is_released = true;
+    if (tracee->phase == TRACEE_STOPPED)
+        detach(tracee, 0);
+}
+
+bool tracee_needs_tracer(const struct tracee *tracee)
+{
+    return tracee->phase == TRACEE_INTERRUPTED || is_in_remainder(tracee);
+}
+
+void tracee_notice_exit(struct tracee *tracee)
+{
+    pid_t tid = tracee->request->tid;
+    if (tracee_needs_tracer(tracee) &&
+        (waitid(P_PID, tid, &(siginfo_t){ 0 }, WSTOPPED | WNOHANG | WNOWAIT | __WALL) != 0 ||
+         strchr("ZX", procfs_state(tid))))
+        forget(tracee, STOP_LEFT_OUT);
 }

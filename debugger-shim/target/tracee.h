@@ -1,35 +1,44 @@
-/* Gets one thread's registers and stack without the thread noticing.
+/* One traced thread, inside the tracer's process: stops it, and undoes what that does to its system call.
  *
- * Nothing here detaches, or takes a stop's report from the kernel. So when the calling thread ends, in
- * whatever way, the kernel lets each tracee go on with any signal that it had, or stay stopped if it was.
- */
+ * The report of a signal is never taken from the kernel, only answered, so no signal can be lost. */
 #pragma once
 
-#include "target/sample.h"
+#include "target/interruption.h"
+#include "target/tracer.h"
 
-#define DUMPING_CORE_GAP "it has crashed and is writing its core; give that to mpiwhy when the rank has ended"
+#include <signal.h>
 
 enum tracee_phase {
-    TRACEE_NEW,
+    TRACEE_UNTRACED,
+    TRACEE_RUNNING,
     TRACEE_INTERRUPTED, /* it runs no more code of its own, but has not stopped yet */
-    TRACEE_STILL,
-    TRACEE_LOOSE, /* it cannot be held */
-    TRACEE_GONE,
+    TRACEE_STOPPED,
+    TRACEE_ENTERING_REMAINDER,
+    TRACEE_IN_REMAINDER,
 };
 
 struct tracee {
-    struct process *process;
+    struct stop_request *request;
     enum tracee_phase phase;
-    struct thread_sample sample;
-    const char *gap;
-    bool is_sleeper; /* traced, but read in its sleep and never interrupted */
+    bool keeps_still; /* until it is released */
+    bool is_released;
+    int tries_left; /* at a piece of the remainder that fails for no signal that we saw */
+    struct remainder remainder;
 };
 
-/* Takes a new or interrupted tracee one step on. Never blocks. */
-void tracee_advance(struct tracee *tracee);
+void tracee_seize(struct tracee *tracee);
 
-/* Settles for what can be had from one that is still new or interrupted. */
-void tracee_give_up(struct tracee *tracee);
+/* Leaves alone one that has fallen asleep in a call that a stop would disturb. */
+void tracee_interrupt(struct tracee *tracee);
 
-/* Call it last thing before the tracer ends. */
-void tracee_prepare_release(const struct tracee *tracee);
+/* Answers what waitid has reported of it, with WNOWAIT. */
+void tracee_handle(struct tracee *tracee, const siginfo_t *report);
+
+/* Detaches from it, now or at its next stop. One that never stops is let go when the calling thread ends. */
+void tracee_release(struct tracee *tracee);
+
+/* Whether its system call could still come back changed if the tracer ended now. */
+bool tracee_needs_tracer(const struct tracee *tracee);
+
+/* For one that ends without a report, as when another thread execs. */
+void tracee_notice_exit(struct tracee *tracee);

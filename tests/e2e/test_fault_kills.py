@@ -13,7 +13,8 @@ import time
 
 import pytest
 
-from harness import MPIWHY, PATIENCE_S, learn, wait_until
+from awkward import without_perf
+from harness import PATIENCE_S, descendants, learn, wait_until
 from restless import RestlessJob
 from roll_call import state, tracer
 
@@ -38,9 +39,9 @@ def spin_until(condition, look):
     return False
 
 
-def kill_a_look(job, aims_at_hold):
+def kill_a_look(job, mpiwhy, aims_at_hold):
     """Returns where the kill fell, or None for a miss. mpiwhy is frozen first, to see where that is."""
-    look = subprocess.Popen([MPIWHY, *random.choice(COMMANDS), str(job.pid)], stdout=subprocess.DEVNULL)
+    look = subprocess.Popen([*mpiwhy, *random.choice(COMMANDS), str(job.pid)], stdout=subprocess.DEVNULL)
     if not spin_until(lambda: tracer(job.pids[0]) if aims_at_hold else has_open(look, job.pids[0]), look):
         return None
     # From 10 us to 30 ms, so that both a hold and a whole look are covered on any machine.
@@ -50,7 +51,7 @@ def kill_a_look(job, aims_at_hold):
     os.kill(look.pid, signal.SIGSTOP)
     while state(look.pid) not in "TZ":
         os.sched_yield()
-    holds = any(os.path.exists(f"/proc/{look.pid}/task/{tid}") for tid in job.tracers())
+    holds = any(os.path.exists(f"/proc/{child}/task/{tid}") for child in descendants(look.pid) for tid in job.tracers())
     where = "in a hold" if holds else "elsewhere in a look" if has_open(look, job.pids[0]) else None
     job.signal()
     look.kill()
@@ -65,10 +66,9 @@ def test_the_job_outlives_killed_looks(mpi, prepared, build, start):
     learn(job)
     kills = collections.Counter()
     while (count := kills["in a hold"] + kills["elsewhere in a look"]) < KILLS or kills["in a hold"] < KILLS / 2:
-        kills[kill_a_look(job, aims_at_hold=kills["in a hold"] <= count / 2)] += 1
+        kills[kill_a_look(job, without_perf(build), aims_at_hold=kills["in a hold"] <= count / 2)] += 1
         assert kills[None] < 100 * KILLS, "the kills keep missing"
-    # A call can fail only in the race that docs/safety.md states, which needs a hold.
     interruptions = job.finish()
     print(f"\n{mpi.name}: {kills['in a hold']} kills in a hold, {kills['elsewhere in a look']} elsewhere in a look, "
           f"{job.signals} signals all received, {interruptions} interruptions")
-    assert interruptions <= kills["in a hold"] / 4
+    assert interruptions == 0

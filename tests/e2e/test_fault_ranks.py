@@ -3,11 +3,12 @@
 import concurrent.futures
 import os
 import signal
+import subprocess
 
 import pytest
 
-from awkward import AWKWARD, dawdler
-from harness import MPICH, MPIWHY, learn, mpiwhy, mpiwhy_json, wait_until
+from awkward import AWKWARD, dawdler, without_perf
+from harness import MPICH, PATIENCE_S, learn, mpiwhy, mpiwhy_json, wait_until
 from reports import WRONG_TAG, wait_for_wrong_tag
 from restless import RestlessJob
 from roll_call import announced_pids, state, tracer
@@ -57,11 +58,13 @@ def changeling(build, start):
     return changeling
 
 
-def test_ranks_that_exec_from_a_thread(changeling, tmp_path):
+def test_ranks_that_exec_from_a_thread(changeling, build, tmp_path):
     """An exec waits until the threads that it killed are reaped, and keeps a tracer waiting meanwhile."""
     job = changeling("exec")
     for _ in range(LOOKS):
         assert mpiwhy("stacks", job.pid).returncode in (0, 2)
+        assert subprocess.run([*without_perf(build), "stacks", str(job.pid)], capture_output=True,
+                              timeout=PATIENCE_S).returncode in (0, 2)
     wait_until(lambda: "started another program" in repr(mpiwhy("stacks", job.pid)), "a look to notice an exec")
     (tmp_path / "go").touch()
     assert job.wait() == 0
@@ -71,7 +74,7 @@ def test_ranks_that_exec_from_a_thread(changeling, tmp_path):
 def test_an_ignored_signal_during_a_hold_fails_no_call(ignored, changeling, build, start, tmp_path):
     """The kernel drops no signal for a traced process, and gives it to a thread that is not stopped."""
     job = changeling("epoll")
-    look = start([MPIWHY, "queues", job.pid, "--dll", dawdler(build)], prepared=False)
+    look = start([*without_perf(build), "queues", job.pid, "--dll", dawdler(build)], prepared=False)
     wait_until((tmp_path / "held").exists, "the hold")
     send(job.pids, ignored)
     look.wait()

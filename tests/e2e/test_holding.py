@@ -13,7 +13,8 @@ import pytest
 
 import scripts
 import toy
-from harness import MPICH, MPIWHY, descendants, learn, mpiwhy_json, need, wait_until
+from awkward import without_perf
+from harness import MPICH, PATIENCE_S, descendants, learn, mpiwhy_json, need, wait_until
 from roll_call import alive, announced_pids, state, tracer
 
 RANKS = 2
@@ -131,30 +132,33 @@ def test_a_rank_held_by_gdb_is_read_and_stays_held(blocked, gdb):
     debugger.process.kill()
 
 
-def test_a_rank_running_under_gdb_is_unknown(blocked, gdb):
+def test_a_rank_running_under_gdb_is_unknown_unless_it_can_be_sampled(blocked, gdb, build):
     debugger = gdb(blocked.pids[0], "continue")
     wait_until(lambda: "t" not in states(blocked.pids[0]), "gdb to let the rank run")
-    first, second, _ = toy.queues(blocked)
+    report = subprocess.check_output([*without_perf(build), "queues", str(blocked.pid), "--json"], timeout=PATIENCE_S)
+    first, second, _ = json.loads(report)["ranks"]
     toy.assert_unknown(first, f"running under another debugger, pid {debugger.pid}")
     assert [entry["tag"] for entry in second["sends"]] == [41]
     debugger.process.kill()
 
 
 @pytest.fixture
-def midway(start, toy_library, toy_dll, tmp_path):
-    """A job, and an mpiwhy that holds its ranks while it waits for a DLL, which waits for the file "go"."""
-    job = toy.launch(start, toy_library)
+def midway(build, start, toy_library, toy_dll, tmp_path):
+    """A busy job, and an mpiwhy that holds its ranks while it waits for a DLL, which waits for the file "go"."""
+    job = start([*MPICH.launcher(toy.RANKS), "env", f"LD_PRELOAD={toy_library}", "sh", "-c", "while :; do :; done"],
+                prepared=False)
+    job.pids = announced_pids(job, toy.RANKS)
     mark = tmp_path / "listing"
-    look = subprocess.Popen([MPIWHY, "queues", str(job.pid), "--dll", toy_dll, "--json"], stdout=subprocess.PIPE,
-                            env=os.environ | {"TOY_MARK": str(mark), "TOY_AWAIT": str(tmp_path / "go")},
-                            preexec_fn=os.setpgrp)
+    look = subprocess.Popen([*without_perf(build), "queues", str(job.pid), "--dll", toy_dll, "--json"],
+                            stdout=subprocess.PIPE, preexec_fn=os.setpgrp,
+                            env=os.environ | {"TOY_MARK": str(mark), "TOY_AWAIT": str(tmp_path / "go")})
     wait_until(mark.exists, "the DLL to run")
     assert set(map(state, job.pids)) == {"t"}
     return job, look
 
 
 def wait_for_release(job):
-    wait_until(lambda: tracers(job) == {0} and set(map(state, job.pids)) == {"S"}, "the ranks to go on", patience=20)
+    wait_until(lambda: tracers(job) == {0} and set(map(state, job.pids)) == {"R"}, "the ranks to go on", patience=20)
 
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM], ids=lambda number: number.name)
@@ -177,9 +181,18 @@ def test_mpiwhy_lets_go_before_ctrl_z_suspends_it(midway, tmp_path):
     toy.assert_all_whole(json.loads(look.communicate()[0])["ranks"])
 
 
+def test_ranks_go_on_while_mpiwhy_is_stopped_midway(midway, tmp_path):
+    job, look = midway
+    look.send_signal(signal.SIGSTOP)
+    wait_for_release(job)
+    (tmp_path / "go").touch()
+    look.send_signal(signal.SIGCONT)
+    toy.assert_all_whole(json.loads(look.communicate()[0])["ranks"])
+
+
 def test_a_signal_sent_to_a_held_rank_arrives_afterwards(midway):
     job, look = midway
     os.kill(job.pids[1], signal.SIGSTOP)
     look.kill()
-    wait_until(lambda: list(map(state, job.pids)) == ["S", "T", "S"], "that rank alone to stop")
+    wait_until(lambda: list(map(state, job.pids)) == ["R", "T", "R"], "that rank alone to stop")
     os.kill(job.pids[1], signal.SIGCONT)

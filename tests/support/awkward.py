@@ -2,7 +2,7 @@
 
 import json
 
-from harness import MPICH, PROGRAMS, mpiwhy, wait_until
+from harness import MPICH, MPIWHY, PROGRAMS, mpiwhy, wait_until
 
 AWKWARD = PROGRAMS / "faults/awkward.c"
 RECEIVE_LINE = next(number for number, line in enumerate(AWKWARD.read_text().splitlines(), 1) if "MPI_Recv" in line)
@@ -10,6 +10,11 @@ RECEIVE_LINE = next(number for number, line in enumerate(AWKWARD.read_text().spl
 
 def dawdler(build):
     return build(MPICH, "faults/dawdler.c", "-shared", "-fPIC", "-Wl,--as-needed")
+
+
+def without_perf(build):
+    """The mpiwhy command where it cannot sample a running thread, and so has to stop it."""
+    return [build(MPICH, "no_perf.c", "-Wl,--as-needed"), MPIWHY]
 
 
 def await_hang(job, run=mpiwhy):

@@ -1,8 +1,8 @@
 /*
  * Stands in for a rank that changes under a look, until there is a file named "go". It aborts if it is
- * harmed. exec   starts threads, and has one of them run the program anew vfork  cannot be interrupted, while
- * another thread signals itself without a pause epoll  has a thread that sleeps in a call which any signal
- * would fail
+ * harmed. With "exec" it starts threads, and has one of them run the program anew. With "vfork" it cannot be
+ * interrupted, while another thread signals itself without a pause. With "epoll" it computes, while two
+ * threads sleep in calls which any signal would end.
  */
 #include <pthread.h>
 #include <signal.h>
@@ -47,6 +47,15 @@ static void *sleep_in_epoll(void *unused)
     abort();
 }
 
+static void *sleep_in_write(void *unused)
+{
+    static char bytes[1 << 20];
+    int ends[2];
+    if (pipe(ends) == 0)
+        write(ends[1], bytes, sizeof bytes);
+    abort();
+}
+
 static void wait_for_go(void)
 {
     while (access("go", F_OK) != 0)
@@ -76,11 +85,14 @@ int main(int argc, char **argv)
     pthread_t thread;
     if (strcmp(argv[1], "epoll") == 0) {
         pthread_create(&thread, NULL, sleep_in_epoll, NULL);
-        wait_for_go();
+        pthread_create(&thread, NULL, sleep_in_write, NULL);
+        while (access("go", F_OK) != 0)
+            continue;
         return 0;
     }
     for (int i = 0; i < 16; i++)
         pthread_create(&thread, NULL, doze, NULL);
     pthread_create(&thread, NULL, start_anew, argv[0]);
-    doze(NULL);
+    for (;;)
+        continue;
 }

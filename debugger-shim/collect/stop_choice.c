@@ -1,0 +1,111 @@
+#include "collect/stop_choice.h"
+
+#include "target/interruption.h"
+#include "target/source.h"
+#include "target/unwind.h"
+
+/* A call that has lasted this long is unlikely to end just before the stop. */
+#define SHORTEST_WAIT_NS (50 * MILLISECONDS)
+/* A loop that polls more often has no time for a large transfer. */
+#define LONGEST_POLL_GAP_NS MILLISECONDS
+
+enum { TRIES_AT_A_TORN_RECORD = 8 };
+
+static bool is_file_call(const char *function)
+{
+    return function && strstr(function, "MPI_File_");
+}
+
+static bool is_waiting(const struct record_thread *row, uint64_t now)
+{
+    if (row->call && row->wait != WAIT_POLL)
+        return !is_file_call(row->call) && now >= row->entry_time + SHORTEST_WAIT_NS;
+    uint64_t polled_ns = row->last_poll_time - row->first_poll_time;
+    return row->failed_polls > 0 && polled_ns >= SHORTEST_WAIT_NS &&
+           polled_ns / row->failed_polls <= LONGEST_POLL_GAP_NS &&
+           (row->call || now < row->last_poll_time + SHORTEST_WAIT_NS);
+}
+
+/* A set of the ids by which the threads know themselves. */
+static GHashTable *recorded_waiters(const struct visit *visit)
+{
+    GHashTable *waiters = g_hash_table_new(NULL, NULL);
+    if (!visit->reader || !process_has_recorder(visit->process))
+        return waiters;
+    struct rank pulse = { 0 };
+    uint64_t now = g_get_monotonic_time() * 1000;
+    for (int try = 0; try < TRIES_AT_A_TORN_RECORD && (try == 0 || rank_is_torn(&pulse)); try++)
+        queue_reader_read_pulse(visit->reader, false, &pulse.queues);
+    FOR_EACH (const struct record_thread, row, pulse.queues.record[RECORD_THREADS])
+        if (is_waiting(row, now))
+            g_hash_table_add(waiters, GINT_TO_POINTER(row->tid));
+    rank_queues_clear(&pulse.queues);
+    return waiters;
+}
+
+struct stack_facts {
+    bool is_whole;
+    bool communicates; /* it is in MPI, but not for a file */
+    bool may_do_io; /* MPI has been called for a file, or has called the program back */
+};
+
+static struct stack_facts facts_of(struct process *process, const struct thread_sample *thread)
+{
+    struct stack_facts facts = { 0 };
+    g_autoptr(GArray) frames = thread->copy ? unwind_thread(process, thread->copy, &facts.is_whole) : NULL;
+    bool in_program = false, in_mpi = false;
+    FOR_EACH (const struct code_address, frame, frames) {
+        enum code_owner owner = frame->binary ? binary_owner(frame->binary) : OWNER_PROGRAM;
+        in_program |= owner == OWNER_PROGRAM;
+        if (owner == OWNER_MPI || owner == OWNER_RECORDER) {
+            in_mpi = true;
+            facts.may_do_io |= in_program || is_file_call(source_symbol(*frame));
+        }
+    }
+    facts.communicates = in_mpi && !facts.may_do_io;
+    return facts;
+}
+
+static bool bears_a_stop(const struct thread_sample *thread)
+{
+    if (!thread->is_asleep)
+        return !thread->is_in_io;
+    return thread->state == 'T' || (thread->state == 'S' && call_resumes_exactly(thread->entry.call));
+}
+
+/* Tracing any thread of a process lets the signals that it ignores wake the others. */
+static bool has_transfer_under_way(const struct process_sample *sample)
+{
+    FOR_EACH (const struct thread_sample, thread, sample->threads)
+        if (thread->is_in_io || (thread->is_asleep && call_may_be_partial(&thread->entry)))
+            return true;
+    return false;
+}
+
+static bool is_worth_a_stop(struct process *process, const struct thread_sample *thread, bool waits,
+                            bool has_transfer, enum stop_licence licence)
+{
+    /* One that a signal has stopped already loses nothing. */
+    if (licence == STOP_WAITERS && thread->state != 'T' && (!waits || has_transfer))
+        return false;
+    struct stack_facts facts = facts_of(process, thread);
+    if (facts.may_do_io && (licence == STOP_WAITERS || facts.is_whole))
+        return false;
+    if (!facts.is_whole)
+        return true;
+    if (licence == STOP_FOR_QUEUES)
+        return !thread->is_asleep || waits || !thread_sample_awaits_own_process(thread, process);
+    return !has_transfer && (waits || (facts.communicates && !thread->is_asleep));
+}
+
+void stop_choice_make(struct visit *visit, enum stop_licence licence)
+{
+    g_autoptr(GHashTable) waiters = recorded_waiters(visit);
+    bool has_transfer = has_transfer_under_way(&visit->sample);
+    FOR_EACH (struct thread_sample, thread, visit->sample.threads) {
+        pid_t own_tid = visit->open->status.has_own_pids ? procfs_own_tid(thread->tid) : thread->tid;
+        bool waits = g_hash_table_contains(waiters, GINT_TO_POINTER(own_tid));
+        thread->wants_stop =
+            bears_a_stop(thread) && is_worth_a_stop(visit->process, thread, waits, has_transfer, licence);
+    }
+}

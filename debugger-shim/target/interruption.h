@@ -1,0 +1,41 @@
+/* What a ptrace stop does to a system call, and the calls that make up for it. */
+#pragma once
+
+#include "target/procfs.h"
+
+#include <sys/user.h>
+
+/* The kernel's own codes, which a tracer sees in place of a result. */
+enum { ERESTARTSYS = 512, ERESTARTNOHAND = 514, ERESTART_RESTARTBLOCK = 516 };
+
+/* Whether the kernel resumes a sleep in this call exactly. Others may fail, or return a short count. */
+bool call_resumes_exactly(long call);
+
+/* Whether a sleep in this call may be half way through its data. */
+bool call_may_be_partial(const struct kernel_entry *entry);
+
+/* Whether a stopped thread's call failed with EINTR, and can be made again. */
+bool call_needs_restart(const struct user_regs_struct *registers);
+
+/* The part of a transfer that a stop has left undone. */
+struct remainder {
+    pid_t tid;
+    struct user_regs_struct original; /* as the program's call returned */
+    uint64_t done; /* bytes, in all */
+
+    /* The call that moves one piece, and which arguments change from piece to piece; -1 for none. */
+    long call;
+    uint64_t arguments[6];
+    int buffer_at, length_at, offset_at;
+
+    /* The current piece, the bytes before it, and the program's iovecs after it. */
+    uint64_t base, length, before;
+    uint64_t vector, vector_count;
+};
+
+/* For a thread that the caller traces and has stopped. False unless its call has come back short where it
+ * would otherwise have gone on. */
+bool remainder_find(pid_t tid, const struct user_regs_struct *registers, struct remainder *ret);
+
+/* The registers with which the thread makes the next call. False when `done` has reached the end. */
+bool remainder_next(struct remainder *remainder, struct user_regs_struct *ret);

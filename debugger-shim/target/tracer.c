@@ -1,0 +1,295 @@
+#include "target/tracer.h"
+
+#include "common/descriptors.h"
+#include "target/tracee.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Not mpiwhy's, so that ending mpiwhy by name spares it. */
+#define TRACER_NAME "rank-tracer"
+
+enum {
+    LEASE_US = 10000000, /* longer than another's DLL may take over one rank */
+    TICK_MS = 50,
+    SIGNAL_PATIENCE_US = 100000,
+    EXIT_PATIENCE_MS = 1000,
+    NAP_US = 100,
+};
+
+/* In memory that the two processes share. */
+struct tracer {
+    pid_t owner, pid;
+    int channel; /* the owner's end */
+    _Atomic int64_t renewed_us;
+    _Atomic bool is_letting_go;
+    _Atomic int64_t released_us;
+    size_t count;
+    struct stop_request requests[];
+};
+
+/* The tracer's process has this to itself. */
+struct tracing {
+    struct tracer *shared;
+    int channel;
+    struct tracee *tracees;
+    GHashTable *by_tid;
+};
+
+static size_t end_of_process(const struct tracer *tracer, size_t first)
+{
+    size_t end = first;
+    while (end < tracer->count && tracer->requests[end].pid == tracer->requests[first].pid)
+        end++;
+    return end;
+}
+
+/* The main thread is seized last, since it is for its sake that ignored signals are kept. An interrupt would
+ * cut a core short, and once seized, a thread begins no dump without us. */
+static void interrupt_process(struct tracing *tracing, size_t first, size_t end)
+{
+    for (size_t i = end; i > first; i--)
+        tracee_seize(&tracing->tracees[i - 1]);
+    bool is_dumping_core = procfs_process_status(tracing->shared->requests[first].pid).is_dumping_core;
+    for (struct tracee *tracee = tracing->tracees + first; tracee < tracing->tracees + end; tracee++) {
+        if (is_dumping_core)
+            tracee->request->outcome = STOP_LEFT_OUT;
+        else if (tracee->request->is_wanted)
+            tracee_interrupt(tracee);
+    }
+}
+
+/* Bounded, since a thread may get signals without end. True when there may be more. */
+static bool handle_reports(struct tracing *tracing)
+{
+    for (size_t i = 0; i <= tracing->shared->count; i++) {
+        siginfo_t report = { 0 };
+        if (waitid(P_ALL, 0, &report, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) != 0 || !report.si_pid)
+            return false;
+        struct tracee *tracee = g_hash_table_lookup(tracing->by_tid, GINT_TO_POINTER(report.si_pid));
+        if (!tracee)
+            return false;
+        tracee_handle(tracee, &report);
+    }
+    return true;
+}
+
+/* A thread that an ignored signal has woken must get to report it, before the main thread can take it away.
+ */
+static void release_process(struct tracing *tracing, size_t first, size_t end)
+{
+    bool all_stopped = true;
+    for (size_t i = first; i < end; i++)
+        all_stopped &= tracing->tracees[i].phase == TRACEE_STOPPED;
+    for (int64_t deadline = g_get_monotonic_time() + SIGNAL_PATIENCE_US; !all_stopped; g_usleep(NAP_US)) {
+        struct signal_masks signals = procfs_signals(tracing->shared->requests[first].pid);
+        if (!(signals.pending & signals.ignored) || g_get_monotonic_time() > deadline)
+            break;
+        handle_reports(tracing);
+    }
+    for (size_t i = first; i < end; i++)
+        tracee_release(&tracing->tracees[i]);
+}
+
+static void for_each_process(struct tracing *tracing, void (*act)(struct tracing *, size_t, size_t))
+{
+    for (size_t first = 0, end; first < tracing->shared->count; first = end) {
+        end = end_of_process(tracing->shared, first);
+        act(tracing, first, end);
+    }
+}
+
+static bool any_pending(const struct tracer *tracer)
+{
+    for (size_t i = 0; i < tracer->count; i++)
+        if (tracer->requests[i].is_wanted && tracer->requests[i].outcome == STOP_PENDING)
+            return true;
+    return false;
+}
+
+static bool is_needed(const struct tracing *tracing)
+{
+    for (size_t i = 0; i < tracing->shared->count; i++)
+        if (tracee_needs_tracer(&tracing->tracees[i]))
+            return true;
+    return false;
+}
+
+static bool owner_has_lapsed(const struct tracer *tracer)
+{
+    return getppid() != tracer->owner || g_ascii_toupper(procfs_state(tracer->owner)) == 'T' ||
+           g_get_monotonic_time() - tracer->renewed_us > LEASE_US;
+}
+
+/* It is a thread, because only a tracer's end releases those that never stop, and a thread ends at once. */
+static void *trace(void *argument)
+{
+    struct tracing *tracing = argument;
+    struct tracer *shared = tracing->shared;
+    sigset_t children;
+    sigemptyset(&children);
+    sigaddset(&children, SIGCHLD);
+    struct pollfd news[] = { { signalfd(-1, &children, SFD_NONBLOCK), POLLIN, 0 },
+                             { tracing->channel, POLLIN, 0 } };
+    for_each_process(tracing, interrupt_process);
+    bool has_answered = false;
+    for (int64_t tick_us = g_get_monotonic_time();;) {
+        while (read(news[0].fd, &(struct signalfd_siginfo){ 0 }, sizeof(struct signalfd_siginfo)) > 0)
+            continue;
+        bool has_more = handle_reports(tracing);
+        bool is_tick = g_get_monotonic_time() - tick_us >= TICK_MS * G_TIME_SPAN_MILLISECOND;
+        tick_us = is_tick ? g_get_monotonic_time() : tick_us;
+        for (size_t i = 0; is_tick && i < shared->count; i++)
+            tracee_notice_exit(&tracing->tracees[i]);
+        if (!has_answered && !any_pending(shared))
+            has_answered = channel_send(tracing->channel, 0);
+        if (!shared->is_letting_go && (news[1].revents || (is_tick && owner_has_lapsed(shared)))) {
+            shared->is_letting_go = true;
+            for_each_process(tracing, release_process);
+            shared->released_us = g_get_monotonic_time();
+            news[1].fd = -1;
+            continue;
+        }
+        if (shared->is_letting_go && !is_needed(tracing))
+            return NULL;
+        poll(news, G_N_ELEMENTS(news), has_more ? 0 : TICK_MS);
+    }
+}
+
+/* An exec waits for us to reap the threads that it has killed, with a lock for which ptrace may be waiting.
+ */
+static void reap_threads(const struct tracer *tracer)
+{
+    for (const struct stop_request *each = tracer->requests; each < tracer->requests + tracer->count;
+         each++) {
+        /* A tracer is told of stops even when it asks for exits. */
+        siginfo_t report = { 0 };
+        if (each->tid != each->pid &&
+            waitid(P_PID, each->tid, &report, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 && report.si_pid &&
+            report.si_code != CLD_TRAPPED)
+            waitid(P_PID, each->tid, &report, WEXITED | WNOHANG | __WALL);
+    }
+}
+
+static G_NORETURN void run_tracer(struct tracer *shared, int channel)
+{
+    setsid();
+    prctl(PR_SET_NAME, TRACER_NAME);
+    signal(SIGCHLD, SIG_DFL);
+    close_descriptors_except(&channel, 1);
+    struct tracing tracing = { shared, channel, g_new0(struct tracee, shared->count),
+                               g_hash_table_new(NULL, NULL) };
+    for (size_t i = 0; i < shared->count; i++) {
+        tracing.tracees[i].request = &shared->requests[i];
+        g_hash_table_insert(tracing.by_tid, GINT_TO_POINTER(shared->requests[i].tid), &tracing.tracees[i]);
+    }
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, trace, &tracing) != 0)
+        _exit(1);
+    for (;; reap_threads(shared)) {
+        int64_t end_us = g_get_real_time() + TICK_MS * G_TIME_SPAN_MILLISECOND;
+        const struct timespec end = { end_us / G_USEC_PER_SEC, end_us % G_USEC_PER_SEC * 1000 };
+        if (pthread_timedjoin_np(thread, NULL, &end) == 0)
+            _exit(0);
+    }
+}
+
+static size_t shared_bytes(size_t count)
+{
+    return sizeof(struct tracer) + count * sizeof(struct stop_request);
+}
+
+/* The child keeps every signal blocked. */
+static pid_t fork_tracer(struct tracer *tracer, int channel)
+{
+    sigset_t all, earlier;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &earlier);
+    pid_t pid = fork();
+    if (pid == 0)
+        run_tracer(tracer, channel);
+    pthread_sigmask(SIG_SETMASK, &earlier, NULL);
+    return pid;
+}
+
+struct tracer *tracer_start(const struct stop_request *requests, size_t count)
+{
+    struct tracer *tracer =
+        mmap(NULL, shared_bytes(count), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (tracer == MAP_FAILED)
+        return NULL;
+    tracer->owner = getpid();
+    tracer->renewed_us = g_get_monotonic_time();
+    tracer->count = count;
+    memcpy(tracer->requests, requests, count * sizeof *requests);
+    int ends[2] = { -1, -1 };
+    pid_t pid =
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0 ? fork_tracer(tracer, ends[1]) : -1;
+    int failure = errno;
+    close(ends[1]);
+    if (pid < 0) {
+        close(ends[0]);
+        munmap(tracer, shared_bytes(count));
+        errno = failure;
+        return NULL;
+    }
+    tracer->pid = pid;
+    tracer->channel = ends[0];
+    return tracer;
+}
+
+const struct stop_request *tracer_requests(const struct tracer *tracer)
+{
+    return tracer->requests;
+}
+
+static bool has_news(const struct tracer *tracer, int timeout_ms)
+{
+    return TEMP_FAILURE_RETRY(poll(&(struct pollfd){ tracer->channel, POLLIN, 0 }, 1, timeout_ms)) > 0;
+}
+
+bool tracer_await(struct tracer *tracer, int timeout_ms)
+{
+    return !has_news(tracer, timeout_ms) && tracer_renew(tracer);
+}
+
+bool tracer_renew(struct tracer *tracer)
+{
+    tracer->renewed_us = g_get_monotonic_time();
+    struct pollfd end = { tracer->channel, POLLRDHUP, 0 };
+    return poll(&end, 1, 0) <= 0 && !tracer->is_letting_go;
+}
+
+/* A tracer stays for as long as a remainder takes, which the caller does not wait for. */
+static void reap_tracer(pid_t pid, bool has_ended)
+{
+    static GArray *lingering;
+    lingering = lingering ?: g_array_new(FALSE, FALSE, sizeof pid);
+    for (guint i = lingering->len; i > 0; i--)
+        if (waitpid(g_array_index(lingering, pid_t, i - 1), NULL, WNOHANG) != 0)
+            g_array_remove_index_fast(lingering, i - 1);
+    if (has_ended)
+        TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+    else
+        g_array_append_val(lingering, pid);
+}
+
+int64_t tracer_end(struct tracer *tracer)
+{
+    shutdown(tracer->channel, SHUT_WR);
+    bool has_ended = false;
+    for (int answer; !has_ended && has_news(tracer, EXIT_PATIENCE_MS);)
+        has_ended = !channel_receive(tracer->channel, &answer);
+    reap_tracer(tracer->pid, has_ended);
+    int64_t released_us = tracer->released_us ?: g_get_monotonic_time();
+    close(tracer->channel);
+    munmap(tracer, shared_bytes(tracer->count));
+    return released_us;
+}
