@@ -1,6 +1,5 @@
 """No program in tests/healthy is harmed or called deadlocked, by the watcher or by any number of inspections."""
 
-import os
 import re
 
 import pytest
@@ -51,14 +50,12 @@ def judge(job, source, directory, recorded):
     takes_cue = re.search(r'"cue|"late_member.h"', source.read_text())
     inspects = not recorded or labels.get("inspect") != "no"
     wanted = "running" if "busy" in labels else ("running", "stalled")
-    # In milliseconds, a busy job on a loaded machine may well complete nothing.
-    environment = os.environ | ({} if "busy" in labels else HASTE)
 
     def has_ended():
         return job.process.poll() is not None
 
     def is_answered():
-        report = harness.mpiwhy(job.pid, env=environment).stdout if inspects else ""
+        report = harness.mpiwhy(job.pid).stdout if inspects else ""
         assert not report.startswith("deadlock"), report
         assert "never" not in labels or not re.search(labels["never"], report), report
         return report.startswith(wanted)
