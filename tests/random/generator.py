@@ -91,8 +91,8 @@ class Program:
             self.create_group(self.world, self.active)
             self.comms = [comm for comm in self.comms[::-1] if set(comm.members) <= set(self.active)]
         self.interleave(self.some_activities(2, 5))
-        for rank, thread, semaphore in idle:
-            self.add(rank, "wake", semaphore=semaphore)
+        for rank, thread in idle:
+            self.add(rank, "close_pool")
             self.add(rank, "join", thread=thread)
         if not fault and not self.has_threads and "finalize" not in self.without and self.chance(0.25):
             self.insert("finalize")
@@ -531,13 +531,13 @@ class Program:
         return thread
 
     def start_idle_thread(self, rank):
-        semaphore, thread = self.semaphore(rank), self.spawn(rank)
-        self.add(rank, "sleep", thread, semaphore=semaphore)
-        return rank, thread, semaphore
+        thread = self.spawn(rank)
+        self.add(rank, "idle", thread)
+        return rank, thread
 
     def start_late_thread(self, rank):
         """Returns the threads to join. The first is the late one."""
-        how = self.pick("pause", "timeout", "woken by a thread", "woken by a rank")
+        how = self.pick("pause", "timed_sleep", "take_turns", "woken by a thread", "woken by a rank")
         waker = self.random.choice([other for other in self.active if other != rank])
         shared = how == "woken by a rank"
         semaphore = self.semaphore(rank, shared)
@@ -546,9 +546,8 @@ class Program:
             self.send(made, "synchronous")
             self.receive(made)
         threads = [(rank, self.spawn(rank))]
-        if how in ("pause", "timeout"):
-            self.add(rank, "pause" if how == "pause" else "timed_sleep", threads[0][1], semaphore=semaphore,
-                     ms=self.delay())
+        if not how.startswith("woken"):
+            self.add(rank, how, threads[0][1], semaphore=semaphore, ms=self.delay())
             return threads
         self.add(rank, "sleep", threads[0][1], semaphore=semaphore, shared=shared)
         waker = waker if shared else rank

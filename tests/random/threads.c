@@ -67,6 +67,74 @@ static void wake(const char *line)
     sem_post(semaphore_of(line));
 }
 
+/* As the workers of OpenBLAS do. */
+static pthread_mutex_t pool_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t pool_has_news = PTHREAD_COND_INITIALIZER;
+static bool is_pool_closed;
+
+static void idle_in_pool(const char *line)
+{
+    pthread_mutex_lock(&pool_lock);
+    while (!is_pool_closed)
+        pthread_cond_wait(&pool_has_news, &pool_lock);
+    pthread_mutex_unlock(&pool_lock);
+}
+
+static void close_pool(const char *line)
+{
+    pthread_mutex_lock(&pool_lock);
+    is_pool_closed = true;
+    pthread_cond_broadcast(&pool_has_news);
+    pthread_mutex_unlock(&pool_lock);
+}
+
+static double seconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec + now.tv_nsec / 1e9;
+}
+
+struct turns {
+    pthread_mutex_t lock;
+    pthread_cond_t has_changed;
+    unsigned count;
+    double end;
+    bool is_over;
+};
+
+static void take_every_other_turn(struct turns *turns, unsigned own)
+{
+    pthread_mutex_lock(&turns->lock);
+    while (!turns->is_over) {
+        if (turns->count % 2 == own) {
+            turns->count++;
+            turns->is_over = seconds_now() > turns->end;
+            pthread_cond_signal(&turns->has_changed);
+        } else {
+            pthread_cond_wait(&turns->has_changed, &turns->lock);
+        }
+    }
+    pthread_mutex_unlock(&turns->lock);
+}
+
+static void *take_odd_turns(void *turns)
+{
+    take_every_other_turn(turns, 1);
+    return NULL;
+}
+
+/* Two threads wake each other. Read one after the other, both can seem to be idle. */
+static void take_turns(const char *line)
+{
+    struct turns turns = { PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
+                           .end = seconds_now() + number(line, "ms") / 1000.0 };
+    pthread_t partner;
+    require(pthread_create(&partner, NULL, take_odd_turns, &turns) == 0, line, "no thread");
+    take_every_other_turn(&turns, 0);
+    pthread_join(partner, NULL);
+}
+
 static int query(void *state, MPI_Status *status)
 {
     MPI_Status_set_cancelled(status, 0);
@@ -108,6 +176,9 @@ const struct step thread_steps[] = { { "spawn", spawn },
                                      { "sleep", sleep_until_woken },
                                      { "timed_sleep", sleep_until_timeout },
                                      { "wake", wake },
+                                     { "idle", idle_in_pool },
+                                     { "close_pool", close_pool },
+                                     { "take_turns", take_turns },
                                      { "grequest_start", start_generalized },
                                      { "grequest_complete", complete_generalized },
                                      { 0 } };
