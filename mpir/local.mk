@@ -11,6 +11,7 @@ libmpiwhy_a_SOURCES += \
 	mpir/launchers/openmpi.c \
 	mpir/launchers/origin.c mpir/launchers/origin.h \
 	mpir/launchers/proc.c mpir/launchers/proc.h \
+	mpir/launchers/process_id.c mpir/launchers/process_id.h \
 	mpir/launchers/slurm.c mpir/launchers/slurm.h \
 	mpir/launchers/sockets.c mpir/launchers/sockets.h \
 	mpir/launchers/worlds.c mpir/launchers/worlds.h

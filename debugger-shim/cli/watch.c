@@ -6,6 +6,7 @@
 #include "common/error.h"
 #include "common/text.h"
 #include "mpir/launchers/proc.h"
+#include "mpir/launchers/process_id.h"
 #include "mpir/watcher_protocol.h"
 #include "snapshot/file.h"
 #include "watch/company.h"
@@ -20,18 +21,21 @@
 /* A look that has hung may be holding the ranks, and only our exit would release them. */
 enum { LONGEST_LOOK_S = 120, NODE_TIMEOUTS_IN_A_LOOK = 4 };
 enum { LAUNCH_PATIENCE_US = 1000000, LAUNCH_PAUSE_MS = 100 };
-enum { READER_PATIENCE_US = 500000 };
+enum { READER_PATIENCE_US = 500000, NO_JOB_PATIENCE_US = 10000000 };
 
 struct post {
     const struct request *request;
     struct survey *first_survey;
     const char *name;
     pid_t pid; /* 0 for a job that is not on this machine */
-    int process; /* a pidfd; -1 under the starter, and for a job that is not on this machine */
+    struct process_id process; /* none under the starter, and for a job that is not on this machine */
     int starter; /* the channel to it, or -1 */
     struct watcher watcher;
     gint64 printed_us;
-    bool has_killed;
+    gint64 began_us;
+    bool has_found_job, has_told_no_job, has_checked_kill;
+    const char *killed; /* what --kill has done, or NULL */
+    bool kill_has_failed;
 };
 
 bool watch_check_files(const struct watch_options *options, GError **error)
@@ -74,11 +78,10 @@ static _Noreturn void finish(struct post *post, const char *message, int job_sta
         if (!is_ignored(endings[i]))
             signal(endings[i], hasten);
     g_mutex_lock(&post->watcher.acting);
-    enum verdict verdict =
-        bulletin_end(post->watcher.bulletin, post->has_killed ? "--kill ended the job" : message, job_status);
+    enum verdict verdict = bulletin_end(post->watcher.bulletin, post->killed ?: message, job_status);
     bool is_delivered = await_reader(post);
     /* The other threads may be using what exit() would take down. */
-    _exit(failed || !is_delivered ? EXIT_TROUBLE : (int)exit_status_of(verdict));
+    _exit(failed || post->kill_has_failed || !is_delivered ? EXIT_TROUBLE : (int)exit_status_of(verdict));
 }
 
 /* The job lives on, and a look may be holding it, so no reader is awaited. */
@@ -94,12 +97,42 @@ static _Noreturn void fail(struct post *post, const char *why)
     break_off(post, why, true);
 }
 
+/* The user counts on --kill, so it is tried out with signal 0. A node that does not answer is told of anyway.
+ */
+static void check_kill(struct post *post, struct survey *survey)
+{
+    g_autoptr(GError) error = NULL;
+    if (!post->request->watch.kill || post->has_checked_kill || survey_job(survey)->ranks->len == 0)
+        return;
+    post->has_checked_kill = true;
+    if (!survey_signal(survey, 0, &error) && error->code == ERROR_DENIED)
+        text_complain("--kill will not be able to end the job: %s; run mpiwhy as the job's owner",
+                      error->message);
+}
+
+/* The command may start its job out of our sight, as sbatch, ssh and docker do. */
+static void check_for_no_job(struct post *post)
+{
+    const struct watch_options *options = &post->request->watch;
+    bool is_counted_on = options->kill || options->timeout || options->save || options->events;
+    if (!is_counted_on || post->has_found_job || post->has_told_no_job ||
+        g_get_monotonic_time() - post->began_us < NO_JOB_PATIENCE_US)
+        return;
+    post->has_told_no_job = true;
+    text_complain("nothing is watched yet, since the command has started no MPI job here; if it starts one "
+                  "elsewhere, put `mpiwhy run` directly before that launcher");
+}
+
 static struct survey *open_job(void *data, GError **error)
 {
     struct post *post = data;
     GError *failure = NULL;
     struct survey *survey =
         g_steal_pointer(&post->first_survey) ?: survey_open(post->pid, &post->request->reach, &failure);
+    post->has_found_job |= survey || failure->code != ERROR_NOT_A_JOB;
+    check_for_no_job(post);
+    if (survey)
+        check_kill(post, survey);
     if (company_note(&post->watcher.company, survey ? survey_job(survey) : NULL, failure) && failure)
         failure->code = ERROR_NOT_A_JOB;
     if (failure)
@@ -110,20 +143,35 @@ static struct survey *open_job(void *data, GError **error)
 static bool may_reopen(void *data)
 {
     const struct post *post = data;
-    return post->starter >= 0 || (post->process >= 0 && !ending_has_come(post->process, 0));
+    return post->starter >= 0 || !process_id_has_ended(post->process);
+}
+
+static bool has_seen_end(const struct post *post)
+{
+    return post->process.pid && process_id_has_ended(post->process);
+}
+
+static void tell_failed_kill(const GError *error)
+{
+    text_complain("--kill could not end all of the job: %s; end what is left yourself", error->message);
 }
 
 static void kill_job(struct post *post)
 {
+    struct survey *survey = post->watcher.ward->survey;
+    g_autoptr(GError) error = NULL;
     g_mutex_lock(&post->watcher.acting);
     /* Had the job ended, its pid could be another job's by now. */
-    if (post->process < 0 || !ending_has_come(post->process, 0)) {
-        post->has_killed = true;
+    if (!has_seen_end(post)) {
         text_complain("ending the job, as --kill asks");
         if (post->starter < 0)
-            ending_kill_job(post->watcher.ward->survey);
+            ending_kill_job(survey, &error);
         else if (channel_send(post->starter, WATCHER_KILLS))
-            survey_signal(post->watcher.ward->survey, SIGKILL);
+            survey_signal(survey, SIGKILL, &error);
+        if (error)
+            tell_failed_kill(error);
+        post->kill_has_failed = error;
+        post->killed = error ? "--kill could not end all of the job" : "--kill ended the job";
     }
     g_mutex_unlock(&post->watcher.acting);
 }
@@ -134,7 +182,9 @@ static bool kill_one_of_several(struct post *post)
     if (!company_is_present(&post->watcher.company))
         return false;
     text_complain("ending that job, as --kill asks; the script's other jobs go on");
-    ending_kill_job(post->watcher.ward->survey);
+    g_autoptr(GError) error = NULL;
+    if (!ending_kill_job(post->watcher.ward->survey, &error))
+        tell_failed_kill(error);
     g_clear_pointer(&post->watcher.ward, ward_free);
     return true;
 }
@@ -159,6 +209,8 @@ static void *watch(void *data)
 static gboolean on_beat(void *data)
 {
     struct post *post = data;
+    if (has_seen_end(post))
+        finish(post, "the job has ended", -1, false);
     double patience = LONGEST_LOOK_S + NODE_TIMEOUTS_IN_A_LOOK * reach_timeout(&post->request->reach);
     if (heartbeat_beat(&post->watcher.heartbeat) > patience)
         fail(post, "a look at the job has hung, so the watch ends");
@@ -197,11 +249,6 @@ static gboolean on_starter(int channel, G_GNUC_UNUSED GIOCondition condition, vo
     return message == WATCHER_GOT_SIGTERM ? on_sigterm(data) : on_sigusr1(data);
 }
 
-static gboolean on_job_end(G_GNUC_UNUSED int process, G_GNUC_UNUSED GIOCondition condition, void *data)
-{
-    finish(data, "the job has ended", -1, false);
-}
-
 static void handle_unless_ignored(int number, GSourceFunc handler, struct post *post)
 {
     if (!is_ignored(number))
@@ -217,8 +264,6 @@ static _Noreturn void serve(struct post *post)
     g_timeout_add(HEARTBEAT_MS, on_beat, post);
     if (post->starter >= 0)
         g_unix_fd_add(post->starter, G_IO_IN, on_starter, post);
-    if (post->process >= 0)
-        g_unix_fd_add(post->process, G_IO_IN, on_job_end, post);
     sigset_t blocked;
     sigemptyset(&blocked);
     pthread_sigmask(SIG_SETMASK, &blocked, NULL);
@@ -251,7 +296,7 @@ static int64_t job_id_of(const struct post *post)
 /* So that `mpiexec ... & mpiwhy watch $!` works, a job gets time to start its ranks. */
 static struct survey *await_job(pid_t pid, const struct reach_options *reach, GError **error)
 {
-    int process = ending_open_process(pid);
+    struct process_id process = process_id_of(pid);
     gint64 began_us = g_get_monotonic_time();
     g_autoptr(GError) failure = NULL;
     struct survey *survey;
@@ -259,14 +304,12 @@ static struct survey *await_job(pid_t pid, const struct reach_options *reach, GE
         bool may_start =
             failure->code == ERROR_GONE ||
             (failure->code == ERROR_NOT_A_JOB && g_get_monotonic_time() - began_us < LAUNCH_PATIENCE_US);
-        if (!may_start || process < 0 || ending_has_come(process, LAUNCH_PAUSE_MS)) {
+        if (!may_start || process_id_await_end(process, LAUNCH_PAUSE_MS)) {
             g_propagate_error(error, g_steal_pointer(&failure));
             break;
         }
         g_clear_error(&failure);
     }
-    if (process >= 0)
-        close(process);
     return survey;
 }
 
@@ -286,7 +329,7 @@ static bool find_job(struct post *post, GError **error)
         return false;
     post->pid = survey_job(post->first_survey)->pid;
     post->name = job_name(survey_job(post->first_survey));
-    post->process = ending_open_process(post->pid);
+    post->process = process_id_of(post->pid);
     return true;
 }
 
@@ -318,7 +361,7 @@ static void defer(int number)
 enum exit_status command_watch(const struct request *request, GError **error)
 {
     static struct post post;
-    post = (struct post){ .request = request, .process = -1, .starter = -1 };
+    post = (struct post){ .request = request, .starter = -1, .began_us = g_get_monotonic_time() };
     const struct watch_options *options = &request->watch;
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);

@@ -6,7 +6,7 @@
 #include <poll.h>
 #include <sys/types.h>
 
-enum { CHANNEL_OUTPUT, CHANNEL_ERRORS, CHANNEL_END, CHANNEL_SOURCES };
+enum { CHANNEL_OUTPUT, CHANNEL_ERRORS, CHANNEL_SOURCES };
 
 struct channel_listener {
     line_receiver *on_message;
@@ -30,8 +30,9 @@ struct channel *channel_open(GStrv command, GStrv environment, struct channel_li
 /* Never blocks. A line that is not taken just goes unanswered. */
 void channel_write(const struct channel *channel, const char *line);
 
-/* Each takes CHANNEL_SOURCES of pollfd: the first before poll(), the second after. */
-void channel_prepare(const struct channel *channel, struct pollfd *ret);
+/* Each takes CHANNEL_SOURCES of pollfd: the first before poll(), the second after. No descriptor tells of the
+ * child's end, so the first returns the most milliseconds that poll() should wait. */
+int channel_prepare(const struct channel *channel, struct pollfd *ret);
 void channel_serve(struct channel *channel, const struct pollfd *polled);
 
 /* Closes its input, upon which agents end. */

@@ -206,13 +206,6 @@ GHashTable *cluster_ask(struct cluster *cluster, const char *verb, GVariant *arg
     return results;
 }
 
-void cluster_signal(struct cluster *cluster, int number)
-{
-    GVariant *layout = roll_layout(cluster->roll);
-    if (layout)
-        hold_round(cluster, "signal", g_variant_new("(@" LAYOUT_FORM "i)", layout, number), 1);
-}
-
 bool cluster_check_silence(const struct cluster *cluster, GError **error)
 {
     const struct member *first = NULL;
@@ -281,6 +274,23 @@ bool cluster_find(struct cluster *cluster, GError **error)
 {
     hold_round(cluster, "find", NULL, 1);
     return call_roll(cluster, error);
+}
+
+bool cluster_signal(struct cluster *cluster, int number, GError **error)
+{
+    if (!roll_layout(cluster->roll) && !cluster_find(cluster, error))
+        return false;
+    hold_round(cluster, "signal", g_variant_new("(@" LAYOUT_FORM "i)", roll_layout(cluster->roll), number),
+               1);
+    for (guint i = 0; i < cluster->members->len; i++) {
+        const struct member *member = cluster->members->pdata[i];
+        if (!member->silence && member->result &&
+            g_variant_is_of_type(member->result, G_VARIANT_TYPE_BYTESTRING)) {
+            g_set_error_literal(error, MPIWHY_ERROR, ERROR_DENIED, g_variant_get_bytestring(member->result));
+            return false;
+        }
+    }
+    return has_lost_its_allocation(cluster) || cluster_check_silence(cluster, error);
 }
 
 struct whereabouts cluster_launcher(const struct cluster *cluster)

@@ -28,8 +28,9 @@ struct snapshot *cluster_look(struct cluster *cluster, const struct collect_opti
  * result. Consumes floating arguments. `patience` multiplies the timeout. */
 GHashTable *cluster_ask(struct cluster *cluster, const char *verb, GVariant *arguments, int patience);
 
-/* Signals the ranks of the worlds that were last found, on every node that answers. */
-void cluster_signal(struct cluster *cluster, int number);
+/* Signals the ranks of the worlds that were last found, on every node that answers. Fails if one does not,
+ * or if a rank cannot be signalled. */
+bool cluster_signal(struct cluster *cluster, int number, GError **error);
 
 /* Fails if some node did not answer the last question, and names it. */
 bool cluster_check_silence(const struct cluster *cluster, GError **error);

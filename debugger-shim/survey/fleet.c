@@ -101,9 +101,13 @@ static void serve_trunks(struct fleet *fleet, gint64 wait_us)
 {
     guint count = fleet->trunks->len;
     g_autofree struct pollfd *sources = g_new(struct pollfd, count * CHANNEL_SOURCES);
-    for (guint i = 0; i < count; i++)
-        channel_prepare(((struct trunk *)fleet->trunks->pdata[i])->channel, &sources[i * CHANNEL_SOURCES]);
-    poll(sources, count * CHANNEL_SOURCES, (int)(wait_us / G_TIME_SPAN_MILLISECOND));
+    int wait_ms = (int)(wait_us / G_TIME_SPAN_MILLISECOND);
+    for (guint i = 0; i < count; i++) {
+        int most_ms = channel_prepare(((struct trunk *)fleet->trunks->pdata[i])->channel,
+                                      &sources[i * CHANNEL_SOURCES]);
+        wait_ms = MIN(wait_ms, most_ms);
+    }
+    poll(sources, count * CHANNEL_SOURCES, wait_ms);
     gint64 now = g_get_monotonic_time();
     for (guint i = count; i-- > 0;) {
         struct trunk *trunk = fleet->trunks->pdata[i];

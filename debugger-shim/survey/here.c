@@ -1,10 +1,9 @@
 #include "survey/here.h"
 
 #include "learn/learn.h"
-#include "mpir/launchers/proc.h"
+#include "mpir/launchers/process_id.h"
 
-#include <sys/syscall.h>
-#include <unistd.h>
+#include <errno.h>
 
 /* A look notices by itself that a rank has exited. A world that was spawned meanwhile only makes a wait
  * unreadable. */
@@ -31,17 +30,15 @@ char *here_learn(const GArray *ranks, struct collector *collector, bool trust, G
     return NULL;
 }
 
-void here_signal(const GArray *ranks, guint count, int number)
+char *here_signal(const GArray *ranks, guint count, int number)
 {
+    char *failure = NULL;
     for (guint i = 0; i < count; i++) {
         const struct job_rank *rank = &g_array_index(ranks, struct job_rank, i);
-        int process = rank->presence == RANK_HERE ? (int)syscall(SYS_pidfd_open, rank->pid, 0) : -1;
-        if (process < 0)
-            continue;
-        SCOPED(proc_table) *table = proc_table_new();
-        const struct proc *proc = proc_get(table, rank->pid);
-        if (proc && proc->start_ticks == rank->start_ticks)
-            syscall(SYS_pidfd_send_signal, process, number, NULL, 0);
-        close(process);
+        if (rank->presence == RANK_HERE &&
+            !process_id_signal((struct process_id){ rank->pid, rank->start_ticks }, number) && !failure)
+            failure = g_strdup_printf("cannot signal process %d on %s: %s", rank->pid, g_get_host_name(),
+                                      g_strerror(errno));
     }
+    return failure;
 }

@@ -10,5 +10,6 @@ bool here_table_serves(const GArray *ranks, gint64 found_us, enum collect_depth 
 /* The path of the learned layout. NULL without an error when no rank has loaded MPI. */
 char *here_learn(const GArray *ranks, struct collector *collector, bool trust, GError **error);
 
-/* Signals the first `count` ranks, and never a later process that has one's pid. */
-void here_signal(const GArray *ranks, guint count, int number);
+/* Signals the first `count` ranks, and never a later process that has one's pid. Returns why one could not
+ * be signalled, which the caller frees; else NULL. */
+char *here_signal(const GArray *ranks, guint count, int number);

@@ -199,8 +199,8 @@ static GVariant *send_signal(struct post *post, GVariant *arguments)
             if (rank->world == own)
                 g_array_append_vals(ranks, rank, 1);
     }
-    here_signal(ranks, ranks->len, number);
-    return NULL;
+    g_autofree char *failure = here_signal(ranks, ranks->len, number);
+    return failure ? g_variant_new_bytestring(failure) : NULL;
 }
 
 static GVariant *list_within(struct post *post, GVariant *selected)

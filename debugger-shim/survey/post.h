@@ -22,7 +22,7 @@
  * ranks   whether to read MPI libraries,    for each process, its pid and its struct mpi_rank (a(iii))
  *         and to trust (bb)
  * learn   whether to trust (b)              whether it worked, and the path or the error (bay)
- * signal  the layout and its number         nothing
+ * signal  the layout and its number         why a rank could not be signalled (ay), or nothing
  * within  a Slurm job or step (s)           the keys of the MPI jobs in it, and a step of each (a(ss))
  * porter  as in survey/porter.h              likewise
  */

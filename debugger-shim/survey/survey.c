@@ -220,12 +220,14 @@ GHashTable *survey_ask(struct survey *survey, const char *verb, GVariant *argume
     return survey->cluster ? cluster_ask(survey->cluster, verb, held, 1) : NULL;
 }
 
-void survey_signal(struct survey *survey, int number)
+bool survey_signal(struct survey *survey, int number, GError **error)
 {
     if (survey->cluster)
-        cluster_signal(survey->cluster, number);
-    else
-        here_signal(survey->job->ranks, survey->own_ranks, number);
+        return cluster_signal(survey->cluster, number, error);
+    g_autofree char *failure = here_signal(survey->job->ranks, survey->own_ranks, number);
+    if (failure)
+        g_set_error_literal(error, MPIWHY_ERROR, ERROR_DENIED, failure);
+    return !failure;
 }
 
 /* Nodes may have caches of their own, and libraries too. */

@@ -39,8 +39,9 @@ struct snapshot *survey_look(struct survey *survey, const struct collect_options
  * for a job that has not been found on other nodes. Consumes floating arguments. */
 GHashTable *survey_ask(struct survey *survey, const char *verb, GVariant *arguments);
 
-/* Signals the ranks on every node that answers, but not those of other jobs that are joined to this one. */
-void survey_signal(struct survey *survey, int number);
+/* Signals the ranks on every node that answers, but not those of other jobs that are joined to this one.
+ * Fails if a rank did not get it. Signal 0 only tests that. */
+bool survey_signal(struct survey *survey, int number, GError **error);
 
 /* Learns the layout of the job's MPI library. Returns where it is kept, which the caller frees. */
 char *survey_learn(struct survey *survey, bool trust, GError **error);

@@ -1,27 +1,11 @@
 #include "watch/ending.h"
 
+#include "common/error.h"
 #include "mpir/launchers/launcher.h"
+#include "mpir/launchers/process_id.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <signal.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
-int ending_open_process(pid_t pid)
-{
-    return pid > 0 ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
-}
-
-bool ending_has_come(int process, int timeout_ms)
-{
-    return TEMP_FAILURE_RETRY(poll(&(struct pollfd){ .fd = process, .events = POLLIN }, 1, timeout_ms)) > 0;
-}
-
-static void send_signal(int process, int number)
-{
-    syscall(SYS_pidfd_send_signal, process, number, NULL, 0);
-}
 
 /* Not a node's daemon, nor a launcher that serves other jobs too. */
 static bool has_own_launcher(const struct job *job)
@@ -34,26 +18,38 @@ static bool has_own_launcher(const struct job *job)
 }
 
 /* A launcher that sees its ranks die reports a failure. One that is asked to end may report success. */
-static void end_launcher(int launcher)
+static bool end_launcher(struct process_id launcher, GError **error)
 {
-    if (ending_has_come(launcher, LAUNCHER_NOTICE_MS))
-        return;
-    send_signal(launcher, SIGTERM);
-    if (!ending_has_come(launcher, LAUNCHER_GRACE_MS))
-        send_signal(launcher, SIGKILL);
+    if (process_id_await_end(launcher, LAUNCHER_NOTICE_MS) ||
+        (process_id_signal(launcher, SIGTERM) &&
+         (process_id_await_end(launcher, LAUNCHER_GRACE_MS) || process_id_signal(launcher, SIGKILL))))
+        return true;
+    g_set_error(error, MPIWHY_ERROR, ERROR_DENIED, "cannot signal the launcher, process %d: %s", launcher.pid,
+                g_strerror(errno));
+    return false;
 }
 
-void ending_kill_job(struct survey *survey)
+static bool check_all_seen(const struct job *job, GError **error)
+{
+    FOR_EACH (const struct job_rank, rank, job->ranks) {
+        if (rank->presence == RANK_UNSEEN) {
+            g_set_error(error, MPIWHY_ERROR, ERROR_FAILED,
+                        "neither its launcher nor some of its ranks can be reached from here");
+            return false;
+        }
+    }
+    return true;
+}
+
+bool ending_kill_job(struct survey *survey, GError **error)
 {
     const struct job *job = survey_job(survey);
-    int launcher = ending_open_process(job->launcher_pid);
-    /* The job is found again after the pidfd is made, which therefore belongs to the process that is found.
-     */
-    SCOPED(job) *again = launcher >= 0 ? job_find_spread(job->pid, NULL) : NULL;
+    struct process_id launcher = process_id_of(job->launcher_pid);
+    /* The job is found again after that, so the id is of the process that is found. */
+    SCOPED(job) *again = launcher.pid ? job_find_spread(job->pid, NULL) : NULL;
     bool ends_launcher = again && again->launcher_pid == job->launcher_pid && has_own_launcher(again);
-    survey_signal(survey, SIGKILL);
-    if (ends_launcher)
-        end_launcher(launcher);
-    if (launcher >= 0)
-        close(launcher);
+    bool is_signalled = survey_signal(survey, SIGKILL, error);
+    if (!ends_launcher)
+        return is_signalled && check_all_seen(job, error);
+    return end_launcher(launcher, is_signalled ? error : NULL) && is_signalled;
 }

@@ -148,8 +148,11 @@ GArray *origins_of(struct proc *proc)
 
 struct proc *origin_see_through(struct proc *proc)
 {
-    struct proc *watched = is_starter(proc) ? proc_watched(proc) : NULL;
-    return watched && !proc_descends_from(watched, proc) ? watched : proc;
+    static const char prefix[] = "/memfd:" ATTACHED_MARK;
+    g_autofree char *mark = is_starter(proc) ? proc_find_descriptor(proc, prefix) : NULL;
+    struct proc *served =
+        mark ? proc_get(proc->table, (pid_t)g_ascii_strtoll(mark + strlen(prefix), NULL, 10)) : NULL;
+    return served ?: proc;
 }
 
 struct proc *origin_starter(struct origin origin)

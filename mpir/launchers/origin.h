@@ -14,6 +14,9 @@ struct origin origin_above(struct proc *proc);
 /* Of struct origin: the jobs that a process stands for. The caller frees the array. */
 GArray *origins_of(struct proc *proc);
 
+/* An attached starter keeps a file in memory open, whose name is this and the pid that it serves. */
+#define ATTACHED_MARK "mpiwhy-attached-to-"
+
 /* The process that an attached starter serves, else the process itself. */
 struct proc *origin_see_through(struct proc *proc);
 

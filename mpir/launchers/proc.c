@@ -336,27 +336,20 @@ char *proc_descriptor(struct proc *proc, const char *number)
     return g_file_read_link(link, NULL);
 }
 
-bool proc_holds(struct proc *proc, const char *object)
+char *proc_find_descriptor(struct proc *proc, const char *prefix)
 {
     g_autofree char *directory = g_build_filename(proc->directory, "fd", NULL);
     g_autoptr(GDir) numbers = g_dir_open(directory, 0, NULL);
     for (const char *number; numbers && (number = g_dir_read_name(numbers));) {
         g_autofree char *held = proc_descriptor(proc, number);
-        if (g_strcmp0(held, object) == 0)
-            return true;
-    }
-    return false;
-}
-
-struct proc *proc_watched(struct proc *proc)
-{
-    g_autofree char *directory = g_build_filename(proc->directory, "fdinfo", NULL);
-    g_autoptr(GDir) numbers = g_dir_open(directory, 0, NULL);
-    for (const char *number; numbers && (number = g_dir_read_name(numbers));) {
-        g_autofree char *info = read_file(directory, number, NULL);
-        pid_t pid = info ? status_number(info, "\nPid:") : -1;
-        if (pid > 0)
-            return proc_get(proc->table, pid);
+        if (held && g_str_has_prefix(held, prefix))
+            return g_steal_pointer(&held);
     }
     return NULL;
+}
+
+bool proc_holds(struct proc *proc, const char *object)
+{
+    g_autofree char *held = proc_find_descriptor(proc, object);
+    return held;
 }

@@ -80,8 +80,8 @@ char *proc_read(struct proc *proc, const char *name);
 /* What a descriptor is open on, such as "pipe:[7]", which the caller frees; else NULL. */
 char *proc_descriptor(struct proc *proc, const char *number);
 
-/* Whether any of its descriptors is open on `object`. */
-bool proc_holds(struct proc *proc, const char *object);
+/* The same for the first descriptor whose object begins with `prefix`. */
+char *proc_find_descriptor(struct proc *proc, const char *prefix);
 
-/* The living process to which it holds a pidfd, else NULL. */
-struct proc *proc_watched(struct proc *proc);
+/* Whether any of its descriptors is open on `object`, a pipe or a socket. */
+bool proc_holds(struct proc *proc, const char *object);

@@ -4,11 +4,13 @@
 #include "common/error.h"
 #include "common/rankset.h"
 #include "common/text.h"
+#include "mpir/launchers/origin.h"
+#include "mpir/launchers/process_id.h"
 #include "mpir/starter/mpir.h"
 #include "mpir/starter/tables.h"
 
 #include <errno.h>
-#include <sys/syscall.h>
+#include <sys/mman.h>
 
 /* What a look found that debuggers have not been told. */
 struct news {
@@ -25,22 +27,18 @@ static GHashTable *identity_set_new(void)
 
 void roster_init(struct roster *roster, const struct gate *gate)
 {
-    *roster = (struct roster){
-        .gate = gate, .job_end = -1, .announced = identity_set_new(), .departing = identity_set_new()
-    };
+    *roster =
+        (struct roster){ .gate = gate, .announced = identity_set_new(), .departing = identity_set_new() };
     roster_restart(roster);
 }
 
 void roster_restart(struct roster *roster)
 {
     tables_clear();
-    if (roster->job_end >= 0)
-        close(roster->job_end);
     g_hash_table_unref(roster->departing);
     g_clear_pointer(&roster->numbering, numbering_free);
     g_clear_pointer(&roster->order, g_array_unref);
     *roster = (struct roster){ .gate = roster->gate,
-                               .job_end = -1,
                                .announced = identity_set_new(),
                                .departing = roster->announced,
                                .numbering = numbering_new(),
@@ -119,12 +117,19 @@ pid_t leader_of(const struct job *job)
     return job->launcher_pid ?: g_array_index(job->ranks, struct job_rank, 0).pid;
 }
 
-/* A leader that has ended since the look is not taken on: nothing would ever tell of its end. */
+/* A leader that has ended since the look is not taken on. */
 static bool follow(struct roster *roster, pid_t leader)
 {
-    roster->job_end = (int)syscall(SYS_pidfd_open, leader, 0);
-    roster->leader = roster->job_end < 0 && errno == ESRCH ? 0 : leader;
-    return roster->job_end >= 0;
+    struct process_id id = process_id_of(leader);
+    roster->leader = id.pid;
+    roster->leader_start_ticks = id.start_ticks;
+    return id.pid;
+}
+
+bool roster_job_has_ended(const struct roster *roster)
+{
+    return roster->leader &&
+           process_id_has_ended((struct process_id){ roster->leader, roster->leader_start_ticks });
 }
 
 /* Whether the first world's order differs from that in MPIR_proctable. */
@@ -177,11 +182,12 @@ static void mention_missing_ranks(const struct sighting *sighting)
 bool roster_adopt(struct roster *roster, const struct job *job, GError **error)
 {
     roster->waits_for_nobody = true;
-    if (follow(roster, leader_of(job)))
+    g_autofree char *mark = g_strdup_printf(ATTACHED_MARK "%d", leader_of(job));
+    if (follow(roster, leader_of(job)) && memfd_create(mark, MFD_CLOEXEC) >= 0)
         return true;
     g_set_error(error, MPIWHY_ERROR, ERROR_GONE,
                 "cannot follow process %d: %s; `mpiwhy jobs` lists your jobs", leader_of(job),
-                g_strerror(errno));
+                g_strerror(roster->leader ? errno : ESRCH));
     return false;
 }
 

@@ -10,7 +10,7 @@
 struct roster {
     const struct gate *gate;
     pid_t leader; /* the process with which the announced job ends; 0 without one */
-    int job_end; /* readable once it has ended; -1 without one */
+    guint64 leader_start_ticks;
     GHashTable *announced; /* of ranks, each as its pid and host */
     GHashTable *departing; /* the same, for the job before: its ranks may outlive its leader */
     struct numbering *numbering;
@@ -43,6 +43,8 @@ bool roster_adopt(struct roster *roster, const struct job *job, GError **error);
 
 /* Raises the events that are due. `sighting` is NULL when no rank was found. */
 void roster_consider(struct roster *roster, const struct sighting *sighting);
+
+bool roster_job_has_ended(const struct roster *roster);
 
 /* Whether some ranks wait for the rest of their world. */
 static inline bool roster_is_incomplete(const struct roster *roster)

@@ -9,6 +9,9 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+/* The job's leader need not be our child, so nothing wakes us when it ends. */
+enum { JOB_END_CHECK_MS = 250 };
+
 static bool is_traced(void)
 {
     SCOPED(proc_table) *table = proc_table_new();
@@ -128,15 +131,16 @@ static int serve(struct service *service)
 struct wakeup service_wait(struct service *service, int descriptor, int other_descriptor)
 {
     int timeout_ms = serve(service);
+    if (service->roster.leader && (timeout_ms < 0 || timeout_ms > JOB_END_CHECK_MS))
+        timeout_ms = JOB_END_CHECK_MS;
     const struct scout *scout = &service->lookout.scout;
     struct pollfd inputs[] = { { .fd = descriptor, .events = POLLIN },
-                               { .fd = service->roster.job_end, .events = POLLIN },
                                { .fd = scout->is_out ? scout->channel : service->gate.listener,
                                  .events = POLLIN },
                                { .fd = scout->is_out ? -1 : service->colaunch.fifo, .events = POLLIN },
                                { .fd = other_descriptor, .events = POLLIN } };
     struct caught_signal signal = signals_poll(inputs, G_N_ELEMENTS(inputs), timeout_ms);
-    return (struct wakeup){ signal, inputs[0].revents, inputs[1].revents };
+    return (struct wakeup){ signal, inputs[0].revents, roster_job_has_ended(&service->roster) };
 }
 
 void service_report_end(struct service *service, int status)
