@@ -20,7 +20,6 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/snapshot/encode.c debugger-shim/snapshot/encode.h \
 	debugger-shim/snapshot/fields.c debugger-shim/snapshot/fields.h \
 	debugger-shim/snapshot/file.c debugger-shim/snapshot/file.h \
-	debugger-shim/snapshot/headroom.h \
 	debugger-shim/snapshot/keepers.c debugger-shim/snapshot/keepers.h \
 	debugger-shim/snapshot/parts.c debugger-shim/snapshot/parts.h \
 	debugger-shim/snapshot/queues.c debugger-shim/snapshot/queues.h \
@@ -126,6 +125,7 @@ mpiwhy_SOURCES = \
 	debugger-shim/cli/handover.c debugger-shim/cli/handover.h \
 	debugger-shim/cli/help.c debugger-shim/cli/help.h \
 	debugger-shim/cli/main.c \
+	debugger-shim/cli/memory.c debugger-shim/cli/memory.h \
 	debugger-shim/cli/mistakes.c debugger-shim/cli/mistakes.h \
 	debugger-shim/cli/options.c debugger-shim/cli/options.h \
 	debugger-shim/cli/reach.c debugger-shim/cli/reach.h \

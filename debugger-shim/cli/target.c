@@ -1,5 +1,6 @@
 #include "cli/target.h"
 
+#include "cli/memory.h"
 #include "common/error.h"
 #include "snapshot/file.h"
 #include "survey/steps.h"
@@ -139,6 +140,12 @@ struct survey *target_survey(const struct request *request, GError **error)
                : NULL;
 }
 
+static struct snapshot *load_snapshot(const char *path, size_t data_bytes, GError **error)
+{
+    memory_heed_control_group();
+    return snapshot_load(path, data_bytes, error);
+}
+
 struct snapshot *target_load(const struct request *request, const struct collect_options *options,
                              GError **error)
 {
@@ -155,6 +162,6 @@ struct snapshot *target_load(const struct request *request, const struct collect
         g_set_error(error, MPIWHY_ERROR, ERROR_USAGE,
                     "a snapshot's queues were read when it was saved; give --dll to `mpiwhy snapshot`");
     else
-        snapshot = snapshot_load(paths[0], options->reader.data_bytes, error);
+        snapshot = load_snapshot(paths[0], options->reader.data_bytes, error);
     return snapshot && has_ranks(request, snapshot_size(snapshot), error) ? g_steal_pointer(&snapshot) : NULL;
 }

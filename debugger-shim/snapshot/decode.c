@@ -24,8 +24,6 @@ G_GNUC_PRINTF(2, 3) static bool refuse(const struct decoder *decoder, const char
         g_set_error(decoder->error, MPIWHY_ERROR, ERROR_FAILED,
                     "has more rows than the limit of %d, or of %d for each byte; diagnose the live job",
                     SNAPSHOT_MAX_ROWS, SNAPSHOT_MAX_ROWS_A_BYTE);
-    else if (decoder->scope.headroom.is_lacking)
-        g_set_error(decoder->error, MPIWHY_ERROR, ERROR_FAILED, HEADROOM_LACKING);
     else
         g_set_error(decoder->error, MPIWHY_ERROR, ERROR_FAILED,
                     "is damaged at line %zu: %s; copy it again, unchanged", parts_line(decoder->parts),
@@ -43,7 +41,7 @@ static json_t *next_part(struct decoder *decoder, GError **error)
 static bool decode_row(struct decoder *decoder, const struct shape *shape, const json_t *part,
                        const void *base, void *row)
 {
-    return (fields_count_rows(&decoder->scope, 1, shape->size) &&
+    return (fields_count_rows(&decoder->scope, 1) &&
             fields_decode(&decoder->scope, shape, part, base, row)) ||
            refuse(decoder, "\"%s\" is missing, out of range or of the wrong type",
                   decoder->scope.bad_key ?: "");
@@ -99,8 +97,7 @@ static bool decode_stack(struct decoder *decoder, const json_t *part)
 {
     const json_t *numbers = json_object_get(part, "frames"), *whole = json_object_get(part, "whole");
     size_t depth = json_array_size(numbers);
-    if (depth == 0 || depth > SNAPSHOT_MAX_FRAMES ||
-        !fields_count_rows(&decoder->scope, depth, sizeof(void *)))
+    if (depth == 0 || depth > SNAPSHOT_MAX_FRAMES || !fields_count_rows(&decoder->scope, depth))
         return refuse(decoder, "a stack must have 1 to %d frames", SNAPSHOT_MAX_FRAMES);
     if (!json_is_boolean(whole))
         return refuse(decoder, "a stack does not say whether it is whole");

@@ -2,12 +2,10 @@
 
 #include <string.h>
 
-bool fields_count_rows(struct field_scope *scope, size_t count, size_t row_size)
+bool fields_count_rows(struct field_scope *scope, size_t count)
 {
-    enum { EMPTY_LIST_BYTES = 64 };
     scope->rows += count;
-    return scope->rows <= scope->most_rows &&
-           headroom_take(&scope->headroom, EMPTY_LIST_BYTES + count * row_size);
+    return scope->rows <= scope->most_rows;
 }
 
 static bool decode_name(const struct value_name *names, const json_t *json, int32_t *ret)
@@ -129,15 +127,31 @@ static bool decode_value(const struct field_scope *scope, const struct field *fi
     }
 }
 
-static bool decode_rows(struct field_scope *scope, const struct field *field, const json_t *json,
-                        struct list base, void *ret)
+/* Nothing changes a list that was read from a file, but `queues` adds to the unexpected messages. Lists
+ * within lists must be counted row by row. */
+static bool may_share(const struct field *field)
 {
+    for (const struct field *inner = field->shape->fields; inner->key; inner++)
+        if (inner->kind == FIELD_ROWS)
+            return false;
+    return field->offset != offsetof(struct rank, queues.of[mqs_unexpected_messages].entries);
+}
+
+static bool decode_rows(struct field_scope *scope, const struct field *field, const json_t *json,
+                        const void *base_row, void *ret)
+{
+    struct list base = field_list(field, base_row);
     if (json ? !json_is_array(json) : !base.exists)
         return !json || json_is_null(json);
     size_t count = json ? json_array_size(json) : base.len;
     const struct shape *shape = field->shape;
-    if (!fields_count_rows(scope, count, shape->size))
+    if (!fields_count_rows(scope, count))
         return false;
+    if (!json && may_share(field)) {
+        void *list = *(void *const *)((const char *)base_row + field->offset);
+        *(void **)ret = field->is_packed ? (void *)rows_ref(list) : g_array_ref(list);
+        return true;
+    }
     struct list rows = field_new_list(field, count, ret);
     for (size_t i = 0; i < count; i++)
         if (!fields_decode(scope, shape, json_array_get(json, i), shape_row(shape, base, i),
@@ -150,7 +164,7 @@ static bool decode_field(struct field_scope *scope, const struct field *field, c
                          const void *base, void *ret)
 {
     if (field->kind == FIELD_ROWS)
-        return decode_rows(scope, field, json, field_list(field, base), ret);
+        return decode_rows(scope, field, json, base, ret);
     if (json)
         return decode_value(scope, field, json, ret);
     if (!base)

@@ -1,7 +1,6 @@
 /* Fills structs from the objects of a snapshot's file, checking each value by itself. */
 #pragma once
 
-#include "snapshot/headroom.h"
 #include "snapshot/schema.h"
 
 #include <jansson.h>
@@ -12,7 +11,6 @@ struct field_scope {
     int ranks;
     GPtrArray *stacks; /* the first is NULL */
     size_t rows, most_rows; /* so far */
-    struct headroom headroom;
     const char *bad_key; /* after a failure */
 };
 
@@ -21,8 +19,8 @@ struct field_scope {
 bool fields_decode(struct field_scope *scope, const struct shape *shape, const json_t *object,
                    const void *base, void *row);
 
-/* Whether one more list, of so many rows, keeps within the limit and within memory. */
-bool fields_count_rows(struct field_scope *scope, size_t count, size_t row_size);
+/* Whether one more list, of so many rows, keeps within the limit. */
+bool fields_count_rows(struct field_scope *scope, size_t count);
 
 /* The bounds must lie within LARGEST_PLAIN_NUMBER. */
 bool fields_integer(const json_t *json, int64_t least, int64_t most, int64_t *ret);

@@ -112,20 +112,29 @@ bool snapshot_check_path(const char *path, GError **error)
     return true;
 }
 
+static const char *current_draft;
+
+void snapshot_discard_draft(void)
+{
+    if (current_draft)
+        unlink(current_draft);
+}
+
 static bool save_through_draft(const struct snapshot *snapshot, const char *path, GError **error)
 {
     g_autofree char *draft = NULL;
     int fd = open_draft(path, &draft, error);
     if (fd < 0)
         return false;
+    current_draft = draft;
     int failure = write_file(snapshot, fd);
-    if (!failure && reads_back(draft, error)) {
-        if (rename(draft, path) == 0)
-            return true;
+    bool is_sound = !failure && reads_back(draft, error);
+    if (is_sound && rename(draft, path) != 0)
         failure = errno;
-    }
-    unlink(draft);
-    return failure ? refuse_to_write(path, failure, error) : false;
+    if (failure || !is_sound)
+        snapshot_discard_draft();
+    current_draft = NULL;
+    return failure ? refuse_to_write(path, failure, error) : is_sound;
 }
 
 /* Ctrl-C or a batch system's warning would leave the draft behind, so they wait. */

@@ -11,3 +11,7 @@ bool snapshot_check_path(const char *path, GError **error);
 
 /* Keeps `data_bytes` of each message's contents, as a look would. */
 struct snapshot *snapshot_load(const char *path, size_t data_bytes, GError **error);
+
+/* Removes the file that a save is writing, if any, for a program that must end at once. It allocates nothing.
+ */
+void snapshot_discard_draft(void);

@@ -1,7 +1,6 @@
 #include "snapshot/parts.h"
 
 #include "common/error.h"
-#include "snapshot/headroom.h"
 #include "snapshot/schema.h"
 
 #include <string.h>
@@ -10,7 +9,6 @@ struct parts {
     GIOChannel *channel;
     GError *failure;
     GString *text; /* of the current part */
-    struct headroom headroom; /* for that text */
     size_t line, bytes; /* up to its end */
     size_t next, size;
     char buffer[BUFSIZ];
@@ -84,7 +82,6 @@ static bool gather_part(struct parts *parts)
     struct nesting nesting = { 0 };
     bool ended = false;
     g_string_truncate(parts->text, 0);
-    parts->headroom = (struct headroom){ 0 };
     while (!ended && !parts->failure && parts->text->len <= SNAPSHOT_MAX_PART_BYTES) {
         if (parts->next == parts->size)
             take_bytes(parts, SIZE_MAX);
@@ -95,8 +92,6 @@ static bool gather_part(struct parts *parts)
             parts->line += parts->buffer[parts->next] == '\n';
             ended = ends_part(&nesting, parts->buffer[parts->next]);
         }
-        if (!headroom_take(&parts->headroom, parts->next - start))
-            break;
         g_string_append_len(parts->text, parts->buffer + start, (gssize)(parts->next - start));
     }
     parts->bytes += parts->text->len;
@@ -119,14 +114,10 @@ json_t *parts_next(struct parts *parts, GError **error)
         return NULL;
     }
     json_error_t problem = { 0 };
-    json_t *part = parts->headroom.is_lacking
-                       ? NULL
-                       : json_loadb(parts->text->str, parts->text->len, JSON_REJECT_DUPLICATES, &problem);
+    json_t *part = json_loadb(parts->text->str, parts->text->len, JSON_REJECT_DUPLICATES, &problem);
     if (part)
         return part;
-    if (!problem.text[0])
-        g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, HEADROOM_LACKING);
-    else if (!ended && (size_t)problem.position == parts->text->len)
+    if (!ended && (size_t)problem.position == parts->text->len)
         g_set_error(error, MPIWHY_ERROR, ERROR_GONE, "is cut short at line %zu; copy it again, whole",
                     parts->line);
     else

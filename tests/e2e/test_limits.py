@@ -13,7 +13,7 @@ import harness
 import scripts
 from harness import MPICH, mpiwhy, mpiwhy_json, wait_until
 from reports import assert_refused
-from snapshots import SAMPLE, crowd, edited, save, with_rank_0
+from snapshots import SAMPLE, crowd, edited, parts_of, save, with_rank_0
 from test_cores import by_gcore
 
 MEGABYTE = 1 << 20
@@ -59,7 +59,7 @@ SNAPSHOTS = {
     "long-number": ("is damaged at line", lambda: edited('"pid":', '"pid":' + "9" * MEGABYTE)),
     "long-list": ("more memory than there is", lambda: edited('"frames":[', '"frames":[' + "1," * 8 * MEGABYTE)),
     "rows-a-byte": ("2 for each byte", lambda: crowd(100, LONG_LIST, lambda rank: {})),
-    "rows": ("more memory than there is", lambda: crowd(70000, LONG_LIST, lambda rank: {"padding": " " * 500})),
+    "rows": ("the limit of 67108864", lambda: crowd(70000, LONG_LIST, lambda rank: {"padding": " " * 500})),
     "range": ("members outside the job", lambda: with_world(2**31 - 1, {"stride": 1, "count": 2**31 - 1})),
     "ranges": ("more members than", lambda: with_world(4000, *[{"stride": 1, "count": 4}] * 1000)),
     "recorded-groups": ("more members than the limit", lambda: waiting_in_many_groups(True)),
@@ -72,6 +72,47 @@ SNAPSHOTS = {
 def test_a_snapshot(case):
     cause, text = SNAPSHOTS[case]
     assert_refused(capped("/dev/stdin", input=text()), cause)
+
+
+def with_wildcards(size):
+    """A small file, in which every rank has 100 receives that the recorder and the library both list."""
+    sample = next(part for part in parts_of(SAMPLE) if "contexts" in part)
+    world, waiter = sample["contexts"][0] | {"size": size}, sample["threads"][0]["tid"]
+    receives = [{"peer": "any", "tag": tag, "call": "MPI_Irecv"} for tag in range(100)]
+    first = {"contexts": [world], "runs": [{"stride": 1, "count": size}], "last_sends": [], "channels": [],
+             "operations": [receive | {"kind": "receive", "waiter": waiter} for receive in receives],
+             "receives": [receive | {"comm_id": world["id"], "comm": "c", "status": "pending"} for receive in receives]}
+    return crowd(size, first, lambda rank: {"contexts": [{"local_rank": rank}], "padding": " " * 70})
+
+
+def test_ranks_that_are_alike_share_their_rows():
+    assert capped("stacks", "/dev/stdin", input=with_wildcards(20000), megabytes=96).returncode == 0
+
+
+@pytest.mark.parametrize("words", ["diagnose", "--json", "--html", "--dot", "queues", "queues --json", "stacks",
+                                   "ranks --json", "snapshot -o saved"])
+def test_under_any_cap_there_is_a_report_or_a_refusal(words, tmp_path):
+    (tmp_path / "job").write_text(with_wildcards(1000))
+    whole = mpiwhy(*words.split(), "job", cwd=tmp_path)
+    (tmp_path / "saved").unlink(missing_ok=True)
+    least = next(size for size in range(4, 256) if capped("--version", megabytes=size).returncode == 0)
+    for step in range(40):
+        done = capped(*words.split(), "job", megabytes=least + step * step // 2, cwd=tmp_path)
+        if done.returncode != 2:
+            break
+        assert done.stderr.count("\n") == 1 and "more memory than there is" in done.stderr
+        assert os.listdir(tmp_path) == ["job"]
+    assert step > 0 and (done.returncode, len(done.stdout), done.stderr) == (whole.returncode, len(whole.stdout), "")
+
+
+def test_a_control_groups_limit_is_heeded_before_linux_kills(tmp_path):
+    harness.need_root()
+    (tmp_path / "job").write_text(with_wildcards(5000))
+    pretend = (f"mount -t tmpfs none /sys/fs/cgroup && cd /sys/fs/cgroup && mkdir memory && "
+               f'echo {32 * MEGABYTE} | tee memory.max >memory/memory.limit_in_bytes && exec "$@"')
+    done = subprocess.run(["unshare", "--mount", "sh", "-c", pretend, "sh", harness.MPIWHY, tmp_path / "job"],
+                          capture_output=True, text=True)
+    assert_refused(done, "more memory than there is")
 
 
 def test_lists_that_are_written_out_keep_within_the_limit(tmp_path):
