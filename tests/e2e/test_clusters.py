@@ -88,8 +88,9 @@ def test_a_rank_that_exited_on_another_node(cluster, mpi, build):
     tolerant = ["-disable-auto-cleanup"] if mpi is MPICH else ["--mca", "orte_allowed_exit_without_sync", "1"]
     node1 = cluster.nodes[0]
     job = node1.start([*cluster.launcher(mpi, 3), *tolerant, build(mpi, HANGS / "rank_exits_without_finalize.c")])
-    report = await_report(node1, job.pid, lambda report: report["verdict"] == "deadlock")
-    assert causes(report) == [("rank-exited", [1])]
+    report = await_report(node1, job.pid, lambda report: causes(report) == [("rank-exited", [1])])
+    # It left no record there, so it may have finished the collective first.
+    assert report["verdict"] == "stalled"
 
 
 def test_a_command_that_always_leads_to_one_node_makes_no_rank_exit(cluster, build, tmp_path):
@@ -161,7 +162,7 @@ def test_under_pbs_the_jobs_mpiexec_is_used_unasked(cluster, build, tmp_path):
     wait_until(lambda: not node1.pids("ssh"), "the shells to end")
     log.write_text("")
     assert seats(node1, job.pid) == ranks
-    assert ["orte_hnp_uri" in line for line in log.read_text().splitlines()] == [True, True]
+    assert ["orte_hnp_uri" in line for line in log.read_text().splitlines()] == [True] * 4  # processes, then ranks
 
 
 def test_one_agent_serves_all_looks_from_a_path_that_a_shell_would_take_apart(cluster, build, tmp_path):

@@ -22,7 +22,7 @@ int main(int argc, char **argv)
     const char *mode = argc > 1 ? argv[1] : "";
     MPI_Comm comm = MPI_COMM_WORLD;
     int rank, value;
-    setenv("PMI_RANK", getenv("TRUE_RANK"), 1);
+    setenv("PMI_RANK", getenv("TRUE_RANK") ?: "", 1);
     if (strcmp(mode, "session") == 0)
         comm = start_session();
     else
