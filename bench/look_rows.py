@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from figures import Row, at_most, ratio_at_most, times_faster
-from frame import MPICH, Bench, Trial, check
+from frame import MPICH, OPENMPI, Bench, Mpi, Trial, check
 
 EXIT_HUNG = 1
 FIRST_TAG = 7  # as in programs/hang.c
@@ -123,6 +123,58 @@ def queue_rows(bench: Bench, prepared: bool) -> Iterator[Row]:
     yield Row("The same", "ms", longer, ratio_at_most(12), f"{SHORT_QUEUE:,}", shorter)
 
 
+@dataclasses.dataclass(frozen=True)
+class Load:
+    """What each rank of programs/crowded.c has many of."""
+
+    mpi: Mpi
+    count: int
+    words: str
+    what: str
+    most_ms: int | None = None
+
+
+LOADS = {
+    "communicators": Load(OPENMPI, 60_000, "communicator", "communicators", 100),
+    "used-communicators": Load(OPENMPI, 60_000, "communicator used", "communicators that have had traffic", 100),
+    "busy-communicators": Load(OPENMPI, 60_000, "communicator busy", "communicators, and calling MPI", 100),
+    "mpich-communicators": Load(MPICH, 2_000, "communicator requests", "communicators with pending requests"),
+    "requests": Load(OPENMPI, 20_000, "requests", "sends, receives and unexpected messages each"),
+    "threads": Load(MPICH, 1_000, "thread", "threads with pending requests"),
+}
+
+
+@contextlib.contextmanager
+def crowded_job(bench: Bench, load: Load, count: int, prepared: bool) -> Iterator[int]:
+    starter = [str(bench.build / "mpiwhy-run")] if prepared else []
+    program = bench.compile(load.mpi, "crowded.c", "-pthread")
+    with bench.job([*starter, *load.mpi.launcher(2), program, count, *load.words.split()]) as job:
+        job.wait_for_output("waiting: ", 2)
+        bench.run([bench.mpiwhy, "learn", job.process.pid])
+        yield job.process.pid
+
+
+def longest_hold(bench: Bench, pid: int, load: Load, count: int) -> float:
+    bench.run([bench.mpiwhy, "snapshot", pid, "-o", "saved"])
+    ranks = [part for part in map(json.loads, (bench.directory / "saved").read_text().splitlines()) if "rank" in part]
+    comms = count if "communicator" in load.words else 0
+    entries = count if "requests" in load.words or "thread" in load.words else 0
+    for rank in ranks:
+        check(len(rank["comms"]) >= comms and len(rank["receives"]) == len(rank["unexpected"]) == entries,
+              f"wrong queues for {count} {load.what}")
+    return max(float(rank["held"]) for rank in ranks) / 1e6
+
+
+def hold_rows(bench: Bench, load: Load, prepared: bool) -> Iterator[Row]:
+    fewer = load.count // 10
+    with (crowded_job(bench, load, load.count, prepared) as large, crowded_job(bench, load, fewer, prepared) as small):
+        longer, shorter = bench.interleave(lambda: longest_hold(bench, large, load, load.count),
+                                           lambda: longest_hold(bench, small, load, fewer), pairs=5)
+    yield Row(f"Longest hold of 2 ranks with {load.count:,} {load.what}, {kind_of(prepared)}", "ms", longer,
+              at_most(load.most_ms) if load.most_ms else None)
+    yield Row("The same", "ms", longer, ratio_at_most(12), f"{fewer:,}", shorter)
+
+
 TRIALS = [
     Trial(f"{kind_of(prepared)}/{name}", functools.partial(measure, prepared=prepared))
     for prepared in (True, False)
@@ -131,5 +183,6 @@ TRIALS = [
         "spinning-16": functools.partial(diagnosis_rows, ranks=16, stopped=False, peer=EU_STACK),
         "stopped-16": functools.partial(diagnosis_rows, ranks=16, stopped=True, peer=GDB),
         "queue": functools.partial(queue_rows),
+        **{name: functools.partial(hold_rows, load=load) for name, load in LOADS.items()},
     }.items()
 ]

@@ -29,7 +29,7 @@ static bool is_among(const char *word, char **words)
 
 static void post(MPI_Comm comm)
 {
-    MPI_Request requests[2];
+    static MPI_Request requests[2]; /* they never end */
     MPI_Irecv(&received, 1, MPI_INT, !rank, AWAITED_TAG, comm, &requests[0]);
     MPI_Issend(&rank, 1, MPI_INT, !rank, SENT_TAG, comm, &requests[1]);
 }

@@ -58,7 +58,7 @@ def test_gdb_on_a_plain_mpiexec_lists_ranks_and_queues(mpi, play_script, tmp_pat
     assert rank_rows(ranks) == [(False, rank, "-", pid) for rank, pid in enumerate(pids)]
     assert (2, "unexpected", Entry("copy", 0, 25, 12)) in queue_rows(queues)
     assert collections.Counter(queue_rows(queues)) == expected_rows(script)
-    assert queues.count("Learning") == 1 and "Learning" not in again
+    assert len(list(tmp_path.glob("mpiwhy/*.layout"))) == 1 and "Learning" not in again
     assert "MPI's own" in again and "MPI's own" not in queues
     assert re.findall(r"process (\d+)", inferiors) == [str(job.pid)]
     assert all(map(is_free, [job.pid, *pids]))
