@@ -185,7 +185,7 @@ struct signal_masks procfs_signals(pid_t tid)
     char status[STATUS_BYTES];
     read_status(tid, status);
     return (struct signal_masks){
-        .pending = number_after(status, "\nShdPnd:", 16),
+        .pending = number_after(status, "\nShdPnd:", 16) & ~number_after(status, "\nSigBlk:", 16),
         .ignored =
             number_after(status, "\nSigIgn:", 16) | (by_default & ~number_after(status, "\nSigCgt:", 16)),
     };

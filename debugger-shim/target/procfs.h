@@ -53,7 +53,7 @@ uint64_t procfs_io_bytes(pid_t tid);
 
 /* Signal n is bit n - 1. */
 struct signal_masks {
-    uint64_t pending; /* for the whole process */
+    uint64_t pending; /* for the whole process, and not blocked by this thread */
     uint64_t ignored; /* on request or by default */
 };
 

@@ -41,6 +41,7 @@ struct tracing {
     int channel;
     struct tracee *tracees;
     GHashTable *by_tid;
+    int64_t release_by_us;
 };
 
 static size_t end_of_process(const struct tracer *tracer, size_t first)
@@ -88,9 +89,9 @@ static void release_process(struct tracing *tracing, size_t first, size_t end)
     bool all_stopped = true;
     for (size_t i = first; i < end; i++)
         all_stopped &= tracing->tracees[i].phase == TRACEE_STOPPED;
-    for (int64_t deadline = g_get_monotonic_time() + SIGNAL_PATIENCE_US; !all_stopped; g_usleep(NAP_US)) {
+    for (; !all_stopped; g_usleep(NAP_US)) {
         struct signal_masks signals = procfs_signals(tracing->shared->requests[first].pid);
-        if (!(signals.pending & signals.ignored) || g_get_monotonic_time() > deadline)
+        if (!(signals.pending & signals.ignored) || g_get_monotonic_time() > tracing->release_by_us)
             break;
         handle_reports(tracing);
     }
@@ -152,6 +153,7 @@ static void *trace(void *argument)
             has_answered = channel_send(tracing->channel, 0);
         if (!shared->is_letting_go && (news[1].revents || (is_tick && owner_has_lapsed(shared)))) {
             shared->is_letting_go = true;
+            tracing->release_by_us = g_get_monotonic_time() + SIGNAL_PATIENCE_US;
             for_each_process(tracing, release_process);
             shared->released_us = g_get_monotonic_time();
             news[1].fd = -1;
@@ -185,7 +187,7 @@ static G_NORETURN void run_tracer(struct tracer *shared, int channel)
     signal(SIGCHLD, SIG_DFL);
     close_descriptors_except(&channel, 1);
     struct tracing tracing = { shared, channel, g_new0(struct tracee, shared->count),
-                               g_hash_table_new(NULL, NULL) };
+                               g_hash_table_new(NULL, NULL), 0 };
     for (size_t i = 0; i < shared->count; i++) {
         tracing.tracees[i].request = &shared->requests[i];
         g_hash_table_insert(tracing.by_tid, GINT_TO_POINTER(shared->requests[i].tid), &tracing.tracees[i]);
