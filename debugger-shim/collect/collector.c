@@ -11,6 +11,7 @@ static void close_rank(void *data)
 {
     struct open_rank *rank = data;
     g_clear_pointer(&rank->reader, queue_reader_free);
+    g_clear_pointer(&rank->pulse_reader, queue_reader_free);
     process_free(rank->process);
     g_free(rank);
 }

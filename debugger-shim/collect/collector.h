@@ -20,6 +20,8 @@ struct binary_cache *collector_cache(struct collector *collector);
 struct open_rank {
     struct process *process;
     struct queue_reader *reader; /* NULL until a look needs one */
+    struct queue_reader
+        *pulse_reader; /* for a pulse within a look, which would drop what the other has read ahead */
     struct process_status status; /* as of the latest collector_open */
     int world, world_rank;
     bool in_doubt; /* its mappings may be out of date */

@@ -30,12 +30,14 @@ static bool is_waiting(const struct record_thread *row, uint64_t now)
 static GHashTable *recorded_waiters(const struct visit *visit)
 {
     GHashTable *waiters = g_hash_table_new(NULL, NULL);
-    if (!visit->reader || !process_has_recorder(visit->process))
+    if (!process_has_recorder(visit->process))
         return waiters;
+    struct open_rank *open = visit->open;
+    open->pulse_reader = open->pulse_reader ?: queue_reader_new(open->process, open->world_rank);
     struct rank pulse = { 0 };
     uint64_t now = g_get_monotonic_time() * 1000;
     for (int try = 0; try < TRIES_AT_A_TORN_RECORD && (try == 0 || rank_is_torn(&pulse)); try++)
-        queue_reader_read_pulse(visit->reader, false, &pulse.queues);
+        queue_reader_read_pulse(open->pulse_reader, false, &pulse.queues);
     FOR_EACH (const struct record_thread, row, pulse.queues.record[RECORD_THREADS])
         if (is_waiting(row, now))
             g_hash_table_add(waiters, GINT_TO_POINTER(row->tid));

@@ -23,6 +23,7 @@ enum {
 struct held {
     struct process_sample *sample;
     size_t first_request, request_count; /* one for each of its threads, or none */
+    int64_t since_us;
 };
 
 struct hold {
@@ -248,12 +249,11 @@ static int64_t first_stop_us(const struct hold *hold, const struct held *held)
 
 void hold_end(struct hold *hold)
 {
-    g_autofree int64_t *since_us = g_new(int64_t, hold->count + 1);
     for (size_t i = 0; i < hold->count; i++)
-        since_us[i] = first_stop_us(hold, &hold->held[i]);
+        hold->held[i].since_us = first_stop_us(hold, &hold->held[i]);
     int64_t end_us = hold->tracer ? tracer_end(hold->tracer) : 0;
     for (size_t i = 0; i < hold->count; i++) {
-        hold->held[i].sample->held_ns = since_us[i] ? (end_us - since_us[i]) * 1000 : 0;
+        hold->held[i].sample->held_ns = hold->held[i].since_us ? (end_us - hold->held[i].since_us) * 1000 : 0;
         hold_end_turn(hold->held[i].sample->process);
     }
     pthread_sigmask(SIG_SETMASK, &hold->earlier_mask, NULL);

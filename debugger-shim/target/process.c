@@ -235,6 +235,15 @@ bool process_read(struct process *process, uint64_t address, void *buffer, size_
     return is_read;
 }
 
+size_t process_gather(struct process *process, const struct iovec *pieces, size_t count, void *buffer)
+{
+    size_t whole = memory_gather(&process->memory, pieces, count, buffer);
+    const char *bytes = buffer;
+    for (size_t i = 0; process->read_log && i < whole; bytes += pieces[i++].iov_len)
+        read_log_add(process->read_log, (uintptr_t)pieces[i].iov_base, bytes, pieces[i].iov_len);
+    return whole;
+}
+
 void process_begin_checked_reads(struct process *process)
 {
     process->read_log = read_log_new();

@@ -4,6 +4,7 @@
 #include "target/binary.h"
 
 #include <sys/types.h>
+#include <sys/uio.h>
 
 struct process;
 
@@ -31,7 +32,11 @@ const struct core *process_core(const struct process *process);
 /* All of the bytes or none. */
 bool process_read(struct process *process, uint64_t address, void *buffer, size_t size);
 
-/* Between these two, process_read's results are noted. The second says whether the memory still has them. */
+/* As memory_gather. */
+size_t process_gather(struct process *process, const struct iovec *pieces, size_t count, void *buffer);
+
+/* Between these two, the results of process_read and process_gather are noted. The second says whether the
+ * memory still has them. */
 void process_begin_checked_reads(struct process *process);
 bool process_end_checked_reads(struct process *process);
 

@@ -1,7 +1,9 @@
 """What is read of a rank's other threads, with and without samples from perf_event_open."""
 
 import json
+import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -17,8 +19,12 @@ IDLE_THREADS = 3
 
 
 @pytest.fixture(params=["perf", "no_perf"])
-def ask(request, build):
-    command = without_perf(build) if request.param == "no_perf" else [MPIWHY]
+def command(request, build):
+    return without_perf(build) if request.param == "no_perf" else [MPIWHY]
+
+
+@pytest.fixture
+def ask(command):
     return lambda *arguments: subprocess.check_output(list(map(str, [*command, *arguments])), timeout=PATIENCE_S)
 
 
@@ -70,3 +76,17 @@ def test_a_thread_that_moves_data_is_left_running_and_hides_no_queue(ask, worker
     assert not any(thread.get("idle") for thread in rank["threads"])
     assert_receive_is_read(ask, job)
     assert job.process.poll() is None
+
+
+def test_the_watcher_proves_a_deadlock_without_stopping_a_computing_thread(command, build, start):
+    job = start([*command, "run", "--", *MPICH.launcher(1), build(MPICH, WORKERS), IDLE_THREADS, "computes"],
+                prepared=False)
+    pid, = announced_pids(job, 1)
+    status = list(Path(f"/proc/{pid}/task").iterdir())[-1] / "status"
+
+    def sleeps():
+        return re.search(r"\nvoluntary_ctxt_switches:\t(\d+)", status.read_text())[1]
+    wait_until(lambda: int((status.parent / "schedstat").read_text().split()[0]) > 10**7, "the thread to compute")
+    before = sleeps()
+    job.wait_for_output("deadlock: ")
+    assert sleeps() == before

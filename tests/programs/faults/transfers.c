@@ -3,7 +3,9 @@
  * next kind when the first byte of the file "kind" says so. The argument says what it does in between:
  * "nothing", "computes", or "waits" in MPI for rank 1.
  */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include "transfers.h"
 
 #include <mpi.h>
