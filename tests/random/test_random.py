@@ -77,7 +77,8 @@ def await_end(job, directory):
     for pid in pids:
         with contextlib.suppress(OSError):
             if Path(f"/proc/{pid}/comm").read_text() == "mpiwhy-run\n":
-                (directory / "report").write_text(harness.mpiwhy("--save", directory / "snapshot.jsonl", pid).stdout)
+                (directory / "report").write_text(harness.mpiwhy(pid).stdout)
+                harness.mpiwhy("snapshot", pid, "-o", directory / "snapshot.jsonl")
     for pid in pids:
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, signal.SIGKILL)
