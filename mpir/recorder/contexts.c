@@ -18,7 +18,7 @@ static struct context **bucket_of(word handle)
     return &context_buckets[abi_hash(handle) % MAX_CONTEXTS];
 }
 
-static struct context *find(enum record_context_kind kind, word handle)
+struct context *context_find(enum record_context_kind kind, word handle)
 {
     struct context *context = *bucket_of(handle);
     while (LIKELY(context) && UNLIKELY(context->row.handle != handle || context->row.kind != (int32_t)kind))
@@ -192,7 +192,7 @@ void context_bind(struct context *context, word handle)
 {
     if (!context)
         return;
-    context_unbind(find(context->row.kind, handle));
+    context_unbind(context_find(context->row.kind, handle));
     context->row.handle = handle;
     context->next_in_bucket = *bucket_of(handle);
     *bucket_of(handle) = context;
@@ -209,7 +209,7 @@ RARE static struct context *adopt_stranger(enum record_context_kind kind, word h
 
 struct context *context_of_handle(enum record_context_kind kind, word handle)
 {
-    struct context *context = find(kind, handle);
+    struct context *context = context_find(kind, handle);
     return context ? context : adopt_stranger(kind, handle);
 }
 
@@ -233,7 +233,7 @@ struct context *context_of_call(const struct call *call)
 struct context *context_of_meeting(uint64_t id, struct members members, const struct call *maker)
 {
     static size_t meeting_count;
-    struct context *meeting = find(CONTEXT_MEETING, id);
+    struct context *meeting = context_find(CONTEXT_MEETING, id);
     if (meeting || meeting_count == MAX_MEETINGS) {
         free(members.runs);
         if (!meeting)

@@ -25,6 +25,9 @@ void context_set_flag(struct context *context, enum record_context_flag flag);
 void context_bind(struct context *context, word handle);
 void context_unbind(struct context *context);
 
+/* Needs only the lock. */
+struct context *context_find(enum record_context_kind kind, word handle);
+
 /* A handle that we did not see being made gets a foreign context. */
 struct context *context_of_handle(enum record_context_kind kind, word handle);
 

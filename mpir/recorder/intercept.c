@@ -3,27 +3,8 @@
 #include "mpir/recorder/entry_point.h"
 #include "mpir/recorder/fortran.h"
 #include "mpir/recorder/journal.h"
-#include "mpir/recorder/lookup.h"
+#include "mpir/recorder/nested.h"
 #include "mpir/recorder/threads.h"
-
-/* A callback that ends in a tail call seems to call from MPI's library, so that one does not count. */
-static bool comes_from_profiler_behind_us(const struct nesting *inside, const struct route *route,
-                                          const void *caller)
-{
-    const void *library = lookup_base_of(caller);
-    return library == lookup_base_of(inside->next ? inside->next : inside->entry->direct) &&
-           library != lookup_base_of(route->mpi_init);
-}
-
-/* Within a call, MPI uses the PMPI_ names, and the program's callbacks use the MPI_ ones. MPI's file layer
- * and profilers use both. */
-static bool is_from_callback(const struct nesting *inside, const struct entry *entry,
-                             const struct route *route, const void *caller, bool from_fortran)
-{
-    if (inside->entry->spec->traits & FILE_IO)
-        return false;
-    return from_fortran || (!entry->is_pmpi && !comes_from_profiler_behind_us(inside, route, caller));
-}
 
 static void note_nesting(const struct call *call)
 {
@@ -80,8 +61,8 @@ APART int intercept(struct entry *entry, word *arguments, struct stack_frame *fr
         threads_leave_call();
     }
     call.is_nested = is_in_call(call.thread);
-    bool is_programs_own = !call.is_nested || is_from_callback(&call.thread->inside, entry, &route,
-                                                               return_address, fortran_site != 0);
+    bool is_programs_own =
+        !call.is_nested || fortran_site || nested_is_from_callback(&call, &route, return_address);
     if (!is_programs_own || !abi_is_known(route.mpi_init))
         return call_next(&call);
     /* A signal handler that interrupts us must not wait for our lock, nor add to a half-made entry. */

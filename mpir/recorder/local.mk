@@ -45,6 +45,7 @@ libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/lookup.c \
 	mpir/recorder/lookup.h \
 	mpir/recorder/names.c mpir/recorder/names.h \
+	mpir/recorder/nested.c mpir/recorder/nested.h \
 	mpir/recorder/operations.h \
 	mpir/recorder/profiler.c \
 	mpir/recorder/profiler.h \

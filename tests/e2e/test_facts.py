@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from harness import MPICH, MPICH5, MPICH_CH3, OPENMPI, OPENMPI5, SOURCE, mpiwhy, mpiwhy_json, wait_until
-from recording import EVERY_ABI, abi_flags, by_name
+from harness import MPICH, MPICH5, MPICH_CH3, OPENMPI, OPENMPI5, PROGRAMS, SOURCE, mpiwhy, mpiwhy_json, wait_until
+from recording import EVERY_ABI, abi_flags, assert_balanced, by_name, dumping_records, read_records
 
 OWN_RECORD = f"-I{SOURCE}", "-D_GNU_SOURCE", "-fPIC"
 
@@ -122,3 +122,12 @@ def test_a_collective_that_bypassed_the_recorder_makes_no_deadlock(build, start,
 def test_extensions_that_are_not_recorded_make_no_deadlock(mpi, build, start, cue):
     job = start([*mpi.launcher(3), build(mpi, "facts/extension_calls.c", *OWN_RECORD)])
     assert_not_deadlocked_and_ends(job, 3, cue)
+
+
+@pytest.mark.parametrize("profiled", [False, True], ids=["plain", "under-a-profiler"])
+def test_what_a_callback_sends_is_counted_however_it_calls(mpi, profiled, build, start, tmp_path):
+    profiler = [PROGRAMS / "facts/send_profiler.c"] if profiled else []
+    job = start([*mpi.launcher(2), build(mpi, "facts/callback_sends.c", "-O2", *profiler)],
+                env=dumping_records(tmp_path))
+    assert job.wait() == 0, job.output()
+    assert_balanced(read_records(tmp_path), 2)
