@@ -229,7 +229,8 @@ static const rankset *needed_by_library(const struct comparison *comparison,
         if (is_internal_receive(scene, i, entry) && rankset_has(behind, entry->peer))
             rankset_pile(needed, entry->peer);
     const rankset *receivers = g_hash_table_lookup(scene->internal_rendezvous, GINT_TO_POINTER(i));
-    if (receivers)
+    /* In a core that was taken later than the sender's, the header could be a later call's. */
+    if (receivers && !rank_is_core(rank))
         FOR_EACH_RANK (receiver, receivers)
             if (rankset_has(behind, receiver))
                 rankset_pile(needed, receiver);

@@ -108,8 +108,12 @@ void locks_judge(struct scene *scene, struct need *need, const struct record_ope
     }
     need->outlook = BLOCKED_SOFT;
     need->awaited = holders.sure->len > 0 ? holders.sure : holders.all;
-    const struct record_thread *waiter =
-        rank_thread_record(snapshot_rank(scene->snapshot, need->rank), operation->waiter);
+    const struct rank *rank = snapshot_rank(scene->snapshot, need->rank);
+    /* Locks come and go, so it takes two inspections to show that the holder had it while this rank waited.
+     */
+    if (rank_is_stopped(rank))
+        return;
+    const struct record_thread *waiter = rank_thread_record(rank, operation->waiter);
     const rankset *proven = proven_holders(need, operation, waiter ? waiter->call : NULL, holders);
     if (proven && proven->len > 0)
         need_prove(need, proven);

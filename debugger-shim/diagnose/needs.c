@@ -143,12 +143,14 @@ static void add_operation(struct scene *scene, int rank, const struct wait *wait
         add_buffered_sends(scene, rank, operation, wait->needs);
         return;
     }
-    /* A generalized request's poll function is the program's code, and runs within the wait. */
-    if (operation->kind == OPERATION_OPAQUE && call_kind_of(wait->call) == CALL_WAIT_ALL)
-        actor_note_freedom(&scene->actors[rank], FREE_BY_CALLBACK);
     struct need need =
         over ? (struct need){ NEED_LOCAL, UNDER_WAY, .rank = rank } : need_of(scene, rank, operation);
     g_array_append_val(wait->needs, need);
+    /* A generalized request has a poll function, and a freed communicator's last request runs its delete
+     * callbacks. Both are the program's code, and run within the wait. */
+    bool frees = need.context && (need.context->flags & CONTEXT_FREED) && need.outlook != BLOCKED_HARD;
+    if ((operation->kind == OPERATION_OPAQUE || frees) && call_kind_of(wait->call) == CALL_WAIT_ALL)
+        actor_note_freedom(&scene->actors[rank], FREE_BY_CALLBACK);
 }
 
 static const struct wait *wait_of_thread(const struct actor *actor, pid_t tid)

@@ -107,7 +107,7 @@ struct notes *diagnosis_notes(const struct diagnosis *diagnosis)
             notes_add(notes, i,
                       "the recorder ran out of room or missed a call, so a deadlock cannot be proven");
         if (rank_is_core(rank))
-            notes_add(notes, i, "read from a core, which cannot show whether a call would have ended");
+            notes_add(notes, i, "read from a core");
         else if (rank_is_stopped(rank))
             notes_add(notes, i, "stopped by a signal or a debugger, or frozen");
         if (diagnosis->verdict == VERDICT_RUNNING && diagnosis->findings->len == 0)

@@ -72,6 +72,9 @@ __attribute__((used)) dlsym_function *route_dlsym(void *handle, const char *name
     imports_note_name(name);
     if (!is_wrapped(name))
         return next_dlsym();
+    /* Julia and ctypes look each function up at its first call, which for a revocation would be too late. */
+    if (handle != RTLD_NEXT && lookup_in(handle, "MPIX_Comm_revoke"))
+        state_set_flag(PROCESS_MAY_REVOKE);
     /* A profiler behind us may go from its Fortran wrapper straight to the function that it looked up. */
     const void *found = handle == RTLD_NEXT ? lookup_after(caller, name) : lookup_in(handle, name);
     if (!lookup_is_ours(found))

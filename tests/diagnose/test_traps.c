@@ -211,12 +211,15 @@ START_TEST(a_member_that_has_forgotten_a_communicator_is_not_blamed)
 }
 END_TEST
 
-START_TEST(a_wait_for_a_generalized_request_may_send)
+START_TEST(a_wait_that_may_run_the_programs_code_may_send)
 {
     SCOPED(snapshot) *job = both_receive();
     fake_enter(job, 0, "MPI_Waitall", WAIT_ALL);
     proven(job);
-    fake_pending(job, 0, (struct record_operation){ -1, OPERATION_OPAQUE, .call = "MPI_Waitall" }, true);
+    int freed = fake_comm(job, 0, 2, 0, 2);
+    context_of(job, 0, freed)->flags = CONTEXT_FREED;
+    struct record_operation generalized = { -1, OPERATION_OPAQUE, .call = "MPI_Waitall" };
+    fake_pending(job, 0, _i ? fake_sent(job, 0, freed, 1, 0) : generalized, true);
     ck_assert_int_eq(verdict_of(job), VERDICT_STALLED);
 }
 END_TEST
@@ -292,6 +295,8 @@ START_TEST(a_lock_that_may_be_lazy_or_released_proves_nothing)
         snapshot_rank(job, 0)->host = g_intern_string("another");
     if (_i == 1)
         fake_enter(job, 1, "MPI_Win_flush", WAIT_ALL);
+    if (_i == 3)
+        fake_thread(job, 1)->state = 'T';
     if (_i == 2) {
         operation_of(job, 0, 0)->flags |= OPERATION_GRANTED;
         fake_enter(job, 1, "MPI_Win_flush", WAIT_ALL);
@@ -342,11 +347,11 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_buffer_is_held_only_by_a_rendezvous_that_the_call_must_wait_for, 0, 2);
     tcase_add_loop_test(tests, an_exited_rank_is_absent_only_if_its_last_record_says_so, 0, 5);
     tcase_add_test(tests, a_member_that_has_forgotten_a_communicator_is_not_blamed);
-    tcase_add_test(tests, a_wait_for_a_generalized_request_may_send);
+    tcase_add_loop_test(tests, a_wait_that_may_run_the_programs_code_may_send, 0, 2);
     tcase_add_test(tests, a_third_rank_may_revoke_until_it_is_blocked_too);
     tcase_add_loop_test(tests, a_collective_that_need_not_wait_is_blocked_only_by_its_own_traffic, 0, 6);
     tcase_add_loop_test(tests, different_collectives_deadlock_unless_one_may_be_built_from_the_other, 0, 4);
-    tcase_add_loop_test(tests, a_lock_that_may_be_lazy_or_released_proves_nothing, 0, 3);
+    tcase_add_loop_test(tests, a_lock_that_may_be_lazy_or_released_proves_nothing, 0, 4);
     tcase_add_test(tests, collectives_may_pair_up_after_a_skipped_one);
     tcase_add_test(tests, progress_elsewhere_hides_no_deadlock);
 }

@@ -104,13 +104,13 @@ def test_cores_give_the_live_reports(mpi, prepared, dump, hang, tmp_path):
     assert diagnosis(tmp_path / "job") == (verdict, findings)
 
 
-def test_cores_keep_a_finding_that_they_cannot_prove(build, start, tmp_path):
+def test_cores_prove_both_of_two_faults(build, start, tmp_path):
     source = harness.SOURCE / "tests/hangs/two_independent_faults.c"
     job = start(command_for(MPICH, source, build(MPICH, source)))
     wait_until(lambda: "also deadlocked" in mpiwhy(job.pid).stdout, "both faults")
     cores = by_gcore(job, tmp_path)
     assert [(found["cause"], found["proven"]) for found in diagnosis(*cores)[1]] == [
-        ("wait-cycle", True), ("tag-mismatch", False)]
+        ("tag-mismatch", True), ("wait-cycle", True)]
     assert "read from a core" in notes_of(0, *cores)
 
 
@@ -202,13 +202,15 @@ def test_cores_of_two_runs_prove_nothing(mpi, hang, tmp_path):
         assert_refused(mpiwhy(*cores), "different jobs")
 
 
-def test_one_look_does_not_prove_that_a_send_is_stuck(build, start, tmp_path):
+def test_cores_prove_a_send_stuck_only_by_the_librarys_queue(build, start, tmp_path, monkeypatch):
     source = harness.SOURCE / "tests/hangs/head_to_head_large_send.c"
     job = start(command_for(MPICH, source, build(MPICH, source)))
     wait_until(lambda: mpiwhy(job.pid).stdout.startswith("deadlock"), "the deadlock")
-    cause = diagnosis(job.pid)[1][0]["cause"]
-    verdict, findings = diagnosis(*by_gcore(job, tmp_path))
-    assert (verdict, findings[0]["cause"]) == ("stalled", cause)
+    cores = by_gcore(job, tmp_path)
+    for may_learn, expected in ("1", "deadlock"), ("0", "stalled"):
+        monkeypatch.setenv("MPIWHY_LEARN", may_learn)
+        verdict, findings = diagnosis(*cores)
+        assert (verdict, findings[0]["cause"]) == (expected, "wait-cycle")
 
 
 def test_cores_of_a_healthy_job_from_different_moments(build, start, tmp_path):

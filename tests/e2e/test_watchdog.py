@@ -134,23 +134,37 @@ def test_a_harmless_wait_stops_no_rank_and_hides_no_deadlock_at_its_line(build, 
 def test_a_deadlock_is_found_once_a_callback_has_returned(build, start, cue, tmp_path):
     job = start(watched([*MPICH.launcher(2), build(MPICH, "slow_finalize_callback.c")], "--kill"), prepared=False)
     job.wait_for_output("ready", 2)
-    waiting = rank_pids(job)[1]
-    for look in range(3):
-        before = times_off_the_cpu(waiting)
-        wait_until(lambda: times_off_the_cpu(waiting) != before, f"look {look}")
+    wait_until(lambda: "MPI_Finalize may still run callbacks" in mpiwhy(job.pid).stdout, "the callback")
+    await_pulses(watcher_of(job), 16)
     assert kinds_in(tmp_path) == ["start"]
     cue()
     assert job.wait() == 124
     assert await_event(tmp_path, "deadlock")["cause"] == "rank-finalized"
 
 
-def test_a_callback_beside_a_known_deadlock_brings_no_more_looks(build, start, tmp_path):
-    job = start(watched([*MPICH.launcher(4), build(MPICH, "slow_finalize_callback.c")]), prepared=False)
-    await_event(tmp_path, "deadlock")
-    waiting = rank_pids(job)[1]
-    before = times_off_the_cpu(waiting)
-    time.sleep(5)  # longer than the pause between looks for a callback
-    assert times_off_the_cpu(waiting) == before
+def test_a_callback_hides_no_deadlock_of_other_ranks(build, start, tmp_path):
+    start(watched([*MPICH.launcher(4), build(MPICH, "slow_finalize_callback.c")]), prepared=False)
+    assert await_event(tmp_path, "deadlock")["culprits"] == "2-3"
+
+
+@pytest.mark.parametrize("how", ["run", "watch"])
+def test_a_missing_recorder_is_told_once_and_before_any_stall(how, build, start, start_pauses, watch):
+    if how == "run":
+        command = [*MPICH.launcher(2), "env", "-u", "LD_PRELOAD", build(MPICH, "pauses.c")]
+        job = teller = start(watched(command, "--kill"), prepared=False)
+    else:
+        job = start_pauses(bare=True)
+        teller = watch(job, "--kill")
+    teller.wait_for_output("--kill will not end the job for a stall: the recorder is not loaded")
+    assert_runs_to_its_end(job)
+    teller.wait()
+    assert teller.output().count("cannot prove a deadlock of rank") == 1
+
+
+def test_kill_ends_a_stall_after_a_collective_has_failed(hang, start, tmp_path):
+    job = start(watched(hang("collective_returns_error", OPENMPI), "--kill", "--timeout", TIMEOUT_S), prepared=False)
+    assert job.wait() == 124
+    assert kinds_in(tmp_path) == ["start", "stalled", "end"]
 
 
 def test_kill_ends_a_deadlock_of_ranks_that_yield_their_cpu_to_a_busy_process(build, start):

@@ -74,7 +74,7 @@ def test_a_deadlock_across_connect_and_accept(mpi, join):
         assert set(re.findall(r"comm [0-9a-f]{4}", mpiwhy(job.pid).stdout)) == {receive["comm"]}
 
 
-def test_a_wait_for_a_job_without_the_recorder_is_unknown(join):
+def test_a_wait_for_a_job_without_the_recorder_is_a_stall_of_unknown_cause(join):
     server, _ = join(MPICH_CH3, client_prepared=False)
     done = wait_until(lambda: "MPI_Recv" in (done := mpiwhy(server.pid)).stdout and done, "the receive")
-    assert done.returncode == 2 and done.stdout.startswith("unknown: ")
+    assert done.returncode == 1 and done.stdout.startswith("stalled: ") and "could not be read" in done.stdout
