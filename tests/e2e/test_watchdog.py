@@ -134,7 +134,7 @@ def test_a_harmless_wait_stops_no_rank_and_hides_no_deadlock_at_its_line(build, 
 def test_a_deadlock_is_found_once_a_callback_has_returned(build, start, cue, tmp_path):
     job = start(watched([*MPICH.launcher(2), build(MPICH, "slow_finalize_callback.c")], "--kill"), prepared=False)
     job.wait_for_output("ready", 2)
-    wait_until(lambda: "MPI_Finalize may still run callbacks" in mpiwhy(job.pid).stdout, "the callback")
+    wait_until(lambda: "in a callback from MPI" in mpiwhy(job.pid).stdout, "the callback")
     await_pulses(watcher_of(job), 16)
     assert kinds_in(tmp_path) == ["start"]
     cue()

@@ -1,5 +1,9 @@
-/* Errors return, as under PETSc and mpi4py. A reduction fails on rank 0, nobody checks, and the ranks part
- * ways. ranks: 2 verdict: stalled cause: collective-mismatch culprits: 0 1 only: openmpi
+/* Errors return, as under PETSc and mpi4py. A reduction fails on rank 0, and nobody checks.
+ * ranks: 2
+ * verdict: stalled
+ * cause: collective-mismatch
+ * culprits: 0 1
+ * only: openmpi
  */
 #include <mpi.h>
 
