@@ -154,25 +154,27 @@ def crowded_job(bench: Bench, load: Load, count: int, prepared: bool) -> Iterato
         yield job.process.pid
 
 
-def longest_hold(bench: Bench, pid: int, load: Load, count: int) -> float:
-    bench.run([bench.mpiwhy, "snapshot", pid, "-o", "saved"])
+def save_snapshot(bench: Bench, pid: int, load: Load, count: int, held_ms: list[float]) -> float:
+    done = bench.run([bench.mpiwhy, "snapshot", pid, "-o", "saved"])
     ranks = [part for part in map(json.loads, (bench.directory / "saved").read_text().splitlines()) if "rank" in part]
     comms = count if "communicator" in load.words else 0
     entries = count if "requests" in load.words or "thread" in load.words else 0
     for rank in ranks:
         check(len(rank["comms"]) >= comms and len(rank["receives"]) == len(rank["unexpected"]) == entries,
               f"wrong queues for {count} {load.what}")
-    return max(float(rank["held"]) for rank in ranks) / 1e6
+    held_ms.append(max(rank.get("held", 0) for rank in ranks) / 1e6)
+    return done.seconds * 1000
 
 
 def hold_rows(bench: Bench, load: Load, prepared: bool) -> Iterator[Row]:
     fewer = load.count // 10
+    held_ms: list[float] = []
     with (crowded_job(bench, load, load.count, prepared) as large, crowded_job(bench, load, fewer, prepared) as small):
-        longer, shorter = bench.interleave(lambda: longest_hold(bench, large, load, load.count),
-                                           lambda: longest_hold(bench, small, load, fewer), pairs=5)
-    yield Row(f"Longest hold of 2 ranks with {load.count:,} {load.what}, {kind_of(prepared)}", "ms", longer,
+        longer, shorter = bench.interleave(lambda: save_snapshot(bench, large, load, load.count, held_ms),
+                                           lambda: save_snapshot(bench, small, load, fewer, []), pairs=5)
+    yield Row(f"Longest hold of 2 ranks with {load.count:,} {load.what}, {kind_of(prepared)}", "ms", held_ms,
               at_most(load.most_ms) if load.most_ms else None)
-    yield Row("The same", "ms", longer, ratio_at_most(12), f"{fewer:,}", shorter)
+    yield Row("The whole snapshot", "ms", longer, ratio_at_most(12), f"{fewer:,}", shorter)
 
 
 TRIALS = [

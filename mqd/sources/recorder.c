@@ -273,8 +273,8 @@ static bool read_contexts(struct reading *reading, uint64_t first, bool ahead)
             recorder->prefetch.next = known->piece;
         if (!fetch_name(reading, &row.call) || !read_group(reading, &node, &row, known) ||
             (ahead && !make_known(recorder, &node, &row)) ||
-            !recorder_keep(recorder, RECORD_CONTEXTS, &row) || !read_steps(reading, &node, index) ||
-            !read_channels(reading, &node, index))
+            !recorder_keep(recorder, RECORD_CONTEXTS, &row) ||
+            (row.steps && !read_steps(reading, &node, index)) || !read_channels(reading, &node, index))
             return false;
     }
     return true;
@@ -401,11 +401,25 @@ static const char *read_process(struct reading *reading, struct remote_state *st
     return recorder_keep(reading->recorder, RECORD_PROCESS, &process) ? NULL : damaged;
 }
 
+/* Moves the contexts out of the tables, or back, so that they outlast a pulse. */
+static void set_contexts_aside(struct recorder *recorder, bool aside)
+{
+    for (int table = 0; aside != recorder->contexts_aside && table < RECORD_TABLE_COUNT; table++) {
+        if (is_of_contexts(table)) {
+            struct vector rows = recorder->tables[table];
+            recorder->tables[table] = recorder->aside[table];
+            recorder->aside[table] = rows;
+        }
+    }
+    recorder->contexts_aside = aside;
+}
+
 static void clear_tables(struct recorder *recorder, int first)
 {
+    if (first <= RECORD_CONTEXTS)
+        set_contexts_aside(recorder, true);
     for (int table = first; table < RECORD_TABLE_COUNT; table++)
         vector_clear(&recorder->tables[table]);
-    recorder->has_contexts &= first > RECORD_CHANNELS;
 }
 
 static bool copy_channels(const struct vector *from, struct vector *to)
@@ -425,6 +439,7 @@ static const char *read_tables(struct reading *reading)
         clear_tables(recorder, RECORD_PROCESS + 1);
     if (gap || is_updating(&state))
         return gap;
+    set_contexts_aside(recorder, false);
     recorder->has_contexts &= recorder->contexts_update == state.updating;
     struct vector *channels = &recorder->tables[RECORD_CHANNELS];
     bool whole = afford(reading, (size_t)state.send_slots + state.past_call_slots) &&
@@ -484,16 +499,20 @@ static void end_reading(struct reading *reading)
 
 void recorder_read_ahead(struct recorder *recorder, const struct target *target, mqsx_gather_fn *gather)
 {
-    clear_tables(recorder, 0);
-    recorder->known_contexts.count = recorder->known_runs.count = 0;
-    recorder->prefetch.gather = gather;
     struct reading reading = begin_reading(recorder, target);
     struct remote_state state = { 0 };
-    recorder->has_contexts =
-        recorder->layout && read_shape(&reading, SHAPE_STATE, recorder->address, 0, &state) &&
-        state.version == RECORD_VERSION && read_contexts(&reading, state.contexts, true) &&
-        copy_channels(&recorder->tables[RECORD_CHANNELS], &recorder->known_channels);
+    clear_tables(recorder, 0);
+    if (!recorder->layout || !read_shape(&reading, SHAPE_STATE, recorder->address, 0, &state) ||
+        state.version != RECORD_VERSION ||
+        (recorder->has_contexts && recorder->contexts_update == state.updating))
+        return;
+    recorder->known_contexts.count = recorder->known_runs.count = 0;
+    recorder->prefetch.gather = gather;
+    set_contexts_aside(recorder, false);
+    recorder->has_contexts = read_contexts(&reading, state.contexts, true) &&
+                             copy_channels(&recorder->tables[RECORD_CHANNELS], &recorder->known_channels);
     recorder->contexts_update = state.updating;
+    set_contexts_aside(recorder, true);
     end_reading(&reading);
 }
 
@@ -541,6 +560,8 @@ void recorder_close(struct recorder *recorder)
         debugger_free(*VECTOR_AT(recorder->names, char *, i));
     vector_clear(&recorder->names);
     map_clear(&recorder->name_positions);
+    for (int table = 0; table < RECORD_TABLE_COUNT; table++)
+        vector_clear(&recorder->aside[table]);
     vector_clear(&recorder->serials);
     prefetch_clear(&recorder->prefetch);
     vector_clear(&recorder->known_contexts);

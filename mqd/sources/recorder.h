@@ -20,7 +20,9 @@ struct recorder {
     struct prefetch prefetch;
     struct vector known_contexts, known_runs;
     struct vector known_channels; /* as they are before the journal is added */
-    bool has_contexts; /* the tables still have them, and they are right while the rank is at this update: */
+    struct vector aside[RECORD_TABLE_COUNT]; /* the contexts' tables, while `tables` must not show them */
+    bool contexts_aside;
+    bool has_contexts; /* those are still as read ahead, and are right while the rank is at this update: */
     uint32_t contexts_update;
 };
 
