@@ -1,6 +1,7 @@
 #include "mpir/recorder/call.h"
 
 #include "mpir/recorder/entry_point.h"
+#include "mpir/recorder/intercept.h"
 #include "mpir/recorder/timing.h"
 
 #include <stdatomic.h>
@@ -42,6 +43,11 @@ int call_next(const struct call *call)
         slots[i] = a[NARROW_ARITY + 1 + i];
     }
     int result = entry_point_forward(a[1], a[2], a[3], a[4], a[5], a[6], frame, call->next);
+    /* A shortcut follows calls that went the full way, and goes by what those have found. */
+    uint32_t places = call->is_shortcut ? call->entry->rbx_places : entry_point_find_rbx(frame);
+    if (!call->is_shortcut && call_is(call, COMMON) && UNLIKELY(places & ~call->entry->rbx_places))
+        call->entry->rbx_places |= places;
+    entry_point_put_back_rbx(frame, places);
     for (int i = 0; i < slot_count; i++)
         slots[i] = programs[i];
     return result;

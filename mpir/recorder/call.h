@@ -77,9 +77,10 @@ struct call {
     void *next;
     uint64_t site;
     struct thread *thread;
-    const struct entry *entry;
+    struct entry *entry;
     struct stack_frame *frame;
     bool is_nested; /* made by a callback, within another call */
+    bool is_shortcut;
     bool fails_again; /* set by a poll's handler: the same poll once more would only need counting */
     const uint32_t *timed_site; /* its number in the statistics, where a handler has that at hand */
 };

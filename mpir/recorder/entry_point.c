@@ -6,14 +6,29 @@
 HIDDEN int call_on_callers_stack(word, word, word, word, word, word, struct stack_frame *frame);
 
 /* MPI's function pushes it, and so may one that it calls before it has used the register. */
-APART static void put_back_rbx(const struct stack_frame *frame)
+enum { SEARCHED_WORDS = 32 };
+
+static word *searched_words(const struct stack_frame *frame)
 {
-    enum { SEARCHED_WORDS = 24 };
-    word *pushed = frame->callers_stack - 2, borrowed = frame->borrowed_rbx;
-#pragma GCC unroll 24
+    return frame->callers_stack - 1 - SEARCHED_WORDS;
+}
+
+APART uint32_t entry_point_find_rbx(const struct stack_frame *frame)
+{
+    uint32_t places = 0;
+#pragma GCC unroll 32
     for (int i = 0; i < SEARCHED_WORDS; i++)
-        if (UNLIKELY(pushed[-i] == borrowed))
-            pushed[-i] = frame->preserved[0];
+        if (UNLIKELY(searched_words(frame)[i] == frame->borrowed_rbx))
+            places |= 1U << i;
+    return places;
+}
+
+void entry_point_put_back_rbx(const struct stack_frame *frame, uint64_t places)
+{
+    word *words = searched_words(frame), borrowed = frame->borrowed_rbx, programs = frame->preserved[0];
+    for (; places; places &= places - 1)
+        if (LIKELY(words[__builtin_ctzl(places)] == borrowed))
+            words[__builtin_ctzl(places)] = programs;
 }
 
 int entry_point_forward(word a, word b, word c, word d, word e, word f, struct stack_frame *frame, void *next)
@@ -22,9 +37,7 @@ int entry_point_forward(word a, word b, word c, word d, word e, word f, struct s
     word return_address = (word)frame->return_address << FRAME_BITS >> FRAME_BITS;
     frame->borrowed_rbx = return_address | (word)frame << (64 - FRAME_ADDRESS_BITS);
     frame->callee = next;
-    int result = call_on_callers_stack(a, b, c, d, e, f, frame);
-    put_back_rbx(frame);
-    return result;
+    return call_on_callers_stack(a, b, c, d, e, f, frame);
 }
 
 // clang-format off

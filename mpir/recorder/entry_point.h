@@ -13,3 +13,8 @@ extern HIDDEN const char entry_points_start[], entry_points_end[];
  * Arguments past the sixth are those on that stack. */
 int entry_point_forward(word a, word b, word c, word d, word e, word f, struct stack_frame *frame,
                         void *next);
+
+/* But for %rbx, which is borrowed. So afterwards find where MPI has pushed that, and put the program's there.
+ * `places` has a bit for each word. */
+uint32_t entry_point_find_rbx(const struct stack_frame *frame);
+void entry_point_put_back_rbx(const struct stack_frame *frame, uint64_t places);

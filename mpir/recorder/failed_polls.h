@@ -5,7 +5,7 @@
 
 #include "mpir/recorder/call.h"
 
-enum { MAX_POLLED_REQUESTS = 256 };
+enum { MAX_POLLED_REQUESTS = 16 }; /* a longer array is one of request_arrays.h */
 
 struct failed_poll {
     uint64_t serial;

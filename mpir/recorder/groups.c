@@ -1,5 +1,6 @@
 #include "mpir/recorder/groups.h"
 
+#include "mpir/recorder/heap.h"
 #include "mpir/recorder/state.h"
 
 #include <stdlib.h>
@@ -61,14 +62,14 @@ static int *translate(word group, word into, int *count_ret)
     int count = 0;
     if (!group || group == abi.group_null || mpi.Group_size(group, &count) != MPI_SUCCEEDED)
         return NULL;
-    int *ranks = calloc(2 * (size_t)count + 1, sizeof *ranks);
+    int *ranks = heap_allocate(2 * (size_t)count * sizeof *ranks);
     if (!ranks)
         return NULL;
     int *positions = ranks + count;
     for (int i = 0; i < count; i++)
         positions[i] = i;
     if (count > 0 && mpi.Group_translate_ranks(group, count, positions, into, ranks) != MPI_SUCCEEDED) {
-        free(ranks);
+        heap_free(ranks);
         return NULL;
     }
     *count_ret = count;
@@ -98,7 +99,7 @@ static bool add_group(struct members *members, word group, word world, int32_t *
 {
     int *ranks = translate(group, world, size_ret);
     bool added = ranks && add_runs(members, ranks, *size_ret);
-    free(ranks);
+    heap_free(ranks);
     return added;
 }
 

@@ -102,6 +102,7 @@ bool intercept_enter_plain(struct call *call)
 bool intercept_enter_shortcut(struct call *call)
 {
     call->thread = &threads_first;
+    call->is_shortcut = true;
     if (UNLIKELY(threads_first.inside.entry))
         return false;
     note_nesting(call);

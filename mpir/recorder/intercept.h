@@ -10,6 +10,7 @@ struct entry {
     bool is_pmpi;
     struct symbol symbol;
     void *_Atomic direct; /* that definition, once it is known to be a recorded MPI's for every caller */
+    _Atomic uint32_t rbx_places; /* all that entry_point_find_rbx has found */
 };
 
 /* `arguments` has CALL_WORDS of them. */

@@ -211,12 +211,15 @@ static void enter_pending(struct journal_entry *entry, bool has_returned)
         message->row.flags |= journal_flags(journal, entry);
         remember_entry(entry, entry, 1);
     }
-    if (journal_is_awaited(journal, entry)) {
-        message->request = has_returned ? entry->request : 0;
+    bool is_awaited = journal_is_awaited(journal, entry);
+    if (is_awaited)
         operation_await(message, recorder_state.threads);
-    } else if (has_returned && !requests_add(message, entry->request)) {
+    if (!has_returned) {
+        message->request = 0;
+    } else if (!(is_awaited ? requests_add_claimed : requests_add)(message, entry->request)) {
         state_set_flag(PROCESS_LOST_TRACK);
         operations_finish(message, (struct outcome){ .failed = true });
+        entry->operation = NULL;
     }
 }
 

@@ -1,6 +1,7 @@
 #include "mpir/recorder/requests.h"
 
-#include <stdlib.h>
+#include "mpir/recorder/heap.h"
+#include "mpir/recorder/request_arrays.h"
 
 enum { FIRST_SEATS = 512 };
 
@@ -9,6 +10,7 @@ struct seat {
     word handle; /* 0 for a free seat */
     struct operation *first; /* the unclaimed ones, through `next_twin` */
     struct operation *last; /* stale without a first */
+    struct operation *claimed; /* a ring, through `next_twin` and `previous_twin` */
 };
 
 static struct seat first_seats[FIRST_SEATS];
@@ -30,19 +32,19 @@ static bool make_room(void)
     struct seat *old = seats;
     size_t old_count = (size_t)seat_mask + 1, in_use = 0;
     for (size_t i = 0; i < old_count; i++)
-        in_use += old[i].first != NULL;
+        in_use += old[i].first || old[i].claimed;
     size_t count = in_use > old_count / 8 ? 2 * old_count : old_count;
-    struct seat *fresh = calloc(count, sizeof *fresh);
+    struct seat *fresh = heap_allocate(count * sizeof *fresh);
     if (!fresh)
         return false;
     seats = fresh;
     seat_mask = count - 1;
     seats_taken = in_use;
     for (size_t i = 0; i < old_count; i++)
-        if (old[i].first)
+        if (old[i].first || old[i].claimed)
             *find_seat(old[i].handle) = old[i];
     if (old != first_seats)
-        free(old);
+        heap_free(old);
     return true;
 }
 
@@ -79,36 +81,68 @@ bool requests_add(struct operation *request, word handle)
 struct operation *requests_find(word handle)
 {
     const struct seat *seat = find_seat(handle);
-    if (seat->first)
-        return seat->last;
-    struct operation *claimed = NULL;
-    for (struct operation *listed = recorder_state.operations; handle && listed; listed = listed->next)
-        if (listed->request == handle)
-            claimed = listed;
-    return claimed;
+    return seat->first ? seat->last : seat->claimed ? seat->claimed->previous_twin : NULL;
 }
 
-struct operation *requests_find_unclaimed(word handle)
+static void join_claimed(struct seat *seat, struct operation *request)
 {
-    return find_seat(handle)->first;
+    if (!seat->claimed)
+        seat->claimed = request->previous_twin = request;
+    struct operation *oldest = seat->claimed, *newest = oldest->previous_twin;
+    newest->next_twin = oldest->previous_twin = request;
+    request->next_twin = oldest;
+    request->previous_twin = newest;
+}
+
+static void leave_claimed(struct seat *seat, const struct operation *request)
+{
+    request->previous_twin->next_twin = request->next_twin;
+    request->next_twin->previous_twin = request->previous_twin;
+    if (seat->claimed == request)
+        seat->claimed = request->next_twin == request ? NULL : request->next_twin;
+}
+
+bool requests_add_claimed(struct operation *request, word handle)
+{
+    struct seat *seat = seat_of(handle);
+    if (!seat)
+        return false;
+    request->request = handle;
+    join_claimed(seat, request);
+    return true;
+}
+
+APART static struct operation *take_from_idle_array(struct seat *seat)
+{
+    struct operation *request = seat->claimed;
+    while (!request->array || request->array->busy)
+        if ((request = request->next_twin) == seat->claimed)
+            return NULL;
+    seat->claimed = request->next_twin; /* the next search starts there */
+    request_arrays_remove(request);
+    return request;
 }
 
 struct operation *requests_claim(word handle)
 {
     struct seat *seat = find_seat(handle);
     struct operation *request = seat->first;
-    if (request)
-        seat->first = request->next_twin;
+    if (UNLIKELY(!request))
+        return seat->claimed ? take_from_idle_array(seat) : NULL;
+    seat->first = request->next_twin;
+    join_claimed(seat, request);
     return request;
+}
+
+void requests_remove(struct operation *request)
+{
+    leave_claimed(find_seat(request->request), request);
 }
 
 void requests_give_back(struct operation *request)
 {
-    struct seat *seat = seat_of(request->request);
-    if (!seat) {
-        state_set_flag(PROCESS_LOST_TRACK);
-        return;
-    }
+    struct seat *seat = find_seat(request->request);
+    leave_claimed(seat, request);
     request->next_twin = seat->first;
     if (!seat->first)
         seat->last = request;

@@ -9,13 +9,13 @@
 
 /* False when there is no room. */
 bool requests_add(struct operation *request, word handle);
+bool requests_add_claimed(struct operation *request, word handle);
 
 /* The newest request with that handle, or NULL. */
 struct operation *requests_find(word handle);
 
-/* The oldest one that is not claimed, or NULL. */
-struct operation *requests_find_unclaimed(word handle);
-
-/* The same, which is the caller's until it gives it back. Give several back in reverse order. */
+/* The oldest one that no call in progress has claimed, or NULL. It is the caller's until that gives it back
+ * or removes it. Give several back in reverse order. */
 struct operation *requests_claim(word handle);
 void requests_give_back(struct operation *request);
+void requests_remove(struct operation *request);

@@ -1,6 +1,6 @@
 #include "mpir/recorder/spares.h"
 
-#include <stdlib.h>
+#include "mpir/recorder/heap.h"
 
 enum { MAX_OPERATIONS = 1 << 20, SHELVES = 512, MAX_SPARES = 2 * SHELVES };
 
@@ -31,7 +31,7 @@ RARE static struct operation *find_elsewhere(void)
             raided = (raided + 1) % SHELVES;
         return spares_take_top(&shelves[raided]);
     }
-    struct operation *operation = allocated_count < MAX_OPERATIONS ? malloc(sizeof *operation) : NULL;
+    struct operation *operation = allocated_count < MAX_OPERATIONS ? heap_allocate(sizeof *operation) : NULL;
     allocated_count += operation != NULL;
     return operation;
 }
@@ -46,7 +46,7 @@ struct operation *spares_take(struct operation **shelf)
 
 RARE static void free_operation(struct operation *operation)
 {
-    free(operation);
+    heap_free(operation);
     room_for_spares++;
     allocated_count--;
 }

@@ -85,6 +85,7 @@ struct operation {
     mpiwhy_operation *next;
     int64_t type_bytes; /* these two are a habit's */
     uint32_t type_flags;
+    struct request_array *array; /* that keeps it claimed, or NULL */
 
     /* The DLL reads nothing below. */
     struct operation **link; /* what points to it on the list */
@@ -106,7 +107,8 @@ struct operation {
 
     /* The first operation of a request stands for the request. */
     uint64_t request;
-    struct operation *next_twin; /* of those that share one handle */
+    struct operation *next_twin, *previous_twin; /* of those that share one handle */
+    int32_t array_index; /* no less than its index in `array` */
     int32_t partitions;
     int32_t partitions_unready;
     struct record_step step; /* what each start of a collective enters */
@@ -143,6 +145,8 @@ struct thread {
     uintptr_t streak_stack; /* its caller's, which no other thread has; 0 once there may be another */
     struct operation *polled_probes[POLLED_PROBES];
     unsigned next_polled_probe;
+    struct request_array *arrays;
+    struct thread *next_unused;
     struct known_type types[KNOWN_TYPES];
     uint64_t usage_time;
     long sleeps;

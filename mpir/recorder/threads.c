@@ -1,15 +1,17 @@
 #include "mpir/recorder/threads.h"
 
+#include "mpir/recorder/heap.h"
 #include "mpir/recorder/journal.h"
 #include "mpir/recorder/operations.h"
+#include "mpir/recorder/request_arrays.h"
 
 #include <pthread.h>
-#include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 struct thread threads_first;
 static THREAD_LOCAL struct thread *current;
+static struct thread *unused_threads;
 static pthread_key_t exit_hook;
 
 static void retire(void *record)
@@ -20,7 +22,11 @@ static void retire(void *record)
     journal_empty();
     for (size_t i = 0; i < POLLED_PROBES; i++)
         operations_discard(thread->polled_probes[i]);
-    *thread = (struct thread){ .next = thread->next, .row.serial = thread->row.serial + 1 };
+    request_arrays_discard(thread);
+    *thread = (struct thread){ .next = thread->next,
+                               .row.serial = thread->row.serial + 1,
+                               .next_unused = unused_threads };
+    unused_threads = thread;
     state_end_update();
     current = NULL;
 }
@@ -30,6 +36,7 @@ static void start_child(void)
 {
     pthread_setspecific(exit_hook, NULL);
     state_forget_other_threads();
+    heap_forget_other_threads();
 }
 
 static void prepare_for_threads(void)
@@ -41,10 +48,12 @@ static void prepare_for_threads(void)
 
 static struct thread *unused_record(void)
 {
-    for (struct thread *thread = recorder_state.threads; thread; thread = thread->next)
-        if (thread->row.tid == 0)
-            return thread;
-    struct thread *thread = recorder_state.threads ? calloc(1, sizeof *thread) : &threads_first;
+    struct thread *thread = unused_threads;
+    if (thread) {
+        unused_threads = thread->next_unused;
+        return thread;
+    }
+    thread = recorder_state.threads ? heap_allocate(sizeof *thread) : &threads_first;
     if (thread) {
         thread->next = recorder_state.threads;
         recorder_state.threads = thread;

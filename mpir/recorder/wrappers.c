@@ -58,7 +58,7 @@ static bool take_shortcut(struct call *call, int *result_ret)
 
 /* The handler of a call that is no repeat, kept apart so that a repeat need not save its arguments. */
 #define ANEW(spec, handler, ...) \
-    __attribute__((flatten)) APART static int spec##_anew(PARAMETERS, const struct entry *entry, uint64_t site) \
+    __attribute__((flatten)) APART static int spec##_anew(PARAMETERS, struct entry *entry, uint64_t site) \
     { \
         DECLARE_ARGUMENTS(__VA_ARGS__); \
         struct call call = { &(spec), arguments, entry->direct, site, threads_current(), entry, .frame = frame }; \
@@ -95,7 +95,7 @@ static bool take_shortcut(struct call *call, int *result_ret)
 
 /* Where there is a shortcut, the full way is kept apart, so that the shortcut need not save registers for it. */
 #define WRAPPER(symbol, spec, handler, traits, is_pmpi, ...) \
-    static struct entry entry_##symbol = { &(spec), is_pmpi, { .name = #symbol }, NULL }; \
+    static struct entry entry_##symbol = { &(spec), is_pmpi, { .name = #symbol }, NULL, 0 }; \
     IN_FULL(symbol, spec, handler, traits, is_pmpi, __VA_ARGS__) \
     __attribute__((flatten)) APART static int apart_##symbol(PARAMETERS) \
     { \

@@ -5,17 +5,15 @@
 #include "mpir/recorder/habits.h"
 #include "mpir/recorder/handlers/handlers.h"
 #include "mpir/recorder/handlers/perform.h"
+#include "mpir/recorder/request_arrays.h"
 #include "mpir/recorder/requests.h"
-
-#include <stdlib.h>
-
-enum { ON_STACK = 16 };
 
 /* The requests of one wait or test. MPI overwrites the handles, so they are looked up beforehand. */
 struct batch {
     const struct call *call;
     int count;
     struct operation **requests; /* NULL where there is none, or it has been settled */
+    struct request_array *array; /* which `requests` belongs to, or NULL */
     int claimed;
     bool has_stranger; /* a request that we did not see being made, such as a generalized one */
     bool needs_status;
@@ -44,9 +42,27 @@ static void claim_requests(struct batch *batch, const word *handles)
     state_unlock();
 }
 
+static bool claim_array(struct batch *batch, const struct call *call)
+{
+    state_lock();
+    struct request_array *array = batch->array = request_arrays_open(call);
+    if (array) {
+        batch->requests = array->requests;
+        batch->claimed = array->claimed;
+        batch->has_stranger = array->has_stranger;
+        batch->needs_status = array->needs_status;
+    }
+    state_unlock();
+    return array;
+}
+
 static void give_back_requests(const struct batch *batch)
 {
-    for (int i = batch->count; i-- > 0;)
+    if (batch->array) {
+        batch->array->busy = false;
+        return;
+    }
+    for (int i = batch->count; batch->claimed > 0 && i-- > 0;)
         if (batch->requests[i])
             requests_give_back(batch->requests[i]);
 }
@@ -71,6 +87,10 @@ RARE static void end_stand_in(struct operation *stand_in)
 
 static void let_go(struct batch *batch, int index)
 {
+    if (batch->array) {
+        batch->requests[index]->array_index = index;
+        request_arrays_remove(batch->requests[index]);
+    }
     batch->requests[index] = NULL;
     batch->claimed--;
 }
@@ -85,12 +105,14 @@ static void settle(struct batch *batch, struct operation *request, int index, st
         return;
     }
     batch->has_progress |= is_progress;
+    let_go(batch, index);
     if (UNLIKELY(request->persistent)) {
         operations_complete(request, outcome);
-        return;
+        requests_give_back(request);
+    } else {
+        requests_remove(request);
+        operations_finish(request, outcome);
     }
-    let_go(batch, index);
-    operations_finish(request, outcome);
 }
 
 static void settle_success(struct batch *batch, int index, int status_index)
@@ -99,6 +121,7 @@ static void settle_success(struct batch *batch, int index, int status_index)
     if (LIKELY(request && request->is_plain) && !call_is(batch->call, PEEKS)) {
         batch->has_progress = true;
         let_go(batch, index);
+        requests_remove(request);
         operation_finish_plain(request);
         return;
     }
@@ -199,8 +222,7 @@ static void close_batch(struct batch *batch, enum ending ending, int result)
             settle_successes(batch, ending);
         else
             settle_failures(batch);
-        if (batch->claimed > 0)
-            give_back_requests(batch);
+        give_back_requests(batch);
         if (batch->has_progress)
             state_count_progress(clock_now());
         end_wait(batch);
@@ -255,23 +277,22 @@ static int repeat_poll(struct call *call, struct failed_poll *poll, enum ending 
 
 static int claim_and_forward(struct call *call, enum ending ending)
 {
-    struct operation *requests[ON_STACK];
+    struct operation *requests[MAX_POLLED_REQUESTS];
     requests[0] = NULL; /* gcc cannot tell that it goes unread without a count */
-    _Alignas(word) char statuses[ON_STACK * MAX_STATUS_BYTES];
+    _Alignas(word) char statuses[MAX_POLLED_REQUESTS * MAX_STATUS_BYTES];
     struct batch batch = { .call = call, .count = call_request_count(call), .requests = requests };
     void *room_for_statuses = statuses;
-    if (batch.count > ON_STACK) {
-        batch.requests = malloc(batch.count * (sizeof *requests + abi.status_bytes));
-        if (!batch.requests) {
-            state_set_flag(PROCESS_LOST_TRACK);
-            return call_next(call);
-        }
-        room_for_statuses = batch.requests + batch.count;
+    struct call_copy copy;
+    if (batch.count <= MAX_POLLED_REQUESTS) {
+        claim_requests(&batch, NULL);
+    } else if (claim_array(&batch, call_copy(call, &copy))) {
+        room_for_statuses = batch.array->statuses;
+    } else {
+        state_set_flag(PROCESS_LOST_TRACK);
+        return call_next(call);
     }
-    claim_requests(&batch, NULL);
     if (batch.needs_status && WORD(call, status) == abi.status_ignore)
         WORD(call, status) = (word)room_for_statuses;
-    struct call_copy copy;
     enum record_wait wait = call_is(call, POLLS) ? WAIT_POLL : ending == ENDS_ALL ? WAIT_ALL : WAIT_ANY;
     struct operation *stand_in =
         UNLIKELY(batch.has_stranger) && wait != WAIT_POLL ? begin_stand_in(call_copy(call, &copy)) : NULL;
@@ -279,8 +300,6 @@ static int claim_and_forward(struct call *call, enum ending ending)
     if (UNLIKELY(stand_in))
         end_stand_in(stand_in);
     close_batch(&batch, ending, result);
-    if (batch.count > ON_STACK)
-        free(batch.requests);
     return result;
 }
 
@@ -319,8 +338,10 @@ int on_wait_some(struct call *call)
 int on_parrived(struct call *call)
 {
     state_lock();
-    struct operation *receive = requests_find_unclaimed(HANDLE(call, request));
+    struct operation *receive = requests_claim(HANDLE(call, request));
     operation_await(receive, call->thread);
+    if (receive)
+        requests_give_back(receive);
     state_unlock();
     int result = call_forward(call, WAIT_POLL);
     if (!says_finished(call, result))
@@ -357,6 +378,8 @@ int on_cancel(struct call *call)
         part->row.flags |= OPERATION_CANCELLED;
         part->needs_status = part->receives;
         part->is_plain = false;
+        if (part->array)
+            part->array->needs_status |= part->needs_status;
         part->handles_edition = 0; /* it is no longer as its arguments made it */
     }
     call_remember(call, request);
@@ -383,6 +406,7 @@ int on_request_free(struct call *call)
                 state_set_flag(receives ? PROCESS_UNLISTED_RECEIVES : PROCESS_UNLISTED_SENDS);
             operation_complete(part, (struct outcome){ .failed = receives });
         }
+        requests_remove(request);
         operations_discard(request);
     } else {
         requests_give_back(request);

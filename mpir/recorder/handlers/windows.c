@@ -3,9 +3,8 @@
 #include "mpir/recorder/contexts.h"
 #include "mpir/recorder/handlers/handlers.h"
 #include "mpir/recorder/handlers/perform.h"
+#include "mpir/recorder/heap.h"
 #include "mpir/recorder/ledger.h"
-
-#include <stdlib.h>
 
 enum { TAG_POSTED, TAG_COMPLETED };
 enum epoch { LOCKED = 1 << 0, STARTED = 1 << 1, POSTED = 1 << 2 };
@@ -169,7 +168,7 @@ static struct context *open_group_epochs(const struct call *call, int32_t awaite
         if (awaited_tag == TAG_COMPLETED)
             notify(call, win, ranks[i], TAG_POSTED);
     }
-    free(ranks);
+    heap_free(ranks);
     return win;
 }
 

@@ -1,0 +1,80 @@
+#include "mpir/recorder/heap.h"
+
+#include "mpir/recorder/compiler.h"
+
+#include <pthread.h>
+#include <string.h>
+#include <sys/mman.h>
+
+/* A small block is cut from a region, and used again for its size only. A large one is a mapping. */
+enum { BLOCK_STEP = 32, LARGE_BLOCK_BYTES = 16 << 10, REGION_BYTES = 128 << 10 };
+
+struct block {
+    size_t bytes;
+    struct block *next_free;
+};
+
+static pthread_mutex_t heap_mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct block *free_blocks[LARGE_BLOCK_BYTES / BLOCK_STEP];
+static char *region;
+static size_t region_bytes_left;
+
+static void *map_zeroes(size_t bytes)
+{
+    void *mapping = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return mapping == MAP_FAILED ? NULL : mapping;
+}
+
+static struct block *take_small_block(size_t bytes)
+{
+    struct block *block = free_blocks[bytes / BLOCK_STEP];
+    if (block) {
+        free_blocks[bytes / BLOCK_STEP] = block->next_free;
+        return memset(block, 0, bytes);
+    }
+    if (region_bytes_left < bytes) {
+        region = map_zeroes(REGION_BYTES);
+        region_bytes_left = region ? REGION_BYTES : 0;
+    }
+    if (!region)
+        return NULL;
+    region_bytes_left -= bytes;
+    return (struct block *)(region + region_bytes_left);
+}
+
+APART void *heap_allocate(size_t bytes)
+{
+    bytes = (sizeof(struct block) + bytes + BLOCK_STEP - 1) / BLOCK_STEP * BLOCK_STEP;
+    struct block *block;
+    if (bytes >= LARGE_BLOCK_BYTES) {
+        block = map_zeroes(bytes);
+    } else {
+        pthread_mutex_lock(&heap_mutex);
+        block = take_small_block(bytes);
+        pthread_mutex_unlock(&heap_mutex);
+    }
+    if (!block)
+        return NULL;
+    block->bytes = bytes;
+    return block + 1;
+}
+
+APART void heap_free(void *memory)
+{
+    if (!memory)
+        return;
+    struct block *block = (struct block *)memory - 1;
+    if (block->bytes >= LARGE_BLOCK_BYTES) {
+        munmap(block, block->bytes);
+        return;
+    }
+    pthread_mutex_lock(&heap_mutex);
+    block->next_free = free_blocks[block->bytes / BLOCK_STEP];
+    free_blocks[block->bytes / BLOCK_STEP] = block;
+    pthread_mutex_unlock(&heap_mutex);
+}
+
+void heap_forget_other_threads(void)
+{
+    pthread_mutex_init(&heap_mutex, NULL);
+}

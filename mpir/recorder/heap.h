@@ -1,0 +1,14 @@
+/* The recorder's dynamic memory. With malloc, the program would be handed other blocks than without us, and
+ * would find our clock readings and addresses in them. */
+#pragma once
+
+#include <stddef.h>
+
+/* Zeroes, or NULL when there is no room. */
+void *heap_allocate(size_t bytes);
+
+/* Takes NULL. */
+void heap_free(void *memory);
+
+/* For the child of a fork, in which no other thread will ever give the lock back. */
+void heap_forget_other_threads(void);
