@@ -3,21 +3,20 @@
  *   messages time LOOP      nanoseconds for each turn of the loop
  *   messages compare LOOP   the same, and again with the recorder bypassed, in blocks that take turns
  *   messages least LOOP     as `compare`, but for a wrapper that only looks at whether a poll has failed
- *   messages count LOOP AT  no figure: turns for a profiler to count the instructions of, with the clock
+ *   messages count LOOP AT  the recorder's instructions for each turn, in rank 0 and in both, with the clock
  *                           stopped whose pointer lies AT that offset in the recorder
- *   messages memory COUNT   bytes of heap and of the recorder's image, after 1,000 messages and after COUNT
+ *   messages memory COUNT   bytes of memory in use, after 1,000 messages and after COUNT
  */
 #include "loops.h"
 
 #include <dlfcn.h>
-#include <link.h>
-#include <malloc.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
-enum { BLOCKS = 201, BLOCK_TURNS = 20 * WINDOW, FEW_MESSAGES = 1000, COUNTED_TURNS = 64000 };
+enum { BLOCKS = 201, BLOCK_TURNS = 20 * WINDOW, FEW_MESSAGES = 1000, COUNTED_TURNS = 8 * WINDOW };
 
 static int rank;
 
@@ -82,7 +81,7 @@ static struct calls least_wrapper(void)
     return least;
 }
 
-/* Valgrind hides the page from which the recorder reads the clock, and no call would take its usual way. */
+/* Stepping is so slow that the clock would tick in every call, and none would take its usual way. */
 static void stop_recorders_clock(size_t offset)
 {
     static struct timespec stopped, now;
@@ -103,9 +102,28 @@ static double time_block(loop *run, const struct calls *mpi)
     return (MPI_Wtime() - began) * 1e9 / BLOCK_TURNS;
 }
 
-__attribute__((noinline)) void counted_turns(loop *run)
+static struct dl_find_object recorders_code;
+static volatile long instructions;
+
+static void count_step(int signal, siginfo_t *info, void *context)
 {
-    require(run(&usual, rank, COUNTED_TURNS), "the loop gave a wrong answer");
+    (void)signal, (void)info;
+    void *next = (void *)((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
+    instructions += next >= recorders_code.dlfo_map_start && next < recorders_code.dlfo_map_end;
+}
+
+/* By single steps, as the recorder does not change stacks under Valgrind. */
+static double count_instructions(loop *run)
+{
+    enum { TRAP_FLAG = 0x100 };
+    _dl_find_object(dlsym(RTLD_DEFAULT, "mpiwhy_state"), &recorders_code);
+    sigaction(SIGTRAP, &(struct sigaction){ .sa_sigaction = count_step, .sa_flags = SA_SIGINFO }, NULL);
+    bool is_right = run(&usual, rank, COUNTED_TURNS);
+    __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() | TRAP_FLAG);
+    is_right &= run(&usual, rank, COUNTED_TURNS);
+    __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() & ~TRAP_FLAG);
+    require(is_right, "the loop gave a wrong answer");
+    return (double)instructions / COUNTED_TURNS;
 }
 
 static int by_value(const void *a, const void *b)
@@ -125,27 +143,23 @@ static void time_ways(loop *run, const struct calls *ways, int way_count, double
     }
 }
 
-static int add_recorders_image(struct dl_phdr_info *library, size_t size, void *bytes)
-{
-    (void)size;
-    for (int i = 0; strstr(library->dlpi_name, "mpiwhy-recorder") && i < library->dlpi_phnum; i++)
-        if (library->dlpi_phdr[i].p_type == PT_LOAD)
-            *(size_t *)bytes += library->dlpi_phdr[i].p_memsz;
-    return 0;
-}
-
-static size_t recorders_image(void)
-{
-    size_t bytes = 0;
-    dl_iterate_phdr(add_recorders_image, &bytes);
-    return bytes;
-}
-
+/* The process's own pages, and those of the recorder's file that it has used. */
 static double memory_after(long messages)
 {
     require(stream(&usual, rank, messages), "the loop gave a wrong answer");
-    struct mallinfo2 heap = mallinfo2();
-    return (double)(heap.uordblks + heap.hblkhd + recorders_image());
+    FILE *maps = fopen("/proc/self/smaps", "r");
+    require(maps, "there is no /proc/self/smaps");
+    char line[1024];
+    bool in_recorder = false;
+    double bytes = 0;
+    for (unsigned long number; fgets(line, sizeof line, maps);) {
+        if (sscanf(line, "%*x-%lx ", &number) == 1)
+            in_recorder = strstr(line, "mpiwhy-recorder");
+        else if (sscanf(line, in_recorder ? "Rss: %lu" : "Anonymous: %lu", &number) == 1)
+            bytes += 1024 * (double)number;
+    }
+    fclose(maps);
+    return bytes;
 }
 
 int main(int argc, char **argv)
@@ -160,7 +174,8 @@ int main(int argc, char **argv)
         figures[1] = memory_after(atol(argv[2]) - FEW_MESSAGES);
     } else if (strcmp(argv[1], "count") == 0) {
         stop_recorders_clock(strtoul(argv[3], NULL, 16));
-        counted_turns(loop_named(argv[2]));
+        figures[0] = count_instructions(loop_named(argv[2]));
+        MPI_Reduce(&figures[0], &figures[1], 1, MPI_DOUBLE, MPI_SUM, 0, MPI_COMM_WORLD);
     } else if (strcmp(argv[1], "compare") == 0) {
         time_ways(loop_named(argv[2]), (struct calls[]){ usual, bypass() }, 2, figures);
     } else if (strcmp(argv[1], "least") == 0) {
@@ -169,6 +184,7 @@ int main(int argc, char **argv)
         time_ways(loop_named(argv[2]), &usual, 1, figures);
     }
     if (rank == 0)
-        printf("%s %.2f %.2f\n", recorders_image() ? "recorded" : "bare", figures[0], figures[1]);
+        printf("%s %.2f %.2f\n", dlsym(RTLD_DEFAULT, "mpiwhy_state") ? "recorded" : "bare", figures[0],
+               figures[1]);
     return MPI_Finalize();
 }
