@@ -2,6 +2,8 @@
 
 #include "snapshot/calls.h"
 
+#include <fnmatch.h>
+
 static uint64_t since(const struct rank *rank, uint64_t time)
 {
     return rank->time > time ? rank->time - time : 0;
@@ -66,13 +68,28 @@ static bool add_recorded_wait(struct scene *scene, int i, const struct thread *t
     return true;
 }
 
+/* Only another thread can end such a wait. A semaphore's is not one, since a signal handler may post it. */
+static bool awaits_another_thread(const struct thread *thread)
+{
+    const struct stack *stack = thread->stack;
+    if (!thread->is_idle || !stack || stack_is_in_mpi(stack))
+        return false;
+    for (size_t i = 0; i < stack->depth && stack->frames[i]->owner == OWNER_SYSTEM; i++) {
+        const struct place *frame = stack->frames[i];
+        if (strstr(frame->function ?: "", "pthread_cond_wait") ||
+            fnmatch("*/lib@(gomp|omp|iomp5)[.-]*", frame->module ?: "", FNM_EXTMATCH) == 0)
+            return true;
+    }
+    return false;
+}
+
 /* For a thread outside MPI, in a rank that has another inside. */
 static bool may_call_mpi(const struct rank *rank, const struct thread *thread)
 {
     const struct record_process *process = rank_process(rank);
     bool has_called = rank_thread_record(rank, thread->tid) != NULL;
-    /* Only another thread can wake it, and the rank counts as free if any other is. */
-    if (thread->is_idle && thread->stack && !stack_is_in_mpi(thread->stack))
+    /* The rank counts as free if the other thread is. */
+    if (awaits_another_thread(thread))
         return false;
     if (process->thread_level == THREADS_MULTIPLE)
         return has_called || !stack_is_helper(thread->stack);

@@ -106,7 +106,12 @@ START_TEST(a_second_thread_counts_only_where_it_may_call_mpi)
     fake_process(job, 0)->thread_level = _i;
     ck_assert_int_eq(verdict_of(job), _i == THREADS_MULTIPLE ? VERDICT_STALLED : VERDICT_DEADLOCK);
     ck_assert_int_eq(cause_of(job), CAUSE_WAIT_CYCLE);
-    fake_thread(job, 0)[1].is_idle = true;
+    struct thread *worker = &fake_thread(job, 0)[1];
+    worker->is_idle = true;
+    ck_assert_int_eq(verdict_of(job), _i == THREADS_MULTIPLE ? VERDICT_STALLED : VERDICT_DEADLOCK);
+    uint64_t site = snapshot_add_place(job, (struct place){ "pthread_cond_wait", .owner = OWNER_SYSTEM });
+    const struct place *frames[] = { snapshot_place(job, site), worker->stack->frames[0] };
+    worker->stack = snapshot_add_stack(job, frames, 2, true);
     proven(job);
 }
 END_TEST
