@@ -29,10 +29,10 @@ static bool is_among(const char *word, char **words)
 
 static void post(MPI_Comm comm)
 {
-    static MPI_Request requests[2]; /* they never end */
+    MPI_Request requests[2];
     MPI_Irecv(&received, 1, MPI_INT, !rank, AWAITED_TAG, comm, &requests[0]);
     MPI_Issend(&rank, 1, MPI_INT, !rank, SENT_TAG, comm, &requests[1]);
-}
+} /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker): they are meant to stay pending */
 
 static void exchange(MPI_Comm comm, int peer)
 {
