@@ -74,6 +74,7 @@ void library_fill_view(const struct library *library, const struct target *targe
 void library_finish_view(const struct library *library, const struct target *target, struct view *view)
 {
     struct look look = { .target = target, .layout = &library->layout, .view = view };
+    look_find_peers(&look);
     if (view->comms.count > 0)
         library->family->finish(&look);
     look_sort(&look);

@@ -124,7 +124,6 @@ void look_add_entry(struct look *look, struct view_comm *comm, uint32_t context,
     if (!added)
         return;
     *added = *entry;
-    added->peer = view_world_rank(comm, entry->local_peer);
     int peers = comm->remote_size ? comm->remote_size : comm->size;
     bool may_be_wild = op_class == mqs_pending_receives;
     if ((peers && entry->local_peer >= peers) || entry->bytes < 0 ||
@@ -156,6 +155,12 @@ void look_fail(struct look *look, int op_class, const char *why)
             look->view->gap[each] = why;
         }
     }
+}
+
+void look_find_peers(struct look *look)
+{
+    for (size_t i = 0; i < look->view->comms.count; i++)
+        view_find_peers(VECTOR_AT(look->view->comms, struct view_comm, i));
 }
 
 void look_sort(struct look *look)

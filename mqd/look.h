@@ -69,7 +69,7 @@ void look_add_members(struct look *look, struct view_comm *comm, int first, int 
  * that its members agree on and that tells it from others with the same members. */
 void look_identify(struct view_comm *comm, uint32_t number);
 
-/* Copies the entry, and fills in its world peer. With no `comm`, files it under a stand-in for
+/* Copies the entry. With no `comm`, files it under a stand-in for
  * the unknown communicator with that context. */
 void look_add_entry(struct look *look, struct view_comm *comm, uint32_t context, int op_class,
                     const struct view_entry *entry);
@@ -80,6 +80,9 @@ void look_end_walk(struct look *look, int op_class);
 /* These take EVERY_CLASS too. After a gap a queue is partial, and after a failure it is unknown. */
 void look_gap(struct look *look, int op_class, const char *why);
 void look_fail(struct look *look, int op_class, const char *why);
+
+/* Fills in the entries' world peers. */
+void look_find_peers(struct look *look);
 
 /* Sorts the entries by their `order`. */
 void look_sort(struct look *look);

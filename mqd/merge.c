@@ -173,12 +173,7 @@ static void adopt_members(struct view_comm *ours, struct view_comm *theirs)
     vector_clear(&ours->runs);
     ours->runs = theirs->runs;
     theirs->runs = (struct vector){ 0 };
-    for (const struct vector *entries = ours->entries; entries < ours->entries + VIEW_CLASSES; entries++) {
-        for (size_t i = 0; i < entries->count; i++) {
-            struct view_entry *entry = VECTOR_AT(*entries, struct view_entry, i);
-            entry->peer = view_world_rank(ours, entry->local_peer);
-        }
-    }
+    view_find_peers(ours);
 }
 
 static void pair_twins(struct merge *merge)

@@ -21,6 +21,16 @@ int view_local_rank(const struct view_comm *comm, int world_rank)
     return world_rank == RECORD_ANY ? RECORD_ANY : RECORD_NONE;
 }
 
+void view_find_peers(struct view_comm *comm)
+{
+    for (const struct vector *entries = comm->entries; entries < comm->entries + VIEW_CLASSES; entries++) {
+        for (size_t i = 0; i < entries->count; i++) {
+            struct view_entry *entry = VECTOR_AT(*entries, struct view_entry, i);
+            entry->peer = view_world_rank(comm, entry->local_peer);
+        }
+    }
+}
+
 void view_comm_clear(struct view_comm *comm)
 {
     vector_clear(&comm->runs);

@@ -55,6 +55,9 @@ struct view {
 int view_world_rank(const struct view_comm *comm, int local_peer);
 int view_local_rank(const struct view_comm *comm, int world_rank);
 
+/* Sets each entry's world peer from its local one. */
+void view_find_peers(struct view_comm *comm);
+
 void view_comm_clear(struct view_comm *comm);
 void view_clear_comms(struct view *view);
 void view_clear(struct view *view);

@@ -25,6 +25,7 @@ struct reading {
     size_t slots_left;
     size_t next_known;
     struct map threads; /* their rows, by tid */
+    struct vector run_ends; /* of uint64_t: how many members the table of runs has up to the end of each */
     struct vector bytes; /* the array that was fetched last */
 };
 
@@ -116,7 +117,31 @@ static int32_t context_index(const struct reading *reading, int32_t serial)
     return -1;
 }
 
-static int32_t world_rank(const struct reading *reading, int32_t index, int32_t local_peer)
+/* A shuffled group has about as many runs as members, and the rank may have a channel with each of them. */
+static int32_t member_at(struct reading *reading, const struct record_context *context, int64_t position)
+{
+    const struct record_run *runs = reading->recorder->tables[RECORD_RUNS].items;
+    struct vector *ends = &reading->run_ends;
+    size_t first = context->first_run, end = first + context->run_count;
+    while (context->run_count > 1 && ends->count < end && vector_push(ends, sizeof(uint64_t))) {
+        uint64_t *last = VECTOR_AT(*ends, uint64_t, ends->count - 1);
+        *last = (ends->count > 1 ? last[-1] : 0) + runs[ends->count - 1].count;
+    }
+    if (ends->count < end)
+        return record_runs_at(runs + first, context->run_count, position);
+    const uint64_t *members = ends->items;
+    uint64_t wanted = members[first] - runs[first].count + position;
+    for (size_t high = end - 1; first < high;) {
+        size_t middle = (first + high) / 2;
+        if (members[middle] <= wanted)
+            first = middle + 1;
+        else
+            high = middle;
+    }
+    return record_runs_at(runs + first, 1, (int64_t)(wanted - members[first]) + runs[first].count);
+}
+
+static int32_t world_rank(struct reading *reading, int32_t index, int32_t local_peer)
 {
     if (local_peer < 0 || index < 0)
         return local_peer == RECORD_ANY ? RECORD_ANY : RECORD_NONE;
@@ -124,9 +149,8 @@ static int32_t world_rank(const struct reading *reading, int32_t index, int32_t 
     const struct record_context *context = VECTOR_AT(tables[RECORD_CONTEXTS], struct record_context, index);
     if (context->run_count == 0)
         return RECORD_NONE;
-    const struct record_run *runs = VECTOR_AT(tables[RECORD_RUNS], struct record_run, context->first_run);
     int64_t position = (int64_t)local_peer + (context->remote_size > 0 ? context->size : 0);
-    int32_t rank = record_runs_at(runs, context->run_count, position);
+    int32_t rank = member_at(reading, context, position);
     bool is_stranger = rank == RECORD_NONE && position < (int64_t)context->size + context->remote_size;
     return is_stranger ? record_stranger(local_peer) : rank;
 }
@@ -494,6 +518,7 @@ static struct reading begin_reading(struct recorder *recorder, const struct targ
 static void end_reading(struct reading *reading)
 {
     map_clear(&reading->threads);
+    vector_clear(&reading->run_ends);
     vector_clear(&reading->bytes);
 }
 
