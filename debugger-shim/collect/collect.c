@@ -93,6 +93,18 @@ static void copy_queues(struct visit *visit, struct hold *hold)
     hold_has_kept_still(hold, &visit->sample);
 }
 
+static void copy_queues_of(const GPtrArray *visits, struct hold *hold, bool stopped)
+{
+    uint64_t now = monotonic_now();
+    for (guint i = 0; i < visits->len; i++) {
+        struct visit *visit = visits->pdata[i];
+        if (process_sample_has_stopped_thread(&visit->sample) != stopped)
+            continue;
+        visit->rank->time = now;
+        copy_queues(visit, hold);
+    }
+}
+
 static void hold_and_copy(const GPtrArray *visits, enum stop_licence licence)
 {
     g_autofree struct process_sample **samples = g_new(struct process_sample *, visits->len);
@@ -109,11 +121,9 @@ static void hold_and_copy(const GPtrArray *visits, enum stop_licence licence)
     for (guint i = 0; i < visits->len; i++)
         stop_choice_make(visits->pdata[i], licence);
     hold_stop(hold);
-    uint64_t now = monotonic_now();
-    for (guint i = 0; i < visits->len; i++) {
-        ((struct visit *)visits->pdata[i])->rank->time = now;
-        copy_queues(visits->pdata[i], hold);
-    }
+    copy_queues_of(visits, hold, true);
+    hold_release(hold);
+    copy_queues_of(visits, hold, false);
     hold_end(hold);
     for (guint i = 0; i < visits->len; i++)
         ((struct visit *)visits->pdata[i])->rank->held_ns += samples[i]->held_ns;

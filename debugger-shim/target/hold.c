@@ -224,15 +224,13 @@ void hold_stop(struct hold *hold)
 
 bool hold_has_kept_still(struct hold *hold, struct process_sample *sample)
 {
-    bool is_still = true, any_stopped = false;
-    FOR_EACH (const struct thread_sample, thread, sample->threads) {
+    bool is_still = true;
+    FOR_EACH (const struct thread_sample, thread, sample->threads)
         is_still = is_still && (thread->is_stopped || unstopped_still_sleeps(thread));
-        any_stopped |= thread->is_stopped;
-    }
     is_still &= !process_sample_add_new_threads(sample);
     FOR_EACH (struct thread_sample, thread, sample->threads)
         thread->is_idle = is_still && thread_sample_awaits_own_process(thread, sample->process);
-    bool has_lapsed = hold->tracer && !tracer_renew(hold->tracer) && any_stopped;
+    bool has_lapsed = process_sample_has_stopped_thread(sample) && !tracer_renew(hold->tracer);
     FOR_EACH (struct thread_sample, thread, sample->threads)
         thread->is_idle &= !has_lapsed;
     return is_still && !has_lapsed;
@@ -247,15 +245,19 @@ static int64_t first_stop_us(const struct hold *hold, const struct held *held)
     return since_us;
 }
 
-void hold_end(struct hold *hold)
+void hold_release(struct hold *hold)
 {
     for (size_t i = 0; i < hold->count; i++)
         hold->held[i].since_us = first_stop_us(hold, &hold->held[i]);
-    int64_t end_us = hold->tracer ? tracer_end(hold->tracer) : 0;
-    for (size_t i = 0; i < hold->count; i++) {
-        hold->held[i].sample->held_ns = hold->held[i].since_us ? (end_us - hold->held[i].since_us) * 1000 : 0;
+    int64_t end_us = hold->tracer ? tracer_end(g_steal_pointer(&hold->tracer)) : 0;
+    for (const struct held *held = hold->held; held < hold->held + hold->count; held++)
+        held->sample->held_ns = held->since_us ? (end_us - held->since_us) * 1000 : 0;
+}
+
+void hold_end(struct hold *hold)
+{
+    for (size_t i = 0; i < hold->count; i++)
         hold_end_turn(hold->held[i].sample->process);
-    }
     pthread_sigmask(SIG_SETMASK, &hold->earlier_mask, NULL);
     g_free(hold->held);
     g_free(hold);

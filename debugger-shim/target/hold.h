@@ -16,6 +16,9 @@ void hold_stop(struct hold *hold);
 bool hold_has_kept_still(struct hold *hold, struct process_sample *sample);
 
 /* Lets every thread go on as it was. That happens too if we die first. */
+void hold_release(struct hold *hold);
+
+/* Ends the turn, after hold_release. */
 void hold_end(struct hold *hold);
 
 /* Keeps other looks from holding the process. Gives up at a deadline by g_get_monotonic_time. */

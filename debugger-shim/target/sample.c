@@ -35,6 +35,14 @@ bool process_sample_add_new_threads(struct process_sample *sample)
     return sample->threads->len > earlier;
 }
 
+bool process_sample_has_stopped_thread(const struct process_sample *sample)
+{
+    FOR_EACH (const struct thread_sample, thread, sample->threads)
+        if (thread->is_stopped)
+            return true;
+    return false;
+}
+
 void process_sample_complete(const struct process_sample *sample)
 {
     memory_set_caching(process_memory(sample->process), true);

@@ -36,6 +36,8 @@ struct process_sample process_sample_new(struct process *process);
 /* Appends the live threads that it lacks, unread. False when there are none. */
 bool process_sample_add_new_threads(struct process_sample *sample);
 
+bool process_sample_has_stopped_thread(const struct process_sample *sample);
+
 /* Fetches what unwinding needs of stopped threads' stacks that were too deep to copy whole. */
 void process_sample_complete(const struct process_sample *sample);
 
