@@ -61,7 +61,7 @@ static const struct topic {
       "  mpiwhy gdb -- --args mpiwhy-run mpiexec -n 4 ./app" },
     { "learn", "[TARGET]", "Learn in advance where an MPI library keeps its queues",
       "TARGET is a job, as for other commands, or a core, a program or an MPI library.\n\n"
-      "A look learns by itself when it must, but gives up after 3 seconds.",
+      "A look learns by itself when it must, but gives up after 15 seconds.",
       "  mpiwhy learn ./app\n"
       "  mpiwhy learn 4711" },
     { "help", "[COMMAND]", "Explain a command, with examples", "`man mpiwhy` is the whole manual.",

@@ -8,6 +8,7 @@ enum { SHORT_TABLE = 32 };
 struct job_index {
     const struct snapshot *snapshot;
     GHashTable *contexts; /* by id and rank */
+    GHashTable *comms; /* by id and rank */
     GHashTable *channels; /* by id, rank and peer */
     GHashTable *steps; /* by id, rank and number */
     struct groups *groups;
@@ -25,6 +26,9 @@ static void hash_long_tables(const struct job_index *index, int i)
     if (is_long(record[RECORD_CONTEXTS]))
         FOR_EACH (const struct record_context, context, record[RECORD_CONTEXTS])
             triples_set(index->contexts, context->id, i, 0, (void *)context);
+    if (rank->queues.comms && rank->queues.comms->len > SHORT_TABLE)
+        FOR_EACH (const struct queue_comm, comm, rank->queues.comms)
+            triples_set(index->comms, comm->id, i, 0, (void *)comm);
     if (is_long(record[RECORD_CHANNELS]))
         FOR_EACH (const struct record_channel, channel, record[RECORD_CHANNELS])
             triples_set(index->channels, rank_context(rank, channel->context)->id, i, channel->peer,
@@ -37,8 +41,8 @@ static void hash_long_tables(const struct job_index *index, int i)
 struct job_index *job_index_new(const struct snapshot *snapshot)
 {
     struct job_index *index = g_new(struct job_index, 1);
-    *index = (struct job_index){ snapshot, triples_new(NULL), triples_new(NULL), triples_new(NULL),
-                                 groups_new(snapshot) };
+    *index = (struct job_index){ snapshot,          triples_new(NULL), triples_new(NULL),
+                                 triples_new(NULL), triples_new(NULL), groups_new(snapshot) };
     for (int rank = 0; rank < snapshot_size(snapshot); rank++)
         hash_long_tables(index, rank);
     return index;
@@ -47,6 +51,7 @@ struct job_index *job_index_new(const struct snapshot *snapshot)
 void job_index_free(struct job_index *index)
 {
     g_hash_table_unref(index->contexts);
+    g_hash_table_unref(index->comms);
     g_hash_table_unref(index->channels);
     g_hash_table_unref(index->steps);
     groups_free(index->groups);
@@ -92,9 +97,12 @@ const struct record_step *index_step(const struct job_index *index, int i, uint6
     return NULL;
 }
 
-const struct queue_comm *index_listed_comm(const struct rank *rank, uint64_t id)
+const struct queue_comm *index_listed_comm(const struct job_index *index, int rank, uint64_t id)
 {
-    FOR_EACH (const struct queue_comm, comm, rank->queues.comms)
+    const GArray *comms = snapshot_rank(index->snapshot, rank)->queues.comms;
+    if (comms && comms->len > SHORT_TABLE)
+        return triples_get(index->comms, id, rank, 0);
+    FOR_EACH (const struct queue_comm, comm, comms)
         if (comm->id == id)
             return comm;
     return NULL;

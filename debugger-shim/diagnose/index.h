@@ -23,7 +23,7 @@ const struct record_channel *index_channel(const struct job_index *index, int ra
 const struct record_step *index_step(const struct job_index *index, int rank, uint64_t id, uint64_t number);
 
 /* The communicator as the DLL lists it, with or without a recorder. NULL for none. */
-const struct queue_comm *index_listed_comm(const struct rank *rank, uint64_t id);
+const struct queue_comm *index_listed_comm(const struct job_index *index, int rank, uint64_t id);
 
 /* `context` is some other rank's row. */
 enum standing index_standing(const struct job_index *index, int rank, const struct record_context *context);

@@ -11,7 +11,7 @@ enum { INFERRED_STEP = 0 };
 /* The whole world stands in for a group that cannot be read. */
 static const rankset *members_of(struct scene *scene, int rank, uint64_t id)
 {
-    const struct queue_comm *comm = index_listed_comm(snapshot_rank(scene->snapshot, rank), id);
+    const struct queue_comm *comm = index_listed_comm(scene->index, rank, id);
     if (comm && !comm->members)
         comm = triples_get(scene->kept_comms, id, 0, 0);
     if (!comm)
@@ -81,13 +81,14 @@ static void add_sends(struct scene *scene, int rank, GArray *needs)
 
 /* A collective shows its communicator through its own traffic. A wildcard may be a standing receive of the
  * library's, so it counts last. */
-static const struct queue_entry *internal_entry(const struct rank *rank, int lowest_peer)
+static const struct queue_entry *internal_entry(const struct scene *scene, int rank, int lowest_peer)
 {
     static const mqs_op_class classes[] = { mqs_pending_receives, mqs_pending_sends };
     for (size_t i = 0; i < G_N_ELEMENTS(classes); i++)
-        FOR_EACH (const struct queue_entry, entry, rank->queues.of[classes[i]].entries)
+        FOR_EACH (const struct queue_entry, entry,
+                  snapshot_rank(scene->snapshot, rank)->queues.of[classes[i]].entries)
             if ((entry->flags & MQSX_INTERNAL) && entry->peer >= lowest_peer &&
-                index_listed_comm(rank, entry->comm_id))
+                index_listed_comm(scene->index, rank, entry->comm_id))
                 return entry;
     return NULL;
 }
@@ -103,8 +104,8 @@ static const struct queue_comm *find_world(const struct rank *rank)
 static void add_collective(struct scene *scene, int i, const struct wait *wait, bool is_sure)
 {
     const struct rank *rank = snapshot_rank(scene->snapshot, i);
-    const struct queue_entry *entry = internal_entry(rank, 0)
-                                          ?: is_sure ? internal_entry(rank, RECORD_ANY)
+    const struct queue_entry *entry = internal_entry(scene, i, 0)
+                                          ?: is_sure ? internal_entry(scene, i, RECORD_ANY)
                                                      : NULL;
     if (!entry && !is_sure)
         return;

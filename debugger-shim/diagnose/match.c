@@ -151,11 +151,15 @@ static void count(GHashTable *counts, uint64_t id, int peer, int tag, int64_t ch
     triples_set(counts, id, peer, tag, (char *)triples_get(counts, id, peer, tag) + change);
 }
 
+/* The library alone may also list a blocked probe, or a freed receive. */
 static bool is_posted_in_library(const struct queue_entry *entry)
 {
-    return (entry->sources & ~(MQSX_FROM_RECORDER | MQSX_FROM_OTHER_DLL)) &&
+    return (entry->sources & MQSX_FROM_RECORDER) &&
+           (entry->sources & ~(MQSX_FROM_RECORDER | MQSX_FROM_OTHER_DLL)) &&
            entry->status == mqs_st_pending && entry_has_envelope(entry);
 }
+
+enum { UNKNOWN_COUNT = INT32_MAX }; /* nothing can bring a sum with this in it back to 0 */
 
 /* By context: the unreceived messages that are neither in the unexpected queue nor matched to a receive.
  * NULL when the library's queues do not tell. */
@@ -170,14 +174,14 @@ static GHashTable *count_in_flight(const struct matching *matching, int i)
     FOR_EACH (const struct envelope, envelope, mail_inbox(matching->mail, i))
         count(in_flight, envelope->comm_id, 0, 0, (int64_t)(envelope->count - envelope->arrived_count));
     FOR_EACH (const struct queue_entry, entry, posted->entries)
-        if (is_posted_in_library(entry))
-            count(in_flight, entry->comm_id, 0, 0, 1);
+        if (entry->status == mqs_st_pending && (entry->sources & MQSX_FROM_RECORDER))
+            count(in_flight, entry->comm_id, 0, 0, is_posted_in_library(entry) ? 1 : UNKNOWN_COUNT);
     FOR_EACH (const struct record_operation, receive, rank->queues.record[RECORD_OPERATIONS]) {
         const struct record_context *context = rank_context(rank, receive->context);
         if (receive->kind != OPERATION_RECEIVE || !context || receive->peer == RECORD_NONE)
             continue;
         /* A cancelled receive is off the library's list with or without a message. */
-        count(in_flight, context->id, 0, 0, receive->flags & OPERATION_CANCELLED ? INT32_MAX : -1);
+        count(in_flight, context->id, 0, 0, receive->flags & OPERATION_CANCELLED ? UNKNOWN_COUNT : -1);
     }
     return in_flight;
 }

@@ -51,8 +51,9 @@ static int earliest_first(const void *left, const void *right)
     return (a_sequence > b_sequence) - (a_sequence < b_sequence);
 }
 
-/* Lists the messages that the library has not, because they are in flight or because it cannot be read. */
-static void add_unlisted(struct reconciling *work, int i, struct queue *queue)
+/* Lists the messages that the library has not, because they are in flight or because it cannot be read. What
+ * it holds for a freed communicator it may list under another name. */
+static void add_unlisted(struct reconciling *work, int i, struct queue *queue, bool library_was_read)
 {
     g_autoptr(GPtrArray) envelopes = g_ptr_array_new();
     FOR_EACH (struct envelope, envelope, mail_inbox(work->mail, i))
@@ -61,8 +62,10 @@ static void add_unlisted(struct reconciling *work, int i, struct queue *queue)
     g_ptr_array_sort(envelopes, earliest_first);
     for (guint n = 0; n < envelopes->len; n++) {
         struct envelope *envelope = envelopes->pdata[n];
-        const struct queue_comm *comm =
-            index_listed_comm(snapshot_rank(work->snapshot, i), envelope->comm_id);
+        const struct queue_comm *comm = index_listed_comm(work->index, i, envelope->comm_id);
+        const struct record_context *context = index_context(work->index, i, envelope->comm_id);
+        if (library_was_read && context && (context->flags & CONTEXT_FREED))
+            continue;
         for (uint64_t left = envelope_unmatched(envelope); comm && left > 0; left--) {
             if (queue->entries->len >= ALWAYS_LISTED && ++work->listed > MAX_LISTED) {
                 queue->gap = "there are too many messages to list";
@@ -79,7 +82,8 @@ static void add_unlisted(struct reconciling *work, int i, struct queue *queue)
 static void reconcile_rank(struct reconciling *work, int i)
 {
     struct queue *queue = &snapshot_rank(work->snapshot, i)->queues.of[mqs_unexpected_messages];
-    if (!queue->entries) {
+    bool library_was_read = queue->entries;
+    if (!library_was_read) {
         const char *gap = ledger_gap(work, i);
         if (gap && !mail_inbox(work->mail, i))
             return;
@@ -94,7 +98,7 @@ static void reconcile_rank(struct reconciling *work, int i)
             credit_sender(entry, envelope, envelope_unmatched(envelope));
         }
     }
-    add_unlisted(work, i, queue);
+    add_unlisted(work, i, queue, library_was_read);
 }
 
 void reconcile_queues(struct snapshot *snapshot)

@@ -12,7 +12,7 @@
 
 #define LOADER "/lib64/ld-linux-x86-64.so.2"
 
-enum { LOOK_PATIENCE_MS = 3000, AHEAD_PATIENCE_MS = 60000 };
+enum { LOOK_PATIENCE_MS = 15000, AHEAD_PATIENCE_MS = 60000 };
 
 /* A failure is kept, or every look at every rank would pay for it. A busy machine is soon tried again. */
 enum { TIMEOUT_KEPT_S = 60, FAILURE_KEPT_S = 3600 };

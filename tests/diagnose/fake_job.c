@@ -197,8 +197,14 @@ struct queue_entry *fake_listed(struct snapshot *job, int i, mqs_op_class op_cla
     struct rank *rank = snapshot_rank(job, i);
     struct queue *queue = &rank->queues.of[op_class];
     queue->entries = queue->entries ?: queue_entries_new();
-    struct queue_entry entry = { rank_context(rank, comm)->id, "comm", peer, tag, SMALL_BYTES, mqs_st_pending,
-                                 .sources = MQSX_FROM_UCX };
+    struct queue_entry entry = { rank_context(rank, comm)->id,
+                                 "comm",
+                                 peer,
+                                 tag,
+                                 SMALL_BYTES,
+                                 mqs_st_pending,
+                                 .sources = MQSX_FROM_UCX |
+                                            (op_class == mqs_pending_receives ? MQSX_FROM_RECORDER : 0) };
     g_array_append_val(queue->entries, entry);
     return &g_array_index(queue->entries, struct queue_entry, queue->entries->len - 1);
 }

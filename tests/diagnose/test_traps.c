@@ -251,6 +251,7 @@ START_TEST(a_collective_that_need_not_wait_is_blocked_only_by_its_own_traffic)
     struct queue_entry *entry = _i % 2 ? fake_listed(job, 1, mqs_unexpected_messages, WORLD, 0, 9)
                                        : fake_listed(job, 0, mqs_pending_receives, WORLD, 1, 9);
     entry->flags = MQSX_INTERNAL | MQSX_AWAITS_RECEIVER;
+    entry->sources = MQSX_FROM_UCX;
     proven(job);
     if (_i < 2)
         fake_pending(job, 0, fake_step(job, 0, fake_comm(job, 0, 2, 0, 2), "MPI_Ibarrier", RECORD_NONE),

@@ -146,7 +146,7 @@ def test_a_passing_failure_is_tried_again(job_with_a_message, build, tmp_path):
 
 @pytest.mark.parametrize("misbehaviour, reason", [
     ('fputs("no licence", stderr); _exit(1);', "ended early: no licence"),
-    ("fork(); pause();", "took more than 3 s"),
+    ("fork(); pause();", "took more than 15 s"),
 ])
 def test_a_failure_is_explained_and_remembered(misbehaviour, reason, job_with_a_message, build, tmp_path):
     job = job_with_a_message(LD_LIBRARY_PATH=str(tmp_path))

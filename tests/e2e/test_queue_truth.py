@@ -65,7 +65,7 @@ def test_operations_on_a_freed_communicator_are_listed_once(library, reused, pla
     assert collections.Counter(envelopes(ranks[0]["receives"])) == collections.Counter(expected)
     assert all(library.source in entry["sources"] for entry in ranks[0]["receives"])
     assert envelopes(ranks[0]["sends"]) == [("rotated", 1, 9)]
-    assert ("rotated", 0, 9) in envelopes(ranks[1]["unexpected"])
+    assert [entry["tag"] for entry in ranks[1]["unexpected"]] == [9]
 
 
 def saved_queues(job, tmp_path):
