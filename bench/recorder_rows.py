@@ -111,8 +111,8 @@ def many_rows(mpi: Mpi, bench: Bench) -> Iterator[Row]:
     for work, call in ARRAY_CALLS.items():
         yield row(f"{call} over 20,000 requests", work, 20_000, ratio_at_most(1.3))
     yield row("`MPI_Waitany` over 200,000 requests", "waitany", 200_000, ratio_at_most(1.3))
-    for work, (label, usual) in GROWING_WORK.items():
-        if (mpi, work) != (MPICH, "communicators"):  # it has room for 2,048
+    if mpi == OPENMPI:  # MPICH has room for 2,048 communicators, and its own lock starves threads
+        for work, (label, usual) in GROWING_WORK.items():
             yield from (row(label.format(count), work, count, None) for count in (usual, 10 * usual))
 
 

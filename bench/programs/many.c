@@ -12,11 +12,12 @@
 #include <string.h>
 #include <time.h>
 
-/* Each call reads the whole array, so a fixed number of them tells enough. */
+/* Those that are timed, half way through the array, where a call costs what it does on average. */
 enum { CALLS = 2000 };
 
 static int count;
 static MPI_Request *requests;
+static int *indices;
 static double began, seconds;
 
 static void require(bool condition, const char *complaint)
@@ -77,14 +78,12 @@ static void test_any(void)
 
 static void wait_some(void)
 {
-    static int indices[CALLS];
     int done;
     MPI_Waitsome(count, requests, &done, indices, MPI_STATUSES_IGNORE);
 }
 
 static void test_some(void)
 {
-    static int indices[CALLS];
     int done;
     MPI_Testsome(count, requests, &done, indices, MPI_STATUSES_IGNORE);
 }
@@ -97,9 +96,12 @@ static void test_all(void)
 
 static void call_on_array(void (*call)(void))
 {
-    int unsent = count - CALLS;
-    require(unsent > 0, "too few requests");
+    int finished = (count - CALLS) / 2, unsent = count - finished - CALLS;
+    require(finished > 0, "too few requests");
     post_receives();
+    for (int i = 0; i < finished; i++)
+        send_one();
+    MPI_Waitall(finished, requests, MPI_STATUSES_IGNORE);
     start_clock();
     for (int i = 0; i < CALLS; i++) {
         send_one();
@@ -196,6 +198,7 @@ int main(int argc, char **argv)
     require(work->name, "usage: many WORK COUNT");
     count = atoi(argv[2]);
     requests = calloc(2 * (size_t)count, sizeof(MPI_Request));
+    indices = calloc(count, sizeof *indices);
     work->run(work->call);
     printf("%s %.6f 0\n", dlsym(RTLD_DEFAULT, "mpiwhy_state") ? "recorded" : "bare", seconds);
     return MPI_Finalize();
