@@ -10,6 +10,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/collect/mpi_rank.c debugger-shim/collect/mpi_rank.h \
 	debugger-shim/collect/placer.c debugger-shim/collect/placer.h \
 	debugger-shim/collect/seating.c debugger-shim/collect/seating.h \
+	debugger-shim/collect/stop_choice.c debugger-shim/collect/stop_choice.h \
 	debugger-shim/collect/visit.c debugger-shim/collect/visit.h \
 	debugger-shim/snapshot/anomaly.c debugger-shim/snapshot/anomaly.h \
 	debugger-shim/snapshot/bridges.c debugger-shim/snapshot/bridges.h \

@@ -3,7 +3,7 @@
 
 #include "target/process.h"
 
-/* For a rank whose layout the DLL lacks. It takes at most 3 s, and says so on stderr. After a failure the
+/* For a rank whose layout the DLL lacks. It takes at most 15 s, and says so on stderr. After a failure the
  * rank's own queues are unknown, and the error says why. `trust` allows running another user's libraries. */
 bool learn_layout(struct process *process, bool trust, GError **error);
 

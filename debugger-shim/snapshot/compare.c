@@ -2,12 +2,12 @@
 
 #include "snapshot/calls.h"
 
-static const struct thread *find_thread(const struct rank *rank, pid_t tid)
+static GHashTable *threads_by_tid(const struct rank *rank)
 {
-    FOR_EACH (const struct thread, thread, rank->threads)
-        if (thread->tid == tid)
-            return thread;
-    return NULL;
+    GHashTable *threads = g_hash_table_new(NULL, NULL);
+    FOR_EACH (struct thread, thread, rank->threads)
+        g_hash_table_insert(threads, GINT_TO_POINTER(thread->tid), thread);
+    return threads;
 }
 
 static bool in_very_same_call(const struct rank *before, const struct rank *now,
@@ -56,10 +56,10 @@ static bool receives_changed(const struct rank *before, const struct rank *now)
 }
 
 /* Without a recorder nothing counts operations, so go by what the samples show. */
-static bool seems_to_progress(const struct rank *before, const struct rank *now)
+static bool seems_to_progress(const struct rank *before, GHashTable *threads_before, const struct rank *now)
 {
     FOR_EACH (const struct thread, thread, now->threads) {
-        const struct thread *was = find_thread(before, thread->tid);
+        const struct thread *was = g_hash_table_lookup(threads_before, GINT_TO_POINTER(thread->tid));
         if (was && left_a_blocking_call(was->stack, thread->stack))
             return true;
     }
@@ -85,12 +85,13 @@ static void compare_rank(const struct rank *before, struct rank *now)
     now->progressed = before->progressed;
     if (before->presence != PRESENT || now->presence != PRESENT || before->pid != now->pid)
         return;
+    g_autoptr(GHashTable) threads_before = threads_by_tid(before);
     if (has_counter(before) && has_counter(now))
         now->progressed |= rank_process(before)->progress != rank_process(now)->progress;
     else
-        now->progressed |= seems_to_progress(before, now);
+        now->progressed |= seems_to_progress(before, threads_before, now);
     FOR_EACH (struct thread, thread, now->threads) {
-        const struct thread *was = find_thread(before, thread->tid);
+        const struct thread *was = g_hash_table_lookup(threads_before, GINT_TO_POINTER(thread->tid));
         if (was && in_very_same_call(before, now, was)) {
             thread->watched_ns = was->watched_ns + (now->time - before->time);
             thread->watched_cpu_ns = was->watched_cpu_ns + time_to_run(was, thread);

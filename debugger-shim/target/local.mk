@@ -1,5 +1,4 @@
 libmpiwhy_a_SOURCES += \
-	debugger-shim/collect/stop_choice.c debugger-shim/collect/stop_choice.h \
 	debugger-shim/target/binary.c debugger-shim/target/binary.h \
 	debugger-shim/target/binary_parts.h \
 	debugger-shim/target/callee.c debugger-shim/target/callee.h \
