@@ -10,7 +10,7 @@
 #define SNAPSHOT_VERSION_KEY "mpiwhy_snapshot"
 
 enum {
-    SNAPSHOT_VERSION = 1,
+    SNAPSHOT_VERSION = 2,
     SNAPSHOT_MAX_RANKS = 1 << 22,
     SNAPSHOT_MAX_ROWS = 1 << 26, /* places, frames and the rows of all lists */
     SNAPSHOT_MAX_ROWS_A_BYTE = 2, /* or a small file could fill any memory, by leaving its lists out */

@@ -15,7 +15,7 @@ import harness
 from harness import MPICH, mpiwhy, mpiwhy_json
 from labelled import command_for
 from reports import LISTINGS, WRONG_TAG, assert_refused, reports, wait_for_wrong_tag
-from snapshots import EVERY_NAME, SAMPLE, TEXT, edited, parts_of, save, text_of, with_rank_0
+from snapshots import EVERY_NAME, EVERY_NAME_V2, EXITED_V2, SAMPLE, TEXT, edited, parts_of, save, text_of, with_rank_0
 
 COMMANDS = [["diagnose"], *LISTINGS]
 
@@ -61,11 +61,16 @@ def test_the_sample_opens():
     assert_refused(mpiwhy("stacks", "--ranks", "4", SAMPLE), "has no rank 4")
 
 
-@pytest.mark.parametrize("sample", [SAMPLE, EVERY_NAME], ids=["real", "every_name"])
+def test_the_last_record_of_an_exited_rank_still_proves_its_deadlock():
+    report = mpiwhy_json(EXITED_V2)
+    assert (report["verdict"], report["findings"][0]["cause"]) == ("deadlock", "rank-exited")
+
+
+@pytest.mark.parametrize("sample", [SAMPLE, EVERY_NAME, EXITED_V2, EVERY_NAME_V2], ids=lambda path: path.name)
 def test_nothing_of_a_sample_is_lost(sample, tmp_path):
     def contents(path):
         head, *rest = parts_of(path)
-        return [head | {"writer": None, "saved": None}, *rest]
+        return [head | {"mpiwhy_snapshot": None, "writer": None, "saved": None}, *rest]
     assert contents(save(sample, tmp_path / "again", "--data")) == contents(sample)
 
 
@@ -106,7 +111,7 @@ def test_a_pipe_serves_as_the_file():
 
 
 REFUSED = {
-    "use a newer mpiwhy": edited('"mpiwhy_snapshot":1', '"mpiwhy_snapshot":2'),
+    "use a newer mpiwhy": edited('"mpiwhy_snapshot":1', '"mpiwhy_snapshot":3'),
     "is cut short at line 47": TEXT[:-2],
     "by mail as an attachment": re.sub("(.{998})", "\\1\r\n ", TEXT),
     "as an attachment": quopri.encodestring(TEXT.encode()),
@@ -146,7 +151,7 @@ def slots_of(value):
         yield from slots_of(value[key])
 
 
-@pytest.mark.parametrize("sample", [SAMPLE, EVERY_NAME], ids=["real", "every_name"])
+@pytest.mark.parametrize("sample", [SAMPLE, EVERY_NAME_V2, EXITED_V2], ids=lambda path: path.name)
 def test_no_wrong_value_crashes_a_report(sample, tmp_path):
     chance = random.Random(1)
     wrong = [None, 0, 1, 2, 3, -1, 2**31 - 1, 2**53, "any", "none", "damaged", "0", [], [{}], True]

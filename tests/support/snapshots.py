@@ -4,9 +4,11 @@ import json
 
 import harness
 
-# Every later release must open these two as they are.
+# Every later release must open these as they are.
 SAMPLE = harness.SOURCE / "tests/samples/wrong_tag.v1.jsonl"
 EVERY_NAME = harness.SOURCE / "tests/samples/every_name.v1.jsonl"
+EXITED_V2 = harness.SOURCE / "tests/samples/rank_exited.v2.jsonl"
+EVERY_NAME_V2 = harness.SOURCE / "tests/samples/every_name.v2.jsonl"
 TEXT = SAMPLE.read_text()
 
 
