@@ -75,6 +75,7 @@ static bool diagnose_stream(FILE *stream, const char *save_as, GError **error)
     if (!roll_call(roll, members, NULL, job, error))
         return false;
     SCOPED(snapshot) *snapshot = roll_merge(members, job);
+    collect_conclude(snapshot);
     SCOPED(diagnosis) *diagnosis = diagnose(snapshot);
     report_diagnosis(diagnosis, &(struct report_options){ .out = stdout });
     return !save_as || snapshot_save(snapshot, save_as, error);

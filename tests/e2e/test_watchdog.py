@@ -1,6 +1,7 @@
 """`mpiwhy run` and `mpiwhy watch` report hangs as they happen, end only what they should, and harm nothing."""
 
 import os
+import re
 import shlex
 import signal
 import socket
@@ -351,8 +352,9 @@ def test_sigusr1_waits_until_watch_has_found_the_job(build, start, tmp_path):
     os.mkfifo(tmp_path / "hosts")
     job = start([*MPICH.launcher(2), "-f", "hosts", build(MPICH, "pauses.c")], prepared=False)
     watcher = start([MPIWHY, "watch", job.pid], prepared=False)
-    descriptors = Path(f"/proc/{watcher.pid}/fd")
-    wait_until(lambda: any("pidfd" in (read_link(path) or "") for path in descriptors.iterdir()), "its search")
+    status = Path(f"/proc/{watcher.pid}/status")
+    wait_until(lambda: int(re.search(r"SigBlk:\s+(\w+)", status.read_text())[1], 16) & 1 << (signal.SIGUSR1 - 1),
+               "it to block SIGUSR1")
     watcher.process.send_signal(signal.SIGUSR1)
     (tmp_path / "hosts").write_text("localhost\n")
     watcher.wait_for_output("got SIGUSR1")
