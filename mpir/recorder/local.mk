@@ -65,6 +65,7 @@ EXTRA_libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/call.c \
 	mpir/recorder/contexts.c \
 	mpir/recorder/datatypes.c \
+	mpir/recorder/entry_point.c mpir/recorder/entry_point.h \
 	mpir/recorder/failed_polls.c \
 	mpir/recorder/habits.c \
 	mpir/recorder/handlers/collectives.c \
@@ -72,12 +73,15 @@ EXTRA_libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/handlers/messages.c \
 	mpir/recorder/handlers/perform.c \
 	mpir/recorder/handlers/repeats.c \
+	mpir/recorder/heap.c mpir/recorder/heap.h \
 	mpir/recorder/intercept.c \
 	mpir/recorder/journal.c \
 	mpir/recorder/ledger.c \
 	mpir/recorder/operations.c \
+	mpir/recorder/request_arrays.c mpir/recorder/request_arrays.h \
 	mpir/recorder/requests.c \
 	mpir/recorder/spares.c \
+	mpir/recorder/stack.c mpir/recorder/stack.h \
 	mpir/recorder/state.c \
 	mpir/recorder/streak.c \
 	mpir/recorder/threads.c \
