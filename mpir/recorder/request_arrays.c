@@ -188,8 +188,6 @@ __attribute__((flatten)) APART struct request_array *request_arrays_open(const s
     array->busy = true;
     follow_changes(array, call);
     array->serial = call->thread->row.serial;
-    for (int i = 0; i < array->count; i++)
-        operations_await(array->requests[i], call->thread);
     return array;
 }
 

@@ -3,7 +3,11 @@
  * from our copy. Any other call may take a request away meanwhile. All of these need the lock. */
 #pragma once
 
-#include "mpir/recorder/call.h"
+#include "mpir/recorder/state.h"
+
+#include <stddef.h>
+
+struct call;
 
 struct request_array {
     uint64_t serial; /* its requests are awaited while its thread has this serial */
@@ -19,6 +23,8 @@ struct request_array {
     void *statuses; /* to lend to the call */
     struct request_array *next; /* the thread's, most recently used first */
 };
+
+_Static_assert(offsetof(struct request_array, serial) == 0, "where the DLL reads it");
 
 /* Claims and awaits the call's requests. NULL when there is no room. Clear `busy` after the call. */
 struct request_array *request_arrays_open(const struct call *call);

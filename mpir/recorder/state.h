@@ -85,7 +85,7 @@ struct operation {
     mpiwhy_operation *next;
     int64_t type_bytes; /* these two are a habit's */
     uint32_t type_flags;
-    struct request_array *array; /* that keeps it claimed, or NULL */
+    struct request_array *array; /* keeps it claimed, and has the serial in place of `waiter_serial` */
 
     /* The DLL reads nothing below. */
     struct operation **link; /* what points to it on the list */

@@ -334,11 +334,19 @@ static bool read_operations(struct reading *reading, uint64_t first)
         if (!map_put(&reading->threads, (uint32_t)VECTOR_AT(*threads, struct record_thread, i)->tid, i))
             return false;
     struct walk walk = { 0 };
+    uint64_t array = 0, array_serial = 0;
     for (struct remote_node node = { .next = first }; node.next;) {
         struct record_operation row = { 0 };
         if (!walk_step(&walk, node.next) || !read_operation(reading, node.next, &node, &row))
             return false;
-        if (row.waiter && !thread_has_serial(reading, row.waiter, node.waiter_serial))
+        /* A request of a long array has the serial that the array begins with. */
+        if (node.array && node.array != array) {
+            array = node.array;
+            if (!target_read(reading->target, array, &array_serial, sizeof array_serial))
+                return false;
+        }
+        if (row.waiter &&
+            !thread_has_serial(reading, row.waiter, node.array ? array_serial : node.waiter_serial))
             row.waiter = 0;
         if (!recorder_keep(reading->recorder, RECORD_OPERATIONS, &row))
             return false;

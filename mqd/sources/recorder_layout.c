@@ -92,7 +92,8 @@ static const struct field state_fields[MAX_FIELDS] = {
 static const struct field thread_node_fields[MAX_FIELDS] = { FIELD(next), FIELD(mark), FIELD(mark_cpu),
                                                              FIELD(trail) };
 static const struct field operation_node_fields[MAX_FIELDS] = { FIELD(next), FIELD(waiter_serial),
-                                                                FIELD(type_bytes), FIELD(type_flags) };
+                                                                FIELD(array), FIELD(type_bytes),
+                                                                FIELD(type_flags) };
 static const struct field context_node_fields[MAX_FIELDS] = { FIELD(next),       FIELD(serial),
                                                               FIELD(step_slots), FIELD(channel_slots),
                                                               FIELD(runs),       FIELD(steps),

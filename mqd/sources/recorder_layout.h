@@ -12,7 +12,7 @@ struct remote_state {
 
 struct remote_node {
     uint64_t next;
-    uint64_t waiter_serial;
+    uint64_t waiter_serial, array;
     int64_t type_bytes;
     uint32_t type_flags;
     int32_t serial;

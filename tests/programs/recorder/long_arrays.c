@@ -4,7 +4,7 @@
  * awaited long_arrays hang           two ranks finish some requests, and then wait for any of the rest
  *   long_arrays hang opaque    the same, with a generalized request among them
  */
-#include "mpir/recorder/state.h"
+#include "mpir/recorder/request_arrays.h"
 
 #include <mpi.h>
 #include <stdio.h>
@@ -141,7 +141,8 @@ static void drain(struct array *array)
 static bool is_awaited(const mpiwhy_operation *operation)
 {
     const mpiwhy_thread_row *thread = &mpiwhy_state.threads->row;
-    return operation->row.waiter == thread->tid && operation->waiter_serial == thread->serial;
+    uint64_t serial = operation->array ? operation->array->serial : operation->waiter_serial;
+    return operation->row.waiter == thread->tid && serial == thread->serial;
 }
 
 static void check(struct array *array)
