@@ -28,7 +28,8 @@ struct thread_copy *thread_copy_new(struct process *process, const struct regist
         copy->size = memory_read_some(process_memory(process), sp, copy->stack, wanted);
     }
     copy->stack = g_realloc(copy->stack, copy->size);
-    copy->cut_short = copy->size == MAX_STACK_BYTES;
+    /* The recorder's own stacks lie below 2 GB, and their callers are on the program's. */
+    copy->cut_short = copy->size == MAX_STACK_BYTES || sp <= INT32_MAX;
     return copy;
 }
 

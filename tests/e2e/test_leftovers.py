@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import MPICH, OPENMPI, missing
+from harness import BUILD, MPICH, OPENMPI, missing, mpiwhy, need
 
 FORTRAN_LIBRARIES = {MPICH: "-lmpichfort", OPENMPI: "-lmpi_mpifh"}
 
@@ -41,3 +41,14 @@ def test_libunwind_catches_an_exception_from_within_a_call(unwinding, start):
         missing("libunwind8")
     job = start([*OPENMPI.launcher(1), unwinding], env={"LD_PRELOAD": library})
     assert job.wait() == 0, job.output()
+
+
+def test_a_thread_on_the_recorders_stack_shows_its_callers(build, start, tmp_path):
+    program = build(MPICH, "recorder/ring.c", "-O0")
+    core = tmp_path / "core"
+    commands = ["set breakpoint pending on", "break entry_point_find_rbx", "run", f"generate-core-file {core}"]
+    job = start([need("gdb"), "-batch", *(f"-ex={command}" for command in commands), program], prepared=False,
+                env={"LD_PRELOAD": str(BUILD / ".libs/libmpiwhy-recorder.so")})
+    assert job.wait() == 0, job.output()
+    stacks = mpiwhy("stacks", "--json", core).stdout
+    assert '"MPI_Init"' in stacks and '"_start"' in stacks, stacks
