@@ -1,7 +1,8 @@
 #include "mpir/recorder/contexts.h"
 
+#include "mpir/recorder/heap.h"
+
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* A peer may still wait on a communicator that this rank has freed, so the last few are kept. */
@@ -32,9 +33,9 @@ struct context *context_new(enum record_context_kind kind, uint64_t id, struct m
     static int32_t serial;
     bool room = context_count < MAX_CONTEXTS && serial < INT32_MAX;
     struct context *context =
-        room ? calloc(1, sizeof *context + RECENT_STEPS * sizeof *context->steps) : NULL;
+        room ? heap_allocate(sizeof *context + RECENT_STEPS * sizeof *context->steps) : NULL;
     if (!context) {
-        free(members.runs);
+        heap_free(members.runs);
         state_set_flag(PROCESS_LOST_TRACK);
         return NULL;
     }
@@ -103,7 +104,7 @@ bool context_pin(struct context *context)
 struct members context_copy_members(const struct context *context)
 {
     size_t bytes = context ? context->row.run_count * sizeof *context->runs : 0;
-    struct record_run *runs = bytes ? malloc(bytes) : NULL;
+    struct record_run *runs = bytes ? heap_allocate(bytes) : NULL;
     if (!runs)
         return (struct members){ .unknown = true };
     const mpiwhy_context_row *row = &context->row;
@@ -136,9 +137,9 @@ static void destroy(struct context *context)
 {
     *(context->previous ? &context->previous->next : &recorder_state.contexts) = context->next;
     *(context->next ? &context->next->previous : &last_context) = context->previous;
-    free(context->runs);
-    free(context->channels);
-    free(context);
+    heap_free(context->runs);
+    heap_free(context->channels);
+    heap_free(context);
     context_count--;
     state_set_flag(PROCESS_FORGOT_CONTEXTS);
 }
@@ -235,7 +236,7 @@ struct context *context_of_meeting(uint64_t id, struct members members, const st
     static size_t meeting_count;
     struct context *meeting = context_find(CONTEXT_MEETING, id);
     if (meeting || meeting_count == MAX_MEETINGS) {
-        free(members.runs);
+        heap_free(members.runs);
         if (!meeting)
             state_set_flag(PROCESS_FORGOT_CONTEXTS);
         return meeting;

@@ -3,7 +3,7 @@
 #include "mpir/recorder/heap.h"
 #include "mpir/recorder/state.h"
 
-#include <stdlib.h>
+#include <string.h>
 
 enum { MAX_SESSIONS = 16 };
 
@@ -76,9 +76,15 @@ static int *translate(word group, word into, int *count_ret)
     return ranks;
 }
 
+static struct record_run *copy_runs(const struct members *members, const struct record_run *runs, size_t more)
+{
+    struct record_run *copy = heap_allocate((members->run_count + more) * sizeof *copy);
+    return copy && members->run_count ? memcpy(copy, runs, members->run_count * sizeof *copy) : copy;
+}
+
 static bool add_runs(struct members *members, const int *ranks, int count)
 {
-    struct record_run *runs = realloc(members->runs, (members->run_count + (size_t)count + 1) * sizeof *runs);
+    struct record_run *runs = copy_runs(members, members->runs, count);
     if (!runs)
         return false;
     uint64_t hash = 0;
@@ -90,9 +96,10 @@ static bool add_runs(struct members *members, const int *ranks, int count)
             runs[members->run_count++] = (struct record_run){ rank, 0, 1 };
     }
     members->hash += hash;
-    struct record_run *shrunk = realloc(runs, (members->run_count + 1) * sizeof *runs);
-    members->runs = shrunk ? shrunk : runs;
-    return true;
+    heap_free(members->runs);
+    members->runs = copy_runs(members, runs, 0);
+    heap_free(runs);
+    return members->runs;
 }
 
 static bool add_group(struct members *members, word group, word world, int32_t *size_ret)
@@ -115,7 +122,7 @@ struct members members_of_groups(word local, word remote)
     mpi.Group_free(&world);
     if (read)
         return members;
-    free(members.runs);
+    heap_free(members.runs);
     return (struct members){ .unknown = true };
 }
 
@@ -136,7 +143,7 @@ struct members members_of_comm(word comm)
 
 struct members members_of_run(struct record_run run, int32_t local_rank)
 {
-    struct record_run *runs = malloc(sizeof *runs);
+    struct record_run *runs = heap_allocate(sizeof *runs);
     if (!runs)
         return (struct members){ .unknown = true };
     *runs = run;

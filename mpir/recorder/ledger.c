@@ -1,6 +1,6 @@
 #include "mpir/recorder/ledger.h"
 
-#include <stdlib.h>
+#include "mpir/recorder/heap.h"
 
 /* Both rise when channels move, and the first also when a recent send comes to describe another. */
 static uint64_t edition_for_sends = 1, edition_for_receives = 1;
@@ -22,13 +22,13 @@ static mpiwhy_channel_row *slot_for(mpiwhy_channel_row *channels, uint32_t slots
 static bool grow_channels(struct context *context)
 {
     uint32_t slots = context->channel_slots ? 2 * context->channel_slots : 4;
-    mpiwhy_channel_row *channels = calloc(slots, sizeof *channels);
+    mpiwhy_channel_row *channels = heap_allocate(slots * sizeof *channels);
     if (!channels)
         return false;
     for (uint32_t i = 0; i < context->channel_slots; i++)
         if (context->channels[i].context)
             *slot_for(channels, slots, context->channels[i].peer) = context->channels[i];
-    free(context->channels);
+    heap_free(context->channels);
     context->channels = channels;
     context->channel_slots = slots;
     edition_for_sends++;

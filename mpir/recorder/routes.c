@@ -2,13 +2,13 @@
  * their own: Python can hold mpi4py's MPI beside the serial stubs of a solver. */
 #include "mpir/recorder/routes.h"
 
+#include "mpir/recorder/heap.h"
 #include "mpir/recorder/lookup.h"
 
 #include <dlfcn.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 enum { BUCKETS = 1024, PAGE_BITS = 12, EXIT_UNDEFINED_SYMBOL = 127 };
@@ -51,7 +51,7 @@ struct route routes_find(struct symbol *symbol, const void *caller)
     }
     route.profiler = profiler_ahead_of(symbol->name);
     lookup_library_of(route.next); /* the address must outlast a dlclose */
-    struct known_route *known = malloc(sizeof *known);
+    struct known_route *known = heap_allocate(sizeof *known);
     if (!known)
         return route;
     *known = (struct known_route){ route, symbol, page, *bucket };

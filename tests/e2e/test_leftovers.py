@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import BUILD, MPICH, OPENMPI, missing, mpiwhy, need
+from harness import BUILD, MPICH, OPENMPI, SOURCE, missing, mpiwhy, need
 
 FORTRAN_LIBRARIES = {MPICH: "-lmpichfort", OPENMPI: "-lmpi_mpifh"}
 
@@ -44,11 +44,16 @@ def test_libunwind_catches_an_exception_from_within_a_call(unwinding, start):
 
 
 def test_a_thread_on_the_recorders_stack_shows_its_callers(build, start, tmp_path):
-    program = build(MPICH, "recorder/ring.c", "-O0")
+    program = build(MPICH, "recorder/long_arrays.c", f"-I{SOURCE}", "-D_GNU_SOURCE")
     core = tmp_path / "core"
-    commands = ["set breakpoint pending on", "break entry_point_find_rbx", "run", f"generate-core-file {core}"]
+    commands = ["set breakpoint pending on", "break request_arrays_open", "run change", f"generate-core-file {core}"]
     job = start([need("gdb"), "-batch", *(f"-ex={command}" for command in commands), program], prepared=False,
                 env={"LD_PRELOAD": str(BUILD / ".libs/libmpiwhy-recorder.so")})
     assert job.wait() == 0, job.output()
     stacks = mpiwhy("stacks", "--json", core).stdout
-    assert '"MPI_Init"' in stacks and '"_start"' in stacks, stacks
+    assert '"change_and_check"' in stacks and '"main"' in stacks, stacks
+
+
+def test_the_recorder_takes_nothing_from_the_programs_heap(build, start):
+    job = start([*OPENMPI.launcher(1), build(OPENMPI, "recorder/heap_user.c", "-D_GNU_SOURCE")])
+    assert job.wait() == 0 and re.search(r"^0 of [1-9]", job.output(), re.M), job.output()

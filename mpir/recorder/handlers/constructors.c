@@ -3,6 +3,7 @@
 #include "mpir/recorder/contexts.h"
 #include "mpir/recorder/handlers/handlers.h"
 #include "mpir/recorder/handlers/perform.h"
+#include "mpir/recorder/heap.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -81,7 +82,7 @@ int on_construct_from_group(struct call *call)
                               (HAS(call, name) ? hash_text(POINTER(call, name)) : (uint32_t)INT(call, tag)));
     state_begin_update();
     if (members.local_rank < 0) {
-        free(members.runs);
+        heap_free(members.runs);
         return perform(call, NULL);
     }
     const struct context *comm = context_of_call(call);
