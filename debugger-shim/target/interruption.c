@@ -1,18 +1,17 @@
 #include "target/interruption.h"
 
+#include "target/open_file.h"
+
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/major.h>
-#include <stdio.h>
+#include <linux/aio_abi.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/sysmacros.h>
 #include <sys/uio.h>
-#include <sys/xattr.h>
 
-enum { MOST_BYTES_A_CALL = 0x7ffff000, SYSCALL_OPCODE = 0x050f, SYSCALL_BYTES = 2, KMSG_MINOR = 11 };
+enum { MOST_BYTES_A_CALL = 0x7ffff000, SYSCALL_OPCODE = 0x050f, SYSCALL_BYTES = 2 };
+enum { RING_AWAITS_EVENTS = 1 }; /* IORING_ENTER_GETEVENTS */
 
 bool call_resumes_exactly(long call)
 {
@@ -45,6 +44,7 @@ bool call_may_be_partial(const struct kernel_entry *entry)
         return entry->arguments[2] & MSG_WAITALL;
     case SYS_copy_file_range:
     case SYS_io_getevents:
+    case SYS_io_pgetevents:
     case SYS_pwrite64:
     case SYS_pwritev:
     case SYS_pwritev2:
@@ -67,47 +67,6 @@ bool call_needs_restart(const struct user_regs_struct *registers)
 {
     return (long)registers->orig_rax >= 0 && registers->orig_rax != SYS_close &&
            (long)registers->rax == -EINTR;
-}
-
-struct open_file {
-    pid_t tid;
-    int number;
-    char path[64];
-    struct stat status; /* zeros when unknown */
-};
-
-static struct open_file file_of(pid_t tid, uint64_t number)
-{
-    struct open_file file = { .tid = tid, .number = (int)number };
-    snprintf(file.path, sizeof file.path, "/proc/%d/fd/%d", tid, file.number);
-    if (stat(file.path, &file.status) != 0)
-        file.status = (struct stat){ 0 };
-    return file;
-}
-
-/* Pipes and sockets that do not block come back short by themselves, and for no other reason. */
-static bool takes_all(struct open_file file)
-{
-    bool is_channel = S_ISFIFO(file.status.st_mode) || S_ISSOCK(file.status.st_mode);
-    return !is_channel || !(procfs_file_flags(file.tid, file.number) & O_NONBLOCK);
-}
-
-/* Unlike a pipe, a terminal or a file of /proc, which gives what it has and would then block. */
-static bool gives_all(struct open_file file)
-{
-    if (S_ISCHR(file.status.st_mode))
-        return major(file.status.st_rdev) == MEM_MAJOR && minor(file.status.st_rdev) != KMSG_MINOR;
-    return S_ISREG(file.status.st_mode) && file.status.st_size > 0;
-}
-
-/* On any other socket, a second receive would take the next message. */
-static bool is_stream(struct open_file file)
-{
-    char protocol[32] = "";
-    getxattr(file.path, "system.sockprotoname", protocol, sizeof protocol - 1);
-    if (g_str_has_prefix(protocol, "UNIX"))
-        return procfs_unix_socket_type(file.tid, file.status.st_ino) == SOCK_STREAM;
-    return strstr(protocol, "TCP") != NULL;
 }
 
 static bool read_word(pid_t tid, uint64_t address, uint64_t *ret)
@@ -142,18 +101,36 @@ static void from_message(struct remainder *remainder, long plain)
         remainder->vector_count = 0;
 }
 
+/* The flags that are left out are hints, or matter only for writes to files, which no stop cuts short. */
+static bool can_do_without_flags(const struct remainder *remainder)
+{
+    int flags = (int)remainder->arguments[5];
+    if (flags & ~(RWF_HIPRI | RWF_DSYNC | RWF_SYNC | RWF_APPEND))
+        return false;
+    mode_t mode = open_file_of(remainder->tid, remainder->arguments[0]).status.st_mode;
+    return !flags || remainder->call == SYS_preadv2 || !(S_ISREG(mode) || S_ISBLK(mode));
+}
+
 static void make_plain(struct remainder *remainder)
 {
     long call = remainder->call;
-    bool has_no_flags = (int)remainder->arguments[5] == 0;
     if (call == SYS_readv || call == SYS_writev)
         from_vector(remainder, call == SYS_readv ? SYS_read : SYS_write);
-    else if (call == SYS_preadv || (call == SYS_preadv2 && has_no_flags))
+    else if (call == SYS_preadv || (call == SYS_preadv2 && can_do_without_flags(remainder)))
         from_positioned_vector(remainder, SYS_read, SYS_pread64);
-    else if (call == SYS_pwritev || (call == SYS_pwritev2 && has_no_flags))
+    else if (call == SYS_pwritev || (call == SYS_pwritev2 && can_do_without_flags(remainder)))
         from_positioned_vector(remainder, SYS_write, SYS_pwrite64);
     else if (call == SYS_recvmsg || call == SYS_sendmsg)
         from_message(remainder, call == SYS_recvmsg ? SYS_recvfrom : SYS_sendto);
+}
+
+/* Only a send can do without the SIGPIPE that the program's call, having moved something, would not raise. */
+static void use_socket_calls(struct remainder *remainder, struct open_file file)
+{
+    if (S_ISSOCK(file.status.st_mode) && (remainder->call == SYS_read || remainder->call == SYS_write)) {
+        remainder->call = remainder->call == SYS_read ? SYS_recvfrom : SYS_sendto;
+        remainder->arguments[3] = 0;
+    }
 }
 
 /* Says where the call has its buffer, length and offset. False for one that moves no data. */
@@ -171,6 +148,20 @@ static bool lay_out(struct remainder *remainder)
         remainder->buffer_at = 1;
         remainder->length_at = 2;
         return true;
+    case SYS_recvmmsg:
+    case SYS_sendmmsg:
+        remainder->buffer_at = 1;
+        remainder->length_at = 2;
+        remainder->unit_bytes = sizeof(struct mmsghdr);
+        remainder->arguments[2] = (unsigned)remainder->arguments[2];
+        return true;
+    case SYS_io_getevents:
+    case SYS_io_pgetevents:
+        remainder->least_at = 1;
+        remainder->length_at = 2;
+        remainder->buffer_at = 3;
+        remainder->unit_bytes = sizeof(struct io_event);
+        return true;
     case SYS_getrandom:
         remainder->buffer_at = 0;
         remainder->length_at = 1;
@@ -187,34 +178,68 @@ static bool lay_out(struct remainder *remainder)
     }
 }
 
-/* Whether the call goes on to its end when nothing disturbs it. Adapts its arguments to a later piece. */
-static bool would_go_on(struct remainder *remainder)
+/* On any socket but a stream, a second receive would take the next message. */
+static uint64_t goal_of_receive(struct open_file file, int flags)
+{
+    if ((flags & (MSG_DONTWAIT | MSG_OOB | MSG_ERRQUEUE)) || !open_file_takes_all(file))
+        return 0;
+    if (!(flags & MSG_WAITALL))
+        return open_file_least_read(file);
+    return open_file_socket_type(file) == SOCK_STREAM ? MOST_BYTES_A_CALL : 0;
+}
+
+/* The kernel keeps in it the time that is left. */
+static bool has_run_out(pid_t tid, uint64_t timeout)
+{
+    uint64_t seconds, nanoseconds;
+    return timeout && !(read_word(tid, timeout, &seconds) &&
+                        read_word(tid, timeout + sizeof seconds, &nanoseconds) && (seconds || nanoseconds));
+}
+
+/* On a stream, the last of the messages may be cut short itself. */
+static bool waits_for_whole_messages(struct open_file file, int flags)
+{
+    return !(flags & (MSG_DONTWAIT | MSG_WAITFORONE | MSG_ERRQUEUE)) && open_file_takes_all(file) &&
+           open_file_socket_type(file) == SOCK_DGRAM;
+}
+
+/* Whether the call goes on to its goal when nothing disturbs it. Adapts its arguments to a later piece. */
+static bool would_go_on(struct remainder *remainder, struct open_file file)
 {
     uint64_t *arguments = remainder->arguments;
-    struct open_file file = file_of(remainder->tid, arguments[0]);
     switch (remainder->call) {
     case SYS_pread64:
     case SYS_read:
-        return gives_all(file);
+        remainder->goal = open_file_gives_all(file) ? remainder->goal : (uint64_t)open_file_least_read(file);
+        return true;
     case SYS_recvfrom:
         arguments[4] = arguments[5] = 0;
-        return (arguments[3] & (MSG_WAITALL | MSG_DONTWAIT | MSG_PEEK | MSG_OOB | MSG_ERRQUEUE)) ==
-                   MSG_WAITALL &&
-               takes_all(file) && is_stream(file);
+        remainder->goal = goal_of_receive(file, (int)arguments[3]);
+        remainder->is_repeat = arguments[3] & MSG_PEEK;
+        return !remainder->is_repeat || (remainder->done < remainder->goal && open_file_peeks_from_start(file));
+    case SYS_recvmmsg:
+        return waits_for_whole_messages(file, (int)arguments[3]) && !has_run_out(remainder->tid, arguments[4]);
+    case SYS_sendmmsg:
+        remainder->goal = UIO_MAXIOV;
+        return waits_for_whole_messages(file, (int)arguments[3]);
+    case SYS_io_getevents:
+    case SYS_io_pgetevents:
+        remainder->goal = arguments[1];
+        return true;
     case SYS_sendto:
         arguments[3] = (arguments[3] & ~MSG_FASTOPEN) | MSG_NOSIGNAL;
         arguments[4] = arguments[5] = 0;
-        return !(arguments[3] & MSG_DONTWAIT) && takes_all(file);
+        return !(arguments[3] & MSG_DONTWAIT) && open_file_takes_all(file);
     case SYS_sendfile: /* into a pipe it moves only what fits */
-        return !S_ISFIFO(file.status.st_mode) && takes_all(file);
+        return !S_ISFIFO(file.status.st_mode) && open_file_takes_all(file);
     case SYS_splice: /* once it has moved something, it does not wait for the pipe */
         arguments[5] |= SPLICE_F_NONBLOCK;
-        return S_ISFIFO(file.status.st_mode) && takes_all(file_of(remainder->tid, arguments[2]));
+        return S_ISFIFO(file.status.st_mode) && open_file_takes_all(open_file_of(remainder->tid, arguments[2]));
     case SYS_copy_file_range:
     case SYS_getrandom:
         return true;
     default:
-        return takes_all(file);
+        return open_file_takes_all(file);
     }
 }
 
@@ -230,51 +255,96 @@ static bool find_piece(struct remainder *remainder)
         remainder->vector += sizeof(struct iovec);
         remainder->vector_count--;
     }
-    return remainder->done < MOST_BYTES_A_CALL;
+    return remainder->done < remainder->goal;
+}
+
+static void set_call(struct user_regs_struct *registers, long call, const uint64_t *arguments)
+{
+    registers->rip -= SYSCALL_BYTES;
+    registers->orig_rax = NO_SYSTEM_CALL;
+    registers->rax = call;
+    registers->rdi = arguments[0];
+    registers->rsi = arguments[1];
+    registers->rdx = arguments[2];
+    registers->r10 = arguments[3];
+    registers->r8 = arguments[4];
+    registers->r9 = arguments[5];
+}
+
+/* It returns how much it has submitted, even if its wait was cut short. Waiting takes nothing away. */
+static bool repeat_wait_on_ring(struct remainder *remainder)
+{
+    uint64_t *arguments = remainder->arguments;
+    bool has_waited = remainder->done == (unsigned)arguments[1] && (unsigned)arguments[2] > 0 &&
+                      (arguments[3] & RING_AWAITS_EVENTS);
+    arguments[1] = 0;
+    remainder->is_repeat = true;
+    return has_waited;
 }
 
 bool remainder_find(pid_t tid, const struct user_regs_struct *registers, struct remainder *ret)
 {
-    *ret = (struct remainder){ .tid = tid,
-                               .original = *registers,
-                               .done = registers->rax,
-                               .call = (long)registers->orig_rax,
-                               .arguments = { registers->rdi, registers->rsi, registers->rdx, registers->r10,
-                                              registers->r8, registers->r9 },
-                               .buffer_at = -1,
-                               .offset_at = -1 };
+    const struct remainder whole = { .tid = tid,
+                                     .original = *registers,
+                                     .done = registers->rax,
+                                     .goal = MOST_BYTES_A_CALL,
+                                     .call = (long)registers->orig_rax,
+                                     .arguments = { registers->rdi, registers->rsi, registers->rdx,
+                                                    registers->r10, registers->r8, registers->r9 },
+                                     .buffer_at = -1,
+                                     .offset_at = -1,
+                                     .least_at = -1,
+                                     .unit_bytes = 1 };
+    *ret = whole;
     uint64_t code;
-    if (ret->call < 0 || (long)registers->rax <= 0 ||
-        !read_word(tid, registers->rip - SYSCALL_BYTES, &code) || (uint16_t)code != SYSCALL_OPCODE)
+    if (ret->call < 0 || (long)registers->rax < 0 || !read_word(tid, registers->rip - SYSCALL_BYTES, &code) ||
+        (uint16_t)code != SYSCALL_OPCODE)
         return false;
+    if (ret->call == SYS_io_uring_enter)
+        return repeat_wait_on_ring(ret);
     make_plain(ret);
-    if (!lay_out(ret))
+    if (ret->done == 0 || !lay_out(ret))
         return false;
     ret->base = ret->buffer_at >= 0 ? ret->arguments[ret->buffer_at] : 0;
     ret->length = ret->arguments[ret->length_at];
-    return find_piece(ret) && would_go_on(ret);
+    if (!find_piece(ret))
+        return false;
+    struct open_file file = open_file_of(tid, ret->arguments[0]);
+    use_socket_calls(ret, file);
+    if (!would_go_on(ret, file))
+        return false;
+    if (ret->is_repeat) {
+        *ret = whole;
+        ret->is_repeat = true;
+    }
+    return true;
 }
 
 bool remainder_next(struct remainder *remainder, struct user_regs_struct *ret)
 {
+    *ret = remainder->original;
+    if (remainder->is_repeat) {
+        set_call(ret, remainder->call, remainder->arguments);
+        return true;
+    }
     if (!find_piece(remainder))
         return false;
     uint64_t arguments[G_N_ELEMENTS(remainder->arguments)], within = remainder->done - remainder->before;
     memcpy(arguments, remainder->arguments, sizeof arguments);
-    arguments[remainder->length_at] = MIN(remainder->length - within, MOST_BYTES_A_CALL - remainder->done);
+    arguments[remainder->length_at] = MIN(remainder->length - within, remainder->goal - remainder->done);
+    if (remainder->least_at >= 0)
+        arguments[remainder->least_at] = arguments[remainder->length_at];
     if (remainder->buffer_at >= 0)
-        arguments[remainder->buffer_at] = remainder->base + within;
+        arguments[remainder->buffer_at] = remainder->base + within * remainder->unit_bytes;
     if (remainder->offset_at >= 0)
         arguments[remainder->offset_at] += remainder->done;
-    *ret = remainder->original;
-    ret->rip -= SYSCALL_BYTES;
-    ret->orig_rax = NO_SYSTEM_CALL;
-    ret->rax = remainder->call;
-    ret->rdi = arguments[0];
-    ret->rsi = arguments[1];
-    ret->rdx = arguments[2];
-    ret->r10 = arguments[3];
-    ret->r8 = arguments[4];
-    ret->r9 = arguments[5];
+    set_call(ret, remainder->call, arguments);
     return true;
+}
+
+bool remainder_count(struct remainder *remainder, long result)
+{
+    uint64_t moved = MAX(result, 0);
+    remainder->done = remainder->is_repeat ? MAX(remainder->done, moved) : remainder->done + moved;
+    return moved > 0 && !remainder->is_repeat;
 }

@@ -21,12 +21,14 @@ bool call_needs_restart(const struct user_regs_struct *registers);
 struct remainder {
     pid_t tid;
     struct user_regs_struct original; /* as the program's call returned */
-    uint64_t done; /* bytes, in all */
+    uint64_t done, goal; /* in bytes, messages or events; at the goal, the call would have returned */
+    bool is_repeat; /* the call has taken nothing away, so it is made once more, whole */
 
     /* The call that moves one piece, and which arguments change from piece to piece; -1 for none. */
     long call;
     uint64_t arguments[6];
-    int buffer_at, length_at, offset_at;
+    int buffer_at, length_at, offset_at, least_at;
+    size_t unit_bytes;
 
     /* The current piece, the bytes before it, and the program's iovecs after it. */
     uint64_t base, length, before;
@@ -39,3 +41,6 @@ bool remainder_find(pid_t tid, const struct user_regs_struct *registers, struct 
 
 /* The registers with which the thread makes the next call. False when `done` has reached the end. */
 bool remainder_next(struct remainder *remainder, struct user_regs_struct *ret);
+
+/* Takes that call's result. True if it has made progress, and there may be another piece. */
+bool remainder_count(struct remainder *remainder, long result);

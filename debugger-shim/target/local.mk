@@ -15,6 +15,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/target/lookups.c debugger-shim/target/lookups.h \
 	debugger-shim/target/maps.c debugger-shim/target/maps.h \
 	debugger-shim/target/memory.c debugger-shim/target/memory.h \
+	debugger-shim/target/open_file.c debugger-shim/target/open_file.h \
 	debugger-shim/target/perf_sampler.c debugger-shim/target/perf_sampler.h \
 	debugger-shim/target/owner.c \
 	debugger-shim/target/process.c debugger-shim/target/process.h \
@@ -32,7 +33,8 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/target/unwind.c debugger-shim/target/unwind.h
 
 if HAVE_CHECK
-check_PROGRAMS += tests/unit/test_tracer
+check_PROGRAMS += tests/unit/test_remainders tests/unit/test_tracer
+tests_unit_test_remainders_LDADD = $(UNIT_LIBS)
 tests_unit_test_tracer_LDADD = $(UNIT_LIBS)
 endif
 

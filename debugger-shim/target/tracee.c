@@ -86,8 +86,8 @@ static bool follow_remainder(struct tracee *tracee, int status, bool is_our_doin
     if (status == SYSCALL_STOP) {
         bool was_interrupted =
             result == -EINTR || (-result >= ERESTARTSYS && -result <= ERESTART_RESTARTBLOCK);
-        tracee->remainder.done += MAX(result, 0);
-        if ((result > 0 || (was_interrupted && tracee->tries_left-- > 0)) && issue_next_piece(tracee))
+        bool has_progressed = remainder_count(&tracee->remainder, result);
+        if ((has_progressed || (was_interrupted && tracee->tries_left-- > 0)) && issue_next_piece(tracee))
             return true;
     }
     tracee->remainder.original.rax = tracee->remainder.done;

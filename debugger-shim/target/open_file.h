@@ -1,0 +1,31 @@
+/* What kind of file a rank's descriptor is, which decides how much a call on it moves. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/stat.h>
+#include <sys/types.h>
+
+struct open_file {
+    pid_t tid;
+    int number;
+    char path[64];
+    struct stat status; /* zeros when unknown */
+};
+
+struct open_file open_file_of(pid_t tid, uint64_t number);
+
+/* Pipes and sockets that do not block come back short by themselves, and for no other reason. */
+bool open_file_takes_all(struct open_file file);
+
+/* Unlike a pipe, a terminal or a file of /proc, which gives what it has and would then block. */
+bool open_file_gives_all(struct open_file file);
+
+/* SOCK_STREAM, SOCK_DGRAM for any that keeps messages whole, or 0. */
+int open_file_socket_type(struct open_file file);
+
+/* The bytes for which a read waits: a stream socket's SO_RCVLOWAT, or a terminal's VMIN. 0 when unknown. */
+int open_file_least_read(struct open_file file);
+
+/* Whether a second receive with MSG_PEEK is known to begin where the first did. */
+bool open_file_peeks_from_start(struct open_file file);
