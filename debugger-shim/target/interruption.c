@@ -216,9 +216,11 @@ static bool would_go_on(struct remainder *remainder, struct open_file file)
         arguments[4] = arguments[5] = 0;
         remainder->goal = goal_of_receive(file, (int)arguments[3]);
         remainder->is_repeat = arguments[3] & MSG_PEEK;
-        return !remainder->is_repeat || (remainder->done < remainder->goal && open_file_peeks_from_start(file));
+        return !remainder->is_repeat ||
+               (remainder->done < remainder->goal && open_file_peeks_from_start(file));
     case SYS_recvmmsg:
-        return waits_for_whole_messages(file, (int)arguments[3]) && !has_run_out(remainder->tid, arguments[4]);
+        return waits_for_whole_messages(file, (int)arguments[3]) &&
+               !has_run_out(remainder->tid, arguments[4]);
     case SYS_sendmmsg:
         remainder->goal = UIO_MAXIOV;
         return waits_for_whole_messages(file, (int)arguments[3]);
@@ -234,7 +236,8 @@ static bool would_go_on(struct remainder *remainder, struct open_file file)
         return !S_ISFIFO(file.status.st_mode) && open_file_takes_all(file);
     case SYS_splice: /* once it has moved something, it does not wait for the pipe */
         arguments[5] |= SPLICE_F_NONBLOCK;
-        return S_ISFIFO(file.status.st_mode) && open_file_takes_all(open_file_of(remainder->tid, arguments[2]));
+        return S_ISFIFO(file.status.st_mode) &&
+               open_file_takes_all(open_file_of(remainder->tid, arguments[2]));
     case SYS_copy_file_range:
     case SYS_getrandom:
         return true;

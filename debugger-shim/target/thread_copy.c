@@ -2,7 +2,7 @@
 
 #include "target/memory.h"
 
-enum { MAX_STACK_BYTES = 256 << 10, RED_ZONE_BYTES = 128 };
+enum { MAX_STACK_BYTES = 256 << 10, RED_ZONE_BYTES = 128, RECORDER_STACK_ADDRESS_BITS = 44 };
 
 struct registers registers_from_kernel(const struct user_regs_struct *all)
 {
@@ -28,8 +28,8 @@ struct thread_copy *thread_copy_new(struct process *process, const struct regist
         copy->size = memory_read_some(process_memory(process), sp, copy->stack, wanted);
     }
     copy->stack = g_realloc(copy->stack, copy->size);
-    /* The recorder's own stacks lie below 2 GB, and their callers are on the program's. */
-    copy->cut_short = copy->size == MAX_STACK_BYTES || sp <= INT32_MAX;
+    /* The recorder's own stacks lie far below the program's, which have their callers. */
+    copy->cut_short = copy->size == MAX_STACK_BYTES || sp >> RECORDER_STACK_ADDRESS_BITS == 0;
     return copy;
 }
 

@@ -13,6 +13,8 @@ __attribute__((used)) void *route_dlopen(const char *path, int mode)
     static void *_Atomic next;
     if ((mode & RTLD_DEEPBIND) && !imports_get_notice())
         state_set_flag(PROCESS_LOST_TRACK);
+    if (!(mode & RTLD_NOLOAD))
+        imports_expect_new();
     if (!next)
         next = lookup_in(RTLD_NEXT, "dlopen");
     return next;
@@ -22,6 +24,7 @@ __attribute__((used)) void *route_dlmopen(Lmid_t namespace)
 {
     if (namespace != LM_ID_BASE || !imports_get_notice())
         state_set_flag(PROCESS_LOST_TRACK);
+    imports_expect_new();
     return lookup_in(RTLD_NEXT, "dlmopen");
 }
 

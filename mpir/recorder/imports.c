@@ -6,6 +6,7 @@
 #include "mpir/recorder/image.h"
 #include "mpir/recorder/lookup.h"
 #include "mpir/recorder/names.h"
+#include "mpir/recorder/stack.h"
 #include "mpir/recorder/state.h"
 
 #include <dlfcn.h>
@@ -18,7 +19,7 @@ extern HIDDEN const Elf64_Ehdr __ehdr_start;
 extern HIDDEN const char _end[];
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
-static _Atomic unsigned long long loads_examined;
+static _Atomic unsigned long long loads_examined, openings;
 static atomic_bool program_uses_bindings, bindings_bypass_us;
 
 static bool is_ours(const void *address)
@@ -106,10 +107,29 @@ static bool may_bypass_us(const struct import *import)
            we_define(import->name);
 }
 
+static bool has_import(const struct image *image, const char *name)
+{
+    struct import import;
+    for (size_t position = 0; image_next_import(image, &position, &import);)
+        if (name_is(import.name, name))
+            return true;
+    return false;
+}
+
+/* A garbage collector signals a thread, and reads from its stack pointer to the end of the stack that libc
+ * has told it of. A sanitizer wants the address space to itself. */
+static bool needs_threads_on_their_stacks(const struct image *image)
+{
+    return image_defines(image, "__sanitizer_set_report_path") ||
+           (has_import(image, "pthread_getattr_np") && has_import(image, "pthread_kill"));
+}
+
 static void examine(const struct image *image, bool is_at_start)
 {
     enum owner owner = owner_of(image);
     enum scope scope = is_at_start ? SCOPE_GLOBAL : scope_of(image);
+    if (needs_threads_on_their_stacks(image))
+        stack_forbid();
     struct import import;
     for (size_t position = 0; image_next_import(image, &position, &import);) {
         bool bypasses = scope != SCOPE_GLOBAL && owner != MPI_ITSELF && may_bypass_us(&import);
@@ -169,11 +189,21 @@ static void examine_all_new(void)
     } while (dl_iterate_phdr(examine_if_new, &round));
 }
 
-/* Sanitizers and allocators call dlsym before any constructor, when little else works. */
+void imports_expect_new(void)
+{
+    openings++;
+}
+
+/* Sanitizers and allocators call dlsym before any constructor, when little else works. And the list's lock is
+ * taken seldom, since it stays locked for good in the child of a thread that forks meanwhile. */
 void imports_examine_new(void)
 {
-    if (loads_examined > 0)
-        examine_all_new();
+    static THREAD_LOCAL unsigned long long openings_seen;
+    unsigned long long latest = openings;
+    if (loads_examined == 0 || openings_seen == latest)
+        return;
+    openings_seen = latest;
+    examine_all_new();
 }
 
 bool imports_get_notice(void)
@@ -206,4 +236,5 @@ __attribute__((constructor)) static void examine_at_start(void)
 {
     next_finalizer(); /* a lookup while the process exits could wait for another thread */
     examine_all_new();
+    stack_allow();
 }

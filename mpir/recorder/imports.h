@@ -3,7 +3,8 @@
 
 #include <stdbool.h>
 
-/* Catches up with libraries that were loaded without notice. */
+/* The second catches up with libraries that were loaded without notice, if the first has been called. */
+void imports_expect_new(void);
 void imports_examine_new(void);
 
 /* False in a program that was built with -pg, where the loader gives no notice of any. */

@@ -7,25 +7,39 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* The program's signal handlers run on them too. Only the pages that are touched take memory. */
+/* The program's signal handlers run on them too, so they grow as the main thread's does, up to `ulimit -s`.
+ */
 #define STACK_BYTES 0x100000
-#define GUARD_BYTES 0x10000
+#define TOP_BYTES 0x1000
+#define STACK_FLAGS \
+    (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK | MAP_GROWSDOWN | MAP_FIXED_NOREPLACE)
 
 /* A call that a jump has left cannot be told from one whose coroutine is suspended, so it keeps its stack. */
 #define MAX_STACKS 16
 
-/* Low addresses also put them below the program's stacks, as debuggers and longjmp's check expect. */
-#define STACK_FLAGS (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK | MAP_32BIT)
+/* They take turns at the places from 3 to 4 TB. That is clear of the heap and of what MAP_32BIT gives, and
+ * below the program's stacks, as debuggers and longjmp's check expect. */
+#define FIRST_PLACE 0x6001
+#define PLACES 0x2000
 
+__attribute__((used)) static unsigned stack_turn;
+__attribute__((used)) _Atomic uintptr_t stack_mask; /* all ones while they may be used */
+static atomic_bool is_forbidden;
 __attribute__((used)) THREAD_LOCAL struct stack_frame *stack_first;
 __attribute__((used)) static THREAD_LOCAL int stack_count;
 static pthread_key_t stack_key;
 static atomic_bool has_stack_key;
 
-struct stack_top {
-    struct stack_frame frame;
-    char *mapping;
-};
+void stack_allow(void)
+{
+    stack_mask = is_forbidden ? 0 : UINTPTR_MAX;
+}
+
+void stack_forbid(void)
+{
+    is_forbidden = true;
+    stack_mask = 0;
+}
 
 static void unmap_stacks(void *unused)
 {
@@ -34,7 +48,7 @@ static void unmap_stacks(void *unused)
     for (struct stack_frame *next; frame; frame = next) {
         next = frame->next;
         if (!frame->busy)
-            syscall(SYS_munmap, ((struct stack_top *)frame)->mapping, STACK_BYTES);
+            syscall(SYS_munmap, (char *)frame + TOP_BYTES - STACK_BYTES, STACK_BYTES);
     }
 }
 
@@ -43,17 +57,15 @@ __attribute__((constructor)) static void create_stack_key(void)
     has_stack_key = pthread_key_create(&stack_key, unmap_stacks) == 0;
 }
 
-/* Runs on the new stack. Sanitizers call dlsym before their own mprotect works. */
-__attribute__((used)) static void adopt_stack(struct stack_top *top, char *mapping)
+/* Runs on the new stack. */
+__attribute__((used)) static void adopt_stack(struct stack_frame *frame)
 {
-    top->frame.busy = true;
-    top->frame.next = stack_first;
-    top->mapping = mapping;
+    frame->busy = true;
+    frame->next = stack_first;
     atomic_signal_fence(memory_order_seq_cst);
-    stack_first = &top->frame;
-    syscall(SYS_mprotect, mapping, GUARD_BYTES, PROT_NONE);
+    stack_first = frame;
     if (has_stack_key)
-        pthread_setspecific(stack_key, top);
+        pthread_setspecific(stack_key, frame);
 }
 
 enum { RUNNING_ON_VALGRIND = 0x1001 };
@@ -68,7 +80,9 @@ __asm__(".pushsection .text\n"
         ".type stack_find, @function\n"
         "stack_find:\n"
         "    .cfi_startproc\n"
-        "    jmp 2f\n"
+        "    cmpq $0, stack_mask(%rip)\n"
+        "    jne 2f\n"
+        "    jmp 3f\n"
         "1:  cmpb $0, .Lbusy(%rax)\n"
         "    je 4f\n"
         "    mov .Lnext(%rax), %rax\n"
@@ -85,10 +99,14 @@ __asm__(".pushsection .text\n"
         "    lea valgrind_request(%rip), %rax\n"
         "    xor %edx, %edx\n"
         "    rol $3, %rdi; rol $13, %rdi; rol $61, %rdi; rol $51, %rdi; xchg %rbx, %rbx\n"
-        "    mov $-1, %rax\n"
         "    test %edx, %edx\n"
         "    jnz 5f\n"
-        "    xor %edi, %edi\n"
+        "    mov $1, %edi\n"
+        "    lock xadd %edi, stack_turn(%rip)\n"
+        "    and $" STACK_TEXT(PLACES) " - 1, %edi\n"
+        "    add $" STACK_TEXT(FIRST_PLACE) ", %edi\n"
+        "    shl $.Lalignment_bits, %rdi\n"
+        "    sub $" STACK_TEXT(STACK_BYTES) " - " STACK_TEXT(TOP_BYTES) ", %rdi\n"
         "    mov $" STACK_TEXT(STACK_BYTES) ", %esi\n"
         "    mov $" STACK_TEXT((PROT_READ | PROT_WRITE)) ", %edx\n"
         "    mov $" STACK_TEXT(STACK_FLAGS) ", %r10d\n"
@@ -96,14 +114,12 @@ __asm__(".pushsection .text\n"
         "    xor %r9d, %r9d\n"
         "    mov $" STACK_TEXT(SYS_mmap) ", %eax\n"
         "    syscall\n"
+        "    cmp %rax, %rdi\n"
         "5:  movq %xmm8, %rdi; movq %xmm9, %rsi; movq %xmm10, %rdx; movq %xmm11, %rcx\n"
         "    movq %xmm12, %r8; movq %xmm13, %r9; movq %xmm14, %r10; movq %xmm15, %r11\n"
-        "    cmp $(1 << .Laddress_bits) - " STACK_TEXT(STACK_BYTES) ", %rax\n"
-        "    ja 3f\n"
+        "    jne 3f\n"
 
-        "    movq %rax, %xmm8\n"
-        "    add $" STACK_TEXT(STACK_BYTES) " - 1, %rax\n"
-        "    and $-(1 << .Lalignment_bits), %rax\n"
+        "    add $" STACK_TEXT(STACK_BYTES) " - " STACK_TEXT(TOP_BYTES) ", %rax\n"
         "    mov %rsp, .Lown_stack(%rax)\n"
         "    mov %rsp, .Lcallers_stack(%rax)\n"
         "    addq $8, .Lcallers_stack(%rax)\n"
@@ -112,7 +128,7 @@ __asm__(".pushsection .text\n"
         "    frame_is_at 64\n"
         "    mov %rdi, 0(%rsp); mov %rsi, 8(%rsp); mov %rdx, 16(%rsp); mov %rcx, 24(%rsp)\n"
         "    mov %r8, 32(%rsp); mov %r9, 40(%rsp); mov %r10, 48(%rsp); mov %r11, 56(%rsp)\n"
-        "    mov %rax, %rdi; movq %xmm8, %rsi\n"
+        "    mov %rax, %rdi\n"
         "    call adopt_stack\n"
         "    mov 0(%rsp), %rdi; mov 8(%rsp), %rsi; mov 16(%rsp), %rdx; mov 24(%rsp), %rcx\n"
         "    mov 32(%rsp), %r8; mov 40(%rsp), %r9; mov 48(%rsp), %r10; mov 56(%rsp), %r11\n"

@@ -47,9 +47,13 @@ _Static_assert(offsetof(struct stack_frame, callers_stack) == FRAME_CALLERS_STAC
                    sizeof(struct stack_frame) == FRAME_BYTES,
                "as the assembly has them");
 
-/* A frame's address has 17 bits that matter: it lies below 2 GB, at a multiple of 16 kB. */
-#define FRAME_ALIGNMENT_BITS 14
-#define FRAME_ADDRESS_BITS 31
+/* A frame's address has 17 bits that matter: it lies below 16 TB, at a multiple of 128 MB. */
+#define FRAME_ALIGNMENT_BITS 27
+#define FRAME_ADDRESS_BITS 44
+
+/* Calls stay on the program's stacks until the first of these, and for good after the second. */
+void stack_allow(void);
+void stack_forbid(void);
 
 /* For as long as a call lasts, the word below its mark is a return address into its entry point. */
 static inline uintptr_t stack_mark_of(const struct stack_frame *frame)
@@ -85,7 +89,7 @@ __asm__(".set .Lcallers_stack, " STACK_TEXT(FRAME_CALLERS_STACK) "\n"
         "    endbr64\n"
         "    mov stack_first@gottpoff(%rip), %rax\n"
         "    mov %fs:(%rax), %rax\n"
-        "    test %rax, %rax\n"
+        "    and stack_mask(%rip), %rax\n"
         "    jz 8f\n"
         "    cmpb $0, .Lbusy(%rax)\n"
         "    je 9f\n"

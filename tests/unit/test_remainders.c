@@ -76,11 +76,10 @@ static bool write_with_flags(void)
 static bool await_events(void)
 {
     aio_context_t context = 0;
-    struct iocb polls[] = { { .aio_lio_opcode = IOCB_CMD_POLL, .aio_fildes = ends[1], .aio_buf = POLLIN },
-                            { .aio_lio_opcode = IOCB_CMD_POLL,
-                              .aio_fildes = later_ends[1],
-                              .aio_buf = POLLIN,
-                              .aio_data = 1 } };
+    struct iocb polls[] = {
+        { .aio_lio_opcode = IOCB_CMD_POLL, .aio_fildes = ends[1], .aio_buf = POLLIN },
+        { .aio_lio_opcode = IOCB_CMD_POLL, .aio_fildes = later_ends[1], .aio_buf = POLLIN, .aio_data = 1 }
+    };
     struct io_event events[3] = { 0 };
     if (syscall(SYS_io_setup, 3, &context) != 0)
         _exit(NOT_IN_THIS_KERNEL);
@@ -96,7 +95,8 @@ static bool await_ring(void)
         _exit(NOT_IN_THIS_KERNEL);
     char *queues = mmap(NULL, ring.sq_off.array + 4, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     struct io_uring_sqe *entry = mmap(NULL, sizeof *entry, PROT_WRITE, MAP_SHARED, fd, IORING_OFF_SQES);
-    *entry = (struct io_uring_sqe){ .opcode = IORING_OP_POLL_ADD, .fd = later_ends[1], .poll_events = POLLIN };
+    *entry =
+        (struct io_uring_sqe){ .opcode = IORING_OP_POLL_ADD, .fd = later_ends[1], .poll_events = POLLIN };
     queues[ring.sq_off.tail] = 1;
     return syscall(SYS_io_uring_enter, fd, 1, 1, IORING_ENTER_GETEVENTS, NULL, 0) == 1 &&
            queues[ring.cq_off.tail] == 1;
