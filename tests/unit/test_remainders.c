@@ -105,6 +105,7 @@ static bool await_ring(void)
 /* SIGPIPE would end it. */
 static bool write_until_closed(void)
 {
+    setsockopt(ends[1], SOL_SOCKET, SO_SNDBUF, &(int){ 4096 }, sizeof(int));
     ssize_t count = write(ends[1], pattern, BYTES);
     return count > 0 && count < BYTES;
 }
@@ -116,6 +117,7 @@ static void send_second(void)
 
 static void drain(void)
 {
+    close(ends[1]);
     while (read(ends[0], landing, BYTES) > 0)
         continue;
 }
@@ -127,7 +129,7 @@ static void open_packets(int *pair)
 
 static void hang_up(void)
 {
-    shutdown(ends[0], SHUT_RDWR);
+    shutdown(ends[1], SHUT_WR);
 }
 
 static const struct {
@@ -144,7 +146,7 @@ static const struct {
     { open_unix_stream, write_with_flags, SYS_pwritev2, drain },
     { open_datagrams, await_events, SYS_io_getevents, send_second },
     { open_datagrams, await_ring, SYS_io_uring_enter, send_second },
-    { open_unix_stream, write_until_closed, SYS_write, hang_up },
+    { connect_over_tcp, write_until_closed, SYS_write, hang_up },
 };
 
 /* False if it has ended instead. */
@@ -176,7 +178,6 @@ START_TEST(a_call_that_is_woken_half_way_ends_as_it_would_have)
         signal(SIGPIPE, SIG_DFL);
         _exit(!cases[_i].call());
     }
-    close(ends[1]);
     if (await_call(pid, cases[_i].number)) {
         struct tracer *tracer = tracer_start(&(struct stop_request){ .pid = pid, .tid = pid }, 1);
         tracer_await(tracer, PATIENCE_MS);
