@@ -54,6 +54,7 @@ enum record_process_flag {
     PROCESS_CALLBACKS_PENDING = 1 << 7, /* MPI may yet run the program's code within a call that waits */
     PROCESS_MAY_REVOKE = 1 << 8, /* the program has code that calls MPIX_Comm_revoke */
     PROCESS_HAS_REVOKED = 1 << 9,
+    PROCESS_THREADED = 1 << 10, /* more than one thread has called MPI */
 };
 
 struct record_process {
@@ -118,6 +119,7 @@ struct record_context {
     uint32_t first_run; /* the runs list the local group, then the remote one */
     uint32_t run_count;
     uint64_t steps; /* collective steps entered */
+    uint64_t empty_steps; /* those of them that move no data */
     const char *call; /* what made it; NULL for a predefined one */
     uint64_t site;
     char name[64];
@@ -143,12 +145,14 @@ struct record_run {
     int32_t count;
 };
 
+enum { RECORD_USER_REDUCTION = 13 };
+
 /* One of a context's latest collective steps. */
 struct record_step {
     int32_t context;
     int32_t
         root; /* a position in the runs, RECORD_NONE for none, or RECORD_ANY if this rank need not name it */
-    int32_t reduction; /* 0 for none; equal for equal predefined operations; one value for all others */
+    int32_t reduction; /* 0 for none; equal for equal predefined operations; else RECORD_USER_REDUCTION */
     uint64_t number; /* from 1 */
     int64_t bytes; /* -1 when members need not agree */
     uint64_t history; /* a hash of the calls and roots of all steps up to this one */

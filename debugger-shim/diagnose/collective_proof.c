@@ -23,11 +23,17 @@ static bool is_same_kind(const char *a, const char *b)
     return is_named(a, b) || (call_is_nonblocking(a) && call_is_nonblocking(b));
 }
 
+static bool is_file_access(const char *call)
+{
+    return call && (g_str_has_prefix(call, "MPI_File_read") || g_str_has_prefix(call, "MPI_File_write"));
+}
+
 /* Whether a library may build one call from the other, as a constructor from reductions. */
 static bool may_share_parts(const struct record_context *context, const char *a, const char *b)
 {
     if (context->kind != CONTEXT_COMMUNICATOR)
-        return true;
+        return !(is_named(a, "MPI_File_close") && is_file_access(b)) &&
+               !(is_named(b, "MPI_File_close") && is_file_access(a));
     if (is_named(a, "MPI_Comm_free") || is_named(b, "MPI_Comm_free"))
         return false;
     if (is_named(a, "MPI_Barrier") || is_named(b, "MPI_Barrier"))
@@ -74,6 +80,30 @@ static bool find_last_agreement(const struct comparison *comparison, int member,
     return true;
 }
 
+static bool has_passed_over_a_message(const struct rank *rank, uint64_t id)
+{
+    const struct queue_entry *awaited = NULL;
+    FOR_EACH (const struct queue_entry, entry, rank->queues.of[mqs_pending_receives].entries)
+        if ((entry->flags & MQSX_INTERNAL) && entry->comm_id == id && entry->peer >= 0)
+            awaited = entry;
+    FOR_EACH (const struct queue_entry, entry, awaited ? rank->queues.of[mqs_unexpected_messages].entries : NULL)
+        if ((entry->flags & MQSX_INTERNAL) && entry->comm_id == id && entry->tag != awaited->tag)
+            return true;
+    return false;
+}
+
+/* Where members made different calls, one's library may show that it has no use for the other's messages. */
+static bool is_seen_unpaired(const struct comparison *comparison)
+{
+    struct gathering *gathering = comparison->need->gathering;
+    if (!gathering->has_sought_unpaired)
+        FOR_EACH_RANK (member, gathering->members)
+            gathering->is_seen_unpaired |= has_passed_over_a_message(
+                snapshot_rank(comparison->scene->snapshot, member), comparison->need->comm_id);
+    gathering->has_sought_unpaired = true;
+    return gathering->is_seen_unpaired;
+}
+
 enum { UNCOUNTABLE = -1 };
 
 /* How many of a rank's steps, after one and up to another, are of our call's kind. */
@@ -87,7 +117,8 @@ static int count_like_steps(const struct comparison *comparison, int rank, uint6
         if (!step)
             return UNCOUNTABLE;
         if (!is_same_kind(step->call, call)) {
-            if (rank != need->rank && may_share_parts(need->context, step->call, call))
+            if (rank != need->rank && may_share_parts(need->context, step->call, call) &&
+ !(number == comparison->number && is_seen_unpaired(comparison)))
                 return UNCOUNTABLE;
         } else if (!comparison->only_from_root || !is_named(step->call, call) ||
                    root_of(comparison, rank, step) == need->peer) {
@@ -117,7 +148,12 @@ static bool is_behind(const struct comparison *comparison, int member)
     enum standing standing = index_standing(comparison->scene->index, member, need->context);
     if (standing != STANDING_KNOWN)
         return standing == STANDING_UNTOUCHED;
-    uint64_t steps = index_context(comparison->scene->index, member, need->comm_id)->steps, agreed;
+    const struct record_context *row = index_context(comparison->scene->index, member, need->comm_id);
+    uint64_t steps = row->steps, agreed;
+    /* Libraries return at once from a collective without data, so programs get away with skipping it. */
+    uint64_t skipped = need->context->empty_steps - MIN(need->context->empty_steps, row->empty_steps);
+    if (skipped > 0 && steps + skipped >= comparison->number)
+        return false;
     if (!step_of(comparison, need->rank, comparison->number) ||
         !find_last_agreement(comparison, member, steps, &agreed))
         return steps < comparison->number && !need->gathering->diverged &&
@@ -139,7 +175,7 @@ static const rankset *members_behind(const struct comparison *comparison, bool p
     bool is_new;
     rankset *behind =
         scene_set(scene, SET_BEHIND, record_hash((uintptr_t)need->gathering) ^ (uintptr_t)members,
-                  step ? (int64_t)step->history : 0, &is_new);
+                  (int64_t)((step ? step->history : 0) + need->context->empty_steps), &is_new);
     if (is_new && need->gathering->histories_tried++ < MAX_HISTORIES)
         FOR_EACH_RANK (member, members)
             if (is_behind(comparison, member))
@@ -173,16 +209,22 @@ static const rankset *needed_by_rule(struct comparison comparison, uint32_t flag
     return lacks_root ? scene_one(comparison.scene, need->peer) : NULL;
 }
 
-/* Otherwise MPI's own traffic could be another operation's, for which the call does not wait. */
-static bool owns_internal_traffic(const struct rank *rank, const struct record_operation *collective)
+enum traffic { NO_TRAFFIC, TRAFFIC_ON_COMM, ALL_TRAFFIC };
+
+/* Which of MPI's own messages must be this collective's, and not those of an operation that it outlasts. */
+static enum traffic own_traffic(const struct rank *rank, const struct record_operation *collective)
 {
+    enum traffic own = ALL_TRAFFIC;
     FOR_EACH (const struct record_operation, other, rank->queues.record[RECORD_OPERATIONS]) {
         const struct record_context *context = rank_context(rank, other->context);
-        bool is_message = other->kind <= OPERATION_PROBE && context && context->kind == CONTEXT_COMMUNICATOR;
-        if (other != collective && !is_message)
-            return false;
+        if (other == collective || (other->kind <= OPERATION_PROBE && context && context->kind == CONTEXT_COMMUNICATOR))
+            continue;
+        bool is_elsewhere = context && other->context != collective->context &&
+                            (context->kind == CONTEXT_WINDOW || (context->kind == CONTEXT_COMMUNICATOR &&
+                                                                 call_only_moves_data(other->call)));
+        own = MIN(own, is_elsewhere ? TRAFFIC_ON_COMM : NO_TRAFFIC);
     }
-    return true;
+    return own;
 }
 
 /* Files and windows send ordinary messages, on communicators that only the library knows. */
@@ -220,17 +262,19 @@ static const rankset *needed_by_library(const struct comparison *comparison,
     struct scene *scene = comparison->scene;
     int i = comparison->need->rank;
     const struct rank *rank = snapshot_rank(scene->snapshot, i);
-    const rankset *behind = owns_internal_traffic(rank, operation) ? members_behind(comparison, false) : NULL;
+    enum traffic own = own_traffic(rank, operation);
+    const rankset *behind = own != NO_TRAFFIC ? members_behind(comparison, false) : NULL;
     if (!behind)
         return NULL;
     bool is_new;
-    rankset *needed = scene_set(scene, SET_AWAITED_BY_LIBRARY, i, 0, &is_new);
+    rankset *needed = scene_set(scene, SET_AWAITED_BY_LIBRARY, (uintptr_t)operation, 0, &is_new);
     FOR_EACH (const struct queue_entry, entry, rank->queues.of[mqs_pending_receives].entries)
-        if (is_internal_receive(scene, i, entry) && rankset_has(behind, entry->peer))
+        if (is_internal_receive(scene, i, entry) && rankset_has(behind, entry->peer) &&
+ (own == ALL_TRAFFIC || entry->comm_id == comparison->need->comm_id))
             rankset_pile(needed, entry->peer);
     const rankset *receivers = g_hash_table_lookup(scene->internal_rendezvous, GINT_TO_POINTER(i));
     /* In a core that was taken later than the sender's, the header could be a later call's. */
-    if (receivers && !rank_is_core(rank))
+    if (receivers && own == ALL_TRAFFIC && !rank_is_core(rank))
         FOR_EACH_RANK (receiver, receivers)
             if (rankset_has(behind, receiver))
                 rankset_pile(needed, receiver);

@@ -27,6 +27,7 @@ struct inquiry {
     rankset *explained; /* the ranks of the origins so far */
     const rankset *searched; /* the last pass's ranks, which have no further origins */
     bool some_progress;
+    const rankset *seem_stuck; /* a proven fault also holds up ranks whose own waits are not proven */
 };
 
 static bool has_stood_still(const struct scene *scene, const rankset *ranks)
@@ -84,7 +85,7 @@ static void inquire(struct inquiry *inquiry, enum pass pass, const rankset *amon
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct finding));
     for (guint i = 0; i < origins->len; i++)
         if (!rankset_overlaps(origins->pdata[i], inquiry->explained))
-            causes_of_origin(diagnosis->scene, origins->pdata[i], among, found);
+            causes_of_origin(diagnosis->scene, origins->pdata[i], pass == AMONG_PROVABLE ? inquiry->seem_stuck : among, found);
     for (guint i = 0; i < origins->len; i++)
         rankset_pile_all(inquiry->explained, origins->pdata[i]);
     rankset_settle(inquiry->explained);
@@ -166,7 +167,9 @@ struct diagnosis *diagnose(const struct snapshot *snapshot)
                                      .scene = scene };
     g_array_set_clear_func(diagnosis->findings, finding_clear);
 
-    struct inquiry inquiry = { diagnosis, explained, NULL, false };
+    g_autoptr(rankset) seem_stuck = g_array_copy(likely);
+    rankset_add_all(seem_stuck, provable);
+    struct inquiry inquiry = { diagnosis, explained, NULL, false, seem_stuck };
     FOR_EACH (const struct rank, rank, snapshot->ranks)
         inquiry.some_progress |= rank->progressed;
     inquire(&inquiry, AMONG_PROVABLE, provable);

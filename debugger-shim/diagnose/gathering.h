@@ -20,7 +20,10 @@ struct gathering {
     GArray *parties; /* of struct party */
     bool diverged; /* the members' steps up to this one differ */
     bool has_failed_step; /* some member's collective on the context has returned an error */
-    int histories_tried; /* by collective_prove(), whose work it bounds */
+
+    /* These are collective_prove()'s. */
+    int histories_tried;
+    bool has_sought_unpaired, is_seen_unpaired;
 };
 
 struct gathering *gathering_new(uint64_t number);

@@ -5,12 +5,19 @@
 /* Each wildcard receive looks at every envelope of its context. Past this, a rank's wildcards are unsure. */
 enum { MAX_WILDCARD_WORK = 100 * 1000 * 1000 };
 
+/* What is worked out for a rank on first need. */
+struct rank_counts {
+    GHashTable *in_flight; /* see count_in_flight() */
+    GHashTable *pending_sends; /* see count_pending() */
+    GHashTable *rendezvous_sends; /* see count_rendezvous_sends() */
+};
+
 struct matching {
     const struct snapshot *snapshot;
     const struct job_index *index;
     struct mail *mail;
     uint8_t **receives; /* by rank and operation: enum match */
-    GHashTable **in_flight; /* by rank; see all_have_arrived() */
+    struct rank_counts *counts;
 };
 
 /* The envelopes among which a receive or probe may find its message. */
@@ -18,7 +25,15 @@ struct candidates {
     struct envelope *first;
     size_t count;
     int tag;
+    bool in_any_order; /* of the receives that take them */
 };
+
+/* A thread may be overtaken between the recorder and MPI, so MPI may have its operations in another order. */
+static bool has_racing_threads(const struct rank *rank)
+{
+    const struct record_process *process = rank_process(rank);
+    return process && process->thread_level == THREADS_MULTIPLE && (process->flags & PROCESS_THREADED);
+}
 
 static struct candidates candidates_of(const struct mail *mail, int rank, uint64_t id,
                                        const struct record_operation *receive)
@@ -70,7 +85,7 @@ static enum match look_for_message(const struct candidates *candidates,
         if (is_free && !*free_ret)
             *free_ret = envelope;
         *choices_ret += is_free || envelope->contested;
-        in_doubt |= in_doubt_for(envelope, receive);
+        in_doubt |= in_doubt_for(envelope, receive) || (candidates->in_any_order && envelope->taken > 0);
         surely_free |= is_free && !envelope->contested;
         if (is_free)
             match = MATCH_FOUND;
@@ -123,6 +138,7 @@ static void match_receives(struct matching *matching, int i)
             work > MAX_WILDCARD_WORK)
             continue;
         struct candidates candidates = candidates_of(matching->mail, i, context->id, receive);
+        candidates.in_any_order = has_racing_threads(rank);
         *result =
             post_receive(&candidates, receive, mail_certainty(matching->mail, i, context, receive->peer, i));
         work += candidates.count;
@@ -149,6 +165,16 @@ static bool has_receive_in_doubt(const struct matching *matching, int rank)
 static void count(GHashTable *counts, uint64_t id, int peer, int tag, int64_t change)
 {
     triples_set(counts, id, peer, tag, (char *)triples_get(counts, id, peer, tag) + change);
+}
+
+/* By context, peer and tag. */
+static GHashTable *count_pending(const struct rank *rank, enum record_operation_kind kind)
+{
+    GHashTable *pending = triples_new(NULL);
+    FOR_EACH (const struct record_operation, operation, rank->queues.record[RECORD_OPERATIONS])
+        if (operation->kind == (int32_t)kind && rank_context(rank, operation->context))
+            count(pending, rank_context(rank, operation->context)->id, operation->peer, operation->tag, 1);
+    return pending;
 }
 
 /* The library alone may also list a blocked probe, or a freed receive. */
@@ -188,8 +214,8 @@ static GHashTable *count_in_flight(const struct matching *matching, int i)
 
 static bool all_have_arrived(const struct matching *matching, int rank, const struct record_context *context)
 {
-    GHashTable *in_flight = matching->in_flight[rank] =
-        matching->in_flight[rank] ?: count_in_flight(matching, rank);
+    GHashTable *in_flight = matching->counts[rank].in_flight =
+        matching->counts[rank].in_flight ?: count_in_flight(matching, rank);
     return in_flight && !triples_get(in_flight, context->id, 0, 0) &&
            mail_certainty(matching->mail, rank, context, RECORD_ANY, rank) == LISTED_ALL;
 }
@@ -206,13 +232,19 @@ static void heed_posted_queue(const struct matching *matching, int i)
         if (is_posted_in_library(entry))
             count(listed, entry->comm_id, entry->peer, entry->tag, 1);
     const struct rows *operations = rank->queues.record[RECORD_OPERATIONS];
+    g_autoptr(GHashTable) recorded = has_racing_threads(rank) ? count_pending(rank, OPERATION_RECEIVE) : NULL;
     for (guint n = operations ? operations->len : 0; n-- > 0;) {
         const struct record_operation *receive = &g_array_index(operations, struct record_operation, n);
         const struct record_context *context =
             receive->kind == OPERATION_RECEIVE ? rank_context(rank, receive->context) : NULL;
         if (!context || !triples_get(listed, context->id, receive->peer, receive->tag))
             continue;
-        count(listed, context->id, receive->peer, receive->tag, -1);
+        /* Between threads, which of them are the latest is unknown, so all must be listed. */
+        if (!recorded)
+            count(listed, context->id, receive->peer, receive->tag, -1);
+        else if (triples_get(listed, context->id, receive->peer, receive->tag) !=
+                 triples_get(recorded, context->id, receive->peer, receive->tag))
+            continue;
         if (all_have_arrived(matching, i, context))
             matching->receives[i][n] = MATCH_NONE;
         else if (matching->receives[i][n] == MATCH_UNSURE)
@@ -225,7 +257,7 @@ struct matching *matching_new(const struct snapshot *snapshot, const struct job_
 {
     struct matching *matching = g_new(struct matching, 1);
     *matching = (struct matching){ snapshot, index, mail, g_new(uint8_t *, snapshot_size(snapshot)),
-                                   g_new0(GHashTable *, snapshot_size(snapshot)) };
+                                   g_new0(struct rank_counts, snapshot_size(snapshot)) };
     for (int rank = 0; rank < snapshot_size(snapshot); rank++) {
         match_receives(matching, rank);
         heed_posted_queue(matching, rank);
@@ -237,9 +269,11 @@ void matching_free(struct matching *matching)
 {
     for (int rank = 0; rank < snapshot_size(matching->snapshot); rank++) {
         g_free(matching->receives[rank]);
-        g_clear_pointer(&matching->in_flight[rank], g_hash_table_unref);
+        g_clear_pointer(&matching->counts[rank].in_flight, g_hash_table_unref);
+        g_clear_pointer(&matching->counts[rank].pending_sends, g_hash_table_unref);
+        g_clear_pointer(&matching->counts[rank].rendezvous_sends, g_hash_table_unref);
     }
-    g_free(matching->in_flight);
+    g_free(matching->counts);
     g_free(matching->receives);
     g_free(matching);
 }
@@ -309,6 +343,48 @@ static enum match match_send(const struct matching *matching, int rank, const st
     return exact ? match_header(matching, envelope, unmatched, later) : MATCH_NONE;
 }
 
+/* Whichever of the rank's sends with this envelope MPI has matched, none of those is still pending, and the
+ * rest are alike. */
+static bool is_unmatched_in_any_order(const struct matching *matching, int rank, uint64_t id,
+                                      const struct record_operation *send)
+{
+    const struct envelope *envelope = mail_find(matching->mail, send->peer, id, rank, send->tag);
+    struct rank_counts *counts = &matching->counts[rank];
+    counts->pending_sends =
+        counts->pending_sends ?: count_pending(snapshot_rank(matching->snapshot, rank), OPERATION_SEND);
+    uint64_t unmatched = envelope->contested ? envelope->arrived_count : envelope_unmatched(envelope);
+    return envelope->last_send && envelope->last_send->alike == envelope->last_send->count &&
+           (uintptr_t)triples_get(counts->pending_sends, id, send->peer, send->tag) <= unmatched;
+}
+
+/* By context, peer and tag: above 0 if the sender's library waits for the receiver's answer to each. */
+static GHashTable *count_rendezvous_sends(const struct rank *rank)
+{
+    GHashTable *sends = triples_new(NULL);
+    FOR_EACH (const struct queue_entry, entry, rank->queues.of[mqs_pending_sends].entries)
+        if ((entry->sources & MQSX_FROM_RECORDER) && entry->status != mqs_st_complete)
+            count(sends, entry->comm_id, entry->peer, entry->tag,
+                  entry->flags & MQSX_AWAITS_RECEIVER ? 1 : -UNKNOWN_COUNT);
+    return sends;
+}
+
+/* The sender's library is asked too, as a receiver in MPI_Finalize may never take the header off the network. */
+static enum match match_and_check_send(const struct matching *matching, int i, const struct record_context *context,
+                                     const struct record_operation *send)
+{
+    const struct rank *rank = snapshot_rank(matching->snapshot, i);
+    enum match match = match_send(matching, i, context, send);
+    if (match >= MATCH_NONE && has_racing_threads(rank) && !is_unmatched_in_any_order(matching, i, context->id, send))
+        return MATCH_NONE_YET;
+    if (match != MATCH_NONE || !send->waiter)
+        return match;
+    struct rank_counts *counts = &matching->counts[i];
+    counts->rendezvous_sends = counts->rendezvous_sends ?: count_rendezvous_sends(rank);
+    return (intptr_t)triples_get(counts->rendezvous_sends, context->id, send->peer, send->tag) > 0
+               ? MATCH_NONE_RENDEZVOUS
+               : MATCH_NONE;
+}
+
 enum match matching_result_of_last_send(const struct matching *matching, int rank,
                                         const struct record_send *send)
 {
@@ -329,7 +405,7 @@ enum match matching_result(const struct matching *matching, int i, const struct 
         (operation->kind == OPERATION_SEND && operation->peer < 0))
         return MATCH_UNSURE;
     if (operation->kind == OPERATION_SEND)
-        return match_send(matching, i, context, operation);
+        return match_and_check_send(matching, i, context, operation);
     if (operation->kind == OPERATION_PROBE)
         return match_probe(matching, i, context, operation);
     const struct record_operation *first = (const void *)rank->queues.record[RECORD_OPERATIONS]->data;

@@ -8,7 +8,7 @@ enum match {
     MATCH_UNSURE,
     MATCH_NONE_YET, /* no partner, unless one is still in flight */
     MATCH_NONE,
-    MATCH_NONE_RENDEZVOUS, /* of a send: its header lies in the receiver's queue, and asks for a receive */
+    MATCH_NONE_RENDEZVOUS, /* of a send: a library's queue shows that it waits for its receive */
 };
 
 struct matching;

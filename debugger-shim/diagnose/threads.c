@@ -83,14 +83,26 @@ static bool awaits_another_thread(const struct thread *thread)
     return false;
 }
 
+/* The program's operator may run within any call, and wake a thread. */
+static bool has_user_reduction_pending(const struct scene *scene, int i)
+{
+    const struct rank *rank = snapshot_rank(scene->snapshot, i);
+    FOR_EACH (const struct record_operation, operation, rank->queues.record[RECORD_OPERATIONS]) {
+        const struct record_context *context = rank_context(rank, operation->context);
+        if (operation->kind != OPERATION_COLLECTIVE || !context || call_kind_of(operation->call) == CALL_COLLECTIVE)
+            continue;
+        const struct record_step *step = index_step(scene->index, i, context->id, operation->sequence);
+        if (!step || step->reduction == RECORD_USER_REDUCTION)
+            return true;
+    }
+    return false;
+}
+
 /* For a thread outside MPI, in a rank that has another inside. */
 static bool may_call_mpi(const struct rank *rank, const struct thread *thread)
 {
     const struct record_process *process = rank_process(rank);
     bool has_called = rank_thread_record(rank, thread->tid) != NULL;
-    /* The rank counts as free if the other thread is. */
-    if (awaits_another_thread(thread))
-        return false;
     if (process->thread_level == THREADS_MULTIPLE)
         return has_called || !stack_is_helper(thread->stack);
     /* Below SERIALIZED only the main thread may, but a second that has done so will do it again. */
@@ -101,9 +113,17 @@ static void survey_recorded(struct scene *scene, int i)
 {
     const struct rank *rank = snapshot_rank(scene->snapshot, i);
     struct actor *actor = &scene->actors[i];
-    FOR_EACH (const struct thread, thread, rank->threads)
-        if (!add_recorded_wait(scene, i, thread) && may_call_mpi(rank, thread))
+    bool has_idle_thread = false;
+    FOR_EACH (const struct thread, thread, rank->threads) {
+        if (add_recorded_wait(scene, i, thread) || !may_call_mpi(rank, thread))
+            continue;
+        if (awaits_another_thread(thread))
+            has_idle_thread = true;
+        else
             actor_note_freedom(actor, FREE_BY_THREAD);
+    }
+    if (has_idle_thread && has_user_reduction_pending(scene, i))
+        actor_note_freedom(actor, FREE_BY_CALLBACK);
     if (rank_process(rank)->flags & PROCESS_CALLBACKS_PENDING)
         actor_note_freedom(actor, FREE_BY_CALLBACK);
     if (rank_process(rank)->flags & (PROCESS_LOST_TRACK | PROCESS_UNKNOWN_ABI))

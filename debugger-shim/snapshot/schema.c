@@ -189,6 +189,7 @@ static const struct value_name process_flags[] = {
     { "callbacks_pending", PROCESS_CALLBACKS_PENDING },
     { "may_revoke", PROCESS_MAY_REVOKE },
     { "has_revoked", PROCESS_HAS_REVOKED },
+    { "threaded", PROCESS_THREADED },
     { 0 },
 };
 
@@ -251,6 +252,7 @@ static const struct shape context_shape = SHAPE(NULL,
     FIELD("first_run", first_run, INT),
     FIELD("run_count", run_count, INT),
     FIELD("steps", steps, COUNT),
+    FIELD("empty_steps", empty_steps, COUNT),
     FIELD("parent_id", parent_id, HASH, .is_unsaved = true),
     FIELD("birth", birth, HASH, .is_unsaved = true),
     FIELD("opened", opened, COUNT, .is_unsaved = true),

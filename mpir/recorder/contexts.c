@@ -261,6 +261,7 @@ uint64_t context_enter_step(struct context *context, const struct record_step *s
     if (!context)
         return 0;
     context->history = record_hash(context->history ^ step->history);
+    context->row.empty_steps += step->bytes == 0;
     mpiwhy_step_row *slot = &context->steps[++context->row.steps % RECENT_STEPS];
     *slot = *step;
     slot->context = context->serial;

@@ -88,8 +88,10 @@ struct thread *threads_enrol(void)
     static pthread_once_t once = PTHREAD_ONCE_INIT, second = PTHREAD_ONCE_INIT;
     static _Atomic unsigned long enrolled;
     pthread_once(&once, prepare_for_threads);
-    if (enrolled++ > 0)
+    if (enrolled++ > 0) {
         pthread_once(&second, admit_more_threads);
+        state_set_flag(PROCESS_THREADED);
+    }
     state_begin_update();
     journal_empty();
     current = unused_record();

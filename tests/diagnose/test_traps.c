@@ -113,6 +113,10 @@ START_TEST(a_second_thread_counts_only_where_it_may_call_mpi)
     const struct place *frames[] = { snapshot_place(job, site), worker->stack->frames[0] };
     worker->stack = snapshot_add_stack(job, frames, 2, true);
     proven(job);
+    fake_pending(job, 0, fake_step(job, 0, WORLD, "MPI_Iallreduce", RECORD_NONE), false);
+    proven(job);
+    fake_last_step(job, 0)->reduction = RECORD_USER_REDUCTION;
+    ck_assert_int_eq(verdict_of(job), _i == THREADS_MULTIPLE ? VERDICT_STALLED : VERDICT_DEADLOCK);
 }
 END_TEST
 
@@ -254,7 +258,7 @@ START_TEST(a_collective_that_need_not_wait_is_blocked_only_by_its_own_traffic)
     entry->sources = MQSX_FROM_UCX;
     proven(job);
     if (_i < 2)
-        fake_pending(job, 0, fake_step(job, 0, fake_comm(job, 0, 2, 0, 2), "MPI_Ibarrier", RECORD_NONE),
+        fake_pending(job, 0, fake_step(job, 0, WORLD, "MPI_Ibarrier", RECORD_NONE),
                      false);
     else if (_i == 2)
         entry->flags = 0;
@@ -285,6 +289,59 @@ START_TEST(different_collectives_deadlock_unless_one_may_be_built_from_the_other
     enter_step(job, 1, others[_i].call, others[_i].root, OPERATION_NEEDS_ALL);
     ck_assert_int_eq(verdict_of(job), others[_i].verdict);
     ck_assert_int_eq(cause_of(job), CAUSE_COLLECTIVE_MISMATCH);
+}
+END_TEST
+
+START_TEST(the_librarys_queues_can_show_that_different_collectives_do_not_pair)
+{
+    enum { REDUCE_TAG = 11, ALLREDUCE_TAG = 14 };
+    SCOPED(snapshot) *job = fake_job(2);
+    enter_step(job, 0, "MPI_Reduce", 0, OPERATION_NEEDS_ALL);
+    enter_step(job, 1, "MPI_Allreduce", RECORD_NONE, OPERATION_NEEDS_ALL);
+    fake_listed(job, 0, mqs_pending_receives, WORLD, 1, REDUCE_TAG)->flags = MQSX_INTERNAL;
+    struct queue_entry *arrived = fake_listed(job, 0, mqs_unexpected_messages, WORLD, 1, ALLREDUCE_TAG);
+    arrived->flags = MQSX_INTERNAL;
+    proven(job);
+    arrived->tag = REDUCE_TAG;
+    ck_assert_int_eq(verdict_of(job), VERDICT_STALLED);
+}
+END_TEST
+
+/* Rank 0 skipped an empty broadcast, and has sent the data of the next. */
+START_TEST(a_member_that_skipped_an_empty_collective_is_not_behind)
+{
+    SCOPED(snapshot) *job = fake_job(2);
+    for (int rank = 0; rank < 2; rank++)
+        fake_step(job, rank, WORLD, "MPI_Bcast", 0);
+    fake_block(job, 0, fake_receive(WORLD, 1, 0));
+    fake_block(job, 1, fake_step(job, 1, WORLD, "MPI_Bcast", 0));
+    proven(job);
+    context_of(job, 1, WORLD)->empty_steps = 1;
+    ck_assert_int_eq(verdict_of(job), VERDICT_STALLED);
+    context_of(job, 0, WORLD)->empty_steps = 1;
+    proven(job);
+}
+END_TEST
+
+/* Rank 0 has two like operations, of which one is matched, and waits for the one that was recorded last. */
+START_TEST(threads_may_reach_mpi_in_another_order_than_the_recorder)
+{
+    SCOPED(snapshot) *job = fake_job(2);
+    for (int nth = 0; nth < 2; nth++) {
+        struct record_operation operation = _i ? fake_sent(job, 0, WORLD, 1, 0) : fake_receive(WORLD, 1, 0);
+        operation.flags = _i ? OPERATION_SYNCHRONOUS : 0;
+        fake_pending(job, 0, operation, nth == 1);
+    }
+    fake_enter(job, 0, "MPI_Wait", WAIT_ALL);
+    if (_i)
+        fake_received(job, 1, WORLD, 0, 0);
+    else
+        fake_sent(job, 1, WORLD, 0, 0);
+    fake_block(job, 1, fake_receive(WORLD, 0, 1));
+    fake_process(job, 0)->thread_level = THREADS_MULTIPLE;
+    proven(job);
+    fake_process(job, 0)->flags = PROCESS_THREADED;
+    ck_assert_int_eq(verdict_of(job), VERDICT_STALLED);
 }
 END_TEST
 
@@ -357,6 +414,9 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_third_rank_may_revoke_until_it_is_blocked_too);
     tcase_add_loop_test(tests, a_collective_that_need_not_wait_is_blocked_only_by_its_own_traffic, 0, 6);
     tcase_add_loop_test(tests, different_collectives_deadlock_unless_one_may_be_built_from_the_other, 0, 4);
+    tcase_add_test(tests, the_librarys_queues_can_show_that_different_collectives_do_not_pair);
+    tcase_add_test(tests, a_member_that_skipped_an_empty_collective_is_not_behind);
+    tcase_add_loop_test(tests, threads_may_reach_mpi_in_another_order_than_the_recorder, 0, 2);
     tcase_add_loop_test(tests, a_lock_that_may_be_lazy_or_released_proves_nothing, 0, 4);
     tcase_add_test(tests, collectives_may_pair_up_after_a_skipped_one);
     tcase_add_test(tests, progress_elsewhere_hides_no_deadlock);

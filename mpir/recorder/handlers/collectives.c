@@ -3,6 +3,8 @@
 #include "mpir/recorder/handlers/handlers.h"
 #include "mpir/recorder/handlers/perform.h"
 
+_Static_assert(PREDEFINED_REDUCTIONS + 1 == RECORD_USER_REDUCTION, "as reduction_of() numbers them");
+
 static int32_t reduction_of(const struct call *call)
 {
     if (!HAS(call, reduction))
