@@ -86,10 +86,18 @@ static bool has_passed_over_a_message(const struct rank *rank, uint64_t id)
     FOR_EACH (const struct queue_entry, entry, rank->queues.of[mqs_pending_receives].entries)
         if ((entry->flags & MQSX_INTERNAL) && entry->comm_id == id && entry->peer >= 0)
             awaited = entry;
-    FOR_EACH (const struct queue_entry, entry, awaited ? rank->queues.of[mqs_unexpected_messages].entries : NULL)
+    FOR_EACH (const struct queue_entry, entry,
+              awaited ? rank->queues.of[mqs_unexpected_messages].entries : NULL)
         if ((entry->flags & MQSX_INTERNAL) && entry->comm_id == id && entry->tag != awaited->tag)
             return true;
     return false;
+}
+
+/* One call that only moves data is a part of another only if it moves the same. */
+static bool moves_other_data(const struct record_step *a, const struct record_step *b)
+{
+    return call_only_moves_data(a->call) && call_only_moves_data(b->call) && a->bytes >= 0 && b->bytes >= 0 &&
+           (a->reduction != b->reduction || a->bytes != b->bytes);
 }
 
 /* Where members made different calls, one's library may show that it has no use for the other's messages. */
@@ -110,7 +118,8 @@ enum { UNCOUNTABLE = -1 };
 static int count_like_steps(const struct comparison *comparison, int rank, uint64_t after, uint64_t last)
 {
     const struct need *need = comparison->need;
-    const char *call = step_of(comparison, need->rank, comparison->number)->call;
+    const struct record_step *ours = step_of(comparison, need->rank, comparison->number);
+    const char *call = ours->call;
     int count = 0;
     for (uint64_t number = last; number > after; number--) {
         const struct record_step *step = step_of(comparison, rank, number);
@@ -118,7 +127,8 @@ static int count_like_steps(const struct comparison *comparison, int rank, uint6
             return UNCOUNTABLE;
         if (!is_same_kind(step->call, call)) {
             if (rank != need->rank && may_share_parts(need->context, step->call, call) &&
- !(number == comparison->number && is_seen_unpaired(comparison)))
+                !moves_other_data(step, ours) &&
+                !(number == comparison->number && is_seen_unpaired(comparison)))
                 return UNCOUNTABLE;
         } else if (!comparison->only_from_root || !is_named(step->call, call) ||
                    root_of(comparison, rank, step) == need->peer) {
@@ -217,11 +227,12 @@ static enum traffic own_traffic(const struct rank *rank, const struct record_ope
     enum traffic own = ALL_TRAFFIC;
     FOR_EACH (const struct record_operation, other, rank->queues.record[RECORD_OPERATIONS]) {
         const struct record_context *context = rank_context(rank, other->context);
-        if (other == collective || (other->kind <= OPERATION_PROBE && context && context->kind == CONTEXT_COMMUNICATOR))
+        if (other == collective ||
+            (other->kind <= OPERATION_PROBE && context && context->kind == CONTEXT_COMMUNICATOR))
             continue;
         bool is_elsewhere = context && other->context != collective->context &&
-                            (context->kind == CONTEXT_WINDOW || (context->kind == CONTEXT_COMMUNICATOR &&
-                                                                 call_only_moves_data(other->call)));
+                            (context->kind == CONTEXT_WINDOW ||
+                             (context->kind == CONTEXT_COMMUNICATOR && call_only_moves_data(other->call)));
         own = MIN(own, is_elsewhere ? TRAFFIC_ON_COMM : NO_TRAFFIC);
     }
     return own;
@@ -270,7 +281,7 @@ static const rankset *needed_by_library(const struct comparison *comparison,
     rankset *needed = scene_set(scene, SET_AWAITED_BY_LIBRARY, (uintptr_t)operation, 0, &is_new);
     FOR_EACH (const struct queue_entry, entry, rank->queues.of[mqs_pending_receives].entries)
         if (is_internal_receive(scene, i, entry) && rankset_has(behind, entry->peer) &&
- (own == ALL_TRAFFIC || entry->comm_id == comparison->need->comm_id))
+            (own == ALL_TRAFFIC || entry->comm_id == comparison->need->comm_id))
             rankset_pile(needed, entry->peer);
     const rankset *receivers = g_hash_table_lookup(scene->internal_rendezvous, GINT_TO_POINTER(i));
     /* In a core that was taken later than the sender's, the header could be a later call's. */

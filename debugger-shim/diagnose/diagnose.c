@@ -85,7 +85,8 @@ static void inquire(struct inquiry *inquiry, enum pass pass, const rankset *amon
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct finding));
     for (guint i = 0; i < origins->len; i++)
         if (!rankset_overlaps(origins->pdata[i], inquiry->explained))
-            causes_of_origin(diagnosis->scene, origins->pdata[i], pass == AMONG_PROVABLE ? inquiry->seem_stuck : among, found);
+            causes_of_origin(diagnosis->scene, origins->pdata[i],
+                             pass == AMONG_PROVABLE ? inquiry->seem_stuck : among, found);
     for (guint i = 0; i < origins->len; i++)
         rankset_pile_all(inquiry->explained, origins->pdata[i]);
     rankset_settle(inquiry->explained);

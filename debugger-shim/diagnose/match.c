@@ -368,13 +368,16 @@ static GHashTable *count_rendezvous_sends(const struct rank *rank)
     return sends;
 }
 
-/* The sender's library is asked too, as a receiver in MPI_Finalize may never take the header off the network. */
-static enum match match_and_check_send(const struct matching *matching, int i, const struct record_context *context,
-                                     const struct record_operation *send)
+/* The sender's library is asked too, as a receiver in MPI_Finalize may never take the header off the network.
+ */
+static enum match match_and_check_send(const struct matching *matching, int i,
+                                       const struct record_context *context,
+                                       const struct record_operation *send)
 {
     const struct rank *rank = snapshot_rank(matching->snapshot, i);
     enum match match = match_send(matching, i, context, send);
-    if (match >= MATCH_NONE && has_racing_threads(rank) && !is_unmatched_in_any_order(matching, i, context->id, send))
+    if (match >= MATCH_NONE && has_racing_threads(rank) &&
+        !is_unmatched_in_any_order(matching, i, context->id, send))
         return MATCH_NONE_YET;
     if (match != MATCH_NONE || !send->waiter)
         return match;

@@ -89,7 +89,8 @@ static bool has_user_reduction_pending(const struct scene *scene, int i)
     const struct rank *rank = snapshot_rank(scene->snapshot, i);
     FOR_EACH (const struct record_operation, operation, rank->queues.record[RECORD_OPERATIONS]) {
         const struct record_context *context = rank_context(rank, operation->context);
-        if (operation->kind != OPERATION_COLLECTIVE || !context || call_kind_of(operation->call) == CALL_COLLECTIVE)
+        if (operation->kind != OPERATION_COLLECTIVE || !context ||
+            call_kind_of(operation->call) == CALL_COLLECTIVE)
             continue;
         const struct record_step *step = index_step(scene->index, i, context->id, operation->sequence);
         if (!step || step->reduction == RECORD_USER_REDUCTION)
@@ -158,6 +159,15 @@ static enum activity activity_of(const struct actor *actor)
     return actor->waits->len > 0 ? FINALIZING : OUTSIDE;
 }
 
+/* Without perf, the watcher gets no stack of a running thread. It may well be waiting in MPI. */
+static bool has_unread_running_thread(const struct rank *rank)
+{
+    FOR_EACH (const struct thread, thread, rank->threads)
+        if (!thread->stack && !thread->is_in_io && thread->state == 'R')
+            return true;
+    return false;
+}
+
 void threads_survey(struct scene *scene, int i)
 {
     const struct rank *rank = snapshot_rank(scene->snapshot, i);
@@ -173,7 +183,9 @@ void threads_survey(struct scene *scene, int i)
     }
     (rank_is_recorded(rank) ? survey_recorded : survey_stacks)(scene, i);
     actor->activity = activity_of(actor);
-    if (actor->activity == OUTSIDE)
+    if (actor->activity == OUTSIDE && !rank_is_recorded(rank) && has_unread_running_thread(rank))
+        actor->activity = UNSEEN;
+    else if (actor->activity == OUTSIDE)
         actor->freedom = FREE_OUTSIDE;
     else if (rank->gap)
         actor_note_freedom(actor, FREE_UNREAD);

@@ -69,7 +69,8 @@ static const char *why_call_is_unproven(const struct scene *scene, const struct 
         return "MPI's queues do not show whether this send waits for its receive or for the network, so a "
                "deadlock cannot be proven";
     if (need->kind == NEED_MEMBERS)
-        return "neither MPI's rules nor its queues show that this call cannot end, so a deadlock cannot be proven";
+        return "neither MPI's rules nor its queues show that this call cannot end, so a deadlock cannot be "
+               "proven";
     if (need->kind == NEED_MESSAGE)
         return "a message for it may be on its way, so a deadlock cannot be proven";
     return "MPI is allowed to end this call without the other rank, so a deadlock cannot be proven";

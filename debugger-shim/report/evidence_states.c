@@ -103,7 +103,8 @@ void evidence_add_states(struct sheet *sheet, const rankset *involved)
         const struct actor *actor = &scene->actors[rank];
         if (actor->activity == EXITED || actor->activity == UNSEEN)
             sheet_add_rank(sheet, rank, actor->activity == EXITED ? IS_GONE : IS_UNREAD,
-                           snapshot_rank(scene->snapshot, rank)->gap, NULL);
+                           snapshot_rank(scene->snapshot, rank)->gap ?: "running, and its stack was not read",
+                           NULL);
         else if (actor->waits->len == 0 ||
                  (actor->freedom == FREE_BY_THREAD && rankset_has(sheet->finding->culprits, rank)))
             add_outside_thread(sheet, rank);

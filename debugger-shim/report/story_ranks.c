@@ -130,6 +130,11 @@ struct story tell_unreadable(struct teller *teller, const struct finding *findin
                 : "a rank must be within reach and yours to trace, or its whole core must be given; the "
                   "notes say what is missing",
         };
+    if (teller->scene->actors[rankset_first(ranks)].activity == UNSEEN)
+        return (struct story){
+            say(teller, "%s could not be read without being stopped", say_ranks(teller, ranks)),
+            "run `mpiwhy` on the job; unlike the watcher, it stops a running thread to read its stack",
+        };
     return (struct story){
         say(teller, "%s %s in %s, but what for could not be read", say_ranks(teller, ranks),
             agree(ranks, "waits", "wait"), say_calls(teller, ranks)),

@@ -173,6 +173,14 @@ static void report_stall(struct watcher *watcher, const struct observation *seen
     save(watcher, seen);
 }
 
+/* Whoever runs `watch` on a job has asked for a report at the timeout, even if that takes stops. */
+static struct observation *observe_stall(const struct watcher *watcher)
+{
+    SCOPED(observation) *seen = ward_observe(watcher->ward, false, NULL);
+    bool tries_stops = seen && seen->diagnosis->verdict == VERDICT_UNKNOWN && !watcher->plan.starter;
+    return tries_stops ? ward_observe(watcher->ward, true, NULL) : g_steal_pointer(&seen);
+}
+
 static enum yield examine(struct watcher *watcher, enum duty duty)
 {
     struct ward *ward = watcher->ward;
@@ -180,7 +188,7 @@ static enum yield examine(struct watcher *watcher, enum duty duty)
         return YIELD_HARMLESS;
     bool for_stall = duty == DUTY_CONFIRM_STALL;
     SCOPED(observation) *seen = for_stall && !vigil_counters_show_stall(ward->vigil)
-                                    ? ward_observe(ward, false, NULL)
+                                    ? observe_stall(watcher)
                                     : ward_examine(ward, for_stall, NULL);
     if (!seen || !vigil_trusts_looks(ward->vigil))
         return YIELD_NOTHING;

@@ -4,7 +4,9 @@ libmpiwhy_recorder_la_LDFLAGS = $(GUEST_LINK)
 # The DLL reads the recorder through its DWARF, and link-time
 # optimisation cannot see the symbols that the trampolines define. Vector moves of
 # fields that were just stored one by one stall the processor.
-libmpiwhy_recorder_la_CFLAGS = $(GUEST_CFLAGS) -g -fno-lto -fno-tree-vectorize $(JUMP_CFLAGS)
+libmpiwhy_recorder_la_CFLAGS = $(GUEST_CFLAGS) -g -fno-tree-vectorize $(JUMP_CFLAGS)
+# This must come after the builder's own flags.
+$(libmpiwhy_recorder_la_OBJECTS): override CFLAGS += -fno-lto
 libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/abi.c \
 	mpir/recorder/abi.h \

@@ -40,7 +40,7 @@ static const struct field thread_fields[MAX_FIELDS] = { FIELD(tid),
 static const struct field context_fields[MAX_FIELDS] = {
     FIELD(id),          FIELD(handle),    FIELD(kind),   FIELD(flags),  FIELD(local_rank), FIELD(size),
     FIELD(remote_size), FIELD(run_count), FIELD(steps),  FIELD(call),   FIELD(site),       FIELD(name),
-    FIELD(parent_id),   FIELD(birth),     FIELD(opened), FIELD(closed), FIELD(port), FIELD(empty_steps)
+    FIELD(parent_id),   FIELD(birth),     FIELD(opened), FIELD(closed), FIELD(port),       FIELD(empty_steps)
 };
 #undef OURS
 

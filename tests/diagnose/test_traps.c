@@ -147,6 +147,19 @@ START_TEST(what_could_not_be_read_may_act)
 }
 END_TEST
 
+START_TEST(a_running_thread_without_a_stack_is_not_said_to_be_outside_mpi)
+{
+    SCOPED(snapshot) *job = fake_job(1);
+    rank_queues_clear(&snapshot_rank(job, 0)->queues);
+    ck_assert_int_eq(cause_of(job), CAUSE_OUTSIDE_MPI);
+    fake_thread(job, 0)->stack = NULL;
+    SCOPED(diagnosis) *diagnosis = diagnose(job);
+    g_autofree char *report = fake_report(diagnosis, false);
+    ck_assert_msg(g_str_has_prefix(report, "unknown: rank 0 could not be read without being stopped"), "%s",
+                  report);
+}
+END_TEST
+
 START_TEST(the_help_for_an_unread_rank_fits_its_node)
 {
     SCOPED(snapshot) *job = both_receive();
@@ -258,8 +271,7 @@ START_TEST(a_collective_that_need_not_wait_is_blocked_only_by_its_own_traffic)
     entry->sources = MQSX_FROM_UCX;
     proven(job);
     if (_i < 2)
-        fake_pending(job, 0, fake_step(job, 0, WORLD, "MPI_Ibarrier", RECORD_NONE),
-                     false);
+        fake_pending(job, 0, fake_step(job, 0, WORLD, "MPI_Ibarrier", RECORD_NONE), false);
     else if (_i == 2)
         entry->flags = 0;
     else if (_i == 3)
@@ -405,6 +417,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_second_thread_counts_only_where_it_may_call_mpi, THREADS_SINGLE,
                         THREADS_MULTIPLE + 1);
     tcase_add_loop_test(tests, what_could_not_be_read_may_act, 0, 10);
+    tcase_add_test(tests, a_running_thread_without_a_stack_is_not_said_to_be_outside_mpi);
     tcase_add_loop_test(tests, the_help_for_an_unread_rank_fits_its_node, 0, 2);
     tcase_add_loop_test(tests, a_sender_without_room_in_its_ledger_may_have_sent, 0, 2);
     tcase_add_loop_test(tests, a_buffer_is_held_only_by_a_rendezvous_that_the_call_must_wait_for, 0, 2);

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from awkward import without_perf
+from awkward import AWKWARD, await_hang, without_perf
 from harness import MPICH, MPIWHY, PATIENCE_S, PROGRAMS, learn, wait_until
 from roll_call import announced_pids
 from snapshots import parts_of
@@ -90,3 +90,10 @@ def test_the_watcher_proves_a_deadlock_without_stopping_a_computing_thread(comma
     before = sleeps()
     job.wait_for_output("deadlock: ")
     assert sleeps() == before
+
+
+def test_the_watcher_explains_a_stall_with_neither_samples_nor_the_recorder(build, start):
+    job = start([*MPICH.launcher(2), build(MPICH, AWKWARD)], prepared=False)
+    await_hang(job)
+    watcher = start([*without_perf(build), "watch", "--timeout", 1, job.pid], prepared=False)
+    watcher.wait_for_output("MPI_Recv from")
