@@ -28,10 +28,11 @@ def write_values(path, *values):
 
 
 def xdlu(mpi, directory, long):
-    sizes = [600] * 20 if long else [9, 17]
+    sizes = [800] * 20 if long else [9, 17]
     listed = " ".join(map(str, sizes))
+    # On large matrices the condition estimate really deadlocks, without mpiwhy too, in about one run of three.
     write_values(directory / "LU.dat", "'title'", "'machine'", "'LU.out'", 6, len(sizes), listed, listed,
-                 3 if long else 1, "8 4 2", 1, 3, 1, 3, 2, "1 2", "2 1", 3.0, "T")
+                 1, 8, 1, 3, 1, 3, 2, "1 2", "2 1", 3.0, "F" if long else "T")
     return [need(f"/usr/lib/x86_64-linux-gnu/scalapack/{mpi.name}-tests/xdlu")]
 
 
