@@ -1,11 +1,11 @@
-/* Each of two ranks makes many of some objects, prints its pid and sleeps outside MPI.
+/* Each of two ranks makes many of some objects, prints its pid and waits in MPI_Recv for ever.
  *
  * The first argument is how many. The others say what each is:
  *   communicator   a duplicate of MPI_COMM_WORLD
  *   used           on which a message has been exchanged and a barrier has been passed
  *   requests       a receive that nothing matches, and a synchronous send that stays unexpected
  *   thread         which posts those requests and then sleeps
- * With "busy", a rank does not only sleep, but sends itself a message every millisecond.
+ * With "busy", a rank keeps sending itself messages instead.
  */
 #include <mpi.h>
 #include <pthread.h>
@@ -85,10 +85,7 @@ int main(int argc, char **argv)
         make_one(argv);
     MPI_Barrier(MPI_COMM_WORLD);
     dprintf(STDOUT_FILENO, "waiting: %d\n", getpid());
-    while (is_among("busy", argv)) {
+    for (bool is_busy = is_among("busy", argv); is_busy;)
         exchange(MPI_COMM_SELF, 0);
-        usleep(1000);
-    }
-    for (;;)
-        pause();
+    return MPI_Recv(&received, 1, MPI_INT, !rank, AWAITED_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
