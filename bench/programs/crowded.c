@@ -85,7 +85,8 @@ int main(int argc, char **argv)
         make_one(argv);
     MPI_Barrier(MPI_COMM_WORLD);
     dprintf(STDOUT_FILENO, "waiting: %d\n", getpid());
-    for (bool is_busy = is_among("busy", argv); is_busy;)
-        exchange(MPI_COMM_SELF, 0);
+    if (is_among("busy", argv))
+        for (;;)
+            exchange(MPI_COMM_SELF, 0);
     return MPI_Recv(&received, 1, MPI_INT, !rank, AWAITED_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
