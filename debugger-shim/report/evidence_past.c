@@ -86,7 +86,7 @@ static const char *say_past_call(struct teller *teller, const struct record_past
     const char *what = past->call ?: "?";
     bool is_transfer =
         past->kind == OPERATION_SEND || past->kind == OPERATION_RECEIVE || past->kind == OPERATION_PROBE;
-    if (is_transfer && past->peer != RECORD_NONE && !g_str_has_prefix(what, "MPI_Win_"))
+    if (is_transfer && past->peer != RECORD_NONE && !call_is_on_window(what))
         what = say(teller, "%s %s %s, %s", what, past->kind == OPERATION_SEND ? "to" : "from",
                    say_peer_briefly(teller, past->peer), say_tag(teller, past->tag));
     return past->repeats > 1 ? say(teller, "%s, %" PRIu64 " times", what, past->repeats) : what;

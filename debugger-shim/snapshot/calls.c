@@ -49,7 +49,7 @@ static enum call_kind kind_of(const struct call *call)
 struct call_facts {
     enum call_kind kind;
     unsigned traits;
-    bool only_moves_data, is_nonblocking;
+    bool only_moves_data, is_nonblocking, is_on_window;
 };
 
 static struct call_facts facts_of(const char *name)
@@ -60,7 +60,8 @@ static struct call_facts facts_of(const char *name)
         for (const struct call *call = calls; call < calls + G_N_ELEMENTS(calls); call++) {
             bool has_request = strstr(call->parameters, "new_request");
             struct call_facts facts = { kind_of(call), call->traits, g_str_equal(call->handler, "collective"),
-                                        has_request && !(call->traits & PERSISTENT) };
+                                        has_request && !(call->traits & PERSISTENT),
+                                        strstr(call->parameters, "win") };
             g_hash_table_insert(by_name, (char *)call->name, g_memdup2(&facts, sizeof facts));
         }
     }
@@ -86,4 +87,9 @@ bool call_only_moves_data(const char *name)
 bool call_is_nonblocking(const char *name)
 {
     return facts_of(name).is_nonblocking;
+}
+
+bool call_is_on_window(const char *name)
+{
+    return facts_of(name).is_on_window;
 }

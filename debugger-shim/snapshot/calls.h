@@ -32,3 +32,5 @@ bool call_only_moves_data(const char *name);
 
 /* It returns a request that is active at once. */
 bool call_is_nonblocking(const char *name);
+
+bool call_is_on_window(const char *name);

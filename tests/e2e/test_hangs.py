@@ -91,6 +91,14 @@ def test_hung_program(name, mpi, launch, learn_once):
     assert_diagnosed(launch(name, mpi), LABELS[name], hangs_in_init=name == "init_never_reached")
 
 
+@cases(["fence_skipped"])
+def test_an_earlier_put_is_not_shown_as_a_receive(name, mpi, launch):
+    job = launch(name, mpi)
+    assert_diagnosed(job, LABELS[name])
+    earlier = [line["what"] for line in look(job)["findings"][0]["evidence"] if line["kind"] == "earlier"]
+    assert [call for call in earlier if "MPI_Put" in call] == ["MPI_Put"]
+
+
 @cases(UNPREPARED)
 def test_hung_program_without_the_recorder(name, mpi, launch, learn_once):
     learn_once(mpi)

@@ -1,4 +1,4 @@
-/* Rank 2 has nothing to put, skips the closing fence, and enters a barrier.
+/* Rank 2 has nothing more to put, skips the closing fence, and enters a barrier.
  * ranks: 3
  * verdict: deadlock
  * cause: rma-sync
@@ -14,6 +14,8 @@ int main(int argc, char **argv)
     int cell = 0;
     MPI_Win win;
     MPI_Win_create(&cell, sizeof cell, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &win);
+    MPI_Win_fence(0, win);
+    MPI_Put(&rank, 1, MPI_INT, (rank + 1) % 3, 0, 1, MPI_INT, win);
     MPI_Win_fence(0, win);
     if (rank < 2) {
         MPI_Put(&rank, 1, MPI_INT, 1 - rank, 0, 1, MPI_INT, win);
