@@ -78,7 +78,8 @@ static void make_and_free_many(const char *line)
 {
     for (int i = 0; i < MORE_THAN_ARE_REMEMBERED; i++) {
         MPI_Comm own;
-        MPI_Comm_dup(MPI_COMM_SELF, &own);
+        /* MPICH 4.0 never returns from a dup of MPI_COMM_SELF in some callbacks of MPI_Finalize. */
+        MPI_Comm_split(MPI_COMM_SELF, 0, 0, &own);
         MPI_Comm_free(&own);
     }
 }

@@ -452,6 +452,7 @@ class Program:
 
     def window(self, comm):
         window, (size, slow) = self.new("window"), self.data_size()
+        slow = slow and "slow put" not in self.without
         size = max(16, size // 64 * 16)  # MPICH 4.0 misplaces an allocated window of another size
         self.add_for_all(comm, "window", kind=self.pick("create", "allocate"), comm=comm.slot, window=window,
                          bytes=size)

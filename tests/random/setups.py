@@ -39,7 +39,8 @@ SETUPS = [
     Setup("mpich5", 1, harness.MPICH5),
     Setup("mpich-ch3", 1, harness.MPICH_CH3, without=NOT_IN_CH3),
     Setup("mpich-ch3-tcp", 1, harness.MPICH_CH3, CH3_TCP, NOT_IN_CH3, has_outages=True),
-    Setup("openmpi5", 1, harness.OPENMPI5, mca(btl="self,sm")),
+    # Two large puts with holes, to one target, can wait for ever.
+    Setup("openmpi5", 1, harness.OPENMPI5, mca(btl="self,sm"), ("slow put",)),
     Setup("openmpi5-tcp", 1, harness.OPENMPI5, OPENMPI_TCP, has_outages=True),
 ]
 
