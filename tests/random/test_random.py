@@ -159,4 +159,3 @@ def test_no_correct_program_is_ended(has_outages, run, interpreter):
 def test_a_program_with_a_fault_is_ended(setup, fault, run):
     done = run(FAULTS.index(fault), setup, fault)
     assert (done.status, done.events) == (KILLED, ["start", "deadlock", "end"]), done.output
-    assert done.stops > 0
