@@ -27,6 +27,7 @@ def record_of(job, path):
         return {key: offsets[value] if key == "site" else bool(value) if key == "waiter" else value
                 for key, value in row.items() if key not in OF_THE_RUN}
     record = {table: list(map(plain, rank.get(table, []))) for table in TABLES}
+    record["flags"] = set(record["recorder"][0].pop("flags", []))
     for table in "channels", "last_sends":
         record[table].sort(key=lambda row: [row.get(key, 0) for key in ("context", "peer", "tag")])
     return record
@@ -34,6 +35,8 @@ def record_of(job, path):
 
 def assert_alike(journalled, switched, direct):
     assert direct["past_calls"]
+    assert "threaded" not in journalled["flags"]
+    assert direct["flags"] == journalled["flags"] | {"threaded"} == switched["flags"] | {"threaded"}
     for table in TABLES:
         assert journalled[table] == direct[table], table
         assert switched[table] == direct[table], table
