@@ -17,7 +17,7 @@ static bool is_named(const char *call, const char *name)
 }
 
 /* In a program that breaks the order of collectives, a library pairs them by their messages' tags. Blocking
- * calls have a tag for each kind, and nonblocking ones take the next free one. */
+ * calls have a tag for each kind, and nonblocking ones may take the next free one. */
 static bool is_same_kind(const char *a, const char *b)
 {
     return is_named(a, b) || (call_is_nonblocking(a) && call_is_nonblocking(b));
@@ -114,8 +114,12 @@ static bool is_seen_unpaired(const struct comparison *comparison)
 
 enum { UNCOUNTABLE = -1 };
 
+/* How a library may pair nonblocking calls. */
+enum pairing { IN_ORDER, BY_NAME };
+
 /* How many of a rank's steps, after one and up to another, are of our call's kind. */
-static int count_like_steps(const struct comparison *comparison, int rank, uint64_t after, uint64_t last)
+static int count_like_steps(const struct comparison *comparison, int rank, uint64_t after, uint64_t last,
+                            enum pairing pairing)
 {
     const struct need *need = comparison->need;
     const struct record_step *ours = step_of(comparison, need->rank, comparison->number);
@@ -130,8 +134,9 @@ static int count_like_steps(const struct comparison *comparison, int rank, uint6
                 !moves_other_data(step, ours) &&
                 !(number == comparison->number && is_seen_unpaired(comparison)))
                 return UNCOUNTABLE;
-        } else if (!comparison->only_from_root || !is_named(step->call, call) ||
-                   root_of(comparison, rank, step) == need->peer) {
+        } else if (!is_named(step->call, call)) {
+            count += pairing == IN_ORDER;
+        } else if (!comparison->only_from_root || root_of(comparison, rank, step) == need->peer) {
             count++;
         }
     }
@@ -168,9 +173,13 @@ static bool is_behind(const struct comparison *comparison, int member)
         !find_last_agreement(comparison, member, steps, &agreed))
         return steps < comparison->number && !need->gathering->diverged &&
                !is_inside_collective(comparison, member);
-    int ours = count_like_steps(comparison, need->rank, agreed, comparison->number),
-        theirs = count_like_steps(comparison, member, agreed, steps);
-    return agreed == steps || (theirs != UNCOUNTABLE && theirs < ours);
+    for (enum pairing pairing = IN_ORDER; agreed != steps && pairing <= BY_NAME; pairing++) {
+        int ours = count_like_steps(comparison, need->rank, agreed, comparison->number, pairing),
+            theirs = count_like_steps(comparison, member, agreed, steps, pairing);
+        if (theirs == UNCOUNTABLE || theirs >= ours)
+            return false;
+    }
+    return true;
 }
 
 /* On an intercommunicator MPI's rules speak only of the other side. NULL when none is behind. */

@@ -259,6 +259,18 @@ START_TEST(a_third_rank_may_revoke_until_it_is_blocked_too)
 }
 END_TEST
 
+START_TEST(nonblocking_collectives_may_be_paired_by_name)
+{
+    SCOPED(snapshot) *job = fake_job(2);
+    fake_step(job, 0, WORLD, "MPI_Ibcast", 0);
+    enter_step(job, 0, "MPI_Ibarrier", RECORD_NONE, OPERATION_NEEDS_ALL);
+    fake_block(job, 1, fake_receive(WORLD, 0, 0));
+    proven(job);
+    fake_step(job, 1, WORLD, "MPI_Ibarrier", RECORD_NONE);
+    ck_assert_int_eq(verdict_of(job), VERDICT_STALLED);
+}
+END_TEST
+
 START_TEST(a_collective_that_need_not_wait_is_blocked_only_by_its_own_traffic)
 {
     SCOPED(snapshot) *job = fake_job(2);
@@ -425,6 +437,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_member_that_has_forgotten_a_communicator_is_not_blamed);
     tcase_add_loop_test(tests, a_wait_that_may_run_the_programs_code_may_send, 0, 2);
     tcase_add_test(tests, a_third_rank_may_revoke_until_it_is_blocked_too);
+    tcase_add_test(tests, nonblocking_collectives_may_be_paired_by_name);
     tcase_add_loop_test(tests, a_collective_that_need_not_wait_is_blocked_only_by_its_own_traffic, 0, 6);
     tcase_add_loop_test(tests, different_collectives_deadlock_unless_one_may_be_built_from_the_other, 0, 4);
     tcase_add_test(tests, the_librarys_queues_can_show_that_different_collectives_do_not_pair);
