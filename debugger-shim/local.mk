@@ -1,5 +1,3 @@
-libmpiwhy_recorder_la_SOURCES += mpir/recorder/exit_record.c
-
 libmpiwhy_a_SOURCES += \
 	debugger-shim/collect/adopt.c debugger-shim/collect/adopt.h \
 	debugger-shim/collect/bridges_jobs.c debugger-shim/collect/bridges_jobs.h \

@@ -22,6 +22,7 @@ libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/datatypes.h \
 	mpir/recorder/dlopen.c \
 	mpir/recorder/dlsym.c mpir/recorder/dlsym.h \
+	mpir/recorder/exit_record.c \
 	mpir/recorder/extensions.c \
 	mpir/recorder/failed_polls.h \
 	mpir/recorder/fortran.c \
