@@ -59,9 +59,8 @@ static void take_pulses(GArray *visits, bool whole)
         struct rank *rank = visit->rank;
         rank_queues_fail(&rank->queues, "a pulse reads no queues");
         rank->time = monotonic_now();
-        for (int try = 0; visit->reader && try < TRIES_AT_A_TORN_PULSE && (try == 0 || rank_is_torn(rank));
-             try++)
-            queue_reader_read_pulse(visit->reader, whole, &rank->queues);
+        if (visit->reader)
+            rank_read_pulse(rank, visit->reader, whole, TRIES_AT_A_TORN_PULSE);
         sample_unheld(visit, deadline);
     }
 }

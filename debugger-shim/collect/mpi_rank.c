@@ -54,7 +54,7 @@ static bool read_record(struct queue_reader *reader, struct mpi_rank *ret)
     bool is_whole = false;
     for (int try = 0; try < TRIES_AT_A_RECORD && !is_whole; try++) {
         queue_reader_read_pulse(reader, true, &rank.queues);
-        is_whole = rank_process(&rank) && !(rank_process(&rank)->flags & PROCESS_TORN);
+        is_whole = rank_process(&rank) && !rank_is_torn(&rank);
     }
     *ret = mpi_rank_of(&rank.queues, 0);
     bool is_settled = ret->rank >= 0 || rank_is_recorded(&rank);
@@ -111,10 +111,9 @@ void mpi_ranks_reorder(struct snapshot *snapshot, const struct job *job, const s
             *rank = g_array_index(tasks, struct rank, task);
             g_array_index(tasks, struct rank, task) = (struct rank){ 0 };
         } else {
-            rank_mark_unread(
-                rank, UNREAD,
-                "the launcher numbers this job's processes otherwise than MPI does, and none that "
-                "could be read is this rank");
+            rank_mark_unread(rank, UNREAD,
+                             "the launcher numbers this job's processes differently from MPI, and none that "
+                             "could be read is this rank");
         }
         rank->world = listed->world;
         rank->world_rank = listed->world_rank;

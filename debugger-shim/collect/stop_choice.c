@@ -36,8 +36,7 @@ static GHashTable *recorded_waiters(const struct visit *visit)
     open->pulse_reader = open->pulse_reader ?: queue_reader_new(open->process, open->world_rank);
     struct rank pulse = { 0 };
     uint64_t now = g_get_monotonic_time() * 1000;
-    for (int try = 0; try < TRIES_AT_A_TORN_RECORD && (try == 0 || rank_is_torn(&pulse)); try++)
-        queue_reader_read_pulse(open->pulse_reader, false, &pulse.queues);
+    rank_read_pulse(&pulse, open->pulse_reader, false, TRIES_AT_A_TORN_RECORD);
     FOR_EACH (const struct record_thread, row, pulse.queues.record[RECORD_THREADS])
         if (is_waiting(row, now))
             g_hash_table_add(waiters, GINT_TO_POINTER(row->tid));

@@ -56,6 +56,13 @@ bool rank_is_torn(const struct rank *rank)
     return rank_process(rank) && (rank_process(rank)->flags & PROCESS_TORN);
 }
 
+void rank_read_pulse(struct rank *rank, struct queue_reader *reader, bool whole, int tries)
+{
+    do
+        queue_reader_read_pulse(reader, whole, &rank->queues);
+    while (--tries > 0 && rank_is_torn(rank));
+}
+
 void visit_copy_queues(struct visit *visit)
 {
     rank_queues_clear(&visit->rank->queues);

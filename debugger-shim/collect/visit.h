@@ -31,6 +31,9 @@ void visit_copy_queues_checked(struct visit *visit);
 
 bool rank_is_torn(const struct rank *rank);
 
+/* Tries again while the running rank is caught in the middle of an update. */
+void rank_read_pulse(struct rank *rank, struct queue_reader *reader, bool whole, int tries);
+
 /* Unwinds the stacks, and turns addresses into places. `worlds` is of struct world_span. */
 void visits_finish(const GArray *visits, const GArray *worlds, struct snapshot *snapshot);
 

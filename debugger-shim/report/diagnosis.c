@@ -33,7 +33,7 @@ static bool has_lost_track(const struct rank *rank)
 static const char *why_unproven(const struct rank *rank, const struct actor *actor)
 {
     if (actor->freedom == FREE_BY_CALLBACK && actor->activity == FINALIZING)
-        return "MPI_Finalize may still run callbacks of the program's, so a deadlock cannot be proven";
+        return "MPI_Finalize may still run the program's callbacks, so a deadlock cannot be proven";
     if (actor->activity != WAITING)
         return NULL;
     if (actor->freedom == FREE_BY_CALLBACK)
