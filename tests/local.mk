@@ -38,6 +38,10 @@ tests_unit_test_vigil_LDADD = $(UNIT_LIBS)
 tests_unit_test_vigil_SOURCES = $(FAKE_JOB) tests/unit/test_vigil.c
 endif
 
+# Builds the tests' programs, and runs none.
+.PHONY: check-build
+check-build: $(check_PROGRAMS) $(EXTRA_PROGRAMS)
+
 # pytest runs the Check programs too, so that one line counts everything.
 check-local: $(check_PROGRAMS)
 	@MPIWHY_BUILD='$(abs_builddir)' MPIWHY_UNIT_TESTS='$(check_PROGRAMS)' PYTHONDONTWRITEBYTECODE=1 \
