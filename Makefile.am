@@ -34,11 +34,11 @@ include mpir/local.mk
 include mpir/recorder/local.mk
 include mqd/local.mk
 include debugger-shim/target/local.mk
-include debugger-shim/host/local.mk
+include debugger-shim/mqs_host/local.mk
 include debugger-shim/learn/local.mk
 include debugger-shim/gdb/local.mk
 include debugger-shim/local.mk
-include debugger-shim/report/page/local.mk
+include debugger-shim/report/html/local.mk
 include tests/local.mk
 include tests/fuzz/local.mk
 include bench/local.mk

@@ -4,12 +4,12 @@
  *     simulated_cluster diagnose STREAM [SNAPSHOT]
  *
  * The job is that of tests/diagnose/halo_job.h, and FAULT is a number from there. */
+#include "cluster/agent_requests.h"
+#include "cluster/framing.h"
+#include "cluster/proctable_merge.h"
 #include "common/text.h"
-#include "report/diagnosis.h"
+#include "report/text/diagnosis.h"
 #include "snapshot/file.h"
-#include "survey/lines.h"
-#include "survey/post.h"
-#include "survey/roll.h"
 #include "tests/diagnose/halo_job.h"
 
 #include <stdlib.h>

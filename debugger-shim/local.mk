@@ -1,133 +1,133 @@
 libmpiwhy_a_SOURCES += \
-	debugger-shim/collect/adopt.c debugger-shim/collect/adopt.h \
-	debugger-shim/collect/bridges_jobs.c debugger-shim/collect/bridges_jobs.h \
+	debugger-shim/collect/translate_ids.c debugger-shim/collect/translate_ids.h \
+	debugger-shim/collect/connected_jobs.c debugger-shim/collect/connected_jobs.h \
 	debugger-shim/collect/collect.c debugger-shim/collect/collect.h \
 	debugger-shim/collect/collect_cores.c \
-	debugger-shim/collect/collector.c debugger-shim/collect/collector.h \
+	debugger-shim/collect/rank_cache.c debugger-shim/collect/rank_cache.h \
 	debugger-shim/collect/exit_records.c debugger-shim/collect/exit_records.h \
 	debugger-shim/collect/mpi_rank.c debugger-shim/collect/mpi_rank.h \
-	debugger-shim/collect/placer.c debugger-shim/collect/placer.h \
-	debugger-shim/collect/seating.c debugger-shim/collect/seating.h \
+	debugger-shim/collect/symbolize.c debugger-shim/collect/symbolize.h \
+	debugger-shim/collect/core_proctable.c debugger-shim/collect/core_proctable.h \
 	debugger-shim/collect/stop_choice.c debugger-shim/collect/stop_choice.h \
-	debugger-shim/collect/visit.c debugger-shim/collect/visit.h \
+	debugger-shim/collect/read_rank.c debugger-shim/collect/read_rank.h \
 	debugger-shim/snapshot/anomaly.c debugger-shim/snapshot/anomaly.h \
-	debugger-shim/snapshot/bridges.c debugger-shim/snapshot/bridges.h \
-	debugger-shim/snapshot/bridges_ends.c debugger-shim/snapshot/bridges_ends.h \
-	debugger-shim/snapshot/calls.c debugger-shim/snapshot/calls.h \
+	debugger-shim/snapshot/intercomm_join.c debugger-shim/snapshot/intercomm_join.h \
+	debugger-shim/snapshot/intercomm_pairing.c debugger-shim/snapshot/intercomm_pairing.h \
+	debugger-shim/snapshot/call_kinds.c debugger-shim/snapshot/call_kinds.h \
 	debugger-shim/snapshot/compare.c debugger-shim/snapshot/compare.h \
 	debugger-shim/snapshot/decode.c debugger-shim/snapshot/decode.h \
 	debugger-shim/snapshot/encode.c debugger-shim/snapshot/encode.h \
 	debugger-shim/snapshot/fields.c debugger-shim/snapshot/fields.h \
 	debugger-shim/snapshot/file.c debugger-shim/snapshot/file.h \
-	debugger-shim/snapshot/keepers.c debugger-shim/snapshot/keepers.h \
-	debugger-shim/snapshot/parts.c debugger-shim/snapshot/parts.h \
+	debugger-shim/snapshot/trim_groups.c debugger-shim/snapshot/trim_groups.h \
+	debugger-shim/snapshot/json_stream.c debugger-shim/snapshot/json_stream.h \
 	debugger-shim/snapshot/queues.c debugger-shim/snapshot/queues.h \
 	debugger-shim/snapshot/rows.c debugger-shim/snapshot/rows.h \
 	debugger-shim/snapshot/schema.c debugger-shim/snapshot/schema.h \
-	debugger-shim/snapshot/shapes.c \
+	debugger-shim/snapshot/schema_fingerprint.c \
 	debugger-shim/snapshot/snapshot.c debugger-shim/snapshot/snapshot.h \
 	debugger-shim/snapshot/stack.c debugger-shim/snapshot/stack.h \
 	debugger-shim/snapshot/validate.c debugger-shim/snapshot/validate.h \
 	debugger-shim/snapshot/wire.h debugger-shim/snapshot/wire_encode.c debugger-shim/snapshot/wire_merge.c \
-	debugger-shim/diagnose/blame.c debugger-shim/diagnose/blame.h \
+	debugger-shim/diagnose/wait_graph.c debugger-shim/diagnose/wait_graph.h \
 	debugger-shim/diagnose/causes.c debugger-shim/diagnose/causes.h \
-	debugger-shim/diagnose/collective_mismatch.c \
+	debugger-shim/diagnose/rules/collective_mismatch.c \
 	debugger-shim/diagnose/collective_proof.c debugger-shim/diagnose/collective_proof.h \
 	debugger-shim/diagnose/diagnose.c debugger-shim/diagnose/diagnose.h \
 	debugger-shim/diagnose/finding.c debugger-shim/diagnose/finding.h \
-	debugger-shim/diagnose/gathering.c debugger-shim/diagnose/gathering.h \
+	debugger-shim/diagnose/collectives.c debugger-shim/diagnose/collectives.h \
 	debugger-shim/diagnose/graph.c debugger-shim/diagnose/graph.h \
 	debugger-shim/diagnose/groups.c debugger-shim/diagnose/groups.h \
-	debugger-shim/diagnose/index.c debugger-shim/diagnose/index.h \
-	debugger-shim/diagnose/infer.c debugger-shim/diagnose/infer.h \
-	debugger-shim/diagnose/ledger.c debugger-shim/diagnose/ledger.h \
+	debugger-shim/diagnose/context_index.c debugger-shim/diagnose/context_index.h \
+	debugger-shim/diagnose/deps_from_stack.c debugger-shim/diagnose/deps_from_stack.h \
+	debugger-shim/diagnose/decode_counts.c debugger-shim/diagnose/decode_counts.h \
 	debugger-shim/diagnose/locks.c debugger-shim/diagnose/locks.h \
-	debugger-shim/diagnose/mail.c debugger-shim/diagnose/mail.h \
+	debugger-shim/diagnose/unreceived.c debugger-shim/diagnose/unreceived.h \
 	debugger-shim/diagnose/match.c debugger-shim/diagnose/match.h \
-	debugger-shim/diagnose/near_miss.c debugger-shim/diagnose/near_miss.h \
-	debugger-shim/diagnose/needs.c debugger-shim/diagnose/needs.h \
-	debugger-shim/diagnose/probed.c debugger-shim/diagnose/probed.h \
-	debugger-shim/diagnose/proof.c debugger-shim/diagnose/proof.h \
-	debugger-shim/diagnose/reconcile.c debugger-shim/diagnose/reconcile.h \
+	debugger-shim/diagnose/rules/envelope_mismatch.c debugger-shim/diagnose/rules/envelope_mismatch.h \
+	debugger-shim/diagnose/deps_recorded.c debugger-shim/diagnose/deps_recorded.h \
+	debugger-shim/diagnose/rules/probed_not_received.c debugger-shim/diagnose/rules/probed_not_received.h \
+	debugger-shim/diagnose/deadlock.c debugger-shim/diagnose/deadlock.h \
+	debugger-shim/diagnose/fill_queues.c debugger-shim/diagnose/fill_queues.h \
 	debugger-shim/diagnose/rules.h \
-	debugger-shim/diagnose/scene.c debugger-shim/diagnose/scene.h \
-	debugger-shim/diagnose/skipped_call.c \
-	debugger-shim/diagnose/strayed.c debugger-shim/diagnose/strayed.h \
+	debugger-shim/diagnose/wait_state.c debugger-shim/diagnose/wait_state.h \
+	debugger-shim/diagnose/rules/skipped_call.c \
+	debugger-shim/diagnose/rules/loop_history.c debugger-shim/diagnose/rules/loop_history.h \
 	debugger-shim/diagnose/threads.c debugger-shim/diagnose/threads.h \
-	debugger-shim/report/anomalies.c debugger-shim/report/anomalies.h \
-	debugger-shim/report/building.c debugger-shim/report/building.h \
-	debugger-shim/report/captions.c debugger-shim/report/captions.h \
-	debugger-shim/report/crowds.c debugger-shim/report/crowds.h \
-	debugger-shim/report/diagnosis.c debugger-shim/report/diagnosis.h \
-	debugger-shim/report/dot.c \
-	debugger-shim/report/evidence.c debugger-shim/report/evidence.h \
-	debugger-shim/report/evidence_past.c debugger-shim/report/evidence_states.c \
-	debugger-shim/report/evidence_sheet.c debugger-shim/report/evidence_sheet.h \
-	debugger-shim/report/folding.c debugger-shim/report/folding.h \
+	debugger-shim/report/text/anomalies.c debugger-shim/report/text/anomalies.h \
+	debugger-shim/report/text/build_hints.c debugger-shim/report/text/build_hints.h \
+	debugger-shim/report/graph/labels.c debugger-shim/report/graph/labels.h \
+	debugger-shim/report/text/wait_classes.c debugger-shim/report/text/wait_classes.h \
+	debugger-shim/report/text/diagnosis.c debugger-shim/report/text/diagnosis.h \
+	debugger-shim/report/graph/dot.c \
+	debugger-shim/report/text/evidence.c debugger-shim/report/text/evidence.h \
+	debugger-shim/report/text/evidence_history.c debugger-shim/report/text/evidence_current.c \
+	debugger-shim/report/text/evidence_builder.c debugger-shim/report/text/evidence_builder.h \
+	debugger-shim/report/graph/classes.c debugger-shim/report/graph/classes.h \
 	debugger-shim/report/json.c debugger-shim/report/json.h \
-	debugger-shim/report/notes.c debugger-shim/report/notes.h \
-	debugger-shim/report/phrases.c debugger-shim/report/phrases.h \
+	debugger-shim/report/text/notes.c debugger-shim/report/text/notes.h \
+	debugger-shim/report/format_waits.c debugger-shim/report/format_waits.h \
 	debugger-shim/report/pictures.h \
-	debugger-shim/report/processes.c \
-	debugger-shim/report/queues.c \
-	debugger-shim/report/report.h \
-	debugger-shim/report/silence.c debugger-shim/report/silence.h \
+	debugger-shim/report/text/processes.c \
+	debugger-shim/report/text/queues.c \
+	debugger-shim/report/text/listings.h \
+	debugger-shim/report/unreachable_nodes.c debugger-shim/report/unreachable_nodes.h \
 	debugger-shim/report/stack_tree.c debugger-shim/report/stack_tree.h \
-	debugger-shim/report/stacks.c \
-	debugger-shim/report/story.c debugger-shim/report/story.h debugger-shim/report/stories.h \
-	debugger-shim/report/story_groups.c debugger-shim/report/story_messages.c \
-	debugger-shim/report/story_ranks.c \
-	debugger-shim/report/table.c debugger-shim/report/table.h \
-	debugger-shim/report/words.c debugger-shim/report/words.h \
-	debugger-shim/survey/account.c debugger-shim/survey/account.h \
-	debugger-shim/survey/agent.c debugger-shim/survey/agent.h \
-	debugger-shim/survey/channel.c debugger-shim/survey/channel.h \
-	debugger-shim/survey/cluster.c debugger-shim/survey/cluster.h \
-	debugger-shim/survey/controller.c debugger-shim/survey/controller.h \
-	debugger-shim/survey/fleet.c debugger-shim/survey/fleet.h \
-	debugger-shim/survey/here.c debugger-shim/survey/here.h \
-	debugger-shim/survey/lines.c debugger-shim/survey/lines.h \
-	debugger-shim/survey/porter.c debugger-shim/survey/porter.h \
-	debugger-shim/survey/post.c debugger-shim/survey/post.h \
-	debugger-shim/survey/reach.h \
-	debugger-shim/survey/roll.c debugger-shim/survey/roll.h \
-	debugger-shim/survey/steps.c debugger-shim/survey/steps.h \
-	debugger-shim/survey/survey.c debugger-shim/survey/survey.h \
-	debugger-shim/survey/transport.c debugger-shim/survey/transport.h \
-	debugger-shim/survey/trunk.c debugger-shim/survey/trunk.h \
-	debugger-shim/survey/whereabouts.h \
-	debugger-shim/survey/within.c debugger-shim/survey/within.h \
-	debugger-shim/watch/anomalies.c debugger-shim/watch/anomalies.h \
-	debugger-shim/watch/anomaly_blame.c debugger-shim/watch/anomaly_blame.h \
-	debugger-shim/watch/anomaly_scores.c debugger-shim/watch/anomaly_scores.h \
-	debugger-shim/watch/anomaly_spans.c debugger-shim/watch/anomaly_spans.h \
-	debugger-shim/watch/anomaly_waits.c debugger-shim/watch/anomaly_waits.h \
-	debugger-shim/watch/bulletin.c debugger-shim/watch/bulletin.h \
-	debugger-shim/watch/company.c debugger-shim/watch/company.h \
-	debugger-shim/watch/courier.c debugger-shim/watch/courier.h \
-	debugger-shim/watch/ending.c debugger-shim/watch/ending.h \
+	debugger-shim/report/text/stacks.c \
+	debugger-shim/report/text/explain.c debugger-shim/report/text/explain.h debugger-shim/report/text/explain_causes.h \
+	debugger-shim/report/text/explain_collective.c debugger-shim/report/text/explain_p2p.c \
+	debugger-shim/report/text/explain_rank_state.c \
+	debugger-shim/report/text/table.c debugger-shim/report/text/table.h \
+	debugger-shim/report/format.c debugger-shim/report/format.h \
+	debugger-shim/cluster/node_reply.c debugger-shim/cluster/node_reply.h \
+	debugger-shim/cluster/agent_main.c debugger-shim/cluster/agent_main.h \
+	debugger-shim/cluster/child_pipes.c debugger-shim/cluster/child_pipes.h \
+	debugger-shim/cluster/multinode.c debugger-shim/cluster/multinode.h \
+	debugger-shim/scheduler/slurm/commands.c debugger-shim/scheduler/slurm/commands.h \
+	debugger-shim/cluster/agent_pool.c debugger-shim/cluster/agent_pool.h \
+	debugger-shim/cluster/local_ranks.c debugger-shim/cluster/local_ranks.h \
+	debugger-shim/cluster/framing.c debugger-shim/cluster/framing.h \
+	debugger-shim/cluster/agent_mpir.c debugger-shim/cluster/agent_mpir.h \
+	debugger-shim/cluster/agent_requests.c debugger-shim/cluster/agent_requests.h \
+	debugger-shim/cluster/remote_options.h \
+	debugger-shim/cluster/proctable_merge.c debugger-shim/cluster/proctable_merge.h \
+	debugger-shim/scheduler/slurm/steps.c debugger-shim/scheduler/slurm/steps.h \
+	debugger-shim/cluster/live_job.c debugger-shim/cluster/live_job.h \
+	debugger-shim/cluster/transport.c debugger-shim/cluster/transport.h \
+	debugger-shim/cluster/agent_connection.c debugger-shim/cluster/agent_connection.h \
+	debugger-shim/cluster/host_pid.h \
+	debugger-shim/scheduler/slurm/select_job.c debugger-shim/scheduler/slurm/select_job.h \
+	debugger-shim/anomaly/detector.c debugger-shim/anomaly/detector.h \
+	debugger-shim/anomaly/attribution.c debugger-shim/anomaly/attribution.h \
+	debugger-shim/anomaly/outliers.c debugger-shim/anomaly/outliers.h \
+	debugger-shim/anomaly/intervals.c debugger-shim/anomaly/intervals.h \
+	debugger-shim/anomaly/awaited_ranks.c debugger-shim/anomaly/awaited_ranks.h \
+	debugger-shim/watch/notify.c debugger-shim/watch/notify.h \
+	debugger-shim/watch/sibling_jobs.c debugger-shim/watch/sibling_jobs.h \
+	debugger-shim/watch/async_output.c debugger-shim/watch/async_output.h \
+	debugger-shim/watch/kill_job.c debugger-shim/watch/kill_job.h \
 	debugger-shim/watch/event.c debugger-shim/watch/event.h \
 	debugger-shim/watch/heartbeat.c debugger-shim/watch/heartbeat.h \
-	debugger-shim/watch/outlet.c debugger-shim/watch/outlet.h \
-	debugger-shim/watch/suspicion.c debugger-shim/watch/suspicion.h \
-	debugger-shim/watch/vigil.c debugger-shim/watch/vigil.h \
-	debugger-shim/watch/ward.c debugger-shim/watch/ward.h \
-	debugger-shim/watch/watcher.c debugger-shim/watch/watcher.h \
-	debugger-shim/watch/observe.c debugger-shim/watch/observe.h
+	debugger-shim/watch/event_sink.c debugger-shim/watch/event_sink.h \
+	debugger-shim/watch/deadlock_precheck.c debugger-shim/watch/deadlock_precheck.h \
+	debugger-shim/watch/schedule.c debugger-shim/watch/schedule.h \
+	debugger-shim/watch/watched_job.c debugger-shim/watch/watched_job.h \
+	debugger-shim/watch/loop.c debugger-shim/watch/loop.h \
+	debugger-shim/inspect/until_verdict.c debugger-shim/inspect/until_verdict.h
 
 bin_PROGRAMS += mpiwhy
 mpiwhy_LDADD = $(SHIM_LIBS)
 mpiwhy_SOURCES = \
 	debugger-shim/cli/commands.c \
 	debugger-shim/cli/complete.c debugger-shim/cli/complete.h \
-	debugger-shim/cli/forms.c debugger-shim/cli/forms.h \
-	debugger-shim/cli/handover.c debugger-shim/cli/handover.h \
+	debugger-shim/cli/output_format.c debugger-shim/cli/output_format.h \
+	debugger-shim/cli/exec_commands.c debugger-shim/cli/exec_commands.h \
 	debugger-shim/cli/help.c debugger-shim/cli/help.h \
 	debugger-shim/cli/main.c \
 	debugger-shim/cli/memory.c debugger-shim/cli/memory.h \
-	debugger-shim/cli/mistakes.c debugger-shim/cli/mistakes.h \
+	debugger-shim/cli/suggest.c debugger-shim/cli/suggest.h \
 	debugger-shim/cli/options.c debugger-shim/cli/options.h \
-	debugger-shim/cli/reach.c debugger-shim/cli/reach.h \
+	debugger-shim/cli/remote_options.c debugger-shim/cli/remote_options.h \
 	debugger-shim/cli/request.c debugger-shim/cli/request.h \
 	debugger-shim/cli/watch.c debugger-shim/cli/watch.h \
 	debugger-shim/cli/target.c debugger-shim/cli/target.h
@@ -152,10 +152,10 @@ tests_diagnose_test_property_SOURCES = $(FAKE_JOB) \
 	tests/diagnose/random_program.c tests/diagnose/random_program.h \
 	tests/diagnose/test_property.c
 
-check_PROGRAMS += tests/diagnose/test_large_jobs tests/diagnose/test_ledger tests/diagnose/test_traps
+check_PROGRAMS += tests/diagnose/test_large_jobs tests/diagnose/test_decode_counts tests/diagnose/test_traps
 tests_diagnose_test_large_jobs_LDADD = $(UNIT_LIBS)
 tests_diagnose_test_large_jobs_SOURCES = $(FAKE_JOB) tests/diagnose/test_large_jobs.c
-tests_diagnose_test_ledger_LDADD = $(UNIT_LIBS)
+tests_diagnose_test_decode_counts_LDADD = $(UNIT_LIBS)
 tests_diagnose_test_traps_LDADD = $(UNIT_LIBS)
 tests_diagnose_test_traps_SOURCES = $(FAKE_JOB) tests/diagnose/test_traps.c
 

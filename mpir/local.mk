@@ -1,16 +1,16 @@
 libmpiwhy_a_SOURCES += \
-	mpir/launchers/branch.c mpir/launchers/branch.h \
-	mpir/launchers/command.c mpir/launchers/command.h \
+	mpir/launchers/local_job.c mpir/launchers/local_job.h \
+	mpir/launchers/command_edit.c mpir/launchers/command_edit.h \
 	mpir/launchers/generic.c \
 	mpir/launchers/hydra.c \
 	mpir/launchers/job.c mpir/launchers/job.h \
-	mpir/launchers/key.c mpir/launchers/key.h \
+	mpir/launchers/job_key.c mpir/launchers/job_key.h \
 	mpir/launchers/launcher.c mpir/launchers/launcher.h \
-	mpir/launchers/mpi_user.c mpir/launchers/mpi_user.h \
+	mpir/launchers/uses_mpi.c mpir/launchers/uses_mpi.h \
 	mpir/launchers/numbering.c mpir/launchers/numbering.h \
 	mpir/launchers/openmpi.c \
-	mpir/launchers/origin.c mpir/launchers/origin.h \
-	mpir/launchers/proc.c mpir/launchers/proc.h \
+	mpir/launchers/job_root.c mpir/launchers/job_root.h \
+	mpir/launchers/proc_tree.c mpir/launchers/proc_tree.h \
 	mpir/launchers/process_id.c mpir/launchers/process_id.h \
 	mpir/launchers/slurm.c mpir/launchers/slurm.h \
 	mpir/launchers/sockets.c mpir/launchers/sockets.h \
@@ -18,12 +18,12 @@ libmpiwhy_a_SOURCES += \
 
 # The scout and the agents do the starter's work on other nodes.
 libmpiwhy_a_SOURCES += \
-	mpir/gate_protocol.h \
-	mpir/scout_protocol.c mpir/scout_protocol.h \
-	mpir/starter/daemon.c mpir/starter/daemon.h \
-	mpir/starter/gate.c mpir/starter/gate.h \
+	mpir/hold_protocol.h \
+	mpir/proxy_protocol.c mpir/proxy_protocol.h \
+	mpir/starter/tool_daemon.c mpir/starter/tool_daemon.h \
+	mpir/starter/hold_server.c mpir/starter/hold_server.h \
 	mpir/starter/signals.c mpir/starter/signals.h \
-	debugger-shim/scout/scout.c debugger-shim/scout/scout.h
+	debugger-shim/cluster/mpir_proxy.c debugger-shim/cluster/mpir_proxy.h
 
 bin_PROGRAMS += mpiwhy-run
 mpiwhy_run_SOURCES = \
@@ -31,19 +31,19 @@ mpiwhy_run_SOURCES = \
 	mpir/starter/attach.c mpir/starter/attach.h \
 	mpir/starter/colaunch.c mpir/starter/colaunch.h \
 	mpir/starter/exit_file.c mpir/starter/exit_file.h \
-	mpir/starter/helper.c mpir/starter/helper.h \
-	mpir/starter/keeper.c mpir/starter/keeper.h \
-	mpir/starter/lookout.c mpir/starter/lookout.h \
+	mpir/starter/fork_helper.c mpir/starter/fork_helper.h \
+	mpir/starter/subreaper.c mpir/starter/subreaper.h \
+	mpir/starter/rank_discovery.c mpir/starter/rank_discovery.h \
 	mpir/starter/main.c \
 	mpir/starter/mpir.h \
 	mpir/starter/preload.c mpir/starter/preload.h \
-	mpir/starter/roster.c mpir/starter/roster.h \
-	mpir/starter/scout.c mpir/starter/scout.h \
-	mpir/starter/service.c mpir/starter/service.h \
-	mpir/starter/sweep.c mpir/starter/sweep.h \
-	mpir/starter/tables.c mpir/starter/tables.h \
-	mpir/starter/watchdog.c mpir/starter/watchdog.h \
-	mpir/starter/witness.c mpir/starter/witness.h
+	mpir/starter/announce.c mpir/starter/announce.h \
+	mpir/starter/proxy_client.c mpir/starter/proxy_client.h \
+	mpir/starter/debugger_support.c mpir/starter/debugger_support.h \
+	mpir/starter/kill_descendants.c mpir/starter/kill_descendants.h \
+	mpir/starter/proctable.c mpir/starter/proctable.h \
+	mpir/starter/watcher_client.c mpir/starter/watcher_client.h \
+	mpir/starter/pgrp_monitor.c mpir/starter/pgrp_monitor.h
 mpiwhy_run_LDADD = mpir/starter/mpir.o libmpiwhy.a $(GLIB_LIBS)
 mpiwhy_run_LDFLAGS = -Wl,--dynamic-list=$(srcdir)/mpir/starter/exports.list
 

@@ -1,8 +1,8 @@
 /* The user's cache of learned layouts: one small text file for each key. The DLL only reads it. */
 #pragma once
 
-#include "mqd/key.h"
 #include "mqd/layout.h"
+#include "mqd/layout_key.h"
 
 enum { CACHE_REASON_BYTES = 320, CACHE_FILE_BYTES = 16384 };
 

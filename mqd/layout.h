@@ -2,7 +2,7 @@
 #pragma once
 
 #include "mqd/debugger.h"
-#include "mqd/facts.h"
+#include "mqd/layout_items.h"
 
 /* Finds the MPI library. No profiler or preload has a reason to define it. */
 #define MPI_ANCHOR "PMPI_Get_library_version"

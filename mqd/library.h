@@ -2,7 +2,7 @@
 #pragma once
 
 #include "mqd/cache.h"
-#include "mqd/look.h"
+#include "mqd/scan.h"
 
 struct family {
     const char *marker; /* a symbol that only libraries of this family have */

@@ -4,24 +4,24 @@ libqueues_la_CFLAGS = $(GUEST_CFLAGS)
 libqueues_la_SOURCES = \
 	mqd/cache.c mqd/cache.h \
 	mqd/debugger.c mqd/debugger.h \
-	mqd/facts.h \
-	mqd/key.c mqd/key.h \
+	mqd/layout_items.h \
+	mqd/layout_key.c mqd/layout_key.h \
 	mqd/layout.c mqd/layout.h \
 	mqd/library.c mqd/library.h \
-	mqd/look.c mqd/look.h \
+	mqd/scan.c mqd/scan.h \
 	mqd/map.c mqd/map.h \
 	mqd/merge.c mqd/merge.h \
-	mqd/source.c mqd/source.h \
+	mqd/view.c mqd/view.h \
 	mqd/sources/ch3.c mqd/sources/ch4.c mqd/sources/ch4_ucx.c \
-	mqd/sources/mpich.c mqd/sources/mpich.h mqd/sources/mpich_facts.h \
+	mqd/sources/mpich.c mqd/sources/mpich.h mqd/sources/mpich_layout.h \
 	mqd/sources/mpich_comms.c mqd/sources/mpich_groups.c \
 	mqd/sources/mpich_objects.c mqd/sources/mpich_requests.c \
 	mqd/sources/ob1.c mqd/sources/ob1_busy.c mqd/sources/ob1_sends.c \
-	mqd/sources/ompi.c mqd/sources/ompi.h mqd/sources/ompi_facts.h \
+	mqd/sources/ompi.c mqd/sources/ompi.h mqd/sources/ompi_layout.h \
 	mqd/sources/ompi_comms.c mqd/sources/ompi_pool.c mqd/sources/ompi_ucx.c \
-	mqd/sources/ucx.c mqd/sources/ucx.h mqd/sources/ucx_facts.h \
+	mqd/sources/ucx.c mqd/sources/ucx.h mqd/sources/ucx_layout.h \
 	mqd/vector.c mqd/vector.h \
-	mqd/walk.h
+	mqd/list_guard.h
 SHIM_LIBS += libqueues.la
 
 pkglib_LTLIBRARIES += libmpiwhy-mqd.la

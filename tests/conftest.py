@@ -11,8 +11,8 @@ import scripts
 from testbeds.cluster import Cluster
 from testbeds.slurm import Slurm
 
-pytest.register_assert_rewrite("toy")
-import toy  # noqa: E402
+pytest.register_assert_rewrite("fake_mpi")
+import fake_mpi  # noqa: E402
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -125,13 +125,13 @@ def play_script(build, start, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def toy_library(tmp_path_factory):
-    return toy.build_library(tmp_path_factory.mktemp("toy") / "libmpi.so")
+def fake_mpi_library(tmp_path_factory):
+    return fake_mpi.build_library(tmp_path_factory.mktemp("fake_mpi") / "libmpi.so")
 
 
 @pytest.fixture(scope="session")
-def toy_dll(tmp_path_factory):
-    return toy.build_dll(tmp_path_factory.mktemp("toy") / "libtoy-mqd.so")
+def fake_mpi_dll(tmp_path_factory):
+    return fake_mpi.build_dll(tmp_path_factory.mktemp("fake_mpi") / "libtoy-mqd.so")
 
 
 def pytest_unconfigure(config):

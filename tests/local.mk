@@ -9,9 +9,9 @@ tests_unit_libmain_a_CFLAGS = $(UNIT_CFLAGS)
 check_PROGRAMS += tests/unit/test_anomalies
 tests_unit_test_anomalies_LDADD = $(UNIT_LIBS)
 
-check_PROGRAMS += tests/unit/test_lines tests/unit/test_roll
-tests_unit_test_lines_LDADD = $(UNIT_LIBS)
-tests_unit_test_roll_LDADD = $(UNIT_LIBS)
+check_PROGRAMS += tests/unit/test_framing tests/unit/test_proctable_merge
+tests_unit_test_framing_LDADD = $(UNIT_LIBS)
+tests_unit_test_proctable_merge_LDADD = $(UNIT_LIBS)
 
 check_PROGRAMS += tests/unit/test_cut_short
 tests_unit_test_cut_short_CPPFLAGS = $(AM_CPPFLAGS) -DSAMPLES='"$(abs_srcdir)/tests/samples"'
@@ -20,22 +20,22 @@ tests_unit_test_cut_short_LDADD = $(UNIT_LIBS)
 check_PROGRAMS += tests/unit/test_text
 tests_unit_test_text_LDADD = $(UNIT_LIBS)
 
-check_PROGRAMS += tests/unit/test_look tests/unit/test_merge
-tests_unit_test_look_LDADD = $(UNIT_LIBS)
+check_PROGRAMS += tests/unit/test_scan tests/unit/test_merge
+tests_unit_test_scan_LDADD = $(UNIT_LIBS)
 tests_unit_test_merge_LDADD = $(UNIT_LIBS)
 
-check_PROGRAMS += tests/unit/test_collector
-tests_unit_test_collector_LDADD = $(UNIT_LIBS)
+check_PROGRAMS += tests/unit/test_rank_cache
+tests_unit_test_rank_cache_LDADD = $(UNIT_LIBS)
 
 check_PROGRAMS += tests/unit/test_process
 tests_unit_test_process_LDADD = $(UNIT_LIBS)
 
 
-check_PROGRAMS += tests/unit/test_courier tests/unit/test_events tests/unit/test_vigil
-tests_unit_test_courier_LDADD = $(UNIT_LIBS)
+check_PROGRAMS += tests/unit/test_async_output tests/unit/test_events tests/unit/test_schedule
+tests_unit_test_async_output_LDADD = $(UNIT_LIBS)
 tests_unit_test_events_LDADD = $(UNIT_LIBS)
-tests_unit_test_vigil_LDADD = $(UNIT_LIBS)
-tests_unit_test_vigil_SOURCES = $(FAKE_JOB) tests/unit/test_vigil.c
+tests_unit_test_schedule_LDADD = $(UNIT_LIBS)
+tests_unit_test_schedule_SOURCES = $(FAKE_JOB) tests/unit/test_schedule.c
 endif
 
 # Builds the tests' programs, and runs none.
@@ -50,4 +50,4 @@ check-local: $(check_PROGRAMS)
 .PHONY: check-kills
 check-kills: all
 	@MPIWHY_BUILD='$(abs_builddir)' MPIWHY_TEST_KILLS=1000 PYTHONDONTWRITEBYTECODE=1 \
-		$(PYTEST) -s $(srcdir)/tests/e2e/test_fault_kills.py
+		$(PYTEST) -s $(srcdir)/tests/e2e/safety/test_killed_mid_inspection.py

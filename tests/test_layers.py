@@ -10,11 +10,11 @@ LAYERS = [
     [r"mqd/(record|journal|mqsx?)\.h", r"mpir/\w+_protocol\.", r"mpir/recorder/(calls\.def|traits\.h)",
      r"common/libraries\.h"],
     ["common/", "mqd/", "mpir/recorder/"],
-    ["mpir/launchers/", "debugger-shim/target/", "debugger-shim/learn/probe/"],
+    ["mpir/launchers/", "debugger-shim/target/", "debugger-shim/learn/learner/"],
     ["mpir/starter/", "debugger-shim/learn/", "debugger-shim/snapshot/"],
-    ["debugger-shim/host/", "debugger-shim/diagnose/"],
+    ["debugger-shim/mqs_host/", "debugger-shim/diagnose/"],
     ["debugger-shim/collect/", "debugger-shim/report/"],
-    ["debugger-shim/survey/", "debugger-shim/report/page/"],
+    ["debugger-shim/cluster/", "debugger-shim/report/html/"],
     ["debugger-shim/scout/", "debugger-shim/watch/"],
     ["debugger-shim/cli/"],
 ]
@@ -41,12 +41,12 @@ def includes():
 
 def test_includes_point_down():
     found = list(includes())
-    assert ("debugger-shim/report/phrases.h", "debugger-shim/diagnose/diagnose.h") in found
+    assert ("debugger-shim/report/format_waits.h", "debugger-shim/diagnose/diagnose.h") in found
     assert [pair for pair in found if not may_include(*pair)] == []
 
 
 def test_an_upward_or_sideways_include_is_refused():
-    assert not may_include("debugger-shim/diagnose/proof.c", "debugger-shim/report/words.h")
+    assert not may_include("debugger-shim/diagnose/deadlock.c", "debugger-shim/report/format.h")
     assert not may_include("mpir/recorder/call.c", "common/rankset.h")
 
 

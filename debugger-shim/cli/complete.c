@@ -3,7 +3,7 @@
 #include "cli/help.h"
 #include "cli/options.h"
 #include "common/array.h"
-#include "survey/steps.h"
+#include "scheduler/slurm/steps.h"
 
 #define SLURM_PATIENCE_S 2.0
 

@@ -1,7 +1,7 @@
 #include "cli/help.h"
 
-#include "cli/mistakes.h"
 #include "cli/options.h"
+#include "cli/suggest.h"
 #include "common/error.h"
 
 #define LIVE_TARGET \

@@ -1,9 +1,9 @@
 #include "cli/request.h"
 
 #include "cli/help.h"
-#include "cli/mistakes.h"
 #include "cli/options.h"
-#include "cli/reach.h"
+#include "cli/remote_options.h"
+#include "cli/suggest.h"
 #include "cli/target.h"
 #include "common/text.h"
 

@@ -1,11 +1,11 @@
 /* What the command line asks for. */
 #pragma once
 
+#include "cluster/live_job.h"
 #include "common/colour.h"
-#include "host/reader.h"
-#include "report/report.h"
-#include "survey/survey.h"
-#include "watch/watcher.h"
+#include "mqs_host/reader.h"
+#include "report/text/listings.h"
+#include "watch/loop.h"
 
 enum exit_status { EXIT_FINE, EXIT_HUNG, EXIT_TROUBLE, EXIT_STARTER_FAILED = 125 };
 

@@ -2,8 +2,8 @@
 
 #include "cli/memory.h"
 #include "common/error.h"
+#include "scheduler/slurm/steps.h"
 #include "snapshot/file.h"
-#include "survey/steps.h"
 #include "target/core.h"
 
 #include <string.h>

@@ -2,16 +2,16 @@
 #include "cli/watch.h"
 
 #include "cli/target.h"
-#include "common/descriptors.h"
 #include "common/error.h"
+#include "common/fds.h"
 #include "common/text.h"
-#include "mpir/launchers/proc.h"
+#include "mpir/launchers/proc_tree.h"
 #include "mpir/launchers/process_id.h"
 #include "mpir/watcher_protocol.h"
 #include "snapshot/file.h"
-#include "watch/company.h"
-#include "watch/courier.h"
-#include "watch/ending.h"
+#include "watch/async_output.h"
+#include "watch/kill_job.h"
+#include "watch/sibling_jobs.h"
 
 #include <fcntl.h>
 #include <glib-unix.h>

@@ -2,8 +2,8 @@
 
 #include "collect/stop_choice.h"
 #include "common/error.h"
-#include "snapshot/bridges.h"
-#include "target/hold.h"
+#include "snapshot/intercomm_join.h"
+#include "target/stop.h"
 
 #include <time.h>
 

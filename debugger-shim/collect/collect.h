@@ -1,7 +1,7 @@
 /* One look at the ranks on this machine, or at their cores. */
 #pragma once
 
-#include "collect/collector.h"
+#include "collect/rank_cache.h"
 #include "common/rankset.h"
 #include "snapshot/snapshot.h"
 

@@ -1,8 +1,8 @@
 #include "collect/collect.h"
 
+#include "collect/core_proctable.h"
 #include "collect/mpi_rank.h"
-#include "collect/seating.h"
-#include "collect/visit.h"
+#include "collect/read_rank.h"
 #include "common/error.h"
 
 /* The environment, by which a core was seated, may have been left over from another job. */

@@ -1,9 +1,9 @@
 #include "collect/exit_records.h"
 
 #include "collect/mpi_rank.h"
-#include "collect/visit.h"
+#include "collect/read_rank.h"
 #include "mpir/exit_protocol.h"
-#include "mpir/launchers/origin.h"
+#include "mpir/launchers/job_root.h"
 #include "snapshot/schema.h"
 #include "snapshot/validate.h"
 

@@ -1,6 +1,6 @@
 #include "collect/mpi_rank.h"
 
-#include "collect/visit.h"
+#include "collect/read_rank.h"
 
 /* A rank that runs may be caught in the middle of an update. */
 enum { TRIES_AT_A_RECORD = 8 };

@@ -1,7 +1,7 @@
 #include "collect/stop_choice.h"
 
 #include "target/interruption.h"
-#include "target/source.h"
+#include "target/line_info.h"
 #include "target/unwind.h"
 
 /* A call that has lasted this long is unlikely to end just before the stop. */

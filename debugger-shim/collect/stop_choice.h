@@ -1,7 +1,7 @@
 /* Which of a rank's threads are worth a stop, and can bear one. */
 #pragma once
 
-#include "collect/visit.h"
+#include "collect/read_rank.h"
 
 enum stop_licence {
     STOP_WAITERS, /* only threads that the recorder shows to wait in MPI */

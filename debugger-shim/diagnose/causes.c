@@ -1,8 +1,8 @@
 #include "diagnose/causes.h"
 
-#include "diagnose/near_miss.h"
-#include "diagnose/probed.h"
 #include "diagnose/rules.h"
+#include "diagnose/rules/envelope_mismatch.h"
+#include "diagnose/rules/probed_not_received.h"
 
 static struct finding *blame_all(GArray *findings, enum cause cause, const struct need *need,
                                  const rankset *ranks)

@@ -2,9 +2,9 @@
  * the call needs that member, by MPI's rules or as the library's queues show. */
 #include "diagnose/collective_proof.h"
 
-#include "common/triples.h"
-#include "diagnose/gathering.h"
-#include "snapshot/calls.h"
+#include "common/hash3.h"
+#include "diagnose/collectives.h"
+#include "snapshot/call_kinds.h"
 
 #include <string.h>
 

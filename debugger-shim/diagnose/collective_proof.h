@@ -1,7 +1,7 @@
 /* Proves that a collective cannot end until certain members make another call. */
 #pragma once
 
-#include "diagnose/scene.h"
+#include "diagnose/wait_state.h"
 
 /* For `scene->internal_rendezvous`: by sender, the ranks whose unexpected queues hold a message of MPI's own
  * that cannot be sent until it is received. */

@@ -1,8 +1,8 @@
 #include "diagnose/diagnose.h"
 
-#include "diagnose/blame.h"
 #include "diagnose/causes.h"
-#include "diagnose/proof.h"
+#include "diagnose/deadlock.h"
+#include "diagnose/wait_graph.h"
 
 /* Beside progress elsewhere, ranks are reported only once they have completed nothing for this long. */
 #define NEWSWORTHY_WAIT_NS (3 * SECONDS)

@@ -1,7 +1,7 @@
 /* One fault: its cause, who is to blame, and whom it holds up. */
 #pragma once
 
-#include "diagnose/gathering.h"
+#include "diagnose/collectives.h"
 
 /* Among findings that are equally sure, the earlier cause is reported first. */
 enum cause {

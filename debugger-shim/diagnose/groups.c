@@ -1,7 +1,7 @@
 #include "diagnose/groups.h"
 
-#include "common/triples.h"
-#include "snapshot/keepers.h"
+#include "common/hash3.h"
+#include "snapshot/trim_groups.h"
 
 struct listing {
     const struct record_context *context;

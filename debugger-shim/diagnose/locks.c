@@ -1,7 +1,7 @@
 #include "diagnose/locks.h"
 
-#include "common/triples.h"
-#include "snapshot/calls.h"
+#include "common/hash3.h"
+#include "snapshot/call_kinds.h"
 
 enum { EVERY_TARGET = RECORD_NONE };
 

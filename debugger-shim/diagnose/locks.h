@@ -1,7 +1,7 @@
 /* Who stands in the way of a window lock. */
 #pragma once
 
-#include "diagnose/scene.h"
+#include "diagnose/wait_state.h"
 
 /* All ranks' open locks, for `scene->locks`. */
 GHashTable *locks_index(const struct snapshot *snapshot);

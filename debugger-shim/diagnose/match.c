@@ -1,6 +1,6 @@
 #include "diagnose/match.h"
 
-#include "common/triples.h"
+#include "common/hash3.h"
 
 /* Each wildcard receive looks at every envelope of its context. Past this, a rank's wildcards are unsure. */
 enum { MAX_WILDCARD_WORK = 100 * 1000 * 1000 };

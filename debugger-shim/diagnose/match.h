@@ -1,7 +1,7 @@
 /* Pairs the unreceived messages with the receives that are posted, as MPI would. */
 #pragma once
 
-#include "diagnose/mail.h"
+#include "diagnose/unreceived.h"
 
 enum match {
     MATCH_FOUND,

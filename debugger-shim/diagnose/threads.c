@@ -1,6 +1,6 @@
 #include "diagnose/threads.h"
 
-#include "snapshot/calls.h"
+#include "snapshot/call_kinds.h"
 
 #include <fnmatch.h>
 

@@ -1,7 +1,7 @@
 /* Finds which of a rank's threads wait in MPI, and whether any other could still call it. */
 #pragma once
 
-#include "diagnose/scene.h"
+#include "diagnose/wait_state.h"
 
 /* Fills in the actor's activity and freedom, and adds its waits, without their needs. */
 void threads_survey(struct scene *scene, int rank);

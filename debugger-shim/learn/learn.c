@@ -2,8 +2,8 @@
 
 #include "common/error.h"
 #include "common/text.h"
-#include "learn/learner.h"
 #include "learn/process_target.h"
+#include "learn/run_learner.h"
 #include "target/trust.h"
 
 #include <errno.h>

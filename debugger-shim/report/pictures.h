@@ -2,7 +2,7 @@
 #pragma once
 
 #include "diagnose/diagnose.h"
-#include "report/report.h"
+#include "report/text/listings.h"
 
 enum source_policy {
     SOURCE_NONE,

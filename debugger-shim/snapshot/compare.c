@@ -1,6 +1,6 @@
 #include "snapshot/compare.h"
 
-#include "snapshot/calls.h"
+#include "snapshot/call_kinds.h"
 
 static GHashTable *threads_by_tid(const struct rank *rank)
 {

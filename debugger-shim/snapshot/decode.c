@@ -2,7 +2,7 @@
 
 #include "common/error.h"
 #include "snapshot/fields.h"
-#include "snapshot/parts.h"
+#include "snapshot/json_stream.h"
 #include "snapshot/validate.h"
 
 #include <inttypes.h>

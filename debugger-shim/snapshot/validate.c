@@ -1,6 +1,6 @@
 #include "snapshot/validate.h"
 
-#include "common/triples.h"
+#include "common/hash3.h"
 #include "snapshot/schema.h"
 
 static bool is_run(const struct record_run *run, int job_size)

@@ -1,7 +1,7 @@
-#include "target/binary_parts.h"
+#include "target/binary_private.h"
 
 #include "target/debug_file.h"
-#include "target/lookups.h"
+#include "target/lookup_cache.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

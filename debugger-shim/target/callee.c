@@ -1,6 +1,6 @@
 #include "target/callee.h"
 
-#include "target/binary_parts.h"
+#include "target/binary_private.h"
 
 #include <gelf.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "target/cfi.h"
 
-#include "target/binary_parts.h"
+#include "target/binary_private.h"
 
 #include <dwarf.h>
 

@@ -1,7 +1,7 @@
 /* A live process's mappings, and the very files behind them. */
 #pragma once
 
-#include "target/binary_parts.h"
+#include "target/binary_private.h"
 #include "target/memory.h"
 
 struct mapping {

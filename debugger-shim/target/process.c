@@ -3,7 +3,7 @@
 #include "common/array.h"
 #include "common/error.h"
 #include "target/core_binaries.h"
-#include "target/lookups.h"
+#include "target/lookup_cache.h"
 #include "target/procfs.h"
 #include "target/read_log.h"
 #include "target/symbols.h"

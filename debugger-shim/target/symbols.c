@@ -1,7 +1,7 @@
 #include "target/symbols.h"
 
 #include "common/array.h"
-#include "target/binary_parts.h"
+#include "target/binary_private.h"
 
 enum { SCANS_WORTH_A_SORT = 64 };
 

@@ -1,6 +1,6 @@
 #include "target/tracer.h"
 
-#include "common/descriptors.h"
+#include "common/fds.h"
 #include "target/tracee.h"
 
 #include <errno.h>

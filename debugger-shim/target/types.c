@@ -1,7 +1,7 @@
 #include "target/types.h"
 
-#include "target/binary_parts.h"
-#include "target/lookups.h"
+#include "target/binary_private.h"
+#include "target/lookup_cache.h"
 
 #include <dwarf.h>
 

@@ -1,10 +1,10 @@
 #include "mpir/launchers/job.h"
 
 #include "common/error.h"
-#include "mpir/launchers/branch.h"
-#include "mpir/launchers/key.h"
-#include "mpir/launchers/mpi_user.h"
-#include "mpir/launchers/origin.h"
+#include "mpir/launchers/job_key.h"
+#include "mpir/launchers/job_root.h"
+#include "mpir/launchers/local_job.h"
+#include "mpir/launchers/uses_mpi.h"
 #include "mpir/launchers/worlds.h"
 
 #include <unistd.h>

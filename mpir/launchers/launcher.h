@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "mpir/launchers/command.h"
-#include "mpir/launchers/proc.h"
+#include "mpir/launchers/command_edit.h"
+#include "mpir/launchers/proc_tree.h"
 
 enum role {
     ROLE_NONE = 0,

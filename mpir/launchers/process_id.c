@@ -1,6 +1,6 @@
 #include "mpir/launchers/process_id.h"
 
-#include "mpir/launchers/proc.h"
+#include "mpir/launchers/proc_tree.h"
 
 #include <errno.h>
 #include <signal.h>

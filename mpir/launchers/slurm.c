@@ -1,10 +1,10 @@
 /* Slurm's srun. Each step has a slurmstepd of its own, which does not descend from srun. */
 #include "mpir/launchers/slurm.h"
 
-#include "mpir/launchers/key.h"
-#include "mpir/launchers/mpi_user.h"
-#include "mpir/launchers/origin.h"
+#include "mpir/launchers/job_key.h"
+#include "mpir/launchers/job_root.h"
 #include "mpir/launchers/sockets.h"
+#include "mpir/launchers/uses_mpi.h"
 
 /* Each task is told its own pid. */
 static struct proc *first_task(struct proc *daemon)

@@ -1,7 +1,7 @@
 /* What /proc tells of Slurm's steps on this machine. */
 #pragma once
 
-#include "mpir/launchers/proc.h"
+#include "mpir/launchers/proc_tree.h"
 
 /* What the key of a step has before its id. */
 #define SLURM_KEY "slurm "

@@ -1,7 +1,7 @@
 /* The TCP connections between a launcher and its daemons. Addresses are IPv4, in numbers. */
 #pragma once
 
-#include "mpir/launchers/proc.h"
+#include "mpir/launchers/proc_tree.h"
 
 #include <netinet/in.h>
 

@@ -1,7 +1,7 @@
 #include "mpir/launchers/worlds.h"
 
-#include "mpir/launchers/key.h"
-#include "mpir/launchers/mpi_user.h"
+#include "mpir/launchers/job_key.h"
+#include "mpir/launchers/uses_mpi.h"
 
 /* An environment is untrusted, and the table is allocated from what it says. */
 #define MAX_WORLD_SIZE (1 << 24)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "mpir/launchers/job.h"
-#include "mpir/launchers/origin.h"
+#include "mpir/launchers/job_root.h"
 
 struct world {
     struct seat seat; /* of the first rank that was found */

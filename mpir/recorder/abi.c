@@ -1,6 +1,6 @@
 #include "mpir/recorder/abi.h"
 
-#include "mpir/recorder/lookup.h"
+#include "mpir/recorder/real_dlsym.h"
 #include "mpir/recorder/state.h"
 
 #include <pthread.h>

@@ -1,6 +1,6 @@
 /* The ways to load a library that imports.c does not see. Such a library's calls could bypass us. */
 #include "mpir/recorder/imports.h"
-#include "mpir/recorder/lookup.h"
+#include "mpir/recorder/real_dlsym.h"
 #include "mpir/recorder/state.h"
 #include "mpir/recorder/trampoline.h"
 

@@ -2,8 +2,8 @@
 #include "mpir/recorder/dlsym.h"
 
 #include "mpir/recorder/imports.h"
-#include "mpir/recorder/lookup.h"
 #include "mpir/recorder/names.h"
+#include "mpir/recorder/real_dlsym.h"
 #include "mpir/recorder/state.h"
 #include "mpir/recorder/trampoline.h"
 

@@ -2,7 +2,7 @@
  * none.
  */
 #include "mpir/exit_protocol.h"
-#include "mpir/recorder/journal.h"
+#include "mpir/recorder/fastpath/journal.h"
 #include "mpir/recorder/threads.h"
 
 #include <fcntl.h>

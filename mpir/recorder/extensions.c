@@ -1,7 +1,7 @@
 /* The MPIX_ calls that can end a wait which does not name them. The others need no record: their messages
  * and steps match only each other's, and the communicators and requests that they make are unknown to us. */
 #include "mpir/recorder/callbacks.h"
-#include "mpir/recorder/routes.h"
+#include "mpir/recorder/next_symbol.h"
 #include "mpir/recorder/state.h"
 #include "mpir/recorder/trampoline.h"
 

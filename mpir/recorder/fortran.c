@@ -2,7 +2,7 @@
  * user's line. These stubs note that line on the way into the bindings. */
 #include "mpir/recorder/fortran.h"
 
-#include "mpir/recorder/routes.h"
+#include "mpir/recorder/next_symbol.h"
 #include "mpir/recorder/threads.h"
 #include "mpir/recorder/trampoline.h"
 

@@ -4,8 +4,8 @@
 
 #include "mpir/recorder/dlsym.h"
 #include "mpir/recorder/image.h"
-#include "mpir/recorder/lookup.h"
 #include "mpir/recorder/names.h"
+#include "mpir/recorder/real_dlsym.h"
 #include "mpir/recorder/stack.h"
 #include "mpir/recorder/state.h"
 

@@ -1,8 +1,8 @@
 #include "mpir/recorder/intercept.h"
 
 #include "mpir/recorder/entry_point.h"
+#include "mpir/recorder/fastpath/journal.h"
 #include "mpir/recorder/fortran.h"
-#include "mpir/recorder/journal.h"
 #include "mpir/recorder/nested.h"
 #include "mpir/recorder/threads.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "mpir/recorder/call.h"
-#include "mpir/recorder/routes.h"
+#include "mpir/recorder/next_symbol.h"
 
 /* One exported name of a call: MPI_x or PMPI_x. Each forwards to the next definition of that name. */
 struct entry {

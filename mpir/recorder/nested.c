@@ -3,8 +3,8 @@
 #include "mpir/recorder/contexts.h"
 #include "mpir/recorder/handlers/handlers.h"
 #include "mpir/recorder/intercept.h"
-#include "mpir/recorder/lookup.h"
 #include "mpir/recorder/names.h"
+#include "mpir/recorder/real_dlsym.h"
 
 #include <dlfcn.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "mpir/recorder/call.h"
-#include "mpir/recorder/routes.h"
+#include "mpir/recorder/next_symbol.h"
 
 /* `call` comes with its spec, arguments, entry and thread. */
 bool nested_is_from_callback(const struct call *call, const struct route *route, const void *caller);

@@ -1,8 +1,8 @@
 #include "mpir/recorder/operations.h"
 
 #include "mpir/recorder/contexts.h"
-#include "mpir/recorder/ledger.h"
-#include "mpir/recorder/spares.h"
+#include "mpir/recorder/message_counts.h"
+#include "mpir/recorder/operation_pool.h"
 
 #include <string.h>
 

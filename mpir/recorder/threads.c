@@ -1,7 +1,7 @@
 #include "mpir/recorder/threads.h"
 
+#include "mpir/recorder/fastpath/journal.h"
 #include "mpir/recorder/heap.h"
-#include "mpir/recorder/journal.h"
 #include "mpir/recorder/operations.h"
 #include "mpir/recorder/request_arrays.h"
 

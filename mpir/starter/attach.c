@@ -2,7 +2,7 @@
 
 #include "common/error.h"
 #include "common/text.h"
-#include "mpir/starter/service.h"
+#include "mpir/starter/debugger_support.h"
 
 static bool fill_tables(struct service *service, GError **error)
 {

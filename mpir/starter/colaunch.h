@@ -1,7 +1,7 @@
 /* Takes a debugger's request for a daemon beside the ranks, from MPIR_executable_path and its companions. */
 #pragma once
 
-#include "mpir/starter/daemon.h"
+#include "mpir/starter/tool_daemon.h"
 
 struct colaunch {
     int fifo; /* readable when a debugger has written to MPIR_attach_fifo; -1 without one */

@@ -1,13 +1,13 @@
 /* mpiwhy-run: runs a launcher as if it had been run directly, and tells debuggers where the ranks are. */
 #include "common/text.h"
 #include "mpir/starter/attach.h"
+#include "mpir/starter/debugger_support.h"
 #include "mpir/starter/exit_file.h"
-#include "mpir/starter/helper.h"
-#include "mpir/starter/keeper.h"
+#include "mpir/starter/fork_helper.h"
+#include "mpir/starter/pgrp_monitor.h"
 #include "mpir/starter/preload.h"
-#include "mpir/starter/service.h"
-#include "mpir/starter/watchdog.h"
-#include "mpir/starter/witness.h"
+#include "mpir/starter/subreaper.h"
+#include "mpir/starter/watcher_client.h"
 
 #include <argp.h>
 #include <stdlib.h>

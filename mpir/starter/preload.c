@@ -4,7 +4,7 @@
 #include "common/install.h"
 #include "common/text.h"
 #include "mpir/exit_protocol.h"
-#include "mpir/gate_protocol.h"
+#include "mpir/hold_protocol.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "mpir/starter/signals.h"
 
-#include "mpir/launchers/proc.h"
+#include "mpir/launchers/proc_tree.h"
 
 #include <stdlib.h>
 #include <sys/epoll.h>

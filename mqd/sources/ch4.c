@@ -1,6 +1,6 @@
 /* MPICH's ch4 device. It has lists for shared memory and for communicators of one rank, and leaves the
  * rest to the network's library. */
-#include "mqd/key.h"
+#include "mqd/layout_key.h"
 #include "mqd/sources/mpich.h"
 #include "mqd/sources/ucx.h"
 

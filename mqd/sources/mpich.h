@@ -1,7 +1,7 @@
 /* What the sources of MPICH's queues share: its objects, its communicators and its requests. */
 #pragma once
 
-#include "mqd/look.h"
+#include "mqd/scan.h"
 
 /* The low bits of a context set a communicator's collectives and its inner communicators apart. */
 enum { MPICH_CONTEXT_COLLECTIVE = 1, MPICH_CONTEXT_INNER = 0xe };

@@ -1,7 +1,7 @@
 /* What the sources of Open MPI share. Its handles are the addresses of its objects. */
 #pragma once
 
-#include "mqd/look.h"
+#include "mqd/scan.h"
 
 /* These are the same in Open MPI 4 and 5. A debugger cannot be asked for a macro or an enumerator. */
 enum { OMPI_ANY = -1, OMPI_NULL_COMM_INDEX = 2, OMPI_TYPE_NO_GAPS = 0x20 };

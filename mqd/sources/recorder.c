@@ -1,9 +1,9 @@
 #include "mqd/sources/recorder.h"
 
+#include "mqd/list_guard.h"
 #include "mqd/sources/recorder_contexts.h"
 #include "mqd/sources/recorder_replay.h"
 #include "mqd/sources/recorder_timing.h"
-#include "mqd/walk.h"
 
 #include <string.h>
 

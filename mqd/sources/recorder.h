@@ -3,7 +3,7 @@
 
 #include "mqd/debugger.h"
 #include "mqd/prefetch.h"
-#include "mqd/source.h"
+#include "mqd/view.h"
 
 struct recorder_layout;
 

@@ -1,7 +1,7 @@
 /* The queues of one UCX worker. What a tag means is up to the MPI library above it. */
 #pragma once
 
-#include "mqd/look.h"
+#include "mqd/scan.h"
 
 /* These have kept their values since UCX 1.11. A debugger cannot be asked for an enumerator. */
 enum {

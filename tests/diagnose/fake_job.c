@@ -1,6 +1,6 @@
 #include "tests/diagnose/fake_job.h"
 
-#include "report/diagnosis.h"
+#include "report/text/diagnosis.h"
 
 enum { TID = 1, PROGRAM_PLACE = 1, MPI_PLACE, SMALL_BYTES = 4 };
 

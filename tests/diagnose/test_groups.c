@@ -1,5 +1,5 @@
 /* Communicators whose members follow no pattern are listed by three of them, and diagnosed as any other. */
-#include "snapshot/keepers.h"
+#include "snapshot/trim_groups.h"
 #include "snapshot/validate.h"
 #include "tests/diagnose/fake_job.h"
 #include "tests/unit/unit.h"

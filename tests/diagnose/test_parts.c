@@ -1,7 +1,7 @@
 /* The parts that nodes send give the snapshot that one machine would, and a damaged part changes nothing. */
-#include "snapshot/bridges.h"
 #include "snapshot/encode.h"
 #include "snapshot/file.h"
+#include "snapshot/intercomm_join.h"
 #include "snapshot/wire.h"
 #include "tests/diagnose/fake_job.h"
 #include "tests/diagnose/halo_job.h"

@@ -1,5 +1,5 @@
 /* States that look like a deadlock and may be none. Each is a proven one with one thing changed. */
-#include "diagnose/proof.h"
+#include "diagnose/deadlock.h"
 #include "tests/diagnose/fake_job.h"
 #include "tests/unit/unit.h"
 

@@ -1,8 +1,8 @@
 /* The input is what agents print. No mutation would pass a line's checksum, so it is also taken as their
  * answers themselves, with a separator between them. */
+#include "cluster/framing.h"
+#include "cluster/proctable_merge.h"
 #include "collect/collect.h"
-#include "survey/lines.h"
-#include "survey/roll.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <string.h>

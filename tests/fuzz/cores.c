@@ -1,7 +1,7 @@
 #include "tests/fuzz/cores.h"
 
-#include "collect/seating.h"
-#include "collect/visit.h"
+#include "collect/core_proctable.h"
+#include "collect/read_rank.h"
 #include "common/install.h"
 #include "common/libraries.h"
 

@@ -1,5 +1,5 @@
-#include "report/diagnosis.h"
 #include "report/pictures.h"
+#include "report/text/diagnosis.h"
 #include "snapshot/decode.h"
 #include "snapshot/encode.h"
 #include "tests/fuzz/fuzz.h"

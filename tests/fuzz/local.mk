@@ -38,4 +38,4 @@ fuzz: all
 	$(MAKE) -C fuzz GUEST_LINK='-module -shared -avoid-version' libmpiwhy-mqd.la
 	$(MAKE) -C fuzz LDFLAGS=-fsanitize=fuzzer fuzzers
 	MPIWHY_BUILD='$(abs_builddir)' MPIWHY_FUZZ_SECONDS=$(FUZZ_SECONDS) PYTHONDONTWRITEBYTECODE=1 \
-		$(PYTEST) -s $(srcdir)/tests/e2e/test_fuzzers.py $(PYTEST_FLAGS)
+		$(PYTEST) -s $(srcdir)/tests/e2e/snapshots/test_fuzzers.py $(PYTEST_FLAGS)

@@ -1,9 +1,9 @@
 /* The input picks a real job, and damages the memory that is read from its ranks. */
-#include "diagnose/scene.h"
+#include "anomaly/detector.h"
+#include "diagnose/wait_state.h"
 #include "snapshot/validate.h"
 #include "tests/fuzz/cores.h"
 #include "tests/fuzz/fuzz.h"
-#include "watch/anomalies.h"
 
 #include <string.h>
 

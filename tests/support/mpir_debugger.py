@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import MPICH, OPENMPI, OPENMPI5, Job, need, wait_until
-from roll_call import STARTER, script
+from print_rank_ids import STARTER, script
 
 RECVFROM = "45"
 SPAWNED, ABORTING = 1, 2

@@ -1,6 +1,6 @@
 /* The rules for anomalies, on made-up pulses. Times are milliseconds since the job began. */
+#include "anomaly/detector.h"
 #include "tests/unit/unit.h"
-#include "watch/anomalies.h"
 
 enum { TID = 7, STEP_LINE = 10, OTHER_LINE, HISTORY = 1000, OPEN = -1 };
 enum { GAP = 0, SLEEP = SPAN_SLEPT, CALL = SPAN_IN_CALL };

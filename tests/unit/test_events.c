@@ -1,5 +1,5 @@
 #include "tests/unit/unit.h"
-#include "watch/outlet.h"
+#include "watch/event_sink.h"
 
 #include <fcntl.h>
 #include <jansson.h>

@@ -1,7 +1,7 @@
 /* Collective calls that make nothing. */
 #include "mpir/recorder/contexts.h"
+#include "mpir/recorder/handlers/common.h"
 #include "mpir/recorder/handlers/handlers.h"
-#include "mpir/recorder/handlers/perform.h"
 
 _Static_assert(PREDEFINED_REDUCTIONS + 1 == RECORD_USER_REDUCTION, "as reduction_of() numbers them");
 

@@ -1,10 +1,10 @@
 /* The calls on requests: start, cancel, free, and every wait and test. */
 #include "mpir/recorder/handlers/completion.h"
 
-#include "mpir/recorder/failed_polls.h"
-#include "mpir/recorder/habits.h"
+#include "mpir/recorder/fastpath/call_cache.h"
+#include "mpir/recorder/fastpath/poll_cache.h"
+#include "mpir/recorder/handlers/common.h"
 #include "mpir/recorder/handlers/handlers.h"
-#include "mpir/recorder/handlers/perform.h"
 #include "mpir/recorder/request_arrays.h"
 #include "mpir/recorder/requests.h"
 

@@ -1,9 +1,9 @@
 /* The collective calls that make and free communicators, windows and files. */
-#include "mpir/recorder/bridges.h"
 #include "mpir/recorder/contexts.h"
+#include "mpir/recorder/handlers/common.h"
 #include "mpir/recorder/handlers/handlers.h"
-#include "mpir/recorder/handlers/perform.h"
 #include "mpir/recorder/heap.h"
+#include "mpir/recorder/intercomm_links.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,10 +2,10 @@
 #include "mpir/recorder/handlers/messages.h"
 
 #include "mpir/recorder/contexts.h"
-#include "mpir/recorder/habits.h"
+#include "mpir/recorder/fastpath/call_cache.h"
+#include "mpir/recorder/handlers/common.h"
 #include "mpir/recorder/handlers/handlers.h"
-#include "mpir/recorder/handlers/perform.h"
-#include "mpir/recorder/ledger.h"
+#include "mpir/recorder/message_counts.h"
 #include "mpir/recorder/requests.h"
 #include "mpir/recorder/timing.h"
 

@@ -1,10 +1,10 @@
 /* One-sided epochs. A lock is an operation that lasts until its unlock. Post, start, complete and wait
  * are modelled as messages in the window's ledger, since they match as messages do. */
 #include "mpir/recorder/contexts.h"
+#include "mpir/recorder/handlers/common.h"
 #include "mpir/recorder/handlers/handlers.h"
-#include "mpir/recorder/handlers/perform.h"
 #include "mpir/recorder/heap.h"
-#include "mpir/recorder/ledger.h"
+#include "mpir/recorder/message_counts.h"
 
 enum { TAG_POSTED, TAG_COMPLETED };
 enum epoch { LOCKED = 1 << 0, STARTED = 1 << 1, POSTED = 1 << 2 };

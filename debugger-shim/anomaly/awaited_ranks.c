@@ -1,0 +1,37 @@
+#include "anomaly/awaited_ranks.h"
+
+#include "diagnose/wait_state.h"
+
+/* A busy rank is often caught in a short wait, which says nothing. */
+static bool has_long_readable_wait(const struct actor *actor)
+{
+    FOR_EACH_NEED (need, actor)
+        if (need->kind == NEED_UNSEEN)
+            return false;
+    FOR_EACH (const struct wait, wait, actor->waits)
+        if (wait->lasted_ns >= RECORD_LONG_SPAN_NS)
+            return true;
+    return false;
+}
+
+struct waits_seen waits_seen_in(const struct scene *scene)
+{
+    struct waits_seen waits = { (int64_t)scene->snapshot->time, rankset_new(), rankset_new() };
+    g_autoptr(GHashTable) piled = g_hash_table_new(NULL, NULL); /* many needs share one set */
+    for (int rank = 0; rank < scene->size; rank++) {
+        if (!has_long_readable_wait(&scene->actors[rank]))
+            continue;
+        rankset_add(waits.waiters, rank);
+        FOR_EACH_NEED (need, &scene->actors[rank])
+            if (need->awaited && g_hash_table_add(piled, (void *)need->awaited))
+                rankset_pile_all(waits.awaited, need->awaited);
+    }
+    rankset_settle(waits.awaited);
+    return waits;
+}
+
+void waits_seen_clear(struct waits_seen *waits)
+{
+    g_clear_pointer(&waits->waiters, g_array_unref);
+    g_clear_pointer(&waits->awaited, g_array_unref);
+}

@@ -1,0 +1,67 @@
+#include "cli/remote_options.h"
+
+#include "cli/options.h"
+#include "common/text.h"
+
+#include <stdlib.h>
+
+#define SHORTEST_TIMEOUT_S 0.1
+#define LONGEST_TIMEOUT_S 86400.0
+
+static const struct setting {
+    int key;
+    const char *option, *variable;
+} settings[] = {
+    { KEY_VIA, "--via", "MPIWHY_VIA" },
+    { KEY_AGENT, "--agent", "MPIWHY_AGENT" },
+    { KEY_NODE_TIMEOUT, "--node-timeout", "MPIWHY_NODE_TIMEOUT" },
+};
+
+/* NULL, or what the value should have been. */
+static const char *take(struct reach_options *reach, int key, const char *value)
+{
+    char *rest;
+    g_auto(GStrv) words = NULL;
+    switch (key) {
+    case KEY_VIA:
+        reach->via = g_intern_string(value);
+        return g_shell_parse_argv(value, NULL, &words, NULL)
+                   ? NULL
+                   : "srun, mpiexec, or a command with its quotes closed";
+    case KEY_AGENT:
+        reach->agent = g_intern_string(value);
+        return *value && *value != '-' ? NULL : "the path of mpiwhy on the other nodes";
+    default:
+        reach->timeout = g_ascii_strtod(value, &rest);
+        return !*rest && reach->timeout >= SHORTEST_TIMEOUT_S && reach->timeout <= LONGEST_TIMEOUT_S
+                   ? NULL
+                   : "a number of seconds from 0.1 to 86400";
+    }
+}
+
+static void take_or_exit(struct reach_options *reach, int key, const char *value, const char *name)
+{
+    const char *wanted = take(reach, key, value);
+    if (wanted) {
+        text_complain("%s cannot be '%s'; give %s", name, value, wanted);
+        exit(argp_err_exit_status);
+    }
+}
+
+void reach_take_option(struct reach_options *reach, int key, const char *value)
+{
+    const struct setting *setting = settings;
+    while (setting->key != key)
+        setting++;
+    take_or_exit(reach, key, value, setting->option);
+    g_setenv(setting->variable, value, TRUE);
+}
+
+void reach_take_variables(struct reach_options *reach)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
+        const char *value = g_getenv(settings[i].variable);
+        if (value && *value)
+            take_or_exit(reach, settings[i].key, value, settings[i].variable);
+    }
+}

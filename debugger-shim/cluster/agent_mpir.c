@@ -1,0 +1,91 @@
+#include "cluster/agent_mpir.h"
+
+#include "common/array.h"
+#include "common/text.h"
+#include "mpir/launchers/job.h"
+#include "mpir/starter/hold_server.h"
+#include "mpir/starter/tool_daemon.h"
+
+#include <glib-unix.h>
+#include <signal.h>
+
+enum { MOST_OUTPUT = 1 << 16 };
+
+/* An agent serves one job, and these last as long as it does. */
+static struct gate gate;
+static struct daemon debugger_daemon;
+static int daemon_output[2];
+
+void porter_take_office(void)
+{
+    if (g_unix_open_pipe(daemon_output, FD_CLOEXEC, NULL) &&
+        g_unix_set_fd_nonblocking(daemon_output[0], TRUE, NULL))
+        gate_init(&gate, NULL);
+}
+
+/* Nothing tells us that a link is lost, and our end is what frees the ranks. */
+static void renew_lease(unsigned seconds)
+{
+    signal(SIGALRM, SIG_DFL);
+    alarm(seconds);
+}
+
+static void follow_orders(GVariant *orders, GError **error)
+{
+    g_autofree char *gate_name = NULL;
+    g_strfreev(debugger_daemon.words);
+    g_variant_get(orders, SCOUT_ORDERS, &gate_name, &debugger_daemon.serial, &debugger_daemon.words);
+    gate.name = g_intern_string(gate_name);
+    gate_set_holding(&gate, *gate_name);
+    daemon_reap(&debugger_daemon);
+    if (debugger_daemon.words[0])
+        daemon_start(&debugger_daemon, daemon_output[1], error);
+}
+
+static GVariant *list_visitors(void)
+{
+    GVariantBuilder list = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a(iii)"));
+    FOR_EACH (struct visitor, visitor, gate.visitors)
+        g_variant_builder_add(&list, "(iii)", visitor->pid, visitor->visit.event, visitor->visit.error_code);
+    return g_variant_builder_end(&list);
+}
+
+static GVariant *list_unexpected(const GArray *ranks)
+{
+    GVariantBuilder list = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("ai"));
+    FOR_EACH (const struct job_rank, rank, ranks) {
+        if (rank->has_mpi && !gate_expects(&gate, rank->pid))
+            g_variant_builder_add(&list, "i", rank->pid);
+    }
+    return g_variant_builder_end(&list);
+}
+
+static char *gather_output(const GError *error)
+{
+    g_autofree char *output = g_malloc(MOST_OUTPUT);
+    int size = (int)read(daemon_output[0], output, MOST_OUTPUT);
+    size = MAX(size, 0);
+    g_autofree char *failure = error ? text_printable(error->message) : NULL;
+    return error ? g_strdup_printf("%.*smpiwhy-run: %s\n", size, output, failure) : g_strndup(output, size);
+}
+
+GVariant *porter_answer(GVariant *question, const GArray *ranks)
+{
+    if (!gate.visitors)
+        return NULL;
+    enum porter_task task;
+    unsigned lease_s;
+    g_autoptr(GVariant) orders = NULL;
+    g_autoptr(GError) error = NULL;
+    g_variant_get(question, PORTER_QUESTION, &task, &lease_s, &orders);
+    renew_lease(lease_s);
+    if (task == PORTER_ADMIT) {
+        follow_orders(orders, &error);
+        gate_admit(&gate);
+    } else if (task == PORTER_RELEASE) {
+        gate_release(&gate);
+    }
+    g_autofree char *output = gather_output(error);
+    return g_variant_new("(@a(iii)@ai^ay)", list_visitors(),
+                         list_unexpected(task == PORTER_ADMIT ? ranks : NULL), output);
+}

@@ -1,0 +1,122 @@
+#include "cluster/framing.h"
+
+#include "snapshot/schema.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define MARK "@mpiwhy "
+
+/* srun passes lines of up to 1 kB whole. */
+enum { BYTES_A_LINE = 384, LONGEST_LINE = 1024, CHECKSUM_DIGITS = 16 };
+
+enum { LABEL, ROUND, OFFSET, LENGTH, PAYLOAD, FIELDS };
+
+struct fragment {
+    guint64 round, length;
+    GByteArray *bytes;
+};
+
+struct line_reader {
+    line_receiver *receive;
+    void *data;
+    GString *line;
+    GHashTable *fragments; /* by label */
+};
+
+static char *checksum_of(const char *text)
+{
+    return g_compute_checksum_for_string(G_CHECKSUM_MD5, text, -1);
+}
+
+void lines_encode(const char *label, unsigned round, GBytes *message, GString *out)
+{
+    size_t length;
+    const guchar *bytes = g_bytes_get_data(message, &length);
+    for (size_t offset = 0; offset < length; offset += BYTES_A_LINE) {
+        g_autofree char *payload = g_base64_encode(bytes + offset, MIN(BYTES_A_LINE, length - offset));
+        g_autofree char *body = g_strdup_printf("%s %u %zu %zu %s", label, round, offset, length, payload);
+        g_autofree char *checksum = checksum_of(body);
+        g_string_append_printf(out, MARK "%.*s %s\n", CHECKSUM_DIGITS, checksum, body);
+    }
+}
+
+static void free_fragment(void *data)
+{
+    struct fragment *fragment = data;
+    g_clear_pointer(&fragment->bytes, g_byte_array_unref);
+    g_free(fragment);
+}
+
+struct line_reader *line_reader_new(line_receiver *receive, void *data)
+{
+    struct line_reader *reader = g_new(struct line_reader, 1);
+    *reader = (struct line_reader){ receive, data, g_string_new(NULL),
+                                    g_hash_table_new_full(NULL, NULL, NULL, free_fragment) };
+    return reader;
+}
+
+void line_reader_free(struct line_reader *reader)
+{
+    g_string_free(reader->line, TRUE);
+    g_hash_table_unref(reader->fragments);
+    g_free(reader);
+}
+
+static void take_fields(struct line_reader *reader, char **fields)
+{
+    const char *label = g_intern_string(fields[LABEL]);
+    guint64 round = strtoull(fields[ROUND], NULL, 10), offset = strtoull(fields[OFFSET], NULL, 10),
+            length = strtoull(fields[LENGTH], NULL, 10);
+    struct fragment *fragment = g_hash_table_lookup(reader->fragments, label);
+    if (!fragment || offset == 0) {
+        fragment = g_new(struct fragment, 1);
+        *fragment = (struct fragment){ round, length, g_byte_array_new() };
+        g_hash_table_insert(reader->fragments, (void *)label, fragment);
+    }
+    if (round != fragment->round || length != fragment->length || offset != fragment->bytes->len ||
+        length > SNAPSHOT_MAX_PART_BYTES || strlen(fields[PAYLOAD]) < 2)
+        return;
+    size_t size;
+    const guchar *bytes = g_base64_decode_inplace(fields[PAYLOAD], &size);
+    g_byte_array_append(fragment->bytes, bytes, MIN(size, length - offset));
+    if (fragment->bytes->len < length)
+        return;
+    g_autoptr(GBytes) message = g_byte_array_free_to_bytes(g_steal_pointer(&fragment->bytes));
+    g_hash_table_remove(reader->fragments, label);
+    reader->receive(label, round, message, reader->data);
+}
+
+/* What comes before the mark is a banner's unfinished line, or another agent's. A terminal adds a '\r'. */
+static void take_line(struct line_reader *reader, GString *line)
+{
+    char *mark = memrchr(line->str, MARK[0], line->len);
+    if (!mark || !g_str_has_prefix(mark, MARK) || strlen(g_strchomp(mark)) <= strlen(MARK) + CHECKSUM_DIGITS)
+        return;
+    const char *claimed = mark + strlen(MARK), *body = claimed + CHECKSUM_DIGITS + 1;
+    g_autofree char *checksum = checksum_of(body);
+    g_auto(GStrv) fields = g_strsplit(body, " ", FIELDS);
+    if (memcmp(checksum, claimed, CHECKSUM_DIGITS) == 0 && body[-1] == ' ' && g_strv_length(fields) == FIELDS)
+        take_fields(reader, fields);
+}
+
+void line_reader_feed(struct line_reader *reader, const char *bytes, size_t size)
+{
+    GString *line = reader->line;
+    for (const char *end = bytes + size; bytes < end;) {
+        const char *newline = memchr(bytes, '\n', end - bytes);
+        g_string_append_len(line, bytes, (newline ?: end) - bytes);
+        if (line->len > LONGEST_LINE)
+            g_string_erase(line, 0, (gssize)line->len - LONGEST_LINE);
+        if (!newline)
+            return;
+        take_line(reader, line);
+        g_string_truncate(line, 0);
+        bytes = newline + 1;
+    }
+}
+
+bool line_reader_has_fragment(const struct line_reader *reader, const char *label)
+{
+    return label ? g_hash_table_contains(reader->fragments, label) : g_hash_table_size(reader->fragments) > 0;
+}

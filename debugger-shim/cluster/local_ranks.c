@@ -1,0 +1,44 @@
+#include "cluster/local_ranks.h"
+
+#include "learn/learn.h"
+#include "mpir/launchers/process_id.h"
+
+#include <errno.h>
+
+/* A look notices by itself that a rank has exited. A world that was spawned meanwhile only makes a wait
+ * unreadable. */
+#define LOOK_REUSE_US (500 * G_TIME_SPAN_MILLISECOND)
+#define PULSE_REUSE_US (5 * G_TIME_SPAN_SECOND)
+
+bool here_table_serves(const GArray *ranks, gint64 found_us, enum collect_depth depth)
+{
+    FOR_EACH (const struct job_rank, rank, ranks)
+        if (rank->presence != RANK_HERE || !rank->has_mpi)
+            return false;
+    return ranks->len > 0 &&
+           g_get_monotonic_time() - found_us < (collect_is_pulse(depth) ? PULSE_REUSE_US : LOOK_REUSE_US);
+}
+
+char *here_learn(const GArray *ranks, struct collector *collector, bool trust, GError **error)
+{
+    FOR_EACH (const struct job_rank, rank, ranks) {
+        if (rank->presence == RANK_HERE && rank->has_mpi) {
+            SCOPED(process) *process = process_open(collector_cache(collector), rank->pid, error);
+            return process ? learn_ahead_for_process(process, trust, error) : NULL;
+        }
+    }
+    return NULL;
+}
+
+char *here_signal(const GArray *ranks, guint count, int number)
+{
+    char *failure = NULL;
+    for (guint i = 0; i < count; i++) {
+        const struct job_rank *rank = &g_array_index(ranks, struct job_rank, i);
+        if (rank->presence == RANK_HERE &&
+            !process_id_signal((struct process_id){ rank->pid, rank->start_ticks }, number) && !failure)
+            failure = g_strdup_printf("cannot signal process %d on %s: %s", rank->pid, g_get_host_name(),
+                                      g_strerror(errno));
+    }
+    return failure;
+}

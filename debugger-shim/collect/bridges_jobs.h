@@ -1,9 +1,0 @@
-/* Finds the separately launched jobs that MPI_Comm_connect and MPI_Comm_accept have joined to a job. */
-#pragma once
-
-#include "collect/collector.h"
-#include "mpir/launchers/job.h"
-
-/* Appends their ranks to the job's, as further worlds. It reads the records of the user's prepared jobs, and
- * stops no rank. */
-void bridges_extend_job(struct job *job, struct collector *collector);

@@ -1,0 +1,81 @@
+#include "collect/connected_jobs.h"
+
+#include "snapshot/intercomm_pairing.h"
+
+/* A rank that runs may be caught in the middle of an update. */
+enum { TRIES = 20 };
+
+static void add_ends_of_rank(const struct job_rank *rank, struct collector *collector, GArray *ends)
+{
+    struct open_rank *open =
+        rank->presence == RANK_HERE && rank->has_mpi ? collector_open(collector, rank, NULL) : NULL;
+    struct process *process = open ? open->process : NULL;
+    uint64_t address;
+    bool used_port = false;
+    if (!process || !process_find_symbol(process, "mpiwhy_used_port", &address) ||
+        !process_read(process, address, &used_port, 1) || !used_port)
+        return;
+    SCOPED(queue_reader) *reader = queue_reader_new(process, rank->world_rank);
+    queue_reader_prepare(reader, &(struct reader_options){ 0 }, false);
+    for (int try = 0, found = 0; try < TRIES && !found; try++) {
+        struct rank_queues queues = { 0 };
+        queue_reader_copy(reader, &queues);
+        queue_reader_finish(reader, &queues);
+        FOR_EACH (const struct record_context, row, queues.record[RECORD_CONTEXTS]) {
+            if (is_bridge_end(row) && row->port)
+                g_array_append_vals(ends, row, 1);
+            found = 1;
+        }
+        rank_queues_clear(&queues);
+    }
+}
+
+static GArray *ends_of(const struct job *job, struct collector *collector)
+{
+    GArray *ends = record_table_new(RECORD_CONTEXTS);
+    FOR_EACH (const struct job_rank, rank, job->ranks)
+        if (job->starter_pid)
+            add_ends_of_rank(rank, collector, ends);
+    return ends;
+}
+
+static bool are_joined(GArray *ours, GArray *theirs)
+{
+    FOR_EACH (const struct record_context, a, ours)
+        FOR_EACH (const struct record_context, b, theirs)
+            if (bridge_ends_fit(a, b))
+                return true;
+    return false;
+}
+
+static void append_job(struct job *job, const struct job *other)
+{
+    int first = (int)job->ranks->len,
+        first_world = g_array_index(job->ranks, struct job_rank, first - 1).world + 1;
+    FOR_EACH (const struct job_rank, listed, other->ranks) {
+        struct job_rank rank = *listed;
+        rank.world += first_world;
+        rank.parent += rank.parent >= 0 ? first : 0;
+        g_array_append_val(job->ranks, rank);
+    }
+}
+
+void bridges_extend_job(struct job *job, struct collector *collector)
+{
+    collector_refresh(collector);
+    g_autoptr(GArray) ends = ends_of(job, collector);
+    g_autoptr(GPtrArray) others = ends->len > 0 ? job_list() : g_ptr_array_new();
+    /* A job that is joined may bring in one that was passed over. */
+    for (guint i = 0; i < others->len;) {
+        const struct job *other = others->pdata[i];
+        g_autoptr(GArray) theirs = other->pid != job->pid ? ends_of(other, collector) : NULL;
+        if (!theirs || !are_joined(ends, theirs)) {
+            i++;
+            continue;
+        }
+        append_job(job, other);
+        g_array_append_vals(ends, theirs->data, theirs->len);
+        g_ptr_array_remove_index(others, i);
+        i = 0;
+    }
+}

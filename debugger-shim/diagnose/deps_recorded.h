@@ -1,0 +1,9 @@
+/* What a recorded rank's calls wait for, by MPI's rules. */
+#pragma once
+
+#include "diagnose/wait_state.h"
+
+/* Every MPI sends this much without waiting for the receiver. */
+enum { SURELY_EAGER_BYTES = 1024 };
+
+void needs_from_record(struct scene *scene, int rank);

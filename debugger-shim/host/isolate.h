@@ -1,7 +1,0 @@
-/* Runs someone else's DLL in a child, so that its crash or endless loop costs one rank's queues only. */
-#pragma once
-
-#include "host/listing.h"
-
-/* Ends the listing, or fails it. */
-void isolate_list_queues(const char *path, int world_rank, struct listing *listing);

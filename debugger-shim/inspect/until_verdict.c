@@ -1,0 +1,102 @@
+#include "inspect/until_verdict.h"
+
+#include "anomaly/detector.h"
+#include "snapshot/compare.h"
+
+enum { FIRST_PAUSE_US = 10000, LONGEST_PAUSE_US = 250000 };
+
+/* A stall is this long without progress. The recorder can vouch for the time before our first look. */
+#define QUIET_NS (2 * SECONDS)
+#define SHORTEST_WATCH_NS (200 * MILLISECONDS)
+#define LONGEST_WATCH_NS (6 * SECONDS)
+
+struct observation *observation_new(struct snapshot *snapshot)
+{
+    struct observation *observation = g_new(struct observation, 1);
+    *observation = (struct observation){ snapshot, diagnose(snapshot) };
+    return observation;
+}
+
+void observation_free(struct observation *observation)
+{
+    g_clear_pointer(&observation->diagnosis, diagnosis_free);
+    g_clear_pointer(&observation->snapshot, snapshot_free);
+    g_free(observation);
+}
+
+static uint64_t quiet_time(const struct snapshot *snapshot)
+{
+    uint64_t quiet = UINT64_MAX;
+    FOR_EACH (const struct rank, rank, snapshot->ranks) {
+        if (rank_is_recorded(rank) && rank_process(rank)->progress_time > 0)
+            quiet = MIN(quiet, rank->time - MIN(rank->time, rank_process(rank)->progress_time));
+        else if (rank->presence == PRESENT && !rank_is_stopped(rank))
+            quiet = 0;
+    }
+    return MAX(quiet, snapshot->watched_ns);
+}
+
+/* A look at a job that cannot move has nothing to wait for. */
+static bool is_frozen(const struct snapshot *snapshot)
+{
+    FOR_EACH (const struct rank, rank, snapshot->ranks)
+        if (rank->presence != PRESENT || !rank_is_stopped(rank))
+            return false;
+    return true;
+}
+
+static bool has_watched_enough(const struct snapshot *snapshot)
+{
+    return snapshot->watched_ns >= SHORTEST_WATCH_NS || is_frozen(snapshot);
+}
+
+static bool is_decided(const struct observation *seen)
+{
+    if (seen->diagnosis->ripening)
+        return seen->snapshot->watched_ns >= LONGEST_WATCH_NS;
+    if (seen->diagnosis->verdict == VERDICT_RUNNING || seen->diagnosis->verdict == VERDICT_DEADLOCK)
+        return true;
+    return has_watched_enough(seen->snapshot) && quiet_time(seen->snapshot) >= QUIET_NS;
+}
+
+/* Only a pulse reads the recorder's statistics. */
+static void add_anomalies(struct survey *survey, struct collect_options options,
+                          const struct observation *seen)
+{
+    struct snapshot *look = seen->snapshot;
+    bool has_recorder = false;
+    FOR_EACH (const struct rank, rank, look->ranks)
+        has_recorder |= rank_process(rank) != NULL;
+    options.depth = COLLECT_PULSE;
+    SCOPED(snapshot) *pulse = has_recorder ? survey_look(survey, &options, NULL) : NULL;
+    if (pulse)
+        anomalies_attach_from_pulse(pulse, look, seen->diagnosis->scene);
+}
+
+struct observation *observe(struct survey *survey, struct collect_options options, GError **error)
+{
+    struct observation *seen = g_new0(struct observation, 1);
+    for (gulong pause = FIRST_PAUSE_US;; pause = MIN(2 * pause, LONGEST_PAUSE_US)) {
+        struct snapshot *latest = survey_look(survey, &options, error);
+        if (!latest)
+            break;
+        bool may_decide = seen->snapshot || is_frozen(latest);
+        if (seen->snapshot)
+            snapshot_compare(seen->snapshot, latest);
+        g_clear_pointer(&seen->diagnosis, diagnosis_free);
+        g_clear_pointer(&seen->snapshot, snapshot_free);
+        *seen = (struct observation){ latest, may_decide ? diagnose(latest) : NULL };
+        /* A wait that lasts only a moment is not worth learning the library's layout for. */
+        if (may_decide && collect_plain_depth(options.depth) == COLLECT_QUICKLY &&
+            seen->diagnosis->wants_library) {
+            if (has_watched_enough(latest))
+                options.depth = COLLECT_ALL | (options.depth & COLLECT_UNASKED);
+        } else if (may_decide && is_decided(seen)) {
+            add_anomalies(survey, options, seen);
+            return seen;
+        }
+        g_usleep(pause);
+    }
+    observation_free(seen);
+    return NULL;
+}

@@ -1,0 +1,63 @@
+/* Finds a fact by elimination: every offset is a candidate until an object rules it out. */
+#pragma once
+
+#include "learn/learner/self.h"
+#include "mqd/scan.h"
+
+/* The usual widths of a member. */
+enum { WORD = sizeof(uint64_t), INT = sizeof(int32_t) };
+
+/* What has been learned, with addresses as they are in this process. */
+extern struct layout learned;
+
+static inline uint64_t fact_of(enum fact fact)
+{
+    return learned.value[fact];
+}
+
+struct search {
+    uint64_t *candidates;
+    size_t count;
+    size_t width;
+    bool tested;
+};
+
+/* The members of `width` bytes that lie in the first `size` bytes of an object. */
+struct search search_members(uint64_t size, size_t width);
+
+/* The words of the MPI library's data that are not 0, as members of the object at 0. */
+struct search search_globals(void);
+
+/* Rules out each candidate, named `at`, for which the condition is false. */
+#define SEARCH_KEEP(search, condition) \
+    do { \
+        (search)->tested = true; \
+        size_t kept_ = 0; \
+        for (size_t index_ = 0; index_ < (search)->count; index_++) { \
+            uint64_t at = (search)->candidates[index_]; \
+            if (condition) \
+                (search)->candidates[kept_++] = at; \
+        } \
+        (search)->count = kept_; \
+    } while (0)
+
+/* Keeps the members of `object` that have this value. */
+void search_value(struct search *search, uint64_t object, uint64_t value);
+
+/* Frees the search. Gives how many candidates are left, or 0 if none was tested, and the first `room`. */
+size_t search_end(struct search *search, uint64_t *ret, size_t room);
+
+/* End the search, and learn the fact if exactly one candidate is left. Otherwise the first gives up. */
+uint64_t learn_unique(enum fact fact, struct search *search);
+bool learn_if_unique(enum fact fact, struct search *search);
+
+/* For what follows from another fact and from the library's source. The second scene checks it. */
+void learn_value(enum fact fact, uint64_t value);
+
+void unlearn(enum fact first, enum fact last);
+
+/* A fresh look at this process with the layout learned so far. It has no view. */
+struct look *look_at_self(void);
+
+/* Whether following the pointer at offset `next` of each node leads from `node` to `goal`. */
+bool chain_reaches(uint64_t node, uint64_t next, uint64_t goal);

@@ -1,0 +1,72 @@
+#include "learn/learner/ompi.h"
+
+#include <malloc.h>
+#include <stdlib.h>
+
+uint64_t ompi_global(const char *name)
+{
+    return (uint64_t)mpi_function(name);
+}
+
+uint64_t ompi_size_of(uint64_t object)
+{
+    return malloc_usable_size((void *)object);
+}
+
+bool ompi_is_a(uint64_t object, uint64_t class_address)
+{
+    return peek(object + fact_of(OMPI_OBJECT_CLASS), WORD) == class_address;
+}
+
+uint64_t ompi_first_item(uint64_t list)
+{
+    struct look *look = look_at_self();
+    struct ompi_list items = ompi_list_at(look, list);
+    return ompi_list_next(look, &items) ? items.item : 0;
+}
+
+/* The one rank needs no daemon and no network, and the fewer plug-ins it opens the sooner it is done. */
+static void prepare(void)
+{
+    static const char *const settings[][2] = {
+        { "OMPI_MCA_ess_singleton_isolated", "1" }, { "OMPI_MCA_btl", "self" },
+        { "OMPI_MCA_coll", "basic,libnbc,self" },   { "OMPI_MCA_osc", "sm" },
+        { "OMPI_MCA_pml_ucx_tls", "any" },          { "OMPI_MCA_pml_ucx_devices", "any" },
+    };
+    setenv("OMPI_MCA_pml", "ob1", 0);
+    for (size_t i = 0; i < sizeof settings / sizeof *settings; i++)
+        setenv(settings[i][0], settings[i][1], 1);
+    mpi = (struct mpi){ .world = ompi_global("ompi_mpi_comm_world"),
+                        .self = ompi_global("ompi_mpi_comm_self"),
+                        .byte = ompi_global("ompi_mpi_byte"),
+                        .any_source = OMPI_ANY,
+                        .any_tag = OMPI_ANY };
+}
+
+static void learn_ucx_roots(const struct scene *scene, uint64_t worker)
+{
+    struct search root = search_members(GLOBAL_BYTES, WORD);
+    search_value(&root, ompi_global("ompi_pml_ucx"), worker);
+    learn_unique(OMPI_UCX_WORKER, &root);
+    uint64_t proc = peek(ompi_global("ompi_proc_local_proc"), WORD);
+    struct search endpoint = search_members(ompi_size_of(proc), WORD);
+    FOR_EACH_OPERATION (scene, operation)
+        if (operation->posted.endpoint)
+            search_value(&endpoint, proc, operation->posted.endpoint);
+    if (learn_if_unique(OMPI_PROC_ENDPOINTS, &endpoint))
+        learn_value(OMPI_PROC_ENDPOINTS_END, fact_of(OMPI_PROC_ENDPOINTS) + WORD);
+}
+
+static void learn(const struct scene *scene)
+{
+    learn_ompi_comms(scene);
+    uint64_t worker = learn_ucx(scene);
+    if (worker) {
+        learn_ucx_roots(scene, worker);
+    } else {
+        learn_ob1_requests(scene);
+        learn_ob1_queues(scene);
+    }
+}
+
+const struct teacher ompi_teacher = { &ompi_family, 1, prepare, learn };

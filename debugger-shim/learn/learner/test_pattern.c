@@ -1,0 +1,298 @@
+#include "learn/learner/test_pattern.h"
+
+#include "learn/learner/family_probe.h"
+#include "learn/learner/no_spin.h"
+#include "learn/learner/pmi_server.h"
+#include "learn/learner/self.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { FIRST_TAG = 0x12345, LARGE_BYTES = 600000, RESERVED_REQUESTS = 12 };
+
+/* Groups are strings of world ranks. The first communicator is MPI_COMM_WORLD. A quiet one has
+ * no messages, so that it can have receives for any tag. */
+static const struct plan {
+    const char *local, *remote;
+    bool quiet;
+} plans[][SCENE_COMMS] = {
+    { { "0123", NULL, false },
+      { "3021", NULL, false },
+      { "13", NULL, false },
+      { "1", NULL, false },
+      { "123", NULL, true },
+      { "301", "2", false } },
+    { { "0123", NULL, false },
+      { "1", NULL, false },
+      { "21", "30", false },
+      { "3210", NULL, false },
+      { "12", NULL, false },
+      { "013", NULL, true } },
+};
+
+/* The second scene outgrows the first chunk of UCX's pool of requests. */
+static const int extra_receives[] = { 0, 130 };
+
+struct mpi mpi;
+
+void *mpi_function(const char *name)
+{
+    void *function = self_symbol(name);
+    if (!function)
+        give_up("the library has no %s", name);
+    return function;
+}
+
+void *begin_call(const char *name)
+{
+    void *function = mpi_function(name);
+    naps_begin();
+    return function;
+}
+
+void end_call(const char *name, int result)
+{
+    naps_end();
+    self_forget_pages();
+    if (result != 0)
+        give_up("MPI_%s failed", name);
+}
+
+static struct scene_group parse_group(const char *ranks, int world_size)
+{
+    struct scene_group group = { .size = world_size == 1 ? 1 : (int)strlen(ranks) };
+    for (int i = 0; world_size > 1 && i < group.size; i++)
+        group.members[i] = ranks[i] - '0';
+    return group;
+}
+
+static int position_in(const struct scene_group *group, int rank)
+{
+    int position = group->size - 1;
+    while (position >= 0 && group->members[position] != rank)
+        position--;
+    return position;
+}
+
+static int observer_of(const struct scene *scene)
+{
+    return scene->world_size == 1 ? 0 : OBSERVER;
+}
+
+static void make_comm(const struct scene *scene, struct scene_comm *comm, int rank)
+{
+    int position = position_in(&comm->local, rank);
+    if (comm == scene->comms) {
+        comm->handle = mpi.world;
+    } else if (comm->local.size == 1) {
+        if (position == 0)
+            CALL_MPI(Comm_dup, mpi.self, &comm->handle);
+    } else {
+        uintptr_t side = 0;
+        int key = position >= 0 ? position : position_in(&comm->peers, rank);
+        CALL_MPI(Comm_split, mpi.world, position < 0, key, &side);
+        int leader = (position < 0 ? comm->local : comm->peers).members[0];
+        if (comm->inter)
+            CALL_MPI(Intercomm_create, side, 0, mpi.world, leader, 1, &comm->handle);
+        if (comm->inter || position < 0)
+            CALL_MPI(Comm_free, &side);
+        else
+            comm->handle = side;
+    }
+    if (comm->handle && comm->handle != mpi.world)
+        CALL_MPI(Comm_set_name, comm->handle, comm->name);
+}
+
+static unsigned char pattern_byte(const struct scene_operation *operation, size_t index)
+{
+    return (unsigned char)record_hash((uint64_t)operation->tag * PATTERN_BYTES + index);
+}
+
+bool scene_has_contents(const struct scene_operation *operation, uint64_t address)
+{
+    size_t same = 0;
+    while (same < PATTERN_BYTES && peek(address + same, 1) == pattern_byte(operation, same))
+        same++;
+    return same == PATTERN_BYTES;
+}
+
+static void plan_operation(struct scene *scene, int number, struct scene_operation operation)
+{
+    int serial = number * SCENE_OPERATIONS + (int)scene->count;
+    operation.peer =
+        operation.local_peer < 0 ? RECORD_ANY : operation.comm->peers.members[operation.local_peer];
+    if (operation.peer == observer_of(scene) && !operation.is_receive)
+        operation.is_send = operation.is_unexpected = true;
+    if (operation.tag != RECORD_ANY)
+        operation.tag = FIRST_TAG + 7 * serial;
+    operation.bytes = (operation.large ? LARGE_BYTES : 33) + serial % 61 * 3;
+    scene->operations[scene->count++] = operation;
+}
+
+static void plan_operations(struct scene *scene, int number, const struct scene_comm *comm, bool quiet)
+{
+    static const struct scene_operation with_each_peer[] = {
+        { .is_receive = true },
+        { .is_receive = true, .strided = true },
+        { .is_unexpected = true },
+        { .is_unexpected = true, .large = true },
+        { .is_unexpected = true, .synchronous = true },
+        { .is_unexpected = true, .synchronous = true, .large = true },
+        { .is_send = true, .synchronous = true },
+        { .is_send = true, .synchronous = true, .large = true },
+        { .is_send = true, .synchronous = true, .strided = true },
+    };
+    for (int peer = 0; peer < comm->peers.size; peer++) {
+        if (comm->peers.members[peer] == observer_of(scene) && comm->peers.size > 1)
+            continue;
+        for (size_t i = 0; i < sizeof with_each_peer / sizeof *with_each_peer; i++) {
+            struct scene_operation operation = with_each_peer[i];
+            operation.comm = comm;
+            operation.local_peer = peer;
+            operation.tag = quiet && !operation.strided ? RECORD_ANY : 0;
+            if (operation.is_receive || !quiet)
+                plan_operation(scene, number, operation);
+        }
+        plan_operation(scene, number,
+                       (struct scene_operation){ comm, .is_receive = true, .local_peer = RECORD_ANY });
+    }
+}
+
+static void start(struct scene_operation *operation, int peer)
+{
+    size_t stride = operation->strided ? 2 : 1;
+    operation->buffer = calloc(operation->bytes, stride);
+    if (!operation->buffer)
+        give_up("out of memory");
+    for (size_t i = 0; i < PATTERN_BYTES && !operation->is_receive; i++)
+        operation->buffer[i * stride] = pattern_byte(operation, i);
+    if (operation->strided) {
+        CALL_MPI(Type_vector, operation->bytes, 1, 2, mpi.byte, &operation->datatype);
+        CALL_MPI(Type_commit, &operation->datatype);
+    } else {
+        operation->datatype = mpi.byte;
+    }
+    const char *call = operation->is_receive    ? "PMPI_Irecv"
+                       : operation->synchronous ? "PMPI_Issend"
+                                                : "PMPI_Isend";
+    int (*function)(void *, int, uintptr_t, int, int, uintptr_t, uintptr_t *) = begin_call(call);
+    last_ucx_call = (struct ucx_call){ 0 };
+    end_call(call + strlen("PMPI_"), function(operation->buffer, operation->strided ? 1 : operation->bytes,
+                                              operation->datatype, peer == RECORD_ANY ? mpi.any_source : peer,
+                                              operation->tag == RECORD_ANY ? mpi.any_tag : operation->tag,
+                                              operation->comm->handle, &operation->request));
+    operation->posted = last_ucx_call;
+}
+
+static bool probe(int source, int tag, uintptr_t comm)
+{
+    uint64_t status[STATUS_WORDS];
+    int found = 0;
+    last_ucx_call = (struct ucx_call){ 0 };
+    CALL_MPI(Iprobe, source, tag, comm, &found, status);
+    return found;
+}
+
+static void keep_moving(void)
+{
+    probe(mpi.any_source, 0, mpi.world);
+}
+
+/* Keeps MPI moving meanwhile, without sending anything. */
+static void scene_meet(void)
+{
+    ranks_meet(keep_moving);
+}
+
+/* A message has one end on the observer and one on its peer. These give the rank at the other end. */
+static int destination_from(const struct scene *scene, const struct scene_operation *operation, int rank)
+{
+    if (rank == observer_of(scene))
+        return operation->is_send ? operation->local_peer : RECORD_NONE;
+    return rank == operation->peer && operation->is_unexpected ? operation->comm->rank : RECORD_NONE;
+}
+
+static int source_for(const struct scene *scene, const struct scene_operation *operation, int rank)
+{
+    if (rank == observer_of(scene))
+        return operation->is_unexpected ? operation->local_peer : RECORD_NONE;
+    return rank == operation->peer && operation->is_send ? operation->comm->rank : RECORD_NONE;
+}
+
+static void make_comms(struct scene *scene, int number, int rank)
+{
+    for (const struct plan *plan = plans[number]; plan->local; plan++) {
+        if (plan->remote && scene->world_size == 1)
+            continue;
+        struct scene_comm *comm = &scene->comms[scene->comm_count++];
+        comm->inter = plan->remote;
+        comm->local = parse_group(plan->local, scene->world_size);
+        comm->peers = parse_group(plan->remote ? plan->remote : plan->local, scene->world_size);
+        comm->rank = position_in(&comm->local, observer_of(scene));
+        if (comm == scene->comms)
+            strcpy(comm->name, "MPI_COMM_WORLD");
+        else
+            snprintf(comm->name, sizeof comm->name, "scene %d, comm %zu", number, scene->comm_count);
+        make_comm(scene, comm, rank);
+        plan_operations(scene, number, comm, plan->quiet);
+    }
+}
+
+/* A library's allocator points at its first requests, and could be taken for the head of a list. */
+static void reserve_requests(void)
+{
+    for (int i = 0; i < RESERVED_REQUESTS; i++) {
+        uintptr_t request = 0;
+        CALL_MPI(Recv_init, NULL, 0, mpi.byte, 0, 0, mpi.world, &request);
+    }
+}
+
+void scene_set_up(struct scene *scene, int number, int rank, int world_size)
+{
+    scene->world_size = world_size;
+    reserve_requests();
+    make_comms(scene, number, rank);
+    for (int i = 0; i < extra_receives[number]; i++)
+        plan_operation(
+            scene, number,
+            (struct scene_operation){ scene->comms, .is_receive = true, .local_peer = world_size - 1 });
+    struct scene_operation *end = scene->operations + scene->count;
+    for (struct scene_operation *operation = scene->operations; operation < end; operation++) {
+        if (operation->is_receive && rank == observer_of(scene))
+            start(operation, operation->local_peer);
+        else if (destination_from(scene, operation, rank) != RECORD_NONE)
+            start(operation, destination_from(scene, operation, rank));
+    }
+    for (struct scene_operation *operation = scene->operations; operation < end; operation++) {
+        int source = source_for(scene, operation, rank);
+        if (source == RECORD_NONE)
+            continue;
+        while (!probe(source, operation->tag, operation->comm->handle))
+            nap();
+        operation->probed = last_ucx_call;
+    }
+    scene_meet();
+}
+
+void scene_take_down(struct scene *scene, int rank)
+{
+    static unsigned char sink[2 * LARGE_BYTES];
+    uint64_t status[STATUS_WORDS];
+    struct scene_operation *end = scene->operations + scene->count;
+    for (struct scene_operation *operation = scene->operations; operation < end; operation++) {
+        int source = source_for(scene, operation, rank);
+        if (source != RECORD_NONE)
+            CALL_MPI(Recv, sink, operation->bytes, mpi.byte, source, operation->tag, operation->comm->handle,
+                     status);
+        else if (operation->is_receive && operation->request)
+            CALL_MPI(Cancel, &operation->request);
+    }
+    for (struct scene_operation *operation = scene->operations; operation < end; operation++)
+        if (operation->request)
+            CALL_MPI(Wait, &operation->request, status);
+    for (size_t i = 1; i < scene->comm_count; i++)
+        if (scene->comms[i].handle)
+            CALL_MPI(Comm_free, &scene->comms[i].handle);
+    scene_meet();
+}

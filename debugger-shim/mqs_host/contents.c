@@ -1,0 +1,49 @@
+#include "mqs_host/contents.h"
+
+struct contents {
+    struct process *process;
+    size_t limit;
+    GHashTable *copies; /* from struct mqsx_piece to GBytes */
+};
+
+static guint hash_piece(const void *piece)
+{
+    return (guint)record_hash(((const struct mqsx_piece *)piece)->address) ^
+           ((const struct mqsx_piece *)piece)->size;
+}
+
+static gboolean pieces_equal(const void *left, const void *right)
+{
+    return memcmp(left, right, sizeof(struct mqsx_piece)) == 0;
+}
+
+struct contents *contents_new(struct process *process, size_t limit)
+{
+    struct contents contents = {
+        process, limit, g_hash_table_new_full(hash_piece, pieces_equal, g_free, (GDestroyNotify)g_bytes_unref)
+    };
+    return g_memdup2(&contents, sizeof contents);
+}
+
+void contents_free(struct contents *contents)
+{
+    g_hash_table_unref(contents->copies);
+    g_free(contents);
+}
+
+void contents_copy(struct mqsx_piece piece, void *context)
+{
+    struct contents *contents = context;
+    if (contents_get(contents, piece))
+        return;
+    size_t size = MIN(piece.size, contents->limit);
+    g_autofree void *bytes = g_try_malloc(size);
+    if (bytes && process_read(contents->process, piece.address, bytes, size))
+        g_hash_table_insert(contents->copies, g_memdup2(&piece, sizeof piece),
+                            g_bytes_new_take(g_steal_pointer(&bytes), size));
+}
+
+GBytes *contents_get(const struct contents *contents, struct mqsx_piece piece)
+{
+    return g_hash_table_lookup(contents->copies, &piece);
+}

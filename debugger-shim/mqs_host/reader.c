@@ -1,0 +1,209 @@
+#include "mqs_host/reader.h"
+
+#include "common/error.h"
+#include "common/install.h"
+#include "learn/learn.h"
+#include "mqs_host/isolate.h"
+#include "mqs_host/iterate.h"
+#include "mqs_host/named_dll.h"
+#include "target/memory.h"
+#include "target/trust.h"
+#include "target/types.h"
+
+#include <sys/stat.h>
+
+struct queue_reader {
+    struct process *process;
+    int world_rank;
+    struct session *own; /* NULL when it could not be set up */
+    const char *own_failure;
+
+    /* For the current look. */
+    size_t data_bytes;
+    bool uses_own;
+    const char *unlearned; /* why the library's layout is unknown */
+    const char *other; /* the path of someone else's DLL, or NULL */
+    const char *other_refusal;
+
+    /* From the copy to the finish. */
+    struct contents *contents; /* NULL when none are wanted */
+    unsigned from_other; /* the classes for which the other DLL was asked, as bits */
+    struct rank_queues other_queues;
+};
+
+static const struct dll *own_dll(GError **error)
+{
+    static const struct dll *dll;
+    if (!dll) {
+        g_autofree char *path = install_find(INSTALL_LIB, QUEUE_LIBRARY, error);
+        dll = path ? dll_load(path, error) : NULL;
+    }
+    if (!dll || dll->mqsx_copy)
+        return dll;
+    g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "%s is of an older mpiwhy; install mpiwhy again",
+                dll->path);
+    return NULL;
+}
+
+static bool is_own_dll(const char *path)
+{
+    g_autofree char *own = install_find(INSTALL_LIB, QUEUE_LIBRARY, NULL);
+    struct stat ours, theirs;
+    return own && stat(own, &ours) == 0 && stat(path, &theirs) == 0 && ours.st_dev == theirs.st_dev &&
+           ours.st_ino == theirs.st_ino;
+}
+
+struct queue_reader *queue_reader_new(struct process *process, int world_rank)
+{
+    g_autoptr(GError) error = NULL;
+    const struct dll *dll = own_dll(&error);
+    struct queue_reader *reader = g_new(struct queue_reader, 1);
+    *reader = (struct queue_reader){ .process = process, .world_rank = world_rank };
+    reader->own = dll ? session_new(dll, process, world_rank, &error) : NULL;
+    reader->own_failure = error ? g_intern_string(error->message) : NULL;
+    return reader;
+}
+
+static void prepare_own(struct queue_reader *reader, bool trust, bool may_learn)
+{
+    if (!session_prepare(reader->own) && may_learn) {
+        g_autoptr(GError) error = NULL;
+        if (!learn_layout(reader->process, trust, &error))
+            reader->unlearned = g_intern_string(error->message);
+        session_prepare(reader->own);
+    }
+    session_read_ahead(reader->own);
+}
+
+void queue_reader_prepare(struct queue_reader *reader, const struct reader_options *options, bool may_learn)
+{
+    reader->data_bytes = options->data_bytes;
+    reader->uses_own = !options->dll || is_own_dll(options->dll);
+    reader->unlearned = reader->other = reader->other_refusal = NULL;
+    if (reader->uses_own && reader->own)
+        prepare_own(reader, options->trust, may_learn && !options->dll);
+    if (!reader->uses_own) {
+        g_autofree char *path = g_canonicalize_filename(options->dll, NULL);
+        reader->other = g_intern_string(path);
+    } else if (!options->dll) {
+        g_autoptr(GError) error = NULL;
+        reader->other = named_dll(reader->process);
+        if (reader->other && !options->trust && !trust_check(reader->process, reader->other, &error))
+            reader->other_refusal = g_intern_string(error->message);
+    }
+    if (reader->other && !reader->other_refusal)
+        types_prepare(reader->process); /* or each child would do it again */
+}
+
+static void drop_copy(struct queue_reader *reader)
+{
+    g_clear_pointer(&reader->contents, contents_free);
+    rank_queues_clear(&reader->other_queues);
+    reader->from_other = 0;
+}
+
+void queue_reader_free(struct queue_reader *reader)
+{
+    drop_copy(reader);
+    g_clear_pointer(&reader->own, session_free);
+    g_free(reader);
+}
+
+static void list_own(struct queue_reader *reader, struct rank_queues *ret)
+{
+    if (!reader->own) {
+        rank_queues_fail(ret, reader->own_failure);
+        return;
+    }
+    /* The DLL may read idle communicators now, and checks those against changes itself. */
+    memory_set_caching(process_memory(reader->process), true);
+    const char *failure = walk_update(reader->own);
+    memory_set_caching(process_memory(reader->process), false);
+    struct listing listing = listing_begin(reader->process, reader->contents, ret);
+    walk_queues(reader->own, failure, listing_add, &listing);
+}
+
+static void read_other(struct queue_reader *reader, struct rank_queues *ret)
+{
+    if (reader->other_refusal) {
+        rank_queues_fail(ret, reader->other_refusal);
+        return;
+    }
+    struct listing listing = listing_begin(reader->process, reader->contents, ret);
+    listing.copies_contents = true;
+    isolate_list_queues(reader->other, reader->world_rank, &listing);
+}
+
+static void fill_from_other(struct queue_reader *reader, struct rank_queues *queues)
+{
+    struct rank_queues *other = &reader->other_queues;
+    for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++) {
+        struct queue *ours = &queues->of[op_class], *theirs = &other->of[op_class];
+        if (!(reader->from_other >> op_class & 1) || ours->entries)
+            continue;
+        if (theirs->entries) {
+            *ours = (struct queue){ g_steal_pointer(&theirs->entries), theirs->gap };
+        } else {
+            g_autofree char *both = g_strconcat(ours->gap, "; and ", theirs->gap, NULL);
+            ours->gap = g_intern_string(both);
+        }
+    }
+    if (!queues->comms)
+        queues->comms = g_steal_pointer(&other->comms);
+}
+
+/* Returns the classes that our DLL does not know, as bits. */
+static unsigned copy_own(struct queue_reader *reader)
+{
+    if (!reader->own)
+        return (1U << QUEUE_CLASSES) - 1;
+    return reader->own->dll->mqsx_copy(&reader->own->rank, reader->contents ? contents_copy : NULL,
+                                       reader->contents);
+}
+
+void queue_reader_copy(struct queue_reader *reader, struct rank_queues *ret)
+{
+    drop_copy(reader);
+    if (reader->data_bytes > 0)
+        reader->contents = contents_new(reader->process, reader->data_bytes);
+    if (!reader->uses_own) {
+        read_other(reader, ret);
+        return;
+    }
+    unsigned unknown = copy_own(reader);
+    if (!reader->other)
+        return;
+    unsigned never_listed = strstr(reader->other, "/libompi_dbg_msgq.") ? 1U << mqs_unexpected_messages : 0;
+    reader->from_other = unknown & ~never_listed;
+    if (reader->from_other)
+        read_other(reader, &reader->other_queues);
+}
+
+void queue_reader_finish(struct queue_reader *reader, struct rank_queues *ret)
+{
+    if (reader->uses_own) {
+        list_own(reader, ret);
+        fill_from_other(reader, ret);
+    }
+    drop_copy(reader);
+    if (reader->uses_own && reader->own)
+        session_copy_record(reader->own, ret);
+    for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++)
+        if (reader->unlearned && !ret->of[op_class].entries)
+            ret->of[op_class].gap = reader->unlearned;
+}
+
+void queue_reader_read_pulse(struct queue_reader *reader, bool whole, struct rank_queues *ret)
+{
+    if (!reader->own || !reader->own->dll->mqsx_update_pulse || !reader->own->dll->mqsx_update_record) {
+        ret->record_gap = reader->own_failure ?: g_intern_static_string("the DLL cannot take a pulse");
+        return;
+    }
+    for (int table = 0; table < RECORD_TABLE_COUNT; table++)
+        g_clear_pointer(&ret->record[table], rows_unref);
+    /* The small tables are read twice, to notice a change. */
+    memory_set_caching(process_memory(reader->process), whole);
+    (whole ? reader->own->dll->mqsx_update_record : reader->own->dll->mqsx_update_pulse)(&reader->own->rank);
+    memory_set_caching(process_memory(reader->process), false);
+    session_copy_record(reader->own, ret);
+}

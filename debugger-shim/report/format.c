@@ -1,0 +1,77 @@
+#include "report/format.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+char *words_line(const struct place *place)
+{
+    if (!place)
+        return NULL;
+    g_autofree char *name = g_path_get_basename(place->file ?: place->module ?: "?");
+    if (place->file)
+        return g_strdup_printf("%s:%d", name, place->line);
+    return place->module ? g_strdup_printf("%s+0x%" PRIx64, name, place->offset) : g_strdup("generated code");
+}
+
+char *words_place(const struct place *place)
+{
+    if (place && place_interpreter(place))
+        return g_strconcat(place_interpreter(place), " code", NULL);
+    g_autofree char *line = words_line(place);
+    return place && place->function ? g_strconcat(line, " in ", place->function, NULL)
+                                    : g_steal_pointer(&line);
+}
+
+char *words_frame(const struct place *place)
+{
+    if (place->function && !place->file)
+        return place->module ? g_path_get_basename(place->module) : NULL;
+    return words_line(place);
+}
+
+char *words_count(int64_t count, const char *noun)
+{
+    return g_strdup_printf("%" PRId64 " %s%s", count, noun, count == 1 ? "" : "s");
+}
+
+char *words_hex(GBytes *bytes, const char *separator)
+{
+    size_t size;
+    const uint8_t *data = g_bytes_get_data(bytes, &size);
+    GString *hex = g_string_new(NULL);
+    for (size_t i = 0; i < size; i++)
+        g_string_append_printf(hex, "%s%02x", i ? separator : "", data[i]);
+    return g_string_free(hex, FALSE);
+}
+
+/* Short runs of letters turn up in any numbers. */
+static int text_length(const char *data, size_t size)
+{
+    enum { SHORTEST_TEXT = 4 };
+    size_t length = strnlen(data, size);
+    for (size_t i = 0; i < length; i++)
+        if (!g_ascii_isprint(data[i]))
+            return 0;
+    return length >= SHORTEST_TEXT ? (int)length : 0;
+}
+
+char *words_contents(GBytes *bytes, int64_t total)
+{
+    size_t size;
+    const char *data = g_bytes_get_data(bytes, &size);
+    g_autofree char *hex = words_hex(bytes, " ");
+    const char *more = (int64_t)size < total ? " ..." : "";
+    int length = size ? text_length(data, size) : 0;
+    return length ? g_strdup_printf("%s%s \"%.*s\"", hex, more, length, data) : g_strconcat(hex, more, NULL);
+}
+
+char *words_duration(uint64_t nanoseconds)
+{
+    double seconds = (double)nanoseconds / 1e9;
+    if (seconds < 1)
+        return g_strdup_printf("%.0f ms", seconds * 1000);
+    if (seconds < 120)
+        return g_strdup_printf(seconds < 10 ? "%.1f s" : "%.0f s", seconds);
+    return seconds < 7200 ? g_strdup_printf("%.0f min", seconds / 60)
+                          : g_strdup_printf("%.1f h", seconds / 3600);
+}

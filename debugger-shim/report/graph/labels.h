@@ -1,0 +1,15 @@
+/* What a node of the folded graph says: only what holds for all its ranks. */
+#pragma once
+
+#include "report/format_waits.h"
+#include "report/graph/classes.h"
+
+struct caption {
+    const char *who; /* "ranks 0,2-63" */
+    const char *what; /* "MPI_Recv from 0, tag 8" */
+    const struct place *place; /* NULL when unknown, or not the same for all */
+    const char *remark; /* may be NULL */
+};
+
+struct caption caption_of(struct teller *teller, const struct diagnosis *diagnosis,
+                          const struct folding *folding, guint fold);

@@ -1,0 +1,17 @@
+/* The merged stack tree, for the page. A thread's stack is the path to its innermost frame. */
+#pragma once
+
+#include "report/html/locations.h"
+
+enum { NO_FRAME = -1, FRAME_LEFT_OUT = -2 };
+
+struct frames;
+
+struct frames *frames_new(const struct snapshot *snapshot, struct places *places);
+void frames_free(struct frames *frames);
+DEFINE_SCOPED(frames)
+
+/* Puts the thread's stack on the page while there is room, and returns its innermost frame. */
+int frames_add(struct frames *frames, int rank, const struct thread *thread);
+
+json_t *frames_json(const struct frames *frames);

@@ -1,0 +1,245 @@
+#include "report/html/ranks.h"
+
+#include "report/format.h"
+#include "report/format_waits.h"
+#include "report/html/columns.h"
+#include "report/html/string_table.h"
+
+enum {
+    MOST_BYTES = 4 << 20,
+    MOST_MESSAGES = 2000000,
+    LONGEST_QUEUE = 1 << 16,
+    MOST_NEEDS = 64,
+    MOST_SHOWN_DATA = 1024,
+    FAVOURED_CULPRITS = 16,
+    FAVOURED_LENGTH = 256, /* of their lists, when the other ranks' are cut shorter */
+};
+
+/* For a peer, a tag or a size, beside RECORD_ANY. data.js has these too. */
+enum { VALUE_UNREAD = -2, VALUE_ABSENT = -3 };
+G_STATIC_ASSERT(RECORD_ANY == -1);
+
+struct subject {
+    const struct scene *scene;
+    const struct folding *folding;
+    struct places *places;
+    struct frames *frames;
+    rankset *favoured; /* their stacks get on the page before it can fill up */
+};
+
+struct tables {
+    const struct subject *subject;
+    guint longest_list;
+    struct teller *teller;
+    struct texts *texts;
+    GHashTable *phrases; /* an index into `texts`, by what many ranks share */
+    struct columns *ranks, *threads, *needs, *messages, *gaps;
+};
+
+static guint room_for(const struct tables *tables, int rank)
+{
+    return MAX(tables->longest_list, rankset_has(tables->subject->favoured, rank) ? FAVOURED_LENGTH : 0);
+}
+
+static int64_t value_or_unread(int64_t value, bool unread)
+{
+    return unread || value < RECORD_ANY ? VALUE_UNREAD : value;
+}
+
+static int text_of_ranks(const struct tables *tables, const rankset *ranks)
+{
+    int text = GPOINTER_TO_INT(g_hash_table_lookup(tables->phrases, ranks));
+    if (ranks && !text) {
+        text = texts_take(tables->texts, rankset_phrase(ranks));
+        g_hash_table_insert(tables->phrases, (void *)ranks, GINT_TO_POINTER(text));
+    }
+    return text;
+}
+
+static void add_need(const struct tables *tables, int64_t thread, const struct wait *wait,
+                     const struct need *need)
+{
+    struct teller *teller = tables->teller;
+    const char *call = need->call ?: say_call(wait);
+    bool is_transfer = need->kind == NEED_MESSAGE || need->kind == NEED_RECEIVE;
+    if (is_transfer)
+        call = say(teller, "%s %s", call, need->kind == NEED_MESSAGE ? "from" : "to");
+    else if (need->kind == NEED_MEMBERS)
+        call = say_collective(teller, need);
+    bool names_comm = is_transfer || (need->context && need->kind != NEED_MEMBERS);
+    COLUMNS_ADD(tables->needs, thread, texts_add(tables->texts, call),
+                is_transfer ? value_or_unread(need->peer, false) : VALUE_ABSENT,
+                is_transfer ? value_or_unread(need->tag, false) : VALUE_ABSENT,
+                names_comm ? texts_add(tables->texts, say_comm_of_need(teller, need)) : 0,
+                is_transfer ? 0 : text_of_ranks(tables, need->awaited), need->outlook != UNDER_WAY);
+}
+
+/* Those that lack a partner come first. */
+static void add_wait(const struct tables *tables, int rank, const struct wait *wait)
+{
+    guint room = CLAMP(room_for(tables, rank), 1, MOST_NEEDS), count = wait->needs->len;
+    int64_t thread = COLUMNS_ADD(
+        tables->threads, rank, 1, texts_add(tables->texts, say_call(wait)), wait->mode == POLLS_IN_VAIN,
+        wait->lasted_ns ? texts_take(tables->texts, words_duration(wait->lasted_ns)) : 0,
+        places_add(tables->subject->places, wait->place),
+        frames_add(tables->subject->frames, rank, wait->thread), count - MIN(count, room));
+    for (int under_way = 0; under_way <= 1; under_way++) {
+        FOR_EACH (const struct need, need, wait->needs) {
+            if (room > 0 && (need->outlook == UNDER_WAY) == under_way) {
+                add_need(tables, thread, wait, need);
+                room--;
+            }
+        }
+    }
+}
+
+static bool is_waiting(const struct actor *actor, const struct thread *thread)
+{
+    FOR_EACH (const struct wait, wait, actor->waits)
+        if (wait->thread == thread)
+            return true;
+    return false;
+}
+
+/* Threads outside MPI that have one stack, such as an idle pool, share a row. */
+static void add_other_threads(const struct tables *tables, int rank)
+{
+    struct pool {
+        int frame, count;
+    };
+    const struct subject *subject = tables->subject;
+    g_autoptr(GArray) pools = g_array_new(FALSE, FALSE, sizeof(struct pool));
+    FOR_EACH (const struct thread, thread, snapshot_rank(subject->scene->snapshot, rank)->threads) {
+        if (is_waiting(&subject->scene->actors[rank], thread) || stack_is_helper(thread->stack))
+            continue;
+        struct pool own = { frames_add(subject->frames, rank, thread), 1 };
+        guint i = 0;
+        while (i < pools->len && g_array_index(pools, struct pool, i).frame != own.frame)
+            i++;
+        if (i < pools->len)
+            g_array_index(pools, struct pool, i).count++;
+        else
+            g_array_append_val(pools, own);
+    }
+    FOR_EACH (const struct pool, pool, pools)
+        COLUMNS_ADD(tables->threads, rank, pool->count, 0, false, 0, 0, pool->frame, 0);
+}
+
+static char *spell_contents(const struct queue_entry *entry)
+{
+    if (!entry->data)
+        return entry->data_gap ? g_strdup_printf("(%s)", entry->data_gap) : NULL;
+    g_autoptr(GBytes) start =
+        g_bytes_new_from_bytes(entry->data, 0, MIN(g_bytes_get_size(entry->data), MOST_SHOWN_DATA));
+    return words_contents(start, entry->bytes);
+}
+
+static void add_message(const struct tables *tables, int rank, int op_class, const struct queue_entry *entry)
+{
+    struct texts *texts = tables->texts;
+    COLUMNS_ADD(
+        tables->messages, rank, op_class, value_or_unread(entry->peer, entry->flags & MQSX_PEER_UNREAD),
+        value_or_unread(entry->tag, entry->flags & MQSX_TAG_UNREAD),
+        value_or_unread(entry->bytes, entry->bytes < 0 || (entry->flags & MQSX_BYTES_UNREAD)),
+        texts_add(texts, entry->comm_name ?: "?"), texts_add(texts, entry->call),
+        places_add(tables->subject->places, snapshot_place(tables->subject->scene->snapshot, entry->site)),
+        texts_take(texts, spell_contents(entry)));
+}
+
+static void add_queue(const struct tables *tables, int rank, int op_class)
+{
+    const struct queue *queue = &snapshot_rank(tables->subject->scene->snapshot, rank)->queues.of[op_class];
+    guint room = room_for(tables, rank), count = 0;
+    FOR_EACH (const struct queue_entry, entry, queue->entries)
+        if (!(entry->flags & MQSX_INTERNAL) && ++count <= room)
+            add_message(tables, rank, op_class, entry);
+    if (queue->gap || !queue->entries || count > room)
+        COLUMNS_ADD(tables->gaps, rank, op_class, !queue->entries, texts_add(tables->texts, queue->gap),
+                    count - MIN(count, room));
+}
+
+static void add_rank(const struct tables *tables, int i)
+{
+    const struct subject *subject = tables->subject;
+    const struct rank *rank = snapshot_rank(subject->scene->snapshot, i);
+    COLUMNS_ADD(tables->ranks, subject->folding->fold_of[i], texts_add(tables->texts, rank->host), rank->pid,
+                texts_add(tables->texts, rank->gap),
+                places_add(subject->places, subject->folding->stances[i].place));
+    FOR_EACH (const struct wait, wait, subject->scene->actors[i].waits)
+        add_wait(tables, i, wait);
+    add_other_threads(tables, i);
+    for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++)
+        add_queue(tables, i, op_class);
+}
+
+static json_t *tables_json(const struct subject *subject, guint longest_list)
+{
+    SCOPED(teller) *teller = teller_new(subject->scene);
+    SCOPED(texts) *texts = texts_new();
+    g_autoptr(GHashTable) phrases = g_hash_table_new(NULL, NULL);
+    SCOPED(columns) *ranks = columns_new("fold host pid gap place");
+    SCOPED(columns) *threads = columns_new("rank count call polls lasted place frame needsLeftOut");
+    SCOPED(columns) *needs = columns_new("thread call peer tag comm awaited lacking");
+    SCOPED(columns) *messages = columns_new("rank queue peer tag bytes comm call place data");
+    SCOPED(columns) *gaps = columns_new("rank queue unknown why leftOut");
+    const struct tables tables = { subject, longest_list, teller, texts,    phrases,
+                                   ranks,   threads,      needs,  messages, gaps };
+    for (int rank = 0; rank < subject->scene->size; rank++)
+        add_rank(&tables, rank);
+    return json_pack("{sosososososo}", "ranks", columns_json(ranks), "threads", columns_json(threads),
+                     "needs", columns_json(needs), "messages", columns_json(messages), "gaps",
+                     columns_json(gaps), "texts", texts_json(texts));
+}
+
+/* How many entries are listed when no queue lists more than `longest_list`. */
+static size_t count_messages(const struct snapshot *snapshot, guint longest_list)
+{
+    size_t count = 0;
+    FOR_EACH (const struct rank, rank, snapshot->ranks)
+        for (const struct queue *queue = rank->queues.of; queue < rank->queues.of + QUEUE_CLASSES; queue++)
+            count += queue->entries ? MIN(queue->entries->len, longest_list) : 0;
+    return count;
+}
+
+static guint longest_list_within(const struct snapshot *snapshot, guint longest_list, size_t most_messages)
+{
+    while (count_messages(snapshot, longest_list) > most_messages)
+        longest_list /= 2;
+    return longest_list;
+}
+
+/* The ranks that a reader comes to first: some culprits, and the first of each fold. */
+static rankset *find_favoured(const struct diagnosis *diagnosis, const struct folding *folding)
+{
+    rankset *favoured = rankset_new();
+    FOR_EACH (const struct fold, fold, folding->folds)
+        rankset_add(favoured, rankset_first(fold->ranks));
+    int count = 0;
+    FOR_EACH (const struct finding, finding, diagnosis->findings)
+        FOR_EACH_RANK (rank, finding->culprits)
+            if (count++ < FAVOURED_CULPRITS)
+                rankset_add(favoured, rank);
+    return favoured;
+}
+
+void details_put(const struct diagnosis *diagnosis, const struct folding *folding, struct places *places,
+                 struct frames *frames, json_t *page)
+{
+    const struct snapshot *snapshot = diagnosis->scene->snapshot;
+    g_autoptr(rankset) favoured = find_favoured(diagnosis, folding);
+    FOR_EACH_RANK (rank, favoured)
+        FOR_EACH (const struct thread, thread, snapshot_rank(snapshot, rank)->threads)
+            frames_add(frames, rank, thread);
+    const struct subject subject = { diagnosis->scene, folding, places, frames, favoured };
+    guint longest_list = longest_list_within(snapshot, LONGEST_QUEUE, MOST_MESSAGES);
+    for (;;) {
+        json_auto_t *tables = tables_json(&subject, longest_list);
+        size_t bytes = json_dumpb(tables, NULL, 0, JSON_COMPACT);
+        if (bytes <= MOST_BYTES || longest_list == 0) {
+            json_object_update(page, tables);
+            return;
+        }
+        size_t listed = count_messages(snapshot, longest_list);
+        longest_list = listed ? longest_list_within(snapshot, longest_list, listed * MOST_BYTES / bytes) : 0;
+    }
+}

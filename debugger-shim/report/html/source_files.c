@@ -1,0 +1,178 @@
+#include "report/html/source_files.h"
+
+#include "common/hash3.h"
+#include "target/line_info.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { LARGEST_FILE = 16 << 20, MOST_BYTES = 256 << 20, NEARBY_LINES = 20, FORTRAN_STATEMENT_LINES = 8 };
+
+#define FORTRAN_NAME "\\.(f|for|ftn|fpp|f77|f90|f95|f03|f08|f18|cuf)$"
+#define SOURCE_NAME "\\.([ch](pp|xx|\\+\\+)?|cc|hh|cuh?|hip|inc|inl|ipp|tcc|tpp|rs|go|pyx)$|" FORTRAN_NAME
+
+struct source_files {
+    GHashTable *calls; /* the MPI function that each place is known to call */
+    enum source_policy policy;
+    struct binary_cache *binaries;
+    GHashTable *files; /* by name, module and its time */
+    size_t bytes_read;
+};
+
+static void free_file(void *data)
+{
+    struct source_file *file = data;
+    g_strfreev(file->lines);
+    g_free(file);
+}
+
+static GHashTable *find_calls(const struct snapshot *snapshot)
+{
+    GHashTable *calls = g_hash_table_new(NULL, NULL);
+    GHashTableIter stacks;
+    g_hash_table_iter_init(&stacks, snapshot->stacks);
+    for (const struct stack *stack; g_hash_table_iter_next(&stacks, (void **)&stack, NULL);) {
+        size_t end;
+        const char *call = stack_mpi_call_at(stack, 0, &end);
+        if (call && end < stack->depth && stack->frames[end]->line > 0)
+            g_hash_table_insert(calls, (void *)stack->frames[end], (void *)call);
+    }
+    return calls;
+}
+
+struct source_files *source_files_new(const struct snapshot *snapshot, enum source_policy policy)
+{
+    struct source_files *files = g_new(struct source_files, 1);
+    *files =
+        (struct source_files){ find_calls(snapshot), policy, binary_cache_new(), triples_new(free_file), 0 };
+    return files;
+}
+
+void source_files_free(struct source_files *files)
+{
+    g_hash_table_unref(files->calls);
+    binary_cache_free(files->binaries);
+    g_hash_table_unref(files->files);
+    g_free(files);
+}
+
+static bool is_named(const char *pattern, const char *path)
+{
+    return g_regex_match_simple(pattern, path, G_REGEX_RAW | G_REGEX_CASELESS | G_REGEX_DOLLAR_ENDONLY, 0);
+}
+
+static struct binary *binary_that_ran(struct source_files *files, const struct place *place)
+{
+    struct binary *binary = place->module ? binary_open(files->binaries, place->module) : NULL;
+    return binary && binary_built(binary) == place->built ? binary : NULL;
+}
+
+/* A snapshot may name any file. The very binary that ran, and its debug info, must say the same. */
+static bool is_vouched_for(struct source_files *files, const struct place *place)
+{
+    struct binary *binary = binary_that_ran(files, place);
+    if (!binary)
+        return false;
+    size_t count;
+    const struct source_place *sources =
+        source_places((struct code_address){ binary, place->offset }, &count);
+    for (size_t i = 0; i < count; i++)
+        if (g_strcmp0(sources[i].file, place->file) == 0 && sources[i].line == place->line)
+            return true;
+    return false;
+}
+
+static uint64_t nanoseconds(struct timespec time)
+{
+    return time.tv_sec * SECONDS + time.tv_nsec;
+}
+
+/* Returns why not. The inode's time counts too, since an older version may have been moved into place. */
+static const char *read_text(struct source_files *files, const struct place *place, char **ret)
+{
+    g_autofree char *path = g_path_is_absolute(place->file) ? realpath(place->file, NULL) : NULL;
+    struct stat status;
+    if (!path || stat(path, &status) != 0)
+        return "it was not found where the program was built";
+    if (!S_ISREG(status.st_mode) || !is_named(SOURCE_NAME, path))
+        return "it is not a plain file with the name of a source file";
+    if (MAX(nanoseconds(status.st_mtim), nanoseconds(status.st_ctim)) > place->built)
+        return "it has changed since the program was built";
+    if (status.st_size > LARGEST_FILE || files->bytes_read > MOST_BYTES)
+        return "it is too large";
+    files->bytes_read += status.st_size;
+    return g_file_get_contents(path, ret, NULL, NULL) ? NULL : "it could not be read";
+}
+
+static bool mentions(const struct source_file *file, int first, int last, const char *call)
+{
+    for (int line = MAX(first, 1); line <= MIN(last, file->line_count); line++)
+        if (file->lines[line - 1][0] != '#' && strcasestr(file->lines[line - 1], call))
+            return true;
+    return false;
+}
+
+/* Fortran's line is the last of the statement. */
+static bool is_in_place(const struct source_file *file, const struct place *place, const char *call)
+{
+    int first = place->line - (is_named(FORTRAN_NAME, place->file) ? FORTRAN_STATEMENT_LINES : 0);
+    return mentions(file, first, place->line, call);
+}
+
+/* A macro may hide a call, so it has moved only if it stands nearby instead. */
+static bool has_moved(const struct source_file *file, const struct place *place, const char *call)
+{
+    return place->line > file->line_count ||
+           (!is_in_place(file, place, call) &&
+            mentions(file, place->line - NEARBY_LINES, place->line + NEARBY_LINES, call));
+}
+
+static bool some_call(bool (*test)(const struct source_file *, const struct place *, const char *),
+                      GHashTable *calls, const struct source_file *file, const struct place *sample)
+{
+    GHashTableIter known;
+    g_hash_table_iter_init(&known, calls);
+    const struct place *caller;
+    for (const char *call; g_hash_table_iter_next(&known, (void **)&caller, (void **)&call);)
+        if (caller->file == sample->file && caller->module == sample->module && test(file, caller, call))
+            return true;
+    return false;
+}
+
+static const char *load(struct source_files *files, const struct place *place, struct source_file *file)
+{
+    if (files->policy == SOURCE_NONE)
+        return "the page was made with --no-source";
+    if (!place->built)
+        return "the snapshot does not say when the program was built";
+    if (files->policy == SOURCE_IF_VOUCHED_FOR && !is_vouched_for(files, place))
+        return "the program that ran is not on the machine that made this page, or was rebuilt";
+    g_autofree char *text = NULL;
+    const char *gap = read_text(files, place, &text);
+    if (gap)
+        return gap;
+    file->lines = g_strsplit(text, "\n", -1);
+    file->line_count = (int)g_strv_length(file->lines) - g_str_has_suffix(text, "\n");
+    /* A binary that was copied after an edit is newer than the file, and yet not built from it. */
+    if (some_call(has_moved, files->calls, file, place))
+        return "an MPI call is not at its line, so it may have changed since the program was built";
+    /* A container has other files at the same paths. */
+    if (!binary_that_ran(files, place) && !some_call(is_in_place, files->calls, file, place))
+        return "the program that ran is not at its path here, and no MPI call shows that this is its source";
+    return NULL;
+}
+
+const struct source_file *source_files_get(struct source_files *files, const struct place *place)
+{
+    struct source_file *file =
+        triples_get(files->files, place->built, (intptr_t)place->file, (intptr_t)place->module);
+    if (!file) {
+        file = g_new0(struct source_file, 1);
+        file->gap = load(files, place, file);
+        if (file->gap)
+            g_clear_pointer(&file->lines, g_strfreev);
+        triples_set(files->files, place->built, (intptr_t)place->file, (intptr_t)place->module, file);
+    }
+    return file;
+}

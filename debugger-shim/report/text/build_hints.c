@@ -1,0 +1,36 @@
+#include "report/text/build_hints.h"
+
+#include "common/array.h"
+
+static bool is_in_executable(const struct place *place, const struct rank *rank)
+{
+    return place && place->module && g_strcmp0(place->module, rank->executable) == 0;
+}
+
+/* Not MPI_, which a profiler or a serial stand-in defines too. */
+static bool is_internal_to_mpi(const char *function)
+{
+    static const char *const prefixes[] = { "PMPI_", "MPIR_", "MPID", "ompi_", "opal_" };
+    for (size_t i = 0; function && i < G_N_ELEMENTS(prefixes); i++)
+        if (g_str_has_prefix(function, prefixes[i]))
+            return true;
+    return false;
+}
+
+bool building_has_static_mpi(const struct rank *rank)
+{
+    FOR_EACH (const struct thread, thread, rank->threads)
+        for (size_t i = 0; thread->stack && i < thread->stack->depth; i++)
+            if (is_in_executable(thread->stack->frames[i], rank) &&
+                is_internal_to_mpi(thread->stack->frames[i]->function))
+                return true;
+    return false;
+}
+
+bool building_lacks_lines(const struct rank *rank, const struct actor *actor)
+{
+    FOR_EACH (const struct wait, wait, actor->waits)
+        if (is_in_executable(wait->place, rank) && !wait->place->file && !place_interpreter(wait->place))
+            return true;
+    return false;
+}

@@ -1,0 +1,10 @@
+/* What the way in which a program was built keeps from a report. */
+#pragma once
+
+#include "diagnose/wait_state.h"
+
+/* Whether a stack shows MPI's own functions inside the rank's executable. */
+bool building_has_static_mpi(const struct rank *rank);
+
+/* Whether the rank waits at a place in its executable that has no source line. */
+bool building_lacks_lines(const struct rank *rank, const struct actor *actor);

@@ -1,0 +1,257 @@
+#include "report/text/diagnosis.h"
+
+#include "diagnose/deadlock.h"
+#include "report/format.h"
+#include "report/json.h"
+#include "report/text/anomalies.h"
+#include "report/text/build_hints.h"
+#include "report/text/evidence.h"
+#include "report/text/explain.h"
+#include "report/text/table.h"
+#include "report/unreachable_nodes.h"
+
+/* The text keeps to about one screen. */
+enum { SHOWN_FINDINGS = 3 };
+
+const char *diagnosis_summary(struct teller *teller, const struct diagnosis *diagnosis)
+{
+    if (diagnosis->verdict != VERDICT_RUNNING)
+        return story_of(teller, &g_array_index(diagnosis->findings, struct finding, 0)).headline;
+    g_autoptr(rankset) moved = rankset_new();
+    for (int rank = 0; rank < diagnosis->scene->size; rank++)
+        if (snapshot_rank(diagnosis->scene->snapshot, rank)->progressed)
+            rankset_add(moved, rank);
+    return say(teller, "%s completed MPI operations in the %s that we looked", say_ranks(teller, moved),
+               say_taken(teller, words_duration(diagnosis->scene->snapshot->watched_ns)));
+}
+
+static bool has_lost_track(const struct rank *rank)
+{
+    return rank_process(rank) && (rank_process(rank)->flags & PROCESS_LOST_TRACK);
+}
+
+static const char *why_unproven(const struct rank *rank, const struct actor *actor)
+{
+    if (actor->freedom == FREE_BY_CALLBACK && actor->activity == FINALIZING)
+        return "MPI_Finalize may still run the program's callbacks, so a deadlock cannot be proven";
+    if (actor->activity != WAITING)
+        return NULL;
+    if (actor->freedom == FREE_BY_CALLBACK)
+        return "MPI may run the program's own code during this wait, so a deadlock cannot be proven";
+    if (actor->freedom == FREE_BY_THREAD)
+        return "another thread could still call MPI, so a deadlock cannot be proven";
+    if (actor->freedom == FREE_TO_POLL)
+        return "a rank that polls may give up, so a deadlock cannot be proven";
+    if (actor->freedom == FREE_UNRECORDED)
+        return rank->queues.record_gap || rank_process(rank)
+                   ? NULL
+                   : "nothing is proven without the recorder; `mpiwhy run -- ...` starts a job with it";
+    if (actor->freedom == FREE_UNREAD && !rank->gap && !has_lost_track(rank))
+        return "its record or its stack is incomplete, so a deadlock cannot be proven";
+    return NULL;
+}
+
+static bool has_thread_in_io(const struct rank *rank)
+{
+    FOR_EACH (const struct thread, thread, rank->threads)
+        if (thread->is_in_io)
+            return true;
+    return false;
+}
+
+static const char *why_call_is_unproven(const struct scene *scene, const struct need *need)
+{
+    if (need->outlook == BLOCKED_HARD || !need_is_blocked(need))
+        return NULL;
+    if (need->awaited->len == 1 && scene->actors[rankset_first(need->awaited)].activity == EXITED)
+        return "what the exited rank sent may still be on its way, so a deadlock cannot be proven";
+    if (need->kind == NEED_RECEIVE)
+        return "MPI's queues do not show whether this send waits for its receive or for the network, so a "
+               "deadlock cannot be proven";
+    if (need->kind == NEED_MEMBERS)
+        return "neither MPI's rules nor its queues show that this call cannot end, so a deadlock cannot be "
+               "proven";
+    if (need->kind == NEED_MESSAGE)
+        return "a message for it may be on its way, so a deadlock cannot be proven";
+    return "MPI is allowed to end this call without the other rank, so a deadlock cannot be proven";
+}
+
+/* For the ranks that seem to wait for each other, or for one that has left. */
+static void note_unproven_calls(const struct diagnosis *diagnosis, struct notes *notes)
+{
+    const struct scene *scene = diagnosis->scene;
+    g_autoptr(rankset) stuck = proof_stuck_ranks(scene, LIKELY);
+    bool may_be_revoked = proof_may_be_revoked(scene);
+    FOR_EACH_RANK (rank, stuck) {
+        const struct actor *actor = &scene->actors[rank];
+        const char *why = NULL;
+        bool some_blocked = false;
+        FOR_EACH_NEED (need, actor) {
+            why = why ?: why_call_is_unproven(scene, need);
+            some_blocked |= need->outlook == BLOCKED_HARD;
+        }
+        if (actor->freedom != NOT_FREE)
+            continue;
+        if (some_blocked && may_be_revoked)
+            notes_add(notes, rank, "another rank may call MPIX_Comm_revoke, so a deadlock cannot be proven");
+        else if (why && !some_blocked)
+            notes_add(notes, rank, "%s", why);
+    }
+}
+
+struct notes *diagnosis_notes(const struct diagnosis *diagnosis)
+{
+    struct notes *notes = notes_new();
+    if (diagnosis->verdict == VERDICT_STALLED)
+        note_unproven_calls(diagnosis, notes);
+    for (int i = 0; i < diagnosis->scene->size; i++) {
+        const struct rank *rank = snapshot_rank(diagnosis->scene->snapshot, i);
+        const struct actor *actor = &diagnosis->scene->actors[i];
+        if (rank->gap && actor->activity != EXITED)
+            notes_add(notes, i, "%s", rank->gap);
+        if (rank->queues.record_gap)
+            notes_add(notes, i, "%s", rank->queues.record_gap);
+        if (has_lost_track(rank))
+            notes_add(notes, i,
+                      "the recorder ran out of room or missed a call, so a deadlock cannot be proven");
+        if (rank_is_core(rank))
+            notes_add(notes, i, "read from a core");
+        else if (rank_is_stopped(rank))
+            notes_add(notes, i, "stopped by a signal or a debugger, or frozen");
+        if (diagnosis->verdict == VERDICT_RUNNING && diagnosis->findings->len == 0)
+            continue;
+        if (has_thread_in_io(rank))
+            notes_add(notes, i, "a thread is busy in I/O, so it was left running and its stack was not read");
+        if (!rank_is_recorded(rank) && building_has_static_mpi(rank)) {
+            notes_add(notes, i,
+                      "MPI is linked statically, so it cannot be recorded; link with the shared MPI library");
+            continue;
+        }
+        if (building_lacks_lines(rank, actor)) {
+            notes_add(notes, i,
+                      "no source lines were found for the program; compile it with -g, and do not strip it");
+        }
+        const struct queue *receives = &rank->queues.of[mqs_pending_receives];
+        if (actor->activity == WAITING && !receives->entries && receives->gap && receives->gap != rank->gap)
+            notes_add(notes, i, "queues unknown: %s", receives->gap);
+        FOR_EACH_NEED (need, actor)
+            if (need->kind == NEED_UNSEEN && need->awaited)
+                notes_add(notes, i, "whom it waits for could not be read, so any rank is assumed");
+        if (diagnosis->verdict != VERDICT_DEADLOCK && why_unproven(rank, actor))
+            notes_add(notes, i, "%s", why_unproven(rank, actor));
+    }
+    return notes;
+}
+
+static json_t *evidence_json(struct teller *teller, const struct finding *finding)
+{
+    json_t *array = json_array();
+    g_autoptr(GArray) lines = evidence_of(teller, finding);
+    FOR_EACH (const struct evidence, line, lines) {
+        json_t *object = json_pack("{sssoso}", "kind", evidence_label(line->kind), "ranks",
+                                   json_ranks(line->ranks), "what", json_text(line->what));
+        if (line->kind == IS_STUCK)
+            json_object_set_new(object, "receiver", json_integer(line->receiver));
+        json_put_place(object, line->place);
+        json_array_append_new(array, object);
+    }
+    return array;
+}
+
+static uint64_t longest_hold(const struct snapshot *snapshot)
+{
+    uint64_t longest = 0;
+    FOR_EACH (const struct rank, rank, snapshot->ranks)
+        longest = MAX(longest, rank->held_ns);
+    return longest;
+}
+
+static void print_json(struct teller *teller, const struct diagnosis *diagnosis, const struct notes *notes,
+                       const struct report_options *options)
+{
+    json_t *findings = json_array();
+    FOR_EACH (const struct finding, finding, diagnosis->findings) {
+        struct story story = story_of(teller, finding);
+        json_array_append_new(
+            findings, json_pack("{sssososososbso}", "cause", cause_name(finding->cause), "culprits",
+                                json_ranks(finding->culprits), "waiting", json_ranks(finding->waiting),
+                                "message", json_text(story.headline), "help", json_text(story.help), "proven",
+                                finding->proven, "evidence", evidence_json(teller, finding)));
+    }
+    json_t *body = json_pack("{sssosososo*}", "verdict", verdict_name(diagnosis->verdict), "message",
+                             json_text(diagnosis_summary(teller, diagnosis)), "findings", findings, "notes",
+                             notes_json(notes), "anomalies", json_anomalies(diagnosis->scene->snapshot));
+    if (options->cost)
+        json_object_set_new(body, "held_seconds",
+                            json_real((double)longest_hold(diagnosis->scene->snapshot) / SECONDS));
+    json_print_document(silence_put(diagnosis->scene->snapshot, body), options->out);
+}
+
+static enum tone finding_tone(const struct finding *finding)
+{
+    return finding->proven ? TONE_FAULT : TONE_DOUBT;
+}
+
+static enum tone verdict_tone(enum verdict verdict)
+{
+    return verdict == VERDICT_DEADLOCK ? TONE_FAULT : verdict == VERDICT_RUNNING ? TONE_FINE : TONE_DOUBT;
+}
+
+static void print_evidence(struct teller *teller, const struct finding *finding,
+                           const struct report_options *options)
+{
+    g_autoptr(GArray) lines = evidence_in_brief(teller, finding);
+    SCOPED(table) *table = table_new("  ");
+    bool in_history = false;
+    FOR_EACH (const struct evidence, line, lines) {
+        if (line->kind == WAS_EARLIER && !in_history)
+            table_row(table);
+        in_history = line->kind == WAS_EARLIER;
+        table_row(table);
+        table_cell(table, "%s", evidence_label(line->kind));
+        table_tone(table, line->kind < IS_WAITING ? finding_tone(finding) : TONE_PLAIN);
+        table_take(table, evidence_who(line));
+        table_cell(table, "%s", line->what);
+        table_take(table, words_place(line->place));
+        table_tone(table, TONE_PLACE);
+    }
+    table_print(table, options);
+}
+
+static void print_text(struct teller *teller, const struct diagnosis *diagnosis, const struct notes *notes,
+                       const struct report_options *options)
+{
+    FILE *out = options->out;
+    print_labelled(options, verdict_tone(diagnosis->verdict), verdict_name(diagnosis->verdict), "%s",
+                   diagnosis_summary(teller, diagnosis));
+    for (guint i = 0; i < MIN(diagnosis->findings->len, SHOWN_FINDINGS); i++) {
+        const struct finding *finding = &g_array_index(diagnosis->findings, struct finding, i);
+        struct story story = story_of(teller, finding);
+        if (i > 0 || diagnosis->verdict == VERDICT_RUNNING) {
+            fputc('\n', out);
+            const char *label =
+                say(teller, "%s %s", i > 0 ? "also" : "but", finding->proven ? "deadlocked" : "stalled");
+            print_labelled(options, finding_tone(finding), label, "%s", story.headline);
+        }
+        fputc('\n', out);
+        print_evidence(teller, finding, options);
+        fputc('\n', out);
+        print_labelled(options, TONE_ADVICE, "help", "%s", story.help);
+    }
+    if (diagnosis->findings->len > SHOWN_FINDINGS)
+        print_note(options, "`mpiwhy --json` lists %s",
+                   say_taken(teller, words_count(diagnosis->findings->len - SHOWN_FINDINGS, "more finding")));
+    silence_print(diagnosis->scene->snapshot, options);
+    notes_print(notes, true, options);
+    report_anomaly_notes(diagnosis->scene->snapshot, diagnosis->findings->len == 0, options);
+    if (options->cost)
+        print_note(options, "the last look held a rank for at most %.1f ms",
+                   (double)longest_hold(diagnosis->scene->snapshot) / MILLISECONDS);
+}
+
+void report_diagnosis(const struct diagnosis *diagnosis, const struct report_options *options)
+{
+    SCOPED(teller) *teller = teller_new(diagnosis->scene);
+    SCOPED(notes) *notes = diagnosis_notes(diagnosis);
+    (options->json ? print_json : print_text)(teller, diagnosis, notes, options);
+}

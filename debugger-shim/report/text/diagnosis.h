@@ -1,0 +1,14 @@
+/* The verdict and its findings, as text or as JSON. */
+#pragma once
+
+#include "report/format_waits.h"
+#include "report/text/listings.h"
+#include "report/text/notes.h"
+
+/* The sentence that follows the verdict. */
+const char *diagnosis_summary(struct teller *teller, const struct diagnosis *diagnosis);
+
+/* What could not be read, and what stands in the way of a proof. */
+struct notes *diagnosis_notes(const struct diagnosis *diagnosis);
+
+void report_diagnosis(const struct diagnosis *diagnosis, const struct report_options *options);

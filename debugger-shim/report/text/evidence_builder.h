@@ -1,0 +1,34 @@
+/* Where one finding's evidence is gathered. Ranks of which the same is said share a line. */
+#pragma once
+
+#include "report/text/evidence.h"
+
+struct sheet {
+    struct teller *teller;
+    const struct finding *finding;
+    GArray *lines; /* of struct evidence; their ranks are piled up, and settled at the end */
+    GHashTable *by_text; /* a line's number, from 1 */
+};
+
+/* A line that is not shared. Valid until the next is added. */
+struct evidence *sheet_add_line(struct sheet *sheet, enum evidence_kind kind, const char *what,
+                                const struct place *place);
+
+/* The ranks of the line that says this, which is added if there is none. */
+rankset *sheet_ranks(struct sheet *sheet, enum evidence_kind kind, const char *what,
+                     const struct place *place);
+void sheet_add_rank(struct sheet *sheet, int rank, enum evidence_kind kind, const char *what,
+                    const struct place *place);
+
+/* The ranks of the line that says where a context without a name was made. NULL for another context.
+ * `name` stands for it, and may be NULL. */
+rankset *sheet_makers(struct sheet *sheet, const struct record_context *context, const char *name);
+
+/* What the fault consists of, where that is not the call that a rank is in now. */
+void evidence_add_fault(struct sheet *sheet);
+
+/* What each of the ranks is doing now. */
+void evidence_add_states(struct sheet *sheet, const rankset *involved);
+
+/* The culprits' last calls. */
+void evidence_add_history(struct sheet *sheet);

@@ -1,0 +1,106 @@
+/* The list of jobs, and one job's process table. */
+#include "report/json.h"
+#include "report/text/listings.h"
+#include "report/text/table.h"
+#include "report/unreachable_nodes.h"
+
+static const char *first_executable(const struct job *job)
+{
+    FOR_EACH (const struct job_rank, rank, job->ranks)
+        if (rank->executable)
+            return rank->executable;
+    return NULL;
+}
+
+static json_t *jobs_json(const GPtrArray *jobs)
+{
+    json_t *array = json_array();
+    for (guint i = 0; i < jobs->len; i++) {
+        const struct job *job = jobs->pdata[i];
+        json_array_append_new(array,
+                              json_pack("{soss*sosisoso}", "pid",
+                                        job->pid ? json_integer(job->pid) : json_null(), "target", job->step,
+                                        "launcher", json_text(job->launcher), "size", job->ranks->len,
+                                        "prepared", job->pid ? json_boolean(job->prepared) : json_null(),
+                                        "executable", json_text(first_executable(job))));
+    }
+    return json_pack("{so}", "jobs", array);
+}
+
+void report_jobs(const GPtrArray *jobs, const struct report_options *options)
+{
+    if (options->json) {
+        json_print_document(jobs_json(jobs), options->out);
+        return;
+    }
+    SCOPED(table) *table = table_new("");
+    bool has_step = jobs->len > 0 && ((const struct job *)jobs->pdata[jobs->len - 1])->step;
+    table_head(table, has_step ? "JOB" : "PID", "RANKS", "LAUNCHER", "RECORDER", "PROGRAM", NULL);
+    for (guint i = 0; i < jobs->len; i++) {
+        const struct job *job = jobs->pdata[i];
+        table_row(table);
+        table_cell(table, "%s", job_name(job));
+        table_cell(table, "%u%s", job->ranks->len, job->size_known ? "" : "+");
+        table_cell(table, "%s", job->launcher);
+        table_cell(table, "%s", !job->pid ? "?" : job->prepared ? "yes" : "no");
+        table_cell(table, "%s", first_executable(job) ?: "?");
+    }
+    if (jobs->len > 0)
+        table_print(table, options);
+    else
+        print_line(options->out, "You have no MPI job on this machine.");
+}
+
+static bool is_absent(const struct rank *rank)
+{
+    return rank->presence == GONE || rank->presence == GONE_OR_LATE;
+}
+
+static json_t *rank_json(int index, const struct rank *rank)
+{
+    const char *presence = is_absent(rank) ? "absent" : rank->pid ? "here" : "unseen";
+    return json_pack("{sisisisosososo ss sb}", "rank", index, "world", rank->world, "world_rank",
+                     rank->world_rank, "parent", rank->parent >= 0 ? json_integer(rank->parent) : json_null(),
+                     "host", json_text(rank->host), "pid", rank->pid ? json_integer(rank->pid) : json_null(),
+                     "executable", json_text(rank->executable), "presence", presence, "local",
+                     g_strcmp0(rank->host, g_get_host_name()) == 0);
+}
+
+static void add_rank_row(struct table *table, int index, const struct rank *rank, bool many_worlds)
+{
+    table_row(table);
+    table_cell(table, "%d", index);
+    table_take(table, many_worlds ? g_strdup_printf("%d.%d", rank->world, rank->world_rank) : NULL);
+    table_take(table, !many_worlds        ? NULL
+                      : rank->parent >= 0 ? g_strdup_printf("%d", rank->parent)
+                                          : g_strdup("-"));
+    table_cell(table, "%s", rank->host ?: "?");
+    table_take(table, rank->pid ? g_strdup_printf("%d", rank->pid) : g_strdup("-"));
+    table_cell(table, "%s",
+               is_absent(rank) ? "(exited, or not started yet)"
+               : rank->pid     ? rank->executable ?: "?"
+                               : "(cannot be seen from here)");
+    table_tone(table, rank->pid && !is_absent(rank) ? TONE_PLAIN : TONE_DOUBT);
+}
+
+void report_ranks(const struct snapshot *snapshot, const struct report_options *options)
+{
+    bool many_worlds = snapshot_rank(snapshot, snapshot_size(snapshot) - 1)->world > 0;
+    json_auto_t *array = json_array();
+    SCOPED(table) *table = table_new("");
+    table_head(table, "RANK", many_worlds ? "WORLD.RANK" : "", many_worlds ? "PARENT" : "", "HOST", "PID",
+               "PROGRAM", NULL);
+    for (int i = 0; i < snapshot_size(snapshot); i++) {
+        const struct rank *rank = snapshot_rank(snapshot, i);
+        if (report_covers(options, i) && options->json)
+            json_array_append_new(array, rank_json(i, rank));
+        else if (report_covers(options, i))
+            add_rank_row(table, i, rank, many_worlds);
+    }
+    if (options->json) {
+        json_print_document(silence_put(snapshot, json_pack("{sO}", "ranks", array)), options->out);
+        return;
+    }
+    table_print(table, options);
+    silence_print(snapshot, options);
+}

@@ -1,0 +1,267 @@
+#include "report/format.h"
+#include "report/json.h"
+#include "report/text/listings.h"
+#include "report/text/notes.h"
+#include "report/text/table.h"
+#include "report/unreachable_nodes.h"
+
+#include <inttypes.h>
+
+static const struct {
+    const char *key, *row, *direction;
+} queue_names[QUEUE_CLASSES] = {
+    [mqs_pending_sends] = { "sends", "send", "to" },
+    [mqs_pending_receives] = { "receives", "receive", "from" },
+    [mqs_unexpected_messages] = { "unexpected", "unexpected", "from" },
+};
+
+/* By the bits of enum mqsx_source. */
+static const char *const source_names[] = { "recorder", "ledger", "ucx", "ch4", "ch3", "ob1", "dll" };
+
+static bool is_shown(const struct queue_entry *entry, const struct report_options *options)
+{
+    return options->all || !(entry->flags & MQSX_INTERNAL);
+}
+
+static GStrv sources_of(const struct queue_entry *entry)
+{
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    for (size_t bit = 0; bit < G_N_ELEMENTS(source_names); bit++)
+        if (entry->sources >> bit & 1)
+            g_strv_builder_add(names, source_names[bit]);
+    return g_strv_builder_end(names);
+}
+
+/* A long queue's entries differ mostly in their numbers. The rest is their origin, and is spelled once. */
+struct origin {
+    struct queue_entry entry;
+    char *before, *after; /* in JSON the keys around the numbers, and in a table the last two cells */
+};
+
+static guint hash_origin(const void *data)
+{
+    const struct queue_entry *entry = data;
+    return (guint)record_hash(entry->comm_id ^ record_hash(entry->site));
+}
+
+static gboolean origins_equal(const void *left, const void *right)
+{
+    const struct queue_entry *a = left, *b = right;
+    return a->comm_id == b->comm_id && a->comm_name == b->comm_name && a->sources == b->sources &&
+           a->flags == b->flags && a->call == b->call && a->site == b->site && a->data_gap == b->data_gap;
+}
+
+static void origin_free(void *data)
+{
+    struct origin *origin = data;
+    g_free(origin->before);
+    g_free(origin->after);
+    g_free(origin);
+}
+
+struct lister {
+    const struct snapshot *snapshot;
+    const struct report_options *options;
+    GHashTable *origins;
+};
+
+static char *json_keys(json_t *object)
+{
+    char *keys = json_dumps(object, JSON_ENSURE_ASCII | JSON_EMBED);
+    json_decref(object);
+    return keys;
+}
+
+static void spell_origin_in_json(const struct snapshot *snapshot, struct origin *origin)
+{
+    const struct queue_entry *entry = &origin->entry;
+    json_t *comm = json_object(), *rest = json_object(), *sources = json_array();
+    json_put_text(comm, "comm", entry->comm_name);
+    json_object_set_new(comm, "comm_id", json_sprintf("%" PRIx64, entry->comm_id));
+    origin->before = json_keys(comm);
+    g_auto(GStrv) names = sources_of(entry);
+    for (char **name = names; *name; name++)
+        json_array_append_new(sources, json_string(*name));
+    json_object_set_new(rest, "sources", sources);
+    if (entry->flags & MQSX_INTERNAL)
+        json_object_set_new(rest, "internal", json_true());
+    json_put_text(rest, "data_unknown", entry->data_gap);
+    json_put_text(rest, "call", entry->call);
+    json_put_place(rest, snapshot_place(snapshot, entry->site));
+    origin->after = json_keys(rest);
+}
+
+static void spell_origin_in_text(const struct snapshot *snapshot, struct origin *origin)
+{
+    const struct queue_entry *entry = &origin->entry;
+    g_auto(GStrv) sources = sources_of(entry);
+    g_autofree char *place = words_place(snapshot_place(snapshot, entry->site));
+    origin->before = g_strjoinv("+", sources);
+    if (entry->flags & MQSX_INTERNAL)
+        origin->after = g_strdup("MPI's own");
+    else
+        origin->after = entry->call ? g_strjoin(" at ", entry->call, place, NULL) : g_strdup("-");
+}
+
+static const struct origin *origin_of(const struct lister *lister, const struct queue_entry *entry)
+{
+    struct origin *origin = g_hash_table_lookup(lister->origins, entry);
+    if (!origin) {
+        origin = g_new(struct origin, 1);
+        origin->entry = *entry;
+        (lister->options->json ? spell_origin_in_json : spell_origin_in_text)(lister->snapshot, origin);
+        g_hash_table_add(lister->origins, origin);
+    }
+    return origin;
+}
+
+static void print_json_wildcard(const char *key, int value, FILE *out)
+{
+    if (value == RECORD_ANY)
+        fprintf(out, ", \"%s\": null", key);
+    else
+        fprintf(out, ", \"%s\": %d", key, value);
+}
+
+static void print_json_entry(const struct lister *lister, const struct queue_entry *entry)
+{
+    FILE *out = lister->options->out;
+    const struct origin *origin = origin_of(lister, entry);
+    fprintf(out, "{%s", origin->before);
+    if (!(entry->flags & MQSX_PEER_UNREAD))
+        print_json_wildcard("peer", entry->peer, out);
+    if (!(entry->flags & MQSX_TAG_UNREAD))
+        print_json_wildcard("tag", entry->tag, out);
+    if (!(entry->flags & MQSX_BYTES_UNREAD))
+        fprintf(out, ", \"bytes\": %" PRId64, entry->bytes);
+    g_autofree char *hex = entry->data ? words_hex(entry->data, "") : NULL;
+    if (hex)
+        fprintf(out, ", \"data\": \"%s\"", hex);
+    fprintf(out, ", %s}", origin->after);
+}
+
+static void print_json_rank(const struct lister *lister, int rank)
+{
+    FILE *out = lister->options->out;
+    json_t *unknown = json_object();
+    fprintf(out, "{\"rank\": %d", rank);
+    for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++) {
+        const struct queue *queue = &snapshot_rank(lister->snapshot, rank)->queues.of[op_class];
+        fprintf(out, ", \"%s\": %s", queue_names[op_class].key, queue->entries ? "[" : "null");
+        size_t shown = 0;
+        FOR_EACH (const struct queue_entry, entry, queue->entries) {
+            if (is_shown(entry, lister->options)) {
+                fputs(shown++ ? ", " : "", out);
+                print_json_entry(lister, entry);
+            }
+        }
+        fputs(queue->entries ? "]" : "", out);
+        json_put_text(unknown, queue_names[op_class].key, queue->gap);
+    }
+    g_autofree char *gaps = json_keys(unknown);
+    fprintf(out, ", \"unknown\": {%s}}", gaps);
+}
+
+/* As a tree, the document would take a kilobyte for each entry. */
+static void print_json(const struct lister *lister)
+{
+    FILE *out = lister->options->out;
+    json_begin_document(out);
+    fputs("\"ranks\": [", out);
+    size_t shown = 0;
+    for (int rank = 0; rank < snapshot_size(lister->snapshot); rank++) {
+        if (report_covers(lister->options, rank)) {
+            fputs(shown++ ? ", " : "", out);
+            print_json_rank(lister, rank);
+        }
+    }
+    g_autofree char *silence = json_keys(silence_put(lister->snapshot, json_object()));
+    fprintf(out, "]%s%s}\n", silence && *silence ? ", " : "", silence ?: "");
+}
+
+static char *spell_value(int value, bool unread)
+{
+    return unread ? g_strdup("?") : value == RECORD_ANY ? g_strdup("any") : g_strdup_printf("%d", value);
+}
+
+static void add_entry_row(struct table *table, const struct lister *lister, int rank, int op_class,
+                          const struct queue_entry *entry)
+{
+    g_autofree char *peer = spell_value(entry->peer, entry->flags & MQSX_PEER_UNREAD);
+    const struct origin *origin = origin_of(lister, entry);
+    table_row(table);
+    table_cell(table, "%d", rank);
+    table_cell(table, "%s", queue_names[op_class].row);
+    table_tone(table, op_class == mqs_unexpected_messages ? TONE_DOUBT : TONE_PLAIN);
+    table_cell(table, "%s %s", queue_names[op_class].direction, peer);
+    table_take(table, spell_value(entry->tag, entry->flags & MQSX_TAG_UNREAD));
+    table_take(table,
+               entry->flags & MQSX_BYTES_UNREAD ? g_strdup("?") : g_strdup_printf("%" PRId64, entry->bytes));
+    table_cell(table, "%s", entry->comm_name ?: "?");
+    table_take(table, g_strdup(origin->before));
+    table_take(table, g_strdup(origin->after));
+    table_tone(table, TONE_PLACE);
+    if (entry->data)
+        table_take(table, words_contents(entry->data, entry->bytes));
+    else if (entry->data_gap)
+        table_cell(table, "(%s)", entry->data_gap);
+}
+
+static void note_gaps(struct notes *notes, int rank, const struct queue *queues, bool listed_some)
+{
+    bool all_alike = true, all_whole = true, some_seen = false;
+    for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++) {
+        all_alike &= !queues[op_class].entries && queues[op_class].gap == queues[0].gap;
+        all_whole &= !queues[op_class].gap;
+        some_seen |= queues[op_class].entries != NULL;
+    }
+    if (all_alike)
+        notes_add(notes, rank, "all queues unknown: %s", queues[0].gap);
+    else if (!listed_some && some_seen)
+        notes_add(notes, rank, all_whole ? "all queues empty" : "nothing in what could be read");
+    for (int op_class = 0; !all_alike && op_class < QUEUE_CLASSES; op_class++)
+        if (queues[op_class].gap)
+            notes_add(notes, rank, "%s queue %s: %s", queue_names[op_class].row,
+                      queues[op_class].entries ? "seen in part" : "unknown", queues[op_class].gap);
+}
+
+static void print_text(const struct lister *lister)
+{
+    const struct snapshot *snapshot = lister->snapshot;
+    const struct report_options *options = lister->options;
+    SCOPED(table) *table = table_new("");
+    SCOPED(notes) *notes = notes_new();
+    table_head(table, "RANK", "QUEUE", "PEER", "TAG", "BYTES", "COMMUNICATOR", "SOURCE", "CALL",
+               options->data ? "DATA" : NULL, NULL);
+    size_t rows = 0;
+    for (int rank = 0; rank < snapshot_size(snapshot); rank++) {
+        if (!report_covers(options, rank))
+            continue;
+        const struct queue *queues = snapshot_rank(snapshot, rank)->queues.of;
+        size_t rows_before = rows;
+        for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++) {
+            FOR_EACH (const struct queue_entry, entry, queues[op_class].entries) {
+                if (is_shown(entry, options)) {
+                    add_entry_row(table, lister, rank, op_class, entry);
+                    rows++;
+                }
+            }
+        }
+        note_gaps(notes, rank, queues, rows > rows_before);
+        const char *record_gap = snapshot_rank(snapshot, rank)->queues.record_gap;
+        if (record_gap && queues[mqs_pending_receives].entries)
+            notes_add(notes, rank, "no call sites: %s", record_gap);
+    }
+    if (rows > 0)
+        table_print(table, options);
+    if (rows > 0 && !notes_are_empty(notes))
+        fputc('\n', options->out);
+    notes_print(notes, false, options);
+    silence_print(snapshot, options);
+}
+
+void report_queues(const struct snapshot *snapshot, const struct report_options *options)
+{
+    g_autoptr(GHashTable) origins = g_hash_table_new_full(hash_origin, origins_equal, origin_free, NULL);
+    (options->json ? print_json : print_text)(&(struct lister){ snapshot, options, origins });
+}

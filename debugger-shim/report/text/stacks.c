@@ -1,0 +1,77 @@
+#include "report/format.h"
+#include "report/json.h"
+#include "report/stack_tree.h"
+#include "report/text/notes.h"
+#include "report/text/table.h"
+#include "report/unreachable_nodes.h"
+
+/* The list is flat, since a deep recursion would nest past what JSON readers take. */
+static void add_frames_json(json_t *frames, const struct stack_node *caller, json_t *caller_index)
+{
+    for (guint i = 0; i < caller->callees->len; i++) {
+        const struct stack_node *node = caller->callees->pdata[i];
+        json_auto_t *index = json_integer((json_int_t)json_array_size(frames));
+        json_t *frame = json_pack("{sOsosI}", "caller", caller_index, "ranks", json_ranks(node->ranks),
+                                  "threads", (json_int_t)node->threads);
+        json_put_place(frame, &node->place);
+        json_array_append_new(frames, frame);
+        add_frames_json(frames, node, index);
+    }
+}
+
+static char *spell_members(const struct stack_node *node)
+{
+    g_autofree char *ranks = rankset_format(node->ranks);
+    if (node->threads == rankset_size(node->ranks))
+        return g_steal_pointer(&ranks);
+    return g_strdup_printf("%s (%zu threads)", ranks, node->threads);
+}
+
+/* Only a fork indents, so a deep stack stays narrow. */
+static void add_rows(struct table *table, const struct stack_node *caller, const char *indent)
+{
+    bool is_root = caller->threads == 0, forks = caller->callees->len > 1 && !is_root;
+    for (guint i = 0; i < caller->callees->len; i++) {
+        const struct stack_node *node = caller->callees->pdata[i];
+        bool is_last = i + 1 == caller->callees->len;
+        if (is_root && i > 0)
+            table_row(table);
+        table_row(table);
+        table_take(table, node->threads != caller->threads ? spell_members(node) : NULL);
+        table_tone(table, TONE_STRONG);
+        table_cell(table, "%s%s%s", indent,
+                   !forks    ? ""
+                   : is_last ? "`- "
+                             : "|- ",
+                   node->place.function ?: "?");
+        table_take(table, words_frame(&node->place));
+        table_tone(table, node->place.file ? TONE_PLACE : TONE_PLAIN);
+        g_autofree char *deeper = g_strconcat(indent, !forks ? "" : is_last ? "   " : "|  ", NULL);
+        add_rows(table, node, deeper);
+    }
+}
+
+void report_stacks(const struct snapshot *snapshot, const struct report_options *options)
+{
+    SCOPED(stack_node) *root = stack_tree_new(snapshot, options);
+    SCOPED(notes) *unread = notes_new();
+    for (int rank = 0; rank < snapshot_size(snapshot); rank++)
+        if (report_covers(options, rank) && snapshot_rank(snapshot, rank)->gap)
+            notes_add(unread, rank, "%s", snapshot_rank(snapshot, rank)->gap);
+    if (options->json) {
+        json_t *frames = json_array();
+        add_frames_json(frames, root, json_null());
+        json_print_document(
+            silence_put(snapshot, json_pack("{soso}", "frames", frames, "unknown", notes_json(unread))),
+            options->out);
+        return;
+    }
+    SCOPED(table) *table = table_new("");
+    table_head(table, "RANKS", "FUNCTION", "WHERE", NULL);
+    add_rows(table, root, "");
+    table_print(table, options);
+    if (!notes_are_empty(unread))
+        fputc('\n', options->out);
+    notes_print(unread, false, options);
+    silence_print(snapshot, options);
+}

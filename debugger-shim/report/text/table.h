@@ -1,0 +1,38 @@
+/* Text in aligned columns. Every cell is made printable, so it may come from a job. */
+#pragma once
+
+#include "common/cleanup.h"
+#include "common/colour.h"
+#include "report/text/listings.h"
+
+#include <glib.h>
+#include <stdio.h>
+
+struct table;
+
+struct table *table_new(const char *indent);
+void table_free(struct table *table);
+DEFINE_SCOPED(table)
+
+void table_row(struct table *table);
+void table_cell(struct table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Adds a cell and frees its text. NULL is an empty cell. */
+void table_take(struct table *table, char *text);
+
+/* Of the cell that was added last. */
+void table_tone(struct table *table, enum tone tone);
+
+/* A row of headings, which ends at NULL. */
+void table_head(struct table *table, ...) G_GNUC_NULL_TERMINATED;
+
+void table_print(const struct table *table, const struct report_options *options);
+
+/* One printable line outside any table. */
+void print_line(FILE *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The same, as "LABEL: TEXT" with the label in colour. */
+void print_labelled(const struct report_options *options, enum tone tone, const char *label,
+                    const char *format, ...) G_GNUC_PRINTF(4, 5);
+
+#define print_note(options, ...) print_labelled(options, TONE_STRONG, "note", __VA_ARGS__)

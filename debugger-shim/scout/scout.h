@@ -1,7 +1,0 @@
-/* The starter's child that finds, holds and releases the ranks of other nodes. See mpir/scout_protocol.h. */
-#pragma once
-
-#include "survey/survey.h"
-
-/* Serves the job of the process whose pid is `leader`, until the starter has gone. */
-bool scout_serve(const char *leader, const struct reach_options *reach, GError **error);

@@ -1,9 +1,0 @@
-/* Merges the ranks' histograms, and tells how each long span stands among the durations before it. */
-#pragma once
-
-#include "watch/anomaly_spans.h"
-
-/* `spans` are in the order of their ends. */
-void spans_score(GArray *spans, const struct snapshot *snapshot);
-
-struct anomaly_call call_at_site(const struct snapshot *snapshot, const char *call, uint64_t site);

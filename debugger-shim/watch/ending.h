@@ -1,8 +1,0 @@
-/* Ends a job that is not this process's child. */
-#pragma once
-
-#include "survey/survey.h"
-
-/* Kills the ranks. Then asks a launcher on this machine to end, and kills it if it has not within seconds.
- * Fails if some of the job may be left, after doing what it can. */
-bool ending_kill_job(struct survey *survey, GError **error);

@@ -1,0 +1,57 @@
+#include "watch/sibling_jobs.h"
+
+#include "common/error.h"
+#include "common/text.h"
+#include "mpir/launchers/job_root.h"
+
+#define CHECK_PAUSE_US (5 * G_TIME_SPAN_SECOND)
+
+/* The starter's job goes by its launcher's pid if there are others. */
+static bool shows_several_jobs(const struct job *job, const GError *failure)
+{
+    return job ? job->pid == job->launcher_pid : g_error_matches(failure, MPIWHY_ERROR, ERROR_USAGE);
+}
+
+static void tell(struct company *company)
+{
+    if (!company->is_told)
+        text_complain("several jobs run at once, and at most one is watched; put `mpiwhy run` before each "
+                      "launcher instead");
+    company->is_told = true;
+}
+
+bool company_is_present(const struct company *company)
+{
+    if (!company->starter)
+        return false;
+    g_autoptr(GError) failure = NULL;
+    SCOPED(job) *job = job_find_spread(company->starter, &failure);
+    return shows_several_jobs(job, failure);
+}
+
+bool company_note(struct company *company, const struct job *job, const GError *failure)
+{
+    bool is_present = company->starter && shows_several_jobs(job, failure);
+    if (is_present)
+        tell(company);
+    return is_present;
+}
+
+/* Far cheaper than finding the jobs, since it reads no rank. */
+static bool has_several_launchers(pid_t starter)
+{
+    SCOPED(proc_table) *table = proc_table_new();
+    struct proc *proc = starter ? proc_get(table, starter) : NULL;
+    g_autoptr(GArray) origins = proc ? origins_of(proc) : NULL;
+    return origins && origins->len > 1;
+}
+
+void company_check(struct company *company)
+{
+    gint64 now = g_get_monotonic_time();
+    if (company->is_told || now - company->checked_us < CHECK_PAUSE_US)
+        return;
+    company->checked_us = now;
+    if (has_several_launchers(company->starter))
+        tell(company);
+}

@@ -1,0 +1,118 @@
+#include "mpir/launchers/job_key.h"
+
+#include "mpir/launchers/sockets.h"
+
+#include <stdlib.h>
+
+#define CALLED " called "
+#define PROCESS " process "
+
+static const char *key_new(const struct launcher *launcher, const char *kind, const char *text)
+{
+    g_autofree char *key = g_strconcat(launcher->name, kind, text, NULL);
+    return g_intern_string(key);
+}
+
+const char *key_of_daemon(const struct launcher *launcher, struct proc *proc)
+{
+    g_autofree char *contact = launcher->other_contact ? launcher->other_contact(proc) : NULL;
+    if (!contact && launcher->contact)
+        contact = proc_match(proc, launcher->contact);
+    return contact && g_str_is_ascii(contact) ? key_new(launcher, " ", contact) : NULL;
+}
+
+const char *key_of_top(const struct launcher *launcher, struct proc *top)
+{
+    if (!(launcher->roles(top) & ROLE_LAUNCHER))
+        return key_of_daemon(launcher, top);
+    const GPtrArray *children = proc_children(top);
+    const char *key = NULL;
+    for (guint i = 0; i < children->len && !key; i++)
+        key = key_of_daemon(launcher, children->pdata[i]);
+    return key;
+}
+
+const char *key_by_callers(const struct launcher *launcher, struct proc *top)
+{
+    g_autoptr(GArray) callers = proc_callers(top);
+    if (callers->len == 0)
+        return NULL;
+    const struct caller *first = &g_array_index(callers, struct caller, 0);
+    g_autofree char *socket = g_strdup_printf("%s:%d", first->called, first->port);
+    return key_new(launcher, CALLED, socket);
+}
+
+const char *key_by_pid(const struct launcher *launcher, struct proc *top)
+{
+    g_autofree char *host = g_str_to_ascii(g_get_host_name(), "C");
+    g_autofree char *process = g_strdup_printf("%s/%d", host, top->pid);
+    return key_new(launcher, PROCESS, process);
+}
+
+const struct launcher *key_launcher(const char *key)
+{
+    g_auto(GStrv) words = g_strsplit(key, " ", 2);
+    for (size_t i = 0; launchers[i]; i++)
+        if (g_strcmp0(words[0], launchers[i]->name) == 0)
+            return launchers[i];
+    return NULL;
+}
+
+/* The names or addresses under which the launcher listens, or NULL. */
+static GStrv read_socket(const char *key, int *ret_port)
+{
+    g_auto(GStrv) parts = g_regex_split_simple("(?: |tcp://)([\\w.,-]+):(\\d{1,5})\\b", key, G_REGEX_RAW, 0);
+    if (g_strv_length(parts) < 3)
+        return NULL;
+    *ret_port = (int)strtol(parts[2], NULL, 10);
+    return g_strsplit(parts[1], ",", -1);
+}
+
+static bool calls(const char *daemon_key, const char *key)
+{
+    int port = 0, called_port = 0;
+    g_auto(GStrv) hosts = read_socket(daemon_key, &port), called = read_socket(key, &called_port);
+    for (char **host = hosts; hosts && called && port == called_port && *host; host++)
+        if (host_has_address(*host, called[0]))
+            return true;
+    return false;
+}
+
+bool key_fits_daemon(const char *key, struct proc *proc)
+{
+    unsigned roles;
+    const struct launcher *launcher = launcher_of(proc, &roles);
+    if (!launcher || roles != ROLE_DAEMON || launcher != key_launcher(key))
+        return false;
+    const char *own = key_of_daemon(launcher, proc);
+    return own && (strstr(key, CALLED) ? calls(own, key) : g_str_equal(own, key));
+}
+
+const char *key_remote_host(const char *key)
+{
+    int port;
+    g_auto(GStrv) hosts = read_socket(key, &port);
+    /* Every node may have the same address on a private bridge. */
+    for (char **host = hosts; hosts && *host; host++)
+        if (!host_is_ours(*host))
+            return host_name_of(*host);
+    return NULL;
+}
+
+struct proc *key_find_launcher(const char *key, struct proc_table *table)
+{
+    const struct launcher *launcher = key_launcher(key);
+    int port = 0;
+    g_auto(GStrv) hosts = read_socket(key, &port);
+    g_autoptr(GPtrArray) all = proc_all(table);
+    for (guint i = 0; launcher && i < all->len; i++) {
+        struct proc *proc = all->pdata[i];
+        unsigned roles;
+        if (launcher_of(proc, &roles) != launcher || !(roles & ROLE_LAUNCHER))
+            continue;
+        if (hosts ? proc_listens_on(proc, port) && !key_remote_host(key)
+                  : g_str_equal(key, key_by_pid(launcher, proc)))
+            return proc;
+    }
+    return NULL;
+}

@@ -1,0 +1,72 @@
+#include "mpir/launchers/uses_mpi.h"
+
+#include <sys/stat.h>
+
+/* A preloaded profiler pulls MPI into these too. */
+static bool is_wrapper(const struct proc *proc)
+{
+    static const char *const wrappers[] = { "bash", "busybox", "csh",     "dash",  "env",    "ksh",
+                                            "nice", "numactl", "sh",      "sleep", "stdbuf", "taskset",
+                                            "tcsh", "time",    "timeout", "zsh",   NULL };
+    return g_strv_contains(wrappers, proc->name);
+}
+
+static bool is_alike(const struct proc *a, const struct proc *b)
+{
+    return a->parent_pid == b->parent_pid && a->library_kb > 0 && a->library_kb == b->library_kb &&
+           g_strcmp0(a->executable, b->executable) == 0;
+}
+
+bool proc_maps_mpi(struct proc *proc)
+{
+    static GRegex *library;
+    /* As code: a debugger, or our own watcher, maps the file only to read it. */
+    if (!library)
+        library = g_regex_new("^\\S+ ..x.*/libmpi(ch)?([-_][^/\n]*)?\\.so[^/\n]*$",
+                              G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    if (is_wrapper(proc))
+        return false;
+    /* Mappings are slow to read, and a rank has the same libraries as the one before it. */
+    struct proc **latest = proc_table_latest_mpi_user(proc->table);
+    if (*latest && is_alike(*latest, proc))
+        return true;
+    g_autofree char *maps = proc_read(proc, "maps");
+    const char *candidate = maps ? strstr(maps, "/libmpi") : NULL;
+    bool found = candidate && g_regex_match(library, candidate, 0, NULL);
+    if (found)
+        *latest = proc;
+    return found;
+}
+
+/* Texts that MPICH and Open MPI keep even when stripped. Each is split, so that our programs lack it. */
+static bool contains_mpi(const char *path)
+{
+    static const char *const marks[][2] = { { "MPIR_CVAR_", "ASYNC_PROGRESS" }, { "ompi_mpi_", "init: " } };
+    g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, NULL);
+    const char *contents = file ? g_mapped_file_get_contents(file) : NULL;
+    for (size_t i = 0; contents && i < G_N_ELEMENTS(marks); i++) {
+        g_autofree char *mark = g_strconcat(marks[i][0], marks[i][1], NULL);
+        if (memmem(contents, g_mapped_file_get_length(file), mark, strlen(mark)))
+            return true;
+    }
+    return false;
+}
+
+bool proc_embeds_mpi(struct proc *proc)
+{
+    static GHashTable *answers;
+    if (!answers)
+        answers = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autofree char *path = g_build_filename(proc->directory, "exe", NULL);
+    struct stat file;
+    if (is_wrapper(proc) || stat(path, &file) != 0)
+        return false;
+    g_autofree char *key = g_strdup_printf("%lu %lu %ld.%ld", file.st_dev, file.st_ino, file.st_ctim.tv_sec,
+                                           file.st_ctim.tv_nsec);
+    void *answer;
+    if (!g_hash_table_lookup_extended(answers, key, NULL, &answer)) {
+        answer = GINT_TO_POINTER(contains_mpi(path));
+        g_hash_table_insert(answers, g_steal_pointer(&key), answer);
+    }
+    return answer;
+}

@@ -1,7 +1,0 @@
-/* A rank's side of the gate. */
-#pragma once
-
-#include "mpir/gate_protocol.h"
-
-/* Returns when the debugger has seen the event, or at once if there is no debugger. */
-void gate_wait(enum gate_event event, int error_code);

@@ -1,0 +1,106 @@
+#include "mpir/recorder/handlers/common.h"
+
+#include "mpir/recorder/requests.h"
+
+#include <string.h>
+
+RARE static void drop(struct operation *chain)
+{
+    operations_finish(chain, (struct outcome){ .failed = true });
+}
+
+void perform_attach_request(const struct call *call, struct operation *chain, int result)
+{
+    if (!chain)
+        return;
+    if (LIKELY(result == MPI_SUCCEEDED)) {
+        word handle = abi_handle_at(POINTER(call, new_request), 0);
+        if (call_is(call, PERSISTENT))
+            chain->persistent = true;
+        if ((handle & abi.finished_request_mask) == abi.finished_request)
+            chain->row.flags |= OPERATION_DONE;
+        if (requests_add(chain, handle))
+            return;
+        state_set_flag(PROCESS_LOST_TRACK);
+    }
+    drop(chain);
+}
+
+void perform_end_with_request(const struct call *call, struct operation *chain, int result)
+{
+    state_begin_update();
+    call_remember(call, chain);
+    perform_attach_request(call, chain, result);
+    state_end_update();
+}
+
+static int perform_with_request(struct call *call, struct operation *chain)
+{
+    if (!call_is(call, PERSISTENT))
+        operations_begin(chain);
+    state_end_update();
+    int result = call_forward(call, WAIT_NONE);
+    perform_end_with_request(call, chain, result);
+    return result;
+}
+
+/* Opens an update. */
+static void begin_ending(const struct call *call, const struct operation *chain)
+{
+    state_begin_update();
+    call_remember(call, chain);
+    call_count_progress(call);
+}
+
+void perform_end(const struct call *call, struct operation *chain, struct outcome outcome)
+{
+    begin_ending(call, chain);
+    operations_finish(chain, outcome);
+    state_end_update();
+}
+
+static int perform_now(struct call *call, struct operation *chain)
+{
+    operations_begin(chain);
+    operations_await(chain, call->thread);
+    state_end_update();
+    _Alignas(word) char own_status[MAX_STATUS_BYTES];
+    if (HAS(call, status) && WORD(call, status) == abi.status_ignore && operations_need_status(chain))
+        WORD(call, status) = (word)own_status;
+    int result = call_forward(call, chain ? WAIT_ALL : WAIT_NONE);
+    perform_end(call, chain, operations_outcome(chain, result, POINTER(call, status)));
+    return result;
+}
+
+static int perform_plain(struct call *call, struct operation *message)
+{
+    operation_begin(message);
+    operation_await(message, call->thread);
+    state_end_update();
+    int result = call_forward(call, WAIT_ALL);
+    if (UNLIKELY(result != MPI_SUCCEEDED)) {
+        perform_end(call, message, (struct outcome){ .failed = true });
+        return result;
+    }
+    begin_ending(call, message);
+    operation_finish_plain(message);
+    state_end_update();
+    return result;
+}
+
+int perform(struct call *call, struct operation *chain)
+{
+    if (HAS(call, new_request))
+        return perform_with_request(call, chain);
+    return LIKELY(chain && chain->is_plain) ? perform_plain(call, chain) : perform_now(call, chain);
+}
+
+uint64_t hash_text(const char *text)
+{
+    uint64_t hash = 0;
+    size_t length = text ? strlen(text) : 0;
+#pragma GCC unroll 16 /* a common call's name then costs nothing */
+    for (size_t i = 0; i < length; i++)
+        hash = hash * 131 + (unsigned char)text[i];
+    return hash;
+}

@@ -1,0 +1,54 @@
+#include "mpir/recorder/intercomm_links.h"
+
+#include "mpir/recorder/contexts.h"
+
+#include <string.h>
+
+enum { PARENT_ID = -1 };
+
+/* Spares the debugger reading every record to find the jobs that are joined. */
+EXPORTED bool mpiwhy_used_port;
+
+/* A name that went through a file may end in white space. */
+static uint64_t hash_port(const char *port)
+{
+    uint64_t hash = 1;
+    for (; *port; port++)
+        if (!strchr(" \t\r\n", *port))
+            hash = record_hash(hash ^ (unsigned char)*port);
+    return hash;
+}
+
+void bridge_made(struct context *bridge, const struct call *call, uint64_t began)
+{
+    if (!bridge)
+        return;
+    if (!HAS(call, root) || !context_pin(bridge))
+        bridge->row.flags = CONTEXT_FOREIGN;
+    if (strcmp(call->spec->name, "MPI_Comm_connect") == 0)
+        bridge->row.flags |= CONTEXT_SEEKS;
+    /* Only the root's arguments count, and only its call surely overlaps with the other side's. */
+    if (HAS(call, root) && bridge->row.local_rank == INT(call, root)) {
+        mpiwhy_used_port |= HAS(call, name);
+        bridge->row.opened = began;
+        bridge->row.closed = clock_now();
+        bridge->row.port = HAS(call, name) ? hash_port(POINTER(call, name)) : 0;
+    }
+}
+
+void bridge_to_parent(const struct call *init, uint64_t began)
+{
+    word handle = 0;
+    if (mpi.Comm_get_parent(&handle) != MPI_SUCCEEDED || abi_handle(handle) == abi.comm_null)
+        return;
+    struct members members = members_of_comm(handle);
+    state_begin_update();
+    struct context *bridge = context_new(CONTEXT_COMMUNICATOR, record_hash(PARENT_ID), members, init);
+    if (bridge && !members.unknown && context_pin(bridge)) {
+        bridge->row.flags = CONTEXT_SPANS | CONTEXT_SEEKS;
+        bridge->row.opened = bridge->row.closed = members.local_rank == 0 ? began : 0;
+    }
+    context_set_name(bridge, "MPI_COMM_PARENT");
+    context_bind(bridge, handle);
+    state_end_update();
+}

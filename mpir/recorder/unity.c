@@ -1,0 +1,28 @@
+/* The wrappers, compiled as one unit with all that a common call runs through. The compiler then makes each
+ * such call its own copy of the general code, with the call's description folded away. */
+// NOLINTBEGIN(bugprone-suspicious-include)
+#include "mpir/recorder/call.c"
+#include "mpir/recorder/contexts.c"
+#include "mpir/recorder/datatypes.c"
+#include "mpir/recorder/entry_point.c"
+#include "mpir/recorder/fastpath/cached_call.c"
+#include "mpir/recorder/fastpath/call_cache.c"
+#include "mpir/recorder/fastpath/journal.c"
+#include "mpir/recorder/fastpath/poll_cache.c"
+#include "mpir/recorder/fastpath/poll_loop.c"
+#include "mpir/recorder/handlers/collectives.c"
+#include "mpir/recorder/handlers/common.c"
+#include "mpir/recorder/handlers/completion.c"
+#include "mpir/recorder/handlers/messages.c"
+#include "mpir/recorder/heap.c"
+#include "mpir/recorder/intercept.c"
+#include "mpir/recorder/message_counts.c"
+#include "mpir/recorder/operation_pool.c"
+#include "mpir/recorder/operations.c"
+#include "mpir/recorder/request_arrays.c"
+#include "mpir/recorder/requests.c"
+#include "mpir/recorder/stack.c"
+#include "mpir/recorder/state.c"
+#include "mpir/recorder/threads.c"
+#include "mpir/recorder/wrappers.c"
+// NOLINTEND(bugprone-suspicious-include)

@@ -1,0 +1,43 @@
+"""The job runs on when its recorder cannot do its work, and the report says what is missing."""
+
+import re
+
+import pytest
+
+from odd_rank_states import AWKWARD, RECEIVE_LINE, assert_explained, await_hang, blocked_lines, notes
+from harness import MPICH, OPENMPI, SOURCE, mpiwhy, mpiwhy_json
+from print_rank_ids import alive, announced_pids
+from watching import rank_pids
+
+
+def test_a_recorder_of_another_version(build, start):
+    job = start([*MPICH.launcher(2), build(MPICH, "recorder/damage.c", f"-I{SOURCE}"), "version"])
+    job.wait_for_output("ready", 2)
+    report = mpiwhy_json(job.pid)
+    assert report["verdict"] != "deadlock" and "another version of the recorder" in notes(report)
+    assert "another version of the recorder" in mpiwhy("queues", job.pid).stdout
+    assert len(alive(rank_pids(job))) == 2
+
+
+def test_more_requests_than_the_record_holds(build, start, tmp_path):
+    job = start([*OPENMPI.launcher(1), build(OPENMPI, "faults/too_many_requests.c")])
+    job.wait_for_output("ready")
+    assert "out of room" in notes(mpiwhy_json(job.pid))
+    (tmp_path / "go").touch()
+    assert job.wait() == 0 and "got 42" in job.output()
+
+
+@pytest.mark.parametrize("mpi, prepared, verdict", [(OPENMPI, True, "deadlock"), (MPICH, False, "stalled")],
+                         ids=["prepared", "plain"])
+def test_a_forked_child_is_not_taken_for_its_rank(mpi, prepared, verdict, build, start):
+    job = start([*mpi.launcher(2), build(mpi, AWKWARD), "fork"], prepared)
+    report = await_hang(job)
+    assert_explained(report, verdict)
+    assert blocked_lines(report) == {RECEIVE_LINE}
+    pids = announced_pids(job, 2)
+    assert rank_pids(job) == alive(pids) == pids
+
+
+def test_forks_while_another_thread_is_in_the_recorder(build, start):
+    job = start([*MPICH.launcher(1), build(MPICH, "faults/forker.c")])
+    assert job.wait() == 0 and re.search(r"(\d+) of \1 children", job.output())

@@ -1,0 +1,150 @@
+/* Who counts as exited, and which worlds can be seated, from what nodes tell. */
+#include "cluster/proctable_merge.h"
+#include "snapshot/schema.h"
+#include "tests/unit/unit.h"
+
+enum { NODES = 2, SIZE = 3 };
+
+static struct member nodes[NODES];
+static GPtrArray *members;
+static struct roll *roll;
+static int world_size = SIZE;
+
+static void set_up(void)
+{
+    members = g_ptr_array_new();
+    for (int i = 0; i < NODES; i++) {
+        nodes[i] = (struct member){ .name = g_intern_string(i ? "b" : "a"), .is_expected = true };
+        g_ptr_array_add(members, &nodes[i]);
+    }
+    roll = roll_new(NULL);
+}
+
+/* Each word of `worlds` is the ranks that the node has of one world. All but the first are spawned, and
+ * unnamed. */
+static void tell(int node, const char *worlds, int node_count, bool is_thorough)
+{
+    struct branch branch = { .worlds = g_ptr_array_new(),
+                             .leads = leads_new(),
+                             .node_count = node_count,
+                             .is_counted = true,
+                             .is_thorough = is_thorough };
+    g_auto(GStrv) words = g_strsplit(worlds, " ", -1);
+    for (char **word = words; *word; word++) {
+        struct world *world = g_new(struct world, 1);
+        *world = (struct world){ .seat = { .spawned = word > words, .size = world_size, .local_size = -1 },
+                                 .ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank)) };
+        for (const char *digit = *word; *digit; digit++)
+            g_array_append_vals(world->ranks,
+                                &(struct job_rank){ RANK_HERE, .world_rank = *digit - '0', .pid = 100 }, 1);
+        g_ptr_array_add(branch.worlds, world);
+    }
+    g_autoptr(GVariant) encoded = g_variant_ref_sink(account_encode(&branch));
+    member_clear(&nodes[node]);
+    nodes[node].account = account_decode(encoded);
+}
+
+/* A letter for each rank: its host if it has a process, '-' if it is absent, and '?' if it is unseen. */
+static const char *call(void)
+{
+    SCOPED(job) *job = job_new_empty("hydra");
+    ck_assert(roll_call(roll, members, NULL, job, NULL));
+    g_autoptr(GString) letters = g_string_new(NULL);
+    FOR_EACH (const struct job_rank, rank, job->ranks) {
+        ck_assert_int_ne(rank->presence, RANK_HERE);
+        g_string_append(letters, rank->pid ? rank->host : rank->presence == RANK_ABSENT ? "-" : "?");
+    }
+    return g_intern_string(letters->str);
+}
+
+START_TEST(a_rank_never_seen_is_absent_only_when_every_machine_is_sure)
+{
+    tell(0, "0", NODES, true);
+    tell(1, "2", 0, true);
+    ck_assert_str_eq(call(), "a-b");
+    tell(1, "2", 0, false);
+    ck_assert_str_eq(call(), "a?b");
+    tell(1, "2", NODES + 1, true);
+    ck_assert_str_eq(call(), "a?b");
+    tell(0, "0", 0, true);
+    tell(1, "2", 0, true);
+    ck_assert_str_eq(call(), "a?b");
+}
+END_TEST
+
+START_TEST(a_rank_once_seen_is_absent_only_when_its_own_node_says_so)
+{
+    tell(0, "01", NODES, true);
+    tell(1, "2", 0, true);
+    ck_assert_str_eq(call(), "aab");
+    tell(0, "0", NODES, true);
+    nodes[1].silence = "down";
+    ck_assert_str_eq(call(), "a-?");
+    nodes[1].silence = NULL;
+    tell(1, "", 0, false);
+    ck_assert_str_eq(call(), "a-?");
+    tell(1, "", 0, true);
+    ck_assert_str_eq(call(), "a--");
+}
+END_TEST
+
+START_TEST(unnamed_worlds_are_not_mixed)
+{
+    tell(0, "012 01", NODES, true);
+    tell(1, " 2", 0, true);
+    ck_assert_str_eq(call(), "aaaaab");
+    tell(1, " 12", 0, true);
+    ck_assert_str_eq(call(), "aaa???");
+    tell(0, "012 01 0", NODES, true);
+    tell(1, " 2 12", 0, true);
+    ck_assert_str_eq(call(), "aaa??????");
+    tell(0, "012 012 012", NODES, true);
+    tell(1, "", 0, true);
+    ck_assert_str_eq(call(), "aaaaaaaaa");
+}
+END_TEST
+
+START_TEST(a_rank_outside_its_world_is_refused)
+{
+    tell(0, "03", NODES, true);
+    ck_assert_ptr_null(nodes[0].account);
+}
+END_TEST
+
+START_TEST(worlds_that_pass_the_limit_together_are_refused)
+{
+    world_size = SNAPSHOT_MAX_RANKS / 2;
+    tell(0, "0 0", NODES, true);
+    ck_assert_ptr_nonnull(nodes[0].account);
+    tell(0, "0 0 0", NODES, true);
+    ck_assert_ptr_null(nodes[0].account);
+}
+END_TEST
+
+START_TEST(no_world_has_more_twins_than_there_are_worlds)
+{
+    tell(0, "0 0 0", NODES, true);
+    GVariant *whole = nodes[0].account->source;
+    size_t size = g_variant_get_size(whole);
+    for (size_t i = 0; i < size / sizeof(int32_t); i++) {
+        int32_t *words = g_memdup2(g_variant_get_data(whole), size);
+        words[i] = INT32_MIN;
+        g_autoptr(GVariant) damaged = g_variant_ref_sink(
+            g_variant_new_from_data(G_VARIANT_TYPE(ACCOUNT_FORM), words, size, FALSE, g_free, words));
+        const struct account *account = account_decode(damaged);
+        FOR_EACH (const struct account_world, world, account ? account->worlds : NULL)
+            ck_assert_uint_lt(world->twin, account->worlds->len);
+    }
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_checked_fixture(tests, set_up, NULL);
+    tcase_add_test(tests, a_rank_never_seen_is_absent_only_when_every_machine_is_sure);
+    tcase_add_test(tests, a_rank_once_seen_is_absent_only_when_its_own_node_says_so);
+    tcase_add_test(tests, unnamed_worlds_are_not_mixed);
+    tcase_add_test(tests, a_rank_outside_its_world_is_refused);
+    tcase_add_test(tests, worlds_that_pass_the_limit_together_are_refused);
+    tcase_add_test(tests, no_world_has_more_twins_than_there_are_worlds);
+}

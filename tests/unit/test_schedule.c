@@ -1,0 +1,338 @@
+/* Plays the watcher's part against a made-up job, on a made-up clock. */
+#include "tests/diagnose/fake_job.h"
+#include "tests/unit/unit.h"
+#include "watch/schedule.h"
+
+enum { RANKS = 4, TIMEOUT_S = 300, PULSE_MS = 250, DUTIES = DUTY_CONFIRM_STALL + 1 };
+
+static struct snapshot *job;
+static struct vigil *vigil;
+static bool is_busy[RANKS];
+static bool is_paused;
+static enum yield yield;
+static int done[DUTIES];
+
+static void set_up(void)
+{
+    job = fake_job(RANKS);
+    vigil = vigil_new(TIMEOUT_S * SECONDS);
+    yield = YIELD_CONCLUSIVE;
+    for (int rank = 0; rank < RANKS; rank++) {
+        snapshot_rank(job, rank)->pid = rank + 1;
+        snapshot_rank(job, rank)->has_mpi = true;
+    }
+    vigil_feed(vigil, job, 0, false);
+}
+
+static void tear_down(void)
+{
+    vigil_free(vigil);
+    snapshot_free(job);
+}
+
+static void complete(int rank)
+{
+    fake_process(job, rank)->progress++;
+    fake_process(job, rank)->progress_time = snapshot_rank(job, rank)->time;
+    fake_record(job, rank)->call = NULL;
+}
+
+static void block(int rank, const char *call)
+{
+    static uint64_t serial;
+    is_busy[rank] = false;
+    fake_enter(job, rank, call, WAIT_ALL);
+    fake_record(job, rank)->serial = ++serial;
+    fake_record(job, rank)->entry_time = snapshot_rank(job, rank)->time;
+}
+
+static void pulse(uint64_t elapsed_ns)
+{
+    for (int rank = 0; rank < RANKS; rank++) {
+        snapshot_rank(job, rank)->time += elapsed_ns;
+        if (is_busy[rank])
+            complete(rank);
+    }
+    vigil_feed(vigil, job, elapsed_ns, is_paused);
+    for (enum duty duty; (duty = vigil_duty(vigil)) != DUTY_NONE;) {
+        ck_assert_int_lt(done[duty]++, 10000);
+        vigil_begin(vigil, duty);
+        vigil_end(vigil, duty == DUTY_CHECK_WAITS && yield == YIELD_CONCLUSIVE ? YIELD_HARMLESS : yield);
+    }
+}
+
+/* Returns how often the waits were checked or examined in that time. */
+static int pass(double seconds)
+{
+    int before = done[DUTY_CHECK_WAITS] + done[DUTY_EXAMINE];
+    for (int i = 0; i < seconds * 1000 / PULSE_MS; i++)
+        pulse(PULSE_MS * MILLISECONDS);
+    return done[DUTY_CHECK_WAITS] + done[DUTY_EXAMINE] - before;
+}
+
+static void keep_busy(void)
+{
+    for (int rank = 0; rank < RANKS; rank++)
+        is_busy[rank] = true;
+}
+
+static int compute_phase(int slow_rank, double seconds)
+{
+    for (int rank = 0; rank < RANKS; rank++) {
+        complete(rank);
+        if (rank != slow_rank)
+            block(rank, "MPI_Barrier");
+    }
+    return pass(seconds);
+}
+
+static void drop_recorder(int rank)
+{
+    rank_queues_clear(&snapshot_rank(job, rank)->queues);
+}
+
+START_TEST(a_busy_job_is_never_stopped)
+{
+    keep_busy();
+    ck_assert_int_eq(pass(2 * TIMEOUT_S), 0);
+    ck_assert_int_eq(done[DUTY_SAMPLE] + done[DUTY_CONFIRM_STALL], 0);
+}
+END_TEST
+
+START_TEST(a_call_is_examined_in_time_however_rare_the_pulses)
+{
+    keep_busy();
+    block(0, "MPI_Recv");
+    pulse(2 * SECONDS);
+    ck_assert_uint_eq(vigil_time_to_duty(vigil), 550 * MILLISECONDS);
+    pulse(550 * MILLISECONDS);
+    ck_assert_int_eq(done[DUTY_CHECK_WAITS], 1);
+}
+END_TEST
+
+START_TEST(an_idle_rank_is_left_alone_but_hides_no_deadlock)
+{
+    keep_busy();
+    block(0, "MPI_Recv");
+    ck_assert_int_eq(pass(20), 1);
+    ck_assert_int_le(pass(3600), 4);
+    block(1, "MPI_Recv");
+    ck_assert_int_eq(pass(3), 1);
+    is_busy[2] = false;
+    fake_lose(job, 2, GONE);
+    ck_assert_int_eq(pass(3), 1);
+}
+END_TEST
+
+START_TEST(every_long_phase_is_checked_in_time_but_only_the_first_stops_the_job)
+{
+    for (int phase = 0; phase < 50; phase++) {
+        ck_assert_int_eq(compute_phase(phase % (RANKS + 1), 3), 1 + (phase == 0));
+        ck_assert_int_eq(pass(7), 0);
+    }
+    ck_assert_int_eq(done[DUTY_EXAMINE], 1);
+}
+END_TEST
+
+START_TEST(a_quiet_job_is_examined_within_a_minute_however_long_its_phases_were)
+{
+    compute_phase(0, 200);
+    int before = done[DUTY_EXAMINE];
+    compute_phase(0, 59);
+    ck_assert_int_eq(done[DUTY_EXAMINE], before);
+    pass(2);
+    ck_assert_int_eq(done[DUTY_EXAMINE], before + 1);
+}
+END_TEST
+
+START_TEST(a_rank_with_a_thread_that_may_call_is_not_waiting)
+{
+    keep_busy();
+    fake_process(job, 0)->thread_level = THREADS_MULTIPLE;
+    block(0, "MPI_Recv");
+    struct rows **threads = &snapshot_rank(job, 0)->queues.record[RECORD_THREADS];
+    rows_append(threads, RECORD_THREADS, &(struct record_thread){ .tid = 99 }, 1);
+    ck_assert_int_eq(pass(20), 0);
+    (*threads)->len--;
+    ck_assert_int_eq(pass(3), 1);
+    g_autoptr(rankset) waiting = vigil_waiting_ranks(vigil);
+    ck_assert(rankset_size(waiting) == 1 && rankset_has(waiting, 0));
+}
+END_TEST
+
+START_TEST(a_job_has_left_mpi_when_its_last_rank_has)
+{
+    fake_lose(job, 0, GONE);
+    for (int rank = 1; rank < RANKS; rank++) {
+        pass(1);
+        ck_assert(!vigil_has_left_mpi(vigil));
+        fake_process(job, rank)->phase = PHASE_FINALIZED;
+    }
+    pass(1);
+    ck_assert(vigil_has_left_mpi(vigil));
+}
+END_TEST
+
+START_TEST(a_thread_that_ends_may_complete_a_deadlock)
+{
+    keep_busy();
+    fake_process(job, 0)->thread_level = THREADS_MULTIPLE;
+    fake_add_thread(job, 0);
+    block(0, "MPI_Recv");
+    ck_assert_int_eq(pass(20), 1);
+    g_array_set_size(snapshot_rank(job, 0)->threads, 1);
+    ck_assert_int_eq(pass(3), 1);
+}
+END_TEST
+
+START_TEST(looks_that_settle_nothing_are_repeated_ever_more_rarely)
+{
+    yield = _i ? YIELD_RIPENING : YIELD_NOTHING;
+    ck_assert_int_ge(compute_phase(0, 5), 2);
+    ck_assert_int_le(pass(3600) + done[DUTY_CONFIRM_STALL], 8);
+}
+END_TEST
+
+START_TEST(the_waits_are_checked_anew_when_the_finalize_callbacks_are_over)
+{
+    compute_phase(0, 0);
+    block(0, "MPI_Finalize");
+    fake_process(job, 0)->flags = PROCESS_CALLBACKS_PENDING;
+    pass(5);
+    ck_assert_int_eq(pass(20), 0);
+    fake_process(job, 0)->flags = 0;
+    ck_assert_int_eq(pass(3), 1);
+}
+END_TEST
+
+START_TEST(a_stall_is_confirmed_once_and_anew_after_progress)
+{
+    for (int stalls = 0; stalls < 2; stalls++) {
+        complete(0);
+        pass(TIMEOUT_S - 1);
+        ck_assert(!vigil_is_stalled(vigil) && !vigil_counters_show_stall(vigil));
+        ck_assert_int_eq(done[DUTY_CONFIRM_STALL], stalls);
+        pass(3 * TIMEOUT_S);
+        ck_assert(vigil_counters_show_stall(vigil));
+        ck_assert_int_eq(done[DUTY_CONFIRM_STALL], stalls + 1);
+    }
+}
+END_TEST
+
+START_TEST(paused_time_does_not_count)
+{
+    compute_phase(-1, 2);
+    is_paused = true;
+    ck_assert_int_eq(pass(2 * TIMEOUT_S), 0);
+    is_paused = false;
+    pulse(SECONDS * 2 * TIMEOUT_S);
+    ck_assert_uint_le(vigil_quiet_ns(vigil), 2 * SECONDS);
+    ck_assert_int_eq(pass(2.75), 0);
+    ck_assert(!vigil_trusts_looks(vigil));
+    ck_assert_int_eq(pass(0.25), 1);
+}
+END_TEST
+
+enum blindness { NO_RECORDER, BEFORE_INIT, LOST_TRACK, SILENT, LATE, UNLISTED, BLINDNESSES };
+
+START_TEST(one_rank_without_a_counter_forbids_killing)
+{
+    if (_i == NO_RECORDER)
+        drop_recorder(1);
+    else if (_i == BEFORE_INIT)
+        fake_process(job, 1)->main_thread = 0;
+    else if (_i == LOST_TRACK)
+        fake_process(job, 1)->flags = PROCESS_LOST_TRACK;
+    else if (_i == UNLISTED)
+        job->size_known = false;
+    else
+        fake_lose(job, 1, _i == SILENT ? UNREAD : GONE_OR_LATE);
+    pass(2 * TIMEOUT_S);
+    ck_assert(vigil_is_stalled(vigil) && !vigil_counters_show_stall(vigil));
+}
+END_TEST
+
+START_TEST(a_silent_node_shows_the_stall_when_it_answers_again)
+{
+    snapshot_rank(job, 1)->presence = UNREAD;
+    pass(2 * TIMEOUT_S);
+    snapshot_rank(job, 1)->presence = PRESENT;
+    if (_i)
+        complete(1);
+    pass(1);
+    ck_assert(vigil_counters_show_stall(vigil) == !_i);
+    ck_assert_int_eq(done[DUTY_CONFIRM_STALL], _i ? 1 : 2);
+}
+END_TEST
+
+START_TEST(an_exit_is_no_progress_but_may_hide_some)
+{
+    pass(2 * TIMEOUT_S);
+    fake_lose(job, 1, GONE);
+    pass(1);
+    ck_assert(vigil_is_stalled(vigil) && !vigil_counters_show_stall(vigil));
+    pass(TIMEOUT_S);
+    ck_assert(vigil_counters_show_stall(vigil));
+}
+END_TEST
+
+START_TEST(a_job_without_recorders_is_sampled)
+{
+    vigil_free(vigil);
+    vigil = vigil_new(TIMEOUT_S * SECONDS);
+    for (int rank = 0; rank < RANKS; rank++)
+        drop_recorder(rank);
+    pass(16);
+    ck_assert_int_eq(done[DUTY_SAMPLE], 1);
+    pass(30);
+    ck_assert_int_eq(done[DUTY_SAMPLE], 11);
+    snapshot_rank(job, 0)->progressed = true;
+    ck_assert(vigil_feed(vigil, job, 0, false));
+    ck_assert_uint_eq(vigil_quiet_ns(vigil), 0);
+}
+END_TEST
+
+START_TEST(the_first_sight_of_a_counter_shows_no_progress)
+{
+    pass(1);
+    ck_assert(!vigil_has_seen_progress(vigil));
+    is_busy[2] = true;
+    pass(1);
+    ck_assert(vigil_has_seen_progress(vigil));
+}
+END_TEST
+
+START_TEST(a_job_that_has_not_loaded_mpi_cannot_stall)
+{
+    vigil_free(vigil);
+    vigil = vigil_new(TIMEOUT_S * SECONDS);
+    for (int rank = 0; rank < RANKS; rank++) {
+        drop_recorder(rank);
+        snapshot_rank(job, rank)->has_mpi = false;
+    }
+    ck_assert_int_eq(pass(2 * TIMEOUT_S) + done[DUTY_SAMPLE] + done[DUTY_CONFIRM_STALL], 0);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_checked_fixture(tests, set_up, tear_down);
+    tcase_add_test(tests, a_busy_job_is_never_stopped);
+    tcase_add_test(tests, a_call_is_examined_in_time_however_rare_the_pulses);
+    tcase_add_test(tests, an_idle_rank_is_left_alone_but_hides_no_deadlock);
+    tcase_add_test(tests, every_long_phase_is_checked_in_time_but_only_the_first_stops_the_job);
+    tcase_add_test(tests, a_quiet_job_is_examined_within_a_minute_however_long_its_phases_were);
+    tcase_add_test(tests, a_rank_with_a_thread_that_may_call_is_not_waiting);
+    tcase_add_test(tests, a_job_has_left_mpi_when_its_last_rank_has);
+    tcase_add_test(tests, a_thread_that_ends_may_complete_a_deadlock);
+    tcase_add_loop_test(tests, looks_that_settle_nothing_are_repeated_ever_more_rarely, 0, 2);
+    tcase_add_test(tests, the_waits_are_checked_anew_when_the_finalize_callbacks_are_over);
+    tcase_add_test(tests, a_stall_is_confirmed_once_and_anew_after_progress);
+    tcase_add_test(tests, paused_time_does_not_count);
+    tcase_add_loop_test(tests, one_rank_without_a_counter_forbids_killing, 0, BLINDNESSES);
+    tcase_add_loop_test(tests, a_silent_node_shows_the_stall_when_it_answers_again, 0, 2);
+    tcase_add_test(tests, an_exit_is_no_progress_but_may_hide_some);
+    tcase_add_test(tests, a_job_without_recorders_is_sampled);
+    tcase_add_test(tests, the_first_sight_of_a_counter_shows_no_progress);
+    tcase_add_test(tests, a_job_that_has_not_loaded_mpi_cannot_stall);
+}
