@@ -30,16 +30,28 @@ libmpiwhy_a_SOURCES =
 SHIM_LIBS = libmpiwhy.a $(GLIB_LIBS) $(ELFUTILS_LIBS) $(JANSSON_LIBS) $(DEMANGLE_LIBS)
 
 include common/local.mk
-include mpir/local.mk
-include mpir/recorder/local.mk
-include mqd/local.mk
-include debugger-shim/target/local.mk
-include debugger-shim/mqs_host/local.mk
-include debugger-shim/learn/local.mk
+include debugger-shim/anomaly/local.mk
+include debugger-shim/cli/local.mk
+include debugger-shim/cluster/local.mk
+include debugger-shim/collect/local.mk
+include debugger-shim/diagnose/local.mk
 include debugger-shim/gdb/local.mk
-include debugger-shim/local.mk
+include debugger-shim/inspect/local.mk
+include debugger-shim/learn/local.mk
+include debugger-shim/mqs_host/local.mk
 include debugger-shim/report/html/local.mk
+include debugger-shim/report/local.mk
+include debugger-shim/report/text/local.mk
+include debugger-shim/scheduler/local.mk
+include debugger-shim/snapshot/local.mk
+include debugger-shim/target/local.mk
+include debugger-shim/watch/local.mk
+include mpir/launchers/local.mk
+include mpir/recorder/local.mk
+include mpir/starter/local.mk
+include mqd/local.mk
 include tests/local.mk
+include tests/diagnose/local.mk
 include tests/fuzz/local.mk
 include bench/local.mk
 

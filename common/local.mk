@@ -2,13 +2,13 @@ libmpiwhy_a_SOURCES += \
 	common/array.h \
 	common/cleanup.h \
 	common/colour.c common/colour.h \
-	common/fds.c common/fds.h \
 	common/error.c common/error.h \
+	common/fds.c common/fds.h \
+	common/hash3.c common/hash3.h \
 	common/install.c common/install.h \
 	common/libraries.h \
 	common/rankset.c common/rankset.h \
-	common/text.c common/text.h \
-	common/hash3.c common/hash3.h
+	common/text.c common/text.h
 
 AM_CPPFLAGS += -DBINDIR='"$(bindir)"' -DPKGLIBDIR='"$(pkglibdir)"' -DPKGLIBEXECDIR='"$(pkglibexecdir)"'
 # A tree that is configured again for other directories must not keep the old ones.

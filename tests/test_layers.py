@@ -14,8 +14,10 @@ LAYERS = [
     ["mpir/starter/", "debugger-shim/learn/", "debugger-shim/snapshot/"],
     ["debugger-shim/mqs_host/", "debugger-shim/diagnose/"],
     ["debugger-shim/collect/", "debugger-shim/report/"],
-    ["debugger-shim/cluster/", "debugger-shim/report/html/"],
-    ["debugger-shim/scout/", "debugger-shim/watch/"],
+    ["debugger-shim/(cluster|scheduler)/", "debugger-shim/report/text/"],
+    ["debugger-shim/report/graph/", "debugger-shim/anomaly/"],
+    ["debugger-shim/inspect/", "debugger-shim/report/html/"],
+    ["debugger-shim/watch/"],
     ["debugger-shim/cli/"],
 ]
 HEIGHTS = {part: height for height, layer in enumerate(LAYERS) for part in layer}

@@ -1,7 +1,7 @@
 libmpiwhy_a_SOURCES += \
 	debugger-shim/learn/learn.c debugger-shim/learn/learn.h \
-	debugger-shim/learn/run_learner.c debugger-shim/learn/run_learner.h \
-	debugger-shim/learn/process_target.c debugger-shim/learn/process_target.h
+	debugger-shim/learn/process_target.c debugger-shim/learn/process_target.h \
+	debugger-shim/learn/run_learner.c debugger-shim/learn/run_learner.h
 
 # It exports its own ucp_*, shm_* and bind functions, so that the MPI library calls those.
 pkglibexec_PROGRAMS += mpiwhy-learner
@@ -10,17 +10,21 @@ mpiwhy_learner_LDFLAGS = -Wl,--export-dynamic-symbol='ucp_*',--export-dynamic-sy
 mpiwhy_learner_LDADD = libqueues.la
 mpiwhy_learner_SOURCES = \
 	debugger-shim/learn/learner/check.c \
+	debugger-shim/learn/learner/family_probe.h \
 	debugger-shim/learn/learner/isolation.c debugger-shim/learn/learner/isolation.h \
-	debugger-shim/learn/learner/main.c debugger-shim/learn/learner/family_probe.h \
+	debugger-shim/learn/learner/main.c \
 	debugger-shim/learn/learner/mpich.c debugger-shim/learn/learner/mpich.h \
-	debugger-shim/learn/learner/mpich_comms.c debugger-shim/learn/learner/mpich_requests.c \
+	debugger-shim/learn/learner/mpich_comms.c \
+	debugger-shim/learn/learner/mpich_requests.c \
 	debugger-shim/learn/learner/no_spin.c debugger-shim/learn/learner/no_spin.h \
-	debugger-shim/learn/learner/ob1_queues.c debugger-shim/learn/learner/ob1_requests.c \
+	debugger-shim/learn/learner/ob1_queues.c \
+	debugger-shim/learn/learner/ob1_requests.c \
+	debugger-shim/learn/learner/offset_search.c debugger-shim/learn/learner/offset_search.h \
 	debugger-shim/learn/learner/ompi.c debugger-shim/learn/learner/ompi.h \
 	debugger-shim/learn/learner/ompi_comms.c \
 	debugger-shim/learn/learner/pmi_server.c debugger-shim/learn/learner/pmi_server.h \
-	debugger-shim/learn/learner/test_pattern.c debugger-shim/learn/learner/test_pattern.h \
-	debugger-shim/learn/learner/offset_search.c debugger-shim/learn/learner/offset_search.h \
 	debugger-shim/learn/learner/self.c debugger-shim/learn/learner/self.h \
+	debugger-shim/learn/learner/test_pattern.c debugger-shim/learn/learner/test_pattern.h \
 	debugger-shim/learn/learner/ucx.c debugger-shim/learn/learner/ucx.h \
-	debugger-shim/learn/learner/ucx_unexpected.c debugger-shim/learn/learner/ucx_calls.c
+	debugger-shim/learn/learner/ucx_calls.c \
+	debugger-shim/learn/learner/ucx_unexpected.c

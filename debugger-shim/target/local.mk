@@ -3,6 +3,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/target/binary_private.h \
 	debugger-shim/target/callee.c debugger-shim/target/callee.h \
 	debugger-shim/target/cfi.c debugger-shim/target/cfi.h \
+	debugger-shim/target/classify_library.c \
 	debugger-shim/target/core.c debugger-shim/target/core.h \
 	debugger-shim/target/core_binaries.c debugger-shim/target/core_binaries.h \
 	debugger-shim/target/core_notes.c debugger-shim/target/core_notes.h \
@@ -10,19 +11,18 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/target/demangle.c debugger-shim/target/demangle.h \
 	debugger-shim/target/frame_pointer.c debugger-shim/target/frame_pointer.h \
 	debugger-shim/target/freezer.c debugger-shim/target/freezer.h \
-	debugger-shim/target/stop.c debugger-shim/target/stop.h \
 	debugger-shim/target/interruption.c debugger-shim/target/interruption.h \
+	debugger-shim/target/line_info.c debugger-shim/target/line_info.h \
 	debugger-shim/target/lookup_cache.c debugger-shim/target/lookup_cache.h \
 	debugger-shim/target/maps.c debugger-shim/target/maps.h \
 	debugger-shim/target/memory.c debugger-shim/target/memory.h \
 	debugger-shim/target/open_file.c debugger-shim/target/open_file.h \
 	debugger-shim/target/perf_sampler.c debugger-shim/target/perf_sampler.h \
-	debugger-shim/target/classify_library.c \
 	debugger-shim/target/process.c debugger-shim/target/process.h \
 	debugger-shim/target/procfs.c debugger-shim/target/procfs.h \
 	debugger-shim/target/read_log.c debugger-shim/target/read_log.h \
 	debugger-shim/target/sample.c debugger-shim/target/sample.h \
-	debugger-shim/target/line_info.c debugger-shim/target/line_info.h \
+	debugger-shim/target/stop.c debugger-shim/target/stop.h \
 	debugger-shim/target/symbols.c debugger-shim/target/symbols.h \
 	debugger-shim/target/thread_copy.c debugger-shim/target/thread_copy.h \
 	debugger-shim/target/tracee.c debugger-shim/target/tracee.h \

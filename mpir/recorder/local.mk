@@ -8,15 +8,11 @@ libmpiwhy_recorder_la_CFLAGS = $(GUEST_CFLAGS) -g -fno-tree-vectorize $(JUMP_CFL
 # This must come after the builder's own flags.
 $(libmpiwhy_recorder_la_OBJECTS): override CFLAGS += -fno-lto
 libmpiwhy_recorder_la_SOURCES = \
-	mpir/recorder/abi.c \
-	mpir/recorder/abi.h \
-	mpir/recorder/intercomm_links.c mpir/recorder/intercomm_links.h \
+	mpir/recorder/abi.c mpir/recorder/abi.h \
 	mpir/recorder/call.h \
 	mpir/recorder/callbacks.c mpir/recorder/callbacks.h \
 	mpir/recorder/calls.def \
-	mpir/recorder/clock.c \
-	mpir/recorder/clock.h \
-	mpir/recorder/unity.c \
+	mpir/recorder/clock.c mpir/recorder/clock.h \
 	mpir/recorder/compiler.h \
 	mpir/recorder/contexts.h \
 	mpir/recorder/datatypes.h \
@@ -24,44 +20,41 @@ libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/dlsym.c mpir/recorder/dlsym.h \
 	mpir/recorder/exit_record.c \
 	mpir/recorder/extensions.c \
-	mpir/recorder/fastpath/poll_cache.h \
-	mpir/recorder/fortran.c \
-	mpir/recorder/fortran.h \
-	mpir/recorder/hold_client.c \
-	mpir/recorder/hold_client.h \
-	mpir/recorder/groups.c \
-	mpir/recorder/groups.h \
+	mpir/recorder/fastpath/cached_call.h \
 	mpir/recorder/fastpath/call_cache.h \
+	mpir/recorder/fastpath/journal.h \
+	mpir/recorder/fastpath/poll_cache.h \
+	mpir/recorder/fastpath/poll_loop.h \
+	mpir/recorder/fortran.c mpir/recorder/fortran.h \
+	mpir/recorder/groups.c mpir/recorder/groups.h \
+	mpir/recorder/handlers/common.h \
 	mpir/recorder/handlers/completion.h \
 	mpir/recorder/handlers/constructors.c \
 	mpir/recorder/handlers/handlers.h \
 	mpir/recorder/handlers/init_finalize.c \
 	mpir/recorder/handlers/messages.h \
-	mpir/recorder/handlers/common.h \
-	mpir/recorder/fastpath/cached_call.h \
 	mpir/recorder/handlers/windows.c \
+	mpir/recorder/hold_client.c mpir/recorder/hold_client.h \
 	mpir/recorder/image.c mpir/recorder/image.h \
 	mpir/recorder/imports.c mpir/recorder/imports.h \
 	mpir/recorder/intercept.h \
-	mpir/recorder/fastpath/journal.h \
+	mpir/recorder/intercomm_links.c mpir/recorder/intercomm_links.h \
 	mpir/recorder/message_counts.h \
-	mpir/recorder/real_dlsym.c \
-	mpir/recorder/real_dlsym.h \
 	mpir/recorder/names.c mpir/recorder/names.h \
 	mpir/recorder/nested.c mpir/recorder/nested.h \
-	mpir/recorder/operations.h \
-	mpir/recorder/pmpi_tools.c \
-	mpir/recorder/pmpi_tools.h \
-	mpir/recorder/requests.h \
-	mpir/recorder/next_symbol.c \
-	mpir/recorder/next_symbol.h \
+	mpir/recorder/next_symbol.c mpir/recorder/next_symbol.h \
 	mpir/recorder/operation_pool.h \
+	mpir/recorder/operations.h \
+	mpir/recorder/pmpi_tools.c mpir/recorder/pmpi_tools.h \
+	mpir/recorder/real_dlsym.c mpir/recorder/real_dlsym.h \
+	mpir/recorder/requests.h \
 	mpir/recorder/state.h \
-	mpir/recorder/fastpath/poll_loop.h \
 	mpir/recorder/threads.h \
-	mpir/recorder/timing.c mpir/recorder/timing.h mpir/recorder/timing_state.h \
+	mpir/recorder/timing.c mpir/recorder/timing.h \
+	mpir/recorder/timing_state.h \
 	mpir/recorder/traits.h \
-	mpir/recorder/trampoline.h
+	mpir/recorder/trampoline.h \
+	mpir/recorder/unity.c
 
 # common_calls.c includes these.
 EXTRA_libmpiwhy_recorder_la_SOURCES = \
@@ -69,24 +62,24 @@ EXTRA_libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/contexts.c \
 	mpir/recorder/datatypes.c \
 	mpir/recorder/entry_point.c mpir/recorder/entry_point.h \
-	mpir/recorder/fastpath/poll_cache.c \
+	mpir/recorder/fastpath/cached_call.c \
 	mpir/recorder/fastpath/call_cache.c \
+	mpir/recorder/fastpath/journal.c \
+	mpir/recorder/fastpath/poll_cache.c \
+	mpir/recorder/fastpath/poll_loop.c \
 	mpir/recorder/handlers/collectives.c \
+	mpir/recorder/handlers/common.c \
 	mpir/recorder/handlers/completion.c \
 	mpir/recorder/handlers/messages.c \
-	mpir/recorder/handlers/common.c \
-	mpir/recorder/fastpath/cached_call.c \
 	mpir/recorder/heap.c mpir/recorder/heap.h \
 	mpir/recorder/intercept.c \
-	mpir/recorder/fastpath/journal.c \
 	mpir/recorder/message_counts.c \
+	mpir/recorder/operation_pool.c \
 	mpir/recorder/operations.c \
 	mpir/recorder/request_arrays.c mpir/recorder/request_arrays.h \
 	mpir/recorder/requests.c \
-	mpir/recorder/operation_pool.c \
 	mpir/recorder/stack.c mpir/recorder/stack.h \
 	mpir/recorder/state.c \
-	mpir/recorder/fastpath/poll_loop.c \
 	mpir/recorder/threads.c \
 	mpir/recorder/wrappers.c
 

@@ -1,10 +1,10 @@
 libmpiwhy_a_SOURCES += \
 	debugger-shim/report/html/columns.c debugger-shim/report/html/columns.h \
-	debugger-shim/report/html/ranks.c debugger-shim/report/html/ranks.h \
 	debugger-shim/report/html/document.c debugger-shim/report/html/document.h \
 	debugger-shim/report/html/frames.c debugger-shim/report/html/frames.h \
-	debugger-shim/report/html/page.c \
 	debugger-shim/report/html/locations.c debugger-shim/report/html/locations.h \
+	debugger-shim/report/html/page.c \
+	debugger-shim/report/html/ranks.c debugger-shim/report/html/ranks.h \
 	debugger-shim/report/html/source_files.c debugger-shim/report/html/source_files.h \
 	debugger-shim/report/html/string_table.c debugger-shim/report/html/string_table.h
 
@@ -25,11 +25,3 @@ PAGE_PARTS = \
 	debugger-shim/report/html/timeline.js
 EXTRA_DIST += $(PAGE_PARTS)
 debugger-shim/report/html/document.$(OBJEXT): $(PAGE_PARTS)
-
-if HAVE_CHECK
-check_PROGRAMS += tests/diagnose/test_graph_classes tests/diagnose/draw_large_job
-tests_diagnose_test_graph_classes_LDADD = $(UNIT_LIBS)
-tests_diagnose_test_graph_classes_SOURCES = $(FAKE_JOB) tests/diagnose/test_graph_classes.c
-tests_diagnose_draw_large_job_LDADD = $(SHIM_LIBS)
-tests_diagnose_draw_large_job_SOURCES = $(HALO_JOB) tests/diagnose/draw_large_job.c
-endif

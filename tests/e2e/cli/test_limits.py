@@ -14,7 +14,7 @@ import scripts
 from harness import MPICH, mpiwhy, mpiwhy_json, wait_until
 from reports import assert_refused
 from snapshots import SAMPLE, crowd, edited, parts_of, save, with_rank_0
-from test_cores import by_gcore
+from core_files import by_gcore
 
 MEGABYTE = 1 << 20
 MAX_RANKS = 1 << 22

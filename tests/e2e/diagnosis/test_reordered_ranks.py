@@ -9,7 +9,7 @@ from harness import MPICH, MPICH5, MPIWHY, PROGRAMS, mpiwhy_json, wait_until
 from mpir_debugger import SPAWNED
 from print_rank_ids import alive
 from multinode import seats
-from test_cores import by_gcore
+from core_files import by_gcore
 
 SWAP = PROGRAMS / "swap_tasks.sh"
 

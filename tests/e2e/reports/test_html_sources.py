@@ -10,7 +10,7 @@ import pytest
 import harness
 from pictures import printed
 from reports import WRONG_TAG
-from test_cores import by_gcore
+from core_files import by_gcore
 
 RECEIVE = "MPI_Recv(&value, 1, MPI_INT, 0, 8, MPI_COMM_WORLD, MPI_STATUS_IGNORE);"
 

@@ -13,7 +13,7 @@ import harness
 import libraries
 import scripts
 from harness import BUILD, PATIENCE_S, SOURCE, mpiwhy
-from test_cores import by_gcore
+from core_files import by_gcore
 
 SECONDS = int(os.environ.get("MPIWHY_FUZZ_SECONDS", 0))
 FUZZERS = BUILD / "fuzz" if SECONDS else BUILD

@@ -1,0 +1,2 @@
+libmpiwhy_a_SOURCES += \
+	debugger-shim/inspect/until_verdict.c debugger-shim/inspect/until_verdict.h

@@ -1,0 +1,12 @@
+libmpiwhy_a_SOURCES += \
+	debugger-shim/watch/async_output.c debugger-shim/watch/async_output.h \
+	debugger-shim/watch/deadlock_precheck.c debugger-shim/watch/deadlock_precheck.h \
+	debugger-shim/watch/event.c debugger-shim/watch/event.h \
+	debugger-shim/watch/event_sink.c debugger-shim/watch/event_sink.h \
+	debugger-shim/watch/heartbeat.c debugger-shim/watch/heartbeat.h \
+	debugger-shim/watch/kill_job.c debugger-shim/watch/kill_job.h \
+	debugger-shim/watch/loop.c debugger-shim/watch/loop.h \
+	debugger-shim/watch/notify.c debugger-shim/watch/notify.h \
+	debugger-shim/watch/schedule.c debugger-shim/watch/schedule.h \
+	debugger-shim/watch/sibling_jobs.c debugger-shim/watch/sibling_jobs.h \
+	debugger-shim/watch/watched_job.c debugger-shim/watch/watched_job.h
