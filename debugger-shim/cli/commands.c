@@ -10,7 +10,7 @@
 #include "diagnose/fill_queues.h"
 #include "inspect/until_verdict.h"
 #include "learn/learn.h"
-#include "report/text/table.h"
+#include "report/table.h"
 #include "snapshot/file.h"
 #include "target/core.h"
 

@@ -4,7 +4,7 @@
 #include "cluster/live_job.h"
 #include "common/colour.h"
 #include "mqs_host/reader.h"
-#include "report/text/listings.h"
+#include "report/report.h"
 #include "watch/loop.h"
 
 enum exit_status { EXIT_FINE, EXIT_HUNG, EXIT_TROUBLE, EXIT_STARTER_FAILED = 125 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "diagnose/diagnose.h"
-#include "report/text/listings.h"
+#include "report/report.h"
 
 enum source_policy {
     SOURCE_NONE,

@@ -1,7 +1,7 @@
 /* All stacks of a job merged into one tree, from the outermost frames in. */
 #pragma once
 
-#include "report/text/listings.h"
+#include "report/report.h"
 
 struct stack_node {
     struct place place; /* a folded run of MPI's frames has only a function: the MPI call */

@@ -1,7 +1,7 @@
 #include "report/unreachable_nodes.h"
 
 #include "report/json.h"
-#include "report/text/table.h"
+#include "report/table.h"
 
 enum { SHOWN_REASONS = 4, SHOWN_NAMES = 6 };
 

@@ -1,7 +1,7 @@
 /* The nodes that did not answer, for the end of any report. These add nothing when all did. */
 #pragma once
 
-#include "report/text/listings.h"
+#include "report/report.h"
 
 #include <jansson.h>
 

@@ -2,7 +2,7 @@
 
 #include "report/format.h"
 #include "report/json.h"
-#include "report/text/table.h"
+#include "report/table.h"
 
 enum { NOTED_ANOMALIES = 3, SHOWN_FRAMES = 8 };
 

@@ -1,7 +1,7 @@
 /* How an anomaly is told. The caller frees each text, which is not yet made printable. */
 #pragma once
 
-#include "report/text/listings.h"
+#include "report/report.h"
 
 #include <jansson.h>
 

@@ -3,11 +3,11 @@
 #include "diagnose/deadlock.h"
 #include "report/format.h"
 #include "report/json.h"
+#include "report/table.h"
 #include "report/text/anomalies.h"
 #include "report/text/build_hints.h"
 #include "report/text/evidence.h"
 #include "report/text/explain.h"
-#include "report/text/table.h"
 #include "report/unreachable_nodes.h"
 
 /* The text keeps to about one screen. */

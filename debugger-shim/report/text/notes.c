@@ -1,7 +1,7 @@
 #include "report/text/notes.h"
 
 #include "report/json.h"
-#include "report/text/table.h"
+#include "report/table.h"
 
 struct notes {
     GPtrArray *remarks;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/cleanup.h"
-#include "report/text/listings.h"
+#include "report/report.h"
 
 #include <jansson.h>
 

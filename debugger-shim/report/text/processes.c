@@ -1,7 +1,7 @@
 /* The list of jobs, and one job's process table. */
 #include "report/json.h"
-#include "report/text/listings.h"
-#include "report/text/table.h"
+#include "report/report.h"
+#include "report/table.h"
 #include "report/unreachable_nodes.h"
 
 static const char *first_executable(const struct job *job)

@@ -1,8 +1,8 @@
 #include "report/format.h"
 #include "report/json.h"
-#include "report/text/listings.h"
+#include "report/report.h"
+#include "report/table.h"
 #include "report/text/notes.h"
-#include "report/text/table.h"
 #include "report/unreachable_nodes.h"
 
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 #include "report/format.h"
 #include "report/json.h"
 #include "report/stack_tree.h"
+#include "report/table.h"
 #include "report/text/notes.h"
-#include "report/text/table.h"
 #include "report/unreachable_nodes.h"
 
 /* The list is flat, since a deep recursion would nest past what JSON readers take. */

@@ -1,4 +1,4 @@
-#include "report/text/table.h"
+#include "report/table.h"
 
 #include "common/text.h"
 

@@ -3,7 +3,7 @@
 
 #include "common/cleanup.h"
 #include "common/colour.h"
-#include "report/text/listings.h"
+#include "report/report.h"
 
 #include <glib.h>
 #include <stdio.h>
