@@ -11,10 +11,8 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/report/text/explain_collective.c \
 	debugger-shim/report/text/explain_p2p.c \
 	debugger-shim/report/text/explain_rank_state.c \
-	debugger-shim/report/report.h \
 	debugger-shim/report/text/notes.c debugger-shim/report/text/notes.h \
 	debugger-shim/report/text/processes.c \
 	debugger-shim/report/text/queues.c \
 	debugger-shim/report/text/stacks.c \
-	debugger-shim/report/table.c debugger-shim/report/table.h \
 	debugger-shim/report/text/wait_classes.c debugger-shim/report/text/wait_classes.h
