@@ -7,7 +7,7 @@
 #include "cluster/agent_requests.h"
 #include "cluster/framing.h"
 #include "cluster/proctable_merge.h"
-#include "common/text.h"
+#include "common/printable.h"
 #include "report/text/diagnosis.h"
 #include "snapshot/file.h"
 #include "tests/diagnose/halo_job.h"
@@ -96,7 +96,7 @@ int main(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     if (stream && diagnose_stream(stream, argv[3], &error))
         return EXIT_SUCCESS;
-    text_complain("%s",
+    print_warning("%s",
                   error ? error->message
                         : "usage: simulated_cluster agents WIDTH HEIGHT FAULT | diagnose STREAM [SNAPSHOT]");
     return EXIT_FAILURE;

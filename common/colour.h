@@ -7,10 +7,18 @@
 
 enum colour_choice { COLOUR_AUTO, COLOUR_ALWAYS, COLOUR_NEVER };
 
-enum tone { TONE_PLAIN, TONE_STRONG, TONE_FAULT, TONE_DOUBT, TONE_FINE, TONE_ADVICE, TONE_PLACE };
+enum colour_style {
+    STYLE_PLAIN,
+    STYLE_BOLD,
+    STYLE_ERROR,
+    STYLE_WARNING,
+    STYLE_OK,
+    STYLE_HELP,
+    STYLE_LOCATION
+};
 
 /* Left to us, only a terminal gets colour, and only if NO_COLOR and TERM allow it. */
-bool colour_suits(FILE *out, enum colour_choice choice);
+bool colour_is_enabled(FILE *out, enum colour_choice choice);
 
 /* The text must be printable already. */
-void colour_append(GString *line, enum tone tone, const char *text);
+void colour_append(GString *line, enum colour_style style, const char *text);

@@ -6,7 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-void close_descriptors_except(const int *kept, size_t count)
+void close_fds_except(const int *kept, size_t count)
 {
     g_autoptr(GArray) unwanted = g_array_new(FALSE, FALSE, sizeof(int));
     GDir *numbers = g_dir_open("/proc/self/fd", 0, NULL);
@@ -23,17 +23,17 @@ void close_descriptors_except(const int *kept, size_t count)
         close(g_array_index(unwanted, int, i));
 }
 
-bool channel_send(int channel, int value)
+bool int_socket_send(int socket, int value)
 {
-    return TEMP_FAILURE_RETRY(send(channel, &value, sizeof value, MSG_NOSIGNAL)) == sizeof value;
+    return TEMP_FAILURE_RETRY(send(socket, &value, sizeof value, MSG_NOSIGNAL)) == sizeof value;
 }
 
-bool channel_receive(int channel, int *ret)
+bool int_socket_receive(int socket, int *ret)
 {
     ssize_t length;
     /* A side that ended with messages unread causes one reset. What it had sent comes after that. */
     do {
-        length = recv(channel, ret, sizeof *ret, 0);
+        length = recv(socket, ret, sizeof *ret, 0);
     } while (length < 0 && (errno == EINTR || errno == ECONNRESET));
     return length == sizeof *ret;
 }

@@ -5,8 +5,8 @@
 #include <stddef.h>
 
 /* Closes all else that was inherited, so that a pipe closes when the launcher closes it. */
-void close_descriptors_except(const int *kept, size_t count);
+void close_fds_except(const int *kept, size_t count);
 
 /* Both give false when the other side is gone. */
-bool channel_send(int channel, int value);
-bool channel_receive(int channel, int *ret);
+bool int_socket_send(int socket, int value);
+bool int_socket_receive(int socket, int *ret);

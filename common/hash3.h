@@ -4,6 +4,6 @@
 #include <glib.h>
 #include <stdint.h>
 
-GHashTable *triples_new(GDestroyNotify free_value);
-void triples_set(GHashTable *table, uint64_t first, int64_t second, int64_t third, void *value);
-void *triples_get(GHashTable *table, uint64_t first, int64_t second, int64_t third);
+GHashTable *hash3_new(GDestroyNotify free_value);
+void hash3_set(GHashTable *table, uint64_t first, int64_t second, int64_t third, void *value);
+void *hash3_get(GHashTable *table, uint64_t first, int64_t second, int64_t third);

@@ -5,11 +5,11 @@ libmpiwhy_a_SOURCES += \
 	common/error.c common/error.h \
 	common/fds.c common/fds.h \
 	common/hash3.c common/hash3.h \
-	common/install.c common/install.h \
-	common/libraries.h \
+	common/install_paths.c common/install_paths.h \
+	common/library_names.h \
 	common/rankset.c common/rankset.h \
-	common/text.c common/text.h
+	common/printable.c common/printable.h
 
 AM_CPPFLAGS += -DBINDIR='"$(bindir)"' -DPKGLIBDIR='"$(pkglibdir)"' -DPKGLIBEXECDIR='"$(pkglibexecdir)"'
 # A tree that is configured again for other directories must not keep the old ones.
-common/install.$(OBJEXT): Makefile
+common/install_paths.$(OBJEXT): Makefile

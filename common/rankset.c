@@ -58,20 +58,20 @@ void rankset_add(rankset *set, int rank)
 void rankset_add_all(rankset *set, const rankset *more)
 {
     if (more->len > FEW_RANGES) {
-        rankset_pile_all(set, more);
-        rankset_settle(set);
+        rankset_append_all_unsorted(set, more);
+        rankset_normalize(set);
         return;
     }
     FOR_EACH (const struct rank_range, range, more)
         rankset_add_range(set, *range);
 }
 
-void rankset_pile(rankset *set, int rank)
+void rankset_append_unsorted(rankset *set, int rank)
 {
     g_array_append_vals(set, &(struct rank_range){ rank, rank }, 1);
 }
 
-void rankset_pile_all(rankset *set, const rankset *more)
+void rankset_append_all_unsorted(rankset *set, const rankset *more)
 {
     g_array_append_vals(set, more->data, more->len);
 }
@@ -82,7 +82,7 @@ static int compare_ranges(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-void rankset_settle(rankset *set)
+void rankset_normalize(rankset *set)
 {
     g_array_sort(set, compare_ranges);
     guint kept = 0;
@@ -150,9 +150,9 @@ static void add_filtered(rankset *set, const rankset *some, const rankset *other
     bool may_interleave = set->len > 0;
     FOR_EACH_RANK (rank, some)
         if (rankset_has(others, rank) == wanted)
-            (may_interleave ? rankset_pile : rankset_add)(set, rank);
+            (may_interleave ? rankset_append_unsorted : rankset_add)(set, rank);
     if (may_interleave)
-        rankset_settle(set);
+        rankset_normalize(set);
 }
 
 void rankset_add_common(rankset *set, const rankset *some, const rankset *others)
@@ -191,7 +191,7 @@ char *rankset_format(const rankset *set)
     return g_string_free(text, FALSE);
 }
 
-char *rankset_phrase(const rankset *set)
+char *rankset_format_with_noun(const rankset *set)
 {
     g_autofree char *ranks = rankset_format(set);
     return g_strconcat(rankset_size(set) == 1 ? "rank " : "ranks ", ranks, NULL);

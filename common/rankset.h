@@ -21,9 +21,9 @@ void rankset_add_range(rankset *set, struct rank_range range);
 void rankset_add_all(rankset *set, const rankset *more);
 
 /* For ranks that come in any order: pile them up, then settle the set before any other use of it. */
-void rankset_pile(rankset *set, int rank);
-void rankset_pile_all(rankset *set, const rankset *more);
-void rankset_settle(rankset *set);
+void rankset_append_unsorted(rankset *set, int rank);
+void rankset_append_all_unsorted(rankset *set, const rankset *more);
+void rankset_normalize(rankset *set);
 
 /* These add the ranks of `some` that `others` has, and that it lacks. */
 void rankset_add_common(rankset *set, const rankset *some, const rankset *others);
@@ -41,7 +41,7 @@ enum { RANKSET_SHOWN_RANGES = 6 };
 char *rankset_format(const rankset *set);
 
 /* "rank 3" or "ranks 0,4-7". */
-char *rankset_phrase(const rankset *set);
+char *rankset_format_with_noun(const rankset *set);
 
 #define FOR_EACH_RANK(rank, set) \
     for (guint rank##_range = 0; rank##_range < (set)->len; rank##_range++) \

@@ -98,8 +98,8 @@ static bool some_rank_kept_polling(const struct inquiry *inquiry)
     g_autoptr(rankset) in_long_span = rankset_new();
     FOR_COMPANY (span, inquiry)
         if (!(span->row->flags & SPAN_POLLS))
-            rankset_pile(in_long_span, span->rank);
-    rankset_settle(in_long_span);
+            rankset_append_unsorted(in_long_span, span->rank);
+    rankset_normalize(in_long_span);
     FOR_COMPANY (span, inquiry)
         if (!rankset_has(in_long_span, span->rank))
             return true;

@@ -24,9 +24,9 @@ struct waits_seen waits_seen_in(const struct scene *scene)
         rankset_add(waits.waiters, rank);
         FOR_EACH_NEED (need, &scene->actors[rank])
             if (need->awaited && g_hash_table_add(piled, (void *)need->awaited))
-                rankset_pile_all(waits.awaited, need->awaited);
+                rankset_append_all_unsorted(waits.awaited, need->awaited);
     }
-    rankset_settle(waits.awaited);
+    rankset_normalize(waits.awaited);
     return waits;
 }
 

@@ -171,8 +171,9 @@ static void want_records(struct anomalies *anomalies, const struct span *suspect
         return;
     for (guint i = 0; i < company->len; i++)
         if (!span_is_gap(company->pdata[i]))
-            rankset_pile(anomalies->wanted_records, ((const struct span *)company->pdata[i])->rank);
-    rankset_settle(anomalies->wanted_records);
+            rankset_append_unsorted(anomalies->wanted_records,
+                                    ((const struct span *)company->pdata[i])->rank);
+    rankset_normalize(anomalies->wanted_records);
 }
 
 /* Gaps come first, since they explain calls, and then the longest. */

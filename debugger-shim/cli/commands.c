@@ -39,7 +39,7 @@ static enum exit_status explain(const struct request *request, GError **error)
 static enum exit_status save(const struct request *request, GError **error)
 {
     /* As `-o core.*` would have it. */
-    if (core_is_at(request->output)) {
+    if (core_is_core_file(request->output)) {
         g_set_error(error, MPIWHY_ERROR, ERROR_USAGE,
                     "%s is a core, so it was left alone; give -o a new file", request->output);
         return EXIT_TROUBLE;
@@ -122,7 +122,7 @@ static char *learn_job(const struct request *request, GError **error)
 
 static char *learn_file(const struct request *request, GError **error)
 {
-    if (!core_is_at(request->target))
+    if (!core_is_core_file(request->target))
         return learn_ahead_for_file(request->target, error);
     SCOPED(binary_cache) *cache = binary_cache_new();
     SCOPED(process) *process = process_open_core(cache, request->target, error);

@@ -4,8 +4,8 @@
 #include "cli/watch.h"
 #include "common/array.h"
 #include "common/error.h"
-#include "common/install.h"
-#include "target/trust.h"
+#include "common/install_paths.h"
+#include "target/trusted_code.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -75,9 +75,9 @@ static bool gdb_starts_the_job(const struct request *request)
 static bool is_trusted(const struct job *job)
 {
     FOR_EACH (const struct job_rank, rank, job->ranks)
-        if (rank->presence == RANK_HERE && !trust_covers(rank->pid))
+        if (rank->presence == RANK_HERE && !trusted_code_has_trusted_owner(rank->pid))
             return false;
-    return trust_covers(job->pid);
+    return trusted_code_has_trusted_owner(job->pid);
 }
 
 enum exit_status command_gdb(const struct request *request, GError **error)

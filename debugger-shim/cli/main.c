@@ -1,6 +1,6 @@
 #include "cli/memory.h"
 #include "cli/request.h"
-#include "common/text.h"
+#include "common/printable.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -18,9 +18,9 @@ int main(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     enum exit_status status = request.command->run(&request, &error);
     if (error)
-        text_complain("%s", error->message);
+        print_warning("%s", error->message);
     if (fflush(stdout) != 0 || ferror(stdout)) {
-        text_complain("cannot write the report: %s; send it somewhere else", g_strerror(errno));
+        print_warning("cannot write the report: %s; send it somewhere else", g_strerror(errno));
         return EXIT_TROUBLE;
     }
     return status;

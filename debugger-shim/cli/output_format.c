@@ -23,7 +23,7 @@ static enum source_policy source_policy(const struct request *request)
 {
     if (request->no_source)
         return SOURCE_NONE;
-    bool is_snapshot = request->files && !request->files->pdata[1] && !core_is_at(request->target);
+    bool is_snapshot = request->files && !request->files->pdata[1] && !core_is_core_file(request->target);
     return is_snapshot && !request->reader.trust ? SOURCE_IF_VOUCHED_FOR : SOURCE_AS_NAMED;
 }
 

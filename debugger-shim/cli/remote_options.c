@@ -1,7 +1,7 @@
 #include "cli/remote_options.h"
 
 #include "cli/options.h"
-#include "common/text.h"
+#include "common/printable.h"
 
 #include <stdlib.h>
 
@@ -43,7 +43,7 @@ static void take_or_exit(struct reach_options *reach, int key, const char *value
 {
     const char *wanted = take(reach, key, value);
     if (wanted) {
-        text_complain("%s cannot be '%s'; give %s", name, value, wanted);
+        print_warning("%s cannot be '%s'; give %s", name, value, wanted);
         exit(argp_err_exit_status);
     }
 }

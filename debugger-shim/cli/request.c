@@ -5,7 +5,7 @@
 #include "cli/remote_options.h"
 #include "cli/suggest.h"
 #include "cli/target.h"
-#include "common/text.h"
+#include "common/printable.h"
 
 #include <unistd.h>
 
@@ -19,7 +19,7 @@ struct parsing {
     int next_word; /* the first that has not been taken */
 };
 
-#define REFUSE(...) (text_complain(__VA_ARGS__), exit(argp_err_exit_status))
+#define REFUSE(...) (print_warning(__VA_ARGS__), exit(argp_err_exit_status))
 
 /* A mistyped command would otherwise pass for a file, and the complaint be about the options after it. */
 static void check_first_word(const char *word)
@@ -240,5 +240,5 @@ void request_parse(int argc, char **argv, struct request *ret)
     argp_err_exit_status = EXIT_TROUBLE;
     argp_parse(&argp, argc, argv, ARGP_IN_ORDER | ARGP_NO_HELP | ARGP_NO_ERRS, NULL,
                &(struct parsing){ .request = ret, .next_word = 1 });
-    ret->report.colour = colour_suits(stdout, ret->colour);
+    ret->report.colour = colour_is_enabled(stdout, ret->colour);
 }

@@ -156,7 +156,7 @@ struct snapshot *target_load(const struct request *request, const struct collect
                     "'%s' is neither a command, a pid nor a file; `mpiwhy --help` lists the commands, and "
                     "`mpiwhy jobs` the pids",
                     paths[0]);
-    else if (paths[1] || core_is_at(paths[0]))
+    else if (paths[1] || core_is_core_file(paths[0]))
         snapshot = collect_cores(paths, options, error);
     else if (options->reader.dll)
         g_set_error(error, MPIWHY_ERROR, ERROR_USAGE,

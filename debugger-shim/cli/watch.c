@@ -4,7 +4,7 @@
 #include "cli/target.h"
 #include "common/error.h"
 #include "common/fds.h"
-#include "common/text.h"
+#include "common/printable.h"
 #include "mpir/launchers/proc_tree.h"
 #include "mpir/launchers/process_id.h"
 #include "mpir/watcher_protocol.h"
@@ -62,11 +62,11 @@ static bool await_reader(const struct post *post)
 {
     bool is_read = courier_await(READER_PATIENCE_US);
     if (!is_read && !is_in_haste && post->starter >= 0)
-        channel_send(post->starter, WATCHER_LINGERS);
+        int_socket_send(post->starter, WATCHER_LINGERS);
     while (!is_read && !is_in_haste)
         is_read = courier_await(READER_PATIENCE_US);
     if (!is_read)
-        text_complain("some of the report was never read");
+        print_warning("some of the report was never read");
     return is_read && !courier_has_failed();
 }
 
@@ -93,7 +93,7 @@ static _Noreturn void break_off(struct post *post, const char *why, bool failed)
 
 static _Noreturn void fail(struct post *post, const char *why)
 {
-    text_complain("%s", why);
+    print_warning("%s", why);
     break_off(post, why, true);
 }
 
@@ -106,7 +106,7 @@ static void check_kill(struct post *post, struct survey *survey)
         return;
     post->has_checked_kill = true;
     if (!survey_signal(survey, 0, &error) && error->code == ERROR_DENIED)
-        text_complain("--kill will not be able to end the job: %s; run mpiwhy as the job's owner",
+        print_warning("--kill will not be able to end the job: %s; run mpiwhy as the job's owner",
                       error->message);
 }
 
@@ -119,7 +119,7 @@ static void check_for_no_job(struct post *post)
         g_get_monotonic_time() - post->began_us < NO_JOB_PATIENCE_US)
         return;
     post->has_told_no_job = true;
-    text_complain("nothing is watched yet, since the command has started no MPI job here; if it starts one "
+    print_warning("nothing is watched yet, since the command has started no MPI job here; if it starts one "
                   "elsewhere, put `mpiwhy run` directly before that launcher");
 }
 
@@ -153,7 +153,7 @@ static bool has_seen_end(const struct post *post)
 
 static void tell_failed_kill(const GError *error)
 {
-    text_complain("--kill could not end all of the job: %s; end what is left yourself", error->message);
+    print_warning("--kill could not end all of the job: %s; end what is left yourself", error->message);
 }
 
 static void kill_job(struct post *post)
@@ -163,10 +163,10 @@ static void kill_job(struct post *post)
     g_mutex_lock(&post->watcher.acting);
     /* Had the job ended, its pid could be another job's by now. */
     if (!has_seen_end(post)) {
-        text_complain("ending the job, as --kill asks");
+        print_warning("ending the job, as --kill asks");
         if (post->starter < 0)
             ending_kill_job(survey, &error);
-        else if (channel_send(post->starter, WATCHER_KILLS))
+        else if (int_socket_send(post->starter, WATCHER_KILLS))
             survey_signal(survey, SIGKILL, &error);
         if (error)
             tell_failed_kill(error);
@@ -181,7 +181,7 @@ static bool kill_one_of_several(struct post *post)
 {
     if (!company_is_present(&post->watcher.company))
         return false;
-    text_complain("ending that job, as --kill asks; the script's other jobs go on");
+    print_warning("ending that job, as --kill asks; the script's other jobs go on");
     g_autoptr(GError) error = NULL;
     if (!ending_kill_job(post->watcher.ward->survey, &error))
         tell_failed_kill(error);
@@ -242,7 +242,7 @@ static gboolean on_sigterm(void *data)
 static gboolean on_starter(int channel, G_GNUC_UNUSED GIOCondition condition, void *data)
 {
     int message;
-    if (!channel_receive(channel, &message))
+    if (!int_socket_receive(channel, &message))
         finish(data, "the starter was killed", -1, false);
     if (message >= 0)
         finish(data, "the job has ended", message, false);
@@ -345,7 +345,7 @@ static void drop_inheritance(struct post *post, const struct outlet *outlet)
 {
     post->starter = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     const int kept[] = { STDERR_FILENO, post->starter, outlet ? outlet_descriptor(outlet) : -1 };
-    close_descriptors_except(kept, G_N_ELEMENTS(kept));
+    close_fds_except(kept, G_N_ELEMENTS(kept));
     fill_standard_descriptors();
 }
 
@@ -387,7 +387,7 @@ enum exit_status command_watch(const struct request *request, GError **error)
     defer(SIGTERM);
     defer(SIGINT);
     defer(SIGHUP);
-    bool colour = colour_suits(request->for_starter ? stderr : stdout, request->colour);
+    bool colour = colour_is_enabled(request->for_starter ? stderr : stdout, request->colour);
     courier_start();
     FILE *out = request->for_starter ? stderr : stdout;
     watcher_init(&post.watcher, &plan, bulletin_new(out, colour, outlet, post.name, job_id_of(&post)));

@@ -3,7 +3,7 @@
 #include "cluster/agent_requests.h"
 #include "cluster/framing.h"
 #include "common/error.h"
-#include "common/text.h"
+#include "common/printable.h"
 #include "snapshot/schema.h"
 
 #include <inttypes.h>
@@ -60,7 +60,7 @@ static bool answer(struct post *post, const char *word)
     g_autoptr(GVariant) reply = post_answer(post, question);
     g_autoptr(GBytes) message = g_variant_get_data_as_bytes(reply);
     if (g_bytes_get_size(message) > SNAPSHOT_MAX_PART_BYTES) {
-        text_complain("the answer has more than %d MB, which is the limit; ask for less with --data",
+        print_warning("the answer has more than %d MB, which is the limit; ask for less with --data",
                       SNAPSHOT_MAX_PART_BYTES >> 20);
         return false;
     }

@@ -1,7 +1,7 @@
 #include "cluster/agent_mpir.h"
 
 #include "common/array.h"
-#include "common/text.h"
+#include "common/printable.h"
 #include "mpir/launchers/job.h"
 #include "mpir/starter/hold_server.h"
 #include "mpir/starter/tool_daemon.h"
@@ -65,7 +65,7 @@ static char *gather_output(const GError *error)
     g_autofree char *output = g_malloc(MOST_OUTPUT);
     int size = (int)read(daemon_output[0], output, MOST_OUTPUT);
     size = MAX(size, 0);
-    g_autofree char *failure = error ? text_printable(error->message) : NULL;
+    g_autofree char *failure = error ? printable_copy(error->message) : NULL;
     return error ? g_strdup_printf("%.*smpiwhy-run: %s\n", size, output, failure) : g_strndup(output, size);
 }
 

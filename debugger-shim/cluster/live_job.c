@@ -180,8 +180,8 @@ static rankset *tasks_of(const struct survey *survey, const rankset *ranks)
     rankset *tasks = rankset_new();
     for (guint i = 0; i < order->len; i++)
         if (rankset_has(ranks, (int)i) && g_array_index(order, int, i) >= 0)
-            rankset_pile(tasks, g_array_index(order, int, i));
-    rankset_settle(tasks);
+            rankset_append_unsorted(tasks, g_array_index(order, int, i));
+    rankset_normalize(tasks);
     return tasks;
 }
 

@@ -2,7 +2,7 @@
 
 #include "common/error.h"
 #include "common/fds.h"
-#include "common/text.h"
+#include "common/printable.h"
 #include "mpir/hold_protocol.h"
 
 #include "cluster/agent_mpir.h"
@@ -52,7 +52,7 @@ static void pass_on_output(void *host, void *answer, void *data)
         fputs(output, stderr);
         scouting->has_porters = true;
     } else if (!scouting->has_warned && !g_str_equal(host, g_get_host_name())) {
-        text_complain(
+        print_warning(
             "nodes that are reached through mpiexec, such as %s, hold no rank and start no daemon; set "
             "MPIWHY_VIA to a remote shell",
             (const char *)host);
@@ -176,7 +176,7 @@ static bool report(struct scouting *scouting)
     g_clear_pointer(&scouting->orders, g_variant_unref);
     scouting->orders = slate_read(SCOUT_SLATE, SCOUT_ORDERS_TYPE);
     scouting->wants_porters |= needs_porters(scouting->orders);
-    return slate_write(SCOUT_SLATE, make_report(scouting)) && channel_send(STDIN_FILENO, SCOUT_LOOK);
+    return slate_write(SCOUT_SLATE, make_report(scouting)) && int_socket_send(STDIN_FILENO, SCOUT_LOOK);
 }
 
 static bool serve_once(struct scouting *scouting)
@@ -186,7 +186,7 @@ static bool serve_once(struct scouting *scouting)
         tell_porters(scouting, PORTER_WAIT);
         return true;
     }
-    if (!channel_receive(STDIN_FILENO, &message))
+    if (!int_socket_receive(STDIN_FILENO, &message))
         return false;
     if (message == SCOUT_LOOK)
         return report(scouting);

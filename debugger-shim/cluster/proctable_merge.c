@@ -64,7 +64,7 @@ static void free_world(void *data)
 struct roll *roll_new(const char *first_world)
 {
     struct roll *roll = g_new(struct roll, 1);
-    *roll = (struct roll){ first_world, triples_new(free_world), g_ptr_array_new(), NULL };
+    *roll = (struct roll){ first_world, hash3_new(free_world), g_ptr_array_new(), NULL };
     return roll;
 }
 
@@ -83,7 +83,7 @@ GVariant *roll_layout(const struct roll *roll)
 
 static struct roll_world *known_world(const struct roll *roll, const char *id, int twin)
 {
-    return triples_get(roll->worlds, (uintptr_t)id, twin, 0);
+    return hash3_get(roll->worlds, (uintptr_t)id, twin, 0);
 }
 
 static void grow_world(struct roll_world *world, int size)
@@ -102,7 +102,7 @@ static struct roll_world *open_world(struct roll *roll, const struct account_wor
         world = g_new(struct roll_world, 1);
         *world = (struct roll_world){ told->id, told->twin, told->seat, told->is_countable,
                                       .homes = g_ptr_array_new() };
-        triples_set(roll->worlds, (uintptr_t)told->id, told->twin, 0, world);
+        hash3_set(roll->worlds, (uintptr_t)told->id, told->twin, 0, world);
     }
     if (!world->ranks) {
         world->ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank));

@@ -1,7 +1,7 @@
 #include "cluster/transport.h"
 
 #include "common/error.h"
-#include "common/install.h"
+#include "common/install_paths.h"
 #include "mpir/hold_protocol.h"
 #include "mpir/launchers/slurm.h"
 

@@ -3,7 +3,7 @@
 #include "collect/stop_choice.h"
 #include "common/error.h"
 #include "snapshot/intercomm_join.h"
-#include "target/stop.h"
+#include "target/stop_threads.h"
 
 #include <time.h>
 
@@ -39,17 +39,17 @@ static void open_rank(struct rank *rank, const struct job_rank *listed, struct c
 static void sample_unheld(struct visit *visit, int64_t deadline)
 {
     struct rank *rank = visit->rank;
-    visit->sample = process_sample_unheld(rank->pid, &visit->open->status);
+    visit->sample = process_sample_states_only(rank->pid, &visit->open->status);
     FOR_EACH (const struct thread_sample, thread, visit->sample.threads)
         rank->traced |= thread->state == 't';
     if (!rank->traced)
         return;
-    hold_take_turn(visit->process, deadline);
+    inspection_lock(visit->process, deadline);
     struct process_status status = procfs_process_status(rank->pid);
     rank->traced = status.traced;
     process_sample_clear(&visit->sample);
-    visit->sample = process_sample_unheld(rank->pid, &status);
-    hold_end_turn(visit->process);
+    visit->sample = process_sample_states_only(rank->pid, &status);
+    inspection_unlock(visit->process);
 }
 
 static void take_pulses(GArray *visits, bool whole)
@@ -74,13 +74,13 @@ static bool any_runs(const struct process_sample *sample)
 }
 
 /* Checking costs a second reading, so it is left out when all threads turn out to have kept still. */
-static void copy_queues(struct visit *visit, struct hold *hold)
+static void copy_queues(struct visit *visit, struct thread_stop *hold)
 {
     visit->has_copy = visit->was_changing = false;
     bool may_read = visit->reader && !visit->sample.gap;
     if (may_read && !any_runs(&visit->sample)) {
         visit_copy_queues(visit);
-        if (hold_has_kept_still(hold, &visit->sample))
+        if (thread_stop_none_has_run(hold, &visit->sample))
             return;
     }
     if (may_read) {
@@ -89,10 +89,10 @@ static void copy_queues(struct visit *visit, struct hold *hold)
         rank_queues_clear(&visit->rank->queues);
         rank_queues_fail(&visit->rank->queues, visit->sample.gap);
     }
-    hold_has_kept_still(hold, &visit->sample);
+    thread_stop_none_has_run(hold, &visit->sample);
 }
 
-static void copy_queues_of(const GPtrArray *visits, struct hold *hold, bool stopped)
+static void copy_queues_of(const GPtrArray *visits, struct thread_stop *hold, bool stopped)
 {
     uint64_t now = monotonic_now();
     for (guint i = 0; i < visits->len; i++) {
@@ -116,14 +116,14 @@ static void hold_and_copy(const GPtrArray *visits, enum stop_licence licence)
         if (licence == STOP_WAITERS && !process_has_recorder(visit->process))
             patience_us = ONLY_SAMPLE_PATIENCE_US;
     }
-    struct hold *hold = hold_new(samples, visits->len, patience_us);
+    struct thread_stop *hold = thread_stop_new(samples, visits->len, patience_us);
     for (guint i = 0; i < visits->len; i++)
         stop_choice_make(visits->pdata[i], licence);
-    hold_stop(hold);
+    thread_stop_interrupt(hold);
     copy_queues_of(visits, hold, true);
-    hold_release(hold);
+    thread_stop_resume(hold);
     copy_queues_of(visits, hold, false);
-    hold_end(hold);
+    thread_stop_free(hold);
     for (guint i = 0; i < visits->len; i++)
         ((struct visit *)visits->pdata[i])->rank->held_ns += samples[i]->held_ns;
 }

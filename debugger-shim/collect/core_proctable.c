@@ -2,7 +2,7 @@
 
 #include "common/array.h"
 #include "common/error.h"
-#include "common/text.h"
+#include "common/printable.h"
 #include "snapshot/schema.h"
 #include "target/core.h"
 
@@ -200,7 +200,7 @@ struct seating *seating_new(char *const *paths, struct binary_cache *cache, GErr
         return NULL;
     }
     for (guint i = 0; i < faults->len; i++)
-        text_complain("%s; going on without it", (char *)faults->pdata[i]);
+        print_warning("%s; going on without it", (char *)faults->pdata[i]);
     g_array_sort(guests, compare_guests);
     const char *doubt = NULL;
     if (!check_one_job(guests, &doubt, error))

@@ -56,7 +56,7 @@ struct open_rank *collector_open(struct collector *collector, const struct job_r
     SCOPED(process) *process = process_open(collector->cache, pid, error);
     if (!process)
         return NULL;
-    if (kept && process_is_another(kept->process, process)) {
+    if (kept && process_is_different(kept->process, process)) {
         g_set_error(error, MPIWHY_ERROR, ERROR_GONE, "process %d has ended", pid);
         return NULL;
     }

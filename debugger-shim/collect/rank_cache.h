@@ -1,9 +1,9 @@
 /* Keeps binaries, ranks and their readers open from one look to the next. */
 #pragma once
 
+#include "common/procfs.h"
 #include "mpir/launchers/job.h"
 #include "mqs_host/reader.h"
-#include "target/procfs.h"
 
 struct collector;
 

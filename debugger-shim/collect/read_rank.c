@@ -115,7 +115,7 @@ static void finish_rank(const struct visit *visit, struct world_span world, stru
         return;
     }
     if (visit->open)
-        process_sample_notice_freezer(&visit->sample, rank->pid);
+        process_sample_mark_frozen(&visit->sample, rank->pid);
     rank->gap = visit->sample.gap;
     rank->threads = g_array_new(FALSE, TRUE, sizeof(struct thread));
     bool any_stack = false;

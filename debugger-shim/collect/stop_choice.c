@@ -1,7 +1,7 @@
 #include "collect/stop_choice.h"
 
-#include "target/interruption.h"
 #include "target/line_info.h"
+#include "target/syscall_restart.h"
 #include "target/unwind.h"
 
 /* A call that has lasted this long is unlikely to end just before the stop. */
@@ -60,7 +60,7 @@ static struct stack_facts facts_of(struct process *process, const struct thread_
         in_program |= owner == OWNER_PROGRAM;
         if (owner == OWNER_MPI || owner == OWNER_RECORDER) {
             in_mpi = true;
-            facts.may_do_io |= in_program || is_file_call(source_symbol(*frame));
+            facts.may_do_io |= in_program || is_file_call(line_info_symbol(*frame));
         }
     }
     facts.communicates = in_mpi && !facts.may_do_io;
@@ -71,14 +71,14 @@ static bool bears_a_stop(const struct thread_sample *thread)
 {
     if (!thread->is_asleep)
         return !thread->is_in_io;
-    return thread->state == 'T' || (thread->state == 'S' && call_resumes_exactly(thread->entry.call));
+    return thread->state == 'T' || (thread->state == 'S' && syscall_resumes_exactly(thread->entry.call));
 }
 
 /* Tracing any thread of a process lets the signals that it ignores wake the others. */
 static bool has_transfer_under_way(const struct process_sample *sample)
 {
     FOR_EACH (const struct thread_sample, thread, sample->threads)
-        if (thread->is_in_io || (thread->is_asleep && call_may_be_partial(&thread->entry)))
+        if (thread->is_in_io || (thread->is_asleep && syscall_may_be_partial(&thread->entry)))
             return true;
     return false;
 }
@@ -95,7 +95,7 @@ static bool is_worth_a_stop(struct process *process, const struct thread_sample 
     if (!facts.is_whole)
         return true;
     if (licence == STOP_FOR_QUEUES)
-        return !thread->is_asleep || waits || !thread_sample_awaits_own_process(thread, process);
+        return !thread->is_asleep || waits || !thread_sample_is_in_private_wait(thread, process);
     return !has_transfer && (waits || (facts.communicates && !thread->is_asleep));
 }
 

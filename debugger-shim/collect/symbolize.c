@@ -56,16 +56,16 @@ static void add_places(struct snapshot *snapshot, struct span *span)
         place.owner = binary_owner(address.binary);
     }
     if (!address.binary || place.owner != OWNER_PROGRAM) {
-        place.function = address.binary ? source_symbol(address) : NULL;
+        place.function = address.binary ? line_info_symbol(address) : NULL;
         snapshot_add_place(snapshot, place);
         return;
     }
-    const struct source_place *sources = source_places(address, &span->count);
+    const struct source_location *sources = line_info_locations(address, &span->count);
     for (size_t i = 0; i < span->count; i++) {
         place.function = sources[i].function;
         place.file = sources[i].file;
         place.line = sources[i].line;
-        place.built = place.file ? binary_built(address.binary) : 0;
+        place.built = place.file ? binary_mtime_ns(address.binary) : 0;
         snapshot_add_place(snapshot, place);
     }
 }

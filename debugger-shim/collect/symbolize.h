@@ -2,7 +2,7 @@
 #pragma once
 
 #include "snapshot/snapshot.h"
-#include "target/sample.h"
+#include "target/process_sample.h"
 
 struct placer;
 

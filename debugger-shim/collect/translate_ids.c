@@ -1,7 +1,7 @@
 #include "collect/translate_ids.h"
 
+#include "common/procfs.h"
 #include "snapshot/trim_groups.h"
-#include "target/procfs.h"
 
 struct adoption {
     struct world_span world;

@@ -25,7 +25,7 @@ static const struct need *find_waiters(const struct scene *scene, const rankset 
             if (need->awaited && g_hash_table_add(seen, (void *)need->awaited)) {
                 FOR_EACH_RANK (other, need->awaited) {
                     if (rankset_has(origin, other)) {
-                        rankset_pile(awaited, other);
+                        rankset_append_unsorted(awaited, other);
                         g_hash_table_add(touching, (void *)need->awaited);
                     }
                 }
@@ -36,7 +36,7 @@ static const struct need *find_waiters(const struct scene *scene, const rankset 
             }
         }
     }
-    rankset_settle(awaited);
+    rankset_normalize(awaited);
     return example;
 }
 
@@ -63,8 +63,8 @@ static void explain_finalizing(const struct scene *scene, const rankset *origin,
     guint first = findings->len;
     near_miss_in_envelope(scene, waiters, findings);
     for (guint i = first; i < findings->len; i++)
-        rankset_pile_all(explained, g_array_index(findings, struct finding, i).held);
-    rankset_settle(explained);
+        rankset_append_all_unsorted(explained, g_array_index(findings, struct finding, i).held);
+    rankset_normalize(explained);
     rankset_add_difference(rest, waiters, explained);
     blame_awaited(scene, CAUSE_RANK_FINALIZED, origin, rest, findings);
 }
@@ -92,8 +92,8 @@ static bool blame_partner(const struct scene *scene, const rankset *origin, enum
         FOR_EACH_NEED (alike, &scene->actors[rank])
             if (alike->kind == kind && need_is_blocked(alike) &&
                 g_hash_table_add(seen, (void *)alike->awaited))
-                rankset_pile_all(awaited, alike->awaited);
-    rankset_settle(awaited);
+                rankset_append_all_unsorted(awaited, alike->awaited);
+    rankset_normalize(awaited);
     rankset_add_common(finding->culprits, awaited, origin);
     rankset_add_all(finding->held, origin);
     return true;

@@ -291,14 +291,14 @@ static const rankset *needed_by_library(const struct comparison *comparison,
     FOR_EACH (const struct queue_entry, entry, rank->queues.of[mqs_pending_receives].entries)
         if (is_internal_receive(scene, i, entry) && rankset_has(behind, entry->peer) &&
             (own == ALL_TRAFFIC || entry->comm_id == comparison->need->comm_id))
-            rankset_pile(needed, entry->peer);
+            rankset_append_unsorted(needed, entry->peer);
     const rankset *receivers = g_hash_table_lookup(scene->internal_rendezvous, GINT_TO_POINTER(i));
     /* In a core that was taken later than the sender's, the header could be a later call's. */
     if (receivers && own == ALL_TRAFFIC && !rank_is_core(rank))
         FOR_EACH_RANK (receiver, receivers)
             if (rankset_has(behind, receiver))
-                rankset_pile(needed, receiver);
-    rankset_settle(needed);
+                rankset_append_unsorted(needed, receiver);
+    rankset_normalize(needed);
     return needed->len > 0 ? needed : NULL;
 }
 

@@ -101,11 +101,11 @@ static bool has_freed(const struct scene *scene, int member, const struct record
 struct gathering *gathering_at(struct scene *scene, int rank, const struct record_context *context,
                                uint64_t number)
 {
-    struct gathering *gathering = triples_get(scene->gatherings, context->id, (int64_t)number, 0);
+    struct gathering *gathering = hash3_get(scene->gatherings, context->id, (int64_t)number, 0);
     if (gathering)
         return gathering;
     gathering = gathering_new(number);
-    triples_set(scene->gatherings, context->id, (int64_t)number, 0, gathering);
+    hash3_set(scene->gatherings, context->id, (int64_t)number, 0, gathering);
     const struct group *group = index_group(scene->index, rank, context);
     rankset_add_all(gathering->members, group->sides[0]);
     rankset_add_all(gathering->members, group->sides[1]);

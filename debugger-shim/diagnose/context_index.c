@@ -25,24 +25,24 @@ static void hash_long_tables(const struct job_index *index, int i)
     struct rows *const *record = rank->queues.record;
     if (is_long(record[RECORD_CONTEXTS]))
         FOR_EACH (const struct record_context, context, record[RECORD_CONTEXTS])
-            triples_set(index->contexts, context->id, i, 0, (void *)context);
+            hash3_set(index->contexts, context->id, i, 0, (void *)context);
     if (rank->queues.comms && rank->queues.comms->len > SHORT_TABLE)
         FOR_EACH (const struct queue_comm, comm, rank->queues.comms)
-            triples_set(index->comms, comm->id, i, 0, (void *)comm);
+            hash3_set(index->comms, comm->id, i, 0, (void *)comm);
     if (is_long(record[RECORD_CHANNELS]))
         FOR_EACH (const struct record_channel, channel, record[RECORD_CHANNELS])
-            triples_set(index->channels, rank_context(rank, channel->context)->id, i, channel->peer,
-                        (void *)channel);
+            hash3_set(index->channels, rank_context(rank, channel->context)->id, i, channel->peer,
+                      (void *)channel);
     if (is_long(record[RECORD_STEPS]))
         FOR_EACH (const struct record_step, step, record[RECORD_STEPS])
-            triples_set(index->steps, rank_context(rank, step->context)->id, i, step->number, (void *)step);
+            hash3_set(index->steps, rank_context(rank, step->context)->id, i, step->number, (void *)step);
 }
 
 struct job_index *job_index_new(const struct snapshot *snapshot)
 {
     struct job_index *index = g_new(struct job_index, 1);
-    *index = (struct job_index){ snapshot,          triples_new(NULL), triples_new(NULL),
-                                 triples_new(NULL), triples_new(NULL), groups_new(snapshot) };
+    *index = (struct job_index){ snapshot,        hash3_new(NULL), hash3_new(NULL),
+                                 hash3_new(NULL), hash3_new(NULL), groups_new(snapshot) };
     for (int rank = 0; rank < snapshot_size(snapshot); rank++)
         hash_long_tables(index, rank);
     return index;
@@ -62,7 +62,7 @@ const struct record_context *index_context(const struct job_index *index, int ra
 {
     const struct rows *table = snapshot_rank(index->snapshot, rank)->queues.record[RECORD_CONTEXTS];
     if (is_long(table))
-        return triples_get(index->contexts, id, rank, 0);
+        return hash3_get(index->contexts, id, rank, 0);
     for (guint n = table ? table->len : 0; n-- > 0;)
         if (g_array_index(table, struct record_context, n).id == id)
             return &g_array_index(table, struct record_context, n);
@@ -74,7 +74,7 @@ const struct record_channel *index_channel(const struct job_index *index, int i,
     const struct rank *rank = snapshot_rank(index->snapshot, i);
     const struct rows *table = rank->queues.record[RECORD_CHANNELS];
     if (is_long(table))
-        return triples_get(index->channels, id, i, peer);
+        return hash3_get(index->channels, id, i, peer);
     for (guint n = table ? table->len : 0; n-- > 0;) {
         const struct record_channel *channel = &g_array_index(table, struct record_channel, n);
         if (channel->peer == peer && rank_context(rank, channel->context)->id == id)
@@ -88,7 +88,7 @@ const struct record_step *index_step(const struct job_index *index, int i, uint6
     const struct rank *rank = snapshot_rank(index->snapshot, i);
     const struct rows *table = rank->queues.record[RECORD_STEPS];
     if (is_long(table))
-        return triples_get(index->steps, id, i, number);
+        return hash3_get(index->steps, id, i, number);
     for (guint n = table ? table->len : 0; n-- > 0;) {
         const struct record_step *step = &g_array_index(table, struct record_step, n);
         if (step->number == number && rank_context(rank, step->context)->id == id)
@@ -101,7 +101,7 @@ const struct queue_comm *index_listed_comm(const struct job_index *index, int ra
 {
     const GArray *comms = snapshot_rank(index->snapshot, rank)->queues.comms;
     if (comms && comms->len > SHORT_TABLE)
-        return triples_get(index->comms, id, rank, 0);
+        return hash3_get(index->comms, id, rank, 0);
     FOR_EACH (const struct queue_comm, comm, comms)
         if (comm->id == id)
             return comm;

@@ -35,12 +35,12 @@ static void feed(struct circuit *circuit, int input, enum logic logic, int gate)
 
 static int hub(struct circuit *circuit, const rankset *ranks, enum logic logic)
 {
-    int gate = GPOINTER_TO_INT(triples_get(circuit->hubs, (uintptr_t)ranks, logic, 0));
+    int gate = GPOINTER_TO_INT(hash3_get(circuit->hubs, (uintptr_t)ranks, logic, 0));
     if (!gate) {
         gate = add_gate(circuit, logic);
         FOR_EACH_RANK (rank, ranks)
             feed(circuit, rank, logic, gate);
-        triples_set(circuit->hubs, (uintptr_t)ranks, logic, 0, GINT_TO_POINTER(gate));
+        hash3_set(circuit->hubs, (uintptr_t)ranks, logic, 0, GINT_TO_POINTER(gate));
     }
     return gate;
 }
@@ -153,7 +153,7 @@ rankset *proof_stuck_ranks(const struct scene *scene, enum rigour rigour)
 {
     SCOPED(graph) *graph = graph_new(0);
     g_autoptr(GArray) shut_inputs = g_array_new(FALSE, FALSE, sizeof(int));
-    g_autoptr(GHashTable) hubs = triples_new(NULL);
+    g_autoptr(GHashTable) hubs = hash3_new(NULL);
     struct circuit circuit = { scene, rigour, graph, shut_inputs, hubs, 0 };
     for (int gate = 0; gate < scene->size; gate++)
         add_gate(&circuit, ANY_OF);

@@ -13,14 +13,14 @@ static const rankset *members_of(struct scene *scene, int rank, uint64_t id)
 {
     const struct queue_comm *comm = index_listed_comm(scene->index, rank, id);
     if (comm && !comm->members)
-        comm = triples_get(scene->kept_comms, id, 0, 0);
+        comm = hash3_get(scene->kept_comms, id, 0, 0);
     if (!comm)
         return scene_world(scene, rank);
     bool is_new;
     rankset *members = scene_set(scene, SET_COMM, id, 0, &is_new);
     if (is_new) {
         group_pile_runs(members, (const struct record_run *)comm->members->data, comm->members->len);
-        rankset_settle(members);
+        rankset_normalize(members);
     }
     rankset_add(members, rank);
     return members;
@@ -28,11 +28,11 @@ static const rankset *members_of(struct scene *scene, int rank, uint64_t id)
 
 GHashTable *infer_kept_comms(const struct snapshot *snapshot)
 {
-    GHashTable *kept = triples_new(NULL);
+    GHashTable *kept = hash3_new(NULL);
     FOR_EACH (const struct rank, rank, snapshot->ranks)
         FOR_EACH (const struct queue_comm, comm, rank->queues.comms)
             if (comm->members && comm->members->len > FEW_RUNS)
-                triples_set(kept, comm->id, 0, 0, (void *)comm);
+                hash3_set(kept, comm->id, 0, 0, (void *)comm);
     return kept;
 }
 
@@ -162,7 +162,7 @@ void needs_from_queues(struct scene *scene, int rank)
 static struct gathering *gather(struct scene *scene, const struct need *first)
 {
     struct gathering *gathering = gathering_new(INFERRED_STEP);
-    triples_set(scene->gatherings, first->comm_id, INFERRED_STEP, 0, gathering);
+    hash3_set(scene->gatherings, first->comm_id, INFERRED_STEP, 0, gathering);
     rankset_add_all(gathering->members, members_of(scene, first->rank, first->comm_id));
     FOR_EACH_RANK (member, gathering->members) {
         FOR_EACH_NEED (need, &scene->actors[member]) {
@@ -188,7 +188,7 @@ void infer_gatherings(struct scene *scene)
                 if (need->kind != NEED_MEMBERS || need->gathering)
                     continue;
                 need->gathering =
-                    triples_get(scene->gatherings, need->comm_id, INFERRED_STEP, 0) ?: gather(scene, need);
+                    hash3_get(scene->gatherings, need->comm_id, INFERRED_STEP, 0) ?: gather(scene, need);
                 /* While some are absent, others in a different call may simply have run ahead. */
                 const rankset *absent = need->gathering->absent;
                 need->awaited = absent->len > 0 ? absent : gathering_awaited_by(need->gathering, rank);

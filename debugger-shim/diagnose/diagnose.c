@@ -88,8 +88,8 @@ static void inquire(struct inquiry *inquiry, enum pass pass, const rankset *amon
             causes_of_origin(diagnosis->scene, origins->pdata[i],
                              pass == AMONG_PROVABLE ? inquiry->seem_stuck : among, found);
     for (guint i = 0; i < origins->len; i++)
-        rankset_pile_all(inquiry->explained, origins->pdata[i]);
-    rankset_settle(inquiry->explained);
+        rankset_append_all_unsorted(inquiry->explained, origins->pdata[i]);
+    rankset_normalize(inquiry->explained);
     FOR_EACH (struct finding, finding, found) {
         finding->proven = pass == AMONG_PROVABLE && rankset_overlaps(finding->held, diagnosis->deadlocked);
         diagnosis->ripening |= pass == AMONG_PROVABLE && !finding->proven;
@@ -116,8 +116,8 @@ static void attribute_waiting(const struct diagnosis *diagnosis, const rankset *
     g_autoptr(GArray) marks = graph_marks_new(graph);
     g_autoptr(rankset) culprits = rankset_new();
     FOR_EACH (const struct finding, finding, diagnosis->findings)
-        rankset_pile_all(culprits, finding->culprits);
-    rankset_settle(culprits);
+        rankset_append_all_unsorted(culprits, finding->culprits);
+    rankset_normalize(culprits);
     FOR_EACH (const struct finding, finding, diagnosis->findings) {
         g_autoptr(GArray) reached = g_array_new(FALSE, FALSE, sizeof(int));
         FOR_EACH_RANK (rank, finding->held)

@@ -35,14 +35,14 @@ static struct listing listing_of(const struct snapshot *snapshot, int rank,
 struct groups *groups_new(const struct snapshot *snapshot)
 {
     struct groups *groups = g_new(struct groups, 1);
-    *groups = (struct groups){ snapshot, triples_new(free_group), triples_new(g_free) };
+    *groups = (struct groups){ snapshot, hash3_new(free_group), hash3_new(g_free) };
     for (int rank = 0; rank < snapshot_size(snapshot); rank++) {
         FOR_EACH (const struct record_context, context,
                   snapshot_rank(snapshot, rank)->queues.record[RECORD_CONTEXTS]) {
             if (context->run_count <= FEW_RUNS || (context->flags & CONTEXT_FOREIGN))
                 continue;
             struct listing listing = listing_of(snapshot, rank, context);
-            triples_set(groups->kept, context->id, 0, 0, g_memdup2(&listing, sizeof listing));
+            hash3_set(groups->kept, context->id, 0, 0, g_memdup2(&listing, sizeof listing));
         }
     }
     return groups;
@@ -65,7 +65,7 @@ void group_pile_runs(rankset *set, const struct record_run *runs, size_t count)
         if (step <= 1)
             g_array_append_val(set, range);
         for (int rank = range.first; step > 1 && rank <= range.last; rank += step)
-            rankset_pile(set, rank);
+            rankset_append_unsorted(set, rank);
     }
 }
 
@@ -85,8 +85,8 @@ static void fill(struct group *group, struct listing listing)
         for (int n = 0; group->by_position && n < run->count; n++)
             g_array_append_vals(group->by_position, &(int){ run->first + n * run->stride }, 1);
     }
-    rankset_settle(group->sides[0]);
-    rankset_settle(group->sides[1]);
+    rankset_normalize(group->sides[0]);
+    rankset_normalize(group->sides[1]);
 }
 
 struct group *groups_find(struct groups *groups, int rank, const struct record_context *context,
@@ -94,18 +94,18 @@ struct group *groups_find(struct groups *groups, int rank, const struct record_c
 {
     /* Ranks do not agree on a foreign context's id, so each has its own group for it. */
     int owner = context->flags & CONTEXT_FOREIGN ? rank : -1;
-    struct group *group = triples_get(groups->made, context->id, owner, 0);
+    struct group *group = hash3_get(groups->made, context->id, owner, 0);
     *is_new_ret = !group;
     if (group)
         return group;
     struct listing own = listing_of(groups->snapshot, rank, context);
     const struct listing *listing =
-        context->flags & CONTEXT_UNLISTED ? triples_get(groups->kept, context->id, 0, 0) : &own;
+        context->flags & CONTEXT_UNLISTED ? hash3_get(groups->kept, context->id, 0, 0) : &own;
     group = g_new(struct group, 1);
     *group = (struct group){ .sides = { rankset_new(), rankset_new() }, .is_known = listing != NULL };
     if (listing)
         fill(group, *listing);
-    triples_set(groups->made, context->id, owner, 0, group);
+    hash3_set(groups->made, context->id, owner, 0, group);
     return group;
 }
 

@@ -12,17 +12,17 @@ struct lock {
 
 static void add_lock(GHashTable *locks, uint64_t window, int target, bool exclusive, struct lock lock)
 {
-    GArray *list = triples_get(locks, window, target, exclusive);
+    GArray *list = hash3_get(locks, window, target, exclusive);
     if (!list) {
         list = g_array_new(FALSE, FALSE, sizeof lock);
-        triples_set(locks, window, target, exclusive, list);
+        hash3_set(locks, window, target, exclusive, list);
     }
     g_array_append_val(list, lock);
 }
 
 GHashTable *locks_index(const struct snapshot *snapshot)
 {
-    GHashTable *locks = triples_new((GDestroyNotify)g_array_unref);
+    GHashTable *locks = hash3_new((GDestroyNotify)g_array_unref);
     for (int i = 0; i < snapshot_size(snapshot); i++) {
         const struct rank *rank = snapshot_rank(snapshot, i);
         FOR_EACH (const struct record_operation, operation, rank->queues.record[RECORD_OPERATIONS]) {
@@ -48,9 +48,9 @@ static void find_holders(const struct scene *scene, const struct need *need, boo
                          struct holders holders)
 {
     const GArray *rivals[] = {
-        triples_get(scene->locks, need->comm_id, need->peer == RECORD_ANY ? EVERY_TARGET : need->peer, true),
-        exclusive ? triples_get(scene->locks, need->comm_id, need->peer, false) : NULL,
-        exclusive ? triples_get(scene->locks, need->comm_id, RECORD_ANY, false) : NULL,
+        hash3_get(scene->locks, need->comm_id, need->peer == RECORD_ANY ? EVERY_TARGET : need->peer, true),
+        exclusive ? hash3_get(scene->locks, need->comm_id, need->peer, false) : NULL,
+        exclusive ? hash3_get(scene->locks, need->comm_id, RECORD_ANY, false) : NULL,
     };
     const char *host = snapshot_rank(scene->snapshot, need->rank)->host;
     for (size_t i = 0; i < G_N_ELEMENTS(rivals); i++) {
@@ -58,17 +58,17 @@ static void find_holders(const struct scene *scene, const struct need *need, boo
             if (lock->operation->waiter)
                 continue;
             bool is_granted = lock->operation->flags & OPERATION_GRANTED;
-            rankset_pile(holders.all, lock->rank);
+            rankset_append_unsorted(holders.all, lock->rank);
             if (is_granted)
-                rankset_pile(holders.sure, lock->rank);
+                rankset_append_unsorted(holders.sure, lock->rank);
             if (is_granted ||
                 (lock->operation->peer >= 0 && snapshot_rank(scene->snapshot, lock->rank)->host == host))
-                rankset_pile(holders.on_host, lock->rank);
+                rankset_append_unsorted(holders.on_host, lock->rank);
         }
     }
-    rankset_settle(holders.all);
-    rankset_settle(holders.sure);
-    rankset_settle(holders.on_host);
+    rankset_normalize(holders.all);
+    rankset_normalize(holders.sure);
+    rankset_normalize(holders.on_host);
 }
 
 static struct holders holders_of(struct scene *scene, const struct need *need, bool exclusive)

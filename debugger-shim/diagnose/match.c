@@ -164,13 +164,13 @@ static bool has_receive_in_doubt(const struct matching *matching, int rank)
 
 static void count(GHashTable *counts, uint64_t id, int peer, int tag, int64_t change)
 {
-    triples_set(counts, id, peer, tag, (char *)triples_get(counts, id, peer, tag) + change);
+    hash3_set(counts, id, peer, tag, (char *)hash3_get(counts, id, peer, tag) + change);
 }
 
 /* By context, peer and tag. */
 static GHashTable *count_pending(const struct rank *rank, enum record_operation_kind kind)
 {
-    GHashTable *pending = triples_new(NULL);
+    GHashTable *pending = hash3_new(NULL);
     FOR_EACH (const struct record_operation, operation, rank->queues.record[RECORD_OPERATIONS])
         if (operation->kind == (int32_t)kind && rank_context(rank, operation->context))
             count(pending, rank_context(rank, operation->context)->id, operation->peer, operation->tag, 1);
@@ -196,7 +196,7 @@ static GHashTable *count_in_flight(const struct matching *matching, int i)
                        *unexpected = &rank->queues.of[mqs_unexpected_messages];
     if (!posted->entries || posted->gap || !unexpected->entries || unexpected->gap)
         return NULL;
-    GHashTable *in_flight = triples_new(NULL);
+    GHashTable *in_flight = hash3_new(NULL);
     FOR_EACH (const struct envelope, envelope, mail_inbox(matching->mail, i))
         count(in_flight, envelope->comm_id, 0, 0, (int64_t)(envelope->count - envelope->arrived_count));
     FOR_EACH (const struct queue_entry, entry, posted->entries)
@@ -216,7 +216,7 @@ static bool all_have_arrived(const struct matching *matching, int rank, const st
 {
     GHashTable *in_flight = matching->counts[rank].in_flight =
         matching->counts[rank].in_flight ?: count_in_flight(matching, rank);
-    return in_flight && !triples_get(in_flight, context->id, 0, 0) &&
+    return in_flight && !hash3_get(in_flight, context->id, 0, 0) &&
            mail_certainty(matching->mail, rank, context, RECORD_ANY, rank) == LISTED_ALL;
 }
 
@@ -227,7 +227,7 @@ static void heed_posted_queue(const struct matching *matching, int i)
     const struct rank *rank = snapshot_rank(matching->snapshot, i);
     if (!has_receive_in_doubt(matching, i))
         return;
-    g_autoptr(GHashTable) listed = triples_new(NULL);
+    g_autoptr(GHashTable) listed = hash3_new(NULL);
     FOR_EACH (const struct queue_entry, entry, rank->queues.of[mqs_pending_receives].entries)
         if (is_posted_in_library(entry))
             count(listed, entry->comm_id, entry->peer, entry->tag, 1);
@@ -237,13 +237,13 @@ static void heed_posted_queue(const struct matching *matching, int i)
         const struct record_operation *receive = &g_array_index(operations, struct record_operation, n);
         const struct record_context *context =
             receive->kind == OPERATION_RECEIVE ? rank_context(rank, receive->context) : NULL;
-        if (!context || !triples_get(listed, context->id, receive->peer, receive->tag))
+        if (!context || !hash3_get(listed, context->id, receive->peer, receive->tag))
             continue;
         /* Between threads, which of them are the latest is unknown, so all must be listed. */
         if (!recorded)
             count(listed, context->id, receive->peer, receive->tag, -1);
-        else if (triples_get(listed, context->id, receive->peer, receive->tag) !=
-                 triples_get(recorded, context->id, receive->peer, receive->tag))
+        else if (hash3_get(listed, context->id, receive->peer, receive->tag) !=
+                 hash3_get(recorded, context->id, receive->peer, receive->tag))
             continue;
         if (all_have_arrived(matching, i, context))
             matching->receives[i][n] = MATCH_NONE;
@@ -354,13 +354,13 @@ static bool is_unmatched_in_any_order(const struct matching *matching, int rank,
         counts->pending_sends ?: count_pending(snapshot_rank(matching->snapshot, rank), OPERATION_SEND);
     uint64_t unmatched = envelope->contested ? envelope->arrived_count : envelope_unmatched(envelope);
     return envelope->last_send && envelope->last_send->alike == envelope->last_send->count &&
-           (uintptr_t)triples_get(counts->pending_sends, id, send->peer, send->tag) <= unmatched;
+           (uintptr_t)hash3_get(counts->pending_sends, id, send->peer, send->tag) <= unmatched;
 }
 
 /* By context, peer and tag: above 0 if the sender's library waits for the receiver's answer to each. */
 static GHashTable *count_rendezvous_sends(const struct rank *rank)
 {
-    GHashTable *sends = triples_new(NULL);
+    GHashTable *sends = hash3_new(NULL);
     FOR_EACH (const struct queue_entry, entry, rank->queues.of[mqs_pending_sends].entries)
         if ((entry->sources & MQSX_FROM_RECORDER) && entry->status != mqs_st_complete)
             count(sends, entry->comm_id, entry->peer, entry->tag,
@@ -383,7 +383,7 @@ static enum match match_and_check_send(const struct matching *matching, int i,
         return match;
     struct rank_counts *counts = &matching->counts[i];
     counts->rendezvous_sends = counts->rendezvous_sends ?: count_rendezvous_sends(rank);
-    return (intptr_t)triples_get(counts->rendezvous_sends, context->id, send->peer, send->tag) > 0
+    return (intptr_t)hash3_get(counts->rendezvous_sends, context->id, send->peer, send->tag) > 0
                ? MATCH_NONE_RENDEZVOUS
                : MATCH_NONE;
 }

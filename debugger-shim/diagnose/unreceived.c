@@ -32,7 +32,7 @@ static void free_guesses(void *data)
 
 static void add_guess(GHashTable *wanted, uint64_t id, int from, int to, int list, int32_t tag)
 {
-    struct guesses *guesses = triples_get(wanted, id, from, to);
+    struct guesses *guesses = hash3_get(wanted, id, from, to);
     if (!guesses || tag < 0)
         return;
     if (!guesses->lists[list])
@@ -84,8 +84,8 @@ static void add_envelope(struct mail *mail, struct envelope envelope)
 
 static void mark_murky(struct mail *mail, uint64_t id, int from, int to)
 {
-    triples_set(mail->murky, id, to, from, mail);
-    triples_set(mail->murky, id, to, RECORD_ANY, mail);
+    hash3_set(mail->murky, id, to, from, mail);
+    hash3_set(mail->murky, id, to, RECORD_ANY, mail);
 }
 
 struct link {
@@ -153,18 +153,18 @@ static void compare_ledgers(struct mail *mail)
         FOR_EACH (const struct record_channel, channel,
                   snapshot_rank(mail->snapshot, i)->queues.record[RECORD_CHANNELS])
             compare_channel(mail, i, channel, hard);
-    g_autoptr(GHashTable) wanted = triples_new(free_guesses);
+    g_autoptr(GHashTable) wanted = hash3_new(free_guesses);
     g_autoptr(rankset) ends = rankset_new();
     FOR_EACH (const struct link, link, hard) {
-        triples_set(wanted, link->id, link->from, link->to, g_new0(struct guesses, 1));
-        rankset_pile(ends, link->from);
-        rankset_pile(ends, link->to);
+        hash3_set(wanted, link->id, link->from, link->to, g_new0(struct guesses, 1));
+        rankset_append_unsorted(ends, link->from);
+        rankset_append_unsorted(ends, link->to);
     }
-    rankset_settle(ends);
+    rankset_normalize(ends);
     FOR_EACH_RANK (rank, ends)
         gather_guesses(mail->snapshot, rank, wanted);
     FOR_EACH (const struct link, link, hard) {
-        if (!decode(mail, link, triples_get(wanted, link->id, link->from, link->to)))
+        if (!decode(mail, link, hash3_get(wanted, link->id, link->from, link->to)))
             mark_murky(mail, link->id, link->from, link->to);
     }
 }
@@ -225,7 +225,7 @@ struct mail *mail_new(const struct snapshot *snapshot, struct job_index *index)
 {
     struct mail *mail = g_new(struct mail, 1);
     *mail = (struct mail){ snapshot, index, g_new0(GArray *, snapshot_size(snapshot)), g_ptr_array_new(),
-                           triples_new(NULL) };
+                           hash3_new(NULL) };
     mark_inexact_senders(mail);
     compare_ledgers(mail);
     for (int rank = 0; rank < snapshot_size(snapshot); rank++)
@@ -297,8 +297,8 @@ enum certainty mail_certainty(const struct mail *mail, int viewer, const struct 
 {
     const struct record_context *receivers = index_context(mail->index, to, context->id);
     if (!has_ledger(mail, viewer, context) || (receivers && (receivers->flags & CONTEXT_INEXACT)) ||
-        triples_get(mail->murky, context->id, to, from) ||
-        triples_get(mail->murky, context->id, RECORD_ANY, from))
+        hash3_get(mail->murky, context->id, to, from) ||
+        hash3_get(mail->murky, context->id, RECORD_ANY, from))
         return LISTED_SOME;
     if (from == RECORD_ANY) {
         const struct group *group = index_group(mail->index, viewer, context);

@@ -11,11 +11,11 @@
 rankset *scene_set(struct scene *scene, enum set_purpose purpose, uint64_t key, int64_t subkey,
                    bool *is_new_ret)
 {
-    rankset *set = triples_get(scene->sets, key, subkey, purpose);
+    rankset *set = hash3_get(scene->sets, key, subkey, purpose);
     *is_new_ret = !set;
     if (!set) {
         set = rankset_new();
-        triples_set(scene->sets, key, subkey, purpose, set);
+        hash3_set(scene->sets, key, subkey, purpose, set);
     }
     return set;
 }
@@ -146,8 +146,8 @@ struct scene *scene_new(const struct snapshot *snapshot)
                              .index = job_index_new(snapshot) };
     scene->mail = mail_new(snapshot, scene->index);
     scene->matching = matching_new(snapshot, scene->index, scene->mail);
-    scene->sets = triples_new((GDestroyNotify)g_array_unref);
-    scene->gatherings = triples_new((GDestroyNotify)gathering_free);
+    scene->sets = hash3_new((GDestroyNotify)g_array_unref);
+    scene->gatherings = hash3_new((GDestroyNotify)gathering_free);
     scene->locks = locks_index(snapshot);
     scene->kept_comms = infer_kept_comms(snapshot);
     scene->internal_rendezvous = collective_index_rendezvous(snapshot);

@@ -1,10 +1,10 @@
 #include "learn/learn.h"
 
 #include "common/error.h"
-#include "common/text.h"
+#include "common/printable.h"
 #include "learn/process_target.h"
 #include "learn/run_learner.h"
-#include "target/trust.h"
+#include "target/trusted_code.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -101,7 +101,7 @@ static char *learn(const struct lesson *lesson, int patience_ms, GError **error)
     if (!prepare_cache(error))
         return NULL;
     g_autofree char *name = g_path_get_basename(lesson->mpi_library);
-    text_complain("learning where %s keeps its queues; later looks will not need to", name);
+    print_warning("learning where %s keeps its queues; later looks will not need to", name);
     struct cache_entry entry;
     enum learner_outcome outcome =
         learner_run(lesson->libraries, lesson->variables, patience_ms, &entry, error);
@@ -136,7 +136,7 @@ static bool trust_libraries(struct process *process, GError **error)
     const struct module *modules = process_modules(process, &count);
     for (size_t i = 0; i < count; i++) {
         const char *path = binary_path(modules[i].binary);
-        if (binary_owner(modules[i].binary) == OWNER_MPI && !trust_check(process, path, error))
+        if (binary_owner(modules[i].binary) == OWNER_MPI && !trusted_code_check(process, path, error))
             return false;
     }
     return true;
@@ -150,7 +150,7 @@ static char *learn_from_process(struct process *process, bool trust, int patienc
         uint64_t address;
         struct binary *binary =
             process_find_symbol(process, *anchor, &address) ? process_code_at(process, address).binary : NULL;
-        if (binary && !trust && !trust_check(process, binary_path(binary), error))
+        if (binary && !trust && !trusted_code_check(process, binary_path(binary), error))
             return NULL;
         if (binary)
             g_ptr_array_add(lesson.libraries, (char *)binary_path(binary));

@@ -1,6 +1,6 @@
 #include "learn/run_learner.h"
 
-#include "common/install.h"
+#include "common/install_paths.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 #include "mqs_host/callbacks.h"
 
-#include "target/types.h"
+#include "target/dwarf_types.h"
 
 static void print_diagnostic(const char *text)
 {
@@ -123,7 +123,7 @@ size_t callbacks_gather(mqs_process *process, const struct mqsx_piece *pieces, s
     count = MIN(count, G_N_ELEMENTS(remote));
     for (size_t i = 0; i < count; i++)
         remote[i] = (struct iovec){ (void *)pieces[i].address, pieces[i].size };
-    return process_gather(process->image.process, remote, count, buffer);
+    return process_read_scattered(process->image.process, remote, count, buffer);
 }
 
 static void target_to_host(mqs_process *process, const void *in, void *out, int size)

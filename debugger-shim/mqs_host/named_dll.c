@@ -1,6 +1,6 @@
 #include "mqs_host/named_dll.h"
 
-#include "common/install.h"
+#include "common/install_paths.h"
 #include "target/memory.h"
 #include "target/symbols.h"
 

@@ -1,14 +1,14 @@
 #include "mqs_host/reader.h"
 
 #include "common/error.h"
-#include "common/install.h"
+#include "common/install_paths.h"
 #include "learn/learn.h"
 #include "mqs_host/isolate.h"
 #include "mqs_host/iterate.h"
 #include "mqs_host/named_dll.h"
+#include "target/dwarf_types.h"
 #include "target/memory.h"
-#include "target/trust.h"
-#include "target/types.h"
+#include "target/trusted_code.h"
 
 #include <sys/stat.h>
 
@@ -88,11 +88,11 @@ void queue_reader_prepare(struct queue_reader *reader, const struct reader_optio
     } else if (!options->dll) {
         g_autoptr(GError) error = NULL;
         reader->other = named_dll(reader->process);
-        if (reader->other && !options->trust && !trust_check(reader->process, reader->other, &error))
+        if (reader->other && !options->trust && !trusted_code_check(reader->process, reader->other, &error))
             reader->other_refusal = g_intern_string(error->message);
     }
     if (reader->other && !reader->other_refusal)
-        types_prepare(reader->process); /* or each child would do it again */
+        type_index_build(reader->process); /* or each child would do it again */
 }
 
 static void drop_copy(struct queue_reader *reader)

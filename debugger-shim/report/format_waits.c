@@ -34,7 +34,7 @@ const char *say(struct teller *teller, const char *format, ...)
 
 const char *say_ranks(struct teller *teller, const rankset *ranks)
 {
-    return say_taken(teller, rankset_phrase(ranks));
+    return say_taken(teller, rankset_format_with_noun(ranks));
 }
 
 const char *agree(const rankset *ranks, const char *one, const char *many)

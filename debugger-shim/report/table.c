@@ -1,6 +1,6 @@
 #include "report/table.h"
 
-#include "common/text.h"
+#include "common/printable.h"
 
 /* A longer cell pushes only its own row out of line. */
 enum { WIDEST_COLUMN = 64, GUTTER = 2 };
@@ -33,12 +33,12 @@ void table_row(struct table *table)
 
 void table_take(struct table *table, char *text)
 {
-    g_ptr_array_add(table->rows->pdata[table->rows->len - 1], text_printable(text ?: ""));
-    g_byte_array_append(table->tones, &(guint8){ TONE_PLAIN }, 1);
+    g_ptr_array_add(table->rows->pdata[table->rows->len - 1], printable_copy(text ?: ""));
+    g_byte_array_append(table->tones, &(guint8){ STYLE_PLAIN }, 1);
     g_free(text);
 }
 
-void table_tone(struct table *table, enum tone tone)
+void table_tone(struct table *table, enum colour_style tone)
 {
     table->tones->data[table->tones->len - 1] = tone;
 }
@@ -58,7 +58,7 @@ void table_head(struct table *table, ...)
     va_start(headings, table);
     for (const char *heading; (heading = va_arg(headings, const char *));) {
         table_cell(table, "%s", heading);
-        table_tone(table, TONE_STRONG);
+        table_tone(table, STYLE_BOLD);
     }
     va_end(headings);
 }
@@ -90,7 +90,7 @@ void table_print(const struct table *table, const struct report_options *options
         for (guint column = 0; column < cells->len; column++, tone++) {
             glong width = g_utf8_strlen(cells->pdata[column], -1),
                   widest = MAX(g_array_index(widths, glong, column), width);
-            colour_append(line, options->colour ? *tone : TONE_PLAIN, cells->pdata[column]);
+            colour_append(line, options->colour ? *tone : STYLE_PLAIN, cells->pdata[column]);
             for (glong filled = width; widest > 0 && filled < widest + GUTTER; filled++)
                 g_string_append_c(line, ' ');
         }
@@ -104,19 +104,19 @@ void print_line(FILE *out, const char *format, ...)
     va_start(arguments, format);
     g_autofree char *raw = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_autofree char *line = text_printable(raw);
+    g_autofree char *line = printable_copy(raw);
     fprintf(out, "%s\n", line);
 }
 
-void print_labelled(const struct report_options *options, enum tone tone, const char *label,
+void print_labelled(const struct report_options *options, enum colour_style tone, const char *label,
                     const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *raw = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_autofree char *text = text_printable(raw), *plain_label = text_printable(label);
+    g_autofree char *text = printable_copy(raw), *plain_label = printable_copy(label);
     g_autoptr(GString) start = g_string_new(NULL);
-    colour_append(start, options->colour ? tone : TONE_PLAIN, plain_label);
+    colour_append(start, options->colour ? tone : STYLE_PLAIN, plain_label);
     fprintf(options->out, "%s: %s\n", start->str, text);
 }

@@ -21,7 +21,7 @@ void table_cell(struct table *table, const char *format, ...) G_GNUC_PRINTF(2, 3
 void table_take(struct table *table, char *text);
 
 /* Of the cell that was added last. */
-void table_tone(struct table *table, enum tone tone);
+void table_tone(struct table *table, enum colour_style tone);
 
 /* A row of headings, which ends at NULL. */
 void table_head(struct table *table, ...) G_GNUC_NULL_TERMINATED;
@@ -32,7 +32,7 @@ void table_print(const struct table *table, const struct report_options *options
 void print_line(FILE *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* The same, as "LABEL: TEXT" with the label in colour. */
-void print_labelled(const struct report_options *options, enum tone tone, const char *label,
+void print_labelled(const struct report_options *options, enum colour_style tone, const char *label,
                     const char *format, ...) G_GNUC_PRINTF(4, 5);
 
-#define print_note(options, ...) print_labelled(options, TONE_STRONG, "note", __VA_ARGS__)
+#define print_note(options, ...) print_labelled(options, STYLE_BOLD, "note", __VA_ARGS__)

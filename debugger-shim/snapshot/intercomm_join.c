@@ -45,13 +45,13 @@ static GArray *vacant_places(int32_t count)
 static struct whole *whole_of(struct joining *joining, uint64_t id, const struct record_context *row,
                               int side)
 {
-    struct whole *whole = triples_get(joining->wholes, id, 0, 0);
+    struct whole *whole = hash3_get(joining->wholes, id, 0, 0);
     if (!whole) {
         whole = g_new0(struct whole, 1);
         *whole = (struct whole){ id, .is_sound = true };
         whole->sides[side] = vacant_places(row->size);
         whole->sides[!side] = vacant_places(row->remote_size);
-        triples_set(joining->wholes, id, 0, 0, whole);
+        hash3_set(joining->wholes, id, 0, 0, whole);
     }
     whole->is_sound &=
         whole->sides[side]->len == (guint)row->size && whole->sides[!side]->len == (guint)row->remote_size;
@@ -97,14 +97,14 @@ static bool name_half(struct joining *joining, const struct rank *rank, const st
     uint64_t id;
     int side = 0;
     if (row->flags & CONTEXT_SEEKS) {
-        const uint64_t *sought = triples_get(joining->sought, row->id, 0, 0);
-        const struct half *other = sought ? triples_get(joining->halves, *sought, 0, 0) : NULL;
+        const uint64_t *sought = hash3_get(joining->sought, row->id, 0, 0);
+        const struct half *other = sought ? hash3_get(joining->halves, *sought, 0, 0) : NULL;
         if (!other)
             return false;
         id = other->whole->id;
         side = 1;
     } else {
-        const struct half *parent = triples_get(joining->halves, row->parent_id, 0, 0);
+        const struct half *parent = hash3_get(joining->halves, row->parent_id, 0, 0);
         const struct record_context *parent_row = find_row(rank, row->parent_id);
         if (!parent && parent_row && (parent_row->flags & CONTEXT_SPANS))
             return false;
@@ -113,7 +113,7 @@ static bool name_half(struct joining *joining, const struct rank *rank, const st
     }
     struct half *half = g_new(struct half, 1);
     *half = (struct half){ whole_of(joining, id, row, side), side };
-    triples_set(joining->halves, row->id, 0, 0, half);
+    hash3_set(joining->halves, row->id, 0, 0, half);
     fill_places(half->whole, rank, row, side);
     return true;
 }
@@ -124,7 +124,7 @@ static void name_halves(struct joining *joining)
         named_some = false;
         FOR_EACH (const struct rank, rank, joining->snapshot->ranks)
             FOR_EACH (const struct record_context, row, rank->queues.record[RECORD_CONTEXTS])
-                if (spans(row) && !triples_get(joining->halves, row->id, 0, 0))
+                if (spans(row) && !hash3_get(joining->halves, row->id, 0, 0))
                     named_some |= name_half(joining, rank, row);
     }
 }
@@ -146,7 +146,7 @@ static void close_whole(G_GNUC_UNUSED void *key, void *value, G_GNUC_UNUSED void
 /* NULL for an id that is no spanning context's, or that of one which could not be joined. */
 static const struct half *joined_half(const struct joining *joining, uint64_t id)
 {
-    const struct half *half = triples_get(joining->halves, id, 0, 0);
+    const struct half *half = hash3_get(joining->halves, id, 0, 0);
     return half && half->whole->is_sound ? half : NULL;
 }
 
@@ -245,14 +245,14 @@ static void note_parent(const struct snapshot *snapshot, const struct bridge_end
 
 void bridges_join(struct snapshot *snapshot)
 {
-    g_autoptr(GHashTable) halves = triples_new(g_free), wholes = triples_new(free_whole),
-                          sought = triples_new(NULL);
+    g_autoptr(GHashTable) halves = hash3_new(g_free), wholes = hash3_new(free_whole),
+                          sought = hash3_new(NULL);
     struct joining joining = { snapshot, halves, wholes, sought };
     g_autoptr(GArray) ends = bridge_ends_pair(snapshot);
     FOR_EACH (const struct bridge_end, end, ends) {
         if (!end->other || !(end->row->flags & CONTEXT_SEEKS))
             continue;
-        triples_set(sought, end->row->id, 0, 0, (void *)&end->other->row->id);
+        hash3_set(sought, end->row->id, 0, 0, (void *)&end->other->row->id);
         if (!end->row->port)
             note_parent(snapshot, end);
     }

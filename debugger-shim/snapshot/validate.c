@@ -117,9 +117,9 @@ const char *validate_rank(const struct rank *rank, int job_size)
 
 static uint64_t count_once(GHashTable *counted, uint64_t id, int64_t members)
 {
-    if (triples_get(counted, id, members, 0))
+    if (hash3_get(counted, id, members, 0))
         return 0;
-    triples_set(counted, id, members, 0, counted);
+    hash3_set(counted, id, members, 0, counted);
     return members;
 }
 
@@ -138,12 +138,12 @@ static uint64_t count_recorded(GHashTable *counted, const struct rank *rank)
 static uint64_t count_queued(GHashTable *counted, const struct rank *rank)
 {
     uint64_t members = 0;
-    g_autoptr(GHashTable) pending = triples_new(NULL);
+    g_autoptr(GHashTable) pending = hash3_new(NULL);
     for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++)
         FOR_EACH (const struct queue_entry, entry, rank->queues.of[op_class].entries)
-            triples_set(pending, entry->comm_id, 0, 0, pending);
+            hash3_set(pending, entry->comm_id, 0, 0, pending);
     FOR_EACH (const struct queue_comm, comm, rank->queues.comms)
-        if (comm->members && triples_get(pending, comm->id, 0, 0))
+        if (comm->members && hash3_get(pending, comm->id, 0, 0))
             members +=
                 count_once(counted, comm->id, count_members(comm->members->data, comm->members->len, false));
     return members;
@@ -152,7 +152,7 @@ static uint64_t count_queued(GHashTable *counted, const struct rank *rank)
 uint64_t validate_count_awaited(const struct snapshot *snapshot)
 {
     uint64_t members = 0;
-    g_autoptr(GHashTable) counted = triples_new(NULL);
+    g_autoptr(GHashTable) counted = hash3_new(NULL);
     FOR_EACH (const struct rank, rank, snapshot->ranks)
         members += rank_is_recorded(rank) ? count_recorded(counted, rank) : count_queued(counted, rank);
     return members;

@@ -25,7 +25,7 @@ static void binary_free(void *object)
     g_clear_pointer(&binary->functions, g_array_unref);
     g_clear_pointer(&binary->frame_rules, g_hash_table_unref);
     g_clear_pointer(&binary->unit_ranges, g_array_unref);
-    g_clear_pointer(&binary->places, g_hash_table_unref);
+    g_clear_pointer(&binary->locations, g_hash_table_unref);
     g_clear_pointer(&binary->type_names, g_hash_table_unref);
     g_clear_pointer(&binary->type_tags, g_hash_table_unref);
     dwarf_cfi_end(binary->cfi);
@@ -43,7 +43,7 @@ struct binary_cache *binary_cache_new(void)
     struct binary_cache *cache = g_new(struct binary_cache, 1);
     cache->binaries = g_hash_table_new_full(hash_id, equal_ids, NULL, binary_free);
     cache->lookups =
-        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, lookups_free);
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, lookup_cache_free);
     return cache;
 }
 
@@ -60,7 +60,7 @@ static struct timespec modification_time(int fd)
     return fd >= 0 && fstat(fd, &status) == 0 ? status.st_mtim : (struct timespec){ 0 };
 }
 
-static gboolean is_written_over(G_GNUC_UNUSED void *id, void *data, G_GNUC_UNUSED void *nothing)
+static gboolean is_overwritten(G_GNUC_UNUSED void *id, void *data, G_GNUC_UNUSED void *nothing)
 {
     const struct binary *binary = data;
     struct timespec now = modification_time(binary->fd);
@@ -69,7 +69,7 @@ static gboolean is_written_over(G_GNUC_UNUSED void *id, void *data, G_GNUC_UNUSE
 
 bool binary_cache_is_stale(const struct binary_cache *cache)
 {
-    return g_hash_table_find(cache->binaries, is_written_over, NULL);
+    return g_hash_table_find(cache->binaries, is_overwritten, NULL);
 }
 
 struct binary *binary_cache_find(struct binary_cache *cache, struct file_id id)
@@ -116,7 +116,7 @@ struct binary *binary_open(struct binary_cache *cache, const char *path)
     return fd >= 0 ? binary_cache_add_file(cache, id, path, fd) : known;
 }
 
-uint64_t binary_built(const struct binary *binary)
+uint64_t binary_mtime_ns(const struct binary *binary)
 {
     return binary->modified.tv_sec * UINT64_C(1000000000) + binary->modified.tv_nsec;
 }

@@ -29,7 +29,7 @@ const char *binary_path(const struct binary *binary);
 enum code_owner binary_owner(const struct binary *binary);
 
 /* When its file was last written, in ns since 1970. 0 for an image that was copied from memory. */
-uint64_t binary_built(const struct binary *binary);
+uint64_t binary_mtime_ns(const struct binary *binary);
 
 /* A file that no process need have mapped. NULL for anything but an ELF file of this machine. */
 struct binary *binary_open(struct binary_cache *cache, const char *path);

@@ -35,7 +35,7 @@ struct binary {
     GHashTable *frame_rules; /* address to Dwarf_Frame */
 
     GArray *unit_ranges;
-    GHashTable *places; /* address to a GArray of struct source_place */
+    GHashTable *locations; /* address to a GArray of struct source_location */
 
     GHashTable *type_names; /* typedefs and enumerators, to struct type */
     GHashTable *type_tags;

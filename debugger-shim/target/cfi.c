@@ -25,7 +25,7 @@ static Dwarf_Frame *find_rule(struct code_address code)
     return rule;
 }
 
-struct machine {
+struct dwarf_evaluator {
     const struct thread_copy *copy;
     const struct registers *registers;
     uint64_t cfa;
@@ -33,95 +33,97 @@ struct machine {
     size_t depth;
 };
 
-static bool push(struct machine *machine, uint64_t value)
+static bool push(struct dwarf_evaluator *evaluator, uint64_t value)
 {
-    if (machine->depth == MAX_OPERANDS)
+    if (evaluator->depth == MAX_OPERANDS)
         return false;
-    machine->operands[machine->depth++] = value;
+    evaluator->operands[evaluator->depth++] = value;
     return true;
 }
 
-static bool push_register(struct machine *machine, uint64_t number, uint64_t offset)
+static bool push_register(struct dwarf_evaluator *evaluator, uint64_t number, uint64_t offset)
 {
-    return registers_have(machine->registers, number) &&
-           push(machine, machine->registers->value[number] + offset);
+    return registers_have(evaluator->registers, number) &&
+           push(evaluator, evaluator->registers->value[number] + offset);
 }
 
-static bool combine(struct machine *machine, uint8_t atom)
+static bool combine(struct dwarf_evaluator *evaluator, uint8_t atom)
 {
-    if (machine->depth < 2)
+    if (evaluator->depth < 2)
         return false;
-    uint64_t right = machine->operands[--machine->depth], left = machine->operands[--machine->depth];
+    uint64_t right = evaluator->operands[--evaluator->depth], left = evaluator->operands[--evaluator->depth];
     switch (atom) {
     case DW_OP_plus:
-        return push(machine, left + right);
+        return push(evaluator, left + right);
     case DW_OP_minus:
-        return push(machine, left - right);
+        return push(evaluator, left - right);
     case DW_OP_mul:
-        return push(machine, left * right);
+        return push(evaluator, left * right);
     case DW_OP_and:
-        return push(machine, left & right);
+        return push(evaluator, left & right);
     case DW_OP_shl:
-        return right < 64 && push(machine, left << right);
+        return right < 64 && push(evaluator, left << right);
     case DW_OP_ge:
-        return push(machine, (int64_t)left >= (int64_t)right);
+        return push(evaluator, (int64_t)left >= (int64_t)right);
     default:
         return false;
     }
 }
 
 /* Knows the operations that compilers, linkers and libc put in unwind rules. */
-static bool execute(struct machine *machine, const Dwarf_Op *op)
+static bool execute(struct dwarf_evaluator *evaluator, const Dwarf_Op *op)
 {
-    uint64_t *top = machine->depth > 0 ? &machine->operands[machine->depth - 1] : NULL;
+    uint64_t *top = evaluator->depth > 0 ? &evaluator->operands[evaluator->depth - 1] : NULL;
     switch (op->atom) {
     case DW_OP_lit0 ... DW_OP_lit31:
-        return push(machine, op->atom - DW_OP_lit0);
+        return push(evaluator, op->atom - DW_OP_lit0);
     case DW_OP_const1u ... DW_OP_consts:
-        return push(machine, op->number);
+        return push(evaluator, op->number);
     case DW_OP_breg0 ... DW_OP_breg31:
-        return push_register(machine, op->atom - DW_OP_breg0, op->number);
+        return push_register(evaluator, op->atom - DW_OP_breg0, op->number);
     case DW_OP_bregx:
     case DW_OP_regx:
-        return push_register(machine, op->number, op->atom == DW_OP_bregx ? op->number2 : 0);
+        return push_register(evaluator, op->number, op->atom == DW_OP_bregx ? op->number2 : 0);
     case DW_OP_call_frame_cfa:
-        return push(machine, machine->cfa);
+        return push(evaluator, evaluator->cfa);
     case DW_OP_plus_uconst:
-        return push(machine, op->number) && combine(machine, DW_OP_plus);
+        return push(evaluator, op->number) && combine(evaluator, DW_OP_plus);
     case DW_OP_deref:
-        return top && thread_copy_read(machine->copy, *top, top);
+        return top && thread_copy_read(evaluator->copy, *top, top);
     case DW_OP_stack_value:
         return true;
     default:
-        return combine(machine, op->atom);
+        return combine(evaluator, op->atom);
     }
 }
 
-static bool evaluate(struct machine *machine, const Dwarf_Op *ops, size_t count, uint64_t *ret)
+static bool evaluate(struct dwarf_evaluator *evaluator, const Dwarf_Op *ops, size_t count, uint64_t *ret)
 {
-    machine->depth = 0;
+    evaluator->depth = 0;
     for (size_t i = 0; i < count; i++)
-        if (!execute(machine, &ops[i]))
+        if (!execute(evaluator, &ops[i]))
             return false;
-    if (machine->depth > 0)
-        *ret = machine->operands[machine->depth - 1];
-    return machine->depth > 0;
+    if (evaluator->depth > 0)
+        *ret = evaluator->operands[evaluator->depth - 1];
+    return evaluator->depth > 0;
 }
 
-static void restore(struct machine *machine, Dwarf_Frame *rule, int number, struct registers *caller)
+static void restore(struct dwarf_evaluator *evaluator, Dwarf_Frame *rule, int number,
+                    struct registers *caller)
 {
-    Dwarf_Op room[3], *ops;
+    Dwarf_Op buffer[3], *ops;
     size_t count;
     uint64_t value;
-    if (dwarf_frame_register(rule, number, room, &ops, &count) != 0)
+    if (dwarf_frame_register(rule, number, buffer, &ops, &count) != 0)
         return;
     if (count == 0) {
-        if ((CALLEE_SAVED >> number & 1) && registers_have(machine->registers, number))
-            registers_set(caller, number, machine->registers->value[number]);
+        if ((CALLEE_SAVED >> number & 1) && registers_have(evaluator->registers, number))
+            registers_set(caller, number, evaluator->registers->value[number]);
         return;
     }
     bool is_value = ops[count - 1].atom == DW_OP_stack_value || ops[count - 1].atom == DW_OP_regx;
-    if (evaluate(machine, ops, count, &value) && (is_value || thread_copy_read(machine->copy, value, &value)))
+    if (evaluate(evaluator, ops, count, &value) &&
+        (is_value || thread_copy_read(evaluator->copy, value, &value)))
         registers_set(caller, number, value);
 }
 
@@ -131,22 +133,22 @@ enum cfi_result cfi_step(struct code_address code, const struct thread_copy *cop
     Dwarf_Frame *rule = code.binary ? find_rule(code) : NULL;
     if (!rule)
         return CFI_NO_RULE;
-    Dwarf_Op room[3], *ops;
+    Dwarf_Op buffer[3], *ops;
     size_t count;
-    if (dwarf_frame_register(rule, REGISTER_PC, room, &ops, &count) == 0 && count == 0)
+    if (dwarf_frame_register(rule, REGISTER_PC, buffer, &ops, &count) == 0 && count == 0)
         return CFI_OUTERMOST;
 
-    struct machine machine = { .copy = copy, .registers = registers };
+    struct dwarf_evaluator evaluator = { .copy = copy, .registers = registers };
     if (dwarf_frame_cfa(rule, &ops, &count) != 0 || count == 0)
         return CFI_FAILED;
-    if (!evaluate(&machine, ops, count, &machine.cfa)) {
+    if (!evaluate(&evaluator, ops, count, &evaluator.cfa)) {
         bool from_bp = ops[0].atom == DW_OP_bregx && ops[0].number == REGISTER_BP;
         return from_bp && !registers_have(registers, REGISTER_BP) ? CFI_NEEDS_FRAME_POINTER : CFI_FAILED;
     }
     struct registers caller = { 0 };
-    registers_set(&caller, REGISTER_SP, machine.cfa);
+    registers_set(&caller, REGISTER_SP, evaluator.cfa);
     for (int number = 0; number < REGISTER_COUNT; number++)
-        restore(&machine, rule, number, &caller);
+        restore(&evaluator, rule, number, &caller);
     if (!registers_have(&caller, REGISTER_PC))
         return CFI_FAILED;
     *registers = caller;

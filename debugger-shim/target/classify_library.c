@@ -1,5 +1,5 @@
 /* Tells whose code a library holds. An unknown one is the program's, which errs against `deadlock`. */
-#include "common/install.h"
+#include "common/install_paths.h"
 #include "target/binary_private.h"
 
 #include <fnmatch.h>

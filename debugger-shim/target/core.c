@@ -14,7 +14,7 @@ enum { MAX_ENVIRONMENT_BYTES = 8 << 20, MAX_SEGMENTS = 1 << 22, MAX_NOTE_BYTES =
 
 static const char cut_off[] = "is cut off";
 
-bool core_is_at(const char *path)
+bool core_is_core_file(const char *path)
 {
     int fd = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     if (fd < 0)
@@ -75,9 +75,8 @@ static int compare_extents(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-/* Returns why they cannot be read, or NULL. `whole_ret` tells whether the file has all that they need. */
-static const char *read_segments(struct core *core, Elf *elf, struct core_landmarks *landmarks,
-                                 bool *whole_ret)
+/* Returns why they cannot be read, or NULL. `complete_ret` tells whether the file has all that they need. */
+static const char *read_segments(struct core *core, Elf *elf, struct core_auxv *auxv, bool *complete_ret)
 {
     const char *contents = g_mapped_file_get_contents(core->file);
     size_t length = g_mapped_file_get_length(core->file), count = 0;
@@ -85,14 +84,14 @@ static const char *read_segments(struct core *core, Elf *elf, struct core_landma
         return cut_off;
     if (count > MAX_SEGMENTS)
         return "has more than 4194304 segments, which is the limit";
-    *whole_ret = true;
+    *complete_ret = true;
     bool has_notes = false; /* the kernel and gcore write one segment of them */
     for (size_t i = 0; i < count; i++) {
         GElf_Phdr segment;
         if (!gelf_getphdr(elf, (int)i, &segment))
             return cut_off;
         size_t offset = MIN(segment.p_offset, length), size = MIN(segment.p_filesz, length - offset);
-        *whole_ret &= size == segment.p_filesz;
+        *complete_ret &= size == segment.p_filesz;
         if (segment.p_type == PT_LOAD && size > 0)
             g_array_append_vals(core->dumped,
                                 &(struct core_extent){ segment.p_vaddr, size, contents + offset }, 1);
@@ -100,7 +99,7 @@ static const char *read_segments(struct core *core, Elf *elf, struct core_landma
             continue;
         if (size > MAX_NOTE_BYTES)
             return "has more than 256 MB of notes, which is the limit";
-        core_notes_read(core, elf_getdata_rawchunk(elf, (int64_t)offset, size, ELF_T_NHDR), landmarks);
+        core_notes_read(core, elf_getdata_rawchunk(elf, (int64_t)offset, size, ELF_T_NHDR), auxv);
         has_notes = true;
     }
     g_array_sort(core->dumped, compare_extents);
@@ -109,14 +108,14 @@ static const char *read_segments(struct core *core, Elf *elf, struct core_landma
 
 /* The kernel puts the arguments and then the environment between those two landmarks. Going backwards lets
  * a variable win over an argument that looks like one. */
-static bool read_environment(struct core *core, const struct core_landmarks *landmarks)
+static bool read_environment(struct core *core, const struct core_auxv *auxv)
 {
-    uint64_t size = landmarks->program_name - landmarks->random_bytes;
+    uint64_t size = auxv->program_name - auxv->random_bytes;
     if (size == 0 || size > MAX_ENVIRONMENT_BYTES)
         return false;
     g_autoptr(GArray) bytes = g_array_set_size(g_array_new(TRUE, TRUE, 1), size);
     char *strings = bytes->data;
-    if (core_read_some(core, landmarks->random_bytes, strings, size) != size)
+    if (core_read_some(core, auxv->random_bytes, strings, size) != size)
         return false;
     g_autoptr(GStrvBuilder) variables = g_strv_builder_new();
     for (size_t i = size; i > 0; i--)
@@ -126,12 +125,12 @@ static bool read_environment(struct core *core, const struct core_landmarks *lan
     return true;
 }
 
-static void name_mappings(struct core *core, const struct core_landmarks *landmarks)
+static void name_mappings(struct core *core, const struct core_auxv *auxv)
 {
     FOR_EACH (const struct mapping, mapping, core->maps)
-        if (landmarks->entry >= mapping->start && landmarks->entry < mapping->end)
-            core->executable = maps_plain_path(mapping->path);
-    const struct core_extent *vdso = extent_at(core->dumped, landmarks->vdso);
+        if (auxv->entry >= mapping->start && auxv->entry < mapping->end)
+            core->executable = maps_strip_deleted(mapping->path);
+    const struct core_extent *vdso = extent_at(core->dumped, auxv->vdso);
     if (!vdso || vdso->size > CORE_MAX_VDSO_BYTES)
         return;
     struct mapping mapping = { vdso->start, vdso->start + vdso->size,
@@ -149,18 +148,18 @@ static const char *read_core(struct core *core)
         return cut_off;
     Elf *elf = elf_memory(g_mapped_file_get_contents(core->file), g_mapped_file_get_length(core->file));
     const Elf64_Ehdr *header = elf64_getehdr(elf);
-    struct core_landmarks landmarks = { 0 };
-    bool whole = false;
-    const char *fault = header && header->e_machine == EM_X86_64
-                            ? read_segments(core, elf, &landmarks, &whole)
-                            : "is not the core of an x86-64 process";
+    struct core_auxv auxv = { 0 };
+    bool is_complete = false;
+    const char *problem = header && header->e_machine == EM_X86_64
+                              ? read_segments(core, elf, &auxv, &is_complete)
+                              : "is not the core of an x86-64 process";
     elf_end(elf);
-    if (fault)
-        return fault;
-    if (core->pid <= 0 || core->threads->len == 0 || !read_environment(core, &landmarks))
-        return whole ? "lacks the process's threads or its stack" : cut_off;
-    name_mappings(core, &landmarks);
-    g_autofree char *gap = whole ? NULL : g_strdup_printf("its core %s is cut off", core->path);
+    if (problem)
+        return problem;
+    if (core->pid <= 0 || core->threads->len == 0 || !read_environment(core, &auxv))
+        return is_complete ? "lacks the process's threads or its stack" : cut_off;
+    name_mappings(core, &auxv);
+    g_autofree char *gap = is_complete ? NULL : g_strdup_printf("its core %s is cut off", core->path);
     core->gap = g_intern_string(gap);
     return NULL;
 }
@@ -175,16 +174,18 @@ static bool load(struct core *core, GError **error)
     }
     core->file_owner = status.st_uid;
     core->written = status.st_mtim;
-    const char *fault = core_is_at(core->path) ? NULL : status.st_size == 0 ? "is empty" : "is not a core";
-    if (!fault) {
+    const char *problem = core_is_core_file(core->path) ? NULL
+                          : status.st_size == 0         ? "is empty"
+                                                        : "is not a core";
+    if (!problem) {
         core->file = g_mapped_file_new(core->path, FALSE, error);
         if (!core->file)
             return false;
-        fault = read_core(core);
+        problem = read_core(core);
     }
-    if (fault)
-        g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "%s %s", core->path, fault);
-    return !fault;
+    if (problem)
+        g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "%s %s", core->path, problem);
+    return !problem;
 }
 
 struct core *core_open(const char *path, GError **error)

@@ -37,7 +37,7 @@ struct core {
 };
 
 /* Whether a file begins as a core does. It reads only plain files. */
-bool core_is_at(const char *path);
+bool core_is_core_file(const char *path);
 
 /* The error's message names the file. */
 struct core *core_open(const char *path, GError **error);

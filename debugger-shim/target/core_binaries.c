@@ -27,7 +27,7 @@ static struct file_id id_of(uint64_t device, const char *path, const union first
 static struct binary *open_image(struct binary_cache *cache, const struct core *core,
                                  const struct mapping *head, const union first_page *page)
 {
-    const char *path = maps_plain_path(head->path);
+    const char *path = maps_strip_deleted(head->path);
     struct file_id id = id_of(DEVICE_OF_IMAGES, path, page);
     struct binary *known = binary_cache_find(cache, id);
     if (known)
@@ -109,7 +109,7 @@ static const struct mapping *find_code(const struct core *core, const struct map
 }
 
 /* Never what the process could write: a variable's first value would pass for its last. */
-static void lend_constants(struct core *core, const struct binary *binary, uint64_t bias)
+static void add_read_only_segments(struct core *core, const struct binary *binary, uint64_t bias)
 {
     size_t count, length = 0;
     const Elf64_Phdr *segments = binary_segments(binary, &count);
@@ -136,7 +136,7 @@ struct binary *core_open_binary(struct binary_cache *cache, struct core *core, c
         return *code_ret ? image : NULL;
     struct binary *file = open_file(cache, core, head, image, &page);
     if (file) {
-        lend_constants(core, file, bias);
+        add_read_only_segments(core, file, bias);
     } else if (!core->gap) {
         g_autofree char *gap = g_strdup_printf(
             "%s is missing or has changed since the core was written, so its code has no names or lines",

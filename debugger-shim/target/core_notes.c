@@ -34,17 +34,17 @@ static void read_thread(struct core *core, const char *at, const char *end)
     g_array_append_val(core->threads, thread);
 }
 
-static void read_landmarks(struct core_landmarks *landmarks, const char *at, const char *end)
+static void read_auxv(struct core_auxv *auxv, const char *at, const char *end)
 {
     for (Elf64_auxv_t item; take(&at, end, &item, sizeof item);) {
         if (item.a_type == AT_ENTRY)
-            landmarks->entry = item.a_un.a_val;
+            auxv->entry = item.a_un.a_val;
         else if (item.a_type == AT_SYSINFO_EHDR)
-            landmarks->vdso = item.a_un.a_val;
+            auxv->vdso = item.a_un.a_val;
         else if (item.a_type == AT_RANDOM)
-            landmarks->random_bytes = item.a_un.a_val;
+            auxv->random_bytes = item.a_un.a_val;
         else if (item.a_type == AT_EXECFN)
-            landmarks->program_name = item.a_un.a_val;
+            auxv->program_name = item.a_un.a_val;
     }
 }
 
@@ -73,7 +73,7 @@ static int main_thread_first(const void *left, const void *right, void *pid)
            (((const struct core_thread *)left)->tid == *(pid_t *)pid);
 }
 
-void core_notes_read(struct core *core, Elf_Data *notes, struct core_landmarks *landmarks)
+void core_notes_read(struct core *core, Elf_Data *notes, struct core_auxv *auxv)
 {
     GElf_Nhdr note;
     for (size_t next = 0, name, contents; (next = gelf_getnote(notes, next, &note, &name, &contents));) {
@@ -85,7 +85,7 @@ void core_notes_read(struct core *core, Elf_Data *notes, struct core_landmarks *
         else if (note.n_type == NT_PRSTATUS)
             read_thread(core, at, end);
         else if (note.n_type == NT_AUXV)
-            read_landmarks(landmarks, at, end);
+            read_auxv(auxv, at, end);
         else if (note.n_type == NT_FILE)
             read_files(core, at, end);
     }

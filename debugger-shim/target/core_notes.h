@@ -4,7 +4,7 @@
 #include "target/core.h"
 
 /* Addresses from the auxiliary vector. */
-struct core_landmarks {
+struct core_auxv {
     uint64_t entry;
     uint64_t vdso;
     uint64_t random_bytes;
@@ -12,4 +12,4 @@ struct core_landmarks {
 };
 
 /* `notes` may be NULL. */
-void core_notes_read(struct core *core, Elf_Data *notes, struct core_landmarks *landmarks);
+void core_notes_read(struct core *core, Elf_Data *notes, struct core_auxv *auxv);

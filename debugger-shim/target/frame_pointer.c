@@ -57,7 +57,7 @@ enum call_evidence frame_pointer_call_evidence(struct process *process, uint64_t
     return CALL_NONE;
 }
 
-uint64_t frame_pointer_least_distance(struct process *process, uint64_t function)
+uint64_t frame_pointer_min_distance(struct process *process, uint64_t function)
 {
     uint8_t code[48];
     const uint8_t *at = code;

@@ -14,4 +14,4 @@ enum call_evidence frame_pointer_call_evidence(struct process *process, uint64_t
                                                uint64_t function);
 
 /* How far, at least, a function's prologue moves sp below its frame pointer. */
-uint64_t frame_pointer_least_distance(struct process *process, uint64_t function);
+uint64_t frame_pointer_min_distance(struct process *process, uint64_t function);

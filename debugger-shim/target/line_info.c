@@ -14,7 +14,7 @@ struct unit_range {
     Dwarf_Die unit;
 };
 
-const char *source_symbol(struct code_address address)
+const char *line_info_symbol(struct code_address address)
 {
     const char *symbol = address.binary ? symbols_function_at(address.binary, address.offset) : NULL;
     return symbol ? demangle(symbol) : NULL;
@@ -94,26 +94,26 @@ static const char *function_name(Dwarf_Die *function, const char *symbol)
     return name ? demangle(name) : NULL;
 }
 
-static struct source_place make_place(Dwarf_Die *unit, const char *file, Dwarf_Word line)
+static struct source_location make_location(Dwarf_Die *unit, const char *file, Dwarf_Word line)
 {
     if (!file || line == 0 || line > INT_MAX)
-        return (struct source_place){ 0 };
+        return (struct source_location){ 0 };
     const char *directory = string_attribute(unit, DW_AT_comp_dir);
     bool joined = directory && g_path_is_absolute(directory) && !g_path_is_absolute(file);
     g_autofree char *path = joined ? g_canonicalize_filename(file, directory) : g_strdup(file);
-    return (struct source_place){ .file = g_intern_string(path), .line = (int)line };
+    return (struct source_location){ .file = g_intern_string(path), .line = (int)line };
 }
 
-static struct source_place inlined_call_place(Dwarf_Die *unit, Dwarf_Die *inlined)
+static struct source_location inlined_call_location(Dwarf_Die *unit, Dwarf_Die *inlined)
 {
     Dwarf_Files *files;
     const char *file = NULL;
     if (dwarf_getsrcfiles(unit, &files, NULL) == 0)
         file = dwarf_filesrc(files, number_attribute(inlined, DW_AT_call_file, SIZE_MAX), NULL, NULL);
-    return make_place(unit, file, number_attribute(inlined, DW_AT_call_line, 0));
+    return make_location(unit, file, number_attribute(inlined, DW_AT_call_line, 0));
 }
 
-static void add_places(struct code_address address, GArray *places)
+static void add_locations(struct code_address address, GArray *locations)
 {
     struct binary *binary = address.binary;
     const char *symbol = symbols_function_at(binary, address.offset);
@@ -121,12 +121,12 @@ static void add_places(struct code_address address, GArray *places)
     Dwarf_Addr pc = address.offset - binary->dwarf_bias;
     Dwarf_Die *unit = has_dwarf ? find_unit(binary, pc) : NULL;
     g_autoptr(GArray) functions = g_array_new(FALSE, FALSE, sizeof(Dwarf_Die));
-    struct source_place place = { 0 };
+    struct source_location location = { 0 };
     if (unit) {
         Dwarf_Line *row = dwarf_getsrc_die(unit, pc);
         int line;
         if (dwarf_lineno(row, &line) == 0)
-            place = make_place(unit, dwarf_linesrc(row, NULL, NULL), line);
+            location = make_location(unit, dwarf_linesrc(row, NULL, NULL), line);
         Dwarf_Die split = { 0 };
         dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
         find_functions(split.addr ? &split : unit, pc, 0, functions);
@@ -134,33 +134,33 @@ static void add_places(struct code_address address, GArray *places)
     for (size_t i = 0; i < functions->len; i++) {
         Dwarf_Die *function = &g_array_index(functions, Dwarf_Die, i);
         bool inlined = dwarf_tag(function) == DW_TAG_inlined_subroutine;
-        place.function = function_name(function, inlined ? NULL : symbol);
+        location.function = function_name(function, inlined ? NULL : symbol);
         if (inlined) {
-            g_array_append_val(places, place);
-            place = inlined_call_place(unit, function);
+            g_array_append_val(locations, location);
+            location = inlined_call_location(unit, function);
         }
     }
-    if (!place.function && symbol)
-        place.function = demangle(symbol);
-    g_array_append_val(places, place);
+    if (!location.function && symbol)
+        location.function = demangle(symbol);
+    g_array_append_val(locations, location);
 }
 
-const struct source_place *source_places(struct code_address address, size_t *count_ret)
+const struct source_location *line_info_locations(struct code_address address, size_t *count_ret)
 {
-    static const struct source_place nowhere;
+    static const struct source_location unknown;
     struct binary *binary = address.binary;
     if (!binary) {
         *count_ret = 1;
-        return &nowhere;
+        return &unknown;
     }
-    if (!binary->places)
-        binary->places = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-    GArray *places = g_hash_table_lookup(binary->places, (void *)address.offset);
-    if (!places) {
-        places = g_array_new(FALSE, FALSE, sizeof(struct source_place));
-        add_places(address, places);
-        g_hash_table_insert(binary->places, (void *)address.offset, places);
+    if (!binary->locations)
+        binary->locations = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    GArray *locations = g_hash_table_lookup(binary->locations, (void *)address.offset);
+    if (!locations) {
+        locations = g_array_new(FALSE, FALSE, sizeof(struct source_location));
+        add_locations(address, locations);
+        g_hash_table_insert(binary->locations, (void *)address.offset, locations);
     }
-    *count_ret = places->len;
-    return (const struct source_place *)places->data;
+    *count_ret = locations->len;
+    return (const struct source_location *)locations->data;
 }

@@ -10,8 +10,8 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/target/debug_file.c debugger-shim/target/debug_file.h \
 	debugger-shim/target/demangle.c debugger-shim/target/demangle.h \
 	debugger-shim/target/frame_pointer.c debugger-shim/target/frame_pointer.h \
-	debugger-shim/target/freezer.c debugger-shim/target/freezer.h \
-	debugger-shim/target/interruption.c debugger-shim/target/interruption.h \
+	debugger-shim/target/cgroup_freezer.c debugger-shim/target/cgroup_freezer.h \
+	debugger-shim/target/syscall_restart.c debugger-shim/target/syscall_restart.h \
 	debugger-shim/target/line_info.c debugger-shim/target/line_info.h \
 	debugger-shim/target/lookup_cache.c debugger-shim/target/lookup_cache.h \
 	debugger-shim/target/maps.c debugger-shim/target/maps.h \
@@ -19,17 +19,17 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/target/open_file.c debugger-shim/target/open_file.h \
 	debugger-shim/target/perf_sampler.c debugger-shim/target/perf_sampler.h \
 	debugger-shim/target/process.c debugger-shim/target/process.h \
-	debugger-shim/target/procfs.c debugger-shim/target/procfs.h \
+	common/procfs.c common/procfs.h \
 	debugger-shim/target/read_log.c debugger-shim/target/read_log.h \
-	debugger-shim/target/sample.c debugger-shim/target/sample.h \
-	debugger-shim/target/stop.c debugger-shim/target/stop.h \
+	debugger-shim/target/process_sample.c debugger-shim/target/process_sample.h \
+	debugger-shim/target/stop_threads.c debugger-shim/target/stop_threads.h \
 	debugger-shim/target/symbols.c debugger-shim/target/symbols.h \
 	debugger-shim/target/thread_copy.c debugger-shim/target/thread_copy.h \
 	debugger-shim/target/tracee.c debugger-shim/target/tracee.h \
 	debugger-shim/target/tracer.c debugger-shim/target/tracer.h \
-	debugger-shim/target/trust.c debugger-shim/target/trust.h \
-	debugger-shim/target/types.c debugger-shim/target/types.h \
-	debugger-shim/target/unstopped.c debugger-shim/target/unstopped.h \
+	debugger-shim/target/trusted_code.c debugger-shim/target/trusted_code.h \
+	debugger-shim/target/dwarf_types.c debugger-shim/target/dwarf_types.h \
+	debugger-shim/target/read_unstopped.c debugger-shim/target/read_unstopped.h \
 	debugger-shim/target/unwind.c debugger-shim/target/unwind.h
 
 if HAVE_CHECK

@@ -4,7 +4,7 @@
 #include "target/binary_private.h"
 #include "target/symbols.h"
 
-struct lookups {
+struct lookup_cache {
     GHashTable *symbols; /* name to struct found_symbol */
     GHashTable *types;
 };
@@ -14,25 +14,25 @@ struct found_symbol {
     uint64_t address;
 };
 
-struct lookups *lookups_for(struct binary_cache *cache, const GArray *modules)
+struct lookup_cache *lookup_cache_get(struct binary_cache *cache, const GArray *modules)
 {
     GByteArray *binaries = g_byte_array_new();
     FOR_EACH (const struct module, module, modules)
         g_byte_array_append(binaries, (const guint8 *)&module->binary, sizeof(void *));
     g_autoptr(GBytes) key = g_byte_array_free_to_bytes(binaries);
-    struct lookups *lookups = g_hash_table_lookup(cache->lookups, key);
+    struct lookup_cache *lookups = g_hash_table_lookup(cache->lookups, key);
     if (!lookups) {
-        lookups = g_new(struct lookups, 1);
-        *lookups = (struct lookups){ g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-                                     g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
+        lookups = g_new(struct lookup_cache, 1);
+        *lookups = (struct lookup_cache){ g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                                          g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
         g_hash_table_insert(cache->lookups, g_steal_pointer(&key), lookups);
     }
     return lookups;
 }
 
-void lookups_free(void *data)
+void lookup_cache_free(void *data)
 {
-    struct lookups *lookups = data;
+    struct lookup_cache *lookups = data;
     g_hash_table_unref(lookups->symbols);
     g_hash_table_unref(lookups->types);
     g_free(lookups);
@@ -52,7 +52,8 @@ static struct found_symbol search(const GArray *modules, const char *name)
     return (struct found_symbol){ .module = -1 };
 }
 
-int lookups_symbol(struct lookups *lookups, const GArray *modules, const char *name, uint64_t *ret)
+int lookup_cache_find_symbol(struct lookup_cache *lookups, const GArray *modules, const char *name,
+                             uint64_t *ret)
 {
     struct found_symbol *found = g_hash_table_lookup(lookups->symbols, name);
     if (!found) {
@@ -64,7 +65,7 @@ int lookups_symbol(struct lookups *lookups, const GArray *modules, const char *n
     return found->module;
 }
 
-GHashTable *lookups_types(struct lookups *lookups)
+GHashTable *lookup_cache_types(struct lookup_cache *lookups)
 {
     return lookups->types;
 }

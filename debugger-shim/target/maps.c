@@ -11,7 +11,7 @@
 
 enum { MAPS_BUFFER_BYTES = 8192, HEAD_BYTES = 1024, HEADS_AT_ONCE = 64, MAX_IMAGE_BYTES = 256 << 20 };
 
-const char *maps_plain_path(const char *path)
+const char *maps_strip_deleted(const char *path)
 {
     bool deleted = path && g_str_has_suffix(path, " (deleted)");
     g_autofree char *plain = deleted ? g_strndup(path, strrchr(path, ' ') - path) : NULL;
@@ -43,7 +43,7 @@ static struct mapping parse_mapping(char *at)
     at += strspn(at, " ");
     at[strcspn(at, "\n")] = '\0';
     if (at[0] == '/' || g_str_equal(at, "[vdso]"))
-        mapping.path = maps_plain_path(at);
+        mapping.path = maps_strip_deleted(at);
     return mapping;
 }
 
@@ -157,7 +157,7 @@ struct binary *maps_open_binary(struct binary_cache *cache, const struct memory 
 }
 
 /* The first module is the executable, which stays. One call reads many others. */
-bool maps_have_heads(const struct memory *memory, const GArray *modules)
+bool maps_headers_match(const struct memory *memory, const GArray *modules)
 {
     struct iovec remote[HEADS_AT_ONCE];
     const char *files[HEADS_AT_ONCE];

@@ -14,7 +14,7 @@ struct mapping {
 };
 
 /* Interned, and without the mark that the kernel puts on a file that was deleted or replaced. */
-const char *maps_plain_path(const char *path);
+const char *maps_strip_deleted(const char *path);
 
 /* Returns struct mapping, by address: none for a thread that has exited. NULL, with errno, on failure. */
 GArray *maps_read(pid_t tid);
@@ -25,4 +25,4 @@ struct binary *maps_open_binary(struct binary_cache *cache, const struct memory 
 
 /* Whether each struct module of the program's own still starts as its file does, with its segments' sizes and
  * its build id. */
-bool maps_have_heads(const struct memory *memory, const GArray *modules);
+bool maps_headers_match(const struct memory *memory, const GArray *modules);

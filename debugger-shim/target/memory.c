@@ -24,16 +24,17 @@ size_t memory_read_some(const struct memory *memory, uint64_t address, void *buf
     return MAX(count, 0);
 }
 
-size_t memory_gather(const struct memory *memory, const struct iovec *pieces, size_t count, void *buffer)
+size_t memory_read_scattered(const struct memory *memory, const struct iovec *pieces, size_t count,
+                             void *buffer)
 {
     struct iovec local = { buffer, 0 };
     for (size_t i = 0; i < count; i++)
         local.iov_len += pieces[i].iov_len;
     ssize_t left = process_vm_readv(memory->tid, &local, 1, pieces, count, 0);
-    size_t whole = 0;
-    while (whole < count && left >= (ssize_t)pieces[whole].iov_len)
-        left -= (ssize_t)pieces[whole++].iov_len;
-    return whole;
+    size_t read_count = 0;
+    while (read_count < count && left >= (ssize_t)pieces[read_count].iov_len)
+        left -= (ssize_t)pieces[read_count++].iov_len;
+    return read_count;
 }
 
 static bool is_cached(uint64_t number)

@@ -18,7 +18,8 @@ bool memory_read(struct memory *memory, uint64_t address, void *buffer, size_t s
 
 /* Reads at most IOV_MAX pieces of a live process in one system call, past any cache, and puts one behind the
  * other. Returns how many came before the first that failed. */
-size_t memory_gather(const struct memory *memory, const struct iovec *pieces, size_t count, void *buffer);
+size_t memory_read_scattered(const struct memory *memory, const struct iovec *pieces, size_t count,
+                             void *buffer);
 
 /* A cache makes many small reads cheap, and is right only while the process is still. One process has it at a
  * time. */

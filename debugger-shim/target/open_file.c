@@ -1,6 +1,6 @@
 #include "target/open_file.h"
 
-#include "target/procfs.h"
+#include "common/procfs.h"
 
 #include <fcntl.h>
 #include <linux/major.h>
@@ -13,7 +13,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-enum { KMSG_MINOR = 11, MOST_BYTES_A_TERMINAL_AWAITS = 64 };
+enum { KMSG_MINOR = 11, MAX_TERMINAL_VMIN = 64 };
 
 struct open_file open_file_of(pid_t tid, uint64_t number)
 {
@@ -24,13 +24,13 @@ struct open_file open_file_of(pid_t tid, uint64_t number)
     return file;
 }
 
-bool open_file_takes_all(struct open_file file)
+bool open_file_blocks_until_done(struct open_file file)
 {
-    bool is_channel = S_ISFIFO(file.status.st_mode) || S_ISSOCK(file.status.st_mode);
-    return !is_channel || !(procfs_file_flags(file.tid, file.number) & O_NONBLOCK);
+    bool is_pipe_or_socket = S_ISFIFO(file.status.st_mode) || S_ISSOCK(file.status.st_mode);
+    return !is_pipe_or_socket || !(procfs_file_flags(file.tid, file.number) & O_NONBLOCK);
 }
 
-bool open_file_gives_all(struct open_file file)
+bool open_file_fills_reads(struct open_file file)
 {
     if (S_ISCHR(file.status.st_mode))
         return major(file.status.st_rdev) == MEM_MAJOR && minor(file.status.st_rdev) != KMSG_MINOR;
@@ -81,7 +81,7 @@ static bool is_terminal(struct open_file file)
 }
 
 /* With VTIME, a second read would wait for its first byte without end. */
-static int least_read_of_terminal(struct open_file file)
+static int terminal_min_read(struct open_file file)
 {
     struct termios mode;
     int copy = copy_descriptor(file);
@@ -89,17 +89,17 @@ static int least_read_of_terminal(struct open_file file)
         return 0;
     bool counts = tcgetattr(copy, &mode) == 0 && !(mode.c_lflag & ICANON) && mode.c_cc[VTIME] == 0;
     close(copy);
-    return counts ? MIN(mode.c_cc[VMIN], MOST_BYTES_A_TERMINAL_AWAITS) : 0;
+    return counts ? MIN(mode.c_cc[VMIN], MAX_TERMINAL_VMIN) : 0;
 }
 
-int open_file_least_read(struct open_file file)
+int open_file_min_read(struct open_file file)
 {
-    int least = 0;
+    int min_bytes = 0;
     if (is_terminal(file))
-        return least_read_of_terminal(file);
-    if (open_file_takes_all(file) && open_file_socket_type(file) == SOCK_STREAM)
-        read_option(file, SO_RCVLOWAT, &least);
-    return least;
+        return terminal_min_read(file);
+    if (open_file_blocks_until_done(file) && open_file_socket_type(file) == SOCK_STREAM)
+        read_option(file, SO_RCVLOWAT, &min_bytes);
+    return min_bytes;
 }
 
 bool open_file_peeks_from_start(struct open_file file)

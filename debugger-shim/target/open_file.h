@@ -16,16 +16,16 @@ struct open_file {
 struct open_file open_file_of(pid_t tid, uint64_t number);
 
 /* Pipes and sockets that do not block come back short by themselves, and for no other reason. */
-bool open_file_takes_all(struct open_file file);
+bool open_file_blocks_until_done(struct open_file file);
 
 /* Unlike a pipe, a terminal or a file of /proc, which gives what it has and would then block. */
-bool open_file_gives_all(struct open_file file);
+bool open_file_fills_reads(struct open_file file);
 
 /* SOCK_STREAM, SOCK_DGRAM for any that keeps messages whole, or 0. */
 int open_file_socket_type(struct open_file file);
 
 /* The bytes for which a read waits: a stream socket's SO_RCVLOWAT, or a terminal's VMIN. 0 when unknown. */
-int open_file_least_read(struct open_file file);
+int open_file_min_read(struct open_file file);
 
 /* Whether a second receive with MSG_PEEK is known to begin where the first did. */
 bool open_file_peeks_from_start(struct open_file file);

@@ -2,9 +2,9 @@
 
 #include "common/array.h"
 #include "common/error.h"
+#include "common/procfs.h"
 #include "target/core_binaries.h"
 #include "target/lookup_cache.h"
-#include "target/procfs.h"
 #include "target/read_log.h"
 #include "target/symbols.h"
 
@@ -18,7 +18,7 @@ struct process {
     struct memory memory;
     GArray *maps;
     GArray *modules;
-    struct lookups *lookups;
+    struct lookup_cache *lookups;
     struct read_log *read_log; /* NULL unless reads are being checked */
     uint64_t start_time; /* 0 when unknown */
     int memory_fd; /* stays with the address space that it was opened on; -1 for a core */
@@ -58,7 +58,7 @@ static bool read_maps(struct process *process, GError **error)
             }
         }
         if (denied && !strchr("ZX", procfs_state(process->memory.tid))) {
-            g_set_error_literal(error, MPIWHY_ERROR, ERROR_DENIED, procfs_denial(process->pid));
+            g_set_error_literal(error, MPIWHY_ERROR, ERROR_DENIED, ptrace_denied_reason(process->pid));
             return false;
         }
     }
@@ -77,7 +77,7 @@ static bool keeps_queues(struct binary *binary)
     return binary->keeps_queues;
 }
 
-static bool place_module(struct binary *binary, const struct mapping *code, struct module *ret)
+static bool locate_module(struct binary *binary, const struct mapping *code, struct module *ret)
 {
     size_t count;
     const Elf64_Phdr *segments = binary_segments(binary, &count), *mapped = NULL;
@@ -115,7 +115,7 @@ static const char *executable_path(const struct process *process)
 {
     g_autofree char *link = g_strdup_printf("/proc/%d/exe", process->memory.tid);
     g_autofree char *path = g_file_read_link(link, NULL);
-    return maps_plain_path(path);
+    return maps_strip_deleted(path);
 }
 
 static void find_modules(struct process *process, struct binary_cache *cache)
@@ -127,14 +127,14 @@ static void find_modules(struct process *process, struct binary_cache *cache)
         if (!code->path || code->start < module.end)
             continue;
         struct binary *binary = maps_open_binary(cache, &process->memory, process->maps, code);
-        if (!binary || !place_module(binary, code, &module))
+        if (!binary || !locate_module(binary, code, &module))
             continue;
         if (code->path == executable)
             executable = binary->path; /* another rank may have reached the same file by another name */
         g_array_append_val(process->modules, module);
     }
     g_array_sort_with_data(process->modules, compare_modules, (char *)executable);
-    process->lookups = lookups_for(cache, process->modules);
+    process->lookups = lookup_cache_get(cache, process->modules);
 }
 
 struct process *process_open(struct binary_cache *cache, pid_t pid, GError **error)
@@ -152,7 +152,7 @@ struct process *process_open(struct binary_cache *cache, pid_t pid, GError **err
     return process;
 }
 
-bool process_is_another(const struct process *a, const struct process *b)
+bool process_is_different(const struct process *a, const struct process *b)
 {
     return a->start_time && b->start_time && a->start_time != b->start_time;
 }
@@ -165,11 +165,11 @@ bool process_is_unchanged(const struct process *process)
     if (pread(process->memory_fd, &byte, 1, (off_t)address) != 1 ||
         memory_read_some(&process->memory, address, &byte, 1) != 1)
         return false;
-    return maps_have_heads(&process->memory, process->modules);
+    return maps_headers_match(&process->memory, process->modules);
 }
 
 /* While the address space lasts, a read gives a byte or an error. */
-bool process_has_left_its_memory(const struct process *process)
+bool process_has_exited_or_execed(const struct process *process)
 {
     char byte;
     return pread(process->memory_fd, &byte, 1, 0) == 0;
@@ -189,11 +189,11 @@ struct process *process_open_core(struct binary_cache *cache, const char *path, 
     FOR_EACH (const struct mapping, head, core->maps) {
         const struct mapping *code;
         struct binary *binary = head->start >= module.end ? core_open_binary(cache, core, head, &code) : NULL;
-        if (binary && place_module(binary, code, &module))
+        if (binary && locate_module(binary, code, &module))
             g_array_append_val(process.modules, module);
     }
     g_array_sort_with_data(process.modules, compare_modules, (char *)core->executable);
-    process.lookups = lookups_for(cache, process.modules);
+    process.lookups = lookup_cache_get(cache, process.modules);
     return g_memdup2(&process, sizeof process);
 }
 
@@ -235,13 +235,13 @@ bool process_read(struct process *process, uint64_t address, void *buffer, size_
     return is_read;
 }
 
-size_t process_gather(struct process *process, const struct iovec *pieces, size_t count, void *buffer)
+size_t process_read_scattered(struct process *process, const struct iovec *pieces, size_t count, void *buffer)
 {
-    size_t whole = memory_gather(&process->memory, pieces, count, buffer);
+    size_t read_count = memory_read_scattered(&process->memory, pieces, count, buffer);
     const char *bytes = buffer;
-    for (size_t i = 0; process->read_log && i < whole; bytes += pieces[i++].iov_len)
+    for (size_t i = 0; process->read_log && i < read_count; bytes += pieces[i++].iov_len)
         read_log_add(process->read_log, (uintptr_t)pieces[i].iov_base, bytes, pieces[i].iov_len);
-    return whole;
+    return read_count;
 }
 
 void process_begin_checked_reads(struct process *process)
@@ -251,9 +251,9 @@ void process_begin_checked_reads(struct process *process)
 
 bool process_end_checked_reads(struct process *process)
 {
-    bool holds = process->read_log && read_log_still_holds(process->read_log, &process->memory);
+    bool is_same = process->read_log && read_log_verify(process->read_log, &process->memory);
     g_clear_pointer(&process->read_log, read_log_free);
-    return holds;
+    return is_same;
 }
 
 const struct module *process_modules(const struct process *process, size_t *count_ret)
@@ -265,13 +265,13 @@ const struct module *process_modules(const struct process *process, size_t *coun
 bool process_find_symbol(struct process *process, const char *name, uint64_t *ret)
 {
     uint64_t address;
-    int module = lookups_symbol(process->lookups, process->modules, name, &address);
+    int module = lookup_cache_find_symbol(process->lookups, process->modules, name, &address);
     if (module >= 0)
         *ret = g_array_index(process->modules, struct module, module).bias + address;
     return module >= 0;
 }
 
-struct lookups *process_lookups(const struct process *process)
+struct lookup_cache *process_lookup_cache(const struct process *process)
 {
     return process->lookups;
 }

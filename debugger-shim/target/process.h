@@ -18,13 +18,13 @@ DEFINE_SCOPED(process)
 pid_t process_pid(const struct process *process);
 
 /* Whether two that were opened by one pid are known to be different processes. An exec makes no new one. */
-bool process_is_another(const struct process *a, const struct process *b);
+bool process_is_different(const struct process *a, const struct process *b);
 
 /* False once a live process has ended, run another program, or replaced a library of the program's. */
 bool process_is_unchanged(const struct process *process);
 
 /* Whether a live process has ended or run another program. */
-bool process_has_left_its_memory(const struct process *process);
+bool process_has_exited_or_execed(const struct process *process);
 
 /* NULL for a live process. The pid of any other may be someone else's by now. */
 const struct core *process_core(const struct process *process);
@@ -32,11 +32,12 @@ const struct core *process_core(const struct process *process);
 /* All of the bytes or none. */
 bool process_read(struct process *process, uint64_t address, void *buffer, size_t size);
 
-/* As memory_gather. */
-size_t process_gather(struct process *process, const struct iovec *pieces, size_t count, void *buffer);
+/* As memory_read_scattered. */
+size_t process_read_scattered(struct process *process, const struct iovec *pieces, size_t count,
+                              void *buffer);
 
-/* Between these two, the results of process_read and process_gather are noted. The second says whether the
- * memory still has them. */
+/* Between these two, the results of process_read and process_read_scattered are noted. The second says
+ * whether the memory still has them. */
 void process_begin_checked_reads(struct process *process);
 bool process_end_checked_reads(struct process *process);
 
@@ -70,4 +71,4 @@ uint64_t process_mapping_end(const struct process *process, uint64_t address);
 int process_memory_fd(const struct process *process);
 
 struct memory *process_memory(struct process *process);
-struct lookups *process_lookups(const struct process *process);
+struct lookup_cache *process_lookup_cache(const struct process *process);

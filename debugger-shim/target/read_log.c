@@ -5,13 +5,13 @@
 #include <glib.h>
 #include <sys/mman.h>
 
-enum { MOST_READS = 1 << 22 };
+enum { MAX_READS = 1 << 22 };
 
 struct read_log {
     size_t count;
     struct logged_read {
         uint64_t address, size, hash;
-    } reads[MOST_READS];
+    } reads[MAX_READS];
 };
 
 struct read_log *read_log_new(void)
@@ -39,19 +39,19 @@ static uint64_t hash_of(const char *bytes, size_t size)
 
 void read_log_add(struct read_log *log, uint64_t address, const void *bytes, size_t size)
 {
-    if (log->count < MOST_READS)
+    if (log->count < MAX_READS)
         log->reads[log->count++] = (struct logged_read){ address, size, hash_of(bytes, size) };
 }
 
-bool read_log_still_holds(const struct read_log *log, struct memory *memory)
+bool read_log_verify(const struct read_log *log, struct memory *memory)
 {
-    bool holds = log->count < MOST_READS;
+    bool is_same = log->count < MAX_READS;
     memory_set_caching(memory, true);
-    for (const struct logged_read *read = log->reads; holds && read < log->reads + log->count; read++) {
+    for (const struct logged_read *read = log->reads; is_same && read < log->reads + log->count; read++) {
         g_autofree char *bytes = g_try_malloc(MAX(read->size, 1));
-        holds = bytes && hash_of(memory_read(memory, read->address, bytes, read->size) ? bytes : NULL,
-                                 read->size) == read->hash;
+        is_same = bytes && hash_of(memory_read(memory, read->address, bytes, read->size) ? bytes : NULL,
+                                   read->size) == read->hash;
     }
     memory_set_caching(memory, false);
-    return holds;
+    return is_same;
 }

@@ -15,4 +15,4 @@ void read_log_free(struct read_log *log);
 /* `bytes` is NULL for a read that failed. */
 void read_log_add(struct read_log *log, uint64_t address, const void *bytes, size_t size);
 
-bool read_log_still_holds(const struct read_log *log, struct memory *memory);
+bool read_log_verify(const struct read_log *log, struct memory *memory);

@@ -134,12 +134,12 @@ static void add_function(const char *name, const Elf64_Sym *symbol, void *functi
 }
 
 /* Among aliases, lowest for the name that a programmer would have written. */
-static size_t obscurity(const char *name)
+static size_t alias_priority(const char *name)
 {
-    size_t grade = 2 + strspn(name, "_");
+    size_t priority = 2 + strspn(name, "_");
     if (g_ascii_strncasecmp(name, "MPI_", 4) == 0)
-        grade = g_ascii_isupper(name[4]) && g_ascii_islower(name[5]) ? 0 : 1;
-    return grade << 16 | strlen(name);
+        priority = g_ascii_isupper(name[4]) && g_ascii_islower(name[5]) ? 0 : 1;
+    return priority << 16 | strlen(name);
 }
 
 static int compare_functions(const void *left, const void *right)
@@ -147,7 +147,7 @@ static int compare_functions(const void *left, const void *right)
     const struct function *a = left, *b = right;
     if (a->start != b->start)
         return a->start < b->start ? -1 : 1;
-    size_t first = obscurity(a->name), second = obscurity(b->name);
+    size_t first = alias_priority(a->name), second = alias_priority(b->name);
     return first == second ? strcmp(a->name, b->name) : first < second ? 1 : -1;
 }
 

@@ -29,13 +29,13 @@ struct thread_copy *thread_copy_new(struct process *process, const struct regist
     }
     copy->stack = g_realloc(copy->stack, copy->size);
     /* The recorder's own stacks lie far below the program's, which have their callers. */
-    copy->cut_short = copy->size == MAX_STACK_BYTES || sp >> RECORDER_STACK_ADDRESS_BITS == 0;
+    copy->is_truncated = copy->size == MAX_STACK_BYTES || sp >> RECORDER_STACK_ADDRESS_BITS == 0;
     return copy;
 }
 
 void thread_copy_free(struct thread_copy *copy)
 {
-    g_clear_pointer(&copy->far_words, g_hash_table_unref);
+    g_clear_pointer(&copy->extra_words, g_hash_table_unref);
     g_free(copy->stack);
     g_free(copy);
 }
@@ -46,10 +46,10 @@ bool thread_copy_read(const struct thread_copy *copy, uint64_t address, uint64_t
         memcpy(ret, copy->stack + (address - copy->start), sizeof *ret);
         return true;
     }
-    if (copy->far_source && process_read(copy->far_source, address, ret, sizeof *ret))
-        g_hash_table_insert(copy->far_words, (void *)address, (void *)*ret);
+    if (copy->extra_source && process_read(copy->extra_source, address, ret, sizeof *ret))
+        g_hash_table_insert(copy->extra_words, (void *)address, (void *)*ret);
     void *word;
-    if (!copy->far_words || !g_hash_table_lookup_extended(copy->far_words, (void *)address, NULL, &word))
+    if (!copy->extra_words || !g_hash_table_lookup_extended(copy->extra_words, (void *)address, NULL, &word))
         return false;
     *ret = (uint64_t)word;
     return true;

@@ -31,9 +31,9 @@ struct thread_copy {
     uint64_t start;
     size_t size;
     char *stack;
-    bool cut_short; /* the stack goes on past the copy */
-    GHashTable *far_words; /* address to value: what unwinding needs from past the copy; or NULL */
-    struct process *far_source; /* set only while those words are being gathered */
+    bool is_truncated; /* the stack goes on past the copy */
+    GHashTable *extra_words; /* address to value: what unwinding needs from past the copy; or NULL */
+    struct process *extra_source; /* set only while those words are being gathered */
 };
 
 struct thread_copy *thread_copy_new(struct process *process, const struct registers *registers);

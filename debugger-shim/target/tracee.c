@@ -4,18 +4,18 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-enum { SYSCALL_STOP = SIGTRAP | 0x80, OUR_STOP = SIGTRAP | PTRACE_EVENT_STOP << 8, TRIES_AT_A_PIECE = 2 };
+enum { SYSCALL_STOP = SIGTRAP | 0x80, OUR_STOP = SIGTRAP | PTRACE_EVENT_STOP << 8, TRIES_PER_PIECE = 2 };
 
-static void answer(struct tracee *tracee, enum stop_outcome outcome)
+static void set_outcome(struct tracee *tracee, enum stop_outcome outcome)
 {
     if (tracee->request->outcome == STOP_PENDING)
         tracee->request->outcome = outcome;
 }
 
-static void forget(struct tracee *tracee, enum stop_outcome outcome)
+static void mark_untraced(struct tracee *tracee, enum stop_outcome outcome)
 {
     tracee->phase = TRACEE_UNTRACED;
-    answer(tracee, outcome);
+    set_outcome(tracee, outcome);
 }
 
 void tracee_seize(struct tracee *tracee)
@@ -23,31 +23,31 @@ void tracee_seize(struct tracee *tracee)
     if (ptrace(PTRACE_SEIZE, tracee->request->tid, NULL, PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC) == 0)
         tracee->phase = TRACEE_RUNNING;
     else
-        answer(tracee, STOP_REFUSED);
+        set_outcome(tracee, STOP_REFUSED);
 }
 
 void tracee_interrupt(struct tracee *tracee)
 {
     pid_t tid = tracee->request->tid;
-    struct kernel_entry entry;
+    struct syscall_state entry;
     if (tracee->phase != TRACEE_RUNNING)
         return;
-    if (procfs_kernel_entry(tid, &entry) && !call_resumes_exactly(entry.call) &&
+    if (procfs_syscall(tid, &entry) && !syscall_resumes_exactly(entry.call) &&
         g_ascii_toupper(procfs_state(tid)) != 'T') {
-        answer(tracee, STOP_LEFT_OUT);
+        set_outcome(tracee, STOP_SKIPPED);
         return;
     }
     tracee->request->since_us = g_get_monotonic_time();
-    tracee->keeps_still = true;
+    tracee->must_stay_stopped = true;
     tracee->phase = TRACEE_INTERRUPTED;
     if (ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) != 0)
-        forget(tracee, STOP_LEFT_OUT);
+        mark_untraced(tracee, STOP_SKIPPED);
 }
 
 static void detach(struct tracee *tracee, long signal)
 {
     ptrace(PTRACE_DETACH, tracee->request->tid, NULL, signal);
-    forget(tracee, STOP_LEFT_OUT);
+    mark_untraced(tracee, STOP_SKIPPED);
 }
 
 /* One that must keep still stops again before it runs a handler. */
@@ -57,10 +57,10 @@ static void resume(struct tracee *tracee, long signal)
         detach(tracee, signal);
         return;
     }
-    if (tracee->keeps_still)
+    if (tracee->must_stay_stopped)
         ptrace(PTRACE_INTERRUPT, tracee->request->tid, NULL, NULL);
     ptrace(PTRACE_CONT, tracee->request->tid, NULL, signal);
-    tracee->phase = tracee->keeps_still ? TRACEE_INTERRUPTED : TRACEE_RUNNING;
+    tracee->phase = tracee->must_stay_stopped ? TRACEE_INTERRUPTED : TRACEE_RUNNING;
 }
 
 static bool issue_next_piece(struct tracee *tracee)
@@ -75,18 +75,18 @@ static bool issue_next_piece(struct tracee *tracee)
 }
 
 /* Follows the remainder through one stop. False when it is over, and the program's call has its count. */
-static bool follow_remainder(struct tracee *tracee, int status, bool is_our_doing, long result)
+static bool follow_remainder(struct tracee *tracee, int status, bool is_caused_by_us, long result)
 {
-    if (tracee->phase == TRACEE_ENTERING_REMAINDER && (status == SYSCALL_STOP || is_our_doing)) {
-        tracee->tries_left = is_our_doing ? TRIES_AT_A_PIECE : tracee->tries_left;
-        tracee->phase = is_our_doing ? TRACEE_ENTERING_REMAINDER : TRACEE_IN_REMAINDER;
+    if (tracee->phase == TRACEE_ENTERING_REMAINDER && (status == SYSCALL_STOP || is_caused_by_us)) {
+        tracee->tries_left = is_caused_by_us ? TRIES_PER_PIECE : tracee->tries_left;
+        tracee->phase = is_caused_by_us ? TRACEE_ENTERING_REMAINDER : TRACEE_IN_REMAINDER;
         ptrace(PTRACE_SYSCALL, tracee->request->tid, NULL, NULL);
         return true;
     }
     if (status == SYSCALL_STOP) {
         bool was_interrupted =
             result == -EINTR || (-result >= ERESTARTSYS && -result <= ERESTART_RESTARTBLOCK);
-        bool has_progressed = remainder_count(&tracee->remainder, result);
+        bool has_progressed = remainder_add_result(&tracee->remainder, result);
         if ((has_progressed || (was_interrupted && tracee->tries_left-- > 0)) && issue_next_piece(tracee))
             return true;
     }
@@ -100,9 +100,9 @@ static bool undo_interruption(struct tracee *tracee, const struct user_regs_stru
 {
     pid_t tid = tracee->request->tid;
     /* This restarts the call unless a handler runs, in which case EINTR is the program's to see. */
-    if (call_needs_restart(registers))
+    if (syscall_needs_restart(registers))
         ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, regs.rax), (long)-ERESTARTNOHAND);
-    tracee->tries_left = TRIES_AT_A_PIECE;
+    tracee->tries_left = TRIES_PER_PIECE;
     return remainder_find(tid, registers, &tracee->remainder) && issue_next_piece(tracee);
 }
 
@@ -118,19 +118,19 @@ static void handle_stop(struct tracee *tracee, int status, int signal)
     if (ptrace(PTRACE_GETREGS, request->tid, NULL, &registers) != 0)
         return; /* it has been killed */
     /* The kernel drops an ignored signal unless the process is traced. */
-    bool is_our_doing =
+    bool is_caused_by_us =
         status == OUR_STOP || (signal && procfs_signals(request->tid).ignored >> (signal - 1) & 1);
-    bool goes_on = is_in_remainder(tracee)
-                       ? follow_remainder(tracee, status, is_our_doing, (long)registers.rax)
-                       : is_our_doing && undo_interruption(tracee, &registers);
-    if (tracee->keeps_still && request->outcome == STOP_PENDING && (goes_on || !signal)) {
+    bool was_resumed = is_in_remainder(tracee)
+                           ? follow_remainder(tracee, status, is_caused_by_us, (long)registers.rax)
+                           : is_caused_by_us && undo_interruption(tracee, &registers);
+    if (tracee->must_stay_stopped && request->outcome == STOP_PENDING && (was_resumed || !signal)) {
         request->registers = is_in_remainder(tracee) ? tracee->remainder.original : registers;
-        answer(tracee, STOP_DONE);
+        set_outcome(tracee, STOP_DONE);
     }
     bool is_group_stop = status >> 8 == PTRACE_EVENT_STOP && status != OUR_STOP;
-    if (goes_on)
+    if (was_resumed)
         return;
-    if (!tracee->is_released && !signal && (tracee->keeps_still || is_group_stop))
+    if (!tracee->is_released && !signal && (tracee->must_stay_stopped || is_group_stop))
         tracee->phase = TRACEE_STOPPED;
     else
         resume(tracee, signal);
@@ -144,7 +144,7 @@ void tracee_handle(struct tracee *tracee, const siginfo_t *report)
     if (!signal)
         waitid(P_PID, report->si_pid, &(siginfo_t){ 0 }, (is_stop ? WSTOPPED : WEXITED) | WNOHANG | __WALL);
     if (!is_stop)
-        forget(tracee, STOP_LEFT_OUT);
+        mark_untraced(tracee, STOP_SKIPPED);
     else if (status >> 8 == PTRACE_EVENT_EXEC)
         detach(tracee, 0);
     else
@@ -163,11 +163,11 @@ bool tracee_needs_tracer(const struct tracee *tracee)
     return tracee->phase == TRACEE_INTERRUPTED || is_in_remainder(tracee);
 }
 
-void tracee_notice_exit(struct tracee *tracee)
+void tracee_check_exited(struct tracee *tracee)
 {
     pid_t tid = tracee->request->tid;
     if (tracee_needs_tracer(tracee) &&
         (waitid(P_PID, tid, &(siginfo_t){ 0 }, WSTOPPED | WNOHANG | WNOWAIT | __WALL) != 0 ||
          strchr("ZX", procfs_state(tid))))
-        forget(tracee, STOP_LEFT_OUT);
+        mark_untraced(tracee, STOP_SKIPPED);
 }

@@ -3,7 +3,7 @@
  * The report of a signal is never taken from the kernel, only answered, so no signal can be lost. */
 #pragma once
 
-#include "target/interruption.h"
+#include "target/syscall_restart.h"
 #include "target/tracer.h"
 
 #include <signal.h>
@@ -20,7 +20,7 @@ enum tracee_phase {
 struct tracee {
     struct stop_request *request;
     enum tracee_phase phase;
-    bool keeps_still; /* until it is released */
+    bool must_stay_stopped; /* until it is released */
     bool is_released;
     int tries_left; /* at a piece of the remainder that fails for no signal that we saw */
     struct remainder remainder;
@@ -41,4 +41,4 @@ void tracee_release(struct tracee *tracee);
 bool tracee_needs_tracer(const struct tracee *tracee);
 
 /* For one that ends without a report, as when another thread execs. */
-void tracee_notice_exit(struct tracee *tracee);
+void tracee_check_exited(struct tracee *tracee);

@@ -17,28 +17,28 @@
 #define TRACER_NAME "rank-tracer"
 
 enum {
-    LEASE_US = 10000000, /* longer than another's DLL may take over one rank */
+    KEEP_ALIVE_TIMEOUT_US = 10000000, /* longer than another's DLL may take over one rank */
     TICK_MS = 50,
-    SIGNAL_PATIENCE_US = 100000,
-    EXIT_PATIENCE_MS = 1000,
-    NAP_US = 100,
+    SIGNAL_TIMEOUT_US = 100000,
+    EXIT_TIMEOUT_MS = 1000,
+    POLL_US = 100,
 };
 
 /* In memory that the two processes share. */
 struct tracer {
     pid_t owner, pid;
-    int channel; /* the owner's end */
-    _Atomic int64_t renewed_us;
-    _Atomic bool is_letting_go;
+    int socket; /* the owner's end */
+    _Atomic int64_t keep_alive_us;
+    _Atomic bool is_releasing;
     _Atomic int64_t released_us;
     size_t count;
     struct stop_request requests[];
 };
 
 /* The tracer's process has this to itself. */
-struct tracing {
+struct tracer_state {
     struct tracer *shared;
-    int channel;
+    int socket;
     struct tracee *tracees;
     GHashTable *by_tid;
     int64_t release_by_us;
@@ -54,27 +54,27 @@ static size_t end_of_process(const struct tracer *tracer, size_t first)
 
 /* The main thread is seized last, since it is for its sake that ignored signals are kept. An interrupt would
  * cut a core short, and once seized, a thread begins no dump without us. */
-static void interrupt_process(struct tracing *tracing, size_t first, size_t end)
+static void interrupt_process(struct tracer_state *state, size_t first, size_t end)
 {
     for (size_t i = end; i > first; i--)
-        tracee_seize(&tracing->tracees[i - 1]);
-    bool is_dumping_core = procfs_process_status(tracing->shared->requests[first].pid).is_dumping_core;
-    for (struct tracee *tracee = tracing->tracees + first; tracee < tracing->tracees + end; tracee++) {
+        tracee_seize(&state->tracees[i - 1]);
+    bool is_dumping_core = procfs_process_status(state->shared->requests[first].pid).is_dumping_core;
+    for (struct tracee *tracee = state->tracees + first; tracee < state->tracees + end; tracee++) {
         if (is_dumping_core)
-            tracee->request->outcome = STOP_LEFT_OUT;
+            tracee->request->outcome = STOP_SKIPPED;
         else if (tracee->request->is_wanted)
             tracee_interrupt(tracee);
     }
 }
 
 /* Bounded, since a thread may get signals without end. True when there may be more. */
-static bool handle_reports(struct tracing *tracing)
+static bool handle_reports(struct tracer_state *state)
 {
-    for (size_t i = 0; i <= tracing->shared->count; i++) {
+    for (size_t i = 0; i <= state->shared->count; i++) {
         siginfo_t report = { 0 };
         if (waitid(P_ALL, 0, &report, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) != 0 || !report.si_pid)
             return false;
-        struct tracee *tracee = g_hash_table_lookup(tracing->by_tid, GINT_TO_POINTER(report.si_pid));
+        struct tracee *tracee = g_hash_table_lookup(state->by_tid, GINT_TO_POINTER(report.si_pid));
         if (!tracee)
             return false;
         tracee_handle(tracee, &report);
@@ -84,26 +84,26 @@ static bool handle_reports(struct tracing *tracing)
 
 /* A thread that an ignored signal has woken must get to report it, before the main thread can take it away.
  */
-static void release_process(struct tracing *tracing, size_t first, size_t end)
+static void release_process(struct tracer_state *state, size_t first, size_t end)
 {
     bool all_stopped = true;
     for (size_t i = first; i < end; i++)
-        all_stopped &= tracing->tracees[i].phase == TRACEE_STOPPED;
-    for (; !all_stopped; g_usleep(NAP_US)) {
-        struct signal_masks signals = procfs_signals(tracing->shared->requests[first].pid);
-        if (!(signals.pending & signals.ignored) || g_get_monotonic_time() > tracing->release_by_us)
+        all_stopped &= state->tracees[i].phase == TRACEE_STOPPED;
+    for (; !all_stopped; g_usleep(POLL_US)) {
+        struct signal_masks signals = procfs_signals(state->shared->requests[first].pid);
+        if (!(signals.pending & signals.ignored) || g_get_monotonic_time() > state->release_by_us)
             break;
-        handle_reports(tracing);
+        handle_reports(state);
     }
     for (size_t i = first; i < end; i++)
-        tracee_release(&tracing->tracees[i]);
+        tracee_release(&state->tracees[i]);
 }
 
-static void for_each_process(struct tracing *tracing, void (*act)(struct tracing *, size_t, size_t))
+static void for_each_process(struct tracer_state *state, void (*act)(struct tracer_state *, size_t, size_t))
 {
-    for (size_t first = 0, end; first < tracing->shared->count; first = end) {
-        end = end_of_process(tracing->shared, first);
-        act(tracing, first, end);
+    for (size_t first = 0, end; first < state->shared->count; first = end) {
+        end = end_of_process(state->shared, first);
+        act(state, first, end);
     }
 }
 
@@ -115,53 +115,53 @@ static bool any_pending(const struct tracer *tracer)
     return false;
 }
 
-static bool is_needed(const struct tracing *tracing)
+static bool is_needed(const struct tracer_state *state)
 {
-    for (size_t i = 0; i < tracing->shared->count; i++)
-        if (tracee_needs_tracer(&tracing->tracees[i]))
+    for (size_t i = 0; i < state->shared->count; i++)
+        if (tracee_needs_tracer(&state->tracees[i]))
             return true;
     return false;
 }
 
-static bool owner_has_lapsed(const struct tracer *tracer)
+static bool owner_is_unresponsive(const struct tracer *tracer)
 {
     return getppid() != tracer->owner || g_ascii_toupper(procfs_state(tracer->owner)) == 'T' ||
-           g_get_monotonic_time() - tracer->renewed_us > LEASE_US;
+           g_get_monotonic_time() - tracer->keep_alive_us > KEEP_ALIVE_TIMEOUT_US;
 }
 
 /* It is a thread, because only a tracer's end releases those that never stop, and a thread ends at once. */
 static void *trace(void *argument)
 {
-    struct tracing *tracing = argument;
-    struct tracer *shared = tracing->shared;
+    struct tracer_state *state = argument;
+    struct tracer *shared = state->shared;
     sigset_t children;
     sigemptyset(&children);
     sigaddset(&children, SIGCHLD);
-    struct pollfd news[] = { { signalfd(-1, &children, SFD_NONBLOCK), POLLIN, 0 },
-                             { tracing->channel, POLLIN, 0 } };
-    for_each_process(tracing, interrupt_process);
+    struct pollfd fds[] = { { signalfd(-1, &children, SFD_NONBLOCK), POLLIN, 0 },
+                            { state->socket, POLLIN, 0 } };
+    for_each_process(state, interrupt_process);
     bool has_answered = false;
     for (int64_t tick_us = g_get_monotonic_time();;) {
-        while (read(news[0].fd, &(struct signalfd_siginfo){ 0 }, sizeof(struct signalfd_siginfo)) > 0)
+        while (read(fds[0].fd, &(struct signalfd_siginfo){ 0 }, sizeof(struct signalfd_siginfo)) > 0)
             continue;
-        bool has_more = handle_reports(tracing);
+        bool has_more = handle_reports(state);
         bool is_tick = g_get_monotonic_time() - tick_us >= TICK_MS * G_TIME_SPAN_MILLISECOND;
         tick_us = is_tick ? g_get_monotonic_time() : tick_us;
         for (size_t i = 0; is_tick && i < shared->count; i++)
-            tracee_notice_exit(&tracing->tracees[i]);
+            tracee_check_exited(&state->tracees[i]);
         if (!has_answered && !any_pending(shared))
-            has_answered = channel_send(tracing->channel, 0);
-        if (!shared->is_letting_go && (news[1].revents || (is_tick && owner_has_lapsed(shared)))) {
-            shared->is_letting_go = true;
-            tracing->release_by_us = g_get_monotonic_time() + SIGNAL_PATIENCE_US;
-            for_each_process(tracing, release_process);
+            has_answered = int_socket_send(state->socket, 0);
+        if (!shared->is_releasing && (fds[1].revents || (is_tick && owner_is_unresponsive(shared)))) {
+            shared->is_releasing = true;
+            state->release_by_us = g_get_monotonic_time() + SIGNAL_TIMEOUT_US;
+            for_each_process(state, release_process);
             shared->released_us = g_get_monotonic_time();
-            news[1].fd = -1;
+            fds[1].fd = -1;
             continue;
         }
-        if (shared->is_letting_go && !is_needed(tracing))
+        if (shared->is_releasing && !is_needed(state))
             return NULL;
-        poll(news, G_N_ELEMENTS(news), has_more ? 0 : TICK_MS);
+        poll(fds, G_N_ELEMENTS(fds), has_more ? 0 : TICK_MS);
     }
 }
 
@@ -180,20 +180,20 @@ static void reap_threads(const struct tracer *tracer)
     }
 }
 
-static G_NORETURN void run_tracer(struct tracer *shared, int channel)
+static G_NORETURN void run_tracer(struct tracer *shared, int socket)
 {
     setsid();
     prctl(PR_SET_NAME, TRACER_NAME);
     signal(SIGCHLD, SIG_DFL);
-    close_descriptors_except(&channel, 1);
-    struct tracing tracing = { shared, channel, g_new0(struct tracee, shared->count),
-                               g_hash_table_new(NULL, NULL), 0 };
+    close_fds_except(&socket, 1);
+    struct tracer_state state = { shared, socket, g_new0(struct tracee, shared->count),
+                                  g_hash_table_new(NULL, NULL), 0 };
     for (size_t i = 0; i < shared->count; i++) {
-        tracing.tracees[i].request = &shared->requests[i];
-        g_hash_table_insert(tracing.by_tid, GINT_TO_POINTER(shared->requests[i].tid), &tracing.tracees[i]);
+        state.tracees[i].request = &shared->requests[i];
+        g_hash_table_insert(state.by_tid, GINT_TO_POINTER(shared->requests[i].tid), &state.tracees[i]);
     }
     pthread_t thread;
-    if (pthread_create(&thread, NULL, trace, &tracing) != 0)
+    if (pthread_create(&thread, NULL, trace, &state) != 0)
         _exit(1);
     for (;; reap_threads(shared)) {
         int64_t end_us = g_get_real_time() + TICK_MS * G_TIME_SPAN_MILLISECOND;
@@ -209,14 +209,14 @@ static size_t shared_bytes(size_t count)
 }
 
 /* The child keeps every signal blocked. */
-static pid_t fork_tracer(struct tracer *tracer, int channel)
+static pid_t fork_tracer(struct tracer *tracer, int socket)
 {
     sigset_t all, earlier;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &earlier);
     pid_t pid = fork();
     if (pid == 0)
-        run_tracer(tracer, channel);
+        run_tracer(tracer, socket);
     pthread_sigmask(SIG_SETMASK, &earlier, NULL);
     return pid;
 }
@@ -228,7 +228,7 @@ struct tracer *tracer_start(const struct stop_request *requests, size_t count)
     if (tracer == MAP_FAILED)
         return NULL;
     tracer->owner = getpid();
-    tracer->renewed_us = g_get_monotonic_time();
+    tracer->keep_alive_us = g_get_monotonic_time();
     tracer->count = count;
     memcpy(tracer->requests, requests, count * sizeof *requests);
     int ends[2] = { -1, -1 };
@@ -243,7 +243,7 @@ struct tracer *tracer_start(const struct stop_request *requests, size_t count)
         return NULL;
     }
     tracer->pid = pid;
-    tracer->channel = ends[0];
+    tracer->socket = ends[0];
     return tracer;
 }
 
@@ -252,21 +252,21 @@ const struct stop_request *tracer_requests(const struct tracer *tracer)
     return tracer->requests;
 }
 
-static bool has_news(const struct tracer *tracer, int timeout_ms)
+static bool socket_is_readable(const struct tracer *tracer, int timeout_ms)
 {
-    return TEMP_FAILURE_RETRY(poll(&(struct pollfd){ tracer->channel, POLLIN, 0 }, 1, timeout_ms)) > 0;
+    return TEMP_FAILURE_RETRY(poll(&(struct pollfd){ tracer->socket, POLLIN, 0 }, 1, timeout_ms)) > 0;
 }
 
-bool tracer_await(struct tracer *tracer, int timeout_ms)
+bool tracer_wait(struct tracer *tracer, int timeout_ms)
 {
-    return !has_news(tracer, timeout_ms) && tracer_renew(tracer);
+    return !socket_is_readable(tracer, timeout_ms) && tracer_keep_alive(tracer);
 }
 
-bool tracer_renew(struct tracer *tracer)
+bool tracer_keep_alive(struct tracer *tracer)
 {
-    tracer->renewed_us = g_get_monotonic_time();
-    struct pollfd end = { tracer->channel, POLLRDHUP, 0 };
-    return poll(&end, 1, 0) <= 0 && !tracer->is_letting_go;
+    tracer->keep_alive_us = g_get_monotonic_time();
+    struct pollfd end = { tracer->socket, POLLRDHUP, 0 };
+    return poll(&end, 1, 0) <= 0 && !tracer->is_releasing;
 }
 
 /* A tracer stays for as long as a remainder takes, which the caller does not wait for. */
@@ -285,13 +285,13 @@ static void reap_tracer(pid_t pid, bool has_ended)
 
 int64_t tracer_end(struct tracer *tracer)
 {
-    shutdown(tracer->channel, SHUT_WR);
+    shutdown(tracer->socket, SHUT_WR);
     bool has_ended = false;
-    for (int answer; !has_ended && has_news(tracer, EXIT_PATIENCE_MS);)
-        has_ended = !channel_receive(tracer->channel, &answer);
+    for (int set_outcome; !has_ended && socket_is_readable(tracer, EXIT_TIMEOUT_MS);)
+        has_ended = !int_socket_receive(tracer->socket, &set_outcome);
     reap_tracer(tracer->pid, has_ended);
     int64_t released_us = tracer->released_us ?: g_get_monotonic_time();
-    close(tracer->channel);
+    close(tracer->socket);
     munmap(tracer, shared_bytes(tracer->count));
     return released_us;
 }

@@ -10,7 +10,7 @@
 enum stop_outcome {
     STOP_PENDING,
     STOP_DONE, /* it runs no code of its own until the tracer lets go */
-    STOP_LEFT_OUT, /* it has ended, or a stop would now disturb it */
+    STOP_SKIPPED, /* it has ended, or a stop would now disturb it */
     STOP_REFUSED,
 };
 
@@ -34,11 +34,11 @@ struct tracer *tracer_start(const struct stop_request *requests, size_t count);
 const struct stop_request *tracer_requests(const struct tracer *tracer);
 
 /* Until no wanted thread is pending, or for so long. False when the tracer has no more answers to give. */
-bool tracer_await(struct tracer *tracer, int timeout_ms);
+bool tracer_wait(struct tracer *tracer, int timeout_ms);
 
 /* Whether the threads are still stopped. The tracer lets go by itself when the caller ends, is suspended, or
  * does not ask this for long. */
-bool tracer_renew(struct tracer *tracer);
+bool tracer_keep_alive(struct tracer *tracer);
 
 /* Lets go, frees the tracer, and returns when the threads went on, by g_get_monotonic_time. */
 int64_t tracer_end(struct tracer *tracer);

@@ -5,14 +5,14 @@
 
 enum { MAX_FRAMES = 1024, WORD = sizeof(uint64_t), MAX_SEARCH_BYTES = 64 << 10, MAX_GUESSES = 64 };
 
-struct cursor {
+struct unwind_cursor {
     struct process *process;
     const struct thread_copy *copy;
     struct registers registers;
     bool after_call; /* pc is a return address */
 };
 
-static struct code_address cursor_code(const struct cursor *cursor)
+static struct code_address cursor_code(const struct unwind_cursor *cursor)
 {
     return process_code_at(cursor->process, cursor->registers.value[REGISTER_PC] - cursor->after_call);
 }
@@ -32,7 +32,7 @@ static enum cfi_result follow_frame_pointer(const struct thread_copy *copy, stru
 }
 
 /* Appends frames until one has no known caller, and says why. The cursor is left at that frame. */
-static enum cfi_result walk(struct cursor *cursor, GArray *frames)
+static enum cfi_result walk(struct unwind_cursor *cursor, GArray *frames)
 {
     while (frames->len < MAX_FRAMES) {
         struct code_address code = cursor_code(cursor);
@@ -53,7 +53,7 @@ static enum cfi_result walk(struct cursor *cursor, GArray *frames)
 }
 
 /* Walks on from the last frame with a guess at its frame pointer, and keeps the frames if they lead out. */
-static bool try_frame_pointer(struct cursor cursor, uint64_t bp, GArray *frames)
+static bool try_frame_pointer(struct unwind_cursor cursor, uint64_t bp, GArray *frames)
 {
     size_t known = frames->len;
     registers_set(&cursor.registers, REGISTER_BP, bp);
@@ -65,7 +65,7 @@ static bool try_frame_pointer(struct cursor cursor, uint64_t bp, GArray *frames)
 }
 
 /* The frame pointer points just below the function's return address, so look up the stack for that. */
-static bool search_frame_pointer(const struct cursor *cursor, GArray *frames)
+static bool search_frame_pointer(const struct unwind_cursor *cursor, GArray *frames)
 {
     struct code_address code = cursor_code(cursor);
     uint64_t start = cfi_function_start(code);
@@ -73,7 +73,7 @@ static bool search_frame_pointer(const struct cursor *cursor, GArray *frames)
         return false;
     uint64_t function = cursor->registers.value[REGISTER_PC] - cursor->after_call - (code.offset - start);
     uint64_t lowest =
-        cursor->registers.value[REGISTER_SP] + frame_pointer_least_distance(cursor->process, function);
+        cursor->registers.value[REGISTER_SP] + frame_pointer_min_distance(cursor->process, function);
     int guesses = 0;
     for (enum call_evidence wanted = CALL_CERTAIN; wanted != CALL_NONE; wanted--) {
         uint64_t word;
@@ -90,21 +90,21 @@ static bool search_frame_pointer(const struct cursor *cursor, GArray *frames)
     return false;
 }
 
-GArray *unwind_thread(struct process *process, const struct thread_copy *copy, bool *whole_ret)
+GArray *unwind_thread(struct process *process, const struct thread_copy *copy, bool *complete_ret)
 {
     GArray *frames = g_array_new(FALSE, FALSE, sizeof(struct code_address));
-    struct cursor cursor = { process, copy, copy->registers, false };
+    struct unwind_cursor cursor = { process, copy, copy->registers, false };
     enum cfi_result end = walk(&cursor, frames);
-    *whole_ret =
+    *complete_ret =
         end == CFI_OUTERMOST || (end == CFI_NEEDS_FRAME_POINTER && search_frame_pointer(&cursor, frames));
     return frames;
 }
 
 void unwind_complete_copy(struct process *process, struct thread_copy *copy)
 {
-    bool whole;
-    copy->far_words = g_hash_table_new(NULL, NULL);
-    copy->far_source = process;
-    g_array_unref(unwind_thread(process, copy, &whole));
-    copy->far_source = NULL;
+    bool is_complete;
+    copy->extra_words = g_hash_table_new(NULL, NULL);
+    copy->extra_source = process;
+    g_array_unref(unwind_thread(process, copy, &is_complete));
+    copy->extra_source = NULL;
 }

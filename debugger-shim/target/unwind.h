@@ -1,10 +1,11 @@
 /* Unwinds a copied stack, after the process has been let go. */
 #pragma once
 
-#include "target/sample.h"
+#include "target/process_sample.h"
 
-/* Returns struct code_address, innermost first. `whole_ret` says whether the outermost frame was reached. */
-GArray *unwind_thread(struct process *process, const struct thread_copy *copy, bool *whole_ret);
+/* Returns struct code_address, innermost first. `complete_ret` says whether the outermost frame was reached.
+ */
+GArray *unwind_thread(struct process *process, const struct thread_copy *copy, bool *complete_ret);
 
 /* Adds to a copy that was cut short the few words that unwinding needs from the rest of the stack, so that
  * large local arrays hide no caller. The thread must still be held. */

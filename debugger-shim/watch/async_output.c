@@ -49,7 +49,7 @@ static bool write_all(int fd, const char *text, size_t length)
     return true;
 }
 
-/* text_complain() would put it behind the backlog. */
+/* print_warning() would put it behind the backlog. */
 static void remark(const char *what, const char *detail, const char *advice)
 {
     g_autofree char *line =

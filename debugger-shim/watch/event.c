@@ -1,6 +1,6 @@
 #include "watch/event.h"
 
-#include "common/text.h"
+#include "common/printable.h"
 
 #include <jansson.h>
 #include <string.h>
@@ -16,7 +16,7 @@ struct event event_new(enum event_kind kind)
 static json_t *text(const char *raw)
 {
     g_autofree char *start = g_strndup(raw ?: "", EVENT_LINE_BYTES);
-    g_autofree char *printable = text_printable(start);
+    g_autofree char *printable = printable_copy(start);
     return json_string(g_strdelimit(printable, "\"", '\''));
 }
 

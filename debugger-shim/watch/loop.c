@@ -1,7 +1,7 @@
 #include "watch/loop.h"
 
 #include "common/error.h"
-#include "common/text.h"
+#include "common/printable.h"
 #include "report/text/build_hints.h"
 #include "snapshot/file.h"
 
@@ -36,7 +36,7 @@ static void note_trouble(struct watcher *watcher, const char *what, const char *
     gint64 now = g_get_monotonic_time();
     watcher->troubled_since_us = why ? watcher->troubled_since_us ?: now : 0;
     if (why && !watcher->has_told_trouble && now - watcher->troubled_since_us >= TROUBLE_PATIENCE_US) {
-        text_complain("cannot watch %s: %s", what, why);
+        print_warning("cannot watch %s: %s", what, why);
         watcher->has_told_trouble = true;
     }
 }
@@ -47,7 +47,7 @@ static void note_unread_ranks(struct watcher *watcher, const struct snapshot *pu
     for (int i = 0; i < snapshot_size(pulse); i++)
         if (snapshot_rank(pulse, i)->presence == UNREAD)
             rankset_add(unread, i);
-    g_autofree char *ranks = unread->len > 0 ? rankset_phrase(unread) : NULL;
+    g_autofree char *ranks = unread->len > 0 ? rankset_format_with_noun(unread) : NULL;
     note_trouble(watcher, ranks, ranks ? snapshot_rank(pulse, rankset_first(unread))->gap : NULL);
 }
 
@@ -80,8 +80,8 @@ static void note_unrecorded_ranks(struct watcher *watcher, const struct snapshot
             rankset_add(unrecorded, i);
     if (unrecorded->len == 0)
         return;
-    g_autofree char *ranks = rankset_phrase(unrecorded);
-    text_complain("cannot prove a deadlock of %s%s: %s", ranks,
+    g_autofree char *ranks = rankset_format_with_noun(unrecorded);
+    print_warning("cannot prove a deadlock of %s%s: %s", ranks,
                   plan->options.kill ? ", and --kill will not end the job for a stall" : "",
                   why_unrecorded(snapshot_rank(snapshot, rankset_first(unrecorded))));
     watcher->has_told_unrecorded = true;
@@ -131,9 +131,9 @@ static void save(struct watcher *watcher, const struct observation *seen)
     g_autoptr(GError) error = NULL;
     g_mutex_lock(&watcher->acting);
     if (snapshot_save(snapshot, path, &error))
-        text_complain("saved a snapshot in %s", path);
+        print_warning("saved a snapshot in %s", path);
     else
-        text_complain("%s", error->message);
+        print_warning("%s", error->message);
     g_mutex_unlock(&watcher->acting);
 }
 
@@ -164,11 +164,11 @@ static void report_stall(struct watcher *watcher, const struct observation *seen
     if (bulletin_verdict(watcher->bulletin) != seen->diagnosis->verdict)
         bulletin_announce(watcher->bulletin, seen->diagnosis);
     if (options->kill && vigil_has_left_mpi(watcher->ward->vigil))
-        text_complain("the job goes on: --kill ends no job whose ranks have all finished with MPI");
+        print_warning("the job goes on: --kill ends no job whose ranks have all finished with MPI");
     else if (options->kill && !options->timeout)
-        text_complain("the job goes on: --kill ends a stalled job only when --timeout is given");
+        print_warning("the job goes on: --kill ends a stalled job only when --timeout is given");
     else if (options->kill && !vigil_counters_show_stall(watcher->ward->vigil))
-        text_complain("the job goes on: --kill ends a stalled job only when a recorder shows the stall on "
+        print_warning("the job goes on: --kill ends a stalled job only when a recorder shows the stall on "
                       "every rank");
     save(watcher, seen);
 }
@@ -218,7 +218,7 @@ static void look_on_request(struct watcher *watcher)
     SCOPED(observation) *seen =
         take_pulse(watcher, &error) ? ward_observe(watcher->ward, true, &error) : NULL;
     if (!seen) {
-        text_complain("got SIGUSR1, but %s", error->message);
+        print_warning("got SIGUSR1, but %s", error->message);
     } else if (!report_new_deadlock(watcher, seen)) {
         bulletin_attach_anomalies(watcher->bulletin, seen->snapshot);
         bulletin_keep(watcher->bulletin, seen->diagnosis);

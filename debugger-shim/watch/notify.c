@@ -1,7 +1,7 @@
 #include "watch/notify.h"
 
 #include "anomaly/detector.h"
-#include "common/text.h"
+#include "common/printable.h"
 #include "report/format.h"
 #include "report/text/anomalies.h"
 #include "report/text/diagnosis.h"
@@ -282,7 +282,7 @@ enum verdict bulletin_end(struct bulletin *bulletin, const char *message, int st
     uint64_t lost = bulletin->outlet ? outlet_undelivered(bulletin->outlet, &why) : 0;
     g_autofree char *count = words_count((int64_t)lost, "event");
     if (lost > 0)
-        text_complain("dropped %s: %s", count, why);
+        print_warning("dropped %s: %s", count, why);
     g_clear_pointer(&bulletin->outlet, outlet_free);
     return bulletin->verdict;
 }

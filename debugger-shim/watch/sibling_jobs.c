@@ -1,7 +1,7 @@
 #include "watch/sibling_jobs.h"
 
 #include "common/error.h"
-#include "common/text.h"
+#include "common/printable.h"
 #include "mpir/launchers/job_root.h"
 
 #define CHECK_PAUSE_US (5 * G_TIME_SPAN_SECOND)
@@ -15,7 +15,7 @@ static bool shows_several_jobs(const struct job *job, const GError *failure)
 static void tell(struct company *company)
 {
     if (!company->is_told)
-        text_complain("several jobs run at once, and at most one is watched; put `mpiwhy run` before each "
+        print_warning("several jobs run at once, and at most one is watched; put `mpiwhy run` before each "
                       "launcher instead");
     company->is_told = true;
 }

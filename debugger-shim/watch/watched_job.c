@@ -1,8 +1,8 @@
 #include "watch/watched_job.h"
 
 #include "common/error.h"
+#include "common/procfs.h"
 #include "snapshot/compare.h"
-#include "target/procfs.h"
 #include "watch/deadlock_precheck.h"
 
 /* A proof needs two looks, and more if the ranks seldom get a CPU. Once there is one, ranks that have just

@@ -2,8 +2,8 @@
 
 #include "common/array.h"
 #include "common/error.h"
+#include "common/printable.h"
 #include "common/rankset.h"
-#include "common/text.h"
 #include "mpir/launchers/job_root.h"
 #include "mpir/launchers/process_id.h"
 #include "mpir/starter/mpir.h"
@@ -172,9 +172,9 @@ static void mention_missing_ranks(const struct sighting *sighting)
         if (!g_array_index(sighting->job->ranks, struct job_rank, i).pid)
             rankset_add(missing, (int)i);
     }
-    g_autofree char *ranks = missing->len ? rankset_phrase(missing) : NULL;
+    g_autofree char *ranks = missing->len ? rankset_format_with_noun(missing) : NULL;
     if (ranks)
-        text_complain(
+        print_warning(
             "the debugger's table has pid 0 for %s: no process was found; `mpiwhy ranks %d` tells why", ranks,
             sighting->leader);
 }

@@ -1,7 +1,7 @@
 #include "mpir/starter/attach.h"
 
 #include "common/error.h"
-#include "common/text.h"
+#include "common/printable.h"
 #include "mpir/starter/debugger_support.h"
 
 static bool fill_tables(struct service *service, GError **error)
@@ -34,7 +34,7 @@ bool attach_serve(const char *target, GError **error)
         return false;
     if (!fill_tables(&service, error))
         return false;
-    text_complain("process %d is the MPIR starter of job %d; attach your debugger to it", getpid(), job->pid);
+    print_warning("process %d is the MPIR starter of job %d; attach your debugger to it", getpid(), job->pid);
     while (!service_wait(&service, -1, -1).job_has_ended)
         continue;
     return true;

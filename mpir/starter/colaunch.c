@@ -1,6 +1,6 @@
 #include "mpir/starter/colaunch.h"
 
-#include "common/text.h"
+#include "common/printable.h"
 #include "mpir/starter/mpir.h"
 
 #include <errno.h>
@@ -15,7 +15,7 @@ void colaunch_init(struct colaunch *colaunch)
     int ends[2];
     *colaunch = (struct colaunch){ .fifo = -1 };
     if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0) {
-        text_complain("debuggers get no MPIR_attach_fifo: cannot make a pipe: %s", g_strerror(errno));
+        print_warning("debuggers get no MPIR_attach_fifo: cannot make a pipe: %s", g_strerror(errno));
         return;
     }
     colaunch->fifo = ends[0];

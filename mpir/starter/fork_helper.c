@@ -50,5 +50,5 @@ void helper_become(const char *name, int channel)
         memset(program_invocation_name, 0, length);
         g_strlcpy(program_invocation_name, name, length);
     }
-    close_descriptors_except(&channel, 1);
+    close_fds_except(&channel, 1);
 }

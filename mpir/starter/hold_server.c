@@ -1,8 +1,8 @@
 #include "mpir/starter/hold_server.h"
 
 #include "common/array.h"
-#include "common/libraries.h"
-#include "common/text.h"
+#include "common/library_names.h"
+#include "common/printable.h"
 #include "mpir/launchers/uses_mpi.h"
 
 #include <errno.h>
@@ -40,7 +40,7 @@ static void start_listening(struct gate *gate)
     if (gate->listener >= 0 && bind(gate->listener, (struct sockaddr *)&address, size) == 0 &&
         listen(gate->listener, SOMAXCONN) == 0)
         return;
-    text_complain("ranks will not wait for the debugger: cannot make a socket: %s", g_strerror(errno));
+    print_warning("ranks will not wait for the debugger: cannot make a socket: %s", g_strerror(errno));
     gate_set_holding(gate, false);
     gate->name = NULL;
 }

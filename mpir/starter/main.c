@@ -1,5 +1,5 @@
 /* mpiwhy-run: runs a launcher as if it had been run directly, and tells debuggers where the ranks are. */
-#include "common/text.h"
+#include "common/printable.h"
 #include "mpir/starter/attach.h"
 #include "mpir/starter/debugger_support.h"
 #include "mpir/starter/exit_file.h"
@@ -67,9 +67,9 @@ static struct arguments parse_arguments(int argc, char **argv)
     argp_parse(&argp, argc, argv, ARGP_IN_ORDER, &first, &arguments);
     arguments.words = argv + first;
     if (arguments.attach_to && first < argc)
-        text_complain("--attach starts nothing; leave out '%s'", argv[first]);
+        print_warning("--attach starts nothing; leave out '%s'", argv[first]);
     else if (!arguments.attach_to && first >= argc)
-        text_complain("no launcher was given; try `mpiwhy-run mpiexec -n 4 ./app`");
+        print_warning("no launcher was given; try `mpiwhy-run mpiexec -n 4 ./app`");
     else
         return arguments;
     exit(argp_err_exit_status);
@@ -121,7 +121,7 @@ static bool run(const struct arguments *arguments, int *ret_status, GError **err
     watchdog_start(&watchdog, arguments->watcher);
     const int kept[] = { STDERR_FILENO, keeper.channel, witness.channel, watchdog.channel,
                          exit_file.descriptor };
-    close_descriptors_except(kept, G_N_ELEMENTS(kept));
+    close_fds_except(kept, G_N_ELEMENTS(kept));
     struct service service;
     service_init(&service, gate_name);
     /* A debugger gives its program a group of its own; a tracer such as strace does not. */
@@ -147,6 +147,6 @@ int main(int argc, char **argv)
     int status = 0;
     if (arguments.attach_to ? attach_serve(arguments.attach_to, &error) : run(&arguments, &status, &error))
         exit_like(status);
-    text_complain("%s", error->message);
+    print_warning("%s", error->message);
     return arguments.attach_to ? EXIT_ATTACH_FAILED : EXIT_STARTER_FAILED;
 }

@@ -14,13 +14,13 @@ static _Noreturn void answer_questions(int channel)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     helper_become("mpiwhy-witness", channel);
-    for (int number; channel_receive(channel, &number);) {
+    for (int number; int_socket_receive(channel, &number);) {
         sigset_t asked;
         sigemptyset(&asked);
         sigaddset(&asked, number);
         siginfo_t info;
-        channel_send(channel,
-                     sigtimedwait(&asked, &info, &(struct timespec){ 0 }) < 0 ? NOBODY : info.si_pid);
+        int_socket_send(channel,
+                        sigtimedwait(&asked, &info, &(struct timespec){ 0 }) < 0 ? NOBODY : info.si_pid);
     }
     _exit(0);
 }
@@ -35,13 +35,13 @@ bool witness_start(struct witness *ret, GError **error)
 
 static bool ask(const struct witness *witness, struct caught_signal signal)
 {
-    if (!channel_send(witness->channel, signal.number))
+    if (!int_socket_send(witness->channel, signal.number))
         return false;
     /* The group may have been stopped, and the starter alone continued. */
     while (poll(&(struct pollfd){ .fd = witness->channel, .events = POLLIN }, 1, ANSWER_MS) == 0)
         kill(witness->pid, SIGCONT);
     int sender;
-    return channel_receive(witness->channel, &sender) && sender == signal.sender;
+    return int_socket_receive(witness->channel, &sender) && sender == signal.sender;
 }
 
 bool witness_saw(const struct witness *witness, struct caught_signal signal)

@@ -1,8 +1,8 @@
 #include "mpir/starter/preload.h"
 
 #include "common/error.h"
-#include "common/install.h"
-#include "common/text.h"
+#include "common/install_paths.h"
+#include "common/printable.h"
 #include "mpir/exit_protocol.h"
 #include "mpir/hold_protocol.h"
 
@@ -68,7 +68,7 @@ struct command *preload_command(char *const *words, const char *gate_name, const
         if (exit_file_name)
             additions[3] = (struct addition){ EXIT_RECORDS_VARIABLE, exit_file_name };
     } else {
-        text_complain("the job runs unrecorded: %s", error->message);
+        print_warning("the job runs unrecorded: %s", error->message);
     }
     return command_new(words, additions);
 }

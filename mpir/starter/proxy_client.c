@@ -1,8 +1,8 @@
 #include "mpir/starter/proxy_client.h"
 
 #include "common/error.h"
-#include "common/install.h"
-#include "common/text.h"
+#include "common/install_paths.h"
+#include "common/printable.h"
 #include "mpir/proxy_protocol.h"
 #include "mpir/starter/fork_helper.h"
 #include "mpir/starter/signals.h"
@@ -25,7 +25,7 @@ static _Noreturn void become_scout(const struct scout *scout, const char *progra
     dup2(STDERR_FILENO, STDOUT_FILENO);
     dup2(slate, SCOUT_SLATE);
     execl(program, program, "scout", g_strdup_printf("%d", scout->leader), NULL);
-    text_complain("cannot run %s: %s; install mpiwhy again", program, g_strerror(errno));
+    print_warning("cannot run %s: %s; install mpiwhy again", program, g_strerror(errno));
     _exit(EXIT_STARTER_FAILED);
 }
 
@@ -50,7 +50,7 @@ static bool start(struct scout *scout, GError **error)
 
 static void fail(struct scout *scout, const char *why)
 {
-    text_complain("debuggers will not see the ranks on other nodes, nor any reordering by MPI: %s", why);
+    print_warning("debuggers will not see the ranks on other nodes, nor any reordering by MPI: %s", why);
     scout_dismiss(scout);
     scout->has_failed = true;
 }
@@ -66,7 +66,7 @@ bool scout_send(struct scout *scout, pid_t leader, const char *gate_name, const 
         fail(scout, error->message);
     else if (slate_write(scout->slate, g_variant_new(SCOUT_ORDERS, gate_name ?: "", daemon->serial,
                                                      daemon->words ?: no_words)) &&
-             channel_send(scout->channel, SCOUT_LOOK))
+             int_socket_send(scout->channel, SCOUT_LOOK))
         scout->is_out = true;
     else
         fail(scout, "`mpiwhy scout` takes no orders");
@@ -126,7 +126,7 @@ struct scout_report *scout_receive(struct scout *scout)
     scout->is_out = false;
     scout->owes_release = true;
     int message;
-    if (channel_receive(scout->channel, &message))
+    if (int_socket_receive(scout->channel, &message))
         return read_report(scout->slate);
     fail(scout, "`mpiwhy scout` has ended");
     return NULL;
@@ -144,7 +144,7 @@ void scout_report_free(struct scout_report *report)
 void scout_release_ranks(struct scout *scout)
 {
     if (scout->owes_release)
-        channel_send(scout->channel, SCOUT_RELEASE);
+        int_socket_send(scout->channel, SCOUT_RELEASE);
     scout->owes_release = false;
 }
 

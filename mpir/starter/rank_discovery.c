@@ -1,7 +1,7 @@
 #include "mpir/starter/rank_discovery.h"
 
 #include "common/array.h"
-#include "common/text.h"
+#include "common/printable.h"
 #include "mpir/launchers/proc_tree.h"
 
 #include <time.h>
@@ -76,7 +76,7 @@ static void consider(struct lookout *lookout, const struct sighting *sighting)
 {
     g_autoptr(GError) error = NULL;
     if (has_rank(sighting->job, RANK_HERE, true) && !daemon_start(lookout->daemon, STDERR_FILENO, &error))
-        text_complain("%s", error->message);
+        print_warning("%s", error->message);
     g_clear_pointer(&lookout->why_empty, g_free);
     roster_consider(lookout->roster, sighting);
 }
@@ -221,7 +221,7 @@ bool lookout_hear(struct lookout *lookout, struct aborter *ret_aborter)
                              !numbering_is_incomplete(lookout->roster->numbering, report->job);
     if (!report->job && lookout->is_debugged && !lookout->has_warned &&
         g_get_monotonic_time() - lookout->spread_us > ROSTER_PATIENCE_US) {
-        text_complain("the debugger has no ranks yet: %s", report->why_empty);
+        print_warning("the debugger has no ranks yet: %s", report->why_empty);
         lookout->has_warned = true;
     }
     if (!scout_is_needed(lookout))

@@ -1,7 +1,7 @@
 #include "mpir/starter/subreaper.h"
 
 #include "common/error.h"
-#include "common/text.h"
+#include "common/printable.h"
 #include "mpir/starter/fork_helper.h"
 #include "mpir/starter/kill_descendants.h"
 #include "mpir/starter/signals.h"
@@ -36,7 +36,7 @@ static _Noreturn void run_launcher(const struct command *command, int channel, p
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     int place;
-    if (getppid() != keeper || !channel_receive(channel, &place))
+    if (getppid() != keeper || !int_socket_receive(channel, &place))
         _exit(EXIT_STARTER_FAILED);
     if (place == LAUNCHER_IN_BACKGROUND)
         leave_terminal();
@@ -45,7 +45,7 @@ static _Noreturn void run_launcher(const struct command *command, int channel, p
     execvpe(words[0], words, command->environment);
     /* One unreadable directory in PATH turns "not found" into EACCES. */
     bool missing = errno == ENOENT || (errno == EACCES && !strchr(words[0], '/'));
-    text_complain("cannot run %s: %s; %s", words[0], g_strerror(missing ? ENOENT : errno),
+    print_warning("cannot run %s: %s; %s", words[0], g_strerror(missing ? ENOENT : errno),
                   missing ? "check the launcher's name and your PATH"
                           : "name a launcher that you may execute");
     _exit(missing ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
@@ -84,7 +84,7 @@ static void deliver(struct charge *charge, int request)
 static void mirror(struct charge *charge, int channel, int status)
 {
     if (WIFSTOPPED(status))
-        channel_send(channel, status);
+        int_socket_send(channel, status);
     else
         signal_starter_if_launcher_stopped(charge, SIGCONT);
     charge->stopped = WIFSTOPPED(status);
@@ -107,7 +107,7 @@ static enum outcome wait_for_launcher(struct charge *charge, int channel, int *r
         int request;
         if (!starter.revents)
             continue;
-        if (!channel_receive(channel, &request))
+        if (!int_socket_receive(channel, &request))
             return STARTER_DIED;
         if (request == SIGKILL)
             return STARTER_ASKED_FOR_END;
@@ -125,19 +125,19 @@ static _Noreturn void keep(const struct command *command, int channel, pid_t sta
     if (charge.launcher == 0)
         run_launcher(command, gate, self);
     if (charge.launcher < 0) {
-        text_complain("%s", error->message);
+        print_warning("%s", error->message);
         _exit(EXIT_STARTER_FAILED);
     }
     setsid();
-    if (!channel_send(channel, charge.launcher) || !channel_receive(channel, &place))
+    if (!int_socket_send(channel, charge.launcher) || !int_socket_receive(channel, &place))
         _exit(EXIT_STARTER_FAILED);
-    channel_send(gate, place);
+    int_socket_send(gate, place);
     helper_become("mpiwhy-keeper", channel);
     enum outcome outcome = wait_for_launcher(&charge, channel, &status);
     if (outcome == LAUNCHER_ENDED) {
         /* A script reports a launcher that was killed as 128 plus the signal. */
         sweep(WIFEXITED(status) && WEXITSTATUS(status) < 128 ? END_ORDERLY : END_ABRUPT, 0);
-        channel_send(channel, status);
+        int_socket_send(channel, status);
     } else {
         sweep(outcome == STARTER_DIED ? END_ABRUPT : END_ON_PURPOSE, charge.launcher);
     }
@@ -154,7 +154,7 @@ bool keeper_start(const struct command *command, struct keeper *ret, GError **er
         keep(command, ret->channel, self);
     if (ret->pid < 0)
         return false;
-    if (channel_receive(ret->channel, &ret->launcher_pid))
+    if (int_socket_receive(ret->channel, &ret->launcher_pid))
         return true;
     g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "the launcher was not started");
     return false;
@@ -162,12 +162,12 @@ bool keeper_start(const struct command *command, struct keeper *ret, GError **er
 
 void keeper_release(const struct keeper *keeper, enum launcher_place place)
 {
-    channel_send(keeper->channel, place);
+    int_socket_send(keeper->channel, place);
 }
 
 void keeper_forward(const struct keeper *keeper, int signal, bool to_group)
 {
-    channel_send(keeper->channel, to_group ? -signal : signal);
+    int_socket_send(keeper->channel, to_group ? -signal : signal);
 }
 
 /* A stop discards a SIGCONT that is yet to be passed on, so SIGSTOP waits until we ask for it. It cannot be
@@ -177,19 +177,19 @@ void keeper_stop_with_launcher(const struct keeper *keeper)
     if (signal_is_pending(SIGCONT))
         return;
     if (WSTOPSIG(keeper->status) == SIGSTOP)
-        channel_send(keeper->channel, SIGSTOP);
+        int_socket_send(keeper->channel, SIGSTOP);
     else
         signals_stop_with(WSTOPSIG(keeper->status), keeper->launcher_pid);
 }
 
 void keeper_end_job(const struct keeper *keeper)
 {
-    channel_send(keeper->channel, SIGKILL);
+    int_socket_send(keeper->channel, SIGKILL);
 }
 
 bool keeper_read(struct keeper *keeper)
 {
-    if (!channel_receive(keeper->channel, &keeper->status))
+    if (!int_socket_receive(keeper->channel, &keeper->status))
         keeper->status = LOST;
     return keeper->status != LOST && WIFSTOPPED(keeper->status);
 }

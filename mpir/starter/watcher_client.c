@@ -1,6 +1,6 @@
 #include "mpir/starter/watcher_client.h"
 
-#include "common/text.h"
+#include "common/printable.h"
 #include "mpir/starter/fork_helper.h"
 #include "mpir/watcher_protocol.h"
 
@@ -18,7 +18,7 @@ static _Noreturn void run_watcher(char **words, int channel)
     setsid();
     if (dup2(channel, STDIN_FILENO) >= 0)
         execv(words[0], words);
-    text_complain("cannot run %s: %s", words[0], g_strerror(errno));
+    print_warning("cannot run %s: %s", words[0], g_strerror(errno));
     _exit(EXIT_STARTER_FAILED);
 }
 
@@ -34,7 +34,7 @@ void watchdog_start(struct watchdog *watchdog, const char *command)
     if (pid == 0)
         run_watcher(words, channel);
     if (pid < 0)
-        text_complain("the job runs unwatched: %s", error->message);
+        print_warning("the job runs unwatched: %s", error->message);
     else
         *watchdog = (struct watchdog){ .is_wanted = true, .pid = pid, .channel = channel };
 }
@@ -60,7 +60,7 @@ bool watchdog_takes_signal(struct watchdog *watchdog, int number)
     if (number == SIGTERM || number == SIGUSR1)
         tell(watchdog, number == SIGTERM ? WATCHER_GOT_SIGTERM : WATCHER_GOT_SIGUSR1);
     if (number == SIGUSR1 && watchdog->is_wanted && !watchdog->pid)
-        text_complain("got SIGUSR1, but the watcher has ended; try `mpiwhy %d`", getpid());
+        print_warning("got SIGUSR1, but the watcher has ended; try `mpiwhy %d`", getpid());
     return number == SIGUSR1 && watchdog->is_wanted;
 }
 
@@ -85,10 +85,10 @@ bool watchdog_read(struct watchdog *watchdog)
     int message;
     if (!has_news(watchdog, 0))
         return false;
-    if (channel_receive(watchdog->channel, &message))
+    if (int_socket_receive(watchdog->channel, &message))
         return watchdog->has_killed = true;
     dismiss(watchdog);
-    text_complain("the watcher has ended; the job goes on unwatched");
+    print_warning("the watcher has ended; the job goes on unwatched");
     return false;
 }
 
@@ -97,7 +97,7 @@ void watchdog_end(struct watchdog *watchdog, int status)
     if (!watchdog->pid)
         return;
     tell(watchdog, WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
-    for (int message; has_news(watchdog, LAST_WORDS_MS) && channel_receive(watchdog->channel, &message);)
+    for (int message; has_news(watchdog, LAST_WORDS_MS) && int_socket_receive(watchdog->channel, &message);)
         if (message == WATCHER_LINGERS)
             return;
     dismiss(watchdog);

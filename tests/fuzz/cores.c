@@ -2,8 +2,8 @@
 
 #include "collect/core_proctable.h"
 #include "collect/read_rank.h"
-#include "common/install.h"
-#include "common/libraries.h"
+#include "common/install_paths.h"
+#include "common/library_names.h"
 
 #include <glob.h>
 

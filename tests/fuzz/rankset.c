@@ -18,8 +18,8 @@ static void check_pair(rankset *a, const rankset *b)
 {
     g_autoptr(rankset) either = g_array_copy(a), piled = g_array_copy(a), both = NULL, only_a = NULL;
     rankset_add_all(either, b);
-    rankset_pile_all(piled, b);
-    rankset_settle(piled);
+    rankset_append_all_unsorted(piled, b);
+    rankset_normalize(piled);
     g_assert(rankset_equal(either, piled));
     g_assert(rankset_overlaps(a, b) == (rankset_size(either) < rankset_size(a) + rankset_size(b)));
     if (rankset_size(a) <= LARGEST_WALKED) {

@@ -1,6 +1,6 @@
 /* A call sleeps half way to its goal, and an ignored signal wakes it while it is traced. To the call that is
  * the same as a stop, but it needs no race. */
-#include "target/procfs.h"
+#include "common/procfs.h"
 #include "target/tracer.h"
 #include "tests/programs/faults/transfers.h"
 #include "tests/unit/unit.h"
@@ -160,8 +160,8 @@ static bool await_sleep(pid_t pid, uint64_t after_switches)
 
 static bool await_call(pid_t pid, long number)
 {
-    for (struct kernel_entry entry; await_sleep(pid, 0); g_usleep(1000))
-        if (procfs_kernel_entry(pid, &entry) && entry.call == number)
+    for (struct syscall_state entry; await_sleep(pid, 0); g_usleep(1000))
+        if (procfs_syscall(pid, &entry) && entry.call == number)
             return true;
     return false;
 }
@@ -180,7 +180,7 @@ START_TEST(a_call_that_is_woken_half_way_ends_as_it_would_have)
     }
     if (await_call(pid, cases[_i].number)) {
         struct tracer *tracer = tracer_start(&(struct stop_request){ .pid = pid, .tid = pid }, 1);
-        tracer_await(tracer, PATIENCE_MS);
+        tracer_wait(tracer, PATIENCE_MS);
         uint64_t switches = procfs_switches(pid, procfs_usage(pid));
         kill(pid, SIGWINCH);
         if (await_sleep(pid, switches))

@@ -1,4 +1,4 @@
-#include "common/text.h"
+#include "common/printable.h"
 #include "tests/unit/unit.h"
 
 static const char *const cases[][2] = {
@@ -14,7 +14,7 @@ static const char *const cases[][2] = {
 
 START_TEST(control_characters_become_escapes)
 {
-    g_autofree char *text = text_printable(cases[_i][0]);
+    g_autofree char *text = printable_copy(cases[_i][0]);
     ck_assert_str_eq(text, cases[_i][1]);
 }
 END_TEST

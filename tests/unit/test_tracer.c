@@ -1,5 +1,5 @@
 /* Stops a process in the middle of its transfers, which an inspection does only when it loses a race. */
-#include "target/procfs.h"
+#include "common/procfs.h"
 #include "target/tracer.h"
 #include "tests/programs/faults/transfers.h"
 #include "tests/unit/unit.h"
@@ -46,7 +46,7 @@ START_TEST(a_transfer_that_is_stopped_gives_its_whole_count)
     pid_t pid = start_transfers(_i);
     for (int in_calls = 0; in_calls < STOPS; g_usleep(g_random_int_range(0, 1000))) {
         struct tracer *tracer = stop(pid);
-        tracer_await(tracer, PATIENCE_MS);
+        tracer_wait(tracer, PATIENCE_MS);
         const struct stop_request *request = tracer_requests(tracer);
         in_calls += request->outcome == STOP_DONE && (long)request->registers.orig_rax >= 0;
         /* Some of these come in the middle of a remainder. */

@@ -107,30 +107,30 @@ static bool add_misses(const struct scene *scene, const rankset *ranks, enum dif
             g_array_append_val(misses, miss);
     }
     guint first = findings->len;
-    g_autoptr(GHashTable) by_lines = triples_new(NULL);
+    g_autoptr(GHashTable) by_lines = hash3_new(NULL);
     for (int went_on = 1; went_on >= 0; went_on--) {
         FOR_EACH (const struct miss, miss, misses) {
             if (sender_went_on(scene, miss->message) != went_on)
                 continue;
             uint64_t sent_at = miss->message->last_send ? miss->message->last_send->site : 0;
-            guint number = GPOINTER_TO_UINT(triples_get(by_lines, sent_at, (int64_t)miss->receive->site, 0));
+            guint number = GPOINTER_TO_UINT(hash3_get(by_lines, sent_at, (int64_t)miss->receive->site, 0));
             if (!number) {
                 findings_add(findings, cause, miss->receive)->message = miss->message;
                 number = findings->len;
-                triples_set(by_lines, sent_at, (int64_t)miss->receive->site, 0, GUINT_TO_POINTER(number));
+                hash3_set(by_lines, sent_at, (int64_t)miss->receive->site, 0, GUINT_TO_POINTER(number));
             }
             const struct finding *finding = &g_array_index(findings, struct finding, number - 1);
             const int ends[] = { miss->receive->rank, miss->message->from };
             for (size_t i = 0; i < G_N_ELEMENTS(ends); i++) {
-                rankset_pile(finding->culprits, ends[i]);
+                rankset_append_unsorted(finding->culprits, ends[i]);
                 if (rankset_has(ranks, ends[i]))
-                    rankset_pile(finding->held, ends[i]);
+                    rankset_append_unsorted(finding->held, ends[i]);
             }
         }
     }
     for (guint i = first; i < findings->len; i++) {
-        rankset_settle(g_array_index(findings, struct finding, i).culprits);
-        rankset_settle(g_array_index(findings, struct finding, i).held);
+        rankset_normalize(g_array_index(findings, struct finding, i).culprits);
+        rankset_normalize(g_array_index(findings, struct finding, i).held);
     }
     return misses->len > 0;
 }
@@ -141,8 +141,8 @@ bool near_miss_in_envelope(const struct scene *scene, const rankset *ranks, GArr
     add_misses(scene, ranks, IN_TAG, CAUSE_TAG_MISMATCH, findings);
     g_autoptr(rankset) explained = rankset_new(), rest = rankset_new();
     for (guint i = first; i < findings->len; i++)
-        rankset_pile_all(explained, g_array_index(findings, struct finding, i).culprits);
-    rankset_settle(explained);
+        rankset_append_all_unsorted(explained, g_array_index(findings, struct finding, i).culprits);
+    rankset_normalize(explained);
     rankset_add_difference(rest, ranks, explained);
     add_misses(scene, rest, IN_COMM, CAUSE_COMM_MISMATCH, findings);
     return findings->len > first;

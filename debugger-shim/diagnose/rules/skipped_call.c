@@ -10,8 +10,8 @@ static size_t count_awaited_by(const struct scene *scene, const rankset *ranks)
     FOR_EACH_RANK (rank, ranks)
         FOR_EACH_NEED (need, &scene->actors[rank])
             if (need_is_blocked(need) && g_hash_table_add(seen, (void *)need->awaited))
-                rankset_pile_all(awaited, need->awaited);
-    rankset_settle(awaited);
+                rankset_append_all_unsorted(awaited, need->awaited);
+    rankset_normalize(awaited);
     return rankset_size(awaited);
 }
 
@@ -76,7 +76,7 @@ static void add_partners(const struct scene *scene, const rankset *origin, const
     FOR_EACH_RANK (partner, transfer->awaited)
         if (partner != transfer->rank && rankset_has(origin, partner) &&
             is_in_collective(&scene->actors[partner]))
-            rankset_pile(partners, partner);
+            rankset_append_unsorted(partners, partner);
 }
 
 /* Fills `partners` with the ranks in a collective that transfers of this kind wait for. */
@@ -95,7 +95,7 @@ static struct suspect skipped_transfer(const struct scene *scene, const rankset 
                 suspect = (struct suspect){ need, strayed_from_transfer(scene, need) };
         }
     }
-    rankset_settle(partners);
+    rankset_normalize(partners);
     return suspect;
 }
 

@@ -1,6 +1,6 @@
 #include "report/pictures.h"
 
-#include "common/text.h"
+#include "common/printable.h"
 #include "report/format.h"
 #include "report/graph/labels.h"
 #include "report/text/diagnosis.h"
@@ -14,7 +14,7 @@ static void print_label_line(const char *raw, FILE *out)
 {
     if (!raw)
         return;
-    g_autofree char *printable = text_printable(raw);
+    g_autofree char *printable = printable_copy(raw);
     g_autoptr(GString) line = g_string_new(printable);
     if (g_utf8_strlen(printable, -1) > LONGEST_LINE)
         g_string_append(

@@ -22,7 +22,7 @@ struct frames *frames_new(const struct snapshot *snapshot, struct places *places
                                stack_tree_new(snapshot, &(struct report_options){ 0 }),
                                json_array(),
                                g_hash_table_new(NULL, NULL),
-                               triples_new(g_free) };
+                               hash3_new(g_free) };
     return frames;
 }
 
@@ -66,12 +66,12 @@ int frames_add(struct frames *frames, int i, const struct thread *thread)
     const struct rank *rank = snapshot_rank(frames->snapshot, i);
     const struct record_thread *record = rank_thread_record(rank, thread->tid);
     intptr_t call = record ? (intptr_t)record->call : 0;
-    int *innermost = triples_get(frames->innermost, (uintptr_t)thread->stack, call, 0);
+    int *innermost = hash3_get(frames->innermost, (uintptr_t)thread->stack, call, 0);
     if (!innermost) {
         g_autoptr(GPtrArray) path = stack_tree_path(frames->root, rank, thread, false);
         innermost = g_new(int, 1);
         *innermost = add_path(frames, path);
-        triples_set(frames->innermost, (uintptr_t)thread->stack, call, 0, innermost);
+        hash3_set(frames->innermost, (uintptr_t)thread->stack, call, 0, innermost);
     }
     return *innermost;
 }

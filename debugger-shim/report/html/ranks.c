@@ -50,7 +50,7 @@ static int text_of_ranks(const struct tables *tables, const rankset *ranks)
 {
     int text = GPOINTER_TO_INT(g_hash_table_lookup(tables->phrases, ranks));
     if (ranks && !text) {
-        text = texts_take(tables->texts, rankset_phrase(ranks));
+        text = texts_take(tables->texts, rankset_format_with_noun(ranks));
         g_hash_table_insert(tables->phrases, (void *)ranks, GINT_TO_POINTER(text));
     }
     return text;

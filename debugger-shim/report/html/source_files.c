@@ -45,7 +45,7 @@ struct source_files *source_files_new(const struct snapshot *snapshot, enum sour
 {
     struct source_files *files = g_new(struct source_files, 1);
     *files =
-        (struct source_files){ find_calls(snapshot), policy, binary_cache_new(), triples_new(free_file), 0 };
+        (struct source_files){ find_calls(snapshot), policy, binary_cache_new(), hash3_new(free_file), 0 };
     return files;
 }
 
@@ -65,7 +65,7 @@ static bool is_named(const char *pattern, const char *path)
 static struct binary *binary_that_ran(struct source_files *files, const struct place *place)
 {
     struct binary *binary = place->module ? binary_open(files->binaries, place->module) : NULL;
-    return binary && binary_built(binary) == place->built ? binary : NULL;
+    return binary && binary_mtime_ns(binary) == place->built ? binary : NULL;
 }
 
 /* A snapshot may name any file. The very binary that ran, and its debug info, must say the same. */
@@ -75,8 +75,8 @@ static bool is_vouched_for(struct source_files *files, const struct place *place
     if (!binary)
         return false;
     size_t count;
-    const struct source_place *sources =
-        source_places((struct code_address){ binary, place->offset }, &count);
+    const struct source_location *sources =
+        line_info_locations((struct code_address){ binary, place->offset }, &count);
     for (size_t i = 0; i < count; i++)
         if (g_strcmp0(sources[i].file, place->file) == 0 && sources[i].line == place->line)
             return true;
@@ -166,13 +166,13 @@ static const char *load(struct source_files *files, const struct place *place, s
 const struct source_file *source_files_get(struct source_files *files, const struct place *place)
 {
     struct source_file *file =
-        triples_get(files->files, place->built, (intptr_t)place->file, (intptr_t)place->module);
+        hash3_get(files->files, place->built, (intptr_t)place->file, (intptr_t)place->module);
     if (!file) {
         file = g_new0(struct source_file, 1);
         file->gap = load(files, place, file);
         if (file->gap)
             g_clear_pointer(&file->lines, g_strfreev);
-        triples_set(files->files, place->built, (intptr_t)place->file, (intptr_t)place->module, file);
+        hash3_set(files->files, place->built, (intptr_t)place->file, (intptr_t)place->module, file);
     }
     return file;
 }

@@ -1,6 +1,6 @@
 #include "report/html/string_table.h"
 
-#include "common/text.h"
+#include "common/printable.h"
 
 struct texts {
     json_t *list;
@@ -9,7 +9,7 @@ struct texts {
 
 json_t *json_printable(const char *text)
 {
-    g_autofree char *printable = text ? text_printable(text) : NULL;
+    g_autofree char *printable = text ? printable_copy(text) : NULL;
     return printable ? json_string(printable) : json_null();
 }
 

@@ -31,7 +31,7 @@ static void append_ranks(GString *text, const char *before, const rankset *ranks
 {
     if (!ranks || ranks->len == 0)
         return;
-    g_autofree char *phrase = rankset_phrase(ranks);
+    g_autofree char *phrase = rankset_format_with_noun(ranks);
     g_string_append_printf(text, "%s%s%s", before, phrase, after);
 }
 
@@ -123,7 +123,7 @@ void report_anomaly(const struct anomaly *anomaly, const char *prefix, const str
 {
     g_autofree char *sentence = anomaly_sentence(anomaly), *cpu = words_duration(anomaly->cpu_ns);
     g_autofree char *label = g_strconcat(prefix, "anomaly", NULL);
-    print_labelled(options, TONE_DOUBT, label, "%s", sentence);
+    print_labelled(options, STYLE_WARNING, label, "%s", sentence);
     SCOPED(table) *table = table_new("  ");
     bool knows_cpu = anomaly->earlier != NULL;
     add_detail(table, "process",

@@ -187,14 +187,14 @@ static void print_json(struct teller *teller, const struct diagnosis *diagnosis,
     json_print_document(silence_put(diagnosis->scene->snapshot, body), options->out);
 }
 
-static enum tone finding_tone(const struct finding *finding)
+static enum colour_style finding_tone(const struct finding *finding)
 {
-    return finding->proven ? TONE_FAULT : TONE_DOUBT;
+    return finding->proven ? STYLE_ERROR : STYLE_WARNING;
 }
 
-static enum tone verdict_tone(enum verdict verdict)
+static enum colour_style verdict_tone(enum verdict verdict)
 {
-    return verdict == VERDICT_DEADLOCK ? TONE_FAULT : verdict == VERDICT_RUNNING ? TONE_FINE : TONE_DOUBT;
+    return verdict == VERDICT_DEADLOCK ? STYLE_ERROR : verdict == VERDICT_RUNNING ? STYLE_OK : STYLE_WARNING;
 }
 
 static void print_evidence(struct teller *teller, const struct finding *finding,
@@ -209,11 +209,11 @@ static void print_evidence(struct teller *teller, const struct finding *finding,
         in_history = line->kind == WAS_EARLIER;
         table_row(table);
         table_cell(table, "%s", evidence_label(line->kind));
-        table_tone(table, line->kind < IS_WAITING ? finding_tone(finding) : TONE_PLAIN);
+        table_tone(table, line->kind < IS_WAITING ? finding_tone(finding) : STYLE_PLAIN);
         table_take(table, evidence_who(line));
         table_cell(table, "%s", line->what);
         table_take(table, words_place(line->place));
-        table_tone(table, TONE_PLACE);
+        table_tone(table, STYLE_LOCATION);
     }
     table_print(table, options);
 }
@@ -236,7 +236,7 @@ static void print_text(struct teller *teller, const struct diagnosis *diagnosis,
         fputc('\n', out);
         print_evidence(teller, finding, options);
         fputc('\n', out);
-        print_labelled(options, TONE_ADVICE, "help", "%s", story.help);
+        print_labelled(options, STYLE_HELP, "help", "%s", story.help);
     }
     if (diagnosis->findings->len > SHOWN_FINDINGS)
         print_note(options, "`mpiwhy --json` lists %s",

@@ -19,7 +19,8 @@ char *evidence_who(const struct evidence *line)
 {
     if (line->kind == IS_STUCK)
         return g_strdup_printf("%d -> %d", rankset_first(line->ranks), line->receiver);
-    return rankset_size(line->ranks) == 1 ? rankset_phrase(line->ranks) : rankset_format(line->ranks);
+    return rankset_size(line->ranks) == 1 ? rankset_format_with_noun(line->ranks)
+                                          : rankset_format(line->ranks);
 }
 
 static void clear_line(void *line)
@@ -44,7 +45,7 @@ GArray *evidence_of(struct teller *teller, const struct finding *finding)
     evidence_add_states(&sheet, involved);
     evidence_add_history(&sheet);
     FOR_EACH (const struct evidence, line, sheet.lines)
-        rankset_settle(line->ranks);
+        rankset_normalize(line->ranks);
     g_array_sort(sheet.lines, compare_lines); /* stable */
     return sheet.lines;
 }
@@ -65,9 +66,9 @@ GArray *evidence_in_brief(struct teller *teller, const struct finding *finding)
             shown.place = alike <= most ? line->place : NULL;
             g_array_append_val(brief, shown);
         }
-        rankset_pile_all(g_array_index(brief, struct evidence, brief->len - 1).ranks, line->ranks);
+        rankset_append_all_unsorted(g_array_index(brief, struct evidence, brief->len - 1).ranks, line->ranks);
     }
     FOR_EACH (const struct evidence, line, brief)
-        rankset_settle(line->ranks);
+        rankset_normalize(line->ranks);
     return brief;
 }

@@ -26,7 +26,7 @@ rankset *sheet_ranks(struct sheet *sheet, enum evidence_kind kind, const char *w
 void sheet_add_rank(struct sheet *sheet, int rank, enum evidence_kind kind, const char *what,
                     const struct place *place)
 {
-    rankset_pile(sheet_ranks(sheet, kind, what, place), rank);
+    rankset_append_unsorted(sheet_ranks(sheet, kind, what, place), rank);
 }
 
 rankset *sheet_makers(struct sheet *sheet, const struct record_context *context, const char *name)

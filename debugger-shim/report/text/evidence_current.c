@@ -44,11 +44,11 @@ static void add_crowd(struct sheet *sheet, const struct crowd *crowd)
     const char *comms = crowd->comms > 1 ? say(teller, "%zu communicators", crowd->comms) : NULL;
     rankset *makers = sheet_makers(sheet, crowd->shown ? crowd->shown->context : NULL, comms);
     if (makers)
-        rankset_pile_all(makers, crowd->ranks);
+        rankset_append_all_unsorted(makers, crowd->ranks);
     const char *what = crowd->shown ? say_need(teller, crowd, comms) : say_call(crowd->wait);
     if (crowd->blocked > 1)
         what = say(teller, "%s, and %zu more", what, crowd->blocked - 1);
-    rankset_pile_all(sheet_ranks(sheet, crowd->kind, what, crowd->wait->place), crowd->ranks);
+    rankset_append_all_unsorted(sheet_ranks(sheet, crowd->kind, what, crowd->wait->place), crowd->ranks);
 }
 
 /* The outermost function of the system's that the program called, such as sleep. */

@@ -58,7 +58,7 @@ void evidence_add_fault(struct sheet *sheet)
             sheet, index_context(teller->scene->index, finding->message->from, finding->message->comm_id),
             NULL);
         if (makers)
-            rankset_pile(makers, finding->message->from);
+            rankset_append_unsorted(makers, finding->message->from);
     }
     if (need && scene_is_only_posted(teller->scene, need))
         sheet_add_rank(sheet, need->rank, CALLED,

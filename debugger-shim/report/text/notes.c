@@ -47,11 +47,11 @@ void notes_print(const struct notes *notes, bool labelled, const struct report_o
 {
     for (guint i = 0; i < notes->remarks->len; i++) {
         const char *remark = notes->remarks->pdata[i];
-        g_autofree char *who = rankset_phrase(g_hash_table_lookup(notes->ranks, remark));
+        g_autofree char *who = rankset_format_with_noun(g_hash_table_lookup(notes->ranks, remark));
         if (labelled)
             print_note(options, "%s: %s", who, remark);
         else
-            print_labelled(options, TONE_STRONG, who, "%s", remark);
+            print_labelled(options, STYLE_BOLD, who, "%s", remark);
     }
 }
 

@@ -80,7 +80,7 @@ static void add_rank_row(struct table *table, int index, const struct rank *rank
                is_absent(rank) ? "(exited, or not started yet)"
                : rank->pid     ? rank->executable ?: "?"
                                : "(cannot be seen from here)");
-    table_tone(table, rank->pid && !is_absent(rank) ? TONE_PLAIN : TONE_DOUBT);
+    table_tone(table, rank->pid && !is_absent(rank) ? STYLE_PLAIN : STYLE_WARNING);
 }
 
 void report_ranks(const struct snapshot *snapshot, const struct report_options *options)

@@ -192,7 +192,7 @@ static void add_entry_row(struct table *table, const struct lister *lister, int 
     table_row(table);
     table_cell(table, "%d", rank);
     table_cell(table, "%s", queue_names[op_class].row);
-    table_tone(table, op_class == mqs_unexpected_messages ? TONE_DOUBT : TONE_PLAIN);
+    table_tone(table, op_class == mqs_unexpected_messages ? STYLE_WARNING : STYLE_PLAIN);
     table_cell(table, "%s %s", queue_names[op_class].direction, peer);
     table_take(table, spell_value(entry->tag, entry->flags & MQSX_TAG_UNREAD));
     table_take(table,
@@ -200,7 +200,7 @@ static void add_entry_row(struct table *table, const struct lister *lister, int 
     table_cell(table, "%s", entry->comm_name ?: "?");
     table_take(table, g_strdup(origin->before));
     table_take(table, g_strdup(origin->after));
-    table_tone(table, TONE_PLACE);
+    table_tone(table, STYLE_LOCATION);
     if (entry->data)
         table_take(table, words_contents(entry->data, entry->bytes));
     else if (entry->data_gap)

@@ -38,14 +38,14 @@ static void add_rows(struct table *table, const struct stack_node *caller, const
             table_row(table);
         table_row(table);
         table_take(table, node->threads != caller->threads ? spell_members(node) : NULL);
-        table_tone(table, TONE_STRONG);
+        table_tone(table, STYLE_BOLD);
         table_cell(table, "%s%s%s", indent,
                    !forks    ? ""
                    : is_last ? "`- "
                              : "|- ",
                    node->place.function ?: "?");
         table_take(table, words_frame(&node->place));
-        table_tone(table, node->place.file ? TONE_PLACE : TONE_PLAIN);
+        table_tone(table, node->place.file ? STYLE_LOCATION : STYLE_PLAIN);
         g_autofree char *deeper = g_strconcat(indent, !forks ? "" : is_last ? "   " : "|  ", NULL);
         add_rows(table, node, deeper);
     }

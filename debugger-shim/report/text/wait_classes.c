@@ -161,12 +161,12 @@ static GArray *join_across_comms(const GArray *apart, const struct finding *find
         struct crowd crowd = g_array_index(apart, struct crowd, i);
         size_t count = comms_of_crowd->pdata[i] ? g_hash_table_size(comms_of_crowd->pdata[i]) : 0;
         crowd.comms = count > FEW ? count : 1;
-        rankset_pile_all(
+        rankset_append_all_unsorted(
             sorter_find(&sorter, (count > FEW ? likeness_but_for_comm : likeness_of)(&crowd), &crowd)->ranks,
             crowd.ranks);
     }
     FOR_EACH (const struct crowd, crowd, sorter.crowds)
-        rankset_settle(crowd->ranks);
+        rankset_normalize(crowd->ranks);
     return sorter_end(&sorter);
 }
 

@@ -1,5 +1,5 @@
 /* Starting and ending MPI, and the local calls that change what we know about a handle. */
-#include "common/libraries.h"
+#include "common/library_names.h"
 #include "mpir/recorder/callbacks.h"
 #include "mpir/recorder/contexts.h"
 #include "mpir/recorder/handlers/common.h"

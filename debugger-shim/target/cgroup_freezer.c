@@ -1,4 +1,4 @@
-#include "target/freezer.h"
+#include "target/cgroup_freezer.h"
 
 #include <glib.h>
 
@@ -24,7 +24,7 @@ static bool has_frozen(const struct freezer *freezer, const char *memberships)
     return g_file_get_contents(path, &state, NULL, NULL) && strstr(state, freezer->when_frozen);
 }
 
-bool freezer_holds(pid_t pid)
+bool cgroup_is_frozen(pid_t pid)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/cgroup", pid), *memberships = NULL;
     g_file_get_contents(path, &memberships, NULL, NULL);

@@ -5,4 +5,4 @@
 #include <sys/types.h>
 
 /* Knows both versions of cgroups, where they are mounted under /sys/fs/cgroup. */
-bool freezer_holds(pid_t pid);
+bool cgroup_is_frozen(pid_t pid);

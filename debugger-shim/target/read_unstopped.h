@@ -1,14 +1,14 @@
 /* Reads threads without stopping them: through /proc when they sleep, and by a sample when they run. */
 #pragma once
 
-#include "target/sample.h"
+#include "target/process_sample.h"
 
 /* Fills the processes' samples, side by side. Waits for so long for a running thread to show itself. */
-void unstopped_read(struct process_sample *const *samples, size_t count, int64_t patience_us);
+void read_unstopped_threads(struct process_sample *const *samples, size_t count, int64_t timeout_us);
 
 /* Replaces the copy if the thread is off the CPU, and stays so meanwhile. Knows no registers but sp and pc.
  */
-bool unstopped_read_sleeper(struct process *process, struct thread_sample *thread);
+bool read_sleeping_thread(struct process *process, struct thread_sample *thread);
 
 /* Whether it was read in its sleep, and has been neither woken nor run since. */
-bool unstopped_still_sleeps(const struct thread_sample *thread);
+bool thread_is_still_asleep(const struct thread_sample *thread);

@@ -1,7 +1,7 @@
 /* Finds the files that were installed with the running program, even after the install was moved. */
 #pragma once
 
-#include "common/libraries.h"
+#include "common/library_names.h"
 
 #include <glib.h>
 

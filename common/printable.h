@@ -4,7 +4,7 @@
 #include <glib.h>
 
 /* Returns a valid UTF-8 copy with control and direction characters written as escapes. */
-char *text_printable(const char *raw);
+char *printable_copy(const char *raw);
 
 /* Prints "PROGRAM: MESSAGE" on stderr as one printable line. */
-void text_complain(const char *format, ...) G_GNUC_PRINTF(1, 2);
+void print_warning(const char *format, ...) G_GNUC_PRINTF(1, 2);

@@ -1,4 +1,4 @@
-#include "common/install.h"
+#include "common/install_paths.h"
 
 #include "common/error.h"
 

@@ -1,9 +1,9 @@
-#include "common/text.h"
+#include "common/printable.h"
 
 #include <errno.h>
 #include <stdio.h>
 
-char *text_printable(const char *raw)
+char *printable_copy(const char *raw)
 {
     const char *plain_end = raw;
     while (g_ascii_isprint(*plain_end))
@@ -22,12 +22,12 @@ char *text_printable(const char *raw)
     return g_string_free(text, FALSE);
 }
 
-void text_complain(const char *format, ...)
+void print_warning(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_autofree char *line = text_printable(message);
+    g_autofree char *line = printable_copy(message);
     fprintf(stderr, "%s: %s\n", program_invocation_short_name, line);
 }

@@ -1,4 +1,4 @@
-#include "target/procfs.h"
+#include "common/procfs.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -192,13 +192,13 @@ struct signal_masks procfs_signals(pid_t tid)
 }
 
 /* The line is "running", or a call's number, perhaps its arguments, then sp and pc. */
-bool procfs_kernel_entry(pid_t tid, struct kernel_entry *ret)
+bool procfs_syscall(pid_t tid, struct syscall_state *ret)
 {
     char line[LINE_BYTES];
     if (!read_line(tid, "syscall", line) || line[0] == 'r')
         return false;
     char *at;
-    *ret = (struct kernel_entry){ .call = strtol(line, &at, 10) };
+    *ret = (struct syscall_state){ .call = strtol(line, &at, 10) };
     for (size_t i = 0; at[0] == ' ' && at[1] == '0'; i++) {
         ret->sp = ret->pc;
         ret->pc = strtoull(at, &at, 16);
@@ -225,7 +225,7 @@ static const char *denial_cause(pid_t pid)
     return "the kernel refuses ptrace; run mpiwhy as root, and give a container CAP_SYS_PTRACE";
 }
 
-const char *procfs_denial(pid_t pid)
+const char *ptrace_denied_reason(pid_t pid)
 {
     g_autofree char *text = g_strconcat("no permission to inspect the process: ", denial_cause(pid), NULL);
     return g_intern_string(text);

@@ -1,8 +1,8 @@
-#include "target/sample.h"
+#include "target/process_sample.h"
 
 #include "common/array.h"
+#include "target/cgroup_freezer.h"
 #include "target/core.h"
-#include "target/freezer.h"
 #include "target/memory.h"
 #include "target/thread_copy.h"
 #include "target/unwind.h"
@@ -43,18 +43,18 @@ bool process_sample_has_stopped_thread(const struct process_sample *sample)
     return false;
 }
 
-void process_sample_complete(const struct process_sample *sample)
+void process_sample_copy_deep_stacks(const struct process_sample *sample)
 {
     memory_set_caching(process_memory(sample->process), true);
     FOR_EACH (const struct thread_sample, thread, sample->threads)
-        if (thread->is_stopped && thread->copy->cut_short)
+        if (thread->is_stopped && thread->copy->is_truncated)
             unwind_complete_copy(sample->process, thread->copy);
     memory_set_caching(process_memory(sample->process), false);
 }
 
 /* A plain wait for the value 2 is a contended lock of libc's, which a thread in MPI may hold for a moment. A
  * stopped thread is not queued on its futex, and will sleep again only if that still has the value. */
-bool thread_sample_awaits_own_process(const struct thread_sample *thread, struct process *process)
+bool thread_sample_is_in_private_wait(const struct thread_sample *thread, struct process *process)
 {
     const uint64_t *arguments = thread->entry.arguments;
     int operation = (int)arguments[1] & ~FUTEX_CLOCK_REALTIME;
@@ -78,11 +78,11 @@ struct process_sample process_sample_of_core(struct process *process)
                                         .is_stopped = true };
         g_array_append_val(sample.threads, thread);
     }
-    process_sample_complete(&sample);
+    process_sample_copy_deep_stacks(&sample);
     return sample;
 }
 
-struct process_sample process_sample_unheld(pid_t pid, const struct process_status *status)
+struct process_sample process_sample_states_only(pid_t pid, const struct process_status *status)
 {
     struct process_sample sample = process_sample_new(NULL);
     g_autoptr(GArray) tids = procfs_threads(pid);
@@ -98,12 +98,12 @@ struct process_sample process_sample_unheld(pid_t pid, const struct process_stat
     return sample;
 }
 
-void process_sample_notice_freezer(const struct process_sample *sample, pid_t pid)
+void process_sample_mark_frozen(const struct process_sample *sample, pid_t pid)
 {
     FOR_EACH (const struct thread_sample, thread, sample->threads)
         if (thread->state != 'S' && thread->state != 'D')
             return;
-    if (freezer_holds(pid))
+    if (cgroup_is_frozen(pid))
         FOR_EACH (struct thread_sample, thread, sample->threads)
             thread->state = 'T';
 }

@@ -1,4 +1,4 @@
-#include "target/types.h"
+#include "target/dwarf_types.h"
 
 #include "target/binary_private.h"
 #include "target/lookup_cache.h"
@@ -95,7 +95,7 @@ static void index_binary(struct binary *binary)
         index_units(binary, dwarf_getalt(dwarf));
 }
 
-void types_prepare(struct process *process)
+void type_index_build(struct process *process)
 {
     size_t count;
     const struct module *modules = process_modules(process, &count);
@@ -134,7 +134,7 @@ static struct type *search(struct process *process, const char *name, bool tags_
 
 struct type *type_find(struct process *process, const char *name)
 {
-    GHashTable *known = lookups_types(process_lookups(process));
+    GHashTable *known = lookup_cache_types(process_lookup_cache(process));
     struct type *type;
     if (g_hash_table_lookup_extended(known, name, NULL, (void **)&type))
         return type;
@@ -176,7 +176,7 @@ static bool byte_offset(Dwarf_Die *member, uint64_t *ret)
     return true;
 }
 
-static bool place_member(Dwarf_Die *die, struct type *type, struct member *ret)
+static bool locate_member(Dwarf_Die *die, struct type *type, struct member *ret)
 {
     uint64_t bytes, from_top, size = MAX(type_size(type), 0);
     if (!get_number(die, DW_AT_bit_size, &ret->bit_width))
@@ -205,16 +205,16 @@ static bool find_member(struct type parent, const char *name, int nesting, struc
     Dwarf_Die die;
     for (int end = dwarf_child(&parent.die, &die); !end; end = dwarf_siblingof(&die, &die)) {
         const char *own_name = dwarf_diename(&die);
-        struct member place;
+        struct member position;
         if (dwarf_tag(&die) != DW_TAG_member || (own_name && !g_str_equal(own_name, name)) ||
-            !type_of(parent.binary, &die, type_ret) || !place_member(&die, type_ret, &place))
+            !type_of(parent.binary, &die, type_ret) || !locate_member(&die, type_ret, &position))
             continue;
         if (own_name) {
-            *ret = place;
+            *ret = position;
             return true;
         }
         if (find_member(*type_ret, name, nesting + 1, type_ret, ret)) {
-            ret->bit_offset += place.bit_offset;
+            ret->bit_offset += position.bit_offset;
             return true;
         }
     }

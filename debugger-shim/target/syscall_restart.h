@@ -1,7 +1,7 @@
 /* What a ptrace stop does to a system call, and the calls that make up for it. */
 #pragma once
 
-#include "target/procfs.h"
+#include "common/procfs.h"
 
 #include <sys/user.h>
 
@@ -9,13 +9,13 @@
 enum { ERESTARTSYS = 512, ERESTARTNOHAND = 514, ERESTART_RESTARTBLOCK = 516 };
 
 /* Whether the kernel resumes a sleep in this call exactly. Others may fail, or return a short count. */
-bool call_resumes_exactly(long call);
+bool syscall_resumes_exactly(long call);
 
 /* Whether a sleep in this call may be half way through its data. */
-bool call_may_be_partial(const struct kernel_entry *entry);
+bool syscall_may_be_partial(const struct syscall_state *entry);
 
 /* Whether a stopped thread's call failed with EINTR, and can be made again. */
-bool call_needs_restart(const struct user_regs_struct *registers);
+bool syscall_needs_restart(const struct user_regs_struct *registers);
 
 /* The part of a transfer that a stop has left undone. */
 struct remainder {
@@ -27,7 +27,7 @@ struct remainder {
     /* The call that moves one piece, and which arguments change from piece to piece; -1 for none. */
     long call;
     uint64_t arguments[6];
-    int buffer_at, length_at, offset_at, least_at;
+    int buffer_at, length_at, offset_at, min_count_at;
     size_t unit_bytes;
 
     /* The current piece, the bytes before it, and the program's iovecs after it. */
@@ -43,4 +43,4 @@ bool remainder_find(pid_t tid, const struct user_regs_struct *registers, struct 
 bool remainder_next(struct remainder *remainder, struct user_regs_struct *ret);
 
 /* Takes that call's result. True if it has made progress, and there may be another piece. */
-bool remainder_count(struct remainder *remainder, long result);
+bool remainder_add_result(struct remainder *remainder, long result);

@@ -1,8 +1,8 @@
-#include "target/trust.h"
+#include "target/trusted_code.h"
 
 #include "common/error.h"
+#include "common/procfs.h"
 #include "target/core.h"
-#include "target/procfs.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -14,7 +14,7 @@ static bool is_trusted_user(uid_t uid)
 }
 
 /* The real, effective, saved and file-system users all count. */
-bool trust_covers(pid_t pid)
+bool trusted_code_has_trusted_owner(pid_t pid)
 {
     g_autofree char *uids = procfs_status(pid, "Uid");
     g_auto(GStrv) words = g_strsplit(uids ?: "", "\t", -1);
@@ -29,7 +29,7 @@ static bool is_trusted_process(const struct process *process)
 {
     const struct core *core = process_core(process);
     return core ? is_trusted_user(core->uid) && is_trusted_user(core->file_owner)
-                : trust_covers(process_pid(process));
+                : trusted_code_has_trusted_owner(process_pid(process));
 }
 
 static bool is_trusted_file(const char *path)
@@ -56,7 +56,7 @@ static char *find_untrusted(const char *path)
     return part;
 }
 
-bool trust_check(const struct process *process, const char *path, GError **error)
+bool trusted_code_check(const struct process *process, const char *path, GError **error)
 {
     if (!is_trusted_process(process)) {
         g_set_error(error, MPIWHY_ERROR, ERROR_DENIED,

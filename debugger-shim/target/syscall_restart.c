@@ -1,4 +1,4 @@
-#include "target/interruption.h"
+#include "target/syscall_restart.h"
 
 #include "target/open_file.h"
 
@@ -10,10 +10,10 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
-enum { MOST_BYTES_A_CALL = 0x7ffff000, SYSCALL_OPCODE = 0x050f, SYSCALL_BYTES = 2 };
+enum { MAX_BYTES_PER_CALL = 0x7ffff000, SYSCALL_OPCODE = 0x050f, SYSCALL_BYTES = 2 };
 enum { RING_AWAITS_EVENTS = 1 }; /* IORING_ENTER_GETEVENTS */
 
-bool call_resumes_exactly(long call)
+bool syscall_resumes_exactly(long call)
 {
     switch (call) {
     case NO_SYSTEM_CALL:
@@ -35,7 +35,7 @@ bool call_resumes_exactly(long call)
     }
 }
 
-bool call_may_be_partial(const struct kernel_entry *entry)
+bool syscall_may_be_partial(const struct syscall_state *entry)
 {
     switch (entry->call) {
     case SYS_recvfrom:
@@ -63,7 +63,7 @@ bool call_may_be_partial(const struct kernel_entry *entry)
 }
 
 /* EINTR means that a call has done nothing, except that close has given up its descriptor. */
-bool call_needs_restart(const struct user_regs_struct *registers)
+bool syscall_needs_restart(const struct user_regs_struct *registers)
 {
     return (long)registers->orig_rax >= 0 && registers->orig_rax != SYS_close &&
            (long)registers->rax == -EINTR;
@@ -111,7 +111,7 @@ static bool can_do_without_flags(const struct remainder *remainder)
     return !flags || remainder->call == SYS_preadv2 || !(S_ISREG(mode) || S_ISBLK(mode));
 }
 
-static void make_plain(struct remainder *remainder)
+static void convert_to_single_buffer(struct remainder *remainder)
 {
     long call = remainder->call;
     if (call == SYS_readv || call == SYS_writev)
@@ -134,7 +134,7 @@ static void use_socket_calls(struct remainder *remainder, struct open_file file)
 }
 
 /* Says where the call has its buffer, length and offset. False for one that moves no data. */
-static bool lay_out(struct remainder *remainder)
+static bool find_argument_positions(struct remainder *remainder)
 {
     switch (remainder->call) {
     case SYS_pread64:
@@ -157,7 +157,7 @@ static bool lay_out(struct remainder *remainder)
         return true;
     case SYS_io_getevents:
     case SYS_io_pgetevents:
-        remainder->least_at = 1;
+        remainder->min_count_at = 1;
         remainder->length_at = 2;
         remainder->buffer_at = 3;
         remainder->unit_bytes = sizeof(struct io_event);
@@ -181,15 +181,15 @@ static bool lay_out(struct remainder *remainder)
 /* On any socket but a stream, a second receive would take the next message. */
 static uint64_t goal_of_receive(struct open_file file, int flags)
 {
-    if ((flags & (MSG_DONTWAIT | MSG_OOB | MSG_ERRQUEUE)) || !open_file_takes_all(file))
+    if ((flags & (MSG_DONTWAIT | MSG_OOB | MSG_ERRQUEUE)) || !open_file_blocks_until_done(file))
         return 0;
     if (!(flags & MSG_WAITALL))
-        return open_file_least_read(file);
-    return open_file_socket_type(file) == SOCK_STREAM ? MOST_BYTES_A_CALL : 0;
+        return open_file_min_read(file);
+    return open_file_socket_type(file) == SOCK_STREAM ? MAX_BYTES_PER_CALL : 0;
 }
 
 /* The kernel keeps in it the time that is left. */
-static bool has_run_out(pid_t tid, uint64_t timeout)
+static bool timeout_has_expired(pid_t tid, uint64_t timeout)
 {
     uint64_t seconds, nanoseconds;
     return timeout && !(read_word(tid, timeout, &seconds) &&
@@ -199,18 +199,18 @@ static bool has_run_out(pid_t tid, uint64_t timeout)
 /* On a stream, the last of the messages may be cut short itself. */
 static bool waits_for_whole_messages(struct open_file file, int flags)
 {
-    return !(flags & (MSG_DONTWAIT | MSG_WAITFORONE | MSG_ERRQUEUE)) && open_file_takes_all(file) &&
+    return !(flags & (MSG_DONTWAIT | MSG_WAITFORONE | MSG_ERRQUEUE)) && open_file_blocks_until_done(file) &&
            open_file_socket_type(file) == SOCK_DGRAM;
 }
 
 /* Whether the call goes on to its goal when nothing disturbs it. Adapts its arguments to a later piece. */
-static bool would_go_on(struct remainder *remainder, struct open_file file)
+static bool would_continue(struct remainder *remainder, struct open_file file)
 {
     uint64_t *arguments = remainder->arguments;
     switch (remainder->call) {
     case SYS_pread64:
     case SYS_read:
-        remainder->goal = open_file_gives_all(file) ? remainder->goal : (uint64_t)open_file_least_read(file);
+        remainder->goal = open_file_fills_reads(file) ? remainder->goal : (uint64_t)open_file_min_read(file);
         return true;
     case SYS_recvfrom:
         arguments[4] = arguments[5] = 0;
@@ -220,7 +220,7 @@ static bool would_go_on(struct remainder *remainder, struct open_file file)
                (remainder->done < remainder->goal && open_file_peeks_from_start(file));
     case SYS_recvmmsg:
         return waits_for_whole_messages(file, (int)arguments[3]) &&
-               !has_run_out(remainder->tid, arguments[4]);
+               !timeout_has_expired(remainder->tid, arguments[4]);
     case SYS_sendmmsg:
         remainder->goal = UIO_MAXIOV;
         return waits_for_whole_messages(file, (int)arguments[3]);
@@ -231,18 +231,18 @@ static bool would_go_on(struct remainder *remainder, struct open_file file)
     case SYS_sendto:
         arguments[3] = (arguments[3] & ~MSG_FASTOPEN) | MSG_NOSIGNAL;
         arguments[4] = arguments[5] = 0;
-        return !(arguments[3] & MSG_DONTWAIT) && open_file_takes_all(file);
+        return !(arguments[3] & MSG_DONTWAIT) && open_file_blocks_until_done(file);
     case SYS_sendfile: /* into a pipe it moves only what fits */
-        return !S_ISFIFO(file.status.st_mode) && open_file_takes_all(file);
+        return !S_ISFIFO(file.status.st_mode) && open_file_blocks_until_done(file);
     case SYS_splice: /* once it has moved something, it does not wait for the pipe */
         arguments[5] |= SPLICE_F_NONBLOCK;
         return S_ISFIFO(file.status.st_mode) &&
-               open_file_takes_all(open_file_of(remainder->tid, arguments[2]));
+               open_file_blocks_until_done(open_file_of(remainder->tid, arguments[2]));
     case SYS_copy_file_range:
     case SYS_getrandom:
         return true;
     default:
-        return open_file_takes_all(file);
+        return open_file_blocks_until_done(file);
     }
 }
 
@@ -290,13 +290,13 @@ bool remainder_find(pid_t tid, const struct user_regs_struct *registers, struct 
     const struct remainder whole = { .tid = tid,
                                      .original = *registers,
                                      .done = registers->rax,
-                                     .goal = MOST_BYTES_A_CALL,
+                                     .goal = MAX_BYTES_PER_CALL,
                                      .call = (long)registers->orig_rax,
                                      .arguments = { registers->rdi, registers->rsi, registers->rdx,
                                                     registers->r10, registers->r8, registers->r9 },
                                      .buffer_at = -1,
                                      .offset_at = -1,
-                                     .least_at = -1,
+                                     .min_count_at = -1,
                                      .unit_bytes = 1 };
     *ret = whole;
     uint64_t code;
@@ -305,8 +305,8 @@ bool remainder_find(pid_t tid, const struct user_regs_struct *registers, struct 
         return false;
     if (ret->call == SYS_io_uring_enter)
         return repeat_wait_on_ring(ret);
-    make_plain(ret);
-    if (ret->done == 0 || !lay_out(ret))
+    convert_to_single_buffer(ret);
+    if (ret->done == 0 || !find_argument_positions(ret))
         return false;
     ret->base = ret->buffer_at >= 0 ? ret->arguments[ret->buffer_at] : 0;
     ret->length = ret->arguments[ret->length_at];
@@ -314,7 +314,7 @@ bool remainder_find(pid_t tid, const struct user_regs_struct *registers, struct 
         return false;
     struct open_file file = open_file_of(tid, ret->arguments[0]);
     use_socket_calls(ret, file);
-    if (!would_go_on(ret, file))
+    if (!would_continue(ret, file))
         return false;
     if (ret->is_repeat) {
         *ret = whole;
@@ -335,8 +335,8 @@ bool remainder_next(struct remainder *remainder, struct user_regs_struct *ret)
     uint64_t arguments[G_N_ELEMENTS(remainder->arguments)], within = remainder->done - remainder->before;
     memcpy(arguments, remainder->arguments, sizeof arguments);
     arguments[remainder->length_at] = MIN(remainder->length - within, remainder->goal - remainder->done);
-    if (remainder->least_at >= 0)
-        arguments[remainder->least_at] = arguments[remainder->length_at];
+    if (remainder->min_count_at >= 0)
+        arguments[remainder->min_count_at] = arguments[remainder->length_at];
     if (remainder->buffer_at >= 0)
         arguments[remainder->buffer_at] = remainder->base + within * remainder->unit_bytes;
     if (remainder->offset_at >= 0)
@@ -345,7 +345,7 @@ bool remainder_next(struct remainder *remainder, struct user_regs_struct *ret)
     return true;
 }
 
-bool remainder_count(struct remainder *remainder, long result)
+bool remainder_add_result(struct remainder *remainder, long result)
 {
     uint64_t moved = MAX(result, 0);
     remainder->done = remainder->is_repeat ? MAX(remainder->done, moved) : remainder->done + moved;

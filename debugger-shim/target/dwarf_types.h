@@ -9,7 +9,7 @@ struct type; /* lasts as long as the binary cache */
 struct type *type_find(struct process *process, const char *name);
 
 /* Does the slow part of every later type_find. */
-void types_prepare(struct process *process);
+void type_index_build(struct process *process);
 
 /* In bytes; -1 when unknown. */
 int64_t type_size(struct type *type);

@@ -67,7 +67,7 @@ int procfs_unix_socket_type(pid_t tid, uint64_t inode);
 
 enum { NO_SYSTEM_CALL = -1 };
 
-struct kernel_entry {
+struct syscall_state {
     long call;
     uint64_t arguments[6];
     uint64_t sp;
@@ -75,7 +75,7 @@ struct kernel_entry {
 };
 
 /* Where a thread that is not running entered the kernel. Does not disturb it. */
-bool procfs_kernel_entry(pid_t tid, struct kernel_entry *ret);
+bool procfs_syscall(pid_t tid, struct syscall_state *ret);
 
 /* Why we may not inspect the process, and the cure. Interned. */
-const char *procfs_denial(pid_t pid);
+const char *ptrace_denied_reason(pid_t pid);
