@@ -16,7 +16,7 @@
 
 enum { ROUND = 1, PIPE_BYTES = 1 << 16 };
 
-static GVariant *account_of(const struct halo_job *job, int node)
+static GVariant *reply_of(const struct halo_job *job, int node)
 {
     g_autoptr(GArray) ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank)), leads = leads_new();
     for (int rank = node * HALO_RANKS_A_NODE; rank < MIN((node + 1) * HALO_RANKS_A_NODE, halo_size(job));
@@ -29,12 +29,12 @@ static GVariant *account_of(const struct halo_job *job, int node)
                            .ranks = ranks };
     g_autoptr(GPtrArray) worlds = g_ptr_array_new();
     g_ptr_array_add(worlds, &world);
-    return account_encode(&(struct branch){ .prepared = true,
-                                            .worlds = worlds,
-                                            .is_thorough = true,
-                                            .node_count = halo_nodes(job),
-                                            .is_counted = true,
-                                            .leads = leads });
+    return node_reply_encode(&(struct branch){ .prepared = true,
+                                               .worlds = worlds,
+                                               .is_thorough = true,
+                                               .node_count = halo_nodes(job),
+                                               .is_counted = true,
+                                               .leads = leads });
 }
 
 static void speak_as_agents(const struct halo_job *job)
@@ -44,37 +44,37 @@ static void speak_as_agents(const struct halo_job *job)
         g_autofree char *host = g_strdup_printf("node%d", node);
         g_autoptr(GBytes) part = halo_part(job, node, scratch);
         g_autoptr(GVariant) answer = g_variant_ref_sink(
-            g_variant_new("(s^ay@" ACCOUNT_FORM "v)", host, host, account_of(job, node),
+            g_variant_new("(s^ay@" LOCAL_JOB_TYPE "v)", host, host, reply_of(job, node),
                           g_variant_new_from_bytes(G_VARIANT_TYPE_BYTESTRING, part, TRUE)));
         g_autoptr(GBytes) message = g_variant_get_data_as_bytes(answer);
         g_autoptr(GString) lines = g_string_new(NULL);
-        lines_encode(host, ROUND, message, lines);
+        framing_encode(host, ROUND, message, lines);
         fputs(lines->str, stdout);
     }
 }
 
-static void hear(const char *label, G_GNUC_UNUSED unsigned round, GBytes *message, void *members)
+static void accept_reply(const char *label, G_GNUC_UNUSED unsigned round, GBytes *message, void *members)
 {
     struct member *member = g_new(struct member, 1);
     *member = (struct member){ label, .is_expected = true };
     const char *machine, *name;
-    if (!member_hear(member, message, &machine, &name))
-        member->silence = "its account is out of bounds";
+    if (!member_accept_reply(member, message, &machine, &name))
+        member->unreachable_reason = "its account is out of bounds";
     g_ptr_array_add(members, member);
 }
 
 static bool diagnose_stream(FILE *stream, const char *save_as, GError **error)
 {
     GPtrArray *members = g_ptr_array_new();
-    SCOPED(line_reader) *reader = line_reader_new(hear, members);
+    SCOPED(framing_reader) *reader = framing_reader_new(accept_reply, members);
     char buffer[PIPE_BYTES];
     for (size_t size; (size = fread(buffer, 1, sizeof buffer, stream)) > 0;)
-        line_reader_feed(reader, buffer, size);
-    SCOPED(roll) *roll = roll_new(NULL);
+        framing_reader_feed(reader, buffer, size);
+    SCOPED(proctable_merger) *merger = proctable_merger_new(NULL);
     SCOPED(job) *job = job_new_empty("simulated");
-    if (!roll_call(roll, members, NULL, job, error))
+    if (!proctable_merge(merger, members, NULL, job, error))
         return false;
-    SCOPED(snapshot) *snapshot = roll_merge(members, job);
+    SCOPED(snapshot) *snapshot = snapshot_merge_parts(members, job);
     collect_conclude(snapshot);
     SCOPED(diagnosis) *diagnosis = diagnose(snapshot);
     report_diagnosis(diagnosis, &(struct report_options){ .out = stdout });

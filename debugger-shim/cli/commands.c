@@ -22,8 +22,8 @@ static struct observation *observe_target(const struct request *request, struct 
         struct snapshot *snapshot = target_load(request, &options, error);
         return snapshot ? observation_new(snapshot) : NULL;
     }
-    SCOPED(survey) *survey = target_survey(request, error);
-    return survey ? observe(survey, options, error) : NULL;
+    SCOPED(live_job) *live_job = target_open(request, error);
+    return live_job ? observe(live_job, options, error) : NULL;
 }
 
 static enum exit_status explain(const struct request *request, GError **error)
@@ -62,14 +62,15 @@ static struct snapshot *list_ranks(const struct request *request, GError **error
     const struct collect_options options = { .depth = COLLECT_STACKS };
     if (request->files)
         return target_load(request, &options, error);
-    SCOPED(survey) *survey = target_survey(request, error);
-    if (!survey)
+    SCOPED(live_job) *live_job = target_open(request, error);
+    if (!live_job)
         return NULL;
-    const struct job *job = survey_job(survey);
+    const struct job *job = live_job_get_job(live_job);
     bool lacks_parent = false;
     FOR_EACH (const struct job_rank, rank, job->ranks)
         lacks_parent |= job->prepared && rank->world > 0 && rank->parent < 0;
-    return (lacks_parent ? survey_look(survey, &options, NULL) : NULL) ?: survey_table(survey, error);
+    return (lacks_parent ? live_job_inspect(live_job, &options, NULL) : NULL)
+               ?: live_job_list_ranks(live_job, error);
 }
 
 static enum exit_status ranks(const struct request *request, GError **error)
@@ -85,14 +86,14 @@ static struct snapshot *look(const struct request *request, enum collect_depth d
 {
     if (request->files)
         return target_load(request, &(struct collect_options){ depth, NULL, request->reader }, error);
-    SCOPED(survey) *survey = target_survey(request, error);
-    if (!survey)
+    SCOPED(live_job) *live_job = target_open(request, error);
+    if (!live_job)
         return NULL;
     /* One rank's unreceived messages are in the other ranks' ledgers. */
-    bool needs_all = depth == COLLECT_ALL && survey_job(survey)->prepared;
+    bool needs_all = depth == COLLECT_ALL && live_job_get_job(live_job)->prepared;
     const struct collect_options options = { depth, needs_all ? NULL : request->report.ranks,
                                              request->reader };
-    return survey_look(survey, &options, error);
+    return live_job_inspect(live_job, &options, error);
 }
 
 static enum exit_status queues(const struct request *request, GError **error)
@@ -116,8 +117,8 @@ static enum exit_status stacks(const struct request *request, GError **error)
 
 static char *learn_job(const struct request *request, GError **error)
 {
-    SCOPED(survey) *survey = target_survey(request, error);
-    return survey ? survey_learn(survey, request->reader.trust, error) : NULL;
+    SCOPED(live_job) *live_job = target_open(request, error);
+    return live_job ? live_job_learn(live_job, request->reader.trust, error) : NULL;
 }
 
 static char *learn_file(const struct request *request, GError **error)
@@ -139,14 +140,14 @@ static enum exit_status learn(const struct request *request, GError **error)
     return EXIT_FINE;
 }
 
-static enum exit_status scout(const struct request *request, GError **error)
+static enum exit_status mpir_proxy(const struct request *request, GError **error)
 {
-    return scout_serve(request->target, &request->reach, error) ? EXIT_FINE : EXIT_TROUBLE;
+    return mpir_proxy_serve(request->target, &request->remote, error) ? EXIT_FINE : EXIT_TROUBLE;
 }
 
 static enum exit_status agent(const struct request *request, GError **error)
 {
-    return agent_serve(request->words, error) ? EXIT_FINE : EXIT_TROUBLE;
+    return agent_main(request->words, error) ? EXIT_FINE : EXIT_TROUBLE;
 }
 
 enum {
@@ -172,7 +173,7 @@ const struct command commands[] = {
     { "help", command_help, TAKES_TOPIC },
     { "complete", command_complete, TAKES_LAUNCHER },
     { "agent", agent, TAKES_LAUNCHER },
-    { "scout", scout, TAKES_TARGET },
+    { "mpir-proxy", mpir_proxy, TAKES_TARGET },
     { 0 },
 };
 

@@ -9,7 +9,7 @@ mpiwhy_SOURCES = \
 	debugger-shim/cli/memory.c debugger-shim/cli/memory.h \
 	debugger-shim/cli/options.c debugger-shim/cli/options.h \
 	debugger-shim/cli/output_format.c debugger-shim/cli/output_format.h \
-	debugger-shim/cli/remote_options.c debugger-shim/cli/remote_options.h \
+	debugger-shim/cli/remote_option_parser.c debugger-shim/cli/remote_option_parser.h \
 	debugger-shim/cli/request.c debugger-shim/cli/request.h \
 	debugger-shim/cli/suggest.c debugger-shim/cli/suggest.h \
 	debugger-shim/cli/target.c debugger-shim/cli/target.h \

@@ -2,7 +2,7 @@
 
 #include "cli/help.h"
 #include "cli/options.h"
-#include "cli/remote_options.h"
+#include "cli/remote_option_parser.h"
 #include "cli/suggest.h"
 #include "cli/target.h"
 #include "common/printable.h"
@@ -167,7 +167,7 @@ static bool take_option(struct request *request, int key, const char *argument)
         request->reader.dll = parse_dll(argument);
         break;
     case KEY(TAKES_TRUST):
-        request->reader.trust = request->reach.trust = true;
+        request->reader.trust = request->remote.trust = true;
         break;
     case KEY(TAKES_TIMEOUT):
         request->watch.timeout = parse_timeout(argument);
@@ -205,7 +205,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
         break;
     case ARGP_KEY_END:
         check_whole(parsing);
-        reach_take_variables(&parsing->request->reach);
+        remote_option_parse_variables(&parsing->request->remote);
         break;
     case ARGP_KEY_ERROR:
         REFUSE("%s", mistake_in_option(parsing->request->command, state->argv[parsing->next_word]));
@@ -220,7 +220,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     case KEY_VIA:
     case KEY_AGENT:
     case KEY_NODE_TIMEOUT:
-        reach_take_option(&parsing->request->reach, key, argument);
+        remote_option_parse(&parsing->request->remote, key, argument);
         break;
     case KEY_OUTPUT:
         return parse(KEY(TAKES_OUTPUT), argument, state);

@@ -24,7 +24,7 @@ struct request {
     enum colour_choice colour;
     struct report_options report;
     struct reader_options reader;
-    struct reach_options reach;
+    struct remote_options remote;
     struct watch_options watch;
     bool for_starter; /* this is the watcher of `run` */
     char **arguments; /* all that follow the program's name */

@@ -22,18 +22,18 @@ bool target_is_live(const char *target)
 /* Only its nodes know what a launcher runs that has no rank beside it. */
 static void ask_nodes_about(struct job *job, const struct request *request)
 {
-    SCOPED(survey) *survey = survey_open(job->pid, &request->reach, NULL);
-    if (!survey || !survey_find(survey, NULL))
+    SCOPED(live_job) *live_job = live_job_open(job->pid, &request->remote, NULL);
+    if (!live_job || !live_job_find_ranks(live_job, NULL))
         return;
     g_array_unref(job->ranks);
-    job->ranks = g_array_copy(survey_job(survey)->ranks);
-    job->size_known = survey_job(survey)->size_known;
+    job->ranks = g_array_copy(live_job_get_job(live_job)->ranks);
+    job->size_known = live_job_get_job(live_job)->size_known;
 }
 
 static GPtrArray *list_jobs(const struct request *request)
 {
     GPtrArray *jobs = job_list();
-    steps_add_jobs(jobs, reach_timeout(&request->reach));
+    steps_add_jobs(jobs, remote_options_timeout(&request->remote));
     return jobs;
 }
 
@@ -108,11 +108,11 @@ static struct job *any_job(const struct request *request, GError **error)
 static struct job *job_by_launcher(struct job *job, const struct request *request, GError **error)
 {
     const char *step = job->step, *command = request->command->name;
-    SCOPED(survey) *survey = survey_new(job, &request->reach);
-    if (!survey_find(survey, error))
+    SCOPED(live_job) *live_job = live_job_new(job, &request->remote);
+    if (!live_job_find_ranks(live_job, error))
         return NULL;
-    struct whereabouts launcher = survey_launcher(survey);
-    if (whereabouts_pid_here(launcher))
+    struct host_pid launcher = live_job_launcher(live_job);
+    if (host_pid_if_local(launcher))
         return job_find_spread(launcher.pid, error);
     g_autofree char *cure =
         launcher.pid ? g_strdup_printf("run `mpiwhy %s %d` on %s", command, launcher.pid, launcher.host)
@@ -128,15 +128,15 @@ struct job *target_find(const struct request *request, GError **error)
     return job && !job->pid ? job_by_launcher(job, request, error) : job;
 }
 
-struct survey *target_survey(const struct request *request, GError **error)
+struct live_job *target_open(const struct request *request, GError **error)
 {
-    struct reach_options reach = request->reach;
-    reach.shows_progress = isatty(STDERR_FILENO);
+    struct remote_options remote = request->remote;
+    remote.shows_progress = isatty(STDERR_FILENO);
     struct job *job = any_job(request, error);
-    SCOPED(survey) *survey = job ? survey_new(job, &reach) : NULL;
-    return survey && survey_find(survey, error) &&
-                   has_ranks(request, (int)survey_job(survey)->ranks->len, error)
-               ? g_steal_pointer(&survey)
+    SCOPED(live_job) *live_job = job ? live_job_new(job, &remote) : NULL;
+    return live_job && live_job_find_ranks(live_job, error) &&
+                   has_ranks(request, (int)live_job_get_job(live_job)->ranks->len, error)
+               ? g_steal_pointer(&live_job)
                : NULL;
 }
 

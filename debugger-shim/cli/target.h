@@ -16,6 +16,6 @@ GPtrArray *target_list(const struct request *request);
 struct job *target_find(const struct request *request, GError **error);
 
 /* These also check that the job has the ranks that --ranks names. The second is for a request with files. */
-struct survey *target_survey(const struct request *request, GError **error);
+struct live_job *target_open(const struct request *request, GError **error);
 struct snapshot *target_load(const struct request *request, const struct collect_options *options,
                              GError **error);

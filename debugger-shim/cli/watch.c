@@ -25,7 +25,7 @@ enum { READER_PATIENCE_US = 500000, NO_JOB_PATIENCE_US = 10000000 };
 
 struct post {
     const struct request *request;
-    struct survey *first_survey;
+    struct live_job *first_live_job;
     const char *name;
     pid_t pid; /* 0 for a job that is not on this machine */
     struct process_id process; /* none under the starter, and for a job that is not on this machine */
@@ -99,13 +99,13 @@ static _Noreturn void fail(struct post *post, const char *why)
 
 /* The user counts on --kill, so it is tried out with signal 0. A node that does not answer is told of anyway.
  */
-static void check_kill(struct post *post, struct survey *survey)
+static void check_kill(struct post *post, struct live_job *live_job)
 {
     g_autoptr(GError) error = NULL;
-    if (!post->request->watch.kill || post->has_checked_kill || survey_job(survey)->ranks->len == 0)
+    if (!post->request->watch.kill || post->has_checked_kill || live_job_get_job(live_job)->ranks->len == 0)
         return;
     post->has_checked_kill = true;
-    if (!survey_signal(survey, 0, &error) && error->code == ERROR_DENIED)
+    if (!live_job_signal(live_job, 0, &error) && error->code == ERROR_DENIED)
         print_warning("--kill will not be able to end the job: %s; run mpiwhy as the job's owner",
                       error->message);
 }
@@ -123,21 +123,22 @@ static void check_for_no_job(struct post *post)
                   "elsewhere, put `mpiwhy run` directly before that launcher");
 }
 
-static struct survey *open_job(void *data, GError **error)
+static struct live_job *open_job(void *data, GError **error)
 {
     struct post *post = data;
     GError *failure = NULL;
-    struct survey *survey =
-        g_steal_pointer(&post->first_survey) ?: survey_open(post->pid, &post->request->reach, &failure);
-    post->has_found_job |= survey || failure->code != ERROR_NOT_A_JOB;
+    struct live_job *live_job =
+        g_steal_pointer(&post->first_live_job) ?: live_job_open(post->pid, &post->request->remote, &failure);
+    post->has_found_job |= live_job || failure->code != ERROR_NOT_A_JOB;
     check_for_no_job(post);
-    if (survey)
-        check_kill(post, survey);
-    if (company_note(&post->watcher.company, survey ? survey_job(survey) : NULL, failure) && failure)
+    if (live_job)
+        check_kill(post, live_job);
+    if (company_note(&post->watcher.company, live_job ? live_job_get_job(live_job) : NULL, failure) &&
+        failure)
         failure->code = ERROR_NOT_A_JOB;
     if (failure)
         g_propagate_error(error, failure);
-    return survey;
+    return live_job;
 }
 
 static bool may_reopen(void *data)
@@ -158,16 +159,16 @@ static void tell_failed_kill(const GError *error)
 
 static void kill_job(struct post *post)
 {
-    struct survey *survey = post->watcher.ward->survey;
+    struct live_job *live_job = post->watcher.ward->live_job;
     g_autoptr(GError) error = NULL;
     g_mutex_lock(&post->watcher.acting);
     /* Had the job ended, its pid could be another job's by now. */
     if (!has_seen_end(post)) {
         print_warning("ending the job, as --kill asks");
         if (post->starter < 0)
-            ending_kill_job(survey, &error);
+            ending_kill_job(live_job, &error);
         else if (int_socket_send(post->starter, WATCHER_KILLS))
-            survey_signal(survey, SIGKILL, &error);
+            live_job_signal(live_job, SIGKILL, &error);
         if (error)
             tell_failed_kill(error);
         post->kill_has_failed = error;
@@ -183,7 +184,7 @@ static bool kill_one_of_several(struct post *post)
         return false;
     print_warning("ending that job, as --kill asks; the script's other jobs go on");
     g_autoptr(GError) error = NULL;
-    if (!ending_kill_job(post->watcher.ward->survey, &error))
+    if (!ending_kill_job(post->watcher.ward->live_job, &error))
         tell_failed_kill(error);
     g_clear_pointer(&post->watcher.ward, ward_free);
     return true;
@@ -211,7 +212,8 @@ static gboolean on_beat(void *data)
     struct post *post = data;
     if (has_seen_end(post))
         finish(post, "the job has ended", -1, false);
-    double patience = LONGEST_LOOK_S + NODE_TIMEOUTS_IN_A_LOOK * reach_timeout(&post->request->reach);
+    double patience =
+        LONGEST_LOOK_S + NODE_TIMEOUTS_IN_A_LOOK * remote_options_timeout(&post->request->remote);
     if (heartbeat_beat(&post->watcher.heartbeat) > patience)
         fail(post, "a look at the job has hung, so the watch ends");
     bulletin_flush(post->watcher.bulletin);
@@ -294,13 +296,13 @@ static int64_t job_id_of(const struct post *post)
 }
 
 /* So that `mpiexec ... & mpiwhy watch $!` works, a job gets time to start its ranks. */
-static struct survey *await_job(pid_t pid, const struct reach_options *reach, GError **error)
+static struct live_job *await_job(pid_t pid, const struct remote_options *remote, GError **error)
 {
     struct process_id process = process_id_of(pid);
     gint64 began_us = g_get_monotonic_time();
     g_autoptr(GError) failure = NULL;
-    struct survey *survey;
-    while (!(survey = survey_open(pid, reach, &failure))) {
+    struct live_job *live_job;
+    while (!(live_job = live_job_open(pid, remote, &failure))) {
         bool may_start =
             failure->code == ERROR_GONE ||
             (failure->code == ERROR_NOT_A_JOB && g_get_monotonic_time() - began_us < LAUNCH_PATIENCE_US);
@@ -310,7 +312,7 @@ static struct survey *await_job(pid_t pid, const struct reach_options *reach, GE
         }
         g_clear_error(&failure);
     }
-    return survey;
+    return live_job;
 }
 
 static bool find_job(struct post *post, GError **error)
@@ -323,12 +325,12 @@ static bool find_job(struct post *post, GError **error)
     }
     guint64 pid;
     bool is_pid = request->target && g_ascii_string_to_unsigned(request->target, 10, 1, G_MAXINT, &pid, NULL);
-    post->first_survey =
-        is_pid ? await_job((pid_t)pid, &request->reach, error) : target_survey(request, error);
-    if (!post->first_survey)
+    post->first_live_job =
+        is_pid ? await_job((pid_t)pid, &request->remote, error) : target_open(request, error);
+    if (!post->first_live_job)
         return false;
-    post->pid = survey_job(post->first_survey)->pid;
-    post->name = job_name(survey_job(post->first_survey));
+    post->pid = live_job_get_job(post->first_live_job)->pid;
+    post->name = job_name(live_job_get_job(post->first_live_job));
     post->process = process_id_of(post->pid);
     return true;
 }

@@ -5,9 +5,9 @@
 #include "cluster/child_pipes.h"
 
 /* A channel, and the agents behind it. */
-struct trunk {
-    struct fleet *fleet;
-    struct channel *channel;
+struct agent_connection {
+    struct agent_pool *pool;
+    struct child_pipes *pipes;
     GPtrArray *agents;
     GHashTable *by_label;
     guint labelled; /* none of so many first agents is left without a label */
@@ -16,12 +16,12 @@ struct trunk {
     gint64 kill_us; /* 0 until it is told to end */
     bool was_heard;
     bool is_tainted; /* one of its agents is stuck or unwanted, so it takes no further question */
-    char *complaint; /* the last since an answer */
+    char *stderr_line; /* the last since an answer */
 };
 
 struct agent {
     struct node node;
-    struct trunk *trunk; /* NULL while none runs for it */
+    struct agent_connection *connection; /* NULL while none runs for it */
     const char *label; /* of its lines; NULL until it has shared a trunk and answered */
     unsigned awaited; /* the round whose answer is due, or 0 */
     gint64 asked_us; /* 0 until it has been asked */
@@ -31,14 +31,14 @@ struct agent {
     bool is_dismissed;
 };
 
-struct fleet {
+struct agent_pool {
     struct transport *transport;
     gint64 timeout_us, round_timeout_us;
     bool shows_progress;
-    GPtrArray *agents, *trunks;
+    GPtrArray *agents, *connections;
     GQueue answered;
     unsigned round;
-    char *question, *probe; /* as words */
+    char *request, *probe; /* as words */
     gint64 listening_us; /* since when this round's answers are read; 0 before */
     gint64 sweep_us; /* when all agents may next be gone through */
     bool has_shown_progress;
@@ -47,20 +47,20 @@ struct fleet {
 /* The answer of a silent node is only a sign of life, and is not waited for. */
 static inline bool is_pending(const struct agent *agent)
 {
-    return agent->awaited && !agent->node.silence;
+    return agent->awaited && !agent->node.unreachable_reason;
 }
 
 /* Starts one command for the agents, which all go the same way, with the question that is due. */
-void trunk_launch(struct fleet *fleet, GPtrArray *agents);
+void agent_connection_start(struct agent_pool *pool, GPtrArray *agents);
 
 /* Hangs up, and sends the signal unless it is 0. Its agents can be started again. */
-void trunk_end(struct trunk *trunk, int signal);
+void agent_connection_close(struct agent_connection *connection, int signal);
 
 /* Once its command has ended: each of its agents is silent now, or may be started again. */
-void trunk_handle_end(struct fleet *fleet, struct trunk *trunk);
-void trunk_free(void *data);
+void agent_connection_handle_exit(struct agent_pool *pool, struct agent_connection *connection);
+void agent_connection_free(void *data);
 
 /* Waits for it no more, and has it ended. The last two also mark it as silent, for a while. */
 void agent_abandon(struct agent *agent);
-void agent_silence(struct agent *agent, const char *why);
-void agent_time_out(struct fleet *fleet, struct agent *agent);
+void agent_mark_unreachable(struct agent *agent, const char *why);
+void agent_time_out(struct agent_pool *pool, struct agent *agent);

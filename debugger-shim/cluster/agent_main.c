@@ -18,13 +18,13 @@ enum { VERSION_ARGUMENT, MODE_ARGUMENT, QUESTION_ARGUMENT, ARGUMENTS };
 
 static char *own_version(void)
 {
-    uint64_t forms = schema_fingerprint() ^ g_str_hash(POST_FORMS);
+    uint64_t forms = schema_fingerprint() ^ g_str_hash(PROTOCOL_TYPES);
     return g_strdup_printf(PACKAGE_VERSION "+%08" PRIx32, (uint32_t)(forms ^ forms >> 32));
 }
 
-char *agent_word(unsigned round, GVariant *question)
+char *agent_format_request(unsigned round, GVariant *request)
 {
-    g_autofree char *text = g_base64_encode(g_variant_get_data(question), g_variant_get_size(question));
+    g_autofree char *text = g_base64_encode(g_variant_get_data(request), g_variant_get_size(request));
     return g_strdup_printf("%u.%s", round, text);
 }
 
@@ -47,7 +47,7 @@ static bool write_lines(const GString *lines)
 }
 
 /* Every rank has been let go by the time that the first line is written. */
-static bool answer(struct post *post, const char *word)
+static bool answer(struct agent_context *context, const char *word)
 {
     char *rest;
     unsigned round = strtoul(word, &rest, 10);
@@ -55,9 +55,9 @@ static bool answer(struct post *post, const char *word)
         return false;
     size_t size;
     guchar *bytes = g_base64_decode(rest + 1, &size);
-    g_autoptr(GVariant) question = g_variant_ref_sink(
-        g_variant_new_from_data(G_VARIANT_TYPE(QUESTION_FORM), bytes, size, FALSE, g_free, bytes));
-    g_autoptr(GVariant) reply = post_answer(post, question);
+    g_autoptr(GVariant) request = g_variant_ref_sink(
+        g_variant_new_from_data(G_VARIANT_TYPE(REQUEST_TYPE), bytes, size, FALSE, g_free, bytes));
+    g_autoptr(GVariant) reply = agent_requests_handle(context, request);
     g_autoptr(GBytes) message = g_variant_get_data_as_bytes(reply);
     if (g_bytes_get_size(message) > SNAPSHOT_MAX_PART_BYTES) {
         print_warning("the answer has more than %d MB, which is the limit; ask for less with --data",
@@ -67,11 +67,11 @@ static bool answer(struct post *post, const char *word)
     g_autofree char *label =
         g_uri_escape_string(g_getenv("SLURMD_NODENAME") ?: g_get_host_name(), NULL, FALSE);
     g_autoptr(GString) lines = g_string_new(NULL);
-    lines_encode(label, round, message, lines);
+    framing_encode(label, round, message, lines);
     return write_lines(lines);
 }
 
-static void answer_input(struct post *post)
+static void answer_input(struct agent_context *context)
 {
     g_autoptr(GIOChannel) input = g_io_channel_unix_new(STDIN_FILENO);
     g_io_channel_set_encoding(input, NULL, NULL);
@@ -80,11 +80,11 @@ static void answer_input(struct post *post)
     while (((g_io_channel_get_buffer_condition(input) & G_IO_IN) ||
             TEMP_FAILURE_RETRY(poll(&next, 1, LONGEST_IDLE_MS)) > 0) &&
            g_io_channel_read_line_string(input, word, NULL, NULL) == G_IO_STATUS_NORMAL &&
-           g_str_has_suffix(word->str, "\n") && answer(post, word->str))
+           g_str_has_suffix(word->str, "\n") && answer(context, word->str))
         continue;
 }
 
-bool agent_serve(char *const *arguments, GError **error)
+bool agent_main(char *const *arguments, GError **error)
 {
     g_autofree char *version = own_version();
     if (g_strv_length((GStrv)arguments) != ARGUMENTS || !g_str_equal(arguments[VERSION_ARGUMENT], version)) {
@@ -93,11 +93,11 @@ bool agent_serve(char *const *arguments, GError **error)
         return false;
     }
     SCOPED(collector) *collector = collector_new();
-    SCOPED(post) *post = post_new(collector, 0);
+    SCOPED(agent_context) *context = agent_context_new(collector, 0);
     bool stays = g_str_equal(arguments[MODE_ARGUMENT], "stay");
     if (stays)
-        porter_take_office();
-    if (answer(post, arguments[QUESTION_ARGUMENT]) && stays)
-        answer_input(post);
+        agent_mpir_init();
+    if (answer(context, arguments[QUESTION_ARGUMENT]) && stays)
+        answer_input(context);
     return true;
 }

@@ -9,10 +9,10 @@
 #include <stdbool.h>
 
 /* A question as one word, which a newline ends on the agent's input. The caller frees it. */
-char *agent_word(unsigned round, GVariant *question);
+char *agent_format_request(unsigned round, GVariant *request);
 
 /* The arguments of `mpiwhy`, which the caller frees. */
 GStrv agent_arguments(const char *word, bool stays);
 
 /* Is the agent. `arguments` follow the word `agent`. */
-bool agent_serve(char *const *arguments, GError **error);
+bool agent_main(char *const *arguments, GError **error);

@@ -16,7 +16,7 @@ static struct gate gate;
 static struct daemon debugger_daemon;
 static int daemon_output[2];
 
-void porter_take_office(void)
+void agent_mpir_init(void)
 {
     if (g_unix_open_pipe(daemon_output, FD_CLOEXEC, NULL) &&
         g_unix_set_fd_nonblocking(daemon_output[0], TRUE, NULL))
@@ -69,23 +69,23 @@ static char *gather_output(const GError *error)
     return error ? g_strdup_printf("%.*smpiwhy-run: %s\n", size, output, failure) : g_strndup(output, size);
 }
 
-GVariant *porter_answer(GVariant *question, const GArray *ranks)
+GVariant *agent_mpir_handle(GVariant *request, const GArray *ranks)
 {
     if (!gate.visitors)
         return NULL;
-    enum porter_task task;
+    enum agent_mpir_task task;
     unsigned lease_s;
     g_autoptr(GVariant) orders = NULL;
     g_autoptr(GError) error = NULL;
-    g_variant_get(question, PORTER_QUESTION, &task, &lease_s, &orders);
+    g_variant_get(request, AGENT_MPIR_REQUEST, &task, &lease_s, &orders);
     renew_lease(lease_s);
-    if (task == PORTER_ADMIT) {
+    if (task == AGENT_MPIR_ACCEPT) {
         follow_orders(orders, &error);
         gate_admit(&gate);
-    } else if (task == PORTER_RELEASE) {
+    } else if (task == AGENT_MPIR_RELEASE) {
         gate_release(&gate);
     }
     g_autofree char *output = gather_output(error);
     return g_variant_new("(@a(iii)@ai^ay)", list_visitors(),
-                         list_unexpected(task == PORTER_ADMIT ? ranks : NULL), output);
+                         list_unexpected(task == AGENT_MPIR_ACCEPT ? ranks : NULL), output);
 }

@@ -6,29 +6,29 @@
 
 struct node {
     struct route route;
-    const char *silence; /* interned; why it has not answered, or NULL */
+    const char *unreachable_reason; /* interned; why it has not answered, or NULL */
     GBytes *answer; /* in this round, or NULL */
     void *data; /* the caller's */
 };
 
-struct fleet;
+struct agent_pool;
 
 /* Takes over the transport. */
-struct fleet *fleet_new(struct transport *transport, const struct reach_options *reach);
-void fleet_free(struct fleet *fleet);
+struct agent_pool *agent_pool_new(struct transport *transport, const struct remote_options *remote);
+void agent_pool_free(struct agent_pool *pool);
 
 /* Takes over the route. The node joins the current round. */
-struct node *fleet_add(struct fleet *fleet, struct route route);
+struct node *agent_pool_add(struct agent_pool *pool, struct route route);
 
 /* The node is asked nothing more. */
-void fleet_dismiss(struct node *node);
+void agent_pool_dismiss(struct node *node);
 
 /* Counts a node as silent, whose answer was of no use. */
-void fleet_reject(struct node *node, const char *why);
+void agent_pool_reject(struct node *node, const char *why);
 
 /* Begins a round. Silent nodes are not waited for. Now and then they are asked `probe`, and if they answer
- * that, they take part in later rounds. `patience` multiplies the timeout. */
-void fleet_ask(struct fleet *fleet, GVariant *question, GVariant *probe, int patience);
+ * that, they take part in later rounds. `timeout_factor` multiplies the timeout. */
+void agent_pool_send(struct agent_pool *pool, GVariant *request, GVariant *probe, int timeout_factor);
 
 /* Waits for a node to answer. NULL when each has answered or is silent. */
-struct node *fleet_next(struct fleet *fleet);
+struct node *agent_pool_next_reply(struct agent_pool *pool);

@@ -12,7 +12,7 @@ struct world_name {
     int twin;
 };
 
-struct post {
+struct agent_context {
     struct collector *collector;
     pid_t launcher_pid;
     char *machine;
@@ -20,7 +20,7 @@ struct post {
     struct branch *branch; /* as last found */
     GArray *ranks; /* of struct job_rank: the last that it had here. `world` is an index into `worlds` */
     GArray *worlds; /* of struct world_name */
-    GVariant *account;
+    GVariant *reply;
     gint64 found_us;
 };
 
@@ -33,70 +33,71 @@ static char *identify_machine(void)
     return g_compute_checksum_for_string(G_CHECKSUM_MD5, machine, -1);
 }
 
-struct post *post_new(struct collector *collector, pid_t launcher_pid)
+struct agent_context *agent_context_new(struct collector *collector, pid_t launcher_pid)
 {
-    struct post *post = g_new(struct post, 1);
-    *post = (struct post){ collector, launcher_pid, identify_machine(),
-                           .ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank)),
-                           .worlds = g_array_new(FALSE, FALSE, sizeof(struct world_name)) };
-    return post;
+    struct agent_context *context = g_new(struct agent_context, 1);
+    *context = (struct agent_context){ collector, launcher_pid, identify_machine(),
+                                       .ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank)),
+                                       .worlds = g_array_new(FALSE, FALSE, sizeof(struct world_name)) };
+    return context;
 }
 
-void post_free(struct post *post)
+void agent_context_free(struct agent_context *context)
 {
-    g_clear_pointer(&post->branch, branch_free);
-    g_clear_pointer(&post->account, g_variant_unref);
-    g_array_unref(post->ranks);
-    g_array_unref(post->worlds);
-    g_free(post->machine);
-    g_free(post);
+    g_clear_pointer(&context->branch, branch_free);
+    g_clear_pointer(&context->reply, g_variant_unref);
+    g_array_unref(context->ranks);
+    g_array_unref(context->worlds);
+    g_free(context->machine);
+    g_free(context);
 }
 
-static void find_branch(struct post *post)
+static void find_branch(struct agent_context *context)
 {
-    g_clear_pointer(&post->branch, branch_free);
-    post->branch = branch_find(post->key, post->launcher_pid);
-    post->found_us = g_get_monotonic_time();
-    if (post->branch->worlds->len > 0) {
-        g_array_set_size(post->ranks, 0);
-        g_array_set_size(post->worlds, 0);
+    g_clear_pointer(&context->branch, branch_free);
+    context->branch = branch_find(context->key, context->launcher_pid);
+    context->found_us = g_get_monotonic_time();
+    if (context->branch->worlds->len > 0) {
+        g_array_set_size(context->ranks, 0);
+        g_array_set_size(context->worlds, 0);
     }
-    for (guint i = 0; i < post->branch->worlds->len; i++) {
-        const struct world *world = post->branch->worlds->pdata[i];
-        struct world_name name = { account_world_id(&world->seat), account_twin(post->branch, i) };
-        g_array_append_val(post->worlds, name);
+    for (guint i = 0; i < context->branch->worlds->len; i++) {
+        const struct world *world = context->branch->worlds->pdata[i];
+        struct world_name name = { node_reply_world_id(&world->seat),
+                                   node_reply_duplicate_index(context->branch, i) };
+        g_array_append_val(context->worlds, name);
         FOR_EACH (struct job_rank, rank, world->ranks) {
             rank->world = (int)i;
             if (rank->presence == RANK_HERE)
-                g_array_append_vals(post->ranks, rank, 1);
+                g_array_append_vals(context->ranks, rank, 1);
         }
     }
-    g_clear_pointer(&post->account, g_variant_unref);
-    post->account = g_variant_ref_sink(account_encode(post->branch));
+    g_clear_pointer(&context->reply, g_variant_unref);
+    context->reply = g_variant_ref_sink(node_reply_encode(context->branch));
 }
 
-static GVariant *find(struct post *post, G_GNUC_UNUSED GVariant *arguments)
+static GVariant *find(struct agent_context *context, G_GNUC_UNUSED GVariant *arguments)
 {
-    find_branch(post);
+    find_branch(context);
     return NULL;
 }
 
-GVariant *post_look_arguments(GVariant *layout, const struct collect_options *options)
+GVariant *agent_requests_inspect_arguments(GVariant *world_table, const struct collect_options *options)
 {
     const struct rank_range all = { 0, SNAPSHOT_MAX_RANKS };
     GVariant *only =
         g_variant_new_fixed_array(G_VARIANT_TYPE("(ii)"), options->only ? (void *)options->only->data : &all,
                                   options->only ? options->only->len : 1, sizeof all);
-    return g_variant_new("(@" LAYOUT_FORM "i@a(ii)^aybt)", layout, options->depth, only,
+    return g_variant_new("(@" WORLD_TABLE_TYPE "i@a(ii)^aybt)", world_table, options->depth, only,
                          options->reader.dll ?: "", options->reader.trust,
                          (guint64)options->reader.data_bytes);
 }
 
 /* Its index, or -1. */
-static int world_called(const struct post *post, const char *id, int twin)
+static int world_called(const struct agent_context *context, const char *id, int twin)
 {
-    for (guint i = 0; i < post->worlds->len; i++) {
-        const struct world_name *name = &g_array_index(post->worlds, struct world_name, i);
+    for (guint i = 0; i < context->worlds->len; i++) {
+        const struct world_name *name = &g_array_index(context->worlds, struct world_name, i);
         if (g_str_equal(name->id, id) && name->twin == twin)
             return (int)i;
     }
@@ -104,24 +105,24 @@ static int world_called(const struct post *post, const char *id, int twin)
 }
 
 /* This node's ranks, in the order of their seats in the whole job's table. */
-struct share {
+struct node_ranks {
     struct job *job;
     rankset *seats;
     GArray *worlds; /* of struct world_span */
     int size;
 };
 
-static void seat_ranks(const struct post *post, GVariantIter *layout, const rankset *only,
-                       struct share *share)
+static void seat_ranks(const struct agent_context *context, GVariantIter *world_table, const rankset *only,
+                       struct node_ranks *share)
 {
     const char *id;
-    for (int twin, number, size; g_variant_iter_next(layout, "(^&ayiii)", &id, &twin, &number, &size);
+    for (int twin, number, size; g_variant_iter_next(world_table, "(^&ayiii)", &id, &twin, &number, &size);
          share->size += size) {
         g_array_set_size(share->worlds, number + 1);
         g_array_index(share->worlds, struct world_span, number) =
             (struct world_span){ number, share->size, size };
-        int own = world_called(post, id, twin);
-        FOR_EACH (const struct job_rank, found, post->ranks) {
+        int own = world_called(context, id, twin);
+        FOR_EACH (const struct job_rank, found, context->ranks) {
             int seat = share->size + found->world_rank;
             if (found->world != own || found->world_rank >= size || !rankset_has(only, seat))
                 continue;
@@ -133,79 +134,80 @@ static void seat_ranks(const struct post *post, GVariantIter *layout, const rank
     }
 }
 
-static GVariant *look(struct post *post, GVariant *arguments)
+static GVariant *look(struct agent_context *context, GVariant *arguments)
 {
-    g_autoptr(GVariantIter) layout = NULL, ranges = NULL;
+    g_autoptr(GVariantIter) world_table = NULL, ranges = NULL;
     int depth;
     const char *dll;
     gboolean trust;
     guint64 data_bytes;
-    g_variant_get(arguments, "(" LAYOUT_FORM "ia(ii)^&aybt)", &layout, &depth, &ranges, &dll, &trust,
-                  &data_bytes);
+    g_variant_get(arguments, "(" WORLD_TABLE_TYPE "ia(ii)^&aybt)", &world_table, &depth, &ranges, &dll,
+                  &trust, &data_bytes);
     g_autoptr(rankset) only = rankset_new(), seats = rankset_new();
     for (struct rank_range range; g_variant_iter_next(ranges, "(ii)", &range.first, &range.last);)
         rankset_add_range(only, range);
-    if (!post->branch || !here_table_serves(post->ranks, post->found_us, depth))
-        find_branch(post);
+    if (!context->branch || !local_ranks_are_current(context->ranks, context->found_us, depth))
+        find_branch(context);
     SCOPED(job) *job = job_new_empty(NULL);
     g_autoptr(GArray) worlds = g_array_new(FALSE, TRUE, sizeof(struct world_span));
-    struct share share = { job, seats, worlds, 0 };
-    seat_ranks(post, layout, only, &share);
-    if (seats->len == 0 || post->branch->worlds->len == 0)
+    struct node_ranks share = { job, seats, worlds, 0 };
+    seat_ranks(context, world_table, only, &share);
+    if (seats->len == 0 || context->branch->worlds->len == 0)
         return NULL;
     const struct collect_options options = { depth,
                                              NULL,
                                              { *dll ? g_intern_string(dll) : NULL, trust, data_bytes } };
-    SCOPED(snapshot) *snapshot = collect_share(job, worlds, post->collector, &options);
+    SCOPED(snapshot) *snapshot = collect_share(job, worlds, context->collector, &options);
     g_autoptr(GBytes) part = wire_encode_share(snapshot, seats, share.size);
     return g_variant_new_from_bytes(G_VARIANT_TYPE_BYTESTRING, part, TRUE);
 }
 
-static GVariant *read_mpi_ranks(struct post *post, GVariant *arguments)
+static GVariant *read_mpi_ranks(struct agent_context *context, GVariant *arguments)
 {
     gboolean reads_library, trust;
     g_variant_get(arguments, "(bb)", &reads_library, &trust);
-    if (!post->branch)
-        find_branch(post);
+    if (!context->branch)
+        find_branch(context);
     const struct reader_options library = { .trust = trust };
     GVariantBuilder list = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a(iii)"));
-    FOR_EACH (const struct job_rank, rank, post->ranks) {
-        struct mpi_rank told = mpi_rank_read(rank, post->collector, reads_library ? &library : NULL);
+    FOR_EACH (const struct job_rank, rank, context->ranks) {
+        struct mpi_rank told = mpi_rank_read(rank, context->collector, reads_library ? &library : NULL);
         g_variant_builder_add(&list, "(iii)", rank->pid, told.rank, told.size);
     }
     return g_variant_builder_end(&list);
 }
 
-static GVariant *learn(struct post *post, GVariant *trust)
+static GVariant *learn(struct agent_context *context, GVariant *trust)
 {
-    find_branch(post);
+    find_branch(context);
     g_autoptr(GError) error = NULL;
-    g_autofree char *path = here_learn(post->ranks, post->collector, g_variant_get_boolean(trust), &error);
+    g_autofree char *path =
+        local_ranks_learn(context->ranks, context->collector, g_variant_get_boolean(trust), &error);
     return path || error ? g_variant_new("(b^ay)", path != NULL, path ?: error->message) : NULL;
 }
 
 /* Ranks can outlive the daemon by which they were found. A persistent one has other jobs' worlds too. */
-static GVariant *send_signal(struct post *post, GVariant *arguments)
+static GVariant *send_signal(struct agent_context *context, GVariant *arguments)
 {
-    g_autoptr(GVariantIter) layout = NULL;
+    g_autoptr(GVariantIter) world_table = NULL;
     int number;
-    g_variant_get(arguments, SIGNAL_FORM, &layout, &number);
-    find_branch(post);
+    g_variant_get(arguments, SIGNAL_ARGUMENTS_TYPE, &world_table, &number);
+    find_branch(context);
     g_autoptr(GArray) ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank));
     const char *id;
-    for (int twin; g_variant_iter_next(layout, "(^&ayiii)", &id, &twin, NULL, NULL);) {
-        int own = world_called(post, id, twin);
-        FOR_EACH (const struct job_rank, rank, post->ranks)
+    for (int twin; g_variant_iter_next(world_table, "(^&ayiii)", &id, &twin, NULL, NULL);) {
+        int own = world_called(context, id, twin);
+        FOR_EACH (const struct job_rank, rank, context->ranks)
             if (rank->world == own)
                 g_array_append_vals(ranks, rank, 1);
     }
-    g_autofree char *failure = here_signal(ranks, ranks->len, number);
+    g_autofree char *failure = local_ranks_signal(ranks, ranks->len, number);
     return failure ? g_variant_new_bytestring(failure) : NULL;
 }
 
-static GVariant *list_within(struct post *post, GVariant *selected)
+static GVariant *list_within(struct agent_context *context, GVariant *selected)
 {
-    find_branch(post);
+    find_branch(context);
     g_autoptr(GHashTable) steps = slurm_jobs_within(g_variant_get_string(selected, NULL));
     GVariantBuilder jobs;
     g_variant_builder_init(&jobs, G_VARIANT_TYPE("a(ss)"));
@@ -216,37 +218,41 @@ static GVariant *list_within(struct post *post, GVariant *selected)
     return g_variant_builder_end(&jobs);
 }
 
-static GVariant *keep_gate(struct post *post, GVariant *question)
+static GVariant *keep_gate(struct agent_context *context, GVariant *request)
 {
-    if (!post->branch)
-        find_branch(post);
-    return porter_answer(question, post->ranks);
+    if (!context->branch)
+        find_branch(context);
+    return agent_mpir_handle(request, context->ranks);
 }
 
-static const struct verb {
+static const struct method {
     const char *name;
     const char *form; /* of its arguments */
-    GVariant *(*serve)(struct post *post, GVariant *arguments); /* floating, or NULL for nothing */
-} verbs[] = {
-    { "look", LOOK_FORM, look },    { "ranks", "(bb)", read_mpi_ranks },
-    { "learn", "b", learn },        { "signal", SIGNAL_FORM, send_signal },
-    { "within", "s", list_within }, { "porter", PORTER_QUESTION_TYPE, keep_gate },
+    GVariant *(*serve)(struct agent_context *context,
+                       GVariant *arguments); /* floating, or NULL for nothing */
+} methods[] = {
+    { "look", INSPECT_ARGUMENTS_TYPE, look },
+    { "ranks", "(bb)", read_mpi_ranks },
+    { "learn", "b", learn },
+    { "signal", SIGNAL_ARGUMENTS_TYPE, send_signal },
+    { "within", "s", list_within },
+    { "porter", AGENT_MPIR_REQUEST_TYPE, keep_gate },
 };
 
-GVariant *post_answer(struct post *post, GVariant *question)
+GVariant *agent_requests_handle(struct agent_context *context, GVariant *request)
 {
     const char *name, *key;
     g_autoptr(GVariant) arguments = NULL;
-    g_variant_get(question, "(&s&sv)", &name, &key, &arguments);
-    if (post->key != g_intern_string(key))
-        g_clear_pointer(&post->branch, branch_free);
-    post->key = g_intern_string(key);
-    GVariant *(*serve)(struct post *, GVariant *) = find;
-    for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++)
-        if (g_str_equal(name, verbs[i].name) &&
-            g_variant_is_of_type(arguments, G_VARIANT_TYPE(verbs[i].form)))
-            serve = verbs[i].serve;
-    GVariant *result = serve(post, arguments) ?: g_variant_new("()");
-    return g_variant_ref_sink(
-        g_variant_new("(s^ay@" ACCOUNT_FORM "v)", post->machine, g_get_host_name(), post->account, result));
+    g_variant_get(request, "(&s&sv)", &name, &key, &arguments);
+    if (context->key != g_intern_string(key))
+        g_clear_pointer(&context->branch, branch_free);
+    context->key = g_intern_string(key);
+    GVariant *(*serve)(struct agent_context *, GVariant *) = find;
+    for (size_t i = 0; i < G_N_ELEMENTS(methods); i++)
+        if (g_str_equal(name, methods[i].name) &&
+            g_variant_is_of_type(arguments, G_VARIANT_TYPE(methods[i].form)))
+            serve = methods[i].serve;
+    GVariant *result = serve(context, arguments) ?: g_variant_new("()");
+    return g_variant_ref_sink(g_variant_new("(s^ay@" LOCAL_JOB_TYPE "v)", context->machine, g_get_host_name(),
+                                            context->reply, result));
 }

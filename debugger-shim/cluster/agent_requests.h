@@ -6,19 +6,21 @@
 #include "collect/collect.h"
 
 /* A verb, the job's key, and the verb's arguments. */
-#define QUESTION_FORM "(ssv)"
+#define REQUEST_TYPE "(ssv)"
 /* What tells the machine from all others, its name, its account of the job, and the verb's result. */
-#define ANSWER_FORM "(say" ACCOUNT_FORM "v)"
+#define REPLY_TYPE "(say" LOCAL_JOB_TYPE "v)"
 
 /* The process table's worlds, in order: the id (empty if no node may fill it), twin, number and size. */
-#define LAYOUT_FORM "a(ayiii)"
-#define LOOK_FORM "(" LAYOUT_FORM "ia(ii)aybt)"
-#define SIGNAL_FORM "(" LAYOUT_FORM "i)"
-#define POST_FORMS QUESTION_FORM ANSWER_FORM LOOK_FORM SIGNAL_FORM PORTER_QUESTION_TYPE PORTER_ANSWER_TYPE
+#define WORLD_TABLE_TYPE "a(ayiii)"
+#define INSPECT_ARGUMENTS_TYPE "(" WORLD_TABLE_TYPE "ia(ii)aybt)"
+#define SIGNAL_ARGUMENTS_TYPE "(" WORLD_TABLE_TYPE "i)"
+#define PROTOCOL_TYPES \
+    REQUEST_TYPE REPLY_TYPE INSPECT_ARGUMENTS_TYPE SIGNAL_ARGUMENTS_TYPE AGENT_MPIR_REQUEST_TYPE \
+        AGENT_MPIR_RESULT_TYPE
 
 /*
  * find                                      nothing
- * look    post_look_arguments()             a part, as in snapshot/wire.h (ay)
+ * look    agent_requests_inspect_arguments()             a part, as in snapshot/wire.h (ay)
  * ranks   whether to read MPI libraries,    for each process, its pid and its struct mpi_rank (a(iii))
  *         and to trust (bb)
  * learn   whether to trust (b)              whether it worked, and the path or the error (bay)
@@ -27,14 +29,14 @@
  * porter  as in cluster/agent_mpir.h              likewise
  */
 
-struct post;
+struct agent_context;
 
 /* `launcher_pid` is 0 unless the job's launcher is known to run here. */
-struct post *post_new(struct collector *collector, pid_t launcher_pid);
-void post_free(struct post *post);
-DEFINE_SCOPED(post)
+struct agent_context *agent_context_new(struct collector *collector, pid_t launcher_pid);
+void agent_context_free(struct agent_context *context);
+DEFINE_SCOPED(agent_context)
 
-GVariant *post_answer(struct post *post, GVariant *question);
+GVariant *agent_requests_handle(struct agent_context *context, GVariant *request);
 
 /* Floating. */
-GVariant *post_look_arguments(GVariant *layout, const struct collect_options *options);
+GVariant *agent_requests_inspect_arguments(GVariant *world_table, const struct collect_options *options);

@@ -9,7 +9,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-enum { READ_BYTES = 1 << 16, LONGEST_COMPLAINT = 300, LAST_READS = 32 };
+enum { READ_BYTES = 1 << 16, MAX_STDERR_LINE = 300, LAST_READS = 32 };
 enum { ENDING_PAUSE_MS = 1, USUAL_PAUSE_MS = 100 };
 
 /* In a session of its own it can ask for no password, and the job's Ctrl-C is not meant for it. */
@@ -30,7 +30,7 @@ static void close_descriptor(int *descriptor)
     *descriptor = -1;
 }
 
-static bool spawn(struct channel *channel, GStrv command, GStrv environment, GError **error)
+static bool spawn(struct child_pipes *pipes, GStrv command, GStrv environment, GError **error)
 {
     /* Unlike a pipe, a socket can be written without risk of SIGPIPE. */
     int ends[2];
@@ -38,115 +38,115 @@ static bool spawn(struct channel *channel, GStrv command, GStrv environment, GEr
         g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "cannot run %s: %s", command[0], g_strerror(errno));
         return false;
     }
-    channel->input = ends[0];
+    pipes->input = ends[0];
     bool spawned = g_spawn_async_with_pipes_and_fds(
         NULL, (const char *const *)command, (const char *const *)environment,
         G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES, prepare_child, NULL, ends[1],
-        -1, -1, NULL, NULL, 0, &channel->pid, NULL, &channel->sources[CHANNEL_OUTPUT],
-        &channel->sources[CHANNEL_ERRORS], error);
+        -1, -1, NULL, NULL, 0, &pipes->pid, NULL, &pipes->fds[CHILD_STDOUT], &pipes->fds[CHILD_STDERR],
+        error);
     close(ends[1]);
-    return spawned && g_unix_set_fd_nonblocking(channel->sources[CHANNEL_OUTPUT], TRUE, error) &&
-           g_unix_set_fd_nonblocking(channel->sources[CHANNEL_ERRORS], TRUE, error);
+    return spawned && g_unix_set_fd_nonblocking(pipes->fds[CHILD_STDOUT], TRUE, error) &&
+           g_unix_set_fd_nonblocking(pipes->fds[CHILD_STDERR], TRUE, error);
 }
 
-struct channel *channel_open(GStrv command, GStrv environment, struct channel_listener listener,
-                             GError **error)
+struct child_pipes *child_pipes_open(GStrv command, GStrv environment, struct child_pipes_listener listener,
+                                     GError **error)
 {
-    struct channel *channel = g_new(struct channel, 1);
-    *channel = (struct channel){ .input = -1,
-                                 .sources = { -1, -1 },
-                                 .reader = line_reader_new(listener.on_message, listener.data),
-                                 .complaint = g_string_new(NULL),
-                                 .listener = listener };
-    if (!spawn(channel, command, environment, error))
-        g_clear_pointer(&channel, channel_free);
-    return channel;
+    struct child_pipes *pipes = g_new(struct child_pipes, 1);
+    *pipes = (struct child_pipes){ .input = -1,
+                                   .fds = { -1, -1 },
+                                   .reader = framing_reader_new(listener.on_message, listener.data),
+                                   .stderr_line = g_string_new(NULL),
+                                   .listener = listener };
+    if (!spawn(pipes, command, environment, error))
+        g_clear_pointer(&pipes, child_pipes_free);
+    return pipes;
 }
 
-void channel_write(const struct channel *channel, const char *line)
+void child_pipes_write(const struct child_pipes *pipes, const char *line)
 {
-    send(channel->input, line, strlen(line), MSG_NOSIGNAL | MSG_DONTWAIT);
+    send(pipes->input, line, strlen(line), MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-int channel_prepare(const struct channel *channel, struct pollfd *ret)
+int child_pipes_prepare(const struct child_pipes *pipes, struct pollfd *ret)
 {
-    for (int i = 0; i < CHANNEL_SOURCES; i++)
-        ret[i] = (struct pollfd){ .fd = channel->sources[i], .events = POLLIN };
-    return channel->sources[CHANNEL_OUTPUT] < 0 ? ENDING_PAUSE_MS : USUAL_PAUSE_MS;
+    for (int i = 0; i < CHILD_OUTPUTS; i++)
+        ret[i] = (struct pollfd){ .fd = pipes->fds[i], .events = POLLIN };
+    return pipes->fds[CHILD_STDOUT] < 0 ? ENDING_PAUSE_MS : USUAL_PAUSE_MS;
 }
 
-static void end_complaint(struct channel *channel)
+static void flush_stderr_line(struct child_pipes *pipes)
 {
-    if (*g_strstrip(channel->complaint->str))
-        channel->listener.on_complaint(channel->complaint->str, channel->listener.data);
-    g_string_truncate(channel->complaint, 0);
+    if (*g_strstrip(pipes->stderr_line->str))
+        pipes->listener.on_stderr_line(pipes->stderr_line->str, pipes->listener.data);
+    g_string_truncate(pipes->stderr_line, 0);
 }
 
-static void take_complaints(struct channel *channel, const char *bytes, size_t size)
+static void split_stderr(struct child_pipes *pipes, const char *bytes, size_t size)
 {
     for (size_t i = 0; i < size; i++) {
         if (bytes[i] == '\n')
-            end_complaint(channel);
-        else if (channel->complaint->len < LONGEST_COMPLAINT)
-            g_string_append_c(channel->complaint, bytes[i]);
+            flush_stderr_line(pipes);
+        else if (pipes->stderr_line->len < MAX_STDERR_LINE)
+            g_string_append_c(pipes->stderr_line, bytes[i]);
     }
 }
 
 /* False when there is no more for now. */
-static bool read_source(struct channel *channel, int source)
+static bool read_source(struct child_pipes *pipes, int source)
 {
     char bytes[READ_BYTES];
-    ssize_t size = TEMP_FAILURE_RETRY(read(channel->sources[source], bytes, sizeof bytes));
-    if (size > 0 && source == CHANNEL_OUTPUT)
-        line_reader_feed(channel->reader, bytes, size);
+    ssize_t size = TEMP_FAILURE_RETRY(read(pipes->fds[source], bytes, sizeof bytes));
+    if (size > 0 && source == CHILD_STDOUT)
+        framing_reader_feed(pipes->reader, bytes, size);
     else if (size > 0)
-        take_complaints(channel, bytes, size);
+        split_stderr(pipes, bytes, size);
     else if (size == 0 || errno != EAGAIN)
-        close_descriptor(&channel->sources[source]);
+        close_descriptor(&pipes->fds[source]);
     return size > 0;
 }
 
-static bool reap(struct channel *channel, int options)
+static bool reap(struct child_pipes *pipes, int options)
 {
-    if (TEMP_FAILURE_RETRY(waitpid(channel->pid, &channel->status, options)) != 0)
-        channel->pid = 0;
-    return !channel->pid;
+    if (TEMP_FAILURE_RETRY(waitpid(pipes->pid, &pipes->status, options)) != 0)
+        pipes->pid = 0;
+    return !pipes->pid;
 }
 
 /* The end of its output is not awaited, since a shared ssh connection may keep that open. */
-void channel_serve(struct channel *channel, const struct pollfd *polled)
+void child_pipes_dispatch(struct child_pipes *pipes, const struct pollfd *polled)
 {
-    bool has_ended = reap(channel, WNOHANG);
-    for (int source = 0; source < CHANNEL_SOURCES; source++) {
+    bool has_ended = reap(pipes, WNOHANG);
+    for (int source = 0; source < CHILD_OUTPUTS; source++) {
         int reads = has_ended ? LAST_READS : polled[source].revents != 0;
-        while (reads-- > 0 && channel->sources[source] >= 0 && read_source(channel, source))
+        while (reads-- > 0 && pipes->fds[source] >= 0 && read_source(pipes, source))
             continue;
     }
     if (has_ended)
-        end_complaint(channel);
+        flush_stderr_line(pipes);
 }
 
-void channel_hang_up(struct channel *channel)
+void child_pipes_close_input(struct child_pipes *pipes)
 {
-    close_descriptor(&channel->input);
+    close_descriptor(&pipes->input);
 }
 
 /* Its group has whatever a script around ssh has started. */
-void channel_signal(const struct channel *channel, int number)
+void child_pipes_signal(const struct child_pipes *pipes, int number)
 {
-    if (channel->pid)
-        kill(-channel->pid, number);
+    if (pipes->pid)
+        kill(-pipes->pid, number);
 }
 
-void channel_free(struct channel *channel)
+void child_pipes_free(struct child_pipes *pipes)
 {
-    channel_signal(channel, SIGKILL);
-    if (channel->pid)
-        reap(channel, 0);
-    channel_hang_up(channel);
-    for (int i = 0; i < CHANNEL_SOURCES; i++)
-        close_descriptor(&channel->sources[i]);
-    line_reader_free(channel->reader);
-    g_string_free(channel->complaint, TRUE);
-    g_free(channel);
+    child_pipes_signal(pipes, SIGKILL);
+    if (pipes->pid)
+        reap(pipes, 0);
+    child_pipes_close_input(pipes);
+    for (int i = 0; i < CHILD_OUTPUTS; i++)
+        close_descriptor(&pipes->fds[i]);
+    framing_reader_free(pipes->reader);
+    g_string_free(pipes->stderr_line, TRUE);
+    g_free(pipes);
 }

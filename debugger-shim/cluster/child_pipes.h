@@ -6,38 +6,38 @@
 #include <poll.h>
 #include <sys/types.h>
 
-enum { CHANNEL_OUTPUT, CHANNEL_ERRORS, CHANNEL_SOURCES };
+enum { CHILD_STDOUT, CHILD_STDERR, CHILD_OUTPUTS };
 
-struct channel_listener {
-    line_receiver *on_message;
-    void (*on_complaint)(const char *line, void *data); /* a line of its standard error */
+struct child_pipes_listener {
+    framing_callback *on_message;
+    void (*on_stderr_line)(const char *line, void *data); /* a line of its standard error */
     void *data;
 };
 
-struct channel {
+struct child_pipes {
     pid_t pid; /* 0 once it has ended */
     int status; /* as from waitpid, once it has ended */
     int input;
-    int sources[CHANNEL_SOURCES]; /* -1 when closed */
-    struct line_reader *reader;
-    GString *complaint;
-    struct channel_listener listener;
+    int fds[CHILD_OUTPUTS]; /* -1 when closed */
+    struct framing_reader *reader;
+    GString *stderr_line;
+    struct child_pipes_listener listener;
 };
 
-struct channel *channel_open(GStrv command, GStrv environment, struct channel_listener listener,
-                             GError **error);
+struct child_pipes *child_pipes_open(GStrv command, GStrv environment, struct child_pipes_listener listener,
+                                     GError **error);
 
 /* Never blocks. A line that is not taken just goes unanswered. */
-void channel_write(const struct channel *channel, const char *line);
+void child_pipes_write(const struct child_pipes *pipes, const char *line);
 
-/* Each takes CHANNEL_SOURCES of pollfd: the first before poll(), the second after. No descriptor tells of the
+/* Each takes CHILD_OUTPUTS of pollfd: the first before poll(), the second after. No descriptor tells of the
  * child's end, so the first returns the most milliseconds that poll() should wait. */
-int channel_prepare(const struct channel *channel, struct pollfd *ret);
-void channel_serve(struct channel *channel, const struct pollfd *polled);
+int child_pipes_prepare(const struct child_pipes *pipes, struct pollfd *ret);
+void child_pipes_dispatch(struct child_pipes *pipes, const struct pollfd *polled);
 
 /* Closes its input, upon which agents end. */
-void channel_hang_up(struct channel *channel);
-void channel_signal(const struct channel *channel, int number);
+void child_pipes_close_input(struct child_pipes *pipes);
+void child_pipes_signal(const struct child_pipes *pipes, int number);
 
 /* Kills it, if it still runs. */
-void channel_free(struct channel *channel);
+void child_pipes_free(struct child_pipes *pipes);

@@ -17,8 +17,8 @@ struct fragment {
     GByteArray *bytes;
 };
 
-struct line_reader {
-    line_receiver *receive;
+struct framing_reader {
+    framing_callback *receive;
     void *data;
     GString *line;
     GHashTable *fragments; /* by label */
@@ -29,7 +29,7 @@ static char *checksum_of(const char *text)
     return g_compute_checksum_for_string(G_CHECKSUM_MD5, text, -1);
 }
 
-void lines_encode(const char *label, unsigned round, GBytes *message, GString *out)
+void framing_encode(const char *label, unsigned round, GBytes *message, GString *out)
 {
     size_t length;
     const guchar *bytes = g_bytes_get_data(message, &length);
@@ -48,22 +48,22 @@ static void free_fragment(void *data)
     g_free(fragment);
 }
 
-struct line_reader *line_reader_new(line_receiver *receive, void *data)
+struct framing_reader *framing_reader_new(framing_callback *receive, void *data)
 {
-    struct line_reader *reader = g_new(struct line_reader, 1);
-    *reader = (struct line_reader){ receive, data, g_string_new(NULL),
-                                    g_hash_table_new_full(NULL, NULL, NULL, free_fragment) };
+    struct framing_reader *reader = g_new(struct framing_reader, 1);
+    *reader = (struct framing_reader){ receive, data, g_string_new(NULL),
+                                       g_hash_table_new_full(NULL, NULL, NULL, free_fragment) };
     return reader;
 }
 
-void line_reader_free(struct line_reader *reader)
+void framing_reader_free(struct framing_reader *reader)
 {
     g_string_free(reader->line, TRUE);
     g_hash_table_unref(reader->fragments);
     g_free(reader);
 }
 
-static void take_fields(struct line_reader *reader, char **fields)
+static void take_fields(struct framing_reader *reader, char **fields)
 {
     const char *label = g_intern_string(fields[LABEL]);
     guint64 round = strtoull(fields[ROUND], NULL, 10), offset = strtoull(fields[OFFSET], NULL, 10),
@@ -88,7 +88,7 @@ static void take_fields(struct line_reader *reader, char **fields)
 }
 
 /* What comes before the mark is a banner's unfinished line, or another agent's. A terminal adds a '\r'. */
-static void take_line(struct line_reader *reader, GString *line)
+static void take_line(struct framing_reader *reader, GString *line)
 {
     char *mark = memrchr(line->str, MARK[0], line->len);
     if (!mark || !g_str_has_prefix(mark, MARK) || strlen(g_strchomp(mark)) <= strlen(MARK) + CHECKSUM_DIGITS)
@@ -100,7 +100,7 @@ static void take_line(struct line_reader *reader, GString *line)
         take_fields(reader, fields);
 }
 
-void line_reader_feed(struct line_reader *reader, const char *bytes, size_t size)
+void framing_reader_feed(struct framing_reader *reader, const char *bytes, size_t size)
 {
     GString *line = reader->line;
     for (const char *end = bytes + size; bytes < end;) {
@@ -116,7 +116,7 @@ void line_reader_feed(struct line_reader *reader, const char *bytes, size_t size
     }
 }
 
-bool line_reader_has_fragment(const struct line_reader *reader, const char *label)
+bool framing_reader_has_partial(const struct framing_reader *reader, const char *label)
 {
     return label ? g_hash_table_contains(reader->fragments, label) : g_hash_table_size(reader->fragments) > 0;
 }

@@ -13,18 +13,18 @@
 #include <stdbool.h>
 
 /* Adds the lines to `out`. The label has no white space, and the message is not empty. */
-void lines_encode(const char *label, unsigned round, GBytes *message, GString *out);
+void framing_encode(const char *label, unsigned round, GBytes *message, GString *out);
 
 /* The label is interned. The message is freed afterwards. */
-typedef void line_receiver(const char *label, unsigned round, GBytes *message, void *data);
+typedef void framing_callback(const char *label, unsigned round, GBytes *message, void *data);
 
-struct line_reader;
+struct framing_reader;
 
-struct line_reader *line_reader_new(line_receiver *receive, void *data);
-void line_reader_free(struct line_reader *reader);
-DEFINE_SCOPED(line_reader)
+struct framing_reader *framing_reader_new(framing_callback *receive, void *data);
+void framing_reader_free(struct framing_reader *reader);
+DEFINE_SCOPED(framing_reader)
 
-void line_reader_feed(struct line_reader *reader, const char *bytes, size_t size);
+void framing_reader_feed(struct framing_reader *reader, const char *bytes, size_t size);
 
 /* Whether a message from `label`, or from anyone if that is NULL, has begun and not come whole. */
-bool line_reader_has_fragment(const struct line_reader *reader, const char *label);
+bool framing_reader_has_partial(const struct framing_reader *reader, const char *label);

@@ -3,13 +3,13 @@
 
 #include "mpir/launchers/sockets.h"
 
-struct whereabouts {
+struct host_pid {
     const char *host; /* interned */
     pid_t pid; /* 0 when they are unknown */
 };
 
 /* 0 for one on another machine. */
-static inline pid_t whereabouts_pid_here(struct whereabouts process)
+static inline pid_t host_pid_if_local(struct host_pid process)
 {
     return process.pid && host_names_agree(process.host, g_get_host_name()) ? process.pid : 0;
 }

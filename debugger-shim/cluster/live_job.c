@@ -10,15 +10,15 @@
 /* Learning may compile and run a probe, more than once. */
 enum { PATIENCE_FOR_LEARNING = 6 };
 
-struct survey {
+struct live_job {
     struct job *job;
     guint own_ranks; /* how many come before those of the jobs that are joined to it */
     gint64 found_us;
     bool is_fresh; /* nothing has used the job's table yet */
     struct collector *collector;
     struct numbering *numbering;
-    struct reach_options reach;
-    struct cluster *cluster; /* NULL while the job is wholly on this machine */
+    struct remote_options remote;
+    struct multinode *multinode; /* NULL while the job is wholly on this machine */
 };
 
 static bool is_spread(const struct job *job)
@@ -26,88 +26,89 @@ static bool is_spread(const struct job *job)
     return job->branch || !job->pid;
 }
 
-static void take_job(struct survey *survey, struct job *job)
+static void take_job(struct live_job *live_job, struct job *job)
 {
     /* A script may have gone on to its next job. */
-    if (survey->job && survey->job->launcher_pid != job->launcher_pid)
-        g_clear_pointer(&survey->numbering, numbering_free);
-    survey->numbering = survey->numbering ?: numbering_new();
-    g_clear_pointer(&survey->job, job_free);
-    survey->job = job;
-    survey->own_ranks = job->ranks->len;
-    survey->found_us = g_get_monotonic_time();
+    if (live_job->job && live_job->job->launcher_pid != job->launcher_pid)
+        g_clear_pointer(&live_job->numbering, numbering_free);
+    live_job->numbering = live_job->numbering ?: numbering_new();
+    g_clear_pointer(&live_job->job, job_free);
+    live_job->job = job;
+    live_job->own_ranks = job->ranks->len;
+    live_job->found_us = g_get_monotonic_time();
     if (!is_spread(job))
-        bridges_extend_job(job, survey->collector);
+        bridges_extend_job(job, live_job->collector);
 }
 
-struct survey *survey_new(struct job *job, const struct reach_options *reach)
+struct live_job *live_job_new(struct job *job, const struct remote_options *remote)
 {
-    struct survey *survey = g_new(struct survey, 1);
-    *survey = (struct survey){ .is_fresh = !is_spread(job), .collector = collector_new() };
-    if (reach)
-        survey->reach = *reach;
-    take_job(survey, job);
-    return survey;
+    struct live_job *live_job = g_new(struct live_job, 1);
+    *live_job = (struct live_job){ .is_fresh = !is_spread(job), .collector = collector_new() };
+    if (remote)
+        live_job->remote = *remote;
+    take_job(live_job, job);
+    return live_job;
 }
 
-struct survey *survey_open(pid_t pid, const struct reach_options *reach, GError **error)
+struct live_job *live_job_open(pid_t pid, const struct remote_options *remote, GError **error)
 {
     struct job *job = job_find_spread(pid, error);
-    return job ? survey_new(job, reach) : NULL;
+    return job ? live_job_new(job, remote) : NULL;
 }
 
-void survey_free(struct survey *survey)
+void live_job_free(struct live_job *live_job)
 {
-    g_clear_pointer(&survey->cluster, cluster_free);
-    job_free(survey->job);
-    collector_free(survey->collector);
-    numbering_free(survey->numbering);
-    g_free(survey);
+    g_clear_pointer(&live_job->multinode, multinode_free);
+    job_free(live_job->job);
+    collector_free(live_job->collector);
+    numbering_free(live_job->numbering);
+    g_free(live_job);
 }
 
-const struct job *survey_job(const struct survey *survey)
+const struct job *live_job_get_job(const struct live_job *live_job)
 {
-    return survey->job;
+    return live_job->job;
 }
 
-const struct numbering *survey_numbering(const struct survey *survey)
+const struct numbering *live_job_numbering(const struct live_job *live_job)
 {
-    return survey->numbering;
+    return live_job->numbering;
 }
 
 /* A job that is starting may turn out to have other nodes. */
-static bool find_here(struct survey *survey, GError **error)
+static bool find_here(struct live_job *live_job, GError **error)
 {
-    if (survey->cluster)
+    if (live_job->multinode)
         return true;
-    if (!survey->is_fresh && survey->job->pid) {
-        struct job *job = job_find_spread(survey->job->pid, NULL);
+    if (!live_job->is_fresh && live_job->job->pid) {
+        struct job *job = job_find_spread(live_job->job->pid, NULL);
         if (!job) {
             g_set_error(error, MPIWHY_ERROR, ERROR_GONE,
                         "job %d ended during the look; `mpiwhy jobs` lists the jobs that are left",
-                        survey->job->pid);
+                        live_job->job->pid);
             return false;
         }
-        take_job(survey, job);
+        take_job(live_job, job);
     }
-    if (is_spread(survey->job))
-        survey->cluster = cluster_new(survey->job, survey->collector, &survey->reach, error);
-    return survey->cluster || !is_spread(survey->job);
+    if (is_spread(live_job->job))
+        live_job->multinode = multinode_new(live_job->job, live_job->collector, &live_job->remote, error);
+    return live_job->multinode || !is_spread(live_job->job);
 }
 
-bool survey_find(struct survey *survey, GError **error)
+bool live_job_find_ranks(struct live_job *live_job, GError **error)
 {
-    if (survey->is_fresh)
+    if (live_job->is_fresh)
         return true;
-    survey->is_fresh = find_here(survey, error) && (!survey->cluster || cluster_find(survey->cluster, error));
-    return survey->is_fresh;
+    live_job->is_fresh = find_here(live_job, error) &&
+                         (!live_job->multinode || multinode_find_ranks(live_job->multinode, error));
+    return live_job->is_fresh;
 }
 
-struct whereabouts survey_launcher(const struct survey *survey)
+struct host_pid live_job_launcher(const struct live_job *live_job)
 {
-    return survey->cluster
-               ? cluster_launcher(survey->cluster)
-               : (struct whereabouts){ g_intern_string(g_get_host_name()), survey->job->launcher_pid };
+    return live_job->multinode
+               ? multinode_launcher(live_job->multinode)
+               : (struct host_pid){ g_intern_string(g_get_host_name()), live_job->job->launcher_pid };
 }
 
 static struct mpi_rank find_in_reply(GVariant *reply, pid_t pid)
@@ -127,34 +128,36 @@ static struct mpi_rank find_in_reply(GVariant *reply, pid_t pid)
 }
 
 /* For the processes whose rank no inspection has shown. With NULL for `library`, only recorders are asked. */
-static void read_mpi_ranks(struct survey *survey, const struct reader_options *library)
+static void read_mpi_ranks(struct live_job *live_job, const struct reader_options *library)
 {
-    const struct job *job = survey->job;
-    if (!(library || job->prepared) || !numbering_is_incomplete(survey->numbering, job))
+    const struct job *job = live_job->job;
+    if (!(library || job->prepared) || !numbering_is_incomplete(live_job->numbering, job))
         return;
-    g_autoptr(GHashTable) replies =
-        survey_ask(survey, "ranks", g_variant_new("(bb)", library != NULL, library && library->trust));
+    g_autoptr(GHashTable) replies = live_job_broadcast(
+        live_job, "ranks", g_variant_new("(bb)", library != NULL, library && library->trust));
     for (guint task = 0; task < job->ranks->len; task++) {
         const struct job_rank *listed = &g_array_index(job->ranks, struct job_rank, task);
-        if (listed->pid && numbering_get(survey->numbering, job, task).rank < 0)
-            numbering_note(survey->numbering, job, task,
+        if (listed->pid && numbering_get(live_job->numbering, job, task).rank < 0)
+            numbering_note(live_job->numbering, job, task,
                            replies ? find_in_reply(g_hash_table_lookup(replies, listed->host), listed->pid)
-                                   : mpi_rank_read(listed, survey->collector, library));
+                                   : mpi_rank_read(listed, live_job->collector, library));
     }
 }
 
-struct snapshot *survey_table(struct survey *survey, GError **error)
+struct snapshot *live_job_list_ranks(struct live_job *live_job, GError **error)
 {
-    if (!survey_find(survey, error))
+    if (!live_job_find_ranks(live_job, error))
         return NULL;
-    survey->is_fresh = false;
-    struct snapshot *table = survey->cluster ? cluster_table(survey->cluster) : collect_table(survey->job);
-    read_mpi_ranks(survey, &(struct reader_options){ 0 });
-    mpi_ranks_reorder(table, survey->job, survey->numbering);
+    live_job->is_fresh = false;
+    struct snapshot *table =
+        live_job->multinode ? multinode_list_ranks(live_job->multinode) : collect_table(live_job->job);
+    read_mpi_ranks(live_job, &(struct reader_options){ 0 });
+    mpi_ranks_reorder(table, live_job->job, live_job->numbering);
     return table;
 }
 
-static bool check_some_rank_read(const struct survey *survey, const struct snapshot *snapshot, GError **error)
+static bool check_some_rank_read(const struct live_job *live_job, const struct snapshot *snapshot,
+                                 GError **error)
 {
     const char *why = NULL;
     FOR_EACH (const struct rank, rank, snapshot->ranks) {
@@ -163,20 +166,20 @@ static bool check_some_rank_read(const struct survey *survey, const struct snaps
         if (!why && rank->presence == UNREAD && rank->pid)
             why = rank->gap;
     }
-    if (survey->cluster && !cluster_check_silence(survey->cluster, error))
+    if (live_job->multinode && !multinode_check_reachable(live_job->multinode, error))
         return false;
     if (why)
         g_set_error(error, MPIWHY_ERROR, ERROR_DENIED, "%s", why);
     else
         g_set_error(error, MPIWHY_ERROR, ERROR_GONE,
                     "the ranks of job %s ended during the look; `mpiwhy jobs` lists the jobs that are left",
-                    job_name(survey->job));
+                    job_name(live_job->job));
     return false;
 }
 
-static rankset *tasks_of(const struct survey *survey, const rankset *ranks)
+static rankset *tasks_of(const struct live_job *live_job, const rankset *ranks)
 {
-    g_autoptr(GArray) order = numbering_order(survey->numbering, survey->job);
+    g_autoptr(GArray) order = numbering_order(live_job->numbering, live_job->job);
     rankset *tasks = rankset_new();
     for (guint i = 0; i < order->len; i++)
         if (rankset_has(ranks, (int)i) && g_array_index(order, int, i) >= 0)
@@ -186,57 +189,59 @@ static rankset *tasks_of(const struct survey *survey, const rankset *ranks)
 }
 
 /* All below this works in the launcher's order, and all above it in MPI's. */
-struct snapshot *survey_look(struct survey *survey, const struct collect_options *options, GError **error)
+struct snapshot *live_job_inspect(struct live_job *live_job, const struct collect_options *options,
+                                  GError **error)
 {
-    bool is_found =
-        !is_spread(survey->job) && here_table_serves(survey->job->ranks, survey->found_us, options->depth);
-    if (!is_found && !find_here(survey, error))
+    bool is_found = !is_spread(live_job->job) &&
+                    local_ranks_are_current(live_job->job->ranks, live_job->found_us, options->depth);
+    if (!is_found && !find_here(live_job, error))
         return NULL;
-    survey->is_fresh = false;
+    live_job->is_fresh = false;
     const struct reader_options *library = collect_is_pulse(options->depth) ? NULL : &options->reader;
     if (options->only)
-        read_mpi_ranks(survey, library);
-    g_autoptr(rankset) tasks = options->only ? tasks_of(survey, options->only) : NULL;
+        read_mpi_ranks(live_job, library);
+    g_autoptr(rankset) tasks = options->only ? tasks_of(live_job, options->only) : NULL;
     struct collect_options of_tasks = *options;
     of_tasks.only = tasks;
-    SCOPED(snapshot) *snapshot = survey->cluster ? cluster_look(survey->cluster, &of_tasks, error)
-                                                 : collect(survey->job, survey->collector, &of_tasks);
+    SCOPED(snapshot) *snapshot = live_job->multinode
+                                     ? multinode_inspect(live_job->multinode, &of_tasks, error)
+                                     : collect(live_job->job, live_job->collector, &of_tasks);
     /* It is no failure that the few ranks which were asked for cannot be read. */
-    if (!snapshot || !(options->only || check_some_rank_read(survey, snapshot, error)))
+    if (!snapshot || !(options->only || check_some_rank_read(live_job, snapshot, error)))
         return NULL;
-    mpi_ranks_note(snapshot, survey->job, survey->numbering);
+    mpi_ranks_note(snapshot, live_job->job, live_job->numbering);
     enum collect_depth depth = collect_plain_depth(options->depth);
     if (!options->only && depth != COLLECT_QUICKLY && depth != COLLECT_ALL)
-        read_mpi_ranks(survey, library);
-    mpi_ranks_reorder(snapshot, survey->job, survey->numbering);
-    exit_records_attach(snapshot, survey->job, survey->collector);
+        read_mpi_ranks(live_job, library);
+    mpi_ranks_reorder(snapshot, live_job->job, live_job->numbering);
+    exit_records_attach(snapshot, live_job->job, live_job->collector);
     collect_conclude(snapshot);
     return g_steal_pointer(&snapshot);
 }
 
-GHashTable *survey_ask(struct survey *survey, const char *verb, GVariant *arguments)
+GHashTable *live_job_broadcast(struct live_job *live_job, const char *method, GVariant *arguments)
 {
     g_autoptr(GVariant) held = g_variant_ref_sink(arguments);
-    return survey->cluster ? cluster_ask(survey->cluster, verb, held, 1) : NULL;
+    return live_job->multinode ? multinode_broadcast(live_job->multinode, method, held, 1) : NULL;
 }
 
-bool survey_signal(struct survey *survey, int number, GError **error)
+bool live_job_signal(struct live_job *live_job, int number, GError **error)
 {
-    if (survey->cluster)
-        return cluster_signal(survey->cluster, number, error);
-    g_autofree char *failure = here_signal(survey->job->ranks, survey->own_ranks, number);
+    if (live_job->multinode)
+        return multinode_signal(live_job->multinode, number, error);
+    g_autofree char *failure = local_ranks_signal(live_job->job->ranks, live_job->own_ranks, number);
     if (failure)
         g_set_error_literal(error, MPIWHY_ERROR, ERROR_DENIED, failure);
     return !failure;
 }
 
 /* Nodes may have caches of their own, and libraries too. */
-static char *learn_everywhere(struct survey *survey, bool trust, GError **error)
+static char *learn_everywhere(struct live_job *live_job, bool trust, GError **error)
 {
-    g_autoptr(GHashTable) results =
-        cluster_ask(survey->cluster, "learn", g_variant_new_boolean(trust), PATIENCE_FOR_LEARNING);
+    g_autoptr(GHashTable) results = multinode_broadcast(live_job->multinode, "learn",
+                                                        g_variant_new_boolean(trust), PATIENCE_FOR_LEARNING);
     g_autofree char *path = NULL;
-    FOR_EACH (const struct job_rank, rank, survey->job->ranks) {
+    FOR_EACH (const struct job_rank, rank, live_job->job->ranks) {
         GVariant *result = rank->host ? g_hash_table_lookup(results, rank->host) : NULL;
         if (!result || !g_variant_is_of_type(result, G_VARIANT_TYPE("(bay)")))
             continue;
@@ -249,20 +254,21 @@ static char *learn_everywhere(struct survey *survey, bool trust, GError **error)
         }
         path = path ?: g_strdup(text);
     }
-    return cluster_check_silence(survey->cluster, error) ? g_steal_pointer(&path) : NULL;
+    return multinode_check_reachable(live_job->multinode, error) ? g_steal_pointer(&path) : NULL;
 }
 
-char *survey_learn(struct survey *survey, bool trust, GError **error)
+char *live_job_learn(struct live_job *live_job, bool trust, GError **error)
 {
-    if (!survey_find(survey, error))
+    if (!live_job_find_ranks(live_job, error))
         return NULL;
     GError *failure = NULL;
-    char *path = survey->cluster ? learn_everywhere(survey, trust, &failure)
-                                 : here_learn(survey->job->ranks, survey->collector, trust, &failure);
+    char *path = live_job->multinode
+                     ? learn_everywhere(live_job, trust, &failure)
+                     : local_ranks_learn(live_job->job->ranks, live_job->collector, trust, &failure);
     if (failure)
         g_propagate_error(error, failure);
     else if (!path)
         g_set_error(error, MPIWHY_ERROR, ERROR_FAILED,
-                    "no rank of job %s has loaded MPI yet; try again later", job_name(survey->job));
+                    "no rank of job %s has loaded MPI yet; try again later", job_name(live_job->job));
     return path;
 }

@@ -10,7 +10,7 @@
 #define LOOK_REUSE_US (500 * G_TIME_SPAN_MILLISECOND)
 #define PULSE_REUSE_US (5 * G_TIME_SPAN_SECOND)
 
-bool here_table_serves(const GArray *ranks, gint64 found_us, enum collect_depth depth)
+bool local_ranks_are_current(const GArray *ranks, gint64 found_us, enum collect_depth depth)
 {
     FOR_EACH (const struct job_rank, rank, ranks)
         if (rank->presence != RANK_HERE || !rank->has_mpi)
@@ -19,7 +19,7 @@ bool here_table_serves(const GArray *ranks, gint64 found_us, enum collect_depth 
            g_get_monotonic_time() - found_us < (collect_is_pulse(depth) ? PULSE_REUSE_US : LOOK_REUSE_US);
 }
 
-char *here_learn(const GArray *ranks, struct collector *collector, bool trust, GError **error)
+char *local_ranks_learn(const GArray *ranks, struct collector *collector, bool trust, GError **error)
 {
     FOR_EACH (const struct job_rank, rank, ranks) {
         if (rank->presence == RANK_HERE && rank->has_mpi) {
@@ -30,7 +30,7 @@ char *here_learn(const GArray *ranks, struct collector *collector, bool trust, G
     return NULL;
 }
 
-char *here_signal(const GArray *ranks, guint count, int number)
+char *local_ranks_signal(const GArray *ranks, guint count, int number)
 {
     char *failure = NULL;
     for (guint i = 0; i < count; i++) {

@@ -13,10 +13,10 @@
 
 #define HEARTBEAT_MS 1000
 
-struct scouting {
+struct mpir_proxy {
     pid_t leader;
-    const struct reach_options *reach;
-    struct survey *survey; /* NULL until the job has been found */
+    const struct remote_options *remote;
+    struct live_job *live_job; /* NULL until the job has been found */
     GVariant *orders;
     bool wants_porters;
     bool has_porters; /* one answered the last question */
@@ -33,57 +33,56 @@ static bool needs_porters(GVariant *orders)
 }
 
 /* Between two questions, one silent node can keep us waiting twice. */
-static unsigned lease_s(const struct scouting *scouting)
+static unsigned lease_s(const struct mpir_proxy *proxy)
 {
-    return (unsigned)(2 * reach_timeout(scouting->reach)) + 3;
+    return (unsigned)(2 * remote_options_timeout(proxy->remote)) + 3;
 }
 
 static bool is_porters(GVariant *answer)
 {
-    return g_variant_is_of_type(answer, G_VARIANT_TYPE(PORTER_ANSWER_TYPE));
+    return g_variant_is_of_type(answer, G_VARIANT_TYPE(AGENT_MPIR_RESULT_TYPE));
 }
 
 static void pass_on_output(void *host, void *answer, void *data)
 {
-    struct scouting *scouting = data;
+    struct mpir_proxy *proxy = data;
     if (is_porters(answer)) {
         const char *output;
         g_variant_get(answer, "(a*a*^&ay)", NULL, NULL, &output);
         fputs(output, stderr);
-        scouting->has_porters = true;
-    } else if (!scouting->has_warned && !g_str_equal(host, g_get_host_name())) {
+        proxy->has_porters = true;
+    } else if (!proxy->has_warned && !g_str_equal(host, g_get_host_name())) {
         print_warning(
             "nodes that are reached through mpiexec, such as %s, hold no rank and start no daemon; set "
             "MPIWHY_VIA to a remote shell",
             (const char *)host);
-        scouting->has_warned = true;
+        proxy->has_warned = true;
     }
 }
 
 /* Maps each host that has answered to its answer. NULL when there is nobody to ask. */
-static GHashTable *ask_porters(struct scouting *scouting, enum porter_task task)
+static GHashTable *ask_porters(struct mpir_proxy *proxy, enum agent_mpir_task task)
 {
-    if (!scouting->survey || !scouting->wants_porters)
+    if (!proxy->live_job || !proxy->wants_porters)
         return NULL;
-    GHashTable *answers =
-        survey_ask(scouting->survey, "porter",
-                   g_variant_new(PORTER_QUESTION, task, lease_s(scouting), scouting->orders));
-    scouting->has_porters = false;
+    GHashTable *answers = live_job_broadcast(
+        proxy->live_job, "porter", g_variant_new(AGENT_MPIR_REQUEST, task, lease_s(proxy), proxy->orders));
+    proxy->has_porters = false;
     if (answers)
-        g_hash_table_foreach(answers, pass_on_output, scouting);
+        g_hash_table_foreach(answers, pass_on_output, proxy);
     return answers;
 }
 
-static void tell_porters(struct scouting *scouting, enum porter_task task)
+static void tell_porters(struct mpir_proxy *proxy, enum agent_mpir_task task)
 {
-    GHashTable *answers = scouting->has_porters ? ask_porters(scouting, task) : NULL;
+    GHashTable *answers = proxy->has_porters ? ask_porters(proxy, task) : NULL;
     g_clear_pointer(&answers, g_hash_table_unref);
 }
 
 enum standing { STANDING_EXPECTED, STANDING_HELD, STANDING_FREE };
 
 /* Maps pids to their standing. NULL for a node without a porter. */
-static GHashTable *read_answer(struct scouting *scouting, const char *host, GVariant *answer,
+static GHashTable *read_answer(struct mpir_proxy *proxy, const char *host, GVariant *answer,
                                GVariantBuilder *aborts)
 {
     if (!is_porters(answer))
@@ -97,7 +96,7 @@ static GHashTable *read_answer(struct scouting *scouting, const char *host, GVar
     for (struct gate_visit visit;
          g_variant_iter_next(visitors, "(iii)", &pid, &visit.event, &visit.error_code);) {
         g_hash_table_insert(standings, GINT_TO_POINTER(pid), GINT_TO_POINTER(STANDING_HELD));
-        scouting->holds_ranks = true;
+        proxy->holds_ranks = true;
         if (visit.event == GATE_ABORT)
             g_variant_builder_add(aborts, SCOUT_ABORT, host, pid, visit.error_code);
     }
@@ -110,16 +109,16 @@ static void free_standings(void *standings)
 }
 
 /* Maps hosts to what read_answer gives. */
-static GHashTable *admit_ranks(struct scouting *scouting, GVariantBuilder *aborts)
+static GHashTable *admit_ranks(struct mpir_proxy *proxy, GVariantBuilder *aborts)
 {
     GHashTable *by_host = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_standings);
-    g_autoptr(GHashTable) answers = ask_porters(scouting, PORTER_ADMIT);
+    g_autoptr(GHashTable) answers = ask_porters(proxy, AGENT_MPIR_ACCEPT);
     if (!answers)
         return by_host;
     GHashTableIter each;
     g_hash_table_iter_init(&each, answers);
     for (void *host, *answer; g_hash_table_iter_next(&each, &host, &answer);)
-        g_hash_table_insert(by_host, host, read_answer(scouting, host, answer, aborts));
+        g_hash_table_insert(by_host, host, read_answer(proxy, host, answer, aborts));
     return by_host;
 }
 
@@ -133,13 +132,13 @@ static enum standing standing_of(const struct job_rank *rank, GHashTable *standi
                      : STANDING_FREE;
 }
 
-static void list_ranks(const struct scouting *scouting, GHashTable *standings_by_host, GVariantBuilder *list)
+static void list_ranks(const struct mpir_proxy *proxy, GHashTable *standings_by_host, GVariantBuilder *list)
 {
-    const struct job *job = survey_job(scouting->survey);
+    const struct job *job = live_job_get_job(proxy->live_job);
     for (guint task = 0; task < job->ranks->len; task++) {
         const struct job_rank *rank = &g_array_index(job->ranks, struct job_rank, task);
-        struct mpi_rank told = numbering_get(survey_numbering(scouting->survey), job, task);
-        bool was_asked_for = scouting->wants_porters && rank->presence == RANK_ELSEWHERE;
+        struct mpi_rank told = numbering_get(live_job_numbering(proxy->live_job), job, task);
+        bool was_asked_for = proxy->wants_porters && rank->presence == RANK_ELSEWHERE;
         enum standing standing = was_asked_for ? standing_of(rank, standings_by_host) : STANDING_FREE;
         g_variant_builder_add(list, SCOUT_RANK, rank->presence, rank->world, rank->world_rank, rank->parent,
                               rank->pid, rank->has_mpi || standing == STANDING_HELD, rank->host ?: "",
@@ -147,56 +146,56 @@ static void list_ranks(const struct scouting *scouting, GHashTable *standings_by
     }
 }
 
-static bool find_ranks(struct scouting *scouting, GError **error)
+static bool find_ranks(struct mpir_proxy *proxy, GError **error)
 {
-    scouting->survey = scouting->survey ?: survey_open(scouting->leader, scouting->reach, error);
-    SCOPED(snapshot) *table = scouting->survey ? survey_table(scouting->survey, error) : NULL;
+    proxy->live_job = proxy->live_job ?: live_job_open(proxy->leader, proxy->remote, error);
+    SCOPED(snapshot) *table = proxy->live_job ? live_job_list_ranks(proxy->live_job, error) : NULL;
     return table;
 }
 
 /* Ranks are admitted before they are looked for, so that the report lists each one that is held. */
-static GVariant *make_report(struct scouting *scouting)
+static GVariant *make_report(struct mpir_proxy *proxy)
 {
     GVariantBuilder ranks = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE(SCOUT_RANKS_TYPE));
     GVariantBuilder aborts = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a(ayii)"));
-    if (!scouting->survey && scouting->wants_porters)
-        find_ranks(scouting, NULL);
-    g_autoptr(GHashTable) standings = admit_ranks(scouting, &aborts);
+    if (!proxy->live_job && proxy->wants_porters)
+        find_ranks(proxy, NULL);
+    g_autoptr(GHashTable) standings = admit_ranks(proxy, &aborts);
     g_autoptr(GError) error = NULL;
-    bool found = find_ranks(scouting, &error);
+    bool found = find_ranks(proxy, &error);
     if (found)
-        list_ranks(scouting, standings, &ranks);
+        list_ranks(proxy, standings, &ranks);
     return g_variant_new("(^ayb@a*@a*)", found ? "" : error->message,
-                         found && survey_job(scouting->survey)->size_known, g_variant_builder_end(&ranks),
-                         g_variant_builder_end(&aborts));
+                         found && live_job_get_job(proxy->live_job)->size_known,
+                         g_variant_builder_end(&ranks), g_variant_builder_end(&aborts));
 }
 
-static bool report(struct scouting *scouting)
+static bool report(struct mpir_proxy *proxy)
 {
-    g_clear_pointer(&scouting->orders, g_variant_unref);
-    scouting->orders = slate_read(SCOUT_SLATE, SCOUT_ORDERS_TYPE);
-    scouting->wants_porters |= needs_porters(scouting->orders);
-    return slate_write(SCOUT_SLATE, make_report(scouting)) && int_socket_send(STDIN_FILENO, SCOUT_LOOK);
+    g_clear_pointer(&proxy->orders, g_variant_unref);
+    proxy->orders = slate_read(SCOUT_SLATE, SCOUT_ORDERS_TYPE);
+    proxy->wants_porters |= needs_porters(proxy->orders);
+    return slate_write(SCOUT_SLATE, make_report(proxy)) && int_socket_send(STDIN_FILENO, SCOUT_LOOK);
 }
 
-static bool serve_once(struct scouting *scouting)
+static bool serve_once(struct mpir_proxy *proxy)
 {
     int message;
     if (poll(&(struct pollfd){ .fd = STDIN_FILENO, .events = POLLIN }, 1, HEARTBEAT_MS) <= 0) {
-        tell_porters(scouting, PORTER_WAIT);
+        tell_porters(proxy, AGENT_MPIR_KEEPALIVE);
         return true;
     }
     if (!int_socket_receive(STDIN_FILENO, &message))
         return false;
     if (message == SCOUT_LOOK)
-        return report(scouting);
-    if (scouting->holds_ranks)
-        tell_porters(scouting, PORTER_RELEASE);
-    scouting->holds_ranks = false;
+        return report(proxy);
+    if (proxy->holds_ranks)
+        tell_porters(proxy, AGENT_MPIR_RELEASE);
+    proxy->holds_ranks = false;
     return true;
 }
 
-bool scout_serve(const char *leader, const struct reach_options *reach, GError **error)
+bool mpir_proxy_serve(const char *leader, const struct remote_options *remote, GError **error)
 {
     guint64 pid;
     if (!leader || !g_ascii_string_to_unsigned(leader, 10, 1, G_MAXINT, &pid, NULL) ||
@@ -206,10 +205,10 @@ bool scout_serve(const char *leader, const struct reach_options *reach, GError *
         return false;
     }
     fcntl(SCOUT_SLATE, F_SETFD, FD_CLOEXEC);
-    struct scouting scouting = { .leader = (pid_t)pid, .reach = reach };
-    while (serve_once(&scouting))
+    struct mpir_proxy proxy = { .leader = (pid_t)pid, .remote = remote };
+    while (serve_once(&proxy))
         continue;
-    g_clear_pointer(&scouting.survey, survey_free);
-    g_clear_pointer(&scouting.orders, g_variant_unref);
+    g_clear_pointer(&proxy.live_job, live_job_free);
+    g_clear_pointer(&proxy.orders, g_variant_unref);
     return true;
 }

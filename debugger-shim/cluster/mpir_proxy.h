@@ -4,4 +4,4 @@
 #include "cluster/live_job.h"
 
 /* Serves the job of the process whose pid is `leader`, until the starter has gone. */
-bool scout_serve(const char *leader, const struct reach_options *reach, GError **error);
+bool mpir_proxy_serve(const char *leader, const struct remote_options *remote, GError **error);

@@ -5,32 +5,34 @@
 #include "cluster/remote_options.h"
 #include "collect/collect.h"
 
-struct cluster;
+struct multinode;
 
 /* `job` has a branch or a step. It stays the caller's, and its ranks are replaced whenever they are found. */
-struct cluster *cluster_new(struct job *job, struct collector *collector, const struct reach_options *reach,
-                            GError **error);
-void cluster_free(struct cluster *cluster);
+struct multinode *multinode_new(struct job *job, struct collector *collector,
+                                const struct remote_options *remote, GError **error);
+void multinode_free(struct multinode *multinode);
 
 /* Fails when no node has a rank. */
-bool cluster_find(struct cluster *cluster, GError **error);
+bool multinode_find_ranks(struct multinode *multinode, GError **error);
 
 /* As far as the last find, or else Slurm's controller, tells. */
-struct whereabouts cluster_launcher(const struct cluster *cluster);
+struct host_pid multinode_launcher(const struct multinode *multinode);
 
 /* Of the ranks as they were last found. */
-struct snapshot *cluster_table(const struct cluster *cluster);
+struct snapshot *multinode_list_ranks(const struct multinode *multinode);
 
 /* Every node has ended its look, or been given up, when this returns. */
-struct snapshot *cluster_look(struct cluster *cluster, const struct collect_options *options, GError **error);
+struct snapshot *multinode_inspect(struct multinode *multinode, const struct collect_options *options,
+                                   GError **error);
 
 /* Asks each node, this one too, one of the verbs of cluster/agent_requests.h. Maps the name of each that
- * answered to its result. Consumes floating arguments. `patience` multiplies the timeout. */
-GHashTable *cluster_ask(struct cluster *cluster, const char *verb, GVariant *arguments, int patience);
+ * answered to its result. Consumes floating arguments. `timeout_factor` multiplies the timeout. */
+GHashTable *multinode_broadcast(struct multinode *multinode, const char *method, GVariant *arguments,
+                                int timeout_factor);
 
 /* Signals the ranks of the worlds that were last found, on every node that answers. Fails if one does not,
  * or if a rank cannot be signalled. */
-bool cluster_signal(struct cluster *cluster, int number, GError **error);
+bool multinode_signal(struct multinode *multinode, int number, GError **error);
 
 /* Fails if some node did not answer the last question, and names it. */
-bool cluster_check_silence(const struct cluster *cluster, GError **error);
+bool multinode_check_reachable(const struct multinode *multinode, GError **error);

@@ -3,13 +3,13 @@
 #include "common/array.h"
 #include "snapshot/schema.h"
 
-const char *account_world_id(const struct seat *seat)
+const char *node_reply_world_id(const struct seat *seat)
 {
     g_autofree char *id = g_strdup_printf("%d %s %d", seat->spawned, seat->world ?: "", seat->size);
     return g_intern_string(id);
 }
 
-int account_twin(const struct branch *branch, guint world)
+int node_reply_duplicate_index(const struct branch *branch, guint world)
 {
     const struct seat *own = &((struct world *)branch->worlds->pdata[world])->seat;
     int twin = 0;
@@ -20,26 +20,26 @@ int account_twin(const struct branch *branch, guint world)
 
 static GVariant *encode_world(const struct world *world, int twin, GPtrArray *executables)
 {
-    g_autoptr(GArray) ranks = g_array_new(FALSE, FALSE, sizeof(struct account_rank));
+    g_autoptr(GArray) ranks = g_array_new(FALSE, FALSE, sizeof(struct reply_rank));
     FOR_EACH (const struct job_rank, rank, world->ranks) {
         if (rank->presence != RANK_HERE)
             continue;
         guint executable = executables->len;
         if (!g_ptr_array_find(executables, g_intern_string(rank->executable ?: ""), &executable))
             g_ptr_array_add(executables, (void *)g_intern_string(rank->executable ?: ""));
-        struct account_rank told = { rank->world_rank, rank->pid, rank->has_mpi, (gint32)executable };
+        struct reply_rank told = { rank->world_rank, rank->pid, rank->has_mpi, (gint32)executable };
         g_array_append_val(ranks, told);
     }
     const struct seat *seat = &world->seat;
-    return g_variant_new("(^ay^ay^aybbiii@a(iiii))", account_world_id(seat), seat->world ?: "",
+    return g_variant_new("(^ay^ay^aybbiii@a(iiii))", node_reply_world_id(seat), seat->world ?: "",
                          seat->parent_world ?: "", seat->spawned,
                          seat->size > 0 && (!seat->spawned || seat->local_size > 0), seat->size,
                          seat->parent_rank, twin,
                          g_variant_new_fixed_array(G_VARIANT_TYPE("(iiii)"), ranks->data, ranks->len,
-                                                   sizeof(struct account_rank)));
+                                                   sizeof(struct reply_rank)));
 }
 
-GVariant *account_encode(const struct branch *branch)
+GVariant *node_reply_encode(const struct branch *branch)
 {
     GVariantBuilder leads, worlds;
     g_variant_builder_init(&leads, G_VARIANT_TYPE("a(aybbaay)"));
@@ -47,12 +47,13 @@ GVariant *account_encode(const struct branch *branch)
         g_variant_builder_add(&leads, "(^aybb^aay)", lead->host, lead->is_foreign, lead->is_launchers,
                               lead->shell ?: (char *[]){ NULL });
     g_autoptr(GPtrArray) executables = g_ptr_array_new();
-    g_variant_builder_init(&worlds, G_VARIANT_TYPE("a" ACCOUNT_WORLD_FORM));
+    g_variant_builder_init(&worlds, G_VARIANT_TYPE("a" REPLY_WORLD_TYPE));
     for (guint i = 0; i < branch->worlds->len; i++)
         g_variant_builder_add_value(
-            &worlds, encode_world(branch->worlds->pdata[i], account_twin(branch, i), executables));
+            &worlds,
+            encode_world(branch->worlds->pdata[i], node_reply_duplicate_index(branch, i), executables));
     g_ptr_array_add(executables, NULL);
-    return g_variant_new("(ibbbi^ay^aya(aybbaay)^aaya" ACCOUNT_WORLD_FORM ")", branch->launcher_pid,
+    return g_variant_new("(ibbbi^ay^aya(aybbaay)^aaya" REPLY_WORLD_TYPE ")", branch->launcher_pid,
                          branch->prepared, branch->is_thorough, branch->is_counted, branch->node_count,
                          branch->allocation ?: "", branch->allocated_nodes ?: "", &leads, executables->pdata,
                          &worlds);
@@ -64,12 +65,12 @@ static const char *intern_unless_empty(const char *text)
 }
 
 /* Each seat takes memory in the table, so the worlds share `seats_left`. */
-static bool decode_world(struct account *account, GVariant *encoded, int64_t *seats_left)
+static bool decode_world(struct node_reply *reply, GVariant *encoded, int64_t *seats_left)
 {
     const char *id, *name, *parent;
     gboolean spawned, is_countable;
     g_autoptr(GVariant) ranks = NULL;
-    struct account_world world = { 0 };
+    struct reply_world world = { 0 };
     g_variant_get(encoded, "(^&ay^&ay^&aybbiii@a(iiii))", &id, &name, &parent, &spawned, &is_countable,
                   &world.seat.size, &world.seat.parent_rank, &world.twin, &ranks);
     world.id = g_intern_string(id);
@@ -77,21 +78,21 @@ static bool decode_world(struct account *account, GVariant *encoded, int64_t *se
     world.seat.parent_world = world.seat.parent_rank >= 0 ? intern_unless_empty(parent) : NULL;
     world.seat.spawned = spawned;
     world.is_countable = is_countable;
-    static const struct account_rank none[1];
+    static const struct reply_rank none[1];
     world.ranks = g_variant_get_fixed_array(ranks, &world.rank_count, sizeof *world.ranks) ?: none;
-    g_array_append_val(account->worlds, world);
+    g_array_append_val(reply->worlds, world);
     guint size = world.seat.size > 0 ? world.seat.size : SNAPSHOT_MAX_RANKS;
     int seats = MAX(world.seat.size, 1);
-    for (const struct account_rank *rank = world.ranks; rank < world.ranks + world.rank_count; rank++) {
+    for (const struct reply_rank *rank = world.ranks; rank < world.ranks + world.rank_count; rank++) {
         if ((guint)rank->world_rank >= size || rank->pid <= 0 ||
-            (guint)rank->executable >= account->executables->len)
+            (guint)rank->executable >= reply->executables->len)
             return false;
         seats = MAX(seats, rank->world_rank + 1);
     }
-    return (*seats_left -= seats) >= 0 && (guint)world.twin < account->worlds->len;
+    return (*seats_left -= seats) >= 0 && (guint)world.twin < reply->worlds->len;
 }
 
-static void decode_leads(struct account *account, GVariantIter *leads)
+static void decode_leads(struct node_reply *reply, GVariantIter *leads)
 {
     const char *host;
     gboolean is_foreign, is_launchers;
@@ -99,14 +100,14 @@ static void decode_leads(struct account *account, GVariantIter *leads)
          g_variant_iter_next(leads, "(^&aybb^aay)", &host, &is_foreign, &is_launchers, &shell);) {
         if (!*shell)
             g_clear_pointer(&shell, g_strfreev);
-        g_array_append_vals(account->leads,
+        g_array_append_vals(reply->leads,
                             &(struct lead){ g_intern_string(host), shell, is_foreign, is_launchers }, 1);
     }
 }
 
-struct account *account_decode(GVariant *encoded)
+struct node_reply *node_reply_decode(GVariant *encoded)
 {
-    struct account *account = g_new(struct account, 1);
+    struct node_reply *reply = g_new(struct node_reply, 1);
     /* Its parts point into one buffer only once it has been asked for that. */
     g_variant_get_data(encoded);
     gboolean prepared, is_thorough, is_counted;
@@ -114,36 +115,36 @@ struct account *account_decode(GVariant *encoded)
     const char *allocation, *nodes;
     g_autoptr(GVariantIter) leads = NULL, worlds = NULL;
     g_autofree const char **executables = NULL;
-    g_variant_get(encoded, "(ibbbi^&ay^&aya(aybbaay)^a&aya" ACCOUNT_WORLD_FORM ")", &launcher_pid, &prepared,
+    g_variant_get(encoded, "(ibbbi^&ay^&aya(aybbaay)^a&aya" REPLY_WORLD_TYPE ")", &launcher_pid, &prepared,
                   &is_thorough, &is_counted, &node_count, &allocation, &nodes, &leads, &executables, &worlds);
-    *account = (struct account){ launcher_pid,
-                                 prepared,
-                                 is_thorough,
-                                 is_counted,
-                                 node_count,
-                                 intern_unless_empty(allocation),
-                                 intern_unless_empty(nodes),
-                                 leads_new(),
-                                 g_ptr_array_new(),
-                                 g_array_new(FALSE, FALSE, sizeof(struct account_world)),
-                                 g_variant_ref(encoded) };
-    decode_leads(account, leads);
+    *reply = (struct node_reply){ launcher_pid,
+                                  prepared,
+                                  is_thorough,
+                                  is_counted,
+                                  node_count,
+                                  intern_unless_empty(allocation),
+                                  intern_unless_empty(nodes),
+                                  leads_new(),
+                                  g_ptr_array_new(),
+                                  g_array_new(FALSE, FALSE, sizeof(struct reply_world)),
+                                  g_variant_ref(encoded) };
+    decode_leads(reply, leads);
     for (const char **executable = executables; *executable; executable++)
-        g_ptr_array_add(account->executables, (void *)intern_unless_empty(*executable));
+        g_ptr_array_add(reply->executables, (void *)intern_unless_empty(*executable));
     bool is_sound = true;
     int64_t seats_left = SNAPSHOT_MAX_RANKS;
     for (GVariant *world; (world = g_variant_iter_next_value(worlds)); g_variant_unref(world))
-        is_sound &= decode_world(account, world, &seats_left);
+        is_sound &= decode_world(reply, world, &seats_left);
     if (!is_sound)
-        g_clear_pointer(&account, account_free);
-    return account;
+        g_clear_pointer(&reply, node_reply_free);
+    return reply;
 }
 
-void account_free(struct account *account)
+void node_reply_free(struct node_reply *reply)
 {
-    g_array_unref(account->leads);
-    g_ptr_array_unref(account->executables);
-    g_array_unref(account->worlds);
-    g_variant_unref(account->source);
-    g_free(account);
+    g_array_unref(reply->leads);
+    g_ptr_array_unref(reply->executables);
+    g_array_unref(reply->worlds);
+    g_variant_unref(reply->source);
+    g_free(reply);
 }

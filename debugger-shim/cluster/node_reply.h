@@ -4,44 +4,44 @@
 #include "mpir/launchers/local_job.h"
 #include "mpir/launchers/worlds.h"
 
-#define ACCOUNT_WORLD_FORM "(ayayaybbiiia(iiii))"
-#define ACCOUNT_FORM "(ibbbiayaya(aybbaay)aaya" ACCOUNT_WORLD_FORM ")"
+#define REPLY_WORLD_TYPE "(ayayaybbiiia(iiii))"
+#define LOCAL_JOB_TYPE "(ibbbiayaya(aybbaay)aaya" REPLY_WORLD_TYPE ")"
 
-struct account_rank {
+struct reply_rank {
     gint32 world_rank, pid, has_mpi;
     gint32 executable; /* an index into the account's */
 };
 
 /* Texts are interned. */
-struct account_world {
+struct reply_world {
     const char *id; /* alike on all nodes */
     int twin; /* how many worlds before it on this node have its id, as those without names can */
     struct seat seat; /* but for `rank` and `local_size` */
     bool is_countable; /* a rank that no node has can be taken for absent */
-    const struct account_rank *ranks;
+    const struct reply_rank *ranks;
     size_t rank_count;
 };
 
-struct account {
+struct node_reply {
     pid_t launcher_pid; /* 0 unless it runs on that node */
     bool prepared, is_thorough, is_counted;
     int node_count;
     const char *allocation, *allocated_nodes;
     GArray *leads;
     GPtrArray *executables;
-    GArray *worlds; /* of struct account_world */
+    GArray *worlds; /* of struct reply_world */
     GVariant *source;
 };
 
 /* Floating. */
-GVariant *account_encode(const struct branch *branch);
+GVariant *node_reply_encode(const struct branch *branch);
 
 /* NULL for one whose numbers are out of bounds. */
-struct account *account_decode(GVariant *encoded);
-void account_free(struct account *account);
+struct node_reply *node_reply_decode(GVariant *encoded);
+void node_reply_free(struct node_reply *reply);
 
 /* Interned. */
-const char *account_world_id(const struct seat *seat);
+const char *node_reply_world_id(const struct seat *seat);
 
 /* The `twin` of a branch's world. */
-int account_twin(const struct branch *branch, guint world);
+int node_reply_duplicate_index(const struct branch *branch, guint world);

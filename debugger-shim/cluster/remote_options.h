@@ -6,7 +6,7 @@
 #define DEFAULT_NODE_TIMEOUT_S 20
 
 /* All zeros are the defaults. */
-struct reach_options {
+struct remote_options {
     const char *via; /* "srun", "mpiexec" or a remote shell; NULL for whatever started the job */
     const char *agent; /* our path on other nodes; NULL when it is the same as here */
     double timeout; /* the seconds that a node has for each answer */
@@ -14,7 +14,7 @@ struct reach_options {
     bool shows_progress;
 };
 
-static inline double reach_timeout(const struct reach_options *reach)
+static inline double remote_options_timeout(const struct remote_options *remote)
 {
-    return reach->timeout > 0 ? reach->timeout : DEFAULT_NODE_TIMEOUT_S;
+    return remote->timeout > 0 ? remote->timeout : DEFAULT_NODE_TIMEOUT_S;
 }

@@ -9,7 +9,7 @@
 
 struct transport {
     char *agent;
-    enum way chosen; /* by the user; WAYS for none */
+    enum transport_kind chosen; /* by the user; WAYS for none */
     GStrv chosen_shell;
     bool trusts_all, trusts_job;
     const char *allocation;
@@ -21,11 +21,12 @@ struct transport {
 
 static bool take_choice(struct transport *transport, const char *via, GError **error)
 {
-    transport->chosen = !via                          ? WAYS
-                        : g_str_equal(via, "srun")    ? BY_SRUN
-                        : g_str_equal(via, "mpiexec") ? BY_MPIEXEC
-                                                      : BY_SHELL;
-    return transport->chosen != BY_SHELL || g_shell_parse_argv(via, NULL, &transport->chosen_shell, error);
+    transport->chosen = !via                          ? TRANSPORT_AUTOMATIC
+                        : g_str_equal(via, "srun")    ? TRANSPORT_SCHEDULER
+                        : g_str_equal(via, "mpiexec") ? TRANSPORT_MPIEXEC
+                                                      : TRANSPORT_SHELL;
+    return transport->chosen != TRANSPORT_SHELL ||
+           g_shell_parse_argv(via, NULL, &transport->chosen_shell, error);
 }
 
 static void add_all(GStrvBuilder *words, const char *const *more)
@@ -48,15 +49,16 @@ static void copy_launcher(struct transport *transport, const struct branch *here
     transport->mpiexec_environment = g_strdupv(proc_environment(launcher));
 }
 
-struct transport *transport_new(const struct reach_options *reach, const struct branch *here, GError **error)
+struct transport *transport_new(const struct remote_options *remote, const struct branch *here,
+                                GError **error)
 {
     struct transport *transport = g_new0(struct transport, 1);
-    transport->agent = reach->agent ? g_strdup(reach->agent) : install_find(INSTALL_BIN, "mpiwhy", error);
-    transport->trusts_all = reach->trust;
-    transport->trusts_job = reach->trust || (here && here->is_ours);
+    transport->agent = remote->agent ? g_strdup(remote->agent) : install_find(INSTALL_BIN, "mpiwhy", error);
+    transport->trusts_all = remote->trust;
+    transport->trusts_job = remote->trust || (here && here->is_ours);
     if (here && transport->trusts_job)
         copy_launcher(transport, here);
-    if (!transport->agent || !take_choice(transport, reach->via, error))
+    if (!transport->agent || !take_choice(transport, remote->via, error))
         g_clear_pointer(&transport, transport_free);
     return transport;
 }
@@ -86,10 +88,10 @@ struct route transport_route(struct transport *transport, const struct lead *lea
 {
     transport->allocation = allocation ?: transport->allocation;
     struct route route = { lead->host, transport->chosen, NULL, transport->allocation };
-    if (route.way == WAYS)
-        route.way = allocation                                            ? BY_SRUN
-                    : !lead->shell && is_under_other_scheduler(transport) ? BY_MPIEXEC
-                                                                          : BY_SHELL;
+    if (route.transport_kind == TRANSPORT_AUTOMATIC)
+        route.transport_kind = allocation                                            ? TRANSPORT_SCHEDULER
+                               : !lead->shell && is_under_other_scheduler(transport) ? TRANSPORT_MPIEXEC
+                                                                                     : TRANSPORT_SHELL;
     bool trusts_lead = transport->trusts_all || (transport->trusts_job && !lead->is_foreign);
     route.shell = g_strdupv(transport->chosen_shell ?: trusts_lead ? lead->shell : NULL);
     return route;
@@ -101,9 +103,9 @@ const char *transport_refusal(const struct transport *transport, const struct ro
     if (!g_regex_match_simple("^\\w[\\w.:@%-]*\\z", route->host, G_REGEX_RAW, 0) ||
         (!transport->trusts_job && strchr(route->host, '@')))
         return "that is no plain host name, so no command was given it";
-    if (route->way == BY_SRUN && !route->allocation)
+    if (route->transport_kind == TRANSPORT_SCHEDULER && !route->allocation)
         return "the job is in no Slurm allocation; leave out `--via srun`";
-    if (route->way == BY_MPIEXEC && !transport->mpiexec)
+    if (route->transport_kind == TRANSPORT_MPIEXEC && !transport->mpiexec)
         return "no mpiexec of yours runs the job on this machine; go to the one where it does, or leave out "
                "`--via mpiexec`";
     return NULL;
@@ -156,16 +158,17 @@ GStrv transport_command(const struct transport *transport, const struct route *r
 {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     g_autofree char *list = g_strjoinv(",", hosts);
-    if (route->way == BY_SHELL) {
+    if (route->transport_kind == TRANSPORT_SHELL) {
         add_shell(words, route, transport->chosen_shell);
-    } else if (route->way == BY_SRUN) {
+    } else if (route->transport_kind == TRANSPORT_SCHEDULER) {
         add_srun(words, route->allocation, list, g_strv_length(hosts));
     } else {
         add_all(words, (const char *const *)transport->mpiexec);
         add_all(words, (const char *[]){ list, "-n", NULL });
         add_taken(words, g_strdup_printf("%u", g_strv_length(hosts)));
     }
-    void (*add)(GStrvBuilder *, const char *) = route->way == BY_SHELL ? add_for_shell : g_strv_builder_add;
+    void (*add)(GStrvBuilder *, const char *) =
+        route->transport_kind == TRANSPORT_SHELL ? add_for_shell : g_strv_builder_add;
     add(words, transport->agent);
     for (; *arguments; arguments++)
         add(words, *arguments);
@@ -178,16 +181,17 @@ static bool steers_srun(const char *variable)
     return g_regex_match_simple("^(SLURM_(?!CONF|JWT|CLUSTERS=)|SRUN_)", variable, G_REGEX_RAW, 0);
 }
 
-GStrv transport_environment(const struct transport *transport, enum way way)
+GStrv transport_environment(const struct transport *transport, enum transport_kind transport_kind)
 {
-    g_auto(GStrv) whole = way == BY_MPIEXEC ? g_strdupv(transport->mpiexec_environment) : g_get_environ();
+    g_auto(GStrv) whole =
+        transport_kind == TRANSPORT_MPIEXEC ? g_strdupv(transport->mpiexec_environment) : g_get_environ();
     g_autoptr(GStrvBuilder) kept = g_strv_builder_new();
     for (char **variable = whole; *variable; variable++)
-        if (way != BY_SRUN || !steers_srun(*variable))
+        if (transport_kind != TRANSPORT_SCHEDULER || !steers_srun(*variable))
             g_strv_builder_add(kept, *variable);
     GStrv environment = g_environ_setenv(g_strv_builder_end(kept), AGENT_VARIABLE, "1", TRUE);
     environment = g_environ_unsetenv(environment, "SLURMD_NODENAME");
-    return way == BY_MPIEXEC
+    return transport_kind == TRANSPORT_MPIEXEC
                ? g_environ_unsetenv(g_environ_unsetenv(environment, "LD_PRELOAD"), GATE_VARIABLE)
                : environment;
 }

@@ -8,20 +8,21 @@
 #define AGENT_STEP_NAME "mpiwhy-agent"
 
 /* A shell serves one node. The others serve many, and only srun passes its input to all of them. */
-enum way { BY_SHELL, BY_SRUN, BY_MPIEXEC, WAYS };
+enum transport_kind { TRANSPORT_SHELL, TRANSPORT_SCHEDULER, TRANSPORT_MPIEXEC, TRANSPORT_AUTOMATIC };
 
 /* The way to one node. */
 struct route {
     const char *host; /* interned */
-    enum way way;
-    GStrv shell; /* for BY_SHELL; NULL for the default */
-    const char *allocation; /* for BY_SRUN; interned. A job's id, or JOB+COMPONENT */
+    enum transport_kind transport_kind;
+    GStrv shell; /* for TRANSPORT_SHELL; NULL for the default */
+    const char *allocation; /* for TRANSPORT_SCHEDULER; interned. A job's id, or JOB+COMPONENT */
 };
 
 struct transport;
 
 /* `here` is NULL when the job has nothing on this machine. */
-struct transport *transport_new(const struct reach_options *reach, const struct branch *here, GError **error);
+struct transport *transport_new(const struct remote_options *remote, const struct branch *here,
+                                GError **error);
 void transport_free(struct transport *transport);
 
 /* To a node of a Slurm job, whose id is `allocation`, or else along a lead. The caller frees the `shell`. */
@@ -33,6 +34,6 @@ const char *transport_refusal(const struct transport *transport, const struct ro
 /* Runs `mpiwhy ARGUMENTS` on the hosts, which all take the route's way. The caller frees both results. */
 GStrv transport_command(const struct transport *transport, const struct route *route, GStrv hosts,
                         const char *const *arguments);
-GStrv transport_environment(const struct transport *transport, enum way way);
+GStrv transport_environment(const struct transport *transport, enum transport_kind transport_kind);
 
 const char *transport_agent(const struct transport *transport);

@@ -110,7 +110,7 @@ static bool may_call_mpi(const struct rank *rank, const struct thread *thread)
     return has_called && process->thread_level != THREADS_SERIALIZED;
 }
 
-static void survey_recorded(struct scene *scene, int i)
+static void live_job_recorded(struct scene *scene, int i)
 {
     const struct rank *rank = snapshot_rank(scene->snapshot, i);
     struct actor *actor = &scene->actors[i];
@@ -131,7 +131,7 @@ static void survey_recorded(struct scene *scene, int i)
         actor_note_freedom(actor, FREE_UNREAD);
 }
 
-static void survey_stacks(struct scene *scene, int i)
+static void live_job_stacks(struct scene *scene, int i)
 {
     FOR_EACH (const struct thread, thread, snapshot_rank(scene->snapshot, i)->threads) {
         if (!stack_is_in_mpi(thread->stack) || stack_is_helper(thread->stack))
@@ -181,7 +181,7 @@ void threads_survey(struct scene *scene, int i)
         actor->activity = FINALIZING;
         return;
     }
-    (rank_is_recorded(rank) ? survey_recorded : survey_stacks)(scene, i);
+    (rank_is_recorded(rank) ? live_job_recorded : live_job_stacks)(scene, i);
     actor->activity = activity_of(actor);
     if (actor->activity == OUTSIDE && !rank_is_recorded(rank) && has_unread_running_thread(rank))
         actor->activity = UNSEEN;

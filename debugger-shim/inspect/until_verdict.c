@@ -60,7 +60,7 @@ static bool is_decided(const struct observation *seen)
 }
 
 /* Only a pulse reads the recorder's statistics. */
-static void add_anomalies(struct survey *survey, struct collect_options options,
+static void add_anomalies(struct live_job *live_job, struct collect_options options,
                           const struct observation *seen)
 {
     struct snapshot *look = seen->snapshot;
@@ -68,16 +68,16 @@ static void add_anomalies(struct survey *survey, struct collect_options options,
     FOR_EACH (const struct rank, rank, look->ranks)
         has_recorder |= rank_process(rank) != NULL;
     options.depth = COLLECT_PULSE;
-    SCOPED(snapshot) *pulse = has_recorder ? survey_look(survey, &options, NULL) : NULL;
+    SCOPED(snapshot) *pulse = has_recorder ? live_job_inspect(live_job, &options, NULL) : NULL;
     if (pulse)
         anomalies_attach_from_pulse(pulse, look, seen->diagnosis->scene);
 }
 
-struct observation *observe(struct survey *survey, struct collect_options options, GError **error)
+struct observation *observe(struct live_job *live_job, struct collect_options options, GError **error)
 {
     struct observation *seen = g_new0(struct observation, 1);
     for (gulong pause = FIRST_PAUSE_US;; pause = MIN(2 * pause, LONGEST_PAUSE_US)) {
-        struct snapshot *latest = survey_look(survey, &options, error);
+        struct snapshot *latest = live_job_inspect(live_job, &options, error);
         if (!latest)
             break;
         bool may_decide = seen->snapshot || is_frozen(latest);
@@ -92,7 +92,7 @@ struct observation *observe(struct survey *survey, struct collect_options option
             if (has_watched_enough(latest))
                 options.depth = COLLECT_ALL | (options.depth & COLLECT_UNASKED);
         } else if (may_decide && is_decided(seen)) {
-            add_anomalies(survey, options, seen);
+            add_anomalies(live_job, options, seen);
             return seen;
         }
         g_usleep(pause);

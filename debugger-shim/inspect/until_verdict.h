@@ -10,7 +10,7 @@ struct observation {
 };
 
 /* COLLECT_QUICKLY goes deeper by itself when the diagnosis calls for that. */
-struct observation *observe(struct survey *survey, struct collect_options options, GError **error);
+struct observation *observe(struct live_job *live_job, struct collect_options options, GError **error);
 
 /* Takes over the snapshot. */
 struct observation *observation_new(struct snapshot *snapshot);

@@ -41,14 +41,14 @@ static bool check_all_seen(const struct job *job, GError **error)
     return true;
 }
 
-bool ending_kill_job(struct survey *survey, GError **error)
+bool ending_kill_job(struct live_job *live_job, GError **error)
 {
-    const struct job *job = survey_job(survey);
+    const struct job *job = live_job_get_job(live_job);
     struct process_id launcher = process_id_of(job->launcher_pid);
     /* The job is found again after that, so the id is of the process that is found. */
     SCOPED(job) *again = launcher.pid ? job_find_spread(job->pid, NULL) : NULL;
     bool ends_launcher = again && again->launcher_pid == job->launcher_pid && has_own_launcher(again);
-    bool is_signalled = survey_signal(survey, SIGKILL, error);
+    bool is_signalled = live_job_signal(live_job, SIGKILL, error);
     if (!ends_launcher)
         return is_signalled && check_all_seen(job, error);
     return end_launcher(launcher, is_signalled ? error : NULL) && is_signalled;

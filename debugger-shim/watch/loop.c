@@ -90,12 +90,12 @@ static void note_unrecorded_ranks(struct watcher *watcher, const struct snapshot
 static bool open_ward(struct watcher *watcher, GError **error)
 {
     const struct watch_plan *plan = &watcher->plan;
-    struct survey *survey = plan->open(plan->data, error);
+    struct live_job *live_job = plan->open(plan->data, error);
     uint64_t timeout_ns =
         plan->options.timeout ? (uint64_t)(plan->options.timeout * SECONDS) + 1 : DEFAULT_TIMEOUT_NS;
-    if (survey)
-        watcher->ward = ward_new(survey, timeout_ns, plan->reader, watcher->bulletin, &watcher->heartbeat);
-    return survey;
+    if (live_job)
+        watcher->ward = ward_new(live_job, timeout_ns, plan->reader, watcher->bulletin, &watcher->heartbeat);
+    return live_job;
 }
 
 static uint64_t cpu_time_ns(void)
@@ -230,7 +230,7 @@ static void look_on_request(struct watcher *watcher)
 /* A job that connected to this one is looked at with it, and its ranks come last. */
 static bool owns_deadlock(const struct ward *ward)
 {
-    SCOPED(job) *own = ward_is_spread(ward) ? NULL : job_find(survey_job(ward->survey)->pid, NULL);
+    SCOPED(job) *own = ward_is_spread(ward) ? NULL : job_find(live_job_get_job(ward->live_job)->pid, NULL);
     return !own || rankset_first(ward->deadlocked) < (int)own->ranks->len;
 }
 

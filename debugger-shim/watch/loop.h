@@ -18,7 +18,7 @@ struct watch_plan {
     bool outlasts_trouble; /* it goes on after a deadlock, and when the job cannot be read */
 
     /* A script may run one job after another, so the job is opened anew whenever it is gone. */
-    struct survey *(*open)(void *data, GError **error);
+    struct live_job *(*open)(void *data, GError **error);
     bool (*may_reopen)(void *data);
     void *data;
 };

@@ -10,16 +10,16 @@
 #define BETWEEN_LOOKS_NS vigil_scaled(250 * MILLISECONDS)
 enum { MOST_LOOKS = 12, MOST_LOOKS_WITH_A_PROOF = 4 };
 
-struct ward *ward_new(struct survey *survey, uint64_t timeout_ns, struct reader_options reader,
+struct ward *ward_new(struct live_job *live_job, uint64_t timeout_ns, struct reader_options reader,
                       struct bulletin *bulletin, struct heartbeat *heartbeat)
 {
     struct ward *ward = g_new(struct ward, 1);
-    *ward = (struct ward){ .survey = survey,
+    *ward = (struct ward){ .live_job = live_job,
                            .vigil = vigil_new(timeout_ns),
                            .bulletin = bulletin,
                            .heartbeat = heartbeat,
                            .reader = reader,
-                           .launcher_pid = survey_job(survey)->launcher_pid,
+                           .launcher_pid = live_job_get_job(live_job)->launcher_pid,
                            .deadlocked = rankset_new() };
     heartbeat_take_suspension(heartbeat);
     bulletin_begin_job(bulletin);
@@ -28,7 +28,7 @@ struct ward *ward_new(struct survey *survey, uint64_t timeout_ns, struct reader_
 
 void ward_free(struct ward *ward)
 {
-    survey_free(ward->survey);
+    live_job_free(ward->live_job);
     vigil_free(ward->vigil);
     g_clear_pointer(&ward->sample, snapshot_free);
     g_array_unref(ward->deadlocked);
@@ -38,13 +38,13 @@ void ward_free(struct ward *ward)
 bool ward_awaits_ranks(const struct ward *ward)
 {
     return ward_is_spread(ward) && ward->launcher_pid &&
-           ward->launcher_pid == survey_job(ward->survey)->launcher_pid &&
+           ward->launcher_pid == live_job_get_job(ward->live_job)->launcher_pid &&
            !strchr("ZX", procfs_state(ward->launcher_pid));
 }
 
 bool ward_is_spread(const struct ward *ward)
 {
-    return survey_job(ward->survey)->branch || !survey_job(ward->survey)->pid;
+    return live_job_get_job(ward->live_job)->branch || !live_job_get_job(ward->live_job)->pid;
 }
 
 static bool is_stopped(pid_t pid)
@@ -68,7 +68,7 @@ static bool is_held(const struct ward *ward, const struct snapshot *snapshot)
         FOR_EACH (const struct thread, thread, rank->threads)
             if (g_ascii_toupper(thread->state) == 'T')
                 return true;
-    const struct job *job = survey_job(ward->survey);
+    const struct job *job = live_job_get_job(ward->live_job);
     return is_stopped(job->starter_pid) || is_stopped(job->launcher_pid) ||
            is_at_gate(job->starter_pid, snapshot);
 }
@@ -76,10 +76,10 @@ static bool is_held(const struct ward *ward, const struct snapshot *snapshot)
 static struct snapshot *take(struct ward *ward, enum collect_depth depth, const rankset *only, GError **error)
 {
     heartbeat_set_looking(ward->heartbeat, true);
-    SCOPED(snapshot) *snapshot = survey_look(
-        ward->survey, &(struct collect_options){ depth | COLLECT_UNASKED, only, ward->reader }, error);
+    SCOPED(snapshot) *snapshot = live_job_inspect(
+        ward->live_job, &(struct collect_options){ depth | COLLECT_UNASKED, only, ward->reader }, error);
     heartbeat_set_looking(ward->heartbeat, false);
-    if (!snapshot || survey_job(ward->survey)->launcher_pid == ward->launcher_pid)
+    if (!snapshot || live_job_get_job(ward->live_job)->launcher_pid == ward->launcher_pid)
         return g_steal_pointer(&snapshot);
     g_set_error(error, MPIWHY_ERROR, ERROR_GONE, "the job has ended, and another has begun");
     return NULL;
@@ -203,7 +203,7 @@ struct observation *ward_observe(struct ward *ward, bool is_asked, GError **erro
     heartbeat_set_looking(ward->heartbeat, true);
     enum collect_depth depth = COLLECT_QUICKLY | (is_asked ? 0 : COLLECT_UNASKED);
     struct observation *seen =
-        observe(ward->survey, (struct collect_options){ depth, NULL, ward->reader }, error);
+        observe(ward->live_job, (struct collect_options){ depth, NULL, ward->reader }, error);
     heartbeat_set_looking(ward->heartbeat, false);
     if (seen)
         feed(ward, seen->snapshot);

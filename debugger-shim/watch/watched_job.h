@@ -6,7 +6,7 @@
 #include "watch/schedule.h"
 
 struct ward {
-    struct survey *survey;
+    struct live_job *live_job;
     struct vigil *vigil;
     struct bulletin *bulletin;
     struct heartbeat *heartbeat;
@@ -19,7 +19,7 @@ struct ward {
 };
 
 /* Takes over the survey. */
-struct ward *ward_new(struct survey *survey, uint64_t timeout_ns, struct reader_options reader,
+struct ward *ward_new(struct live_job *live_job, uint64_t timeout_ns, struct reader_options reader,
                       struct bulletin *bulletin, struct heartbeat *heartbeat);
 void ward_free(struct ward *ward);
 

@@ -89,7 +89,7 @@ static bool is_watcher(struct proc *proc)
 static bool is_scout(struct proc *proc)
 {
     g_auto(GStrv) arguments = g_str_equal(proc->name, "mpiwhy") ? proc_arguments(proc) : NULL;
-    return arguments && arguments[0] && g_strcmp0(arguments[1], "scout") == 0;
+    return arguments && arguments[0] && g_strcmp0(arguments[1], "mpir-proxy") == 0;
 }
 
 struct descent {

@@ -24,7 +24,7 @@ static _Noreturn void become_scout(const struct scout *scout, const char *progra
     dup2(scout->channel, STDIN_FILENO);
     dup2(STDERR_FILENO, STDOUT_FILENO);
     dup2(slate, SCOUT_SLATE);
-    execl(program, program, "scout", g_strdup_printf("%d", scout->leader), NULL);
+    execl(program, program, "mpir-proxy", g_strdup_printf("%d", scout->leader), NULL);
     print_warning("cannot run %s: %s; install mpiwhy again", program, g_strerror(errno));
     _exit(EXIT_STARTER_FAILED);
 }
@@ -69,7 +69,7 @@ bool scout_send(struct scout *scout, pid_t leader, const char *gate_name, const 
              int_socket_send(scout->channel, SCOUT_LOOK))
         scout->is_out = true;
     else
-        fail(scout, "`mpiwhy scout` takes no orders");
+        fail(scout, "`mpiwhy mpir-proxy` takes no orders");
     return scout->is_out;
 }
 
@@ -128,7 +128,7 @@ struct scout_report *scout_receive(struct scout *scout)
     int message;
     if (int_socket_receive(scout->channel, &message))
         return read_report(scout->slate);
-    fail(scout, "`mpiwhy scout` has ended");
+    fail(scout, "`mpiwhy mpir-proxy` has ended");
     return NULL;
 }
 

@@ -18,19 +18,19 @@ static void free_member(void *member)
     g_free(member);
 }
 
-static void hear(const char *label, G_GNUC_UNUSED unsigned round, GBytes *message, void *members)
+static void accept_reply(const char *label, G_GNUC_UNUSED unsigned round, GBytes *message, void *members)
 {
     struct member *member = g_new(struct member, 1);
     *member = (struct member){ label, .is_expected = true };
     const char *machine, *name;
-    if (!member_hear(member, message, &machine, &name))
-        member->silence = "its account is out of bounds";
+    if (!member_accept_reply(member, message, &machine, &name))
+        member->unreachable_reason = "its account is out of bounds";
     g_ptr_array_add(members, member);
 }
 
-static bool is_small(const struct account *account)
+static bool is_small(const struct node_reply *reply)
 {
-    FOR_EACH (const struct account_world, world, account ? account->worlds : NULL) {
+    FOR_EACH (const struct reply_world, world, reply ? reply->worlds : NULL) {
         for (size_t i = 0; i < world->rank_count; i++)
             if (world->ranks[i].world_rank > LARGEST_JOB)
                 return false;
@@ -47,7 +47,7 @@ static GString *answers_as_lines(const uint8_t *data, const uint8_t *end)
         const uint8_t *separator = memmem(data, end - data, SEPARATOR, strlen(SEPARATOR));
         g_autoptr(GBytes) answer = g_bytes_new(data, (separator ?: end) - data);
         g_autofree char *label = g_strdup_printf("node%d", node);
-        lines_encode(label, 1, answer, lines);
+        framing_encode(label, 1, answer, lines);
         data = separator ? separator + strlen(SEPARATOR) : end;
     }
     return lines;
@@ -56,17 +56,18 @@ static GString *answers_as_lines(const uint8_t *data, const uint8_t *end)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autoptr(GPtrArray) members = g_ptr_array_new_with_free_func(free_member);
-    SCOPED(line_reader) *reader = line_reader_new(hear, members);
-    line_reader_feed(reader, (const char *)data, size);
+    SCOPED(framing_reader) *reader = framing_reader_new(accept_reply, members);
+    framing_reader_feed(reader, (const char *)data, size);
     g_autoptr(GString) lines = members->len == 0 ? answers_as_lines(data, data + size) : g_string_new(NULL);
-    line_reader_feed(reader, lines->str, lines->len);
+    framing_reader_feed(reader, lines->str, lines->len);
     for (guint i = 0; i < members->len; i++)
-        if (!is_small(((struct member *)members->pdata[i])->account))
+        if (!is_small(((struct member *)members->pdata[i])->reply))
             return 0;
-    SCOPED(roll) *roll = roll_new(NULL);
+    SCOPED(proctable_merger) *merger = proctable_merger_new(NULL);
     SCOPED(job) *job = job_new_empty("fuzzed");
-    SCOPED(snapshot) *snapshot =
-        roll_call(roll, members, NULL, job, NULL) && job->ranks->len > 0 ? roll_merge(members, job) : NULL;
+    SCOPED(snapshot) *snapshot = proctable_merge(merger, members, NULL, job, NULL) && job->ranks->len > 0
+                                     ? snapshot_merge_parts(members, job)
+                                     : NULL;
     if (!snapshot)
         return 0;
     collect_conclude(snapshot);

@@ -3,7 +3,7 @@
 
 static GString *heard;
 
-static void hear(const char *label, unsigned round, GBytes *message, G_GNUC_UNUSED void *data)
+static void accept_reply(const char *label, unsigned round, GBytes *message, G_GNUC_UNUSED void *data)
 {
     size_t size;
     const char *bytes = g_bytes_get_data(message, &size);
@@ -20,16 +20,16 @@ static GStrv lines_of(const char *label, unsigned round, size_t size)
         bytes[i] = (char)(label[0] + i);
     g_autoptr(GBytes) message = g_bytes_new_take(bytes, size);
     g_autoptr(GString) text = g_string_new(NULL);
-    lines_encode(label, round, message, text);
+    framing_encode(label, round, message, text);
     return g_strsplit(text->str, "\n", -1);
 }
 
 static const char *read_bytewise(const char *stream)
 {
     heard = g_string_assign(heard ?: g_string_new(NULL), "");
-    SCOPED(line_reader) *reader = line_reader_new(hear, NULL);
+    SCOPED(framing_reader) *reader = framing_reader_new(accept_reply, NULL);
     for (; *stream; stream++)
-        line_reader_feed(reader, stream, 1);
+        framing_reader_feed(reader, stream, 1);
     return heard->str;
 }
 

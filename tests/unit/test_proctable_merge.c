@@ -7,7 +7,7 @@ enum { NODES = 2, SIZE = 3 };
 
 static struct member nodes[NODES];
 static GPtrArray *members;
-static struct roll *roll;
+static struct proctable_merger *merger;
 static int world_size = SIZE;
 
 static void set_up(void)
@@ -17,7 +17,7 @@ static void set_up(void)
         nodes[i] = (struct member){ .name = g_intern_string(i ? "b" : "a"), .is_expected = true };
         g_ptr_array_add(members, &nodes[i]);
     }
-    roll = roll_new(NULL);
+    merger = proctable_merger_new(NULL);
 }
 
 /* Each word of `worlds` is the ranks that the node has of one world. All but the first are spawned, and
@@ -39,16 +39,16 @@ static void tell(int node, const char *worlds, int node_count, bool is_thorough)
                                 &(struct job_rank){ RANK_HERE, .world_rank = *digit - '0', .pid = 100 }, 1);
         g_ptr_array_add(branch.worlds, world);
     }
-    g_autoptr(GVariant) encoded = g_variant_ref_sink(account_encode(&branch));
+    g_autoptr(GVariant) encoded = g_variant_ref_sink(node_reply_encode(&branch));
     member_clear(&nodes[node]);
-    nodes[node].account = account_decode(encoded);
+    nodes[node].reply = node_reply_decode(encoded);
 }
 
 /* A letter for each rank: its host if it has a process, '-' if it is absent, and '?' if it is unseen. */
 static const char *call(void)
 {
     SCOPED(job) *job = job_new_empty("hydra");
-    ck_assert(roll_call(roll, members, NULL, job, NULL));
+    ck_assert(proctable_merge(merger, members, NULL, job, NULL));
     g_autoptr(GString) letters = g_string_new(NULL);
     FOR_EACH (const struct job_rank, rank, job->ranks) {
         ck_assert_int_ne(rank->presence, RANK_HERE);
@@ -78,9 +78,9 @@ START_TEST(a_rank_once_seen_is_absent_only_when_its_own_node_says_so)
     tell(1, "2", 0, true);
     ck_assert_str_eq(call(), "aab");
     tell(0, "0", NODES, true);
-    nodes[1].silence = "down";
+    nodes[1].unreachable_reason = "down";
     ck_assert_str_eq(call(), "a-?");
-    nodes[1].silence = NULL;
+    nodes[1].unreachable_reason = NULL;
     tell(1, "", 0, false);
     ck_assert_str_eq(call(), "a-?");
     tell(1, "", 0, true);
@@ -107,7 +107,7 @@ END_TEST
 START_TEST(a_rank_outside_its_world_is_refused)
 {
     tell(0, "03", NODES, true);
-    ck_assert_ptr_null(nodes[0].account);
+    ck_assert_ptr_null(nodes[0].reply);
 }
 END_TEST
 
@@ -115,25 +115,25 @@ START_TEST(worlds_that_pass_the_limit_together_are_refused)
 {
     world_size = SNAPSHOT_MAX_RANKS / 2;
     tell(0, "0 0", NODES, true);
-    ck_assert_ptr_nonnull(nodes[0].account);
+    ck_assert_ptr_nonnull(nodes[0].reply);
     tell(0, "0 0 0", NODES, true);
-    ck_assert_ptr_null(nodes[0].account);
+    ck_assert_ptr_null(nodes[0].reply);
 }
 END_TEST
 
 START_TEST(no_world_has_more_twins_than_there_are_worlds)
 {
     tell(0, "0 0 0", NODES, true);
-    GVariant *whole = nodes[0].account->source;
+    GVariant *whole = nodes[0].reply->source;
     size_t size = g_variant_get_size(whole);
     for (size_t i = 0; i < size / sizeof(int32_t); i++) {
         int32_t *words = g_memdup2(g_variant_get_data(whole), size);
         words[i] = INT32_MIN;
         g_autoptr(GVariant) damaged = g_variant_ref_sink(
-            g_variant_new_from_data(G_VARIANT_TYPE(ACCOUNT_FORM), words, size, FALSE, g_free, words));
-        const struct account *account = account_decode(damaged);
-        FOR_EACH (const struct account_world, world, account ? account->worlds : NULL)
-            ck_assert_uint_lt(world->twin, account->worlds->len);
+            g_variant_new_from_data(G_VARIANT_TYPE(LOCAL_JOB_TYPE), words, size, FALSE, g_free, words));
+        const struct node_reply *reply = node_reply_decode(damaged);
+        FOR_EACH (const struct reply_world, world, reply ? reply->worlds : NULL)
+            ck_assert_uint_lt(world->twin, reply->worlds->len);
     }
 }
 END_TEST

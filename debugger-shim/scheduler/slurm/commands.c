@@ -70,7 +70,7 @@ static int number_in(const GMatchInfo *match, int group)
     return (int)strtol(text, NULL, 10);
 }
 
-GArray *controller_list_jobs(const char *which, const char *states, double timeout, GError **error)
+GArray *slurm_list_jobs(const char *which, const char *states, double timeout, GError **error)
 {
     g_autofree char *lines = ask_slurm(
         (const char *[]){ "squeue", "--all", "--noheader", "--format=%i %A %F %T %N", which, states, NULL },
@@ -137,7 +137,7 @@ static void read_steps(const char *lines, GHashTable *jobs_by_name, GArray *step
 }
 
 /* Asked for all steps, scontrol leaves those of arrays out. */
-GArray *controller_list_steps(const GArray *jobs, double timeout, GError **error)
+GArray *slurm_list_steps(const GArray *jobs, double timeout, GError **error)
 {
     g_autoptr(GHashTable) groups =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
@@ -164,7 +164,7 @@ GArray *controller_list_steps(const GArray *jobs, double timeout, GError **error
     return g_steal_pointer(&steps);
 }
 
-GStrv controller_expand_hosts(const char *list, double timeout, GError **error)
+GStrv slurm_expand_hosts(const char *list, double timeout, GError **error)
 {
     if (!g_regex_match_simple("^\\w[\\w.,\\[\\]-]*\\z", list, G_REGEX_RAW, 0)) {
         g_set_error(error, MPIWHY_ERROR, ERROR_FAILED,

@@ -18,17 +18,17 @@ struct step {
     const char *id, *name, *nodes;
     const struct slurm_job *job;
     int tasks;
-    struct whereabouts srun;
+    struct host_pid srun;
 };
 
 /* Of struct slurm_job. The options are squeue's. Fails with ERROR_GONE for an id that Slurm has forgotten. */
-GArray *controller_list_jobs(const char *which, const char *states, double timeout, GError **error);
+GArray *slurm_list_jobs(const char *which, const char *states, double timeout, GError **error);
 
 /* Of struct step, which point into `jobs`. Those of our agents are left out. */
-GArray *controller_list_steps(const GArray *jobs, double timeout, GError **error);
+GArray *slurm_list_steps(const GArray *jobs, double timeout, GError **error);
 
 /* The names in a host list such as node[1-3]. The caller frees them. */
-GStrv controller_expand_hosts(const char *list, double timeout, GError **error);
+GStrv slurm_expand_hosts(const char *list, double timeout, GError **error);
 
 /* One host list of two. The first may be NULL. */
 const char *host_lists_join(const char *some, const char *more);

@@ -12,13 +12,13 @@
 static GArray *list_running_jobs(uid_t user, double timeout, GError **error)
 {
     g_autofree char *option = g_strdup_printf("--user=%u", user);
-    return controller_list_jobs(option, "--states=RUNNING", timeout, error);
+    return slurm_list_jobs(option, "--states=RUNNING", timeout, error);
 }
 
 static GArray *list_by_id(const char *id, const char *states, double timeout, GError **error)
 {
     g_autofree char *option = g_strdup_printf("--jobs=%.*s", (int)strcspn(id, SLURM_COMPONENT_MARK), id);
-    return controller_list_jobs(option, states, timeout, error);
+    return slurm_list_jobs(option, states, timeout, error);
 }
 
 static const char *allocation_id(const struct slurm_job *job)
@@ -75,7 +75,7 @@ bool steps_resolve(const char *name, double timeout, struct allocation *ret, GEr
                                     .nodes = host_lists_join(ret->nodes, job->nodes) };
     if (!parts[1])
         return true;
-    g_autoptr(GArray) steps = controller_list_steps(jobs, timeout, error);
+    g_autoptr(GArray) steps = slurm_list_steps(jobs, timeout, error);
     FOR_EACH (const struct step, step, steps) {
         if (g_str_has_suffix(step->id, strchr(name, '.'))) {
             *ret = allocation_of(step);
@@ -100,9 +100,9 @@ bool steps_resolve_srun(pid_t srun, double timeout, struct allocation *ret, GErr
     SCOPED(proc_table) *table = proc_table_new();
     const struct proc *proc = proc_get(table, srun);
     g_autoptr(GArray) jobs = list_running_jobs(proc ? proc->uid : getuid(), timeout, error);
-    g_autoptr(GArray) steps = jobs ? controller_list_steps(jobs, timeout, error) : NULL;
+    g_autoptr(GArray) steps = jobs ? slurm_list_steps(jobs, timeout, error) : NULL;
     FOR_EACH (const struct step, step, steps) {
-        if (whereabouts_pid_here(step->srun) == srun) {
+        if (host_pid_if_local(step->srun) == srun) {
             *ret = allocation_of(step);
             return true;
         }
@@ -120,7 +120,7 @@ static struct job *job_of_step(const GPtrArray *jobs, const struct step *step, s
     for (guint i = 0; i < jobs->len; i++) {
         struct job *job = jobs->pdata[i];
         struct proc *top = proc_get(table, job->launcher_pid ?: job->pid);
-        if (top && (proc_descends_from(proc_get(table, whereabouts_pid_here(step->srun)), top) ||
+        if (top && (proc_descends_from(proc_get(table, host_pid_if_local(step->srun)), top) ||
                     g_strcmp0(slurm_step_above(top), key) == 0))
             return job;
     }
@@ -145,7 +145,7 @@ static bool may_be_mpi(const GArray *steps, const struct step *step)
 
 static struct job *job_new_of_step(const struct step *step)
 {
-    struct job *job = job_find_spread(whereabouts_pid_here(step->srun), NULL) ?: job_new_empty("slurm");
+    struct job *job = job_find_spread(host_pid_if_local(step->srun), NULL) ?: job_new_empty("slurm");
     g_autofree char *target = g_strconcat(SLURM_TARGET, step->id, NULL);
     job->step = g_intern_string(target);
     bool runs_daemons = !is_numbered(step);
@@ -164,7 +164,7 @@ static struct job *job_new_of_step(const struct step *step)
 void steps_add_jobs(GPtrArray *jobs, double timeout)
 {
     g_autoptr(GArray) running = list_running_jobs(getuid(), timeout, NULL);
-    g_autoptr(GArray) own = controller_list_steps(running, timeout, NULL);
+    g_autoptr(GArray) own = slurm_list_steps(running, timeout, NULL);
     SCOPED(proc_table) *table = proc_table_new();
     g_autoptr(GPtrArray) here = g_ptr_array_copy(jobs, NULL, NULL);
     g_ptr_array_set_free_func(here, NULL);
@@ -176,7 +176,7 @@ void steps_add_jobs(GPtrArray *jobs, double timeout)
 static bool add_berths(GArray *berths, const char *allocation, const char *nodes, double timeout,
                        GError **error)
 {
-    g_auto(GStrv) hosts = controller_expand_hosts(nodes, timeout, error);
+    g_auto(GStrv) hosts = slurm_expand_hosts(nodes, timeout, error);
     for (char **host = hosts; hosts && *host; host++)
         g_array_append_vals(berths, &(struct berth){ g_intern_string(*host), g_intern_string(allocation) },
                             1);

@@ -11,7 +11,7 @@ struct allocation {
     const char *job; /* as a branch's `allocation`: its plain id, also for a task of an array */
     const char *selected; /* the plain id, with the step if one was named */
     const char *nodes; /* a host list */
-    struct whereabouts srun; /* of the step, if one was named */
+    struct host_pid srun; /* of the step, if one was named */
 };
 
 /* `name` is JOB or JOB.STEP. */

@@ -26,7 +26,7 @@ def test_help_and_manual_list_the_same_commands():
     listed = re.search(r"Commands:\n(.*?)\n\n", mpiwhy("--help").stdout, re.DOTALL)[1]
     assert [line.split()[0] for line in listed.splitlines()] == COMMANDS
     in_parser = re.findall(r'^    { "(\w+)", ', (SOURCE / "debugger-shim/cli/commands.c").read_text(), re.MULTILINE)
-    assert set(in_parser) - set(COMMANDS) == {"agent", "scout", "complete"}
+    assert set(in_parser) - set(COMMANDS) == {"agent", "mpir-proxy", "complete"}
 
 
 def test_help_and_manual_list_the_same_options():

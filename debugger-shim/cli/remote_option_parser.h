@@ -5,5 +5,5 @@
 #include "cluster/remote_options.h"
 
 /* `key` is KEY_VIA, KEY_AGENT or KEY_NODE_TIMEOUT. */
-void reach_take_option(struct reach_options *reach, int key, const char *value);
-void reach_take_variables(struct reach_options *reach);
+void remote_option_parse(struct remote_options *remote, int key, const char *value);
+void remote_option_parse_variables(struct remote_options *remote);

@@ -1,4 +1,4 @@
-#include "cli/remote_options.h"
+#include "cli/remote_option_parser.h"
 
 #include "cli/options.h"
 #include "common/printable.h"
@@ -18,50 +18,50 @@ static const struct setting {
 };
 
 /* NULL, or what the value should have been. */
-static const char *take(struct reach_options *reach, int key, const char *value)
+static const char *take(struct remote_options *remote, int key, const char *value)
 {
     char *rest;
     g_auto(GStrv) words = NULL;
     switch (key) {
     case KEY_VIA:
-        reach->via = g_intern_string(value);
+        remote->via = g_intern_string(value);
         return g_shell_parse_argv(value, NULL, &words, NULL)
                    ? NULL
                    : "srun, mpiexec, or a command with its quotes closed";
     case KEY_AGENT:
-        reach->agent = g_intern_string(value);
+        remote->agent = g_intern_string(value);
         return *value && *value != '-' ? NULL : "the path of mpiwhy on the other nodes";
     default:
-        reach->timeout = g_ascii_strtod(value, &rest);
-        return !*rest && reach->timeout >= SHORTEST_TIMEOUT_S && reach->timeout <= LONGEST_TIMEOUT_S
+        remote->timeout = g_ascii_strtod(value, &rest);
+        return !*rest && remote->timeout >= SHORTEST_TIMEOUT_S && remote->timeout <= LONGEST_TIMEOUT_S
                    ? NULL
                    : "a number of seconds from 0.1 to 86400";
     }
 }
 
-static void take_or_exit(struct reach_options *reach, int key, const char *value, const char *name)
+static void take_or_exit(struct remote_options *remote, int key, const char *value, const char *name)
 {
-    const char *wanted = take(reach, key, value);
+    const char *wanted = take(remote, key, value);
     if (wanted) {
         print_warning("%s cannot be '%s'; give %s", name, value, wanted);
         exit(argp_err_exit_status);
     }
 }
 
-void reach_take_option(struct reach_options *reach, int key, const char *value)
+void remote_option_parse(struct remote_options *remote, int key, const char *value)
 {
     const struct setting *setting = settings;
     while (setting->key != key)
         setting++;
-    take_or_exit(reach, key, value, setting->option);
+    take_or_exit(remote, key, value, setting->option);
     g_setenv(setting->variable, value, TRUE);
 }
 
-void reach_take_variables(struct reach_options *reach)
+void remote_option_parse_variables(struct remote_options *remote)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
         const char *value = g_getenv(settings[i].variable);
         if (value && *value)
-            take_or_exit(reach, settings[i].key, value, settings[i].variable);
+            take_or_exit(remote, settings[i].key, value, settings[i].variable);
     }
 }
