@@ -18,23 +18,23 @@ enum { ROUND = 1, PIPE_BYTES = 1 << 16 };
 
 static GVariant *reply_of(const struct halo_job *job, int node)
 {
-    g_autoptr(GArray) ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank)), leads = leads_new();
+    g_autoptr(GArray) ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank)),
+                      remote_hosts = remote_hosts_new();
     for (int rank = node * HALO_RANKS_A_NODE; rank < MIN((node + 1) * HALO_RANKS_A_NODE, halo_size(job));
          rank++)
         g_array_append_vals(ranks,
                             &(struct job_rank){ RANK_HERE, .world_rank = rank, .pid = halo_pid(rank),
                                                 .has_mpi = true, .executable = HALO_PROGRAM },
                             1);
-    struct world world = { .seat = { .size = halo_size(job), .local_size = (int)ranks->len },
-                           .ranks = ranks };
+    struct world world = { .env = { .size = halo_size(job), .local_size = (int)ranks->len }, .ranks = ranks };
     g_autoptr(GPtrArray) worlds = g_ptr_array_new();
     g_ptr_array_add(worlds, &world);
-    return node_reply_encode(&(struct branch){ .prepared = true,
-                                               .worlds = worlds,
-                                               .is_thorough = true,
-                                               .node_count = halo_nodes(job),
-                                               .is_counted = true,
-                                               .leads = leads });
+    return node_reply_encode(&(struct local_job){ .has_recorder = true,
+                                                  .worlds = worlds,
+                                                  .is_exhaustive = true,
+                                                  .node_count = halo_nodes(job),
+                                                  .in_node_count = true,
+                                                  .remote_hosts = remote_hosts });
 }
 
 static void speak_as_agents(const struct halo_job *job)

@@ -18,19 +18,19 @@
 #include <unistd.h>
 
 /* Gates' names, with colons between them. The first is the innermost starter's, and only that one counts. */
-#define GATE_VARIABLE "MPIWHY_GATE"
+#define HOLD_VARIABLE "MPIWHY_GATE"
 
-#define GATE_HOME_MARK "@"
-#define GATE_LISTENER_PATIENCE_S 20
+#define HOLD_HOST_MARK "@"
+#define HOLD_SERVER_TIMEOUT_S 20
 
-enum gate_event { GATE_INIT, GATE_ABORT };
+enum hold_event { HOLD_IN_INIT, HOLD_IN_ABORT };
 
-struct gate_visit {
+struct hold_request {
     int32_t event;
-    int32_t error_code; /* of GATE_ABORT */
+    int32_t error_code; /* of HOLD_IN_ABORT */
 };
 
-static inline socklen_t gate_address(const char *names, struct sockaddr_un *ret)
+static inline socklen_t hold_socket_address(const char *names, struct sockaddr_un *ret)
 {
     *ret = (struct sockaddr_un){ .sun_family = AF_UNIX };
     char *name = ret->sun_path + 1;
@@ -39,7 +39,7 @@ static inline socklen_t gate_address(const char *names, struct sockaddr_un *ret)
 }
 
 /* An abstract socket has no permissions, so each end checks that the other is the same user. */
-static inline bool gate_peer_is_us(int connection, pid_t *ret_pid)
+static inline bool hold_peer_is_same_user(int connection, pid_t *ret_pid)
 {
     struct ucred peer = { 0 };
     socklen_t size = sizeof peer;

@@ -2,14 +2,14 @@
 
 #include <unistd.h>
 
-bool slate_write(int slate, GVariant *value)
+bool proxy_file_write(int slate, GVariant *value)
 {
     g_autoptr(GVariant) owned = g_variant_ref_sink(value);
     gssize size = (gssize)g_variant_get_size(owned);
     return pwrite(slate, g_variant_get_data(owned), size, 0) == size && ftruncate(slate, size) == 0;
 }
 
-GVariant *slate_read(int slate, const char *type)
+GVariant *proxy_file_read(int slate, const char *type)
 {
     gssize end = lseek(slate, 0, SEEK_END), size = MAX(end, 0);
     char *data = g_malloc(size);

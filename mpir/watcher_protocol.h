@@ -10,6 +10,6 @@ enum watcher_message {
     WATCHER_GOT_SIGUSR1 = -2,
 
     /* From the watcher. */
-    WATCHER_KILLS = -3,
-    WATCHER_LINGERS = -4, /* its last message: it has nothing left to do but wait for its reader */
+    WATCHER_KILL_JOB = -3,
+    WATCHER_FLUSHING = -4, /* its last message: it has nothing left to do but wait for its reader */
 };

@@ -68,7 +68,7 @@ static struct snapshot *list_ranks(const struct request *request, GError **error
     const struct job *job = live_job_get_job(live_job);
     bool lacks_parent = false;
     FOR_EACH (const struct job_rank, rank, job->ranks)
-        lacks_parent |= job->prepared && rank->world > 0 && rank->parent < 0;
+        lacks_parent |= job->has_recorder && rank->world > 0 && rank->parent < 0;
     return (lacks_parent ? live_job_inspect(live_job, &options, NULL) : NULL)
                ?: live_job_list_ranks(live_job, error);
 }
@@ -90,7 +90,7 @@ static struct snapshot *look(const struct request *request, enum collect_depth d
     if (!live_job)
         return NULL;
     /* One rank's unreceived messages are in the other ranks' ledgers. */
-    bool needs_all = depth == COLLECT_ALL && live_job_get_job(live_job)->prepared;
+    bool needs_all = depth == COLLECT_ALL && live_job_get_job(live_job)->has_recorder;
     const struct collect_options options = { depth, needs_all ? NULL : request->report.ranks,
                                              request->reader };
     return live_job_inspect(live_job, &options, error);

@@ -72,7 +72,7 @@ static struct job *named_job(const char *target, GError **error)
 {
     if (g_str_has_prefix(target, SLURM_TARGET)) {
         struct job *job = job_new_empty("slurm");
-        job->step = g_intern_string(target);
+        job->scheduler_id = g_intern_string(target);
         return job;
     }
     guint64 pid;
@@ -85,7 +85,7 @@ static struct job *named_job(const char *target, GError **error)
         g_set_error(error, MPIWHY_ERROR, ERROR_GONE, "there is no process %s; `mpiwhy jobs` lists your jobs",
                     target);
     else
-        return job_find_spread((pid_t)pid, error);
+        return job_find_multinode((pid_t)pid, error);
     return NULL;
 }
 
@@ -107,13 +107,13 @@ static struct job *any_job(const struct request *request, GError **error)
 /* Takes over a job that only Slurm has named, and finds it anew from its launcher. */
 static struct job *job_by_launcher(struct job *job, const struct request *request, GError **error)
 {
-    const char *step = job->step, *command = request->command->name;
+    const char *step = job->scheduler_id, *command = request->command->name;
     SCOPED(live_job) *live_job = live_job_new(job, &request->remote);
     if (!live_job_find_ranks(live_job, error))
         return NULL;
     struct host_pid launcher = live_job_launcher(live_job);
     if (host_pid_if_local(launcher))
-        return job_find_spread(launcher.pid, error);
+        return job_find_multinode(launcher.pid, error);
     g_autofree char *cure =
         launcher.pid ? g_strdup_printf("run `mpiwhy %s %d` on %s", command, launcher.pid, launcher.host)
                      : NULL;

@@ -62,7 +62,7 @@ static bool await_reader(const struct post *post)
 {
     bool is_read = courier_await(READER_PATIENCE_US);
     if (!is_read && !is_in_haste && post->starter >= 0)
-        int_socket_send(post->starter, WATCHER_LINGERS);
+        int_socket_send(post->starter, WATCHER_FLUSHING);
     while (!is_read && !is_in_haste)
         is_read = courier_await(READER_PATIENCE_US);
     if (!is_read)
@@ -167,7 +167,7 @@ static void kill_job(struct post *post)
         print_warning("ending the job, as --kill asks");
         if (post->starter < 0)
             ending_kill_job(live_job, &error);
-        else if (int_socket_send(post->starter, WATCHER_KILLS))
+        else if (int_socket_send(post->starter, WATCHER_KILL_JOB))
             live_job_signal(live_job, SIGKILL, &error);
         if (error)
             tell_failed_kill(error);
@@ -306,7 +306,7 @@ static struct live_job *await_job(pid_t pid, const struct remote_options *remote
         bool may_start =
             failure->code == ERROR_GONE ||
             (failure->code == ERROR_NOT_A_JOB && g_get_monotonic_time() - began_us < LAUNCH_PATIENCE_US);
-        if (!may_start || process_id_await_end(process, LAUNCH_PAUSE_MS)) {
+        if (!may_start || process_id_wait(process, LAUNCH_PAUSE_MS)) {
             g_propagate_error(error, g_steal_pointer(&failure));
             break;
         }

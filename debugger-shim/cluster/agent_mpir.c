@@ -12,15 +12,15 @@
 enum { MOST_OUTPUT = 1 << 16 };
 
 /* An agent serves one job, and these last as long as it does. */
-static struct gate gate;
-static struct daemon debugger_daemon;
+static struct hold_server gate;
+static struct tool_daemon debugger_daemon;
 static int daemon_output[2];
 
 void agent_mpir_init(void)
 {
     if (g_unix_open_pipe(daemon_output, FD_CLOEXEC, NULL) &&
         g_unix_set_fd_nonblocking(daemon_output[0], TRUE, NULL))
-        gate_init(&gate, NULL);
+        hold_server_init(&gate, NULL);
 }
 
 /* Nothing tells us that a link is lost, and our end is what frees the ranks. */
@@ -34,19 +34,19 @@ static void follow_orders(GVariant *orders, GError **error)
 {
     g_autofree char *gate_name = NULL;
     g_strfreev(debugger_daemon.words);
-    g_variant_get(orders, SCOUT_ORDERS, &gate_name, &debugger_daemon.serial, &debugger_daemon.words);
+    g_variant_get(orders, PROXY_REQUEST_FORMAT, &gate_name, &debugger_daemon.serial, &debugger_daemon.words);
     gate.name = g_intern_string(gate_name);
-    gate_set_holding(&gate, *gate_name);
-    daemon_reap(&debugger_daemon);
+    hold_server_set_enabled(&gate, *gate_name);
+    tool_daemon_reap(&debugger_daemon);
     if (debugger_daemon.words[0])
-        daemon_start(&debugger_daemon, daemon_output[1], error);
+        tool_daemon_start(&debugger_daemon, daemon_output[1], error);
 }
 
 static GVariant *list_visitors(void)
 {
     GVariantBuilder list = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a(iii)"));
-    FOR_EACH (struct visitor, visitor, gate.visitors)
-        g_variant_builder_add(&list, "(iii)", visitor->pid, visitor->visit.event, visitor->visit.error_code);
+    FOR_EACH (struct held_rank, held, gate.held_ranks)
+        g_variant_builder_add(&list, "(iii)", held->pid, held->request.event, held->request.error_code);
     return g_variant_builder_end(&list);
 }
 
@@ -54,7 +54,7 @@ static GVariant *list_unexpected(const GArray *ranks)
 {
     GVariantBuilder list = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("ai"));
     FOR_EACH (const struct job_rank, rank, ranks) {
-        if (rank->has_mpi && !gate_expects(&gate, rank->pid))
+        if (rank->has_mpi && !hold_server_expects(&gate, rank->pid))
             g_variant_builder_add(&list, "i", rank->pid);
     }
     return g_variant_builder_end(&list);
@@ -71,7 +71,7 @@ static char *gather_output(const GError *error)
 
 GVariant *agent_mpir_handle(GVariant *request, const GArray *ranks)
 {
-    if (!gate.visitors)
+    if (!gate.held_ranks)
         return NULL;
     enum agent_mpir_task task;
     unsigned lease_s;
@@ -81,9 +81,9 @@ GVariant *agent_mpir_handle(GVariant *request, const GArray *ranks)
     renew_lease(lease_s);
     if (task == AGENT_MPIR_ACCEPT) {
         follow_orders(orders, &error);
-        gate_admit(&gate);
+        hold_server_accept(&gate);
     } else if (task == AGENT_MPIR_RELEASE) {
-        gate_release(&gate);
+        hold_server_release(&gate);
     }
     g_autofree char *output = gather_output(error);
     return g_variant_new("(@a(iii)@ai^ay)", list_visitors(),

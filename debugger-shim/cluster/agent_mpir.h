@@ -10,8 +10,8 @@ enum agent_mpir_task {
 };
 
 /* The task; the seconds after which a porter that has heard nothing more ends; the scout's orders. */
-#define AGENT_MPIR_REQUEST "(uu@" SCOUT_ORDERS_TYPE ")"
-#define AGENT_MPIR_REQUEST_TYPE "(uu" SCOUT_ORDERS_TYPE ")"
+#define AGENT_MPIR_REQUEST "(uu@" PROXY_REQUEST_TYPE ")"
+#define AGENT_MPIR_REQUEST_TYPE "(uu" PROXY_REQUEST_TYPE ")"
 
 /* The visitors, each a pid and a gate_visit; the ranks that will never be among them; what is to be printed.
  */

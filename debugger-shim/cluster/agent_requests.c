@@ -9,7 +9,7 @@
 
 struct world_name {
     const char *id; /* interned */
-    int twin;
+    int duplicate_index;
 };
 
 struct agent_context {
@@ -17,7 +17,7 @@ struct agent_context {
     pid_t launcher_pid;
     char *machine;
     const char *key;
-    struct branch *branch; /* as last found */
+    struct local_job *local_job; /* as last found */
     GArray *ranks; /* of struct job_rank: the last that it had here. `world` is an index into `worlds` */
     GArray *worlds; /* of struct world_name */
     GVariant *reply;
@@ -44,7 +44,7 @@ struct agent_context *agent_context_new(struct collector *collector, pid_t launc
 
 void agent_context_free(struct agent_context *context)
 {
-    g_clear_pointer(&context->branch, branch_free);
+    g_clear_pointer(&context->local_job, local_job_free);
     g_clear_pointer(&context->reply, g_variant_unref);
     g_array_unref(context->ranks);
     g_array_unref(context->worlds);
@@ -54,17 +54,17 @@ void agent_context_free(struct agent_context *context)
 
 static void find_branch(struct agent_context *context)
 {
-    g_clear_pointer(&context->branch, branch_free);
-    context->branch = branch_find(context->key, context->launcher_pid);
+    g_clear_pointer(&context->local_job, local_job_free);
+    context->local_job = local_job_find(context->key, context->launcher_pid);
     context->found_us = g_get_monotonic_time();
-    if (context->branch->worlds->len > 0) {
+    if (context->local_job->worlds->len > 0) {
         g_array_set_size(context->ranks, 0);
         g_array_set_size(context->worlds, 0);
     }
-    for (guint i = 0; i < context->branch->worlds->len; i++) {
-        const struct world *world = context->branch->worlds->pdata[i];
-        struct world_name name = { node_reply_world_id(&world->seat),
-                                   node_reply_duplicate_index(context->branch, i) };
+    for (guint i = 0; i < context->local_job->worlds->len; i++) {
+        const struct world *world = context->local_job->worlds->pdata[i];
+        struct world_name name = { node_reply_world_id(&world->env),
+                                   node_reply_duplicate_index(context->local_job, i) };
         g_array_append_val(context->worlds, name);
         FOR_EACH (struct job_rank, rank, world->ranks) {
             rank->world = (int)i;
@@ -73,7 +73,7 @@ static void find_branch(struct agent_context *context)
         }
     }
     g_clear_pointer(&context->reply, g_variant_unref);
-    context->reply = g_variant_ref_sink(node_reply_encode(context->branch));
+    context->reply = g_variant_ref_sink(node_reply_encode(context->local_job));
 }
 
 static GVariant *find(struct agent_context *context, G_GNUC_UNUSED GVariant *arguments)
@@ -94,11 +94,11 @@ GVariant *agent_requests_inspect_arguments(GVariant *world_table, const struct c
 }
 
 /* Its index, or -1. */
-static int world_called(const struct agent_context *context, const char *id, int twin)
+static int world_called(const struct agent_context *context, const char *id, int duplicate_index)
 {
     for (guint i = 0; i < context->worlds->len; i++) {
         const struct world_name *name = &g_array_index(context->worlds, struct world_name, i);
-        if (g_str_equal(name->id, id) && name->twin == twin)
+        if (g_str_equal(name->id, id) && name->duplicate_index == duplicate_index)
             return (int)i;
     }
     return -1;
@@ -116,12 +116,13 @@ static void seat_ranks(const struct agent_context *context, GVariantIter *world_
                        struct node_ranks *share)
 {
     const char *id;
-    for (int twin, number, size; g_variant_iter_next(world_table, "(^&ayiii)", &id, &twin, &number, &size);
+    for (int duplicate_index, number, size;
+         g_variant_iter_next(world_table, "(^&ayiii)", &id, &duplicate_index, &number, &size);
          share->size += size) {
         g_array_set_size(share->worlds, number + 1);
         g_array_index(share->worlds, struct world_span, number) =
             (struct world_span){ number, share->size, size };
-        int own = world_called(context, id, twin);
+        int own = world_called(context, id, duplicate_index);
         FOR_EACH (const struct job_rank, found, context->ranks) {
             int seat = share->size + found->world_rank;
             if (found->world != own || found->world_rank >= size || !rankset_has(only, seat))
@@ -146,13 +147,13 @@ static GVariant *look(struct agent_context *context, GVariant *arguments)
     g_autoptr(rankset) only = rankset_new(), seats = rankset_new();
     for (struct rank_range range; g_variant_iter_next(ranges, "(ii)", &range.first, &range.last);)
         rankset_add_range(only, range);
-    if (!context->branch || !local_ranks_are_current(context->ranks, context->found_us, depth))
+    if (!context->local_job || !local_ranks_are_current(context->ranks, context->found_us, depth))
         find_branch(context);
     SCOPED(job) *job = job_new_empty(NULL);
     g_autoptr(GArray) worlds = g_array_new(FALSE, TRUE, sizeof(struct world_span));
     struct node_ranks share = { job, seats, worlds, 0 };
     seat_ranks(context, world_table, only, &share);
-    if (seats->len == 0 || context->branch->worlds->len == 0)
+    if (seats->len == 0 || context->local_job->worlds->len == 0)
         return NULL;
     const struct collect_options options = { depth,
                                              NULL,
@@ -166,7 +167,7 @@ static GVariant *read_mpi_ranks(struct agent_context *context, GVariant *argumen
 {
     gboolean reads_library, trust;
     g_variant_get(arguments, "(bb)", &reads_library, &trust);
-    if (!context->branch)
+    if (!context->local_job)
         find_branch(context);
     const struct reader_options library = { .trust = trust };
     GVariantBuilder list = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a(iii)"));
@@ -195,8 +196,9 @@ static GVariant *send_signal(struct agent_context *context, GVariant *arguments)
     find_branch(context);
     g_autoptr(GArray) ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank));
     const char *id;
-    for (int twin; g_variant_iter_next(world_table, "(^&ayiii)", &id, &twin, NULL, NULL);) {
-        int own = world_called(context, id, twin);
+    for (int duplicate_index;
+         g_variant_iter_next(world_table, "(^&ayiii)", &id, &duplicate_index, NULL, NULL);) {
+        int own = world_called(context, id, duplicate_index);
         FOR_EACH (const struct job_rank, rank, context->ranks)
             if (rank->world == own)
                 g_array_append_vals(ranks, rank, 1);
@@ -220,7 +222,7 @@ static GVariant *list_within(struct agent_context *context, GVariant *selected)
 
 static GVariant *keep_gate(struct agent_context *context, GVariant *request)
 {
-    if (!context->branch)
+    if (!context->local_job)
         find_branch(context);
     return agent_mpir_handle(request, context->ranks);
 }
@@ -245,7 +247,7 @@ GVariant *agent_requests_handle(struct agent_context *context, GVariant *request
     g_autoptr(GVariant) arguments = NULL;
     g_variant_get(request, "(&s&sv)", &name, &key, &arguments);
     if (context->key != g_intern_string(key))
-        g_clear_pointer(&context->branch, branch_free);
+        g_clear_pointer(&context->local_job, local_job_free);
     context->key = g_intern_string(key);
     GVariant *(*serve)(struct agent_context *, GVariant *) = find;
     for (size_t i = 0; i < G_N_ELEMENTS(methods); i++)

@@ -1,7 +1,7 @@
 /* A process on some node. */
 #pragma once
 
-#include "mpir/launchers/sockets.h"
+#include "mpir/launchers/network.h"
 
 struct host_pid {
     const char *host; /* interned */
@@ -11,5 +11,5 @@ struct host_pid {
 /* 0 for one on another machine. */
 static inline pid_t host_pid_if_local(struct host_pid process)
 {
-    return process.pid && host_names_agree(process.host, g_get_host_name()) ? process.pid : 0;
+    return process.pid && host_names_match(process.host, g_get_host_name()) ? process.pid : 0;
 }

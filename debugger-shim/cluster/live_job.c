@@ -16,22 +16,22 @@ struct live_job {
     gint64 found_us;
     bool is_fresh; /* nothing has used the job's table yet */
     struct collector *collector;
-    struct numbering *numbering;
+    struct rank_order *rank_order;
     struct remote_options remote;
     struct multinode *multinode; /* NULL while the job is wholly on this machine */
 };
 
 static bool is_spread(const struct job *job)
 {
-    return job->branch || !job->pid;
+    return job->local_job || !job->pid;
 }
 
 static void take_job(struct live_job *live_job, struct job *job)
 {
     /* A script may have gone on to its next job. */
     if (live_job->job && live_job->job->launcher_pid != job->launcher_pid)
-        g_clear_pointer(&live_job->numbering, numbering_free);
-    live_job->numbering = live_job->numbering ?: numbering_new();
+        g_clear_pointer(&live_job->rank_order, rank_order_free);
+    live_job->rank_order = live_job->rank_order ?: rank_order_new();
     g_clear_pointer(&live_job->job, job_free);
     live_job->job = job;
     live_job->own_ranks = job->ranks->len;
@@ -52,7 +52,7 @@ struct live_job *live_job_new(struct job *job, const struct remote_options *remo
 
 struct live_job *live_job_open(pid_t pid, const struct remote_options *remote, GError **error)
 {
-    struct job *job = job_find_spread(pid, error);
+    struct job *job = job_find_multinode(pid, error);
     return job ? live_job_new(job, remote) : NULL;
 }
 
@@ -61,7 +61,7 @@ void live_job_free(struct live_job *live_job)
     g_clear_pointer(&live_job->multinode, multinode_free);
     job_free(live_job->job);
     collector_free(live_job->collector);
-    numbering_free(live_job->numbering);
+    rank_order_free(live_job->rank_order);
     g_free(live_job);
 }
 
@@ -70,9 +70,9 @@ const struct job *live_job_get_job(const struct live_job *live_job)
     return live_job->job;
 }
 
-const struct numbering *live_job_numbering(const struct live_job *live_job)
+const struct rank_order *live_job_numbering(const struct live_job *live_job)
 {
-    return live_job->numbering;
+    return live_job->rank_order;
 }
 
 /* A job that is starting may turn out to have other nodes. */
@@ -81,7 +81,7 @@ static bool find_here(struct live_job *live_job, GError **error)
     if (live_job->multinode)
         return true;
     if (!live_job->is_fresh && live_job->job->pid) {
-        struct job *job = job_find_spread(live_job->job->pid, NULL);
+        struct job *job = job_find_multinode(live_job->job->pid, NULL);
         if (!job) {
             g_set_error(error, MPIWHY_ERROR, ERROR_GONE,
                         "job %d ended during the look; `mpiwhy jobs` lists the jobs that are left",
@@ -131,14 +131,14 @@ static struct mpi_rank find_in_reply(GVariant *reply, pid_t pid)
 static void read_mpi_ranks(struct live_job *live_job, const struct reader_options *library)
 {
     const struct job *job = live_job->job;
-    if (!(library || job->prepared) || !numbering_is_incomplete(live_job->numbering, job))
+    if (!(library || job->has_recorder) || !rank_order_is_incomplete(live_job->rank_order, job))
         return;
     g_autoptr(GHashTable) replies = live_job_broadcast(
         live_job, "ranks", g_variant_new("(bb)", library != NULL, library && library->trust));
     for (guint task = 0; task < job->ranks->len; task++) {
         const struct job_rank *listed = &g_array_index(job->ranks, struct job_rank, task);
-        if (listed->pid && numbering_get(live_job->numbering, job, task).rank < 0)
-            numbering_note(live_job->numbering, job, task,
+        if (listed->pid && rank_order_get(live_job->rank_order, job, task).rank < 0)
+            rank_order_set(live_job->rank_order, job, task,
                            replies ? find_in_reply(g_hash_table_lookup(replies, listed->host), listed->pid)
                                    : mpi_rank_read(listed, live_job->collector, library));
     }
@@ -152,7 +152,7 @@ struct snapshot *live_job_list_ranks(struct live_job *live_job, GError **error)
     struct snapshot *table =
         live_job->multinode ? multinode_list_ranks(live_job->multinode) : collect_table(live_job->job);
     read_mpi_ranks(live_job, &(struct reader_options){ 0 });
-    mpi_ranks_reorder(table, live_job->job, live_job->numbering);
+    mpi_ranks_reorder(table, live_job->job, live_job->rank_order);
     return table;
 }
 
@@ -179,7 +179,7 @@ static bool check_some_rank_read(const struct live_job *live_job, const struct s
 
 static rankset *tasks_of(const struct live_job *live_job, const rankset *ranks)
 {
-    g_autoptr(GArray) order = numbering_order(live_job->numbering, live_job->job);
+    g_autoptr(GArray) order = rank_order_tasks(live_job->rank_order, live_job->job);
     rankset *tasks = rankset_new();
     for (guint i = 0; i < order->len; i++)
         if (rankset_has(ranks, (int)i) && g_array_index(order, int, i) >= 0)
@@ -209,11 +209,11 @@ struct snapshot *live_job_inspect(struct live_job *live_job, const struct collec
     /* It is no failure that the few ranks which were asked for cannot be read. */
     if (!snapshot || !(options->only || check_some_rank_read(live_job, snapshot, error)))
         return NULL;
-    mpi_ranks_note(snapshot, live_job->job, live_job->numbering);
+    mpi_ranks_record(snapshot, live_job->job, live_job->rank_order);
     enum collect_depth depth = collect_plain_depth(options->depth);
     if (!options->only && depth != COLLECT_QUICKLY && depth != COLLECT_ALL)
         read_mpi_ranks(live_job, library);
-    mpi_ranks_reorder(snapshot, live_job->job, live_job->numbering);
+    mpi_ranks_reorder(snapshot, live_job->job, live_job->rank_order);
     exit_records_attach(snapshot, live_job->job, live_job->collector);
     collect_conclude(snapshot);
     return g_steal_pointer(&snapshot);

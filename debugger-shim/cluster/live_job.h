@@ -4,14 +4,14 @@
 #include "cluster/host_pid.h"
 #include "cluster/remote_options.h"
 #include "collect/collect.h"
-#include "mpir/launchers/numbering.h"
+#include "mpir/launchers/rank_order.h"
 
 struct live_job;
 
 /* Of the job that `pid` starts, launches or is a rank of. It asks no other node yet. `remote` may be NULL. */
 struct live_job *live_job_open(pid_t pid, const struct remote_options *remote, GError **error);
 
-/* Takes over the job, which job_find_spread() or job_list() gave, or which has only a `step`. */
+/* Takes over the job, which job_find_multinode() or job_list() gave, or which has only a `step`. */
 struct live_job *live_job_new(struct job *job, const struct remote_options *remote);
 void live_job_free(struct live_job *live_job);
 DEFINE_SCOPED(live_job)
@@ -21,7 +21,7 @@ DEFINE_SCOPED(live_job)
 const struct job *live_job_get_job(const struct live_job *live_job);
 
 /* What is known so far of the MPI ranks of live_job_get_job()'s processes. */
-const struct numbering *live_job_numbering(const struct live_job *live_job);
+const struct rank_order *live_job_numbering(const struct live_job *live_job);
 
 /* Fills in the ranks of live_job_get_job(), on all nodes. The next call need not find them again. */
 bool live_job_find_ranks(struct live_job *live_job, GError **error);

@@ -28,7 +28,7 @@ static bool needs_porters(GVariant *orders)
 {
     g_autofree char *gate_name = NULL;
     guint daemon_serial;
-    g_variant_get(orders, SCOUT_ORDERS, &gate_name, &daemon_serial, NULL);
+    g_variant_get(orders, PROXY_REQUEST_FORMAT, &gate_name, &daemon_serial, NULL);
     return *gate_name || daemon_serial;
 }
 
@@ -93,12 +93,12 @@ static GHashTable *read_answer(struct mpir_proxy *proxy, const char *host, GVari
     pid_t pid;
     while (g_variant_iter_next(unexpected, "i", &pid))
         g_hash_table_insert(standings, GINT_TO_POINTER(pid), GINT_TO_POINTER(STANDING_FREE));
-    for (struct gate_visit visit;
+    for (struct hold_request visit;
          g_variant_iter_next(visitors, "(iii)", &pid, &visit.event, &visit.error_code);) {
         g_hash_table_insert(standings, GINT_TO_POINTER(pid), GINT_TO_POINTER(STANDING_HELD));
         proxy->holds_ranks = true;
-        if (visit.event == GATE_ABORT)
-            g_variant_builder_add(aborts, SCOUT_ABORT, host, pid, visit.error_code);
+        if (visit.event == HOLD_IN_ABORT)
+            g_variant_builder_add(aborts, PROXY_ABORT_FORMAT, host, pid, visit.error_code);
     }
     return standings;
 }
@@ -137,12 +137,13 @@ static void list_ranks(const struct mpir_proxy *proxy, GHashTable *standings_by_
     const struct job *job = live_job_get_job(proxy->live_job);
     for (guint task = 0; task < job->ranks->len; task++) {
         const struct job_rank *rank = &g_array_index(job->ranks, struct job_rank, task);
-        struct mpi_rank told = numbering_get(live_job_numbering(proxy->live_job), job, task);
+        struct mpi_rank told = rank_order_get(live_job_numbering(proxy->live_job), job, task);
         bool was_asked_for = proxy->wants_porters && rank->presence == RANK_ELSEWHERE;
         enum standing standing = was_asked_for ? standing_of(rank, standings_by_host) : STANDING_FREE;
-        g_variant_builder_add(list, SCOUT_RANK, rank->presence, rank->world, rank->world_rank, rank->parent,
-                              rank->pid, rank->has_mpi || standing == STANDING_HELD, rank->host ?: "",
-                              rank->executable ?: "", standing == STANDING_EXPECTED, told.rank, told.size);
+        g_variant_builder_add(list, PROXY_RANK_FORMAT, rank->presence, rank->world, rank->world_rank,
+                              rank->parent, rank->pid, rank->has_mpi || standing == STANDING_HELD,
+                              rank->host ?: "", rank->executable ?: "", standing == STANDING_EXPECTED,
+                              told.rank, told.size);
     }
 }
 
@@ -156,7 +157,7 @@ static bool find_ranks(struct mpir_proxy *proxy, GError **error)
 /* Ranks are admitted before they are looked for, so that the report lists each one that is held. */
 static GVariant *make_report(struct mpir_proxy *proxy)
 {
-    GVariantBuilder ranks = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE(SCOUT_RANKS_TYPE));
+    GVariantBuilder ranks = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE(PROXY_RANKS_TYPE));
     GVariantBuilder aborts = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a(ayii)"));
     if (!proxy->live_job && proxy->wants_porters)
         find_ranks(proxy, NULL);
@@ -173,9 +174,10 @@ static GVariant *make_report(struct mpir_proxy *proxy)
 static bool report(struct mpir_proxy *proxy)
 {
     g_clear_pointer(&proxy->orders, g_variant_unref);
-    proxy->orders = slate_read(SCOUT_SLATE, SCOUT_ORDERS_TYPE);
+    proxy->orders = proxy_file_read(PROXY_SHARED_FD, PROXY_REQUEST_TYPE);
     proxy->wants_porters |= needs_porters(proxy->orders);
-    return slate_write(SCOUT_SLATE, make_report(proxy)) && int_socket_send(STDIN_FILENO, SCOUT_LOOK);
+    return proxy_file_write(PROXY_SHARED_FD, make_report(proxy)) &&
+           int_socket_send(STDIN_FILENO, PROXY_FIND_RANKS);
 }
 
 static bool serve_once(struct mpir_proxy *proxy)
@@ -187,7 +189,7 @@ static bool serve_once(struct mpir_proxy *proxy)
     }
     if (!int_socket_receive(STDIN_FILENO, &message))
         return false;
-    if (message == SCOUT_LOOK)
+    if (message == PROXY_FIND_RANKS)
         return report(proxy);
     if (proxy->holds_ranks)
         tell_porters(proxy, AGENT_MPIR_RELEASE);
@@ -199,12 +201,12 @@ bool mpir_proxy_serve(const char *leader, const struct remote_options *remote, G
 {
     guint64 pid;
     if (!leader || !g_ascii_string_to_unsigned(leader, 10, 1, G_MAXINT, &pid, NULL) ||
-        fcntl(SCOUT_SLATE, F_GET_SEALS) < 0) {
+        fcntl(PROXY_SHARED_FD, F_GET_SEALS) < 0) {
         g_set_error(error, MPIWHY_ERROR, ERROR_USAGE,
                     "only mpiwhy-run sends a scout; `mpiwhy ranks` lists a job's ranks");
         return false;
     }
-    fcntl(SCOUT_SLATE, F_SETFD, FD_CLOEXEC);
+    fcntl(PROXY_SHARED_FD, F_SETFD, FD_CLOEXEC);
     struct mpir_proxy proxy = { .leader = (pid_t)pid, .remote = remote };
     while (serve_once(&proxy))
         continue;

@@ -4,8 +4,8 @@
 #include "cluster/agent_requests.h"
 #include "cluster/proctable_merge.h"
 #include "common/error.h"
+#include "mpir/launchers/network.h"
 #include "mpir/launchers/slurm.h"
-#include "mpir/launchers/sockets.h"
 #include "scheduler/slurm/select_job.h"
 #include "scheduler/slurm/steps.h"
 
@@ -59,19 +59,19 @@ static struct station *here(const struct multinode *multinode)
     return multinode->stations->pdata[0];
 }
 
-static bool is_new(const struct multinode *multinode, const struct lead *lead)
+static bool is_new(const struct multinode *multinode, const struct remote_host *lead)
 {
     return !g_hash_table_contains(multinode->followed, lead->host) &&
-           !(lead->is_launchers && multinode->has_launcher);
+           !(lead->is_launcher_host && multinode->has_launcher);
 }
 
-static void follow_lead(struct multinode *multinode, const struct lead *lead, const char *allocation)
+static void follow_lead(struct multinode *multinode, const struct remote_host *lead, const char *allocation)
 {
     if (!is_new(multinode, lead))
         return;
     g_hash_table_add(multinode->followed, (void *)lead->host);
     struct station *station = here(multinode);
-    if (!host_names_agree(lead->host, g_get_host_name()))
+    if (!host_names_match(lead->host, g_get_host_name()))
         station = add_station(
             multinode, lead->host,
             agent_pool_add(multinode->pool, transport_route(multinode->transport, lead, allocation)));
@@ -90,14 +90,14 @@ static void follow_allocation(struct multinode *multinode, const char *id, const
     g_autoptr(GArray) berths = steps_list_berths(id, nodes, remote_options_timeout(&multinode->remote),
                                                  multinode->trouble ? NULL : &multinode->trouble);
     FOR_EACH (const struct berth, berth, berths)
-        follow_lead(multinode, &(struct lead){ .host = berth->host }, berth->allocation);
+        follow_lead(multinode, &(struct remote_host){ .host = berth->host }, berth->allocation);
     g_hash_table_add(multinode->followed, (void *)nodes);
 }
 
 static void follow_leads(struct multinode *multinode, const struct node_reply *reply)
 {
     follow_allocation(multinode, reply->allocation, reply->allocated_nodes);
-    FOR_EACH (const struct lead, lead, reply->leads)
+    FOR_EACH (const struct remote_host, lead, reply->remote_hosts)
         follow_lead(multinode, lead, NULL);
 }
 
@@ -111,7 +111,7 @@ static bool needs_find(const struct multinode *multinode)
             continue;
         if (is_new_allocation(multinode, reply->allocation, reply->allocated_nodes))
             return true;
-        FOR_EACH (const struct lead, lead, reply->leads)
+        FOR_EACH (const struct remote_host, lead, reply->remote_hosts)
             if (is_new(multinode, lead))
                 return true;
     }
@@ -258,7 +258,7 @@ static bool has_lost_its_allocation(const struct multinode *multinode)
 static bool call_roll(struct multinode *multinode, GError **error)
 {
     const struct node_reply *own = here(multinode)->member.reply;
-    if (multinode->job->branch && multinode->job->branch->launcher_pid && own && !own->launcher_pid)
+    if (multinode->job->local_job && multinode->job->local_job->launcher_pid && own && !own->launcher_pid)
         return fail_as_ended(multinode, error);
     if (!proctable_merge(multinode->merger, multinode->members, &here(multinode)->member, multinode->job,
                          error))
@@ -368,23 +368,24 @@ static bool find_key(struct multinode *multinode, GError **error)
     const struct job *job = multinode->job;
     double timeout = remote_options_timeout(&multinode->remote);
     struct allocation allocation;
-    multinode->key = job->branch ? job->branch->key : NULL;
+    multinode->key = job->local_job ? job->local_job->key : NULL;
     if (multinode->key)
         return true;
-    if (!(job->branch ? steps_resolve_srun(job->launcher_pid, timeout, &allocation, error)
-                      : steps_resolve(job->step + strlen(SLURM_TARGET), timeout, &allocation, error)))
+    if (!(job->local_job
+              ? steps_resolve_srun(job->launcher_pid, timeout, &allocation, error)
+              : steps_resolve(job->scheduler_id + strlen(SLURM_TARGET), timeout, &allocation, error)))
         return false;
     multinode->slurm_job = allocation.job;
     follow_allocation(multinode, allocation.job, allocation.nodes);
     g_autofree char *key = g_strconcat(SLURM_KEY, allocation.selected, NULL);
     multinode->key = g_intern_string(key);
-    return job->branch || choose_within(multinode, allocation.selected, error);
+    return job->local_job || choose_within(multinode, allocation.selected, error);
 }
 
 struct multinode *multinode_new(struct job *job, struct collector *collector,
                                 const struct remote_options *remote, GError **error)
 {
-    struct transport *transport = transport_new(remote, job->branch, error);
+    struct transport *transport = transport_new(remote, job->local_job, error);
     if (!transport)
         return NULL;
     struct multinode *multinode = g_new(struct multinode, 1);
@@ -393,8 +394,8 @@ struct multinode *multinode_new(struct job *job, struct collector *collector,
                                      .transport = transport,
                                      .pool = agent_pool_new(transport, remote),
                                      .context = agent_context_new(
-                                         collector, job->branch ? job->branch->launcher_pid : 0),
-                                     .merger = proctable_merger_new(job->first_world),
+                                         collector, job->local_job ? job->local_job->launcher_pid : 0),
+                                     .merger = proctable_merger_new(job->first_world_name),
                                      .stations = g_ptr_array_new_with_free_func(free_station),
                                      .members = g_ptr_array_new(),
                                      .followed = g_hash_table_new(NULL, NULL),

@@ -3,22 +3,22 @@
 #include "common/array.h"
 #include "snapshot/schema.h"
 
-const char *node_reply_world_id(const struct seat *seat)
+const char *node_reply_world_id(const struct rank_env *seat)
 {
     g_autofree char *id = g_strdup_printf("%d %s %d", seat->spawned, seat->world ?: "", seat->size);
     return g_intern_string(id);
 }
 
-int node_reply_duplicate_index(const struct branch *branch, guint world)
+int node_reply_duplicate_index(const struct local_job *local_job, guint world)
 {
-    const struct seat *own = &((struct world *)branch->worlds->pdata[world])->seat;
-    int twin = 0;
+    const struct rank_env *own = &((struct world *)local_job->worlds->pdata[world])->env;
+    int duplicate_index = 0;
     for (guint i = 0; i < world; i++)
-        twin += seats_share_world(&((struct world *)branch->worlds->pdata[i])->seat, own);
-    return twin;
+        duplicate_index += seats_share_world(&((struct world *)local_job->worlds->pdata[i])->env, own);
+    return duplicate_index;
 }
 
-static GVariant *encode_world(const struct world *world, int twin, GPtrArray *executables)
+static GVariant *encode_world(const struct world *world, int duplicate_index, GPtrArray *executables)
 {
     g_autoptr(GArray) ranks = g_array_new(FALSE, FALSE, sizeof(struct reply_rank));
     FOR_EACH (const struct job_rank, rank, world->ranks) {
@@ -30,33 +30,33 @@ static GVariant *encode_world(const struct world *world, int twin, GPtrArray *ex
         struct reply_rank told = { rank->world_rank, rank->pid, rank->has_mpi, (gint32)executable };
         g_array_append_val(ranks, told);
     }
-    const struct seat *seat = &world->seat;
+    const struct rank_env *seat = &world->env;
     return g_variant_new("(^ay^ay^aybbiii@a(iiii))", node_reply_world_id(seat), seat->world ?: "",
                          seat->parent_world ?: "", seat->spawned,
                          seat->size > 0 && (!seat->spawned || seat->local_size > 0), seat->size,
-                         seat->parent_rank, twin,
+                         seat->parent_rank, duplicate_index,
                          g_variant_new_fixed_array(G_VARIANT_TYPE("(iiii)"), ranks->data, ranks->len,
                                                    sizeof(struct reply_rank)));
 }
 
-GVariant *node_reply_encode(const struct branch *branch)
+GVariant *node_reply_encode(const struct local_job *local_job)
 {
-    GVariantBuilder leads, worlds;
-    g_variant_builder_init(&leads, G_VARIANT_TYPE("a(aybbaay)"));
-    FOR_EACH (const struct lead, lead, branch->leads)
-        g_variant_builder_add(&leads, "(^aybb^aay)", lead->host, lead->is_foreign, lead->is_launchers,
-                              lead->shell ?: (char *[]){ NULL });
+    GVariantBuilder remote_hosts, worlds;
+    g_variant_builder_init(&remote_hosts, G_VARIANT_TYPE("a(aybbaay)"));
+    FOR_EACH (const struct remote_host, lead, local_job->remote_hosts)
+        g_variant_builder_add(&remote_hosts, "(^aybb^aay)", lead->host, lead->is_untrusted,
+                              lead->is_launcher_host, lead->shell ?: (char *[]){ NULL });
     g_autoptr(GPtrArray) executables = g_ptr_array_new();
     g_variant_builder_init(&worlds, G_VARIANT_TYPE("a" REPLY_WORLD_TYPE));
-    for (guint i = 0; i < branch->worlds->len; i++)
+    for (guint i = 0; i < local_job->worlds->len; i++)
         g_variant_builder_add_value(
             &worlds,
-            encode_world(branch->worlds->pdata[i], node_reply_duplicate_index(branch, i), executables));
+            encode_world(local_job->worlds->pdata[i], node_reply_duplicate_index(local_job, i), executables));
     g_ptr_array_add(executables, NULL);
-    return g_variant_new("(ibbbi^ay^aya(aybbaay)^aaya" REPLY_WORLD_TYPE ")", branch->launcher_pid,
-                         branch->prepared, branch->is_thorough, branch->is_counted, branch->node_count,
-                         branch->allocation ?: "", branch->allocated_nodes ?: "", &leads, executables->pdata,
-                         &worlds);
+    return g_variant_new("(ibbbi^ay^aya(aybbaay)^aaya" REPLY_WORLD_TYPE ")", local_job->launcher_pid,
+                         local_job->has_recorder, local_job->is_exhaustive, local_job->in_node_count,
+                         local_job->node_count, local_job->allocation ?: "", local_job->allocated_nodes ?: "",
+                         &remote_hosts, executables->pdata, &worlds);
 }
 
 static const char *intern_unless_empty(const char *text)
@@ -72,36 +72,37 @@ static bool decode_world(struct node_reply *reply, GVariant *encoded, int64_t *s
     g_autoptr(GVariant) ranks = NULL;
     struct reply_world world = { 0 };
     g_variant_get(encoded, "(^&ay^&ay^&aybbiii@a(iiii))", &id, &name, &parent, &spawned, &is_countable,
-                  &world.seat.size, &world.seat.parent_rank, &world.twin, &ranks);
+                  &world.env.size, &world.env.parent_rank, &world.duplicate_index, &ranks);
     world.id = g_intern_string(id);
-    world.seat.world = intern_unless_empty(name);
-    world.seat.parent_world = world.seat.parent_rank >= 0 ? intern_unless_empty(parent) : NULL;
-    world.seat.spawned = spawned;
+    world.env.world = intern_unless_empty(name);
+    world.env.parent_world = world.env.parent_rank >= 0 ? intern_unless_empty(parent) : NULL;
+    world.env.spawned = spawned;
     world.is_countable = is_countable;
     static const struct reply_rank none[1];
     world.ranks = g_variant_get_fixed_array(ranks, &world.rank_count, sizeof *world.ranks) ?: none;
     g_array_append_val(reply->worlds, world);
-    guint size = world.seat.size > 0 ? world.seat.size : SNAPSHOT_MAX_RANKS;
-    int seats = MAX(world.seat.size, 1);
+    guint size = world.env.size > 0 ? world.env.size : SNAPSHOT_MAX_RANKS;
+    int seats = MAX(world.env.size, 1);
     for (const struct reply_rank *rank = world.ranks; rank < world.ranks + world.rank_count; rank++) {
         if ((guint)rank->world_rank >= size || rank->pid <= 0 ||
             (guint)rank->executable >= reply->executables->len)
             return false;
         seats = MAX(seats, rank->world_rank + 1);
     }
-    return (*seats_left -= seats) >= 0 && (guint)world.twin < reply->worlds->len;
+    return (*seats_left -= seats) >= 0 && (guint)world.duplicate_index < reply->worlds->len;
 }
 
-static void decode_leads(struct node_reply *reply, GVariantIter *leads)
+static void decode_leads(struct node_reply *reply, GVariantIter *remote_hosts)
 {
     const char *host;
-    gboolean is_foreign, is_launchers;
-    for (GStrv shell;
-         g_variant_iter_next(leads, "(^&aybb^aay)", &host, &is_foreign, &is_launchers, &shell);) {
+    gboolean is_untrusted, is_launcher_host;
+    for (GStrv shell; g_variant_iter_next(remote_hosts, "(^&aybb^aay)", &host, &is_untrusted,
+                                          &is_launcher_host, &shell);) {
         if (!*shell)
             g_clear_pointer(&shell, g_strfreev);
-        g_array_append_vals(reply->leads,
-                            &(struct lead){ g_intern_string(host), shell, is_foreign, is_launchers }, 1);
+        g_array_append_vals(
+            reply->remote_hosts,
+            &(struct remote_host){ g_intern_string(host), shell, is_untrusted, is_launcher_host }, 1);
     }
 }
 
@@ -110,25 +111,26 @@ struct node_reply *node_reply_decode(GVariant *encoded)
     struct node_reply *reply = g_new(struct node_reply, 1);
     /* Its parts point into one buffer only once it has been asked for that. */
     g_variant_get_data(encoded);
-    gboolean prepared, is_thorough, is_counted;
+    gboolean has_recorder, is_exhaustive, in_node_count;
     int launcher_pid, node_count;
     const char *allocation, *nodes;
-    g_autoptr(GVariantIter) leads = NULL, worlds = NULL;
+    g_autoptr(GVariantIter) remote_hosts = NULL, worlds = NULL;
     g_autofree const char **executables = NULL;
-    g_variant_get(encoded, "(ibbbi^&ay^&aya(aybbaay)^a&aya" REPLY_WORLD_TYPE ")", &launcher_pid, &prepared,
-                  &is_thorough, &is_counted, &node_count, &allocation, &nodes, &leads, &executables, &worlds);
+    g_variant_get(encoded, "(ibbbi^&ay^&aya(aybbaay)^a&aya" REPLY_WORLD_TYPE ")", &launcher_pid,
+                  &has_recorder, &is_exhaustive, &in_node_count, &node_count, &allocation, &nodes,
+                  &remote_hosts, &executables, &worlds);
     *reply = (struct node_reply){ launcher_pid,
-                                  prepared,
-                                  is_thorough,
-                                  is_counted,
+                                  has_recorder,
+                                  is_exhaustive,
+                                  in_node_count,
                                   node_count,
                                   intern_unless_empty(allocation),
                                   intern_unless_empty(nodes),
-                                  leads_new(),
+                                  remote_hosts_new(),
                                   g_ptr_array_new(),
                                   g_array_new(FALSE, FALSE, sizeof(struct reply_world)),
                                   g_variant_ref(encoded) };
-    decode_leads(reply, leads);
+    decode_leads(reply, remote_hosts);
     for (const char **executable = executables; *executable; executable++)
         g_ptr_array_add(reply->executables, (void *)intern_unless_empty(*executable));
     bool is_sound = true;
@@ -142,7 +144,7 @@ struct node_reply *node_reply_decode(GVariant *encoded)
 
 void node_reply_free(struct node_reply *reply)
 {
-    g_array_unref(reply->leads);
+    g_array_unref(reply->remote_hosts);
     g_ptr_array_unref(reply->executables);
     g_array_unref(reply->worlds);
     g_variant_unref(reply->source);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "mpir/launchers/local_job.h"
-#include "mpir/launchers/worlds.h"
+#include "mpir/launchers/rank_search.h"
 
 #define REPLY_WORLD_TYPE "(ayayaybbiiia(iiii))"
 #define LOCAL_JOB_TYPE "(ibbbiayaya(aybbaay)aaya" REPLY_WORLD_TYPE ")"
@@ -15,8 +15,8 @@ struct reply_rank {
 /* Texts are interned. */
 struct reply_world {
     const char *id; /* alike on all nodes */
-    int twin; /* how many worlds before it on this node have its id, as those without names can */
-    struct seat seat; /* but for `rank` and `local_size` */
+    int duplicate_index; /* how many worlds before it on this node have its id, as those without names can */
+    struct rank_env env; /* but for `rank` and `local_size` */
     bool is_countable; /* a rank that no node has can be taken for absent */
     const struct reply_rank *ranks;
     size_t rank_count;
@@ -24,24 +24,24 @@ struct reply_world {
 
 struct node_reply {
     pid_t launcher_pid; /* 0 unless it runs on that node */
-    bool prepared, is_thorough, is_counted;
+    bool has_recorder, is_exhaustive, in_node_count;
     int node_count;
     const char *allocation, *allocated_nodes;
-    GArray *leads;
+    GArray *remote_hosts;
     GPtrArray *executables;
     GArray *worlds; /* of struct reply_world */
     GVariant *source;
 };
 
 /* Floating. */
-GVariant *node_reply_encode(const struct branch *branch);
+GVariant *node_reply_encode(const struct local_job *local_job);
 
 /* NULL for one whose numbers are out of bounds. */
 struct node_reply *node_reply_decode(GVariant *encoded);
 void node_reply_free(struct node_reply *reply);
 
 /* Interned. */
-const char *node_reply_world_id(const struct seat *seat);
+const char *node_reply_world_id(const struct rank_env *seat);
 
-/* The `twin` of a branch's world. */
-int node_reply_duplicate_index(const struct branch *branch, guint world);
+/* The `duplicate_index` of a branch's world. */
+int node_reply_duplicate_index(const struct local_job *local_job, guint world);

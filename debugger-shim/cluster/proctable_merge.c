@@ -11,8 +11,8 @@
 /* One world, over all nodes. */
 struct merged_world {
     const char *id;
-    int twin;
-    struct seat seat;
+    int duplicate_index;
+    struct rank_env env;
     bool is_countable;
     GPtrArray *homes; /* by rank: the member on which it was last seen */
 
@@ -24,7 +24,7 @@ struct merged_world {
 };
 
 struct proctable_merger {
-    const char *first_world;
+    const char *first_world_name;
     GHashTable *worlds; /* by id and twin */
     GPtrArray *listed; /* the worlds of the last call, in the table's order */
     GVariant *world_table;
@@ -62,10 +62,10 @@ static void free_world(void *data)
     g_free(world);
 }
 
-struct proctable_merger *proctable_merger_new(const char *first_world)
+struct proctable_merger *proctable_merger_new(const char *first_world_name)
 {
     struct proctable_merger *merger = g_new(struct proctable_merger, 1);
-    *merger = (struct proctable_merger){ first_world, hash3_new(free_world), g_ptr_array_new(), NULL };
+    *merger = (struct proctable_merger){ first_world_name, hash3_new(free_world), g_ptr_array_new(), NULL };
     return merger;
 }
 
@@ -82,9 +82,10 @@ GVariant *proctable_merger_world_table(const struct proctable_merger *merger)
     return merger->world_table;
 }
 
-static struct merged_world *known_world(const struct proctable_merger *merger, const char *id, int twin)
+static struct merged_world *known_world(const struct proctable_merger *merger, const char *id,
+                                        int duplicate_index)
 {
-    return hash3_get(merger->worlds, (uintptr_t)id, twin, 0);
+    return hash3_get(merger->worlds, (uintptr_t)id, duplicate_index, 0);
 }
 
 static void grow_world(struct merged_world *world, int size)
@@ -98,18 +99,18 @@ static void grow_world(struct merged_world *world, int size)
 static struct merged_world *open_world(struct proctable_merger *merger, const struct reply_world *told,
                                        const struct member *member)
 {
-    struct merged_world *world = known_world(merger, told->id, told->twin);
+    struct merged_world *world = known_world(merger, told->id, told->duplicate_index);
     if (!world) {
         world = g_new(struct merged_world, 1);
-        *world = (struct merged_world){ told->id, told->twin, told->seat, told->is_countable,
+        *world = (struct merged_world){ told->id, told->duplicate_index, told->env, told->is_countable,
                                         .homes = g_ptr_array_new() };
-        hash3_set(merger->worlds, (uintptr_t)told->id, told->twin, 0, world);
+        hash3_set(merger->worlds, (uintptr_t)told->id, told->duplicate_index, 0, world);
     }
     if (!world->ranks) {
         world->ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank));
         world->holder = member;
         world->is_shared = world->is_confused = false;
-        grow_world(world, MAX(world->seat.size, 1));
+        grow_world(world, MAX(world->env.size, 1));
         g_ptr_array_add(merger->listed, world);
     }
     world->is_shared |= world->holder != member;
@@ -145,7 +146,7 @@ static bool is_confused(const struct proctable_merger *merger, const struct merg
 
 static bool is_sure(const struct member *member)
 {
-    return !member->unreachable_reason && member->reply && member->reply->is_thorough;
+    return !member->unreachable_reason && member->reply && member->reply->is_exhaustive;
 }
 
 /* Whether every machine on which the job has a process has told us of all that it has. */
@@ -157,7 +158,7 @@ static bool has_heard_all(const GPtrArray *members)
         if (!is_sure(member))
             return false;
         expected = MAX(expected, member->reply->node_count);
-        heard += member->is_expected && member->reply->is_counted;
+        heard += member->is_expected && member->reply->in_node_count;
     }
     return expected > 0 && heard >= expected;
 }
@@ -178,7 +179,7 @@ static int compare_worlds(const void *left, const void *right)
 {
     const struct merged_world *a = *(struct merged_world *const *)left,
                               *b = *(struct merged_world *const *)right;
-    return strverscmp(a->id, b->id) ?: a->twin - b->twin;
+    return strverscmp(a->id, b->id) ?: a->duplicate_index - b->duplicate_index;
 }
 
 /* Under a persistent launcher it cannot be told who spawned whom, so each world stands alone. */
@@ -188,11 +189,12 @@ static bool drop_other_jobs(struct proctable_merger *merger, GPtrArray *worlds, 
     struct merged_world *chosen = NULL;
     for (guint i = 0; i < worlds->len; i++) {
         struct merged_world *world = worlds->pdata[i];
-        launched += !world->seat.spawned;
-        if (!world->seat.spawned && (!merger->first_world || merger->first_world == world->seat.world))
+        launched += !world->env.spawned;
+        if (!world->env.spawned &&
+            (!merger->first_world_name || merger->first_world_name == world->env.world))
             chosen = world;
     }
-    if (launched > 1 && !merger->first_world) {
+    if (launched > 1 && !merger->first_world_name) {
         g_set_error(error, MPIWHY_ERROR, ERROR_USAGE,
                     "the launcher runs %d MPI jobs; name one by the pid of a rank, on that rank's node",
                     launched);
@@ -204,17 +206,17 @@ static bool drop_other_jobs(struct proctable_merger *merger, GPtrArray *worlds, 
             g_ptr_array_add(worlds, chosen);
     }
     if (chosen)
-        merger->first_world = chosen->seat.world;
+        merger->first_world_name = chosen->env.world;
     return true;
 }
 
 static int parent_index(const GPtrArray *worlds, guint child)
 {
-    const struct seat *seat = &((struct merged_world *)worlds->pdata[child])->seat;
+    const struct rank_env *seat = &((struct merged_world *)worlds->pdata[child])->env;
     int first = 0;
     for (guint i = 0; seat->parent_world && i < child; i++) {
         const struct merged_world *world = worlds->pdata[i];
-        if (world->seat.world == seat->parent_world && seat->parent_rank < (int)world->ranks->len)
+        if (world->env.world == seat->parent_world && seat->parent_rank < (int)world->ranks->len)
             return first + seat->parent_rank;
         first += (int)world->ranks->len;
     }
@@ -227,8 +229,8 @@ static void fill_table(struct proctable_merger *merger, const GPtrArray *worlds,
     GVariantBuilder world_table;
     g_variant_builder_init(&world_table, G_VARIANT_TYPE(WORLD_TABLE_TYPE));
     g_array_set_size(job->ranks, 0);
-    const struct seat first =
-        worlds->len ? ((struct merged_world *)worlds->pdata[0])->seat : (struct seat){ 0 };
+    const struct rank_env first =
+        worlds->len ? ((struct merged_world *)worlds->pdata[0])->env : (struct rank_env){ 0 };
     job->size_known = !first.spawned && first.size > 0;
     int first_number = first.spawned;
     for (guint i = 0; i < worlds->len && job->ranks->len <= SNAPSHOT_MAX_RANKS; i++) {
@@ -243,8 +245,8 @@ static void fill_table(struct proctable_merger *merger, const GPtrArray *worlds,
             rank->parent = parent;
         }
         g_array_append_vals(job->ranks, world->ranks->data, world->ranks->len);
-        g_variant_builder_add(&world_table, "(^ayiii)", is_left_empty ? "" : world->id, world->twin, number,
-                              world->ranks->len);
+        g_variant_builder_add(&world_table, "(^ayiii)", is_left_empty ? "" : world->id,
+                              world->duplicate_index, number, world->ranks->len);
     }
     g_clear_pointer(&merger->world_table, g_variant_unref);
     merger->world_table = g_variant_ref_sink(g_variant_builder_end(&world_table));
@@ -257,7 +259,7 @@ bool proctable_merge(struct proctable_merger *merger, const GPtrArray *members, 
         const struct member *member = members->pdata[i];
         if (!member->reply)
             continue;
-        job->prepared |= member->reply->prepared;
+        job->has_recorder |= member->reply->has_recorder;
         FOR_EACH (const struct reply_world, told, member->reply->worlds)
             seat_world(merger, told, member, member == here);
     }

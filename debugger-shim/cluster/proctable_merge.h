@@ -21,8 +21,8 @@ void member_clear(struct member *member);
 /* It remembers on which node each rank was last seen. */
 struct proctable_merger;
 
-/* `first_world`, unless NULL, picks one of the jobs under a persistent launcher. */
-struct proctable_merger *proctable_merger_new(const char *first_world);
+/* `first_world_name`, unless NULL, picks one of the jobs under a persistent launcher. */
+struct proctable_merger *proctable_merger_new(const char *first_world_name);
 void proctable_merger_free(struct proctable_merger *merger);
 DEFINE_SCOPED(proctable_merger)
 

@@ -36,26 +36,26 @@ static void add_all(GStrvBuilder *words, const char *const *more)
 }
 
 /* A scheduler lets only an mpiexec into its nodes that has the job's environment. */
-static void copy_launcher(struct transport *transport, const struct branch *here)
+static void copy_launcher(struct transport *transport, const struct local_job *here)
 {
     SCOPED(proc_table) *table = proc_table_new();
     struct proc *launcher = proc_get(table, here->launcher_pid);
-    if (!launcher || !launcher->executable || !here->launcher->one_on_each)
+    if (!launcher || !launcher->executable || !here->launcher->one_per_host_options)
         return;
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     g_strv_builder_add(words, launcher->executable);
-    add_all(words, here->launcher->one_on_each);
+    add_all(words, here->launcher->one_per_host_options);
     transport->mpiexec = g_strv_builder_end(words);
     transport->mpiexec_environment = g_strdupv(proc_environment(launcher));
 }
 
-struct transport *transport_new(const struct remote_options *remote, const struct branch *here,
+struct transport *transport_new(const struct remote_options *remote, const struct local_job *here,
                                 GError **error)
 {
     struct transport *transport = g_new0(struct transport, 1);
     transport->agent = remote->agent ? g_strdup(remote->agent) : install_find(INSTALL_BIN, "mpiwhy", error);
     transport->trusts_all = remote->trust;
-    transport->trusts_job = remote->trust || (here && here->is_ours);
+    transport->trusts_job = remote->trust || (here && here->is_trusted);
     if (here && transport->trusts_job)
         copy_launcher(transport, here);
     if (!transport->agent || !take_choice(transport, remote->via, error))
@@ -84,7 +84,8 @@ static bool is_under_other_scheduler(const struct transport *transport)
            g_environ_getenv(transport->mpiexec_environment, "LSB_JOBID");
 }
 
-struct route transport_route(struct transport *transport, const struct lead *lead, const char *allocation)
+struct route transport_route(struct transport *transport, const struct remote_host *lead,
+                             const char *allocation)
 {
     transport->allocation = allocation ?: transport->allocation;
     struct route route = { lead->host, transport->chosen, NULL, transport->allocation };
@@ -92,7 +93,7 @@ struct route transport_route(struct transport *transport, const struct lead *lea
         route.transport_kind = allocation                                            ? TRANSPORT_SCHEDULER
                                : !lead->shell && is_under_other_scheduler(transport) ? TRANSPORT_MPIEXEC
                                                                                      : TRANSPORT_SHELL;
-    bool trusts_lead = transport->trusts_all || (transport->trusts_job && !lead->is_foreign);
+    bool trusts_lead = transport->trusts_all || (transport->trusts_job && !lead->is_untrusted);
     route.shell = g_strdupv(transport->chosen_shell ?: trusts_lead ? lead->shell : NULL);
     return route;
 }
@@ -192,6 +193,6 @@ GStrv transport_environment(const struct transport *transport, enum transport_ki
     GStrv environment = g_environ_setenv(g_strv_builder_end(kept), AGENT_VARIABLE, "1", TRUE);
     environment = g_environ_unsetenv(environment, "SLURMD_NODENAME");
     return transport_kind == TRANSPORT_MPIEXEC
-               ? g_environ_unsetenv(g_environ_unsetenv(environment, "LD_PRELOAD"), GATE_VARIABLE)
+               ? g_environ_unsetenv(g_environ_unsetenv(environment, "LD_PRELOAD"), HOLD_VARIABLE)
                : environment;
 }

@@ -21,12 +21,13 @@ struct route {
 struct transport;
 
 /* `here` is NULL when the job has nothing on this machine. */
-struct transport *transport_new(const struct remote_options *remote, const struct branch *here,
+struct transport *transport_new(const struct remote_options *remote, const struct local_job *here,
                                 GError **error);
 void transport_free(struct transport *transport);
 
 /* To a node of a Slurm job, whose id is `allocation`, or else along a lead. The caller frees the `shell`. */
-struct route transport_route(struct transport *transport, const struct lead *lead, const char *allocation);
+struct route transport_route(struct transport *transport, const struct remote_host *lead,
+                             const char *allocation);
 
 /* NULL, or why the node cannot be reached so. */
 const char *transport_refusal(const struct transport *transport, const struct route *route);

@@ -13,8 +13,8 @@ static bool is_of_other_job(const struct rank *rank, const GArray *worlds)
            own.size < g_array_index(worlds, struct world_span, rank->world).size;
 }
 
-static void read_core(GArray *visits, struct rank *rank, struct process *process, const char *doubt,
-                      const struct collect_options *options)
+static void read_core(GArray *visits, struct rank *rank, struct process *process,
+                      const char *mixed_runs_reason, const struct collect_options *options)
 {
     SCOPED(queue_reader) *reader = NULL;
     struct visit *visit = visits_add(visits, rank, process, &reader, options);
@@ -23,26 +23,27 @@ static void read_core(GArray *visits, struct rank *rank, struct process *process
         visit_copy_queues(visit);
     visit_list_queues(visit);
     visit->reader = NULL;
-    visit->sample.gap = visit->sample.gap ?: doubt;
+    visit->sample.gap = visit->sample.gap ?: mixed_runs_reason;
 }
 
 struct snapshot *collect_cores(char *const *paths, const struct collect_options *options, GError **error)
 {
     SCOPED(binary_cache) *cache = binary_cache_new();
-    SCOPED(seating) *seating = seating_new(paths, cache, error);
-    if (!seating)
+    SCOPED(core_proctable) *proctable = core_proctable_new(paths, cache, error);
+    if (!proctable)
         return NULL;
-    SCOPED(snapshot) *snapshot = collect_table(seating->job);
+    SCOPED(snapshot) *snapshot = collect_table(proctable->job);
     g_autoptr(GArray) visits = visits_new(), worlds = world_spans_of(snapshot);
     /* Without a recorder, only the library's communicators tell a core's rank. */
     struct collect_options deep_enough = *options;
     deep_enough.depth = options->depth == COLLECT_STACKS ? COLLECT_QUICKLY : options->depth;
     for (int i = 0; i < snapshot_size(snapshot); i++) {
         struct rank *rank = snapshot_rank(snapshot, i);
-        if (seating->processes->pdata[i])
-            read_core(visits, rank, seating->processes->pdata[i], seating->doubt, &deep_enough);
+        if (proctable->processes->pdata[i])
+            read_core(visits, rank, proctable->processes->pdata[i], proctable->mixed_runs_reason,
+                      &deep_enough);
         else
-            rank_mark_unread(rank, UNREAD, seating->vacancy);
+            rank_mark_unread(rank, UNREAD, proctable->missing_reason);
         if (is_of_other_job(rank, worlds)) {
             g_set_error(
                 error, MPIWHY_ERROR, ERROR_FAILED,
@@ -52,9 +53,9 @@ struct snapshot *collect_cores(char *const *paths, const struct collect_options 
         }
     }
     visits_finish(visits, worlds, snapshot);
-    SCOPED(numbering) *numbering = numbering_new();
-    mpi_ranks_note(snapshot, seating->job, numbering);
-    mpi_ranks_reorder(snapshot, seating->job, numbering);
+    SCOPED(rank_order) *rank_order = rank_order_new();
+    mpi_ranks_record(snapshot, proctable->job, rank_order);
+    mpi_ranks_reorder(snapshot, proctable->job, rank_order);
     collect_conclude(snapshot);
     return g_steal_pointer(&snapshot);
 }

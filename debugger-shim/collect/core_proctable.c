@@ -8,7 +8,7 @@
 
 enum { NAMED_FILES = 3 };
 
-struct guest {
+struct core_rank {
     struct process *process;
     const struct core *core;
     const char *world; /* interned; NULL where the launcher gives worlds no names */
@@ -33,7 +33,7 @@ static bool read_number(const struct core *core, const char *name, int least, in
 
 /* A job inherits the variables of the Slurm job that it was started in, so Slurm's come last. Returns why
  * there is no seat, or NULL. */
-static const char *read_seat(struct guest *guest, bool is_alone)
+static const char *read_rank_env(struct core_rank *entry, bool is_alone)
 {
     static const char unsaid[] = "does not say which rank it is";
     static const struct {
@@ -45,22 +45,22 @@ static const char *read_seat(struct guest *guest, bool is_alone)
         { "PMIX_RANK", "SLURM_STEP_NUM_TASKS", "PMIX_NAMESPACE", "" },
         { "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_JOB_ID", "SLURM_STEP_ID" },
     };
-    const struct core *core = guest->core;
-    guest->spawned = g_strcmp0(variable(core, "PMI_SPAWNED"), "1") == 0 || variable(core, "OMPI_PARENT_PORT");
+    const struct core *core = entry->core;
+    entry->spawned = g_strcmp0(variable(core, "PMI_SPAWNED"), "1") == 0 || variable(core, "OMPI_PARENT_PORT");
     for (size_t i = 0; i < G_N_ELEMENTS(launchers); i++) {
         if (!variable(core, launchers[i].rank))
             continue;
         g_autofree char *world =
             g_strjoin(".", variable(core, launchers[i].job), variable(core, launchers[i].step), NULL);
-        guest->world = *world ? g_intern_string(world) : NULL;
-        read_number(core, launchers[i].size, 1, G_MAXINT, &guest->size);
-        if (!read_number(core, launchers[i].rank, 0, (guest->size ?: G_MAXINT) - 1, &guest->rank))
+        entry->world = *world ? g_intern_string(world) : NULL;
+        read_number(core, launchers[i].size, 1, G_MAXINT, &entry->size);
+        if (!read_number(core, launchers[i].rank, 0, (entry->size ?: G_MAXINT) - 1, &entry->rank))
             return unsaid;
-        return MAX(guest->size, guest->rank + 1) > SNAPSHOT_MAX_RANKS
+        return MAX(entry->size, entry->rank + 1) > SNAPSHOT_MAX_RANKS
                    ? "is of a job of more than 4194304 ranks, which is the limit"
                    : NULL;
     }
-    guest->size = 1;
+    entry->size = 1;
     return is_alone ? NULL : unsaid;
 }
 
@@ -87,138 +87,140 @@ static void free_process(void *process)
         process_free(process);
 }
 
-static void clear_guest(void *guest)
+static void clear_core_rank(void *entry)
 {
-    free_process(((struct guest *)guest)->process);
+    free_process(((struct core_rank *)entry)->process);
 }
 
 /* Returns why the file is of no use, or NULL. */
-static char *admit(GArray *guests, const char *path, bool is_alone, struct binary_cache *cache)
+static char *add_core(GArray *entries, const char *path, bool is_alone, struct binary_cache *cache)
 {
     g_autoptr(GError) error = NULL;
-    struct guest guest = { .process = process_open_core(cache, path, &error) };
-    if (!guest.process)
+    struct core_rank entry = { .process = process_open_core(cache, path, &error) };
+    if (!entry.process)
         return g_strdup(error->message);
-    guest.core = process_core(guest.process);
-    const char *fault = has_mpi(guest.process) ? read_seat(&guest, is_alone) : "shows no MPI library";
-    if (fault)
-        process_free(guest.process);
+    entry.core = process_core(entry.process);
+    const char *problem = has_mpi(entry.process) ? read_rank_env(&entry, is_alone) : "shows no MPI library";
+    if (problem)
+        process_free(entry.process);
     else
-        g_array_append_val(guests, guest);
-    return fault ? g_strjoin(" ", path, fault, NULL) : NULL;
+        g_array_append_val(entries, entry);
+    return problem ? g_strjoin(" ", path, problem, NULL) : NULL;
 }
 
-static int compare_worlds(const struct guest *a, const struct guest *b)
+static int compare_worlds(const struct core_rank *a, const struct core_rank *b)
 {
     return (a->spawned - b->spawned) ?: g_strcmp0(a->world, b->world) ?: a->size - b->size;
 }
 
-static int compare_guests(const void *a, const void *b)
+static int compare_core_ranks(const void *a, const void *b)
 {
-    return compare_worlds(a, b) ?: ((const struct guest *)a)->rank - ((const struct guest *)b)->rank;
+    return compare_worlds(a, b) ?: ((const struct core_rank *)a)->rank - ((const struct core_rank *)b)->rank;
 }
 
 /* Ranks of two runs could look deadlocked together though neither run was. */
-static bool check_one_job(const GArray *guests, const char **doubt_ret, GError **error)
+static bool check_one_job(const GArray *entries, const char **ret_mixed_runs_reason, GError **error)
 {
     int64_t ranks = 0;
-    for (guint i = 0; i < guests->len; i++) {
-        const struct guest *guest = &g_array_index(guests, struct guest, i),
-                           *before = i > 0 ? guest - 1 : NULL;
-        bool same_world = before && compare_worlds(before, guest) == 0;
-        ranks += same_world ? 0 : guest->size ?: guest->rank + 1;
+    for (guint i = 0; i < entries->len; i++) {
+        const struct core_rank *entry = &g_array_index(entries, struct core_rank, i),
+                               *before = i > 0 ? entry - 1 : NULL;
+        bool same_world = before && compare_worlds(before, entry) == 0;
+        ranks += same_world ? 0 : entry->size ?: entry->rank + 1;
         if (before &&
-            (same_world ? before->rank == guest->rank : !guest->spawned || ranks > SNAPSHOT_MAX_RANKS)) {
+            (same_world ? before->rank == entry->rank : !entry->spawned || ranks > SNAPSHOT_MAX_RANKS)) {
             g_set_error(error, MPIWHY_ERROR, ERROR_USAGE,
                         "%s and %s are cores of %s; give those of one run, one for each rank",
-                        before->core->path, guest->core->path,
+                        before->core->path, entry->core->path,
                         same_world ? "the same rank" : "different jobs");
             return false;
         }
-        if (same_world && !guest->world &&
-            (before->core->parent_pid != guest->core->parent_pid || guest->core->parent_pid <= 1 ||
-             host_of(before->core) != host_of(guest->core)))
-            *doubt_ret = g_intern_static_string(
+        if (same_world && !entry->world &&
+            (before->core->parent_pid != entry->core->parent_pid || entry->core->parent_pid <= 1 ||
+             host_of(before->core) != host_of(entry->core)))
+            *ret_mixed_runs_reason = g_intern_static_string(
                 "nothing in the cores shows that they are of one run, so a deadlock cannot be proven");
     }
     return true;
 }
 
-static void add_vacancies(struct seating *seating, int world, guint first, int size)
+static void add_vacancies(struct core_proctable *proctable, int world, guint first, int size)
 {
-    while (seating->job->ranks->len < first + size) {
-        struct job_rank rank = { RANK_UNSEEN, world, (int)(seating->job->ranks->len - first), .parent = -1 };
-        g_array_append_val(seating->job->ranks, rank);
-        g_ptr_array_add(seating->processes, NULL);
+    while (proctable->job->ranks->len < first + size) {
+        struct job_rank rank = { RANK_UNSEEN, world, (int)(proctable->job->ranks->len - first),
+                                 .parent = -1 };
+        g_array_append_val(proctable->job->ranks, rank);
+        g_ptr_array_add(proctable->processes, NULL);
     }
 }
 
-static void seat_guests(struct seating *seating, const GArray *guests)
+static void fill_table(struct core_proctable *proctable, const GArray *entries)
 {
     int world = -1;
     guint first = 0;
-    FOR_EACH (struct guest, guest, guests) {
-        if (world < 0 || compare_worlds(guest - 1, guest) != 0) {
+    FOR_EACH (struct core_rank, entry, entries) {
+        if (world < 0 || compare_worlds(entry - 1, entry) != 0) {
             world++;
-            first = seating->job->ranks->len;
+            first = proctable->job->ranks->len;
         }
-        seating->job->size_known &= guest->size > 0;
-        add_vacancies(seating, world, first, guest->size ?: guest->rank + 1);
-        struct job_rank *rank = &g_array_index(seating->job->ranks, struct job_rank, first + guest->rank);
+        proctable->job->size_known &= entry->size > 0;
+        add_vacancies(proctable, world, first, entry->size ?: entry->rank + 1);
+        struct job_rank *rank = &g_array_index(proctable->job->ranks, struct job_rank, first + entry->rank);
         rank->presence = RANK_HERE;
-        rank->pid = guest->core->pid;
+        rank->pid = entry->core->pid;
         rank->has_mpi = true;
-        rank->host = host_of(guest->core);
-        rank->executable = guest->core->executable;
-        seating->processes->pdata[first + guest->rank] = g_steal_pointer(&guest->process);
+        rank->host = host_of(entry->core);
+        rank->executable = entry->core->executable;
+        proctable->processes->pdata[first + entry->rank] = g_steal_pointer(&entry->process);
     }
 }
 
-static const char *list_faults(const char *opening, const GPtrArray *faults)
+static const char *format_problems(const char *opening, const GPtrArray *problems)
 {
     g_autoptr(GString) text = g_string_new(opening);
-    for (guint i = 0; i < MIN(faults->len, NAMED_FILES); i++)
-        g_string_append_printf(text, "%s%s", i > 0 ? ", " : ": ", (char *)faults->pdata[i]);
-    if (faults->len > NAMED_FILES)
-        g_string_append_printf(text, ", and %u more", faults->len - NAMED_FILES);
+    for (guint i = 0; i < MIN(problems->len, NAMED_FILES); i++)
+        g_string_append_printf(text, "%s%s", i > 0 ? ", " : ": ", (char *)problems->pdata[i]);
+    if (problems->len > NAMED_FILES)
+        g_string_append_printf(text, ", and %u more", problems->len - NAMED_FILES);
     return g_intern_string(text->str);
 }
 
-struct seating *seating_new(char *const *paths, struct binary_cache *cache, GError **error)
+struct core_proctable *core_proctable_new(char *const *paths, struct binary_cache *cache, GError **error)
 {
-    g_autoptr(GArray) guests = g_array_new(FALSE, FALSE, sizeof(struct guest));
-    g_array_set_clear_func(guests, clear_guest);
-    g_autoptr(GPtrArray) faults = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(struct core_rank));
+    g_array_set_clear_func(entries, clear_core_rank);
+    g_autoptr(GPtrArray) problems = g_ptr_array_new_with_free_func(g_free);
     for (char *const *path = paths; *path; path++) {
-        char *fault = admit(guests, *path, !paths[1], cache);
-        if (fault)
-            g_ptr_array_add(faults, fault);
+        char *problem = add_core(entries, *path, !paths[1], cache);
+        if (problem)
+            g_ptr_array_add(problems, problem);
     }
-    if (guests->len == 0) {
+    if (entries->len == 0) {
         g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "%s; give the ranks' whole cores, or one snapshot",
-                    list_faults("no rank can be read", faults));
+                    format_problems("no rank can be read", problems));
         return NULL;
     }
-    for (guint i = 0; i < faults->len; i++)
-        print_warning("%s; going on without it", (char *)faults->pdata[i]);
-    g_array_sort(guests, compare_guests);
-    const char *doubt = NULL;
-    if (!check_one_job(guests, &doubt, error))
+    for (guint i = 0; i < problems->len; i++)
+        print_warning("%s; going on without it", (char *)problems->pdata[i]);
+    g_array_sort(entries, compare_core_ranks);
+    const char *mixed_runs_reason = NULL;
+    if (!check_one_job(entries, &mixed_runs_reason, error))
         return NULL;
-    struct seating *seating = g_new(struct seating, 1);
-    *seating = (struct seating){
+    struct core_proctable *proctable = g_new(struct core_proctable, 1);
+    *proctable = (struct core_proctable){
         g_new(struct job, 1), g_ptr_array_new_with_free_func(free_process),
-        list_faults(faults->len > 0 ? "no usable core was given" : "no core was given", faults), doubt
+        format_problems(problems->len > 0 ? "no usable core was given" : "no core was given", problems),
+        mixed_runs_reason
     };
-    *seating->job =
+    *proctable->job =
         (struct job){ .size_known = true, .ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank)) };
-    seat_guests(seating, guests);
-    return seating;
+    fill_table(proctable, entries);
+    return proctable;
 }
 
-void seating_free(struct seating *seating)
+void core_proctable_free(struct core_proctable *proctable)
 {
-    job_free(seating->job);
-    g_ptr_array_unref(seating->processes);
-    g_free(seating);
+    job_free(proctable->job);
+    g_ptr_array_unref(proctable->processes);
+    g_free(proctable);
 }

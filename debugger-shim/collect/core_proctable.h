@@ -4,14 +4,14 @@
 #include "mpir/launchers/job.h"
 #include "target/process.h"
 
-struct seating {
+struct core_proctable {
     struct job *job; /* a rank without a core is RANK_UNSEEN */
     GPtrArray *processes; /* by rank; NULL for one without a core */
-    const char *vacancy; /* interned: why a rank has no core */
-    const char *doubt; /* why the cores may be of several jobs, or NULL */
+    const char *missing_reason; /* interned: why a rank has no core */
+    const char *mixed_runs_reason; /* why the cores may be of several jobs, or NULL */
 };
 
 /* Says on stderr which files are of no use. Fails when all are, and when the cores are not of one job. */
-struct seating *seating_new(char *const *paths, struct binary_cache *cache, GError **error);
-void seating_free(struct seating *seating);
-DEFINE_SCOPED(seating)
+struct core_proctable *core_proctable_new(char *const *paths, struct binary_cache *cache, GError **error);
+void core_proctable_free(struct core_proctable *proctable);
+DEFINE_SCOPED(core_proctable)

@@ -25,11 +25,11 @@ struct texts {
 /* NULL also where one daemon may start several worlds that look alike. */
 static struct proc *daemon_of(struct proc *rank)
 {
-    struct origin origin = origin_above(rank);
-    for (struct proc *above = proc_parent(rank); origin.launcher && above; above = proc_parent(above)) {
-        struct seat seat;
-        if (above == origin.top || launcher_of(above, NULL))
-            return origin.launcher->read_seat(above, rank, &seat) && (!seat.spawned || seat.local_size > 0)
+    struct job_root root = job_root_above(rank);
+    for (struct proc *above = proc_parent(rank); root.launcher && above; above = proc_parent(above)) {
+        struct rank_env seat;
+        if (above == root.proc || launcher_of(above, NULL))
+            return root.launcher->read_rank_env(above, rank, &seat) && (!seat.spawned || seat.local_size > 0)
                        ? above
                        : NULL;
     }

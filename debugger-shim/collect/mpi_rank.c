@@ -3,12 +3,12 @@
 #include "collect/read_rank.h"
 
 /* A rank that runs may be caught in the middle of an update. */
-enum { TRIES_AT_A_RECORD = 8 };
+enum { RECORD_READ_TRIES = 8 };
 
 static const struct mpi_rank unknown = { -1, 0 };
 
 /* A rank with sessions has no MPI_COMM_WORLD, but any group has it as a member. */
-static struct mpi_rank rank_by_record(struct rows *const *record, int first)
+static struct mpi_rank rank_from_record(struct rows *const *record, int first)
 {
     FOR_EACH (const struct record_context, context, record[RECORD_CONTEXTS]) {
         if ((uint64_t)context->first_run + context->run_count > record[RECORD_RUNS]->len ||
@@ -26,7 +26,7 @@ static struct mpi_rank rank_by_record(struct rows *const *record, int first)
 }
 
 /* The program may have renamed MPI_COMM_WORLD. */
-static struct mpi_rank rank_by_library(const GArray *comms, int first)
+static struct mpi_rank rank_from_library(const GArray *comms, int first)
 {
     struct mpi_rank found = unknown;
     FOR_EACH (const struct queue_comm, comm, comms) {
@@ -43,23 +43,23 @@ static struct mpi_rank rank_by_library(const GArray *comms, int first)
 
 struct mpi_rank mpi_rank_of(const struct rank_queues *queues, int first)
 {
-    struct mpi_rank recorded = rank_by_record(queues->record, first);
-    return recorded.rank >= 0 ? recorded : rank_by_library(queues->comms, first);
+    struct mpi_rank recorded = rank_from_record(queues->record, first);
+    return recorded.rank >= 0 ? recorded : rank_from_library(queues->comms, first);
 }
 
 /* True if the record settles it, also by showing that MPI has not started. */
 static bool read_record(struct queue_reader *reader, struct mpi_rank *ret)
 {
     struct rank rank = { 0 };
-    bool is_whole = false;
-    for (int try = 0; try < TRIES_AT_A_RECORD && !is_whole; try++) {
+    bool is_consistent = false;
+    for (int try = 0; try < RECORD_READ_TRIES && !is_consistent; try++) {
         queue_reader_read_pulse(reader, true, &rank.queues);
-        is_whole = rank_process(&rank) && !rank_is_torn(&rank);
+        is_consistent = rank_process(&rank) && !rank_is_torn(&rank);
     }
     *ret = mpi_rank_of(&rank.queues, 0);
-    bool is_settled = ret->rank >= 0 || rank_is_recorded(&rank);
+    bool is_conclusive = ret->rank >= 0 || rank_is_recorded(&rank);
     rank_queues_clear(&rank.queues);
-    return is_settled;
+    return is_conclusive;
 }
 
 struct mpi_rank mpi_rank_read(const struct job_rank *listed, struct collector *collector,
@@ -83,19 +83,19 @@ struct mpi_rank mpi_rank_read(const struct job_rank *listed, struct collector *c
     return found;
 }
 
-void mpi_ranks_note(const struct snapshot *snapshot, const struct job *job, struct numbering *numbering)
+void mpi_ranks_record(const struct snapshot *snapshot, const struct job *job, struct rank_order *rank_order)
 {
     for (int task = 0; task < snapshot_size(snapshot); task++) {
         const struct rank *rank = snapshot_rank(snapshot, task);
         if (rank->presence == PRESENT)
-            numbering_note(numbering, job, task, mpi_rank_of(&rank->queues, task - rank->world_rank));
+            rank_order_set(rank_order, job, task, mpi_rank_of(&rank->queues, task - rank->world_rank));
     }
 }
 
 /* What a rank says of its peers is in MPI's terms already. */
-void mpi_ranks_reorder(struct snapshot *snapshot, const struct job *job, const struct numbering *numbering)
+void mpi_ranks_reorder(struct snapshot *snapshot, const struct job *job, const struct rank_order *rank_order)
 {
-    g_autoptr(GArray) order = numbering_order(numbering, job);
+    g_autoptr(GArray) order = rank_order_tasks(rank_order, job);
     int same = 0;
     while (same < snapshot_size(snapshot) && g_array_index(order, int, same) == same)
         same++;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collect/collect.h"
-#include "mpir/launchers/numbering.h"
+#include "mpir/launchers/rank_order.h"
 
 /* By the record, else by the library's communicators. `first` is the number that the queues give to the first
  * rank of their world. */
@@ -13,5 +13,5 @@ struct mpi_rank mpi_rank_read(const struct job_rank *listed, struct collector *c
                               const struct reader_options *library);
 
 /* Both take a snapshot that is still in the order of the job's table. */
-void mpi_ranks_note(const struct snapshot *snapshot, const struct job *job, struct numbering *numbering);
-void mpi_ranks_reorder(struct snapshot *snapshot, const struct job *job, const struct numbering *numbering);
+void mpi_ranks_record(const struct snapshot *snapshot, const struct job *job, struct rank_order *rank_order);
+void mpi_ranks_reorder(struct snapshot *snapshot, const struct job *job, const struct rank_order *rank_order);

@@ -20,9 +20,9 @@ static bool has_own_launcher(const struct job *job)
 /* A launcher that sees its ranks die reports a failure. One that is asked to end may report success. */
 static bool end_launcher(struct process_id launcher, GError **error)
 {
-    if (process_id_await_end(launcher, LAUNCHER_NOTICE_MS) ||
+    if (process_id_wait(launcher, LAUNCHER_SELF_EXIT_MS) ||
         (process_id_signal(launcher, SIGTERM) &&
-         (process_id_await_end(launcher, LAUNCHER_GRACE_MS) || process_id_signal(launcher, SIGKILL))))
+         (process_id_wait(launcher, LAUNCHER_GRACE_MS) || process_id_signal(launcher, SIGKILL))))
         return true;
     g_set_error(error, MPIWHY_ERROR, ERROR_DENIED, "cannot signal the launcher, process %d: %s", launcher.pid,
                 g_strerror(errno));
@@ -46,7 +46,7 @@ bool ending_kill_job(struct live_job *live_job, GError **error)
     const struct job *job = live_job_get_job(live_job);
     struct process_id launcher = process_id_of(job->launcher_pid);
     /* The job is found again after that, so the id is of the process that is found. */
-    SCOPED(job) *again = launcher.pid ? job_find_spread(job->pid, NULL) : NULL;
+    SCOPED(job) *again = launcher.pid ? job_find_multinode(job->pid, NULL) : NULL;
     bool ends_launcher = again && again->launcher_pid == job->launcher_pid && has_own_launcher(again);
     bool is_signalled = live_job_signal(live_job, SIGKILL, error);
     if (!ends_launcher)

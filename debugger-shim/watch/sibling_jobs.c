@@ -25,7 +25,7 @@ bool company_is_present(const struct company *company)
     if (!company->starter)
         return false;
     g_autoptr(GError) failure = NULL;
-    SCOPED(job) *job = job_find_spread(company->starter, &failure);
+    SCOPED(job) *job = job_find_multinode(company->starter, &failure);
     return shows_several_jobs(job, failure);
 }
 
@@ -42,8 +42,8 @@ static bool has_several_launchers(pid_t starter)
 {
     SCOPED(proc_table) *table = proc_table_new();
     struct proc *proc = starter ? proc_get(table, starter) : NULL;
-    g_autoptr(GArray) origins = proc ? origins_of(proc) : NULL;
-    return origins && origins->len > 1;
+    g_autoptr(GArray) roots = proc ? job_roots_of(proc) : NULL;
+    return roots && roots->len > 1;
 }
 
 void company_check(struct company *company)

@@ -44,7 +44,7 @@ bool ward_awaits_ranks(const struct ward *ward)
 
 bool ward_is_spread(const struct ward *ward)
 {
-    return live_job_get_job(ward->live_job)->branch || !live_job_get_job(ward->live_job)->pid;
+    return live_job_get_job(ward->live_job)->local_job || !live_job_get_job(ward->live_job)->pid;
 }
 
 static bool is_stopped(pid_t pid)

@@ -4,12 +4,12 @@
 
 #include <unistd.h>
 
-static const char *word_at(const struct command *command, guint index)
+static const char *word_at(const struct command_edit *command, guint index)
 {
     return index < command->words->len ? command->words->pdata[index] : NULL;
 }
 
-bool is_plain_word(const char *text)
+bool is_shell_safe(const char *text)
 {
     for (; *text; text++) {
         if (!g_ascii_isalnum(*text) && !strchr("_./+@:=-", *text) && !(*text & 0x80))
@@ -18,15 +18,15 @@ bool is_plain_word(const char *text)
     return true;
 }
 
-bool list_names(const char *list, const char *name)
+bool list_has_name(const char *list, const char *name)
 {
     g_auto(GStrv) items = g_strsplit(list, ",", -1);
     return g_strv_contains((const char **)items, name) || g_environ_getenv(items, name);
 }
 
-char *command_extend(const struct command *command, const char *name, const char *value)
+char *command_edit_extend(const struct command_edit *command, const char *name, const char *value)
 {
-    for (const struct addition *addition = command->additions; addition->name; addition++) {
+    for (const struct env_addition *addition = command->additions; addition->name; addition++) {
         if (!g_str_equal(addition->name, name))
             continue;
         g_auto(GStrv) items = g_strsplit(value, ":", -1);
@@ -36,16 +36,16 @@ char *command_extend(const struct command *command, const char *name, const char
     return g_strdup(value);
 }
 
-static char *extend_assignment(const struct command *command, const char *assignment)
+static char *extend_assignment(const struct command_edit *command, const char *assignment)
 {
     g_auto(GStrv) sides = g_strsplit(assignment, "=", 2);
     if (g_strv_length(sides) < 2)
         return g_strdup(assignment);
-    g_autofree char *value = command_extend(command, sides[0], sides[1]);
+    g_autofree char *value = command_edit_extend(command, sides[0], sides[1]);
     return g_strconcat(sides[0], "=", value, NULL);
 }
 
-char *command_extend_list(const struct command *command, const char *list, const char *separator)
+char *command_edit_extend_list(const struct command_edit *command, const char *list, const char *separator)
 {
     if (!separator)
         return extend_assignment(command, list);
@@ -57,7 +57,7 @@ char *command_extend_list(const struct command *command, const char *list, const
     return g_strjoinv(separator, items);
 }
 
-void command_replace(struct command *command, guint index, size_t offset, char *text)
+void command_edit_replace(struct command_edit *command, guint index, size_t offset, char *text)
 {
     g_autofree char *rest = text;
     if (!word_at(command, index))
@@ -66,13 +66,13 @@ void command_replace(struct command *command, guint index, size_t offset, char *
     command->words->pdata[index] = g_strdup_printf("%.*s%s", (int)offset, before, rest);
 }
 
-const char *command_value(const struct command *command, const struct option_word *option)
+const char *command_edit_value(const struct command_edit *command, const struct option_word *option)
 {
     const char *word = word_at(command, option->value);
     return word ? word + option->value_offset : "";
 }
 
-const char *command_second_value(const struct command *command, const struct option_word *option)
+const char *command_edit_second_value(const struct command_edit *command, const struct option_word *option)
 {
     return word_at(command, option->value + 1) ?: "";
 }
@@ -83,9 +83,9 @@ static bool is_program_path(const char *word)
 }
 
 /* Launchers have hundreds of options. Most take one value or none, and the next word shows which. */
-static guint index_after(const struct command *command, const struct option_word *option)
+static guint index_after(const struct command_edit *command, const struct option_word *option)
 {
-    const char *value = command_value(command, option);
+    const char *value = command_edit_value(command, option);
     bool is_variable = g_str_equal(option->name, "env") || g_str_equal(option->name, "genv");
     if (g_str_has_suffix(option->name, "mca") || (is_variable && !strchr(value, '=')))
         return option->value + 2;
@@ -93,7 +93,7 @@ static guint index_after(const struct command *command, const struct option_word
     return has_value ? option->value + 1 : option->value;
 }
 
-GArray *command_options(const struct command *command)
+GArray *command_edit_options(const struct command_edit *command)
 {
     GArray *options = g_array_new(FALSE, FALSE, sizeof(struct option_word));
     guint program = 0;
@@ -120,19 +120,19 @@ GArray *command_options(const struct command *command)
     return options;
 }
 
-static bool is_called(const char *word, const char *pattern)
+static bool basename_matches(const char *word, const char *pattern)
 {
     g_autofree char *name = g_path_get_basename(word);
     return g_regex_match_simple(pattern, name, G_REGEX_RAW, 0);
 }
 
 /* The launcher may follow a command such as nice or timeout. */
-static guint find_launcher(const struct command *command)
+static guint find_launcher(const struct command_edit *command)
 {
     guint index = 0;
     for (const char *word; (word = word_at(command, index)); index++) {
         for (const struct launcher *const *launcher = launchers; *launcher; launcher++) {
-            if (is_called(word, (*launcher)->commands))
+            if (basename_matches(word, (*launcher)->command_pattern))
                 return index;
         }
     }
@@ -140,40 +140,41 @@ static guint find_launcher(const struct command *command)
 }
 
 /* As in `mpiexec env LD_PRELOAD=mine.so ./app`. */
-static void extend_env_commands(struct command *command)
+static void extend_env_commands(struct command_edit *command)
 {
     bool after_env = false;
     const char *word;
     for (guint index = 0; (word = word_at(command, index)); index++) {
         if (after_env && strchr(word, '='))
-            command_replace(command, index, 0, extend_assignment(command, word));
+            command_edit_replace(command, index, 0, extend_assignment(command, word));
         else
-            after_env = is_called(word, "^env$");
+            after_env = basename_matches(word, "^env$");
     }
 }
 
-struct command *command_new(char *const *words, const struct addition *additions)
+struct command_edit *command_edit_new(char *const *words, const struct env_addition *additions)
 {
-    struct command *command = g_new(struct command, 1);
-    *command = (struct command){ g_ptr_array_new_with_free_func(g_free), g_get_environ(), additions, 0 };
+    struct command_edit *command = g_new(struct command_edit, 1);
+    *command = (struct command_edit){ g_ptr_array_new_with_free_func(g_free), g_get_environ(), additions, 0 };
     for (; *words; words++)
         g_ptr_array_add(command->words, g_strdup(*words));
     g_ptr_array_add(command->words, NULL);
     if (!additions->name)
         return command;
     for (; additions->name; additions++) {
-        g_autofree char *value = command_extend(command, additions->name, g_getenv(additions->name) ?: "");
+        g_autofree char *value =
+            command_edit_extend(command, additions->name, g_getenv(additions->name) ?: "");
         command->environment = g_environ_setenv(command->environment, additions->name, value, TRUE);
     }
     command->launcher = find_launcher(command);
     extend_env_commands(command);
     /* Several launchers are called mpiexec, and a script may run any. Each edits only what is its own. */
     for (const struct launcher *const *launcher = launchers; *launcher; launcher++)
-        (*launcher)->forward_additions(command);
+        (*launcher)->forward_env(command);
     return command;
 }
 
-void command_free(struct command *command)
+void command_edit_free(struct command_edit *command)
 {
     g_ptr_array_unref(command->words);
     g_strfreev(command->environment);

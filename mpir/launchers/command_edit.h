@@ -7,22 +7,22 @@
 #include <stdbool.h>
 
 /* `value` goes in front of what the variable, a list with colons between its items, holds for the user. */
-struct addition {
+struct env_addition {
     const char *name;
     const char *value;
 };
 
-struct command {
+struct command_edit {
     GPtrArray *words; /* with a NULL after the last */
     GStrv environment;
-    const struct addition *additions; /* up to one without a name */
+    const struct env_addition *additions; /* up to one without a name */
     guint launcher; /* the index of the word that names a launcher, or of the NULL */
 };
 
 /* No value may hold a character that a shell or a list of options would treat specially. */
-struct command *command_new(char *const *words, const struct addition *additions);
-void command_free(struct command *command);
-DEFINE_SCOPED(command)
+struct command_edit *command_edit_new(char *const *words, const struct env_addition *additions);
+void command_edit_free(struct command_edit *command);
+DEFINE_SCOPED(command_edit)
 
 /* The rest is for the launchers. */
 
@@ -35,24 +35,24 @@ struct option_word {
 };
 
 /* Of struct option_word: the launcher's own options, not its programs'. The caller frees the array. */
-GArray *command_options(const struct command *command);
+GArray *command_edit_options(const struct command_edit *command);
 
 /* From the option's value to the end of that word; empty when the command line ends first. */
-const char *command_value(const struct command *command, const struct option_word *option);
+const char *command_edit_value(const struct command_edit *command, const struct option_word *option);
 
 /* The word after that, as in `--mca NAME VALUE`; or empty. */
-const char *command_second_value(const struct command *command, const struct option_word *option);
+const char *command_edit_second_value(const struct command_edit *command, const struct option_word *option);
 
 /* Keeps the first `offset` bytes of a word, and takes `text` for the rest. */
-void command_replace(struct command *command, guint index, size_t offset, char *text);
+void command_edit_replace(struct command_edit *command, guint index, size_t offset, char *text);
 
 /* `value` with the addition for `name`, if there is one. The caller frees the result. */
-char *command_extend(const struct command *command, const char *name, const char *value);
+char *command_edit_extend(const struct command_edit *command, const char *name, const char *value);
 
 /* The same for each NAME=VALUE in a list. With a NULL separator, the list has one item. */
-char *command_extend_list(const struct command *command, const char *list, const char *separator);
+char *command_edit_extend_list(const struct command_edit *command, const char *list, const char *separator);
 
 /* Whether the list has NAME or NAME=VALUE between its commas. */
-bool list_names(const char *list, const char *name);
+bool list_has_name(const char *list, const char *name);
 
-bool is_plain_word(const char *text);
+bool is_shell_safe(const char *text);

@@ -1,10 +1,10 @@
 /* Any other launcher that speaks PMI or PMIx. It is known only by what it gives its children. */
 #include "mpir/launchers/launcher.h"
 
-static bool read_variables(struct proc *proc, struct seat *ret)
+static bool read_variables(struct proc *proc, struct rank_env *ret)
 {
     int pmix_rank = proc_getenv_number(proc, "PMIX_RANK");
-    *ret = (struct seat){
+    *ret = (struct rank_env){
         .world = g_intern_string(proc_getenv(proc, "PMIX_NAMESPACE")),
         .spawned = proc_getenv_number(proc, "PMI_SPAWNED") == 1 || proc_getenv(proc, "OMPI_PARENT_PORT"),
         .rank = pmix_rank >= 0 ? pmix_rank : proc_getenv_number(proc, "PMI_RANK"),
@@ -15,9 +15,9 @@ static bool read_variables(struct proc *proc, struct seat *ret)
     return ret->rank >= 0;
 }
 
-static bool generic_read_seat(struct proc *daemon, struct proc *proc, struct seat *ret)
+static bool generic_read_rank_env(struct proc *daemon, struct proc *proc, struct rank_env *ret)
 {
-    struct seat own;
+    struct rank_env own;
     if (!read_variables(proc, ret))
         return false;
     bool inherited = read_variables(daemon, &own) && own.world == ret->world && own.rank == ret->rank &&
@@ -34,12 +34,12 @@ static unsigned generic_roles(struct proc *proc)
     int other_rank = -1;
     for (guint i = 0; i < children->len; i++) {
         struct proc *child = children->pdata[i];
-        struct seat seat;
-        if (launcher_of(child, NULL) || !generic_read_seat(proc, child, &seat))
+        struct rank_env env;
+        if (launcher_of(child, NULL) || !generic_read_rank_env(proc, child, &env))
             continue;
-        if (launcher_connects(child) || (other_rank >= 0 && other_rank != seat.rank))
+        if (launcher_has_pmi_address(child) || (other_rank >= 0 && other_rank != env.rank))
             return ROLE_LAUNCHER | ROLE_DAEMON;
-        other_rank = seat.rank;
+        other_rank = env.rank;
     }
     return ROLE_NONE;
 }
@@ -48,5 +48,5 @@ const struct launcher generic_launcher = {
     .name = "generic",
     .general_purpose = true,
     .roles = generic_roles,
-    .read_seat = generic_read_seat,
+    .read_rank_env = generic_read_rank_env,
 };

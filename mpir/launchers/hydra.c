@@ -8,7 +8,7 @@ static unsigned hydra_roles(struct proc *proc)
     return g_str_equal(proc->name, "hydra_pmi_proxy") ? ROLE_DAEMON : ROLE_NONE;
 }
 
-static bool hydra_read_seat(struct proc *daemon, struct proc *proc, struct seat *ret)
+static bool hydra_read_rank_env(struct proc *daemon, struct proc *proc, struct rank_env *ret)
 {
     /* Under -pmi-port, any PMI_RANK and PMI_SIZE are left over from another job. */
     g_autofree char *pmi_port = proc_option(daemon, "--pmi-port");
@@ -16,7 +16,7 @@ static bool hydra_read_seat(struct proc *daemon, struct proc *proc, struct seat 
     g_autofree char *group = proc_option(daemon, "--pgid");
     /* MPICH 5 starts spawned worlds under the first world's proxy, and gives them no names. */
     bool spawned = proc_getenv_number(proc, "PMI_SPAWNED") == 1 || (group && !g_str_equal(group, "0"));
-    *ret = (struct seat){
+    *ret = (struct rank_env){
         .world = g_intern_string(group),
         .spawned = spawned,
         .rank = proc_getenv_number(proc, by_port ? "PMI_ID" : "PMI_RANK"),
@@ -32,26 +32,26 @@ static bool sets_variable(const struct option_word *option)
 }
 
 /* The option is `-env NAME VALUE` or `-env NAME=VALUE`. */
-static void extend_variable(struct command *command, const struct option_word *option)
+static void extend_variable(struct command_edit *command, const struct option_word *option)
 {
-    const char *name = command_value(command, option);
-    const char *value = command_second_value(command, option);
+    const char *name = command_edit_value(command, option);
+    const char *value = command_edit_second_value(command, option);
     if (strchr(name, '='))
-        command_replace(command, option->value, option->value_offset,
-                        command_extend_list(command, name, NULL));
+        command_edit_replace(command, option->value, option->value_offset,
+                             command_edit_extend_list(command, name, NULL));
     else
-        command_replace(command, option->value + 1, 0, command_extend(command, name, value));
+        command_edit_replace(command, option->value + 1, 0, command_edit_extend(command, name, value));
 }
 
 /* Whether the user gives the variable a value wherever `filter` applies. */
-static bool is_set(const struct command *command, const GArray *options, const struct option_word *filter,
-                   const char *name)
+static bool is_set(const struct command_edit *command, const GArray *options,
+                   const struct option_word *filter, const char *name)
 {
     for (guint i = 0; i < options->len; i++) {
         const struct option_word *option = &g_array_index(options, struct option_word, i);
         bool applies =
             option->name[0] == 'g' || (filter->name[0] != 'g' && option->program == filter->program);
-        g_auto(GStrv) sides = g_strsplit(command_value(command, option), "=", 2);
+        g_auto(GStrv) sides = g_strsplit(command_edit_value(command, option), "=", 2);
         if (sets_variable(option) && applies && g_strcmp0(sides[0], name) == 0)
             return true;
     }
@@ -59,15 +59,15 @@ static bool is_set(const struct command *command, const GArray *options, const s
 }
 
 /* A variable that is set by name passes any filter. It holds the user's part only if that would pass too. */
-static void bypass_filter(struct command *command, const struct option_word *filter, const GArray *options,
-                          GPtrArray *ret_words)
+static void bypass_filter(struct command_edit *command, const struct option_word *filter,
+                          const GArray *options, GPtrArray *ret_words)
 {
-    for (const struct addition *addition = command->additions; addition->name; addition++) {
+    for (const struct env_addition *addition = command->additions; addition->name; addition++) {
         if (is_set(command, options, filter, addition->name))
             continue;
         bool passes = g_str_has_suffix(filter->name, "all") ||
                       (g_str_has_suffix(filter->name, "list") &&
-                       list_names(command_value(command, filter), addition->name));
+                       list_has_name(command_edit_value(command, filter), addition->name));
         g_ptr_array_add(ret_words, g_strdup(filter->name[0] == 'g' ? "-genv" : "-env"));
         g_ptr_array_add(ret_words, g_strdup(addition->name));
         g_ptr_array_add(ret_words, g_strdup(passes ? g_environ_getenv(command->environment, addition->name)
@@ -75,10 +75,10 @@ static void bypass_filter(struct command *command, const struct option_word *fil
     }
 }
 
-static void hydra_forward_additions(struct command *command)
+static void hydra_forward_env(struct command_edit *command)
 {
     static const char *const filters[] = { "genvnone", "genvlist", "envnone", "envlist", "envall", NULL };
-    g_autoptr(GArray) options = command_options(command);
+    g_autoptr(GArray) options = command_edit_options(command);
     g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
     guint next_option = 0;
     for (guint index = 0; index < command->words->len; index++) {
@@ -98,11 +98,11 @@ static void hydra_forward_additions(struct command *command)
 
 const struct launcher hydra_launcher = {
     .name = "hydra",
-    .commands = "^mpi(exec|run)",
-    .forward_additions = hydra_forward_additions,
+    .command_pattern = "^mpi(exec|run)",
+    .forward_env = hydra_forward_env,
     .roles = hydra_roles,
-    .read_seat = hydra_read_seat,
-    .one_on_each = (const char *const[]){ "-ppn", "1", "-hosts", NULL },
-    .daemons = "hydra_pmi_proxy\"?$",
-    .contact = "hydra_pmi_proxy\"? .*?--control-port (\\S+)",
+    .read_rank_env = hydra_read_rank_env,
+    .one_per_host_options = (const char *const[]){ "-ppn", "1", "-hosts", NULL },
+    .daemon_pattern = "hydra_pmi_proxy\"?$",
+    .contact_pattern = "hydra_pmi_proxy\"? .*?--control-port (\\S+)",
 };

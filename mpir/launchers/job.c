@@ -4,15 +4,15 @@
 #include "mpir/launchers/job_key.h"
 #include "mpir/launchers/job_root.h"
 #include "mpir/launchers/local_job.h"
+#include "mpir/launchers/rank_search.h"
 #include "mpir/launchers/uses_mpi.h"
-#include "mpir/launchers/worlds.h"
 
 #include <unistd.h>
 
 void job_free(struct job *job)
 {
     g_array_unref(job->ranks);
-    g_clear_pointer(&job->branch, branch_free);
+    g_clear_pointer(&job->local_job, local_job_free);
     g_free(job);
 }
 
@@ -23,8 +23,8 @@ static GPtrArray *job_array_new(void)
 
 static bool starts_one_job(struct proc *starter)
 {
-    g_autoptr(GArray) origins = origins_of(starter);
-    return origins->len == 1;
+    g_autoptr(GArray) roots = job_roots_of(starter);
+    return roots->len == 1;
 }
 
 struct job *job_new_empty(const char *launcher)
@@ -37,28 +37,28 @@ struct job *job_new_empty(const char *launcher)
 const char *job_name(const struct job *job)
 {
     g_autofree char *pid = g_strdup_printf("%d", job->pid);
-    return job->step ?: g_intern_string(pid);
+    return job->scheduler_id ?: g_intern_string(pid);
 }
 
-static struct job *job_new(struct origin origin)
+static struct job *job_new(struct job_root root)
 {
-    struct proc *starter = origin_starter(origin);
-    struct job *job = job_new_empty(origin.launcher ? origin.launcher->name : "none");
-    job->pid = starter && starts_one_job(starter) ? starter->pid : origin.top->pid;
+    struct proc *starter = job_root_starter(root);
+    struct job *job = job_new_empty(root.launcher ? root.launcher->name : "none");
+    job->pid = starter && starts_one_job(starter) ? starter->pid : root.proc->pid;
     job->starter_pid = starter ? starter->pid : 0;
-    job->launcher_pid = origin.launcher ? origin.top->pid : 0;
-    job->prepared = starter;
+    job->launcher_pid = root.launcher ? root.proc->pid : 0;
+    job->has_recorder = starter;
     return job;
 }
 
 /* `listed` has the worlds that are in the job's table already, in its order. */
-static int parent_index(const GPtrArray *listed, const struct seat *seat)
+static int parent_index(const GPtrArray *listed, const struct rank_env *env)
 {
     int first = 0;
-    for (guint i = 0; seat->parent_world && i < listed->len; i++) {
+    for (guint i = 0; env->parent_world && i < listed->len; i++) {
         const struct world *world = listed->pdata[i];
-        if (world->seat.world == seat->parent_world && seat->parent_rank < (int)world->ranks->len)
-            return first + seat->parent_rank;
+        if (world->env.world == env->parent_world && env->parent_rank < (int)world->ranks->len)
+            return first + env->parent_rank;
         first += (int)world->ranks->len;
     }
     return -1;
@@ -67,8 +67,8 @@ static int parent_index(const GPtrArray *listed, const struct seat *seat)
 static void add_world(struct job *job, const struct world *world, int number, int parent)
 {
     if (number == 0) {
-        job->size_known = world->seat.size > 0;
-        job->first_world = world->seat.world;
+        job->size_known = world->env.size > 0;
+        job->first_world_name = world->env.world;
     }
     for (guint i = 0; i < world->ranks->len; i++) {
         struct job_rank rank = g_array_index(world->ranks, struct job_rank, i);
@@ -89,57 +89,57 @@ static pid_t first_pid(const struct job *job)
 
 enum scope { THIS_MACHINE, ALL_NODES };
 
-static struct job *launched_job_new(struct origin origin, GPtrArray *worlds, enum scope scope)
+static struct job *launched_job_new(struct job_root root, GPtrArray *worlds, enum scope scope)
 {
-    struct job *job = job_new(origin);
-    job->branch = scope == ALL_NODES ? branch_of(origin, worlds) : NULL;
-    if (job->branch)
-        job->prepared = job->branch->prepared;
+    struct job *job = job_new(root);
+    job->local_job = scope == ALL_NODES ? local_job_of(root, worlds) : NULL;
+    if (job->local_job)
+        job->has_recorder = job->local_job->has_recorder;
     return job;
 }
 
-static void add_jobs(GPtrArray *jobs, struct origin origin, enum scope scope)
+static void add_jobs(GPtrArray *jobs, struct job_root root, enum scope scope)
 {
-    if (!origin.launcher) {
-        struct job *job = job_new(origin);
-        struct job_rank rank = rank_here(origin.top, 0, true);
+    if (!root.launcher) {
+        struct job *job = job_new(root);
+        struct job_rank rank = job_rank_of_proc(root.proc, 0, true);
         g_array_append_val(job->ranks, rank);
         job->size_known = true;
         g_ptr_array_add(jobs, job);
         return;
     }
-    g_autoptr(GPtrArray) worlds = worlds_find(origin, key_of_top(origin.launcher, origin.top), NULL);
+    g_autoptr(GPtrArray) worlds = rank_search(root, job_key_of_root(root.launcher, root.proc), NULL);
     g_autoptr(GPtrArray) first = g_ptr_array_new(), spawned = g_ptr_array_new();
     for (guint i = 0; i < worlds->len; i++) {
         struct world *world = worlds->pdata[i];
-        g_ptr_array_add(world->seat.spawned ? spawned : first, world);
+        g_ptr_array_add(world->env.spawned ? spawned : first, world);
     }
     if (first->len > 1) {
         /* A persistent launcher. Who spawned whom cannot be told, so each world stands alone. */
         for (guint i = 0; i < worlds->len; i++) {
-            struct job *job = launched_job_new(origin, worlds, scope);
+            struct job *job = launched_job_new(root, worlds, scope);
             add_world(job, worlds->pdata[i], 0, -1);
             job->pid = first_pid(job);
             g_ptr_array_add(jobs, job);
         }
     } else {
-        struct job *job = launched_job_new(origin, worlds, scope);
+        struct job *job = launched_job_new(root, worlds, scope);
         if (first->len > 0)
             add_world(job, first->pdata[0], 0, -1);
         g_autoptr(GPtrArray) listed = g_ptr_array_copy(first, NULL, NULL);
         for (guint i = 0; i < spawned->len; i++) {
             struct world *world = spawned->pdata[i];
-            add_world(job, world, i + 1, parent_index(listed, &world->seat));
+            add_world(job, world, i + 1, parent_index(listed, &world->env));
             g_ptr_array_add(listed, world);
         }
-        if (worlds->len > 0 || job->branch)
+        if (worlds->len > 0 || job->local_job)
             g_ptr_array_add(jobs, job);
         else
             job_free(job);
     }
 }
 
-static bool has_relative(const struct job *job, struct proc *proc)
+static bool has_related_rank(const struct job *job, struct proc *proc)
 {
     for (guint i = 0; i < job->ranks->len; i++) {
         struct proc *rank = proc_get(proc->table, g_array_index(job->ranks, struct job_rank, i).pid);
@@ -161,7 +161,7 @@ static struct proc *find_unreadable(struct proc *proc)
     return NULL;
 }
 
-static void explain_no_job(struct proc *proc, bool has_launcher, GError **error)
+static void set_no_job_error(struct proc *proc, bool has_launcher, GError **error)
 {
     struct proc *unreadable = has_launcher ? find_unreadable(proc) : NULL;
     if (proc->denied && proc->pid != 1)
@@ -185,7 +185,7 @@ static void explain_no_job(struct proc *proc, bool has_launcher, GError **error)
                     proc->name);
 }
 
-static void explain_several(struct proc *proc, const GPtrArray *jobs, GError **error)
+static void set_several_jobs_error(struct proc *proc, const GPtrArray *jobs, GError **error)
 {
     g_autoptr(GString) pids = g_string_new(NULL);
     for (guint i = 0; i < jobs->len; i++)
@@ -203,21 +203,21 @@ static struct job *find_job(pid_t pid, enum scope scope, GError **error)
                     "there is no process %d, or it has ended; `mpiwhy jobs` lists your MPI jobs", pid);
         return NULL;
     }
-    proc = origin_see_through(proc);
-    g_autoptr(GArray) origins = origins_of(proc);
+    proc = job_root_resolve_attached(proc);
+    g_autoptr(GArray) roots = job_roots_of(proc);
     g_autoptr(GPtrArray) jobs = job_array_new();
-    for (guint i = 0; i < origins->len; i++)
-        add_jobs(jobs, g_array_index(origins, struct origin, i), scope);
-    for (guint i = jobs->len; i-- > 0 && jobs->len > 1 && origins->len == 1;) {
-        if (!launcher_of(proc, NULL) && !has_relative(jobs->pdata[i], proc))
+    for (guint i = 0; i < roots->len; i++)
+        add_jobs(jobs, g_array_index(roots, struct job_root, i), scope);
+    for (guint i = jobs->len; i-- > 0 && jobs->len > 1 && roots->len == 1;) {
+        if (!launcher_of(proc, NULL) && !has_related_rank(jobs->pdata[i], proc))
             g_ptr_array_remove_index(jobs, i);
     }
     if (jobs->len == 1)
         return g_ptr_array_steal_index(jobs, 0);
     if (jobs->len == 0)
-        explain_no_job(proc, origins->len > 0, error);
+        set_no_job_error(proc, roots->len > 0, error);
     else
-        explain_several(proc, jobs, error);
+        set_several_jobs_error(proc, jobs, error);
     return NULL;
 }
 
@@ -226,12 +226,12 @@ struct job *job_find(pid_t pid, GError **error)
     return find_job(pid, THIS_MACHINE, error);
 }
 
-struct job *job_find_spread(pid_t pid, GError **error)
+struct job *job_find_multinode(pid_t pid, GError **error)
 {
     return find_job(pid, ALL_NODES, error);
 }
 
-static bool is_sign_of_job(struct proc *proc)
+static bool indicates_job(struct proc *proc)
 {
     const struct launcher *launcher = launcher_of(proc, NULL);
     return launcher ? !launcher->general_purpose : proc_maps_mpi(proc);
@@ -246,25 +246,25 @@ GPtrArray *job_list(void)
 {
     SCOPED(proc_table) *table = proc_table_new();
     g_autoptr(GPtrArray) all = proc_all(table);
-    g_autoptr(GHashTable) tops = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) launcher_by_root = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < all->len; i++) {
         struct proc *proc = all->pdata[i];
-        if (proc->uid != getuid() || !is_sign_of_job(proc) || is_our_helper(proc))
+        if (proc->uid != getuid() || !indicates_job(proc) || is_our_helper(proc))
             continue;
-        struct origin origin = origin_above(proc);
-        if (origin.top && !is_our_helper(origin.top))
-            g_hash_table_insert(tops, origin.top, (void *)origin.launcher);
+        struct job_root root = job_root_above(proc);
+        if (root.proc && !is_our_helper(root.proc))
+            g_hash_table_insert(launcher_by_root, root.proc, (void *)root.launcher);
     }
     GPtrArray *jobs = job_array_new();
     g_autoptr(GHashTable) keys = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < all->len; i++) {
         void *launcher;
-        if (!g_hash_table_lookup_extended(tops, all->pdata[i], NULL, &launcher))
+        if (!g_hash_table_lookup_extended(launcher_by_root, all->pdata[i], NULL, &launcher))
             continue;
         /* A job may have several daemons here, and its launcher elsewhere. */
-        const char *key = launcher ? key_of_top(launcher, all->pdata[i]) : NULL;
+        const char *key = launcher ? job_key_of_root(launcher, all->pdata[i]) : NULL;
         if (!key || g_hash_table_add(keys, (void *)key))
-            add_jobs(jobs, (struct origin){ all->pdata[i], launcher }, ALL_NODES);
+            add_jobs(jobs, (struct job_root){ all->pdata[i], launcher }, ALL_NODES);
     }
     return jobs;
 }

@@ -1,6 +1,6 @@
 #include "mpir/launchers/job_key.h"
 
-#include "mpir/launchers/sockets.h"
+#include "mpir/launchers/network.h"
 
 #include <stdlib.h>
 
@@ -13,43 +13,43 @@ static const char *key_new(const struct launcher *launcher, const char *kind, co
     return g_intern_string(key);
 }
 
-const char *key_of_daemon(const struct launcher *launcher, struct proc *proc)
+const char *job_key_of_daemon(const struct launcher *launcher, struct proc *proc)
 {
-    g_autofree char *contact = launcher->other_contact ? launcher->other_contact(proc) : NULL;
-    if (!contact && launcher->contact)
-        contact = proc_match(proc, launcher->contact);
+    g_autofree char *contact = launcher->read_contact ? launcher->read_contact(proc) : NULL;
+    if (!contact && launcher->contact_pattern)
+        contact = proc_match(proc, launcher->contact_pattern);
     return contact && g_str_is_ascii(contact) ? key_new(launcher, " ", contact) : NULL;
 }
 
-const char *key_of_top(const struct launcher *launcher, struct proc *top)
+const char *job_key_of_root(const struct launcher *launcher, struct proc *root)
 {
-    if (!(launcher->roles(top) & ROLE_LAUNCHER))
-        return key_of_daemon(launcher, top);
-    const GPtrArray *children = proc_children(top);
+    if (!(launcher->roles(root) & ROLE_LAUNCHER))
+        return job_key_of_daemon(launcher, root);
+    const GPtrArray *children = proc_children(root);
     const char *key = NULL;
     for (guint i = 0; i < children->len && !key; i++)
-        key = key_of_daemon(launcher, children->pdata[i]);
+        key = job_key_of_daemon(launcher, children->pdata[i]);
     return key;
 }
 
-const char *key_by_callers(const struct launcher *launcher, struct proc *top)
+const char *job_key_from_peers(const struct launcher *launcher, struct proc *root)
 {
-    g_autoptr(GArray) callers = proc_callers(top);
-    if (callers->len == 0)
+    g_autoptr(GArray) peers = proc_tcp_peers(root);
+    if (peers->len == 0)
         return NULL;
-    const struct caller *first = &g_array_index(callers, struct caller, 0);
-    g_autofree char *socket = g_strdup_printf("%s:%d", first->called, first->port);
+    const struct tcp_peer *first = &g_array_index(peers, struct tcp_peer, 0);
+    g_autofree char *socket = g_strdup_printf("%s:%d", first->local_address, first->port);
     return key_new(launcher, CALLED, socket);
 }
 
-const char *key_by_pid(const struct launcher *launcher, struct proc *top)
+const char *job_key_from_pid(const struct launcher *launcher, struct proc *root)
 {
     g_autofree char *host = g_str_to_ascii(g_get_host_name(), "C");
-    g_autofree char *process = g_strdup_printf("%s/%d", host, top->pid);
+    g_autofree char *process = g_strdup_printf("%s/%d", host, root->pid);
     return key_new(launcher, PROCESS, process);
 }
 
-const struct launcher *key_launcher(const char *key)
+const struct launcher *job_key_launcher(const char *key)
 {
     g_auto(GStrv) words = g_strsplit(key, " ", 2);
     for (size_t i = 0; launchers[i]; i++)
@@ -59,7 +59,7 @@ const struct launcher *key_launcher(const char *key)
 }
 
 /* The names or addresses under which the launcher listens, or NULL. */
-static GStrv read_socket(const char *key, int *ret_port)
+static GStrv parse_socket(const char *key, int *ret_port)
 {
     g_auto(GStrv) parts = g_regex_split_simple("(?: |tcp://)([\\w.,-]+):(\\d{1,5})\\b", key, G_REGEX_RAW, 0);
     if (g_strv_length(parts) < 3)
@@ -68,50 +68,50 @@ static GStrv read_socket(const char *key, int *ret_port)
     return g_strsplit(parts[1], ",", -1);
 }
 
-static bool calls(const char *daemon_key, const char *key)
+static bool connects_to(const char *daemon_key, const char *key)
 {
     int port = 0, called_port = 0;
-    g_auto(GStrv) hosts = read_socket(daemon_key, &port), called = read_socket(key, &called_port);
+    g_auto(GStrv) hosts = parse_socket(daemon_key, &port), called = parse_socket(key, &called_port);
     for (char **host = hosts; hosts && called && port == called_port && *host; host++)
         if (host_has_address(*host, called[0]))
             return true;
     return false;
 }
 
-bool key_fits_daemon(const char *key, struct proc *proc)
+bool job_key_matches_daemon(const char *key, struct proc *proc)
 {
     unsigned roles;
     const struct launcher *launcher = launcher_of(proc, &roles);
-    if (!launcher || roles != ROLE_DAEMON || launcher != key_launcher(key))
+    if (!launcher || roles != ROLE_DAEMON || launcher != job_key_launcher(key))
         return false;
-    const char *own = key_of_daemon(launcher, proc);
-    return own && (strstr(key, CALLED) ? calls(own, key) : g_str_equal(own, key));
+    const char *own = job_key_of_daemon(launcher, proc);
+    return own && (strstr(key, CALLED) ? connects_to(own, key) : g_str_equal(own, key));
 }
 
-const char *key_remote_host(const char *key)
+const char *job_key_remote_host(const char *key)
 {
     int port;
-    g_auto(GStrv) hosts = read_socket(key, &port);
+    g_auto(GStrv) hosts = parse_socket(key, &port);
     /* Every node may have the same address on a private bridge. */
     for (char **host = hosts; hosts && *host; host++)
-        if (!host_is_ours(*host))
+        if (!host_is_local(*host))
             return host_name_of(*host);
     return NULL;
 }
 
-struct proc *key_find_launcher(const char *key, struct proc_table *table)
+struct proc *job_key_find_launcher(const char *key, struct proc_table *table)
 {
-    const struct launcher *launcher = key_launcher(key);
+    const struct launcher *launcher = job_key_launcher(key);
     int port = 0;
-    g_auto(GStrv) hosts = read_socket(key, &port);
+    g_auto(GStrv) hosts = parse_socket(key, &port);
     g_autoptr(GPtrArray) all = proc_all(table);
     for (guint i = 0; launcher && i < all->len; i++) {
         struct proc *proc = all->pdata[i];
         unsigned roles;
         if (launcher_of(proc, &roles) != launcher || !(roles & ROLE_LAUNCHER))
             continue;
-        if (hosts ? proc_listens_on(proc, port) && !key_remote_host(key)
-                  : g_str_equal(key, key_by_pid(launcher, proc)))
+        if (hosts ? proc_listens_on(proc, port) && !job_key_remote_host(key)
+                  : g_str_equal(key, job_key_from_pid(launcher, proc)))
             return proc;
     }
     return NULL;

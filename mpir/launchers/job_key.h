@@ -10,22 +10,22 @@
 #include "mpir/launchers/launcher.h"
 
 /* Interned. From the command line of a daemon, or of a command that starts one elsewhere; else NULL. */
-const char *key_of_daemon(const struct launcher *launcher, struct proc *proc);
+const char *job_key_of_daemon(const struct launcher *launcher, struct proc *proc);
 
 /* Interned. For a launcher, from its children; NULL when none of them shows it. */
-const char *key_of_top(const struct launcher *launcher, struct proc *top);
+const char *job_key_of_root(const struct launcher *launcher, struct proc *root);
 
 /* These are interned too. The first is NULL when no other machine is connected to the launcher. */
-const char *key_by_callers(const struct launcher *launcher, struct proc *top);
-const char *key_by_pid(const struct launcher *launcher, struct proc *top);
+const char *job_key_from_peers(const struct launcher *launcher, struct proc *root);
+const char *job_key_from_pid(const struct launcher *launcher, struct proc *root);
 
 /* NULL for a key that is none of ours. */
-const struct launcher *key_launcher(const char *key);
+const struct launcher *job_key_launcher(const char *key);
 
-bool key_fits_daemon(const char *key, struct proc *proc);
+bool job_key_matches_daemon(const char *key, struct proc *proc);
 
 /* The key's launcher, if it runs on this machine. */
-struct proc *key_find_launcher(const char *key, struct proc_table *table);
+struct proc *job_key_find_launcher(const char *key, struct proc_table *table);
 
 /* Interned. The machine of the key's launcher; NULL when that is this one, or is not told. */
-const char *key_remote_host(const char *key);
+const char *job_key_remote_host(const char *key);

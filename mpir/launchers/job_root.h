@@ -3,22 +3,22 @@
 
 #include "mpir/launchers/launcher.h"
 
-struct origin {
-    struct proc *top; /* the launcher; a daemon whose launcher is elsewhere; or a program started alone */
+struct job_root {
+    struct proc *proc; /* the launcher; a daemon whose launcher is elsewhere; or a program started alone */
     const struct launcher *launcher; /* NULL for a program started alone */
 };
 
-/* Of the innermost job that the process is a part of. `top` is NULL when there is none. */
-struct origin origin_above(struct proc *proc);
+/* Of the innermost job that the process is a part of. `proc` is NULL when there is none. */
+struct job_root job_root_above(struct proc *proc);
 
-/* Of struct origin: the jobs that a process stands for. The caller frees the array. */
-GArray *origins_of(struct proc *proc);
+/* Of struct job_root: the jobs that a process stands for. The caller frees the array. */
+GArray *job_roots_of(struct proc *proc);
 
 /* An attached starter keeps a file in memory open, whose name is this and the pid that it serves. */
 #define ATTACHED_MARK "mpiwhy-attached-to-"
 
 /* The process that an attached starter serves, else the process itself. */
-struct proc *origin_see_through(struct proc *proc);
+struct proc *job_root_resolve_attached(struct proc *proc);
 
 /* The starter under which a job runs, else NULL. */
-struct proc *origin_starter(struct origin origin);
+struct proc *job_root_starter(struct job_root root);

@@ -17,7 +17,7 @@ const struct launcher *launcher_of(struct proc *proc, unsigned *ret_roles)
     return NULL;
 }
 
-bool launcher_connects(struct proc *proc)
+bool launcher_has_pmi_address(struct proc *proc)
 {
     return proc_getenv(proc, "PMI_FD") || proc_getenv(proc, "PMI_PORT") ||
            proc_getenv(proc, "PMIX_SERVER_URI2");

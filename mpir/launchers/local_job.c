@@ -3,63 +3,67 @@
 #include "common/array.h"
 #include "mpir/hold_protocol.h"
 #include "mpir/launchers/job_key.h"
+#include "mpir/launchers/network.h"
+#include "mpir/launchers/rank_search.h"
 #include "mpir/launchers/slurm.h"
-#include "mpir/launchers/sockets.h"
 #include "mpir/launchers/uses_mpi.h"
-#include "mpir/launchers/worlds.h"
 
 #include <stdlib.h>
 
-static void clear_lead(void *data)
+static void clear_remote_host(void *data)
 {
-    g_strfreev(((struct lead *)data)->shell);
+    g_strfreev(((struct remote_host *)data)->shell);
 }
 
-GArray *leads_new(void)
+GArray *remote_hosts_new(void)
 {
-    GArray *leads = g_array_new(FALSE, FALSE, sizeof(struct lead));
-    g_array_set_clear_func(leads, clear_lead);
-    return leads;
+    GArray *remote_hosts = g_array_new(FALSE, FALSE, sizeof(struct remote_host));
+    g_array_set_clear_func(remote_hosts, clear_remote_host);
+    return remote_hosts;
 }
 
-static struct branch *branch_new(const struct launcher *launcher, const char *key, GPtrArray *worlds)
+static struct local_job *local_job_new(const struct launcher *launcher, const char *key, GPtrArray *worlds)
 {
-    struct branch *branch = g_new(struct branch, 1);
-    *branch = (struct branch){ .key = key, .launcher = launcher, .worlds = worlds, .leads = leads_new() };
-    return branch;
+    struct local_job *local = g_new(struct local_job, 1);
+    *local = (struct local_job){
+        .key = key, .launcher = launcher, .worlds = worlds, .remote_hosts = remote_hosts_new()
+    };
+    return local;
 }
 
-void branch_free(struct branch *branch)
+void local_job_free(struct local_job *local)
 {
-    g_ptr_array_unref(branch->worlds);
-    g_array_unref(branch->leads);
-    g_free(branch);
+    g_ptr_array_unref(local->worlds);
+    g_array_unref(local->remote_hosts);
+    g_free(local);
 }
 
-static bool is_ours(const struct proc *proc)
+static bool is_trusted(const struct proc *proc)
 {
     return proc->uid == 0 || proc->uid == geteuid();
 }
 
-/* Takes over the shell, which `namer` chose. */
-static struct lead *add_lead(struct branch *branch, const char *host, GStrv shell, const struct proc *namer)
+/* Takes over the shell, which `chooser` chose. */
+static struct remote_host *add_remote_host(struct local_job *local, const char *host, GStrv shell,
+                                           const struct proc *chooser)
 {
-    struct lead lead = { g_intern_string(host), shell, .is_foreign = !is_ours(namer) };
-    g_array_append_val(branch->leads, lead);
-    return &g_array_index(branch->leads, struct lead, branch->leads->len - 1);
+    struct remote_host remote = { g_intern_string(host), shell, .is_untrusted = !is_trusted(chooser) };
+    g_array_append_val(local->remote_hosts, remote);
+    return &g_array_index(local->remote_hosts, struct remote_host, local->remote_hosts->len - 1);
 }
 
-static GStrv shell_of(const struct branch *branch, struct proc *top)
+static GStrv shell_of(const struct local_job *local, struct proc *root_proc)
 {
-    return branch->launcher->shell ? branch->launcher->shell(top) : NULL;
+    return local->launcher->remote_shell ? local->launcher->remote_shell(root_proc) : NULL;
 }
 
 /* A remote shell is run as SHELL [OPTION...] HOST DAEMON... */
-static void follow_shell(struct branch *branch, struct proc *shell)
+static void examine_remote_shell(struct local_job *local, struct proc *shell)
 {
     g_auto(GStrv) words = proc_arguments(shell);
     guint daemon = 0;
-    while (words[daemon] && !g_regex_match_simple(branch->launcher->daemons, words[daemon], G_REGEX_RAW, 0))
+    while (words[daemon] &&
+           !g_regex_match_simple(local->launcher->daemon_pattern, words[daemon], G_REGEX_RAW, 0))
         daemon++;
     if (!words[daemon] || daemon < 2)
         return;
@@ -67,148 +71,148 @@ static void follow_shell(struct branch *branch, struct proc *shell)
     for (guint i = 0; i < daemon - 1; i++)
         command[i] =
             g_strdup(i == 0 && words[0][0] != '/' && shell->executable ? shell->executable : words[i]);
-    add_lead(branch, words[daemon - 1], command, shell);
+    add_remote_host(local, words[daemon - 1], command, shell);
 }
 
-static void note_allocation(struct branch *branch, struct proc *proc, const char *nodes)
+static void read_allocation(struct local_job *local, struct proc *proc, const char *nodes)
 {
     if (!proc_getenv(proc, "SLURM_JOB_ID") || !proc_getenv(proc, nodes))
         return;
     g_autofree char *id = g_strconcat(proc_getenv(proc, "SLURM_JOB_ID"),
                                       proc_getenv(proc, "SLURM_HET_SIZE") ? SLURM_COMPONENT_MARK : "", NULL);
-    branch->allocation = g_intern_string(id);
-    branch->allocated_nodes = g_intern_string(proc_getenv(proc, nodes));
+    local->allocation = g_intern_string(id);
+    local->allocated_nodes = g_intern_string(proc_getenv(proc, nodes));
 }
 
-static void note_count(struct branch *branch, struct proc *proc)
+static void read_node_count(struct local_job *local, struct proc *proc)
 {
     g_autofree char *count =
-        branch->launcher->node_count ? proc_match(proc, branch->launcher->node_count) : NULL;
+        local->launcher->node_count_pattern ? proc_match(proc, local->launcher->node_count_pattern) : NULL;
     if (count)
-        branch->node_count = (int)strtol(count, NULL, 10);
+        local->node_count = (int)strtol(count, NULL, 10);
 }
 
-static void follow_children(struct branch *branch, struct proc *parent)
+static void examine_children(struct local_job *local, struct proc *parent)
 {
     const GPtrArray *children = proc_children(parent);
     for (guint i = 0; i < children->len; i++) {
         struct proc *child = children->pdata[i];
-        if (!key_of_daemon(branch->launcher, child))
+        if (!job_key_of_daemon(local->launcher, child))
             continue;
-        note_count(branch, child);
+        read_node_count(local, child);
         const struct launcher *its = launcher_of(child, NULL);
         if (its == &slurm_launcher)
-            note_allocation(branch, child, "SLURM_JOB_NODELIST");
+            read_allocation(local, child, "SLURM_JOB_NODELIST");
         else if (its || proc_is_fork(child))
-            follow_children(branch, child);
+            examine_children(local, child);
         else
-            follow_shell(branch, child);
+            examine_remote_shell(local, child);
     }
 }
 
-static bool lacks_ranks(const struct branch *branch)
+static bool lacks_ranks(const struct local_job *local)
 {
-    for (guint i = 0; i < branch->worlds->len; i++)
-        FOR_EACH (const struct job_rank, rank, ((struct world *)branch->worlds->pdata[i])->ranks)
+    for (guint i = 0; i < local->worlds->len; i++)
+        FOR_EACH (const struct job_rank, rank, ((struct world *)local->worlds->pdata[i])->ranks)
             if (rank->presence == RANK_UNSEEN)
                 return true;
-    return branch->worlds->len == 0;
+    return local->worlds->len == 0;
 }
 
 /* Daemons that have left their shell behind, or that a scheduler started, show only as connections. */
-static void follow_launcher(struct branch *branch, struct proc *launcher)
+static void examine_launcher(struct local_job *local, struct proc *launcher)
 {
-    follow_children(branch, launcher);
-    if (!lacks_ranks(branch))
+    examine_children(local, launcher);
+    if (!lacks_ranks(local))
         return;
-    g_autoptr(GArray) callers = proc_callers(launcher);
-    if (!branch->launcher->node_count)
-        branch->node_count = 1 + (int)callers->len;
-    if (branch->leads->len > 0 || branch->allocation)
+    g_autoptr(GArray) peers = proc_tcp_peers(launcher);
+    if (!local->launcher->node_count_pattern)
+        local->node_count = 1 + (int)peers->len;
+    if (local->remote_hosts->len > 0 || local->allocation)
         return;
-    branch->key = branch->key ?: key_by_callers(branch->launcher, launcher);
-    FOR_EACH (const struct caller, caller, callers)
-        add_lead(branch, host_name_of(caller->address), shell_of(branch, launcher), launcher);
+    local->key = local->key ?: job_key_from_peers(local->launcher, launcher);
+    FOR_EACH (const struct tcp_peer, peer, peers)
+        add_remote_host(local, host_name_of(peer->address), shell_of(local, launcher), launcher);
 }
 
-static void follow_daemon(struct branch *branch, struct proc *daemon)
+static void examine_daemon(struct local_job *local, struct proc *daemon)
 {
-    note_count(branch, daemon);
-    follow_children(branch, daemon);
-    const char *launcher_host = branch->key ? key_remote_host(branch->key) : NULL;
+    read_node_count(local, daemon);
+    examine_children(local, daemon);
+    const char *launcher_host = local->key ? job_key_remote_host(local->key) : NULL;
     if (slurm_step_above(daemon))
-        note_allocation(branch, daemon, "SLURM_JOB_NODELIST");
-    if (launcher_host && !branch->allocation)
-        add_lead(branch, launcher_host, shell_of(branch, daemon), daemon)->is_launchers = true;
+        read_allocation(local, daemon, "SLURM_JOB_NODELIST");
+    if (launcher_host && !local->allocation)
+        add_remote_host(local, launcher_host, shell_of(local, daemon), daemon)->is_launcher_host = true;
 }
 
-static void follow_task(struct branch *branch, struct proc *task)
+static void examine_task(struct local_job *local, struct proc *task)
 {
-    branch->key = slurm_step_above(task);
-    branch->node_count = MAX(0, proc_getenv_number(task, "SLURM_STEP_NUM_NODES"));
-    note_allocation(branch, task, "SLURM_STEP_NODELIST");
+    local->key = slurm_step_above(task);
+    local->node_count = MAX(0, proc_getenv_number(task, "SLURM_STEP_NUM_NODES"));
+    read_allocation(local, task, "SLURM_STEP_NODELIST");
 }
 
-static struct proc *first_rank(const struct branch *branch, struct proc_table *table)
+static struct proc *first_rank(const struct local_job *local, struct proc_table *table)
 {
-    for (guint i = 0; i < branch->worlds->len; i++)
-        FOR_EACH (const struct job_rank, rank, ((struct world *)branch->worlds->pdata[i])->ranks)
+    for (guint i = 0; i < local->worlds->len; i++)
+        FOR_EACH (const struct job_rank, rank, ((struct world *)local->worlds->pdata[i])->ranks)
             if (rank->presence == RANK_HERE && proc_get(table, rank->pid))
                 return proc_get(table, rank->pid);
     return NULL;
 }
 
-static void explore(struct branch *branch, struct origin origin)
+static void examine_root(struct local_job *local, struct job_root root)
 {
-    bool is_launcher = origin.launcher->roles(origin.top) & ROLE_LAUNCHER;
-    struct proc *rank = first_rank(branch, origin.top->table);
-    branch->launcher_pid = is_launcher ? origin.top->pid : 0;
+    bool is_launcher = root.launcher->roles(root.proc) & ROLE_LAUNCHER;
+    struct proc *rank = first_rank(local, root.proc->table);
+    local->launcher_pid = is_launcher ? root.proc->pid : 0;
     /* A slurmstepd is root's, whoever's job it runs. */
-    branch->is_ours = is_ours(origin.top) && (!rank || is_ours(rank));
-    branch->prepared = origin_starter(origin) || (rank && proc_getenv(rank, GATE_VARIABLE));
-    branch->is_counted = true;
-    if (origin.launcher != &slurm_launcher)
-        (is_launcher ? follow_launcher : follow_daemon)(branch, origin.top);
+    local->is_trusted = is_trusted(root.proc) && (!rank || is_trusted(rank));
+    local->has_recorder = job_root_starter(root) || (rank && proc_getenv(rank, HOLD_VARIABLE));
+    local->in_node_count = true;
+    if (root.launcher != &slurm_launcher)
+        (is_launcher ? examine_launcher : examine_daemon)(local, root.proc);
     else if (rank)
-        follow_task(branch, rank);
+        examine_task(local, rank);
 }
 
 /* Tasks connect to their srun. One that still waits in the queue is no reason to trouble Slurm's controller.
  */
-static bool has_remote_tasks(const struct branch *branch, struct proc *top)
+static bool has_remote_tasks(const struct local_job *local, struct proc *root_proc)
 {
-    g_autoptr(GArray) callers = branch->launcher_pid ? proc_callers(top) : NULL;
-    return callers && callers->len > 0;
+    g_autoptr(GArray) peers = local->launcher_pid ? proc_tcp_peers(root_proc) : NULL;
+    return peers && peers->len > 0;
 }
 
-static bool reaches_elsewhere(const struct branch *branch, struct proc *top)
+static bool spans_nodes(const struct local_job *local, struct proc *root_proc)
 {
-    if (branch->launcher == &slurm_launcher)
-        return branch->worlds->len == 0 ? has_remote_tasks(branch, top) : branch->node_count > 1;
-    return branch->leads->len > 0 ||
-           (branch->allocation && (lacks_ranks(branch) || strpbrk(branch->allocated_nodes, ",[")));
+    if (local->launcher == &slurm_launcher)
+        return local->worlds->len == 0 ? has_remote_tasks(local, root_proc) : local->node_count > 1;
+    return local->remote_hosts->len > 0 ||
+           (local->allocation && (lacks_ranks(local) || strpbrk(local->allocated_nodes, ",[")));
 }
 
-struct branch *branch_of(struct origin origin, GPtrArray *worlds)
+struct local_job *local_job_of(struct job_root root, GPtrArray *worlds)
 {
-    if (!origin.launcher->contact)
+    if (!root.launcher->contact_pattern)
         return NULL;
-    struct branch *branch =
-        branch_new(origin.launcher, key_of_top(origin.launcher, origin.top), g_ptr_array_ref(worlds));
-    explore(branch, origin);
-    if (!reaches_elsewhere(branch, origin.top))
-        g_clear_pointer(&branch, branch_free);
-    return branch;
+    struct local_job *local =
+        local_job_new(root.launcher, job_key_of_root(root.launcher, root.proc), g_ptr_array_ref(worlds));
+    examine_root(local, root);
+    if (!spans_nodes(local, root.proc))
+        g_clear_pointer(&local, local_job_free);
+    return local;
 }
 
-static struct proc *find_top(const char *key, pid_t launcher_pid, struct proc_table *table)
+static struct proc *find_root(const char *key, pid_t launcher_pid, struct proc_table *table)
 {
-    struct proc *top = launcher_pid ? proc_get(table, launcher_pid) : key_find_launcher(key, table);
-    if (top && launcher_of(top, NULL) == key_launcher(key))
-        return top;
+    struct proc *root_proc = launcher_pid ? proc_get(table, launcher_pid) : job_key_find_launcher(key, table);
+    if (root_proc && launcher_of(root_proc, NULL) == job_key_launcher(key))
+        return root_proc;
     g_autoptr(GPtrArray) all = proc_all(table);
     for (guint i = 0; i < all->len; i++)
-        if (key_fits_daemon(key, all->pdata[i]))
+        if (job_key_matches_daemon(key, all->pdata[i]))
             return all->pdata[i];
     return NULL;
 }
@@ -220,44 +224,46 @@ static bool is_below_launcher(struct proc *proc)
     return proc;
 }
 
-static bool is_seated(const struct branch *branch, const struct proc *proc)
+static bool is_listed_rank(const struct local_job *local, const struct proc *proc)
 {
-    for (guint i = 0; i < branch->worlds->len; i++)
-        FOR_EACH (const struct job_rank, rank, ((struct world *)branch->worlds->pdata[i])->ranks)
+    for (guint i = 0; i < local->worlds->len; i++)
+        FOR_EACH (const struct job_rank, rank, ((struct world *)local->worlds->pdata[i])->ranks)
             if (rank->pid == proc->pid)
                 return true;
     return false;
 }
 
-/* A rank can outlive its daemon, and then nothing tells whose it is. `top` may be NULL. */
-static bool has_stray_rank(const struct branch *branch, const struct proc *top, struct proc_table *table)
+/* A rank can outlive its daemon, and then nothing tells whose it is. `root_proc` may be NULL. */
+static bool has_orphaned_rank(const struct local_job *local, const struct proc *root_proc,
+                              struct proc_table *table)
 {
     g_autoptr(GPtrArray) all = proc_all(table);
     for (guint i = 0; i < all->len; i++) {
         struct proc *proc = all->pdata[i];
-        if ((top && proc->start_ticks < top->start_ticks) || !proc->executable || is_below_launcher(proc))
+        if ((root_proc && proc->start_ticks < root_proc->start_ticks) || !proc->executable ||
+            is_below_launcher(proc))
             continue;
-        if ((launcher_connects(proc) || proc_getenv(proc, "SLURM_PROCID")) && !is_seated(branch, proc) &&
-            (proc_maps_mpi(proc) || proc_embeds_mpi(proc)))
+        if ((launcher_has_pmi_address(proc) || proc_getenv(proc, "SLURM_PROCID")) &&
+            !is_listed_rank(local, proc) && (proc_maps_mpi(proc) || proc_embeds_mpi(proc)))
             return true;
     }
     return false;
 }
 
-struct branch *branch_find(const char *key, pid_t launcher_pid)
+struct local_job *local_job_find(const char *key, pid_t launcher_pid)
 {
     SCOPED(proc_table) *table = proc_table_new();
     key = g_intern_string(key);
-    const struct launcher *launcher = key_launcher(key);
-    struct origin origin = { launcher ? find_top(key, launcher_pid, table) : NULL, launcher };
-    bool is_thorough = true;
-    struct branch *branch =
-        branch_new(launcher, key, origin.top ? worlds_find(origin, key, &is_thorough) : g_ptr_array_new());
-    branch->is_thorough = is_thorough && !has_stray_rank(branch, origin.top, table);
-    if (origin.top)
-        explore(branch, origin);
+    const struct launcher *launcher = job_key_launcher(key);
+    struct job_root root = { launcher ? find_root(key, launcher_pid, table) : NULL, launcher };
+    bool is_exhaustive = true;
+    struct local_job *local =
+        local_job_new(launcher, key, root.proc ? rank_search(root, key, &is_exhaustive) : g_ptr_array_new());
+    local->is_exhaustive = is_exhaustive && !has_orphaned_rank(local, root.proc, table);
+    if (root.proc)
+        examine_root(local, root);
     /* A step's daemon ends with the node's last task. */
     if (launcher == &slurm_launcher)
-        branch->is_counted = slurm_runs_here(table);
-    return branch;
+        local->in_node_count = slurm_runs_here(table);
+    return local;
 }

@@ -4,9 +4,9 @@
 
 static unsigned openmpi_roles(struct proc *proc)
 {
-    static const char *const fronts[] = { "orterun", "prte", "prterun", NULL };
+    static const char *const launcher_names[] = { "orterun", "prte", "prterun", NULL };
     static const char *const daemons[] = { "orted", "prted", NULL };
-    if (g_strv_contains(fronts, proc->name))
+    if (g_strv_contains(launcher_names, proc->name))
         return ROLE_LAUNCHER | ROLE_DAEMON;
     return g_strv_contains(daemons, proc->name) ? ROLE_DAEMON : ROLE_NONE;
 }
@@ -22,27 +22,27 @@ static bool was_set_for(struct proc *daemon, struct proc *proc, const char *name
  * The root of the spawn opens the port, whose name is JOB.RANK:TAG. ORTE names a world by JOB. PRRTE names it
  * LAUNCHER@NUMBER, and the number is the lower half of JOB.
  */
-void openmpi_read_parent(struct proc *proc, struct seat *seat)
+void openmpi_read_parent(struct proc *proc, struct rank_env *env)
 {
     const char *port = proc_getenv(proc, "OMPI_PARENT_PORT");
-    if (!port || !seat->spawned || !seat->world)
+    if (!port || !env->spawned || !env->world)
         return;
     g_auto(GStrv) parts = g_regex_split_simple("^(\\d+)\\.(\\d{1,9}):", port, G_REGEX_RAW, 0);
     if (g_strv_length(parts) < 3)
         return;
-    const char *at = strrchr(seat->world, '@');
+    const char *at = strrchr(env->world, '@');
     guint16 number = g_ascii_strtoull(parts[1], NULL, 10);
     g_autofree char *world =
-        at ? g_strdup_printf("%.*s@%u", (int)(at - seat->world), seat->world, number) : g_strdup(parts[1]);
-    seat->parent_world = g_intern_string(world);
-    seat->parent_rank = (int)g_ascii_strtoll(parts[2], NULL, 10);
+        at ? g_strdup_printf("%.*s@%u", (int)(at - env->world), env->world, number) : g_strdup(parts[1]);
+    env->parent_world = g_intern_string(world);
+    env->parent_rank = (int)g_ascii_strtoll(parts[2], NULL, 10);
 }
 
-static bool openmpi_read_seat(struct proc *daemon, struct proc *proc, struct seat *ret)
+static bool openmpi_read_rank_env(struct proc *daemon, struct proc *proc, struct rank_env *ret)
 {
     if (!was_set_for(daemon, proc, "PMIX_NAMESPACE"))
         return false;
-    *ret = (struct seat){
+    *ret = (struct rank_env){
         .world = g_intern_string(proc_getenv(proc, "PMIX_NAMESPACE")),
         .spawned = was_set_for(daemon, proc, "OMPI_PARENT_PORT"),
         .rank = proc_getenv_number(proc, "PMIX_RANK"),
@@ -57,30 +57,30 @@ static bool openmpi_read_seat(struct proc *daemon, struct proc *proc, struct sea
  * Ranks inherit their daemon's environment, so ORTE's on other nodes are started through env. A fork agent
  * would do too, but it loses programs that Open MPI finds in the working directory or through --path.
  */
-static char *extend_launch_agent(const struct command *command, const char *agent)
+static char *extend_launch_agent(const struct command_edit *command, const char *agent)
 {
     GString *words = g_string_new("/usr/bin/env");
-    for (const struct addition *addition = command->additions; addition->name; addition++) {
+    for (const struct env_addition *addition = command->additions; addition->name; addition++) {
         const char *value = g_environ_getenv(command->environment, addition->name);
         g_string_append_printf(words, " %s=%s", addition->name,
-                               is_plain_word(value) ? value : addition->value);
+                               is_shell_safe(value) ? value : addition->value);
     }
     g_string_append_printf(words, " %s", agent);
     return g_string_free(words, FALSE);
 }
 
-static bool is_in_env_list(const struct command *command, const char *name)
+static bool is_in_env_list(const struct command_edit *command, const char *name)
 {
     g_autofree char *list = g_strdup(g_getenv("OMPI_MCA_mca_base_env_list") ?: "");
-    g_autoptr(GArray) options = command_options(command);
+    g_autoptr(GArray) options = command_edit_options(command);
     FOR_EACH (struct option_word, option, options) {
         if (g_str_has_suffix(option->name, "mca") &&
-            g_str_equal(command_value(command, option), "mca_base_env_list")) {
+            g_str_equal(command_edit_value(command, option), "mca_base_env_list")) {
             g_free(list);
-            list = g_strdup(command_second_value(command, option));
+            list = g_strdup(command_edit_second_value(command, option));
         }
     }
-    return list_names(g_strdelimit(list, ";", ','), name);
+    return list_has_name(g_strdelimit(list, ";", ','), name);
 }
 
 /*
@@ -88,28 +88,28 @@ static bool is_in_env_list(const struct command *command, const char *name)
  * such an agent. But PMIx has a list of the variables that go to every rank. It would override the user's
  * env list.
  */
-static char *extend_forwarded_names(const struct command *command, const char *names)
+static char *extend_forwarded_names(const struct command_edit *command, const char *names)
 {
     GString *list = g_string_new(names);
-    for (const struct addition *addition = command->additions; addition->name; addition++) {
-        if (!list_names(names, addition->name) && !is_in_env_list(command, addition->name))
+    for (const struct env_addition *addition = command->additions; addition->name; addition++) {
+        if (!list_has_name(names, addition->name) && !is_in_env_list(command, addition->name))
             g_string_append_printf(list, ",%s", addition->name);
     }
     return g_string_free(list, FALSE);
 }
 
 /* A parameter's new value, which the caller frees. */
-static char *extend_parameter(const struct command *command, const char *name, const char *value)
+static char *extend_parameter(const struct command_edit *command, const char *name, const char *value)
 {
     if (g_str_has_suffix(name, "orte_launch_agent"))
         return extend_launch_agent(command, value);
     if (g_str_has_suffix(name, "pmdl_ompi_include_envars"))
         return extend_forwarded_names(command, value);
-    return g_str_has_suffix(name, "mca_base_env_list") ? command_extend_list(command, value, ";")
+    return g_str_has_suffix(name, "mca_base_env_list") ? command_edit_extend_list(command, value, ";")
                                                        : g_strdup(value);
 }
 
-static void extend_parameter_variables(struct command *command)
+static void extend_parameter_variables(struct command_edit *command)
 {
     static const char *const defaults[][2] = {
         { "OMPI_MCA_orte_launch_agent", "orted" },
@@ -124,22 +124,22 @@ static void extend_parameter_variables(struct command *command)
     }
 }
 
-static void openmpi_forward_additions(struct command *command)
+static void openmpi_forward_env(struct command_edit *command)
 {
     extend_parameter_variables(command);
-    g_autoptr(GArray) options = command_options(command);
+    g_autoptr(GArray) options = command_edit_options(command);
     for (guint i = 0; i < options->len; i++) {
         const struct option_word *option = &g_array_index(options, struct option_word, i);
-        const char *value = command_value(command, option);
+        const char *value = command_edit_value(command, option);
         if (g_str_equal(option->name, "x")) {
-            command_replace(command, option->value, option->value_offset,
-                            command_extend_list(command, value, NULL));
+            command_edit_replace(command, option->value, option->value_offset,
+                                 command_edit_extend_list(command, value, NULL));
         } else if (g_str_equal(option->name, "launch-agent")) {
-            command_replace(command, option->value, option->value_offset,
-                            extend_launch_agent(command, value));
+            command_edit_replace(command, option->value, option->value_offset,
+                                 extend_launch_agent(command, value));
         } else if (g_str_has_suffix(option->name, "mca")) {
-            const char *setting = command_second_value(command, option);
-            command_replace(command, option->value + 1, 0, extend_parameter(command, value, setting));
+            const char *setting = command_edit_second_value(command, option);
+            command_edit_replace(command, option->value + 1, 0, extend_parameter(command, value, setting));
         }
     }
 }
@@ -156,7 +156,7 @@ static char *remote_shell_parameter(struct proc *proc, const char *suffix)
     return value;
 }
 
-static GStrv openmpi_shell(struct proc *proc)
+static GStrv openmpi_remote_shell(struct proc *proc)
 {
     g_autofree char *agents = remote_shell_parameter(proc, "agent");
     g_autofree char *options = remote_shell_parameter(proc, "args");
@@ -172,14 +172,14 @@ static GStrv openmpi_shell(struct proc *proc)
 
 const struct launcher openmpi_launcher = {
     .name = "openmpi",
-    .commands = "^(mpiexec|(mpi|orte|prte|p|osh)run)",
-    .forward_additions = openmpi_forward_additions,
+    .command_pattern = "^(mpiexec|(mpi|orte|prte|p|osh)run)",
+    .forward_env = openmpi_forward_env,
     .roles = openmpi_roles,
-    .read_seat = openmpi_read_seat,
-    .one_on_each = (const char *const[]){ "--allow-run-as-root", "--oversubscribe", "--map-by", "node",
-                                          "--bind-to", "none", "--host", NULL },
-    .daemons = "\\b(or|pr)ted(\\s|$)",
-    .contact = "te_hnp_uri \"?([^\\s\"]+)",
-    .node_count = "ess_base_num_procs \"?(\\d{1,9})",
-    .shell = openmpi_shell,
+    .read_rank_env = openmpi_read_rank_env,
+    .one_per_host_options = (const char *const[]){ "--allow-run-as-root", "--oversubscribe", "--map-by",
+                                                   "node", "--bind-to", "none", "--host", NULL },
+    .daemon_pattern = "\\b(or|pr)ted(\\s|$)",
+    .contact_pattern = "te_hnp_uri \"?([^\\s\"]+)",
+    .node_count_pattern = "ess_base_num_procs \"?(\\d{1,9})",
+    .remote_shell = openmpi_remote_shell,
 };

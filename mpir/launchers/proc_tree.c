@@ -14,7 +14,7 @@ enum { STAT_STATE, STAT_PARENT, STAT_SESSION = 3, STAT_FLAGS = 6, STAT_START = 1
 
 struct proc_table {
     GHashTable *by_pid;
-    struct proc *latest_mpi_user;
+    struct proc *last_mpi_process;
 };
 
 static void proc_free(void *data)
@@ -41,9 +41,9 @@ void proc_table_free(struct proc_table *table)
     g_free(table);
 }
 
-struct proc **proc_table_latest_mpi_user(struct proc_table *table)
+struct proc **proc_table_last_mpi_process(struct proc_table *table)
 {
-    return &table->latest_mpi_user;
+    return &table->last_mpi_process;
 }
 
 static char *read_file(const char *directory, const char *name, gsize *ret_length)
@@ -348,7 +348,7 @@ char *proc_find_descriptor(struct proc *proc, const char *prefix)
     return NULL;
 }
 
-bool proc_holds(struct proc *proc, const char *object)
+bool proc_has_open(struct proc *proc, const char *object)
 {
     g_autofree char *held = proc_find_descriptor(proc, object);
     return held;

@@ -37,7 +37,7 @@ void proc_table_free(struct proc_table *table);
 DEFINE_SCOPED(proc_table)
 
 /* Where proc_maps_mpi keeps the last process that it found to map MPI. */
-struct proc **proc_table_latest_mpi_user(struct proc_table *table);
+struct proc **proc_table_last_mpi_process(struct proc_table *table);
 
 /* NULL for a process that has ended, reaped or not. A thread's id gives its process. */
 struct proc *proc_get(struct proc_table *table, pid_t pid);
@@ -84,4 +84,4 @@ char *proc_descriptor(struct proc *proc, const char *number);
 char *proc_find_descriptor(struct proc *proc, const char *prefix);
 
 /* Whether any of its descriptors is open on `object`, a pipe or a socket. */
-bool proc_holds(struct proc *proc, const char *object);
+bool proc_has_open(struct proc *proc, const char *object);

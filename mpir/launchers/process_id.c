@@ -20,7 +20,7 @@ bool process_id_has_ended(struct process_id id)
     return !now.pid || now.pid != id.pid || now.start_ticks != id.start_ticks;
 }
 
-bool process_id_await_end(struct process_id id, int timeout_ms)
+bool process_id_wait(struct process_id id, int timeout_ms)
 {
     gint64 deadline = g_get_monotonic_time() + timeout_ms * G_TIME_SPAN_MILLISECOND;
     while (!process_id_has_ended(id)) {

@@ -18,7 +18,7 @@ struct process_id process_id_of(pid_t pid);
 bool process_id_has_ended(struct process_id id);
 
 /* Returns whether it has ended within the time. */
-bool process_id_await_end(struct process_id id, int timeout_ms);
+bool process_id_wait(struct process_id id, int timeout_ms);
 
 /* False, with errno set, if the process is there and cannot be signalled. */
 bool process_id_signal(struct process_id id, int number);

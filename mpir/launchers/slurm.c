@@ -3,7 +3,7 @@
 
 #include "mpir/launchers/job_key.h"
 #include "mpir/launchers/job_root.h"
-#include "mpir/launchers/sockets.h"
+#include "mpir/launchers/network.h"
 #include "mpir/launchers/uses_mpi.h"
 
 /* Each task is told its own pid. */
@@ -30,7 +30,7 @@ static unsigned slurm_roles(struct proc *proc)
 
 /* In a heterogeneous job the daemon's title has its component's id, and only the tasks know the whole job's.
  */
-static char *slurm_other_contact(struct proc *daemon)
+static char *slurm_read_contact(struct proc *daemon)
 {
     struct proc *task = slurm_roles(daemon) == ROLE_DAEMON ? first_task(daemon) : NULL;
     if (!task || !(daemon->is_hidden || proc_getenv(task, "SLURM_HET_SIZE")))
@@ -39,7 +39,7 @@ static char *slurm_other_contact(struct proc *daemon)
                        NULL);
 }
 
-static bool slurm_read_seat(struct proc *daemon G_GNUC_UNUSED, struct proc *proc, struct seat *ret)
+static bool slurm_read_rank_env(struct proc *daemon G_GNUC_UNUSED, struct proc *proc, struct rank_env *ret)
 {
     const char *job = proc_getenv(proc, "SLURM_JOB_ID"), *step = proc_getenv(proc, "SLURM_STEP_ID");
     int size = proc_getenv_number(proc, "SLURM_STEP_NUM_TASKS");
@@ -47,7 +47,7 @@ static bool slurm_read_seat(struct proc *daemon G_GNUC_UNUSED, struct proc *proc
     if (!job || !step || size < 0 || is_login_shell)
         return false;
     g_autofree char *world = g_strconcat(job, ".", step, NULL);
-    *ret = (struct seat){
+    *ret = (struct rank_env){
         .world = g_intern_string(world),
         .rank = proc_getenv_number(proc, "SLURM_PROCID"),
         .size = size,
@@ -60,7 +60,7 @@ const char *slurm_step_above(struct proc *proc)
 {
     while (proc && slurm_roles(proc) != ROLE_DAEMON)
         proc = proc_parent(proc);
-    return proc ? key_of_daemon(&slurm_launcher, proc) : NULL;
+    return proc ? job_key_of_daemon(&slurm_launcher, proc) : NULL;
 }
 
 static bool is_within(const char *step, const char *selected)
@@ -71,13 +71,13 @@ static bool is_within(const char *step, const char *selected)
 /* The key under which the job that a process belongs to is known on all of its nodes, or NULL. */
 static const char *key_above(struct proc *proc)
 {
-    struct origin origin = origin_above(proc);
-    if (origin.launcher == &slurm_launcher)
+    struct job_root root = job_root_above(proc);
+    if (root.launcher == &slurm_launcher)
         return slurm_step_above(proc);
-    if (!origin.launcher || !origin.launcher->contact || proc_getenv(origin.top, AGENT_VARIABLE))
+    if (!root.launcher || !root.launcher->contact_pattern || proc_getenv(root.proc, AGENT_VARIABLE))
         return NULL;
-    return key_of_top(origin.launcher, origin.top)
-               ?: key_by_callers(origin.launcher, origin.top) ?: key_by_pid(origin.launcher, origin.top);
+    return job_key_of_root(root.launcher, root.proc)
+               ?: job_key_from_peers(root.launcher, root.proc) ?: job_key_from_pid(root.launcher, root.proc);
 }
 
 GHashTable *slurm_jobs_within(const char *selected)
@@ -112,7 +112,7 @@ bool slurm_runs_here(struct proc_table *table)
 }
 
 /* Tasks are told the address at which their srun listens. */
-static bool slurm_serves(struct proc *daemon, struct proc *launcher)
+static bool slurm_is_daemon_of(struct proc *daemon, struct proc *launcher)
 {
     const GPtrArray *tasks = proc_children(daemon);
     for (guint i = 0; i < tasks->len; i++) {
@@ -120,25 +120,25 @@ static bool slurm_serves(struct proc *daemon, struct proc *launcher)
         int port = proc_getenv_number(task, "SLURM_SRUN_COMM_PORT");
         if (port > 0)
             return proc_listens_on(launcher, port) &&
-                   host_is_ours(proc_getenv(task, "SLURM_LAUNCH_NODE_IPADDR"));
+                   host_is_local(proc_getenv(task, "SLURM_LAUNCH_NODE_IPADDR"));
     }
     return false;
 }
 
 /* The list is ALL, NONE, or the variables to pass, perhaps after ALL. */
-static char *extend_exports(const struct command *command, const char *exports)
+static char *extend_exports(const struct command_edit *command, const char *exports)
 {
     g_autofree char *keywords = g_ascii_strup(exports, -1);
-    g_autofree char *extended = command_extend_list(command, exports, ",");
+    g_autofree char *extended = command_edit_extend_list(command, exports, ",");
     GString *list = g_string_new(g_str_equal(keywords, "NONE") ? "" : extended);
-    for (const struct addition *addition = command->additions; addition->name; addition++) {
-        if (!list_names(keywords, "ALL") && !list_names(exports, addition->name))
+    for (const struct env_addition *addition = command->additions; addition->name; addition++) {
+        if (!list_has_name(keywords, "ALL") && !list_has_name(exports, addition->name))
             g_string_append_printf(list, "%s%s=%s", list->len ? "," : "", addition->name, addition->value);
     }
     return g_string_free(list, FALSE);
 }
 
-static void slurm_forward_additions(struct command *command)
+static void slurm_forward_env(struct command_edit *command)
 {
     static const char *const variables[] = { "SLURM_EXPORT_ENV", "SRUN_EXPORT_ENV" };
     for (size_t i = 0; i < G_N_ELEMENTS(variables); i++) {
@@ -147,23 +147,23 @@ static void slurm_forward_additions(struct command *command)
         if (extended)
             command->environment = g_environ_setenv(command->environment, variables[i], extended, TRUE);
     }
-    g_autoptr(GArray) options = command_options(command);
+    g_autoptr(GArray) options = command_edit_options(command);
     for (guint i = 0; i < options->len; i++) {
         const struct option_word *option = &g_array_index(options, struct option_word, i);
         if (g_str_equal(option->name, "export"))
-            command_replace(command, option->value, option->value_offset,
-                            extend_exports(command, command_value(command, option)));
+            command_edit_replace(command, option->value, option->value_offset,
+                                 extend_exports(command, command_edit_value(command, option)));
     }
 }
 
 const struct launcher slurm_launcher = {
     .name = "slurm",
-    .commands = "^srun$",
-    .forward_additions = slurm_forward_additions,
+    .command_pattern = "^srun$",
+    .forward_env = slurm_forward_env,
     .general_purpose = true,
     .roles = slurm_roles,
-    .read_seat = slurm_read_seat,
-    .serves = slurm_serves,
-    .other_contact = slurm_other_contact,
-    .contact = "^slurmstepd: \\[(\\d+\\.\\w+)",
+    .read_rank_env = slurm_read_rank_env,
+    .is_daemon_of = slurm_is_daemon_of,
+    .read_contact = slurm_read_contact,
+    .contact_pattern = "^slurmstepd: \\[(\\d+\\.\\w+)",
 };

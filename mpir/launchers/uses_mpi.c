@@ -11,7 +11,7 @@ static bool is_wrapper(const struct proc *proc)
     return g_strv_contains(wrappers, proc->name);
 }
 
-static bool is_alike(const struct proc *a, const struct proc *b)
+static bool has_same_libraries(const struct proc *a, const struct proc *b)
 {
     return a->parent_pid == b->parent_pid && a->library_kb > 0 && a->library_kb == b->library_kb &&
            g_strcmp0(a->executable, b->executable) == 0;
@@ -27,26 +27,27 @@ bool proc_maps_mpi(struct proc *proc)
     if (is_wrapper(proc))
         return false;
     /* Mappings are slow to read, and a rank has the same libraries as the one before it. */
-    struct proc **latest = proc_table_latest_mpi_user(proc->table);
-    if (*latest && is_alike(*latest, proc))
+    struct proc **last = proc_table_last_mpi_process(proc->table);
+    if (*last && has_same_libraries(*last, proc))
         return true;
     g_autofree char *maps = proc_read(proc, "maps");
     const char *candidate = maps ? strstr(maps, "/libmpi") : NULL;
     bool found = candidate && g_regex_match(library, candidate, 0, NULL);
     if (found)
-        *latest = proc;
+        *last = proc;
     return found;
 }
 
 /* Texts that MPICH and Open MPI keep even when stripped. Each is split, so that our programs lack it. */
 static bool contains_mpi(const char *path)
 {
-    static const char *const marks[][2] = { { "MPIR_CVAR_", "ASYNC_PROGRESS" }, { "ompi_mpi_", "init: " } };
+    static const char *const signatures[][2] = { { "MPIR_CVAR_", "ASYNC_PROGRESS" },
+                                                 { "ompi_mpi_", "init: " } };
     g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, NULL);
     const char *contents = file ? g_mapped_file_get_contents(file) : NULL;
-    for (size_t i = 0; contents && i < G_N_ELEMENTS(marks); i++) {
-        g_autofree char *mark = g_strconcat(marks[i][0], marks[i][1], NULL);
-        if (memmem(contents, g_mapped_file_get_length(file), mark, strlen(mark)))
+    for (size_t i = 0; contents && i < G_N_ELEMENTS(signatures); i++) {
+        g_autofree char *signature = g_strconcat(signatures[i][0], signatures[i][1], NULL);
+        if (memmem(contents, g_mapped_file_get_length(file), signature, strlen(signature)))
             return true;
     }
     return false;
@@ -54,19 +55,19 @@ static bool contains_mpi(const char *path)
 
 bool proc_embeds_mpi(struct proc *proc)
 {
-    static GHashTable *answers;
-    if (!answers)
-        answers = g_hash_table_new(g_str_hash, g_str_equal);
+    static GHashTable *cache;
+    if (!cache)
+        cache = g_hash_table_new(g_str_hash, g_str_equal);
     g_autofree char *path = g_build_filename(proc->directory, "exe", NULL);
     struct stat file;
     if (is_wrapper(proc) || stat(path, &file) != 0)
         return false;
     g_autofree char *key = g_strdup_printf("%lu %lu %ld.%ld", file.st_dev, file.st_ino, file.st_ctim.tv_sec,
                                            file.st_ctim.tv_nsec);
-    void *answer;
-    if (!g_hash_table_lookup_extended(answers, key, NULL, &answer)) {
-        answer = GINT_TO_POINTER(contains_mpi(path));
-        g_hash_table_insert(answers, g_steal_pointer(&key), answer);
+    void *result;
+    if (!g_hash_table_lookup_extended(cache, key, NULL, &result)) {
+        result = GINT_TO_POINTER(contains_mpi(path));
+        g_hash_table_insert(cache, g_steal_pointer(&key), result);
     }
-    return answer;
+    return result;
 }

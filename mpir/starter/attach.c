@@ -4,17 +4,17 @@
 #include "common/printable.h"
 #include "mpir/starter/debugger_support.h"
 
-static bool fill_tables(struct service *service, GError **error)
+static bool fill_tables(struct debugger_support *support, GError **error)
 {
     bool has_ended = false;
-    service->lookout.next_look_us = 0;
-    while (service->roster.waits_for_nobody && !service->lookout.why_empty && !has_ended)
-        has_ended = service_wait(service, -1, -1).job_has_ended;
-    if (service->roster.waits_for_nobody)
+    support->discovery.next_search_us = 0;
+    while (support->announcer.is_attaching && !support->discovery.no_ranks_reason && !has_ended)
+        has_ended = debugger_support_wait(support, -1, -1).job_has_ended;
+    if (support->announcer.is_attaching)
         g_set_error_literal(error, MPIWHY_ERROR, ERROR_GONE,
-                            service->lookout.why_empty
+                            support->discovery.no_ranks_reason
                                 ?: "the job has ended; `mpiwhy jobs` lists those that are left");
-    return !service->roster.waits_for_nobody;
+    return !support->announcer.is_attaching;
 }
 
 bool attach_serve(const char *target, GError **error)
@@ -25,17 +25,17 @@ bool attach_serve(const char *target, GError **error)
                     target);
         return false;
     }
-    SCOPED(job) *job = job_find_spread((pid_t)pid, error);
+    SCOPED(job) *job = job_find_multinode((pid_t)pid, error);
     if (!job)
         return false;
-    struct service service;
-    service_init(&service, NULL);
-    if (!roster_adopt(&service.roster, job, error))
+    struct debugger_support support;
+    debugger_support_init(&support, NULL);
+    if (!announce_attach(&support.announcer, job, error))
         return false;
-    if (!fill_tables(&service, error))
+    if (!fill_tables(&support, error))
         return false;
     print_warning("process %d is the MPIR starter of job %d; attach your debugger to it", getpid(), job->pid);
-    while (!service_wait(&service, -1, -1).job_has_ended)
+    while (!debugger_support_wait(&support, -1, -1).job_has_ended)
         continue;
     return true;
 }

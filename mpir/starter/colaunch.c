@@ -40,9 +40,9 @@ bool colaunch_is_wanted(void)
     return MPIR_being_debugged && MPIR_executable_path[0];
 }
 
-bool colaunch_take_request(struct colaunch *colaunch)
+bool colaunch_read_request(struct colaunch *colaunch)
 {
-    daemon_reap(&colaunch->daemon);
+    tool_daemon_reap(&colaunch->daemon);
     /* No byte asks for more than a look at the variables. */
     char bytes[64];
     while (read(colaunch->fifo, bytes, sizeof bytes) > 0)

@@ -5,7 +5,7 @@
 
 struct colaunch {
     int fifo; /* readable when a debugger has written to MPIR_attach_fifo; -1 without one */
-    struct daemon daemon;
+    struct tool_daemon daemon;
 };
 
 void colaunch_init(struct colaunch *colaunch);
@@ -13,4 +13,4 @@ void colaunch_init(struct colaunch *colaunch);
 bool colaunch_is_wanted(void);
 
 /* True if a daemon has been asked for anew. */
-bool colaunch_take_request(struct colaunch *colaunch);
+bool colaunch_read_request(struct colaunch *colaunch);

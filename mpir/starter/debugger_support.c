@@ -19,37 +19,37 @@ static bool is_traced(void)
     return self && self->is_traced;
 }
 
-char *service_name_gate(void)
+char *debugger_support_hold_name(void)
 {
     g_autofree char *unique = g_uuid_string_random();
-    const char *home = g_get_host_name();
-    bool is_awaited = (is_traced() || MPIR_being_debugged) && is_plain_word(home) && !strpbrk(home, ":=");
-    return g_strconcat(unique, is_awaited ? GATE_HOME_MARK : NULL, home, NULL);
+    const char *host = g_get_host_name();
+    bool is_awaited = (is_traced() || MPIR_being_debugged) && is_shell_safe(host) && !strpbrk(host, ":=");
+    return g_strconcat(unique, is_awaited ? HOLD_HOST_MARK : NULL, host, NULL);
 }
 
 /*
  * Plain gdb does not set MPIR_being_debugged, and a debugger that dies does not clear it. It counts alone
  * only for a tracer that we cannot see, such as one outside our container. True if a debugger has just come.
  */
-static bool notice_debugger(struct service *service)
+static bool update_is_debugged(struct debugger_support *support)
 {
-    bool has_tracer = is_traced(), was_debugged = service->lookout.is_debugged;
-    service->was_traced |= has_tracer;
-    service->lookout.is_debugged = has_tracer || (MPIR_being_debugged && !service->was_traced);
-    gate_set_holding(&service->gate, service->lookout.is_debugged);
-    return service->lookout.is_debugged && !was_debugged;
+    bool has_tracer = is_traced(), was_debugged = support->discovery.is_debugged;
+    support->was_traced |= has_tracer;
+    support->discovery.is_debugged = has_tracer || (MPIR_being_debugged && !support->was_traced);
+    hold_server_set_enabled(&support->hold_server, support->discovery.is_debugged);
+    return support->discovery.is_debugged && !was_debugged;
 }
 
-void service_init(struct service *service, const char *gate_name)
+void debugger_support_init(struct debugger_support *support, const char *hold_name)
 {
     /* Under Yama, only an ancestor could attach otherwise. */
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
-    *service = (struct service){ 0 };
-    gate_init(&service->gate, gate_name);
-    roster_init(&service->roster, &service->gate);
-    colaunch_init(&service->colaunch);
-    lookout_init(&service->lookout, &service->roster, &service->colaunch.daemon);
-    notice_debugger(service);
+    *support = (struct debugger_support){ 0 };
+    hold_server_init(&support->hold_server, hold_name);
+    announce_init(&support->announcer, &support->hold_server);
+    colaunch_init(&support->colaunch);
+    rank_discovery_init(&support->discovery, &support->announcer, &support->colaunch.daemon);
+    update_is_debugged(support);
 }
 
 static void raise_abort(char *reason)
@@ -58,96 +58,96 @@ static void raise_abort(char *reason)
     g_free(reason);
 }
 
-static struct aborter find_aborter_here(const struct gate *gate)
+static struct aborting_rank find_aborting_rank(const struct hold_server *hold_server)
 {
-    FOR_EACH (struct visitor, visitor, gate->visitors) {
-        if (visitor->visit.event == GATE_ABORT)
-            return (struct aborter){ g_get_host_name(), visitor->pid, visitor->visit.error_code };
+    FOR_EACH (struct held_rank, held, hold_server->held_ranks) {
+        if (held->request.event == HOLD_IN_ABORT)
+            return (struct aborting_rank){ g_get_host_name(), held->pid, held->request.error_code };
     }
-    return (struct aborter){ 0 };
+    return (struct aborting_rank){ 0 };
 }
 
 /* When many ranks abort, the first speaks for the job. */
-static void report_abort(struct service *service, struct aborter aborter)
+static void report_abort(struct debugger_support *support, struct aborting_rank aborting)
 {
-    int rank = tables_rank_of(aborter.host, aborter.pid);
-    if (!service->has_aborted)
+    int rank = proctable_rank_of(aborting.host, aborting.pid);
+    if (!support->has_aborted)
         raise_abort(g_strdup_printf("%s %d called MPI_Abort with error code %d",
-                                    rank < 0 ? "process" : "rank", rank < 0 ? aborter.pid : rank,
-                                    aborter.error_code));
-    service->has_aborted = true;
+                                    rank < 0 ? "process" : "rank", rank < 0 ? aborting.pid : rank,
+                                    aborting.error_code));
+    support->has_aborted = true;
 }
 
-/* `aborter` is a rank on another node, if it has a host. */
-static void settle_visitors(struct service *service, struct aborter aborter)
+/* `aborting` is a rank on another node, if it has a host. */
+static void handle_held_ranks(struct debugger_support *support, struct aborting_rank aborting)
 {
-    if (service->roster.leader && service->roster.leader != service->leader) {
-        service->leader = service->roster.leader;
-        service->has_aborted = false;
+    if (support->announcer.leader && support->announcer.leader != support->leader) {
+        support->leader = support->announcer.leader;
+        support->has_aborted = false;
     }
-    aborter = aborter.host ? aborter : find_aborter_here(&service->gate);
-    if (aborter.host)
-        report_abort(service, aborter);
-    if (aborter.host || !roster_is_incomplete(&service->roster) || !service->lookout.is_debugged) {
+    aborting = aborting.host ? aborting : find_aborting_rank(&support->hold_server);
+    if (aborting.host)
+        report_abort(support, aborting);
+    if (aborting.host || !announce_is_incomplete(&support->announcer) || !support->discovery.is_debugged) {
         /* Other nodes come first, since a rank here may stop us by running into a breakpoint. */
-        scout_release_ranks(&service->lookout.scout);
-        gate_release(&service->gate);
+        proxy_client_release_ranks(&support->discovery.proxy);
+        hold_server_release(&support->hold_server);
     }
 }
 
 /* Whether anything has come that calls for a look. */
-static bool take_arrivals(struct service *service)
+static bool accept_requests(struct debugger_support *support)
 {
-    guint waiting = service->gate.visitors->len;
-    gate_admit(&service->gate);
-    bool has_request = colaunch_take_request(&service->colaunch);
+    guint waiting = support->hold_server.held_ranks->len;
+    hold_server_accept(&support->hold_server);
+    bool has_request = colaunch_read_request(&support->colaunch);
     /* At launch, the event is yet to come. */
-    service->roster.owes_launch |= has_request && MPIR_proctable_size > 0;
-    return has_request || service->gate.visitors->len > waiting;
+    support->announcer.is_launch_pending |= has_request && MPIR_proctable_size > 0;
+    return has_request || support->hold_server.held_ranks->len > waiting;
 }
 
 /*
  * Returns the milliseconds until more is due. Nobody is admitted or let go while the scout is out, so that
  * each rank that is let go has been in a report.
  */
-static int serve(struct service *service)
+static int serve(struct debugger_support *support)
 {
-    struct lookout *lookout = &service->lookout;
-    struct aborter aborter = { 0 };
-    bool has_news = notice_debugger(service);
-    if (lookout_hear(lookout, &aborter))
-        settle_visitors(service, aborter);
-    if (lookout->scout.is_out)
+    struct rank_discovery *discovery = &support->discovery;
+    struct aborting_rank aborting = { 0 };
+    bool search_now = update_is_debugged(support);
+    if (rank_discovery_receive(discovery, &aborting))
+        handle_held_ranks(support, aborting);
+    if (discovery->proxy.awaits_reply)
         return -1;
-    has_news |= take_arrivals(service);
-    int timeout_ms = lookout_update(lookout, has_news);
-    if (lookout->scout.is_out)
+    search_now |= accept_requests(support);
+    int timeout_ms = rank_discovery_update(discovery, search_now);
+    if (discovery->proxy.awaits_reply)
         return -1;
-    settle_visitors(service, (struct aborter){ 0 });
+    handle_held_ranks(support, (struct aborting_rank){ 0 });
     /* During an event, the debugger may have gone, or asked for its daemon. */
-    return notice_debugger(service) || colaunch_is_wanted() ? 0 : timeout_ms;
+    return update_is_debugged(support) || colaunch_is_wanted() ? 0 : timeout_ms;
 }
 
-struct wakeup service_wait(struct service *service, int descriptor, int other_descriptor)
+struct wakeup debugger_support_wait(struct debugger_support *support, int descriptor, int other_descriptor)
 {
-    int timeout_ms = serve(service);
-    if (service->roster.leader && (timeout_ms < 0 || timeout_ms > JOB_END_CHECK_MS))
+    int timeout_ms = serve(support);
+    if (support->announcer.leader && (timeout_ms < 0 || timeout_ms > JOB_END_CHECK_MS))
         timeout_ms = JOB_END_CHECK_MS;
-    const struct scout *scout = &service->lookout.scout;
+    const struct proxy_client *proxy = &support->discovery.proxy;
     struct pollfd inputs[] = { { .fd = descriptor, .events = POLLIN },
-                               { .fd = scout->is_out ? scout->channel : service->gate.listener,
+                               { .fd = proxy->awaits_reply ? proxy->channel : support->hold_server.listener,
                                  .events = POLLIN },
-                               { .fd = scout->is_out ? -1 : service->colaunch.fifo, .events = POLLIN },
+                               { .fd = proxy->awaits_reply ? -1 : support->colaunch.fifo, .events = POLLIN },
                                { .fd = other_descriptor, .events = POLLIN } };
     struct caught_signal signal = signals_poll(inputs, G_N_ELEMENTS(inputs), timeout_ms);
-    return (struct wakeup){ signal, inputs[0].revents, roster_job_has_ended(&service->roster) };
+    return (struct wakeup){ signal, inputs[0].revents, announce_job_has_ended(&support->announcer) };
 }
 
-void service_report_end(struct service *service, int status)
+void debugger_support_report_end(struct debugger_support *support, int status)
 {
-    if (status == 0 || service->has_aborted)
+    if (status == 0 || support->has_aborted)
         return;
-    tables_clear();
+    proctable_clear();
     raise_abort(WIFEXITED(status)
                     ? g_strdup_printf("the launcher exited with status %d", WEXITSTATUS(status))
                     : g_strdup_printf("the launcher was killed by signal %d", WTERMSIG(status)));

@@ -5,10 +5,10 @@
 #include "mpir/starter/rank_discovery.h"
 #include "mpir/starter/signals.h"
 
-struct service {
-    struct gate gate;
-    struct roster roster;
-    struct lookout lookout;
+struct debugger_support {
+    struct hold_server hold_server;
+    struct announcer announcer;
+    struct rank_discovery discovery;
     struct colaunch colaunch;
     bool was_traced;
     pid_t leader; /* of the job that was announced last */
@@ -22,14 +22,14 @@ struct wakeup {
 };
 
 /* For a job that is about to be launched. The caller frees it. */
-char *service_name_gate(void);
+char *debugger_support_hold_name(void);
 
-/* Ranks that start after this are held if a debugger is there. `gate_name` may be NULL. */
-void service_init(struct service *service, const char *gate_name);
+/* Ranks that start after this are held if a debugger is there. `hold_name` may be NULL. */
+void debugger_support_init(struct debugger_support *support, const char *hold_name);
 
 /* Does what is due, then sleeps until there may be more to do, or a descriptor is readable. The wakeup
  * tells only of the first. */
-struct wakeup service_wait(struct service *service, int descriptor, int other_descriptor);
+struct wakeup debugger_support_wait(struct debugger_support *support, int descriptor, int other_descriptor);
 
 /* Raises the abort event if the launcher's wait status shows a failure that no rank has announced. */
-void service_report_end(struct service *service, int status);
+void debugger_support_report_end(struct debugger_support *support, int status);

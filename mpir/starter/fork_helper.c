@@ -26,7 +26,7 @@ static bool open_channel(int ret[2])
     return ret[0] >= 0 && ret[1] >= 0;
 }
 
-pid_t helper_fork(int *ret_channel, GError **error)
+pid_t fork_helper(int *ret_channel, GError **error)
 {
     int ends[2];
     pid_t pid = open_channel(ends) ? fork() : -1;
@@ -40,7 +40,7 @@ pid_t helper_fork(int *ret_channel, GError **error)
     return pid;
 }
 
-void helper_become(const char *name, int channel)
+void fork_helper_disown(const char *name, int channel)
 {
     prctl(PR_SET_NAME, name);
     gsize length;

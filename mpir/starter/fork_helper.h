@@ -10,7 +10,7 @@
 enum { EXIT_STARTER_FAILED = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
 /* Forks. Each side gets its end of a new channel, which is closed on exec. Returns -1 on failure. */
-pid_t helper_fork(int *ret_channel, GError **error);
+pid_t fork_helper(int *ret_channel, GError **error);
 
 /* Drops the starter's name and every other descriptor, so that nobody takes a helper for the starter. */
-void helper_become(const char *name, int channel);
+void fork_helper_disown(const char *name, int channel);

@@ -9,9 +9,9 @@
 #include <sys/resource.h>
 #include <time.h>
 
-void gate_init(struct gate *gate, const char *name)
+void hold_server_init(struct hold_server *server, const char *name)
 {
-    *gate = (struct gate){ name, -1, 0, g_array_new(FALSE, FALSE, sizeof(struct visitor)) };
+    *server = (struct hold_server){ name, -1, 0, g_array_new(FALSE, FALSE, sizeof(struct held_rank)) };
 }
 
 /* Each visitor takes a descriptor. */
@@ -30,79 +30,79 @@ static guint64 ticks_since_boot(void)
     return now.tv_sec * ticks_per_s + now.tv_nsec * ticks_per_s / 1000000000;
 }
 
-static void start_listening(struct gate *gate)
+static void start_listening(struct hold_server *server)
 {
-    gate->since_ticks = ticks_since_boot();
+    server->since_ticks = ticks_since_boot();
     raise_descriptor_limit();
     struct sockaddr_un address;
-    socklen_t size = gate_address(gate->name, &address);
-    gate->listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (gate->listener >= 0 && bind(gate->listener, (struct sockaddr *)&address, size) == 0 &&
-        listen(gate->listener, SOMAXCONN) == 0)
+    socklen_t size = hold_socket_address(server->name, &address);
+    server->listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (server->listener >= 0 && bind(server->listener, (struct sockaddr *)&address, size) == 0 &&
+        listen(server->listener, SOMAXCONN) == 0)
         return;
     print_warning("ranks will not wait for the debugger: cannot make a socket: %s", g_strerror(errno));
-    gate_set_holding(gate, false);
-    gate->name = NULL;
+    hold_server_set_enabled(server, false);
+    server->name = NULL;
 }
 
-void gate_set_holding(struct gate *gate, bool holding)
+void hold_server_set_enabled(struct hold_server *server, bool enabled)
 {
-    if (holding && gate->listener < 0 && gate->name) {
-        start_listening(gate);
-    } else if (!holding && gate->listener >= 0) {
-        close(gate->listener);
-        gate->listener = -1;
-        gate_release(gate);
+    if (enabled && server->listener < 0 && server->name) {
+        start_listening(server);
+    } else if (!enabled && server->listener >= 0) {
+        close(server->listener);
+        server->listener = -1;
+        hold_server_release(server);
     }
 }
 
 /* A rank speaks as soon as it has connected. One that was stopped in between is let go. */
-static bool hear(struct visitor *visitor)
+static bool read_request(struct held_rank *held)
 {
-    struct timeval patience = { .tv_sec = 5 };
-    setsockopt(visitor->connection, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-    return gate_peer_is_us(visitor->connection, &visitor->pid) &&
-           TEMP_FAILURE_RETRY(recv(visitor->connection, &visitor->visit, sizeof visitor->visit, 0)) ==
-               sizeof visitor->visit;
+    struct timeval timeout = { .tv_sec = 5 };
+    setsockopt(held->connection, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
+    return hold_peer_is_same_user(held->connection, &held->pid) &&
+           TEMP_FAILURE_RETRY(recv(held->connection, &held->request, sizeof held->request, 0)) ==
+               sizeof held->request;
 }
 
-void gate_admit(struct gate *gate)
+void hold_server_accept(struct hold_server *server)
 {
-    struct visitor visitor;
-    while (gate->listener >= 0 &&
-           (visitor.connection = accept4(gate->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0) {
-        if (hear(&visitor))
-            g_array_append_val(gate->visitors, visitor);
+    struct held_rank held;
+    while (server->listener >= 0 &&
+           (held.connection = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0) {
+        if (read_request(&held))
+            g_array_append_val(server->held_ranks, held);
         else
-            close(visitor.connection);
+            close(held.connection);
     }
 }
 
-bool gate_holds(const struct gate *gate, pid_t pid)
+bool hold_server_is_holding(const struct hold_server *server, pid_t pid)
 {
-    FOR_EACH (struct visitor, visitor, gate->visitors) {
-        if (visitor->pid == pid)
+    FOR_EACH (struct held_rank, held, server->held_ranks) {
+        if (held->pid == pid)
             return true;
     }
     return false;
 }
 
-bool gate_expects(const struct gate *gate, pid_t pid)
+bool hold_server_expects(const struct hold_server *server, pid_t pid)
 {
-    if (gate->listener < 0 || gate_holds(gate, pid))
+    if (server->listener < 0 || hold_server_is_holding(server, pid))
         return false;
     SCOPED(proc_table) *table = proc_table_new();
     struct proc *proc = proc_get(table, pid);
     /* An older rank may have passed already. */
-    if (!proc || (proc->start_ticks < gate->since_ticks && !gate_is_awaited(gate->name)))
+    if (!proc || (proc->start_ticks < server->since_ticks && !hold_server_is_awaited(server->name)))
         return false;
     g_autofree char *maps = proc_maps_mpi(proc) ? proc_read(proc, "maps") : NULL;
-    return maps && strstr(maps, "/" RECORDER_LIBRARY) && proc_getenv(proc, GATE_VARIABLE);
+    return maps && strstr(maps, "/" RECORDER_LIBRARY) && proc_getenv(proc, HOLD_VARIABLE);
 }
 
-void gate_release(struct gate *gate)
+void hold_server_release(struct hold_server *server)
 {
-    FOR_EACH (struct visitor, visitor, gate->visitors)
-        close(visitor->connection);
-    g_array_set_size(gate->visitors, 0);
+    FOR_EACH (struct held_rank, held, server->held_ranks)
+        close(held->connection);
+    g_array_set_size(server->held_ranks, 0);
 }

@@ -5,37 +5,37 @@
 
 #include <glib.h>
 
-struct visitor {
+struct held_rank {
     pid_t pid;
     int connection;
-    struct gate_visit visit;
+    struct hold_request request;
 };
 
-struct gate {
+struct hold_server {
     const char *name; /* NULL for a job that was given none */
     int listener; /* readable when a rank has arrived; -1 while ranks pass freely */
     guint64 since_ticks; /* when it began to listen, as a process's start is counted */
-    GArray *visitors; /* of struct visitor: the ranks that are held */
+    GArray *held_ranks; /* of struct held_rank: the ranks that are held */
 };
 
-void gate_init(struct gate *gate, const char *name);
+void hold_server_init(struct hold_server *server, const char *name);
 
 /* Begins or ceases to hold the ranks that arrive. Ceasing lets all go. */
-void gate_set_holding(struct gate *gate, bool holding);
+void hold_server_set_enabled(struct hold_server *server, bool enabled);
 
 /* Adds the ranks that have arrived to the visitors. */
-void gate_admit(struct gate *gate);
+void hold_server_accept(struct hold_server *server);
 
-bool gate_holds(const struct gate *gate, pid_t pid);
+bool hold_server_is_holding(const struct hold_server *server, pid_t pid);
 
 /* Whether a rank that is not held would be, on its way into MPI_Init. */
-bool gate_expects(const struct gate *gate, pid_t pid);
+bool hold_server_expects(const struct hold_server *server, pid_t pid);
 
 /* Whether ranks on other nodes wait until somebody listens there. */
-static inline bool gate_is_awaited(const char *name)
+static inline bool hold_server_is_awaited(const char *name)
 {
-    return name && strstr(name, GATE_HOME_MARK);
+    return name && strstr(name, HOLD_HOST_MARK);
 }
 
 /* Lets the visitors go. Later ones are held again. */
-void gate_release(struct gate *gate);
+void hold_server_release(struct hold_server *server);

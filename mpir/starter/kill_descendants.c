@@ -8,98 +8,99 @@
 #include <unistd.h>
 
 /* Only launchers get time. Local ranks get none. */
-#define NOTICE_US (LAUNCHER_NOTICE_MS * G_TIME_SPAN_MILLISECOND)
+#define SELF_EXIT_US (LAUNCHER_SELF_EXIT_MS * G_TIME_SPAN_MILLISECOND)
 #define GRACE_US (LAUNCHER_GRACE_MS * G_TIME_SPAN_MILLISECOND)
 /* Open MPI does not wait for its srun, which would cancel the finished step if it were asked to end. */
-#define COURTESY_US (1 * G_TIME_SPAN_SECOND)
+#define ORDERLY_EXIT_US (1 * G_TIME_SPAN_SECOND)
 /* For a process that we may not kill, or that is stuck in the kernel. */
 #define GIVE_UP_US (10 * G_TIME_SPAN_SECOND)
 #define PAUSE_US (5 * G_TIME_SPAN_MILLISECOND)
 
-struct sweep {
+struct killer {
     enum job_end end;
     pid_t command;
-    GHashTable *asked; /* the pids of launchers that were asked to end */
+    GHashTable *terminated; /* the pids of launchers that were asked to end */
     GHashTable *killed;
-    bool courtesy_is_over;
-    bool grace_is_over;
+    bool may_terminate;
+    bool may_kill;
     struct proc *self;
     bool found;
 };
 
-static void end_launcher(struct sweep *sweep, struct proc *proc)
+static void end_launcher(struct killer *killer, struct proc *proc)
 {
-    sweep->found = true;
-    if (sweep->grace_is_over) {
+    killer->found = true;
+    if (killer->may_kill) {
         kill(proc->pid, SIGKILL);
-    } else if (sweep->courtesy_is_over && proc->has_execed &&
-               g_hash_table_add(sweep->asked, GINT_TO_POINTER(proc->pid))) {
+    } else if (killer->may_terminate && proc->has_execed &&
+               g_hash_table_add(killer->terminated, GINT_TO_POINTER(proc->pid))) {
         /* A mere fork is left to its work: srun's cancels the step when srun dies. */
         kill(proc->pid, SIGTERM);
         kill(proc->pid, SIGCONT);
     }
 }
 
-static bool is_rank(const struct sweep *sweep, struct proc *proc)
+static bool is_rank(const struct killer *killer, struct proc *proc)
 {
-    struct seat seat;
+    struct rank_env env;
     return proc_maps_mpi(proc) ||
-           (sweep->end != END_ORDERLY && generic_launcher.read_seat(sweep->self, proc, &seat));
+           (killer->end != END_ORDERLY && generic_launcher.read_rank_env(killer->self, proc, &env));
 }
 
 /* While it exits or execs, a process does not show what it is. */
-static bool is_in_passage(struct proc *proc)
+static bool is_exiting_or_execing(struct proc *proc)
 {
     g_autofree char *program = proc_read(proc, "cmdline");
     return !program || !*program;
 }
 
-static void sweep_children(struct sweep *sweep, struct proc *parent, bool are_ranks)
+static void kill_children(struct killer *killer, struct proc *parent, bool are_ranks)
 {
     const GPtrArray *children = proc_children(parent);
     for (guint i = 0; i < children->len; i++) {
         struct proc *child = children->pdata[i];
         unsigned roles = ROLE_NONE;
         bool is_launcher = launcher_of(child, &roles);
-        bool doomed = !is_launcher && (are_ranks || child->pid == sweep->command || is_rank(sweep, child));
+        bool must_die =
+            !is_launcher && (are_ranks || child->pid == killer->command || is_rank(killer, child));
         /* A launcher that was left to serve later jobs has no children. */
-        if (is_launcher && (sweep->end != END_ORDERLY || proc_children(child)->len > 0))
-            end_launcher(sweep, child);
-        sweep_children(sweep, child, roles & ROLE_DAEMON || (doomed && child->pid != sweep->command));
-        if (doomed && g_hash_table_add(sweep->killed, GINT_TO_POINTER(child->pid)))
+        if (is_launcher && (killer->end != END_ORDERLY || proc_children(child)->len > 0))
+            end_launcher(killer, child);
+        kill_children(killer, child, roles & ROLE_DAEMON || (must_die && child->pid != killer->command));
+        if (must_die && g_hash_table_add(killer->killed, GINT_TO_POINTER(child->pid)))
             kill(child->pid, SIGKILL);
-        sweep->found |=
-            g_hash_table_contains(sweep->killed, GINT_TO_POINTER(child->pid)) || is_in_passage(child);
+        killer->found |= g_hash_table_contains(killer->killed, GINT_TO_POINTER(child->pid)) ||
+                         is_exiting_or_execing(child);
     }
 }
 
-static bool sweep_once(struct sweep *sweep)
+static bool kill_once(struct killer *killer)
 {
     SCOPED(proc_table) *table = proc_table_new();
-    sweep->self = proc_get(table, getpid());
-    sweep->found = false;
-    if (sweep->self)
-        sweep_children(sweep, sweep->self, false);
+    killer->self = proc_get(table, getpid());
+    killer->found = false;
+    if (killer->self)
+        kill_children(killer, killer->self, false);
     for (pid_t pid; (pid = waitpid(-1, NULL, WNOHANG)) > 0;) {
-        if (pid == sweep->command)
-            sweep->command = 0;
+        if (pid == killer->command)
+            killer->command = 0;
     }
-    return sweep->found;
+    return killer->found;
 }
 
-void sweep(enum job_end end, pid_t command)
+void kill_descendants(enum job_end end, pid_t command)
 {
-    g_autoptr(GHashTable) asked = g_hash_table_new(NULL, NULL), killed = g_hash_table_new(NULL, NULL);
-    struct sweep sweep = { .end = end, .command = command, .asked = asked, .killed = killed };
-    gint64 began = g_get_monotonic_time(), notice = end == END_ON_PURPOSE ? NOTICE_US : 0;
+    g_autoptr(GHashTable) terminated = g_hash_table_new(NULL, NULL), killed = g_hash_table_new(NULL, NULL);
+    struct killer killer = { .end = end, .command = command, .terminated = terminated, .killed = killed };
+    gint64 began = g_get_monotonic_time(), self_exit = end == END_KILLED ? SELF_EXIT_US : 0;
     /* One pass can miss a process that moves up to us while its parent dies. */
     for (int empty_passes = 0; empty_passes < 2;) {
         gint64 waited = g_get_monotonic_time() - began;
-        if (waited > GIVE_UP_US && sweep.grace_is_over)
+        if (waited > GIVE_UP_US && killer.may_kill)
             return;
-        sweep.courtesy_is_over = waited >= notice + (end == END_ORDERLY ? COURTESY_US : 0);
-        sweep.grace_is_over = waited > notice + GRACE_US;
-        empty_passes = sweep_once(&sweep) ? 0 : empty_passes + 1;
+        killer.may_terminate = waited >= self_exit + (end == END_ORDERLY ? ORDERLY_EXIT_US : 0);
+        killer.may_kill = waited > self_exit + GRACE_US;
+        empty_passes = kill_once(&killer) ? 0 : empty_passes + 1;
         if (empty_passes == 0)
             g_usleep(PAUSE_US);
     }

@@ -6,8 +6,8 @@
 enum job_end {
     END_ORDERLY, /* the launcher has dealt with its ranks; what they left running on purpose is spared */
     END_ABRUPT,
-    END_ON_PURPOSE, /* abrupt, with every node's ranks killed, so the launcher will end by itself */
+    END_KILLED, /* abrupt, with every node's ranks killed, so the launcher will end by itself */
 };
 
 /* `command`, unless 0, is a child that ends too, whatever it runs. Returns when all are gone. */
-void sweep(enum job_end end, pid_t command);
+void kill_descendants(enum job_end end, pid_t command);

@@ -75,32 +75,34 @@ static struct arguments parse_arguments(int argc, char **argv)
     exit(argp_err_exit_status);
 }
 
-static void forward(const struct keeper *keeper, const struct witness *witness, struct caught_signal signal)
+static void forward(const struct subreaper *subreaper, const struct pgrp_monitor *monitor,
+                    struct caught_signal signal)
 {
     if (signal.number == SIGCHLD || signal.sender == getpid())
         return;
     /* The keeper's SIGCONT may have merged with one to the group. */
-    bool to_group = witness_saw(witness, signal) || signal.sender == keeper->pid;
-    if (!signal_is_overtaken(signal.number))
-        keeper_forward(keeper, signal.number, to_group);
+    bool to_group = pgrp_monitor_got_signal(monitor, signal) || signal.sender == subreaper->pid;
+    if (!signals_is_superseded(signal.number))
+        subreaper_forward(subreaper, signal.number, to_group);
 }
 
-static void serve_until_end(struct service *service, struct keeper *keeper, const struct witness *witness,
-                            struct watchdog *watchdog, const struct exit_file *exit_file)
+static void serve_until_end(struct debugger_support *support, struct subreaper *subreaper,
+                            const struct pgrp_monitor *monitor, struct watcher_client *watcher,
+                            const struct exit_file *exit_file)
 {
     for (;;) {
-        struct wakeup wakeup = service_wait(service, keeper->channel, watchdog->channel);
-        if (watchdog_read(watchdog))
-            keeper_end_job(keeper);
-        if (wakeup.signal.number && !watchdog_takes_signal(watchdog, wakeup.signal.number))
-            forward(keeper, witness, wakeup.signal);
+        struct wakeup wakeup = debugger_support_wait(support, subreaper->channel, watcher->channel);
+        if (watcher_client_read(watcher))
+            subreaper_end_job(subreaper);
+        if (wakeup.signal.number && !watcher_client_takes_signal(watcher, wakeup.signal.number))
+            forward(subreaper, monitor, wakeup.signal);
         if (wakeup.is_readable) {
-            if (!keeper_read(keeper))
+            if (!subreaper_read(subreaper))
                 return;
-            keeper_stop_with_launcher(keeper);
+            subreaper_stop_with_launcher(subreaper);
         }
         if (wakeup.job_has_ended) {
-            lookout_restart(&service->lookout);
+            rank_discovery_restart(&support->discovery);
             exit_file_make_room(exit_file);
         }
     }
@@ -108,35 +110,35 @@ static void serve_until_end(struct service *service, struct keeper *keeper, cons
 
 static bool run(const struct arguments *arguments, int *ret_status, GError **error)
 {
-    signals_take_over();
-    g_autofree char *gate_name = service_name_gate();
+    signals_catch_all();
+    g_autofree char *hold_name = debugger_support_hold_name();
     struct exit_file exit_file = exit_file_open();
-    SCOPED(command) *command = preload_command(arguments->words, gate_name, exit_file.name);
+    SCOPED(command_edit) *command = preload_command(arguments->words, hold_name, exit_file.name);
     /* In this order, the launcher is there to get any signal that the witness gets. */
-    struct keeper keeper;
-    struct witness witness;
-    if (!keeper_start(command, &keeper, error) || !witness_start(&witness, error))
+    struct subreaper subreaper;
+    struct pgrp_monitor monitor;
+    if (!subreaper_start(command, &subreaper, error) || !pgrp_monitor_start(&monitor, error))
         return false;
-    struct watchdog watchdog;
-    watchdog_start(&watchdog, arguments->watcher);
-    const int kept[] = { STDERR_FILENO, keeper.channel, witness.channel, watchdog.channel,
+    struct watcher_client watcher;
+    watcher_client_start(&watcher, arguments->watcher);
+    const int kept[] = { STDERR_FILENO, subreaper.channel, monitor.channel, watcher.channel,
                          exit_file.descriptor };
     close_fds_except(kept, G_N_ELEMENTS(kept));
-    struct service service;
-    service_init(&service, gate_name);
+    struct debugger_support support;
+    debugger_support_init(&support, hold_name);
     /* A debugger gives its program a group of its own; a tracer such as strace does not. */
-    bool is_debugged = service.was_traced && getpgrp() == getpid();
-    keeper_release(&keeper, is_debugged ? LAUNCHER_IN_BACKGROUND : LAUNCHER_IN_OUR_GROUP);
-    serve_until_end(&service, &keeper, &witness, &watchdog, &exit_file);
-    witness_end(&witness);
-    if (watchdog.has_killed)
-        keeper.status = W_EXITCODE(EXIT_KILLED, 0);
-    bool has_status = keeper_finish(&keeper, error);
-    watchdog_end(&watchdog, has_status ? keeper.status : W_EXITCODE(EXIT_STARTER_FAILED, 0));
+    bool is_debugged = support.was_traced && getpgrp() == getpid();
+    subreaper_run_launcher(&subreaper, is_debugged ? LAUNCHER_IN_BACKGROUND : LAUNCHER_IN_OUR_GROUP);
+    serve_until_end(&support, &subreaper, &monitor, &watcher, &exit_file);
+    pgrp_monitor_stop(&monitor);
+    if (watcher.has_killed)
+        subreaper.status = W_EXITCODE(EXIT_KILLED, 0);
+    bool has_status = subreaper_finish(&subreaper, error);
+    watcher_client_finish(&watcher, has_status ? subreaper.status : W_EXITCODE(EXIT_STARTER_FAILED, 0));
     if (!has_status)
         return false;
-    service_report_end(&service, keeper.status);
-    *ret_status = keeper.status;
+    debugger_support_report_end(&support, subreaper.status);
+    *ret_status = subreaper.status;
     return true;
 }
 
@@ -146,7 +148,7 @@ int main(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     int status = 0;
     if (arguments.attach_to ? attach_serve(arguments.attach_to, &error) : run(&arguments, &status, &error))
-        exit_like(status);
+        signals_exit_like(status);
     print_warning("%s", error->message);
     return arguments.attach_to ? EXIT_ATTACH_FAILED : EXIT_STARTER_FAILED;
 }

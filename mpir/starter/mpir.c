@@ -29,7 +29,7 @@ void MPIWHY_Spawn_breakpoint(void)
 }
 
 /* A debugger may attach between any two statements, and goes by the size. */
-MPIR_PROCDESC *mpir_show(MPIR_PROCDESC *table, int size)
+MPIR_PROCDESC *mpir_set_proctable(MPIR_PROCDESC *table, int size)
 {
     MPIR_PROCDESC *before = MPIR_proctable;
     MPIR_debug_state = MPIR_NULL;
@@ -39,7 +39,7 @@ MPIR_PROCDESC *mpir_show(MPIR_PROCDESC *table, int size)
     return before;
 }
 
-MPIWHY_SPAWNDESC *mpir_show_spawned(MPIWHY_SPAWNDESC *table, int size)
+MPIWHY_SPAWNDESC *mpir_set_spawntable(MPIWHY_SPAWNDESC *table, int size)
 {
     MPIWHY_SPAWNDESC *before = MPIWHY_spawntable;
     if (size < MPIWHY_spawntable_size)

@@ -47,8 +47,8 @@ void MPIWHY_Spawn_breakpoint(void);
 #pragma GCC visibility pop
 
 /* Each shows a table, which may be empty, and returns the one that it replaces. */
-MPIR_PROCDESC *mpir_show(MPIR_PROCDESC *table, int size);
-MPIWHY_SPAWNDESC *mpir_show_spawned(MPIWHY_SPAWNDESC *table, int size);
+MPIR_PROCDESC *mpir_set_proctable(MPIR_PROCDESC *table, int size);
+MPIWHY_SPAWNDESC *mpir_set_spawntable(MPIWHY_SPAWNDESC *table, int size);
 
 /* The events. Each returns when the debugger, if there is one, has resumed this process. */
 void mpir_raise_launch(void);

@@ -6,56 +6,57 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define NOBODY (-1)
-#define ANSWER_MS 100
+#define NOT_PENDING (-1)
+#define REPLY_TIMEOUT_MS 100
 
 /* Linux signals a group's newest member first, so a signal is pending here before the starter can ask. */
-static _Noreturn void answer_questions(int channel)
+static _Noreturn void run_monitor(int channel)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    helper_become("mpiwhy-witness", channel);
+    fork_helper_disown("mpiwhy-witness", channel);
     for (int number; int_socket_receive(channel, &number);) {
         sigset_t asked;
         sigemptyset(&asked);
         sigaddset(&asked, number);
         siginfo_t info;
         int_socket_send(channel,
-                        sigtimedwait(&asked, &info, &(struct timespec){ 0 }) < 0 ? NOBODY : info.si_pid);
+                        sigtimedwait(&asked, &info, &(struct timespec){ 0 }) < 0 ? NOT_PENDING : info.si_pid);
     }
     _exit(0);
 }
 
-bool witness_start(struct witness *ret, GError **error)
+bool pgrp_monitor_start(struct pgrp_monitor *ret, GError **error)
 {
-    ret->pid = helper_fork(&ret->channel, error);
+    ret->pid = fork_helper(&ret->channel, error);
     if (ret->pid == 0)
-        answer_questions(ret->channel);
+        run_monitor(ret->channel);
     return ret->pid > 0;
 }
 
-static bool ask(const struct witness *witness, struct caught_signal signal)
+static bool ask(const struct pgrp_monitor *monitor, struct caught_signal signal)
 {
-    if (!int_socket_send(witness->channel, signal.number))
+    if (!int_socket_send(monitor->channel, signal.number))
         return false;
     /* The group may have been stopped, and the starter alone continued. */
-    while (poll(&(struct pollfd){ .fd = witness->channel, .events = POLLIN }, 1, ANSWER_MS) == 0)
-        kill(witness->pid, SIGCONT);
+    while (poll(&(struct pollfd){ .fd = monitor->channel, .events = POLLIN }, 1, REPLY_TIMEOUT_MS) == 0)
+        kill(monitor->pid, SIGCONT);
     int sender;
-    return int_socket_receive(witness->channel, &sender) && sender == signal.sender;
+    return int_socket_receive(monitor->channel, &sender) && sender == signal.sender;
 }
 
-bool witness_saw(const struct witness *witness, struct caught_signal signal)
+bool pgrp_monitor_got_signal(const struct pgrp_monitor *monitor, struct caught_signal signal)
 {
-    if (!ask(witness, signal))
+    if (!ask(monitor, signal))
         return false;
     /* A repeat that came before the answer has merged with the first in the witness, so it must here too. */
-    while (signal.number < SIGRTMIN && !signal_is_overtaken(signal.number) && signal_discard(signal.number))
-        ask(witness, signal);
+    while (signal.number < SIGRTMIN && !signals_is_superseded(signal.number) &&
+           signals_discard(signal.number))
+        ask(monitor, signal);
     return true;
 }
 
-void witness_end(const struct witness *witness)
+void pgrp_monitor_stop(const struct pgrp_monitor *monitor)
 {
-    kill(witness->pid, SIGKILL);
-    waitpid(witness->pid, NULL, 0);
+    kill(monitor->pid, SIGKILL);
+    waitpid(monitor->pid, NULL, 0);
 }

@@ -8,14 +8,14 @@
 
 #include <glib.h>
 
-struct witness {
+struct pgrp_monitor {
     pid_t pid;
     int channel;
 };
 
-bool witness_start(struct witness *ret, GError **error);
+bool pgrp_monitor_start(struct pgrp_monitor *ret, GError **error);
 
 /* Whether a signal that the starter caught went to its whole process group. */
-bool witness_saw(const struct witness *witness, struct caught_signal signal);
+bool pgrp_monitor_got_signal(const struct pgrp_monitor *monitor, struct caught_signal signal);
 
-void witness_end(const struct witness *witness);
+void pgrp_monitor_stop(const struct pgrp_monitor *monitor);

@@ -12,7 +12,7 @@
 /* LD_PRELOAD has no quoting, and launchers pass it through shells and lists of their own. */
 static bool can_preload(const char *path)
 {
-    return is_plain_word(path) && !strchr(path, ':');
+    return is_shell_safe(path) && !strchr(path, ':');
 }
 
 static bool make_private_directory(const char *path)
@@ -55,20 +55,20 @@ static char *find_recorder(GError **error)
     return plain_path_to(recorder, error);
 }
 
-struct command *preload_command(char *const *words, const char *gate_name, const char *exit_file_name)
+struct command_edit *preload_command(char *const *words, const char *hold_name, const char *exit_file_name)
 {
-    static struct addition additions[5];
+    static struct env_addition additions[5];
     g_autoptr(GError) error = NULL;
     g_autofree char *recorder = find_recorder(&error);
     if (recorder) {
-        additions[0] = (struct addition){ "LD_PRELOAD", g_intern_string(recorder) };
+        additions[0] = (struct env_addition){ "LD_PRELOAD", g_intern_string(recorder) };
         /* AddressSanitizer otherwise refuses to run behind any preload. */
-        additions[1] = (struct addition){ "ASAN_OPTIONS", "verify_asan_link_order=0" };
-        additions[2] = (struct addition){ GATE_VARIABLE, gate_name };
+        additions[1] = (struct env_addition){ "ASAN_OPTIONS", "verify_asan_link_order=0" };
+        additions[2] = (struct env_addition){ HOLD_VARIABLE, hold_name };
         if (exit_file_name)
-            additions[3] = (struct addition){ EXIT_RECORDS_VARIABLE, exit_file_name };
+            additions[3] = (struct env_addition){ EXIT_RECORDS_VARIABLE, exit_file_name };
     } else {
         print_warning("the job runs unrecorded: %s", error->message);
     }
-    return command_new(words, additions);
+    return command_edit_new(words, additions);
 }

@@ -3,7 +3,7 @@
 #include "common/array.h"
 #include "mpir/starter/mpir.h"
 
-int tables_first_world_size(const struct job *job)
+int proctable_first_world_size(const struct job *job)
 {
     int size = 0;
     FOR_EACH (struct job_rank, rank, job->ranks)
@@ -11,21 +11,21 @@ int tables_first_world_size(const struct job *job)
     return size;
 }
 
-void tables_show_first_world(const struct job *job)
+void proctable_set_first_world(const struct job *job)
 {
-    int size = tables_first_world_size(job);
+    int size = proctable_first_world_size(job);
     MPIR_PROCDESC *entries = g_new(MPIR_PROCDESC, size);
     for (int i = 0; i < size; i++) {
         const struct job_rank *rank = &g_array_index(job->ranks, struct job_rank, i);
         entries[i] = (MPIR_PROCDESC){ rank->host ?: "", rank->executable ?: "", rank->pid };
     }
-    g_free(mpir_show(entries, size));
+    g_free(mpir_set_proctable(entries, size));
     MPIR_debug_state = MPIR_DEBUG_SPAWNED;
 }
 
-void tables_show_spawned_worlds(const struct job *job, int first_new)
+void proctable_set_spawned_worlds(const struct job *job, int first_new)
 {
-    int start = tables_first_world_size(job), size = (int)job->ranks->len - start;
+    int start = proctable_first_world_size(job), size = (int)job->ranks->len - start;
     MPIWHY_SPAWNDESC *entries = g_new(MPIWHY_SPAWNDESC, size);
     for (int i = 0; i < size; i++) {
         const struct job_rank *rank = &g_array_index(job->ranks, struct job_rank, start + i);
@@ -34,18 +34,18 @@ void tables_show_spawned_worlds(const struct job *job, int first_new)
         entries[i] = (MPIWHY_SPAWNDESC){ rank->host ?: "", rank->executable ?: "", rank->pid,
                                          rank->world,      rank->world_rank,       parent };
     }
-    g_free(mpir_show_spawned(entries, size));
+    g_free(mpir_set_spawntable(entries, size));
     if (first_new >= 0)
         mpir_raise_spawn(first_new - start);
 }
 
-void tables_clear(void)
+void proctable_clear(void)
 {
-    g_free(mpir_show_spawned(NULL, 0));
-    g_free(mpir_show(NULL, 0));
+    g_free(mpir_set_spawntable(NULL, 0));
+    g_free(mpir_set_proctable(NULL, 0));
 }
 
-int tables_rank_of(const char *host, pid_t pid)
+int proctable_rank_of(const char *host, pid_t pid)
 {
     for (int i = 0; i < MPIR_proctable_size; i++) {
         if (MPIR_proctable[i].pid == pid && g_str_equal(MPIR_proctable[i].host_name, host))

@@ -3,15 +3,15 @@
 
 #include "mpir/launchers/job.h"
 
-int tables_first_world_size(const struct job *job);
+int proctable_first_world_size(const struct job *job);
 
 /* The launch event is left to the caller. */
-void tables_show_first_world(const struct job *job);
+void proctable_set_first_world(const struct job *job);
 
 /* Raises the spawn event if `first_new`, an index in the job's ranks, is not -1. */
-void tables_show_spawned_worlds(const struct job *job, int first_new);
+void proctable_set_spawned_worlds(const struct job *job, int first_new);
 
-void tables_clear(void);
+void proctable_clear(void);
 
 /* The number of the rank with that pid on that host, or -1. */
-int tables_rank_of(const char *host, pid_t pid);
+int proctable_rank_of(const char *host, pid_t pid);

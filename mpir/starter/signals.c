@@ -12,16 +12,16 @@ static sigset_t inherited_mask;
 static struct sigaction inherited_actions[NSIG];
 static volatile struct caught_signal caught;
 
-static void note_signal(int number, siginfo_t *info, void *context G_GNUC_UNUSED)
+static void on_signal(int number, siginfo_t *info, void *context G_GNUC_UNUSED)
 {
     caught.number = number;
     caught.sender = info->si_pid;
 }
 
 /* A handler, not a signalfd: gdb interrupts with SIGINT, and can hold it back only from a handler. */
-void signals_take_over(void)
+void signals_catch_all(void)
 {
-    struct sigaction action = { .sa_sigaction = note_signal, .sa_flags = SA_SIGINFO };
+    struct sigaction action = { .sa_sigaction = on_signal, .sa_flags = SA_SIGINFO };
     sigfillset(&action.sa_mask);
     sigprocmask(SIG_SETMASK, &action.sa_mask, &inherited_mask);
     for (int number = 1; number < NSIG; number++)
@@ -79,20 +79,20 @@ static void take_default_action(int number)
     sigaction(number, &ours, NULL);
 }
 
-bool signal_discard(int number)
+bool signals_discard(int number)
 {
     sigset_t set = set_of(number);
     return sigtimedwait(&set, NULL, &(struct timespec){ 0 }) == number;
 }
 
-bool signal_is_pending(int number)
+bool signals_is_pending(int number)
 {
     sigset_t pending;
     sigpending(&pending);
     return sigismember(&pending, number);
 }
 
-bool signal_is_overtaken(int number)
+bool signals_is_superseded(int number)
 {
     static const int job_control[] = { SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT };
     sigset_t pending;
@@ -114,10 +114,10 @@ void signals_stop_with(int number, pid_t stopped)
     if (proc && proc->is_stopped)
         take_default_action(number);
     else
-        signal_discard(number);
+        signals_discard(number);
 }
 
-void exit_like(int status)
+void signals_exit_like(int status)
 {
     if (WIFEXITED(status))
         exit(WEXITSTATUS(status));

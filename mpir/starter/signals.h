@@ -10,7 +10,7 @@ struct caught_signal {
     pid_t sender; /* 0 for the kernel */
 };
 
-void signals_take_over(void);
+void signals_catch_all(void);
 
 /* Brings back the mask and the ignored signals that the starter inherited. */
 void signals_restore(void);
@@ -19,15 +19,15 @@ void signals_restore(void);
 struct caught_signal signals_poll(struct pollfd *descriptors, nfds_t count, int timeout_ms);
 
 /* Takes a pending signal away. False if there was none. */
-bool signal_discard(int number);
+bool signals_discard(int number);
 
-bool signal_is_pending(int number);
+bool signals_is_pending(int number);
 
 /* Of stops and SIGCONT, only the latest counts. Whether this is one, and another has arrived since. */
-bool signal_is_overtaken(int number);
+bool signals_is_superseded(int number);
 
 /* Stops this process with a job-control signal, unless `stopped` has been continued in the meantime. */
 void signals_stop_with(int number, pid_t stopped);
 
 /* Ends this process in the way that a wait status tells. */
-_Noreturn void exit_like(int status);
+_Noreturn void signals_exit_like(int status);

@@ -15,7 +15,7 @@
 
 #define LOST (-1)
 
-struct charge {
+struct launcher_child {
     pid_t starter;
     pid_t group; /* the starter's */
     pid_t launcher;
@@ -32,13 +32,13 @@ static void leave_terminal(void)
     open("/dev/null", O_RDONLY);
 }
 
-static _Noreturn void run_launcher(const struct command *command, int channel, pid_t keeper)
+static _Noreturn void run_launcher(const struct command_edit *command, int channel, pid_t subreaper)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    int place;
-    if (getppid() != keeper || !int_socket_receive(channel, &place))
+    int group;
+    if (getppid() != subreaper || !int_socket_receive(channel, &group))
         _exit(EXIT_STARTER_FAILED);
-    if (place == LAUNCHER_IN_BACKGROUND)
+    if (group == LAUNCHER_IN_BACKGROUND)
         leave_terminal();
     signals_restore();
     char **words = (char **)command->words->pdata;
@@ -51,56 +51,56 @@ static _Noreturn void run_launcher(const struct command *command, int channel, p
     _exit(missing ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }
 
-static void signal_starter_if_launcher_stopped(const struct charge *charge, int signal)
+static void signal_starter_if_launcher_stopped(const struct launcher_child *child, int signal)
 {
-    if (charge->stopped && getppid() == charge->starter)
-        kill(charge->starter, signal);
+    if (child->stopped && getppid() == child->starter)
+        kill(child->starter, signal);
 }
 
 /* A request is a signal's number, negated if it went to the group. SIGSTOP is for the starter itself. */
-static void deliver(struct charge *charge, int request)
+static void handle_request(struct launcher_child *child, int request)
 {
     if (request == SIGSTOP) {
-        signal_starter_if_launcher_stopped(charge, SIGSTOP);
+        signal_starter_if_launcher_stopped(child, SIGSTOP);
         return;
     }
     /* Our stop may have arrived after the group's SIGCONT, which was meant to end it. */
-    if (request == -SIGCONT && charge->was_sent_stop)
-        kill(charge->launcher, SIGCONT);
+    if (request == -SIGCONT && child->was_sent_stop)
+        kill(child->launcher, SIGCONT);
     if (abs(request) == SIGCONT)
-        charge->was_sent_stop = false;
+        child->was_sent_stop = false;
     if (request > 0) {
-        charge->was_sent_stop |= request == SIGTSTP || request == SIGTTIN || request == SIGTTOU;
-        kill(charge->launcher, request);
+        child->was_sent_stop |= request == SIGTSTP || request == SIGTTIN || request == SIGTTOU;
+        kill(child->launcher, request);
         return;
     }
     /* A launcher such as timeout makes a group of its own. In the starter's place, it would have led this
      * one. */
-    if (charge->group == charge->starter && getpgid(charge->launcher) == charge->launcher)
-        killpg(charge->launcher, -request);
+    if (child->group == child->starter && getpgid(child->launcher) == child->launcher)
+        killpg(child->launcher, -request);
 }
 
 /* The user's shell watches the starter, which therefore stops and continues with the launcher. */
-static void mirror(struct charge *charge, int channel, int status)
+static void mirror_stop_state(struct launcher_child *child, int channel, int status)
 {
     if (WIFSTOPPED(status))
         int_socket_send(channel, status);
     else
-        signal_starter_if_launcher_stopped(charge, SIGCONT);
-    charge->stopped = WIFSTOPPED(status);
+        signal_starter_if_launcher_stopped(child, SIGCONT);
+    child->stopped = WIFSTOPPED(status);
 }
 
-enum outcome { LAUNCHER_ENDED, STARTER_DIED, STARTER_ASKED_FOR_END };
+enum wait_result { LAUNCHER_ENDED, STARTER_DIED, STARTER_ASKED_FOR_END };
 
-static enum outcome wait_for_launcher(struct charge *charge, int channel, int *ret_status)
+static enum wait_result wait_for_launcher(struct launcher_child *child, int channel, int *ret_status)
 {
     for (;;) {
         struct pollfd starter = { .fd = channel, .events = POLLIN };
         signals_poll(&starter, 1, -1);
         for (pid_t pid; (pid = waitpid(-1, ret_status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
-            if (pid != charge->launcher)
+            if (pid != child->launcher)
                 continue;
-            mirror(charge, channel, *ret_status);
+            mirror_stop_state(child, channel, *ret_status);
             if (WIFEXITED(*ret_status) || WIFSIGNALED(*ret_status))
                 return LAUNCHER_ENDED;
         }
@@ -111,47 +111,49 @@ static enum outcome wait_for_launcher(struct charge *charge, int channel, int *r
             return STARTER_DIED;
         if (request == SIGKILL)
             return STARTER_ASKED_FOR_END;
-        deliver(charge, request);
+        handle_request(child, request);
     }
 }
 
-static _Noreturn void keep(const struct command *command, int channel, pid_t starter)
+static _Noreturn void run_subreaper(const struct command_edit *command, int channel, pid_t starter)
 {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     g_autoptr(GError) error = NULL;
     pid_t self = getpid();
-    int gate, place, status;
-    struct charge charge = { .starter = starter, .group = getpgrp(), .launcher = helper_fork(&gate, &error) };
-    if (charge.launcher == 0)
-        run_launcher(command, gate, self);
-    if (charge.launcher < 0) {
+    int launcher_channel, group, status;
+    struct launcher_child child = { .starter = starter,
+                                    .group = getpgrp(),
+                                    .launcher = fork_helper(&launcher_channel, &error) };
+    if (child.launcher == 0)
+        run_launcher(command, launcher_channel, self);
+    if (child.launcher < 0) {
         print_warning("%s", error->message);
         _exit(EXIT_STARTER_FAILED);
     }
     setsid();
-    if (!int_socket_send(channel, charge.launcher) || !int_socket_receive(channel, &place))
+    if (!int_socket_send(channel, child.launcher) || !int_socket_receive(channel, &group))
         _exit(EXIT_STARTER_FAILED);
-    int_socket_send(gate, place);
-    helper_become("mpiwhy-keeper", channel);
-    enum outcome outcome = wait_for_launcher(&charge, channel, &status);
-    if (outcome == LAUNCHER_ENDED) {
+    int_socket_send(launcher_channel, group);
+    fork_helper_disown("mpiwhy-keeper", channel);
+    enum wait_result result = wait_for_launcher(&child, channel, &status);
+    if (result == LAUNCHER_ENDED) {
         /* A script reports a launcher that was killed as 128 plus the signal. */
-        sweep(WIFEXITED(status) && WEXITSTATUS(status) < 128 ? END_ORDERLY : END_ABRUPT, 0);
+        kill_descendants(WIFEXITED(status) && WEXITSTATUS(status) < 128 ? END_ORDERLY : END_ABRUPT, 0);
         int_socket_send(channel, status);
     } else {
-        sweep(outcome == STARTER_DIED ? END_ABRUPT : END_ON_PURPOSE, charge.launcher);
+        kill_descendants(result == STARTER_DIED ? END_ABRUPT : END_KILLED, child.launcher);
     }
     _exit(0);
 }
 
-bool keeper_start(const struct command *command, struct keeper *ret, GError **error)
+bool subreaper_start(const struct command_edit *command, struct subreaper *ret, GError **error)
 {
     /* Should the keeper be killed, its orphans come to us. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     pid_t self = getpid();
-    ret->pid = helper_fork(&ret->channel, error);
+    ret->pid = fork_helper(&ret->channel, error);
     if (ret->pid == 0)
-        keep(command, ret->channel, self);
+        run_subreaper(command, ret->channel, self);
     if (ret->pid < 0)
         return false;
     if (int_socket_receive(ret->channel, &ret->launcher_pid))
@@ -160,48 +162,48 @@ bool keeper_start(const struct command *command, struct keeper *ret, GError **er
     return false;
 }
 
-void keeper_release(const struct keeper *keeper, enum launcher_place place)
+void subreaper_run_launcher(const struct subreaper *subreaper, enum launcher_group group)
 {
-    int_socket_send(keeper->channel, place);
+    int_socket_send(subreaper->channel, group);
 }
 
-void keeper_forward(const struct keeper *keeper, int signal, bool to_group)
+void subreaper_forward(const struct subreaper *subreaper, int signal, bool to_group)
 {
-    int_socket_send(keeper->channel, to_group ? -signal : signal);
+    int_socket_send(subreaper->channel, to_group ? -signal : signal);
 }
 
 /* A stop discards a SIGCONT that is yet to be passed on, so SIGSTOP waits until we ask for it. It cannot be
  * held pending like the others, and only the keeper can order it with the SIGCONT that ends it. */
-void keeper_stop_with_launcher(const struct keeper *keeper)
+void subreaper_stop_with_launcher(const struct subreaper *subreaper)
 {
-    if (signal_is_pending(SIGCONT))
+    if (signals_is_pending(SIGCONT))
         return;
-    if (WSTOPSIG(keeper->status) == SIGSTOP)
-        int_socket_send(keeper->channel, SIGSTOP);
+    if (WSTOPSIG(subreaper->status) == SIGSTOP)
+        int_socket_send(subreaper->channel, SIGSTOP);
     else
-        signals_stop_with(WSTOPSIG(keeper->status), keeper->launcher_pid);
+        signals_stop_with(WSTOPSIG(subreaper->status), subreaper->launcher_pid);
 }
 
-void keeper_end_job(const struct keeper *keeper)
+void subreaper_end_job(const struct subreaper *subreaper)
 {
-    int_socket_send(keeper->channel, SIGKILL);
+    int_socket_send(subreaper->channel, SIGKILL);
 }
 
-bool keeper_read(struct keeper *keeper)
+bool subreaper_read(struct subreaper *subreaper)
 {
-    if (!int_socket_receive(keeper->channel, &keeper->status))
-        keeper->status = LOST;
-    return keeper->status != LOST && WIFSTOPPED(keeper->status);
+    if (!int_socket_receive(subreaper->channel, &subreaper->status))
+        subreaper->status = LOST;
+    return subreaper->status != LOST && WIFSTOPPED(subreaper->status);
 }
 
-bool keeper_finish(const struct keeper *keeper, GError **error)
+bool subreaper_finish(const struct subreaper *subreaper, GError **error)
 {
-    waitpid(keeper->pid, NULL, 0);
-    if (keeper->status != LOST)
+    waitpid(subreaper->pid, NULL, 0);
+    if (subreaper->status != LOST)
         return true;
-    sweep(END_ABRUPT, 0);
+    kill_descendants(END_ABRUPT, 0);
     g_set_error(error, MPIWHY_ERROR, ERROR_FAILED,
                 "the job was ended because mpiwhy-keeper (process %d) was killed; send signals to mpiwhy-run",
-                keeper->pid);
+                subreaper->pid);
     return false;
 }

@@ -8,7 +8,7 @@
 
 #include <sys/types.h>
 
-struct keeper {
+struct subreaper {
     pid_t pid;
     pid_t launcher_pid;
     int channel; /* readable when there is news */
@@ -16,23 +16,23 @@ struct keeper {
 };
 
 /* A debugger's Ctrl-C goes to the starter's group, and would end a launcher that is in the foreground. */
-enum launcher_place { LAUNCHER_IN_OUR_GROUP, LAUNCHER_IN_BACKGROUND };
+enum launcher_group { LAUNCHER_IN_OUR_GROUP, LAUNCHER_IN_BACKGROUND };
 
-/* On return the launcher's process exists, and waits for keeper_release to run the command. */
-bool keeper_start(const struct command *command, struct keeper *ret, GError **error);
-void keeper_release(const struct keeper *keeper, enum launcher_place place);
+/* On return the launcher's process exists, and waits for subreaper_run_launcher to run the command. */
+bool subreaper_start(const struct command_edit *command, struct subreaper *ret, GError **error);
+void subreaper_run_launcher(const struct subreaper *subreaper, enum launcher_group group);
 
 /* Passes on a signal that was sent to the starter alone, or to its group. */
-void keeper_forward(const struct keeper *keeper, int signal, bool to_group);
+void subreaper_forward(const struct subreaper *subreaper, int signal, bool to_group);
 
 /* Stops the starter as the launcher has stopped, unless that is over. */
-void keeper_stop_with_launcher(const struct keeper *keeper);
+void subreaper_stop_with_launcher(const struct subreaper *subreaper);
 
 /* Has the job ended, while the watcher kills the ranks of other nodes. The launcher's status is lost. */
-void keeper_end_job(const struct keeper *keeper);
+void subreaper_end_job(const struct subreaper *subreaper);
 
 /* Reads the news into `status`. True if the launcher has only stopped, false if the job is over. */
-bool keeper_read(struct keeper *keeper);
+bool subreaper_read(struct subreaper *subreaper);
 
 /* Waits until no rank is left. Fails if the launcher's status was lost. */
-bool keeper_finish(const struct keeper *keeper, GError **error);
+bool subreaper_finish(const struct subreaper *subreaper, GError **error);

@@ -14,7 +14,7 @@ static void prepare(void *unused G_GNUC_UNUSED)
     prctl(PR_SET_PDEATHSIG, SIGTERM);
 }
 
-bool daemon_start(struct daemon *daemon, int output, GError **error)
+bool tool_daemon_start(struct tool_daemon *daemon, int output, GError **error)
 {
     if (daemon->started == daemon->serial)
         return true;
@@ -31,7 +31,7 @@ bool daemon_start(struct daemon *daemon, int output, GError **error)
     return true;
 }
 
-void daemon_reap(struct daemon *daemon)
+void tool_daemon_reap(struct tool_daemon *daemon)
 {
     for (guint i = daemon->pids ? daemon->pids->len : 0; i-- > 0;) {
         if (waitpid(g_array_index(daemon->pids, pid_t, i), NULL, WNOHANG) != 0)

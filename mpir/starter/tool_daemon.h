@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
-struct daemon {
+struct tool_daemon {
     GStrv words; /* NULL until one is asked for */
     guint serial; /* counts the times that one was asked for */
     guint started; /* the serial of the last that was started here */
@@ -12,6 +12,6 @@ struct daemon {
 };
 
 /* Starts it, unless that has been tried. It writes to `output`, and gets SIGTERM when we end. */
-bool daemon_start(struct daemon *daemon, int output, GError **error);
+bool tool_daemon_start(struct tool_daemon *daemon, int output, GError **error);
 
-void daemon_reap(struct daemon *daemon);
+void tool_daemon_reap(struct tool_daemon *daemon);

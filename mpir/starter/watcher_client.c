@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { LAST_WORDS_MS = 2000 };
+enum { EXIT_TIMEOUT_MS = 2000 };
 
 /* Its own session keeps the terminal's signals from it. The rest stay blocked until it can handle them. */
 static _Noreturn void run_watcher(char **words, int channel)
@@ -22,83 +22,84 @@ static _Noreturn void run_watcher(char **words, int channel)
     _exit(EXIT_STARTER_FAILED);
 }
 
-void watchdog_start(struct watchdog *watchdog, const char *command)
+void watcher_client_start(struct watcher_client *watcher, const char *command)
 {
-    *watchdog = (struct watchdog){ .is_wanted = command != NULL, .channel = -1 };
+    *watcher = (struct watcher_client){ .is_wanted = command != NULL, .channel = -1 };
     if (!command)
         return;
     g_autoptr(GError) error = NULL;
     g_auto(GStrv) words = NULL;
     int channel;
-    pid_t pid = g_shell_parse_argv(command, NULL, &words, &error) ? helper_fork(&channel, &error) : -1;
+    pid_t pid = g_shell_parse_argv(command, NULL, &words, &error) ? fork_helper(&channel, &error) : -1;
     if (pid == 0)
         run_watcher(words, channel);
     if (pid < 0)
         print_warning("the job runs unwatched: %s", error->message);
     else
-        *watchdog = (struct watchdog){ .is_wanted = true, .pid = pid, .channel = channel };
+        *watcher = (struct watcher_client){ .is_wanted = true, .pid = pid, .channel = channel };
 }
 
-static void tell(const struct watchdog *watchdog, int message)
+static void send_message(const struct watcher_client *watcher, int message)
 {
-    if (watchdog->pid)
-        send(watchdog->channel, &message, sizeof message, MSG_NOSIGNAL | MSG_DONTWAIT);
+    if (watcher->pid)
+        send(watcher->channel, &message, sizeof message, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
 /* One that was stopped in the middle of a look would keep the ranks stopped too. */
-static void continue_if_stopped(const struct watchdog *watchdog)
+static void continue_if_stopped(const struct watcher_client *watcher)
 {
     siginfo_t child = { 0 };
-    if (watchdog->pid && waitid(P_PID, watchdog->pid, &child, WSTOPPED | WNOHANG) == 0 && child.si_pid)
-        kill(watchdog->pid, SIGCONT);
+    if (watcher->pid && waitid(P_PID, watcher->pid, &child, WSTOPPED | WNOHANG) == 0 && child.si_pid)
+        kill(watcher->pid, SIGCONT);
 }
 
-bool watchdog_takes_signal(struct watchdog *watchdog, int number)
+bool watcher_client_takes_signal(struct watcher_client *watcher, int number)
 {
     if (number == SIGCHLD)
-        continue_if_stopped(watchdog);
+        continue_if_stopped(watcher);
     if (number == SIGTERM || number == SIGUSR1)
-        tell(watchdog, number == SIGTERM ? WATCHER_GOT_SIGTERM : WATCHER_GOT_SIGUSR1);
-    if (number == SIGUSR1 && watchdog->is_wanted && !watchdog->pid)
+        send_message(watcher, number == SIGTERM ? WATCHER_GOT_SIGTERM : WATCHER_GOT_SIGUSR1);
+    if (number == SIGUSR1 && watcher->is_wanted && !watcher->pid)
         print_warning("got SIGUSR1, but the watcher has ended; try `mpiwhy %d`", getpid());
-    return number == SIGUSR1 && watchdog->is_wanted;
+    return number == SIGUSR1 && watcher->is_wanted;
 }
 
-static bool has_news(const struct watchdog *watchdog, int timeout_ms)
+static bool is_readable(const struct watcher_client *watcher, int timeout_ms)
 {
-    return watchdog->pid &&
-           poll(&(struct pollfd){ .fd = watchdog->channel, .events = POLLIN }, 1, timeout_ms) > 0;
+    return watcher->pid &&
+           poll(&(struct pollfd){ .fd = watcher->channel, .events = POLLIN }, 1, timeout_ms) > 0;
 }
 
 /* Its death is not awaited, since it may be stuck in a file system. */
-static void dismiss(struct watchdog *watchdog)
+static void kill_watcher(struct watcher_client *watcher)
 {
-    if (waitpid(watchdog->pid, NULL, WNOHANG) == 0)
-        kill(watchdog->pid, SIGKILL);
-    close(watchdog->channel);
-    watchdog->pid = 0;
-    watchdog->channel = -1;
+    if (waitpid(watcher->pid, NULL, WNOHANG) == 0)
+        kill(watcher->pid, SIGKILL);
+    close(watcher->channel);
+    watcher->pid = 0;
+    watcher->channel = -1;
 }
 
-bool watchdog_read(struct watchdog *watchdog)
+bool watcher_client_read(struct watcher_client *watcher)
 {
     int message;
-    if (!has_news(watchdog, 0))
+    if (!is_readable(watcher, 0))
         return false;
-    if (int_socket_receive(watchdog->channel, &message))
-        return watchdog->has_killed = true;
-    dismiss(watchdog);
+    if (int_socket_receive(watcher->channel, &message))
+        return watcher->has_killed = true;
+    kill_watcher(watcher);
     print_warning("the watcher has ended; the job goes on unwatched");
     return false;
 }
 
-void watchdog_end(struct watchdog *watchdog, int status)
+void watcher_client_finish(struct watcher_client *watcher, int status)
 {
-    if (!watchdog->pid)
+    if (!watcher->pid)
         return;
-    tell(watchdog, WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
-    for (int message; has_news(watchdog, LAST_WORDS_MS) && int_socket_receive(watchdog->channel, &message);)
-        if (message == WATCHER_LINGERS)
+    send_message(watcher, WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+    for (int message;
+         is_readable(watcher, EXIT_TIMEOUT_MS) && int_socket_receive(watcher->channel, &message);)
+        if (message == WATCHER_FLUSHING)
             return;
-    dismiss(watchdog);
+    kill_watcher(watcher);
 }

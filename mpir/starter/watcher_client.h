@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-struct watchdog {
+struct watcher_client {
     bool is_wanted;
     pid_t pid; /* 0 when there is none, or no longer */
     int channel; /* readable when there is news; -1 with no watcher */
@@ -14,14 +14,14 @@ struct watchdog {
 
 /* `command` is quoted as for a shell, or NULL for none. The watcher inherits all descriptors but the input.
  */
-void watchdog_start(struct watchdog *watchdog, const char *command);
+void watcher_client_start(struct watcher_client *watcher, const char *command);
 
 /* Tells the watcher of a signal that the starter caught. Returns whether the job must not get it. */
-bool watchdog_takes_signal(struct watchdog *watchdog, int number);
+bool watcher_client_takes_signal(struct watcher_client *watcher, int number);
 
 /* Reads any news. True when the watcher has just asked for the job to be ended. */
-bool watchdog_read(struct watchdog *watchdog);
+bool watcher_client_read(struct watcher_client *watcher);
 
 /* Gives the watcher the job's wait status, and a moment to write its last event. One whose report has not
  * been read yet is left to deliver it. */
-void watchdog_end(struct watchdog *watchdog, int status);
+void watcher_client_finish(struct watcher_client *watcher, int status);

@@ -34,7 +34,7 @@ static bool is_small(const struct node_reply *reply)
         for (size_t i = 0; i < world->rank_count; i++)
             if (world->ranks[i].world_rank > LARGEST_JOB)
                 return false;
-        if (world->seat.size > LARGEST_JOB)
+        if (world->env.size > LARGEST_JOB)
             return false;
     }
     return true;

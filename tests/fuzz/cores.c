@@ -32,7 +32,7 @@ size_t cores_job_count(void)
     glob_t directories = list_directory(g_getenv("MPIWHY_FUZZ_JOBS"));
     for (char **directory = directories.gl_pathv; *directory && !error; directory++) {
         glob_t cores = list_directory(*directory);
-        g_ptr_array_add(jobs, seating_new(cores.gl_pathv, cache, &error));
+        g_ptr_array_add(jobs, core_proctable_new(cores.gl_pathv, cache, &error));
         globfree(&cores);
     }
     globfree(&directories);
@@ -43,14 +43,14 @@ size_t cores_job_count(void)
 struct snapshot *cores_look(size_t job, enum collect_depth depth)
 {
     job %= cores_job_count();
-    const struct seating *seating = jobs->pdata[job];
+    const struct core_proctable *proctable = jobs->pdata[job];
     const struct collect_options options = { depth, NULL, { dll, .data_bytes = DATA_BYTES } };
-    struct snapshot *snapshot = collect_table(seating->job);
+    struct snapshot *snapshot = collect_table(proctable->job);
     g_autoptr(GArray) visits = visits_new();
     for (int i = 0; i < snapshot_size(snapshot); i++) {
         SCOPED(queue_reader) *reader = NULL;
         struct visit *visit =
-            visits_add(visits, snapshot_rank(snapshot, i), seating->processes->pdata[i], &reader, &options);
+            visits_add(visits, snapshot_rank(snapshot, i), proctable->processes->pdata[i], &reader, &options);
         visit->sample = process_sample_of_core(visit->process);
         if (depth == COLLECT_PULSE) {
             rank_queues_fail(&visit->rank->queues, "a pulse");

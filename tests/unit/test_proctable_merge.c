@@ -22,24 +22,24 @@ static void set_up(void)
 
 /* Each word of `worlds` is the ranks that the node has of one world. All but the first are spawned, and
  * unnamed. */
-static void tell(int node, const char *worlds, int node_count, bool is_thorough)
+static void tell(int node, const char *worlds, int node_count, bool is_exhaustive)
 {
-    struct branch branch = { .worlds = g_ptr_array_new(),
-                             .leads = leads_new(),
-                             .node_count = node_count,
-                             .is_counted = true,
-                             .is_thorough = is_thorough };
+    struct local_job local_job = { .worlds = g_ptr_array_new(),
+                                   .remote_hosts = remote_hosts_new(),
+                                   .node_count = node_count,
+                                   .in_node_count = true,
+                                   .is_exhaustive = is_exhaustive };
     g_auto(GStrv) words = g_strsplit(worlds, " ", -1);
     for (char **word = words; *word; word++) {
         struct world *world = g_new(struct world, 1);
-        *world = (struct world){ .seat = { .spawned = word > words, .size = world_size, .local_size = -1 },
+        *world = (struct world){ .env = { .spawned = word > words, .size = world_size, .local_size = -1 },
                                  .ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank)) };
         for (const char *digit = *word; *digit; digit++)
             g_array_append_vals(world->ranks,
                                 &(struct job_rank){ RANK_HERE, .world_rank = *digit - '0', .pid = 100 }, 1);
-        g_ptr_array_add(branch.worlds, world);
+        g_ptr_array_add(local_job.worlds, world);
     }
-    g_autoptr(GVariant) encoded = g_variant_ref_sink(node_reply_encode(&branch));
+    g_autoptr(GVariant) encoded = g_variant_ref_sink(node_reply_encode(&local_job));
     member_clear(&nodes[node]);
     nodes[node].reply = node_reply_decode(encoded);
 }
@@ -133,7 +133,7 @@ START_TEST(no_world_has_more_twins_than_there_are_worlds)
             g_variant_new_from_data(G_VARIANT_TYPE(LOCAL_JOB_TYPE), words, size, FALSE, g_free, words));
         const struct node_reply *reply = node_reply_decode(damaged);
         FOR_EACH (const struct reply_world, world, reply ? reply->worlds : NULL)
-            ck_assert_uint_lt(world->twin, reply->worlds->len);
+            ck_assert_uint_lt(world->duplicate_index, reply->worlds->len);
     }
 }
 END_TEST

@@ -17,12 +17,12 @@ static json_t *jobs_json(const GPtrArray *jobs)
     json_t *array = json_array();
     for (guint i = 0; i < jobs->len; i++) {
         const struct job *job = jobs->pdata[i];
-        json_array_append_new(array,
-                              json_pack("{soss*sosisoso}", "pid",
-                                        job->pid ? json_integer(job->pid) : json_null(), "target", job->step,
-                                        "launcher", json_text(job->launcher), "size", job->ranks->len,
-                                        "prepared", job->pid ? json_boolean(job->prepared) : json_null(),
-                                        "executable", json_text(first_executable(job))));
+        json_array_append_new(array, json_pack("{soss*sosisoso}", "pid",
+                                               job->pid ? json_integer(job->pid) : json_null(), "target",
+                                               job->scheduler_id, "launcher", json_text(job->launcher),
+                                               "size", job->ranks->len, "prepared",
+                                               job->pid ? json_boolean(job->has_recorder) : json_null(),
+                                               "executable", json_text(first_executable(job))));
     }
     return json_pack("{so}", "jobs", array);
 }
@@ -34,7 +34,7 @@ void report_jobs(const GPtrArray *jobs, const struct report_options *options)
         return;
     }
     SCOPED(table) *table = table_new("");
-    bool has_step = jobs->len > 0 && ((const struct job *)jobs->pdata[jobs->len - 1])->step;
+    bool has_step = jobs->len > 0 && ((const struct job *)jobs->pdata[jobs->len - 1])->scheduler_id;
     table_head(table, has_step ? "JOB" : "PID", "RANKS", "LAUNCHER", "RECORDER", "PROGRAM", NULL);
     for (guint i = 0; i < jobs->len; i++) {
         const struct job *job = jobs->pdata[i];
@@ -42,7 +42,7 @@ void report_jobs(const GPtrArray *jobs, const struct report_options *options)
         table_cell(table, "%s", job_name(job));
         table_cell(table, "%u%s", job->ranks->len, job->size_known ? "" : "+");
         table_cell(table, "%s", job->launcher);
-        table_cell(table, "%s", !job->pid ? "?" : job->prepared ? "yes" : "no");
+        table_cell(table, "%s", !job->pid ? "?" : job->has_recorder ? "yes" : "no");
         table_cell(table, "%s", first_executable(job) ?: "?");
     }
     if (jobs->len > 0)

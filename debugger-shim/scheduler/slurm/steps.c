@@ -145,13 +145,13 @@ static bool may_be_mpi(const GArray *steps, const struct step *step)
 
 static struct job *job_new_of_step(const struct step *step)
 {
-    struct job *job = job_find_spread(host_pid_if_local(step->srun), NULL) ?: job_new_empty("slurm");
+    struct job *job = job_find_multinode(host_pid_if_local(step->srun), NULL) ?: job_new_empty("slurm");
     g_autofree char *target = g_strconcat(SLURM_TARGET, step->id, NULL);
-    job->step = g_intern_string(target);
+    job->scheduler_id = g_intern_string(target);
     bool runs_daemons = !is_numbered(step);
     for (size_t i = 0; launchers[i]; i++)
-        runs_daemons |=
-            launchers[i]->daemons && g_regex_match_simple(launchers[i]->daemons, step->name, G_REGEX_RAW, 0);
+        runs_daemons |= launchers[i]->daemon_pattern &&
+                        g_regex_match_simple(launchers[i]->daemon_pattern, step->name, G_REGEX_RAW, 0);
     job->size_known = !runs_daemons;
     g_array_set_size(job->ranks, 0);
     for (int i = 0; i < MIN(step->tasks, SNAPSHOT_MAX_RANKS); i++) {

@@ -45,7 +45,7 @@ static int start(const struct call *call)
     bool first = !groups_have_world();
     if (first) {
         welcome_debuggers();
-        gate_wait(GATE_INIT, 0);
+        gate_wait(HOLD_IN_INIT, 0);
         recorder_state.row.main_thread = call->thread->row.tid;
         recorder_state.row.phase = PHASE_IN_INIT;
     }
@@ -133,7 +133,7 @@ int on_finalize(struct call *call)
 
 int on_abort(struct call *call)
 {
-    gate_wait(GATE_ABORT, INT(call, error_code));
+    gate_wait(HOLD_IN_ABORT, INT(call, error_code));
     return call_next(call);
 }
 

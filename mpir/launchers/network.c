@@ -1,4 +1,4 @@
-#include "mpir/launchers/sockets.h"
+#include "mpir/launchers/network.h"
 
 #include "common/array.h"
 
@@ -14,7 +14,7 @@ struct tcp_socket {
     int state;
 };
 
-static GHashTable *descriptors_of(struct proc *proc)
+static GHashTable *open_objects_of(struct proc *proc)
 {
     GHashTable *objects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autofree char *directory = g_build_filename(proc->directory, "fd", NULL);
@@ -36,7 +36,7 @@ static unsigned long hex_group(const GMatchInfo *match, int group)
 static GArray *sockets_of(struct proc *proc)
 {
     GArray *sockets = g_array_new(FALSE, FALSE, sizeof(struct tcp_socket));
-    g_autoptr(GHashTable) held = descriptors_of(proc);
+    g_autoptr(GHashTable) open_objects = open_objects_of(proc);
     g_autofree char *table = proc_read(proc, "net/tcp");
     g_autoptr(GRegex) row = g_regex_new("^ *\\d+: (\\w+):(\\w+) (\\w+):\\w+ (\\w+)(?: +\\S+){5} +(\\d+)",
                                         G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
@@ -48,7 +48,7 @@ static GArray *sockets_of(struct proc *proc)
                                     .port = (int)hex_group(match, 2),
                                     .remote = { hex_group(match, 3) },
                                     .state = (int)hex_group(match, 4) };
-        if (g_hash_table_contains(held, object))
+        if (g_hash_table_contains(open_objects, object))
             g_array_append_val(sockets, found);
     }
     return sockets;
@@ -68,7 +68,7 @@ static void *address_key(struct in_addr address)
     return GUINT_TO_POINTER(address.s_addr);
 }
 
-static GHashTable *our_addresses(void)
+static GHashTable *local_addresses(void)
 {
     GHashTable *addresses = g_hash_table_new(NULL, NULL);
     struct ifaddrs *interfaces;
@@ -86,24 +86,24 @@ static bool is_loopback(struct in_addr address)
     return ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
 }
 
-GArray *proc_callers(struct proc *proc)
+GArray *proc_tcp_peers(struct proc *proc)
 {
-    GArray *callers = g_array_new(FALSE, FALSE, sizeof(struct caller));
+    GArray *peers = g_array_new(FALSE, FALSE, sizeof(struct tcp_peer));
     g_autoptr(GArray) sockets = sockets_of(proc);
-    g_autoptr(GHashTable) ports = g_hash_table_new(NULL, NULL), passed = our_addresses();
+    g_autoptr(GHashTable) ports = g_hash_table_new(NULL, NULL), seen = local_addresses();
     FOR_EACH (const struct tcp_socket, socket, sockets)
         if (socket->state == TCP_LISTEN)
             g_hash_table_add(ports, GINT_TO_POINTER(socket->port));
     FOR_EACH (const struct tcp_socket, socket, sockets) {
         if (socket->state == TCP_LISTEN || !g_hash_table_contains(ports, GINT_TO_POINTER(socket->port)) ||
-            is_loopback(socket->remote) || !g_hash_table_add(passed, address_key(socket->remote)))
+            is_loopback(socket->remote) || !g_hash_table_add(seen, address_key(socket->remote)))
             continue;
-        struct caller caller = { .port = socket->port };
-        inet_ntop(AF_INET, &socket->remote, caller.address, sizeof caller.address);
-        inet_ntop(AF_INET, &socket->local, caller.called, sizeof caller.called);
-        g_array_append_val(callers, caller);
+        struct tcp_peer peer = { .port = socket->port };
+        inet_ntop(AF_INET, &socket->remote, peer.address, sizeof peer.address);
+        inet_ntop(AF_INET, &socket->local, peer.local_address, sizeof peer.local_address);
+        g_array_append_val(peers, peer);
     }
-    return callers;
+    return peers;
 }
 
 static bool resolves_to_one_of(const char *host, GHashTable *addresses, bool or_loopback)
@@ -121,9 +121,9 @@ static bool resolves_to_one_of(const char *host, GHashTable *addresses, bool or_
     return is_among;
 }
 
-bool host_is_ours(const char *host)
+bool host_is_local(const char *host)
 {
-    g_autoptr(GHashTable) ours = our_addresses();
+    g_autoptr(GHashTable) ours = local_addresses();
     return g_strcmp0(host, g_get_host_name()) == 0 || resolves_to_one_of(host, ours, true);
 }
 
@@ -139,7 +139,7 @@ static bool adds_domain(const char *longer, const char *name)
     return g_str_has_prefix(longer, name) && longer[strlen(name)] == '.';
 }
 
-bool host_names_agree(const char *some, const char *other)
+bool host_names_match(const char *some, const char *other)
 {
     return g_str_equal(some, other) || adds_domain(some, other) || adds_domain(other, some);
 }

@@ -11,21 +11,22 @@ struct mpi_rank {
 };
 
 /* It remembers the ranks of processes that have ended. A `task` is an index into the job's table. */
-struct numbering;
+struct rank_order;
 
-struct numbering *numbering_new(void);
-void numbering_free(struct numbering *numbering);
-DEFINE_SCOPED(numbering)
+struct rank_order *rank_order_new(void);
+void rank_order_free(struct rank_order *rank_order);
+DEFINE_SCOPED(rank_order)
 
-void numbering_note(struct numbering *numbering, const struct job *job, guint task, struct mpi_rank told);
-struct mpi_rank numbering_get(const struct numbering *numbering, const struct job *job, guint task);
+void rank_order_set(struct rank_order *rank_order, const struct job *job, guint task,
+                    struct mpi_rank mpi_rank);
+struct mpi_rank rank_order_get(const struct rank_order *rank_order, const struct job *job, guint task);
 
 /* Whether some process has loaded MPI and has not told its rank. */
-bool numbering_is_incomplete(const struct numbering *numbering, const struct job *job);
+bool rank_order_is_incomplete(const struct rank_order *rank_order, const struct job *job);
 
 /* Of int: for each rank, its task. In a world whose task numbers are known to differ from its ranks nothing
  * is guessed, so a rank that no process is known to have gets -1. */
-GArray *numbering_order(const struct numbering *numbering, const struct job *job);
+GArray *rank_order_tasks(const struct rank_order *rank_order, const struct job *job);
 
 /* A copy of the job's table in that order, in which a rank without a task is RANK_UNSEEN. */
-struct job *numbering_apply(const struct numbering *numbering, const struct job *job);
+struct job *rank_order_apply(const struct rank_order *rank_order, const struct job *job);

@@ -1,0 +1,116 @@
+#include "mpir/launchers/rank_order.h"
+
+#include "common/array.h"
+
+enum { NO_TASK = -1, SEVERAL_TASKS = -2 };
+
+struct task_rank {
+    pid_t pid; /* 0 for no note */
+    struct mpi_rank mpi_rank;
+};
+
+struct rank_order {
+    GArray *by_task; /* by task */
+};
+
+struct rank_order *rank_order_new(void)
+{
+    struct rank_order *rank_order = g_new0(struct rank_order, 1);
+    rank_order->by_task = g_array_new(FALSE, TRUE, sizeof(struct task_rank));
+    return rank_order;
+}
+
+void rank_order_free(struct rank_order *rank_order)
+{
+    g_array_unref(rank_order->by_task);
+    g_free(rank_order);
+}
+
+static const struct job_rank *task_at(const struct job *job, guint task)
+{
+    return &g_array_index(job->ranks, struct job_rank, task);
+}
+
+void rank_order_set(struct rank_order *rank_order, const struct job *job, guint task,
+                    struct mpi_rank mpi_rank)
+{
+    if (mpi_rank.rank < 0)
+        return;
+    g_array_set_size(rank_order->by_task, MAX(rank_order->by_task->len, task + 1));
+    g_array_index(rank_order->by_task, struct task_rank, task) =
+        (struct task_rank){ task_at(job, task)->pid, mpi_rank };
+}
+
+/* Spawned worlds move up in the table as earlier ones end, so there only the pid ties a note to its task. */
+struct mpi_rank rank_order_get(const struct rank_order *rank_order, const struct job *job, guint task)
+{
+    const struct job_rank *listed = task_at(job, task);
+    const struct task_rank *known =
+        task < rank_order->by_task->len ? &g_array_index(rank_order->by_task, struct task_rank, task) : NULL;
+    bool fits = known && known->pid && (known->pid == listed->pid || (!listed->pid && listed->world == 0));
+    return fits ? known->mpi_rank : (struct mpi_rank){ -1, 0 };
+}
+
+bool rank_order_is_incomplete(const struct rank_order *rank_order, const struct job *job)
+{
+    for (guint task = 0; task < job->ranks->len; task++)
+        if (task_at(job, task)->has_mpi && rank_order_get(rank_order, job, task).rank < 0)
+            return true;
+    return false;
+}
+
+/* Under the launcher of another MPI each process is rank 0 of a world of its own, and keeps its task number.
+ */
+static int rank_among(const struct rank_order *rank_order, const struct job *job, int task, int size)
+{
+    struct mpi_rank mpi_rank = rank_order_get(rank_order, job, task);
+    return mpi_rank.size > 0 && mpi_rank.size < size ? -1 : mpi_rank.rank;
+}
+
+static void order_world(const struct rank_order *rank_order, const struct job *job, int first, int size,
+                        int *tasks)
+{
+    bool differs = false;
+    for (int i = 0; i < size; i++) {
+        int rank = rank_among(rank_order, job, first + i, size);
+        differs |= rank >= 0 && rank != i;
+    }
+    for (int i = 0; i < size; i++)
+        tasks[i] = differs ? NO_TASK : first + i;
+    for (int i = 0; differs && i < size; i++) {
+        int rank = rank_among(rank_order, job, first + i, size);
+        if (rank >= 0 && rank < size)
+            tasks[rank] = tasks[rank] == NO_TASK ? first + i : SEVERAL_TASKS;
+    }
+    for (int i = 0; i < size; i++)
+        tasks[i] = MAX(tasks[i], NO_TASK);
+}
+
+GArray *rank_order_tasks(const struct rank_order *rank_order, const struct job *job)
+{
+    GArray *order = g_array_set_size(g_array_new(FALSE, FALSE, sizeof(int)), job->ranks->len);
+    for (guint first = 0, end = 1; end <= job->ranks->len; end++) {
+        if (end < job->ranks->len && task_at(job, end)->world == task_at(job, first)->world)
+            continue;
+        order_world(rank_order, job, (int)first, (int)(end - first), &g_array_index(order, int, first));
+        first = end;
+    }
+    return order;
+}
+
+struct job *rank_order_apply(const struct rank_order *rank_order, const struct job *job)
+{
+    struct job *ordered = g_memdup2(job, sizeof *job);
+    ordered->local_job = NULL;
+    ordered->ranks = g_array_copy(job->ranks);
+    g_autoptr(GArray) order = rank_order_tasks(rank_order, job);
+    for (guint i = 0; i < order->len; i++) {
+        int task = g_array_index(order, int, i);
+        struct job_rank *rank = &g_array_index(ordered->ranks, struct job_rank, i);
+        *rank = task >= 0 ? *task_at(job, task) : (struct job_rank){ .presence = RANK_UNSEEN };
+        rank->world = task_at(job, i)->world;
+        rank->world_rank = task_at(job, i)->world_rank;
+        rank->parent = task_at(job, i)->parent;
+    }
+    return ordered;
+}
