@@ -31,12 +31,12 @@ def await_wrong_tag(node, target, *options, verdict="deadlock", ranks=3):
     return report
 
 
-def seats(node, target, *options):
+def host_pids(node, target, *options):
     return [(rank["host"], rank["pid"]) for rank in node.mpiwhy_json("ranks", target, *options)["ranks"]]
 
 
 def await_ranks(nodes, program):
-    """The seats of a job that has one rank on each of the nodes."""
+    """The host_pids of a job that has one rank on each of the nodes."""
     return [(node.name, wait_until(lambda: node.pids(program), "a rank")[0]) for node in nodes]
 
 

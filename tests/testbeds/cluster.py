@@ -47,8 +47,8 @@ class NodeJob(harness.Job):
 
     def __init__(self, node, command, log, env=None, cwd=None):
         pid_file = log.with_suffix(".pid")
-        noting_pid = ["sh", "-c", 'echo $$ >"$0"; exec "$@"', pid_file, *command]
-        super().__init__(node.command(noting_pid, env, cwd), log)
+        writing_pid = ["sh", "-c", 'echo $$ >"$0"; exec "$@"', pid_file, *command]
+        super().__init__(node.command(writing_pid, env, cwd), log)
         self.node = node
         self.pid = int(wait_until(lambda: pid_file.exists() and pid_file.read_text(), "the job's pid"))
 
@@ -62,23 +62,23 @@ class Node:
         self.name = f"node{number}"
         self.address = f"10.213.0.{number}"
         self.clock_offset_s = number * CLOCK_STEP_S if HAS_TIME_NAMESPACES else 0
-        self.holder = None
+        self.unshare = None
         self.init = None
 
     def power_on(self, switch_network):
         offset = self.clock_offset_s
         clock = ["--time", "--monotonic", offset, "--boottime", offset] if offset else []
-        self.holder = boot([*self.cluster.on_switch, "unshare", *NAMESPACES, *clock, "--mount-proc", "--kill-child",
-                            SCRIPTS / "node", self.cluster.directory, self.name, self.address, switch_network],
+        self.unshare = boot([*self.cluster.on_switch, "unshare", *NAMESPACES, *clock, "--mount-proc", "--kill-child",
+                            SCRIPTS / "boot_node.sh", self.cluster.directory, self.name, self.address, switch_network],
                            pass_fds=[switch_network])
 
     def await_power_on(self):
-        await_boot(self.holder)
-        self.init = descendants(self.holder.pid)[0]
+        await_boot(self.unshare)
+        self.init = descendants(self.unshare.pid)[0]
 
     def power_off(self):
         """Kills every process of the node, and says nothing to its peers."""
-        self.cut()
+        self.disconnect()
         os.kill(self.init, signal.SIGKILL)
 
     def command(self, command, env=None, cwd=None):
@@ -86,7 +86,7 @@ class Node:
         variables = [f"{name}={value}" for name, value in (self.cluster.environment | (env or {})).items()]
         clock = ["--time"] if self.clock_offset_s else []
         return list(map(str, ["nsenter", "--target", self.init, *NAMESPACES, *clock,
-                              "env", "--chdir", cwd or self.cluster.workplace, *variables, *command]))
+                              "env", "--chdir", cwd or self.cluster.work_directory, *variables, *command]))
 
     def run(self, *command, env=None, cwd=None, **options):
         options = {"capture_output": True, "text": True, "timeout": PATIENCE_S} | options
@@ -135,14 +135,14 @@ class Node:
         """Shows another file at `path` on this node alone."""
         self.output("mount", "--bind", substitute, path)
 
-    def cut(self):
+    def disconnect(self):
         """Packets to and from this node vanish."""
         self.cluster.configure_switch("ip", "link", "set", self.name, "nomaster")
 
-    def mend(self):
+    def reconnect(self):
         self.cluster.configure_switch("ip", "link", "set", self.name, "master", "switch")
 
-    def slow(self, bytes_per_second):
+    def limit_bandwidth(self, bytes_per_second):
         """Limits what this node sends."""
         self.output("tc", "qdisc", "replace", "dev", "eth0", "root", "tbf", "rate", f"{bytes_per_second}bps",
                     "burst", "1600", "limit", "10m")
@@ -151,12 +151,12 @@ class Node:
 class Cluster:
     """Its processes descend from the test's, and so end with the test."""
 
-    def __init__(self, workplace, count):
+    def __init__(self, work_directory, count):
         harness.need_root()
         for program in "ip", "tc", "ssh", "/usr/sbin/sshd":
             need(program)
-        self.workplace = workplace
-        self.directory = workplace / "cluster"
+        self.work_directory = work_directory
+        self.directory = work_directory / "cluster"
         self.nodes = [Node(self, number) for number in range(1, count + 1)]
         self.logs = 0
         # With equal host names and pids, the files of two clusters' jobs would collide in a shared /tmp.
@@ -164,7 +164,7 @@ class Cluster:
                             "XDG_CACHE_HOME": os.environ["XDG_CACHE_HOME"],
                             "SLURM_CONF": self.directory / "slurm/slurm.conf"}
         self.write_configuration()
-        self.switch = boot(["unshare", "--net", "--mount", SCRIPTS / "switch", self.directory])
+        self.switch = boot(["unshare", "--net", "--mount", SCRIPTS / "boot_switch.sh", self.directory])
         await_boot(self.switch)
         self.on_switch = ["nsenter", "--target", str(self.switch.pid), "--net", "--mount"]
         with open(f"/proc/{self.switch.pid}/ns/net") as network:
@@ -197,7 +197,7 @@ class Cluster:
 
     def new_log(self, name):
         self.logs += 1
-        return self.workplace / f"{name}-job{self.logs}.log"
+        return self.work_directory / f"{name}-job{self.logs}.log"
 
     def node(self, name):
         return next(node for node in self.nodes if node.name == name)

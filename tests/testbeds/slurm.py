@@ -60,7 +60,7 @@ class Slurm:
 
     def output(self, job_id):
         """What a batch job has printed so far, unless it chose a file of its own."""
-        log = self.cluster.workplace / f"slurm-{job_id}.out"
+        log = self.cluster.work_directory / f"slurm-{job_id}.out"
         return log.read_text(errors="replace") if log.exists() else ""
 
     def wait_for_output(self, job_id, text, times=1):

@@ -1,15 +1,15 @@
 #include "cluster/framing.h"
 #include "tests/unit/unit.h"
 
-static GString *heard;
+static GString *received;
 
-static void accept_reply(const char *label, unsigned round, GBytes *message, G_GNUC_UNUSED void *data)
+static void on_message(const char *label, unsigned round, GBytes *message, G_GNUC_UNUSED void *data)
 {
     size_t size;
     const char *bytes = g_bytes_get_data(message, &size);
     for (size_t i = 0; i < size; i++)
         ck_assert_int_eq(bytes[i], (char)(label[0] + i));
-    g_string_append_printf(heard, "%s/%u/%zu ", label, round, size);
+    g_string_append_printf(received, "%s/%u/%zu ", label, round, size);
 }
 
 /* The last is empty. */
@@ -26,11 +26,11 @@ static GStrv lines_of(const char *label, unsigned round, size_t size)
 
 static const char *read_bytewise(const char *stream)
 {
-    heard = g_string_assign(heard ?: g_string_new(NULL), "");
-    SCOPED(framing_reader) *reader = framing_reader_new(accept_reply, NULL);
+    received = g_string_assign(received ?: g_string_new(NULL), "");
+    SCOPED(framing_reader) *reader = framing_reader_new(on_message, NULL);
     for (; *stream; stream++)
         framing_reader_feed(reader, stream, 1);
-    return heard->str;
+    return received->str;
 }
 
 START_TEST(two_agents_share_a_stream_with_noise)

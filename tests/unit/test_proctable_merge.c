@@ -22,7 +22,7 @@ static void set_up(void)
 
 /* Each word of `worlds` is the ranks that the node has of one world. All but the first are spawned, and
  * unnamed. */
-static void tell(int node, const char *worlds, int node_count, bool is_exhaustive)
+static void set_reply(int node, const char *worlds, int node_count, bool is_exhaustive)
 {
     struct local_job local_job = { .worlds = g_ptr_array_new(),
                                    .remote_hosts = remote_hosts_new(),
@@ -45,7 +45,7 @@ static void tell(int node, const char *worlds, int node_count, bool is_exhaustiv
 }
 
 /* A letter for each rank: its host if it has a process, '-' if it is absent, and '?' if it is unseen. */
-static const char *call(void)
+static const char *merged_table(void)
 {
     SCOPED(job) *job = job_new_empty("hydra");
     ck_assert(proctable_merge(merger, members, NULL, job, NULL));
@@ -59,54 +59,54 @@ static const char *call(void)
 
 START_TEST(a_rank_never_seen_is_absent_only_when_every_machine_is_sure)
 {
-    tell(0, "0", NODES, true);
-    tell(1, "2", 0, true);
-    ck_assert_str_eq(call(), "a-b");
-    tell(1, "2", 0, false);
-    ck_assert_str_eq(call(), "a?b");
-    tell(1, "2", NODES + 1, true);
-    ck_assert_str_eq(call(), "a?b");
-    tell(0, "0", 0, true);
-    tell(1, "2", 0, true);
-    ck_assert_str_eq(call(), "a?b");
+    set_reply(0, "0", NODES, true);
+    set_reply(1, "2", 0, true);
+    ck_assert_str_eq(merged_table(), "a-b");
+    set_reply(1, "2", 0, false);
+    ck_assert_str_eq(merged_table(), "a?b");
+    set_reply(1, "2", NODES + 1, true);
+    ck_assert_str_eq(merged_table(), "a?b");
+    set_reply(0, "0", 0, true);
+    set_reply(1, "2", 0, true);
+    ck_assert_str_eq(merged_table(), "a?b");
 }
 END_TEST
 
 START_TEST(a_rank_once_seen_is_absent_only_when_its_own_node_says_so)
 {
-    tell(0, "01", NODES, true);
-    tell(1, "2", 0, true);
-    ck_assert_str_eq(call(), "aab");
-    tell(0, "0", NODES, true);
+    set_reply(0, "01", NODES, true);
+    set_reply(1, "2", 0, true);
+    ck_assert_str_eq(merged_table(), "aab");
+    set_reply(0, "0", NODES, true);
     nodes[1].unreachable_reason = "down";
-    ck_assert_str_eq(call(), "a-?");
+    ck_assert_str_eq(merged_table(), "a-?");
     nodes[1].unreachable_reason = NULL;
-    tell(1, "", 0, false);
-    ck_assert_str_eq(call(), "a-?");
-    tell(1, "", 0, true);
-    ck_assert_str_eq(call(), "a--");
+    set_reply(1, "", 0, false);
+    ck_assert_str_eq(merged_table(), "a-?");
+    set_reply(1, "", 0, true);
+    ck_assert_str_eq(merged_table(), "a--");
 }
 END_TEST
 
 START_TEST(unnamed_worlds_are_not_mixed)
 {
-    tell(0, "012 01", NODES, true);
-    tell(1, " 2", 0, true);
-    ck_assert_str_eq(call(), "aaaaab");
-    tell(1, " 12", 0, true);
-    ck_assert_str_eq(call(), "aaa???");
-    tell(0, "012 01 0", NODES, true);
-    tell(1, " 2 12", 0, true);
-    ck_assert_str_eq(call(), "aaa??????");
-    tell(0, "012 012 012", NODES, true);
-    tell(1, "", 0, true);
-    ck_assert_str_eq(call(), "aaaaaaaaa");
+    set_reply(0, "012 01", NODES, true);
+    set_reply(1, " 2", 0, true);
+    ck_assert_str_eq(merged_table(), "aaaaab");
+    set_reply(1, " 12", 0, true);
+    ck_assert_str_eq(merged_table(), "aaa???");
+    set_reply(0, "012 01 0", NODES, true);
+    set_reply(1, " 2 12", 0, true);
+    ck_assert_str_eq(merged_table(), "aaa??????");
+    set_reply(0, "012 012 012", NODES, true);
+    set_reply(1, "", 0, true);
+    ck_assert_str_eq(merged_table(), "aaaaaaaaa");
 }
 END_TEST
 
 START_TEST(a_rank_outside_its_world_is_refused)
 {
-    tell(0, "03", NODES, true);
+    set_reply(0, "03", NODES, true);
     ck_assert_ptr_null(nodes[0].reply);
 }
 END_TEST
@@ -114,16 +114,16 @@ END_TEST
 START_TEST(worlds_that_pass_the_limit_together_are_refused)
 {
     world_size = SNAPSHOT_MAX_RANKS / 2;
-    tell(0, "0 0", NODES, true);
+    set_reply(0, "0 0", NODES, true);
     ck_assert_ptr_nonnull(nodes[0].reply);
-    tell(0, "0 0 0", NODES, true);
+    set_reply(0, "0 0 0", NODES, true);
     ck_assert_ptr_null(nodes[0].reply);
 }
 END_TEST
 
 START_TEST(no_world_has_more_twins_than_there_are_worlds)
 {
-    tell(0, "0 0 0", NODES, true);
+    set_reply(0, "0 0 0", NODES, true);
     GVariant *whole = nodes[0].reply->source;
     size_t size = g_variant_get_size(whole);
     for (size_t i = 0; i < size / sizeof(int32_t); i++) {

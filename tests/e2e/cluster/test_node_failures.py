@@ -60,12 +60,12 @@ def test_a_link_is_cut_in_mid_answer(cluster, build, tmp_path, round_number):
     job, node3 = start_unwatched(cluster, build(OPENMPI, "ring_on_cue.c")), cluster.nodes[2]
     await_report(job.node, job.pid, lambda report: report["verdict"] == "deadlock")
     look = start_interrupted_look(job, tmp_path, round_number)
-    node3.cut()
+    node3.disconnect()
     (tmp_path / "go").touch()
     report = report_of(look)
     assert (report["verdict"], causes(report)) == ("unknown", [("unreadable", [2])])
     assert silent_nodes(report) == {"node3": f"no whole answer within {TIMEOUT_S} s; --node-timeout allows more"}
-    node3.mend()
+    node3.reconnect()
     assert job.node.mpiwhy_json(job.pid)["verdict"] == "deadlock"
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from harness import BUILD, MPICH, MPIWHY, NOBODY, OPENMPI, wait_until
 from reports import assert_refused
-from multinode import WRONG_TAG, await_ranks, await_wrong_tag, causes, seats, silent_nodes
+from multinode import WRONG_TAG, await_ranks, await_wrong_tag, causes, host_pids, silent_nodes
 
 
 def submit(slurm, words, *options):
@@ -26,7 +26,7 @@ def test_an_srun_is_found_by_every_name(slurm, mpi, build):
     job = login.start([*slurm.srun(mpi, 2), program])
     ranks = await_ranks(slurm.compute, program)
     await_wrong_tag(login, "slurm:1", ranks=2)
-    assert seats(login, "slurm:1.0") == seats(login, job.pid) == seats(slurm.compute[1], ranks[1][1]) == ranks
+    assert host_pids(login, "slurm:1.0") == host_pids(login, job.pid) == host_pids(slurm.compute[1], ranks[1][1]) == ranks
     [listed] = login.mpiwhy_json("jobs")["jobs"]
     assert (listed["pid"], listed["size"], listed["prepared"]) == (job.pid, 2, True)
     assert login.mpiwhy().stdout.startswith("deadlock")
@@ -61,8 +61,8 @@ def test_an_mpiexec_in_a_batch_script(slurm, mpi, nodes, build):
     ranks = [(node.name, pid) for node in slurm.compute for pid in node.pids(program)]
     [listed] = slurm.login.mpiwhy_json("jobs")["jobs"]
     [beside] = first.mpiwhy_json("jobs")["jobs"]
-    assert sorted(seats(slurm.login, listed["target"])) == sorted(seats(first, beside["pid"])) == ranks
-    assert sorted(seats(slurm.cluster.node(ranks[1][0]), ranks[1][1])) == ranks
+    assert sorted(host_pids(slurm.login, listed["target"])) == sorted(host_pids(first, beside["pid"])) == ranks
+    assert sorted(host_pids(slurm.cluster.node(ranks[1][0]), ranks[1][1])) == ranks
 
 
 def test_two_steps_of_one_job(slurm, build, tmp_path):
@@ -73,7 +73,7 @@ def test_two_steps_of_one_job(slurm, build, tmp_path):
     wait_until(lambda: "runs 2" in slurm.login.mpiwhy("ranks", f"slurm:{job_id}").stderr, "both to load MPI")
     assert_refused(slurm.login.mpiwhy(f"slurm:{job_id}"), f"name one of them: slurm:{job_id}.0, slurm:{job_id}.1")
     listed = slurm.login.mpiwhy_json("jobs")["jobs"]
-    assert {job["executable"]: seats(slurm.login, job["target"]) for job in listed} == ranks
+    assert {job["executable"]: host_pids(slurm.login, job["target"]) for job in listed} == ranks
 
 
 @pytest.mark.parametrize("request_words, target", [("-N1 : -N1", "slurm:1+1.0"), ("-N2", "slurm:1.0")],
@@ -85,8 +85,8 @@ def test_a_heterogeneous_one_is_one_job(slurm, build, request_words, target):
     ranks = await_ranks(slurm.compute, program)
     await_wrong_tag(login, "slurm:1", ranks=2)
     assert [(job["target"], job["size"]) for job in login.mpiwhy_json("jobs")["jobs"]] == [("slurm:1.0", 2)]
-    assert seats(login, target) == ranks
-    assert seats(slurm.compute[0], ranks[0][1], "--via=ssh") == seats(slurm.compute[1], ranks[1][1]) == ranks
+    assert host_pids(login, target) == ranks
+    assert host_pids(slurm.compute[0], ranks[0][1], "--via=ssh") == host_pids(slurm.compute[1], ranks[1][1]) == ranks
 
 
 def test_an_ordinary_user_who_sees_nobody_elses_processes(slurm, build):
@@ -116,9 +116,9 @@ def test_a_node_of_a_step_fails(slurm, build, tmp_path):
     assert "No such file or directory" in silent_nodes(listed)["node2"]
     assert [rank["presence"] for rank in listed["ranks"]] == ["here", "unseen"]
     login.output(MPIWHY, "learn", "slurm:1")
-    node2.cut()
+    node2.disconnect()
     report = login.mpiwhy_json("slurm:1", "--node-timeout=5")
     assert (causes(report), list(silent_nodes(report))) == ([("unreadable", [1])], ["node2"])
-    node2.mend()
+    node2.reconnect()
     (tmp_path / "cue").touch()
     assert job.wait() == 0

@@ -10,7 +10,7 @@ import pytest
 import harness
 from harness import BUILD, MPICH, MPICH5, MPIWHY, NOBODY, OPENMPI, OPENMPI5, wait_until
 from reports import assert_refused
-from multinode import (HANGS, WRONG_TAG, agents, await_ranks, await_report, await_wrong_tag, causes, script, seats,
+from multinode import (HANGS, WRONG_TAG, agents, await_ranks, await_report, await_wrong_tag, causes, script, host_pids,
                       silent_nodes)
 
 
@@ -31,7 +31,7 @@ def test_every_command_answers_as_on_one_machine(cluster, mpi, build, start, tmp
     await_wrong_tag(node1, job.pid)
     assert "The layout is in" in node1.output(MPIWHY, "learn", job.pid)
     assert [node1.mpiwhy(*command, job.pid).stdout for command in commands] == expected
-    assert seats(node1, job.pid) == await_ranks(cluster.nodes, program)
+    assert host_pids(node1, job.pid) == await_ranks(cluster.nodes, program)
     node1.output(MPIWHY, "snapshot", "--data=16", job.pid, "-o", "saved")
     assert harness.mpiwhy(tmp_path / "saved").stdout == expected[0]
 
@@ -54,7 +54,7 @@ def test_a_launcher_without_ranks_and_a_rank_without_its_launcher(cluster, mpi, 
     [listed] = node1.mpiwhy_json("jobs")["jobs"]
     assert (listed["pid"], listed["size"], listed["prepared"], listed["executable"]) == (job.pid, 2, True, str(program))
     assert [rank["local"] for rank in node3.mpiwhy_json("ranks")["ranks"]] == [False, True]
-    assert seats(node3, ranks[1][1]) == ranks
+    assert host_pids(node3, ranks[1][1]) == ranks
     await_wrong_tag(node3, ranks[1][1], ranks=2)
 
 
@@ -68,8 +68,8 @@ def test_nodes_that_the_launchers_children_do_not_show(cluster, mpi, options, bu
     job = first.start([*cluster.launcher(mpi, 3, others), *options.split(), program], prepared=False)
     ranks = await_ranks(others, program)
     wait_until(lambda: len(first.pids("ssh")) <= 1, "the shells to end")
-    assert seats(first, job.pid) == ranks
-    assert seats(others[-1], ranks[-1][1]) == ranks
+    assert host_pids(first, job.pid) == ranks
+    assert host_pids(others[-1], ranks[-1][1]) == ranks
 
 
 def test_two_jobs_on_the_same_nodes(cluster, mpi, build, tmp_path):
@@ -80,8 +80,8 @@ def test_two_jobs_on_the_same_nodes(cluster, mpi, build, tmp_path):
         job = launching.start([*cluster.launcher(mpi, 2, [node2, node3]), program], prepared=False)
         jobs[launching, job.pid] = await_ranks([node2, node3], program)
     for (launching, pid), ranks in jobs.items():
-        assert seats(launching, pid) == ranks
-        assert seats(node3, ranks[1][1]) == ranks
+        assert host_pids(launching, pid) == ranks
+        assert host_pids(node3, ranks[1][1]) == ranks
 
 
 def test_a_rank_that_exited_on_another_node(cluster, mpi, build):
@@ -120,7 +120,7 @@ def test_the_jobs_own_shell_is_used_with_its_options(cluster, mpi, build, tmp_pa
     job = node1.start([*cluster.launcher(mpi, 3), *options, program], prepared=False)
     ranks = await_ranks(cluster.nodes, program)
     log.write_text("")
-    assert seats(node1, job.pid) == ranks
+    assert host_pids(node1, job.pid) == ranks
     option = "" if mpi is MPICH else "-4 "
     assert sorted(line.split(" agent ")[0] for line in log.read_text().splitlines()) == [
         f"{option}node2 {MPIWHY}", f"{option}node3 {MPIWHY}"]
@@ -161,7 +161,7 @@ def test_under_pbs_the_jobs_mpiexec_is_used_unasked(cluster, build, tmp_path):
     ranks = await_ranks(cluster.nodes, program)
     wait_until(lambda: not node1.pids("ssh"), "the shells to end")
     log.write_text("")
-    assert seats(node1, job.pid) == ranks
+    assert host_pids(node1, job.pid) == ranks
     assert ["orte_hnp_uri" in line for line in log.read_text().splitlines()] == [True] * 4  # processes, then ranks
 
 

@@ -126,10 +126,10 @@ def test_neither_a_lost_link_nor_a_missing_agent_keeps_a_rank_held(cluster, buil
     assert unknown == 0 and "pid 0 for rank 3" in gdb.output()
     assert_all_held(cluster, table)
 
-    lost.cut()
+    lost.disconnect()
     wait_until(lambda: not lost.pids("mpiwhy") and lost.name not in held_hosts(cluster, table), "the gate to open")
     assert held_hosts(cluster, table) == [home.name, sound.name]
-    lost.mend()
+    lost.reconnect()
     gdb.send("continue")
     assert true_pids(gdb, 4)[:3] == [pid for pid, *_ in table]
 

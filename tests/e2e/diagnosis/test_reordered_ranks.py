@@ -8,7 +8,7 @@ import harness
 from harness import MPICH, MPICH5, MPIWHY, PROGRAMS, mpiwhy_json, wait_until
 from mpir_debugger import SPAWNED
 from print_rank_ids import alive
-from multinode import seats
+from multinode import host_pids
 from core_files import by_gcore
 
 SWAP = PROGRAMS / "swap_tasks.sh"
@@ -68,7 +68,7 @@ def test_across_nodes(cluster, build):
     program, node1 = build(MPICH, "reordered.c"), cluster.nodes[0]
     job = node1.start([*cluster.launcher(MPICH, 3), SWAP, program])
     pids = pids_by_rank(job)
-    assert seats(node1, job.pid) == [(node.name, pid) for node, pid in zip(cluster.nodes, pids)]
+    assert host_pids(node1, job.pid) == [(node.name, pid) for node, pid in zip(cluster.nodes, pids)]
     wait_until(lambda: receivers(node1.mpiwhy_json, job.pid, "--ranks=2") == [[2]], "rank 2 to receive")
     assert node1.mpiwhy_json(job.pid)["verdict"] != "deadlock"
 

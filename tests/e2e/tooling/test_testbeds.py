@@ -17,10 +17,10 @@ def test_each_node_has_its_own_clock(cluster):
 
 def test_a_link_can_be_cut_mended_and_slowed(cluster):
     first, second, _ = cluster.nodes
-    second.cut()
+    second.disconnect()
     assert first.run("ssh", "-o", "ConnectTimeout=1", "node2", "true").returncode == 255
-    second.mend()
+    second.reconnect()
     assert first.output("ssh", "node2", "hostname") == "node2\n"
-    second.slow(1000)
+    second.limit_bandwidth(1000)
     with pytest.raises(subprocess.TimeoutExpired):
         first.run("ssh", "node2", "head -c 100000 /dev/zero", timeout=1)

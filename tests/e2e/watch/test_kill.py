@@ -62,7 +62,7 @@ def test_a_node_that_the_kill_does_not_reach_is_named(cluster, build, tmp_path):
     head, _, far = cluster.nodes
     job = head.start([STARTER, *cluster.launcher(MPICH, 3), build(MPICH, WRONG_TAG)], prepared=False)
     await_wrong_tag(head, job.pid)
-    far.cut()
+    far.disconnect()
     done = head.mpiwhy("watch", "--kill", "--node-timeout=1", job.pid)
     assert done.returncode == 2 and f"could not end all of the job: {far.name} did not answer" in done.stderr
 

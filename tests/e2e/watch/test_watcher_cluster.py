@@ -42,11 +42,11 @@ def test_a_stall_ends_no_job_while_a_node_is_silent(cluster, build, tmp_path):
     job.wait_for_output("ready", 2)
     job.kill(signal.SIGUSR1)
     job.wait_for_output("\nrunning: ")
-    far.cut()
+    far.disconnect()
     job.wait_for_output("only when a recorder shows the stall on every rank")
     assert far.pids(program) and head.pids(program)
     (tmp_path / "pause").touch()
-    far.mend()
+    far.reconnect()
     assert job.wait() == 124, job.output()
     assert kinds_in(tmp_path)[-2:] == ["stalled", "end"]
     assert_no_rank_is_left(cluster.nodes, program)
