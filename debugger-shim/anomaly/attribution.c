@@ -119,7 +119,7 @@ static bool job_paused(const struct inquiry *inquiry, const struct span *lead)
 
 static GArray *earlier_calls(const struct snapshot *snapshot, const struct span *span)
 {
-    struct rows *const *record = snapshot_rank(snapshot, span->rank)->queues.record;
+    struct record_rows *const *record = snapshot_rank(snapshot, span->rank)->queues.record;
     ptrdiff_t index = span->row - (const struct record_span *)record[RECORD_SPANS]->data;
     GArray *calls = g_array_new(FALSE, FALSE, sizeof(struct anomaly_call));
     FOR_EACH (const struct record_earlier_call, row, record[RECORD_EARLIER_CALLS]) {
@@ -137,7 +137,7 @@ static void blame(struct inquiry *inquiry, enum anomaly_kind kind, int culprit, 
     const struct snapshot *snapshot = inquiry->snapshot;
     const struct rank *rank = snapshot_rank(snapshot, culprit);
     inquiry->incident.measured = measured;
-    inquiry->incident.tid = own ? own->row->tid : rank_process(rank)->main_thread;
+    inquiry->incident.tid = own ? own->row->tid : rank_process_record(rank)->main_thread;
     inquiry->incident.anomaly = (struct anomaly){
         .kind = kind,
         .rank = culprit,
@@ -283,7 +283,7 @@ struct incident incident_of(const struct span *suspect, GArray *spans, const str
     FOR_EACH (const struct rank, rank, snapshot->ranks) {
         inquiry.timed += rank_is_timed(rank);
         inquiry.unread += !rank_is_timed(rank);
-        inquiry.gone += rank->presence == GONE;
+        inquiry.gone += rank->presence == RANK_GONE;
     }
     gather_company(&inquiry, suspect, spans);
     if (job_paused(&inquiry, suspect))

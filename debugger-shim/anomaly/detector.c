@@ -120,10 +120,10 @@ static void review_pending(struct anomalies *anomalies, const struct snapshot *s
     FOR_EACH (struct entry, entry, pending) {
         int rank = entry->origin.rank;
         enum presence presence =
-            rank < snapshot_size(snapshot) ? snapshot_rank(snapshot, rank)->presence : GONE;
-        if (presence == UNREAD || !is_whole)
+            rank < snapshot_size(snapshot) ? snapshot_rank(snapshot, rank)->presence : RANK_GONE;
+        if (presence == RANK_UNREAD || !is_whole)
             move_entry(anomalies->pending, entry);
-        else if (presence != PRESENT)
+        else if (presence != RANK_PRESENT)
             keep(anomalies, entry, announced);
     }
 }

@@ -60,7 +60,7 @@ static struct sighting *sighting_of(const struct sightings *sightings, int rank)
 
 bool rank_is_timed(const struct rank *rank)
 {
-    return rank_process(rank) && (rank_process(rank)->flags & PROCESS_TIMED);
+    return rank_process_record(rank) && (rank_process_record(rank)->flags & PROCESS_TIMED);
 }
 
 static uint64_t excess(uint64_t some, uint64_t other)
@@ -89,8 +89,8 @@ static bool is_sound(const struct rank *rank, const struct record_span *row)
 
 static struct reading read_main_thread(const struct sighting *sighting, const struct rank *rank)
 {
-    const struct thread *thread = thread_of(rank, rank_process(rank)->main_thread);
-    return (struct reading){ rank->time, sighting->held_ns + (thread ? thread->queued_ns : 0) };
+    const struct thread *thread = thread_of(rank, rank_process_record(rank)->main_thread);
+    return (struct reading){ rank->time, sighting->held_ns + (thread ? thread->run_delay_ns : 0) };
 }
 
 static void note_open_span(struct sighting *sighting, const struct rank *rank, const struct record_span *row)
@@ -121,10 +121,11 @@ static uint64_t time_lost(const struct sighting *sighting, const struct rank *ra
     const struct reading *before =
         sighting->last.time <= span->row->began ? &sighting->last : &sighting->before_open_span;
     if (before->time > 0 && before->time <= span->row->began &&
-        span->row->tid == rank_process(rank)->main_thread)
+        span->row->tid == rank_process_record(rank)->main_thread)
         return excess(read_main_thread(sighting, rank).lost_ns, before->lost_ns);
     const struct thread *thread = thread_of(rank, span->row->tid);
-    double waits_per_run = thread && thread->cpu_ns ? (double)thread->queued_ns / (double)thread->cpu_ns : 0;
+    double waits_per_run =
+        thread && thread->cpu_ns ? (double)thread->run_delay_ns / (double)thread->cpu_ns : 0;
     return (uint64_t)MIN((double)span->cpu_ns * waits_per_run, (double)span->length);
 }
 
@@ -219,7 +220,7 @@ bool is_pulse_of_most_ranks(const struct snapshot *snapshot)
 {
     int unknown = 0;
     FOR_EACH (const struct rank, rank, snapshot->ranks)
-        unknown += rank->presence == UNREAD || (rank_process(rank) && !rank_is_timed(rank));
+        unknown += rank->presence == RANK_UNREAD || (rank_process_record(rank) && !rank_is_timed(rank));
     return 2 * unknown < snapshot_size(snapshot);
 }
 
@@ -229,7 +230,7 @@ GArray *sightings_add(struct sightings *sightings, const struct snapshot *snapsh
     g_array_set_size(sightings->ranks, size);
     GArray *spans = g_array_new(FALSE, FALSE, sizeof(struct span));
     for (int i = 0; i < size; i++)
-        sighting_of(sightings, i)->held_ns += snapshot_rank(snapshot, i)->held_ns;
+        sighting_of(sightings, i)->held_ns += snapshot_rank(snapshot, i)->stopped_ns;
     if (!is_pulse_of_most_ranks(snapshot))
         return spans;
     note_time(sightings, snapshot->time);
@@ -270,7 +271,7 @@ void sightings_catch_stack(struct sightings *sightings, const struct snapshot *s
         return;
     struct sighting *sighting = sighting_of(sightings, rank);
     clear_sighting(sighting);
-    sighting->stack = g_array_new(FALSE, FALSE, sizeof(struct place));
+    sighting->stack = g_array_new(FALSE, FALSE, sizeof(struct location));
     for (size_t i = 0; i < MIN(thread->stack->depth, MAX_ANOMALY_FRAMES); i++)
         g_array_append_vals(sighting->stack, thread->stack->frames[i], 1);
     sighting->stack_time = snapshot_rank(snapshot, rank)->time;

@@ -23,16 +23,17 @@ struct histogram {
 
 struct anomaly_call call_at_site(const struct snapshot *snapshot, const char *call, uint64_t site)
 {
-    const struct place *place = snapshot_place(snapshot, site);
-    return (struct anomaly_call){ call, place ? *place : (struct place){ 0 } };
+    const struct location *location = snapshot_location(snapshot, site);
+    return (struct anomaly_call){ call, location ? *location : (struct location){ 0 } };
 }
 
 /* A compiler may copy a call, and each copy has an address of its own. */
-static struct site_key key_of(const char *call, const struct place *place, bool in_call)
+static struct site_key key_of(const char *call, const struct location *location, bool in_call)
 {
-    if (place && place->file)
-        return (struct site_key){ call, place->file, place->line, in_call };
-    return (struct site_key){ call, place ? place->module : NULL, place ? place->offset : 0, in_call };
+    if (location && location->file)
+        return (struct site_key){ call, location->file, location->line, in_call };
+    return (struct site_key){ call, location ? location->module : NULL, location ? location->offset : 0,
+                              in_call };
 }
 
 static guint hash_key(const void *data)
@@ -50,12 +51,12 @@ static gboolean keys_equal(const void *left, const void *right)
 
 static struct site_key key_of_span(const struct snapshot *snapshot, const struct record_span *row)
 {
-    return key_of(row->call, snapshot_place(snapshot, row->site), row->flags & SPAN_IN_CALL);
+    return key_of(row->call, snapshot_location(snapshot, row->site), row->flags & SPAN_IN_CALL);
 }
 
 static struct site_key key_of_tally(const struct snapshot *snapshot, const struct record_tally *tally)
 {
-    return key_of(tally->call, snapshot_place(snapshot, tally->site), tally->flags & SPAN_IN_CALL);
+    return key_of(tally->call, snapshot_location(snapshot, tally->site), tally->flags & SPAN_IN_CALL);
 }
 
 static void add_tally(struct histogram *histogram, const struct record_tally *tally)

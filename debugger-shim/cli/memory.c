@@ -27,7 +27,7 @@ static void *checked(void *block, size_t size)
                                   "larger machine\n";
     if (block || size == 0 || allows_failures)
         return block;
-    snapshot_discard_draft();
+    snapshot_remove_temp_file();
     (void)!write(STDERR_FILENO, message, sizeof message - 1);
     _exit(EXIT_TROUBLE);
 }

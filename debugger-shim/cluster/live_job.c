@@ -161,10 +161,10 @@ static bool check_some_rank_read(const struct live_job *live_job, const struct s
 {
     const char *why = NULL;
     FOR_EACH (const struct rank, rank, snapshot->ranks) {
-        if (rank->presence == PRESENT)
+        if (rank->presence == RANK_PRESENT)
             return true;
-        if (!why && rank->presence == UNREAD && rank->pid)
-            why = rank->gap;
+        if (!why && rank->presence == RANK_UNREAD && rank->pid)
+            why = rank->unread_reason;
     }
     if (live_job->multinode && !multinode_check_reachable(live_job->multinode, error))
         return false;

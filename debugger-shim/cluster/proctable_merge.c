@@ -281,7 +281,7 @@ static void mark_silence(struct snapshot *snapshot, const GPtrArray *members, co
         const struct member *member = members->pdata[i];
         if (!member->unreachable_reason)
             continue;
-        snapshot_add_silent_node(snapshot, member->name, member->unreachable_reason);
+        snapshot_add_unreachable_node(snapshot, member->name, member->unreachable_reason);
         g_hash_table_add(silent, (void *)member->name);
     }
     const char *unfound =
@@ -294,11 +294,11 @@ static void mark_silence(struct snapshot *snapshot, const GPtrArray *members, co
         rank->host = listed->host;
         rank->parent = listed->parent;
         bool is_silent = g_hash_table_contains(silent, listed->host);
-        if (rank->presence != UNREAD || !(is_silent || listed->presence == RANK_UNSEEN))
+        if (rank->presence != RANK_UNREAD || !(is_silent || listed->presence == RANK_UNSEEN))
             continue;
-        rank->gap = is_silent ? unanswered : unfound;
+        rank->unread_reason = is_silent ? unanswered : unfound;
         rank_queues_clear(&rank->queues);
-        rank_queues_fail(&rank->queues, rank->gap);
+        rank_queues_set_unknown(&rank->queues, rank->unread_reason);
     }
 }
 

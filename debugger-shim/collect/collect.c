@@ -31,7 +31,7 @@ static void open_rank(struct rank *rank, const struct job_rank *listed, struct c
     } else if (error->code == ERROR_GONE) {
         rank_mark_gone(rank);
     } else {
-        rank_mark_unread(rank, UNREAD, error->message);
+        rank_mark_unread(rank, RANK_UNREAD, error->message);
     }
 }
 
@@ -57,7 +57,7 @@ static void take_pulses(GArray *visits, bool whole)
     int64_t deadline = g_get_monotonic_time() + OTHER_LOOKS_PATIENCE_US;
     FOR_EACH (struct visit, visit, visits) {
         struct rank *rank = visit->rank;
-        rank_queues_fail(&rank->queues, "a pulse reads no queues");
+        rank_queues_set_unknown(&rank->queues, "a pulse reads no queues");
         rank->time = monotonic_now();
         if (visit->reader)
             rank_read_pulse(rank, visit->reader, whole, TRIES_AT_A_TORN_PULSE);
@@ -87,7 +87,7 @@ static void copy_queues(struct visit *visit, struct thread_stop *hold)
         visit_copy_queues_checked(visit);
     } else if (visit->reader) {
         rank_queues_clear(&visit->rank->queues);
-        rank_queues_fail(&visit->rank->queues, visit->sample.gap);
+        rank_queues_set_unknown(&visit->rank->queues, visit->sample.gap);
     }
     thread_stop_none_has_run(hold, &visit->sample);
 }
@@ -125,7 +125,7 @@ static void hold_and_copy(const GPtrArray *visits, enum stop_licence licence)
     copy_queues_of(visits, hold, false);
     thread_stop_free(hold);
     for (guint i = 0; i < visits->len; i++)
-        ((struct visit *)visits->pdata[i])->rank->held_ns += samples[i]->held_ns;
+        ((struct visit *)visits->pdata[i])->rank->stopped_ns += samples[i]->held_ns;
 }
 
 /* A rank that is caught inside the recorder is running, and soon out of it. */
@@ -165,15 +165,15 @@ static void decide_who_exited(struct snapshot *snapshot, struct world_span world
     const struct rank *later = NULL;
     for (int i = world.first + world.size - 1; i >= world.first; i--) {
         struct rank *rank = snapshot_rank(snapshot, i);
-        later = rank->presence == PRESENT ? rank : later;
-        if (rank->presence == GONE_OR_LATE && (started || (later && later->host == rank->host)))
+        later = rank->presence == RANK_PRESENT ? rank : later;
+        if (rank->presence == RANK_GONE_OR_LATE && (started || (later && later->host == rank->host)))
             rank_mark_gone(rank);
     }
 }
 
 void collect_conclude(struct snapshot *snapshot)
 {
-    bridges_join(snapshot);
+    intercomm_join(snapshot);
     g_autoptr(GArray) worlds = world_spans_of(snapshot);
     FOR_EACH (const struct world_span, world, worlds)
         decide_who_exited(snapshot, *world);
@@ -194,11 +194,11 @@ struct snapshot *collect_table(const struct job *job)
                                .executable = listed->executable,
                                .has_mpi = listed->has_mpi };
         if (listed->presence == RANK_ABSENT)
-            rank_mark_unread(rank, GONE_OR_LATE, "the rank has exited, or has not started yet");
+            rank_mark_unread(rank, RANK_GONE_OR_LATE, "the rank has exited, or has not started yet");
         else if (listed->presence == RANK_UNSEEN)
-            rank_mark_unread(rank, UNREAD, "the rank is on another machine, or belongs to another user");
+            rank_mark_unread(rank, RANK_UNREAD, "the rank is on another machine, or belongs to another user");
         else
-            rank_mark_unread(rank, UNREAD, "the rank was left out");
+            rank_mark_unread(rank, RANK_UNREAD, "the rank was left out");
     }
     return snapshot;
 }

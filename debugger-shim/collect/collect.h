@@ -41,7 +41,7 @@ struct snapshot *collect(const struct job *job, struct collector *collector,
                          const struct collect_options *options);
 
 /* The same, for a table that has only some of a job's ranks. Their peers are numbered by `worlds`, the whole
- * job's array of struct world_span, so the snapshot is good only for wire_encode_share(). */
+ * job's array of struct world_span, so the snapshot is good only for wire_encode_subset(). */
 struct snapshot *collect_share(const struct job *share, const GArray *worlds, struct collector *collector,
                                const struct collect_options *options);
 

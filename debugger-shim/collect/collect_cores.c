@@ -43,7 +43,7 @@ struct snapshot *collect_cores(char *const *paths, const struct collect_options 
             read_core(visits, rank, proctable->processes->pdata[i], proctable->mixed_runs_reason,
                       &deep_enough);
         else
-            rank_mark_unread(rank, UNREAD, proctable->missing_reason);
+            rank_mark_unread(rank, RANK_UNREAD, proctable->missing_reason);
         if (is_of_other_job(rank, worlds)) {
             g_set_error(
                 error, MPIWHY_ERROR, ERROR_FAILED,

@@ -82,7 +82,8 @@ static uint64_t decode_site(struct texts texts, struct process *sibling, uint64_
     return 0;
 }
 
-static int32_t decode_peer(struct rows *const *record, const struct record_context *context, int32_t peer)
+static int32_t decode_peer(struct record_rows *const *record, const struct record_context *context,
+                           int32_t peer)
 {
     int64_t position = (int64_t)peer + (context->remote_size > 0 ? context->size : 0);
     if (peer < 0 || position >= (int64_t)context->size + context->remote_size)
@@ -94,7 +95,7 @@ static int32_t decode_peer(struct rows *const *record, const struct record_conte
 
 static bool decode_rows(struct rank *rank, struct texts texts, struct process *sibling)
 {
-    struct rows *const *record = rank->queues.record;
+    struct record_rows *const *record = rank->queues.record;
     uint64_t runs = 0;
     FOR_EACH (struct record_context, context, record[RECORD_CONTEXTS]) {
         context->first_run = runs;
@@ -128,7 +129,7 @@ static bool decode(const struct exit_header *header, struct process *sibling, st
         if (size > (size_t)(end - next) ||
             (count > 0 && header->tables[table].row_size != record_row_size(table)))
             return false;
-        rows_append(&rank->queues.record[table], table, next, count);
+        record_rows_append(&rank->queues.record[table], table, next, count);
         next += size;
     }
     return next < end && end[-1] == '\0' && decode_rows(rank, (struct texts){ next, end - next }, sibling);
@@ -137,7 +138,7 @@ static bool decode(const struct exit_header *header, struct process *sibling, st
 /* A rank that is still there, though unread, may have a pid. */
 static bool is_vacant(const struct rank *rank)
 {
-    return rank->presence != PRESENT && (rank->presence != UNREAD || !rank->pid);
+    return rank->presence != RANK_PRESENT && (rank->presence != RANK_UNREAD || !rank->pid);
 }
 
 /* Returns the rank of the snapshot that the record is of, or -1. */
@@ -154,7 +155,7 @@ static int read_record(const struct exit_header *header, const struct sibling *s
         return -1;
     adopt_queues(&ret->queues, world, placer, sibling->process);
     int size = snapshot_size(snapshot);
-    return shape_allows(&rank_shape, ret, size) && !validate_rank(ret, size) ? world.first + own.rank : -1;
+    return schema_allows(&rank_schema, ret, size) && !validate_rank(ret, size) ? world.first + own.rank : -1;
 }
 
 /* NULL at the end of the file, and at a record that is still being written. */

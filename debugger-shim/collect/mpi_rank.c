@@ -8,7 +8,7 @@ enum { RECORD_READ_TRIES = 8 };
 static const struct mpi_rank unknown = { -1, 0 };
 
 /* A rank with sessions has no MPI_COMM_WORLD, but any group has it as a member. */
-static struct mpi_rank rank_from_record(struct rows *const *record, int first)
+static struct mpi_rank rank_from_record(struct record_rows *const *record, int first)
 {
     FOR_EACH (const struct record_context, context, record[RECORD_CONTEXTS]) {
         if ((uint64_t)context->first_run + context->run_count > record[RECORD_RUNS]->len ||
@@ -54,7 +54,7 @@ static bool read_record(struct queue_reader *reader, struct mpi_rank *ret)
     bool is_consistent = false;
     for (int try = 0; try < RECORD_READ_TRIES && !is_consistent; try++) {
         queue_reader_read_pulse(reader, true, &rank.queues);
-        is_consistent = rank_process(&rank) && !rank_is_torn(&rank);
+        is_consistent = rank_process_record(&rank) && !rank_is_torn(&rank);
     }
     *ret = mpi_rank_of(&rank.queues, 0);
     bool is_conclusive = ret->rank >= 0 || rank_is_recorded(&rank);
@@ -87,7 +87,7 @@ void mpi_ranks_record(const struct snapshot *snapshot, const struct job *job, st
 {
     for (int task = 0; task < snapshot_size(snapshot); task++) {
         const struct rank *rank = snapshot_rank(snapshot, task);
-        if (rank->presence == PRESENT)
+        if (rank->presence == RANK_PRESENT)
             rank_order_set(rank_order, job, task, mpi_rank_of(&rank->queues, task - rank->world_rank));
     }
 }
@@ -111,7 +111,7 @@ void mpi_ranks_reorder(struct snapshot *snapshot, const struct job *job, const s
             *rank = g_array_index(tasks, struct rank, task);
             g_array_index(tasks, struct rank, task) = (struct rank){ 0 };
         } else {
-            rank_mark_unread(rank, UNREAD,
+            rank_mark_unread(rank, RANK_UNREAD,
                              "the launcher numbers this job's processes differently from MPI, and none that "
                              "could be read is this rank");
         }

@@ -7,14 +7,14 @@
 void rank_mark_unread(struct rank *rank, enum presence presence, const char *why)
 {
     rank->presence = presence;
-    rank->gap = g_intern_string(why);
+    rank->unread_reason = g_intern_string(why);
     rank_queues_clear(&rank->queues);
-    rank_queues_fail(&rank->queues, why);
+    rank_queues_set_unknown(&rank->queues, why);
 }
 
 void rank_mark_gone(struct rank *rank)
 {
-    rank_mark_unread(rank, GONE, "the rank has exited");
+    rank_mark_unread(rank, RANK_GONE, "the rank has exited");
 }
 
 static void clear_visit(void *visit)
@@ -32,8 +32,8 @@ GArray *visits_new(void)
 struct visit *visits_add(GArray *visits, struct rank *rank, struct process *process,
                          struct queue_reader **reader, const struct collect_options *options)
 {
-    rank->presence = PRESENT;
-    rank->gap = NULL;
+    rank->presence = RANK_PRESENT;
+    rank->unread_reason = NULL;
     rank_queues_clear(&rank->queues);
     struct visit visit = { .rank = rank, .process = process, .is_pulse = collect_is_pulse(options->depth) };
     bool has_recorder = process_has_recorder(process);
@@ -43,7 +43,7 @@ struct visit *visits_add(GArray *visits, struct rank *rank, struct process *proc
             *reader = queue_reader_new(process, rank->world_rank);
         visit.reader = *reader;
     } else {
-        rank_queues_fail(&rank->queues, "this look read no queues");
+        rank_queues_set_unknown(&rank->queues, "this look read no queues");
     }
     if (visit.reader && !visit.is_pulse)
         queue_reader_prepare(visit.reader, &options->reader, depth == COLLECT_ALL || !has_recorder);
@@ -53,7 +53,7 @@ struct visit *visits_add(GArray *visits, struct rank *rank, struct process *proc
 
 bool rank_is_torn(const struct rank *rank)
 {
-    return rank_process(rank) && (rank_process(rank)->flags & PROCESS_TORN);
+    return rank_process_record(rank) && (rank_process_record(rank)->flags & PROCESS_TORN);
 }
 
 void rank_read_pulse(struct rank *rank, struct queue_reader *reader, bool whole, int tries)
@@ -92,7 +92,8 @@ void visit_copy_queues_checked(struct visit *visit)
         return;
     struct rank_queues *queues = &visit->rank->queues;
     rank_queues_clear(queues);
-    rank_queues_fail(queues, "the rank was running, and they changed while they were read; look again");
+    rank_queues_set_unknown(queues,
+                            "the rank was running, and they changed while they were read; look again");
     if (!process_has_recorder(visit->process))
         return;
     process_begin_checked_reads(visit->process);
@@ -116,43 +117,43 @@ static void finish_rank(const struct visit *visit, struct world_span world, stru
     }
     if (visit->open)
         process_sample_mark_frozen(&visit->sample, rank->pid);
-    rank->gap = visit->sample.gap;
+    rank->unread_reason = visit->sample.gap;
     rank->threads = g_array_new(FALSE, TRUE, sizeof(struct thread));
     bool any_stack = false;
     FOR_EACH (const struct thread_sample, sample, visit->sample.threads) {
         struct thread thread = { .tid = sample->tid,
                                  .state = sample->state,
                                  .cpu_ns = sample->usage.cpu_ns,
-                                 .queued_ns = sample->usage.queued_ns,
-                                 .turns = sample->usage.turns,
+                                 .run_delay_ns = sample->usage.queued_ns,
+                                 .timeslices = sample->usage.turns,
                                  .is_idle = sample->is_idle,
                                  .is_in_io = sample->is_in_io };
         thread.stack = sample->copy ? placer_stack(placer, visit->process, sample->copy) : NULL;
         any_stack |= thread.stack != NULL;
         /* The copy ends where the stack's mapping did when the rank was opened. */
-        if (visit->open && thread.stack && !thread.stack->whole)
+        if (visit->open && thread.stack && !thread.stack->is_complete)
             visit->open->in_doubt = true;
         g_array_append_val(rank->threads, thread);
     }
     if (visit->open && visit->open->status.has_own_pids)
         adopt_thread_ids(rank);
-    if (any_stack || !rank->gap)
+    if (any_stack || !rank->unread_reason)
         adopt_queues(&rank->queues, world, placer, visit->process);
     else
-        rank_mark_unread(rank, UNREAD, rank->gap);
+        rank_mark_unread(rank, RANK_UNREAD, rank->unread_reason);
 }
 
 /* Else the diagnosis would rest on it, no snapshot could be saved, and an agent's whole answer would be
  * refused. */
 static void disbelieve_if_damaged(struct rank *rank, int job_size)
 {
-    if (shape_allows(&rank_shape, rank, job_size) && !validate_rank(rank, job_size))
+    if (schema_allows(&rank_schema, rank, job_size) && !validate_rank(rank, job_size))
         return;
     const char *why = g_intern_static_string("the rank's memory is damaged");
-    bool had_record = rank_process(rank);
+    bool had_record = rank_process_record(rank);
     rank_queues_clear(&rank->queues);
-    rank_queues_fail(&rank->queues, why);
-    rank->queues.record_gap = had_record ? why : NULL;
+    rank_queues_set_unknown(&rank->queues, why);
+    rank->queues.record_unread_reason = had_record ? why : NULL;
 }
 
 void visits_finish(const GArray *visits, const GArray *worlds, struct snapshot *snapshot)

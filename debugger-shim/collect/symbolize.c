@@ -16,7 +16,7 @@ struct span {
     uint64_t first;
     size_t count;
     bool knows_callee;
-    const struct place *callee; /* the MPI function that it calls, or NULL */
+    const struct location *callee; /* the MPI function that it calls, or NULL */
 };
 
 static guint hash_span(const void *data)
@@ -48,25 +48,25 @@ void placer_free(struct placer *placer)
 static void add_places(struct snapshot *snapshot, struct span *span)
 {
     struct code_address address = span->address;
-    struct place place = { .owner = OWNER_PROGRAM, .offset = address.offset };
-    span->first = snapshot->places->len;
+    struct location location = { .owner = OWNER_PROGRAM, .offset = address.offset };
+    span->first = snapshot->locations->len;
     span->count = 1;
     if (address.binary) {
-        place.module = binary_path(address.binary);
-        place.owner = binary_owner(address.binary);
+        location.module = binary_path(address.binary);
+        location.owner = binary_owner(address.binary);
     }
-    if (!address.binary || place.owner != OWNER_PROGRAM) {
-        place.function = address.binary ? line_info_symbol(address) : NULL;
-        snapshot_add_place(snapshot, place);
+    if (!address.binary || location.owner != OWNER_PROGRAM) {
+        location.function = address.binary ? line_info_symbol(address) : NULL;
+        snapshot_add_location(snapshot, location);
         return;
     }
     const struct source_location *sources = line_info_locations(address, &span->count);
     for (size_t i = 0; i < span->count; i++) {
-        place.function = sources[i].function;
-        place.file = sources[i].file;
-        place.line = sources[i].line;
-        place.built = place.file ? binary_mtime_ns(address.binary) : 0;
-        snapshot_add_place(snapshot, place);
+        location.function = sources[i].function;
+        location.file = sources[i].file;
+        location.line = sources[i].line;
+        location.module_mtime_ns = location.file ? binary_mtime_ns(address.binary) : 0;
+        snapshot_add_location(snapshot, location);
     }
 }
 
@@ -83,21 +83,22 @@ static struct span *span_of(struct placer *placer, struct code_address address)
 }
 
 /* Stands in for the frame of an MPI function that left with a tail jump. NULL when none is missing. */
-static const struct place *lost_mpi_frame(struct placer *placer, const struct place *inner,
-                                          struct span *caller)
+static const struct location *lost_mpi_frame(struct placer *placer, const struct location *inner,
+                                             struct span *caller)
 {
     if (inner->owner != OWNER_MPI ||
-        snapshot_place(placer->snapshot, caller->first)->owner != OWNER_PROGRAM ||
+        snapshot_location(placer->snapshot, caller->first)->owner != OWNER_PROGRAM ||
         mpi_public_name(inner->function))
         return NULL;
     if (!caller->knows_callee) {
-        struct place place = { .function = mpi_public_name(callee_of(caller->address)),
-                               .module = inner->module,
-                               .owner = OWNER_MPI };
+        struct location location = { .function = mpi_public_name(callee_of(caller->address)),
+                                     .module = inner->module,
+                                     .owner = OWNER_MPI };
         caller->knows_callee = true;
-        caller->callee = place.function
-                             ? snapshot_place(placer->snapshot, snapshot_add_place(placer->snapshot, place))
-                             : NULL;
+        caller->callee =
+            location.function
+                ? snapshot_location(placer->snapshot, snapshot_add_location(placer->snapshot, location))
+                : NULL;
     }
     return caller->callee;
 }
@@ -110,16 +111,16 @@ const struct stack *placer_stack(struct placer *placer, struct process *process,
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     FOR_EACH (const struct code_address, address, addresses) {
         struct span *span = span_of(placer, *address);
-        const struct place *lost =
+        const struct location *lost =
             frames->len > 0 ? lost_mpi_frame(placer, frames->pdata[frames->len - 1], span) : NULL;
         if (lost)
             g_ptr_array_add(frames, (void *)lost);
         for (size_t i = 0; i < span->count; i++)
-            g_ptr_array_add(frames, (void *)snapshot_place(placer->snapshot, span->first + i));
+            g_ptr_array_add(frames, (void *)snapshot_location(placer->snapshot, span->first + i));
     }
-    return snapshot_add_stack(placer->snapshot, (const struct place *const *)frames->pdata,
-                              MIN(frames->len, SNAPSHOT_MAX_FRAMES),
-                              whole && frames->len <= SNAPSHOT_MAX_FRAMES);
+    return snapshot_intern_stack(placer->snapshot, (const struct location *const *)frames->pdata,
+                                 MIN(frames->len, SNAPSHOT_MAX_FRAMES),
+                                 whole && frames->len <= SNAPSHOT_MAX_FRAMES);
 }
 
 uint64_t placer_site(struct placer *placer, struct process *process, uint64_t return_address)
@@ -128,7 +129,7 @@ uint64_t placer_site(struct placer *placer, struct process *process, uint64_t re
         return 0;
     const struct span *span = span_of(placer, process_call_site(process, return_address));
     for (size_t i = 0; i < span->count; i++)
-        if (place_is_users_line(snapshot_place(placer->snapshot, span->first + i)))
+        if (location_is_user_line(snapshot_location(placer->snapshot, span->first + i)))
             return span->first + i;
     return span->first;
 }

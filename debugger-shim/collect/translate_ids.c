@@ -29,7 +29,7 @@ static void adopt_site(const struct adoption *adoption, uint64_t *site)
 
 static void adopt_id(const struct adoption *adoption, uint64_t *id)
 {
-    *id = snapshot_swap_id(adoption->world.index, *id);
+    *id = snapshot_translate_id(adoption->world.index, *id);
 }
 
 static void adopt_peer(const struct adoption *adoption, int32_t *peer)
@@ -51,7 +51,7 @@ static void adopt_run(const struct adoption *adoption, struct record_run *run)
         *run = (struct record_run){ RECORD_NONE, 0, run->count };
 }
 
-static void adopt_contexts(const struct adoption *adoption, struct rows *const *record)
+static void adopt_contexts(const struct adoption *adoption, struct record_rows *const *record)
 {
     FOR_EACH (struct record_run, run, record[RECORD_RUNS])
         adopt_run(adoption, run);
@@ -65,7 +65,7 @@ static void adopt_contexts(const struct adoption *adoption, struct rows *const *
     }
 }
 
-static void adopt_timing(const struct adoption *adoption, struct rows *const *record)
+static void adopt_timing(const struct adoption *adoption, struct record_rows *const *record)
 {
     FOR_EACH (struct record_span, span, record[RECORD_SPANS]) {
         adopt_site(adoption, &span->site);
@@ -77,7 +77,7 @@ static void adopt_timing(const struct adoption *adoption, struct rows *const *re
         adopt_site(adoption, &tally->site);
 }
 
-static void adopt_record(const struct adoption *adoption, struct rows *const *record)
+static void adopt_record(const struct adoption *adoption, struct record_rows *const *record)
 {
     adopt_timing(adoption, record);
     adopt_contexts(adoption, record);
@@ -143,5 +143,5 @@ void adopt_queues(struct rank_queues *queues, struct world_span world, struct pl
                 entry->flags |= MQSX_PEER_UNREAD;
         }
     }
-    keepers_thin_out(queues);
+    trim_groups(queues);
 }

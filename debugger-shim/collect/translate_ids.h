@@ -13,7 +13,7 @@ struct world_span {
 GArray *world_spans_of(const struct snapshot *snapshot);
 
 /* Also makes sure that every peer and member lies inside the process table. Strangers are left to
- * bridges_join. */
+ * intercomm_join. */
 void adopt_queues(struct rank_queues *queues, struct world_span world, struct placer *placer,
                   struct process *process);
 

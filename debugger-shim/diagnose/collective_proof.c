@@ -251,7 +251,7 @@ static enum traffic own_traffic(const struct rank *rank, const struct record_ope
 static bool is_internal_receive(const struct scene *scene, int i, const struct queue_entry *entry)
 {
     bool may_be_freed_request =
-        rank_process(snapshot_rank(scene->snapshot, i))->flags & PROCESS_UNLISTED_RECEIVES;
+        rank_process_record(snapshot_rank(scene->snapshot, i))->flags & PROCESS_UNLISTED_RECEIVES;
     return entry->status == mqs_st_pending && entry->peer >= 0 &&
            !(entry->sources & (MQSX_FROM_RECORDER | MQSX_FROM_OTHER_DLL)) &&
            ((entry->flags & MQSX_INTERNAL) ||

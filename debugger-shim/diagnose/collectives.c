@@ -88,7 +88,7 @@ static bool has_freed(const struct scene *scene, int member, const struct record
     const struct rank *rank = snapshot_rank(scene->snapshot, member);
     if (!rank_is_recorded(rank) || context->kind > CONTEXT_FILE ||
         index_context(scene->index, member, context->id) ||
-        (rank_process(rank)->flags & (PROCESS_FORGOT_CONTEXTS | PROCESS_LOST_TRACK)) !=
+        (rank_process_record(rank)->flags & (PROCESS_FORGOT_CONTEXTS | PROCESS_LOST_TRACK)) !=
             PROCESS_FORGOT_CONTEXTS)
         return false;
     /* Or it is still making it. */

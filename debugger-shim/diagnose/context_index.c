@@ -14,7 +14,7 @@ struct job_index {
     struct groups *groups;
 };
 
-static bool is_long(const struct rows *table)
+static bool is_long(const struct record_rows *table)
 {
     return table && table->len > SHORT_TABLE;
 }
@@ -22,7 +22,7 @@ static bool is_long(const struct rows *table)
 static void hash_long_tables(const struct job_index *index, int i)
 {
     const struct rank *rank = snapshot_rank(index->snapshot, i);
-    struct rows *const *record = rank->queues.record;
+    struct record_rows *const *record = rank->queues.record;
     if (is_long(record[RECORD_CONTEXTS]))
         FOR_EACH (const struct record_context, context, record[RECORD_CONTEXTS])
             hash3_set(index->contexts, context->id, i, 0, (void *)context);
@@ -60,7 +60,7 @@ void job_index_free(struct job_index *index)
 
 const struct record_context *index_context(const struct job_index *index, int rank, uint64_t id)
 {
-    const struct rows *table = snapshot_rank(index->snapshot, rank)->queues.record[RECORD_CONTEXTS];
+    const struct record_rows *table = snapshot_rank(index->snapshot, rank)->queues.record[RECORD_CONTEXTS];
     if (is_long(table))
         return hash3_get(index->contexts, id, rank, 0);
     for (guint n = table ? table->len : 0; n-- > 0;)
@@ -72,7 +72,7 @@ const struct record_context *index_context(const struct job_index *index, int ra
 const struct record_channel *index_channel(const struct job_index *index, int i, uint64_t id, int peer)
 {
     const struct rank *rank = snapshot_rank(index->snapshot, i);
-    const struct rows *table = rank->queues.record[RECORD_CHANNELS];
+    const struct record_rows *table = rank->queues.record[RECORD_CHANNELS];
     if (is_long(table))
         return hash3_get(index->channels, id, i, peer);
     for (guint n = table ? table->len : 0; n-- > 0;) {
@@ -86,7 +86,7 @@ const struct record_channel *index_channel(const struct job_index *index, int i,
 const struct record_step *index_step(const struct job_index *index, int i, uint64_t id, uint64_t number)
 {
     const struct rank *rank = snapshot_rank(index->snapshot, i);
-    const struct rows *table = rank->queues.record[RECORD_STEPS];
+    const struct record_rows *table = rank->queues.record[RECORD_STEPS];
     if (is_long(table))
         return hash3_get(index->steps, id, i, number);
     for (guint n = table ? table->len : 0; n-- > 0;) {
@@ -112,9 +112,9 @@ enum standing index_standing(const struct job_index *index, int rank_index,
                              const struct record_context *context)
 {
     const struct rank *rank = snapshot_rank(index->snapshot, rank_index);
-    if (rank->presence == GONE && !rank_is_recorded(rank))
+    if (rank->presence == RANK_GONE && !rank_is_recorded(rank))
         return STANDING_GONE;
-    if (!rank_is_recorded(rank) || (rank_process(rank)->flags & PROCESS_LOST_TRACK) ||
+    if (!rank_is_recorded(rank) || (rank_process_record(rank)->flags & PROCESS_LOST_TRACK) ||
         (context->flags & CONTEXT_FOREIGN))
         return STANDING_UNKNOWN;
     const struct record_context *own = index_context(index, rank_index, context->id);
@@ -123,8 +123,8 @@ enum standing index_standing(const struct job_index *index, int rank_index,
     /* Other kinds are made together, so a member without one is still making it, or named it otherwise. */
     bool made_alone = context->kind == CONTEXT_MEETING || context->kind == CONTEXT_PERSISTENT ||
                       context->kind == CONTEXT_PARTITIONED;
-    return made_alone && !(rank_process(rank)->flags & PROCESS_FORGOT_CONTEXTS) ? STANDING_UNTOUCHED
-                                                                                : STANDING_UNKNOWN;
+    return made_alone && !(rank_process_record(rank)->flags & PROCESS_FORGOT_CONTEXTS) ? STANDING_UNTOUCHED
+                                                                                       : STANDING_UNKNOWN;
 }
 
 const struct group *index_group(struct job_index *index, int rank, const struct record_context *context)

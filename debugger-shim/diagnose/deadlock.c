@@ -55,7 +55,7 @@ static enum logic logic_of(const struct need *need)
 static bool is_steady(const struct circuit *circuit, const struct rank *rank, const struct thread *thread)
 {
     return rank_is_stopped(rank) || (circuit->rigour == PROVABLE && !rank->progressed) ||
-           (thread->watched_ns > 0 && (thread->watched_cpu_ns >= CPU_TO_STEADY_NS || thread->state == 'S'));
+           (thread->observed_ns > 0 && (thread->observed_cpu_ns >= CPU_TO_STEADY_NS || thread->state == 'S'));
 }
 
 /* A need that is not proven to be blocked may end at any time, however long it has lasted. */
@@ -88,7 +88,7 @@ static void wire_strictly(struct circuit *circuit, int i)
 static bool some_rank_has(const struct scene *scene, enum record_process_flag flags)
 {
     FOR_EACH (const struct rank, rank, scene->snapshot->ranks)
-        if (rank_process(rank) && (rank_process(rank)->flags & flags))
+        if (rank_process_record(rank) && (rank_process_record(rank)->flags & flags))
             return true;
     return false;
 }

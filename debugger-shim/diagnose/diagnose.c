@@ -37,7 +37,7 @@ static bool has_stood_still(const struct scene *scene, const rankset *ranks)
         if (rank_is_core(rank))
             continue;
         if (rank->progressed || !rank_is_recorded(rank) ||
-            rank->time < rank_process(rank)->progress_time + NEWSWORTHY_WAIT_NS)
+            rank->time < rank_process_record(rank)->progress_time + NEWSWORTHY_WAIT_NS)
             return false;
     }
     return true;
@@ -148,8 +148,8 @@ static rankset *waiting_among(const struct scene *scene, const rankset *ranks)
 static bool all_are_counted(const struct snapshot *snapshot)
 {
     FOR_EACH (const struct rank, rank, snapshot->ranks)
-        if (rank->presence != GONE &&
-            (!rank_is_recorded(rank) || (rank_process(rank)->flags & PROCESS_LOST_TRACK)))
+        if (rank->presence != RANK_GONE &&
+            (!rank_is_recorded(rank) || (rank_process_record(rank)->flags & PROCESS_LOST_TRACK)))
             return false;
     return snapshot->size_known;
 }

@@ -68,7 +68,7 @@ static void add_unlisted(struct reconciling *work, int i, struct queue *queue, b
             continue;
         for (uint64_t left = envelope_unmatched(envelope); comm && left > 0; left--) {
             if (queue->entries->len >= ALWAYS_LISTED && ++work->listed > MAX_LISTED) {
-                queue->gap = "there are too many messages to list";
+                queue->unread_reason = "there are too many messages to list";
                 return;
             }
             struct queue_entry entry = { envelope->comm_id, comm->name, envelope->from, envelope->tag,

@@ -26,7 +26,7 @@ static void free_group(void *data)
 static struct listing listing_of(const struct snapshot *snapshot, int rank,
                                  const struct record_context *context)
 {
-    const struct rows *runs = snapshot_rank(snapshot, rank)->queues.record[RECORD_RUNS];
+    const struct record_rows *runs = snapshot_rank(snapshot, rank)->queues.record[RECORD_RUNS];
     return (struct listing){ context, context->run_count
                                           ? &g_array_index(runs, struct record_run, context->first_run)
                                           : NULL };

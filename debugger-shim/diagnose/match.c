@@ -31,7 +31,7 @@ struct candidates {
 /* A thread may be overtaken between the recorder and MPI, so MPI may have its operations in another order. */
 static bool has_racing_threads(const struct rank *rank)
 {
-    const struct record_process *process = rank_process(rank);
+    const struct record_process *process = rank_process_record(rank);
     return process && process->thread_level == THREADS_MULTIPLE && (process->flags & PROCESS_THREADED);
 }
 
@@ -127,7 +127,7 @@ static void give_up_on(const struct mail *mail, int rank)
 static void match_receives(struct matching *matching, int i)
 {
     const struct rank *rank = snapshot_rank(matching->snapshot, i);
-    const struct rows *operations = rank->queues.record[RECORD_OPERATIONS];
+    const struct record_rows *operations = rank->queues.record[RECORD_OPERATIONS];
     uint8_t *results = matching->receives[i] = g_new0(uint8_t, operations ? operations->len : 0);
     size_t work = 0;
     FOR_EACH (const struct record_operation, receive, operations) {
@@ -194,7 +194,7 @@ static GHashTable *count_in_flight(const struct matching *matching, int i)
     const struct rank *rank = snapshot_rank(matching->snapshot, i);
     const struct queue *posted = &rank->queues.of[mqs_pending_receives],
                        *unexpected = &rank->queues.of[mqs_unexpected_messages];
-    if (!posted->entries || posted->gap || !unexpected->entries || unexpected->gap)
+    if (!posted->entries || posted->unread_reason || !unexpected->entries || unexpected->unread_reason)
         return NULL;
     GHashTable *in_flight = hash3_new(NULL);
     FOR_EACH (const struct envelope, envelope, mail_inbox(matching->mail, i))
@@ -231,7 +231,7 @@ static void heed_posted_queue(const struct matching *matching, int i)
     FOR_EACH (const struct queue_entry, entry, rank->queues.of[mqs_pending_receives].entries)
         if (is_posted_in_library(entry))
             count(listed, entry->comm_id, entry->peer, entry->tag, 1);
-    const struct rows *operations = rank->queues.record[RECORD_OPERATIONS];
+    const struct record_rows *operations = rank->queues.record[RECORD_OPERATIONS];
     g_autoptr(GHashTable) recorded = has_racing_threads(rank) ? count_pending(rank, OPERATION_RECEIVE) : NULL;
     for (guint n = operations ? operations->len : 0; n-- > 0;) {
         const struct record_operation *receive = &g_array_index(operations, struct record_operation, n);
@@ -295,7 +295,8 @@ static enum match match_probe(const struct matching *matching, int rank, const s
         return MATCH_NONE;
     const struct queue *unexpected =
         &snapshot_rank(matching->snapshot, rank)->queues.of[mqs_unexpected_messages];
-    return match == MATCH_UNSURE && unexpected->entries && !unexpected->gap ? MATCH_NONE_YET : match;
+    return match == MATCH_UNSURE && unexpected->entries && !unexpected->unread_reason ? MATCH_NONE_YET
+                                                                                      : match;
 }
 
 /* For an unmatched send that has `later` more of its envelope behind it, out of `unmatched`. The library has
@@ -315,7 +316,7 @@ static enum match match_send(const struct matching *matching, int rank, const st
 {
     enum certainty certainty = mail_certainty(matching->mail, rank, context, rank, send->peer);
     /* A rank that has exited may have matched it with a receive that it never completed. */
-    if (snapshot_rank(matching->snapshot, send->peer)->presence == GONE)
+    if (snapshot_rank(matching->snapshot, send->peer)->presence == RANK_GONE)
         return MATCH_NONE_YET;
     const struct envelope *envelope = mail_find(matching->mail, send->peer, context->id, rank, send->tag);
     const struct record_channel *channel = index_channel(matching->index, rank, context->id, send->peer);

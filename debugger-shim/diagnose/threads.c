@@ -25,20 +25,21 @@ static bool runs_users_code(const struct stack *stack, const char *call)
         return !stack_is_in_call(stack, call);
     /* An exception may have left the call behind the recorder's back. */
     if (!stack_has_callback(stack))
-        return stack->whole;
+        return stack->is_complete;
     for (size_t i = 0; i < stack->depth; i++)
         if (stack->frames[i]->owner != OWNER_SYSTEM &&
-            (stack->frames[i]->owner != OWNER_PROGRAM || place_is_users_line(stack->frames[i])))
+            (stack->frames[i]->owner != OWNER_PROGRAM || location_is_user_line(stack->frames[i])))
             return stack->frames[i]->owner == OWNER_PROGRAM;
     return false;
 }
 
 /* The call may come from a library without lines, such as a solver's, under a line of the user's. */
-static const struct place *best_place(const struct scene *scene, const struct thread *thread, uint64_t site)
+static const struct location *best_place(const struct scene *scene, const struct thread *thread,
+                                         uint64_t site)
 {
-    const struct place *recorded = snapshot_place(scene->snapshot, site),
-                       *users = stack_users_place(thread->stack);
-    return !place_is_users_line(recorded) && (place_is_users_line(users) || !recorded) ? users : recorded;
+    const struct location *recorded = snapshot_location(scene->snapshot, site),
+                          *users = stack_user_location(thread->stack);
+    return !location_is_user_line(recorded) && (location_is_user_line(users) || !recorded) ? users : recorded;
 }
 
 static bool add_recorded_wait(struct scene *scene, int i, const struct thread *thread)
@@ -58,7 +59,7 @@ static bool add_recorded_wait(struct scene *scene, int i, const struct thread *t
         return false;
     /* With a session open, or another to come, the rank goes on after the call. */
     bool is_final =
-        call_kind_of(record->call) == CALL_FINALIZE && rank_process(rank)->phase == PHASE_IN_FINALIZE;
+        call_kind_of(record->call) == CALL_FINALIZE && rank_process_record(rank)->phase == PHASE_IN_FINALIZE;
     enum wait_mode mode = is_final ? ENDS_MPI : record->wait == WAIT_ANY ? WAITS_FOR_ANY : WAITS_FOR_ALL;
     scene_add_wait(scene, i,
                    (struct wait){ thread, record->call, best_place(scene, thread, record->site), mode,
@@ -75,7 +76,7 @@ static bool awaits_another_thread(const struct thread *thread)
     if (!thread->is_idle || !stack || stack_is_in_mpi(stack))
         return false;
     for (size_t i = 0; i < stack->depth && stack->frames[i]->owner == OWNER_SYSTEM; i++) {
-        const struct place *frame = stack->frames[i];
+        const struct location *frame = stack->frames[i];
         if (strstr(frame->function ?: "", "pthread_cond_wait") ||
             fnmatch("*/lib@(gomp|omp|iomp5)[.-]*", frame->module ?: "", FNM_EXTMATCH) == 0)
             return true;
@@ -102,10 +103,10 @@ static bool has_user_reduction_pending(const struct scene *scene, int i)
 /* For a thread outside MPI, in a rank that has another inside. */
 static bool may_call_mpi(const struct rank *rank, const struct thread *thread)
 {
-    const struct record_process *process = rank_process(rank);
+    const struct record_process *process = rank_process_record(rank);
     bool has_called = rank_thread_record(rank, thread->tid) != NULL;
     if (process->thread_level == THREADS_MULTIPLE)
-        return has_called || !stack_is_helper(thread->stack);
+        return has_called || !stack_is_mpi_helper(thread->stack);
     /* Below SERIALIZED only the main thread may, but a second that has done so will do it again. */
     return has_called && process->thread_level != THREADS_SERIALIZED;
 }
@@ -125,16 +126,16 @@ static void live_job_recorded(struct scene *scene, int i)
     }
     if (has_idle_thread && has_user_reduction_pending(scene, i))
         actor_note_freedom(actor, FREE_BY_CALLBACK);
-    if (rank_process(rank)->flags & PROCESS_CALLBACKS_PENDING)
+    if (rank_process_record(rank)->flags & PROCESS_CALLBACKS_PENDING)
         actor_note_freedom(actor, FREE_BY_CALLBACK);
-    if (rank_process(rank)->flags & (PROCESS_LOST_TRACK | PROCESS_UNKNOWN_ABI))
+    if (rank_process_record(rank)->flags & (PROCESS_LOST_TRACK | PROCESS_UNKNOWN_ABI))
         actor_note_freedom(actor, FREE_UNREAD);
 }
 
 static void live_job_stacks(struct scene *scene, int i)
 {
     FOR_EACH (const struct thread, thread, snapshot_rank(scene->snapshot, i)->threads) {
-        if (!stack_is_in_mpi(thread->stack) || stack_is_helper(thread->stack))
+        if (!stack_is_in_mpi(thread->stack) || stack_is_mpi_helper(thread->stack))
             continue;
         const char *call = stack_mpi_call(thread->stack);
         enum call_kind kind = call_kind_of(call);
@@ -146,7 +147,7 @@ static void live_job_stacks(struct scene *scene, int i)
                               : kind == CALL_WAIT_ANY ? WAITS_FOR_ANY
                                                       : WAITS_FOR_ALL;
         scene_add_wait(scene, i,
-                       (struct wait){ thread, call, stack_users_place(thread->stack), .mode = mode });
+                       (struct wait){ thread, call, stack_user_location(thread->stack), .mode = mode });
     }
     actor_note_freedom(&scene->actors[i], FREE_UNRECORDED);
 }
@@ -172,12 +173,12 @@ void threads_survey(struct scene *scene, int i)
 {
     const struct rank *rank = snapshot_rank(scene->snapshot, i);
     struct actor *actor = &scene->actors[i];
-    if (rank->presence != PRESENT) {
-        actor->activity = rank->presence == UNREAD ? UNSEEN : EXITED;
-        actor->freedom = rank->presence == GONE ? NOT_FREE : FREE_UNREAD;
+    if (rank->presence != RANK_PRESENT) {
+        actor->activity = rank->presence == RANK_UNREAD ? UNSEEN : EXITED;
+        actor->freedom = rank->presence == RANK_GONE ? NOT_FREE : FREE_UNREAD;
         return;
     }
-    if (rank_is_recorded(rank) && rank_process(rank)->phase == PHASE_FINALIZED) {
+    if (rank_is_recorded(rank) && rank_process_record(rank)->phase == PHASE_FINALIZED) {
         actor->activity = FINALIZING;
         return;
     }
@@ -187,7 +188,7 @@ void threads_survey(struct scene *scene, int i)
         actor->activity = UNSEEN;
     else if (actor->activity == OUTSIDE)
         actor->freedom = FREE_OUTSIDE;
-    else if (rank->gap)
+    else if (rank->unread_reason)
         actor_note_freedom(actor, FREE_UNREAD);
 }
 
@@ -196,7 +197,7 @@ const struct thread *threads_busiest(const struct rank *rank)
     const struct thread *best = NULL;
     int best_score = -1;
     FOR_EACH (const struct thread, thread, rank->threads) {
-        int score = 2 * place_is_users_line(stack_users_place(thread->stack)) + (thread->state == 'R');
+        int score = 2 * location_is_user_line(stack_user_location(thread->stack)) + (thread->state == 'R');
         if (score > best_score && (!stack_is_in_mpi(thread->stack) || stack_has_callback(thread->stack))) {
             best = thread;
             best_score = score;

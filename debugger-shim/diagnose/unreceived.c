@@ -64,7 +64,7 @@ static void gather_guesses(const struct snapshot *snapshot, int i, GHashTable *w
         if (context && operation->kind == OPERATION_RECEIVE)
             add_guess(wanted, context->id, operation->peer, i, GUESS_ARRIVED, operation->tag);
     }
-    const struct rows *unsorted = rank->queues.record[RECORD_SENDS];
+    const struct record_rows *unsorted = rank->queues.record[RECORD_SENDS];
     if (!unsorted)
         return;
     g_autoptr(GArray) sends =

@@ -46,7 +46,7 @@ enum wait_mode { WAITS_FOR_ALL, WAITS_FOR_ANY, POLLS_IN_VAIN, ENDS_MPI };
 struct wait {
     const struct thread *thread;
     const char *call; /* NULL when the stack does not name it */
-    const struct place *place;
+    const struct location *location;
     enum wait_mode mode;
     uint64_t lasted_ns; /* 0 when unknown */
     GArray *needs; /* of struct need */

@@ -28,32 +28,32 @@ static uint64_t quiet_time(const struct snapshot *snapshot)
 {
     uint64_t quiet = UINT64_MAX;
     FOR_EACH (const struct rank, rank, snapshot->ranks) {
-        if (rank_is_recorded(rank) && rank_process(rank)->progress_time > 0)
-            quiet = MIN(quiet, rank->time - MIN(rank->time, rank_process(rank)->progress_time));
-        else if (rank->presence == PRESENT && !rank_is_stopped(rank))
+        if (rank_is_recorded(rank) && rank_process_record(rank)->progress_time > 0)
+            quiet = MIN(quiet, rank->time - MIN(rank->time, rank_process_record(rank)->progress_time));
+        else if (rank->presence == RANK_PRESENT && !rank_is_stopped(rank))
             quiet = 0;
     }
-    return MAX(quiet, snapshot->watched_ns);
+    return MAX(quiet, snapshot->observed_ns);
 }
 
 /* A look at a job that cannot move has nothing to wait for. */
 static bool is_frozen(const struct snapshot *snapshot)
 {
     FOR_EACH (const struct rank, rank, snapshot->ranks)
-        if (rank->presence != PRESENT || !rank_is_stopped(rank))
+        if (rank->presence != RANK_PRESENT || !rank_is_stopped(rank))
             return false;
     return true;
 }
 
 static bool has_watched_enough(const struct snapshot *snapshot)
 {
-    return snapshot->watched_ns >= SHORTEST_WATCH_NS || is_frozen(snapshot);
+    return snapshot->observed_ns >= SHORTEST_WATCH_NS || is_frozen(snapshot);
 }
 
 static bool is_decided(const struct observation *seen)
 {
     if (seen->diagnosis->ripening)
-        return seen->snapshot->watched_ns >= LONGEST_WATCH_NS;
+        return seen->snapshot->observed_ns >= LONGEST_WATCH_NS;
     if (seen->diagnosis->verdict == VERDICT_RUNNING || seen->diagnosis->verdict == VERDICT_DEADLOCK)
         return true;
     return has_watched_enough(seen->snapshot) && quiet_time(seen->snapshot) >= QUIET_NS;
@@ -66,7 +66,7 @@ static void add_anomalies(struct live_job *live_job, struct collect_options opti
     struct snapshot *look = seen->snapshot;
     bool has_recorder = false;
     FOR_EACH (const struct rank, rank, look->ranks)
-        has_recorder |= rank_process(rank) != NULL;
+        has_recorder |= rank_process_record(rank) != NULL;
     options.depth = COLLECT_PULSE;
     SCOPED(snapshot) *pulse = has_recorder ? live_job_inspect(live_job, &options, NULL) : NULL;
     if (pulse)

@@ -47,10 +47,11 @@ static void copy_contents(const struct listing *listing, const struct mqsx_entry
     if (copied)
         entry->data = g_bytes_ref(copied);
     else if (piece.size > 0)
-        entry->data_gap =
+        entry->data_unread_reason =
             g_intern_static_string("the contents lie in memory that cannot be read, such as a GPU's");
     else if (entry->bytes != 0 || (entry->flags & MQSX_BYTES_UNREAD))
-        entry->data_gap = g_intern_static_string("the contents are not in this rank's memory in one piece");
+        entry->data_unread_reason =
+            g_intern_static_string("the contents are not in this rank's memory in one piece");
     else
         entry->data = g_bytes_new(NULL, 0);
 }
@@ -79,7 +80,7 @@ static void close_class(struct queue *queue, const struct item_class *class)
 {
     g_autofree char *gap = g_strndup(class->gap, sizeof class->gap);
     if (*gap || !class->seen)
-        queue->gap = g_intern_string(*gap ? gap : "the DLL gave no reason");
+        queue->unread_reason = g_intern_string(*gap ? gap : "the DLL gave no reason");
     if (!class->seen)
         g_clear_pointer(&queue->entries, g_array_unref);
 }
@@ -119,6 +120,6 @@ void listing_add(struct item *item, void *context)
 
 void listing_fail(struct listing *listing, const char *why)
 {
-    rank_queues_fail(listing->queues, why);
+    rank_queues_set_unknown(listing->queues, why);
     g_clear_pointer(&listing->queues->comms, g_array_unref);
 }

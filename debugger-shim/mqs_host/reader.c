@@ -112,7 +112,7 @@ void queue_reader_free(struct queue_reader *reader)
 static void list_own(struct queue_reader *reader, struct rank_queues *ret)
 {
     if (!reader->own) {
-        rank_queues_fail(ret, reader->own_failure);
+        rank_queues_set_unknown(ret, reader->own_failure);
         return;
     }
     /* The DLL may read idle communicators now, and checks those against changes itself. */
@@ -126,7 +126,7 @@ static void list_own(struct queue_reader *reader, struct rank_queues *ret)
 static void read_other(struct queue_reader *reader, struct rank_queues *ret)
 {
     if (reader->other_refusal) {
-        rank_queues_fail(ret, reader->other_refusal);
+        rank_queues_set_unknown(ret, reader->other_refusal);
         return;
     }
     struct listing listing = listing_begin(reader->process, reader->contents, ret);
@@ -142,10 +142,10 @@ static void fill_from_other(struct queue_reader *reader, struct rank_queues *que
         if (!(reader->from_other >> op_class & 1) || ours->entries)
             continue;
         if (theirs->entries) {
-            *ours = (struct queue){ g_steal_pointer(&theirs->entries), theirs->gap };
+            *ours = (struct queue){ g_steal_pointer(&theirs->entries), theirs->unread_reason };
         } else {
-            g_autofree char *both = g_strconcat(ours->gap, "; and ", theirs->gap, NULL);
-            ours->gap = g_intern_string(both);
+            g_autofree char *both = g_strconcat(ours->unread_reason, "; and ", theirs->unread_reason, NULL);
+            ours->unread_reason = g_intern_string(both);
         }
     }
     if (!queues->comms)
@@ -190,17 +190,18 @@ void queue_reader_finish(struct queue_reader *reader, struct rank_queues *ret)
         session_copy_record(reader->own, ret);
     for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++)
         if (reader->unlearned && !ret->of[op_class].entries)
-            ret->of[op_class].gap = reader->unlearned;
+            ret->of[op_class].unread_reason = reader->unlearned;
 }
 
 void queue_reader_read_pulse(struct queue_reader *reader, bool whole, struct rank_queues *ret)
 {
     if (!reader->own || !reader->own->dll->mqsx_update_pulse || !reader->own->dll->mqsx_update_record) {
-        ret->record_gap = reader->own_failure ?: g_intern_static_string("the DLL cannot take a pulse");
+        ret->record_unread_reason =
+            reader->own_failure ?: g_intern_static_string("the DLL cannot take a pulse");
         return;
     }
     for (int table = 0; table < RECORD_TABLE_COUNT; table++)
-        g_clear_pointer(&ret->record[table], rows_unref);
+        g_clear_pointer(&ret->record[table], record_rows_unref);
     /* The small tables are read twice, to notice a change. */
     memory_set_caching(process_memory(reader->process), whole);
     (whole ? reader->own->dll->mqsx_update_record : reader->own->dll->mqsx_update_pulse)(&reader->own->rank);

@@ -120,7 +120,7 @@ static void intern_strings(enum record_table table, char *row)
     }
 }
 
-static struct rows *copy_table(struct session *session, enum record_table table)
+static struct record_rows *copy_table(struct session *session, enum record_table table)
 {
     g_autoptr(GArray) rows = record_table_new(table);
     size_t size = record_row_size(table);
@@ -129,9 +129,9 @@ static struct rows *copy_table(struct session *session, enum record_table table)
         intern_strings(table, row);
         g_array_append_vals(rows, row, 1);
     }
-    struct rows *packed = NULL;
+    struct record_rows *packed = NULL;
     if (rows->len > 0 || (int)table < RECORD_TIMING_TABLES)
-        rows_append(&packed, table, rows->data, rows->len);
+        record_rows_append(&packed, table, rows->data, rows->len);
     return packed;
 }
 
@@ -141,5 +141,5 @@ void session_copy_record(struct session *session, struct rank_queues *ret)
         for (int table = 0; table < RECORD_TABLE_COUNT; table++)
             ret->record[table] = copy_table(session, table);
     else if (session->dll->mqsx_record_gap)
-        ret->record_gap = g_intern_string(session->dll->mqsx_record_gap(&session->rank));
+        ret->record_unread_reason = g_intern_string(session->dll->mqsx_record_gap(&session->rank));
 }

@@ -3,30 +3,31 @@
 #include <inttypes.h>
 #include <string.h>
 
-char *words_line(const struct place *place)
+char *words_line(const struct location *location)
 {
-    if (!place)
+    if (!location)
         return NULL;
-    g_autofree char *name = g_path_get_basename(place->file ?: place->module ?: "?");
-    if (place->file)
-        return g_strdup_printf("%s:%d", name, place->line);
-    return place->module ? g_strdup_printf("%s+0x%" PRIx64, name, place->offset) : g_strdup("generated code");
+    g_autofree char *name = g_path_get_basename(location->file ?: location->module ?: "?");
+    if (location->file)
+        return g_strdup_printf("%s:%d", name, location->line);
+    return location->module ? g_strdup_printf("%s+0x%" PRIx64, name, location->offset)
+                            : g_strdup("generated code");
 }
 
-char *words_place(const struct place *place)
+char *words_place(const struct location *location)
 {
-    if (place && place_interpreter(place))
-        return g_strconcat(place_interpreter(place), " code", NULL);
-    g_autofree char *line = words_line(place);
-    return place && place->function ? g_strconcat(line, " in ", place->function, NULL)
-                                    : g_steal_pointer(&line);
+    if (location && location_interpreter(location))
+        return g_strconcat(location_interpreter(location), " code", NULL);
+    g_autofree char *line = words_line(location);
+    return location && location->function ? g_strconcat(line, " in ", location->function, NULL)
+                                          : g_steal_pointer(&line);
 }
 
-char *words_frame(const struct place *place)
+char *words_frame(const struct location *location)
 {
-    if (place->function && !place->file)
-        return place->module ? g_path_get_basename(place->module) : NULL;
-    return words_line(place);
+    if (location->function && !location->file)
+        return location->module ? g_path_get_basename(location->module) : NULL;
+    return words_line(location);
 }
 
 char *words_count(int64_t count, const char *noun)

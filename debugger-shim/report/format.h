@@ -4,13 +4,13 @@
 #include "snapshot/stack.h"
 
 /* "halo.c:42", or "app+0x1234" without debug info. NULL for NULL. */
-char *words_line(const struct place *place);
+char *words_line(const struct location *location);
 
 /* "halo.c:42 in exchange". */
-char *words_place(const struct place *place);
+char *words_place(const struct location *location);
 
 /* What follows a function's name in a stack: its line, or else its module. May be NULL. */
-char *words_frame(const struct place *place);
+char *words_frame(const struct location *location);
 
 /* "1 byte", "4 bytes". */
 char *words_count(int64_t count, const char *noun);

@@ -22,15 +22,15 @@ void json_put_text(json_t *object, const char *key, const char *text)
         json_object_set_new(object, key, json_text(text));
 }
 
-void json_put_place(json_t *object, const struct place *place)
+void json_put_place(json_t *object, const struct location *location)
 {
-    if (!place)
+    if (!location)
         return;
-    json_put_text(object, "function", place->function);
-    json_put_text(object, "file", place->file);
-    if (place->file)
-        json_object_set_new(object, "line", json_integer(place->line));
-    json_put_text(object, "module", place->module);
+    json_put_text(object, "function", location->function);
+    json_put_text(object, "file", location->file);
+    if (location->file)
+        json_object_set_new(object, "line", json_integer(location->line));
+    json_put_text(object, "module", location->module);
 }
 
 void json_print_document(json_t *body, FILE *out)

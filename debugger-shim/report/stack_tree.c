@@ -1,9 +1,9 @@
 #include "report/stack_tree.h"
 
-static struct stack_node *node_new(struct place place)
+static struct stack_node *node_new(struct location location)
 {
     struct stack_node *node = g_new(struct stack_node, 1);
-    *node = (struct stack_node){ place, rankset_new(), 0,
+    *node = (struct stack_node){ location, rankset_new(), 0,
                                  g_ptr_array_new_with_free_func((GDestroyNotify)stack_node_free) };
     return node;
 }
@@ -16,54 +16,55 @@ void stack_node_free(struct stack_node *node)
 }
 
 /* Frames merge when a reader could not tell them apart. */
-static bool look_alike(const struct place *a, const struct place *b)
+static bool look_alike(const struct location *a, const struct location *b)
 {
     if (g_strcmp0(a->function, b->function) != 0 || a->file != b->file || a->module != b->module)
         return false;
     return a->file ? a->line == b->line : a->function || a->offset == b->offset;
 }
 
-static struct stack_node *descend(struct stack_node *caller, const struct place *place)
+static struct stack_node *descend(struct stack_node *caller, const struct location *location)
 {
     for (guint i = 0; i < caller->callees->len; i++)
-        if (look_alike(&((struct stack_node *)caller->callees->pdata[i])->place, place))
+        if (look_alike(&((struct stack_node *)caller->callees->pdata[i])->location, location))
             return caller->callees->pdata[i];
-    struct stack_node *node = node_new(*place);
+    struct stack_node *node = node_new(*location);
     g_ptr_array_add(caller->callees, node);
     return node;
 }
 
 /* The name that the recorder gives is sure, where a tail jump may have left the stack without one. */
-static struct place folded_mpi(const struct stack *stack, size_t first, const char *recorded, size_t *end_ret)
+static struct location folded_mpi(const struct stack *stack, size_t first, const char *recorded,
+                                  size_t *end_ret)
 {
     const char *call = stack_mpi_call_at(stack, first, end_ret);
-    return (struct place){ .function = (first == 0 ? recorded : NULL) ?: call ?: "(inside MPI)", .owner = OWNER_MPI };
+    return (struct location){ .function = (first == 0 ? recorded : NULL) ?: call ?: "(inside MPI)", .owner = OWNER_MPI };
 }
 
 /* Keeps the program's frames, and one for each run of MPI's or of the system's that the program called. */
 static GArray *fold(const struct stack *stack, const char *recorded)
 {
-    GArray *shown = g_array_new(FALSE, FALSE, sizeof(struct place));
+    GArray *shown = g_array_new(FALSE, FALSE, sizeof(struct location));
     for (size_t frame = 0, end; frame < stack->depth; frame = end) {
-        struct place place = folded_mpi(stack, frame, recorded, &end);
+        struct location location = folded_mpi(stack, frame, recorded, &end);
         if (end == frame) {
             while (++end < stack->depth && stack->frames[frame]->owner == OWNER_SYSTEM &&
                    stack->frames[end]->owner == OWNER_SYSTEM)
                 continue;
-            place = *stack->frames[end - 1];
+            location = *stack->frames[end - 1];
         }
         bool starts_thread =
-            g_strcmp0(place.function, "_start") == 0 ||
-            (place.owner == OWNER_SYSTEM && stack->whole && frame > 0 && end + 1 >= stack->depth);
+            g_strcmp0(location.function, "_start") == 0 ||
+            (location.owner == OWNER_SYSTEM && stack->is_complete && frame > 0 && end + 1 >= stack->depth);
         if (!starts_thread)
-            g_array_append_val(shown, place);
+            g_array_append_val(shown, location);
     }
     return shown;
 }
 
 static GArray *every_frame(const struct stack *stack)
 {
-    GArray *shown = g_array_new(FALSE, FALSE, sizeof(struct place));
+    GArray *shown = g_array_new(FALSE, FALSE, sizeof(struct location));
     for (size_t frame = 0; frame < stack->depth; frame++)
         g_array_append_vals(shown, stack->frames[frame], 1);
     return shown;
@@ -75,12 +76,12 @@ GPtrArray *stack_tree_path(struct stack_node *root, const struct rank *rank, con
     const struct record_thread *record = rank_thread_record(rank, thread->tid);
     g_autoptr(GArray) frames =
         all ? every_frame(thread->stack) : fold(thread->stack, record ? record->call : NULL);
-    if (!thread->stack->whole)
-        g_array_append_vals(frames, &(struct place){ .function = "(callers unknown)" }, 1);
+    if (!thread->stack->is_complete)
+        g_array_append_vals(frames, &(struct location){ .function = "(callers unknown)" }, 1);
     GPtrArray *path = g_ptr_array_new();
     struct stack_node *node = root;
     for (guint i = frames->len; i > 0; i--) {
-        node = descend(node, &g_array_index(frames, struct place, i - 1));
+        node = descend(node, &g_array_index(frames, struct location, i - 1));
         g_ptr_array_add(path, node);
     }
     return path;
@@ -99,11 +100,11 @@ static void add_thread(struct stack_node *root, const struct snapshot *snapshot,
 
 struct stack_node *stack_tree_new(const struct snapshot *snapshot, const struct report_options *options)
 {
-    struct stack_node *root = node_new((struct place){ 0 });
+    struct stack_node *root = node_new((struct location){ 0 });
     for (int rank = 0; rank < snapshot_size(snapshot); rank++)
         FOR_EACH (const struct thread, thread, snapshot_rank(snapshot, rank)->threads)
             if (report_covers(options, rank) && thread->stack &&
-                (options->all || !stack_is_helper(thread->stack)))
+                (options->all || !stack_is_mpi_helper(thread->stack)))
                 add_thread(root, snapshot, rank, thread, options->all);
     return root;
 }

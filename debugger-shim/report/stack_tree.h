@@ -4,7 +4,7 @@
 #include "report/report.h"
 
 struct stack_node {
-    struct place place; /* a folded run of MPI's frames has only a function: the MPI call */
+    struct location location; /* a folded run of MPI's frames has only a function: the MPI call */
     rankset *ranks;
     size_t threads;
     GPtrArray *callees; /* of struct stack_node, by their first rank */

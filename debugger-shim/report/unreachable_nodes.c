@@ -6,26 +6,26 @@
 enum { SHOWN_REASONS = 4, SHOWN_NAMES = 6 };
 
 /* Returns how many have the first one's reason. */
-static guint print_alike(const struct silent_node *first, const struct silent_node *end,
+static guint print_alike(const struct unreachable_node *first, const struct unreachable_node *end,
                          const struct report_options *options)
 {
     g_autoptr(GString) names = g_string_new(NULL);
     guint count = 0;
-    for (const struct silent_node *node = first; node < end; node++)
-        if (node->why == first->why && count++ < SHOWN_NAMES)
+    for (const struct unreachable_node *node = first; node < end; node++)
+        if (node->reason == first->reason && count++ < SHOWN_NAMES)
             g_string_append_printf(names, "%s%s", names->len ? ", " : "", node->host ?: "?");
     if (count > SHOWN_NAMES)
         g_string_append_printf(names, " and %u more", count - SHOWN_NAMES);
-    print_note(options, "%s did not answer: %s", names->str, first->why ?: "?");
+    print_note(options, "%s did not answer: %s", names->str, first->reason ?: "?");
     return count;
 }
 
 void silence_print(const struct snapshot *snapshot, const struct report_options *options)
 {
     g_autoptr(GHashTable) reasons = g_hash_table_new(NULL, NULL);
-    guint left = snapshot->silent_nodes ? snapshot->silent_nodes->len : 0;
-    FOR_EACH (const struct silent_node, node, snapshot->silent_nodes)
-        if (g_hash_table_size(reasons) < SHOWN_REASONS && g_hash_table_add(reasons, (void *)node->why))
+    guint left = snapshot->unreachable_nodes ? snapshot->unreachable_nodes->len : 0;
+    FOR_EACH (const struct unreachable_node, node, snapshot->unreachable_nodes)
+        if (g_hash_table_size(reasons) < SHOWN_REASONS && g_hash_table_add(reasons, (void *)node->reason))
             left -= print_alike(node, node_end, options);
     if (left > 0)
         print_note(options, "`--json` lists %u more that did not answer", left);
@@ -34,9 +34,9 @@ void silence_print(const struct snapshot *snapshot, const struct report_options 
 json_t *silence_put(const struct snapshot *snapshot, json_t *document)
 {
     json_auto_t *nodes = json_array();
-    FOR_EACH (const struct silent_node, node, snapshot->silent_nodes)
+    FOR_EACH (const struct unreachable_node, node, snapshot->unreachable_nodes)
         json_array_append_new(
-            nodes, json_pack("{soso}", "host", json_text(node->host), "why", json_text(node->why)));
+            nodes, json_pack("{soso}", "host", json_text(node->host), "why", json_text(node->reason)));
     if (json_array_size(nodes) > 0)
         json_object_set(document, "silent_nodes", nodes);
     return document;

@@ -8,5 +8,5 @@
 /* "note: node2 did not answer: why", in a few lines however many they are. */
 void silence_print(const struct snapshot *snapshot, const struct report_options *options);
 
-/* Adds "silent_nodes": [{"host": text, "why": text}] to the document, and returns it. */
+/* Adds "unreachable_nodes": [{"host": text, "why": text}] to the document, and returns it. */
 json_t *silence_put(const struct snapshot *snapshot, json_t *document);

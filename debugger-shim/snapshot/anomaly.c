@@ -53,14 +53,14 @@ bool anomalies_fit(const GArray *list, int job_size)
     return !list || list->len <= MAX_ANOMALIES;
 }
 
-const struct place *anomaly_place(const struct anomaly_call *call)
+const struct location *anomaly_place(const struct anomaly_call *call)
 {
-    return call->place.module || call->place.file || call->place.function ? &call->place : NULL;
+    return call->location.module || call->location.file || call->location.function ? &call->location : NULL;
 }
 
 bool is_same_site(const struct anomaly_call *some, const struct anomaly_call *other)
 {
-    const struct place *a = &some->place, *b = &other->place;
+    const struct location *a = &some->location, *b = &other->location;
     return some->call == other->call && a->file == b->file &&
            (a->file ? a->line == b->line : a->module == b->module && a->offset == b->offset);
 }

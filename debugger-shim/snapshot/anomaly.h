@@ -17,7 +17,7 @@ enum anomaly_kind {
 
 struct anomaly_call {
     const char *call; /* NULL when unknown */
-    struct place place;
+    struct location location;
 };
 
 struct anomaly {
@@ -40,7 +40,7 @@ struct anomaly {
     rankset *waiting;
     rankset *also_late;
     GArray *earlier; /* of struct anomaly_call: the rank's calls just before, oldest first */
-    GArray *stack; /* of struct place, innermost first */
+    GArray *stack; /* of struct location, innermost first */
 };
 
 /* An array that clears its anomalies. */
@@ -56,7 +56,7 @@ bool anomaly_fits(const struct anomaly *anomaly, int job_size);
 bool anomalies_fit(const GArray *list, int job_size);
 
 /* NULL when unknown. */
-const struct place *anomaly_place(const struct anomaly_call *call);
+const struct location *anomaly_place(const struct anomaly_call *call);
 
 /* Whether the two are made from one line. */
 bool is_same_site(const struct anomaly_call *some, const struct anomaly_call *other);

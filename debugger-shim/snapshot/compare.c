@@ -31,7 +31,7 @@ static uint64_t hash_callers(const struct stack *stack)
 
 static bool left_a_blocking_call(const struct stack *was, const struct stack *is)
 {
-    if (!stack_is_in_mpi(was) || !is || !was->whole || !is->whole)
+    if (!stack_is_in_mpi(was) || !is || !was->is_complete || !is->is_complete)
         return false;
     enum call_kind kind = call_kind_of(stack_mpi_call(was));
     return kind != CALL_POLL && kind != CALL_OTHER && kind != CALL_LOCAL && !stack_has_callback(is) &&
@@ -68,7 +68,7 @@ static bool seems_to_progress(const struct rank *before, GHashTable *threads_bef
 
 static bool has_counter(const struct rank *rank)
 {
-    return rank_process(rank) && rank_process(rank)->main_thread != 0;
+    return rank_process_record(rank) && rank_process_record(rank)->main_thread != 0;
 }
 
 /* A thread that yields its CPU to a busy one uses next to no time, but has had its chance at each turn. */
@@ -76,32 +76,32 @@ static uint64_t time_to_run(const struct thread *was, const struct thread *is)
 {
     enum { SHORTEST_TURN_NS = 200000 };
     return MAX(is->cpu_ns - MIN(is->cpu_ns, was->cpu_ns),
-               (is->turns - MIN(is->turns, was->turns)) * SHORTEST_TURN_NS);
+               (is->timeslices - MIN(is->timeslices, was->timeslices)) * SHORTEST_TURN_NS);
 }
 
 static void compare_rank(const struct rank *before, struct rank *now)
 {
-    now->gone_before = before->presence == GONE;
+    now->gone_before = before->presence == RANK_GONE;
     now->progressed = before->progressed;
-    if (before->presence != PRESENT || now->presence != PRESENT || before->pid != now->pid)
+    if (before->presence != RANK_PRESENT || now->presence != RANK_PRESENT || before->pid != now->pid)
         return;
     g_autoptr(GHashTable) threads_before = threads_by_tid(before);
     if (has_counter(before) && has_counter(now))
-        now->progressed |= rank_process(before)->progress != rank_process(now)->progress;
+        now->progressed |= rank_process_record(before)->progress != rank_process_record(now)->progress;
     else
         now->progressed |= seems_to_progress(before, threads_before, now);
     FOR_EACH (struct thread, thread, now->threads) {
         const struct thread *was = g_hash_table_lookup(threads_before, GINT_TO_POINTER(thread->tid));
         if (was && in_very_same_call(before, now, was)) {
-            thread->watched_ns = was->watched_ns + (now->time - before->time);
-            thread->watched_cpu_ns = was->watched_cpu_ns + time_to_run(was, thread);
+            thread->observed_ns = was->observed_ns + (now->time - before->time);
+            thread->observed_cpu_ns = was->observed_cpu_ns + time_to_run(was, thread);
         }
     }
 }
 
 void snapshot_compare(const struct snapshot *earlier, struct snapshot *later)
 {
-    later->watched_ns = earlier->watched_ns + (later->time - earlier->time);
+    later->observed_ns = earlier->observed_ns + (later->time - earlier->time);
     for (int i = 0; i < MIN(snapshot_size(earlier), snapshot_size(later)); i++)
         compare_rank(snapshot_rank(earlier, i), snapshot_rank(later, i));
 }

@@ -38,11 +38,11 @@ static json_t *next_part(struct decoder *decoder, GError **error)
     return part;
 }
 
-static bool decode_row(struct decoder *decoder, const struct shape *shape, const json_t *part,
+static bool decode_row(struct decoder *decoder, const struct schema *schema, const json_t *part,
                        const void *base, void *row)
 {
     return (fields_count_rows(&decoder->scope, 1) &&
-            fields_decode(&decoder->scope, shape, part, base, row)) ||
+            fields_decode(&decoder->scope, schema, part, base, row)) ||
            refuse(decoder, "\"%s\" is missing, out of range or of the wrong type",
                   decoder->scope.bad_key ?: "");
 }
@@ -75,7 +75,7 @@ static bool decode_head(struct decoder *decoder)
     else {
         decoder->scope.ranks = (int)ranks;
         decoder->snapshot->size_known = false;
-        return decode_row(decoder, &snapshot_shape, head, NULL, decoder->snapshot) &&
+        return decode_row(decoder, &snapshot_schema, head, NULL, decoder->snapshot) &&
                (anomalies_fit(decoder->snapshot->anomalies, (int)ranks) ||
                 refuse(decoder, "there are over %d anomalies, or one lacks its kind, its call or its ranks",
                        MAX_ANOMALIES));
@@ -85,12 +85,12 @@ static bool decode_head(struct decoder *decoder)
 
 static bool decode_place(struct decoder *decoder, const json_t *part)
 {
-    struct place place = { 0 };
-    const struct place *base = snapshot_place(decoder->snapshot, decoder->snapshot->places->len - 1);
-    if (!decode_row(decoder, &place_shape, part, base, &place))
+    struct location location = { 0 };
+    const struct location *base = snapshot_location(decoder->snapshot, decoder->snapshot->locations->len - 1);
+    if (!decode_row(decoder, &location_schema, part, base, &location))
         return false;
-    snapshot_add_place(decoder->snapshot, place);
-    return place.owner <= OWNER_RECORDER || refuse(decoder, "a place has no owner");
+    snapshot_add_location(decoder->snapshot, location);
+    return location.owner <= OWNER_RECORDER || refuse(decoder, "a place has no owner");
 }
 
 static bool decode_stack(struct decoder *decoder, const json_t *part)
@@ -104,13 +104,14 @@ static bool decode_stack(struct decoder *decoder, const json_t *part)
     g_autoptr(GPtrArray) frames = g_ptr_array_sized_new(depth);
     for (size_t i = 0; i < depth; i++) {
         int64_t site;
-        if (!fields_integer(json_array_get(numbers, i), 1, decoder->snapshot->places->len - 1, &site))
+        if (!fields_integer(json_array_get(numbers, i), 1, decoder->snapshot->locations->len - 1, &site))
             return refuse(decoder, "a frame is not one of the places");
-        g_ptr_array_add(frames, (void *)snapshot_place(decoder->snapshot, site));
+        g_ptr_array_add(frames, (void *)snapshot_location(decoder->snapshot, site));
     }
     g_ptr_array_add(decoder->scope.stacks,
-                    (void *)snapshot_add_stack(decoder->snapshot, (const struct place *const *)frames->pdata,
-                                               depth, json_is_true(whole)));
+                    (void *)snapshot_intern_stack(decoder->snapshot,
+                                                  (const struct location *const *)frames->pdata, depth,
+                                                  json_is_true(whole)));
     return true;
 }
 
@@ -122,7 +123,7 @@ static bool decode_rank(struct decoder *decoder, const json_t *part)
         return refuse(decoder, "there are more than the %d ranks announced", index);
     g_array_set_size(decoder->snapshot->ranks, index + 1);
     struct rank *rank = snapshot_rank(decoder->snapshot, index);
-    if (!decode_row(decoder, &rank_shape, part, index > 0 ? rank - 1 : NULL, rank))
+    if (!decode_row(decoder, &rank_schema, part, index > 0 ? rank - 1 : NULL, rank))
         return false;
     const char *fault = validate_rank(rank, decoder->scope.ranks);
     return !fault || refuse(decoder, "in rank %d, %s", index, fault);
@@ -142,7 +143,7 @@ static bool decode_body(struct decoder *decoder)
             fine = false;
         else if (is_numbered(part, "rank", ranks))
             fine = decode_rank(decoder, part);
-        else if (is_numbered(part, "place", decoder->snapshot->places->len))
+        else if (is_numbered(part, "place", decoder->snapshot->locations->len))
             fine = decode_place(decoder, part);
         else if (is_numbered(part, "stack", decoder->scope.stacks->len))
             fine = decode_stack(decoder, part);
@@ -156,7 +157,7 @@ static bool decode_body(struct decoder *decoder)
 
 static bool check_groups(const struct decoder *decoder)
 {
-    if (validate_count_awaited(decoder->snapshot) <= SNAPSHOT_MAX_AWAITED + decoder->scope.rows)
+    if (validate_count_awaited_members(decoder->snapshot) <= SNAPSHOT_MAX_AWAITED + decoder->scope.rows)
         return true;
     g_set_error(
         decoder->error, MPIWHY_ERROR, ERROR_FAILED,

@@ -14,7 +14,7 @@ struct encoder {
     bool repeats_lists;
 };
 
-static json_t *encode_row(struct encoder *encoder, const struct shape *shape, const void *row,
+static json_t *encode_row(struct encoder *encoder, const struct schema *schema, const void *row,
                           const void *base);
 
 static json_t *encode_number_of(const struct encoder *encoder, const void *item)
@@ -92,7 +92,7 @@ static json_t *encode_value(const struct encoder *encoder, const struct field *f
 }
 
 /* NULL when the list is just as its base. */
-static json_t *encode_rows(struct encoder *encoder, const struct shape *shape, struct list rows,
+static json_t *encode_rows(struct encoder *encoder, const struct schema *schema, struct list rows,
                            struct list base)
 {
     if (!rows.exists)
@@ -101,7 +101,7 @@ static json_t *encode_rows(struct encoder *encoder, const struct shape *shape, s
     encoder->rows += rows.len;
     bool differs = encoder->repeats_lists || !base.exists || base.len != rows.len;
     for (size_t i = 0; i < rows.len; i++) {
-        json_t *row = encode_row(encoder, shape, shape_row(shape, rows, i), shape_row(shape, base, i));
+        json_t *row = encode_row(encoder, schema, schema_row(schema, rows, i), schema_row(schema, base, i));
         differs |= json_object_size(row) > 0;
         json_array_append_new(array, row);
     }
@@ -115,16 +115,16 @@ static bool goes_without_saying(const struct field *field, const void *value, co
     return (base || field->kind != FIELD_CHOICE) && memcmp(value, base ?: &zeros, field->size) == 0;
 }
 
-static json_t *encode_row(struct encoder *encoder, const struct shape *shape, const void *row,
+static json_t *encode_row(struct encoder *encoder, const struct schema *schema, const void *row,
                           const void *base)
 {
     json_t *object = json_object();
-    for (const struct field *field = shape->fields; field->key; field++) {
+    for (const struct field *field = schema->fields; field->key; field++) {
         const void *value = (const char *)row + field->offset;
         const void *base_value = base ? (const char *)base + field->offset : NULL;
         json_t *json = NULL;
         if (field->kind == FIELD_ROWS)
-            json = encode_rows(encoder, field->shape, field_list(field, row), field_list(field, base));
+            json = encode_rows(encoder, field->schema, field_list(field, row), field_list(field, base));
         else if (!field->is_unsaved && !goes_without_saying(field, value, base_value))
             json = encode_value(encoder, field, value);
         if (json)
@@ -148,7 +148,7 @@ static void write_head(struct encoder *encoder, const struct snapshot *snapshot)
     g_autofree char *date = g_date_time_format(now, "%FT%TZ");
     json_t *head =
         json_pack("{sssssi}", "writer", PACKAGE_STRING, "saved", date, "ranks", snapshot_size(snapshot));
-    json_object_update_new(head, encode_row(encoder, &snapshot_shape, snapshot, NULL));
+    json_object_update_new(head, encode_row(encoder, &snapshot_schema, snapshot, NULL));
     write_part(encoder, SNAPSHOT_VERSION_KEY, SNAPSHOT_VERSION, head);
 }
 
@@ -159,7 +159,7 @@ static void write_stack(struct encoder *encoder, const struct stack *stack)
     for (size_t i = 0; i < stack->depth; i++)
         json_array_append_new(frames, encode_number_of(encoder, stack->frames[i]));
     write_part(encoder, "stack", encoder->stack_count,
-               json_pack("{sbso}", "whole", stack->whole, "frames", frames));
+               json_pack("{sbso}", "whole", stack->is_complete, "frames", frames));
 }
 
 /* A rank takes a byte for each of its rows, at least, so that the file keeps within the reader's limit. */
@@ -167,12 +167,12 @@ static json_t *encode_rank(struct encoder *encoder, const struct rank *rank, con
 {
     encoder->rows = 0;
     encoder->repeats_lists = false;
-    json_t *object = encode_row(encoder, &rank_shape, rank, base);
+    json_t *object = encode_row(encoder, &rank_schema, rank, base);
     if (json_dumpb(object, NULL, 0, JSON_COMPACT) >= encoder->rows)
         return object;
     json_decref(object);
     encoder->repeats_lists = true;
-    return encode_row(encoder, &rank_shape, rank, base);
+    return encode_row(encoder, &rank_schema, rank, base);
 }
 
 void snapshot_encode(const struct snapshot *snapshot, FILE *out)
@@ -180,11 +180,11 @@ void snapshot_encode(const struct snapshot *snapshot, FILE *out)
     g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
     struct encoder encoder = { .out = out, .numbers = numbers };
     write_head(&encoder, snapshot);
-    for (size_t i = 1; i < snapshot->places->len; i++) {
-        const struct place *place = snapshot_place(snapshot, i);
-        g_hash_table_insert(numbers, (void *)place, GSIZE_TO_POINTER(i));
+    for (size_t i = 1; i < snapshot->locations->len; i++) {
+        const struct location *location = snapshot_location(snapshot, i);
+        g_hash_table_insert(numbers, (void *)location, GSIZE_TO_POINTER(i));
         write_part(&encoder, "place", i,
-                   encode_row(&encoder, &place_shape, place, snapshot_place(snapshot, i - 1)));
+                   encode_row(&encoder, &location_schema, location, snapshot_location(snapshot, i - 1)));
     }
     FOR_EACH (const struct rank, rank, snapshot->ranks)
         FOR_EACH (const struct thread, thread, rank->threads)

@@ -116,7 +116,7 @@ static bool decode_value(const struct field_scope *scope, const struct field *fi
         *(GBytes **)ret = decode_bytes(json);
         return *(GBytes **)ret || json_is_null(json);
     case FIELD_SITE:
-        return fields_integer(json, 0, scope->snapshot->places->len - 1, ret);
+        return fields_integer(json, 0, scope->snapshot->locations->len - 1, ret);
     case FIELD_STACK:
         if (!fields_integer(json, 0, scope->stacks->len - 1, &index))
             return false;
@@ -131,7 +131,7 @@ static bool decode_value(const struct field_scope *scope, const struct field *fi
  * within lists must be counted row by row. */
 static bool may_share(const struct field *field)
 {
-    for (const struct field *inner = field->shape->fields; inner->key; inner++)
+    for (const struct field *inner = field->schema->fields; inner->key; inner++)
         if (inner->kind == FIELD_ROWS)
             return false;
     return field->offset != offsetof(struct rank, queues.of[mqs_unexpected_messages].entries);
@@ -144,18 +144,18 @@ static bool decode_rows(struct field_scope *scope, const struct field *field, co
     if (json ? !json_is_array(json) : !base.exists)
         return !json || json_is_null(json);
     size_t count = json ? json_array_size(json) : base.len;
-    const struct shape *shape = field->shape;
+    const struct schema *schema = field->schema;
     if (!fields_count_rows(scope, count))
         return false;
     if (!json && may_share(field)) {
         void *list = *(void *const *)((const char *)base_row + field->offset);
-        *(void **)ret = field->is_packed ? (void *)rows_ref(list) : g_array_ref(list);
+        *(void **)ret = field->is_packed ? (void *)record_rows_ref(list) : g_array_ref(list);
         return true;
     }
     struct list rows = field_new_list(field, count, ret);
     for (size_t i = 0; i < count; i++)
-        if (!fields_decode(scope, shape, json_array_get(json, i), shape_row(shape, base, i),
-                           shape_row(shape, rows, i)))
+        if (!fields_decode(scope, schema, json_array_get(json, i), schema_row(schema, base, i),
+                           schema_row(schema, rows, i)))
             return false;
     return true;
 }
@@ -175,13 +175,13 @@ static bool decode_field(struct field_scope *scope, const struct field *field, c
     return true;
 }
 
-bool fields_decode(struct field_scope *scope, const struct shape *shape, const json_t *object,
+bool fields_decode(struct field_scope *scope, const struct schema *schema, const json_t *object,
                    const void *base, void *row)
 {
     if (object && !json_is_object(object))
         return false;
     bool has_keys = json_object_size(object) > 0;
-    for (const struct field *field = shape->fields; field->key; field++) {
+    for (const struct field *field = schema->fields; field->key; field++) {
         if (!field->is_unsaved &&
             !decode_field(scope, field, has_keys ? json_object_get(object, field->key) : NULL, base,
                           (char *)row + field->offset)) {

@@ -16,7 +16,7 @@ struct field_scope {
 
 /* What `object` leaves out comes from `base`. Either may be NULL. `row` must be zeroed, and may be left
  * half filled. */
-bool fields_decode(struct field_scope *scope, const struct shape *shape, const json_t *object,
+bool fields_decode(struct field_scope *scope, const struct schema *schema, const json_t *object,
                    const void *base, void *row);
 
 /* Whether one more list, of so many rows, keeps within the limit. */

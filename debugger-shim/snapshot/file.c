@@ -27,11 +27,11 @@ static void trim_contents(struct queue_entry *entry, size_t data_bytes)
 {
     g_autoptr(GBytes) saved = g_steal_pointer(&entry->data);
     if (data_bytes == 0)
-        entry->data_gap = NULL;
+        entry->data_unread_reason = NULL;
     else if (saved)
         entry->data = g_bytes_new_from_bytes(saved, 0, MIN(data_bytes, g_bytes_get_size(saved)));
-    else if (!entry->data_gap)
-        entry->data_gap = g_intern_static_string("the snapshot was saved without --data");
+    else if (!entry->data_unread_reason)
+        entry->data_unread_reason = g_intern_static_string("the snapshot was saved without --data");
 }
 
 struct snapshot *snapshot_load(const char *path, size_t data_bytes, GError **error)
@@ -114,7 +114,7 @@ bool snapshot_check_path(const char *path, GError **error)
 
 static const char *current_draft;
 
-void snapshot_discard_draft(void)
+void snapshot_remove_temp_file(void)
 {
     if (current_draft)
         unlink(current_draft);
@@ -132,7 +132,7 @@ static bool save_through_draft(const struct snapshot *snapshot, const char *path
     if (is_sound && rename(draft, path) != 0)
         failure = errno;
     if (failure || !is_sound)
-        snapshot_discard_draft();
+        snapshot_remove_temp_file();
     current_draft = NULL;
     return failure ? refuse_to_write(path, failure, error) : is_sound;
 }

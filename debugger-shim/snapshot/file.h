@@ -14,4 +14,4 @@ struct snapshot *snapshot_load(const char *path, size_t data_bytes, GError **err
 
 /* Removes the file that a save is writing, if any, for a program that must end at once. It allocates nothing.
  */
-void snapshot_discard_draft(void);
+void snapshot_remove_temp_file(void);

@@ -178,7 +178,7 @@ static void rename_comm(const struct half *half, int world, uint64_t *id, const 
 {
     if (!half)
         return;
-    if (*name == name_by_id(snapshot_swap_id(world, *id)))
+    if (*name == name_by_id(snapshot_translate_id(world, *id)))
         *name = name_by_id(half->whole->id);
     *id = half->whole->id;
 }
@@ -200,7 +200,8 @@ static void rewrite_queues(const struct joining *joining, int world, const struc
     }
 }
 
-static void rewrite_context(const struct joining *joining, struct record_context *row, struct rows **runs)
+static void rewrite_context(const struct joining *joining, struct record_context *row,
+                            struct record_rows **runs)
 {
     const struct half *half = spans(row) ? joined_half(joining, row->id) : NULL;
     if (half && (half->whole->sides[half->side]->len != (guint)row->size ||
@@ -211,8 +212,8 @@ static void rewrite_context(const struct joining *joining, struct record_context
         row->id = half->whole->id;
         row->first_run = (*runs)->len;
         row->run_count = own->len + remote->len;
-        rows_append(runs, RECORD_RUNS, own->data, own->len);
-        rows_append(runs, RECORD_RUNS, remote->data, remote->len);
+        record_rows_append(runs, RECORD_RUNS, own->data, own->len);
+        record_rows_append(runs, RECORD_RUNS, remote->data, remote->len);
     } else if (row->flags & CONTEXT_SPANS) {
         row->flags |= CONTEXT_FOREIGN;
     }
@@ -221,7 +222,7 @@ static void rewrite_context(const struct joining *joining, struct record_context
 
 static void rewrite_rank(const struct joining *joining, struct rank *rank)
 {
-    struct rows **record = rank->queues.record;
+    struct record_rows **record = rank->queues.record;
     FOR_EACH (struct record_channel, channel, record[RECORD_CHANNELS])
         introduce_in(joining, rank, channel->context, &channel->peer);
     FOR_EACH (struct record_send, send, record[RECORD_SENDS])
@@ -243,7 +244,7 @@ static void note_parent(const struct snapshot *snapshot, const struct bridge_end
             rank->parent = child->other->rank;
 }
 
-void bridges_join(struct snapshot *snapshot)
+void intercomm_join(struct snapshot *snapshot)
 {
     g_autoptr(GHashTable) halves = hash3_new(g_free), wholes = hash3_new(free_whole),
                           sought = hash3_new(NULL);

@@ -5,4 +5,4 @@
 
 /* Gives such contexts a common id and their whole group, and spawned ranks their parent. Those that cannot be
  * joined become foreign. Afterwards no peer is a stranger: it is a rank, or RECORD_NONE. */
-void bridges_join(struct snapshot *snapshot);
+void intercomm_join(struct snapshot *snapshot);

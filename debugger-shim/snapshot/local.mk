@@ -10,7 +10,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/snapshot/intercomm_pairing.c debugger-shim/snapshot/intercomm_pairing.h \
 	debugger-shim/snapshot/json_stream.c debugger-shim/snapshot/json_stream.h \
 	debugger-shim/snapshot/queues.c debugger-shim/snapshot/queues.h \
-	debugger-shim/snapshot/rows.c debugger-shim/snapshot/rows.h \
+	debugger-shim/snapshot/record_rows.c debugger-shim/snapshot/record_rows.h \
 	debugger-shim/snapshot/schema.c debugger-shim/snapshot/schema.h \
 	debugger-shim/snapshot/schema_fingerprint.c \
 	debugger-shim/snapshot/snapshot.c debugger-shim/snapshot/snapshot.h \

@@ -29,19 +29,19 @@ GArray *record_table_new(enum record_table table)
     return g_array_new(FALSE, TRUE, record_row_size(table));
 }
 
-void rank_queues_fail(struct rank_queues *queues, const char *why)
+void rank_queues_set_unknown(struct rank_queues *queues, const char *why)
 {
     for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++) {
         g_clear_pointer(&queues->of[op_class].entries, g_array_unref);
-        queues->of[op_class].gap = g_intern_string(why);
+        queues->of[op_class].unread_reason = g_intern_string(why);
     }
 }
 
 void rank_queues_clear(struct rank_queues *queues)
 {
-    rank_queues_fail(queues, NULL);
+    rank_queues_set_unknown(queues, NULL);
     g_clear_pointer(&queues->comms, g_array_unref);
     for (int table = 0; table < RECORD_TABLE_COUNT; table++)
-        g_clear_pointer(&queues->record[table], rows_unref);
-    queues->record_gap = NULL;
+        g_clear_pointer(&queues->record[table], record_rows_unref);
+    queues->record_unread_reason = NULL;
 }

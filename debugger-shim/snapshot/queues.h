@@ -2,7 +2,7 @@
 #pragma once
 
 #include "mqd/mqsx.h"
-#include "snapshot/rows.h"
+#include "snapshot/record_rows.h"
 
 #include <glib.h>
 #include <stdbool.h>
@@ -21,12 +21,12 @@ struct queue_entry {
     const char *call;
     uint64_t site;
     GBytes *data; /* the first bytes of the contents, when asked for and read */
-    const char *data_gap; /* why they were asked for in vain */
+    const char *data_unread_reason; /* why they were asked for in vain */
 };
 
 struct queue {
     GArray *entries; /* of struct queue_entry, in matching order per communicator; NULL when unknown */
-    const char *gap; /* why the queue is unknown or partial; NULL when it is whole */
+    const char *unread_reason; /* why the queue is unknown or partial; NULL when it is whole */
 };
 
 struct queue_comm {
@@ -40,8 +40,8 @@ struct queue_comm {
 struct rank_queues {
     struct queue of[QUEUE_CLASSES]; /* by mqs_op_class; MPI's internal traffic is included */
     GArray *comms; /* of struct queue_comm; NULL when unknown */
-    struct rows *record[RECORD_TABLE_COUNT]; /* rows of mqd/record.h; all NULL without a record */
-    const char *record_gap; /* why a recorder that is present could not be read */
+    struct record_rows *record[RECORD_TABLE_COUNT]; /* rows of mqd/record.h; all NULL without a record */
+    const char *record_unread_reason; /* why a recorder that is present could not be read */
 };
 
 /* An empty array of entries that frees their contents. */
@@ -50,5 +50,5 @@ GArray *queue_comms_new(void);
 GArray *record_table_new(enum record_table table);
 
 /* Marks all three queues unknown. */
-void rank_queues_fail(struct rank_queues *queues, const char *why);
+void rank_queues_set_unknown(struct rank_queues *queues, const char *reason);
 void rank_queues_clear(struct rank_queues *queues);

@@ -4,7 +4,7 @@
     { \
         .key = (name), .kind = FIELD_##type, .offset = offsetof(ROW, member), \
         .size = sizeof(((ROW *)0)->member), \
-        .is_packed = _Generic(((ROW *)0)->member, struct rows * \
+        .is_packed = _Generic(((ROW *)0)->member, struct record_rows * \
                               : true, default \
                               : false), \
         __VA_ARGS__ \
@@ -31,33 +31,33 @@ static const struct value_name owners[] = {
     { 0 },
 };
 
-#define ROW struct place
-const struct shape place_shape = SHAPE(NULL,
+#define ROW struct location
+const struct schema location_schema = SHAPE(NULL,
     FIELD("function", function, TEXT),
     FIELD("file", file, TEXT),
     FIELD("line", line, SIGNED),
     FIELD("module", module, TEXT),
     FIELD("offset", offset, HASH),
-    FIELD("built", built, COUNT),
+    FIELD("built", module_mtime_ns, COUNT),
     FIELD("owner", owner, CHOICE, .names = owners));
 #undef ROW
 
 #define CALL_FIELDS(prefix, member) \
     FIELD(prefix "call", member call, TEXT), \
-    FIELD(prefix "function", member place.function, TEXT), \
-    FIELD(prefix "file", member place.file, TEXT), \
-    FIELD(prefix "line", member place.line, SIGNED), \
-    FIELD(prefix "module", member place.module, TEXT), \
-    FIELD(prefix "offset", member place.offset, HASH), \
-    FIELD(prefix "built", member place.built, COUNT)
+    FIELD(prefix "function", member location.function, TEXT), \
+    FIELD(prefix "file", member location.file, TEXT), \
+    FIELD(prefix "line", member location.line, SIGNED), \
+    FIELD(prefix "module", member location.module, TEXT), \
+    FIELD(prefix "offset", member location.offset, HASH), \
+    FIELD(prefix "built", member location.module_mtime_ns, COUNT)
 
 #define ROW struct anomaly_call
-static const struct shape anomaly_call_shape = SHAPE(NULL,
+static const struct schema anomaly_call_shape = SHAPE(NULL,
     CALL_FIELDS("", ));
 #undef ROW
 
 #define ROW struct rank_range
-static const struct shape range_shape = SHAPE(NULL,
+static const struct schema range_shape = SHAPE(NULL,
     FIELD("first", first, RANK),
     FIELD("last", last, RANK));
 #undef ROW
@@ -67,7 +67,7 @@ static const struct value_name anomaly_kinds[] = {
 };
 
 #define ROW struct anomaly
-static const struct shape anomaly_shape = SHAPE(anomaly_list_new,
+static const struct schema anomaly_shape = SHAPE(anomaly_list_new,
     FIELD("kind", kind, CHOICE, .names = anomaly_kinds),
     FIELD("rank", rank, RANK),
     FIELD("pid", pid, INT),
@@ -82,39 +82,39 @@ static const struct shape anomaly_shape = SHAPE(anomaly_list_new,
     FIELD("repeats", repeats, COUNT),
     FIELD("ongoing", ongoing, BOOL),
     FIELD("maybe_suspended", maybe_suspended, BOOL),
-    FIELD("waiting", waiting, ROWS, .shape = &range_shape),
-    FIELD("also_late", also_late, ROWS, .shape = &range_shape),
-    FIELD("earlier", earlier, ROWS, .shape = &anomaly_call_shape),
-    FIELD("stack", stack, ROWS, .shape = &place_shape));
+    FIELD("waiting", waiting, ROWS, .schema = &range_shape),
+    FIELD("also_late", also_late, ROWS, .schema = &range_shape),
+    FIELD("earlier", earlier, ROWS, .schema = &anomaly_call_shape),
+    FIELD("stack", stack, ROWS, .schema = &location_schema));
 #undef ROW
 
-#define ROW struct silent_node
-static const struct shape silent_node_shape = SHAPE(NULL,
+#define ROW struct unreachable_node
+static const struct schema unreachable_node_schema = SHAPE(NULL,
     FIELD("host", host, TEXT),
-    FIELD("why", why, TEXT));
+    FIELD("why", reason, TEXT));
 #undef ROW
 
 #define ROW struct snapshot
-const struct shape snapshot_shape = SHAPE(NULL,
+const struct schema snapshot_schema = SHAPE(NULL,
     FIELD("size_known", size_known, BOOL),
-    FIELD("silent_nodes", silent_nodes, ROWS, .shape = &silent_node_shape),
+    FIELD("silent_nodes", unreachable_nodes, ROWS, .schema = &unreachable_node_schema),
     FIELD("time", time, COUNT),
-    FIELD("watched", watched_ns, COUNT),
-    FIELD("anomalies", anomalies, ROWS, .shape = &anomaly_shape));
+    FIELD("watched", observed_ns, COUNT),
+    FIELD("anomalies", anomalies, ROWS, .schema = &anomaly_shape));
 #undef ROW
 
 #define ROW struct thread
-static const struct shape thread_shape = SHAPE(NULL,
+static const struct schema thread_shape = SHAPE(NULL,
     FIELD("tid", tid, INT),
     FIELD("state", state, LETTER),
     FIELD("cpu", cpu_ns, COUNT),
-    FIELD("queued", queued_ns, COUNT, .is_unsaved = true),
-    FIELD("turns", turns, COUNT, .is_unsaved = true),
+    FIELD("queued", run_delay_ns, COUNT, .is_unsaved = true),
+    FIELD("turns", timeslices, COUNT, .is_unsaved = true),
     FIELD("stack", stack, STACK),
     FIELD("idle", is_idle, BOOL),
     FIELD("in_io", is_in_io, BOOL),
-    FIELD("watched", watched_ns, COUNT),
-    FIELD("watched_cpu", watched_cpu_ns, COUNT));
+    FIELD("watched", observed_ns, COUNT),
+    FIELD("watched_cpu", observed_cpu_ns, COUNT));
 #undef ROW
 
 static const struct value_name statuses[] = {
@@ -136,7 +136,7 @@ static const struct value_name entry_flags[] = {
 };
 
 #define ROW struct queue_entry
-static const struct shape entry_shape = SHAPE(queue_entries_new,
+static const struct schema entry_shape = SHAPE(queue_entries_new,
     FIELD("comm_id", comm_id, HASH),
     FIELD("comm", comm_name, TEXT),
     FIELD("peer", peer, RANK, .names = wildcards, .takes_strangers = true),
@@ -148,23 +148,23 @@ static const struct shape entry_shape = SHAPE(queue_entries_new,
     FIELD("call", call, TEXT),
     FIELD("site", site, SITE),
     FIELD("data", data, DATA),
-    FIELD("data_gap", data_gap, TEXT));
+    FIELD("data_gap", data_unread_reason, TEXT));
 #undef ROW
 
 #define ROW struct record_run
-static const struct shape run_shape = SHAPE(NULL,
+static const struct schema run_shape = SHAPE(NULL,
     FIELD("first", first, RANK, .names = no_member),
     FIELD("stride", stride, SIGNED),
     FIELD("count", count, INT));
 #undef ROW
 
 #define ROW struct queue_comm
-static const struct shape comm_shape = SHAPE(queue_comms_new,
+static const struct schema comm_shape = SHAPE(queue_comms_new,
     FIELD("id", id, HASH),
     FIELD("name", name, TEXT),
     FIELD("local_rank", local_rank, SIGNED),
     FIELD("size", size, SIGNED),
-    FIELD("members", members, ROWS, .shape = &run_shape));
+    FIELD("members", members, ROWS, .schema = &run_shape));
 #undef ROW
 
 static const struct value_name phases[] = {
@@ -194,7 +194,7 @@ static const struct value_name process_flags[] = {
 };
 
 #define ROW struct record_process
-static const struct shape process_shape = SHAPE(NULL,
+static const struct schema process_shape = SHAPE(NULL,
     FIELD("phase", phase, CHOICE, .names = phases),
     FIELD("thread_level", thread_level, CHOICE, .names = thread_levels),
     FIELD("main_thread", main_thread, SIGNED),
@@ -208,7 +208,7 @@ static const struct value_name waits[] = {
 };
 
 #define ROW struct record_thread
-static const struct shape caller_shape = SHAPE(NULL,
+static const struct schema caller_shape = SHAPE(NULL,
     FIELD("tid", tid, SIGNED),
     FIELD("wait", wait, CHOICE, .names = waits),
     FIELD("call", call, TEXT),
@@ -241,7 +241,7 @@ static const struct value_name context_flags[] = {
 };
 
 #define ROW struct record_context
-static const struct shape context_shape = SHAPE(NULL,
+static const struct schema context_shape = SHAPE(NULL,
     FIELD("id", id, HASH),
     FIELD("name", name, CHARS),
     FIELD("kind", kind, CHOICE, .names = context_kinds),
@@ -263,7 +263,7 @@ static const struct shape context_shape = SHAPE(NULL,
 #undef ROW
 
 #define ROW struct record_step
-static const struct shape step_shape = SHAPE(NULL,
+static const struct schema step_shape = SHAPE(NULL,
     FIELD("context", context, INT),
     FIELD("number", number, COUNT),
     FIELD("root", root, SIGNED, .names = wildcards),
@@ -275,7 +275,7 @@ static const struct shape step_shape = SHAPE(NULL,
 #undef ROW
 
 #define ROW struct record_channel
-static const struct shape channel_shape = SHAPE(NULL,
+static const struct schema channel_shape = SHAPE(NULL,
     FIELD("context", context, INT),
     FIELD("peer", peer, RANK, .names = wildcards, .takes_strangers = true),
     FIELD("inexact", inexact, SIGNED),
@@ -310,7 +310,7 @@ static const struct value_name operation_flags[] = {
 };
 
 #define ROW struct record_send
-static const struct shape send_shape = SHAPE(NULL,
+static const struct schema send_shape = SHAPE(NULL,
     FIELD("context", context, INT),
     FIELD("peer", peer, RANK, .names = wildcards, .takes_strangers = true),
     FIELD("tag", tag, SIGNED, .names = wildcards),
@@ -325,7 +325,7 @@ static const struct shape send_shape = SHAPE(NULL,
 #undef ROW
 
 #define ROW struct record_operation
-static const struct shape operation_shape = SHAPE(NULL,
+static const struct schema operation_shape = SHAPE(NULL,
     FIELD("context", context, INT, .names = no_index),
     FIELD("kind", kind, CHOICE, .names = operation_kinds),
     FIELD("flags", flags, FLAGS, .names = operation_flags),
@@ -341,7 +341,7 @@ static const struct shape operation_shape = SHAPE(NULL,
 #undef ROW
 
 #define ROW struct record_past_call
-static const struct shape past_call_shape = SHAPE(NULL,
+static const struct schema past_call_shape = SHAPE(NULL,
     FIELD("context", context, INT, .names = no_index),
     FIELD("kind", kind, CHOICE, .names = operation_kinds),
     FIELD("peer", peer, RANK, .names = wildcards, .takes_strangers = true),
@@ -362,7 +362,7 @@ static const struct value_name span_flags[] = {
 };
 
 #define ROW struct record_span
-static const struct shape span_shape = SHAPE(NULL,
+static const struct schema span_shape = SHAPE(NULL,
     FIELD("tid", tid, SIGNED),
     FIELD("flags", flags, FLAGS, .names = span_flags),
     FIELD("began", began, COUNT),
@@ -376,14 +376,14 @@ static const struct shape span_shape = SHAPE(NULL,
 #undef ROW
 
 #define ROW struct record_earlier_call
-static const struct shape earlier_call_shape = SHAPE(NULL,
+static const struct schema earlier_call_shape = SHAPE(NULL,
     FIELD("span", span, INT),
     FIELD("call", call, TEXT),
     FIELD("site", site, SITE));
 #undef ROW
 
 #define ROW struct record_tally
-static const struct shape tally_shape = SHAPE(NULL,
+static const struct schema tally_shape = SHAPE(NULL,
     FIELD("flags", flags, FLAGS, .names = span_flags),
     FIELD("count", count, COUNT),
     FIELD("total", total_ns, COUNT),
@@ -392,11 +392,11 @@ static const struct shape tally_shape = SHAPE(NULL,
 #undef ROW
 
 static const struct value_name presences[] = {
-    { "present", PRESENT }, { "gone", GONE }, { "gone_or_late", GONE_OR_LATE }, { "unread", UNREAD }, { 0 },
+    { "present", RANK_PRESENT }, { "gone", RANK_GONE }, { "gone_or_late", RANK_GONE_OR_LATE }, { "unread", RANK_UNREAD }, { 0 },
 };
 
 #define ROW struct rank
-const struct shape rank_shape = SHAPE(ranks_new,
+const struct schema rank_schema = SHAPE(ranks_new,
     FIELD("world", world, INT),
     FIELD("world_rank", world_rank, INT),
     FIELD("parent", parent, RANK, .names = no_index),
@@ -405,32 +405,32 @@ const struct shape rank_shape = SHAPE(ranks_new,
     FIELD("pid", pid, INT),
     FIELD("executable", executable, TEXT),
     FIELD("has_mpi", has_mpi, BOOL),
-    FIELD("gap", gap, TEXT),
+    FIELD("gap", unread_reason, TEXT),
     FIELD("time", time, COUNT),
-    FIELD("held", held_ns, COUNT),
+    FIELD("held", stopped_ns, COUNT),
     FIELD("traced", traced, BOOL),
     FIELD("gone_before", gone_before, BOOL),
     FIELD("progressed", progressed, BOOL),
-    FIELD("threads", threads, ROWS, .shape = &thread_shape),
-    FIELD("sends", queues.of[mqs_pending_sends].entries, ROWS, .shape = &entry_shape),
-    FIELD("sends_gap", queues.of[mqs_pending_sends].gap, TEXT),
-    FIELD("receives", queues.of[mqs_pending_receives].entries, ROWS, .shape = &entry_shape),
-    FIELD("receives_gap", queues.of[mqs_pending_receives].gap, TEXT),
-    FIELD("unexpected", queues.of[mqs_unexpected_messages].entries, ROWS, .shape = &entry_shape),
-    FIELD("unexpected_gap", queues.of[mqs_unexpected_messages].gap, TEXT),
-    FIELD("comms", queues.comms, ROWS, .shape = &comm_shape),
-    FIELD("recorder", queues.record[RECORD_PROCESS], ROWS, .shape = &process_shape),
-    FIELD("recorder_gap", queues.record_gap, TEXT),
-    FIELD("callers", queues.record[RECORD_THREADS], ROWS, .shape = &caller_shape),
-    FIELD("contexts", queues.record[RECORD_CONTEXTS], ROWS, .shape = &context_shape),
-    FIELD("runs", queues.record[RECORD_RUNS], ROWS, .shape = &run_shape),
-    FIELD("steps", queues.record[RECORD_STEPS], ROWS, .shape = &step_shape, .is_shared = true),
-    FIELD("channels", queues.record[RECORD_CHANNELS], ROWS, .shape = &channel_shape),
-    FIELD("last_sends", queues.record[RECORD_SENDS], ROWS, .shape = &send_shape),
-    FIELD("operations", queues.record[RECORD_OPERATIONS], ROWS, .shape = &operation_shape),
-    FIELD("spans", queues.record[RECORD_SPANS], ROWS, .shape = &span_shape),
-    FIELD("earlier_calls", queues.record[RECORD_EARLIER_CALLS], ROWS, .shape = &earlier_call_shape),
-    FIELD("tallies", queues.record[RECORD_TALLIES], ROWS, .shape = &tally_shape),
-    FIELD("past_calls", queues.record[RECORD_PAST_CALLS], ROWS, .shape = &past_call_shape));
+    FIELD("threads", threads, ROWS, .schema = &thread_shape),
+    FIELD("sends", queues.of[mqs_pending_sends].entries, ROWS, .schema = &entry_shape),
+    FIELD("sends_gap", queues.of[mqs_pending_sends].unread_reason, TEXT),
+    FIELD("receives", queues.of[mqs_pending_receives].entries, ROWS, .schema = &entry_shape),
+    FIELD("receives_gap", queues.of[mqs_pending_receives].unread_reason, TEXT),
+    FIELD("unexpected", queues.of[mqs_unexpected_messages].entries, ROWS, .schema = &entry_shape),
+    FIELD("unexpected_gap", queues.of[mqs_unexpected_messages].unread_reason, TEXT),
+    FIELD("comms", queues.comms, ROWS, .schema = &comm_shape),
+    FIELD("recorder", queues.record[RECORD_PROCESS], ROWS, .schema = &process_shape),
+    FIELD("recorder_gap", queues.record_unread_reason, TEXT),
+    FIELD("callers", queues.record[RECORD_THREADS], ROWS, .schema = &caller_shape),
+    FIELD("contexts", queues.record[RECORD_CONTEXTS], ROWS, .schema = &context_shape),
+    FIELD("runs", queues.record[RECORD_RUNS], ROWS, .schema = &run_shape),
+    FIELD("steps", queues.record[RECORD_STEPS], ROWS, .schema = &step_shape, .is_shared = true),
+    FIELD("channels", queues.record[RECORD_CHANNELS], ROWS, .schema = &channel_shape),
+    FIELD("last_sends", queues.record[RECORD_SENDS], ROWS, .schema = &send_shape),
+    FIELD("operations", queues.record[RECORD_OPERATIONS], ROWS, .schema = &operation_shape),
+    FIELD("spans", queues.record[RECORD_SPANS], ROWS, .schema = &span_shape),
+    FIELD("earlier_calls", queues.record[RECORD_EARLIER_CALLS], ROWS, .schema = &earlier_call_shape),
+    FIELD("tallies", queues.record[RECORD_TALLIES], ROWS, .schema = &tally_shape),
+    FIELD("past_calls", queues.record[RECORD_PAST_CALLS], ROWS, .schema = &past_call_shape));
 #undef ROW
 // clang-format on

@@ -38,7 +38,7 @@ enum field_kind {
     FIELD_DATA, /* GBytes, or NULL */
     FIELD_SITE,
     FIELD_STACK,
-    FIELD_ROWS, /* a list of `shape`, or NULL */
+    FIELD_ROWS, /* a list of `schema`, or NULL */
 };
 
 enum { SHAPE_MAX_BYTES = 1024, SHAPE_MAX_FIELDS = 63 };
@@ -54,27 +54,27 @@ struct field {
     enum field_kind kind;
     size_t offset, size;
     const struct value_name *names;
-    const struct shape *shape;
-    bool takes_strangers; /* until bridges_join() has found them in the table */
-    bool is_packed; /* the list is a struct rows, and not a GArray */
+    const struct schema *schema;
+    bool takes_strangers; /* until intercomm_join() has found them in the table */
+    bool is_packed; /* the list is a struct record_rows, and not a GArray */
     bool is_unsaved; /* only joining the nodes' parts needs it, so no file has it */
     bool is_shared; /* a packed list that nothing changes after a look, so that ranks may share it */
 };
 
-struct shape {
+struct schema {
     size_t size;
     const struct field *fields;
     unsigned field_count;
     GArray *(*new_rows)(void); /* for rows that own something; else NULL */
 };
 
-extern const struct shape snapshot_shape, place_shape, rank_shape;
+extern const struct schema snapshot_schema, location_schema, rank_schema;
 
 /* Differs between builds whose rows differ. */
 uint64_t schema_fingerprint(void);
 
 /* Whether every field of the row, and of its lists, allows its number. */
-bool shape_allows(const struct shape *shape, const void *row, int job_size);
+bool schema_allows(const struct schema *schema, const void *row, int job_size);
 
 /* Either kind of list. */
 struct list {
@@ -135,11 +135,12 @@ static inline struct list field_list(const struct field *field, const void *row)
     void *list = row ? *(void *const *)((const char *)row + field->offset) : NULL;
     if (!list)
         return (struct list){ 0 };
-    return field->is_packed ? (struct list){ true, ((struct rows *)list)->len, ((struct rows *)list)->data }
-                            : (struct list){ true, ((GArray *)list)->len, ((GArray *)list)->data };
+    return field->is_packed
+               ? (struct list){ true, ((struct record_rows *)list)->len, ((struct record_rows *)list)->data }
+               : (struct list){ true, ((GArray *)list)->len, ((GArray *)list)->data };
 }
 
-static inline void *shape_row(const struct shape *shape, struct list rows, size_t index)
+static inline void *schema_row(const struct schema *schema, struct list rows, size_t index)
 {
-    return index < rows.len ? rows.data + index * shape->size : NULL;
+    return index < rows.len ? rows.data + index * schema->size : NULL;
 }

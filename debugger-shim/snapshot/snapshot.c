@@ -12,7 +12,7 @@ static void clear_rank(void *data)
 static guint hash_stack(const void *data)
 {
     const struct stack *stack = data;
-    uint64_t hash = stack->whole;
+    uint64_t hash = stack->is_complete;
     for (size_t i = 0; i < stack->depth; i++)
         hash = record_hash(hash ^ (uintptr_t)stack->frames[i]);
     return (guint)hash;
@@ -21,20 +21,20 @@ static guint hash_stack(const void *data)
 static gboolean stacks_equal(const void *left, const void *right)
 {
     const struct stack *a = left, *b = right;
-    return a->whole == b->whole && a->depth == b->depth &&
+    return a->is_complete == b->is_complete && a->depth == b->depth &&
            memcmp(a->frames, b->frames, a->depth * sizeof *a->frames) == 0;
 }
 
 static guint hash_place(const void *data)
 {
-    const struct place *place = data;
-    return (guint)record_hash(place->offset ^
-                              record_hash((uintptr_t)place->function ^ (uint32_t)place->line));
+    const struct location *location = data;
+    return (guint)record_hash(location->offset ^
+                              record_hash((uintptr_t)location->function ^ (uint32_t)location->line));
 }
 
 static gboolean places_equal(const void *left, const void *right)
 {
-    const struct place *a = left, *b = right;
+    const struct location *a = left, *b = right;
     return a->function == b->function && a->file == b->file && a->module == b->module && a->line == b->line &&
            a->owner == b->owner && a->offset == b->offset;
 }
@@ -53,8 +53,8 @@ struct snapshot *snapshot_new(size_t rank_count)
     FOR_EACH (struct rank, rank, snapshot->ranks)
         rank->parent = -1;
     snapshot->size_known = true;
-    snapshot->places = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_add(snapshot->places, NULL);
+    snapshot->locations = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(snapshot->locations, NULL);
     snapshot->stacks = g_hash_table_new_full(hash_stack, stacks_equal, g_free, NULL);
     return snapshot;
 }
@@ -62,51 +62,52 @@ struct snapshot *snapshot_new(size_t rank_count)
 void snapshot_free(struct snapshot *snapshot)
 {
     g_array_unref(snapshot->ranks);
-    g_clear_pointer(&snapshot->silent_nodes, g_array_unref);
-    g_ptr_array_unref(snapshot->places);
+    g_clear_pointer(&snapshot->unreachable_nodes, g_array_unref);
+    g_ptr_array_unref(snapshot->locations);
     g_hash_table_unref(snapshot->stacks);
-    g_clear_pointer(&snapshot->sites, g_hash_table_unref);
+    g_clear_pointer(&snapshot->location_indexes, g_hash_table_unref);
     g_clear_pointer(&snapshot->anomalies, g_array_unref);
     g_free(snapshot);
 }
 
 static void index_place(const struct snapshot *snapshot, size_t site)
 {
-    if (!g_hash_table_contains(snapshot->sites, snapshot->places->pdata[site]))
-        g_hash_table_insert(snapshot->sites, snapshot->places->pdata[site], GSIZE_TO_POINTER(site));
+    if (!g_hash_table_contains(snapshot->location_indexes, snapshot->locations->pdata[site]))
+        g_hash_table_insert(snapshot->location_indexes, snapshot->locations->pdata[site],
+                            GSIZE_TO_POINTER(site));
 }
 
-void snapshot_add_silent_node(struct snapshot *snapshot, const char *host, const char *why)
+void snapshot_add_unreachable_node(struct snapshot *snapshot, const char *host, const char *why)
 {
-    if (!snapshot->silent_nodes)
-        snapshot->silent_nodes = g_array_new(FALSE, FALSE, sizeof(struct silent_node));
-    g_array_append_vals(snapshot->silent_nodes, &(struct silent_node){ host, why }, 1);
+    if (!snapshot->unreachable_nodes)
+        snapshot->unreachable_nodes = g_array_new(FALSE, FALSE, sizeof(struct unreachable_node));
+    g_array_append_vals(snapshot->unreachable_nodes, &(struct unreachable_node){ host, why }, 1);
 }
 
-uint64_t snapshot_add_place(struct snapshot *snapshot, struct place place)
+uint64_t snapshot_add_location(struct snapshot *snapshot, struct location location)
 {
-    g_ptr_array_add(snapshot->places, g_memdup2(&place, sizeof place));
-    if (snapshot->sites)
-        index_place(snapshot, snapshot->places->len - 1);
-    return snapshot->places->len - 1;
+    g_ptr_array_add(snapshot->locations, g_memdup2(&location, sizeof location));
+    if (snapshot->location_indexes)
+        index_place(snapshot, snapshot->locations->len - 1);
+    return snapshot->locations->len - 1;
 }
 
-uint64_t snapshot_find_place(struct snapshot *snapshot, struct place place)
+uint64_t snapshot_intern_location(struct snapshot *snapshot, struct location location)
 {
-    if (!snapshot->sites) {
-        snapshot->sites = g_hash_table_new(hash_place, places_equal);
-        for (size_t site = 1; site < snapshot->places->len; site++)
+    if (!snapshot->location_indexes) {
+        snapshot->location_indexes = g_hash_table_new(hash_place, places_equal);
+        for (size_t site = 1; site < snapshot->locations->len; site++)
             index_place(snapshot, site);
     }
-    return GPOINTER_TO_SIZE(g_hash_table_lookup(snapshot->sites, &place))
-               ?: snapshot_add_place(snapshot, place);
+    return GPOINTER_TO_SIZE(g_hash_table_lookup(snapshot->location_indexes, &location))
+               ?: snapshot_add_location(snapshot, location);
 }
 
-const struct stack *snapshot_add_stack(struct snapshot *snapshot, const struct place *const *frames,
-                                       size_t depth, bool whole)
+const struct stack *snapshot_intern_stack(struct snapshot *snapshot, const struct location *const *frames,
+                                          size_t depth, bool is_complete)
 {
     struct stack *stack = g_malloc(sizeof *stack + depth * sizeof *frames);
-    *stack = (struct stack){ .whole = whole, .depth = depth };
+    *stack = (struct stack){ .is_complete = is_complete, .depth = depth };
     for (size_t i = 0; i < depth; i++)
         stack->frames[i] = frames[i];
     const struct stack *known = g_hash_table_lookup(snapshot->stacks, stack);
@@ -118,15 +119,15 @@ const struct stack *snapshot_add_stack(struct snapshot *snapshot, const struct p
     return stack;
 }
 
-const struct record_process *rank_process(const struct rank *rank)
+const struct record_process *rank_process_record(const struct rank *rank)
 {
-    const struct rows *rows = rank->queues.record[RECORD_PROCESS];
+    const struct record_rows *rows = rank->queues.record[RECORD_PROCESS];
     return rows && rows->len ? (const struct record_process *)rows->data : NULL;
 }
 
 bool rank_is_recorded(const struct rank *rank)
 {
-    const struct record_process *process = rank_process(rank);
+    const struct record_process *process = rank_process_record(rank);
     /* A recorder that has seen no call may have been bypassed, as by static linking. */
     return process && !(process->flags & PROCESS_TORN) && process->main_thread != 0;
 }
@@ -149,7 +150,7 @@ const struct record_thread *rank_thread_record(const struct rank *rank, pid_t ti
 
 const struct record_context *rank_context(const struct rank *rank, int32_t index)
 {
-    const struct rows *contexts = rank->queues.record[RECORD_CONTEXTS];
+    const struct record_rows *contexts = rank->queues.record[RECORD_CONTEXTS];
     return contexts && index >= 0 && (guint)index < contexts->len
                ? &g_array_index(contexts, struct record_context, index)
                : NULL;

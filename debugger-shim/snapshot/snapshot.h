@@ -1,7 +1,7 @@
 /* All that one look at a job saw. It refers to no live process and no file.
  *
  * Here every rank and peer is an index into the process table, ids differ between worlds, and a `site`
- * is an index into `places`. */
+ * is an index into `locations`. */
 #pragma once
 
 #include "common/array.h"
@@ -18,22 +18,22 @@ struct thread {
     pid_t tid;
     char state; /* as in /proc */
     uint64_t cpu_ns;
-    uint64_t queued_ns; /* ready to run, but without a CPU */
-    uint64_t turns; /* how often it has got a CPU */
+    uint64_t run_delay_ns; /* ready to run, but without a CPU */
+    uint64_t timeslices; /* how often it has got a CPU */
     const struct stack *stack; /* NULL when unread; equal stacks share one address */
     bool is_idle; /* asleep with no timeout on a private futex, so only its own process can wake it */
     bool is_in_io; /* left running, because a stop could have cut its system call short */
 
     /* From the looks before this one: for how long they found it in this very call, and how much it ran. */
-    uint64_t watched_ns;
-    uint64_t watched_cpu_ns;
+    uint64_t observed_ns;
+    uint64_t observed_cpu_ns;
 };
 
 enum presence {
-    PRESENT,
-    GONE,
-    GONE_OR_LATE, /* it has no process, but may be yet to start */
-    UNREAD,
+    RANK_PRESENT,
+    RANK_GONE,
+    RANK_GONE_OR_LATE, /* it has no process, but may be yet to start */
+    RANK_UNREAD,
 };
 
 struct rank {
@@ -45,9 +45,9 @@ struct rank {
     const char *host; /* interned; NULL when unknown, as is the next */
     const char *executable;
     bool has_mpi;
-    const char *gap; /* why the rank, or some thread of it, could not be read */
+    const char *unread_reason; /* why the rank, or some thread of it, could not be read */
     uint64_t time; /* of the look, on the rank's CLOCK_MONOTONIC */
-    uint64_t held_ns; /* for how long the look kept it from running */
+    uint64_t stopped_ns; /* for how long the look kept it from running */
     bool traced; /* by a debugger, stopped or not */
     GArray *threads; /* of struct thread, the main thread first */
     struct rank_queues queues;
@@ -58,20 +58,20 @@ struct rank {
 };
 
 /* Texts are interned. */
-struct silent_node {
+struct unreachable_node {
     const char *host;
-    const char *why;
+    const char *reason;
 };
 
 struct snapshot {
     GArray *ranks; /* of struct rank */
     bool size_known; /* false when the job may have more ranks than are listed */
-    GArray *silent_nodes; /* those that did not answer; may be NULL */
-    GPtrArray *places; /* of struct place; the first is NULL */
+    GArray *unreachable_nodes; /* those that did not answer; may be NULL */
+    GPtrArray *locations; /* of struct location; the first is NULL */
     GHashTable *stacks;
-    GHashTable *sites; /* by place; NULL until snapshot_find_place() needs it */
+    GHashTable *location_indexes; /* by place; NULL until snapshot_intern_location() needs it */
     uint64_t time;
-    uint64_t watched_ns; /* since the first look */
+    uint64_t observed_ns; /* since the first look */
     GArray *anomalies; /* of struct anomaly, oldest first; NULL for none */
 };
 
@@ -82,13 +82,13 @@ struct snapshot *snapshot_new(size_t rank_count);
 void snapshot_free(struct snapshot *snapshot);
 DEFINE_SCOPED(snapshot)
 
-void snapshot_add_silent_node(struct snapshot *snapshot, const char *host, const char *why);
+void snapshot_add_unreachable_node(struct snapshot *snapshot, const char *host, const char *reason);
 
 /* Both return the place's index. The second adds it only if there is no equal one. */
-uint64_t snapshot_add_place(struct snapshot *snapshot, struct place place);
-uint64_t snapshot_find_place(struct snapshot *snapshot, struct place place);
-const struct stack *snapshot_add_stack(struct snapshot *snapshot, const struct place *const *frames,
-                                       size_t depth, bool whole);
+uint64_t snapshot_add_location(struct snapshot *snapshot, struct location location);
+uint64_t snapshot_intern_location(struct snapshot *snapshot, struct location location);
+const struct stack *snapshot_intern_stack(struct snapshot *snapshot, const struct location *const *frames,
+                                          size_t depth, bool is_complete);
 
 static inline struct rank *snapshot_rank(const struct snapshot *snapshot, int rank)
 {
@@ -100,19 +100,19 @@ static inline int snapshot_size(const struct snapshot *snapshot)
     return (int)snapshot->ranks->len;
 }
 
-static inline const struct place *snapshot_place(const struct snapshot *snapshot, uint64_t site)
+static inline const struct location *snapshot_location(const struct snapshot *snapshot, uint64_t site)
 {
-    return site < snapshot->places->len ? g_ptr_array_index(snapshot->places, site) : NULL;
+    return site < snapshot->locations->len ? g_ptr_array_index(snapshot->locations, site) : NULL;
 }
 
 /* Turns an id as a world's ranks have it into the snapshot's, and back. */
-static inline uint64_t snapshot_swap_id(int world, uint64_t id)
+static inline uint64_t snapshot_translate_id(int world, uint64_t id)
 {
     return world > 0 ? id ^ record_hash(world) : id;
 }
 
 /* NULL without a recorder. */
-const struct record_process *rank_process(const struct rank *rank);
+const struct record_process *rank_process_record(const struct rank *rank);
 
 /* Whether the recorder's tables say what the rank is doing. */
 bool rank_is_recorded(const struct rank *rank);
@@ -122,7 +122,7 @@ bool rank_is_stopped(const struct rank *rank);
 /* A core has no clock, and counts as stopped. */
 static inline bool rank_is_core(const struct rank *rank)
 {
-    return rank->presence == PRESENT && rank->time == 0;
+    return rank->presence == RANK_PRESENT && rank->time == 0;
 }
 
 /* NULL for a thread that never called MPI, and for an index that is no context's. */

@@ -2,9 +2,9 @@
 
 #include <fnmatch.h>
 
-static bool belongs_to_mpi(const struct place *place)
+static bool belongs_to_mpi(const struct location *location)
 {
-    return place->owner == OWNER_MPI || place->owner == OWNER_RECORDER;
+    return location->owner == OWNER_MPI || location->owner == OWNER_RECORDER;
 }
 
 static size_t skip_system(const struct stack *stack, size_t frame)
@@ -20,9 +20,9 @@ bool stack_is_in_mpi(const struct stack *stack)
     return stack && frame < stack->depth && belongs_to_mpi(stack->frames[frame]);
 }
 
-bool stack_is_helper(const struct stack *stack)
+bool stack_is_mpi_helper(const struct stack *stack)
 {
-    if (!stack_is_in_mpi(stack) || !stack->whole)
+    if (!stack_is_in_mpi(stack) || !stack->is_complete)
         return false;
     for (size_t i = 0; i < stack->depth; i++)
         if (stack->frames[i]->owner == OWNER_PROGRAM || stack->frames[i]->owner == OWNER_RECORDER)
@@ -72,30 +72,30 @@ static const char *match_interpreter(const char *module)
 }
 
 /* Matching is slow, and every rank asks about the same few modules. */
-const char *place_interpreter(const struct place *place)
+const char *location_interpreter(const struct location *location)
 {
     static _Thread_local GHashTable *by_module;
     by_module = by_module ?: g_hash_table_new(NULL, NULL);
     void *language = NULL;
-    if (place->module && !g_hash_table_lookup_extended(by_module, place->module, NULL, &language)) {
-        language = (void *)match_interpreter(place->module);
-        g_hash_table_insert(by_module, (void *)place->module, language);
+    if (location->module && !g_hash_table_lookup_extended(by_module, location->module, NULL, &language)) {
+        language = (void *)match_interpreter(location->module);
+        g_hash_table_insert(by_module, (void *)location->module, language);
     }
     return language;
 }
 
-bool place_is_users_line(const struct place *place)
+bool location_is_user_line(const struct location *location)
 {
-    return place && place->owner == OWNER_PROGRAM && place->file &&
-           !g_str_has_prefix(place->file, "/usr/include/") && !g_str_has_prefix(place->file, "/usr/lib/") &&
-           !place_interpreter(place);
+    return location && location->owner == OWNER_PROGRAM && location->file &&
+           !g_str_has_prefix(location->file, "/usr/include/") &&
+           !g_str_has_prefix(location->file, "/usr/lib/") && !location_interpreter(location);
 }
 
-const struct place *stack_users_place(const struct stack *stack)
+const struct location *stack_user_location(const struct stack *stack)
 {
-    const struct place *innermost = NULL;
+    const struct location *innermost = NULL;
     for (size_t i = 0; stack && i < stack->depth; i++) {
-        if (place_is_users_line(stack->frames[i]))
+        if (location_is_user_line(stack->frames[i]))
             return stack->frames[i];
         if (!innermost && stack->frames[i]->owner == OWNER_PROGRAM)
             innermost = stack->frames[i];

@@ -3,20 +3,21 @@
 
 #include "target/binary.h"
 
-struct place {
+struct location {
     const char *function; /* NULL when unknown, as are the next two */
     const char *file;
     const char *module;
     int line;
     enum code_owner owner;
     uint64_t offset; /* in the module */
-    uint64_t built; /* when the module was last written, in ns since 1970; 0 when unknown or without a file */
+    uint64_t module_mtime_ns; /* when the module was last written, in ns since 1970; 0 when unknown or without
+                                 a file */
 };
 
 struct stack {
-    bool whole;
+    bool is_complete;
     size_t depth;
-    const struct place *frames[]; /* innermost first, with a frame for each inlined call */
+    const struct location *frames[]; /* innermost first, with a frame for each inlined call */
 };
 
 /* Judged by library, since a tail jump can leave no named frame. A callback of the program's is outside. */
@@ -29,7 +30,7 @@ bool stack_has_callback(const struct stack *stack);
 bool stack_is_in_call(const struct stack *stack, const char *call);
 
 /* A thread that MPI started for itself. */
-bool stack_is_helper(const struct stack *stack);
+bool stack_is_mpi_helper(const struct stack *stack);
 
 /* MPI_Recv for that and for PMPI_Recv. MPI's internal names, such as MPIR_Wait, give NULL. */
 const char *mpi_public_name(const char *function);
@@ -41,9 +42,9 @@ const char *stack_mpi_call(const struct stack *stack);
 const char *stack_mpi_call_at(const struct stack *stack, size_t first, size_t *end_ret);
 
 /* The language, for a place in an interpreter, whose own source is not what its user wrote. Else NULL. */
-const char *place_interpreter(const struct place *place);
+const char *location_interpreter(const struct location *location);
 
-bool place_is_users_line(const struct place *place);
+bool location_is_user_line(const struct location *location);
 
 /* The innermost line of the user's own, else the innermost frame of the program, else NULL. */
-const struct place *stack_users_place(const struct stack *stack);
+const struct location *stack_user_location(const struct stack *stack);

@@ -12,23 +12,23 @@ static bool is_dropped(const struct record_context *context)
            leaves_to_others(context->run_count, context->local_rank, context->size);
 }
 
-void keepers_thin_out(struct rank_queues *queues)
+void trim_groups(struct rank_queues *queues)
 {
     FOR_EACH (struct queue_comm, comm, queues->comms)
         if (comm->members && leaves_to_others(comm->members->len, comm->local_rank, comm->size))
             g_clear_pointer(&comm->members, g_array_unref);
     if (!queues->record[RECORD_RUNS] || queues->record[RECORD_RUNS]->len <= FEW_RUNS)
         return;
-    struct rows **kept = &queues->record[RECORD_RUNS], *all = g_steal_pointer(kept);
-    *kept = rows_new(0, 0);
+    struct record_rows **kept = &queues->record[RECORD_RUNS], *all = g_steal_pointer(kept);
+    *kept = record_rows_new(0, 0);
     FOR_EACH (struct record_context, context, queues->record[RECORD_CONTEXTS]) {
         if (is_dropped(context)) {
             context->flags |= CONTEXT_UNLISTED;
             context->run_count = 0;
         }
-        rows_append(kept, RECORD_RUNS, &g_array_index(all, struct record_run, context->first_run),
-                    context->run_count);
+        record_rows_append(kept, RECORD_RUNS, &g_array_index(all, struct record_run, context->first_run),
+                           context->run_count);
         context->first_run = (*kept)->len - context->run_count;
     }
-    rows_unref(all);
+    record_rows_unref(all);
 }

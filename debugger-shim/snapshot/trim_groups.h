@@ -7,4 +7,4 @@
 enum { FEW_RUNS = 32 };
 
 /* Drops the long lists of which the rank is no keeper. */
-void keepers_thin_out(struct rank_queues *queues);
+void trim_groups(struct rank_queues *queues);

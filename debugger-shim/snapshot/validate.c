@@ -35,9 +35,9 @@ static const char *validate_queues(const struct rank *rank, int job_size)
 {
     for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++) {
         const struct queue *queue = &rank->queues.of[op_class];
-        if (!queue->entries && !queue->gap)
+        if (!queue->entries && !queue->unread_reason)
             return "a queue is unknown without a reason";
-        if (queue->entries && rank->presence != PRESENT)
+        if (queue->entries && rank->presence != RANK_PRESENT)
             return "it has a queue, though it was not read";
         FOR_EACH (const struct queue_entry, entry, queue->entries)
             if (!entry->comm_name)
@@ -53,9 +53,9 @@ static const char *validate_queues(const struct rank *rank, int job_size)
     return NULL;
 }
 
-static const char *validate_contexts(struct rows *const *record, int job_size)
+static const char *validate_contexts(struct record_rows *const *record, int job_size)
 {
-    const struct rows *runs = record[RECORD_RUNS];
+    const struct record_rows *runs = record[RECORD_RUNS];
     if (!are_runs(runs->data, runs->len, job_size))
         return "a context has members outside the job";
     uint64_t listed = 0;
@@ -75,7 +75,7 @@ static const char *validate_contexts(struct rows *const *record, int job_size)
 
 static bool are_rows_whole(const struct rank *rank)
 {
-    struct rows *const *record = rank->queues.record;
+    struct record_rows *const *record = rank->queues.record;
     bool whole = true;
     FOR_EACH (const struct record_step, step, record[RECORD_STEPS])
         whole &= step->call && rank_context(rank, step->context);
@@ -92,13 +92,13 @@ static bool are_rows_whole(const struct rank *rank)
 
 static const char *validate_record(const struct rank *rank, int job_size)
 {
-    struct rows *const *record = rank->queues.record;
+    struct record_rows *const *record = rank->queues.record;
     for (int table = 0; table < RECORD_TIMING_TABLES; table++)
         if (!record[table] != !record[RECORD_PROCESS])
             return "it has only some of the recorder's lists";
     if (!record[RECORD_PROCESS])
         return NULL;
-    if (record[RECORD_PROCESS]->len != 1 || (rank->presence != PRESENT && rank->presence != GONE))
+    if (record[RECORD_PROCESS]->len != 1 || (rank->presence != RANK_PRESENT && rank->presence != RANK_GONE))
         return "its recorder is not that of one rank that was read";
     if (!are_rows_whole(rank))
         return "a row of its recorder lacks its call or its context";
@@ -110,7 +110,7 @@ const char *validate_rank(const struct rank *rank, int job_size)
     /* The first world may be missing, and each other has a rank. */
     if (rank->world > job_size)
         return "its world is not one of the job's";
-    if (rank->presence == PRESENT ? !rank->threads || rank->threads->len == 0 : !rank->gap)
+    if (rank->presence == RANK_PRESENT ? !rank->threads || rank->threads->len == 0 : !rank->unread_reason)
         return "it has neither threads nor a reason for their lack";
     return validate_queues(rank, job_size) ?: validate_record(rank, job_size);
 }
@@ -126,7 +126,7 @@ static uint64_t count_once(GHashTable *counted, uint64_t id, int64_t members)
 static uint64_t count_recorded(GHashTable *counted, const struct rank *rank)
 {
     uint64_t members = 0;
-    struct rows *const *record = rank->queues.record;
+    struct record_rows *const *record = rank->queues.record;
     FOR_EACH (const struct record_operation, operation, record[RECORD_OPERATIONS]) {
         const struct record_context *context = rank_context(rank, operation->context);
         if (context && !(context->flags & CONTEXT_FOREIGN))
@@ -149,7 +149,7 @@ static uint64_t count_queued(GHashTable *counted, const struct rank *rank)
     return members;
 }
 
-uint64_t validate_count_awaited(const struct snapshot *snapshot)
+uint64_t validate_count_awaited_members(const struct snapshot *snapshot)
 {
     uint64_t members = 0;
     g_autoptr(GHashTable) counted = hash3_new(NULL);

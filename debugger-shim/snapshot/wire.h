@@ -13,8 +13,8 @@
 GBytes *wire_encode(const struct snapshot *snapshot, const rankset *ranks);
 
 /* Of a snapshot that has nothing but the ranks in `seats`, out of a job of `size`. */
-GBytes *wire_encode_share(const struct snapshot *share, const rankset *seats, int size);
+GBytes *wire_encode_subset(const struct snapshot *share, const rankset *seats, int size);
 
 /* Replaces the part's ranks, and keeps equal places and stacks as one. A part that is refused changes no
- * rank. Its peers in other worlds are still strangers, so bridges_join() must follow the last part. */
+ * rank. Its peers in other worlds are still strangers, so intercomm_join() must follow the last part. */
 bool wire_merge(struct snapshot *into, GBytes *part, GError **error);

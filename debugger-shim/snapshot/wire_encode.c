@@ -7,10 +7,10 @@
 struct writer {
     const struct snapshot *snapshot;
     GString *out;
-    GHashTable *texts, *places, *stacks;
+    GHashTable *texts, *locations, *stacks;
 };
 
-static void put_row(struct writer *writer, const struct shape *shape, const void *row, const void *base);
+static void put_row(struct writer *writer, const struct schema *schema, const void *row, const void *base);
 
 static void put_number(struct writer *writer, uint64_t number)
 {
@@ -44,35 +44,35 @@ static void put_text(struct writer *writer, const char *text)
         put_bytes(writer, text, strlen(text));
 }
 
-static void put_place(struct writer *writer, const struct place *place)
+static void put_place(struct writer *writer, const struct location *location)
 {
-    if (put_reference(writer, writer->places, place))
-        put_row(writer, &place_shape, place, NULL);
+    if (put_reference(writer, writer->locations, location))
+        put_row(writer, &location_schema, location, NULL);
 }
 
 static void put_stack(struct writer *writer, const struct stack *stack)
 {
     if (!put_reference(writer, writer->stacks, stack))
         return;
-    put_number(writer, stack->whole);
+    put_number(writer, stack->is_complete);
     put_number(writer, stack->depth);
     for (size_t i = 0; i < stack->depth; i++)
         put_place(writer, stack->frames[i]);
 }
 
-static bool lists_equal(const struct shape *shape, struct list a, struct list b)
+static bool lists_equal(const struct schema *schema, struct list a, struct list b)
 {
-    return b.exists && a.len == b.len && (a.len == 0 || memcmp(a.data, b.data, a.len * shape->size) == 0);
+    return b.exists && a.len == b.len && (a.len == 0 || memcmp(a.data, b.data, a.len * schema->size) == 0);
 }
 
 /* A length of 0 stands for the base's own list, and any other is one too high. */
 static void put_list(struct writer *writer, const struct field *field, struct list rows, struct list base)
 {
-    bool shares = field->is_shared && lists_equal(field->shape, rows, base);
+    bool shares = field->is_shared && lists_equal(field->schema, rows, base);
     put_number(writer, shares ? 0 : rows.len + 1);
     for (size_t i = 0; !shares && i < rows.len; i++)
-        put_row(writer, field->shape, shape_row(field->shape, rows, i),
-                shape_row(field->shape, base, i) ?: shape_row(field->shape, rows, i - 1));
+        put_row(writer, field->schema, schema_row(field->schema, rows, i),
+                schema_row(field->schema, base, i) ?: schema_row(field->schema, rows, i - 1));
 }
 
 static void put_field(struct writer *writer, const struct field *field, const void *row, const void *base)
@@ -91,7 +91,7 @@ static void put_field(struct writer *writer, const struct field *field, const vo
         break;
     }
     case FIELD_SITE:
-        put_place(writer, snapshot_place(writer->snapshot, *(const uint64_t *)value));
+        put_place(writer, snapshot_location(writer->snapshot, *(const uint64_t *)value));
         break;
     case FIELD_STACK:
         put_stack(writer, *(const struct stack *const *)value);
@@ -107,25 +107,25 @@ static void put_field(struct writer *writer, const struct field *field, const vo
     }
 }
 
-static void put_row(struct writer *writer, const struct shape *shape, const void *row, const void *base)
+static void put_row(struct writer *writer, const struct schema *schema, const void *row, const void *base)
 {
     static const char zeros[SHAPE_MAX_BYTES] __attribute__((aligned(8)));
     uint64_t mask = 0;
-    for (const struct field *field = shape->fields; field->key; field++) {
+    for (const struct field *field = schema->fields; field->key; field++) {
         const char *usual = base && !field_owns(field) ? base : zeros;
         if (memcmp((const char *)row + field->offset, usual + field->offset, field->size) != 0)
-            mask |= (uint64_t)1 << (field - shape->fields);
+            mask |= (uint64_t)1 << (field - schema->fields);
     }
     put_number(writer, mask);
     for (; mask; mask &= mask - 1)
-        put_field(writer, &shape->fields[__builtin_ctzll(mask)], row, base ?: zeros);
+        put_field(writer, &schema->fields[__builtin_ctzll(mask)], row, base ?: zeros);
 }
 
 static GBytes *encode(const struct snapshot *snapshot, const rankset *ranks, int size, bool is_share)
 {
-    g_autoptr(GHashTable) texts = g_hash_table_new(NULL, NULL), places = g_hash_table_new(NULL, NULL),
+    g_autoptr(GHashTable) texts = g_hash_table_new(NULL, NULL), locations = g_hash_table_new(NULL, NULL),
                           stacks = g_hash_table_new(NULL, NULL);
-    struct writer writer = { snapshot, g_string_new(NULL), texts, places, stacks };
+    struct writer writer = { snapshot, g_string_new(NULL), texts, locations, stacks };
     put_number(&writer, schema_fingerprint());
     put_number(&writer, size);
     put_number(&writer, rankset_size(ranks));
@@ -134,7 +134,7 @@ static GBytes *encode(const struct snapshot *snapshot, const rankset *ranks, int
     FOR_EACH_RANK (seat, ranks) {
         const struct rank *rank = snapshot_rank(snapshot, is_share ? count++ : seat);
         put_number(&writer, seat - last - 1);
-        put_row(&writer, &rank_shape, rank, base);
+        put_row(&writer, &rank_schema, rank, base);
         last = seat;
         base = rank;
     }
@@ -146,7 +146,7 @@ GBytes *wire_encode(const struct snapshot *snapshot, const rankset *ranks)
     return encode(snapshot, ranks, snapshot_size(snapshot), false);
 }
 
-GBytes *wire_encode_share(const struct snapshot *share, const rankset *seats, int size)
+GBytes *wire_encode_subset(const struct snapshot *share, const rankset *seats, int size)
 {
     return encode(share, seats, size, true);
 }

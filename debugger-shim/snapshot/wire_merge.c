@@ -14,7 +14,7 @@ struct reader {
     size_t rows;
 };
 
-static void get_row(struct reader *reader, const struct shape *shape, const void *base, void *row);
+static void get_row(struct reader *reader, const struct schema *schema, const void *base, void *row);
 
 static void refuse(struct reader *reader, const char *fault)
 {
@@ -72,11 +72,11 @@ static void *spell_text(struct reader *reader)
 
 static void *spell_site(struct reader *reader)
 {
-    struct place place = { 0 };
-    get_row(reader, &place_shape, NULL, &place);
-    if (place.owner > OWNER_RECORDER)
+    struct location location = { 0 };
+    get_row(reader, &location_schema, NULL, &location);
+    if (location.owner > OWNER_RECORDER)
         refuse(reader, "a place has no owner");
-    return reader->fault ? NULL : GSIZE_TO_POINTER(snapshot_find_place(reader->snapshot, place));
+    return reader->fault ? NULL : GSIZE_TO_POINTER(snapshot_intern_location(reader->snapshot, location));
 }
 
 static uint64_t get_site(struct reader *reader)
@@ -91,13 +91,13 @@ static void *spell_stack(struct reader *reader)
     g_autoptr(GPtrArray) frames = g_ptr_array_sized_new(depth);
     bool has_frames = depth > 0;
     for (size_t i = 0; i < depth; i++) {
-        g_ptr_array_add(frames, (void *)snapshot_place(reader->snapshot, get_site(reader)));
+        g_ptr_array_add(frames, (void *)snapshot_location(reader->snapshot, get_site(reader)));
         has_frames &= frames->pdata[i] != NULL;
     }
     if (!has_frames)
         refuse(reader, "a stack lacks a frame");
-    return has_frames ? (void *)snapshot_add_stack(reader->snapshot,
-                                                   (const struct place *const *)frames->pdata, depth, whole)
+    return has_frames ? (void *)snapshot_intern_stack(
+                            reader->snapshot, (const struct location *const *)frames->pdata, depth, whole)
                       : NULL;
 }
 
@@ -106,16 +106,17 @@ static void get_list(struct reader *reader, const struct field *field, const voi
     struct list base = field_list(field, base_row);
     uint64_t length = get_number(reader);
     if (length == 0 && field->is_shared && base_row && base.exists) {
-        *(struct rows **)value = rows_ref(*(struct rows *const *)((const char *)base_row + field->offset));
+        *(struct record_rows **)value =
+            record_rows_ref(*(struct record_rows *const *)((const char *)base_row + field->offset));
         return;
     }
-    const struct shape *shape = field->shape;
+    const struct schema *schema = field->schema;
     struct list rows =
         field_new_list(field, check_count(reader, length - 1, SNAPSHOT_MAX_ROWS - reader->rows), value);
     reader->rows += rows.len;
     for (size_t i = 0; i < rows.len; i++)
-        get_row(reader, shape, shape_row(shape, base, i) ?: shape_row(shape, rows, i - 1),
-                shape_row(shape, rows, i));
+        get_row(reader, schema, schema_row(schema, base, i) ?: schema_row(schema, rows, i - 1),
+                schema_row(schema, rows, i));
 }
 
 static void get_change(struct reader *reader, const struct field *field, void *value)
@@ -162,19 +163,19 @@ static void get_field(struct reader *reader, const struct field *field, const vo
 }
 
 /* `row` starts as zeros. */
-static void get_row(struct reader *reader, const struct shape *shape, const void *base, void *row)
+static void get_row(struct reader *reader, const struct schema *schema, const void *base, void *row)
 {
     if (base)
-        memcpy(row, base, shape->size);
-    if (shape->new_rows)
-        for (const struct field *field = shape->fields; field->key; field++)
+        memcpy(row, base, schema->size);
+    if (schema->new_rows)
+        for (const struct field *field = schema->fields; field->key; field++)
             if (field_owns(field))
                 *(void **)((char *)row + field->offset) = NULL;
     uint64_t mask = get_number(reader);
-    if (mask >> shape->field_count)
+    if (mask >> schema->field_count)
         refuse(reader, "a row has too many fields");
     for (; mask && !reader->fault; mask &= mask - 1) {
-        const struct field *field = &shape->fields[__builtin_ctzll(mask)];
+        const struct field *field = &schema->fields[__builtin_ctzll(mask)];
         get_field(reader, field, base, (char *)row + field->offset);
     }
 }
@@ -189,11 +190,11 @@ static GArray *get_ranks(struct reader *reader, GArray *seats)
             refuse(reader, "it has a rank that the job has not");
         if (reader->fault)
             break;
-        get_row(reader, &rank_shape, last < 0 ? NULL : rank - 1, rank);
+        get_row(reader, &rank_schema, last < 0 ? NULL : rank - 1, rank);
         last += 1 + (int)skipped;
         g_array_append_val(seats, last);
         const char *fault = reader->fault ?: validate_rank(rank, size);
-        if (!fault && snapshot_rank(reader->snapshot, last)->presence == PRESENT &&
+        if (!fault && snapshot_rank(reader->snapshot, last)->presence == RANK_PRESENT &&
             snapshot_rank(reader->snapshot, last)->threads)
             fault = "it has a rank that was read already";
         if (fault)

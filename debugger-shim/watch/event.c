@@ -47,7 +47,7 @@ static json_t *object_of(const struct event *event, uint64_t dropped)
         { "culprits", text(event->culprits) },
         { "waiting", text(event->waiting) },
         { "call", text(event->call) },
-        { "place", text(event->place) },
+        { "place", text(event->location) },
         { "seconds", seconds(event->seen_ns / 1000) },
         { "usual_seconds", seconds(event->usual_ns / 1000) },
         { "stack", text(event->stack) },

@@ -25,7 +25,7 @@ struct event {
     const char *culprits;
     const char *waiting;
     const char *call;
-    const char *place;
+    const char *location;
     const char *stack;
     const char *earlier_calls;
     const char *message;

@@ -45,20 +45,20 @@ static void note_unread_ranks(struct watcher *watcher, const struct snapshot *pu
 {
     g_autoptr(rankset) unread = rankset_new();
     for (int i = 0; i < snapshot_size(pulse); i++)
-        if (snapshot_rank(pulse, i)->presence == UNREAD)
+        if (snapshot_rank(pulse, i)->presence == RANK_UNREAD)
             rankset_add(unread, i);
     g_autofree char *ranks = unread->len > 0 ? rankset_format_with_noun(unread) : NULL;
-    note_trouble(watcher, ranks, ranks ? snapshot_rank(pulse, rankset_first(unread))->gap : NULL);
+    note_trouble(watcher, ranks, ranks ? snapshot_rank(pulse, rankset_first(unread))->unread_reason : NULL);
 }
 
 /* NULL for a rank whose calls are recorded, or may yet be. */
 static const char *why_unrecorded(const struct rank *rank)
 {
-    const struct record_process *process = rank_process(rank);
-    if (rank->presence != PRESENT || !rank->has_mpi)
+    const struct record_process *process = rank_process_record(rank);
+    if (rank->presence != RANK_PRESENT || !rank->has_mpi)
         return NULL;
     if (!process)
-        return rank->queues.record_gap
+        return rank->queues.record_unread_reason
                    ?: "the recorder is not loaded; `mpiwhy run -- ...` starts a job with it";
     if (process->flags & PROCESS_LOST_TRACK)
         return "the recorder ran out of room or missed a call";

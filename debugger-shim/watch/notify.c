@@ -86,7 +86,7 @@ static void announce_anomalies(struct bulletin *bulletin, GArray *anomalies)
     FOR_EACH (const struct anomaly, anomaly, anomalies) {
         g_autofree char *sentence = anomaly_sentence(anomaly), *stack = anomaly_stack(anomaly);
         g_autofree char *earlier_calls = anomaly_earlier_calls(anomaly);
-        g_autofree char *place = words_place(anomaly_place(&anomaly->at));
+        g_autofree char *location = words_place(anomaly_place(&anomaly->at));
         g_autofree char *culprit = g_strdup_printf("%d", anomaly->rank);
         g_autofree char *waiting = anomaly->waiting ? rankset_format(anomaly->waiting) : NULL;
         struct event event = event_new(EVENT_ANOMALY);
@@ -97,7 +97,7 @@ static void announce_anomalies(struct bulletin *bulletin, GArray *anomalies)
         event.culprits = culprit;
         event.waiting = waiting;
         event.call = anomaly->at.call;
-        event.place = place;
+        event.location = location;
         event.seen_ns = anomaly->seen_ns;
         event.usual_ns = anomaly->usual_ns;
         event.stack = stack;
@@ -212,7 +212,7 @@ static void send_hang(struct bulletin *bulletin, const struct diagnosis *diagnos
     g_autoptr(GArray) lines = evidence_of(teller, finding);
     if (lines->len > 0) {
         event.call = g_array_index(lines, struct evidence, 0).what;
-        event.place = say_taken(teller, words_place(g_array_index(lines, struct evidence, 0).place));
+        event.location = say_taken(teller, words_place(g_array_index(lines, struct evidence, 0).location));
     }
     send_event(bulletin, &event);
 }

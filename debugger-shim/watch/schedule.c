@@ -107,13 +107,14 @@ void vigil_free(struct vigil *vigil)
 
 static bool has_counter(const struct rank *rank)
 {
-    const struct record_process *process = rank->presence == PRESENT ? rank_process(rank) : NULL;
+    const struct record_process *process = rank->presence == RANK_PRESENT ? rank_process_record(rank) : NULL;
     return process && process->main_thread != 0 && !(process->flags & PROCESS_UNKNOWN_ABI);
 }
 
 static bool has_left_mpi(const struct rank *rank)
 {
-    return rank->presence == GONE || (has_counter(rank) && rank_process(rank)->phase == PHASE_FINALIZED);
+    return rank->presence == RANK_GONE ||
+           (has_counter(rank) && rank_process_record(rank)->phase == PHASE_FINALIZED);
 }
 
 static bool is_blocked(const struct record_thread *thread)
@@ -125,7 +126,7 @@ static bool is_blocked(const struct record_thread *thread)
 static bool has_free_thread(const struct rank *rank)
 {
     FOR_EACH (const struct record_thread, thread, rank->queues.record[RECORD_THREADS])
-        if (!is_blocked(thread) && rank_process(rank)->thread_level == THREADS_MULTIPLE)
+        if (!is_blocked(thread) && rank_process_record(rank)->thread_level == THREADS_MULTIPLE)
             return true;
     return false;
 }
@@ -134,16 +135,16 @@ static bool has_free_thread(const struct rank *rank)
 static struct wait_seen wait_of(const struct vigil *vigil, const struct rank *rank, uint64_t step)
 {
     struct wait_seen wait = { .since = vigil->now };
-    if (rank->presence == GONE_OR_LATE || has_left_mpi(rank)) {
+    if (rank->presence == RANK_GONE_OR_LATE || has_left_mpi(rank)) {
         wait.identity = EXITED_WAIT;
         return wait;
     }
     if (!has_counter(rank) || has_free_thread(rank))
         return wait;
     /* MPI_Finalize is a new wait once the program's callbacks have run. */
-    bool has_callbacks = rank_process(rank)->flags & PROCESS_CALLBACKS_PENDING;
-    uint64_t identity = 2 * rank_process(rank)->progress + has_callbacks,
-             began = rank_process(rank)->progress_time;
+    bool has_callbacks = rank_process_record(rank)->flags & PROCESS_CALLBACKS_PENDING;
+    uint64_t identity = 2 * rank_process_record(rank)->progress + has_callbacks,
+             began = rank_process_record(rank)->progress_time;
     FOR_EACH (const struct record_thread, thread, rank->queues.record[RECORD_THREADS]) {
         if (!is_blocked(thread))
             continue;
@@ -153,7 +154,7 @@ static struct wait_seen wait_of(const struct vigil *vigil, const struct rank *ra
     }
     wait.identity = wait.is_call ? identity : 0;
     wait.since -= MIN(step, rank->time - MIN(rank->time, began));
-    if (rank_process(rank)->thread_level == THREADS_MULTIPLE && rank->threads)
+    if (rank_process_record(rank)->thread_level == THREADS_MULTIPLE && rank->threads)
         wait.threads = rank->threads->len;
     return wait;
 }
@@ -172,7 +173,7 @@ static void follow_wait(struct wait_seen *known, struct wait_seen seen)
 /* Returns whether the rank has moved. */
 static bool follow_counter(struct vigil *vigil, struct rank_seen *known, const struct rank *rank)
 {
-    if (rank->presence == GONE) {
+    if (rank->presence == RANK_GONE) {
         /* Its last operations went with it. */
         if (known->pid)
             vigil->counted_since = vigil->now;
@@ -181,11 +182,11 @@ static bool follow_counter(struct vigil *vigil, struct rank_seen *known, const s
     }
     if (!has_counter(rank)) {
         vigil->all_counted = false;
-        vigil->needs_samples |= rank->presence == PRESENT && rank->has_mpi && !known->has_counter;
+        vigil->needs_samples |= rank->presence == RANK_PRESENT && rank->has_mpi && !known->has_counter;
         vigil->has_seen_progress |= rank->progressed;
         return rank->progressed;
     }
-    const struct record_process *process = rank_process(rank);
+    const struct record_process *process = rank_process_record(rank);
     bool is_new = !known->has_counter || known->pid != rank->pid;
     bool moved = is_new || process->progress != known->progress;
     vigil->has_seen_progress |= moved && !is_new;
@@ -234,7 +235,7 @@ bool vigil_feed(struct vigil *vigil, const struct snapshot *snapshot, uint64_t e
         known->has_moved = follow_counter(vigil, known, rank);
         moved |= known->has_moved;
         follow_wait(&known->wait, wait_of(vigil, rank, step));
-        vigil->has_left_mpi &= rank->presence == GONE_OR_LATE || has_left_mpi(rank);
+        vigil->has_left_mpi &= rank->presence == RANK_GONE_OR_LATE || has_left_mpi(rank);
         vigil->uses_mpi |= rank->has_mpi || known->has_counter;
     }
     if (moved) {

@@ -39,12 +39,12 @@ static void scattered(struct snapshot *job, int rank)
     }
     const int lines[] = { 1 + rank % LINES / 100, 1 + rank % 100 };
     const struct stack *stack = fake_thread(job, rank)->stack;
-    const struct place *frames[3] = { stack->frames[0] };
+    const struct location *frames[3] = { stack->frames[0] };
     for (int i = 0; i < 2; i++)
-        frames[2 - i] = snapshot_place(
-            job,
-            snapshot_find_place(job, (struct place){ "search", "app.c", "/app", lines[i], .offset = i }));
-    fake_thread(job, rank)->stack = snapshot_add_stack(job, frames, 3, true);
+        frames[2 - i] =
+            snapshot_location(job, snapshot_intern_location(job, (struct location){ "search", "app.c", "/app",
+                                                                                    lines[i], .offset = i }));
+    fake_thread(job, rank)->stack = snapshot_intern_stack(job, frames, 3, true);
     fake_record(job, rank)->site = 0;
 }
 

@@ -10,7 +10,7 @@ enum { TID = 1, PROGRAM_PLACE = 1, MPI_PLACE, SMALL_BYTES = 4 };
 static void *add_row(struct snapshot *job, int rank, enum record_table table)
 {
     static const struct record_context zeros; /* the largest row */
-    rows_append(&TABLE(job, rank, table), table, &zeros, 1);
+    record_rows_append(&TABLE(job, rank, table), table, &zeros, 1);
     return TABLE(job, rank, table)->data + (TABLE(job, rank, table)->len - 1) * record_row_size(table);
 }
 
@@ -31,8 +31,9 @@ struct thread *fake_thread(struct snapshot *job, int rank)
 
 static const struct stack *stack_of(struct snapshot *job, bool in_mpi)
 {
-    const struct place *frames[] = { snapshot_place(job, MPI_PLACE), snapshot_place(job, PROGRAM_PLACE) };
-    return snapshot_add_stack(job, frames + !in_mpi, 1 + in_mpi, true);
+    const struct location *frames[] = { snapshot_location(job, MPI_PLACE),
+                                        snapshot_location(job, PROGRAM_PLACE) };
+    return snapshot_intern_stack(job, frames + !in_mpi, 1 + in_mpi, true);
 }
 
 void fake_add_thread(struct snapshot *job, int rank)
@@ -45,18 +46,18 @@ void fake_add_thread(struct snapshot *job, int rank)
 struct snapshot *fake_table(int size)
 {
     struct snapshot *job = snapshot_new(size);
-    snapshot_add_place(job, (struct place){ "main", "app.c", "/app", 1, .owner = OWNER_PROGRAM });
-    snapshot_add_place(job, (struct place){ .module = "/libmpi.so", .owner = OWNER_MPI });
+    snapshot_add_location(job, (struct location){ "main", "app.c", "/app", 1, .owner = OWNER_PROGRAM });
+    snapshot_add_location(job, (struct location){ .module = "/libmpi.so", .owner = OWNER_MPI });
     return job;
 }
 
 void fake_rank(struct snapshot *job, int i)
 {
     struct rank *rank = snapshot_rank(job, i);
-    *rank = (struct rank){ PRESENT, .world_rank = i, .parent = -1, .time = NOW,
+    *rank = (struct rank){ RANK_PRESENT, .world_rank = i, .parent = -1, .time = NOW,
                            .threads = g_array_new(FALSE, TRUE, sizeof(struct thread)) };
     for (int table = 0; table < RECORD_TIMING_TABLES; table++)
-        rank->queues.record[table] = rows_new(0, 0);
+        rank->queues.record[table] = record_rows_new(0, 0);
     *(struct record_process *)add_row(job, i, RECORD_PROCESS) =
         (struct record_process){ PHASE_ACTIVE, .main_thread = TID };
     ((struct record_thread *)add_row(job, i, RECORD_THREADS))->tid = TID;
@@ -75,7 +76,7 @@ struct snapshot *fake_job(int size)
 int fake_context(struct snapshot *job, int rank, struct record_context context, const struct record_run *runs)
 {
     context.first_run = TABLE(job, rank, RECORD_RUNS)->len;
-    rows_append(&TABLE(job, rank, RECORD_RUNS), RECORD_RUNS, runs, context.run_count);
+    record_rows_append(&TABLE(job, rank, RECORD_RUNS), RECORD_RUNS, runs, context.run_count);
     *(struct record_context *)add_row(job, rank, RECORD_CONTEXTS) = context;
     return (int)TABLE(job, rank, RECORD_CONTEXTS)->len - 1;
 }
@@ -179,8 +180,8 @@ void fake_enter(struct snapshot *job, int rank, const char *call, enum record_wa
 {
     *fake_record(job, rank) =
         (struct record_thread){ TID, wait, call, PROGRAM_PLACE, .entry_time = NOW - 10 * SECONDS };
-    *fake_thread(job, rank) = (struct thread){ TID, 'R', .stack = stack_of(job, true), .watched_ns = SECONDS,
-                                               .watched_cpu_ns = SECONDS };
+    *fake_thread(job, rank) = (struct thread){ TID, 'R', .stack = stack_of(job, true), .observed_ns = SECONDS,
+                                               .observed_cpu_ns = SECONDS };
     if (g_str_equal(call, "MPI_Finalize"))
         fake_process(job, rank)->phase = PHASE_IN_FINALIZE;
 }
@@ -215,18 +216,18 @@ void fake_lose(struct snapshot *job, int i, enum presence presence)
     rank_queues_clear(&rank->queues);
     g_clear_pointer(&rank->threads, g_array_unref);
     rank->presence = presence;
-    rank->gap = "lost";
-    rank->gone_before = presence == GONE;
+    rank->unread_reason = "lost";
+    rank->gone_before = presence == RANK_GONE;
 }
 
 void fake_exit(struct snapshot *job, int i)
 {
     struct rank *rank = snapshot_rank(job, i);
-    rank_queues_fail(&rank->queues, "exited");
+    rank_queues_set_unknown(&rank->queues, "exited");
     g_clear_pointer(&rank->threads, g_array_unref);
     TABLE(job, i, RECORD_THREADS)->len = TABLE(job, i, RECORD_OPERATIONS)->len = 0;
-    rank->presence = GONE;
-    rank->gap = "exited";
+    rank->presence = RANK_GONE;
+    rank->unread_reason = "exited";
     rank->gone_before = true;
 }
 

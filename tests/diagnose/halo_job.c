@@ -29,28 +29,29 @@ static int neighbour(const struct halo_job *job, int rank, enum side side)
 
 static uint64_t site_at(const struct cell *cell, int line)
 {
-    return snapshot_find_place(cell->snapshot,
-                               (struct place){ line == IN_MAIN ? "main" : "step", "heat.c", HALO_PROGRAM,
-                                               line, OWNER_PROGRAM, .offset = line });
+    return snapshot_intern_location(cell->snapshot,
+                                    (struct location){ line == IN_MAIN ? "main" : "step", "heat.c",
+                                                       HALO_PROGRAM, line, OWNER_PROGRAM, .offset = line });
 }
 
 /* Ranks that spin in one call are caught at many spots. `call` is NULL outside MPI. */
 static const struct stack *stack_in(const struct cell *cell, const char *call, int line)
 {
-    const struct place *frames[MPI_FRAMES + 2];
+    const struct location *frames[MPI_FRAMES + 2];
     size_t depth = 0;
     for (; call && depth < MPI_FRAMES; depth++) {
-        struct place place = { depth == MPI_FRAMES - 1 ? call : NULL, .module = "/lib/libmpi.so",
-                               .owner = OWNER_MPI,
-                               .offset = depth ?: MPI_FRAMES + record_hash(cell->rank) % SPINNING_SPOTS };
-        frames[depth] = snapshot_place(cell->snapshot, snapshot_find_place(cell->snapshot, place));
+        struct location location = { depth == MPI_FRAMES - 1 ? call : NULL, .module = "/lib/libmpi.so",
+                                     .owner = OWNER_MPI,
+                                     .offset =
+                                         depth ?: MPI_FRAMES + record_hash(cell->rank) % SPINNING_SPOTS };
+        frames[depth] = snapshot_location(cell->snapshot, snapshot_intern_location(cell->snapshot, location));
     }
-    frames[depth++] = snapshot_place(cell->snapshot, site_at(cell, line));
-    frames[depth++] = snapshot_place(cell->snapshot, site_at(cell, IN_MAIN));
-    return snapshot_add_stack(cell->snapshot, frames, depth, true);
+    frames[depth++] = snapshot_location(cell->snapshot, site_at(cell, line));
+    frames[depth++] = snapshot_location(cell->snapshot, site_at(cell, IN_MAIN));
+    return snapshot_intern_stack(cell->snapshot, frames, depth, true);
 }
 
-static struct rows *table(const struct cell *cell, enum record_table which)
+static struct record_rows *table(const struct cell *cell, enum record_table which)
 {
     return snapshot_rank(cell->snapshot, cell->rank)->queues.record[which];
 }
@@ -81,11 +82,11 @@ static void add_comms(const struct cell *cell)
 
 static void finish_call(const struct cell *cell, struct record_operation done)
 {
-    struct rows **calls = &snapshot_rank(cell->snapshot, cell->rank)->queues.record[RECORD_PAST_CALLS];
+    struct record_rows **calls = &snapshot_rank(cell->snapshot, cell->rank)->queues.record[RECORD_PAST_CALLS];
     struct record_past_call past = { done.context, done.kind, done.peer, done.tag, 1, done.call, done.site };
     if ((*calls)->len == PAST_CALLS)
         memmove((*calls)->data, (*calls)->data + sizeof past, --(*calls)->len * sizeof past);
-    rows_append(calls, RECORD_PAST_CALLS, &past, 1);
+    record_rows_append(calls, RECORD_PAST_CALLS, &past, 1);
     fake_process(cell->snapshot, cell->rank)->progress++;
 }
 
@@ -194,9 +195,10 @@ static void play(const struct cell *cell)
 
 static void mark_unread(struct snapshot *snapshot, int rank)
 {
-    fake_lose(snapshot, rank, UNREAD);
-    snapshot_rank(snapshot, rank)->gap = "its node did not answer";
-    rank_queues_fail(&snapshot_rank(snapshot, rank)->queues, snapshot_rank(snapshot, rank)->gap);
+    fake_lose(snapshot, rank, RANK_UNREAD);
+    snapshot_rank(snapshot, rank)->unread_reason = "its node did not answer";
+    rank_queues_set_unknown(&snapshot_rank(snapshot, rank)->queues,
+                            snapshot_rank(snapshot, rank)->unread_reason);
 }
 
 struct snapshot *halo_table(const struct halo_job *job)

@@ -32,8 +32,8 @@ static struct snapshot *shuffled_job(int split)
                      (struct record_context){ 2, .local_rank = position - first, .size = size,
                                               .remote_size = RANKS - size, .run_count = runs->len },
                      (const struct record_run *)runs->data);
-        rank_queues_fail(&snapshot_rank(job, rank)->queues, "unread");
-        keepers_thin_out(&snapshot_rank(job, rank)->queues);
+        rank_queues_set_unknown(&snapshot_rank(job, rank)->queues, "unread");
+        trim_groups(&snapshot_rank(job, rank)->queues);
         ck_assert_ptr_null(validate_rank(snapshot_rank(job, rank), RANKS));
     }
     return job;
@@ -77,7 +77,7 @@ START_TEST(without_its_keepers_a_group_proves_nothing)
     SCOPED(snapshot) *job = job_without_its_root();
     const int keepers[] = { 0, RANKS / 2, RANKS - 1 };
     for (size_t i = 0; i < G_N_ELEMENTS(keepers); i++)
-        fake_lose(job, rank_at(keepers[i]), UNREAD);
+        fake_lose(job, rank_at(keepers[i]), RANK_UNREAD);
     SCOPED(diagnosis) *diagnosis = diagnose(job);
     ck_assert_int_eq(diagnosis->verdict, VERDICT_UNKNOWN);
 }
@@ -109,7 +109,7 @@ START_TEST(a_wildcard_waits_for_the_kept_members)
         fake_process(job, rank)->main_thread = 0;
         queues->comms = g_array_append_vals(
             queue_comms_new(), &(struct queue_comm){ 1, "shuffled", position, RANKS, shuffled_runs(0) }, 1);
-        keepers_thin_out(queues);
+        trim_groups(queues);
     }
     SCOPED(scene) *scene = scene_new(job);
     size_t awaited = 0;
@@ -137,7 +137,7 @@ static void play(struct snapshot *job, int (*at)(int), int split, int position, 
         fake_block(job, rank, fake_step(job, rank, SHUFFLED, "MPI_Bcast", at(ROOT)));
         fake_last_step(job, rank)->root = position < split ? ROOT : RANKS - split + ROOT;
     } else if (part == LOST) {
-        fake_lose(job, rank, UNREAD);
+        fake_lose(job, rank, RANK_UNREAD);
     }
 }
 
@@ -186,7 +186,8 @@ START_TEST(members_that_made_it_at_different_lines_get_their_own)
 {
     SCOPED(snapshot) *job = fake_job(3);
     for (int rank = 0; rank < 3; rank++) {
-        uint64_t site = snapshot_add_place(job, (struct place){ "main", "app.c", "/app", .line = 70 + rank });
+        uint64_t site =
+            snapshot_add_location(job, (struct location){ "main", "app.c", "/app", .line = 70 + rank });
         int comm = fake_context(job, rank,
                                 (struct record_context){ 2, .local_rank = rank, .size = 3, .run_count = 1,
                                                          .call = "MPI_Comm_split", .site = site },

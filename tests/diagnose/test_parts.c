@@ -20,7 +20,7 @@ static struct snapshot *merged(const struct halo_job *job, int silent_node)
         g_autoptr(GError) error = NULL;
         ck_assert_msg(node == silent_node || wire_merge(snapshot, part, &error), "%s", error->message);
     }
-    bridges_join(snapshot);
+    intercomm_join(snapshot);
     return snapshot;
 }
 
@@ -76,7 +76,7 @@ START_TEST(nodes_share_their_stacks)
     const struct halo_job small = { 20, 20, HALO_BUSY_RANK }, large = { 60, 60, HALO_BUSY_RANK };
     SCOPED(snapshot) *few = merged(&small, NO_NODE);
     SCOPED(snapshot) *many = merged(&large, NO_NODE);
-    ck_assert_int_eq(few->places->len, many->places->len);
+    ck_assert_int_eq(few->locations->len, many->locations->len);
     ck_assert_int_lt(g_hash_table_size(many->stacks), halo_nodes(&large));
 }
 END_TEST
@@ -110,8 +110,8 @@ static struct snapshot *every_name(void)
 static struct snapshot *emptied(struct snapshot *snapshot)
 {
     for (int rank = 0; rank < snapshot_size(snapshot); rank++) {
-        fake_lose(snapshot, rank, UNREAD);
-        *snapshot_rank(snapshot, rank) = (struct rank){ .presence = UNREAD };
+        fake_lose(snapshot, rank, RANK_UNREAD);
+        *snapshot_rank(snapshot, rank) = (struct rank){ .presence = RANK_UNREAD };
     }
     return snapshot;
 }
@@ -181,7 +181,7 @@ START_TEST(a_damaged_part_is_refused_or_can_be_diagnosed)
         bytes[bit / 8] ^= 1 << bit % 8;
         SCOPED(snapshot) *snapshot = halo_table(&job);
         refused += !wire_merge(snapshot, part, NULL);
-        bridges_join(snapshot);
+        intercomm_join(snapshot);
         diagnosis_free(diagnose(snapshot));
     }
     ck_assert_int_gt(refused, size);

@@ -103,7 +103,7 @@ static struct snapshot *look(const struct state *state, bool with_library)
         if (with_library)
             list_library_queues(job, state, rank);
         if (state->machine.ranks[rank].exited && rank % 2)
-            fake_lose(job, rank, GONE);
+            fake_lose(job, rank, RANK_GONE);
         else if (state->machine.ranks[rank].exited)
             fake_exit(job, rank);
     }
@@ -170,7 +170,7 @@ START_TEST(no_rank_that_can_go_on_is_called_deadlocked)
         settle(dice, &state, g_rand_int(dice));
         SCOPED(snapshot) *job = look(&state, g_rand_boolean(dice));
         if (g_rand_int_range(dice, 0, 10) == 0)
-            fake_lose(job, g_rand_int_range(dice, 0, state.program.size), UNREAD);
+            fake_lose(job, g_rand_int_range(dice, 0, state.program.size), RANK_UNREAD);
         unsigned claimed = claimed_deadlocked(&state, job);
         claims += claimed != 0;
         unsigned wrong = claimed ? claimed & machine_ranks_that_can_go_on(&state.program, &state.machine) : 0;
@@ -248,7 +248,7 @@ static bool is_suspected(const struct state *state)
     for (int rank = 0; rank < state->program.size; rank++) {
         const struct runner *runner = &state->machine.ranks[rank];
         if (!runner->exited && !runner->inside && runner->line < state->program.length[rank])
-            fake_lose(job, rank, UNREAD);
+            fake_lose(job, rank, RANK_UNREAD);
         else if (!runner->exited)
             fake_thread(job, rank)->stack = NULL;
     }

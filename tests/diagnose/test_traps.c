@@ -83,7 +83,7 @@ END_TEST
 START_TEST(a_receive_needs_a_second_look_unless_the_rank_is_stopped)
 {
     SCOPED(snapshot) *job = both_receive();
-    fake_thread(job, 0)->watched_ns = 0;
+    fake_thread(job, 0)->observed_ns = 0;
     ck_assert_int_eq(verdict_of(job), VERDICT_STALLED);
     fake_thread(job, 0)->state = 'T';
     ck_assert_int_eq(verdict_of(job), VERDICT_DEADLOCK);
@@ -109,9 +109,10 @@ START_TEST(a_second_thread_counts_only_where_it_may_call_mpi)
     struct thread *worker = &fake_thread(job, 0)[1];
     worker->is_idle = true;
     ck_assert_int_eq(verdict_of(job), _i == THREADS_MULTIPLE ? VERDICT_STALLED : VERDICT_DEADLOCK);
-    uint64_t site = snapshot_add_place(job, (struct place){ "pthread_cond_wait", .owner = OWNER_SYSTEM });
-    const struct place *frames[] = { snapshot_place(job, site), worker->stack->frames[0] };
-    worker->stack = snapshot_add_stack(job, frames, 2, true);
+    uint64_t site =
+        snapshot_add_location(job, (struct location){ "pthread_cond_wait", .owner = OWNER_SYSTEM });
+    const struct location *frames[] = { snapshot_location(job, site), worker->stack->frames[0] };
+    worker->stack = snapshot_intern_stack(job, frames, 2, true);
     proven(job);
     fake_pending(job, 0, fake_step(job, 0, WORLD, "MPI_Iallreduce", RECORD_NONE), false);
     proven(job);
@@ -124,9 +125,9 @@ START_TEST(what_could_not_be_read_may_act)
 {
     SCOPED(snapshot) *job = both_receive();
     if (_i == 0)
-        fake_lose(job, 0, UNREAD);
+        fake_lose(job, 0, RANK_UNREAD);
     if (_i == 1)
-        fake_lose(job, 0, GONE_OR_LATE);
+        fake_lose(job, 0, RANK_GONE_OR_LATE);
     if (_i == 2)
         fake_process(job, 0)->flags = PROCESS_LOST_TRACK;
     if (_i == 3)
@@ -134,7 +135,7 @@ START_TEST(what_could_not_be_read_may_act)
     if (_i == 4)
         fake_thread(job, 0)->stack = NULL;
     if (_i == 5)
-        snapshot_rank(job, 0)->gap = "a thread could not be held";
+        snapshot_rank(job, 0)->unread_reason = "a thread could not be held";
     if (_i == 6)
         context_of(job, 0, WORLD)->flags = CONTEXT_INEXACT;
     if (_i == 7)
@@ -163,9 +164,9 @@ END_TEST
 START_TEST(the_help_for_an_unread_rank_fits_its_node)
 {
     SCOPED(snapshot) *job = both_receive();
-    fake_lose(job, 0, UNREAD);
+    fake_lose(job, 0, RANK_UNREAD);
     snapshot_rank(job, 0)->host = g_intern_string("node1");
-    snapshot_add_silent_node(job, _i ? "node1" : "node2", "it is down");
+    snapshot_add_unreachable_node(job, _i ? "node1" : "node2", "it is down");
     SCOPED(diagnosis) *diagnosis = diagnose(job);
     g_autofree char *report = fake_report(diagnosis, false);
     ck_assert_msg(strstr(report, _i ? "--node-timeout" : "yours to trace"), "%s", report);
@@ -210,7 +211,7 @@ START_TEST(an_exited_rank_is_absent_only_if_its_last_record_says_so)
     fake_exit(job, 0);
     proven(job);
     if (_i < 2)
-        fake_lose(job, 0, GONE);
+        fake_lose(job, 0, RANK_GONE);
     else if (_i == 2)
         fake_step(job, 0, WORLD, "MPI_Barrier", RECORD_NONE);
     else if (_i == 3)

@@ -53,7 +53,7 @@ struct snapshot *cores_look(size_t job, enum collect_depth depth)
             visits_add(visits, snapshot_rank(snapshot, i), proctable->processes->pdata[i], &reader, &options);
         visit->sample = process_sample_of_core(visit->process);
         if (depth == COLLECT_PULSE) {
-            rank_queues_fail(&visit->rank->queues, "a pulse");
+            rank_queues_set_unknown(&visit->rank->queues, "a pulse");
             if (reader)
                 queue_reader_read_pulse(reader, true, &visit->rank->queues);
         } else {

@@ -22,13 +22,14 @@ static struct thread *thread_of(int rank)
 
 static void add_row(int rank, enum record_table table, const void *row)
 {
-    struct rows **rows = &snapshot_rank(pulse, rank)->queues.record[table];
-    rows_append(rows, table, row, 1);
+    struct record_rows **rows = &snapshot_rank(pulse, rank)->queues.record[table];
+    record_rows_append(rows, table, row, 1);
 }
 
 static uint64_t site_at(int line)
 {
-    return snapshot_find_place(pulse, (struct place){ .file = g_intern_string("steps.c"), .line = line });
+    return snapshot_intern_location(pulse,
+                                    (struct location){ .file = g_intern_string("steps.c"), .line = line });
 }
 
 static void add_history(int rank, int line, uint32_t flags, uint64_t count, int ms)
@@ -96,7 +97,7 @@ static void add_slow_step(int late, uint32_t flags, int began, int length, int c
 static void end_rank(int rank)
 {
     rank_queues_clear(&snapshot_rank(pulse, rank)->queues);
-    snapshot_rank(pulse, rank)->presence = GONE;
+    snapshot_rank(pulse, rank)->presence = RANK_GONE;
 }
 
 static guint feed(void)
@@ -145,7 +146,7 @@ START_TEST(the_late_rank_is_blamed_once_and_the_others_waited)
     ck_assert_uint_eq(anomaly->seen_ns, 1500 * MILLISECONDS);
     ck_assert_uint_eq(anomaly->usual_ns, MILLISECONDS);
     ck_assert_uint_eq(anomaly->samples, 4 * (uint64_t)HISTORY);
-    ck_assert_int_eq(anomaly->at.place.line, STEP_LINE);
+    ck_assert_int_eq(anomaly->at.location.line, STEP_LINE);
     begin_pulse(4, 5500);
     add_slow_step(2, GAP, 3000, 1500, 1400);
     ck_assert_uint_eq(feed(), 0);
@@ -213,11 +214,11 @@ START_TEST(only_a_ranks_own_time_counts_against_it)
     add_slow_step(1, GAP, 3000, OPEN, 0);
     thread_of(1)->state = excuses[_i].state;
     snapshot_rank(pulse, 1)->traced = excuses[_i].traced;
-    snapshot_rank(pulse, 1)->held_ns = excuses[_i].held * MILLISECONDS;
+    snapshot_rank(pulse, 1)->stopped_ns = excuses[_i].held * MILLISECONDS;
     ck_assert_uint_eq(feed(), 0);
     begin_pulse(3, 4600);
     add_slow_step(1, excuses[_i].flags, 3000, excuses[_i].length, excuses[_i].cpu);
-    thread_of(1)->queued_ns = excuses[_i].queued * MILLISECONDS;
+    thread_of(1)->run_delay_ns = excuses[_i].queued * MILLISECONDS;
     ck_assert_uint_eq(feed(), excuses[_i].anomalies);
 }
 
@@ -291,10 +292,10 @@ static void feed_stack_of(int rank, int now)
     begin_pulse(3, now);
     for (int i = 0; i < 3; i++) {
         rank_queues_clear(&snapshot_rank(pulse, i)->queues);
-        snapshot_rank(pulse, i)->presence = i == rank ? PRESENT : UNREAD;
+        snapshot_rank(pulse, i)->presence = i == rank ? RANK_PRESENT : RANK_UNREAD;
     }
-    const struct place *frame = snapshot_place(pulse, site_at(OTHER_LINE));
-    thread_of(rank)->stack = snapshot_add_stack(pulse, &frame, 1, true);
+    const struct location *frame = snapshot_location(pulse, site_at(OTHER_LINE));
+    thread_of(rank)->stack = snapshot_intern_stack(pulse, &frame, 1, true);
     ck_assert_uint_eq(feed(), 0);
 }
 
@@ -314,7 +315,7 @@ START_TEST(an_open_gap_is_reported_once_with_its_stack_and_followed_to_its_end)
     const struct anomaly *anomaly = only(kept(), ANOMALY_GAP, 1, "0,2");
     ck_assert(!anomaly->ongoing);
     ck_assert_uint_eq(anomaly->seen_ns, 6200 * MILLISECONDS);
-    ck_assert_int_eq(g_array_index(anomaly->stack, struct place, 0).line, OTHER_LINE);
+    ck_assert_int_eq(g_array_index(anomaly->stack, struct location, 0).line, OTHER_LINE);
 }
 
 START_TEST(a_stack_from_after_the_gap_is_left_out)

@@ -63,7 +63,7 @@ START_TEST(any_text_fits_in_a_line)
     while (text->len < 1000000)
         g_string_append(text, pieces[_i]);
     struct event event = event_new(EVENT_ANOMALY);
-    event.host = event.culprits = event.waiting = event.call = event.place = text->str;
+    event.host = event.culprits = event.waiting = event.call = event.location = text->str;
     event.stack = event.earlier_calls = event.message = text->str;
     event.cause = "late";
     g_autofree char *line = event_line(&event, 0);

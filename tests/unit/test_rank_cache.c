@@ -52,7 +52,7 @@ static void start_job(void)
         tell(i, "echo\n");
     }
     collector = collector_new();
-    ck_assert_int_eq(pulse(0)->presence, PRESENT);
+    ck_assert_int_eq(pulse(0)->presence, RANK_PRESENT);
 }
 
 static void wait_for_rank(int rank, int event)
@@ -71,7 +71,7 @@ START_TEST(queues_are_unknown)
 {
     const struct rank *rank = pulse(0);
     for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++)
-        ck_assert(!rank->queues.of[op_class].entries && rank->queues.of[op_class].gap);
+        ck_assert(!rank->queues.of[op_class].entries && rank->queues.of[op_class].unread_reason);
 }
 END_TEST
 
@@ -79,10 +79,10 @@ START_TEST(a_rank_that_exited_is_gone_reaped_or_not)
 {
     kill(pid_of(1), SIGKILL);
     wait_for_rank(1, WEXITED | WNOWAIT);
-    ck_assert_int_eq(pulse(1)->presence, GONE);
+    ck_assert_int_eq(pulse(1)->presence, RANK_GONE);
     wait_for_rank(1, WEXITED);
-    ck_assert_int_eq(pulse(1)->presence, GONE);
-    ck_assert_int_eq(pulse(0)->presence, PRESENT);
+    ck_assert_int_eq(pulse(1)->presence, RANK_GONE);
+    ck_assert_int_eq(pulse(0)->presence, RANK_PRESENT);
 }
 END_TEST
 
@@ -125,7 +125,7 @@ START_TEST(a_pid_that_is_used_again_is_not_the_rank)
         return; /* only root may choose a pid */
     enum presence first = pulse(1)->presence, second = pulse(1)->presence;
     kill(pid, SIGKILL);
-    ck_assert(first == GONE && second == GONE);
+    ck_assert(first == RANK_GONE && second == RANK_GONE);
 }
 END_TEST
 

@@ -119,7 +119,7 @@ START_TEST(an_idle_rank_is_left_alone_but_hides_no_deadlock)
     block(1, "MPI_Recv");
     ck_assert_int_eq(pass(3), 1);
     is_busy[2] = false;
-    fake_lose(job, 2, GONE);
+    fake_lose(job, 2, RANK_GONE);
     ck_assert_int_eq(pass(3), 1);
 }
 END_TEST
@@ -150,8 +150,8 @@ START_TEST(a_rank_with_a_thread_that_may_call_is_not_waiting)
     keep_busy();
     fake_process(job, 0)->thread_level = THREADS_MULTIPLE;
     block(0, "MPI_Recv");
-    struct rows **threads = &snapshot_rank(job, 0)->queues.record[RECORD_THREADS];
-    rows_append(threads, RECORD_THREADS, &(struct record_thread){ .tid = 99 }, 1);
+    struct record_rows **threads = &snapshot_rank(job, 0)->queues.record[RECORD_THREADS];
+    record_rows_append(threads, RECORD_THREADS, &(struct record_thread){ .tid = 99 }, 1);
     ck_assert_int_eq(pass(20), 0);
     (*threads)->len--;
     ck_assert_int_eq(pass(3), 1);
@@ -162,7 +162,7 @@ END_TEST
 
 START_TEST(a_job_has_left_mpi_when_its_last_rank_has)
 {
-    fake_lose(job, 0, GONE);
+    fake_lose(job, 0, RANK_GONE);
     for (int rank = 1; rank < RANKS; rank++) {
         pass(1);
         ck_assert(!vigil_has_left_mpi(vigil));
@@ -246,7 +246,7 @@ START_TEST(one_rank_without_a_counter_forbids_killing)
     else if (_i == UNLISTED)
         job->size_known = false;
     else
-        fake_lose(job, 1, _i == SILENT ? UNREAD : GONE_OR_LATE);
+        fake_lose(job, 1, _i == SILENT ? RANK_UNREAD : RANK_GONE_OR_LATE);
     pass(2 * TIMEOUT_S);
     ck_assert(vigil_is_stalled(vigil) && !vigil_counters_show_stall(vigil));
 }
@@ -254,9 +254,9 @@ END_TEST
 
 START_TEST(a_silent_node_shows_the_stall_when_it_answers_again)
 {
-    snapshot_rank(job, 1)->presence = UNREAD;
+    snapshot_rank(job, 1)->presence = RANK_UNREAD;
     pass(2 * TIMEOUT_S);
-    snapshot_rank(job, 1)->presence = PRESENT;
+    snapshot_rank(job, 1)->presence = RANK_PRESENT;
     if (_i)
         complete(1);
     pass(1);
@@ -268,7 +268,7 @@ END_TEST
 START_TEST(an_exit_is_no_progress_but_may_hide_some)
 {
     pass(2 * TIMEOUT_S);
-    fake_lose(job, 1, GONE);
+    fake_lose(job, 1, RANK_GONE);
     pass(1);
     ck_assert(vigil_is_stalled(vigil) && !vigil_counters_show_stall(vigil));
     pass(TIMEOUT_S);

@@ -7,7 +7,7 @@ static bool left_out(const struct scene *scene, int i, call_test *is_wanted, con
 {
     const struct rank *rank = snapshot_rank(scene->snapshot, i);
     const GArray *waits = scene->actors[i].waits;
-    const struct rows *calls = rank->queues.record[RECORD_PAST_CALLS];
+    const struct record_rows *calls = rank->queues.record[RECORD_PAST_CALLS];
     const struct record_thread *thread =
         waits->len == 1 ? rank_thread_record(rank, g_array_index(waits, struct wait, 0).thread->tid) : NULL;
     bool in_earlier_round = false;

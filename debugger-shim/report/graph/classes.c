@@ -64,17 +64,17 @@ static struct stance stance_of(const struct diagnosis *diagnosis, int i)
     int best_score = -1;
     FOR_EACH (const struct wait, wait, actor->waits) {
         if (!best.wait)
-            best = (struct stance){ wait, NULL, wait->place };
+            best = (struct stance){ wait, NULL, wait->location };
         FOR_EACH (const struct need, need, wait->needs) {
             int score = 2 * is_told_need(diagnosis, need) + need_is_blocked(need);
             if (score > best_score)
-                best = (struct stance){ wait, need, wait->place };
+                best = (struct stance){ wait, need, wait->location };
             best_score = MAX(best_score, score);
         }
     }
     const struct rank *rank = snapshot_rank(diagnosis->scene->snapshot, i);
-    if (!best.wait && rank->presence == PRESENT)
-        best.place = stack_users_place(threads_busiest(rank)->stack);
+    if (!best.wait && rank->presence == RANK_PRESENT)
+        best.location = stack_user_location(threads_busiest(rank)->stack);
     return best;
 }
 
@@ -160,12 +160,12 @@ static void mix(uint64_t *hash, uint64_t value)
     *hash = record_hash(*hash + 1) ^ value;
 }
 
-static void mix_place(uint64_t *hash, const struct place *place)
+static void mix_place(uint64_t *hash, const struct location *location)
 {
-    if (!place)
+    if (!location)
         return;
-    mix(hash, (uintptr_t)(place->file ?: place->module));
-    mix(hash, place->file ? (uint64_t)place->line : place->offset);
+    mix(hash, (uintptr_t)(location->file ?: location->module));
+    mix(hash, location->file ? (uint64_t)location->line : location->offset);
 }
 
 /* Equal for ranks that are folded together. Captions say only what all of a fold share, so a collision
@@ -181,7 +181,7 @@ static uint64_t key_of(const struct folder *folder, int rank, enum likeness like
     if (likeness <= SAME_CALL && stance->wait)
         mix(&hash, g_str_hash(say_call(stance->wait)));
     if (likeness <= SAME_LINE)
-        mix_place(&hash, stance->place);
+        mix_place(&hash, stance->location);
     if (likeness <= SAME_COMM && stance->need) {
         mix(&hash, stance->need->comm_id);
         mix(&hash, (uintptr_t)(stance->need->kind == NEED_MEMBERS ? stance->need->awaited : NULL));

@@ -12,7 +12,7 @@ enum role { ROLE_CULPRIT, ROLE_HELD_UP, ROLE_BYSTANDER };
 struct stance {
     const struct wait *wait;
     const struct need *need;
-    const struct place *place;
+    const struct location *location;
 };
 
 struct fold {

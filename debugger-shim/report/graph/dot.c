@@ -30,7 +30,7 @@ static void print_node(guint index, const struct fold *fold, struct caption capt
     static const char *const fills[] = {
         [ROLE_CULPRIT] = "#fde4e2", [ROLE_HELD_UP] = "#eef1f5", [ROLE_BYSTANDER] = "white"
     };
-    g_autofree char *where = words_place(caption.place);
+    g_autofree char *where = words_place(caption.location);
     fprintf(out, "    n%u [label=\"", index);
     print_label_line(caption.who, out);
     print_label_line(caption.what, out);

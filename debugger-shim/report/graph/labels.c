@@ -5,10 +5,10 @@
 /* What the ranks of a fold have in common with its first. */
 struct common {
     struct stance first;
-    bool call, place, kind, request, comm, peer, offset, tag, gathering, awaited;
+    bool call, location, kind, request, comm, peer, offset, tag, gathering, awaited;
 };
 
-static bool is_same_line(const struct place *a, const struct place *b)
+static bool is_same_line(const struct location *a, const struct location *b)
 {
     if (!a || !b || a->file != b->file)
         return a == b;
@@ -46,7 +46,7 @@ static struct common common_to(const struct scene *scene, const struct folding *
         const struct stance *stance = &folding->stances[rank];
         common.call &=
             stance->wait && common.first.wait && g_strcmp0(stance->wait->call, common.first.wait->call) == 0;
-        common.place &= is_same_line(stance->place, common.first.place);
+        common.location &= is_same_line(stance->location, common.first.location);
         compare_needs(&common, stance->need, scene->size);
     }
     return common;
@@ -146,6 +146,6 @@ struct caption caption_of(struct teller *teller, const struct diagnosis *diagnos
     const struct fold *fold = folding_fold(folding, index);
     struct common common = common_to(teller->scene, folding, fold->ranks);
     return (struct caption){ say_ranks(teller, fold->ranks), say_doing(teller, &common, fold->ranks),
-                             common.place ? common.first.place : NULL,
+                             common.location ? common.first.location : NULL,
                              say_remark(teller, diagnosis, &common, fold, fold->awaits >> index & 1) };
 }

@@ -7,7 +7,7 @@
 struct caption {
     const char *who; /* "ranks 0,2-63" */
     const char *what; /* "MPI_Recv from 0, tag 8" */
-    const struct place *place; /* NULL when unknown, or not the same for all */
+    const struct location *location; /* NULL when unknown, or not the same for all */
     const char *remark; /* may be NULL */
 };
 

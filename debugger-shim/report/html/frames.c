@@ -7,18 +7,18 @@ enum { MOST_FRAMES = 10000 };
 
 struct frames {
     const struct snapshot *snapshot;
-    struct places *places;
+    struct locations *locations;
     struct stack_node *root;
     json_t *list;
     GHashTable *numbers; /* from 1, by node */
     GHashTable *innermost; /* an int, by stack and recorded call */
 };
 
-struct frames *frames_new(const struct snapshot *snapshot, struct places *places)
+struct frames *frames_new(const struct snapshot *snapshot, struct locations *locations)
 {
     struct frames *frames = g_new(struct frames, 1);
     *frames = (struct frames){ snapshot,
-                               places,
+                               locations,
                                stack_tree_new(snapshot, &(struct report_options){ 0 }),
                                json_array(),
                                g_hash_table_new(NULL, NULL),
@@ -47,10 +47,10 @@ static int add_path(struct frames *frames, const GPtrArray *path)
         if (!number) {
             g_autofree char *ranks = rankset_format(node->ranks);
             json_array_append_new(frames->list, json_pack("{sisisssisIsI}", "caller", caller, "place",
-                                                          places_add(frames->places, &node->place), "ranks",
-                                                          ranks, "first", rankset_first(node->ranks), "count",
-                                                          (json_int_t)rankset_size(node->ranks), "threads",
-                                                          (json_int_t)node->threads));
+                                                          locations_add(frames->locations, &node->location),
+                                                          "ranks", ranks, "first", rankset_first(node->ranks),
+                                                          "count", (json_int_t)rankset_size(node->ranks),
+                                                          "threads", (json_int_t)node->threads));
             number = (int)json_array_size(frames->list);
             g_hash_table_insert(frames->numbers, (void *)node, GINT_TO_POINTER(number));
         }
@@ -61,7 +61,7 @@ static int add_path(struct frames *frames, const GPtrArray *path)
 
 int frames_add(struct frames *frames, int i, const struct thread *thread)
 {
-    if (!thread->stack || stack_is_helper(thread->stack))
+    if (!thread->stack || stack_is_mpi_helper(thread->stack))
         return NO_FRAME;
     const struct rank *rank = snapshot_rank(frames->snapshot, i);
     const struct record_thread *record = rank_thread_record(rank, thread->tid);

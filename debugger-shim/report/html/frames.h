@@ -7,7 +7,7 @@ enum { NO_FRAME = -1, FRAME_LEFT_OUT = -2 };
 
 struct frames;
 
-struct frames *frames_new(const struct snapshot *snapshot, struct places *places);
+struct frames *frames_new(const struct snapshot *snapshot, struct locations *locations);
 void frames_free(struct frames *frames);
 DEFINE_SCOPED(frames)
 

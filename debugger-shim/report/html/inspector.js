@@ -37,7 +37,7 @@ function identity(rank) {
             fold.count > 1 && memberButton(rank, -1), fold.count > 1 && memberButton(rank, 1)),
         fold.count > 1 && make("p", "soft", ...breakable(`one of ${fold.who}`)),
         make("p", "soft", process),
-        ranks.gap[rank] > 0 && make("p", "gap", ...withCommands(job.texts[ranks.gap[rank]])));
+        ranks.unread_reason[rank] > 0 && make("p", "gap", ...withCommands(job.texts[ranks.unread_reason[rank]])));
 }
 
 /** @param {number} row of `needs` */

@@ -5,14 +5,14 @@
 
 #include <jansson.h>
 
-struct places;
+struct locations;
 
-struct places *places_new(const struct snapshot *snapshot, enum source_policy policy);
-void places_free(struct places *places);
-DEFINE_SCOPED(places)
+struct locations *locations_new(const struct snapshot *snapshot, enum source_policy policy);
+void locations_free(struct locations *locations);
+DEFINE_SCOPED(locations)
 
 /* NULL gives 0. Only the first several hundred get source lines, so add those that matter first. */
-int places_add(struct places *places, const struct place *place);
+int locations_add(struct locations *locations, const struct location *location);
 
 /* Adds "places" and "files". */
-void places_put(const struct places *places, json_t *page);
+void locations_put(const struct locations *locations, json_t *page);

@@ -17,7 +17,7 @@
 
 enum { MOST_FINDINGS = 20, MOST_NOTES = 50 };
 
-static json_t *finding_json(struct teller *teller, const struct finding *finding, struct places *places)
+static json_t *finding_json(struct teller *teller, const struct finding *finding, struct locations *locations)
 {
     json_t *evidence = json_array();
     g_autoptr(GArray) lines = evidence_in_brief(teller, finding);
@@ -26,24 +26,26 @@ static json_t *finding_json(struct teller *teller, const struct finding *finding
                               json_pack("{sssssisosi}", "label", evidence_label(line->kind), "who",
                                         say_taken(teller, evidence_who(line)), "first",
                                         rankset_first(line->ranks), "what", json_printable(line->what ?: ""),
-                                        "place", places_add(places, line->place)));
+                                        "place", locations_add(locations, line->location)));
     struct story story = story_of(teller, finding);
     return json_pack("{sssbsososo}", "cause", cause_name(finding->cause), "proven", finding->proven,
                      "headline", json_printable(story.headline), "help", json_printable(story.help),
                      "evidence", evidence);
 }
 
-static json_t *findings_json(struct teller *teller, const struct diagnosis *diagnosis, struct places *places)
+static json_t *findings_json(struct teller *teller, const struct diagnosis *diagnosis,
+                             struct locations *locations)
 {
     json_t *findings = json_array();
     for (guint i = 0; i < MIN(diagnosis->findings->len, MOST_FINDINGS); i++)
         json_array_append_new(
-            findings, finding_json(teller, &g_array_index(diagnosis->findings, struct finding, i), places));
+            findings,
+            finding_json(teller, &g_array_index(diagnosis->findings, struct finding, i), locations));
     return findings;
 }
 
 static json_t *folds_json(struct teller *teller, const struct diagnosis *diagnosis,
-                          const struct folding *folding, struct places *places)
+                          const struct folding *folding, struct locations *locations)
 {
     json_t *folds = json_array();
     for (guint i = 0; i < folding->folds->len; i++) {
@@ -51,7 +53,7 @@ static json_t *folds_json(struct teller *teller, const struct diagnosis *diagnos
         struct caption caption = caption_of(teller, diagnosis, folding, i);
         json_array_append_new(folds, json_pack("{sssosisosssbsisI}", "who", caption.who, "what",
                                                json_printable(caption.what), "place",
-                                               places_add(places, caption.place), "remark",
+                                               locations_add(locations, caption.location), "remark",
                                                json_printable(caption.remark), "role", role_name(fold->role),
                                                "onCycle", fold->on_cycle, "first", rankset_first(fold->ranks),
                                                "count", (json_int_t)rankset_size(fold->ranks)));
@@ -120,7 +122,8 @@ static void put_notes(const struct diagnosis *diagnosis, json_t *page)
     json_object_set_new(page, "notes", lines);
 }
 
-static json_t *anomalies_json(struct teller *teller, const struct snapshot *snapshot, struct places *places)
+static json_t *anomalies_json(struct teller *teller, const struct snapshot *snapshot,
+                              struct locations *locations)
 {
     json_t *list = json_array();
     FOR_EACH (const struct anomaly, anomaly, snapshot->anomalies) {
@@ -130,11 +133,12 @@ static json_t *anomalies_json(struct teller *teller, const struct snapshot *snap
         json_array_remove(provenance, 0);
         uint64_t age = anomaly_age(snapshot, anomaly);
         json_array_append_new(
-            list, json_pack("{sisososssfsfsbsi}", "rank", anomaly->rank, "sentence",
-                            json_printable(say_taken(teller, anomaly_sentence(anomaly))), "provenance",
-                            provenance, "ago", say_taken(teller, words_duration(age)), "age",
-                            (double)age / SECONDS, "seen", (double)anomaly->seen_ns / SECONDS, "ongoing",
-                            anomaly->ongoing, "place", places_add(places, anomaly_place(&anomaly->at))));
+            list,
+            json_pack("{sisososssfsfsbsi}", "rank", anomaly->rank, "sentence",
+                      json_printable(say_taken(teller, anomaly_sentence(anomaly))), "provenance", provenance,
+                      "ago", say_taken(teller, words_duration(age)), "age", (double)age / SECONDS, "seen",
+                      (double)anomaly->seen_ns / SECONDS, "ongoing", anomaly->ongoing, "place",
+                      locations_add(locations, anomaly_place(&anomaly->at))));
     }
     return list;
 }
@@ -144,25 +148,25 @@ void report_page(struct snapshot *snapshot, const struct diagnosis *diagnosis, e
 {
     SCOPED(teller) *teller = teller_new(diagnosis->scene);
     SCOPED(folding) *folding = folding_new(diagnosis);
-    SCOPED(places) *places = places_new(snapshot, policy);
-    SCOPED(frames) *frames = frames_new(snapshot, places);
+    SCOPED(locations) *locations = locations_new(snapshot, policy);
+    SCOPED(frames) *frames = frames_new(snapshot, locations);
     json_auto_t *page =
         json_pack("{sssososssi}", "verdict", verdict_name(diagnosis->verdict), "summary",
                   json_printable(diagnosis_summary(teller, diagnosis)), "program", program_json(snapshot),
                   "writer", PACKAGE_STRING, "findingCount", diagnosis->findings->len);
-    json_object_set_new(page, "findings", findings_json(teller, diagnosis, places));
+    json_object_set_new(page, "findings", findings_json(teller, diagnosis, locations));
     put_notes(diagnosis, page);
-    json_object_set_new(page, "folds", folds_json(teller, diagnosis, folding, places));
+    json_object_set_new(page, "folds", folds_json(teller, diagnosis, folding, locations));
     json_object_set_new(page, "arrows", arrows_json(folding));
-    json_object_set_new(page, "anomalies", anomalies_json(teller, snapshot, places));
+    json_object_set_new(page, "anomalies", anomalies_json(teller, snapshot, locations));
     struct printout printout;
     report_diagnosis(diagnosis, &(struct report_options){ .out = printout_begin(&printout) });
     g_autofree char *report = printout_text(&printout);
 
     /* This moves the queues' entries, which the findings' messages point to. */
     reconcile_queues(snapshot);
-    details_put(diagnosis, folding, places, frames, page);
+    details_put(diagnosis, folding, locations, frames, page);
     json_object_set_new(page, "frames", frames_json(frames));
-    places_put(places, page);
+    locations_put(locations, page);
     document_print(page, report, out);
 }

@@ -22,7 +22,7 @@ G_STATIC_ASSERT(RECORD_ANY == -1);
 struct subject {
     const struct scene *scene;
     const struct folding *folding;
-    struct places *places;
+    struct locations *locations;
     struct frames *frames;
     rankset *favoured; /* their stacks get on the page before it can fill up */
 };
@@ -81,7 +81,7 @@ static void add_wait(const struct tables *tables, int rank, const struct wait *w
     int64_t thread = COLUMNS_ADD(
         tables->threads, rank, 1, texts_add(tables->texts, say_call(wait)), wait->mode == POLLS_IN_VAIN,
         wait->lasted_ns ? texts_take(tables->texts, words_duration(wait->lasted_ns)) : 0,
-        places_add(tables->subject->places, wait->place),
+        locations_add(tables->subject->locations, wait->location),
         frames_add(tables->subject->frames, rank, wait->thread), count - MIN(count, room));
     for (int under_way = 0; under_way <= 1; under_way++) {
         FOR_EACH (const struct need, need, wait->needs) {
@@ -110,7 +110,7 @@ static void add_other_threads(const struct tables *tables, int rank)
     const struct subject *subject = tables->subject;
     g_autoptr(GArray) pools = g_array_new(FALSE, FALSE, sizeof(struct pool));
     FOR_EACH (const struct thread, thread, snapshot_rank(subject->scene->snapshot, rank)->threads) {
-        if (is_waiting(&subject->scene->actors[rank], thread) || stack_is_helper(thread->stack))
+        if (is_waiting(&subject->scene->actors[rank], thread) || stack_is_mpi_helper(thread->stack))
             continue;
         struct pool own = { frames_add(subject->frames, rank, thread), 1 };
         guint i = 0;
@@ -128,7 +128,7 @@ static void add_other_threads(const struct tables *tables, int rank)
 static char *spell_contents(const struct queue_entry *entry)
 {
     if (!entry->data)
-        return entry->data_gap ? g_strdup_printf("(%s)", entry->data_gap) : NULL;
+        return entry->data_unread_reason ? g_strdup_printf("(%s)", entry->data_unread_reason) : NULL;
     g_autoptr(GBytes) start =
         g_bytes_new_from_bytes(entry->data, 0, MIN(g_bytes_get_size(entry->data), MOST_SHOWN_DATA));
     return words_contents(start, entry->bytes);
@@ -137,13 +137,14 @@ static char *spell_contents(const struct queue_entry *entry)
 static void add_message(const struct tables *tables, int rank, int op_class, const struct queue_entry *entry)
 {
     struct texts *texts = tables->texts;
-    COLUMNS_ADD(
-        tables->messages, rank, op_class, value_or_unread(entry->peer, entry->flags & MQSX_PEER_UNREAD),
-        value_or_unread(entry->tag, entry->flags & MQSX_TAG_UNREAD),
-        value_or_unread(entry->bytes, entry->bytes < 0 || (entry->flags & MQSX_BYTES_UNREAD)),
-        texts_add(texts, entry->comm_name ?: "?"), texts_add(texts, entry->call),
-        places_add(tables->subject->places, snapshot_place(tables->subject->scene->snapshot, entry->site)),
-        texts_take(texts, spell_contents(entry)));
+    COLUMNS_ADD(tables->messages, rank, op_class,
+                value_or_unread(entry->peer, entry->flags & MQSX_PEER_UNREAD),
+                value_or_unread(entry->tag, entry->flags & MQSX_TAG_UNREAD),
+                value_or_unread(entry->bytes, entry->bytes < 0 || (entry->flags & MQSX_BYTES_UNREAD)),
+                texts_add(texts, entry->comm_name ?: "?"), texts_add(texts, entry->call),
+                locations_add(tables->subject->locations,
+                              snapshot_location(tables->subject->scene->snapshot, entry->site)),
+                texts_take(texts, spell_contents(entry)));
 }
 
 static void add_queue(const struct tables *tables, int rank, int op_class)
@@ -153,9 +154,9 @@ static void add_queue(const struct tables *tables, int rank, int op_class)
     FOR_EACH (const struct queue_entry, entry, queue->entries)
         if (!(entry->flags & MQSX_INTERNAL) && ++count <= room)
             add_message(tables, rank, op_class, entry);
-    if (queue->gap || !queue->entries || count > room)
-        COLUMNS_ADD(tables->gaps, rank, op_class, !queue->entries, texts_add(tables->texts, queue->gap),
-                    count - MIN(count, room));
+    if (queue->unread_reason || !queue->entries || count > room)
+        COLUMNS_ADD(tables->gaps, rank, op_class, !queue->entries,
+                    texts_add(tables->texts, queue->unread_reason), count - MIN(count, room));
 }
 
 static void add_rank(const struct tables *tables, int i)
@@ -163,8 +164,8 @@ static void add_rank(const struct tables *tables, int i)
     const struct subject *subject = tables->subject;
     const struct rank *rank = snapshot_rank(subject->scene->snapshot, i);
     COLUMNS_ADD(tables->ranks, subject->folding->fold_of[i], texts_add(tables->texts, rank->host), rank->pid,
-                texts_add(tables->texts, rank->gap),
-                places_add(subject->places, subject->folding->stances[i].place));
+                texts_add(tables->texts, rank->unread_reason),
+                locations_add(subject->locations, subject->folding->stances[i].location));
     FOR_EACH (const struct wait, wait, subject->scene->actors[i].waits)
         add_wait(tables, i, wait);
     add_other_threads(tables, i);
@@ -222,15 +223,15 @@ static rankset *find_favoured(const struct diagnosis *diagnosis, const struct fo
     return favoured;
 }
 
-void details_put(const struct diagnosis *diagnosis, const struct folding *folding, struct places *places,
-                 struct frames *frames, json_t *page)
+void details_put(const struct diagnosis *diagnosis, const struct folding *folding,
+                 struct locations *locations, struct frames *frames, json_t *page)
 {
     const struct snapshot *snapshot = diagnosis->scene->snapshot;
     g_autoptr(rankset) favoured = find_favoured(diagnosis, folding);
     FOR_EACH_RANK (rank, favoured)
         FOR_EACH (const struct thread, thread, snapshot_rank(snapshot, rank)->threads)
             frames_add(frames, rank, thread);
-    const struct subject subject = { diagnosis->scene, folding, places, frames, favoured };
+    const struct subject subject = { diagnosis->scene, folding, locations, frames, favoured };
     guint longest_list = longest_list_within(snapshot, LONGEST_QUEUE, MOST_MESSAGES);
     for (;;) {
         json_auto_t *tables = tables_json(&subject, longest_list);

@@ -6,5 +6,5 @@
 
 /* Adds the tables "ranks", "threads", "needs", "messages" and "gaps", and their "texts". Long lists are cut
  * until the tables are small enough to mail, and each cut is recorded. */
-void details_put(const struct diagnosis *diagnosis, const struct folding *folding, struct places *places,
-                 struct frames *frames, json_t *page);
+void details_put(const struct diagnosis *diagnosis, const struct folding *folding,
+                 struct locations *locations, struct frames *frames, json_t *page);

@@ -7,8 +7,8 @@ const LINES_AROUND = 3;
  * @param {Map<number, Evidence[]>} marks the lines to show, and what to say beside each
  */
 function excerpt(file, marks) {
-    if (file.gap) {
-        return make("p", "remark", `${file.name} is not shown: ${file.gap}`);
+    if (file.unread_reason) {
+        return make("p", "remark", `${file.name} is not shown: ${file.unread_reason}`);
     }
     const marked = [...marks.keys()];
     const shown = Object.keys(file.lines).map(Number)
@@ -40,7 +40,7 @@ function excerptAround(place) {
  */
 function sourceLink(place, text = placeText(place)) {
     const { file } = job.places[place] || {};
-    if (file === undefined || job.files[file].gap) {
+    if (file === undefined || job.files[file].unread_reason) {
         return make("span", "soft", text);
     }
     /** @type {?HTMLElement} */

@@ -62,23 +62,23 @@ static bool is_named(const char *pattern, const char *path)
     return g_regex_match_simple(pattern, path, G_REGEX_RAW | G_REGEX_CASELESS | G_REGEX_DOLLAR_ENDONLY, 0);
 }
 
-static struct binary *binary_that_ran(struct source_files *files, const struct place *place)
+static struct binary *binary_that_ran(struct source_files *files, const struct location *location)
 {
-    struct binary *binary = place->module ? binary_open(files->binaries, place->module) : NULL;
-    return binary && binary_mtime_ns(binary) == place->built ? binary : NULL;
+    struct binary *binary = location->module ? binary_open(files->binaries, location->module) : NULL;
+    return binary && binary_mtime_ns(binary) == location->module_mtime_ns ? binary : NULL;
 }
 
 /* A snapshot may name any file. The very binary that ran, and its debug info, must say the same. */
-static bool is_vouched_for(struct source_files *files, const struct place *place)
+static bool is_vouched_for(struct source_files *files, const struct location *location)
 {
-    struct binary *binary = binary_that_ran(files, place);
+    struct binary *binary = binary_that_ran(files, location);
     if (!binary)
         return false;
     size_t count;
     const struct source_location *sources =
-        line_info_locations((struct code_address){ binary, place->offset }, &count);
+        line_info_locations((struct code_address){ binary, location->offset }, &count);
     for (size_t i = 0; i < count; i++)
-        if (g_strcmp0(sources[i].file, place->file) == 0 && sources[i].line == place->line)
+        if (g_strcmp0(sources[i].file, location->file) == 0 && sources[i].line == location->line)
             return true;
     return false;
 }
@@ -89,15 +89,15 @@ static uint64_t nanoseconds(struct timespec time)
 }
 
 /* Returns why not. The inode's time counts too, since an older version may have been moved into place. */
-static const char *read_text(struct source_files *files, const struct place *place, char **ret)
+static const char *read_text(struct source_files *files, const struct location *location, char **ret)
 {
-    g_autofree char *path = g_path_is_absolute(place->file) ? realpath(place->file, NULL) : NULL;
+    g_autofree char *path = g_path_is_absolute(location->file) ? realpath(location->file, NULL) : NULL;
     struct stat status;
     if (!path || stat(path, &status) != 0)
         return "it was not found where the program was built";
     if (!S_ISREG(status.st_mode) || !is_named(SOURCE_NAME, path))
         return "it is not a plain file with the name of a source file";
-    if (MAX(nanoseconds(status.st_mtim), nanoseconds(status.st_ctim)) > place->built)
+    if (MAX(nanoseconds(status.st_mtim), nanoseconds(status.st_ctim)) > location->module_mtime_ns)
         return "it has changed since the program was built";
     if (status.st_size > LARGEST_FILE || files->bytes_read > MOST_BYTES)
         return "it is too large";
@@ -114,65 +114,66 @@ static bool mentions(const struct source_file *file, int first, int last, const 
 }
 
 /* Fortran's line is the last of the statement. */
-static bool is_in_place(const struct source_file *file, const struct place *place, const char *call)
+static bool is_in_place(const struct source_file *file, const struct location *location, const char *call)
 {
-    int first = place->line - (is_named(FORTRAN_NAME, place->file) ? FORTRAN_STATEMENT_LINES : 0);
-    return mentions(file, first, place->line, call);
+    int first = location->line - (is_named(FORTRAN_NAME, location->file) ? FORTRAN_STATEMENT_LINES : 0);
+    return mentions(file, first, location->line, call);
 }
 
 /* A macro may hide a call, so it has moved only if it stands nearby instead. */
-static bool has_moved(const struct source_file *file, const struct place *place, const char *call)
+static bool has_moved(const struct source_file *file, const struct location *location, const char *call)
 {
-    return place->line > file->line_count ||
-           (!is_in_place(file, place, call) &&
-            mentions(file, place->line - NEARBY_LINES, place->line + NEARBY_LINES, call));
+    return location->line > file->line_count ||
+           (!is_in_place(file, location, call) &&
+            mentions(file, location->line - NEARBY_LINES, location->line + NEARBY_LINES, call));
 }
 
-static bool some_call(bool (*test)(const struct source_file *, const struct place *, const char *),
-                      GHashTable *calls, const struct source_file *file, const struct place *sample)
+static bool some_call(bool (*test)(const struct source_file *, const struct location *, const char *),
+                      GHashTable *calls, const struct source_file *file, const struct location *sample)
 {
     GHashTableIter known;
     g_hash_table_iter_init(&known, calls);
-    const struct place *caller;
+    const struct location *caller;
     for (const char *call; g_hash_table_iter_next(&known, (void **)&caller, (void **)&call);)
         if (caller->file == sample->file && caller->module == sample->module && test(file, caller, call))
             return true;
     return false;
 }
 
-static const char *load(struct source_files *files, const struct place *place, struct source_file *file)
+static const char *load(struct source_files *files, const struct location *location, struct source_file *file)
 {
     if (files->policy == SOURCE_NONE)
         return "the page was made with --no-source";
-    if (!place->built)
+    if (!location->module_mtime_ns)
         return "the snapshot does not say when the program was built";
-    if (files->policy == SOURCE_IF_VOUCHED_FOR && !is_vouched_for(files, place))
+    if (files->policy == SOURCE_IF_VOUCHED_FOR && !is_vouched_for(files, location))
         return "the program that ran is not on the machine that made this page, or was rebuilt";
     g_autofree char *text = NULL;
-    const char *gap = read_text(files, place, &text);
-    if (gap)
-        return gap;
+    const char *unread_reason = read_text(files, location, &text);
+    if (unread_reason)
+        return unread_reason;
     file->lines = g_strsplit(text, "\n", -1);
     file->line_count = (int)g_strv_length(file->lines) - g_str_has_suffix(text, "\n");
     /* A binary that was copied after an edit is newer than the file, and yet not built from it. */
-    if (some_call(has_moved, files->calls, file, place))
+    if (some_call(has_moved, files->calls, file, location))
         return "an MPI call is not at its line, so it may have changed since the program was built";
     /* A container has other files at the same paths. */
-    if (!binary_that_ran(files, place) && !some_call(is_in_place, files->calls, file, place))
+    if (!binary_that_ran(files, location) && !some_call(is_in_place, files->calls, file, location))
         return "the program that ran is not at its path here, and no MPI call shows that this is its source";
     return NULL;
 }
 
-const struct source_file *source_files_get(struct source_files *files, const struct place *place)
+const struct source_file *source_files_get(struct source_files *files, const struct location *location)
 {
-    struct source_file *file =
-        hash3_get(files->files, place->built, (intptr_t)place->file, (intptr_t)place->module);
+    struct source_file *file = hash3_get(files->files, location->module_mtime_ns, (intptr_t)location->file,
+                                         (intptr_t)location->module);
     if (!file) {
         file = g_new0(struct source_file, 1);
-        file->gap = load(files, place, file);
-        if (file->gap)
+        file->unread_reason = load(files, location, file);
+        if (file->unread_reason)
             g_clear_pointer(&file->lines, g_strfreev);
-        hash3_set(files->files, place->built, (intptr_t)place->file, (intptr_t)place->module, file);
+        hash3_set(files->files, location->module_mtime_ns, (intptr_t)location->file,
+                  (intptr_t)location->module, file);
     }
     return file;
 }

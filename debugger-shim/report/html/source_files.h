@@ -6,7 +6,7 @@
 struct source_file {
     GStrv lines; /* NULL when there is a gap */
     int line_count;
-    const char *gap; /* why it is not shown */
+    const char *unread_reason; /* why it is not shown */
 };
 
 struct source_files;
@@ -16,4 +16,4 @@ void source_files_free(struct source_files *files);
 DEFINE_SCOPED(source_files)
 
 /* For a place that has a file. Each file is read once. */
-const struct source_file *source_files_get(struct source_files *files, const struct place *place);
+const struct source_file *source_files_get(struct source_files *files, const struct location *location);

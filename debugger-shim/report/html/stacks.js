@@ -80,7 +80,7 @@ function showStacks() {
     }
 
     const leftOut = [...new Set(threads.rank.filter((_, row) => threads.frame[row] === FRAME_LEFT_OUT))];
-    const unread = [...ranks.gap.keys()].filter(rank => ranks.gap[rank] > 0);
+    const unread = [...ranks.unread_reason.keys()].filter(rank => ranks.unread_reason[rank] > 0);
     fill(byId("stack-tree"), [
         ...branchesOf(NO_FRAME),
         leftOut.length > 0 && make("p", "gap", ...withCommands(

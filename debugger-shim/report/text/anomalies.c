@@ -22,8 +22,8 @@ static char *spell_usual(uint64_t nanoseconds)
 
 static char *spell_call(const struct anomaly_call *call)
 {
-    const struct place *place = anomaly_place(call);
-    g_autofree char *line = place && !place_interpreter(place) ? words_line(place) : NULL;
+    const struct location *location = anomaly_place(call);
+    g_autofree char *line = location && !location_interpreter(location) ? words_line(location) : NULL;
     return g_strconcat(call->call ?: "an unknown call", line ? " at " : NULL, line, NULL);
 }
 
@@ -87,7 +87,7 @@ char *anomaly_stack(const struct anomaly *anomaly)
 {
     GString *text = g_string_new(NULL);
     int shown = 0;
-    FOR_EACH (const struct place, frame, anomaly->stack) {
+    FOR_EACH (const struct location, frame, anomaly->stack) {
         bool is_called_by_program =
             frame + 1 != frame_end && (frame[1].owner == OWNER_PROGRAM || frame[1].owner == OWNER_RECORDER);
         if (frame->owner == OWNER_RECORDER ||
@@ -171,9 +171,9 @@ static json_t *json_anomaly(const struct snapshot *snapshot, const struct anomal
     json_t *before = json_array(), *stack = json_array();
     FOR_EACH (const struct anomaly_call, call, anomaly->earlier)
         json_array_append_new(before, json_call(call));
-    FOR_EACH (const struct place, place, anomaly->stack) {
+    FOR_EACH (const struct location, location, anomaly->stack) {
         json_t *frame = json_object();
-        json_put_place(frame, place);
+        json_put_place(frame, location);
         json_array_append_new(stack, frame);
     }
     json_t *object = json_pack(

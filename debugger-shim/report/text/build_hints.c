@@ -2,9 +2,9 @@
 
 #include "common/array.h"
 
-static bool is_in_executable(const struct place *place, const struct rank *rank)
+static bool is_in_executable(const struct location *location, const struct rank *rank)
 {
-    return place && place->module && g_strcmp0(place->module, rank->executable) == 0;
+    return location && location->module && g_strcmp0(location->module, rank->executable) == 0;
 }
 
 /* Not MPI_, which a profiler or a serial stand-in defines too. */
@@ -30,7 +30,8 @@ bool building_has_static_mpi(const struct rank *rank)
 bool building_lacks_lines(const struct rank *rank, const struct actor *actor)
 {
     FOR_EACH (const struct wait, wait, actor->waits)
-        if (is_in_executable(wait->place, rank) && !wait->place->file && !place_interpreter(wait->place))
+        if (is_in_executable(wait->location, rank) && !wait->location->file &&
+            !location_interpreter(wait->location))
             return true;
     return false;
 }

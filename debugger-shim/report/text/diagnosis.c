@@ -22,12 +22,12 @@ const char *diagnosis_summary(struct teller *teller, const struct diagnosis *dia
         if (snapshot_rank(diagnosis->scene->snapshot, rank)->progressed)
             rankset_add(moved, rank);
     return say(teller, "%s completed MPI operations in the %s that we looked", say_ranks(teller, moved),
-               say_taken(teller, words_duration(diagnosis->scene->snapshot->watched_ns)));
+               say_taken(teller, words_duration(diagnosis->scene->snapshot->observed_ns)));
 }
 
 static bool has_lost_track(const struct rank *rank)
 {
-    return rank_process(rank) && (rank_process(rank)->flags & PROCESS_LOST_TRACK);
+    return rank_process_record(rank) && (rank_process_record(rank)->flags & PROCESS_LOST_TRACK);
 }
 
 static const char *why_unproven(const struct rank *rank, const struct actor *actor)
@@ -43,10 +43,10 @@ static const char *why_unproven(const struct rank *rank, const struct actor *act
     if (actor->freedom == FREE_TO_POLL)
         return "a rank that polls may give up, so a deadlock cannot be proven";
     if (actor->freedom == FREE_UNRECORDED)
-        return rank->queues.record_gap || rank_process(rank)
+        return rank->queues.record_unread_reason || rank_process_record(rank)
                    ? NULL
                    : "nothing is proven without the recorder; `mpiwhy run -- ...` starts a job with it";
-    if (actor->freedom == FREE_UNREAD && !rank->gap && !has_lost_track(rank))
+    if (actor->freedom == FREE_UNREAD && !rank->unread_reason && !has_lost_track(rank))
         return "its record or its stack is incomplete, so a deadlock cannot be proven";
     return NULL;
 }
@@ -107,10 +107,10 @@ struct notes *diagnosis_notes(const struct diagnosis *diagnosis)
     for (int i = 0; i < diagnosis->scene->size; i++) {
         const struct rank *rank = snapshot_rank(diagnosis->scene->snapshot, i);
         const struct actor *actor = &diagnosis->scene->actors[i];
-        if (rank->gap && actor->activity != EXITED)
-            notes_add(notes, i, "%s", rank->gap);
-        if (rank->queues.record_gap)
-            notes_add(notes, i, "%s", rank->queues.record_gap);
+        if (rank->unread_reason && actor->activity != EXITED)
+            notes_add(notes, i, "%s", rank->unread_reason);
+        if (rank->queues.record_unread_reason)
+            notes_add(notes, i, "%s", rank->queues.record_unread_reason);
         if (has_lost_track(rank))
             notes_add(notes, i,
                       "the recorder ran out of room or missed a call, so a deadlock cannot be proven");
@@ -132,8 +132,9 @@ struct notes *diagnosis_notes(const struct diagnosis *diagnosis)
                       "no source lines were found for the program; compile it with -g, and do not strip it");
         }
         const struct queue *receives = &rank->queues.of[mqs_pending_receives];
-        if (actor->activity == WAITING && !receives->entries && receives->gap && receives->gap != rank->gap)
-            notes_add(notes, i, "queues unknown: %s", receives->gap);
+        if (actor->activity == WAITING && !receives->entries && receives->unread_reason &&
+            receives->unread_reason != rank->unread_reason)
+            notes_add(notes, i, "queues unknown: %s", receives->unread_reason);
         FOR_EACH_NEED (need, actor)
             if (need->kind == NEED_UNSEEN && need->awaited)
                 notes_add(notes, i, "whom it waits for could not be read, so any rank is assumed");
@@ -152,7 +153,7 @@ static json_t *evidence_json(struct teller *teller, const struct finding *findin
                                    json_ranks(line->ranks), "what", json_text(line->what));
         if (line->kind == IS_STUCK)
             json_object_set_new(object, "receiver", json_integer(line->receiver));
-        json_put_place(object, line->place);
+        json_put_place(object, line->location);
         json_array_append_new(array, object);
     }
     return array;
@@ -162,7 +163,7 @@ static uint64_t longest_hold(const struct snapshot *snapshot)
 {
     uint64_t longest = 0;
     FOR_EACH (const struct rank, rank, snapshot->ranks)
-        longest = MAX(longest, rank->held_ns);
+        longest = MAX(longest, rank->stopped_ns);
     return longest;
 }
 
@@ -212,7 +213,7 @@ static void print_evidence(struct teller *teller, const struct finding *finding,
         table_tone(table, line->kind < IS_WAITING ? finding_tone(finding) : STYLE_PLAIN);
         table_take(table, evidence_who(line));
         table_cell(table, "%s", line->what);
-        table_take(table, words_place(line->place));
+        table_take(table, words_place(line->location));
         table_tone(table, STYLE_LOCATION);
     }
     table_print(table, options);

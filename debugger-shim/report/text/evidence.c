@@ -63,7 +63,7 @@ GArray *evidence_in_brief(struct teller *teller, const struct finding *finding)
             struct evidence shown = *line;
             shown.ranks = rankset_new();
             shown.what = alike <= most ? line->what : "in other calls; `mpiwhy stacks` shows them all";
-            shown.place = alike <= most ? line->place : NULL;
+            shown.location = alike <= most ? line->location : NULL;
             g_array_append_val(brief, shown);
         }
         rankset_append_all_unsorted(g_array_index(brief, struct evidence, brief->len - 1).ranks, line->ranks);

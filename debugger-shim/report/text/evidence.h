@@ -23,7 +23,7 @@ struct evidence {
     rankset *ranks;
     int receiver; /* of a stuck message */
     const char *what;
-    const struct place *place; /* may be NULL */
+    const struct location *location; /* may be NULL */
 };
 
 /* Of struct evidence, in the order to show: the fault first, then those who merely wait, then its history. */

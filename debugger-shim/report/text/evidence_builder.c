@@ -3,20 +3,21 @@
 #include "report/format.h"
 
 struct evidence *sheet_add_line(struct sheet *sheet, enum evidence_kind kind, const char *what,
-                                const struct place *place)
+                                const struct location *location)
 {
-    struct evidence line = { kind, rankset_new(), RECORD_NONE, what, place };
+    struct evidence line = { kind, rankset_new(), RECORD_NONE, what, location };
     g_array_append_val(sheet->lines, line);
     return &g_array_index(sheet->lines, struct evidence, sheet->lines->len - 1);
 }
 
 rankset *sheet_ranks(struct sheet *sheet, enum evidence_kind kind, const char *what,
-                     const struct place *place)
+                     const struct location *location)
 {
-    g_autofree char *where = words_place(place), *text = g_strdup_printf("%d %s %s", kind, what, where ?: "");
+    g_autofree char *where = words_place(location),
+                    *text = g_strdup_printf("%d %s %s", kind, what, where ?: "");
     guint number = GPOINTER_TO_UINT(g_hash_table_lookup(sheet->by_text, text));
     if (!number) {
-        sheet_add_line(sheet, kind, what, place);
+        sheet_add_line(sheet, kind, what, location);
         number = sheet->lines->len;
         g_hash_table_insert(sheet->by_text, g_steal_pointer(&text), GUINT_TO_POINTER(number));
     }
@@ -24,9 +25,9 @@ rankset *sheet_ranks(struct sheet *sheet, enum evidence_kind kind, const char *w
 }
 
 void sheet_add_rank(struct sheet *sheet, int rank, enum evidence_kind kind, const char *what,
-                    const struct place *place)
+                    const struct location *location)
 {
-    rankset_append_unsorted(sheet_ranks(sheet, kind, what, place), rank);
+    rankset_append_unsorted(sheet_ranks(sheet, kind, what, location), rank);
 }
 
 rankset *sheet_makers(struct sheet *sheet, const struct record_context *context, const char *name)
@@ -36,5 +37,5 @@ rankset *sheet_makers(struct sheet *sheet, const struct record_context *context,
     return sheet_ranks(
         sheet, WAS_MADE,
         say(sheet->teller, "%s, with %s", name ?: say_context(sheet->teller, context), context->call),
-        snapshot_place(sheet->teller->scene->snapshot, context->site));
+        snapshot_location(sheet->teller->scene->snapshot, context->site));
 }

@@ -12,13 +12,13 @@ struct sheet {
 
 /* A line that is not shared. Valid until the next is added. */
 struct evidence *sheet_add_line(struct sheet *sheet, enum evidence_kind kind, const char *what,
-                                const struct place *place);
+                                const struct location *location);
 
 /* The ranks of the line that says this, which is added if there is none. */
 rankset *sheet_ranks(struct sheet *sheet, enum evidence_kind kind, const char *what,
-                     const struct place *place);
+                     const struct location *location);
 void sheet_add_rank(struct sheet *sheet, int rank, enum evidence_kind kind, const char *what,
-                    const struct place *place);
+                    const struct location *location);
 
 /* The ranks of the line that says where a context without a name was made. NULL for another context.
  * `name` stands for it, and may be NULL. */

@@ -48,7 +48,7 @@ static void add_crowd(struct sheet *sheet, const struct crowd *crowd)
     const char *what = crowd->shown ? say_need(teller, crowd, comms) : say_call(crowd->wait);
     if (crowd->blocked > 1)
         what = say(teller, "%s, and %zu more", what, crowd->blocked - 1);
-    rankset_append_all_unsorted(sheet_ranks(sheet, crowd->kind, what, crowd->wait->place), crowd->ranks);
+    rankset_append_all_unsorted(sheet_ranks(sheet, crowd->kind, what, crowd->wait->location), crowd->ranks);
 }
 
 /* The outermost function of the system's that the program called, such as sleep. */
@@ -83,14 +83,15 @@ static void add_outside_thread(struct sheet *sheet, int i)
     const struct rank *rank = snapshot_rank(sheet->teller->scene->snapshot, i);
     const struct actor *actor = &sheet->teller->scene->actors[i];
     const struct thread *thread = threads_busiest(rank);
-    const struct place *place = stack_users_place(thread->stack);
+    const struct location *location = stack_user_location(thread->stack);
     const char *what = say_occupation(sheet->teller, rank, thread);
     if (actor->waits->len == 0)
-        sheet_add_rank(
-            sheet, i, IS_OUTSIDE,
-            actor->activity == FINALIZING ? say(sheet->teller, "past MPI_Finalize, %s", what) : what, place);
-    else if (place_is_users_line(place) && !is_waiting_thread(actor, thread))
-        sheet_add_rank(sheet, i, IS_OUTSIDE, say(sheet->teller, "another thread, %s", what), place);
+        sheet_add_rank(sheet, i, IS_OUTSIDE,
+                       actor->activity == FINALIZING ? say(sheet->teller, "past MPI_Finalize, %s", what)
+                                                     : what,
+                       location);
+    else if (location_is_user_line(location) && !is_waiting_thread(actor, thread))
+        sheet_add_rank(sheet, i, IS_OUTSIDE, say(sheet->teller, "another thread, %s", what), location);
 }
 
 void evidence_add_states(struct sheet *sheet, const rankset *involved)
@@ -103,7 +104,8 @@ void evidence_add_states(struct sheet *sheet, const rankset *involved)
         const struct actor *actor = &scene->actors[rank];
         if (actor->activity == EXITED || actor->activity == UNSEEN)
             sheet_add_rank(sheet, rank, actor->activity == EXITED ? IS_GONE : IS_UNREAD,
-                           snapshot_rank(scene->snapshot, rank)->gap ?: "running, and its stack was not read",
+                           snapshot_rank(scene->snapshot, rank)->unread_reason
+                               ?: "running, and its stack was not read",
                            NULL);
         else if (actor->waits->len == 0 ||
                  (actor->freedom == FREE_BY_THREAD && rankset_has(sheet->finding->culprits, rank)))

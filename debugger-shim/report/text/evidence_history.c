@@ -24,10 +24,10 @@ static void add_message(struct sheet *sheet, const struct envelope *message)
     g_string_append(what, ", never received");
     if (envelope_unmatched(message) > 1)
         g_string_append_printf(what, ", %" PRIu64 " times", envelope_unmatched(message));
-    const struct place *place =
-        message->last_send ? snapshot_place(teller->scene->snapshot, message->last_send->site) : NULL;
+    const struct location *location =
+        message->last_send ? snapshot_location(teller->scene->snapshot, message->last_send->site) : NULL;
     struct evidence *line =
-        sheet_add_line(sheet, IS_STUCK, say_taken(teller, g_string_free(what, FALSE)), place);
+        sheet_add_line(sheet, IS_STUCK, say_taken(teller, g_string_free(what, FALSE)), location);
     line->receiver = message->to;
     rankset_add(line->ranks, message->from);
 }
@@ -42,7 +42,7 @@ static void add_held_locks(struct sheet *sheet, int rank)
         const struct record_operation *lock = locks_held_against(scene, need, holder);
         if (lock)
             sheet_add_rank(sheet, holder, HOLDS, say(sheet->teller, "%s, never unlocked", lock->call),
-                           snapshot_place(scene->snapshot, lock->site));
+                           snapshot_location(scene->snapshot, lock->site));
     }
 }
 
@@ -63,7 +63,7 @@ void evidence_add_fault(struct sheet *sheet)
     if (need && scene_is_only_posted(teller->scene, need))
         sheet_add_rank(sheet, need->rank, CALLED,
                        say_transfer(teller, need, need->call ?: "MPI_Irecv", true, NULL),
-                       snapshot_place(snapshot, need->site));
+                       snapshot_location(snapshot, need->site));
     if (finding->cause == CAUSE_RMA_SYNC)
         FOR_EACH_RANK (rank, finding->held)
             add_held_locks(sheet, rank);
@@ -75,7 +75,7 @@ void evidence_add_fault(struct sheet *sheet)
             const char *what = say(teller, "%s, as #%" PRIu64, say_party(teller, finding->gathering, party),
                                    finding->gathering->number);
             rankset_add_all(
-                sheet_add_line(sheet, CALLED, what, snapshot_place(snapshot, party->step.site))->ranks,
+                sheet_add_line(sheet, CALLED, what, snapshot_location(snapshot, party->step.site))->ranks,
                 party->ranks);
         }
     }
@@ -95,15 +95,16 @@ static const char *say_past_call(struct teller *teller, const struct record_past
 static void add_earlier_calls(struct sheet *sheet, int rank)
 {
     const struct snapshot *snapshot = sheet->teller->scene->snapshot;
-    const struct rows *calls = snapshot_rank(snapshot, rank)->queues.record[RECORD_PAST_CALLS];
+    const struct record_rows *calls = snapshot_rank(snapshot, rank)->queues.record[RECORD_PAST_CALLS];
     for (guint i = calls ? calls->len - MIN(calls->len, EARLIER_CALLS) : 0; calls && i < calls->len; i++) {
         const struct record_past_call *past = &g_array_index(calls, struct record_past_call, i);
         const char *what = say_past_call(sheet->teller, past);
         if (calls->len == 1)
-            sheet_add_rank(sheet, rank, WAS_EARLIER, what, snapshot_place(snapshot, past->site));
+            sheet_add_rank(sheet, rank, WAS_EARLIER, what, snapshot_location(snapshot, past->site));
         else if (call_kind_of(past->call) != CALL_INIT)
-            rankset_add(sheet_add_line(sheet, WAS_EARLIER, what, snapshot_place(snapshot, past->site))->ranks,
-                        rank);
+            rankset_add(
+                sheet_add_line(sheet, WAS_EARLIER, what, snapshot_location(snapshot, past->site))->ranks,
+                rank);
     }
 }
 

@@ -15,8 +15,8 @@ static const char *say_waiters(struct teller *teller, const struct finding *find
 
 struct story tell_rank_exited(struct teller *teller, const struct finding *finding)
 {
-    bool may_be_late =
-        snapshot_rank(teller->scene->snapshot, rankset_first(finding->culprits))->presence == GONE_OR_LATE;
+    bool may_be_late = snapshot_rank(teller->scene->snapshot, rankset_first(finding->culprits))->presence ==
+                       RANK_GONE_OR_LATE;
     const char *rest = finding->need ? say_waiters(teller, finding) : "the others wait in MPI_Finalize";
     return (struct story){
         say(teller, "%s %s exited%s, but %s", say_ranks(teller, finding->culprits),
@@ -49,11 +49,11 @@ struct story tell_outside_mpi(struct teller *teller, const struct finding *findi
     const rankset *culprits = finding->culprits;
     const struct thread *thread =
         threads_busiest(snapshot_rank(teller->scene->snapshot, rankset_first(culprits)));
-    const struct place *place = rankset_size(culprits) == 1 ? stack_users_place(thread->stack) : NULL;
+    const struct location *location = rankset_size(culprits) == 1 ? stack_user_location(thread->stack) : NULL;
     const char *state = is_stopped(teller, culprits) ? "stopped outside MPI" : "outside MPI";
     if (finding->need && finding->need->kind == NEED_START)
         state = "yet to call MPI_Init";
-    const char *where = place ? say(teller, ", at %s", say_taken(teller, words_place(place))) : "";
+    const char *where = location ? say(teller, ", at %s", say_taken(teller, words_place(location))) : "";
     const char *rest = finding->need ? say(teller, ", while %s", say_waiters(teller, finding))
                                      : ", and no MPI operation completes";
     return (struct story){
@@ -101,7 +101,7 @@ static const char *cure_for_unread_call(const struct rank *rank)
                "`mpiwhy stacks` shows what is here";
     if (building_has_static_mpi(rank))
         return "link the program with the shared MPI library, and start it with `mpiwhy run -- ...`";
-    if (rank_process(rank) && !(rank_process(rank)->flags & PROCESS_TORN))
+    if (rank_process_record(rank) && !(rank_process_record(rank)->flags & PROCESS_TORN))
         return "the recorder has seen none of its calls; if MPI is linked statically, link with the shared "
                "library";
     return "start the job with `mpiwhy run -- ...`, which records every call and its arguments";
@@ -110,7 +110,7 @@ static const char *cure_for_unread_call(const struct rank *rank)
 /* A rank that was never seen has no host. */
 static bool may_be_on_silent_node(const struct snapshot *snapshot, const struct rank *rank)
 {
-    FOR_EACH (const struct silent_node, node, snapshot->silent_nodes)
+    FOR_EACH (const struct unreachable_node, node, snapshot->unreachable_nodes)
         if (!rank->host || g_strcmp0(rank->host, node->host) == 0)
             return true;
     return false;
@@ -120,7 +120,7 @@ struct story tell_unreadable(struct teller *teller, const struct finding *findin
 {
     const rankset *ranks = finding->culprits;
     const struct rank *rank = snapshot_rank(teller->scene->snapshot, rankset_first(ranks));
-    if (rank->presence != PRESENT)
+    if (rank->presence != RANK_PRESENT)
         return (struct story){
             say(teller, "%s could not be read%s", say_ranks(teller, ranks),
                 finding->need ? say(teller, ", and %s", say_waiters(teller, finding)) : ""),

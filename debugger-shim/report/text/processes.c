@@ -53,7 +53,7 @@ void report_jobs(const GPtrArray *jobs, const struct report_options *options)
 
 static bool is_absent(const struct rank *rank)
 {
-    return rank->presence == GONE || rank->presence == GONE_OR_LATE;
+    return rank->presence == RANK_GONE || rank->presence == RANK_GONE_OR_LATE;
 }
 
 static json_t *rank_json(int index, const struct rank *rank)

@@ -48,7 +48,8 @@ static gboolean origins_equal(const void *left, const void *right)
 {
     const struct queue_entry *a = left, *b = right;
     return a->comm_id == b->comm_id && a->comm_name == b->comm_name && a->sources == b->sources &&
-           a->flags == b->flags && a->call == b->call && a->site == b->site && a->data_gap == b->data_gap;
+           a->flags == b->flags && a->call == b->call && a->site == b->site &&
+           a->data_unread_reason == b->data_unread_reason;
 }
 
 static void origin_free(void *data)
@@ -85,9 +86,9 @@ static void spell_origin_in_json(const struct snapshot *snapshot, struct origin 
     json_object_set_new(rest, "sources", sources);
     if (entry->flags & MQSX_INTERNAL)
         json_object_set_new(rest, "internal", json_true());
-    json_put_text(rest, "data_unknown", entry->data_gap);
+    json_put_text(rest, "data_unknown", entry->data_unread_reason);
     json_put_text(rest, "call", entry->call);
-    json_put_place(rest, snapshot_place(snapshot, entry->site));
+    json_put_place(rest, snapshot_location(snapshot, entry->site));
     origin->after = json_keys(rest);
 }
 
@@ -95,12 +96,12 @@ static void spell_origin_in_text(const struct snapshot *snapshot, struct origin 
 {
     const struct queue_entry *entry = &origin->entry;
     g_auto(GStrv) sources = sources_of(entry);
-    g_autofree char *place = words_place(snapshot_place(snapshot, entry->site));
+    g_autofree char *location = words_place(snapshot_location(snapshot, entry->site));
     origin->before = g_strjoinv("+", sources);
     if (entry->flags & MQSX_INTERNAL)
         origin->after = g_strdup("MPI's own");
     else
-        origin->after = entry->call ? g_strjoin(" at ", entry->call, place, NULL) : g_strdup("-");
+        origin->after = entry->call ? g_strjoin(" at ", entry->call, location, NULL) : g_strdup("-");
 }
 
 static const struct origin *origin_of(const struct lister *lister, const struct queue_entry *entry)
@@ -156,7 +157,7 @@ static void print_json_rank(const struct lister *lister, int rank)
             }
         }
         fputs(queue->entries ? "]" : "", out);
-        json_put_text(unknown, queue_names[op_class].key, queue->gap);
+        json_put_text(unknown, queue_names[op_class].key, queue->unread_reason);
     }
     g_autofree char *gaps = json_keys(unknown);
     fprintf(out, ", \"unknown\": {%s}}", gaps);
@@ -203,26 +204,26 @@ static void add_entry_row(struct table *table, const struct lister *lister, int 
     table_tone(table, STYLE_LOCATION);
     if (entry->data)
         table_take(table, words_contents(entry->data, entry->bytes));
-    else if (entry->data_gap)
-        table_cell(table, "(%s)", entry->data_gap);
+    else if (entry->data_unread_reason)
+        table_cell(table, "(%s)", entry->data_unread_reason);
 }
 
 static void note_gaps(struct notes *notes, int rank, const struct queue *queues, bool listed_some)
 {
     bool all_alike = true, all_whole = true, some_seen = false;
     for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++) {
-        all_alike &= !queues[op_class].entries && queues[op_class].gap == queues[0].gap;
-        all_whole &= !queues[op_class].gap;
+        all_alike &= !queues[op_class].entries && queues[op_class].unread_reason == queues[0].unread_reason;
+        all_whole &= !queues[op_class].unread_reason;
         some_seen |= queues[op_class].entries != NULL;
     }
     if (all_alike)
-        notes_add(notes, rank, "all queues unknown: %s", queues[0].gap);
+        notes_add(notes, rank, "all queues unknown: %s", queues[0].unread_reason);
     else if (!listed_some && some_seen)
         notes_add(notes, rank, all_whole ? "all queues empty" : "nothing in what could be read");
     for (int op_class = 0; !all_alike && op_class < QUEUE_CLASSES; op_class++)
-        if (queues[op_class].gap)
+        if (queues[op_class].unread_reason)
             notes_add(notes, rank, "%s queue %s: %s", queue_names[op_class].row,
-                      queues[op_class].entries ? "seen in part" : "unknown", queues[op_class].gap);
+                      queues[op_class].entries ? "seen in part" : "unknown", queues[op_class].unread_reason);
 }
 
 static void print_text(const struct lister *lister)
@@ -248,7 +249,7 @@ static void print_text(const struct lister *lister)
             }
         }
         note_gaps(notes, rank, queues, rows > rows_before);
-        const char *record_gap = snapshot_rank(snapshot, rank)->queues.record_gap;
+        const char *record_gap = snapshot_rank(snapshot, rank)->queues.record_unread_reason;
         if (record_gap && queues[mqs_pending_receives].entries)
             notes_add(notes, rank, "no call sites: %s", record_gap);
     }

@@ -13,7 +13,7 @@ static void add_frames_json(json_t *frames, const struct stack_node *caller, jso
         json_auto_t *index = json_integer((json_int_t)json_array_size(frames));
         json_t *frame = json_pack("{sOsosI}", "caller", caller_index, "ranks", json_ranks(node->ranks),
                                   "threads", (json_int_t)node->threads);
-        json_put_place(frame, &node->place);
+        json_put_place(frame, &node->location);
         json_array_append_new(frames, frame);
         add_frames_json(frames, node, index);
     }
@@ -43,9 +43,9 @@ static void add_rows(struct table *table, const struct stack_node *caller, const
                    !forks    ? ""
                    : is_last ? "`- "
                              : "|- ",
-                   node->place.function ?: "?");
-        table_take(table, words_frame(&node->place));
-        table_tone(table, node->place.file ? STYLE_LOCATION : STYLE_PLAIN);
+                   node->location.function ?: "?");
+        table_take(table, words_frame(&node->location));
+        table_tone(table, node->location.file ? STYLE_LOCATION : STYLE_PLAIN);
         g_autofree char *deeper = g_strconcat(indent, !forks ? "" : is_last ? "   " : "|  ", NULL);
         add_rows(table, node, deeper);
     }
@@ -56,8 +56,8 @@ void report_stacks(const struct snapshot *snapshot, const struct report_options 
     SCOPED(stack_node) *root = stack_tree_new(snapshot, options);
     SCOPED(notes) *unread = notes_new();
     for (int rank = 0; rank < snapshot_size(snapshot); rank++)
-        if (report_covers(options, rank) && snapshot_rank(snapshot, rank)->gap)
-            notes_add(unread, rank, "%s", snapshot_rank(snapshot, rank)->gap);
+        if (report_covers(options, rank) && snapshot_rank(snapshot, rank)->unread_reason)
+            notes_add(unread, rank, "%s", snapshot_rank(snapshot, rank)->unread_reason);
     if (options->json) {
         json_t *frames = json_array();
         add_frames_json(frames, root, json_null());

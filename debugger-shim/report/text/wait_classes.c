@@ -7,7 +7,7 @@ enum { FEW = 8 };
 /* All that the words for a wait depend on. It has no padding. */
 struct likeness {
     const char *call, *need_call, *made_by;
-    const struct place *place;
+    const struct location *location;
     int64_t kind, need_kind, blocked, peer, tag, bytes, is_no_comm;
     uint64_t made_at;
 
@@ -34,7 +34,7 @@ static gboolean are_alike(const void *left, const void *right)
 static struct likeness likeness_but_for_comm(const struct crowd *crowd)
 {
     const struct need *need = crowd->shown;
-    struct likeness likeness = { crowd->wait->call, .place = crowd->wait->place, .kind = crowd->kind,
+    struct likeness likeness = { crowd->wait->call, .location = crowd->wait->location, .kind = crowd->kind,
                                  .need_kind = -1, .blocked = (int64_t)crowd->blocked };
     if (!need)
         return likeness;

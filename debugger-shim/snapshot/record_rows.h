@@ -6,16 +6,16 @@
 
 #include <glib.h>
 
-struct rows {
+struct record_rows {
     guint len;
-    guint owners;
+    guint refcount;
     _Alignas(uint64_t) char data[];
 };
 
 /* The rows are zeros. */
-struct rows *rows_new(size_t count, size_t row_size);
-struct rows *rows_ref(struct rows *rows);
-void rows_unref(struct rows *rows);
+struct record_rows *record_rows_new(size_t count, size_t row_size);
+struct record_rows *record_rows_ref(struct record_rows *rows);
+void record_rows_unref(struct record_rows *rows);
 
 /* Makes the table if it is NULL, and may move it. It must have one owner. */
-void rows_append(struct rows **rows, enum record_table table, const void *more, size_t count);
+void record_rows_append(struct record_rows **rows, enum record_table table, const void *more, size_t count);
