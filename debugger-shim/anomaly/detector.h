@@ -1,5 +1,5 @@
 /* Finds what took far longer than usual in a job that has the recorder. It only reads the looks that it is
- * fed. docs/anomalies.md gives the rules. */
+ * fed. docs/internals/anomaly-rules.md gives the rules. */
 #pragma once
 
 #include "snapshot/snapshot.h"

@@ -1,4 +1,4 @@
-/* The rules that name an origin's cause. docs/diagnosis.md lists them. */
+/* The rules that name an origin's cause. docs/internals/deadlock-proof.md lists them. */
 #pragma once
 
 #include "diagnose/finding.h"

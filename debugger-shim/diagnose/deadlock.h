@@ -1,4 +1,5 @@
-/* Finds the ranks that can never make another MPI call. docs/diagnosis.md gives the argument. */
+/* Finds the ranks that can never make another MPI call. docs/internals/deadlock-proof.md gives the argument.
+ */
 #pragma once
 
 #include "diagnose/wait_state.h"

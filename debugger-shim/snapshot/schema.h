@@ -1,4 +1,4 @@
-/* The names under which a snapshot is saved. docs/snapshots.md describes the format.
+/* The names under which a snapshot is saved. docs/reference/snapshot-format.md describes the format.
  *
  * Every later release must open today's files, so no key or name here may change or go. A new key must mean
  * "as before" when it is left out, and anything that an older reader must not overlook raises the version.

@@ -1,4 +1,4 @@
-/* What monitoring is told, as one line of JSON. docs/watching.md lists the keys. */
+/* What monitoring is told, as one line of JSON. docs/reference/json-and-events.md lists the keys. */
 #pragma once
 
 #include <glib.h>

@@ -1,4 +1,4 @@
-"""Input past a limit of docs/limits.md is refused, or cut, within a cap on memory and on CPU time."""
+"""Input past a limit of docs/reference/limits.md is refused, or cut, within a cap on memory and on CPU time."""
 
 import json
 import os

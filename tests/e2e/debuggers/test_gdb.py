@@ -16,7 +16,7 @@ from harness import BUILD, MPICH, MPIWHY, OPENMPI, OPENMPI5, SOURCE, end_watcher
 from scripts import Entry
 
 MPIS = [MPICH, OPENMPI, OPENMPI5]  # the last has DWARF for some of its types, which the DLL prefers
-MANUAL = (SOURCE / "docs/gdb.md").read_text()
+MANUAL = (SOURCE / "docs/guide/gdb.md").read_text()
 WRONG_TAG = SOURCE / "examples/wrong_tag.c"
 
 

@@ -8,8 +8,8 @@ import pytest
 import harness
 from labelled import command_for
 
-CAUSES = (harness.SOURCE / "docs/causes.md").read_text()
-SECTIONS = re.findall(r"^## (\S+)\n[^#]*?\(\.\./(examples/\w+\.c)\)\n\n```c\n(.*?)```\n\n```text\n(.*?)```", CAUSES,
+CAUSES = (harness.SOURCE / "docs/reference/causes.md").read_text()
+SECTIONS = re.findall(r"^## (\S+)\n[^#]*?\([./]+(examples/\w+\.c)\)\n\n```c\n(.*?)```\n\n```text\n(.*?)```", CAUSES,
                       re.MULTILINE | re.DOTALL)
 
 

@@ -5,7 +5,7 @@ import subprocess
 
 from harness import MPICH, MPIWHY, PATIENCE_S, SOURCE, link_statically, mpiwhy, need, wait_until
 
-PAGE = (SOURCE / "docs/troubleshooting.md").read_text()
+PAGE = (SOURCE / "docs/guide/troubleshooting.md").read_text()
 EXAMPLE = SOURCE / "examples/wrong_tag.c"
 
 
@@ -33,7 +33,7 @@ def test_a_statically_linked_program(start, tmp_path):
 
 
 def test_the_links_lead_somewhere():
-    for page in SOURCE / "README.md", SOURCE / "docs/troubleshooting.md":
+    for page in SOURCE / "README.md", SOURCE / "docs/guide/troubleshooting.md":
         for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / path if path else page
             assert target.exists()
