@@ -7,6 +7,7 @@ libmpiwhy_a_SOURCES += \
 	common/hash3.c common/hash3.h \
 	common/install_paths.c common/install_paths.h \
 	common/library_names.h \
+	common/rank_id.h \
 	common/rankset.c common/rankset.h \
 	common/printable.c common/printable.h
 
