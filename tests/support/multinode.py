@@ -22,11 +22,11 @@ def causes(report):
 
 
 def await_wrong_tag(node, target, *options, verdict="deadlock", ranks=3):
-    """The first diagnosis that finds every rank in its last call."""
-    def is_whole(report):
+    """Returns the first diagnosis that finds every rank in its last call."""
+    def is_complete(report):
         return (report["verdict"] == verdict and causes(report) == [("tag-mismatch", [0, 1])]
                 and report["findings"][0]["waiting"] == list(range(2, ranks)))
-    report = await_report(node, target, is_whole, *options)
+    report = await_report(node, target, is_complete, *options)
     assert "silent_nodes" not in report
     return report
 
@@ -36,7 +36,7 @@ def host_pids(node, target, *options):
 
 
 def await_ranks(nodes, program):
-    """The host_pids of a job that has one rank on each of the nodes."""
+    """Returns the host and pid of each rank of a job that has one rank on each of the nodes."""
     return [(node.name, wait_until(lambda: node.pids(program), "a rank")[0]) for node in nodes]
 
 

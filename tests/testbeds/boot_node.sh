@@ -1,6 +1,7 @@
 #!/bin/bash
-# node DIRECTORY NAME ADDRESS SWITCH: the first process of a test cluster's node. SWITCH is a descriptor of the
-# switch's network namespace. It runs in new namespaces of every kind, and lasts until its input ends.
+# boot_node.sh DIRECTORY NAME ADDRESS SWITCH
+# This is the first process of a test cluster's node. SWITCH is a descriptor of the switch's network namespace.
+# It runs in new namespaces of every kind, and exits when its input ends.
 set -eu
 directory=$1 name=$2 address=$3 switch=/proc/self/fd/$4
 

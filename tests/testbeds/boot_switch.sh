@@ -1,6 +1,7 @@
 #!/bin/bash
-# switch DIRECTORY: what the nodes of a test cluster share. DIRECTORY holds their configuration.
-# It runs in new network and mount namespaces, and lasts until its input ends.
+# boot_switch.sh DIRECTORY
+# Sets up what the nodes of a test cluster share: a network bridge, /run, and the configuration in DIRECTORY.
+# It runs in new network and mount namespaces, and exits when its input ends.
 set -eu
 
 mount -t tmpfs -o mode=755 tmpfs /run

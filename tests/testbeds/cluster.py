@@ -43,7 +43,7 @@ def await_boot(process):
 
 
 class NodeJob(harness.Job):
-    """`pid` is the command's pid on its node. `process` is only a go-between, so use `kill` for signals."""
+    """`pid` is the command's pid on its node. `process` is only the nsenter around it, so send signals with `kill`."""
 
     def __init__(self, node, command, log, env=None, cwd=None):
         pid_file = log.with_suffix(".pid")
@@ -69,20 +69,20 @@ class Node:
         offset = self.clock_offset_s
         clock = ["--time", "--monotonic", offset, "--boottime", offset] if offset else []
         self.unshare = boot([*self.cluster.on_switch, "unshare", *NAMESPACES, *clock, "--mount-proc", "--kill-child",
-                            SCRIPTS / "boot_node.sh", self.cluster.directory, self.name, self.address, switch_network],
-                           pass_fds=[switch_network])
+                             SCRIPTS / "boot_node.sh", self.cluster.directory, self.name, self.address, switch_network],
+                            pass_fds=[switch_network])
 
     def await_power_on(self):
         await_boot(self.unshare)
         self.init = descendants(self.unshare.pid)[0]
 
     def power_off(self):
-        """Kills every process of the node, and says nothing to its peers."""
+        """Kills every process of the node. Its peers get no sign of that, as after a power failure."""
         self.disconnect()
         os.kill(self.init, signal.SIGKILL)
 
     def command(self, command, env=None, cwd=None):
-        """The words that run a command on this node. They need no network, so they work on a node that is cut off."""
+        """Wraps a command so that it runs on this node. That needs no network, so it works on a disconnected node."""
         variables = [f"{name}={value}" for name, value in (self.cluster.environment | (env or {})).items()]
         clock = ["--time"] if self.clock_offset_s else []
         return list(map(str, ["nsenter", "--target", self.init, *NAMESPACES, *clock,
@@ -98,7 +98,7 @@ class Node:
         return done.stdout
 
     def start(self, command, prepared=True, **options):
-        """Like the `start` fixture."""
+        """Starts a job on this node, as the `start` fixture does on the test's own machine."""
         starter = [MPIWHY, "run", "--"] if prepared else []
         return NodeJob(self, [*starter, *command], self.cluster.new_log(self.name), **options)
 
@@ -117,7 +117,7 @@ class Node:
         return {pid: outer for outer in ours if (pid := inner_pid(outer))}
 
     def pids(self, program):
-        """The processes that run a program, which is given by its path or its file's name."""
+        """Lists the processes that run a program, which is given by its path or its file's name."""
         paths = {pid: Path(read_link(f"/proc/{outer}/exe") or "") for pid, outer in self.processes().items()}
         return sorted(pid for pid, path in paths.items() if str(program) in (str(path), path.name))
 
@@ -136,20 +136,20 @@ class Node:
         self.output("mount", "--bind", substitute, path)
 
     def disconnect(self):
-        """Packets to and from this node vanish."""
+        """Drops all packets to and from this node."""
         self.cluster.configure_switch("ip", "link", "set", self.name, "nomaster")
 
     def reconnect(self):
         self.cluster.configure_switch("ip", "link", "set", self.name, "master", "switch")
 
     def limit_bandwidth(self, bytes_per_second):
-        """Limits what this node sends."""
+        """Limits the rate at which this node sends."""
         self.output("tc", "qdisc", "replace", "dev", "eth0", "root", "tbf", "rate", f"{bytes_per_second}bps",
                     "burst", "1600", "limit", "10m")
 
 
 class Cluster:
-    """Its processes descend from the test's, and so end with the test."""
+    """The cluster's processes descend from the test's process, so they end with the test."""
 
     def __init__(self, work_directory, count):
         harness.need_root()
@@ -203,7 +203,7 @@ class Cluster:
         return next(node for node in self.nodes if node.name == name)
 
     def launcher(self, mpi, ranks, nodes=None):
-        """The words of an mpiexec that deals ranks to the nodes in turn, over ssh."""
+        """Returns an mpiexec command that places ranks on the nodes round-robin, over ssh."""
         names = [node.name for node in nodes or self.nodes]
         if mpi.name.startswith("openmpi"):
             options = "--host", ",".join(f"{name}:{ranks}" for name in names), "--map-by", "node", "--bind-to", "none"
@@ -212,5 +212,5 @@ class Cluster:
         return dataclasses.replace(mpi, options=(*mpi.options, *options)).launcher(ranks)
 
     def at_login(self, script):
-        """Has every later ssh login run this shell code first, such as one that prints a banner."""
+        """Makes every later ssh login run this shell code first, for example to print a banner."""
         (self.directory / "home/.bashrc").write_text(script)

@@ -46,11 +46,11 @@ class Slurm:
 
     @staticmethod
     def mpi_option(mpi):
-        """With the wrong one, each rank is a job of its own."""
+        """With the wrong --mpi option, each rank becomes an MPI job of its own."""
         return "--mpi=pmix" if mpi.name.startswith("openmpi") else "--mpi=pmi2"
 
     def srun(self, mpi, ranks):
-        """The words of an srun that deals ranks to the compute nodes in turn."""
+        """Returns an srun command that places ranks on the compute nodes round-robin."""
         nodes = min(ranks, len(self.compute))
         return ["srun", self.mpi_option(mpi), f"--nodes={nodes}", "--distribution=cyclic", f"--ntasks={ranks}"]
 
@@ -59,7 +59,7 @@ class Slurm:
         return int(self.login.output("sbatch", "--parsable", *arguments, **options))
 
     def output(self, job_id):
-        """What a batch job has printed so far, unless it chose a file of its own."""
+        """Returns what a batch job has printed so far, unless it chose a file of its own."""
         log = self.cluster.work_directory / f"slurm-{job_id}.out"
         return log.read_text(errors="replace") if log.exists() else ""
 
@@ -67,12 +67,12 @@ class Slurm:
         wait_until(lambda: self.output(job_id).count(text) >= times, f"job {job_id} to print {text!r}")
 
     def show(self, job_id):
-        """The fields of `scontrol show job`, such as JobState and BatchHost."""
+        """Returns the fields of `scontrol show job`, such as JobState and BatchHost."""
         words = self.login.output("scontrol", "show", "job", job_id).split()
         return dict(word.split("=", 1) for word in words if "=" in word)
 
     def wait(self, job_id):
-        """The exit status of a batch job, or minus the signal that ended it."""
+        """Returns the exit status of a batch job, or minus the signal that ended it."""
         wait_until(lambda: not self.login.output("squeue", "-h", "-j", job_id), f"job {job_id} to end")
         status, signal = map(int, self.show(job_id)["ExitCode"].split(":"))
         return -signal or status

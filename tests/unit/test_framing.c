@@ -1,3 +1,4 @@
+/* Messages survive noise between their lines, and damaged ones are dropped. */
 #include "cluster/framing.h"
 #include "tests/unit/unit.h"
 
@@ -12,7 +13,7 @@ static void on_message(const char *label, unsigned round, GBytes *message, G_GNU
     g_string_append_printf(received, "%s/%u/%zu ", label, round, size);
 }
 
-/* The last is empty. */
+/* The last line is empty. */
 static GStrv lines_of(const char *label, unsigned round, size_t size)
 {
     char *bytes = g_malloc(size);

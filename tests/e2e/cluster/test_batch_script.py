@@ -1,4 +1,4 @@
-"""examples/watched.sbatch, under real sbatch."""
+"""The example batch script, examples/watched.sbatch, submitted to a real Slurm."""
 
 import os
 
@@ -28,7 +28,7 @@ def test_a_deadlock_ends_the_job_and_is_explained(slurm, submit, tmp_path):
     wait_until(lambda: not any(node.pids("wrong_tag") for node in slurm.compute), "the ranks to end")
 
 
-def test_the_signal_gets_a_report_and_leaves_the_job_running(slurm, submit):
+def test_sigusr1_prints_a_report_and_leaves_the_job_running(slurm, submit):
     job = submit(OPENMPI, "print_rank_ids.c")
     slurm.wait_for_output(job, " with [", RANKS)
     slurm.login.output("scancel", "--batch", "--signal=USR1", job)

@@ -1,4 +1,4 @@
-"""Nodes that fail during a look, or whose agents do."""
+"""What mpiwhy reports when a node or its agent fails during an inspection."""
 
 import contextlib
 import json
@@ -13,13 +13,13 @@ from harness import MPICH, MPIWHY, OPENMPI, wait_until
 from multinode import WRONG_TAG, agents, await_report, await_wrong_tag, causes, script, silent_nodes
 from watching import await_event
 
-# Long enough for the nodes that are well, on a loaded machine, once the layout has been learned.
+# This is long enough for the healthy nodes on a loaded machine, once the queue layout has been learned.
 TIMEOUT_S = 5
 TIMEOUT = f"--node-timeout={TIMEOUT_S}"
 
 
 def start_unwatched(cluster, program, *arguments):
-    """Under the bare starter, so that all agents are the test's own."""
+    """Starts the job with mpiwhy-run, which has no watcher, so that every agent belongs to the test."""
     return cluster.nodes[0].start([harness.BUILD / "mpiwhy-run", *cluster.launcher(OPENMPI, 3), program, *arguments],
                                   prepared=False)
 
@@ -32,8 +32,8 @@ def wrong_tag(cluster, build):
     return job
 
 
-def start_interrupted_look(job, tmp_path, round_number):
-    """A diagnosis in which node3 has sent the first line of an answer, and sends the rest once there is a `go`."""
+def start_paused_inspection(job, tmp_path, round_number):
+    """Starts mpiwhy. The agent on node3 sends the first line of a reply, and the rest once the file `go` exists."""
     agent = script(tmp_path / "agent", f"""
         [ "$HOSTNAME" = node3 ] || exec {MPIWHY} "$@"
         set -o pipefail
@@ -45,24 +45,24 @@ def start_interrupted_look(job, tmp_path, round_number):
             echo "$mark $sum $label $round $offset $rest"
         done""")
     job.node.output(MPIWHY, "learn", job.pid)
-    look = job.node.start([MPIWHY, job.pid, "--json", "--agent", agent, TIMEOUT], prepared=False)
-    wait_until((tmp_path / "halfway").exists, "half an answer")
-    return look
+    inspection = job.node.start([MPIWHY, job.pid, "--json", "--agent", agent, TIMEOUT], prepared=False)
+    wait_until((tmp_path / "halfway").exists, "half a reply")
+    return inspection
 
 
-def report_of(look):
-    look.wait()
-    return json.loads(look.output().splitlines()[-1])
+def report_of(inspection):
+    inspection.wait()
+    return json.loads(inspection.output().splitlines()[-1])
 
 
-@pytest.mark.parametrize("round_number", [2, 3], ids=["first-look", "second-look"])
-def test_a_link_is_cut_in_mid_answer(cluster, build, tmp_path, round_number):
+@pytest.mark.parametrize("round_number", [2, 3], ids=["first-inspection", "second-inspection"])
+def test_a_node_is_disconnected_in_the_middle_of_a_reply(cluster, build, tmp_path, round_number):
     job, node3 = start_unwatched(cluster, build(OPENMPI, "ring_on_cue.c")), cluster.nodes[2]
     await_report(job.node, job.pid, lambda report: report["verdict"] == "deadlock")
-    look = start_interrupted_look(job, tmp_path, round_number)
+    inspection = start_paused_inspection(job, tmp_path, round_number)
     node3.disconnect()
     (tmp_path / "go").touch()
-    report = report_of(look)
+    report = report_of(inspection)
     assert (report["verdict"], causes(report)) == ("unknown", [("unreadable", [2])])
     assert silent_nodes(report) == {"node3": f"no whole answer within {TIMEOUT_S} s; --node-timeout allows more"}
     node3.reconnect()
@@ -73,17 +73,17 @@ def test_an_agent_is_killed_and_the_job_goes_on(cluster, build, tmp_path):
     job, node3 = start_unwatched(cluster, build(OPENMPI, "ring_on_cue.c"), tmp_path / "cue"), cluster.nodes[2]
     job.wait_for_output("ready", 3)
     await_report(job.node, job.pid, lambda report: causes(report) == [("outside-mpi", [2])])
-    look = start_interrupted_look(job, tmp_path, 2)
+    inspection = start_paused_inspection(job, tmp_path, 2)
     node3.kill(*agents(node3))
     (tmp_path / "go").touch()
-    report = report_of(look)
+    report = report_of(inspection)
     assert (report["verdict"], causes(report)) == ("unknown", [("unreadable", [2])])
     assert silent_nodes(report)["node3"].startswith("its agent ended")
     (tmp_path / "cue").touch()
     assert job.wait() == 0
 
 
-def test_a_node_that_is_down_costs_one_timeout_and_spares_a_deadlock_of_the_rest(cluster, wrong_tag, tmp_path):
+def test_a_dead_node_costs_one_timeout_and_a_deadlock_of_the_others_is_proven(cluster, wrong_tag, tmp_path):
     node1, _, node3 = cluster.nodes
     node3.power_off()
     counting = script(tmp_path / "counting", 'echo "$1" >>calls; exec ssh "$@"')
@@ -107,27 +107,27 @@ def test_a_node_that_is_down_costs_one_timeout_and_spares_a_deadlock_of_the_rest
     assert harness.mpiwhy_json("queues", tmp_path / "saved")["ranks"][2]["receives"] is None
 
 
-def test_agents_that_cannot_run_and_output_that_is_not_theirs(cluster, wrong_tag, tmp_path):
+def test_agent_failures_are_explained_and_login_banners_are_ignored(cluster, wrong_tag, tmp_path):
     node1 = cluster.nodes[0]
 
-    def silence_with(on_node3):
+    def reason_with(on_node3):
         agent = script(tmp_path / "agent", f'[ "$HOSTNAME" = node3 ] || exec {MPIWHY} "$@"\n{on_node3}')
         done = node1.mpiwhy(wrong_tag.pid, "--json", "--agent", agent)
         report = json.loads(done.stdout)
         assert (report["verdict"], done.stderr) == ("deadlock", "")
         return silent_nodes(report).get("node3", "")
 
-    assert "/nowhere/mpiwhy: No such file or directory; it needs this very mpiwhy" in silence_with("/nowhere/mpiwhy")
-    assert "this agent is of version 0." in silence_with(f'exec {MPIWHY} agent 9.9 "$3" "$4"')
-    assert "garbled" in silence_with(f'{MPIWHY} "$@" </dev/null | sed "2s/A/B/"')
+    assert "/nowhere/mpiwhy: No such file or directory; it needs this very mpiwhy" in reason_with("/nowhere/mpiwhy")
+    assert "this agent is of version 0." in reason_with(f'exec {MPIWHY} agent 9.9 "$3" "$4"')
+    assert "garbled" in reason_with(f'{MPIWHY} "$@" </dev/null | sed "2s/A/B/"')
     cluster.at_login(r"printf 'Welcome\n@mpiwhy says hello\n\0\033[1m%5000s'; echo Quota exceeded >&2")
-    assert silence_with(f'exec {MPIWHY} "$@"') == ""
+    assert reason_with(f'exec {MPIWHY} "$@"') == ""
     node3 = cluster.nodes[2]
     node3.kill(int(node3.output("cat", "/run/local/sshd.pid")), signal.SIGTERM)
-    assert silence_with("").endswith("Connection refused")
+    assert reason_with("").endswith("Connection refused")
 
 
-def test_a_watcher_takes_a_late_node_back(cluster, build, tmp_path):
+def test_a_watcher_retries_a_node_that_timed_out(cluster, build, tmp_path):
     job = start_unwatched(cluster, build(OPENMPI, "ring_on_cue.c"))
     job.wait_for_output("ready", 3)
     late = script(tmp_path / "late", '[ "$1" = node3 ] && mkdir was-late && sleep 1000; exec ssh "$@"')
@@ -144,7 +144,7 @@ def test_ranks_that_outlive_their_daemons_have_not_exited(cluster, build, tmp_pa
     job.wait_for_output("ready", 3)
     watcher = node1.start([MPIWHY, "watch", "--events=events", job.pid], prepared=False)
     await_event(tmp_path, "start")
-    # Stopped, the launcher cannot end the job.
+    # The launcher is stopped so that it cannot end the job.
     node1.kill(*node1.pids("mpiexec.hydra"), signal.SIGSTOP)
     for node in node1, node3:
         node.kill(*node.pids("hydra_pmi_proxy"))
@@ -157,10 +157,10 @@ def test_ranks_that_outlive_their_daemons_have_not_exited(cluster, build, tmp_pa
     assert "exited" not in watcher.output()
 
 
-def test_a_node_for_which_another_machine_answers_keeps_its_ranks(cluster, build, tmp_path):
+def test_a_reply_from_the_wrong_machine_is_rejected(cluster, build, tmp_path):
     node1, _, node3 = cluster.nodes
     job = node1.start([*cluster.launcher(MPICH, 2), build(MPICH, "ring_on_cue.c")], prepared=False)
     job.wait_for_output("ready", 2)
-    fickle = script(tmp_path / "fickle", f'mkdir once || set -- {node3.name} "${{@:2}}"; exec ssh -n "$@"')
-    stacks = node1.mpiwhy_json("stacks", job.pid, "--via", fickle)
+    switching = script(tmp_path / "switching", f'mkdir once || set -- {node3.name} "${{@:2}}"; exec ssh -n "$@"')
+    stacks = node1.mpiwhy_json("stacks", job.pid, "--via", switching)
     assert silent_nodes(stacks) == {"node2": "another machine answered for it, or it has restarted"}

@@ -1,4 +1,4 @@
-"""A node whose answer is past its limit says so at once, and the others are still heard."""
+"""A node whose reply exceeds the size limit says so at once, and the other nodes' replies are still used."""
 
 import scripts
 from harness import MPIWHY, OPENMPI
@@ -6,7 +6,7 @@ from scripts import WORLD
 from multinode import silent_nodes
 
 
-def test_an_answer_that_is_too_long(cluster, build, tmp_path):
+def test_a_reply_that_is_too_large(cluster, build, tmp_path):
     script = scripts.Script()
     for tag in range(257):
         script.send(2, WORLD, 0, tag, scripts.HUGE, "issend")

@@ -21,18 +21,19 @@ def step_names(slurm):
     return slurm.login.output("squeue", "--steps", "--noheader", "--format=%j").split()
 
 
-def test_an_srun_is_found_by_every_name(slurm, mpi, build):
+def test_an_srun_is_found_by_job_step_or_pid(slurm, mpi, build):
     program, login = build(mpi, WRONG_TAG), slurm.login
     job = login.start([*slurm.srun(mpi, 2), program])
     ranks = await_ranks(slurm.compute, program)
     await_wrong_tag(login, "slurm:1", ranks=2)
-    assert host_pids(login, "slurm:1.0") == host_pids(login, job.pid) == host_pids(slurm.compute[1], ranks[1][1]) == ranks
+    for node, target in (login, "slurm:1.0"), (login, job.pid), (slurm.compute[1], ranks[1][1]):
+        assert host_pids(node, target) == ranks
     [listed] = login.mpiwhy_json("jobs")["jobs"]
     assert (listed["pid"], listed["size"], listed["prepared"]) == (job.pid, 2, True)
     assert login.mpiwhy().stdout.startswith("deadlock")
 
 
-def test_an_unprepared_srun_in_a_task_of_an_array(slurm, build):
+def test_an_srun_without_the_recorder_in_a_job_array(slurm, build):
     program, login = build(MPICH, WRONG_TAG), slurm.login
     job_id = submit(slurm, [*slurm.srun(MPICH, 2), program], "--nodes=2", "--array=7")
     await_ranks(slurm.compute, program)
@@ -78,7 +79,7 @@ def test_two_steps_of_one_job(slurm, build, tmp_path):
 
 @pytest.mark.parametrize("request_words, target", [("-N1 : -N1", "slurm:1+1.0"), ("-N2", "slurm:1.0")],
                          ids=["job", "step"])
-def test_a_heterogeneous_one_is_one_job(slurm, build, request_words, target):
+def test_a_heterogeneous_job_or_step_is_one_mpi_job(slurm, build, request_words, target):
     program, login = build(OPENMPI, WRONG_TAG), slurm.login
     srun = ["srun", "--mpi=pmix", "-N1", "-n1", program, ":", "-N1", "-n1", program]
     slurm.sbatch(*request_words.split(), "--wrap", shlex.join(map(str, [BUILD / "mpiwhy-run", *srun])))
@@ -89,7 +90,7 @@ def test_a_heterogeneous_one_is_one_job(slurm, build, request_words, target):
     assert host_pids(slurm.compute[0], ranks[0][1], "--via=ssh") == host_pids(slurm.compute[1], ranks[1][1]) == ranks
 
 
-def test_an_ordinary_user_who_sees_nobody_elses_processes(slurm, build):
+def test_an_ordinary_user_under_hidepid(slurm, build):
     """Everything is copied to the nodes' shared /run, since that user may not be allowed into the build directory."""
     login, shared = slurm.login, Path(f"/proc/{slurm.login.init}/root/run/user")
     shutil.copytree(BUILD / ".libs", shared / ".libs", symlinks=True)

@@ -10,8 +10,8 @@ import pytest
 import harness
 from harness import BUILD, MPICH, MPICH5, MPIWHY, NOBODY, OPENMPI, OPENMPI5, wait_until
 from reports import assert_refused
-from multinode import (HANGS, WRONG_TAG, agents, await_ranks, await_report, await_wrong_tag, causes, script, host_pids,
-                      silent_nodes)
+from multinode import (HANGS, WRONG_TAG, agents, await_ranks, await_report, await_wrong_tag, causes, host_pids, script,
+                       silent_nodes)
 
 
 def name_of(mpi):
@@ -36,7 +36,7 @@ def test_every_command_answers_as_on_one_machine(cluster, mpi, build, start, tmp
     assert harness.mpiwhy(tmp_path / "saved").stdout == expected[0]
 
 
-def test_an_unprepared_job_gives_the_same_cause(cluster, mpi, build):
+def test_a_job_without_the_recorder_gives_the_same_cause(cluster, mpi, build):
     node1 = cluster.nodes[0]
     job = node1.start([*cluster.launcher(mpi, 3), build(mpi, WRONG_TAG)], prepared=False)
     await_wrong_tag(node1, job.pid, verdict="stalled")
@@ -89,16 +89,16 @@ def test_a_rank_that_exited_on_another_node(cluster, mpi, build):
     node1 = cluster.nodes[0]
     job = node1.start([*cluster.launcher(mpi, 3), *tolerant, build(mpi, HANGS / "rank_exits_without_finalize.c")])
     report = await_report(node1, job.pid, lambda report: causes(report) == [("rank-exited", [1])])
-    # It left no record there, so it may have finished the collective first.
+    # A rank leaves no exit record on another node, so it may have finished the collective before it exited.
     assert report["verdict"] == "stalled"
 
 
-def test_a_command_that_always_leads_to_one_node_makes_no_rank_exit(cluster, build, tmp_path):
+def test_no_rank_counts_as_exited_when_the_shell_always_goes_to_one_node(cluster, build, tmp_path):
     program, node1 = build(MPICH, WRONG_TAG), cluster.nodes[0]
     job = node1.start([*cluster.launcher(MPICH, 3), program], prepared=False)
     await_ranks(cluster.nodes, program)
-    astray = script(tmp_path / "astray", 'shift; exec ssh node2 "$@"')
-    listed = node1.mpiwhy_json("ranks", job.pid, "--via", astray)["ranks"]
+    misdirected = script(tmp_path / "misdirected", 'shift; exec ssh node2 "$@"')
+    listed = node1.mpiwhy_json("ranks", job.pid, "--via", misdirected)["ranks"]
     assert [rank["presence"] for rank in listed] == ["here", "here", "unseen"]
 
 
@@ -129,7 +129,7 @@ def test_the_jobs_own_shell_is_used_with_its_options(cluster, mpi, build, tmp_pa
 @pytest.mark.parametrize("mpi, via", [(MPICH, "ssh -n"), (MPICH, "ssh -tt %h --"), (MPICH, "mpiexec"),
                                       (OPENMPI, "mpiexec"), (OPENMPI5, "mpiexec")],
                          ids=["no-input", "terminal", "hydra", "openmpi", "openmpi5"])
-def test_other_ways_to_the_nodes(cluster, mpi, via, build):
+def test_other_transports(cluster, mpi, via, build):
     node1 = cluster.nodes[0]
     job = node1.start([*cluster.launcher(mpi, 3), build(mpi, WRONG_TAG)])
     await_wrong_tag(node1, job.pid)
@@ -138,7 +138,7 @@ def test_other_ways_to_the_nodes(cluster, mpi, via, build):
 
 
 def test_an_mpiexec_reaches_nodes_that_call_themselves_by_other_names(cluster, build, tmp_path):
-    """Its agents answer in another order each time."""
+    """The agents reply in a different order each time."""
     program, (node1, *others) = build(MPICH, "ring_on_cue.c"), cluster.nodes
     job = node1.start([*MPICH.launcher(3), "-hosts", ",".join(node.address for node in cluster.nodes), program],
                       prepared=False)
@@ -152,7 +152,7 @@ def test_an_mpiexec_reaches_nodes_that_call_themselves_by_other_names(cluster, b
     assert all(len((tmp_path / node.name).read_text()) > 1 for node in others)
 
 
-def test_under_pbs_the_jobs_mpiexec_is_used_unasked(cluster, build, tmp_path):
+def test_under_pbs_the_jobs_mpiexec_is_the_default_transport(cluster, build, tmp_path):
     program, node1, log = build(OPENMPI, WRONG_TAG), cluster.nodes[0], tmp_path / "calls"
     script(tmp_path / "ssh", f'echo "$*" >>{log}; exec {shutil.which("ssh")} "$@"')
     variables = {"PBS_JOBID": "7.server", "PATH": f"{tmp_path}:{os.environ['PATH']}",
@@ -165,7 +165,7 @@ def test_under_pbs_the_jobs_mpiexec_is_used_unasked(cluster, build, tmp_path):
     assert ["orte_hnp_uri" in line for line in log.read_text().splitlines()] == [True] * 4  # processes, then ranks
 
 
-def test_one_agent_serves_all_looks_from_a_path_that_a_shell_would_take_apart(cluster, build, tmp_path):
+def test_one_agent_serves_all_inspections_from_a_path_that_needs_quoting(cluster, build, tmp_path):
     program, node1 = build(MPICH, WRONG_TAG), cluster.nodes[0]
     odd = tmp_path / "it's a $(touch run) \"dir\";"
     odd.mkdir()
@@ -191,7 +191,7 @@ def test_agents_end_with_their_connection(cluster, build):
 
 
 def start_waiting_launcher(node, hosts, *prefix):
-    """An mpiexec whose two remote shells get nowhere, and a function that gives the user of each call of them."""
+    """Returns an mpiexec whose two remote shells hang, and a function that lists the uid of each call of the shell."""
     local = Path(f"/proc/{node.init}/root/run/local")
     script(local / "shell", 'id -u >>/run/local/calls; [[ $* = *" agent "* ]] || sleep 1000; exit')
     job = node.start([*prefix, MPICH.tool("mpiexec"), "-launcher", "rsh", "-launcher-exec", "/run/local/shell",
@@ -201,7 +201,7 @@ def start_waiting_launcher(node, hosts, *prefix):
 
 
 @pytest.mark.parametrize("cluster", [1], indirect=True)
-def test_host_names_that_are_not_plain_go_to_no_command(cluster):
+def test_host_names_that_are_not_plain_are_passed_to_no_command(cluster):
     node1 = cluster.nodes[0]
     job, callers = start_waiting_launcher(node1, "a;b,-Elog")
     done = node1.mpiwhy("ranks", job.pid)
