@@ -23,39 +23,39 @@ void debugger_free(void *memory)
         debugger->mqs_free_fp(memory);
 }
 
-bool target_symbol(const struct target *target, const char *name, uint64_t *ret)
+bool debuggee_symbol(const struct debuggee *debuggee, const char *name, uint64_t *ret)
 {
     mqs_taddr_t address = 0;
-    const mqs_image_callbacks *callbacks = target->image_callbacks;
-    if (callbacks->mqs_find_symbol_fp(target->image, (char *)name, &address) != mqs_ok &&
-        callbacks->mqs_find_function_fp(target->image, (char *)name, mqs_lang_c, &address) != mqs_ok)
+    const mqs_image_callbacks *callbacks = debuggee->image_callbacks;
+    if (callbacks->mqs_find_symbol_fp(debuggee->image, (char *)name, &address) != mqs_ok &&
+        callbacks->mqs_find_function_fp(debuggee->image, (char *)name, mqs_lang_c, &address) != mqs_ok)
         return false;
     *ret = address;
     return true;
 }
 
-mqs_type *target_type(const struct target *target, const char *name)
+mqs_type *debuggee_type(const struct debuggee *debuggee, const char *name)
 {
-    return target->image_callbacks->mqs_find_type_fp(target->image, (char *)name, mqs_lang_c);
+    return debuggee->image_callbacks->mqs_find_type_fp(debuggee->image, (char *)name, mqs_lang_c);
 }
 
-int target_field_offset(const struct target *target, mqs_type *type, const char *field)
+int debuggee_field_offset(const struct debuggee *debuggee, mqs_type *type, const char *field)
 {
-    return target->image_callbacks->mqs_field_offset_fp(type, (char *)field);
+    return debuggee->image_callbacks->mqs_field_offset_fp(type, (char *)field);
 }
 
-int target_type_size(const struct target *target, mqs_type *type)
+int debuggee_type_size(const struct debuggee *debuggee, mqs_type *type)
 {
-    return target->image_callbacks->mqs_sizeof_fp(type);
+    return debuggee->image_callbacks->mqs_sizeof_fp(type);
 }
 
-bool target_read(const struct target *target, uint64_t address, void *buffer, size_t size)
+bool debuggee_read(const struct debuggee *debuggee, uint64_t address, void *buffer, size_t size)
 {
-    return size <= INT_MAX && target->process_callbacks->mqs_fetch_data_fp(target->process, address,
-                                                                           (int)size, buffer) == mqs_ok;
+    return size <= INT_MAX && debuggee->process_callbacks->mqs_fetch_data_fp(debuggee->process, address,
+                                                                             (int)size, buffer) == mqs_ok;
 }
 
-bool target_read_string(const struct target *target, uint64_t address, char *buffer, size_t size)
+bool debuggee_read_string(const struct debuggee *debuggee, uint64_t address, char *buffer, size_t size)
 {
     buffer[size - 1] = '\0';
     for (size_t done = 0; done < size - 1;) {
@@ -63,7 +63,7 @@ bool target_read_string(const struct target *target, uint64_t address, char *buf
         size_t piece = STRING_PIECE_BYTES - (address + done) % STRING_PIECE_BYTES;
         if (piece > size - 1 - done)
             piece = size - 1 - done;
-        if (!target_read(target, address + done, buffer + done, piece))
+        if (!debuggee_read(debuggee, address + done, buffer + done, piece))
             return false;
         if (memchr(buffer + done, '\0', piece))
             break;

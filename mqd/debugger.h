@@ -13,7 +13,7 @@ struct mqs_image_info {
 };
 
 /* One rank, as the debugger shows it. */
-struct target {
+struct debuggee {
     mqs_process *process;
     mqs_image *image;
     const mqs_process_callbacks *process_callbacks;
@@ -25,12 +25,12 @@ void *debugger_allocate(size_t size);
 void debugger_free(void *memory);
 
 /* A variable or a function. */
-bool target_symbol(const struct target *target, const char *name, uint64_t *ret);
-mqs_type *target_type(const struct target *target, const char *name);
-int target_field_offset(const struct target *target, mqs_type *type, const char *field);
-int target_type_size(const struct target *target, mqs_type *type);
+bool debuggee_symbol(const struct debuggee *debuggee, const char *name, uint64_t *ret);
+mqs_type *debuggee_type(const struct debuggee *debuggee, const char *name);
+int debuggee_field_offset(const struct debuggee *debuggee, mqs_type *type, const char *field);
+int debuggee_type_size(const struct debuggee *debuggee, mqs_type *type);
 
-bool target_read(const struct target *target, uint64_t address, void *buffer, size_t size);
+bool debuggee_read(const struct debuggee *debuggee, uint64_t address, void *buffer, size_t size);
 
 /* Cuts a longer string short. The result always ends in a NUL. */
-bool target_read_string(const struct target *target, uint64_t address, char *buffer, size_t size);
+bool debuggee_read_string(const struct debuggee *debuggee, uint64_t address, char *buffer, size_t size);

@@ -1,6 +1,6 @@
 /* The DLL's exported functions: iterators over a view of the rank, which the sources fill. */
-#include "mqd/library.h"
-#include "mqd/merge.h"
+#include "mqd/merge_views.h"
+#include "mqd/mpi_library.h"
 #include "mqd/sources/recorder.h"
 
 #include <stdio.h>
@@ -9,14 +9,14 @@
 enum { ERROR_NO_MEMORY = mqs_first_user_code, ERROR_NO_COMMUNICATOR, ERROR_BAD_CLASS, ERROR_FOREIGN_TARGET };
 
 struct mqs_process_info {
-    struct target target;
+    struct debuggee debuggee;
     struct recorder recorder;
-    struct library library;
+    struct mpi_library library;
     struct view copied; /* the library's, between mqsx_copy and the update */
     bool has_copy;
     struct view view;
     bool debugger_prepares;
-    bool library_runs; /* it had communicators at the last look, so its layout will not change */
+    bool library_initialized; /* it had communicators at the last look, so its layout will not change */
     bool show_internal;
     bool show_partial;
     size_t comm;
@@ -25,7 +25,7 @@ struct mqs_process_info {
     const struct view_entry *last_entry;
 };
 
-static mqs_process_info *info_of(mqs_process *process)
+static mqs_process_info *process_info(mqs_process *process)
 {
     return debugger->mqs_get_process_info_fp(process);
 }
@@ -102,9 +102,9 @@ int mqs_setup_process(mqs_process *process, const mqs_process_callbacks *callbac
     if (!info)
         return ERROR_NO_MEMORY;
     mqs_image *image = callbacks->mqs_get_image_fp(process);
-    info->target =
-        (struct target){ process, image, callbacks, debugger->mqs_get_image_info_fp(image)->callbacks };
-    recorder_open(&info->recorder, &info->target);
+    info->debuggee =
+        (struct debuggee){ process, image, callbacks, debugger->mqs_get_image_info_fp(image)->callbacks };
+    recorder_open(&info->recorder, &info->debuggee);
     debugger->mqs_put_process_info_fp(process, info);
     return mqs_ok;
 }
@@ -112,20 +112,20 @@ int mqs_setup_process(mqs_process *process, const mqs_process_callbacks *callbac
 /* The sources copy bytes as they lie, so the rank must be of our own kind. */
 int mqs_process_has_queues(mqs_process *process, char **message)
 {
-    const struct target *target = &info_of(process)->target;
+    const struct debuggee *debuggee = &process_info(process)->debuggee;
     struct {
         mqs_target_type_sizes sizes;
         int open_mpi_extras[2];
     } theirs = { 0 };
-    target->image_callbacks->mqs_get_type_sizes_fp(process, &theirs.sizes);
+    debuggee->image_callbacks->mqs_get_type_sizes_fp(process, &theirs.sizes);
     int one = 1, converted = 0;
-    target->process_callbacks->mqs_target_to_host_fp(process, &one, &converted, sizeof one);
+    debuggee->process_callbacks->mqs_target_to_host_fp(process, &one, &converted, sizeof one);
     bool same = theirs.sizes.pointer_size == sizeof(void *) && converted == one;
     *message = same ? NULL : mqs_dll_error_string(ERROR_FOREIGN_TARGET);
     return same ? mqs_ok : ERROR_FOREIGN_TARGET;
 }
 
-static void forget_view(mqs_process_info *info)
+static void clear_views(mqs_process_info *info)
 {
     view_clear(&info->view);
     view_clear(&info->copied);
@@ -136,27 +136,27 @@ static void forget_view(mqs_process_info *info)
 
 static void open_library(mqs_process_info *info)
 {
-    if (!info->library_runs)
-        library_open(&info->library, &info->target);
+    if (!info->library_initialized)
+        mpi_library_open(&info->library, &info->debuggee);
 }
 
 static void copy_rank(mqs_process_info *info)
 {
-    forget_view(info);
-    recorder_read(&info->recorder, &info->target);
+    clear_views(info);
+    recorder_read(&info->recorder, &info->debuggee);
     if (!info->debugger_prepares)
         open_library(info);
-    library_fill_view(&info->library, &info->target, &info->copied);
-    info->library_runs = info->copied.comms.count > 0;
+    mpi_library_fill_view(&info->library, &info->debuggee, &info->copied);
+    info->library_initialized = info->copied.comms.count > 0;
     info->has_copy = true;
 }
 
 int mqs_update_communicator_list(mqs_process *process)
 {
-    mqs_process_info *info = info_of(process);
+    mqs_process_info *info = process_info(process);
     if (!info->has_copy)
         copy_rank(info);
-    library_finish_view(&info->library, &info->target, &info->copied);
+    mpi_library_finish_view(&info->library, &info->debuggee, &info->copied);
     if (info->recorder.address) {
         recorder_fill_view(&info->recorder, &info->view);
         merge_views(&info->view, &info->copied);
@@ -170,17 +170,17 @@ int mqs_update_communicator_list(mqs_process *process)
 
 int mqs_setup_communicator_iterator(mqs_process *process)
 {
-    mqs_process_info *info = info_of(process);
+    mqs_process_info *info = process_info(process);
     info->comm = 0;
     if (current_comm(info))
         return mqs_ok;
     /* With a gap, "no communicators" would pass for "no messages". */
-    return info->view.gap[mqs_pending_receives] ? mqs_no_information : mqs_end_of_list;
+    return info->view.unread_reason[mqs_pending_receives] ? mqs_no_information : mqs_end_of_list;
 }
 
 int mqs_get_communicator(mqs_process *process, mqs_communicator *ret)
 {
-    const struct view_comm *comm = current_comm(info_of(process));
+    const struct view_comm *comm = current_comm(process_info(process));
     if (!comm)
         return ERROR_NO_COMMUNICATOR;
     *ret = (mqs_communicator){ .unique_id = comm->id, .local_rank = comm->local_rank, .size = comm->size };
@@ -190,7 +190,7 @@ int mqs_get_communicator(mqs_process *process, mqs_communicator *ret)
 
 int mqs_get_comm_group(mqs_process *process, int *world_ranks)
 {
-    const struct view_comm *comm = current_comm(info_of(process));
+    const struct view_comm *comm = current_comm(process_info(process));
     if (!comm)
         return ERROR_NO_COMMUNICATOR;
     int filled = 0;
@@ -204,7 +204,7 @@ int mqs_get_comm_group(mqs_process *process, int *world_ranks)
 
 int mqs_next_communicator(mqs_process *process)
 {
-    mqs_process_info *info = info_of(process);
+    mqs_process_info *info = process_info(process);
     if (current_comm(info))
         info->comm++;
     return current_comm(info) ? mqs_ok : mqs_end_of_list;
@@ -212,13 +212,13 @@ int mqs_next_communicator(mqs_process *process)
 
 /* The standard has no word for a queue that is known in part. Its entries are worth having, but it must seem
  * neither empty nor complete. */
-static bool hides_end(const mqs_process_info *info)
+static bool must_hide_end(const mqs_process_info *info)
 {
-    return info->view.gap[info->op_class] && !info->show_partial;
+    return info->view.unread_reason[info->op_class] && !info->show_partial;
 }
 
 /* Moves past those that the debugger does not want. NULL at the end. */
-static const struct view_entry *upcoming_entry(mqs_process_info *info, const struct view_comm *comm)
+static const struct view_entry *peek_entry(mqs_process_info *info, const struct view_comm *comm)
 {
     const struct vector *entries = &comm->entries[info->op_class];
     for (; info->next_entry < entries->count; info->next_entry++) {
@@ -231,18 +231,19 @@ static const struct view_entry *upcoming_entry(mqs_process_info *info, const str
 
 int mqs_setup_operation_iterator(mqs_process *process, int op_class)
 {
-    mqs_process_info *info = info_of(process);
+    mqs_process_info *info = process_info(process);
     if (op_class < 0 || op_class >= VIEW_CLASSES)
         return ERROR_BAD_CLASS;
     if (!current_comm(info))
         return ERROR_NO_COMMUNICATOR;
     info->op_class = op_class;
     info->next_entry = 0;
-    bool known = info->view.seen[op_class] && (!hides_end(info) || upcoming_entry(info, current_comm(info)));
+    bool known =
+        info->view.listed[op_class] && (!must_hide_end(info) || peek_entry(info, current_comm(info)));
     return known ? mqs_ok : mqs_no_information;
 }
 
-static void describe(const struct view_entry *entry, bool of_partial, mqs_pending_operation *ret)
+static void fill_operation(const struct view_entry *entry, bool is_partial, mqs_pending_operation *ret)
 {
     *ret = (mqs_pending_operation){ .status = entry->status, .buffer = entry->buffer };
     ret->desired_local_rank = ret->actual_local_rank =
@@ -262,28 +263,28 @@ static void describe(const struct view_entry *entry, bool of_partial, mqs_pendin
         strcpy(ret->extra_text[lines++], "the peer is unknown");
     if (entry->detail.flags & MQSX_BYTES_UNREAD)
         strcpy(ret->extra_text[lines++], "the length is unknown");
-    if (of_partial)
+    if (is_partial)
         strcpy(ret->extra_text[lines], "this queue may hold more than is listed");
 }
 
 int mqs_next_operation(mqs_process *process, mqs_pending_operation *ret)
 {
-    mqs_process_info *info = info_of(process);
+    mqs_process_info *info = process_info(process);
     const struct view_comm *comm = current_comm(info);
     if (!comm)
         return ERROR_NO_COMMUNICATOR;
-    const struct view_entry *entry = upcoming_entry(info, comm);
+    const struct view_entry *entry = peek_entry(info, comm);
     if (!entry)
-        return hides_end(info) ? mqs_no_information : mqs_end_of_list;
+        return must_hide_end(info) ? mqs_no_information : mqs_end_of_list;
     info->next_entry++;
     info->last_entry = entry;
-    describe(entry, hides_end(info), ret);
+    fill_operation(entry, must_hide_end(info), ret);
     return mqs_ok;
 }
 
 void mqs_destroy_process_info(mqs_process_info *info)
 {
-    forget_view(info);
+    clear_views(info);
     recorder_close(&info->recorder);
     debugger_free(info);
 }
@@ -302,17 +303,17 @@ static int copy_out(const void *ours, size_t our_size, void *ret, size_t size)
 
 int mqsx_prepare(mqs_process *process)
 {
-    mqs_process_info *info = info_of(process);
+    mqs_process_info *info = process_info(process);
     info->debugger_prepares = true;
     open_library(info);
-    return info->library.unlearned ? mqs_no_information : mqs_ok;
+    return info->library.needs_learning ? mqs_no_information : mqs_ok;
 }
 
 void mqsx_read_ahead(mqs_process *process, mqsx_gather_fn *gather)
 {
-    mqs_process_info *info = info_of(process);
-    forget_view(info);
-    recorder_read_ahead(&info->recorder, &info->target, gather);
+    mqs_process_info *info = process_info(process);
+    clear_views(info);
+    recorder_read_ahead(&info->recorder, &info->debuggee, gather);
 }
 
 static void list_contents(const struct vector *entries, mqsx_contents_fn *contents, void *context)
@@ -326,7 +327,7 @@ static void list_contents(const struct vector *entries, mqsx_contents_fn *conten
 
 unsigned mqsx_copy(mqs_process *process, mqsx_contents_fn *contents, void *context)
 {
-    mqs_process_info *info = info_of(process);
+    mqs_process_info *info = process_info(process);
     copy_rank(info);
     if (contents)
         recorder_list_contents(&info->recorder, contents, context);
@@ -336,7 +337,7 @@ unsigned mqsx_copy(mqs_process *process, mqsx_contents_fn *contents, void *conte
             list_contents(&VECTOR_AT(info->copied.comms, struct view_comm, i)->entries[op_class], contents,
                           context);
         bool recorded = op_class != mqs_unexpected_messages && recorder_has_queues(&info->recorder);
-        if (!recorded && !info->copied.seen[op_class])
+        if (!recorded && !info->copied.listed[op_class])
             unknown |= 1U << op_class;
     }
     return unknown;
@@ -344,17 +345,17 @@ unsigned mqsx_copy(mqs_process *process, mqsx_contents_fn *contents, void *conte
 
 void mqsx_show_internal(mqs_process *process, int show)
 {
-    info_of(process)->show_internal = show;
+    process_info(process)->show_internal = show;
 }
 
 void mqsx_show_partial(mqs_process *process, int show)
 {
-    info_of(process)->show_partial = show;
+    process_info(process)->show_partial = show;
 }
 
 int mqsx_get_entry(mqs_process *process, struct mqsx_entry *ret, size_t size)
 {
-    const mqs_process_info *info = info_of(process);
+    const mqs_process_info *info = process_info(process);
     if (!info->last_entry)
         return mqs_no_information;
     struct mqsx_entry detail = info->last_entry->detail;
@@ -367,12 +368,12 @@ const char *mqsx_queue_gap(mqs_process *process, int op_class)
 {
     if (op_class < 0 || op_class >= VIEW_CLASSES)
         return mqs_dll_error_string(ERROR_BAD_CLASS);
-    return info_of(process)->view.gap[op_class];
+    return process_info(process)->view.unread_reason[op_class];
 }
 
 int mqsx_get_row(mqs_process *process, enum record_table table, size_t index, void *ret, size_t size)
 {
-    const struct vector *tables = info_of(process)->recorder.tables;
+    const struct vector *tables = process_info(process)->recorder.tables;
     if ((unsigned)table >= RECORD_TABLE_COUNT || tables[RECORD_PROCESS].count == 0)
         return mqs_no_information;
     if (index >= tables[table].count)
@@ -383,28 +384,28 @@ int mqsx_get_row(mqs_process *process, enum record_table table, size_t index, vo
 
 const char *mqsx_record_gap(mqs_process *process)
 {
-    return info_of(process)->recorder.gap;
+    return process_info(process)->recorder.gap;
 }
 
-static mqs_process_info *without_queues(mqs_process *process)
+static mqs_process_info *clear_queues(mqs_process *process)
 {
-    mqs_process_info *info = info_of(process);
-    forget_view(info);
+    mqs_process_info *info = process_info(process);
+    clear_views(info);
     for (int op_class = 0; op_class < VIEW_CLASSES; op_class++)
-        info->view.gap[op_class] = "a pulse reads no queues";
+        info->view.unread_reason[op_class] = "a pulse reads no queues";
     return info;
 }
 
 int mqsx_update_pulse(mqs_process *process)
 {
-    mqs_process_info *info = without_queues(process);
-    recorder_read_pulse(&info->recorder, &info->target);
+    mqs_process_info *info = clear_queues(process);
+    recorder_read_pulse(&info->recorder, &info->debuggee);
     return mqs_ok;
 }
 
 int mqsx_update_record(mqs_process *process)
 {
-    mqs_process_info *info = without_queues(process);
-    recorder_read(&info->recorder, &info->target);
+    mqs_process_info *info = clear_queues(process);
+    recorder_read(&info->recorder, &info->debuggee);
     return mqs_ok;
 }

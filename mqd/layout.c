@@ -4,62 +4,63 @@
 
 enum { TERM_BYTES = 128 };
 
-#define FACT_ROW(name, recipe) [name] = { #name, recipe },
+#define ITEM_ROW(name, query) [name] = { #name, query },
 static const struct {
-    const char *name, *recipe;
-} facts[FACT_COUNT] = { ALL_FACTS(FACT_ROW) };
+    const char *name, *query;
+} items[LAYOUT_ITEM_COUNT] = { ALL_ITEMS(ITEM_ROW) };
 
-const char *fact_name(enum fact fact)
+const char *layout_item_name(enum layout_item item)
 {
-    return facts[fact].name;
+    return items[item].name;
 }
 
-bool fact_is_address(enum fact fact)
+bool layout_item_is_address(enum layout_item item)
 {
-    return facts[fact].recipe[0] == '&';
+    return items[item].query[0] == '&';
 }
 
-void layout_set(struct layout *layout, enum fact fact, uint64_t value)
+void layout_set(struct layout *layout, enum layout_item item, uint64_t value)
 {
-    layout->known[fact] = true;
-    layout->value[fact] = value;
+    layout->known[item] = true;
+    layout->value[item] = value;
 }
 
-bool layout_has(const struct layout *layout, enum fact first, enum fact last)
+bool layout_has(const struct layout *layout, enum layout_item first, enum layout_item last)
 {
-    for (enum fact fact = first; fact <= last; fact++)
-        if (!layout->known[fact])
+    for (enum layout_item item = first; item <= last; item++)
+        if (!layout->known[item])
             return false;
     return true;
 }
 
-static bool evaluate_term(const struct target *target, char *term, uint64_t *ret)
+static bool evaluate_term(const struct debuggee *debuggee, char *term, uint64_t *ret)
 {
     if (term[0] == '&')
-        return target_symbol(target, term + 1, ret);
+        return debuggee_symbol(debuggee, term + 1, ret);
     char *member = term;
     const char *type_name = term[0] == '#' ? term + 1 : strsep(&member, ":");
-    mqs_type *type = target_type(target, type_name);
+    mqs_type *type = debuggee_type(debuggee, type_name);
     if (!type)
         return false;
-    int value = term[0] == '#' ? target_type_size(target, type) : target_field_offset(target, type, member);
+    int value =
+        term[0] == '#' ? debuggee_type_size(debuggee, type) : debuggee_field_offset(debuggee, type, member);
     *ret = value;
     return term[0] == '#' ? value > 0 : value >= 0;
 }
 
-static bool evaluate(const struct target *target, const char *recipe, uint64_t *ret)
+static bool evaluate(const struct debuggee *debuggee, const char *query, uint64_t *ret)
 {
     uint64_t sum = 0;
     bool found = true;
-    while (*recipe) {
-        size_t length = strcspn(recipe, "+|");
+    while (*query) {
+        size_t length = strcspn(query, "+|");
         char term[TERM_BYTES] = "";
-        memcpy(term, recipe, length < sizeof term ? length : sizeof term - 1);
+        memcpy(term, query, length < sizeof term ? length : sizeof term - 1);
         uint64_t value = 0;
-        found = found && evaluate_term(target, term, &value);
+        found = found && evaluate_term(debuggee, term, &value);
         sum += value;
-        recipe += length;
-        if (*recipe != '+') {
+        query += length;
+        if (*query != '+') {
             if (found) {
                 *ret = sum;
                 return true;
@@ -67,23 +68,23 @@ static bool evaluate(const struct target *target, const char *recipe, uint64_t *
             sum = 0;
             found = true;
         }
-        recipe += *recipe != '\0';
+        query += *query != '\0';
     }
     return false;
 }
 
-void layout_ask_debugger(struct layout *layout, const struct target *target)
+void layout_query_debugger(struct layout *layout, const struct debuggee *debuggee)
 {
-    for (enum fact fact = NO_FACT + 1; fact < FACT_COUNT; fact++) {
+    for (enum layout_item item = NO_ITEM + 1; item < LAYOUT_ITEM_COUNT; item++) {
         uint64_t value;
-        if (evaluate(target, facts[fact].recipe, &value))
-            layout_set(layout, fact, value);
+        if (evaluate(debuggee, items[item].query, &value))
+            layout_set(layout, item, value);
     }
 }
 
 void layout_add_learned(struct layout *layout, const struct layout *learned, uint64_t anchor)
 {
-    for (enum fact fact = NO_FACT + 1; fact < FACT_COUNT; fact++)
-        if (learned->known[fact] && !layout->known[fact])
-            layout_set(layout, fact, learned->value[fact] + (fact_is_address(fact) ? anchor : 0));
+    for (enum layout_item item = NO_ITEM + 1; item < LAYOUT_ITEM_COUNT; item++)
+        if (learned->known[item] && !layout->known[item])
+            layout_set(layout, item, learned->value[item] + (layout_item_is_address(item) ? anchor : 0));
 }

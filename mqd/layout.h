@@ -8,20 +8,20 @@
 #define MPI_ANCHOR "PMPI_Get_library_version"
 
 struct layout {
-    bool known[FACT_COUNT];
-    uint64_t value[FACT_COUNT];
+    bool known[LAYOUT_ITEM_COUNT];
+    uint64_t value[LAYOUT_ITEM_COUNT];
 };
 
-const char *fact_name(enum fact fact);
-bool fact_is_address(enum fact fact);
+const char *layout_item_name(enum layout_item item);
+bool layout_item_is_address(enum layout_item item);
 
-void layout_set(struct layout *layout, enum fact fact, uint64_t value);
+void layout_set(struct layout *layout, enum layout_item item, uint64_t value);
 
 /* Whether every fact from `first` to `last` is known. */
-bool layout_has(const struct layout *layout, enum fact first, enum fact last);
+bool layout_has(const struct layout *layout, enum layout_item first, enum layout_item last);
 
 /* Adds what the debugger's symbols and types tell. */
-void layout_ask_debugger(struct layout *layout, const struct target *target);
+void layout_query_debugger(struct layout *layout, const struct debuggee *debuggee);
 
 /* Fills in what is still unknown from a learned layout, whose addresses count from `anchor`. */
 void layout_add_learned(struct layout *layout, const struct layout *learned, uint64_t anchor);

@@ -10,10 +10,10 @@
 #include "mqd/sources/ompi_layout.h"
 #include "mqd/sources/ucx_layout.h"
 
-#define ALL_FACTS(FACT) UCX_FACTS(FACT) MPICH_FACTS(FACT) OMPI_FACTS(FACT)
+#define ALL_ITEMS(ITEM) UCX_ITEMS(ITEM) MPICH_ITEMS(ITEM) OMPI_ITEMS(ITEM)
 
-#define FACT_ENUMERATOR(name, recipe) name,
-enum fact { NO_FACT, ALL_FACTS(FACT_ENUMERATOR) FACT_COUNT };
+#define ITEM_ENUMERATOR(name, query) name,
+enum layout_item { NO_ITEM, ALL_ITEMS(ITEM_ENUMERATOR) LAYOUT_ITEM_COUNT };
 
 /* Raise this when a fact changes its meaning or is learned differently, so that it is learned again. */
-enum { FACTS_VERSION = 4 };
+enum { LAYOUT_VERSION = 4 };

@@ -13,8 +13,8 @@ enum {
     VARIABLE_BYTES = 1 << 14
 };
 
-const char *const key_anchors[] = { "ucp_tag_recv_nb", MPI_ANCHOR, "mca_pml_ob1_component",
-                                    "mca_pml_ucx_component", NULL };
+const char *const layout_key_anchors[] = { "ucp_tag_recv_nb", MPI_ANCHOR, "mca_pml_ob1_component",
+                                           "mca_pml_ucx_component", NULL };
 
 static const char *const settings[] = { "UCX_*", "MPIR_CVAR_*", "MPICH_*", (OMPI_PML_SETTING "*"), NULL };
 
@@ -39,12 +39,12 @@ static bool matches_any(const char *const *patterns, const char *variable)
     return *patterns;
 }
 
-bool key_is_setting(const char *variable)
+bool layout_key_is_setting(const char *variable)
 {
     return matches_any(settings, variable) && !matches_any(irrelevant, variable);
 }
 
-uint64_t key_hash(uint64_t hash, const void *bytes, size_t size)
+uint64_t layout_key_hash(uint64_t hash, const void *bytes, size_t size)
 {
     for (size_t done = 0; done < size; done += sizeof(uint64_t)) {
         uint64_t word = 0;
@@ -54,64 +54,64 @@ uint64_t key_hash(uint64_t hash, const void *bytes, size_t size)
     return record_hash(hash + size);
 }
 
-bool key_visit_environment(const struct target *target, void (*visit)(const char *variable, void *data),
-                           void *data)
+bool debuggee_visit_environment(const struct debuggee *debuggee,
+                                void (*visit)(const char *variable, void *data), void *data)
 {
-    struct look look = { .target = target };
+    struct scan scan = { .debuggee = debuggee };
     uint64_t address;
-    if (!target_symbol(target, "__environ", &address))
+    if (!debuggee_symbol(debuggee, "__environ", &address))
         return false;
-    uint64_t array = look_number(&look, address, sizeof array), text;
-    for (size_t i = 0; array && (text = look_number(&look, array + i * sizeof text, sizeof text)); i++) {
+    uint64_t array = scan_number(&scan, address, sizeof array), text;
+    for (size_t i = 0; array && (text = scan_number(&scan, array + i * sizeof text, sizeof text)); i++) {
         char variable[VARIABLE_BYTES];
-        if (!target_read_string(target, text, variable, sizeof variable) || i == MAX_VARIABLES)
+        if (!debuggee_read_string(debuggee, text, variable, sizeof variable) || i == MAX_VARIABLES)
             return false;
         if (strncmp(variable, OMPI_PML_SETTING, strlen(OMPI_PML_SETTING)) != 0)
             visit(variable, data);
     }
     /* Open MPI may have taken its pml from a file or from the hardware, so its choice is what counts. */
-    const char *pml = ompi_pml_setting(target);
+    const char *pml = ompi_pml_setting(debuggee);
     if (pml)
         visit(pml, data);
-    return !look.damaged;
+    return !scan.damaged;
 }
 
 static void add_setting(const char *variable, void *sum)
 {
-    if (key_is_setting(variable))
-        *(uint64_t *)sum += key_hash(0, variable, strlen(variable));
+    if (layout_key_is_setting(variable))
+        *(uint64_t *)sum += layout_key_hash(0, variable, strlen(variable));
 }
 
 /* The interface tells a DLL of no files, but the loader's own list for debuggers does. */
-static uint64_t library_base(struct look *look, uint64_t address)
+static uint64_t library_base(struct scan *scan, uint64_t address)
 {
     uint64_t rendezvous, base = 0;
-    if (!target_symbol(look->target, "_r_debug", &rendezvous))
+    if (!debuggee_symbol(scan->debuggee, "_r_debug", &rendezvous))
         return 0;
-    struct walk walk = { 0 };
-    uint64_t map = look_number(look, rendezvous + offsetof(struct r_debug, r_map), sizeof map);
-    while (map && look_step(look, &walk, map)) {
-        uint64_t start = look_number(look, map + offsetof(struct link_map, l_addr), sizeof start);
+    struct list_guard guard = { 0 };
+    uint64_t map = scan_number(scan, rendezvous + offsetof(struct r_debug, r_map), sizeof map);
+    while (map && scan_step(scan, &guard, map)) {
+        uint64_t start = scan_number(scan, map + offsetof(struct link_map, l_addr), sizeof start);
         if (start <= address && start > base)
             base = start;
-        map = look_number(look, map + offsetof(struct link_map, l_next), sizeof map);
+        map = scan_number(scan, map + offsetof(struct link_map, l_next), sizeof map);
     }
-    return look->damaged ? 0 : base;
+    return scan->damaged ? 0 : base;
 }
 
 /* The first page has the size of every segment, and the build id if there is one. The index of the
  * unwind tables has the address of every function, so its end moves with any change to the code. */
-static bool hash_library(const struct target *target, uint64_t base, uint64_t *hash)
+static bool hash_library(const struct debuggee *debuggee, uint64_t base, uint64_t *hash)
 {
     union {
         Elf64_Ehdr header;
         char bytes[FIRST_PAGE_BYTES];
     } page;
-    if (!base || !target_read(target, base, &page, sizeof page) || memcmp(&page, ELFMAG, SELFMAG) != 0 ||
+    if (!base || !debuggee_read(debuggee, base, &page, sizeof page) || memcmp(&page, ELFMAG, SELFMAG) != 0 ||
         page.header.e_phoff > sizeof page ||
         page.header.e_phnum * sizeof(Elf64_Phdr) > sizeof page - page.header.e_phoff)
         return false;
-    *hash = key_hash(*hash, &page, sizeof page);
+    *hash = layout_key_hash(*hash, &page, sizeof page);
     for (size_t i = 0; i < page.header.e_phnum; i++) {
         Elf64_Phdr segment;
         memcpy(&segment, page.bytes + page.header.e_phoff + i * sizeof segment, sizeof segment);
@@ -119,26 +119,27 @@ static bool hash_library(const struct target *target, uint64_t base, uint64_t *h
             continue;
         char end[UNWIND_INDEX_BYTES];
         size_t size = segment.p_memsz < sizeof end ? segment.p_memsz : sizeof end;
-        if (!target_read(target, base + segment.p_vaddr + segment.p_memsz - size, end, size))
+        if (!debuggee_read(debuggee, base + segment.p_vaddr + segment.p_memsz - size, end, size))
             return false;
-        *hash = key_hash(*hash, end, size);
+        *hash = layout_key_hash(*hash, end, size);
     }
     return true;
 }
 
-bool cache_key_of(const struct target *target, struct cache_key *ret)
+bool layout_key_compute(const struct debuggee *debuggee, struct layout_key *ret)
 {
-    struct cache_key key = { .libraries = FACTS_VERSION };
-    for (enum fact fact = NO_FACT + 1; fact < FACT_COUNT; fact++)
-        key.libraries = key_hash(key.libraries, fact_name(fact), strlen(fact_name(fact)));
-    struct look look = { .target = target };
-    for (const char *const *anchor = key_anchors; *anchor; anchor++) {
+    struct layout_key key = { .libraries = LAYOUT_VERSION };
+    for (enum layout_item item = NO_ITEM + 1; item < LAYOUT_ITEM_COUNT; item++)
+        key.libraries =
+            layout_key_hash(key.libraries, layout_item_name(item), strlen(layout_item_name(item)));
+    struct scan scan = { .debuggee = debuggee };
+    for (const char *const *anchor = layout_key_anchors; *anchor; anchor++) {
         uint64_t address;
-        if (target_symbol(target, *anchor, &address) &&
-            !hash_library(target, library_base(&look, address), &key.libraries))
+        if (debuggee_symbol(debuggee, *anchor, &address) &&
+            !hash_library(debuggee, library_base(&scan, address), &key.libraries))
             return false;
     }
-    if (!key_visit_environment(target, add_setting, &key.settings))
+    if (!debuggee_visit_environment(debuggee, add_setting, &key.settings))
         return false;
     *ret = key;
     return true;

@@ -3,22 +3,22 @@
 
 #include "mqd/debugger.h"
 
-struct cache_key {
+struct layout_key {
     uint64_t libraries;
     uint64_t settings;
 };
 
 /* One symbol from each library that may hold queues, in the order of loading. Ends in NULL. */
-extern const char *const key_anchors[];
+extern const char *const layout_key_anchors[];
 
 /* False when the MPI library is not a shared one. */
-bool cache_key_of(const struct target *target, struct cache_key *ret);
+bool layout_key_compute(const struct debuggee *debuggee, struct layout_key *ret);
 
 /* Whether a "NAME=VALUE" can change a layout. */
-bool key_is_setting(const char *variable);
+bool layout_key_is_setting(const char *variable);
 
 /* Visits each "NAME=VALUE" of the rank's environment. False when it cannot be read. */
-bool key_visit_environment(const struct target *target, void (*visit)(const char *variable, void *data),
-                           void *data);
+bool debuggee_visit_environment(const struct debuggee *debuggee,
+                                void (*visit)(const char *variable, void *data), void *data);
 
-uint64_t key_hash(uint64_t hash, const void *bytes, size_t size);
+uint64_t layout_key_hash(uint64_t hash, const void *bytes, size_t size);

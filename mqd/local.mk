@@ -2,15 +2,15 @@
 noinst_LTLIBRARIES = libqueues.la
 libqueues_la_CFLAGS = $(GUEST_CFLAGS)
 libqueues_la_SOURCES = \
-	mqd/cache.c mqd/cache.h \
+	mqd/layout_cache.c mqd/layout_cache.h \
 	mqd/debugger.c mqd/debugger.h \
 	mqd/layout.c mqd/layout.h \
 	mqd/layout_items.h \
 	mqd/layout_key.c mqd/layout_key.h \
-	mqd/library.c mqd/library.h \
+	mqd/mpi_library.c mqd/mpi_library.h \
 	mqd/list_guard.h \
 	mqd/map.c mqd/map.h \
-	mqd/merge.c mqd/merge.h \
+	mqd/merge_views.c mqd/merge_views.h \
 	mqd/scan.c mqd/scan.h \
 	mqd/sources/ch3.c \
 	mqd/sources/ch4.c \
@@ -22,7 +22,7 @@ libqueues_la_SOURCES = \
 	mqd/sources/mpich_objects.c \
 	mqd/sources/mpich_requests.c \
 	mqd/sources/ob1.c \
-	mqd/sources/ob1_busy.c \
+	mqd/sources/ob1_active_comms.c \
 	mqd/sources/ob1_sends.c \
 	mqd/sources/ompi.c mqd/sources/ompi.h \
 	mqd/sources/ompi_comms.c \

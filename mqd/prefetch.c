@@ -1,7 +1,7 @@
 #include "mqd/prefetch.h"
 
 /* A batch stays in the processor's cache while it is decoded. */
-enum { BATCH_PIECES = 256, BATCH_BYTES = 1 << 18, LONGEST_PIECE = BATCH_BYTES / 4 };
+enum { BATCH_PIECES = 256, BATCH_BYTES = 1 << 18, MAX_PIECE_BYTES = BATCH_BYTES / 4 };
 
 /* How many pieces the walk may have left out since the last one that it read. */
 enum { LOOKAHEAD = 4 };
@@ -11,11 +11,11 @@ static struct mqsx_piece *piece_at(const struct prefetch *prefetch, size_t index
     return VECTOR_AT(prefetch->pieces, struct mqsx_piece, index);
 }
 
-void prefetch_begin(struct prefetch *prefetch, bool rehearsing)
+void prefetch_begin(struct prefetch *prefetch, bool is_dry_run)
 {
-    prefetch->rehearsing = rehearsing;
+    prefetch->is_dry_run = is_dry_run;
     prefetch->next = prefetch->loaded_first = prefetch->loaded_end = 0;
-    if (rehearsing)
+    if (is_dry_run)
         prefetch->pieces.count = 0;
 }
 
@@ -27,14 +27,14 @@ void prefetch_clear(struct prefetch *prefetch)
     *prefetch = (struct prefetch){ 0 };
 }
 
-static void note(struct prefetch *prefetch, uint64_t address, size_t size)
+static void record_piece(struct prefetch *prefetch, uint64_t address, size_t size)
 {
     struct mqsx_piece *last = prefetch->pieces.count ? piece_at(prefetch, prefetch->pieces.count - 1) : NULL;
     if (last && address >= last->address && address - last->address <= last->size &&
-        address - last->address + size <= LONGEST_PIECE) {
+        address - last->address + size <= MAX_PIECE_BYTES) {
         size_t end = address - last->address + size;
         last->size = end > last->size ? end : last->size;
-    } else if (size <= LONGEST_PIECE) {
+    } else if (size <= MAX_PIECE_BYTES) {
         struct mqsx_piece *piece = vector_push(&prefetch->pieces, sizeof *piece);
         if (piece)
             *piece = (struct mqsx_piece){ address, size };
@@ -42,7 +42,7 @@ static void note(struct prefetch *prefetch, uint64_t address, size_t size)
     prefetch->next = prefetch->pieces.count ? prefetch->pieces.count - 1 : 0;
 }
 
-static void load(struct prefetch *prefetch, const struct target *target, size_t first)
+static void load_batch(struct prefetch *prefetch, const struct debuggee *debuggee, size_t first)
 {
     if (!prefetch->offsets)
         prefetch->offsets = debugger_allocate(BATCH_PIECES * sizeof *prefetch->offsets);
@@ -57,16 +57,16 @@ static void load(struct prefetch *prefetch, const struct target *target, size_t 
         prefetch->offsets[count] = bytes;
     prefetch->loaded_first = first;
     prefetch->loaded_end =
-        first + prefetch->gather(target->process, piece_at(prefetch, first), count, prefetch->batch);
+        first + prefetch->gather(debuggee->process, piece_at(prefetch, first), count, prefetch->batch);
 }
 
-const char *prefetch_find(struct prefetch *prefetch, const struct target *target, uint64_t address,
+const char *prefetch_find(struct prefetch *prefetch, const struct debuggee *debuggee, uint64_t address,
                           size_t size)
 {
     if (!prefetch->gather)
         return NULL;
-    if (prefetch->rehearsing) {
-        note(prefetch, address, size);
+    if (prefetch->is_dry_run) {
+        record_piece(prefetch, address, size);
         return NULL;
     }
     for (size_t i = prefetch->next; i < prefetch->pieces.count && i < prefetch->next + LOOKAHEAD; i++) {
@@ -75,7 +75,7 @@ const char *prefetch_find(struct prefetch *prefetch, const struct target *target
             continue;
         prefetch->next = i;
         if (i < prefetch->loaded_first || i >= prefetch->loaded_end)
-            load(prefetch, target, i);
+            load_batch(prefetch, debuggee, i);
         if (i < prefetch->loaded_first || i >= prefetch->loaded_end)
             return NULL;
         return prefetch->batch + prefetch->offsets[i - prefetch->loaded_first] + (address - piece->address);

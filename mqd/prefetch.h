@@ -13,7 +13,7 @@
 struct prefetch {
     mqsx_gather_fn *gather; /* NULL when the debugger has none */
     struct vector pieces; /* of struct mqsx_piece, in the order of the rehearsal */
-    bool rehearsing;
+    bool is_dry_run;
     size_t next; /* the piece that is expected now */
     size_t loaded_first, loaded_end; /* the pieces in `batch` */
     size_t *offsets; /* where each of those lies in it */
@@ -21,9 +21,9 @@ struct prefetch {
 };
 
 /* Starts a walk. A rehearsal drops the earlier notes. */
-void prefetch_begin(struct prefetch *prefetch, bool rehearsing);
+void prefetch_begin(struct prefetch *prefetch, bool is_dry_run);
 void prefetch_clear(struct prefetch *prefetch);
 
 /* The bytes, which last until the next call, or NULL if they were not predicted. */
-const char *prefetch_find(struct prefetch *prefetch, const struct target *target, uint64_t address,
+const char *prefetch_find(struct prefetch *prefetch, const struct debuggee *debuggee, uint64_t address,
                           size_t size);

@@ -42,8 +42,8 @@ struct view_comm {
 struct view {
     struct vector comms; /* of struct view_comm */
     struct map by_context; /* positions in `comms`, while a library's entries are added */
-    bool seen[VIEW_CLASSES]; /* some source could list this class, at least in part */
-    const char *gap[VIEW_CLASSES]; /* why it is unknown or partial */
+    bool listed[VIEW_CLASSES]; /* some source could list this class, at least in part */
+    const char *unread_reason[VIEW_CLASSES]; /* why it is unknown or partial */
 
     /* Open MPI's communicators that are not in `comms` yet, and what it takes to read them. */
     struct vector unread_comms; /* of uint64_t, by context: an address, or 0 */

@@ -7,7 +7,7 @@ import pytest
 
 import harness
 import mpir_debugger
-import scripts
+import queue_scripts
 from testbeds.cluster import Cluster
 from testbeds.slurm import Slurm
 
@@ -118,8 +118,8 @@ def play_script(build, start, tmp_path):
     def play_script(mpi, script, prepared=False, env=None):
         path = tmp_path / "script"
         path.write_text("".join(script.lines))
-        job = start([*mpi.launcher(scripts.RANKS), build(mpi, "scripted.c"), path], prepared, env=env)
-        job.wait_for_output("ready", scripts.RANKS)
+        job = start([*mpi.launcher(queue_scripts.RANKS), build(mpi, "scripted.c"), path], prepared, env=env)
+        job.wait_for_output("ready", queue_scripts.RANKS)
         return job
     return play_script
 

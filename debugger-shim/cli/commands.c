@@ -124,10 +124,10 @@ static char *learn_job(const struct request *request, GError **error)
 static char *learn_file(const struct request *request, GError **error)
 {
     if (!core_is_core_file(request->target))
-        return learn_ahead_for_file(request->target, error);
+        return learn_layout_for_file(request->target, error);
     SCOPED(binary_cache) *cache = binary_cache_new();
     SCOPED(process) *process = process_open_core(cache, request->target, error);
-    return process ? learn_ahead_for_process(process, request->reader.trust, error) : NULL;
+    return process ? learn_layout_for_process(process, request->reader.trust, error) : NULL;
 }
 
 static enum exit_status learn(const struct request *request, GError **error)

@@ -3,7 +3,7 @@
 
 #include "cluster/live_job.h"
 #include "common/colour.h"
-#include "mqs_host/reader.h"
+#include "mqs_host/queue_reader.h"
 #include "report/report.h"
 #include "watch/loop.h"
 

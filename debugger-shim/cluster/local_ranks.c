@@ -24,7 +24,7 @@ char *local_ranks_learn(const GArray *ranks, struct collector *collector, bool t
     FOR_EACH (const struct job_rank, rank, ranks) {
         if (rank->presence == RANK_HERE && rank->has_mpi) {
             SCOPED(process) *process = process_open(collector_cache(collector), rank->pid, error);
-            return process ? learn_ahead_for_process(process, trust, error) : NULL;
+            return process ? learn_layout_for_process(process, trust, error) : NULL;
         }
     }
     return NULL;

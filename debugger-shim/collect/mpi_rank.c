@@ -53,7 +53,7 @@ static bool read_record(struct queue_reader *reader, struct mpi_rank *ret)
     struct rank rank = { 0 };
     bool is_consistent = false;
     for (int try = 0; try < RECORD_READ_TRIES && !is_consistent; try++) {
-        queue_reader_read_pulse(reader, true, &rank.queues);
+        queue_reader_read_record(reader, true, &rank.queues);
         is_consistent = rank_process_record(&rank) && !rank_is_torn(&rank);
     }
     *ret = mpi_rank_of(&rank.queues, 0);

@@ -3,7 +3,7 @@
 
 #include "common/procfs.h"
 #include "mpir/launchers/job.h"
-#include "mqs_host/reader.h"
+#include "mqs_host/queue_reader.h"
 
 struct collector;
 

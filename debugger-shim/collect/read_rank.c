@@ -59,7 +59,7 @@ bool rank_is_torn(const struct rank *rank)
 void rank_read_pulse(struct rank *rank, struct queue_reader *reader, bool whole, int tries)
 {
     do
-        queue_reader_read_pulse(reader, whole, &rank->queues);
+        queue_reader_read_record(reader, whole, &rank->queues);
     while (--tries > 0 && rank_is_torn(rank));
 }
 
@@ -97,7 +97,7 @@ void visit_copy_queues_checked(struct visit *visit)
     if (!process_has_recorder(visit->process))
         return;
     process_begin_checked_reads(visit->process);
-    queue_reader_read_pulse(visit->reader, true, queues);
+    queue_reader_read_record(visit->reader, true, queues);
     if (!process_end_checked_reads(visit->process))
         mark_torn(queues);
 }

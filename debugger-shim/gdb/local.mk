@@ -7,10 +7,10 @@ dist_gdbpackage_DATA = \
 	debugger-shim/gdb/mpiwhy_gdb/inferiors.py \
 	debugger-shim/gdb/mpiwhy_gdb/job.py \
 	debugger-shim/gdb/mpiwhy_gdb/mqs.py \
-	debugger-shim/gdb/mpiwhy_gdb/queues.py \
+	debugger-shim/gdb/mpiwhy_gdb/queue_reader.py \
 	debugger-shim/gdb/mpiwhy_gdb/report.py \
 	debugger-shim/gdb/mpiwhy_gdb/symbols.py \
-	debugger-shim/gdb/mpiwhy_gdb/walk.py
+	debugger-shim/gdb/mpiwhy_gdb/iterate.py
 
 # The loader is made twice: to be installed, and to be used in the build tree.
 gdbloader_DATA = debugger-shim/gdb/mpiwhy-gdb.py

@@ -9,8 +9,8 @@ mpiwhy_learner_CFLAGS = -std=gnu11 $(WARNING_CFLAGS)
 mpiwhy_learner_LDFLAGS = -Wl,--export-dynamic-symbol='ucp_*',--export-dynamic-symbol='shm_*',--export-dynamic-symbol=bind
 mpiwhy_learner_LDADD = libqueues.la
 mpiwhy_learner_SOURCES = \
-	debugger-shim/learn/learner/check.c \
-	debugger-shim/learn/learner/family_probe.h \
+	debugger-shim/learn/learner/verify_layout.c \
+	debugger-shim/learn/learner/learner.h \
 	debugger-shim/learn/learner/isolation.c debugger-shim/learn/learner/isolation.h \
 	debugger-shim/learn/learner/main.c \
 	debugger-shim/learn/learner/mpich.c debugger-shim/learn/learner/mpich.h \
@@ -23,8 +23,8 @@ mpiwhy_learner_SOURCES = \
 	debugger-shim/learn/learner/ompi.c debugger-shim/learn/learner/ompi.h \
 	debugger-shim/learn/learner/ompi_comms.c \
 	debugger-shim/learn/learner/pmi_server.c debugger-shim/learn/learner/pmi_server.h \
-	debugger-shim/learn/learner/self.c debugger-shim/learn/learner/self.h \
+	debugger-shim/learn/learner/self_memory.c debugger-shim/learn/learner/self_memory.h \
 	debugger-shim/learn/learner/test_pattern.c debugger-shim/learn/learner/test_pattern.h \
 	debugger-shim/learn/learner/ucx.c debugger-shim/learn/learner/ucx.h \
-	debugger-shim/learn/learner/ucx_calls.c \
+	debugger-shim/learn/learner/ucx_intercept.c \
 	debugger-shim/learn/learner/ucx_unexpected.c

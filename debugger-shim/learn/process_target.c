@@ -17,11 +17,11 @@ static int fetch_data(mqs_process *process, mqs_taddr_t address, int size, void 
     return process_read((struct process *)process, address, buffer, size) ? mqs_ok : mqs_no_information;
 }
 
-struct target process_target(struct process *process)
+struct debuggee process_target(struct process *process)
 {
     static const mqs_image_callbacks image_callbacks = { .mqs_find_function_fp = find_function,
                                                          .mqs_find_symbol_fp = find_symbol };
     static const mqs_process_callbacks process_callbacks = { .mqs_fetch_data_fp = fetch_data };
-    return (struct target){ (mqs_process *)process, (mqs_image *)process, &process_callbacks,
-                            &image_callbacks };
+    return (struct debuggee){ (mqs_process *)process, (mqs_image *)process, &process_callbacks,
+                              &image_callbacks };
 }

@@ -4,4 +4,4 @@
 #include "mqd/debugger.h"
 #include "target/process.h"
 
-struct target process_target(struct process *process);
+struct debuggee process_target(struct process *process);

@@ -15,7 +15,7 @@
 #define LEARNER "mpiwhy-learner"
 #define LOG_NAME "learner.log"
 
-enum { EXIT_PATIENCE_MS = 150, OPEN_DIRECTORIES = 16, ATTEMPTS = 3 };
+enum { EXIT_TIMEOUT_MS = 150, OPEN_DIRECTORIES = 16, ATTEMPTS = 3 };
 
 bool learner_wants_variable(const char *variable)
 {
@@ -24,7 +24,7 @@ bool learner_wants_variable(const char *variable)
     for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
         if (g_str_has_prefix(variable, prefixes[i]))
             return true;
-    return key_is_setting(variable);
+    return layout_key_is_setting(variable);
 }
 
 /* Nothing else is passed on, because a launcher's variables would tie the learner to someone's job. */
@@ -82,19 +82,19 @@ static void end_learner(pid_t pid, int pipe)
 {
     char rest[CACHE_FILE_BYTES];
     kill(-pid, SIGKILL);
-    while (read_text(pipe, deadline_in(EXIT_PATIENCE_MS), rest) && rest[0])
+    while (read_text(pipe, deadline_in(EXIT_TIMEOUT_MS), rest) && rest[0])
         continue;
     close(pipe);
     while (waitpid(pid, NULL, 0) < 0 && errno == EINTR)
         continue;
 }
 
-static void explain_silence(const char *directory, struct cache_entry *entry)
+static void read_failure_from_log(const char *directory, struct cached_layout *entry)
 {
     g_autofree char *path = g_build_filename(directory, LOG_NAME, NULL);
     g_autofree char *log = NULL;
     char *said = g_file_get_contents(path, &log, NULL, NULL) ? g_strchug(log) : "";
-    *entry = (struct cache_entry){ 0 };
+    *entry = (struct cached_layout){ 0 };
     g_snprintf(entry->failure, sizeof entry->failure, "a small job on it ended early%s%.*s",
                *said ? ": " : "", (int)strcspn(said, "\n"), said);
 }
@@ -106,7 +106,7 @@ static int remove_file(const char *path, const struct stat *status G_GNUC_UNUSED
 }
 
 static enum learner_outcome run_in(const char *directory, GStrv command, const GPtrArray *variables,
-                                   int64_t deadline, struct cache_entry *ret, GError **error)
+                                   int64_t deadline, struct cached_layout *ret, GError **error)
 {
     g_auto(GStrv) environment = environment_for(variables, directory);
     GPid pid;
@@ -119,13 +119,13 @@ static enum learner_outcome run_in(const char *directory, GStrv command, const G
     end_learner(pid, pipe);
     if (!in_time)
         return LEARNER_TIMED_OUT;
-    if (!cache_parse(text, ret))
-        explain_silence(directory, ret);
-    return LEARNER_ANSWERED;
+    if (!layout_cache_parse(text, ret))
+        read_failure_from_log(directory, ret);
+    return LEARNER_FINISHED;
 }
 
-enum learner_outcome learner_run(const GPtrArray *libraries, const GPtrArray *variables, int patience_ms,
-                                 struct cache_entry *ret, GError **error)
+enum learner_outcome learner_run(const GPtrArray *libraries, const GPtrArray *variables, int timeout_ms,
+                                 struct cached_layout *ret, GError **error)
 {
     g_autofree char *program = install_find(INSTALL_LIBEXEC, LEARNER, error);
     g_autofree char *directory = program ? g_dir_make_tmp("mpiwhy-learn-XXXXXX", error) : NULL;
@@ -137,16 +137,16 @@ enum learner_outcome learner_run(const GPtrArray *libraries, const GPtrArray *va
         g_strv_builder_add(builder, libraries->pdata[i]);
     g_auto(GStrv) command = g_strv_builder_end(builder);
     /* Chance contents of memory can make a search ambiguous, and the next run has others. */
-    int64_t deadline = deadline_in(patience_ms - EXIT_PATIENCE_MS);
+    int64_t deadline = deadline_in(timeout_ms - EXIT_TIMEOUT_MS);
     enum learner_outcome outcome;
     int attempts = 0;
     do
         outcome = run_in(directory, command, variables, deadline, ret, error);
-    while (outcome == LEARNER_ANSWERED && ret->failure[0] && ++attempts < ATTEMPTS);
+    while (outcome == LEARNER_FINISHED && ret->failure[0] && ++attempts < ATTEMPTS);
     if (outcome == LEARNER_TIMED_OUT && attempts == 0) {
-        *ret = (struct cache_entry){ 0 };
+        *ret = (struct cached_layout){ 0 };
         g_snprintf(ret->failure, sizeof ret->failure, "a small job on it took more than %d s",
-                   patience_ms / 1000);
+                   timeout_ms / 1000);
     }
     nftw(directory, remove_file, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS);
     return outcome;

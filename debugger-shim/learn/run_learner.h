@@ -1,12 +1,12 @@
 /* Runs the learner, and makes sure that nothing of it is left. */
 #pragma once
 
-#include "mqd/cache.h"
+#include "mqd/layout_cache.h"
 
 #include <glib.h>
 
 enum learner_outcome {
-    LEARNER_ANSWERED, /* with a layout, or with a failure that would happen again */
+    LEARNER_FINISHED, /* with a layout, or with a failure that would happen again */
     LEARNER_TIMED_OUT,
     LEARNER_NOT_STARTED,
 };
@@ -15,5 +15,5 @@ enum learner_outcome {
 bool learner_wants_variable(const char *variable);
 
 /* `libraries` are loaded in order. Unless it was not started, `ret` has a layout or a failure. */
-enum learner_outcome learner_run(const GPtrArray *libraries, const GPtrArray *variables, int patience_ms,
-                                 struct cache_entry *ret, GError **error);
+enum learner_outcome learner_run(const GPtrArray *libraries, const GPtrArray *variables, int timeout_ms,
+                                 struct cached_layout *ret, GError **error);

@@ -5,7 +5,7 @@
 #include "mqs_host/session.h"
 
 /* Has the DLL read the rank anew. Returns why it could not, or NULL. */
-const char *walk_update(struct session *session);
+const char *iterate_update(struct session *session);
 
 /* Takes that result. Always closes every class and ends the listing. */
-void walk_queues(struct session *session, const char *failure, item_sink *sink, void *context);
+void iterate_queues(struct session *session, const char *failure, item_sink *sink, void *context);

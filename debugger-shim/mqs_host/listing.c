@@ -3,14 +3,15 @@
 void items_fail(const char *why, item_sink *sink, void *context)
 {
     for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++) {
-        struct item item = { .kind = ITEM_CLASS, .op_class = op_class };
-        g_strlcpy(item.class.gap, why, sizeof item.class.gap);
+        struct listing_item item = { .kind = ITEM_CLASS, .op_class = op_class };
+        g_strlcpy(item.class.unread_reason, why, sizeof item.class.unread_reason);
         sink(&item, context);
     }
-    sink(&(struct item){ .kind = ITEM_END, .has_all_comms = false }, context);
+    sink(&(struct listing_item){ .kind = ITEM_END, .has_all_comms = false }, context);
 }
 
-struct listing listing_begin(struct process *process, struct contents *contents, struct rank_queues *ret)
+struct listing listing_begin(struct process *process, struct message_contents *contents,
+                             struct rank_queues *ret)
 {
     ret->comms = queue_comms_new();
     for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++)
@@ -42,8 +43,8 @@ static void copy_contents(const struct listing *listing, const struct mqsx_entry
 {
     struct mqsx_piece piece = { detail->data, detail->data ? detail->data_bytes : 0 };
     if (piece.size > 0 && listing->copies_contents)
-        contents_copy(piece, listing->contents);
-    GBytes *copied = contents_get(listing->contents, piece);
+        message_contents_copy(piece, listing->contents);
+    GBytes *copied = message_contents_get(listing->contents, piece);
     if (copied)
         entry->data = g_bytes_ref(copied);
     else if (piece.size > 0)
@@ -56,7 +57,8 @@ static void copy_contents(const struct listing *listing, const struct mqsx_entry
         entry->data = g_bytes_new(NULL, 0);
 }
 
-static void add_entry(const struct listing *listing, const struct queue_comm *comm, const struct item *item)
+static void add_entry(const struct listing *listing, const struct queue_comm *comm,
+                      const struct listing_item *item)
 {
     const struct item_entry *listed = &item->entry;
     struct queue_entry entry = {
@@ -78,14 +80,14 @@ static void add_entry(const struct listing *listing, const struct queue_comm *co
 
 static void close_class(struct queue *queue, const struct item_class *class)
 {
-    g_autofree char *gap = g_strndup(class->gap, sizeof class->gap);
-    if (*gap || !class->seen)
+    g_autofree char *gap = g_strndup(class->unread_reason, sizeof class->unread_reason);
+    if (*gap || !class->listed)
         queue->unread_reason = g_intern_string(*gap ? gap : "the DLL gave no reason");
-    if (!class->seen)
+    if (!class->listed)
         g_clear_pointer(&queue->entries, g_array_unref);
 }
 
-static bool take(struct listing *listing, const struct item *item)
+static bool apply_item(struct listing *listing, const struct listing_item *item)
 {
     GArray *comms = listing->queues->comms;
     if (listing->ended || (unsigned)item->op_class >= QUEUE_CLASSES)
@@ -112,10 +114,10 @@ static bool take(struct listing *listing, const struct item *item)
     return true;
 }
 
-void listing_add(struct item *item, void *context)
+void listing_add(struct listing_item *item, void *context)
 {
     struct listing *listing = context;
-    listing->damaged = listing->damaged || !take(listing, item);
+    listing->damaged = listing->damaged || !apply_item(listing, item);
 }
 
 void listing_fail(struct listing *listing, const char *why)

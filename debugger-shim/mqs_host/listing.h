@@ -1,11 +1,11 @@
 /* What a DLL lists, as a stream of flat items that can also cross a pipe, and its assembly into queues. */
 #pragma once
 
-#include "mqs_host/contents.h"
+#include "mqs_host/message_contents.h"
 #include "snapshot/queues.h"
 #include "target/process.h"
 
-enum item_kind {
+enum listing_item_kind {
     ITEM_COMM,
     ITEM_MEMBERS, /* of the latest communicator */
     ITEM_ENTRY, /* likewise */
@@ -22,12 +22,12 @@ struct item_entry {
 };
 
 struct item_class {
-    int seen;
-    char gap[500]; /* empty when the queue is whole */
+    int listed;
+    char unread_reason[500]; /* empty when the queue is whole */
 };
 
-struct item {
-    enum item_kind kind;
+struct listing_item {
+    enum listing_item_kind kind;
     int op_class;
     union {
         mqs_communicator comm;
@@ -38,14 +38,14 @@ struct item {
     };
 };
 
-typedef void item_sink(struct item *item, void *context);
+typedef void item_sink(struct listing_item *item, void *context);
 
 /* The items for a DLL that could list nothing. */
 void items_fail(const char *why, item_sink *sink, void *context);
 
 struct listing {
     struct process *process;
-    struct contents *contents; /* NULL when none are wanted */
+    struct message_contents *contents; /* NULL when none are wanted */
     bool copies_contents; /* as entries come, because the rank is still stopped */
     struct rank_queues *queues;
     bool closed[QUEUE_CLASSES];
@@ -53,10 +53,11 @@ struct listing {
     bool damaged; /* items came that make no sense */
 };
 
-struct listing listing_begin(struct process *process, struct contents *contents, struct rank_queues *ret);
+struct listing listing_begin(struct process *process, struct message_contents *contents,
+                             struct rank_queues *ret);
 
 /* An item_sink for a struct listing. It checks all of an item but the pointer to its call's name. */
-void listing_add(struct item *item, void *listing);
+void listing_add(struct listing_item *item, void *listing);
 
 /* Drops whatever was listed. */
 void listing_fail(struct listing *listing, const char *why);

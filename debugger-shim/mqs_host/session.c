@@ -43,8 +43,8 @@ struct session *session_new(const struct dll *dll, struct process *process, int 
     int code = set_up(session, &message);
     const char *missing_type = session->rank.image.missing_type;
     /* MPICH's DLL reports success without its types, and then reads through offsets of zero. */
-    bool blind = dll->vendor == VENDOR_MPICH || (dll->vendor == VENDOR_OPEN_MPI && code != mqs_ok);
-    if (blind && missing_type) {
+    bool needs_types = dll->vendor == VENDOR_MPICH || (dll->vendor == VENDOR_OPEN_MPI && code != mqs_ok);
+    if (needs_types && missing_type) {
         g_set_error(error, MPIWHY_ERROR, ERROR_FAILED,
                     "%s needs the type %s; install the debug info of the MPI that it belongs to", dll->path,
                     missing_type);

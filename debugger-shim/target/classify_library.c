@@ -5,11 +5,11 @@
 #include <fnmatch.h>
 
 /* Patterns are for a name without its ".so" and version. */
-static const struct family {
+static const struct library_class {
     enum code_owner owner;
     bool keeps_queues;
     const char *pattern;
-} families[] = {
+} classes[] = {
     { OWNER_MPI, true, "libmpi?(ch)?(_abi|_cray|_gnu*|_intel*|_nvidia*|_ibm)" },
     { OWNER_MPI, true, "@(libopen-pal|libuc[pst]|mca_pml_*)" },
     { OWNER_MPI, false, "@(libmpi?(ch)@(fort|cxx|f90)?(_*)|libfmpich|libmpl|libopa)" },
@@ -49,10 +49,10 @@ void binary_classify(struct binary *binary)
     } else if (g_str_equal(binary->path, "[vdso]")) {
         binary->owner = OWNER_SYSTEM;
     }
-    for (size_t i = 0; stem && binary->owner == OWNER_PROGRAM && i < G_N_ELEMENTS(families); i++) {
-        if (fnmatch(families[i].pattern, stem, FNM_EXTMATCH) == 0) {
-            binary->owner = families[i].owner;
-            binary->keeps_queues = families[i].keeps_queues;
+    for (size_t i = 0; stem && binary->owner == OWNER_PROGRAM && i < G_N_ELEMENTS(classes); i++) {
+        if (fnmatch(classes[i].pattern, stem, FNM_EXTMATCH) == 0) {
+            binary->owner = classes[i].owner;
+            binary->keeps_queues = classes[i].keeps_queues;
         }
     }
 }

@@ -8,33 +8,33 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void describe_arrival(struct look *look, uint64_t request, struct view_entry *entry)
+static void describe_unexpected(struct scan *scan, uint64_t request, struct view_entry *entry)
 {
-    uint64_t state = look_word(look, look_word(look, request, CH4_EXTENSION), CH4_EXTENSION_STATE);
-    entry->bytes = (int64_t)look_word(look, request, CH4_COUNT);
+    uint64_t state = scan_word(scan, scan_word(scan, request, CH4_EXTENSION), CH4_EXTENSION_STATE);
+    entry->bytes = (int64_t)scan_word(scan, request, CH4_COUNT);
     if (state & (CH4_FROM_SSEND | CH4_RENDEZVOUS))
         entry->detail.flags |= MQSX_AWAITS_RECEIVER;
     if (entry->bytes && !(state & (CH4_ARRIVING | CH4_RENDEZVOUS))) {
-        entry->detail.data = look_word(look, request, CH4_BUFFER);
+        entry->detail.data = scan_word(scan, request, CH4_BUFFER);
         entry->detail.data_bytes = entry->bytes;
     }
 }
 
-static const struct mpich_request_shape shared_memory = {
-    MQSX_FROM_CH4, CH4_CONTEXT, CH4_PEER, CH4_TAG, CH4_BUFFER, CH4_COUNT, CH4_DATATYPE, describe_arrival,
+static const struct mpich_request_items shared_memory = {
+    MQSX_FROM_CH4, CH4_CONTEXT, CH4_PEER, CH4_TAG, CH4_BUFFER, CH4_COUNT, CH4_DATATYPE, describe_unexpected,
 };
 
-static void describe_own_message(struct look *look, uint64_t request, struct view_entry *entry);
+static void describe_own_message(struct scan *scan, uint64_t request, struct view_entry *entry);
 
-static const struct mpich_request_shape to_self = {
-    MQSX_FROM_CH4,   CH4_SELF_CONTEXT, NO_FACT,           CH4_SELF_TAG,
+static const struct mpich_request_items to_self = {
+    MQSX_FROM_CH4,   CH4_SELF_CONTEXT, NO_ITEM,           CH4_SELF_TAG,
     CH4_SELF_BUFFER, CH4_SELF_COUNT,   CH4_SELF_DATATYPE, describe_own_message,
 };
 
 /* A send to oneself is never buffered: the one request is both the send and the unexpected message. */
-static void describe_own_message(struct look *look, uint64_t request, struct view_entry *entry)
+static void describe_own_message(struct scan *scan, uint64_t request, struct view_entry *entry)
 {
-    mpich_describe_request(look, &to_self, request, mqs_pending_sends, entry);
+    mpich_describe_request(scan, &to_self, request, mqs_pending_sends, entry);
 }
 
 static bool has_lists(const struct layout *layout)
@@ -50,29 +50,29 @@ bool ch4_can_read(const struct layout *layout)
            (!has_ucx || ucx_can_read(layout)) && (!layout->known[CH4_IS_LOCAL] || has_lists(layout));
 }
 
-struct settings {
+struct ch4_settings {
     long ranks_on_node;
-    bool several_channels;
+    bool multiple_vcis;
     bool network_for_all;
 };
 
-static void note_setting(const char *variable, void *data)
+static void parse_setting(const char *variable, void *data)
 {
-    struct settings *settings = data;
+    struct ch4_settings *settings = data;
     const char *value = strchr(variable, '=');
     long number = value ? strtol(value + 1, NULL, 10) : 0;
     if (fnmatch("MPI_LOCALNRANKS=*", variable, 0) == 0)
         settings->ranks_on_node = number;
     else if (fnmatch("MPI*_CH4_NUM_VCIS=*", variable, 0) == 0)
-        settings->several_channels |= number > 1;
+        settings->multiple_vcis |= number > 1;
     else if (fnmatch("MPI*_CH4_RESERVE_VCIS=*", variable, 0) == 0)
-        settings->several_channels |= number > 0;
+        settings->multiple_vcis |= number > 0;
     else if (fnmatch("MPI*_CLIQUES=*", variable, 0) == 0 || fnmatch("MPI*_NO*LOCAL=*", variable, 0) == 0)
         settings->network_for_all = true;
 }
 
 /* The ranks of another world are reached through the network, even on this node. */
-static bool knows_another_world(const struct view *view)
+static bool has_peer_in_other_world(const struct view *view)
 {
     for (size_t i = 0; i < view->comms.count; i++) {
         const struct vector *runs = &VECTOR_AT(view->comms, struct view_comm, i)->runs;
@@ -84,52 +84,56 @@ static bool knows_another_world(const struct view *view)
 }
 
 /* Returns whether some messages take libfabric. */
-static bool note_gaps(struct look *look, bool has_worker)
+static bool mark_unreadable_paths(struct scan *scan, bool has_worker)
 {
-    struct settings settings = { 0 };
-    bool has_settings = key_visit_environment(look->target, note_setting, &settings);
-    int world_size = VECTOR_AT(look->view->comms, struct view_comm, 0)->size;
-    bool has_shared_memory = look->layout->known[CH4_IS_LOCAL];
+    struct ch4_settings settings = { 0 };
+    bool has_settings = debuggee_visit_environment(scan->debuggee, parse_setting, &settings);
+    int world_size = VECTOR_AT(scan->view->comms, struct view_comm, 0)->size;
+    bool has_shared_memory = scan->layout->known[CH4_IS_LOCAL];
     bool spans_nodes = world_size > 1 && (settings.ranks_on_node != world_size || settings.network_for_all ||
                                           !has_shared_memory);
-    bool spans_worlds = knows_another_world(look->view);
+    bool spans_worlds = has_peer_in_other_world(scan->view);
     if (!has_settings)
-        look_gap(look, EVERY_CLASS, "the rank's environment, which tells MPICH's settings, cannot be read");
-    if (settings.several_channels)
-        look_gap(look, EVERY_CLASS, "MPICH is set to use several VCIs, and only the first can be read");
+        scan_mark_partial(scan, EVERY_CLASS,
+                          "the rank's environment, which tells MPICH's settings, cannot be read");
+    if (settings.multiple_vcis)
+        scan_mark_partial(scan, EVERY_CLASS,
+                          "MPICH is set to use several VCIs, and only the first can be read");
     if (!has_worker && spans_nodes)
-        look_gap(look, EVERY_CLASS, "messages between nodes are inside libfabric, which cannot be read");
+        scan_mark_partial(scan, EVERY_CLASS,
+                          "messages between nodes are inside libfabric, which cannot be read");
     if (!has_worker && spans_worlds)
-        look_gap(look, EVERY_CLASS,
-                 "messages with spawned or connected processes are inside libfabric, which cannot be read");
+        scan_mark_partial(
+            scan, EVERY_CLASS,
+            "messages with spawned or connected processes are inside libfabric, which cannot be read");
     if (has_shared_memory && world_size > 1)
-        look_gap(look, mqs_pending_sends,
-                 "MPICH keeps no envelope for a send through shared memory; "
-                 "the receiver lists it as unexpected");
+        scan_mark_partial(scan, mqs_pending_sends,
+                          "MPICH keeps no envelope for a send through shared memory; "
+                          "the receiver lists it as unexpected");
     return !has_worker && (spans_nodes || spans_worlds);
 }
 
 /* Partitioned operations are matched once, in lists of their own, and are on none after that. */
-static void note_partitioned(struct look *look)
+static void check_partitioned(struct scan *scan)
 {
     static const char why[] = "MPICH keeps partitioned operations apart, where they cannot be read";
-    struct vector requests = mpich_live_objects(look, &mpich_requests);
+    struct vector requests = mpich_live_objects(scan, &mpich_requests);
     for (size_t i = 0; i < requests.count; i++) {
-        int kind = look_int(look, *VECTOR_AT(requests, uint64_t, i), CH4_KIND);
+        int kind = scan_int(scan, *VECTOR_AT(requests, uint64_t, i), CH4_KIND);
         if (kind == CH4_KIND_PARTITIONED_SEND)
-            look_gap(look, mqs_pending_sends, why);
+            scan_mark_partial(scan, mqs_pending_sends, why);
         else if (kind == CH4_KIND_PARTITIONED_RECEIVE)
-            look_gap(look, mqs_pending_receives, why);
+            scan_mark_partial(scan, mqs_pending_receives, why);
     }
     vector_clear(&requests);
-    if (look->damaged)
-        look_gap(look, EVERY_CLASS,
-                 "MPICH's pool of requests is damaged or was caught in an update; look again");
-    look->damaged = false;
+    if (scan->damaged)
+        scan_mark_partial(scan, EVERY_CLASS,
+                          "MPICH's pool of requests is damaged or was caught in an update; look again");
+    scan->damaged = false;
 }
 
 /* A receive from any source is posted in libfabric too, and stays on ch4's list until its data has come. */
-static void doubt_any_source(const struct view *view)
+static void mark_any_source_uncertain(const struct view *view)
 {
     for (size_t i = 0; i < view->comms.count; i++) {
         const struct vector *receives =
@@ -141,25 +145,25 @@ static void doubt_any_source(const struct view *view)
     }
 }
 
-static void read_self_lists(struct look *look)
+static void read_self_lists(struct scan *scan)
 {
-    mpich_read_list(look, &to_self, CH4_SELF_RECEIVES, mqs_pending_receives);
-    mpich_read_list(look, &to_self, CH4_SELF_SENDS, mqs_pending_sends);
-    mpich_read_list(look, &to_self, CH4_SELF_SENDS, mqs_unexpected_messages);
+    mpich_read_list(scan, &to_self, CH4_SELF_RECEIVES, mqs_pending_receives);
+    mpich_read_list(scan, &to_self, CH4_SELF_SENDS, mqs_pending_sends);
+    mpich_read_list(scan, &to_self, CH4_SELF_SENDS, mqs_unexpected_messages);
 }
 
-void ch4_read(struct look *look)
+void ch4_read(struct scan *scan)
 {
-    uint64_t worker = look->layout->known[CH4_UCX_WORKER] ? look_word(look, 0, CH4_UCX_WORKER) : 0;
-    bool has_libfabric = note_gaps(look, worker);
-    note_partitioned(look);
-    read_self_lists(look);
-    if (has_lists(look->layout)) {
-        mpich_read_list(look, &shared_memory, CH4_POSTED, mqs_pending_receives);
-        mpich_read_list(look, &shared_memory, CH4_UNEXPECTED, mqs_unexpected_messages);
+    uint64_t worker = scan->layout->known[CH4_UCX_WORKER] ? scan_word(scan, 0, CH4_UCX_WORKER) : 0;
+    bool has_libfabric = mark_unreadable_paths(scan, worker);
+    check_partitioned(scan);
+    read_self_lists(scan);
+    if (has_lists(scan->layout)) {
+        mpich_read_list(scan, &shared_memory, CH4_POSTED, mqs_pending_receives);
+        mpich_read_list(scan, &shared_memory, CH4_UNEXPECTED, mqs_unexpected_messages);
     }
     if (has_libfabric)
-        doubt_any_source(look->view);
+        mark_any_source_uncertain(scan->view);
     if (worker)
-        ch4_read_ucx(look, worker, look->layout->known[CH4_IS_LOCAL]);
+        ch4_read_ucx(scan, worker, scan->layout->known[CH4_IS_LOCAL]);
 }

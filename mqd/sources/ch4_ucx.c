@@ -34,7 +34,7 @@ static uint64_t envelope_of(uint32_t context, const struct view_entry *entry)
 /* With shared memory, a receive from any source is posted both in ch4's list and in UCX. Once UCX has matched
  * it, it stays on ch4's list until its data has come. Of those with one envelope, that happens to the oldest.
  */
-static void mark_matched(struct look *look, const struct vector *messages)
+static void mark_matched(struct scan *scan, const struct vector *messages)
 {
     struct map counts = { 0 };
     for (size_t i = 0; i < messages->count; i++) {
@@ -42,17 +42,17 @@ static void mark_matched(struct look *look, const struct vector *messages)
         uint64_t envelope = envelope_of(context_of(message), &message->entry);
         size_t count = 0;
         map_get(&counts, envelope, &count);
-        look->damaged |= source_of(message) == RECORD_ANY && !map_put(&counts, envelope, count + 1);
+        scan->damaged |= source_of(message) == RECORD_ANY && !map_put(&counts, envelope, count + 1);
     }
-    for (size_t i = 0; i < look->view->comms.count; i++) {
-        const struct view_comm *comm = VECTOR_AT(look->view->comms, struct view_comm, i);
+    for (size_t i = 0; i < scan->view->comms.count; i++) {
+        const struct view_comm *comm = VECTOR_AT(scan->view->comms, struct view_comm, i);
         for (size_t j = comm->entries[mqs_pending_receives].count; j-- > 0;) {
             struct view_entry *entry = VECTOR_AT(comm->entries[mqs_pending_receives], struct view_entry, j);
             size_t count = 0;
             if (entry->local_peer != RECORD_ANY)
                 continue;
             if (map_get(&counts, envelope_of(comm->context, entry), &count) && count > 0)
-                look->damaged |= !map_put(&counts, envelope_of(comm->context, entry), count - 1);
+                scan->damaged |= !map_put(&counts, envelope_of(comm->context, entry), count - 1);
             else
                 entry->status = mqs_st_matched;
         }
@@ -60,69 +60,69 @@ static void mark_matched(struct look *look, const struct vector *messages)
     map_clear(&counts);
 }
 
-static void read_incoming(struct look *look, uint64_t worker, int op_class, bool skip_any_source)
+static void read_incoming(struct scan *scan, uint64_t worker, int op_class, bool skip_any_source)
 {
-    struct vector messages = ucx_read(look, worker, op_class);
+    struct vector messages = ucx_read(scan, worker, op_class);
     uint64_t any_source_count = 0;
-    for (size_t i = 0; i < messages.count && !look->damaged; i++) {
+    for (size_t i = 0; i < messages.count && !scan->damaged; i++) {
         struct ucx_message *message = VECTOR_AT(messages, struct ucx_message, i);
         struct view_entry *entry = &message->entry;
         decode_tag(message);
         entry->local_peer = source_of(message);
         entry->order = mpich_receive_order(entry, &any_source_count);
         if (!skip_any_source || entry->local_peer != RECORD_ANY)
-            mpich_add_entry(look, mpich_find_comm(look, context_of(message)), context_of(message), op_class,
+            mpich_add_entry(scan, mpich_find_comm(scan, context_of(message)), context_of(message), op_class,
                             entry);
     }
     if (skip_any_source)
-        mark_matched(look, &messages);
+        mark_matched(scan, &messages);
     vector_clear(&messages);
-    look_end_walk(look, op_class);
+    scan_end_walk(scan, op_class);
 }
 
-static struct vector read_endpoints(struct look *look)
+static struct vector read_endpoints(struct scan *scan)
 {
     struct vector endpoints = { 0 };
-    if (!layout_has(look->layout, CH4_ADDRESSES, CH4_ADDRESS_SIZE))
+    if (!layout_has(scan->layout, CH4_ADDRESSES, CH4_ADDRESS_SIZE))
         return endpoints;
-    uint64_t table = look_word(look, 0, CH4_ADDRESSES);
-    int world_size = VECTOR_AT(look->view->comms, struct view_comm, 0)->size;
-    for (int rank = 0; rank < world_size && !look->damaged; rank++) {
+    uint64_t table = scan_word(scan, 0, CH4_ADDRESSES);
+    int world_size = VECTOR_AT(scan->view->comms, struct view_comm, 0)->size;
+    for (int rank = 0; rank < world_size && !scan->damaged; rank++) {
         uint64_t address =
-            look_word(look, table + rank * look_fact(look, CH4_ADDRESS_SIZE), CH4_FIRST_ENDPOINT);
-        ucx_add_endpoint(look, &endpoints, address, rank);
+            scan_word(scan, table + rank * scan_item(scan, CH4_ADDRESS_SIZE), CH4_FIRST_ENDPOINT);
+        ucx_add_endpoint(scan, &endpoints, address, rank);
     }
-    ucx_sort_endpoints(look, &endpoints);
+    ucx_sort_endpoints(scan, &endpoints);
     return endpoints;
 }
 
-struct sender {
+struct send_comm {
     uint64_t send_context;
     struct view_comm *comm;
 };
 
-static struct vector list_senders(struct look *look)
+static struct vector list_send_comms(struct scan *scan)
 {
     struct vector senders = { 0 };
-    for (size_t i = 0; i < look->view->comms.count; i++) {
-        struct view_comm *comm = VECTOR_AT(look->view->comms, struct view_comm, i);
-        struct sender *sender = comm->address ? look_push(look, &senders, sizeof *sender) : NULL;
+    for (size_t i = 0; i < scan->view->comms.count; i++) {
+        struct view_comm *comm = VECTOR_AT(scan->view->comms, struct view_comm, i);
+        struct send_comm *sender = comm->address ? scan_push(scan, &senders, sizeof *sender) : NULL;
         if (sender)
-            *sender = (struct sender){ comm->send_context, comm };
+            *sender = (struct send_comm){ comm->send_context, comm };
     }
-    look->damaged |= !vector_sort(&senders, sizeof(struct sender));
+    scan->damaged |= !vector_sort(&senders, sizeof(struct send_comm));
     return senders;
 }
 
 /* The context of a send on an intercommunicator was chosen by the other side, so it may equal another's.
  * Returns how many communicators fit. */
-static int find_sender(const struct vector *senders, struct ucx_message *message, int peer,
-                       struct view_comm **ret)
+static int find_send_comm(const struct vector *senders, struct ucx_message *message, int peer,
+                          struct view_comm **ret)
 {
     int fitting = 0;
     uint64_t context = context_of(message) & ~MPICH_CONTEXT_COLLECTIVE;
-    for (const struct sender *sender = vector_find(senders, sizeof *sender, context);
-         sender && sender < VECTOR_AT(*senders, struct sender, senders->count) &&
+    for (const struct send_comm *sender = vector_find(senders, sizeof *sender, context);
+         sender && sender < VECTOR_AT(*senders, struct send_comm, senders->count) &&
          sender->send_context == context;
          sender++) {
         struct view_comm *comm = sender->comm;
@@ -138,30 +138,30 @@ static int find_sender(const struct vector *senders, struct ucx_message *message
     return fitting;
 }
 
-static void read_sends(struct look *look, uint64_t worker)
+static void read_sends(struct scan *scan, uint64_t worker)
 {
-    struct vector messages = ucx_read(look, worker, mqs_pending_sends);
-    struct vector endpoints = messages.count ? read_endpoints(look) : (struct vector){ 0 };
-    struct vector senders = messages.count ? list_senders(look) : (struct vector){ 0 };
-    for (size_t i = 0; i < messages.count && !look->damaged; i++) {
+    struct vector messages = ucx_read(scan, worker, mqs_pending_sends);
+    struct vector endpoints = messages.count ? read_endpoints(scan) : (struct vector){ 0 };
+    struct vector senders = messages.count ? list_send_comms(scan) : (struct vector){ 0 };
+    for (size_t i = 0; i < messages.count && !scan->damaged; i++) {
         struct ucx_message *message = VECTOR_AT(messages, struct ucx_message, i);
         struct view_comm *comm = NULL;
         decode_tag(message);
-        if (find_sender(&senders, message, ucx_receiver_of(message, &endpoints), &comm) == 1)
-            mpich_add_entry(look, comm, context_of(message), mqs_pending_sends, &message->entry);
+        if (find_send_comm(&senders, message, ucx_receiver_of(message, &endpoints), &comm) == 1)
+            mpich_add_entry(scan, comm, context_of(message), mqs_pending_sends, &message->entry);
         else
-            look_gap(look, mqs_pending_sends,
-                     "UCX has a transfer under way whose envelope it no longer keeps");
+            scan_mark_partial(scan, mqs_pending_sends,
+                              "UCX has a transfer under way whose envelope it no longer keeps");
     }
     vector_clear(&senders);
     vector_clear(&endpoints);
     vector_clear(&messages);
-    look_end_walk(look, mqs_pending_sends);
+    scan_end_walk(scan, mqs_pending_sends);
 }
 
-void ch4_read_ucx(struct look *look, uint64_t worker, bool skip_any_source)
+void ch4_read_ucx(struct scan *scan, uint64_t worker, bool skip_any_source)
 {
-    read_incoming(look, worker, mqs_pending_receives, skip_any_source);
-    read_incoming(look, worker, mqs_unexpected_messages, false);
-    read_sends(look, worker);
+    read_incoming(scan, worker, mqs_pending_receives, skip_any_source);
+    read_incoming(scan, worker, mqs_unexpected_messages, false);
+    read_sends(scan, worker);
 }

@@ -21,23 +21,23 @@ static inline uint32_t mpich_handle(enum mpich_storage storage, enum mpich_kind 
     return (uint32_t)storage << MPICH_STORAGE_SHIFT | (uint32_t)kind << MPICH_KIND_SHIFT | index;
 }
 
-static inline bool mpich_is_a(struct look *look, uint64_t object, enum mpich_kind kind)
+static inline bool mpich_is_a(struct scan *scan, uint64_t object, enum mpich_kind kind)
 {
-    return ((uint32_t)look_int(look, object, MPICH_OBJECT_HANDLE) >> MPICH_KIND_SHIFT & 0xf) == kind;
+    return ((uint32_t)scan_int(scan, object, MPICH_OBJECT_HANDLE) >> MPICH_KIND_SHIFT & 0xf) == kind;
 }
 
 struct mpich_pool {
     enum mpich_kind kind;
-    enum fact direct, indirect, size;
+    enum layout_item direct, indirect, size;
 };
 
 extern const struct mpich_pool mpich_comms, mpich_datatypes, mpich_requests;
 
 /* The address of the object with a direct or an indirect handle. */
-uint64_t mpich_object(struct look *look, const struct mpich_pool *pool, uint32_t handle);
+uint64_t mpich_object(struct scan *scan, const struct mpich_pool *pool, uint32_t handle);
 
 /* Returns the addresses of the objects in use, as uint64_t. */
-struct vector mpich_live_objects(struct look *look, const struct mpich_pool *pool);
+struct vector mpich_live_objects(struct scan *scan, const struct mpich_pool *pool);
 
 /* The modes of ch4's maps from ranks to processes. All but the last have a twin for intracommunicators. */
 enum ch4_map_mode {
@@ -52,38 +52,38 @@ enum ch4_map_mode {
 bool mpich_can_read_groups(const struct layout *layout);
 
 /* Adds the local or the remote group to a communicator whose address and sizes are set. */
-void mpich_read_group(struct look *look, struct view_comm *comm, int world_size, bool remote);
+void mpich_read_group(struct scan *scan, struct view_comm *comm, int world_size, bool remote);
 
 /* Adds every communicator, MPI_COMM_WORLD first. False when MPI is not running. */
-bool mpich_read_comms(struct look *look);
+bool mpich_read_comms(struct scan *scan);
 
 /* The communicator on which messages with this context arrive, or NULL. */
-struct view_comm *mpich_find_comm(struct look *look, uint32_t context);
+struct view_comm *mpich_find_comm(struct scan *scan, uint32_t context);
 
-/* As look_add_entry, and tells MPICH's own traffic from the user's. */
-void mpich_add_entry(struct look *look, struct view_comm *comm, uint32_t context, int op_class,
+/* As scan_add_entry, and tells MPICH's own traffic from the user's. */
+void mpich_add_entry(struct scan *scan, struct view_comm *comm, uint32_t context, int op_class,
                      struct view_entry *entry);
 
 /* Moves the entries of MPICH's inner communicators to the user's, and drops the inner ones. */
-void mpich_fold_inner_comms(struct look *look);
+void mpich_merge_inner_comms(struct scan *scan);
 
 /* One way in which a request holds an operation. */
-struct mpich_request_shape {
+struct mpich_request_items {
     enum mqsx_source source;
-    enum fact context, peer, tag, buffer, count, datatype; /* no peer for a communicator of one rank */
-    void (*describe_arrival)(struct look *look, uint64_t request, struct view_entry *entry);
+    enum layout_item context, peer, tag, buffer, count, datatype; /* no peer for a communicator of one rank */
+    void (*describe_unexpected)(struct scan *scan, uint64_t request, struct view_entry *entry);
 };
 
 /* Fills in the peer, the tag, the size and, for a send, the contents. Returns the context. */
-uint32_t mpich_describe_request(struct look *look, const struct mpich_request_shape *shape, uint64_t request,
+uint32_t mpich_describe_request(struct scan *scan, const struct mpich_request_items *fields, uint64_t request,
                                 int op_class, struct view_entry *ret);
 
 /* Adds the list of requests to which the global `head` points, and ends the walk. */
-void mpich_read_list(struct look *look, const struct mpich_request_shape *shape, enum fact head,
+void mpich_read_list(struct scan *scan, const struct mpich_request_items *fields, enum layout_item head,
                      int op_class);
 
 /* The size that a request's status holds. */
-int64_t mpich_status_bytes(struct look *look, uint64_t request);
+int64_t mpich_status_bytes(struct scan *scan, uint64_t request);
 
 /* A receive from any source is posted both in ch4's list and in UCX, so counting those gives the receives
  * of the two one order. */
@@ -96,10 +96,10 @@ enum { CH4_ARRIVING = 1 << 0, CH4_FROM_SSEND = 1 << 1, CH4_IS_UNEXPECTED = 1 << 
 enum { CH4_KIND_PARTITIONED_SEND = 6, CH4_KIND_PARTITIONED_RECEIVE };
 
 bool ch3_can_read(const struct layout *layout);
-void ch3_read(struct look *look);
+void ch3_read(struct scan *scan);
 
 bool ch4_can_read(const struct layout *layout);
-void ch4_read(struct look *look);
+void ch4_read(struct scan *scan);
 
 /* With `skip_any_source`, leaves the receives from any source to ch4's list, which must have been read. */
-void ch4_read_ucx(struct look *look, uint64_t worker, bool skip_any_source);
+void ch4_read_ucx(struct scan *scan, uint64_t worker, bool skip_any_source);

@@ -10,51 +10,51 @@ const struct mpich_pool mpich_datatypes = { MPICH_KIND_DATATYPE, MPICH_DATATYPES
 const struct mpich_pool mpich_requests = { MPICH_KIND_REQUEST, MPICH_REQUESTS_DIRECT, MPICH_REQUESTS_INDIRECT,
                                            MPICH_REQUESTS_SIZE };
 
-static uint64_t block_address(struct look *look, const struct mpich_pool *pool, uint32_t block)
+static uint64_t block_address(struct scan *scan, const struct mpich_pool *pool, uint32_t block)
 {
-    uint64_t table = look_word(look, 0, pool->indirect);
-    return table ? look_number(look, table + block * sizeof table, sizeof table) : 0;
+    uint64_t table = scan_word(scan, 0, pool->indirect);
+    return table ? scan_number(scan, table + block * sizeof table, sizeof table) : 0;
 }
 
-uint64_t mpich_object(struct look *look, const struct mpich_pool *pool, uint32_t handle)
+uint64_t mpich_object(struct scan *scan, const struct mpich_pool *pool, uint32_t handle)
 {
     uint32_t index = handle % (1U << MPICH_KIND_SHIFT);
     uint64_t array = handle >> MPICH_STORAGE_SHIFT == MPICH_DIRECT
-                         ? look_fact(look, pool->direct)
-                         : block_address(look, pool, index / BLOCK_SLOTS);
-    uint64_t object = array + index % BLOCK_SLOTS * look_fact(look, pool->size);
-    look->damaged |= (uint32_t)look_int(look, object, MPICH_OBJECT_HANDLE) != handle;
+                         ? scan_item(scan, pool->direct)
+                         : block_address(scan, pool, index / BLOCK_SLOTS);
+    uint64_t object = array + index % BLOCK_SLOTS * scan_item(scan, pool->size);
+    scan->damaged |= (uint32_t)scan_int(scan, object, MPICH_OBJECT_HANDLE) != handle;
     return object;
 }
 
 /* Every slot holds its own handle, in use or not, so the array ends where the handles stop counting up.
  * An array that seems to end at an odd place has been written over. */
-static void add_array(struct look *look, const struct mpich_pool *pool, uint64_t array, uint32_t first_handle,
+static void add_array(struct scan *scan, const struct mpich_pool *pool, uint64_t array, uint32_t first_handle,
                       struct vector *objects)
 {
     uint32_t slots = 0;
-    for (; slots < BLOCK_SLOTS && !look->damaged; slots++) {
-        uint64_t object = array + slots * look_fact(look, pool->size);
-        if ((uint32_t)look_int(look, object, MPICH_OBJECT_HANDLE) != first_handle + slots) {
+    for (; slots < BLOCK_SLOTS && !scan->damaged; slots++) {
+        uint64_t object = array + slots * scan_item(scan, pool->size);
+        if ((uint32_t)scan_int(scan, object, MPICH_OBJECT_HANDLE) != first_handle + slots) {
             bool unused = slots == 0 && first_handle >> MPICH_STORAGE_SHIFT == MPICH_DIRECT;
-            look->damaged = !unused && (slots < 8 || (slots & (slots - 1)));
+            scan->damaged = !unused && (slots < 8 || (slots & (slots - 1)));
             return;
         }
-        uint64_t *live = look_int(look, object, MPICH_OBJECT_REFERENCES) > 0
-                             ? look_push(look, objects, sizeof *live)
+        uint64_t *live = scan_int(scan, object, MPICH_OBJECT_REFERENCES) > 0
+                             ? scan_push(scan, objects, sizeof *live)
                              : NULL;
         if (live)
             *live = object;
     }
 }
 
-struct vector mpich_live_objects(struct look *look, const struct mpich_pool *pool)
+struct vector mpich_live_objects(struct scan *scan, const struct mpich_pool *pool)
 {
     struct vector objects = { 0 };
-    add_array(look, pool, look_fact(look, pool->direct), mpich_handle(MPICH_DIRECT, pool->kind, 0), &objects);
+    add_array(scan, pool, scan_item(scan, pool->direct), mpich_handle(MPICH_DIRECT, pool->kind, 0), &objects);
     uint64_t array;
     for (uint32_t block = 0;
-         block < MAX_BLOCKS && !look->damaged && (array = block_address(look, pool, block)); block++)
-        add_array(look, pool, array, mpich_handle(MPICH_INDIRECT, pool->kind, block * BLOCK_SLOTS), &objects);
+         block < MAX_BLOCKS && !scan->damaged && (array = block_address(scan, pool, block)); block++)
+        add_array(scan, pool, array, mpich_handle(MPICH_INDIRECT, pool->kind, block * BLOCK_SLOTS), &objects);
     return objects;
 }

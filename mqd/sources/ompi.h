@@ -8,60 +8,60 @@ enum { OMPI_ANY = -1, OMPI_NULL_COMM_INDEX = 2, OMPI_TYPE_NO_GAPS = 0x20 };
 enum { OB1_STATE_FREE, OB1_STATE_INACTIVE, OB1_STATE_ACTIVE };
 enum { OB1_KIND_SEND = 1, OB1_KIND_RECEIVE = 2 };
 enum { OB1_MODE_SYNCHRONOUS = 0, OB1_MODE_BUFFERED = 2, OB1_MODE_STANDARD = 4 };
-enum { OB1_HEADER_EAGER = 65, OB1_HEADER_RENDEZVOUS, OB1_HEADER_OFFER, OB1_HEADER_LONG_ID = 74 };
+enum { OB1_HEADER_EAGER = 65, OB1_HEADER_RENDEZVOUS, OB1_HEADER_RGET, OB1_HEADER_LONG_ID = 74 };
 
 #define OMPI_PML_SETTING "OMPI_MCA_pml="
 
 /* The setting that selects the rank's pml. NULL for another MPI, and for a pml that cannot be read. */
-const char *ompi_pml_setting(const struct target *target);
+const char *ompi_pml_setting(const struct debuggee *debuggee);
 
 /* An exported global. A missing one damages the look. */
-uint64_t ompi_symbol(struct look *look, const char *name);
+uint64_t ompi_symbol(struct scan *scan, const char *name);
 
 /* A walk along an opal_list_t. */
 struct ompi_list {
     uint64_t sentinel;
     uint64_t item;
-    struct walk walk;
+    struct list_guard guard;
 };
 
-struct ompi_list ompi_list_at(const struct look *look, uint64_t list);
+struct ompi_list ompi_list_at(const struct scan *scan, uint64_t list);
 
 /* Moves to the first or the next item. False at the end, and after damage. */
-bool ompi_list_next(struct look *look, struct ompi_list *list);
+bool ompi_list_next(struct scan *scan, struct ompi_list *list);
 
 /* Calls `visit` for each item of an opal_free_list_t, in use or not. */
-void ompi_visit_pool(struct look *look, uint64_t pool, void (*visit)(struct look *look, uint64_t item));
+void ompi_visit_pool(struct scan *scan, uint64_t pool, void (*visit)(struct scan *scan, uint64_t item));
 
 /* Sets the tag, and marks the negative ones, which collectives use. */
 void ompi_set_tag(struct view_entry *entry, int tag);
 
 /* Adds the first communicators to the view, and notes where the others lie: a program may have leaked tens of
  * thousands. False when there are none yet, or any more. */
-bool ompi_read_comms(struct look *look);
+bool ompi_read_comms(struct scan *scan);
 
 /* Adds the communicator if it was only noted, which moves the others. */
-struct view_comm *ompi_find_comm(struct look *look, uint32_t context);
+struct view_comm *ompi_find_comm(struct scan *scan, uint32_t context);
 
 /* Adds those that are still only noted, as no entry is on them. The rank may be running. */
-void ompi_read_idle_comms(struct look *look);
+void ompi_read_idle_comms(struct scan *scan);
 
 /* The job of this rank's own world, and the rank there of a member of a group, or RECORD_NONE. */
-uint32_t ompi_own_job(struct look *look);
-int ompi_world_rank(struct look *look, uint32_t own_job, uint64_t proc);
+uint32_t ompi_own_job(struct scan *scan);
+int ompi_world_rank(struct scan *scan, uint32_t own_job, uint64_t proc);
 
 bool ob1_can_read(const struct layout *layout);
-void ob1_read(struct look *look);
-void ob1_read_sends(struct look *look);
+void ob1_read(struct scan *scan);
+void ob1_read_sends(struct scan *scan);
 
 /* Adds every communicator that has a receive or an unexpected message, and perhaps others. */
-void ob1_read_busy_comms(struct look *look);
+void ob1_read_active_comms(struct scan *scan);
 
 /* ob1's state for one peer of a communicator, or 0 before their first message. */
-uint64_t ob1_peer(struct look *look, const struct view_comm *comm, int local_peer);
+uint64_t ob1_peer(struct scan *scan, const struct view_comm *comm, int local_peer);
 
 /* What sends and receives have in common. */
-struct view_entry ob1_describe_request(struct look *look, uint64_t request);
+struct view_entry ob1_describe_request(struct scan *scan, uint64_t request);
 
 bool ompi_ucx_can_read(const struct layout *layout);
-void ompi_ucx_read(struct look *look);
+void ompi_ucx_read(struct scan *scan);

@@ -27,67 +27,68 @@ static void decode_tag(struct ucx_message *message)
     ompi_set_tag(&message->entry, is_wild ? OMPI_ANY : (int)((int64_t)message->tag >> TAG_SHIFT));
 }
 
-static void read_incoming(struct look *look, uint64_t worker, int op_class)
+static void read_incoming(struct scan *scan, uint64_t worker, int op_class)
 {
-    struct vector messages = ucx_read(look, worker, op_class);
-    for (size_t i = 0; i < messages.count && !look->damaged; i++) {
+    struct vector messages = ucx_read(scan, worker, op_class);
+    for (size_t i = 0; i < messages.count && !scan->damaged; i++) {
         struct ucx_message *message = VECTOR_AT(messages, struct ucx_message, i);
         decode_tag(message);
         message->entry.local_peer = source_of(message);
-        look_add_entry(look, ompi_find_comm(look, context_of(message)), context_of(message), op_class,
+        scan_add_entry(scan, ompi_find_comm(scan, context_of(message)), context_of(message), op_class,
                        &message->entry);
     }
     vector_clear(&messages);
-    look_end_walk(look, op_class);
+    scan_end_walk(scan, op_class);
 }
 
 /* Which of a peer's endpoints is the pml's was settled by a macro, so all are taken. */
-static struct vector read_endpoints(struct look *look)
+static struct vector read_endpoints(struct scan *scan)
 {
     struct vector endpoints = { 0 };
-    uint64_t first = look_fact(look, OMPI_PROC_ENDPOINTS), end = look_fact(look, OMPI_PROC_ENDPOINTS_END);
-    if (!layout_has(look->layout, OMPI_PROC_ENDPOINTS, OMPI_PROC_ENDPOINTS_END) ||
+    uint64_t first = scan_item(scan, OMPI_PROC_ENDPOINTS), end = scan_item(scan, OMPI_PROC_ENDPOINTS_END);
+    if (!layout_has(scan->layout, OMPI_PROC_ENDPOINTS, OMPI_PROC_ENDPOINTS_END) ||
         end - first > MAX_ENDPOINTS_BYTES)
         return endpoints;
-    uint32_t own_job = ompi_own_job(look);
-    struct ompi_list procs = ompi_list_at(look, ompi_symbol(look, "ompi_proc_list"));
-    while (ompi_list_next(look, &procs)) {
-        int world_rank = ompi_world_rank(look, own_job, procs.item);
+    uint32_t own_job = ompi_own_job(scan);
+    struct ompi_list procs = ompi_list_at(scan, ompi_symbol(scan, "ompi_proc_list"));
+    while (ompi_list_next(scan, &procs)) {
+        int world_rank = ompi_world_rank(scan, own_job, procs.item);
         for (uint64_t offset = first; offset < end; offset += sizeof offset)
-            ucx_add_endpoint(look, &endpoints, look_number(look, procs.item + offset, sizeof offset),
+            ucx_add_endpoint(scan, &endpoints, scan_number(scan, procs.item + offset, sizeof offset),
                              world_rank);
     }
-    ucx_sort_endpoints(look, &endpoints);
+    ucx_sort_endpoints(scan, &endpoints);
     return endpoints;
 }
 
-static void read_sends(struct look *look, uint64_t worker)
+static void read_sends(struct scan *scan, uint64_t worker)
 {
-    struct vector messages = ucx_read(look, worker, mqs_pending_sends);
-    struct vector endpoints = messages.count ? read_endpoints(look) : (struct vector){ 0 };
-    for (size_t i = 0; i < messages.count && !look->damaged; i++) {
+    struct vector messages = ucx_read(scan, worker, mqs_pending_sends);
+    struct vector endpoints = messages.count ? read_endpoints(scan) : (struct vector){ 0 };
+    for (size_t i = 0; i < messages.count && !scan->damaged; i++) {
         struct ucx_message *message = VECTOR_AT(messages, struct ucx_message, i);
-        struct view_comm *comm = ompi_find_comm(look, context_of(message));
+        struct view_comm *comm = ompi_find_comm(scan, context_of(message));
         if (!comm || comm->local_rank != source_of(message)) {
-            look_gap(look, mqs_pending_sends,
-                     "UCX has a transfer under way whose envelope it no longer keeps");
+            scan_mark_partial(scan, mqs_pending_sends,
+                              "UCX has a transfer under way whose envelope it no longer keeps");
             continue;
         }
         decode_tag(message);
         message->entry.local_peer = view_local_rank(comm, ucx_receiver_of(message, &endpoints));
-        look_add_entry(look, comm, comm->context, mqs_pending_sends, &message->entry);
+        scan_add_entry(scan, comm, comm->context, mqs_pending_sends, &message->entry);
     }
     vector_clear(&endpoints);
     vector_clear(&messages);
-    look_gap(look, mqs_pending_sends,
-             "Open MPI over UCX keeps a blocked MPI_Send on no list; start the job with `mpiwhy run`");
-    look_end_walk(look, mqs_pending_sends);
+    scan_mark_partial(
+        scan, mqs_pending_sends,
+        "Open MPI over UCX keeps a blocked MPI_Send on no list; start the job with `mpiwhy run`");
+    scan_end_walk(scan, mqs_pending_sends);
 }
 
-void ompi_ucx_read(struct look *look)
+void ompi_ucx_read(struct scan *scan)
 {
-    uint64_t worker = look_word(look, ompi_symbol(look, "ompi_pml_ucx"), OMPI_UCX_WORKER);
-    read_incoming(look, worker, mqs_pending_receives);
-    read_incoming(look, worker, mqs_unexpected_messages);
-    read_sends(look, worker);
+    uint64_t worker = scan_word(scan, ompi_symbol(scan, "ompi_pml_ucx"), OMPI_UCX_WORKER);
+    read_incoming(scan, worker, mqs_pending_receives);
+    read_incoming(scan, worker, mqs_unexpected_messages);
+    read_sends(scan, worker);
 }

@@ -18,7 +18,7 @@ bool recorder_keep(struct recorder *recorder, enum record_table table, const voi
     return kept && memcpy(kept, row, record_row_size(table));
 }
 
-bool recorder_fetch_name(struct recorder *recorder, const struct target *target, const char **call)
+bool recorder_fetch_name(struct recorder *recorder, const struct debuggee *debuggee, const char **call)
 {
     struct vector *names = &recorder->names;
     uint64_t address = (uint64_t)*call;
@@ -30,7 +30,7 @@ bool recorder_fetch_name(struct recorder *recorder, const struct target *target,
         return true;
     }
     char *text = names->count < MAX_NAMES ? debugger_allocate(NAME_BYTES) : NULL;
-    bool read = text && target_read_string(target, address, text, NAME_BYTES);
+    bool read = text && debuggee_read_string(debuggee, address, text, NAME_BYTES);
     char **name = read ? vector_push(names, sizeof *name) : NULL;
     if (!name) {
         debugger_free(text);
@@ -43,9 +43,9 @@ bool recorder_fetch_name(struct recorder *recorder, const struct target *target,
 static bool read_threads(struct reading *reading, uint64_t first)
 {
     struct remote_node node = { .next = first };
-    for (struct walk walk = { 0 }; node.next;) {
+    for (struct list_guard walk = { 0 }; node.next;) {
         struct record_thread row = { 0 };
-        if (walk.steps == MAX_THREADS || !walk_step(&walk, node.next) ||
+        if (walk.steps == MAX_THREADS || !list_guard_step(&walk, node.next) ||
             !reading_read_node(reading, SHAPE_THREAD, RECORD_THREADS, node.next, &node, &row))
             return false;
         if (row.tid != 0 &&
@@ -85,16 +85,16 @@ static bool read_operations(struct reading *reading, uint64_t first)
     for (size_t i = threads->count; i-- > 0;)
         if (!map_put(&reading->threads, (uint32_t)VECTOR_AT(*threads, struct record_thread, i)->tid, i))
             return false;
-    struct walk walk = { 0 };
+    struct list_guard walk = { 0 };
     uint64_t array = 0, array_serial = 0;
     for (struct remote_node node = { .next = first }; node.next;) {
         struct record_operation row = { 0 };
-        if (!walk_step(&walk, node.next) || !read_operation(reading, node.next, &node, &row))
+        if (!list_guard_step(&walk, node.next) || !read_operation(reading, node.next, &node, &row))
             return false;
         /* A request of a long array has the serial that the array begins with. */
         if (node.array && node.array != array) {
             array = node.array;
-            if (!target_read(reading->target, array, &array_serial, sizeof array_serial))
+            if (!debuggee_read(reading->debuggee, array, &array_serial, sizeof array_serial))
                 return false;
         }
         if (row.waiter &&
@@ -267,16 +267,16 @@ static const char *read_pulse(struct reading *reading)
     if (!is_updating(&state) && !read_running_threads(reading, &state))
         return damaged;
     /* Damaged statistics must not hide the rank's progress. */
-    if (recorder_read_timing(recorder, reading->target, &state))
+    if (recorder_read_timing(recorder, reading->debuggee, &state))
         flag_process(recorder, PROCESS_TIMED);
     else
         clear_tables(recorder, RECORD_TIMING_TABLES);
     return NULL;
 }
 
-static struct reading begin_reading(struct recorder *recorder, const struct target *target)
+static struct reading begin_reading(struct recorder *recorder, const struct debuggee *debuggee)
 {
-    return (struct reading){ .recorder = recorder, .target = target, .slots_left = MAX_SLOTS };
+    return (struct reading){ .recorder = recorder, .debuggee = debuggee, .slots_left = MAX_SLOTS };
 }
 
 static void end_reading(struct reading *reading)
@@ -286,9 +286,9 @@ static void end_reading(struct reading *reading)
     vector_clear(&reading->bytes);
 }
 
-void recorder_read_ahead(struct recorder *recorder, const struct target *target, mqsx_gather_fn *gather)
+void recorder_read_ahead(struct recorder *recorder, const struct debuggee *debuggee, mqsx_gather_fn *gather)
 {
-    struct reading reading = begin_reading(recorder, target);
+    struct reading reading = begin_reading(recorder, debuggee);
     struct remote_state state = { 0 };
     clear_tables(recorder, 0);
     if (!recorder->layout || !reading_read(&reading, SHAPE_STATE, recorder->address, 0, &state) ||
@@ -305,38 +305,38 @@ void recorder_read_ahead(struct recorder *recorder, const struct target *target,
     end_reading(&reading);
 }
 
-static void replace_tables(struct recorder *recorder, const struct target *target,
+static void replace_tables(struct recorder *recorder, const struct debuggee *debuggee,
                            const char *(*read)(struct reading *))
 {
     if (!recorder->layout)
         return;
-    struct reading reading = begin_reading(recorder, target);
+    struct reading reading = begin_reading(recorder, debuggee);
     recorder->gap = read(&reading);
     end_reading(&reading);
     if (recorder->gap)
         clear_tables(recorder, 0);
 }
 
-void recorder_read(struct recorder *recorder, const struct target *target)
+void recorder_read(struct recorder *recorder, const struct debuggee *debuggee)
 {
     /* The tables keep their memory, as touching new pages would lengthen the stop. */
     for (int table = 0; table < RECORD_TABLE_COUNT; table++)
         if (!recorder_is_context_table(table))
             recorder->tables[table].count = 0;
-    replace_tables(recorder, target, read_tables);
+    replace_tables(recorder, debuggee, read_tables);
 }
 
-void recorder_read_pulse(struct recorder *recorder, const struct target *target)
+void recorder_read_pulse(struct recorder *recorder, const struct debuggee *debuggee)
 {
     clear_tables(recorder, 0);
-    replace_tables(recorder, target, read_pulse);
+    replace_tables(recorder, debuggee, read_pulse);
 }
 
-void recorder_open(struct recorder *recorder, const struct target *target)
+void recorder_open(struct recorder *recorder, const struct debuggee *debuggee)
 {
-    if (!target_symbol(target, "mpiwhy_state", &recorder->address))
+    if (!debuggee_symbol(debuggee, "mpiwhy_state", &recorder->address))
         return;
-    recorder->layout = recorder_layout_new(target);
+    recorder->layout = recorder_layout_new(debuggee);
     if (!recorder->layout)
         recorder->gap =
             "the recorder is stripped of its debug info, or is of another version; install it unstripped";

@@ -27,23 +27,23 @@ struct recorder {
 };
 
 /* Does the symbol and type lookups. */
-void recorder_open(struct recorder *recorder, const struct target *target);
+void recorder_open(struct recorder *recorder, const struct debuggee *debuggee);
 void recorder_close(struct recorder *recorder);
 
 /* Reads the contexts of a running rank, of which there may be tens of thousands. If the rank changes nothing
  * meanwhile, the next recorder_read keeps them. Otherwise it knows where they lie, and their members. */
-void recorder_read_ahead(struct recorder *recorder, const struct target *target, mqsx_gather_fn *gather);
+void recorder_read_ahead(struct recorder *recorder, const struct debuggee *debuggee, mqsx_gather_fn *gather);
 
 /* Replaces the tables with what the rank holds now. */
-void recorder_read(struct recorder *recorder, const struct target *target);
+void recorder_read(struct recorder *recorder, const struct debuggee *debuggee);
 
 /* The same with the process, thread and timing rows alone, from a rank that may be running. */
-void recorder_read_pulse(struct recorder *recorder, const struct target *target);
+void recorder_read_pulse(struct recorder *recorder, const struct debuggee *debuggee);
 
 /* For the readers of the tables. The second turns a pointer into the rank into one to our copy of the name.
  */
 bool recorder_keep(struct recorder *recorder, enum record_table table, const void *row);
-bool recorder_fetch_name(struct recorder *recorder, const struct target *target, const char **call);
+bool recorder_fetch_name(struct recorder *recorder, const struct debuggee *debuggee, const char **call);
 
 /* Whether the last read tells the sends and receives, at least in part. */
 bool recorder_has_queues(const struct recorder *recorder);

@@ -184,22 +184,22 @@ static void add_field(struct shape_layout *layout, const struct field *field, si
             (struct stretch){ field->our_offset, offset, field->size };
 }
 
-static bool look_up(const struct target *target, int shape, struct shape_layout *ret)
+static bool look_up(const struct debuggee *debuggee, int shape, struct shape_layout *ret)
 {
-    mqs_type *type = target_type(target, shapes[shape].type);
-    int size = type ? target_type_size(target, type) : 0;
+    mqs_type *type = debuggee_type(debuggee, shapes[shape].type);
+    int size = type ? debuggee_type_size(debuggee, type) : 0;
     if (size <= 0 || size > MAX_STRUCT_BYTES)
         return false;
     ret->size = size;
     const struct field *fields = shapes[shape].fields;
     for (size_t i = 0; i < MAX_FIELDS && fields[i].name; i++) {
-        int offset = target_field_offset(target, type, fields[i].name);
+        int offset = debuggee_field_offset(debuggee, type, fields[i].name);
         if (offset < 0 || offset + fields[i].size > ret->size)
             return false;
         add_field(ret, &fields[i], offset);
     }
     bool holds_row = shape >= SHAPE_STATE && shape < SHAPE_TIMING;
-    int row_offset = holds_row ? target_field_offset(target, type, "row") : 0;
+    int row_offset = holds_row ? debuggee_field_offset(debuggee, type, "row") : 0;
     ret->row_offset = row_offset;
     return row_offset >= 0;
 }
@@ -210,12 +210,12 @@ static bool holds(const struct recorder_layout *layout, enum shape node, enum re
     return layout->of[node].row_offset + layout->of[table].size <= layout->of[node].size;
 }
 
-struct recorder_layout *recorder_layout_new(const struct target *target)
+struct recorder_layout *recorder_layout_new(const struct debuggee *debuggee)
 {
     struct recorder_layout *layout = debugger_allocate(sizeof *layout);
     bool whole = layout;
     for (int shape = 0; whole && shape < SHAPE_COUNT; shape++)
-        whole = look_up(target, shape, &layout->of[shape]);
+        whole = look_up(debuggee, shape, &layout->of[shape]);
     if (whole && holds(layout, SHAPE_THREAD, RECORD_THREADS) &&
         holds(layout, SHAPE_CONTEXT, RECORD_CONTEXTS) && holds(layout, SHAPE_OPERATION, RECORD_OPERATIONS))
         return layout;
@@ -223,12 +223,12 @@ struct recorder_layout *recorder_layout_new(const struct target *target)
     return NULL;
 }
 
-bool recorder_layout_read(const struct recorder_layout *layout, const struct target *target, int shape,
+bool recorder_layout_read(const struct recorder_layout *layout, const struct debuggee *debuggee, int shape,
                           uint64_t array, size_t index, void *ret)
 {
     const struct shape_layout *theirs = &layout->of[shape];
     char bytes[MAX_STRUCT_BYTES];
-    if (!target_read(target, array + index * theirs->size, bytes, theirs->size))
+    if (!debuggee_read(debuggee, array + index * theirs->size, bytes, theirs->size))
         return false;
     recorder_layout_decode(layout, shape, bytes, 0, ret);
     return true;

@@ -64,10 +64,10 @@ enum shape {
 struct recorder_layout;
 
 /* NULL when a type or a field is missing. Free it with debugger_free. */
-struct recorder_layout *recorder_layout_new(const struct target *target);
+struct recorder_layout *recorder_layout_new(const struct debuggee *debuggee);
 
 /* Reads element `index` of an array of that shape into its struct on our side. */
-bool recorder_layout_read(const struct recorder_layout *layout, const struct target *target, int shape,
+bool recorder_layout_read(const struct recorder_layout *layout, const struct debuggee *debuggee, int shape,
                           uint64_t array, size_t index, void *ret);
 
 /* The same from a copy of the array, whose elements have that size. */

@@ -6,7 +6,7 @@
 
 struct reading {
     struct recorder *recorder;
-    const struct target *target;
+    const struct debuggee *debuggee;
     size_t slots_left;
     size_t next_known;
     struct map threads; /* their rows, by tid */
@@ -16,7 +16,7 @@ struct reading {
 
 static inline bool reading_read(struct reading *reading, int shape, uint64_t array, size_t index, void *ret)
 {
-    return recorder_layout_read(reading->recorder->layout, reading->target, shape, array, index, ret);
+    return recorder_layout_read(reading->recorder->layout, reading->debuggee, shape, array, index, ret);
 }
 
 static inline void reading_decode(const struct reading *reading, int shape, const char *array, size_t index,
@@ -33,7 +33,7 @@ static inline const char *reading_fetch(struct reading *reading, int shape, uint
         return "";
     if (size > reading->bytes.count && !vector_reset(&reading->bytes, 1, size))
         return NULL;
-    return target_read(reading->target, array, reading->bytes.items, size) ? reading->bytes.items : NULL;
+    return debuggee_read(reading->debuggee, array, reading->bytes.items, size) ? reading->bytes.items : NULL;
 }
 
 /* The same for the parts of a context that can change. */
@@ -42,7 +42,7 @@ static inline const char *reading_fetch_predicted(struct reading *reading, int s
 {
     struct recorder *recorder = reading->recorder;
     size_t size = count * recorder_layout_size(recorder->layout, shape);
-    const char *bytes = size ? prefetch_find(&recorder->prefetch, reading->target, array, size) : NULL;
+    const char *bytes = size ? prefetch_find(&recorder->prefetch, reading->debuggee, array, size) : NULL;
     return bytes ? bytes : reading_fetch(reading, shape, array, count);
 }
 
@@ -57,7 +57,7 @@ static inline bool reading_afford(struct reading *reading, size_t slots)
 
 static inline bool reading_fetch_name(struct reading *reading, const char **call)
 {
-    return recorder_fetch_name(reading->recorder, reading->target, call);
+    return recorder_fetch_name(reading->recorder, reading->debuggee, call);
 }
 
 static inline bool reading_read_node(struct reading *reading, enum shape shape, enum record_table table,

@@ -11,7 +11,7 @@ enum { MAX_OPEN_SPANS = 16, MAX_THREADS = 1 << 10 };
 
 struct timing_reading {
     struct recorder *recorder;
-    const struct target *target;
+    const struct debuggee *debuggee;
     uint64_t now;
     struct remote_timing timing;
     struct remote_span spans[MAX_SLOTS + MAX_OPEN_SPANS];
@@ -25,7 +25,7 @@ static char *copy_array(const struct timing_reading *reading, enum shape shape, 
 {
     size_t size = count * recorder_layout_size(reading->recorder->layout, shape);
     char *bytes = debugger_allocate(size + 1);
-    if (bytes && !target_read(reading->target, array, bytes, size)) {
+    if (bytes && !debuggee_read(reading->debuggee, array, bytes, size)) {
         debugger_free(bytes);
         return NULL;
     }
@@ -35,7 +35,7 @@ static char *copy_array(const struct timing_reading *reading, enum shape shape, 
 static bool read_header(struct timing_reading *reading, uint64_t address)
 {
     struct remote_timing *timing = &reading->timing;
-    return recorder_layout_read(reading->recorder->layout, reading->target, SHAPE_TIMING, address, 0,
+    return recorder_layout_read(reading->recorder->layout, reading->debuggee, SHAPE_TIMING, address, 0,
                                 timing) &&
            timing->site_count <= MAX_SITES && timing->cell_count <= MAX_CELLS &&
            timing->span_slots <= MAX_SLOTS;
@@ -54,8 +54,9 @@ static bool read_open_spans(struct timing_reading *reading, uint64_t first_threa
     struct remote_node node = { .next = first_thread };
     for (size_t i = 0; node.next && i < MAX_THREADS && reading->open_count < MAX_OPEN_SPANS; i++) {
         struct record_thread row;
-        if (!recorder_layout_read(layout, reading->target, RECORD_THREADS, node.next + row_offset, 0, &row) ||
-            !recorder_layout_read(layout, reading->target, SHAPE_THREAD, node.next, 0, &node))
+        if (!recorder_layout_read(layout, reading->debuggee, RECORD_THREADS, node.next + row_offset, 0,
+                                  &row) ||
+            !recorder_layout_read(layout, reading->debuggee, SHAPE_THREAD, node.next, 0, &node))
             return false;
         bool speaks_for_rank = row.call || node.mark >= reading->timing.latest_mark;
         if (row.tid && node.mark && speaks_for_rank && is_long_ago(reading, node.mark, RECORD_LONG_SPAN_NS))
@@ -108,7 +109,7 @@ static bool read_site(struct timing_reading *reading, size_t index, struct remot
     *ret = (struct remote_site){ 0 };
     if (index > 0 && index < reading->timing.site_count)
         recorder_layout_decode(reading->recorder->layout, SHAPE_SITE, reading->sites, index, ret);
-    return recorder_fetch_name(reading->recorder, reading->target, &ret->call);
+    return recorder_fetch_name(reading->recorder, reading->debuggee, &ret->call);
 }
 
 static size_t trail_site(uint64_t trail, unsigned calls_back)
@@ -205,13 +206,13 @@ static bool keep_rows(struct timing_reading *reading)
 }
 
 /* The recorder counts a span before it lists it, so statistics that are read afterwards hold every span. */
-bool recorder_read_timing(struct recorder *recorder, const struct target *target,
+bool recorder_read_timing(struct recorder *recorder, const struct debuggee *debuggee,
                           const struct remote_state *state)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     struct timing_reading reading = { .recorder = recorder,
-                                      .target = target,
+                                      .debuggee = debuggee,
                                       .now = now.tv_sec * UINT64_C(1000000000) + now.tv_nsec };
     const struct remote_timing *timing = &reading.timing;
     if (!read_header(&reading, state->timing))

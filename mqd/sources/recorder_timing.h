@@ -6,5 +6,5 @@
 
 /* Fills the tables from RECORD_TIMING_TABLES on, which are empty while nothing has been slow. False when the
  * memory is damaged. */
-bool recorder_read_timing(struct recorder *recorder, const struct target *target,
+bool recorder_read_timing(struct recorder *recorder, const struct debuggee *debuggee,
                           const struct remote_state *state);

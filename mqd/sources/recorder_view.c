@@ -149,8 +149,8 @@ void recorder_fill_view(const struct recorder *recorder, struct view *view)
         }
         debugger_free(slots);
     }
-    view->seen[mqs_pending_sends] = view->seen[mqs_pending_receives] = !gap;
-    view->gap[mqs_pending_sends] = gap ? gap : why_partial(recorder, mqs_pending_sends);
-    view->gap[mqs_pending_receives] = gap ? gap : why_partial(recorder, mqs_pending_receives);
-    view->gap[mqs_unexpected_messages] = gap ? gap : "the recorder cannot see messages arrive";
+    view->listed[mqs_pending_sends] = view->listed[mqs_pending_receives] = !gap;
+    view->unread_reason[mqs_pending_sends] = gap ? gap : why_partial(recorder, mqs_pending_sends);
+    view->unread_reason[mqs_pending_receives] = gap ? gap : why_partial(recorder, mqs_pending_receives);
+    view->unread_reason[mqs_unexpected_messages] = gap ? gap : "the recorder cannot see messages arrive";
 }

@@ -12,11 +12,11 @@ enum {
     UCX_REQUEST_RECEIVE_TAG = 1 << 17,
 };
 enum {
-    UCX_ARRIVAL_EAGER = 1 << 1,
-    UCX_ARRIVAL_WHOLE = 1 << 2,
-    UCX_ARRIVAL_SYNCHRONOUS = 1 << 3,
-    UCX_ARRIVAL_OFFLOADED = 1 << 4,
-    UCX_ARRIVAL_RENDEZVOUS = 1 << 6,
+    UCX_DESC_EAGER = 1 << 1,
+    UCX_DESC_UNFRAGMENTED = 1 << 2,
+    UCX_DESC_SYNCHRONOUS = 1 << 3,
+    UCX_DESC_OFFLOADED = 1 << 4,
+    UCX_DESC_RENDEZVOUS = 1 << 6,
 };
 enum { UCX_BUCKETS = 1024 }; /* the hash is the XOR of two numbers below 1021 */
 enum { UCX_DATATYPE_CLASS = 7, UCX_DATATYPE_CONTIGUOUS = 0, UCX_DATATYPE_GENERIC = 7 };
@@ -31,8 +31,8 @@ struct ucx_message {
 
 /* Only the MPI library knows the peer behind an endpoint, and tells it through these. It sorts the vector
  * after the last addition. An address of 0 is left out. */
-void ucx_add_endpoint(struct look *look, struct vector *endpoints, uint64_t address, int world_rank);
-void ucx_sort_endpoints(struct look *look, struct vector *endpoints);
+void ucx_add_endpoint(struct scan *scan, struct vector *endpoints, uint64_t address, int world_rank);
+void ucx_sort_endpoints(struct scan *scan, struct vector *endpoints);
 
 /* A send's receiver as a world rank, or RECORD_NONE. */
 int ucx_receiver_of(const struct ucx_message *message, const struct vector *endpoints);
@@ -43,4 +43,4 @@ bool ucx_can_read(const struct layout *layout);
 /* Returns struct ucx_message, in matching order but for sends, of which UCX keeps no order.
  * A "send" may be an active message or RMA, or be under way, and then has something else for a tag.
  * The caller clears the result, and ends the walk. */
-struct vector ucx_read(struct look *look, uint64_t worker, int op_class);
+struct vector ucx_read(struct scan *scan, uint64_t worker, int op_class);

@@ -55,7 +55,7 @@ struct snapshot *cores_look(size_t job, enum collect_depth depth)
         if (depth == COLLECT_PULSE) {
             rank_queues_set_unknown(&visit->rank->queues, "a pulse");
             if (reader)
-                queue_reader_read_pulse(reader, true, &visit->rank->queues);
+                queue_reader_read_record(reader, true, &visit->rank->queues);
         } else {
             visit_copy_queues(visit);
             visit_list_queues(visit);

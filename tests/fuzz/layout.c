@@ -1,6 +1,6 @@
 /* The input picks a real job, and is a cached layout by which to read it. No mutation would pass the
  * checksum, so that is added here. */
-#include "mqd/cache.h"
+#include "mqd/layout_cache.h"
 #include "tests/fuzz/cores.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -14,16 +14,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     g_autofree char *text = g_strndup((const char *)data + 1, size - 1), *scratch = g_strdup(text);
     g_autofree char *file =
-        g_strdup_printf("%schecksum %016" PRIx64 "\n", text, key_hash(0, text, strlen(text)));
+        g_strdup_printf("%schecksum %016" PRIx64 "\n", text, layout_key_hash(0, text, strlen(text)));
     g_autofree char *parsed = g_strdup(file);
-    struct cache_entry entry;
-    cache_parse(scratch, &entry);
+    struct cached_layout entry;
+    layout_cache_parse(scratch, &entry);
     char path[PATH_MAX];
-    if (!cache_parse(parsed, &entry) || !cache_path(&entry.key, path, sizeof path))
+    if (!layout_cache_parse(parsed, &entry) || !layout_cache_path(&entry.key, path, sizeof path))
         return 0;
     g_assert(g_file_set_contents_full(path, file, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
-    SCOPED(snapshot) *look = cores_look(data[0], COLLECT_ALL);
+    SCOPED(snapshot) *scan = cores_look(data[0], COLLECT_ALL);
     unlink(path);
-    exercise(look);
+    exercise(scan);
     return 0;
 }

@@ -6,7 +6,7 @@ import subprocess
 
 from harness import MPICH, PROGRAMS, SOURCE, mpiwhy_json
 from print_rank_ids import announced_pids
-from scripts import QUEUES
+from queue_scripts import QUEUES
 
 RANKS = 3
 
@@ -27,7 +27,7 @@ def build_dll(output):
 
 def launch(start, library, named_dll=""):
     """Returns the job, with its ranks' pids in `pids`."""
-    job = start([*MPICH.launcher(RANKS), "env", f"LD_PRELOAD={library}", f"TOY_DLL={named_dll}", "sleep", "600"],
+    job = start([*MPICH.launcher(RANKS), "env", f"LD_PRELOAD={library}", f"FAKE_MPI_DLL={named_dll}", "sleep", "600"],
                 prepared=False)
     job.pids = announced_pids(job, RANKS)
     return job
@@ -37,16 +37,16 @@ def queues(job, *options, **environment):
     return mpiwhy_json("queues", job.pid, *options, env=os.environ | environment)["ranks"]
 
 
-def assert_whole(rank):
+def assert_complete(rank):
     listed = {queue: [(entry["peer"], entry["tag"], entry["bytes"]) for entry in rank[queue] or []] for queue in QUEUES}
     assert rank["unknown"] == {}
     assert listed == {"sends": [(0, 9000 + rank["rank"], 5)], "receives": [(None, 77, 64)], "unexpected": [(1, 5, 8)]}
 
 
-def assert_all_whole(ranks):
+def assert_all_complete(ranks):
     assert len(ranks) == RANKS
     for rank in ranks:
-        assert_whole(rank)
+        assert_complete(rank)
 
 
 def assert_unknown(rank, why):

@@ -1,4 +1,4 @@
-#include "mqd/merge.h"
+#include "mqd/merge_views.h"
 #include "tests/unit/unit.h"
 
 #include <glib.h>
@@ -17,8 +17,9 @@ static struct view_comm *add_comm(struct view *view, uint64_t handle, uint64_t i
 
 static void start_views(void)
 {
-    recorded = (struct view){ .seen = { true, true }, .gap[mqs_unexpected_messages] = "not recorded" };
-    library = (struct view){ .seen = { true, true, true } };
+    recorded =
+        (struct view){ .listed = { true, true }, .unread_reason[mqs_unexpected_messages] = "not recorded" };
+    library = (struct view){ .listed = { true, true, true } };
     add_comm(&recorded, HANDLE, RECORDED_ID);
     add_comm(&library, HANDLE, 1);
 }
@@ -67,10 +68,10 @@ END_TEST
 START_TEST(a_partial_library_proves_no_match)
 {
     start_views();
-    library.gap[mqs_pending_receives] = "in part";
+    library.unread_reason[mqs_pending_receives] = "in part";
     add(&recorded, mqs_pending_receives, 1, 7, 10);
     assert_merged(mqs_pending_receives, "7@10:r");
-    ck_assert_ptr_null(recorded.gap[mqs_pending_receives]);
+    ck_assert_ptr_null(recorded.unread_reason[mqs_pending_receives]);
 }
 END_TEST
 
@@ -108,18 +109,18 @@ START_TEST(a_communicator_that_the_recorder_lacks_keeps_its_messages)
     ck_assert_uint_eq(recorded.comms.count, 2);
     ck_assert_uint_eq(VECTOR_AT(recorded.comms, struct view_comm, 1)->entries[mqs_unexpected_messages].count,
                       1);
-    ck_assert(recorded.seen[mqs_unexpected_messages] && !recorded.gap[mqs_unexpected_messages]);
+    ck_assert(recorded.listed[mqs_unexpected_messages] && !recorded.unread_reason[mqs_unexpected_messages]);
 }
 END_TEST
 
 START_TEST(an_unreadable_library_leaves_unexpected_messages_unknown)
 {
     start_views();
-    library = (struct view){ .gap = { "no layout", "no layout", "no layout" } };
+    library = (struct view){ .unread_reason = { "no layout", "no layout", "no layout" } };
     add(&recorded, mqs_pending_receives, 1, 7, 10);
     assert_merged(mqs_pending_receives, "7@10:r");
-    ck_assert(!recorded.seen[mqs_unexpected_messages]);
-    ck_assert_str_eq(recorded.gap[mqs_unexpected_messages], "no layout");
+    ck_assert(!recorded.listed[mqs_unexpected_messages]);
+    ck_assert_str_eq(recorded.unread_reason[mqs_unexpected_messages], "no layout");
 }
 END_TEST
 
@@ -135,7 +136,7 @@ END_TEST
 START_TEST(a_receive_that_the_recorder_lost_is_not_taken_for_another)
 {
     start_views();
-    recorded.gap[mqs_pending_receives] = "a request was freed";
+    recorded.unread_reason[mqs_pending_receives] = "a request was freed";
     add(&recorded, mqs_pending_receives, 1, 7, 10);
     add(&library, mqs_pending_receives, 1, 7, 20);
     assert_merged(mqs_pending_receives, "7@10:r 7@20:l");
@@ -145,7 +146,7 @@ END_TEST
 START_TEST(the_library_does_not_vouch_for_a_receive_that_may_be_matched_elsewhere)
 {
     start_views();
-    library.gap[mqs_pending_receives] = "libfabric";
+    library.unread_reason[mqs_pending_receives] = "libfabric";
     add(&recorded, mqs_pending_receives, RECORD_ANY, 7, 10);
     add(&library, mqs_pending_receives, RECORD_ANY, 7, 10)->may_be_matched = true;
     assert_merged(mqs_pending_receives, "7@10:r");

@@ -1,4 +1,4 @@
-#include "mqd/cache.h"
+#include "mqd/layout_cache.h"
 #include "mqd/scan.h"
 #include "tests/unit/unit.h"
 
@@ -7,11 +7,11 @@
 START_TEST(a_walk_notices_any_cycle_soon)
 {
     uint64_t tail = _i % 10 * 37, loop = _i / 10 * 53 + 1, steps = 0;
-    struct look look = { 0 };
-    struct walk walk = { 0 };
-    while (look_step(&look, &walk, 1 + (steps < tail ? steps : tail + (steps - tail) % loop)))
+    struct scan scan = { 0 };
+    struct list_guard guard = { 0 };
+    while (scan_step(&scan, &guard, 1 + (steps < tail ? steps : tail + (steps - tail) % loop)))
         steps++;
-    ck_assert(look.damaged);
+    ck_assert(scan.damaged);
     ck_assert_uint_ge(steps, tail + loop);
     ck_assert_uint_le(steps, 3 * (tail + loop));
 }
@@ -19,10 +19,10 @@ END_TEST
 
 START_TEST(a_walk_without_a_cycle_ends_too)
 {
-    struct look look = { 0 };
-    struct walk walk = { 0 };
+    struct scan scan = { 0 };
+    struct list_guard guard = { 0 };
     uint64_t steps = 0;
-    while (look_step(&look, &walk, 1 + steps))
+    while (scan_step(&scan, &guard, 1 + steps))
         steps++;
     ck_assert_uint_eq(steps, MAX_LIST_LENGTH);
 }
@@ -31,11 +31,11 @@ END_TEST
 /* A run is { first, stride, count }. */
 static uint64_t id_of(uint32_t number, int runs[2][3])
 {
-    struct look look = { 0 };
+    struct scan scan = { 0 };
     struct view_comm comm = { 0 };
     for (size_t i = 0; i < 2 && runs[i][2]; i++)
-        look_add_members(&look, &comm, runs[i][0], runs[i][1], runs[i][2]);
-    look_identify(&comm, number);
+        scan_add_members(&scan, &comm, runs[i][0], runs[i][1], runs[i][2]);
+    scan_set_comm_id(&comm, number);
     view_comm_clear(&comm);
     return comm.id;
 }
@@ -72,19 +72,19 @@ END_TEST
 
 START_TEST(a_cache_file_reads_back_only_when_it_is_whole)
 {
-    struct cache_entry entry = { .key = { UINT64_MAX, 2 } }, back;
+    struct cached_layout entry = { .key = { UINT64_MAX, 2 } }, back;
     layout_set(&entry.layout, UCX_SEND_TAG, 176);
     layout_set(&entry.layout, CH4_POSTED, -8);
     char text[CACHE_FILE_BYTES], copy[CACHE_FILE_BYTES];
-    cache_format(&entry, text);
+    layout_cache_format(&entry, text);
     for (size_t i = 0; text[i]; i++) {
         g_strlcpy(copy, text, i + 1);
-        ck_assert(!cache_parse(copy, &back));
+        ck_assert(!layout_cache_parse(copy, &back));
         g_strlcpy(copy, text, sizeof copy);
         copy[i] ^= 1;
-        ck_assert(!cache_parse(copy, &back));
+        ck_assert(!layout_cache_parse(copy, &back));
     }
-    ck_assert(cache_parse(text, &back));
+    ck_assert(layout_cache_parse(text, &back));
     ck_assert_mem_eq(&back.key, &entry.key, sizeof back.key);
     ck_assert_mem_eq(back.layout.known, entry.layout.known, sizeof back.layout.known);
     ck_assert_mem_eq(back.layout.value, entry.layout.value, sizeof back.layout.value);

@@ -22,37 +22,37 @@ class Host:
         self.infos: dict[int, int] = {}
         self.types: list[gdb.Type] = []  # a handle is an index plus 1
         self.functions: list[object] = []
-        serve, address = self.serve, POINTER(c_ulong)
-        put_info = serve(self.infos.__setitem__, None, None, c_void_p, c_void_p)
-        get_info = serve(self.infos.get, None, c_void_p, c_void_p)
+        wrap, address = self.wrap, POINTER(c_ulong)
+        put_info = wrap(self.infos.__setitem__, None, None, c_void_p, c_void_p)
+        get_info = wrap(self.infos.get, None, c_void_p, c_void_p)
         self.basic_callbacks = table(
             LIBC.malloc, LIBC.free,
-            serve(lambda text: gdb.write(f"queue DLL: {text!r}\n", gdb.STDLOG), None, None, c_char_p),
-            serve(lambda code: ctypes.addressof(ERROR_TEXT), None, c_void_p, c_int),
+            wrap(lambda text: gdb.write(f"queue DLL: {text!r}\n", gdb.STDLOG), None, None, c_char_p),
+            wrap(lambda code: ctypes.addressof(ERROR_TEXT), None, c_void_p, c_int),
             put_info, get_info, put_info, get_info)
         self.image_callbacks = table(
-            serve(get_type_sizes, None, None, c_void_p, POINTER(c_int)),
-            serve(lambda image, name, language, ret: find_symbol(image, name, ret), mqs.NO_INFORMATION,
+            wrap(get_type_sizes, None, None, c_void_p, POINTER(c_int)),
+            wrap(lambda image, name, language, ret: find_symbol(image, name, ret), mqs.NO_INFORMATION,
                   c_int, c_void_p, c_char_p, c_int, address),
-            serve(find_symbol, mqs.NO_INFORMATION, c_int, c_void_p, c_char_p, address),
-            serve(self.find_type, None, c_void_p, c_void_p, c_char_p, c_int),
-            serve(self.field_offset, -1, c_int, c_void_p, c_char_p),
-            serve(lambda handle: self.types[handle - 1].sizeof, -1, c_int, c_void_p))
+            wrap(find_symbol, mqs.NO_INFORMATION, c_int, c_void_p, c_char_p, address),
+            wrap(self.find_type, None, c_void_p, c_void_p, c_char_p, c_int),
+            wrap(self.field_offset, -1, c_int, c_void_p, c_char_p),
+            wrap(lambda handle: self.types[handle - 1].sizeof, -1, c_int, c_void_p))
         self.process_callbacks = table(
-            serve(lambda process: world_rank, -1, c_int, c_void_p),
-            serve(lambda process: IMAGE_HANDLE, None, c_void_p, c_void_p),
-            serve(fetch_data, mqs.NO_INFORMATION, c_int, c_void_p, c_ulong, c_int, c_void_p),
-            serve(lambda process, old, new, size: ctypes.memmove(new, old, size), None,
+            wrap(lambda process: world_rank, -1, c_int, c_void_p),
+            wrap(lambda process: IMAGE_HANDLE, None, c_void_p, c_void_p),
+            wrap(fetch_data, mqs.NO_INFORMATION, c_int, c_void_p, c_ulong, c_int, c_void_p),
+            wrap(lambda process, old, new, size: ctypes.memmove(new, old, size), None,
                   None, c_void_p, c_void_p, c_void_p, c_int))
 
-    def serve(self, function: Callable[..., object], miss: Optional[int], *signature: Any) -> object:
+    def wrap(self, function: Callable[..., object], on_error: Optional[int], *signature: Any) -> object:
         """ctypes would swallow an exception, and hand the DLL an arbitrary result that may mean success."""
         def guarded(*arguments: object) -> object:
             try:
                 return function(*arguments)
             except Exception as error:
                 self.failure = error
-                return miss
+                return on_error
         self.functions.append(CFUNCTYPE(*signature)(guarded))
         return self.functions[-1]
 

@@ -6,8 +6,8 @@ from typing import NamedTuple, Optional
 
 import gdb
 
-from . import inferiors, queues, report
-from .job import Job, choice
+from . import inferiors, queue_reader, report
+from .job import Job, ranks_option
 
 
 class Arguments(NamedTuple):
@@ -79,18 +79,18 @@ class Attach(Subcommand):
 
 
 def attach_ranks(job: Job, chosen: str) -> None:
-    attached, refusals = {}, []
+    attached, failures = {}, []
     for rank in job.ranks(chosen):
         try:
             attached[rank] = inferiors.attach(job.local_pid(rank))
         except gdb.GdbError as error:
-            refusals.append((rank.rank, str(error)))
+            failures.append((rank.rank, str(error)))
     if attached:
         gdb.set_parameter("schedule-multiple", True)
         inferiors.select(next(iter(attached.values())))
         report.print_ranks(list(attached), inferiors.local())
-    if refusals:
-        raise gdb.GdbError("; ".join(report.remarks(refusals)))
+    if failures:
+        raise gdb.GdbError("; ".join(report.group_notes(failures)))
 
 
 class Queues(Subcommand):
@@ -103,7 +103,7 @@ class Queues(Subcommand):
     def invoke(self, argument: str, from_tty: bool) -> None:
         chosen, internal = self.parse(argument)
         job = Job(self.mpiwhy)
-        reader = queues.Reader(job, self.dll, internal)
+        reader = queue_reader.Reader(job, self.dll, internal)
         report.print_queues({rank.rank: reader.read(rank) for rank in job.ranks(chosen or "all")})
 
 
@@ -115,7 +115,7 @@ class Stacks(Subcommand):
 
     def invoke(self, argument: str, from_tty: bool) -> None:
         chosen, internal = self.parse(argument)
-        gdb.write(Job(self.mpiwhy).ask("stacks", *choice(chosen or "all"), *(["--all"] if internal else [])))
+        gdb.write(Job(self.mpiwhy).run("stacks", *ranks_option(chosen or "all"), *(["--all"] if internal else [])))
 
 
 class Why(Subcommand):
@@ -127,7 +127,7 @@ class Why(Subcommand):
 
     def invoke(self, argument: str, from_tty: bool) -> None:
         self.parse(argument)
-        gdb.write(Job(self.mpiwhy).ask("diagnose"))
+        gdb.write(Job(self.mpiwhy).run("diagnose"))
 
 
 def register(mpiwhy: Path, dll: Path) -> None:

@@ -6,7 +6,7 @@ from typing import Iterator, Optional
 import gdb
 
 
-def quietly(command: str) -> None:
+def execute_quietly(command: str) -> None:
     gdb.execute(f"with suppress-cli-notifications on -- {command}", to_string=True)
 
 
@@ -29,11 +29,11 @@ def some_live_pid() -> int:
 
 def select(inferior: gdb.Inferior) -> None:
     if inferior != gdb.selected_inferior():
-        quietly(f"inferior {inferior.num}")
+        execute_quietly(f"inferior {inferior.num}")
 
 
 @contextlib.contextmanager
-def selection_kept() -> Iterator[None]:
+def preserve_selection() -> Iterator[None]:
     inferior = gdb.selected_inferior()
     thread: Optional[gdb.InferiorThread] = gdb.selected_thread()
     frame = gdb.selected_frame() if thread and thread.is_stopped() else None
@@ -49,9 +49,9 @@ def selection_kept() -> Iterator[None]:
 
 def discard(inferior: gdb.Inferior, instead: gdb.Inferior) -> None:
     if inferior.pid:
-        quietly(f"detach inferiors {inferior.num}")
+        execute_quietly(f"detach inferiors {inferior.num}")
     select(instead)
-    quietly(f"remove-inferiors {inferior.num}")
+    execute_quietly(f"remove-inferiors {inferior.num}")
 
 
 def attach(pid: int) -> gdb.Inferior:
@@ -60,11 +60,11 @@ def attach(pid: int) -> gdb.Inferior:
     if inferior:
         select(inferior)
         return inferior
-    quietly("add-inferior")
+    execute_quietly("add-inferior")
     inferior = max(gdb.inferiors(), key=lambda each: each.num)
     try:
         select(inferior)
-        quietly(f"attach {pid}")
+        execute_quietly(f"attach {pid}")
     except gdb.error as error:
         discard(inferior, earlier)
         raise gdb.GdbError(f"cannot attach to process {pid}: {' '.join(str(error).split())}") from None
@@ -75,17 +75,17 @@ def attach(pid: int) -> gdb.Inferior:
 
 
 @contextlib.contextmanager
-def visit(pid: int) -> Iterator[None]:
+def temporarily_selected(pid: int) -> Iterator[None]:
     """Selects the stopped process for a while. One that gdb did not have before is let go afterwards."""
-    earlier, borrowed = gdb.selected_inferior(), pid not in local()
-    if borrowed and gdb.parameter("non-stop"):  # its threads would stop only once gdb is back at the prompt
+    earlier, is_temporary = gdb.selected_inferior(), pid not in local()
+    if is_temporary and gdb.parameter("non-stop"):  # its threads would stop only once gdb is back at the prompt
         raise gdb.GdbError("in non-stop mode, `mpi attach` it first")
-    with selection_kept():
+    with preserve_selection():
         inferior = attach(pid)
         try:
             if any(thread.is_running() for thread in inferior.threads()):
                 raise gdb.GdbError("it is running; `interrupt` it first")
             yield
         finally:
-            if borrowed:
+            if is_temporary:
                 discard(inferior, earlier)

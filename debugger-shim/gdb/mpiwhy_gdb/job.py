@@ -9,7 +9,7 @@ import gdb
 
 from . import inferiors
 
-MOST_DIRECTIONS = 4  # after so many, one remark covers all the other remote ranks
+MAX_REMOTE_HINTS = 4  # after so many, one note covers all the other remote ranks
 
 
 class Rank(NamedTuple):
@@ -27,7 +27,7 @@ class Job:
     def __init__(self, mpiwhy: Path) -> None:
         self.mpiwhy = mpiwhy
         self.pid = inferiors.some_live_pid()
-        self.directions_given = 0
+        self.remote_hints = 0
 
     def local_pid(self, rank: Rank) -> int:
         """A pid from another machine would name some other process here."""
@@ -36,13 +36,13 @@ class Job:
                                else "it cannot be seen from here")
         if rank.local:
             return rank.pid
-        self.directions_given += 1
-        if self.directions_given > MOST_DIRECTIONS:
+        self.remote_hints += 1
+        if self.remote_hints > MAX_REMOTE_HINTS:
             raise gdb.GdbError("on other nodes too; `mpi ranks` shows each host and pid")
-        means = ", through ssh or srun --overlap --pty" if self.directions_given == 1 else ""
+        means = ", through ssh or srun --overlap --pty" if self.remote_hints == 1 else ""
         raise gdb.GdbError(f"it is on {rank.host}, so run `gdb -p {rank.pid}` there{means}")
 
-    def ask(self, command: str, *options: str) -> str:
+    def run(self, command: str, *options: str) -> str:
         """What the command prints. A verdict of `unknown` is a report too, though its status is a failure."""
         try:
             done = subprocess.run([str(self.mpiwhy), command, str(self.pid), *options], stdin=subprocess.DEVNULL,
@@ -51,14 +51,14 @@ class Job:
             raise gdb.GdbError(f"cannot run {self.mpiwhy}: {error.strerror}; install mpiwhy again") from None
         if done.stdout and done.returncode >= 0:
             return done.stdout
-        complaints = done.stderr.splitlines() or [f"`mpiwhy {command}` ended with status {done.returncode}"]
-        raise gdb.GdbError(complaints[-1].removeprefix("mpiwhy: "))
+        errors = done.stderr.splitlines() or [f"`mpiwhy {command}` ended with status {done.returncode}"]
+        raise gdb.GdbError(errors[-1].removeprefix("mpiwhy: "))
 
     def ranks(self, chosen: str) -> list[Rank]:
-        rows = json.loads(self.ask("ranks", "--json", *choice(chosen)))["ranks"]
+        rows = json.loads(self.run("ranks", "--json", *ranks_option(chosen)))["ranks"]
         return [Rank(*(row[key] for key in Rank._fields)) for row in rows]
 
 
-def choice(ranks: str) -> list[str]:
+def ranks_option(ranks: str) -> list[str]:
     """mpiwhy's options for a set such as 0,4-7, or `all`."""
     return [] if ranks == "all" else [f"--ranks={ranks}"]

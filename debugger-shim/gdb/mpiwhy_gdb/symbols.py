@@ -54,7 +54,7 @@ def find_member(outer: gdb.Type, path: str) -> Optional[Member]:
     return member
 
 
-def name_from(fetch: Callable[[], str]) -> str:
+def decode_name(fetch: Callable[[], str]) -> str:
     """gdb gives a name that is not UTF-8 only inside its complaint."""
     try:
         return fetch()
@@ -69,8 +69,8 @@ def call_site(return_address: int) -> Optional[str]:
     block = gdb.block_for_pc(return_address - 1)
     while block is not None and not block.function:
         block = block.superblock
-    place = f"{os.path.basename(name_from(lambda: line.symtab.filename))}:{line.line}"
+    location = f"{os.path.basename(decode_name(lambda: line.symtab.filename))}:{line.line}"
     if block is None or not block.function:
-        return place
+        return location
     function = block.function
-    return f"{place} in {name_from(lambda: function.print_name)}"
+    return f"{location} in {decode_name(lambda: function.print_name)}"

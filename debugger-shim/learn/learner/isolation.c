@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 /* None of these may count in a cache key; see mqd/layout_key.c. */
-void isolate(void)
+void isolation_init(void)
 {
     static const char *const settings[][2] = {
         { "UCX_TLS", "self,sm" },

@@ -2,4 +2,4 @@
 #pragma once
 
 /* Call it before any library is loaded. */
-void isolate(void);
+void isolation_init(void);

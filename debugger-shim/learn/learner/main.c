@@ -1,6 +1,6 @@
 /* mpiwhy-learner LIBRARY...: loads the libraries in order, and prints a cache entry. */
-#include "learn/learner/family_probe.h"
 #include "learn/learner/isolation.h"
+#include "learn/learner/learner.h"
 #include "learn/learner/no_spin.h"
 #include "learn/learner/offset_search.h"
 #include "learn/learner/pmi_server.h"
@@ -13,80 +13,80 @@
 #include <string.h>
 #include <unistd.h>
 
-static const struct teacher *const teachers[] = { &mpich_teacher, &ompi_teacher };
+static const struct family_learner *const learners[] = { &mpich_learner, &ompi_learner };
 
-static int results = STDOUT_FILENO;
-static struct cache_entry entry;
+static int result_fd = STDOUT_FILENO;
+static struct cached_layout entry;
 
 /* One write, and the NUL with it, so that the first rank's word stands if several give up. */
-static void report(void)
+static void write_result(void)
 {
     static char text[CACHE_FILE_BYTES];
-    cache_format(&entry, text);
-    if (write(results, text, strlen(text) + 1) < 0)
+    layout_cache_format(&entry, text);
+    if (write(result_fd, text, strlen(text) + 1) < 0)
         _exit(EXIT_FAILURE);
 }
 
-void give_up(const char *format, ...)
+void fail(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(entry.failure, sizeof entry.failure, format, arguments);
     va_end(arguments);
-    report();
+    write_result();
     _exit(EXIT_FAILURE);
 }
 
-static const struct teacher *find_teacher(void)
+static const struct family_learner *find_learner(void)
 {
     if (!self_symbol(MPI_ANCHOR))
-        give_up("it is no MPI library");
-    for (size_t i = 0; i < sizeof teachers / sizeof(struct teacher *); i++)
-        if (self_symbol(teachers[i]->family->marker))
-            return teachers[i];
-    give_up("it is made from neither MPICH nor Open MPI");
+        fail("it is no MPI library");
+    for (size_t i = 0; i < sizeof learners / sizeof(struct family_learner *); i++)
+        if (self_symbol(learners[i]->family->marker))
+            return learners[i];
+    fail("it is made from neither MPICH nor Open MPI");
 }
 
-static void report_layout(void)
+static void write_layout(void)
 {
     uint64_t anchor = (uint64_t)self_symbol(MPI_ANCHOR);
     entry.layout = learned;
-    for (enum fact fact = NO_FACT + 1; fact < FACT_COUNT; fact++)
-        if (fact_is_address(fact))
-            entry.layout.value[fact] -= anchor;
-    if (!cache_key_of(&self, &entry.key))
-        give_up("its libraries cannot be told from others");
-    report();
+    for (enum layout_item item = NO_ITEM + 1; item < LAYOUT_ITEM_COUNT; item++)
+        if (layout_item_is_address(item))
+            entry.layout.value[item] -= anchor;
+    if (!layout_key_compute(&self, &entry.key))
+        fail("its libraries cannot be told from others");
+    write_result();
 }
 
 int main(int argc, char **argv)
 {
-    static struct scene first, second;
-    results = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    static struct test_pattern first, second;
+    result_fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
     dup2(STDERR_FILENO, STDOUT_FILENO); /* libraries print */
-    isolate();
+    isolation_init();
     for (int i = 1; i < argc; i++)
         self_load(argv[i]);
-    const struct teacher *teacher = find_teacher();
-    teacher->prepare();
-    int rank = ranks_start(teacher->ranks);
-    bool observing = teacher->ranks == 1 || rank == OBSERVER;
-    self_open();
+    const struct family_learner *learner = find_learner();
+    learner->prepare();
+    int rank = pmi_server_start_ranks(learner->ranks);
+    bool observing = learner->ranks == 1 || rank == OBSERVER;
+    self_init();
     CALL_MPI(Init, NULL, NULL); /* whose system calls may not expect a signal */
-    if (teacher->ranks > 1)
-        naps_prepare();
+    if (learner->ranks > 1)
+        no_spin_init();
 
-    scene_set_up(&first, 0, rank, teacher->ranks);
+    test_pattern_set_up(&first, 0, rank, learner->ranks);
     if (observing)
-        teacher->learn(&first);
-    ranks_meet_asleep();
-    scene_take_down(&first, rank);
+        learner->learn(&first);
+    ranks_barrier();
+    test_pattern_tear_down(&first, rank);
 
-    scene_set_up(&second, 1, rank, teacher->ranks);
+    test_pattern_set_up(&second, 1, rank, learner->ranks);
     if (observing) {
-        check_scene(&second, &first);
-        report_layout();
+        verify_layout(&second, &first);
+        write_layout();
     }
-    ranks_meet_asleep();
+    ranks_barrier();
     _exit(EXIT_SUCCESS);
 }

@@ -1,6 +1,6 @@
 #include "learn/learner/mpich.h"
 
-#include "learn/learner/family_probe.h"
+#include "learn/learner/learner.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,8 +12,8 @@ static uintptr_t int_type;
 
 static void prepare(void)
 {
-    static const struct mpi own_abi = { 0x44000000, 0x44000001, 0x4c00010d, -2, -1 };
-    static const struct mpi standard_abi = { 0x101, 0x102, 0x247, -1, -2 };
+    static const struct mpi_constants own_abi = { 0x44000000, 0x44000001, 0x4c00010d, -2, -1 };
+    static const struct mpi_constants standard_abi = { 0x101, 0x102, 0x247, -1, -2 };
     bool standard = !self_symbol("MPIR_Dup_fn");
     mpi = standard ? standard_abi : own_abi;
     int_type = standard ? 0x209 : 0x4c000405;
@@ -36,9 +36,9 @@ static uint64_t array_stride(uint64_t array, uint32_t first)
 /* The offset of a word with this value, or 0. */
 static uint64_t find_word(uint64_t start, uint64_t size, uint64_t value)
 {
-    struct look *look = look_at_self();
-    for (uint64_t offset = 0; offset < size && !look->damaged; offset += WORD)
-        if (look_number(look, start + offset, WORD) == value)
+    struct scan *scan = scan_self();
+    for (uint64_t offset = 0; offset < size && !scan->damaged; offset += WORD)
+        if (scan_number(scan, start + offset, WORD) == value)
             return offset;
     return 0;
 }
@@ -46,7 +46,7 @@ static uint64_t find_word(uint64_t start, uint64_t size, uint64_t value)
 bool learn_mpich_pool(const struct mpich_pool *pool)
 {
     uint32_t first = mpich_handle(MPICH_DIRECT, pool->kind, 0);
-    struct search direct = search_globals();
+    struct offset_search direct = search_globals();
     SEARCH_KEEP(&direct, array_stride(at, first));
     /* An object may hold a second copy of its handle. */
     uint64_t starts[2];
@@ -54,33 +54,33 @@ bool learn_mpich_pool(const struct mpich_pool *pool)
     if (count != 1 && (count != 2 || starts[1] - starts[0] >= array_stride(starts[0], first)))
         return false;
     learn_value(pool->direct, starts[0]);
-    learn_value(pool->size, array_stride(fact_of(pool->direct), first));
-    struct search indirect = search_globals();
-    SEARCH_KEEP(&indirect, !span_holds(self_library_data(), peek(at, WORD))); /* it is on the heap */
+    learn_value(pool->size, array_stride(value_of(pool->direct), first));
+    struct offset_search indirect = search_globals();
+    SEARCH_KEEP(&indirect, !range_contains(self_library_data(), peek(at, WORD))); /* it is on the heap */
     SEARCH_KEEP(&indirect, array_stride(peek(peek(at, WORD), WORD),
-                                        mpich_handle(MPICH_INDIRECT, pool->kind, 0)) == fact_of(pool->size));
+                                        mpich_handle(MPICH_INDIRECT, pool->kind, 0)) == value_of(pool->size));
     if (indirect.count > 1) /* the allocator also points at the static array, unless it skips a part of it */
-        SEARCH_KEEP(&indirect, find_word(at, ALLOCATOR_BYTES, fact_of(pool->direct)));
+        SEARCH_KEEP(&indirect, find_word(at, ALLOCATOR_BYTES, value_of(pool->direct)));
     return learn_if_unique(pool->indirect, &indirect);
 }
 
 uint64_t mpich_object_of(const struct mpich_pool *pool, uintptr_t handle)
 {
-    return handle > UINT32_MAX ? handle : mpich_object(look_at_self(), pool, handle);
+    return handle > UINT32_MAX ? handle : mpich_object(scan_self(), pool, handle);
 }
 
-uint64_t mpich_comm_of(const struct scene_comm *comm)
+uint64_t mpich_comm_of(const struct test_comm *comm)
 {
-    return comm->handle == mpi.world ? fact_of(MPICH_BUILTIN_COMMS)
+    return comm->handle == mpi.world ? value_of(MPICH_BUILTIN_COMMS)
                                      : mpich_object_of(&mpich_comms, comm->handle);
 }
 
-static void learn_datatypes(const struct scene *scene)
+static void learn_datatypes(const struct test_pattern *pattern)
 {
     if (!learn_mpich_pool(&mpich_datatypes))
         return;
-    struct search bytes = search_members(fact_of(MPICH_DATATYPES_SIZE), WORD);
-    FOR_EACH_OPERATION (scene, operation)
+    struct offset_search bytes = search_members(value_of(MPICH_DATATYPES_SIZE), WORD);
+    FOR_EACH_OPERATION (pattern, operation)
         if (operation->strided && operation->datatype)
             search_value(&bytes, mpich_object_of(&mpich_datatypes, operation->datatype), operation->bytes);
     /* The scene's types have as many elements and pieces as bytes, and this one does not. */
@@ -94,13 +94,13 @@ static void learn_datatypes(const struct scene *scene)
 /* The table has the number of ranks among its first ints, and then one large entry for each. */
 static bool fits_addresses(uint64_t table, const uint64_t *endpoints)
 {
-    enum { LAST = SCENE_RANKS - 1, HEAD_BYTES = 64, ENTRY_BYTES = 1 << 16 };
+    enum { LAST = TEST_RANKS - 1, HEAD_BYTES = 64, ENTRY_BYTES = 1 << 16 };
     bool has_count = false;
     for (uint64_t offset = 0; offset <= WORD; offset += sizeof(int))
-        has_count |= peek(table + offset, sizeof(int)) == SCENE_RANKS;
+        has_count |= peek(table + offset, sizeof(int)) == TEST_RANKS;
     if (!has_count)
         return false;
-    uint64_t before = find_word(table, SCENE_RANKS * ENTRY_BYTES, endpoints[LAST - 1]);
+    uint64_t before = find_word(table, TEST_RANKS * ENTRY_BYTES, endpoints[LAST - 1]);
     uint64_t size = before ? find_word(table + before, ENTRY_BYTES, endpoints[LAST]) : 0;
     uint64_t first = before - (LAST - 1) * size;
     if (!size || first >= HEAD_BYTES)
@@ -110,13 +110,13 @@ static bool fits_addresses(uint64_t table, const uint64_t *endpoints)
     return true;
 }
 
-static void learn_ucx_roots(const struct scene *scene, uint64_t worker)
+static void learn_ucx_roots(const struct test_pattern *pattern, uint64_t worker)
 {
-    struct search root = search_globals(), addresses = search_globals();
+    struct offset_search root = search_globals(), addresses = search_globals();
     search_value(&root, 0, worker);
     learn_unique(CH4_UCX_WORKER, &root);
-    uint64_t endpoints[SCENE_RANKS] = { 0 };
-    FOR_EACH_OPERATION (scene, operation)
+    uint64_t endpoints[TEST_RANKS] = { 0 };
+    FOR_EACH_OPERATION (pattern, operation)
         if (operation->posted.endpoint)
             endpoints[operation->peer] = operation->posted.endpoint;
     SEARCH_KEEP(&addresses, fits_addresses(peek(at, WORD), endpoints));
@@ -127,7 +127,7 @@ static void learn_ucx_roots(const struct scene *scene, uint64_t worker)
         learn_value(CH4_ADDRESSES, pointers[0]);
 }
 
-static void learn(const struct scene *scene)
+static void learn(const struct test_pattern *pattern)
 {
     static char version[VERSION_BYTES];
     int length;
@@ -135,12 +135,12 @@ static void learn(const struct scene *scene)
     const char *device = strstr(version, "Device:");
     bool ch3 = device &&
                strncmp(device + strlen("Device:") + strspn(device + strlen("Device:"), " \t"), "ch3", 3) == 0;
-    learn_mpich_comms(scene, ch3);
-    learn_datatypes(scene);
-    learn_mpich_requests(scene, ch3);
-    uint64_t worker = learn_ucx(scene);
+    learn_mpich_comms(pattern, ch3);
+    learn_datatypes(pattern);
+    learn_mpich_requests(pattern, ch3);
+    uint64_t worker = learn_ucx(pattern);
     if (worker)
-        learn_ucx_roots(scene, worker);
+        learn_ucx_roots(pattern, worker);
 }
 
-const struct teacher mpich_teacher = { &mpich_family, SCENE_RANKS, prepare, learn };
+const struct family_learner mpich_learner = { &mpich_family, TEST_RANKS, prepare, learn };

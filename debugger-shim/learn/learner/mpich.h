@@ -10,7 +10,7 @@ bool learn_mpich_pool(const struct mpich_pool *pool);
 
 /* The object behind a handle of either ABI. */
 uint64_t mpich_object_of(const struct mpich_pool *pool, uintptr_t handle);
-uint64_t mpich_comm_of(const struct scene_comm *comm);
+uint64_t mpich_comm_of(const struct test_comm *comm);
 
-void learn_mpich_comms(const struct scene *scene, bool ch3);
-void learn_mpich_requests(const struct scene *scene, bool ch3);
+void learn_mpich_comms(const struct test_pattern *pattern, bool ch3);
+void learn_mpich_requests(const struct test_pattern *pattern, bool ch3);

@@ -1,35 +1,35 @@
 /* Learns MPICH's communicators and their groups. */
 #include "learn/learner/mpich.h"
 
-#include "learn/learner/family_probe.h"
+#include "learn/learner/learner.h"
 
 #include <string.h>
 
-enum { SPARE_COMMS = 10, CONTEXT_STEP = 16 };
+enum { EXTRA_COMMS = 10, CONTEXT_STEP = 16 };
 
 static void learn_pool(void)
 {
-    for (int i = 0; i < SPARE_COMMS; i++) {
-        uintptr_t spare = 0;
-        CALL_MPI(Comm_dup, mpi.self, &spare);
+    for (int i = 0; i < EXTRA_COMMS; i++) {
+        uintptr_t extra = 0;
+        CALL_MPI(Comm_dup, mpi.self, &extra);
     }
     if (!learn_mpich_pool(&mpich_comms))
-        give_up("no place fits %s", fact_name(MPICH_COMMS_DIRECT));
+        fail("no place fits %s", layout_item_name(MPICH_COMMS_DIRECT));
     learn_value(MPICH_OBJECT_HANDLE, 0);
     learn_value(MPICH_OBJECT_REFERENCES, INT);
     uint32_t world = mpich_handle(MPICH_BUILTIN, MPICH_KIND_COMM, 0);
-    struct search builtin = search_globals();
-    SEARCH_KEEP(&builtin, peek(at, INT) == world && peek(at + fact_of(MPICH_COMMS_SIZE), INT) == world + 1);
+    struct offset_search builtin = search_globals();
+    SEARCH_KEEP(&builtin, peek(at, INT) == world && peek(at + value_of(MPICH_COMMS_SIZE), INT) == world + 1);
     learn_unique(MPICH_BUILTIN_COMMS, &builtin);
 }
 
 /* Contexts count in steps from MPI_COMM_WORLD's and MPI_COMM_SELF's. The one for sending comes first. */
-static void learn_contexts(const struct scene *scene, uint64_t size)
+static void learn_contexts(const struct test_pattern *pattern, uint64_t size)
 {
-    struct search contexts = search_members(size, sizeof(uint16_t));
-    search_value(&contexts, fact_of(MPICH_BUILTIN_COMMS), 0);
-    search_value(&contexts, fact_of(MPICH_BUILTIN_COMMS) + fact_of(MPICH_COMMS_SIZE), CONTEXT_STEP);
-    FOR_EACH_COMM (scene, comm) {
+    struct offset_search contexts = search_members(size, sizeof(uint16_t));
+    search_value(&contexts, value_of(MPICH_BUILTIN_COMMS), 0);
+    search_value(&contexts, value_of(MPICH_BUILTIN_COMMS) + value_of(MPICH_COMMS_SIZE), CONTEXT_STEP);
+    FOR_EACH_COMM (pattern, comm) {
         uint64_t object = mpich_comm_of(comm);
         if (comm->handle != mpi.world)
             SEARCH_KEEP(&contexts,
@@ -38,61 +38,61 @@ static void learn_contexts(const struct scene *scene, uint64_t size)
     uint64_t offsets[2];
     size_t count = search_end(&contexts, offsets, 2);
     if (count != 2)
-        give_up("%zu places fit the two contexts of a communicator", count);
+        fail("%zu places fit the two contexts of a communicator", count);
     learn_value(MPICH_COMM_SEND_CONTEXT, offsets[0]);
     learn_value(MPICH_COMM_CONTEXT, offsets[1]);
 }
 
 /* Several members can always be equal, but MPI answers from only one. */
-static bool is_answer_of(const char *function, const struct scene_comm *comm, uint64_t offset)
+static bool controls_result(const char *function, const struct test_comm *comm, uint64_t offset)
 {
     int *member = (int *)(mpich_comm_of(comm) + offset), answer = 0;
-    int (*ask)(uintptr_t, int *) = mpi_function(function);
+    int (*accessor)(uintptr_t, int *) = mpi_function(function);
     ++*member;
-    bool follows = ask(comm->handle, &answer) == 0 && answer == *member;
+    bool follows = accessor(comm->handle, &answer) == 0 && answer == *member;
     --*member;
     return follows;
 }
 
 /* These all come before the name. The device's part, after it, has copies of some. */
-static void learn_members(const struct scene *scene)
+static void learn_members(const struct test_pattern *pattern)
 {
-    struct search name = search_members(fact_of(MPICH_COMMS_SIZE), 1);
-    FOR_EACH_COMM (scene, comm) {
+    struct offset_search name = search_members(value_of(MPICH_COMMS_SIZE), 1);
+    FOR_EACH_COMM (pattern, comm) {
         const char *object = (const char *)mpich_comm_of(comm);
-        SEARCH_KEEP(&name, strncmp(object + at, comm->name, fact_of(MPICH_COMMS_SIZE) - at) == 0);
+        SEARCH_KEEP(&name, strncmp(object + at, comm->name, value_of(MPICH_COMMS_SIZE) - at) == 0);
     }
     uint64_t head = learn_unique(MPICH_COMM_NAME, &name);
-    struct search rank = search_members(head, INT), size = search_members(head, INT),
-                  remote_size = search_members(head, INT), kind = search_members(head, INT);
-    FOR_EACH_COMM (scene, comm) {
+    struct offset_search rank = search_members(head, INT), size = search_members(head, INT),
+                         remote_size = search_members(head, INT), kind = search_members(head, INT);
+    FOR_EACH_COMM (pattern, comm) {
         uint64_t object = mpich_comm_of(comm);
         search_value(&rank, object, comm->rank);
         search_value(&size, object, comm->local.size);
         search_value(&remote_size, object, comm->peers.size);
         search_value(&kind, object, comm->inter);
     }
-    SEARCH_KEEP(&rank, is_answer_of("PMPI_Comm_rank", scene->comms, at));
-    SEARCH_KEEP(&size, is_answer_of("PMPI_Comm_size", scene->comms, at));
-    SEARCH_KEEP(&kind, is_answer_of("PMPI_Comm_test_inter", scene->comms, at));
+    SEARCH_KEEP(&rank, controls_result("PMPI_Comm_rank", pattern->comms, at));
+    SEARCH_KEEP(&size, controls_result("PMPI_Comm_size", pattern->comms, at));
+    SEARCH_KEEP(&kind, controls_result("PMPI_Comm_test_inter", pattern->comms, at));
     learn_unique(MPICH_COMM_RANK, &rank);
     learn_unique(MPICH_COMM_SIZE, &size);
     learn_unique(MPICH_COMM_REMOTE_SIZE, &remote_size);
     learn_unique(MPICH_COMM_KIND, &kind);
-    learn_contexts(scene, head);
+    learn_contexts(pattern, head);
 }
 
-enum side { LOCAL_OF_INTRA = 1, LOCAL_OF_INTER = 2, REMOTE_OF_INTER = 4 };
+enum group_side { LOCAL_OF_INTRA = 1, LOCAL_OF_INTER = 2, REMOTE_OF_INTER = 4 };
 
-static bool group_fits(const struct scene_comm *comm, bool remote)
+static bool group_fits(const struct test_comm *comm, bool remote)
 {
-    const struct scene_group *group = remote ? &comm->peers : &comm->local;
+    const struct test_group *group = remote ? &comm->peers : &comm->local;
     struct view_comm found = { .address = mpich_comm_of(comm),
                                .size = comm->local.size,
                                .remote_size = comm->inter ? comm->peers.size : 0 };
-    struct look *look = look_at_self();
-    mpich_read_group(look, &found, SCENE_RANKS, remote);
-    bool fits = !look->damaged;
+    struct scan *scan = scan_self();
+    mpich_read_group(scan, &found, TEST_RANKS, remote);
+    bool fits = !scan->damaged;
     for (int i = 0; fits && i < group->size; i++)
         fits = record_runs_at(found.runs.items, found.runs.count, i) == group->members[i];
     view_comm_clear(&found);
@@ -100,11 +100,12 @@ static bool group_fits(const struct scene_comm *comm, bool remote)
 }
 
 /* Whether the DLL reads the right groups if the fact has this value. */
-static bool groups_fit(const struct scene *scene, enum fact fact, uint64_t value, unsigned sides)
+static bool groups_fit(const struct test_pattern *pattern, enum layout_item item, uint64_t value,
+                       unsigned sides)
 {
-    learn_value(fact, value);
+    learn_value(item, value);
     bool fit = true;
-    FOR_EACH_COMM (scene, comm) {
+    FOR_EACH_COMM (pattern, comm) {
         if (fit && (sides & (comm->inter ? LOCAL_OF_INTER : LOCAL_OF_INTRA)))
             fit = group_fits(comm, false);
         if (fit && comm->inter && (sides & REMOTE_OF_INTER))
@@ -113,21 +114,21 @@ static bool groups_fit(const struct scene *scene, enum fact fact, uint64_t value
     return fit;
 }
 
-static bool learn_place(const struct scene *scene, enum fact fact, unsigned sides)
+static bool learn_group_offset(const struct test_pattern *pattern, enum layout_item item, unsigned sides)
 {
-    struct search place = search_members(fact_of(MPICH_COMMS_SIZE), WORD);
-    SEARCH_KEEP(&place, groups_fit(scene, fact, at, sides));
-    return learn_if_unique(fact, &place);
+    struct offset_search place = search_members(value_of(MPICH_COMMS_SIZE), WORD);
+    SEARCH_KEEP(&place, groups_fit(pattern, item, at, sides));
+    return learn_if_unique(item, &place);
 }
 
 /* Each way of keeping groups is a small struct that has not changed while it was in use. So the search
  * is for its place in the communicator: that of the usual group, and that of an intercommunicator's other. */
-static const struct way {
+static const struct group_layout {
     bool ch3;
-    enum fact usual, other, last;
+    enum layout_item usual, other, last;
     unsigned other_side;
     uint64_t members[6]; /* of the facts after `other` */
-} ways[] = {
+} group_layouts[] = {
     { false, CH4_COMM_PEER_MAP, CH4_COMM_LOCAL_MAP, CH4_MAP_TABLE, LOCAL_OF_INTER, { 0, 4, 12, 16, 20, 32 } },
     { false,
       MPICH_COMM_GROUP,
@@ -143,24 +144,24 @@ static const struct way {
       { 16, 28 } },
 };
 
-static bool learn_way(const struct scene *scene, const struct way *way)
+static bool learn_group_layout(const struct test_pattern *pattern, const struct group_layout *layout)
 {
-    learn_value(way->other, 0);
-    for (enum fact fact = way->other + 1; fact <= way->last; fact++)
-        learn_value(fact, way->members[fact - way->other - 1]);
-    bool fits =
-        learn_place(scene, way->usual, ~way->other_side) && learn_place(scene, way->other, way->other_side);
+    learn_value(layout->other, 0);
+    for (enum layout_item item = layout->other + 1; item <= layout->last; item++)
+        learn_value(item, layout->members[item - layout->other - 1]);
+    bool fits = learn_group_offset(pattern, layout->usual, ~layout->other_side) &&
+                learn_group_offset(pattern, layout->other, layout->other_side);
     if (!fits)
-        unlearn(way->usual, way->last);
+        forget_items(layout->usual, layout->last);
     return fits;
 }
 
-void learn_mpich_comms(const struct scene *scene, bool ch3)
+void learn_mpich_comms(const struct test_pattern *pattern, bool ch3)
 {
     learn_pool();
-    learn_members(scene);
-    for (size_t i = 0; i < sizeof ways / sizeof *ways; i++)
-        if (ways[i].ch3 == ch3 && learn_way(scene, &ways[i]))
+    learn_members(pattern);
+    for (size_t i = 0; i < sizeof group_layouts / sizeof *group_layouts; i++)
+        if (group_layouts[i].ch3 == ch3 && learn_group_layout(pattern, &group_layouts[i]))
             return;
-    give_up("no place fits the group of a communicator");
+    fail("no place fits the group of a communicator");
 }

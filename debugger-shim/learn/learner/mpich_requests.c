@@ -1,50 +1,50 @@
 /* Learns MPICH's requests and the lists that link them. */
 #include "learn/learner/mpich.h"
 
-#include "learn/learner/family_probe.h"
+#include "learn/learner/learner.h"
 
 enum { DIRECT_REQUESTS = 8 };
 
 /* The requests of the operations that one of MPICH's devices or paths handles. */
-struct requests {
+struct request_set {
     size_t count;
-    struct request {
-        const struct scene_operation *operation;
+    struct test_request {
+        const struct test_operation *operation;
         uint64_t object;
         int op_class;
-    } of[2 * SCENE_OPERATIONS];
+    } of[2 * TEST_OPERATIONS];
 };
 
 #define FOR_EACH_REQUEST(requests, request) \
-    for (const struct request *(request) = (requests)->of; (request) < (requests)->of + (requests)->count; \
-         (request)++)
+    for (const struct test_request *(request) = (requests)->of; \
+         (request) < (requests)->of + (requests)->count; (request)++)
 
-static struct search members(size_t width)
+static struct offset_search members(size_t width)
 {
-    return search_members(fact_of(MPICH_REQUESTS_SIZE), width);
+    return search_members(value_of(MPICH_REQUESTS_SIZE), width);
 }
 
-static uint64_t own_request(const struct scene_operation *operation)
+static uint64_t own_request(const struct test_operation *operation)
 {
     return operation->request ? mpich_object_of(&mpich_requests, operation->request) : 0;
 }
 
 /* The program has no handle for an unexpected message, but only its request holds its tag. */
-static uint64_t find_arrival(const struct vector *objects, const struct scene_operation *operation)
+static uint64_t find_unexpected_request(const struct vector *objects, const struct test_operation *operation)
 {
     uint64_t own = operation->is_send ? own_request(operation) : 0;
     for (size_t i = 0; i < objects->count; i++) {
         const int *object = *VECTOR_AT(*objects, const int *, i);
-        for (size_t j = 0; (uint64_t)object != own && j < fact_of(MPICH_REQUESTS_SIZE) / INT; j++)
+        for (size_t j = 0; (uint64_t)object != own && j < value_of(MPICH_REQUESTS_SIZE) / INT; j++)
             if (object[j] == operation->tag)
                 return (uint64_t)object;
     }
-    give_up("no request holds an unexpected message");
+    fail("no request holds an unexpected message");
 }
 
-enum path { CH3, SHARED_MEMORY, TO_SELF };
+enum message_path { CH3, SHARED_MEMORY, TO_SELF };
 
-static bool takes_path(const struct scene_operation *operation, enum path path)
+static bool takes_path(const struct test_operation *operation, enum message_path path)
 {
     bool alone = operation->comm->local.size == 1;
     if (path == SHARED_MEMORY)
@@ -52,52 +52,53 @@ static bool takes_path(const struct scene_operation *operation, enum path path)
     return path == CH3 || alone;
 }
 
-static const struct requests *gather(const struct scene *scene, enum path path)
+static const struct request_set *collect_requests(const struct test_pattern *pattern, enum message_path path)
 {
-    static struct requests requests;
-    struct vector objects = mpich_live_objects(look_at_self(), &mpich_requests);
+    static struct request_set requests;
+    struct vector objects = mpich_live_objects(scan_self(), &mpich_requests);
     requests.count = 0;
-    FOR_EACH_OPERATION (scene, operation) {
+    FOR_EACH_OPERATION (pattern, operation) {
         if (!takes_path(operation, path))
             continue;
         bool send_is_kept = path == TO_SELF || (path == CH3 && operation->synchronous);
         if (operation->is_receive || (operation->is_send && send_is_kept))
             requests.of[requests.count++] =
-                (struct request){ operation, own_request(operation),
-                                  operation->is_receive ? mqs_pending_receives : mqs_pending_sends };
+                (struct test_request){ operation, own_request(operation),
+                                       operation->is_receive ? mqs_pending_receives : mqs_pending_sends };
         if (operation->is_unexpected && path != TO_SELF)
             requests.of[requests.count++] =
-                (struct request){ operation, find_arrival(&objects, operation), mqs_unexpected_messages };
+                (struct test_request){ operation, find_unexpected_request(&objects, operation),
+                                       mqs_unexpected_messages };
     }
     vector_clear(&objects);
     return &requests;
 }
 
-static void learn_envelope(const struct requests *requests, enum fact context_fact, enum fact peer_fact,
-                           enum fact tag_fact)
+static void learn_envelope(const struct request_set *requests, enum layout_item context_item,
+                           enum layout_item peer_item, enum layout_item tag_item)
 {
-    struct search context = members(sizeof(uint16_t)), tag = members(INT);
-    struct search peer = members(peer_fact == CH3_PEER ? sizeof(uint16_t) : INT);
+    struct offset_search context = members(sizeof(uint16_t)), tag = members(INT);
+    struct offset_search peer = members(peer_item == CH3_PEER ? sizeof(uint16_t) : INT);
     FOR_EACH_REQUEST (requests, request) {
-        const struct scene_operation *operation = request->operation;
-        enum fact which =
+        const struct test_operation *operation = request->operation;
+        enum layout_item which =
             request->op_class == mqs_pending_sends ? MPICH_COMM_SEND_CONTEXT : MPICH_COMM_CONTEXT;
         search_value(&context, request->object,
-                     peek(mpich_comm_of(operation->comm) + fact_of(which), sizeof(uint16_t)));
+                     peek(mpich_comm_of(operation->comm) + value_of(which), sizeof(uint16_t)));
         search_value(&peer, request->object,
                      operation->peer == RECORD_ANY ? mpi.any_source : operation->local_peer);
         search_value(&tag, request->object, operation->tag == RECORD_ANY ? mpi.any_tag : operation->tag);
     }
-    learn_unique(context_fact, &context);
-    learn_unique(tag_fact, &tag);
-    if (peer_fact == NO_FACT)
+    learn_unique(context_item, &context);
+    learn_unique(tag_item, &tag);
+    if (peer_item == NO_ITEM)
         search_end(&peer, NULL, 0);
     else
-        learn_unique(peer_fact, &peer);
+        learn_unique(peer_item, &peer);
 }
 
 /* MPICH may put a type of its own in the place of MPI_BYTE, but a predefined handle holds the size. */
-static bool is_datatype_of(uint32_t handle, const struct scene_operation *operation)
+static bool is_datatype_of(uint32_t handle, const struct test_operation *operation)
 {
     if (operation->strided)
         return handle ==
@@ -105,27 +106,27 @@ static bool is_datatype_of(uint32_t handle, const struct scene_operation *operat
     return (handle & 0xff00ff00) == mpich_handle(MPICH_BUILTIN, MPICH_KIND_DATATYPE, 1 << 8);
 }
 
-static void learn_buffer(const struct requests *requests, enum fact buffer_fact, enum fact count_fact,
-                         enum fact datatype_fact)
+static void learn_buffer(const struct request_set *requests, enum layout_item buffer_item,
+                         enum layout_item count_item, enum layout_item datatype_item)
 {
-    struct search buffer = members(WORD), count = members(WORD), datatype = members(INT);
+    struct offset_search buffer = members(WORD), count = members(WORD), datatype = members(INT);
     FOR_EACH_REQUEST (requests, request) {
-        const struct scene_operation *operation = request->operation;
+        const struct test_operation *operation = request->operation;
         if (request->op_class == mqs_unexpected_messages)
             continue;
         search_value(&buffer, request->object, (uint64_t)operation->buffer);
         search_value(&count, request->object, operation->strided ? 1 : operation->bytes);
         SEARCH_KEEP(&datatype, is_datatype_of(peek(request->object + at, INT), operation));
     }
-    learn_unique(buffer_fact, &buffer);
-    learn_unique(count_fact, &count);
-    learn_unique(datatype_fact, &datatype);
+    learn_unique(buffer_item, &buffer);
+    learn_unique(count_item, &count);
+    learn_unique(datatype_item, &datatype);
 }
 
 /* A list's first request may link back to its last, so the link must also end after the last. */
-static void learn_next(const struct requests *requests)
+static void learn_next(const struct request_set *requests)
 {
-    struct search next = members(WORD);
+    struct offset_search next = members(WORD);
     uint64_t previous = 0;
     FOR_EACH_REQUEST (requests, request) {
         if (request->op_class != mqs_pending_receives)
@@ -138,7 +139,7 @@ static void learn_next(const struct requests *requests)
     learn_unique(MPICH_REQUEST_NEXT, &next);
 }
 
-static bool is_among(const struct requests *requests, uint64_t address)
+static bool is_among(const struct request_set *requests, uint64_t address)
 {
     FOR_EACH_REQUEST (requests, request)
         if (request->object == address)
@@ -147,21 +148,21 @@ static bool is_among(const struct requests *requests, uint64_t address)
 }
 
 /* The first requests are globals themselves, and their links are no heads. */
-static void learn_head(const struct requests *requests, int op_class, enum fact fact)
+static void learn_head(const struct request_set *requests, int op_class, enum layout_item item)
 {
-    struct search head = search_globals();
+    struct offset_search head = search_globals();
     SEARCH_KEEP(&head,
-                at - fact_of(MPICH_REQUESTS_DIRECT) >= DIRECT_REQUESTS * fact_of(MPICH_REQUESTS_SIZE) &&
+                at - value_of(MPICH_REQUESTS_DIRECT) >= DIRECT_REQUESTS * value_of(MPICH_REQUESTS_SIZE) &&
                     peek(at, WORD) && is_among(requests, peek(at, WORD)));
     FOR_EACH_REQUEST (requests, request)
         if (request->op_class == op_class)
-            SEARCH_KEEP(&head, chain_reaches(peek(at, WORD), fact_of(MPICH_REQUEST_NEXT), request->object));
-    learn_unique(fact, &head);
+            SEARCH_KEEP(&head, chain_reaches(peek(at, WORD), value_of(MPICH_REQUEST_NEXT), request->object));
+    learn_unique(item, &head);
 }
 
-static bool is_ch3_state_of(uint64_t state, const struct request *request)
+static bool is_ch3_state_of(uint64_t state, const struct test_request *request)
 {
-    const struct scene_operation *operation = request->operation;
+    const struct test_operation *operation = request->operation;
     if (request->op_class == mqs_pending_sends)
         return (state & CH3_CALL) == CH3_CALL_SSEND;
     if (operation->is_send || operation->large)
@@ -169,12 +170,12 @@ static bool is_ch3_state_of(uint64_t state, const struct request *request)
     return (state & CH3_PROTOCOL) == CH3_EAGER && !(state & CH3_FROM_SSEND) != operation->synchronous;
 }
 
-static void learn_ch3_arrivals(const struct requests *requests)
+static void learn_ch3_unexpected(const struct request_set *requests)
 {
-    struct search status = members(INT), payload = members(WORD), partner = members(WORD),
-                  state = members(INT);
+    struct offset_search status = members(INT), payload = members(WORD), partner = members(WORD),
+                         state = members(INT);
     FOR_EACH_REQUEST (requests, request) {
-        const struct scene_operation *operation = request->operation;
+        const struct test_operation *operation = request->operation;
         uint64_t object = request->object;
         if (request->op_class != mqs_pending_receives)
             SEARCH_KEEP(&state, is_ch3_state_of(peek(object + at, INT), request));
@@ -186,7 +187,7 @@ static void learn_ch3_arrivals(const struct requests *requests)
         else /* a status has the tag three ints after the count */
             search_value(&status, object + 3 * INT, operation->tag);
         if (!operation->is_send && !operation->large)
-            SEARCH_KEEP(&payload, scene_has_contents(operation, peek(object + at, WORD)));
+            SEARCH_KEEP(&payload, has_signature(operation, peek(object + at, WORD)));
     }
     learn_value(MPICH_REQUEST_COUNT_HIGH, learn_unique(MPICH_REQUEST_COUNT_LOW, &status) + INT);
     learn_unique(CH3_PAYLOAD, &payload);
@@ -194,15 +195,15 @@ static void learn_ch3_arrivals(const struct requests *requests)
     learn_value(CH3_EVENTS_LEFT, learn_unique(CH3_STATE, &state) + 2 * INT);
 }
 
-static void learn_ch3_sends(const struct requests *requests)
+static void learn_ch3_sends(const struct request_set *requests)
 {
-    struct search kind = members(INT), comm = members(WORD), completion = members(WORD);
+    struct offset_search kind = members(INT), comm = members(WORD), completion = members(WORD);
     FOR_EACH_REQUEST (requests, request) {
         uint64_t object = request->object;
         bool is_send = request->op_class == mqs_pending_sends;
         search_value(&kind, object, is_send ? CH3_KIND_SEND : CH3_KIND_RECEIVE);
         if (request->op_class != mqs_unexpected_messages)
-            SEARCH_KEEP(&completion, peek(object + at, WORD) - object < fact_of(MPICH_REQUESTS_SIZE) &&
+            SEARCH_KEEP(&completion, peek(object + at, WORD) - object < value_of(MPICH_REQUESTS_SIZE) &&
                                          peek(peek(object + at, WORD), INT));
         if (is_send)
             search_value(&comm, object, mpich_comm_of(request->operation->comm));
@@ -212,18 +213,18 @@ static void learn_ch3_sends(const struct requests *requests)
     learn_unique(CH3_COMPLETION, &completion);
 }
 
-static void learn_ch3(const struct requests *requests)
+static void learn_ch3(const struct request_set *requests)
 {
     learn_envelope(requests, CH3_CONTEXT, CH3_PEER, CH3_TAG);
     learn_buffer(requests, CH3_BUFFER, CH3_COUNT, CH3_DATATYPE);
     learn_next(requests);
     learn_head(requests, mqs_pending_receives, CH3_POSTED);
     learn_head(requests, mqs_unexpected_messages, CH3_UNEXPECTED);
-    learn_ch3_arrivals(requests);
+    learn_ch3_unexpected(requests);
     learn_ch3_sends(requests);
 }
 
-static bool is_ch4_state_of(uint64_t state, const struct scene_operation *operation)
+static bool is_ch4_state_of(uint64_t state, const struct test_operation *operation)
 {
     uint64_t bits =
         CH4_ARRIVING | CH4_IS_UNEXPECTED | CH4_RENDEZVOUS | (operation->large ? 0 : CH4_FROM_SSEND);
@@ -232,10 +233,10 @@ static bool is_ch4_state_of(uint64_t state, const struct scene_operation *operat
 }
 
 /* The state lies in a second object, so each candidate stands for a pair of offsets. */
-static void learn_ch4_state(const struct requests *requests)
+static void learn_ch4_state(const struct request_set *requests)
 {
     enum { EXTENSION_BYTES = 512 };
-    struct search pair = search_members(fact_of(MPICH_REQUESTS_SIZE) / WORD * EXTENSION_BYTES, WORD);
+    struct offset_search pair = search_members(value_of(MPICH_REQUESTS_SIZE) / WORD * EXTENSION_BYTES, WORD);
     FOR_EACH_REQUEST (requests, request) {
         const uint64_t *object = (const uint64_t *)request->object;
         if (request->op_class == mqs_unexpected_messages)
@@ -248,7 +249,7 @@ static void learn_ch4_state(const struct requests *requests)
     learn_value(CH4_EXTENSION_STATE, both % EXTENSION_BYTES);
 }
 
-static void learn_ch4_lists(const struct requests *requests)
+static void learn_ch4_lists(const struct request_set *requests)
 {
     learn_envelope(requests, CH4_CONTEXT, CH4_PEER, CH4_TAG);
     learn_buffer(requests, CH4_BUFFER, CH4_COUNT, CH4_DATATYPE);
@@ -259,18 +260,18 @@ static void learn_ch4_lists(const struct requests *requests)
 }
 
 /* The kinds of ch3's requests are ch4's too. */
-static void learn_ch4_kind(const struct requests *requests)
+static void learn_ch4_kind(const struct request_set *requests)
 {
-    struct search kind = members(INT);
+    struct offset_search kind = members(INT);
     FOR_EACH_REQUEST (requests, request)
         search_value(&kind, request->object,
                      request->op_class == mqs_pending_sends ? CH3_KIND_SEND : CH3_KIND_RECEIVE);
     learn_unique(CH4_KIND, &kind);
 }
 
-static void learn_self_lists(const struct requests *requests)
+static void learn_self_lists(const struct request_set *requests)
 {
-    learn_envelope(requests, CH4_SELF_CONTEXT, NO_FACT, CH4_SELF_TAG);
+    learn_envelope(requests, CH4_SELF_CONTEXT, NO_ITEM, CH4_SELF_TAG);
     learn_buffer(requests, CH4_SELF_BUFFER, CH4_SELF_COUNT, CH4_SELF_DATATYPE);
     learn_next(requests);
     learn_head(requests, mqs_pending_receives, CH4_SELF_RECEIVES);
@@ -278,23 +279,23 @@ static void learn_self_lists(const struct requests *requests)
     learn_ch4_kind(requests);
 }
 
-static bool bypasses_ucx(const struct scene *scene, enum path path)
+static bool bypasses_ucx(const struct test_pattern *pattern, enum message_path path)
 {
-    FOR_EACH_OPERATION (scene, operation)
+    FOR_EACH_OPERATION (pattern, operation)
         if (operation->is_receive && takes_path(operation, path) && !operation->posted.handle)
             return true;
     return false;
 }
 
-void learn_mpich_requests(const struct scene *scene, bool ch3)
+void learn_mpich_requests(const struct test_pattern *pattern, bool ch3)
 {
     if (!learn_mpich_pool(&mpich_requests))
-        give_up("no place fits %s", fact_name(MPICH_REQUESTS_DIRECT));
+        fail("no place fits %s", layout_item_name(MPICH_REQUESTS_DIRECT));
     if (ch3) {
-        learn_ch3(gather(scene, CH3));
+        learn_ch3(collect_requests(pattern, CH3));
         return;
     }
-    learn_self_lists(gather(scene, TO_SELF));
-    if (bypasses_ucx(scene, SHARED_MEMORY))
-        learn_ch4_lists(gather(scene, SHARED_MEMORY));
+    learn_self_lists(collect_requests(pattern, TO_SELF));
+    if (bypasses_ucx(pattern, SHARED_MEMORY))
+        learn_ch4_lists(collect_requests(pattern, SHARED_MEMORY));
 }

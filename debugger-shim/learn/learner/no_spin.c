@@ -6,15 +6,15 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { NAP_NS = 100000, AWAKE_NS = 150000 };
+enum { SLEEP_NS = 100000, AWAKE_NS = 150000 };
 
 static timer_t timer;
 static bool has_timer;
-static volatile sig_atomic_t is_napping; /* a signal may still come after the timer is stopped */
+static volatile sig_atomic_t is_active; /* a signal may still come after the timer is stopped */
 
-void nap(void)
+void no_spin_sleep(void)
 {
-    nanosleep(&(struct timespec){ .tv_nsec = NAP_NS }, NULL);
+    nanosleep(&(struct timespec){ .tv_nsec = SLEEP_NS }, NULL);
 }
 
 static void set_timer(long nanoseconds)
@@ -26,15 +26,15 @@ static void set_timer(long nanoseconds)
 static void on_timer(int number)
 {
     (void)number;
-    if (!is_napping)
+    if (!is_active)
         return;
     int saved = errno;
-    nap();
+    no_spin_sleep();
     set_timer(AWAKE_NS);
     errno = saved;
 }
 
-void naps_prepare(void)
+void no_spin_init(void)
 {
     sigaction(SIGRTMAX, &(struct sigaction){ .sa_handler = on_timer, .sa_flags = SA_RESTART }, NULL);
     struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID,
@@ -43,14 +43,14 @@ void naps_prepare(void)
     has_timer = timer_create(CLOCK_MONOTONIC, &event, &timer) == 0;
 }
 
-void naps_begin(void)
+void no_spin_begin(void)
 {
-    is_napping = true;
+    is_active = true;
     set_timer(AWAKE_NS);
 }
 
-void naps_end(void)
+void no_spin_end(void)
 {
-    is_napping = false;
+    is_active = false;
     set_timer(0);
 }

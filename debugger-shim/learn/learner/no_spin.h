@@ -3,11 +3,11 @@
 #pragma once
 
 /* Leaves the CPU to others for a moment. */
-void nap(void);
+void no_spin_sleep(void);
 
 /* Until this is called, the two below do nothing. */
-void naps_prepare(void);
+void no_spin_init(void);
 
 /* Between these, a timer makes the calling thread nap whenever it has gone on for long. */
-void naps_begin(void);
-void naps_end(void);
+void no_spin_begin(void);
+void no_spin_end(void);

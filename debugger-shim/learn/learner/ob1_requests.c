@@ -22,20 +22,20 @@ static void receive_own(int bytes)
 static void learn_datatypes(void)
 {
     enum { ITEMS = 37, START = 1000, EXTENT = 3000, COMMITTED = 0x4, CONTIGUOUS = 0x10 };
-    uintptr_t item = ompi_global("ompi_mpi_int"), block = 0, shifted = 0, dense = 0, holed = 0;
+    uintptr_t item = ompi_global("ompi_mpi_int"), block = 0, shifted = 0, dense = 0, strided = 0;
     CALL_MPI(Type_create_hindexed, 1, (int[]){ ITEMS }, (intptr_t[]){ START }, item, &block);
     CALL_MPI(Type_create_resized, block, (intptr_t)0, (intptr_t)EXTENT, &shifted);
-    struct search size = search_members(TYPE_BYTES, WORD), start = search_members(TYPE_BYTES, WORD);
+    struct offset_search size = search_members(TYPE_BYTES, WORD), start = search_members(TYPE_BYTES, WORD);
     search_value(&size, shifted, ITEMS * INT);
     search_value(&start, shifted, START);
     learn_unique(OMPI_TYPE_START, &start);
-    struct search flags = search_members(learn_unique(OMPI_TYPE_SIZE, &size), sizeof(uint16_t));
+    struct offset_search flags = search_members(learn_unique(OMPI_TYPE_SIZE, &size), sizeof(uint16_t));
     CALL_MPI(Type_contiguous, ITEMS, item, &dense);
-    CALL_MPI(Type_vector, ITEMS, 1, 2, item, &holed);
+    CALL_MPI(Type_vector, ITEMS, 1, 2, item, &strided);
     CALL_MPI(Type_commit, &dense);
-    CALL_MPI(Type_commit, &holed);
+    CALL_MPI(Type_commit, &strided);
     uint64_t mask = COMMITTED | CONTIGUOUS | OMPI_TYPE_NO_GAPS;
-    SEARCH_KEEP(&flags, (peek(dense + at, 1) & mask) == mask && (peek(holed + at, 1) & mask) == COMMITTED &&
+    SEARCH_KEEP(&flags, (peek(dense + at, 1) & mask) == mask && (peek(strided + at, 1) & mask) == COMMITTED &&
                             !(peek(block + at, 1) & COMMITTED));
     learn_unique(OMPI_TYPE_FLAGS, &flags);
 }
@@ -48,7 +48,7 @@ static void learn_arguments(void)
     CALL_MPI(Recv_init, contents + 1, COUNT, other_type, mpi.any_source, OWN_TAG, mpi.self, &wild);
     CALL_MPI(Recv_init, contents + 2, COUNT + 1, mpi.byte, 0, OWN_TAG + 1, mpi.world, &specific);
     const struct {
-        enum fact fact;
+        enum layout_item item;
         size_t width;
         uint64_t in_wild, in_specific;
     } arguments[] = {
@@ -60,26 +60,26 @@ static void learn_arguments(void)
         { OB1_REQUEST_COMM, WORD, mpi.self, mpi.world },
     };
     for (size_t i = 0; i < sizeof arguments / sizeof *arguments; i++) {
-        struct search search =
-            search_members(i ? fact_of(OB1_REQUEST_TAG) : REQUEST_BYTES, arguments[i].width);
+        struct offset_search search =
+            search_members(i ? value_of(OB1_REQUEST_TAG) : REQUEST_BYTES, arguments[i].width);
         search_value(&search, wild, arguments[i].in_wild);
         search_value(&search, specific, arguments[i].in_specific);
         /* What every kind of request has, such as a status and a communicator, comes earlier. */
         if (learned.known[OB1_REQUEST_TYPE])
-            SEARCH_KEEP(&search, at + WORD >= fact_of(OB1_REQUEST_TYPE));
-        learn_unique(arguments[i].fact, &search);
+            SEARCH_KEEP(&search, at + WORD >= value_of(OB1_REQUEST_TYPE));
+        learn_unique(arguments[i].item, &search);
     }
     CALL_MPI(Request_free, &wild);
     CALL_MPI(Request_free, &specific);
 }
 
-static void learn_kind_and_sequence(const struct scene *scene)
+static void learn_kind_and_sequence(const struct test_pattern *pattern)
 {
     enum { AFTER_TAG = 64 };
-    struct search kind = search_members(fact_of(OB1_REQUEST_COMM), INT);
-    struct search sequence = search_members(fact_of(OB1_REQUEST_TAG) + AFTER_TAG, WORD);
-    const struct scene_operation *previous = NULL;
-    FOR_EACH_OPERATION (scene, operation) {
+    struct offset_search kind = search_members(value_of(OB1_REQUEST_COMM), INT);
+    struct offset_search sequence = search_members(value_of(OB1_REQUEST_TAG) + AFTER_TAG, WORD);
+    const struct test_operation *previous = NULL;
+    FOR_EACH_OPERATION (pattern, operation) {
         if (operation->is_receive || operation->synchronous)
             search_value(&kind, operation->request, operation->is_receive ? OB1_KIND_RECEIVE : OB1_KIND_SEND);
         if (!operation->is_receive)
@@ -95,7 +95,7 @@ static void learn_kind_and_sequence(const struct scene *scene)
 
 static bool fits_items(uint64_t request, uint64_t size, uint64_t alignment, uint64_t item_class)
 {
-    if (size <= fact_of(OB1_REQUEST_SEQUENCE) || size > REQUEST_BYTES || alignment < WORD ||
+    if (size <= value_of(OB1_REQUEST_SEQUENCE) || size > REQUEST_BYTES || alignment < WORD ||
         request % alignment)
         return false;
     uint64_t stride = (size + alignment - 1) / alignment * alignment;
@@ -103,17 +103,17 @@ static bool fits_items(uint64_t request, uint64_t size, uint64_t alignment, uint
 }
 
 /* Returns the size of a send's request. The alignment follows it in the pool. */
-static uint64_t learn_pool(const struct scene *scene)
+static uint64_t learn_pool(const struct test_pattern *pattern)
 {
     uint64_t pool = ompi_global("mca_pml_base_send_requests");
     uint64_t item_class = ompi_global("mca_pml_ob1_send_request_t_class");
-    struct search class = search_members(POOL_BYTES, WORD), size = search_members(POOL_BYTES, WORD),
-                  chunks = search_members(POOL_BYTES, WORD);
+    struct offset_search class = search_members(POOL_BYTES, WORD), size = search_members(POOL_BYTES, WORD),
+                         chunks = search_members(POOL_BYTES, WORD);
     search_value(&class, pool, item_class);
     learn_unique(OMPI_POOL_CLASS, &class);
     SEARCH_KEEP(&chunks, ompi_first_item(pool + at));
     learn_unique(OMPI_POOL_CHUNKS, &chunks);
-    FOR_EACH_OPERATION (scene, operation)
+    FOR_EACH_OPERATION (pattern, operation)
         if (operation->synchronous)
             SEARCH_KEEP(&size, fits_items(operation->request, peek(pool + at, WORD),
                                           peek(pool + at + WORD, WORD), item_class));
@@ -122,7 +122,7 @@ static uint64_t learn_pool(const struct scene *scene)
     /* The count of items is the number that grows with the pool, and stays when they are given back. */
     enum { MORE = 200 };
     uintptr_t requests[MORE];
-    struct search items = search_members(fact_of(OMPI_POOL_ITEM_SIZE), WORD);
+    struct offset_search items = search_members(value_of(OMPI_POOL_ITEM_SIZE), WORD);
     SEARCH_KEEP(&items, peek(pool + at, WORD) - 1 < MORE);
     for (size_t i = 0; i < MORE; i++)
         CALL_MPI(Send_init, contents, 0, mpi.byte, 0, OWN_TAG, mpi.self, &requests[i]);
@@ -130,16 +130,16 @@ static uint64_t learn_pool(const struct scene *scene)
         CALL_MPI(Request_free, &requests[i]);
     SEARCH_KEEP(&items, peek(pool + at, WORD) - MORE < MORE);
     learn_unique(OMPI_POOL_ITEMS, &items);
-    return peek(pool + fact_of(OMPI_POOL_ITEM_SIZE), WORD);
+    return peek(pool + value_of(OMPI_POOL_ITEM_SIZE), WORD);
 }
 
 /* Follows sends through their lives. A buffered one is over for MPI before it is over for ob1. */
-static void learn_progress(uint64_t request_size)
+static void learn_send_states(uint64_t request_size)
 {
     static unsigned char attached[2 * BEYOND_EAGER];
-    uint64_t head = fact_of(OB1_REQUEST_COMM);
-    struct search state = search_members(head, INT), done = search_members(head, INT),
-                  mode = search_members(request_size, INT), due = search_members(request_size, INT);
+    uint64_t head = value_of(OB1_REQUEST_COMM);
+    struct offset_search state = search_members(head, INT), done = search_members(head, INT),
+                         mode = search_members(request_size, INT), acks = search_members(request_size, INT);
     uintptr_t request = 0;
     CALL_MPI(Ssend_init, contents, 1, mpi.byte, 0, OWN_TAG, mpi.self, &request);
     uint64_t address = request;
@@ -149,10 +149,10 @@ static void learn_progress(uint64_t request_size)
     search_value(&state, address, OB1_STATE_ACTIVE);
     search_value(&done, address, false);
     search_value(&mode, address, OB1_MODE_SYNCHRONOUS);
-    SEARCH_KEEP(&due, at > fact_of(OB1_REQUEST_SEQUENCE) && peek(address + at, INT) - 1 < 2);
+    SEARCH_KEEP(&acks, at > value_of(OB1_REQUEST_SEQUENCE) && peek(address + at, INT) - 1 < 2);
     receive_own(1);
     finish(&request);
-    search_value(&due, address, 0);
+    search_value(&acks, address, 0);
     CALL_MPI(Request_free, &request);
     search_value(&state, address, OB1_STATE_FREE);
 
@@ -165,23 +165,23 @@ static void learn_progress(uint64_t request_size)
 
     CALL_MPI(Isend, contents, BEYOND_EAGER, mpi.byte, 0, OWN_TAG, mpi.self, &request);
     search_value(&mode, request, OB1_MODE_STANDARD);
-    struct search offer = search_members(request_size, WORD);
-    uint64_t offer_class = ompi_global("mca_pml_ob1_rdma_frag_t_class");
-    SEARCH_KEEP(&offer, ompi_is_a(peek(request + at, WORD), offer_class));
+    struct offset_search rdma_fragment = search_members(request_size, WORD);
+    uint64_t rdma_class = ompi_global("mca_pml_ob1_rdma_frag_t_class");
+    SEARCH_KEEP(&rdma_fragment, ompi_is_a(peek(request + at, WORD), rdma_class));
     receive_own(BEYOND_EAGER);
     finish(&request);
 
     learn_unique(OB1_REQUEST_STATE, &state);
     learn_unique(OB1_REQUEST_DONE, &done);
     learn_if_unique(OB1_SEND_MODE, &mode);
-    learn_if_unique(OB1_SEND_ANSWERS_DUE, &due);
-    learn_if_unique(OB1_SEND_OFFER, &offer);
+    learn_if_unique(OB1_SEND_ACKS_PENDING, &acks);
+    learn_if_unique(OB1_SEND_RDMA_FRAGMENT, &rdma_fragment);
 }
 
-void learn_ob1_requests(const struct scene *scene)
+void learn_ob1_requests(const struct test_pattern *pattern)
 {
     learn_datatypes();
     learn_arguments();
-    learn_kind_and_sequence(scene);
-    learn_progress(learn_pool(scene));
+    learn_kind_and_sequence(pattern);
+    learn_send_states(learn_pool(pattern));
 }

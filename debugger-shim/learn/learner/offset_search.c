@@ -1,6 +1,6 @@
 #include "learn/learner/offset_search.h"
 
-#include "learn/learner/family_probe.h"
+#include "learn/learner/learner.h"
 #include "learn/learner/test_pattern.h"
 
 #include <stdlib.h>
@@ -8,26 +8,27 @@
 
 struct layout learned;
 
-static struct search search_new(uint64_t size, size_t width)
+static struct offset_search search_new(uint64_t size, size_t width)
 {
-    struct search search = { .candidates = malloc((size / width + 1) * sizeof(uint64_t)), .width = width };
+    struct offset_search search = { .candidates = malloc((size / width + 1) * sizeof(uint64_t)),
+                                    .width = width };
     if (!search.candidates)
-        give_up("out of memory");
+        fail("out of memory");
     return search;
 }
 
-struct search search_members(uint64_t size, size_t width)
+struct offset_search search_members(uint64_t size, size_t width)
 {
-    struct search search = search_new(size, width);
+    struct offset_search search = search_new(size, width);
     for (uint64_t offset = 0; offset + width <= size; offset += width)
         search.candidates[search.count++] = offset;
     return search;
 }
 
-struct search search_globals(void)
+struct offset_search search_globals(void)
 {
-    struct span data = self_library_data();
-    struct search search = search_new(data.size, sizeof(uint64_t));
+    struct address_range data = self_library_data();
+    struct offset_search search = search_new(data.size, sizeof(uint64_t));
     const uint64_t *words = (const uint64_t *)data.start;
     for (size_t i = 0; i < data.size / sizeof *words; i++)
         if (words[i])
@@ -35,13 +36,13 @@ struct search search_globals(void)
     return search;
 }
 
-void search_value(struct search *search, uint64_t object, uint64_t value)
+void search_value(struct offset_search *search, uint64_t object, uint64_t value)
 {
     uint64_t mask = UINT64_MAX >> (64 - 8 * search->width);
     SEARCH_KEEP(search, peek(object + at, search->width) == (value & mask));
 }
 
-size_t search_end(struct search *search, uint64_t *ret, size_t room)
+size_t search_end(struct offset_search *search, uint64_t *ret, size_t room)
 {
     size_t left = search->tested ? search->count : 0;
     for (size_t i = 0; i < left && i < room; i++)
@@ -50,47 +51,47 @@ size_t search_end(struct search *search, uint64_t *ret, size_t room)
     return left;
 }
 
-uint64_t learn_unique(enum fact fact, struct search *search)
+uint64_t learn_unique(enum layout_item item, struct offset_search *search)
 {
     uint64_t value = 0;
     size_t left = search_end(search, &value, 1);
     if (left != 1)
-        give_up("%zu places fit %s", left, fact_name(fact));
-    learn_value(fact, value);
+        fail("%zu places fit %s", left, layout_item_name(item));
+    learn_value(item, value);
     return value;
 }
 
-bool learn_if_unique(enum fact fact, struct search *search)
+bool learn_if_unique(enum layout_item item, struct offset_search *search)
 {
     uint64_t value = 0;
     bool unique = search_end(search, &value, 1) == 1;
     if (unique)
-        learn_value(fact, value);
+        learn_value(item, value);
     return unique;
 }
 
-void learn_value(enum fact fact, uint64_t value)
+void learn_value(enum layout_item item, uint64_t value)
 {
-    layout_set(&learned, fact, value);
+    layout_set(&learned, item, value);
 }
 
-void unlearn(enum fact first, enum fact last)
+void forget_items(enum layout_item first, enum layout_item last)
 {
-    for (enum fact fact = first; fact <= last; fact++)
-        learned.known[fact] = false;
+    for (enum layout_item item = first; item <= last; item++)
+        learned.known[item] = false;
 }
 
-struct look *look_at_self(void)
+struct scan *scan_self(void)
 {
-    static struct look look = { .target = &self, .layout = &learned };
-    memset(look.block_numbers, 0, sizeof look.block_numbers);
-    look.damaged = false;
-    return &look;
+    static struct scan scan = { .debuggee = &self, .layout = &learned };
+    memset(scan.block_numbers, 0, sizeof scan.block_numbers);
+    scan.damaged = false;
+    return &scan;
 }
 
 bool chain_reaches(uint64_t node, uint64_t next, uint64_t goal)
 {
-    for (int steps = 0; node && node != goal && steps < SCENE_OPERATIONS; steps++)
+    for (int steps = 0; node && node != goal && steps < TEST_OPERATIONS; steps++)
         node = peek(node + next, sizeof node);
     return node == goal;
 }

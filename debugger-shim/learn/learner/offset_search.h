@@ -1,7 +1,7 @@
 /* Finds a fact by elimination: every offset is a candidate until an object rules it out. */
 #pragma once
 
-#include "learn/learner/self.h"
+#include "learn/learner/self_memory.h"
 #include "mqd/scan.h"
 
 /* The usual widths of a member. */
@@ -10,12 +10,12 @@ enum { WORD = sizeof(uint64_t), INT = sizeof(int32_t) };
 /* What has been learned, with addresses as they are in this process. */
 extern struct layout learned;
 
-static inline uint64_t fact_of(enum fact fact)
+static inline uint64_t value_of(enum layout_item item)
 {
-    return learned.value[fact];
+    return learned.value[item];
 }
 
-struct search {
+struct offset_search {
     uint64_t *candidates;
     size_t count;
     size_t width;
@@ -23,10 +23,10 @@ struct search {
 };
 
 /* The members of `width` bytes that lie in the first `size` bytes of an object. */
-struct search search_members(uint64_t size, size_t width);
+struct offset_search search_members(uint64_t size, size_t width);
 
 /* The words of the MPI library's data that are not 0, as members of the object at 0. */
-struct search search_globals(void);
+struct offset_search search_globals(void);
 
 /* Rules out each candidate, named `at`, for which the condition is false. */
 #define SEARCH_KEEP(search, condition) \
@@ -42,22 +42,22 @@ struct search search_globals(void);
     } while (0)
 
 /* Keeps the members of `object` that have this value. */
-void search_value(struct search *search, uint64_t object, uint64_t value);
+void search_value(struct offset_search *search, uint64_t object, uint64_t value);
 
 /* Frees the search. Gives how many candidates are left, or 0 if none was tested, and the first `room`. */
-size_t search_end(struct search *search, uint64_t *ret, size_t room);
+size_t search_end(struct offset_search *search, uint64_t *ret, size_t room);
 
 /* End the search, and learn the fact if exactly one candidate is left. Otherwise the first gives up. */
-uint64_t learn_unique(enum fact fact, struct search *search);
-bool learn_if_unique(enum fact fact, struct search *search);
+uint64_t learn_unique(enum layout_item item, struct offset_search *search);
+bool learn_if_unique(enum layout_item item, struct offset_search *search);
 
 /* For what follows from another fact and from the library's source. The second scene checks it. */
-void learn_value(enum fact fact, uint64_t value);
+void learn_value(enum layout_item item, uint64_t value);
 
-void unlearn(enum fact first, enum fact last);
+void forget_items(enum layout_item first, enum layout_item last);
 
 /* A fresh look at this process with the layout learned so far. It has no view. */
-struct look *look_at_self(void);
+struct scan *scan_self(void);
 
 /* Whether following the pointer at offset `next` of each node leads from `node` to `goal`. */
 bool chain_reaches(uint64_t node, uint64_t next, uint64_t goal);

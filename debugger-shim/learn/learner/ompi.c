@@ -15,14 +15,14 @@ uint64_t ompi_size_of(uint64_t object)
 
 bool ompi_is_a(uint64_t object, uint64_t class_address)
 {
-    return peek(object + fact_of(OMPI_OBJECT_CLASS), WORD) == class_address;
+    return peek(object + value_of(OMPI_OBJECT_CLASS), WORD) == class_address;
 }
 
 uint64_t ompi_first_item(uint64_t list)
 {
-    struct look *look = look_at_self();
-    struct ompi_list items = ompi_list_at(look, list);
-    return ompi_list_next(look, &items) ? items.item : 0;
+    struct scan *scan = scan_self();
+    struct ompi_list items = ompi_list_at(scan, list);
+    return ompi_list_next(scan, &items) ? items.item : 0;
 }
 
 /* The one rank needs no daemon and no network, and the fewer plug-ins it opens the sooner it is done. */
@@ -36,37 +36,37 @@ static void prepare(void)
     setenv("OMPI_MCA_pml", "ob1", 0);
     for (size_t i = 0; i < sizeof settings / sizeof *settings; i++)
         setenv(settings[i][0], settings[i][1], 1);
-    mpi = (struct mpi){ .world = ompi_global("ompi_mpi_comm_world"),
-                        .self = ompi_global("ompi_mpi_comm_self"),
-                        .byte = ompi_global("ompi_mpi_byte"),
-                        .any_source = OMPI_ANY,
-                        .any_tag = OMPI_ANY };
+    mpi = (struct mpi_constants){ .world = ompi_global("ompi_mpi_comm_world"),
+                                  .self = ompi_global("ompi_mpi_comm_self"),
+                                  .byte = ompi_global("ompi_mpi_byte"),
+                                  .any_source = OMPI_ANY,
+                                  .any_tag = OMPI_ANY };
 }
 
-static void learn_ucx_roots(const struct scene *scene, uint64_t worker)
+static void learn_ucx_roots(const struct test_pattern *pattern, uint64_t worker)
 {
-    struct search root = search_members(GLOBAL_BYTES, WORD);
+    struct offset_search root = search_members(GLOBAL_BYTES, WORD);
     search_value(&root, ompi_global("ompi_pml_ucx"), worker);
     learn_unique(OMPI_UCX_WORKER, &root);
     uint64_t proc = peek(ompi_global("ompi_proc_local_proc"), WORD);
-    struct search endpoint = search_members(ompi_size_of(proc), WORD);
-    FOR_EACH_OPERATION (scene, operation)
+    struct offset_search endpoint = search_members(ompi_size_of(proc), WORD);
+    FOR_EACH_OPERATION (pattern, operation)
         if (operation->posted.endpoint)
             search_value(&endpoint, proc, operation->posted.endpoint);
     if (learn_if_unique(OMPI_PROC_ENDPOINTS, &endpoint))
-        learn_value(OMPI_PROC_ENDPOINTS_END, fact_of(OMPI_PROC_ENDPOINTS) + WORD);
+        learn_value(OMPI_PROC_ENDPOINTS_END, value_of(OMPI_PROC_ENDPOINTS) + WORD);
 }
 
-static void learn(const struct scene *scene)
+static void learn(const struct test_pattern *pattern)
 {
-    learn_ompi_comms(scene);
-    uint64_t worker = learn_ucx(scene);
+    learn_ompi_comms(pattern);
+    uint64_t worker = learn_ucx(pattern);
     if (worker) {
-        learn_ucx_roots(scene, worker);
+        learn_ucx_roots(pattern, worker);
     } else {
-        learn_ob1_requests(scene);
-        learn_ob1_queues(scene);
+        learn_ob1_requests(pattern);
+        learn_ob1_queues(pattern);
     }
 }
 
-const struct teacher ompi_teacher = { &ompi_family, 1, prepare, learn };
+const struct family_learner ompi_learner = { &ompi_family, 1, prepare, learn };

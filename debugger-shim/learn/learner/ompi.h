@@ -1,7 +1,7 @@
 /* What the parts that learn Open MPI share. Its one rank sends to itself, and its handles are addresses. */
 #pragma once
 
-#include "learn/learner/family_probe.h"
+#include "learn/learner/learner.h"
 #include "learn/learner/offset_search.h"
 #include "learn/learner/test_pattern.h"
 #include "mqd/sources/ompi.h"
@@ -20,6 +20,6 @@ bool ompi_is_a(uint64_t object, uint64_t class_address);
 /* The first item of an opal_list_t at this address. 0 if it is empty, or is no list. */
 uint64_t ompi_first_item(uint64_t list);
 
-void learn_ompi_comms(const struct scene *scene);
-void learn_ob1_requests(const struct scene *scene);
-void learn_ob1_queues(const struct scene *scene);
+void learn_ompi_comms(const struct test_pattern *pattern);
+void learn_ob1_requests(const struct test_pattern *pattern);
+void learn_ob1_queues(const struct test_pattern *pattern);

@@ -7,15 +7,15 @@
 
 #include <string.h>
 
-enum { TABLE_BYTES = 192, LIST_BYTES = 64, ODD_NUMBER = 0x5a5a00 };
+enum { TABLE_BYTES = 192, LIST_BYTES = 64, MARKER = 0x5a5a00 };
 
-#define FOR_EACH_NEW_COMM(scene, comm) \
-    FOR_EACH_COMM (scene, comm) \
+#define FOR_EACH_NEW_COMM(pattern, comm) \
+    FOR_EACH_COMM (pattern, comm) \
         if ((comm)->handle != mpi.world)
 
 /* Whether `accessor(handle)` gives `answer` while the member, which must now be `was`, holds `trial`. */
-static bool steers(uint64_t member, size_t size, uint64_t was, uint64_t trial, const char *accessor,
-                   uintptr_t handle, int answer)
+static bool controls_result(uint64_t member, size_t size, uint64_t was, uint64_t trial, const char *accessor,
+                            uintptr_t handle, int answer)
 {
     if (peek(member, size) != was)
         return false;
@@ -28,8 +28,8 @@ static bool steers(uint64_t member, size_t size, uint64_t was, uint64_t trial, c
 
 static bool is_text(uint64_t address, const char *text)
 {
-    char found[sizeof((struct scene_comm *)NULL)->name];
-    look_string(look_at_self(), address, found, sizeof found);
+    char found[sizeof((struct test_comm *)NULL)->name];
+    scan_string(scan_self(), address, found, sizeof found);
     return strcmp(found, text) == 0;
 }
 
@@ -37,10 +37,10 @@ static bool is_text(uint64_t address, const char *text)
 static void learn_lists(uint64_t proc)
 {
     uint64_t list = ompi_global("ompi_proc_list"), links[2];
-    struct search link = search_members(ompi_size_of(proc), WORD);
+    struct offset_search link = search_members(ompi_size_of(proc), WORD);
     SEARCH_KEEP(&link, peek(proc + at, WORD) - list < LIST_BYTES);
     if (search_end(&link, links, 2) != 2)
-        give_up("no two places fit the links of a list");
+        fail("no two places fit the links of a list");
     learn_value(OMPI_ITEM_NEXT, links[0]);
     learn_value(OMPI_ITEM_PREVIOUS, links[1]);
     learn_value(OMPI_LIST_SENTINEL, peek(proc + links[0], WORD) - list);
@@ -53,7 +53,7 @@ static bool holds_name(uint64_t proc, uint32_t *member)
     const uint32_t name[] = { member[0], member[1] };
     if (name[1] != 0 || find(name) != proc)
         return false;
-    member[1] = ODD_NUMBER;
+    member[1] = MARKER;
     bool lost = find(name) != proc;
     member[1] = 0;
     return lost;
@@ -62,8 +62,8 @@ static bool holds_name(uint64_t proc, uint32_t *member)
 /* A name is the job and then the rank. */
 static void learn_proc(uint64_t proc)
 {
-    struct search name = search_members(ompi_size_of(proc) - INT, INT),
-                  class = search_members(LIST_BYTES, WORD);
+    struct offset_search name = search_members(ompi_size_of(proc) - INT, INT),
+                         class = search_members(LIST_BYTES, WORD);
     SEARCH_KEEP(&name, holds_name(proc, (uint32_t *)(proc + at)));
     learn_value(OMPI_PROC_RANK, learn_unique(OMPI_PROC_JOB, &name) + INT);
     search_value(&class, proc, ompi_global("ompi_proc_t_class"));
@@ -74,16 +74,16 @@ static void learn_groups(uintptr_t comm, uint64_t proc)
 {
     uintptr_t group = 0, empty = ompi_global("ompi_mpi_group_empty");
     CALL_MPI(Comm_group, comm, &group);
-    struct search local = search_members(ompi_size_of(comm), WORD),
-                  remote = search_members(ompi_size_of(comm), WORD);
-    SEARCH_KEEP(&local, steers(comm + at, WORD, group, empty, "PMPI_Comm_size", comm, 0));
+    struct offset_search local = search_members(ompi_size_of(comm), WORD),
+                         remote = search_members(ompi_size_of(comm), WORD);
+    SEARCH_KEEP(&local, controls_result(comm + at, WORD, group, empty, "PMPI_Comm_size", comm, 0));
     learn_unique(OMPI_COMM_LOCAL_GROUP, &local);
-    SEARCH_KEEP(&remote, at != fact_of(OMPI_COMM_LOCAL_GROUP) && peek(comm + at, WORD) == group);
+    SEARCH_KEEP(&remote, at != value_of(OMPI_COMM_LOCAL_GROUP) && peek(comm + at, WORD) == group);
     learn_unique(OMPI_COMM_REMOTE_GROUP, &remote);
 
     enum { GROUP_BYTES = 64 }; /* a duplicate shares its parent's group, which need not be on the heap */
-    struct search size = search_members(GROUP_BYTES, INT), members = search_members(GROUP_BYTES, WORD);
-    SEARCH_KEEP(&size, steers(group + at, INT, 1, ODD_NUMBER, "PMPI_Comm_size", comm, ODD_NUMBER));
+    struct offset_search size = search_members(GROUP_BYTES, INT), members = search_members(GROUP_BYTES, WORD);
+    SEARCH_KEEP(&size, controls_result(group + at, INT, 1, MARKER, "PMPI_Comm_size", comm, MARKER));
     learn_unique(OMPI_GROUP_SIZE, &size);
     SEARCH_KEEP(&members, peek(peek(group + at, WORD), WORD) == proc);
     learn_unique(OMPI_GROUP_MEMBERS, &members);
@@ -94,11 +94,11 @@ static void learn_groups(uintptr_t comm, uint64_t proc)
 static uint64_t learn_table(void)
 {
     uint64_t table = ompi_global("ompi_mpi_communicators");
-    struct search slots = search_members(TABLE_BYTES, WORD);
+    struct offset_search slots = search_members(TABLE_BYTES, WORD);
     SEARCH_KEEP(&slots, peek(peek(table + at, WORD), WORD) == mpi.world &&
                             peek(peek(table + at, WORD) + WORD, WORD) == mpi.self);
     uint64_t array = peek(table + learn_unique(OMPI_TABLE_SLOTS, &slots), WORD);
-    struct search size = search_members(fact_of(OMPI_TABLE_SLOTS), INT);
+    struct offset_search size = search_members(value_of(OMPI_TABLE_SLOTS), INT);
     SEARCH_KEEP(&size, ompi_size_of(array) / WORD - peek(table + at, INT) <= 3);
     learn_unique(OMPI_TABLE_SIZE, &size);
     return array;
@@ -106,14 +106,14 @@ static uint64_t learn_table(void)
 
 /* Other members equal the index here, such as the Fortran handle. The one before the rank always does.
  * Version 5 has a long id before that, whose base is 0 outside sessions. */
-static void learn_numbers(const struct scene *scene, uintptr_t first, uint64_t slots)
+static void learn_numbers(const struct test_pattern *pattern, uintptr_t first, uint64_t slots)
 {
-    struct search rank = search_members(ompi_size_of(first), INT),
-                  index = search_members(ompi_size_of(first), INT);
-    SEARCH_KEEP(&rank, steers(first + at, INT, 0, ODD_NUMBER, "PMPI_Comm_rank", first, ODD_NUMBER));
+    struct offset_search rank = search_members(ompi_size_of(first), INT),
+                         index = search_members(ompi_size_of(first), INT);
+    SEARCH_KEEP(&rank, controls_result(first + at, INT, 0, MARKER, "PMPI_Comm_rank", first, MARKER));
     uint64_t rank_offset = learn_unique(OMPI_COMM_RANK, &rank);
-    struct search id = search_members(rank_offset - INT - WORD, WORD);
-    FOR_EACH_NEW_COMM (scene, comm) {
+    struct offset_search id = search_members(rank_offset - INT - WORD, WORD);
+    FOR_EACH_NEW_COMM (pattern, comm) {
         SEARCH_KEEP(&index, at == rank_offset - INT &&
                                 peek(slots + peek(comm->handle + at, INT) * WORD, WORD) == comm->handle);
         SEARCH_KEEP(&id,
@@ -122,19 +122,19 @@ static void learn_numbers(const struct scene *scene, uintptr_t first, uint64_t s
     }
     learn_unique(OMPI_COMM_INDEX, &index);
     if (learn_if_unique(OMPI_COMM_ID_BASE, &id))
-        learn_value(OMPI_COMM_ID_REST, fact_of(OMPI_COMM_ID_BASE) + WORD);
+        learn_value(OMPI_COMM_ID_REST, value_of(OMPI_COMM_ID_BASE) + WORD);
 }
 
-void learn_ompi_comms(const struct scene *scene)
+void learn_ompi_comms(const struct test_pattern *pattern)
 {
     uint64_t proc = peek(ompi_global("ompi_proc_local_proc"), WORD);
-    uintptr_t first = scene->comms[1].handle;
+    uintptr_t first = pattern->comms[1].handle;
     learn_lists(proc);
     learn_proc(proc);
     learn_groups(first, proc);
-    learn_numbers(scene, first, learn_table());
-    struct search name = search_members(ompi_size_of(first), WORD);
-    FOR_EACH_NEW_COMM (scene, comm)
+    learn_numbers(pattern, first, learn_table());
+    struct offset_search name = search_members(ompi_size_of(first), WORD);
+    FOR_EACH_NEW_COMM (pattern, comm)
         SEARCH_KEEP(&name, is_text(comm->handle + at, comm->name) ||
                                is_text(peek(comm->handle + at, WORD), comm->name));
     learn_unique(OMPI_COMM_NAME, &name);

@@ -1,6 +1,6 @@
 #include "learn/learner/pmi_server.h"
 
-#include "learn/learner/family_probe.h"
+#include "learn/learner/learner.h"
 #include "learn/learner/no_spin.h"
 #include "learn/learner/test_pattern.h"
 
@@ -22,13 +22,13 @@
 enum { LINE_BYTES = 8192, MAX_KEYS = 4096 };
 
 static int rank_count = 1;
-static struct meeting {
+static struct shared_barrier {
     atomic_int arrivals;
     pthread_barrier_t barrier;
-} * meeting;
-static struct pollfd sockets[SCENE_RANKS];
+} * shared_state;
+static struct pollfd sockets[TEST_RANKS];
 
-static const char *const fixed_answers[][2] = {
+static const char *const fixed_replies[][2] = {
     { "init", "cmd=response_to_init pmi_version=1 pmi_subversion=1 rc=0" },
     { "get_maxes", "cmd=maxes rc=0 kvsname_max=256 keylen_max=64 vallen_max=1024" },
     { "get_appnum", "cmd=appnum rc=0 appnum=0" },
@@ -37,7 +37,7 @@ static const char *const fixed_answers[][2] = {
 };
 
 /* A copy of what follows "NAME=" in a request, or of nothing. */
-static char *field(const char *line, const char *name)
+static char *copy_field(const char *line, const char *name)
 {
     const char *start = strstr(line, name);
     start = start ? start + strlen(name) : "";
@@ -48,24 +48,24 @@ static void put(char *key, char *value)
 {
     ENTRY *entry = hsearch((ENTRY){ key, NULL }, ENTER);
     if (!entry)
-        give_up("the library put too many keys into PMI");
+        fail("the library put too many keys into PMI");
     entry->data = value;
 }
 
-static void answer(int socket, const char *line)
+static void handle_request(int socket, const char *line)
 {
     static int waiting;
-    char *command = field(line, "cmd="), *key = field(line, " key=");
-    for (size_t i = 0; i < sizeof fixed_answers / sizeof *fixed_answers; i++) {
-        if (strcmp(command, fixed_answers[i][0]) == 0) {
-            dprintf(socket, "%s\n", fixed_answers[i][1]);
+    char *command = copy_field(line, "cmd="), *key = copy_field(line, " key=");
+    for (size_t i = 0; i < sizeof fixed_replies / sizeof *fixed_replies; i++) {
+        if (strcmp(command, fixed_replies[i][0]) == 0) {
+            dprintf(socket, "%s\n", fixed_replies[i][1]);
             command[0] = '\0';
         }
     }
     if (strcmp(command, "get_my_kvsname") == 0) {
         dprintf(socket, "cmd=my_kvsname rc=0 kvsname=mpiwhy_%d\n", getpid());
     } else if (strcmp(command, "put") == 0) {
-        put(strdup(key), field(line, " value="));
+        put(strdup(key), copy_field(line, " value="));
         dprintf(socket, "cmd=put_result rc=0 msg=success\n");
     } else if (strcmp(command, "get") == 0) {
         const ENTRY *entry = hsearch((ENTRY){ key, NULL }, FIND);
@@ -92,7 +92,7 @@ static bool serve_request(int socket)
             return false;
         length += got;
     }
-    answer(socket, line);
+    handle_request(socket, line);
     return true;
 }
 
@@ -121,16 +121,17 @@ static void set_number(const char *name, int value)
     setenv(name, text, true);
 }
 
-int ranks_start(int count)
+int pmi_server_start_ranks(int count)
 {
     rank_count = count;
-    meeting = mmap(NULL, sizeof *meeting, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (meeting == MAP_FAILED)
-        give_up("out of memory");
+    shared_state =
+        mmap(NULL, sizeof *shared_state, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared_state == MAP_FAILED)
+        fail("out of memory");
     pthread_barrierattr_t shared;
     pthread_barrierattr_init(&shared);
     pthread_barrierattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
-    pthread_barrier_init(&meeting->barrier, &shared, count);
+    pthread_barrier_init(&shared_state->barrier, &shared, count);
     if (count == 1)
         return 0;
     pid_t parent = getpid();
@@ -138,7 +139,7 @@ int ranks_start(int count)
         int ends[2];
         pid_t child = socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0 ? fork() : -1;
         if (child < 0)
-            give_up("cannot start a process: %s", strerror(errno));
+            fail("cannot start a process: %s", strerror(errno));
         close(ends[child != 0]);
         if (child == 0) {
             if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)
@@ -153,15 +154,15 @@ int ranks_start(int count)
     serve();
 }
 
-void ranks_meet(void (*idle)(void))
+void ranks_barrier_polling(void (*idle)(void))
 {
     static int expected;
     expected += rank_count;
-    for (++meeting->arrivals; meeting->arrivals < expected; nap())
+    for (++shared_state->arrivals; shared_state->arrivals < expected; no_spin_sleep())
         idle();
 }
 
-void ranks_meet_asleep(void)
+void ranks_barrier(void)
 {
-    pthread_barrier_wait(&meeting->barrier);
+    pthread_barrier_wait(&shared_state->barrier);
 }

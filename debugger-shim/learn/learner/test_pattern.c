@@ -1,9 +1,9 @@
 #include "learn/learner/test_pattern.h"
 
-#include "learn/learner/family_probe.h"
+#include "learn/learner/learner.h"
 #include "learn/learner/no_spin.h"
 #include "learn/learner/pmi_server.h"
-#include "learn/learner/self.h"
+#include "learn/learner/self_memory.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,10 +13,10 @@ enum { FIRST_TAG = 0x12345, LARGE_BYTES = 600000, RESERVED_REQUESTS = 12 };
 
 /* Groups are strings of world ranks. The first communicator is MPI_COMM_WORLD. A quiet one has
  * no messages, so that it can have receives for any tag. */
-static const struct plan {
+static const struct comm_plan {
     const char *local, *remote;
-    bool quiet;
-} plans[][SCENE_COMMS] = {
+    bool receives_only;
+} plans[][TEST_COMMS] = {
     { { "0123", NULL, false },
       { "3021", NULL, false },
       { "13", NULL, false },
@@ -34,40 +34,40 @@ static const struct plan {
 /* The second scene outgrows the first chunk of UCX's pool of requests. */
 static const int extra_receives[] = { 0, 130 };
 
-struct mpi mpi;
+struct mpi_constants mpi;
 
 void *mpi_function(const char *name)
 {
     void *function = self_symbol(name);
     if (!function)
-        give_up("the library has no %s", name);
+        fail("the library has no %s", name);
     return function;
 }
 
 void *begin_call(const char *name)
 {
     void *function = mpi_function(name);
-    naps_begin();
+    no_spin_begin();
     return function;
 }
 
 void end_call(const char *name, int result)
 {
-    naps_end();
-    self_forget_pages();
+    no_spin_end();
+    self_invalidate_pages();
     if (result != 0)
-        give_up("MPI_%s failed", name);
+        fail("MPI_%s failed", name);
 }
 
-static struct scene_group parse_group(const char *ranks, int world_size)
+static struct test_group parse_group(const char *ranks, int world_size)
 {
-    struct scene_group group = { .size = world_size == 1 ? 1 : (int)strlen(ranks) };
+    struct test_group group = { .size = world_size == 1 ? 1 : (int)strlen(ranks) };
     for (int i = 0; world_size > 1 && i < group.size; i++)
         group.members[i] = ranks[i] - '0';
     return group;
 }
 
-static int position_in(const struct scene_group *group, int rank)
+static int position_in(const struct test_group *group, int rank)
 {
     int position = group->size - 1;
     while (position >= 0 && group->members[position] != rank)
@@ -75,15 +75,15 @@ static int position_in(const struct scene_group *group, int rank)
     return position;
 }
 
-static int observer_of(const struct scene *scene)
+static int observer_of(const struct test_pattern *pattern)
 {
-    return scene->world_size == 1 ? 0 : OBSERVER;
+    return pattern->world_size == 1 ? 0 : OBSERVER;
 }
 
-static void make_comm(const struct scene *scene, struct scene_comm *comm, int rank)
+static void make_comm(const struct test_pattern *pattern, struct test_comm *comm, int rank)
 {
     int position = position_in(&comm->local, rank);
-    if (comm == scene->comms) {
+    if (comm == pattern->comms) {
         comm->handle = mpi.world;
     } else if (comm->local.size == 1) {
         if (position == 0)
@@ -104,35 +104,36 @@ static void make_comm(const struct scene *scene, struct scene_comm *comm, int ra
         CALL_MPI(Comm_set_name, comm->handle, comm->name);
 }
 
-static unsigned char pattern_byte(const struct scene_operation *operation, size_t index)
+static unsigned char signature_byte(const struct test_operation *operation, size_t index)
 {
-    return (unsigned char)record_hash((uint64_t)operation->tag * PATTERN_BYTES + index);
+    return (unsigned char)record_hash((uint64_t)operation->tag * SIGNATURE_BYTES + index);
 }
 
-bool scene_has_contents(const struct scene_operation *operation, uint64_t address)
+bool has_signature(const struct test_operation *operation, uint64_t address)
 {
     size_t same = 0;
-    while (same < PATTERN_BYTES && peek(address + same, 1) == pattern_byte(operation, same))
+    while (same < SIGNATURE_BYTES && peek(address + same, 1) == signature_byte(operation, same))
         same++;
-    return same == PATTERN_BYTES;
+    return same == SIGNATURE_BYTES;
 }
 
-static void plan_operation(struct scene *scene, int number, struct scene_operation operation)
+static void plan_operation(struct test_pattern *pattern, int number, struct test_operation operation)
 {
-    int serial = number * SCENE_OPERATIONS + (int)scene->count;
+    int serial = number * TEST_OPERATIONS + (int)pattern->count;
     operation.peer =
         operation.local_peer < 0 ? RECORD_ANY : operation.comm->peers.members[operation.local_peer];
-    if (operation.peer == observer_of(scene) && !operation.is_receive)
+    if (operation.peer == observer_of(pattern) && !operation.is_receive)
         operation.is_send = operation.is_unexpected = true;
     if (operation.tag != RECORD_ANY)
         operation.tag = FIRST_TAG + 7 * serial;
     operation.bytes = (operation.large ? LARGE_BYTES : 33) + serial % 61 * 3;
-    scene->operations[scene->count++] = operation;
+    pattern->operations[pattern->count++] = operation;
 }
 
-static void plan_operations(struct scene *scene, int number, const struct scene_comm *comm, bool quiet)
+static void plan_operations(struct test_pattern *pattern, int number, const struct test_comm *comm,
+                            bool receives_only)
 {
-    static const struct scene_operation with_each_peer[] = {
+    static const struct test_operation with_each_peer[] = {
         { .is_receive = true },
         { .is_receive = true, .strided = true },
         { .is_unexpected = true },
@@ -144,29 +145,29 @@ static void plan_operations(struct scene *scene, int number, const struct scene_
         { .is_send = true, .synchronous = true, .strided = true },
     };
     for (int peer = 0; peer < comm->peers.size; peer++) {
-        if (comm->peers.members[peer] == observer_of(scene) && comm->peers.size > 1)
+        if (comm->peers.members[peer] == observer_of(pattern) && comm->peers.size > 1)
             continue;
         for (size_t i = 0; i < sizeof with_each_peer / sizeof *with_each_peer; i++) {
-            struct scene_operation operation = with_each_peer[i];
+            struct test_operation operation = with_each_peer[i];
             operation.comm = comm;
             operation.local_peer = peer;
-            operation.tag = quiet && !operation.strided ? RECORD_ANY : 0;
-            if (operation.is_receive || !quiet)
-                plan_operation(scene, number, operation);
+            operation.tag = receives_only && !operation.strided ? RECORD_ANY : 0;
+            if (operation.is_receive || !receives_only)
+                plan_operation(pattern, number, operation);
         }
-        plan_operation(scene, number,
-                       (struct scene_operation){ comm, .is_receive = true, .local_peer = RECORD_ANY });
+        plan_operation(pattern, number,
+                       (struct test_operation){ comm, .is_receive = true, .local_peer = RECORD_ANY });
     }
 }
 
-static void start(struct scene_operation *operation, int peer)
+static void start(struct test_operation *operation, int peer)
 {
     size_t stride = operation->strided ? 2 : 1;
     operation->buffer = calloc(operation->bytes, stride);
     if (!operation->buffer)
-        give_up("out of memory");
-    for (size_t i = 0; i < PATTERN_BYTES && !operation->is_receive; i++)
-        operation->buffer[i * stride] = pattern_byte(operation, i);
+        fail("out of memory");
+    for (size_t i = 0; i < SIGNATURE_BYTES && !operation->is_receive; i++)
+        operation->buffer[i * stride] = signature_byte(operation, i);
     if (operation->strided) {
         CALL_MPI(Type_vector, operation->bytes, 1, 2, mpi.byte, &operation->datatype);
         CALL_MPI(Type_commit, &operation->datatype);
@@ -194,48 +195,49 @@ static bool probe(int source, int tag, uintptr_t comm)
     return found;
 }
 
-static void keep_moving(void)
+static void make_progress(void)
 {
     probe(mpi.any_source, 0, mpi.world);
 }
 
 /* Keeps MPI moving meanwhile, without sending anything. */
-static void scene_meet(void)
+static void barrier_with_progress(void)
 {
-    ranks_meet(keep_moving);
+    ranks_barrier_polling(make_progress);
 }
 
 /* A message has one end on the observer and one on its peer. These give the rank at the other end. */
-static int destination_from(const struct scene *scene, const struct scene_operation *operation, int rank)
+static int destination_from(const struct test_pattern *pattern, const struct test_operation *operation,
+                            int rank)
 {
-    if (rank == observer_of(scene))
+    if (rank == observer_of(pattern))
         return operation->is_send ? operation->local_peer : RECORD_NONE;
     return rank == operation->peer && operation->is_unexpected ? operation->comm->rank : RECORD_NONE;
 }
 
-static int source_for(const struct scene *scene, const struct scene_operation *operation, int rank)
+static int source_for(const struct test_pattern *pattern, const struct test_operation *operation, int rank)
 {
-    if (rank == observer_of(scene))
+    if (rank == observer_of(pattern))
         return operation->is_unexpected ? operation->local_peer : RECORD_NONE;
     return rank == operation->peer && operation->is_send ? operation->comm->rank : RECORD_NONE;
 }
 
-static void make_comms(struct scene *scene, int number, int rank)
+static void make_comms(struct test_pattern *pattern, int number, int rank)
 {
-    for (const struct plan *plan = plans[number]; plan->local; plan++) {
-        if (plan->remote && scene->world_size == 1)
+    for (const struct comm_plan *plan = plans[number]; plan->local; plan++) {
+        if (plan->remote && pattern->world_size == 1)
             continue;
-        struct scene_comm *comm = &scene->comms[scene->comm_count++];
+        struct test_comm *comm = &pattern->comms[pattern->comm_count++];
         comm->inter = plan->remote;
-        comm->local = parse_group(plan->local, scene->world_size);
-        comm->peers = parse_group(plan->remote ? plan->remote : plan->local, scene->world_size);
-        comm->rank = position_in(&comm->local, observer_of(scene));
-        if (comm == scene->comms)
+        comm->local = parse_group(plan->local, pattern->world_size);
+        comm->peers = parse_group(plan->remote ? plan->remote : plan->local, pattern->world_size);
+        comm->rank = position_in(&comm->local, observer_of(pattern));
+        if (comm == pattern->comms)
             strcpy(comm->name, "MPI_COMM_WORLD");
         else
-            snprintf(comm->name, sizeof comm->name, "scene %d, comm %zu", number, scene->comm_count);
-        make_comm(scene, comm, rank);
-        plan_operations(scene, number, comm, plan->quiet);
+            snprintf(comm->name, sizeof comm->name, "scene %d, comm %zu", number, pattern->comm_count);
+        make_comm(pattern, comm, rank);
+        plan_operations(pattern, number, comm, plan->receives_only);
     }
 }
 
@@ -248,51 +250,51 @@ static void reserve_requests(void)
     }
 }
 
-void scene_set_up(struct scene *scene, int number, int rank, int world_size)
+void test_pattern_set_up(struct test_pattern *pattern, int number, int rank, int world_size)
 {
-    scene->world_size = world_size;
+    pattern->world_size = world_size;
     reserve_requests();
-    make_comms(scene, number, rank);
+    make_comms(pattern, number, rank);
     for (int i = 0; i < extra_receives[number]; i++)
         plan_operation(
-            scene, number,
-            (struct scene_operation){ scene->comms, .is_receive = true, .local_peer = world_size - 1 });
-    struct scene_operation *end = scene->operations + scene->count;
-    for (struct scene_operation *operation = scene->operations; operation < end; operation++) {
-        if (operation->is_receive && rank == observer_of(scene))
+            pattern, number,
+            (struct test_operation){ pattern->comms, .is_receive = true, .local_peer = world_size - 1 });
+    struct test_operation *end = pattern->operations + pattern->count;
+    for (struct test_operation *operation = pattern->operations; operation < end; operation++) {
+        if (operation->is_receive && rank == observer_of(pattern))
             start(operation, operation->local_peer);
-        else if (destination_from(scene, operation, rank) != RECORD_NONE)
-            start(operation, destination_from(scene, operation, rank));
+        else if (destination_from(pattern, operation, rank) != RECORD_NONE)
+            start(operation, destination_from(pattern, operation, rank));
     }
-    for (struct scene_operation *operation = scene->operations; operation < end; operation++) {
-        int source = source_for(scene, operation, rank);
+    for (struct test_operation *operation = pattern->operations; operation < end; operation++) {
+        int source = source_for(pattern, operation, rank);
         if (source == RECORD_NONE)
             continue;
         while (!probe(source, operation->tag, operation->comm->handle))
-            nap();
+            no_spin_sleep();
         operation->probed = last_ucx_call;
     }
-    scene_meet();
+    barrier_with_progress();
 }
 
-void scene_take_down(struct scene *scene, int rank)
+void test_pattern_tear_down(struct test_pattern *pattern, int rank)
 {
     static unsigned char sink[2 * LARGE_BYTES];
     uint64_t status[STATUS_WORDS];
-    struct scene_operation *end = scene->operations + scene->count;
-    for (struct scene_operation *operation = scene->operations; operation < end; operation++) {
-        int source = source_for(scene, operation, rank);
+    struct test_operation *end = pattern->operations + pattern->count;
+    for (struct test_operation *operation = pattern->operations; operation < end; operation++) {
+        int source = source_for(pattern, operation, rank);
         if (source != RECORD_NONE)
             CALL_MPI(Recv, sink, operation->bytes, mpi.byte, source, operation->tag, operation->comm->handle,
                      status);
         else if (operation->is_receive && operation->request)
             CALL_MPI(Cancel, &operation->request);
     }
-    for (struct scene_operation *operation = scene->operations; operation < end; operation++)
+    for (struct test_operation *operation = pattern->operations; operation < end; operation++)
         if (operation->request)
             CALL_MPI(Wait, &operation->request, status);
-    for (size_t i = 1; i < scene->comm_count; i++)
-        if (scene->comms[i].handle)
-            CALL_MPI(Comm_free, &scene->comms[i].handle);
-    scene_meet();
+    for (size_t i = 1; i < pattern->comm_count; i++)
+        if (pattern->comms[i].handle)
+            CALL_MPI(Comm_free, &pattern->comms[i].handle);
+    barrier_with_progress();
 }

@@ -8,14 +8,14 @@
 #include <stdint.h>
 
 /* With several ranks, the observer shares a node with its neighbour, and the others are on a second one. */
-enum { SCENE_RANKS = 4, NEIGHBOUR = 0, OBSERVER = 1 };
-enum { SCENE_COMMS = 8, SCENE_OPERATIONS = 400, PATTERN_BYTES = 16 };
+enum { TEST_RANKS = 4, NEIGHBOUR = 0, OBSERVER = 1 };
+enum { TEST_COMMS = 8, TEST_OPERATIONS = 400, SIGNATURE_BYTES = 16 };
 
 /* Room for an MPI_Status of any ABI. */
 enum { STATUS_WORDS = 8 };
 
 /* Handles of any ABI fit in a word. */
-extern struct mpi {
+extern struct mpi_constants {
     uintptr_t world, self, byte;
     int any_source, any_tag;
 } mpi;
@@ -27,56 +27,56 @@ void end_call(const char *name, int result);
 
 void *mpi_function(const char *name);
 
-struct scene_group {
+struct test_group {
     int size;
-    int members[SCENE_RANKS]; /* world ranks */
+    int members[TEST_RANKS]; /* world ranks */
 };
 
-struct scene_comm {
+struct test_comm {
     uintptr_t handle; /* 0 on a rank that is no member */
     char name[32];
     int rank; /* the observer's */
     bool inter;
-    struct scene_group local, peers; /* as the observer sees them */
+    struct test_group local, peers; /* as the observer sees them */
 };
 
 /* A receive of the observer's, or a message to or from it. A message to itself is both. */
-struct scene_operation {
-    const struct scene_comm *comm;
+struct test_operation {
+    const struct test_comm *comm;
     bool is_receive, is_send, is_unexpected;
     bool synchronous;
     bool large; /* beyond any eager limit */
     bool strided; /* one element of a datatype with holes, not MPI_BYTEs */
     int local_peer, peer, tag; /* or RECORD_ANY */
     int bytes;
-    unsigned char *buffer; /* a message starts with PATTERN_BYTES that follow from its tag */
+    unsigned char *buffer; /* a message starts with SIGNATURE_BYTES that follow from its tag */
     uintptr_t datatype, request;
     struct ucx_call posted, probed; /* what UCX was asked when it was started, and when it was probed for */
 };
 
-static inline bool scene_ends_alone(const struct scene_operation *message)
+static inline bool is_eager(const struct test_operation *message)
 {
     return !message->synchronous && !message->large;
 }
 
-struct scene {
+struct test_pattern {
     int world_size;
     size_t comm_count, count;
-    struct scene_comm comms[SCENE_COMMS];
-    struct scene_operation operations[SCENE_OPERATIONS];
+    struct test_comm comms[TEST_COMMS];
+    struct test_operation operations[TEST_OPERATIONS];
 };
 
-#define FOR_EACH_COMM(scene, comm) \
-    for (const struct scene_comm *(comm) = (scene)->comms; (comm) < (scene)->comms + (scene)->comm_count; \
-         (comm)++)
-#define FOR_EACH_OPERATION(scene, operation) \
-    for (const struct scene_operation *(operation) = (scene)->operations; \
-         (operation) < (scene)->operations + (scene)->count; (operation)++)
+#define FOR_EACH_COMM(pattern, comm) \
+    for (const struct test_comm *(comm) = (pattern)->comms; \
+         (comm) < (pattern)->comms + (pattern)->comm_count; (comm)++)
+#define FOR_EACH_OPERATION(pattern, operation) \
+    for (const struct test_operation *(operation) = (pattern)->operations; \
+         (operation) < (pattern)->operations + (pattern)->count; (operation)++)
 
 /* Every rank calls these. The first returns once each message has arrived, and the second receives the
  * messages, cancels the receives and frees the communicators. */
-void scene_set_up(struct scene *scene, int number, int rank, int world_size);
-void scene_take_down(struct scene *scene, int rank);
+void test_pattern_set_up(struct test_pattern *pattern, int number, int rank, int world_size);
+void test_pattern_tear_down(struct test_pattern *pattern, int rank);
 
 /* Whether a message's first bytes lie at this address. */
-bool scene_has_contents(const struct scene_operation *operation, uint64_t address);
+bool has_signature(const struct test_operation *operation, uint64_t address);

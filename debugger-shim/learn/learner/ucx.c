@@ -1,29 +1,29 @@
 #include "learn/learner/ucx.h"
 
-#include "learn/learner/family_probe.h"
+#include "learn/learner/learner.h"
 #include "learn/learner/offset_search.h"
 #include "learn/learner/test_pattern.h"
 #include "mqd/sources/ucx.h"
 
 enum { OBJECT_BYTES = 1024 };
 
-struct ucx {
-    const struct scene *scene;
+struct ucx_search {
+    const struct test_pattern *pattern;
     uint64_t worker;
     uint64_t request_size; /* a handle points just past UCX's request */
 };
 
-static bool is_receive(const struct scene_operation *operation)
+static bool is_receive(const struct test_operation *operation)
 {
     return operation->is_receive && operation->posted.handle;
 }
 
-static bool is_send(const struct scene_operation *operation)
+static bool is_send(const struct test_operation *operation)
 {
     return operation->is_send && operation->synchronous && operation->posted.handle;
 }
 
-static uint64_t request_of(const struct ucx *ucx, const struct scene_operation *operation)
+static uint64_t request_of(const struct ucx_search *ucx, const struct test_operation *operation)
 {
     return operation->posted.handle - ucx->request_size;
 }
@@ -34,25 +34,25 @@ static uint64_t word_at(uint64_t address)
 }
 
 /* The word before each request points at the pool, which is a member of the worker. */
-static void learn_request_size(struct ucx *ucx, const struct scene_operation *first)
+static void learn_request_size(struct ucx_search *ucx, const struct test_operation *first)
 {
-    struct search size = search_members(OBJECT_BYTES, WORD);
+    struct offset_search size = search_members(OBJECT_BYTES, WORD);
     SEARCH_KEEP(&size, word_at(first->posted.handle - at - WORD) - ucx->worker - 1 < UCX_WORKER_BYTES);
-    FOR_EACH_OPERATION (ucx->scene, operation)
+    FOR_EACH_OPERATION (ucx->pattern, operation)
         if (is_receive(operation) || is_send(operation))
             SEARCH_KEEP(&size, word_at(operation->posted.handle - at - WORD) ==
                                    word_at(first->posted.handle - at - WORD));
     /* Further hits are the elements before this one. */
     if (!search_end(&size, &ucx->request_size, 1))
-        give_up("no place fits %s", fact_name(UCX_REQUEST_POOL));
+        fail("no place fits %s", layout_item_name(UCX_REQUEST_POOL));
     learn_value(UCX_ELEMENT_REQUEST, WORD);
     learn_value(UCX_REQUEST_POOL, word_at(request_of(ucx, first) - WORD) - ucx->worker);
 }
 
-static bool queue_holds(uint64_t queue, uint64_t link)
+static bool queue_contains(uint64_t queue, uint64_t link)
 {
     uint64_t tail = word_at(queue + WORD), node = queue;
-    for (int steps = 0; node && node != tail && node != link && steps < SCENE_OPERATIONS; steps++)
+    for (int steps = 0; node && node != tail && node != link && steps < TEST_OPERATIONS; steps++)
         node = word_at(node);
     return node == link;
 }
@@ -71,11 +71,11 @@ static uint64_t bucket_size(uint64_t buckets)
     return 0;
 }
 
-static void learn_posted_queues(const struct ucx *ucx)
+static void learn_posted_queues(const struct ucx_search *ucx)
 {
-    struct search link = search_members(ucx->request_size, WORD);
-    const struct scene_operation *previous = NULL;
-    FOR_EACH_OPERATION (ucx->scene, operation) {
+    struct offset_search link = search_members(ucx->request_size, WORD);
+    const struct test_operation *previous = NULL;
+    FOR_EACH_OPERATION (ucx->pattern, operation) {
         if (!is_receive(operation) || operation->peer != RECORD_ANY)
             continue;
         if (previous)
@@ -84,28 +84,28 @@ static void learn_posted_queues(const struct ucx *ucx)
         previous = operation;
     }
     uint64_t offset = learn_unique(UCX_RECEIVE_LINK, &link);
-    struct search wildcards = search_members(UCX_WORKER_BYTES, WORD),
-                  buckets = search_members(UCX_WORKER_BYTES, WORD);
-    FOR_EACH_OPERATION (ucx->scene, operation)
+    struct offset_search wildcards = search_members(UCX_WORKER_BYTES, WORD),
+                         buckets = search_members(UCX_WORKER_BYTES, WORD);
+    FOR_EACH_OPERATION (ucx->pattern, operation)
         if (is_receive(operation) && operation->peer == RECORD_ANY)
-            SEARCH_KEEP(&wildcards, queue_holds(ucx->worker + at, request_of(ucx, operation) + offset));
+            SEARCH_KEEP(&wildcards, queue_contains(ucx->worker + at, request_of(ucx, operation) + offset));
     learn_unique(UCX_POSTED_WILDCARDS, &wildcards);
     learn_value(UCX_QUEUE_TAIL, WORD);
-    SEARCH_KEEP(&buckets, at - fact_of(UCX_POSTED_WILDCARDS) < UCX_HEADER_BYTES &&
+    SEARCH_KEEP(&buckets, at - value_of(UCX_POSTED_WILDCARDS) < UCX_HEADER_BYTES &&
                               bucket_size(word_at(ucx->worker + at)));
     learn_value(UCX_BUCKET_SIZE,
                 bucket_size(word_at(ucx->worker + learn_unique(UCX_POSTED_BUCKETS, &buckets))));
 }
 
-static void learn_receives(const struct ucx *ucx, const struct scene_operation *first)
+static void learn_receives(const struct ucx_search *ucx, const struct test_operation *first)
 {
-    struct search tag = search_members(ucx->request_size, WORD),
-                  mask = search_members(ucx->request_size, WORD),
-                  order = search_members(ucx->request_size, WORD),
-                  buffer = search_members(ucx->request_size, WORD),
-                  bytes = search_members(ucx->request_size, WORD);
+    struct offset_search tag = search_members(ucx->request_size, WORD),
+                         mask = search_members(ucx->request_size, WORD),
+                         order = search_members(ucx->request_size, WORD),
+                         buffer = search_members(ucx->request_size, WORD),
+                         bytes = search_members(ucx->request_size, WORD);
     uint64_t earlier = 0;
-    FOR_EACH_OPERATION (ucx->scene, operation) {
+    FOR_EACH_OPERATION (ucx->pattern, operation) {
         if (!is_receive(operation))
             continue;
         uint64_t request = request_of(ucx, operation);
@@ -126,9 +126,9 @@ static void learn_receives(const struct ucx *ucx, const struct scene_operation *
 }
 
 /* A chunk starts with the next chunk, its elements and their number. */
-static bool chunks_hold(uint64_t chunk, uint64_t stride, uint64_t element)
+static bool chunks_contain(uint64_t chunk, uint64_t stride, uint64_t element)
 {
-    for (int steps = 0; chunk && steps < SCENE_OPERATIONS; steps++, chunk = word_at(chunk)) {
+    for (int steps = 0; chunk && steps < TEST_OPERATIONS; steps++, chunk = word_at(chunk)) {
         uint64_t offset = element - word_at(chunk + WORD);
         if (word_at(chunk + WORD) - chunk < OBJECT_BYTES && offset % stride == 0 &&
             offset / stride < peek(chunk + 2 * WORD, sizeof(int)))
@@ -137,17 +137,18 @@ static bool chunks_hold(uint64_t chunk, uint64_t stride, uint64_t element)
     return false;
 }
 
-static bool learn_pool(const struct ucx *ucx)
+static bool learn_pool(const struct ucx_search *ucx)
 {
-    uint64_t data = word_at(ucx->worker + fact_of(UCX_REQUEST_POOL) + WORD);
+    uint64_t data = word_at(ucx->worker + value_of(UCX_REQUEST_POOL) + WORD);
     uint64_t size = word_at(data), alignment = word_at(data + WORD);
     if (size <= ucx->request_size || size > 4 * OBJECT_BYTES || alignment - 1 >= OBJECT_BYTES)
         return false;
     uint64_t stride = (size + alignment - 1) / alignment * alignment;
-    struct search chunks = search_members(UCX_HEADER_BYTES, WORD);
-    FOR_EACH_OPERATION (ucx->scene, operation)
+    struct offset_search chunks = search_members(UCX_HEADER_BYTES, WORD);
+    FOR_EACH_OPERATION (ucx->pattern, operation)
         if (is_send(operation))
-            SEARCH_KEEP(&chunks, chunks_hold(word_at(data + at), stride, request_of(ucx, operation) - WORD));
+            SEARCH_KEEP(&chunks,
+                        chunks_contain(word_at(data + at), stride, request_of(ucx, operation) - WORD));
     learn_value(UCX_POOL_DATA, WORD);
     learn_value(UCX_POOL_ELEMENT_SIZE, 0);
     learn_value(UCX_POOL_ALIGNMENT, WORD);
@@ -157,7 +158,7 @@ static bool learn_pool(const struct ucx *ucx)
     return learn_if_unique(UCX_POOL_CHUNKS, &chunks);
 }
 
-static bool has_flags_of(uint64_t flags, const struct scene_operation *operation)
+static bool has_flags_of(uint64_t flags, const struct test_operation *operation)
 {
     uint64_t sending = UCX_REQUEST_SEND_TAG | UCX_REQUEST_PROTO_SEND;
     return !(flags & UCX_REQUEST_COMPLETED) && (flags & UCX_REQUEST_CALLBACK) &&
@@ -166,11 +167,11 @@ static bool has_flags_of(uint64_t flags, const struct scene_operation *operation
 }
 
 /* The flags and the id come before the members that sends and receives do not share. */
-static bool learn_send_envelope(const struct ucx *ucx)
+static bool learn_send_envelope(const struct ucx_search *ucx)
 {
-    struct search endpoint = search_members(ucx->request_size, WORD),
-                  tag = search_members(ucx->request_size, WORD);
-    FOR_EACH_OPERATION (ucx->scene, operation) {
+    struct offset_search endpoint = search_members(ucx->request_size, WORD),
+                         tag = search_members(ucx->request_size, WORD);
+    FOR_EACH_OPERATION (ucx->pattern, operation) {
         if (is_send(operation)) {
             search_value(&endpoint, request_of(ucx, operation), operation->posted.endpoint);
             search_value(&tag, request_of(ucx, operation), operation->posted.tag);
@@ -178,9 +179,9 @@ static bool learn_send_envelope(const struct ucx *ucx)
     }
     learn_if_unique(UCX_SEND_ENDPOINT, &endpoint);
     learn_if_unique(UCX_SEND_TAG, &tag);
-    struct search flags = search_members(fact_of(UCX_SEND_ENDPOINT), sizeof(int));
-    struct search id = search_members(fact_of(UCX_SEND_ENDPOINT), WORD);
-    FOR_EACH_OPERATION (ucx->scene, operation) {
+    struct offset_search flags = search_members(value_of(UCX_SEND_ENDPOINT), sizeof(int));
+    struct offset_search id = search_members(value_of(UCX_SEND_ENDPOINT), WORD);
+    FOR_EACH_OPERATION (ucx->pattern, operation) {
         uint64_t request = request_of(ucx, operation);
         if (is_send(operation) || is_receive(operation)) {
             SEARCH_KEEP(&flags, has_flags_of(peek(request + at, sizeof(int)), operation));
@@ -192,15 +193,15 @@ static bool learn_send_envelope(const struct ucx *ucx)
     return layout_has(&learned, UCX_REQUEST_FLAGS, UCX_SEND_TAG);
 }
 
-static void learn_send_buffer(const struct ucx *ucx, bool proto)
+static void learn_send_buffer(const struct ucx_search *ucx, bool proto)
 {
-    struct search buffer = search_members(ucx->request_size, WORD),
-                  bytes = search_members(ucx->request_size, WORD),
-                  datatype = search_members(ucx->request_size, WORD);
-    FOR_EACH_OPERATION (ucx->scene, operation) {
+    struct offset_search buffer = search_members(ucx->request_size, WORD),
+                         bytes = search_members(ucx->request_size, WORD),
+                         datatype = search_members(ucx->request_size, WORD);
+    FOR_EACH_OPERATION (ucx->pattern, operation) {
         uint64_t request = request_of(ucx, operation);
         if (!is_send(operation) ||
-            !(peek(request + fact_of(UCX_REQUEST_FLAGS), 1) & UCX_REQUEST_PROTO_SEND) == proto)
+            !(peek(request + value_of(UCX_REQUEST_FLAGS), 1) & UCX_REQUEST_PROTO_SEND) == proto)
             continue;
         search_value(&bytes, request, operation->bytes);
         if (!operation->strided)
@@ -217,18 +218,18 @@ static void learn_send_buffer(const struct ucx *ucx, bool proto)
     learn_if_unique(proto ? UCX_PROTO_SEND_DATATYPE : UCX_SEND_DATATYPE, &datatype);
 }
 
-uint64_t learn_ucx(const struct scene *scene)
+uint64_t learn_ucx(const struct test_pattern *pattern)
 {
-    const struct scene_operation *first = NULL;
-    FOR_EACH_OPERATION (scene, operation)
+    const struct test_operation *first = NULL;
+    FOR_EACH_OPERATION (pattern, operation)
         if (!first && is_receive(operation))
             first = operation;
     if (!first)
         return 0;
-    struct ucx ucx = { .scene = scene, .worker = first->posted.worker };
+    struct ucx_search ucx = { .pattern = pattern, .worker = first->posted.worker };
     learn_request_size(&ucx, first);
     learn_receives(&ucx, first);
-    learn_ucx_arrivals(scene, ucx.worker);
+    learn_ucx_unexpected(pattern, ucx.worker);
     if (learn_pool(&ucx) && learn_send_envelope(&ucx)) {
         learn_send_buffer(&ucx, false);
         learn_send_buffer(&ucx, true);

@@ -6,7 +6,7 @@
 /* How far into a worker, and into the head of a smaller object, a search goes. */
 enum { UCX_WORKER_BYTES = 8192, UCX_HEADER_BYTES = 128 };
 
-struct scene;
+struct test_pattern;
 
 struct ucx_call {
     uint64_t worker; /* of a receive or a probe */
@@ -18,7 +18,7 @@ struct ucx_call {
 extern struct ucx_call last_ucx_call;
 
 /* Returns the worker, or 0, having learned nothing, when the scene's receives did not go through UCX. */
-uint64_t learn_ucx(const struct scene *scene);
+uint64_t learn_ucx(const struct test_pattern *pattern);
 
 /* The part of that which concerns unexpected messages. */
-void learn_ucx_arrivals(const struct scene *scene, uint64_t worker);
+void learn_ucx_unexpected(const struct test_pattern *pattern, uint64_t worker);

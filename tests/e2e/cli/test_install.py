@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from debugging import debug, queue_rows, through_mpiwhy
+from gdb_session import debug, queue_rows, through_mpiwhy
 from harness import OPENMPI, PATIENCE_S, SOURCE, missing, need, wait_until
 from terminal import Completer
 

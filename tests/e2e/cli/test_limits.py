@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import harness
-import scripts
+import queue_scripts
 from harness import MPICH, mpiwhy, mpiwhy_json, wait_until
 from reports import assert_refused
 from snapshots import SAMPLE, crowd, edited, parts_of, save, with_rank_0
@@ -33,7 +33,7 @@ def with_world(size, *runs):
     return with_rank_0(contexts=[world], runs=runs)
 
 
-QUEUES_UNKNOWN = {key: value for queue in scripts.QUEUES for key, value in ((queue, None), (f"{queue}_gap", "why"))}
+QUEUES_UNKNOWN = {key: value for queue in queue_scripts.QUEUES for key, value in ((queue, None), (f"{queue}_gap", "why"))}
 NO_RECORD = dict.fromkeys("recorder callers contexts runs steps channels last_sends operations past_calls".split())
 UNREAD = {"presence": "unread", "gap": "why", "threads": None, "comms": None} | QUEUES_UNKNOWN | NO_RECORD
 
@@ -197,7 +197,7 @@ def test_a_core_of_too_large_a_job(build, start, tmp_path):
 
 def test_a_layout_without_an_end_is_learned_again(play_script, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    job = play_script(MPICH, scripts.Script().settle())
+    job = play_script(MPICH, queue_scripts.Script().await_arrival())
     path = Path(mpiwhy("learn", job.pid).stdout.split()[-1])
 
     def make_huge():

@@ -7,11 +7,11 @@ import subprocess
 
 import pytest
 
-import scripts
+import queue_scripts
 from harness import BUILD, MPICH, MPICH5, OPENMPI, OPENMPI5, PROGRAMS, end_watchers, learn, mpiwhy_json, need
-from libraries import OVER_LIBFABRIC
+from mpi_builds import OVER_LIBFABRIC
 from print_rank_ids import RECORDER
-from scripts import QUEUES, WORLD, Entry
+from queue_scripts import QUEUES, WORLD, Entry
 
 DLL = BUILD / ".libs/libmpiwhy-mqd.so"
 ENTRY_POINTS = """
@@ -54,7 +54,7 @@ def assert_listed(listed, expected, queues):
 @pytest.mark.parametrize("mpi, prepared", [(MPICH, True), (MPICH, False), (OPENMPI, True), (OPENMPI5, False)],
                          ids=lambda value: getattr(value, "name", "prepared" if value else "bare"))
 def test_another_debugger_gets_all_three_queues(mpi, prepared, play_script, plain_debugger):
-    script = scripts.every_kind()
+    script = queue_scripts.every_kind()
     job = play_script(mpi, script, prepared)
     learn(job)
     listed = plain_debugger(job, 2, **({} if prepared else {"QUEUE_DLL": str(DLL)}))
@@ -65,7 +65,7 @@ def test_another_debugger_gets_all_three_queues(mpi, prepared, play_script, plai
 
 @pytest.mark.parametrize("prepared", [True, False], ids=["prepared", "bare"])
 def test_without_a_layout_another_debugger_is_told_what_is_unknown(prepared, play_script, plain_debugger, tmp_path):
-    script = scripts.every_kind()
+    script = queue_scripts.every_kind()
     listed = plain_debugger(play_script(MPICH, script, prepared), 2, QUEUE_DLL=str(DLL), XDG_CACHE_HOME=str(tmp_path))
     known = ["sends", "receives"] if prepared else []
     assert [queue for queue in QUEUES if listed[queue] is not None] == known
@@ -73,7 +73,7 @@ def test_without_a_layout_another_debugger_is_told_what_is_unknown(prepared, pla
 
 
 def test_another_debugger_takes_no_partial_queue_for_whole(play_script, plain_debugger):
-    script = scripts.Script()
+    script = queue_scripts.Script()
     script.receive(0, WORLD, 1, 7, 4)  # inside libfabric
     script.receive(0, "MPI_COMM_SELF", 0, 8, 4)
     job = play_script(MPICH5, script, env=OVER_LIBFABRIC)

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-import scripts
-from debugging import EXTENSION, by_hand, debug, queue_rows, rank_rows, through_mpiwhy
+import queue_scripts
+from gdb_session import EXTENSION, by_hand, debug, queue_rows, rank_rows, through_mpiwhy
 from harness import BUILD, MPICH, MPIWHY, OPENMPI, OPENMPI5, SOURCE, end_watchers, mpiwhy, mpiwhy_json, wait_until
-from scripts import Entry
+from queue_scripts import Entry
 
 MPIS = [MPICH, OPENMPI, OPENMPI5]  # the last has DWARF for some of its types, which the DLL prefers
 MANUAL = (SOURCE / "docs/guide/gdb.md").read_text()
@@ -33,7 +33,7 @@ def is_free(pid):
     return statuses and all("TracerPid:\t0\n" in status and re.search(r"State:\t[RSD]", status) for status in statuses)
 
 
-def expected_rows(script, ranks=range(scripts.RANKS), queues=scripts.QUEUES):
+def expected_rows(script, ranks=range(queue_scripts.RANKS), queues=queue_scripts.QUEUES):
     return collections.Counter((rank, queue, entry) for rank in ranks for queue in queues
                                for entry in script.expected[rank][queue])
 
@@ -49,7 +49,7 @@ def hang(build, start):
 
 @pytest.mark.parametrize("mpi", MPIS, ids=lambda mpi: mpi.name)
 def test_gdb_on_a_plain_mpiexec_lists_ranks_and_queues(mpi, play_script, tmp_path):
-    script = scripts.every_kind()
+    script = queue_scripts.every_kind()
     job = play_script(mpi, script)
     pids = rank_pids(job)
     ranks, queues, again, inferiors, _ = debug(
@@ -66,7 +66,7 @@ def test_gdb_on_a_plain_mpiexec_lists_ranks_and_queues(mpi, play_script, tmp_pat
 
 @pytest.mark.parametrize("prepared", [True, False], ids=["prepared", "bare"])
 def test_a_queue_that_cannot_be_read_is_unknown(prepared, play_script, tmp_path):
-    script = scripts.every_kind()
+    script = queue_scripts.every_kind()
     job = play_script(MPICH, script, prepared)
     (tmp_path / "file").touch()
     queues, _ = debug(through_mpiwhy(job.pid), "mpi queues 2",
@@ -85,8 +85,8 @@ def test_every_command_works_while_gdb_holds_the_ranks(mpi, hang):
     assert rank_rows(attached) == [(True, 0, "2", pids[0]), (False, 1, "3", pids[1])]
     assert rank_rows(switched) == [(True, 1, "3", pids[1])]
     assert "in main" in before and after == before
-    assert queue_rows(queues) == [(1, "receives", Entry(scripts.WORLD, 0, 8, 4)),
-                                  (1, "unexpected", Entry(scripts.WORLD, 0, 7, 4))]
+    assert queue_rows(queues) == [(1, "receives", Entry(queue_scripts.WORLD, 0, 8, 4)),
+                                  (1, "unexpected", Entry(queue_scripts.WORLD, 0, 7, 4))]
     assert re.search(r"MPI_Recv at wrong_tag.c:\d+ in main", queues) and "rank 0: all queues empty" in queues
     assert re.findall(r"^(\d) +main .*\n +(\w+)", stacks, re.M) == [("0", "MPI_Barrier"), ("1", "MPI_Recv")]
     assert why.startswith("deadlock: rank 1 waits for tag 8 from rank 0, but rank 0 sent tag 7\n")

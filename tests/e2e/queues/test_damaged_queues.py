@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import harness
-import scripts
-from scripts import QUEUES, WORLD
+import queue_scripts
+from queue_scripts import QUEUES, WORLD
 
 WILD = 0xdead0000
 VICTIM = 1
@@ -71,7 +71,7 @@ def worker_damage(m, pointer):
     yield ["receives"], receive - m.UCX_RECEIVE_LINK + m.UCX_RECEIVE_BYTES, 1 << 63
     for link in arrival, WILD, 0, worker + m.UCX_UNEXPECTED_LIST:
         yield ["unexpected"], arrival + m.UCX_LINK_NEXT, link
-    yield ["unexpected"], arrival - m.UCX_ARRIVAL_LINK + m.UCX_ARRIVAL_LENGTH, 0xffffffff
+    yield ["unexpected"], arrival - m.UCX_DESC_LINK + m.UCX_DESC_LENGTH, 0xffffffff
     yield ["sends"], chunk + m.UCX_CHUNK_NEXT, chunk
     yield ["sends"], chunk + m.UCX_CHUNK_COUNT, 0xffffffff
     yield ["sends"], pool + m.UCX_POOL_ALIGNMENT, 0
@@ -116,12 +116,12 @@ def ob1_damage(m):
 
 
 def three_of_each():
-    script = scripts.Script()
+    script = queue_scripts.Script()
     for tag in range(3):
-        script.receive(VICTIM, WORLD, scripts.ANY, 10 + tag, 4)
+        script.receive(VICTIM, WORLD, queue_scripts.ANY, 10 + tag, 4)
         script.send(0, WORLD, VICTIM, 20 + tag, 4)
         script.send(VICTIM, WORLD, 2, 30 + tag, 4, "issend")
-    return script.settle()
+    return script.await_arrival()
 
 
 @pytest.mark.parametrize("mpi, damage", [(harness.MPICH, ucx_damage), (harness.MPICH_CH3, ch3_damage),
@@ -159,7 +159,7 @@ def test_a_message_that_overtook_another_is_not_yet_unexpected(play_script):
     last = m[sentinel + m.OMPI_ITEM_PREVIOUS]
     before = m[last + m.OMPI_ITEM_PREVIOUS]
     m[before + m.OMPI_ITEM_NEXT], m[sentinel + m.OMPI_ITEM_PREVIOUS] = sentinel, before
-    m[last + m.OMPI_ITEM_NEXT] = m[last + m.OMPI_ITEM_PREVIOUS] = m[sender + m.OB1_PEER_EARLY] = last
+    m[last + m.OMPI_ITEM_NEXT] = m[last + m.OMPI_ITEM_PREVIOUS] = m[sender + m.OB1_PEER_OUT_OF_ORDER] = last
 
     victim = harness.mpiwhy_json("queues", job.pid)["ranks"][VICTIM]
     assert [entry["tag"] for entry in victim["unexpected"]] == [20, 21]

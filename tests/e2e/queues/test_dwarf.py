@@ -71,13 +71,13 @@ def library(tmp_path):
                                    "-gdwarf-4 -gsplit-dwarf", "-gdwarf-5 -gsplit-dwarf"])
 def test_forms_of_dwarf(flags, start, fake_mpi_dll, tmp_path):
     job = fake_mpi.launch(start, fake_mpi.build_library(tmp_path / "libmpi.so", *flags.split()))
-    fake_mpi.assert_all_whole(fake_mpi.queues(job, "--dll", fake_mpi_dll))
+    fake_mpi.assert_all_complete(fake_mpi.queues(job, "--dll", fake_mpi_dll))
 
 
 @pytest.mark.parametrize("options", [(), ("--relative",)], ids=["absolute", "relative"])
 def test_dwz(options, library, start, fake_mpi_dll):
     share_with_dwz(library, *options)
-    fake_mpi.assert_all_whole(fake_mpi.queues(fake_mpi.launch(start, library), "--dll", fake_mpi_dll))
+    fake_mpi.assert_all_complete(fake_mpi.queues(fake_mpi.launch(start, library), "--dll", fake_mpi_dll))
 
 
 def test_a_missing_dwz_file_gives_unknown(library, start, fake_mpi_dll):
@@ -88,7 +88,7 @@ def test_a_missing_dwz_file_gives_unknown(library, start, fake_mpi_dll):
 def test_a_separate_debug_file_counts_only_if_it_belongs_to_the_library(library, start, fake_mpi_dll, tmp_path):
     debug = split_off_debug_file(library, linked=True)
     job = fake_mpi.launch(start, library)
-    fake_mpi.assert_all_whole(fake_mpi.queues(job, "--dll", fake_mpi_dll))
+    fake_mpi.assert_all_complete(fake_mpi.queues(job, "--dll", fake_mpi_dll))
 
     stale = fake_mpi.build_library(tmp_path / "libstale.so", "-fpack-struct")
     split_off_debug_file(stale, linked=False).replace(debug)
@@ -102,7 +102,7 @@ def test_a_library_replaced_on_disk_is_not_read_from_the_new_file(library, start
     if rank["unknown"]:  # only root can open the file that was replaced
         fake_mpi.assert_unknown(rank, NO_TYPES)
     else:
-        fake_mpi.assert_whole(rank)
+        fake_mpi.assert_complete(rank)
 
 
 @pytest.mark.parametrize("with_dwz", [False, True], ids=["plain", "dwz"])
@@ -115,6 +115,6 @@ def test_debuginfod_is_asked_while_no_rank_is_held(with_dwz, library, start, fak
         for path in files:
             path.unlink()
         fake_mpi.assert_unknown(fake_mpi.queues(job, "--dll", fake_mpi_dll)[0], NO_TYPES)
-        fake_mpi.assert_all_whole(fake_mpi.queues(job, "--dll", fake_mpi_dll, DEBUGINFOD_URLS=url, no_proxy="127.0.0.1",
+        fake_mpi.assert_all_complete(fake_mpi.queues(job, "--dll", fake_mpi_dll, DEBUGINFOD_URLS=url, no_proxy="127.0.0.1",
                                         DEBUGINFOD_CACHE_PATH=str(tmp_path / "cache")))
     assert tracers == {0}

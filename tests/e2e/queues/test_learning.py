@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 
 import harness
-import scripts
-from libraries import linked_library
-from scripts import QUEUES, RANKS, WORLD
+import queue_scripts
+from mpi_builds import linked_library
+from queue_scripts import QUEUES, RANKS, WORLD
 
 LEARNING = "learning where"
 
@@ -29,10 +29,10 @@ def cache(tmp_path, monkeypatch):
 def job_with_a_message(play_script):
     """Starts a job in which rank 0 waits to send tag 7 to rank 1, and rank 1 waits for tag 8."""
     def job_with_a_message(mpi=harness.MPICH, **env):
-        script = scripts.Script()
+        script = queue_scripts.Script()
         script.send(0, WORLD, 1, 7, 4, "issend")
         script.receive(1, WORLD, 0, 8, 4)
-        return play_script(mpi, script.settle(), env=env)
+        return play_script(mpi, script.await_arrival(), env=env)
     return job_with_a_message
 
 
@@ -41,7 +41,7 @@ class Look:
     ranks: list
     learned: int
 
-    def assert_whole(self):
+    def assert_complete(self):
         found = [(rank["rank"], queue, entry["tag"], entry["bytes"])
                  for rank in self.ranks for queue in QUEUES for entry in rank[queue] or []]
         assert found == [(0, "sends", 7, 4), (1, "receives", 8, 4), (1, "unexpected", 7, 4)], self.ranks
@@ -77,7 +77,7 @@ def test_the_first_look_learns_once_with_no_tools_and_leaves_nothing(job_with_a_
 
     (tmp_path / "scratch").mkdir()
     first = look(job, PATH="/nonexistent", TMPDIR=str(tmp_path / "scratch"))
-    first.assert_whole()
+    first.assert_complete()
     assert first.learned == 1
     assert not our_learners() and not list((tmp_path / "scratch").iterdir())
     assert look(job) == Look(first.ranks, learned=0)
@@ -88,19 +88,19 @@ def test_two_looks_at_once_and_a_damaged_file_do_no_harm(job_with_a_message, cac
     job = job_with_a_message()
     with concurrent.futures.ThreadPoolExecutor() as pool:
         for each in pool.map(look, [job, job]):
-            each.assert_whole()
+            each.assert_complete()
     [file] = cache.iterdir()
     good = file.read_text()
     for damaged in good[:len(good) // 2], good.replace("UCX_RECEIVE_TAG ", "UCX_RECEIVE_TAG 1"):
         file.write_text(damaged)
-        look(job).assert_whole()
+        look(job).assert_complete()
         assert file.read_text() == good
 
 
 def test_other_settings_are_learned_apart(job_with_a_message, cache):
     for count, protocols in enumerate("ny", 1):
         job = job_with_a_message(UCX_PROTO_ENABLE=protocols)
-        look(job).assert_whole()
+        look(job).assert_complete()
         assert len(list(cache.iterdir())) == count
         job.stop()
 
@@ -115,7 +115,7 @@ def test_learning_ahead_of_time(mpi, target, job_with_a_message, build, cache):
     [file] = cache.iterdir()
     assert str(file) in done.stdout
     later = look(job)
-    later.assert_whole()
+    later.assert_complete()
     assert later.learned == 0
 
 
@@ -141,7 +141,7 @@ def test_a_passing_failure_is_tried_again(job_with_a_message, build, tmp_path):
     impostor = plant_impostor(build, tmp_path, "unlink(SELF); _exit(1);")
     harness.learn(job)
     assert not impostor.exists()
-    look(job).assert_whole()
+    look(job).assert_complete()
 
 
 @pytest.mark.parametrize("misbehaviour, reason", [
@@ -159,7 +159,7 @@ def test_a_failure_is_explained_and_remembered(misbehaviour, reason, job_with_a_
 
     impostor.unlink()
     assert harness.mpiwhy("learn", job.pid).returncode == 0
-    look(job).assert_whole()
+    look(job).assert_complete()
 
 
 def test_a_cache_that_cannot_be_written_is_explained(job_with_a_message):
@@ -178,7 +178,7 @@ def test_an_untrusted_library_is_run_only_when_asked(flaw, job_with_a_message, b
     refused = look(job)
     refused.assert_unknown("--trust")
     assert refused.learned == 0
-    look(job, "--trust").assert_whole()
+    look(job, "--trust").assert_complete()
 
 
 def test_the_learner_listens_on_loopback_only(build, tmp_path):
@@ -202,7 +202,7 @@ def ask_gdb(library, recipes):
 def test_learned_ucx_offsets_equal_dwarfs(build):
     program = build(harness.MPICH5, "scripted.c")
     facts = (harness.SOURCE / "mqd/sources/ucx_layout.h").read_text()
-    recipes = dict(re.findall(r'FACT\((\w+),[\s\\]*"(.*)"\)', facts))
+    recipes = dict(re.findall(r'ITEM\((\w+),[\s\\]*"(.*)"\)', facts))
     learned = {}
     for protocols in "ny":
         done = harness.mpiwhy("learn", program, env=os.environ | {"UCX_PROTO_ENABLE": protocols})

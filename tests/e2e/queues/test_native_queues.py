@@ -6,15 +6,15 @@ import contextlib
 import pytest
 
 import harness
-import libraries
-import scripts
-from libraries import Sends
-from scripts import QUEUES, RANKS, Entry
+import mpi_builds
+import queue_scripts
+from mpi_builds import Sends
+from queue_scripts import QUEUES, RANKS, Entry
 
 DATA_BYTES = 600
 
 
-@pytest.fixture(params=libraries.ALL, ids=str)
+@pytest.fixture(params=mpi_builds.ALL, ids=str)
 def library(request):
     return request.param
 
@@ -66,9 +66,9 @@ def assert_contents(ranks, script):
             assert shown == (contents if must_be_whole else contents[:len(shown)]), (queue, entry)
 
 
-@pytest.mark.parametrize("library", libraries.ALL + libraries.VARIANTS, ids=str)
+@pytest.mark.parametrize("library", mpi_builds.ALL + mpi_builds.VARIANTS, ids=str)
 def test_every_kind_of_operation(library, play_script):
-    script = scripts.every_kind()
+    script = queue_scripts.every_kind()
     queues = library.play(play_script, script)
 
     ranks = queues()
@@ -92,9 +92,9 @@ def test_every_kind_of_operation(library, play_script):
     assert {entry.comm for entry in internal} == {"rotated"}
 
 
-@pytest.mark.parametrize("library", libraries.ALL + libraries.VARIANTS, ids=str)
+@pytest.mark.parametrize("library", mpi_builds.ALL + mpi_builds.VARIANTS, ids=str)
 def test_rare_kinds_of_operation(library, play_script):
-    script = scripts.rare_kinds()
+    script = queue_scripts.rare_kinds()
     ranks = library.play(play_script, script)(f"--data={DATA_BYTES}")
     assert_exact(ranks, script, library.sends)
     assert_contents(ranks, script)
@@ -103,12 +103,12 @@ def test_rare_kinds_of_operation(library, play_script):
 
 
 def test_thousands_of_entries(library, play_script):
-    script = scripts.thousands()
+    script = queue_scripts.thousands()
     assert_exact(library.play(play_script, script, THREAD_MULTIPLE="1")(), script, library.sends)
 
 
 def test_blocking_calls(library, play_script):
-    script = scripts.blocked()
+    script = queue_scripts.blocked()
     queues = library.play(play_script, script)
 
     def all_posted():
@@ -120,7 +120,7 @@ def test_blocking_calls(library, play_script):
 
 
 def test_recorder_and_library_give_one_view(library, play_script):
-    script = scripts.every_kind()
+    script = queue_scripts.every_kind()
     ranks = library.play(play_script, script, prepared=True)(f"--data={DATA_BYTES}")
     assert_exact(ranks, script, Sends.ORDERED)
     assert_contents(ranks, script)
@@ -131,12 +131,12 @@ def test_recorder_and_library_give_one_view(library, play_script):
 
 
 def test_mpichs_own_dll_agrees(play_script):
-    queues = libraries.MPICH_DEBUG.play(play_script, scripts.every_kind())
-    ours, theirs = queues(), queues("--dll", f"{libraries.DEBUG_PREFIX}/lib/libtvmpich.so")
+    queues = mpi_builds.MPICH_DEBUG.play(play_script, queue_scripts.every_kind())
+    ours, theirs = queues(), queues("--dll", f"{mpi_builds.DEBUG_PREFIX}/lib/libtvmpich.so")
 
     def what_it_knows(entries):
         """No sizes, no peers outside MPI_COMM_WORLD, and an order of communicators and of sends of its own."""
-        return [Entry(entry.comm, entry.peer if entry.comm == scripts.WORLD else None, entry.tag, 0)
+        return [Entry(entry.comm, entry.peer if entry.comm == queue_scripts.WORLD else None, entry.tag, 0)
                 for entry in map(envelope, entries)]
     assert len(ours) == len(theirs) == RANKS
     for our, their in zip(ours, theirs):

@@ -6,14 +6,14 @@ import json
 import pytest
 
 import harness
-import libraries
-import scripts
-from scripts import ANY, HUGE, QUEUES, RANKS, WORLD
+import mpi_builds
+import queue_scripts
+from queue_scripts import ANY, HUGE, QUEUES, RANKS, WORLD
 
-OPENMPI_UCX = libraries.Library(harness.over_ucx(harness.OPENMPI), "ucx", libraries.Sends.NONBLOCKING)
-OPENMPI5 = libraries.Library(harness.OPENMPI5, "ob1", libraries.Sends.ORDERED)
-OPENMPI5_UCX = libraries.Library(harness.over_ucx(harness.OPENMPI5), "ucx", libraries.Sends.NONBLOCKING)
-MPICH5_UCX = libraries.VARIANTS[1]
+OPENMPI_UCX = mpi_builds.Library(harness.over_ucx(harness.OPENMPI), "ucx", mpi_builds.Sends.NONBLOCKING)
+OPENMPI5 = mpi_builds.Library(harness.OPENMPI5, "ob1", mpi_builds.Sends.ORDERED)
+OPENMPI5_UCX = mpi_builds.Library(harness.over_ucx(harness.OPENMPI5), "ucx", mpi_builds.Sends.NONBLOCKING)
+MPICH5_UCX = mpi_builds.VARIANTS[1]
 
 
 def envelopes(entries):
@@ -25,19 +25,19 @@ def on_every_rank(script, verb, comm=WORLD, **arguments):
         script.step(rank, verb, comm, **arguments)
 
 
-@pytest.mark.parametrize("library", [libraries.MPICH, libraries.MPICH5, OPENMPI5, OPENMPI5_UCX], ids=str)
+@pytest.mark.parametrize("library", [mpi_builds.MPICH, mpi_builds.MPICH5, OPENMPI5, OPENMPI5_UCX], ids=str)
 def test_partitioned_operations_leave_no_queue_empty(library, play_script):
-    script = scripts.Script()
+    script = queue_scripts.Script()
     script.step(0, "precv", WORLD, 1, 7, 8)
     script.step(1, "psend", WORLD, 0, 8, 8)
-    ranks = library.play(play_script, script.settle())()
+    ranks = library.play(play_script, script.await_arrival())()
     assert "partitioned" in ranks[0]["unknown"]["receives"]
     assert "sends" in ranks[1]["unknown"]
     assert ranks[2]["receives"] == [] and "receives" not in ranks[2]["unknown"]
 
 
 def test_a_spawn_on_one_node_takes_libfabric(build, start):
-    settings = {name: value for name, value in libraries.OVER_LIBFABRIC.items() if "NOLOCAL" not in name}
+    settings = {name: value for name, value in mpi_builds.OVER_LIBFABRIC.items() if "NOLOCAL" not in name}
     job = start([*harness.MPICH5.launcher(1), build(harness.MPICH5, "spawned_receive.c")], False, env=settings)
     job.wait_for_output("ready", 2)
     harness.learn(job)
@@ -47,9 +47,9 @@ def test_a_spawn_on_one_node_takes_libfabric(build, start):
 
 
 @pytest.mark.parametrize("reused", [False, True], ids=["freed", "reused"])
-@pytest.mark.parametrize("library", [libraries.MPICH, libraries.OPENMPI, OPENMPI_UCX], ids=str)
+@pytest.mark.parametrize("library", [mpi_builds.MPICH, mpi_builds.OPENMPI, OPENMPI_UCX], ids=str)
 def test_operations_on_a_freed_communicator_are_listed_once(library, reused, play_script):
-    script = scripts.Script()
+    script = queue_scripts.Script()
     script.step(0, "irecv", "rotated", 1, 7, 4)
     script.step(0, "strided_recv", "rotated", 2, 8, 8)
     script.step(0, "issend", "rotated", 1, 9, 4)
@@ -60,7 +60,7 @@ def test_operations_on_a_freed_communicator_are_listed_once(library, reused, pla
     if reused:  # with other ranks than "rotated" has
         on_every_rank(script, "dup", tag=1)
         script.step(0, "irecv", "copy1", 1, 11, 4)
-    ranks = library.play(play_script, script.settle(), prepared=True)()
+    ranks = library.play(play_script, script.await_arrival(), prepared=True)()
     expected = [("rotated", 1, 7), ("rotated", 2, 8)] + [("copy1", 1, 11)] * reused
     assert collections.Counter(envelopes(ranks[0]["receives"])) == collections.Counter(expected)
     assert all(library.source in entry["sources"] for entry in ranks[0]["receives"])
@@ -74,9 +74,9 @@ def saved_queues(job, tmp_path):
     return [part for part in map(json.loads, (tmp_path / "saved").read_text().splitlines()) if "rank" in part]
 
 
-@pytest.mark.parametrize("library", [libraries.MPICH, MPICH5_UCX, libraries.MPICH_CH3, libraries.OPENMPI], ids=str)
+@pytest.mark.parametrize("library", [mpi_builds.MPICH, MPICH5_UCX, mpi_builds.MPICH_CH3, mpi_builds.OPENMPI], ids=str)
 def test_a_receive_whose_data_is_under_way_is_not_pending(library, play_script, tmp_path):
-    script = scripts.Script()
+    script = queue_scripts.Script()
     script.step(0, "irecv", WORLD, ANY, 7, 16 * HUGE)
     script.step(0, "irecv", WORLD, ANY, 7, 4)
     on_every_rank(script, "barrier")
@@ -90,7 +90,7 @@ def test_a_receive_whose_data_is_under_way_is_not_pending(library, play_script, 
     assert receives[1]["sources"] != ["recorder"]
 
 
-@pytest.mark.parametrize("library, prepared", [(libraries.OPENMPI, True), (OPENMPI5, False), (OPENMPI_UCX, False)],
+@pytest.mark.parametrize("library, prepared", [(mpi_builds.OPENMPI, True), (OPENMPI5, False), (OPENMPI_UCX, False)],
                          ids=str)
 def test_entries_among_many_idle_communicators(library, prepared, build, start, tmp_path):
     job = start([*library.mpi.launcher(1), build(library.mpi, "many_communicators.c")], prepared)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-import scripts
+import queue_scripts
 import fake_mpi
 from odd_rank_states import without_perf
 from harness import MPICH, PATIENCE_S, descendants, learn, mpiwhy_json, need, wait_until
@@ -117,7 +117,7 @@ def gdb(start):
 @pytest.fixture
 def blocked(play_script):
     """A hung job, in which rank 0 spins in a receive with tag 40."""
-    job = play_script(MPICH, scripts.blocked())
+    job = play_script(MPICH, queue_scripts.blocked())
     learn(job)
     job.pids = [rank["pid"] for rank in mpiwhy_json("ranks", job.pid)["ranks"]]
     wait_until(lambda: fake_mpi.queues(job)[0]["receives"], "rank 0 to block")
@@ -151,7 +151,7 @@ def midway(build, start, fake_mpi_library, fake_mpi_dll, tmp_path):
     mark = tmp_path / "listing"
     look = subprocess.Popen([*without_perf(build), "queues", str(job.pid), "--dll", fake_mpi_dll, "--json"],
                             stdout=subprocess.PIPE, preexec_fn=os.setpgrp,
-                            env=os.environ | {"TOY_MARK": str(mark), "TOY_AWAIT": str(tmp_path / "go")})
+                            env=os.environ | {"FAKE_MPI_MARK": str(mark), "FAKE_MPI_AWAIT": str(tmp_path / "go")})
     wait_until(mark.exists, "the DLL to run")
     assert set(map(state, job.pids)) == {"t"}
     return job, look
@@ -178,7 +178,7 @@ def test_mpiwhy_lets_go_before_ctrl_z_suspends_it(midway, tmp_path):
     wait_until(lambda: state(look.pid) == "T", "mpiwhy to be suspended")
     wait_for_release(job)
     os.killpg(look.pid, signal.SIGCONT)
-    fake_mpi.assert_all_whole(json.loads(look.communicate()[0])["ranks"])
+    fake_mpi.assert_all_complete(json.loads(look.communicate()[0])["ranks"])
 
 
 def test_ranks_go_on_while_mpiwhy_is_stopped_midway(midway, tmp_path):
@@ -187,7 +187,7 @@ def test_ranks_go_on_while_mpiwhy_is_stopped_midway(midway, tmp_path):
     wait_for_release(job)
     (tmp_path / "go").touch()
     look.send_signal(signal.SIGCONT)
-    fake_mpi.assert_all_whole(json.loads(look.communicate()[0])["ranks"])
+    fake_mpi.assert_all_complete(json.loads(look.communicate()[0])["ranks"])
 
 
 def test_a_signal_sent_to_a_held_rank_arrives_afterwards(midway):

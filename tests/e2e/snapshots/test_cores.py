@@ -18,7 +18,7 @@ from harness import MPICH, mpiwhy, mpiwhy_json, wait_until
 from labelled import command_for
 from reports import LISTINGS, WRONG_TAG, assert_refused, reports, wait_for_wrong_tag
 from print_rank_ids import state
-from scripts import QUEUES
+from queue_scripts import QUEUES
 
 PT_LOAD, PF_W = 1, 2
 

@@ -10,16 +10,16 @@ from pathlib import Path
 import pytest
 
 import harness
-import libraries
-import scripts
+import mpi_builds
+import queue_scripts
 from harness import BUILD, PATIENCE_S, SOURCE, mpiwhy
 from core_files import by_gcore
 
 SECONDS = int(os.environ.get("MPIWHY_FUZZ_SECONDS", 0))
 FUZZERS = BUILD / "fuzz" if SECONDS else BUILD
-LIBRARIES = [libraries.MPICH, libraries.OPENMPI]
+LIBRARIES = [mpi_builds.MPICH, mpi_builds.OPENMPI]
 if SECONDS and harness.CONDA.exists():
-    LIBRARIES = [library for library in libraries.ALL if not library.has_dwarf]
+    LIBRARIES = [library for library in mpi_builds.ALL if not library.has_dwarf]
 
 
 def fuzz(name, seeds, directory, **env):
@@ -43,7 +43,7 @@ def fuzz(name, seeds, directory, **env):
 def jobs(play_script, tmp_path):
     """A directory of cores for each library. Every other job has the recorder."""
     for number, library in enumerate(LIBRARIES):
-        job = play_script(library.mpi, scripts.every_kind(), prepared=number % 2 == 0)
+        job = play_script(library.mpi, queue_scripts.every_kind(), prepared=number % 2 == 0)
         harness.learn(job)
         directory = tmp_path / "jobs" / str(number)
         directory.mkdir(parents=True)
@@ -68,7 +68,7 @@ def test_the_agents_stream(tmp_path):
 
 
 def test_the_snapshot_reader(play_script, tmp_path):
-    job = play_script(harness.MPICH, scripts.every_kind(), prepared=True)
+    job = play_script(harness.MPICH, queue_scripts.every_kind(), prepared=True)
     assert mpiwhy("snapshot", job.pid, "--data", "-o", tmp_path / "real.jsonl").returncode == 0
     harness.end_descendants()
     files = [tmp_path / "real.jsonl", *(SOURCE / "tests/samples").glob("*.jsonl")]

@@ -1,6 +1,6 @@
-#include "learn/learner/self.h"
+#include "learn/learner/self_memory.h"
 
-#include "learn/learner/family_probe.h"
+#include "learn/learner/learner.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -12,18 +12,18 @@
 
 enum { LOWEST_ADDRESS = 1 << 16, ADDRESS_BITS = 47, PAGE_BYTES = 4096, KNOWN_PAGES = 1 << 13 };
 
-static struct page {
+static struct page_status {
     uint64_t number;
-    unsigned era;
+    unsigned generation;
     bool readable;
 } pages[KNOWN_PAGES];
-static unsigned era;
-static struct span library_code, library_data;
+static unsigned generation;
+static struct address_range library_code, library_data;
 
 void self_load(const char *path)
 {
     if (!dlopen(path, RTLD_LAZY | RTLD_GLOBAL))
-        give_up("%s", dlerror());
+        fail("%s", dlerror());
 }
 
 /* Plug-ins are often loaded privately, so the global scope is not enough. */
@@ -53,15 +53,15 @@ static bool is_readable(uint64_t address)
     if (address < LOWEST_ADDRESS || address >> ADDRESS_BITS)
         return false;
     uint64_t number = address / PAGE_BYTES;
-    struct page *page = &pages[record_hash(number) % KNOWN_PAGES];
-    if (page->number != number || page->era != era)
-        *page = (struct page){ number, era, kernel_can_read(address) };
+    struct page_status *page = &pages[record_hash(number) % KNOWN_PAGES];
+    if (page->number != number || page->generation != generation)
+        *page = (struct page_status){ number, generation, kernel_can_read(address) };
     return page->readable;
 }
 
-void self_forget_pages(void)
+void self_invalidate_pages(void)
 {
-    era++;
+    generation++;
 }
 
 static bool read_memory(uint64_t address, void *buffer, size_t size)
@@ -76,7 +76,7 @@ static bool read_memory(uint64_t address, void *buffer, size_t size)
 uint64_t peek(uint64_t address, size_t size)
 {
     uint64_t number = 0;
-    return !span_holds(library_code, address) && read_memory(address, &number, size) ? number : 0;
+    return !range_contains(library_code, address) && read_memory(address, &number, size) ? number : 0;
 }
 
 static int find_segments(struct dl_phdr_info *library, size_t size, void *anchor)
@@ -84,19 +84,19 @@ static int find_segments(struct dl_phdr_info *library, size_t size, void *anchor
     (void)size;
     for (size_t i = 0; i < library->dlpi_phnum; i++) {
         const Elf64_Phdr *segment = &library->dlpi_phdr[i];
-        struct span span = { library->dlpi_addr + segment->p_vaddr, segment->p_memsz };
-        uint64_t padding = -span.start % sizeof(uint64_t);
+        struct address_range range = { library->dlpi_addr + segment->p_vaddr, segment->p_memsz };
+        uint64_t padding = -range.start % sizeof(uint64_t);
         if (segment->p_type != PT_LOAD)
             continue;
-        if (span_holds(span, (uint64_t)anchor))
-            library_code = span;
-        else if (library_code.size && (segment->p_flags & PF_W) && span.size > library_data.size + padding)
-            library_data = (struct span){ span.start + padding, span.size - padding };
+        if (range_contains(range, (uint64_t)anchor))
+            library_code = range;
+        else if (library_code.size && (segment->p_flags & PF_W) && range.size > library_data.size + padding)
+            library_data = (struct address_range){ range.start + padding, range.size - padding };
     }
     return library_code.size > 0;
 }
 
-struct span self_library_data(void)
+struct address_range self_library_data(void)
 {
     return library_data;
 }
@@ -134,14 +134,14 @@ static const mqs_image_callbacks image_callbacks = {
 };
 static const mqs_process_callbacks process_callbacks = { .mqs_fetch_data_fp = fetch_data };
 
-const struct target self = { .process_callbacks = &process_callbacks, .image_callbacks = &image_callbacks };
+const struct debuggee self = { .process_callbacks = &process_callbacks, .image_callbacks = &image_callbacks };
 
-void self_open(void)
+void self_init(void)
 {
     dl_iterate_phdr(find_segments, self_symbol(MPI_ANCHOR));
     /* Freeing must not take away a page that is known to be readable. */
     mallopt(M_MMAP_MAX, 0);
     mallopt(M_TRIM_THRESHOLD, -1);
-    if (!kernel_can_read((uint64_t)&era))
-        give_up("cannot read its own memory: %s", strerror(errno));
+    if (!kernel_can_read((uint64_t)&generation))
+        fail("cannot read its own memory: %s", strerror(errno));
 }

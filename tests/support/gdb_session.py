@@ -4,7 +4,7 @@ import re
 import subprocess
 
 import harness
-from scripts import Entry
+from queue_scripts import Entry
 
 EXTENSION = harness.BUILD / "mpiwhy-gdb.py"
 DIVIDER = "--- next command ---"

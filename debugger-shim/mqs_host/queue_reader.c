@@ -1,11 +1,11 @@
-#include "mqs_host/reader.h"
+#include "mqs_host/queue_reader.h"
 
 #include "common/error.h"
 #include "common/install_paths.h"
 #include "learn/learn.h"
-#include "mqs_host/isolate.h"
+#include "mqs_host/isolated_dll.h"
 #include "mqs_host/iterate.h"
-#include "mqs_host/named_dll.h"
+#include "mqs_host/vendor_dll.h"
 #include "target/dwarf_types.h"
 #include "target/memory.h"
 #include "target/trusted_code.h"
@@ -21,12 +21,12 @@ struct queue_reader {
     /* For the current look. */
     size_t data_bytes;
     bool uses_own;
-    const char *unlearned; /* why the library's layout is unknown */
+    const char *learn_failure; /* why the library's layout is unknown */
     const char *other; /* the path of someone else's DLL, or NULL */
-    const char *other_refusal;
+    const char *other_untrusted;
 
     /* From the copy to the finish. */
-    struct contents *contents; /* NULL when none are wanted */
+    struct message_contents *contents; /* NULL when none are wanted */
     unsigned from_other; /* the classes for which the other DLL was asked, as bits */
     struct rank_queues other_queues;
 };
@@ -68,8 +68,8 @@ static void prepare_own(struct queue_reader *reader, bool trust, bool may_learn)
 {
     if (!session_prepare(reader->own) && may_learn) {
         g_autoptr(GError) error = NULL;
-        if (!learn_layout(reader->process, trust, &error))
-            reader->unlearned = g_intern_string(error->message);
+        if (!learn_layout_on_demand(reader->process, trust, &error))
+            reader->learn_failure = g_intern_string(error->message);
         session_prepare(reader->own);
     }
     session_read_ahead(reader->own);
@@ -79,7 +79,7 @@ void queue_reader_prepare(struct queue_reader *reader, const struct reader_optio
 {
     reader->data_bytes = options->data_bytes;
     reader->uses_own = !options->dll || is_own_dll(options->dll);
-    reader->unlearned = reader->other = reader->other_refusal = NULL;
+    reader->learn_failure = reader->other = reader->other_untrusted = NULL;
     if (reader->uses_own && reader->own)
         prepare_own(reader, options->trust, may_learn && !options->dll);
     if (!reader->uses_own) {
@@ -87,24 +87,24 @@ void queue_reader_prepare(struct queue_reader *reader, const struct reader_optio
         reader->other = g_intern_string(path);
     } else if (!options->dll) {
         g_autoptr(GError) error = NULL;
-        reader->other = named_dll(reader->process);
+        reader->other = vendor_dll_find(reader->process);
         if (reader->other && !options->trust && !trusted_code_check(reader->process, reader->other, &error))
-            reader->other_refusal = g_intern_string(error->message);
+            reader->other_untrusted = g_intern_string(error->message);
     }
-    if (reader->other && !reader->other_refusal)
+    if (reader->other && !reader->other_untrusted)
         type_index_build(reader->process); /* or each child would do it again */
 }
 
-static void drop_copy(struct queue_reader *reader)
+static void clear_copy(struct queue_reader *reader)
 {
-    g_clear_pointer(&reader->contents, contents_free);
+    g_clear_pointer(&reader->contents, message_contents_free);
     rank_queues_clear(&reader->other_queues);
     reader->from_other = 0;
 }
 
 void queue_reader_free(struct queue_reader *reader)
 {
-    drop_copy(reader);
+    clear_copy(reader);
     g_clear_pointer(&reader->own, session_free);
     g_free(reader);
 }
@@ -117,21 +117,21 @@ static void list_own(struct queue_reader *reader, struct rank_queues *ret)
     }
     /* The DLL may read idle communicators now, and checks those against changes itself. */
     memory_set_caching(process_memory(reader->process), true);
-    const char *failure = walk_update(reader->own);
+    const char *failure = iterate_update(reader->own);
     memory_set_caching(process_memory(reader->process), false);
     struct listing listing = listing_begin(reader->process, reader->contents, ret);
-    walk_queues(reader->own, failure, listing_add, &listing);
+    iterate_queues(reader->own, failure, listing_add, &listing);
 }
 
 static void read_other(struct queue_reader *reader, struct rank_queues *ret)
 {
-    if (reader->other_refusal) {
-        rank_queues_set_unknown(ret, reader->other_refusal);
+    if (reader->other_untrusted) {
+        rank_queues_set_unknown(ret, reader->other_untrusted);
         return;
     }
     struct listing listing = listing_begin(reader->process, reader->contents, ret);
     listing.copies_contents = true;
-    isolate_list_queues(reader->other, reader->world_rank, &listing);
+    isolated_dll_list_queues(reader->other, reader->world_rank, &listing);
 }
 
 static void fill_from_other(struct queue_reader *reader, struct rank_queues *queues)
@@ -157,15 +157,15 @@ static unsigned copy_own(struct queue_reader *reader)
 {
     if (!reader->own)
         return (1U << QUEUE_CLASSES) - 1;
-    return reader->own->dll->mqsx_copy(&reader->own->rank, reader->contents ? contents_copy : NULL,
+    return reader->own->dll->mqsx_copy(&reader->own->rank, reader->contents ? message_contents_copy : NULL,
                                        reader->contents);
 }
 
 void queue_reader_copy(struct queue_reader *reader, struct rank_queues *ret)
 {
-    drop_copy(reader);
+    clear_copy(reader);
     if (reader->data_bytes > 0)
-        reader->contents = contents_new(reader->process, reader->data_bytes);
+        reader->contents = message_contents_new(reader->process, reader->data_bytes);
     if (!reader->uses_own) {
         read_other(reader, ret);
         return;
@@ -185,15 +185,15 @@ void queue_reader_finish(struct queue_reader *reader, struct rank_queues *ret)
         list_own(reader, ret);
         fill_from_other(reader, ret);
     }
-    drop_copy(reader);
+    clear_copy(reader);
     if (reader->uses_own && reader->own)
         session_copy_record(reader->own, ret);
     for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++)
-        if (reader->unlearned && !ret->of[op_class].entries)
-            ret->of[op_class].unread_reason = reader->unlearned;
+        if (reader->learn_failure && !ret->of[op_class].entries)
+            ret->of[op_class].unread_reason = reader->learn_failure;
 }
 
-void queue_reader_read_pulse(struct queue_reader *reader, bool whole, struct rank_queues *ret)
+void queue_reader_read_record(struct queue_reader *reader, bool whole, struct rank_queues *ret)
 {
     if (!reader->own || !reader->own->dll->mqsx_update_pulse || !reader->own->dll->mqsx_update_record) {
         ret->record_unread_reason =

@@ -1,22 +1,22 @@
-#include "mqd/merge.h"
+#include "mqd/merge_views.h"
 
 #include "mqd/debugger.h"
 
 #include <string.h>
 
 /* What an entry must share with its twin in the other view. */
-enum likeness { SAME_BUFFER, SAME_ENVELOPE, SAME_TAG };
+enum pairing_rule { SAME_BUFFER, SAME_ENVELOPE, SAME_TAG };
 
 /* An entry in a list that is sorted by that. */
-struct candidate {
-    uint64_t likeness;
+struct merge_candidate {
+    uint64_t key;
     struct view_entry *entry;
     const struct view_comm *comm;
 };
 
-struct merge {
+struct view_merge {
     struct view *recorded, *library;
-    struct view_comm **twins; /* for each of the library's communicators: the recorded one, or NULL */
+    struct view_comm **partners; /* for each of the library's communicators: the recorded one, or NULL */
     struct vector ours, theirs; /* the candidates of each */
     bool across_comms; /* where one peer has different local ranks */
     bool failed;
@@ -27,30 +27,30 @@ static struct view_comm *comm_at(const struct view *view, size_t index)
     return VECTOR_AT(view->comms, struct view_comm, index);
 }
 
-static bool is_single(const struct view_entry *entry)
+static bool can_pair(const struct view_entry *entry)
 {
     return !entry->paired && !entry->is_probe && !(entry->detail.flags & MQSX_INTERNAL);
 }
 
 /* Newest first, because of several like operations the oldest are the ones that the library has finished. */
-static void add_candidates(struct merge *merge, const struct view_comm *comm, int op_class,
-                           enum likeness likeness, struct vector *ret)
+static void add_candidates(struct view_merge *merge, const struct view_comm *comm, int op_class,
+                           enum pairing_rule rule, struct vector *ret)
 {
     /* For a rank that is alone in its communicator, a library need not tell any source from the only one. */
-    bool ignores_peer = likeness == SAME_TAG || comm->size + comm->remote_size == 1;
+    bool ignores_peer = rule == SAME_TAG || comm->size + comm->remote_size == 1;
     for (size_t i = comm->entries[op_class].count; i-- > 0 && !merge->failed;) {
         struct view_entry *entry = VECTOR_AT(comm->entries[op_class], struct view_entry, i);
         bool is_recorded = entry->detail.sources & MQSX_FROM_RECORDER;
-        if (!is_single(entry) || (likeness == SAME_TAG && !is_recorded && entry->local_peer != RECORD_NONE))
+        if (!can_pair(entry) || (rule == SAME_TAG && !is_recorded && entry->local_peer != RECORD_NONE))
             continue;
         /* The library knows a send's peer as a process, and a receive's only as a number. */
         bool by_process = merge->across_comms && op_class == mqs_pending_sends;
         uint64_t peer = ignores_peer ? 0 : (uint32_t)(by_process ? entry->peer : entry->local_peer);
         uint64_t envelope = record_hash(peer << 32 | (uint32_t)entry->tag);
-        struct candidate *candidate = vector_push(ret, sizeof *candidate);
+        struct merge_candidate *candidate = vector_push(ret, sizeof *candidate);
         if (candidate)
             *candidate =
-                (struct candidate){ envelope + (likeness == SAME_BUFFER ? entry->buffer : 0), entry, comm };
+                (struct merge_candidate){ envelope + (rule == SAME_BUFFER ? entry->buffer : 0), entry, comm };
         merge->failed |= !candidate;
     }
 }
@@ -74,26 +74,26 @@ static void merge_entry(struct view_entry *recorded, struct view_entry *found)
 }
 
 /* How many candidates from `first` on have this likeness. */
-static size_t count_alike(const struct vector *candidates, size_t first, uint64_t likeness)
+static size_t count_with_key(const struct vector *candidates, size_t first, uint64_t key)
 {
     size_t end = first;
-    while (end < candidates->count && VECTOR_AT(*candidates, struct candidate, end)->likeness == likeness)
+    while (end < candidates->count && VECTOR_AT(*candidates, struct merge_candidate, end)->key == key)
         end++;
     return end - first;
 }
 
 /* Uses up the candidates. Returns whether any were paired. */
-static bool pair_candidates(struct merge *merge)
+static bool pair_candidates(struct view_merge *merge)
 {
-    merge->failed |= !vector_sort(&merge->ours, sizeof(struct candidate)) ||
-                     !vector_sort(&merge->theirs, sizeof(struct candidate));
+    merge->failed |= !vector_sort(&merge->ours, sizeof(struct merge_candidate)) ||
+                     !vector_sort(&merge->theirs, sizeof(struct merge_candidate));
     bool any = false;
     for (size_t i = 0, j = 0; !merge->failed && i < merge->ours.count && j < merge->theirs.count;) {
-        const struct candidate *ours = VECTOR_AT(merge->ours, struct candidate, i);
-        const struct candidate *theirs = VECTOR_AT(merge->theirs, struct candidate, j);
-        uint64_t likeness = ours->likeness < theirs->likeness ? ours->likeness : theirs->likeness;
-        size_t our_count = count_alike(&merge->ours, i, likeness);
-        size_t their_count = count_alike(&merge->theirs, j, likeness);
+        const struct merge_candidate *ours = VECTOR_AT(merge->ours, struct merge_candidate, i);
+        const struct merge_candidate *theirs = VECTOR_AT(merge->theirs, struct merge_candidate, j);
+        uint64_t key = ours->key < theirs->key ? ours->key : theirs->key;
+        size_t our_count = count_with_key(&merge->ours, i, key);
+        size_t their_count = count_with_key(&merge->theirs, j, key);
         /* Age tells which are left only within one communicator. */
         bool certain = our_count <= their_count || ours[0].comm == ours[our_count - 1].comm;
         for (size_t k = 0; certain && k < our_count && k < their_count; k++) {
@@ -110,20 +110,21 @@ static bool pair_candidates(struct merge *merge)
 /* A receive that the record lacks could be taken for an earlier one with its envelope, which has been
  * matched.
  */
-static enum likeness loosest_likeness(const struct merge *merge, int op_class)
+static enum pairing_rule loosest_rule(const struct view_merge *merge, int op_class)
 {
-    return op_class == mqs_pending_receives && merge->recorded->gap[op_class] ? SAME_BUFFER : SAME_TAG;
+    return op_class == mqs_pending_receives && merge->recorded->unread_reason[op_class] ? SAME_BUFFER
+                                                                                        : SAME_TAG;
 }
 
-static bool pair_comms(struct merge *merge, const struct view_comm *ours, const struct view_comm *theirs,
-                       enum likeness likeness)
+static bool pair_comms(struct view_merge *merge, const struct view_comm *ours, const struct view_comm *theirs,
+                       enum pairing_rule rule)
 {
     bool any = false;
     for (int op_class = 0; op_class < VIEW_CLASSES; op_class++) {
-        if (!ours->entries[op_class].count || likeness > loosest_likeness(merge, op_class))
+        if (!ours->entries[op_class].count || rule > loosest_rule(merge, op_class))
             continue;
-        add_candidates(merge, ours, op_class, likeness, &merge->ours);
-        add_candidates(merge, theirs, op_class, likeness, &merge->theirs);
+        add_candidates(merge, ours, op_class, rule, &merge->ours);
+        add_candidates(merge, theirs, op_class, rule, &merge->theirs);
         any |= pair_candidates(merge);
     }
     return any;
@@ -138,7 +139,7 @@ static uint64_t predefined_key(const struct view_comm *comm)
 }
 
 /* A handle that was freed and used again is the newest's, and a name is the oldest's. */
-static void index_handles(struct merge *merge, struct map *ret)
+static void index_handles(struct view_merge *merge, struct map *ret)
 {
     for (size_t i = 0, earlier; i < merge->recorded->comms.count && !merge->failed; i++) {
         const struct view_comm *comm = comm_at(merge->recorded, i);
@@ -150,22 +151,22 @@ static void index_handles(struct merge *merge, struct map *ret)
 }
 
 /* A handle is a number in MPICH's own ABI, and the object's address in the others. */
-static struct view_comm *find_twin(const struct merge *merge, const struct map *handles,
-                                   const struct view_comm *comm)
+static struct view_comm *find_recorded_comm(const struct view_merge *merge, const struct map *handles,
+                                            const struct view_comm *comm)
 {
     const uint64_t keys[] = { comm->address, comm->handle, (uint64_t)(int32_t)comm->handle,
                               predefined_key(comm) };
     for (size_t i = 0, position; i < sizeof keys / sizeof *keys; i++) {
-        struct view_comm *twin =
+        struct view_comm *partner =
             map_get(handles, keys[i], &position) ? comm_at(merge->recorded, position) : NULL;
-        if (twin && !twin->address && (twin->size == comm->size || twin->size == 0))
-            return twin;
+        if (partner && !partner->address && (partner->size == comm->size || partner->size == 0))
+            return partner;
     }
     return NULL;
 }
 
 /* For a communicator that the recorder did not see being made. */
-static void adopt_members(struct view_comm *ours, struct view_comm *theirs)
+static void move_members(struct view_comm *ours, struct view_comm *theirs)
 {
     ours->local_rank = theirs->local_rank;
     ours->size = theirs->size;
@@ -176,58 +177,59 @@ static void adopt_members(struct view_comm *ours, struct view_comm *theirs)
     view_find_peers(ours);
 }
 
-static void pair_twins(struct merge *merge)
+static void pair_by_handle(struct view_merge *merge)
 {
     struct map handles = { 0 };
     index_handles(merge, &handles);
     for (size_t i = 0; i < merge->library->comms.count && !merge->failed; i++) {
         struct view_comm *comm = comm_at(merge->library, i);
-        struct view_comm *twin = find_twin(merge, &handles, comm);
-        if (twin && twin->size == 0 && !twin->freed)
-            adopt_members(twin, comm);
+        struct view_comm *partner = find_recorded_comm(merge, &handles, comm);
+        if (partner && partner->size == 0 && !partner->freed)
+            move_members(partner, comm);
         /* The library may have given a freed handle to a communicator of its own, so that takes a shared
          * operation too. */
-        if (!twin || (!pair_comms(merge, twin, comm, SAME_BUFFER) && twin->freed))
+        if (!partner || (!pair_comms(merge, partner, comm, SAME_BUFFER) && partner->freed))
             continue;
-        pair_comms(merge, twin, comm, SAME_ENVELOPE);
-        pair_comms(merge, twin, comm, SAME_TAG);
-        twin->address = comm->address;
-        merge->twins[i] = twin;
+        pair_comms(merge, partner, comm, SAME_ENVELOPE);
+        pair_comms(merge, partner, comm, SAME_TAG);
+        partner->address = comm->address;
+        merge->partners[i] = partner;
     }
     map_clear(&handles);
 }
 
 /* UCX's operations do not keep their communicator alive. The library then lists them under a stand-in, or
  * under the next communicator that got the same context. */
-static void pair_orphans(struct merge *merge, int op_class, enum likeness likeness)
+static void pair_freed_comms(struct view_merge *merge, int op_class, enum pairing_rule rule)
 {
     for (size_t i = 0; i < merge->recorded->comms.count; i++) {
         const struct view_comm *comm = comm_at(merge->recorded, i);
         if (comm->freed && !comm->address)
-            add_candidates(merge, comm, op_class, likeness, &merge->ours);
+            add_candidates(merge, comm, op_class, rule, &merge->ours);
     }
     for (size_t i = 0; merge->ours.count && i < merge->library->comms.count; i++) {
         const struct view_comm *comm = comm_at(merge->library, i);
-        if (likeness == SAME_BUFFER || !comm->address || merge->twins[i])
-            add_candidates(merge, comm, op_class, likeness, &merge->theirs);
+        if (rule == SAME_BUFFER || !comm->address || merge->partners[i])
+            add_candidates(merge, comm, op_class, rule, &merge->theirs);
     }
     pair_candidates(merge);
 }
 
-static bool has_single(const struct vector *entries)
+static bool has_pairable(const struct vector *entries)
 {
     for (size_t i = 0; i < entries->count; i++)
-        if (is_single(VECTOR_AT(*entries, struct view_entry, i)))
+        if (can_pair(VECTOR_AT(*entries, struct view_entry, i)))
             return true;
     return false;
 }
 
 /* A recorded receive that the library's whole list lacks has been matched. */
-static void mark_matched(const struct merge *merge, struct view_comm *ours, const struct view_comm *theirs)
+static void mark_matched(const struct view_merge *merge, struct view_comm *ours,
+                         const struct view_comm *theirs)
 {
     enum { RECEIVES = mqs_pending_receives };
-    if (merge->library->gap[RECEIVES] ||
-        (loosest_likeness(merge, RECEIVES) == SAME_BUFFER && has_single(&theirs->entries[RECEIVES])))
+    if (merge->library->unread_reason[RECEIVES] ||
+        (loosest_rule(merge, RECEIVES) == SAME_BUFFER && has_pairable(&theirs->entries[RECEIVES])))
         return;
     for (size_t i = 0; i < ours->entries[RECEIVES].count; i++)
         if (!VECTOR_AT(ours->entries[RECEIVES], struct view_entry, i)->paired)
@@ -248,7 +250,7 @@ static size_t drop_paired(struct view_comm *comm)
     return left;
 }
 
-static void move_entries(struct merge *merge, struct vector *from, struct vector *to)
+static void move_entries(struct view_merge *merge, struct vector *from, struct vector *to)
 {
     if (!to->items) {
         *to = *from;
@@ -263,21 +265,22 @@ static void move_entries(struct merge *merge, struct vector *from, struct vector
 }
 
 /* Adds what only the library knows. */
-static void add_rest(struct merge *merge)
+static void add_unpaired(struct view_merge *merge)
 {
     for (size_t i = 0; i < merge->library->comms.count; i++) {
-        struct view_comm *comm = comm_at(merge->library, i), *twin = merge->twins[i];
-        if (!twin)
+        struct view_comm *comm = comm_at(merge->library, i), *partner = merge->partners[i];
+        if (!partner)
             continue;
-        mark_matched(merge, twin, comm);
+        mark_matched(merge, partner, comm);
         drop_paired(comm);
         for (int op_class = 0; op_class < VIEW_CLASSES; op_class++)
-            move_entries(merge, &comm->entries[op_class], &twin->entries[op_class]);
+            move_entries(merge, &comm->entries[op_class], &partner->entries[op_class]);
     }
     /* This moves the twins. */
     for (size_t i = 0; i < merge->library->comms.count && !merge->failed; i++) {
         struct view_comm *comm = comm_at(merge->library, i);
-        if (merge->twins[i] || (!drop_paired(comm) && !merge->recorded->gap[mqs_pending_receives]))
+        if (merge->partners[i] ||
+            (!drop_paired(comm) && !merge->recorded->unread_reason[mqs_pending_receives]))
             continue;
         struct view_comm *added = vector_push(&merge->recorded->comms, sizeof *added);
         if (added) {
@@ -290,21 +293,21 @@ static void add_rest(struct merge *merge)
 
 static bool merge_comms(struct view *recorded, struct view *library)
 {
-    struct merge merge = { .recorded = recorded, .library = library };
-    merge.twins = debugger_allocate((library->comms.count + 1) * sizeof(struct view_comm *));
-    if (!merge.twins)
+    struct view_merge merge = { .recorded = recorded, .library = library };
+    merge.partners = debugger_allocate((library->comms.count + 1) * sizeof(struct view_comm *));
+    if (!merge.partners)
         return false;
-    pair_twins(&merge);
+    pair_by_handle(&merge);
     merge.across_comms = true;
     for (int op_class = 0; op_class < VIEW_CLASSES; op_class++) {
-        pair_orphans(&merge, op_class, SAME_BUFFER);
-        if (loosest_likeness(&merge, op_class) >= SAME_ENVELOPE)
-            pair_orphans(&merge, op_class, SAME_ENVELOPE);
+        pair_freed_comms(&merge, op_class, SAME_BUFFER);
+        if (loosest_rule(&merge, op_class) >= SAME_ENVELOPE)
+            pair_freed_comms(&merge, op_class, SAME_ENVELOPE);
     }
-    add_rest(&merge);
+    add_unpaired(&merge);
     vector_clear(&merge.ours);
     vector_clear(&merge.theirs);
-    debugger_free(merge.twins);
+    debugger_free(merge.partners);
     return !merge.failed;
 }
 
@@ -314,13 +317,13 @@ void merge_views(struct view *recorded, struct view *library)
     if (!merged)
         view_clear(recorded);
     for (int op_class = 0; op_class < VIEW_CLASSES; op_class++) {
-        bool library_knows_more = op_class == mqs_unexpected_messages || !library->gap[op_class] ||
-                                  (library->seen[op_class] && !recorded->seen[op_class]);
+        bool library_knows_more = op_class == mqs_unexpected_messages || !library->unread_reason[op_class] ||
+                                  (library->listed[op_class] && !recorded->listed[op_class]);
         if (!merged)
-            recorded->gap[op_class] = "the debugger ran out of memory";
-        else if (recorded->gap[op_class] && library_knows_more)
-            recorded->gap[op_class] = library->gap[op_class];
-        recorded->seen[op_class] |= merged && library->seen[op_class];
+            recorded->unread_reason[op_class] = "the debugger ran out of memory";
+        else if (recorded->unread_reason[op_class] && library_knows_more)
+            recorded->unread_reason[op_class] = library->unread_reason[op_class];
+        recorded->listed[op_class] |= merged && library->listed[op_class];
     }
     view_clear(library);
 }

@@ -3,12 +3,12 @@
 
 #include "mqd/debugger.h"
 
-extern const struct target self;
+extern const struct debuggee self;
 
-void self_open(void);
+void self_init(void);
 
 /* Call it after anything that may map or unmap memory. */
-void self_forget_pages(void);
+void self_invalidate_pages(void);
 
 /* Loads a library for good, or gives up. */
 void self_load(const char *path);
@@ -19,14 +19,14 @@ void *self_symbol(const char *name);
 /* A number of 1 to 8 bytes, or 0 where there is no data. */
 uint64_t peek(uint64_t address, size_t size);
 
-struct span {
+struct address_range {
     uint64_t start, size;
 };
 
-static inline bool span_holds(struct span span, uint64_t address)
+static inline bool range_contains(struct address_range range, uint64_t address)
 {
-    return address - span.start < span.size;
+    return address - range.start < range.size;
 }
 
 /* The writable data of the MPI library. */
-struct span self_library_data(void);
+struct address_range self_library_data(void);

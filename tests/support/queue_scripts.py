@@ -46,7 +46,7 @@ class Script:
             self.expected[rank]["sends"].append(Entry(comm, peer, tag, size, verb))
         self.last_sent[rank, comm, peer] = tag
 
-    def settle(self):
+    def await_arrival(self):
         """Ends once every message so far has arrived. Messages do not overtake, so the last one tells."""
         for (sender, comm, receiver), tag in self.last_sent.items():
             self.step(receiver, "probe", comm, sender, tag)
@@ -95,7 +95,7 @@ def every_kind():
     script.send(2, "bridge", 1, 32, 40, "issend")
 
     script.step(0, "ibarrier", "rotated")
-    return script.settle()
+    return script.await_arrival()
 
 
 def rare_kinds():
@@ -113,7 +113,7 @@ def rare_kinds():
     # A matched probe takes its message off the queue.
     script.step(1, "send", WORLD, 0, 56, 8)
     script.step(0, "mprobe", WORLD, 1, 56)
-    return script.settle()
+    return script.await_arrival()
 
 
 def thousands(count=3000):
@@ -122,12 +122,12 @@ def thousands(count=3000):
         tag = i * 7919 % count
         script.receive(0, "copy", (ANY, 1, 2)[i % 3], tag, 4 * (i % 5))
         script.send(1, WORLD, 2, tag, 4 + 4 * (i % 5), "issend" if i % 2 else "send")
-    return script.settle()
+    return script.await_arrival()
 
 
 def blocked():
     """Each rank says "ready" and enters a call that never returns."""
-    script = Script().settle()
+    script = Script().await_arrival()
     for rank in range(RANKS):
         script.step(rank, "ready")
     script.receive(0, "rotated", 2, 40, 8, "recv")

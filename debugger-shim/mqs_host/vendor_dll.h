@@ -4,4 +4,4 @@
 #include "target/process.h"
 
 /* An interned absolute path, or NULL when the rank names none but ours. */
-const char *named_dll(struct process *process);
+const char *vendor_dll_find(struct process *process);

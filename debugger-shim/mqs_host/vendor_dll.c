@@ -1,4 +1,4 @@
-#include "mqs_host/named_dll.h"
+#include "mqs_host/vendor_dll.h"
 
 #include "common/install_paths.h"
 #include "target/memory.h"
@@ -32,7 +32,7 @@ static const char *first_location(struct process *process)
     return NULL;
 }
 
-const char *named_dll(struct process *process)
+const char *vendor_dll_find(struct process *process)
 {
     const char *path = first_location(process);
     size_t count;

@@ -1,4 +1,4 @@
-#include "mqs_host/quirks.h"
+#include "mqs_host/vendor_quirks.h"
 
 /* The selected component is a struct that starts with a few versions and names, its own among them. */
 static bool open_mpi_uses_ob1(struct process *process)
@@ -16,7 +16,7 @@ static bool mpich_has_ch4(struct process *process)
     return process_find_symbol(process, "MPIDI_global", &address);
 }
 
-const char *quirks_blindness(const struct session *session)
+const char *quirks_unusable_reason(const struct session *session)
 {
     if (session->dll->vendor == VENDOR_OPEN_MPI && !open_mpi_uses_ob1(session->rank.image.process))
         return "Open MPI's DLL sees only the queues of pml ob1, and this rank uses another, such as UCX";
@@ -25,13 +25,13 @@ const char *quirks_blindness(const struct session *session)
     return NULL;
 }
 
-const char *quirks_gap(const struct dll *dll, int op_class)
+const char *quirks_partial_reason(const struct dll *dll, int op_class)
 {
     bool mpich_sends = dll->vendor == VENDOR_MPICH && op_class == mqs_pending_sends;
     return mpich_sends ? "MPICH's DLL leaves out blocking sends" : NULL;
 }
 
-uint32_t quirks_mend(const struct dll *dll, mqs_pending_operation *operation)
+uint32_t quirks_fix_operation(const struct dll *dll, mqs_pending_operation *operation)
 {
     /* Vendors do not sign-extend the ints that they fetch. */
     operation->desired_local_rank = (int)operation->desired_local_rank;

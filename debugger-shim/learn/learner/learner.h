@@ -5,25 +5,25 @@
  */
 #pragma once
 
-#include "mqd/library.h"
+#include "mqd/mpi_library.h"
 
-struct scene;
+struct test_pattern;
 
 /* How to learn one family of libraries. Only `learn` runs on the observer alone. */
-struct teacher {
-    const struct family *family;
-    int ranks; /* 1, or SCENE_RANKS, which are started over PMI */
+struct family_learner {
+    const struct mpi_family *family;
+    int ranks; /* 1, or TEST_RANKS, which are started over PMI */
     void (*prepare)(void); /* sets `mpi` and the environment, before MPI_Init */
-    void (*learn)(const struct scene *scene);
+    void (*learn)(const struct test_pattern *pattern);
 };
 
-extern const struct teacher mpich_teacher, ompi_teacher;
+extern const struct family_learner mpich_learner, ompi_learner;
 
 /* Reports why nothing can be learned, and ends the process. */
-_Noreturn void give_up(const char *format, ...) __attribute__((format(printf, 1, 2)));
+_Noreturn void fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Fills an empty view from this process, as the DLL would with the layout learned so far. */
 void read_self(struct view *view);
 
 /* Ends the process unless the library reads back as exactly the scene, with the layout learned so far. */
-void check_scene(const struct scene *scene, const struct scene *earlier);
+void verify_layout(const struct test_pattern *pattern, const struct test_pattern *earlier);

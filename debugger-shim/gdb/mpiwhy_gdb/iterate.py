@@ -22,13 +22,13 @@ class Entry(NamedTuple):
     length: str
     comm: str
     sources: str
-    origin: str
+    call: str
 
 
 @dataclasses.dataclass
 class Queue:
     entries: Optional[list[Entry]]  # None when unknown
-    gap: Optional[str]  # why it is unknown, or seen only in part
+    unread_reason: Optional[str]  # why it is unknown, or seen only in part
 
 
 def load(path: Path) -> ctypes.CDLL:
@@ -75,19 +75,19 @@ def session(dll: ctypes.CDLL, world_rank: int) -> Iterator[None]:
         raise gdb.GdbError(f"gdb could not answer the DLL: {host.failure}")
 
 
-def origin(detail: mqs.Detail) -> str:
+def format_call(detail: mqs.Detail) -> str:
     if detail.flags & mqs.INTERNAL:
         return "MPI's own"
     if not detail.call:
         return "-"
-    place = symbols.call_site(detail.site) if detail.site else None
-    return f"{text(detail.call)} at {place}" if place else text(detail.call)
+    location = symbols.call_site(detail.site) if detail.site else None
+    return f"{text(detail.call)} at {location}" if location else text(detail.call)
 
 
 def operations(dll: ctypes.CDLL, rank: Rank, comm: mqs.Communicator) -> Iterator[Entry]:
     operation, detail = mqs.Operation(), mqs.Detail()
 
-    def spell(value: int, wild: bool, unread_flag: int) -> str:
+    def format_field(value: int, wild: bool, unread_flag: int) -> str:
         return "?" if detail.flags & unread_flag else "any" if wild else str(value)
 
     while (code := dll.mqs_next_operation(PROCESS, byref(operation))) == mqs.OK:
@@ -95,12 +95,12 @@ def operations(dll: ctypes.CDLL, rank: Rank, comm: mqs.Communicator) -> Iterator
         peer = operation.desired_global_rank
         if peer < 0 <= operation.desired_local_rank:  # a rank of another world, and no wildcard
             detail.flags |= mqs.PEER_UNREAD
-        yield Entry(peer=spell(rank.rank - rank.world_rank + peer, peer < 0, mqs.PEER_UNREAD),
-                    tag=spell(operation.desired_tag, operation.tag_wild, mqs.TAG_UNREAD),
-                    length=spell(operation.desired_length, False, mqs.BYTES_UNREAD),
+        yield Entry(peer=format_field(rank.rank - rank.world_rank + peer, peer < 0, mqs.PEER_UNREAD),
+                    tag=format_field(operation.desired_tag, operation.tag_wild, mqs.TAG_UNREAD),
+                    length=format_field(operation.desired_length, False, mqs.BYTES_UNREAD),
                     comm=text(comm.name),
                     sources="+".join(name for bit, name in enumerate(mqs.SOURCES) if detail.sources >> bit & 1),
-                    origin=origin(detail))
+                    call=format_call(detail))
     expect(dll, code, mqs.END_OF_LIST)
 
 
@@ -115,10 +115,10 @@ def list_queue(dll: ctypes.CDLL, rank: Rank, op_class: int) -> Queue:
         if code == mqs.OK:
             entries += operations(dll, rank, comm)
             code = dll.mqs_next_communicator(PROCESS)
-    gap = dll.mqsx_queue_gap(PROCESS, op_class)
-    if code == mqs.END_OF_LIST and (comms or not gap):
-        return Queue(entries, gap and text(gap))
-    return Queue(None, text(gap or dll.mqs_dll_error_string(code)))
+    reason = dll.mqsx_queue_gap(PROCESS, op_class)
+    if code == mqs.END_OF_LIST and (comms or not reason):
+        return Queue(entries, reason and text(reason))
+    return Queue(None, text(reason or dll.mqs_dll_error_string(code)))
 
 
 def list_queues(dll: ctypes.CDLL, rank: Rank, internal: bool) -> list[Queue]:

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import gdb
 
-from . import inferiors, mqs, walk
+from . import inferiors, iterate, mqs
 from .job import Job, Rank
-from .walk import Queue
+from .iterate import Queue
 
 
 def unknown(why: str) -> list[Queue]:
@@ -16,7 +16,7 @@ def unknown(why: str) -> list[Queue]:
 class Reader:
     def __init__(self, job: Job, dll: Path, internal: bool) -> None:
         self.job = job
-        self.dll = walk.load(dll)
+        self.dll = iterate.load(dll)
         self.internal = internal
         self.may_learn = True
 
@@ -25,11 +25,11 @@ class Reader:
         if rank.pid and not rank.local:
             return unknown(f"on another node; `shell mpiwhy queues {self.job.pid}` reads every node")
         try:
-            with inferiors.visit(self.job.local_pid(rank)):
-                queues = walk.list_queues(self.dll, rank, self.internal)
-                if self.may_learn and any("`mpiwhy learn`" in (queue.gap or "") for queue in queues):
+            with inferiors.temporarily_selected(self.job.local_pid(rank)):
+                queues = iterate.list_queues(self.dll, rank, self.internal)
+                if self.may_learn and any("`mpiwhy learn`" in (queue.unread_reason or "") for queue in queues):
                     self.learn()
-                    queues = walk.list_queues(self.dll, rank, self.internal)
+                    queues = iterate.list_queues(self.dll, rank, self.internal)
                 return queues
         except (gdb.GdbError, gdb.error) as error:
             return unknown(str(error))
@@ -39,6 +39,6 @@ class Reader:
         gdb.write("Learning where the MPI library keeps its queues; later looks will not need to.\n")
         gdb.flush()
         try:
-            self.job.ask("learn")
+            self.job.run("learn")
         except gdb.GdbError as error:
             gdb.write(f"{error}\n", gdb.STDERR)  # the recorder may still know some queues

@@ -1,4 +1,4 @@
-#include "mqs_host/isolate.h"
+#include "mqs_host/isolated_dll.h"
 
 #include "mqs_host/iterate.h"
 
@@ -15,10 +15,10 @@
 enum { CPU_LIMIT_MS = 2000, WALL_LIMIT_MS = 6000, MAX_ITEMS = 1 << 20, EXTRA_MEMORY_BYTES = 1 << 30 };
 
 /* The job is held while we wait, so a DLL that has run out of time once gets less for the other ranks. */
-enum { REPEAT_OFFENDER_DIVISOR = 8 };
+enum { SLOW_DLL_DIVISOR = 8 };
 static const char *slow_dll;
 
-static void send_item(struct item *item, void *stream)
+static void send_item(struct listing_item *item, void *stream)
 {
     fwrite(item, sizeof *item, 1, stream);
 }
@@ -52,18 +52,18 @@ static G_NORETURN void run_child(const char *path, struct process *process, int 
     const struct dll *dll = dll_load(path, &error);
     struct session *session = dll ? session_new(dll, process, world_rank, &error) : NULL;
     if (session)
-        walk_queues(session, walk_update(session), send_item, stream);
+        iterate_queues(session, iterate_update(session), send_item, stream);
     else
         items_fail(error->message, send_item, stream);
     fflush(stream);
     _exit(0);
 }
 
-enum outcome { OUTCOME_ENDED, OUTCOME_CUT_OFF, OUTCOME_LATE, OUTCOME_TOO_LONG };
+enum child_outcome { OUTCOME_ENDED, OUTCOME_CUT_OFF, OUTCOME_LATE, OUTCOME_TOO_LONG };
 
-static enum outcome receive_items(int fd, int64_t deadline, struct listing *listing)
+static enum child_outcome receive_items(int fd, int64_t deadline, struct listing *listing)
 {
-    struct item item;
+    struct listing_item item;
     size_t have = 0;
     for (size_t count = 0; !listing->ended && !listing->damaged;) {
         int64_t left_ms = (deadline - g_get_monotonic_time()) / 1000;
@@ -86,7 +86,7 @@ static enum outcome receive_items(int fd, int64_t deadline, struct listing *list
     return listing->damaged ? OUTCOME_CUT_OFF : OUTCOME_ENDED;
 }
 
-static char *explain(const char *path, enum outcome outcome, int status)
+static char *explain(const char *path, enum child_outcome outcome, int status)
 {
     if (outcome == OUTCOME_TOO_LONG)
         return g_strdup_printf("%s was stopped, because its list did not end", path);
@@ -97,9 +97,9 @@ static char *explain(const char *path, enum outcome outcome, int status)
     return g_strdup_printf("%s broke off before it had listed the queues", path);
 }
 
-void isolate_list_queues(const char *path, int world_rank, struct listing *listing)
+void isolated_dll_list_queues(const char *path, int world_rank, struct listing *listing)
 {
-    int divisor = slow_dll == g_intern_string(path) ? REPEAT_OFFENDER_DIVISOR : 1;
+    int divisor = slow_dll == g_intern_string(path) ? SLOW_DLL_DIVISOR : 1;
     int ends[2] = { -1, -1 }, status = 0;
     pid_t parent = getpid(), child = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
     if (child == 0) {
@@ -111,7 +111,7 @@ void isolate_list_queues(const char *path, int world_rank, struct listing *listi
     g_autofree char *why = child < 0 ? g_strdup_printf("cannot start %s: %s", path, g_strerror(errno)) : NULL;
     close(ends[1]);
     if (child > 0) {
-        enum outcome outcome =
+        enum child_outcome outcome =
             receive_items(ends[0], g_get_monotonic_time() + WALL_LIMIT_MS * 1000 / divisor, listing);
         kill(child, SIGKILL);
         TEMP_FAILURE_RETRY(waitpid(child, &status, 0));

@@ -4,4 +4,4 @@
 #include "mqs_host/listing.h"
 
 /* Ends the listing, or fails it. */
-void isolate_list_queues(const char *path, int world_rank, struct listing *listing);
+void isolated_dll_list_queues(const char *path, int world_rank, struct listing *listing);

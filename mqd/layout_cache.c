@@ -1,4 +1,4 @@
-#include "mqd/cache.h"
+#include "mqd/layout_cache.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -11,11 +11,11 @@
 #include <unistd.h>
 
 #define CHECKSUM_LINE "checksum %016" PRIx64 "\n"
-enum { CHECKSUM_LINE_LENGTH = sizeof "checksum 0123456789abcdef\n" - 1, LONGEST_FACT_LINE = 64 };
+enum { CHECKSUM_LINE_LENGTH = sizeof "checksum 0123456789abcdef\n" - 1, MAX_LINE_BYTES = 64 };
 
-_Static_assert((FACT_COUNT + 4) * LONGEST_FACT_LINE + CACHE_REASON_BYTES < CACHE_FILE_BYTES, "facts fit");
+_Static_assert((LAYOUT_ITEM_COUNT + 4) * MAX_LINE_BYTES + CACHE_REASON_BYTES < CACHE_FILE_BYTES, "facts fit");
 
-bool cache_path(const struct cache_key *key, char *buffer, size_t size)
+bool layout_cache_path(const struct layout_key *key, char *buffer, size_t size)
 {
     const char *root = getenv("XDG_CACHE_HOME"), *below = "";
     if (!root || root[0] != '/') {
@@ -27,7 +27,7 @@ bool cache_path(const struct cache_key *key, char *buffer, size_t size)
                             key->libraries, key->settings) < size;
 }
 
-void cache_format(const struct cache_entry *entry, char text[CACHE_FILE_BYTES])
+void layout_cache_format(const struct cached_layout *entry, char text[CACHE_FILE_BYTES])
 {
     char *end = text;
     end += sprintf(end, "libraries %#" PRIx64 "\n", entry->key.libraries);
@@ -35,14 +35,15 @@ void cache_format(const struct cache_entry *entry, char text[CACHE_FILE_BYTES])
     if (entry->failure[0])
         end += sprintf(end, "expires %" PRId64 "\nfailure %.*s\n", entry->expires,
                        (int)strcspn(entry->failure, "\n"), entry->failure);
-    for (enum fact fact = NO_FACT + 1; fact < FACT_COUNT; fact++)
-        if (entry->layout.known[fact])
-            end += sprintf(end, "%s %" PRId64 "\n", fact_name(fact), (int64_t)entry->layout.value[fact]);
-    sprintf(end, CHECKSUM_LINE, key_hash(0, text, end - text));
+    for (enum layout_item item = NO_ITEM + 1; item < LAYOUT_ITEM_COUNT; item++)
+        if (entry->layout.known[item])
+            end +=
+                sprintf(end, "%s %" PRId64 "\n", layout_item_name(item), (int64_t)entry->layout.value[item]);
+    sprintf(end, CHECKSUM_LINE, layout_key_hash(0, text, end - text));
 }
 
 /* Facts are written in order, so the search for each goes on from the `latest`. */
-static bool parse_line(char *line, enum fact *latest, struct cache_entry *entry)
+static bool parse_line(char *line, enum layout_item *latest, struct cached_layout *entry)
 {
     const char *name = strsep(&line, " ");
     if (!line)
@@ -57,28 +58,28 @@ static bool parse_line(char *line, enum fact *latest, struct cache_entry *entry)
     } else if (strcmp(name, "settings") == 0) {
         entry->key.settings = number;
     } else {
-        while (++*latest < FACT_COUNT && strcmp(name, fact_name(*latest)) != 0)
+        while (++*latest < LAYOUT_ITEM_COUNT && strcmp(name, layout_item_name(*latest)) != 0)
             continue;
-        if (*latest == FACT_COUNT)
+        if (*latest == LAYOUT_ITEM_COUNT)
             return false;
         layout_set(&entry->layout, *latest, number);
     }
     return true;
 }
 
-bool cache_parse(char *text, struct cache_entry *ret)
+bool layout_cache_parse(char *text, struct cached_layout *ret)
 {
     size_t length = strlen(text);
     if (length <= CHECKSUM_LINE_LENGTH)
         return false;
     length -= CHECKSUM_LINE_LENGTH;
     char checksum[CHECKSUM_LINE_LENGTH + 1];
-    snprintf(checksum, sizeof checksum, CHECKSUM_LINE, key_hash(0, text, length));
+    snprintf(checksum, sizeof checksum, CHECKSUM_LINE, layout_key_hash(0, text, length));
     if (strcmp(text + length, checksum) != 0)
         return false;
     text[length - 1] = '\0';
-    *ret = (struct cache_entry){ 0 };
-    enum fact latest = NO_FACT;
+    *ret = (struct cached_layout){ 0 };
+    enum layout_item latest = NO_ITEM;
     for (char *line; (line = strsep(&text, "\n"));)
         if (!parse_line(line, &latest, ret))
             return false;
@@ -100,9 +101,10 @@ static bool read_own_file(const char *path, char text[CACHE_FILE_BYTES])
     return length >= 0;
 }
 
-bool cache_load(const struct cache_key *key, struct cache_entry *ret)
+bool layout_cache_load(const struct layout_key *key, struct cached_layout *ret)
 {
     char path[PATH_MAX], text[CACHE_FILE_BYTES];
-    return cache_path(key, path, sizeof path) && read_own_file(path, text) && cache_parse(text, ret) &&
-           memcmp(&ret->key, key, sizeof *key) == 0 && (!ret->failure[0] || time(NULL) < ret->expires);
+    return layout_cache_path(key, path, sizeof path) && read_own_file(path, text) &&
+           layout_cache_parse(text, ret) && memcmp(&ret->key, key, sizeof *key) == 0 &&
+           (!ret->failure[0] || time(NULL) < ret->expires);
 }

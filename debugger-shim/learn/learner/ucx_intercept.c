@@ -1,5 +1,5 @@
 /* The learner exports these, so the MPI library calls them in place of UCX's own. */
-#include "learn/learner/self.h"
+#include "learn/learner/self_memory.h"
 #include "learn/learner/ucx.h"
 
 struct ucx_call last_ucx_call;

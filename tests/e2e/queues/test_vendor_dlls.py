@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-import scripts
+import queue_scripts
 import fake_mpi
 from harness import NOBODY, OPENMPI, OPENMPI5, mpiwhy, need_root, over_ucx
 from print_rank_ids import tracer
-from scripts import WORLD
+from queue_scripts import WORLD
 
 
 @pytest.fixture
@@ -20,7 +20,7 @@ def job(start, fake_mpi_library):
 
 def test_dll_option(job, fake_mpi_dll):
     ranks = fake_mpi.queues(job, "--dll", fake_mpi_dll, "--data")
-    fake_mpi.assert_all_whole(ranks)
+    fake_mpi.assert_all_complete(ranks)
     (send,), (unexpected,) = ranks[0]["sends"], ranks[0]["unexpected"]
     assert (send["comm"], send["sources"], bytes.fromhex(send["data"])) == (WORLD, ["dll"], b"hello")
     assert "data" not in unexpected and "cannot be read" in unexpected["data_unknown"]
@@ -28,7 +28,7 @@ def test_dll_option(job, fake_mpi_dll):
 
 @pytest.mark.parametrize("name", ["libmpi.so", "libunheardof.so"])
 def test_a_rank_names_its_own_dll(name, start, fake_mpi_library, fake_mpi_dll, tmp_path):
-    fake_mpi.assert_all_whole(fake_mpi.queues(fake_mpi.launch(start, shutil.copy(fake_mpi_library, tmp_path / name), fake_mpi_dll)))
+    fake_mpi.assert_all_complete(fake_mpi.queues(fake_mpi.launch(start, shutil.copy(fake_mpi_library, tmp_path / name), fake_mpi_dll)))
 
 
 def test_a_named_dll_that_is_missing(start, fake_mpi_library, tmp_path):
@@ -51,9 +51,9 @@ def test_a_named_dll_that_others_can_change_needs_trust(expose, through_link, st
     expose(dll)
     job = fake_mpi.launch(start, fake_mpi_library, tmp_path / "link.so" if through_link else dll)
     mark = tmp_path / "ran"
-    fake_mpi.assert_unknown(fake_mpi.queues(job, TOY_MARK=str(mark))[0], "another user can change .*--trust")
+    fake_mpi.assert_unknown(fake_mpi.queues(job, FAKE_MPI_MARK=str(mark))[0], "another user can change .*--trust")
     assert not mark.exists()
-    fake_mpi.assert_all_whole(fake_mpi.queues(job, "--trust", TOY_MARK=str(mark)))
+    fake_mpi.assert_all_complete(fake_mpi.queues(job, "--trust", FAKE_MPI_MARK=str(mark)))
     assert mark.exists()
 
 
@@ -68,17 +68,17 @@ def test_a_named_dll_that_others_can_change_needs_trust(expose, through_link, st
     ("no-communicators", "lists no communicators"),
 ])
 def test_a_faulty_dll_costs_only_that_ranks_queues(fault, why, job, fake_mpi_dll):
-    before, victim, after = fake_mpi.queues(job, "--dll", fake_mpi_dll, TOY_FAULT=fault, TOY_VICTIM="1")
-    fake_mpi.assert_whole(before)
+    before, victim, after = fake_mpi.queues(job, "--dll", fake_mpi_dll, FAKE_MPI_FAULT=fault, FAKE_MPI_VICTIM="1")
+    fake_mpi.assert_complete(before)
     fake_mpi.assert_unknown(victim, why)
-    fake_mpi.assert_whole(after)
+    fake_mpi.assert_complete(after)
     assert [tracer(pid) for pid in job.pids] == [0] * fake_mpi.RANKS
 
 
 def test_files_that_are_no_usable_dll(job, fake_mpi_library, fake_mpi_dll):
     for path, environment, why in [(__file__, {}, "cannot load the queue DLL"),
                                    (fake_mpi_library, {}, "is no message-queue DLL: it lacks mqs_version_string"),
-                                   (fake_mpi_dll, {"TOY_FAULT": "version"}, "has interface version 3")]:
+                                   (fake_mpi_dll, {"FAKE_MPI_FAULT": "version"}, "has interface version 3")]:
         fake_mpi.assert_unknown(fake_mpi.queues(job, "--dll", path, **environment)[0], why)
     done = mpiwhy("queues", job.pid, "--dll", "absent.so")
     assert done.returncode == 2 and "absent.so" in done.stderr
@@ -86,13 +86,13 @@ def test_files_that_are_no_usable_dll(job, fake_mpi_library, fake_mpi_dll):
 
 def open_mpi_queues(mpi, play_script):
     """What Open MPI's own DLL says of a job with something in each queue."""
-    script = scripts.Script()
+    script = queue_scripts.Script()
     script.receive(0, WORLD, 2, 11, 8)
     script.receive(0, "rotated", 1, 12, 16)
-    script.receive(0, "copy", scripts.ANY, scripts.ANY, 4)
+    script.receive(0, "copy", queue_scripts.ANY, queue_scripts.ANY, 4)
     script.send(1, WORLD, 2, 13, 12, "issend")
     script.send(2, "rotated", 0, 14, 20, "issend")
-    job = play_script(mpi, script.settle())
+    job = play_script(mpi, script.await_arrival())
     dll = next(Path(mpi.lib or "/usr/lib/x86_64-linux-gnu").glob("openmpi/**/libompi_dbg_msgq.so"))
     return script, fake_mpi.queues(job, "--dll", dll)
 
@@ -102,7 +102,7 @@ def test_open_mpis_dll_over_ob1(play_script):
     for rank, expected in zip(ranks, script.expected, strict=True):
         assert rank["unexpected"] is None and list(rank["unknown"]) == ["unexpected"], rank["unknown"]
         for queue in "sends", "receives":
-            listed = [scripts.Entry(*(entry[key] for key in ("comm", "peer", "tag", "bytes"))) for entry in rank[queue]]
+            listed = [queue_scripts.Entry(*(entry[key] for key in ("comm", "peer", "tag", "bytes"))) for entry in rank[queue]]
             assert sorted(listed, key=repr) == sorted(expected[queue], key=repr)
 
 
@@ -110,6 +110,6 @@ def test_open_mpis_dll_over_ob1(play_script):
                          ids=["ucx", "stripped"])
 def test_open_mpis_dll_is_not_believed_where_it_is_blind(mpi, why, play_script):
     _, ranks = open_mpi_queues(mpi, play_script)
-    assert len(ranks) == scripts.RANKS
+    assert len(ranks) == queue_scripts.RANKS
     for rank in ranks:
         fake_mpi.assert_unknown(rank, why)

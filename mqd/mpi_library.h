@@ -1,0 +1,38 @@
+/* The MPI library of one rank: which family it belongs to, and where its layout comes from. */
+#pragma once
+
+#include "mqd/layout_cache.h"
+#include "mqd/scan.h"
+
+struct mpi_family {
+    const char *marker; /* a symbol that only libraries of this family have */
+    bool (*can_read)(const struct layout *layout, const struct debuggee *debuggee);
+    void (*read)(struct scan *scan);
+    void (*finish)(struct scan *scan); /* what need not be done while the rank is stopped */
+};
+
+extern const struct mpi_family mpich_family, ompi_family;
+
+struct mpi_library {
+    const struct mpi_family *family; /* NULL when the rank has no library that we know */
+    uint64_t anchor; /* where MPI_ANCHOR lies */
+    struct layout layout;
+    bool ready; /* the layout is enough to read queues */
+    bool needs_learning; /* learning is needed, may be possible, and has not failed lately */
+    char unread_reason[CACHE_REASON_BYTES]; /* why it is not ready */
+};
+
+/* Does the symbol and type lookups. MPIWHY_LEARN=0 keeps it from going on to the user's cache. */
+void mpi_library_open(struct mpi_library *library, const struct debuggee *debuggee);
+
+/* The first half of that, and the second with a learned layout from elsewhere. */
+void mpi_library_query_debugger(struct mpi_library *library, const struct debuggee *debuggee);
+void mpi_library_add_learned(struct mpi_library *library, const struct debuggee *debuggee,
+                             const struct layout *learned);
+
+/* The first fills an empty view from a stopped rank, and settles which queues are seen. The second completes
+ * the view, and the rank may run meanwhile. Its gaps may point into `library`. */
+void mpi_library_fill_view(const struct mpi_library *library, const struct debuggee *debuggee,
+                           struct view *view);
+void mpi_library_finish_view(const struct mpi_library *library, const struct debuggee *debuggee,
+                             struct view *view);
