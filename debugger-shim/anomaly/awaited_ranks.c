@@ -3,28 +3,28 @@
 #include "diagnose/wait_state.h"
 
 /* A busy rank is often caught in a short wait, which says nothing. */
-static bool has_long_readable_wait(const struct actor *actor)
+static bool has_long_readable_wait(const struct rank_state *rank_state)
 {
-    FOR_EACH_NEED (need, actor)
-        if (need->kind == NEED_UNSEEN)
-            return false;
-    FOR_EACH (const struct wait, wait, actor->waits)
+    FOR_EACH_DEP(dep, rank_state)
+    if (dep->kind == DEP_UNKNOWN)
+        return false;
+    FOR_EACH (const struct wait, wait, rank_state->waits)
         if (wait->lasted_ns >= RECORD_LONG_SPAN_NS)
             return true;
     return false;
 }
 
-struct waits_seen waits_seen_in(const struct scene *scene)
+struct waits_seen waits_seen_in(const struct wait_state *wait_state)
 {
-    struct waits_seen waits = { (int64_t)scene->snapshot->time, rankset_new(), rankset_new() };
+    struct waits_seen waits = { (int64_t)wait_state->snapshot->time, rankset_new(), rankset_new() };
     g_autoptr(GHashTable) piled = g_hash_table_new(NULL, NULL); /* many needs share one set */
-    for (int rank = 0; rank < scene->size; rank++) {
-        if (!has_long_readable_wait(&scene->actors[rank]))
+    for (int rank = 0; rank < wait_state->size; rank++) {
+        if (!has_long_readable_wait(&wait_state->ranks[rank]))
             continue;
         rankset_add(waits.waiters, rank);
-        FOR_EACH_NEED (need, &scene->actors[rank])
-            if (need->awaited && g_hash_table_add(piled, (void *)need->awaited))
-                rankset_append_all_unsorted(waits.awaited, need->awaited);
+        FOR_EACH_DEP(dep, &wait_state->ranks[rank])
+        if (dep->awaited && g_hash_table_add(piled, (void *)dep->awaited))
+            rankset_append_all_unsorted(waits.awaited, dep->awaited);
     }
     rankset_normalize(waits.awaited);
     return waits;

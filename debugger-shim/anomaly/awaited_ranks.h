@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-struct scene;
+struct wait_state;
 
 struct waits_seen {
     int64_t time; /* on the snapshots' clock */
@@ -13,5 +13,5 @@ struct waits_seen {
     rankset *awaited;
 };
 
-struct waits_seen waits_seen_in(const struct scene *scene);
+struct waits_seen waits_seen_in(const struct wait_state *wait_state);
 void waits_seen_clear(struct waits_seen *waits);

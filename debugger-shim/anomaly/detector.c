@@ -278,10 +278,10 @@ rankset *anomalies_wanted_records(const struct anomalies *anomalies)
     return g_array_copy(anomalies->wanted_records);
 }
 
-void anomalies_feed_records(struct anomalies *anomalies, const struct scene *scene)
+void anomalies_feed_records(struct anomalies *anomalies, const struct wait_state *wait_state)
 {
     waits_seen_clear(&anomalies->waits);
-    anomalies->waits = waits_seen_in(scene);
+    anomalies->waits = waits_seen_in(wait_state);
 }
 
 uint64_t anomalies_withheld(const struct anomalies *anomalies)
@@ -312,10 +312,10 @@ void anomalies_attach(const struct anomalies *anomalies, struct snapshot *snapsh
 
 /* The pulse says whose stack is wanted, the look has it, and the pulse then finds it in place. */
 void anomalies_attach_from_pulse(const struct snapshot *pulse, struct snapshot *look,
-                                 const struct scene *scene)
+                                 const struct wait_state *wait_state)
 {
     SCOPED(anomalies) *anomalies = anomalies_new();
-    anomalies_feed_records(anomalies, scene);
+    anomalies_feed_records(anomalies, wait_state);
     g_array_unref(anomalies_feed(anomalies, pulse));
     if (anomalies->wanted_rank >= 0) {
         g_array_unref(anomalies_feed(anomalies, look));

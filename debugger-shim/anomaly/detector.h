@@ -5,7 +5,7 @@
 #include "snapshot/snapshot.h"
 
 struct anomalies;
-struct scene;
+struct wait_state;
 
 struct anomalies *anomalies_new(void);
 void anomalies_free(struct anomalies *anomalies);
@@ -22,7 +22,7 @@ int anomalies_wanted_stack(const struct anomalies *anomalies);
 
 /* The ranks that are in an unusually long wait at this moment. Their records, if fed next, tell for whom. */
 rankset *anomalies_wanted_records(const struct anomalies *anomalies);
-void anomalies_feed_records(struct anomalies *anomalies, const struct scene *scene);
+void anomalies_feed_records(struct anomalies *anomalies, const struct wait_state *wait_state);
 
 /* How many came too soon after others to be announced. They are kept like the rest. */
 uint64_t anomalies_withheld(const struct anomalies *anomalies);
@@ -32,4 +32,4 @@ void anomalies_attach(const struct anomalies *anomalies, struct snapshot *snapsh
 
 /* The same for a job that nobody has watched, from one pulse taken just after the look and its scene. */
 void anomalies_attach_from_pulse(const struct snapshot *pulse, struct snapshot *look,
-                                 const struct scene *scene);
+                                 const struct wait_state *wait_state);

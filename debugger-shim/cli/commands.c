@@ -101,7 +101,7 @@ static enum exit_status queues(const struct request *request, GError **error)
     SCOPED(snapshot) *snapshot = look(request, COLLECT_ALL, error);
     if (!snapshot)
         return EXIT_TROUBLE;
-    reconcile_queues(snapshot);
+    fill_queues_from_counts(snapshot);
     report_queues(snapshot, &request->report);
     return EXIT_FINE;
 }

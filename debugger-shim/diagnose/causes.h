@@ -4,7 +4,7 @@
 #include "diagnose/finding.h"
 
 /* Adds at least one finding. The ranks of `among` are those that the origin was sought among. */
-void causes_of_origin(struct scene *scene, const rankset *origin, const rankset *among, GArray *findings);
+void causes_of_root(struct wait_state *state, const rankset *root, const rankset *among, GArray *findings);
 
 /* For a job that makes no progress although nobody is awaited. */
-void causes_without_origin(const struct scene *scene, GArray *findings);
+void causes_without_root(const struct wait_state *state, GArray *findings);

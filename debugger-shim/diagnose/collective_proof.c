@@ -46,25 +46,25 @@ static bool may_share_parts(const struct record_context *context, const char *a,
 }
 
 struct comparison {
-    struct scene *scene;
-    const struct need *need;
+    struct wait_state *state;
+    const struct dependency *dep;
     uint64_t number;
     bool only_from_root; /* the call needs its root alone, so only calls with that root count */
 };
 
 static const struct record_step *step_of(const struct comparison *comparison, int rank, uint64_t number)
 {
-    return index_step(comparison->scene->index, rank, comparison->need->comm_id, number);
+    return index_step(comparison->state->index, rank, comparison->dep->comm_id, number);
 }
 
 static int root_of(const struct comparison *comparison, int rank, const struct record_step *step)
 {
-    struct scene *scene = comparison->scene;
-    const struct need *need = comparison->need;
+    struct wait_state *state = comparison->state;
+    const struct dependency *dep = comparison->dep;
     return step->root < 0
                ? RECORD_NONE
-               : group_member_at(index_group(scene->index, need->rank, need->context), scene->snapshot, rank,
-                                 index_context(scene->index, rank, need->comm_id), step->root);
+               : group_member_at(index_group(state->index, dep->rank, dep->context), state->snapshot, rank,
+                                 index_context(state->index, rank, dep->comm_id), step->root);
 }
 
 /* The last step before ours up to which the two ranks made the same calls. False if one has forgotten it. */
@@ -72,7 +72,7 @@ static bool find_last_agreement(const struct comparison *comparison, int member,
                                 uint64_t *ret)
 {
     for (*ret = MIN(comparison->number - 1, member_steps); *ret > 0; --*ret) {
-        const struct record_step *ours = step_of(comparison, comparison->need->rank, *ret),
+        const struct record_step *ours = step_of(comparison, comparison->dep->rank, *ret),
                                  *theirs = step_of(comparison, member, *ret);
         if (!ours || !theirs || ours->history == theirs->history)
             return ours && theirs;
@@ -80,7 +80,7 @@ static bool find_last_agreement(const struct comparison *comparison, int member,
     return true;
 }
 
-static bool has_passed_over_a_message(const struct rank *rank, uint64_t id)
+static bool has_unpaired_message(const struct rank *rank, uint64_t id)
 {
     const struct queue_entry *awaited = NULL;
     FOR_EACH (const struct queue_entry, entry, rank->queues.of[mqs_pending_receives].entries)
@@ -103,13 +103,13 @@ static bool moves_other_data(const struct record_step *a, const struct record_st
 /* Where members made different calls, one's library may show that it has no use for the other's messages. */
 static bool is_seen_unpaired(const struct comparison *comparison)
 {
-    struct gathering *gathering = comparison->need->gathering;
-    if (!gathering->has_sought_unpaired)
-        FOR_EACH_RANK (member, gathering->members)
-            gathering->is_seen_unpaired |= has_passed_over_a_message(
-                snapshot_rank(comparison->scene->snapshot, member), comparison->need->comm_id);
-    gathering->has_sought_unpaired = true;
-    return gathering->is_seen_unpaired;
+    struct collective_instance *collective = comparison->dep->collective;
+    if (!collective->has_checked_unpaired)
+        FOR_EACH_RANK (member, collective->members)
+            collective->is_seen_unpaired |= has_unpaired_message(
+                snapshot_rank(comparison->state->snapshot, member), comparison->dep->comm_id);
+    collective->has_checked_unpaired = true;
+    return collective->is_seen_unpaired;
 }
 
 enum { UNCOUNTABLE = -1 };
@@ -121,8 +121,8 @@ enum pairing { IN_ORDER, BY_NAME };
 static int count_like_steps(const struct comparison *comparison, int rank, uint64_t after, uint64_t last,
                             enum pairing pairing)
 {
-    const struct need *need = comparison->need;
-    const struct record_step *ours = step_of(comparison, need->rank, comparison->number);
+    const struct dependency *dep = comparison->dep;
+    const struct record_step *ours = step_of(comparison, dep->rank, comparison->number);
     const char *call = ours->call;
     int count = 0;
     for (uint64_t number = last; number > after; number--) {
@@ -130,13 +130,13 @@ static int count_like_steps(const struct comparison *comparison, int rank, uint6
         if (!step)
             return UNCOUNTABLE;
         if (!is_same_kind(step->call, call)) {
-            if (rank != need->rank && may_share_parts(need->context, step->call, call) &&
+            if (rank != dep->rank && may_share_parts(dep->context, step->call, call) &&
                 !moves_other_data(step, ours) &&
                 !(number == comparison->number && is_seen_unpaired(comparison)))
                 return UNCOUNTABLE;
         } else if (!is_named(step->call, call)) {
             count += pairing == IN_ORDER;
-        } else if (!comparison->only_from_root || root_of(comparison, rank, step) == need->peer) {
+        } else if (!comparison->only_from_root || root_of(comparison, rank, step) == dep->peer) {
             count++;
         }
     }
@@ -146,35 +146,35 @@ static int count_like_steps(const struct comparison *comparison, int rank, uint6
 /* For a member that is too many steps behind for the two histories to be compared. */
 static bool is_inside_collective(const struct comparison *comparison, int member)
 {
-    const struct rank *rank = snapshot_rank(comparison->scene->snapshot, member);
-    const char *call = comparison->need->call;
+    const struct rank *rank = snapshot_rank(comparison->state->snapshot, member);
+    const char *call = comparison->dep->call;
     FOR_EACH (const struct record_operation, operation, rank->queues.record[RECORD_OPERATIONS])
         if (operation->kind == OPERATION_COLLECTIVE && rank_context(rank, operation->context) &&
-            rank_context(rank, operation->context)->id == comparison->need->comm_id &&
+            rank_context(rank, operation->context)->id == comparison->dep->comm_id &&
             (is_same_kind(operation->call, call) ||
-             may_share_parts(comparison->need->context, operation->call, call)))
+             may_share_parts(comparison->dep->context, operation->call, call)))
             return true;
     return false;
 }
 
 static bool is_behind(const struct comparison *comparison, int member)
 {
-    const struct need *need = comparison->need;
-    enum standing standing = index_standing(comparison->scene->index, member, need->context);
-    if (standing != STANDING_KNOWN)
-        return standing == STANDING_UNTOUCHED;
-    const struct record_context *row = index_context(comparison->scene->index, member, need->comm_id);
+    const struct dependency *dep = comparison->dep;
+    enum member_status status = index_member_status(comparison->state->index, member, dep->context);
+    if (status != MEMBER_KNOWN)
+        return status == MEMBER_UNUSED;
+    const struct record_context *row = index_context(comparison->state->index, member, dep->comm_id);
     uint64_t steps = row->steps, agreed;
     /* Libraries return at once from a collective without data, so programs get away with skipping it. */
-    uint64_t skipped = need->context->empty_steps - MIN(need->context->empty_steps, row->empty_steps);
+    uint64_t skipped = dep->context->empty_steps - MIN(dep->context->empty_steps, row->empty_steps);
     if (skipped > 0 && steps + skipped >= comparison->number)
         return false;
-    if (!step_of(comparison, need->rank, comparison->number) ||
+    if (!step_of(comparison, dep->rank, comparison->number) ||
         !find_last_agreement(comparison, member, steps, &agreed))
-        return steps < comparison->number && !need->gathering->diverged &&
+        return steps < comparison->number && !dep->collective->diverged &&
                !is_inside_collective(comparison, member);
     for (enum pairing pairing = IN_ORDER; agreed != steps && pairing <= BY_NAME; pairing++) {
-        int ours = count_like_steps(comparison, need->rank, agreed, comparison->number, pairing),
+        int ours = count_like_steps(comparison, dep->rank, agreed, comparison->number, pairing),
             theirs = count_like_steps(comparison, member, agreed, steps, pairing);
         if (theirs == UNCOUNTABLE || theirs >= ours)
             return false;
@@ -185,17 +185,17 @@ static bool is_behind(const struct comparison *comparison, int member)
 /* On an intercommunicator MPI's rules speak only of the other side. NULL when none is behind. */
 static const rankset *members_behind(const struct comparison *comparison, bool peers_only)
 {
-    struct scene *scene = comparison->scene;
-    const struct need *need = comparison->need;
-    const struct group *group = index_group(scene->index, need->rank, need->context);
+    struct wait_state *state = comparison->state;
+    const struct dependency *dep = comparison->dep;
+    const struct group *group = index_group(state->index, dep->rank, dep->context);
     const rankset *members =
-        peers_only ? group->sides[group_peer_side(group, need->rank)] : need->gathering->members;
-    const struct record_step *step = step_of(comparison, need->rank, comparison->number);
+        peers_only ? group->sides[group_peer_side(group, dep->rank)] : dep->collective->members;
+    const struct record_step *step = step_of(comparison, dep->rank, comparison->number);
     bool is_new;
     rankset *behind =
-        scene_set(scene, SET_BEHIND, record_hash((uintptr_t)need->gathering) ^ (uintptr_t)members,
-                  (int64_t)((step ? step->history : 0) + need->context->empty_steps), &is_new);
-    if (is_new && need->gathering->histories_tried++ < MAX_HISTORIES)
+        wait_state_cached_set(state, SET_BEHIND, record_hash((uintptr_t)dep->collective) ^ (uintptr_t)members,
+                              (int64_t)((step ? step->history : 0) + dep->context->empty_steps), &is_new);
+    if (is_new && dep->collective->histories_tried++ < MAX_HISTORIES)
         FOR_EACH_RANK (member, members)
             if (is_behind(comparison, member))
                 rankset_add(behind, member);
@@ -203,12 +203,12 @@ static const rankset *members_behind(const struct comparison *comparison, bool p
 }
 
 /* Members that disagree on the root may still pass its data to each other, if one of them has any. */
-static bool has_another_root(const struct need *need)
+static bool has_another_root(const struct dependency *dep)
 {
-    FOR_EACH (const struct party, party, need->gathering->parties)
-        if (party->is_rest ||
-            (party->step.root >= 0 && party->step.root != need->peer &&
-             (call_traits_of(party->step.call) & FROM_ROOT) && rankset_has(party->ranks, party->step.root)))
+    FOR_EACH (const struct call_group, call_group, dep->collective->call_groups)
+        if (call_group->is_overflow || (call_group->step.root >= 0 && call_group->step.root != dep->peer &&
+                                        (call_traits_of(call_group->step.call) & FROM_ROOT) &&
+                                        rankset_has(call_group->ranks, call_group->step.root)))
             return true;
     return false;
 }
@@ -216,16 +216,15 @@ static bool has_another_root(const struct need *need)
 /* The members whose arrival or data the call needs on any MPI. */
 static const rankset *needed_by_rule(struct comparison comparison, uint32_t flags)
 {
-    const struct need *need = comparison.need;
+    const struct dependency *dep = comparison.dep;
     /* The two leaders must learn each other's group. */
-    bool leaders_meet =
-        need->context->kind == CONTEXT_MEETING && is_named(need->call, "MPI_Intercomm_create");
+    bool leaders_meet = dep->context->kind == CONTEXT_MEETING && is_named(dep->call, "MPI_Intercomm_create");
     if ((flags & OPERATION_NEEDS_ALL) || leaders_meet)
         return members_behind(&comparison, true);
     comparison.only_from_root = true;
-    bool lacks_root = (flags & OPERATION_NEEDS_PEER) && need->peer >= 0 && !has_another_root(need) &&
-                      is_behind(&comparison, need->peer);
-    return lacks_root ? scene_one(comparison.scene, need->peer) : NULL;
+    bool lacks_root = (flags & OPERATION_NEEDS_PEER) && dep->peer >= 0 && !has_another_root(dep) &&
+                      is_behind(&comparison, dep->peer);
+    return lacks_root ? wait_state_single_rank(comparison.state, dep->peer) : NULL;
 }
 
 enum traffic { NO_TRAFFIC, TRAFFIC_ON_COMM, ALL_TRAFFIC };
@@ -248,14 +247,14 @@ static enum traffic own_traffic(const struct rank *rank, const struct record_ope
 }
 
 /* Files and windows send ordinary messages, on communicators that only the library knows. */
-static bool is_internal_receive(const struct scene *scene, int i, const struct queue_entry *entry)
+static bool is_internal_receive(const struct wait_state *state, int i, const struct queue_entry *entry)
 {
     bool may_be_freed_request =
-        rank_process_record(snapshot_rank(scene->snapshot, i))->flags & PROCESS_UNLISTED_RECEIVES;
+        rank_process_record(snapshot_rank(state->snapshot, i))->flags & PROCESS_UNLISTED_RECEIVES;
     return entry->status == mqs_st_pending && entry->peer >= 0 &&
            !(entry->sources & (MQSX_FROM_RECORDER | MQSX_FROM_OTHER_DLL)) &&
            ((entry->flags & MQSX_INTERNAL) ||
-            (!may_be_freed_request && !index_context(scene->index, i, entry->comm_id)));
+            (!may_be_freed_request && !index_context(state->index, i, entry->comm_id)));
 }
 
 GHashTable *collective_index_rendezvous(const struct snapshot *snapshot)
@@ -279,20 +278,20 @@ GHashTable *collective_index_rendezvous(const struct snapshot *snapshot)
 static const rankset *needed_by_library(const struct comparison *comparison,
                                         const struct record_operation *operation)
 {
-    struct scene *scene = comparison->scene;
-    int i = comparison->need->rank;
-    const struct rank *rank = snapshot_rank(scene->snapshot, i);
+    struct wait_state *state = comparison->state;
+    int i = comparison->dep->rank;
+    const struct rank *rank = snapshot_rank(state->snapshot, i);
     enum traffic own = own_traffic(rank, operation);
     const rankset *behind = own != NO_TRAFFIC ? members_behind(comparison, false) : NULL;
     if (!behind)
         return NULL;
     bool is_new;
-    rankset *needed = scene_set(scene, SET_AWAITED_BY_LIBRARY, (uintptr_t)operation, 0, &is_new);
+    rankset *needed = wait_state_cached_set(state, SET_AWAITED_BY_LIBRARY, (uintptr_t)operation, 0, &is_new);
     FOR_EACH (const struct queue_entry, entry, rank->queues.of[mqs_pending_receives].entries)
-        if (is_internal_receive(scene, i, entry) && rankset_has(behind, entry->peer) &&
-            (own == ALL_TRAFFIC || entry->comm_id == comparison->need->comm_id))
+        if (is_internal_receive(state, i, entry) && rankset_has(behind, entry->peer) &&
+            (own == ALL_TRAFFIC || entry->comm_id == comparison->dep->comm_id))
             rankset_append_unsorted(needed, entry->peer);
-    const rankset *receivers = g_hash_table_lookup(scene->internal_rendezvous, GINT_TO_POINTER(i));
+    const rankset *receivers = g_hash_table_lookup(state->internal_rendezvous, GINT_TO_POINTER(i));
     /* In a core that was taken later than the sender's, the header could be a later call's. */
     if (receivers && own == ALL_TRAFFIC && !rank_is_core(rank))
         FOR_EACH_RANK (receiver, receivers)
@@ -303,26 +302,28 @@ static const rankset *needed_by_library(const struct comparison *comparison,
 }
 
 /* A rank that has left MPI may come back with a new session, and join this call then. */
-static bool may_await_new_session(struct scene *scene, const struct need *need)
+static bool may_await_new_session(struct wait_state *state, const struct dependency *dep)
 {
-    if (need->context->kind != CONTEXT_MEETING || !need->call || !strstr(need->call, "_from_group"))
+    if (dep->context->kind != CONTEXT_MEETING || !dep->call || !strstr(dep->call, "_from_group"))
         return false;
     bool is_new;
-    rankset *finalizing = scene_set(scene, SET_FINALIZING, (uintptr_t)need->gathering, 0, &is_new);
+    rankset *finalizing =
+        wait_state_cached_set(state, SET_FINALIZING, (uintptr_t)dep->collective, 0, &is_new);
     if (is_new)
-        FOR_EACH_RANK (rank, need->gathering->absent)
-            if (scene->actors[rank].activity == FINALIZING)
+        FOR_EACH_RANK (rank, dep->collective->absent)
+            if (state->ranks[rank].activity == ACTIVITY_FINALIZING)
                 rankset_add(finalizing, rank);
     return finalizing->len > 0;
 }
 
-void collective_prove(struct scene *scene, struct need *need, const struct record_operation *operation)
+void collective_prove(struct wait_state *state, struct dependency *dep,
+                      const struct record_operation *operation)
 {
-    if (need->outlook == UNDER_WAY || need->gathering->has_failed_step || may_await_new_session(scene, need))
+    if (dep->status == NOT_BLOCKED || dep->collective->has_failed_step || may_await_new_session(state, dep))
         return;
-    struct comparison comparison = { scene, need, operation->sequence, false };
+    struct comparison comparison = { state, dep, operation->sequence, false };
     const rankset *needed =
         needed_by_rule(comparison, operation->flags) ?: needed_by_library(&comparison, operation);
     if (needed)
-        need_prove(need, needed);
+        dep_set_proven(dep, needed);
 }

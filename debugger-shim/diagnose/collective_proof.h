@@ -7,5 +7,6 @@
  * that cannot be sent until it is received. */
 GHashTable *collective_index_rendezvous(const struct snapshot *snapshot);
 
-/* For a need that gathering_judge() has filled in. Leaves it as it is where there is no proof. */
-void collective_prove(struct scene *scene, struct need *need, const struct record_operation *operation);
+/* For a need that collective_fill_dependency() has filled in. Leaves it as it is where there is no proof. */
+void collective_prove(struct wait_state *state, struct dependency *dep,
+                      const struct record_operation *operation);

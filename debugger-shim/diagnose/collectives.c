@@ -3,33 +3,33 @@
 #include "common/hash3.h"
 
 /* Past this, further parties share the last, as when every rank names itself the root. */
-enum { MAX_PARTIES = 8 };
+enum { MAX_CALL_GROUPS = 8 };
 
-static void clear_party(void *data)
+static void clear_call_group(void *data)
 {
-    struct party *party = data;
-    g_array_unref(party->ranks);
-    g_clear_pointer(&party->awaited, g_array_unref);
+    struct call_group *call_group = data;
+    g_array_unref(call_group->ranks);
+    g_clear_pointer(&call_group->awaited, g_array_unref);
 }
 
-struct gathering *gathering_new(uint64_t number)
+struct collective_instance *collective_new(uint64_t number)
 {
-    struct gathering *gathering = g_new(struct gathering, 1);
-    *gathering =
-        (struct gathering){ number,        rankset_new(),
-                            rankset_new(), rankset_new(),
-                            rankset_new(), .parties = g_array_new(FALSE, FALSE, sizeof(struct party)) };
-    g_array_set_clear_func(gathering->parties, clear_party);
-    return gathering;
+    struct collective_instance *collective = g_new(struct collective_instance, 1);
+    *collective = (struct collective_instance){
+        number,        rankset_new(), rankset_new(),
+        rankset_new(), rankset_new(), .call_groups = g_array_new(FALSE, FALSE, sizeof(struct call_group))
+    };
+    g_array_set_clear_func(collective->call_groups, clear_call_group);
+    return collective;
 }
 
-void gathering_free(struct gathering *gathering)
+void collective_free(struct collective_instance *collective)
 {
-    GArray *arrays[] = { gathering->members, gathering->absent, gathering->missing, gathering->inside,
-                         gathering->parties };
+    GArray *arrays[] = { collective->members, collective->absent, collective->missing, collective->inside,
+                         collective->call_groups };
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
-    g_free(gathering);
+    g_free(collective);
 }
 
 static bool steps_agree(const struct record_step *a, const struct record_step *b)
@@ -39,55 +39,56 @@ static bool steps_agree(const struct record_step *a, const struct record_step *b
            a->reduction == b->reduction && (a->bytes == b->bytes || a->bytes < 0 || b->bytes < 0);
 }
 
-void gathering_join(struct gathering *gathering, int rank, const struct record_step *step)
+void collective_add_member(struct collective_instance *collective, int rank, const struct record_step *step)
 {
-    FOR_EACH (struct party, party, gathering->parties) {
-        if (party->is_rest || steps_agree(&party->step, step)) {
-            rankset_add(party->ranks, rank);
-            party->step.root = party->step.root == RECORD_ANY ? step->root : party->step.root;
+    FOR_EACH (struct call_group, call_group, collective->call_groups) {
+        if (call_group->is_overflow || steps_agree(&call_group->step, step)) {
+            rankset_add(call_group->ranks, rank);
+            call_group->step.root = call_group->step.root == RECORD_ANY ? step->root : call_group->step.root;
             return;
         }
     }
-    struct party party = { *step, gathering->parties->len == MAX_PARTIES, rankset_new(), NULL };
-    rankset_add(party.ranks, rank);
-    g_array_append_val(gathering->parties, party);
+    struct call_group call_group = { *step, collective->call_groups->len == MAX_CALL_GROUPS, rankset_new(),
+                                     NULL };
+    rankset_add(call_group.ranks, rank);
+    g_array_append_val(collective->call_groups, call_group);
 }
 
-static void mark_absent(struct gathering *gathering, int rank)
+static void mark_absent(struct collective_instance *collective, int rank)
 {
-    rankset_add(gathering->absent, rank);
-    rankset_add(gathering->missing, rank);
+    rankset_add(collective->absent, rank);
+    rankset_add(collective->missing, rank);
 }
 
-static void join_recorded(struct scene *scene, struct gathering *gathering, const struct group *group,
-                          int rank, const struct record_context *context)
+static void join_recorded(struct wait_state *state, struct collective_instance *collective,
+                          const struct group *group, int rank, const struct record_context *context)
 {
-    const struct record_step *recorded = index_step(scene->index, rank, context->id, gathering->number);
+    const struct record_step *recorded = index_step(state->index, rank, context->id, collective->number);
     if (!recorded)
         return;
     struct record_step step = *recorded;
     if (step.root >= 0)
-        step.root = group_member_at(group, scene->snapshot, rank, context, step.root);
-    gathering_join(gathering, rank, &step);
+        step.root = group_member_at(group, state->snapshot, rank, context, step.root);
+    collective_add_member(collective, rank, &step);
 }
 
 /* After a skipped call, MPI may pair steps whose numbers differ. */
-static void compare_histories(const struct scene *scene, struct gathering *gathering, int viewer, int member,
-                              const struct record_context *theirs)
+static void compare_histories(const struct wait_state *state, struct collective_instance *collective,
+                              int viewer, int member, const struct record_context *theirs)
 {
-    uint64_t shared = MIN(theirs->steps, gathering->number);
-    const struct record_step *our_step = index_step(scene->index, viewer, theirs->id, shared),
-                             *their_step = index_step(scene->index, member, theirs->id, shared);
-    gathering->diverged |= our_step && their_step && our_step->history != their_step->history;
-    gathering->has_failed_step |= (theirs->flags & CONTEXT_STEP_FAILED) != 0;
+    uint64_t shared = MIN(theirs->steps, collective->number);
+    const struct record_step *our_step = index_step(state->index, viewer, theirs->id, shared),
+                             *their_step = index_step(state->index, member, theirs->id, shared);
+    collective->diverged |= our_step && their_step && our_step->history != their_step->history;
+    collective->has_failed_step |= (theirs->flags & CONTEXT_STEP_FAILED) != 0;
 }
 
 /* The recorder keeps few freed communicators. A member that has dropped this one is through with it. */
-static bool has_freed(const struct scene *scene, int member, const struct record_context *context)
+static bool has_freed(const struct wait_state *state, int member, const struct record_context *context)
 {
-    const struct rank *rank = snapshot_rank(scene->snapshot, member);
+    const struct rank *rank = snapshot_rank(state->snapshot, member);
     if (!rank_is_recorded(rank) || context->kind > CONTEXT_FILE ||
-        index_context(scene->index, member, context->id) ||
+        index_context(state->index, member, context->id) ||
         (rank_process_record(rank)->flags & (PROCESS_FORGOT_CONTEXTS | PROCESS_LOST_TRACK)) !=
             PROCESS_FORGOT_CONTEXTS)
         return false;
@@ -98,58 +99,59 @@ static bool has_freed(const struct scene *scene, int member, const struct record
     return true;
 }
 
-struct gathering *gathering_at(struct scene *scene, int rank, const struct record_context *context,
-                               uint64_t number)
+struct collective_instance *collective_find(struct wait_state *state, int rank,
+                                            const struct record_context *context, uint64_t number)
 {
-    struct gathering *gathering = hash3_get(scene->gatherings, context->id, (int64_t)number, 0);
-    if (gathering)
-        return gathering;
-    gathering = gathering_new(number);
-    hash3_set(scene->gatherings, context->id, (int64_t)number, 0, gathering);
-    const struct group *group = index_group(scene->index, rank, context);
-    rankset_add_all(gathering->members, group->sides[0]);
-    rankset_add_all(gathering->members, group->sides[1]);
-    FOR_EACH_RANK (member, gathering->members) {
-        enum standing standing = index_standing(scene->index, member, context);
+    struct collective_instance *collective = hash3_get(state->collectives, context->id, (int64_t)number, 0);
+    if (collective)
+        return collective;
+    collective = collective_new(number);
+    hash3_set(state->collectives, context->id, (int64_t)number, 0, collective);
+    const struct group *group = index_group(state->index, rank, context);
+    rankset_add_all(collective->members, group->sides[0]);
+    rankset_add_all(collective->members, group->sides[1]);
+    FOR_EACH_RANK (member, collective->members) {
+        enum member_status status = index_member_status(state->index, member, context);
         const struct record_context *theirs =
-            standing == STANDING_KNOWN ? index_context(scene->index, member, context->id) : NULL;
+            status == MEMBER_KNOWN ? index_context(state->index, member, context->id) : NULL;
         if (theirs)
-            compare_histories(scene, gathering, rank, member, theirs);
+            compare_histories(state, collective, rank, member, theirs);
         if (theirs && theirs->steps >= number)
-            join_recorded(scene, gathering, group, member, theirs);
-        else if (theirs || standing == STANDING_UNTOUCHED)
-            mark_absent(gathering, member);
-        else if (!has_freed(scene, member, context))
-            rankset_add(gathering->missing, member);
+            join_recorded(state, collective, group, member, theirs);
+        else if (theirs || status == MEMBER_UNUSED)
+            mark_absent(collective, member);
+        else if (!has_freed(state, member, context))
+            rankset_add(collective->missing, member);
     }
-    return gathering;
+    return collective;
 }
 
-const rankset *gathering_awaited_by(struct gathering *gathering, int rank)
+const rankset *collective_awaited_by(struct collective_instance *collective, int rank)
 {
-    FOR_EACH (struct party, party, gathering->parties) {
-        if (!rankset_has(party->ranks, rank))
+    FOR_EACH (struct call_group, call_group, collective->call_groups) {
+        if (!rankset_has(call_group->ranks, rank))
             continue;
-        if (!party->awaited) {
-            party->awaited = g_array_copy(gathering->missing);
-            FOR_EACH (const struct party, other, gathering->parties)
-                if (other != party)
-                    rankset_add_all(party->awaited, other->ranks);
+        if (!call_group->awaited) {
+            call_group->awaited = g_array_copy(collective->missing);
+            FOR_EACH (const struct call_group, other, collective->call_groups)
+                if (other != call_group)
+                    rankset_add_all(call_group->awaited, other->ranks);
         }
-        return party->awaited;
+        return call_group->awaited;
     }
-    return gathering->missing;
+    return collective->missing;
 }
 
-void gathering_judge(struct scene *scene, struct need *need, const struct record_operation *operation)
+void collective_fill_dependency(struct wait_state *state, struct dependency *dep,
+                                const struct record_operation *operation)
 {
-    struct gathering *gathering = need->gathering =
-        gathering_at(scene, need->rank, need->context, operation->sequence);
-    rankset_add(gathering->inside, need->rank);
-    need->kind = NEED_MEMBERS;
-    need->awaited = gathering_awaited_by(gathering, need->rank);
-    bool lacks_someone = need->awaited->len > 0;
+    struct collective_instance *collective = dep->collective =
+        collective_find(state, dep->rank, dep->context, operation->sequence);
+    rankset_add(collective->inside, dep->rank);
+    dep->kind = DEP_COLLECTIVE;
+    dep->awaited = collective_awaited_by(collective, dep->rank);
+    bool lacks_someone = dep->awaited->len > 0;
     if (!lacks_someone)
-        need->awaited = gathering->members;
-    need->outlook = lacks_someone || gathering->diverged ? BLOCKED_SOFT : UNDER_WAY;
+        dep->awaited = collective->members;
+    dep->status = lacks_someone || collective->diverged ? BLOCKED_UNPROVEN : NOT_BLOCKED;
 }

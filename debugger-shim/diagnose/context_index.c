@@ -5,7 +5,7 @@
 /* A rank's table is searched from its end, unless it is longer than this. Then its rows are hashed. */
 enum { SHORT_TABLE = 32 };
 
-struct job_index {
+struct context_index {
     const struct snapshot *snapshot;
     GHashTable *contexts; /* by id and rank */
     GHashTable *comms; /* by id and rank */
@@ -19,7 +19,7 @@ static bool is_long(const struct record_rows *table)
     return table && table->len > SHORT_TABLE;
 }
 
-static void hash_long_tables(const struct job_index *index, int i)
+static void hash_long_tables(const struct context_index *index, int i)
 {
     const struct rank *rank = snapshot_rank(index->snapshot, i);
     struct record_rows *const *record = rank->queues.record;
@@ -38,17 +38,17 @@ static void hash_long_tables(const struct job_index *index, int i)
             hash3_set(index->steps, rank_context(rank, step->context)->id, i, step->number, (void *)step);
 }
 
-struct job_index *job_index_new(const struct snapshot *snapshot)
+struct context_index *context_index_new(const struct snapshot *snapshot)
 {
-    struct job_index *index = g_new(struct job_index, 1);
-    *index = (struct job_index){ snapshot,        hash3_new(NULL), hash3_new(NULL),
-                                 hash3_new(NULL), hash3_new(NULL), groups_new(snapshot) };
+    struct context_index *index = g_new(struct context_index, 1);
+    *index = (struct context_index){ snapshot,        hash3_new(NULL), hash3_new(NULL),
+                                     hash3_new(NULL), hash3_new(NULL), groups_new(snapshot) };
     for (int rank = 0; rank < snapshot_size(snapshot); rank++)
         hash_long_tables(index, rank);
     return index;
 }
 
-void job_index_free(struct job_index *index)
+void context_index_free(struct context_index *index)
 {
     g_hash_table_unref(index->contexts);
     g_hash_table_unref(index->comms);
@@ -58,7 +58,7 @@ void job_index_free(struct job_index *index)
     g_free(index);
 }
 
-const struct record_context *index_context(const struct job_index *index, int rank, uint64_t id)
+const struct record_context *index_context(const struct context_index *index, int rank, uint64_t id)
 {
     const struct record_rows *table = snapshot_rank(index->snapshot, rank)->queues.record[RECORD_CONTEXTS];
     if (is_long(table))
@@ -69,7 +69,7 @@ const struct record_context *index_context(const struct job_index *index, int ra
     return NULL;
 }
 
-const struct record_channel *index_channel(const struct job_index *index, int i, uint64_t id, int peer)
+const struct record_channel *index_channel(const struct context_index *index, int i, uint64_t id, int peer)
 {
     const struct rank *rank = snapshot_rank(index->snapshot, i);
     const struct record_rows *table = rank->queues.record[RECORD_CHANNELS];
@@ -83,7 +83,7 @@ const struct record_channel *index_channel(const struct job_index *index, int i,
     return NULL;
 }
 
-const struct record_step *index_step(const struct job_index *index, int i, uint64_t id, uint64_t number)
+const struct record_step *index_step(const struct context_index *index, int i, uint64_t id, uint64_t number)
 {
     const struct rank *rank = snapshot_rank(index->snapshot, i);
     const struct record_rows *table = rank->queues.record[RECORD_STEPS];
@@ -97,7 +97,7 @@ const struct record_step *index_step(const struct job_index *index, int i, uint6
     return NULL;
 }
 
-const struct queue_comm *index_listed_comm(const struct job_index *index, int rank, uint64_t id)
+const struct queue_comm *index_listed_comm(const struct context_index *index, int rank, uint64_t id)
 {
     const GArray *comms = snapshot_rank(index->snapshot, rank)->queues.comms;
     if (comms && comms->len > SHORT_TABLE)
@@ -108,26 +108,26 @@ const struct queue_comm *index_listed_comm(const struct job_index *index, int ra
     return NULL;
 }
 
-enum standing index_standing(const struct job_index *index, int rank_index,
-                             const struct record_context *context)
+enum member_status index_member_status(const struct context_index *index, int rank_index,
+                                       const struct record_context *context)
 {
     const struct rank *rank = snapshot_rank(index->snapshot, rank_index);
     if (rank->presence == RANK_GONE && !rank_is_recorded(rank))
-        return STANDING_GONE;
+        return MEMBER_GONE;
     if (!rank_is_recorded(rank) || (rank_process_record(rank)->flags & PROCESS_LOST_TRACK) ||
         (context->flags & CONTEXT_FOREIGN))
-        return STANDING_UNKNOWN;
+        return MEMBER_UNKNOWN;
     const struct record_context *own = index_context(index, rank_index, context->id);
     if (own)
-        return own->flags & CONTEXT_FOREIGN ? STANDING_UNKNOWN : STANDING_KNOWN;
+        return own->flags & CONTEXT_FOREIGN ? MEMBER_UNKNOWN : MEMBER_KNOWN;
     /* Other kinds are made together, so a member without one is still making it, or named it otherwise. */
     bool made_alone = context->kind == CONTEXT_MEETING || context->kind == CONTEXT_PERSISTENT ||
                       context->kind == CONTEXT_PARTITIONED;
-    return made_alone && !(rank_process_record(rank)->flags & PROCESS_FORGOT_CONTEXTS) ? STANDING_UNTOUCHED
-                                                                                       : STANDING_UNKNOWN;
+    return made_alone && !(rank_process_record(rank)->flags & PROCESS_FORGOT_CONTEXTS) ? MEMBER_UNUSED
+                                                                                       : MEMBER_UNKNOWN;
 }
 
-const struct group *index_group(struct job_index *index, int rank, const struct record_context *context)
+const struct group *index_group(struct context_index *index, int rank, const struct record_context *context)
 {
     bool is_new;
     struct group *group = groups_find(index->groups, rank, context, &is_new);
@@ -135,9 +135,9 @@ const struct group *index_group(struct job_index *index, int rank, const struct 
         return group;
     group->all_recorded = !(context->flags & CONTEXT_FOREIGN) && group->is_known;
     FOR_EACH_MEMBER (member, group) {
-        enum standing standing = index_standing(index, member, context);
-        group->all_recorded &= standing != STANDING_UNKNOWN;
-        group->some_gone |= standing == STANDING_GONE;
+        enum member_status status = index_member_status(index, member, context);
+        group->all_recorded &= status != MEMBER_UNKNOWN;
+        group->some_gone |= status == MEMBER_GONE;
     }
     return group;
 }

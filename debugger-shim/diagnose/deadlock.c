@@ -12,8 +12,8 @@ enum logic { ALL_OF, ANY_OF };
 
 /* The first gates are the ranks': each opens if its rank can make another call. */
 struct circuit {
-    const struct scene *scene;
-    enum rigour rigour;
+    const struct wait_state *state;
+    enum proof_level level;
     struct graph *graph;
     GArray *shut_inputs; /* by gate: how many inputs must still open */
     GHashTable *hubs; /* one gate serves all who wait for a set of ranks */
@@ -45,16 +45,15 @@ static int hub(struct circuit *circuit, const rankset *ranks, enum logic logic)
     return gate;
 }
 
-static enum logic logic_of(const struct need *need)
+static enum logic logic_of(const struct dependency *dep)
 {
-    return need->kind == NEED_MEMBERS || need->kind == NEED_LOCK || need->kind == NEED_START ? ALL_OF
-                                                                                             : ANY_OF;
+    return dep->kind == DEP_COLLECTIVE || dep->kind == DEP_LOCK || dep->kind == DEP_INIT ? ALL_OF : ANY_OF;
 }
 
 /* Two inspections that find the very same call show that the ranks' records describe one moment. */
 static bool is_steady(const struct circuit *circuit, const struct rank *rank, const struct thread *thread)
 {
-    return rank_is_stopped(rank) || (circuit->rigour == PROVABLE && !rank->progressed) ||
+    return rank_is_stopped(rank) || (circuit->level == LEVEL_PROVABLE && !rank->progressed) ||
            (thread->observed_ns > 0 && (thread->observed_cpu_ns >= CPU_TO_STEADY_NS || thread->state == 'S'));
 }
 
@@ -63,50 +62,51 @@ static int strict_gate(struct circuit *circuit, const struct wait *wait)
 {
     enum logic logic = wait->mode == WAITS_FOR_ALL ? ALL_OF : ANY_OF;
     int gate = add_gate(circuit, logic);
-    FOR_EACH (const struct need, need, wait->needs)
-        feed(circuit, need->releasers ? hub(circuit, need->releasers, logic_of(need)) : circuit->open, logic,
-             gate);
-    return wait->needs->len > 0 ? gate : circuit->open;
+    FOR_EACH (const struct dependency, dep, wait->deps)
+        feed(circuit, dep->required_ranks ? hub(circuit, dep->required_ranks, logic_of(dep)) : circuit->open,
+             logic, gate);
+    return wait->deps->len > 0 ? gate : circuit->open;
 }
 
 static void wire_strictly(struct circuit *circuit, int i)
 {
-    const struct rank *rank = snapshot_rank(circuit->scene->snapshot, i);
-    const struct actor *actor = &circuit->scene->actors[i];
+    const struct rank *rank = snapshot_rank(circuit->state->snapshot, i);
+    const struct rank_state *rank_state = &circuit->state->ranks[i];
     /* The launcher may be about to end the job, with a status of its own. */
-    bool just_left = actor->activity == EXITED && !rank->gone_before && circuit->rigour == PROVEN;
-    if (actor->freedom != NOT_FREE || just_left)
+    bool just_left =
+        rank_state->activity == ACTIVITY_EXITED && !rank->gone_before && circuit->level == LEVEL_PROVEN;
+    if (rank_state->can_act != CAN_ACT_ONLY_IF_UNBLOCKED || just_left)
         feed(circuit, circuit->open, ANY_OF, i);
-    FOR_EACH (const struct wait, wait, actor->waits) {
+    FOR_EACH (const struct wait, wait, rank_state->waits) {
         if (!is_steady(circuit, rank, wait->thread))
             feed(circuit, circuit->open, ANY_OF, i);
-        else if (wait->mode != ENDS_MPI)
+        else if (wait->mode != WAITS_IN_FINALIZE)
             feed(circuit, strict_gate(circuit, wait), ANY_OF, i);
     }
 }
 
-static bool some_rank_has(const struct scene *scene, enum record_process_flag flags)
+static bool some_rank_has(const struct wait_state *state, enum record_process_flag flags)
 {
-    FOR_EACH (const struct rank, rank, scene->snapshot->ranks)
+    FOR_EACH (const struct rank, rank, state->snapshot->ranks)
         if (rank_process_record(rank) && (rank_process_record(rank)->flags & flags))
             return true;
     return false;
 }
 
-bool proof_may_be_revoked(const struct scene *scene)
+bool deadlock_may_be_revoked(const struct wait_state *state)
 {
-    return some_rank_has(scene, PROCESS_MAY_REVOKE | PROCESS_HAS_REVOKED);
+    return some_rank_has(state, PROCESS_MAY_REVOKE | PROCESS_HAS_REVOKED);
 }
 
 /* Any rank that can act may revoke a communicator. News of that, or of a rank's death, may be on its way. */
 static void wire_revocation(struct circuit *circuit)
 {
-    const struct scene *scene = circuit->scene;
+    const struct wait_state *state = circuit->state;
     int revoked = add_gate(circuit, ANY_OF);
-    if (some_rank_has(scene, PROCESS_HAS_REVOKED))
+    if (some_rank_has(state, PROCESS_HAS_REVOKED))
         feed(circuit, circuit->open, ANY_OF, revoked);
-    for (int rank = 0; rank < scene->size; rank++) {
-        feed(circuit, scene->actors[rank].activity == EXITED ? circuit->open : rank, ANY_OF, revoked);
+    for (int rank = 0; rank < state->size; rank++) {
+        feed(circuit, state->ranks[rank].activity == ACTIVITY_EXITED ? circuit->open : rank, ANY_OF, revoked);
         feed(circuit, revoked, ANY_OF, rank);
     }
 }
@@ -116,9 +116,9 @@ static int likely_gate(struct circuit *circuit, const struct wait *wait)
     enum logic logic = wait->mode == WAITS_FOR_ALL ? ALL_OF : ANY_OF;
     int gate = add_gate(circuit, logic);
     bool some_blocked = false;
-    FOR_EACH (const struct need, need, wait->needs) {
-        if (need_is_blocked(need)) {
-            feed(circuit, hub(circuit, need->awaited, logic_of(need)), logic, gate);
+    FOR_EACH (const struct dependency, dep, wait->deps) {
+        if (dep_is_blocked(dep)) {
+            feed(circuit, hub(circuit, dep->awaited, logic_of(dep)), logic, gate);
             some_blocked = true;
         }
     }
@@ -127,12 +127,12 @@ static int likely_gate(struct circuit *circuit, const struct wait *wait)
 
 static void wire_likely(struct circuit *circuit, int i)
 {
-    const struct actor *actor = &circuit->scene->actors[i];
-    if (actor->activity == OUTSIDE || actor->activity == UNSEEN ||
-        snapshot_rank(circuit->scene->snapshot, i)->progressed)
+    const struct rank_state *rank_state = &circuit->state->ranks[i];
+    if (rank_state->activity == ACTIVITY_OUTSIDE_MPI || rank_state->activity == ACTIVITY_UNREAD ||
+        snapshot_rank(circuit->state->snapshot, i)->progressed)
         feed(circuit, circuit->open, ANY_OF, i);
-    FOR_EACH (const struct wait, wait, actor->waits)
-        if (actor->activity == WAITING)
+    FOR_EACH (const struct wait, wait, rank_state->waits)
+        if (rank_state->activity == ACTIVITY_WAITING)
             feed(circuit, likely_gate(circuit, wait), ANY_OF, i);
 }
 
@@ -149,22 +149,22 @@ static void open_gates(struct circuit *circuit)
                 g_array_append_val(opened, gate);
 }
 
-rankset *proof_stuck_ranks(const struct scene *scene, enum rigour rigour)
+rankset *deadlock_find_ranks(const struct wait_state *state, enum proof_level level)
 {
     SCOPED(graph) *graph = graph_new(0);
     g_autoptr(GArray) shut_inputs = g_array_new(FALSE, FALSE, sizeof(int));
     g_autoptr(GHashTable) hubs = hash3_new(NULL);
-    struct circuit circuit = { scene, rigour, graph, shut_inputs, hubs, 0 };
-    for (int gate = 0; gate < scene->size; gate++)
+    struct circuit circuit = { state, level, graph, shut_inputs, hubs, 0 };
+    for (int gate = 0; gate < state->size; gate++)
         add_gate(&circuit, ANY_OF);
     circuit.open = add_gate(&circuit, ALL_OF);
-    for (int rank = 0; rank < scene->size; rank++)
-        (rigour == LIKELY ? wire_likely : wire_strictly)(&circuit, rank);
-    if (rigour != LIKELY && proof_may_be_revoked(scene))
+    for (int rank = 0; rank < state->size; rank++)
+        (level == LEVEL_LIKELY ? wire_likely : wire_strictly)(&circuit, rank);
+    if (level != LEVEL_LIKELY && deadlock_may_be_revoked(state))
         wire_revocation(&circuit);
     open_gates(&circuit);
     rankset *stuck = rankset_new();
-    for (int rank = 0; rank < scene->size; rank++)
+    for (int rank = 0; rank < state->size; rank++)
         if (g_array_index(shut_inputs, int, rank) > 0)
             rankset_add(stuck, rank);
     return stuck;

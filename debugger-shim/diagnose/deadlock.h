@@ -4,13 +4,13 @@
 
 #include "diagnose/wait_state.h"
 
-enum rigour {
-    PROVEN,
-    PROVABLE, /* would be proven if a second inspection found the ranks that have not moved the same */
-    LIKELY, /* takes every wait at its word, and overlooks polls and other threads */
+enum proof_level {
+    LEVEL_PROVEN,
+    LEVEL_PROVABLE, /* would be proven if a second inspection found the ranks that have not moved the same */
+    LEVEL_LIKELY, /* takes every wait at its word, and overlooks polls and other threads */
 };
 
-rankset *proof_stuck_ranks(const struct scene *scene, enum rigour rigour);
+rankset *deadlock_find_ranks(const struct wait_state *state, enum proof_level level);
 
 /* Whether the program uses fault-tolerant MPI, in which any rank may end another's wait. */
-bool proof_may_be_revoked(const struct scene *scene);
+bool deadlock_may_be_revoked(const struct wait_state *state);

@@ -45,7 +45,7 @@ static int compare_tags(const void *left, const void *right)
     return (a->tag > b->tag) - (a->tag < b->tag);
 }
 
-static GArray *tally(GArray *found)
+static GArray *merge_equal_tags(GArray *found)
 {
     g_array_sort(found, compare_tags);
     GArray *totals = g_array_new(FALSE, FALSE, sizeof(struct tag_count));
@@ -60,7 +60,7 @@ static GArray *tally(GArray *found)
     return totals;
 }
 
-GArray *ledger_decode(struct record_sums sent, struct record_sums received, GArray *const *guesses,
+GArray *decode_counts(struct record_sums sent, struct record_sums received, GArray *const *guesses,
                       size_t guess_lists)
 {
     if (sent.count < received.count)
@@ -85,5 +85,5 @@ GArray *ledger_decode(struct record_sums sent, struct record_sums received, GArr
     }
     last.count = rest.count;
     g_array_append_val(found, last);
-    return tally(found);
+    return merge_equal_tags(found);
 }

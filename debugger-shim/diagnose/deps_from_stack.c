@@ -9,24 +9,24 @@
 enum { INFERRED_STEP = 0 };
 
 /* The whole world stands in for a group that cannot be read. */
-static const rankset *members_of(struct scene *scene, int rank, uint64_t id)
+static const rankset *members_of(struct wait_state *state, int rank, uint64_t id)
 {
-    const struct queue_comm *comm = index_listed_comm(scene->index, rank, id);
+    const struct queue_comm *comm = index_listed_comm(state->index, rank, id);
     if (comm && !comm->members)
-        comm = hash3_get(scene->kept_comms, id, 0, 0);
+        comm = hash3_get(state->long_comms, id, 0, 0);
     if (!comm)
-        return scene_world(scene, rank);
+        return wait_state_world(state, rank);
     bool is_new;
-    rankset *members = scene_set(scene, SET_COMM, id, 0, &is_new);
+    rankset *members = wait_state_cached_set(state, SET_COMM, id, 0, &is_new);
     if (is_new) {
-        group_pile_runs(members, (const struct record_run *)comm->members->data, comm->members->len);
+        group_append_runs(members, (const struct record_run *)comm->members->data, comm->members->len);
         rankset_normalize(members);
     }
     rankset_add(members, rank);
     return members;
 }
 
-GHashTable *infer_kept_comms(const struct snapshot *snapshot)
+GHashTable *deps_index_long_comms(const struct snapshot *snapshot)
 {
     GHashTable *kept = hash3_new(NULL);
     FOR_EACH (const struct rank, rank, snapshot->ranks)
@@ -36,59 +36,60 @@ GHashTable *infer_kept_comms(const struct snapshot *snapshot)
     return kept;
 }
 
-static struct need need_of_entry(int rank, enum need_kind kind, const struct queue_entry *entry)
+static struct dependency dep_of_entry(int rank, enum dependency_kind kind, const struct queue_entry *entry)
 {
-    return (struct need){ kind,
-                          DOUBTFUL,
-                          rank,
-                          .comm_id = entry->comm_id,
-                          .comm_name = entry->comm_name,
-                          .peer = entry->flags & MQSX_PEER_UNREAD ? RECORD_NONE : entry->peer,
-                          .tag = entry->flags & MQSX_TAG_UNREAD ? RECORD_NONE : entry->tag,
-                          .bytes = entry->flags & MQSX_BYTES_UNREAD ? -1 : entry->bytes };
+    return (struct dependency){ kind,
+                                MAYBE_BLOCKED,
+                                rank,
+                                .comm_id = entry->comm_id,
+                                .comm_name = entry->comm_name,
+                                .peer = entry->flags & MQSX_PEER_UNREAD ? RECORD_NONE : entry->peer,
+                                .tag = entry->flags & MQSX_TAG_UNREAD ? RECORD_NONE : entry->tag,
+                                .bytes = entry->flags & MQSX_BYTES_UNREAD ? -1 : entry->bytes };
 }
 
-static void add_transfer(struct scene *scene, GArray *needs, struct need need)
+static void add_transfer(struct wait_state *state, GArray *deps, struct dependency dep)
 {
-    need.awaited = need.peer >= 0 ? scene_one(scene, need.peer) : members_of(scene, need.rank, need.comm_id);
-    g_array_append_val(needs, need);
+    dep.awaited =
+        dep.peer >= 0 ? wait_state_single_rank(state, dep.peer) : members_of(state, dep.rank, dep.comm_id);
+    g_array_append_val(deps, dep);
 }
 
-static void add_listed(struct scene *scene, int rank, mqs_op_class op_class, GArray *needs)
+static void add_listed(struct wait_state *state, int rank, mqs_op_class op_class, GArray *deps)
 {
-    enum need_kind kind = op_class == mqs_pending_sends ? NEED_RECEIVE : NEED_MESSAGE;
+    enum dependency_kind kind = op_class == mqs_pending_sends ? DEP_SEND : DEP_RECEIVE;
     FOR_EACH (const struct queue_entry, entry,
-              snapshot_rank(scene->snapshot, rank)->queues.of[op_class].entries)
+              snapshot_rank(state->snapshot, rank)->queues.of[op_class].entries)
         if (!(entry->flags & MQSX_INTERNAL) && entry->status == mqs_st_pending)
-            add_transfer(scene, needs, need_of_entry(rank, kind, entry));
+            add_transfer(state, deps, dep_of_entry(rank, kind, entry));
 }
 
 /* Some libraries keep no list of sends, but the receiver's queue shows a send that waits for it. */
-static void add_sends(struct scene *scene, int rank, GArray *needs)
+static void add_sends(struct wait_state *state, int rank, GArray *deps)
 {
-    guint before = needs->len;
-    add_listed(scene, rank, mqs_pending_sends, needs);
-    const GPtrArray *outbox = needs->len == before ? scene->actors[rank].outbox : NULL;
-    for (guint i = 0; outbox && i < outbox->len; i++) {
-        const struct envelope *envelope = outbox->pdata[i];
+    guint before = deps->len;
+    add_listed(state, rank, mqs_pending_sends, deps);
+    const GPtrArray *outgoing = deps->len == before ? state->ranks[rank].outgoing : NULL;
+    for (guint i = 0; outgoing && i < outgoing->len; i++) {
+        const struct envelope *envelope = outgoing->pdata[i];
         if (envelope->arrived && (envelope->arrived->flags & MQSX_AWAITS_RECEIVER)) {
-            struct need need = need_of_entry(rank, NEED_RECEIVE, envelope->arrived);
-            need.peer = envelope->to;
-            add_transfer(scene, needs, need);
+            struct dependency dep = dep_of_entry(rank, DEP_SEND, envelope->arrived);
+            dep.peer = envelope->to;
+            add_transfer(state, deps, dep);
         }
     }
 }
 
 /* A collective shows its communicator through its own traffic. A wildcard may be a standing receive of the
  * library's, so it counts last. */
-static const struct queue_entry *internal_entry(const struct scene *scene, int rank, int lowest_peer)
+static const struct queue_entry *internal_entry(const struct wait_state *state, int rank, int lowest_peer)
 {
     static const mqs_op_class classes[] = { mqs_pending_receives, mqs_pending_sends };
     for (size_t i = 0; i < G_N_ELEMENTS(classes); i++)
         FOR_EACH (const struct queue_entry, entry,
-                  snapshot_rank(scene->snapshot, rank)->queues.of[classes[i]].entries)
+                  snapshot_rank(state->snapshot, rank)->queues.of[classes[i]].entries)
             if ((entry->flags & MQSX_INTERNAL) && entry->peer >= lowest_peer &&
-                index_listed_comm(scene->index, rank, entry->comm_id))
+                index_listed_comm(state->index, rank, entry->comm_id))
                 return entry;
     return NULL;
 }
@@ -101,104 +102,107 @@ static const struct queue_comm *find_world(const struct rank *rank)
     return NULL;
 }
 
-static void add_collective(struct scene *scene, int i, const struct wait *wait, bool is_sure)
+static void add_collective(struct wait_state *state, int i, const struct wait *wait, bool is_sure)
 {
-    const struct rank *rank = snapshot_rank(scene->snapshot, i);
-    const struct queue_entry *entry = internal_entry(scene, i, 0)
-                                          ?: is_sure ? internal_entry(scene, i, RECORD_ANY)
+    const struct rank *rank = snapshot_rank(state->snapshot, i);
+    const struct queue_entry *entry = internal_entry(state, i, 0)
+                                          ?: is_sure ? internal_entry(state, i, RECORD_ANY)
                                                      : NULL;
     if (!entry && !is_sure)
         return;
-    struct need need = { NEED_MEMBERS, DOUBTFUL, i, is_sure ? wait->call : NULL, .bytes = -1 };
-    need.comm_id = entry ? entry->comm_id : find_world(rank) ? find_world(rank)->id : (uint64_t)rank->world;
-    need.comm_name = entry ? entry->comm_name : NULL;
-    need.peer = entry ? entry->peer : RECORD_NONE;
-    g_array_append_val(wait->needs, need);
+    struct dependency dep = { DEP_COLLECTIVE, MAYBE_BLOCKED, i, is_sure ? wait->call : NULL, .bytes = -1 };
+    dep.comm_id = entry ? entry->comm_id : find_world(rank) ? find_world(rank)->id : (uint64_t)rank->world;
+    dep.comm_name = entry ? entry->comm_name : NULL;
+    dep.peer = entry ? entry->peer : RECORD_NONE;
+    g_array_append_val(wait->deps, dep);
 }
 
 /* A blocking receive is the last that was posted on its communicator. The others were left pending. */
-static void set_aside_receives(struct scene *scene, GArray *needs, bool keeps_last)
+static void move_to_posted(struct wait_state *state, GArray *deps, bool keeps_last)
 {
     guint kept = 0;
-    for (guint i = 0; i < needs->len; i++) {
-        const struct need *need = &g_array_index(needs, struct need, i);
-        if (!keeps_last || (i + 1 < needs->len && need[1].comm_id == need->comm_id))
-            scene_add_posted(scene, need);
+    for (guint i = 0; i < deps->len; i++) {
+        const struct dependency *dep = &g_array_index(deps, struct dependency, i);
+        if (!keeps_last || (i + 1 < deps->len && dep[1].comm_id == dep->comm_id))
+            wait_state_add_posted(state, dep);
         else
-            g_array_index(needs, struct need, kept++) = *need;
+            g_array_index(deps, struct dependency, kept++) = *dep;
     }
-    g_array_set_size(needs, kept);
+    g_array_set_size(deps, kept);
 }
 
-static void infer_wait(struct scene *scene, int rank, const struct wait *wait)
+static void infer_wait(struct wait_state *state, int rank, const struct wait *wait)
 {
     enum call_kind kind = call_kind_of(wait->call);
     bool completes = kind == CALL_WAIT_ALL || kind == CALL_WAIT_ANY || kind == CALL_POLL || !wait->call;
     bool blocks_to_receive = kind == CALL_RECEIVE || kind == CALL_SEND_RECEIVE;
-    add_listed(scene, rank, mqs_pending_receives, wait->needs);
+    add_listed(state, rank, mqs_pending_receives, wait->deps);
     if (!completes)
-        set_aside_receives(scene, wait->needs, blocks_to_receive);
+        move_to_posted(state, wait->deps, blocks_to_receive);
     if (completes || kind == CALL_SEND || kind == CALL_SEND_RECEIVE)
-        add_sends(scene, rank, wait->needs);
+        add_sends(state, rank, wait->deps);
     if (completes || kind == CALL_COLLECTIVE)
-        add_collective(scene, rank, wait, kind == CALL_COLLECTIVE);
-    if (wait->needs->len > 0 || wait->mode == ENDS_MPI || kind == CALL_END_SESSION)
+        add_collective(state, rank, wait, kind == CALL_COLLECTIVE);
+    if (wait->deps->len > 0 || wait->mode == WAITS_IN_FINALIZE || kind == CALL_END_SESSION)
         return;
     /* A probe that passes over a message is likelier to be mistaken itself than to wait for a late rank. */
-    bool passes_over = kind == CALL_PROBE && mail_inbox(scene->mail, rank);
-    struct need need = kind == CALL_INIT
-                           ? scene_start_need(scene, rank)
-                           : (struct need){ NEED_UNSEEN, DOUBTFUL, rank,
-                                            .awaited = passes_over ? NULL : scene_world(scene, rank) };
-    g_array_append_val(wait->needs, need);
+    bool passes_over = kind == CALL_PROBE && unreceived_incoming(state->unreceived, rank);
+    struct dependency dep =
+        kind == CALL_INIT
+            ? wait_state_init_dependency(state, rank)
+            : (struct dependency){ DEP_UNKNOWN, MAYBE_BLOCKED, rank,
+                                   .awaited = passes_over ? NULL : wait_state_world(state, rank) };
+    g_array_append_val(wait->deps, dep);
 }
 
-void needs_from_queues(struct scene *scene, int rank)
+void deps_from_stack(struct wait_state *state, int rank)
 {
-    FOR_EACH (const struct wait, wait, scene->actors[rank].waits)
-        infer_wait(scene, rank, wait);
+    FOR_EACH (const struct wait, wait, state->ranks[rank].waits)
+        infer_wait(state, rank, wait);
 }
 
-static struct gathering *gather(struct scene *scene, const struct need *first)
+static struct collective_instance *infer_collective(struct wait_state *state, const struct dependency *first)
 {
-    struct gathering *gathering = gathering_new(INFERRED_STEP);
-    hash3_set(scene->gatherings, first->comm_id, INFERRED_STEP, 0, gathering);
-    rankset_add_all(gathering->members, members_of(scene, first->rank, first->comm_id));
-    FOR_EACH_RANK (member, gathering->members) {
-        FOR_EACH_NEED (need, &scene->actors[member]) {
-            if (need->kind == NEED_MEMBERS && need->comm_id == first->comm_id) {
-                rankset_add(gathering->inside, member);
-                gathering_join(gathering, member,
-                               &(struct record_step){ .root = RECORD_NONE, .bytes = -1, .call = need->call });
+    struct collective_instance *collective = collective_new(INFERRED_STEP);
+    hash3_set(state->collectives, first->comm_id, INFERRED_STEP, 0, collective);
+    rankset_add_all(collective->members, members_of(state, first->rank, first->comm_id));
+    FOR_EACH_RANK (member, collective->members) {
+        FOR_EACH_DEP(dep, &state->ranks[member])
+        {
+            if (dep->kind == DEP_COLLECTIVE && dep->comm_id == first->comm_id) {
+                rankset_add(collective->inside, member);
+                collective_add_member(
+                    collective, member,
+                    &(struct record_step){ .root = RECORD_NONE, .bytes = -1, .call = dep->call });
             }
         }
-        if (!rankset_has(gathering->inside, member)) {
-            rankset_add(gathering->absent, member);
-            rankset_add(gathering->missing, member);
+        if (!rankset_has(collective->inside, member)) {
+            rankset_add(collective->absent, member);
+            rankset_add(collective->missing, member);
         }
     }
-    return gathering;
+    return collective;
 }
 
-void infer_gatherings(struct scene *scene)
+void deps_infer_collectives(struct wait_state *state)
 {
-    for (int rank = 0; rank < scene->size; rank++) {
-        FOR_EACH (const struct wait, wait, scene->actors[rank].waits) {
-            FOR_EACH (struct need, need, wait->needs) {
-                if (need->kind != NEED_MEMBERS || need->gathering)
+    for (int rank = 0; rank < state->size; rank++) {
+        FOR_EACH (const struct wait, wait, state->ranks[rank].waits) {
+            FOR_EACH (struct dependency, dep, wait->deps) {
+                if (dep->kind != DEP_COLLECTIVE || dep->collective)
                     continue;
-                need->gathering =
-                    hash3_get(scene->gatherings, need->comm_id, INFERRED_STEP, 0) ?: gather(scene, need);
+                dep->collective = hash3_get(state->collectives, dep->comm_id, INFERRED_STEP, 0)
+                                      ?: infer_collective(state, dep);
                 /* While some are absent, others in a different call may simply have run ahead. */
-                const rankset *absent = need->gathering->absent;
-                need->awaited = absent->len > 0 ? absent : gathering_awaited_by(need->gathering, rank);
+                const rankset *absent = dep->collective->absent;
+                dep->awaited = absent->len > 0 ? absent : collective_awaited_by(dep->collective, rank);
                 /* An intercommunicator lists only its own side. */
-                if (need->awaited->len == 0 && need->peer >= 0 &&
-                    !rankset_has(need->gathering->members, need->peer))
-                    need->awaited = scene_one(scene, need->peer);
-                if (need->awaited->len == 0) {
-                    need->outlook = UNDER_WAY;
-                    need->awaited = need->gathering->members;
+                if (dep->awaited->len == 0 && dep->peer >= 0 &&
+                    !rankset_has(dep->collective->members, dep->peer))
+                    dep->awaited = wait_state_single_rank(state, dep->peer);
+                if (dep->awaited->len == 0) {
+                    dep->status = NOT_BLOCKED;
+                    dep->awaited = dep->collective->members;
                 }
             }
         }

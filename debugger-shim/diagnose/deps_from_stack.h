@@ -4,10 +4,10 @@
 
 #include "diagnose/wait_state.h"
 
-void needs_from_queues(struct scene *scene, int rank);
+void deps_from_stack(struct wait_state *state, int rank);
 
 /* Once all ranks have their needs: brings together those that seem to be in one collective. */
-void infer_gatherings(struct scene *scene);
+void deps_infer_collectives(struct wait_state *state);
 
 /* The communicators with long lists of members, which only some of those members keep; by id. */
-GHashTable *infer_kept_comms(const struct snapshot *snapshot);
+GHashTable *deps_index_long_comms(const struct snapshot *snapshot);

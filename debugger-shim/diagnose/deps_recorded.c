@@ -5,77 +5,81 @@
 #include "diagnose/locks.h"
 #include "snapshot/call_kinds.h"
 
-static const rankset *peers_of(struct scene *scene, const struct need *need)
+static const rankset *peers_of(struct wait_state *state, const struct dependency *dep)
 {
-    if (need->peer != RECORD_ANY)
-        return scene_one(scene, need->peer);
-    const struct group *group = index_group(scene->index, need->rank, need->context);
-    return group->sides[group_peer_side(group, need->rank)];
+    if (dep->peer != RECORD_ANY)
+        return wait_state_single_rank(state, dep->peer);
+    const struct group *group = index_group(state->index, dep->rank, dep->context);
+    return group->sides[group_peer_side(group, dep->rank)];
 }
 
 /* `must_wait` says that MPI's rules keep the call from ending without its partner. */
-static void judge_transfer(struct scene *scene, struct need *need, enum match match, bool must_wait)
+static void set_p2p_status(struct wait_state *state, struct dependency *dep, enum match match, bool must_wait)
 {
-    need->awaited = peers_of(scene, need);
+    dep->awaited = peers_of(state, dep);
     if (match == MATCH_NONE_RENDEZVOUS || (match == MATCH_NONE && must_wait))
-        need_prove(need, need->awaited);
+        dep_set_proven(dep, dep->awaited);
     else
-        need->outlook = match == MATCH_FOUND ? UNDER_WAY : match == MATCH_UNSURE ? DOUBTFUL : BLOCKED_SOFT;
-    scene->wants_library |= match == MATCH_UNSURE;
+        dep->status = match == MATCH_FOUND    ? NOT_BLOCKED
+                      : match == MATCH_UNSURE ? MAYBE_BLOCKED
+                                              : BLOCKED_UNPROVEN;
+    state->needs_library_queues |= match == MATCH_UNSURE;
 }
 
-static void judge_message(struct scene *scene, struct need *need, const struct record_operation *operation)
+static void fill_p2p_dependency(struct wait_state *state, struct dependency *dep,
+                                const struct record_operation *operation)
 {
     bool sends = operation->kind == OPERATION_SEND;
     if (operation->flags & OPERATION_UNREADY) {
-        need->kind = NEED_PARTITIONS;
-        need->awaited = scene_one(scene, need->rank);
-        need_prove(need, need->awaited);
+        dep->kind = DEP_PARTITIONS;
+        dep->awaited = wait_state_single_rank(state, dep->rank);
+        dep_set_proven(dep, dep->awaited);
         return;
     }
-    need->kind = need->context->kind == CONTEXT_WINDOW ? NEED_EPOCH : sends ? NEED_RECEIVE : NEED_MESSAGE;
+    dep->kind = dep->context->kind == CONTEXT_WINDOW ? DEP_EPOCH : sends ? DEP_SEND : DEP_RECEIVE;
     bool must_wait = sends ? operation->flags & OPERATION_SYNCHRONOUS : !(operation->flags & OPERATION_LAZY);
-    judge_transfer(scene, need, matching_result(scene->matching, need->rank, operation), must_wait);
+    set_p2p_status(state, dep, matching_result(state->matching, dep->rank, operation), must_wait);
 }
 
 /* Its partner may be in another world, or in a group that we do not know. */
-static bool is_out_of_sight(struct scene *scene, int rank, const struct record_context *context,
-                            const struct record_operation *operation)
+static bool has_unknown_partner(struct wait_state *state, int rank, const struct record_context *context,
+                                const struct record_operation *operation)
 {
     bool names_peer = operation->kind != OPERATION_COLLECTIVE && operation->peer >= 0;
     if (!context || names_peer)
         return !context;
-    return (context->flags & CONTEXT_FOREIGN) || !index_group(scene->index, rank, context)->is_known;
+    return (context->flags & CONTEXT_FOREIGN) || !index_group(state->index, rank, context)->is_known;
 }
 
-static struct need need_of(struct scene *scene, int rank, const struct record_operation *operation)
+static struct dependency dep_of_operation(struct wait_state *state, int rank,
+                                          const struct record_operation *operation)
 {
     const struct record_context *context =
-        rank_context(snapshot_rank(scene->snapshot, rank), operation->context);
-    struct need need = { NEED_LOCAL,
-                         UNDER_WAY,
-                         rank,
-                         operation->call,
-                         operation->site,
-                         context ? context->id : 0,
-                         context,
-                         .peer = operation->peer,
-                         .tag = operation->tag,
-                         .bytes = operation->bytes };
+        rank_context(snapshot_rank(state->snapshot, rank), operation->context);
+    struct dependency dep = { DEP_LOCAL,
+                              NOT_BLOCKED,
+                              rank,
+                              operation->call,
+                              operation->site,
+                              context ? context->id : 0,
+                              context,
+                              .peer = operation->peer,
+                              .tag = operation->tag,
+                              .bytes = operation->bytes };
     if (operation->kind == OPERATION_OPAQUE || (operation->flags & OPERATION_CANCELLED))
-        return need;
-    if (is_out_of_sight(scene, rank, context, operation)) {
-        need.kind = NEED_UNSEEN;
-        need.outlook = DOUBTFUL;
+        return dep;
+    if (has_unknown_partner(state, rank, context, operation)) {
+        dep.kind = DEP_UNKNOWN;
+        dep.status = MAYBE_BLOCKED;
     } else if (operation->kind == OPERATION_COLLECTIVE) {
-        gathering_judge(scene, &need, operation);
-        collective_prove(scene, &need, operation);
+        collective_fill_dependency(state, &dep, operation);
+        collective_prove(state, &dep, operation);
     } else if (operation->kind == OPERATION_LOCK) {
-        locks_judge(scene, &need, operation);
+        locks_fill_dependency(state, &dep, operation);
     } else {
-        judge_message(scene, &need, operation);
+        fill_p2p_dependency(state, &dep, operation);
     }
-    return need;
+    return dep;
 }
 
 static bool is_buffered(const struct record_send *send)
@@ -83,47 +87,49 @@ static bool is_buffered(const struct record_send *send)
     return (send->flags & OPERATION_BUFFERED) && send->peer >= 0;
 }
 
-/* The ledgers cannot tell when the receiver has forgotten the communicator. `suspects_untold` blames those.
+/* The ledgers cannot tell when the receiver has forgotten the communicator. `suspects_uncounted` blames
+ * those.
  */
-static enum match match_buffered(const struct scene *scene, int rank, const struct record_send *send,
-                                 bool suspects_untold)
+static enum match match_buffered(const struct wait_state *state, int rank, const struct record_send *send,
+                                 bool suspects_uncounted)
 {
-    const struct record_context *context = rank_context(snapshot_rank(scene->snapshot, rank), send->context);
-    const struct envelope *envelope = mail_find(scene->mail, send->peer, context->id, rank, send->tag);
-    if (matching_result_of_last_send(scene->matching, rank, send) == MATCH_NONE_RENDEZVOUS)
+    const struct record_context *context = rank_context(snapshot_rank(state->snapshot, rank), send->context);
+    const struct envelope *envelope =
+        unreceived_find(state->unreceived, send->peer, context->id, rank, send->tag);
+    if (matching_result_of_last_send(state->matching, rank, send) == MATCH_NONE_RENDEZVOUS)
         return MATCH_NONE_RENDEZVOUS;
     if (envelope && envelope_unmatched(envelope) > 0)
-        return envelope->contested ? MATCH_UNSURE : MATCH_NONE_YET;
-    bool is_suspect = suspects_untold && send->bytes > SURELY_EAGER_BYTES &&
-                      mail_certainty(scene->mail, rank, context, rank, send->peer) == LISTED_SOME;
+        return envelope->is_ambiguous ? MATCH_UNSURE : MATCH_NONE_YET;
+    bool is_suspect = suspects_uncounted && send->bytes > SURELY_EAGER_BYTES &&
+                      unreceived_coverage(state->unreceived, rank, context, rank, send->peer) == LISTED_SOME;
     return is_suspect ? MATCH_UNSURE : MATCH_FOUND;
 }
 
 /* The rank remembers only its latest sends, so it may be held up by an older one too. */
-static void add_buffered_sends(struct scene *scene, int i, const struct record_operation *drain,
-                               GArray *needs)
+static void add_buffered_sends(struct wait_state *state, int i, const struct record_operation *drain,
+                               GArray *deps)
 {
-    const struct rank *rank = snapshot_rank(scene->snapshot, i);
-    struct need older = { NEED_LOCAL, UNDER_WAY, .rank = i };
-    g_array_append_val(needs, older);
+    const struct rank *rank = snapshot_rank(state->snapshot, i);
+    struct dependency older = { DEP_LOCAL, NOT_BLOCKED, .rank = i };
+    g_array_append_val(deps, older);
     bool some_stuck = false;
     FOR_EACH (const struct record_send, send, rank->queues.record[RECORD_SENDS])
-        some_stuck |= is_buffered(send) && match_buffered(scene, i, send, false) != MATCH_FOUND;
+        some_stuck |= is_buffered(send) && match_buffered(state, i, send, false) != MATCH_FOUND;
     FOR_EACH (const struct record_send, send, rank->queues.record[RECORD_SENDS]) {
         if (!is_buffered(send))
             continue;
         const struct record_context *context = rank_context(rank, send->context);
-        struct need need = { NEED_RECEIVE,     UNDER_WAY,           i,       send->call,
-                             send->site,       context->id,         context, .peer = send->peer,
-                             .tag = send->tag, .bytes = send->bytes };
-        enum match match = match_buffered(scene, i, send, !some_stuck);
-        judge_transfer(scene, &need, drain->flags & OPERATION_LAZY ? MIN(match, MATCH_NONE_YET) : match,
+        struct dependency dep = { DEP_SEND,         NOT_BLOCKED,         i,       send->call,
+                                  send->site,       context->id,         context, .peer = send->peer,
+                                  .tag = send->tag, .bytes = send->bytes };
+        enum match match = match_buffered(state, i, send, !some_stuck);
+        set_p2p_status(state, &dep, drain->flags & OPERATION_LAZY ? MIN(match, MATCH_NONE_YET) : match,
                        false);
-        g_array_append_val(needs, need);
+        g_array_append_val(deps, dep);
     }
 }
 
-static bool is_over(const struct rank *rank, const struct record_operation *operation)
+static bool is_complete(const struct rank *rank, const struct record_operation *operation)
 {
     const struct record_context *context = rank_context(rank, operation->context);
     bool is_transfer = operation->kind == OPERATION_SEND || operation->kind == OPERATION_RECEIVE ||
@@ -133,57 +139,58 @@ static bool is_over(const struct rank *rank, const struct record_operation *oper
     return has_null_peer || (operation->flags & (OPERATION_DONE | OPERATION_BUFFERED));
 }
 
-static void add_operation(struct scene *scene, int rank, const struct wait *wait,
+static void add_operation(struct wait_state *state, int rank, const struct wait *wait,
                           const struct record_operation *operation)
 {
-    bool over = is_over(snapshot_rank(scene->snapshot, rank), operation);
+    bool over = is_complete(snapshot_rank(state->snapshot, rank), operation);
     if (over && wait->mode != WAITS_FOR_ANY)
         return;
     if (operation->kind == OPERATION_DRAIN) {
-        add_buffered_sends(scene, rank, operation, wait->needs);
+        add_buffered_sends(state, rank, operation, wait->deps);
         return;
     }
-    struct need need =
-        over ? (struct need){ NEED_LOCAL, UNDER_WAY, .rank = rank } : need_of(scene, rank, operation);
-    g_array_append_val(wait->needs, need);
+    struct dependency dep = over ? (struct dependency){ DEP_LOCAL, NOT_BLOCKED, .rank = rank }
+                                 : dep_of_operation(state, rank, operation);
+    g_array_append_val(wait->deps, dep);
     /* A generalized request has a poll function, and a freed communicator's last request runs its delete
      * callbacks. Both are the program's code, and run within the wait. */
-    bool frees = need.context && (need.context->flags & CONTEXT_FREED) && need.outlook != BLOCKED_HARD;
+    bool frees = dep.context && (dep.context->flags & CONTEXT_FREED) && dep.status != BLOCKED_PROVEN;
     if ((operation->kind == OPERATION_OPAQUE || frees) && call_kind_of(wait->call) == CALL_WAIT_ALL)
-        actor_note_freedom(&scene->actors[rank], FREE_BY_CALLBACK);
+        rank_state_set_can_act(&state->ranks[rank], CAN_ACT_IN_CALLBACK);
 }
 
-static const struct wait *wait_of_thread(const struct actor *actor, pid_t tid)
+static const struct wait *wait_of_thread(const struct rank_state *rank_state, pid_t tid)
 {
-    FOR_EACH (const struct wait, wait, actor->waits)
+    FOR_EACH (const struct wait, wait, rank_state->waits)
         if (wait->thread->tid == tid)
             return wait;
     return NULL;
 }
 
-static void add_posted(struct scene *scene, int rank, const struct record_operation *receive)
+static void add_posted(struct wait_state *state, int rank, const struct record_operation *receive)
 {
-    struct need need = need_of(scene, rank, receive);
-    if (need.kind == NEED_MESSAGE && need.outlook != UNDER_WAY)
-        scene_add_posted(scene, &need);
+    struct dependency dep = dep_of_operation(state, rank, receive);
+    if (dep.kind == DEP_RECEIVE && dep.status != NOT_BLOCKED)
+        wait_state_add_posted(state, &dep);
 }
 
-void needs_from_record(struct scene *scene, int i)
+void deps_from_record(struct wait_state *state, int i)
 {
-    const struct rank *rank = snapshot_rank(scene->snapshot, i);
+    const struct rank *rank = snapshot_rank(state->snapshot, i);
     FOR_EACH (const struct record_operation, operation, rank->queues.record[RECORD_OPERATIONS]) {
-        const struct wait *wait = wait_of_thread(&scene->actors[i], operation->waiter);
+        const struct wait *wait = wait_of_thread(&state->ranks[i], operation->waiter);
         if (wait)
-            add_operation(scene, i, wait, operation);
-        else if (operation->kind == OPERATION_RECEIVE && !is_over(rank, operation))
-            add_posted(scene, i, operation);
+            add_operation(state, i, wait, operation);
+        else if (operation->kind == OPERATION_RECEIVE && !is_complete(rank, operation))
+            add_posted(state, i, operation);
     }
-    FOR_EACH (const struct wait, wait, scene->actors[i].waits) {
+    FOR_EACH (const struct wait, wait, state->ranks[i].waits) {
         enum call_kind kind = call_kind_of(wait->call);
         if (kind != CALL_INIT && kind != CALL_END_SESSION)
             continue;
-        struct need need = kind == CALL_INIT ? scene_start_need(scene, i)
-                                             : (struct need){ NEED_LOCAL, BLOCKED_SOFT, .rank = i };
-        g_array_append_val(wait->needs, need);
+        struct dependency dep = kind == CALL_INIT
+                                    ? wait_state_init_dependency(state, i)
+                                    : (struct dependency){ DEP_LOCAL, BLOCKED_UNPROVEN, .rank = i };
+        g_array_append_val(wait->deps, dep);
     }
 }

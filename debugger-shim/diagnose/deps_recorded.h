@@ -6,4 +6,4 @@
 /* Every MPI sends this much without waiting for the receiver. */
 enum { SURELY_EAGER_BYTES = 1024 };
 
-void needs_from_record(struct scene *scene, int rank);
+void deps_from_record(struct wait_state *state, int rank);

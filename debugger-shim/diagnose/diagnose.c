@@ -30,10 +30,10 @@ struct inquiry {
     const rankset *seem_stuck; /* a proven fault also holds up ranks whose own waits are not proven */
 };
 
-static bool has_stood_still(const struct scene *scene, const rankset *ranks)
+static bool has_stood_still(const struct wait_state *state, const rankset *ranks)
 {
     FOR_EACH_RANK (i, ranks) {
-        const struct rank *rank = snapshot_rank(scene->snapshot, i);
+        const struct rank *rank = snapshot_rank(state->snapshot, i);
         if (rank_is_core(rank))
             continue;
         if (rank->progressed || !rank_is_recorded(rank) ||
@@ -53,7 +53,7 @@ static bool is_news(const struct inquiry *inquiry, enum pass pass, const struct 
         return true;
     if (pass == AMONG_ALL && (inquiry->some_progress || finding->cause == CAUSE_RANK_FINALIZED))
         return false;
-    return has_stood_still(inquiry->diagnosis->scene, finding->held);
+    return has_stood_still(inquiry->diagnosis->state, finding->directly_blocked);
 }
 
 /* Among all ranks, one that has left is awaited only by a wildcard, which a live rank could still satisfy. */
@@ -65,13 +65,13 @@ static int compare_live_first(const void *left, const void *right)
     return a_left != b_left ? a_left - b_left : compare_findings(a, b);
 }
 
-static bool could_be_proven_by_library(const struct scene *scene, const struct finding *finding)
+static bool could_be_proven_by_library(const struct wait_state *state, const struct finding *finding)
 {
-    FOR_EACH_RANK (rank, finding->held)
-        FOR_EACH_NEED (need, &scene->actors[rank])
-            if (scene->actors[rank].freedom == NOT_FREE && need->outlook == BLOCKED_SOFT && need->awaited &&
-                (need_is_transfer(need) || need->kind == NEED_MEMBERS))
-                return true;
+    FOR_EACH_RANK (rank, finding->directly_blocked)
+        FOR_EACH_DEP(dep, &state->ranks[rank])
+    if (state->ranks[rank].can_act == CAN_ACT_ONLY_IF_UNBLOCKED && dep->status == BLOCKED_UNPROVEN &&
+        dep->awaited && (dep_is_p2p(dep) || dep->kind == DEP_COLLECTIVE))
+        return true;
     return false;
 }
 
@@ -81,24 +81,25 @@ static void inquire(struct inquiry *inquiry, enum pass pass, const rankset *amon
     if (among->len == 0 || (inquiry->searched && rankset_equal(among, inquiry->searched)))
         return;
     inquiry->searched = among;
-    g_autoptr(GPtrArray) origins = blame_origins(diagnosis->scene, among);
+    g_autoptr(GPtrArray) roots = wait_graph_roots(diagnosis->state, among);
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct finding));
-    for (guint i = 0; i < origins->len; i++)
-        if (!rankset_overlaps(origins->pdata[i], inquiry->explained))
-            causes_of_origin(diagnosis->scene, origins->pdata[i],
-                             pass == AMONG_PROVABLE ? inquiry->seem_stuck : among, found);
-    for (guint i = 0; i < origins->len; i++)
-        rankset_append_all_unsorted(inquiry->explained, origins->pdata[i]);
+    for (guint i = 0; i < roots->len; i++)
+        if (!rankset_overlaps(roots->pdata[i], inquiry->explained))
+            causes_of_root(diagnosis->state, roots->pdata[i],
+                           pass == AMONG_PROVABLE ? inquiry->seem_stuck : among, found);
+    for (guint i = 0; i < roots->len; i++)
+        rankset_append_all_unsorted(inquiry->explained, roots->pdata[i]);
     rankset_normalize(inquiry->explained);
     FOR_EACH (struct finding, finding, found) {
-        finding->proven = pass == AMONG_PROVABLE && rankset_overlaps(finding->held, diagnosis->deadlocked);
-        diagnosis->ripening |= pass == AMONG_PROVABLE && !finding->proven;
+        finding->proven =
+            pass == AMONG_PROVABLE && rankset_overlaps(finding->directly_blocked, diagnosis->deadlocked);
+        diagnosis->needs_more_time |= pass == AMONG_PROVABLE && !finding->proven;
     }
     g_array_sort(found, pass == AMONG_ALL ? compare_live_first : compare_findings);
     bool has_surer = diagnosis->findings->len > 0;
     FOR_EACH (struct finding, finding, found) {
-        diagnosis->wants_library |=
-            pass != AMONG_ALL && !finding->proven && could_be_proven_by_library(diagnosis->scene, finding);
+        diagnosis->needs_library_queues |=
+            pass != AMONG_ALL && !finding->proven && could_be_proven_by_library(diagnosis->state, finding);
         if (is_news(inquiry, pass, finding, has_surer))
             g_array_append_vals(diagnosis->findings, finding, 1);
         else
@@ -112,7 +113,7 @@ static void attribute_waiting(const struct diagnosis *diagnosis, const rankset *
 {
     if (diagnosis->findings->len == 0)
         return;
-    SCOPED(graph) *graph = blame_graph(diagnosis->scene, everyone);
+    SCOPED(graph) *graph = wait_graph_new(diagnosis->state, everyone);
     g_autoptr(GArray) marks = graph_marks_new(graph);
     g_autoptr(rankset) culprits = rankset_new();
     FOR_EACH (const struct finding, finding, diagnosis->findings)
@@ -120,11 +121,11 @@ static void attribute_waiting(const struct diagnosis *diagnosis, const rankset *
     rankset_normalize(culprits);
     FOR_EACH (const struct finding, finding, diagnosis->findings) {
         g_autoptr(GArray) reached = g_array_new(FALSE, FALSE, sizeof(int));
-        FOR_EACH_RANK (rank, finding->held)
-            graph_flood(graph, rank, BACKWARD, marks, reached);
+        FOR_EACH_RANK (rank, finding->directly_blocked)
+            graph_mark_reachable(graph, rank, BACKWARD, marks, reached);
         g_array_sort(reached, graph_compare_nodes);
         FOR_EACH (const int, node, reached)
-            if (*node < diagnosis->scene->size && !rankset_has(culprits, *node))
+            if (*node < diagnosis->state->size && !rankset_has(culprits, *node))
                 rankset_add(finding->waiting, *node);
     }
 }
@@ -135,11 +136,11 @@ static bool has_proven_finding(const struct diagnosis *diagnosis)
     return diagnosis->findings->len > 0 && g_array_index(diagnosis->findings, struct finding, 0).proven;
 }
 
-static rankset *waiting_among(const struct scene *scene, const rankset *ranks)
+static rankset *waiting_among(const struct wait_state *state, const rankset *ranks)
 {
     rankset *waiting = rankset_new();
     FOR_EACH_RANK (rank, ranks)
-        if (scene->actors[rank].activity == WAITING)
+        if (state->ranks[rank].activity == ACTIVITY_WAITING)
             rankset_add(waiting, rank);
     return waiting;
 }
@@ -156,16 +157,16 @@ static bool all_are_counted(const struct snapshot *snapshot)
 
 struct diagnosis *diagnose(const struct snapshot *snapshot)
 {
-    struct scene *scene = scene_new(snapshot);
-    g_autoptr(rankset) proven = proof_stuck_ranks(scene, PROVEN),
-                       provable = proof_stuck_ranks(scene, PROVABLE),
-                       likely = proof_stuck_ranks(scene, LIKELY);
-    const rankset *everyone = scene_everyone(scene);
+    struct wait_state *state = wait_state_new(snapshot);
+    g_autoptr(rankset) proven = deadlock_find_ranks(state, LEVEL_PROVEN),
+                       provable = deadlock_find_ranks(state, LEVEL_PROVABLE),
+                       likely = deadlock_find_ranks(state, LEVEL_LIKELY);
+    const rankset *everyone = wait_state_all_ranks(state);
     g_autoptr(rankset) explained = rankset_new();
     struct diagnosis *diagnosis = g_new(struct diagnosis, 1);
     *diagnosis = (struct diagnosis){ .findings = g_array_new(FALSE, FALSE, sizeof(struct finding)),
-                                     .deadlocked = waiting_among(scene, proven),
-                                     .scene = scene };
+                                     .deadlocked = waiting_among(state, proven),
+                                     .state = state };
     g_array_set_clear_func(diagnosis->findings, finding_clear);
 
     g_autoptr(rankset) seem_stuck = g_array_copy(likely);
@@ -183,7 +184,7 @@ struct diagnosis *diagnose(const struct snapshot *snapshot)
     inquire(&inquiry, AMONG_LIKELY, likely);
     inquire(&inquiry, AMONG_ALL, everyone);
     if (diagnosis->findings->len == 0 && !inquiry.some_progress)
-        causes_without_origin(scene, diagnosis->findings);
+        causes_without_root(state, diagnosis->findings);
     attribute_waiting(diagnosis, everyone);
 
     if (diagnosis->deadlocked->len > 0)
@@ -195,7 +196,7 @@ struct diagnosis *diagnose(const struct snapshot *snapshot)
         diagnosis->verdict = VERDICT_UNKNOWN;
     else
         diagnosis->verdict = VERDICT_STALLED;
-    diagnosis->wants_library |= scene->wants_library && diagnosis->verdict != VERDICT_RUNNING;
+    diagnosis->needs_library_queues |= state->needs_library_queues && diagnosis->verdict != VERDICT_RUNNING;
     return diagnosis;
 }
 
@@ -203,6 +204,6 @@ void diagnosis_free(struct diagnosis *diagnosis)
 {
     g_array_unref(diagnosis->findings);
     g_array_unref(diagnosis->deadlocked);
-    scene_free(diagnosis->scene);
+    wait_state_free(diagnosis->state);
     g_free(diagnosis);
 }

@@ -9,9 +9,9 @@ struct diagnosis {
     enum verdict verdict;
     GArray *findings; /* of struct finding, root cause first */
     rankset *deadlocked;
-    bool ripening; /* a later look could prove more */
-    bool wants_library; /* the MPI library's own queues could prove more, or tell the cause better */
-    struct scene *scene;
+    bool needs_more_time; /* a later look could prove more */
+    bool needs_library_queues; /* the MPI library's own queues could prove more, or tell the cause better */
+    struct wait_state *state;
 };
 
 /* The diagnosis refers to the snapshot. */

@@ -6,15 +6,15 @@
  * rank draws on one for the whole job. */
 enum { ALWAYS_LISTED = 64, MAX_LISTED = 1 << 20 };
 
-struct reconciling {
+struct filler {
     struct snapshot *snapshot;
-    struct job_index *index;
-    struct mail *mail;
+    struct context_index *index;
+    struct unreceived *unreceived;
     size_t listed;
 };
 
 /* `later` is how many messages with this envelope were sent after this one. */
-static void credit_sender(struct queue_entry *entry, const struct envelope *envelope, uint64_t later)
+static void add_send_details(struct queue_entry *entry, const struct envelope *envelope, uint64_t later)
 {
     entry->sources |= MQSX_FROM_LEDGER;
     const struct record_send *send = envelope->last_send;
@@ -28,15 +28,15 @@ static void credit_sender(struct queue_entry *entry, const struct envelope *enve
     }
 }
 
-static const char *ledger_gap(const struct reconciling *work, int i)
+static const char *why_counts_are_incomplete(const struct filler *filler, int i)
 {
-    FOR_EACH (const struct envelope, envelope, mail_inbox(work->mail, i))
-        if (envelope->contested)
+    FOR_EACH (const struct envelope, envelope, unreceived_incoming(filler->unreceived, i))
+        if (envelope->is_ambiguous)
             return "the ledger cannot tell which messages the wildcard receives have taken";
     FOR_EACH (const struct record_context, context,
-              snapshot_rank(work->snapshot, i)->queues.record[RECORD_CONTEXTS])
+              snapshot_rank(filler->snapshot, i)->queues.record[RECORD_CONTEXTS])
         if (context->kind == CONTEXT_COMMUNICATOR && !(context->flags & CONTEXT_FREED) &&
-            mail_certainty(work->mail, i, context, RECORD_ANY, i) != LISTED_ALL)
+            unreceived_coverage(filler->unreceived, i, context, RECORD_ANY, i) != LISTED_ALL)
             return "the library's queue cannot be read, and the senders' ledgers do not tell every message";
     return NULL;
 }
@@ -53,61 +53,62 @@ static int earliest_first(const void *left, const void *right)
 
 /* Lists the messages that the library has not, because they are in flight or because it cannot be read. What
  * it holds for a freed communicator it may list under another name. */
-static void add_unlisted(struct reconciling *work, int i, struct queue *queue, bool library_was_read)
+static void add_unlisted(struct filler *filler, int i, struct queue *queue, bool library_was_read)
 {
     g_autoptr(GPtrArray) envelopes = g_ptr_array_new();
-    FOR_EACH (struct envelope, envelope, mail_inbox(work->mail, i))
-        if (envelope->counted && !envelope->contested && envelope_unmatched(envelope) > 0)
+    FOR_EACH (struct envelope, envelope, unreceived_incoming(filler->unreceived, i))
+        if (envelope->counted && !envelope->is_ambiguous && envelope_unmatched(envelope) > 0)
             g_ptr_array_add(envelopes, envelope);
     g_ptr_array_sort(envelopes, earliest_first);
     for (guint n = 0; n < envelopes->len; n++) {
         struct envelope *envelope = envelopes->pdata[n];
-        const struct queue_comm *comm = index_listed_comm(work->index, i, envelope->comm_id);
-        const struct record_context *context = index_context(work->index, i, envelope->comm_id);
+        const struct queue_comm *comm = index_listed_comm(filler->index, i, envelope->comm_id);
+        const struct record_context *context = index_context(filler->index, i, envelope->comm_id);
         if (library_was_read && context && (context->flags & CONTEXT_FREED))
             continue;
         for (uint64_t left = envelope_unmatched(envelope); comm && left > 0; left--) {
-            if (queue->entries->len >= ALWAYS_LISTED && ++work->listed > MAX_LISTED) {
+            if (queue->entries->len >= ALWAYS_LISTED && ++filler->listed > MAX_LISTED) {
                 queue->unread_reason = "there are too many messages to list";
                 return;
             }
             struct queue_entry entry = { envelope->comm_id, comm->name, envelope->from, envelope->tag,
                                          .flags = MQSX_BYTES_UNREAD };
-            credit_sender(&entry, envelope, left - 1);
+            add_send_details(&entry, envelope, left - 1);
             g_array_append_val(queue->entries, entry);
         }
     }
 }
 
-static void reconcile_rank(struct reconciling *work, int i)
+static void fill_rank(struct filler *filler, int i)
 {
-    struct queue *queue = &snapshot_rank(work->snapshot, i)->queues.of[mqs_unexpected_messages];
+    struct queue *queue = &snapshot_rank(filler->snapshot, i)->queues.of[mqs_unexpected_messages];
     bool library_was_read = queue->entries;
     if (!library_was_read) {
-        const char *gap = ledger_gap(work, i);
-        if (gap && !mail_inbox(work->mail, i))
+        const char *gap = why_counts_are_incomplete(filler, i);
+        if (gap && !unreceived_incoming(filler->unreceived, i))
             return;
         *queue = (struct queue){ queue_entries_new(), gap };
     }
     FOR_EACH (struct queue_entry, entry, queue->entries) {
-        struct envelope *envelope = entry_has_envelope(entry)
-                                        ? mail_find(work->mail, i, entry->comm_id, entry->peer, entry->tag)
-                                        : NULL;
+        struct envelope *envelope =
+            entry_has_envelope(entry)
+                ? unreceived_find(filler->unreceived, i, entry->comm_id, entry->peer, entry->tag)
+                : NULL;
         if (envelope && envelope->counted) {
             envelope->taken += envelope_unmatched(envelope) > 0;
-            credit_sender(entry, envelope, envelope_unmatched(envelope));
+            add_send_details(entry, envelope, envelope_unmatched(envelope));
         }
     }
-    add_unlisted(work, i, queue, library_was_read);
+    add_unlisted(filler, i, queue, library_was_read);
 }
 
-void reconcile_queues(struct snapshot *snapshot)
+void fill_queues_from_counts(struct snapshot *snapshot)
 {
-    SCOPED(job_index) *index = job_index_new(snapshot);
-    SCOPED(mail) *mail = mail_new(snapshot, index);
-    matching_free(matching_new(snapshot, index, mail));
-    struct reconciling work = { snapshot, index, mail, 0 };
+    SCOPED(context_index) *index = context_index_new(snapshot);
+    SCOPED(unreceived) *unreceived = unreceived_new(snapshot, index);
+    matching_free(matching_new(snapshot, index, unreceived));
+    struct filler filler = { snapshot, index, unreceived, 0 };
     for (int rank = 0; rank < snapshot_size(snapshot); rank++)
         if (rank_is_recorded(snapshot_rank(snapshot, rank)))
-            reconcile_rank(&work, rank);
+            fill_rank(&filler, rank);
 }

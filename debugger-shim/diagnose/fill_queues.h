@@ -4,4 +4,4 @@
 #include "snapshot/snapshot.h"
 
 /* Adds those messages to the unexpected queues, and the sends' call sites to the ones listed already. */
-void reconcile_queues(struct snapshot *snapshot);
+void fill_queues_from_counts(struct snapshot *snapshot);

@@ -21,9 +21,9 @@ const char *cause_name(enum cause cause)
     return names[cause];
 }
 
-struct finding *findings_add(GArray *findings, enum cause cause, const struct need *need)
+struct finding *findings_add(GArray *findings, enum cause cause, const struct dependency *dep)
 {
-    struct finding finding = { cause, false, rankset_new(), rankset_new(), rankset_new(), .need = need };
+    struct finding finding = { cause, false, rankset_new(), rankset_new(), rankset_new(), .dep = dep };
     g_array_append_val(findings, finding);
     return &g_array_index(findings, struct finding, findings->len - 1);
 }
@@ -32,6 +32,6 @@ void finding_clear(void *finding)
 {
     const struct finding *cleared = finding;
     g_array_unref(cleared->culprits);
-    g_array_unref(cleared->held);
+    g_array_unref(cleared->directly_blocked);
     g_array_unref(cleared->waiting);
 }

@@ -25,19 +25,19 @@ struct finding {
     enum cause cause;
     bool proven;
     rankset *culprits;
-    rankset *held; /* the ranks that the fault holds up directly */
+    rankset *directly_blocked; /* the ranks that the fault holds up directly */
     rankset *waiting; /* all that it holds up, but for the culprits and those of an earlier finding */
 
     /* One instance of the fault, to tell it by. Each may be NULL. */
-    const struct need *need;
+    const struct dependency *dep;
     const struct envelope *message;
-    const struct gathering *gathering;
-    bool strayed; /* a culprit's recent calls show that it left out what it did the time before */
+    const struct collective_instance *collective;
+    bool skipped_in_loop; /* a culprit's recent calls show that it left out what it did the time before */
     bool probed; /* the culprits keep finding a message with a probe, and do not receive it */
 };
 
 /* Valid until the next finding is added. */
-struct finding *findings_add(GArray *findings, enum cause cause, const struct need *need);
+struct finding *findings_add(GArray *findings, enum cause cause, const struct dependency *dep);
 
 void finding_clear(void *finding);
 

@@ -63,7 +63,8 @@ GArray *graph_marks_new(const struct graph *graph)
     return g_array_set_size(g_array_new(FALSE, TRUE, 1), graph->nodes->len);
 }
 
-void graph_flood(const struct graph *graph, int start, enum direction direction, GArray *marks, GArray *found)
+void graph_mark_reachable(const struct graph *graph, int start, enum direction direction, GArray *marks,
+                          GArray *found)
 {
     if (marks->data[start])
         return;
@@ -82,23 +83,23 @@ void graph_flood(const struct graph *graph, int start, enum direction direction,
  * last such node lies in a sink. So does each earlier one that reaches no sink found so far. */
 GPtrArray *graph_sinks(const struct graph *graph)
 {
-    g_autoptr(GArray) flooded = graph_marks_new(graph), drained = graph_marks_new(graph),
+    g_autoptr(GArray) visited = graph_marks_new(graph), reaches_sink = graph_marks_new(graph),
                       in_sink = graph_marks_new(graph);
     g_autoptr(GArray) starts = g_array_new(FALSE, FALSE, sizeof(int)),
                       scratch = g_array_new(FALSE, FALSE, sizeof(int));
     for (int node = graph_size(graph) - 1; node >= 0; node--) {
-        if (!flooded->data[node])
+        if (!visited->data[node])
             g_array_append_val(starts, node);
-        graph_flood(graph, node, BACKWARD, flooded, scratch);
+        graph_mark_reachable(graph, node, BACKWARD, visited, scratch);
     }
     GPtrArray *sinks = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     for (guint i = starts->len; i > 0; i--) {
         int start = g_array_index(starts, int, i - 1);
-        if (drained->data[start])
+        if (reaches_sink->data[start])
             continue;
         GArray *sink = g_array_new(FALSE, FALSE, sizeof(int));
-        graph_flood(graph, start, FORWARD, in_sink, sink);
-        graph_flood(graph, start, BACKWARD, drained, scratch);
+        graph_mark_reachable(graph, start, FORWARD, in_sink, sink);
+        graph_mark_reachable(graph, start, BACKWARD, reaches_sink, scratch);
         g_ptr_array_add(sinks, sink);
     }
     return sinks;

@@ -28,8 +28,8 @@ int graph_next(const struct graph *graph, int node, enum direction direction, gu
 GArray *graph_marks_new(const struct graph *graph);
 
 /* Marks all that can be reached from `start` without passing a marked node, and appends it to `found`. */
-void graph_flood(const struct graph *graph, int start, enum direction direction, GArray *marks,
-                 GArray *found);
+void graph_mark_reachable(const struct graph *graph, int start, enum direction direction, GArray *marks,
+                          GArray *found);
 
 /* The strongly connected parts that no edge leaves, each a GArray of int. */
 GPtrArray *graph_sinks(const struct graph *graph);

@@ -55,7 +55,7 @@ void groups_free(struct groups *groups)
     g_free(groups);
 }
 
-void group_pile_runs(rankset *set, const struct record_run *runs, size_t count)
+void group_append_runs(rankset *set, const struct record_run *runs, size_t count)
 {
     for (const struct record_run *run = runs; count > 0; count--, run++) {
         if (run->first < 0 || run->count < 1)
@@ -77,7 +77,7 @@ static void fill(struct group *group, struct listing listing)
     int64_t position = 0;
     for (uint32_t i = 0; i < listing.context->run_count; i++) {
         const struct record_run *run = &listing.runs[i];
-        group_pile_runs(group->sides[position >= group->first_size], run, 1);
+        group_append_runs(group->sides[position >= group->first_size], run, 1);
         position += run->count;
         /* A run of strangers may claim any length, and only a foreign context has one. */
         if (run->first < 0)

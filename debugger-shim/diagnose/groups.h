@@ -30,7 +30,7 @@ int group_member_at(const struct group *group, const struct snapshot *snapshot, 
 int group_peer_side(const struct group *group, int rank);
 
 /* Piles up the ranks of runs. The set must then be settled. */
-void group_pile_runs(rankset *set, const struct record_run *runs, size_t count);
+void group_append_runs(rankset *set, const struct record_run *runs, size_t count);
 
 #define FOR_EACH_MEMBER(rank, group) \
     for (int rank##_side = 0; rank##_side < 2; rank##_side++) \

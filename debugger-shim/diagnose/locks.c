@@ -44,17 +44,17 @@ struct holders {
     rankset *on_host; /* those, and the ones on the waiter's host whose MPI_Win_lock has returned */
 };
 
-static void find_holders(const struct scene *scene, const struct need *need, bool exclusive,
+static void find_holders(const struct wait_state *state, const struct dependency *dep, bool exclusive,
                          struct holders holders)
 {
-    const GArray *rivals[] = {
-        hash3_get(scene->locks, need->comm_id, need->peer == RECORD_ANY ? EVERY_TARGET : need->peer, true),
-        exclusive ? hash3_get(scene->locks, need->comm_id, need->peer, false) : NULL,
-        exclusive ? hash3_get(scene->locks, need->comm_id, RECORD_ANY, false) : NULL,
+    const GArray *conflicting[] = {
+        hash3_get(state->locks, dep->comm_id, dep->peer == RECORD_ANY ? EVERY_TARGET : dep->peer, true),
+        exclusive ? hash3_get(state->locks, dep->comm_id, dep->peer, false) : NULL,
+        exclusive ? hash3_get(state->locks, dep->comm_id, RECORD_ANY, false) : NULL,
     };
-    const char *host = snapshot_rank(scene->snapshot, need->rank)->host;
-    for (size_t i = 0; i < G_N_ELEMENTS(rivals); i++) {
-        FOR_EACH (const struct lock, lock, rivals[i]) {
+    const char *host = snapshot_rank(state->snapshot, dep->rank)->host;
+    for (size_t i = 0; i < G_N_ELEMENTS(conflicting); i++) {
+        FOR_EACH (const struct lock, lock, conflicting[i]) {
             if (lock->operation->waiter)
                 continue;
             bool is_granted = lock->operation->flags & OPERATION_GRANTED;
@@ -62,7 +62,7 @@ static void find_holders(const struct scene *scene, const struct need *need, boo
             if (is_granted)
                 rankset_append_unsorted(holders.sure, lock->rank);
             if (is_granted ||
-                (lock->operation->peer >= 0 && snapshot_rank(scene->snapshot, lock->rank)->host == host))
+                (lock->operation->peer >= 0 && snapshot_rank(state->snapshot, lock->rank)->host == host))
                 rankset_append_unsorted(holders.on_host, lock->rank);
         }
     }
@@ -71,62 +71,62 @@ static void find_holders(const struct scene *scene, const struct need *need, boo
     rankset_normalize(holders.on_host);
 }
 
-static struct holders holders_of(struct scene *scene, const struct need *need, bool exclusive)
+static struct holders holders_of(struct wait_state *state, const struct dependency *dep, bool exclusive)
 {
-    uint64_t window =
-        need->comm_id ^ record_hash((uintptr_t)snapshot_rank(scene->snapshot, need->rank)->host);
-    int64_t key = 2 * (int64_t)need->peer + exclusive;
+    uint64_t window = dep->comm_id ^ record_hash((uintptr_t)snapshot_rank(state->snapshot, dep->rank)->host);
+    int64_t key = 2 * (int64_t)dep->peer + exclusive;
     bool is_new;
-    struct holders holders = { scene_set(scene, SET_HOLDERS, window, key, &is_new),
-                               scene_set(scene, SET_SURE_HOLDERS, window, key, &is_new),
-                               scene_set(scene, SET_HOLDERS_ON_HOST, window, key, &is_new) };
+    struct holders holders = { wait_state_cached_set(state, SET_HOLDERS, window, key, &is_new),
+                               wait_state_cached_set(state, SET_SURE_HOLDERS, window, key, &is_new),
+                               wait_state_cached_set(state, SET_HOLDERS_ON_HOST, window, key, &is_new) };
     if (is_new)
-        find_holders(scene, need, exclusive, holders);
+        find_holders(state, dep, exclusive, holders);
     return holders;
 }
 
 /* An MPI that grants locks lazily returns from MPI_Win_lock at once. So where a rank waits in that call, the
  * same call has returned on its host only with the lock. An unlock proves nothing: it may have been granted,
  * done and released, with only the answer still in flight. */
-static const rankset *proven_holders(const struct need *need, const struct record_operation *operation,
+static const rankset *proven_holders(const struct dependency *dep, const struct record_operation *operation,
                                      const char *call, struct holders holders)
 {
     if (g_strcmp0(call, operation->call) == 0)
-        return need->peer >= 0 && need->peer != need->rank ? holders.on_host : holders.sure;
+        return dep->peer >= 0 && dep->peer != dep->rank ? holders.on_host : holders.sure;
     bool completes_at_target = (call_traits_of(call) & REMOTE) && (operation->flags & OPERATION_USED);
-    return completes_at_target && need->peer >= 0 ? holders.sure : NULL;
+    return completes_at_target && dep->peer >= 0 ? holders.sure : NULL;
 }
 
-void locks_judge(struct scene *scene, struct need *need, const struct record_operation *operation)
+void locks_fill_dependency(struct wait_state *state, struct dependency *dep,
+                           const struct record_operation *operation)
 {
-    struct holders holders = holders_of(scene, need, operation->flags & OPERATION_EXCLUSIVE);
-    need->kind = NEED_LOCK;
+    struct holders holders = holders_of(state, dep, operation->flags & OPERATION_EXCLUSIVE);
+    dep->kind = DEP_LOCK;
     if (holders.all->len == 0 || (operation->flags & OPERATION_GRANTED)) {
-        need->awaited = need->peer >= 0 ? scene_one(scene, need->peer)
-                                        : index_group(scene->index, need->rank, need->context)->sides[0];
+        dep->awaited = dep->peer >= 0 ? wait_state_single_rank(state, dep->peer)
+                                      : index_group(state->index, dep->rank, dep->context)->sides[0];
         return;
     }
-    need->outlook = BLOCKED_SOFT;
-    need->awaited = holders.sure->len > 0 ? holders.sure : holders.all;
-    const struct rank *rank = snapshot_rank(scene->snapshot, need->rank);
+    dep->status = BLOCKED_UNPROVEN;
+    dep->awaited = holders.sure->len > 0 ? holders.sure : holders.all;
+    const struct rank *rank = snapshot_rank(state->snapshot, dep->rank);
     /* Locks come and go, so it takes two inspections to show that the holder had it while this rank waited.
      */
     if (rank_is_stopped(rank))
         return;
     const struct record_thread *waiter = rank_thread_record(rank, operation->waiter);
-    const rankset *proven = proven_holders(need, operation, waiter ? waiter->call : NULL, holders);
+    const rankset *proven = proven_holders(dep, operation, waiter ? waiter->call : NULL, holders);
     if (proven && proven->len > 0)
-        need_prove(need, proven);
+        dep_set_proven(dep, proven);
 }
 
-const struct record_operation *locks_held_against(const struct scene *scene, const struct need *need,
-                                                  int holder)
+const struct record_operation *locks_find_conflicting(const struct wait_state *state,
+                                                      const struct dependency *dep, int holder)
 {
-    const struct rank *rank = snapshot_rank(scene->snapshot, holder);
+    const struct rank *rank = snapshot_rank(state->snapshot, holder);
     FOR_EACH (const struct record_operation, lock, rank->queues.record[RECORD_OPERATIONS]) {
         const struct record_context *window = rank_context(rank, lock->context);
-        bool same_target = lock->peer == need->peer || lock->peer == RECORD_ANY || need->peer == RECORD_ANY;
-        if (lock->kind == OPERATION_LOCK && window && window->id == need->comm_id && same_target)
+        bool same_target = lock->peer == dep->peer || lock->peer == RECORD_ANY || dep->peer == RECORD_ANY;
+        if (lock->kind == OPERATION_LOCK && window && window->id == dep->comm_id && same_target)
             return lock;
     }
     return NULL;

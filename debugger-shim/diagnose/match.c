@@ -14,8 +14,8 @@ struct rank_counts {
 
 struct matching {
     const struct snapshot *snapshot;
-    const struct job_index *index;
-    struct mail *mail;
+    const struct context_index *index;
+    struct unreceived *unreceived;
     uint8_t **receives; /* by rank and operation: enum match */
     struct rank_counts *counts;
 };
@@ -35,14 +35,14 @@ static bool has_racing_threads(const struct rank *rank)
     return process && process->thread_level == THREADS_MULTIPLE && (process->flags & PROCESS_THREADED);
 }
 
-static struct candidates candidates_of(const struct mail *mail, int rank, uint64_t id,
+static struct candidates candidates_of(const struct unreceived *unreceived, int rank, uint64_t id,
                                        const struct record_operation *receive)
 {
     struct candidates found = { .tag = receive->tag };
     if (receive->peer == RECORD_ANY || receive->tag == RECORD_ANY) {
-        found.first = mail_range(mail, rank, id, receive->peer, &found.count);
+        found.first = unreceived_range(unreceived, rank, id, receive->peer, &found.count);
     } else {
-        found.first = mail_find(mail, rank, id, receive->peer, receive->tag);
+        found.first = unreceived_find(unreceived, rank, id, receive->peer, receive->tag);
         found.count = found.first != NULL;
     }
     return found;
@@ -62,18 +62,17 @@ static bool same_pattern(const struct record_operation *a, const struct record_o
 }
 
 /* Receives with one pattern take turns at the same messages, so their order decides, not the choice. */
-static bool in_doubt_for(const struct envelope *envelope, const struct record_operation *receive)
+static bool is_ambiguous_for(const struct envelope *envelope, const struct record_operation *receive)
 {
-    return envelope->contested && (envelope->takers_differ || !same_pattern(envelope->taker, receive));
+    return envelope->is_ambiguous && (envelope->takers_differ || !same_pattern(envelope->taker, receive));
 }
 
-static enum match look_for_message(const struct candidates *candidates,
-                                   const struct record_operation *receive, enum certainty certainty,
-                                   struct envelope **free_ret, size_t *choices_ret)
+static enum match find_message(const struct candidates *candidates, const struct record_operation *receive,
+                               enum coverage coverage, struct envelope **free_ret, size_t *choices_ret)
 {
-    enum match match = certainty == LISTED_ALL    ? MATCH_NONE
-                       : certainty == LISTED_SOME ? MATCH_UNSURE
-                                                  : MATCH_NONE_YET;
+    enum match match = coverage == LISTED_ALL    ? MATCH_NONE
+                       : coverage == LISTED_SOME ? MATCH_UNSURE
+                                                 : MATCH_NONE_YET;
     *free_ret = NULL;
     *choices_ret = 0;
     bool in_doubt = false, surely_free = false;
@@ -84,9 +83,9 @@ static enum match look_for_message(const struct candidates *candidates,
         bool is_free = envelope_unmatched(envelope) > 0;
         if (is_free && !*free_ret)
             *free_ret = envelope;
-        *choices_ret += is_free || envelope->contested;
-        in_doubt |= in_doubt_for(envelope, receive) || (candidates->in_any_order && envelope->taken > 0);
-        surely_free |= is_free && !envelope->contested;
+        *choices_ret += is_free || envelope->is_ambiguous;
+        in_doubt |= is_ambiguous_for(envelope, receive) || (candidates->in_any_order && envelope->taken > 0);
+        surely_free |= is_free && !envelope->is_ambiguous;
         if (is_free)
             match = MATCH_FOUND;
         else if (envelope->taken_by_any_source && receive->peer != RECORD_ANY)
@@ -96,18 +95,18 @@ static enum match look_for_message(const struct candidates *candidates,
 }
 
 static enum match post_receive(const struct candidates *candidates, const struct record_operation *receive,
-                               enum certainty certainty)
+                               enum coverage coverage)
 {
     struct envelope *chosen;
     size_t choices;
-    enum match match = look_for_message(candidates, receive, certainty, &chosen, &choices);
+    enum match match = find_message(candidates, receive, coverage, &chosen, &choices);
     bool cancelled = receive->flags & OPERATION_CANCELLED;
-    bool unseen_choice = cancelled || (certainty != LISTED_ALL && receive->peer == RECORD_ANY);
+    bool unseen_choice = cancelled || (coverage != LISTED_ALL && receive->peer == RECORD_ANY);
     for (size_t i = 0; i < candidates->count; i++) {
         struct envelope *envelope = candidate_at(candidates, i);
-        if (!envelope || (envelope_unmatched(envelope) == 0 && !envelope->contested))
+        if (!envelope || (envelope_unmatched(envelope) == 0 && !envelope->is_ambiguous))
             continue;
-        envelope->contested |= choices > 1 || unseen_choice;
+        envelope->is_ambiguous |= choices > 1 || unseen_choice;
         envelope->takers_differ |= cancelled || (envelope->taker && !same_pattern(envelope->taker, receive));
         envelope->taker = receive;
     }
@@ -118,10 +117,10 @@ static enum match post_receive(const struct candidates *candidates, const struct
     return cancelled ? MATCH_FOUND : match;
 }
 
-static void give_up_on(const struct mail *mail, int rank)
+static void mark_all_ambiguous(const struct unreceived *unreceived, int rank)
 {
-    FOR_EACH (struct envelope, envelope, mail_inbox(mail, rank))
-        envelope->contested = envelope->takers_differ = true;
+    FOR_EACH (struct envelope, envelope, unreceived_incoming(unreceived, rank))
+        envelope->is_ambiguous = envelope->takers_differ = true;
 }
 
 static void match_receives(struct matching *matching, int i)
@@ -137,14 +136,14 @@ static void match_receives(struct matching *matching, int i)
         if (receive->kind != OPERATION_RECEIVE || !context || receive->peer == RECORD_NONE ||
             work > MAX_WILDCARD_WORK)
             continue;
-        struct candidates candidates = candidates_of(matching->mail, i, context->id, receive);
+        struct candidates candidates = candidates_of(matching->unreceived, i, context->id, receive);
         candidates.in_any_order = has_racing_threads(rank);
-        *result =
-            post_receive(&candidates, receive, mail_certainty(matching->mail, i, context, receive->peer, i));
+        *result = post_receive(&candidates, receive,
+                               unreceived_coverage(matching->unreceived, i, context, receive->peer, i));
         work += candidates.count;
     }
     if (work > MAX_WILDCARD_WORK)
-        give_up_on(matching->mail, i);
+        mark_all_ambiguous(matching->unreceived, i);
 }
 
 static bool is_in_doubt(enum match match)
@@ -197,7 +196,7 @@ static GHashTable *count_in_flight(const struct matching *matching, int i)
     if (!posted->entries || posted->unread_reason || !unexpected->entries || unexpected->unread_reason)
         return NULL;
     GHashTable *in_flight = hash3_new(NULL);
-    FOR_EACH (const struct envelope, envelope, mail_inbox(matching->mail, i))
+    FOR_EACH (const struct envelope, envelope, unreceived_incoming(matching->unreceived, i))
         count(in_flight, envelope->comm_id, 0, 0, (int64_t)(envelope->count - envelope->arrived_count));
     FOR_EACH (const struct queue_entry, entry, posted->entries)
         if (entry->status == mqs_st_pending && (entry->sources & MQSX_FROM_RECORDER))
@@ -217,12 +216,12 @@ static bool all_have_arrived(const struct matching *matching, int rank, const st
     GHashTable *in_flight = matching->counts[rank].in_flight =
         matching->counts[rank].in_flight ?: count_in_flight(matching, rank);
     return in_flight && !hash3_get(in_flight, context->id, 0, 0) &&
-           mail_certainty(matching->mail, rank, context, RECORD_ANY, rank) == LISTED_ALL;
+           unreceived_coverage(matching->unreceived, rank, context, RECORD_ANY, rank) == LISTED_ALL;
 }
 
 /* Where the ledger leaves a doubt, the library may still list the receive as posted. Among receives that are
  * alike, those are the latest. It stays unmatched if no message is in flight. */
-static void heed_posted_queue(const struct matching *matching, int i)
+static void refine_by_posted_queue(const struct matching *matching, int i)
 {
     const struct rank *rank = snapshot_rank(matching->snapshot, i);
     if (!has_receive_in_doubt(matching, i))
@@ -252,15 +251,15 @@ static void heed_posted_queue(const struct matching *matching, int i)
     }
 }
 
-struct matching *matching_new(const struct snapshot *snapshot, const struct job_index *index,
-                              struct mail *mail)
+struct matching *matching_new(const struct snapshot *snapshot, const struct context_index *index,
+                              struct unreceived *unreceived)
 {
     struct matching *matching = g_new(struct matching, 1);
-    *matching = (struct matching){ snapshot, index, mail, g_new(uint8_t *, snapshot_size(snapshot)),
+    *matching = (struct matching){ snapshot, index, unreceived, g_new(uint8_t *, snapshot_size(snapshot)),
                                    g_new0(struct rank_counts, snapshot_size(snapshot)) };
     for (int rank = 0; rank < snapshot_size(snapshot); rank++) {
         match_receives(matching, rank);
-        heed_posted_queue(matching, rank);
+        refine_by_posted_queue(matching, rank);
     }
     return matching;
 }
@@ -281,12 +280,12 @@ void matching_free(struct matching *matching)
 static enum match match_probe(const struct matching *matching, int rank, const struct record_context *context,
                               const struct record_operation *probe)
 {
-    struct candidates candidates = candidates_of(matching->mail, rank, context->id, probe);
+    struct candidates candidates = candidates_of(matching->unreceived, rank, context->id, probe);
     struct envelope *seen;
     size_t choices;
-    enum match match =
-        look_for_message(&candidates, probe, mail_certainty(matching->mail, rank, context, probe->peer, rank),
-                         &seen, &choices);
+    enum match match = find_message(
+        &candidates, probe, unreceived_coverage(matching->unreceived, rank, context, probe->peer, rank),
+        &seen, &choices);
     for (size_t i = 0; i < candidates.count; i++)
         if (candidates.first[i].arrived &&
             (probe->tag == RECORD_ANY || candidates.first[i].tag == probe->tag))
@@ -305,8 +304,9 @@ static enum match match_header(const struct matching *matching, const struct env
                                uint64_t unmatched, uint64_t later)
 {
     uint64_t nth = unmatched - 1 - later;
-    bool is_rendezvous = nth < envelope->arrived_count && envelope->arrived_count <= unmatched &&
-                         (mail_arrival(matching->mail, envelope, nth)->flags & MQSX_AWAITS_RECEIVER);
+    bool is_rendezvous =
+        nth < envelope->arrived_count && envelope->arrived_count <= unmatched &&
+        (unreceived_arrival(matching->unreceived, envelope, nth)->flags & MQSX_AWAITS_RECEIVER);
     return is_rendezvous ? MATCH_NONE_RENDEZVOUS : MATCH_NONE;
 }
 
@@ -314,25 +314,26 @@ static enum match match_header(const struct matching *matching, const struct env
 static enum match match_send(const struct matching *matching, int rank, const struct record_context *context,
                              const struct record_operation *send)
 {
-    enum certainty certainty = mail_certainty(matching->mail, rank, context, rank, send->peer);
+    enum coverage coverage = unreceived_coverage(matching->unreceived, rank, context, rank, send->peer);
     /* A rank that has exited may have matched it with a receive that it never completed. */
     if (snapshot_rank(matching->snapshot, send->peer)->presence == RANK_GONE)
         return MATCH_NONE_YET;
-    const struct envelope *envelope = mail_find(matching->mail, send->peer, context->id, rank, send->tag);
+    const struct envelope *envelope =
+        unreceived_find(matching->unreceived, send->peer, context->id, rank, send->tag);
     const struct record_channel *channel = index_channel(matching->index, rank, context->id, send->peer);
     if (!envelope || !channel)
-        return certainty == LISTED_ALL && channel ? MATCH_FOUND : MATCH_UNSURE;
+        return coverage == LISTED_ALL && channel ? MATCH_FOUND : MATCH_UNSURE;
     const struct record_send *last = envelope->last_send;
     bool exact = last && last->first_sequence <= send->sequence;
     uint64_t later = exact ? last->count - send->ordinal : channel->sent.count - send->sequence;
     bool is_unexpected = later < envelope->arrived_count;
-    if (certainty == LISTED_SOME || !envelope->counted)
+    if (coverage == LISTED_SOME || !envelope->counted)
         return is_unexpected ? MATCH_NONE_YET : MATCH_UNSURE;
     if (later >= envelope->count && exact)
         return MATCH_FOUND;
-    if (envelope->contested && !is_unexpected)
+    if (envelope->is_ambiguous && !is_unexpected)
         return MATCH_UNSURE;
-    if (envelope->contested) {
+    if (envelope->is_ambiguous) {
         const struct record_context *theirs = index_context(matching->index, send->peer, context->id);
         return exact && theirs && all_have_arrived(matching, send->peer, theirs)
                    ? match_header(matching, envelope, envelope->arrived_count, later)
@@ -349,11 +350,11 @@ static enum match match_send(const struct matching *matching, int rank, const st
 static bool is_unmatched_in_any_order(const struct matching *matching, int rank, uint64_t id,
                                       const struct record_operation *send)
 {
-    const struct envelope *envelope = mail_find(matching->mail, send->peer, id, rank, send->tag);
+    const struct envelope *envelope = unreceived_find(matching->unreceived, send->peer, id, rank, send->tag);
     struct rank_counts *counts = &matching->counts[rank];
     counts->pending_sends =
         counts->pending_sends ?: count_pending(snapshot_rank(matching->snapshot, rank), OPERATION_SEND);
-    uint64_t unmatched = envelope->contested ? envelope->arrived_count : envelope_unmatched(envelope);
+    uint64_t unmatched = envelope->is_ambiguous ? envelope->arrived_count : envelope_unmatched(envelope);
     return envelope->last_send && envelope->last_send->alike == envelope->last_send->count &&
            (uintptr_t)hash3_get(counts->pending_sends, id, send->peer, send->tag) <= unmatched;
 }

@@ -14,8 +14,8 @@ enum match {
 struct matching;
 
 /* Fills in the envelopes' account of who took them. */
-struct matching *matching_new(const struct snapshot *snapshot, const struct job_index *index,
-                              struct mail *mail);
+struct matching *matching_new(const struct snapshot *snapshot, const struct context_index *index,
+                              struct unreceived *unreceived);
 void matching_free(struct matching *matching);
 DEFINE_SCOPED(matching)
 

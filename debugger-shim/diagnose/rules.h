@@ -3,7 +3,7 @@
 
 #include "diagnose/finding.h"
 
-bool rule_collective_mismatch(struct scene *scene, const rankset *origin, GArray *findings);
+bool rule_collective_mismatch(struct wait_state *state, const rankset *root, GArray *findings);
 
 /* A collective that lacks some members, or a transfer whose partner is in a collective. */
-bool rule_skipped_call(const struct scene *scene, const rankset *origin, GArray *findings);
+bool rule_skipped_call(const struct wait_state *state, const rankset *root, GArray *findings);

@@ -34,23 +34,24 @@ static bool runs_users_code(const struct stack *stack, const char *call)
 }
 
 /* The call may come from a library without lines, such as a solver's, under a line of the user's. */
-static const struct location *best_place(const struct scene *scene, const struct thread *thread,
+static const struct location *best_place(const struct wait_state *state, const struct thread *thread,
                                          uint64_t site)
 {
-    const struct location *recorded = snapshot_location(scene->snapshot, site),
+    const struct location *recorded = snapshot_location(state->snapshot, site),
                           *users = stack_user_location(thread->stack);
     return !location_is_user_line(recorded) && (location_is_user_line(users) || !recorded) ? users : recorded;
 }
 
-static bool add_recorded_wait(struct scene *scene, int i, const struct thread *thread)
+static bool add_recorded_wait(struct wait_state *state, int i, const struct thread *thread)
 {
-    const struct rank *rank = snapshot_rank(scene->snapshot, i);
+    const struct rank *rank = snapshot_rank(state->snapshot, i);
     const struct record_thread *record = rank_thread_record(rank, thread->tid);
     if (record && is_polling(rank, record)) {
-        scene_add_wait(scene, i,
-                       (struct wait){ thread, record->poll_call, best_place(scene, thread, record->poll_site),
-                                      POLLS_IN_VAIN, .lasted_ns = since(rank, record->first_poll_time) });
-        actor_note_freedom(&scene->actors[i], FREE_TO_POLL);
+        wait_state_add_wait(state, i,
+                            (struct wait){ thread, record->poll_call,
+                                           best_place(state, thread, record->poll_site), WAITS_BY_POLLING,
+                                           .lasted_ns = since(rank, record->first_poll_time) });
+        rank_state_set_can_act(&state->ranks[i], CAN_ACT_AFTER_POLL);
         return true;
     }
     if (!record || !record->call || record->wait == WAIT_POLL)
@@ -60,12 +61,14 @@ static bool add_recorded_wait(struct scene *scene, int i, const struct thread *t
     /* With a session open, or another to come, the rank goes on after the call. */
     bool is_final =
         call_kind_of(record->call) == CALL_FINALIZE && rank_process_record(rank)->phase == PHASE_IN_FINALIZE;
-    enum wait_mode mode = is_final ? ENDS_MPI : record->wait == WAIT_ANY ? WAITS_FOR_ANY : WAITS_FOR_ALL;
-    scene_add_wait(scene, i,
-                   (struct wait){ thread, record->call, best_place(scene, thread, record->site), mode,
-                                  .lasted_ns = since(rank, record->entry_time) });
+    enum wait_mode mode = is_final                   ? WAITS_IN_FINALIZE
+                          : record->wait == WAIT_ANY ? WAITS_FOR_ANY
+                                                     : WAITS_FOR_ALL;
+    wait_state_add_wait(state, i,
+                        (struct wait){ thread, record->call, best_place(state, thread, record->site), mode,
+                                       .lasted_ns = since(rank, record->entry_time) });
     if (!stack_is_in_mpi(thread->stack))
-        actor_note_freedom(&scene->actors[i], FREE_UNREAD);
+        rank_state_set_can_act(&state->ranks[i], CAN_ACT_UNREAD);
     return true;
 }
 
@@ -85,15 +88,15 @@ static bool awaits_another_thread(const struct thread *thread)
 }
 
 /* The program's operator may run within any call, and wake a thread. */
-static bool has_user_reduction_pending(const struct scene *scene, int i)
+static bool has_user_reduction_pending(const struct wait_state *state, int i)
 {
-    const struct rank *rank = snapshot_rank(scene->snapshot, i);
+    const struct rank *rank = snapshot_rank(state->snapshot, i);
     FOR_EACH (const struct record_operation, operation, rank->queues.record[RECORD_OPERATIONS]) {
         const struct record_context *context = rank_context(rank, operation->context);
         if (operation->kind != OPERATION_COLLECTIVE || !context ||
             call_kind_of(operation->call) == CALL_COLLECTIVE)
             continue;
-        const struct record_step *step = index_step(scene->index, i, context->id, operation->sequence);
+        const struct record_step *step = index_step(state->index, i, context->id, operation->sequence);
         if (!step || step->reduction == RECORD_USER_REDUCTION)
             return true;
     }
@@ -111,30 +114,30 @@ static bool may_call_mpi(const struct rank *rank, const struct thread *thread)
     return has_called && process->thread_level != THREADS_SERIALIZED;
 }
 
-static void live_job_recorded(struct scene *scene, int i)
+static void find_recorded_waits(struct wait_state *state, int i)
 {
-    const struct rank *rank = snapshot_rank(scene->snapshot, i);
-    struct actor *actor = &scene->actors[i];
+    const struct rank *rank = snapshot_rank(state->snapshot, i);
+    struct rank_state *rank_state = &state->ranks[i];
     bool has_idle_thread = false;
     FOR_EACH (const struct thread, thread, rank->threads) {
-        if (add_recorded_wait(scene, i, thread) || !may_call_mpi(rank, thread))
+        if (add_recorded_wait(state, i, thread) || !may_call_mpi(rank, thread))
             continue;
         if (awaits_another_thread(thread))
             has_idle_thread = true;
         else
-            actor_note_freedom(actor, FREE_BY_THREAD);
+            rank_state_set_can_act(rank_state, CAN_ACT_IN_OTHER_THREAD);
     }
-    if (has_idle_thread && has_user_reduction_pending(scene, i))
-        actor_note_freedom(actor, FREE_BY_CALLBACK);
+    if (has_idle_thread && has_user_reduction_pending(state, i))
+        rank_state_set_can_act(rank_state, CAN_ACT_IN_CALLBACK);
     if (rank_process_record(rank)->flags & PROCESS_CALLBACKS_PENDING)
-        actor_note_freedom(actor, FREE_BY_CALLBACK);
+        rank_state_set_can_act(rank_state, CAN_ACT_IN_CALLBACK);
     if (rank_process_record(rank)->flags & (PROCESS_LOST_TRACK | PROCESS_UNKNOWN_ABI))
-        actor_note_freedom(actor, FREE_UNREAD);
+        rank_state_set_can_act(rank_state, CAN_ACT_UNREAD);
 }
 
-static void live_job_stacks(struct scene *scene, int i)
+static void find_waits_in_stacks(struct wait_state *state, int i)
 {
-    FOR_EACH (const struct thread, thread, snapshot_rank(scene->snapshot, i)->threads) {
+    FOR_EACH (const struct thread, thread, snapshot_rank(state->snapshot, i)->threads) {
         if (!stack_is_in_mpi(thread->stack) || stack_is_mpi_helper(thread->stack))
             continue;
         const char *call = stack_mpi_call(thread->stack);
@@ -142,22 +145,22 @@ static void live_job_stacks(struct scene *scene, int i)
         /* A loop that is caught in MPI_Wtime is not waiting there. */
         if (call && kind == CALL_LOCAL)
             continue;
-        enum wait_mode mode = kind == CALL_FINALIZE   ? ENDS_MPI
-                              : kind == CALL_POLL     ? POLLS_IN_VAIN
+        enum wait_mode mode = kind == CALL_FINALIZE   ? WAITS_IN_FINALIZE
+                              : kind == CALL_POLL     ? WAITS_BY_POLLING
                               : kind == CALL_WAIT_ANY ? WAITS_FOR_ANY
                                                       : WAITS_FOR_ALL;
-        scene_add_wait(scene, i,
-                       (struct wait){ thread, call, stack_user_location(thread->stack), .mode = mode });
+        wait_state_add_wait(state, i,
+                            (struct wait){ thread, call, stack_user_location(thread->stack), .mode = mode });
     }
-    actor_note_freedom(&scene->actors[i], FREE_UNRECORDED);
+    rank_state_set_can_act(&state->ranks[i], CAN_ACT_UNRECORDED);
 }
 
-static enum activity activity_of(const struct actor *actor)
+static enum activity activity_of(const struct rank_state *rank_state)
 {
-    FOR_EACH (const struct wait, wait, actor->waits)
+    FOR_EACH (const struct wait, wait, rank_state->waits)
         if (call_kind_of(wait->call) != CALL_FINALIZE && call_kind_of(wait->call) != CALL_END_SESSION)
-            return WAITING;
-    return actor->waits->len > 0 ? FINALIZING : OUTSIDE;
+            return ACTIVITY_WAITING;
+    return rank_state->waits->len > 0 ? ACTIVITY_FINALIZING : ACTIVITY_OUTSIDE_MPI;
 }
 
 /* Without perf, the watcher gets no stack of a running thread. It may well be waiting in MPI. */
@@ -169,30 +172,31 @@ static bool has_unread_running_thread(const struct rank *rank)
     return false;
 }
 
-void threads_survey(struct scene *scene, int i)
+void threads_find_waits(struct wait_state *state, int i)
 {
-    const struct rank *rank = snapshot_rank(scene->snapshot, i);
-    struct actor *actor = &scene->actors[i];
+    const struct rank *rank = snapshot_rank(state->snapshot, i);
+    struct rank_state *rank_state = &state->ranks[i];
     if (rank->presence != RANK_PRESENT) {
-        actor->activity = rank->presence == RANK_UNREAD ? UNSEEN : EXITED;
-        actor->freedom = rank->presence == RANK_GONE ? NOT_FREE : FREE_UNREAD;
+        rank_state->activity = rank->presence == RANK_UNREAD ? ACTIVITY_UNREAD : ACTIVITY_EXITED;
+        rank_state->can_act = rank->presence == RANK_GONE ? CAN_ACT_ONLY_IF_UNBLOCKED : CAN_ACT_UNREAD;
         return;
     }
     if (rank_is_recorded(rank) && rank_process_record(rank)->phase == PHASE_FINALIZED) {
-        actor->activity = FINALIZING;
+        rank_state->activity = ACTIVITY_FINALIZING;
         return;
     }
-    (rank_is_recorded(rank) ? live_job_recorded : live_job_stacks)(scene, i);
-    actor->activity = activity_of(actor);
-    if (actor->activity == OUTSIDE && !rank_is_recorded(rank) && has_unread_running_thread(rank))
-        actor->activity = UNSEEN;
-    else if (actor->activity == OUTSIDE)
-        actor->freedom = FREE_OUTSIDE;
+    (rank_is_recorded(rank) ? find_recorded_waits : find_waits_in_stacks)(state, i);
+    rank_state->activity = activity_of(rank_state);
+    if (rank_state->activity == ACTIVITY_OUTSIDE_MPI && !rank_is_recorded(rank) &&
+        has_unread_running_thread(rank))
+        rank_state->activity = ACTIVITY_UNREAD;
+    else if (rank_state->activity == ACTIVITY_OUTSIDE_MPI)
+        rank_state->can_act = CAN_ACT_OUTSIDE_MPI;
     else if (rank->unread_reason)
-        actor_note_freedom(actor, FREE_UNREAD);
+        rank_state_set_can_act(rank_state, CAN_ACT_UNREAD);
 }
 
-const struct thread *threads_busiest(const struct rank *rank)
+const struct thread *threads_most_relevant(const struct rank *rank)
 {
     const struct thread *best = NULL;
     int best_score = -1;

@@ -4,7 +4,7 @@
 #include "diagnose/wait_state.h"
 
 /* Fills in the actor's activity and freedom, and adds its waits, without their needs. */
-void threads_survey(struct scene *scene, int rank);
+void threads_find_waits(struct wait_state *state, int rank);
 
 /* The thread to show for a rank outside MPI: best one that runs the user's code. NULL for an unread rank. */
-const struct thread *threads_busiest(const struct rank *rank);
+const struct thread *threads_most_relevant(const struct rank *rank);

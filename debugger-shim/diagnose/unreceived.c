@@ -7,12 +7,13 @@
 
 enum { MAX_GUESSES_PER_TAG = 64 };
 
-struct mail {
+struct unreceived {
     const struct snapshot *snapshot;
-    struct job_index *index;
-    GArray **inboxes;
+    struct context_index *index;
+    GArray **incoming;
     GPtrArray *arrivals; /* of struct queue_entry; each envelope's lie together */
-    GHashTable *murky; /* by id, receiver and sender; RECORD_ANY stands for every receiver, or some sender */
+    GHashTable
+        *incomplete; /* by id, receiver and sender; RECORD_ANY stands for every receiver, or some sender */
 };
 
 /* Where to look for the tags of a channel's unreceived messages. */
@@ -75,97 +76,100 @@ static void gather_guesses(const struct snapshot *snapshot, int i, GHashTable *w
             add_guess(wanted, rank_context(rank, send->context)->id, i, send->peer, GUESS_RECENT, send->tag);
 }
 
-static void add_envelope(struct mail *mail, struct envelope envelope)
+static void add_envelope(struct unreceived *unreceived, struct envelope envelope)
 {
-    if (!mail->inboxes[envelope.to])
-        mail->inboxes[envelope.to] = g_array_new(FALSE, FALSE, sizeof envelope);
-    g_array_append_val(mail->inboxes[envelope.to], envelope);
+    if (!unreceived->incoming[envelope.to])
+        unreceived->incoming[envelope.to] = g_array_new(FALSE, FALSE, sizeof envelope);
+    g_array_append_val(unreceived->incoming[envelope.to], envelope);
 }
 
-static void mark_murky(struct mail *mail, uint64_t id, int from, int to)
+static void mark_incomplete(struct unreceived *unreceived, uint64_t id, int from, int to)
 {
-    hash3_set(mail->murky, id, to, from, mail);
-    hash3_set(mail->murky, id, to, RECORD_ANY, mail);
+    hash3_set(unreceived->incomplete, id, to, from, unreceived);
+    hash3_set(unreceived->incomplete, id, to, RECORD_ANY, unreceived);
 }
 
-struct link {
+struct channel_sums {
     uint64_t id;
     int from, to;
     struct record_sums sent, received;
 };
 
-static bool decode(struct mail *mail, const struct link *link, const struct guesses *guesses)
+static bool decode(struct unreceived *unreceived, const struct channel_sums *sums,
+                   const struct guesses *guesses)
 {
     g_autoptr(GArray) tags =
-        ledger_decode(link->sent, link->received, guesses ? guesses->lists : NULL, guesses ? GUESS_LISTS : 0);
+        decode_counts(sums->sent, sums->received, guesses ? guesses->lists : NULL, guesses ? GUESS_LISTS : 0);
     FOR_EACH (const struct tag_count, found, tags)
-        add_envelope(mail, (struct envelope){ link->id, link->from, link->to, found->tag, found->count,
-                                              .counted = true });
+        add_envelope(unreceived, (struct envelope){ sums->id, sums->from, sums->to, found->tag, found->count,
+                                                    .counted = true });
     return tags != NULL;
 }
 
-static bool has_ledger(const struct mail *mail, int rank, const struct record_context *context)
+static bool has_counts(const struct unreceived *unreceived, int rank, const struct record_context *context)
 {
-    enum standing standing = index_standing(mail->index, rank, context);
-    return standing == STANDING_KNOWN || standing == STANDING_UNTOUCHED;
+    enum member_status status = index_member_status(unreceived->index, rank, context);
+    return status == MEMBER_KNOWN || status == MEMBER_UNUSED;
 }
 
 /* Each channel is compared from its sending end, which is enough unless only the receiver has a row. */
-static void compare_channel(struct mail *mail, int i, const struct record_channel *channel, GArray *hard)
+static void compare_channel(struct unreceived *unreceived, int i, const struct record_channel *channel,
+                            GArray *undecoded)
 {
-    const struct record_context *context = rank_context(snapshot_rank(mail->snapshot, i), channel->context);
+    const struct record_context *context =
+        rank_context(snapshot_rank(unreceived->snapshot, i), channel->context);
     if (channel->peer < 0)
         return;
-    const struct record_channel *other = index_channel(mail->index, channel->peer, context->id, i);
+    const struct record_channel *other = index_channel(unreceived->index, channel->peer, context->id, i);
     if (channel->inexact ||
-        (!other && channel->received.count > 0 && has_ledger(mail, channel->peer, context)))
-        mark_murky(mail, context->id, channel->peer, i);
+        (!other && channel->received.count > 0 && has_counts(unreceived, channel->peer, context)))
+        mark_incomplete(unreceived, context->id, channel->peer, i);
     if (channel->inexact || (other && other->inexact)) {
-        mark_murky(mail, context->id, i, channel->peer);
+        mark_incomplete(unreceived, context->id, i, channel->peer);
         return;
     }
     if (other && memcmp(&channel->sent, &other->received, sizeof channel->sent) == 0)
         return;
-    const struct record_context *theirs = index_context(mail->index, channel->peer, context->id);
-    if (!has_ledger(mail, i, context) || !has_ledger(mail, channel->peer, context) ||
+    const struct record_context *theirs = index_context(unreceived->index, channel->peer, context->id);
+    if (!has_counts(unreceived, i, context) || !has_counts(unreceived, channel->peer, context) ||
         (theirs && (theirs->flags & CONTEXT_INEXACT)))
         return;
-    struct link link = { context->id, i, channel->peer, channel->sent,
-                         other ? other->received : (struct record_sums){ 0 } };
-    if (!decode(mail, &link, NULL))
-        g_array_append_val(hard, link);
+    struct channel_sums sums = { context->id, i, channel->peer, channel->sent,
+                                 other ? other->received : (struct record_sums){ 0 } };
+    if (!decode(unreceived, &sums, NULL))
+        g_array_append_val(undecoded, sums);
 }
 
 /* A recorder without room for a channel has left sends uncounted, and cannot tell to whom. */
-static void mark_inexact_senders(struct mail *mail)
+static void mark_inexact_senders(struct unreceived *unreceived)
 {
-    for (int i = 0; i < snapshot_size(mail->snapshot); i++)
+    for (int i = 0; i < snapshot_size(unreceived->snapshot); i++)
         FOR_EACH (const struct record_context, context,
-                  snapshot_rank(mail->snapshot, i)->queues.record[RECORD_CONTEXTS])
+                  snapshot_rank(unreceived->snapshot, i)->queues.record[RECORD_CONTEXTS])
             if (context->flags & CONTEXT_INEXACT)
-                mark_murky(mail, context->id, i, RECORD_ANY);
+                mark_incomplete(unreceived, context->id, i, RECORD_ANY);
 }
 
-static void compare_ledgers(struct mail *mail)
+static void compare_counts(struct unreceived *unreceived)
 {
-    g_autoptr(GArray) hard = g_array_new(FALSE, FALSE, sizeof(struct link));
-    for (int i = 0; i < snapshot_size(mail->snapshot); i++)
+    g_autoptr(GArray) undecoded = g_array_new(FALSE, FALSE, sizeof(struct channel_sums));
+    for (int i = 0; i < snapshot_size(unreceived->snapshot); i++)
         FOR_EACH (const struct record_channel, channel,
-                  snapshot_rank(mail->snapshot, i)->queues.record[RECORD_CHANNELS])
-            compare_channel(mail, i, channel, hard);
+                  snapshot_rank(unreceived->snapshot, i)->queues.record[RECORD_CHANNELS])
+            compare_channel(unreceived, i, channel, undecoded);
     g_autoptr(GHashTable) wanted = hash3_new(free_guesses);
     g_autoptr(rankset) ends = rankset_new();
-    FOR_EACH (const struct link, link, hard) {
-        hash3_set(wanted, link->id, link->from, link->to, g_new0(struct guesses, 1));
-        rankset_append_unsorted(ends, link->from);
-        rankset_append_unsorted(ends, link->to);
+    FOR_EACH (const struct channel_sums, sums, undecoded) {
+        hash3_set(wanted, sums->id, sums->from, sums->to, g_new0(struct guesses, 1));
+        rankset_append_unsorted(ends, sums->from);
+        rankset_append_unsorted(ends, sums->to);
     }
     rankset_normalize(ends);
     FOR_EACH_RANK (rank, ends)
-        gather_guesses(mail->snapshot, rank, wanted);
-    FOR_EACH (const struct link, link, hard) {
-        if (!decode(mail, link, hash3_get(wanted, link->id, link->from, link->to)))
-            mark_murky(mail, link->id, link->from, link->to);
+        gather_guesses(unreceived->snapshot, rank, wanted);
+    FOR_EACH (const struct channel_sums, sums, undecoded) {
+        if (!decode(unreceived, sums, hash3_get(wanted, sums->id, sums->from, sums->to)))
+            mark_incomplete(unreceived, sums->id, sums->from, sums->to);
     }
 }
 
@@ -179,88 +183,90 @@ static int compare_envelopes(const void *left, const void *right)
 }
 
 /* Where the ledger has counted them, the library's queue only adds the contents. */
-static void add_arrivals(struct mail *mail, int to)
+static void add_arrivals(struct unreceived *unreceived, int to)
 {
     FOR_EACH (const struct queue_entry, entry,
-              snapshot_rank(mail->snapshot, to)->queues.of[mqs_unexpected_messages].entries)
+              snapshot_rank(unreceived->snapshot, to)->queues.of[mqs_unexpected_messages].entries)
         if (is_readable_message(entry) && entry->status == mqs_st_pending)
-            add_envelope(mail, (struct envelope){ entry->comm_id, entry->peer, to, entry->tag, 1,
-                                                  .arrived = entry, .arrived_count = 1 });
-    GArray *inbox = mail->inboxes[to];
-    if (!inbox)
+            add_envelope(unreceived, (struct envelope){ entry->comm_id, entry->peer, to, entry->tag, 1,
+                                                        .arrived = entry, .arrived_count = 1 });
+    GArray *incoming = unreceived->incoming[to];
+    if (!incoming)
         return;
-    g_array_sort(inbox, compare_envelopes); /* stable, so a counted one comes first */
+    g_array_sort(incoming, compare_envelopes); /* stable, so a counted one comes first */
     guint kept = 0;
-    FOR_EACH (const struct envelope, envelope, inbox) {
-        struct envelope *last = kept ? &g_array_index(inbox, struct envelope, kept - 1) : NULL;
+    FOR_EACH (const struct envelope, envelope, incoming) {
+        struct envelope *last = kept ? &g_array_index(incoming, struct envelope, kept - 1) : NULL;
         if (last && compare_envelopes(last, envelope) == 0) {
             last->count += !last->counted;
             last->arrived = envelope->arrived;
             last->arrived_count++;
         } else {
-            last = &g_array_index(inbox, struct envelope, kept++);
+            last = &g_array_index(incoming, struct envelope, kept++);
             *last = *envelope;
-            last->first_arrival = mail->arrivals->len;
+            last->first_arrival = unreceived->arrivals->len;
         }
         if (envelope->arrived)
-            g_ptr_array_add(mail->arrivals, (void *)envelope->arrived);
+            g_ptr_array_add(unreceived->arrivals, (void *)envelope->arrived);
     }
-    g_array_set_size(inbox, kept);
+    g_array_set_size(incoming, kept);
 }
 
-static void add_last_sends(struct mail *mail, int from)
+static void add_last_sends(struct unreceived *unreceived, int from)
 {
-    const struct rank *rank = snapshot_rank(mail->snapshot, from);
+    const struct rank *rank = snapshot_rank(unreceived->snapshot, from);
     FOR_EACH (const struct record_send, send, rank->queues.record[RECORD_SENDS]) {
         struct envelope *envelope =
-            send->peer >= 0 && mail->inboxes[send->peer]
-                ? mail_find(mail, send->peer, rank_context(rank, send->context)->id, from, send->tag)
+            send->peer >= 0 && unreceived->incoming[send->peer]
+                ? unreceived_find(unreceived, send->peer, rank_context(rank, send->context)->id, from,
+                                  send->tag)
                 : NULL;
         if (envelope)
             envelope->last_send = send;
     }
 }
 
-struct mail *mail_new(const struct snapshot *snapshot, struct job_index *index)
+struct unreceived *unreceived_new(const struct snapshot *snapshot, struct context_index *index)
 {
-    struct mail *mail = g_new(struct mail, 1);
-    *mail = (struct mail){ snapshot, index, g_new0(GArray *, snapshot_size(snapshot)), g_ptr_array_new(),
-                           hash3_new(NULL) };
-    mark_inexact_senders(mail);
-    compare_ledgers(mail);
+    struct unreceived *unreceived = g_new(struct unreceived, 1);
+    *unreceived = (struct unreceived){ snapshot, index, g_new0(GArray *, snapshot_size(snapshot)),
+                                       g_ptr_array_new(), hash3_new(NULL) };
+    mark_inexact_senders(unreceived);
+    compare_counts(unreceived);
     for (int rank = 0; rank < snapshot_size(snapshot); rank++)
-        add_arrivals(mail, rank);
+        add_arrivals(unreceived, rank);
     for (int rank = 0; rank < snapshot_size(snapshot); rank++)
-        add_last_sends(mail, rank);
-    return mail;
+        add_last_sends(unreceived, rank);
+    return unreceived;
 }
 
-void mail_free(struct mail *mail)
+void unreceived_free(struct unreceived *unreceived)
 {
-    for (int rank = 0; rank < snapshot_size(mail->snapshot); rank++)
-        g_clear_pointer(&mail->inboxes[rank], g_array_unref);
-    g_free(mail->inboxes);
-    g_ptr_array_unref(mail->arrivals);
-    g_hash_table_unref(mail->murky);
-    g_free(mail);
+    for (int rank = 0; rank < snapshot_size(unreceived->snapshot); rank++)
+        g_clear_pointer(&unreceived->incoming[rank], g_array_unref);
+    g_free(unreceived->incoming);
+    g_ptr_array_unref(unreceived->arrivals);
+    g_hash_table_unref(unreceived->incomplete);
+    g_free(unreceived);
 }
 
-GArray *mail_inbox(const struct mail *mail, int rank)
+GArray *unreceived_incoming(const struct unreceived *unreceived, int rank)
 {
-    return mail->inboxes[rank];
+    return unreceived->incoming[rank];
 }
 
-const struct queue_entry *mail_arrival(const struct mail *mail, const struct envelope *envelope, uint64_t nth)
+const struct queue_entry *unreceived_arrival(const struct unreceived *unreceived,
+                                             const struct envelope *envelope, uint64_t nth)
 {
-    return mail->arrivals->pdata[envelope->first_arrival + nth];
+    return unreceived->arrivals->pdata[envelope->first_arrival + nth];
 }
 
-static guint first_not_before(const GArray *inbox, struct envelope key)
+static guint first_not_before(const GArray *incoming, struct envelope key)
 {
-    guint low = 0, high = inbox->len;
+    guint low = 0, high = incoming->len;
     while (low < high) {
         guint middle = (low + high) / 2;
-        if (compare_envelopes(&g_array_index(inbox, struct envelope, middle), &key) < 0)
+        if (compare_envelopes(&g_array_index(incoming, struct envelope, middle), &key) < 0)
             low = middle + 1;
         else
             high = middle;
@@ -268,44 +274,47 @@ static guint first_not_before(const GArray *inbox, struct envelope key)
     return low;
 }
 
-struct envelope *mail_range(const struct mail *mail, int to, uint64_t comm_id, int from, size_t *count_ret)
+struct envelope *unreceived_range(const struct unreceived *unreceived, int to, uint64_t comm_id, int from,
+                                  size_t *count_ret)
 {
-    const GArray *inbox = mail->inboxes[to];
+    const GArray *incoming = unreceived->incoming[to];
     *count_ret = 0;
-    if (!inbox)
+    if (!incoming)
         return NULL;
-    guint first =
-        first_not_before(inbox, (struct envelope){ comm_id, from == RECORD_ANY ? 0 : from, .tag = INT_MIN });
-    *count_ret = first_not_before(inbox, (struct envelope){ comm_id, from == RECORD_ANY ? INT_MAX : from + 1,
-                                                            .tag = INT_MIN }) -
-                 first;
-    return &g_array_index(inbox, struct envelope, first);
+    guint first = first_not_before(
+        incoming, (struct envelope){ comm_id, from == RECORD_ANY ? 0 : from, .tag = INT_MIN });
+    *count_ret =
+        first_not_before(
+            incoming, (struct envelope){ comm_id, from == RECORD_ANY ? INT_MAX : from + 1, .tag = INT_MIN }) -
+        first;
+    return &g_array_index(incoming, struct envelope, first);
 }
 
-struct envelope *mail_find(const struct mail *mail, int to, uint64_t comm_id, int from, int tag)
+struct envelope *unreceived_find(const struct unreceived *unreceived, int to, uint64_t comm_id, int from,
+                                 int tag)
 {
-    const GArray *inbox = mail->inboxes[to];
+    const GArray *incoming = unreceived->incoming[to];
     struct envelope key = { comm_id, from, .tag = tag };
-    guint place = inbox ? first_not_before(inbox, key) : 0;
+    guint place = incoming ? first_not_before(incoming, key) : 0;
     struct envelope *found =
-        inbox && place < inbox->len ? &g_array_index(inbox, struct envelope, place) : NULL;
+        incoming && place < incoming->len ? &g_array_index(incoming, struct envelope, place) : NULL;
     return found && compare_envelopes(found, &key) == 0 ? found : NULL;
 }
 
-enum certainty mail_certainty(const struct mail *mail, int viewer, const struct record_context *context,
-                              int from, int to)
+enum coverage unreceived_coverage(const struct unreceived *unreceived, int viewer,
+                                  const struct record_context *context, int from, int to)
 {
-    const struct record_context *receivers = index_context(mail->index, to, context->id);
-    if (!has_ledger(mail, viewer, context) || (receivers && (receivers->flags & CONTEXT_INEXACT)) ||
-        hash3_get(mail->murky, context->id, to, from) ||
-        hash3_get(mail->murky, context->id, RECORD_ANY, from))
+    const struct record_context *receivers = index_context(unreceived->index, to, context->id);
+    if (!has_counts(unreceived, viewer, context) || (receivers && (receivers->flags & CONTEXT_INEXACT)) ||
+        hash3_get(unreceived->incomplete, context->id, to, from) ||
+        hash3_get(unreceived->incomplete, context->id, RECORD_ANY, from))
         return LISTED_SOME;
     if (from == RECORD_ANY) {
-        const struct group *group = index_group(mail->index, viewer, context);
+        const struct group *group = index_group(unreceived->index, viewer, context);
         return !group->all_recorded ? LISTED_SOME : group->some_gone ? LISTED_ALL_BUT_GONE : LISTED_ALL;
     }
-    enum standing other_end = index_standing(mail->index, viewer == to ? from : to, context);
-    return other_end == STANDING_UNKNOWN ? LISTED_SOME
-           : other_end == STANDING_GONE  ? LISTED_ALL_BUT_GONE
-                                         : LISTED_ALL;
+    enum member_status other_end = index_member_status(unreceived->index, viewer == to ? from : to, context);
+    return other_end == MEMBER_UNKNOWN ? LISTED_SOME
+           : other_end == MEMBER_GONE  ? LISTED_ALL_BUT_GONE
+                                       : LISTED_ALL;
 }

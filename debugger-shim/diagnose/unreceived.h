@@ -12,34 +12,36 @@ struct envelope {
     const struct record_send *last_send; /* or NULL */
     const struct queue_entry *arrived; /* the last of them in the library's unexpected queue, or NULL */
     uint64_t arrived_count;
-    guint first_arrival; /* for mail_arrival() */
+    guint first_arrival; /* for unreceived_arrival() */
 
     /* From matching. */
     uint64_t taken; /* by receives that are posted */
-    bool contested; /* wildcards may have taken others than we assumed */
+    bool is_ambiguous; /* wildcards may have taken others than we assumed */
     bool taken_by_any_source;
     const struct record_operation *taker; /* the last receive that could have taken one */
     bool takers_differ; /* from each other, in the peer or tag that they ask for */
 };
 
-struct mail;
+struct unreceived;
 
-struct mail *mail_new(const struct snapshot *snapshot, struct job_index *index);
-void mail_free(struct mail *mail);
-DEFINE_SCOPED(mail)
+struct unreceived *unreceived_new(const struct snapshot *snapshot, struct context_index *index);
+void unreceived_free(struct unreceived *unreceived);
+DEFINE_SCOPED(unreceived)
 
 /* Of struct envelope, sorted by context, sender and tag. May be NULL. */
-GArray *mail_inbox(const struct mail *mail, int rank);
+GArray *unreceived_incoming(const struct unreceived *unreceived, int rank);
 
 /* The envelopes of one context, or of one sender in it. */
-struct envelope *mail_range(const struct mail *mail, int to, uint64_t comm_id, int from, size_t *count_ret);
-struct envelope *mail_find(const struct mail *mail, int to, uint64_t comm_id, int from, int tag);
+struct envelope *unreceived_range(const struct unreceived *unreceived, int to, uint64_t comm_id, int from,
+                                  size_t *count_ret);
+struct envelope *unreceived_find(const struct unreceived *unreceived, int to, uint64_t comm_id, int from,
+                                 int tag);
 
 /* The nth of an envelope's messages in the library's unexpected queue, the oldest being 0. */
-const struct queue_entry *mail_arrival(const struct mail *mail, const struct envelope *envelope,
-                                       uint64_t nth);
+const struct queue_entry *unreceived_arrival(const struct unreceived *unreceived,
+                                             const struct envelope *envelope, uint64_t nth);
 
-enum certainty {
+enum coverage {
     LISTED_ALL,
     LISTED_ALL_BUT_GONE, /* a sender that exited took its ledger with it */
     LISTED_SOME,
@@ -47,8 +49,8 @@ enum certainty {
 
 /* Whether the inbox has every message of a channel. `context` is the row of `viewer`, which is one of the two
  * ends; `from` may be RECORD_ANY. */
-enum certainty mail_certainty(const struct mail *mail, int viewer, const struct record_context *context,
-                              int from, int to);
+enum coverage unreceived_coverage(const struct unreceived *unreceived, int viewer,
+                                  const struct record_context *context, int from, int to);
 
 /* It is the program's, and its peer and tag were read. */
 static inline bool entry_has_envelope(const struct queue_entry *entry)

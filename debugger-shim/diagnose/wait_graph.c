@@ -18,13 +18,14 @@ static int hub_of(struct graph *graph, GHashTable *hubs, const rankset *awaited,
     return hub;
 }
 
-struct graph *blame_graph(const struct scene *scene, const rankset *among)
+struct graph *wait_graph_new(const struct wait_state *state, const rankset *among)
 {
-    struct graph *graph = graph_new(scene->size);
+    struct graph *graph = graph_new(state->size);
     g_autoptr(GHashTable) hubs = g_hash_table_new(NULL, NULL);
     FOR_EACH_RANK (rank, among) {
-        FOR_EACH_NEED (need, &scene->actors[rank]) {
-            int hub = need->awaited ? hub_of(graph, hubs, need->awaited, among) : NO_HUB;
+        FOR_EACH_DEP(dep, &state->ranks[rank])
+        {
+            int hub = dep->awaited ? hub_of(graph, hubs, dep->awaited, among) : NO_HUB;
             if (hub != NO_HUB)
                 graph_link(graph, rank, hub);
         }
@@ -32,36 +33,36 @@ struct graph *blame_graph(const struct scene *scene, const rankset *among)
     return graph;
 }
 
-static bool is_blocked(const struct actor *actor)
+static bool is_blocked(const struct rank_state *rank_state)
 {
-    FOR_EACH_NEED (need, actor)
-        if (need->outlook != UNDER_WAY)
-            return true;
+    FOR_EACH_DEP(dep, rank_state)
+    if (dep->status != NOT_BLOCKED)
+        return true;
     return false;
 }
 
-GPtrArray *blame_origins(const struct scene *scene, const rankset *among)
+GPtrArray *wait_graph_roots(const struct wait_state *state, const rankset *among)
 {
-    SCOPED(graph) *graph = blame_graph(scene, among);
+    SCOPED(graph) *graph = wait_graph_new(state, among);
     g_autoptr(GPtrArray) sinks = graph_sinks(graph);
-    GPtrArray *origins = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
-    rankset *by_activity[UNSEEN + 1] = { 0 }, *blocked_alone = NULL;
+    GPtrArray *roots = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    rankset *by_activity[ACTIVITY_UNREAD + 1] = { 0 }, *blocked_alone = NULL;
     for (guint i = 0; i < sinks->len; i++) {
         GArray *nodes = sinks->pdata[i];
         g_array_sort(nodes, graph_compare_nodes);
         int first = g_array_index(nodes, int, 0);
-        const struct actor *actor = &scene->actors[first];
+        const struct rank_state *rank_state = &state->ranks[first];
         bool is_awaited = graph_next(graph, first, BACKWARD, &(guint){ 0 }) >= 0;
-        if (!rankset_has(among, first) || (!is_awaited && actor->activity != WAITING))
+        if (!rankset_has(among, first) || (!is_awaited && rank_state->activity != ACTIVITY_WAITING))
             continue;
-        rankset *own = NULL, **origin = &by_activity[actor->activity];
-        if (actor->activity == WAITING && is_blocked(actor))
-            origin = nodes->len > 1 ? &own : &blocked_alone;
-        if (!*origin)
-            g_ptr_array_add(origins, *origin = rankset_new());
+        rankset *own = NULL, **root = &by_activity[rank_state->activity];
+        if (rank_state->activity == ACTIVITY_WAITING && is_blocked(rank_state))
+            root = nodes->len > 1 ? &own : &blocked_alone;
+        if (!*root)
+            g_ptr_array_add(roots, *root = rankset_new());
         FOR_EACH (const int, node, nodes)
-            if (*node < scene->size)
-                rankset_add(*origin, *node);
+            if (*node < state->size)
+                rankset_add(*root, *node);
     }
-    return origins;
+    return roots;
 }

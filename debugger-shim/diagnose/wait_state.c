@@ -8,184 +8,185 @@
 #include "diagnose/locks.h"
 #include "diagnose/threads.h"
 
-rankset *scene_set(struct scene *scene, enum set_purpose purpose, uint64_t key, int64_t subkey,
-                   bool *is_new_ret)
+rankset *wait_state_cached_set(struct wait_state *state, enum set_purpose purpose, uint64_t key,
+                               int64_t subkey, bool *is_new_ret)
 {
-    rankset *set = hash3_get(scene->sets, key, subkey, purpose);
+    rankset *set = hash3_get(state->sets, key, subkey, purpose);
     *is_new_ret = !set;
     if (!set) {
         set = rankset_new();
-        hash3_set(scene->sets, key, subkey, purpose, set);
+        hash3_set(state->sets, key, subkey, purpose, set);
     }
     return set;
 }
 
-const rankset *scene_one(struct scene *scene, int rank)
+const rankset *wait_state_single_rank(struct wait_state *state, int rank)
 {
-    struct actor *actor = &scene->actors[rank];
-    if (!actor->alone)
-        rankset_add(actor->alone = rankset_new(), rank);
-    return actor->alone;
+    struct rank_state *rank_state = &state->ranks[rank];
+    if (!rank_state->alone)
+        rankset_add(rank_state->alone = rankset_new(), rank);
+    return rank_state->alone;
 }
 
-const rankset *scene_world(struct scene *scene, int rank)
+const rankset *wait_state_world(struct wait_state *state, int rank)
 {
-    int world = snapshot_rank(scene->snapshot, rank)->world;
+    int world = snapshot_rank(state->snapshot, rank)->world;
     bool is_new;
-    rankset *set = scene_set(scene, SET_WORLD, world, 0, &is_new);
-    for (int other = 0; is_new && other < scene->size; other++)
-        if (snapshot_rank(scene->snapshot, other)->world == world)
+    rankset *set = wait_state_cached_set(state, SET_WORLD, world, 0, &is_new);
+    for (int other = 0; is_new && other < state->size; other++)
+        if (snapshot_rank(state->snapshot, other)->world == world)
             rankset_add(set, other);
     return set;
 }
 
-const rankset *scene_everyone(struct scene *scene)
+const rankset *wait_state_all_ranks(struct wait_state *state)
 {
     bool is_new;
-    rankset *set = scene_set(scene, SET_EVERYONE, 0, 0, &is_new);
+    rankset *set = wait_state_cached_set(state, SET_EVERYONE, 0, 0, &is_new);
     if (is_new)
-        rankset_add_range(set, (struct rank_range){ 0, scene->size - 1 });
+        rankset_add_range(set, (struct rank_range){ 0, state->size - 1 });
     return set;
 }
 
-struct need scene_start_need(struct scene *scene, int rank)
+struct dependency wait_state_init_dependency(struct wait_state *state, int rank)
 {
-    const rankset *world = scene_world(scene, rank);
+    const rankset *world = wait_state_world(state, rank);
     bool is_new;
-    rankset *late = scene_set(scene, SET_LATE, (uintptr_t)world, 0, &is_new);
+    rankset *late = wait_state_cached_set(state, SET_LATE, (uintptr_t)world, 0, &is_new);
     if (is_new)
         FOR_EACH_RANK (other, world)
-            if (!rank_is_recorded(snapshot_rank(scene->snapshot, other)) &&
-                scene->actors[other].waits->len == 0)
+            if (!rank_is_recorded(snapshot_rank(state->snapshot, other)) &&
+                state->ranks[other].waits->len == 0)
                 rankset_add(late, other);
     if (late->len == 0)
-        return (struct need){ NEED_START, UNDER_WAY, .rank = rank };
-    return (struct need){ NEED_START, BLOCKED_SOFT, rank, .awaited = late };
+        return (struct dependency){ DEP_INIT, NOT_BLOCKED, .rank = rank };
+    return (struct dependency){ DEP_INIT, BLOCKED_UNPROVEN, rank, .awaited = late };
 }
 
-bool scene_is_only_posted(const struct scene *scene, const struct need *need)
+bool wait_state_is_only_posted(const struct wait_state *state, const struct dependency *dep)
 {
-    const GArray *posted = scene->actors[need->rank].posted;
-    return posted && ((uintptr_t)need - (uintptr_t)posted->data) / sizeof *need < posted->len;
+    const GArray *posted = state->ranks[dep->rank].posted;
+    return posted && ((uintptr_t)dep - (uintptr_t)posted->data) / sizeof *dep < posted->len;
 }
 
-void scene_add_posted(struct scene *scene, const struct need *receive)
+void wait_state_add_posted(struct wait_state *state, const struct dependency *receive)
 {
-    struct actor *actor = &scene->actors[receive->rank];
-    actor->posted =
-        g_array_append_vals(actor->posted ?: g_array_new(FALSE, FALSE, sizeof *receive), receive, 1);
+    struct rank_state *rank_state = &state->ranks[receive->rank];
+    rank_state->posted =
+        g_array_append_vals(rank_state->posted ?: g_array_new(FALSE, FALSE, sizeof *receive), receive, 1);
 }
 
 static void clear_wait(void *wait)
 {
-    g_array_unref(((struct wait *)wait)->needs);
+    g_array_unref(((struct wait *)wait)->deps);
 }
 
-struct wait *scene_add_wait(struct scene *scene, int rank, struct wait wait)
+struct wait *wait_state_add_wait(struct wait_state *state, int rank, struct wait wait)
 {
-    GArray *waits = scene->actors[rank].waits;
-    wait.needs = g_array_new(FALSE, FALSE, sizeof(struct need));
+    GArray *waits = state->ranks[rank].waits;
+    wait.deps = g_array_new(FALSE, FALSE, sizeof(struct dependency));
     g_array_append_val(waits, wait);
     return &g_array_index(waits, struct wait, waits->len - 1);
 }
 
 /* Those of the ranks that cannot drive a transfer on. NULL for none. */
-static const rankset *idle_among(struct scene *scene, const rankset *ranks)
+static const rankset *idle_among(struct wait_state *state, const rankset *ranks)
 {
     bool is_new;
-    rankset *idle = scene_set(scene, SET_IDLE, (uintptr_t)ranks, 0, &is_new);
+    rankset *idle = wait_state_cached_set(state, SET_IDLE, (uintptr_t)ranks, 0, &is_new);
     if (is_new)
         FOR_EACH_RANK (rank, ranks)
-            if (scene->actors[rank].activity != WAITING ||
-                rank_is_stopped(snapshot_rank(scene->snapshot, rank)))
+            if (state->ranks[rank].activity != ACTIVITY_WAITING ||
+                rank_is_stopped(snapshot_rank(state->snapshot, rank)))
                 rankset_add(idle, rank);
     return idle->len ? idle : NULL;
 }
 
-static bool is_likely_over(const struct need *need)
+static bool is_likely_complete(const struct dependency *dep)
 {
-    return need->kind == NEED_RECEIVE && need->outlook == BLOCKED_SOFT && need->bytes <= SURELY_EAGER_BYTES;
+    return dep->kind == DEP_SEND && dep->status == BLOCKED_UNPROVEN && dep->bytes <= SURELY_EAGER_BYTES;
 }
 
 /* A call may cover requests that are over already. Only what best explains the wait keeps its blame. */
-static void focus_blame(struct scene *scene, const struct wait *wait)
+static void narrow_awaited(struct wait_state *state, const struct wait *wait)
 {
     bool some_under_way = false, some_blocked = false, some_truly_blocked = false;
-    FOR_EACH (const struct need, need, wait->needs) {
-        some_under_way |= need->outlook == UNDER_WAY;
-        some_blocked |= need->outlook != UNDER_WAY;
-        some_truly_blocked |= need->outlook >= BLOCKED_SOFT && !is_likely_over(need);
+    FOR_EACH (const struct dependency, dep, wait->deps) {
+        some_under_way |= dep->status == NOT_BLOCKED;
+        some_blocked |= dep->status != NOT_BLOCKED;
+        some_truly_blocked |= dep->status >= BLOCKED_UNPROVEN && !is_likely_complete(dep);
     }
     bool moves = wait->mode == WAITS_FOR_ANY ? some_under_way : !some_blocked;
-    FOR_EACH (struct need, need, wait->needs) {
-        if (need->outlook == UNDER_WAY)
-            need->awaited = moves && need->awaited ? idle_among(scene, need->awaited) : NULL;
-        else if (moves || (some_truly_blocked && is_likely_over(need)))
-            need->awaited = NULL;
+    FOR_EACH (struct dependency, dep, wait->deps) {
+        if (dep->status == NOT_BLOCKED)
+            dep->awaited = moves && dep->awaited ? idle_among(state, dep->awaited) : NULL;
+        else if (moves || (some_truly_blocked && is_likely_complete(dep)))
+            dep->awaited = NULL;
     }
 }
 
-static void add_actor(struct scene *scene, int rank)
+static void add_rank(struct wait_state *state, int rank)
 {
-    struct actor *actor = &scene->actors[rank];
-    actor->waits = g_array_new(FALSE, FALSE, sizeof(struct wait));
-    g_array_set_clear_func(actor->waits, clear_wait);
-    threads_survey(scene, rank);
+    struct rank_state *rank_state = &state->ranks[rank];
+    rank_state->waits = g_array_new(FALSE, FALSE, sizeof(struct wait));
+    g_array_set_clear_func(rank_state->waits, clear_wait);
+    threads_find_waits(state, rank);
 }
 
-static void add_to_outbox(struct actor *sender, struct envelope *envelope)
+static void add_outgoing(struct rank_state *sender, struct envelope *envelope)
 {
-    sender->outbox = sender->outbox ?: g_ptr_array_new();
-    g_ptr_array_add(sender->outbox, envelope);
+    sender->outgoing = sender->outgoing ?: g_ptr_array_new();
+    g_ptr_array_add(sender->outgoing, envelope);
 }
 
-struct scene *scene_new(const struct snapshot *snapshot)
+struct wait_state *wait_state_new(const struct snapshot *snapshot)
 {
-    struct scene *scene = g_new(struct scene, 1);
-    *scene = (struct scene){ snapshot, snapshot_size(snapshot), g_new0(struct actor, snapshot_size(snapshot)),
-                             .index = job_index_new(snapshot) };
-    scene->mail = mail_new(snapshot, scene->index);
-    scene->matching = matching_new(snapshot, scene->index, scene->mail);
-    scene->sets = hash3_new((GDestroyNotify)g_array_unref);
-    scene->gatherings = hash3_new((GDestroyNotify)gathering_free);
-    scene->locks = locks_index(snapshot);
-    scene->kept_comms = infer_kept_comms(snapshot);
-    scene->internal_rendezvous = collective_index_rendezvous(snapshot);
-    for (int rank = 0; rank < scene->size; rank++)
-        add_actor(scene, rank);
-    for (int rank = 0; rank < scene->size; rank++)
-        FOR_EACH (struct envelope, envelope, mail_inbox(scene->mail, rank))
-            if (envelope_unmatched(envelope) > 0 && !envelope->contested)
-                add_to_outbox(&scene->actors[envelope->from], envelope);
-    for (int rank = 0; rank < scene->size; rank++) {
+    struct wait_state *state = g_new(struct wait_state, 1);
+    *state = (struct wait_state){ snapshot, snapshot_size(snapshot),
+                                  g_new0(struct rank_state, snapshot_size(snapshot)),
+                                  .index = context_index_new(snapshot) };
+    state->unreceived = unreceived_new(snapshot, state->index);
+    state->matching = matching_new(snapshot, state->index, state->unreceived);
+    state->sets = hash3_new((GDestroyNotify)g_array_unref);
+    state->collectives = hash3_new((GDestroyNotify)collective_free);
+    state->locks = locks_index(snapshot);
+    state->long_comms = deps_index_long_comms(snapshot);
+    state->internal_rendezvous = collective_index_rendezvous(snapshot);
+    for (int rank = 0; rank < state->size; rank++)
+        add_rank(state, rank);
+    for (int rank = 0; rank < state->size; rank++)
+        FOR_EACH (struct envelope, envelope, unreceived_incoming(state->unreceived, rank))
+            if (envelope_unmatched(envelope) > 0 && !envelope->is_ambiguous)
+                add_outgoing(&state->ranks[envelope->from], envelope);
+    for (int rank = 0; rank < state->size; rank++) {
         if (rank_is_recorded(snapshot_rank(snapshot, rank)))
-            needs_from_record(scene, rank);
+            deps_from_record(state, rank);
         else
-            needs_from_queues(scene, rank);
+            deps_from_stack(state, rank);
     }
-    infer_gatherings(scene);
-    for (int rank = 0; rank < scene->size; rank++)
-        FOR_EACH (const struct wait, wait, scene->actors[rank].waits)
-            focus_blame(scene, wait);
-    return scene;
+    deps_infer_collectives(state);
+    for (int rank = 0; rank < state->size; rank++)
+        FOR_EACH (const struct wait, wait, state->ranks[rank].waits)
+            narrow_awaited(state, wait);
+    return state;
 }
 
-void scene_free(struct scene *scene)
+void wait_state_free(struct wait_state *state)
 {
-    for (int rank = 0; rank < scene->size; rank++) {
-        g_array_unref(scene->actors[rank].waits);
-        g_clear_pointer(&scene->actors[rank].posted, g_array_unref);
-        g_clear_pointer(&scene->actors[rank].outbox, g_ptr_array_unref);
-        g_clear_pointer(&scene->actors[rank].alone, g_array_unref);
+    for (int rank = 0; rank < state->size; rank++) {
+        g_array_unref(state->ranks[rank].waits);
+        g_clear_pointer(&state->ranks[rank].posted, g_array_unref);
+        g_clear_pointer(&state->ranks[rank].outgoing, g_ptr_array_unref);
+        g_clear_pointer(&state->ranks[rank].alone, g_array_unref);
     }
-    g_free(scene->actors);
-    g_hash_table_unref(scene->internal_rendezvous);
-    g_hash_table_unref(scene->kept_comms);
-    g_hash_table_unref(scene->locks);
-    g_hash_table_unref(scene->gatherings);
-    g_hash_table_unref(scene->sets);
-    matching_free(scene->matching);
-    mail_free(scene->mail);
-    job_index_free(scene->index);
-    g_free(scene);
+    g_free(state->ranks);
+    g_hash_table_unref(state->internal_rendezvous);
+    g_hash_table_unref(state->long_comms);
+    g_hash_table_unref(state->locks);
+    g_hash_table_unref(state->collectives);
+    g_hash_table_unref(state->sets);
+    matching_free(state->matching);
+    unreceived_free(state->unreceived);
+    context_index_free(state->index);
+    g_free(state);
 }

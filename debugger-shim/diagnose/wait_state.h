@@ -3,29 +3,29 @@
 
 #include "diagnose/match.h"
 
-enum need_kind {
-    NEED_MESSAGE, /* a receive or a probe */
-    NEED_RECEIVE, /* a send */
-    NEED_MEMBERS, /* a collective */
-    NEED_LOCK,
-    NEED_EPOCH, /* the other end of a window's post, start, complete or wait */
-    NEED_PARTITIONS, /* a partitioned send that its own rank has not marked ready */
-    NEED_START, /* MPI_Init */
-    NEED_LOCAL, /* something that involves no other rank, as far as we know */
-    NEED_UNSEEN, /* we could not read what it is */
+enum dependency_kind {
+    DEP_RECEIVE, /* a receive or a probe */
+    DEP_SEND, /* a send */
+    DEP_COLLECTIVE, /* a collective */
+    DEP_LOCK,
+    DEP_EPOCH, /* the other end of a window's post, start, complete or wait */
+    DEP_PARTITIONS, /* a partitioned send that its own rank has not marked ready */
+    DEP_INIT, /* MPI_Init */
+    DEP_LOCAL, /* something that involves no other rank, as far as we know */
+    DEP_UNKNOWN, /* we could not read what it is */
 };
 
-enum outlook {
-    UNDER_WAY, /* it has its partners */
-    DOUBTFUL, /* it seems to lack one, but that cannot be proven */
-    BLOCKED_SOFT, /* it lacks one, but MPI may let it end alone */
-    BLOCKED_HARD, /* MPI's rules or the library's queues show that it needs another call */
+enum block_status {
+    NOT_BLOCKED, /* it has its partners */
+    MAYBE_BLOCKED, /* it seems to lack one, but that cannot be proven */
+    BLOCKED_UNPROVEN, /* it lacks one, but MPI may let it end alone */
+    BLOCKED_PROVEN, /* MPI's rules or the library's queues show that it needs another call */
 };
 
 /* One thing that a call waits for. The rank sets belong to the scene, and needs share them. */
-struct need {
-    enum need_kind kind;
-    enum outlook outlook;
+struct dependency {
+    enum dependency_kind kind;
+    enum block_status status;
     int rank;
     const char *call; /* the call that began it, or NULL */
     uint64_t site;
@@ -34,13 +34,13 @@ struct need {
     const char *comm_name;
     int peer, tag;
     int64_t bytes;
-    struct gathering *gathering; /* for NEED_MEMBERS */
+    struct collective_instance *collective; /* for DEP_COLLECTIVE */
 
     const rankset *awaited; /* whose doing the wait is; NULL for nobody's */
-    const rankset *releasers; /* who could make that call; NULL unless it is BLOCKED_HARD */
+    const rankset *required_ranks; /* who could make that call; NULL unless it is BLOCKED_PROVEN */
 };
 
-enum wait_mode { WAITS_FOR_ALL, WAITS_FOR_ANY, POLLS_IN_VAIN, ENDS_MPI };
+enum wait_mode { WAITS_FOR_ALL, WAITS_FOR_ANY, WAITS_BY_POLLING, WAITS_IN_FINALIZE };
 
 /* A thread inside an MPI call, or polling with one. */
 struct wait {
@@ -49,59 +49,65 @@ struct wait {
     const struct location *location;
     enum wait_mode mode;
     uint64_t lasted_ns; /* 0 when unknown */
-    GArray *needs; /* of struct need */
+    GArray *deps; /* of struct dependency */
 };
 
-enum activity { WAITING, OUTSIDE, FINALIZING, EXITED, UNSEEN };
+enum activity {
+    ACTIVITY_WAITING,
+    ACTIVITY_OUTSIDE_MPI,
+    ACTIVITY_FINALIZING,
+    ACTIVITY_EXITED,
+    ACTIVITY_UNREAD
+};
 
 /* Why a rank counts as able to act, whatever its waits are. */
-enum freedom {
-    NOT_FREE,
-    FREE_OUTSIDE,
-    FREE_BY_CALLBACK,
-    FREE_BY_THREAD,
-    FREE_TO_POLL,
-    FREE_UNRECORDED,
-    FREE_UNREAD
+enum can_act_reason {
+    CAN_ACT_ONLY_IF_UNBLOCKED,
+    CAN_ACT_OUTSIDE_MPI,
+    CAN_ACT_IN_CALLBACK,
+    CAN_ACT_IN_OTHER_THREAD,
+    CAN_ACT_AFTER_POLL,
+    CAN_ACT_UNRECORDED,
+    CAN_ACT_UNREAD
 };
 
-struct actor {
+struct rank_state {
     enum activity activity;
-    enum freedom freedom;
+    enum can_act_reason can_act;
     GArray *waits; /* of struct wait */
-    GArray *posted; /* of struct need: unmatched receives that no call waits for; NULL for none */
-    GPtrArray *outbox; /* of struct envelope: its messages that no receive has matched; NULL for none */
+    GArray *posted; /* of struct dependency: unmatched receives that no call waits for; NULL for none */
+    GPtrArray *outgoing; /* of struct envelope: its messages that no receive has matched; NULL for none */
     rankset *alone; /* just this rank; made on first need */
 };
 
-struct scene {
+struct wait_state {
     const struct snapshot *snapshot;
     int size;
-    struct actor *actors;
-    struct job_index *index;
-    struct mail *mail;
+    struct rank_state *ranks;
+    struct context_index *index;
+    struct unreceived *unreceived;
     struct matching *matching;
-    bool wants_library; /* the ledgers leave a doubt that the libraries' queues could settle */
+    bool needs_library_queues; /* the ledgers leave a doubt that the libraries' queues could settle */
     GHashTable *sets; /* by enum set_purpose and two numbers */
-    GHashTable *gatherings; /* by context and step */
+    GHashTable *collectives; /* by context and step */
     GHashTable *locks; /* by window and target */
-    GHashTable *kept_comms;
+    GHashTable *long_comms;
     GHashTable *internal_rendezvous; /* see collective_proof.h */
 };
 
-struct scene *scene_new(const struct snapshot *snapshot);
-void scene_free(struct scene *scene);
-DEFINE_SCOPED(scene)
+struct wait_state *wait_state_new(const struct snapshot *snapshot);
+void wait_state_free(struct wait_state *state);
+DEFINE_SCOPED(wait_state)
 
-struct wait *scene_add_wait(struct scene *scene, int rank, struct wait wait);
+struct wait *wait_state_add_wait(struct wait_state *state, int rank, struct wait wait);
 
-void scene_add_posted(struct scene *scene, const struct need *receive);
+void wait_state_add_posted(struct wait_state *state, const struct dependency *receive);
 
 /* The need of a rank in MPI_Init. */
-struct need scene_start_need(struct scene *scene, int rank);
+struct dependency wait_state_init_dependency(struct wait_state *state, int rank);
 
 /* Whether it is a receive that no call waits for. */
-bool scene_is_only_posted(const struct scene *scene, const struct need *need);
+bool wait_state_is_only_posted(const struct wait_state *state, const struct dependency *dep);
 
 enum set_purpose {
     SET_EVERYONE,
@@ -118,33 +124,33 @@ enum set_purpose {
 };
 
 /* A set that is made once. The caller fills it when `is_new_ret` says so. */
-rankset *scene_set(struct scene *scene, enum set_purpose purpose, uint64_t key, int64_t subkey,
-                   bool *is_new_ret);
-const rankset *scene_one(struct scene *scene, int rank);
-const rankset *scene_world(struct scene *scene, int rank);
-const rankset *scene_everyone(struct scene *scene);
+rankset *wait_state_cached_set(struct wait_state *state, enum set_purpose purpose, uint64_t key,
+                               int64_t subkey, bool *is_new_ret);
+const rankset *wait_state_single_rank(struct wait_state *state, int rank);
+const rankset *wait_state_world(struct wait_state *state, int rank);
+const rankset *wait_state_all_ranks(struct wait_state *state);
 
-static inline void actor_note_freedom(struct actor *actor, enum freedom freedom)
+static inline void rank_state_set_can_act(struct rank_state *rank_state, enum can_act_reason can_act)
 {
-    actor->freedom = MAX(actor->freedom, freedom);
+    rank_state->can_act = MAX(rank_state->can_act, can_act);
 }
 
-static inline bool need_is_transfer(const struct need *need)
+static inline bool dep_is_p2p(const struct dependency *dep)
 {
-    return need->kind == NEED_MESSAGE || need->kind == NEED_RECEIVE || need->kind == NEED_PARTITIONS;
+    return dep->kind == DEP_RECEIVE || dep->kind == DEP_SEND || dep->kind == DEP_PARTITIONS;
 }
 
-static inline void need_prove(struct need *need, const rankset *releasers)
+static inline void dep_set_proven(struct dependency *dep, const rankset *required_ranks)
 {
-    need->outlook = BLOCKED_HARD;
-    need->releasers = releasers;
+    dep->status = BLOCKED_PROVEN;
+    dep->required_ranks = required_ranks;
 }
 
-static inline bool need_is_blocked(const struct need *need)
+static inline bool dep_is_blocked(const struct dependency *dep)
 {
-    return need->outlook != UNDER_WAY && need->awaited;
+    return dep->status != NOT_BLOCKED && dep->awaited;
 }
 
-#define FOR_EACH_NEED(item, actor) \
-    FOR_EACH (const struct wait, item##_wait, (actor)->waits) \
-        FOR_EACH (const struct need, item, item##_wait->needs)
+#define FOR_EACH_DEP(item, rank_state) \
+    FOR_EACH (const struct wait, item##_wait, (rank_state)->waits) \
+        FOR_EACH (const struct dependency, item, item##_wait->deps)

@@ -52,7 +52,7 @@ static bool has_watched_enough(const struct snapshot *snapshot)
 
 static bool is_decided(const struct observation *seen)
 {
-    if (seen->diagnosis->ripening)
+    if (seen->diagnosis->needs_more_time)
         return seen->snapshot->observed_ns >= LONGEST_WATCH_NS;
     if (seen->diagnosis->verdict == VERDICT_RUNNING || seen->diagnosis->verdict == VERDICT_DEADLOCK)
         return true;
@@ -70,7 +70,7 @@ static void add_anomalies(struct live_job *live_job, struct collect_options opti
     options.depth = COLLECT_PULSE;
     SCOPED(snapshot) *pulse = has_recorder ? live_job_inspect(live_job, &options, NULL) : NULL;
     if (pulse)
-        anomalies_attach_from_pulse(pulse, look, seen->diagnosis->scene);
+        anomalies_attach_from_pulse(pulse, look, seen->diagnosis->state);
 }
 
 struct observation *observe(struct live_job *live_job, struct collect_options options, GError **error)
@@ -88,7 +88,7 @@ struct observation *observe(struct live_job *live_job, struct collect_options op
         *seen = (struct observation){ latest, may_decide ? diagnose(latest) : NULL };
         /* A wait that lasts only a moment is not worth learning the library's layout for. */
         if (may_decide && collect_plain_depth(options.depth) == COLLECT_QUICKLY &&
-            seen->diagnosis->wants_library) {
+            seen->diagnosis->needs_library_queues) {
             if (has_watched_enough(latest))
                 options.depth = COLLECT_ALL | (options.depth & COLLECT_UNASKED);
         } else if (may_decide && is_decided(seen)) {

@@ -4,145 +4,145 @@
 
 #include <inttypes.h>
 
-struct teller *teller_new(const struct scene *scene)
+struct formatter *formatter_new(const struct wait_state *state)
 {
-    struct teller *teller = g_new(struct teller, 1);
-    *teller = (struct teller){ scene, g_ptr_array_new_with_free_func(g_free) };
-    return teller;
+    struct formatter *fmt = g_new(struct formatter, 1);
+    *fmt = (struct formatter){ state, g_ptr_array_new_with_free_func(g_free) };
+    return fmt;
 }
 
-void teller_free(struct teller *teller)
+void formatter_free(struct formatter *fmt)
 {
-    g_ptr_array_unref(teller->phrases);
-    g_free(teller);
+    g_ptr_array_unref(fmt->phrases);
+    g_free(fmt);
 }
 
-const char *say_taken(struct teller *teller, char *text)
+const char *fmt_take(struct formatter *fmt, char *text)
 {
-    g_ptr_array_add(teller->phrases, text);
+    g_ptr_array_add(fmt->phrases, text);
     return text ?: "";
 }
 
-const char *say(struct teller *teller, const char *format, ...)
+const char *fmt_printf(struct formatter *fmt, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    return say_taken(teller, text);
+    return fmt_take(fmt, text);
 }
 
-const char *say_ranks(struct teller *teller, const rankset *ranks)
+const char *fmt_ranks(struct formatter *fmt, const rankset *ranks)
 {
-    return say_taken(teller, rankset_format_with_noun(ranks));
+    return fmt_take(fmt, rankset_format_with_noun(ranks));
 }
 
-const char *agree(const rankset *ranks, const char *one, const char *many)
+const char *fmt_plural(const rankset *ranks, const char *one, const char *many)
 {
     return rankset_size(ranks) == 1 ? one : many;
 }
 
-const char *say_tag(struct teller *teller, int tag)
+const char *fmt_tag(struct formatter *fmt, int tag)
 {
-    return tag == RECORD_ANY ? "any tag" : tag < 0 ? "an unread tag" : say(teller, "tag %d", tag);
+    return tag == RECORD_ANY ? "any tag" : tag < 0 ? "an unread tag" : fmt_printf(fmt, "tag %d", tag);
 }
 
-const char *say_peer(struct teller *teller, int peer)
+const char *fmt_peer(struct formatter *fmt, int peer)
 {
-    return peer == RECORD_ANY ? "any rank" : peer < 0 ? "an unknown rank" : say(teller, "rank %d", peer);
+    return peer == RECORD_ANY ? "any rank" : peer < 0 ? "an unknown rank" : fmt_printf(fmt, "rank %d", peer);
 }
 
-const char *say_peer_briefly(struct teller *teller, int peer)
+const char *fmt_peer_briefly(struct formatter *fmt, int peer)
 {
-    return peer >= 0 ? say(teller, "%d", peer) : say_peer(teller, peer);
+    return peer >= 0 ? fmt_printf(fmt, "%d", peer) : fmt_peer(fmt, peer);
 }
 
-const char *say_context(struct teller *teller, const struct record_context *context)
+const char *fmt_context(struct formatter *fmt, const struct record_context *context)
 {
     if (context->name[0])
-        return say(teller, "%s%.*s", context->kind == CONTEXT_FILE ? "file " : "", (int)sizeof context->name,
-                   context->name);
+        return fmt_printf(fmt, "%s%.*s", context->kind == CONTEXT_FILE ? "file " : "",
+                          (int)sizeof context->name, context->name);
     if (context->kind == CONTEXT_MEETING)
         return "its group";
     char name[sizeof context->name];
     record_name_by_id(name, sizeof name, context->kind == CONTEXT_WINDOW ? "window" : "comm", context->id);
-    return say(teller, "%s", name);
+    return fmt_printf(fmt, "%s", name);
 }
 
-const char *say_comm_of_need(struct teller *teller, const struct need *need)
+const char *fmt_comm_of_dep(struct formatter *fmt, const struct dependency *dep)
 {
-    return need->context ? say_context(teller, need->context) : need->comm_name ?: "an unknown communicator";
+    return dep->context ? fmt_context(fmt, dep->context) : dep->comm_name ?: "an unknown communicator";
 }
 
-const char *say_comm_of_message(struct teller *teller, const struct envelope *message)
+const char *fmt_comm_of_message(struct formatter *fmt, const struct envelope *message)
 {
-    const struct record_context *context =
-        index_context(teller->scene->index, message->from, message->comm_id);
-    return context            ? say_context(teller, context)
+    const struct record_context *context = index_context(fmt->state->index, message->from, message->comm_id);
+    return context            ? fmt_context(fmt, context)
            : message->arrived ? message->arrived->comm_name
                               : "an unknown communicator";
 }
 
-const char *say_call(const struct wait *wait)
+const char *fmt_call(const struct wait *wait)
 {
     return wait->call ?: "an MPI call";
 }
 
-const char *say_calls(struct teller *teller, const rankset *ranks)
+const char *fmt_calls(struct formatter *fmt, const rankset *ranks)
 {
     const char *first = NULL, *second = NULL;
     FOR_EACH_RANK (rank, ranks) {
-        FOR_EACH (const struct wait, wait, teller->scene->actors[rank].waits) {
-            const char *call = say_call(wait);
+        FOR_EACH (const struct wait, wait, fmt->state->ranks[rank].waits) {
+            const char *call = fmt_call(wait);
             first = first ?: call;
             if (g_str_equal(call, first) || g_strcmp0(call, second) == 0)
                 continue;
             if (second)
-                return say(teller, "%s, %s and other calls", first, second);
+                return fmt_printf(fmt, "%s, %s and other calls", first, second);
             second = call;
         }
     }
-    return second ? say(teller, "%s and %s", first, second) : first ?: "MPI";
+    return second ? fmt_printf(fmt, "%s and %s", first, second) : first ?: "MPI";
 }
 
-const char *say_transfer(struct teller *teller, const struct need *need, const char *call, bool names_peer,
-                         const char *comm)
+const char *fmt_transfer(struct formatter *fmt, const struct dependency *dep, const char *call,
+                         bool names_peer, const char *comm)
 {
-    const char *peer = names_peer ? say_peer_briefly(teller, need->peer) : "its peer";
-    bool sends = need->kind != NEED_MESSAGE;
-    const char *size = sends && need->bytes >= 0
-                           ? say(teller, ", %s", say_taken(teller, words_count(need->bytes, "byte")))
+    const char *peer = names_peer ? fmt_peer_briefly(fmt, dep->peer) : "its peer";
+    bool sends = dep->kind != DEP_RECEIVE;
+    const char *size = sends && dep->bytes >= 0
+                           ? fmt_printf(fmt, ", %s", fmt_take(fmt, words_count(dep->bytes, "byte")))
                            : "";
-    return say(teller, "%s %s %s%s%s, %s", call, sends ? "to" : "from", peer,
-               names_peer ? say(teller, ", %s", say_tag(teller, need->tag)) : "", size,
-               comm ?: say_comm_of_need(teller, need));
+    return fmt_printf(fmt, "%s %s %s%s%s, %s", call, sends ? "to" : "from", peer,
+                      names_peer ? fmt_printf(fmt, ", %s", fmt_tag(fmt, dep->tag)) : "", size,
+                      comm ?: fmt_comm_of_dep(fmt, dep));
 }
 
-const char *say_collective(struct teller *teller, const struct need *need)
+const char *fmt_collective(struct formatter *fmt, const struct dependency *dep)
 {
-    const char *call = need->call ?: "a nonblocking collective";
-    if (need->context && need->context->kind == CONTEXT_MEETING)
+    const char *call = dep->call ?: "a nonblocking collective";
+    if (dep->context && dep->context->kind == CONTEXT_MEETING)
         return call;
-    if (need->gathering->number > 0)
-        call = say(teller, "%s #%" PRIu64, call, need->gathering->number);
-    return need->context || need->comm_name ? say(teller, "%s on %s", call, say_comm_of_need(teller, need))
-                                            : call;
+    if (dep->collective->number > 0)
+        call = fmt_printf(fmt, "%s #%" PRIu64, call, dep->collective->number);
+    return dep->context || dep->comm_name ? fmt_printf(fmt, "%s on %s", call, fmt_comm_of_dep(fmt, dep))
+                                          : call;
 }
 
-const char *say_party(struct teller *teller, const struct gathering *gathering, const struct party *party)
+const char *fmt_call_group(struct formatter *fmt, const struct collective_instance *collective,
+                           const struct call_group *call_group)
 {
-    const struct record_step *step = &party->step;
-    if (party->is_rest)
+    const struct record_step *step = &call_group->step;
+    if (call_group->is_overflow)
         return "yet other variants";
     const char *call = step->call ?: "a nonblocking collective";
-    FOR_EACH (const struct party, other, gathering->parties) {
-        if (other == party || g_strcmp0(other->step.call, step->call) != 0)
+    FOR_EACH (const struct call_group, other, collective->call_groups) {
+        if (other == call_group || g_strcmp0(other->step.call, step->call) != 0)
             continue;
         if (other->step.root != step->root)
-            return say(teller, "%s with root %d", call, step->root);
+            return fmt_printf(fmt, "%s with root %d", call, step->root);
         if (other->step.reduction != step->reduction)
-            return say(teller, "%s with %s operation", call, other > party ? "one" : "another");
-        return say(teller, "%s with %s", call, say_taken(teller, words_count(step->bytes, "byte")));
+            return fmt_printf(fmt, "%s with %s operation", call, other > call_group ? "one" : "another");
+        return fmt_printf(fmt, "%s with %s", call, fmt_take(fmt, words_count(step->bytes, "byte")));
     }
     return call;
 }

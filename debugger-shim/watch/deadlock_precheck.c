@@ -3,21 +3,22 @@
 #include "diagnose/deadlock.h"
 
 /* It may take an unread rank's record to tell a communicator's members, or to join two worlds. */
-static bool has_unseen_need(const struct actor *actor)
+static bool has_unseen_need(const struct rank_state *rank_state)
 {
-    FOR_EACH_NEED (need, actor)
-        if (need->kind == NEED_UNSEEN)
-            return true;
+    FOR_EACH_DEP(dep, rank_state)
+    if (dep->kind == DEP_UNKNOWN)
+        return true;
     return false;
 }
 
 bool suspects_deadlock(const struct snapshot *snapshot)
 {
-    SCOPED(scene) *scene = scene_new(snapshot);
-    g_autoptr(rankset) stuck = proof_stuck_ranks(scene, LIKELY);
-    for (int rank = 0; rank < scene->size; rank++) {
-        const struct actor *actor = &scene->actors[rank];
-        if (actor->activity == WAITING && (rankset_has(stuck, rank) || has_unseen_need(actor)))
+    SCOPED(wait_state) *wait_state = wait_state_new(snapshot);
+    g_autoptr(rankset) stuck = deadlock_find_ranks(wait_state, LEVEL_LIKELY);
+    for (int rank = 0; rank < wait_state->size; rank++) {
+        const struct rank_state *rank_state = &wait_state->ranks[rank];
+        if (rank_state->activity == ACTIVITY_WAITING &&
+            (rankset_has(stuck, rank) || has_unseen_need(rank_state)))
             return true;
     }
     return false;

@@ -63,7 +63,7 @@ static const char *why_unrecorded(const struct rank *rank)
     if (process->flags & PROCESS_LOST_TRACK)
         return "the recorder ran out of room or missed a call";
     bool is_bypassed = process->main_thread == 0 && rank->queues.comms && rank->queues.comms->len > 0;
-    return is_bypassed || (process->main_thread == 0 && building_has_static_mpi(rank))
+    return is_bypassed || (process->main_thread == 0 && build_has_static_mpi(rank))
                ? "its MPI calls bypass the recorder, as when MPI is linked statically"
                : NULL;
 }
@@ -142,7 +142,7 @@ static bool is_new_deadlock(const struct ward *ward, const struct diagnosis *dia
     if (diagnosis->verdict != VERDICT_DEADLOCK || !vigil_trusts_looks(ward->vigil))
         return false;
     FOR_EACH (const struct finding, finding, diagnosis->findings)
-        if (finding->proven && !rankset_overlaps(finding->held, ward->deadlocked))
+        if (finding->proven && !rankset_overlaps(finding->directly_blocked, ward->deadlocked))
             return true;
     return ward->deadlocked->len == 0;
 }
@@ -199,7 +199,7 @@ static enum yield examine(struct watcher *watcher, enum duty duty)
         else if (vigil_quiet_ns(ward->vigil) >= SECONDS)
             bulletin_keep(watcher->bulletin, seen->diagnosis);
     }
-    return seen->diagnosis->ripening ? YIELD_RIPENING : YIELD_CONCLUSIVE;
+    return seen->diagnosis->needs_more_time ? YIELD_RIPENING : YIELD_CONCLUSIVE;
 }
 
 static void do_duty(struct watcher *watcher, enum duty duty)

@@ -123,10 +123,10 @@ rankset *bulletin_wanted_records(struct bulletin *bulletin)
     return anomalies_wanted_records(bulletin->anomalies);
 }
 
-void bulletin_feed_records(struct bulletin *bulletin, const struct scene *scene)
+void bulletin_feed_records(struct bulletin *bulletin, const struct wait_state *wait_state)
 {
     LOCK(bulletin);
-    anomalies_feed_records(bulletin->anomalies, scene);
+    anomalies_feed_records(bulletin->anomalies, wait_state);
 }
 
 void bulletin_attach_anomalies(struct bulletin *bulletin, struct snapshot *snapshot)
@@ -197,22 +197,22 @@ void bulletin_print_latest(struct bulletin *bulletin, const char *occasion)
 
 static void send_hang(struct bulletin *bulletin, const struct diagnosis *diagnosis)
 {
-    SCOPED(teller) *teller = teller_new(diagnosis->scene);
+    SCOPED(formatter) *fmt = formatter_new(diagnosis->state);
     const struct finding *finding = &g_array_index(diagnosis->findings, struct finding, 0);
     struct event event = event_new(diagnosis->verdict == VERDICT_DEADLOCK ? EVENT_DEADLOCK : EVENT_STALLED);
-    event.message = story_of(teller, finding).headline;
+    event.message = explain_finding(fmt, finding).headline;
     event.cause = cause_name(finding->cause);
-    event.culprits = say_taken(teller, rankset_format(finding->culprits));
-    event.waiting = say_taken(teller, rankset_format(finding->waiting));
+    event.culprits = fmt_take(fmt, rankset_format(finding->culprits));
+    event.waiting = fmt_take(fmt, rankset_format(finding->waiting));
     event.seen_ns = bulletin->pulse.quiet_ns;
     if (finding->culprits->len > 0) {
         event.rank = rankset_first(finding->culprits);
-        event.host = snapshot_rank(diagnosis->scene->snapshot, event.rank)->host;
+        event.host = snapshot_rank(diagnosis->state->snapshot, event.rank)->host;
     }
-    g_autoptr(GArray) lines = evidence_of(teller, finding);
+    g_autoptr(GArray) lines = evidence_all(fmt, finding);
     if (lines->len > 0) {
         event.call = g_array_index(lines, struct evidence, 0).what;
-        event.location = say_taken(teller, words_place(g_array_index(lines, struct evidence, 0).location));
+        event.location = fmt_take(fmt, words_place(g_array_index(lines, struct evidence, 0).location));
     }
     send_event(bulletin, &event);
 }

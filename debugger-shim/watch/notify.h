@@ -28,7 +28,7 @@ void bulletin_note_missed_pulse(struct bulletin *bulletin);
  */
 int bulletin_feed_anomalies(struct bulletin *bulletin, const struct snapshot *snapshot);
 rankset *bulletin_wanted_records(struct bulletin *bulletin);
-void bulletin_feed_records(struct bulletin *bulletin, const struct scene *scene);
+void bulletin_feed_records(struct bulletin *bulletin, const struct wait_state *wait_state);
 void bulletin_attach_anomalies(struct bulletin *bulletin, struct snapshot *snapshot);
 
 /* Makes these the latest findings. NULL says that the job has left them behind. */

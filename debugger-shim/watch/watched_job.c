@@ -126,9 +126,9 @@ static void find_who_is_awaited(struct ward *ward)
 {
     g_autoptr(rankset) waiting = bulletin_wanted_records(ward->bulletin);
     SCOPED(snapshot) *records = waiting->len > 0 ? take(ward, COLLECT_RECORD, waiting, NULL) : NULL;
-    SCOPED(scene) *scene = records ? scene_new(records) : NULL;
-    if (scene)
-        bulletin_feed_records(ward->bulletin, scene);
+    SCOPED(wait_state) *wait_state = records ? wait_state_new(records) : NULL;
+    if (wait_state)
+        bulletin_feed_records(ward->bulletin, wait_state);
 }
 
 struct snapshot *ward_pulse(struct ward *ward, GError **error)
@@ -186,10 +186,10 @@ struct observation *ward_examine(struct ward *ward, bool twice, GError **error)
             return NULL;
         g_clear_pointer(&seen, observation_free);
         seen = observation_new(snapshot);
-        bool deepens = depth == COLLECT_QUICKLY && seen->diagnosis->wants_library;
+        bool deepens = depth == COLLECT_QUICKLY && seen->diagnosis->needs_library_queues;
         bool has_proof = seen->diagnosis->verdict == VERDICT_DEADLOCK;
         bool needs_second = looks == 1 && (twice || has_proof);
-        bool ripens = seen->diagnosis->ripening && !ward->is_held &&
+        bool ripens = seen->diagnosis->needs_more_time && !ward->is_held &&
                       looks < (has_proof ? MOST_LOOKS_WITH_A_PROOF : MOST_LOOKS);
         if (!deepens && !needs_second && !ripens)
             return g_steal_pointer(&seen);

@@ -5,14 +5,14 @@
 /* The last two lines are kept for a wait and the end. */
 enum { BODY_LINES = MAX_LINES - 2, TAGS = 2 };
 
-static int roll(GRand *dice, int sides)
+static int roll(GRand *rng, int sides)
 {
-    return g_rand_int_range(dice, 0, sides);
+    return g_rand_int_range(rng, 0, sides);
 }
 
-static bool one_in(GRand *dice, int chances)
+static bool one_in(GRand *rng, int chances)
 {
-    return roll(dice, chances) == 0;
+    return roll(rng, chances) == 0;
 }
 
 static void append(struct program *program, int rank, struct line line)
@@ -21,45 +21,44 @@ static void append(struct program *program, int rank, struct line line)
         program->lines[rank][program->length[rank]++] = line;
 }
 
-static void add_message(GRand *dice, struct program *program, int comm)
+static void add_message(GRand *rng, struct program *program, int comm)
 {
-    int size = comm_size(program, comm), from = roll(dice, size), to = roll(dice, size),
-        tag = roll(dice, TAGS);
-    enum verb verb = one_in(dice, 2) ? SEND : one_in(dice, 3) ? BSEND : SSEND;
-    append(program, from, (struct line){ verb, one_in(dice, 2), comm, to, tag, one_in(dice, 2) });
+    int size = comm_size(program, comm), from = roll(rng, size), to = roll(rng, size), tag = roll(rng, TAGS);
+    enum call_type type = one_in(rng, 2) ? SEND : one_in(rng, 3) ? BSEND : SSEND;
+    append(program, from, (struct line){ type, one_in(rng, 2), comm, to, tag, one_in(rng, 2) });
     struct line receive = {
-        RECEIVE, one_in(dice, 2), comm, one_in(dice, 4) ? ANY : from, one_in(dice, 4) ? ANY : tag, false
+        RECEIVE, one_in(rng, 2), comm, one_in(rng, 4) ? ANY : from, one_in(rng, 4) ? ANY : tag, false
     };
-    if (one_in(dice, 8))
+    if (one_in(rng, 8))
         append(program, to, (struct line){ PROBE, false, comm, receive.peer, receive.tag, false });
     append(program, to, receive);
 }
 
-static void add_event(GRand *dice, struct program *program)
+static void add_event(GRand *rng, struct program *program)
 {
-    int comm = one_in(dice, 4), size = comm_size(program, comm);
-    if (one_in(dice, 4)) {
+    int comm = one_in(rng, 4), size = comm_size(program, comm);
+    if (one_in(rng, 4)) {
         struct line line = {
-            one_in(dice, 2) ? BARRIER : BCAST, one_in(dice, 4), comm, roll(dice, size), 0, one_in(dice, 2)
+            one_in(rng, 2) ? BARRIER : BCAST, one_in(rng, 4), comm, roll(rng, size), 0, one_in(rng, 2)
         };
         for (int rank = 0; rank < size; rank++)
             append(program, rank, line);
-    } else if (one_in(dice, 5)) {
-        append(program, roll(dice, size),
-               (struct line){ .verb = one_in(dice, 2) ? WAIT_FOR_ALL : WAIT_FOR_ANY });
+    } else if (one_in(rng, 5)) {
+        append(program, roll(rng, size),
+               (struct line){ .type = one_in(rng, 2) ? WAIT_FOR_ALL : WAIT_FOR_ANY });
     } else {
-        add_message(dice, program, comm);
+        add_message(rng, program, comm);
     }
 }
 
-static void add_mistake(GRand *dice, struct program *program)
+static void add_mistake(GRand *rng, struct program *program)
 {
-    int rank = roll(dice, program->size), *length = &program->length[rank];
+    int rank = roll(rng, program->size), *length = &program->length[rank];
     if (*length == 0)
         return;
-    struct line *line = &program->lines[rank][roll(dice, *length)],
-                *other = &program->lines[rank][roll(dice, *length)], old = *line;
-    switch (roll(dice, 4)) {
+    struct line *line = &program->lines[rank][roll(rng, *length)],
+                *other = &program->lines[rank][roll(rng, *length)], old = *line;
+    switch (roll(rng, 4)) {
     case 0:
         memmove(line, line + 1, (&program->lines[rank][--*length] - line) * sizeof *line);
         break;
@@ -68,43 +67,41 @@ static void add_mistake(GRand *dice, struct program *program)
         *other = old;
         break;
     case 2:
-        line->tag = roll(dice, TAGS + 1);
+        line->tag = roll(rng, TAGS + 1);
         break;
     default:
-        line->peer = roll(dice, comm_size(program, line->comm));
+        line->peer = roll(rng, comm_size(program, line->comm));
     }
 }
 
-struct program random_program(GRand *dice)
+struct program random_program(GRand *rng)
 {
-    struct program program = { .size = 2 + roll(dice, MAX_RANKS - 1) };
-    program.subset = 2 + roll(dice, program.size - 1);
-    for (int events = 2 + roll(dice, 2 * program.size); events > 0; events--)
-        add_event(dice, &program);
-    for (int mistakes = roll(dice, 3); mistakes > 0; mistakes--)
-        add_mistake(dice, &program);
+    struct program program = { .size = 2 + roll(rng, MAX_RANKS - 1) };
+    program.subset = 2 + roll(rng, program.size - 1);
+    for (int events = 2 + roll(rng, 2 * program.size); events > 0; events--)
+        add_event(rng, &program);
+    for (int mistakes = roll(rng, 3); mistakes > 0; mistakes--)
+        add_mistake(rng, &program);
     for (int rank = 0; rank < program.size; rank++) {
-        program.lines[rank][program.length[rank]++] = (struct line){ .verb = WAIT_FOR_ALL };
+        program.lines[rank][program.length[rank]++] = (struct line){ .type = WAIT_FOR_ALL };
         program.lines[rank][program.length[rank]++] =
-            (struct line){ .verb = one_in(dice, 20) ? EXIT : FINALIZE };
+            (struct line){ .type = one_in(rng, 20) ? EXIT : FINALIZE };
     }
     return program;
 }
 
-char *program_text(const struct program *program, const struct machine *machine)
+char *program_text(const struct program *program, const struct model_state *model)
 {
-    static const char *const verbs[] = { "send",  "ssend",   "bsend",   "recv",     "probe", "barrier",
+    static const char *const types[] = { "send",  "ssend",   "bsend",   "recv",     "probe", "barrier",
                                          "bcast", "waitall", "waitany", "finalize", "exit" };
     GString *text = g_string_new(NULL);
     for (int rank = 0; rank < program->size; rank++) {
         g_string_append_printf(text, "\n%d:", rank);
         for (int i = 0; i < program->length[rank]; i++) {
             const struct line *line = &program->lines[rank][i];
-            const char *mark = i != machine->ranks[rank].line ? ""
-                               : machine->ranks[rank].inside  ? "IN "
-                                                              : "AT ";
-            g_string_append_printf(text, " %s%s%s", mark, line->nonblocking ? "i" : "", verbs[line->verb]);
-            if (line->verb <= BCAST)
+            const char *mark = i != model->ranks[rank].line ? "" : model->ranks[rank].inside ? "IN " : "AT ";
+            g_string_append_printf(text, " %s%s%s", mark, line->nonblocking ? "i" : "", types[line->type]);
+            if (line->type <= BCAST)
                 g_string_append_printf(text, "(c%d p%d t%d%s)", line->comm, line->peer, line->tag,
                                        line->synchronises ? " sync" : "");
         }

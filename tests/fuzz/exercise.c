@@ -21,7 +21,7 @@ static void check_saved(const struct diagnosis *diagnosis)
     g_autofree char *text = NULL;
     size_t size;
     FILE *out = open_memstream(&text, &size);
-    snapshot_encode(diagnosis->scene->snapshot, out);
+    snapshot_encode(diagnosis->state->snapshot, out);
     fclose(out);
     g_autoptr(GError) error = NULL;
     SCOPED(snapshot) *saved = decode_bytes(text, size, &error);

@@ -95,8 +95,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     FOR_EACH (const struct rank, rank, look->ranks)
         g_assert_cmpstr(validate_rank(rank, snapshot_size(look)), ==, NULL);
     if (is_thorough) {
-        SCOPED(scene) *scene = scene_new(look);
-        anomalies_attach_from_pulse(pulse, look, scene);
+        SCOPED(wait_state) *wait_state = wait_state_new(look);
+        anomalies_attach_from_pulse(pulse, look, wait_state);
         exercise(look);
     }
     return 0;

@@ -4,5 +4,5 @@
 #include "diagnose/finding.h"
 
 /* Each adds a finding for each pair of source lines, and says whether it found any. */
-bool near_miss_in_envelope(const struct scene *scene, const rankset *ranks, GArray *findings);
-bool near_miss_in_peer(const struct scene *scene, const rankset *ranks, GArray *findings);
+bool near_miss_in_envelope(const struct wait_state *state, const rankset *ranks, GArray *findings);
+bool near_miss_in_peer(const struct wait_state *state, const rankset *ranks, GArray *findings);

@@ -1,12 +1,13 @@
 #include "diagnose/rules/loop_history.h"
 
-typedef bool call_test(const struct record_past_call *past, const struct need *wanted);
+typedef bool call_test(const struct record_past_call *past, const struct dependency *wanted);
 
 /* A round runs from one call at the place where the rank waits to the next. */
-static bool left_out(const struct scene *scene, int i, call_test *is_wanted, const struct need *wanted)
+static bool left_out(const struct wait_state *state, int i, call_test *is_wanted,
+                     const struct dependency *wanted)
 {
-    const struct rank *rank = snapshot_rank(scene->snapshot, i);
-    const GArray *waits = scene->actors[i].waits;
+    const struct rank *rank = snapshot_rank(state->snapshot, i);
+    const GArray *waits = state->ranks[i].waits;
     const struct record_rows *calls = rank->queues.record[RECORD_PAST_CALLS];
     const struct record_thread *thread =
         waits->len == 1 ? rank_thread_record(rank, g_array_index(waits, struct wait, 0).thread->tid) : NULL;
@@ -25,24 +26,24 @@ static bool left_out(const struct scene *scene, int i, call_test *is_wanted, con
     return false;
 }
 
-static bool is_other_end(const struct record_past_call *past, const struct need *transfer)
+static bool is_other_end(const struct record_past_call *past, const struct dependency *transfer)
 {
     bool same_tag = past->tag == transfer->tag || past->tag == RECORD_ANY || transfer->tag == RECORD_ANY;
-    return past->kind == (transfer->kind == NEED_MESSAGE ? OPERATION_SEND : OPERATION_RECEIVE) &&
+    return past->kind == (transfer->kind == DEP_RECEIVE ? OPERATION_SEND : OPERATION_RECEIVE) &&
            past->peer == transfer->rank && same_tag;
 }
 
-static bool is_same_collective(const struct record_past_call *past, const struct need *inside)
+static bool is_same_collective(const struct record_past_call *past, const struct dependency *inside)
 {
     return past->kind == OPERATION_COLLECTIVE && past->site == inside->site;
 }
 
-bool strayed_from_transfer(const struct scene *scene, const struct need *transfer)
+bool strayed_from_transfer(const struct wait_state *state, const struct dependency *transfer)
 {
-    return transfer->peer >= 0 && left_out(scene, transfer->peer, is_other_end, transfer);
+    return transfer->peer >= 0 && left_out(state, transfer->peer, is_other_end, transfer);
 }
 
-bool strayed_from_collective(const struct scene *scene, int absent, const struct need *inside)
+bool strayed_from_collective(const struct wait_state *state, int absent, const struct dependency *inside)
 {
-    return left_out(scene, absent, is_same_collective, inside);
+    return left_out(state, absent, is_same_collective, inside);
 }

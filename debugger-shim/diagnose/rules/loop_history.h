@@ -5,7 +5,7 @@
 #include "diagnose/wait_state.h"
 
 /* Whether the partner made the call that `transfer` lacks in its last round, but not in this one. */
-bool strayed_from_transfer(const struct scene *scene, const struct need *transfer);
+bool strayed_from_transfer(const struct wait_state *state, const struct dependency *transfer);
 
 /* The same for a rank that is absent from the collective of `inside`. */
-bool strayed_from_collective(const struct scene *scene, int absent, const struct need *inside);
+bool strayed_from_collective(const struct wait_state *state, int absent, const struct dependency *inside);

@@ -3,31 +3,31 @@
 #include "diagnose/rules.h"
 #include "diagnose/rules/loop_history.h"
 
-static size_t count_awaited_by(const struct scene *scene, const rankset *ranks)
+static size_t count_awaited_by(const struct wait_state *state, const rankset *ranks)
 {
     g_autoptr(rankset) awaited = rankset_new();
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     FOR_EACH_RANK (rank, ranks)
-        FOR_EACH_NEED (need, &scene->actors[rank])
-            if (need_is_blocked(need) && g_hash_table_add(seen, (void *)need->awaited))
-                rankset_append_all_unsorted(awaited, need->awaited);
+        FOR_EACH_DEP(dep, &state->ranks[rank])
+    if (dep_is_blocked(dep) && g_hash_table_add(seen, (void *)dep->awaited))
+        rankset_append_all_unsorted(awaited, dep->awaited);
     rankset_normalize(awaited);
     return rankset_size(awaited);
 }
 
-static size_t count_entered(const struct gathering *gathering)
+static size_t count_entered(const struct collective_instance *collective)
 {
-    return rankset_size(gathering->members) - rankset_size(gathering->missing);
+    return rankset_size(collective->members) - rankset_size(collective->missing);
 }
 
-static bool lacks_a_minority(const struct scene *scene, const struct gathering *gathering)
+static bool lacks_a_minority(const struct wait_state *state, const struct collective_instance *collective)
 {
-    size_t absent = rankset_size(gathering->absent);
-    return absent < count_entered(gathering) && count_awaited_by(scene, gathering->absent) >= absent;
+    size_t absent = rankset_size(collective->absent);
+    return absent < count_entered(collective) && count_awaited_by(state, collective->absent) >= absent;
 }
 
 /* A collective that some have come through is earlier in the program than one that none has. */
-static bool is_likelier_skipped(const struct gathering *a, const struct gathering *b)
+static bool is_likelier_skipped(const struct collective_instance *a, const struct collective_instance *b)
 {
     size_t a_passed = count_entered(a) - rankset_size(a->inside),
            b_passed = count_entered(b) - rankset_size(b->inside);
@@ -35,99 +35,100 @@ static bool is_likelier_skipped(const struct gathering *a, const struct gatherin
 }
 
 struct suspect {
-    const struct need *need;
-    bool strayed;
+    const struct dependency *dep;
+    bool skipped_in_loop;
 };
 
-static struct suspect skipped_collective(const struct scene *scene, const rankset *origin)
+static struct suspect skipped_collective(const struct wait_state *state, const rankset *root)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    const struct need *best = NULL;
-    FOR_EACH_RANK (rank, origin) {
-        FOR_EACH_NEED (need, &scene->actors[rank]) {
-            const struct gathering *gathering = need->gathering;
-            if (!gathering || !need_is_blocked(need) || !g_hash_table_add(seen, need->gathering) ||
-                !rankset_overlaps(gathering->absent, origin))
+    const struct dependency *best = NULL;
+    FOR_EACH_RANK (rank, root) {
+        FOR_EACH_DEP(dep, &state->ranks[rank])
+        {
+            const struct collective_instance *collective = dep->collective;
+            if (!collective || !dep_is_blocked(dep) || !g_hash_table_add(seen, dep->collective) ||
+                !rankset_overlaps(collective->absent, root))
                 continue;
-            bool all_strayed = true;
-            FOR_EACH_RANK (absent, gathering->absent)
-                all_strayed &= !rankset_has(origin, absent) || strayed_from_collective(scene, absent, need);
-            if (all_strayed && need->context)
-                return (struct suspect){ need, true };
-            if (lacks_a_minority(scene, gathering) &&
-                (!best || is_likelier_skipped(gathering, best->gathering)))
-                best = need;
+            bool all_skipped = true;
+            FOR_EACH_RANK (absent, collective->absent)
+                all_skipped &= !rankset_has(root, absent) || strayed_from_collective(state, absent, dep);
+            if (all_skipped && dep->context)
+                return (struct suspect){ dep, true };
+            if (lacks_a_minority(state, collective) &&
+                (!best || is_likelier_skipped(collective, best->collective)))
+                best = dep;
         }
     }
     return (struct suspect){ best, false };
 }
 
-static bool is_in_collective(const struct actor *actor)
+static bool is_in_collective(const struct rank_state *rank_state)
 {
-    FOR_EACH_NEED (need, actor)
-        if (need->kind == NEED_MEMBERS && need_is_blocked(need))
-            return true;
+    FOR_EACH_DEP(dep, rank_state)
+    if (dep->kind == DEP_COLLECTIVE && dep_is_blocked(dep))
+        return true;
     return false;
 }
 
-static void add_partners(const struct scene *scene, const rankset *origin, const struct need *transfer,
-                         rankset *partners)
+static void add_partners(const struct wait_state *state, const rankset *root,
+                         const struct dependency *transfer, rankset *partners)
 {
     FOR_EACH_RANK (partner, transfer->awaited)
-        if (partner != transfer->rank && rankset_has(origin, partner) &&
-            is_in_collective(&scene->actors[partner]))
+        if (partner != transfer->rank && rankset_has(root, partner) &&
+            is_in_collective(&state->ranks[partner]))
             rankset_append_unsorted(partners, partner);
 }
 
 /* Fills `partners` with the ranks in a collective that transfers of this kind wait for. */
-static struct suspect skipped_transfer(const struct scene *scene, const rankset *origin, enum need_kind kind,
-                                       rankset *partners)
+static struct suspect skipped_transfer(const struct wait_state *state, const rankset *root,
+                                       enum dependency_kind kind, rankset *partners)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     struct suspect suspect = { 0 };
-    FOR_EACH_RANK (rank, origin) {
-        FOR_EACH_NEED (need, &scene->actors[rank]) {
-            if (need->kind != kind || !need_is_blocked(need) ||
-                !g_hash_table_add(seen, (void *)need->awaited))
+    FOR_EACH_RANK (rank, root) {
+        FOR_EACH_DEP(dep, &state->ranks[rank])
+        {
+            if (dep->kind != kind || !dep_is_blocked(dep) || !g_hash_table_add(seen, (void *)dep->awaited))
                 continue;
-            add_partners(scene, origin, need, partners);
-            if (!suspect.need && partners->len > 0)
-                suspect = (struct suspect){ need, strayed_from_transfer(scene, need) };
+            add_partners(state, root, dep, partners);
+            if (!suspect.dep && partners->len > 0)
+                suspect = (struct suspect){ dep, strayed_from_transfer(state, dep) };
         }
     }
     rankset_normalize(partners);
     return suspect;
 }
 
-static void blame_absent(struct suspect collective, const rankset *origin, GArray *findings)
+static void blame_absent(struct suspect collective, const rankset *root, GArray *findings)
 {
-    const struct need *need = collective.need;
-    bool on_window = need->context ? need->context->kind == CONTEXT_WINDOW
-                                   : g_str_has_prefix(need->call ?: "", "MPI_Win_f");
+    const struct dependency *dep = collective.dep;
+    bool on_window =
+        dep->context ? dep->context->kind == CONTEXT_WINDOW : g_str_has_prefix(dep->call ?: "", "MPI_Win_f");
     struct finding *finding =
-        findings_add(findings, on_window ? CAUSE_RMA_SYNC : CAUSE_COLLECTIVE_MISSING, need);
-    finding->gathering = need->gathering;
-    finding->strayed = collective.strayed;
-    rankset_add_common(finding->culprits, need->gathering->absent, origin);
-    rankset_add_all(finding->held, origin);
+        findings_add(findings, on_window ? CAUSE_RMA_SYNC : CAUSE_COLLECTIVE_MISSING, dep);
+    finding->collective = dep->collective;
+    finding->skipped_in_loop = collective.skipped_in_loop;
+    rankset_add_common(finding->culprits, dep->collective->absent, root);
+    rankset_add_all(finding->directly_blocked, root);
 }
 
-bool rule_skipped_call(const struct scene *scene, const rankset *origin, GArray *findings)
+bool rule_skipped_call(const struct wait_state *state, const rankset *root, GArray *findings)
 {
     g_autoptr(rankset) partners = rankset_new();
-    struct suspect collective = skipped_collective(scene, origin),
-                   transfer = skipped_transfer(scene, origin, NEED_MESSAGE, partners);
-    if (!transfer.need)
-        transfer = skipped_transfer(scene, origin, NEED_RECEIVE, partners);
-    if (collective.need && (collective.strayed || !transfer.strayed)) {
-        blame_absent(collective, origin, findings);
-    } else if (transfer.need) {
+    struct suspect collective = skipped_collective(state, root),
+                   transfer = skipped_transfer(state, root, DEP_RECEIVE, partners);
+    if (!transfer.dep)
+        transfer = skipped_transfer(state, root, DEP_SEND, partners);
+    if (collective.dep && (collective.skipped_in_loop || !transfer.skipped_in_loop)) {
+        blame_absent(collective, root, findings);
+    } else if (transfer.dep) {
         enum cause cause =
-            transfer.need->kind == NEED_MESSAGE ? CAUSE_NO_MATCHING_SEND : CAUSE_NO_MATCHING_RECEIVE;
-        struct finding *finding = findings_add(findings, cause, transfer.need);
-        finding->strayed = transfer.strayed;
+            transfer.dep->kind == DEP_RECEIVE ? CAUSE_NO_MATCHING_SEND : CAUSE_NO_MATCHING_RECEIVE;
+        struct finding *finding = findings_add(findings, cause, transfer.dep);
+        finding->skipped_in_loop = transfer.skipped_in_loop;
         rankset_add_all(finding->culprits, partners);
-        rankset_add_all(finding->held, origin);
+        rankset_add_all(finding->directly_blocked, root);
     }
-    return collective.need || transfer.need;
+    return collective.dep || transfer.dep;
 }

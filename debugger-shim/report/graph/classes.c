@@ -30,7 +30,7 @@ struct traits {
 
 struct folder {
     const struct diagnosis *diagnosis;
-    const struct scene *scene;
+    const struct wait_state *state;
     struct traits *traits; /* by rank */
     struct folding *folding;
 };
@@ -49,40 +49,40 @@ static int only_rank(const rankset *ranks)
     return ranks && ranks->len == 1 && rankset_size(ranks) == 1 ? rankset_first(ranks) : -1;
 }
 
-static bool is_told_need(const struct diagnosis *diagnosis, const struct need *need)
+static bool is_told_need(const struct diagnosis *diagnosis, const struct dependency *dep)
 {
     for (guint i = 0; i < MIN(diagnosis->findings->len, TOLD_FINDINGS); i++)
-        if (g_array_index(diagnosis->findings, struct finding, i).need == need)
+        if (g_array_index(diagnosis->findings, struct finding, i).dep == dep)
             return true;
     return false;
 }
 
 static struct stance stance_of(const struct diagnosis *diagnosis, int i)
 {
-    const struct actor *actor = &diagnosis->scene->actors[i];
+    const struct rank_state *rank_state = &diagnosis->state->ranks[i];
     struct stance best = { 0 };
     int best_score = -1;
-    FOR_EACH (const struct wait, wait, actor->waits) {
+    FOR_EACH (const struct wait, wait, rank_state->waits) {
         if (!best.wait)
             best = (struct stance){ wait, NULL, wait->location };
-        FOR_EACH (const struct need, need, wait->needs) {
-            int score = 2 * is_told_need(diagnosis, need) + need_is_blocked(need);
+        FOR_EACH (const struct dependency, dep, wait->deps) {
+            int score = 2 * is_told_need(diagnosis, dep) + dep_is_blocked(dep);
             if (score > best_score)
-                best = (struct stance){ wait, need, wait->location };
+                best = (struct stance){ wait, dep, wait->location };
             best_score = MAX(best_score, score);
         }
     }
-    const struct rank *rank = snapshot_rank(diagnosis->scene->snapshot, i);
+    const struct rank *rank = snapshot_rank(diagnosis->state->snapshot, i);
     if (!best.wait && rank->presence == RANK_PRESENT)
-        best.location = stack_user_location(threads_busiest(rank)->stack);
+        best.location = stack_user_location(threads_most_relevant(rank)->stack);
     return best;
 }
 
 static void mark_told(const struct folder *folder, const struct finding *finding)
 {
-    const struct need *need = finding->need;
-    bool is_transfer = need && (need->kind == NEED_MESSAGE || need->kind == NEED_RECEIVE);
-    const int told[] = { is_transfer ? need->rank : -1, is_transfer ? only_rank(need->awaited) : -1,
+    const struct dependency *dep = finding->dep;
+    bool is_transfer = dep && (dep->kind == DEP_RECEIVE || dep->kind == DEP_SEND);
+    const int told[] = { is_transfer ? dep->rank : -1, is_transfer ? only_rank(dep->awaited) : -1,
                          finding->message ? finding->message->from : -1,
                          finding->message ? finding->message->to : -1 };
     for (size_t i = 0; i < G_N_ELEMENTS(told); i++)
@@ -98,17 +98,17 @@ static void give_role(const struct folder *folder, const rankset *ranks, enum ro
 
 static void mark_ranks(const struct folder *folder)
 {
-    for (int rank = 0; rank < folder->scene->size; rank++) {
+    for (int rank = 0; rank < folder->state->size; rank++) {
         folder->folding->stances[rank] = stance_of(folder->diagnosis, rank);
         folder->traits[rank].role = ROLE_BYSTANDER;
-        FOR_EACH_NEED (need, &folder->scene->actors[rank])
-            if (need->kind != NEED_MEMBERS && only_rank(need->awaited) >= 0)
-                folder->traits[only_rank(need->awaited)].is_named = true;
+        FOR_EACH_DEP(dep, &folder->state->ranks[rank])
+        if (dep->kind != DEP_COLLECTIVE && only_rank(dep->awaited) >= 0)
+            folder->traits[only_rank(dep->awaited)].is_named = true;
     }
     int told = 0;
     FOR_EACH (const struct finding, finding, folder->diagnosis->findings) {
         give_role(folder, finding->culprits, ROLE_CULPRIT);
-        give_role(folder, finding->held, ROLE_HELD_UP);
+        give_role(folder, finding->directly_blocked, ROLE_HELD_UP);
         give_role(folder, finding->waiting, ROLE_HELD_UP);
         if (told++ < TOLD_FINDINGS)
             mark_told(folder, finding);
@@ -121,11 +121,11 @@ static bool may_be_cycle(enum cause cause)
            cause != CAUSE_INSIDE_MPI && cause != CAUSE_UNREADABLE;
 }
 
-static bool waits_for_itself(const struct scene *scene, int rank)
+static bool waits_for_itself(const struct wait_state *state, int rank)
 {
-    FOR_EACH_NEED (need, &scene->actors[rank])
-        if (only_rank(need->awaited) == rank)
-            return true;
+    FOR_EACH_DEP(dep, &state->ranks[rank])
+    if (only_rank(dep->awaited) == rank)
+        return true;
     return false;
 }
 
@@ -133,25 +133,25 @@ static bool waits_for_itself(const struct scene *scene, int rank)
 static void mark_cycles(const struct folder *folder)
 {
     FOR_EACH (const struct finding, finding, folder->diagnosis->findings) {
-        const rankset *sets[] = { finding->culprits, finding->held, finding->waiting };
+        const rankset *sets[] = { finding->culprits, finding->directly_blocked, finding->waiting };
         for (size_t i = 0; may_be_cycle(finding->cause) && i < G_N_ELEMENTS(sets); i++)
             FOR_EACH_RANK (rank, sets[i])
                 folder->traits[rank].is_involved = true;
     }
     g_autoptr(rankset) involved = rankset_new();
-    for (int rank = 0; rank < folder->scene->size; rank++)
+    for (int rank = 0; rank < folder->state->size; rank++)
         if (folder->traits[rank].is_involved)
             rankset_add(involved, rank);
-    SCOPED(graph) *graph = blame_graph(folder->scene, involved);
+    SCOPED(graph) *graph = wait_graph_new(folder->state, involved);
     g_autoptr(GPtrArray) sinks = graph_sinks(graph);
     for (guint i = 0; i < sinks->len; i++) {
         const GArray *sink = sinks->pdata[i];
         int ranks = 0;
         FOR_EACH (const int, node, sink)
-            ranks += *node < folder->scene->size;
+            ranks += *node < folder->state->size;
         FOR_EACH (const int, node, sink)
-            if (*node < folder->scene->size && folder->traits[*node].is_involved)
-                folder->traits[*node].on_cycle = ranks > 1 || waits_for_itself(folder->scene, *node);
+            if (*node < folder->state->size && folder->traits[*node].is_involved)
+                folder->traits[*node].on_cycle = ranks > 1 || waits_for_itself(folder->state, *node);
     }
 }
 
@@ -177,19 +177,20 @@ static uint64_t key_of(const struct folder *folder, int rank, enum likeness like
     uint64_t hash = 0;
     mix(&hash, traits->is_told || (likeness == SAME_PEERS && traits->is_named) ? rank : -1);
     mix(&hash, 2 * traits->role + traits->on_cycle);
-    mix(&hash, folder->scene->actors[rank].activity);
+    mix(&hash, folder->state->ranks[rank].activity);
     if (likeness <= SAME_CALL && stance->wait)
-        mix(&hash, g_str_hash(say_call(stance->wait)));
+        mix(&hash, g_str_hash(fmt_call(stance->wait)));
     if (likeness <= SAME_LINE)
         mix_place(&hash, stance->location);
-    if (likeness <= SAME_COMM && stance->need) {
-        mix(&hash, stance->need->comm_id);
-        mix(&hash, (uintptr_t)(stance->need->kind == NEED_MEMBERS ? stance->need->awaited : NULL));
+    if (likeness <= SAME_COMM && stance->dep) {
+        mix(&hash, stance->dep->comm_id);
+        mix(&hash, (uintptr_t)(stance->dep->kind == DEP_COLLECTIVE ? stance->dep->awaited : NULL));
     }
     if (likeness == SAME_PEERS) {
-        FOR_EACH_NEED (need, &folder->scene->actors[rank]) {
-            mix(&hash, (uintptr_t)need->awaited);
-            mix(&hash, need->tag);
+        FOR_EACH_DEP(dep, &folder->state->ranks[rank])
+        {
+            mix(&hash, (uintptr_t)dep->awaited);
+            mix(&hash, dep->tag);
         }
     }
     return hash;
@@ -200,7 +201,7 @@ static guint try_folding(const struct folder *folder, const struct attempt *atte
 {
     uint64_t keys[MAX_FOLDS];
     guint count = 0;
-    for (int rank = 0; rank < folder->scene->size; rank++) {
+    for (int rank = 0; rank < folder->state->size; rank++) {
         bool is_culprit = folder->traits[rank].role == ROLE_CULPRIT;
         uint64_t key = key_of(folder, rank, is_culprit ? attempt->culprits : attempt->others);
         guint fold = 0;
@@ -225,7 +226,7 @@ static void make_folds(const struct folder *folder)
     GArray *folds = folder->folding->folds;
     for (const struct attempt *attempt = attempts; folds->len == 0; attempt++)
         g_array_set_size(folds, try_folding(folder, attempt));
-    for (int rank = 0; rank < folder->scene->size; rank++) {
+    for (int rank = 0; rank < folder->state->size; rank++) {
         struct fold *fold = &g_array_index(folds, struct fold, folder->folding->fold_of[rank]);
         if (!fold->ranks)
             *fold = (struct fold){ rankset_new(), folder->traits[rank].role,
@@ -255,15 +256,14 @@ static uint64_t folds_of(const struct folding *folding, const rankset *ranks, GH
 static void link_folds(const struct folder *folder)
 {
     g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
-    for (int rank = 0; rank < folder->scene->size; rank++) {
+    for (int rank = 0; rank < folder->state->size; rank++) {
         struct fold *fold =
             &g_array_index(folder->folding->folds, struct fold, folder->folding->fold_of[rank]);
-        FOR_EACH (const struct wait, wait, folder->scene->actors[rank].waits) {
-            FOR_EACH (const struct need, need, wait->needs) {
-                uint64_t awaited = need->awaited ? folds_of(folder->folding, need->awaited, known) : 0;
-                bool is_choice = (need->kind == NEED_MESSAGE && need->peer < 0) ||
-                                 need->kind == NEED_UNSEEN ||
-                                 (wait->mode == WAITS_FOR_ANY && wait->needs->len > 1);
+        FOR_EACH (const struct wait, wait, folder->state->ranks[rank].waits) {
+            FOR_EACH (const struct dependency, dep, wait->deps) {
+                uint64_t awaited = dep->awaited ? folds_of(folder->folding, dep->awaited, known) : 0;
+                bool is_choice = (dep->kind == DEP_RECEIVE && dep->peer < 0) || dep->kind == DEP_UNKNOWN ||
+                                 (wait->mode == WAITS_FOR_ANY && wait->deps->len > 1);
                 fold->awaits |= awaited;
                 fold->awaits_by_name |= is_choice ? 0 : awaited;
             }
@@ -273,12 +273,12 @@ static void link_folds(const struct folder *folder)
 
 struct folding *folding_new(const struct diagnosis *diagnosis)
 {
-    int size = diagnosis->scene->size;
+    int size = diagnosis->state->size;
     struct folding *folding = g_new(struct folding, 1);
     *folding = (struct folding){ g_array_new(FALSE, TRUE, sizeof(struct fold)), g_new(uint8_t, size),
                                  g_new(struct stance, size) };
     struct traits *traits = g_new0(struct traits, size);
-    const struct folder folder = { diagnosis, diagnosis->scene, traits, folding };
+    const struct folder folder = { diagnosis, diagnosis->state, traits, folding };
     mark_ranks(&folder);
     mark_cycles(&folder);
     make_folds(&folder);

@@ -11,7 +11,7 @@ enum role { ROLE_CULPRIT, ROLE_HELD_UP, ROLE_BYSTANDER };
 /* What a rank is shown by. Each may be NULL. */
 struct stance {
     const struct wait *wait;
-    const struct need *need;
+    const struct dependency *dep;
     const struct location *location;
 };
 

@@ -50,12 +50,12 @@ static void print_edge(const struct arrow *arrow, FILE *out)
 
 void report_dot(const struct diagnosis *diagnosis, FILE *out)
 {
-    SCOPED(teller) *teller = teller_new(diagnosis->scene);
+    SCOPED(formatter) *fmt = formatter_new(diagnosis->state);
     SCOPED(folding) *folding = folding_new(diagnosis);
     g_autoptr(GArray) arrows = folding_arrows(folding);
     fputs("digraph mpiwhy {\n    graph [fontname=Helvetica, fontsize=12, labelloc=t, pad=0.2, label=\"", out);
     print_label_line(
-        say(teller, "%s: %s", verdict_name(diagnosis->verdict), diagnosis_summary(teller, diagnosis)), out);
+        fmt_printf(fmt, "%s: %s", verdict_name(diagnosis->verdict), diagnosis_summary(fmt, diagnosis)), out);
     fputs(" \"];\n"
           "    node [fontname=Helvetica, fontsize=11, shape=box, style=\"rounded,filled\", "
           "margin=\"0.15,0.1\", "
@@ -63,7 +63,7 @@ void report_dot(const struct diagnosis *diagnosis, FILE *out)
           "    edge [color=\"#7b8594\"];\n",
           out);
     for (guint i = 0; i < folding->folds->len; i++)
-        print_node(i, folding_fold(folding, i), caption_of(teller, diagnosis, folding, i), out);
+        print_node(i, folding_fold(folding, i), caption_of(fmt, diagnosis, folding, i), out);
     FOR_EACH (const struct arrow, arrow, arrows)
         print_edge(arrow, out);
     fputs("}\n", out);

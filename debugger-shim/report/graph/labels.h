@@ -11,5 +11,5 @@ struct caption {
     const char *remark; /* may be NULL */
 };
 
-struct caption caption_of(struct teller *teller, const struct diagnosis *diagnosis,
+struct caption caption_of(struct formatter *fmt, const struct diagnosis *diagnosis,
                           const struct folding *folding, guint fold);

@@ -17,40 +17,39 @@
 
 enum { MOST_FINDINGS = 20, MOST_NOTES = 50 };
 
-static json_t *finding_json(struct teller *teller, const struct finding *finding, struct locations *locations)
+static json_t *finding_json(struct formatter *fmt, const struct finding *finding, struct locations *locations)
 {
     json_t *evidence = json_array();
-    g_autoptr(GArray) lines = evidence_in_brief(teller, finding);
+    g_autoptr(GArray) lines = evidence_brief(fmt, finding);
     FOR_EACH (const struct evidence, line, lines)
         json_array_append_new(evidence,
                               json_pack("{sssssisosi}", "label", evidence_label(line->kind), "who",
-                                        say_taken(teller, evidence_who(line)), "first",
+                                        fmt_take(fmt, evidence_who(line)), "first",
                                         rankset_first(line->ranks), "what", json_printable(line->what ?: ""),
                                         "place", locations_add(locations, line->location)));
-    struct story story = story_of(teller, finding);
+    struct explanation explanation = explain_finding(fmt, finding);
     return json_pack("{sssbsososo}", "cause", cause_name(finding->cause), "proven", finding->proven,
-                     "headline", json_printable(story.headline), "help", json_printable(story.help),
-                     "evidence", evidence);
+                     "headline", json_printable(explanation.headline), "help",
+                     json_printable(explanation.help), "evidence", evidence);
 }
 
-static json_t *findings_json(struct teller *teller, const struct diagnosis *diagnosis,
+static json_t *findings_json(struct formatter *fmt, const struct diagnosis *diagnosis,
                              struct locations *locations)
 {
     json_t *findings = json_array();
     for (guint i = 0; i < MIN(diagnosis->findings->len, MOST_FINDINGS); i++)
         json_array_append_new(
-            findings,
-            finding_json(teller, &g_array_index(diagnosis->findings, struct finding, i), locations));
+            findings, finding_json(fmt, &g_array_index(diagnosis->findings, struct finding, i), locations));
     return findings;
 }
 
-static json_t *folds_json(struct teller *teller, const struct diagnosis *diagnosis,
+static json_t *folds_json(struct formatter *fmt, const struct diagnosis *diagnosis,
                           const struct folding *folding, struct locations *locations)
 {
     json_t *folds = json_array();
     for (guint i = 0; i < folding->folds->len; i++) {
         const struct fold *fold = folding_fold(folding, i);
-        struct caption caption = caption_of(teller, diagnosis, folding, i);
+        struct caption caption = caption_of(fmt, diagnosis, folding, i);
         json_array_append_new(folds, json_pack("{sssosisosssbsisI}", "who", caption.who, "what",
                                                json_printable(caption.what), "place",
                                                locations_add(locations, caption.location), "remark",
@@ -113,7 +112,7 @@ static void put_notes(const struct diagnosis *diagnosis, json_t *page)
     SCOPED(notes) *notes = diagnosis_notes(diagnosis);
     struct printout printout;
     const struct report_options options = { .out = printout_begin(&printout) };
-    silence_print(diagnosis->scene->snapshot, &options);
+    silence_print(diagnosis->state->snapshot, &options);
     notes_print(notes, true, &options);
     json_t *lines = printout_lines(&printout);
     json_object_set_new(page, "noteCount", json_integer((json_int_t)json_array_size(lines)));
@@ -122,7 +121,7 @@ static void put_notes(const struct diagnosis *diagnosis, json_t *page)
     json_object_set_new(page, "notes", lines);
 }
 
-static json_t *anomalies_json(struct teller *teller, const struct snapshot *snapshot,
+static json_t *anomalies_json(struct formatter *fmt, const struct snapshot *snapshot,
                               struct locations *locations)
 {
     json_t *list = json_array();
@@ -132,13 +131,13 @@ static json_t *anomalies_json(struct teller *teller, const struct snapshot *snap
         json_t *provenance = printout_lines(&printout);
         json_array_remove(provenance, 0);
         uint64_t age = anomaly_age(snapshot, anomaly);
-        json_array_append_new(
-            list,
-            json_pack("{sisososssfsfsbsi}", "rank", anomaly->rank, "sentence",
-                      json_printable(say_taken(teller, anomaly_sentence(anomaly))), "provenance", provenance,
-                      "ago", say_taken(teller, words_duration(age)), "age", (double)age / SECONDS, "seen",
-                      (double)anomaly->seen_ns / SECONDS, "ongoing", anomaly->ongoing, "place",
-                      locations_add(locations, anomaly_place(&anomaly->at))));
+        json_array_append_new(list,
+                              json_pack("{sisososssfsfsbsi}", "rank", anomaly->rank, "sentence",
+                                        json_printable(fmt_take(fmt, anomaly_sentence(anomaly))),
+                                        "provenance", provenance, "ago", fmt_take(fmt, words_duration(age)),
+                                        "age", (double)age / SECONDS, "seen",
+                                        (double)anomaly->seen_ns / SECONDS, "ongoing", anomaly->ongoing,
+                                        "place", locations_add(locations, anomaly_place(&anomaly->at))));
     }
     return list;
 }
@@ -146,25 +145,25 @@ static json_t *anomalies_json(struct teller *teller, const struct snapshot *snap
 void report_page(struct snapshot *snapshot, const struct diagnosis *diagnosis, enum source_policy policy,
                  FILE *out)
 {
-    SCOPED(teller) *teller = teller_new(diagnosis->scene);
+    SCOPED(formatter) *fmt = formatter_new(diagnosis->state);
     SCOPED(folding) *folding = folding_new(diagnosis);
     SCOPED(locations) *locations = locations_new(snapshot, policy);
     SCOPED(frames) *frames = frames_new(snapshot, locations);
     json_auto_t *page =
         json_pack("{sssososssi}", "verdict", verdict_name(diagnosis->verdict), "summary",
-                  json_printable(diagnosis_summary(teller, diagnosis)), "program", program_json(snapshot),
+                  json_printable(diagnosis_summary(fmt, diagnosis)), "program", program_json(snapshot),
                   "writer", PACKAGE_STRING, "findingCount", diagnosis->findings->len);
-    json_object_set_new(page, "findings", findings_json(teller, diagnosis, locations));
+    json_object_set_new(page, "findings", findings_json(fmt, diagnosis, locations));
     put_notes(diagnosis, page);
-    json_object_set_new(page, "folds", folds_json(teller, diagnosis, folding, locations));
+    json_object_set_new(page, "folds", folds_json(fmt, diagnosis, folding, locations));
     json_object_set_new(page, "arrows", arrows_json(folding));
-    json_object_set_new(page, "anomalies", anomalies_json(teller, snapshot, locations));
+    json_object_set_new(page, "anomalies", anomalies_json(fmt, snapshot, locations));
     struct printout printout;
     report_diagnosis(diagnosis, &(struct report_options){ .out = printout_begin(&printout) });
     g_autofree char *report = printout_text(&printout);
 
     /* This moves the queues' entries, which the findings' messages point to. */
-    reconcile_queues(snapshot);
+    fill_queues_from_counts(snapshot);
     details_put(diagnosis, folding, locations, frames, page);
     json_object_set_new(page, "frames", frames_json(frames));
     locations_put(locations, page);

@@ -20,7 +20,7 @@ enum { VALUE_UNREAD = -2, VALUE_ABSENT = -3 };
 G_STATIC_ASSERT(RECORD_ANY == -1);
 
 struct subject {
-    const struct scene *scene;
+    const struct wait_state *state;
     const struct folding *folding;
     struct locations *locations;
     struct frames *frames;
@@ -30,10 +30,10 @@ struct subject {
 struct tables {
     const struct subject *subject;
     guint longest_list;
-    struct teller *teller;
+    struct formatter *fmt;
     struct texts *texts;
     GHashTable *phrases; /* an index into `texts`, by what many ranks share */
-    struct columns *ranks, *threads, *needs, *messages, *gaps;
+    struct columns *ranks, *threads, *deps, *messages, *gaps;
 };
 
 static guint room_for(const struct tables *tables, int rank)
@@ -57,45 +57,45 @@ static int text_of_ranks(const struct tables *tables, const rankset *ranks)
 }
 
 static void add_need(const struct tables *tables, int64_t thread, const struct wait *wait,
-                     const struct need *need)
+                     const struct dependency *dep)
 {
-    struct teller *teller = tables->teller;
-    const char *call = need->call ?: say_call(wait);
-    bool is_transfer = need->kind == NEED_MESSAGE || need->kind == NEED_RECEIVE;
+    struct formatter *fmt = tables->fmt;
+    const char *call = dep->call ?: fmt_call(wait);
+    bool is_transfer = dep->kind == DEP_RECEIVE || dep->kind == DEP_SEND;
     if (is_transfer)
-        call = say(teller, "%s %s", call, need->kind == NEED_MESSAGE ? "from" : "to");
-    else if (need->kind == NEED_MEMBERS)
-        call = say_collective(teller, need);
-    bool names_comm = is_transfer || (need->context && need->kind != NEED_MEMBERS);
-    COLUMNS_ADD(tables->needs, thread, texts_add(tables->texts, call),
-                is_transfer ? value_or_unread(need->peer, false) : VALUE_ABSENT,
-                is_transfer ? value_or_unread(need->tag, false) : VALUE_ABSENT,
-                names_comm ? texts_add(tables->texts, say_comm_of_need(teller, need)) : 0,
-                is_transfer ? 0 : text_of_ranks(tables, need->awaited), need->outlook != UNDER_WAY);
+        call = fmt_printf(fmt, "%s %s", call, dep->kind == DEP_RECEIVE ? "from" : "to");
+    else if (dep->kind == DEP_COLLECTIVE)
+        call = fmt_collective(fmt, dep);
+    bool names_comm = is_transfer || (dep->context && dep->kind != DEP_COLLECTIVE);
+    COLUMNS_ADD(tables->deps, thread, texts_add(tables->texts, call),
+                is_transfer ? value_or_unread(dep->peer, false) : VALUE_ABSENT,
+                is_transfer ? value_or_unread(dep->tag, false) : VALUE_ABSENT,
+                names_comm ? texts_add(tables->texts, fmt_comm_of_dep(fmt, dep)) : 0,
+                is_transfer ? 0 : text_of_ranks(tables, dep->awaited), dep->status != NOT_BLOCKED);
 }
 
 /* Those that lack a partner come first. */
 static void add_wait(const struct tables *tables, int rank, const struct wait *wait)
 {
-    guint room = CLAMP(room_for(tables, rank), 1, MOST_NEEDS), count = wait->needs->len;
+    guint room = CLAMP(room_for(tables, rank), 1, MOST_NEEDS), count = wait->deps->len;
     int64_t thread = COLUMNS_ADD(
-        tables->threads, rank, 1, texts_add(tables->texts, say_call(wait)), wait->mode == POLLS_IN_VAIN,
+        tables->threads, rank, 1, texts_add(tables->texts, fmt_call(wait)), wait->mode == WAITS_BY_POLLING,
         wait->lasted_ns ? texts_take(tables->texts, words_duration(wait->lasted_ns)) : 0,
         locations_add(tables->subject->locations, wait->location),
         frames_add(tables->subject->frames, rank, wait->thread), count - MIN(count, room));
     for (int under_way = 0; under_way <= 1; under_way++) {
-        FOR_EACH (const struct need, need, wait->needs) {
-            if (room > 0 && (need->outlook == UNDER_WAY) == under_way) {
-                add_need(tables, thread, wait, need);
+        FOR_EACH (const struct dependency, dep, wait->deps) {
+            if (room > 0 && (dep->status == NOT_BLOCKED) == under_way) {
+                add_need(tables, thread, wait, dep);
                 room--;
             }
         }
     }
 }
 
-static bool is_waiting(const struct actor *actor, const struct thread *thread)
+static bool is_waiting(const struct rank_state *rank_state, const struct thread *thread)
 {
-    FOR_EACH (const struct wait, wait, actor->waits)
+    FOR_EACH (const struct wait, wait, rank_state->waits)
         if (wait->thread == thread)
             return true;
     return false;
@@ -109,8 +109,8 @@ static void add_other_threads(const struct tables *tables, int rank)
     };
     const struct subject *subject = tables->subject;
     g_autoptr(GArray) pools = g_array_new(FALSE, FALSE, sizeof(struct pool));
-    FOR_EACH (const struct thread, thread, snapshot_rank(subject->scene->snapshot, rank)->threads) {
-        if (is_waiting(&subject->scene->actors[rank], thread) || stack_is_mpi_helper(thread->stack))
+    FOR_EACH (const struct thread, thread, snapshot_rank(subject->state->snapshot, rank)->threads) {
+        if (is_waiting(&subject->state->ranks[rank], thread) || stack_is_mpi_helper(thread->stack))
             continue;
         struct pool own = { frames_add(subject->frames, rank, thread), 1 };
         guint i = 0;
@@ -143,13 +143,13 @@ static void add_message(const struct tables *tables, int rank, int op_class, con
                 value_or_unread(entry->bytes, entry->bytes < 0 || (entry->flags & MQSX_BYTES_UNREAD)),
                 texts_add(texts, entry->comm_name ?: "?"), texts_add(texts, entry->call),
                 locations_add(tables->subject->locations,
-                              snapshot_location(tables->subject->scene->snapshot, entry->site)),
+                              snapshot_location(tables->subject->state->snapshot, entry->site)),
                 texts_take(texts, spell_contents(entry)));
 }
 
 static void add_queue(const struct tables *tables, int rank, int op_class)
 {
-    const struct queue *queue = &snapshot_rank(tables->subject->scene->snapshot, rank)->queues.of[op_class];
+    const struct queue *queue = &snapshot_rank(tables->subject->state->snapshot, rank)->queues.of[op_class];
     guint room = room_for(tables, rank), count = 0;
     FOR_EACH (const struct queue_entry, entry, queue->entries)
         if (!(entry->flags & MQSX_INTERNAL) && ++count <= room)
@@ -162,11 +162,11 @@ static void add_queue(const struct tables *tables, int rank, int op_class)
 static void add_rank(const struct tables *tables, int i)
 {
     const struct subject *subject = tables->subject;
-    const struct rank *rank = snapshot_rank(subject->scene->snapshot, i);
+    const struct rank *rank = snapshot_rank(subject->state->snapshot, i);
     COLUMNS_ADD(tables->ranks, subject->folding->fold_of[i], texts_add(tables->texts, rank->host), rank->pid,
                 texts_add(tables->texts, rank->unread_reason),
                 locations_add(subject->locations, subject->folding->stances[i].location));
-    FOR_EACH (const struct wait, wait, subject->scene->actors[i].waits)
+    FOR_EACH (const struct wait, wait, subject->state->ranks[i].waits)
         add_wait(tables, i, wait);
     add_other_threads(tables, i);
     for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++)
@@ -175,20 +175,20 @@ static void add_rank(const struct tables *tables, int i)
 
 static json_t *tables_json(const struct subject *subject, guint longest_list)
 {
-    SCOPED(teller) *teller = teller_new(subject->scene);
+    SCOPED(formatter) *fmt = formatter_new(subject->state);
     SCOPED(texts) *texts = texts_new();
     g_autoptr(GHashTable) phrases = g_hash_table_new(NULL, NULL);
     SCOPED(columns) *ranks = columns_new("fold host pid gap place");
     SCOPED(columns) *threads = columns_new("rank count call polls lasted place frame needsLeftOut");
-    SCOPED(columns) *needs = columns_new("thread call peer tag comm awaited lacking");
+    SCOPED(columns) *deps = columns_new("thread call peer tag comm awaited lacking");
     SCOPED(columns) *messages = columns_new("rank queue peer tag bytes comm call place data");
     SCOPED(columns) *gaps = columns_new("rank queue unknown why leftOut");
-    const struct tables tables = { subject, longest_list, teller, texts,    phrases,
-                                   ranks,   threads,      needs,  messages, gaps };
-    for (int rank = 0; rank < subject->scene->size; rank++)
+    const struct tables tables = { subject, longest_list, fmt,  texts,    phrases,
+                                   ranks,   threads,      deps, messages, gaps };
+    for (int rank = 0; rank < subject->state->size; rank++)
         add_rank(&tables, rank);
     return json_pack("{sosososososo}", "ranks", columns_json(ranks), "threads", columns_json(threads),
-                     "needs", columns_json(needs), "messages", columns_json(messages), "gaps",
+                     "needs", columns_json(deps), "messages", columns_json(messages), "gaps",
                      columns_json(gaps), "texts", texts_json(texts));
 }
 
@@ -226,12 +226,12 @@ static rankset *find_favoured(const struct diagnosis *diagnosis, const struct fo
 void details_put(const struct diagnosis *diagnosis, const struct folding *folding,
                  struct locations *locations, struct frames *frames, json_t *page)
 {
-    const struct snapshot *snapshot = diagnosis->scene->snapshot;
+    const struct snapshot *snapshot = diagnosis->state->snapshot;
     g_autoptr(rankset) favoured = find_favoured(diagnosis, folding);
     FOR_EACH_RANK (rank, favoured)
         FOR_EACH (const struct thread, thread, snapshot_rank(snapshot, rank)->threads)
             frames_add(frames, rank, thread);
-    const struct subject subject = { diagnosis->scene, folding, locations, frames, favoured };
+    const struct subject subject = { diagnosis->state, folding, locations, frames, favoured };
     guint longest_list = longest_list_within(snapshot, LONGEST_QUEUE, MOST_MESSAGES);
     for (;;) {
         json_auto_t *tables = tables_json(&subject, longest_list);

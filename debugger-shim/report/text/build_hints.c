@@ -17,7 +17,7 @@ static bool is_internal_to_mpi(const char *function)
     return false;
 }
 
-bool building_has_static_mpi(const struct rank *rank)
+bool build_has_static_mpi(const struct rank *rank)
 {
     FOR_EACH (const struct thread, thread, rank->threads)
         for (size_t i = 0; thread->stack && i < thread->stack->depth; i++)
@@ -27,9 +27,9 @@ bool building_has_static_mpi(const struct rank *rank)
     return false;
 }
 
-bool building_lacks_lines(const struct rank *rank, const struct actor *actor)
+bool build_lacks_lines(const struct rank *rank, const struct rank_state *rank_state)
 {
-    FOR_EACH (const struct wait, wait, actor->waits)
+    FOR_EACH (const struct wait, wait, rank_state->waits)
         if (is_in_executable(wait->location, rank) && !wait->location->file &&
             !location_interpreter(wait->location))
             return true;

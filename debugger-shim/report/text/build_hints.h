@@ -4,7 +4,7 @@
 #include "diagnose/wait_state.h"
 
 /* Whether a stack shows MPI's own functions inside the rank's executable. */
-bool building_has_static_mpi(const struct rank *rank);
+bool build_has_static_mpi(const struct rank *rank);
 
 /* Whether the rank waits at a place in its executable that has no source line. */
-bool building_lacks_lines(const struct rank *rank, const struct actor *actor);
+bool build_lacks_lines(const struct rank *rank, const struct rank_state *rank_state);

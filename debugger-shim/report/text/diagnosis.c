@@ -13,16 +13,16 @@
 /* The text keeps to about one screen. */
 enum { SHOWN_FINDINGS = 3 };
 
-const char *diagnosis_summary(struct teller *teller, const struct diagnosis *diagnosis)
+const char *diagnosis_summary(struct formatter *fmt, const struct diagnosis *diagnosis)
 {
     if (diagnosis->verdict != VERDICT_RUNNING)
-        return story_of(teller, &g_array_index(diagnosis->findings, struct finding, 0)).headline;
+        return explain_finding(fmt, &g_array_index(diagnosis->findings, struct finding, 0)).headline;
     g_autoptr(rankset) moved = rankset_new();
-    for (int rank = 0; rank < diagnosis->scene->size; rank++)
-        if (snapshot_rank(diagnosis->scene->snapshot, rank)->progressed)
+    for (int rank = 0; rank < diagnosis->state->size; rank++)
+        if (snapshot_rank(diagnosis->state->snapshot, rank)->progressed)
             rankset_add(moved, rank);
-    return say(teller, "%s completed MPI operations in the %s that we looked", say_ranks(teller, moved),
-               say_taken(teller, words_duration(diagnosis->scene->snapshot->observed_ns)));
+    return fmt_printf(fmt, "%s completed MPI operations in the %s that we looked", fmt_ranks(fmt, moved),
+                      fmt_take(fmt, words_duration(diagnosis->state->snapshot->observed_ns)));
 }
 
 static bool has_lost_track(const struct rank *rank)
@@ -30,23 +30,23 @@ static bool has_lost_track(const struct rank *rank)
     return rank_process_record(rank) && (rank_process_record(rank)->flags & PROCESS_LOST_TRACK);
 }
 
-static const char *why_unproven(const struct rank *rank, const struct actor *actor)
+static const char *why_unproven(const struct rank *rank, const struct rank_state *rank_state)
 {
-    if (actor->freedom == FREE_BY_CALLBACK && actor->activity == FINALIZING)
+    if (rank_state->can_act == CAN_ACT_IN_CALLBACK && rank_state->activity == ACTIVITY_FINALIZING)
         return "MPI_Finalize may still run the program's callbacks, so a deadlock cannot be proven";
-    if (actor->activity != WAITING)
+    if (rank_state->activity != ACTIVITY_WAITING)
         return NULL;
-    if (actor->freedom == FREE_BY_CALLBACK)
+    if (rank_state->can_act == CAN_ACT_IN_CALLBACK)
         return "MPI may run the program's own code during this wait, so a deadlock cannot be proven";
-    if (actor->freedom == FREE_BY_THREAD)
+    if (rank_state->can_act == CAN_ACT_IN_OTHER_THREAD)
         return "another thread could still call MPI, so a deadlock cannot be proven";
-    if (actor->freedom == FREE_TO_POLL)
+    if (rank_state->can_act == CAN_ACT_AFTER_POLL)
         return "a rank that polls may give up, so a deadlock cannot be proven";
-    if (actor->freedom == FREE_UNRECORDED)
+    if (rank_state->can_act == CAN_ACT_UNRECORDED)
         return rank->queues.record_unread_reason || rank_process_record(rank)
                    ? NULL
                    : "nothing is proven without the recorder; `mpiwhy run -- ...` starts a job with it";
-    if (actor->freedom == FREE_UNREAD && !rank->unread_reason && !has_lost_track(rank))
+    if (rank_state->can_act == CAN_ACT_UNREAD && !rank->unread_reason && !has_lost_track(rank))
         return "its record or its stack is incomplete, so a deadlock cannot be proven";
     return NULL;
 }
@@ -59,19 +59,19 @@ static bool has_thread_in_io(const struct rank *rank)
     return false;
 }
 
-static const char *why_call_is_unproven(const struct scene *scene, const struct need *need)
+static const char *why_call_is_unproven(const struct wait_state *state, const struct dependency *dep)
 {
-    if (need->outlook == BLOCKED_HARD || !need_is_blocked(need))
+    if (dep->status == BLOCKED_PROVEN || !dep_is_blocked(dep))
         return NULL;
-    if (need->awaited->len == 1 && scene->actors[rankset_first(need->awaited)].activity == EXITED)
+    if (dep->awaited->len == 1 && state->ranks[rankset_first(dep->awaited)].activity == ACTIVITY_EXITED)
         return "what the exited rank sent may still be on its way, so a deadlock cannot be proven";
-    if (need->kind == NEED_RECEIVE)
+    if (dep->kind == DEP_SEND)
         return "MPI's queues do not show whether this send waits for its receive or for the network, so a "
                "deadlock cannot be proven";
-    if (need->kind == NEED_MEMBERS)
+    if (dep->kind == DEP_COLLECTIVE)
         return "neither MPI's rules nor its queues show that this call cannot end, so a deadlock cannot be "
                "proven";
-    if (need->kind == NEED_MESSAGE)
+    if (dep->kind == DEP_RECEIVE)
         return "a message for it may be on its way, so a deadlock cannot be proven";
     return "MPI is allowed to end this call without the other rank, so a deadlock cannot be proven";
 }
@@ -79,18 +79,19 @@ static const char *why_call_is_unproven(const struct scene *scene, const struct 
 /* For the ranks that seem to wait for each other, or for one that has left. */
 static void note_unproven_calls(const struct diagnosis *diagnosis, struct notes *notes)
 {
-    const struct scene *scene = diagnosis->scene;
-    g_autoptr(rankset) stuck = proof_stuck_ranks(scene, LIKELY);
-    bool may_be_revoked = proof_may_be_revoked(scene);
+    const struct wait_state *state = diagnosis->state;
+    g_autoptr(rankset) stuck = deadlock_find_ranks(state, LEVEL_LIKELY);
+    bool may_be_revoked = deadlock_may_be_revoked(state);
     FOR_EACH_RANK (rank, stuck) {
-        const struct actor *actor = &scene->actors[rank];
+        const struct rank_state *rank_state = &state->ranks[rank];
         const char *why = NULL;
         bool some_blocked = false;
-        FOR_EACH_NEED (need, actor) {
-            why = why ?: why_call_is_unproven(scene, need);
-            some_blocked |= need->outlook == BLOCKED_HARD;
+        FOR_EACH_DEP(dep, rank_state)
+        {
+            why = why ?: why_call_is_unproven(state, dep);
+            some_blocked |= dep->status == BLOCKED_PROVEN;
         }
-        if (actor->freedom != NOT_FREE)
+        if (rank_state->can_act != CAN_ACT_ONLY_IF_UNBLOCKED)
             continue;
         if (some_blocked && may_be_revoked)
             notes_add(notes, rank, "another rank may call MPIX_Comm_revoke, so a deadlock cannot be proven");
@@ -104,10 +105,10 @@ struct notes *diagnosis_notes(const struct diagnosis *diagnosis)
     struct notes *notes = notes_new();
     if (diagnosis->verdict == VERDICT_STALLED)
         note_unproven_calls(diagnosis, notes);
-    for (int i = 0; i < diagnosis->scene->size; i++) {
-        const struct rank *rank = snapshot_rank(diagnosis->scene->snapshot, i);
-        const struct actor *actor = &diagnosis->scene->actors[i];
-        if (rank->unread_reason && actor->activity != EXITED)
+    for (int i = 0; i < diagnosis->state->size; i++) {
+        const struct rank *rank = snapshot_rank(diagnosis->state->snapshot, i);
+        const struct rank_state *rank_state = &diagnosis->state->ranks[i];
+        if (rank->unread_reason && rank_state->activity != ACTIVITY_EXITED)
             notes_add(notes, i, "%s", rank->unread_reason);
         if (rank->queues.record_unread_reason)
             notes_add(notes, i, "%s", rank->queues.record_unread_reason);
@@ -122,36 +123,36 @@ struct notes *diagnosis_notes(const struct diagnosis *diagnosis)
             continue;
         if (has_thread_in_io(rank))
             notes_add(notes, i, "a thread is busy in I/O, so it was left running and its stack was not read");
-        if (!rank_is_recorded(rank) && building_has_static_mpi(rank)) {
+        if (!rank_is_recorded(rank) && build_has_static_mpi(rank)) {
             notes_add(notes, i,
                       "MPI is linked statically, so it cannot be recorded; link with the shared MPI library");
             continue;
         }
-        if (building_lacks_lines(rank, actor)) {
+        if (build_lacks_lines(rank, rank_state)) {
             notes_add(notes, i,
                       "no source lines were found for the program; compile it with -g, and do not strip it");
         }
         const struct queue *receives = &rank->queues.of[mqs_pending_receives];
-        if (actor->activity == WAITING && !receives->entries && receives->unread_reason &&
+        if (rank_state->activity == ACTIVITY_WAITING && !receives->entries && receives->unread_reason &&
             receives->unread_reason != rank->unread_reason)
             notes_add(notes, i, "queues unknown: %s", receives->unread_reason);
-        FOR_EACH_NEED (need, actor)
-            if (need->kind == NEED_UNSEEN && need->awaited)
-                notes_add(notes, i, "whom it waits for could not be read, so any rank is assumed");
-        if (diagnosis->verdict != VERDICT_DEADLOCK && why_unproven(rank, actor))
-            notes_add(notes, i, "%s", why_unproven(rank, actor));
+        FOR_EACH_DEP(dep, rank_state)
+        if (dep->kind == DEP_UNKNOWN && dep->awaited)
+            notes_add(notes, i, "whom it waits for could not be read, so any rank is assumed");
+        if (diagnosis->verdict != VERDICT_DEADLOCK && why_unproven(rank, rank_state))
+            notes_add(notes, i, "%s", why_unproven(rank, rank_state));
     }
     return notes;
 }
 
-static json_t *evidence_json(struct teller *teller, const struct finding *finding)
+static json_t *evidence_json(struct formatter *fmt, const struct finding *finding)
 {
     json_t *array = json_array();
-    g_autoptr(GArray) lines = evidence_of(teller, finding);
+    g_autoptr(GArray) lines = evidence_all(fmt, finding);
     FOR_EACH (const struct evidence, line, lines) {
         json_t *object = json_pack("{sssoso}", "kind", evidence_label(line->kind), "ranks",
                                    json_ranks(line->ranks), "what", json_text(line->what));
-        if (line->kind == IS_STUCK)
+        if (line->kind == EVIDENCE_UNRECEIVED)
             json_object_set_new(object, "receiver", json_integer(line->receiver));
         json_put_place(object, line->location);
         json_array_append_new(array, object);
@@ -167,25 +168,26 @@ static uint64_t longest_hold(const struct snapshot *snapshot)
     return longest;
 }
 
-static void print_json(struct teller *teller, const struct diagnosis *diagnosis, const struct notes *notes,
+static void print_json(struct formatter *fmt, const struct diagnosis *diagnosis, const struct notes *notes,
                        const struct report_options *options)
 {
     json_t *findings = json_array();
     FOR_EACH (const struct finding, finding, diagnosis->findings) {
-        struct story story = story_of(teller, finding);
-        json_array_append_new(
-            findings, json_pack("{sssososososbso}", "cause", cause_name(finding->cause), "culprits",
-                                json_ranks(finding->culprits), "waiting", json_ranks(finding->waiting),
-                                "message", json_text(story.headline), "help", json_text(story.help), "proven",
-                                finding->proven, "evidence", evidence_json(teller, finding)));
+        struct explanation explanation = explain_finding(fmt, finding);
+        json_array_append_new(findings,
+                              json_pack("{sssososososbso}", "cause", cause_name(finding->cause), "culprits",
+                                        json_ranks(finding->culprits), "waiting",
+                                        json_ranks(finding->waiting), "message",
+                                        json_text(explanation.headline), "help", json_text(explanation.help),
+                                        "proven", finding->proven, "evidence", evidence_json(fmt, finding)));
     }
     json_t *body = json_pack("{sssosososo*}", "verdict", verdict_name(diagnosis->verdict), "message",
-                             json_text(diagnosis_summary(teller, diagnosis)), "findings", findings, "notes",
-                             notes_json(notes), "anomalies", json_anomalies(diagnosis->scene->snapshot));
+                             json_text(diagnosis_summary(fmt, diagnosis)), "findings", findings, "notes",
+                             notes_json(notes), "anomalies", json_anomalies(diagnosis->state->snapshot));
     if (options->cost)
         json_object_set_new(body, "held_seconds",
-                            json_real((double)longest_hold(diagnosis->scene->snapshot) / SECONDS));
-    json_print_document(silence_put(diagnosis->scene->snapshot, body), options->out);
+                            json_real((double)longest_hold(diagnosis->state->snapshot) / SECONDS));
+    json_print_document(silence_put(diagnosis->state->snapshot, body), options->out);
 }
 
 static enum colour_style finding_tone(const struct finding *finding)
@@ -198,19 +200,19 @@ static enum colour_style verdict_tone(enum verdict verdict)
     return verdict == VERDICT_DEADLOCK ? STYLE_ERROR : verdict == VERDICT_RUNNING ? STYLE_OK : STYLE_WARNING;
 }
 
-static void print_evidence(struct teller *teller, const struct finding *finding,
+static void print_evidence(struct formatter *fmt, const struct finding *finding,
                            const struct report_options *options)
 {
-    g_autoptr(GArray) lines = evidence_in_brief(teller, finding);
+    g_autoptr(GArray) lines = evidence_brief(fmt, finding);
     SCOPED(table) *table = table_new("  ");
     bool in_history = false;
     FOR_EACH (const struct evidence, line, lines) {
-        if (line->kind == WAS_EARLIER && !in_history)
+        if (line->kind == EVIDENCE_EARLIER && !in_history)
             table_row(table);
-        in_history = line->kind == WAS_EARLIER;
+        in_history = line->kind == EVIDENCE_EARLIER;
         table_row(table);
         table_cell(table, "%s", evidence_label(line->kind));
-        table_tone(table, line->kind < IS_WAITING ? finding_tone(finding) : STYLE_PLAIN);
+        table_tone(table, line->kind < EVIDENCE_WAITING ? finding_tone(finding) : STYLE_PLAIN);
         table_take(table, evidence_who(line));
         table_cell(table, "%s", line->what);
         table_take(table, words_place(line->location));
@@ -219,40 +221,40 @@ static void print_evidence(struct teller *teller, const struct finding *finding,
     table_print(table, options);
 }
 
-static void print_text(struct teller *teller, const struct diagnosis *diagnosis, const struct notes *notes,
+static void print_text(struct formatter *fmt, const struct diagnosis *diagnosis, const struct notes *notes,
                        const struct report_options *options)
 {
     FILE *out = options->out;
     print_labelled(options, verdict_tone(diagnosis->verdict), verdict_name(diagnosis->verdict), "%s",
-                   diagnosis_summary(teller, diagnosis));
+                   diagnosis_summary(fmt, diagnosis));
     for (guint i = 0; i < MIN(diagnosis->findings->len, SHOWN_FINDINGS); i++) {
         const struct finding *finding = &g_array_index(diagnosis->findings, struct finding, i);
-        struct story story = story_of(teller, finding);
+        struct explanation explanation = explain_finding(fmt, finding);
         if (i > 0 || diagnosis->verdict == VERDICT_RUNNING) {
             fputc('\n', out);
             const char *label =
-                say(teller, "%s %s", i > 0 ? "also" : "but", finding->proven ? "deadlocked" : "stalled");
-            print_labelled(options, finding_tone(finding), label, "%s", story.headline);
+                fmt_printf(fmt, "%s %s", i > 0 ? "also" : "but", finding->proven ? "deadlocked" : "stalled");
+            print_labelled(options, finding_tone(finding), label, "%s", explanation.headline);
         }
         fputc('\n', out);
-        print_evidence(teller, finding, options);
+        print_evidence(fmt, finding, options);
         fputc('\n', out);
-        print_labelled(options, STYLE_HELP, "help", "%s", story.help);
+        print_labelled(options, STYLE_HELP, "help", "%s", explanation.help);
     }
     if (diagnosis->findings->len > SHOWN_FINDINGS)
         print_note(options, "`mpiwhy --json` lists %s",
-                   say_taken(teller, words_count(diagnosis->findings->len - SHOWN_FINDINGS, "more finding")));
-    silence_print(diagnosis->scene->snapshot, options);
+                   fmt_take(fmt, words_count(diagnosis->findings->len - SHOWN_FINDINGS, "more finding")));
+    silence_print(diagnosis->state->snapshot, options);
     notes_print(notes, true, options);
-    report_anomaly_notes(diagnosis->scene->snapshot, diagnosis->findings->len == 0, options);
+    report_anomaly_notes(diagnosis->state->snapshot, diagnosis->findings->len == 0, options);
     if (options->cost)
         print_note(options, "the last look held a rank for at most %.1f ms",
-                   (double)longest_hold(diagnosis->scene->snapshot) / MILLISECONDS);
+                   (double)longest_hold(diagnosis->state->snapshot) / MILLISECONDS);
 }
 
 void report_diagnosis(const struct diagnosis *diagnosis, const struct report_options *options)
 {
-    SCOPED(teller) *teller = teller_new(diagnosis->scene);
+    SCOPED(formatter) *fmt = formatter_new(diagnosis->state);
     SCOPED(notes) *notes = diagnosis_notes(diagnosis);
-    (options->json ? print_json : print_text)(teller, diagnosis, notes, options);
+    (options->json ? print_json : print_text)(fmt, diagnosis, notes, options);
 }

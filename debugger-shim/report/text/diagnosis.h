@@ -6,7 +6,7 @@
 #include "report/text/notes.h"
 
 /* The sentence that follows the verdict. */
-const char *diagnosis_summary(struct teller *teller, const struct diagnosis *diagnosis);
+const char *diagnosis_summary(struct formatter *fmt, const struct diagnosis *diagnosis);
 
 /* What could not be read, and what stands in the way of a proof. */
 struct notes *diagnosis_notes(const struct diagnosis *diagnosis);

@@ -4,18 +4,18 @@
 #include "report/format_waits.h"
 
 enum evidence_kind {
-    IS_BLOCKED,
-    IS_POLLING,
-    IS_OUTSIDE,
-    IS_FINALIZING,
-    IS_GONE,
-    IS_UNREAD,
-    IS_STUCK,
-    HOLDS,
-    CALLED,
-    IS_WAITING,
-    WAS_MADE,
-    WAS_EARLIER
+    EVIDENCE_BLOCKED,
+    EVIDENCE_POLLING,
+    EVIDENCE_OUTSIDE,
+    EVIDENCE_FINALIZING,
+    EVIDENCE_GONE,
+    EVIDENCE_UNREAD,
+    EVIDENCE_UNRECEIVED,
+    EVIDENCE_HOLDS_LOCK,
+    EVIDENCE_CALLED,
+    EVIDENCE_WAITING,
+    EVIDENCE_CREATED,
+    EVIDENCE_EARLIER
 };
 
 struct evidence {
@@ -27,10 +27,10 @@ struct evidence {
 };
 
 /* Of struct evidence, in the order to show: the fault first, then those who merely wait, then its history. */
-GArray *evidence_of(struct teller *teller, const struct finding *finding);
+GArray *evidence_all(struct formatter *fmt, const struct finding *finding);
 
 /* The same, but past the first few lines of a kind, one line stands for the rest. */
-GArray *evidence_in_brief(struct teller *teller, const struct finding *finding);
+GArray *evidence_brief(struct formatter *fmt, const struct finding *finding);
 
 const char *evidence_label(enum evidence_kind kind);
 

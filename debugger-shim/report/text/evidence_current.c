@@ -4,60 +4,63 @@
 #include "diagnose/threads.h"
 #include "report/text/wait_classes.h"
 
-static const char *say_for_whom(struct teller *teller, const struct need *need)
+static const char *fmt_for_whom(struct formatter *fmt, const struct dependency *dep)
 {
-    if (!need_is_blocked(need))
+    if (!dep_is_blocked(dep))
         return "";
-    if (need->awaited->len > RANKSET_SHOWN_RANGES)
-        return say(teller, ", for %zu ranks", rankset_size(need->awaited));
-    return say(teller, ", for %s", say_taken(teller, rankset_format(need->awaited)));
+    if (dep->awaited->len > RANKSET_SHOWN_RANGES)
+        return fmt_printf(fmt, ", for %zu ranks", rankset_size(dep->awaited));
+    return fmt_printf(fmt, ", for %s", fmt_take(fmt, rankset_format(dep->awaited)));
 }
 
 /* `comms` stands for the communicator, when there are many. */
-static const char *say_need(struct teller *teller, const struct crowd *crowd, const char *comms)
+static const char *fmt_need(struct formatter *fmt, const struct wait_class *wait_class, const char *comms)
 {
-    const struct need *need = crowd->shown;
-    const char *call = say_call(crowd->wait);
-    bool is_request = need->call && need->call != crowd->wait->call;
-    const char *began = is_request ? say(teller, "%s: %s", call, need->call) : call;
-    if (need_is_transfer(need))
-        return say_transfer(teller, need, began, crowd->names_peer, comms);
+    const struct dependency *dep = wait_class->shown;
+    const char *call = fmt_call(wait_class->wait);
+    bool is_request = dep->call && dep->call != wait_class->wait->call;
+    const char *began = is_request ? fmt_printf(fmt, "%s: %s", call, dep->call) : call;
+    if (dep_is_p2p(dep))
+        return fmt_transfer(fmt, dep, began, wait_class->names_peer, comms);
     if (comms)
-        return say(teller, "%s on %s", began, comms);
-    switch (need->kind) {
-    case NEED_MEMBERS:
-        return say(teller, "%s%s%s", need->call != crowd->wait->call ? say(teller, "%s: ", call) : "",
-                   say_collective(teller, need), say_for_whom(teller, need));
-    case NEED_LOCK:
-    case NEED_EPOCH:
-        return say(teller, "%s on %s%s", call, say_comm_of_need(teller, need), say_for_whom(teller, need));
-    case NEED_START:
-        return say(teller, "%s%s", call, say_for_whom(teller, need));
+        return fmt_printf(fmt, "%s on %s", began, comms);
+    switch (dep->kind) {
+    case DEP_COLLECTIVE:
+        return fmt_printf(fmt, "%s%s%s",
+                          dep->call != wait_class->wait->call ? fmt_printf(fmt, "%s: ", call) : "",
+                          fmt_collective(fmt, dep), fmt_for_whom(fmt, dep));
+    case DEP_LOCK:
+    case DEP_EPOCH:
+        return fmt_printf(fmt, "%s on %s%s", call, fmt_comm_of_dep(fmt, dep), fmt_for_whom(fmt, dep));
+    case DEP_INIT:
+        return fmt_printf(fmt, "%s%s", call, fmt_for_whom(fmt, dep));
     default:
         return began;
     }
 }
 
-static void add_crowd(struct sheet *sheet, const struct crowd *crowd)
+static void add_wait_class(struct evidence_builder *builder, const struct wait_class *wait_class)
 {
-    struct teller *teller = sheet->teller;
-    const char *comms = crowd->comms > 1 ? say(teller, "%zu communicators", crowd->comms) : NULL;
-    rankset *makers = sheet_makers(sheet, crowd->shown ? crowd->shown->context : NULL, comms);
+    struct formatter *fmt = builder->fmt;
+    const char *comms =
+        wait_class->comms > 1 ? fmt_printf(fmt, "%zu communicators", wait_class->comms) : NULL;
+    rankset *makers = builder_makers(builder, wait_class->shown ? wait_class->shown->context : NULL, comms);
     if (makers)
-        rankset_append_all_unsorted(makers, crowd->ranks);
-    const char *what = crowd->shown ? say_need(teller, crowd, comms) : say_call(crowd->wait);
-    if (crowd->blocked > 1)
-        what = say(teller, "%s, and %zu more", what, crowd->blocked - 1);
-    rankset_append_all_unsorted(sheet_ranks(sheet, crowd->kind, what, crowd->wait->location), crowd->ranks);
+        rankset_append_all_unsorted(makers, wait_class->ranks);
+    const char *what = wait_class->shown ? fmt_need(fmt, wait_class, comms) : fmt_call(wait_class->wait);
+    if (wait_class->blocked > 1)
+        what = fmt_printf(fmt, "%s, and %zu more", what, wait_class->blocked - 1);
+    rankset_append_all_unsorted(builder_ranks(builder, wait_class->kind, what, wait_class->wait->location),
+                                wait_class->ranks);
 }
 
 /* The outermost function of the system's that the program called, such as sleep. */
-static const char *say_occupation(struct teller *teller, const struct rank *rank, const struct thread *thread)
+static const char *fmt_occupation(struct formatter *fmt, const struct rank *rank, const struct thread *thread)
 {
-    const char *state = rank_is_core(rank)      ? "dumped"
-                        : rank_is_stopped(rank) ? "stopped"
-                        : thread->state == 'R'  ? "busy"
-                                                : "asleep",
+    const char *condition = rank_is_core(rank)      ? "dumped"
+                            : rank_is_stopped(rank) ? "stopped"
+                            : thread->state == 'R'  ? "busy"
+                                                    : "asleep",
                *function = NULL;
     for (size_t i = 0;
          thread->stack && i < thread->stack->depth && thread->stack->frames[i]->owner == OWNER_SYSTEM; i++)
@@ -65,50 +68,52 @@ static const char *say_occupation(struct teller *teller, const struct rank *rank
     if (thread->is_in_io)
         return "busy in I/O";
     if (stack_has_callback(thread->stack))
-        return say(teller, "%s in a callback from MPI", state);
-    return function && thread->state != 'R' ? say(teller, "%s in %s", state, function)
-                                            : say(teller, "%s in its own code", state);
+        return fmt_printf(fmt, "%s in a callback from MPI", condition);
+    return function && thread->state != 'R' ? fmt_printf(fmt, "%s in %s", condition, function)
+                                            : fmt_printf(fmt, "%s in its own code", condition);
 }
 
-static bool is_waiting_thread(const struct actor *actor, const struct thread *thread)
+static bool is_waiting_thread(const struct rank_state *rank_state, const struct thread *thread)
 {
-    FOR_EACH (const struct wait, wait, actor->waits)
+    FOR_EACH (const struct wait, wait, rank_state->waits)
         if (wait->thread == thread)
             return true;
     return false;
 }
 
-static void add_outside_thread(struct sheet *sheet, int i)
+static void add_outside_thread(struct evidence_builder *builder, int i)
 {
-    const struct rank *rank = snapshot_rank(sheet->teller->scene->snapshot, i);
-    const struct actor *actor = &sheet->teller->scene->actors[i];
-    const struct thread *thread = threads_busiest(rank);
+    const struct rank *rank = snapshot_rank(builder->fmt->state->snapshot, i);
+    const struct rank_state *rank_state = &builder->fmt->state->ranks[i];
+    const struct thread *thread = threads_most_relevant(rank);
     const struct location *location = stack_user_location(thread->stack);
-    const char *what = say_occupation(sheet->teller, rank, thread);
-    if (actor->waits->len == 0)
-        sheet_add_rank(sheet, i, IS_OUTSIDE,
-                       actor->activity == FINALIZING ? say(sheet->teller, "past MPI_Finalize, %s", what)
-                                                     : what,
-                       location);
-    else if (location_is_user_line(location) && !is_waiting_thread(actor, thread))
-        sheet_add_rank(sheet, i, IS_OUTSIDE, say(sheet->teller, "another thread, %s", what), location);
+    const char *what = fmt_occupation(builder->fmt, rank, thread);
+    if (rank_state->waits->len == 0)
+        builder_add_rank(builder, i, EVIDENCE_OUTSIDE,
+                         rank_state->activity == ACTIVITY_FINALIZING
+                             ? fmt_printf(builder->fmt, "past MPI_Finalize, %s", what)
+                             : what,
+                         location);
+    else if (location_is_user_line(location) && !is_waiting_thread(rank_state, thread))
+        builder_add_rank(builder, i, EVIDENCE_OUTSIDE, fmt_printf(builder->fmt, "another thread, %s", what),
+                         location);
 }
 
-void evidence_add_states(struct sheet *sheet, const rankset *involved)
+void evidence_add_states(struct evidence_builder *builder, const rankset *involved)
 {
-    const struct scene *scene = sheet->teller->scene;
-    g_autoptr(GArray) crowds = crowds_of(scene, sheet->finding, involved);
-    FOR_EACH (const struct crowd, crowd, crowds)
-        add_crowd(sheet, crowd);
+    const struct wait_state *state = builder->fmt->state;
+    g_autoptr(GArray) wait_classes = wait_classes_find(state, builder->finding, involved);
+    FOR_EACH (const struct wait_class, wait_class, wait_classes)
+        add_wait_class(builder, wait_class);
     FOR_EACH_RANK (rank, involved) {
-        const struct actor *actor = &scene->actors[rank];
-        if (actor->activity == EXITED || actor->activity == UNSEEN)
-            sheet_add_rank(sheet, rank, actor->activity == EXITED ? IS_GONE : IS_UNREAD,
-                           snapshot_rank(scene->snapshot, rank)->unread_reason
-                               ?: "running, and its stack was not read",
-                           NULL);
-        else if (actor->waits->len == 0 ||
-                 (actor->freedom == FREE_BY_THREAD && rankset_has(sheet->finding->culprits, rank)))
-            add_outside_thread(sheet, rank);
+        const struct rank_state *rank_state = &state->ranks[rank];
+        if (rank_state->activity == ACTIVITY_EXITED || rank_state->activity == ACTIVITY_UNREAD)
+            builder_add_rank(
+                builder, rank, rank_state->activity == ACTIVITY_EXITED ? EVIDENCE_GONE : EVIDENCE_UNREAD,
+                snapshot_rank(state->snapshot, rank)->unread_reason ?: "running, and its stack was not read",
+                NULL);
+        else if (rank_state->waits->len == 0 || (rank_state->can_act == CAN_ACT_IN_OTHER_THREAD &&
+                                                 rankset_has(builder->finding->culprits, rank)))
+            add_outside_thread(builder, rank);
     }
 }

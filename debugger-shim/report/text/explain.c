@@ -1,36 +1,36 @@
 #include "report/text/explain_causes.h"
 
-struct story story_of(struct teller *teller, const struct finding *finding)
+struct explanation explain_finding(struct formatter *fmt, const struct finding *finding)
 {
     switch (finding->cause) {
     case CAUSE_TAG_MISMATCH:
-        return tell_tag_mismatch(teller, finding);
+        return explain_tag_mismatch(fmt, finding);
     case CAUSE_COMM_MISMATCH:
-        return tell_comm_mismatch(teller, finding);
+        return explain_comm_mismatch(fmt, finding);
     case CAUSE_RANK_EXITED:
-        return tell_rank_exited(teller, finding);
+        return explain_rank_exited(fmt, finding);
     case CAUSE_RANK_FINALIZED:
-        return tell_rank_finalized(teller, finding);
+        return explain_rank_finalized(fmt, finding);
     case CAUSE_COLLECTIVE_MISMATCH:
-        return tell_collective_mismatch(teller, finding);
+        return explain_collective_mismatch(fmt, finding);
     case CAUSE_RMA_SYNC:
-        return tell_rma_sync(teller, finding);
+        return explain_rma_sync(fmt, finding);
     case CAUSE_PEER_MISMATCH:
-        return tell_peer_mismatch(teller, finding);
+        return explain_peer_mismatch(fmt, finding);
     case CAUSE_COLLECTIVE_MISSING:
-        return tell_collective_missing(teller, finding);
+        return explain_collective_missing(fmt, finding);
     case CAUSE_NO_MATCHING_SEND:
-        return tell_no_matching_send(teller, finding);
+        return explain_no_matching_send(fmt, finding);
     case CAUSE_NO_MATCHING_RECEIVE:
-        return tell_no_matching_receive(teller, finding);
+        return explain_no_matching_receive(fmt, finding);
     case CAUSE_WAIT_CYCLE:
-        return tell_wait_cycle(teller, finding);
+        return explain_wait_cycle(fmt, finding);
     case CAUSE_OUTSIDE_MPI:
-        return tell_outside_mpi(teller, finding);
+        return explain_outside_mpi(fmt, finding);
     case CAUSE_INSIDE_MPI:
-        return tell_inside_mpi(teller, finding);
+        return explain_inside_mpi(fmt, finding);
     case CAUSE_UNREADABLE:
-        return tell_unreadable(teller, finding);
+        return explain_unreadable(fmt, finding);
     }
     g_assert_not_reached();
 }

@@ -3,9 +3,9 @@
 
 #include "report/format_waits.h"
 
-struct story {
+struct explanation {
     const char *headline; /* stands alone, and names both sides */
     const char *help; /* what a newcomer to MPI can do about it */
 };
 
-struct story story_of(struct teller *teller, const struct finding *finding);
+struct explanation explain_finding(struct formatter *fmt, const struct finding *finding);

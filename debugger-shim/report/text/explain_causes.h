@@ -3,14 +3,14 @@
 
 #include "report/text/explain.h"
 
-typedef struct story tell(struct teller *teller, const struct finding *finding);
+typedef struct explanation tell(struct formatter *fmt, const struct finding *finding);
 
 /* story_messages.c */
-tell tell_tag_mismatch, tell_comm_mismatch, tell_peer_mismatch, tell_no_matching_send,
-    tell_no_matching_receive;
+tell explain_tag_mismatch, explain_comm_mismatch, explain_peer_mismatch, explain_no_matching_send,
+    explain_no_matching_receive;
 
 /* story_groups.c */
-tell tell_collective_mismatch, tell_collective_missing, tell_rma_sync, tell_wait_cycle;
+tell explain_collective_mismatch, explain_collective_missing, explain_rma_sync, explain_wait_cycle;
 
 /* story_ranks.c */
-tell tell_rank_exited, tell_rank_finalized, tell_outside_mpi, tell_inside_mpi, tell_unreadable;
+tell explain_rank_exited, explain_rank_finalized, explain_outside_mpi, explain_inside_mpi, explain_unreadable;

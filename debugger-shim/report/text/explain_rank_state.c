@@ -6,88 +6,88 @@
 #include "report/format.h"
 #include "report/text/build_hints.h"
 
-static const char *say_waiters(struct teller *teller, const struct finding *finding)
+static const char *fmt_waiters(struct formatter *fmt, const struct finding *finding)
 {
-    return say(teller, "%s %s for %s in %s", say_ranks(teller, finding->held),
-               agree(finding->held, "waits", "wait"), agree(finding->culprits, "it", "them"),
-               say_calls(teller, finding->held));
+    return fmt_printf(fmt, "%s %s for %s in %s", fmt_ranks(fmt, finding->directly_blocked),
+                      fmt_plural(finding->directly_blocked, "waits", "wait"),
+                      fmt_plural(finding->culprits, "it", "them"), fmt_calls(fmt, finding->directly_blocked));
 }
 
-struct story tell_rank_exited(struct teller *teller, const struct finding *finding)
+struct explanation explain_rank_exited(struct formatter *fmt, const struct finding *finding)
 {
-    bool may_be_late = snapshot_rank(teller->scene->snapshot, rankset_first(finding->culprits))->presence ==
-                       RANK_GONE_OR_LATE;
-    const char *rest = finding->need ? say_waiters(teller, finding) : "the others wait in MPI_Finalize";
-    return (struct story){
-        say(teller, "%s %s exited%s, but %s", say_ranks(teller, finding->culprits),
-            agree(finding->culprits, "has", "have"), may_be_late ? " or not started" : "", rest),
+    bool may_be_late =
+        snapshot_rank(fmt->state->snapshot, rankset_first(finding->culprits))->presence == RANK_GONE_OR_LATE;
+    const char *rest = finding->dep ? fmt_waiters(fmt, finding) : "the others wait in MPI_Finalize";
+    return (struct explanation){
+        fmt_printf(fmt, "%s %s exited%s, but %s", fmt_ranks(fmt, finding->culprits),
+                   fmt_plural(finding->culprits, "has", "have"), may_be_late ? " or not started" : "", rest),
         "look in the job's output for why it ended; a rank that must give up should call MPI_Abort, which "
         "ends them all",
     };
 }
 
-struct story tell_rank_finalized(struct teller *teller, const struct finding *finding)
+struct explanation explain_rank_finalized(struct formatter *fmt, const struct finding *finding)
 {
-    return (struct story){
-        say(teller, "%s %s called MPI_Finalize, but %s", say_ranks(teller, finding->culprits),
-            agree(finding->culprits, "has", "have"), say_waiters(teller, finding)),
+    return (struct explanation){
+        fmt_printf(fmt, "%s %s called MPI_Finalize, but %s", fmt_ranks(fmt, finding->culprits),
+                   fmt_plural(finding->culprits, "has", "have"), fmt_waiters(fmt, finding)),
         "look for an early return, or a loop that ends too soon; on an error, call MPI_Abort, not "
         "MPI_Finalize",
     };
 }
 
-static bool is_stopped(const struct teller *teller, const rankset *ranks)
+static bool is_stopped(const struct formatter *fmt, const rankset *ranks)
 {
-    const struct rank *rank = snapshot_rank(teller->scene->snapshot, rankset_first(ranks));
+    const struct rank *rank = snapshot_rank(fmt->state->snapshot, rankset_first(ranks));
     return rank_is_stopped(rank) && !rank_is_core(rank);
 }
 
 static const char resume_help[] = "a signal or a debugger holds it; let it go on, as with `kill -CONT`";
 
-struct story tell_outside_mpi(struct teller *teller, const struct finding *finding)
+struct explanation explain_outside_mpi(struct formatter *fmt, const struct finding *finding)
 {
     const rankset *culprits = finding->culprits;
     const struct thread *thread =
-        threads_busiest(snapshot_rank(teller->scene->snapshot, rankset_first(culprits)));
+        threads_most_relevant(snapshot_rank(fmt->state->snapshot, rankset_first(culprits)));
     const struct location *location = rankset_size(culprits) == 1 ? stack_user_location(thread->stack) : NULL;
-    const char *state = is_stopped(teller, culprits) ? "stopped outside MPI" : "outside MPI";
-    if (finding->need && finding->need->kind == NEED_START)
-        state = "yet to call MPI_Init";
-    const char *where = location ? say(teller, ", at %s", say_taken(teller, words_place(location))) : "";
-    const char *rest = finding->need ? say(teller, ", while %s", say_waiters(teller, finding))
-                                     : ", and no MPI operation completes";
-    return (struct story){
-        say(teller, "%s %s %s%s%s", say_ranks(teller, culprits), agree(culprits, "is", "are"), state, where,
-            rest),
-        is_stopped(teller, culprits) ? resume_help
-                                     : "it may only be slow, so look again later; if it stays there, look "
-                                       "for an endless loop, or a lock, file or input that it waits for",
+    const char *condition = is_stopped(fmt, culprits) ? "stopped outside MPI" : "outside MPI";
+    if (finding->dep && finding->dep->kind == DEP_INIT)
+        condition = "yet to call MPI_Init";
+    const char *where = location ? fmt_printf(fmt, ", at %s", fmt_take(fmt, words_place(location))) : "";
+    const char *rest = finding->dep ? fmt_printf(fmt, ", while %s", fmt_waiters(fmt, finding))
+                                    : ", and no MPI operation completes";
+    return (struct explanation){
+        fmt_printf(fmt, "%s %s %s%s%s", fmt_ranks(fmt, culprits), fmt_plural(culprits, "is", "are"),
+                   condition, where, rest),
+        is_stopped(fmt, culprits) ? resume_help
+                                  : "it may only be slow, so look again later; if it stays there, look "
+                                    "for an endless loop, or a lock, file or input that it waits for",
     };
 }
 
-struct story tell_inside_mpi(struct teller *teller, const struct finding *finding)
+struct explanation explain_inside_mpi(struct formatter *fmt, const struct finding *finding)
 {
     const rankset *stuck = finding->culprits;
-    const char *subject = say(teller, "%s %s", say_ranks(teller, stuck), agree(stuck, "is", "are"));
-    if (is_stopped(teller, stuck))
-        return (struct story){ say(teller, "%s stopped in %s", subject, say_calls(teller, stuck)),
-                               resume_help };
-    const struct need *probed = probed_send(teller->scene, rankset_first(stuck));
+    const char *subject = fmt_printf(fmt, "%s %s", fmt_ranks(fmt, stuck), fmt_plural(stuck, "is", "are"));
+    if (is_stopped(fmt, stuck))
+        return (struct explanation){ fmt_printf(fmt, "%s stopped in %s", subject, fmt_calls(fmt, stuck)),
+                                     resume_help };
+    const struct dependency *probed = probed_send(fmt->state, rankset_first(stuck));
     if (probed)
-        return (struct story){
-            say(teller, "rank %d is still in %s, although rank %d has matched the message with a probe",
-                probed->rank, probed->call, probed->peer),
+        return (struct explanation){
+            fmt_printf(fmt, "rank %d is still in %s, although rank %d has matched the message with a probe",
+                       probed->rank, probed->call, probed->peer),
             "a message that MPI_Mprobe or MPI_Improbe has matched must be received with MPI_Mrecv",
         };
-    if (!rank_is_recorded(snapshot_rank(teller->scene->snapshot, rankset_first(stuck))))
-        return (struct story){
-            say(teller, "%s still in %s, and no partner seems to be missing", subject,
-                say_calls(teller, stuck)),
+    if (!rank_is_recorded(snapshot_rank(fmt->state->snapshot, rankset_first(stuck))))
+        return (struct explanation){
+            fmt_printf(fmt, "%s still in %s, and no partner seems to be missing", subject,
+                       fmt_calls(fmt, stuck)),
             "check that all give the same root and sizes, which `mpiwhy run` can show; if they do, suspect "
             "the MPI library or the network",
         };
-    return (struct story){
-        say(teller, "%s still in %s, although no partner is missing", subject, say_calls(teller, stuck)),
+    return (struct explanation){
+        fmt_printf(fmt, "%s still in %s, although no partner is missing", subject, fmt_calls(fmt, stuck)),
         "a large transfer or a slow disk may only need time; otherwise suspect the MPI library or the "
         "network",
     };
@@ -99,7 +99,7 @@ static const char *cure_for_unread_call(const struct rank *rank)
         return "its partner is in a world that has ended, runs elsewhere or was started without `mpiwhy "
                "run`; "
                "`mpiwhy stacks` shows what is here";
-    if (building_has_static_mpi(rank))
+    if (build_has_static_mpi(rank))
         return "link the program with the shared MPI library, and start it with `mpiwhy run -- ...`";
     if (rank_process_record(rank) && !(rank_process_record(rank)->flags & PROCESS_TORN))
         return "the recorder has seen none of its calls; if MPI is linked statically, link with the shared "
@@ -116,28 +116,28 @@ static bool may_be_on_silent_node(const struct snapshot *snapshot, const struct 
     return false;
 }
 
-struct story tell_unreadable(struct teller *teller, const struct finding *finding)
+struct explanation explain_unreadable(struct formatter *fmt, const struct finding *finding)
 {
     const rankset *ranks = finding->culprits;
-    const struct rank *rank = snapshot_rank(teller->scene->snapshot, rankset_first(ranks));
+    const struct rank *rank = snapshot_rank(fmt->state->snapshot, rankset_first(ranks));
     if (rank->presence != RANK_PRESENT)
-        return (struct story){
-            say(teller, "%s could not be read%s", say_ranks(teller, ranks),
-                finding->need ? say(teller, ", and %s", say_waiters(teller, finding)) : ""),
-            may_be_on_silent_node(teller->scene->snapshot, rank)
+        return (struct explanation){
+            fmt_printf(fmt, "%s could not be read%s", fmt_ranks(fmt, ranks),
+                       finding->dep ? fmt_printf(fmt, ", and %s", fmt_waiters(fmt, finding)) : ""),
+            may_be_on_silent_node(fmt->state->snapshot, rank)
                 ? "a node did not answer, and the notes say why; --node-timeout gives it longer, and --via "
                   "reaches it another way"
                 : "a rank must be within reach and yours to trace, or its whole core must be given; the "
                   "notes say what is missing",
         };
-    if (teller->scene->actors[rankset_first(ranks)].activity == UNSEEN)
-        return (struct story){
-            say(teller, "%s could not be read without being stopped", say_ranks(teller, ranks)),
+    if (fmt->state->ranks[rankset_first(ranks)].activity == ACTIVITY_UNREAD)
+        return (struct explanation){
+            fmt_printf(fmt, "%s could not be read without being stopped", fmt_ranks(fmt, ranks)),
             "run `mpiwhy` on the job; unlike the watcher, it stops a running thread to read its stack",
         };
-    return (struct story){
-        say(teller, "%s %s in %s, but what for could not be read", say_ranks(teller, ranks),
-            agree(ranks, "waits", "wait"), say_calls(teller, ranks)),
+    return (struct explanation){
+        fmt_printf(fmt, "%s %s in %s, but what for could not be read", fmt_ranks(fmt, ranks),
+                   fmt_plural(ranks, "waits", "wait"), fmt_calls(fmt, ranks)),
         cure_for_unread_call(rank),
     };
 }

@@ -80,7 +80,7 @@ START_TEST(a_standard_send_is_blocked_only_by_its_own_rendezvous_header)
 }
 END_TEST
 
-START_TEST(a_receive_needs_a_second_look_unless_the_rank_is_stopped)
+START_TEST(a_receive_needs_a_second_inspection_unless_the_rank_is_stopped)
 {
     SCOPED(snapshot) *job = both_receive();
     fake_thread(job, 0)->observed_ns = 0;
@@ -173,7 +173,7 @@ START_TEST(the_help_for_an_unread_rank_fits_its_node)
 }
 END_TEST
 
-START_TEST(a_sender_without_room_in_its_ledger_may_have_sent)
+START_TEST(a_sender_without_room_for_its_counts_may_have_sent)
 {
     SCOPED(snapshot) *job = fake_job(2);
     fake_block(job, 0, fake_step(job, 0, WORLD, "MPI_Barrier", RECORD_NONE));
@@ -425,14 +425,14 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_standard_send_is_blocked_only_by_its_own_rendezvous_header, 0, 3);
-    tcase_add_test(tests, a_receive_needs_a_second_look_unless_the_rank_is_stopped);
+    tcase_add_test(tests, a_receive_needs_a_second_inspection_unless_the_rank_is_stopped);
     tcase_add_test(tests, a_message_in_flight_releases_its_receiver);
     tcase_add_loop_test(tests, a_second_thread_counts_only_where_it_may_call_mpi, THREADS_SINGLE,
                         THREADS_MULTIPLE + 1);
     tcase_add_loop_test(tests, what_could_not_be_read_may_act, 0, 10);
     tcase_add_test(tests, a_running_thread_without_a_stack_is_not_said_to_be_outside_mpi);
     tcase_add_loop_test(tests, the_help_for_an_unread_rank_fits_its_node, 0, 2);
-    tcase_add_loop_test(tests, a_sender_without_room_in_its_ledger_may_have_sent, 0, 2);
+    tcase_add_loop_test(tests, a_sender_without_room_for_its_counts_may_have_sent, 0, 2);
     tcase_add_loop_test(tests, a_buffer_is_held_only_by_a_rendezvous_that_the_call_must_wait_for, 0, 2);
     tcase_add_loop_test(tests, an_exited_rank_is_absent_only_if_its_last_record_says_so, 0, 5);
     tcase_add_test(tests, a_member_that_has_forgotten_a_communicator_is_not_blamed);

@@ -62,7 +62,7 @@ START_TEST(a_grid_of_communicators_takes_one_line)
 }
 END_TEST
 
-START_TEST(no_deadlock_rests_on_a_silent_node)
+START_TEST(no_deadlock_rests_on_an_unreachable_node)
 {
     const struct halo_job job = { HALO_RANKS_A_NODE, 10, faults[_i].fault };
     SCOPED(snapshot) *snapshot = merged(&job, halo_culprit(&job) / HALO_RANKS_A_NODE);
@@ -191,7 +191,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, the_planted_fault_is_found, 0, G_N_ELEMENTS(faults));
-    tcase_add_loop_test(tests, no_deadlock_rests_on_a_silent_node, 0, G_N_ELEMENTS(faults));
+    tcase_add_loop_test(tests, no_deadlock_rests_on_an_unreachable_node, 0, G_N_ELEMENTS(faults));
     tcase_add_test(tests, a_grid_of_communicators_takes_one_line);
     tcase_add_test(tests, nodes_share_their_stacks);
     tcase_add_test(tests, every_field_travels);

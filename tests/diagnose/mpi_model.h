@@ -7,10 +7,22 @@
 
 enum { MAX_RANKS = 4, MAX_LINES = 8, COMMS = 2, ANY = -1 };
 
-enum verb { SEND, SSEND, BSEND, RECEIVE, PROBE, BARRIER, BCAST, WAIT_FOR_ALL, WAIT_FOR_ANY, FINALIZE, EXIT };
+enum call_type {
+    SEND,
+    SSEND,
+    BSEND,
+    RECEIVE,
+    PROBE,
+    BARRIER,
+    BCAST,
+    WAIT_FOR_ALL,
+    WAIT_FOR_ANY,
+    FINALIZE,
+    EXIT
+};
 
 struct line {
-    enum verb verb;
+    enum call_type type;
     bool nonblocking;
     int comm, peer, tag; /* a broadcast's peer is its root */
 
@@ -33,8 +45,8 @@ struct request {
     uint8_t partner_rank, partner_line;
 };
 
-struct machine {
-    struct runner {
+struct model_state {
+    struct model_rank {
         uint8_t line;
         bool inside, exited;
         struct request requests[MAX_LINES];
@@ -46,7 +58,7 @@ struct machine {
 };
 
 struct move {
-    struct machine after;
+    struct model_state after;
     unsigned ranks; /* a bit for each rank whose library must run for it */
 };
 
@@ -57,14 +69,14 @@ static inline int comm_size(const struct program *program, int comm)
 
 static inline bool is_send(const struct line *line)
 {
-    return line->verb <= BSEND;
+    return line->type <= BSEND;
 }
 
 /* Whether the call that the rank is inside covers the request of that line. */
-bool machine_awaits(const struct program *program, const struct machine *machine, int rank, int line);
+bool model_awaits(const struct program *program, const struct model_state *model, int rank, int line);
 
 /* Of struct move: all that can happen next. */
-GArray *machine_moves(const struct program *program, const struct machine *machine);
+GArray *model_moves(const struct program *program, const struct model_state *model);
 
 /* By exhaustive search: a bit for each rank that can ever get past the line that it is at. */
-unsigned machine_ranks_that_can_go_on(const struct program *program, const struct machine *start);
+unsigned model_ranks_that_can_go_on(const struct program *program, const struct model_state *start);

@@ -72,7 +72,7 @@ START_TEST(the_lists_are_linear_in_all)
 }
 END_TEST
 
-START_TEST(without_its_keepers_a_group_proves_nothing)
+START_TEST(without_the_ranks_that_list_it_a_group_proves_nothing)
 {
     SCOPED(snapshot) *job = job_without_its_root();
     const int keepers[] = { 0, RANKS / 2, RANKS - 1 };
@@ -89,11 +89,11 @@ START_TEST(both_sides_find_the_root)
     SCOPED(snapshot) *job = shuffled_job(FIRST_SIDE);
     for (int position = 0; position < RANKS; position++)
         broadcast(job, rank_at(position), position < FIRST_SIDE ? ROOT : RANKS - FIRST_SIDE + ROOT);
-    SCOPED(scene) *scene = scene_new(job);
-    const struct gathering *gathering =
-        gathering_at(scene, 0, rank_context(snapshot_rank(job, 0), SHUFFLED), 1);
-    ck_assert_int_eq(gathering->parties->len, 1);
-    ck_assert_int_eq(g_array_index(gathering->parties, struct party, 0).step.root, rank_at(ROOT));
+    SCOPED(wait_state) *state = wait_state_new(job);
+    const struct collective_instance *collective =
+        collective_find(state, 0, rank_context(snapshot_rank(job, 0), SHUFFLED), 1);
+    ck_assert_int_eq(collective->call_groups->len, 1);
+    ck_assert_int_eq(g_array_index(collective->call_groups, struct call_group, 0).step.root, rank_at(ROOT));
 }
 END_TEST
 
@@ -111,10 +111,10 @@ START_TEST(a_wildcard_waits_for_the_kept_members)
             queue_comms_new(), &(struct queue_comm){ 1, "shuffled", position, RANKS, shuffled_runs(0) }, 1);
         trim_groups(queues);
     }
-    SCOPED(scene) *scene = scene_new(job);
+    SCOPED(wait_state) *state = wait_state_new(job);
     size_t awaited = 0;
-    FOR_EACH_NEED (need, &scene->actors[rank_at(ROOT)])
-        awaited += rankset_size(need->awaited);
+    FOR_EACH_DEP(dep, &state->ranks[rank_at(ROOT)])
+    awaited += rankset_size(dep->awaited);
     ck_assert_ptr_null(
         g_array_index(snapshot_rank(job, rank_at(ROOT))->queues.comms, struct queue_comm, 0).members);
     ck_assert_int_eq(awaited, RANKS);
@@ -203,7 +203,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, the_lists_are_linear_in_all);
-    tcase_add_test(tests, without_its_keepers_a_group_proves_nothing);
+    tcase_add_test(tests, without_the_ranks_that_list_it_a_group_proves_nothing);
     tcase_add_test(tests, both_sides_find_the_root);
     tcase_add_loop_test(tests, shuffling_the_members_changes_no_proof, 0, 2);
     tcase_add_test(tests, members_that_made_it_at_different_lines_get_their_own);
