@@ -240,9 +240,9 @@ GArray *sightings_add(struct sightings *sightings, const struct snapshot *snapsh
         struct sighting *sighting = sighting_of(sightings, i);
         if (!rank_is_timed(rank))
             continue;
-        if (sighting->pid != rank->pid) {
+        if (sighting->pid != rank->id.pid) {
             clear_sighting(sighting);
-            *sighting = (struct sighting){ .pid = rank->pid };
+            *sighting = (struct sighting){ .pid = rank->id.pid };
         }
         note_stop(sighting, rank);
         add_spans(sightings, snapshot, i, spans);

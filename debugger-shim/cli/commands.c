@@ -68,7 +68,7 @@ static struct snapshot *list_ranks(const struct request *request, GError **error
     const struct job *job = live_job_get_job(live_job);
     bool lacks_parent = false;
     FOR_EACH (const struct job_rank, rank, job->ranks)
-        lacks_parent |= job->has_recorder && rank->world > 0 && rank->parent < 0;
+        lacks_parent |= job->has_recorder && rank->id.world > 0 && rank->id.parent < 0;
     return (lacks_parent ? live_job_inspect(live_job, &options, NULL) : NULL)
                ?: live_job_list_ranks(live_job, error);
 }

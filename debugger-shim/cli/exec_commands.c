@@ -75,7 +75,7 @@ static bool gdb_starts_the_job(const struct request *request)
 static bool is_trusted(const struct job *job)
 {
     FOR_EACH (const struct job_rank, rank, job->ranks)
-        if (rank->presence == RANK_HERE && !trusted_code_has_trusted_owner(rank->pid))
+        if (rank->presence == RANK_HERE && !trusted_code_has_trusted_owner(rank->id.pid))
             return false;
     return trusted_code_has_trusted_owner(job->pid);
 }

@@ -54,8 +54,8 @@ static GVariant *list_unexpected(const GArray *ranks)
 {
     GVariantBuilder list = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("ai"));
     FOR_EACH (const struct job_rank, rank, ranks) {
-        if (rank->has_mpi && !hold_server_expects(&gate, rank->pid))
-            g_variant_builder_add(&list, "i", rank->pid);
+        if (rank->id.has_mpi && !hold_server_expects(&gate, rank->id.pid))
+            g_variant_builder_add(&list, "i", rank->id.pid);
     }
     return g_variant_builder_end(&list);
 }

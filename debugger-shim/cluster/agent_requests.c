@@ -67,7 +67,7 @@ static void find_branch(struct agent_context *context)
                                    node_reply_duplicate_index(context->local_job, i) };
         g_array_append_val(context->worlds, name);
         FOR_EACH (struct job_rank, rank, world->ranks) {
-            rank->world = (int)i;
+            rank->id.world = (int)i;
             if (rank->presence == RANK_HERE)
                 g_array_append_vals(context->ranks, rank, 1);
         }
@@ -124,11 +124,11 @@ static void seat_ranks(const struct agent_context *context, GVariantIter *world_
             (struct world_span){ number, share->size, size };
         int own = world_called(context, id, duplicate_index);
         FOR_EACH (const struct job_rank, found, context->ranks) {
-            int seat = share->size + found->world_rank;
-            if (found->world != own || found->world_rank >= size || !rankset_has(only, seat))
+            int seat = share->size + found->id.world_rank;
+            if (found->id.world != own || found->id.world_rank >= size || !rankset_has(only, seat))
                 continue;
             struct job_rank rank = *found;
-            rank.world = number;
+            rank.id.world = number;
             g_array_append_val(share->job->ranks, rank);
             rankset_add(share->seats, seat);
         }
@@ -173,7 +173,7 @@ static GVariant *read_mpi_ranks(struct agent_context *context, GVariant *argumen
     GVariantBuilder list = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a(iii)"));
     FOR_EACH (const struct job_rank, rank, context->ranks) {
         struct mpi_rank told = mpi_rank_read(rank, context->collector, reads_library ? &library : NULL);
-        g_variant_builder_add(&list, "(iii)", rank->pid, told.rank, told.size);
+        g_variant_builder_add(&list, "(iii)", rank->id.pid, told.rank, told.size);
     }
     return g_variant_builder_end(&list);
 }
@@ -200,7 +200,7 @@ static GVariant *send_signal(struct agent_context *context, GVariant *arguments)
          g_variant_iter_next(world_table, "(^&ayiii)", &id, &duplicate_index, NULL, NULL);) {
         int own = world_called(context, id, duplicate_index);
         FOR_EACH (const struct job_rank, rank, context->ranks)
-            if (rank->world == own)
+            if (rank->id.world == own)
                 g_array_append_vals(ranks, rank, 1);
     }
     g_autofree char *failure = local_ranks_signal(ranks, ranks->len, number);

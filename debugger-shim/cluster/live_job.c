@@ -137,10 +137,11 @@ static void read_mpi_ranks(struct live_job *live_job, const struct reader_option
         live_job, "ranks", g_variant_new("(bb)", library != NULL, library && library->trust));
     for (guint task = 0; task < job->ranks->len; task++) {
         const struct job_rank *listed = &g_array_index(job->ranks, struct job_rank, task);
-        if (listed->pid && rank_order_get(live_job->rank_order, job, task).rank < 0)
+        if (listed->id.pid && rank_order_get(live_job->rank_order, job, task).rank < 0)
             rank_order_set(live_job->rank_order, job, task,
-                           replies ? find_in_reply(g_hash_table_lookup(replies, listed->host), listed->pid)
-                                   : mpi_rank_read(listed, live_job->collector, library));
+                           replies
+                               ? find_in_reply(g_hash_table_lookup(replies, listed->id.host), listed->id.pid)
+                               : mpi_rank_read(listed, live_job->collector, library));
     }
 }
 
@@ -163,7 +164,7 @@ static bool check_some_rank_read(const struct live_job *live_job, const struct s
     FOR_EACH (const struct rank, rank, snapshot->ranks) {
         if (rank->presence == RANK_PRESENT)
             return true;
-        if (!why && rank->presence == RANK_UNREAD && rank->pid)
+        if (!why && rank->presence == RANK_UNREAD && rank->id.pid)
             why = rank->unread_reason;
     }
     if (live_job->multinode && !multinode_check_reachable(live_job->multinode, error))
@@ -242,14 +243,14 @@ static char *learn_everywhere(struct live_job *live_job, bool trust, GError **er
                                                         g_variant_new_boolean(trust), PATIENCE_FOR_LEARNING);
     g_autofree char *path = NULL;
     FOR_EACH (const struct job_rank, rank, live_job->job->ranks) {
-        GVariant *result = rank->host ? g_hash_table_lookup(results, rank->host) : NULL;
+        GVariant *result = rank->id.host ? g_hash_table_lookup(results, rank->id.host) : NULL;
         if (!result || !g_variant_is_of_type(result, G_VARIANT_TYPE("(bay)")))
             continue;
         gboolean has_learned;
         const char *text;
         g_variant_get(result, "(b^&ay)", &has_learned, &text);
         if (!has_learned) {
-            g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "on %s: %s", rank->host, text);
+            g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "on %s: %s", rank->id.host, text);
             return NULL;
         }
         path = path ?: g_strdup(text);

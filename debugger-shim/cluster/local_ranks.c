@@ -13,7 +13,7 @@
 bool local_ranks_are_current(const GArray *ranks, gint64 found_us, enum collect_depth depth)
 {
     FOR_EACH (const struct job_rank, rank, ranks)
-        if (rank->presence != RANK_HERE || !rank->has_mpi)
+        if (rank->presence != RANK_HERE || !rank->id.has_mpi)
             return false;
     return ranks->len > 0 &&
            g_get_monotonic_time() - found_us < (collect_is_pulse(depth) ? PULSE_REUSE_US : LOOK_REUSE_US);
@@ -22,8 +22,8 @@ bool local_ranks_are_current(const GArray *ranks, gint64 found_us, enum collect_
 char *local_ranks_learn(const GArray *ranks, struct collector *collector, bool trust, GError **error)
 {
     FOR_EACH (const struct job_rank, rank, ranks) {
-        if (rank->presence == RANK_HERE && rank->has_mpi) {
-            SCOPED(process) *process = process_open(collector_cache(collector), rank->pid, error);
+        if (rank->presence == RANK_HERE && rank->id.has_mpi) {
+            SCOPED(process) *process = process_open(collector_cache(collector), rank->id.pid, error);
             return process ? learn_layout_for_process(process, trust, error) : NULL;
         }
     }
@@ -36,8 +36,8 @@ char *local_ranks_signal(const GArray *ranks, guint count, int number)
     for (guint i = 0; i < count; i++) {
         const struct job_rank *rank = &g_array_index(ranks, struct job_rank, i);
         if (rank->presence == RANK_HERE &&
-            !process_id_signal((struct process_id){ rank->pid, rank->start_ticks }, number) && !failure)
-            failure = g_strdup_printf("cannot signal process %d on %s: %s", rank->pid, g_get_host_name(),
+            !process_id_signal((struct process_id){ rank->id.pid, rank->start_ticks }, number) && !failure)
+            failure = g_strdup_printf("cannot signal process %d on %s: %s", rank->id.pid, g_get_host_name(),
                                       g_strerror(errno));
     }
     return failure;

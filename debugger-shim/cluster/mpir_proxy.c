@@ -126,9 +126,9 @@ static GHashTable *admit_ranks(struct mpir_proxy *proxy, GVariantBuilder *aborts
 static enum standing standing_of(const struct job_rank *rank, GHashTable *standings_by_host)
 {
     void *standings;
-    if (!g_hash_table_lookup_extended(standings_by_host, rank->host, NULL, &standings))
+    if (!g_hash_table_lookup_extended(standings_by_host, rank->id.host, NULL, &standings))
         return STANDING_EXPECTED;
-    return standings ? GPOINTER_TO_INT(g_hash_table_lookup(standings, GINT_TO_POINTER(rank->pid)))
+    return standings ? GPOINTER_TO_INT(g_hash_table_lookup(standings, GINT_TO_POINTER(rank->id.pid)))
                      : STANDING_FREE;
 }
 
@@ -140,9 +140,9 @@ static void list_ranks(const struct mpir_proxy *proxy, GHashTable *standings_by_
         struct mpi_rank told = rank_order_get(live_job_numbering(proxy->live_job), job, task);
         bool was_asked_for = proxy->wants_porters && rank->presence == RANK_ELSEWHERE;
         enum standing standing = was_asked_for ? standing_of(rank, standings_by_host) : STANDING_FREE;
-        g_variant_builder_add(list, PROXY_RANK_FORMAT, rank->presence, rank->world, rank->world_rank,
-                              rank->parent, rank->pid, rank->has_mpi || standing == STANDING_HELD,
-                              rank->host ?: "", rank->executable ?: "", standing == STANDING_EXPECTED,
+        g_variant_builder_add(list, PROXY_RANK_FORMAT, rank->presence, rank->id.world, rank->id.world_rank,
+                              rank->id.parent, rank->id.pid, rank->id.has_mpi || standing == STANDING_HELD,
+                              rank->id.host ?: "", rank->id.executable ?: "", standing == STANDING_EXPECTED,
                               told.rank, told.size);
     }
 }

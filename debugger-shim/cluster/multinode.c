@@ -235,7 +235,7 @@ static bool check_no_trouble(const struct multinode *multinode, GError **error)
 static bool has_live_rank(const struct job *job)
 {
     FOR_EACH (const struct job_rank, rank, job->ranks)
-        if (rank->pid)
+        if (rank->id.pid)
             return true;
     return false;
 }

@@ -25,9 +25,9 @@ static GVariant *encode_world(const struct world *world, int duplicate_index, GP
         if (rank->presence != RANK_HERE)
             continue;
         guint executable = executables->len;
-        if (!g_ptr_array_find(executables, g_intern_string(rank->executable ?: ""), &executable))
-            g_ptr_array_add(executables, (void *)g_intern_string(rank->executable ?: ""));
-        struct reply_rank told = { rank->world_rank, rank->pid, rank->has_mpi, (gint32)executable };
+        if (!g_ptr_array_find(executables, g_intern_string(rank->id.executable ?: ""), &executable))
+            g_ptr_array_add(executables, (void *)g_intern_string(rank->id.executable ?: ""));
+        struct reply_rank told = { rank->id.world_rank, rank->id.pid, rank->id.has_mpi, (gint32)executable };
         g_array_append_val(ranks, told);
     }
     const struct rank_env *seat = &world->env;

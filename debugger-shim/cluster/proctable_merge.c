@@ -92,7 +92,7 @@ static void grow_world(struct merged_world *world, int size)
 {
     while ((int)world->ranks->len < size)
         g_array_append_vals(world->ranks,
-                            &(struct job_rank){ RANK_UNSEEN, .world_rank = (int)world->ranks->len }, 1);
+                            &(struct job_rank){ RANK_UNSEEN, .id.world_rank = (int)world->ranks->len }, 1);
     g_ptr_array_set_size(world->homes, MAX((int)world->homes->len, size));
 }
 
@@ -125,15 +125,15 @@ static void seat_world(struct proctable_merger *merger, const struct reply_world
     for (const struct reply_rank *rank = told->ranks; rank < told->ranks + told->rank_count; rank++) {
         grow_world(world, rank->world_rank + 1);
         struct job_rank *seat = &g_array_index(world->ranks, struct job_rank, rank->world_rank);
-        world->is_confused |= seat->host != NULL;
+        world->is_confused |= seat->id.host != NULL;
         world->homes->pdata[rank->world_rank] = (void *)member;
-        seat->host = member->name;
+        seat->id.host = member->name;
         if (member->unreachable_reason)
             continue;
         seat->presence = is_here ? RANK_HERE : RANK_ELSEWHERE;
-        seat->pid = rank->pid;
-        seat->has_mpi = rank->has_mpi;
-        seat->executable = member->reply->executables->pdata[rank->executable];
+        seat->id.pid = rank->pid;
+        seat->id.has_mpi = rank->has_mpi;
+        seat->id.executable = member->reply->executables->pdata[rank->executable];
     }
 }
 
@@ -168,8 +168,8 @@ static void explain_vacancies(struct merged_world *world, bool has_heard_all)
     FOR_EACH (struct job_rank, rank, world->ranks) {
         if (rank->presence != RANK_UNSEEN)
             continue;
-        const struct member *home = world->homes->pdata[rank->world_rank];
-        rank->host = home ? home->name : NULL;
+        const struct member *home = world->homes->pdata[rank->id.world_rank];
+        rank->id.host = home ? home->name : NULL;
         if (world->is_countable && (home ? is_sure(home) : has_heard_all))
             rank->presence = RANK_ABSENT;
     }
@@ -240,9 +240,9 @@ static void fill_table(struct proctable_merger *merger, const GPtrArray *worlds,
         explain_vacancies(world, has_heard_all);
         FOR_EACH (struct job_rank, rank, world->ranks) {
             if (is_left_empty)
-                *rank = (struct job_rank){ RANK_UNSEEN, .world_rank = rank->world_rank };
-            rank->world = number;
-            rank->parent = parent;
+                *rank = (struct job_rank){ RANK_UNSEEN, .id.world_rank = rank->id.world_rank };
+            rank->id.world = number;
+            rank->id.parent = parent;
         }
         g_array_append_vals(job->ranks, world->ranks->data, world->ranks->len);
         g_variant_builder_add(&world_table, "(^ayiii)", is_left_empty ? "" : world->id,
@@ -291,9 +291,9 @@ static void mark_silence(struct snapshot *snapshot, const GPtrArray *members, co
     for (int i = 0; i < snapshot_size(snapshot); i++) {
         const struct job_rank *listed = &g_array_index(job->ranks, struct job_rank, i);
         struct rank *rank = snapshot_rank(snapshot, i);
-        rank->host = listed->host;
-        rank->parent = listed->parent;
-        bool is_silent = g_hash_table_contains(silent, listed->host);
+        rank->id.host = listed->id.host;
+        rank->id.parent = listed->id.parent;
+        bool is_silent = g_hash_table_contains(silent, listed->id.host);
         if (rank->presence != RANK_UNREAD || !(is_silent || listed->presence == RANK_UNSEEN))
             continue;
         rank->unread_reason = is_silent ? unanswered : unfound;

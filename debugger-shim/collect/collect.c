@@ -39,16 +39,16 @@ static void open_rank(struct rank *rank, const struct job_rank *listed, struct c
 static void sample_unheld(struct visit *visit, int64_t deadline)
 {
     struct rank *rank = visit->rank;
-    visit->sample = process_sample_states_only(rank->pid, &visit->open->status);
+    visit->sample = process_sample_states_only(rank->id.pid, &visit->open->status);
     FOR_EACH (const struct thread_sample, thread, visit->sample.threads)
         rank->traced |= thread->state == 't';
     if (!rank->traced)
         return;
     inspection_lock(visit->process, deadline);
-    struct process_status status = procfs_process_status(rank->pid);
+    struct process_status status = procfs_process_status(rank->id.pid);
     rank->traced = status.traced;
     process_sample_clear(&visit->sample);
-    visit->sample = process_sample_states_only(rank->pid, &status);
+    visit->sample = process_sample_states_only(rank->id.pid, &status);
     inspection_unlock(visit->process);
 }
 
@@ -166,7 +166,7 @@ static void decide_who_exited(struct snapshot *snapshot, struct world_span world
     for (int i = world.first + world.size - 1; i >= world.first; i--) {
         struct rank *rank = snapshot_rank(snapshot, i);
         later = rank->presence == RANK_PRESENT ? rank : later;
-        if (rank->presence == RANK_GONE_OR_LATE && (started || (later && later->host == rank->host)))
+        if (rank->presence == RANK_GONE_OR_LATE && (started || (later && later->id.host == rank->id.host)))
             rank_mark_gone(rank);
     }
 }
@@ -186,13 +186,7 @@ struct snapshot *collect_table(const struct job *job)
     for (int i = 0; i < snapshot_size(snapshot); i++) {
         const struct job_rank *listed = &g_array_index(job->ranks, struct job_rank, i);
         struct rank *rank = snapshot_rank(snapshot, i);
-        *rank = (struct rank){ .world = listed->world,
-                               .world_rank = listed->world_rank,
-                               .parent = listed->parent,
-                               .pid = listed->pid,
-                               .host = listed->host,
-                               .executable = listed->executable,
-                               .has_mpi = listed->has_mpi };
+        *rank = (struct rank){ .id = listed->id };
         if (listed->presence == RANK_ABSENT)
             rank_mark_unread(rank, RANK_GONE_OR_LATE, "the rank has exited, or has not started yet");
         else if (listed->presence == RANK_UNSEEN)

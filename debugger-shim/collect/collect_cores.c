@@ -9,8 +9,8 @@
 static bool is_of_other_job(const struct rank *rank, const GArray *worlds)
 {
     struct mpi_rank own = mpi_rank_of(&rank->queues, 0);
-    return own.size > 0 && own.rank != rank->world_rank &&
-           own.size < g_array_index(worlds, struct world_span, rank->world).size;
+    return own.size > 0 && own.rank != rank->id.world_rank &&
+           own.size < g_array_index(worlds, struct world_span, rank->id.world).size;
 }
 
 static void read_core(GArray *visits, struct rank *rank, struct process *process,
@@ -48,7 +48,7 @@ struct snapshot *collect_cores(char *const *paths, const struct collect_options 
             g_set_error(
                 error, MPIWHY_ERROR, ERROR_FAILED,
                 "process %d was started as rank %d, but its MPI is of a smaller job; leave its core out",
-                rank->pid, rank->world_rank);
+                rank->id.pid, rank->id.world_rank);
             return NULL;
         }
     }

@@ -8,14 +8,14 @@ enum { TRIES = 20 };
 static void add_ends_of_rank(const struct job_rank *rank, struct collector *collector, GArray *ends)
 {
     struct open_rank *open =
-        rank->presence == RANK_HERE && rank->has_mpi ? collector_open(collector, rank, NULL) : NULL;
+        rank->presence == RANK_HERE && rank->id.has_mpi ? collector_open(collector, rank, NULL) : NULL;
     struct process *process = open ? open->process : NULL;
     uint64_t address;
     bool used_port = false;
     if (!process || !process_find_symbol(process, "mpiwhy_used_port", &address) ||
         !process_read(process, address, &used_port, 1) || !used_port)
         return;
-    SCOPED(queue_reader) *reader = queue_reader_new(process, rank->world_rank);
+    SCOPED(queue_reader) *reader = queue_reader_new(process, rank->id.world_rank);
     queue_reader_prepare(reader, &(struct reader_options){ 0 }, false);
     for (int try = 0, found = 0; try < TRIES && !found; try++) {
         struct rank_queues queues = { 0 };
@@ -51,11 +51,11 @@ static bool are_joined(GArray *ours, GArray *theirs)
 static void append_job(struct job *job, const struct job *other)
 {
     int first = (int)job->ranks->len,
-        first_world = g_array_index(job->ranks, struct job_rank, first - 1).world + 1;
+        first_world = g_array_index(job->ranks, struct job_rank, first - 1).id.world + 1;
     FOR_EACH (const struct job_rank, listed, other->ranks) {
         struct job_rank rank = *listed;
-        rank.world += first_world;
-        rank.parent += rank.parent >= 0 ? first : 0;
+        rank.id.world += first_world;
+        rank.id.parent += rank.id.parent >= 0 ? first : 0;
         g_array_append_val(job->ranks, rank);
     }
 }

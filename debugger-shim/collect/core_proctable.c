@@ -147,8 +147,8 @@ static bool check_one_job(const GArray *entries, const char **ret_mixed_runs_rea
 static void add_vacancies(struct core_proctable *proctable, int world, guint first, int size)
 {
     while (proctable->job->ranks->len < first + size) {
-        struct job_rank rank = { RANK_UNSEEN, world, (int)(proctable->job->ranks->len - first),
-                                 .parent = -1 };
+        struct job_rank rank = { RANK_UNSEEN,
+                                 .id = { world, (int)(proctable->job->ranks->len - first), .parent = -1 } };
         g_array_append_val(proctable->job->ranks, rank);
         g_ptr_array_add(proctable->processes, NULL);
     }
@@ -167,10 +167,10 @@ static void fill_table(struct core_proctable *proctable, const GArray *entries)
         add_vacancies(proctable, world, first, entry->size ?: entry->rank + 1);
         struct job_rank *rank = &g_array_index(proctable->job->ranks, struct job_rank, first + entry->rank);
         rank->presence = RANK_HERE;
-        rank->pid = entry->core->pid;
-        rank->has_mpi = true;
-        rank->host = host_of(entry->core);
-        rank->executable = entry->core->executable;
+        rank->id.pid = entry->core->pid;
+        rank->id.has_mpi = true;
+        rank->id.host = host_of(entry->core);
+        rank->id.executable = entry->core->executable;
         proctable->processes->pdata[first + entry->rank] = g_steal_pointer(&entry->process);
     }
 }

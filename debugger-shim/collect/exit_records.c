@@ -40,7 +40,7 @@ static bool read_sibling(const struct job_rank *listed, struct collector *collec
 {
     SCOPED(proc_table) *table = proc_table_new();
     struct proc *proc =
-        listed->presence == RANK_HERE && listed->has_mpi ? proc_get(table, listed->pid) : NULL;
+        listed->presence == RANK_HERE && listed->id.has_mpi ? proc_get(table, listed->id.pid) : NULL;
     const char *name = proc ? proc_getenv(proc, EXIT_RECORDS_VARIABLE) : NULL;
     struct proc *daemon = name && exit_find_file(name, ret->path) ? daemon_of(proc) : NULL;
     g_autofree char *daemon_name = daemon ? proc_read(daemon, "comm") : NULL;
@@ -138,7 +138,7 @@ static bool decode(const struct exit_header *header, struct process *sibling, st
 /* A rank that is still there, though unread, may have a pid. */
 static bool is_vacant(const struct rank *rank)
 {
-    return rank->presence != RANK_PRESENT && (rank->presence != RANK_UNREAD || !rank->pid);
+    return rank->presence != RANK_PRESENT && (rank->presence != RANK_UNREAD || !rank->id.pid);
 }
 
 /* Returns the rank of the snapshot that the record is of, or -1. */
@@ -191,7 +191,7 @@ static void attach_world(struct snapshot *snapshot, struct world_span world, con
         struct rank *rank = index >= 0 ? snapshot_rank(snapshot, index) : NULL;
         if (rank && is_vacant(rank)) {
             rank_mark_gone(rank);
-            rank->host = g_intern_string(g_get_host_name());
+            rank->id.host = g_intern_string(g_get_host_name());
             if (g_hash_table_add(claimed, rank))
                 for (int table = 0; table < RECORD_TABLE_COUNT; table++)
                     rank->queues.record[table] = g_steal_pointer(&exited.queues.record[table]);

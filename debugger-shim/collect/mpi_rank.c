@@ -66,11 +66,11 @@ struct mpi_rank mpi_rank_read(const struct job_rank *listed, struct collector *c
                               const struct reader_options *library)
 {
     struct open_rank *open =
-        listed->presence == RANK_HERE && listed->has_mpi ? collector_open(collector, listed, NULL) : NULL;
+        listed->presence == RANK_HERE && listed->id.has_mpi ? collector_open(collector, listed, NULL) : NULL;
     bool has_recorder = open && process_has_recorder(open->process);
     if (!open || !(has_recorder || library))
         return unknown;
-    open->reader = open->reader ?: queue_reader_new(open->process, listed->world_rank);
+    open->reader = open->reader ?: queue_reader_new(open->process, listed->id.world_rank);
     struct mpi_rank found = unknown;
     if ((has_recorder && read_record(open->reader, &found)) || !library)
         return found;
@@ -88,7 +88,7 @@ void mpi_ranks_record(const struct snapshot *snapshot, const struct job *job, st
     for (int task = 0; task < snapshot_size(snapshot); task++) {
         const struct rank *rank = snapshot_rank(snapshot, task);
         if (rank->presence == RANK_PRESENT)
-            rank_order_set(rank_order, job, task, mpi_rank_of(&rank->queues, task - rank->world_rank));
+            rank_order_set(rank_order, job, task, mpi_rank_of(&rank->queues, task - rank->id.world_rank));
     }
 }
 
@@ -115,8 +115,6 @@ void mpi_ranks_reorder(struct snapshot *snapshot, const struct job *job, const s
                              "the launcher numbers this job's processes differently from MPI, and none that "
                              "could be read is this rank");
         }
-        rank->world = listed->world;
-        rank->world_rank = listed->world_rank;
-        rank->parent = listed->parent;
+        rank_id_set_position(&rank->id, &listed->id);
     }
 }

@@ -38,13 +38,10 @@ struct binary_cache *collector_cache(struct collector *collector)
 
 struct open_rank *collector_open(struct collector *collector, const struct job_rank *listed, GError **error)
 {
-    pid_t pid = listed->pid;
-    struct open_rank fresh = { .status = procfs_process_status(pid),
-                               .world = listed->world,
-                               .world_rank = listed->world_rank,
-                               .used = true };
+    pid_t pid = listed->id.pid;
+    struct open_rank fresh = { .status = procfs_process_status(pid), .id = listed->id, .used = true };
     struct open_rank *kept = g_hash_table_lookup(collector->ranks, GINT_TO_POINTER(pid));
-    if (kept && (kept->world != listed->world || kept->world_rank != listed->world_rank))
+    if (kept && (kept->id.world != listed->id.world || kept->id.world_rank != listed->id.world_rank))
         kept = NULL;
     if (kept) {
         kept->used = true;

@@ -23,7 +23,7 @@ struct open_rank {
     struct queue_reader
         *pulse_reader; /* for a pulse within a look, which would drop what the other has read ahead */
     struct process_status status; /* as of the latest collector_open */
-    int world, world_rank;
+    struct rank_id id;
     bool in_doubt; /* its mappings may be out of date */
     bool used;
 };

@@ -40,7 +40,7 @@ struct visit *visits_add(GArray *visits, struct rank *rank, struct process *proc
     enum collect_depth depth = collect_plain_depth(options->depth);
     if (has_recorder || depth == COLLECT_QUICKLY || depth == COLLECT_ALL) {
         if (!*reader)
-            *reader = queue_reader_new(process, rank->world_rank);
+            *reader = queue_reader_new(process, rank->id.world_rank);
         visit.reader = *reader;
     } else {
         rank_queues_set_unknown(&rank->queues, "this look read no queues");
@@ -116,7 +116,7 @@ static void finish_rank(const struct visit *visit, struct world_span world, stru
         return;
     }
     if (visit->open)
-        process_sample_mark_frozen(&visit->sample, rank->pid);
+        process_sample_mark_frozen(&visit->sample, rank->id.pid);
     rank->unread_reason = visit->sample.gap;
     rank->threads = g_array_new(FALSE, TRUE, sizeof(struct thread));
     bool any_stack = false;
@@ -163,7 +163,7 @@ void visits_finish(const GArray *visits, const GArray *worlds, struct snapshot *
     FOR_EACH (const struct world_span, world, worlds)
         job_size = MAX(job_size, world->first + world->size);
     FOR_EACH (const struct visit, visit, visits) {
-        finish_rank(visit, g_array_index(worlds, struct world_span, visit->rank->world), placer);
+        finish_rank(visit, g_array_index(worlds, struct world_span, visit->rank->id.world), placer);
         disbelieve_if_damaged(visit->rank, job_size);
     }
 }

@@ -33,7 +33,7 @@ static GHashTable *recorded_waiters(const struct visit *visit)
     if (!process_has_recorder(visit->process))
         return waiters;
     struct open_rank *open = visit->open;
-    open->pulse_reader = open->pulse_reader ?: queue_reader_new(open->process, open->world_rank);
+    open->pulse_reader = open->pulse_reader ?: queue_reader_new(open->process, open->id.world_rank);
     struct rank pulse = { 0 };
     uint64_t now = g_get_monotonic_time() * 1000;
     rank_read_pulse(&pulse, open->pulse_reader, false, TRIES_AT_A_TORN_RECORD);

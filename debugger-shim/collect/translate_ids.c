@@ -13,7 +13,7 @@ GArray *world_spans_of(const struct snapshot *snapshot)
 {
     GArray *worlds = g_array_new(FALSE, TRUE, sizeof(struct world_span));
     for (int i = 0; i < snapshot_size(snapshot); i++) {
-        int index = snapshot_rank(snapshot, i)->world;
+        int index = snapshot_rank(snapshot, i)->id.world;
         g_array_set_size(worlds, MAX(worlds->len, (guint)index + 1));
         struct world_span *world = &g_array_index(worlds, struct world_span, index);
         if (world->size++ == 0)

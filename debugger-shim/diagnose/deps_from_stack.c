@@ -111,7 +111,7 @@ static void add_collective(struct wait_state *state, int i, const struct wait *w
     if (!entry && !is_sure)
         return;
     struct dependency dep = { DEP_COLLECTIVE, MAYBE_BLOCKED, i, is_sure ? wait->call : NULL, .bytes = -1 };
-    dep.comm_id = entry ? entry->comm_id : find_world(rank) ? find_world(rank)->id : (uint64_t)rank->world;
+    dep.comm_id = entry ? entry->comm_id : find_world(rank) ? find_world(rank)->id : (uint64_t)rank->id.world;
     dep.comm_name = entry ? entry->comm_name : NULL;
     dep.peer = entry ? entry->peer : RECORD_NONE;
     g_array_append_val(wait->deps, dep);

@@ -52,7 +52,7 @@ static void find_holders(const struct wait_state *state, const struct dependency
         exclusive ? hash3_get(state->locks, dep->comm_id, dep->peer, false) : NULL,
         exclusive ? hash3_get(state->locks, dep->comm_id, RECORD_ANY, false) : NULL,
     };
-    const char *host = snapshot_rank(state->snapshot, dep->rank)->host;
+    const char *host = snapshot_rank(state->snapshot, dep->rank)->id.host;
     for (size_t i = 0; i < G_N_ELEMENTS(conflicting); i++) {
         FOR_EACH (const struct lock, lock, conflicting[i]) {
             if (lock->operation->waiter)
@@ -62,7 +62,7 @@ static void find_holders(const struct wait_state *state, const struct dependency
             if (is_granted)
                 rankset_append_unsorted(holders.sure, lock->rank);
             if (is_granted ||
-                (lock->operation->peer >= 0 && snapshot_rank(state->snapshot, lock->rank)->host == host))
+                (lock->operation->peer >= 0 && snapshot_rank(state->snapshot, lock->rank)->id.host == host))
                 rankset_append_unsorted(holders.on_host, lock->rank);
         }
     }
@@ -73,7 +73,8 @@ static void find_holders(const struct wait_state *state, const struct dependency
 
 static struct holders holders_of(struct wait_state *state, const struct dependency *dep, bool exclusive)
 {
-    uint64_t window = dep->comm_id ^ record_hash((uintptr_t)snapshot_rank(state->snapshot, dep->rank)->host);
+    uint64_t window =
+        dep->comm_id ^ record_hash((uintptr_t)snapshot_rank(state->snapshot, dep->rank)->id.host);
     int64_t key = 2 * (int64_t)dep->peer + exclusive;
     bool is_new;
     struct holders holders = { wait_state_cached_set(state, SET_HOLDERS, window, key, &is_new),

@@ -30,11 +30,11 @@ const rankset *wait_state_single_rank(struct wait_state *state, int rank)
 
 const rankset *wait_state_world(struct wait_state *state, int rank)
 {
-    int world = snapshot_rank(state->snapshot, rank)->world;
+    int world = snapshot_rank(state->snapshot, rank)->id.world;
     bool is_new;
     rankset *set = wait_state_cached_set(state, SET_WORLD, world, 0, &is_new);
     for (int other = 0; is_new && other < state->size; other++)
-        if (snapshot_rank(state->snapshot, other)->world == world)
+        if (snapshot_rank(state->snapshot, other)->id.world == world)
             rankset_add(set, other);
     return set;
 }

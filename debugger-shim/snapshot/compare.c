@@ -83,7 +83,7 @@ static void compare_rank(const struct rank *before, struct rank *now)
 {
     now->gone_before = before->presence == RANK_GONE;
     now->progressed = before->progressed;
-    if (before->presence != RANK_PRESENT || now->presence != RANK_PRESENT || before->pid != now->pid)
+    if (before->presence != RANK_PRESENT || now->presence != RANK_PRESENT || before->id.pid != now->id.pid)
         return;
     g_autoptr(GHashTable) threads_before = threads_by_tid(before);
     if (has_counter(before) && has_counter(now))

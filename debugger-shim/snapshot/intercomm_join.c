@@ -231,17 +231,17 @@ static void rewrite_rank(const struct joining *joining, struct rank *rank)
         introduce_in(joining, rank, operation->context, &operation->peer);
     FOR_EACH (struct record_past_call, past, record[RECORD_PAST_CALLS])
         introduce_in(joining, rank, past->context, &past->peer);
-    rewrite_queues(joining, rank->world, &rank->queues);
+    rewrite_queues(joining, rank->id.world, &rank->queues);
     FOR_EACH (struct record_context, row, record[RECORD_CONTEXTS])
         rewrite_context(joining, row, &record[RECORD_RUNS]);
 }
 
 static void note_parent(const struct snapshot *snapshot, const struct bridge_end *child)
 {
-    int world = snapshot_rank(snapshot, child->rank)->world;
+    int world = snapshot_rank(snapshot, child->rank)->id.world;
     FOR_EACH (struct rank, rank, snapshot->ranks)
-        if (rank->world == world)
-            rank->parent = child->other->rank;
+        if (rank->id.world == world)
+            rank->id.parent = child->other->rank;
 }
 
 void intercomm_join(struct snapshot *snapshot)

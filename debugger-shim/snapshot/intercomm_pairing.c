@@ -17,7 +17,7 @@ bool bridge_ends_fit(const struct record_context *a, const struct record_context
 static bool share_clock(const struct snapshot *snapshot, const struct bridge_end *a,
                         const struct bridge_end *b)
 {
-    return snapshot_rank(snapshot, a->rank)->host == snapshot_rank(snapshot, b->rank)->host;
+    return snapshot_rank(snapshot, a->rank)->id.host == snapshot_rank(snapshot, b->rank)->id.host;
 }
 
 /* Without a common clock, the only end that fits is the right one just if the right one is surely among those
@@ -25,7 +25,7 @@ static bool share_clock(const struct snapshot *snapshot, const struct bridge_end
 static struct bridge_end *only_fit(const struct snapshot *snapshot, GArray *ends,
                                    const struct bridge_end *seeker, bool sees_all)
 {
-    int parent = seeker->row->port ? -1 : snapshot_rank(snapshot, seeker->rank)->parent;
+    int parent = seeker->row->port ? -1 : snapshot_rank(snapshot, seeker->rank)->id.parent;
     struct bridge_end *found = NULL;
     FOR_EACH (struct bridge_end, end, ends) {
         if (end->other || (parent >= 0 && parent != end->rank) ||

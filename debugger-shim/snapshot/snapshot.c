@@ -51,7 +51,7 @@ struct snapshot *snapshot_new(size_t rank_count)
     struct snapshot *snapshot = g_new0(struct snapshot, 1);
     snapshot->ranks = g_array_set_size(ranks_new(), rank_count);
     FOR_EACH (struct rank, rank, snapshot->ranks)
-        rank->parent = -1;
+        rank->id.parent = -1;
     snapshot->size_known = true;
     snapshot->locations = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(snapshot->locations, NULL);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/array.h"
+#include "common/rank_id.h"
 #include "snapshot/anomaly.h"
 #include "snapshot/queues.h"
 #include "snapshot/stack.h"
@@ -38,13 +39,7 @@ enum presence {
 
 struct rank {
     enum presence presence;
-    int world;
-    int world_rank;
-    int parent; /* the rank that spawned its world, or -1 */
-    pid_t pid; /* 0 when it had no process that we could see */
-    const char *host; /* interned; NULL when unknown, as is the next */
-    const char *executable;
-    bool has_mpi;
+    struct rank_id id;
     const char *unread_reason; /* why the rank, or some thread of it, could not be read */
     uint64_t time; /* of the look, on the rank's CLOCK_MONOTONIC */
     uint64_t stopped_ns; /* for how long the look kept it from running */

@@ -108,7 +108,7 @@ static const char *validate_record(const struct rank *rank, int job_size)
 const char *validate_rank(const struct rank *rank, int job_size)
 {
     /* The first world may be missing, and each other has a rank. */
-    if (rank->world > job_size)
+    if (rank->id.world > job_size)
         return "its world is not one of the job's";
     if (rank->presence == RANK_PRESENT ? !rank->threads || rank->threads->len == 0 : !rank->unread_reason)
         return "it has neither threads nor a reason for their lack";

@@ -55,7 +55,7 @@ static void note_unread_ranks(struct watcher *watcher, const struct snapshot *pu
 static const char *why_unrecorded(const struct rank *rank)
 {
     const struct record_process *process = rank_process_record(rank);
-    if (rank->presence != RANK_PRESENT || !rank->has_mpi)
+    if (rank->presence != RANK_PRESENT || !rank->id.has_mpi)
         return NULL;
     if (!process)
         return rank->queues.record_unread_reason

@@ -207,7 +207,7 @@ static void send_hang(struct bulletin *bulletin, const struct diagnosis *diagnos
     event.seen_ns = bulletin->pulse.quiet_ns;
     if (finding->culprits->len > 0) {
         event.rank = rankset_first(finding->culprits);
-        event.host = snapshot_rank(diagnosis->state->snapshot, event.rank)->host;
+        event.host = snapshot_rank(diagnosis->state->snapshot, event.rank)->id.host;
     }
     g_autoptr(GArray) lines = evidence_all(fmt, finding);
     if (lines->len > 0) {

@@ -182,15 +182,15 @@ static bool follow_counter(struct vigil *vigil, struct rank_seen *known, const s
     }
     if (!has_counter(rank)) {
         vigil->all_counted = false;
-        vigil->needs_samples |= rank->presence == RANK_PRESENT && rank->has_mpi && !known->has_counter;
+        vigil->needs_samples |= rank->presence == RANK_PRESENT && rank->id.has_mpi && !known->has_counter;
         vigil->has_seen_progress |= rank->progressed;
         return rank->progressed;
     }
     const struct record_process *process = rank_process_record(rank);
-    bool is_new = !known->has_counter || known->pid != rank->pid;
+    bool is_new = !known->has_counter || known->pid != rank->id.pid;
     bool moved = is_new || process->progress != known->progress;
     vigil->has_seen_progress |= moved && !is_new;
-    *known = (struct rank_seen){ rank->pid, true, process->progress, .wait = known->wait };
+    *known = (struct rank_seen){ rank->id.pid, true, process->progress, .wait = known->wait };
     vigil->all_counted &= !(process->flags & PROCESS_LOST_TRACK);
     return moved;
 }
@@ -236,7 +236,7 @@ bool vigil_feed(struct vigil *vigil, const struct snapshot *snapshot, uint64_t e
         moved |= known->has_moved;
         follow_wait(&known->wait, wait_of(vigil, rank, step));
         vigil->has_left_mpi &= rank->presence == RANK_GONE_OR_LATE || has_left_mpi(rank);
-        vigil->uses_mpi |= rank->has_mpi || known->has_counter;
+        vigil->uses_mpi |= rank->id.has_mpi || known->has_counter;
     }
     if (moved) {
         vigil->longest_quiet_ns = MAX(vigil->longest_quiet_ns, vigil_quiet_ns(vigil));

@@ -72,8 +72,8 @@ static void add_world(struct job *job, const struct world *world, int number, in
     }
     for (guint i = 0; i < world->ranks->len; i++) {
         struct job_rank rank = g_array_index(world->ranks, struct job_rank, i);
-        rank.world = number;
-        rank.parent = parent;
+        rank.id.world = number;
+        rank.id.parent = parent;
         g_array_append_val(job->ranks, rank);
     }
 }
@@ -81,8 +81,8 @@ static void add_world(struct job *job, const struct world *world, int number, in
 static pid_t first_pid(const struct job *job)
 {
     for (guint i = 0; i < job->ranks->len; i++) {
-        if (g_array_index(job->ranks, struct job_rank, i).pid)
-            return g_array_index(job->ranks, struct job_rank, i).pid;
+        if (g_array_index(job->ranks, struct job_rank, i).id.pid)
+            return g_array_index(job->ranks, struct job_rank, i).id.pid;
     }
     return job->pid;
 }
@@ -142,7 +142,7 @@ static void add_jobs(GPtrArray *jobs, struct job_root root, enum scope scope)
 static bool has_related_rank(const struct job *job, struct proc *proc)
 {
     for (guint i = 0; i < job->ranks->len; i++) {
-        struct proc *rank = proc_get(proc->table, g_array_index(job->ranks, struct job_rank, i).pid);
+        struct proc *rank = proc_get(proc->table, g_array_index(job->ranks, struct job_rank, i).id.pid);
         if (rank && (proc_descends_from(proc, rank) || proc_descends_from(rank, proc)))
             return true;
     }

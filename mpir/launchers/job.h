@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/cleanup.h"
+#include "common/rank_id.h"
 
 #include <glib.h>
 #include <stdbool.h>
@@ -16,13 +17,7 @@ enum rank_presence {
 
 struct job_rank {
     enum rank_presence presence;
-    int world; /* 0 for the world that the launcher started */
-    int world_rank;
-    int parent; /* the index in `ranks` of the rank that spawned its world; -1 for none, or when unknown */
-    pid_t pid; /* 0 unless here or elsewhere. Under a wrapper script, the process that loaded MPI */
-    bool has_mpi; /* false while the process has loaded no MPI library */
-    const char *host; /* interned; NULL when unknown */
-    const char *executable; /* interned and absolute; NULL when unknown */
+    struct rank_id id;
     guint64 start_ticks; /* of a rank that is here; tells it from a later process with its pid */
 };
 

@@ -157,8 +157,8 @@ static struct proc *first_rank(const struct local_job *local, struct proc_table 
 {
     for (guint i = 0; i < local->worlds->len; i++)
         FOR_EACH (const struct job_rank, rank, ((struct world *)local->worlds->pdata[i])->ranks)
-            if (rank->presence == RANK_HERE && proc_get(table, rank->pid))
-                return proc_get(table, rank->pid);
+            if (rank->presence == RANK_HERE && proc_get(table, rank->id.pid))
+                return proc_get(table, rank->id.pid);
     return NULL;
 }
 
@@ -228,7 +228,7 @@ static bool is_listed_rank(const struct local_job *local, const struct proc *pro
 {
     for (guint i = 0; i < local->worlds->len; i++)
         FOR_EACH (const struct job_rank, rank, ((struct world *)local->worlds->pdata[i])->ranks)
-            if (rank->pid == proc->pid)
+            if (rank->id.pid == proc->pid)
                 return true;
     return false;
 }

@@ -38,7 +38,7 @@ void rank_order_set(struct rank_order *rank_order, const struct job *job, guint 
         return;
     g_array_set_size(rank_order->by_task, MAX(rank_order->by_task->len, task + 1));
     g_array_index(rank_order->by_task, struct task_rank, task) =
-        (struct task_rank){ task_at(job, task)->pid, mpi_rank };
+        (struct task_rank){ task_at(job, task)->id.pid, mpi_rank };
 }
 
 /* Spawned worlds move up in the table as earlier ones end, so there only the pid ties a note to its task. */
@@ -47,14 +47,15 @@ struct mpi_rank rank_order_get(const struct rank_order *rank_order, const struct
     const struct job_rank *listed = task_at(job, task);
     const struct task_rank *known =
         task < rank_order->by_task->len ? &g_array_index(rank_order->by_task, struct task_rank, task) : NULL;
-    bool fits = known && known->pid && (known->pid == listed->pid || (!listed->pid && listed->world == 0));
+    bool fits =
+        known && known->pid && (known->pid == listed->id.pid || (!listed->id.pid && listed->id.world == 0));
     return fits ? known->mpi_rank : (struct mpi_rank){ -1, 0 };
 }
 
 bool rank_order_is_incomplete(const struct rank_order *rank_order, const struct job *job)
 {
     for (guint task = 0; task < job->ranks->len; task++)
-        if (task_at(job, task)->has_mpi && rank_order_get(rank_order, job, task).rank < 0)
+        if (task_at(job, task)->id.has_mpi && rank_order_get(rank_order, job, task).rank < 0)
             return true;
     return false;
 }
@@ -90,7 +91,7 @@ GArray *rank_order_tasks(const struct rank_order *rank_order, const struct job *
 {
     GArray *order = g_array_set_size(g_array_new(FALSE, FALSE, sizeof(int)), job->ranks->len);
     for (guint first = 0, end = 1; end <= job->ranks->len; end++) {
-        if (end < job->ranks->len && task_at(job, end)->world == task_at(job, first)->world)
+        if (end < job->ranks->len && task_at(job, end)->id.world == task_at(job, first)->id.world)
             continue;
         order_world(rank_order, job, (int)first, (int)(end - first), &g_array_index(order, int, first));
         first = end;
@@ -108,9 +109,7 @@ struct job *rank_order_apply(const struct rank_order *rank_order, const struct j
         int task = g_array_index(order, int, i);
         struct job_rank *rank = &g_array_index(ordered->ranks, struct job_rank, i);
         *rank = task >= 0 ? *task_at(job, task) : (struct job_rank){ .presence = RANK_UNSEEN };
-        rank->world = task_at(job, i)->world;
-        rank->world_rank = task_at(job, i)->world_rank;
-        rank->parent = task_at(job, i)->parent;
+        rank_id_set_position(&rank->id, &task_at(job, i)->id);
     }
     return ordered;
 }

@@ -26,13 +26,13 @@ struct job_rank job_rank_of_proc(struct proc *proc, int world_rank, bool has_mpi
 {
     return (struct job_rank){
         .presence = RANK_HERE,
-        .world_rank = world_rank,
-        .parent = -1,
-        .pid = proc->pid,
+        .id.world_rank = world_rank,
+        .id.parent = -1,
+        .id.pid = proc->pid,
         .start_ticks = proc->start_ticks,
-        .has_mpi = has_mpi,
-        .host = g_intern_string(g_get_host_name()),
-        .executable = g_intern_string(proc->executable),
+        .id.has_mpi = has_mpi,
+        .id.host = g_intern_string(g_get_host_name()),
+        .id.executable = g_intern_string(proc->executable),
     };
 }
 
@@ -76,7 +76,7 @@ static struct job_rank find_rank(const struct rank_search *search, struct proc *
             return job_rank_of_proc(family->pdata[i], env->rank, true);
     }
     if (denied)
-        return (struct job_rank){ .presence = RANK_UNSEEN, .world_rank = env->rank };
+        return (struct job_rank){ .presence = RANK_UNSEEN, .id.world_rank = env->rank };
     return job_rank_of_proc(top, env->rank, false);
 }
 
@@ -84,7 +84,7 @@ static struct job_rank find_rank(const struct rank_search *search, struct proc *
 static struct job_rank *rank_at(struct world *world, int rank)
 {
     while ((int)world->ranks->len <= rank) {
-        struct job_rank missing = { .presence = RANK_ABSENT, .world_rank = world->ranks->len };
+        struct job_rank missing = { .presence = RANK_ABSENT, .id.world_rank = world->ranks->len };
         g_array_append_val(world->ranks, missing);
     }
     return &g_array_index(world->ranks, struct job_rank, rank);
@@ -211,7 +211,7 @@ static void examine_orphan(struct rank_search *search, struct world *world, stru
     if (rank->presence == RANK_HERE)
         return;
     struct job_rank found = find_rank(search, world->daemon, orphan, &env);
-    if (found.has_mpi && writes_to(orphan, world->daemon))
+    if (found.id.has_mpi && writes_to(orphan, world->daemon))
         *rank = found;
     else
         rank->presence = RANK_UNSEEN;
@@ -250,7 +250,7 @@ static void classify_missing_ranks(struct rank_search *search, struct world *wor
     for (guint i = 0; i < world->ranks->len; i++) {
         struct job_rank *rank = rank_at(world, i);
         if (rank->presence == RANK_ABSENT && certain)
-            rank->host = g_intern_string(g_get_host_name());
+            rank->id.host = g_intern_string(g_get_host_name());
         else if (rank->presence == RANK_ABSENT)
             rank->presence = RANK_UNSEEN;
     }

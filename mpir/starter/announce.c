@@ -49,26 +49,26 @@ void announce_restart(struct announcer *announcer)
 /* Nodes that booted together give their ranks the same pids. */
 static gint64 identity(const struct job_rank *rank)
 {
-    return (gint64)rank->pid * G_MAXINT32 + g_quark_from_string(rank->host);
+    return (gint64)rank->id.pid * G_MAXINT32 + g_quark_from_string(rank->id.host);
 }
 
 static bool is_among(GHashTable *identities, const struct job_rank *rank)
 {
-    return rank->pid && g_hash_table_contains(identities, &(gint64){ identity(rank) });
+    return rank->id.pid && g_hash_table_contains(identities, &(gint64){ identity(rank) });
 }
 
 /* Any other process may yet turn out to be a wrapper. */
 static bool uses_mpi(const struct announcer *announcer, const struct job_rank *rank)
 {
-    return rank->has_mpi ||
-           (rank->presence == RANK_HERE && hold_server_is_holding(announcer->hold_server, rank->pid));
+    return rank->id.has_mpi ||
+           (rank->presence == RANK_HERE && hold_server_is_holding(announcer->hold_server, rank->id.pid));
 }
 
 static bool is_about_to_be_held(const struct announcer *announcer, const struct found_job *found, guint index)
 {
     const struct job_rank *rank = &g_array_index(found->job->ranks, struct job_rank, index);
     if (rank->presence == RANK_HERE)
-        return hold_server_expects(announcer->hold_server, rank->pid);
+        return hold_server_expects(announcer->hold_server, rank->id.pid);
     return found->is_expected && found->is_expected[index];
 }
 
@@ -89,7 +89,7 @@ static void add_world_changes(const struct announcer *announcer, const struct fo
     if (new_ranks == previous_job)
         return;
     changes->new_ranks += new_ranks;
-    if (ranks[start].world == 0)
+    if (ranks[start].id.world == 0)
         changes->in_first_world = true;
     else if (changes->first_spawned < 0)
         changes->first_spawned = (int)start;
@@ -104,7 +104,7 @@ static struct changes find_changes(const struct announcer *announcer, const stru
     struct changes changes = { .is_complete = job->size_known || job->ranks->len == announcer->last_size,
                                .first_spawned = -1 };
     for (guint start = 0, end = 1; end <= job->ranks->len; end++) {
-        if (end < job->ranks->len && g_array_index(job->ranks, struct job_rank, end).world_rank > 0)
+        if (end < job->ranks->len && g_array_index(job->ranks, struct job_rank, end).id.world_rank > 0)
             continue;
         add_world_changes(announcer, found, start, end, &changes);
         start = end;
@@ -116,7 +116,7 @@ pid_t announce_leader_of(const struct job *job)
 {
     if (job->pid != job->starter_pid)
         return job->pid;
-    return job->launcher_pid ?: g_array_index(job->ranks, struct job_rank, 0).pid;
+    return job->launcher_pid ?: g_array_index(job->ranks, struct job_rank, 0).id.pid;
 }
 
 /* A leader that has ended since the look is not taken on. */
@@ -150,7 +150,7 @@ static bool update_order(struct announcer *announcer, const struct job *job)
 static void announce(struct announcer *announcer, const struct job *job, struct changes changes)
 {
     FOR_EACH (struct job_rank, rank, job->ranks) {
-        if (rank->world == 0 ? changes.in_first_world : uses_mpi(announcer, rank))
+        if (rank->id.world == 0 ? changes.in_first_world : uses_mpi(announcer, rank))
             g_hash_table_add(announcer->announced, g_memdup2(&(gint64){ identity(rank) }, sizeof(gint64)));
     }
     announcer->new_ranks = 0;
@@ -172,7 +172,7 @@ static void warn_of_missing_ranks(const struct found_job *found)
 {
     g_autoptr(rankset) missing = rankset_new();
     for (guint i = 0; i < found->job->ranks->len; i++) {
-        if (!g_array_index(found->job->ranks, struct job_rank, i).pid)
+        if (!g_array_index(found->job->ranks, struct job_rank, i).id.pid)
             rankset_add(missing, (int)i);
     }
     g_autofree char *ranks = missing->len ? rankset_format_with_noun(missing) : NULL;

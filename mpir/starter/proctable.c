@@ -7,7 +7,7 @@ int proctable_first_world_size(const struct job *job)
 {
     int size = 0;
     FOR_EACH (struct job_rank, rank, job->ranks)
-        size += rank->world == 0;
+        size += rank->id.world == 0;
     return size;
 }
 
@@ -17,7 +17,7 @@ void proctable_set_first_world(const struct job *job)
     MPIR_PROCDESC *entries = g_new(MPIR_PROCDESC, size);
     for (int i = 0; i < size; i++) {
         const struct job_rank *rank = &g_array_index(job->ranks, struct job_rank, i);
-        entries[i] = (MPIR_PROCDESC){ rank->host ?: "", rank->executable ?: "", rank->pid };
+        entries[i] = (MPIR_PROCDESC){ rank->id.host ?: "", rank->id.executable ?: "", rank->id.pid };
     }
     g_free(mpir_set_proctable(entries, size));
     MPIR_debug_state = MPIR_DEBUG_SPAWNED;
@@ -30,9 +30,10 @@ void proctable_set_spawned_worlds(const struct job *job, int first_new)
     for (int i = 0; i < size; i++) {
         const struct job_rank *rank = &g_array_index(job->ranks, struct job_rank, start + i);
         /* A first world that has ended is gone from the job, but stays in MPIR_proctable. */
-        int parent = rank->parent < start ? rank->parent : rank->parent - start + MPIR_proctable_size;
-        entries[i] = (MPIWHY_SPAWNDESC){ rank->host ?: "", rank->executable ?: "", rank->pid,
-                                         rank->world,      rank->world_rank,       parent };
+        int parent =
+            rank->id.parent < start ? rank->id.parent : rank->id.parent - start + MPIR_proctable_size;
+        entries[i] = (MPIWHY_SPAWNDESC){ rank->id.host ?: "", rank->id.executable ?: "", rank->id.pid,
+                                         rank->id.world,      rank->id.world_rank,       parent };
     }
     g_free(mpir_set_spawntable(entries, size));
     if (first_new >= 0)

@@ -86,12 +86,12 @@ static void read_ranks(GVariantIter *ranks, struct proxy_reply *reply)
     struct mpi_rank mpi_rank;
     gboolean has_mpi, is_expected;
     char *host, *executable;
-    while (g_variant_iter_next(ranks, PROXY_RANK_FORMAT, &rank.presence, &rank.world, &rank.world_rank,
-                               &rank.parent, &rank.pid, &has_mpi, &host, &executable, &is_expected,
+    while (g_variant_iter_next(ranks, PROXY_RANK_FORMAT, &rank.presence, &rank.id.world, &rank.id.world_rank,
+                               &rank.id.parent, &rank.id.pid, &has_mpi, &host, &executable, &is_expected,
                                &mpi_rank.rank, &mpi_rank.size)) {
-        rank.has_mpi = has_mpi;
-        rank.host = intern_unless_empty(host);
-        rank.executable = intern_unless_empty(executable);
+        rank.id.has_mpi = has_mpi;
+        rank.id.host = intern_unless_empty(host);
+        rank.id.executable = intern_unless_empty(executable);
         g_array_append_val(reply->job->ranks, rank);
         g_array_append_val(reply->mpi_ranks, mpi_rank);
         g_byte_array_append(reply->is_expected, &(guint8){ is_expected }, 1);

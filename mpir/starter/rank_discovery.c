@@ -54,7 +54,7 @@ static guint hash_leader_tree(pid_t leader)
 static bool has_rank(const struct job *job, enum rank_presence presence, bool has_mpi)
 {
     FOR_EACH (struct job_rank, rank, job->ranks) {
-        if (rank->presence == presence && rank->has_mpi == has_mpi)
+        if (rank->presence == presence && rank->id.has_mpi == has_mpi)
             return true;
     }
     return false;

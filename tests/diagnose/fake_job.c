@@ -54,7 +54,7 @@ struct snapshot *fake_table(int size)
 void fake_rank(struct snapshot *job, int i)
 {
     struct rank *rank = snapshot_rank(job, i);
-    *rank = (struct rank){ RANK_PRESENT, .world_rank = i, .parent = -1, .time = NOW,
+    *rank = (struct rank){ RANK_PRESENT, .id.world_rank = i, .id.parent = -1, .time = NOW,
                            .threads = g_array_new(FALSE, TRUE, sizeof(struct thread)) };
     for (int table = 0; table < RECORD_TIMING_TABLES; table++)
         rank->queues.record[table] = record_rows_new(0, 0);

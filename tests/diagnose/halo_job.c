@@ -219,10 +219,10 @@ GBytes *halo_part(const struct halo_job *job, int node, struct snapshot *scratch
     FOR_EACH_RANK (i, ranks) {
         play(&(struct cell){ job, scratch, i });
         struct rank *rank = snapshot_rank(scratch, i);
-        rank->host = g_intern_string(host);
-        rank->executable = HALO_PROGRAM;
-        rank->has_mpi = true;
-        rank->pid = halo_pid(i);
+        rank->id.host = g_intern_string(host);
+        rank->id.executable = HALO_PROGRAM;
+        rank->id.has_mpi = true;
+        rank->id.pid = halo_pid(i);
     }
     GBytes *part = wire_encode(scratch, ranks);
     FOR_EACH_RANK (i, ranks)

@@ -165,7 +165,7 @@ START_TEST(the_help_for_an_unread_rank_fits_its_node)
 {
     SCOPED(snapshot) *job = both_receive();
     fake_lose(job, 0, RANK_UNREAD);
-    snapshot_rank(job, 0)->host = g_intern_string("node1");
+    snapshot_rank(job, 0)->id.host = g_intern_string("node1");
     snapshot_add_unreachable_node(job, _i ? "node1" : "node2", "it is down");
     SCOPED(diagnosis) *diagnosis = diagnose(job);
     g_autofree char *report = fake_report(diagnosis, false);
@@ -380,7 +380,7 @@ START_TEST(a_lock_that_may_be_lazy_or_released_proves_nothing)
     fake_block(job, 0, fake_step(job, 0, WORLD, "MPI_Barrier", RECORD_NONE));
     proven(job);
     if (_i == 0)
-        snapshot_rank(job, 0)->host = g_intern_string("another");
+        snapshot_rank(job, 0)->id.host = g_intern_string("another");
     if (_i == 1)
         fake_enter(job, 1, "MPI_Win_flush", WAIT_ALL);
     if (_i == 3)

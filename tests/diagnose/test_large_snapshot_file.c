@@ -20,7 +20,7 @@ static struct snapshot *halo_job(void)
 {
     struct snapshot *job = fake_job(RANKS);
     for (int rank = 0; rank < RANKS; rank++) {
-        snapshot_rank(job, rank)->pid = 1000 + rank;
+        snapshot_rank(job, rank)->id.pid = 1000 + rank;
         rank_queues_set_unknown(&snapshot_rank(job, rank)->queues, "unread");
         for (int step = -1; step <= 1; step += 2) {
             fake_sent(job, rank, WORLD, (rank + RANKS + step) % RANKS, 7);

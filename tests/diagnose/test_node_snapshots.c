@@ -163,7 +163,7 @@ START_TEST(a_part_that_no_file_could_hold_is_refused)
     SCOPED(snapshot) *empty = emptied(every_name());
     struct rank *rank = snapshot_rank(sent, 0);
     struct record_operation *operation = (void *)rank->queues.record[RECORD_OPERATIONS]->data;
-    *(_i == 0 ? &rank->parent : &operation->context) = -7;
+    *(_i == 0 ? &rank->id.parent : &operation->context) = -7;
     g_autoptr(GBytes) part = part_of(sent, 0, 1);
     check_refused(empty, part, "out of range");
 }

@@ -47,8 +47,8 @@ static void begin_pulse(int size, int now)
     pulse->time = now * MILLISECONDS;
     for (int i = 0; i < size; i++) {
         *snapshot_rank(pulse, i) =
-            (struct rank){ .pid = 100 + i,
-                           .host = "node",
+            (struct rank){ .id.pid = 100 + i,
+                           .id.host = "node",
                            .time = clock_of(i, now),
                            .threads = g_array_new(FALSE, TRUE, sizeof(struct thread)) };
         g_array_append_vals(snapshot_rank(pulse, i)->threads, &(struct thread){ .tid = TID, .state = 'R' },

@@ -36,7 +36,8 @@ static void set_reply(int node, const char *worlds, int node_count, bool is_exha
                                  .ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank)) };
         for (const char *digit = *word; *digit; digit++)
             g_array_append_vals(world->ranks,
-                                &(struct job_rank){ RANK_HERE, .world_rank = *digit - '0', .pid = 100 }, 1);
+                                &(struct job_rank){ RANK_HERE, .id.world_rank = *digit - '0', .id.pid = 100 },
+                                1);
         g_ptr_array_add(local_job.worlds, world);
     }
     g_autoptr(GVariant) encoded = g_variant_ref_sink(node_reply_encode(&local_job));
@@ -52,7 +53,7 @@ static const char *merged_table(void)
     g_autoptr(GString) letters = g_string_new(NULL);
     FOR_EACH (const struct job_rank, rank, job->ranks) {
         ck_assert_int_ne(rank->presence, RANK_HERE);
-        g_string_append(letters, rank->pid ? rank->host : rank->presence == RANK_ABSENT ? "-" : "?");
+        g_string_append(letters, rank->id.pid ? rank->id.host : rank->presence == RANK_ABSENT ? "-" : "?");
     }
     return g_intern_string(letters->str);
 }

@@ -20,7 +20,7 @@ static int to_rank[RANKS], from_rank[RANKS];
 
 static pid_t pid_of(int rank)
 {
-    return g_array_index(job.ranks, struct job_rank, rank).pid;
+    return g_array_index(job.ranks, struct job_rank, rank).id.pid;
 }
 
 /* Returns once the rank has printed a byte. */
@@ -44,9 +44,9 @@ static void start_job(void)
 {
     job = (struct job){ .ranks = g_array_new(FALSE, TRUE, sizeof(struct job_rank)), .size_known = true };
     for (int i = 0; i < RANKS; i++) {
-        struct job_rank rank = { .world_rank = i, .parent = -1 };
+        struct job_rank rank = { .id.world_rank = i, .id.parent = -1 };
         ck_assert(g_spawn_async_with_pipes(NULL, (char *[]){ "/bin/sh", NULL }, NULL,
-                                           G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL, &rank.pid, &to_rank[i],
+                                           G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL, &rank.id.pid, &to_rank[i],
                                            &from_rank[i], NULL, NULL));
         g_array_append_val(job.ranks, rank);
         tell(i, "echo\n");
@@ -157,7 +157,7 @@ START_TEST(a_plugin_that_is_rebuilt_is_read_again)
     static const char *const symbols[] = { "elf_version", "dwarf_begin" };
     g_autofree char *directory = g_dir_make_tmp(NULL, NULL),
                     *path = g_build_filename(directory, "a.so", NULL);
-    g_array_index(job.ranks, struct job_rank, 0).pid = getpid();
+    g_array_index(job.ranks, struct job_rank, 0).id.pid = getpid();
     for (int build = 0; build < 2; build++) {
         install(symbols[build], path, _i ? G_FILE_SET_CONTENTS_CONSISTENT : G_FILE_SET_CONTENTS_NONE);
         void *plugin = dlopen(path, RTLD_LAZY);

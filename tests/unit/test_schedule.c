@@ -18,8 +18,8 @@ static void set_up(void)
     vigil = vigil_new(TIMEOUT_S * SECONDS);
     yield = YIELD_CONCLUSIVE;
     for (int rank = 0; rank < RANKS; rank++) {
-        snapshot_rank(job, rank)->pid = rank + 1;
-        snapshot_rank(job, rank)->has_mpi = true;
+        snapshot_rank(job, rank)->id.pid = rank + 1;
+        snapshot_rank(job, rank)->id.has_mpi = true;
     }
     vigil_feed(vigil, job, 0, false);
 }
@@ -308,7 +308,7 @@ START_TEST(a_job_that_has_not_loaded_mpi_cannot_stall)
     vigil = vigil_new(TIMEOUT_S * SECONDS);
     for (int rank = 0; rank < RANKS; rank++) {
         drop_recorder(rank);
-        snapshot_rank(job, rank)->has_mpi = false;
+        snapshot_rank(job, rank)->id.has_mpi = false;
     }
     ck_assert_int_eq(pass(2 * TIMEOUT_S) + done[DUTY_SAMPLE] + done[DUTY_CONFIRM_STALL], 0);
 }

@@ -73,7 +73,7 @@ static json_t *arrows_json(const struct folding *folding)
 static json_t *program_json(const struct snapshot *snapshot)
 {
     FOR_EACH (const struct rank, rank, snapshot->ranks) {
-        g_autofree char *name = rank->executable ? g_path_get_basename(rank->executable) : NULL;
+        g_autofree char *name = rank->id.executable ? g_path_get_basename(rank->id.executable) : NULL;
         if (name)
             return json_printable(name);
     }

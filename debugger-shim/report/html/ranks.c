@@ -163,8 +163,8 @@ static void add_rank(const struct tables *tables, int i)
 {
     const struct subject *subject = tables->subject;
     const struct rank *rank = snapshot_rank(subject->state->snapshot, i);
-    COLUMNS_ADD(tables->ranks, subject->folding->fold_of[i], texts_add(tables->texts, rank->host), rank->pid,
-                texts_add(tables->texts, rank->unread_reason),
+    COLUMNS_ADD(tables->ranks, subject->folding->fold_of[i], texts_add(tables->texts, rank->id.host),
+                rank->id.pid, texts_add(tables->texts, rank->unread_reason),
                 locations_add(subject->locations, subject->folding->stances[i].location));
     FOR_EACH (const struct wait, wait, subject->state->ranks[i].waits)
         add_wait(tables, i, wait);

@@ -4,7 +4,7 @@
 
 static bool is_in_executable(const struct location *location, const struct rank *rank)
 {
-    return location && location->module && g_strcmp0(location->module, rank->executable) == 0;
+    return location && location->module && g_strcmp0(location->module, rank->id.executable) == 0;
 }
 
 /* Not MPI_, which a profiler or a serial stand-in defines too. */

@@ -111,7 +111,7 @@ static const char *cure_for_unread_call(const struct rank *rank)
 static bool may_be_on_silent_node(const struct snapshot *snapshot, const struct rank *rank)
 {
     FOR_EACH (const struct unreachable_node, node, snapshot->unreachable_nodes)
-        if (!rank->host || g_strcmp0(rank->host, node->host) == 0)
+        if (!rank->id.host || g_strcmp0(rank->id.host, node->host) == 0)
             return true;
     return false;
 }

@@ -7,8 +7,8 @@
 static const char *first_executable(const struct job *job)
 {
     FOR_EACH (const struct job_rank, rank, job->ranks)
-        if (rank->executable)
-            return rank->executable;
+        if (rank->id.executable)
+            return rank->id.executable;
     return NULL;
 }
 
@@ -58,34 +58,35 @@ static bool is_absent(const struct rank *rank)
 
 static json_t *rank_json(int index, const struct rank *rank)
 {
-    const char *presence = is_absent(rank) ? "absent" : rank->pid ? "here" : "unseen";
-    return json_pack("{sisisisosososo ss sb}", "rank", index, "world", rank->world, "world_rank",
-                     rank->world_rank, "parent", rank->parent >= 0 ? json_integer(rank->parent) : json_null(),
-                     "host", json_text(rank->host), "pid", rank->pid ? json_integer(rank->pid) : json_null(),
-                     "executable", json_text(rank->executable), "presence", presence, "local",
-                     g_strcmp0(rank->host, g_get_host_name()) == 0);
+    const char *presence = is_absent(rank) ? "absent" : rank->id.pid ? "here" : "unseen";
+    return json_pack("{sisisisosososo ss sb}", "rank", index, "world", rank->id.world, "world_rank",
+                     rank->id.world_rank, "parent",
+                     rank->id.parent >= 0 ? json_integer(rank->id.parent) : json_null(), "host",
+                     json_text(rank->id.host), "pid", rank->id.pid ? json_integer(rank->id.pid) : json_null(),
+                     "executable", json_text(rank->id.executable), "presence", presence, "local",
+                     g_strcmp0(rank->id.host, g_get_host_name()) == 0);
 }
 
 static void add_rank_row(struct table *table, int index, const struct rank *rank, bool many_worlds)
 {
     table_row(table);
     table_cell(table, "%d", index);
-    table_take(table, many_worlds ? g_strdup_printf("%d.%d", rank->world, rank->world_rank) : NULL);
-    table_take(table, !many_worlds        ? NULL
-                      : rank->parent >= 0 ? g_strdup_printf("%d", rank->parent)
-                                          : g_strdup("-"));
-    table_cell(table, "%s", rank->host ?: "?");
-    table_take(table, rank->pid ? g_strdup_printf("%d", rank->pid) : g_strdup("-"));
+    table_take(table, many_worlds ? g_strdup_printf("%d.%d", rank->id.world, rank->id.world_rank) : NULL);
+    table_take(table, !many_worlds           ? NULL
+                      : rank->id.parent >= 0 ? g_strdup_printf("%d", rank->id.parent)
+                                             : g_strdup("-"));
+    table_cell(table, "%s", rank->id.host ?: "?");
+    table_take(table, rank->id.pid ? g_strdup_printf("%d", rank->id.pid) : g_strdup("-"));
     table_cell(table, "%s",
                is_absent(rank) ? "(exited, or not started yet)"
-               : rank->pid     ? rank->executable ?: "?"
+               : rank->id.pid  ? rank->id.executable ?: "?"
                                : "(cannot be seen from here)");
-    table_tone(table, rank->pid && !is_absent(rank) ? STYLE_PLAIN : STYLE_WARNING);
+    table_tone(table, rank->id.pid && !is_absent(rank) ? STYLE_PLAIN : STYLE_WARNING);
 }
 
 void report_ranks(const struct snapshot *snapshot, const struct report_options *options)
 {
-    bool many_worlds = snapshot_rank(snapshot, snapshot_size(snapshot) - 1)->world > 0;
+    bool many_worlds = snapshot_rank(snapshot, snapshot_size(snapshot) - 1)->id.world > 0;
     json_auto_t *array = json_array();
     SCOPED(table) *table = table_new("");
     table_head(table, "RANK", many_worlds ? "WORLD.RANK" : "", many_worlds ? "PARENT" : "", "HOST", "PID",

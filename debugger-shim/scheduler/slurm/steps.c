@@ -155,7 +155,8 @@ static struct job *job_new_of_step(const struct step *step)
     job->size_known = !runs_daemons;
     g_array_set_size(job->ranks, 0);
     for (int i = 0; i < MIN(step->tasks, SNAPSHOT_MAX_RANKS); i++) {
-        struct job_rank rank = { RANK_UNSEEN, .world_rank = i, .parent = -1, .executable = step->name };
+        struct job_rank rank = { RANK_UNSEEN, .id.world_rank = i, .id.parent = -1,
+                                 .id.executable = step->name };
         g_array_append_val(job->ranks, rank);
     }
     return job;
