@@ -3,124 +3,131 @@
 #include "anomaly/outliers.h"
 
 /* On a crowded machine a rank gets a part of a CPU, so a longer gap needs less time of its own. */
-#define CROWDED_FLOOR_NS (2 * ANOMALY_FLOOR_NS)
-#define CROWDED_OWN_NS (100 * MILLISECONDS)
+#define OVERLOADED_FLOOR_NS (2 * ANOMALY_FLOOR_NS)
+#define OVERLOADED_OWN_NS (100 * MILLISECONDS)
 
 /* A call needs all its ranks on a CPU at once, so crowding excuses it, up to this length. */
-#define LONGEST_CROWDED_CALL_NS (5 * SECONDS)
+#define LONGEST_OVERLOADED_CALL_NS (5 * SECONDS)
 
-enum part { TOOK_NO_PART, STOOD_BY, WAITED, WAS_SLOW };
+enum incident_role { ROLE_KEPT_RUNNING, ROLE_UNRELATED, ROLE_WAITED, ROLE_SLOW };
 
-struct inquiry {
+struct attribution {
     const struct snapshot *snapshot;
     struct incident incident;
-    uint8_t *parts; /* of each rank */
+    uint8_t *roles; /* of each rank */
     const rankset *awaited; /* NULL when it is not known who the waits were for */
     int timed, unread, gone; /* how many ranks are */
 };
 
-static uint64_t overlap(const struct span *some, const struct span *other)
+static uint64_t overlap(const struct interval *some, const struct interval *other)
 {
-    return MAX(MIN(span_end(some), span_end(other)) - MAX(some->began, other->began), 0);
+    return MAX(MIN(interval_end(some), interval_end(other)) - MAX(some->began, other->began), 0);
 }
 
-static bool had_time_of_its_own(const struct span *span)
+static bool has_enough_own_time(const struct interval *interval)
 {
-    return !span->suspended &&
-           span->own_ns >= (span->length >= CROWDED_FLOOR_NS ? CROWDED_OWN_NS : ANOMALY_FLOOR_NS);
+    return !interval->suspended &&
+           interval->own_ns >=
+               (interval->length >= OVERLOADED_FLOOR_NS ? OVERLOADED_OWN_NS : ANOMALY_FLOOR_NS);
 }
 
-static bool is_own_doing(const struct span *gap)
+static bool is_slow_by_itself(const struct interval *compute)
 {
-    return had_time_of_its_own(gap) && gap->own_ns / ANOMALY_MARGIN >= gap->usual_ns;
+    return has_enough_own_time(compute) && compute->own_ns / ANOMALY_MARGIN >= compute->usual_ns;
 }
 
 /* A gap that ends in a call never made before is a new phase of the program, unless others stumble on it. */
-static bool has_no_precedent(const struct span *gap)
+static bool lacks_history(const struct interval *compute)
 {
-    return gap->standing == STANDING_UNKNOWN ||
-           (gap->standing == STANDING_OUTLIER && (gap->row->flags & SPAN_NEW_PATH));
+    return compute->rarity == RARITY_UNKNOWN ||
+           (compute->rarity == RARITY_OUTLIER && (compute->row->flags & SPAN_NEW_PATH));
 }
 
-bool span_is_suspect(const struct span *span)
+bool attribution_is_suspect(const struct interval *interval)
 {
-    return span->is_new && span->standing == STANDING_OUTLIER &&
-           (!span_is_gap(span) || (is_own_doing(span) && !has_no_precedent(span)));
+    return interval->is_new && interval->rarity == RARITY_OUTLIER &&
+           (!interval_is_compute(interval) || (is_slow_by_itself(interval) && !lacks_history(interval)));
 }
 
 /* A rank with other work has long gaps as a matter of course, and an idle one has a span without end. */
-static enum part part_of(const struct span *span, const struct span *lead)
+static enum incident_role role_of(const struct interval *interval, const struct interval *suspect)
 {
-    bool is_routine = span->standing == STANDING_USUAL && span->length >= ANOMALY_FLOOR_NS;
-    if (span->length / ANOMALY_MARGIN > lead->length && span->standing != STANDING_OUTLIER)
-        return STOOD_BY;
-    if (!span_is_gap(span))
-        return WAITED;
-    return is_routine && span_is_gap(lead) && span->row->site != lead->row->site ? STOOD_BY : WAS_SLOW;
+    bool is_routine = interval->rarity == RARITY_USUAL && interval->length >= ANOMALY_FLOOR_NS;
+    if (interval->length / ANOMALY_MARGIN > suspect->length && interval->rarity != RARITY_OUTLIER)
+        return ROLE_UNRELATED;
+    if (!interval_is_compute(interval))
+        return ROLE_WAITED;
+    return is_routine && interval_is_compute(suspect) && interval->row->site != suspect->row->site
+               ? ROLE_UNRELATED
+               : ROLE_SLOW;
 }
 
-static void gather_company(struct inquiry *inquiry, const struct span *lead, GArray *spans)
+static void find_overlapping(struct attribution *attribution, const struct interval *suspect,
+                             GArray *intervals)
 {
-    FOR_EACH (struct span, span, spans) {
-        if (overlap(span, lead) < lead->length / ANOMALY_MARGIN)
+    FOR_EACH (struct interval, interval, intervals) {
+        if (overlap(interval, suspect) < suspect->length / ANOMALY_MARGIN)
             continue;
-        enum part part = part_of(span, lead);
-        inquiry->parts[span->rank] = MAX(inquiry->parts[span->rank], part);
-        if (part != STOOD_BY)
-            g_ptr_array_add(inquiry->incident.company, span);
+        enum incident_role role = role_of(interval, suspect);
+        attribution->roles[interval->rank] = MAX(attribution->roles[interval->rank], role);
+        if (role != ROLE_UNRELATED)
+            g_ptr_array_add(attribution->incident.overlapping, interval);
     }
 }
 
-#define FOR_COMPANY(span, inquiry) \
-    for (struct span **span##_at = (struct span **)(inquiry)->incident.company->pdata, \
-                     **span##_end = span##_at + (inquiry)->incident.company->len, *(span); \
-         span##_at != span##_end && ((span) = *span##_at); span##_at++)
+#define FOR_EACH_OVERLAPPING(interval, attribution) \
+    for (struct interval **interval##_at = (struct interval **)(attribution)->incident.overlapping->pdata, \
+                         **interval##_end = interval##_at + (attribution)->incident.overlapping->len, \
+                         *(interval); \
+         interval##_at != interval##_end && ((interval) = *interval##_at); interval##_at++)
 
-static rankset *ranks_that(const struct inquiry *inquiry, enum part part, int except)
+static rankset *ranks_with_role(const struct attribution *attribution, enum incident_role role, int except)
 {
     rankset *ranks = rankset_new();
-    for (int i = 0; i < snapshot_size(inquiry->snapshot); i++)
-        if (inquiry->parts[i] == part && i != except && rank_is_timed(snapshot_rank(inquiry->snapshot, i)))
+    for (int i = 0; i < snapshot_size(attribution->snapshot); i++)
+        if (attribution->roles[i] == role && i != except &&
+            rank_has_timing(snapshot_rank(attribution->snapshot, i)))
             rankset_add(ranks, i);
     return ranks;
 }
 
-static int count_that(const struct inquiry *inquiry, enum part part)
+static int count_with_role(const struct attribution *attribution, enum incident_role role)
 {
-    g_autoptr(rankset) ranks = ranks_that(inquiry, part, -1);
+    g_autoptr(rankset) ranks = ranks_with_role(attribution, role, -1);
     return (int)rankset_size(ranks);
 }
 
 /* A poller that yields uses next to no CPU time. Had it been paused, one of its polls or gaps would be long.
  */
-static bool some_rank_kept_polling(const struct inquiry *inquiry)
+static bool some_rank_kept_polling(const struct attribution *attribution)
 {
-    g_autoptr(rankset) in_long_span = rankset_new();
-    FOR_COMPANY (span, inquiry)
-        if (!(span->row->flags & SPAN_POLLS))
-            rankset_append_unsorted(in_long_span, span->rank);
-    rankset_normalize(in_long_span);
-    FOR_COMPANY (span, inquiry)
-        if (!rankset_has(in_long_span, span->rank))
-            return true;
+    g_autoptr(rankset) in_long_interval = rankset_new();
+    FOR_EACH_OVERLAPPING(interval, attribution)
+    if (!(interval->row->flags & SPAN_POLLS))
+        rankset_append_unsorted(in_long_interval, interval->rank);
+    rankset_normalize(in_long_interval);
+    FOR_EACH_OVERLAPPING(interval, attribution)
+    if (!rankset_has(in_long_interval, interval->rank))
+        return true;
     return false;
 }
 
 /* Ranks that wait for another spin. If none ran, the job was frozen, or suspended along with us. */
-static bool job_paused(const struct inquiry *inquiry, const struct span *lead)
+static bool job_paused(const struct attribution *attribution, const struct interval *suspect)
 {
-    FOR_COMPANY (span, inquiry)
-        if (span->ran)
-            return false;
-    if (some_rank_kept_polling(inquiry))
+    FOR_EACH_OVERLAPPING(interval, attribution)
+    if (interval->ran)
         return false;
-    return inquiry->timed > 1 ? 2 * count_that(inquiry, TOOK_NO_PART) < inquiry->timed : !lead->sighted;
+    if (some_rank_kept_polling(attribution))
+        return false;
+    return attribution->timed > 1 ? 2 * count_with_role(attribution, ROLE_KEPT_RUNNING) < attribution->timed
+                                  : !suspect->was_seen_open;
 }
 
-static GArray *earlier_calls(const struct snapshot *snapshot, const struct span *span)
+static GArray *earlier_calls(const struct snapshot *snapshot, const struct interval *interval)
 {
-    struct record_rows *const *record = snapshot_rank(snapshot, span->rank)->queues.record;
-    ptrdiff_t index = span->row - (const struct record_span *)record[RECORD_SPANS]->data;
+    struct record_rows *const *record = snapshot_rank(snapshot, interval->rank)->queues.record;
+    ptrdiff_t index = interval->row - (const struct record_span *)record[RECORD_SPANS]->data;
     GArray *calls = g_array_new(FALSE, FALSE, sizeof(struct anomaly_call));
     FOR_EACH (const struct record_earlier_call, row, record[RECORD_EARLIER_CALLS]) {
         struct anomaly_call call = call_at_site(snapshot, row->call, row->site);
@@ -131,14 +138,14 @@ static GArray *earlier_calls(const struct snapshot *snapshot, const struct span 
 }
 
 /* `own` is the culprit's span, or NULL if it had none. */
-static void blame(struct inquiry *inquiry, enum anomaly_kind kind, int culprit, const struct span *own,
-                  const struct span *measured)
+static void blame(struct attribution *attribution, enum anomaly_kind kind, int culprit,
+                  const struct interval *own, const struct interval *measured)
 {
-    const struct snapshot *snapshot = inquiry->snapshot;
+    const struct snapshot *snapshot = attribution->snapshot;
     const struct rank *rank = snapshot_rank(snapshot, culprit);
-    inquiry->incident.measured = measured;
-    inquiry->incident.tid = own ? own->row->tid : rank_process_record(rank)->main_thread;
-    inquiry->incident.anomaly = (struct anomaly){
+    attribution->incident.measured = measured;
+    attribution->incident.tid = own ? own->row->tid : rank_process_record(rank)->main_thread;
+    attribution->incident.anomaly = (struct anomaly){
         .kind = kind,
         .rank = culprit,
         .pid = rank->id.pid,
@@ -150,153 +157,165 @@ static void blame(struct inquiry *inquiry, enum anomaly_kind kind, int culprit, 
         .usual_ns = measured->usual_ns,
         .samples = measured->samples,
         .cpu_ns = own ? own->cpu_ns : 0,
-        .ongoing = span_is_open(measured),
-        .maybe_suspended = own && !own->sighted && !own->ran,
-        .waiting = ranks_that(inquiry, WAITED, culprit),
-        .also_late =
-            kind == ANOMALY_CALL ? NULL : ranks_that(inquiry, own ? WAS_SLOW : TOOK_NO_PART, culprit),
+        .ongoing = interval_is_open(measured),
+        .maybe_suspended = own && !own->was_seen_open && !own->ran,
+        .waiting = ranks_with_role(attribution, ROLE_WAITED, culprit),
+        .also_late = kind == ANOMALY_SLOW_CALL
+                         ? NULL
+                         : ranks_with_role(attribution, own ? ROLE_SLOW : ROLE_KEPT_RUNNING, culprit),
         .earlier = own ? earlier_calls(snapshot, own) : NULL,
     };
 }
 
 /* Until a gap ends, only the calls that others wait in tell whether the job has left its loop. */
-static bool others_have_moved_on(const struct inquiry *inquiry)
+static bool others_left_the_loop(const struct attribution *attribution)
 {
     bool any_in_new_call = false;
-    FOR_COMPANY (span, inquiry) {
-        if (!span_is_gap(span) && (span->standing == STANDING_OUTLIER || span->standing == STANDING_HABIT))
+    FOR_EACH_OVERLAPPING(interval, attribution)
+    {
+        if (!interval_is_compute(interval) &&
+            (interval->rarity == RARITY_OUTLIER || interval->rarity == RARITY_RECURRING))
             return false;
-        any_in_new_call |= !span_is_gap(span) && span->standing == STANDING_UNKNOWN;
+        any_in_new_call |= !interval_is_compute(interval) && interval->rarity == RARITY_UNKNOWN;
     }
     return any_in_new_call;
 }
 
 /* What most ranks do at once is a phase of the job, and nobody is late. */
-static void blame_gap(struct inquiry *inquiry, const struct span *gap, const struct span *lead)
+static void blame_compute(struct attribution *attribution, const struct interval *compute,
+                          const struct interval *suspect)
 {
-    int slow = count_that(inquiry, WAS_SLOW);
-    if (slow > 1 && 2 * slow > inquiry->timed - count_that(inquiry, STOOD_BY))
+    int slow = count_with_role(attribution, ROLE_SLOW);
+    if (slow > 1 && 2 * slow > attribution->timed - count_with_role(attribution, ROLE_UNRELATED))
         return;
-    if (span_is_open(gap) && others_have_moved_on(inquiry))
+    if (interval_is_open(compute) && others_left_the_loop(attribution))
         return;
-    bool has_history = gap->standing == STANDING_OUTLIER;
-    blame(inquiry, has_history ? ANOMALY_GAP : ANOMALY_LATE, gap->rank, gap, has_history ? gap : lead);
+    bool has_history = compute->rarity == RARITY_OUTLIER;
+    blame(attribution, has_history ? ANOMALY_SLOW_COMPUTE : ANOMALY_LATE_RANK, compute->rank, compute,
+          has_history ? compute : suspect);
 }
 
 /* The records say who was awaited only if they were read within the wait, and from all that took part in it.
  */
-static const rankset *awaited_during(const struct inquiry *inquiry, const struct span *call,
-                                     const struct waits_seen *waits)
+static const rankset *awaited_during(const struct attribution *attribution, const struct interval *call,
+                                     const struct awaited_ranks *waits)
 {
-    if (!waits->waiters || waits->time <= call->began || waits->time > span_end(call) ||
+    if (!waits->waiters || waits->time <= call->began || waits->time > interval_end(call) ||
         !rankset_has(waits->waiters, call->rank))
         return NULL;
-    FOR_COMPANY (span, inquiry)
-        if (!span_is_gap(span) && rankset_has(waits->awaited, span->rank) &&
-            !rankset_has(waits->waiters, span->rank))
-            return NULL;
+    FOR_EACH_OVERLAPPING(interval, attribution)
+    if (!interval_is_compute(interval) && rankset_has(waits->awaited, interval->rank) &&
+        !rankset_has(waits->waiters, interval->rank))
+        return NULL;
     return waits->awaited;
 }
 
-static bool may_be_awaited(const struct inquiry *inquiry, int rank)
+static bool may_be_awaited(const struct attribution *attribution, int rank)
 {
-    return !inquiry->awaited || rankset_has(inquiry->awaited, rank);
+    return !attribution->awaited || rankset_has(attribution->awaited, rank);
 }
 
-static const struct span *longest_gap(const struct inquiry *inquiry, const struct span *wait)
+static const struct interval *longest_awaited_compute(const struct attribution *attribution,
+                                                      const struct interval *wait)
 {
-    const struct span *longest = NULL;
-    FOR_COMPANY (span, inquiry)
-        if (span_is_gap(span) && may_be_awaited(inquiry, span->rank) &&
-            (!longest || overlap(span, wait) > overlap(longest, wait)))
-            longest = span;
+    const struct interval *longest = NULL;
+    FOR_EACH_OVERLAPPING(interval, attribution)
+    if (interval_is_compute(interval) && may_be_awaited(attribution, interval->rank) &&
+        (!longest || overlap(interval, wait) > overlap(longest, wait)))
+        longest = interval;
     return longest;
 }
 
-static bool is_crowding(const struct inquiry *inquiry, const struct span *lead)
+static bool overload_explains(const struct attribution *attribution, const struct interval *suspect)
 {
-    FOR_COMPANY (span, inquiry)
-        if (span->suspended || (span->own_ns < span->length / 2 && lead->length < LONGEST_CROWDED_CALL_NS))
-            return true;
+    FOR_EACH_OVERLAPPING(interval, attribution)
+    if (interval->suspended ||
+        (interval->own_ns < interval->length / 2 && suspect->length < LONGEST_OVERLOADED_CALL_NS))
+        return true;
     return false;
 }
 
-static bool have_truly_waited(const struct inquiry *inquiry)
+static bool all_have_enough_own_time(const struct attribution *attribution)
 {
-    FOR_COMPANY (span, inquiry)
-        if (!had_time_of_its_own(span))
-            return false;
+    FOR_EACH_OVERLAPPING(interval, attribution)
+    if (!has_enough_own_time(interval))
+        return false;
     return true;
 }
 
 /* A rank that is held up in a call of its own keeps the others waiting in theirs. */
-static const struct span *odd_call_out(const struct inquiry *inquiry, const struct span *lead)
+static const struct interval *least_common_call(const struct attribution *attribution,
+                                                const struct interval *suspect)
 {
     g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
-    FOR_COMPANY (span, inquiry) {
-        void *site = GSIZE_TO_POINTER(span->row->site);
+    FOR_EACH_OVERLAPPING(interval, attribution)
+    {
+        void *site = GSIZE_TO_POINTER(interval->row->site);
         g_hash_table_insert(counts, site, (char *)g_hash_table_lookup(counts, site) + 1);
     }
-    const struct span *oddest = lead;
-    FOR_COMPANY (span, inquiry)
-        if (span->standing == STANDING_OUTLIER && !span_is_gap(span) &&
-            g_hash_table_lookup(counts, GSIZE_TO_POINTER(span->row->site)) <
-                g_hash_table_lookup(counts, GSIZE_TO_POINTER(oddest->row->site)))
-            oddest = span;
-    return oddest;
+    const struct interval *rarest = suspect;
+    FOR_EACH_OVERLAPPING(interval, attribution)
+    if (interval->rarity == RARITY_OUTLIER && !interval_is_compute(interval) &&
+        g_hash_table_lookup(counts, GSIZE_TO_POINTER(interval->row->site)) <
+            g_hash_table_lookup(counts, GSIZE_TO_POINTER(rarest->row->site)))
+        rarest = interval;
+    return rarest;
 }
 
-static void blame_call(struct inquiry *inquiry, const struct span *call, const struct waits_seen *waits)
+static void blame_call(struct attribution *attribution, const struct interval *call,
+                       const struct awaited_ranks *waits)
 {
-    inquiry->awaited = awaited_during(inquiry, call, waits);
-    const struct span *gap = longest_gap(inquiry, call);
-    if (gap && overlap(gap, call) >= call->length / 2) {
-        if (has_no_precedent(gap) && is_own_doing(gap))
-            blame_gap(inquiry, gap, call);
+    attribution->awaited = awaited_during(attribution, call, waits);
+    const struct interval *compute = longest_awaited_compute(attribution, call);
+    if (compute && overlap(compute, call) >= call->length / 2) {
+        if (lacks_history(compute) && is_slow_by_itself(compute))
+            blame_compute(attribution, compute, call);
         return;
     }
     /* A launcher takes a while to end a job of which a rank has died. */
-    if (span_is_open(call) && inquiry->gone > 0)
+    if (interval_is_open(call) && attribution->gone > 0)
         return;
     /* A rank can be late without one long gap, by making many calls that the others do not. */
-    FOR_COMPANY (span, inquiry)
-        if (inquiry->parts[span->rank] == WAS_SLOW)
-            inquiry->parts[span->rank] = TOOK_NO_PART;
-    for (int rank = 0; rank < snapshot_size(inquiry->snapshot); rank++)
-        if (inquiry->parts[rank] == TOOK_NO_PART && !may_be_awaited(inquiry, rank))
-            inquiry->parts[rank] = STOOD_BY;
-    g_autoptr(rankset) busy = ranks_that(inquiry, TOOK_NO_PART, -1);
-    if (busy->len > 0 && 2 * (int)rankset_size(busy) <= inquiry->timed && inquiry->unread == 0) {
-        if (have_truly_waited(inquiry) || !is_crowding(inquiry, call))
-            blame(inquiry, ANOMALY_LATE, rankset_first(busy), NULL, call);
-    } else if (!is_crowding(inquiry, call)) {
-        call = odd_call_out(inquiry, call);
-        blame(inquiry, ANOMALY_CALL, call->rank, call, call);
+    FOR_EACH_OVERLAPPING(interval, attribution)
+    if (attribution->roles[interval->rank] == ROLE_SLOW)
+        attribution->roles[interval->rank] = ROLE_KEPT_RUNNING;
+    for (int rank = 0; rank < snapshot_size(attribution->snapshot); rank++)
+        if (attribution->roles[rank] == ROLE_KEPT_RUNNING && !may_be_awaited(attribution, rank))
+            attribution->roles[rank] = ROLE_UNRELATED;
+    g_autoptr(rankset) busy = ranks_with_role(attribution, ROLE_KEPT_RUNNING, -1);
+    if (busy->len > 0 && 2 * (int)rankset_size(busy) <= attribution->timed && attribution->unread == 0) {
+        if (all_have_enough_own_time(attribution) || !overload_explains(attribution, call))
+            blame(attribution, ANOMALY_LATE_RANK, rankset_first(busy), NULL, call);
+    } else if (!overload_explains(attribution, call)) {
+        call = least_common_call(attribution, call);
+        blame(attribution, ANOMALY_SLOW_CALL, call->rank, call, call);
     }
 }
 
-struct incident incident_of(const struct span *suspect, GArray *spans, const struct snapshot *snapshot,
-                            const struct waits_seen *waits)
+struct incident attribution_explain(const struct interval *suspect, GArray *intervals,
+                                    const struct snapshot *snapshot, const struct awaited_ranks *waits)
 {
-    g_autofree uint8_t *parts = g_malloc0(snapshot_size(snapshot));
-    struct inquiry inquiry = { .snapshot = snapshot, .incident.company = g_ptr_array_new(), .parts = parts };
+    g_autofree uint8_t *roles = g_malloc0(snapshot_size(snapshot));
+    struct attribution attribution = { .snapshot = snapshot,
+                                       .incident.overlapping = g_ptr_array_new(),
+                                       .roles = roles };
     FOR_EACH (const struct rank, rank, snapshot->ranks) {
-        inquiry.timed += rank_is_timed(rank);
-        inquiry.unread += !rank_is_timed(rank);
-        inquiry.gone += rank->presence == RANK_GONE;
+        attribution.timed += rank_has_timing(rank);
+        attribution.unread += !rank_has_timing(rank);
+        attribution.gone += rank->presence == RANK_GONE;
     }
-    gather_company(&inquiry, suspect, spans);
-    if (job_paused(&inquiry, suspect))
-        return inquiry.incident;
-    if (span_is_gap(suspect))
-        blame_gap(&inquiry, suspect, suspect);
+    find_overlapping(&attribution, suspect, intervals);
+    if (job_paused(&attribution, suspect))
+        return attribution.incident;
+    if (interval_is_compute(suspect))
+        blame_compute(&attribution, suspect, suspect);
     else
-        blame_call(&inquiry, suspect, waits);
-    return inquiry.incident;
+        blame_call(&attribution, suspect, waits);
+    return attribution.incident;
 }
 
 void incident_clear(struct incident *incident)
 {
-    g_clear_pointer(&incident->company, g_ptr_array_unref);
+    g_clear_pointer(&incident->overlapping, g_ptr_array_unref);
     anomaly_clear(&incident->anomaly);
 }

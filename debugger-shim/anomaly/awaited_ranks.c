@@ -14,23 +14,23 @@ static bool has_long_readable_wait(const struct rank_state *rank_state)
     return false;
 }
 
-struct waits_seen waits_seen_in(const struct wait_state *wait_state)
+struct awaited_ranks awaited_ranks_find(const struct wait_state *wait_state)
 {
-    struct waits_seen waits = { (int64_t)wait_state->snapshot->time, rankset_new(), rankset_new() };
-    g_autoptr(GHashTable) piled = g_hash_table_new(NULL, NULL); /* many needs share one set */
+    struct awaited_ranks waits = { (int64_t)wait_state->snapshot->time, rankset_new(), rankset_new() };
+    g_autoptr(GHashTable) added = g_hash_table_new(NULL, NULL); /* many needs share one set */
     for (int rank = 0; rank < wait_state->size; rank++) {
         if (!has_long_readable_wait(&wait_state->ranks[rank]))
             continue;
         rankset_add(waits.waiters, rank);
         FOR_EACH_DEP(dep, &wait_state->ranks[rank])
-        if (dep->awaited && g_hash_table_add(piled, (void *)dep->awaited))
+        if (dep->awaited && g_hash_table_add(added, (void *)dep->awaited))
             rankset_append_all_unsorted(waits.awaited, dep->awaited);
     }
     rankset_normalize(waits.awaited);
     return waits;
 }
 
-void waits_seen_clear(struct waits_seen *waits)
+void awaited_ranks_clear(struct awaited_ranks *waits)
 {
     g_clear_pointer(&waits->waiters, g_array_unref);
     g_clear_pointer(&waits->awaited, g_array_unref);

@@ -7,11 +7,11 @@
 
 struct wait_state;
 
-struct waits_seen {
+struct awaited_ranks {
     int64_t time; /* on the snapshots' clock */
     rankset *waiters; /* those whose waits could be read; NULL before the first reading, as is the next */
     rankset *awaited;
 };
 
-struct waits_seen waits_seen_in(const struct wait_state *wait_state);
-void waits_seen_clear(struct waits_seen *waits);
+struct awaited_ranks awaited_ranks_find(const struct wait_state *wait_state);
+void awaited_ranks_clear(struct awaited_ranks *waits);

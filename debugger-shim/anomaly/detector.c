@@ -4,289 +4,302 @@
 #include "anomaly/outliers.h"
 
 /* What has not ended gets this long to do so, since its whole duration says more. */
-#define PATIENCE_NS (3 * SECONDS)
+#define OPEN_INTERVAL_TIMEOUT_NS (3 * SECONDS)
 
 /* Each incident costs a pass over the job. */
-enum { INCIDENTS_A_LOOK = 16 };
+enum { MAX_INCIDENTS_PER_CHECK = 16 };
 
 /* Allows a burst, and then one in each period. */
-struct allowance {
+struct rate_limit {
     uint64_t burst, period_ns;
-    uint64_t spent_until;
+    uint64_t used_until;
 };
 
 /* The span whose durations an anomaly gives, by its rank's clock. */
-struct origin {
+struct interval_id {
     int rank;
     pid_t tid;
     uint64_t began;
 };
 
-struct entry {
+struct tracked_anomaly {
     struct anomaly anomaly; /* first, so that anomaly_clear serves for both */
-    struct origin origin;
+    struct interval_id interval_id;
 };
 
-struct anomalies {
-    struct sightings *sightings;
-    GArray *kept, *pending; /* of struct entry */
-    struct allowance announcements, stack_looks;
+struct anomaly_detector {
+    struct interval_tracker *tracker;
+    GArray *kept, *pending; /* of struct tracked_anomaly */
+    struct rate_limit announcements, stack_requests;
     uint64_t withheld;
     uint64_t time;
 
-    struct origin last_stack; /* the span for which a stack was last wanted */
+    struct interval_id last_stack_request; /* the span for which a stack was last wanted */
     int wanted_rank;
     pid_t wanted_tid;
     rankset *wanted_records;
-    struct waits_seen waits;
+    struct awaited_ranks waits;
 };
 
 static GArray *entries_new(void)
 {
-    GArray *entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
+    GArray *entries = g_array_new(FALSE, FALSE, sizeof(struct tracked_anomaly));
     g_array_set_clear_func(entries, anomaly_clear);
     return entries;
 }
 
-struct anomalies *anomalies_new(void)
+struct anomaly_detector *anomaly_detector_new(void)
 {
-    struct anomalies *anomalies = g_new(struct anomalies, 1);
-    *anomalies = (struct anomalies){
-        .sightings = sightings_new(),
+    struct anomaly_detector *detector = g_new(struct anomaly_detector, 1);
+    *detector = (struct anomaly_detector){
+        .tracker = interval_tracker_new(),
         .kept = entries_new(),
         .pending = entries_new(),
         .announcements = { .burst = 10, .period_ns = 60 * SECONDS },
-        .stack_looks = { .burst = 10, .period_ns = 10 * SECONDS },
+        .stack_requests = { .burst = 10, .period_ns = 10 * SECONDS },
         .wanted_rank = -1,
         .wanted_records = rankset_new(),
     };
-    return anomalies;
+    return detector;
 }
 
-void anomalies_free(struct anomalies *anomalies)
+void anomaly_detector_free(struct anomaly_detector *detector)
 {
-    sightings_free(anomalies->sightings);
-    waits_seen_clear(&anomalies->waits);
-    g_array_unref(anomalies->wanted_records);
-    g_array_unref(anomalies->kept);
-    g_array_unref(anomalies->pending);
-    g_free(anomalies);
+    interval_tracker_free(detector->tracker);
+    awaited_ranks_clear(&detector->waits);
+    g_array_unref(detector->wanted_records);
+    g_array_unref(detector->kept);
+    g_array_unref(detector->pending);
+    g_free(detector);
 }
 
-static bool spend(struct allowance *allowance, uint64_t now)
+static bool rate_limit_allows(struct rate_limit *limit, uint64_t now)
 {
-    uint64_t spent_until = MAX(allowance->spent_until, now) + allowance->period_ns;
-    if (spent_until > now + allowance->burst * allowance->period_ns)
+    uint64_t used_until = MAX(limit->used_until, now) + limit->period_ns;
+    if (used_until > now + limit->burst * limit->period_ns)
         return false;
-    allowance->spent_until = spent_until;
+    limit->used_until = used_until;
     return true;
 }
 
-static struct origin origin_of(const struct span *span)
+static struct interval_id id_of(const struct interval *interval)
 {
-    return (struct origin){ span->rank, span->row->tid, span->row->began };
+    return (struct interval_id){ interval->rank, interval->row->tid, interval->row->began };
 }
 
-static bool is_origin(const struct origin *origin, const struct span *span)
+static bool has_id(const struct interval_id *interval_id, const struct interval *interval)
 {
-    return origin->rank == span->rank && origin->tid == span->row->tid && origin->began == span->row->began;
+    return interval_id->rank == interval->rank && interval_id->tid == interval->row->tid &&
+           interval_id->began == interval->row->began;
 }
 
 /* Leaves the entry empty. */
-static struct entry *move_entry(GArray *entries, struct entry *entry)
+static struct tracked_anomaly *move_entry(GArray *entries, struct tracked_anomaly *entry)
 {
     g_array_append_vals(entries, entry, 1);
-    *entry = (struct entry){ 0 };
-    return &g_array_index(entries, struct entry, entries->len - 1);
+    *entry = (struct tracked_anomaly){ 0 };
+    return &g_array_index(entries, struct tracked_anomaly, entries->len - 1);
 }
 
-static void keep(struct anomalies *anomalies, struct entry *entry, GArray *announced)
+static void accept_anomaly(struct anomaly_detector *detector, struct tracked_anomaly *entry,
+                           GArray *announced)
 {
-    if (spend(&anomalies->announcements, anomalies->time))
+    if (rate_limit_allows(&detector->announcements, detector->time))
         anomaly_list_add(announced, &entry->anomaly);
     else
-        anomalies->withheld++;
-    if (anomalies->kept->len == MAX_ANOMALIES)
-        g_array_remove_index(anomalies->kept, 0);
-    move_entry(anomalies->kept, entry);
+        detector->withheld++;
+    if (detector->kept->len == MAX_ANOMALIES)
+        g_array_remove_index(detector->kept, 0);
+    move_entry(detector->kept, entry);
 }
 
 /* Those of a rank that can still be read are found anew. A rank that has exited will say no more. */
-static void review_pending(struct anomalies *anomalies, const struct snapshot *snapshot, GArray *announced)
+static void review_pending(struct anomaly_detector *detector, const struct snapshot *snapshot,
+                           GArray *announced)
 {
-    g_autoptr(GArray) pending = g_steal_pointer(&anomalies->pending);
-    anomalies->pending = entries_new();
-    bool is_whole = is_pulse_of_most_ranks(snapshot);
-    FOR_EACH (struct entry, entry, pending) {
-        int rank = entry->origin.rank;
+    g_autoptr(GArray) pending = g_steal_pointer(&detector->pending);
+    detector->pending = entries_new();
+    bool is_complete = most_ranks_have_timing(snapshot);
+    FOR_EACH (struct tracked_anomaly, entry, pending) {
+        int rank = entry->interval_id.rank;
         enum presence presence =
             rank < snapshot_size(snapshot) ? snapshot_rank(snapshot, rank)->presence : RANK_GONE;
-        if (presence == RANK_UNREAD || !is_whole)
-            move_entry(anomalies->pending, entry);
+        if (presence == RANK_UNREAD || !is_complete)
+            move_entry(detector->pending, entry);
         else if (presence != RANK_PRESENT)
-            keep(anomalies, entry, announced);
+            accept_anomaly(detector, entry, announced);
     }
 }
 
-static void follow_kept(struct anomalies *anomalies, const struct span *span)
+static void update_ongoing(struct anomaly_detector *detector, const struct interval *interval)
 {
-    FOR_EACH (struct entry, entry, anomalies->kept) {
+    FOR_EACH (struct tracked_anomaly, entry, detector->kept) {
         struct anomaly *anomaly = &entry->anomaly;
-        if (anomaly->ongoing && is_origin(&entry->origin, span) && !(span->row->flags & SPAN_POLLS)) {
-            anomaly->seen_ns = span->length;
-            anomaly->cpu_ns = anomaly->rank == span->rank ? span->cpu_ns : anomaly->cpu_ns;
-            anomaly->ongoing = span_is_open(span);
+        if (anomaly->ongoing && has_id(&entry->interval_id, interval) &&
+            !(interval->row->flags & SPAN_POLLS)) {
+            anomaly->seen_ns = interval->length;
+            anomaly->cpu_ns = anomaly->rank == interval->rank ? interval->cpu_ns : anomaly->cpu_ns;
+            anomaly->ongoing = interval_is_open(interval);
         }
     }
 }
 
-static void fold_repeat(struct anomalies *anomalies, const struct snapshot *snapshot, const struct span *span)
+static void count_repeat(struct anomaly_detector *detector, const struct snapshot *snapshot,
+                         const struct interval *interval)
 {
-    struct anomaly_call at = call_at_site(snapshot, span->row->call, span->row->site);
-    for (guint i = anomalies->kept->len; i-- > 0;) {
-        struct entry *entry = &g_array_index(anomalies->kept, struct entry, i);
-        if (entry->origin.rank == span->rank && (entry->anomaly.kind == ANOMALY_GAP) == span_is_gap(span) &&
-            is_same_site(&entry->anomaly.at, &at)) {
+    struct anomaly_call at = call_at_site(snapshot, interval->row->call, interval->row->site);
+    for (guint i = detector->kept->len; i-- > 0;) {
+        struct tracked_anomaly *entry = &g_array_index(detector->kept, struct tracked_anomaly, i);
+        if (entry->interval_id.rank == interval->rank &&
+            (entry->anomaly.kind == ANOMALY_SLOW_COMPUTE) == interval_is_compute(interval) &&
+            anomaly_calls_equal(&entry->anomaly.at, &at)) {
             entry->anomaly.repeats++;
             return;
         }
     }
 }
 
-static void want_stack(struct anomalies *anomalies, const struct span *span, int rank, pid_t tid)
+static void want_stack(struct anomaly_detector *detector, const struct interval *interval, int rank,
+                       pid_t tid)
 {
-    if (anomalies->wanted_rank >= 0 || is_origin(&anomalies->last_stack, span) ||
-        !spend(&anomalies->stack_looks, anomalies->time))
+    if (detector->wanted_rank >= 0 || has_id(&detector->last_stack_request, interval) ||
+        !rate_limit_allows(&detector->stack_requests, detector->time))
         return;
-    anomalies->last_stack = origin_of(span);
-    anomalies->wanted_rank = rank;
-    anomalies->wanted_tid = tid;
+    detector->last_stack_request = id_of(interval);
+    detector->wanted_rank = rank;
+    detector->wanted_tid = tid;
 }
 
 /* A wait that is excused stays a suspect for as long as it lasts, and must not cost a reading at every pulse.
  */
-static void want_records(struct anomalies *anomalies, const struct span *suspect, const GPtrArray *company)
+static void want_records(struct anomaly_detector *detector, const struct interval *suspect,
+                         const GPtrArray *overlapping)
 {
-    if (span_is_gap(suspect) || !span_is_open(suspect) || suspect->length > 2 * PATIENCE_NS)
+    if (interval_is_compute(suspect) || !interval_is_open(suspect) ||
+        suspect->length > 2 * OPEN_INTERVAL_TIMEOUT_NS)
         return;
-    for (guint i = 0; i < company->len; i++)
-        if (!span_is_gap(company->pdata[i]))
-            rankset_append_unsorted(anomalies->wanted_records,
-                                    ((const struct span *)company->pdata[i])->rank);
-    rankset_normalize(anomalies->wanted_records);
+    for (guint i = 0; i < overlapping->len; i++)
+        if (!interval_is_compute(overlapping->pdata[i]))
+            rankset_append_unsorted(detector->wanted_records,
+                                    ((const struct interval *)overlapping->pdata[i])->rank);
+    rankset_normalize(detector->wanted_records);
 }
 
 /* Gaps come first, since they explain calls, and then the longest. */
-static struct span *next_suspect(GArray *spans)
+static struct interval *next_suspect(GArray *intervals)
 {
-    struct span *best = NULL;
-    FOR_EACH (struct span, span, spans)
-        if (span_is_suspect(span) &&
+    struct interval *best = NULL;
+    FOR_EACH (struct interval, interval, intervals)
+        if (attribution_is_suspect(interval) &&
             (!best ||
-             (span_is_gap(span) == span_is_gap(best) ? span->length > best->length : span_is_gap(span))))
-            best = span;
+             (interval_is_compute(interval) == interval_is_compute(best) ? interval->length > best->length
+                                                                         : interval_is_compute(interval))))
+            best = interval;
     return best;
 }
 
-static void take_incident(struct anomalies *anomalies, const struct snapshot *snapshot,
-                          struct incident *incident, GArray *announced)
+static void handle_incident(struct anomaly_detector *detector, const struct snapshot *snapshot,
+                            struct incident *incident, GArray *announced)
 {
-    const struct span *span = incident->measured;
-    struct entry entry = { incident->anomaly, origin_of(span) };
+    const struct interval *interval = incident->measured;
+    struct tracked_anomaly entry = { incident->anomaly, id_of(interval) };
     incident->anomaly = (struct anomaly){ 0 };
     int rank = entry.anomaly.rank;
-    entry.anomaly.stack = sightings_stack(anomalies->sightings, snapshot, rank, span->began, span_end(span));
-    if (span_is_open(span) && !entry.anomaly.stack)
-        want_stack(anomalies, span, rank, incident->tid);
-    bool is_ripe = span->length >= PATIENCE_NS && sightings_are_steady(anomalies->sightings) &&
-                   anomalies->wanted_rank != rank;
-    if (span_is_open(span) && !is_ripe) {
-        if (anomalies->pending->len < INCIDENTS_A_LOOK)
-            move_entry(anomalies->pending, &entry);
+    entry.anomaly.stack = interval_tracker_find_stack(detector->tracker, snapshot, rank, interval->began,
+                                                      interval_end(interval));
+    if (interval_is_open(interval) && !entry.anomaly.stack)
+        want_stack(detector, interval, rank, incident->tid);
+    bool is_due = interval->length >= OPEN_INTERVAL_TIMEOUT_NS &&
+                  interval_tracker_is_on_time(detector->tracker) && detector->wanted_rank != rank;
+    if (interval_is_open(interval) && !is_due) {
+        if (detector->pending->len < MAX_INCIDENTS_PER_CHECK)
+            move_entry(detector->pending, &entry);
         anomaly_clear(&entry.anomaly);
         return;
     }
-    for (guint i = 0; i < incident->company->len; i++)
-        if (span_is_open(incident->company->pdata[i]))
-            sightings_settle(anomalies->sightings, incident->company->pdata[i]);
-    keep(anomalies, &entry, announced);
+    for (guint i = 0; i < incident->overlapping->len; i++)
+        if (interval_is_open(incident->overlapping->pdata[i]))
+            interval_tracker_mark_handled(detector->tracker, incident->overlapping->pdata[i]);
+    accept_anomaly(detector, &entry, announced);
 }
 
-static void judge(struct anomalies *anomalies, const struct snapshot *snapshot, GArray *spans,
-                  GArray *announced)
+static void find_anomalies(struct anomaly_detector *detector, const struct snapshot *snapshot,
+                           GArray *intervals, GArray *announced)
 {
-    spans_score(spans, snapshot);
-    for (int i = 0; i < INCIDENTS_A_LOOK; i++) {
-        struct span *suspect = next_suspect(spans);
+    outliers_classify(intervals, snapshot);
+    for (int i = 0; i < MAX_INCIDENTS_PER_CHECK; i++) {
+        struct interval *suspect = next_suspect(intervals);
         if (!suspect)
             break;
-        struct incident incident = incident_of(suspect, spans, snapshot, &anomalies->waits);
-        want_records(anomalies, suspect, incident.company);
+        struct incident incident = attribution_explain(suspect, intervals, snapshot, &detector->waits);
+        want_records(detector, suspect, incident.overlapping);
         if (incident.measured)
-            take_incident(anomalies, snapshot, &incident, announced);
-        for (guint j = 0; j < incident.company->len; j++)
-            ((struct span *)incident.company->pdata[j])->is_new = false;
+            handle_incident(detector, snapshot, &incident, announced);
+        for (guint j = 0; j < incident.overlapping->len; j++)
+            ((struct interval *)incident.overlapping->pdata[j])->is_new = false;
         incident_clear(&incident);
     }
-    FOR_EACH (const struct span, span, spans) {
-        if (span->is_new && span->standing == STANDING_HABIT && !span_is_open(span) && !span->suspended)
-            fold_repeat(anomalies, snapshot, span);
+    FOR_EACH (const struct interval, interval, intervals) {
+        if (interval->is_new && interval->rarity == RARITY_RECURRING && !interval_is_open(interval) &&
+            !interval->suspended)
+            count_repeat(detector, snapshot, interval);
         /* It may be over by the time that it has had enough of a CPU to be blamed. */
-        if (span->is_new && span->standing == STANDING_OUTLIER && span_is_open(span) && span_is_gap(span) &&
-            !span->suspended)
-            want_stack(anomalies, span, span->rank, span->row->tid);
+        if (interval->is_new && interval->rarity == RARITY_OUTLIER && interval_is_open(interval) &&
+            interval_is_compute(interval) && !interval->suspended)
+            want_stack(detector, interval, interval->rank, interval->row->tid);
     }
 }
 
-GArray *anomalies_feed(struct anomalies *anomalies, const struct snapshot *snapshot)
+GArray *anomaly_detector_feed(struct anomaly_detector *detector, const struct snapshot *snapshot)
 {
     GArray *announced = anomaly_list_new();
-    g_autoptr(GArray) spans = sightings_add(anomalies->sightings, snapshot);
-    anomalies->time = snapshot->time;
-    if (anomalies->wanted_rank >= 0 && anomalies->wanted_rank < snapshot_size(snapshot))
-        sightings_catch_stack(anomalies->sightings, snapshot, anomalies->wanted_rank, anomalies->wanted_tid);
-    anomalies->wanted_rank = -1;
-    g_array_set_size(anomalies->wanted_records, 0);
-    review_pending(anomalies, snapshot, announced);
-    bool has_news = false;
-    FOR_EACH (const struct span, span, spans) {
-        has_news |= span->is_new && span->length >= ANOMALY_FLOOR_NS;
-        if (!span->is_new)
-            follow_kept(anomalies, span);
+    g_autoptr(GArray) intervals = interval_tracker_update(detector->tracker, snapshot);
+    detector->time = snapshot->time;
+    if (detector->wanted_rank >= 0 && detector->wanted_rank < snapshot_size(snapshot))
+        interval_tracker_store_stack(detector->tracker, snapshot, detector->wanted_rank,
+                                     detector->wanted_tid);
+    detector->wanted_rank = -1;
+    g_array_set_size(detector->wanted_records, 0);
+    review_pending(detector, snapshot, announced);
+    bool has_new_interval = false;
+    FOR_EACH (const struct interval, interval, intervals) {
+        has_new_interval |= interval->is_new && interval->length >= ANOMALY_FLOOR_NS;
+        if (!interval->is_new)
+            update_ongoing(detector, interval);
     }
-    if (has_news)
-        judge(anomalies, snapshot, spans, announced);
+    if (has_new_interval)
+        find_anomalies(detector, snapshot, intervals, announced);
     return announced;
 }
 
-GArray *anomalies_finish(struct anomalies *anomalies)
+GArray *anomaly_detector_finish(struct anomaly_detector *detector)
 {
     GArray *announced = anomaly_list_new();
-    FOR_EACH (struct entry, entry, anomalies->pending)
-        keep(anomalies, entry, announced);
-    g_array_set_size(anomalies->pending, 0);
+    FOR_EACH (struct tracked_anomaly, entry, detector->pending)
+        accept_anomaly(detector, entry, announced);
+    g_array_set_size(detector->pending, 0);
     return announced;
 }
 
-int anomalies_wanted_stack(const struct anomalies *anomalies)
+int anomaly_detector_wanted_stack(const struct anomaly_detector *detector)
 {
-    return anomalies->wanted_rank;
+    return detector->wanted_rank;
 }
 
-rankset *anomalies_wanted_records(const struct anomalies *anomalies)
+rankset *anomaly_detector_wanted_records(const struct anomaly_detector *detector)
 {
-    return g_array_copy(anomalies->wanted_records);
+    return g_array_copy(detector->wanted_records);
 }
 
-void anomalies_feed_records(struct anomalies *anomalies, const struct wait_state *wait_state)
+void anomaly_detector_feed_records(struct anomaly_detector *detector, const struct wait_state *wait_state)
 {
-    waits_seen_clear(&anomalies->waits);
-    anomalies->waits = waits_seen_in(wait_state);
+    awaited_ranks_clear(&detector->waits);
+    detector->waits = awaited_ranks_find(wait_state);
 }
 
-uint64_t anomalies_withheld(const struct anomalies *anomalies)
+uint64_t anomaly_detector_withheld(const struct anomaly_detector *detector)
 {
-    return anomalies->withheld;
+    return detector->withheld;
 }
 
 static int by_time(const void *left, const void *right)
@@ -295,13 +308,13 @@ static int by_time(const void *left, const void *right)
     return (a->time > b->time) - (a->time < b->time);
 }
 
-void anomalies_attach(const struct anomalies *anomalies, struct snapshot *snapshot)
+void anomaly_detector_attach(const struct anomaly_detector *detector, struct snapshot *snapshot)
 {
     g_autoptr(GArray) list = anomaly_list_new();
-    const GArray *sources[] = { anomalies->kept, anomalies->pending };
+    const GArray *sources[] = { detector->kept, detector->pending };
     for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
-        FOR_EACH (const struct entry, entry, sources[i])
-            if (anomaly_fits(&entry->anomaly, snapshot_size(snapshot)))
+        FOR_EACH (const struct tracked_anomaly, entry, sources[i])
+            if (anomaly_is_valid(&entry->anomaly, snapshot_size(snapshot)))
                 anomaly_list_add(list, &entry->anomaly);
     g_array_sort(list, by_time);
     if (list->len > MAX_ANOMALIES)
@@ -311,15 +324,15 @@ void anomalies_attach(const struct anomalies *anomalies, struct snapshot *snapsh
 }
 
 /* The pulse says whose stack is wanted, the look has it, and the pulse then finds it in place. */
-void anomalies_attach_from_pulse(const struct snapshot *pulse, struct snapshot *look,
-                                 const struct wait_state *wait_state)
+void anomaly_detector_run_once(const struct snapshot *progress_check, struct snapshot *snapshot,
+                               const struct wait_state *wait_state)
 {
-    SCOPED(anomalies) *anomalies = anomalies_new();
-    anomalies_feed_records(anomalies, wait_state);
-    g_array_unref(anomalies_feed(anomalies, pulse));
-    if (anomalies->wanted_rank >= 0) {
-        g_array_unref(anomalies_feed(anomalies, look));
-        g_array_unref(anomalies_feed(anomalies, pulse));
+    SCOPED(anomaly_detector) *detector = anomaly_detector_new();
+    anomaly_detector_feed_records(detector, wait_state);
+    g_array_unref(anomaly_detector_feed(detector, progress_check));
+    if (detector->wanted_rank >= 0) {
+        g_array_unref(anomaly_detector_feed(detector, snapshot));
+        g_array_unref(anomaly_detector_feed(detector, progress_check));
     }
-    anomalies_attach(anomalies, look);
+    anomaly_detector_attach(detector, snapshot);
 }

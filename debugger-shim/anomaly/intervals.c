@@ -1,23 +1,23 @@
 #include "anomaly/intervals.h"
 
 /* A rank is read a moment after its `time` was taken. A span that ends later than this is garbage. */
-#define READING_NS (60 * SECONDS)
+#define MAX_READ_DELAY_NS (60 * SECONDS)
 
 enum { RUNNING_SHARE = 10 }; /* a thread that has a tenth of a CPU runs */
 
-struct reading {
+struct lost_time_sample {
     uint64_t time;
     uint64_t lost_ns; /* so far, to the run queue and to our looks */
 };
 
 /* Times are on the rank's clock. */
-struct sighting {
+struct rank_history {
     pid_t pid;
-    uint64_t judged_until; /* the latest end of a span */
-    uint64_t settled_until; /* the latest beginning */
+    uint64_t handled_end; /* the latest end of a span */
+    uint64_t handled_begin; /* the latest beginning */
     uint64_t stopped_time;
-    uint64_t held_ns;
-    struct reading last, before_open_span;
+    uint64_t stopped_ns;
+    struct lost_time_sample last, before_open_interval;
 
     /* The latest span that was seen open. */
     uint64_t began;
@@ -28,42 +28,42 @@ struct sighting {
     uint64_t stack_time;
 };
 
-struct sightings {
-    GArray *ranks; /* of struct sighting */
-    uint64_t time, interval;
-    bool steady;
+struct interval_tracker {
+    GArray *ranks; /* of struct rank_history */
+    uint64_t time, period;
+    bool is_on_time;
 };
 
-static void clear_sighting(void *sighting)
+static void clear_history(void *history)
 {
-    g_clear_pointer(&((struct sighting *)sighting)->stack, g_array_unref);
+    g_clear_pointer(&((struct rank_history *)history)->stack, g_array_unref);
 }
 
-struct sightings *sightings_new(void)
+struct interval_tracker *interval_tracker_new(void)
 {
-    struct sightings *sightings = g_new0(struct sightings, 1);
-    sightings->ranks = g_array_new(FALSE, TRUE, sizeof(struct sighting));
-    g_array_set_clear_func(sightings->ranks, clear_sighting);
-    return sightings;
+    struct interval_tracker *tracker = g_new0(struct interval_tracker, 1);
+    tracker->ranks = g_array_new(FALSE, TRUE, sizeof(struct rank_history));
+    g_array_set_clear_func(tracker->ranks, clear_history);
+    return tracker;
 }
 
-void sightings_free(struct sightings *sightings)
+void interval_tracker_free(struct interval_tracker *tracker)
 {
-    g_array_unref(sightings->ranks);
-    g_free(sightings);
+    g_array_unref(tracker->ranks);
+    g_free(tracker);
 }
 
-static struct sighting *sighting_of(const struct sightings *sightings, int rank)
+static struct rank_history *history_of(const struct interval_tracker *tracker, int rank)
 {
-    return &g_array_index(sightings->ranks, struct sighting, rank);
+    return &g_array_index(tracker->ranks, struct rank_history, rank);
 }
 
-bool rank_is_timed(const struct rank *rank)
+bool rank_has_timing(const struct rank *rank)
 {
     return rank_process_record(rank) && (rank_process_record(rank)->flags & PROCESS_TIMED);
 }
 
-static uint64_t excess(uint64_t some, uint64_t other)
+static uint64_t minus_or_zero(uint64_t some, uint64_t other)
 {
     return some - MIN(some, other);
 }
@@ -82,205 +82,210 @@ static const struct thread *thread_of(const struct rank *rank, pid_t tid)
     return NULL;
 }
 
-static bool is_sound(const struct rank *rank, const struct record_span *row)
+static bool is_valid(const struct rank *rank, const struct record_span *row)
 {
-    return row->began <= (row->ended ?: rank->time) && row->ended <= rank->time + READING_NS;
+    return row->began <= (row->ended ?: rank->time) && row->ended <= rank->time + MAX_READ_DELAY_NS;
 }
 
-static struct reading read_main_thread(const struct sighting *sighting, const struct rank *rank)
+static struct lost_time_sample read_main_thread(const struct rank_history *history, const struct rank *rank)
 {
     const struct thread *thread = thread_of(rank, rank_process_record(rank)->main_thread);
-    return (struct reading){ rank->time, sighting->held_ns + (thread ? thread->run_delay_ns : 0) };
+    return (struct lost_time_sample){ rank->time, history->stopped_ns + (thread ? thread->run_delay_ns : 0) };
 }
 
-static void note_open_span(struct sighting *sighting, const struct rank *rank, const struct record_span *row)
+static void note_open_interval(struct rank_history *history, const struct rank *rank,
+                               const struct record_span *row)
 {
     const struct thread *thread = thread_of(rank, row->tid);
-    if (!thread || row->began < sighting->began)
+    if (!thread || row->began < history->began)
         return;
-    if (row->began > sighting->began) {
-        sighting->began = row->began;
-        sighting->asleep_time = 0;
-        sighting->runnable = false;
+    if (row->began > history->began) {
+        history->began = row->began;
+        history->asleep_time = 0;
+        history->runnable = false;
     }
-    sighting->runnable |= thread->state == 'R';
+    history->runnable |= thread->state == 'R';
     if (thread->state == 'S' || thread->state == 'D')
-        sighting->asleep_time = rank->time;
+        history->asleep_time = rank->time;
 }
 
-static void note_stop(struct sighting *sighting, const struct rank *rank)
+static void note_stop(struct rank_history *history, const struct rank *rank)
 {
     FOR_EACH (const struct thread, thread, rank->threads)
         if (thread->state == 'T' || thread->state == 't' || rank->traced)
-            sighting->stopped_time = rank->time;
+            history->stopped_time = rank->time;
 }
 
 /* From the pulses on either side of the span, or else from the thread's life so far. */
-static uint64_t time_lost(const struct sighting *sighting, const struct rank *rank, const struct span *span)
+static uint64_t time_lost(const struct rank_history *history, const struct rank *rank,
+                          const struct interval *interval)
 {
-    const struct reading *before =
-        sighting->last.time <= span->row->began ? &sighting->last : &sighting->before_open_span;
-    if (before->time > 0 && before->time <= span->row->began &&
-        span->row->tid == rank_process_record(rank)->main_thread)
-        return excess(read_main_thread(sighting, rank).lost_ns, before->lost_ns);
-    const struct thread *thread = thread_of(rank, span->row->tid);
+    const struct lost_time_sample *before =
+        history->last.time <= interval->row->began ? &history->last : &history->before_open_interval;
+    if (before->time > 0 && before->time <= interval->row->began &&
+        interval->row->tid == rank_process_record(rank)->main_thread)
+        return minus_or_zero(read_main_thread(history, rank).lost_ns, before->lost_ns);
+    const struct thread *thread = thread_of(rank, interval->row->tid);
     double waits_per_run =
         thread && thread->cpu_ns ? (double)thread->run_delay_ns / (double)thread->cpu_ns : 0;
-    return (uint64_t)MIN((double)span->cpu_ns * waits_per_run, (double)span->length);
+    return (uint64_t)MIN((double)interval->cpu_ns * waits_per_run, (double)interval->length);
 }
 
-static struct span measure(const struct sighting *sighting, const struct snapshot *snapshot, int index,
-                           const struct record_span *row)
+static struct interval measure(const struct rank_history *history, const struct snapshot *snapshot, int index,
+                               const struct record_span *row)
 {
     const struct rank *rank = snapshot_rank(snapshot, index);
     const struct thread *thread = thread_of(rank, row->tid);
     uint64_t end = row->ended ?: rank->time;
     uint64_t cpu_at_end = row->ended || !thread ? row->cpu_ended : thread->cpu_ns;
-    struct span span = {
+    struct interval interval = {
         .row = row,
         .rank = index,
         .began = on_snapshot_clock(snapshot, rank, row->began),
         .length = end - row->began,
-        .cpu_ns = MIN(excess(cpu_at_end, row->cpu_began), end - row->began),
-        .is_new = row->began > sighting->settled_until && (!row->ended || end > sighting->judged_until),
-        .suspended = sighting->stopped_time > row->began && sighting->stopped_time <= end,
-        .sighted = sighting->began == row->began,
+        .cpu_ns = MIN(minus_or_zero(cpu_at_end, row->cpu_began), end - row->began),
+        .is_new = row->began > history->handled_begin && (!row->ended || end > history->handled_end),
+        .suspended = history->stopped_time > row->began && history->stopped_time <= end,
+        .was_seen_open = history->began == row->began,
     };
-    uint64_t seen_asleep = span.sighted ? excess(sighting->asleep_time, row->began) : 0;
+    uint64_t seen_asleep = interval.was_seen_open ? minus_or_zero(history->asleep_time, row->began) : 0;
     bool slept = row->ended ? row->flags & SPAN_SLEPT : seen_asleep > 0;
-    span.own_ns = span.cpu_ns;
+    interval.own_ns = interval.cpu_ns;
     if (slept)
-        span.own_ns =
-            MAX(MAX(span.cpu_ns, seen_asleep), excess(span.length, time_lost(sighting, rank, &span)));
-    span.ran = span.cpu_ns >= span.length / RUNNING_SHARE || (span.sighted && sighting->runnable) ||
-               (row->ended && !slept && !(row->flags & SPAN_POLLS));
-    return span;
+        interval.own_ns = MAX(MAX(interval.cpu_ns, seen_asleep),
+                              minus_or_zero(interval.length, time_lost(history, rank, &interval)));
+    interval.ran = interval.cpu_ns >= interval.length / RUNNING_SHARE ||
+                   (interval.was_seen_open && history->runnable) ||
+                   (row->ended && !slept && !(row->flags & SPAN_POLLS));
+    return interval;
 }
 
 /* Open spans come last in a rank's table, so an ended one is measured before its sighting is replaced. */
-static void add_spans(struct sightings *sightings, const struct snapshot *snapshot, int index, GArray *spans)
+static void add_intervals(struct interval_tracker *tracker, const struct snapshot *snapshot, int index,
+                          GArray *intervals)
 {
-    struct sighting *sighting = sighting_of(sightings, index);
+    struct rank_history *history = history_of(tracker, index);
     const struct rank *rank = snapshot_rank(snapshot, index);
-    uint64_t latest_end = sighting->judged_until;
+    uint64_t latest_end = history->handled_end;
     bool was_open_at_last = false;
     FOR_EACH (const struct record_span, row, rank->queues.record[RECORD_SPANS]) {
-        if (!is_sound(rank, row))
+        if (!is_valid(rank, row))
             continue;
-        if (row->ended == 0 && sightings->steady)
-            note_open_span(sighting, rank, row);
-        struct span span = measure(sighting, snapshot, index, row);
-        g_array_append_val(spans, span);
+        if (row->ended == 0 && tracker->is_on_time)
+            note_open_interval(history, rank, row);
+        struct interval interval = measure(history, snapshot, index, row);
+        g_array_append_val(intervals, interval);
         if (!(row->flags & SPAN_POLLS))
             latest_end = MAX(latest_end, row->ended);
-        was_open_at_last |= row->ended == 0 && row->began < sighting->last.time;
+        was_open_at_last |= row->ended == 0 && row->began < history->last.time;
     }
-    sighting->judged_until = latest_end;
+    history->handled_end = latest_end;
     if (!was_open_at_last)
-        sighting->before_open_span = sighting->last;
-    sighting->last = read_main_thread(sighting, rank);
+        history->before_open_interval = history->last;
+    history->last = read_main_thread(history, rank);
 }
 
 static int by_end(const void *left, const void *right)
 {
-    int64_t a = span_end(left), b = span_end(right);
+    int64_t a = interval_end(left), b = interval_end(right);
     return (a > b) - (a < b);
 }
 
-static void note_time(struct sightings *sightings, uint64_t time)
+static void note_time(struct interval_tracker *tracker, uint64_t time)
 {
-    uint64_t interval = sightings->time ? excess(time, sightings->time) : 0;
-    sightings->steady = interval <= MAX(SECONDS, 2 * sightings->interval);
-    sightings->time = time;
-    sightings->interval = interval;
+    uint64_t period = tracker->time ? minus_or_zero(time, tracker->time) : 0;
+    tracker->is_on_time = period <= MAX(SECONDS, 2 * tracker->period);
+    tracker->time = time;
+    tracker->period = period;
 }
 
 /* The rank that a call waited for may no longer list the gap that made it late. */
-static void excuse_calls_before(GArray *spans, int64_t horizon)
+static void ignore_calls_before(GArray *intervals, int64_t complete_since)
 {
-    FOR_EACH (struct span, span, spans)
-        if (!span_is_gap(span) && span->began < horizon)
-            span->is_new = false;
+    FOR_EACH (struct interval, interval, intervals)
+        if (!interval_is_compute(interval) && interval->began < complete_since)
+            interval->is_new = false;
 }
 
 /* Since when the rank's list is whole. */
-static int64_t horizon_of(const struct snapshot *snapshot, const struct rank *rank)
+static int64_t list_complete_since(const struct snapshot *snapshot, const struct rank *rank)
 {
     const struct record_span *oldest = NULL;
     bool has_lost_some = false;
     FOR_EACH (const struct record_span, row, rank->queues.record[RECORD_SPANS]) {
         has_lost_some |= row->flags & SPAN_DISPLACED_ONE;
-        if (!(row->flags & SPAN_RARE) && is_sound(rank, row) && (!oldest || row->began < oldest->began))
+        if (!(row->flags & SPAN_RARE) && is_valid(rank, row) && (!oldest || row->began < oldest->began))
             oldest = row;
     }
     return has_lost_some && oldest ? on_snapshot_clock(snapshot, rank, oldest->began) : INT64_MIN;
 }
 
-bool is_pulse_of_most_ranks(const struct snapshot *snapshot)
+bool most_ranks_have_timing(const struct snapshot *snapshot)
 {
     int unknown = 0;
     FOR_EACH (const struct rank, rank, snapshot->ranks)
-        unknown += rank->presence == RANK_UNREAD || (rank_process_record(rank) && !rank_is_timed(rank));
+        unknown += rank->presence == RANK_UNREAD || (rank_process_record(rank) && !rank_has_timing(rank));
     return 2 * unknown < snapshot_size(snapshot);
 }
 
-GArray *sightings_add(struct sightings *sightings, const struct snapshot *snapshot)
+GArray *interval_tracker_update(struct interval_tracker *tracker, const struct snapshot *snapshot)
 {
     int size = snapshot_size(snapshot);
-    g_array_set_size(sightings->ranks, size);
-    GArray *spans = g_array_new(FALSE, FALSE, sizeof(struct span));
+    g_array_set_size(tracker->ranks, size);
+    GArray *intervals = g_array_new(FALSE, FALSE, sizeof(struct interval));
     for (int i = 0; i < size; i++)
-        sighting_of(sightings, i)->held_ns += snapshot_rank(snapshot, i)->stopped_ns;
-    if (!is_pulse_of_most_ranks(snapshot))
-        return spans;
-    note_time(sightings, snapshot->time);
-    int64_t horizon = INT64_MIN;
+        history_of(tracker, i)->stopped_ns += snapshot_rank(snapshot, i)->stopped_ns;
+    if (!most_ranks_have_timing(snapshot))
+        return intervals;
+    note_time(tracker, snapshot->time);
+    int64_t complete_since = INT64_MIN;
     for (int i = 0; i < size; i++) {
         const struct rank *rank = snapshot_rank(snapshot, i);
-        struct sighting *sighting = sighting_of(sightings, i);
-        if (!rank_is_timed(rank))
+        struct rank_history *history = history_of(tracker, i);
+        if (!rank_has_timing(rank))
             continue;
-        if (sighting->pid != rank->id.pid) {
-            clear_sighting(sighting);
-            *sighting = (struct sighting){ .pid = rank->id.pid };
+        if (history->pid != rank->id.pid) {
+            clear_history(history);
+            *history = (struct rank_history){ .pid = rank->id.pid };
         }
-        note_stop(sighting, rank);
-        add_spans(sightings, snapshot, i, spans);
-        horizon = MAX(horizon, horizon_of(snapshot, rank));
+        note_stop(history, rank);
+        add_intervals(tracker, snapshot, i, intervals);
+        complete_since = MAX(complete_since, list_complete_since(snapshot, rank));
     }
-    excuse_calls_before(spans, horizon);
-    g_array_sort(spans, by_end);
-    return spans;
+    ignore_calls_before(intervals, complete_since);
+    g_array_sort(intervals, by_end);
+    return intervals;
 }
 
-bool sightings_are_steady(const struct sightings *sightings)
+bool interval_tracker_is_on_time(const struct interval_tracker *tracker)
 {
-    return sightings->steady;
+    return tracker->is_on_time;
 }
 
-void sightings_settle(struct sightings *sightings, const struct span *span)
+void interval_tracker_mark_handled(struct interval_tracker *tracker, const struct interval *interval)
 {
-    struct sighting *sighting = sighting_of(sightings, span->rank);
-    sighting->settled_until = MAX(sighting->settled_until, span->row->began);
+    struct rank_history *history = history_of(tracker, interval->rank);
+    history->handled_begin = MAX(history->handled_begin, interval->row->began);
 }
 
-void sightings_catch_stack(struct sightings *sightings, const struct snapshot *snapshot, int rank, pid_t tid)
+void interval_tracker_store_stack(struct interval_tracker *tracker, const struct snapshot *snapshot, int rank,
+                                  pid_t tid)
 {
     const struct thread *thread = thread_of(snapshot_rank(snapshot, rank), tid);
     if (!thread || !thread->stack)
         return;
-    struct sighting *sighting = sighting_of(sightings, rank);
-    clear_sighting(sighting);
-    sighting->stack = g_array_new(FALSE, FALSE, sizeof(struct location));
+    struct rank_history *history = history_of(tracker, rank);
+    clear_history(history);
+    history->stack = g_array_new(FALSE, FALSE, sizeof(struct location));
     for (size_t i = 0; i < MIN(thread->stack->depth, MAX_ANOMALY_FRAMES); i++)
-        g_array_append_vals(sighting->stack, thread->stack->frames[i], 1);
-    sighting->stack_time = snapshot_rank(snapshot, rank)->time;
+        g_array_append_vals(history->stack, thread->stack->frames[i], 1);
+    history->stack_time = snapshot_rank(snapshot, rank)->time;
 }
 
-GArray *sightings_stack(const struct sightings *sightings, const struct snapshot *snapshot, int rank,
-                        int64_t began, int64_t ended)
+GArray *interval_tracker_find_stack(const struct interval_tracker *tracker, const struct snapshot *snapshot,
+                                    int rank, int64_t began, int64_t ended)
 {
-    const struct sighting *sighting = sighting_of(sightings, rank);
-    int64_t time = on_snapshot_clock(snapshot, snapshot_rank(snapshot, rank), sighting->stack_time);
-    return sighting->stack && time > began && time <= ended ? g_array_ref(sighting->stack) : NULL;
+    const struct rank_history *history = history_of(tracker, rank);
+    int64_t time = on_snapshot_clock(snapshot, snapshot_rank(snapshot, rank), history->stack_time);
+    return history->stack && time > began && time <= ended ? g_array_ref(history->stack) : NULL;
 }

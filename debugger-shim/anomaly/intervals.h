@@ -9,14 +9,14 @@
 /* One duration is far beyond another when it is this many times as long. */
 enum { ANOMALY_MARGIN = 4 };
 
-enum standing {
-    STANDING_USUAL,
-    STANDING_UNKNOWN, /* its site has too little history */
-    STANDING_HABIT, /* rare, but it has happened before */
-    STANDING_OUTLIER,
+enum rarity {
+    RARITY_USUAL,
+    RARITY_UNKNOWN, /* its site has too little history */
+    RARITY_RECURRING, /* rare, but it has happened before */
+    RARITY_OUTLIER,
 };
 
-struct span {
+struct interval {
     const struct record_span *row;
     int rank;
     int64_t began; /* on the snapshot's clock */
@@ -26,51 +26,52 @@ struct span {
     bool is_new; /* no earlier look has dealt with it */
     bool suspended;
     bool ran; /* or wanted to */
-    bool sighted; /* a look fell within it */
+    bool was_seen_open; /* a look fell within it */
 
-    enum standing standing;
+    enum rarity rarity;
     uint64_t usual_ns;
     uint64_t samples;
 };
 
-static inline bool span_is_open(const struct span *span)
+static inline bool interval_is_open(const struct interval *interval)
 {
-    return span->row->ended == 0;
+    return interval->row->ended == 0;
 }
 
-static inline bool span_is_gap(const struct span *span)
+static inline bool interval_is_compute(const struct interval *interval)
 {
-    return !(span->row->flags & SPAN_IN_CALL);
+    return !(interval->row->flags & SPAN_IN_CALL);
 }
 
-static inline int64_t span_end(const struct span *span)
+static inline int64_t interval_end(const struct interval *interval)
 {
-    return span->began + (int64_t)span->length;
+    return interval->began + (int64_t)interval->length;
 }
 
 /* What the looks so far have shown of each rank. */
-struct sightings;
+struct interval_tracker;
 
-struct sightings *sightings_new(void);
-void sightings_free(struct sightings *sightings);
+struct interval_tracker *interval_tracker_new(void);
+void interval_tracker_free(struct interval_tracker *tracker);
 
 /* Any other look cannot tell who waited for whom, and gives no spans. */
-bool is_pulse_of_most_ranks(const struct snapshot *snapshot);
+bool most_ranks_have_timing(const struct snapshot *snapshot);
 
-/* Notes the look, and gives an array of its struct span, by their ends. */
-GArray *sightings_add(struct sightings *sightings, const struct snapshot *snapshot);
+/* Notes the look, and gives an array of its struct interval, by their ends. */
+GArray *interval_tracker_update(struct interval_tracker *tracker, const struct snapshot *snapshot);
 
 /* False after a look that came late. The job may just have been resumed along with us. */
-bool sightings_are_steady(const struct sightings *sightings);
+bool interval_tracker_is_on_time(const struct interval_tracker *tracker);
 
 /* The span will not be new in later looks, though it is open. */
-void sightings_settle(struct sightings *sightings, const struct span *span);
+void interval_tracker_mark_handled(struct interval_tracker *tracker, const struct interval *interval);
 
 /* Keeps a thread's stack, if the look has it, in the place of the rank's last. */
-void sightings_catch_stack(struct sightings *sightings, const struct snapshot *snapshot, int rank, pid_t tid);
+void interval_tracker_store_stack(struct interval_tracker *tracker, const struct snapshot *snapshot, int rank,
+                                  pid_t tid);
 
 /* A new reference to the rank's stack, if that was caught between the two times. Else NULL. */
-GArray *sightings_stack(const struct sightings *sightings, const struct snapshot *snapshot, int rank,
-                        int64_t began, int64_t ended);
+GArray *interval_tracker_find_stack(const struct interval_tracker *tracker, const struct snapshot *snapshot,
+                                    int rank, int64_t began, int64_t ended);
 
-bool rank_is_timed(const struct rank *rank);
+bool rank_has_timing(const struct rank *rank);

@@ -1,10 +1,10 @@
 #include "anomaly/outliers.h"
 
 enum {
-    FEWEST_SAMPLES = 20, /* in the job */
-    FEWEST_OWN_SAMPLES = 5, /* a rank that has a part of its own to play gets to show it */
+    MIN_JOB_SAMPLES = 20, /* in the job */
+    MIN_RANK_SAMPLES = 5, /* a rank that has a part of its own to play gets to show it */
     RARE_ONE_IN = 50,
-    TIMES_TO_A_HABIT = 3,
+    TIMES_UNTIL_RECURRING = 3,
 };
 
 struct site_key {
@@ -14,7 +14,7 @@ struct site_key {
 };
 
 /* Doubles, so that no count from a rank can overflow them. */
-struct histogram {
+struct site_histogram {
     struct site_key key;
     struct {
         double count, total_ns;
@@ -49,7 +49,7 @@ static gboolean keys_equal(const void *left, const void *right)
            a->line_or_offset == b->line_or_offset && a->in_call == b->in_call;
 }
 
-static struct site_key key_of_span(const struct snapshot *snapshot, const struct record_span *row)
+static struct site_key key_of_interval(const struct snapshot *snapshot, const struct record_span *row)
 {
     return key_of(row->call, snapshot_location(snapshot, row->site), row->flags & SPAN_IN_CALL);
 }
@@ -59,7 +59,7 @@ static struct site_key key_of_tally(const struct snapshot *snapshot, const struc
     return key_of(tally->call, snapshot_location(snapshot, tally->site), tally->flags & SPAN_IN_CALL);
 }
 
-static void add_tally(struct histogram *histogram, const struct record_tally *tally)
+static void add_tally(struct site_histogram *histogram, const struct record_tally *tally)
 {
     if (tally->count == 0)
         return;
@@ -69,7 +69,7 @@ static void add_tally(struct histogram *histogram, const struct record_tally *ta
 }
 
 /* The recorder has counted each span that ended, but for runs of polls. */
-static void add_span(struct histogram *histogram, const struct record_span *row, int times)
+static void add_interval(struct site_histogram *histogram, const struct record_span *row, int times)
 {
     if (row->ended == 0 || (row->flags & SPAN_POLLS))
         return;
@@ -78,12 +78,12 @@ static void add_span(struct histogram *histogram, const struct record_span *row,
     histogram->buckets[record_bucket(length)].total_ns += times * (double)length;
 }
 
-static double mean_in(const struct histogram *histogram, unsigned bucket)
+static double mean_in(const struct site_histogram *histogram, unsigned bucket)
 {
     return MAX(histogram->buckets[bucket].total_ns, 0) / MAX(histogram->buckets[bucket].count, 1);
 }
 
-static double count_between(const struct histogram *histogram, double least_ns, double most_ns)
+static double count_between(const struct site_histogram *histogram, double least_ns, double most_ns)
 {
     double count = 0;
     for (unsigned i = 0; i < RECORD_BUCKETS; i++)
@@ -92,13 +92,13 @@ static double count_between(const struct histogram *histogram, double least_ns, 
     return count;
 }
 
-static double count_all(const struct histogram *histogram)
+static double count_all(const struct site_histogram *histogram)
 {
     return count_between(histogram, 0, G_MAXDOUBLE);
 }
 
 /* The mean of the bucket that holds the median, which no outlier moves. */
-static double usual_duration(const struct histogram *histogram)
+static double usual_duration(const struct site_histogram *histogram)
 {
     double left = count_all(histogram) / 2;
     unsigned bucket = 0;
@@ -108,50 +108,53 @@ static double usual_duration(const struct histogram *histogram)
 }
 
 /* A span that is open may be on its way to any longer peak. */
-static double count_near(const struct histogram *histogram, const struct span *span, double times_shorter)
+static double count_near(const struct site_histogram *histogram, const struct interval *interval,
+                         double times_shorter)
 {
-    double length = (double)span->length;
-    return count_between(histogram, length / times_shorter, span_is_open(span) ? G_MAXDOUBLE : 2 * length);
+    double length = (double)interval->length;
+    return count_between(histogram, length / times_shorter,
+                         interval_is_open(interval) ? G_MAXDOUBLE : 2 * length);
 }
 
-static struct histogram own_history(const struct snapshot *snapshot, const struct span *span)
+static struct site_histogram own_history(const struct snapshot *snapshot, const struct interval *interval)
 {
-    const struct rank_queues *queues = &snapshot_rank(snapshot, span->rank)->queues;
-    struct histogram own = { .key = key_of_span(snapshot, span->row) };
+    const struct rank_queues *queues = &snapshot_rank(snapshot, interval->rank)->queues;
+    struct site_histogram own = { .key = key_of_interval(snapshot, interval->row) };
     FOR_EACH (const struct record_tally, tally, queues->record[RECORD_TALLIES]) {
         struct site_key key = key_of_tally(snapshot, tally);
         if (keys_equal(&key, &own.key))
             add_tally(&own, tally);
     }
     FOR_EACH (const struct record_span, row, queues->record[RECORD_SPANS]) {
-        struct site_key key = key_of_span(snapshot, row);
-        if (row->began >= span->row->began && keys_equal(&key, &own.key))
-            add_span(&own, row, -1);
+        struct site_key key = key_of_interval(snapshot, row);
+        if (row->began >= interval->row->began && keys_equal(&key, &own.key))
+            add_interval(&own, row, -1);
     }
     return own;
 }
 
-static enum standing standing_of(const struct snapshot *snapshot, const struct histogram *job,
-                                 const struct span *span)
+static enum rarity rarity_of(const struct snapshot *snapshot, const struct site_histogram *job,
+                             const struct interval *interval)
 {
-    if (span->samples < FEWEST_SAMPLES || !span->row->call)
-        return STANDING_UNKNOWN;
-    if (span->length / ANOMALY_MARGIN < span->usual_ns ||
-        count_near(job, span, ANOMALY_MARGIN) * RARE_ONE_IN > (double)span->samples)
-        return STANDING_USUAL;
-    struct histogram own = own_history(snapshot, span);
-    if (count_all(&own) < FEWEST_OWN_SAMPLES)
-        return STANDING_UNKNOWN;
-    bool is_habit = count_near(&own, span, 2) >= TIMES_TO_A_HABIT ||
-                    count_near(job, span, 2) >= (double)TIMES_TO_A_HABIT * snapshot_size(snapshot);
-    return is_habit ? STANDING_HABIT : STANDING_OUTLIER;
+    if (interval->samples < MIN_JOB_SAMPLES || !interval->row->call)
+        return RARITY_UNKNOWN;
+    if (interval->length / ANOMALY_MARGIN < interval->usual_ns ||
+        count_near(job, interval, ANOMALY_MARGIN) * RARE_ONE_IN > (double)interval->samples)
+        return RARITY_USUAL;
+    struct site_histogram own = own_history(snapshot, interval);
+    if (count_all(&own) < MIN_RANK_SAMPLES)
+        return RARITY_UNKNOWN;
+    bool is_recurring =
+        count_near(&own, interval, 2) >= TIMES_UNTIL_RECURRING ||
+        count_near(job, interval, 2) >= (double)TIMES_UNTIL_RECURRING * snapshot_size(snapshot);
+    return is_recurring ? RARITY_RECURRING : RARITY_OUTLIER;
 }
 
-static struct histogram *histogram_at(GHashTable *sites, struct site_key key)
+static struct site_histogram *histogram_at(GHashTable *sites, struct site_key key)
 {
-    struct histogram *histogram = g_hash_table_lookup(sites, &key);
+    struct site_histogram *histogram = g_hash_table_lookup(sites, &key);
     if (!histogram) {
-        histogram = g_new0(struct histogram, 1);
+        histogram = g_new0(struct site_histogram, 1);
         histogram->key = key;
         g_hash_table_add(sites, histogram);
     }
@@ -159,26 +162,26 @@ static struct histogram *histogram_at(GHashTable *sites, struct site_key key)
 }
 
 /* Each span is taken out of its histogram, and goes back in once it has been scored. */
-void spans_score(GArray *spans, const struct snapshot *snapshot)
+void outliers_classify(GArray *intervals, const struct snapshot *snapshot)
 {
     g_autoptr(GHashTable) sites = g_hash_table_new_full(hash_key, keys_equal, g_free, NULL);
-    FOR_EACH (const struct span, span, spans)
-        add_span(histogram_at(sites, key_of_span(snapshot, span->row)), span->row, -1);
+    FOR_EACH (const struct interval, interval, intervals)
+        add_interval(histogram_at(sites, key_of_interval(snapshot, interval->row)), interval->row, -1);
     FOR_EACH (const struct rank, rank, snapshot->ranks) {
         FOR_EACH (const struct record_tally, tally, rank->queues.record[RECORD_TALLIES]) {
             struct site_key key = key_of_tally(snapshot, tally);
-            struct histogram *job = g_hash_table_lookup(sites, &key);
+            struct site_histogram *job = g_hash_table_lookup(sites, &key);
             if (job)
                 add_tally(job, tally);
         }
     }
-    FOR_EACH (struct span, span, spans) {
-        struct histogram *job = histogram_at(sites, key_of_span(snapshot, span->row));
-        if (span->length >= ANOMALY_FLOOR_NS && !(span->row->flags & SPAN_POLLS)) {
-            span->samples = (uint64_t)MIN(count_all(job), (double)G_MAXINT64);
-            span->usual_ns = (uint64_t)MIN(usual_duration(job), (double)G_MAXINT64);
-            span->standing = standing_of(snapshot, job, span);
+    FOR_EACH (struct interval, interval, intervals) {
+        struct site_histogram *job = histogram_at(sites, key_of_interval(snapshot, interval->row));
+        if (interval->length >= ANOMALY_FLOOR_NS && !(interval->row->flags & SPAN_POLLS)) {
+            interval->samples = (uint64_t)MIN(count_all(job), (double)G_MAXINT64);
+            interval->usual_ns = (uint64_t)MIN(usual_duration(job), (double)G_MAXINT64);
+            interval->rarity = rarity_of(snapshot, job, interval);
         }
-        add_span(job, span->row, 1);
+        add_interval(job, interval->row, 1);
     }
 }

@@ -3,7 +3,7 @@
 
 #include "anomaly/intervals.h"
 
-/* `spans` are in the order of their ends. */
-void spans_score(GArray *spans, const struct snapshot *snapshot);
+/* `intervals` are in the order of their ends. */
+void outliers_classify(GArray *intervals, const struct snapshot *snapshot);
 
 struct anomaly_call call_at_site(const struct snapshot *snapshot, const char *call, uint64_t site);

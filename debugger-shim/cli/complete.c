@@ -39,8 +39,8 @@ static void offer_values(const char *typed, const char *start, const struct argp
 
 static void offer_options(const char *typed, const struct command *command)
 {
-    g_autoptr(GArray) options = options_of(command);
-    const struct argp_option *option = strchr(typed, '=') ? option_named(options, typed) : NULL;
+    g_autoptr(GArray) options = options_for_command(command);
+    const struct argp_option *option = strchr(typed, '=') ? options_find(options, typed) : NULL;
     if (option) {
         g_autofree char *start = g_strdup_printf("--%s=", option->name);
         offer_values(typed, start, option);
@@ -93,30 +93,30 @@ static void take_word(struct context *context, const GArray *options, const char
     } else if (g_str_equal(word, "--")) {
         context->is_past_options = context->has_target = true;
     } else if (is_option(word, context)) {
-        const struct argp_option *option = option_named(options, word);
+        const struct argp_option *option = options_find(options, word);
         context->awaiting = option && option_needs_value(option) && !strchr(word, '=') ? option : NULL;
-    } else if (!context->command && command_named(word)) {
-        context->command = command_named(word);
+    } else if (!context->command && command_find(word)) {
+        context->command = command_find(word);
     } else {
         context->command = context->command ?: commands;
         context->has_target = true;
     }
 }
 
-enum exit_status command_complete(const struct request *request, G_GNUC_UNUSED GError **error)
+enum exit_status command_complete(const struct cli_args *args, G_GNUC_UNUSED GError **error)
 {
-    g_autoptr(GArray) options = options_of(NULL);
+    g_autoptr(GArray) options = options_for_command(NULL);
     struct context context = { 0 };
-    char **word = request->words;
+    char **word = args->words;
     for (; word[1] && !begins_launcher(*word, &context); word++)
         take_word(&context, options, *word);
     if (begins_launcher(*word, &context))
-        printf("command %td\n", word - request->words + 1);
+        printf("command %td\n", word - args->words + 1);
     else if (context.awaiting)
         offer_values(*word, "", context.awaiting);
     else if (is_option(*word, &context))
         offer_options(*word, context.command ?: commands);
     else
         offer_arguments(*word, &context);
-    return EXIT_FINE;
+    return EXIT_OK;
 }

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 /* Both lists end at NULL, and `more` may be NULL. */
-static void become(const char *const *first, char *const *more, const char *cure, GError **error)
+static void exec_program(const char *const *first, char *const *more, const char *advice, GError **error)
 {
     g_autoptr(GPtrArray) command = g_ptr_array_new();
     for (; *first; first++)
@@ -21,19 +21,19 @@ static void become(const char *const *first, char *const *more, const char *cure
     g_ptr_array_add(command, NULL);
     execvp(command->pdata[0], (char **)command->pdata);
     g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "cannot run %s: %s; %s", (char *)command->pdata[0],
-                g_strerror(errno), cure);
+                g_strerror(errno), advice);
 }
 
 /* `more` may be NULL. */
-static void become_starter(const char *option, const char *more, char *const *words, GError **error)
+static void exec_starter(const char *option, const char *more, char *const *words, GError **error)
 {
     g_autofree char *starter = install_find(INSTALL_BIN, "mpiwhy-run", error);
     if (starter)
-        become((const char *[]){ starter, option, more, NULL }, words, "install mpiwhy again", error);
+        exec_program((const char *[]){ starter, option, more, NULL }, words, "install mpiwhy again", error);
 }
 
 /* The starter's option that makes `mpiwhy watch` its child, with the options that `run` was given. */
-static char *watcher_option(const struct request *request, GError **error)
+static char *watcher_option(const struct cli_args *args, GError **error)
 {
     g_autofree char *self = g_file_read_link("/proc/self/exe", error);
     if (!self)
@@ -41,35 +41,34 @@ static char *watcher_option(const struct request *request, GError **error)
     g_autofree char *program = g_shell_quote(self);
     GString *option = g_string_new(NULL);
     g_string_printf(option, "--watcher=%s watch --for-starter", program);
-    for (char **word = request->arguments; word != request->words; word++) {
+    for (char **word = args->arguments; word != args->words; word++) {
         g_autofree char *quoted = g_shell_quote(*word);
-        if (*word != request->command_word)
+        if (*word != args->command_word)
             g_string_append_printf(option, " %s", quoted);
     }
     return g_string_free(option, FALSE);
 }
 
-enum exit_status command_run(const struct request *request, GError **error)
+enum exit_status command_run(const struct cli_args *args, GError **error)
 {
-    g_autofree char *option =
-        watch_check_files(&request->watch, error) ? watcher_option(request, error) : NULL;
+    g_autofree char *option = watch_check_files(&args->watch, error) ? watcher_option(args, error) : NULL;
     if (option)
-        become_starter(option, "--", request->words, error);
+        exec_starter(option, "--", args->words, error);
     return EXIT_STARTER_FAILED;
 }
 
-enum exit_status command_attach(const struct request *request, GError **error)
+enum exit_status command_attach(const struct cli_args *args, GError **error)
 {
-    SCOPED(job) *job = target_find(request, error);
+    SCOPED(job) *job = target_find(args, error);
     g_autofree char *option = job ? g_strdup_printf("--attach=%d", job->pid) : NULL;
     if (option)
-        become_starter(option, NULL, NULL, error);
-    return EXIT_TROUBLE;
+        exec_starter(option, NULL, NULL, error);
+    return EXIT_ERROR;
 }
 
-static bool gdb_starts_the_job(const struct request *request)
+static bool gdb_starts_the_job(const struct cli_args *args)
 {
-    return request->words && g_strv_contains((const char *const *)request->words, "--args");
+    return args->words && g_strv_contains((const char *const *)args->words, "--args");
 }
 
 static bool is_trusted(const struct job *job)
@@ -80,18 +79,19 @@ static bool is_trusted(const struct job *job)
     return trusted_code_has_trusted_owner(job->pid);
 }
 
-enum exit_status command_gdb(const struct request *request, GError **error)
+enum exit_status command_gdb(const struct cli_args *args, GError **error)
 {
-    bool attaches = request->target || !gdb_starts_the_job(request);
-    SCOPED(job) *job = attaches ? target_find(request, error) : NULL;
+    bool attaches = args->target || !gdb_starts_the_job(args);
+    SCOPED(job) *job = attaches ? target_find(args, error) : NULL;
     if (attaches && !job)
-        return EXIT_TROUBLE;
-    g_autofree char *attachment = job ? g_strdup_printf("--pid=%d", job->pid) : NULL;
+        return EXIT_ERROR;
+    g_autofree char *pid_option = job ? g_strdup_printf("--pid=%d", job->pid) : NULL;
     /* Many a .gdbinit declares every path safe, and a program can bring scripts for gdb to run. */
-    const char *guard = job && !request->reader.trust && !is_trusted(job) ? "-iex=set auto-load off" : NULL;
+    const char *no_auto_load =
+        job && !args->reader.trust && !is_trusted(job) ? "-iex=set auto-load off" : NULL;
     g_autofree char *extension = install_find(INSTALL_LIBEXEC, "mpiwhy-gdb.py", error);
     if (extension)
-        become((const char *[]){ "gdb", "-q", "-ix", extension, attachment, guard, NULL }, request->words,
-               "install gdb", error);
-    return EXIT_TROUBLE;
+        exec_program((const char *[]){ "gdb", "-q", "-ix", extension, pid_option, no_auto_load, NULL },
+                     args->words, "install gdb", error);
+    return EXIT_ERROR;
 }

@@ -12,7 +12,7 @@
     "the ranks' core files. Left out, it is your only job."
 #define LOCAL_TARGET LIVE_TARGET " The job needs a process on this machine."
 
-static const struct topic {
+static const struct help_topic {
     const char *name, *arguments, *summary, *details, *examples;
 } topics[] = {
     { "diagnose", "[TARGET]", "Print the verdict and its causes (the default)",
@@ -95,9 +95,9 @@ static void print_overview(void)
     argp_help(&(struct argp){ .doc = rest }, stdout, ARGP_HELP_PRE_DOC, "mpiwhy");
 }
 
-static void print_topic(const struct topic *topic, const struct command *command)
+static void print_topic(const struct help_topic *topic, const struct command *command)
 {
-    g_autoptr(GArray) options = options_of(command);
+    g_autoptr(GArray) options = options_for_command(command);
     g_autofree char *name = g_strconcat("mpiwhy ", topic->name, NULL);
     g_autofree char *text =
         g_strdup_printf("%s.\v%s\n\nExamples:\n%s", topic->summary, topic->details, topic->examples);
@@ -118,15 +118,15 @@ void help_print(const struct command *command)
     print_overview();
 }
 
-enum exit_status command_help(const struct request *request, GError **error)
+enum exit_status command_help(const struct cli_args *args, GError **error)
 {
-    const struct command *command = request->target ? command_named(request->target) : NULL;
-    if (request->target && !command) {
-        g_autofree char *cure = mistake_cure_for_command(request->target);
-        g_set_error(error, MPIWHY_ERROR, ERROR_USAGE, "'%s' is not a command; %s", request->target,
-                    cure ?: "`mpiwhy --help` lists them");
-        return EXIT_TROUBLE;
+    const struct command *command = args->target ? command_find(args->target) : NULL;
+    if (args->target && !command) {
+        g_autofree char *advice = suggest_command(args->target);
+        g_set_error(error, MPIWHY_ERROR, ERROR_USAGE, "'%s' is not a command; %s", args->target,
+                    advice ?: "`mpiwhy --help` lists them");
+        return EXIT_ERROR;
     }
     help_print(command);
-    return EXIT_FINE;
+    return EXIT_OK;
 }

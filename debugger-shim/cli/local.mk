@@ -6,11 +6,11 @@ mpiwhy_SOURCES = \
 	debugger-shim/cli/exec_commands.c debugger-shim/cli/exec_commands.h \
 	debugger-shim/cli/help.c debugger-shim/cli/help.h \
 	debugger-shim/cli/main.c \
-	debugger-shim/cli/memory.c debugger-shim/cli/memory.h \
+	debugger-shim/cli/out_of_memory.c debugger-shim/cli/out_of_memory.h \
 	debugger-shim/cli/options.c debugger-shim/cli/options.h \
 	debugger-shim/cli/output_format.c debugger-shim/cli/output_format.h \
 	debugger-shim/cli/remote_option_parser.c debugger-shim/cli/remote_option_parser.h \
-	debugger-shim/cli/request.c debugger-shim/cli/request.h \
+	debugger-shim/cli/args.c debugger-shim/cli/args.h \
 	debugger-shim/cli/suggest.c debugger-shim/cli/suggest.h \
 	debugger-shim/cli/target.c debugger-shim/cli/target.h \
 	debugger-shim/cli/watch.c debugger-shim/cli/watch.h

@@ -1,5 +1,5 @@
-#include "cli/memory.h"
-#include "cli/request.h"
+#include "cli/args.h"
+#include "cli/out_of_memory.h"
 #include "common/printable.h"
 
 #include <errno.h>
@@ -7,21 +7,21 @@
 
 int main(int argc, char **argv)
 {
-    static struct request request;
-    request_parse(argc, argv, &request);
+    static struct cli_args args;
+    args_parse(argc, argv, &args);
     /* A child that runs another vendor's DLL has a limit of its own. */
-    pthread_atfork(NULL, NULL, memory_allow_failures);
-    if (request.files)
-        memory_reserve_stack();
+    pthread_atfork(NULL, NULL, out_of_memory_allow);
+    if (args.files)
+        out_of_memory_reserve_stack();
     else
-        memory_allow_failures();
+        out_of_memory_allow();
     g_autoptr(GError) error = NULL;
-    enum exit_status status = request.command->run(&request, &error);
+    enum exit_status status = args.command->run(&args, &error);
     if (error)
         print_warning("%s", error->message);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         print_warning("cannot write the report: %s; send it somewhere else", g_strerror(errno));
-        return EXIT_TROUBLE;
+        return EXIT_ERROR;
     }
     return status;
 }

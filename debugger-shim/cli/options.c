@@ -33,7 +33,7 @@ const struct argp_option all_options[] = {
       0 },
     { "help", KEY_HELP, NULL, 0, "Print this help", 0 },
     { "usage", KEY_USAGE, NULL, OPTION_HIDDEN, NULL, 0 },
-    { NULL, KEY_OLD_HELP, NULL, OPTION_HIDDEN, NULL, 0 },
+    { NULL, KEY_QUESTION_MARK, NULL, OPTION_HIDDEN, NULL, 0 },
     { "version", KEY_VERSION, NULL, 0, "Print the version", 0 },
     { 0 },
 };
@@ -42,7 +42,7 @@ const char *const colour_choices[] = {
     [COLOUR_AUTO] = "auto", [COLOUR_ALWAYS] = "always", [COLOUR_NEVER] = "never", NULL
 };
 
-GArray *options_of(const struct command *command)
+GArray *options_for_command(const struct command *command)
 {
     GArray *options = g_array_new(TRUE, TRUE, sizeof(struct argp_option));
     for (const struct argp_option *option = all_options; option->key; option++) {
@@ -57,7 +57,7 @@ GArray *options_of(const struct command *command)
     return options;
 }
 
-const struct argp_option *option_named(const GArray *options, const char *word)
+const struct argp_option *options_find(const GArray *options, const char *word)
 {
     g_autofree char *name = g_strndup(word, strcspn(word, "="));
     FOR_EACH (const struct argp_option, option, options)

@@ -1,11 +1,11 @@
 /* The options of all commands. Parsing, --help and completion all read them from here. */
 #pragma once
 
-#include "cli/request.h"
+#include "cli/args.h"
 
 #include <argp.h>
 
-/* An option's key is the number of its bit in enum accepted, moved past the characters. */
+/* An option's key is the number of its bit in enum command_flags, moved past the characters. */
 #define KEY(bit) (256 + __builtin_ctz(bit))
 #define BIT(key) (1U << ((key)-KEY(1)))
 
@@ -13,7 +13,7 @@
 enum {
     KEY_OUTPUT = 'o',
     KEY_HELP = 'h',
-    KEY_OLD_HELP = '?',
+    KEY_QUESTION_MARK = '?',
     KEY_VERSION = 'V',
     KEY_USAGE = 128,
     KEY_VIA,
@@ -28,10 +28,10 @@ extern const struct argp_option all_options[];
 extern const char *const colour_choices[];
 
 /* Of struct argp_option, with zeros at the end: those that the user may give the command, or any for NULL. */
-GArray *options_of(const struct command *command);
+GArray *options_for_command(const struct command *command);
 
 /* The option that `word` names, as in "--ranks" or "--ranks=1" or "-o", or NULL. */
-const struct argp_option *option_named(const GArray *options, const char *word);
+const struct argp_option *options_find(const GArray *options, const char *word);
 
 static inline bool option_is_for(const struct argp_option *option, const struct command *command)
 {

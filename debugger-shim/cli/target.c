@@ -1,6 +1,6 @@
 #include "cli/target.h"
 
-#include "cli/memory.h"
+#include "cli/out_of_memory.h"
 #include "common/error.h"
 #include "scheduler/slurm/steps.h"
 #include "snapshot/file.h"
@@ -20,9 +20,9 @@ bool target_is_live(const char *target)
 }
 
 /* Only its nodes know what a launcher runs that has no rank beside it. */
-static void ask_nodes_about(struct job *job, const struct request *request)
+static void ask_nodes_about(struct job *job, const struct cli_args *args)
 {
-    SCOPED(live_job) *live_job = live_job_open(job->pid, &request->remote, NULL);
+    SCOPED(live_job) *live_job = live_job_open(job->pid, &args->remote, NULL);
     if (!live_job || !live_job_find_ranks(live_job, NULL))
         return;
     g_array_unref(job->ranks);
@@ -30,30 +30,30 @@ static void ask_nodes_about(struct job *job, const struct request *request)
     job->size_known = live_job_get_job(live_job)->size_known;
 }
 
-static GPtrArray *list_jobs(const struct request *request)
+static GPtrArray *list_jobs(const struct cli_args *args)
 {
     GPtrArray *jobs = job_list();
-    steps_add_jobs(jobs, remote_options_timeout(&request->remote));
+    steps_add_jobs(jobs, remote_options_timeout(&args->remote));
     return jobs;
 }
 
-static void complete_jobs(GPtrArray *jobs, const struct request *request)
+static void complete_jobs(GPtrArray *jobs, const struct cli_args *args)
 {
     for (guint i = 0; i < jobs->len; i++)
         if (((struct job *)jobs->pdata[i])->ranks->len == 0)
-            ask_nodes_about(jobs->pdata[i], request);
+            ask_nodes_about(jobs->pdata[i], args);
 }
 
-GPtrArray *target_list(const struct request *request)
+GPtrArray *target_list(const struct cli_args *args)
 {
-    GPtrArray *jobs = list_jobs(request);
-    complete_jobs(jobs, request);
+    GPtrArray *jobs = list_jobs(args);
+    complete_jobs(jobs, args);
     return jobs;
 }
 
-static struct job *only_job(const struct request *request, GError **error)
+static struct job *only_job(const struct cli_args *args, GError **error)
 {
-    g_autoptr(GPtrArray) jobs = list_jobs(request);
+    g_autoptr(GPtrArray) jobs = list_jobs(args);
     if (jobs->len == 1)
         return g_ptr_array_steal_index(jobs, 0);
     if (jobs->len == 0) {
@@ -62,7 +62,7 @@ static struct job *only_job(const struct request *request, GError **error)
                     "give a job's pid");
         return NULL;
     }
-    complete_jobs(jobs, request);
+    complete_jobs(jobs, args);
     report_jobs(jobs, &(struct report_options){ .out = stderr });
     g_set_error(error, MPIWHY_ERROR, ERROR_USAGE, "you have %u MPI jobs; give the pid of one", jobs->len);
     return NULL;
@@ -89,9 +89,9 @@ static struct job *named_job(const char *target, GError **error)
     return NULL;
 }
 
-static bool has_ranks(const struct request *request, int size, GError **error)
+static bool has_ranks(const struct cli_args *args, int size, GError **error)
 {
-    const rankset *ranks = request->report.ranks;
+    const rankset *ranks = args->report.ranks;
     int last = ranks ? g_array_index(ranks, struct rank_range, ranks->len - 1).last : 0;
     if (last >= size)
         g_set_error(error, MPIWHY_ERROR, ERROR_USAGE, "the job has no rank %d; its ranks are 0-%d", last,
@@ -99,16 +99,16 @@ static bool has_ranks(const struct request *request, int size, GError **error)
     return last < size;
 }
 
-static struct job *any_job(const struct request *request, GError **error)
+static struct job *any_job(const struct cli_args *args, GError **error)
 {
-    return request->target ? named_job(request->target, error) : only_job(request, error);
+    return args->target ? named_job(args->target, error) : only_job(args, error);
 }
 
 /* Takes over a job that only Slurm has named, and finds it anew from its launcher. */
-static struct job *job_by_launcher(struct job *job, const struct request *request, GError **error)
+static struct job *job_by_launcher(struct job *job, const struct cli_args *args, GError **error)
 {
-    const char *step = job->scheduler_id, *command = request->command->name;
-    SCOPED(live_job) *live_job = live_job_new(job, &request->remote);
+    const char *step = job->scheduler_id, *command = args->command->name;
+    SCOPED(live_job) *live_job = live_job_new(job, &args->remote);
     if (!live_job_find_ranks(live_job, error))
         return NULL;
     struct host_pid launcher = live_job_launcher(live_job);
@@ -122,34 +122,34 @@ static struct job *job_by_launcher(struct job *job, const struct request *reques
     return NULL;
 }
 
-struct job *target_find(const struct request *request, GError **error)
+struct job *target_find(const struct cli_args *args, GError **error)
 {
-    struct job *job = any_job(request, error);
-    return job && !job->pid ? job_by_launcher(job, request, error) : job;
+    struct job *job = any_job(args, error);
+    return job && !job->pid ? job_by_launcher(job, args, error) : job;
 }
 
-struct live_job *target_open(const struct request *request, GError **error)
+struct live_job *target_open(const struct cli_args *args, GError **error)
 {
-    struct remote_options remote = request->remote;
+    struct remote_options remote = args->remote;
     remote.shows_progress = isatty(STDERR_FILENO);
-    struct job *job = any_job(request, error);
+    struct job *job = any_job(args, error);
     SCOPED(live_job) *live_job = job ? live_job_new(job, &remote) : NULL;
     return live_job && live_job_find_ranks(live_job, error) &&
-                   has_ranks(request, (int)live_job_get_job(live_job)->ranks->len, error)
+                   has_ranks(args, (int)live_job_get_job(live_job)->ranks->len, error)
                ? g_steal_pointer(&live_job)
                : NULL;
 }
 
 static struct snapshot *load_snapshot(const char *path, size_t data_bytes, GError **error)
 {
-    memory_heed_control_group();
+    out_of_memory_apply_cgroup_limit();
     return snapshot_load(path, data_bytes, error);
 }
 
-struct snapshot *target_load(const struct request *request, const struct collect_options *options,
+struct snapshot *target_load(const struct cli_args *args, const struct collect_options *options,
                              GError **error)
 {
-    char *const *paths = (char *const *)request->files->pdata;
+    char *const *paths = (char *const *)args->files->pdata;
     SCOPED(snapshot) *snapshot = NULL;
     if (!g_file_test(paths[0], G_FILE_TEST_EXISTS))
         g_set_error(error, MPIWHY_ERROR, ERROR_USAGE,
@@ -163,5 +163,5 @@ struct snapshot *target_load(const struct request *request, const struct collect
                     "a snapshot's queues were read when it was saved; give --dll to `mpiwhy snapshot`");
     else
         snapshot = load_snapshot(paths[0], options->reader.data_bytes, error);
-    return snapshot && has_ranks(request, snapshot_size(snapshot), error) ? g_steal_pointer(&snapshot) : NULL;
+    return snapshot && has_ranks(args, snapshot_size(snapshot), error) ? g_steal_pointer(&snapshot) : NULL;
 }

@@ -1,7 +1,7 @@
 /* From the command line's TARGET to a job. */
 #pragma once
 
-#include "cli/request.h"
+#include "cli/args.h"
 #include "collect/collect.h"
 
 bool target_is_pid(const char *target);
@@ -10,12 +10,12 @@ bool target_is_pid(const char *target);
 bool target_is_live(const char *target);
 
 /* The user's jobs here and in Slurm, as far as this machine shows them. The array owns them. */
-GPtrArray *target_list(const struct request *request);
+GPtrArray *target_list(const struct cli_args *args);
 
 /* The job alone, as this machine shows it. It has a pid. */
-struct job *target_find(const struct request *request, GError **error);
+struct job *target_find(const struct cli_args *args, GError **error);
 
 /* These also check that the job has the ranks that --ranks names. The second is for a request with files. */
-struct live_job *target_open(const struct request *request, GError **error);
-struct snapshot *target_load(const struct request *request, const struct collect_options *options,
+struct live_job *target_open(const struct cli_args *args, GError **error);
+struct snapshot *target_load(const struct cli_args *args, const struct collect_options *options,
                              GError **error);

@@ -23,14 +23,14 @@ enum { LONGEST_LOOK_S = 120, NODE_TIMEOUTS_IN_A_LOOK = 4 };
 enum { LAUNCH_PATIENCE_US = 1000000, LAUNCH_PAUSE_MS = 100 };
 enum { READER_PATIENCE_US = 500000, NO_JOB_PATIENCE_US = 10000000 };
 
-struct post {
-    const struct request *request;
+struct watch_process {
+    const struct cli_args *args;
     struct live_job *first_live_job;
     const char *name;
     pid_t pid; /* 0 for a job that is not on this machine */
-    struct process_id process; /* none under the starter, and for a job that is not on this machine */
+    struct process_id job_process; /* none under the starter, and for a job that is not on this machine */
     int starter; /* the channel to it, or -1 */
-    struct watcher watcher;
+    struct watch_loop loop;
     gint64 printed_us;
     gint64 began_us;
     bool has_found_job, has_told_no_job, has_checked_kill;
@@ -41,7 +41,7 @@ struct post {
 bool watch_check_files(const struct watch_options *options, GError **error)
 {
     return (!options->save || snapshot_check_path(options->save, error)) &&
-           (!options->events || outlet_check(options->events, error));
+           (!options->events || event_sink_check_path(options->events, error));
 }
 
 static volatile sig_atomic_t is_in_haste;
@@ -58,82 +58,83 @@ static bool is_ignored(int number)
 }
 
 /* The report may be all that is left of the job, so it waits for its reader. The starter does not. */
-static bool await_reader(const struct post *post)
+static bool await_reader(const struct watch_process *process)
 {
-    bool is_read = courier_await(READER_PATIENCE_US);
-    if (!is_read && !is_in_haste && post->starter >= 0)
-        int_socket_send(post->starter, WATCHER_FLUSHING);
+    bool is_read = async_output_wait(READER_PATIENCE_US);
+    if (!is_read && !is_in_haste && process->starter >= 0)
+        int_socket_send(process->starter, WATCHER_FLUSHING);
     while (!is_read && !is_in_haste)
-        is_read = courier_await(READER_PATIENCE_US);
+        is_read = async_output_wait(READER_PATIENCE_US);
     if (!is_read)
         print_warning("some of the report was never read");
-    return is_read && !courier_has_failed();
+    return is_read && !async_output_has_failed();
 }
 
-static _Noreturn void finish(struct post *post, const char *message, int job_status, bool failed)
+static _Noreturn void finish(struct watch_process *process, const char *message, int job_status, bool failed)
 {
     /* The main loop answers no signal from here on. */
     static const int endings[] = { SIGTERM, SIGINT, SIGHUP };
     for (size_t i = 0; i < G_N_ELEMENTS(endings); i++)
         if (!is_ignored(endings[i]))
             signal(endings[i], hasten);
-    g_mutex_lock(&post->watcher.acting);
-    enum verdict verdict = bulletin_end(post->watcher.bulletin, post->killed ?: message, job_status);
-    bool is_delivered = await_reader(post);
+    g_mutex_lock(&process->loop.acting);
+    enum verdict verdict = notifier_end(process->loop.notifier, process->killed ?: message, job_status);
+    bool is_delivered = await_reader(process);
     /* The other threads may be using what exit() would take down. */
-    _exit(failed || post->kill_has_failed || !is_delivered ? EXIT_TROUBLE : (int)exit_status_of(verdict));
+    _exit(failed || process->kill_has_failed || !is_delivered ? EXIT_ERROR : (int)exit_status_of(verdict));
 }
 
 /* The job lives on, and a look may be holding it, so no reader is awaited. */
-static _Noreturn void break_off(struct post *post, const char *why, bool failed)
+static _Noreturn void break_off(struct watch_process *process, const char *why, bool failed)
 {
     is_in_haste = true;
-    finish(post, why, -1, failed);
+    finish(process, why, -1, failed);
 }
 
-static _Noreturn void fail(struct post *post, const char *why)
+static _Noreturn void fail(struct watch_process *process, const char *why)
 {
     print_warning("%s", why);
-    break_off(post, why, true);
+    break_off(process, why, true);
 }
 
 /* The user counts on --kill, so it is tried out with signal 0. A node that does not answer is told of anyway.
  */
-static void check_kill(struct post *post, struct live_job *live_job)
+static void check_kill(struct watch_process *process, struct live_job *live_job)
 {
     g_autoptr(GError) error = NULL;
-    if (!post->request->watch.kill || post->has_checked_kill || live_job_get_job(live_job)->ranks->len == 0)
+    if (!process->args->watch.kill || process->has_checked_kill ||
+        live_job_get_job(live_job)->ranks->len == 0)
         return;
-    post->has_checked_kill = true;
+    process->has_checked_kill = true;
     if (!live_job_signal(live_job, 0, &error) && error->code == ERROR_DENIED)
         print_warning("--kill will not be able to end the job: %s; run mpiwhy as the job's owner",
                       error->message);
 }
 
 /* The command may start its job out of our sight, as sbatch, ssh and docker do. */
-static void check_for_no_job(struct post *post)
+static void check_for_no_job(struct watch_process *process)
 {
-    const struct watch_options *options = &post->request->watch;
+    const struct watch_options *options = &process->args->watch;
     bool is_counted_on = options->kill || options->timeout || options->save || options->events;
-    if (!is_counted_on || post->has_found_job || post->has_told_no_job ||
-        g_get_monotonic_time() - post->began_us < NO_JOB_PATIENCE_US)
+    if (!is_counted_on || process->has_found_job || process->has_told_no_job ||
+        g_get_monotonic_time() - process->began_us < NO_JOB_PATIENCE_US)
         return;
-    post->has_told_no_job = true;
+    process->has_told_no_job = true;
     print_warning("nothing is watched yet, since the command has started no MPI job here; if it starts one "
                   "elsewhere, put `mpiwhy run` directly before that launcher");
 }
 
 static struct live_job *open_job(void *data, GError **error)
 {
-    struct post *post = data;
+    struct watch_process *process = data;
     GError *failure = NULL;
-    struct live_job *live_job =
-        g_steal_pointer(&post->first_live_job) ?: live_job_open(post->pid, &post->request->remote, &failure);
-    post->has_found_job |= live_job || failure->code != ERROR_NOT_A_JOB;
-    check_for_no_job(post);
+    struct live_job *live_job = g_steal_pointer(&process->first_live_job)
+                                    ?: live_job_open(process->pid, &process->args->remote, &failure);
+    process->has_found_job |= live_job || failure->code != ERROR_NOT_A_JOB;
+    check_for_no_job(process);
     if (live_job)
-        check_kill(post, live_job);
-    if (company_note(&post->watcher.company, live_job ? live_job_get_job(live_job) : NULL, failure) &&
+        check_kill(process, live_job);
+    if (sibling_jobs_note(&process->loop.siblings, live_job ? live_job_get_job(live_job) : NULL, failure) &&
         failure)
         failure->code = ERROR_NOT_A_JOB;
     if (failure)
@@ -143,13 +144,13 @@ static struct live_job *open_job(void *data, GError **error)
 
 static bool may_reopen(void *data)
 {
-    const struct post *post = data;
-    return post->starter >= 0 || !process_id_has_ended(post->process);
+    const struct watch_process *process = data;
+    return process->starter >= 0 || !process_id_has_ended(process->job_process);
 }
 
-static bool has_seen_end(const struct post *post)
+static bool has_seen_end(const struct watch_process *process)
 {
-    return post->process.pid && process_id_has_ended(post->process);
+    return process->job_process.pid && process_id_has_ended(process->job_process);
 }
 
 static void tell_failed_kill(const GError *error)
@@ -157,72 +158,73 @@ static void tell_failed_kill(const GError *error)
     print_warning("--kill could not end all of the job: %s; end what is left yourself", error->message);
 }
 
-static void kill_job(struct post *post)
+static void kill_watched_job(struct watch_process *process)
 {
-    struct live_job *live_job = post->watcher.ward->live_job;
+    struct live_job *live_job = process->loop.watched->live_job;
     g_autoptr(GError) error = NULL;
-    g_mutex_lock(&post->watcher.acting);
+    g_mutex_lock(&process->loop.acting);
     /* Had the job ended, its pid could be another job's by now. */
-    if (!has_seen_end(post)) {
+    if (!has_seen_end(process)) {
         print_warning("ending the job, as --kill asks");
-        if (post->starter < 0)
-            ending_kill_job(live_job, &error);
-        else if (int_socket_send(post->starter, WATCHER_KILL_JOB))
+        if (process->starter < 0)
+            kill_job(live_job, &error);
+        else if (int_socket_send(process->starter, WATCHER_KILL_JOB))
             live_job_signal(live_job, SIGKILL, &error);
         if (error)
             tell_failed_kill(error);
-        post->kill_has_failed = error;
-        post->killed = error ? "--kill could not end all of the job" : "--kill ended the job";
+        process->kill_has_failed = error;
+        process->killed = error ? "--kill could not end all of the job" : "--kill ended the job";
     }
-    g_mutex_unlock(&post->watcher.acting);
+    g_mutex_unlock(&process->loop.acting);
 }
 
 /* The starter would end the script's other jobs too, and they may be healthy. */
-static bool kill_one_of_several(struct post *post)
+static bool kill_one_of_several(struct watch_process *process)
 {
-    if (!company_is_present(&post->watcher.company))
+    if (!sibling_jobs_exist(&process->loop.siblings))
         return false;
     print_warning("ending that job, as --kill asks; the script's other jobs go on");
     g_autoptr(GError) error = NULL;
-    if (!ending_kill_job(post->watcher.ward->live_job, &error))
+    if (!kill_job(process->loop.watched->live_job, &error))
         tell_failed_kill(error);
-    g_clear_pointer(&post->watcher.ward, ward_free);
+    g_clear_pointer(&process->loop.watched, watched_job_free);
     return true;
 }
 
 static void *watch(void *data)
 {
-    struct post *post = data;
+    struct watch_process *process = data;
     g_autoptr(GError) error = NULL;
     enum watch_outcome outcome;
     do
-        outcome = watcher_run(&post->watcher, &error);
-    while (outcome == WATCH_MUST_KILL && kill_one_of_several(post));
+        outcome = watch_loop_run(&process->loop, &error);
+    while (outcome == WATCH_MUST_KILL && kill_one_of_several(process));
     if (outcome == WATCH_FAILED)
-        fail(post, error->message);
+        fail(process, error->message);
     if (outcome == WATCH_MUST_KILL)
-        kill_job(post);
-    if (post->starter < 0)
-        finish(post, outcome == WATCH_JOB_ENDED ? "the job has ended" : "the job is deadlocked", -1, false);
+        kill_watched_job(process);
+    if (process->starter < 0)
+        finish(process, outcome == WATCH_JOB_ENDED ? "the job has ended" : "the job is deadlocked", -1,
+               false);
     return NULL;
 }
 
 static gboolean on_beat(void *data)
 {
-    struct post *post = data;
-    if (has_seen_end(post))
-        finish(post, "the job has ended", -1, false);
+    struct watch_process *process = data;
+    if (has_seen_end(process))
+        finish(process, "the job has ended", -1, false);
     double patience =
-        LONGEST_LOOK_S + NODE_TIMEOUTS_IN_A_LOOK * remote_options_timeout(&post->request->remote);
-    if (heartbeat_beat(&post->watcher.heartbeat) > patience)
-        fail(post, "a look at the job has hung, so the watch ends");
-    bulletin_flush(post->watcher.bulletin);
+        LONGEST_LOOK_S + NODE_TIMEOUTS_IN_A_LOOK * remote_options_timeout(&process->args->remote);
+    if (heartbeat_beat(&process->loop.heartbeat) > patience)
+        fail(process, "a look at the job has hung, so the watch ends");
+    notifier_flush(process->loop.notifier);
     return G_SOURCE_CONTINUE;
 }
 
 static gboolean on_sigusr1(void *data)
 {
-    watcher_ask_for_look(&((struct post *)data)->watcher);
+    watch_loop_request_inspection(&((struct watch_process *)data)->loop);
     return G_SOURCE_CONTINUE;
 }
 
@@ -234,11 +236,11 @@ static gboolean on_interrupt(void *data)
 /* A batch system sends it both to the starter and to us. */
 static gboolean on_sigterm(void *data)
 {
-    struct post *post = data;
-    if (g_get_monotonic_time() - post->printed_us > G_TIME_SPAN_SECOND)
-        bulletin_print_latest(post->watcher.bulletin, "got SIGTERM");
-    post->printed_us = g_get_monotonic_time();
-    return post->starter >= 0 ? G_SOURCE_CONTINUE : on_interrupt(post);
+    struct watch_process *process = data;
+    if (g_get_monotonic_time() - process->printed_us > G_TIME_SPAN_SECOND)
+        notifier_print_latest(process->loop.notifier, "got SIGTERM");
+    process->printed_us = g_get_monotonic_time();
+    return process->starter >= 0 ? G_SOURCE_CONTINUE : on_interrupt(process);
 }
 
 static gboolean on_starter(int channel, G_GNUC_UNUSED GIOCondition condition, void *data)
@@ -251,25 +253,25 @@ static gboolean on_starter(int channel, G_GNUC_UNUSED GIOCondition condition, vo
     return message == WATCHER_GOT_SIGTERM ? on_sigterm(data) : on_sigusr1(data);
 }
 
-static void handle_unless_ignored(int number, GSourceFunc handler, struct post *post)
+static void handle_unless_ignored(int number, GSourceFunc handler, struct watch_process *process)
 {
     if (!is_ignored(number))
-        g_unix_signal_add(number, handler, post);
+        g_unix_signal_add(number, handler, process);
 }
 
-static _Noreturn void serve(struct post *post)
+static _Noreturn void serve(struct watch_process *process)
 {
-    g_unix_signal_add(SIGTERM, on_sigterm, post);
-    g_unix_signal_add(SIGUSR1, on_sigusr1, post);
-    handle_unless_ignored(SIGINT, on_interrupt, post);
-    handle_unless_ignored(SIGHUP, on_interrupt, post);
-    g_timeout_add(HEARTBEAT_MS, on_beat, post);
-    if (post->starter >= 0)
-        g_unix_fd_add(post->starter, G_IO_IN, on_starter, post);
+    g_unix_signal_add(SIGTERM, on_sigterm, process);
+    g_unix_signal_add(SIGUSR1, on_sigusr1, process);
+    handle_unless_ignored(SIGINT, on_interrupt, process);
+    handle_unless_ignored(SIGHUP, on_interrupt, process);
+    g_timeout_add(HEARTBEAT_MS, on_beat, process);
+    if (process->starter >= 0)
+        g_unix_fd_add(process->starter, G_IO_IN, on_starter, process);
     sigset_t blocked;
     sigemptyset(&blocked);
     pthread_sigmask(SIG_SETMASK, &blocked, NULL);
-    g_thread_unref(g_thread_new("looks", watch, post));
+    g_thread_unref(g_thread_new("looks", watch, process));
     /* The other thread knows when a stop would leave the ranks held. */
     sigaddset(&blocked, SIGTSTP);
     sigaddset(&blocked, SIGTTIN);
@@ -280,19 +282,19 @@ static _Noreturn void serve(struct post *post)
 }
 
 /* The batch system's number for the job, else its pid. */
-static int64_t job_id_of(const struct post *post)
+static int64_t job_id_of(const struct watch_process *process)
 {
     static const char *const variables[] = { "SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID" };
-    if (!target_is_pid(post->name))
-        return g_ascii_strtoll(post->name + strcspn(post->name, "0123456789"), NULL, 10);
+    if (!target_is_pid(process->name))
+        return g_ascii_strtoll(process->name + strcspn(process->name, "0123456789"), NULL, 10);
     SCOPED(proc_table) *table = proc_table_new();
-    struct proc *proc = proc_get(table, post->pid);
+    struct proc *proc = proc_get(table, process->pid);
     for (size_t i = 0; proc && i < G_N_ELEMENTS(variables); i++) {
         const char *value = proc_getenv(proc, variables[i]);
         if (value && g_ascii_isdigit(value[0]))
             return g_ascii_strtoll(value, NULL, 10);
     }
-    return post->pid;
+    return process->pid;
 }
 
 /* So that `mpiexec ... & mpiwhy watch $!` works, a job gets time to start its ranks. */
@@ -315,23 +317,22 @@ static struct live_job *await_job(pid_t pid, const struct remote_options *remote
     return live_job;
 }
 
-static bool find_job(struct post *post, GError **error)
+static bool find_job(struct watch_process *process, GError **error)
 {
-    const struct request *request = post->request;
-    if (request->for_starter) {
-        post->pid = getppid();
-        post->name = g_strdup_printf("%d", post->pid);
+    const struct cli_args *args = process->args;
+    if (args->for_starter) {
+        process->pid = getppid();
+        process->name = g_strdup_printf("%d", process->pid);
         return true;
     }
     guint64 pid;
-    bool is_pid = request->target && g_ascii_string_to_unsigned(request->target, 10, 1, G_MAXINT, &pid, NULL);
-    post->first_live_job =
-        is_pid ? await_job((pid_t)pid, &request->remote, error) : target_open(request, error);
-    if (!post->first_live_job)
+    bool is_pid = args->target && g_ascii_string_to_unsigned(args->target, 10, 1, G_MAXINT, &pid, NULL);
+    process->first_live_job = is_pid ? await_job((pid_t)pid, &args->remote, error) : target_open(args, error);
+    if (!process->first_live_job)
         return false;
-    post->pid = live_job_get_job(post->first_live_job)->pid;
-    post->name = job_name(live_job_get_job(post->first_live_job));
-    post->process = process_id_of(post->pid);
+    process->pid = live_job_get_job(process->first_live_job)->pid;
+    process->name = job_name(live_job_get_job(process->first_live_job));
+    process->job_process = process_id_of(process->pid);
     return true;
 }
 
@@ -343,10 +344,10 @@ static void fill_standard_descriptors(void)
 }
 
 /* Whoever reads the job's other pipes must not have to wait for us. */
-static void drop_inheritance(struct post *post, const struct outlet *outlet)
+static void drop_inheritance(struct watch_process *process, const struct event_sink *sink)
 {
-    post->starter = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    const int kept[] = { STDERR_FILENO, post->starter, outlet ? outlet_descriptor(outlet) : -1 };
+    process->starter = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    const int kept[] = { STDERR_FILENO, process->starter, sink ? event_sink_fd(sink) : -1 };
     close_fds_except(kept, G_N_ELEMENTS(kept));
     fill_standard_descriptors();
 }
@@ -360,38 +361,38 @@ static void defer(int number)
     pthread_sigmask(SIG_BLOCK, &one, NULL);
 }
 
-enum exit_status command_watch(const struct request *request, GError **error)
+enum exit_status command_watch(const struct cli_args *args, GError **error)
 {
-    static struct post post;
-    post = (struct post){ .request = request, .starter = -1, .began_us = g_get_monotonic_time() };
-    const struct watch_options *options = &request->watch;
+    static struct watch_process process;
+    process = (struct watch_process){ .args = args, .starter = -1, .began_us = g_get_monotonic_time() };
+    const struct watch_options *options = &args->watch;
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     defer(SIGUSR1);
     fill_standard_descriptors();
-    if (request->for_starter)
+    if (args->for_starter)
         prctl(PR_SET_NAME, WATCHER_NAME);
     else if (!watch_check_files(options, error))
-        return EXIT_TROUBLE;
-    struct outlet *outlet = NULL;
-    if (!find_job(&post, error) || (options->events && !(outlet = outlet_open(options->events, error))))
-        return EXIT_TROUBLE;
-    if (request->for_starter)
-        drop_inheritance(&post, outlet);
+        return EXIT_ERROR;
+    struct event_sink *sink = NULL;
+    if (!find_job(&process, error) || (options->events && !(sink = event_sink_open(options->events, error))))
+        return EXIT_ERROR;
+    if (args->for_starter)
+        drop_inheritance(&process, sink);
     const struct watch_plan plan = { .options = *options,
-                                     .reader = request->reader,
-                                     .starter = request->for_starter ? post.pid : 0,
-                                     .outlasts_trouble = request->for_starter,
+                                     .reader = args->reader,
+                                     .starter = args->for_starter ? process.pid : 0,
+                                     .outlasts_trouble = args->for_starter,
                                      .open = open_job,
                                      .may_reopen = may_reopen,
-                                     .data = &post };
+                                     .data = &process };
     /* Once the start is told, so must the end be. */
     defer(SIGTERM);
     defer(SIGINT);
     defer(SIGHUP);
-    bool colour = colour_is_enabled(request->for_starter ? stderr : stdout, request->colour);
-    courier_start();
-    FILE *out = request->for_starter ? stderr : stdout;
-    watcher_init(&post.watcher, &plan, bulletin_new(out, colour, outlet, post.name, job_id_of(&post)));
-    serve(&post);
+    bool colour = colour_is_enabled(args->for_starter ? stderr : stdout, args->colour);
+    async_output_start();
+    FILE *out = args->for_starter ? stderr : stdout;
+    watch_loop_init(&process.loop, &plan, notifier_new(out, colour, sink, process.name, job_id_of(&process)));
+    serve(&process);
 }

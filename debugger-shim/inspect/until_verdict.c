@@ -10,18 +10,18 @@ enum { FIRST_PAUSE_US = 10000, LONGEST_PAUSE_US = 250000 };
 #define SHORTEST_WATCH_NS (200 * MILLISECONDS)
 #define LONGEST_WATCH_NS (6 * SECONDS)
 
-struct observation *observation_new(struct snapshot *snapshot)
+struct diagnosed_snapshot *diagnosed_snapshot_new(struct snapshot *snapshot)
 {
-    struct observation *observation = g_new(struct observation, 1);
-    *observation = (struct observation){ snapshot, diagnose(snapshot) };
-    return observation;
+    struct diagnosed_snapshot *diagnosed_snapshot = g_new(struct diagnosed_snapshot, 1);
+    *diagnosed_snapshot = (struct diagnosed_snapshot){ snapshot, diagnose(snapshot) };
+    return diagnosed_snapshot;
 }
 
-void observation_free(struct observation *observation)
+void diagnosed_snapshot_free(struct diagnosed_snapshot *diagnosed_snapshot)
 {
-    g_clear_pointer(&observation->diagnosis, diagnosis_free);
-    g_clear_pointer(&observation->snapshot, snapshot_free);
-    g_free(observation);
+    g_clear_pointer(&diagnosed_snapshot->diagnosis, diagnosis_free);
+    g_clear_pointer(&diagnosed_snapshot->snapshot, snapshot_free);
+    g_free(diagnosed_snapshot);
 }
 
 static uint64_t quiet_time(const struct snapshot *snapshot)
@@ -50,53 +50,54 @@ static bool has_watched_enough(const struct snapshot *snapshot)
     return snapshot->observed_ns >= SHORTEST_WATCH_NS || is_frozen(snapshot);
 }
 
-static bool is_decided(const struct observation *seen)
+static bool is_decided(const struct diagnosed_snapshot *result)
 {
-    if (seen->diagnosis->needs_more_time)
-        return seen->snapshot->observed_ns >= LONGEST_WATCH_NS;
-    if (seen->diagnosis->verdict == VERDICT_RUNNING || seen->diagnosis->verdict == VERDICT_DEADLOCK)
+    if (result->diagnosis->needs_more_time)
+        return result->snapshot->observed_ns >= LONGEST_WATCH_NS;
+    if (result->diagnosis->verdict == VERDICT_RUNNING || result->diagnosis->verdict == VERDICT_DEADLOCK)
         return true;
-    return has_watched_enough(seen->snapshot) && quiet_time(seen->snapshot) >= QUIET_NS;
+    return has_watched_enough(result->snapshot) && quiet_time(result->snapshot) >= QUIET_NS;
 }
 
 /* Only a pulse reads the recorder's statistics. */
 static void add_anomalies(struct live_job *live_job, struct collect_options options,
-                          const struct observation *seen)
+                          const struct diagnosed_snapshot *result)
 {
-    struct snapshot *look = seen->snapshot;
+    struct snapshot *look = result->snapshot;
     bool has_recorder = false;
     FOR_EACH (const struct rank, rank, look->ranks)
         has_recorder |= rank_process_record(rank) != NULL;
     options.depth = COLLECT_PULSE;
     SCOPED(snapshot) *pulse = has_recorder ? live_job_inspect(live_job, &options, NULL) : NULL;
     if (pulse)
-        anomalies_attach_from_pulse(pulse, look, seen->diagnosis->state);
+        anomaly_detector_run_once(pulse, look, result->diagnosis->state);
 }
 
-struct observation *observe(struct live_job *live_job, struct collect_options options, GError **error)
+struct diagnosed_snapshot *inspect_job(struct live_job *live_job, struct collect_options options,
+                                       GError **error)
 {
-    struct observation *seen = g_new0(struct observation, 1);
+    struct diagnosed_snapshot *result = g_new0(struct diagnosed_snapshot, 1);
     for (gulong pause = FIRST_PAUSE_US;; pause = MIN(2 * pause, LONGEST_PAUSE_US)) {
         struct snapshot *latest = live_job_inspect(live_job, &options, error);
         if (!latest)
             break;
-        bool may_decide = seen->snapshot || is_frozen(latest);
-        if (seen->snapshot)
-            snapshot_compare(seen->snapshot, latest);
-        g_clear_pointer(&seen->diagnosis, diagnosis_free);
-        g_clear_pointer(&seen->snapshot, snapshot_free);
-        *seen = (struct observation){ latest, may_decide ? diagnose(latest) : NULL };
+        bool may_decide = result->snapshot || is_frozen(latest);
+        if (result->snapshot)
+            snapshot_compare(result->snapshot, latest);
+        g_clear_pointer(&result->diagnosis, diagnosis_free);
+        g_clear_pointer(&result->snapshot, snapshot_free);
+        *result = (struct diagnosed_snapshot){ latest, may_decide ? diagnose(latest) : NULL };
         /* A wait that lasts only a moment is not worth learning the library's layout for. */
         if (may_decide && collect_plain_depth(options.depth) == COLLECT_QUICKLY &&
-            seen->diagnosis->needs_library_queues) {
+            result->diagnosis->needs_library_queues) {
             if (has_watched_enough(latest))
                 options.depth = COLLECT_ALL | (options.depth & COLLECT_UNASKED);
-        } else if (may_decide && is_decided(seen)) {
-            add_anomalies(live_job, options, seen);
-            return seen;
+        } else if (may_decide && is_decided(result)) {
+            add_anomalies(live_job, options, result);
+            return result;
         }
         g_usleep(pause);
     }
-    observation_free(seen);
+    diagnosed_snapshot_free(result);
     return NULL;
 }

@@ -4,15 +4,16 @@
 #include "cluster/live_job.h"
 #include "diagnose/diagnose.h"
 
-struct observation {
+struct diagnosed_snapshot {
     struct snapshot *snapshot; /* the last look */
     struct diagnosis *diagnosis;
 };
 
 /* COLLECT_QUICKLY goes deeper by itself when the diagnosis calls for that. */
-struct observation *observe(struct live_job *live_job, struct collect_options options, GError **error);
+struct diagnosed_snapshot *inspect_job(struct live_job *live_job, struct collect_options options,
+                                       GError **error);
 
 /* Takes over the snapshot. */
-struct observation *observation_new(struct snapshot *snapshot);
-void observation_free(struct observation *observation);
-DEFINE_SCOPED(observation)
+struct diagnosed_snapshot *diagnosed_snapshot_new(struct snapshot *snapshot);
+void diagnosed_snapshot_free(struct diagnosed_snapshot *diagnosed_snapshot);
+DEFINE_SCOPED(diagnosed_snapshot)

@@ -28,7 +28,7 @@ struct anomaly *anomaly_list_add(GArray *list, const struct anomaly *anomaly)
     return &g_array_index(list, struct anomaly, list->len - 1);
 }
 
-static bool ranks_fit(const rankset *ranks, int job_size)
+static bool ranks_are_valid(const rankset *ranks, int job_size)
 {
     int previous = -1;
     FOR_EACH (const struct rank_range, range, ranks) {
@@ -39,26 +39,26 @@ static bool ranks_fit(const rankset *ranks, int job_size)
     return true;
 }
 
-bool anomaly_fits(const struct anomaly *anomaly, int job_size)
+bool anomaly_is_valid(const struct anomaly *anomaly, int job_size)
 {
-    return anomaly->rank < job_size && anomaly->at.call && ranks_fit(anomaly->waiting, job_size) &&
-           ranks_fit(anomaly->also_late, job_size);
+    return anomaly->rank < job_size && anomaly->at.call && ranks_are_valid(anomaly->waiting, job_size) &&
+           ranks_are_valid(anomaly->also_late, job_size);
 }
 
-bool anomalies_fit(const GArray *list, int job_size)
+bool anomaly_list_is_valid(const GArray *list, int job_size)
 {
     FOR_EACH (const struct anomaly, anomaly, list)
-        if (!anomaly_fits(anomaly, job_size))
+        if (!anomaly_is_valid(anomaly, job_size))
             return false;
     return !list || list->len <= MAX_ANOMALIES;
 }
 
-const struct location *anomaly_place(const struct anomaly_call *call)
+const struct location *anomaly_call_location(const struct anomaly_call *call)
 {
     return call->location.module || call->location.file || call->location.function ? &call->location : NULL;
 }
 
-bool is_same_site(const struct anomaly_call *some, const struct anomaly_call *other)
+bool anomaly_calls_equal(const struct anomaly_call *some, const struct anomaly_call *other)
 {
     const struct location *a = &some->location, *b = &other->location;
     return some->call == other->call && a->file == b->file &&

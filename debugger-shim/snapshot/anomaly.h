@@ -10,9 +10,9 @@
 enum { MAX_ANOMALIES = 64, MAX_ANOMALY_FRAMES = 64 }; /* that are kept */
 
 enum anomaly_kind {
-    ANOMALY_GAP, /* the rank was slow in its own code, after the call `at` */
-    ANOMALY_LATE, /* others waited for it in `at`, and the durations are theirs */
-    ANOMALY_CALL, /* `at` was slow, and no rank was seen to be late */
+    ANOMALY_SLOW_COMPUTE, /* the rank was slow in its own code, after the call `at` */
+    ANOMALY_LATE_RANK, /* others waited for it in `at`, and the durations are theirs */
+    ANOMALY_SLOW_CALL, /* `at` was slow, and no rank was seen to be late */
 };
 
 struct anomaly_call {
@@ -52,14 +52,14 @@ struct anomaly *anomaly_list_add(GArray *list, const struct anomaly *anomaly);
 void anomaly_clear(void *anomaly);
 
 /* Whether it is one of a job of that size. */
-bool anomaly_fits(const struct anomaly *anomaly, int job_size);
-bool anomalies_fit(const GArray *list, int job_size);
+bool anomaly_is_valid(const struct anomaly *anomaly, int job_size);
+bool anomaly_list_is_valid(const GArray *list, int job_size);
 
 /* NULL when unknown. */
-const struct location *anomaly_place(const struct anomaly_call *call);
+const struct location *anomaly_call_location(const struct anomaly_call *call);
 
 /* Whether the two are made from one line. */
-bool is_same_site(const struct anomaly_call *some, const struct anomaly_call *other);
+bool anomaly_calls_equal(const struct anomaly_call *some, const struct anomaly_call *other);
 
 struct snapshot;
 

@@ -76,7 +76,7 @@ static bool decode_head(struct decoder *decoder)
         decoder->scope.ranks = (int)ranks;
         decoder->snapshot->size_known = false;
         return decode_row(decoder, &snapshot_schema, head, NULL, decoder->snapshot) &&
-               (anomalies_fit(decoder->snapshot->anomalies, (int)ranks) ||
+               (anomaly_list_is_valid(decoder->snapshot->anomalies, (int)ranks) ||
                 refuse(decoder, "there are over %d anomalies, or one lacks its kind, its call or its ranks",
                        MAX_ANOMALIES));
     }

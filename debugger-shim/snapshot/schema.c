@@ -63,7 +63,7 @@ static const struct schema range_shape = SHAPE(NULL,
 #undef ROW
 
 static const struct value_name anomaly_kinds[] = {
-    { "gap", ANOMALY_GAP }, { "late", ANOMALY_LATE }, { "call", ANOMALY_CALL }, { 0 },
+    { "gap", ANOMALY_SLOW_COMPUTE }, { "late", ANOMALY_LATE_RANK }, { "call", ANOMALY_SLOW_CALL }, { 0 },
 };
 
 #define ROW struct anomaly

@@ -8,17 +8,17 @@
 #include <unistd.h>
 
 /* A reader that keeps up gets each report before what follows from it, such as the launcher's last words. */
-#define PATIENCE_US (250 * G_TIME_SPAN_MILLISECOND)
+#define FLUSH_TIMEOUT_US (250 * G_TIME_SPAN_MILLISECOND)
 
-struct parcel {
+struct output_chunk {
     int fd;
     size_t length;
     char text[];
 };
 
 /* The way to one file, with a thread of its own. */
-struct route {
-    GQueue backlog; /* of struct parcel */
+struct output_queue {
+    GQueue backlog; /* of struct output_chunk */
     size_t backlog_bytes;
     size_t dropped_bytes; /* that have not been told of */
     bool is_writing;
@@ -28,11 +28,12 @@ static struct {
     pid_t pid;
     GMutex lock;
     GCond has_changed;
-    struct route *routes[STDERR_FILENO + 1]; /* two descriptors of one file share theirs, to keep the order */
+    struct output_queue
+        *queues[STDERR_FILENO + 1]; /* two descriptors of one file share theirs, to keep the order */
     bool has_failed;
-} courier;
+} output;
 
-#define LOCK() g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&courier.lock)
+#define LOCK() g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&output.lock)
 
 /* A launcher may have made the file that it shares with us nonblocking. */
 static bool write_all(int fd, const char *text, size_t length)
@@ -50,91 +51,91 @@ static bool write_all(int fd, const char *text, size_t length)
 }
 
 /* print_warning() would put it behind the backlog. */
-static void remark(const char *what, const char *detail, const char *advice)
+static void warn_directly(const char *what, const char *detail, const char *advice)
 {
     g_autofree char *line =
         g_strdup_printf("%s: %s: %s; %s\n", program_invocation_short_name, what, detail, advice);
     write_all(STDERR_FILENO, line, strlen(line));
 }
 
-static struct parcel *take_oldest(struct route *route)
+static struct output_chunk *take_oldest(struct output_queue *queue)
 {
-    struct parcel *parcel = g_queue_pop_head(&route->backlog);
-    route->backlog_bytes -= parcel->length;
-    return parcel;
+    struct output_chunk *chunk = g_queue_pop_head(&queue->backlog);
+    queue->backlog_bytes -= chunk->length;
+    return chunk;
 }
 
-static struct parcel *await_parcel(struct route *route, size_t *ret_dropped_bytes)
+static struct output_chunk *wait_for_chunk(struct output_queue *queue, size_t *ret_dropped_bytes)
 {
     LOCK();
-    route->is_writing = false;
-    g_cond_broadcast(&courier.has_changed);
-    while (route->backlog.length == 0)
-        g_cond_wait(&courier.has_changed, &courier.lock);
-    route->is_writing = true;
-    *ret_dropped_bytes = route->dropped_bytes;
-    route->dropped_bytes = 0;
-    return take_oldest(route);
+    queue->is_writing = false;
+    g_cond_broadcast(&output.has_changed);
+    while (queue->backlog.length == 0)
+        g_cond_wait(&output.has_changed, &output.lock);
+    queue->is_writing = true;
+    *ret_dropped_bytes = queue->dropped_bytes;
+    queue->dropped_bytes = 0;
+    return take_oldest(queue);
 }
 
-static void note_failure(int code)
+static void report_failure(int code)
 {
-    if (!courier_has_failed())
-        remark("cannot write the report", g_strerror(code), "send it somewhere else");
+    if (!async_output_has_failed())
+        warn_directly("cannot write the report", g_strerror(code), "send it somewhere else");
     LOCK();
-    courier.has_failed = true;
+    output.has_failed = true;
 }
 
-static _Noreturn void *deliver(void *route)
+static _Noreturn void *writer_main(void *queue)
 {
     for (;;) {
         size_t dropped_bytes;
-        g_autofree struct parcel *parcel = await_parcel(route, &dropped_bytes);
+        g_autofree struct output_chunk *chunk = wait_for_chunk(queue, &dropped_bytes);
         g_autofree char *dropped = dropped_bytes > 0 ? g_format_size(dropped_bytes) : NULL;
         if (dropped)
-            remark("dropped earlier reports", dropped, "the reader was too slow");
-        if (!write_all(parcel->fd, parcel->text, parcel->length) && parcel->fd == STDOUT_FILENO)
-            note_failure(errno);
+            warn_directly("dropped earlier reports", dropped, "the reader was too slow");
+        if (!write_all(chunk->fd, chunk->text, chunk->length) && chunk->fd == STDOUT_FILENO)
+            report_failure(errno);
     }
 }
 
-static bool is_idle(const struct route *route)
+static bool is_idle(const struct output_queue *queue)
 {
-    return route->backlog.length == 0 && !route->is_writing;
+    return queue->backlog.length == 0 && !queue->is_writing;
 }
 
 /* With the lock held. */
-static bool await_idle(const struct route *route, gint64 deadline_us)
+static bool wait_until_idle(const struct output_queue *queue, gint64 deadline_us)
 {
-    while (!is_idle(route) && g_cond_wait_until(&courier.has_changed, &courier.lock, deadline_us))
+    while (!is_idle(queue) && g_cond_wait_until(&output.has_changed, &output.lock, deadline_us))
         continue;
-    return is_idle(route);
+    return is_idle(queue);
 }
 
-static void send_text(int fd, const char *text, size_t length)
+static void enqueue(int fd, const char *text, size_t length)
 {
-    struct parcel *parcel = g_malloc(sizeof *parcel + length);
-    *parcel = (struct parcel){ fd, length };
-    memcpy(parcel->text, text, length);
+    struct output_chunk *chunk = g_malloc(sizeof *chunk + length);
+    *chunk = (struct output_chunk){ fd, length };
+    memcpy(chunk->text, text, length);
     LOCK();
-    struct route *route = courier.routes[fd];
-    bool has_kept_up = is_idle(route);
-    while (route->backlog.length > 0 && route->backlog_bytes + length > COURIER_BACKLOG_BYTES) {
-        g_autofree struct parcel *oldest = take_oldest(route);
-        route->dropped_bytes += oldest->length;
+    struct output_queue *queue = output.queues[fd];
+    bool has_kept_up = is_idle(queue);
+    while (queue->backlog.length > 0 && queue->backlog_bytes + length > ASYNC_OUTPUT_BACKLOG_BYTES) {
+        g_autofree struct output_chunk *oldest = take_oldest(queue);
+        queue->dropped_bytes += oldest->length;
     }
-    g_queue_push_tail(&route->backlog, parcel);
-    route->backlog_bytes += length;
-    g_cond_broadcast(&courier.has_changed);
+    g_queue_push_tail(&queue->backlog, chunk);
+    queue->backlog_bytes += length;
+    g_cond_broadcast(&output.has_changed);
     if (has_kept_up)
-        await_idle(route, g_get_monotonic_time() + PATIENCE_US);
+        wait_until_idle(queue, g_get_monotonic_time() + FLUSH_TIMEOUT_US);
 }
 
-static ssize_t accept_text(void *cookie, const char *text, size_t length)
+static ssize_t stream_write(void *cookie, const char *text, size_t length)
 {
     /* The threads are not in a forked child, such as the one in which a foreign DLL runs. */
-    if (getpid() == courier.pid)
-        send_text(GPOINTER_TO_INT(cookie), text, length);
+    if (getpid() == output.pid)
+        enqueue(GPOINTER_TO_INT(cookie), text, length);
     else
         write_all(GPOINTER_TO_INT(cookie), text, length);
     return (ssize_t)length;
@@ -142,20 +143,20 @@ static ssize_t accept_text(void *cookie, const char *text, size_t length)
 
 static FILE *open_stream(int fd, int buffering)
 {
-    FILE *stream = fopencookie(GINT_TO_POINTER(fd), "w", (cookie_io_functions_t){ .write = accept_text });
+    FILE *stream = fopencookie(GINT_TO_POINTER(fd), "w", (cookie_io_functions_t){ .write = stream_write });
     setvbuf(stream, NULL, buffering, 0);
     return stream;
 }
 
-static struct route *open_route(void)
+static struct output_queue *queue_new(void)
 {
-    struct route *route = g_new0(struct route, 1);
+    struct output_queue *queue = g_new0(struct output_queue, 1);
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    g_thread_unref(g_thread_new("courier", deliver, route));
+    g_thread_unref(g_thread_new("courier", writer_main, queue));
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return route;
+    return queue;
 }
 
 static bool is_same_file(int fd, int other_fd)
@@ -165,26 +166,26 @@ static bool is_same_file(int fd, int other_fd)
            one.st_ino == other.st_ino;
 }
 
-void courier_start(void)
+void async_output_start(void)
 {
-    courier.pid = getpid();
-    courier.routes[STDOUT_FILENO] = open_route();
-    courier.routes[STDERR_FILENO] =
-        is_same_file(STDOUT_FILENO, STDERR_FILENO) ? courier.routes[STDOUT_FILENO] : open_route();
+    output.pid = getpid();
+    output.queues[STDOUT_FILENO] = queue_new();
+    output.queues[STDERR_FILENO] =
+        is_same_file(STDOUT_FILENO, STDERR_FILENO) ? output.queues[STDOUT_FILENO] : queue_new();
     stdout = open_stream(STDOUT_FILENO, _IOFBF);
     stderr = open_stream(STDERR_FILENO, _IOLBF); /* whole lines, since the job writes there too */
 }
 
-bool courier_await(gint64 patience_us)
+bool async_output_wait(gint64 timeout_us)
 {
-    gint64 deadline_us = g_get_monotonic_time() + patience_us;
+    gint64 deadline_us = g_get_monotonic_time() + timeout_us;
     LOCK();
-    return await_idle(courier.routes[STDOUT_FILENO], deadline_us) &&
-           await_idle(courier.routes[STDERR_FILENO], deadline_us);
+    return wait_until_idle(output.queues[STDOUT_FILENO], deadline_us) &&
+           wait_until_idle(output.queues[STDERR_FILENO], deadline_us);
 }
 
-bool courier_has_failed(void)
+bool async_output_has_failed(void)
 {
     LOCK();
-    return courier.has_failed;
+    return output.has_failed;
 }

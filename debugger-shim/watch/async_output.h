@@ -5,13 +5,13 @@
 #include <stdbool.h>
 
 /* How much text waits for a reader that has stopped. Beyond it the oldest goes, and stderr says so. */
-enum { COURIER_BACKLOG_BYTES = 1 << 20 };
+enum { ASYNC_OUTPUT_BACKLOG_BYTES = 1 << 20 };
 
 /* Replaces both streams with ones that have no descriptor. The caller ignores SIGPIPE and SIGXFSZ. */
-void courier_start(void);
+void async_output_start(void);
 
 /* Whether all that was flushed has been written, or has failed to be, within that time. */
-bool courier_await(gint64 patience_us);
+bool async_output_wait(gint64 patience_us);
 
 /* Whether stdout has refused some text, which stderr has been told. */
-bool courier_has_failed(void);
+bool async_output_has_failed(void);

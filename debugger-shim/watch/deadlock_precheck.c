@@ -11,7 +11,7 @@ static bool has_unseen_need(const struct rank_state *rank_state)
     return false;
 }
 
-bool suspects_deadlock(const struct snapshot *snapshot)
+bool deadlock_is_possible(const struct snapshot *snapshot)
 {
     SCOPED(wait_state) *wait_state = wait_state_new(snapshot);
     g_autoptr(rankset) stuck = deadlock_find_ranks(wait_state, LEVEL_LIKELY);

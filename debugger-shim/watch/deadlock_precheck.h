@@ -5,4 +5,4 @@
 
 /* The snapshot needs the records of the ranks that are blocked, and neither stacks nor queues. A rank that it
  * leaves unread counts as able to act. False means that no look at this state could prove a deadlock. */
-bool suspects_deadlock(const struct snapshot *snapshot);
+bool deadlock_is_possible(const struct snapshot *snapshot);

@@ -77,7 +77,7 @@ static void shorten_longest_text(json_t *object)
     json_string_set(longest, marked);
 }
 
-char *event_line(const struct event *event, uint64_t dropped)
+char *event_format(const struct event *event, uint64_t dropped)
 {
     json_auto_t *object = object_of(event, dropped);
     char line[EVENT_LINE_BYTES - 2];

@@ -35,4 +35,4 @@ struct event {
 struct event event_new(enum event_kind kind);
 
 /* With its newline, the line is shorter than EVENT_LINE_BYTES. `dropped` counts the events lost so far. */
-char *event_line(const struct event *event, uint64_t dropped);
+char *event_format(const struct event *event, uint64_t dropped);

@@ -8,16 +8,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-struct waiting_line {
+struct queued_event {
     bool is_anomaly;
     char text[];
 };
 
-struct outlet {
+struct event_sink {
     int fd;
     bool is_fifo;
     bool is_open; /* until a FIFO has had a reader, `fd` only names it */
-    GQueue backlog; /* of struct waiting_line */
+    GQueue backlog; /* of struct queued_event */
     uint64_t dropped;
     int failure; /* the latest errno */
 };
@@ -29,7 +29,7 @@ static bool refuse(const char *path, int code, GError **error)
     return false;
 }
 
-bool outlet_check(const char *path, GError **error)
+bool event_sink_check_path(const char *path, GError **error)
 {
     struct stat status;
     if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode))
@@ -41,22 +41,22 @@ bool outlet_check(const char *path, GError **error)
     return true;
 }
 
-static bool connect_outlet(struct outlet *outlet)
+static bool ensure_open(struct event_sink *sink)
 {
-    if (outlet->is_open)
+    if (sink->is_open)
         return true;
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", outlet->fd);
-    int fd = open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC | (outlet->is_fifo ? O_NONBLOCK : O_APPEND));
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", sink->fd);
+    int fd = open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC | (sink->is_fifo ? O_NONBLOCK : O_APPEND));
     if (fd < 0)
         return false;
-    close(outlet->fd);
-    outlet->fd = fd;
-    return outlet->is_open = true;
+    close(sink->fd);
+    sink->fd = fd;
+    return sink->is_open = true;
 }
 
-struct outlet *outlet_open(const char *path, GError **error)
+struct event_sink *event_sink_open(const char *path, GError **error)
 {
-    if (!outlet_check(path, error))
+    if (!event_sink_check_path(path, error))
         return NULL;
     int fd = open(path, O_PATH | O_CLOEXEC);
     if (fd < 0) {
@@ -64,75 +64,75 @@ struct outlet *outlet_open(const char *path, GError **error)
         return NULL;
     }
     struct stat status;
-    struct outlet *outlet = g_new(struct outlet, 1);
-    *outlet =
-        (struct outlet){ fd, fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode), .backlog = G_QUEUE_INIT };
-    connect_outlet(outlet);
-    return outlet;
+    struct event_sink *sink = g_new(struct event_sink, 1);
+    *sink = (struct event_sink){ fd, fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode),
+                                 .backlog = G_QUEUE_INIT };
+    ensure_open(sink);
+    return sink;
 }
 
-int outlet_descriptor(const struct outlet *outlet)
+int event_sink_fd(const struct event_sink *sink)
 {
-    return outlet->fd;
+    return sink->fd;
 }
 
-void outlet_free(struct outlet *outlet)
+void event_sink_free(struct event_sink *sink)
 {
-    close(outlet->fd);
-    g_queue_clear_full(&outlet->backlog, g_free);
-    g_free(outlet);
+    close(sink->fd);
+    g_queue_clear_full(&sink->backlog, g_free);
+    g_free(sink);
 }
 
-static bool write_whole(struct outlet *outlet, const char *line)
+static bool write_line(struct event_sink *sink, const char *line)
 {
     ssize_t length = (ssize_t)strlen(line);
-    ssize_t written = connect_outlet(outlet) ? TEMP_FAILURE_RETRY(write(outlet->fd, line, length)) : -1;
+    ssize_t written = ensure_open(sink) ? TEMP_FAILURE_RETRY(write(sink->fd, line, length)) : -1;
     if (written == length)
         return true;
-    outlet->failure = written < 0 ? errno : ENOSPC;
+    sink->failure = written < 0 ? errno : ENOSPC;
     /* A disk that fills up takes half a line. */
-    if (written > 0 && ftruncate(outlet->fd, lseek(outlet->fd, 0, SEEK_CUR) - written) != 0)
-        outlet->failure = errno;
+    if (written > 0 && ftruncate(sink->fd, lseek(sink->fd, 0, SEEK_CUR) - written) != 0)
+        sink->failure = errno;
     return false;
 }
 
-void outlet_flush(struct outlet *outlet)
+void event_sink_flush(struct event_sink *sink)
 {
-    for (struct waiting_line *line;
-         (line = g_queue_peek_head(&outlet->backlog)) && write_whole(outlet, line->text);)
-        g_free(g_queue_pop_head(&outlet->backlog));
+    for (struct queued_event *line;
+         (line = g_queue_peek_head(&sink->backlog)) && write_line(sink, line->text);)
+        g_free(g_queue_pop_head(&sink->backlog));
 }
 
-static void drop_one(struct outlet *outlet)
+static void drop_one(struct event_sink *sink)
 {
-    GList *link = outlet->backlog.head;
-    while (link && !((struct waiting_line *)link->data)->is_anomaly)
+    GList *link = sink->backlog.head;
+    while (link && !((struct queued_event *)link->data)->is_anomaly)
         link = link->next;
-    g_free(g_queue_pop_nth(&outlet->backlog, link ? g_queue_link_index(&outlet->backlog, link) : 0));
-    outlet->dropped++;
+    g_free(g_queue_pop_nth(&sink->backlog, link ? g_queue_link_index(&sink->backlog, link) : 0));
+    sink->dropped++;
 }
 
-void outlet_put(struct outlet *outlet, const struct event *event)
+void event_sink_put(struct event_sink *sink, const struct event *event)
 {
-    outlet_flush(outlet);
-    if (outlet->backlog.length == OUTLET_BACKLOG)
-        drop_one(outlet);
-    g_autofree char *text = event_line(event, outlet->dropped);
+    event_sink_flush(sink);
+    if (sink->backlog.length == EVENT_SINK_BACKLOG)
+        drop_one(sink);
+    g_autofree char *text = event_format(event, sink->dropped);
     size_t size = strlen(text) + 1;
-    struct waiting_line *line = g_malloc(sizeof *line + size);
+    struct queued_event *line = g_malloc(sizeof *line + size);
     line->is_anomaly = event->kind == EVENT_ANOMALY;
     memcpy(line->text, text, size);
-    g_queue_push_tail(&outlet->backlog, line);
-    outlet_flush(outlet);
+    g_queue_push_tail(&sink->backlog, line);
+    event_sink_flush(sink);
 }
 
-uint64_t outlet_undelivered(const struct outlet *outlet, const char **why_ret)
+uint64_t event_sink_undelivered(const struct event_sink *sink, const char **why_ret)
 {
-    uint64_t count = outlet->dropped + outlet->backlog.length;
-    if (count > 0 && outlet->failure == EAGAIN)
+    uint64_t count = sink->dropped + sink->backlog.length;
+    if (count > 0 && sink->failure == EAGAIN)
         *why_ret = "the reader was too slow";
     else if (count > 0)
-        *why_ret = outlet->failure == ENXIO || outlet->failure == EPIPE ? "there was no reader"
-                                                                        : g_strerror(outlet->failure);
+        *why_ret = sink->failure == ENXIO || sink->failure == EPIPE ? "there was no reader"
+                                                                    : g_strerror(sink->failure);
     return count;
 }

@@ -7,26 +7,26 @@
 #include <stdbool.h>
 
 /* How many lines wait for a reader that is slow or absent. */
-enum { OUTLET_BACKLOG = 256 };
+enum { EVENT_SINK_BACKLOG = 256 };
 
-struct outlet;
+struct event_sink;
 
 /* Makes the file if there is none. A FIFO is not opened, because its reader would see the end of it. */
-bool outlet_check(const char *path, GError **error);
+bool event_sink_check_path(const char *path, GError **error);
 
 /* A file is appended to. The path is not used again, so it may be /dev/fd/N. */
-struct outlet *outlet_open(const char *path, GError **error);
-void outlet_free(struct outlet *outlet);
-DEFINE_SCOPED(outlet)
+struct event_sink *event_sink_open(const char *path, GError **error);
+void event_sink_free(struct event_sink *sink);
+DEFINE_SCOPED(event_sink)
 
 /* The only descriptor that it holds. */
-int outlet_descriptor(const struct outlet *outlet);
+int event_sink_fd(const struct event_sink *sink);
 
 /* A full backlog drops its oldest anomaly, or else its oldest event. */
-void outlet_put(struct outlet *outlet, const struct event *event);
+void event_sink_put(struct event_sink *sink, const struct event *event);
 
 /* Writes what the reader has room for. */
-void outlet_flush(struct outlet *outlet);
+void event_sink_flush(struct event_sink *sink);
 
 /* The events that were dropped or still wait. If there are any, `why_ret` gets the latest reason. */
-uint64_t outlet_undelivered(const struct outlet *outlet, const char **why_ret);
+uint64_t event_sink_undelivered(const struct event_sink *sink, const char **why_ret);

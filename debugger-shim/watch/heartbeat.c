@@ -9,17 +9,17 @@ double heartbeat_beat(struct heartbeat *heartbeat)
     bool is_late = heartbeat->beat_us && now - heartbeat->beat_us > LATE_BEAT_US;
     heartbeat->was_suspended |= is_late;
     heartbeat->beat_us = now;
-    if (is_late && heartbeat->look_began_us)
-        heartbeat->look_began_us = now;
-    gint64 lasted_us = heartbeat->look_began_us ? now - heartbeat->look_began_us : 0;
+    if (is_late && heartbeat->inspection_began_us)
+        heartbeat->inspection_began_us = now;
+    gint64 lasted_us = heartbeat->inspection_began_us ? now - heartbeat->inspection_began_us : 0;
     g_mutex_unlock(&heartbeat->lock);
     return (double)lasted_us / G_USEC_PER_SEC;
 }
 
-void heartbeat_set_looking(struct heartbeat *heartbeat, bool looking)
+void heartbeat_set_inspecting(struct heartbeat *heartbeat, bool is_inspecting)
 {
     g_mutex_lock(&heartbeat->lock);
-    heartbeat->look_began_us = looking ? g_get_monotonic_time() : 0;
+    heartbeat->inspection_began_us = is_inspecting ? g_get_monotonic_time() : 0;
     g_mutex_unlock(&heartbeat->lock);
 }
 

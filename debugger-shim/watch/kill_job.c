@@ -41,7 +41,7 @@ static bool check_all_seen(const struct job *job, GError **error)
     return true;
 }
 
-bool ending_kill_job(struct live_job *live_job, GError **error)
+bool kill_job(struct live_job *live_job, GError **error)
 {
     const struct job *job = live_job_get_job(live_job);
     struct process_id launcher = process_id_of(job->launcher_pid);

@@ -5,4 +5,4 @@
 
 /* Kills the ranks. Then asks a launcher on this machine to end, and kills it if it has not within seconds.
  * Fails if some of the job may be left, after doing what it can. */
-bool ending_kill_job(struct live_job *live_job, GError **error);
+bool kill_job(struct live_job *live_job, GError **error);

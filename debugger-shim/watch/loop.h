@@ -23,15 +23,15 @@ struct watch_plan {
     void *data;
 };
 
-struct watcher {
+struct watch_loop {
     struct watch_plan plan;
-    struct bulletin *bulletin;
+    struct notifier *notifier;
     struct heartbeat heartbeat;
-    struct company company;
+    struct sibling_jobs siblings;
     GAsyncQueue *requests;
     GMutex acting; /* held while it does what an exit must not cut short */
 
-    struct ward *ward; /* NULL while there is no job */
+    struct watched_job *watched; /* NULL while there is no job */
     bool has_read_a_job;
     uint64_t retry_ns; /* the pause after a pulse that failed */
     gint64 troubled_since_us; /* 0 while every rank can be read */
@@ -42,10 +42,10 @@ struct watcher {
 
 enum watch_outcome { WATCH_JOB_ENDED, WATCH_FAILED, WATCH_FOUND_DEADLOCK, WATCH_MUST_KILL };
 
-void watcher_init(struct watcher *watcher, const struct watch_plan *plan, struct bulletin *bulletin);
+void watch_loop_init(struct watch_loop *loop, const struct watch_plan *plan, struct notifier *notifier);
 
 /* Takes a thread of its own, while another keeps up the heartbeat. WATCH_FAILED sets the error. */
-enum watch_outcome watcher_run(struct watcher *watcher, GError **error);
+enum watch_outcome watch_loop_run(struct watch_loop *loop, GError **error);
 
 /* From any thread. */
-void watcher_ask_for_look(struct watcher *watcher);
+void watch_loop_request_inspection(struct watch_loop *loop);

@@ -3,19 +3,19 @@
 #define NEVER UINT64_MAX
 
 /* Most waits of a healthy job are over by this age, and cost it no inspection. */
-#define RIPE_NS vigil_scaled(2550 * MILLISECONDS)
+#define RIPE_NS scaled_time(2550 * MILLISECONDS)
 /* Ranks enter a call at slightly different times. */
-#define NEARLY_RIPE_NS vigil_scaled(2050 * MILLISECONDS)
-#define LONGEST_UNEXPLAINED_QUIET_NS vigil_scaled(60 * SECONDS)
-#define REST_AFTER_PAUSE_NS vigil_scaled(3 * SECONDS)
+#define NEARLY_RIPE_NS scaled_time(2050 * MILLISECONDS)
+#define LONGEST_UNEXPLAINED_QUIET_NS scaled_time(60 * SECONDS)
+#define REST_AFTER_PAUSE_NS scaled_time(3 * SECONDS)
 
 /* Waits that have not changed are looked at again, ever more rarely, for what a pulse cannot see. */
-#define RECHECK_IN_DOUBT_NS vigil_scaled(SECONDS)
-#define RECHECK_NS vigil_scaled(30 * SECONDS)
-#define LONGEST_RECHECK_NS vigil_scaled(3600 * SECONDS)
+#define RECHECK_IN_DOUBT_NS scaled_time(SECONDS)
+#define RECHECK_NS scaled_time(30 * SECONDS)
+#define LONGEST_RECHECK_NS scaled_time(3600 * SECONDS)
 
-#define SHORTEST_SAMPLING_NS vigil_scaled(250 * MILLISECONDS)
-#define LONGEST_SAMPLING_NS vigil_scaled(15 * SECONDS)
+#define SHORTEST_SAMPLING_NS scaled_time(250 * MILLISECONDS)
+#define LONGEST_SAMPLING_NS scaled_time(15 * SECONDS)
 
 enum { SAMPLES_IN_A_TIMEOUT = 20, HASTE_OF_SAMPLING = 5, EXITED_WAIT = 1 };
 
@@ -45,7 +45,7 @@ struct standstill {
 
 enum stall_shown { STALL_UNSHOWN, STALL_BY_SAMPLES, STALL_BY_COUNTERS };
 
-struct vigil {
+struct schedule {
     uint64_t timeout_ns;
     uint64_t now;
     bool is_paused;
@@ -64,16 +64,16 @@ struct vigil {
 
     struct standstill standstill;
 
-    enum duty duty;
+    enum watch_action action;
     uint64_t began_at;
     uint64_t checked_at; /* with a look or without */
     uint64_t looked_at;
     uint64_t sampled_at;
-    enum yield last_yield;
+    enum action_result last_result;
     uint64_t recheck_ns;
 };
 
-uint64_t vigil_scaled(uint64_t nanoseconds)
+uint64_t scaled_time(uint64_t nanoseconds)
 {
     static _Thread_local double scale;
     if (scale == 0) {
@@ -83,26 +83,26 @@ uint64_t vigil_scaled(uint64_t nanoseconds)
     return (uint64_t)((double)nanoseconds * scale);
 }
 
-static bool is_conclusive(enum yield yield)
+static bool is_conclusive(enum action_result result)
 {
-    return yield >= YIELD_CONCLUSIVE;
+    return result >= RESULT_CONCLUSIVE;
 }
 
-struct vigil *vigil_new(uint64_t timeout_ns)
+struct schedule *schedule_new(uint64_t timeout_ns)
 {
-    struct vigil *vigil = g_new(struct vigil, 1);
-    *vigil = (struct vigil){ .timeout_ns = timeout_ns,
-                             .ranks = g_array_new(FALSE, TRUE, sizeof(struct rank_seen)),
-                             .standstill.next_ripe_at = NEVER,
-                             .last_yield = YIELD_CONCLUSIVE,
-                             .recheck_ns = RECHECK_NS };
-    return vigil;
+    struct schedule *schedule = g_new(struct schedule, 1);
+    *schedule = (struct schedule){ .timeout_ns = timeout_ns,
+                                   .ranks = g_array_new(FALSE, TRUE, sizeof(struct rank_seen)),
+                                   .standstill.next_ripe_at = NEVER,
+                                   .last_result = RESULT_CONCLUSIVE,
+                                   .recheck_ns = RECHECK_NS };
+    return schedule;
 }
 
-void vigil_free(struct vigil *vigil)
+void schedule_free(struct schedule *schedule)
 {
-    g_array_unref(vigil->ranks);
-    g_free(vigil);
+    g_array_unref(schedule->ranks);
+    g_free(schedule);
 }
 
 static bool has_counter(const struct rank *rank)
@@ -132,9 +132,9 @@ static bool has_free_thread(const struct rank *rank)
 }
 
 /* `step` is the time since the last feed, before which the wait was not there. */
-static struct wait_seen wait_of(const struct vigil *vigil, const struct rank *rank, uint64_t step)
+static struct wait_seen wait_of(const struct schedule *schedule, const struct rank *rank, uint64_t step)
 {
-    struct wait_seen wait = { .since = vigil->now };
+    struct wait_seen wait = { .since = schedule->now };
     if (rank->presence == RANK_GONE_OR_LATE || has_left_mpi(rank)) {
         wait.identity = EXITED_WAIT;
         return wait;
@@ -171,220 +171,223 @@ static void follow_wait(struct wait_seen *known, struct wait_seen seen)
 }
 
 /* Returns whether the rank has moved. */
-static bool follow_counter(struct vigil *vigil, struct rank_seen *known, const struct rank *rank)
+static bool follow_counter(struct schedule *schedule, struct rank_seen *known, const struct rank *rank)
 {
     if (rank->presence == RANK_GONE) {
         /* Its last operations went with it. */
         if (known->pid)
-            vigil->counted_since = vigil->now;
+            schedule->counted_since = schedule->now;
         known->pid = 0;
         return false;
     }
     if (!has_counter(rank)) {
-        vigil->all_counted = false;
-        vigil->needs_samples |= rank->presence == RANK_PRESENT && rank->id.has_mpi && !known->has_counter;
-        vigil->has_seen_progress |= rank->progressed;
+        schedule->all_counted = false;
+        schedule->needs_samples |= rank->presence == RANK_PRESENT && rank->id.has_mpi && !known->has_counter;
+        schedule->has_seen_progress |= rank->progressed;
         return rank->progressed;
     }
     const struct record_process *process = rank_process_record(rank);
     bool is_new = !known->has_counter || known->pid != rank->id.pid;
     bool moved = is_new || process->progress != known->progress;
-    vigil->has_seen_progress |= moved && !is_new;
+    schedule->has_seen_progress |= moved && !is_new;
     *known = (struct rank_seen){ rank->id.pid, true, process->progress, .wait = known->wait };
-    vigil->all_counted &= !(process->flags & PROCESS_LOST_TRACK);
+    schedule->all_counted &= !(process->flags & PROCESS_LOST_TRACK);
     return moved;
 }
 
-static void take_stock(struct vigil *vigil)
+static void take_stock(struct schedule *schedule)
 {
     struct standstill still = { .next_ripe_at = NEVER };
     bool any_call = false;
-    FOR_EACH (const struct rank_seen, rank, vigil->ranks) {
+    FOR_EACH (const struct rank_seen, rank, schedule->ranks) {
         const struct wait_seen *wait = &rank->wait;
         if (!wait->identity)
             continue;
         any_call |= wait->is_call;
         if (!wait->examined)
             still.next_ripe_at = MIN(still.next_ripe_at, wait->since + RIPE_NS);
-        if (vigil->now < wait->since + NEARLY_RIPE_NS)
+        if (schedule->now < wait->since + NEARLY_RIPE_NS)
             continue;
         still.has_call |= wait->is_call;
         still.has_unexamined |= !wait->examined;
     }
     if (!any_call || (!still.has_call && still.has_unexamined))
         still.next_ripe_at = NEVER;
-    vigil->standstill = still;
+    schedule->standstill = still;
 }
 
-bool vigil_feed(struct vigil *vigil, const struct snapshot *snapshot, uint64_t elapsed_ns, bool paused)
+bool schedule_update(struct schedule *schedule, const struct snapshot *snapshot, uint64_t elapsed_ns,
+                     bool paused)
 {
-    uint64_t step = paused || vigil->is_paused || vigil->ranks->len == 0 ? 0 : elapsed_ns;
-    vigil->now += step;
-    vigil->is_paused = paused;
+    uint64_t step = paused || schedule->is_paused || schedule->ranks->len == 0 ? 0 : elapsed_ns;
+    schedule->now += step;
+    schedule->is_paused = paused;
     if (paused)
-        vigil->trusts_looks_at = vigil->now + REST_AFTER_PAUSE_NS;
-    g_array_set_size(vigil->ranks, snapshot_size(snapshot));
-    vigil->all_counted = snapshot->size_known;
-    vigil->has_left_mpi = true;
-    vigil->needs_samples = false;
-    vigil->uses_mpi = false;
+        schedule->trusts_looks_at = schedule->now + REST_AFTER_PAUSE_NS;
+    g_array_set_size(schedule->ranks, snapshot_size(snapshot));
+    schedule->all_counted = snapshot->size_known;
+    schedule->has_left_mpi = true;
+    schedule->needs_samples = false;
+    schedule->uses_mpi = false;
     bool moved = false;
     for (int i = 0; i < snapshot_size(snapshot); i++) {
         const struct rank *rank = snapshot_rank(snapshot, i);
-        struct rank_seen *known = &g_array_index(vigil->ranks, struct rank_seen, i);
-        known->has_moved = follow_counter(vigil, known, rank);
+        struct rank_seen *known = &g_array_index(schedule->ranks, struct rank_seen, i);
+        known->has_moved = follow_counter(schedule, known, rank);
         moved |= known->has_moved;
-        follow_wait(&known->wait, wait_of(vigil, rank, step));
-        vigil->has_left_mpi &= rank->presence == RANK_GONE_OR_LATE || has_left_mpi(rank);
-        vigil->uses_mpi |= rank->id.has_mpi || known->has_counter;
+        follow_wait(&known->wait, wait_of(schedule, rank, step));
+        schedule->has_left_mpi &= rank->presence == RANK_GONE_OR_LATE || has_left_mpi(rank);
+        schedule->uses_mpi |= rank->id.has_mpi || known->has_counter;
     }
     if (moved) {
-        vigil->longest_quiet_ns = MAX(vigil->longest_quiet_ns, vigil_quiet_ns(vigil));
-        vigil->stall_confirmed = STALL_UNSHOWN;
+        schedule->longest_quiet_ns = MAX(schedule->longest_quiet_ns, schedule_idle_ns(schedule));
+        schedule->stall_confirmed = STALL_UNSHOWN;
     }
-    if (moved || !vigil->uses_mpi)
-        vigil->moved_at = vigil->counted_since = vigil->now;
-    take_stock(vigil);
+    if (moved || !schedule->uses_mpi)
+        schedule->moved_at = schedule->counted_since = schedule->now;
+    take_stock(schedule);
     return moved;
 }
 
-bool vigil_saw_move(const struct vigil *vigil, const rankset *ranks)
+bool schedule_saw_progress(const struct schedule *schedule, const rankset *ranks)
 {
     FOR_EACH_RANK (rank, ranks)
-        if ((guint)rank < vigil->ranks->len && g_array_index(vigil->ranks, struct rank_seen, rank).has_moved)
+        if ((guint)rank < schedule->ranks->len &&
+            g_array_index(schedule->ranks, struct rank_seen, rank).has_moved)
             return true;
     return false;
 }
 
-rankset *vigil_waiting_ranks(const struct vigil *vigil)
+rankset *schedule_waiting_ranks(const struct schedule *schedule)
 {
     rankset *ranks = rankset_new();
-    for (guint i = 0; i < vigil->ranks->len; i++)
-        if (g_array_index(vigil->ranks, struct rank_seen, i).wait.identity)
+    for (guint i = 0; i < schedule->ranks->len; i++)
+        if (g_array_index(schedule->ranks, struct rank_seen, i).wait.identity)
             rankset_add(ranks, (int)i);
     return ranks;
 }
 
-static uint64_t check_due_at(const struct vigil *vigil)
+static uint64_t check_due_at(const struct schedule *schedule)
 {
-    const struct standstill *still = &vigil->standstill;
+    const struct standstill *still = &schedule->standstill;
     bool rechecks = still->has_call && !still->has_unexamined;
-    return MIN(still->next_ripe_at, rechecks ? vigil->checked_at + vigil->recheck_ns : NEVER);
+    return MIN(still->next_ripe_at, rechecks ? schedule->checked_at + schedule->recheck_ns : NEVER);
 }
 
 /* Ranks that poll or compute cannot deadlock, but SIGTERM should find something to print. */
-static uint64_t examination_due_at(const struct vigil *vigil)
+static uint64_t examination_due_at(const struct schedule *schedule)
 {
-    if (vigil->looked_at >= vigil->moved_at + NEARLY_RIPE_NS || vigil->needs_samples)
+    if (schedule->looked_at >= schedule->moved_at + NEARLY_RIPE_NS || schedule->needs_samples)
         return NEVER;
-    return vigil->moved_at + CLAMP(2 * vigil->longest_quiet_ns, RIPE_NS, LONGEST_UNEXPLAINED_QUIET_NS);
+    return schedule->moved_at + CLAMP(2 * schedule->longest_quiet_ns, RIPE_NS, LONGEST_UNEXPLAINED_QUIET_NS);
 }
 
-static uint64_t stall_due_at(const struct vigil *vigil)
+static uint64_t stall_due_at(const struct schedule *schedule)
 {
     uint64_t due = NEVER;
-    if (vigil->stall_confirmed == STALL_UNSHOWN)
-        due = vigil->moved_at + vigil->timeout_ns;
-    else if (vigil->stall_confirmed == STALL_BY_SAMPLES && vigil->all_counted)
-        due = vigil->counted_since + vigil->timeout_ns;
-    return !is_conclusive(vigil->last_yield) && vigil->duty == DUTY_CONFIRM_STALL
-               ? MAX(due, vigil->looked_at + vigil->recheck_ns)
+    if (schedule->stall_confirmed == STALL_UNSHOWN)
+        due = schedule->moved_at + schedule->timeout_ns;
+    else if (schedule->stall_confirmed == STALL_BY_SAMPLES && schedule->all_counted)
+        due = schedule->counted_since + schedule->timeout_ns;
+    return !is_conclusive(schedule->last_result) && schedule->action == ACTION_CONFIRM_STALL
+               ? MAX(due, schedule->looked_at + schedule->recheck_ns)
                : due;
 }
 
 /* Samples can miss progress, so they come faster once one has shown none. */
-static uint64_t sample_due_at(const struct vigil *vigil)
+static uint64_t sample_due_at(const struct schedule *schedule)
 {
-    if (!vigil->needs_samples)
+    if (!schedule->needs_samples)
         return NEVER;
-    uint64_t period = MIN(vigil->timeout_ns / SAMPLES_IN_A_TIMEOUT, LONGEST_SAMPLING_NS);
-    if (vigil->sampled_at > vigil->moved_at && !vigil_is_stalled(vigil))
+    uint64_t period = MIN(schedule->timeout_ns / SAMPLES_IN_A_TIMEOUT, LONGEST_SAMPLING_NS);
+    if (schedule->sampled_at > schedule->moved_at && !schedule_is_stalled(schedule))
         period /= HASTE_OF_SAMPLING;
-    return MAX(vigil->sampled_at, vigil->moved_at) + MAX(period, SHORTEST_SAMPLING_NS);
+    return MAX(schedule->sampled_at, schedule->moved_at) + MAX(period, SHORTEST_SAMPLING_NS);
 }
 
-enum duty vigil_duty(const struct vigil *vigil)
+enum watch_action schedule_due_action(const struct schedule *schedule)
 {
-    if (vigil_time_to_duty(vigil) > 0)
-        return DUTY_NONE;
-    if (vigil->now >= stall_due_at(vigil))
-        return DUTY_CONFIRM_STALL;
-    if (vigil->now >= examination_due_at(vigil))
-        return DUTY_EXAMINE;
-    return vigil->now >= check_due_at(vigil) ? DUTY_CHECK_WAITS : DUTY_SAMPLE;
+    if (schedule_time_to_action(schedule) > 0)
+        return ACTION_NONE;
+    if (schedule->now >= stall_due_at(schedule))
+        return ACTION_CONFIRM_STALL;
+    if (schedule->now >= examination_due_at(schedule))
+        return ACTION_INSPECT_IDLE_JOB;
+    return schedule->now >= check_due_at(schedule) ? ACTION_CHECK_WAITS : ACTION_SAMPLE;
 }
 
-uint64_t vigil_time_to_duty(const struct vigil *vigil)
+uint64_t schedule_time_to_action(const struct schedule *schedule)
 {
-    uint64_t due = MIN(MIN(stall_due_at(vigil), examination_due_at(vigil)),
-                       MIN(check_due_at(vigil), sample_due_at(vigil)));
-    due = MAX(due, vigil->trusts_looks_at);
-    return vigil->is_paused || due == NEVER ? NEVER : due - MIN(due, vigil->now);
+    uint64_t due = MIN(MIN(stall_due_at(schedule), examination_due_at(schedule)),
+                       MIN(check_due_at(schedule), sample_due_at(schedule)));
+    due = MAX(due, schedule->trusts_looks_at);
+    return schedule->is_paused || due == NEVER ? NEVER : due - MIN(due, schedule->now);
 }
 
-void vigil_begin(struct vigil *vigil, enum duty duty)
+void schedule_begin_action(struct schedule *schedule, enum watch_action action)
 {
-    vigil->duty = duty;
-    vigil->began_at = vigil->now;
+    schedule->action = action;
+    schedule->began_at = schedule->now;
 }
 
-void vigil_end(struct vigil *vigil, enum yield yield)
+void schedule_end_action(struct schedule *schedule, enum action_result result)
 {
-    if (yield != YIELD_HARMLESS)
-        vigil->sampled_at = vigil->now;
-    if (vigil->duty == DUTY_SAMPLE || !vigil_trusts_looks(vigil))
+    if (result != RESULT_NOT_INSPECTED)
+        schedule->sampled_at = schedule->now;
+    if (schedule->action == ACTION_SAMPLE || !schedule_may_act(schedule))
         return;
-    bool conclusive = is_conclusive(yield), any_new = false;
-    FOR_EACH (struct rank_seen, rank, vigil->ranks) {
+    bool conclusive = is_conclusive(result), any_new = false;
+    FOR_EACH (struct rank_seen, rank, schedule->ranks) {
         struct wait_seen *wait = &rank->wait;
-        bool was_seen = wait->identity && wait->since + (conclusive ? 0 : RIPE_NS) <= vigil->began_at;
+        bool was_seen = wait->identity && wait->since + (conclusive ? 0 : RIPE_NS) <= schedule->began_at;
         any_new |= was_seen && !wait->examined;
         wait->examined |= was_seen;
     }
-    if (any_new || conclusive != is_conclusive(vigil->last_yield))
-        vigil->recheck_ns = conclusive ? RECHECK_NS : RECHECK_IN_DOUBT_NS;
+    if (any_new || conclusive != is_conclusive(schedule->last_result))
+        schedule->recheck_ns = conclusive ? RECHECK_NS : RECHECK_IN_DOUBT_NS;
     else
-        vigil->recheck_ns = MIN(4 * vigil->recheck_ns, LONGEST_RECHECK_NS);
-    vigil->last_yield = yield;
-    vigil->checked_at = vigil->now;
-    if (yield != YIELD_HARMLESS)
-        vigil->looked_at = vigil->now;
-    if (vigil->duty == DUTY_CONFIRM_STALL && yield != YIELD_NOTHING && vigil_is_stalled(vigil))
-        vigil->stall_confirmed = vigil_counters_show_stall(vigil) ? STALL_BY_COUNTERS : STALL_BY_SAMPLES;
-    take_stock(vigil);
+        schedule->recheck_ns = MIN(4 * schedule->recheck_ns, LONGEST_RECHECK_NS);
+    schedule->last_result = result;
+    schedule->checked_at = schedule->now;
+    if (result != RESULT_NOT_INSPECTED)
+        schedule->looked_at = schedule->now;
+    if (schedule->action == ACTION_CONFIRM_STALL && result != RESULT_FAILED && schedule_is_stalled(schedule))
+        schedule->stall_confirmed =
+            schedule_counters_show_stall(schedule) ? STALL_BY_COUNTERS : STALL_BY_SAMPLES;
+    take_stock(schedule);
 }
 
-bool vigil_trusts_looks(const struct vigil *vigil)
+bool schedule_may_act(const struct schedule *schedule)
 {
-    return vigil->now >= vigil->trusts_looks_at;
+    return schedule->now >= schedule->trusts_looks_at;
 }
 
-uint64_t vigil_quiet_ns(const struct vigil *vigil)
+uint64_t schedule_idle_ns(const struct schedule *schedule)
 {
-    return vigil->now - vigil->moved_at;
+    return schedule->now - schedule->moved_at;
 }
 
-bool vigil_has_seen_progress(const struct vigil *vigil)
+bool schedule_has_seen_progress(const struct schedule *schedule)
 {
-    return vigil->has_seen_progress;
+    return schedule->has_seen_progress;
 }
 
-bool vigil_uses_mpi(const struct vigil *vigil)
+bool schedule_uses_mpi(const struct schedule *schedule)
 {
-    return vigil->uses_mpi;
+    return schedule->uses_mpi;
 }
 
-bool vigil_has_left_mpi(const struct vigil *vigil)
+bool schedule_has_left_mpi(const struct schedule *schedule)
 {
-    return vigil->has_left_mpi;
+    return schedule->has_left_mpi;
 }
 
-bool vigil_is_stalled(const struct vigil *vigil)
+bool schedule_is_stalled(const struct schedule *schedule)
 {
-    return vigil_quiet_ns(vigil) >= vigil->timeout_ns;
+    return schedule_idle_ns(schedule) >= schedule->timeout_ns;
 }
 
-bool vigil_counters_show_stall(const struct vigil *vigil)
+bool schedule_counters_show_stall(const struct schedule *schedule)
 {
-    return vigil->all_counted && vigil->now - vigil->counted_since >= vigil->timeout_ns;
+    return schedule->all_counted && schedule->now - schedule->counted_since >= schedule->timeout_ns;
 }

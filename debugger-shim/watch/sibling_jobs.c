@@ -12,28 +12,28 @@ static bool shows_several_jobs(const struct job *job, const GError *failure)
     return job ? job->pid == job->launcher_pid : g_error_matches(failure, MPIWHY_ERROR, ERROR_USAGE);
 }
 
-static void tell(struct company *company)
+static void tell(struct sibling_jobs *siblings)
 {
-    if (!company->is_told)
+    if (!siblings->is_told)
         print_warning("several jobs run at once, and at most one is watched; put `mpiwhy run` before each "
                       "launcher instead");
-    company->is_told = true;
+    siblings->is_told = true;
 }
 
-bool company_is_present(const struct company *company)
+bool sibling_jobs_exist(const struct sibling_jobs *siblings)
 {
-    if (!company->starter)
+    if (!siblings->starter)
         return false;
     g_autoptr(GError) failure = NULL;
-    SCOPED(job) *job = job_find_multinode(company->starter, &failure);
+    SCOPED(job) *job = job_find_multinode(siblings->starter, &failure);
     return shows_several_jobs(job, failure);
 }
 
-bool company_note(struct company *company, const struct job *job, const GError *failure)
+bool sibling_jobs_note(struct sibling_jobs *siblings, const struct job *job, const GError *failure)
 {
-    bool is_present = company->starter && shows_several_jobs(job, failure);
+    bool is_present = siblings->starter && shows_several_jobs(job, failure);
     if (is_present)
-        tell(company);
+        tell(siblings);
     return is_present;
 }
 
@@ -46,12 +46,12 @@ static bool has_several_launchers(pid_t starter)
     return roots && roots->len > 1;
 }
 
-void company_check(struct company *company)
+void sibling_jobs_check(struct sibling_jobs *siblings)
 {
     gint64 now = g_get_monotonic_time();
-    if (company->is_told || now - company->checked_us < CHECK_PAUSE_US)
+    if (siblings->is_told || now - siblings->checked_us < CHECK_PAUSE_US)
         return;
-    company->checked_us = now;
-    if (has_several_launchers(company->starter))
-        tell(company);
+    siblings->checked_us = now;
+    if (has_several_launchers(siblings->starter))
+        tell(siblings);
 }

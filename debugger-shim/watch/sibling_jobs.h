@@ -3,16 +3,16 @@
 
 #include "cluster/live_job.h"
 
-struct company {
+struct sibling_jobs {
     pid_t starter; /* 0 under `mpiwhy watch`, whose job has no company */
     bool is_told;
     gint64 checked_us;
 };
 
-bool company_is_present(const struct company *company);
+bool sibling_jobs_exist(const struct sibling_jobs *siblings);
 
 /* Takes the result of opening the starter's job, and returns whether it shows several. */
-bool company_note(struct company *company, const struct job *job, const GError *failure);
+bool sibling_jobs_note(struct sibling_jobs *siblings, const struct job *job, const GError *failure);
 
 /* For every pulse: a survey stays with its job, so it does not show that the script has started another. */
-void company_check(struct company *company);
+void sibling_jobs_check(struct sibling_jobs *siblings);

@@ -7,44 +7,45 @@
 
 /* A proof needs two looks, and more if the ranks seldom get a CPU. Once there is one, ranks that have just
  * joined the deadlock get only a little more time. */
-#define BETWEEN_LOOKS_NS vigil_scaled(250 * MILLISECONDS)
+#define BETWEEN_LOOKS_NS scaled_time(250 * MILLISECONDS)
 enum { MOST_LOOKS = 12, MOST_LOOKS_WITH_A_PROOF = 4 };
 
-struct ward *ward_new(struct live_job *live_job, uint64_t timeout_ns, struct reader_options reader,
-                      struct bulletin *bulletin, struct heartbeat *heartbeat)
+struct watched_job *watched_job_new(struct live_job *live_job, uint64_t timeout_ns,
+                                    struct reader_options reader, struct notifier *notifier,
+                                    struct heartbeat *heartbeat)
 {
-    struct ward *ward = g_new(struct ward, 1);
-    *ward = (struct ward){ .live_job = live_job,
-                           .vigil = vigil_new(timeout_ns),
-                           .bulletin = bulletin,
-                           .heartbeat = heartbeat,
-                           .reader = reader,
-                           .launcher_pid = live_job_get_job(live_job)->launcher_pid,
-                           .deadlocked = rankset_new() };
+    struct watched_job *watched = g_new(struct watched_job, 1);
+    *watched = (struct watched_job){ .live_job = live_job,
+                                     .schedule = schedule_new(timeout_ns),
+                                     .notifier = notifier,
+                                     .heartbeat = heartbeat,
+                                     .reader = reader,
+                                     .launcher_pid = live_job_get_job(live_job)->launcher_pid,
+                                     .deadlocked = rankset_new() };
     heartbeat_take_suspension(heartbeat);
-    bulletin_begin_job(bulletin);
-    return ward;
+    notifier_begin_job(notifier);
+    return watched;
 }
 
-void ward_free(struct ward *ward)
+void watched_job_free(struct watched_job *watched)
 {
-    live_job_free(ward->live_job);
-    vigil_free(ward->vigil);
-    g_clear_pointer(&ward->sample, snapshot_free);
-    g_array_unref(ward->deadlocked);
-    g_free(ward);
+    live_job_free(watched->live_job);
+    schedule_free(watched->schedule);
+    g_clear_pointer(&watched->sample, snapshot_free);
+    g_array_unref(watched->deadlocked);
+    g_free(watched);
 }
 
-bool ward_awaits_ranks(const struct ward *ward)
+bool watched_job_may_get_ranks(const struct watched_job *watched)
 {
-    return ward_is_spread(ward) && ward->launcher_pid &&
-           ward->launcher_pid == live_job_get_job(ward->live_job)->launcher_pid &&
-           !strchr("ZX", procfs_state(ward->launcher_pid));
+    return watched_job_is_multinode(watched) && watched->launcher_pid &&
+           watched->launcher_pid == live_job_get_job(watched->live_job)->launcher_pid &&
+           !strchr("ZX", procfs_state(watched->launcher_pid));
 }
 
-bool ward_is_spread(const struct ward *ward)
+bool watched_job_is_multinode(const struct watched_job *watched)
 {
-    return live_job_get_job(ward->live_job)->local_job || !live_job_get_job(ward->live_job)->pid;
+    return live_job_get_job(watched->live_job)->local_job || !live_job_get_job(watched->live_job)->pid;
 }
 
 static bool is_stopped(pid_t pid)
@@ -62,134 +63,140 @@ static bool is_at_gate(pid_t starter, const struct snapshot *snapshot)
     return tracer && !g_str_equal(tracer, "0");
 }
 
-static bool is_held(const struct ward *ward, const struct snapshot *snapshot)
+static bool is_held(const struct watched_job *watched, const struct snapshot *snapshot)
 {
     FOR_EACH (const struct rank, rank, snapshot->ranks)
         FOR_EACH (const struct thread, thread, rank->threads)
             if (g_ascii_toupper(thread->state) == 'T')
                 return true;
-    const struct job *job = live_job_get_job(ward->live_job);
+    const struct job *job = live_job_get_job(watched->live_job);
     return is_stopped(job->starter_pid) || is_stopped(job->launcher_pid) ||
            is_at_gate(job->starter_pid, snapshot);
 }
 
-static struct snapshot *take(struct ward *ward, enum collect_depth depth, const rankset *only, GError **error)
+static struct snapshot *take(struct watched_job *watched, enum collect_depth depth, const rankset *only,
+                             GError **error)
 {
-    heartbeat_set_looking(ward->heartbeat, true);
-    SCOPED(snapshot) *snapshot = live_job_inspect(
-        ward->live_job, &(struct collect_options){ depth | COLLECT_UNASKED, only, ward->reader }, error);
-    heartbeat_set_looking(ward->heartbeat, false);
-    if (!snapshot || live_job_get_job(ward->live_job)->launcher_pid == ward->launcher_pid)
+    heartbeat_set_inspecting(watched->heartbeat, true);
+    SCOPED(snapshot) *snapshot =
+        live_job_inspect(watched->live_job,
+                         &(struct collect_options){ depth | COLLECT_UNASKED, only, watched->reader }, error);
+    heartbeat_set_inspecting(watched->heartbeat, false);
+    if (!snapshot || live_job_get_job(watched->live_job)->launcher_pid == watched->launcher_pid)
         return g_steal_pointer(&snapshot);
     g_set_error(error, MPIWHY_ERROR, ERROR_GONE, "the job has ended, and another has begun");
     return NULL;
 }
 
-static void withdraw_if_disproved(struct ward *ward, bool moved)
+static void withdraw_if_disproved(struct watched_job *watched, bool moved)
 {
-    enum verdict standing = bulletin_verdict(ward->bulletin);
-    if (standing == VERDICT_DEADLOCK ? !vigil_saw_move(ward->vigil, ward->deadlocked) : !moved)
+    enum verdict standing = notifier_verdict(watched->notifier);
+    if (standing == VERDICT_DEADLOCK ? !schedule_saw_progress(watched->schedule, watched->deadlocked)
+                                     : !moved)
         return;
-    g_array_set_size(ward->deadlocked, 0);
-    bulletin_keep(ward->bulletin, NULL);
+    g_array_set_size(watched->deadlocked, 0);
+    notifier_store_report(watched->notifier, NULL);
     if (standing != VERDICT_RUNNING)
-        bulletin_withdraw(ward->bulletin);
+        notifier_report_resumed(watched->notifier);
 }
 
-static void feed(struct ward *ward, const struct snapshot *snapshot)
+static void feed(struct watched_job *watched, const struct snapshot *snapshot)
 {
-    ward->is_held = is_held(ward, snapshot);
-    bool paused = heartbeat_take_suspension(ward->heartbeat) || ward->is_held;
-    withdraw_if_disproved(ward, vigil_feed(ward->vigil, snapshot, snapshot->time - ward->fed_at, paused));
-    ward->fed_at = snapshot->time;
-    bulletin_note_pulse(ward->bulletin,
-                        (struct pulse_summary){ .size = snapshot_size(snapshot),
-                                                .quiet_ns = vigil_quiet_ns(ward->vigil),
-                                                .is_held = ward->is_held,
-                                                .uses_mpi = vigil_uses_mpi(ward->vigil),
-                                                .has_seen_progress = vigil_has_seen_progress(ward->vigil) });
+    watched->is_held = is_held(watched, snapshot);
+    bool paused = heartbeat_take_suspension(watched->heartbeat) || watched->is_held;
+    withdraw_if_disproved(
+        watched, schedule_update(watched->schedule, snapshot, snapshot->time - watched->fed_at, paused));
+    watched->fed_at = snapshot->time;
+    notifier_set_status(
+        watched->notifier,
+        (struct job_status){ .size = snapshot_size(snapshot),
+                             .quiet_ns = schedule_idle_ns(watched->schedule),
+                             .is_held = watched->is_held,
+                             .uses_mpi = schedule_uses_mpi(watched->schedule),
+                             .has_seen_progress = schedule_has_seen_progress(watched->schedule) });
 }
 
 /* Of a rank that is slow at this moment, or of none for -1. */
-static void catch_stack(struct ward *ward, int rank)
+static void catch_stack(struct watched_job *watched, int rank)
 {
     if (rank < 0)
         return;
     g_autoptr(rankset) only = rankset_new();
     rankset_add(only, rank);
-    SCOPED(snapshot) *snapshot = take(ward, COLLECT_STACKS, only, NULL);
+    SCOPED(snapshot) *snapshot = take(watched, COLLECT_STACKS, only, NULL);
     if (snapshot)
-        bulletin_feed_anomalies(ward->bulletin, snapshot);
+        notifier_feed_anomalies(watched->notifier, snapshot);
 }
 
-static void find_who_is_awaited(struct ward *ward)
+static void find_who_is_awaited(struct watched_job *watched)
 {
-    g_autoptr(rankset) waiting = bulletin_wanted_records(ward->bulletin);
-    SCOPED(snapshot) *records = waiting->len > 0 ? take(ward, COLLECT_RECORD, waiting, NULL) : NULL;
+    g_autoptr(rankset) waiting = notifier_wanted_records(watched->notifier);
+    SCOPED(snapshot) *records = waiting->len > 0 ? take(watched, COLLECT_RECORD, waiting, NULL) : NULL;
     SCOPED(wait_state) *wait_state = records ? wait_state_new(records) : NULL;
     if (wait_state)
-        bulletin_feed_records(ward->bulletin, wait_state);
+        notifier_feed_records(watched->notifier, wait_state);
 }
 
-struct snapshot *ward_pulse(struct ward *ward, GError **error)
+struct snapshot *watched_job_check_progress(struct watched_job *watched, GError **error)
 {
-    struct snapshot *pulse = take(ward, COLLECT_PULSE, NULL, error);
+    struct snapshot *pulse = take(watched, COLLECT_PULSE, NULL, error);
     if (!pulse)
         return NULL;
-    feed(ward, pulse);
-    catch_stack(ward, bulletin_feed_anomalies(ward->bulletin, pulse));
-    find_who_is_awaited(ward);
+    feed(watched, pulse);
+    catch_stack(watched, notifier_feed_anomalies(watched->notifier, pulse));
+    find_who_is_awaited(watched);
     return pulse;
 }
 
-static struct snapshot *look(struct ward *ward, enum collect_depth depth, const struct snapshot *earlier,
-                             GError **error)
+static struct snapshot *look(struct watched_job *watched, enum collect_depth depth,
+                             const struct snapshot *earlier, GError **error)
 {
-    struct snapshot *snapshot = take(ward, depth, NULL, error);
+    struct snapshot *snapshot = take(watched, depth, NULL, error);
     if (!snapshot)
         return NULL;
     if (earlier)
         snapshot_compare(earlier, snapshot);
-    feed(ward, snapshot);
-    bulletin_feed_anomalies(ward->bulletin, snapshot);
+    feed(watched, snapshot);
+    notifier_feed_anomalies(watched->notifier, snapshot);
     return snapshot;
 }
 
-void ward_sample(struct ward *ward)
+void watched_job_sample(struct watched_job *watched)
 {
-    SCOPED(snapshot) *earlier = g_steal_pointer(&ward->sample);
-    ward->sample = look(ward, COLLECT_QUICKLY, earlier, NULL);
-    if (!ward->sample)
+    SCOPED(snapshot) *earlier = g_steal_pointer(&watched->sample);
+    watched->sample = look(watched, COLLECT_QUICKLY, earlier, NULL);
+    if (!watched->sample)
         return;
-    if (earlier && vigil_quiet_ns(ward->vigil) > 0 && bulletin_verdict(ward->bulletin) != VERDICT_DEADLOCK) {
-        SCOPED(diagnosis) *diagnosis = diagnose(ward->sample);
-        bulletin_keep(ward->bulletin, diagnosis);
+    if (earlier && schedule_idle_ns(watched->schedule) > 0 &&
+        notifier_verdict(watched->notifier) != VERDICT_DEADLOCK) {
+        SCOPED(diagnosis) *diagnosis = diagnose(watched->sample);
+        notifier_store_report(watched->notifier, diagnosis);
     }
-    FOR_EACH (struct rank, rank, ward->sample->ranks)
+    FOR_EACH (struct rank, rank, watched->sample->ranks)
         rank->progressed = false;
 }
 
-bool ward_suspects_deadlock(struct ward *ward)
+bool watched_job_may_be_deadlocked(struct watched_job *watched)
 {
-    g_autoptr(rankset) waiting = vigil_waiting_ranks(ward->vigil);
-    SCOPED(snapshot) *records = take(ward, COLLECT_RECORD, waiting, NULL);
-    return !records || suspects_deadlock(records);
+    g_autoptr(rankset) waiting = schedule_waiting_ranks(watched->schedule);
+    SCOPED(snapshot) *records = take(watched, COLLECT_RECORD, waiting, NULL);
+    return !records || deadlock_is_possible(records);
 }
 
-struct observation *ward_examine(struct ward *ward, bool twice, GError **error)
+struct diagnosed_snapshot *watched_job_inspect(struct watched_job *watched, bool twice, GError **error)
 {
-    SCOPED(observation) *seen = NULL;
+    SCOPED(diagnosed_snapshot) *seen = NULL;
     enum collect_depth depth = COLLECT_QUICKLY;
     for (int looks = 1;; looks++) {
-        struct snapshot *snapshot = look(ward, depth, seen ? seen->snapshot : NULL, error);
+        struct snapshot *snapshot = look(watched, depth, seen ? seen->snapshot : NULL, error);
         if (!snapshot)
             return NULL;
-        g_clear_pointer(&seen, observation_free);
-        seen = observation_new(snapshot);
+        g_clear_pointer(&seen, diagnosed_snapshot_free);
+        seen = diagnosed_snapshot_new(snapshot);
         bool deepens = depth == COLLECT_QUICKLY && seen->diagnosis->needs_library_queues;
         bool has_proof = seen->diagnosis->verdict == VERDICT_DEADLOCK;
         bool needs_second = looks == 1 && (twice || has_proof);
-        bool ripens = seen->diagnosis->needs_more_time && !ward->is_held &&
+        bool ripens = seen->diagnosis->needs_more_time && !watched->is_held &&
                       looks < (has_proof ? MOST_LOOKS_WITH_A_PROOF : MOST_LOOKS);
         if (!deepens && !needs_second && !ripens)
             return g_steal_pointer(&seen);
@@ -198,21 +205,22 @@ struct observation *ward_examine(struct ward *ward, bool twice, GError **error)
     }
 }
 
-struct observation *ward_observe(struct ward *ward, bool is_asked, GError **error)
+struct diagnosed_snapshot *watched_job_diagnose(struct watched_job *watched, bool is_asked, GError **error)
 {
-    heartbeat_set_looking(ward->heartbeat, true);
+    heartbeat_set_inspecting(watched->heartbeat, true);
     enum collect_depth depth = COLLECT_QUICKLY | (is_asked ? 0 : COLLECT_UNASKED);
-    struct observation *seen =
-        observe(ward->live_job, (struct collect_options){ depth, NULL, ward->reader }, error);
-    heartbeat_set_looking(ward->heartbeat, false);
+    struct diagnosed_snapshot *seen =
+        inspect_job(watched->live_job, (struct collect_options){ depth, NULL, watched->reader }, error);
+    heartbeat_set_inspecting(watched->heartbeat, false);
     if (seen)
-        feed(ward, seen->snapshot);
+        feed(watched, seen->snapshot);
     return seen;
 }
 
-struct observation *ward_look_deeper(struct ward *ward, const struct observation *seen)
+struct diagnosed_snapshot *watched_job_inspect_fully(struct watched_job *watched,
+                                                     const struct diagnosed_snapshot *seen)
 {
-    struct snapshot *snapshot = look(ward, COLLECT_ALL, seen->snapshot, NULL);
-    SCOPED(observation) *deeper = snapshot ? observation_new(snapshot) : NULL;
+    struct snapshot *snapshot = look(watched, COLLECT_ALL, seen->snapshot, NULL);
+    SCOPED(diagnosed_snapshot) *deeper = snapshot ? diagnosed_snapshot_new(snapshot) : NULL;
     return deeper && deeper->diagnosis->verdict == seen->diagnosis->verdict ? g_steal_pointer(&deeper) : NULL;
 }

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "watch/heartbeat.h"
-#include "watch/notify.h"
+#include "watch/notifier.h"
 #include "watch/schedule.h"
 
-struct ward {
+struct watched_job {
     struct live_job *live_job;
-    struct vigil *vigil;
-    struct bulletin *bulletin;
+    struct schedule *schedule;
+    struct notifier *notifier;
     struct heartbeat *heartbeat;
     struct reader_options reader;
     pid_t launcher_pid;
@@ -19,29 +19,31 @@ struct ward {
 };
 
 /* Takes over the survey. */
-struct ward *ward_new(struct live_job *live_job, uint64_t timeout_ns, struct reader_options reader,
-                      struct bulletin *bulletin, struct heartbeat *heartbeat);
-void ward_free(struct ward *ward);
+struct watched_job *watched_job_new(struct live_job *live_job, uint64_t timeout_ns,
+                                    struct reader_options reader, struct notifier *notifier,
+                                    struct heartbeat *heartbeat);
+void watched_job_free(struct watched_job *watched);
 
 /* Fails with ERROR_GONE also when a script has gone on to its next job. */
-struct snapshot *ward_pulse(struct ward *ward, GError **error);
+struct snapshot *watched_job_check_progress(struct watched_job *watched, GError **error);
 
 /* Whether pulses that find no ranks are worth repeating, with the agents that it has. */
-bool ward_awaits_ranks(const struct ward *ward);
+bool watched_job_may_get_ranks(const struct watched_job *watched);
 
 /* Whether reaching it takes more than this machine's /proc. */
-bool ward_is_spread(const struct ward *ward);
+bool watched_job_is_multinode(const struct watched_job *watched);
 
-void ward_sample(struct ward *ward);
+void watched_job_sample(struct watched_job *watched);
 
 /* Stops no rank. False when the waits that the latest pulse showed cannot be a deadlock. */
-bool ward_suspects_deadlock(struct ward *ward);
+bool watched_job_may_be_deadlocked(struct watched_job *watched);
 
 /* One look if that rules out a deadlock and `twice` is false. Else a few, a quarter of a second apart. */
-struct observation *ward_examine(struct ward *ward, bool twice, GError **error);
+struct diagnosed_snapshot *watched_job_inspect(struct watched_job *watched, bool twice, GError **error);
 
 /* The looks that `mpiwhy diagnose` takes. */
-struct observation *ward_observe(struct ward *ward, bool is_asked, GError **error);
+struct diagnosed_snapshot *watched_job_diagnose(struct watched_job *watched, bool is_asked, GError **error);
 
 /* One more look, at everything. NULL if it fails, or gives another verdict. */
-struct observation *ward_look_deeper(struct ward *ward, const struct observation *seen);
+struct diagnosed_snapshot *watched_job_inspect_fully(struct watched_job *watched,
+                                                     const struct diagnosed_snapshot *seen);

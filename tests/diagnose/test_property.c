@@ -252,7 +252,7 @@ static bool is_suspected(const struct state *state)
         else if (!process->exited)
             fake_thread(job, rank)->stack = NULL;
     }
-    return suspects_deadlock(job);
+    return deadlock_is_possible(job);
 }
 
 START_TEST(the_watchers_precheck_suspects_every_deadlock_and_little_else)

@@ -96,7 +96,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         g_assert_cmpstr(validate_rank(rank, snapshot_size(look)), ==, NULL);
     if (is_thorough) {
         SCOPED(wait_state) *wait_state = wait_state_new(look);
-        anomalies_attach_from_pulse(pulse, look, wait_state);
+        anomaly_detector_run_once(pulse, look, wait_state);
         exercise(look);
     }
     return 0;

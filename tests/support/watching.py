@@ -48,22 +48,22 @@ def watcher_of(job):
     return harness.wait_until(find, "the watcher")[0]
 
 
-def times_off_the_cpu(pid):
+def voluntary_switches(pid):
     """A rank that spins leaves it of its own accord only when it is stopped."""
     return int(re.search(r"\nvoluntary_ctxt_switches:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
 
 
-def await_rests(thread, count):
-    before = times_off_the_cpu(thread)
-    harness.wait_until(lambda: times_off_the_cpu(thread) >= before + count, f"{count} rests of thread {thread}")
+def await_sleeps(thread, count):
+    before = voluntary_switches(thread)
+    harness.wait_until(lambda: voluntary_switches(thread) >= before + count, f"{count} rests of thread {thread}")
 
 
-def await_pulses(watcher, count):
+def await_progress_checks(watcher, count):
     """The thread that takes them rests after each."""
     def find_thread():
         return [task.name for task in Path(f"/proc/{watcher}/task").iterdir()
                 if (task / "comm").read_text() == "looks\n"]
-    await_rests(harness.wait_until(find_thread, "the watcher's thread")[0], count + 1)
+    await_sleeps(harness.wait_until(find_thread, "the watcher's thread")[0], count + 1)
 
 
 def rank_pids(job):

@@ -1,13 +1,13 @@
-/* The rules for anomalies, on made-up pulses. Times are milliseconds since the job began. */
+/* The rules for detector, on made-up pulses. Times are milliseconds since the job began. */
 #include "anomaly/detector.h"
 #include "tests/unit/unit.h"
 
 enum { TID = 7, STEP_LINE = 10, OTHER_LINE, HISTORY = 1000, OPEN = -1 };
-enum { GAP = 0, SLEEP = SPAN_SLEPT, CALL = SPAN_IN_CALL };
+enum { COMPUTE = 0, SLEEP = SPAN_SLEPT, CALL = SPAN_IN_CALL };
 
-static struct anomalies *anomalies;
-static struct snapshot *pulse;
-static GArray *news;
+static struct anomaly_detector *detector;
+static struct snapshot *check;
+static GArray *announced;
 
 /* Every rank has a clock of its own. */
 static uint64_t clock_of(int rank, int ms)
@@ -17,18 +17,18 @@ static uint64_t clock_of(int rank, int ms)
 
 static struct thread *thread_of(int rank)
 {
-    return (struct thread *)snapshot_rank(pulse, rank)->threads->data;
+    return (struct thread *)snapshot_rank(check, rank)->threads->data;
 }
 
 static void add_row(int rank, enum record_table table, const void *row)
 {
-    struct record_rows **rows = &snapshot_rank(pulse, rank)->queues.record[table];
+    struct record_rows **rows = &snapshot_rank(check, rank)->queues.record[table];
     record_rows_append(rows, table, row, 1);
 }
 
 static uint64_t site_at(int line)
 {
-    return snapshot_intern_location(pulse,
+    return snapshot_intern_location(check,
                                     (struct location){ .file = g_intern_string("steps.c"), .line = line });
 }
 
@@ -40,26 +40,26 @@ static void add_history(int rank, int line, uint32_t flags, uint64_t count, int 
 }
 
 /* All ranks have made steps of a millisecond so far. */
-static void begin_pulse(int size, int now)
+static void begin_check(int size, int now)
 {
-    g_clear_pointer(&pulse, snapshot_free);
-    pulse = snapshot_new(size);
-    pulse->time = now * MILLISECONDS;
+    g_clear_pointer(&check, snapshot_free);
+    check = snapshot_new(size);
+    check->time = now * MILLISECONDS;
     for (int i = 0; i < size; i++) {
-        *snapshot_rank(pulse, i) =
+        *snapshot_rank(check, i) =
             (struct rank){ .id.pid = 100 + i,
                            .id.host = "node",
                            .time = clock_of(i, now),
                            .threads = g_array_new(FALSE, TRUE, sizeof(struct thread)) };
-        g_array_append_vals(snapshot_rank(pulse, i)->threads, &(struct thread){ .tid = TID, .state = 'R' },
+        g_array_append_vals(snapshot_rank(check, i)->threads, &(struct thread){ .tid = TID, .state = 'R' },
                             1);
         add_row(i, RECORD_PROCESS, &(struct record_process){ .main_thread = TID, .flags = PROCESS_TIMED });
-        add_history(i, STEP_LINE, GAP, HISTORY, 1);
+        add_history(i, STEP_LINE, COMPUTE, HISTORY, 1);
         add_history(i, STEP_LINE, CALL, HISTORY, 1);
     }
 }
 
-static void add_span_at(int line, int rank, uint32_t flags, int began, int length, int cpu)
+static void add_interval_at(int line, int rank, uint32_t flags, int began, int length, int cpu)
 {
     add_row(rank, RECORD_SPANS,
             &(struct record_span){ .tid = TID,
@@ -75,42 +75,42 @@ static void add_span_at(int line, int rank, uint32_t flags, int began, int lengt
         add_history(rank, line, flags, 1, length);
 }
 
-static void add_span(int rank, uint32_t flags, int began, int length, int cpu)
+static void add_interval(int rank, uint32_t flags, int began, int length, int cpu)
 {
-    add_span_at(STEP_LINE, rank, flags, began, length, cpu);
+    add_interval_at(STEP_LINE, rank, flags, began, length, cpu);
 }
 
 static void others_wait(int late, int began, int length)
 {
-    int spun = length == OPEN ? (int)(pulse->time / MILLISECONDS) - began : length;
-    for (int i = 0; i < snapshot_size(pulse); i++)
+    int spun = length == OPEN ? (int)(check->time / MILLISECONDS) - began : length;
+    for (int i = 0; i < snapshot_size(check); i++)
         if (i != late)
-            add_span(i, CALL, began, length, spun);
+            add_interval(i, CALL, began, length, spun);
 }
 
 static void add_slow_step(int late, uint32_t flags, int began, int length, int cpu)
 {
-    add_span(late, flags, began, length, cpu);
+    add_interval(late, flags, began, length, cpu);
     others_wait(late, began, length);
 }
 
 static void end_rank(int rank)
 {
-    rank_queues_clear(&snapshot_rank(pulse, rank)->queues);
-    snapshot_rank(pulse, rank)->presence = RANK_GONE;
+    rank_queues_clear(&snapshot_rank(check, rank)->queues);
+    snapshot_rank(check, rank)->presence = RANK_GONE;
 }
 
 static guint feed(void)
 {
-    anomalies = anomalies ?: anomalies_new();
-    g_clear_pointer(&news, g_array_unref);
-    news = anomalies_feed(anomalies, pulse);
-    return news->len;
+    detector = detector ?: anomaly_detector_new();
+    g_clear_pointer(&announced, g_array_unref);
+    announced = anomaly_detector_feed(detector, check);
+    return announced->len;
 }
 
-static void feed_quiet_pulse(int size, int now)
+static void feed_uneventful_check(int size, int now)
 {
-    begin_pulse(size, now);
+    begin_check(size, now);
     ck_assert_uint_eq(feed(), 0);
 }
 
@@ -128,27 +128,27 @@ static const struct anomaly *only(const GArray *list, enum anomaly_kind kind, in
 static const struct anomaly *feed_for(enum anomaly_kind kind, int rank, const char *waiting)
 {
     feed();
-    return only(news, kind, rank, waiting);
+    return only(announced, kind, rank, waiting);
 }
 
 static const GArray *kept(void)
 {
-    anomalies_attach(anomalies, pulse);
-    return pulse->anomalies;
+    anomaly_detector_attach(detector, check);
+    return check->anomalies;
 }
 
 START_TEST(the_late_rank_is_blamed_once_and_the_others_waited)
 {
-    begin_pulse(4, 5000);
-    add_slow_step(2, GAP, 3000, 1500, 1400);
-    const struct anomaly *anomaly = feed_for(ANOMALY_GAP, 2, "0-1,3");
+    begin_check(4, 5000);
+    add_slow_step(2, COMPUTE, 3000, 1500, 1400);
+    const struct anomaly *anomaly = feed_for(ANOMALY_SLOW_COMPUTE, 2, "0-1,3");
     ck_assert_uint_eq(anomaly->time, 3000 * MILLISECONDS);
     ck_assert_uint_eq(anomaly->seen_ns, 1500 * MILLISECONDS);
     ck_assert_uint_eq(anomaly->usual_ns, MILLISECONDS);
     ck_assert_uint_eq(anomaly->samples, 4 * (uint64_t)HISTORY);
     ck_assert_int_eq(anomaly->at.location.line, STEP_LINE);
-    begin_pulse(4, 5500);
-    add_slow_step(2, GAP, 3000, 1500, 1400);
+    begin_check(4, 5500);
+    add_slow_step(2, COMPUTE, 3000, 1500, 1400);
     ck_assert_uint_eq(feed(), 0);
 }
 
@@ -170,18 +170,18 @@ static const struct {
 
 START_TEST(a_gap_is_judged_by_the_peaks_before_it)
 {
-    begin_pulse(4, 9000);
-    add_history(histories[_i].rank_with_peak, STEP_LINE, GAP, histories[_i].count, histories[_i].ms);
-    add_slow_step(0, GAP, 3000, histories[_i].length, histories[_i].length);
+    begin_check(4, 9000);
+    add_history(histories[_i].rank_with_peak, STEP_LINE, COMPUTE, histories[_i].count, histories[_i].ms);
+    add_slow_step(0, COMPUTE, 3000, histories[_i].length, histories[_i].length);
     ck_assert_uint_eq(feed(), histories[_i].anomalies);
 }
 
 START_TEST(repeats_are_folded_into_the_last_report)
 {
     for (int count = 1; count <= 5; count++) {
-        begin_pulse(2, 2000 * count);
+        begin_check(2, 2000 * count);
         for (int i = 0; i < count; i++)
-            add_slow_step(1, GAP, 2000 * i, 1500, 1500);
+            add_slow_step(1, COMPUTE, 2000 * i, 1500, 1500);
         ck_assert_uint_eq(feed(), count <= 3);
     }
     ck_assert_uint_eq(kept()->len, 3);
@@ -197,9 +197,9 @@ static const struct {
 } excuses[] = {
     { SLEEP, 1500, 0, 0, 0, 'S', false, 1 },
     { SLEEP, 1500, 0, 1450, 0, 'S', false, 1 }, /* seen asleep, however crowded the pulses around it */
-    { GAP, 1500, 200, 1300, 0, 'R', false, 1 }, /* a part of a CPU */
-    { GAP, 700, 200, 500, 0, 'R', false, 0 },
-    { GAP, 1500, 2, 1498, 0, 'R', false, 0 }, /* starved */
+    { COMPUTE, 1500, 200, 1300, 0, 'R', false, 1 }, /* a part of a CPU */
+    { COMPUTE, 700, 200, 500, 0, 'R', false, 0 },
+    { COMPUTE, 1500, 2, 1498, 0, 'R', false, 0 }, /* starved */
     { SLEEP, 1500, 2, 1497, 0, 'R', false, 0 }, /* starved after a short sleep */
     { SLEEP, 1500, 2, 0, 1450, 'R', false, 0 }, /* held by our own look */
     { SLEEP, 1500, 0, 0, 0, 'T', false, 0 },
@@ -209,14 +209,14 @@ static const struct {
 
 START_TEST(only_a_ranks_own_time_counts_against_it)
 {
-    feed_quiet_pulse(3, 2900);
-    begin_pulse(3, 3400);
-    add_slow_step(1, GAP, 3000, OPEN, 0);
+    feed_uneventful_check(3, 2900);
+    begin_check(3, 3400);
+    add_slow_step(1, COMPUTE, 3000, OPEN, 0);
     thread_of(1)->state = excuses[_i].state;
-    snapshot_rank(pulse, 1)->traced = excuses[_i].traced;
-    snapshot_rank(pulse, 1)->stopped_ns = excuses[_i].held * MILLISECONDS;
+    snapshot_rank(check, 1)->traced = excuses[_i].traced;
+    snapshot_rank(check, 1)->stopped_ns = excuses[_i].held * MILLISECONDS;
     ck_assert_uint_eq(feed(), 0);
-    begin_pulse(3, 4600);
+    begin_check(3, 4600);
     add_slow_step(1, excuses[_i].flags, 3000, excuses[_i].length, excuses[_i].cpu);
     thread_of(1)->run_delay_ns = excuses[_i].queued * MILLISECONDS;
     ck_assert_uint_eq(feed(), excuses[_i].anomalies);
@@ -224,95 +224,95 @@ START_TEST(only_a_ranks_own_time_counts_against_it)
 
 START_TEST(a_rank_that_is_starved_or_stopped_within_a_call_is_no_anomaly)
 {
-    begin_pulse(3, _i ? 8900 : 3500);
+    begin_check(3, _i ? 8900 : 3500);
     others_wait(1, 3000, OPEN);
-    add_span(1, CALL, 3000, OPEN, 0);
+    add_interval(1, CALL, 3000, OPEN, 0);
     thread_of(1)->state = _i ? 'T' : 'R';
     ck_assert_uint_eq(feed(), 0);
-    begin_pulse(3, 9500);
+    begin_check(3, 9500);
     others_wait(1, 3000, _i ? 6000 : 1500);
-    add_span(1, CALL, 3000, _i ? 6000 : 1500, 0);
+    add_interval(1, CALL, 3000, _i ? 6000 : 1500, 0);
     ck_assert_uint_eq(feed(), 0);
 }
 
 START_TEST(a_job_that_paused_unseen_has_no_culprit)
 {
-    feed_quiet_pulse(3, 2900);
-    begin_pulse(3, 9000);
+    feed_uneventful_check(3, 2900);
+    begin_check(3, 9000);
     for (int i = 0; i < 3; i++)
-        add_span(i, i == 1 ? GAP : CALL, 3000, OPEN, 0);
+        add_interval(i, i == 1 ? COMPUTE : CALL, 3000, OPEN, 0);
     ck_assert_uint_eq(feed(), 0);
-    begin_pulse(3, 9500);
+    begin_check(3, 9500);
     for (int i = 0; i < 3; i++)
-        add_span(i, i == 1 ? SLEEP : CALL | SLEEP, 3000, 6100, 0);
+        add_interval(i, i == 1 ? SLEEP : CALL | SLEEP, 3000, 6100, 0);
     ck_assert_uint_eq(feed(), 0);
     ck_assert_ptr_null(kept());
 }
 
 START_TEST(a_poller_with_no_cpu_time_shows_that_the_job_ran_unless_it_paused_too)
 {
-    begin_pulse(2, 5000);
-    add_span(0, SLEEP, 3000, 1500, 0);
-    add_span_at(OTHER_LINE, 1, CALL | SPAN_POLLS, 3000, 1500, 5);
+    begin_check(2, 5000);
+    add_interval(0, SLEEP, 3000, 1500, 0);
+    add_interval_at(OTHER_LINE, 1, CALL | SPAN_POLLS, 3000, 1500, 5);
     if (_i)
-        add_span_at(OTHER_LINE, 1, SLEEP | CALL, 3010, 1480, 0);
+        add_interval_at(OTHER_LINE, 1, SLEEP | CALL, 3010, 1480, 0);
     ck_assert_uint_eq(feed(), !_i);
 }
 
 START_TEST(what_most_ranks_do_together_is_a_phase)
 {
     int slow = _i;
-    begin_pulse(4, 5000);
+    begin_check(4, 5000);
     for (int i = 0; i < 4; i++)
-        add_span(i, i < slow ? GAP : CALL, 3000, 1500 - i, 1400);
+        add_interval(i, i < slow ? COMPUTE : CALL, 3000, 1500 - i, 1400);
     if (slow > 2)
         ck_assert_uint_eq(feed(), 0);
     else
-        ck_assert(rankset_has(feed_for(ANOMALY_GAP, 0, "2-3")->also_late, 1));
+        ck_assert(rankset_has(feed_for(ANOMALY_SLOW_COMPUTE, 0, "2-3")->also_late, 1));
 }
 
 START_TEST(an_idle_rank_is_neither_late_nor_waiting)
 {
-    begin_pulse(3, 60000);
-    add_span_at(OTHER_LINE, 0, _i ? CALL : GAP, 100, OPEN, 50000);
-    add_span(1, GAP, 58000, 1500, 1500);
-    add_span(2, CALL, 58000, 1500, 1500);
-    ck_assert_uint_eq(feed_for(ANOMALY_GAP, 1, "2")->also_late->len, 0);
+    begin_check(3, 60000);
+    add_interval_at(OTHER_LINE, 0, _i ? CALL : COMPUTE, 100, OPEN, 50000);
+    add_interval(1, COMPUTE, 58000, 1500, 1500);
+    add_interval(2, CALL, 58000, 1500, 1500);
+    ck_assert_uint_eq(feed_for(ANOMALY_SLOW_COMPUTE, 1, "2")->also_late->len, 0);
 }
 
-static void feed_open_gap(int now, guint expected)
+static void feed_open_compute(int now, guint expected)
 {
-    begin_pulse(3, now);
-    add_slow_step(1, GAP, 3000, OPEN, now - 3000);
+    begin_check(3, now);
+    add_slow_step(1, COMPUTE, 3000, OPEN, now - 3000);
     ck_assert_uint_eq(feed(), expected);
 }
 
 static void feed_stack_of(int rank, int now)
 {
-    begin_pulse(3, now);
+    begin_check(3, now);
     for (int i = 0; i < 3; i++) {
-        rank_queues_clear(&snapshot_rank(pulse, i)->queues);
-        snapshot_rank(pulse, i)->presence = i == rank ? RANK_PRESENT : RANK_UNREAD;
+        rank_queues_clear(&snapshot_rank(check, i)->queues);
+        snapshot_rank(check, i)->presence = i == rank ? RANK_PRESENT : RANK_UNREAD;
     }
-    const struct location *frame = snapshot_location(pulse, site_at(OTHER_LINE));
-    thread_of(rank)->stack = snapshot_intern_stack(pulse, &frame, 1, true);
+    const struct location *frame = snapshot_location(check, site_at(OTHER_LINE));
+    thread_of(rank)->stack = snapshot_intern_stack(check, &frame, 1, true);
     ck_assert_uint_eq(feed(), 0);
 }
 
 START_TEST(an_open_gap_is_reported_once_with_its_stack_and_followed_to_its_end)
 {
-    feed_open_gap(3600, 0);
-    ck_assert_int_eq(anomalies_wanted_stack(anomalies), 1);
+    feed_open_compute(3600, 0);
+    ck_assert_int_eq(anomaly_detector_wanted_stack(detector), 1);
     feed_stack_of(1, 3650);
     for (int now = 4000; now < 9000; now += 500) {
-        feed_open_gap(now, now == 6000);
-        ck_assert_int_eq(anomalies_wanted_stack(anomalies), -1);
-        ck_assert(only(kept(), ANOMALY_GAP, 1, "0,2")->ongoing);
+        feed_open_compute(now, now == 6000);
+        ck_assert_int_eq(anomaly_detector_wanted_stack(detector), -1);
+        ck_assert(only(kept(), ANOMALY_SLOW_COMPUTE, 1, "0,2")->ongoing);
     }
-    begin_pulse(3, 9500);
-    add_slow_step(1, GAP, 3000, 6200, 6200);
+    begin_check(3, 9500);
+    add_slow_step(1, COMPUTE, 3000, 6200, 6200);
     ck_assert_uint_eq(feed(), 0);
-    const struct anomaly *anomaly = only(kept(), ANOMALY_GAP, 1, "0,2");
+    const struct anomaly *anomaly = only(kept(), ANOMALY_SLOW_COMPUTE, 1, "0,2");
     ck_assert(!anomaly->ongoing);
     ck_assert_uint_eq(anomaly->seen_ns, 6200 * MILLISECONDS);
     ck_assert_int_eq(g_array_index(anomaly->stack, struct location, 0).line, OTHER_LINE);
@@ -320,84 +320,84 @@ START_TEST(an_open_gap_is_reported_once_with_its_stack_and_followed_to_its_end)
 
 START_TEST(a_stack_from_after_the_gap_is_left_out)
 {
-    feed_open_gap(3600, 0);
+    feed_open_compute(3600, 0);
     feed_stack_of(1, 3900);
-    begin_pulse(3, 4100);
-    add_slow_step(1, GAP, 3000, 800, 800);
-    ck_assert_ptr_null(feed_for(ANOMALY_GAP, 1, "0,2")->stack);
+    begin_check(3, 4100);
+    add_slow_step(1, COMPUTE, 3000, 800, 800);
+    ck_assert_ptr_null(feed_for(ANOMALY_SLOW_COMPUTE, 1, "0,2")->stack);
 }
 
 START_TEST(a_gap_that_was_open_when_the_job_ended_is_not_lost)
 {
-    feed_open_gap(4000, 0);
+    feed_open_compute(4000, 0);
     if (_i == 0) {
-        only(anomalies_finish(anomalies), ANOMALY_GAP, 1, "0,2");
+        only(anomaly_detector_finish(detector), ANOMALY_SLOW_COMPUTE, 1, "0,2");
     } else {
-        begin_pulse(3, 4500);
+        begin_check(3, 4500);
         end_rank(1);
-        feed_for(ANOMALY_GAP, 1, "0,2");
+        feed_for(ANOMALY_SLOW_COMPUTE, 1, "0,2");
     }
-    ck_assert_uint_eq(anomalies_finish(anomalies)->len, 0);
+    ck_assert_uint_eq(anomaly_detector_finish(detector)->len, 0);
 }
 
 START_TEST(a_call_that_does_not_return_is_reported_once)
 {
     guint count = 0;
     for (int now = 3500; now < 9000; now += 500) {
-        begin_pulse(3, now);
+        begin_check(3, now);
         others_wait(2, 3000, OPEN);
         add_history(2, OTHER_LINE, CALL, HISTORY, 1);
-        add_span_at(OTHER_LINE, 2, CALL, 3010, OPEN, now - 3010);
+        add_interval_at(OTHER_LINE, 2, CALL, 3010, OPEN, now - 3010);
         count += feed();
     }
     ck_assert_uint_eq(count, 1);
-    ck_assert(only(kept(), ANOMALY_CALL, 2, "0-1")->ongoing);
+    ck_assert(only(kept(), ANOMALY_SLOW_CALL, 2, "0-1")->ongoing);
 }
 
 START_TEST(a_rank_is_late_when_others_wait_unusually_long_for_it)
 {
-    begin_pulse(3, 5000);
+    begin_check(3, 5000);
     others_wait(1, 3000, 1500);
     if (_i == 1)
-        add_span_at(OTHER_LINE, 1, GAP, 3000, 1500, 1500);
-    ck_assert_uint_eq(feed_for(ANOMALY_LATE, 1, "0,2")->usual_ns, MILLISECONDS);
+        add_interval_at(OTHER_LINE, 1, COMPUTE, 3000, 1500, 1500);
+    ck_assert_uint_eq(feed_for(ANOMALY_LATE_RANK, 1, "0,2")->usual_ns, MILLISECONDS);
 }
 
 START_TEST(a_busy_rank_is_late_on_a_crowded_machine_unless_the_others_were_starved)
 {
-    begin_pulse(3, 5000);
-    add_span(0, CALL, 3000, 1500, _i ? 300 : 5);
-    add_span(2, CALL, 3000, 1500, 300);
+    begin_check(3, 5000);
+    add_interval(0, CALL, 3000, 1500, _i ? 300 : 5);
+    add_interval(2, CALL, 3000, 1500, 300);
     ck_assert_uint_eq(feed(), _i);
 }
 
 START_TEST(a_gap_that_others_sit_out_in_a_new_call_counts_only_if_the_loop_goes_on)
 {
-    begin_pulse(2, 8000);
-    add_span(0, GAP, 3000, OPEN, 5000);
-    add_span_at(OTHER_LINE, 1, CALL, 3000, OPEN, 5000);
+    begin_check(2, 8000);
+    add_interval(0, COMPUTE, 3000, OPEN, 5000);
+    add_interval_at(OTHER_LINE, 1, CALL, 3000, OPEN, 5000);
     ck_assert_uint_eq(feed(), 0);
     ck_assert_ptr_null(kept());
-    begin_pulse(2, 8500);
-    add_span(0, _i ? GAP : GAP | SPAN_NEW_PATH, 3000, 5200, 5200);
-    add_span_at(OTHER_LINE, 1, CALL, 3000, 5200, 5200);
+    begin_check(2, 8500);
+    add_interval(0, _i ? COMPUTE : COMPUTE | SPAN_NEW_PATH, 3000, 5200, 5200);
+    add_interval_at(OTHER_LINE, 1, CALL, 3000, 5200, 5200);
     ck_assert_uint_eq(feed(), _i);
 }
 
 START_TEST(waiting_for_a_rank_that_died_is_no_anomaly)
 {
-    begin_pulse(3, 4000);
+    begin_check(3, 4000);
     others_wait(1, 3000, OPEN);
     end_rank(1);
     ck_assert_uint_eq(feed(), 0);
-    ck_assert_uint_eq(anomalies_finish(anomalies)->len, 0);
+    ck_assert_uint_eq(anomaly_detector_finish(detector)->len, 0);
 }
 
 START_TEST(a_wait_is_not_judged_once_its_cause_may_have_left_the_list)
 {
-    begin_pulse(3, 9000);
+    begin_check(3, 9000);
     others_wait(1, 3000, 1500);
-    add_span_at(OTHER_LINE, 1, GAP | SPAN_DISPLACED_ONE, 8000, 300, 300);
+    add_interval_at(OTHER_LINE, 1, COMPUTE | SPAN_DISPLACED_ONE, 8000, 300, 300);
     ck_assert_uint_eq(feed(), 0);
 }
 
@@ -406,20 +406,20 @@ START_TEST(a_flood_is_withheld_and_the_latest_are_kept)
     enum { FLOOD = 100 };
     uint64_t announced = 0;
     for (int i = 0; i < FLOOD; i++) {
-        begin_pulse(FLOOD, 1000 * (i + 1));
-        add_span(i, GAP, 1000 * i, 900, 900);
+        begin_check(FLOOD, 1000 * (i + 1));
+        add_interval(i, COMPUTE, 1000 * i, 900, 900);
         announced += feed();
     }
     ck_assert_uint_eq(announced, 11);
-    ck_assert_uint_eq(anomalies_withheld(anomalies), FLOOD - announced);
+    ck_assert_uint_eq(anomaly_detector_withheld(detector), FLOOD - announced);
     ck_assert_uint_eq(kept()->len, MAX_ANOMALIES);
     ck_assert_int_eq(g_array_index(kept(), struct anomaly, MAX_ANOMALIES - 1).rank, FLOOD - 1);
 }
 
 START_TEST(one_ranks_garbage_does_not_hide_anothers_anomaly)
 {
-    begin_pulse(3, 5000);
-    add_slow_step(1, GAP, 3000, 1500, 1500);
+    begin_check(3, 5000);
+    add_slow_step(1, COMPUTE, 3000, 1500, 1500);
     const uint64_t times[] = { 0, 1, INT64_MAX, UINT64_MAX };
     for (int i = 0; i < 16; i++) {
         add_row(0, RECORD_SPANS,
@@ -428,14 +428,14 @@ START_TEST(one_ranks_garbage_does_not_hide_anothers_anomaly)
         add_row(1, RECORD_EARLIER_CALLS,
                 &(struct record_earlier_call){ .call = "MPI_Send", .site = times[i % 4] });
     }
-    ck_assert_uint_eq(feed_for(ANOMALY_GAP, 1, "0,2")->earlier->len, RECORD_TRAIL_CALLS);
+    ck_assert_uint_eq(feed_for(ANOMALY_SLOW_COMPUTE, 1, "0,2")->earlier->len, RECORD_TRAIL_CALLS);
 }
 
 START_TEST(a_job_of_100000_ranks_gives_one_anomaly)
 {
-    begin_pulse(100000, 5000);
-    add_slow_step(777, GAP, 3000, 1500, 1500);
-    feed_for(ANOMALY_GAP, 777, "0-776,778-99999");
+    begin_check(100000, 5000);
+    add_slow_step(777, COMPUTE, 3000, 1500, 1500);
+    feed_for(ANOMALY_SLOW_COMPUTE, 777, "0-776,778-99999");
 }
 
 void add_tests(TCase *tests)

@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { LINE_BYTES = 100, LINES = 3 * COURIER_BACKLOG_BYTES / LINE_BYTES };
+enum { LINE_BYTES = 100, LINES = 3 * ASYNC_OUTPUT_BACKLOG_BYTES / LINE_BYTES };
 
 static int reader;
 
@@ -18,7 +18,7 @@ static void set_up(void)
     dup2(ends[1], STDERR_FILENO);
     reader = ends[0];
     fcntl(reader, F_SETFL, O_NONBLOCK);
-    courier_start();
+    async_output_start();
 }
 
 static char *read_all(void)
@@ -26,7 +26,7 @@ static char *read_all(void)
     GString *text = g_string_new(NULL);
     char bytes[1 << 16];
     for (bool is_idle = false; !is_idle;) {
-        is_idle = courier_await(G_TIME_SPAN_MILLISECOND);
+        is_idle = async_output_wait(G_TIME_SPAN_MILLISECOND);
         for (ssize_t length; (length = read(reader, bytes, sizeof bytes)) > 0;)
             g_string_append_len(text, bytes, length);
     }
@@ -40,16 +40,16 @@ START_TEST(a_reader_that_has_stopped_loses_the_oldest_text_and_is_told)
         fprintf(out, "%0*d\n", LINE_BYTES - 1, line);
         fflush(out);
     }
-    ck_assert(!courier_await(0));
+    ck_assert(!async_output_wait(0));
     g_autofree char *text = read_all();
     const char *told = g_strrstr(text, "dropped earlier reports");
     ck_assert_ptr_nonnull(told);
     g_auto(GStrv) lines = g_strsplit(told, "\n", -1);
     int kept = (int)g_strv_length(lines) - 2;
-    ck_assert_int_eq(kept, COURIER_BACKLOG_BYTES / LINE_BYTES);
+    ck_assert_int_eq(kept, ASYNC_OUTPUT_BACKLOG_BYTES / LINE_BYTES);
     for (int i = 0; i < kept; i++)
         ck_assert_int_eq(g_ascii_strtoll(lines[i + 1], NULL, 10), LINES - kept + i);
-    ck_assert(!courier_has_failed());
+    ck_assert(!async_output_has_failed());
 }
 END_TEST
 

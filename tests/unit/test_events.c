@@ -24,10 +24,10 @@ static void tear_down(void)
     rmdir(directory);
 }
 
-static void put(struct outlet *outlet, enum event_kind kind, int count)
+static void put(struct event_sink *sink, enum event_kind kind, int count)
 {
     for (struct event event = event_new(kind); count > 0; count--)
-        outlet_put(outlet, &event);
+        event_sink_put(sink, &event);
 }
 
 /* Every line must be whole. */
@@ -41,11 +41,11 @@ static json_t *parse_lines(const char *text)
     return events;
 }
 
-static json_t *drain(struct outlet *outlet, int reader)
+static json_t *drain(struct event_sink *sink, int reader)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     char bytes[1000];
-    for (ssize_t length; outlet_flush(outlet), (length = read(reader, bytes, sizeof bytes)) > 0;)
+    for (ssize_t length; event_sink_flush(sink), (length = read(reader, bytes, sizeof bytes)) > 0;)
         g_string_append_len(text, bytes, length);
     return parse_lines(text->str);
 }
@@ -66,7 +66,7 @@ START_TEST(any_text_fits_in_a_line)
     event.host = event.culprits = event.waiting = event.call = event.location = text->str;
     event.stack = event.earlier_calls = event.message = text->str;
     event.cause = "late";
-    g_autofree char *line = event_line(&event, 0);
+    g_autofree char *line = event_format(&event, 0);
     ck_assert_uint_lt(strlen(line), EVENT_LINE_BYTES);
     json_auto_t *events = parse_lines(line);
     ck_assert_uint_eq(json_array_size(events), 1);
@@ -81,28 +81,28 @@ START_TEST(a_slow_reader_loses_anomalies_first_and_is_told_how_many)
     enum { MANY = 2000 };
     ck_assert_int_eq(mkfifo(path, 0600), 0);
     int reader = open(path, O_RDONLY | O_NONBLOCK);
-    SCOPED(outlet) *outlet = outlet_open(path, NULL);
-    put(outlet, EVENT_ANOMALY, MANY);
-    put(outlet, EVENT_DEADLOCK, 1);
-    put(outlet, EVENT_ANOMALY, MANY);
-    json_auto_t *events = drain(outlet, reader);
+    SCOPED(event_sink) *sink = event_sink_open(path, NULL);
+    put(sink, EVENT_ANOMALY, MANY);
+    put(sink, EVENT_DEADLOCK, 1);
+    put(sink, EVENT_ANOMALY, MANY);
+    json_auto_t *events = drain(sink, reader);
     size_t count = json_array_size(events);
     const char *why;
-    ck_assert_uint_eq(outlet_undelivered(outlet, &why), 2 * MANY + 1 - count);
+    ck_assert_uint_eq(event_sink_undelivered(sink, &why), 2 * MANY + 1 - count);
     ck_assert_str_eq(why, "the reader was too slow");
     ck_assert_int_eq(json_integer_value(value_at(events, count - 1, "dropped")), 2 * MANY + 1 - count);
-    ck_assert_str_eq(json_string_value(value_at(events, count - OUTLET_BACKLOG, "event")), "deadlock");
+    ck_assert_str_eq(json_string_value(value_at(events, count - EVENT_SINK_BACKLOG, "event")), "deadlock");
 }
 END_TEST
 
 START_TEST(a_new_reader_gets_what_came_while_there_was_none)
 {
     ck_assert_int_eq(mkfifo(path, 0600), 0);
-    SCOPED(outlet) *outlet = outlet_open(path, NULL);
+    SCOPED(event_sink) *sink = event_sink_open(path, NULL);
     for (int count = 1; count <= 2; count++) {
-        put(outlet, EVENT_STALLED, count);
+        put(sink, EVENT_STALLED, count);
         int reader = open(path, O_RDONLY | O_NONBLOCK);
-        json_auto_t *events = drain(outlet, reader);
+        json_auto_t *events = drain(sink, reader);
         ck_assert_uint_eq(json_array_size(events), count);
         close(reader);
     }
@@ -112,18 +112,18 @@ END_TEST
 START_TEST(a_full_file_keeps_no_half_line)
 {
     enum { ROOM = 2000, COUNT = 20 };
-    SCOPED(outlet) *outlet = outlet_open(path, NULL);
+    SCOPED(event_sink) *sink = event_sink_open(path, NULL);
     struct rlimit limit;
     getrlimit(RLIMIT_FSIZE, &limit);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){ ROOM, limit.rlim_max });
-    put(outlet, EVENT_ANOMALY, COUNT);
+    put(sink, EVENT_ANOMALY, COUNT);
     setrlimit(RLIMIT_FSIZE, &limit);
     g_autofree char *text = NULL;
     ck_assert(g_file_get_contents(path, &text, NULL, NULL));
     json_auto_t *events = parse_lines(text);
     const char *why;
     ck_assert_uint_lt(json_array_size(events), COUNT);
-    ck_assert_uint_eq(json_array_size(events) + outlet_undelivered(outlet, &why), COUNT);
+    ck_assert_uint_eq(json_array_size(events) + event_sink_undelivered(sink, &why), COUNT);
 }
 END_TEST
 

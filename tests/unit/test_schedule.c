@@ -3,30 +3,30 @@
 #include "tests/unit/unit.h"
 #include "watch/schedule.h"
 
-enum { RANKS = 4, TIMEOUT_S = 300, PULSE_MS = 250, DUTIES = DUTY_CONFIRM_STALL + 1 };
+enum { RANKS = 4, TIMEOUT_S = 300, CHECK_PERIOD_MS = 250, ACTIONS = ACTION_CONFIRM_STALL + 1 };
 
 static struct snapshot *job;
-static struct vigil *vigil;
+static struct schedule *schedule;
 static bool is_busy[RANKS];
 static bool is_paused;
-static enum yield yield;
-static int done[DUTIES];
+static enum action_result result;
+static int done[ACTIONS];
 
 static void set_up(void)
 {
     job = fake_job(RANKS);
-    vigil = vigil_new(TIMEOUT_S * SECONDS);
-    yield = YIELD_CONCLUSIVE;
+    schedule = schedule_new(TIMEOUT_S * SECONDS);
+    result = RESULT_CONCLUSIVE;
     for (int rank = 0; rank < RANKS; rank++) {
         snapshot_rank(job, rank)->id.pid = rank + 1;
         snapshot_rank(job, rank)->id.has_mpi = true;
     }
-    vigil_feed(vigil, job, 0, false);
+    schedule_update(schedule, job, 0, false);
 }
 
 static void tear_down(void)
 {
-    vigil_free(vigil);
+    schedule_free(schedule);
     snapshot_free(job);
 }
 
@@ -46,28 +46,30 @@ static void block(int rank, const char *call)
     fake_record(job, rank)->entry_time = snapshot_rank(job, rank)->time;
 }
 
-static void pulse(uint64_t elapsed_ns)
+static void check_progress(uint64_t elapsed_ns)
 {
     for (int rank = 0; rank < RANKS; rank++) {
         snapshot_rank(job, rank)->time += elapsed_ns;
         if (is_busy[rank])
             complete(rank);
     }
-    vigil_feed(vigil, job, elapsed_ns, is_paused);
-    for (enum duty duty; (duty = vigil_duty(vigil)) != DUTY_NONE;) {
-        ck_assert_int_lt(done[duty]++, 10000);
-        vigil_begin(vigil, duty);
-        vigil_end(vigil, duty == DUTY_CHECK_WAITS && yield == YIELD_CONCLUSIVE ? YIELD_HARMLESS : yield);
+    schedule_update(schedule, job, elapsed_ns, is_paused);
+    for (enum watch_action action; (action = schedule_due_action(schedule)) != ACTION_NONE;) {
+        ck_assert_int_lt(done[action]++, 10000);
+        schedule_begin_action(schedule, action);
+        schedule_end_action(schedule, action == ACTION_CHECK_WAITS && result == RESULT_CONCLUSIVE
+                                          ? RESULT_NOT_INSPECTED
+                                          : result);
     }
 }
 
 /* Returns how often the waits were checked or examined in that time. */
 static int pass(double seconds)
 {
-    int before = done[DUTY_CHECK_WAITS] + done[DUTY_EXAMINE];
-    for (int i = 0; i < seconds * 1000 / PULSE_MS; i++)
-        pulse(PULSE_MS * MILLISECONDS);
-    return done[DUTY_CHECK_WAITS] + done[DUTY_EXAMINE] - before;
+    int before = done[ACTION_CHECK_WAITS] + done[ACTION_INSPECT_IDLE_JOB];
+    for (int i = 0; i < seconds * 1000 / CHECK_PERIOD_MS; i++)
+        check_progress(CHECK_PERIOD_MS * MILLISECONDS);
+    return done[ACTION_CHECK_WAITS] + done[ACTION_INSPECT_IDLE_JOB] - before;
 }
 
 static void keep_busy(void)
@@ -95,7 +97,7 @@ START_TEST(a_busy_job_is_never_stopped)
 {
     keep_busy();
     ck_assert_int_eq(pass(2 * TIMEOUT_S), 0);
-    ck_assert_int_eq(done[DUTY_SAMPLE] + done[DUTY_CONFIRM_STALL], 0);
+    ck_assert_int_eq(done[ACTION_SAMPLE] + done[ACTION_CONFIRM_STALL], 0);
 }
 END_TEST
 
@@ -103,10 +105,10 @@ START_TEST(a_call_is_examined_in_time_however_rare_the_pulses)
 {
     keep_busy();
     block(0, "MPI_Recv");
-    pulse(2 * SECONDS);
-    ck_assert_uint_eq(vigil_time_to_duty(vigil), 550 * MILLISECONDS);
-    pulse(550 * MILLISECONDS);
-    ck_assert_int_eq(done[DUTY_CHECK_WAITS], 1);
+    check_progress(2 * SECONDS);
+    ck_assert_uint_eq(schedule_time_to_action(schedule), 550 * MILLISECONDS);
+    check_progress(550 * MILLISECONDS);
+    ck_assert_int_eq(done[ACTION_CHECK_WAITS], 1);
 }
 END_TEST
 
@@ -130,18 +132,18 @@ START_TEST(every_long_phase_is_checked_in_time_but_only_the_first_stops_the_job)
         ck_assert_int_eq(compute_phase(phase % (RANKS + 1), 3), 1 + (phase == 0));
         ck_assert_int_eq(pass(7), 0);
     }
-    ck_assert_int_eq(done[DUTY_EXAMINE], 1);
+    ck_assert_int_eq(done[ACTION_INSPECT_IDLE_JOB], 1);
 }
 END_TEST
 
 START_TEST(a_quiet_job_is_examined_within_a_minute_however_long_its_phases_were)
 {
     compute_phase(0, 200);
-    int before = done[DUTY_EXAMINE];
+    int before = done[ACTION_INSPECT_IDLE_JOB];
     compute_phase(0, 59);
-    ck_assert_int_eq(done[DUTY_EXAMINE], before);
+    ck_assert_int_eq(done[ACTION_INSPECT_IDLE_JOB], before);
     pass(2);
-    ck_assert_int_eq(done[DUTY_EXAMINE], before + 1);
+    ck_assert_int_eq(done[ACTION_INSPECT_IDLE_JOB], before + 1);
 }
 END_TEST
 
@@ -155,7 +157,7 @@ START_TEST(a_rank_with_a_thread_that_may_call_is_not_waiting)
     ck_assert_int_eq(pass(20), 0);
     (*threads)->len--;
     ck_assert_int_eq(pass(3), 1);
-    g_autoptr(rankset) waiting = vigil_waiting_ranks(vigil);
+    g_autoptr(rankset) waiting = schedule_waiting_ranks(schedule);
     ck_assert(rankset_size(waiting) == 1 && rankset_has(waiting, 0));
 }
 END_TEST
@@ -165,11 +167,11 @@ START_TEST(a_job_has_left_mpi_when_its_last_rank_has)
     fake_lose(job, 0, RANK_GONE);
     for (int rank = 1; rank < RANKS; rank++) {
         pass(1);
-        ck_assert(!vigil_has_left_mpi(vigil));
+        ck_assert(!schedule_has_left_mpi(schedule));
         fake_process(job, rank)->phase = PHASE_FINALIZED;
     }
     pass(1);
-    ck_assert(vigil_has_left_mpi(vigil));
+    ck_assert(schedule_has_left_mpi(schedule));
 }
 END_TEST
 
@@ -187,9 +189,9 @@ END_TEST
 
 START_TEST(looks_that_settle_nothing_are_repeated_ever_more_rarely)
 {
-    yield = _i ? YIELD_RIPENING : YIELD_NOTHING;
+    result = _i ? RESULT_NEEDS_MORE_TIME : RESULT_FAILED;
     ck_assert_int_ge(compute_phase(0, 5), 2);
-    ck_assert_int_le(pass(3600) + done[DUTY_CONFIRM_STALL], 8);
+    ck_assert_int_le(pass(3600) + done[ACTION_CONFIRM_STALL], 8);
 }
 END_TEST
 
@@ -210,11 +212,11 @@ START_TEST(a_stall_is_confirmed_once_and_anew_after_progress)
     for (int stalls = 0; stalls < 2; stalls++) {
         complete(0);
         pass(TIMEOUT_S - 1);
-        ck_assert(!vigil_is_stalled(vigil) && !vigil_counters_show_stall(vigil));
-        ck_assert_int_eq(done[DUTY_CONFIRM_STALL], stalls);
+        ck_assert(!schedule_is_stalled(schedule) && !schedule_counters_show_stall(schedule));
+        ck_assert_int_eq(done[ACTION_CONFIRM_STALL], stalls);
         pass(3 * TIMEOUT_S);
-        ck_assert(vigil_counters_show_stall(vigil));
-        ck_assert_int_eq(done[DUTY_CONFIRM_STALL], stalls + 1);
+        ck_assert(schedule_counters_show_stall(schedule));
+        ck_assert_int_eq(done[ACTION_CONFIRM_STALL], stalls + 1);
     }
 }
 END_TEST
@@ -225,15 +227,23 @@ START_TEST(paused_time_does_not_count)
     is_paused = true;
     ck_assert_int_eq(pass(2 * TIMEOUT_S), 0);
     is_paused = false;
-    pulse(SECONDS * 2 * TIMEOUT_S);
-    ck_assert_uint_le(vigil_quiet_ns(vigil), 2 * SECONDS);
+    check_progress(SECONDS * 2 * TIMEOUT_S);
+    ck_assert_uint_le(schedule_idle_ns(schedule), 2 * SECONDS);
     ck_assert_int_eq(pass(2.75), 0);
-    ck_assert(!vigil_trusts_looks(vigil));
+    ck_assert(!schedule_may_act(schedule));
     ck_assert_int_eq(pass(0.25), 1);
 }
 END_TEST
 
-enum blindness { NO_RECORDER, BEFORE_INIT, LOST_TRACK, SILENT, LATE, UNLISTED, BLINDNESSES };
+enum missing_counter {
+    NO_RECORDER,
+    BEFORE_INIT,
+    LOST_TRACK,
+    UNREACHABLE,
+    LATE,
+    UNLISTED,
+    MISSING_COUNTER_CASES
+};
 
 START_TEST(one_rank_without_a_counter_forbids_killing)
 {
@@ -246,9 +256,9 @@ START_TEST(one_rank_without_a_counter_forbids_killing)
     else if (_i == UNLISTED)
         job->size_known = false;
     else
-        fake_lose(job, 1, _i == SILENT ? RANK_UNREAD : RANK_GONE_OR_LATE);
+        fake_lose(job, 1, _i == UNREACHABLE ? RANK_UNREAD : RANK_GONE_OR_LATE);
     pass(2 * TIMEOUT_S);
-    ck_assert(vigil_is_stalled(vigil) && !vigil_counters_show_stall(vigil));
+    ck_assert(schedule_is_stalled(schedule) && !schedule_counters_show_stall(schedule));
 }
 END_TEST
 
@@ -260,8 +270,8 @@ START_TEST(a_silent_node_shows_the_stall_when_it_answers_again)
     if (_i)
         complete(1);
     pass(1);
-    ck_assert(vigil_counters_show_stall(vigil) == !_i);
-    ck_assert_int_eq(done[DUTY_CONFIRM_STALL], _i ? 1 : 2);
+    ck_assert(schedule_counters_show_stall(schedule) == !_i);
+    ck_assert_int_eq(done[ACTION_CONFIRM_STALL], _i ? 1 : 2);
 }
 END_TEST
 
@@ -270,47 +280,47 @@ START_TEST(an_exit_is_no_progress_but_may_hide_some)
     pass(2 * TIMEOUT_S);
     fake_lose(job, 1, RANK_GONE);
     pass(1);
-    ck_assert(vigil_is_stalled(vigil) && !vigil_counters_show_stall(vigil));
+    ck_assert(schedule_is_stalled(schedule) && !schedule_counters_show_stall(schedule));
     pass(TIMEOUT_S);
-    ck_assert(vigil_counters_show_stall(vigil));
+    ck_assert(schedule_counters_show_stall(schedule));
 }
 END_TEST
 
 START_TEST(a_job_without_recorders_is_sampled)
 {
-    vigil_free(vigil);
-    vigil = vigil_new(TIMEOUT_S * SECONDS);
+    schedule_free(schedule);
+    schedule = schedule_new(TIMEOUT_S * SECONDS);
     for (int rank = 0; rank < RANKS; rank++)
         drop_recorder(rank);
     pass(16);
-    ck_assert_int_eq(done[DUTY_SAMPLE], 1);
+    ck_assert_int_eq(done[ACTION_SAMPLE], 1);
     pass(30);
-    ck_assert_int_eq(done[DUTY_SAMPLE], 11);
+    ck_assert_int_eq(done[ACTION_SAMPLE], 11);
     snapshot_rank(job, 0)->progressed = true;
-    ck_assert(vigil_feed(vigil, job, 0, false));
-    ck_assert_uint_eq(vigil_quiet_ns(vigil), 0);
+    ck_assert(schedule_update(schedule, job, 0, false));
+    ck_assert_uint_eq(schedule_idle_ns(schedule), 0);
 }
 END_TEST
 
 START_TEST(the_first_sight_of_a_counter_shows_no_progress)
 {
     pass(1);
-    ck_assert(!vigil_has_seen_progress(vigil));
+    ck_assert(!schedule_has_seen_progress(schedule));
     is_busy[2] = true;
     pass(1);
-    ck_assert(vigil_has_seen_progress(vigil));
+    ck_assert(schedule_has_seen_progress(schedule));
 }
 END_TEST
 
 START_TEST(a_job_that_has_not_loaded_mpi_cannot_stall)
 {
-    vigil_free(vigil);
-    vigil = vigil_new(TIMEOUT_S * SECONDS);
+    schedule_free(schedule);
+    schedule = schedule_new(TIMEOUT_S * SECONDS);
     for (int rank = 0; rank < RANKS; rank++) {
         drop_recorder(rank);
         snapshot_rank(job, rank)->id.has_mpi = false;
     }
-    ck_assert_int_eq(pass(2 * TIMEOUT_S) + done[DUTY_SAMPLE] + done[DUTY_CONFIRM_STALL], 0);
+    ck_assert_int_eq(pass(2 * TIMEOUT_S) + done[ACTION_SAMPLE] + done[ACTION_CONFIRM_STALL], 0);
 }
 END_TEST
 
@@ -329,7 +339,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, the_waits_are_checked_anew_when_the_finalize_callbacks_are_over);
     tcase_add_test(tests, a_stall_is_confirmed_once_and_anew_after_progress);
     tcase_add_test(tests, paused_time_does_not_count);
-    tcase_add_loop_test(tests, one_rank_without_a_counter_forbids_killing, 0, BLINDNESSES);
+    tcase_add_loop_test(tests, one_rank_without_a_counter_forbids_killing, 0, MISSING_COUNTER_CASES);
     tcase_add_loop_test(tests, a_silent_node_shows_the_stall_when_it_answers_again, 0, 2);
     tcase_add_test(tests, an_exit_is_no_progress_but_may_hide_some);
     tcase_add_test(tests, a_job_without_recorders_is_sampled);

@@ -131,13 +131,13 @@ static json_t *anomalies_json(struct formatter *fmt, const struct snapshot *snap
         json_t *provenance = printout_lines(&printout);
         json_array_remove(provenance, 0);
         uint64_t age = anomaly_age(snapshot, anomaly);
-        json_array_append_new(list,
-                              json_pack("{sisososssfsfsbsi}", "rank", anomaly->rank, "sentence",
-                                        json_printable(fmt_take(fmt, anomaly_sentence(anomaly))),
-                                        "provenance", provenance, "ago", fmt_take(fmt, words_duration(age)),
-                                        "age", (double)age / SECONDS, "seen",
-                                        (double)anomaly->seen_ns / SECONDS, "ongoing", anomaly->ongoing,
-                                        "place", locations_add(locations, anomaly_place(&anomaly->at))));
+        json_array_append_new(
+            list,
+            json_pack("{sisososssfsfsbsi}", "rank", anomaly->rank, "sentence",
+                      json_printable(fmt_take(fmt, anomaly_sentence(anomaly))), "provenance", provenance,
+                      "ago", fmt_take(fmt, words_duration(age)), "age", (double)age / SECONDS, "seen",
+                      (double)anomaly->seen_ns / SECONDS, "ongoing", anomaly->ongoing, "place",
+                      locations_add(locations, anomaly_call_location(&anomaly->at))));
     }
     return list;
 }

@@ -8,11 +8,11 @@ enum { NOTED_ANOMALIES = 3, SHOWN_FRAMES = 8 };
 
 const char *anomaly_kind_name(enum anomaly_kind kind)
 {
-    return kind == ANOMALY_GAP ? "gap" : kind == ANOMALY_LATE ? "late" : "call";
+    return kind == ANOMALY_SLOW_COMPUTE ? "gap" : kind == ANOMALY_LATE_RANK ? "late" : "call";
 }
 
 /* The recorder's clock is coarse, so a short duration is a mean over many calls. */
-static char *spell_usual(uint64_t nanoseconds)
+static char *format_usual(uint64_t nanoseconds)
 {
     if (nanoseconds < MILLISECONDS / 10)
         return g_strdup("under 0.1 ms");
@@ -20,9 +20,9 @@ static char *spell_usual(uint64_t nanoseconds)
                                            : words_duration(nanoseconds);
 }
 
-static char *spell_call(const struct anomaly_call *call)
+static char *format_call(const struct anomaly_call *call)
 {
-    const struct location *location = anomaly_place(call);
+    const struct location *location = anomaly_call_location(call);
     g_autofree char *line = location && !location_interpreter(location) ? words_line(location) : NULL;
     return g_strconcat(call->call ?: "an unknown call", line ? " at " : NULL, line, NULL);
 }
@@ -37,23 +37,23 @@ static void append_ranks(GString *text, const char *before, const rankset *ranks
 
 char *anomaly_sentence(const struct anomaly *anomaly)
 {
-    g_autofree char *at = spell_call(&anomaly->at), *seen = words_duration(anomaly->seen_ns),
-                    *usual = spell_usual(anomaly->usual_ns);
+    g_autofree char *at = format_call(&anomaly->at), *seen = words_duration(anomaly->seen_ns),
+                    *usual = format_usual(anomaly->usual_ns);
     bool ongoing = anomaly->ongoing;
     GString *text = g_string_new(NULL);
     g_string_printf(text, "rank %d ", anomaly->rank);
-    if (anomaly->kind == ANOMALY_LATE) {
+    if (anomaly->kind == ANOMALY_LATE_RANK) {
         append_ranks(text, ongoing ? "has kept " : "kept ", anomaly->waiting, " ");
         g_string_append_printf(text, "waiting %s in %s", seen, at);
     } else {
         g_string_append_printf(text, "%s %s %s %s", ongoing ? "has spent" : "spent", seen,
-                               anomaly->kind == ANOMALY_GAP ? "outside MPI after" : "in", at);
+                               anomaly->kind == ANOMALY_SLOW_COMPUTE ? "outside MPI after" : "in", at);
     }
     g_string_append_printf(text, "%s, where %s is usual", ongoing ? " so far" : "", usual);
     append_ranks(text, "; ", anomaly->also_late, " came late too");
-    if (anomaly->kind == ANOMALY_GAP)
+    if (anomaly->kind == ANOMALY_SLOW_COMPUTE)
         append_ranks(text, "; ", anomaly->waiting, " waited");
-    if (anomaly->kind == ANOMALY_CALL)
+    if (anomaly->kind == ANOMALY_SLOW_CALL)
         append_ranks(text, "; ", anomaly->waiting, " waited too, and none was seen to be late");
     if (anomaly->maybe_suspended)
         g_string_append(text, "; it was asleep, or suspended");
@@ -69,11 +69,11 @@ char *anomaly_earlier_calls(const struct anomaly *anomaly)
     GString *text = g_string_new(NULL);
     int times = 1;
     FOR_EACH (const struct anomaly_call, call, anomaly->earlier) {
-        if (call + 1 != call_end && is_same_site(call, call + 1)) {
+        if (call + 1 != call_end && anomaly_calls_equal(call, call + 1)) {
             times++;
             continue;
         }
-        g_autofree char *words = spell_call(call);
+        g_autofree char *words = format_call(call);
         g_string_append_printf(text, "%s%s", text->len ? ", " : "", words);
         if (times > 1)
             g_string_append_printf(text, " (%d times)", times);
@@ -133,7 +133,7 @@ void report_anomaly(const struct anomaly *anomaly, const char *prefix, const str
     add_detail(table, "stack", anomaly_stack(anomaly));
     add_detail(table, "before", anomaly_earlier_calls(anomaly));
     if (anomaly->next.call)
-        add_detail(table, "next", spell_call(&anomaly->next));
+        add_detail(table, "next", format_call(&anomaly->next));
     table_print(table, options);
 }
 
@@ -161,7 +161,7 @@ static json_t *json_seconds(uint64_t nanoseconds)
 static json_t *json_call(const struct anomaly_call *call)
 {
     json_t *object = json_pack("{so}", "call", json_text(call->call));
-    json_put_place(object, anomaly_place(call));
+    json_put_place(object, anomaly_call_location(call));
     return object;
 }
 

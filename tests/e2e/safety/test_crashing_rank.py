@@ -11,7 +11,7 @@ import pytest
 
 from harness import MPICH, PATIENCE_S, mpiwhy_json, need_local_cores, need_root, wait_until
 from print_rank_ids import alive
-from watching import await_pulses, kinds_in, rank_pids, watched, watcher_of
+from watching import await_progress_checks, kinds_in, rank_pids, watched, watcher_of
 
 TIMEOUT_S = 4
 PULSES_PER_S = 4
@@ -70,6 +70,6 @@ def test_kill_waits_for_the_core(cores, build, start, tmp_path):
     job = start(watched(command, "--kill", f"--timeout={TIMEOUT_S}"), prepared=False)
     job.wait_for_output("ready", 2)
     with crashing(rank_pids(job)[1], cores):
-        await_pulses(watcher_of(job), 2 * TIMEOUT_S * PULSES_PER_S)
+        await_progress_checks(watcher_of(job), 2 * TIMEOUT_S * PULSES_PER_S)
     assert job.wait() != 124 and kinds_in(tmp_path) == ["start", "end"]
     assert_core_is_whole(cores)

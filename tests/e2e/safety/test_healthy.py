@@ -6,7 +6,7 @@ import pytest
 
 import harness
 from labelled import command_for, labels_of, scripts_of
-from watching import await_pulses, kinds_in, watched, watcher_of
+from watching import await_progress_checks, kinds_in, watched, watcher_of
 
 HEALTHY = harness.SOURCE / "tests/healthy"
 SOURCES = sorted([*HEALTHY.glob("*.c"), *HEALTHY.glob("*.py")])
@@ -66,7 +66,7 @@ def judge(job, source, directory, recorded):
         if recorded:
             watcher = watcher_of(job)
             try:
-                await_pulses(watcher, PULSES)
+                await_progress_checks(watcher, PULSES)
             except OSError:
                 pytest.fail(f"the watcher has ended:\n{job.output()}")
         for _ in range(ANSWERS):

@@ -15,7 +15,7 @@ import pytest
 import harness
 from harness import MPICH, MPIWHY, mpiwhy_json, wait_until
 from reports import WRONG_TAG
-from watching import await_event, await_rests, kinds_in, parse_events, watched, watcher_of
+from watching import await_event, await_sleeps, kinds_in, parse_events, watched, watcher_of
 
 
 def fill(descriptor):
@@ -105,7 +105,7 @@ def test_the_report_outlasts_a_starter_that_is_killed(deadlock, start_clogged, t
     job.kill()
     await_event(tmp_path, "end")
     # Its main thread waits in steps, and would have given up after the first.
-    await_rests(watcher, 3)
+    await_sleeps(watcher, 3)
     assert "waits for tag 8" in read_to_end(reader)
 
 

@@ -15,8 +15,8 @@ import harness
 from harness import MPICH, MPIWHY, OPENMPI, mpiwhy, mpiwhy_json, wait_until
 from labelled import command_for
 from testbeds.cluster import read_link
-from watching import (HANGS, await_event, await_pulses, events_in, kinds_in, parse_events, rank_pids, send,
-                      times_off_the_cpu, watched, watcher_of)
+from watching import (HANGS, await_event, await_progress_checks, events_in, kinds_in, parse_events, rank_pids, send,
+                      voluntary_switches, watched, watcher_of)
 
 TIMEOUT_S = 4  # MPI_Init must not outlast it on a loaded machine
 
@@ -123,10 +123,10 @@ def test_a_harmless_wait_stops_no_rank_and_hides_no_deadlock_at_its_line(build, 
     job = start(watched([*MPICH.launcher(3), build(MPICH, "same_line_twice.c")], "--kill"), prepared=False)
     job.wait_for_output("ready", 3)
     spinning = rank_pids(job)[1]
-    await_pulses(watcher_of(job), 2)
-    before = times_off_the_cpu(spinning)
+    await_progress_checks(watcher_of(job), 2)
+    before = voluntary_switches(spinning)
     time.sleep(3)  # long enough to be checked
-    assert times_off_the_cpu(spinning) == before
+    assert voluntary_switches(spinning) == before
     cue()
     assert job.wait() == 124
     assert await_event(tmp_path, "deadlock")["culprits"] == "1-2"
@@ -136,7 +136,7 @@ def test_a_deadlock_is_found_once_a_callback_has_returned(build, start, cue, tmp
     job = start(watched([*MPICH.launcher(2), build(MPICH, "slow_finalize_callback.c")], "--kill"), prepared=False)
     job.wait_for_output("ready", 2)
     wait_until(lambda: "in a callback from MPI" in mpiwhy(job.pid).stdout, "the callback")
-    await_pulses(watcher_of(job), 16)
+    await_progress_checks(watcher_of(job), 16)
     assert kinds_in(tmp_path) == ["start"]
     cue()
     assert job.wait() == 124
@@ -244,7 +244,7 @@ def test_suspended_time_does_not_count(suspended, start_pauses, watch, tmp_path)
     watcher = watch(job, "--kill", f"--timeout={timeout_s}")
     pids = {"rank": rank_pids(job)[:1], "starter": [job.pid], "watcher": [watcher.pid]}[suspended]
     (tmp_path / "pause").touch()
-    await_pulses(watcher.pid, 2)
+    await_progress_checks(watcher.pid, 2)
     send(pids, signal.SIGSTOP)
     time.sleep(timeout_s + 0.5)
     assert kinds_in(tmp_path / "watch") == ["start"]

@@ -3,10 +3,10 @@
 #pragma once
 
 /* Lets failures through again, for a command that reads live jobs: elfutils and the DLLs can do without. */
-void memory_allow_failures(void);
+void out_of_memory_allow(void);
 
 /* Makes the limit of our control group, at which Linux would kill us, into one at which allocations fail. */
-void memory_heed_control_group(void);
+void out_of_memory_apply_cgroup_limit(void);
 
 /* Takes the stack's memory while there still is some. */
-void memory_reserve_stack(void);
+void out_of_memory_reserve_stack(void);

@@ -1,6 +1,6 @@
-#include "cli/memory.h"
+#include "cli/out_of_memory.h"
 
-#include "cli/request.h"
+#include "cli/args.h"
 #include "snapshot/file.h"
 
 #include <dlfcn.h>
@@ -16,12 +16,12 @@ enum { STACK_BYTES = 1 << 20 };
 
 static bool allows_failures;
 
-void memory_allow_failures(void)
+void out_of_memory_allow(void)
 {
     allows_failures = true;
 }
 
-static void *checked(void *block, size_t size)
+static void *exit_if_failed(void *block, size_t size)
 {
     static const char message[] = "mpiwhy: this needs more memory than there is; raise the limit, or use a "
                                   "larger machine\n";
@@ -29,44 +29,44 @@ static void *checked(void *block, size_t size)
         return block;
     snapshot_remove_temp_file();
     (void)!write(STDERR_FILENO, message, sizeof message - 1);
-    _exit(EXIT_TROUBLE);
+    _exit(EXIT_ERROR);
 }
 
 /* The user may have preloaded another allocator. NULL while dlsym itself allocates, which it survives. */
-static void *next_function(void **known, const char *name)
+static void *next_function(void **cached, const char *name)
 {
     static __thread volatile bool is_finding;
-    if (!*known && !is_finding) {
+    if (!*cached && !is_finding) {
         is_finding = true;
-        *known = dlsym(RTLD_NEXT, name);
+        *cached = dlsym(RTLD_NEXT, name);
         is_finding = false;
     }
-    return *known;
+    return *cached;
 }
 
 #define NEXT(function) \
     ({ \
-        static void *known; \
-        (typeof(&(function)))next_function(&known, #function); \
+        static void *cached; \
+        (typeof(&(function)))next_function(&cached, #function); \
     })
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 EXPORTED void *malloc(size_t size)
 {
     typeof(&malloc) next = NEXT(malloc);
-    return next ? checked(next(size), size) : NULL;
+    return next ? exit_if_failed(next(size), size) : NULL;
 }
 
 EXPORTED void *calloc(size_t count, size_t size)
 {
     typeof(&calloc) next = NEXT(calloc);
-    return next ? checked(next(count, size), count && size) : NULL;
+    return next ? exit_if_failed(next(count, size), count && size) : NULL;
 }
 
 EXPORTED void *realloc(void *block, size_t size)
 {
     typeof(&realloc) next = NEXT(realloc);
-    return next ? checked(next(block, size), size) : NULL;
+    return next ? exit_if_failed(next(block, size), size) : NULL;
 }
 
 /* GLib before 2.76 takes its small blocks from this. */
@@ -75,7 +75,7 @@ EXPORTED int posix_memalign(void **ret, size_t alignment, size_t size)
     typeof(&posix_memalign) next = NEXT(posix_memalign);
     int failure = next ? next(ret, alignment, size) : ENOMEM;
     if (failure == ENOMEM)
-        checked(NULL, size);
+        exit_if_failed(NULL, size);
     return failure;
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
@@ -88,7 +88,7 @@ static G_GNUC_NO_INLINE void touch_stack(void)
 }
 
 /* A stack that cannot grow ends us with SIGSEGV. */
-void memory_reserve_stack(void)
+void out_of_memory_reserve_stack(void)
 {
     struct rlimit limit;
     if (getrlimit(RLIMIT_STACK, &limit) != 0 || limit.rlim_cur < (rlim_t)2 * STACK_BYTES)
@@ -107,7 +107,8 @@ static guint64 read_number(const char *directory, const char *name, const char *
 }
 
 /* In a group and all above it. What they cache of files can be dropped, so it is not counted as used. */
-static guint64 room_in(const char *root, const char *group, const char *limit_name, const char *used_label)
+static guint64 cgroup_free_bytes(const char *root, const char *group, const char *limit_name,
+                                 const char *used_label)
 {
     guint64 least = G_MAXINT64;
     g_autofree char *directory = g_strconcat(root, group, NULL);
@@ -119,7 +120,7 @@ static guint64 room_in(const char *root, const char *group, const char *limit_na
     return least;
 }
 
-void memory_heed_control_group(void)
+void out_of_memory_apply_cgroup_limit(void)
 {
     enum { SHARE_FOR_THE_KERNEL = 16 };
     g_autofree char *text = NULL;
@@ -128,18 +129,19 @@ void memory_heed_control_group(void)
     if (!g_file_get_contents("/proc/self/cgroup", &text, NULL, NULL) || getrlimit(RLIMIT_DATA, &limit) != 0 ||
         sysinfo(&machine) != 0)
         return;
-    guint64 room = (guint64)machine.totalram * machine.mem_unit;
+    guint64 free_bytes = (guint64)machine.totalram * machine.mem_unit;
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     for (char **line = lines; *line; line++) {
         g_auto(GStrv) parts = g_strsplit(*line, ":", 3);
-        guint64 in_group = room;
+        guint64 in_group = free_bytes;
         if (g_strv_length(parts) == 3 && !*parts[1])
-            in_group = room_in("/sys/fs/cgroup", parts[2], "memory.max", "anon ");
+            in_group = cgroup_free_bytes("/sys/fs/cgroup", parts[2], "memory.max", "anon ");
         else if (g_strv_length(parts) == 3 && g_str_equal(parts[1], "memory"))
-            in_group = room_in("/sys/fs/cgroup/memory", parts[2], "memory.limit_in_bytes", "total_rss ");
-        room = MIN(room, in_group);
+            in_group =
+                cgroup_free_bytes("/sys/fs/cgroup/memory", parts[2], "memory.limit_in_bytes", "total_rss ");
+        free_bytes = MIN(free_bytes, in_group);
     }
     /* Linux takes a limit of 0 for none. */
-    limit.rlim_cur = MIN(limit.rlim_cur, room - room / SHARE_FOR_THE_KERNEL + 1);
+    limit.rlim_cur = MIN(limit.rlim_cur, free_bytes - free_bytes / SHARE_FOR_THE_KERNEL + 1);
     setrlimit(RLIMIT_DATA, &limit);
 }

@@ -7,14 +7,14 @@
 #include "report/report.h"
 #include "watch/loop.h"
 
-enum exit_status { EXIT_FINE, EXIT_HUNG, EXIT_TROUBLE, EXIT_STARTER_FAILED = 125 };
+enum exit_status { EXIT_OK, EXIT_HUNG, EXIT_ERROR, EXIT_STARTER_FAILED = 125 };
 
 static inline enum exit_status exit_status_of(enum verdict verdict)
 {
-    return verdict == VERDICT_RUNNING ? EXIT_FINE : verdict == VERDICT_UNKNOWN ? EXIT_TROUBLE : EXIT_HUNG;
+    return verdict == VERDICT_RUNNING ? EXIT_OK : verdict == VERDICT_UNKNOWN ? EXIT_ERROR : EXIT_HUNG;
 }
 
-struct request {
+struct cli_args {
     const struct command *command;
     const char *target; /* NULL when left out */
     GPtrArray *files; /* the targets, up to a NULL, when they are files; else NULL */
@@ -31,7 +31,7 @@ struct request {
     const char *command_word; /* the one among them that names the command, or NULL */
 };
 
-enum accepted {
+enum command_flags {
     TAKES_TARGET = 1 << 0,
     TAKES_LAUNCHER = 1 << 1,
     TAKES_JSON = 1 << 2,
@@ -59,7 +59,7 @@ enum accepted {
 
 struct command {
     const char *name;
-    enum exit_status (*run)(const struct request *request, GError **error);
+    enum exit_status (*run)(const struct cli_args *args, GError **error);
     unsigned accepts;
 };
 
@@ -67,7 +67,7 @@ struct command {
 extern const struct command commands[];
 
 /* NULL if there is none. */
-const struct command *command_named(const char *name);
+const struct command *command_find(const char *name);
 
 /* Exits on wrong usage, and after --help or --version. */
-void request_parse(int argc, char **argv, struct request *ret);
+void args_parse(int argc, char **argv, struct cli_args *ret);
