@@ -5,9 +5,9 @@
 /* A busy rank is often caught in a short wait, which says nothing. */
 static bool has_long_readable_wait(const struct rank_state *rank_state)
 {
-    FOR_EACH_DEP(dep, rank_state)
-    if (dep->kind == DEP_UNKNOWN)
-        return false;
+    FOR_EACH_DEP (dep, rank_state)
+        if (dep->kind == DEP_UNKNOWN)
+            return false;
     FOR_EACH (const struct wait, wait, rank_state->waits)
         if (wait->lasted_ns >= RECORD_LONG_SPAN_NS)
             return true;
@@ -22,9 +22,9 @@ struct awaited_ranks awaited_ranks_find(const struct wait_state *wait_state)
         if (!has_long_readable_wait(&wait_state->ranks[rank]))
             continue;
         rankset_add(waits.waiters, rank);
-        FOR_EACH_DEP(dep, &wait_state->ranks[rank])
-        if (dep->awaited && g_hash_table_add(added, (void *)dep->awaited))
-            rankset_append_all_unsorted(waits.awaited, dep->awaited);
+        FOR_EACH_DEP (dep, &wait_state->ranks[rank])
+            if (dep->awaited && g_hash_table_add(added, (void *)dep->awaited))
+                rankset_append_all_unsorted(waits.awaited, dep->awaited);
     }
     rankset_normalize(waits.awaited);
     return waits;

@@ -21,8 +21,7 @@ static const struct dependency *find_waiters(const struct wait_state *state, con
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL), touching = g_hash_table_new(NULL, NULL);
     const struct dependency *example = NULL;
     FOR_EACH_RANK (rank, candidates) {
-        FOR_EACH_DEP(dep, &state->ranks[rank])
-        {
+        FOR_EACH_DEP (dep, &state->ranks[rank]) {
             if (dep->awaited && g_hash_table_add(seen, (void *)dep->awaited)) {
                 FOR_EACH_RANK (other, dep->awaited) {
                     if (rankset_has(root, other)) {
@@ -75,9 +74,9 @@ static const struct dependency *first_lacking(const struct wait_state *state, co
                                               enum dependency_kind kind)
 {
     FOR_EACH_RANK (rank, ranks)
-        FOR_EACH_DEP(dep, &state->ranks[rank])
-    if (dep->kind == kind && dep->status != NOT_BLOCKED && (kind == DEP_UNKNOWN || dep->awaited))
-        return dep;
+        FOR_EACH_DEP (dep, &state->ranks[rank])
+            if (dep->kind == kind && dep->status != NOT_BLOCKED && (kind == DEP_UNKNOWN || dep->awaited))
+                return dep;
     return NULL;
 }
 
@@ -91,9 +90,10 @@ static bool blame_partner(const struct wait_state *state, const rankset *root, e
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(rankset) awaited = rankset_new();
     FOR_EACH_RANK (rank, root)
-        FOR_EACH_DEP(alike, &state->ranks[rank])
-    if (alike->kind == kind && dep_is_blocked(alike) && g_hash_table_add(seen, (void *)alike->awaited))
-        rankset_append_all_unsorted(awaited, alike->awaited);
+        FOR_EACH_DEP (alike, &state->ranks[rank])
+            if (alike->kind == kind && dep_is_blocked(alike) &&
+                g_hash_table_add(seen, (void *)alike->awaited))
+                rankset_append_all_unsorted(awaited, alike->awaited);
     rankset_normalize(awaited);
     rankset_add_common(finding->culprits, awaited, root);
     rankset_add_all(finding->directly_blocked, root);
@@ -103,9 +103,9 @@ static bool blame_partner(const struct wait_state *state, const rankset *root, e
 static const struct dependency *first_blocked(const struct wait_state *state, const rankset *root)
 {
     FOR_EACH_RANK (rank, root)
-        FOR_EACH_DEP(dep, &state->ranks[rank])
-    if (dep_is_blocked(dep) && rankset_overlaps(dep->awaited, root))
-        return dep;
+        FOR_EACH_DEP (dep, &state->ranks[rank])
+            if (dep_is_blocked(dep) && rankset_overlaps(dep->awaited, root))
+                return dep;
     return NULL;
 }
 

@@ -63,7 +63,7 @@ static void mark_absent(struct collective_instance *collective, int rank)
 static void join_recorded(struct wait_state *state, struct collective_instance *collective,
                           const struct group *group, int rank, const struct record_context *context)
 {
-    const struct record_step *recorded = index_step(state->index, rank, context->id, collective->number);
+    const struct record_step *recorded = index_step(state->index, rank, context->id, collective->seq);
     if (!recorded)
         return;
     struct record_step step = *recorded;
@@ -76,7 +76,7 @@ static void join_recorded(struct wait_state *state, struct collective_instance *
 static void compare_histories(const struct wait_state *state, struct collective_instance *collective,
                               int viewer, int member, const struct record_context *theirs)
 {
-    uint64_t shared = MIN(theirs->steps, collective->number);
+    uint64_t shared = MIN(theirs->steps, collective->seq);
     const struct record_step *our_step = index_step(state->index, viewer, theirs->id, shared),
                              *their_step = index_step(state->index, member, theirs->id, shared);
     collective->diverged |= our_step && their_step && our_step->history != their_step->history;

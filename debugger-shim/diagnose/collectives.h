@@ -12,7 +12,7 @@ struct call_group {
 };
 
 struct collective_instance {
-    uint64_t number; /* 0 when inferred from stacks */
+    uint64_t seq; /* 0 when inferred from stacks */
     rankset *members;
     rankset *absent; /* known not to have entered */
     rankset *missing; /* those, and the members that are gone or cannot be read */

@@ -167,8 +167,7 @@ static struct collective_instance *infer_collective(struct wait_state *state, co
     hash3_set(state->collectives, first->comm_id, INFERRED_STEP, 0, collective);
     rankset_add_all(collective->members, members_of(state, first->rank, first->comm_id));
     FOR_EACH_RANK (member, collective->members) {
-        FOR_EACH_DEP(dep, &state->ranks[member])
-        {
+        FOR_EACH_DEP (dep, &state->ranks[member]) {
             if (dep->kind == DEP_COLLECTIVE && dep->comm_id == first->comm_id) {
                 rankset_add(collective->inside, member);
                 collective_add_member(

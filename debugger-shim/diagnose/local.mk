@@ -15,11 +15,11 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/diagnose/locks.c debugger-shim/diagnose/locks.h \
 	debugger-shim/diagnose/match.c debugger-shim/diagnose/match.h \
 	debugger-shim/diagnose/rules.h \
-	debugger-shim/diagnose/rules/collective_mismatch.c \
-	debugger-shim/diagnose/rules/envelope_mismatch.c debugger-shim/diagnose/rules/envelope_mismatch.h \
+	debugger-shim/causes/collective_mismatch.c \
+	debugger-shim/causes/envelope_mismatch.c debugger-shim/diagnose/rules/envelope_mismatch.h \
 	debugger-shim/diagnose/rules/loop_history.c debugger-shim/diagnose/rules/loop_history.h \
-	debugger-shim/diagnose/rules/probed_not_received.c debugger-shim/diagnose/rules/probed_not_received.h \
-	debugger-shim/diagnose/rules/skipped_call.c \
+	debugger-shim/causes/probed_not_received.c debugger-shim/diagnose/rules/probed_not_received.h \
+	debugger-shim/causes/skipped_call.c \
 	debugger-shim/diagnose/threads.c debugger-shim/diagnose/threads.h \
 	debugger-shim/diagnose/unreceived.c debugger-shim/diagnose/unreceived.h \
 	debugger-shim/diagnose/wait_graph.c debugger-shim/diagnose/wait_graph.h \

@@ -23,8 +23,7 @@ struct graph *wait_graph_new(const struct wait_state *state, const rankset *amon
     struct graph *graph = graph_new(state->size);
     g_autoptr(GHashTable) hubs = g_hash_table_new(NULL, NULL);
     FOR_EACH_RANK (rank, among) {
-        FOR_EACH_DEP(dep, &state->ranks[rank])
-        {
+        FOR_EACH_DEP (dep, &state->ranks[rank]) {
             int hub = dep->awaited ? hub_of(graph, hubs, dep->awaited, among) : NO_HUB;
             if (hub != NO_HUB)
                 graph_link(graph, rank, hub);
@@ -35,9 +34,9 @@ struct graph *wait_graph_new(const struct wait_state *state, const rankset *amon
 
 static bool is_blocked(const struct rank_state *rank_state)
 {
-    FOR_EACH_DEP(dep, rank_state)
-    if (dep->status != NOT_BLOCKED)
-        return true;
+    FOR_EACH_DEP (dep, rank_state)
+        if (dep->status != NOT_BLOCKED)
+            return true;
     return false;
 }
 

@@ -122,8 +122,8 @@ const char *fmt_collective(struct formatter *fmt, const struct dependency *dep)
     const char *call = dep->call ?: "a nonblocking collective";
     if (dep->context && dep->context->kind == CONTEXT_MEETING)
         return call;
-    if (dep->collective->number > 0)
-        call = fmt_printf(fmt, "%s #%" PRIu64, call, dep->collective->number);
+    if (dep->collective->seq > 0)
+        call = fmt_printf(fmt, "%s #%" PRIu64, call, dep->collective->seq);
     return dep->context || dep->comm_name ? fmt_printf(fmt, "%s on %s", call, fmt_comm_of_dep(fmt, dep))
                                           : call;
 }

@@ -5,9 +5,9 @@
 /* It may take an unread rank's record to tell a communicator's members, or to join two worlds. */
 static bool has_unseen_need(const struct rank_state *rank_state)
 {
-    FOR_EACH_DEP(dep, rank_state)
-    if (dep->kind == DEP_UNKNOWN)
-        return true;
+    FOR_EACH_DEP (dep, rank_state)
+        if (dep->kind == DEP_UNKNOWN)
+            return true;
     return false;
 }
 

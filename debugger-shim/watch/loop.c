@@ -2,7 +2,7 @@
 
 #include "common/error.h"
 #include "common/printable.h"
-#include "report/text/build_hints.h"
+#include "report/build_hints.h"
 #include "snapshot/file.h"
 
 #include <time.h>

@@ -113,8 +113,8 @@ START_TEST(a_wildcard_waits_for_the_kept_members)
     }
     SCOPED(wait_state) *state = wait_state_new(job);
     size_t awaited = 0;
-    FOR_EACH_DEP(dep, &state->ranks[rank_at(ROOT)])
-    awaited += rankset_size(dep->awaited);
+    FOR_EACH_DEP (dep, &state->ranks[rank_at(ROOT)])
+        awaited += rankset_size(dep->awaited);
     ck_assert_ptr_null(
         g_array_index(snapshot_rank(job, rank_at(ROOT))->queues.comms, struct queue_comm, 0).members);
     ck_assert_int_eq(awaited, RANKS);

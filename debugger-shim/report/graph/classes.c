@@ -101,9 +101,9 @@ static void mark_ranks(const struct folder *folder)
     for (int rank = 0; rank < folder->state->size; rank++) {
         folder->folding->stances[rank] = stance_of(folder->diagnosis, rank);
         folder->traits[rank].role = ROLE_BYSTANDER;
-        FOR_EACH_DEP(dep, &folder->state->ranks[rank])
-        if (dep->kind != DEP_COLLECTIVE && only_rank(dep->awaited) >= 0)
-            folder->traits[only_rank(dep->awaited)].is_named = true;
+        FOR_EACH_DEP (dep, &folder->state->ranks[rank])
+            if (dep->kind != DEP_COLLECTIVE && only_rank(dep->awaited) >= 0)
+                folder->traits[only_rank(dep->awaited)].is_named = true;
     }
     int told = 0;
     FOR_EACH (const struct finding, finding, folder->diagnosis->findings) {
@@ -123,9 +123,9 @@ static bool may_be_cycle(enum cause cause)
 
 static bool waits_for_itself(const struct wait_state *state, int rank)
 {
-    FOR_EACH_DEP(dep, &state->ranks[rank])
-    if (only_rank(dep->awaited) == rank)
-        return true;
+    FOR_EACH_DEP (dep, &state->ranks[rank])
+        if (only_rank(dep->awaited) == rank)
+            return true;
     return false;
 }
 
@@ -187,8 +187,7 @@ static uint64_t key_of(const struct folder *folder, int rank, enum likeness like
         mix(&hash, (uintptr_t)(stance->dep->kind == DEP_COLLECTIVE ? stance->dep->awaited : NULL));
     }
     if (likeness == SAME_PEERS) {
-        FOR_EACH_DEP(dep, &folder->state->ranks[rank])
-        {
+        FOR_EACH_DEP (dep, &folder->state->ranks[rank]) {
             mix(&hash, (uintptr_t)dep->awaited);
             mix(&hash, dep->tag);
         }

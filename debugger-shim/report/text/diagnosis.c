@@ -1,11 +1,11 @@
 #include "report/text/diagnosis.h"
 
 #include "diagnose/deadlock.h"
+#include "report/build_hints.h"
 #include "report/format.h"
 #include "report/json.h"
 #include "report/table.h"
 #include "report/text/anomalies.h"
-#include "report/text/build_hints.h"
 #include "report/text/evidence.h"
 #include "report/text/explain.h"
 #include "report/unreachable_nodes.h"
@@ -86,8 +86,7 @@ static void note_unproven_calls(const struct diagnosis *diagnosis, struct notes 
         const struct rank_state *rank_state = &state->ranks[rank];
         const char *why = NULL;
         bool some_blocked = false;
-        FOR_EACH_DEP(dep, rank_state)
-        {
+        FOR_EACH_DEP (dep, rank_state) {
             why = why ?: why_call_is_unproven(state, dep);
             some_blocked |= dep->status == BLOCKED_PROVEN;
         }
@@ -136,9 +135,9 @@ struct notes *diagnosis_notes(const struct diagnosis *diagnosis)
         if (rank_state->activity == ACTIVITY_WAITING && !receives->entries && receives->unread_reason &&
             receives->unread_reason != rank->unread_reason)
             notes_add(notes, i, "queues unknown: %s", receives->unread_reason);
-        FOR_EACH_DEP(dep, rank_state)
-        if (dep->kind == DEP_UNKNOWN && dep->awaited)
-            notes_add(notes, i, "whom it waits for could not be read, so any rank is assumed");
+        FOR_EACH_DEP (dep, rank_state)
+            if (dep->kind == DEP_UNKNOWN && dep->awaited)
+                notes_add(notes, i, "whom it waits for could not be read, so any rank is assumed");
         if (diagnosis->verdict != VERDICT_DEADLOCK && why_unproven(rank, rank_state))
             notes_add(notes, i, "%s", why_unproven(rank, rank_state));
     }

@@ -34,8 +34,7 @@ static void add_message(struct evidence_builder *builder, const struct envelope 
 static void add_held_locks(struct evidence_builder *builder, int rank)
 {
     const struct wait_state *state = builder->fmt->state;
-    FOR_EACH_DEP(dep, &state->ranks[rank])
-    {
+    FOR_EACH_DEP (dep, &state->ranks[rank]) {
         if (dep->kind != DEP_LOCK || !dep_is_blocked(dep))
             continue;
         int holder = rankset_first(dep->awaited);
@@ -75,7 +74,7 @@ void evidence_add_fault(struct evidence_builder *builder)
         FOR_EACH (const struct call_group, call_group, finding->collective->call_groups) {
             const char *what =
                 fmt_printf(fmt, "%s, as #%" PRIu64, fmt_call_group(fmt, finding->collective, call_group),
-                           finding->collective->number);
+                           finding->collective->seq);
             rankset_add_all(builder_add_line(builder, EVIDENCE_CALLED, what,
                                              snapshot_location(snapshot, call_group->step.site))
                                 ->ranks,

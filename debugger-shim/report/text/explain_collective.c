@@ -12,9 +12,9 @@ struct explanation explain_collective_mismatch(struct formatter *fmt, const stru
         if (!rankset_has(finding->culprits, rankset_first(first[i].ranks)))
             usual = &first[i];
     odd += usual == first;
-    const char *step = collective->number ? fmt_printf(fmt, ", as collective #%" PRIu64 " on %s",
-                                                       collective->number, fmt_comm_of_dep(fmt, finding->dep))
-                                          : "";
+    const char *step = collective->seq ? fmt_printf(fmt, ", as collective #%" PRIu64 " on %s",
+                                                    collective->seq, fmt_comm_of_dep(fmt, finding->dep))
+                                       : "";
     const char *help =
         "all ranks must give a collective the same root, the same operation and the same amount of data";
     if (g_strcmp0(odd->step.call, usual->step.call) != 0)
@@ -80,8 +80,7 @@ static const char *cycle_help(const struct wait_state *state, const rankset *cyc
 {
     unsigned kinds = 0, contexts = 0;
     FOR_EACH_RANK (rank, cycle) {
-        FOR_EACH_DEP(dep, &state->ranks[rank])
-        {
+        FOR_EACH_DEP (dep, &state->ranks[rank]) {
             kinds |= dep_is_blocked(dep) ? 1U << dep->kind : 0;
             contexts |= dep_is_blocked(dep) && dep->context ? 1U << dep->context->kind : 0;
         }

@@ -3,8 +3,8 @@
 
 #include "diagnose/rules/probed_not_received.h"
 #include "diagnose/threads.h"
+#include "report/build_hints.h"
 #include "report/format.h"
-#include "report/text/build_hints.h"
 
 static const char *fmt_waiters(struct formatter *fmt, const struct finding *finding)
 {

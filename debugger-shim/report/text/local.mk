@@ -1,6 +1,6 @@
 libmpiwhy_a_SOURCES += \
 	debugger-shim/report/text/anomalies.c debugger-shim/report/text/anomalies.h \
-	debugger-shim/report/text/build_hints.c debugger-shim/report/text/build_hints.h \
+	debugger-shim/report/build_hints.c debugger-shim/report/build_hints.h \
 	debugger-shim/report/text/diagnosis.c debugger-shim/report/text/diagnosis.h \
 	debugger-shim/report/text/evidence.c debugger-shim/report/text/evidence.h \
 	debugger-shim/report/text/evidence_builder.c debugger-shim/report/text/evidence_builder.h \

@@ -8,9 +8,9 @@ static size_t count_awaited_by(const struct wait_state *state, const rankset *ra
     g_autoptr(rankset) awaited = rankset_new();
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     FOR_EACH_RANK (rank, ranks)
-        FOR_EACH_DEP(dep, &state->ranks[rank])
-    if (dep_is_blocked(dep) && g_hash_table_add(seen, (void *)dep->awaited))
-        rankset_append_all_unsorted(awaited, dep->awaited);
+        FOR_EACH_DEP (dep, &state->ranks[rank])
+            if (dep_is_blocked(dep) && g_hash_table_add(seen, (void *)dep->awaited))
+                rankset_append_all_unsorted(awaited, dep->awaited);
     rankset_normalize(awaited);
     return rankset_size(awaited);
 }
@@ -44,8 +44,7 @@ static struct suspect skipped_collective(const struct wait_state *state, const r
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     const struct dependency *best = NULL;
     FOR_EACH_RANK (rank, root) {
-        FOR_EACH_DEP(dep, &state->ranks[rank])
-        {
+        FOR_EACH_DEP (dep, &state->ranks[rank]) {
             const struct collective_instance *collective = dep->collective;
             if (!collective || !dep_is_blocked(dep) || !g_hash_table_add(seen, dep->collective) ||
                 !rankset_overlaps(collective->absent, root))
@@ -65,9 +64,9 @@ static struct suspect skipped_collective(const struct wait_state *state, const r
 
 static bool is_in_collective(const struct rank_state *rank_state)
 {
-    FOR_EACH_DEP(dep, rank_state)
-    if (dep->kind == DEP_COLLECTIVE && dep_is_blocked(dep))
-        return true;
+    FOR_EACH_DEP (dep, rank_state)
+        if (dep->kind == DEP_COLLECTIVE && dep_is_blocked(dep))
+            return true;
     return false;
 }
 
@@ -87,8 +86,7 @@ static struct suspect skipped_transfer(const struct wait_state *state, const ran
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     struct suspect suspect = { 0 };
     FOR_EACH_RANK (rank, root) {
-        FOR_EACH_DEP(dep, &state->ranks[rank])
-        {
+        FOR_EACH_DEP (dep, &state->ranks[rank]) {
             if (dep->kind != kind || !dep_is_blocked(dep) || !g_hash_table_add(seen, (void *)dep->awaited))
                 continue;
             add_partners(state, root, dep, partners);

@@ -44,8 +44,7 @@ bool rule_probed_in_vain(const struct wait_state *state, const rankset *ranks, G
 
 const struct dependency *probed_send(const struct wait_state *state, int rank)
 {
-    FOR_EACH_DEP(dep, &state->ranks[rank])
-    {
+    FOR_EACH_DEP (dep, &state->ranks[rank]) {
         bool is_probed = false;
         if (dep->kind == DEP_SEND && dep->peer >= 0)
             FOR_EACH (const struct record_past_call, past,

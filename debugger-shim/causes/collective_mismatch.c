@@ -7,7 +7,7 @@ static const struct collective_instance *disagreement(struct wait_state *state, 
                                      *earliest = collective->call_groups->len > 1 ? collective : NULL;
     if (!dep->context)
         return collective->absent->len == 0 ? earliest : NULL;
-    for (uint64_t number = collective->number - 1;
+    for (uint64_t number = collective->seq - 1;
          collective->diverged && index_step(state->index, dep->rank, dep->comm_id, number); number--) {
         const struct collective_instance *earlier = collective_find(state, dep->rank, dep->context, number);
         earliest = earlier->call_groups->len > 1 ? earlier : earliest;
@@ -33,8 +33,7 @@ static void blame_minority(const struct collective_instance *collective, rankset
 bool rule_collective_mismatch(struct wait_state *state, const rankset *root, GArray *findings)
 {
     FOR_EACH_RANK (rank, root) {
-        FOR_EACH_DEP(dep, &state->ranks[rank])
-        {
+        FOR_EACH_DEP (dep, &state->ranks[rank]) {
             const struct collective_instance *collective =
                 dep->collective && dep_is_blocked(dep) ? disagreement(state, dep) : NULL;
             if (collective) {

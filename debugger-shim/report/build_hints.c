@@ -1,4 +1,4 @@
-#include "report/text/build_hints.h"
+#include "report/build_hints.h"
 
 #include "common/array.h"
 

@@ -67,9 +67,9 @@ static void find_receive(const struct wait_state *state, const struct dependency
                         : NULL;
     if (!message)
         return;
-    FOR_EACH_DEP(theirs, &state->ranks[send->peer])
-    if (theirs->kind == DEP_SEND && theirs->peer == send->rank && dep_is_blocked(theirs))
-        return;
+    FOR_EACH_DEP (theirs, &state->ranks[send->peer])
+        if (theirs->kind == DEP_SEND && theirs->peer == send->rank && dep_is_blocked(theirs))
+            return;
     FOR_EACH (const struct dependency, receive, state->ranks[send->peer].posted)
         if (receive->peer == send->rank && receive->bytes >= send->bytes)
             consider(state, (struct miss){ receive, message }, wanted, best);
@@ -79,8 +79,7 @@ static struct miss miss_of_rank(const struct wait_state *state, int rank, enum d
 {
     struct miss best = { 0 };
     int tried = 0;
-    FOR_EACH_DEP(dep, &state->ranks[rank])
-    {
+    FOR_EACH_DEP (dep, &state->ranks[rank]) {
         if (!dep_is_blocked(dep) || ++tried > NEEDS_TRIED_PER_RANK)
             continue;
         if (dep->kind == DEP_RECEIVE)
@@ -94,9 +93,9 @@ static struct miss miss_of_rank(const struct wait_state *state, int rank, enum d
 /* A sender that waits for a message itself may just not have come to the right send yet. */
 static bool sender_went_on(const struct wait_state *state, const struct envelope *message)
 {
-    FOR_EACH_DEP(dep, &state->ranks[message->from])
-    if (dep->kind == DEP_RECEIVE && dep_is_blocked(dep))
-        return false;
+    FOR_EACH_DEP (dep, &state->ranks[message->from])
+        if (dep->kind == DEP_RECEIVE && dep_is_blocked(dep))
+            return false;
     return true;
 }
 
