@@ -75,7 +75,7 @@ static bool diagnose_stream(FILE *stream, const char *save_as, GError **error)
     if (!proctable_merge(merger, members, NULL, job, error))
         return false;
     SCOPED(snapshot) *snapshot = snapshot_merge_parts(members, job);
-    collect_conclude(snapshot);
+    collect_finish(snapshot);
     SCOPED(diagnosis) *diagnosis = diagnose(snapshot);
     report_diagnosis(diagnosis, &(struct report_options){ .out = stdout });
     return !save_as || snapshot_save(snapshot, save_as, error);

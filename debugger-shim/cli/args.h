@@ -4,7 +4,7 @@
 #include "cluster/live_job.h"
 #include "common/colour.h"
 #include "mqs_host/queue_reader.h"
-#include "report/report.h"
+#include "report/options.h"
 #include "watch/loop.h"
 
 enum exit_status { EXIT_OK, EXIT_HUNG, EXIT_ERROR, EXIT_STARTER_FAILED = 125 };

@@ -10,7 +10,7 @@ enum { SHOWN_DATA_BYTES = 16 };
  */
 struct collect_options output_format_collect_options(const struct cli_args *args)
 {
-    struct collect_options options = { .depth = args->html ? COLLECT_ALL : COLLECT_QUICKLY,
+    struct collect_options options = { .depth = args->html ? COLLECT_ALL : COLLECT_QUEUES,
                                        .reader = args->reader };
     if (!args->html)
         options.reader.data_bytes = SHOWN_DATA_BYTES;
@@ -24,13 +24,13 @@ static enum source_policy source_policy(const struct cli_args *args)
     if (args->no_source)
         return SOURCE_NONE;
     bool is_snapshot = args->files && !args->files->pdata[1] && !core_is_core_file(args->target);
-    return is_snapshot && !args->reader.trust ? SOURCE_IF_VOUCHED_FOR : SOURCE_AS_NAMED;
+    return is_snapshot && !args->reader.trust ? SOURCE_IF_VERIFIED : SOURCE_TRUSTED;
 }
 
 void output_format_print(const struct cli_args *args, const struct diagnosed_snapshot *result)
 {
     if (args->html)
-        report_page(result->snapshot, result->diagnosis, source_policy(args), args->report.out);
+        report_html(result->snapshot, result->diagnosis, source_policy(args), args->report.out);
     else if (args->dot)
         report_dot(result->diagnosis, args->report.out);
     else

@@ -59,9 +59,9 @@ static bool answer(struct agent_context *context, const char *word)
         g_variant_new_from_data(G_VARIANT_TYPE(REQUEST_TYPE), bytes, size, FALSE, g_free, bytes));
     g_autoptr(GVariant) reply = agent_requests_handle(context, request);
     g_autoptr(GBytes) message = g_variant_get_data_as_bytes(reply);
-    if (g_bytes_get_size(message) > SNAPSHOT_MAX_PART_BYTES) {
+    if (g_bytes_get_size(message) > SNAPSHOT_MAX_OBJECT_BYTES) {
         print_warning("the answer has more than %d MB, which is the limit; ask for less with --data",
-                      SNAPSHOT_MAX_PART_BYTES >> 20);
+                      SNAPSHOT_MAX_OBJECT_BYTES >> 20);
         return false;
     }
     g_autofree char *label =
@@ -92,8 +92,8 @@ bool agent_main(char *const *arguments, GError **error)
                     arguments[VERSION_ARGUMENT]);
         return false;
     }
-    SCOPED(collector) *collector = collector_new();
-    SCOPED(agent_context) *context = agent_context_new(collector, 0);
+    SCOPED(rank_cache) *rank_cache = rank_cache_new();
+    SCOPED(agent_context) *context = agent_context_new(rank_cache, 0);
     bool stays = g_str_equal(arguments[MODE_ARGUMENT], "stay");
     if (stays)
         agent_mpir_init();

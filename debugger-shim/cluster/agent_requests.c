@@ -13,7 +13,7 @@ struct world_name {
 };
 
 struct agent_context {
-    struct collector *collector;
+    struct rank_cache *rank_cache;
     pid_t launcher_pid;
     char *machine;
     const char *key;
@@ -33,10 +33,10 @@ static char *identify_machine(void)
     return g_compute_checksum_for_string(G_CHECKSUM_MD5, machine, -1);
 }
 
-struct agent_context *agent_context_new(struct collector *collector, pid_t launcher_pid)
+struct agent_context *agent_context_new(struct rank_cache *rank_cache, pid_t launcher_pid)
 {
     struct agent_context *context = g_new(struct agent_context, 1);
-    *context = (struct agent_context){ collector, launcher_pid, identify_machine(),
+    *context = (struct agent_context){ rank_cache, launcher_pid, identify_machine(),
                                        .ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank)),
                                        .worlds = g_array_new(FALSE, FALSE, sizeof(struct world_name)) };
     return context;
@@ -158,7 +158,7 @@ static GVariant *look(struct agent_context *context, GVariant *arguments)
     const struct collect_options options = { depth,
                                              NULL,
                                              { *dll ? g_intern_string(dll) : NULL, trust, data_bytes } };
-    SCOPED(snapshot) *snapshot = collect_share(job, worlds, context->collector, &options);
+    SCOPED(snapshot) *snapshot = collect_subset(job, worlds, context->rank_cache, &options);
     g_autoptr(GBytes) part = wire_encode_subset(snapshot, seats, share.size);
     return g_variant_new_from_bytes(G_VARIANT_TYPE_BYTESTRING, part, TRUE);
 }
@@ -172,7 +172,7 @@ static GVariant *read_mpi_ranks(struct agent_context *context, GVariant *argumen
     const struct reader_options library = { .trust = trust };
     GVariantBuilder list = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a(iii)"));
     FOR_EACH (const struct job_rank, rank, context->ranks) {
-        struct mpi_rank told = mpi_rank_read(rank, context->collector, reads_library ? &library : NULL);
+        struct mpi_rank told = mpi_rank_read(rank, context->rank_cache, reads_library ? &library : NULL);
         g_variant_builder_add(&list, "(iii)", rank->id.pid, told.rank, told.size);
     }
     return g_variant_builder_end(&list);
@@ -183,7 +183,7 @@ static GVariant *learn(struct agent_context *context, GVariant *trust)
     find_branch(context);
     g_autoptr(GError) error = NULL;
     g_autofree char *path =
-        local_ranks_learn(context->ranks, context->collector, g_variant_get_boolean(trust), &error);
+        local_ranks_learn(context->ranks, context->rank_cache, g_variant_get_boolean(trust), &error);
     return path || error ? g_variant_new("(b^ay)", path != NULL, path ?: error->message) : NULL;
 }
 

@@ -32,7 +32,7 @@
 struct agent_context;
 
 /* `launcher_pid` is 0 unless the job's launcher is known to run here. */
-struct agent_context *agent_context_new(struct collector *collector, pid_t launcher_pid);
+struct agent_context *agent_context_new(struct rank_cache *rank_cache, pid_t launcher_pid);
 void agent_context_free(struct agent_context *context);
 DEFINE_SCOPED(agent_context)
 

@@ -75,7 +75,7 @@ static void take_fields(struct framing_reader *reader, char **fields)
         g_hash_table_insert(reader->fragments, (void *)label, fragment);
     }
     if (round != fragment->round || length != fragment->length || offset != fragment->bytes->len ||
-        length > SNAPSHOT_MAX_PART_BYTES || strlen(fields[PAYLOAD]) < 2)
+        length > SNAPSHOT_MAX_OBJECT_BYTES || strlen(fields[PAYLOAD]) < 2)
         return;
     size_t size;
     const guchar *bytes = g_base64_decode_inplace(fields[PAYLOAD], &size);

@@ -15,7 +15,7 @@ struct live_job {
     guint own_ranks; /* how many come before those of the jobs that are joined to it */
     gint64 found_us;
     bool is_fresh; /* nothing has used the job's table yet */
-    struct collector *collector;
+    struct rank_cache *rank_cache;
     struct rank_order *rank_order;
     struct remote_options remote;
     struct multinode *multinode; /* NULL while the job is wholly on this machine */
@@ -37,13 +37,13 @@ static void take_job(struct live_job *live_job, struct job *job)
     live_job->own_ranks = job->ranks->len;
     live_job->found_us = g_get_monotonic_time();
     if (!is_spread(job))
-        bridges_extend_job(job, live_job->collector);
+        connected_jobs_append(job, live_job->rank_cache);
 }
 
 struct live_job *live_job_new(struct job *job, const struct remote_options *remote)
 {
     struct live_job *live_job = g_new(struct live_job, 1);
-    *live_job = (struct live_job){ .is_fresh = !is_spread(job), .collector = collector_new() };
+    *live_job = (struct live_job){ .is_fresh = !is_spread(job), .rank_cache = rank_cache_new() };
     if (remote)
         live_job->remote = *remote;
     take_job(live_job, job);
@@ -60,7 +60,7 @@ void live_job_free(struct live_job *live_job)
 {
     g_clear_pointer(&live_job->multinode, multinode_free);
     job_free(live_job->job);
-    collector_free(live_job->collector);
+    rank_cache_free(live_job->rank_cache);
     rank_order_free(live_job->rank_order);
     g_free(live_job);
 }
@@ -91,7 +91,7 @@ static bool find_here(struct live_job *live_job, GError **error)
         take_job(live_job, job);
     }
     if (is_spread(live_job->job))
-        live_job->multinode = multinode_new(live_job->job, live_job->collector, &live_job->remote, error);
+        live_job->multinode = multinode_new(live_job->job, live_job->rank_cache, &live_job->remote, error);
     return live_job->multinode || !is_spread(live_job->job);
 }
 
@@ -141,7 +141,7 @@ static void read_mpi_ranks(struct live_job *live_job, const struct reader_option
             rank_order_set(live_job->rank_order, job, task,
                            replies
                                ? find_in_reply(g_hash_table_lookup(replies, listed->id.host), listed->id.pid)
-                               : mpi_rank_read(listed, live_job->collector, library));
+                               : mpi_rank_read(listed, live_job->rank_cache, library));
     }
 }
 
@@ -151,7 +151,7 @@ struct snapshot *live_job_list_ranks(struct live_job *live_job, GError **error)
         return NULL;
     live_job->is_fresh = false;
     struct snapshot *table =
-        live_job->multinode ? multinode_list_ranks(live_job->multinode) : collect_table(live_job->job);
+        live_job->multinode ? multinode_list_ranks(live_job->multinode) : collect_proctable(live_job->job);
     read_mpi_ranks(live_job, &(struct reader_options){ 0 });
     mpi_ranks_reorder(table, live_job->job, live_job->rank_order);
     return table;
@@ -198,7 +198,8 @@ struct snapshot *live_job_inspect(struct live_job *live_job, const struct collec
     if (!is_found && !find_here(live_job, error))
         return NULL;
     live_job->is_fresh = false;
-    const struct reader_options *library = collect_is_pulse(options->depth) ? NULL : &options->reader;
+    const struct reader_options *library =
+        collect_is_progress_check(options->depth) ? NULL : &options->reader;
     if (options->only)
         read_mpi_ranks(live_job, library);
     g_autoptr(rankset) tasks = options->only ? tasks_of(live_job, options->only) : NULL;
@@ -206,17 +207,17 @@ struct snapshot *live_job_inspect(struct live_job *live_job, const struct collec
     of_tasks.only = tasks;
     SCOPED(snapshot) *snapshot = live_job->multinode
                                      ? multinode_inspect(live_job->multinode, &of_tasks, error)
-                                     : collect(live_job->job, live_job->collector, &of_tasks);
+                                     : collect(live_job->job, live_job->rank_cache, &of_tasks);
     /* It is no failure that the few ranks which were asked for cannot be read. */
     if (!snapshot || !(options->only || check_some_rank_read(live_job, snapshot, error)))
         return NULL;
     mpi_ranks_record(snapshot, live_job->job, live_job->rank_order);
-    enum collect_depth depth = collect_plain_depth(options->depth);
-    if (!options->only && depth != COLLECT_QUICKLY && depth != COLLECT_ALL)
+    enum collect_depth depth = collect_base_depth(options->depth);
+    if (!options->only && depth != COLLECT_QUEUES && depth != COLLECT_ALL)
         read_mpi_ranks(live_job, library);
     mpi_ranks_reorder(snapshot, live_job->job, live_job->rank_order);
-    exit_records_attach(snapshot, live_job->job, live_job->collector);
-    collect_conclude(snapshot);
+    exit_records_attach(snapshot, live_job->job, live_job->rank_cache);
+    collect_finish(snapshot);
     return g_steal_pointer(&snapshot);
 }
 
@@ -265,7 +266,7 @@ char *live_job_learn(struct live_job *live_job, bool trust, GError **error)
     GError *failure = NULL;
     char *path = live_job->multinode
                      ? learn_everywhere(live_job, trust, &failure)
-                     : local_ranks_learn(live_job->job->ranks, live_job->collector, trust, &failure);
+                     : local_ranks_learn(live_job->job->ranks, live_job->rank_cache, trust, &failure);
     if (failure)
         g_propagate_error(error, failure);
     else if (!path)

@@ -15,15 +15,15 @@ bool local_ranks_are_current(const GArray *ranks, gint64 found_us, enum collect_
     FOR_EACH (const struct job_rank, rank, ranks)
         if (rank->presence != RANK_HERE || !rank->id.has_mpi)
             return false;
-    return ranks->len > 0 &&
-           g_get_monotonic_time() - found_us < (collect_is_pulse(depth) ? PULSE_REUSE_US : LOOK_REUSE_US);
+    return ranks->len > 0 && g_get_monotonic_time() - found_us <
+                                 (collect_is_progress_check(depth) ? PULSE_REUSE_US : LOOK_REUSE_US);
 }
 
-char *local_ranks_learn(const GArray *ranks, struct collector *collector, bool trust, GError **error)
+char *local_ranks_learn(const GArray *ranks, struct rank_cache *rank_cache, bool trust, GError **error)
 {
     FOR_EACH (const struct job_rank, rank, ranks) {
         if (rank->presence == RANK_HERE && rank->id.has_mpi) {
-            SCOPED(process) *process = process_open(collector_cache(collector), rank->id.pid, error);
+            SCOPED(process) *process = process_open(rank_cache_binaries(rank_cache), rank->id.pid, error);
             return process ? learn_layout_for_process(process, trust, error) : NULL;
         }
     }

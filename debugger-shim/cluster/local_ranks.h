@@ -8,7 +8,7 @@
 bool local_ranks_are_current(const GArray *ranks, gint64 found_us, enum collect_depth depth);
 
 /* The path of the learned layout. NULL without an error when no rank has loaded MPI. */
-char *local_ranks_learn(const GArray *ranks, struct collector *collector, bool trust, GError **error);
+char *local_ranks_learn(const GArray *ranks, struct rank_cache *rank_cache, bool trust, GError **error);
 
 /* Signals the first `count` ranks, and never a later process that has one's pid. Returns why one could not
  * be signalled, which the caller frees; else NULL. */

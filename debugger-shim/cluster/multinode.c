@@ -382,7 +382,7 @@ static bool find_key(struct multinode *multinode, GError **error)
     return job->local_job || choose_within(multinode, allocation.selected, error);
 }
 
-struct multinode *multinode_new(struct job *job, struct collector *collector,
+struct multinode *multinode_new(struct job *job, struct rank_cache *rank_cache,
                                 const struct remote_options *remote, GError **error)
 {
     struct transport *transport = transport_new(remote, job->local_job, error);
@@ -394,7 +394,7 @@ struct multinode *multinode_new(struct job *job, struct collector *collector,
                                      .transport = transport,
                                      .pool = agent_pool_new(transport, remote),
                                      .context = agent_context_new(
-                                         collector, job->local_job ? job->local_job->launcher_pid : 0),
+                                         rank_cache, job->local_job ? job->local_job->launcher_pid : 0),
                                      .merger = proctable_merger_new(job->first_world_name),
                                      .stations = g_ptr_array_new_with_free_func(free_station),
                                      .members = g_ptr_array_new(),

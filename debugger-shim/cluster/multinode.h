@@ -8,7 +8,7 @@
 struct multinode;
 
 /* `job` has a branch or a step. It stays the caller's, and its ranks are replaced whenever they are found. */
-struct multinode *multinode_new(struct job *job, struct collector *collector,
+struct multinode *multinode_new(struct job *job, struct rank_cache *rank_cache,
                                 const struct remote_options *remote, GError **error);
 void multinode_free(struct multinode *multinode);
 

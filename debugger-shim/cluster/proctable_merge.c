@@ -304,14 +304,14 @@ static void mark_silence(struct snapshot *snapshot, const GPtrArray *members, co
 
 struct snapshot *snapshot_merge_unread(const GPtrArray *members, const struct job *job)
 {
-    struct snapshot *snapshot = collect_table(job);
+    struct snapshot *snapshot = collect_proctable(job);
     mark_silence(snapshot, members, job);
     return snapshot;
 }
 
 struct snapshot *snapshot_merge_parts(const GPtrArray *members, const struct job *job)
 {
-    struct snapshot *snapshot = collect_table(job);
+    struct snapshot *snapshot = collect_proctable(job);
     for (guint i = 0; i < members->len; i++) {
         struct member *member = members->pdata[i];
         g_autoptr(GVariant) result = g_steal_pointer(&member->result);

@@ -38,5 +38,5 @@ GVariant *proctable_merger_world_table(const struct proctable_merger *merger);
 struct snapshot *snapshot_merge_unread(const GPtrArray *members, const struct job *job);
 
 /* That, with the members' results merged into it as parts. A member whose part is refused falls silent.
- * collect_conclude() is yet to come. */
+ * collect_finish() is yet to come. */
 struct snapshot *snapshot_merge_parts(const GPtrArray *members, const struct job *job);

@@ -7,11 +7,11 @@
 
 #include <time.h>
 
-enum { TRIES_AT_A_TORN_RANK = 8, RETRY_PAUSE_US = 500, TRIES_AT_A_TORN_PULSE = 3 };
-enum { OTHER_LOOKS_PATIENCE_US = 1000000 };
+enum { TORN_RANK_TRIES = 8, RETRY_PAUSE_US = 500, TORN_PROGRESS_TRIES = 3 };
+enum { INSPECTION_LOCK_TIMEOUT_US = 1000000 };
 
 /* How long a running thread may take to get a CPU and be sampled; longer if it cannot be stopped instead. */
-enum { SAMPLE_PATIENCE_US = 100000, ONLY_SAMPLE_PATIENCE_US = 500000 };
+enum { SAMPLE_TIMEOUT_US = 100000, UNSTOPPABLE_SAMPLE_TIMEOUT_US = 500000 };
 
 static uint64_t monotonic_now(void)
 {
@@ -20,14 +20,14 @@ static uint64_t monotonic_now(void)
     return now.tv_sec * SECONDS + now.tv_nsec;
 }
 
-static void open_rank(struct rank *rank, const struct job_rank *listed, struct collector *collector,
-                      const struct collect_options *options, GArray *visits)
+static void open_rank(struct rank *rank, const struct job_rank *listed, struct rank_cache *rank_cache,
+                      const struct collect_options *options, GArray *readings)
 {
     g_autoptr(GError) error = NULL;
-    struct open_rank *open = collector_open(collector, listed, &error);
-    if (open) {
-        rank->traced = open->status.traced;
-        visits_add(visits, rank, open->process, &open->reader, options)->open = open;
+    struct cached_rank *cached = rank_cache_open(rank_cache, listed, &error);
+    if (cached) {
+        rank->traced = cached->status.traced;
+        read_rank_begin(readings, rank, cached->process, &cached->reader, options)->cached = cached;
     } else if (error->code == ERROR_GONE) {
         rank_mark_gone(rank);
     } else {
@@ -36,36 +36,36 @@ static void open_rank(struct rank *rank, const struct job_rank *listed, struct c
 }
 
 /* Another look's hold must not pass for a debugger's, for which the watchdog would stop its clock. */
-static void sample_unheld(struct visit *visit, int64_t deadline)
+static void read_thread_states(struct rank_reading *reading, int64_t deadline)
 {
-    struct rank *rank = visit->rank;
-    visit->sample = process_sample_states_only(rank->id.pid, &visit->open->status);
-    FOR_EACH (const struct thread_sample, thread, visit->sample.threads)
+    struct rank *rank = reading->rank;
+    reading->sample = process_sample_states_only(rank->id.pid, &reading->cached->status);
+    FOR_EACH (const struct thread_sample, thread, reading->sample.threads)
         rank->traced |= thread->state == 't';
     if (!rank->traced)
         return;
-    inspection_lock(visit->process, deadline);
+    inspection_lock(reading->process, deadline);
     struct process_status status = procfs_process_status(rank->id.pid);
     rank->traced = status.traced;
-    process_sample_clear(&visit->sample);
-    visit->sample = process_sample_states_only(rank->id.pid, &status);
-    inspection_unlock(visit->process);
+    process_sample_clear(&reading->sample);
+    reading->sample = process_sample_states_only(rank->id.pid, &status);
+    inspection_unlock(reading->process);
 }
 
-static void take_pulses(GArray *visits, bool whole)
+static void check_progress(GArray *readings, bool full_record)
 {
-    int64_t deadline = g_get_monotonic_time() + OTHER_LOOKS_PATIENCE_US;
-    FOR_EACH (struct visit, visit, visits) {
-        struct rank *rank = visit->rank;
+    int64_t deadline = g_get_monotonic_time() + INSPECTION_LOCK_TIMEOUT_US;
+    FOR_EACH (struct rank_reading, reading, readings) {
+        struct rank *rank = reading->rank;
         rank_queues_set_unknown(&rank->queues, "a pulse reads no queues");
         rank->time = monotonic_now();
-        if (visit->reader)
-            rank_read_pulse(rank, visit->reader, whole, TRIES_AT_A_TORN_PULSE);
-        sample_unheld(visit, deadline);
+        if (reading->reader)
+            read_rank_progress(rank, reading->reader, full_record, TORN_PROGRESS_TRIES);
+        read_thread_states(reading, deadline);
     }
 }
 
-static bool any_runs(const struct process_sample *sample)
+static bool has_running_thread(const struct process_sample *sample)
 {
     FOR_EACH (const struct thread_sample, thread, sample->threads)
         if (!thread->is_stopped && !thread->is_asleep)
@@ -74,77 +74,77 @@ static bool any_runs(const struct process_sample *sample)
 }
 
 /* Checking costs a second reading, so it is left out when all threads turn out to have kept still. */
-static void copy_queues(struct visit *visit, struct thread_stop *hold)
+static void copy_queues(struct rank_reading *reading, struct thread_stop *stop)
 {
-    visit->has_copy = visit->was_changing = false;
-    bool may_read = visit->reader && !visit->sample.gap;
-    if (may_read && !any_runs(&visit->sample)) {
-        visit_copy_queues(visit);
-        if (thread_stop_none_has_run(hold, &visit->sample))
+    reading->has_copy = reading->was_changing = false;
+    bool may_read = reading->reader && !reading->sample.gap;
+    if (may_read && !has_running_thread(&reading->sample)) {
+        read_rank_copy_queues(reading);
+        if (thread_stop_none_has_run(stop, &reading->sample))
             return;
     }
     if (may_read) {
-        visit_copy_queues_checked(visit);
-    } else if (visit->reader) {
-        rank_queues_clear(&visit->rank->queues);
-        rank_queues_set_unknown(&visit->rank->queues, visit->sample.gap);
+        read_rank_copy_queues_checked(reading);
+    } else if (reading->reader) {
+        rank_queues_clear(&reading->rank->queues);
+        rank_queues_set_unknown(&reading->rank->queues, reading->sample.gap);
     }
-    thread_stop_none_has_run(hold, &visit->sample);
+    thread_stop_none_has_run(stop, &reading->sample);
 }
 
-static void copy_queues_of(const GPtrArray *visits, struct thread_stop *hold, bool stopped)
+static void copy_queues_of(const GPtrArray *readings, struct thread_stop *stop, bool stopped)
 {
     uint64_t now = monotonic_now();
-    for (guint i = 0; i < visits->len; i++) {
-        struct visit *visit = visits->pdata[i];
-        if (process_sample_has_stopped_thread(&visit->sample) != stopped)
+    for (guint i = 0; i < readings->len; i++) {
+        struct rank_reading *reading = readings->pdata[i];
+        if (process_sample_has_stopped_thread(&reading->sample) != stopped)
             continue;
-        visit->rank->time = now;
-        copy_queues(visit, hold);
+        reading->rank->time = now;
+        copy_queues(reading, stop);
     }
 }
 
-static void hold_and_copy(const GPtrArray *visits, enum stop_licence licence)
+static void stop_and_copy(const GPtrArray *readings, enum stop_policy policy)
 {
-    g_autofree struct process_sample **samples = g_new(struct process_sample *, visits->len);
-    int64_t patience_us = SAMPLE_PATIENCE_US;
-    for (guint i = 0; i < visits->len; i++) {
-        struct visit *visit = visits->pdata[i];
-        process_sample_clear(&visit->sample);
-        visit->sample = process_sample_new(visit->process);
-        samples[i] = &visit->sample;
-        if (licence == STOP_WAITERS && !process_has_recorder(visit->process))
-            patience_us = ONLY_SAMPLE_PATIENCE_US;
+    g_autofree struct process_sample **samples = g_new(struct process_sample *, readings->len);
+    int64_t timeout_us = SAMPLE_TIMEOUT_US;
+    for (guint i = 0; i < readings->len; i++) {
+        struct rank_reading *reading = readings->pdata[i];
+        process_sample_clear(&reading->sample);
+        reading->sample = process_sample_new(reading->process);
+        samples[i] = &reading->sample;
+        if (policy == STOP_WAITERS && !process_has_recorder(reading->process))
+            timeout_us = UNSTOPPABLE_SAMPLE_TIMEOUT_US;
     }
-    struct thread_stop *hold = thread_stop_new(samples, visits->len, patience_us);
-    for (guint i = 0; i < visits->len; i++)
-        stop_choice_make(visits->pdata[i], licence);
-    thread_stop_interrupt(hold);
-    copy_queues_of(visits, hold, true);
-    thread_stop_resume(hold);
-    copy_queues_of(visits, hold, false);
-    thread_stop_free(hold);
-    for (guint i = 0; i < visits->len; i++)
-        ((struct visit *)visits->pdata[i])->rank->stopped_ns += samples[i]->held_ns;
+    struct thread_stop *stop = thread_stop_new(samples, readings->len, timeout_us);
+    for (guint i = 0; i < readings->len; i++)
+        stop_choice_mark_threads(readings->pdata[i], policy);
+    thread_stop_interrupt(stop);
+    copy_queues_of(readings, stop, true);
+    thread_stop_resume(stop);
+    copy_queues_of(readings, stop, false);
+    thread_stop_free(stop);
+    for (guint i = 0; i < readings->len; i++)
+        ((struct rank_reading *)readings->pdata[i])->rank->stopped_ns += samples[i]->held_ns;
 }
 
 /* A rank that is caught inside the recorder is running, and soon out of it. */
-static void read_until_whole(GArray *visits, bool unasked)
+static void read_until_consistent(GArray *readings, bool is_unattended)
 {
     g_autoptr(GPtrArray) pending = g_ptr_array_new();
-    for (int try = 0; try < TRIES_AT_A_TORN_RANK; try++) {
+    for (int try = 0; try < TORN_RANK_TRIES; try++) {
         g_ptr_array_set_size(pending, 0);
-        FOR_EACH (struct visit, visit, visits)
-            if (try == 0 || rank_is_torn(visit->rank) || visit->was_changing ||
-                visit->sample.has_missed_thread)
-                g_ptr_array_add(pending, visit);
+        FOR_EACH (struct rank_reading, reading, readings)
+            if (try == 0 || rank_is_torn(reading->rank) || reading->was_changing ||
+                reading->sample.has_missed_thread)
+                g_ptr_array_add(pending, reading);
         if (pending->len == 0)
             return;
         if (try > 0)
             g_usleep(RETRY_PAUSE_US << try);
-        hold_and_copy(pending, unasked ? STOP_WAITERS : try == 0 ? STOP_FOR_STACKS : STOP_FOR_QUEUES);
+        stop_and_copy(pending, is_unattended ? STOP_WAITERS : try == 0 ? STOP_FOR_STACKS : STOP_FOR_QUEUES);
         for (guint i = 0; i < pending->len; i++)
-            visit_list_queues(pending->pdata[i]);
+            read_rank_parse_queues(pending->pdata[i]);
     }
 }
 
@@ -157,7 +157,7 @@ static bool is_past_init(const struct rank *rank)
 }
 
 /* A launcher starts the ranks of one machine in order, and MPI_Init waits for all of them. */
-static void decide_who_exited(struct snapshot *snapshot, struct world_span world)
+static void mark_exited_ranks(struct snapshot *snapshot, struct world_span world)
 {
     bool started = false;
     for (int i = world.first; !started && i < world.first + world.size; i++)
@@ -171,15 +171,15 @@ static void decide_who_exited(struct snapshot *snapshot, struct world_span world
     }
 }
 
-void collect_conclude(struct snapshot *snapshot)
+void collect_finish(struct snapshot *snapshot)
 {
     intercomm_join(snapshot);
     g_autoptr(GArray) worlds = world_spans_of(snapshot);
     FOR_EACH (const struct world_span, world, worlds)
-        decide_who_exited(snapshot, *world);
+        mark_exited_ranks(snapshot, *world);
 }
 
-struct snapshot *collect_table(const struct job *job)
+struct snapshot *collect_proctable(const struct job *job)
 {
     struct snapshot *snapshot = snapshot_new(job->ranks->len);
     snapshot->size_known = job->size_known;
@@ -198,37 +198,37 @@ struct snapshot *collect_table(const struct job *job)
 }
 
 static void read_ranks(struct snapshot *snapshot, const struct job *job, const GArray *worlds,
-                       struct collector *collector, const struct collect_options *options)
+                       struct rank_cache *rank_cache, const struct collect_options *options)
 {
-    g_autoptr(GArray) visits = visits_new();
-    collector_refresh(collector);
+    g_autoptr(GArray) readings = rank_readings_new();
+    rank_cache_refresh(rank_cache);
     for (int i = 0; i < snapshot_size(snapshot); i++) {
         const struct job_rank *listed = &g_array_index(job->ranks, struct job_rank, i);
         if (listed->presence == RANK_HERE && (!options->only || rankset_has(options->only, i)))
-            open_rank(snapshot_rank(snapshot, i), listed, collector, options, visits);
+            open_rank(snapshot_rank(snapshot, i), listed, rank_cache, options, readings);
     }
-    if (collect_is_pulse(options->depth))
-        take_pulses(visits, collect_plain_depth(options->depth) == COLLECT_RECORD);
+    if (collect_is_progress_check(options->depth))
+        check_progress(readings, collect_base_depth(options->depth) == COLLECT_RECORD);
     else
-        read_until_whole(visits, options->depth & COLLECT_UNASKED);
+        read_until_consistent(readings, options->depth & COLLECT_UNATTENDED);
     snapshot->time = monotonic_now();
-    visits_finish(visits, worlds, snapshot);
-    collector_sweep(collector);
+    read_ranks_finish(readings, worlds, snapshot);
+    rank_cache_close_unused(rank_cache);
 }
 
-struct snapshot *collect(const struct job *job, struct collector *collector,
+struct snapshot *collect(const struct job *job, struct rank_cache *rank_cache,
                          const struct collect_options *options)
 {
-    struct snapshot *snapshot = collect_table(job);
+    struct snapshot *snapshot = collect_proctable(job);
     g_autoptr(GArray) worlds = world_spans_of(snapshot);
-    read_ranks(snapshot, job, worlds, collector, options);
+    read_ranks(snapshot, job, worlds, rank_cache, options);
     return snapshot;
 }
 
-struct snapshot *collect_share(const struct job *share, const GArray *worlds, struct collector *collector,
-                               const struct collect_options *options)
+struct snapshot *collect_subset(const struct job *subset, const GArray *worlds, struct rank_cache *rank_cache,
+                                const struct collect_options *options)
 {
-    struct snapshot *snapshot = collect_table(share);
-    read_ranks(snapshot, share, worlds, collector, options);
+    struct snapshot *snapshot = collect_proctable(subset);
+    read_ranks(snapshot, subset, worlds, rank_cache, options);
     return snapshot;
 }

@@ -13,17 +13,17 @@ static bool is_of_other_job(const struct rank *rank, const GArray *worlds)
            own.size < g_array_index(worlds, struct world_span, rank->id.world).size;
 }
 
-static void read_core(GArray *visits, struct rank *rank, struct process *process,
+static void read_core(GArray *readings, struct rank *rank, struct process *process,
                       const char *mixed_runs_reason, const struct collect_options *options)
 {
     SCOPED(queue_reader) *reader = NULL;
-    struct visit *visit = visits_add(visits, rank, process, &reader, options);
-    visit->sample = process_sample_of_core(process);
-    if (visit->reader)
-        visit_copy_queues(visit);
-    visit_list_queues(visit);
-    visit->reader = NULL;
-    visit->sample.gap = visit->sample.gap ?: mixed_runs_reason;
+    struct rank_reading *reading = read_rank_begin(readings, rank, process, &reader, options);
+    reading->sample = process_sample_of_core(process);
+    if (reading->reader)
+        read_rank_copy_queues(reading);
+    read_rank_parse_queues(reading);
+    reading->reader = NULL;
+    reading->sample.gap = reading->sample.gap ?: mixed_runs_reason;
 }
 
 struct snapshot *collect_cores(char *const *paths, const struct collect_options *options, GError **error)
@@ -32,16 +32,16 @@ struct snapshot *collect_cores(char *const *paths, const struct collect_options 
     SCOPED(core_proctable) *proctable = core_proctable_new(paths, cache, error);
     if (!proctable)
         return NULL;
-    SCOPED(snapshot) *snapshot = collect_table(proctable->job);
-    g_autoptr(GArray) visits = visits_new(), worlds = world_spans_of(snapshot);
+    SCOPED(snapshot) *snapshot = collect_proctable(proctable->job);
+    g_autoptr(GArray) readings = rank_readings_new(), worlds = world_spans_of(snapshot);
     /* Without a recorder, only the library's communicators tell a core's rank. */
-    struct collect_options deep_enough = *options;
-    deep_enough.depth = options->depth == COLLECT_STACKS ? COLLECT_QUICKLY : options->depth;
+    struct collect_options with_queues = *options;
+    with_queues.depth = options->depth == COLLECT_STACKS ? COLLECT_QUEUES : options->depth;
     for (int i = 0; i < snapshot_size(snapshot); i++) {
         struct rank *rank = snapshot_rank(snapshot, i);
         if (proctable->processes->pdata[i])
-            read_core(visits, rank, proctable->processes->pdata[i], proctable->mixed_runs_reason,
-                      &deep_enough);
+            read_core(readings, rank, proctable->processes->pdata[i], proctable->mixed_runs_reason,
+                      &with_queues);
         else
             rank_mark_unread(rank, RANK_UNREAD, proctable->missing_reason);
         if (is_of_other_job(rank, worlds)) {
@@ -52,10 +52,10 @@ struct snapshot *collect_cores(char *const *paths, const struct collect_options 
             return NULL;
         }
     }
-    visits_finish(visits, worlds, snapshot);
+    read_ranks_finish(readings, worlds, snapshot);
     SCOPED(rank_order) *rank_order = rank_order_new();
     mpi_ranks_record(snapshot, proctable->job, rank_order);
     mpi_ranks_reorder(snapshot, proctable->job, rank_order);
-    collect_conclude(snapshot);
+    collect_finish(snapshot);
     return g_steal_pointer(&snapshot);
 }

@@ -5,11 +5,11 @@
 /* A rank that runs may be caught in the middle of an update. */
 enum { TRIES = 20 };
 
-static void add_ends_of_rank(const struct job_rank *rank, struct collector *collector, GArray *ends)
+static void add_ends_of_rank(const struct job_rank *rank, struct rank_cache *rank_cache, GArray *ends)
 {
-    struct open_rank *open =
-        rank->presence == RANK_HERE && rank->id.has_mpi ? collector_open(collector, rank, NULL) : NULL;
-    struct process *process = open ? open->process : NULL;
+    struct cached_rank *cached =
+        rank->presence == RANK_HERE && rank->id.has_mpi ? rank_cache_open(rank_cache, rank, NULL) : NULL;
+    struct process *process = cached ? cached->process : NULL;
     uint64_t address;
     bool used_port = false;
     if (!process || !process_find_symbol(process, "mpiwhy_used_port", &address) ||
@@ -22,7 +22,7 @@ static void add_ends_of_rank(const struct job_rank *rank, struct collector *coll
         queue_reader_copy(reader, &queues);
         queue_reader_finish(reader, &queues);
         FOR_EACH (const struct record_context, row, queues.record[RECORD_CONTEXTS]) {
-            if (is_bridge_end(row) && row->port)
+            if (is_intercomm_end(row) && row->port)
                 g_array_append_vals(ends, row, 1);
             found = 1;
         }
@@ -30,20 +30,20 @@ static void add_ends_of_rank(const struct job_rank *rank, struct collector *coll
     }
 }
 
-static GArray *ends_of(const struct job *job, struct collector *collector)
+static GArray *ends_of(const struct job *job, struct rank_cache *rank_cache)
 {
     GArray *ends = record_table_new(RECORD_CONTEXTS);
     FOR_EACH (const struct job_rank, rank, job->ranks)
         if (job->starter_pid)
-            add_ends_of_rank(rank, collector, ends);
+            add_ends_of_rank(rank, rank_cache, ends);
     return ends;
 }
 
-static bool are_joined(GArray *ours, GArray *theirs)
+static bool are_connected(GArray *ours, GArray *theirs)
 {
     FOR_EACH (const struct record_context, a, ours)
         FOR_EACH (const struct record_context, b, theirs)
-            if (bridge_ends_fit(a, b))
+            if (intercomm_ends_match(a, b))
                 return true;
     return false;
 }
@@ -60,16 +60,16 @@ static void append_job(struct job *job, const struct job *other)
     }
 }
 
-void bridges_extend_job(struct job *job, struct collector *collector)
+void connected_jobs_append(struct job *job, struct rank_cache *rank_cache)
 {
-    collector_refresh(collector);
-    g_autoptr(GArray) ends = ends_of(job, collector);
+    rank_cache_refresh(rank_cache);
+    g_autoptr(GArray) ends = ends_of(job, rank_cache);
     g_autoptr(GPtrArray) others = ends->len > 0 ? job_list() : g_ptr_array_new();
     /* A job that is joined may bring in one that was passed over. */
     for (guint i = 0; i < others->len;) {
         const struct job *other = others->pdata[i];
-        g_autoptr(GArray) theirs = other->pid != job->pid ? ends_of(other, collector) : NULL;
-        if (!theirs || !are_joined(ends, theirs)) {
+        g_autoptr(GArray) theirs = other->pid != job->pid ? ends_of(other, rank_cache) : NULL;
+        if (!theirs || !are_connected(ends, theirs)) {
             i++;
             continue;
         }

@@ -6,4 +6,4 @@
 
 /* Appends their ranks to the job's, as further worlds. It reads the records of the user's prepared jobs, and
  * stops no rank. */
-void bridges_extend_job(struct job *job, struct collector *collector);
+void connected_jobs_append(struct job *job, struct rank_cache *rank_cache);

@@ -17,7 +17,7 @@ struct sibling {
     char path[EXIT_PATH_BYTES];
 };
 
-struct texts {
+struct string_area {
     const char *bytes; /* the last is a 0 */
     size_t size;
 };
@@ -27,16 +27,16 @@ static struct proc *daemon_of(struct proc *rank)
 {
     struct job_root root = job_root_above(rank);
     for (struct proc *above = proc_parent(rank); root.launcher && above; above = proc_parent(above)) {
-        struct rank_env seat;
+        struct rank_env env;
         if (above == root.proc || launcher_of(above, NULL))
-            return root.launcher->read_rank_env(above, rank, &seat) && (!seat.spawned || seat.local_size > 0)
+            return root.launcher->read_rank_env(above, rank, &env) && (!env.spawned || env.local_size > 0)
                        ? above
                        : NULL;
     }
     return NULL;
 }
 
-static bool read_sibling(const struct job_rank *listed, struct collector *collector, struct sibling *ret)
+static bool read_sibling(const struct job_rank *listed, struct rank_cache *rank_cache, struct sibling *ret)
 {
     SCOPED(proc_table) *table = proc_table_new();
     struct proc *proc =
@@ -44,10 +44,10 @@ static bool read_sibling(const struct job_rank *listed, struct collector *collec
     const char *name = proc ? proc_getenv(proc, EXIT_RECORDS_VARIABLE) : NULL;
     struct proc *daemon = name && exit_find_file(name, ret->path) ? daemon_of(proc) : NULL;
     g_autofree char *daemon_name = daemon ? proc_read(daemon, "comm") : NULL;
-    struct open_rank *open = daemon_name ? collector_open(collector, listed, NULL) : NULL;
-    if (!open)
+    struct cached_rank *cached = daemon_name ? rank_cache_open(rank_cache, listed, NULL) : NULL;
+    if (!cached)
         return false;
-    ret->process = open->process;
+    ret->process = cached->process;
     ret->world = exit_hash_world(proc_environment(proc));
     ret->daemon = (struct exit_ancestor){ .pid = daemon->pid, .start_ticks = daemon->start_ticks };
     g_strlcpy(ret->daemon.name, g_strchomp(daemon_name), sizeof ret->daemon.name);
@@ -65,15 +65,15 @@ static bool is_of_world(const struct exit_header *header, const struct sibling *
     return false;
 }
 
-static const char *text_at(struct texts texts, uint64_t offset)
+static const char *string_at(struct string_area strings, uint64_t offset)
 {
-    return offset > 0 && offset < texts.size ? g_intern_string(texts.bytes + offset) : NULL;
+    return offset > 0 && offset < strings.size ? g_intern_string(strings.bytes + offset) : NULL;
 }
 
 /* The same place in the sibling, or 0 if that lacks the binary. */
-static uint64_t decode_site(struct texts texts, struct process *sibling, uint64_t site)
+static uint64_t decode_site(struct string_area strings, struct process *sibling, uint64_t site)
 {
-    const char *path = text_at(texts, site >> EXIT_SITE_BITS);
+    const char *path = string_at(strings, site >> EXIT_SITE_BITS);
     size_t count;
     const struct module *modules = process_modules(sibling, &count);
     for (size_t i = 0; path && i < count; i++)
@@ -93,7 +93,7 @@ static int32_t decode_peer(struct record_rows *const *record, const struct recor
     return rank == RECORD_NONE ? record_stranger(peer) : rank;
 }
 
-static bool decode_rows(struct rank *rank, struct texts texts, struct process *sibling)
+static bool decode_rows(struct rank *rank, struct string_area strings, struct process *sibling)
 {
     struct record_rows *const *record = rank->queues.record;
     uint64_t runs = 0;
@@ -101,12 +101,12 @@ static bool decode_rows(struct rank *rank, struct texts texts, struct process *s
         context->first_run = runs;
         runs += context->run_count;
         context->name[sizeof context->name - 1] = '\0';
-        context->call = text_at(texts, (uintptr_t)context->call);
-        context->site = decode_site(texts, sibling, context->site);
+        context->call = string_at(strings, (uintptr_t)context->call);
+        context->site = decode_site(strings, sibling, context->site);
     }
     FOR_EACH (struct record_step, step, record[RECORD_STEPS]) {
-        step->call = text_at(texts, (uintptr_t)step->call);
-        step->site = decode_site(texts, sibling, step->site);
+        step->call = string_at(strings, (uintptr_t)step->call);
+        step->site = decode_site(strings, sibling, step->site);
     }
     if (runs != record[RECORD_RUNS]->len)
         return false;
@@ -132,18 +132,19 @@ static bool decode(const struct exit_header *header, struct process *sibling, st
         record_rows_append(&rank->queues.record[table], table, next, count);
         next += size;
     }
-    return next < end && end[-1] == '\0' && decode_rows(rank, (struct texts){ next, end - next }, sibling);
+    return next < end && end[-1] == '\0' &&
+           decode_rows(rank, (struct string_area){ next, end - next }, sibling);
 }
 
 /* A rank that is still there, though unread, may have a pid. */
-static bool is_vacant(const struct rank *rank)
+static bool may_have_exited(const struct rank *rank)
 {
     return rank->presence != RANK_PRESENT && (rank->presence != RANK_UNREAD || !rank->id.pid);
 }
 
 /* Returns the rank of the snapshot that the record is of, or -1. */
 static int read_record(const struct exit_header *header, const struct sibling *sibling,
-                       struct world_span world, struct snapshot *snapshot, struct placer *placer,
+                       struct world_span world, struct snapshot *snapshot, struct symbolizer *symbolizer,
                        struct rank *ret)
 {
     rank_mark_gone(ret);
@@ -153,7 +154,7 @@ static int read_record(const struct exit_header *header, const struct sibling *s
     if (own.rank < 0 || own.rank >= world.size ||
         (own.size && own.size != world.size && snapshot->size_known))
         return -1;
-    adopt_queues(&ret->queues, world, placer, sibling->process);
+    translate_queues(&ret->queues, world, symbolizer, sibling->process);
     int size = snapshot_size(snapshot);
     return schema_allows(&rank_schema, ret, size) && !validate_rank(ret, size) ? world.first + own.rank : -1;
 }
@@ -168,10 +169,10 @@ static struct exit_header *read_next(int file, const struct sibling *sibling, of
         *offset += (off_t)header.size;
         if (!is_of_world(&header, sibling))
             continue;
-        g_autofree struct exit_header *whole = g_malloc(header.size);
-        if (pread(file, whole, header.size, *offset - (off_t)header.size) == (ssize_t)header.size &&
-            memcmp(whole, &header, sizeof header) == 0)
-            return g_steal_pointer(&whole);
+        g_autofree struct exit_header *record = g_malloc(header.size);
+        if (pread(file, record, header.size, *offset - (off_t)header.size) == (ssize_t)header.size &&
+            memcmp(record, &header, sizeof header) == 0)
+            return g_steal_pointer(&record);
     }
     return NULL;
 }
@@ -182,14 +183,14 @@ static void attach_world(struct snapshot *snapshot, struct world_span world, con
     int file = open(sibling->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (file < 0)
         return;
-    SCOPED(placer) *placer = placer_new(snapshot);
+    SCOPED(symbolizer) *symbolizer = symbolizer_new(snapshot);
     g_autoptr(GHashTable) claimed = g_hash_table_new(NULL, NULL);
     off_t offset = 0;
     for (struct exit_header *header; (header = read_next(file, sibling, &offset)); g_free(header)) {
         struct rank exited = { 0 };
-        int index = read_record(header, sibling, world, snapshot, placer, &exited);
+        int index = read_record(header, sibling, world, snapshot, symbolizer, &exited);
         struct rank *rank = index >= 0 ? snapshot_rank(snapshot, index) : NULL;
-        if (rank && is_vacant(rank)) {
+        if (rank && may_have_exited(rank)) {
             rank_mark_gone(rank);
             rank->id.host = g_intern_string(g_get_host_name());
             if (g_hash_table_add(claimed, rank))
@@ -201,16 +202,16 @@ static void attach_world(struct snapshot *snapshot, struct world_span world, con
     close(file);
 }
 
-void exit_records_attach(struct snapshot *snapshot, const struct job *job, struct collector *collector)
+void exit_records_attach(struct snapshot *snapshot, const struct job *job, struct rank_cache *rank_cache)
 {
     g_autoptr(GArray) worlds = world_spans_of(snapshot);
     FOR_EACH (const struct world_span, world, worlds) {
-        bool has_vacancy = false, has_sibling = false;
+        bool has_missing_rank = false, has_sibling = false;
         struct sibling sibling;
         for (int i = world->first; i < world->first + world->size; i++)
-            has_vacancy |= is_vacant(snapshot_rank(snapshot, i));
-        for (int i = world->first; has_vacancy && !has_sibling && i < world->first + world->size; i++)
-            has_sibling = read_sibling(&g_array_index(job->ranks, struct job_rank, i), collector, &sibling);
+            has_missing_rank |= may_have_exited(snapshot_rank(snapshot, i));
+        for (int i = world->first; has_missing_rank && !has_sibling && i < world->first + world->size; i++)
+            has_sibling = read_sibling(&g_array_index(job->ranks, struct job_rank, i), rank_cache, &sibling);
         if (has_sibling)
             attach_world(snapshot, *world, &sibling);
     }

@@ -6,4 +6,4 @@
 
 /* The snapshot is in MPI's order. A world's records are found through one of its ranks that still runs here.
  */
-void exit_records_attach(struct snapshot *snapshot, const struct job *job, struct collector *collector);
+void exit_records_attach(struct snapshot *snapshot, const struct job *job, struct rank_cache *rank_cache);

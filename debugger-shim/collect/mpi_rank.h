@@ -9,7 +9,7 @@
 struct mpi_rank mpi_rank_of(const struct rank_queues *queues, int first);
 
 /* Of a process on this machine, which is not stopped. With NULL for `library`, only a recorder is asked. */
-struct mpi_rank mpi_rank_read(const struct job_rank *listed, struct collector *collector,
+struct mpi_rank mpi_rank_read(const struct job_rank *listed, struct rank_cache *rank_cache,
                               const struct reader_options *library);
 
 /* Both take a snapshot that is still in the order of the job's table. */

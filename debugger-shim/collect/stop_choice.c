@@ -7,9 +7,9 @@
 /* A call that has lasted this long is unlikely to end just before the stop. */
 #define SHORTEST_WAIT_NS (50 * MILLISECONDS)
 /* A loop that polls more often has no time for a large transfer. */
-#define LONGEST_POLL_GAP_NS MILLISECONDS
+#define LONGEST_POLL_INTERVAL_NS MILLISECONDS
 
-enum { TRIES_AT_A_TORN_RECORD = 8 };
+enum { TORN_RECORD_TRIES = 8 };
 
 static bool is_file_call(const char *function)
 {
@@ -22,52 +22,53 @@ static bool is_waiting(const struct record_thread *row, uint64_t now)
         return !is_file_call(row->call) && now >= row->entry_time + SHORTEST_WAIT_NS;
     uint64_t polled_ns = row->last_poll_time - row->first_poll_time;
     return row->failed_polls > 0 && polled_ns >= SHORTEST_WAIT_NS &&
-           polled_ns / row->failed_polls <= LONGEST_POLL_GAP_NS &&
+           polled_ns / row->failed_polls <= LONGEST_POLL_INTERVAL_NS &&
            (row->call || now < row->last_poll_time + SHORTEST_WAIT_NS);
 }
 
 /* A set of the ids by which the threads know themselves. */
-static GHashTable *recorded_waiters(const struct visit *visit)
+static GHashTable *recorded_waiters(const struct rank_reading *reading)
 {
     GHashTable *waiters = g_hash_table_new(NULL, NULL);
-    if (!process_has_recorder(visit->process))
+    if (!process_has_recorder(reading->process))
         return waiters;
-    struct open_rank *open = visit->open;
-    open->pulse_reader = open->pulse_reader ?: queue_reader_new(open->process, open->id.world_rank);
-    struct rank pulse = { 0 };
+    struct cached_rank *cached = reading->cached;
+    cached->progress_reader =
+        cached->progress_reader ?: queue_reader_new(cached->process, cached->id.world_rank);
+    struct rank progress = { 0 };
     uint64_t now = g_get_monotonic_time() * 1000;
-    rank_read_pulse(&pulse, open->pulse_reader, false, TRIES_AT_A_TORN_RECORD);
-    FOR_EACH (const struct record_thread, row, pulse.queues.record[RECORD_THREADS])
+    read_rank_progress(&progress, cached->progress_reader, false, TORN_RECORD_TRIES);
+    FOR_EACH (const struct record_thread, row, progress.queues.record[RECORD_THREADS])
         if (is_waiting(row, now))
             g_hash_table_add(waiters, GINT_TO_POINTER(row->tid));
-    rank_queues_clear(&pulse.queues);
+    rank_queues_clear(&progress.queues);
     return waiters;
 }
 
-struct stack_facts {
-    bool is_whole;
+struct stack_class {
+    bool is_complete;
     bool communicates; /* it is in MPI, but not for a file */
     bool may_do_io; /* MPI has been called for a file, or has called the program back */
 };
 
-static struct stack_facts facts_of(struct process *process, const struct thread_sample *thread)
+static struct stack_class classify_stack(struct process *process, const struct thread_sample *thread)
 {
-    struct stack_facts facts = { 0 };
-    g_autoptr(GArray) frames = thread->copy ? unwind_thread(process, thread->copy, &facts.is_whole) : NULL;
+    struct stack_class stack = { 0 };
+    g_autoptr(GArray) frames = thread->copy ? unwind_thread(process, thread->copy, &stack.is_complete) : NULL;
     bool in_program = false, in_mpi = false;
     FOR_EACH (const struct code_address, frame, frames) {
         enum code_owner owner = frame->binary ? binary_owner(frame->binary) : OWNER_PROGRAM;
         in_program |= owner == OWNER_PROGRAM;
         if (owner == OWNER_MPI || owner == OWNER_RECORDER) {
             in_mpi = true;
-            facts.may_do_io |= in_program || is_file_call(line_info_symbol(*frame));
+            stack.may_do_io |= in_program || is_file_call(line_info_symbol(*frame));
         }
     }
-    facts.communicates = in_mpi && !facts.may_do_io;
-    return facts;
+    stack.communicates = in_mpi && !stack.may_do_io;
+    return stack;
 }
 
-static bool bears_a_stop(const struct thread_sample *thread)
+static bool can_be_stopped(const struct thread_sample *thread)
 {
     if (!thread->is_asleep)
         return !thread->is_in_io;
@@ -83,30 +84,30 @@ static bool has_transfer_under_way(const struct process_sample *sample)
     return false;
 }
 
-static bool is_worth_a_stop(struct process *process, const struct thread_sample *thread, bool waits,
-                            bool has_transfer, enum stop_licence licence)
+static bool should_stop(struct process *process, const struct thread_sample *thread, bool waits,
+                        bool has_transfer, enum stop_policy policy)
 {
     /* One that a signal has stopped already loses nothing. */
-    if (licence == STOP_WAITERS && thread->state != 'T' && (!waits || has_transfer))
+    if (policy == STOP_WAITERS && thread->state != 'T' && (!waits || has_transfer))
         return false;
-    struct stack_facts facts = facts_of(process, thread);
-    if (facts.may_do_io && (licence == STOP_WAITERS || facts.is_whole))
+    struct stack_class stack = classify_stack(process, thread);
+    if (stack.may_do_io && (policy == STOP_WAITERS || stack.is_complete))
         return false;
-    if (!facts.is_whole)
+    if (!stack.is_complete)
         return true;
-    if (licence == STOP_FOR_QUEUES)
+    if (policy == STOP_FOR_QUEUES)
         return !thread->is_asleep || waits || !thread_sample_is_in_private_wait(thread, process);
-    return !has_transfer && (waits || (facts.communicates && !thread->is_asleep));
+    return !has_transfer && (waits || (stack.communicates && !thread->is_asleep));
 }
 
-void stop_choice_make(struct visit *visit, enum stop_licence licence)
+void stop_choice_mark_threads(struct rank_reading *reading, enum stop_policy policy)
 {
-    g_autoptr(GHashTable) waiters = recorded_waiters(visit);
-    bool has_transfer = has_transfer_under_way(&visit->sample);
-    FOR_EACH (struct thread_sample, thread, visit->sample.threads) {
-        pid_t own_tid = visit->open->status.has_own_pids ? procfs_own_tid(thread->tid) : thread->tid;
+    g_autoptr(GHashTable) waiters = recorded_waiters(reading);
+    bool has_transfer = has_transfer_under_way(&reading->sample);
+    FOR_EACH (struct thread_sample, thread, reading->sample.threads) {
+        pid_t own_tid = reading->cached->status.has_own_pids ? procfs_own_tid(thread->tid) : thread->tid;
         bool waits = g_hash_table_contains(waiters, GINT_TO_POINTER(own_tid));
         thread->wants_stop =
-            bears_a_stop(thread) && is_worth_a_stop(visit->process, thread, waits, has_transfer, licence);
+            can_be_stopped(thread) && should_stop(reading->process, thread, waits, has_transfer, policy);
     }
 }

@@ -3,11 +3,11 @@
 
 #include "collect/read_rank.h"
 
-enum stop_licence {
+enum stop_policy {
     STOP_WAITERS, /* only threads that the recorder shows to wait in MPI */
     STOP_FOR_STACKS, /* any in MPI too, and those whose stacks cannot be had otherwise */
     STOP_FOR_QUEUES, /* and any that may be changing the queues */
 };
 
 /* Sets `wants_stop` in the visit's sample, from what was read without a stop. */
-void stop_choice_make(struct visit *visit, enum stop_licence licence);
+void stop_choice_mark_threads(struct rank_reading *reading, enum stop_policy policy);

@@ -5,13 +5,13 @@
 #include "target/line_info.h"
 #include "target/unwind.h"
 
-struct placer {
+struct symbolizer {
     struct snapshot *snapshot;
-    GHashTable *spans;
+    GHashTable *by_address;
 };
 
 /* An address has one place for each inlined call, and they lie side by side. */
-struct span {
+struct code_locations {
     struct code_address address;
     uint64_t first;
     size_t count;
@@ -19,38 +19,39 @@ struct span {
     const struct location *callee; /* the MPI function that it calls, or NULL */
 };
 
-static guint hash_span(const void *data)
+static guint hash_code(const void *data)
 {
-    const struct span *span = data;
-    return (guint)record_hash((uintptr_t)span->address.binary ^ record_hash(span->address.offset));
+    const struct code_locations *code = data;
+    return (guint)record_hash((uintptr_t)code->address.binary ^ record_hash(code->address.offset));
 }
 
-static gboolean spans_equal(const void *left, const void *right)
+static gboolean codes_equal(const void *left, const void *right)
 {
-    const struct span *a = left, *b = right;
+    const struct code_locations *a = left, *b = right;
     return a->address.binary == b->address.binary && a->address.offset == b->address.offset;
 }
 
-struct placer *placer_new(struct snapshot *snapshot)
+struct symbolizer *symbolizer_new(struct snapshot *snapshot)
 {
-    struct placer *placer = g_new(struct placer, 1);
-    *placer = (struct placer){ snapshot, g_hash_table_new_full(hash_span, spans_equal, g_free, NULL) };
-    return placer;
+    struct symbolizer *symbolizer = g_new(struct symbolizer, 1);
+    *symbolizer =
+        (struct symbolizer){ snapshot, g_hash_table_new_full(hash_code, codes_equal, g_free, NULL) };
+    return symbolizer;
 }
 
-void placer_free(struct placer *placer)
+void symbolizer_free(struct symbolizer *symbolizer)
 {
-    g_hash_table_unref(placer->spans);
-    g_free(placer);
+    g_hash_table_unref(symbolizer->by_address);
+    g_free(symbolizer);
 }
 
 /* Only the program's own frames get lines, which spares opening the DWARF of MPI and libc. */
-static void add_places(struct snapshot *snapshot, struct span *span)
+static void add_locations(struct snapshot *snapshot, struct code_locations *code)
 {
-    struct code_address address = span->address;
+    struct code_address address = code->address;
     struct location location = { .owner = OWNER_PROGRAM, .offset = address.offset };
-    span->first = snapshot->locations->len;
-    span->count = 1;
+    code->first = snapshot->locations->len;
+    code->count = 1;
     if (address.binary) {
         location.module = binary_path(address.binary);
         location.owner = binary_owner(address.binary);
@@ -60,8 +61,8 @@ static void add_places(struct snapshot *snapshot, struct span *span)
         snapshot_add_location(snapshot, location);
         return;
     }
-    const struct source_location *sources = line_info_locations(address, &span->count);
-    for (size_t i = 0; i < span->count; i++) {
+    const struct source_location *sources = line_info_locations(address, &code->count);
+    for (size_t i = 0; i < code->count; i++) {
         location.function = sources[i].function;
         location.file = sources[i].file;
         location.line = sources[i].line;
@@ -70,24 +71,25 @@ static void add_places(struct snapshot *snapshot, struct span *span)
     }
 }
 
-static struct span *span_of(struct placer *placer, struct code_address address)
+static struct code_locations *look_up(struct symbolizer *symbolizer, struct code_address address)
 {
-    struct span key = { .address = address };
-    struct span *span = g_hash_table_lookup(placer->spans, &key);
-    if (!span) {
-        span = g_memdup2(&key, sizeof key);
-        add_places(placer->snapshot, span);
-        g_hash_table_add(placer->spans, span);
+    struct code_locations key = { .address = address };
+    struct code_locations *code = g_hash_table_lookup(symbolizer->by_address, &key);
+    if (!code) {
+        code = g_memdup2(&key, sizeof key);
+        add_locations(symbolizer->snapshot, code);
+        g_hash_table_add(symbolizer->by_address, code);
     }
-    return span;
+    return code;
 }
 
 /* Stands in for the frame of an MPI function that left with a tail jump. NULL when none is missing. */
-static const struct location *lost_mpi_frame(struct placer *placer, const struct location *inner,
-                                             struct span *caller)
+static const struct location *find_elided_mpi_frame(struct symbolizer *symbolizer,
+                                                    const struct location *inner,
+                                                    struct code_locations *caller)
 {
     if (inner->owner != OWNER_MPI ||
-        snapshot_location(placer->snapshot, caller->first)->owner != OWNER_PROGRAM ||
+        snapshot_location(symbolizer->snapshot, caller->first)->owner != OWNER_PROGRAM ||
         mpi_public_name(inner->function))
         return NULL;
     if (!caller->knows_callee) {
@@ -95,41 +97,41 @@ static const struct location *lost_mpi_frame(struct placer *placer, const struct
                                      .module = inner->module,
                                      .owner = OWNER_MPI };
         caller->knows_callee = true;
-        caller->callee =
-            location.function
-                ? snapshot_location(placer->snapshot, snapshot_add_location(placer->snapshot, location))
-                : NULL;
+        caller->callee = location.function
+                             ? snapshot_location(symbolizer->snapshot,
+                                                 snapshot_add_location(symbolizer->snapshot, location))
+                             : NULL;
     }
     return caller->callee;
 }
 
-const struct stack *placer_stack(struct placer *placer, struct process *process,
-                                 const struct thread_copy *copy)
+const struct stack *symbolize_stack(struct symbolizer *symbolizer, struct process *process,
+                                    const struct thread_copy *copy)
 {
-    bool whole = false;
-    g_autoptr(GArray) addresses = unwind_thread(process, copy, &whole);
+    bool is_complete = false;
+    g_autoptr(GArray) addresses = unwind_thread(process, copy, &is_complete);
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     FOR_EACH (const struct code_address, address, addresses) {
-        struct span *span = span_of(placer, *address);
-        const struct location *lost =
-            frames->len > 0 ? lost_mpi_frame(placer, frames->pdata[frames->len - 1], span) : NULL;
-        if (lost)
-            g_ptr_array_add(frames, (void *)lost);
-        for (size_t i = 0; i < span->count; i++)
-            g_ptr_array_add(frames, (void *)snapshot_location(placer->snapshot, span->first + i));
+        struct code_locations *code = look_up(symbolizer, *address);
+        const struct location *elided =
+            frames->len > 0 ? find_elided_mpi_frame(symbolizer, frames->pdata[frames->len - 1], code) : NULL;
+        if (elided)
+            g_ptr_array_add(frames, (void *)elided);
+        for (size_t i = 0; i < code->count; i++)
+            g_ptr_array_add(frames, (void *)snapshot_location(symbolizer->snapshot, code->first + i));
     }
-    return snapshot_intern_stack(placer->snapshot, (const struct location *const *)frames->pdata,
+    return snapshot_intern_stack(symbolizer->snapshot, (const struct location *const *)frames->pdata,
                                  MIN(frames->len, SNAPSHOT_MAX_FRAMES),
-                                 whole && frames->len <= SNAPSHOT_MAX_FRAMES);
+                                 is_complete && frames->len <= SNAPSHOT_MAX_FRAMES);
 }
 
-uint64_t placer_site(struct placer *placer, struct process *process, uint64_t return_address)
+uint64_t symbolize_call_site(struct symbolizer *symbolizer, struct process *process, uint64_t return_address)
 {
     if (!return_address)
         return 0;
-    const struct span *span = span_of(placer, process_call_site(process, return_address));
-    for (size_t i = 0; i < span->count; i++)
-        if (location_is_user_line(snapshot_location(placer->snapshot, span->first + i)))
-            return span->first + i;
-    return span->first;
+    const struct code_locations *code = look_up(symbolizer, process_call_site(process, return_address));
+    for (size_t i = 0; i < code->count; i++)
+        if (location_is_user_line(snapshot_location(symbolizer->snapshot, code->first + i)))
+            return code->first + i;
+    return code->first;
 }

@@ -4,14 +4,14 @@
 #include "snapshot/snapshot.h"
 #include "target/process_sample.h"
 
-struct placer;
+struct symbolizer;
 
-struct placer *placer_new(struct snapshot *snapshot);
-void placer_free(struct placer *placer);
-DEFINE_SCOPED(placer)
+struct symbolizer *symbolizer_new(struct snapshot *snapshot);
+void symbolizer_free(struct symbolizer *symbolizer);
+DEFINE_SCOPED(symbolizer)
 
-const struct stack *placer_stack(struct placer *placer, struct process *process,
-                                 const struct thread_copy *copy);
+const struct stack *symbolize_stack(struct symbolizer *symbolizer, struct process *process,
+                                    const struct thread_copy *copy);
 
 /* From a return address to an index into the places; 0 stays 0. */
-uint64_t placer_site(struct placer *placer, struct process *process, uint64_t return_address);
+uint64_t symbolize_call_site(struct symbolizer *symbolizer, struct process *process, uint64_t return_address);

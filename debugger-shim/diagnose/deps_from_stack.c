@@ -31,7 +31,7 @@ GHashTable *deps_index_long_comms(const struct snapshot *snapshot)
     GHashTable *kept = hash3_new(NULL);
     FOR_EACH (const struct rank, rank, snapshot->ranks)
         FOR_EACH (const struct queue_comm, comm, rank->queues.comms)
-            if (comm->members && comm->members->len > FEW_RUNS)
+            if (comm->members && comm->members->len > MAX_UNTRIMMED_RUNS)
                 hash3_set(kept, comm->id, 0, 0, (void *)comm);
     return kept;
 }

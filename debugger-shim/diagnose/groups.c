@@ -39,7 +39,7 @@ struct groups *groups_new(const struct snapshot *snapshot)
     for (int rank = 0; rank < snapshot_size(snapshot); rank++) {
         FOR_EACH (const struct record_context, context,
                   snapshot_rank(snapshot, rank)->queues.record[RECORD_CONTEXTS]) {
-            if (context->run_count <= FEW_RUNS || (context->flags & CONTEXT_FOREIGN))
+            if (context->run_count <= MAX_UNTRIMMED_RUNS || (context->flags & CONTEXT_FOREIGN))
                 continue;
             struct listing listing = listing_of(snapshot, rank, context);
             hash3_set(groups->kept, context->id, 0, 0, g_memdup2(&listing, sizeof listing));
@@ -71,7 +71,7 @@ void group_append_runs(rankset *set, const struct record_run *runs, size_t count
 
 static void fill(struct group *group, struct listing listing)
 {
-    if (listing.context->run_count > FEW_RUNS)
+    if (listing.context->run_count > MAX_UNTRIMMED_RUNS)
         group->by_position = g_array_new(FALSE, FALSE, sizeof(int));
     group->first_size = listing.context->size;
     int64_t position = 0;

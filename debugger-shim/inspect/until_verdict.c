@@ -67,7 +67,7 @@ static void add_anomalies(struct live_job *live_job, struct collect_options opti
     bool has_recorder = false;
     FOR_EACH (const struct rank, rank, look->ranks)
         has_recorder |= rank_process_record(rank) != NULL;
-    options.depth = COLLECT_PULSE;
+    options.depth = COLLECT_PROGRESS;
     SCOPED(snapshot) *pulse = has_recorder ? live_job_inspect(live_job, &options, NULL) : NULL;
     if (pulse)
         anomaly_detector_run_once(pulse, look, result->diagnosis->state);
@@ -88,10 +88,10 @@ struct diagnosed_snapshot *inspect_job(struct live_job *live_job, struct collect
         g_clear_pointer(&result->snapshot, snapshot_free);
         *result = (struct diagnosed_snapshot){ latest, may_decide ? diagnose(latest) : NULL };
         /* A wait that lasts only a moment is not worth learning the library's layout for. */
-        if (may_decide && collect_plain_depth(options.depth) == COLLECT_QUICKLY &&
+        if (may_decide && collect_base_depth(options.depth) == COLLECT_QUEUES &&
             result->diagnosis->needs_library_queues) {
             if (has_watched_enough(latest))
-                options.depth = COLLECT_ALL | (options.depth & COLLECT_UNASKED);
+                options.depth = COLLECT_ALL | (options.depth & COLLECT_UNATTENDED);
         } else if (may_decide && is_decided(result)) {
             add_anomalies(live_job, options, result);
             return result;

@@ -9,7 +9,7 @@ struct diagnosed_snapshot {
     struct diagnosis *diagnosis;
 };
 
-/* COLLECT_QUICKLY goes deeper by itself when the diagnosis calls for that. */
+/* COLLECT_QUEUES goes deeper by itself when the diagnosis calls for that. */
 struct diagnosed_snapshot *inspect_job(struct live_job *live_job, struct collect_options options,
                                        GError **error);
 

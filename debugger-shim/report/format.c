@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-char *words_line(const struct location *location)
+char *format_line(const struct location *location)
 {
     if (!location)
         return NULL;
@@ -14,28 +14,28 @@ char *words_line(const struct location *location)
                             : g_strdup("generated code");
 }
 
-char *words_place(const struct location *location)
+char *format_location(const struct location *location)
 {
     if (location && location_interpreter(location))
         return g_strconcat(location_interpreter(location), " code", NULL);
-    g_autofree char *line = words_line(location);
+    g_autofree char *line = format_line(location);
     return location && location->function ? g_strconcat(line, " in ", location->function, NULL)
                                           : g_steal_pointer(&line);
 }
 
-char *words_frame(const struct location *location)
+char *format_frame(const struct location *location)
 {
     if (location->function && !location->file)
         return location->module ? g_path_get_basename(location->module) : NULL;
-    return words_line(location);
+    return format_line(location);
 }
 
-char *words_count(int64_t count, const char *noun)
+char *format_count(int64_t count, const char *noun)
 {
     return g_strdup_printf("%" PRId64 " %s%s", count, noun, count == 1 ? "" : "s");
 }
 
-char *words_hex(GBytes *bytes, const char *separator)
+char *format_hex(GBytes *bytes, const char *separator)
 {
     size_t size;
     const uint8_t *data = g_bytes_get_data(bytes, &size);
@@ -56,17 +56,17 @@ static int text_length(const char *data, size_t size)
     return length >= SHORTEST_TEXT ? (int)length : 0;
 }
 
-char *words_contents(GBytes *bytes, int64_t total)
+char *format_contents(GBytes *bytes, int64_t total)
 {
     size_t size;
     const char *data = g_bytes_get_data(bytes, &size);
-    g_autofree char *hex = words_hex(bytes, " ");
+    g_autofree char *hex = format_hex(bytes, " ");
     const char *more = (int64_t)size < total ? " ..." : "";
     int length = size ? text_length(data, size) : 0;
     return length ? g_strdup_printf("%s%s \"%.*s\"", hex, more, length, data) : g_strconcat(hex, more, NULL);
 }
 
-char *words_duration(uint64_t nanoseconds)
+char *format_duration(uint64_t nanoseconds)
 {
     double seconds = (double)nanoseconds / 1e9;
     if (seconds < 1)

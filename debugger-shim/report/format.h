@@ -4,21 +4,21 @@
 #include "snapshot/stack.h"
 
 /* "halo.c:42", or "app+0x1234" without debug info. NULL for NULL. */
-char *words_line(const struct location *location);
+char *format_line(const struct location *location);
 
 /* "halo.c:42 in exchange". */
-char *words_place(const struct location *location);
+char *format_location(const struct location *location);
 
 /* What follows a function's name in a stack: its line, or else its module. May be NULL. */
-char *words_frame(const struct location *location);
+char *format_frame(const struct location *location);
 
 /* "1 byte", "4 bytes". */
-char *words_count(int64_t count, const char *noun);
+char *format_count(int64_t count, const char *noun);
 
-char *words_hex(GBytes *bytes, const char *separator);
+char *format_hex(GBytes *bytes, const char *separator);
 
 /* In hex, then in quotes if they read as text. `total` is the size of the whole message. */
-char *words_contents(GBytes *bytes, int64_t total);
+char *format_contents(GBytes *bytes, int64_t total);
 
 /* "0.5 s", "12 min". */
-char *words_duration(uint64_t nanoseconds);
+char *format_duration(uint64_t nanoseconds);

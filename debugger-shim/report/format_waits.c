@@ -110,7 +110,7 @@ const char *fmt_transfer(struct formatter *fmt, const struct dependency *dep, co
     const char *peer = names_peer ? fmt_peer_briefly(fmt, dep->peer) : "its peer";
     bool sends = dep->kind != DEP_RECEIVE;
     const char *size = sends && dep->bytes >= 0
-                           ? fmt_printf(fmt, ", %s", fmt_take(fmt, words_count(dep->bytes, "byte")))
+                           ? fmt_printf(fmt, ", %s", fmt_take(fmt, format_count(dep->bytes, "byte")))
                            : "";
     return fmt_printf(fmt, "%s %s %s%s%s, %s", call, sends ? "to" : "from", peer,
                       names_peer ? fmt_printf(fmt, ", %s", fmt_tag(fmt, dep->tag)) : "", size,
@@ -142,7 +142,7 @@ const char *fmt_call_group(struct formatter *fmt, const struct collective_instan
             return fmt_printf(fmt, "%s with root %d", call, step->root);
         if (other->step.reduction != step->reduction)
             return fmt_printf(fmt, "%s with %s operation", call, other > call_group ? "one" : "another");
-        return fmt_printf(fmt, "%s with %s", call, fmt_take(fmt, words_count(step->bytes, "byte")));
+        return fmt_printf(fmt, "%s with %s", call, fmt_take(fmt, format_count(step->bytes, "byte")));
     }
     return call;
 }

@@ -22,7 +22,7 @@ void json_put_text(json_t *object, const char *key, const char *text)
         json_object_set_new(object, key, json_text(text));
 }
 
-void json_put_place(json_t *object, const struct location *location)
+void json_put_location(json_t *object, const struct location *location)
 {
     if (!location)
         return;

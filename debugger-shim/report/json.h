@@ -14,7 +14,7 @@ json_t *json_ranks(const rankset *ranks);
 
 /* These leave out what is NULL. The second adds `function`, `file`, `line` and `module`. */
 void json_put_text(json_t *object, const char *key, const char *text);
-void json_put_place(json_t *object, const struct location *location);
+void json_put_location(json_t *object, const struct location *location);
 
 /* Prints the object's keys after "format", and releases it. */
 void json_print_document(json_t *body, FILE *out);

@@ -16,17 +16,17 @@ void stack_node_free(struct stack_node *node)
 }
 
 /* Frames merge when a reader could not tell them apart. */
-static bool look_alike(const struct location *a, const struct location *b)
+static bool print_alike(const struct location *a, const struct location *b)
 {
     if (g_strcmp0(a->function, b->function) != 0 || a->file != b->file || a->module != b->module)
         return false;
     return a->file ? a->line == b->line : a->function || a->offset == b->offset;
 }
 
-static struct stack_node *descend(struct stack_node *caller, const struct location *location)
+static struct stack_node *find_or_add_callee(struct stack_node *caller, const struct location *location)
 {
     for (guint i = 0; i < caller->callees->len; i++)
-        if (look_alike(&((struct stack_node *)caller->callees->pdata[i])->location, location))
+        if (print_alike(&((struct stack_node *)caller->callees->pdata[i])->location, location))
             return caller->callees->pdata[i];
     struct stack_node *node = node_new(*location);
     g_ptr_array_add(caller->callees, node);
@@ -34,19 +34,19 @@ static struct stack_node *descend(struct stack_node *caller, const struct locati
 }
 
 /* The name that the recorder gives is sure, where a tail jump may have left the stack without one. */
-static struct location folded_mpi(const struct stack *stack, size_t first, const char *recorded,
-                                  size_t *end_ret)
+static struct location collapse_mpi_frames(const struct stack *stack, size_t first, const char *recorded,
+                                           size_t *end_ret)
 {
     const char *call = stack_mpi_call_at(stack, first, end_ret);
     return (struct location){ .function = (first == 0 ? recorded : NULL) ?: call ?: "(inside MPI)", .owner = OWNER_MPI };
 }
 
 /* Keeps the program's frames, and one for each run of MPI's or of the system's that the program called. */
-static GArray *fold(const struct stack *stack, const char *recorded)
+static GArray *collapse_frames(const struct stack *stack, const char *recorded)
 {
     GArray *shown = g_array_new(FALSE, FALSE, sizeof(struct location));
     for (size_t frame = 0, end; frame < stack->depth; frame = end) {
-        struct location location = folded_mpi(stack, frame, recorded, &end);
+        struct location location = collapse_mpi_frames(stack, frame, recorded, &end);
         if (end == frame) {
             while (++end < stack->depth && stack->frames[frame]->owner == OWNER_SYSTEM &&
                    stack->frames[end]->owner == OWNER_SYSTEM)
@@ -75,13 +75,13 @@ GPtrArray *stack_tree_path(struct stack_node *root, const struct rank *rank, con
 {
     const struct record_thread *record = rank_thread_record(rank, thread->tid);
     g_autoptr(GArray) frames =
-        all ? every_frame(thread->stack) : fold(thread->stack, record ? record->call : NULL);
+        all ? every_frame(thread->stack) : collapse_frames(thread->stack, record ? record->call : NULL);
     if (!thread->stack->is_complete)
         g_array_append_vals(frames, &(struct location){ .function = "(callers unknown)" }, 1);
     GPtrArray *path = g_ptr_array_new();
     struct stack_node *node = root;
     for (guint i = frames->len; i > 0; i--) {
-        node = descend(node, &g_array_index(frames, struct location, i - 1));
+        node = find_or_add_callee(node, &g_array_index(frames, struct location, i - 1));
         g_ptr_array_add(path, node);
     }
     return path;
@@ -103,7 +103,7 @@ struct stack_node *stack_tree_new(const struct snapshot *snapshot, const struct 
     struct stack_node *root = node_new((struct location){ 0 });
     for (int rank = 0; rank < snapshot_size(snapshot); rank++)
         FOR_EACH (const struct thread, thread, snapshot_rank(snapshot, rank)->threads)
-            if (report_covers(options, rank) && thread->stack &&
+            if (report_includes_rank(options, rank) && thread->stack &&
                 (options->all || !stack_is_mpi_helper(thread->stack)))
                 add_thread(root, snapshot, rank, thread, options->all);
     return root;

@@ -1,7 +1,7 @@
 /* All stacks of a job merged into one tree, from the outermost frames in. */
 #pragma once
 
-#include "report/report.h"
+#include "report/options.h"
 
 struct stack_node {
     struct location location; /* a folded run of MPI's frames has only a function: the MPI call */

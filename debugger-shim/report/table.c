@@ -8,7 +8,7 @@ enum { WIDEST_COLUMN = 64, GUTTER = 2 };
 struct table {
     const char *indent;
     GPtrArray *rows; /* of GPtrArray of char * */
-    GByteArray *tones; /* of all cells, in order */
+    GByteArray *styles; /* of all cells, in order */
 };
 
 struct table *table_new(const char *indent)
@@ -22,7 +22,7 @@ struct table *table_new(const char *indent)
 void table_free(struct table *table)
 {
     g_ptr_array_unref(table->rows);
-    g_byte_array_unref(table->tones);
+    g_byte_array_unref(table->styles);
     g_free(table);
 }
 
@@ -34,13 +34,13 @@ void table_row(struct table *table)
 void table_take(struct table *table, char *text)
 {
     g_ptr_array_add(table->rows->pdata[table->rows->len - 1], printable_copy(text ?: ""));
-    g_byte_array_append(table->tones, &(guint8){ STYLE_PLAIN }, 1);
+    g_byte_array_append(table->styles, &(guint8){ STYLE_PLAIN }, 1);
     g_free(text);
 }
 
-void table_tone(struct table *table, enum colour_style tone)
+void table_style(struct table *table, enum colour_style style)
 {
-    table->tones->data[table->tones->len - 1] = tone;
+    table->styles->data[table->styles->len - 1] = style;
 }
 
 void table_cell(struct table *table, const char *format, ...)
@@ -58,7 +58,7 @@ void table_head(struct table *table, ...)
     va_start(headings, table);
     for (const char *heading; (heading = va_arg(headings, const char *));) {
         table_cell(table, "%s", heading);
-        table_tone(table, STYLE_BOLD);
+        table_style(table, STYLE_BOLD);
     }
     va_end(headings);
 }
@@ -83,14 +83,14 @@ void table_print(const struct table *table, const struct report_options *options
 {
     g_autoptr(GArray) widths = column_widths(table);
     g_autoptr(GString) line = g_string_new(NULL);
-    const guint8 *tone = table->tones->data;
+    const guint8 *style = table->styles->data;
     for (guint row = 0; row < table->rows->len; row++) {
         const GPtrArray *cells = table->rows->pdata[row];
         g_string_assign(line, table->indent);
-        for (guint column = 0; column < cells->len; column++, tone++) {
+        for (guint column = 0; column < cells->len; column++, style++) {
             glong width = g_utf8_strlen(cells->pdata[column], -1),
                   widest = MAX(g_array_index(widths, glong, column), width);
-            colour_append(line, options->colour ? *tone : STYLE_PLAIN, cells->pdata[column]);
+            colour_append(line, options->colour ? *style : STYLE_PLAIN, cells->pdata[column]);
             for (glong filled = width; widest > 0 && filled < widest + GUTTER; filled++)
                 g_string_append_c(line, ' ');
         }
@@ -108,7 +108,7 @@ void print_line(FILE *out, const char *format, ...)
     fprintf(out, "%s\n", line);
 }
 
-void print_labelled(const struct report_options *options, enum colour_style tone, const char *label,
+void print_labelled(const struct report_options *options, enum colour_style style, const char *label,
                     const char *format, ...)
 {
     va_list arguments;
@@ -117,6 +117,6 @@ void print_labelled(const struct report_options *options, enum colour_style tone
     va_end(arguments);
     g_autofree char *text = printable_copy(raw), *plain_label = printable_copy(label);
     g_autoptr(GString) start = g_string_new(NULL);
-    colour_append(start, options->colour ? tone : STYLE_PLAIN, plain_label);
+    colour_append(start, options->colour ? style : STYLE_PLAIN, plain_label);
     fprintf(options->out, "%s: %s\n", start->str, text);
 }

@@ -3,7 +3,7 @@
 
 #include "common/cleanup.h"
 #include "common/colour.h"
-#include "report/report.h"
+#include "report/options.h"
 
 #include <glib.h>
 #include <stdio.h>
@@ -21,7 +21,7 @@ void table_cell(struct table *table, const char *format, ...) G_GNUC_PRINTF(2, 3
 void table_take(struct table *table, char *text);
 
 /* Of the cell that was added last. */
-void table_tone(struct table *table, enum colour_style tone);
+void table_style(struct table *table, enum colour_style style);
 
 /* A row of headings, which ends at NULL. */
 void table_head(struct table *table, ...) G_GNUC_NULL_TERMINATED;
@@ -32,7 +32,7 @@ void table_print(const struct table *table, const struct report_options *options
 void print_line(FILE *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* The same, as "LABEL: TEXT" with the label in colour. */
-void print_labelled(const struct report_options *options, enum colour_style tone, const char *label,
+void print_labelled(const struct report_options *options, enum colour_style style, const char *label,
                     const char *format, ...) G_GNUC_PRINTF(4, 5);
 
 #define print_note(options, ...) print_labelled(options, STYLE_BOLD, "note", __VA_ARGS__)

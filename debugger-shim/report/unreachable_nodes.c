@@ -20,7 +20,7 @@ static guint print_alike(const struct unreachable_node *first, const struct unre
     return count;
 }
 
-void silence_print(const struct snapshot *snapshot, const struct report_options *options)
+void unreachable_nodes_print(const struct snapshot *snapshot, const struct report_options *options)
 {
     g_autoptr(GHashTable) reasons = g_hash_table_new(NULL, NULL);
     guint left = snapshot->unreachable_nodes ? snapshot->unreachable_nodes->len : 0;
@@ -31,7 +31,7 @@ void silence_print(const struct snapshot *snapshot, const struct report_options 
         print_note(options, "`--json` lists %u more that did not answer", left);
 }
 
-json_t *silence_put(const struct snapshot *snapshot, json_t *document)
+json_t *unreachable_nodes_put_json(const struct snapshot *snapshot, json_t *document)
 {
     json_auto_t *nodes = json_array();
     FOR_EACH (const struct unreachable_node, node, snapshot->unreachable_nodes)

@@ -10,8 +10,8 @@ static GHashTable *threads_by_tid(const struct rank *rank)
     return threads;
 }
 
-static bool in_very_same_call(const struct rank *before, const struct rank *now,
-                              const struct thread *thread_before)
+static bool is_same_call(const struct rank *before, const struct rank *now,
+                         const struct thread *thread_before)
 {
     const struct record_thread *was = rank_thread_record(before, thread_before->tid),
                                *is = rank_thread_record(now, thread_before->tid);
@@ -72,11 +72,11 @@ static bool has_counter(const struct rank *rank)
 }
 
 /* A thread that yields its CPU to a busy one uses next to no time, but has had its chance at each turn. */
-static uint64_t time_to_run(const struct thread *was, const struct thread *is)
+static uint64_t run_time_between(const struct thread *was, const struct thread *is)
 {
-    enum { SHORTEST_TURN_NS = 200000 };
+    enum { MIN_TIMESLICE_NS = 200000 };
     return MAX(is->cpu_ns - MIN(is->cpu_ns, was->cpu_ns),
-               (is->timeslices - MIN(is->timeslices, was->timeslices)) * SHORTEST_TURN_NS);
+               (is->timeslices - MIN(is->timeslices, was->timeslices)) * MIN_TIMESLICE_NS);
 }
 
 static void compare_rank(const struct rank *before, struct rank *now)
@@ -92,9 +92,9 @@ static void compare_rank(const struct rank *before, struct rank *now)
         now->progressed |= seems_to_progress(before, threads_before, now);
     FOR_EACH (struct thread, thread, now->threads) {
         const struct thread *was = g_hash_table_lookup(threads_before, GINT_TO_POINTER(thread->tid));
-        if (was && in_very_same_call(before, now, was)) {
+        if (was && is_same_call(before, now, was)) {
             thread->observed_ns = was->observed_ns + (now->time - before->time);
-            thread->observed_cpu_ns = was->observed_cpu_ns + time_to_run(was, thread);
+            thread->observed_cpu_ns = was->observed_cpu_ns + run_time_between(was, thread);
         }
     }
 }

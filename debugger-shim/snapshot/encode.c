@@ -51,25 +51,25 @@ static json_t *encode_flags(const struct value_name *names, int32_t flags)
     return array;
 }
 
-static json_t *encode_value(const struct encoder *encoder, const struct field *field, const void *value)
+static json_t *encode_value(const struct encoder *encoder, const struct schema_field *field,
+                            const void *value)
 {
     switch (field->kind) {
     case FIELD_BOOL:
         return json_boolean(*(const bool *)value);
     case FIELD_SIZE: {
         int64_t size = *(const int64_t *)value;
-        bool is_plain = size >= -LARGEST_PLAIN_NUMBER && size <= LARGEST_PLAIN_NUMBER;
+        bool is_plain = size >= -MAX_JSON_INTEGER && size <= MAX_JSON_INTEGER;
         return is_plain ? json_integer(size) : json_sprintf("%" PRId64, size);
     }
     case FIELD_COUNT:
     case FIELD_SITE: {
         uint64_t count = *(const uint64_t *)value;
-        return count <= LARGEST_PLAIN_NUMBER ? json_integer((json_int_t)count)
-                                             : json_sprintf("%" PRIu64, count);
+        return count <= MAX_JSON_INTEGER ? json_integer((json_int_t)count) : json_sprintf("%" PRIu64, count);
     }
     case FIELD_HASH:
         return json_sprintf("%" PRIx64, *(const uint64_t *)value);
-    case FIELD_CHOICE:
+    case FIELD_ENUM:
         return encode_name(field->names, *(const int32_t *)value);
     case FIELD_FLAGS:
         return encode_flags(field->names, *(const int32_t *)value);
@@ -92,8 +92,8 @@ static json_t *encode_value(const struct encoder *encoder, const struct field *f
 }
 
 /* NULL when the list is just as its base. */
-static json_t *encode_rows(struct encoder *encoder, const struct schema *schema, struct list rows,
-                           struct list base)
+static json_t *encode_rows(struct encoder *encoder, const struct schema *schema, struct row_list rows,
+                           struct row_list base)
 {
     if (!rows.exists)
         return base.exists ? json_null() : NULL;
@@ -109,23 +109,23 @@ static json_t *encode_rows(struct encoder *encoder, const struct schema *schema,
 }
 
 /* Which name stands for zero is not part of the format, so without a base a name is always written. */
-static bool goes_without_saying(const struct field *field, const void *value, const void *base)
+static bool can_omit(const struct schema_field *field, const void *value, const void *base)
 {
     static const struct record_context zeros; /* it has the largest field */
-    return (base || field->kind != FIELD_CHOICE) && memcmp(value, base ?: &zeros, field->size) == 0;
+    return (base || field->kind != FIELD_ENUM) && memcmp(value, base ?: &zeros, field->size) == 0;
 }
 
 static json_t *encode_row(struct encoder *encoder, const struct schema *schema, const void *row,
                           const void *base)
 {
     json_t *object = json_object();
-    for (const struct field *field = schema->fields; field->key; field++) {
+    for (const struct schema_field *field = schema->fields; field->key; field++) {
         const void *value = (const char *)row + field->offset;
         const void *base_value = base ? (const char *)base + field->offset : NULL;
         json_t *json = NULL;
         if (field->kind == FIELD_ROWS)
             json = encode_rows(encoder, field->schema, field_list(field, row), field_list(field, base));
-        else if (!field->is_unsaved && !goes_without_saying(field, value, base_value))
+        else if (!field->is_wire_only && !can_omit(field, value, base_value))
             json = encode_value(encoder, field, value);
         if (json)
             json_object_set_new_nocheck(object, field->key, json);
@@ -134,22 +134,22 @@ static json_t *encode_row(struct encoder *encoder, const struct schema *schema, 
 }
 
 /* Releases `body`. */
-static void write_part(const struct encoder *encoder, const char *kind, size_t number, json_t *body)
+static void write_object(const struct encoder *encoder, const char *kind, size_t number, json_t *body)
 {
-    json_auto_t *part = json_pack("{sI}", kind, (json_int_t)number);
-    json_object_update_new(part, body);
-    json_dumpf(part, encoder->out, JSON_COMPACT | JSON_ENSURE_ASCII);
+    json_auto_t *object = json_pack("{sI}", kind, (json_int_t)number);
+    json_object_update_new(object, body);
+    json_dumpf(object, encoder->out, JSON_COMPACT | JSON_ENSURE_ASCII);
     fputc('\n', encoder->out);
 }
 
-static void write_head(struct encoder *encoder, const struct snapshot *snapshot)
+static void write_header(struct encoder *encoder, const struct snapshot *snapshot)
 {
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     g_autofree char *date = g_date_time_format(now, "%FT%TZ");
-    json_t *head =
+    json_t *header =
         json_pack("{sssssi}", "writer", PACKAGE_STRING, "saved", date, "ranks", snapshot_size(snapshot));
-    json_object_update_new(head, encode_row(encoder, &snapshot_schema, snapshot, NULL));
-    write_part(encoder, SNAPSHOT_VERSION_KEY, SNAPSHOT_VERSION, head);
+    json_object_update_new(header, encode_row(encoder, &snapshot_schema, snapshot, NULL));
+    write_object(encoder, SNAPSHOT_VERSION_KEY, SNAPSHOT_VERSION, header);
 }
 
 static void write_stack(struct encoder *encoder, const struct stack *stack)
@@ -158,8 +158,8 @@ static void write_stack(struct encoder *encoder, const struct stack *stack)
     json_t *frames = json_array();
     for (size_t i = 0; i < stack->depth; i++)
         json_array_append_new(frames, encode_number_of(encoder, stack->frames[i]));
-    write_part(encoder, "stack", encoder->stack_count,
-               json_pack("{sbso}", "whole", stack->is_complete, "frames", frames));
+    write_object(encoder, "stack", encoder->stack_count,
+                 json_pack("{sbso}", "whole", stack->is_complete, "frames", frames));
 }
 
 /* A rank takes a byte for each of its rows, at least, so that the file keeps within the reader's limit. */
@@ -179,12 +179,12 @@ void snapshot_encode(const struct snapshot *snapshot, FILE *out)
 {
     g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
     struct encoder encoder = { .out = out, .numbers = numbers };
-    write_head(&encoder, snapshot);
+    write_header(&encoder, snapshot);
     for (size_t i = 1; i < snapshot->locations->len; i++) {
         const struct location *location = snapshot_location(snapshot, i);
         g_hash_table_insert(numbers, (void *)location, GSIZE_TO_POINTER(i));
-        write_part(&encoder, "place", i,
-                   encode_row(&encoder, &location_schema, location, snapshot_location(snapshot, i - 1)));
+        write_object(&encoder, "place", i,
+                     encode_row(&encoder, &location_schema, location, snapshot_location(snapshot, i - 1)));
     }
     FOR_EACH (const struct rank, rank, snapshot->ranks)
         FOR_EACH (const struct thread, thread, rank->threads)
@@ -192,7 +192,7 @@ void snapshot_encode(const struct snapshot *snapshot, FILE *out)
                 write_stack(&encoder, thread->stack);
     for (int i = 0; i < snapshot_size(snapshot); i++) {
         const struct rank *rank = snapshot_rank(snapshot, i);
-        write_part(&encoder, "rank", i, encode_rank(&encoder, rank, i > 0 ? rank - 1 : NULL));
+        write_object(&encoder, "rank", i, encode_rank(&encoder, rank, i > 0 ? rank - 1 : NULL));
     }
-    write_part(&encoder, "end", snapshot_size(snapshot), json_object());
+    write_object(&encoder, "end", snapshot_size(snapshot), json_object());
 }

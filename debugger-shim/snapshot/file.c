@@ -56,12 +56,12 @@ static int write_file(const struct snapshot *snapshot, int fd)
         close(fd);
         return ENOMEM;
     }
-    sighandler_t earlier = signal(SIGXFSZ, SIG_IGN); /* or a limit on file sizes would end us half way */
+    sighandler_t previous = signal(SIGXFSZ, SIG_IGN); /* or a limit on file sizes would end us half way */
     snapshot_encode(snapshot, out);
     int failure = fflush(out) != 0 || ferror(out) || fsync(fd) != 0 ? errno ?: EIO : 0;
     if (fclose(out) != 0 && !failure)
         failure = errno;
-    signal(SIGXFSZ, earlier);
+    signal(SIGXFSZ, previous);
     return failure;
 }
 
@@ -72,7 +72,7 @@ static bool reads_back(const char *path, GError **error)
     return again;
 }
 
-static bool refuse_to_write(const char *path, int failure, GError **error)
+static bool set_write_error(const char *path, int failure, GError **error)
 {
     g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "cannot write %s: %s; save it somewhere else", path,
                 g_strerror(failure));
@@ -80,7 +80,7 @@ static bool refuse_to_write(const char *path, int failure, GError **error)
 }
 
 /* Makes a file beside `path`. Returns its descriptor, or -1. */
-static int open_draft(const char *path, char **draft_ret, GError **error)
+static int open_temp_file(const char *path, char **temp_path_ret, GError **error)
 {
     struct stat status;
     int failure = lstat(path, &status) == 0 ? 0 : errno;
@@ -90,63 +90,63 @@ static int open_draft(const char *path, char **draft_ret, GError **error)
         return -1;
     }
     if (failure && (failure != ENOENT || !*path)) {
-        refuse_to_write(path, failure, error);
+        set_write_error(path, failure, error);
         return -1;
     }
     g_autofree char *directory = g_path_get_dirname(path);
-    *draft_ret = g_build_filename(directory, ".mpiwhy-XXXXXX", NULL);
-    int fd = g_mkstemp_full(*draft_ret, O_WRONLY | O_CLOEXEC, 0600);
+    *temp_path_ret = g_build_filename(directory, ".mpiwhy-XXXXXX", NULL);
+    int fd = g_mkstemp_full(*temp_path_ret, O_WRONLY | O_CLOEXEC, 0600);
     if (fd < 0)
-        refuse_to_write(path, errno, error);
+        set_write_error(path, errno, error);
     return fd;
 }
 
 bool snapshot_check_path(const char *path, GError **error)
 {
-    g_autofree char *draft = NULL;
-    int fd = open_draft(path, &draft, error);
+    g_autofree char *temp_path = NULL;
+    int fd = open_temp_file(path, &temp_path, error);
     if (fd < 0)
         return false;
     close(fd);
-    unlink(draft);
+    unlink(temp_path);
     return true;
 }
 
-static const char *current_draft;
+static const char *current_temp_path;
 
 void snapshot_remove_temp_file(void)
 {
-    if (current_draft)
-        unlink(current_draft);
+    if (current_temp_path)
+        unlink(current_temp_path);
 }
 
-static bool save_through_draft(const struct snapshot *snapshot, const char *path, GError **error)
+static bool save_atomically(const struct snapshot *snapshot, const char *path, GError **error)
 {
-    g_autofree char *draft = NULL;
-    int fd = open_draft(path, &draft, error);
+    g_autofree char *temp_path = NULL;
+    int fd = open_temp_file(path, &temp_path, error);
     if (fd < 0)
         return false;
-    current_draft = draft;
+    current_temp_path = temp_path;
     int failure = write_file(snapshot, fd);
-    bool is_sound = !failure && reads_back(draft, error);
-    if (is_sound && rename(draft, path) != 0)
+    bool is_valid = !failure && reads_back(temp_path, error);
+    if (is_valid && rename(temp_path, path) != 0)
         failure = errno;
-    if (failure || !is_sound)
+    if (failure || !is_valid)
         snapshot_remove_temp_file();
-    current_draft = NULL;
-    return failure ? refuse_to_write(path, failure, error) : is_sound;
+    current_temp_path = NULL;
+    return failure ? set_write_error(path, failure, error) : is_valid;
 }
 
 /* Ctrl-C or a batch system's warning would leave the draft behind, so they wait. */
 bool snapshot_save(const struct snapshot *snapshot, const char *path, GError **error)
 {
-    sigset_t endings, earlier;
-    sigemptyset(&endings);
-    sigaddset(&endings, SIGHUP);
-    sigaddset(&endings, SIGINT);
-    sigaddset(&endings, SIGTERM);
-    pthread_sigmask(SIG_BLOCK, &endings, &earlier);
-    bool saved = save_through_draft(snapshot, path, error);
-    pthread_sigmask(SIG_SETMASK, &earlier, NULL);
+    sigset_t blocked, previous;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGHUP);
+    sigaddset(&blocked, SIGINT);
+    sigaddset(&blocked, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &blocked, &previous);
+    bool saved = save_atomically(snapshot, path, error);
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
     return saved;
 }

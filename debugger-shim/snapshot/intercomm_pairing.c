@@ -3,57 +3,58 @@
 /* Pairing compares every two ends. */
 enum { MAX_ENDS = 4096 };
 
-static bool shapes_fit(const struct record_context *a, const struct record_context *b)
+static bool arguments_match(const struct record_context *a, const struct record_context *b)
 {
     return ((a->flags ^ b->flags) & CONTEXT_SEEKS) && a->port == b->port && a->size == b->remote_size &&
            a->remote_size == b->size;
 }
 
-bool bridge_ends_fit(const struct record_context *a, const struct record_context *b)
+bool intercomm_ends_match(const struct record_context *a, const struct record_context *b)
 {
-    return shapes_fit(a, b) && a->opened <= b->closed && b->opened <= a->closed;
+    return arguments_match(a, b) && a->opened <= b->closed && b->opened <= a->closed;
 }
 
-static bool share_clock(const struct snapshot *snapshot, const struct bridge_end *a,
-                        const struct bridge_end *b)
+static bool share_clock(const struct snapshot *snapshot, const struct intercomm_end *a,
+                        const struct intercomm_end *b)
 {
     return snapshot_rank(snapshot, a->rank)->id.host == snapshot_rank(snapshot, b->rank)->id.host;
 }
 
 /* Without a common clock, the only end that fits is the right one just if the right one is surely among those
  * seen. */
-static struct bridge_end *only_fit(const struct snapshot *snapshot, GArray *ends,
-                                   const struct bridge_end *seeker, bool sees_all)
+static struct intercomm_end *find_only_match(const struct snapshot *snapshot, GArray *ends,
+                                             const struct intercomm_end *client, bool sees_all)
 {
-    int parent = seeker->row->port ? -1 : snapshot_rank(snapshot, seeker->rank)->id.parent;
-    struct bridge_end *found = NULL;
-    FOR_EACH (struct bridge_end, end, ends) {
+    int parent = client->row->port ? -1 : snapshot_rank(snapshot, client->rank)->id.parent;
+    struct intercomm_end *found = NULL;
+    FOR_EACH (struct intercomm_end, end, ends) {
         if (end->other || (parent >= 0 && parent != end->rank) ||
-            !(share_clock(snapshot, seeker, end) ? bridge_ends_fit : shapes_fit)(seeker->row, end->row))
+            !(share_clock(snapshot, client, end) ? intercomm_ends_match : arguments_match)(client->row,
+                                                                                           end->row))
             continue;
         if (found)
             return NULL;
         found = end;
     }
-    bool is_named = parent >= 0 || seeker->row->port;
-    return found && (is_named || sees_all || share_clock(snapshot, seeker, found)) ? found : NULL;
+    bool is_named = parent >= 0 || client->row->port;
+    return found && (is_named || sees_all || share_clock(snapshot, client, found)) ? found : NULL;
 }
 
 static int earliest_closed_first(const void *left, const void *right)
 {
-    uint64_t a = ((const struct bridge_end *)left)->row->closed,
-             b = ((const struct bridge_end *)right)->row->closed;
+    uint64_t a = ((const struct intercomm_end *)left)->row->closed,
+             b = ((const struct intercomm_end *)right)->row->closed;
     return (a > b) - (a < b);
 }
 
-GArray *bridge_ends_pair(const struct snapshot *snapshot)
+GArray *intercomm_pair_ends(const struct snapshot *snapshot)
 {
-    GArray *ends = g_array_new(FALSE, FALSE, sizeof(struct bridge_end));
+    GArray *ends = g_array_new(FALSE, FALSE, sizeof(struct intercomm_end));
     for (int rank = 0; rank < snapshot_size(snapshot); rank++)
         FOR_EACH (const struct record_context, row,
                   snapshot_rank(snapshot, rank)->queues.record[RECORD_CONTEXTS])
-            if (is_bridge_end(row))
-                g_array_append_vals(ends, &(struct bridge_end){ rank, row, NULL }, 1);
+            if (is_intercomm_end(row))
+                g_array_append_vals(ends, &(struct intercomm_end){ rank, row, NULL }, 1);
     if (ends->len == 0)
         return ends;
     bool sees_all = true;
@@ -61,16 +62,16 @@ GArray *bridge_ends_pair(const struct snapshot *snapshot)
         sees_all &= rank_is_recorded(rank);
     g_array_sort(ends, earliest_closed_first);
     /* A client that waited in line overlaps with the accepts before its own, which are taken by then. */
-    for (bool paired_some = ends->len <= MAX_ENDS; paired_some;) {
-        paired_some = false;
-        FOR_EACH (struct bridge_end, seeker, ends) {
-            struct bridge_end *other = !seeker->other && (seeker->row->flags & CONTEXT_SEEKS)
-                                           ? only_fit(snapshot, ends, seeker, sees_all)
-                                           : NULL;
+    for (bool made_progress = ends->len <= MAX_ENDS; made_progress;) {
+        made_progress = false;
+        FOR_EACH (struct intercomm_end, client, ends) {
+            struct intercomm_end *other = !client->other && (client->row->flags & CONTEXT_SEEKS)
+                                              ? find_only_match(snapshot, ends, client, sees_all)
+                                              : NULL;
             if (other) {
-                seeker->other = other;
-                other->other = seeker;
-                paired_some = true;
+                client->other = other;
+                other->other = client;
+                made_progress = true;
             }
         }
     }

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-struct parts {
+struct json_stream {
     GIOChannel *channel;
     GError *failure;
     GString *text; /* of the current part */
@@ -14,46 +14,46 @@ struct parts {
     char buffer[BUFSIZ];
 };
 
-static void take_bytes(struct parts *parts, size_t most)
+static void take_bytes(struct json_stream *stream, size_t max)
 {
     size_t count = 0;
-    if (parts->next == parts->size)
-        parts->next = parts->size = 0;
-    if (!parts->failure)
-        g_io_channel_read_chars(parts->channel, parts->buffer + parts->size,
-                                MIN(most, sizeof parts->buffer - parts->size), &count, &parts->failure);
-    parts->size += count;
+    if (stream->next == stream->size)
+        stream->next = stream->size = 0;
+    if (!stream->failure)
+        g_io_channel_read_chars(stream->channel, stream->buffer + stream->size,
+                                MIN(max, sizeof stream->buffer - stream->size), &count, &stream->failure);
+    stream->size += count;
     /* Half a character at the end is a cut like any other. */
-    if (g_error_matches(parts->failure, G_CONVERT_ERROR, G_CONVERT_ERROR_PARTIAL_INPUT))
-        g_clear_error(&parts->failure);
+    if (g_error_matches(stream->failure, G_CONVERT_ERROR, G_CONVERT_ERROR_PARTIAL_INPUT))
+        g_clear_error(&stream->failure);
 }
 
 /* Windows puts a byte-order mark first. Its first two bytes name the encoding. */
-struct parts *parts_new(GIOChannel *channel)
+struct json_stream *json_stream_new(GIOChannel *channel)
 {
-    struct parts *parts = g_new0(struct parts, 1);
-    parts->channel = channel;
-    parts->line = 1;
-    parts->text = g_string_new(NULL);
+    struct json_stream *stream = g_new0(struct json_stream, 1);
+    stream->channel = channel;
+    stream->line = 1;
+    stream->text = g_string_new(NULL);
     g_io_channel_set_encoding(channel, NULL, NULL);
-    take_bytes(parts, 2);
-    bool is_little = g_str_equal(parts->buffer, "\xff\xfe");
-    if (is_little || g_str_equal(parts->buffer, "\xfe\xff")) {
-        g_io_channel_set_encoding(channel, is_little ? "UTF-16LE" : "UTF-16BE", &parts->failure);
-        parts->size = 0;
-    } else if (g_str_equal(parts->buffer, "\xef\xbb")) {
-        take_bytes(parts, 1);
-        parts->size = 0;
+    take_bytes(stream, 2);
+    bool is_little = g_str_equal(stream->buffer, "\xff\xfe");
+    if (is_little || g_str_equal(stream->buffer, "\xfe\xff")) {
+        g_io_channel_set_encoding(channel, is_little ? "UTF-16LE" : "UTF-16BE", &stream->failure);
+        stream->size = 0;
+    } else if (g_str_equal(stream->buffer, "\xef\xbb")) {
+        take_bytes(stream, 1);
+        stream->size = 0;
     }
-    take_bytes(parts, SIZE_MAX);
-    return parts;
+    take_bytes(stream, SIZE_MAX);
+    return stream;
 }
 
-void parts_free(struct parts *parts)
+void json_stream_free(struct json_stream *stream)
 {
-    g_clear_error(&parts->failure);
-    g_string_free(parts->text, TRUE);
-    g_free(parts);
+    g_clear_error(&stream->failure);
+    g_string_free(stream->text, TRUE);
+    g_free(stream);
 }
 
 struct nesting {
@@ -77,49 +77,49 @@ static bool ends_part(struct nesting *nesting, char next)
 }
 
 /* Finding its end first refuses an oversized part before any of it is parsed. Returns whether it has one. */
-static bool gather_part(struct parts *parts)
+static bool gather_part(struct json_stream *stream)
 {
     struct nesting nesting = { 0 };
     bool ended = false;
-    g_string_truncate(parts->text, 0);
-    while (!ended && !parts->failure && parts->text->len <= SNAPSHOT_MAX_PART_BYTES) {
-        if (parts->next == parts->size)
-            take_bytes(parts, SIZE_MAX);
-        if (parts->size == 0)
+    g_string_truncate(stream->text, 0);
+    while (!ended && !stream->failure && stream->text->len <= SNAPSHOT_MAX_OBJECT_BYTES) {
+        if (stream->next == stream->size)
+            take_bytes(stream, SIZE_MAX);
+        if (stream->size == 0)
             break;
-        size_t start = parts->next;
-        for (; !ended && parts->next < parts->size; parts->next++) {
-            parts->line += parts->buffer[parts->next] == '\n';
-            ended = ends_part(&nesting, parts->buffer[parts->next]);
+        size_t start = stream->next;
+        for (; !ended && stream->next < stream->size; stream->next++) {
+            stream->line += stream->buffer[stream->next] == '\n';
+            ended = ends_part(&nesting, stream->buffer[stream->next]);
         }
-        g_string_append_len(parts->text, parts->buffer + start, (gssize)(parts->next - start));
+        g_string_append_len(stream->text, stream->buffer + start, (gssize)(stream->next - start));
     }
-    parts->bytes += parts->text->len;
+    stream->bytes += stream->text->len;
     return ended;
 }
 
-json_t *parts_next(struct parts *parts, GError **error)
+json_t *json_stream_next(struct json_stream *stream, GError **error)
 {
-    size_t first_line = parts->line;
-    bool ended = gather_part(parts);
-    if (parts->failure) {
+    size_t first_line = stream->line;
+    bool ended = gather_part(stream);
+    if (stream->failure) {
         g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "cannot be read: %s; give a whole snapshot",
-                    parts->failure->message);
+                    stream->failure->message);
         return NULL;
     }
-    if (parts->text->len > SNAPSHOT_MAX_PART_BYTES) {
+    if (stream->text->len > SNAPSHOT_MAX_OBJECT_BYTES) {
         g_set_error(error, MPIWHY_ERROR, ERROR_FAILED,
                     "has an object of more than %d MB, which is the limit; save less with --data",
-                    SNAPSHOT_MAX_PART_BYTES >> 20);
+                    SNAPSHOT_MAX_OBJECT_BYTES >> 20);
         return NULL;
     }
     json_error_t problem = { 0 };
-    json_t *part = json_loadb(parts->text->str, parts->text->len, JSON_REJECT_DUPLICATES, &problem);
-    if (part)
-        return part;
-    if (!ended && (size_t)problem.position == parts->text->len)
+    json_t *object = json_loadb(stream->text->str, stream->text->len, JSON_REJECT_DUPLICATES, &problem);
+    if (object)
+        return object;
+    if (!ended && (size_t)problem.position == stream->text->len)
         g_set_error(error, MPIWHY_ERROR, ERROR_GONE, "is cut short at line %zu; copy it again, whole",
-                    parts->line);
+                    stream->line);
     else
         g_set_error(error, MPIWHY_ERROR, ERROR_NOT_A_JOB,
                     "is damaged at line %zu: %s; copy it again unchanged, and by mail as an attachment",
@@ -127,17 +127,17 @@ json_t *parts_next(struct parts *parts, GError **error)
     return NULL;
 }
 
-size_t parts_bytes(const struct parts *parts)
+size_t json_stream_bytes(const struct json_stream *stream)
 {
-    return parts->bytes;
+    return stream->bytes;
 }
 
-size_t parts_line(const struct parts *parts)
+size_t json_stream_line(const struct json_stream *stream)
 {
-    return parts->line;
+    return stream->line;
 }
 
-bool parts_mention(const struct parts *parts, const char *word)
+bool json_stream_mentions(const struct json_stream *stream, const char *word)
 {
-    return memmem(parts->buffer, parts->size, word, strlen(word));
+    return memmem(stream->buffer, stream->size, word, strlen(word));
 }

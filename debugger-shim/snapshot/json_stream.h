@@ -7,18 +7,18 @@
 #include <jansson.h>
 #include <stdbool.h>
 
-struct parts;
+struct json_stream;
 
-struct parts *parts_new(GIOChannel *channel);
-void parts_free(struct parts *parts);
-DEFINE_SCOPED(parts)
+struct json_stream *json_stream_new(GIOChannel *channel);
+void json_stream_free(struct json_stream *stream);
+DEFINE_SCOPED(json_stream)
 
 /* Fails with ERROR_GONE when the text ends first, and with ERROR_NOT_A_JOB when it is not JSON. */
-json_t *parts_next(struct parts *parts, GError **error);
+json_t *json_stream_next(struct json_stream *stream, GError **error);
 
 /* How far reading has come. */
-size_t parts_bytes(const struct parts *parts);
-size_t parts_line(const struct parts *parts);
+size_t json_stream_bytes(const struct json_stream *stream);
+size_t json_stream_line(const struct json_stream *stream);
 
 /* Whether the text near that line has the word. */
-bool parts_mention(const struct parts *parts, const char *word);
+bool json_stream_mentions(const struct json_stream *stream, const char *word);

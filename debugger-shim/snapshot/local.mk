@@ -4,7 +4,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/snapshot/compare.c debugger-shim/snapshot/compare.h \
 	debugger-shim/snapshot/decode.c debugger-shim/snapshot/decode.h \
 	debugger-shim/snapshot/encode.c debugger-shim/snapshot/encode.h \
-	debugger-shim/snapshot/fields.c debugger-shim/snapshot/fields.h \
+	debugger-shim/snapshot/decode_fields.c debugger-shim/snapshot/decode_fields.h \
 	debugger-shim/snapshot/file.c debugger-shim/snapshot/file.h \
 	debugger-shim/snapshot/intercomm_join.c debugger-shim/snapshot/intercomm_join.h \
 	debugger-shim/snapshot/intercomm_pairing.c debugger-shim/snapshot/intercomm_pairing.h \
@@ -12,7 +12,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/snapshot/queues.c debugger-shim/snapshot/queues.h \
 	debugger-shim/snapshot/record_rows.c debugger-shim/snapshot/record_rows.h \
 	debugger-shim/snapshot/schema.c debugger-shim/snapshot/schema.h \
-	debugger-shim/snapshot/schema_fingerprint.c \
+	debugger-shim/snapshot/schema_walk.c \
 	debugger-shim/snapshot/snapshot.c debugger-shim/snapshot/snapshot.h \
 	debugger-shim/snapshot/stack.c debugger-shim/snapshot/stack.h \
 	debugger-shim/snapshot/trim_groups.c debugger-shim/snapshot/trim_groups.h \

@@ -10,10 +10,11 @@
         __VA_ARGS__ \
     }
 #define AT_MOST(value, most) ((value) + 0 * sizeof(char[(value) <= (most) ? 1 : -1]))
-#define SHAPE(rows, ...) \
+#define SCHEMA(rows, ...) \
     { \
-        AT_MOST(sizeof(ROW), SHAPE_MAX_BYTES), (const struct field[]){ __VA_ARGS__, { 0 } }, \
-            AT_MOST(sizeof((const struct field[]){ __VA_ARGS__ }) / sizeof(struct field), SHAPE_MAX_FIELDS), \
+        AT_MOST(sizeof(ROW), SCHEMA_MAX_ROW_BYTES), (const struct schema_field[]){ __VA_ARGS__, { 0 } }, \
+            AT_MOST(sizeof((const struct schema_field[]){ __VA_ARGS__ }) / sizeof(struct schema_field), \
+                    SCHEMA_MAX_FIELDS), \
             rows \
     }
 
@@ -32,14 +33,14 @@ static const struct value_name owners[] = {
 };
 
 #define ROW struct location
-const struct schema location_schema = SHAPE(NULL,
+const struct schema location_schema = SCHEMA(NULL,
     FIELD("function", function, TEXT),
     FIELD("file", file, TEXT),
     FIELD("line", line, SIGNED),
     FIELD("module", module, TEXT),
     FIELD("offset", offset, HASH),
     FIELD("built", module_mtime_ns, COUNT),
-    FIELD("owner", owner, CHOICE, .names = owners));
+    FIELD("owner", owner, ENUM, .names = owners));
 #undef ROW
 
 #define CALL_FIELDS(prefix, member) \
@@ -52,12 +53,12 @@ const struct schema location_schema = SHAPE(NULL,
     FIELD(prefix "built", member location.module_mtime_ns, COUNT)
 
 #define ROW struct anomaly_call
-static const struct schema anomaly_call_shape = SHAPE(NULL,
+static const struct schema anomaly_call_schema = SCHEMA(NULL,
     CALL_FIELDS("", ));
 #undef ROW
 
 #define ROW struct rank_range
-static const struct schema range_shape = SHAPE(NULL,
+static const struct schema range_schema = SCHEMA(NULL,
     FIELD("first", first, RANK),
     FIELD("last", last, RANK));
 #undef ROW
@@ -67,8 +68,8 @@ static const struct value_name anomaly_kinds[] = {
 };
 
 #define ROW struct anomaly
-static const struct schema anomaly_shape = SHAPE(anomaly_list_new,
-    FIELD("kind", kind, CHOICE, .names = anomaly_kinds),
+static const struct schema anomaly_schema = SCHEMA(anomaly_list_new,
+    FIELD("kind", kind, ENUM, .names = anomaly_kinds),
     FIELD("rank", rank, RANK),
     FIELD("pid", pid, INT),
     FIELD("host", host, TEXT),
@@ -82,34 +83,34 @@ static const struct schema anomaly_shape = SHAPE(anomaly_list_new,
     FIELD("repeats", repeats, COUNT),
     FIELD("ongoing", ongoing, BOOL),
     FIELD("maybe_suspended", maybe_suspended, BOOL),
-    FIELD("waiting", waiting, ROWS, .schema = &range_shape),
-    FIELD("also_late", also_late, ROWS, .schema = &range_shape),
-    FIELD("earlier", earlier, ROWS, .schema = &anomaly_call_shape),
+    FIELD("waiting", waiting, ROWS, .schema = &range_schema),
+    FIELD("also_late", also_late, ROWS, .schema = &range_schema),
+    FIELD("earlier", earlier, ROWS, .schema = &anomaly_call_schema),
     FIELD("stack", stack, ROWS, .schema = &location_schema));
 #undef ROW
 
 #define ROW struct unreachable_node
-static const struct schema unreachable_node_schema = SHAPE(NULL,
+static const struct schema unreachable_node_schema = SCHEMA(NULL,
     FIELD("host", host, TEXT),
     FIELD("why", reason, TEXT));
 #undef ROW
 
 #define ROW struct snapshot
-const struct schema snapshot_schema = SHAPE(NULL,
+const struct schema snapshot_schema = SCHEMA(NULL,
     FIELD("size_known", size_known, BOOL),
     FIELD("silent_nodes", unreachable_nodes, ROWS, .schema = &unreachable_node_schema),
     FIELD("time", time, COUNT),
     FIELD("watched", observed_ns, COUNT),
-    FIELD("anomalies", anomalies, ROWS, .schema = &anomaly_shape));
+    FIELD("anomalies", anomalies, ROWS, .schema = &anomaly_schema));
 #undef ROW
 
 #define ROW struct thread
-static const struct schema thread_shape = SHAPE(NULL,
+static const struct schema thread_schema = SCHEMA(NULL,
     FIELD("tid", tid, INT),
     FIELD("state", state, LETTER),
     FIELD("cpu", cpu_ns, COUNT),
-    FIELD("queued", run_delay_ns, COUNT, .is_unsaved = true),
-    FIELD("turns", timeslices, COUNT, .is_unsaved = true),
+    FIELD("queued", run_delay_ns, COUNT, .is_wire_only = true),
+    FIELD("turns", timeslices, COUNT, .is_wire_only = true),
     FIELD("stack", stack, STACK),
     FIELD("idle", is_idle, BOOL),
     FIELD("in_io", is_in_io, BOOL),
@@ -136,13 +137,13 @@ static const struct value_name entry_flags[] = {
 };
 
 #define ROW struct queue_entry
-static const struct schema entry_shape = SHAPE(queue_entries_new,
+static const struct schema entry_schema = SCHEMA(queue_entries_new,
     FIELD("comm_id", comm_id, HASH),
     FIELD("comm", comm_name, TEXT),
-    FIELD("peer", peer, RANK, .names = wildcards, .takes_strangers = true),
+    FIELD("peer", peer, RANK, .names = wildcards, .allows_unresolved = true),
     FIELD("tag", tag, SIGNED, .names = wildcards),
     FIELD("bytes", bytes, SIZE),
-    FIELD("status", status, CHOICE, .names = statuses),
+    FIELD("status", status, ENUM, .names = statuses),
     FIELD("sources", sources, FLAGS, .names = sources),
     FIELD("flags", flags, FLAGS, .names = entry_flags),
     FIELD("call", call, TEXT),
@@ -152,19 +153,19 @@ static const struct schema entry_shape = SHAPE(queue_entries_new,
 #undef ROW
 
 #define ROW struct record_run
-static const struct schema run_shape = SHAPE(NULL,
+static const struct schema run_schema = SCHEMA(NULL,
     FIELD("first", first, RANK, .names = no_member),
     FIELD("stride", stride, SIGNED),
     FIELD("count", count, INT));
 #undef ROW
 
 #define ROW struct queue_comm
-static const struct schema comm_shape = SHAPE(queue_comms_new,
+static const struct schema comm_schema = SCHEMA(queue_comms_new,
     FIELD("id", id, HASH),
     FIELD("name", name, TEXT),
     FIELD("local_rank", local_rank, SIGNED),
     FIELD("size", size, SIGNED),
-    FIELD("members", members, ROWS, .schema = &run_shape));
+    FIELD("members", members, ROWS, .schema = &run_schema));
 #undef ROW
 
 static const struct value_name phases[] = {
@@ -194,9 +195,9 @@ static const struct value_name process_flags[] = {
 };
 
 #define ROW struct record_process
-static const struct schema process_shape = SHAPE(NULL,
-    FIELD("phase", phase, CHOICE, .names = phases),
-    FIELD("thread_level", thread_level, CHOICE, .names = thread_levels),
+static const struct schema process_schema = SCHEMA(NULL,
+    FIELD("phase", phase, ENUM, .names = phases),
+    FIELD("thread_level", thread_level, ENUM, .names = thread_levels),
     FIELD("main_thread", main_thread, SIGNED),
     FIELD("flags", flags, FLAGS, .names = process_flags),
     FIELD("progress", progress, COUNT),
@@ -208,9 +209,9 @@ static const struct value_name waits[] = {
 };
 
 #define ROW struct record_thread
-static const struct schema caller_shape = SHAPE(NULL,
+static const struct schema caller_schema = SCHEMA(NULL,
     FIELD("tid", tid, SIGNED),
-    FIELD("wait", wait, CHOICE, .names = waits),
+    FIELD("wait", wait, ENUM, .names = waits),
     FIELD("call", call, TEXT),
     FIELD("site", site, SITE),
     FIELD("serial", serial, COUNT),
@@ -241,10 +242,10 @@ static const struct value_name context_flags[] = {
 };
 
 #define ROW struct record_context
-static const struct schema context_shape = SHAPE(NULL,
+static const struct schema context_schema = SCHEMA(NULL,
     FIELD("id", id, HASH),
     FIELD("name", name, CHARS),
-    FIELD("kind", kind, CHOICE, .names = context_kinds),
+    FIELD("kind", kind, ENUM, .names = context_kinds),
     FIELD("flags", flags, FLAGS, .names = context_flags),
     FIELD("local_rank", local_rank, SIGNED),
     FIELD("size", size, INT),
@@ -253,17 +254,17 @@ static const struct schema context_shape = SHAPE(NULL,
     FIELD("run_count", run_count, INT),
     FIELD("steps", steps, COUNT),
     FIELD("empty_steps", empty_steps, COUNT),
-    FIELD("parent_id", parent_id, HASH, .is_unsaved = true),
-    FIELD("birth", birth, HASH, .is_unsaved = true),
-    FIELD("opened", opened, COUNT, .is_unsaved = true),
-    FIELD("closed", closed, COUNT, .is_unsaved = true),
-    FIELD("port", port, HASH, .is_unsaved = true),
+    FIELD("parent_id", parent_id, HASH, .is_wire_only = true),
+    FIELD("birth", birth, HASH, .is_wire_only = true),
+    FIELD("opened", opened, COUNT, .is_wire_only = true),
+    FIELD("closed", closed, COUNT, .is_wire_only = true),
+    FIELD("port", port, HASH, .is_wire_only = true),
     FIELD("call", call, TEXT),
     FIELD("site", site, SITE));
 #undef ROW
 
 #define ROW struct record_step
-static const struct schema step_shape = SHAPE(NULL,
+static const struct schema step_schema = SCHEMA(NULL,
     FIELD("context", context, INT),
     FIELD("number", number, COUNT),
     FIELD("root", root, SIGNED, .names = wildcards),
@@ -275,9 +276,9 @@ static const struct schema step_shape = SHAPE(NULL,
 #undef ROW
 
 #define ROW struct record_channel
-static const struct schema channel_shape = SHAPE(NULL,
+static const struct schema channel_schema = SCHEMA(NULL,
     FIELD("context", context, INT),
-    FIELD("peer", peer, RANK, .names = wildcards, .takes_strangers = true),
+    FIELD("peer", peer, RANK, .names = wildcards, .allows_unresolved = true),
     FIELD("inexact", inexact, SIGNED),
     FIELD("sent", sent.count, COUNT),
     FIELD("sent_tags", sent.tags, COUNT),
@@ -310,9 +311,9 @@ static const struct value_name operation_flags[] = {
 };
 
 #define ROW struct record_send
-static const struct schema send_shape = SHAPE(NULL,
+static const struct schema send_schema = SCHEMA(NULL,
     FIELD("context", context, INT),
-    FIELD("peer", peer, RANK, .names = wildcards, .takes_strangers = true),
+    FIELD("peer", peer, RANK, .names = wildcards, .allows_unresolved = true),
     FIELD("tag", tag, SIGNED, .names = wildcards),
     FIELD("flags", flags, FLAGS, .names = operation_flags),
     FIELD("first_sequence", first_sequence, COUNT),
@@ -325,11 +326,11 @@ static const struct schema send_shape = SHAPE(NULL,
 #undef ROW
 
 #define ROW struct record_operation
-static const struct schema operation_shape = SHAPE(NULL,
+static const struct schema operation_schema = SCHEMA(NULL,
     FIELD("context", context, INT, .names = no_index),
-    FIELD("kind", kind, CHOICE, .names = operation_kinds),
+    FIELD("kind", kind, ENUM, .names = operation_kinds),
     FIELD("flags", flags, FLAGS, .names = operation_flags),
-    FIELD("peer", peer, RANK, .names = wildcards, .takes_strangers = true),
+    FIELD("peer", peer, RANK, .names = wildcards, .allows_unresolved = true),
     FIELD("local_peer", local_peer, SIGNED, .names = wildcards),
     FIELD("tag", tag, SIGNED, .names = wildcards),
     FIELD("waiter", waiter, SIGNED),
@@ -341,10 +342,10 @@ static const struct schema operation_shape = SHAPE(NULL,
 #undef ROW
 
 #define ROW struct record_past_call
-static const struct schema past_call_shape = SHAPE(NULL,
+static const struct schema past_call_schema = SCHEMA(NULL,
     FIELD("context", context, INT, .names = no_index),
-    FIELD("kind", kind, CHOICE, .names = operation_kinds),
-    FIELD("peer", peer, RANK, .names = wildcards, .takes_strangers = true),
+    FIELD("kind", kind, ENUM, .names = operation_kinds),
+    FIELD("peer", peer, RANK, .names = wildcards, .allows_unresolved = true),
     FIELD("tag", tag, SIGNED, .names = wildcards),
     FIELD("repeats", repeats, COUNT),
     FIELD("call", call, TEXT),
@@ -362,7 +363,7 @@ static const struct value_name span_flags[] = {
 };
 
 #define ROW struct record_span
-static const struct schema span_shape = SHAPE(NULL,
+static const struct schema span_schema = SCHEMA(NULL,
     FIELD("tid", tid, SIGNED),
     FIELD("flags", flags, FLAGS, .names = span_flags),
     FIELD("began", began, COUNT),
@@ -376,14 +377,14 @@ static const struct schema span_shape = SHAPE(NULL,
 #undef ROW
 
 #define ROW struct record_earlier_call
-static const struct schema earlier_call_shape = SHAPE(NULL,
+static const struct schema earlier_call_schema = SCHEMA(NULL,
     FIELD("span", span, INT),
     FIELD("call", call, TEXT),
     FIELD("site", site, SITE));
 #undef ROW
 
 #define ROW struct record_tally
-static const struct schema tally_shape = SHAPE(NULL,
+static const struct schema tally_schema = SCHEMA(NULL,
     FIELD("flags", flags, FLAGS, .names = span_flags),
     FIELD("count", count, COUNT),
     FIELD("total", total_ns, COUNT),
@@ -396,11 +397,11 @@ static const struct value_name presences[] = {
 };
 
 #define ROW struct rank
-const struct schema rank_schema = SHAPE(ranks_new,
+const struct schema rank_schema = SCHEMA(ranks_new,
     FIELD("world", id.world, INT),
     FIELD("world_rank", id.world_rank, INT),
     FIELD("parent", id.parent, RANK, .names = no_index),
-    FIELD("presence", presence, CHOICE, .names = presences),
+    FIELD("presence", presence, ENUM, .names = presences),
     FIELD("host", id.host, TEXT),
     FIELD("pid", id.pid, INT),
     FIELD("executable", id.executable, TEXT),
@@ -411,26 +412,26 @@ const struct schema rank_schema = SHAPE(ranks_new,
     FIELD("traced", traced, BOOL),
     FIELD("gone_before", gone_before, BOOL),
     FIELD("progressed", progressed, BOOL),
-    FIELD("threads", threads, ROWS, .schema = &thread_shape),
-    FIELD("sends", queues.of[mqs_pending_sends].entries, ROWS, .schema = &entry_shape),
+    FIELD("threads", threads, ROWS, .schema = &thread_schema),
+    FIELD("sends", queues.of[mqs_pending_sends].entries, ROWS, .schema = &entry_schema),
     FIELD("sends_gap", queues.of[mqs_pending_sends].unread_reason, TEXT),
-    FIELD("receives", queues.of[mqs_pending_receives].entries, ROWS, .schema = &entry_shape),
+    FIELD("receives", queues.of[mqs_pending_receives].entries, ROWS, .schema = &entry_schema),
     FIELD("receives_gap", queues.of[mqs_pending_receives].unread_reason, TEXT),
-    FIELD("unexpected", queues.of[mqs_unexpected_messages].entries, ROWS, .schema = &entry_shape),
+    FIELD("unexpected", queues.of[mqs_unexpected_messages].entries, ROWS, .schema = &entry_schema),
     FIELD("unexpected_gap", queues.of[mqs_unexpected_messages].unread_reason, TEXT),
-    FIELD("comms", queues.comms, ROWS, .schema = &comm_shape),
-    FIELD("recorder", queues.record[RECORD_PROCESS], ROWS, .schema = &process_shape),
+    FIELD("comms", queues.comms, ROWS, .schema = &comm_schema),
+    FIELD("recorder", queues.record[RECORD_PROCESS], ROWS, .schema = &process_schema),
     FIELD("recorder_gap", queues.record_unread_reason, TEXT),
-    FIELD("callers", queues.record[RECORD_THREADS], ROWS, .schema = &caller_shape),
-    FIELD("contexts", queues.record[RECORD_CONTEXTS], ROWS, .schema = &context_shape),
-    FIELD("runs", queues.record[RECORD_RUNS], ROWS, .schema = &run_shape),
-    FIELD("steps", queues.record[RECORD_STEPS], ROWS, .schema = &step_shape, .is_shared = true),
-    FIELD("channels", queues.record[RECORD_CHANNELS], ROWS, .schema = &channel_shape),
-    FIELD("last_sends", queues.record[RECORD_SENDS], ROWS, .schema = &send_shape),
-    FIELD("operations", queues.record[RECORD_OPERATIONS], ROWS, .schema = &operation_shape),
-    FIELD("spans", queues.record[RECORD_SPANS], ROWS, .schema = &span_shape),
-    FIELD("earlier_calls", queues.record[RECORD_EARLIER_CALLS], ROWS, .schema = &earlier_call_shape),
-    FIELD("tallies", queues.record[RECORD_TALLIES], ROWS, .schema = &tally_shape),
-    FIELD("past_calls", queues.record[RECORD_PAST_CALLS], ROWS, .schema = &past_call_shape));
+    FIELD("callers", queues.record[RECORD_THREADS], ROWS, .schema = &caller_schema),
+    FIELD("contexts", queues.record[RECORD_CONTEXTS], ROWS, .schema = &context_schema),
+    FIELD("runs", queues.record[RECORD_RUNS], ROWS, .schema = &run_schema),
+    FIELD("steps", queues.record[RECORD_STEPS], ROWS, .schema = &step_schema, .is_shared = true),
+    FIELD("channels", queues.record[RECORD_CHANNELS], ROWS, .schema = &channel_schema),
+    FIELD("last_sends", queues.record[RECORD_SENDS], ROWS, .schema = &send_schema),
+    FIELD("operations", queues.record[RECORD_OPERATIONS], ROWS, .schema = &operation_schema),
+    FIELD("spans", queues.record[RECORD_SPANS], ROWS, .schema = &span_schema),
+    FIELD("earlier_calls", queues.record[RECORD_EARLIER_CALLS], ROWS, .schema = &earlier_call_schema),
+    FIELD("tallies", queues.record[RECORD_TALLIES], ROWS, .schema = &tally_schema),
+    FIELD("past_calls", queues.record[RECORD_PAST_CALLS], ROWS, .schema = &past_call_schema));
 #undef ROW
 // clang-format on

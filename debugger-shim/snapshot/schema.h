@@ -13,14 +13,14 @@ enum {
     SNAPSHOT_VERSION = 2,
     SNAPSHOT_MAX_RANKS = 1 << 22,
     SNAPSHOT_MAX_ROWS = 1 << 26, /* places, frames and the rows of all lists */
-    SNAPSHOT_MAX_ROWS_A_BYTE = 2, /* or a small file could fill any memory, by leaving its lists out */
+    SNAPSHOT_MAX_ROWS_PER_BYTE = 2, /* or a small file could fill any memory, by leaving its lists out */
     SNAPSHOT_MAX_AWAITED = 1 << 23, /* members of the groups that ranks wait in, beyond one for each row */
     SNAPSHOT_MAX_FRAMES = 1 << 13, /* of one stack */
-    SNAPSHOT_MAX_PART_BYTES = 1 << 28,
+    SNAPSHOT_MAX_OBJECT_BYTES = 1 << 28,
 };
 
 /* Past this, readers that hold numbers as doubles would round, so a number is saved as text. */
-#define LARGEST_PLAIN_NUMBER ((int64_t)1 << 53)
+#define MAX_JSON_INTEGER ((int64_t)1 << 53)
 
 enum field_kind {
     FIELD_BOOL,
@@ -30,7 +30,7 @@ enum field_kind {
     FIELD_SIZE, /* int64_t */
     FIELD_COUNT, /* uint64_t */
     FIELD_HASH, /* uint64_t, in hex */
-    FIELD_CHOICE, /* an enum */
+    FIELD_ENUM, /* an enum */
     FIELD_FLAGS, /* uint32_t */
     FIELD_LETTER,
     FIELD_TEXT, /* an interned string, or NULL */
@@ -41,7 +41,7 @@ enum field_kind {
     FIELD_ROWS, /* a list of `schema`, or NULL */
 };
 
-enum { SHAPE_MAX_BYTES = 1024, SHAPE_MAX_FIELDS = 63 };
+enum { SCHEMA_MAX_ROW_BYTES = 1024, SCHEMA_MAX_FIELDS = 63 };
 
 /* Lists of names and of fields end with an empty one. */
 struct value_name {
@@ -49,21 +49,21 @@ struct value_name {
     int32_t value;
 };
 
-struct field {
+struct schema_field {
     const char *key;
     enum field_kind kind;
     size_t offset, size;
     const struct value_name *names;
     const struct schema *schema;
-    bool takes_strangers; /* until intercomm_join() has found them in the table */
+    bool allows_unresolved; /* until intercomm_join() has found them in the table */
     bool is_packed; /* the list is a struct record_rows, and not a GArray */
-    bool is_unsaved; /* only joining the nodes' parts needs it, so no file has it */
+    bool is_wire_only; /* only joining the nodes' parts needs it, so no file has it */
     bool is_shared; /* a packed list that nothing changes after a look, so that ranks may share it */
 };
 
 struct schema {
     size_t size;
-    const struct field *fields;
+    const struct schema_field *fields;
     unsigned field_count;
     GArray *(*new_rows)(void); /* for rows that own something; else NULL */
 };
@@ -77,29 +77,29 @@ uint64_t schema_fingerprint(void);
 bool schema_allows(const struct schema *schema, const void *row, int job_size);
 
 /* Either kind of list. */
-struct list {
+struct row_list {
     bool exists;
     size_t len;
     char *data;
 };
 
 /* Puts a list of zeros in the field's place. */
-struct list field_new_list(const struct field *field, size_t count, void *value);
+struct row_list field_new_list(const struct schema_field *field, size_t count, void *value);
 
-static inline bool field_owns(const struct field *field)
+static inline bool field_owns_memory(const struct schema_field *field)
 {
     return field->kind == FIELD_ROWS || field->kind == FIELD_DATA;
 }
 
 /* For the kinds that are a number of 1, 4 or 8 bytes. */
-static inline uint64_t field_number(const struct field *field, const void *value)
+static inline uint64_t field_number(const struct schema_field *field, const void *value)
 {
     if (field->size == sizeof(uint64_t))
         return *(const uint64_t *)value;
     return field->size == 1 ? *(const uint8_t *)value : *(const int32_t *)value;
 }
 
-static inline bool field_names(const struct field *field, int32_t number)
+static inline bool field_has_name_for(const struct schema_field *field, int32_t number)
 {
     for (const struct value_name *name = field->names; name && name->name; name++)
         if (name->value == number)
@@ -108,18 +108,18 @@ static inline bool field_names(const struct field *field, int32_t number)
 }
 
 /* For a field of 4 bytes. */
-static inline bool field_allows(const struct field *field, int32_t number, int job_size)
+static inline bool field_allows(const struct schema_field *field, int32_t number, int job_size)
 {
-    if (field->kind == FIELD_CHOICE)
-        return field_names(field, number);
+    if (field->kind == FIELD_ENUM)
+        return field_has_name_for(field, number);
     if (field->kind != FIELD_RANK && field->kind != FIELD_INT)
         return true;
     if (number < 0)
-        return field->takes_strangers || field_names(field, number);
+        return field->allows_unresolved || field_has_name_for(field, number);
     return field->kind == FIELD_INT || number < job_size;
 }
 
-static inline void field_set_number(const struct field *field, void *value, uint64_t number)
+static inline void field_set_number(const struct schema_field *field, void *value, uint64_t number)
 {
     if (field->size == sizeof(uint64_t))
         *(uint64_t *)value = number;
@@ -130,17 +130,17 @@ static inline void field_set_number(const struct field *field, void *value, uint
 }
 
 /* `row` holds the field, and may be NULL. */
-static inline struct list field_list(const struct field *field, const void *row)
+static inline struct row_list field_list(const struct schema_field *field, const void *row)
 {
     void *list = row ? *(void *const *)((const char *)row + field->offset) : NULL;
     if (!list)
-        return (struct list){ 0 };
-    return field->is_packed
-               ? (struct list){ true, ((struct record_rows *)list)->len, ((struct record_rows *)list)->data }
-               : (struct list){ true, ((GArray *)list)->len, ((GArray *)list)->data };
+        return (struct row_list){ 0 };
+    return field->is_packed ? (struct row_list){ true, ((struct record_rows *)list)->len,
+                                                 ((struct record_rows *)list)->data }
+                            : (struct row_list){ true, ((GArray *)list)->len, ((GArray *)list)->data };
 }
 
-static inline void *schema_row(const struct schema *schema, struct list rows, size_t index)
+static inline void *schema_row(const struct schema *schema, struct row_list rows, size_t index)
 {
     return index < rows.len ? rows.data + index * schema->size : NULL;
 }

@@ -1,23 +1,23 @@
 #include "snapshot/trim_groups.h"
 
-static bool leaves_to_others(size_t runs, int local_rank, int size)
+static bool can_drop_members(size_t runs, int local_rank, int size)
 {
-    return runs > FEW_RUNS && local_rank > 0 && local_rank != size / 2 && local_rank < size - 1;
+    return runs > MAX_UNTRIMMED_RUNS && local_rank > 0 && local_rank != size / 2 && local_rank < size - 1;
 }
 
 /* Ranks do not agree on a foreign context's id, and joining worlds needs each one's own list. */
 static bool is_dropped(const struct record_context *context)
 {
     return !(context->flags & (CONTEXT_FOREIGN | CONTEXT_SPANS)) &&
-           leaves_to_others(context->run_count, context->local_rank, context->size);
+           can_drop_members(context->run_count, context->local_rank, context->size);
 }
 
 void trim_groups(struct rank_queues *queues)
 {
     FOR_EACH (struct queue_comm, comm, queues->comms)
-        if (comm->members && leaves_to_others(comm->members->len, comm->local_rank, comm->size))
+        if (comm->members && can_drop_members(comm->members->len, comm->local_rank, comm->size))
             g_clear_pointer(&comm->members, g_array_unref);
-    if (!queues->record[RECORD_RUNS] || queues->record[RECORD_RUNS]->len <= FEW_RUNS)
+    if (!queues->record[RECORD_RUNS] || queues->record[RECORD_RUNS]->len <= MAX_UNTRIMMED_RUNS)
         return;
     struct record_rows **kept = &queues->record[RECORD_RUNS], *all = g_steal_pointer(kept);
     *kept = record_rows_new(0, 0);

@@ -4,7 +4,7 @@
 
 #include "snapshot/snapshot.h"
 
-enum { FEW_RUNS = 32 };
+enum { MAX_UNTRIMMED_RUNS = 32 };
 
 /* Drops the long lists of which the rank is no keeper. */
 void trim_groups(struct rank_queues *queues);

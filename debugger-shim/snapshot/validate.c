@@ -3,7 +3,7 @@
 #include "common/hash3.h"
 #include "snapshot/schema.h"
 
-static bool is_run(const struct record_run *run, int job_size)
+static bool is_valid_run(const struct record_run *run, int job_size)
 {
     if (run->first < 0)
         return run->stride == 0 && run->count > 0;
@@ -12,21 +12,21 @@ static bool is_run(const struct record_run *run, int job_size)
            run->stride <= job_size && last >= 0 && last < job_size;
 }
 
-static bool are_runs(const void *runs, size_t count, int job_size)
+static bool are_valid_runs(const void *runs, size_t count, int job_size)
 {
     for (size_t i = 0; i < count; i++)
-        if (!is_run((const struct record_run *)runs + i, job_size))
+        if (!is_valid_run((const struct record_run *)runs + i, job_size))
             return false;
     return true;
 }
 
 /* Only strangers can make a group larger than the job, since no rank is a member twice. */
-static int64_t count_members(const void *runs, size_t count, bool with_strangers)
+static int64_t count_members(const void *runs, size_t count, bool with_unresolved)
 {
     int64_t members = 0;
     for (size_t i = 0; i < count; i++) {
         const struct record_run *run = (const struct record_run *)runs + i;
-        members += run->first >= 0 || with_strangers ? run->count : 0;
+        members += run->first >= 0 || with_unresolved ? run->count : 0;
     }
     return members;
 }
@@ -45,7 +45,7 @@ static const char *validate_queues(const struct rank *rank, int job_size)
     }
     FOR_EACH (const struct queue_comm, comm, rank->queues.comms) {
         const GArray *runs = comm->members;
-        if (!comm->name || (runs && !are_runs(runs->data, runs->len, job_size)))
+        if (!comm->name || (runs && !are_valid_runs(runs->data, runs->len, job_size)))
             return "a communicator lacks a name, or has members outside the job";
         if (runs && count_members(runs->data, runs->len, false) > job_size)
             return "a communicator has more members than the job has ranks";
@@ -56,7 +56,7 @@ static const char *validate_queues(const struct rank *rank, int job_size)
 static const char *validate_contexts(struct record_rows *const *record, int job_size)
 {
     const struct record_rows *runs = record[RECORD_RUNS];
-    if (!are_runs(runs->data, runs->len, job_size))
+    if (!are_valid_runs(runs->data, runs->len, job_size))
         return "a context has members outside the job";
     uint64_t listed = 0;
     FOR_EACH (const struct record_context, context, record[RECORD_CONTEXTS]) {
@@ -73,21 +73,21 @@ static const char *validate_contexts(struct record_rows *const *record, int job_
     return NULL;
 }
 
-static bool are_rows_whole(const struct rank *rank)
+static bool are_rows_complete(const struct rank *rank)
 {
     struct record_rows *const *record = rank->queues.record;
-    bool whole = true;
+    bool complete = true;
     FOR_EACH (const struct record_step, step, record[RECORD_STEPS])
-        whole &= step->call && rank_context(rank, step->context);
+        complete &= step->call && rank_context(rank, step->context);
     FOR_EACH (const struct record_channel, channel, record[RECORD_CHANNELS])
-        whole &= rank_context(rank, channel->context) != NULL;
+        complete &= rank_context(rank, channel->context) != NULL;
     FOR_EACH (const struct record_send, send, record[RECORD_SENDS])
-        whole &= rank_context(rank, send->context) != NULL;
+        complete &= rank_context(rank, send->context) != NULL;
     FOR_EACH (const struct record_operation, operation, record[RECORD_OPERATIONS])
-        whole &= operation->call && (operation->context < 0 || rank_context(rank, operation->context));
+        complete &= operation->call && (operation->context < 0 || rank_context(rank, operation->context));
     FOR_EACH (const struct record_past_call, past, record[RECORD_PAST_CALLS])
-        whole &= past->call && (past->context < 0 || rank_context(rank, past->context));
-    return whole;
+        complete &= past->call && (past->context < 0 || rank_context(rank, past->context));
+    return complete;
 }
 
 static const char *validate_record(const struct rank *rank, int job_size)
@@ -100,7 +100,7 @@ static const char *validate_record(const struct rank *rank, int job_size)
         return NULL;
     if (record[RECORD_PROCESS]->len != 1 || (rank->presence != RANK_PRESENT && rank->presence != RANK_GONE))
         return "its recorder is not that of one rank that was read";
-    if (!are_rows_whole(rank))
+    if (!are_rows_complete(rank))
         return "a row of its recorder lacks its call or its context";
     return validate_contexts(record, job_size);
 }

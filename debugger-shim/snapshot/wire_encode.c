@@ -4,29 +4,30 @@
 #include <string.h>
 
 /* Each table gives the numbers, from 1, of what has been spelled. */
-struct writer {
+struct wire_writer {
     const struct snapshot *snapshot;
     GString *out;
     GHashTable *texts, *locations, *stacks;
 };
 
-static void put_row(struct writer *writer, const struct schema *schema, const void *row, const void *base);
+static void put_row(struct wire_writer *writer, const struct schema *schema, const void *row,
+                    const void *base);
 
-static void put_number(struct writer *writer, uint64_t number)
+static void put_number(struct wire_writer *writer, uint64_t number)
 {
     for (; number >= 0x80; number >>= 7)
         g_string_append_c(writer->out, (char)(number | 0x80));
     g_string_append_c(writer->out, (char)number);
 }
 
-static void put_bytes(struct writer *writer, const void *bytes, size_t size)
+static void put_bytes(struct wire_writer *writer, const void *bytes, size_t size)
 {
     put_number(writer, size);
     g_string_append_len(writer->out, bytes, (gssize)size);
 }
 
 /* Returns whether the item is new, and so must be spelled. */
-static bool put_reference(struct writer *writer, GHashTable *numbers, const void *item)
+static bool put_reference(struct wire_writer *writer, GHashTable *numbers, const void *item)
 {
     guint number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, item));
     bool is_new = item && !number;
@@ -38,35 +39,36 @@ static bool put_reference(struct writer *writer, GHashTable *numbers, const void
     return is_new;
 }
 
-static void put_text(struct writer *writer, const char *text)
+static void put_text(struct wire_writer *writer, const char *text)
 {
     if (put_reference(writer, writer->texts, text))
         put_bytes(writer, text, strlen(text));
 }
 
-static void put_place(struct writer *writer, const struct location *location)
+static void put_location(struct wire_writer *writer, const struct location *location)
 {
     if (put_reference(writer, writer->locations, location))
         put_row(writer, &location_schema, location, NULL);
 }
 
-static void put_stack(struct writer *writer, const struct stack *stack)
+static void put_stack(struct wire_writer *writer, const struct stack *stack)
 {
     if (!put_reference(writer, writer->stacks, stack))
         return;
     put_number(writer, stack->is_complete);
     put_number(writer, stack->depth);
     for (size_t i = 0; i < stack->depth; i++)
-        put_place(writer, stack->frames[i]);
+        put_location(writer, stack->frames[i]);
 }
 
-static bool lists_equal(const struct schema *schema, struct list a, struct list b)
+static bool lists_equal(const struct schema *schema, struct row_list a, struct row_list b)
 {
     return b.exists && a.len == b.len && (a.len == 0 || memcmp(a.data, b.data, a.len * schema->size) == 0);
 }
 
 /* A length of 0 stands for the base's own list, and any other is one too high. */
-static void put_list(struct writer *writer, const struct field *field, struct list rows, struct list base)
+static void put_list(struct wire_writer *writer, const struct schema_field *field, struct row_list rows,
+                     struct row_list base)
 {
     bool shares = field->is_shared && lists_equal(field->schema, rows, base);
     put_number(writer, shares ? 0 : rows.len + 1);
@@ -75,7 +77,8 @@ static void put_list(struct writer *writer, const struct field *field, struct li
                 schema_row(field->schema, base, i) ?: schema_row(field->schema, rows, i - 1));
 }
 
-static void put_field(struct writer *writer, const struct field *field, const void *row, const void *base)
+static void put_field(struct wire_writer *writer, const struct schema_field *field, const void *row,
+                      const void *base)
 {
     const void *value = (const char *)row + field->offset;
     switch (field->kind) {
@@ -91,7 +94,7 @@ static void put_field(struct writer *writer, const struct field *field, const vo
         break;
     }
     case FIELD_SITE:
-        put_place(writer, snapshot_location(writer->snapshot, *(const uint64_t *)value));
+        put_location(writer, snapshot_location(writer->snapshot, *(const uint64_t *)value));
         break;
     case FIELD_STACK:
         put_stack(writer, *(const struct stack *const *)value);
@@ -107,12 +110,13 @@ static void put_field(struct writer *writer, const struct field *field, const vo
     }
 }
 
-static void put_row(struct writer *writer, const struct schema *schema, const void *row, const void *base)
+static void put_row(struct wire_writer *writer, const struct schema *schema, const void *row,
+                    const void *base)
 {
-    static const char zeros[SHAPE_MAX_BYTES] __attribute__((aligned(8)));
+    static const char zeros[SCHEMA_MAX_ROW_BYTES] __attribute__((aligned(8)));
     uint64_t mask = 0;
-    for (const struct field *field = schema->fields; field->key; field++) {
-        const char *usual = base && !field_owns(field) ? base : zeros;
+    for (const struct schema_field *field = schema->fields; field->key; field++) {
+        const char *usual = base && !field_owns_memory(field) ? base : zeros;
         if (memcmp((const char *)row + field->offset, usual + field->offset, field->size) != 0)
             mask |= (uint64_t)1 << (field - schema->fields);
     }
@@ -121,21 +125,21 @@ static void put_row(struct writer *writer, const struct schema *schema, const vo
         put_field(writer, &schema->fields[__builtin_ctzll(mask)], row, base ?: zeros);
 }
 
-static GBytes *encode(const struct snapshot *snapshot, const rankset *ranks, int size, bool is_share)
+static GBytes *encode(const struct snapshot *snapshot, const rankset *ranks, int size, bool is_subset)
 {
     g_autoptr(GHashTable) texts = g_hash_table_new(NULL, NULL), locations = g_hash_table_new(NULL, NULL),
                           stacks = g_hash_table_new(NULL, NULL);
-    struct writer writer = { snapshot, g_string_new(NULL), texts, locations, stacks };
+    struct wire_writer writer = { snapshot, g_string_new(NULL), texts, locations, stacks };
     put_number(&writer, schema_fingerprint());
     put_number(&writer, size);
     put_number(&writer, rankset_size(ranks));
     int last = -1, count = 0;
     const struct rank *base = NULL;
-    FOR_EACH_RANK (seat, ranks) {
-        const struct rank *rank = snapshot_rank(snapshot, is_share ? count++ : seat);
-        put_number(&writer, seat - last - 1);
+    FOR_EACH_RANK (index, ranks) {
+        const struct rank *rank = snapshot_rank(snapshot, is_subset ? count++ : index);
+        put_number(&writer, index - last - 1);
         put_row(&writer, &rank_schema, rank, base);
-        last = seat;
+        last = index;
         base = rank;
     }
     return g_string_free_to_bytes(writer.out);
@@ -146,7 +150,7 @@ GBytes *wire_encode(const struct snapshot *snapshot, const rankset *ranks)
     return encode(snapshot, ranks, snapshot_size(snapshot), false);
 }
 
-GBytes *wire_encode_subset(const struct snapshot *share, const rankset *seats, int size)
+GBytes *wire_encode_subset(const struct snapshot *subset, const rankset *indexes, int size)
 {
-    return encode(share, seats, size, true);
+    return encode(subset, indexes, size, true);
 }

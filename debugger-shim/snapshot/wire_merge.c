@@ -6,23 +6,23 @@
 #include <string.h>
 
 /* After a fault every number reads as 0, which ends each list and each row. */
-struct reader {
+struct wire_reader {
     const uint8_t *next, *end;
-    const char *fault;
+    const char *problem;
     struct snapshot *snapshot;
     GPtrArray *texts, *sites, *stacks; /* by their numbers in the part */
     size_t rows;
 };
 
-static void get_row(struct reader *reader, const struct schema *schema, const void *base, void *row);
+static void get_row(struct wire_reader *reader, const struct schema *schema, const void *base, void *row);
 
-static void refuse(struct reader *reader, const char *fault)
+static void refuse(struct wire_reader *reader, const char *problem)
 {
-    reader->fault = reader->fault ?: fault;
+    reader->problem = reader->problem ?: problem;
     reader->next = reader->end;
 }
 
-static inline uint64_t get_number(struct reader *reader)
+static inline uint64_t get_number(struct wire_reader *reader)
 {
     uint64_t number = 0;
     for (int shift = 0; shift < 64 && reader->next < reader->end; shift += 7) {
@@ -36,33 +36,34 @@ static inline uint64_t get_number(struct reader *reader)
 }
 
 /* Each item takes a byte at least, so a claim costs no more than the part's size allows. */
-static size_t check_count(struct reader *reader, uint64_t count, size_t most)
+static size_t check_count(struct wire_reader *reader, uint64_t count, size_t max)
 {
-    if (count <= MIN(most, (size_t)(reader->end - reader->next)))
+    if (count <= MIN(max, (size_t)(reader->end - reader->next)))
         return count;
     refuse(reader, "a length is out of range");
     return 0;
 }
 
-static const void *get_bytes(struct reader *reader, size_t most, size_t *size_ret)
+static const void *get_bytes(struct wire_reader *reader, size_t max, size_t *size_ret)
 {
-    *size_ret = check_count(reader, get_number(reader), most);
+    *size_ret = check_count(reader, get_number(reader), max);
     reader->next += *size_ret;
     return reader->next - *size_ret;
 }
 
-static void *get_reference(struct reader *reader, GPtrArray *known, void *(*spell)(struct reader *))
+static void *get_reference(struct wire_reader *reader, GPtrArray *known,
+                           void *(*read_new)(struct wire_reader *))
 {
     uint64_t number = get_number(reader);
     if (number == known->len)
-        g_ptr_array_add(known, spell(reader));
+        g_ptr_array_add(known, read_new(reader));
     if (number < known->len)
         return known->pdata[number];
     refuse(reader, "it refers to something that it lacks");
     return NULL;
 }
 
-static void *spell_text(struct reader *reader)
+static void *read_new_text(struct wire_reader *reader)
 {
     size_t length;
     const char *bytes = get_bytes(reader, SIZE_MAX, &length);
@@ -70,23 +71,23 @@ static void *spell_text(struct reader *reader)
     return (void *)g_intern_string(text);
 }
 
-static void *spell_site(struct reader *reader)
+static void *read_new_site(struct wire_reader *reader)
 {
     struct location location = { 0 };
     get_row(reader, &location_schema, NULL, &location);
     if (location.owner > OWNER_RECORDER)
         refuse(reader, "a place has no owner");
-    return reader->fault ? NULL : GSIZE_TO_POINTER(snapshot_intern_location(reader->snapshot, location));
+    return reader->problem ? NULL : GSIZE_TO_POINTER(snapshot_intern_location(reader->snapshot, location));
 }
 
-static uint64_t get_site(struct reader *reader)
+static uint64_t get_site(struct wire_reader *reader)
 {
-    return GPOINTER_TO_SIZE(get_reference(reader, reader->sites, spell_site));
+    return GPOINTER_TO_SIZE(get_reference(reader, reader->sites, read_new_site));
 }
 
-static void *spell_stack(struct reader *reader)
+static void *read_new_stack(struct wire_reader *reader)
 {
-    bool whole = get_number(reader);
+    bool is_complete = get_number(reader);
     size_t depth = check_count(reader, get_number(reader), SNAPSHOT_MAX_FRAMES);
     g_autoptr(GPtrArray) frames = g_ptr_array_sized_new(depth);
     bool has_frames = depth > 0;
@@ -96,14 +97,16 @@ static void *spell_stack(struct reader *reader)
     }
     if (!has_frames)
         refuse(reader, "a stack lacks a frame");
-    return has_frames ? (void *)snapshot_intern_stack(
-                            reader->snapshot, (const struct location *const *)frames->pdata, depth, whole)
+    return has_frames ? (void *)snapshot_intern_stack(reader->snapshot,
+                                                      (const struct location *const *)frames->pdata, depth,
+                                                      is_complete)
                       : NULL;
 }
 
-static void get_list(struct reader *reader, const struct field *field, const void *base_row, void *value)
+static void get_list(struct wire_reader *reader, const struct schema_field *field, const void *base_row,
+                     void *value)
 {
-    struct list base = field_list(field, base_row);
+    struct row_list base = field_list(field, base_row);
     uint64_t length = get_number(reader);
     if (length == 0 && field->is_shared && base_row && base.exists) {
         *(struct record_rows **)value =
@@ -111,7 +114,7 @@ static void get_list(struct reader *reader, const struct field *field, const voi
         return;
     }
     const struct schema *schema = field->schema;
-    struct list rows =
+    struct row_list rows =
         field_new_list(field, check_count(reader, length - 1, SNAPSHOT_MAX_ROWS - reader->rows), value);
     reader->rows += rows.len;
     for (size_t i = 0; i < rows.len; i++)
@@ -119,7 +122,7 @@ static void get_list(struct reader *reader, const struct field *field, const voi
                 schema_row(schema, rows, i));
 }
 
-static void get_change(struct reader *reader, const struct field *field, void *value)
+static void get_change(struct wire_reader *reader, const struct schema_field *field, void *value)
 {
     uint64_t change = get_number(reader);
     field_set_number(field, value, field_number(field, value) + (change >> 1 ^ -(change & 1)));
@@ -132,13 +135,14 @@ static void get_change(struct reader *reader, const struct field *field, void *v
         refuse(reader, "a number is out of range");
 }
 
-static void get_field(struct reader *reader, const struct field *field, const void *base, void *value)
+static void get_field(struct wire_reader *reader, const struct schema_field *field, const void *base,
+                      void *value)
 {
     size_t size;
     const void *bytes;
     switch (field->kind) {
     case FIELD_TEXT:
-        *(const char **)value = get_reference(reader, reader->texts, spell_text);
+        *(const char **)value = get_reference(reader, reader->texts, read_new_text);
         break;
     case FIELD_CHARS:
         bytes = get_bytes(reader, field->size - 1, &size);
@@ -152,7 +156,7 @@ static void get_field(struct reader *reader, const struct field *field, const vo
         *(uint64_t *)value = get_site(reader);
         break;
     case FIELD_STACK:
-        *(const struct stack **)value = get_reference(reader, reader->stacks, spell_stack);
+        *(const struct stack **)value = get_reference(reader, reader->stacks, read_new_stack);
         break;
     case FIELD_ROWS:
         get_list(reader, field, base, value);
@@ -163,24 +167,24 @@ static void get_field(struct reader *reader, const struct field *field, const vo
 }
 
 /* `row` starts as zeros. */
-static void get_row(struct reader *reader, const struct schema *schema, const void *base, void *row)
+static void get_row(struct wire_reader *reader, const struct schema *schema, const void *base, void *row)
 {
     if (base)
         memcpy(row, base, schema->size);
     if (schema->new_rows)
-        for (const struct field *field = schema->fields; field->key; field++)
-            if (field_owns(field))
+        for (const struct schema_field *field = schema->fields; field->key; field++)
+            if (field_owns_memory(field))
                 *(void **)((char *)row + field->offset) = NULL;
     uint64_t mask = get_number(reader);
     if (mask >> schema->field_count)
         refuse(reader, "a row has too many fields");
-    for (; mask && !reader->fault; mask &= mask - 1) {
-        const struct field *field = &schema->fields[__builtin_ctzll(mask)];
+    for (; mask && !reader->problem; mask &= mask - 1) {
+        const struct schema_field *field = &schema->fields[__builtin_ctzll(mask)];
         get_field(reader, field, base, (char *)row + field->offset);
     }
 }
 
-static GArray *get_ranks(struct reader *reader, GArray *seats)
+static GArray *get_ranks(struct wire_reader *reader, GArray *indexes)
 {
     int size = snapshot_size(reader->snapshot), last = -1;
     GArray *ranks = g_array_set_size(ranks_new(), check_count(reader, get_number(reader), size));
@@ -188,17 +192,17 @@ static GArray *get_ranks(struct reader *reader, GArray *seats)
         uint64_t skipped = get_number(reader);
         if (skipped >= (uint64_t)(size - last - 1))
             refuse(reader, "it has a rank that the job has not");
-        if (reader->fault)
+        if (reader->problem)
             break;
         get_row(reader, &rank_schema, last < 0 ? NULL : rank - 1, rank);
         last += 1 + (int)skipped;
-        g_array_append_val(seats, last);
-        const char *fault = reader->fault ?: validate_rank(rank, size);
-        if (!fault && snapshot_rank(reader->snapshot, last)->presence == RANK_PRESENT &&
+        g_array_append_val(indexes, last);
+        const char *problem = reader->problem ?: validate_rank(rank, size);
+        if (!problem && snapshot_rank(reader->snapshot, last)->presence == RANK_PRESENT &&
             snapshot_rank(reader->snapshot, last)->threads)
-            fault = "it has a rank that was read already";
-        if (fault)
-            refuse(reader, fault);
+            problem = "it has a rank that was read already";
+        if (problem)
+            refuse(reader, problem);
     }
     return ranks;
 }
@@ -214,21 +218,23 @@ bool wire_merge(struct snapshot *into, GBytes *part, GError **error)
 {
     g_autoptr(GPtrArray) texts = references_new(), sites = references_new(), stacks = references_new();
     const uint8_t *bytes = g_bytes_get_data(part, NULL) ?: "";
-    struct reader reader = { bytes, bytes + g_bytes_get_size(part), NULL, into, texts, sites, stacks, 0 };
+    struct wire_reader reader = {
+        bytes, bytes + g_bytes_get_size(part), NULL, into, texts, sites, stacks, 0
+    };
     if (get_number(&reader) != schema_fingerprint())
         refuse(&reader, "it comes from another version of mpiwhy");
     if (get_number(&reader) != (uint64_t)snapshot_size(into))
         refuse(&reader, "it is of a job of another size");
-    g_autoptr(GArray) seats = g_array_new(FALSE, FALSE, sizeof(int)), ranks = get_ranks(&reader, seats);
+    g_autoptr(GArray) indexes = g_array_new(FALSE, FALSE, sizeof(int)), ranks = get_ranks(&reader, indexes);
     if (reader.next != reader.end)
         refuse(&reader, "it goes on past its end");
-    if (reader.fault) {
-        g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "its answer cannot be used: %s", reader.fault);
+    if (reader.problem) {
+        g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "its answer cannot be used: %s", reader.problem);
         return false;
     }
     for (guint i = 0; i < ranks->len; i++) {
-        struct rank *seat = snapshot_rank(into, g_array_index(seats, int, i)), replaced = *seat;
-        *seat = g_array_index(ranks, struct rank, i);
+        struct rank *target = snapshot_rank(into, g_array_index(indexes, int, i)), replaced = *target;
+        *target = g_array_index(ranks, struct rank, i);
         g_array_index(ranks, struct rank, i) = replaced;
     }
     return true;

@@ -87,7 +87,7 @@ static void announce_anomalies(struct notifier *notifier, GArray *anomalies)
     FOR_EACH (const struct anomaly, anomaly, anomalies) {
         g_autofree char *sentence = anomaly_sentence(anomaly), *stack = anomaly_stack(anomaly);
         g_autofree char *earlier_calls = anomaly_earlier_calls(anomaly);
-        g_autofree char *location = words_place(anomaly_call_location(&anomaly->at));
+        g_autofree char *location = format_location(anomaly_call_location(&anomaly->at));
         g_autofree char *culprit = g_strdup_printf("%d", anomaly->rank);
         g_autofree char *waiting = anomaly->waiting ? rankset_format(anomaly->waiting) : NULL;
         struct event event = event_new(EVENT_ANOMALY);
@@ -164,7 +164,7 @@ static uint64_t ns_since(int64_t moment_us)
 
 static char *describe_pulse(const struct job_status *pulse)
 {
-    g_autofree char *quiet = words_duration(pulse->quiet_ns);
+    g_autofree char *quiet = format_duration(pulse->quiet_ns);
     if (pulse->is_held)
         return g_strdup("it was suspended, held by a debugger, or writing a core");
     if (!pulse->uses_mpi)
@@ -181,7 +181,7 @@ static char *describe_job(const struct notifier *notifier)
     if (!notifier->has_missed_pulse)
         return describe_pulse(&notifier->pulse);
     g_autofree char *pulse = describe_pulse(&notifier->pulse);
-    g_autofree char *age = words_duration(ns_since(notifier->pulsed_us));
+    g_autofree char *age = format_duration(ns_since(notifier->pulsed_us));
     return g_strdup_printf("when its ranks were last seen, %s ago, %s", age, pulse);
 }
 
@@ -189,7 +189,7 @@ void notifier_print_latest(struct notifier *notifier, const char *occasion)
 {
     LOCK(notifier);
     uint64_t age_ns = ns_since(notifier->found_us);
-    g_autofree char *job = describe_job(notifier), *age = words_duration(age_ns);
+    g_autofree char *job = describe_job(notifier), *age = format_duration(age_ns);
     g_autofree char *heading = notifier->findings && age_ns >= SECONDS
                                    ? g_strdup_printf("%s; %s; this was found %s ago", occasion, job, age)
                                    : g_strdup_printf("%s; %s", occasion, job);
@@ -213,7 +213,7 @@ static void send_hang(struct notifier *notifier, const struct diagnosis *diagnos
     g_autoptr(GArray) lines = evidence_all(fmt, finding);
     if (lines->len > 0) {
         event.call = g_array_index(lines, struct evidence, 0).what;
-        event.location = fmt_take(fmt, words_place(g_array_index(lines, struct evidence, 0).location));
+        event.location = fmt_take(fmt, format_location(g_array_index(lines, struct evidence, 0).location));
     }
     send_event(notifier, &event);
 }
@@ -225,7 +225,7 @@ void notifier_report_hang(struct notifier *notifier, const struct diagnosis *dia
     notifier->verdict = diagnosis->verdict;
     if (diagnosis->verdict != VERDICT_UNKNOWN)
         send_hang(notifier, diagnosis);
-    g_autofree char *quiet = words_duration(notifier->pulse.quiet_ns);
+    g_autofree char *quiet = format_duration(notifier->pulse.quiet_ns);
     g_autofree char *heading = diagnosis->verdict == VERDICT_DEADLOCK
                                    ? g_strdup("some ranks can never continue")
                                    : g_strdup_printf("no progress was seen for %s", quiet);
@@ -235,7 +235,7 @@ void notifier_report_hang(struct notifier *notifier, const struct diagnosis *dia
 void notifier_report_resumed(struct notifier *notifier)
 {
     LOCK(notifier);
-    g_autofree char *quiet = words_duration(notifier->pulse.quiet_ns);
+    g_autofree char *quiet = format_duration(notifier->pulse.quiet_ns);
     g_autofree char *message = g_strdup_printf("the job has moved again, after %s without progress", quiet);
     struct event event = event_new(EVENT_RESUMED);
     event.message = message;
@@ -281,7 +281,7 @@ enum verdict notifier_end(struct notifier *notifier, const char *message, int st
     send_event(notifier, &event);
     const char *why = NULL;
     uint64_t lost = notifier->sink ? event_sink_undelivered(notifier->sink, &why) : 0;
-    g_autofree char *count = words_count((int64_t)lost, "event");
+    g_autofree char *count = format_count((int64_t)lost, "event");
     if (lost > 0)
         print_warning("dropped %s: %s", count, why);
     g_clear_pointer(&notifier->sink, event_sink_free);

@@ -78,9 +78,9 @@ static struct snapshot *take(struct watched_job *watched, enum collect_depth dep
                              GError **error)
 {
     heartbeat_set_inspecting(watched->heartbeat, true);
-    SCOPED(snapshot) *snapshot =
-        live_job_inspect(watched->live_job,
-                         &(struct collect_options){ depth | COLLECT_UNASKED, only, watched->reader }, error);
+    SCOPED(snapshot) *snapshot = live_job_inspect(
+        watched->live_job, &(struct collect_options){ depth | COLLECT_UNATTENDED, only, watched->reader },
+        error);
     heartbeat_set_inspecting(watched->heartbeat, false);
     if (!snapshot || live_job_get_job(watched->live_job)->launcher_pid == watched->launcher_pid)
         return g_steal_pointer(&snapshot);
@@ -139,7 +139,7 @@ static void find_who_is_awaited(struct watched_job *watched)
 
 struct snapshot *watched_job_check_progress(struct watched_job *watched, GError **error)
 {
-    struct snapshot *pulse = take(watched, COLLECT_PULSE, NULL, error);
+    struct snapshot *pulse = take(watched, COLLECT_PROGRESS, NULL, error);
     if (!pulse)
         return NULL;
     feed(watched, pulse);
@@ -164,7 +164,7 @@ static struct snapshot *look(struct watched_job *watched, enum collect_depth dep
 void watched_job_sample(struct watched_job *watched)
 {
     SCOPED(snapshot) *earlier = g_steal_pointer(&watched->sample);
-    watched->sample = look(watched, COLLECT_QUICKLY, earlier, NULL);
+    watched->sample = look(watched, COLLECT_QUEUES, earlier, NULL);
     if (!watched->sample)
         return;
     if (earlier && schedule_idle_ns(watched->schedule) > 0 &&
@@ -186,14 +186,14 @@ bool watched_job_may_be_deadlocked(struct watched_job *watched)
 struct diagnosed_snapshot *watched_job_inspect(struct watched_job *watched, bool twice, GError **error)
 {
     SCOPED(diagnosed_snapshot) *seen = NULL;
-    enum collect_depth depth = COLLECT_QUICKLY;
+    enum collect_depth depth = COLLECT_QUEUES;
     for (int looks = 1;; looks++) {
         struct snapshot *snapshot = look(watched, depth, seen ? seen->snapshot : NULL, error);
         if (!snapshot)
             return NULL;
         g_clear_pointer(&seen, diagnosed_snapshot_free);
         seen = diagnosed_snapshot_new(snapshot);
-        bool deepens = depth == COLLECT_QUICKLY && seen->diagnosis->needs_library_queues;
+        bool deepens = depth == COLLECT_QUEUES && seen->diagnosis->needs_library_queues;
         bool has_proof = seen->diagnosis->verdict == VERDICT_DEADLOCK;
         bool needs_second = looks == 1 && (twice || has_proof);
         bool ripens = seen->diagnosis->needs_more_time && !watched->is_held &&
@@ -208,7 +208,7 @@ struct diagnosed_snapshot *watched_job_inspect(struct watched_job *watched, bool
 struct diagnosed_snapshot *watched_job_diagnose(struct watched_job *watched, bool is_asked, GError **error)
 {
     heartbeat_set_inspecting(watched->heartbeat, true);
-    enum collect_depth depth = COLLECT_QUICKLY | (is_asked ? 0 : COLLECT_UNASKED);
+    enum collect_depth depth = COLLECT_QUEUES | (is_asked ? 0 : COLLECT_UNATTENDED);
     struct diagnosed_snapshot *seen =
         inspect_job(watched->live_job, (struct collect_options){ depth, NULL, watched->reader }, error);
     heartbeat_set_inspecting(watched->heartbeat, false);

@@ -96,6 +96,6 @@ int main(int argc, char **argv)
     if (g_str_equal(argv[2], "dot"))
         report_dot(diagnosis, stdout);
     else
-        report_page(job, diagnosis, SOURCE_IF_VOUCHED_FOR, stdout);
+        report_html(job, diagnosis, SOURCE_IF_VERIFIED, stdout);
     return 0;
 }

@@ -70,7 +70,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                      : NULL;
     if (!snapshot)
         return 0;
-    collect_conclude(snapshot);
-    exercise(snapshot);
+    collect_finish(snapshot);
+    run_all_reports(snapshot);
     return 0;
 }

@@ -40,29 +40,29 @@ size_t cores_job_count(void)
     return jobs->len;
 }
 
-struct snapshot *cores_look(size_t job, enum collect_depth depth)
+struct snapshot *cores_inspect(size_t job, enum collect_depth depth)
 {
     job %= cores_job_count();
     const struct core_proctable *proctable = jobs->pdata[job];
     const struct collect_options options = { depth, NULL, { dll, .data_bytes = DATA_BYTES } };
-    struct snapshot *snapshot = collect_table(proctable->job);
-    g_autoptr(GArray) visits = visits_new();
+    struct snapshot *snapshot = collect_proctable(proctable->job);
+    g_autoptr(GArray) readings = rank_readings_new();
     for (int i = 0; i < snapshot_size(snapshot); i++) {
         SCOPED(queue_reader) *reader = NULL;
-        struct visit *visit =
-            visits_add(visits, snapshot_rank(snapshot, i), proctable->processes->pdata[i], &reader, &options);
-        visit->sample = process_sample_of_core(visit->process);
-        if (depth == COLLECT_PULSE) {
-            rank_queues_set_unknown(&visit->rank->queues, "a pulse");
+        struct rank_reading *reading = read_rank_begin(readings, snapshot_rank(snapshot, i),
+                                                       proctable->processes->pdata[i], &reader, &options);
+        reading->sample = process_sample_of_core(reading->process);
+        if (depth == COLLECT_PROGRESS) {
+            rank_queues_set_unknown(&reading->rank->queues, "a pulse");
             if (reader)
-                queue_reader_read_record(reader, true, &visit->rank->queues);
+                queue_reader_read_record(reader, true, &reading->rank->queues);
         } else {
-            visit_copy_queues(visit);
-            visit_list_queues(visit);
+            read_rank_copy_queues(reading);
+            read_rank_parse_queues(reading);
         }
     }
     g_autoptr(GArray) worlds = world_spans_of(snapshot);
-    visits_finish(visits, worlds, snapshot);
-    collect_conclude(snapshot);
+    read_ranks_finish(readings, worlds, snapshot);
+    collect_finish(snapshot);
     return snapshot;
 }

@@ -6,4 +6,4 @@
 size_t cores_job_count(void);
 
 /* Through our DLL alone, which learns no layout meanwhile. */
-struct snapshot *cores_look(size_t job, enum collect_depth depth);
+struct snapshot *cores_inspect(size_t job, enum collect_depth depth);

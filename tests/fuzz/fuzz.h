@@ -6,7 +6,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 /* Gives the snapshot every report, and aborts unless it can be saved and read back. */
-void exercise(struct snapshot *snapshot);
+void run_all_reports(struct snapshot *snapshot);
 
 /* NULL when the bytes are refused. */
 struct snapshot *decode_bytes(const void *data, size_t size, GError **error);

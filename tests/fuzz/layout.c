@@ -22,8 +22,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!layout_cache_parse(parsed, &entry) || !layout_cache_path(&entry.key, path, sizeof path))
         return 0;
     g_assert(g_file_set_contents_full(path, file, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
-    SCOPED(snapshot) *scan = cores_look(data[0], COLLECT_ALL);
+    SCOPED(snapshot) *scan = cores_inspect(data[0], COLLECT_ALL);
     unlink(path);
-    exercise(scan);
+    run_all_reports(scan);
     return 0;
 }

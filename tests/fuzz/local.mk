@@ -3,7 +3,7 @@ FUZZERS = fuzz-agents fuzz-layout fuzz-memory fuzz-rankset fuzz-snapshot
 EXTRA_PROGRAMS += $(FUZZERS)
 EXTRA_LIBRARIES = tests/fuzz/libfuzz.a
 CLEANFILES += $(EXTRA_LIBRARIES)
-tests_fuzz_libfuzz_a_SOURCES = tests/fuzz/cores.c tests/fuzz/cores.h tests/fuzz/exercise.c tests/fuzz/fuzz.h \
+tests_fuzz_libfuzz_a_SOURCES = tests/fuzz/cores.c tests/fuzz/cores.h tests/fuzz/all_reports.c tests/fuzz/fuzz.h \
 	tests/fuzz/intern.c tests/fuzz/replay.c
 FUZZ_LIBS = tests/fuzz/libfuzz.a $(SHIM_LIBS)
 FUZZ_LINK = -Wl,--wrap=g_intern_string,--wrap=g_intern_static_string,--undefined=__wrap_g_intern_string

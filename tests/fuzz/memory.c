@@ -9,12 +9,12 @@
 
 enum { WORD = 4, NEARBY_WORDS = 8, LONGEST_NOTED_READ = 4096 };
 /* The reports take longer than the DLL, so only some inputs go on to them. */
-enum { THOROUGH_FROM = 192 };
+enum { EXHAUSTIVE_FROM = 192 };
 enum harm { SETS_WORD, SETS_TWO_WORDS, NUDGES, POINTS_ELSEWHERE, UNMAPS, HARMS };
 
 struct damage {
     uint16_t spot, other_spot;
-    uint8_t harm, words_on;
+    uint8_t harm, format_on;
     uint8_t value[8];
 };
 
@@ -62,7 +62,7 @@ bool __wrap_process_read(struct process *process, uint64_t address, void *buffer
         note_read(process, address, buffer, size);
     for (const struct damage *damage = damages; damage < damages_end; damage++) {
         const struct spot *spot = spot_at(damage->spot);
-        uint64_t offset = spot->address + damage->words_on % NEARBY_WORDS * WORD - address;
+        uint64_t offset = spot->address + damage->format_on % NEARBY_WORDS * WORD - address;
         if (spot->process == process && offset < size && !apply(damage, offset, buffer, size))
             return false;
     }
@@ -72,8 +72,8 @@ bool __wrap_process_read(struct process *process, uint64_t address, void *buffer
 static GArray *find_spots(size_t job)
 {
     noted = g_array_new(FALSE, FALSE, sizeof(struct spot));
-    snapshot_free(cores_look(job, COLLECT_PULSE));
-    SCOPED(snapshot) *whole = cores_look(job, COLLECT_ALL);
+    snapshot_free(cores_inspect(job, COLLECT_PROGRESS));
+    SCOPED(snapshot) *whole = cores_inspect(job, COLLECT_ALL);
     FOR_EACH (const struct rank, rank, whole->ranks)
         g_assert_nonnull(rank->queues.of[mqs_unexpected_messages].entries);
     return g_steal_pointer(&noted);
@@ -88,16 +88,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autofree struct damage *copy = g_memdup2(data + 1, size - 1);
     damages = copy;
     damages_end = copy + (size - 1) / sizeof *copy;
-    bool is_thorough = data[0] >= THOROUGH_FROM;
-    SCOPED(snapshot) *pulse = is_thorough ? cores_look(job, COLLECT_PULSE) : NULL;
-    SCOPED(snapshot) *look = cores_look(job, COLLECT_ALL);
+    bool is_exhaustive = data[0] >= EXHAUSTIVE_FROM;
+    SCOPED(snapshot) *progress = is_exhaustive ? cores_inspect(job, COLLECT_PROGRESS) : NULL;
+    SCOPED(snapshot) *damaged = cores_inspect(job, COLLECT_ALL);
     damages = damages_end = NULL;
-    FOR_EACH (const struct rank, rank, look->ranks)
-        g_assert_cmpstr(validate_rank(rank, snapshot_size(look)), ==, NULL);
-    if (is_thorough) {
-        SCOPED(wait_state) *wait_state = wait_state_new(look);
-        anomaly_detector_run_once(pulse, look, wait_state);
-        exercise(look);
+    FOR_EACH (const struct rank, rank, damaged->ranks)
+        g_assert_cmpstr(validate_rank(rank, snapshot_size(damaged)), ==, NULL);
+    if (is_exhaustive) {
+        SCOPED(wait_state) *wait_state = wait_state_new(damaged);
+        anomaly_detector_run_once(progress, damaged, wait_state);
+        run_all_reports(damaged);
     }
     return 0;
 }

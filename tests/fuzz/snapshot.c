@@ -7,6 +7,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     SCOPED(snapshot) *snapshot = decode_bytes(data, size, &error);
     g_assert(!snapshot != !error);
     if (snapshot)
-        exercise(snapshot);
+        run_all_reports(snapshot);
     return 0;
 }

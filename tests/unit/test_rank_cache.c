@@ -15,7 +15,7 @@
 enum { RANKS = 2 };
 
 static struct job job;
-static struct collector *collector;
+static struct rank_cache *rank_cache;
 static int to_rank[RANKS], from_rank[RANKS];
 
 static pid_t pid_of(int rank)
@@ -35,7 +35,7 @@ static const struct rank *pulse(int rank)
 {
     static struct snapshot *latest;
     g_clear_pointer(&latest, snapshot_free);
-    latest = collect(&job, collector, &(struct collect_options){ .depth = COLLECT_PULSE });
+    latest = collect(&job, rank_cache, &(struct collect_options){ .depth = COLLECT_PROGRESS });
     return snapshot_rank(latest, rank);
 }
 
@@ -51,7 +51,7 @@ static void start_job(void)
         g_array_append_val(job.ranks, rank);
         tell(i, "echo\n");
     }
-    collector = collector_new();
+    rank_cache = rank_cache_new();
     ck_assert_int_eq(pulse(0)->presence, RANK_PRESENT);
 }
 
@@ -64,7 +64,7 @@ static void wait_for_rank(int rank, int event)
 static struct process *kept_process(int rank)
 {
     pulse(rank);
-    return collector_open(collector, &g_array_index(job.ranks, struct job_rank, rank), NULL)->process;
+    return rank_cache_open(rank_cache, &g_array_index(job.ranks, struct job_rank, rank), NULL)->process;
 }
 
 START_TEST(queues_are_unknown)

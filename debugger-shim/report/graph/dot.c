@@ -25,34 +25,34 @@ static void print_label_line(const char *raw, FILE *out)
     fprintf(out, "%s\\n", line->str);
 }
 
-static void print_node(guint index, const struct fold *fold, struct caption caption, FILE *out)
+static void print_node(guint index, const struct rank_class *class, struct class_label label, FILE *out)
 {
     static const char *const fills[] = {
-        [ROLE_CULPRIT] = "#fde4e2", [ROLE_HELD_UP] = "#eef1f5", [ROLE_BYSTANDER] = "white"
+        [ROLE_CULPRIT] = "#fde4e2", [ROLE_WAITING] = "#eef1f5", [ROLE_BYSTANDER] = "white"
     };
-    g_autofree char *where = words_place(caption.location);
+    g_autofree char *where = format_location(label.location);
     fprintf(out, "    n%u [label=\"", index);
-    print_label_line(caption.who, out);
-    print_label_line(caption.what, out);
+    print_label_line(label.who, out);
+    print_label_line(label.what, out);
     print_label_line(where, out);
-    print_label_line(caption.remark, out);
-    g_autofree char *role = g_strdelimit(g_strdup(role_name(fold->role)), " ", '-');
-    fprintf(out, "\", class=\"%s%s\", fillcolor=\"%s\"%s%s];\n", role, fold->on_cycle ? " cycle" : "",
-            fills[fold->role], fold->on_cycle ? ", " CYCLE_STYLE : "",
-            rankset_size(fold->ranks) > 1 ? ", peripheries=2" : "");
+    print_label_line(label.remark, out);
+    g_autofree char *role = g_strdelimit(g_strdup(rank_role_name(class->role)), " ", '-');
+    fprintf(out, "\", class=\"%s%s\", fillcolor=\"%s\"%s%s];\n", role, class->on_cycle ? " cycle" : "",
+            fills[class->role], class->on_cycle ? ", " CYCLE_STYLE : "",
+            rankset_size(class->ranks) > 1 ? ", peripheries=2" : "");
 }
 
-static void print_edge(const struct arrow *arrow, FILE *out)
+static void print_edge(const struct class_edge *edge, FILE *out)
 {
-    fprintf(out, "    n%u -> n%u [style=%s%s];\n", arrow->from, arrow->to,
-            arrow->is_choice ? "dashed" : "solid", arrow->on_cycle ? ", class=\"cycle\", " CYCLE_STYLE : "");
+    fprintf(out, "    n%u -> n%u [style=%s%s];\n", edge->from, edge->to, edge->is_choice ? "dashed" : "solid",
+            edge->on_cycle ? ", class=\"cycle\", " CYCLE_STYLE : "");
 }
 
 void report_dot(const struct diagnosis *diagnosis, FILE *out)
 {
     SCOPED(formatter) *fmt = formatter_new(diagnosis->state);
-    SCOPED(folding) *folding = folding_new(diagnosis);
-    g_autoptr(GArray) arrows = folding_arrows(folding);
+    SCOPED(class_graph) *graph = class_graph_new(diagnosis);
+    g_autoptr(GArray) edges = class_graph_edges(graph);
     fputs("digraph mpiwhy {\n    graph [fontname=Helvetica, fontsize=12, labelloc=t, pad=0.2, label=\"", out);
     print_label_line(
         fmt_printf(fmt, "%s: %s", verdict_name(diagnosis->verdict), diagnosis_summary(fmt, diagnosis)), out);
@@ -62,9 +62,9 @@ void report_dot(const struct diagnosis *diagnosis, FILE *out)
           "color=\"#7b8594\"];\n"
           "    edge [color=\"#7b8594\"];\n",
           out);
-    for (guint i = 0; i < folding->folds->len; i++)
-        print_node(i, folding_fold(folding, i), caption_of(fmt, diagnosis, folding, i), out);
-    FOR_EACH (const struct arrow, arrow, arrows)
-        print_edge(arrow, out);
+    for (guint i = 0; i < graph->classes->len; i++)
+        print_node(i, class_graph_at(graph, i), label_of_class(fmt, diagnosis, graph, i), out);
+    FOR_EACH (const struct class_edge, edge, edges)
+        print_edge(edge, out);
     fputs("}\n", out);
 }

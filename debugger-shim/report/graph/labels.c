@@ -3,8 +3,8 @@
 #include "diagnose/collectives.h"
 
 /* What the ranks of a fold have in common with its first. */
-struct common {
-    struct stance first;
+struct shared_fields {
+    struct shown_wait first;
     bool call, location, kind, request, comm, peer, offset, tag, collective, awaited;
 };
 
@@ -22,79 +22,79 @@ static int offset_to_peer(const struct dependency *dep, int size)
     return offset > size / 2 ? offset - size : offset;
 }
 
-static void compare_needs(struct common *common, const struct dependency *dep, int size)
+static void compare_needs(struct shared_fields *shared, const struct dependency *dep, int size)
 {
-    const struct dependency *first = common->first.dep;
-    common->kind &= dep && first && dep->kind == first->kind;
-    if (!common->kind)
+    const struct dependency *first = shared->first.dep;
+    shared->kind &= dep && first && dep->kind == first->kind;
+    if (!shared->kind)
         return;
-    common->request &= g_strcmp0(dep->call, first->call) == 0;
-    common->comm &= dep->comm_id == first->comm_id;
-    common->peer &= dep->peer == first->peer;
-    common->offset &= dep->peer >= 0 && offset_to_peer(dep, size) == offset_to_peer(first, size);
-    common->tag &= dep->tag == first->tag;
-    common->collective &= dep->collective == first->collective;
-    common->awaited &= dep->awaited == first->awaited;
+    shared->request &= g_strcmp0(dep->call, first->call) == 0;
+    shared->comm &= dep->comm_id == first->comm_id;
+    shared->peer &= dep->peer == first->peer;
+    shared->offset &= dep->peer >= 0 && offset_to_peer(dep, size) == offset_to_peer(first, size);
+    shared->tag &= dep->tag == first->tag;
+    shared->collective &= dep->collective == first->collective;
+    shared->awaited &= dep->awaited == first->awaited;
 }
 
-static struct common common_to(const struct wait_state *state, const struct folding *folding,
-                               const rankset *ranks)
+static struct shared_fields find_shared_fields(const struct wait_state *state,
+                                               const struct class_graph *graph, const rankset *ranks)
 {
-    struct common common = {
-        folding->stances[rankset_first(ranks)], true, true, true, true, true, true, true, true, true, true
+    struct shared_fields shared = {
+        graph->shown_waits[rankset_first(ranks)], true, true, true, true, true, true, true, true, true, true
     };
     FOR_EACH_RANK (rank, ranks) {
-        const struct stance *stance = &folding->stances[rank];
-        common.call &=
-            stance->wait && common.first.wait && g_strcmp0(stance->wait->call, common.first.wait->call) == 0;
-        common.location &= is_same_line(stance->location, common.first.location);
-        compare_needs(&common, stance->dep, state->size);
+        const struct shown_wait *shown = &graph->shown_waits[rank];
+        shared.call &=
+            shown->wait && shared.first.wait && g_strcmp0(shown->wait->call, shared.first.wait->call) == 0;
+        shared.location &= is_same_line(shown->location, shared.first.location);
+        compare_needs(&shared, shown->dep, state->size);
     }
-    return common;
+    return shared;
 }
 
 /* "MPI_Waitall: ", before the call that began what it waits for. */
-static const char *fmt_waiting_call(struct formatter *fmt, const struct stance *stance)
+static const char *fmt_waiting_call(struct formatter *fmt, const struct shown_wait *shown)
 {
-    return g_strcmp0(stance->dep->call, stance->wait->call) == 0
+    return g_strcmp0(shown->dep->call, shown->wait->call) == 0
                ? ""
-               : fmt_printf(fmt, "%s: ", fmt_call(stance->wait));
+               : fmt_printf(fmt, "%s: ", fmt_call(shown->wait));
 }
 
-static const char *fmt_common_transfer(struct formatter *fmt, const struct common *common)
+static const char *fmt_common_transfer(struct formatter *fmt, const struct shared_fields *shared)
 {
-    const struct dependency *dep = common->first.dep;
-    const char *peer = "its peer", *comm = common->comm ? fmt_comm_of_dep(fmt, dep) : NULL;
-    if (common->peer)
+    const struct dependency *dep = shared->first.dep;
+    const char *peer = "its peer", *comm = shared->comm ? fmt_comm_of_dep(fmt, dep) : NULL;
+    if (shared->peer)
         peer = fmt_peer_briefly(fmt, dep->peer);
-    else if (common->offset)
+    else if (shared->offset)
         peer = fmt_printf(fmt, "rank%+d", offset_to_peer(dep, fmt->state->size));
-    const char *call = common->request && dep->call
-                           ? fmt_printf(fmt, "%s%s", fmt_waiting_call(fmt, &common->first), dep->call)
-                           : fmt_call(common->first.wait);
+    const char *call = shared->request && dep->call
+                           ? fmt_printf(fmt, "%s%s", fmt_waiting_call(fmt, &shared->first), dep->call)
+                           : fmt_call(shared->first.wait);
     return fmt_printf(fmt, "%s %s %s%s%s", call, dep->kind == DEP_RECEIVE ? "from" : "to", peer,
-                      common->tag ? fmt_printf(fmt, ", %s", fmt_tag(fmt, dep->tag)) : "",
+                      shared->tag ? fmt_printf(fmt, ", %s", fmt_tag(fmt, dep->tag)) : "",
                       comm && !g_str_equal(comm, "MPI_COMM_WORLD") ? fmt_printf(fmt, ", %s", comm) : "");
 }
 
-static const char *fmt_doing(struct formatter *fmt, const struct common *common, const rankset *ranks)
+static const char *fmt_doing(struct formatter *fmt, const struct shared_fields *shared, const rankset *ranks)
 {
     static const char *const without_a_call[] = { [ACTIVITY_OUTSIDE_MPI] = "outside MPI",
                                                   [ACTIVITY_FINALIZING] = "in or past MPI_Finalize",
                                                   [ACTIVITY_EXITED] = "gone",
                                                   [ACTIVITY_UNREAD] = "could not be read" };
     enum activity activity = fmt->state->ranks[rankset_first(ranks)].activity;
-    const struct wait *wait = common->first.wait;
-    const struct dependency *dep = common->first.dep;
-    if (!common->call)
+    const struct wait *wait = shared->first.wait;
+    const struct dependency *dep = shared->first.dep;
+    if (!shared->call)
         return activity == ACTIVITY_WAITING ? fmt_calls(fmt, ranks) : without_a_call[activity];
-    if (!common->kind)
+    if (!shared->kind)
         return fmt_call(wait);
     if (dep->kind == DEP_RECEIVE || dep->kind == DEP_SEND)
-        return fmt_common_transfer(fmt, common);
-    if (dep->kind == DEP_COLLECTIVE && common->collective && common->request)
-        return fmt_printf(fmt, "%s%s", fmt_waiting_call(fmt, &common->first), fmt_collective(fmt, dep));
-    if ((dep->kind == DEP_LOCK || dep->kind == DEP_EPOCH) && common->comm)
+        return fmt_common_transfer(fmt, shared);
+    if (dep->kind == DEP_COLLECTIVE && shared->collective && shared->request)
+        return fmt_printf(fmt, "%s%s", fmt_waiting_call(fmt, &shared->first), fmt_collective(fmt, dep));
+    if ((dep->kind == DEP_LOCK || dep->kind == DEP_EPOCH) && shared->comm)
         return fmt_printf(fmt, "%s on %s", fmt_call(wait), fmt_comm_of_dep(fmt, dep));
     return fmt_call(wait);
 }
@@ -115,10 +115,10 @@ static const char *fmt_stuck_message(struct formatter *fmt, const struct diagnos
 }
 
 /* The arguments in which they differ from the other members of their collective. */
-static const char *fmt_variant(struct formatter *fmt, const struct common *common)
+static const char *fmt_variant(struct formatter *fmt, const struct shared_fields *shared)
 {
-    const struct dependency *dep = common->first.dep;
-    if (!common->kind || dep->kind != DEP_COLLECTIVE || !common->collective || !common->awaited)
+    const struct dependency *dep = shared->first.dep;
+    if (!shared->kind || dep->kind != DEP_COLLECTIVE || !shared->collective || !shared->awaited)
         return NULL;
     FOR_EACH (const struct call_group, call_group, dep->collective->call_groups) {
         const char *variant = fmt_call_group(fmt, dep->collective, call_group);
@@ -130,23 +130,24 @@ static const char *fmt_variant(struct formatter *fmt, const struct common *commo
 }
 
 static const char *fmt_remark(struct formatter *fmt, const struct diagnosis *diagnosis,
-                              const struct common *common, const struct fold *fold, bool awaits_itself)
+                              const struct shared_fields *shared, const struct rank_class *class,
+                              bool awaits_itself)
 {
-    bool is_one = rankset_size(fold->ranks) == 1;
-    const char *remark = is_one ? fmt_stuck_message(fmt, diagnosis, rankset_first(fold->ranks)) : NULL;
-    remark = remark ?: fmt_variant(fmt, common);
+    bool is_one = rankset_size(class->ranks) == 1;
+    const char *remark = is_one ? fmt_stuck_message(fmt, diagnosis, rankset_first(class->ranks)) : NULL;
+    remark = remark ?: fmt_variant(fmt, shared);
     if (remark || is_one || !awaits_itself)
         return remark;
-    return common->kind && common->offset ? "a chain: each waits for the next"
+    return shared->kind && shared->offset ? "a chain: each waits for the next"
                                           : "they also wait among themselves";
 }
 
-struct caption caption_of(struct formatter *fmt, const struct diagnosis *diagnosis,
-                          const struct folding *folding, guint index)
+struct class_label label_of_class(struct formatter *fmt, const struct diagnosis *diagnosis,
+                                  const struct class_graph *graph, guint index)
 {
-    const struct fold *fold = folding_fold(folding, index);
-    struct common common = common_to(fmt->state, folding, fold->ranks);
-    return (struct caption){ fmt_ranks(fmt, fold->ranks), fmt_doing(fmt, &common, fold->ranks),
-                             common.location ? common.first.location : NULL,
-                             fmt_remark(fmt, diagnosis, &common, fold, fold->awaits >> index & 1) };
+    const struct rank_class *class = class_graph_at(graph, index);
+    struct shared_fields shared = find_shared_fields(fmt->state, graph, class->ranks);
+    return (struct class_label){ fmt_ranks(fmt, class->ranks), fmt_doing(fmt, &shared, class->ranks),
+                                 shared.location ? shared.first.location : NULL,
+                                 fmt_remark(fmt, diagnosis, &shared, class, class->awaits >> index & 1) };
 }

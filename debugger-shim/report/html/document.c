@@ -7,7 +7,7 @@
 enum { LONGEST_REPORT = 1 << 16 };
 
 /* The assembler reads the files. local.mk makes this object depend on them. */
-#define PART(file) ".incbin \"report/html/" file "\"\n"
+#define PART(file) ".incbin \"report/html/app/" file "\"\n"
 #define BUILD_IN(name, parts) \
     extern const char(name)[] __attribute__((visibility("hidden"))); \
     __asm__(".pushsection .rodata\n" #name ":\n" parts ".byte 0\n.popsection")
@@ -15,9 +15,9 @@ enum { LONGEST_REPORT = 1 << 16 };
 // clang-format off
 BUILD_IN(page_template, PART("page.html"));
 BUILD_IN(page_style, PART("page.css"));
-BUILD_IN(page_script, PART("data.js") PART("elements.js") PART("findings.js") PART("layout.js") PART("graph.js")
-                      PART("source.js") PART("queues.js") PART("stacks.js") PART("inspector.js")
-                      PART("timeline.js") PART("main.js"));
+BUILD_IN(page_script, PART("data.js") PART("elements.js") PART("findings.js") PART("graph_layout.js") PART("graph.js")
+                      PART("source.js") PART("queues.js") PART("stacks.js") PART("rank_panel.js")
+                      PART("anomaly_timeline.js") PART("main.js"));
 // clang-format on
 
 static void print_digest(const char *text, FILE *out)

@@ -3,7 +3,7 @@
 #include "common/hash3.h"
 #include "report/stack_tree.h"
 
-enum { MOST_FRAMES = 10000 };
+enum { MAX_FRAMES = 10000 };
 
 struct frames {
     const struct snapshot *snapshot;
@@ -38,7 +38,7 @@ void frames_free(struct frames *frames)
 static int add_path(struct frames *frames, const GPtrArray *path)
 {
     int caller = NO_FRAME;
-    bool has_room = json_array_size(frames->list) < MOST_FRAMES;
+    bool has_room = json_array_size(frames->list) < MAX_FRAMES;
     for (guint i = 0; i < path->len; i++) {
         const struct stack_node *node = path->pdata[i];
         int number = GPOINTER_TO_INT(g_hash_table_lookup(frames->numbers, node));
@@ -46,7 +46,7 @@ static int add_path(struct frames *frames, const GPtrArray *path)
             return FRAME_LEFT_OUT;
         if (!number) {
             g_autofree char *ranks = rankset_format(node->ranks);
-            json_array_append_new(frames->list, json_pack("{sisisssisIsI}", "caller", caller, "place",
+            json_array_append_new(frames->list, json_pack("{sisisssisIsI}", "caller", caller, "location",
                                                           locations_add(frames->locations, &node->location),
                                                           "ranks", ranks, "first", rankset_first(node->ranks),
                                                           "count", (json_int_t)rankset_size(node->ranks),

@@ -4,7 +4,7 @@
 #include "report/html/source_files.h"
 #include "report/html/string_table.h"
 
-enum { LINES_AROUND = 3, MOST_EXCERPTS = 500, LONGEST_LINE = 240, TAB_WIDTH = 8 };
+enum { LINES_AROUND = 3, MAX_EXCERPTS = 500, LONGEST_LINE = 240, TAB_WIDTH = 8 };
 
 struct locations {
     json_t *list, *files;
@@ -54,8 +54,8 @@ static int add_file(struct locations *locations, const struct source_file *sourc
     int number = GPOINTER_TO_INT(g_hash_table_lookup(locations->file_indexes, source));
     if (!number) {
         g_autofree char *name = g_path_get_basename(path);
-        json_array_append_new(locations->files, json_pack("{soss?s{}}", "name", json_printable(name), "gap",
-                                                          source->unread_reason, "lines"));
+        json_array_append_new(locations->files, json_pack("{soss?s{}}", "name", json_printable(name),
+                                                          "unreadReason", source->unread_reason, "lines"));
         number = (int)json_array_size(locations->files);
         g_hash_table_insert(locations->file_indexes, (void *)source, GINT_TO_POINTER(number));
     }
@@ -82,11 +82,11 @@ int locations_add(struct locations *locations, const struct location *location)
     int index = location ? GPOINTER_TO_INT(g_hash_table_lookup(locations->indexes, location)) : 0;
     if (!location || index)
         return index;
-    g_autofree char *whole = words_place(location), *where = words_frame(location);
+    g_autofree char *text = format_location(location), *where = format_frame(location);
     json_t *object =
-        json_pack("{sosososb}", "text", json_printable(whole), "name", json_printable(location->function),
+        json_pack("{sosososb}", "text", json_printable(text), "name", json_printable(location->function),
                   "where", json_printable(where), "mpi", location->owner == OWNER_MPI);
-    if (location_is_user_line(location) && locations->excerpts++ < MOST_EXCERPTS)
+    if (location_is_user_line(location) && locations->excerpts++ < MAX_EXCERPTS)
         put_excerpt(locations, location, object);
     index = (int)json_array_size(locations->list);
     json_array_append_new(locations->list, object);
@@ -96,6 +96,6 @@ int locations_add(struct locations *locations, const struct location *location)
 
 void locations_put(const struct locations *locations, json_t *page)
 {
-    json_object_set(page, "places", locations->list);
+    json_object_set(page, "locations", locations->list);
     json_object_set(page, "files", locations->files);
 }

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { LARGEST_FILE = 16 << 20, MOST_BYTES = 256 << 20, NEARBY_LINES = 20, FORTRAN_STATEMENT_LINES = 8 };
+enum { LARGEST_FILE = 16 << 20, MAX_BYTES = 256 << 20, NEARBY_LINES = 20, FORTRAN_STATEMENT_LINES = 8 };
 
 #define FORTRAN_NAME "\\.(f|for|ftn|fpp|f77|f90|f95|f03|f08|f18|cuf)$"
 #define SOURCE_NAME "\\.([ch](pp|xx|\\+\\+)?|cc|hh|cuh?|hip|inc|inl|ipp|tcc|tpp|rs|go|pyx)$|" FORTRAN_NAME
@@ -57,7 +57,7 @@ void source_files_free(struct source_files *files)
     g_free(files);
 }
 
-static bool is_named(const char *pattern, const char *path)
+static bool name_matches(const char *pattern, const char *path)
 {
     return g_regex_match_simple(pattern, path, G_REGEX_RAW | G_REGEX_CASELESS | G_REGEX_DOLLAR_ENDONLY, 0);
 }
@@ -69,7 +69,7 @@ static struct binary *binary_that_ran(struct source_files *files, const struct l
 }
 
 /* A snapshot may name any file. The very binary that ran, and its debug info, must say the same. */
-static bool is_vouched_for(struct source_files *files, const struct location *location)
+static bool is_verified(struct source_files *files, const struct location *location)
 {
     struct binary *binary = binary_that_ran(files, location);
     if (!binary)
@@ -95,11 +95,11 @@ static const char *read_text(struct source_files *files, const struct location *
     struct stat status;
     if (!path || stat(path, &status) != 0)
         return "it was not found where the program was built";
-    if (!S_ISREG(status.st_mode) || !is_named(SOURCE_NAME, path))
+    if (!S_ISREG(status.st_mode) || !name_matches(SOURCE_NAME, path))
         return "it is not a plain file with the name of a source file";
     if (MAX(nanoseconds(status.st_mtim), nanoseconds(status.st_ctim)) > location->module_mtime_ns)
         return "it has changed since the program was built";
-    if (status.st_size > LARGEST_FILE || files->bytes_read > MOST_BYTES)
+    if (status.st_size > LARGEST_FILE || files->bytes_read > MAX_BYTES)
         return "it is too large";
     files->bytes_read += status.st_size;
     return g_file_get_contents(path, ret, NULL, NULL) ? NULL : "it could not be read";
@@ -114,9 +114,9 @@ static bool mentions(const struct source_file *file, int first, int last, const 
 }
 
 /* Fortran's line is the last of the statement. */
-static bool is_in_place(const struct source_file *file, const struct location *location, const char *call)
+static bool is_at_its_line(const struct source_file *file, const struct location *location, const char *call)
 {
-    int first = location->line - (is_named(FORTRAN_NAME, location->file) ? FORTRAN_STATEMENT_LINES : 0);
+    int first = location->line - (name_matches(FORTRAN_NAME, location->file) ? FORTRAN_STATEMENT_LINES : 0);
     return mentions(file, first, location->line, call);
 }
 
@@ -124,7 +124,7 @@ static bool is_in_place(const struct source_file *file, const struct location *l
 static bool has_moved(const struct source_file *file, const struct location *location, const char *call)
 {
     return location->line > file->line_count ||
-           (!is_in_place(file, location, call) &&
+           (!is_at_its_line(file, location, call) &&
             mentions(file, location->line - NEARBY_LINES, location->line + NEARBY_LINES, call));
 }
 
@@ -146,7 +146,7 @@ static const char *load(struct source_files *files, const struct location *locat
         return "the page was made with --no-source";
     if (!location->module_mtime_ns)
         return "the snapshot does not say when the program was built";
-    if (files->policy == SOURCE_IF_VOUCHED_FOR && !is_vouched_for(files, location))
+    if (files->policy == SOURCE_IF_VERIFIED && !is_verified(files, location))
         return "the program that ran is not on the machine that made this page, or was rebuilt";
     g_autofree char *text = NULL;
     const char *unread_reason = read_text(files, location, &text);
@@ -158,7 +158,7 @@ static const char *load(struct source_files *files, const struct location *locat
     if (some_call(has_moved, files->calls, file, location))
         return "an MPI call is not at its line, so it may have changed since the program was built";
     /* A container has other files at the same paths. */
-    if (!binary_that_ran(files, location) && !some_call(is_in_place, files->calls, file, location))
+    if (!binary_that_ran(files, location) && !some_call(is_at_its_line, files->calls, file, location))
         return "the program that ran is not at its path here, and no MPI call shows that this is its source";
     return NULL;
 }

@@ -2,7 +2,7 @@
 
 #include "common/printable.h"
 
-struct texts {
+struct string_table {
     json_t *list;
     GHashTable *indexes;
 };
@@ -13,40 +13,40 @@ json_t *json_printable(const char *text)
     return printable ? json_string(printable) : json_null();
 }
 
-struct texts *texts_new(void)
+struct string_table *string_table_new(void)
 {
-    struct texts *texts = g_new(struct texts, 1);
-    *texts =
-        (struct texts){ json_pack("[s]", ""), g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
-    return texts;
+    struct string_table *strings = g_new(struct string_table, 1);
+    *strings = (struct string_table){ json_pack("[s]", ""),
+                                      g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
+    return strings;
 }
 
-void texts_free(struct texts *texts)
+void string_table_free(struct string_table *strings)
 {
-    json_decref(texts->list);
-    g_hash_table_unref(texts->indexes);
-    g_free(texts);
+    json_decref(strings->list);
+    g_hash_table_unref(strings->indexes);
+    g_free(strings);
 }
 
-int texts_add(struct texts *texts, const char *text)
+int string_table_add(struct string_table *strings, const char *text)
 {
-    int index = text ? GPOINTER_TO_INT(g_hash_table_lookup(texts->indexes, text)) : 0;
+    int index = text ? GPOINTER_TO_INT(g_hash_table_lookup(strings->indexes, text)) : 0;
     if (text && !index) {
-        index = (int)json_array_size(texts->list);
-        json_array_append_new(texts->list, json_printable(text));
-        g_hash_table_insert(texts->indexes, g_strdup(text), GINT_TO_POINTER(index));
+        index = (int)json_array_size(strings->list);
+        json_array_append_new(strings->list, json_printable(text));
+        g_hash_table_insert(strings->indexes, g_strdup(text), GINT_TO_POINTER(index));
     }
     return index;
 }
 
-int texts_take(struct texts *texts, char *text)
+int string_table_take(struct string_table *strings, char *text)
 {
-    int index = texts_add(texts, text);
+    int index = string_table_add(strings, text);
     g_free(text);
     return index;
 }
 
-json_t *texts_json(const struct texts *texts)
+json_t *string_table_json(const struct string_table *strings)
 {
-    return json_incref(texts->list);
+    return json_incref(strings->list);
 }

@@ -8,16 +8,16 @@
 /* As the text report would print it. Null for NULL. */
 json_t *json_printable(const char *text);
 
-struct texts;
+struct string_table;
 
-struct texts *texts_new(void);
-void texts_free(struct texts *texts);
-DEFINE_SCOPED(texts)
+struct string_table *string_table_new(void);
+void string_table_free(struct string_table *strings);
+DEFINE_SCOPED(string_table)
 
 /* NULL gives 0, the index of "". */
-int texts_add(struct texts *texts, const char *text);
+int string_table_add(struct string_table *strings, const char *text);
 
 /* The same, and frees the text. */
-int texts_take(struct texts *texts, char *text);
+int string_table_take(struct string_table *strings, char *text);
 
-json_t *texts_json(const struct texts *texts);
+json_t *string_table_json(const struct string_table *strings);

@@ -17,13 +17,13 @@ static char *format_usual(uint64_t nanoseconds)
     if (nanoseconds < MILLISECONDS / 10)
         return g_strdup("under 0.1 ms");
     return nanoseconds < 10 * MILLISECONDS ? g_strdup_printf("%.1f ms", (double)nanoseconds / MILLISECONDS)
-                                           : words_duration(nanoseconds);
+                                           : format_duration(nanoseconds);
 }
 
 static char *format_call(const struct anomaly_call *call)
 {
     const struct location *location = anomaly_call_location(call);
-    g_autofree char *line = location && !location_interpreter(location) ? words_line(location) : NULL;
+    g_autofree char *line = location && !location_interpreter(location) ? format_line(location) : NULL;
     return g_strconcat(call->call ?: "an unknown call", line ? " at " : NULL, line, NULL);
 }
 
@@ -37,7 +37,7 @@ static void append_ranks(GString *text, const char *before, const rankset *ranks
 
 char *anomaly_sentence(const struct anomaly *anomaly)
 {
-    g_autofree char *at = format_call(&anomaly->at), *seen = words_duration(anomaly->seen_ns),
+    g_autofree char *at = format_call(&anomaly->at), *seen = format_duration(anomaly->seen_ns),
                     *usual = format_usual(anomaly->usual_ns);
     bool ongoing = anomaly->ongoing;
     GString *text = g_string_new(NULL);
@@ -58,7 +58,7 @@ char *anomaly_sentence(const struct anomaly *anomaly)
     if (anomaly->maybe_suspended)
         g_string_append(text, "; it was asleep, or suspended");
     if (anomaly->repeats > 0) {
-        g_autofree char *times = words_count((int64_t)anomaly->repeats, "more time");
+        g_autofree char *times = format_count((int64_t)anomaly->repeats, "more time");
         g_string_append_printf(text, "; this happened %s", times);
     }
     return g_string_free(text, FALSE);
@@ -99,7 +99,7 @@ char *anomaly_stack(const struct anomaly *anomaly)
         }
         g_autofree char *words = frame->function && (frame->owner != OWNER_PROGRAM || !frame->file)
                                      ? g_strdup(frame->function)
-                                     : words_place(frame);
+                                     : format_location(frame);
         g_string_append_printf(text, "%s%s", text->len ? " < " : "", words);
         if (g_strcmp0(frame->function, "main") == 0)
             break;
@@ -121,7 +121,7 @@ static void add_detail(struct table *table, const char *label, char *text)
 
 void report_anomaly(const struct anomaly *anomaly, const char *prefix, const struct report_options *options)
 {
-    g_autofree char *sentence = anomaly_sentence(anomaly), *cpu = words_duration(anomaly->cpu_ns);
+    g_autofree char *sentence = anomaly_sentence(anomaly), *cpu = format_duration(anomaly->cpu_ns);
     g_autofree char *label = g_strconcat(prefix, "anomaly", NULL);
     print_labelled(options, STYLE_WARNING, label, "%s", sentence);
     SCOPED(table) *table = table_new("  ");
@@ -145,7 +145,7 @@ void report_anomaly_notes(const struct snapshot *snapshot, bool with_ongoing,
         if (with_ongoing || !anomaly->ongoing)
             g_ptr_array_add(noted, anomaly);
     for (guint i = noted->len - MIN(noted->len, NOTED_ANOMALIES); i < noted->len; i++) {
-        g_autofree char *age = words_duration(anomaly_age(snapshot, noted->pdata[i]));
+        g_autofree char *age = format_duration(anomaly_age(snapshot, noted->pdata[i]));
         g_autofree char *sentence = anomaly_sentence(noted->pdata[i]);
         print_note(options, "anomaly %s ago: %s", age, sentence);
     }
@@ -161,7 +161,7 @@ static json_t *json_seconds(uint64_t nanoseconds)
 static json_t *json_call(const struct anomaly_call *call)
 {
     json_t *object = json_pack("{so}", "call", json_text(call->call));
-    json_put_place(object, anomaly_call_location(call));
+    json_put_location(object, anomaly_call_location(call));
     return object;
 }
 
@@ -173,7 +173,7 @@ static json_t *json_anomaly(const struct snapshot *snapshot, const struct anomal
         json_array_append_new(before, json_call(call));
     FOR_EACH (const struct location, location, anomaly->stack) {
         json_t *frame = json_object();
-        json_put_place(frame, location);
+        json_put_location(frame, location);
         json_array_append_new(stack, frame);
     }
     json_t *object = json_pack(

@@ -1,7 +1,7 @@
 /* How an anomaly is told. The caller frees each text, which is not yet made printable. */
 #pragma once
 
-#include "report/report.h"
+#include "report/options.h"
 
 #include <jansson.h>
 

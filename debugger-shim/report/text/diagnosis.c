@@ -22,7 +22,7 @@ const char *diagnosis_summary(struct formatter *fmt, const struct diagnosis *dia
         if (snapshot_rank(diagnosis->state->snapshot, rank)->progressed)
             rankset_add(moved, rank);
     return fmt_printf(fmt, "%s completed MPI operations in the %s that we looked", fmt_ranks(fmt, moved),
-                      fmt_take(fmt, words_duration(diagnosis->state->snapshot->observed_ns)));
+                      fmt_take(fmt, format_duration(diagnosis->state->snapshot->observed_ns)));
 }
 
 static bool has_lost_track(const struct rank *rank)
@@ -153,7 +153,7 @@ static json_t *evidence_json(struct formatter *fmt, const struct finding *findin
                                    json_ranks(line->ranks), "what", json_text(line->what));
         if (line->kind == EVIDENCE_UNRECEIVED)
             json_object_set_new(object, "receiver", json_integer(line->receiver));
-        json_put_place(object, line->location);
+        json_put_location(object, line->location);
         json_array_append_new(array, object);
     }
     return array;
@@ -186,7 +186,7 @@ static void print_json(struct formatter *fmt, const struct diagnosis *diagnosis,
     if (options->cost)
         json_object_set_new(body, "held_seconds",
                             json_real((double)longest_hold(diagnosis->state->snapshot) / SECONDS));
-    json_print_document(silence_put(diagnosis->state->snapshot, body), options->out);
+    json_print_document(unreachable_nodes_put_json(diagnosis->state->snapshot, body), options->out);
 }
 
 static enum colour_style finding_tone(const struct finding *finding)
@@ -211,11 +211,11 @@ static void print_evidence(struct formatter *fmt, const struct finding *finding,
         in_history = line->kind == EVIDENCE_EARLIER;
         table_row(table);
         table_cell(table, "%s", evidence_label(line->kind));
-        table_tone(table, line->kind < EVIDENCE_WAITING ? finding_tone(finding) : STYLE_PLAIN);
+        table_style(table, line->kind < EVIDENCE_WAITING ? finding_tone(finding) : STYLE_PLAIN);
         table_take(table, evidence_who(line));
         table_cell(table, "%s", line->what);
-        table_take(table, words_place(line->location));
-        table_tone(table, STYLE_LOCATION);
+        table_take(table, format_location(line->location));
+        table_style(table, STYLE_LOCATION);
     }
     table_print(table, options);
 }
@@ -242,8 +242,8 @@ static void print_text(struct formatter *fmt, const struct diagnosis *diagnosis,
     }
     if (diagnosis->findings->len > SHOWN_FINDINGS)
         print_note(options, "`mpiwhy --json` lists %s",
-                   fmt_take(fmt, words_count(diagnosis->findings->len - SHOWN_FINDINGS, "more finding")));
-    silence_print(diagnosis->state->snapshot, options);
+                   fmt_take(fmt, format_count(diagnosis->findings->len - SHOWN_FINDINGS, "more finding")));
+    unreachable_nodes_print(diagnosis->state->snapshot, options);
     notes_print(notes, true, options);
     report_anomaly_notes(diagnosis->state->snapshot, diagnosis->findings->len == 0, options);
     if (options->cost)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "report/format_waits.h"
-#include "report/report.h"
+#include "report/options.h"
 #include "report/text/notes.h"
 
 /* The sentence that follows the verdict. */

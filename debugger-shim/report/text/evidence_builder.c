@@ -13,7 +13,7 @@ struct evidence *builder_add_line(struct evidence_builder *builder, enum evidenc
 rankset *builder_ranks(struct evidence_builder *builder, enum evidence_kind kind, const char *what,
                        const struct location *location)
 {
-    g_autofree char *where = words_place(location),
+    g_autofree char *where = format_location(location),
                     *text = g_strdup_printf("%d %s %s", kind, what, where ?: "");
     guint number = GPOINTER_TO_UINT(g_hash_table_lookup(builder->by_text, text));
     if (!number) {

@@ -15,9 +15,9 @@ static void add_message(struct evidence_builder *builder, const struct envelope 
     int64_t bytes = envelope_bytes(message);
     GString *what = g_string_new(fmt_tag(fmt, message->tag));
     if (bytes >= 0)
-        g_string_append_printf(what, ", %s", fmt_take(fmt, words_count(bytes, "byte")));
+        g_string_append_printf(what, ", %s", fmt_take(fmt, format_count(bytes, "byte")));
     if (message->arrived && message->arrived->data && g_bytes_get_size(message->arrived->data) > 0)
-        g_string_append_printf(what, " [%s]", fmt_take(fmt, words_contents(message->arrived->data, bytes)));
+        g_string_append_printf(what, " [%s]", fmt_take(fmt, format_contents(message->arrived->data, bytes)));
     if (builder->finding->cause == CAUSE_COMM_MISMATCH)
         g_string_append_printf(what, ", %s", fmt_comm_of_message(fmt, message));
     g_string_append(what, ", never received");

@@ -53,7 +53,7 @@ struct explanation explain_outside_mpi(struct formatter *fmt, const struct findi
     const char *condition = is_stopped(fmt, culprits) ? "stopped outside MPI" : "outside MPI";
     if (finding->dep && finding->dep->kind == DEP_INIT)
         condition = "yet to call MPI_Init";
-    const char *where = location ? fmt_printf(fmt, ", at %s", fmt_take(fmt, words_place(location))) : "";
+    const char *where = location ? fmt_printf(fmt, ", at %s", fmt_take(fmt, format_location(location))) : "";
     const char *rest = finding->dep ? fmt_printf(fmt, ", while %s", fmt_waiters(fmt, finding))
                                     : ", and no MPI operation completes";
     return (struct explanation){

@@ -4,21 +4,21 @@
 #include "report/table.h"
 
 struct notes {
-    GPtrArray *remarks;
+    GPtrArray *texts;
     GHashTable *ranks; /* by remark */
 };
 
 struct notes *notes_new(void)
 {
     struct notes *notes = g_new(struct notes, 1);
-    notes->remarks = g_ptr_array_new();
+    notes->texts = g_ptr_array_new();
     notes->ranks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
     return notes;
 }
 
 void notes_free(struct notes *notes)
 {
-    g_ptr_array_unref(notes->remarks);
+    g_ptr_array_unref(notes->texts);
     g_hash_table_unref(notes->ranks);
     g_free(notes);
 }
@@ -27,41 +27,41 @@ void notes_add(struct notes *notes, int rank, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *remark = g_strdup_vprintf(format, arguments);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    rankset *ranks = g_hash_table_lookup(notes->ranks, remark);
+    rankset *ranks = g_hash_table_lookup(notes->ranks, text);
     if (!ranks) {
         ranks = rankset_new();
-        g_ptr_array_add(notes->remarks, remark);
-        g_hash_table_insert(notes->ranks, g_steal_pointer(&remark), ranks);
+        g_ptr_array_add(notes->texts, text);
+        g_hash_table_insert(notes->ranks, g_steal_pointer(&text), ranks);
     }
     rankset_add(ranks, rank);
 }
 
 bool notes_are_empty(const struct notes *notes)
 {
-    return notes->remarks->len == 0;
+    return notes->texts->len == 0;
 }
 
 void notes_print(const struct notes *notes, bool labelled, const struct report_options *options)
 {
-    for (guint i = 0; i < notes->remarks->len; i++) {
-        const char *remark = notes->remarks->pdata[i];
-        g_autofree char *who = rankset_format_with_noun(g_hash_table_lookup(notes->ranks, remark));
+    for (guint i = 0; i < notes->texts->len; i++) {
+        const char *text = notes->texts->pdata[i];
+        g_autofree char *who = rankset_format_with_noun(g_hash_table_lookup(notes->ranks, text));
         if (labelled)
-            print_note(options, "%s: %s", who, remark);
+            print_note(options, "%s: %s", who, text);
         else
-            print_labelled(options, STYLE_BOLD, who, "%s", remark);
+            print_labelled(options, STYLE_BOLD, who, "%s", text);
     }
 }
 
 json_t *notes_json(const struct notes *notes)
 {
     json_t *array = json_array();
-    for (guint i = 0; i < notes->remarks->len; i++) {
-        const char *remark = notes->remarks->pdata[i];
-        json_t *ranks = json_ranks(g_hash_table_lookup(notes->ranks, remark));
-        json_array_append_new(array, json_pack("{soso}", "ranks", ranks, "why", json_text(remark)));
+    for (guint i = 0; i < notes->texts->len; i++) {
+        const char *text = notes->texts->pdata[i];
+        json_t *ranks = json_ranks(g_hash_table_lookup(notes->ranks, text));
+        json_array_append_new(array, json_pack("{soso}", "ranks", ranks, "why", json_text(text)));
     }
     return array;
 }

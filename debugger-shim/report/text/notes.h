@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/cleanup.h"
-#include "report/report.h"
+#include "report/options.h"
 
 #include <jansson.h>
 

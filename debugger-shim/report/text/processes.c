@@ -1,6 +1,6 @@
 /* The list of jobs, and one job's process table. */
 #include "report/json.h"
-#include "report/report.h"
+#include "report/options.h"
 #include "report/table.h"
 #include "report/unreachable_nodes.h"
 
@@ -81,7 +81,7 @@ static void add_rank_row(struct table *table, int index, const struct rank *rank
                is_absent(rank) ? "(exited, or not started yet)"
                : rank->id.pid  ? rank->id.executable ?: "?"
                                : "(cannot be seen from here)");
-    table_tone(table, rank->id.pid && !is_absent(rank) ? STYLE_PLAIN : STYLE_WARNING);
+    table_style(table, rank->id.pid && !is_absent(rank) ? STYLE_PLAIN : STYLE_WARNING);
 }
 
 void report_ranks(const struct snapshot *snapshot, const struct report_options *options)
@@ -93,15 +93,16 @@ void report_ranks(const struct snapshot *snapshot, const struct report_options *
                "PROGRAM", NULL);
     for (int i = 0; i < snapshot_size(snapshot); i++) {
         const struct rank *rank = snapshot_rank(snapshot, i);
-        if (report_covers(options, i) && options->json)
+        if (report_includes_rank(options, i) && options->json)
             json_array_append_new(array, rank_json(i, rank));
-        else if (report_covers(options, i))
+        else if (report_includes_rank(options, i))
             add_rank_row(table, i, rank, many_worlds);
     }
     if (options->json) {
-        json_print_document(silence_put(snapshot, json_pack("{sO}", "ranks", array)), options->out);
+        json_print_document(unreachable_nodes_put_json(snapshot, json_pack("{sO}", "ranks", array)),
+                            options->out);
         return;
     }
     table_print(table, options);
-    silence_print(snapshot, options);
+    unreachable_nodes_print(snapshot, options);
 }

@@ -1,6 +1,6 @@
 #include "report/format.h"
 #include "report/json.h"
-#include "report/report.h"
+#include "report/options.h"
 #include "report/table.h"
 #include "report/text/notes.h"
 #include "report/unreachable_nodes.h"
@@ -33,18 +33,18 @@ static GStrv sources_of(const struct queue_entry *entry)
 }
 
 /* A long queue's entries differ mostly in their numbers. The rest is their origin, and is spelled once. */
-struct origin {
+struct entry_details {
     struct queue_entry entry;
     char *before, *after; /* in JSON the keys around the numbers, and in a table the last two cells */
 };
 
-static guint hash_origin(const void *data)
+static guint hash_details(const void *data)
 {
     const struct queue_entry *entry = data;
     return (guint)record_hash(entry->comm_id ^ record_hash(entry->site));
 }
 
-static gboolean origins_equal(const void *left, const void *right)
+static gboolean details_equal(const void *left, const void *right)
 {
     const struct queue_entry *a = left, *b = right;
     return a->comm_id == b->comm_id && a->comm_name == b->comm_name && a->sources == b->sources &&
@@ -52,18 +52,18 @@ static gboolean origins_equal(const void *left, const void *right)
            a->data_unread_reason == b->data_unread_reason;
 }
 
-static void origin_free(void *data)
+static void details_free(void *data)
 {
-    struct origin *origin = data;
-    g_free(origin->before);
-    g_free(origin->after);
-    g_free(origin);
+    struct entry_details *details = data;
+    g_free(details->before);
+    g_free(details->after);
+    g_free(details);
 }
 
 struct lister {
     const struct snapshot *snapshot;
     const struct report_options *options;
-    GHashTable *origins;
+    GHashTable *details_cache;
 };
 
 static char *json_keys(json_t *object)
@@ -73,13 +73,13 @@ static char *json_keys(json_t *object)
     return keys;
 }
 
-static void spell_origin_in_json(const struct snapshot *snapshot, struct origin *origin)
+static void format_details_as_json(const struct snapshot *snapshot, struct entry_details *details)
 {
-    const struct queue_entry *entry = &origin->entry;
+    const struct queue_entry *entry = &details->entry;
     json_t *comm = json_object(), *rest = json_object(), *sources = json_array();
     json_put_text(comm, "comm", entry->comm_name);
     json_object_set_new(comm, "comm_id", json_sprintf("%" PRIx64, entry->comm_id));
-    origin->before = json_keys(comm);
+    details->before = json_keys(comm);
     g_auto(GStrv) names = sources_of(entry);
     for (char **name = names; *name; name++)
         json_array_append_new(sources, json_string(*name));
@@ -88,32 +88,32 @@ static void spell_origin_in_json(const struct snapshot *snapshot, struct origin 
         json_object_set_new(rest, "internal", json_true());
     json_put_text(rest, "data_unknown", entry->data_unread_reason);
     json_put_text(rest, "call", entry->call);
-    json_put_place(rest, snapshot_location(snapshot, entry->site));
-    origin->after = json_keys(rest);
+    json_put_location(rest, snapshot_location(snapshot, entry->site));
+    details->after = json_keys(rest);
 }
 
-static void spell_origin_in_text(const struct snapshot *snapshot, struct origin *origin)
+static void format_details_as_text(const struct snapshot *snapshot, struct entry_details *details)
 {
-    const struct queue_entry *entry = &origin->entry;
+    const struct queue_entry *entry = &details->entry;
     g_auto(GStrv) sources = sources_of(entry);
-    g_autofree char *location = words_place(snapshot_location(snapshot, entry->site));
-    origin->before = g_strjoinv("+", sources);
+    g_autofree char *location = format_location(snapshot_location(snapshot, entry->site));
+    details->before = g_strjoinv("+", sources);
     if (entry->flags & MQSX_INTERNAL)
-        origin->after = g_strdup("MPI's own");
+        details->after = g_strdup("MPI's own");
     else
-        origin->after = entry->call ? g_strjoin(" at ", entry->call, location, NULL) : g_strdup("-");
+        details->after = entry->call ? g_strjoin(" at ", entry->call, location, NULL) : g_strdup("-");
 }
 
-static const struct origin *origin_of(const struct lister *lister, const struct queue_entry *entry)
+static const struct entry_details *find_details(const struct lister *lister, const struct queue_entry *entry)
 {
-    struct origin *origin = g_hash_table_lookup(lister->origins, entry);
-    if (!origin) {
-        origin = g_new(struct origin, 1);
-        origin->entry = *entry;
-        (lister->options->json ? spell_origin_in_json : spell_origin_in_text)(lister->snapshot, origin);
-        g_hash_table_add(lister->origins, origin);
+    struct entry_details *details = g_hash_table_lookup(lister->details_cache, entry);
+    if (!details) {
+        details = g_new(struct entry_details, 1);
+        details->entry = *entry;
+        (lister->options->json ? format_details_as_json : format_details_as_text)(lister->snapshot, details);
+        g_hash_table_add(lister->details_cache, details);
     }
-    return origin;
+    return details;
 }
 
 static void print_json_wildcard(const char *key, int value, FILE *out)
@@ -127,18 +127,18 @@ static void print_json_wildcard(const char *key, int value, FILE *out)
 static void print_json_entry(const struct lister *lister, const struct queue_entry *entry)
 {
     FILE *out = lister->options->out;
-    const struct origin *origin = origin_of(lister, entry);
-    fprintf(out, "{%s", origin->before);
+    const struct entry_details *details = find_details(lister, entry);
+    fprintf(out, "{%s", details->before);
     if (!(entry->flags & MQSX_PEER_UNREAD))
         print_json_wildcard("peer", entry->peer, out);
     if (!(entry->flags & MQSX_TAG_UNREAD))
         print_json_wildcard("tag", entry->tag, out);
     if (!(entry->flags & MQSX_BYTES_UNREAD))
         fprintf(out, ", \"bytes\": %" PRId64, entry->bytes);
-    g_autofree char *hex = entry->data ? words_hex(entry->data, "") : NULL;
+    g_autofree char *hex = entry->data ? format_hex(entry->data, "") : NULL;
     if (hex)
         fprintf(out, ", \"data\": \"%s\"", hex);
-    fprintf(out, ", %s}", origin->after);
+    fprintf(out, ", %s}", details->after);
 }
 
 static void print_json_rank(const struct lister *lister, int rank)
@@ -159,8 +159,8 @@ static void print_json_rank(const struct lister *lister, int rank)
         fputs(queue->entries ? "]" : "", out);
         json_put_text(unknown, queue_names[op_class].key, queue->unread_reason);
     }
-    g_autofree char *gaps = json_keys(unknown);
-    fprintf(out, ", \"unknown\": {%s}}", gaps);
+    g_autofree char *reasons = json_keys(unknown);
+    fprintf(out, ", \"unknown\": {%s}}", reasons);
 }
 
 /* As a tree, the document would take a kilobyte for each entry. */
@@ -171,16 +171,16 @@ static void print_json(const struct lister *lister)
     fputs("\"ranks\": [", out);
     size_t shown = 0;
     for (int rank = 0; rank < snapshot_size(lister->snapshot); rank++) {
-        if (report_covers(lister->options, rank)) {
+        if (report_includes_rank(lister->options, rank)) {
             fputs(shown++ ? ", " : "", out);
             print_json_rank(lister, rank);
         }
     }
-    g_autofree char *silence = json_keys(silence_put(lister->snapshot, json_object()));
-    fprintf(out, "]%s%s}\n", silence && *silence ? ", " : "", silence ?: "");
+    g_autofree char *unreachable = json_keys(unreachable_nodes_put_json(lister->snapshot, json_object()));
+    fprintf(out, "]%s%s}\n", unreachable && *unreachable ? ", " : "", unreachable ?: "");
 }
 
-static char *spell_value(int value, bool unread)
+static char *format_value(int value, bool unread)
 {
     return unread ? g_strdup("?") : value == RECORD_ANY ? g_strdup("any") : g_strdup_printf("%d", value);
 }
@@ -188,38 +188,38 @@ static char *spell_value(int value, bool unread)
 static void add_entry_row(struct table *table, const struct lister *lister, int rank, int op_class,
                           const struct queue_entry *entry)
 {
-    g_autofree char *peer = spell_value(entry->peer, entry->flags & MQSX_PEER_UNREAD);
-    const struct origin *origin = origin_of(lister, entry);
+    g_autofree char *peer = format_value(entry->peer, entry->flags & MQSX_PEER_UNREAD);
+    const struct entry_details *details = find_details(lister, entry);
     table_row(table);
     table_cell(table, "%d", rank);
     table_cell(table, "%s", queue_names[op_class].row);
-    table_tone(table, op_class == mqs_unexpected_messages ? STYLE_WARNING : STYLE_PLAIN);
+    table_style(table, op_class == mqs_unexpected_messages ? STYLE_WARNING : STYLE_PLAIN);
     table_cell(table, "%s %s", queue_names[op_class].direction, peer);
-    table_take(table, spell_value(entry->tag, entry->flags & MQSX_TAG_UNREAD));
+    table_take(table, format_value(entry->tag, entry->flags & MQSX_TAG_UNREAD));
     table_take(table,
                entry->flags & MQSX_BYTES_UNREAD ? g_strdup("?") : g_strdup_printf("%" PRId64, entry->bytes));
     table_cell(table, "%s", entry->comm_name ?: "?");
-    table_take(table, g_strdup(origin->before));
-    table_take(table, g_strdup(origin->after));
-    table_tone(table, STYLE_LOCATION);
+    table_take(table, g_strdup(details->before));
+    table_take(table, g_strdup(details->after));
+    table_style(table, STYLE_LOCATION);
     if (entry->data)
-        table_take(table, words_contents(entry->data, entry->bytes));
+        table_take(table, format_contents(entry->data, entry->bytes));
     else if (entry->data_unread_reason)
         table_cell(table, "(%s)", entry->data_unread_reason);
 }
 
-static void note_gaps(struct notes *notes, int rank, const struct queue *queues, bool listed_some)
+static void note_unread_queues(struct notes *notes, int rank, const struct queue *queues, bool listed_some)
 {
-    bool all_alike = true, all_whole = true, some_seen = false;
+    bool all_alike = true, all_complete = true, some_seen = false;
     for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++) {
         all_alike &= !queues[op_class].entries && queues[op_class].unread_reason == queues[0].unread_reason;
-        all_whole &= !queues[op_class].unread_reason;
+        all_complete &= !queues[op_class].unread_reason;
         some_seen |= queues[op_class].entries != NULL;
     }
     if (all_alike)
         notes_add(notes, rank, "all queues unknown: %s", queues[0].unread_reason);
     else if (!listed_some && some_seen)
-        notes_add(notes, rank, all_whole ? "all queues empty" : "nothing in what could be read");
+        notes_add(notes, rank, all_complete ? "all queues empty" : "nothing in what could be read");
     for (int op_class = 0; !all_alike && op_class < QUEUE_CLASSES; op_class++)
         if (queues[op_class].unread_reason)
             notes_add(notes, rank, "%s queue %s: %s", queue_names[op_class].row,
@@ -236,7 +236,7 @@ static void print_text(const struct lister *lister)
                options->data ? "DATA" : NULL, NULL);
     size_t rows = 0;
     for (int rank = 0; rank < snapshot_size(snapshot); rank++) {
-        if (!report_covers(options, rank))
+        if (!report_includes_rank(options, rank))
             continue;
         const struct queue *queues = snapshot_rank(snapshot, rank)->queues.of;
         size_t rows_before = rows;
@@ -248,21 +248,22 @@ static void print_text(const struct lister *lister)
                 }
             }
         }
-        note_gaps(notes, rank, queues, rows > rows_before);
-        const char *record_gap = snapshot_rank(snapshot, rank)->queues.record_unread_reason;
-        if (record_gap && queues[mqs_pending_receives].entries)
-            notes_add(notes, rank, "no call sites: %s", record_gap);
+        note_unread_queues(notes, rank, queues, rows > rows_before);
+        const char *record_reason = snapshot_rank(snapshot, rank)->queues.record_unread_reason;
+        if (record_reason && queues[mqs_pending_receives].entries)
+            notes_add(notes, rank, "no call sites: %s", record_reason);
     }
     if (rows > 0)
         table_print(table, options);
     if (rows > 0 && !notes_are_empty(notes))
         fputc('\n', options->out);
     notes_print(notes, false, options);
-    silence_print(snapshot, options);
+    unreachable_nodes_print(snapshot, options);
 }
 
 void report_queues(const struct snapshot *snapshot, const struct report_options *options)
 {
-    g_autoptr(GHashTable) origins = g_hash_table_new_full(hash_origin, origins_equal, origin_free, NULL);
-    (options->json ? print_json : print_text)(&(struct lister){ snapshot, options, origins });
+    g_autoptr(GHashTable) details_cache =
+        g_hash_table_new_full(hash_details, details_equal, details_free, NULL);
+    (options->json ? print_json : print_text)(&(struct lister){ snapshot, options, details_cache });
 }

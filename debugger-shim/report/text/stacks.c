@@ -13,13 +13,13 @@ static void add_frames_json(json_t *frames, const struct stack_node *caller, jso
         json_auto_t *index = json_integer((json_int_t)json_array_size(frames));
         json_t *frame = json_pack("{sOsosI}", "caller", caller_index, "ranks", json_ranks(node->ranks),
                                   "threads", (json_int_t)node->threads);
-        json_put_place(frame, &node->location);
+        json_put_location(frame, &node->location);
         json_array_append_new(frames, frame);
         add_frames_json(frames, node, index);
     }
 }
 
-static char *spell_members(const struct stack_node *node)
+static char *format_members(const struct stack_node *node)
 {
     g_autofree char *ranks = rankset_format(node->ranks);
     if (node->threads == rankset_size(node->ranks))
@@ -37,15 +37,15 @@ static void add_rows(struct table *table, const struct stack_node *caller, const
         if (is_root && i > 0)
             table_row(table);
         table_row(table);
-        table_take(table, node->threads != caller->threads ? spell_members(node) : NULL);
-        table_tone(table, STYLE_BOLD);
+        table_take(table, node->threads != caller->threads ? format_members(node) : NULL);
+        table_style(table, STYLE_BOLD);
         table_cell(table, "%s%s%s", indent,
                    !forks    ? ""
                    : is_last ? "`- "
                              : "|- ",
                    node->location.function ?: "?");
-        table_take(table, words_frame(&node->location));
-        table_tone(table, node->location.file ? STYLE_LOCATION : STYLE_PLAIN);
+        table_take(table, format_frame(&node->location));
+        table_style(table, node->location.file ? STYLE_LOCATION : STYLE_PLAIN);
         g_autofree char *deeper = g_strconcat(indent, !forks ? "" : is_last ? "   " : "|  ", NULL);
         add_rows(table, node, deeper);
     }
@@ -56,14 +56,14 @@ void report_stacks(const struct snapshot *snapshot, const struct report_options 
     SCOPED(stack_node) *root = stack_tree_new(snapshot, options);
     SCOPED(notes) *unread = notes_new();
     for (int rank = 0; rank < snapshot_size(snapshot); rank++)
-        if (report_covers(options, rank) && snapshot_rank(snapshot, rank)->unread_reason)
+        if (report_includes_rank(options, rank) && snapshot_rank(snapshot, rank)->unread_reason)
             notes_add(unread, rank, "%s", snapshot_rank(snapshot, rank)->unread_reason);
     if (options->json) {
         json_t *frames = json_array();
         add_frames_json(frames, root, json_null());
-        json_print_document(
-            silence_put(snapshot, json_pack("{soso}", "frames", frames, "unknown", notes_json(unread))),
-            options->out);
+        json_print_document(unreachable_nodes_put_json(snapshot, json_pack("{soso}", "frames", frames,
+                                                                           "unknown", notes_json(unread))),
+                            options->out);
         return;
     }
     SCOPED(table) *table = table_new("");
@@ -73,5 +73,5 @@ void report_stacks(const struct snapshot *snapshot, const struct report_options 
     if (!notes_are_empty(unread))
         fputc('\n', options->out);
     notes_print(unread, false, options);
-    silence_print(snapshot, options);
+    unreachable_nodes_print(snapshot, options);
 }

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from harness import MPICH, SOURCE, mpiwhy, need
-from pictures import MARKUP, QUOTED, capture_hang, large_picture, printed
+from graph_reports import MARKUP, QUOTED, capture_hang, large_job_report, printed
 from reports import assert_refused
 
 SAMPLE = SOURCE / "tests/samples/wrong_tag.v1.jsonl"
@@ -53,7 +53,7 @@ def test_a_name_too_long_for_graphviz_is_cut(tmp_path):
      {("ranks 6-99999", "ranks 6-99999", "cycle"), *((f"rank {i}", f"rank {i ^ 1}", "cycle") for i in range(6))}),
 ])
 def test_a_large_job_folds(shape, group, caption, edges):
-    _, nodes, drawn_edges = drawn(large_picture(shape, "dot"))
+    _, nodes, drawn_edges = drawn(large_job_report(shape, "dot"))
     assert nodes[group][0].startswith(caption) and drawn_edges == edges
 
 

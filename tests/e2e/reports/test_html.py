@@ -6,10 +6,10 @@ import pytest
 
 import harness
 from browser import Browser
-from pictures import MARKUP, QUOTED, capture_hang, large_picture, printed
+from graph_reports import MARKUP, QUOTED, capture_hang, large_job_report, printed
 
 SAMPLE = harness.SOURCE / "tests/samples/wrong_tag.v1.jsonl"
-ROWS, GAPS = "#queue-list tr.message", "#queue-list .gap"
+ROWS, INCOMPLETE = "#queue-list tr.message", "#queue-list .incomplete"
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -67,20 +67,20 @@ def test_a_long_source_line_leaves_its_labels_in_sight(browser, hang):
 def test_a_click_on_a_rank_and_on_a_group(browser, hang):
     browser.open(hang.page)
     assert browser.texts(".node.cycle b") == ["rank 0", "rank 1"]
-    assert (len(browser.all(".arrow.cycle")), len(browser.all(".arrow"))) == (2, 3)
+    assert (len(browser.all(".edge.cycle")), len(browser.all(".edge"))) == (2, 3)
     browser.click(".node", "ranks 2-3")
-    assert browser.text("#inspector h2") == "Rank 2" and browser.text(".node[aria-pressed=true] b") == "ranks 2-3"
+    assert browser.text("#rank-panel h2") == "Rank 2" and browser.text(".node[aria-pressed=true] b") == "ranks 2-3"
     browser.click("#next-member", "")
-    assert browser.texts("#inspector li") == [
+    assert browser.texts("#rank-panel li") == [
         f"MPI_Barrier #1 on {QUOTED}, for rank 1", f"from 2, tag 9, 8 bytes, {QUOTED}"]
-    browser.click("#inspector .link", "whole group")
+    browser.click("#rank-panel .link", "whole group")
     assert [row[:12] for row in browser.texts(ROWS)] == ["3 unexpected"]
 
     browser.click(".node", "rank 1")
-    assert browser.text("#inspector h2") == "Rank 1"
-    assert browser.texts("#inspector .frame") == ["MPI_Recv", "main markup_names.c:20"]
-    assert browser.text("#inspector .marked").startswith("20 MPI_Recv(")
-    assert browser.texts("#inspector .queue") == [
+    assert browser.text("#rank-panel h2") == "Rank 1"
+    assert browser.texts("#rank-panel .frame") == ["MPI_Recv", "main markup_names.c:20"]
+    assert browser.text("#rank-panel .marked").startswith("20 MPI_Recv(")
+    assert browser.texts("#rank-panel .queue") == [
         "send: empty", f"receive from 0, tag 8, 8 bytes, {MARKUP}", f"unexpected from 0, tag 7, 8 bytes, {MARKUP}"]
     browser.click(".finding .link", "markup_names.c:16")
     assert browser.text(".finding .marked").startswith("16 MPI_Send(")
@@ -112,7 +112,7 @@ def test_names_stay_text(browser, hang, tmp_path):
     def every_text(part):
         return {key: MARKUP[:8] + "><i>" for key in ("function", "file", "host", "executable") if part.get(key)}
     browser.open(printed("--html", edited_sample(tmp_path, every_text)))
-    assert "</script><i>, pid" in browser.text("#inspector") and not browser.all("i")
+    assert "</script><i>, pid" in browser.text("#rank-panel") and not browser.all("i")
 
 
 def test_it_asks_for_nothing_and_runs_only_its_own_script(browser, hang):
@@ -139,11 +139,11 @@ def test_an_unreadable_queue_is_never_empty(browser, tmp_path):
              2: {"sends": [], "sends_gap": None, "receives_gap": None}}
     browser.open(printed("--html", edited_sample(tmp_path, lambda part: edits.get(part.get("rank"), {}))))
     gaps = ["rank 1: send queue unknown: it is torn", "rank 1: receive queue seen in part: it is long"]
-    assert browser.texts("#inspector .queue")[:2] == [
+    assert browser.texts("#rank-panel .queue")[:2] == [
         "send unknown: it is torn", "receive from 0, tag 8, 4 bytes, MPI_COMM_WORLD seen in part: it is long"]
     for field, value in ("tag", "99"), ("peer", "3"), ("text", "nothing"), ("ranks", "1"):
         browser.type(f"[name={field}]", value)
-        assert browser.texts(GAPS) == gaps and "may hold more" in browser.text("#queue-list .remark")
+        assert browser.texts(INCOMPLETE) == gaps and "may hold more" in browser.text("#queue-list .remark")
     browser.type("[name=ranks]", "2")
     assert browser.text("#queue-list") == "No entry matches."
 
@@ -165,7 +165,7 @@ def test_the_timeline_of_a_running_job(browser, build, tmp_path):
     assert browser.text("h1").startswith("running: ") and not browser.all(".cycle")
     assert browser.text("#source-files") == "No finding names a source line."
     browser.click(f'.span[title^="rank 1 spent"][title*="{sentence}"]', "")
-    assert browser.text("#inspector h2") == "Rank 1"
+    assert browser.text("#rank-panel h2") == "Rank 1"
     assert sentence in browser.text(".anomaly[open] summary") and "process" in browser.text(".anomaly[open] pre")
     assert "ends a step" in browser.text(".anomaly[open] .marked")
 
@@ -193,22 +193,22 @@ def test_the_page_of_a_job_that_could_not_be_read(browser, tmp_path):
     snapshot = edited_sample(tmp_path, lambda part: unread if "rank" in part else head if "ranks" in part else {})
     assert "could not be read" in printed("--dot", snapshot, status=2)
     browser.open(printed("--html", snapshot, status=2))
-    assert browser.text("h1").startswith("unknown: ") and "ranks 0-3" in browser.text("#stack-tree .gap")
+    assert browser.text("h1").startswith("unknown: ") and "ranks 0-3" in browser.text("#stack-tree .incomplete")
     assert browser.texts("p.note") == ["note: node1 did not answer: it timed out", "note: ranks 0-3: it is far away"]
-    assert len(browser.texts(GAPS)) == 3 and "empty" not in browser.text("#page")
+    assert len(browser.texts(INCOMPLETE)) == 3 and "empty" not in browser.text("#page")
 
 
 def test_by_keyboard_alone(browser, hang):
     browser.open(hang.page)
     browser.press("g", "3", "ENTER")
-    assert browser.text("#inspector h2") == "Rank 3"
+    assert browser.text("#rank-panel h2") == "Rank 3"
     browser.press("4", "ENTER")
-    assert browser.text("#inspector h2") == "Rank 3"
+    assert browser.text("#rank-panel h2") == "Rank 3"
     for _ in range(30):
         if browser.texts(".node:focus b") != ["rank 0"]:
             browser.press("TAB")
     browser.press("ENTER")
-    assert browser.text("#inspector h2") == "Rank 0"
+    assert browser.text("#rank-panel h2") == "Rank 0"
     browser.press("/", "mpi_recv")
     assert len(browser.texts(ROWS)) == 1
 
@@ -230,23 +230,23 @@ def test_light_dark_and_without_scripts(browser, hang):
 
 
 def test_a_halo_exchange_of_100000_ranks(browser):
-    page = large_picture("halo", "html")
+    page = large_job_report("halo", "html")
     assert len(page) < 1000000
     browser.open(page)
-    assert len(browser.all("*")) < 3000 and browser.all(".arrow.cycle") and "left out" not in browser.text("#page")
+    assert len(browser.all("*")) < 3000 and browser.all(".edge.cycle") and "left out" not in browser.text("#page")
     browser.press("g", "99999", "ENTER")
-    assert browser.text("#inspector h2") == "Rank 99999" and "MPI_Allreduce" in browser.texts("#inspector .frame")
+    assert browser.text("#rank-panel h2") == "Rank 99999" and "MPI_Allreduce" in browser.texts("#rank-panel .frame")
 
 
 def test_100000_ranks_that_have_nothing_in_common(browser):
-    page = large_picture("scattered", "html")
+    page = large_job_report("scattered", "html")
     assert len(page) < 6000000
     browser.open(page)
-    assert len(browser.all("*")) < 3000 and "left out of this page" in browser.text("#stack-tree > .gap")
+    assert len(browser.all("*")) < 3000 and "left out of this page" in browser.text("#stack-tree > .incomplete")
     first = browser.texts(ROWS)
     browser.click(".pager button", "Next")
     assert len(first) == 20 and browser.texts(ROWS) != first
     browser.type("[name=ranks]", "54321")
-    assert browser.texts(GAPS)[0].startswith("rank 54321: send queue seen in part: the rest is left out")
+    assert browser.texts(INCOMPLETE)[0].startswith("rank 54321: send queue seen in part: the rest is left out")
     browser.type("[name=ranks]", "0")
     assert len(browser.texts(ROWS)) == 12

@@ -8,7 +8,7 @@ import shutil
 import pytest
 
 import harness
-from pictures import printed
+from graph_reports import printed
 from reports import WRONG_TAG
 from core_files import by_gcore
 
@@ -19,8 +19,8 @@ def quoted(*arguments):
     """The one source file of the page: its lines by number, or why it is not shown."""
     data = re.search(r'<script id="data" type="application/json">(.*?)</script>', printed("--html", *arguments))
     (file,) = json.loads(data[1])["files"]
-    assert bool(file["gap"]) != bool(file["lines"])
-    return file["gap"] or {int(number): line.strip() for number, line in file["lines"].items()}
+    assert bool(file["unreadReason"]) != bool(file["lines"])
+    return file["unreadReason"] or {int(number): line.strip() for number, line in file["lines"].items()}
 
 
 @pytest.fixture

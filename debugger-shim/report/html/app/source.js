@@ -1,4 +1,4 @@
-// Source lines: those of the findings, and those around any one place.
+// Source lines: those of the findings, and those around any one location.
 
 const LINES_AROUND = 3;
 
@@ -7,8 +7,8 @@ const LINES_AROUND = 3;
  * @param {Map<number, Evidence[]>} marks the lines to show, and what to say beside each
  */
 function excerpt(file, marks) {
-    if (file.unread_reason) {
-        return make("p", "remark", `${file.name} is not shown: ${file.unread_reason}`);
+    if (file.unreadReason) {
+        return make("p", "remark", `${file.name} is not shown: ${file.unreadReason}`);
     }
     const marked = [...marks.keys()];
     const shown = Object.keys(file.lines).map(Number)
@@ -28,19 +28,19 @@ function excerpt(file, marks) {
     return make("div", "excerpt", make("table", "", ...rows));
 }
 
-/** @param {number} place */
-function excerptAround(place) {
-    const { file, line } = job.places[place] || {};
+/** @param {number} location */
+function excerptAround(location) {
+    const { file, line } = job.locations[location] || {};
     return file === undefined || line === undefined ? null : excerpt(job.files[file], new Map([[line, []]]));
 }
 
 /**
- * A place's name, which shows and hides its lines below the row that it stands in.
- * @param {number} place
+ * A location's name, which shows and hides its lines below the row that it stands in.
+ * @param {number} location
  */
-function sourceLink(place, text = placeText(place)) {
-    const { file } = job.places[place] || {};
-    if (file === undefined || job.files[file].unread_reason) {
+function sourceLink(location, text = locationText(location)) {
+    const { file } = job.locations[location] || {};
+    if (file === undefined || job.files[file].unreadReason) {
         return make("span", "soft", text);
     }
     /** @type {?HTMLElement} */
@@ -51,7 +51,7 @@ function sourceLink(place, text = placeText(place)) {
             open.remove();
             open = null;
         } else {
-            open = excerptAround(place);
+            open = excerptAround(location);
             if (row instanceof HTMLTableRowElement) {
                 open = make("tr", "", Object.assign(make("td", "quote", open), { colSpan: row.cells.length }));
             }
@@ -67,7 +67,7 @@ function showSource() {
     /** @type {Map<number, Map<number, Evidence[]>>} */
     const marksByFile = new Map();
     for (const item of job.findings.flatMap(finding => finding.evidence)) {
-        const { file, line } = job.places[item.place] || {};
+        const { file, line } = job.locations[item.location] || {};
         if (file !== undefined && line !== undefined && item.label !== "earlier") {
             const marks = marksByFile.get(file) || new Map();
             marksByFile.set(file, marks.set(line, [...marks.get(line) || [], item]));
@@ -75,7 +75,7 @@ function showSource() {
     }
     const cards = [...marksByFile].map(([file, marks]) =>
         make("div", "file card", make("h3", "", job.files[file].name), excerpt(job.files[file], marks)));
-    const hasLines = job.places.some(place => place && place.line);
+    const hasLines = job.locations.some(location => location && location.line);
     const hint = hasLines ? "" : " A program has lines when it is compiled with -g.";
     const none = `No finding names a source line.${hint}`;
     fill(byId("source-files"), cards.length > 0 ? cards : [make("p", "remark card", none)]);

@@ -17,7 +17,7 @@ function evidencePill(line, text) {
 function evidenceRow(line) {
     return tableRow(line.label, evidencePill(line, line.label),
         rankLink(line.first, ...breakable(line.who)),
-        make("span", "", ...withCommands(line.what)), sourceLink(line.place));
+        make("span", "", ...withCommands(line.what)), sourceLink(line.location));
 }
 
 /**

@@ -1,7 +1,7 @@
 // The queues of all ranks, under a filter. A queue that is not listed whole may hold a match, so its remark
 // stays for as long as its rank and its kind are in view.
 
-const PAGE_ROWS = 20, SHOWN_GAPS = 12;
+const PAGE_ROWS = 20, SHOWN_NOTES = 12;
 
 const filters = /** @type {HTMLFormElement} */ (byId("filters"));
 
@@ -34,46 +34,46 @@ function textFilter() {
     if (!wanted) {
         return () => true;
     }
-    const inText = job.texts.map(text => text.toLowerCase().includes(wanted));
-    const inPlace = job.places.map((_, place) => placeText(place).toLowerCase().includes(wanted));
+    const inText = job.strings.map(text => text.toLowerCase().includes(wanted));
+    const inLocation = job.locations.map((_, location) => locationText(location).toLowerCase().includes(wanted));
     return row => inText[messages.comm[row]] || inText[messages.call[row]] || inText[messages.data[row]] ||
-        inPlace[messages.place[row]];
+        inLocation[messages.location[row]];
 }
 
 /**
  * Why a queue is not listed whole.
- * @param {number} row of `gaps`
+ * @param {number} row of `partialQueues`
  */
-function spellGap(row) {
-    const why = job.texts[gaps.why[row]];
-    if (gaps.unknown[row]) {
+function formatPartialQueue(row) {
+    const why = job.strings[partialQueues.why[row]];
+    if (partialQueues.unknown[row]) {
         return why ? `unknown: ${why}` : "unknown";
     }
-    const cut = gaps.leftOut[row] > 0 && "the rest is left out of this page; `mpiwhy queues` lists it";
+    const cut = partialQueues.leftOut[row] > 0 && "the rest is left out of this page; `mpiwhy queues` lists it";
     return `seen in part: ${joined("; ", why, cut)}`;
 }
 
 /** @param {(rank: number, queue: number) => boolean} isInView */
-function gapRemarks(isInView) {
+function partialQueueNotes(isInView) {
     /** @type {Map<number, number[]>} */
     const alike = new Map();
-    gaps.rank.forEach((rank, row) => {
-        if (isInView(rank, gaps.queue[row])) {
-            const reason = 4 * gaps.why[row] + 2 * gaps.unknown[row] + Math.sign(gaps.leftOut[row]);
-            const key = QUEUE_NAMES.length * reason + gaps.queue[row];
+    partialQueues.rank.forEach((rank, row) => {
+        if (isInView(rank, partialQueues.queue[row])) {
+            const reason = 4 * partialQueues.why[row] + 2 * partialQueues.unknown[row] + Math.sign(partialQueues.leftOut[row]);
+            const key = QUEUE_NAMES.length * reason + partialQueues.queue[row];
             const rows = alike.get(key) || [];
             rows.push(row);
             alike.set(key, rows);
         }
     });
-    const remarks = [...alike.values()].slice(0, SHOWN_GAPS).map(rows => {
-        const who = spellRanks(rows.map(row => gaps.rank[row]));
-        return `${who}: ${QUEUE_NAMES[gaps.queue[rows[0]]]} queue ${spellGap(rows[0])}`;
+    const remarks = [...alike.values()].slice(0, SHOWN_NOTES).map(rows => {
+        const who = formatRanks(rows.map(row => partialQueues.rank[row]));
+        return `${who}: ${QUEUE_NAMES[partialQueues.queue[rows[0]]]} queue ${formatPartialQueue(rows[0])}`;
     });
-    if (alike.size > SHOWN_GAPS) {
+    if (alike.size > SHOWN_NOTES) {
         remarks.push("yet other queues are unknown or seen in part; filter by rank to see why");
     }
-    return remarks.map(remark => make("p", "gap", ...withCommands(remark)));
+    return remarks.map(remark => make("p", "incomplete", ...withCommands(remark)));
 }
 
 /** @param {number} row of `messages` */
@@ -92,12 +92,12 @@ function messageTable(rows) {
         rankLink(messages.rank[row]),
         QUEUE_NAMES[messages.queue[row]],
         messagePeer(row),
-        spellValue(messages.tag[row]),
-        spellValue(messages.bytes[row]),
-        job.texts[messages.comm[row]],
-        job.texts[messages.call[row]] || "-",
-        sourceLink(messages.place[row]),
-        job.texts[messages.data[row]],
+        formatValue(messages.tag[row]),
+        formatValue(messages.bytes[row]),
+        job.strings[messages.comm[row]],
+        job.strings[messages.call[row]] || "-",
+        sourceLink(messages.location[row]),
+        job.strings[messages.data[row]],
     ].slice(0, headings.length))));
 }
 
@@ -125,10 +125,10 @@ function showQueues() {
         fill(byId("queue-list"), [make("p", "remark", "Write ranks, peers and tags as 0,4-7.")]);
         return;
     }
-    const kind = filterField("queue").value, fold = filterField("fold").value, hasText = textFilter();
+    const kind = filterField("queue").value, rankClass = filterField("class").value, hasText = textFilter();
     /** @type {(rank: number, queue: number) => boolean} */
     const isInView = (rank, queue) =>
-        (kind === "" || queue === Number(kind)) && (fold === "" || ranks.fold[rank] === Number(fold)) && hasRank(rank);
+        (kind === "" || queue === Number(kind)) && (rankClass === "" || ranks.rankClass[rank] === Number(rankClass)) && hasRank(rank);
     /** @type {number[]} */
     const rows = [];
     messages.rank.forEach((rank, row) => {
@@ -137,7 +137,7 @@ function showQueues() {
             rows.push(row);
         }
     });
-    const remarks = gapRemarks(isInView);
+    const remarks = partialQueueNotes(isInView);
     const total = messages.rank.length;
     const nothing = remarks.length > 0 ? "Nothing matches in what could be listed. The queues above may hold more."
         : total > 0 ? "No entry matches." : "These queues are empty.";
@@ -147,7 +147,7 @@ function showQueues() {
 }
 
 /**
- * @param {"ranks" | "fold"} field
+ * @param {"ranks" | "class"} field
  * @param {number} value
  */
 function showQueuesOf(field, value) {
@@ -159,7 +159,7 @@ function showQueuesOf(field, value) {
 }
 
 function watchFilters() {
-    filterField("fold").append(...job.folds.map((fold, i) => new Option(fold.who, String(i))));
+    filterField("class").append(...job.classes.map((rankClass, i) => new Option(rankClass.who, String(i))));
     filters.addEventListener("input", showQueues);
     filters.addEventListener("submit", event => event.preventDefault());
     // The fields are cleared only after the event.

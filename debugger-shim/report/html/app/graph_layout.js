@@ -1,13 +1,13 @@
-// Where the graph's nodes and arrows go.
+// Where the graph's nodes and edges go.
 //
-// Nodes are layered by their distance from a culprit, whichever way the arrows point. So every arrow joins
+// Nodes are layered by their distance from a culprit, whichever way the edges point. So every edge joins
 // one layer to itself or to the next, and runs in the space between them, clear of all nodes.
 // `along` goes from layer to layer, and `across` within one.
 
 /**
  * @typedef {{along: number, across: number}} Point
- * @typedef {{along: number, across: number, layer: number, seat: number}} Seat the centre of a node
- * @typedef {{seats: Seat[], curves: Point[][], size: Point}} Layout a curve is cubic, and has four points
+ * @typedef {{along: number, across: number, layer: number, index: number}} Centre the centre of a node
+ * @typedef {{centres: Centre[], curves: Point[][], size: Point}} Layout a curve is cubic, and has four points
  */
 
 const LAYER_GAP = 60, NODE_GAP = 44, MARGIN = 24, PORT_GAP = 22;
@@ -15,22 +15,22 @@ const LAYER_GAP = 60, NODE_GAP = 44, MARGIN = 24, PORT_GAP = 22;
 /**
  * The layers of each connected part.
  * @param {number} count
- * @param {Arrow[]} arrows
+ * @param {Edge[]} edges
  */
-function findLayers(count, arrows) {
+function findLayers(count, edges) {
     /** @type {number[][][]} */
     const parts = [];
-    const placed = new Set();
+    const visited = new Set();
     /** @param {number} node */
-    const place = node => !placed.has(node) && placed.add(node);
+    const visit = node => !visited.has(node) && visited.add(node);
     /** @param {number} node */
     const neighbours = node => [
-        ...arrows.filter(arrow => arrow.from === node).map(arrow => arrow.to),
-        ...arrows.filter(arrow => arrow.to === node).map(arrow => arrow.from),
+        ...edges.filter(edge => edge.from === node).map(edge => edge.to),
+        ...edges.filter(edge => edge.to === node).map(edge => edge.from),
     ];
     for (let root = 0; root < count; root++) {
         const layers = [];
-        for (let layer = [root].filter(place); layer.length > 0; layer = layer.flatMap(neighbours).filter(place)) {
+        for (let layer = [root].filter(visit); layer.length > 0; layer = layer.flatMap(neighbours).filter(visit)) {
             layers.push(layer);
         }
         if (layers.length > 0) {
@@ -44,31 +44,31 @@ function findLayers(count, arrows) {
  * @param {number[][][]} parts
  * @param {Point} node the size of every node
  */
-function seatNodes(parts, node) {
-    /** @type {Seat[]} */
-    const seats = [];
+function positionNodes(parts, node) {
+    /** @type {Centre[]} */
+    const centres = [];
     const step = node.across + NODE_GAP;
     let start = MARGIN + node.across / 2;
     for (const layers of parts) {
         const widest = Math.max(...layers.map(members => members.length));
-        layers.forEach((members, layer) => members.forEach((member, seat) => {
+        layers.forEach((members, layer) => members.forEach((member, index) => {
             const along = MARGIN + node.along / 2 + layer * (node.along + LAYER_GAP);
-            seats[member] = { along, across: start + (seat + (widest - members.length) / 2) * step, layer, seat };
+            centres[member] = { along, across: start + (index + (widest - members.length) / 2) * step, layer, index };
         }));
         start += widest * step;
     }
-    return seats;
+    return centres;
 }
 
 /**
- * The point where each end of each arrow meets the near or far side of its node. Those of one side are
+ * The point where each end of each edge meets the near or far side of its node. Those of one side are
  * spread along it, in the order of their other ends.
- * @param {Arrow[]} arrows
- * @param {Seat[]} seats
+ * @param {Edge[]} edges
+ * @param {Centre[]} centres
  * @param {Point} node
  */
-function findPorts(arrows, seats, node) {
-    const ends = arrows.flatMap(({ from, to }) => [[seats[from], seats[to]], [seats[to], seats[from]]])
+function findPorts(edges, centres, node) {
+    const ends = edges.flatMap(({ from, to }) => [[centres[from], centres[to]], [centres[to], centres[from]]])
         .map(([own, other]) => ({ own, other, side: other.layer < own.layer ? -1 : 1 }))
         .map(end => ({ ...end, isBeside: areBeside(end.own, end.other) }));
     return ends.map(end => {
@@ -83,16 +83,16 @@ function findPorts(arrows, seats, node) {
 }
 
 /**
- * @param {Seat} a
- * @param {Seat} b
+ * @param {Centre} a
+ * @param {Centre} b
  */
 function areBeside(a, b) {
-    return a.layer === b.layer && Math.abs(a.seat - b.seat) === 1;
+    return a.layer === b.layer && Math.abs(a.index - b.index) === 1;
 }
 
 /**
- * @param {Seat} from
- * @param {Seat} to
+ * @param {Centre} from
+ * @param {Centre} to
  * @param {Point} node
  */
 function straightAcross(from, to, node) {
@@ -105,26 +105,26 @@ function straightAcross(from, to, node) {
 
 /**
  * @param {number} count
- * @param {Arrow[]} arrows
+ * @param {Edge[]} edges
  * @param {Point} node the size of every node
  * @returns {Layout}
  */
-function layOut(count, arrows, node) {
-    const seats = seatNodes(findLayers(count, arrows), node);
-    const ports = findPorts(arrows, seats, node);
-    const curves = arrows.map((arrow, i) => {
-        const from = seats[arrow.from], to = seats[arrow.to], start = ports[2 * i], end = ports[2 * i + 1];
+function layOut(count, edges, node) {
+    const centres = positionNodes(findLayers(count, edges), node);
+    const ports = findPorts(edges, centres, node);
+    const curves = edges.map((edge, i) => {
+        const from = centres[edge.from], to = centres[edge.to], start = ports[2 * i], end = ports[2 * i + 1];
         if (areBeside(from, to)) {
             return straightAcross(from, to, node);
         }
         const along = from.layer === to.layer ? start.along + 0.8 * LAYER_GAP : (start.along + end.along) / 2;
         return [start, { along, across: start.across }, { along, across: end.across }, end];
     });
-    const corners = seats.map(seat => ({ along: seat.along + node.along / 2, across: seat.across + node.across / 2 }));
+    const corners = centres.map(centre => ({ along: centre.along + node.along / 2, across: centre.across + node.across / 2 }));
     const points = [...corners, ...curves.flat()];
     const size = {
         along: Math.max(...points.map(point => point.along)) + MARGIN,
         across: Math.max(...points.map(point => point.across)) + MARGIN,
     };
-    return { seats, curves, size };
+    return { centres, curves, size };
 }

@@ -2,10 +2,10 @@
 
 /** @param {number} frame */
 function frameRow(frame) {
-    const { place } = job.frames[frame];
-    const { name, where, mpi } = job.places[place];
+    const { location } = job.frames[frame];
+    const { name, where, mpi } = job.locations[location];
     return make("div", "frame", make("span", mpi ? "name mpi" : "name", name || "?"),
-        where && sourceLink(place, where));
+        where && sourceLink(location, where));
 }
 
 /**
@@ -23,7 +23,7 @@ function stackOf(innermost) {
 function culpritsFrames() {
     const frames = new Set();
     threads.rank.forEach((rank, row) => {
-        let frame = job.folds[ranks.fold[rank]].role === "culprit" ? threads.frame[row] : NO_FRAME;
+        let frame = job.classes[ranks.rankClass[rank]].role === "culprit" ? threads.frame[row] : NO_FRAME;
         for (; frame >= 0 && !frames.has(frame); frame = job.frames[frame].caller) {
             frames.add(frame);
         }
@@ -80,12 +80,12 @@ function showStacks() {
     }
 
     const leftOut = [...new Set(threads.rank.filter((_, row) => threads.frame[row] === FRAME_LEFT_OUT))];
-    const unread = [...ranks.unread_reason.keys()].filter(rank => ranks.unread_reason[rank] > 0);
+    const unread = [...ranks.unreadReason.keys()].filter(rank => ranks.unreadReason[rank] > 0);
     fill(byId("stack-tree"), [
         ...branchesOf(NO_FRAME),
-        leftOut.length > 0 && make("p", "gap", ...withCommands(
-            `${spellRanks(leftOut)}: stacks left out of this page; \`mpiwhy stacks\` shows them`)),
+        leftOut.length > 0 && make("p", "incomplete", ...withCommands(
+            `${formatRanks(leftOut)}: stacks left out of this page; \`mpiwhy stacks\` shows them`)),
         unread.length > 0 &&
-            make("p", "gap", `${spellRanks(unread)}: gone, or not read in full; select one to see why`),
+            make("p", "incomplete", `${formatRanks(unread)}: gone, or not read in full; select one to see why`),
     ]);
 }

@@ -93,18 +93,18 @@ function joined(separator, ...pieces) {
 }
 
 /** @param {number} value a peer, a tag or a size */
-function spellValue(value) {
+function formatValue(value) {
     return value === ANY ? "any" : value === UNREAD ? "?" : String(value);
 }
 
 /** @param {number} peer */
 function peerLink(peer) {
-    return peer >= 0 ? rankLink(peer) : spellValue(peer);
+    return peer >= 0 ? rankLink(peer) : formatValue(peer);
 }
 
-/** @param {number} place */
-function placeText(place) {
-    return place ? job.places[place].text : "";
+/** @param {number} location */
+function locationText(location) {
+    return location ? job.locations[location].text : "";
 }
 
 /**
@@ -119,7 +119,7 @@ function counted(count, one, many = one + "s") {
  * "ranks 0,4-7", as the text reports have it.
  * @param {number[]} rising
  */
-function spellRanks(rising) {
+function formatRanks(rising) {
     const SHOWN_RANGES = 6;
     const ranges = [];
     let end = 0;

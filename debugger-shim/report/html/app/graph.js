@@ -1,11 +1,11 @@
-// Draws the wait-for graph: buttons for the folds, over an SVG of the arrows.
+// Draws the wait-for graph: buttons for the classes, over an SVG of the edges.
 
 /**
  * @param {string} tag
  * @param {Record<string, string>} attributes
  * @param {...Element} children
  */
-function shape(tag, attributes, ...children) {
+function svgElement(tag, attributes, ...children) {
     const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
     for (const [name, value] of Object.entries(attributes)) {
         element.setAttribute(name, value);
@@ -15,39 +15,39 @@ function shape(tag, attributes, ...children) {
 }
 
 /**
- * @param {Fold} fold
+ * @param {RankClass} rankClass
  * @param {number} index
  */
-function foldNode(fold, index) {
-    const isCulprit = fold.role === "culprit";
-    const badge = fold.count > 1 ? counted(fold.count, isCulprit ? "culprit" : "rank") : isCulprit && "culprit";
-    const node = button(`node ${fold.role.replace(" ", "-")}`, () => selectRank(fold.first),
-        make("span", "who", make("b", "", ...breakable(fold.who.replace(/^((?:[^,]*,){3}).+/, "$1..."))),
+function classNode(rankClass, index) {
+    const isCulprit = rankClass.role === "culprit";
+    const badge = rankClass.count > 1 ? counted(rankClass.count, isCulprit ? "culprit" : "rank") : isCulprit && "culprit";
+    const node = button(`node ${rankClass.role.replace(" ", "-")}`, () => selectRank(rankClass.first),
+        make("span", "who", make("b", "", ...breakable(rankClass.who.replace(/^((?:[^,]*,){3}).+/, "$1..."))),
             badge && make("span", isCulprit ? "pill bad" : "pill", badge)),
-        make("span", "mono what", fold.what),
-        fold.place > 0 && make("span", "mono soft", placeText(fold.place)),
-        fold.remark && make("span", "aside", fold.remark));
-    node.classList.toggle("cycle", fold.onCycle);
-    node.classList.toggle("many", fold.count > 1);
-    node.title = joined("\n", fold.who, fold.what, placeText(fold.place), fold.remark, spellAwaited(index));
+        make("span", "mono what", rankClass.what),
+        rankClass.location > 0 && make("span", "mono soft", locationText(rankClass.location)),
+        rankClass.remark && make("span", "aside", rankClass.remark));
+    node.classList.toggle("cycle", rankClass.onCycle);
+    node.classList.toggle("many", rankClass.count > 1);
+    node.title = joined("\n", rankClass.who, rankClass.what, locationText(rankClass.location), rankClass.remark, formatAwaited(index));
     return node;
 }
 
 /**
- * The arrows from a fold, for those who cannot see them.
- * @param {number} fold
+ * The edges from a rankClass, for those who cannot see them.
+ * @param {number} rankClass
  */
-function spellAwaited(fold) {
-    const awaited = job.arrows.filter(arrow => arrow.from === fold)
-        .map(arrow => job.folds[arrow.to].who + (arrow.onCycle ? " (in the cycle)" : ""));
-    return awaited.length > 0 ? `waits for ${awaited.join("; ")}` : "";
+function formatAwaited(rankClass) {
+    const targets = job.edges.filter(edge => edge.from === rankClass)
+        .map(edge => job.classes[edge.to].who + (edge.onCycle ? " (in the cycle)" : ""));
+    return targets.length > 0 ? `waits for ${targets.join("; ")}` : "";
 }
 
 /**
- * @param {Arrow} arrow
+ * @param {Edge} edge
  * @param {{x: number, y: number}[]} curve
  */
-function arrowShape(arrow, [start, first, second, tip]) {
+function edgeShape(edge, [start, first, second, tip]) {
     const HEAD = 10, CLEARANCE = 5;
     const length = Math.hypot(tip.x - second.x, tip.y - second.y);
     const dx = (tip.x - second.x) / length, dy = (tip.y - second.y) / length;
@@ -55,9 +55,9 @@ function arrowShape(arrow, [start, first, second, tip]) {
     const near = (back, aside) =>
         `${tip.x - (back + CLEARANCE) * dx - aside * dy},${tip.y - (back + CLEARANCE) * dy + aside * dx}`;
     const line = `M${start.x},${start.y} C${first.x},${first.y} ${second.x},${second.y} ${near(HEAD - 1, 0)}`;
-    return shape("g", { class: `arrow${arrow.onCycle ? " cycle" : ""}${arrow.isChoice ? " choice" : ""}` },
-        shape("path", { d: line }),
-        shape("polygon", { class: "head", points: `${near(0, 0)} ${near(HEAD, 5)} ${near(HEAD, -5)}` }));
+    return svgElement("g", { class: `edge${edge.onCycle ? " cycle" : ""}${edge.isChoice ? " choice" : ""}` },
+        svgElement("path", { d: line }),
+        svgElement("polygon", { class: "head", points: `${near(0, 0)} ${near(HEAD, 5)} ${near(HEAD, -5)}` }));
 }
 
 /**
@@ -69,16 +69,16 @@ function arrowShape(arrow, [start, first, second, tip]) {
 function bestLayout(width, height, room) {
     return [true, false].map(isSideways => {
         const node = isSideways ? { along: width, across: height } : { along: height, across: width };
-        const { seats, curves, size } = layOut(job.folds.length, job.arrows, node);
+        const { centres, curves, size } = layOut(job.classes.length, job.edges, node);
         /** @param {Point} point */
         const toPage = ({ along, across }) => isSideways ? { x: along, y: across } : { x: across, y: along };
-        return { centres: seats.map(toPage), curves: curves.map(curve => curve.map(toPage)), size: toPage(size) };
+        return { centres: centres.map(toPage), curves: curves.map(curve => curve.map(toPage)), size: toPage(size) };
     }).sort((a, b) => Math.max(a.size.x, room) - Math.max(b.size.x, room) || a.size.y - b.size.y)[0];
 }
 
 function showGraph() {
     const SMALLEST_SCALE = 0.85;
-    const nodes = job.folds.map(foldNode);
+    const nodes = job.classes.map(classNode);
     const drawing = make("div", "", ...nodes);
     fill(byId("canvas"), [drawing]);
     const width = Math.max(...nodes.map(node => node.offsetWidth)) + 1;
@@ -94,17 +94,17 @@ function showGraph() {
         width: `${width}px`,
         height: `${height}px`,
     }));
-    drawing.prepend(shape("svg", { "aria-hidden": "true", width: `${size.x}`, height: `${size.y}` },
-        ...job.arrows.map((arrow, i) => arrowShape(arrow, curves[i]))));
+    drawing.prepend(svgElement("svg", { "aria-hidden": "true", width: `${size.x}`, height: `${size.y}` },
+        ...job.edges.map((edge, i) => edgeShape(edge, curves[i]))));
     fill(byId("legend"), [
-        job.arrows.some(arrow => !arrow.isChoice && !arrow.onCycle) && make("span", "key", "waits for"),
-        job.arrows.some(arrow => arrow.isChoice) && make("span", "key choice", "waits for any one"),
-        job.arrows.some(arrow => arrow.onCycle) && make("span", "key cycle", "the cycle"),
+        job.edges.some(edge => !edge.isChoice && !edge.onCycle) && make("span", "key", "waits for"),
+        job.edges.some(edge => edge.isChoice) && make("span", "key choice", "waits for any one"),
+        job.edges.some(edge => edge.onCycle) && make("span", "key cycle", "the cycle"),
     ]);
 }
 
 /** @param {number} selected */
-function markFold(selected) {
+function markClass(selected) {
     byId("canvas").querySelectorAll(".node")
-        .forEach((node, fold) => node.setAttribute("aria-pressed", String(fold === selected)));
+        .forEach((node, rankClass) => node.setAttribute("aria-pressed", String(rankClass === selected)));
 }

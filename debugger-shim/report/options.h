@@ -17,7 +17,7 @@ struct report_options {
     const rankset *ranks; /* NULL for all */
 };
 
-static inline bool report_covers(const struct report_options *options, int rank)
+static inline bool report_includes_rank(const struct report_options *options, int rank)
 {
     return !options->ranks || rankset_has(options->ranks, rank);
 }

@@ -30,7 +30,7 @@ static void check_saved(const struct diagnosis *diagnosis)
     g_assert(again->verdict == diagnosis->verdict);
 }
 
-void exercise(struct snapshot *snapshot)
+void run_all_reports(struct snapshot *snapshot)
 {
     static FILE *out;
     out = out ?: fopen("/dev/null", "w");
@@ -41,7 +41,7 @@ void exercise(struct snapshot *snapshot)
     report_diagnosis(diagnosis, &text);
     report_diagnosis(diagnosis, &json);
     report_dot(diagnosis, out);
-    report_page(snapshot, diagnosis, SOURCE_NONE, out);
+    report_html(snapshot, diagnosis, SOURCE_NONE, out);
     void (*const listings[])(const struct snapshot *,
                              const struct report_options *) = { report_queues, report_stacks, report_ranks };
     for (size_t i = 0; i < G_N_ELEMENTS(listings); i++) {

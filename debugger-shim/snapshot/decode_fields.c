@@ -1,11 +1,11 @@
-#include "snapshot/fields.h"
+#include "snapshot/decode_fields.h"
 
 #include <string.h>
 
-bool fields_count_rows(struct field_scope *scope, size_t count)
+bool decode_count_rows(struct field_scope *scope, size_t count)
 {
     scope->rows += count;
-    return scope->rows <= scope->most_rows;
+    return scope->rows <= scope->max_rows;
 }
 
 static bool decode_name(const struct value_name *names, const json_t *json, int32_t *ret)
@@ -32,20 +32,20 @@ static bool decode_flags(const struct value_name *names, const json_t *json, int
 }
 
 /* Some JSON tools write 7 as 7.0, and 7000000000000000 as 7e+15. */
-bool fields_integer(const json_t *json, int64_t least, int64_t most, int64_t *ret)
+bool decode_integer(const json_t *json, int64_t min, int64_t max, int64_t *ret)
 {
     double number = json_number_value(json);
-    if (!json_is_number(json) || number < (double)least || number > (double)most)
+    if (!json_is_number(json) || number < (double)min || number > (double)max)
         return false;
     *ret = (int64_t)number;
     return (double)*ret == number;
 }
 
-static bool decode_small(const struct field *field, const json_t *json, int32_t least, int32_t most,
+static bool decode_int32(const struct schema_field *field, const json_t *json, int32_t min, int32_t max,
                          int32_t *ret)
 {
     int64_t number;
-    if (!fields_integer(json, least, most, &number))
+    if (!decode_integer(json, min, max, &number))
         return decode_name(field->names, json, ret);
     *ret = (int32_t)number;
     return true;
@@ -74,7 +74,7 @@ static const char *decode_text(const json_t *json)
     return g_intern_string(raw ?: json_string_value(json));
 }
 
-static bool decode_chars(const struct field *field, const json_t *json, char *ret)
+static bool decode_chars(const struct schema_field *field, const json_t *json, char *ret)
 {
     const char *text = decode_text(json);
     if (!text || strlen(text) > field->size - (field->kind == FIELD_CHARS))
@@ -83,8 +83,8 @@ static bool decode_chars(const struct field *field, const json_t *json, char *re
     return true;
 }
 
-static bool decode_value(const struct field_scope *scope, const struct field *field, const json_t *json,
-                         void *ret)
+static bool decode_value(const struct field_scope *scope, const struct schema_field *field,
+                         const json_t *json, void *ret)
 {
     int64_t index;
     switch (field->kind) {
@@ -92,20 +92,20 @@ static bool decode_value(const struct field_scope *scope, const struct field *fi
         *(bool *)ret = json_is_true(json);
         return json_is_boolean(json);
     case FIELD_INT:
-        return decode_small(field, json, 0, INT32_MAX, ret);
+        return decode_int32(field, json, 0, INT32_MAX, ret);
     case FIELD_SIGNED:
-        return decode_small(field, json, INT32_MIN, INT32_MAX, ret);
+        return decode_int32(field, json, INT32_MIN, INT32_MAX, ret);
     case FIELD_RANK:
-        return decode_small(field, json, 0, scope->ranks - 1, ret);
+        return decode_int32(field, json, 0, scope->ranks - 1, ret);
     case FIELD_SIZE:
         return json_is_string(json)
                    ? g_ascii_string_to_signed(json_string_value(json), 10, INT64_MIN, INT64_MAX, ret, NULL)
-                   : fields_integer(json, -LARGEST_PLAIN_NUMBER, LARGEST_PLAIN_NUMBER, ret);
+                   : decode_integer(json, -MAX_JSON_INTEGER, MAX_JSON_INTEGER, ret);
     case FIELD_COUNT:
-        return fields_integer(json, 0, LARGEST_PLAIN_NUMBER, ret) || decode_digits(json, 10, ret);
+        return decode_integer(json, 0, MAX_JSON_INTEGER, ret) || decode_digits(json, 10, ret);
     case FIELD_HASH:
         return decode_digits(json, 16, ret);
-    case FIELD_CHOICE:
+    case FIELD_ENUM:
         return decode_name(field->names, json, ret);
     case FIELD_FLAGS:
         return decode_flags(field->names, json, ret);
@@ -116,9 +116,9 @@ static bool decode_value(const struct field_scope *scope, const struct field *fi
         *(GBytes **)ret = decode_bytes(json);
         return *(GBytes **)ret || json_is_null(json);
     case FIELD_SITE:
-        return fields_integer(json, 0, scope->snapshot->locations->len - 1, ret);
+        return decode_integer(json, 0, scope->snapshot->locations->len - 1, ret);
     case FIELD_STACK:
-        if (!fields_integer(json, 0, scope->stacks->len - 1, &index))
+        if (!decode_integer(json, 0, scope->stacks->len - 1, &index))
             return false;
         *(const struct stack **)ret = scope->stacks->pdata[index];
         return true;
@@ -129,38 +129,38 @@ static bool decode_value(const struct field_scope *scope, const struct field *fi
 
 /* Nothing changes a list that was read from a file, but `queues` adds to the unexpected messages. Lists
  * within lists must be counted row by row. */
-static bool may_share(const struct field *field)
+static bool may_share(const struct schema_field *field)
 {
-    for (const struct field *inner = field->schema->fields; inner->key; inner++)
+    for (const struct schema_field *inner = field->schema->fields; inner->key; inner++)
         if (inner->kind == FIELD_ROWS)
             return false;
     return field->offset != offsetof(struct rank, queues.of[mqs_unexpected_messages].entries);
 }
 
-static bool decode_rows(struct field_scope *scope, const struct field *field, const json_t *json,
+static bool decode_rows(struct field_scope *scope, const struct schema_field *field, const json_t *json,
                         const void *base_row, void *ret)
 {
-    struct list base = field_list(field, base_row);
+    struct row_list base = field_list(field, base_row);
     if (json ? !json_is_array(json) : !base.exists)
         return !json || json_is_null(json);
     size_t count = json ? json_array_size(json) : base.len;
     const struct schema *schema = field->schema;
-    if (!fields_count_rows(scope, count))
+    if (!decode_count_rows(scope, count))
         return false;
     if (!json && may_share(field)) {
         void *list = *(void *const *)((const char *)base_row + field->offset);
         *(void **)ret = field->is_packed ? (void *)record_rows_ref(list) : g_array_ref(list);
         return true;
     }
-    struct list rows = field_new_list(field, count, ret);
+    struct row_list rows = field_new_list(field, count, ret);
     for (size_t i = 0; i < count; i++)
-        if (!fields_decode(scope, schema, json_array_get(json, i), schema_row(schema, base, i),
+        if (!decode_fields(scope, schema, json_array_get(json, i), schema_row(schema, base, i),
                            schema_row(schema, rows, i)))
             return false;
     return true;
 }
 
-static bool decode_field(struct field_scope *scope, const struct field *field, const json_t *json,
+static bool decode_field(struct field_scope *scope, const struct schema_field *field, const json_t *json,
                          const void *base, void *ret)
 {
     if (field->kind == FIELD_ROWS)
@@ -168,21 +168,21 @@ static bool decode_field(struct field_scope *scope, const struct field *field, c
     if (json)
         return decode_value(scope, field, json, ret);
     if (!base)
-        return field->kind != FIELD_CHOICE;
+        return field->kind != FIELD_ENUM;
     memcpy(ret, (const char *)base + field->offset, field->size);
     if (field->kind == FIELD_DATA && *(GBytes **)ret)
         g_bytes_ref(*(GBytes **)ret);
     return true;
 }
 
-bool fields_decode(struct field_scope *scope, const struct schema *schema, const json_t *object,
+bool decode_fields(struct field_scope *scope, const struct schema *schema, const json_t *object,
                    const void *base, void *row)
 {
     if (object && !json_is_object(object))
         return false;
     bool has_keys = json_object_size(object) > 0;
-    for (const struct field *field = schema->fields; field->key; field++) {
-        if (!field->is_unsaved &&
+    for (const struct schema_field *field = schema->fields; field->key; field++) {
+        if (!field->is_wire_only &&
             !decode_field(scope, field, has_keys ? json_object_get(object, field->key) : NULL, base,
                           (char *)row + field->offset)) {
             scope->bad_key = scope->bad_key ?: field->key;

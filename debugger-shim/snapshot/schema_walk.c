@@ -1,24 +1,24 @@
 #include "snapshot/schema.h"
 
-static uint64_t hash_shape(const struct schema *schema)
+static uint64_t hash_schema(const struct schema *schema)
 {
     uint64_t hash = RECORD_VERSION;
-    for (const struct field *field = schema->fields; field->key; field++) {
+    for (const struct schema_field *field = schema->fields; field->key; field++) {
         hash = record_hash(hash ^ g_str_hash(field->key)) ^ field->kind ^ field->size << 8;
         for (const struct value_name *name = field->names; name && name->name; name++)
             hash = record_hash(hash ^ g_str_hash(name->name)) ^ (uint32_t)name->value;
         if (field->schema)
-            hash = record_hash(hash) ^ hash_shape(field->schema);
+            hash = record_hash(hash) ^ hash_schema(field->schema);
     }
     return hash;
 }
 
 uint64_t schema_fingerprint(void)
 {
-    return record_hash(hash_shape(&rank_schema)) ^ hash_shape(&location_schema);
+    return record_hash(hash_schema(&rank_schema)) ^ hash_schema(&location_schema);
 }
 
-struct list field_new_list(const struct field *field, size_t count, void *value)
+struct row_list field_new_list(const struct schema_field *field, size_t count, void *value)
 {
     const struct schema *schema = field->schema;
     if (field->is_packed)
@@ -31,8 +31,8 @@ struct list field_new_list(const struct field *field, size_t count, void *value)
 
 bool schema_allows(const struct schema *schema, const void *row, int job_size)
 {
-    for (const struct field *field = schema->fields; field->key; field++) {
-        struct list rows = field->kind == FIELD_ROWS ? field_list(field, row) : (struct list){ 0 };
+    for (const struct schema_field *field = schema->fields; field->key; field++) {
+        struct row_list rows = field->kind == FIELD_ROWS ? field_list(field, row) : (struct row_list){ 0 };
         for (size_t i = 0; i < rows.len; i++)
             if (!schema_allows(field->schema, schema_row(field->schema, rows, i), job_size))
                 return false;

@@ -40,7 +40,7 @@ def capture_hang(program, directory):
         job.stop()
 
 
-def large_picture(shape, form):
+def large_job_report(shape, form):
     program = harness.BUILD / "tests/diagnose/draw_large_job"
     if not program.exists():
         harness.missing("the programs that `make check` builds")

@@ -10,17 +10,17 @@ struct field_scope {
     const struct snapshot *snapshot;
     int ranks;
     GPtrArray *stacks; /* the first is NULL */
-    size_t rows, most_rows; /* so far */
+    size_t rows, max_rows; /* so far */
     const char *bad_key; /* after a failure */
 };
 
 /* What `object` leaves out comes from `base`. Either may be NULL. `row` must be zeroed, and may be left
  * half filled. */
-bool fields_decode(struct field_scope *scope, const struct schema *schema, const json_t *object,
+bool decode_fields(struct field_scope *scope, const struct schema *schema, const json_t *object,
                    const void *base, void *row);
 
 /* Whether one more list, of so many rows, keeps within the limit. */
-bool fields_count_rows(struct field_scope *scope, size_t count);
+bool decode_count_rows(struct field_scope *scope, size_t count);
 
-/* The bounds must lie within LARGEST_PLAIN_NUMBER. */
-bool fields_integer(const json_t *json, int64_t least, int64_t most, int64_t *ret);
+/* The bounds must lie within MAX_JSON_INTEGER. */
+bool decode_integer(const json_t *json, int64_t min, int64_t max, int64_t *ret);

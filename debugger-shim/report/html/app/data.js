@@ -2,19 +2,19 @@
 "use strict";
 
 /**
- * In the tables a text is an index into `texts`, and everywhere a place is one into `places`. 0 is none.
+ * In the tables a text is an index into `strings`, and everywhere a location is one into `locations`. 0 is none.
  *
  * @typedef {(number | [number, number])[]} PackedColumn see columns.h
- * @typedef {{text: string, name: ?string, where: ?string, mpi: boolean, file?: number, line?: number}} Place
- * @typedef {{name: string, gap: ?string, lines: Record<number, string>}} SourceFile
- * @typedef {{label: string, who: string, first: number, what: string, place: number}} Evidence
+ * @typedef {{text: string, name: ?string, where: ?string, mpi: boolean, file?: number, line?: number}} SourceLocation
+ * @typedef {{name: string, unreadReason: ?string, lines: Record<number, string>}} SourceFile
+ * @typedef {{label: string, who: string, first: number, what: string, location: number}} Evidence
  * @typedef {{cause: string, proven: boolean, headline: string, help: string, evidence: Evidence[]}} Finding
- * @typedef {{who: string, what: string, place: number, remark: ?string, role: string, onCycle: boolean,
- *     first: number, count: number}} Fold
- * @typedef {{from: number, to: number, onCycle: boolean, isChoice: boolean}} Arrow
- * @typedef {{caller: number, place: number, ranks: string, first: number, count: number, threads: number}} Frame
+ * @typedef {{who: string, what: string, location: number, remark: ?string, role: string, onCycle: boolean,
+ *     first: number, count: number}} RankClass
+ * @typedef {{from: number, to: number, onCycle: boolean, isChoice: boolean}} Edge
+ * @typedef {{caller: number, location: number, ranks: string, first: number, count: number, threads: number}} Frame
  * @typedef {{rank: number, sentence: string, provenance: string[], ago: string, age: number, seen: number,
- *     ongoing: boolean, place: number}} Anomaly `age` and `seen` are in seconds
+ *     ongoing: boolean, location: number}} Anomaly `age` and `seen` are in seconds
  *
  * @typedef {object} Job
  * @property {string} verdict
@@ -25,20 +25,20 @@
  * @property {number} findingCount
  * @property {string[]} notes the first of `noteCount`
  * @property {number} noteCount
- * @property {Fold[]} folds
- * @property {Arrow[]} arrows
+ * @property {RankClass[]} classes
+ * @property {Edge[]} edges
  * @property {Frame[]} frames callers come first
  * @property {Anomaly[]} anomalies
- * @property {Place[]} places
+ * @property {SourceLocation[]} locations
  * @property {SourceFile[]} files
- * @property {string[]} texts
- * @property {Record<"fold" | "host" | "pid" | "gap" | "place", PackedColumn>} ranks
- * @property {Record<"rank" | "count" | "call" | "polls" | "lasted" | "place" | "frame" | "needsLeftOut",
+ * @property {string[]} strings
+ * @property {Record<"rankClass" | "host" | "pid" | "unreadReason" | "location", PackedColumn>} ranks
+ * @property {Record<"rank" | "count" | "call" | "polls" | "lasted" | "location" | "frame" | "awaitedLeftOut",
  *     PackedColumn>} threads
- * @property {Record<"thread" | "call" | "peer" | "tag" | "comm" | "awaited" | "lacking", PackedColumn>} needs
- * @property {Record<"rank" | "queue" | "peer" | "tag" | "bytes" | "comm" | "call" | "place" | "data",
+ * @property {Record<"thread" | "call" | "peer" | "tag" | "comm" | "ranks" | "isBlocked", PackedColumn>} awaited
+ * @property {Record<"rank" | "queue" | "peer" | "tag" | "bytes" | "comm" | "call" | "location" | "data",
  *     PackedColumn>} messages
- * @property {Record<"rank" | "queue" | "unknown" | "why" | "leftOut", PackedColumn>} gaps the queues that are
+ * @property {Record<"rank" | "queue" | "unknown" | "why" | "leftOut", PackedColumn>} partialQueues the queues that are
  *     not listed whole
  */
 
@@ -102,7 +102,7 @@ function rowsWith(column, value) {
 const job = JSON.parse(String(byId("data").textContent));
 const ranks = unpack(job.ranks);
 const threads = unpack(job.threads);
-const needs = unpack(job.needs);
+const awaited = unpack(job.awaited);
 const messages = unpack(job.messages);
-const gaps = unpack(job.gaps);
-const rankCount = ranks.fold.length;
+const partialQueues = unpack(job.partialQueues);
+const rankCount = ranks.rankClass.length;

@@ -20,7 +20,7 @@ function anomalyItem(anomaly) {
     return make("details", "anomaly",
         make("summary", "", make("span", "pill", `${anomaly.ago} ago`), " ", anomaly.sentence),
         make("pre", "", anomaly.provenance.join("\n")),
-        excerptAround(anomaly.place));
+        excerptAround(anomaly.location));
 }
 
 function showTimeline() {

@@ -18,7 +18,7 @@ function watchKeys() {
         selectRank(field.valueAsNumber);
         field.select();
     });
-    const shortcuts = new Map([["g", field], ["i", byId("inspector")], ["/", filterField("text")]]);
+    const shortcuts = new Map([["g", field], ["i", byId("rank-panel")], ["/", filterField("text")]]);
     document.addEventListener("keydown", event => {
         const target = shortcuts.get(event.key);
         const isTyping = event.target instanceof Element && event.target.matches("#filters input, select");

@@ -1,0 +1,133 @@
+// The panel for one rank: its calls, its stacks and its queues. A group is shown through its members.
+
+const SHOWN_MESSAGES = 8;
+
+/**
+ * @param {string} title
+ * @param {...Content} contents
+ */
+function section(title, ...contents) {
+    return make("section", "", make("h3", "", title), ...contents);
+}
+
+/**
+ * @param {number} rank
+ * @param {-1 | 1} direction
+ */
+function memberButton(rank, direction) {
+    const rankClass = ranks.rankClass[rank];
+    const next = direction > 0 ? ranks.rankClass.indexOf(rankClass, rank + 1) : ranks.rankClass.subarray(0, rank).lastIndexOf(rankClass);
+    const id = direction > 0 ? "next-member" : "previous-member";
+    const element = button("", () => {
+        selectRank(next);
+        byId(id).focus();
+    }, direction > 0 ? "\u203a" : "\u2039");
+    element.setAttribute("aria-label", `${direction > 0 ? "Next" : "Previous"} rank of this group`);
+    return Object.assign(element, { id, disabled: next < 0 });
+}
+
+/** @param {number} rank */
+function identity(rank) {
+    const rankClass = job.classes[ranks.rankClass[rank]];
+    const process = joined(", ", job.strings[ranks.host[rank]], ranks.pid[rank] > 0 && `pid ${ranks.pid[rank]}`);
+    return make("section", "",
+        make("div", "title", make("h2", "", `Rank ${rank}`),
+            rankClass.role !== "bystander" && make("span", rankClass.role === "culprit" ? "pill bad" : "pill", rankClass.role),
+            rankClass.onCycle && make("span", "pill bad", "in the cycle"),
+            rankClass.count > 1 && memberButton(rank, -1), rankClass.count > 1 && memberButton(rank, 1)),
+        rankClass.count > 1 && make("p", "soft", ...breakable(`one of ${rankClass.who}`)),
+        make("p", "soft", process),
+        ranks.unreadReason[rank] > 0 && make("p", "incomplete", ...withCommands(job.strings[ranks.unreadReason[rank]])));
+}
+
+/** @param {number} row of `awaited` */
+function awaitedItem(row) {
+    const comm = job.strings[awaited.comm[row]], members = job.strings[awaited.ranks[row]];
+    const isTransfer = awaited.peer[row] !== ABSENT;
+    return make("li", "mono", job.strings[awaited.call[row]],
+        isTransfer && " ", isTransfer && peerLink(awaited.peer[row]), isTransfer && `, tag ${formatValue(awaited.tag[row])}`,
+        comm && `${isTransfer ? "," : " on"} ${comm}`, members && `, for ${members}`);
+}
+
+/** @param {number} thread a row of `threads` */
+function callSection(thread) {
+    const lasted = job.strings[threads.lasted[thread]], leftOut = threads.awaitedLeftOut[thread];
+    const rows = rowsWith(awaited.thread, thread), underWay = rows.filter(row => !awaited.isBlocked[row]);
+    return section("Call",
+        make("p", "", threads.polls[thread] ? "Polls with " : "In ",
+            make("b", "mono", job.strings[threads.call[thread]]), lasted && ` for ${lasted}`),
+        make("ul", "", ...rows.filter(row => awaited.isBlocked[row]).map(awaitedItem)),
+        underWay.length > 0 && make("details", "soft", make("summary", "", `${underWay.length} under direction`),
+            make("ul", "", ...underWay.map(awaitedItem))),
+        leftOut > 0 && make("p", "soft", `${leftOut} more left out of this page`),
+        make("p", "mono soft", locationText(threads.location[thread])),
+        excerptAround(threads.location[thread]));
+}
+
+/** @param {number} rank */
+function outsideSection(rank) {
+    return section("Call", make("p", "", "Not in an MPI call"), make("p", "mono soft", locationText(ranks.location[rank])),
+        excerptAround(ranks.location[rank]));
+}
+
+/**
+ * @param {number} thread a row of `threads`
+ * @param {number} position among the rank's
+ */
+function stackSection(thread, position) {
+    const frame = threads.frame[thread], count = threads.count[thread];
+    const title = count > 1 ? `Stack of ${count} threads` : position > 0 ? "Stack of another thread" : "Stack";
+    return section(title, ...stackOf(frame).map(frameRow),
+        frame === NO_FRAME && make("p", "incomplete", "unknown"),
+        frame === FRAME_LEFT_OUT &&
+            make("p", "incomplete", ...withCommands("left out of this page; `mpiwhy stacks` shows it")));
+}
+
+/** @param {number} row of `messages` */
+function messageItem(row) {
+    const size = messages.bytes[row] >= 0 ? counted(messages.bytes[row], "byte") : "? bytes";
+    const data = job.strings[messages.data[row]];
+    return make("li", "mono", messagePeer(row),
+        `, tag ${formatValue(messages.tag[row])}, ${size}, ${job.strings[messages.comm[row]]}`,
+        data && make("div", "soft", data));
+}
+
+/** @param {number} rank */
+function queuesSection(rank) {
+    const entries = rowsWith(messages.rank, rank), partials = rowsWith(partialQueues.rank, rank), rankClass = ranks.rankClass[rank];
+    return section("Queues", ...QUEUE_NAMES.map((name, queue) => {
+        const rows = entries.filter(row => messages.queue[row] === queue);
+        const partial = partials.find(row => partialQueues.queue[row] === queue);
+        return make("div", `queue ${name}`,
+            make("h4", "", name, rows.length === 0 && partial === undefined && make("span", "soft", ": empty")),
+            make("ul", "", ...rows.slice(0, SHOWN_MESSAGES).map(messageItem)),
+            rows.length > SHOWN_MESSAGES &&
+                button("link", () => showQueuesOf("ranks", rank), `and ${rows.length - SHOWN_MESSAGES} more`),
+            partial !== undefined && make("p", "incomplete", ...withCommands(formatPartialQueue(partial))));
+    }), job.classes[rankClass].count > 1 && button("link more", () => showQueuesOf("class", rankClass), "The whole group's queues"));
+}
+
+/** @param {number} rank */
+function showRank(rank) {
+    const own = rowsWith(threads.rank, rank), waiting = own.filter(thread => threads.call[thread] > 0);
+    markClass(ranks.rankClass[rank]);
+    fill(byId("rank-panel"), [
+        identity(rank),
+        ...waiting.map(callSection),
+        own.length > 0 && waiting.length === 0 && outsideSection(rank),
+        ...own.map(stackSection),
+        queuesSection(rank),
+    ]);
+}
+
+/** @param {number} rank */
+function selectRank(rank) {
+    const panel = byId("rank-panel");
+    const hadFocus = panel.contains(document.activeElement);
+    showRank(rank);
+    panel.scrollTop = 0;
+    // On a narrow screen the panel lies below all else.
+    if (hadFocus || getComputedStyle(panel).position === "static") {
+        panel.focus();
+    }
+}
