@@ -5,10 +5,13 @@ libmpiwhy_a_SOURCES += \
 	common/error.c common/error.h \
 	common/fds.c common/fds.h \
 	common/hash3.c common/hash3.h \
+	common/int_socket.c common/int_socket.h \
 	common/install_paths.c common/install_paths.h \
 	common/library_names.h \
 	common/rank_id.h \
+	common/procfs.c common/procfs.h \
 	common/rankset.c common/rankset.h \
+	common/subprocess.c common/subprocess.h \
 	common/printable.c common/printable.h
 
 AM_CPPFLAGS += -DBINDIR='"$(bindir)"' -DPKGLIBDIR='"$(pkglibdir)"' -DPKGLIBEXECDIR='"$(pkglibexecdir)"'

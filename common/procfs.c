@@ -5,12 +5,74 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { LINE_BYTES = 512, STATUS_BYTES = 1 << 16 };
-enum { STAT_USER_TIME = 14, STAT_KERNEL_TIME = 15, STAT_START_TIME = 22 }; /* numbered as in proc(5) */
+enum { LINE_BYTES = 1024, STATUS_BYTES = 1 << 16, PF_FORKNOEXEC = 0x40 };
 
-/* The kernel gives these files whole in one read. */
-static bool read_file(const char *path, char *ret, size_t size)
+static char *read_contents(pid_t tid, const char *name, gsize *length_ret)
 {
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", tid, name);
+    char *contents;
+    return g_file_get_contents(path, &contents, length_ret, NULL) ? contents : NULL;
+}
+
+char *procfs_read(pid_t tid, const char *name)
+{
+    return read_contents(tid, name, NULL);
+}
+
+char *procfs_read_link(pid_t tid, const char *name)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", tid, name);
+    return g_file_read_link(path, NULL);
+}
+
+GStrv procfs_read_strings(pid_t tid, const char *name)
+{
+    gsize length = 0;
+    g_autofree char *contents = read_contents(tid, name, &length);
+    g_autoptr(GStrvBuilder) strings = g_strv_builder_new();
+    for (gsize at = 0; contents && at < length; at += strlen(contents + at) + 1)
+        g_strv_builder_add(strings, contents + at);
+    return g_strv_builder_end(strings);
+}
+
+static GArray *list_numbers(const char *path)
+{
+    GArray *numbers = g_array_new(FALSE, FALSE, sizeof(int));
+    g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
+    for (const char *name; directory && (name = g_dir_read_name(directory));)
+        if (g_ascii_isdigit(*name))
+            g_array_append_vals(numbers, &(int){ (int)strtol(name, NULL, 10) }, 1);
+    return numbers;
+}
+
+GArray *procfs_processes(void)
+{
+    return list_numbers("/proc");
+}
+
+GArray *procfs_threads(pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+    return list_numbers(path);
+}
+
+GArray *procfs_fds(pid_t tid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/fd", tid);
+    return list_numbers(path);
+}
+
+GArray *procfs_own_fds(void)
+{
+    return list_numbers("/proc/self/fd");
+}
+
+/* For the small files that are read while ranks are stopped: the kernel gives each in one read. It goes
+ * through task/, because a process's own files sum over all of its threads. */
+static bool read_thread_file(pid_t tid, const char *name, char *ret, size_t size)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/%s", tid, tid, name);
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     ssize_t length = fd >= 0 ? read(fd, ret, size - 1) : 0;
     if (fd >= 0)
@@ -19,73 +81,108 @@ static bool read_file(const char *path, char *ret, size_t size)
     return length > 0;
 }
 
-/* Goes through task/, because a process's own stat sums over all of its threads. */
-static bool read_line(pid_t tid, const char *file, char ret[LINE_BYTES])
+/* The name is free text between parentheses, so the fields begin after the last one. */
+struct procfs_stat procfs_stat(pid_t tid)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/task/%d/%s", tid, tid, file);
-    return read_file(path, ret, LINE_BYTES);
-}
-
-GArray *procfs_threads(pid_t pid)
-{
-    GArray *tids = g_array_new(FALSE, FALSE, sizeof(pid_t));
-    g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
-    g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
-    for (const char *name; directory && (name = g_dir_read_name(directory));) {
-        pid_t tid = strtol(name, NULL, 10);
-        g_array_append_val(tids, tid);
-    }
-    return tids;
+    /* The fields are numbered as in proc(5). */
+    enum { PARENT = 4, SESSION = 6, FLAGS = 9, USER_TIME = 14, KERNEL_TIME = 15, START_TIME = 22 };
+    char line[LINE_BYTES];
+    read_thread_file(tid, "stat", line, sizeof line);
+    char *name = strchr(line, '('), *name_end = strrchr(line, ')');
+    if (!name || !name_end || strlen(name_end) < strlen(") S"))
+        return (struct procfs_stat){ .state = 'X' };
+    uint64_t fields[START_TIME + 1];
+    char *at = name_end + strlen(") S");
+    for (int i = PARENT; i <= START_TIME; i++)
+        fields[i] = strtoull(at, &at, 10);
+    struct procfs_stat stat = { .state = name_end[2],
+                                .parent = (pid_t)fields[PARENT],
+                                .session = (pid_t)fields[SESSION],
+                                .has_execed = !(fields[FLAGS] & PF_FORKNOEXEC),
+                                .user_ticks = fields[USER_TIME],
+                                .kernel_ticks = fields[KERNEL_TIME],
+                                .start_ticks = fields[START_TIME] };
+    *name_end = '\0';
+    g_strlcpy(stat.name, name + 1, sizeof stat.name);
+    return stat;
 }
 
 char procfs_state(pid_t tid)
 {
-    char line[LINE_BYTES];
-    const char *name_end = read_line(tid, "stat", line) ? strrchr(line, ')') : NULL;
-    return name_end && name_end[1] ? name_end[2] : 'X';
+    return procfs_stat(tid).state;
 }
 
-static uint64_t stat_field(const char *line, int number)
+bool procfs_has_ended(pid_t tid)
 {
-    const char *at = strrchr(line, ')');
-    for (int field = 2; at && field < number; field++)
-        at = strchr(at + 1, ' ');
-    return at ? strtoull(at, NULL, 10) : 0;
+    return strchr("ZX", procfs_state(tid));
 }
 
-uint64_t procfs_start_time(pid_t tid)
+/* The rest of the text from the label's value on, or "" when there is no such label. */
+static const char *text_after(const char *text, const char *label)
 {
-    char line[LINE_BYTES];
-    read_line(tid, "stat", line);
-    return stat_field(line, STAT_START_TIME);
-}
-
-struct cpu_ticks procfs_cpu_ticks(pid_t tid)
-{
-    char line[LINE_BYTES];
-    read_line(tid, "stat", line);
-    return (struct cpu_ticks){ stat_field(line, STAT_USER_TIME), stat_field(line, STAT_KERNEL_TIME) };
+    const char *found = strstr(text, label);
+    return found ? found + strlen(label) : "";
 }
 
 static uint64_t number_after(const char *text, const char *label, int base)
 {
-    const char *found = strstr(text, label);
-    return found ? strtoull(found + strlen(label), NULL, base) : 0;
+    return strtoull(text_after(text, label), NULL, base);
+}
+
+struct process_status procfs_status(pid_t tid)
+{
+    const uint64_t ignored_by_default = (1 << SIGCHLD | 1 << SIGCONT | 1 << SIGURG | 1 << SIGWINCH) >> 1;
+    char text[STATUS_BYTES];
+    read_thread_file(tid, "status", text, sizeof text);
+    /* "NSpid" has the thread's id in each namespace, from ours down to its own. */
+    const char *ids = text_after(text, "\nNSpid:\t"), *own_id = memrchr(ids, '\t', strcspn(ids, "\n"));
+    struct process_status status = {
+        .state = *text_after(text, "\nState:\t") ?: 'X',
+        .pid = (pid_t)number_after(text, "\nTgid:", 10),
+        .own_tid = own_id ? (pid_t)strtol(own_id, NULL, 10) : 0,
+        .tracer = (pid_t)number_after(text, "\nTracerPid:", 10),
+        .thread_count = (int)number_after(text, "\nThreads:", 10),
+        .is_dumping_core = number_after(text, "\nCoreDumping:", 10),
+        .library_kb = number_after(text, "\nVmLib:", 10),
+        .voluntary_switches = number_after(text, "\nvoluntary_ctxt_switches:", 10),
+        .pending_signals = number_after(text, "\nShdPnd:", 16) & ~number_after(text, "\nSigBlk:", 16),
+        .ignored_signals =
+            number_after(text, "\nSigIgn:", 16) | (ignored_by_default & ~number_after(text, "\nSigCgt:", 16)),
+    };
+    char *at = (char *)text_after(text, "\nUid:");
+    for (size_t i = 0; i < G_N_ELEMENTS(status.uids); i++)
+        status.uids[i] = strtoul(at, &at, 10);
+    return status;
+}
+
+struct thread_usage procfs_usage(pid_t tid)
+{
+    char line[LINE_BYTES], *at = line;
+    read_thread_file(tid, "schedstat", line, sizeof line);
+    struct thread_usage usage = { .cpu_ns = strtoull(at, &at, 10) };
+    usage.queued_ns = strtoull(at, &at, 10);
+    usage.turns = strtoull(at, NULL, 10);
+    return usage;
+}
+
+/* Some kernels keep no scheduler statistics. */
+uint64_t procfs_switches(pid_t tid, struct thread_usage usage)
+{
+    return usage.turns ?: procfs_status(tid).voluntary_switches;
 }
 
 uint64_t procfs_io_bytes(pid_t tid)
 {
     char text[LINE_BYTES];
-    read_line(tid, "io", text);
+    read_thread_file(tid, "io", text, sizeof text);
     return number_after(text, "rchar:", 10) + number_after(text, "wchar:", 10);
 }
 
-int procfs_file_flags(pid_t tid, int descriptor)
+int procfs_file_flags(pid_t tid, int fd)
 {
     char name[32], text[LINE_BYTES];
-    snprintf(name, sizeof name, "fdinfo/%d", descriptor);
-    read_line(tid, name, text);
+    snprintf(name, sizeof name, "fdinfo/%d", fd);
+    read_thread_file(tid, name, text, sizeof text);
     return (int)number_after(text, "flags:", 8);
 }
 
@@ -104,98 +201,11 @@ int procfs_unix_socket_type(pid_t tid, uint64_t inode)
     return found ? (int)strtol(type, NULL, 16) : 0;
 }
 
-static void read_status(pid_t tid, char ret[STATUS_BYTES])
-{
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/status", tid);
-    read_file(path, ret, STATUS_BYTES);
-}
-
-/* The rest of the status from that line's value on; empty when there is no such line. */
-static const char *status_value(const char *status, const char *name)
-{
-    char label[32];
-    int length = snprintf(label, sizeof label, "\n%s:\t", name);
-    const char *found = strstr(status, label);
-    return found ? found + length : "";
-}
-
-char *procfs_status(pid_t tid, const char *name)
-{
-    char status[STATUS_BYTES];
-    read_status(tid, status);
-    const char *value = status_value(status, name);
-    return *value ? g_strndup(value, strcspn(value, "\n")) : NULL;
-}
-
-/* "NSpid" has the thread's id in each namespace, from ours down to its own. */
-static pid_t own_tid(const char *status)
-{
-    const char *ids = status_value(status, "NSpid");
-    const char *last = memrchr(ids, '\t', strcspn(ids, "\n"));
-    return last ? (pid_t)strtol(last, NULL, 10) : 0;
-}
-
-pid_t procfs_own_tid(pid_t tid)
-{
-    char status[STATUS_BYTES];
-    read_status(tid, status);
-    return own_tid(status);
-}
-
-struct process_status procfs_process_status(pid_t pid)
-{
-    char status[STATUS_BYTES];
-    read_status(pid, status);
-    return (struct process_status){
-        .state = *status_value(status, "State") ?: 'X',
-        .traced = strtol(status_value(status, "TracerPid"), NULL, 10) != 0,
-        .is_dumping_core = *status_value(status, "CoreDumping") == '1',
-        .has_own_pids = own_tid(status) != 0,
-        .library_kb = strtoull(status_value(status, "VmLib"), NULL, 10),
-    };
-}
-
-struct thread_usage procfs_usage(pid_t tid)
-{
-    struct thread_usage usage = { 0 };
-    char line[LINE_BYTES];
-    if (read_line(tid, "schedstat", line)) {
-        char *at = line;
-        usage.cpu_ns = strtoull(at, &at, 10);
-        usage.queued_ns = strtoull(at, &at, 10);
-        usage.turns = strtoull(at, NULL, 10);
-    }
-    return usage;
-}
-
-/* Some kernels keep no scheduler statistics. */
-uint64_t procfs_switches(pid_t tid, struct thread_usage usage)
-{
-    if (usage.turns > 0)
-        return usage.turns;
-    char status[STATUS_BYTES];
-    read_status(tid, status);
-    return number_after(status, "\nvoluntary_ctxt_switches:", 10);
-}
-
-struct signal_masks procfs_signals(pid_t tid)
-{
-    const uint64_t by_default = (1 << SIGCHLD | 1 << SIGCONT | 1 << SIGURG | 1 << SIGWINCH) >> 1;
-    char status[STATUS_BYTES];
-    read_status(tid, status);
-    return (struct signal_masks){
-        .pending = number_after(status, "\nShdPnd:", 16) & ~number_after(status, "\nSigBlk:", 16),
-        .ignored =
-            number_after(status, "\nSigIgn:", 16) | (by_default & ~number_after(status, "\nSigCgt:", 16)),
-    };
-}
-
 /* The line is "running", or a call's number, perhaps its arguments, then sp and pc. */
 bool procfs_syscall(pid_t tid, struct syscall_state *ret)
 {
     char line[LINE_BYTES];
-    if (!read_line(tid, "syscall", line) || line[0] == 'r')
+    if (!read_thread_file(tid, "syscall", line, sizeof line) || line[0] == 'r')
         return false;
     char *at;
     *ret = (struct syscall_state){ .call = strtol(line, &at, 10) };
@@ -206,27 +216,4 @@ bool procfs_syscall(pid_t tid, struct syscall_state *ret)
             ret->arguments[i] = ret->pc;
     }
     return ret->sp != 0;
-}
-
-static const char *denial_cause(pid_t pid)
-{
-    g_autofree char *uids = procfs_status(pid, "Uid");
-    if (uids && geteuid() != 0 && strtoul(uids, NULL, 10) != geteuid())
-        return "it belongs to another user; run mpiwhy as that user or as root";
-    g_autofree char *scope = NULL;
-    g_file_get_contents("/proc/sys/kernel/yama/ptrace_scope", &scope, NULL, NULL);
-    if (scope && scope[0] == '3')
-        return "kernel.yama.ptrace_scope is 3, which forbids all debugging until the next boot";
-    if (scope && scope[0] == '2' && geteuid() != 0)
-        return "kernel.yama.ptrace_scope is 2; run mpiwhy as root";
-    if (scope && scope[0] == '1' && geteuid() != 0)
-        return "kernel.yama.ptrace_scope is 1; start the job with `mpiwhy run`, run mpiwhy as root, or "
-               "`sudo sysctl kernel.yama.ptrace_scope=0`";
-    return "the kernel refuses ptrace; run mpiwhy as root, and give a container CAP_SYS_PTRACE";
-}
-
-const char *ptrace_denied_reason(pid_t pid)
-{
-    g_autofree char *text = g_strconcat("no permission to inspect the process: ", denial_cause(pid), NULL);
-    return g_intern_string(text);
 }

@@ -1,40 +1,32 @@
 UNIT_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
 UNIT_LIBS = tests/unit/libmain.a $(SHIM_LIBS) $(CHECK_LIBS)
 
+# A program that names no libraries of its own is a unit test.
+LDADD = $(UNIT_LIBS)
+
 if HAVE_CHECK
 check_LIBRARIES = tests/unit/libmain.a
 tests_unit_libmain_a_SOURCES = tests/unit/main.c tests/unit/unit.h
 tests_unit_libmain_a_CFLAGS = $(UNIT_CFLAGS)
 
-check_PROGRAMS += tests/unit/test_anomalies
-tests_unit_test_anomalies_LDADD = $(UNIT_LIBS)
-
-check_PROGRAMS += tests/unit/test_framing tests/unit/test_proctable_merge
-tests_unit_test_framing_LDADD = $(UNIT_LIBS)
-tests_unit_test_proctable_merge_LDADD = $(UNIT_LIBS)
-
-check_PROGRAMS += tests/unit/test_cut_short
+check_PROGRAMS += \
+	tests/unit/test_anomalies \
+	tests/unit/test_async_output \
+	tests/unit/test_cut_short \
+	tests/unit/test_events \
+	tests/unit/test_framing \
+	tests/unit/test_merge \
+	tests/unit/test_process \
+	tests/unit/test_procfs \
+	tests/unit/test_proctable_merge \
+	tests/unit/test_rank_cache \
+	tests/unit/test_remainders \
+	tests/unit/test_scan \
+	tests/unit/test_schedule \
+	tests/unit/test_subprocess \
+	tests/unit/test_text \
+	tests/unit/test_tracer
 tests_unit_test_cut_short_CPPFLAGS = $(AM_CPPFLAGS) -DSAMPLES='"$(abs_srcdir)/tests/samples"'
-tests_unit_test_cut_short_LDADD = $(UNIT_LIBS)
-
-check_PROGRAMS += tests/unit/test_text
-tests_unit_test_text_LDADD = $(UNIT_LIBS)
-
-check_PROGRAMS += tests/unit/test_scan tests/unit/test_merge
-tests_unit_test_scan_LDADD = $(UNIT_LIBS)
-tests_unit_test_merge_LDADD = $(UNIT_LIBS)
-
-check_PROGRAMS += tests/unit/test_rank_cache
-tests_unit_test_rank_cache_LDADD = $(UNIT_LIBS)
-
-check_PROGRAMS += tests/unit/test_process
-tests_unit_test_process_LDADD = $(UNIT_LIBS)
-
-
-check_PROGRAMS += tests/unit/test_async_output tests/unit/test_events tests/unit/test_schedule
-tests_unit_test_async_output_LDADD = $(UNIT_LIBS)
-tests_unit_test_events_LDADD = $(UNIT_LIBS)
-tests_unit_test_schedule_LDADD = $(UNIT_LIBS)
 tests_unit_test_schedule_SOURCES = $(FAKE_JOB) tests/unit/test_schedule.c
 endif
 
@@ -51,3 +43,8 @@ check-local: $(check_PROGRAMS)
 check-kills: all
 	@MPIWHY_BUILD='$(abs_builddir)' MPIWHY_TEST_KILLS=1000 PYTHONDONTWRITEBYTECODE=1 \
 		$(PYTEST) -s $(srcdir)/tests/e2e/safety/test_killed_mid_inspection.py
+
+.PHONY: check-transfers
+check-transfers: all
+	@MPIWHY_BUILD='$(abs_builddir)' MPIWHY_TEST_INSPECTIONS=1000 PYTHONDONTWRITEBYTECODE=1 \
+		$(PYTEST) -s $(srcdir)/tests/e2e/safety/test_transfers.py

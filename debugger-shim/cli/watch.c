@@ -4,6 +4,7 @@
 #include "cli/target.h"
 #include "common/error.h"
 #include "common/fds.h"
+#include "common/int_socket.h"
 #include "common/printable.h"
 #include "mpir/launchers/proc_tree.h"
 #include "mpir/launchers/process_id.h"

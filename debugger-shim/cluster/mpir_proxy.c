@@ -1,7 +1,7 @@
 #include "cluster/mpir_proxy.h"
 
 #include "common/error.h"
-#include "common/fds.h"
+#include "common/int_socket.h"
 #include "common/printable.h"
 #include "mpir/hold_protocol.h"
 

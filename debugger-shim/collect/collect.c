@@ -26,7 +26,7 @@ static void open_rank(struct rank *rank, const struct job_rank *listed, struct r
     g_autoptr(GError) error = NULL;
     struct cached_rank *cached = rank_cache_open(rank_cache, listed, &error);
     if (cached) {
-        rank->traced = cached->status.traced;
+        rank->traced = cached->status.tracer != 0;
         read_rank_begin(readings, rank, cached->process, &cached->reader, options)->cached = cached;
     } else if (error->code == ERROR_GONE) {
         rank_mark_gone(rank);
@@ -45,8 +45,8 @@ static void read_thread_states(struct rank_reading *reading, int64_t deadline)
     if (!rank->traced)
         return;
     inspection_lock(reading->process, deadline);
-    struct process_status status = procfs_process_status(rank->id.pid);
-    rank->traced = status.traced;
+    struct process_status status = procfs_status(rank->id.pid);
+    rank->traced = status.tracer != 0;
     process_sample_clear(&reading->sample);
     reading->sample = process_sample_states_only(rank->id.pid, &status);
     inspection_unlock(reading->process);

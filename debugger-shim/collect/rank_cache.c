@@ -40,7 +40,7 @@ struct cached_rank *rank_cache_open(struct rank_cache *rank_cache, const struct 
                                     GError **error)
 {
     pid_t pid = listed->id.pid;
-    struct cached_rank fresh = { .status = procfs_process_status(pid), .id = listed->id, .used = true };
+    struct cached_rank fresh = { .status = procfs_status(pid), .id = listed->id, .used = true };
     struct cached_rank *cached = g_hash_table_lookup(rank_cache->ranks, GINT_TO_POINTER(pid));
     if (cached && (cached->id.world != listed->id.world || cached->id.world_rank != listed->id.world_rank))
         cached = NULL;

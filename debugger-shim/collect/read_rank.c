@@ -138,7 +138,7 @@ static void finish_rank(const struct rank_reading *reading, struct world_span wo
             reading->cached->is_stale = true;
         g_array_append_val(rank->threads, thread);
     }
-    if (reading->cached && reading->cached->status.has_own_pids)
+    if (reading->cached && reading->cached->status.own_tid)
         translate_thread_ids(rank);
     if (any_stack || !rank->unread_reason)
         translate_queues(&rank->queues, world, symbolizer, reading->process);

@@ -105,7 +105,7 @@ void stop_choice_mark_threads(struct rank_reading *reading, enum stop_policy pol
     g_autoptr(GHashTable) waiters = recorded_waiters(reading);
     bool has_transfer = has_transfer_under_way(&reading->sample);
     FOR_EACH (struct thread_sample, thread, reading->sample.threads) {
-        pid_t own_tid = reading->cached->status.has_own_pids ? procfs_own_tid(thread->tid) : thread->tid;
+        pid_t own_tid = reading->cached->status.own_tid ? procfs_status(thread->tid).own_tid : thread->tid;
         bool waits = g_hash_table_contains(waiters, GINT_TO_POINTER(own_tid));
         thread->wants_stop =
             can_be_stopped(thread) && should_stop(reading->process, thread, waits, has_transfer, policy);

@@ -112,7 +112,8 @@ void translate_thread_ids(struct rank *rank)
 {
     g_autoptr(GHashTable) ours = g_hash_table_new(NULL, NULL);
     FOR_EACH (const struct thread, thread, rank->threads)
-        g_hash_table_insert(ours, GINT_TO_POINTER(procfs_own_tid(thread->tid)), GINT_TO_POINTER(thread->tid));
+        g_hash_table_insert(ours, GINT_TO_POINTER(procfs_status(thread->tid).own_tid),
+                            GINT_TO_POINTER(thread->tid));
     g_hash_table_remove(ours, GINT_TO_POINTER(0));
     FOR_EACH (struct record_process, process, rank->queues.record[RECORD_PROCESS])
         translate_tid(ours, &process->main_thread);

@@ -1,6 +1,6 @@
 #include "target/cgroup_freezer.h"
 
-#include <glib.h>
+#include "common/procfs.h"
 
 static const struct freezer {
     const char *controller; /* as in /proc/PID/cgroup, where version 2 names none */
@@ -26,8 +26,7 @@ static bool has_frozen(const struct freezer *freezer, const char *memberships)
 
 bool cgroup_is_frozen(pid_t pid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/cgroup", pid), *memberships = NULL;
-    g_file_get_contents(path, &memberships, NULL, NULL);
+    g_autofree char *memberships = procfs_read(pid, "cgroup");
     for (size_t i = 0; memberships && i < G_N_ELEMENTS(freezers); i++)
         if (has_frozen(&freezers[i], memberships))
             return true;

@@ -19,7 +19,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/target/open_file.c debugger-shim/target/open_file.h \
 	debugger-shim/target/perf_sampler.c debugger-shim/target/perf_sampler.h \
 	debugger-shim/target/process.c debugger-shim/target/process.h \
-	common/procfs.c common/procfs.h \
+	debugger-shim/target/ptrace_denied.c debugger-shim/target/ptrace_denied.h \
 	debugger-shim/target/read_log.c debugger-shim/target/read_log.h \
 	debugger-shim/target/process_sample.c debugger-shim/target/process_sample.h \
 	debugger-shim/target/stop_threads.c debugger-shim/target/stop_threads.h \
@@ -31,14 +31,3 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/target/dwarf_types.c debugger-shim/target/dwarf_types.h \
 	debugger-shim/target/read_unstopped.c debugger-shim/target/read_unstopped.h \
 	debugger-shim/target/unwind.c debugger-shim/target/unwind.h
-
-if HAVE_CHECK
-check_PROGRAMS += tests/unit/test_remainders tests/unit/test_tracer
-tests_unit_test_remainders_LDADD = $(UNIT_LIBS)
-tests_unit_test_tracer_LDADD = $(UNIT_LIBS)
-endif
-
-.PHONY: check-transfers
-check-transfers: all
-	@MPIWHY_BUILD='$(abs_builddir)' MPIWHY_TEST_INSPECTIONS=1000 PYTHONDONTWRITEBYTECODE=1 \
-		$(PYTEST) -s $(srcdir)/tests/e2e/safety/test_transfers.py

@@ -52,8 +52,7 @@ int open_file_socket_type(struct open_file file)
 /* Options are not in /proc. -1 before Linux 5.6. */
 static int copy_descriptor(struct open_file file)
 {
-    g_autofree char *pid = procfs_status(file.tid, "Tgid");
-    int process = pid ? (int)syscall(SYS_pidfd_open, strtol(pid, NULL, 10), 0) : -1;
+    int process = (int)syscall(SYS_pidfd_open, procfs_status(file.tid).pid, 0);
     if (process < 0)
         return -1;
     int copy = (int)syscall(SYS_pidfd_getfd, process, file.number, 0);

@@ -5,6 +5,7 @@
 #include "common/procfs.h"
 #include "target/core_binaries.h"
 #include "target/lookup_cache.h"
+#include "target/ptrace_denied.h"
 #include "target/read_log.h"
 #include "target/symbols.h"
 
@@ -57,7 +58,7 @@ static bool read_maps(struct process *process, GError **error)
                 return true;
             }
         }
-        if (denied && !strchr("ZX", procfs_state(process->memory.tid))) {
+        if (denied && !procfs_has_ended(process->memory.tid)) {
             g_set_error_literal(error, MPIWHY_ERROR, ERROR_DENIED, ptrace_denied_reason(process->pid));
             return false;
         }
@@ -113,8 +114,7 @@ static int compare_modules(const void *a, const void *b, void *executable)
 
 static const char *executable_path(const struct process *process)
 {
-    g_autofree char *link = g_strdup_printf("/proc/%d/exe", process->memory.tid);
-    g_autofree char *path = g_file_read_link(link, NULL);
+    g_autofree char *path = procfs_read_link(process->memory.tid, "exe");
     return maps_strip_deleted(path);
 }
 
@@ -142,7 +142,7 @@ struct process *process_open(struct binary_cache *cache, pid_t pid, GError **err
     struct process *process = g_new(struct process, 1);
     *process = (struct process){ .pid = pid,
                                  .modules = g_array_new(FALSE, FALSE, sizeof(struct module)),
-                                 .start_time = procfs_start_time(pid),
+                                 .start_time = procfs_stat(pid).start_ticks,
                                  .memory_fd = -1 };
     if (!read_maps(process, error)) {
         process_free(process);

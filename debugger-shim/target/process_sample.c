@@ -26,8 +26,7 @@ bool process_sample_add_new_threads(struct process_sample *sample)
     g_autoptr(GArray) tids = procfs_threads(pid);
     FOR_EACH (const pid_t, tid, tids) {
         /* A main thread that has exited stays listed. */
-        if (g_hash_table_contains(known, GINT_TO_POINTER(*tid)) ||
-            (*tid == pid && strchr("ZX", procfs_state(pid))))
+        if (g_hash_table_contains(known, GINT_TO_POINTER(*tid)) || (*tid == pid && procfs_has_ended(pid)))
             continue;
         struct thread_sample thread = { *tid, 'R', .usage = procfs_usage(*tid) };
         g_array_append_val(sample->threads, thread);

@@ -74,9 +74,9 @@ static void start_sampling(struct running_thread *running, struct samplers *samp
 
 static bool seems_to_move_data(const struct running_thread *running)
 {
-    struct cpu_ticks ticks = procfs_cpu_ticks(running->thread->tid);
+    struct procfs_stat stat = procfs_stat(running->thread->tid);
     return procfs_io_bytes(running->thread->tid) >= running->io_bytes + LARGE_TRANSFER_BYTES ||
-           ticks.kernel > KERNEL_TO_USER_RATIO * (ticks.user + 1);
+           stat.kernel_ticks > KERNEL_TO_USER_RATIO * (stat.user_ticks + 1);
 }
 
 /* True when there is no more to learn. */
@@ -132,7 +132,7 @@ void read_unstopped_threads(struct process_sample *const *samples, size_t count,
         struct process *process = samples[i]->process;
         process_sample_add_new_threads(samples[i]);
         FOR_EACH (struct thread_sample, thread, samples[i]->threads)
-            if (!read_sleeping_thread(process, thread) && !strchr("ZX", procfs_state(thread->tid)))
+            if (!read_sleeping_thread(process, thread) && !procfs_has_ended(thread->tid))
                 g_array_append_vals(running_threads,
                                     &(struct running_thread){ .process = process, .thread = thread }, 1);
     }

@@ -1,6 +1,7 @@
 #include "target/stop_threads.h"
 
 #include "common/array.h"
+#include "target/ptrace_denied.h"
 #include "target/read_unstopped.h"
 #include "target/syscall_restart.h"
 #include "target/thread_copy.h"
@@ -120,11 +121,11 @@ static bool any_may_stop_soon(const struct thread_stop *stop)
 
 static const char *explain_refusal(pid_t tid)
 {
-    g_autofree char *tracer = procfs_status(tid, "TracerPid");
-    if (!tracer || g_str_equal(tracer, "0"))
+    pid_t tracer = procfs_status(tid).tracer;
+    if (!tracer)
         return ptrace_denied_reason(tid);
     g_autofree char *gap = g_strdup_printf(
-        "it is running under another debugger, pid %s; interrupt it there, or detach that one", tracer);
+        "it is running under another debugger, pid %d; interrupt it there, or detach that one", tracer);
     return g_intern_string(gap);
 }
 
@@ -149,8 +150,7 @@ static void read_requested_thread(struct process_sample *sample, struct thread_s
     enum stop_outcome outcome = request->outcome;
     if (outcome == STOP_DONE)
         copy_stopped(sample->process, thread, &request->registers);
-    else if (read_sleeping_thread(sample->process, thread) || thread->copy ||
-             strchr("ZX", procfs_state(thread->tid)))
+    else if (read_sleeping_thread(sample->process, thread) || thread->copy || procfs_has_ended(thread->tid))
         return;
     else if (outcome == STOP_REFUSED)
         sample->gap = explain_refusal(thread->tid);
@@ -189,7 +189,7 @@ static void explain_failure(const struct stopped_process *stopped, int code)
 static void check_process_ended(struct process_sample *sample)
 {
     /* A thread that sleeps in its dump looks as if it were still in its last call. */
-    if (procfs_process_status(process_pid(sample->process)).is_dumping_core)
+    if (procfs_status(process_pid(sample->process)).is_dumping_core)
         sample->gap = g_intern_static_string(DUMPING_CORE_REASON);
     /* After an exec, the mappings that we know would give its addresses another program's lines. */
     if (!process_has_exited_or_execed(sample->process))

@@ -119,7 +119,7 @@ static void handle_stop(struct tracee *tracee, int status, int signal)
         return; /* it has been killed */
     /* The kernel drops an ignored signal unless the process is traced. */
     bool is_caused_by_us =
-        status == OUR_STOP || (signal && procfs_signals(request->tid).ignored >> (signal - 1) & 1);
+        status == OUR_STOP || (signal && procfs_status(request->tid).ignored_signals >> (signal - 1) & 1);
     bool was_resumed = is_in_remainder(tracee)
                            ? follow_remainder(tracee, status, is_caused_by_us, (long)registers.rax)
                            : is_caused_by_us && undo_interruption(tracee, &registers);
@@ -168,6 +168,6 @@ void tracee_check_exited(struct tracee *tracee)
     pid_t tid = tracee->request->tid;
     if (tracee_needs_tracer(tracee) &&
         (waitid(P_PID, tid, &(siginfo_t){ 0 }, WSTOPPED | WNOHANG | WNOWAIT | __WALL) != 0 ||
-         strchr("ZX", procfs_state(tid))))
+         procfs_has_ended(tid)))
         mark_untraced(tracee, STOP_SKIPPED);
 }

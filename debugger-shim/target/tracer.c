@@ -1,6 +1,7 @@
 #include "target/tracer.h"
 
 #include "common/fds.h"
+#include "common/int_socket.h"
 #include "target/tracee.h"
 
 #include <errno.h>
@@ -58,7 +59,7 @@ static void interrupt_process(struct tracer_state *state, size_t first, size_t e
 {
     for (size_t i = end; i > first; i--)
         tracee_seize(&state->tracees[i - 1]);
-    bool is_dumping_core = procfs_process_status(state->shared->requests[first].pid).is_dumping_core;
+    bool is_dumping_core = procfs_status(state->shared->requests[first].pid).is_dumping_core;
     for (struct tracee *tracee = state->tracees + first; tracee < state->tracees + end; tracee++) {
         if (is_dumping_core)
             tracee->request->outcome = STOP_SKIPPED;
@@ -90,8 +91,9 @@ static void release_process(struct tracer_state *state, size_t first, size_t end
     for (size_t i = first; i < end; i++)
         all_stopped &= state->tracees[i].phase == TRACEE_STOPPED;
     for (; !all_stopped; g_usleep(POLL_US)) {
-        struct signal_masks signals = procfs_signals(state->shared->requests[first].pid);
-        if (!(signals.pending & signals.ignored) || g_get_monotonic_time() > state->release_by_us)
+        struct process_status status = procfs_status(state->shared->requests[first].pid);
+        if (!(status.pending_signals & status.ignored_signals) ||
+            g_get_monotonic_time() > state->release_by_us)
             break;
         handle_reports(state);
     }

@@ -16,12 +16,11 @@ static bool is_trusted_user(uid_t uid)
 /* The real, effective, saved and file-system users all count. */
 bool trusted_code_has_trusted_owner(pid_t pid)
 {
-    g_autofree char *uids = procfs_status(pid, "Uid");
-    g_auto(GStrv) words = g_strsplit(uids ?: "", "\t", -1);
-    for (char **word = words; *word; word++)
-        if (!is_trusted_user(strtoul(*word, NULL, 10)))
+    struct process_status status = procfs_status(pid);
+    for (size_t i = 0; i < G_N_ELEMENTS(status.uids); i++)
+        if (!is_trusted_user(status.uids[i]))
             return false;
-    return words[0] != NULL;
+    return status.pid != 0;
 }
 
 /* A core says whatever its file's owner wants. */

@@ -59,8 +59,7 @@ static bool is_at_gate(pid_t starter, const struct snapshot *snapshot)
     bool before_init = false;
     FOR_EACH (const struct rank, rank, snapshot->ranks)
         before_init |= rank_process_record(rank) && rank_process_record(rank)->main_thread == 0;
-    g_autofree char *tracer = starter && before_init ? procfs_status(starter, "TracerPid") : NULL;
-    return tracer && !g_str_equal(tracer, "0");
+    return starter && before_init && procfs_status(starter).tracer;
 }
 
 static bool is_held(const struct watched_job *watched, const struct snapshot *snapshot)

@@ -1,6 +1,7 @@
 #include "mpir/launchers/network.h"
 
 #include "common/array.h"
+#include "common/procfs.h"
 
 #include <arpa/inet.h>
 #include <ifaddrs.h>
@@ -17,10 +18,9 @@ struct tcp_socket {
 static GHashTable *open_objects_of(struct proc *proc)
 {
     GHashTable *objects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autofree char *directory = g_build_filename(proc->directory, "fd", NULL);
-    g_autoptr(GDir) numbers = g_dir_open(directory, 0, NULL);
-    for (const char *number; numbers && (number = g_dir_read_name(numbers));) {
-        char *object = proc_descriptor(proc, number);
+    g_autoptr(GArray) fds = procfs_fds(proc->live_tid);
+    FOR_EACH (const int, fd, fds) {
+        char *object = proc_descriptor(proc, *fd);
         if (object)
             g_hash_table_add(objects, object);
     }

@@ -1,16 +1,15 @@
 #include "mpir/launchers/proc_tree.h"
 
+#include "common/array.h"
+#include "common/procfs.h"
+
 #include <errno.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#define PF_FORKNOEXEC 0x40
 #define MAX_LISTINGS 8
-
-/* The fields of /proc/PID/stat, counted from the one after the name. */
-enum { STAT_STATE, STAT_PARENT, STAT_SESSION = 3, STAT_FLAGS = 6, STAT_START = 19 };
 
 struct proc_table {
     GHashTable *by_pid;
@@ -22,7 +21,6 @@ static void proc_free(void *data)
     struct proc *proc = data;
     g_free(proc->executable);
     g_free(proc->name);
-    g_free(proc->directory);
     g_strfreev(proc->environment);
     g_clear_pointer(&proc->children, g_ptr_array_unref);
     g_free(proc);
@@ -46,67 +44,20 @@ struct proc **proc_table_last_mpi_process(struct proc_table *table)
     return &table->last_mpi_process;
 }
 
-static char *read_file(const char *directory, const char *name, gsize *ret_length)
+/* A process outlives its first thread, but then shows its memory only through the others. 0 if none is left.
+ */
+static pid_t find_live_thread(pid_t pid)
 {
-    g_autofree char *path = g_build_filename(directory, name, NULL);
-    char *contents;
-    return g_file_get_contents(path, &contents, ret_length, NULL) ? contents : NULL;
-}
-
-static GStrv read_strings(const char *directory, const char *name)
-{
-    gsize length = 0;
-    g_autofree char *contents = read_file(directory, name, &length);
-    g_autoptr(GStrvBuilder) strings = g_strv_builder_new();
-    for (gsize at = 0; contents && at < length; at += strlen(contents + at) + 1)
-        g_strv_builder_add(strings, contents + at);
-    return g_strv_builder_end(strings);
-}
-
-static long status_number(const char *status, const char *label)
-{
-    const char *line = strstr(status, label);
-    return line ? strtol(line + strlen(label), NULL, 10) : -1;
-}
-
-/* The name is free text between parentheses, so the fields begin after the last one. */
-static GStrv read_stat(const char *directory, char **ret_name)
-{
-    g_autofree char *stat = read_file(directory, "stat", NULL);
-    const char *open = stat ? strchr(stat, '(') : NULL;
-    const char *close = open ? strrchr(open, ')') : NULL;
-    if (!close || !close[1])
-        return NULL;
-    g_auto(GStrv) fields = g_strsplit(close + 2, " ", STAT_START + 2);
-    if (g_strv_length(fields) <= STAT_START)
-        return NULL;
-    if (ret_name)
-        *ret_name = g_strndup(open + 1, close - open - 1);
-    return g_steal_pointer(&fields);
-}
-
-static bool has_ended(GStrv stat)
-{
-    return !stat || strchr("ZX", stat[STAT_STATE][0]);
-}
-
-/* A process outlives its first thread, but then shows its memory only through the others. */
-static char *live_thread_directory(const char *directory)
-{
-    g_autofree char *tasks = g_build_filename(directory, "task", NULL);
-    g_autoptr(GDir) threads = g_dir_open(tasks, 0, NULL);
-    for (const char *thread; threads && (thread = g_dir_read_name(threads));) {
-        g_autofree char *path = g_build_filename(tasks, thread, NULL);
-        g_auto(GStrv) stat = read_stat(path, NULL);
-        if (!has_ended(stat))
-            return g_steal_pointer(&path);
-    }
-    return NULL;
+    g_autoptr(GArray) tids = procfs_threads(pid);
+    FOR_EACH (const pid_t, tid, tids)
+        if (!procfs_has_ended(*tid))
+            return *tid;
+    return 0;
 }
 
 static void read_executable(struct proc *proc)
 {
-    g_autofree char *link = g_build_filename(proc->directory, "exe", NULL);
+    g_autofree char *link = g_strdup_printf("/proc/%d/exe", proc->live_tid);
     char path[PATH_MAX];
     ssize_t length = readlink(link, path, sizeof path);
     if (length < 0) {
@@ -120,30 +71,30 @@ static void read_executable(struct proc *proc)
     proc->name = g_path_get_basename(proc->executable);
 }
 
-static struct proc *proc_new(struct proc_table *table, pid_t pid, uid_t uid)
+static struct proc *proc_new(struct proc_table *table, const struct process_status *status)
 {
-    g_autofree char *directory = g_strdup_printf("/proc/%d", pid);
-    g_autofree char *name = NULL;
-    g_auto(GStrv) stat = read_stat(directory, &name);
-    if (!stat)
-        return NULL;
-    char *live = has_ended(stat) ? live_thread_directory(directory) : g_steal_pointer(&directory);
-    if (!live)
+    struct procfs_stat stat = procfs_stat(status->pid);
+    pid_t live_tid = strchr("ZX", stat.state) ? find_live_thread(status->pid) : status->pid;
+    if (!live_tid)
         return NULL;
     struct proc *proc = g_new(struct proc, 1);
     *proc = (struct proc){
         .table = table,
-        .pid = pid,
-        .parent_pid = strtol(stat[STAT_PARENT], NULL, 10),
-        .session = strtol(stat[STAT_SESSION], NULL, 10),
-        .uid = uid,
-        .start_ticks = strtoull(stat[STAT_START], NULL, 10),
-        .is_stopped = stat[STAT_STATE][0] == 'T',
-        .has_execed = !(strtoul(stat[STAT_FLAGS], NULL, 10) & PF_FORKNOEXEC),
-        .name = g_steal_pointer(&name),
-        .directory = live,
+        .pid = status->pid,
+        .live_tid = live_tid,
+        .parent_pid = stat.parent,
+        .session = stat.session,
+        .uid = status->uids[0],
+        .start_ticks = stat.start_ticks,
+        .library_kb = (long)status->library_kb,
+        .is_stopped = stat.state == 'T',
+        .is_traced = status->tracer != 0,
+        .is_threaded = status->thread_count > 1,
+        .has_execed = stat.has_execed,
+        .name = g_strdup(stat.name),
     };
     read_executable(proc);
+    g_hash_table_insert(table->by_pid, GINT_TO_POINTER(proc->pid), proc);
     return proc;
 }
 
@@ -155,12 +106,12 @@ static struct proc *get_hidden(struct proc_table *table, pid_t pid)
     struct proc *proc = g_new(struct proc, 1);
     *proc = (struct proc){ .table = table,
                            .pid = pid,
+                           .live_tid = pid,
                            .parent_pid = pid > 1,
                            .has_execed = true,
                            .denied = true,
                            .is_hidden = true,
-                           .name = g_strdup(""),
-                           .directory = g_strdup_printf("/proc/%d", pid) };
+                           .name = g_strdup("") };
     g_hash_table_insert(table->by_pid, GINT_TO_POINTER(pid), proc);
     return proc;
 }
@@ -170,21 +121,10 @@ struct proc *proc_get(struct proc_table *table, pid_t pid)
     struct proc *proc = g_hash_table_lookup(table->by_pid, GINT_TO_POINTER(pid));
     if (proc || pid <= 0)
         return proc;
-    g_autofree char *directory = g_strdup_printf("/proc/%d", pid);
-    g_autofree char *status = read_file(directory, "status", NULL);
-    if (!status)
+    struct process_status status = procfs_status(pid);
+    if (!status.pid)
         return get_hidden(table, pid);
-    pid_t process = status_number(status, "\nTgid:");
-    if (process != pid)
-        return proc_get(table, process);
-    proc = proc_new(table, pid, status_number(status, "\nUid:"));
-    if (!proc)
-        return NULL;
-    proc->library_kb = status_number(status, "\nVmLib:");
-    proc->is_threaded = status_number(status, "\nThreads:") > 1;
-    proc->is_traced = status_number(status, "\nTracerPid:") > 0;
-    g_hash_table_insert(table->by_pid, GINT_TO_POINTER(pid), proc);
-    return proc;
+    return status.pid == pid ? proc_new(table, &status) : proc_get(table, status.pid);
 }
 
 static int compare_age(const void *left, const void *right)
@@ -199,9 +139,9 @@ GPtrArray *proc_all(struct proc_table *table)
 {
     GPtrArray *all = g_ptr_array_new();
     g_autoptr(GHashTable) hidden = g_hash_table_new(NULL, NULL);
-    g_autoptr(GDir) entries = g_dir_open("/proc", 0, NULL);
-    for (const char *entry; entries && (entry = g_dir_read_name(entries));) {
-        struct proc *proc = proc_get(table, strtol(entry, NULL, 10));
+    g_autoptr(GArray) pids = procfs_processes();
+    FOR_EACH (const pid_t, pid, pids) {
+        struct proc *proc = proc_get(table, *pid);
         if (!proc || proc->is_hidden)
             continue;
         g_ptr_array_add(all, proc);
@@ -230,11 +170,9 @@ bool proc_descends_from(struct proc *proc, const struct proc *ancestor)
 static char *list_children(pid_t pid)
 {
     GString *pids = g_string_new(NULL);
-    g_autofree char *tasks = g_strdup_printf("/proc/%d/task", pid);
-    g_autoptr(GDir) threads = g_dir_open(tasks, 0, NULL);
-    for (const char *thread; threads && (thread = g_dir_read_name(threads));) {
-        g_autofree char *directory = g_build_filename(tasks, thread, NULL);
-        g_autofree char *listed = read_file(directory, "children", NULL);
+    g_autoptr(GArray) tids = procfs_threads(pid);
+    FOR_EACH (const pid_t, tid, tids) {
+        g_autofree char *name = g_strdup_printf("task/%d/children", *tid), *listed = procfs_read(pid, name);
         g_string_append(pids, listed ?: "");
     }
     return g_string_free(pids, FALSE);
@@ -286,7 +224,7 @@ bool proc_is_fork(struct proc *proc)
 GStrv proc_environment(struct proc *proc)
 {
     if (!proc->environment)
-        proc->environment = read_strings(proc->directory, "environ");
+        proc->environment = procfs_read_strings(proc->live_tid, "environ");
     return proc->environment;
 }
 
@@ -304,7 +242,7 @@ int proc_getenv_number(struct proc *proc, const char *name)
 
 GStrv proc_arguments(struct proc *proc)
 {
-    return read_strings(proc->directory, "cmdline");
+    return procfs_read_strings(proc->live_tid, "cmdline");
 }
 
 char *proc_match(struct proc *proc, const char *pattern)
@@ -327,21 +265,20 @@ char *proc_option(struct proc *proc, const char *option)
 
 char *proc_read(struct proc *proc, const char *name)
 {
-    return read_file(proc->directory, name, NULL);
+    return procfs_read(proc->live_tid, name);
 }
 
-char *proc_descriptor(struct proc *proc, const char *number)
+char *proc_descriptor(struct proc *proc, int fd)
 {
-    g_autofree char *link = g_build_filename(proc->directory, "fd", number, NULL);
-    return g_file_read_link(link, NULL);
+    g_autofree char *name = g_strdup_printf("fd/%d", fd);
+    return procfs_read_link(proc->live_tid, name);
 }
 
 char *proc_find_descriptor(struct proc *proc, const char *prefix)
 {
-    g_autofree char *directory = g_build_filename(proc->directory, "fd", NULL);
-    g_autoptr(GDir) numbers = g_dir_open(directory, 0, NULL);
-    for (const char *number; numbers && (number = g_dir_read_name(numbers));) {
-        g_autofree char *held = proc_descriptor(proc, number);
+    g_autoptr(GArray) fds = procfs_fds(proc->live_tid);
+    FOR_EACH (const int, fd, fds) {
+        g_autofree char *held = proc_descriptor(proc, *fd);
         if (held && g_str_has_prefix(held, prefix))
             return g_steal_pointer(&held);
     }

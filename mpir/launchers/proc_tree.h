@@ -12,6 +12,7 @@ struct proc_table;
 struct proc {
     struct proc_table *table;
     pid_t pid;
+    pid_t live_tid; /* the pid, or another thread if the main one has exited */
     pid_t parent_pid;
     pid_t session;
     uid_t uid; /* the real one */
@@ -27,7 +28,6 @@ struct proc {
     char *executable; /* NULL when denied */
     char *name; /* of the executable, without its directory */
 
-    char *directory;
     GStrv environment;
     GPtrArray *children;
 };
@@ -78,7 +78,7 @@ char *proc_option(struct proc *proc, const char *option);
 char *proc_read(struct proc *proc, const char *name);
 
 /* What a descriptor is open on, such as "pipe:[7]", which the caller frees; else NULL. */
-char *proc_descriptor(struct proc *proc, const char *number);
+char *proc_descriptor(struct proc *proc, int fd);
 
 /* The same for the first descriptor whose object begins with `prefix`. */
 char *proc_find_descriptor(struct proc *proc, const char *prefix);

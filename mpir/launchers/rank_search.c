@@ -187,8 +187,8 @@ static void search_by_key(struct rank_search *search, const char *key)
 /* A daemon reads each rank's standard error from a pipe. */
 static bool writes_to(struct proc *proc, struct proc *daemon)
 {
-    g_autofree char *errors = proc_descriptor(proc, "2");
-    g_autofree char *own_output = proc_descriptor(daemon, "1"), *own_errors = proc_descriptor(daemon, "2");
+    g_autofree char *errors = proc_descriptor(proc, 2);
+    g_autofree char *own_output = proc_descriptor(daemon, 1), *own_errors = proc_descriptor(daemon, 2);
     return errors && g_str_has_prefix(errors, "pipe:") && g_strcmp0(errors, own_output) != 0 &&
            g_strcmp0(errors, own_errors) != 0 && proc_has_open(daemon, errors);
 }

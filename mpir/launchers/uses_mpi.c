@@ -58,7 +58,7 @@ bool proc_embeds_mpi(struct proc *proc)
     static GHashTable *cache;
     if (!cache)
         cache = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autofree char *path = g_build_filename(proc->directory, "exe", NULL);
+    g_autofree char *path = g_strdup_printf("/proc/%d/exe", proc->live_tid);
     struct stat file;
     if (is_wrapper(proc) || stat(path, &file) != 0)
         return false;

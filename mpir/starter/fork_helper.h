@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/fds.h"
+#include "common/int_socket.h"
 
 #include <glib.h>
 #include <stdbool.h>

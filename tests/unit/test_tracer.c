@@ -70,7 +70,7 @@ START_TEST(so_it_does_when_the_caller_is_killed)
             kill(0, SIGKILL);
         }
         waitpid(caller, NULL, 0);
-        while (procfs_process_status(pid).traced)
+        while (procfs_status(pid).tracer)
             g_usleep(100);
     }
     assert_all_whole(pid);
