@@ -23,7 +23,7 @@ static GVariant *reply_of(const struct halo_job *job, int node)
     for (int rank = node * HALO_RANKS_A_NODE; rank < MIN((node + 1) * HALO_RANKS_A_NODE, halo_size(job));
          rank++)
         g_array_append_vals(ranks,
-                            &(struct job_rank){ RANK_HERE, .id.world_rank = rank, .id.pid = halo_pid(rank),
+                            &(struct job_rank){ RANK_PRESENT, .id.world_rank = rank, .id.pid = halo_pid(rank),
                                                 .id.has_mpi = true, .id.executable = HALO_PROGRAM },
                             1);
     struct world world = { .env = { .size = halo_size(job), .local_size = (int)ranks->len }, .ranks = ranks };

@@ -5,6 +5,16 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+/* Whether a rank's process was found. Snapshots save these names in lower case, and `ranks --json` calls them
+ * "here", "absent" (both kinds of gone) and "unseen". */
+enum rank_presence {
+    RANK_PRESENT, /* in a process table, it runs on this machine; in a snapshot, it was read */
+    RANK_GONE, /* it has exited. Only a snapshot can know this */
+    RANK_GONE_OR_LATE, /* it has no process: it has exited, or has not started yet */
+    RANK_UNREAD, /* its node has not replied, or its process may not be inspected */
+    RANK_ELSEWHERE, /* only in a process table: another node has reported it, so its pid is not local */
+};
+
 struct rank_id {
     int world; /* 0 for the world that the launcher started; spawned worlds count from 1 */
     int world_rank;

@@ -122,7 +122,7 @@ static void review_pending(struct anomaly_detector *detector, const struct snaps
     bool is_complete = most_ranks_have_timing(snapshot);
     FOR_EACH (struct tracked_anomaly, entry, pending) {
         int rank = entry->interval_id.rank;
-        enum presence presence =
+        enum rank_presence presence =
             rank < snapshot_size(snapshot) ? snapshot_rank(snapshot, rank)->presence : RANK_GONE;
         if (presence == RANK_UNREAD || !is_complete)
             move_entry(detector->pending, entry);

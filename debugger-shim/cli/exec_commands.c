@@ -74,7 +74,7 @@ static bool gdb_starts_the_job(const struct cli_args *args)
 static bool is_trusted(const struct job *job)
 {
     FOR_EACH (const struct job_rank, rank, job->ranks)
-        if (rank->presence == RANK_HERE && !trusted_code_has_trusted_owner(rank->id.pid))
+        if (rank->presence == RANK_PRESENT && !trusted_code_has_trusted_owner(rank->id.pid))
             return false;
     return trusted_code_has_trusted_owner(job->pid);
 }

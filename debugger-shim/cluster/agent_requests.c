@@ -68,7 +68,7 @@ static void find_branch(struct agent_context *context)
         g_array_append_val(context->worlds, name);
         FOR_EACH (struct job_rank, rank, world->ranks) {
             rank->id.world = (int)i;
-            if (rank->presence == RANK_HERE)
+            if (rank->presence == RANK_PRESENT)
                 g_array_append_vals(context->ranks, rank, 1);
         }
     }

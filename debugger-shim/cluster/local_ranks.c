@@ -13,7 +13,7 @@
 bool local_ranks_are_current(const GArray *ranks, gint64 found_us, enum collect_depth depth)
 {
     FOR_EACH (const struct job_rank, rank, ranks)
-        if (rank->presence != RANK_HERE || !rank->id.has_mpi)
+        if (rank->presence != RANK_PRESENT || !rank->id.has_mpi)
             return false;
     return ranks->len > 0 && g_get_monotonic_time() - found_us <
                                  (collect_is_progress_check(depth) ? PULSE_REUSE_US : LOOK_REUSE_US);
@@ -22,7 +22,7 @@ bool local_ranks_are_current(const GArray *ranks, gint64 found_us, enum collect_
 char *local_ranks_learn(const GArray *ranks, struct rank_cache *rank_cache, bool trust, GError **error)
 {
     FOR_EACH (const struct job_rank, rank, ranks) {
-        if (rank->presence == RANK_HERE && rank->id.has_mpi) {
+        if (rank->presence == RANK_PRESENT && rank->id.has_mpi) {
             SCOPED(process) *process = process_open(rank_cache_binaries(rank_cache), rank->id.pid, error);
             return process ? learn_layout_for_process(process, trust, error) : NULL;
         }
@@ -35,7 +35,7 @@ char *local_ranks_signal(const GArray *ranks, guint count, int number)
     char *failure = NULL;
     for (guint i = 0; i < count; i++) {
         const struct job_rank *rank = &g_array_index(ranks, struct job_rank, i);
-        if (rank->presence == RANK_HERE &&
+        if (rank->presence == RANK_PRESENT &&
             !process_id_signal((struct process_id){ rank->id.pid, rank->start_ticks }, number) && !failure)
             failure = g_strdup_printf("cannot signal process %d on %s: %s", rank->id.pid, g_get_host_name(),
                                       g_strerror(errno));

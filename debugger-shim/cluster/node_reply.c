@@ -22,7 +22,7 @@ static GVariant *encode_world(const struct world *world, int duplicate_index, GP
 {
     g_autoptr(GArray) ranks = g_array_new(FALSE, FALSE, sizeof(struct reply_rank));
     FOR_EACH (const struct job_rank, rank, world->ranks) {
-        if (rank->presence != RANK_HERE)
+        if (rank->presence != RANK_PRESENT)
             continue;
         guint executable = executables->len;
         if (!g_ptr_array_find(executables, g_intern_string(rank->id.executable ?: ""), &executable))

@@ -92,7 +92,7 @@ static void grow_world(struct merged_world *world, int size)
 {
     while ((int)world->ranks->len < size)
         g_array_append_vals(world->ranks,
-                            &(struct job_rank){ RANK_UNSEEN, .id.world_rank = (int)world->ranks->len }, 1);
+                            &(struct job_rank){ RANK_UNREAD, .id.world_rank = (int)world->ranks->len }, 1);
     g_ptr_array_set_size(world->homes, MAX((int)world->homes->len, size));
 }
 
@@ -130,7 +130,7 @@ static void seat_world(struct proctable_merger *merger, const struct reply_world
         seat->id.host = member->name;
         if (member->unreachable_reason)
             continue;
-        seat->presence = is_here ? RANK_HERE : RANK_ELSEWHERE;
+        seat->presence = is_here ? RANK_PRESENT : RANK_ELSEWHERE;
         seat->id.pid = rank->pid;
         seat->id.has_mpi = rank->has_mpi;
         seat->id.executable = member->reply->executables->pdata[rank->executable];
@@ -166,12 +166,12 @@ static bool has_heard_all(const GPtrArray *members)
 static void explain_vacancies(struct merged_world *world, bool has_heard_all)
 {
     FOR_EACH (struct job_rank, rank, world->ranks) {
-        if (rank->presence != RANK_UNSEEN)
+        if (rank->presence != RANK_UNREAD)
             continue;
         const struct member *home = world->homes->pdata[rank->id.world_rank];
         rank->id.host = home ? home->name : NULL;
         if (world->is_countable && (home ? is_sure(home) : has_heard_all))
-            rank->presence = RANK_ABSENT;
+            rank->presence = RANK_GONE_OR_LATE;
     }
 }
 
@@ -240,7 +240,7 @@ static void fill_table(struct proctable_merger *merger, const GPtrArray *worlds,
         explain_vacancies(world, has_heard_all);
         FOR_EACH (struct job_rank, rank, world->ranks) {
             if (is_left_empty)
-                *rank = (struct job_rank){ RANK_UNSEEN, .id.world_rank = rank->id.world_rank };
+                *rank = (struct job_rank){ RANK_UNREAD, .id.world_rank = rank->id.world_rank };
             rank->id.world = number;
             rank->id.parent = parent;
         }
@@ -294,7 +294,7 @@ static void mark_silence(struct snapshot *snapshot, const GPtrArray *members, co
         rank->id.host = listed->id.host;
         rank->id.parent = listed->id.parent;
         bool is_silent = g_hash_table_contains(silent, listed->id.host);
-        if (rank->presence != RANK_UNREAD || !(is_silent || listed->presence == RANK_UNSEEN))
+        if (rank->presence != RANK_UNREAD || !(is_silent || listed->presence == RANK_UNREAD))
             continue;
         rank->unread_reason = is_silent ? unanswered : unfound;
         rank_queues_clear(&rank->queues);

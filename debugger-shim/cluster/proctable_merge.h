@@ -26,8 +26,8 @@ struct proctable_merger *proctable_merger_new(const char *first_world_name);
 void proctable_merger_free(struct proctable_merger *merger);
 DEFINE_SCOPED(proctable_merger)
 
-/* Replaces the job's ranks, which may leave it none. Those of `here`, which may be NULL, are RANK_HERE. The
- * array is of struct member. */
+/* Replaces the job's ranks, which may leave it none. Those of `here`, which may be NULL, are RANK_PRESENT.
+ * The array is of struct member. */
 bool proctable_merge(struct proctable_merger *merger, const GPtrArray *members, const struct member *here,
                      struct job *job, GError **error);
 

@@ -187,9 +187,9 @@ struct snapshot *collect_proctable(const struct job *job)
         const struct job_rank *listed = &g_array_index(job->ranks, struct job_rank, i);
         struct rank *rank = snapshot_rank(snapshot, i);
         *rank = (struct rank){ .id = listed->id };
-        if (listed->presence == RANK_ABSENT)
+        if (listed->presence == RANK_GONE_OR_LATE)
             rank_mark_unread(rank, RANK_GONE_OR_LATE, "the rank has exited, or has not started yet");
-        else if (listed->presence == RANK_UNSEEN)
+        else if (listed->presence == RANK_UNREAD)
             rank_mark_unread(rank, RANK_UNREAD, "the rank is on another machine, or belongs to another user");
         else
             rank_mark_unread(rank, RANK_UNREAD, "the rank was left out");
@@ -204,7 +204,7 @@ static void read_ranks(struct snapshot *snapshot, const struct job *job, const G
     rank_cache_refresh(rank_cache);
     for (int i = 0; i < snapshot_size(snapshot); i++) {
         const struct job_rank *listed = &g_array_index(job->ranks, struct job_rank, i);
-        if (listed->presence == RANK_HERE && (!options->only || rankset_has(options->only, i)))
+        if (listed->presence == RANK_PRESENT && (!options->only || rankset_has(options->only, i)))
             open_rank(snapshot_rank(snapshot, i), listed, rank_cache, options, readings);
     }
     if (collect_is_progress_check(options->depth))

@@ -36,7 +36,7 @@ struct collect_options {
 /* The process table alone, with every rank unread. It touches no process. */
 struct snapshot *collect_proctable(const struct job *job);
 
-/* Reads the ranks that are RANK_HERE. The collector may serve many looks at one job. */
+/* Reads the ranks that are RANK_PRESENT. The collector may serve many looks at one job. */
 struct snapshot *collect(const struct job *job, struct rank_cache *rank_cache,
                          const struct collect_options *options);
 

@@ -8,7 +8,7 @@ enum { TRIES = 20 };
 static void add_ends_of_rank(const struct job_rank *rank, struct rank_cache *rank_cache, GArray *ends)
 {
     struct cached_rank *cached =
-        rank->presence == RANK_HERE && rank->id.has_mpi ? rank_cache_open(rank_cache, rank, NULL) : NULL;
+        rank->presence == RANK_PRESENT && rank->id.has_mpi ? rank_cache_open(rank_cache, rank, NULL) : NULL;
     struct process *process = cached ? cached->process : NULL;
     uint64_t address;
     bool used_port = false;

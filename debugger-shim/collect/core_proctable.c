@@ -147,7 +147,7 @@ static bool check_one_job(const GArray *entries, const char **ret_mixed_runs_rea
 static void add_vacancies(struct core_proctable *proctable, int world, guint first, int size)
 {
     while (proctable->job->ranks->len < first + size) {
-        struct job_rank rank = { RANK_UNSEEN,
+        struct job_rank rank = { RANK_UNREAD,
                                  .id = { world, (int)(proctable->job->ranks->len - first), .parent = -1 } };
         g_array_append_val(proctable->job->ranks, rank);
         g_ptr_array_add(proctable->processes, NULL);
@@ -166,7 +166,7 @@ static void fill_table(struct core_proctable *proctable, const GArray *entries)
         proctable->job->size_known &= entry->size > 0;
         add_vacancies(proctable, world, first, entry->size ?: entry->rank + 1);
         struct job_rank *rank = &g_array_index(proctable->job->ranks, struct job_rank, first + entry->rank);
-        rank->presence = RANK_HERE;
+        rank->presence = RANK_PRESENT;
         rank->id.pid = entry->core->pid;
         rank->id.has_mpi = true;
         rank->id.host = host_of(entry->core);

@@ -5,7 +5,7 @@
 #include "target/process.h"
 
 struct core_proctable {
-    struct job *job; /* a rank without a core is RANK_UNSEEN */
+    struct job *job; /* a rank without a core is RANK_UNREAD */
     GPtrArray *processes; /* by rank; NULL for one without a core */
     const char *missing_reason; /* interned: why a rank has no core */
     const char *mixed_runs_reason; /* why the cores may be of several jobs, or NULL */

@@ -40,7 +40,7 @@ static bool read_sibling(const struct job_rank *listed, struct rank_cache *rank_
 {
     SCOPED(proc_table) *table = proc_table_new();
     struct proc *proc =
-        listed->presence == RANK_HERE && listed->id.has_mpi ? proc_get(table, listed->id.pid) : NULL;
+        listed->presence == RANK_PRESENT && listed->id.has_mpi ? proc_get(table, listed->id.pid) : NULL;
     const char *name = proc ? proc_getenv(proc, EXIT_RECORDS_VARIABLE) : NULL;
     struct proc *daemon = name && exit_find_file(name, ret->path) ? daemon_of(proc) : NULL;
     g_autofree char *daemon_name = daemon ? proc_read(daemon, "comm") : NULL;

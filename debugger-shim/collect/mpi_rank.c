@@ -65,7 +65,7 @@ static bool read_record(struct queue_reader *reader, struct mpi_rank *ret)
 struct mpi_rank mpi_rank_read(const struct job_rank *listed, struct rank_cache *rank_cache,
                               const struct reader_options *library)
 {
-    struct cached_rank *open = listed->presence == RANK_HERE && listed->id.has_mpi
+    struct cached_rank *open = listed->presence == RANK_PRESENT && listed->id.has_mpi
                                    ? rank_cache_open(rank_cache, listed, NULL)
                                    : NULL;
     bool has_recorder = open && process_has_recorder(open->process);

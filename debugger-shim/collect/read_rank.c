@@ -4,7 +4,7 @@
 #include "snapshot/validate.h"
 #include "target/memory.h"
 
-void rank_mark_unread(struct rank *rank, enum presence presence, const char *why)
+void rank_mark_unread(struct rank *rank, enum rank_presence presence, const char *why)
 {
     rank->presence = presence;
     rank->unread_reason = g_intern_string(why);

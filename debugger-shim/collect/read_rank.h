@@ -37,5 +37,5 @@ void read_rank_progress(struct rank *rank, struct queue_reader *reader, bool ful
 /* Unwinds the stacks, and turns addresses into places. `worlds` is of struct world_span. */
 void read_ranks_finish(const GArray *readings, const GArray *worlds, struct snapshot *snapshot);
 
-void rank_mark_unread(struct rank *rank, enum presence presence, const char *why);
+void rank_mark_unread(struct rank *rank, enum rank_presence presence, const char *why);
 void rank_mark_gone(struct rank *rank);

@@ -30,15 +30,8 @@ struct thread {
     uint64_t observed_cpu_ns;
 };
 
-enum presence {
-    RANK_PRESENT,
-    RANK_GONE,
-    RANK_GONE_OR_LATE, /* it has no process, but may be yet to start */
-    RANK_UNREAD,
-};
-
 struct rank {
-    enum presence presence;
+    enum rank_presence presence;
     struct rank_id id;
     const char *unread_reason; /* why the rank, or some thread of it, could not be read */
     uint64_t time; /* of the look, on the rank's CLOCK_MONOTONIC */

@@ -32,7 +32,7 @@ static bool end_launcher(struct process_id launcher, GError **error)
 static bool check_all_seen(const struct job *job, GError **error)
 {
     FOR_EACH (const struct job_rank, rank, job->ranks) {
-        if (rank->presence == RANK_UNSEEN) {
+        if (rank->presence == RANK_UNREAD) {
             g_set_error(error, MPIWHY_ERROR, ERROR_FAILED,
                         "neither its launcher nor some of its ranks can be reached from here");
             return false;

@@ -8,13 +8,6 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-enum rank_presence {
-    RANK_HERE,
-    RANK_ABSENT, /* it belongs on this machine and has no process: it exited, or has not started yet */
-    RANK_UNSEEN, /* on a machine that has not told of it, or among processes that we may not inspect */
-    RANK_ELSEWHERE, /* another machine has told of it. Its pid means nothing here */
-};
-
 struct job_rank {
     enum rank_presence presence;
     struct rank_id id;
@@ -35,7 +28,8 @@ struct job {
     struct local_job *local_job; /* NULL when the job is wholly on this machine, and after job_find() */
 };
 
-/* The job that `pid` starts, launches or is a rank of. It has at least one rank that is not RANK_ABSENT. */
+/* The job that `pid` starts, launches or is a rank of. It has at least one rank that is not
+ * RANK_GONE_OR_LATE. */
 struct job *job_find(pid_t pid, GError **error);
 
 /* Also finds the way to the job's other nodes. A job that has any may have no rank here. */

@@ -114,7 +114,7 @@ static bool lacks_ranks(const struct local_job *local)
 {
     for (guint i = 0; i < local->worlds->len; i++)
         FOR_EACH (const struct job_rank, rank, ((struct world *)local->worlds->pdata[i])->ranks)
-            if (rank->presence == RANK_UNSEEN)
+            if (rank->presence == RANK_UNREAD)
                 return true;
     return local->worlds->len == 0;
 }
@@ -157,7 +157,7 @@ static struct proc *first_rank(const struct local_job *local, struct proc_table 
 {
     for (guint i = 0; i < local->worlds->len; i++)
         FOR_EACH (const struct job_rank, rank, ((struct world *)local->worlds->pdata[i])->ranks)
-            if (rank->presence == RANK_HERE && proc_get(table, rank->id.pid))
+            if (rank->presence == RANK_PRESENT && proc_get(table, rank->id.pid))
                 return proc_get(table, rank->id.pid);
     return NULL;
 }

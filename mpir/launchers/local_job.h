@@ -21,7 +21,7 @@ struct local_job {
     bool
         is_trusted; /* it belongs to the invoking user or to root, so we may run the commands that it names */
     bool has_recorder;
-    GPtrArray *worlds; /* of struct world. Only ranks that are RANK_HERE mean anything */
+    GPtrArray *worlds; /* of struct world. Only ranks that are RANK_PRESENT mean anything */
     bool is_exhaustive; /* no other process here can be one of its ranks. Only local_job_find() tells */
 
     int node_count; /* how many machines the launcher's processes are on; 0 when that is not told here */

@@ -108,7 +108,7 @@ struct job *rank_order_apply(const struct rank_order *rank_order, const struct j
     for (guint i = 0; i < order->len; i++) {
         int task = g_array_index(order, int, i);
         struct job_rank *rank = &g_array_index(ordered->ranks, struct job_rank, i);
-        *rank = task >= 0 ? *task_at(job, task) : (struct job_rank){ .presence = RANK_UNSEEN };
+        *rank = task >= 0 ? *task_at(job, task) : (struct job_rank){ .presence = RANK_UNREAD };
         rank_id_set_position(&rank->id, &task_at(job, i)->id);
     }
     return ordered;

@@ -28,5 +28,5 @@ bool rank_order_is_incomplete(const struct rank_order *rank_order, const struct 
  * is guessed, so a rank that no process is known to have gets -1. */
 GArray *rank_order_tasks(const struct rank_order *rank_order, const struct job *job);
 
-/* A copy of the job's table in that order, in which a rank without a task is RANK_UNSEEN. */
+/* A copy of the job's table in that order, in which a rank without a task is RANK_UNREAD. */
 struct job *rank_order_apply(const struct rank_order *rank_order, const struct job *job);

@@ -25,7 +25,7 @@ static void world_free(void *data)
 struct job_rank job_rank_of_proc(struct proc *proc, int world_rank, bool has_mpi)
 {
     return (struct job_rank){
-        .presence = RANK_HERE,
+        .presence = RANK_PRESENT,
         .id.world_rank = world_rank,
         .id.parent = -1,
         .id.pid = proc->pid,
@@ -76,15 +76,15 @@ static struct job_rank find_rank(const struct rank_search *search, struct proc *
             return job_rank_of_proc(family->pdata[i], env->rank, true);
     }
     if (denied)
-        return (struct job_rank){ .presence = RANK_UNSEEN, .id.world_rank = env->rank };
+        return (struct job_rank){ .presence = RANK_UNREAD, .id.world_rank = env->rank };
     return job_rank_of_proc(top, env->rank, false);
 }
 
-/* While the search lasts, RANK_ABSENT marks the seats that are still free. */
+/* While the search lasts, RANK_GONE_OR_LATE marks the seats that are still free. */
 static struct job_rank *rank_at(struct world *world, int rank)
 {
     while ((int)world->ranks->len <= rank) {
-        struct job_rank missing = { .presence = RANK_ABSENT, .id.world_rank = world->ranks->len };
+        struct job_rank missing = { .presence = RANK_GONE_OR_LATE, .id.world_rank = world->ranks->len };
         g_array_append_val(world->ranks, missing);
     }
     return &g_array_index(world->ranks, struct job_rank, rank);
@@ -97,7 +97,7 @@ static struct world *world_for(struct rank_search *search, struct proc *daemon, 
         struct world *world = search->worlds->pdata[i];
         if (!seats_share_world(&world->env, env))
             continue;
-        if (rank_at(world, env->rank)->presence == RANK_ABSENT)
+        if (rank_at(world, env->rank)->presence == RANK_GONE_OR_LATE)
             return world;
         break;
     }
@@ -137,7 +137,7 @@ static void search_daemon(struct rank_search *search, struct proc *daemon)
         } else {
             struct job_rank rank = find_rank(search, daemon, child, &env);
             *rank_at(world_for(search, daemon, &env), env.rank) = rank;
-            search->has_hidden |= rank.presence == RANK_UNSEEN;
+            search->has_hidden |= rank.presence == RANK_UNREAD;
         }
     }
 }
@@ -208,14 +208,14 @@ static void examine_orphan(struct rank_search *search, struct world *world, stru
         return;
     }
     struct job_rank *rank = rank_at(world, env.rank);
-    if (rank->presence == RANK_HERE)
+    if (rank->presence == RANK_PRESENT)
         return;
     struct job_rank found = find_rank(search, world->daemon, orphan, &env);
     if (found.id.has_mpi && writes_to(orphan, world->daemon))
         *rank = found;
     else
-        rank->presence = RANK_UNSEEN;
-    search->has_hidden |= rank->presence == RANK_UNSEEN;
+        rank->presence = RANK_UNREAD;
+    search->has_hidden |= rank->presence == RANK_UNREAD;
 }
 
 /* A rank whose wrapper has ended is now the child of one of the daemon's ancestors. */
@@ -234,7 +234,7 @@ static void search_orphans(struct rank_search *search, struct world *world)
 static bool has_missing_rank(const struct world *world)
 {
     for (guint i = 0; i < world->ranks->len; i++) {
-        if (g_array_index(world->ranks, struct job_rank, i).presence == RANK_ABSENT)
+        if (g_array_index(world->ranks, struct job_rank, i).presence == RANK_GONE_OR_LATE)
             return true;
     }
     return false;
@@ -249,10 +249,10 @@ static void classify_missing_ranks(struct rank_search *search, struct world *wor
         !search->has_unidentified && world->env.size > 0 && world->env.local_size == world->env.size;
     for (guint i = 0; i < world->ranks->len; i++) {
         struct job_rank *rank = rank_at(world, i);
-        if (rank->presence == RANK_ABSENT && certain)
+        if (rank->presence == RANK_GONE_OR_LATE && certain)
             rank->id.host = g_intern_string(g_get_host_name());
-        else if (rank->presence == RANK_ABSENT)
-            rank->presence = RANK_UNSEEN;
+        else if (rank->presence == RANK_GONE_OR_LATE)
+            rank->presence = RANK_UNREAD;
     }
 }
 

@@ -61,13 +61,13 @@ static bool is_among(GHashTable *identities, const struct job_rank *rank)
 static bool uses_mpi(const struct announcer *announcer, const struct job_rank *rank)
 {
     return rank->id.has_mpi ||
-           (rank->presence == RANK_HERE && hold_server_is_holding(announcer->hold_server, rank->id.pid));
+           (rank->presence == RANK_PRESENT && hold_server_is_holding(announcer->hold_server, rank->id.pid));
 }
 
 static bool is_about_to_be_held(const struct announcer *announcer, const struct found_job *found, guint index)
 {
     const struct job_rank *rank = &g_array_index(found->job->ranks, struct job_rank, index);
-    if (rank->presence == RANK_HERE)
+    if (rank->presence == RANK_PRESENT)
         return hold_server_expects(announcer->hold_server, rank->id.pid);
     return found->is_expected && found->is_expected[index];
 }

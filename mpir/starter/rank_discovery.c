@@ -77,7 +77,8 @@ static bool proxy_is_useful(const struct rank_discovery *discovery)
 static void on_job_found(struct rank_discovery *discovery, const struct found_job *found)
 {
     g_autoptr(GError) error = NULL;
-    if (has_rank(found->job, RANK_HERE, true) && !tool_daemon_start(discovery->daemon, STDERR_FILENO, &error))
+    if (has_rank(found->job, RANK_PRESENT, true) &&
+        !tool_daemon_start(discovery->daemon, STDERR_FILENO, &error))
         print_warning("%s", error->message);
     g_clear_pointer(&discovery->no_ranks_reason, g_free);
     announce_update(discovery->announcer, found);
@@ -162,7 +163,7 @@ static void search(struct rank_discovery *discovery, gint64 now)
     on_job_found(discovery, &(struct found_job){ job, announce_leader_of(job), NULL });
     bool has_changed =
         announce_is_incomplete(announcer) || g_hash_table_size(announcer->announced) > announced;
-    if (read_mpi_ranks(discovery, job, now) || has_changed || has_rank(job, RANK_HERE, false))
+    if (read_mpi_ranks(discovery, job, now) || has_changed || has_rank(job, RANK_PRESENT, false))
         discovery->tree_hash = 0;
 }
 
@@ -198,7 +199,7 @@ int rank_discovery_update(struct rank_discovery *discovery, bool at_once)
 
 static bool has_all_ranks(const struct job *job)
 {
-    return !has_rank(job, RANK_UNSEEN, false) && !has_rank(job, RANK_HERE, false) &&
+    return !has_rank(job, RANK_UNREAD, false) && !has_rank(job, RANK_PRESENT, false) &&
            !has_rank(job, RANK_ELSEWHERE, false);
 }
 

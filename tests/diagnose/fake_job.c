@@ -210,7 +210,7 @@ struct queue_entry *fake_listed(struct snapshot *job, int i, mqs_op_class op_cla
     return &g_array_index(queue->entries, struct queue_entry, queue->entries->len - 1);
 }
 
-void fake_lose(struct snapshot *job, int i, enum presence presence)
+void fake_lose(struct snapshot *job, int i, enum rank_presence presence)
 {
     struct rank *rank = snapshot_rank(job, i);
     rank_queues_clear(&rank->queues);

@@ -39,7 +39,7 @@ struct queue_entry *fake_listed(struct snapshot *job, int rank, mqs_op_class op_
                                 int tag);
 
 void fake_add_thread(struct snapshot *job, int rank);
-void fake_lose(struct snapshot *job, int rank, enum presence presence);
+void fake_lose(struct snapshot *job, int rank, enum rank_presence presence);
 
 /* The rank exits, and leaves its last record. */
 void fake_exit(struct snapshot *job, int rank);

@@ -35,9 +35,9 @@ static void set_reply(int node, const char *worlds, int node_count, bool is_exha
         *world = (struct world){ .env = { .spawned = word > words, .size = world_size, .local_size = -1 },
                                  .ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank)) };
         for (const char *digit = *word; *digit; digit++)
-            g_array_append_vals(world->ranks,
-                                &(struct job_rank){ RANK_HERE, .id.world_rank = *digit - '0', .id.pid = 100 },
-                                1);
+            g_array_append_vals(
+                world->ranks,
+                &(struct job_rank){ RANK_PRESENT, .id.world_rank = *digit - '0', .id.pid = 100 }, 1);
         g_ptr_array_add(local_job.worlds, world);
     }
     g_autoptr(GVariant) encoded = g_variant_ref_sink(node_reply_encode(&local_job));
@@ -52,8 +52,10 @@ static const char *merged_table(void)
     ck_assert(proctable_merge(merger, members, NULL, job, NULL));
     g_autoptr(GString) letters = g_string_new(NULL);
     FOR_EACH (const struct job_rank, rank, job->ranks) {
-        ck_assert_int_ne(rank->presence, RANK_HERE);
-        g_string_append(letters, rank->id.pid ? rank->id.host : rank->presence == RANK_ABSENT ? "-" : "?");
+        ck_assert_int_ne(rank->presence, RANK_PRESENT);
+        g_string_append(letters, rank->id.pid                          ? rank->id.host
+                                 : rank->presence == RANK_GONE_OR_LATE ? "-"
+                                                                       : "?");
     }
     return g_intern_string(letters->str);
 }

@@ -123,7 +123,7 @@ START_TEST(a_pid_that_is_used_again_is_not_the_rank)
         _exit(pause());
     if (started < 0)
         return; /* only root may choose a pid */
-    enum presence first = pulse(1)->presence, second = pulse(1)->presence;
+    enum rank_presence first = pulse(1)->presence, second = pulse(1)->presence;
     kill(pid, SIGKILL);
     ck_assert(first == RANK_GONE && second == RANK_GONE);
 }

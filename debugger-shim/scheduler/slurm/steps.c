@@ -155,7 +155,7 @@ static struct job *job_new_of_step(const struct step *step)
     job->size_known = !runs_daemons;
     g_array_set_size(job->ranks, 0);
     for (int i = 0; i < MIN(step->tasks, SNAPSHOT_MAX_RANKS); i++) {
-        struct job_rank rank = { RANK_UNSEEN, .id.world_rank = i, .id.parent = -1,
+        struct job_rank rank = { RANK_UNREAD, .id.world_rank = i, .id.parent = -1,
                                  .id.executable = step->name };
         g_array_append_val(job->ranks, rank);
     }
