@@ -31,6 +31,7 @@ SHIM_LIBS = libmpiwhy.a $(GLIB_LIBS) $(ELFUTILS_LIBS) $(JANSSON_LIBS) $(DEMANGLE
 
 include common/local.mk
 include debugger-shim/anomaly/local.mk
+include debugger-shim/causes/local.mk
 include debugger-shim/cli/local.mk
 include debugger-shim/cluster/local.mk
 include debugger-shim/collect/local.mk

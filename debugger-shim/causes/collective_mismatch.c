@@ -1,21 +1,25 @@
-#include "diagnose/rules.h"
+/* Members of a communicator made different collective calls, or the same call with different arguments. */
+#include "diagnose/cause_search.h"
+#include "report/format_waits.h"
 
-/* The earliest step that the members still remember and disagree on, or NULL. */
+#include <inttypes.h>
+
+/* The earliest collective that the members still remember and disagree on, or NULL. */
 static const struct collective_instance *disagreement(struct wait_state *state, const struct dependency *dep)
 {
     const struct collective_instance *collective = dep->collective,
                                      *earliest = collective->call_groups->len > 1 ? collective : NULL;
     if (!dep->context)
         return collective->absent->len == 0 ? earliest : NULL;
-    for (uint64_t number = collective->seq - 1;
-         collective->diverged && index_step(state->index, dep->rank, dep->comm_id, number); number--) {
-        const struct collective_instance *earlier = collective_find(state, dep->rank, dep->context, number);
+    for (uint64_t seq = collective->seq - 1;
+         collective->diverged && index_step(state->index, dep->rank, dep->comm_id, seq); seq--) {
+        const struct collective_instance *earlier = collective_find(state, dep->rank, dep->context, seq);
         earliest = earlier->call_groups->len > 1 ? earlier : earliest;
     }
     return earliest;
 }
 
-/* In a tie nobody is in the right. */
+/* Blames all but the largest group of members that agree. In a tie it blames all. */
 static void blame_minority(const struct collective_instance *collective, rankset *culprits)
 {
     const struct call_group *largest = NULL;
@@ -30,20 +34,47 @@ static void blame_minority(const struct collective_instance *collective, rankset
             rankset_add_all(culprits, call_group->ranks);
 }
 
-bool rule_collective_mismatch(struct wait_state *state, const rankset *root, GArray *findings)
+void find_collective_mismatch(struct cause_search *search)
 {
-    FOR_EACH_RANK (rank, root) {
-        FOR_EACH_DEP (dep, &state->ranks[rank]) {
+    FOR_EACH_RANK (rank, search->root) {
+        FOR_EACH_DEP (dep, &search->state->ranks[rank]) {
             const struct collective_instance *collective =
-                dep->collective && dep_is_blocked(dep) ? disagreement(state, dep) : NULL;
+                dep->collective && dep_is_blocked(dep) ? disagreement(search->state, dep) : NULL;
             if (collective) {
-                struct finding *finding = findings_add(findings, CAUSE_COLLECTIVE_MISMATCH, dep);
+                struct finding *finding = search_add_finding(search, dep);
                 finding->collective = collective;
                 blame_minority(collective, finding->culprits);
-                rankset_add_all(finding->directly_blocked, root);
-                return true;
+                rankset_add_all(finding->directly_blocked, search->root);
+                return;
             }
         }
     }
-    return false;
+}
+
+struct explanation explain_collective_mismatch(struct formatter *fmt, const struct finding *finding)
+{
+    const struct collective_instance *collective = finding->collective;
+    const struct call_group *first = &g_array_index(collective->call_groups, struct call_group, 0),
+                            *odd = first, *usual = first + 1;
+    for (guint i = 0; i < collective->call_groups->len; i++)
+        if (!rankset_has(finding->culprits, rankset_first(first[i].ranks)))
+            usual = &first[i];
+    odd += usual == first;
+    const char *step = collective->seq ? fmt_printf(fmt, ", as collective #%" PRIu64 " on %s",
+                                                    collective->seq, fmt_comm_of_dep(fmt, finding->dep))
+                                       : "";
+    const char *help =
+        "all ranks must give a collective the same root, the same operation and the same amount of data";
+    if (g_strcmp0(odd->step.call, usual->step.call) != 0)
+        help = "all ranks must call the same collectives in the same order; look for a branch that only some "
+               "take";
+    else if (finding->dep->context && finding->dep->context->remote_size > 0)
+        help = "on an intercommunicator the root passes MPI_ROOT, the rest of its side MPI_PROC_NULL, and "
+               "the other side the root's rank";
+    return (struct explanation){
+        fmt_printf(fmt, "%s called %s, but %s called %s%s", fmt_ranks(fmt, odd->ranks),
+                   fmt_call_group(fmt, collective, odd), fmt_ranks(fmt, usual->ranks),
+                   fmt_call_group(fmt, collective, usual), step),
+        help,
+    };
 }

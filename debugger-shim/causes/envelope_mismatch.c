@@ -1,28 +1,30 @@
-#include "diagnose/rules/envelope_mismatch.h"
-
+/* A receive and an unreceived message would match, except for the tag, the communicator, or one of the two
+ * ranks. */
 #include "common/hash3.h"
+#include "diagnose/cause_search.h"
+#include "report/format_waits.h"
 
-/* Each is compared with every unreceived message of its rank. */
-enum { NEEDS_TRIED_PER_RANK = 256 };
+/* Each dependency is compared with every unreceived message of its rank, so their number is bounded. */
+enum { MAX_TRIED_PER_RANK = 256 };
 
 enum difference { IN_TAG = 1 << 0, IN_COMM = 1 << 1, IN_SENDER = 1 << 2, IN_RECEIVER = 1 << 3 };
 
-struct miss {
+struct near_match {
     const struct dependency *receive;
     const struct envelope *message;
 };
 
-static unsigned differences(struct miss miss)
+static unsigned differences(struct near_match pair)
 {
-    const struct dependency *receive = miss.receive;
-    return (receive->tag != RECORD_ANY && receive->tag != miss.message->tag ? IN_TAG : 0) |
-           (receive->comm_id != miss.message->comm_id ? IN_COMM : 0) |
-           (receive->peer != RECORD_ANY && receive->peer != miss.message->from ? IN_SENDER : 0) |
-           (receive->rank != miss.message->to ? IN_RECEIVER : 0);
+    const struct dependency *receive = pair.receive;
+    return (receive->tag != RECORD_ANY && receive->tag != pair.message->tag ? IN_TAG : 0) |
+           (receive->comm_id != pair.message->comm_id ? IN_COMM : 0) |
+           (receive->peer != RECORD_ANY && receive->peer != pair.message->from ? IN_SENDER : 0) |
+           (receive->rank != pair.message->to ? IN_RECEIVER : 0);
 }
 
-/* The message that was meant has the receive's size, and was sent last. */
-static bool is_likelier(struct miss a, struct miss b)
+/* The intended message most likely has the size of the receive, and was the last to be sent. */
+static bool is_likelier(struct near_match a, struct near_match b)
 {
     bool a_fits = envelope_bytes(a.message) == a.receive->bytes,
          b_fits = envelope_bytes(b.message) == b.receive->bytes;
@@ -32,35 +34,37 @@ static bool is_likelier(struct miss a, struct miss b)
     return a.message->from == b.message->from && a_send && (!b_send || a_send->sequence > b_send->sequence);
 }
 
-static void consider(const struct wait_state *state, struct miss miss, enum difference wanted,
-                     struct miss *best)
+/* Keeps the pair as `best` if it differs in nothing but `wanted`, and is the likeliest so far. */
+static void consider(const struct wait_state *state, struct near_match pair, enum difference wanted,
+                     struct near_match *best)
 {
-    if (differences(miss) != wanted || envelope_unmatched(miss.message) == 0 || miss.message->is_ambiguous ||
-        miss.receive->tag == RECORD_NONE || miss.receive->peer == RECORD_NONE)
+    if (differences(pair) != wanted || envelope_unmatched(pair.message) == 0 || pair.message->is_ambiguous ||
+        pair.receive->tag == RECORD_NONE || pair.receive->peer == RECORD_NONE)
         return;
     const struct record_context *context =
-        index_context(state->index, miss.message->from, miss.message->comm_id);
+        index_context(state->index, pair.message->from, pair.message->comm_id);
     bool is_message = !context || context->kind != CONTEXT_WINDOW;
-    if (is_message && (!best->message || is_likelier(miss, *best)))
-        *best = miss;
+    if (is_message && (!best->message || is_likelier(pair, *best)))
+        *best = pair;
 }
 
 static void find_message(const struct wait_state *state, const struct dependency *receive,
-                         enum difference wanted, struct miss *best)
+                         enum difference wanted, struct near_match *best)
 {
     if (wanted != IN_RECEIVER)
         FOR_EACH (const struct envelope, message, unreceived_incoming(state->unreceived, receive->rank))
-            consider(state, (struct miss){ receive, message }, wanted, best);
+            consider(state, (struct near_match){ receive, message }, wanted, best);
     const GPtrArray *outgoing =
         wanted == IN_RECEIVER && receive->peer >= 0 ? state->ranks[receive->peer].outgoing : NULL;
-    for (guint i = 0; outgoing && i < MIN(outgoing->len, NEEDS_TRIED_PER_RANK); i++)
-        consider(state, (struct miss){ receive, outgoing->pdata[i] }, wanted, best);
+    for (guint i = 0; outgoing && i < MIN(outgoing->len, MAX_TRIED_PER_RANK); i++)
+        consider(state, (struct near_match){ receive, outgoing->pdata[i] }, wanted, best);
 }
 
-/* A receive that nobody waits for may be meant for later, so it must name the sender and have room. If
- * its rank is stuck sending to that sender, the two sends are the likelier fault. */
+/* Pairs a blocked send with a receive that is posted but not waited for. Such a receive may be meant for a
+ * later message, so it must name the sender and have room. If its rank is itself blocked in a send to the
+ * sender, the two sends are the likelier fault. */
 static void find_receive(const struct wait_state *state, const struct dependency *send,
-                         enum difference wanted, struct miss *best)
+                         enum difference wanted, struct near_match *best)
 {
     const struct envelope *message =
         send->peer >= 0 ? unreceived_find(state->unreceived, send->peer, send->comm_id, send->rank, send->tag)
@@ -72,15 +76,15 @@ static void find_receive(const struct wait_state *state, const struct dependency
             return;
     FOR_EACH (const struct dependency, receive, state->ranks[send->peer].posted)
         if (receive->peer == send->rank && receive->bytes >= send->bytes)
-            consider(state, (struct miss){ receive, message }, wanted, best);
+            consider(state, (struct near_match){ receive, message }, wanted, best);
 }
 
-static struct miss miss_of_rank(const struct wait_state *state, int rank, enum difference wanted)
+static struct near_match best_pair_of_rank(const struct wait_state *state, int rank, enum difference wanted)
 {
-    struct miss best = { 0 };
+    struct near_match best = { 0 };
     int tried = 0;
     FOR_EACH_DEP (dep, &state->ranks[rank]) {
-        if (!dep_is_blocked(dep) || ++tried > NEEDS_TRIED_PER_RANK)
+        if (!dep_is_blocked(dep) || ++tried > MAX_TRIED_PER_RANK)
             continue;
         if (dep->kind == DEP_RECEIVE)
             find_message(state, dep, wanted, &best);
@@ -90,7 +94,7 @@ static struct miss miss_of_rank(const struct wait_state *state, int rank, enum d
     return best;
 }
 
-/* A sender that waits for a message itself may just not have come to the right send yet. */
+/* A sender that is itself blocked in a receive may just not have reached the right send yet. */
 static bool sender_went_on(const struct wait_state *state, const struct envelope *message)
 {
     FOR_EACH_DEP (dep, &state->ranks[message->from])
@@ -99,30 +103,33 @@ static bool sender_went_on(const struct wait_state *state, const struct envelope
     return true;
 }
 
-static bool add_misses(const struct wait_state *state, const rankset *ranks, enum difference wanted,
-                       enum cause cause, GArray *findings)
+/* Adds one finding for each pair of source lines. Pairs whose sender went on come first, as they are
+ * surer. */
+static void add_findings(struct cause_search *search, const rankset *ranks, enum difference wanted)
 {
-    g_autoptr(GArray) misses = g_array_new(FALSE, FALSE, sizeof(struct miss));
+    const struct wait_state *state = search->state;
+    GArray *findings = search->findings;
+    g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(struct near_match));
     FOR_EACH_RANK (rank, ranks) {
-        struct miss miss = miss_of_rank(state, rank, wanted);
-        if (miss.message)
-            g_array_append_val(misses, miss);
+        struct near_match pair = best_pair_of_rank(state, rank, wanted);
+        if (pair.message)
+            g_array_append_val(pairs, pair);
     }
     guint first = findings->len;
     g_autoptr(GHashTable) by_lines = hash3_new(NULL);
     for (int went_on = 1; went_on >= 0; went_on--) {
-        FOR_EACH (const struct miss, miss, misses) {
-            if (sender_went_on(state, miss->message) != went_on)
+        FOR_EACH (const struct near_match, pair, pairs) {
+            if (sender_went_on(state, pair->message) != went_on)
                 continue;
-            uint64_t sent_at = miss->message->last_send ? miss->message->last_send->site : 0;
-            guint number = GPOINTER_TO_UINT(hash3_get(by_lines, sent_at, (int64_t)miss->receive->site, 0));
+            uint64_t sent_at = pair->message->last_send ? pair->message->last_send->site : 0;
+            guint number = GPOINTER_TO_UINT(hash3_get(by_lines, sent_at, (int64_t)pair->receive->site, 0));
             if (!number) {
-                findings_add(findings, cause, miss->receive)->message = miss->message;
+                search_add_finding(search, pair->receive)->message = pair->message;
                 number = findings->len;
-                hash3_set(by_lines, sent_at, (int64_t)miss->receive->site, 0, GUINT_TO_POINTER(number));
+                hash3_set(by_lines, sent_at, (int64_t)pair->receive->site, 0, GUINT_TO_POINTER(number));
             }
             const struct finding *finding = &g_array_index(findings, struct finding, number - 1);
-            const int ends[] = { miss->receive->rank, miss->message->from };
+            const int ends[] = { pair->receive->rank, pair->message->from };
             for (size_t i = 0; i < G_N_ELEMENTS(ends); i++) {
                 rankset_append_unsorted(finding->culprits, ends[i]);
                 if (rankset_has(ranks, ends[i]))
@@ -134,24 +141,73 @@ static bool add_misses(const struct wait_state *state, const rankset *ranks, enu
         rankset_normalize(g_array_index(findings, struct finding, i).culprits);
         rankset_normalize(g_array_index(findings, struct finding, i).directly_blocked);
     }
-    return misses->len > 0;
 }
 
-bool near_miss_in_envelope(const struct wait_state *state, const rankset *ranks, GArray *findings)
+void find_tag_mismatch(struct cause_search *search)
 {
-    guint first = findings->len;
-    add_misses(state, ranks, IN_TAG, CAUSE_TAG_MISMATCH, findings);
+    add_findings(search, search->blocked, IN_TAG);
+}
+
+void find_comm_mismatch(struct cause_search *search)
+{
     g_autoptr(rankset) explained = rankset_new(), rest = rankset_new();
-    for (guint i = first; i < findings->len; i++)
-        rankset_append_all_unsorted(explained, g_array_index(findings, struct finding, i).culprits);
+    FOR_EACH (const struct finding, earlier, search->findings)
+        rankset_append_all_unsorted(explained, earlier->culprits);
     rankset_normalize(explained);
-    rankset_add_difference(rest, ranks, explained);
-    add_misses(state, rest, IN_COMM, CAUSE_COMM_MISMATCH, findings);
-    return findings->len > first;
+    rankset_add_difference(rest, search->blocked, explained);
+    add_findings(search, rest, IN_COMM);
 }
 
-bool near_miss_in_peer(const struct wait_state *state, const rankset *ranks, GArray *findings)
+void find_peer_mismatch(struct cause_search *search)
 {
-    return add_misses(state, ranks, IN_SENDER, CAUSE_PEER_MISMATCH, findings) ||
-           add_misses(state, ranks, IN_RECEIVER, CAUSE_PEER_MISMATCH, findings);
+    add_findings(search, search->blocked, IN_SENDER);
+    if (search->findings->len == 0)
+        add_findings(search, search->blocked, IN_RECEIVER);
+}
+
+static const char *fmt_likewise(struct formatter *fmt, const struct finding *finding)
+{
+    return rankset_size(finding->culprits) > 2
+               ? fmt_printf(fmt, "; likewise among %s", fmt_ranks(fmt, finding->culprits))
+               : "";
+}
+
+struct explanation explain_tag_mismatch(struct formatter *fmt, const struct finding *finding)
+{
+    return (struct explanation){
+        fmt_printf(fmt, "%s, but rank %d sent tag %d%s", fmt_receive_clause(fmt, finding->dep),
+                   finding->message->from, finding->message->tag, fmt_likewise(fmt, finding)),
+        "the send and the receive differ only in their tag; give both the same one",
+    };
+}
+
+struct explanation explain_comm_mismatch(struct formatter *fmt, const struct finding *finding)
+{
+    return (struct explanation){
+        fmt_printf(fmt, "%s on %s, but rank %d sent it on %s%s", fmt_receive_clause(fmt, finding->dep),
+                   fmt_comm_of_dep(fmt, finding->dep), finding->message->from,
+                   fmt_comm_of_message(fmt, finding->message), fmt_likewise(fmt, finding)),
+        "a message is received only on the communicator that it was sent on, and a duplicate is another one",
+    };
+}
+
+struct explanation explain_peer_mismatch(struct formatter *fmt, const struct finding *finding)
+{
+    const struct envelope *message = finding->message;
+    const char *awaited = fmt_receive_clause(fmt, finding->dep), *likewise = fmt_likewise(fmt, finding);
+    if (message->to != finding->dep->rank)
+        return (struct explanation){
+            fmt_printf(fmt, "%s, but rank %d sent it to rank %d%s", awaited, message->from, message->to,
+                       likewise),
+            fmt_printf(fmt,
+                       "check the destination of the send; if it is right, rank %d has skipped a second send",
+                       message->from),
+        };
+    return (struct explanation){
+        fmt_printf(fmt, "%s, but it was rank %d that sent it%s", awaited, message->from, likewise),
+        fmt_printf(fmt,
+                   "check the source of the receive; if it is right, rank %d skipped its send, or an earlier "
+                   "MPI_ANY_SOURCE took it",
+                   finding->dep->peer),
+    };
 }

@@ -1,6 +1,8 @@
-#include "diagnose/rules/probed_not_received.h"
+/* A rank keeps finding the same message with MPI_Iprobe, and never receives it. */
+#include "diagnose/cause_search.h"
+#include "report/format_waits.h"
 
-static const struct record_operation *probe_that_finds(const struct wait_state *state, int rank)
+static const struct record_operation *successful_probe(const struct wait_state *state, int rank)
 {
     FOR_EACH (const struct wait, wait, state->ranks[rank].waits)
         FOR_EACH (const struct record_operation, probe,
@@ -11,7 +13,7 @@ static const struct record_operation *probe_that_finds(const struct wait_state *
     return NULL;
 }
 
-/* One that the probe could have found, or NULL. */
+/* An unreceived message that the probe could have found, or NULL. */
 static const struct envelope *message_for(const struct wait_state *state, int rank,
                                           const struct record_operation *probe)
 {
@@ -26,33 +28,31 @@ static const struct envelope *message_for(const struct wait_state *state, int ra
     return NULL;
 }
 
-bool rule_probed_in_vain(const struct wait_state *state, const rankset *ranks, GArray *findings)
+void find_probed_not_received(struct cause_search *search)
 {
     struct finding *finding = NULL;
-    FOR_EACH_RANK (rank, ranks) {
-        const struct record_operation *probe = probe_that_finds(state, rank);
+    FOR_EACH_RANK (rank, search->root) {
+        const struct record_operation *probe = successful_probe(search->state, rank);
         if (!probe)
             continue;
-        finding = finding ?: findings_add(findings, CAUSE_NO_MATCHING_RECEIVE, NULL);
-        finding->probed = true;
-        finding->message = finding->message ?: message_for(state, rank, probe);
+        finding = finding ?: search_add_finding(search, NULL);
+        finding->message = finding->message ?: message_for(search->state, rank, probe);
         rankset_add(finding->culprits, rank);
         rankset_add(finding->directly_blocked, rank);
     }
-    return finding;
 }
 
-const struct dependency *probed_send(const struct wait_state *state, int rank)
+struct explanation explain_probed_not_received(struct formatter *fmt, const struct finding *finding)
 {
-    FOR_EACH_DEP (dep, &state->ranks[rank]) {
-        bool is_probed = false;
-        if (dep->kind == DEP_SEND && dep->peer >= 0)
-            FOR_EACH (const struct record_past_call, past,
-                      snapshot_rank(state->snapshot, dep->peer)->queues.record[RECORD_PAST_CALLS])
-                if (g_regex_match_simple("^MPI_(M|Im)(probe|recv)", past->call ?: "", G_REGEX_RAW, 0))
-                    is_probed = past->kind == OPERATION_PROBE;
-        if (is_probed)
-            return dep;
-    }
-    return NULL;
+    const struct envelope *message = finding->message;
+    const char *example = message ? fmt_printf(fmt, "; rank %d sent tag %d to rank %d", message->from,
+                                               message->tag, message->to)
+                                  : "";
+    return (struct explanation){
+        fmt_printf(fmt, "%s %s finding a message with MPI_Iprobe without receiving it%s",
+                   fmt_ranks(fmt, finding->culprits), fmt_plural(finding->culprits, "keeps", "keep"),
+                   example),
+        "a probe finds the same message until it is received, and none behind it; receive it, or probe for "
+        "just the source and tag that you want",
+    };
 }

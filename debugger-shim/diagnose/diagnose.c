@@ -1,6 +1,6 @@
 #include "diagnose/diagnose.h"
 
-#include "diagnose/causes.h"
+#include "diagnose/cause_search.h"
 #include "diagnose/deadlock.h"
 #include "diagnose/wait_graph.h"
 
@@ -19,7 +19,8 @@ const char *verdict_name(enum verdict verdict)
 static int compare_findings(const void *left, const void *right)
 {
     const struct finding *a = left, *b = right;
-    return a->proven != b->proven ? b->proven - a->proven : (int)a->cause - (int)b->cause;
+    return a->proven != b->proven ? b->proven - a->proven
+                                  : cause_specs[a->cause].priority - cause_specs[b->cause].priority;
 }
 
 struct inquiry {
@@ -60,8 +61,7 @@ static bool is_news(const struct inquiry *inquiry, enum pass pass, const struct 
 static int compare_live_first(const void *left, const void *right)
 {
     const struct finding *a = left, *b = right;
-    int a_left = a->cause == CAUSE_RANK_EXITED || a->cause == CAUSE_RANK_FINALIZED,
-        b_left = b->cause == CAUSE_RANK_EXITED || b->cause == CAUSE_RANK_FINALIZED;
+    int a_left = cause_has(a->cause, CULPRIT_HAS_LEFT), b_left = cause_has(b->cause, CULPRIT_HAS_LEFT);
     return a_left != b_left ? a_left - b_left : compare_findings(a, b);
 }
 
@@ -85,8 +85,8 @@ static void inquire(struct inquiry *inquiry, enum pass pass, const rankset *amon
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct finding));
     for (guint i = 0; i < roots->len; i++)
         if (!rankset_overlaps(roots->pdata[i], inquiry->explained))
-            causes_of_root(diagnosis->state, roots->pdata[i],
-                           pass == AMONG_PROVABLE ? inquiry->seem_stuck : among, found);
+            search_root(diagnosis->state, roots->pdata[i],
+                        pass == AMONG_PROVABLE ? inquiry->seem_stuck : among, found);
     for (guint i = 0; i < roots->len; i++)
         rankset_append_all_unsorted(inquiry->explained, roots->pdata[i]);
     rankset_normalize(inquiry->explained);
@@ -184,7 +184,7 @@ struct diagnosis *diagnose(const struct snapshot *snapshot)
     inquire(&inquiry, AMONG_LIKELY, likely);
     inquire(&inquiry, AMONG_ALL, everyone);
     if (diagnosis->findings->len == 0 && !inquiry.some_progress)
-        causes_without_root(state, diagnosis->findings);
+        search_without_root(state, diagnosis->findings);
     attribute_waiting(diagnosis, everyone);
 
     if (diagnosis->deadlocked->len > 0)

@@ -1,44 +1,87 @@
-/* One fault: its cause, who is to blame, and whom it holds up. */
+/* A finding is one fault in a job: its cause, who is to blame, and whom it blocks. causes/causes.def lists
+ * the causes. */
 #pragma once
 
 #include "diagnose/collectives.h"
 
-/* Among findings that are equally sure, the earlier cause is reported first. */
 enum cause {
-    CAUSE_TAG_MISMATCH,
-    CAUSE_COMM_MISMATCH,
-    CAUSE_RANK_EXITED,
-    CAUSE_RANK_FINALIZED,
-    CAUSE_COLLECTIVE_MISMATCH,
-    CAUSE_RMA_SYNC,
-    CAUSE_PEER_MISMATCH,
-    CAUSE_COLLECTIVE_MISSING,
-    CAUSE_NO_MATCHING_SEND,
-    CAUSE_NO_MATCHING_RECEIVE,
-    CAUSE_WAIT_CYCLE,
-    CAUSE_OUTSIDE_MPI,
-    CAUSE_INSIDE_MPI,
-    CAUSE_UNREADABLE,
+#define CAUSE(id, ...) CAUSE_##id,
+#include "causes/causes.def"
+#undef CAUSE
+    CAUSE_COUNT
 };
 
 struct finding {
     enum cause cause;
     bool proven;
     rankset *culprits;
-    rankset *directly_blocked; /* the ranks that the fault holds up directly */
-    rankset *waiting; /* all that it holds up, but for the culprits and those of an earlier finding */
+    rankset *directly_blocked;
+    rankset *waiting; /* all whom it blocks, even indirectly, except culprits and earlier findings' ranks */
 
-    /* One instance of the fault, to tell it by. Each may be NULL. */
+    /* One example of the fault, for the report. Each may be NULL. */
     const struct dependency *dep;
     const struct envelope *message;
     const struct collective_instance *collective;
-    bool skipped_in_loop; /* a culprit's recent calls show that it left out what it did the time before */
-    bool probed; /* the culprits keep finding a message with a probe, and do not receive it */
+    bool skipped_in_loop; /* the culprit made the missing call in the previous iteration */
 };
 
-/* Valid until the next finding is added. */
-struct finding *findings_add(GArray *findings, enum cause cause, const struct dependency *dep);
+/* What the ranks of a root of the wait-for graph are doing. They all do the same. */
+enum root_kind {
+    IF_WAITING = 1 << ACTIVITY_WAITING,
+    IF_OUTSIDE_MPI = 1 << ACTIVITY_OUTSIDE_MPI,
+    IF_FINALIZING = 1 << ACTIVITY_FINALIZING,
+    IF_EXITED = 1 << ACTIVITY_EXITED,
+    IF_UNREAD = 1 << ACTIVITY_UNREAD,
+    IF_ALL_IN_FINALIZE = 1 << ACTIVITY_COUNT, /* nobody waits for anybody; the whole job is the root */
+};
 
-void finding_clear(void *finding);
+enum cause_trait {
+    ALWAYS_TRIED = 1 << 0, /* even after an earlier rule has added a finding, which may leave ranks over */
+    CULPRIT_HAS_LEFT = 1 << 1, /* it has exited or finalized */
+    NEVER_A_CYCLE = 1 << 2, /* so the drawn graph marks none among its ranks */
+    BLAMES_CURRENT_CALL = 1 << 3, /* although the finding has a message, the fault is not in sending it */
+    SHOWS_COMM = 1 << 4, /* the evidence names the message's communicator */
+    SHOWS_LOCKS = 1 << 5, /* the evidence lists the window locks that are in the way */
+    SHOWS_CALL_GROUPS = 1 << 6, /* the evidence lists what each member of the collective called */
+};
 
-const char *cause_name(enum cause cause);
+struct explanation {
+    const char *headline; /* it must make sense alone, and name both sides */
+    const char *help; /* what a newcomer to MPI can do about it */
+};
+
+struct cause_search;
+struct formatter;
+typedef void cause_rule(struct cause_search *search);
+typedef struct explanation cause_explainer(struct formatter *fmt, const struct finding *finding);
+
+#define CAUSE(id, name, priority, roots, rule, explain, traits) \
+    cause_rule rule; \
+    cause_explainer explain;
+#include "causes/causes.def"
+#undef CAUSE
+
+/* One line of causes.def. */
+extern const struct cause_spec {
+    const char *name;
+    int priority;
+    unsigned roots;
+    cause_rule *rule;
+    cause_explainer *explain;
+    unsigned traits;
+} cause_specs[CAUSE_COUNT];
+
+static inline const char *cause_name(enum cause cause)
+{
+    return cause_specs[cause].name;
+}
+
+static inline bool cause_has(enum cause cause, enum cause_trait trait)
+{
+    return cause_specs[cause].traits & trait;
+}
+
+static inline struct explanation explain_finding(struct formatter *fmt, const struct finding *finding)
+{
+    return cause_specs[finding->cause].explain(fmt, finding);
+}

@@ -1,5 +1,5 @@
 libmpiwhy_a_SOURCES += \
-	debugger-shim/diagnose/causes.c debugger-shim/diagnose/causes.h \
+	debugger-shim/diagnose/cause_search.c debugger-shim/diagnose/cause_search.h \
 	debugger-shim/diagnose/collective_proof.c debugger-shim/diagnose/collective_proof.h \
 	debugger-shim/diagnose/collectives.c debugger-shim/diagnose/collectives.h \
 	debugger-shim/diagnose/context_index.c debugger-shim/diagnose/context_index.h \
@@ -9,17 +9,11 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/diagnose/deps_recorded.c debugger-shim/diagnose/deps_recorded.h \
 	debugger-shim/diagnose/diagnose.c debugger-shim/diagnose/diagnose.h \
 	debugger-shim/diagnose/fill_queues.c debugger-shim/diagnose/fill_queues.h \
-	debugger-shim/diagnose/finding.c debugger-shim/diagnose/finding.h \
+	debugger-shim/diagnose/finding.h \
 	debugger-shim/diagnose/graph.c debugger-shim/diagnose/graph.h \
 	debugger-shim/diagnose/groups.c debugger-shim/diagnose/groups.h \
 	debugger-shim/diagnose/locks.c debugger-shim/diagnose/locks.h \
 	debugger-shim/diagnose/match.c debugger-shim/diagnose/match.h \
-	debugger-shim/diagnose/rules.h \
-	debugger-shim/causes/collective_mismatch.c \
-	debugger-shim/causes/envelope_mismatch.c debugger-shim/diagnose/rules/envelope_mismatch.h \
-	debugger-shim/diagnose/rules/loop_history.c debugger-shim/diagnose/rules/loop_history.h \
-	debugger-shim/causes/probed_not_received.c debugger-shim/diagnose/rules/probed_not_received.h \
-	debugger-shim/causes/skipped_call.c \
 	debugger-shim/diagnose/threads.c debugger-shim/diagnose/threads.h \
 	debugger-shim/diagnose/unreceived.c debugger-shim/diagnose/unreceived.h \
 	debugger-shim/diagnose/wait_graph.c debugger-shim/diagnose/wait_graph.h \

@@ -45,7 +45,7 @@ GPtrArray *wait_graph_roots(const struct wait_state *state, const rankset *among
     SCOPED(graph) *graph = wait_graph_new(state, among);
     g_autoptr(GPtrArray) sinks = graph_sinks(graph);
     GPtrArray *roots = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
-    rankset *by_activity[ACTIVITY_UNREAD + 1] = { 0 }, *blocked_alone = NULL;
+    rankset *by_activity[ACTIVITY_COUNT] = { 0 }, *blocked_alone = NULL;
     for (guint i = 0; i < sinks->len; i++) {
         GArray *nodes = sinks->pdata[i];
         g_array_sort(nodes, graph_compare_nodes);

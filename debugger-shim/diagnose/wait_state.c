@@ -48,6 +48,19 @@ const rankset *wait_state_all_ranks(struct wait_state *state)
     return set;
 }
 
+rankset *wait_state_awaited_by(const struct wait_state *state, const rankset *ranks, unsigned kinds)
+{
+    rankset *awaited = rankset_new();
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    FOR_EACH_RANK (rank, ranks)
+        FOR_EACH_DEP (dep, &state->ranks[rank])
+            if ((kinds >> dep->kind & 1) && dep_is_blocked(dep) &&
+                g_hash_table_add(seen, (void *)dep->awaited))
+                rankset_append_all_unsorted(awaited, dep->awaited);
+    rankset_normalize(awaited);
+    return awaited;
+}
+
 struct dependency wait_state_init_dependency(struct wait_state *state, int rank)
 {
     const rankset *world = wait_state_world(state, rank);

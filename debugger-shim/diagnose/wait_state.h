@@ -57,7 +57,8 @@ enum activity {
     ACTIVITY_OUTSIDE_MPI,
     ACTIVITY_FINALIZING,
     ACTIVITY_EXITED,
-    ACTIVITY_UNREAD
+    ACTIVITY_UNREAD,
+    ACTIVITY_COUNT
 };
 
 /* Why a rank counts as able to act, whatever its waits are. */
@@ -129,6 +130,9 @@ rankset *wait_state_cached_set(struct wait_state *state, enum set_purpose purpos
 const rankset *wait_state_single_rank(struct wait_state *state, int rank);
 const rankset *wait_state_world(struct wait_state *state, int rank);
 const rankset *wait_state_all_ranks(struct wait_state *state);
+
+/* A new set: whom the ranks' blocked dependencies wait for. `kinds` has a bit for each kind that counts. */
+rankset *wait_state_awaited_by(const struct wait_state *state, const rankset *ranks, unsigned kinds);
 
 static inline void rank_state_set_can_act(struct rank_state *rank_state, enum can_act_reason can_act)
 {

@@ -146,3 +146,26 @@ const char *fmt_call_group(struct formatter *fmt, const struct collective_instan
     }
     return call;
 }
+
+const char *fmt_receive_clause(struct formatter *fmt, const struct dependency *receive)
+{
+    const char *verb =
+        wait_state_is_only_posted(fmt->state, receive) ? "has posted a receive for" : "waits for";
+    return fmt_printf(fmt, "rank %d %s %s from %s", receive->rank, verb, fmt_tag(fmt, receive->tag),
+                      fmt_peer(fmt, receive->peer));
+}
+
+const char *fmt_waiters_clause(struct formatter *fmt, const struct finding *finding)
+{
+    return fmt_printf(fmt, "%s %s for %s in %s", fmt_ranks(fmt, finding->directly_blocked),
+                      fmt_plural(finding->directly_blocked, "waits", "wait"),
+                      fmt_plural(finding->culprits, "it", "them"), fmt_calls(fmt, finding->directly_blocked));
+}
+
+const char *fmt_help_if_stopped(const struct formatter *fmt, const rankset *ranks)
+{
+    const struct rank *rank = snapshot_rank(fmt->state->snapshot, rankset_first(ranks));
+    return rank_is_stopped(rank) && !rank_is_core(rank)
+               ? "a signal or a debugger holds it; let it go on, as with `kill -CONT`"
+               : NULL;
+}

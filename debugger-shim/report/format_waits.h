@@ -50,3 +50,12 @@ const char *fmt_collective(struct formatter *fmt, const struct dependency *dep);
 /* A party's call, with the arguments in which the parties differ: "MPI_Bcast with root 1". */
 const char *fmt_call_group(struct formatter *fmt, const struct collective_instance *collective,
                            const struct call_group *call_group);
+
+/* "rank 1 waits for tag 8 from rank 0". */
+const char *fmt_receive_clause(struct formatter *fmt, const struct dependency *receive);
+
+/* "ranks 1-3 wait for it in MPI_Barrier". */
+const char *fmt_waiters_clause(struct formatter *fmt, const struct finding *finding);
+
+/* How to resume the ranks, or NULL if the first is not stopped. */
+const char *fmt_help_if_stopped(const struct formatter *fmt, const rankset *ranks);

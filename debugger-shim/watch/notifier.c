@@ -6,7 +6,6 @@
 #include "report/text/anomalies.h"
 #include "report/text/diagnosis.h"
 #include "report/text/evidence.h"
-#include "report/text/explain.h"
 
 #include <stdlib.h>
 

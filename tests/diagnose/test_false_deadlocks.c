@@ -392,7 +392,7 @@ START_TEST(a_lock_that_may_be_lazy_or_released_proves_nothing)
         fake_enter(job, 1, "MPI_Win_unlock", WAIT_ALL);
     }
     ck_assert_int_eq(verdict_of(job), VERDICT_STALLED);
-    ck_assert_int_eq(cause_of(job), CAUSE_RMA_SYNC);
+    ck_assert_int_eq(cause_of(job), CAUSE_RMA_LOCK);
 }
 END_TEST
 

@@ -115,12 +115,6 @@ static void mark_ranks(const struct class_builder *builder)
     }
 }
 
-static bool may_be_cycle(enum cause cause)
-{
-    return cause != CAUSE_RANK_EXITED && cause != CAUSE_RANK_FINALIZED && cause != CAUSE_OUTSIDE_MPI &&
-           cause != CAUSE_INSIDE_MPI && cause != CAUSE_UNREADABLE;
-}
-
 static bool waits_for_itself(const struct wait_state *state, int rank)
 {
     FOR_EACH_DEP (dep, &state->ranks[rank])
@@ -134,7 +128,7 @@ static void mark_cycles(const struct class_builder *builder)
 {
     FOR_EACH (const struct finding, finding, builder->diagnosis->findings) {
         const rankset *sets[] = { finding->culprits, finding->directly_blocked, finding->waiting };
-        for (size_t i = 0; may_be_cycle(finding->cause) && i < G_N_ELEMENTS(sets); i++)
+        for (size_t i = 0; !cause_has(finding->cause, NEVER_A_CYCLE) && i < G_N_ELEMENTS(sets); i++)
             FOR_EACH_RANK (rank, sets[i])
                 builder->traits[rank].is_involved = true;
     }

@@ -105,7 +105,7 @@ static const char *fmt_stuck_message(struct formatter *fmt, const struct diagnos
         const struct envelope *message = finding->message;
         if (!message || message->from != sender)
             continue;
-        const char *comm = finding->cause == CAUSE_COMM_MISMATCH
+        const char *comm = cause_has(finding->cause, SHOWS_COMM)
                                ? fmt_printf(fmt, " on %s", fmt_comm_of_message(fmt, message))
                                : "";
         return fmt_printf(fmt, "sent %s to %d%s, never received", fmt_tag(fmt, message->tag), message->to,

@@ -10,7 +10,6 @@
 #include "report/text/anomalies.h"
 #include "report/text/diagnosis.h"
 #include "report/text/evidence.h"
-#include "report/text/explain.h"
 #include "report/unreachable_nodes.h"
 
 #include <string.h>

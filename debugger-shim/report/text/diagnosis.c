@@ -7,7 +7,6 @@
 #include "report/table.h"
 #include "report/text/anomalies.h"
 #include "report/text/evidence.h"
-#include "report/text/explain.h"
 #include "report/unreachable_nodes.h"
 
 /* The text keeps to about one screen. */

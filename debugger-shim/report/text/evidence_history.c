@@ -18,7 +18,7 @@ static void add_message(struct evidence_builder *builder, const struct envelope 
         g_string_append_printf(what, ", %s", fmt_take(fmt, format_count(bytes, "byte")));
     if (message->arrived && message->arrived->data && g_bytes_get_size(message->arrived->data) > 0)
         g_string_append_printf(what, " [%s]", fmt_take(fmt, format_contents(message->arrived->data, bytes)));
-    if (builder->finding->cause == CAUSE_COMM_MISMATCH)
+    if (cause_has(builder->finding->cause, SHOWS_COMM))
         g_string_append_printf(what, ", %s", fmt_comm_of_message(fmt, message));
     g_string_append(what, ", never received");
     if (envelope_unmatched(message) > 1)
@@ -64,13 +64,13 @@ void evidence_add_fault(struct evidence_builder *builder)
         builder_add_rank(builder, dep->rank, EVIDENCE_CALLED,
                          fmt_transfer(fmt, dep, dep->call ?: "MPI_Irecv", true, NULL),
                          snapshot_location(snapshot, dep->site));
-    if (finding->cause == CAUSE_RMA_SYNC)
+    if (cause_has(finding->cause, SHOWS_LOCKS))
         FOR_EACH_RANK (rank, finding->directly_blocked)
             add_held_locks(builder, rank);
     bool some_went_on = finding->collective && rankset_size(finding->collective->inside) +
                                                        rankset_size(finding->collective->missing) <
                                                    rankset_size(finding->collective->members);
-    if (finding->cause == CAUSE_COLLECTIVE_MISMATCH && some_went_on) {
+    if (cause_has(finding->cause, SHOWS_CALL_GROUPS) && some_went_on) {
         FOR_EACH (const struct call_group, call_group, finding->collective->call_groups) {
             const char *what =
                 fmt_printf(fmt, "%s, as #%" PRIu64, fmt_call_group(fmt, finding->collective, call_group),

@@ -1,16 +1,10 @@
 libmpiwhy_a_SOURCES += \
 	debugger-shim/report/text/anomalies.c debugger-shim/report/text/anomalies.h \
-	debugger-shim/report/build_hints.c debugger-shim/report/build_hints.h \
 	debugger-shim/report/text/diagnosis.c debugger-shim/report/text/diagnosis.h \
 	debugger-shim/report/text/evidence.c debugger-shim/report/text/evidence.h \
 	debugger-shim/report/text/evidence_builder.c debugger-shim/report/text/evidence_builder.h \
 	debugger-shim/report/text/evidence_current.c \
 	debugger-shim/report/text/evidence_history.c \
-	debugger-shim/report/text/explain.c debugger-shim/report/text/explain.h \
-	debugger-shim/report/text/explain_causes.h \
-	debugger-shim/report/text/explain_collective.c \
-	debugger-shim/report/text/explain_p2p.c \
-	debugger-shim/report/text/explain_rank_state.c \
 	debugger-shim/report/text/notes.c debugger-shim/report/text/notes.h \
 	debugger-shim/report/text/processes.c \
 	debugger-shim/report/text/queues.c \

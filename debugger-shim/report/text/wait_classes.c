@@ -80,7 +80,7 @@ static bool is_at_the_fault(const struct finding *finding, bool is_culprit, cons
         has_transfer |= is_transfer && dep_is_blocked(dep);
     }
     return is_culprit &&
-           (!finding->message || has_transfer || finding->probed || finding->cause == CAUSE_UNREADABLE);
+           (!finding->message || has_transfer || cause_has(finding->cause, BLAMES_CURRENT_CALL));
 }
 
 static struct wait_class class_of_one_wait(const struct finding *finding, const struct rank_state *rank_state,

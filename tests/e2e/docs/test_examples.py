@@ -19,10 +19,9 @@ def test_every_example_has_a_section():
 
 
 def test_every_cause_has_a_name_and_a_section():
-    diagnose = harness.SOURCE / "debugger-shim/diagnose"
-    causes = re.findall(r"^ +(CAUSE_\w+),", (diagnose / "finding.h").read_text(), re.MULTILINE)
-    names = dict(re.findall(r'\[(CAUSE_\w+)\] = "(.*)"', (diagnose / "finding.c").read_text()))
-    assert {names[cause] for cause in causes} == set(re.findall(r"^## ([a-z-]+)$", CAUSES, re.MULTILINE))
+    table = (harness.SOURCE / "debugger-shim/causes/causes.def").read_text()
+    names = set(re.findall(r'^CAUSE\(\w+, "(.*?)"', table, re.MULTILINE))
+    assert names == set(re.findall(r"^## ([a-z-]+)$", CAUSES, re.MULTILINE))
 
 
 @pytest.mark.parametrize("page", ["architecture.md", "development.md"])

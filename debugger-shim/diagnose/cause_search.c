@@ -1,0 +1,140 @@
+#include "diagnose/cause_search.h"
+
+const struct cause_spec cause_specs[CAUSE_COUNT] = {
+#define CAUSE(id, ...) { __VA_ARGS__ },
+#include "causes/causes.def"
+};
+
+struct finding *search_add_finding(struct cause_search *search, const struct dependency *dep)
+{
+    struct finding finding = {
+        search->cause, false, rankset_new(), rankset_new(), rankset_new(), .dep = dep
+    };
+    g_array_append_val(search->findings, finding);
+    return &g_array_index(search->findings, struct finding, search->findings->len - 1);
+}
+
+void finding_clear(void *finding)
+{
+    const struct finding *cleared = finding;
+    g_array_unref(cleared->culprits);
+    g_array_unref(cleared->directly_blocked);
+    g_array_unref(cleared->waiting);
+}
+
+struct finding *search_blame_root(struct cause_search *search, const struct dependency *dep)
+{
+    struct finding *finding = search_add_finding(search, dep);
+    rankset_add_all(finding->culprits, search->root);
+    rankset_add_all(finding->directly_blocked, search->root);
+    return finding;
+}
+
+/* Adds the candidates that wait directly for the root to `waiters`, and the ranks of the root that they wait
+ * for to `awaited`. Returns the first such dependency. Many dependencies share a set, so each set is read
+ * once. */
+static const struct dependency *find_waiters(const struct wait_state *state, const rankset *root,
+                                             const rankset *candidates, rankset *waiters, rankset *awaited)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL), overlapping = g_hash_table_new(NULL, NULL);
+    const struct dependency *example = NULL;
+    FOR_EACH_RANK (rank, candidates) {
+        FOR_EACH_DEP (dep, &state->ranks[rank]) {
+            if (dep->awaited && g_hash_table_add(seen, (void *)dep->awaited)) {
+                FOR_EACH_RANK (other, dep->awaited) {
+                    if (rankset_has(root, other)) {
+                        rankset_append_unsorted(awaited, other);
+                        g_hash_table_add(overlapping, (void *)dep->awaited);
+                    }
+                }
+            }
+            if (g_hash_table_contains(overlapping, dep->awaited)) {
+                rankset_add(waiters, rank);
+                example = example ?: dep;
+            }
+        }
+    }
+    rankset_normalize(awaited);
+    return example;
+}
+
+void search_blame_awaited(struct cause_search *search)
+{
+    g_autoptr(rankset) explained = rankset_new(), rest = rankset_new(), waiters = rankset_new(),
+                       awaited = rankset_new();
+    FOR_EACH (const struct finding, earlier, search->findings)
+        rankset_append_all_unsorted(explained, earlier->directly_blocked);
+    rankset_normalize(explained);
+    rankset_add_difference(rest, search->blocked, explained);
+    const struct dependency *dep = find_waiters(search->state, search->root, rest, waiters, awaited);
+    if (dep) {
+        struct finding *finding = search_add_finding(search, dep);
+        rankset_add_all(finding->culprits, awaited);
+        rankset_add_all(finding->directly_blocked, waiters);
+    }
+}
+
+const struct dependency *search_first_dep(const struct cause_search *search, enum dependency_kind kind)
+{
+    FOR_EACH_RANK (rank, search->root)
+        FOR_EACH_DEP (dep, &search->state->ranks[rank])
+            if (dep->kind == kind && dep->status != NOT_BLOCKED && (kind == DEP_UNKNOWN || dep->awaited))
+                return dep;
+    return NULL;
+}
+
+void search_blame_partners(struct cause_search *search, enum dependency_kind kind)
+{
+    const struct dependency *first = search_first_dep(search, kind);
+    if (!first || !rankset_overlaps(first->awaited, search->root))
+        return;
+    g_autoptr(rankset) awaited = wait_state_awaited_by(search->state, search->root, 1U << kind);
+    struct finding *finding = search_add_finding(search, first);
+    rankset_add_common(finding->culprits, awaited, search->root);
+    rankset_add_all(finding->directly_blocked, search->root);
+}
+
+static void try_rules(struct wait_state *state, enum root_kind kind, const rankset *root,
+                      const rankset *blocked, GArray *findings)
+{
+    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct finding));
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+        if ((cause_specs[cause].roots & kind) && (found->len == 0 || cause_has(cause, ALWAYS_TRIED)))
+            cause_specs[cause].rule(&(struct cause_search){ state, root, blocked, found, cause });
+    g_array_append_vals(findings, found->data, found->len);
+}
+
+void search_root(struct wait_state *state, const rankset *root, const rankset *candidates, GArray *findings)
+{
+    enum root_kind kind = 1 << state->ranks[rankset_first(root)].activity;
+    g_autoptr(rankset) waiters = rankset_new(), awaited = rankset_new();
+    if (kind != IF_WAITING)
+        find_waiters(state, root, candidates, waiters, awaited);
+    try_rules(state, kind, root, kind == IF_WAITING ? root : waiters, findings);
+}
+
+/* No rank is in a wait, but MPI_Finalize may be waiting for any rank that is not in it. */
+void search_without_root(struct wait_state *state, GArray *findings)
+{
+    g_autoptr(rankset) in_finalize = rankset_new(), unread = rankset_new(), outside = rankset_new(),
+                       exited = rankset_new();
+    for (int rank = 0; rank < state->size; rank++) {
+        rankset *sets[ACTIVITY_COUNT] = { [ACTIVITY_UNREAD] = unread,
+                                          [ACTIVITY_OUTSIDE_MPI] = outside,
+                                          [ACTIVITY_EXITED] = exited,
+                                          [ACTIVITY_FINALIZING] =
+                                              state->ranks[rank].waits->len > 0 ? in_finalize : outside };
+        if (sets[state->ranks[rank].activity])
+            rankset_add(sets[state->ranks[rank].activity], rank);
+    }
+    struct cause_search suspects[] = { { state, unread, in_finalize, findings, CAUSE_UNREADABLE },
+                                       { state, outside, in_finalize, findings, CAUSE_OUTSIDE_MPI },
+                                       { state, exited, in_finalize, findings, CAUSE_RANK_EXITED } };
+    for (size_t i = 0; i < G_N_ELEMENTS(suspects); i++) {
+        if (suspects[i].root->len > 0) {
+            rankset_add_all(search_blame_root(&suspects[i], NULL)->directly_blocked, in_finalize);
+            return;
+        }
+    }
+    try_rules(state, IF_ALL_IN_FINALIZE, in_finalize, in_finalize, findings);
+}

@@ -1,0 +1,37 @@
+/* Tries the rules of causes/causes.def on one root of the wait-for graph, and holds what those rules share.
+ */
+#pragma once
+
+#include "diagnose/finding.h"
+
+/* What a rule is given. */
+struct cause_search {
+    struct wait_state *state;
+    const rankset *root; /* the ranks whose behaviour is to be explained */
+    const rankset *blocked; /* the root itself if it is in a wait; else the ranks that wait directly for it */
+    GArray *findings; /* of struct finding: those for this root so far */
+    enum cause cause; /* the one being tried */
+};
+
+/* Appends the root's findings. Only the `candidates` count as blocked by it. */
+void search_root(struct wait_state *state, const rankset *root, const rankset *candidates, GArray *findings);
+
+/* Appends one finding, for a job that makes no progress although no rank waits for another. */
+void search_without_root(struct wait_state *state, GArray *findings);
+
+/* The root's first dependency of a kind that lacks its partner, or NULL. */
+const struct dependency *search_first_dep(const struct cause_search *search, enum dependency_kind kind);
+
+/* Adds a finding with empty sets of ranks. `dep` may be NULL. The result is valid until the next is added. */
+struct finding *search_add_finding(struct cause_search *search, const struct dependency *dep);
+
+/* The same, with the whole root as both the culprits and the directly blocked. */
+struct finding *search_blame_root(struct cause_search *search, const struct dependency *dep);
+
+/* If ranks of the root have a dependency of this kind on each other, blames those that are awaited. */
+void search_blame_partners(struct cause_search *search, enum dependency_kind kind);
+
+/* For a root that is not in a wait: blames the part of it that ranks without a finding still wait for. */
+void search_blame_awaited(struct cause_search *search);
+
+void finding_clear(void *finding);
