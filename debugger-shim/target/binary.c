@@ -148,10 +148,10 @@ Dwarf *binary_dwarf(struct binary *binary)
     int fd = fcntl(binary->fd, F_DUPFD_CLOEXEC, 0);
     if (fd < 0)
         return NULL;
-    Dwfl_Module *module = dwfl_report_elf(binary->dwfl, binary->path, binary->path, fd, 0, true);
+    binary->module = dwfl_report_elf(binary->dwfl, binary->path, binary->path, fd, 0, true);
     dwfl_report_end(binary->dwfl, NULL, NULL);
-    if (module)
-        binary->dwarf = dwfl_module_getdwarf(module, &binary->dwarf_bias);
+    if (binary->module)
+        binary->dwarf = dwfl_module_getdwarf(binary->module, &binary->dwarf_bias);
     else
         close(fd);
     return binary->dwarf;

@@ -22,14 +22,13 @@ struct binary {
     Elf *elf;
 
     Dwfl *dwfl;
+    Dwfl_Module *module;
     Dwarf *dwarf;
     Dwarf_Addr dwarf_bias; /* add it to DWARF's addresses to get the file's */
 
-    Elf_Scn *exports, *export_index;
-    GHashTable *symbols; /* name to Elf64_Sym, for those that the index lacks */
-    GHashTable *debug_symbols;
-    GArray *functions;
-    uint64_t function_searches; /* the first few scan them, and later ones find them sorted */
+    GHashTable *symbols; /* name to address */
+    GHashTable *debug_symbols; /* the same, from the separate debug file */
+    GArray *functions; /* sorted by address */
 
     Dwarf_CFI *cfi;
     GHashTable *frame_rules; /* address to Dwarf_Frame */

@@ -1,4 +1,4 @@
-/* Finds the separate file that holds a binary's debug info, on this machine or through debuginfod. */
+/* Has libdw find the separate file with a binary's debug info, on this machine or through debuginfod. */
 #pragma once
 
 #include <elfutils/libdwfl.h>

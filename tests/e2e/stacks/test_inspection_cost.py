@@ -21,12 +21,13 @@ def test_a_stopped_job_takes_one_look_which_tells_its_cost(build, start, tmp_pat
         os.kill(pid, signal.SIGSTOP)
     wait_until(lambda: all(state(pid) == "T" for pid in pids), "the ranks to stop")
 
-    traced = subprocess.run([need("strace"), "-f", "-e", "trace=openat,ptrace", "-o", tmp_path / "calls", MPIWHY,
+    traced = subprocess.run([need("strace"), "-f", "-e", "trace=openat,ptrace,connect", "-o", tmp_path / "calls", MPIWHY,
                              "--json", "--cost", str(job.pid)], stdout=subprocess.PIPE, timeout=PATIENCE_S)
     report, calls = json.loads(traced.stdout), (tmp_path / "calls").read_text()
     assert report["verdict"] == "deadlock" and report["held_seconds"] > 0
     assert [calls.count(f"PTRACE_SEIZE, {pid},") for pid in pids] == [1] * RANKS
-    assert calls.count(f"/proc/{pids[-1]}/maps") == 1 and "libdebuginfod" not in calls
+    assert calls.count(f"/proc/{pids[-1]}/maps") == 1
+    assert "AF_INET" not in calls  # no debuginfod server is set, so none may be asked
 
     assert mpiwhy("snapshot", job.pid, "-o", tmp_path / "job").returncode == 0
     assert re.search(r"held a rank for at most \d", mpiwhy("--cost", tmp_path / "job").stdout)
