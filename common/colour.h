@@ -17,7 +17,7 @@ enum colour_style {
     STYLE_LOCATION
 };
 
-/* Left to us, only a terminal gets colour, and only if NO_COLOR and TERM allow it. */
+/* With COLOUR_AUTO only a terminal gets colour, and only if NO_COLOR and TERM allow it. */
 bool colour_is_enabled(FILE *out, enum colour_choice choice);
 
 /* The text must be printable already. */

@@ -1,4 +1,4 @@
-/* Errors are GErrors whose message is one line for the user: the cause, then the cure. */
+/* Errors are GErrors whose message is one line for the user: the cause, then what to do. */
 #pragma once
 
 #include <glib.h>

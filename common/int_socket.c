@@ -12,7 +12,8 @@ bool int_socket_send(int socket, int value)
 bool int_socket_receive(int socket, int *ret)
 {
     ssize_t length;
-    /* A side that ended with messages unread causes one reset. What it had sent comes after that. */
+    /* A peer that exited with messages unread causes one ECONNRESET. What it had sent can be read after that.
+     */
     do {
         length = recv(socket, ret, sizeof *ret, 0);
     } while (length < 0 && (errno == EINTR || errno == ECONNRESET));

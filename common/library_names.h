@@ -1,4 +1,4 @@
-/* The two libraries that are installed side by side. */
+/* The file names of our two shared libraries, which are installed in one directory. */
 #pragma once
 
 #define RECORDER_LIBRARY "libmpiwhy-recorder.so"

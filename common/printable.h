@@ -1,4 +1,4 @@
-/* Text that came from a job must stay text in a terminal. */
+/* Escapes text that came from a job, so that it cannot send control sequences to a terminal. */
 #pragma once
 
 #include <glib.h>

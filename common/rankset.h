@@ -8,19 +8,19 @@ struct rank_range {
     int first, last;
 };
 
-/* A GArray of struct rank_range, rising and apart. */
+/* A GArray of struct rank_range, in ascending order, with gaps between them. */
 typedef GArray rankset;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rankset, g_array_unref)
 
 rankset *rankset_new(void);
 rankset *rankset_parse(const char *text, GError **error);
 
-/* Ranks must come in about rising order, or the cost is quadratic. */
+/* Ranks must be added in roughly ascending order, or the cost is quadratic. */
 void rankset_add(rankset *set, int rank);
 void rankset_add_range(rankset *set, struct rank_range range);
 void rankset_add_all(rankset *set, const rankset *more);
 
-/* For ranks that come in any order: pile them up, then settle the set before any other use of it. */
+/* For ranks that come in any order: append them, then normalize the set before any other use of it. */
 void rankset_append_unsorted(rankset *set, int rank);
 void rankset_append_all_unsorted(rankset *set, const rankset *more);
 void rankset_normalize(rankset *set);
@@ -37,7 +37,7 @@ int rankset_first(const rankset *set);
 
 enum { RANKSET_SHOWN_RANGES = 6 };
 
-/* A set of more ranges is cut short, and followed by its size. */
+/* A set with more than RANKSET_SHOWN_RANGES ranges is truncated, and followed by its size. */
 char *rankset_format(const rankset *set);
 
 /* "rank 3" or "ranks 0,4-7". */

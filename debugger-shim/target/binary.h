@@ -14,7 +14,7 @@ struct binary_cache *binary_cache_new(void);
 void binary_cache_free(struct binary_cache *cache);
 DEFINE_SCOPED(binary_cache)
 
-/* Whether one of its files has been written over in place, as `cp` does. */
+/* Whether one of the cached files has been overwritten in place, as `cp` does. */
 bool binary_cache_is_stale(const struct binary_cache *cache);
 
 enum code_owner {
@@ -24,18 +24,19 @@ enum code_owner {
     OWNER_RECORDER,
 };
 
-/* Interned. As the process named the file, which may since have been deleted or replaced. */
+/* The path by which the process mapped the file, which may since have been deleted or replaced. Interned. */
 const char *binary_path(const struct binary *binary);
 enum code_owner binary_owner(const struct binary *binary);
 
 /* When its file was last written, in ns since 1970. 0 for an image that was copied from memory. */
 uint64_t binary_mtime_ns(const struct binary *binary);
 
-/* A file that no process need have mapped. NULL for anything but an ELF file of this machine. */
+/* Opens a file by its path. NULL for anything but an ELF file of this architecture. */
 struct binary *binary_open(struct binary_cache *cache, const char *path);
 
-/* An instruction, named alike in every process. For a caller's frame it lies inside the call. */
+/* An instruction's address in a form that is the same in every process. For a caller's frame it lies inside
+ * the call instruction. */
 struct code_address {
     struct binary *binary;
-    uint64_t offset; /* the address in the file's own terms, or the raw address without a binary */
+    uint64_t offset; /* the address as the ELF file gives it, or the raw address without a binary */
 };

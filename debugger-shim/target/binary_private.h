@@ -1,4 +1,4 @@
-/* The inside of a binary, for target/ alone. Each part is built when it is first needed. */
+/* The fields of struct binary, for target/ alone. Each table is built when it is first needed. */
 #pragma once
 
 #include "target/binary.h"

@@ -21,7 +21,7 @@ static const char *code_at(const struct binary *binary, uint64_t address, size_t
     return NULL;
 }
 
-/* Where the instruction at `address` points, if it is `opcode` and then a displacement. Else 0. */
+/* The target of the instruction at `address`, if that is `opcode` followed by a displacement; else 0. */
 static uint64_t operand_of(const struct binary *binary, uint64_t address, const char *opcode)
 {
     size_t length = strlen(opcode);

@@ -1,4 +1,4 @@
-/* Names the function that a call instruction calls, which may since have jumped on and left no frame. */
+/* Finds which function a call instruction calls. After a tail call that function has no frame left. */
 #pragma once
 
 #include "target/binary.h"

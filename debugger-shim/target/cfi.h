@@ -5,7 +5,7 @@
 
 enum cfi_result {
     CFI_CALLER,
-    CFI_INTERRUPTED_CALLER, /* the frame was a signal's, so the new pc is no return address */
+    CFI_INTERRUPTED_CALLER, /* the frame was a signal frame, so the new pc is not a return address */
     CFI_OUTERMOST,
     CFI_NO_RULE,
     CFI_NEEDS_FRAME_POINTER,
@@ -16,6 +16,5 @@ enum cfi_result {
 enum cfi_result cfi_step(struct code_address code, const struct thread_copy *copy,
                          struct registers *registers);
 
-/* Where the function around some code starts, in the file's terms, even when it has no symbol. 0 if unknown.
- */
+/* The ELF address at which the enclosing function starts, even if it has no symbol. 0 if unknown. */
 uint64_t cfi_function_start(struct code_address code);

@@ -1,4 +1,4 @@
-/* The cgroup freezer, by which container engines and some schedulers pause a job. */
+/* Detects the cgroup freezer, by which container engines and some schedulers pause a job. */
 #pragma once
 
 #include <stdbool.h>

@@ -75,7 +75,7 @@ static int compare_extents(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-/* Returns why they cannot be read, or NULL. `complete_ret` tells whether the file has all that they need. */
+/* Returns why the segments cannot be read, or NULL. `complete_ret` is false for a truncated file. */
 static const char *read_segments(struct core *core, Elf *elf, struct core_auxv *auxv, bool *complete_ret)
 {
     const char *contents = g_mapped_file_get_contents(core->file);
@@ -106,8 +106,8 @@ static const char *read_segments(struct core *core, Elf *elf, struct core_auxv *
     return NULL;
 }
 
-/* The kernel puts the arguments and then the environment between those two landmarks. Going backwards lets
- * a variable win over an argument that looks like one. */
+/* The kernel puts the arguments and then the environment between AT_RANDOM and AT_EXECFN. Going backwards
+ * lets a variable win over an argument that looks like one. */
 static bool read_environment(struct core *core, const struct core_auxv *auxv)
 {
     uint64_t size = auxv->program_name - auxv->random_bytes;
@@ -141,7 +141,7 @@ static void name_mappings(struct core *core, const struct core_auxv *auxv)
     g_array_insert_val(core->maps, place, mapping);
 }
 
-/* Says what keeps the core from being used, or gives NULL. */
+/* Returns why the core cannot be used, or NULL. */
 static const char *read_core(struct core *core)
 {
     if (g_mapped_file_get_length(core->file) < sizeof(Elf64_Ehdr))

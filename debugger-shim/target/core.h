@@ -11,7 +11,7 @@ struct core_thread {
     struct registers registers;
 };
 
-/* Memory of the process, and where we have it. */
+/* A range of the process's memory, and our copy of its bytes. */
 struct core_extent {
     uint64_t start;
     uint64_t size;
@@ -21,7 +21,7 @@ struct core_extent {
 struct core {
     const char *path; /* interned, as are the next two */
     const char *executable;
-    const char *gap; /* what it lacks, or NULL */
+    const char *gap; /* what the core lacks, or NULL */
     pid_t pid;
     pid_t parent_pid;
     uid_t uid;
@@ -33,17 +33,17 @@ struct core {
 
     GMappedFile *file;
     GArray *dumped; /* of struct core_extent, by address */
-    GArray *constant; /* likewise: what cores leave out, because the binaries have it */
+    GArray *constant; /* the same for read-only segments, which cores leave out and the binaries supply */
 };
 
-/* Whether a file begins as a core does. It reads only plain files. */
+/* Whether the path is a regular file with the ELF header of a core. */
 bool core_is_core_file(const char *path);
 
 /* The error's message names the file. */
 struct core *core_open(const char *path, GError **error);
 void core_free(struct core *core);
 
-/* Reads up to the first byte that is lacking. Returns how many bytes that gave. */
+/* Reads up to the first byte that the core lacks, and returns how many bytes were read. */
 size_t core_read_some(const struct core *core, uint64_t address, void *buffer, size_t size);
 
 /* The bytes must outlast the core. */

@@ -13,7 +13,7 @@ union first_page {
     char bytes[CORE_PAGE_BYTES];
 };
 
-/* A core gives no inodes, so the cache knows its binaries by these in place of a device. */
+/* A core records no inodes, so its binaries are cached under these made-up devices and a hash. */
 #define DEVICE_OF_FILES UINT64_MAX
 #define DEVICE_OF_IMAGES (UINT64_MAX - 1)
 
@@ -23,7 +23,7 @@ static struct file_id id_of(uint64_t device, const char *path, const union first
     return (struct file_id){ device, record_hash((uintptr_t)path) ^ g_bytes_hash(bytes) };
 }
 
-/* The headers alone say where a binary lies. The vDSO is there whole. */
+/* Makes a binary from the headers in the core, which are enough to locate it. The vDSO is there in full. */
 static struct binary *open_image(struct binary_cache *cache, const struct core *core,
                                  const struct mapping *head, const union first_page *page)
 {
@@ -108,7 +108,7 @@ static const struct mapping *find_code(const struct core *core, const struct map
     return NULL;
 }
 
-/* Never what the process could write: a variable's first value would pass for its last. */
+/* Writable segments are left out, or a variable's initial value would be taken for its last one. */
 static void add_read_only_segments(struct core *core, const struct binary *binary, uint64_t bias)
 {
     size_t count, length = 0;

@@ -17,7 +17,8 @@ static void cut_parameters(char *name)
     }
 }
 
-/* Only a template's name has one. An operator's name may hold spaces and unpaired brackets. */
+/* Only a template's mangled name has a return type. An operator's name may contain spaces and unpaired
+ * brackets. */
 static const char *skip_return_type(const char *name)
 {
     const char *start = name;

@@ -1,4 +1,4 @@
-/* From a linker's name for a function to a programmer's. */
+/* Turns a C++ or Fortran symbol into the name that the programmer wrote. */
 #pragma once
 
 #include <stdbool.h>

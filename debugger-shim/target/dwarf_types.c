@@ -104,7 +104,7 @@ void type_index_build(struct process *process)
             index_binary(modules[i].binary);
 }
 
-/* A declaration gives way to the definition in the same binary, if that has one. */
+/* Replaces a declaration with its definition, if the same binary has one. */
 static struct type *complete(struct type *type)
 {
     const char *tag = is_declaration(&type->die) ? dwarf_diename(&type->die) : NULL;

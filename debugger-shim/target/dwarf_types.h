@@ -8,7 +8,7 @@ struct type; /* lasts as long as the binary cache */
 /* By a typedef's name, a tag, or the name of one of an enum's values. NULL unless it is complete. */
 struct type *type_find(struct process *process, const char *name);
 
-/* Does the slow part of every later type_find. */
+/* Indexes the DWARF ahead of time, so that type_find is quick while the rank is stopped. */
 void type_index_build(struct process *process);
 
 /* In bytes; -1 when unknown. */

@@ -1,4 +1,4 @@
-/* Finds the frame pointer of a thread of which the kernel told us only sp and pc. */
+/* Helps to find the frame pointer of a sleeping thread, of which /proc gives only sp and pc. */
 #pragma once
 
 #include "target/thread_copy.h"

@@ -12,6 +12,6 @@ struct source_location {
 /* From the symbol table alone, which is cheap. NULL when no symbol covers the address. */
 const char *line_info_symbol(struct code_address address);
 
-/* Gives at least one place: the innermost inlined function first, the real one last. Opens DWARF, except
- * for the system's libraries, whose lines would tell the user nothing. */
+/* Returns at least one location: the innermost inlined function first, the real one last. It reads DWARF,
+ * except for system libraries, whose lines would not help the user. */
 const struct source_location *line_info_locations(struct code_address address, size_t *count_ret);

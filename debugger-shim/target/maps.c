@@ -18,7 +18,8 @@ const char *maps_strip_deleted(const char *path)
     return g_intern_string(plain ?: path);
 }
 
-/* Moves past the number and the character after it. With strtoull, parsing would cost as much as reading. */
+/* Advances past the number and the character after it. With strtoull, parsing would cost as much as reading.
+ */
 static uint64_t take_number(char **at, int base)
 {
     uint64_t number = 0;
@@ -83,7 +84,7 @@ static const struct mapping *find_head(const GArray *maps, const struct mapping 
     return NULL;
 }
 
-/* Btrfs and overlayfs give one device in maps and another in stat, so the contents stand in for it. */
+/* Btrfs and overlayfs report one device in maps and another in stat, so then the contents are compared. */
 static int open_if_mapped(const char *path, struct file_id id, const char head[HEAD_BYTES])
 {
     struct stat status;
@@ -114,7 +115,8 @@ static int open_mapped_file(pid_t tid, const struct mapping *code, const char he
     return fd;
 }
 
-/* What is mapped of a file is enough to unwind through it. The vDSO is mapped whole, symbols and all. */
+/* For a file that cannot be opened: its mapped parts are enough to unwind through it. The vDSO is mapped in
+ * full, with its symbols. */
 static struct binary *copy_image(struct binary_cache *cache, const struct memory *memory,
                                  const struct mapping *head, const struct mapping *code, const GArray *maps)
 {

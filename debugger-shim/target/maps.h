@@ -1,4 +1,4 @@
-/* A live process's mappings, and the very files behind them. */
+/* Reads a live process's mappings, and opens exactly the files behind them. */
 #pragma once
 
 #include "target/binary_private.h"
@@ -13,7 +13,7 @@ struct mapping {
     const char *path; /* interned; NULL unless the mapping is executable and of a file or the vDSO */
 };
 
-/* Interned, and without the mark that the kernel puts on a file that was deleted or replaced. */
+/* Returns the path, interned, without the " (deleted)" that the kernel adds to a removed or replaced file. */
 const char *maps_strip_deleted(const char *path);
 
 /* Returns struct mapping, by address: none for a thread that has exited. NULL, with errno, on failure. */
@@ -23,6 +23,6 @@ GArray *maps_read(pid_t tid);
 struct binary *maps_open_binary(struct binary_cache *cache, const struct memory *memory, const GArray *maps,
                                 const struct mapping *code);
 
-/* Whether each struct module of the program's own still starts as its file does, with its segments' sizes and
- * its build id. */
+/* Whether the ELF headers of the program's own libraries, in memory, still match the files that we have open.
+ * The headers include the segments' sizes and the build id. */
 bool maps_headers_match(const struct memory *memory, const GArray *modules);

@@ -11,16 +11,16 @@ struct memory {
     struct core *core; /* NULL for a live process */
 };
 
-/* Reads up to the first unreadable page, past any cache. Returns how many bytes that gave. */
+/* Reads up to the first unreadable page, bypassing the cache. Returns how many bytes were read. */
 size_t memory_read_some(const struct memory *memory, uint64_t address, void *buffer, size_t size);
 
 bool memory_read(struct memory *memory, uint64_t address, void *buffer, size_t size);
 
-/* Reads at most IOV_MAX pieces of a live process in one system call, past any cache, and puts one behind the
- * other. Returns how many came before the first that failed. */
+/* Reads at most IOV_MAX pieces of a live process into one buffer with one system call, bypassing the cache.
+ * Returns how many pieces were read before the first that failed. */
 size_t memory_read_scattered(const struct memory *memory, const struct iovec *pieces, size_t count,
                              void *buffer);
 
-/* A cache makes many small reads cheap, and is right only while the process is still. One process has it at a
- * time. */
+/* The page cache makes many small reads cheap, but is valid only while the process does not run. Only one
+ * process is cached at a time. */
 void memory_set_caching(struct memory *memory, bool caching);

@@ -1,4 +1,5 @@
-/* What kind of file a rank's descriptor is, which decides how much a call on it moves. */
+/* Finds what kind of file a rank's descriptor is. That decides whether a short read or write was caused by
+ * our stop, or would have been short anyway. */
 #pragma once
 
 #include <stdbool.h>
@@ -15,13 +16,13 @@ struct open_file {
 
 struct open_file open_file_of(pid_t tid, uint64_t number);
 
-/* Pipes and sockets that do not block come back short by themselves, and for no other reason. */
+/* False for a nonblocking pipe or socket, whose calls return short counts by themselves. */
 bool open_file_blocks_until_done(struct open_file file);
 
-/* Unlike a pipe, a terminal or a file of /proc, which gives what it has and would then block. */
+/* False for a pipe, a terminal or a file in /proc, where a read returns whatever is there. */
 bool open_file_fills_reads(struct open_file file);
 
-/* SOCK_STREAM, SOCK_DGRAM for any that keeps messages whole, or 0. */
+/* SOCK_STREAM, SOCK_DGRAM for any type that keeps message boundaries, or 0 when unknown. */
 int open_file_socket_type(struct open_file file);
 
 /* The bytes for which a read waits: a stream socket's SO_RCVLOWAT, or a terminal's VMIN. 0 when unknown. */

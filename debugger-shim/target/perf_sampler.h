@@ -1,5 +1,5 @@
-/* Has the kernel copy a running thread's registers and stack, once, at a timer's interrupt in its own code.
- * That is no signal, so no system call notices. */
+/* Has the kernel copy a running thread's registers and stack once, at a timer interrupt in user code. Unlike
+ * a ptrace stop this is not a signal, so it cannot interrupt a system call. */
 #pragma once
 
 #include "target/thread_copy.h"
@@ -13,5 +13,5 @@ void perf_sampler_free(struct perf_sampler *sampler);
 /* NULL until there is a sample. It has the innermost 64 kB of the stack at most. */
 struct thread_copy *perf_sampler_take(const struct perf_sampler *sampler);
 
-/* For how long the thread has run since. */
+/* The CPU time that the thread has used since the sampler was made. */
 uint64_t perf_sampler_cpu_ns(const struct perf_sampler *sampler);

@@ -67,7 +67,7 @@ static bool read_maps(struct process *process, GError **error)
     return false;
 }
 
-/* An MPI that is linked into the program, or has a name that we do not know, is told by its symbols. */
+/* An MPI library that is linked into the program, or has an unknown name, is recognised by its symbols. */
 static bool keeps_queues(struct binary *binary)
 {
     uint64_t address;
@@ -168,7 +168,7 @@ bool process_is_unchanged(const struct process *process)
     return maps_headers_match(&process->memory, process->modules);
 }
 
-/* While the address space lasts, a read gives a byte or an error. */
+/* While the address space exists, a read returns a byte or an error, never 0. */
 bool process_has_exited_or_execed(const struct process *process)
 {
     char byte;

@@ -8,8 +8,7 @@
 
 struct process;
 
-/* Does not stop the process, and knows the binaries that it has now. Fails with ERROR_GONE or ERROR_DENIED.
- */
+/* Does not stop the process, and sees only the binaries mapped now. Fails with ERROR_GONE or ERROR_DENIED. */
 struct process *process_open(struct binary_cache *cache, pid_t pid, GError **error);
 struct process *process_open_core(struct binary_cache *cache, const char *path, GError **error);
 void process_free(struct process *process);
@@ -17,7 +16,7 @@ DEFINE_SCOPED(process)
 
 pid_t process_pid(const struct process *process);
 
-/* Whether two that were opened by one pid are known to be different processes. An exec makes no new one. */
+/* Whether the pid was reused between the two openings. An exec does not count. */
 bool process_is_different(const struct process *a, const struct process *b);
 
 /* False once a live process has ended, run another program, or replaced a library of the program's. */
@@ -26,22 +25,22 @@ bool process_is_unchanged(const struct process *process);
 /* Whether a live process has ended or run another program. */
 bool process_has_exited_or_execed(const struct process *process);
 
-/* NULL for a live process. The pid of any other may be someone else's by now. */
+/* NULL for a live process. The pid in a core may belong to another process by now. */
 const struct core *process_core(const struct process *process);
 
-/* All of the bytes or none. */
+/* Reads all of the bytes, or returns false. */
 bool process_read(struct process *process, uint64_t address, void *buffer, size_t size);
 
 /* As memory_read_scattered. */
 size_t process_read_scattered(struct process *process, const struct iovec *pieces, size_t count,
                               void *buffer);
 
-/* Between these two, the results of process_read and process_read_scattered are noted. The second says
- * whether the memory still has them. */
+/* Between these two calls every read is logged. The second returns whether the memory still has the same
+ * contents, and so whether the reads were consistent. */
 void process_begin_checked_reads(struct process *process);
 bool process_end_checked_reads(struct process *process);
 
-/* A binary where one process has it. */
+/* A binary as one process has mapped it. */
 struct module {
     struct binary *binary;
     uint64_t bias; /* add it to the file's addresses to get the process's */
@@ -64,7 +63,7 @@ struct code_address process_call_site(struct process *process, uint64_t return_a
 /* The instruction at an address. */
 struct code_address process_code_at(struct process *process, uint64_t address);
 
-/* Where the mapping that held an address ended when the process was opened, or 0. */
+/* The end of the mapping that contained the address when the process was opened, or 0. */
 uint64_t process_mapping_end(const struct process *process, uint64_t address);
 
 /* The process's own descriptor for /proc/PID/mem, or -1. */

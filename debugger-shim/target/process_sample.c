@@ -51,8 +51,8 @@ void process_sample_copy_deep_stacks(const struct process_sample *sample)
     memory_set_caching(process_memory(sample->process), false);
 }
 
-/* A plain wait for the value 2 is a contended lock of libc's, which a thread in MPI may hold for a moment. A
- * stopped thread is not queued on its futex, and will sleep again only if that still has the value. */
+/* A FUTEX_WAIT for the value 2 is a contended libc lock, which a thread in MPI may hold for a moment. A
+ * stopped thread is not queued on its futex, and will sleep again only if the futex still has the value. */
 bool thread_sample_is_in_private_wait(const struct thread_sample *thread, struct process *process)
 {
     const uint64_t *arguments = thread->entry.arguments;

@@ -1,5 +1,5 @@
-/* Tells whether what was read from a running process is what it held at one moment: it is, if a second
- * reading finds all of it the same. */
+/* Checks that a series of reads from a running process is consistent, by reading everything a second time and
+ * comparing. */
 #pragma once
 
 #include "target/memory.h"

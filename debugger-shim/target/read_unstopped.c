@@ -7,7 +7,7 @@
 enum {
     POLL_US = 100,
     MAX_SAMPLERS = 128,
-    KERNEL_ONLY_NS = 10000000, /* 200 of a sampler's interrupts */
+    KERNEL_ONLY_NS = 10000000, /* the time of 200 sampler interrupts, none of which found user code */
     UNSAMPLED_WAIT_US = 20000,
     LARGE_TRANSFER_BYTES = 64 << 10,
     KERNEL_TO_USER_RATIO = 50, /* far past that of a loop that polls or yields */
@@ -79,7 +79,7 @@ static bool seems_to_move_data(const struct running_thread *running)
            stat.kernel_ticks > KERNEL_TO_USER_RATIO * (stat.user_ticks + 1);
 }
 
-/* True when there is no more to learn. */
+/* Returns true when the thread has been read, or cannot be. */
 static bool poll_running_thread(struct running_thread *running, int64_t timeout_us)
 {
     struct thread_sample *thread = running->thread;

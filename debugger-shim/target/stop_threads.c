@@ -36,7 +36,8 @@ struct thread_stop {
     sigset_t earlier_mask;
 };
 
-/* Looks take turns, by a lock that only those who may trace the process can take. All go in order of pid. */
+/* The lock is on /proc/PID/mem, which only those who may trace the process can open. Every inspection locks
+ * in order of pid, so two cannot deadlock. */
 void inspection_lock(const struct process *process, int64_t deadline)
 {
     while (flock(process_memory_fd(process), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
@@ -55,7 +56,7 @@ static int compare_pids(const void *a, const void *b)
            process_pid(((const struct stopped_process *)b)->sample->process);
 }
 
-/* Ctrl-Z would cost the look its stops, so it waits until the ranks are let go. */
+/* The tracer resumes the ranks if we are suspended, so Ctrl-Z is deferred until the inspection is done. */
 static void defer_suspension(struct thread_stop *stop)
 {
     sigset_t stops;
@@ -82,7 +83,7 @@ struct thread_stop *thread_stop_new(struct process_sample *const *samples, size_
     return stop;
 }
 
-/* The shorter the time for which the sleepers must be shown to sleep, the likelier it is that they do. */
+/* Sleeping threads are read again just before the stop, so that they have less time in which to wake. */
 static void reread_woken_threads(struct process_sample *sample)
 {
     process_sample_add_new_threads(sample);
@@ -108,7 +109,7 @@ static void add_requests(struct stopped_process *stopped, GArray *requests)
     }
 }
 
-/* One that sleeps on a disk cannot stop before it wakes, but can be read as it is. */
+/* A thread in disk sleep cannot stop before it wakes, but can be read as it is. */
 static bool any_may_stop_soon(const struct thread_stop *stop)
 {
     const struct stop_request *requests = tracer_requests(stop->tracer);
@@ -155,7 +156,7 @@ static void read_requested_thread(struct process_sample *sample, struct thread_s
     else if (outcome == STOP_REFUSED)
         sample->gap = explain_refusal(thread->tid);
     else if (outcome == STOP_PENDING)
-        sample->gap = g_intern_static_string("a thread did not stop in time; look again");
+        sample->gap = g_intern_static_string("a thread did not stop in time; try again");
     else
         sample->has_missed_thread = true;
 }
@@ -169,7 +170,7 @@ static void read_requested_threads(const struct thread_stop *stop, const struct 
             read_requested_thread(sample, thread, &tracer_requests(stop->tracer)[stopped->first_request + i]);
     }
     process_sample_copy_deep_stacks(sample);
-    /* A stack that was copied after the tracer let go may be of two moments. */
+    /* If the tracer has resumed the threads meanwhile, their stacks may have changed while we copied them. */
     if (stopped->request_count > 0 && !tracer_keep_alive(stop->tracer)) {
         FOR_EACH (struct thread_sample, thread, sample->threads)
             if (thread->is_stopped)
@@ -188,7 +189,7 @@ static void explain_failure(const struct stopped_process *stopped, int code)
 
 static void check_process_ended(struct process_sample *sample)
 {
-    /* A thread that sleeps in its dump looks as if it were still in its last call. */
+    /* A thread that sleeps during a core dump appears to be still in its last system call. */
     if (procfs_status(process_pid(sample->process)).is_dumping_core)
         sample->gap = g_intern_static_string(DUMPING_CORE_REASON);
     /* After an exec, the mappings that we know would give its addresses another program's lines. */
@@ -196,7 +197,7 @@ static void check_process_ended(struct process_sample *sample)
         return;
     FOR_EACH (struct thread_sample, thread, sample->threads)
         g_clear_pointer(&thread->copy, thread_copy_free);
-    sample->gap = g_intern_static_string("it has just ended or started another program; look again");
+    sample->gap = g_intern_static_string("it has just ended or started another program; try again");
 }
 
 void thread_stop_interrupt(struct thread_stop *stop)

@@ -1,4 +1,4 @@
-/* A binary's symbol tables. Addresses are in the file's own terms. */
+/* Looks up a binary's symbols by name and by address. Addresses are as the ELF file gives them. */
 #pragma once
 
 #include "target/binary.h"

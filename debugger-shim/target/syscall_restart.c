@@ -124,7 +124,7 @@ static void convert_to_single_buffer(struct remainder *remainder)
         from_message(remainder, call == SYS_recvmsg ? SYS_recvfrom : SYS_sendto);
 }
 
-/* Only a send can do without the SIGPIPE that the program's call, having moved something, would not raise. */
+/* A write that has moved something raises no SIGPIPE, and only send can suppress that for the remainder. */
 static void use_socket_calls(struct remainder *remainder, struct open_file file)
 {
     if (S_ISSOCK(file.status.st_mode) && (remainder->call == SYS_read || remainder->call == SYS_write)) {
@@ -133,7 +133,7 @@ static void use_socket_calls(struct remainder *remainder, struct open_file file)
     }
 }
 
-/* Says where the call has its buffer, length and offset. False for one that moves no data. */
+/* Notes which arguments are the call's buffer, length and offset. False for a call that moves no data. */
 static bool find_argument_positions(struct remainder *remainder)
 {
     switch (remainder->call) {
@@ -188,7 +188,7 @@ static uint64_t goal_of_receive(struct open_file file, int flags)
     return open_file_socket_type(file) == SOCK_STREAM ? MAX_BYTES_PER_CALL : 0;
 }
 
-/* The kernel keeps in it the time that is left. */
+/* The kernel updates recvmmsg's timeout to the time that is left. */
 static bool timeout_has_expired(pid_t tid, uint64_t timeout)
 {
     uint64_t seconds, nanoseconds;
@@ -274,7 +274,8 @@ static void set_call(struct user_regs_struct *registers, long call, const uint64
     registers->r9 = arguments[5];
 }
 
-/* It returns how much it has submitted, even if its wait was cut short. Waiting takes nothing away. */
+/* io_uring_enter returns how much it has submitted, even if its wait was interrupted. A wait consumes
+ * nothing, so it can be repeated. */
 static bool repeat_wait_on_ring(struct remainder *remainder)
 {
     uint64_t *arguments = remainder->arguments;

@@ -1,17 +1,18 @@
-/* What a ptrace stop does to a system call, and the calls that make up for it. */
+/* A ptrace stop interrupts a system call as a signal would: the call may fail with EINTR, or return a short
+ * count. This finds the calls that make up for that, so that the program sees no difference. */
 #pragma once
 
 #include "common/procfs.h"
 
 #include <sys/user.h>
 
-/* The kernel's own codes, which a tracer sees in place of a result. */
+/* The kernel's internal error codes, which a tracer sees in place of a result. */
 enum { ERESTARTSYS = 512, ERESTARTNOHAND = 514, ERESTART_RESTARTBLOCK = 516 };
 
 /* Whether the kernel resumes a sleep in this call exactly. Others may fail, or return a short count. */
 bool syscall_resumes_exactly(long call);
 
-/* Whether a sleep in this call may be half way through its data. */
+/* Whether a thread that sleeps in this call may have moved only part of its data. */
 bool syscall_may_be_partial(const struct syscall_state *entry);
 
 /* Whether a stopped thread's call failed with EINTR, and can be made again. */
@@ -20,9 +21,9 @@ bool syscall_needs_restart(const struct user_regs_struct *registers);
 /* The part of a transfer that a stop has left undone. */
 struct remainder {
     pid_t tid;
-    struct user_regs_struct original; /* as the program's call returned */
+    struct user_regs_struct original; /* the registers when the program's call returned */
     uint64_t done, goal; /* in bytes, messages or events; at the goal, the call would have returned */
-    bool is_repeat; /* the call has taken nothing away, so it is made once more, whole */
+    bool is_repeat; /* the call has consumed nothing, so it is simply made again */
 
     /* The call that moves one piece, and which arguments change from piece to piece; -1 for none. */
     long call;
@@ -42,5 +43,5 @@ bool remainder_find(pid_t tid, const struct user_regs_struct *registers, struct 
 /* The registers with which the thread makes the next call. False when `done` has reached the end. */
 bool remainder_next(struct remainder *remainder, struct user_regs_struct *ret);
 
-/* Takes that call's result. True if it has made progress, and there may be another piece. */
+/* Adds that call's result. True if it has made progress, so that there may be another piece. */
 bool remainder_add_result(struct remainder *remainder, long result);

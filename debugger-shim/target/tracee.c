@@ -50,7 +50,7 @@ static void detach(struct tracee *tracee, long signal)
     mark_untraced(tracee, STOP_SKIPPED);
 }
 
-/* One that must keep still stops again before it runs a handler. */
+/* A thread that must stay stopped is interrupted again before it runs the signal's handler. */
 static void resume(struct tracee *tracee, long signal)
 {
     if (tracee->is_released) {

@@ -1,6 +1,7 @@
 /* One traced thread, inside the tracer's process: stops it, and undoes what that does to its system call.
  *
- * The report of a signal is never taken from the kernel, only answered, so no signal can be lost. */
+ * A signal-delivery stop is only peeked at with WNOWAIT, never consumed, so no signal is lost if the tracer
+ * dies. */
 #pragma once
 
 #include "target/syscall_restart.h"
@@ -28,17 +29,18 @@ struct tracee {
 
 void tracee_seize(struct tracee *tracee);
 
-/* Leaves alone one that has fallen asleep in a call that a stop would disturb. */
+/* Skips a thread that has gone to sleep in a call that a stop would disturb. */
 void tracee_interrupt(struct tracee *tracee);
 
-/* Answers what waitid has reported of it, with WNOWAIT. */
+/* Handles a state change that waitid has reported with WNOWAIT. */
 void tracee_handle(struct tracee *tracee, const siginfo_t *report);
 
-/* Detaches from it, now or at its next stop. One that never stops is let go when the calling thread ends. */
+/* Detaches now or at the thread's next stop. If it never stops, it is detached when the calling thread ends.
+ */
 void tracee_release(struct tracee *tracee);
 
-/* Whether its system call could still come back changed if the tracer ended now. */
+/* Whether the thread's system call could still return a wrong result if the tracer ended now. */
 bool tracee_needs_tracer(const struct tracee *tracee);
 
-/* For one that ends without a report, as when another thread execs. */
+/* Notices a thread that has ended without a report, as when another thread execs. */
 void tracee_check_exited(struct tracee *tracee);

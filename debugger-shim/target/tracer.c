@@ -14,11 +14,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Not mpiwhy's, so that ending mpiwhy by name spares it. */
+/* The name lacks "mpiwhy", so that `pkill mpiwhy` does not kill the tracer while it repairs a call. */
 #define TRACER_NAME "rank-tracer"
 
 enum {
-    KEEP_ALIVE_TIMEOUT_US = 10000000, /* longer than another's DLL may take over one rank */
+    KEEP_ALIVE_TIMEOUT_US = 10000000, /* longer than a vendor's DLL may take for one rank */
     TICK_MS = 50,
     SIGNAL_TIMEOUT_US = 100000,
     EXIT_TIMEOUT_MS = 1000,
@@ -36,7 +36,7 @@ struct tracer {
     struct stop_request requests[];
 };
 
-/* The tracer's process has this to itself. */
+/* Private to the tracer's process. */
 struct tracer_state {
     struct tracer *shared;
     int socket;
@@ -53,8 +53,8 @@ static size_t end_of_process(const struct tracer *tracer, size_t first)
     return end;
 }
 
-/* The main thread is seized last, since it is for its sake that ignored signals are kept. An interrupt would
- * cut a core short, and once seized, a thread begins no dump without us. */
+/* The main thread is seized last, because once it is traced the kernel stops dropping ignored signals. An
+ * interrupt would truncate a core dump, and a seized thread cannot begin one without our knowing. */
 static void interrupt_process(struct tracer_state *state, size_t first, size_t end)
 {
     for (size_t i = end; i > first; i--)
@@ -83,8 +83,8 @@ static bool handle_reports(struct tracer_state *state)
     return true;
 }
 
-/* A thread that an ignored signal has woken must get to report it, before the main thread can take it away.
- */
+/* A thread that an ignored signal has woken must report it before the main thread is detached and takes the
+ * signal, or its call could not be repaired. */
 static void release_process(struct tracer_state *state, size_t first, size_t end)
 {
     bool all_stopped = true;
@@ -131,7 +131,8 @@ static bool owner_is_unresponsive(const struct tracer *tracer)
            g_get_monotonic_time() - tracer->keep_alive_us > KEEP_ALIVE_TIMEOUT_US;
 }
 
-/* It is a thread, because only a tracer's end releases those that never stop, and a thread ends at once. */
+/* Tracing is done by a thread of its own, because tracees that never stop are detached only when their tracer
+ * ends, and a thread ends faster than a process. */
 static void *trace(void *argument)
 {
     struct tracer_state *state = argument;
@@ -167,8 +168,8 @@ static void *trace(void *argument)
     }
 }
 
-/* An exec waits for us to reap the threads that it has killed, with a lock for which ptrace may be waiting.
- */
+/* An exec in a tracee waits for us to reap the threads that it has killed, while it holds a lock that the
+ * tracing thread may be waiting for. */
 static void reap_threads(const struct tracer *tracer)
 {
     for (const struct stop_request *each = tracer->requests; each < tracer->requests + tracer->count;
@@ -271,7 +272,7 @@ bool tracer_keep_alive(struct tracer *tracer)
     return poll(&end, 1, 0) <= 0 && !tracer->is_releasing;
 }
 
-/* A tracer stays for as long as a remainder takes, which the caller does not wait for. */
+/* A tracer lives until its remainders are done. The caller does not wait for that, so it is reaped later. */
 static void reap_tracer(pid_t pid, bool has_ended)
 {
     static GArray *lingering;

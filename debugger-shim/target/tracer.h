@@ -1,5 +1,5 @@
-/* A process of its own does the tracing. So whatever becomes of mpiwhy, each system call that a stop has
- * disturbed is put right, and each thread is let go. */
+/* Stops threads with ptrace, from a separate process. So even if mpiwhy is killed, each system call that a
+ * stop has interrupted is repaired, and each thread is resumed. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,7 +9,7 @@
 
 enum stop_outcome {
     STOP_PENDING,
-    STOP_DONE, /* it runs no code of its own until the tracer lets go */
+    STOP_DONE, /* it runs no code of its own until the tracer resumes it */
     STOP_SKIPPED, /* it has ended, or a stop would now disturb it */
     STOP_REFUSED,
 };
@@ -19,7 +19,7 @@ struct stop_request {
     pid_t tid;
     bool is_wanted;
 
-    /* The tracer's answer. */
+    /* The tracer fills in the rest. */
     _Atomic enum stop_outcome outcome;
     int64_t since_us; /* by g_get_monotonic_time; 0 if it was not interrupted */
     struct user_regs_struct registers;
@@ -27,18 +27,19 @@ struct stop_request {
 
 struct tracer;
 
-/* Stops the wanted threads. List every thread of their processes, each process's side by side with the main
- * one first: while one is traced, a signal that the process ignores can wake any other. NULL with errno. */
+/* Stops the wanted threads. List every thread of their processes, grouped by process with the main thread
+ * first: while one is traced, a signal that the process ignores can wake any other. Returns NULL with errno
+ * on failure. */
 struct tracer *tracer_start(const struct stop_request *requests, size_t count);
 
 const struct stop_request *tracer_requests(const struct tracer *tracer);
 
-/* Until no wanted thread is pending, or for so long. False when the tracer has no more answers to give. */
+/* Waits until no wanted thread is pending, or for the timeout. True if it is worth waiting again. */
 bool tracer_wait(struct tracer *tracer, int timeout_ms);
 
-/* Whether the threads are still stopped. The tracer lets go by itself when the caller ends, is suspended, or
- * does not ask this for long. */
+/* Returns whether the threads are still stopped. The tracer resumes them by itself if the caller ends, is
+ * suspended, or does not call this for 10 s. */
 bool tracer_keep_alive(struct tracer *tracer);
 
-/* Lets go, frees the tracer, and returns when the threads went on, by g_get_monotonic_time. */
+/* Resumes the threads, frees the tracer, and returns the g_get_monotonic_time at which they resumed. */
 int64_t tracer_end(struct tracer *tracer);

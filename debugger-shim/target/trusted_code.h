@@ -1,4 +1,4 @@
-/* Whether code that a process names may run as us. */
+/* Decides whether we may load a library that an inspected process names, and so run its code as our user. */
 #pragma once
 
 #include "target/process.h"
