@@ -1,21 +1,12 @@
 #include "learn/run_learner.h"
 
 #include "common/install_paths.h"
+#include "common/subprocess.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <ftw.h>
-#include <poll.h>
 #include <stdio.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-#define LEARNER "mpiwhy-learner"
-#define LOG_NAME "learner.log"
-
-enum { EXIT_TIMEOUT_MS = 150, OPEN_DIRECTORIES = 16, ATTEMPTS = 3 };
+enum { OPEN_DIRECTORIES = 16, ATTEMPTS = 3 };
 
 bool learner_wants_variable(const char *variable)
 {
@@ -27,8 +18,8 @@ bool learner_wants_variable(const char *variable)
     return layout_key_is_setting(variable);
 }
 
-/* Nothing else is passed on, because a launcher's variables would tie the learner to someone's job. */
-static GStrv environment_for(const GPtrArray *variables, const char *directory)
+/* Nothing else is passed on, because a launcher's variables would make the learner join someone's job. */
+static GStrv build_environment(const GPtrArray *variables, const char *directory)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     for (size_t i = 0; i < variables->len; i++)
@@ -40,63 +31,26 @@ static GStrv environment_for(const GPtrArray *variables, const char *directory)
     return g_environ_setenv(environment, "TMPDIR", directory, true);
 }
 
-/* In a session of its own, one signal reaches all its ranks, and the scheduler gives it a share of the
- * CPUs on which the job spins. */
-static void set_up_child(void *parent)
+/* The learner ends its result with a NUL. */
+static bool has_result(GString *output, void *data G_GNUC_UNUSED)
 {
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
-    int log = open(LOG_NAME, O_WRONLY | O_CREAT | O_APPEND | O_TRUNC | O_CLOEXEC, 0600);
-    if (setsid() < 0 || dup2(log, STDERR_FILENO) < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 ||
-        getppid() != GPOINTER_TO_INT(parent))
-        _exit(EXIT_FAILURE);
+    return strlen(output->str) < output->len;
 }
 
-static int64_t deadline_in(int milliseconds)
+/* A subprocess has its own session, so the scheduler gives it a share of the CPUs on which the job spins. */
+static enum learner_outcome run_once(const struct subprocess *learner, struct cached_layout *ret,
+                                     GError **error)
 {
-    return g_get_monotonic_time() + milliseconds * G_TIME_SPAN_MILLISECOND;
-}
-
-/* Reads to a NUL or to the end. False when time ran out first. */
-static bool read_text(int pipe, int64_t deadline, char text[CACHE_FILE_BYTES])
-{
-    for (size_t length = 0;;) {
-        int64_t left_ms = (deadline - g_get_monotonic_time()) / G_TIME_SPAN_MILLISECOND;
-        int ready = poll(&(struct pollfd){ .fd = pipe, .events = POLLIN }, 1, (int)MAX(left_ms, 0));
-        if (ready < 0 && errno == EINTR)
-            continue;
-        if (ready <= 0)
-            return false;
-        ssize_t got = read(pipe, text + length, CACHE_FILE_BYTES - 1 - length);
-        length += MAX(got, 0);
-        text[length] = '\0';
-        if (got <= 0 || strlen(text) < length)
-            return true;
+    SCOPED(subprocess_result) *result = subprocess_run(learner, error);
+    if (!result || result->timed_out)
+        return result ? LEARNER_TIMED_OUT : LEARNER_NOT_STARTED;
+    if (!layout_cache_parse(result->output->str, ret)) {
+        const char *errors = g_strchug(result->errors->str);
+        *ret = (struct cached_layout){ 0 };
+        g_snprintf(ret->failure, sizeof ret->failure, "a small job on it ended early%s%.*s",
+                   *errors ? ": " : "", (int)strcspn(errors, "\n"), errors);
     }
-}
-
-/* Every rank holds the pipe, so its end shows that all are gone. */
-static void end_learner(pid_t pid, int pipe)
-{
-    char rest[CACHE_FILE_BYTES];
-    kill(-pid, SIGKILL);
-    while (read_text(pipe, deadline_in(EXIT_TIMEOUT_MS), rest) && rest[0])
-        continue;
-    close(pipe);
-    while (waitpid(pid, NULL, 0) < 0 && errno == EINTR)
-        continue;
-}
-
-static void read_failure_from_log(const char *directory, struct cached_layout *entry)
-{
-    g_autofree char *path = g_build_filename(directory, LOG_NAME, NULL);
-    g_autofree char *log = NULL;
-    char *said = g_file_get_contents(path, &log, NULL, NULL) ? g_strchug(log) : "";
-    *entry = (struct cached_layout){ 0 };
-    g_snprintf(entry->failure, sizeof entry->failure, "a small job on it ended early%s%.*s",
-               *said ? ": " : "", (int)strcspn(said, "\n"), said);
+    return LEARNER_FINISHED;
 }
 
 static int remove_file(const char *path, const struct stat *status G_GNUC_UNUSED, int type G_GNUC_UNUSED,
@@ -105,48 +59,29 @@ static int remove_file(const char *path, const struct stat *status G_GNUC_UNUSED
     return remove(path);
 }
 
-static enum learner_outcome run_in(const char *directory, GStrv command, const GPtrArray *variables,
-                                   int64_t deadline, struct cached_layout *ret, GError **error)
-{
-    g_auto(GStrv) environment = environment_for(variables, directory);
-    GPid pid;
-    int pipe;
-    if (!g_spawn_async_with_pipes(directory, command, environment, G_SPAWN_DO_NOT_REAP_CHILD, set_up_child,
-                                  GINT_TO_POINTER(getpid()), &pid, NULL, &pipe, NULL, error))
-        return LEARNER_NOT_STARTED;
-    char text[CACHE_FILE_BYTES];
-    bool in_time = read_text(pipe, deadline, text);
-    end_learner(pid, pipe);
-    if (!in_time)
-        return LEARNER_TIMED_OUT;
-    if (!layout_cache_parse(text, ret))
-        read_failure_from_log(directory, ret);
-    return LEARNER_FINISHED;
-}
-
 enum learner_outcome learner_run(const GPtrArray *libraries, const GPtrArray *variables, int timeout_ms,
                                  struct cached_layout *ret, GError **error)
 {
-    g_autofree char *program = install_find(INSTALL_LIBEXEC, LEARNER, error);
+    g_autofree char *program = install_find(INSTALL_LIBEXEC, "mpiwhy-learner", error);
     g_autofree char *directory = program ? g_dir_make_tmp("mpiwhy-learn-XXXXXX", error) : NULL;
     if (!directory)
         return LEARNER_NOT_STARTED;
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_add(builder, program);
-    for (size_t i = 0; i < libraries->len; i++)
-        g_strv_builder_add(builder, libraries->pdata[i]);
-    g_auto(GStrv) command = g_strv_builder_end(builder);
-    /* Chance contents of memory can make a search ambiguous, and the next run has others. */
-    int64_t deadline = deadline_in(timeout_ms - EXIT_TIMEOUT_MS);
-    enum learner_outcome outcome;
-    int attempts = 0;
-    do
-        outcome = run_in(directory, command, variables, deadline, ret, error);
-    while (outcome == LEARNER_FINISHED && ret->failure[0] && ++attempts < ATTEMPTS);
-    if (outcome == LEARNER_TIMED_OUT && attempts == 0) {
-        *ret = (struct cached_layout){ 0 };
-        g_snprintf(ret->failure, sizeof ret->failure, "a small job on it took more than %d s",
-                   timeout_ms / 1000);
+    g_autofree const char **command = g_new0(const char *, libraries->len + 2);
+    command[0] = program;
+    memcpy(command + 1, libraries->pdata, libraries->len * sizeof *command);
+    g_auto(GStrv) environment = build_environment(variables, directory);
+    struct subprocess learner = { command, environment, directory, .has_enough = has_result };
+
+    /* A timeout keeps this reason, or that of the failed attempt before it. */
+    *ret = (struct cached_layout){ 0 };
+    g_snprintf(ret->failure, sizeof ret->failure, "a small job on it took more than %d s", timeout_ms / 1000);
+
+    /* Leftover values in memory can make a search ambiguous by chance, so a failure is tried again. */
+    int64_t deadline = g_get_monotonic_time() + timeout_ms * G_TIME_SPAN_MILLISECOND;
+    enum learner_outcome outcome = LEARNER_FINISHED;
+    for (int i = 0; i < ATTEMPTS && outcome == LEARNER_FINISHED && ret->failure[0]; i++) {
+        learner.timeout_ms = (deadline - g_get_monotonic_time()) / G_TIME_SPAN_MILLISECOND;
+        outcome = run_once(&learner, ret, error);
     }
     nftw(directory, remove_file, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS);
     return outcome;

@@ -168,7 +168,7 @@ const char *iterate_update(struct session *session)
 void iterate_queues(struct session *session, const char *failure, item_sink *sink, void *context)
 {
     if (failure) {
-        items_fail(failure, sink, context);
+        listing_send_failure(failure, sink, context);
         return;
     }
     struct iteration iteration = { .session = session, session->dll, &session->rank, sink, context };

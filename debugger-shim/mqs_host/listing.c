@@ -1,6 +1,6 @@
 #include "mqs_host/listing.h"
 
-void items_fail(const char *why, item_sink *sink, void *context)
+void listing_send_failure(const char *why, item_sink *sink, void *context)
 {
     for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++) {
         struct listing_item item = { .kind = ITEM_CLASS, .op_class = op_class };

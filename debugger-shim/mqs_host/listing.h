@@ -41,7 +41,7 @@ struct listing_item {
 typedef void item_sink(struct listing_item *item, void *context);
 
 /* The items for a DLL that could list nothing. */
-void items_fail(const char *why, item_sink *sink, void *context);
+void listing_send_failure(const char *why, item_sink *sink, void *context);
 
 struct listing {
     struct process *process;

@@ -59,7 +59,7 @@ def test_a_named_dll_that_others_can_change_needs_trust(expose, through_link, st
 
 @pytest.mark.parametrize("fault, why", [
     ("crash", "crashed: Segmentation fault"),
-    ("exit", "broke off"),
+    ("exit", "ended before it had listed"),
     ("loop", "took too long"),
     ("sleep", "took too long"),
     ("endless-list", "took too long|did not end"),
