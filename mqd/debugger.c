@@ -28,7 +28,8 @@ bool debuggee_symbol(const struct debuggee *debuggee, const char *name, uint64_t
     mqs_taddr_t address = 0;
     const mqs_image_callbacks *callbacks = debuggee->image_callbacks;
     if (callbacks->mqs_find_symbol_fp(debuggee->image, (char *)name, &address) != mqs_ok &&
-        callbacks->mqs_find_function_fp(debuggee->image, (char *)name, mqs_lang_c, &address) != mqs_ok)
+        (!callbacks->mqs_find_function_fp ||
+         callbacks->mqs_find_function_fp(debuggee->image, (char *)name, mqs_lang_c, &address) != mqs_ok))
         return false;
     *ret = address;
     return true;

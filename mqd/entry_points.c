@@ -32,8 +32,7 @@ static mqs_process_info *process_info(mqs_process *process)
 
 static const struct view_comm *current_comm(const mqs_process_info *info)
 {
-    return info->comm < info->view.comms.count ? VECTOR_AT(info->view.comms, struct view_comm, info->comm)
-                                               : NULL;
+    return info->comm < info->view.comms.count ? view_comm_at(&info->view, info->comm) : NULL;
 }
 
 char *mqs_version_string(void)
@@ -146,7 +145,7 @@ static void copy_rank(mqs_process_info *info)
     recorder_read(&info->recorder, &info->debuggee);
     if (!info->debugger_prepares)
         open_library(info);
-    mpi_library_fill_view(&info->library, &info->debuggee, &info->copied);
+    mpi_library_fill_view(&info->library, &info->copied);
     info->library_initialized = info->copied.comms.count > 0;
     info->has_copy = true;
 }
@@ -156,7 +155,7 @@ int mqs_update_communicator_list(mqs_process *process)
     mqs_process_info *info = process_info(process);
     if (!info->has_copy)
         copy_rank(info);
-    mpi_library_finish_view(&info->library, &info->debuggee, &info->copied);
+    mpi_library_finish_view(&info->library, &info->copied);
     if (info->recorder.address) {
         recorder_fill_view(&info->recorder, &info->view);
         merge_views(&info->view, &info->copied);
@@ -194,11 +193,9 @@ int mqs_get_comm_group(mqs_process *process, int *world_ranks)
     if (!comm)
         return ERROR_NO_COMMUNICATOR;
     int filled = 0;
-    for (size_t i = 0; i < comm->runs.count; i++) {
-        const struct record_run *run = VECTOR_AT(comm->runs, struct record_run, i);
+    VECTOR_FOR_EACH (const struct record_run, run, comm->runs)
         for (int member = 0; member < run->count && filled < comm->size; member++)
             world_ranks[filled++] = run->first < 0 ? MQS_INVALID_PROCESS : record_runs_at(run, 1, member);
-    }
     return filled == comm->size ? mqs_ok : mqs_no_information;
 }
 
@@ -316,26 +313,25 @@ void mqsx_read_ahead(mqs_process *process, mqsx_gather_fn *gather)
     recorder_read_ahead(&info->recorder, &info->debuggee, gather);
 }
 
-static void list_contents(const struct vector *entries, mqsx_contents_fn *contents, void *context)
+static void list_contents(const struct view *view, mqsx_contents_fn *contents, void *context)
 {
-    for (size_t i = 0; i < entries->count; i++) {
-        const struct mqsx_entry *detail = &VECTOR_AT(*entries, struct view_entry, i)->detail;
-        if (detail->data)
-            contents((struct mqsx_piece){ detail->data, detail->data_bytes }, context);
-    }
+    FOR_EACH_VIEW_COMM (view, comm)
+        for (int op_class = 0; op_class < VIEW_CLASSES; op_class++)
+            FOR_EACH_ENTRY (comm, op_class, entry)
+                if (entry->detail.data)
+                    contents((struct mqsx_piece){ entry->detail.data, entry->detail.data_bytes }, context);
 }
 
 unsigned mqsx_copy(mqs_process *process, mqsx_contents_fn *contents, void *context)
 {
     mqs_process_info *info = process_info(process);
     copy_rank(info);
-    if (contents)
+    if (contents) {
         recorder_list_contents(&info->recorder, contents, context);
+        list_contents(&info->copied, contents, context);
+    }
     unsigned unknown = 0;
     for (int op_class = 0; op_class < VIEW_CLASSES; op_class++) {
-        for (size_t i = 0; contents && i < info->copied.comms.count; i++)
-            list_contents(&VECTOR_AT(info->copied.comms, struct view_comm, i)->entries[op_class], contents,
-                          context);
         bool recorded = op_class != mqs_unexpected_messages && recorder_has_queues(&info->recorder);
         if (!recorded && !info->copied.listed[op_class])
             unknown |= 1U << op_class;
@@ -362,6 +358,15 @@ int mqsx_get_entry(mqs_process *process, struct mqsx_entry *ret, size_t size)
     if (info->last_entry->peer == RECORD_NONE)
         detail.flags |= MQSX_PEER_UNREAD;
     return copy_out(&detail, sizeof detail, ret, size);
+}
+
+const char *mqsx_source_name(unsigned bit)
+{
+    static const char *const names[] = {
+#define SOURCE(constant, bit, name, ...) [bit] = (name),
+#include "mqd/sources.def"
+    };
+    return bit < sizeof names / sizeof *names ? names[bit] : NULL;
 }
 
 const char *mqsx_queue_gap(mqs_process *process, int op_class)

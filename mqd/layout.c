@@ -1,13 +1,18 @@
 #include "mqd/layout.h"
 
+#include <stdio.h>
 #include <string.h>
 
-enum { TERM_BYTES = 128 };
+enum { QUERY_BYTES = 256 };
 
 #define ITEM_ROW(name, query) [name] = { #name, query },
 static const struct {
     const char *name, *query;
-} items[LAYOUT_ITEM_COUNT] = { ALL_ITEMS(ITEM_ROW) };
+} items[LAYOUT_ITEM_COUNT] = {
+#define SOURCE(constant, bit, name, items, source) items(ITEM_ROW)
+#include "mqd/sources.def"
+    MPICH_ITEMS(ITEM_ROW) OMPI_ITEMS(ITEM_ROW)
+};
 
 const char *layout_item_name(enum layout_item item)
 {
@@ -50,25 +55,15 @@ static bool evaluate_term(const struct debuggee *debuggee, char *term, uint64_t 
 
 static bool evaluate(const struct debuggee *debuggee, const char *query, uint64_t *ret)
 {
-    uint64_t sum = 0;
-    bool found = true;
-    while (*query) {
-        size_t length = strcspn(query, "+|");
-        char term[TERM_BYTES] = "";
-        memcpy(term, query, length < sizeof term ? length : sizeof term - 1);
-        uint64_t value = 0;
-        found = found && evaluate_term(debuggee, term, &value);
-        sum += value;
-        query += length;
-        if (*query != '+') {
-            if (found) {
-                *ret = sum;
-                return true;
-            }
-            sum = 0;
-            found = true;
-        }
-        query += *query != '\0';
+    char copy[QUERY_BYTES], *alternatives = copy;
+    snprintf(copy, sizeof copy, "%s", query);
+    for (char *terms; (terms = strsep(&alternatives, "|"));) {
+        uint64_t value = *ret = 0;
+        bool found = true;
+        for (char *term; found && (term = strsep(&terms, "+")); *ret += value)
+            found = evaluate_term(debuggee, term, &value);
+        if (found)
+            return true;
     }
     return false;
 }

@@ -6,14 +6,17 @@
  */
 #pragma once
 
-#include "mqd/sources/mpich_layout.h"
-#include "mqd/sources/ompi_layout.h"
-#include "mqd/sources/ucx_layout.h"
-
-#define ALL_ITEMS(ITEM) UCX_ITEMS(ITEM) MPICH_ITEMS(ITEM) OMPI_ITEMS(ITEM)
-
+#define SOURCES_INCLUDE_ITEMS
+#define NO_ITEMS(ITEM)
 #define ITEM_ENUMERATOR(name, query) name,
-enum layout_item { NO_ITEM, ALL_ITEMS(ITEM_ENUMERATOR) LAYOUT_ITEM_COUNT };
+
+enum layout_item {
+    NO_ITEM,
+#define SOURCE(constant, bit, name, items, source) items(ITEM_ENUMERATOR)
+#include "mqd/sources.def"
+#undef SOURCE
+    MPICH_ITEMS(ITEM_ENUMERATOR) OMPI_ITEMS(ITEM_ENUMERATOR) LAYOUT_ITEM_COUNT
+};
 
 /* Raise this when a fact changes its meaning or is learned differently, so that it is learned again. */
 enum { LAYOUT_VERSION = 4 };

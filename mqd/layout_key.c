@@ -6,17 +6,22 @@
 #include <link.h>
 #include <string.h>
 
-enum {
-    FIRST_PAGE_BYTES = 4096,
-    UNWIND_INDEX_BYTES = 1 << 15,
-    MAX_VARIABLES = 1 << 16,
-    VARIABLE_BYTES = 1 << 14
-};
+enum { FIRST_PAGE_BYTES = 4096, UNWIND_INDEX_BYTES = 1 << 15 };
+enum { MAX_VARIABLES = 1 << 16, VARIABLE_BYTES = 1 << 14 };
 
-const char *const layout_key_anchors[] = { "ucp_tag_recv_nb", MPI_ANCHOR, "mca_pml_ob1_component",
-                                           "mca_pml_ucx_component", NULL };
+void layout_key_list_anchors(const char *ret[MAX_ANCHORS])
+{
+    FOR_EACH_SOURCE (source)
+        if (source->anchor)
+            *ret++ = source->anchor;
+    *ret++ = MPI_ANCHOR;
+    FOR_EACH_SOURCE (source)
+        if (source->pml_component)
+            *ret++ = source->pml_component;
+    *ret = NULL;
+}
 
-static const char *const settings[] = { "UCX_*", "MPIR_CVAR_*", "MPICH_*", (OMPI_PML_SETTING "*"), NULL };
+static const char *const settings[] = { "MPIR_CVAR_*", "MPICH_*", (OMPI_PML_SETTING "*"), NULL };
 
 /* These change no layout. They differ between ranks, act only at build time, or would have the learner
  * wait, miss a protocol or a path, take the job's ports or write over its files. */
@@ -41,7 +46,10 @@ static bool matches_any(const char *const *patterns, const char *variable)
 
 bool layout_key_is_setting(const char *variable)
 {
-    return matches_any(settings, variable) && !matches_any(irrelevant, variable);
+    bool is_setting = matches_any(settings, variable);
+    FOR_EACH_SOURCE (source)
+        is_setting |= source->settings && fnmatch(source->settings, variable, 0) == 0;
+    return is_setting && !matches_any(irrelevant, variable);
 }
 
 uint64_t layout_key_hash(uint64_t hash, const void *bytes, size_t size)
@@ -54,8 +62,8 @@ uint64_t layout_key_hash(uint64_t hash, const void *bytes, size_t size)
     return record_hash(hash + size);
 }
 
-bool debuggee_visit_environment(const struct debuggee *debuggee,
-                                void (*visit)(const char *variable, void *data), void *data)
+bool layout_key_visit_environment(const struct debuggee *debuggee,
+                                  void (*visit)(const char *variable, void *data), void *data)
 {
     struct scan scan = { .debuggee = debuggee };
     uint64_t address;
@@ -70,9 +78,9 @@ bool debuggee_visit_environment(const struct debuggee *debuggee,
             visit(variable, data);
     }
     /* Open MPI may have taken its pml from a file or from the hardware, so its choice is what counts. */
-    const char *pml = ompi_pml_setting(debuggee);
-    if (pml)
-        visit(pml, data);
+    const struct queue_source *selected = ompi_selected_pml(debuggee);
+    if (selected)
+        visit(selected->pml_setting, data);
     return !scan.damaged;
 }
 
@@ -133,13 +141,15 @@ bool layout_key_compute(const struct debuggee *debuggee, struct layout_key *ret)
         key.libraries =
             layout_key_hash(key.libraries, layout_item_name(item), strlen(layout_item_name(item)));
     struct scan scan = { .debuggee = debuggee };
-    for (const char *const *anchor = layout_key_anchors; *anchor; anchor++) {
+    const char *anchors[MAX_ANCHORS];
+    layout_key_list_anchors(anchors);
+    for (const char **anchor = anchors; *anchor; anchor++) {
         uint64_t address;
         if (debuggee_symbol(debuggee, *anchor, &address) &&
             !hash_library(debuggee, library_base(&scan, address), &key.libraries))
             return false;
     }
-    if (!debuggee_visit_environment(debuggee, add_setting, &key.settings))
+    if (!layout_key_visit_environment(debuggee, add_setting, &key.settings))
         return false;
     *ret = key;
     return true;

@@ -8,8 +8,9 @@ struct layout_key {
     uint64_t settings;
 };
 
-/* One symbol from each library that may hold queues, in the order of loading. Ends in NULL. */
-extern const char *const layout_key_anchors[];
+/* Lists one symbol from each library that may hold queues, in the order of loading, and then NULL. */
+enum { MAX_ANCHORS = 2 * 32 + 2 }; /* two for each bit of a source, MPI_ANCHOR, and NULL */
+void layout_key_list_anchors(const char *ret[MAX_ANCHORS]);
 
 /* False when the MPI library is not a shared one. */
 bool layout_key_compute(const struct debuggee *debuggee, struct layout_key *ret);
@@ -18,7 +19,7 @@ bool layout_key_compute(const struct debuggee *debuggee, struct layout_key *ret)
 bool layout_key_is_setting(const char *variable);
 
 /* Visits each "NAME=VALUE" of the rank's environment. False when it cannot be read. */
-bool debuggee_visit_environment(const struct debuggee *debuggee,
-                                void (*visit)(const char *variable, void *data), void *data);
+bool layout_key_visit_environment(const struct debuggee *debuggee,
+                                  void (*visit)(const char *variable, void *data), void *data);
 
 uint64_t layout_key_hash(uint64_t hash, const void *bytes, size_t size);

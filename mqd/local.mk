@@ -1,4 +1,4 @@
-# The reading of a library's own queues. The learner checks its work with it, and mpiwhy asks it what to learn.
+# The code that reads an MPI library's own queues. Besides the DLL, the learner and mpiwhy link it too.
 noinst_LTLIBRARIES = libqueues.la
 libqueues_la_CFLAGS = $(GUEST_CFLAGS)
 libqueues_la_SOURCES = \
@@ -12,6 +12,8 @@ libqueues_la_SOURCES = \
 	mqd/map.c mqd/map.h \
 	mqd/merge_views.c mqd/merge_views.h \
 	mqd/scan.c mqd/scan.h \
+	mqd/source_table.c mqd/source_table.h \
+	mqd/sources.def \
 	mqd/sources/ch3.c \
 	mqd/sources/ch4.c \
 	mqd/sources/ch4_ucx.c \
@@ -54,4 +56,4 @@ libmpiwhy_mqd_la_SOURCES = \
 	mqd/sources/recorder_timing.c mqd/sources/recorder_timing.h \
 	mqd/sources/recorder_view.c
 
-nobase_pkginclude_HEADERS = mqd/mqs.h mqd/mqsx.h mqd/record.h
+nobase_pkginclude_HEADERS = mqd/mqs.h mqd/mqsx.h mqd/record.h mqd/sources.def

@@ -22,11 +22,6 @@ struct view_merge {
     bool failed;
 };
 
-static struct view_comm *comm_at(const struct view *view, size_t index)
-{
-    return VECTOR_AT(view->comms, struct view_comm, index);
-}
-
 static bool can_pair(const struct view_entry *entry)
 {
     return !entry->paired && !entry->is_probe && !(entry->detail.flags & MQSX_INTERNAL);
@@ -47,11 +42,9 @@ static void add_candidates(struct view_merge *merge, const struct view_comm *com
         bool by_process = merge->across_comms && op_class == mqs_pending_sends;
         uint64_t peer = ignores_peer ? 0 : (uint32_t)(by_process ? entry->peer : entry->local_peer);
         uint64_t envelope = record_hash(peer << 32 | (uint32_t)entry->tag);
-        struct merge_candidate *candidate = vector_push(ret, sizeof *candidate);
-        if (candidate)
-            *candidate =
-                (struct merge_candidate){ envelope + (rule == SAME_BUFFER ? entry->buffer : 0), entry, comm };
-        merge->failed |= !candidate;
+        struct merge_candidate candidate = { envelope + (rule == SAME_BUFFER ? entry->buffer : 0), entry,
+                                             comm };
+        merge->failed |= !vector_append(ret, &candidate, sizeof candidate);
     }
 }
 
@@ -142,7 +135,7 @@ static uint64_t predefined_key(const struct view_comm *comm)
 static void index_handles(struct view_merge *merge, struct map *ret)
 {
     for (size_t i = 0, earlier; i < merge->recorded->comms.count && !merge->failed; i++) {
-        const struct view_comm *comm = comm_at(merge->recorded, i);
+        const struct view_comm *comm = view_comm_at(merge->recorded, i);
         uint64_t name = predefined_key(comm);
         if (comm->handle)
             merge->failed |= !map_put(ret, comm->handle, i) ||
@@ -158,7 +151,7 @@ static struct view_comm *find_recorded_comm(const struct view_merge *merge, cons
                               predefined_key(comm) };
     for (size_t i = 0, position; i < sizeof keys / sizeof *keys; i++) {
         struct view_comm *partner =
-            map_get(handles, keys[i], &position) ? comm_at(merge->recorded, position) : NULL;
+            map_get(handles, keys[i], &position) ? view_comm_at(merge->recorded, position) : NULL;
         if (partner && !partner->address && (partner->size == comm->size || partner->size == 0))
             return partner;
     }
@@ -182,7 +175,7 @@ static void pair_by_handle(struct view_merge *merge)
     struct map handles = { 0 };
     index_handles(merge, &handles);
     for (size_t i = 0; i < merge->library->comms.count && !merge->failed; i++) {
-        struct view_comm *comm = comm_at(merge->library, i);
+        struct view_comm *comm = view_comm_at(merge->library, i);
         struct view_comm *partner = find_recorded_comm(merge, &handles, comm);
         if (partner && partner->size == 0 && !partner->freed)
             move_members(partner, comm);
@@ -202,38 +195,29 @@ static void pair_by_handle(struct view_merge *merge)
  * under the next communicator that got the same context. */
 static void pair_freed_comms(struct view_merge *merge, int op_class, enum pairing_rule rule)
 {
-    for (size_t i = 0; i < merge->recorded->comms.count; i++) {
-        const struct view_comm *comm = comm_at(merge->recorded, i);
+    FOR_EACH_VIEW_COMM (merge->recorded, comm)
         if (comm->freed && !comm->address)
             add_candidates(merge, comm, op_class, rule, &merge->ours);
-    }
     for (size_t i = 0; merge->ours.count && i < merge->library->comms.count; i++) {
-        const struct view_comm *comm = comm_at(merge->library, i);
+        const struct view_comm *comm = view_comm_at(merge->library, i);
         if (rule == SAME_BUFFER || !comm->address || merge->partners[i])
             add_candidates(merge, comm, op_class, rule, &merge->theirs);
     }
     pair_candidates(merge);
 }
 
-static bool has_pairable(const struct vector *entries)
-{
-    for (size_t i = 0; i < entries->count; i++)
-        if (can_pair(VECTOR_AT(*entries, struct view_entry, i)))
-            return true;
-    return false;
-}
-
 /* A recorded receive that the library's whole list lacks has been matched. */
 static void mark_matched(const struct view_merge *merge, struct view_comm *ours,
                          const struct view_comm *theirs)
 {
-    enum { RECEIVES = mqs_pending_receives };
-    if (merge->library->unread_reason[RECEIVES] ||
-        (loosest_rule(merge, RECEIVES) == SAME_BUFFER && has_pairable(&theirs->entries[RECEIVES])))
+    if (merge->library->unread_reason[mqs_pending_receives])
         return;
-    for (size_t i = 0; i < ours->entries[RECEIVES].count; i++)
-        if (!VECTOR_AT(ours->entries[RECEIVES], struct view_entry, i)->paired)
-            VECTOR_AT(ours->entries[RECEIVES], struct view_entry, i)->status = mqs_st_matched;
+    FOR_EACH_ENTRY (theirs, mqs_pending_receives, receive)
+        if (can_pair(receive) && loosest_rule(merge, mqs_pending_receives) == SAME_BUFFER)
+            return;
+    FOR_EACH_ENTRY (ours, mqs_pending_receives, receive)
+        if (!receive->paired)
+            receive->status = mqs_st_matched;
 }
 
 /* Returns how many are left. */
@@ -242,9 +226,9 @@ static size_t drop_paired(struct view_comm *comm)
     size_t left = 0;
     for (struct vector *entries = comm->entries; entries < comm->entries + VIEW_CLASSES; entries++) {
         size_t kept = 0;
-        for (size_t i = 0; i < entries->count; i++)
-            if (!VECTOR_AT(*entries, struct view_entry, i)->paired)
-                *VECTOR_AT(*entries, struct view_entry, kept++) = *VECTOR_AT(*entries, struct view_entry, i);
+        VECTOR_FOR_EACH (const struct view_entry, entry, *entries)
+            if (!entry->paired)
+                *VECTOR_AT(*entries, struct view_entry, kept++) = *entry;
         left += entries->count = kept;
     }
     return left;
@@ -256,19 +240,15 @@ static void move_entries(struct view_merge *merge, struct vector *from, struct v
         *to = *from;
         *from = (struct vector){ 0 };
     }
-    for (size_t i = 0; i < from->count && !merge->failed; i++) {
-        struct view_entry *added = vector_push(to, sizeof *added);
-        if (added)
-            *added = *VECTOR_AT(*from, struct view_entry, i);
-        merge->failed |= !added;
-    }
+    VECTOR_FOR_EACH (const struct view_entry, entry, *from)
+        merge->failed = merge->failed || !vector_append(to, entry, sizeof *entry);
 }
 
 /* Adds what only the library knows. */
 static void add_unpaired(struct view_merge *merge)
 {
     for (size_t i = 0; i < merge->library->comms.count; i++) {
-        struct view_comm *comm = comm_at(merge->library, i), *partner = merge->partners[i];
+        struct view_comm *comm = view_comm_at(merge->library, i), *partner = merge->partners[i];
         if (!partner)
             continue;
         mark_matched(merge, partner, comm);
@@ -278,16 +258,13 @@ static void add_unpaired(struct view_merge *merge)
     }
     /* This moves the twins. */
     for (size_t i = 0; i < merge->library->comms.count && !merge->failed; i++) {
-        struct view_comm *comm = comm_at(merge->library, i);
+        struct view_comm *comm = view_comm_at(merge->library, i);
         if (merge->partners[i] ||
             (!drop_paired(comm) && !merge->recorded->unread_reason[mqs_pending_receives]))
             continue;
-        struct view_comm *added = vector_push(&merge->recorded->comms, sizeof *added);
-        if (added) {
-            *added = *comm;
+        merge->failed = !vector_append(&merge->recorded->comms, comm, sizeof *comm);
+        if (!merge->failed)
             *comm = (struct view_comm){ 0 };
-        }
-        merge->failed |= !added;
     }
 }
 

@@ -14,12 +14,14 @@ struct mpi_family {
 extern const struct mpi_family mpich_family, ompi_family;
 
 struct mpi_library {
+    const struct debuggee *debuggee;
     const struct mpi_family *family; /* NULL when the rank has no library that we know */
     uint64_t anchor; /* where MPI_ANCHOR lies */
     struct layout layout;
     bool ready; /* the layout is enough to read queues */
     bool needs_learning; /* learning is needed, may be possible, and has not failed lately */
-    char unread_reason[CACHE_REASON_BYTES]; /* why it is not ready */
+    const char *unread_reason; /* why it is not ready */
+    char cached_failure[CACHE_REASON_BYTES]; /* `unread_reason` may point here */
 };
 
 /* Does the symbol and type lookups. MPIWHY_LEARN=0 keeps it from going on to the user's cache. */
@@ -27,12 +29,9 @@ void mpi_library_open(struct mpi_library *library, const struct debuggee *debugg
 
 /* The first half of that, and the second with a learned layout from elsewhere. */
 void mpi_library_query_debugger(struct mpi_library *library, const struct debuggee *debuggee);
-void mpi_library_add_learned(struct mpi_library *library, const struct debuggee *debuggee,
-                             const struct layout *learned);
+void mpi_library_add_learned(struct mpi_library *library, const struct layout *learned);
 
 /* The first fills an empty view from a stopped rank, and settles which queues are seen. The second completes
  * the view, and the rank may run meanwhile. Its gaps may point into `library`. */
-void mpi_library_fill_view(const struct mpi_library *library, const struct debuggee *debuggee,
-                           struct view *view);
-void mpi_library_finish_view(const struct mpi_library *library, const struct debuggee *debuggee,
-                             struct view *view);
+void mpi_library_fill_view(const struct mpi_library *library, struct view *view);
+void mpi_library_finish_view(const struct mpi_library *library, struct view *view);

@@ -9,13 +9,9 @@
 #include "mqd/record.h"
 
 enum mqsx_source {
-    MQSX_FROM_RECORDER = 1 << 0,
-    MQSX_FROM_LEDGER = 1 << 1, /* set by a debugger that compares the ledgers of several ranks */
-    MQSX_FROM_UCX = 1 << 2,
-    MQSX_FROM_CH4 = 1 << 3,
-    MQSX_FROM_CH3 = 1 << 4,
-    MQSX_FROM_OB1 = 1 << 5,
-    MQSX_FROM_OTHER_DLL = 1 << 6, /* set by a debugger for a DLL without these entry points */
+#define SOURCE(constant, bit, ...) constant = 1 << (bit),
+#include "mqd/sources.def"
+#undef SOURCE
 };
 
 enum mqsx_entry_flag {
@@ -74,6 +70,9 @@ void mqsx_show_internal(mqs_process *process, int show);
 void mqsx_show_partial(mqs_process *process, int show);
 
 int mqsx_get_entry(mqs_process *process, struct mqsx_entry *ret, size_t size);
+
+/* The name of the source `1 << bit`, such as "ucx". NULL past the last one. */
+const char *mqsx_source_name(unsigned bit);
 
 /* Why a class of queue is unknown, or listed only in part. NULL when it is listed whole. */
 const char *mqsx_queue_gap(mqs_process *process, int op_class);

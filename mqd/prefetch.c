@@ -35,9 +35,7 @@ static void record_piece(struct prefetch *prefetch, uint64_t address, size_t siz
         size_t end = address - last->address + size;
         last->size = end > last->size ? end : last->size;
     } else if (size <= MAX_PIECE_BYTES) {
-        struct mqsx_piece *piece = vector_push(&prefetch->pieces, sizeof *piece);
-        if (piece)
-            *piece = (struct mqsx_piece){ address, size };
+        vector_append(&prefetch->pieces, &(struct mqsx_piece){ address, size }, sizeof(struct mqsx_piece));
     }
     prefetch->next = prefetch->pieces.count ? prefetch->pieces.count - 1 : 0;
 }

@@ -48,30 +48,28 @@ bool scan_step(struct scan *scan, struct list_guard *guard, uint64_t node)
     return !scan->damaged;
 }
 
-void *scan_push(struct scan *scan, struct vector *vector, size_t item_size)
+void *scan_append(struct scan *scan, struct vector *vector, const void *item, size_t item_size)
 {
-    void *item = vector_push(vector, item_size);
-    scan->damaged |= !item;
-    return item;
+    void *added = vector_append(vector, item, item_size);
+    scan->damaged |= !added;
+    return added;
 }
 
 struct view_comm *scan_add_comm(struct scan *scan, const struct view_comm *comm)
 {
     struct view *view = scan->view;
-    struct view_comm *added = scan->damaged ? NULL : scan_push(scan, &view->comms, sizeof *added);
+    struct view_comm *added = scan->damaged ? NULL : scan_append(scan, &view->comms, comm, sizeof *comm);
     if (added && !map_put(&view->by_context, comm->context, view->comms.count - 1)) {
         view->comms.count--;
         scan->damaged = true;
     }
-    return added && !scan->damaged ? memcpy(added, comm, sizeof *comm) : NULL;
+    return scan->damaged ? NULL : added;
 }
 
 struct view_comm *scan_find_comm(const struct scan *scan, uint32_t context)
 {
     size_t position;
-    return map_get(&scan->view->by_context, context, &position)
-               ? VECTOR_AT(scan->view->comms, struct view_comm, position)
-               : NULL;
+    return map_get(&scan->view->by_context, context, &position) ? view_comm_at(scan->view, position) : NULL;
 }
 
 void scan_add_members(struct scan *scan, struct view_comm *comm, int first, int stride, int count)
@@ -80,16 +78,14 @@ void scan_add_members(struct scan *scan, struct view_comm *comm, int first, int 
         comm->runs.count ? VECTOR_AT(comm->runs, struct record_run, comm->runs.count - 1) : NULL;
     if (count == 1 && last && record_run_extend(last, first))
         return;
-    struct record_run *run = scan_push(scan, &comm->runs, sizeof *run);
-    if (run)
-        *run = (struct record_run){ first, first < 0 || count == 1 ? 0 : stride, count };
+    struct record_run run = { first, first < 0 || count == 1 ? 0 : stride, count };
+    scan_append(scan, &comm->runs, &run, sizeof run);
 }
 
 static int lowest_member(const struct view_comm *comm)
 {
     int64_t lowest = INT32_MAX;
-    for (size_t i = 0; i < comm->runs.count; i++) {
-        const struct record_run *run = VECTOR_AT(comm->runs, struct record_run, i);
+    VECTOR_FOR_EACH (const struct record_run, run, comm->runs) {
         int64_t member = run->first + (run->stride < 0 ? (int64_t)run->stride * (run->count - 1) : 0);
         if (member >= 0 && member < lowest)
             lowest = member;
@@ -120,11 +116,9 @@ void scan_add_entry(struct scan *scan, struct view_comm *comm, uint32_t context,
 {
     if (!comm)
         comm = add_placeholder_comm(scan, context);
-    struct view_entry *added = comm ? scan_push(scan, &comm->entries[op_class], sizeof *added) : NULL;
-    if (!added)
+    if (!comm || !scan_append(scan, &comm->entries[op_class], entry, sizeof *entry))
         return;
-    *added = *entry;
-    int peers = comm->remote_size ? comm->remote_size : comm->size;
+    int peers = view_peer_count(comm);
     bool may_be_wild = op_class == mqs_pending_receives;
     if ((peers && entry->local_peer >= peers) || entry->bytes < 0 ||
         (entry->local_peer == RECORD_ANY && !may_be_wild))
@@ -157,19 +151,14 @@ void scan_mark_unknown(struct scan *scan, int op_class, const char *why)
     }
 }
 
-void scan_find_peers(struct scan *scan)
+bool scan_end_comms(struct scan *scan, bool running)
 {
-    for (size_t i = 0; i < scan->view->comms.count; i++)
-        view_find_peers(VECTOR_AT(scan->view->comms, struct view_comm, i));
-}
-
-void scan_sort(struct scan *scan)
-{
-    for (size_t i = 0; i < scan->view->comms.count; i++)
-        for (int op_class = 0; op_class < VIEW_CLASSES; op_class++)
-            if (!vector_sort(&VECTOR_AT(scan->view->comms, struct view_comm, i)->entries[op_class],
-                             sizeof(struct view_entry)))
-                scan_mark_unknown(scan, op_class, "the debugger ran out of memory");
+    if (running && !scan->damaged)
+        return true;
+    scan_end_walk(scan, EVERY_CLASS);
+    scan_mark_unknown(scan, EVERY_CLASS, "the rank has not finished MPI_Init, or has left MPI_Finalize");
+    view_clear_comms(scan->view);
+    return false;
 }
 
 void scan_finish(struct scan *scan)
@@ -181,7 +170,7 @@ void scan_finish(struct scan *scan)
             continue;
         scan_mark_partial(scan, op_class,
                           "this MPI library keeps that queue in a place that mpiwhy cannot read");
-        for (size_t i = 0; i < view->comms.count; i++)
-            vector_clear(&VECTOR_AT(view->comms, struct view_comm, i)->entries[op_class]);
+        FOR_EACH_VIEW_COMM (view, comm)
+            vector_clear(&comm->entries[op_class]);
     }
 }

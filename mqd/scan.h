@@ -54,7 +54,7 @@ static inline uint16_t scan_short(struct scan *scan, uint64_t base, enum layout_
 bool scan_step(struct scan *scan, struct list_guard *guard, uint64_t node);
 
 /* As vector_push, but running out of memory damages the look. */
-void *scan_push(struct scan *scan, struct vector *vector, size_t item_size);
+void *scan_append(struct scan *scan, struct vector *vector, const void *item, size_t item_size);
 
 /* Copies a communicator to the end of the view, which then owns its vectors. NULL after damage. */
 struct view_comm *scan_add_comm(struct scan *scan, const struct view_comm *comm);
@@ -81,11 +81,9 @@ void scan_end_walk(struct scan *scan, int op_class);
 void scan_mark_partial(struct scan *scan, int op_class, const char *why);
 void scan_mark_unknown(struct scan *scan, int op_class, const char *why);
 
-/* Fills in the entries' world peers. */
-void scan_find_peers(struct scan *scan);
+/* Ends the walk of the communicators. After damage, or if MPI is not `running`, it drops them, marks every
+ * queue as unknown and returns false. */
+bool scan_end_comms(struct scan *scan, bool running);
 
-/* Sorts the entries by their `order`. */
-void scan_sort(struct scan *scan);
-
-/* Drops the entries of queues that failed. */
+/* Drops the entries of the queues that are unknown. */
 void scan_finish(struct scan *scan);

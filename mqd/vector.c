@@ -20,6 +20,12 @@ void *vector_push(struct vector *vector, size_t item_size)
     return memset((char *)vector->items + vector->count++ * item_size, 0, item_size);
 }
 
+void *vector_append(struct vector *vector, const void *item, size_t item_size)
+{
+    void *added = vector_push(vector, item_size);
+    return added ? memcpy(added, item, item_size) : NULL;
+}
+
 bool vector_reset(struct vector *vector, size_t item_size, size_t count)
 {
     vector_clear(vector);

@@ -23,12 +23,9 @@ int view_local_rank(const struct view_comm *comm, int world_rank)
 
 void view_find_peers(struct view_comm *comm)
 {
-    for (const struct vector *entries = comm->entries; entries < comm->entries + VIEW_CLASSES; entries++) {
-        for (size_t i = 0; i < entries->count; i++) {
-            struct view_entry *entry = VECTOR_AT(*entries, struct view_entry, i);
+    for (int op_class = 0; op_class < VIEW_CLASSES; op_class++)
+        FOR_EACH_ENTRY (comm, op_class, entry)
             entry->peer = view_world_rank(comm, entry->local_peer);
-        }
-    }
 }
 
 void view_comm_clear(struct view_comm *comm)
@@ -40,8 +37,8 @@ void view_comm_clear(struct view_comm *comm)
 
 void view_clear_comms(struct view *view)
 {
-    for (size_t i = 0; i < view->comms.count; i++)
-        view_comm_clear(VECTOR_AT(view->comms, struct view_comm, i));
+    FOR_EACH_VIEW_COMM (view, comm)
+        view_comm_clear(comm);
     vector_clear(&view->comms);
     map_clear(&view->by_context);
     vector_clear(&view->unread_comms);

@@ -51,6 +51,20 @@ struct view {
     bool names_are_pointers;
 };
 
+#define FOR_EACH_VIEW_COMM(view, comm) VECTOR_FOR_EACH (struct view_comm, comm, (view)->comms)
+#define FOR_EACH_ENTRY(comm, op_class, entry) \
+    VECTOR_FOR_EACH (struct view_entry, entry, (comm)->entries[op_class])
+
+static inline struct view_comm *view_comm_at(const struct view *view, size_t index)
+{
+    return VECTOR_AT(view->comms, struct view_comm, index);
+}
+
+static inline int view_peer_count(const struct view_comm *comm)
+{
+    return comm->remote_size ? comm->remote_size : comm->size;
+}
+
 /* Between a peer's two ranks. Both keep RECORD_ANY, and give RECORD_NONE for one that is no peer. */
 int view_world_rank(const struct view_comm *comm, int local_peer);
 int view_local_rank(const struct view_comm *comm, int world_rank);

@@ -7,8 +7,8 @@ from harness import SOURCE
 
 # Lowest first. Each part is a regular expression for paths, and a file belongs to the longest match.
 LAYERS = [
-    [r"mqd/(record|journal|mqsx?)\.h", r"mpir/\w+_protocol\.", r"mpir/recorder/(calls\.def|traits\.h)",
-     r"common/libraries\.h"],
+    [r"mqd/((record|journal|mqsx?)\.h|sources\.def)", r"mpir/\w+_protocol\.",
+     r"mpir/recorder/(calls\.def|traits\.h)", r"common/libraries\.h"],
     ["common/", "mqd/", "mpir/recorder/"],
     ["mpir/launchers/", "debugger-shim/target/", "debugger-shim/learn/learner/"],
     ["mpir/starter/", "debugger-shim/learn/", "debugger-shim/snapshot/"],

@@ -2,11 +2,13 @@
 
 #include "common/error.h"
 #include "common/printable.h"
-#include "learn/process_target.h"
+#include "common/subprocess.h"
 #include "learn/run_learner.h"
+#include "mqd/source_table.h"
 #include "target/trusted_code.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <unistd.h>
 
@@ -142,23 +144,45 @@ static bool trust_libraries(struct process *process, GError **error)
     return true;
 }
 
+static int find_symbol(mqs_image *image, char *name, mqs_taddr_t *ret)
+{
+    return process_find_symbol((struct process *)image, name, ret) ? mqs_ok : mqs_no_information;
+}
+
+static int fetch_data(mqs_process *process, mqs_taddr_t address, int size, void *buffer)
+{
+    return process_read((struct process *)process, address, buffer, size) ? mqs_ok : mqs_no_information;
+}
+
+/* The file that defines a function, or NULL. */
+static const char *find_library(struct process *process, const char *anchor)
+{
+    uint64_t address;
+    struct binary *binary =
+        process_find_symbol(process, anchor, &address) ? process_code_at(process, address).binary : NULL;
+    return binary ? binary_path(binary) : NULL;
+}
+
 static char *learn_from_process(struct process *process, bool trust, int timeout_ms, GError **error)
 {
-    struct debuggee debuggee = process_target(process);
     SCOPED_REQUEST request = learn_request_new();
-    for (const char *const *anchor = layout_key_anchors; *anchor; anchor++) {
-        uint64_t address;
-        struct binary *binary =
-            process_find_symbol(process, *anchor, &address) ? process_code_at(process, address).binary : NULL;
-        if (binary && !trust && !trusted_code_check(process, binary_path(binary), error))
+    const char *anchors[MAX_ANCHORS];
+    layout_key_list_anchors(anchors);
+    for (const char **anchor = anchors; *anchor; anchor++) {
+        const char *path = find_library(process, *anchor);
+        if (path && !trust && !trusted_code_check(process, path, error))
             return NULL;
-        if (binary)
-            g_ptr_array_add(request.libraries, (char *)binary_path(binary));
-        if (binary && strcmp(*anchor, MPI_ANCHOR) == 0)
-            request.mpi_library = binary_path(binary);
+        if (path)
+            g_ptr_array_add(request.libraries, (char *)path);
     }
+    request.mpi_library = find_library(process, MPI_ANCHOR);
+
+    /* The DLL's own code computes the key, so that the DLL will find the file. */
+    struct debuggee debuggee = { (mqs_process *)process, (mqs_image *)process,
+                                 &(mqs_process_callbacks){ .mqs_fetch_data_fp = fetch_data },
+                                 &(mqs_image_callbacks){ .mqs_find_symbol_fp = find_symbol } };
     request.has_key = request.mpi_library && layout_key_compute(&debuggee, &request.key);
-    if (!request.has_key || !debuggee_visit_environment(&debuggee, add_variable, &request)) {
+    if (!request.has_key || !layout_key_visit_environment(&debuggee, add_variable, &request)) {
         g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "process %d has no shared MPI library to learn",
                     process_pid(process));
         return NULL;
@@ -181,35 +205,35 @@ char *learn_layout_for_process(struct process *process, bool trust, GError **err
 static bool find_libraries(const char *path, struct learn_request *request, GError **error)
 {
     const char *command[] = { LOADER, "--list", path, NULL };
-    g_autofree char *listing = NULL, *errors = NULL;
-    int status;
-    if (!g_spawn_sync(NULL, (char **)command, NULL, G_SPAWN_DEFAULT, NULL, NULL, &listing, &errors, &status,
-                      error))
+    SCOPED(subprocess_result) *loader =
+        subprocess_run(&(struct subprocess){ command, .timeout_ms = COMMAND_TIMEOUT_MS }, error);
+    if (!loader)
         return false;
-    g_autoptr(GRegex) line = g_regex_new("^\\s*lib(ucp|mpi|mpich|mpi_abi)\\.so\\S* => (.+) \\(0x",
-                                         G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) line =
+        g_regex_new("^\\s*(\\S+?)\\.so\\S* => (.+) \\(0x", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(line, listing, 0, &match); g_match_info_matches(match);
+    for (g_regex_match(line, loader->output->str, 0, &match); g_match_info_matches(match);
          g_match_info_next(match, NULL)) {
         g_autofree char *name = g_match_info_fetch(match, 1), *found = g_match_info_fetch(match, 2);
         g_autofree char *absolute = g_canonicalize_filename(found, NULL);
-        if (strcmp(name, "ucp") == 0)
-            g_ptr_array_add(request->libraries, (char *)g_intern_string(absolute));
-        else
+        if (fnmatch("libmpi?(ch|_abi)", name, FNM_EXTMATCH) == 0)
             request->mpi_library = g_intern_string(absolute);
+        FOR_EACH_SOURCE (source)
+            if (source->library && fnmatch(source->library, name, FNM_EXTMATCH) == 0)
+                g_ptr_array_add(request->libraries, (char *)g_intern_string(absolute));
     }
     g_autofree char *name = g_path_get_basename(path);
     if (!request->mpi_library && g_str_has_prefix(name, "libmpi"))
         request->mpi_library = path;
-    if (status != 0)
+    if (loader->wait_status != 0)
         g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "%s; name a job, an MPI library or an MPI program",
-                    g_strstrip(errors));
+                    g_strstrip(loader->errors->str));
     else if (!request->mpi_library)
         g_set_error(error, MPIWHY_ERROR, ERROR_FAILED,
                     "%s is not linked with MPI; name its MPI library instead", path);
     else
         g_ptr_array_add(request->libraries, (char *)request->mpi_library);
-    return status == 0 && request->mpi_library;
+    return loader->wait_status == 0 && request->mpi_library;
 }
 
 char *learn_layout_for_file(const char *path, GError **error)

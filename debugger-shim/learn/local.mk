@@ -1,6 +1,5 @@
 libmpiwhy_a_SOURCES += \
 	debugger-shim/learn/learn.c debugger-shim/learn/learn.h \
-	debugger-shim/learn/process_target.c debugger-shim/learn/process_target.h \
 	debugger-shim/learn/run_learner.c debugger-shim/learn/run_learner.h
 
 # It exports its own ucp_*, shm_* and bind functions, so that the MPI library calls those.

@@ -1,7 +1,7 @@
 #include "mqs_host/dll.h"
 
 #include "common/error.h"
-#include "mqs_host/callbacks.h"
+#include "mqs_host/vendor_quirks.h"
 
 #include <dlfcn.h>
 
@@ -14,14 +14,9 @@ static const char *find_entry_points(void *library, struct dll *dll)
     DLL_REQUIRED_ENTRY_POINTS(FIND)
     DLL_OPTIONAL_ENTRY_POINTS(FIND)
     DLL_REQUIRED_ENTRY_POINTS(REQUIRE)
+#define AND_HAS(name) &&dll->name
+    dll->has_all_entry_points = !missing DLL_OPTIONAL_ENTRY_POINTS(AND_HAS);
     return missing;
-}
-
-static enum dll_vendor vendor_of(const char *version)
-{
-    if (version && g_str_has_prefix(version, "Open MPI"))
-        return VENDOR_OPEN_MPI;
-    return version && strstr(version, "MPICH") ? VENDOR_MPICH : VENDOR_OTHER;
 }
 
 struct dll *dll_load(const char *path, GError **error)
@@ -46,7 +41,7 @@ struct dll *dll_load(const char *path, GError **error)
             version, width, MQS_INTERFACE_COMPATIBILITY, sizeof(mqs_taddr_t));
         return NULL;
     }
-    dll.vendor = vendor_of(dll.mqs_version_string());
+    dll.vendor = quirks_find_vendor(dll.mqs_version_string());
     dll.mqs_setup_basic_callbacks(&basic_callbacks);
     return g_memdup2(&dll, sizeof dll);
 }

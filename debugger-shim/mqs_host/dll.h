@@ -4,6 +4,7 @@
 #include "mqd/mqsx.h"
 
 #include <glib.h>
+#include <stdbool.h>
 
 #define DLL_REQUIRED_ENTRY_POINTS(X) \
     X(mqs_version_string) \
@@ -44,6 +45,7 @@ enum dll_vendor { VENDOR_OTHER, VENDOR_MPICH, VENDOR_OPEN_MPI };
 struct dll {
     const char *path; /* interned */
     enum dll_vendor vendor;
+    bool has_all_entry_points; /* the optional ones too */
 #define DLL_MEMBER(name) __typeof__(&(name)) name; /* NOLINT(bugprone-macro-parentheses): it declares */
     DLL_REQUIRED_ENTRY_POINTS(DLL_MEMBER)
     DLL_OPTIONAL_ENTRY_POINTS(DLL_MEMBER)

@@ -6,6 +6,7 @@
 #include "mqs_host/isolated_dll.h"
 #include "mqs_host/iterate.h"
 #include "mqs_host/vendor_dll.h"
+#include "mqs_host/vendor_quirks.h"
 #include "target/dwarf_types.h"
 #include "target/memory.h"
 #include "target/trusted_code.h"
@@ -38,9 +39,9 @@ static const struct dll *own_dll(GError **error)
         g_autofree char *path = install_find(INSTALL_LIB, QUEUE_LIBRARY, error);
         dll = path ? dll_load(path, error) : NULL;
     }
-    if (!dll || dll->mqsx_copy)
+    if (!dll || dll->has_all_entry_points)
         return dll;
-    g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "%s is of an older mpiwhy; install mpiwhy again",
+    g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "%s belongs to an older mpiwhy; install mpiwhy again",
                 dll->path);
     return NULL;
 }
@@ -64,15 +65,27 @@ struct queue_reader *queue_reader_new(struct process *process, int world_rank)
     return reader;
 }
 
+/* Calls into our DLL with the cache of the rank's memory turned on. */
+static int call_cached(struct queue_reader *reader, int (*entry_point)(mqs_process *process))
+{
+    memory_set_caching(process_memory(reader->process), true);
+    int code = entry_point(&reader->own->rank);
+    memory_set_caching(process_memory(reader->process), false);
+    return code;
+}
+
 static void prepare_own(struct queue_reader *reader, bool trust, bool may_learn)
 {
-    if (!session_prepare(reader->own) && may_learn) {
+    /* mqsx_prepare reads the loader's list and the environment, which do not change while the rank runs. */
+    const struct dll *dll = reader->own->dll;
+    if (call_cached(reader, dll->mqsx_prepare) != mqs_ok && may_learn) {
         g_autoptr(GError) error = NULL;
         if (!learn_layout_on_demand(reader->process, trust, &error))
             reader->learn_failure = g_intern_string(error->message);
-        session_prepare(reader->own);
+        call_cached(reader, dll->mqsx_prepare);
     }
-    session_read_ahead(reader->own);
+    if (!process_core(reader->process))
+        dll->mqsx_read_ahead(&reader->own->rank, callbacks_gather);
 }
 
 void queue_reader_prepare(struct queue_reader *reader, const struct reader_options *options, bool may_learn)
@@ -152,15 +165,6 @@ static void fill_from_other(struct queue_reader *reader, struct rank_queues *que
         queues->comms = g_steal_pointer(&other->comms);
 }
 
-/* Returns the classes that our DLL does not know, as bits. */
-static unsigned copy_own(struct queue_reader *reader)
-{
-    if (!reader->own)
-        return (1U << QUEUE_CLASSES) - 1;
-    return reader->own->dll->mqsx_copy(&reader->own->rank, reader->contents ? message_contents_copy : NULL,
-                                       reader->contents);
-}
-
 void queue_reader_copy(struct queue_reader *reader, struct rank_queues *ret)
 {
     clear_copy(reader);
@@ -170,11 +174,11 @@ void queue_reader_copy(struct queue_reader *reader, struct rank_queues *ret)
         read_other(reader, ret);
         return;
     }
-    unsigned unknown = copy_own(reader);
-    if (!reader->other)
-        return;
-    unsigned never_listed = strstr(reader->other, "/libompi_dbg_msgq.") ? 1U << mqs_unexpected_messages : 0;
-    reader->from_other = unknown & ~never_listed;
+    unsigned unknown = (1U << QUEUE_CLASSES) - 1;
+    if (reader->own)
+        unknown = reader->own->dll->mqsx_copy(
+            &reader->own->rank, reader->contents ? message_contents_copy : NULL, reader->contents);
+    reader->from_other = reader->other ? unknown & ~quirks_missing_classes(reader->other) : 0;
     if (reader->from_other)
         read_other(reader, &reader->other_queues);
 }
@@ -193,18 +197,17 @@ void queue_reader_finish(struct queue_reader *reader, struct rank_queues *ret)
             ret->of[op_class].unread_reason = reader->learn_failure;
 }
 
-void queue_reader_read_record(struct queue_reader *reader, bool whole, struct rank_queues *ret)
+void queue_reader_read_record(struct queue_reader *reader, bool all_tables, struct rank_queues *ret)
 {
-    if (!reader->own || !reader->own->dll->mqsx_update_pulse || !reader->own->dll->mqsx_update_record) {
-        ret->record_unread_reason =
-            reader->own_failure ?: g_intern_static_string("the DLL cannot take a pulse");
+    if (!reader->own) {
+        ret->record_unread_reason = reader->own_failure;
         return;
     }
     for (int table = 0; table < RECORD_TABLE_COUNT; table++)
         g_clear_pointer(&ret->record[table], record_rows_unref);
-    /* The small tables are read twice, to notice a change. */
-    memory_set_caching(process_memory(reader->process), whole);
-    (whole ? reader->own->dll->mqsx_update_record : reader->own->dll->mqsx_update_pulse)(&reader->own->rank);
-    memory_set_caching(process_memory(reader->process), false);
+    if (all_tables)
+        call_cached(reader, reader->own->dll->mqsx_update_record);
+    else /* without the cache, because the DLL reads these tables twice to notice a change */
+        reader->own->dll->mqsx_update_pulse(&reader->own->rank);
     session_copy_record(reader->own, ret);
 }

@@ -25,4 +25,4 @@ void queue_reader_copy(struct queue_reader *reader, struct rank_queues *ret);
 void queue_reader_finish(struct queue_reader *reader, struct rank_queues *ret);
 
 /* Replaces the record, from a rank that may be running: the `whole` of it, or its small tables alone. */
-void queue_reader_read_record(struct queue_reader *reader, bool whole, struct rank_queues *ret);
+void queue_reader_read_record(struct queue_reader *reader, bool all_tables, struct rank_queues *ret);

@@ -1,7 +1,6 @@
 #include "mqs_host/session.h"
 
 #include "common/error.h"
-#include "target/memory.h"
 
 /* The interface's messages may span lines, and have a %s for the program's name. */
 static char *plain_message(const char *message)
@@ -71,22 +70,6 @@ void session_free(struct session *session)
     g_free(session);
 }
 
-bool session_prepare(struct session *session)
-{
-    /* What it reads, the loader's list and the environment, stays as it is while the rank runs. */
-    struct memory *memory = process_memory(session->rank.image.process);
-    memory_set_caching(memory, true);
-    bool prepared = !session->dll->mqsx_prepare || session->dll->mqsx_prepare(&session->rank) == mqs_ok;
-    memory_set_caching(memory, false);
-    return prepared;
-}
-
-void session_read_ahead(struct session *session)
-{
-    if (session->dll->mqsx_read_ahead && !process_core(session->rank.image.process))
-        session->dll->mqsx_read_ahead(&session->rank, callbacks_gather);
-}
-
 bool session_has_record(struct session *session)
 {
     struct record_process row;
@@ -140,6 +123,6 @@ void session_copy_record(struct session *session, struct rank_queues *ret)
     if (session_has_record(session))
         for (int table = 0; table < RECORD_TABLE_COUNT; table++)
             ret->record[table] = copy_table(session, table);
-    else if (session->dll->mqsx_record_gap)
+    else
         ret->record_unread_reason = g_intern_string(session->dll->mqsx_record_gap(&session->rank));
 }

@@ -14,12 +14,6 @@ struct session *session_new(const struct dll *dll, struct process *process, int 
 void session_free(struct session *session);
 DEFINE_SCOPED(session)
 
-/* False when the DLL lacks a layout that could be learned. */
-bool session_prepare(struct session *session);
-
-/* Lets the DLL read from a running rank what will shorten the stop. */
-void session_read_ahead(struct session *session);
-
 /* The DLL's name and its words for a code, with its longer `message` if it gave one. Interned. */
 const char *session_failure(const struct session *session, int code, const char *message);
 

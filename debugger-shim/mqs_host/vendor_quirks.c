@@ -1,26 +1,26 @@
 #include "mqs_host/vendor_quirks.h"
 
-/* The selected component is a struct that starts with a few versions and names, its own among them. */
-static bool open_mpi_uses_ob1(struct process *process)
+#include "mqd/sources/ompi.h"
+
+enum dll_vendor quirks_find_vendor(const char *version)
 {
-    uint64_t address;
-    char start[128];
-    return process_find_symbol(process, "mca_pml_base_selected_component", &address) &&
-           process_read(process, address, start, sizeof start) &&
-           memmem(start, sizeof start, "ob1", sizeof "ob1");
+    if (version && g_str_has_prefix(version, "Open MPI"))
+        return VENDOR_OPEN_MPI;
+    return version && strstr(version, "MPICH") ? VENDOR_MPICH : VENDOR_OTHER;
 }
 
-static bool mpich_has_ch4(struct process *process)
+unsigned quirks_missing_classes(const char *path)
 {
-    uint64_t address;
-    return process_find_symbol(process, "MPIDI_global", &address);
+    return strstr(path, "/libompi_dbg_msgq.") ? 1U << mqs_unexpected_messages : 0;
 }
 
-const char *quirks_unusable_reason(const struct session *session)
+const char *quirks_unusable_reason(struct session *session)
 {
-    if (session->dll->vendor == VENDOR_OPEN_MPI && !open_mpi_uses_ob1(session->rank.image.process))
+    struct debuggee rank = { &session->rank, &session->rank.image, &process_callbacks, &image_callbacks };
+    uint64_t address;
+    if (session->dll->vendor == VENDOR_OPEN_MPI && ompi_selected_pml(&rank) != &ob1_source)
         return "Open MPI's DLL sees only the queues of pml ob1, and this rank uses another, such as UCX";
-    if (session->dll->vendor == VENDOR_MPICH && mpich_has_ch4(session->rank.image.process))
+    if (session->dll->vendor == VENDOR_MPICH && debuggee_symbol(&rank, "MPIDI_global", &address))
         return "MPICH's DLL does not see the queues that ch4 leaves to UCX or libfabric";
     return NULL;
 }

@@ -3,8 +3,14 @@
 
 #include "mqs_host/session.h"
 
+/* A DLL has only its version string to tell whose it is. */
+enum dll_vendor quirks_find_vendor(const char *version);
+
+/* The classes of queue that a DLL never lists, as bits. This goes by its path, so it need not be loaded. */
+unsigned quirks_missing_classes(const char *path);
+
 /* Why nothing that the DLL lists for this rank can be believed, or NULL. */
-const char *quirks_unusable_reason(const struct session *session);
+const char *quirks_unusable_reason(struct session *session);
 
 /* Why a class that the DLL lists without complaint is still not whole, or NULL. */
 const char *quirks_partial_reason(const struct dll *dll, int op_class);

@@ -125,10 +125,9 @@ static const struct value_name statuses[] = {
     { 0 },
 };
 static const struct value_name sources[] = {
-    { "recorder", MQSX_FROM_RECORDER }, { "ledger", MQSX_FROM_LEDGER },
-    { "ucx", MQSX_FROM_UCX },           { "ch4", MQSX_FROM_CH4 },
-    { "ch3", MQSX_FROM_CH3 },           { "ob1", MQSX_FROM_OB1 },
-    { "dll", MQSX_FROM_OTHER_DLL },     { 0 },
+#define SOURCE(constant, bit, name, ...) { name, constant },
+#include "mqd/sources.def"
+    { 0 },
 };
 static const struct value_name entry_flags[] = {
     { "peer_unread", MQSX_PEER_UNREAD },         { "tag_unread", MQSX_TAG_UNREAD },

@@ -1,5 +1,6 @@
 /* Tells whose code a library holds. An unknown one is the program's, which errs against `deadlock`. */
 #include "common/install_paths.h"
+#include "mqd/source_table.h"
 #include "target/binary_private.h"
 
 #include <fnmatch.h>
@@ -11,7 +12,7 @@ static const struct library_class {
     const char *pattern;
 } classes[] = {
     { OWNER_MPI, true, "libmpi?(ch)?(_abi|_cray|_gnu*|_intel*|_nvidia*|_ibm)" },
-    { OWNER_MPI, true, "@(libopen-pal|libuc[pst]|mca_pml_*)" },
+    { OWNER_MPI, true, "@(libopen-pal|mca_pml_*)" },
     { OWNER_MPI, false, "@(libmpi?(ch)@(fort|cxx|f90)?(_*)|libfmpich|libmpl|libopa)" },
     { OWNER_MPI, false, "libmpi_@(mpifh|usempi*|cxx|java|f77|f90)" },
     { OWNER_MPI, false, "@(libopen-?(o)rte|libprrte|libompitrace|?(lib|pmix_|libpmix_)mca_*)" },
@@ -38,6 +39,11 @@ static char *library_stem(const char *name)
     return stem;
 }
 
+static bool matches(const char *pattern, const char *stem)
+{
+    return pattern && stem && fnmatch(pattern, stem, FNM_EXTMATCH) == 0;
+}
+
 void binary_classify(struct binary *binary)
 {
     g_autofree char *name = g_path_get_basename(binary->path);
@@ -49,8 +55,14 @@ void binary_classify(struct binary *binary)
     } else if (g_str_equal(binary->path, "[vdso]")) {
         binary->owner = OWNER_SYSTEM;
     }
-    for (size_t i = 0; stem && binary->owner == OWNER_PROGRAM && i < G_N_ELEMENTS(classes); i++) {
-        if (fnmatch(classes[i].pattern, stem, FNM_EXTMATCH) == 0) {
+    FOR_EACH_SOURCE (source) {
+        if (matches(source->library, stem) || matches(source->helper_libraries, stem)) {
+            binary->owner = OWNER_MPI;
+            binary->keeps_queues = true;
+        }
+    }
+    for (size_t i = 0; binary->owner == OWNER_PROGRAM && i < G_N_ELEMENTS(classes); i++) {
+        if (matches(classes[i].pattern, stem)) {
             binary->owner = classes[i].owner;
             binary->keeps_queues = classes[i].keeps_queues;
         }

@@ -7,15 +7,16 @@ static const struct mpich_request_items fields = {
     MQSX_FROM_CH3, CH3_CONTEXT, CH3_PEER, CH3_TAG, CH3_BUFFER, CH3_COUNT, CH3_DATATYPE, describe_unexpected,
 };
 
-bool ch3_can_read(const struct layout *layout)
+static bool can_read(const struct layout *layout)
 {
-    return layout_has(layout, MPICH_REQUEST_COUNT_LOW, CH3_COMPLETION);
+    return layout_has(layout, CH3_STATUS_COUNT_LOW, CH3_COMPLETION);
 }
 
 static void describe_unexpected(struct scan *scan, uint64_t request, struct view_entry *entry)
 {
     unsigned state = scan_int(scan, request, CH3_STATE), protocol = state & CH3_PROTOCOL;
-    entry->bytes = mpich_status_bytes(scan, request);
+    uint64_t high = (uint32_t)scan_int(scan, request, CH3_STATUS_COUNT_HIGH) >> 1; /* bit 0 means cancelled */
+    entry->bytes = (int64_t)(high << 32 | (uint32_t)scan_int(scan, request, CH3_STATUS_COUNT_LOW));
     scan->damaged |= protocol == 0; /* ch3 lists a message first, and then describes it */
     if (protocol != CH3_EAGER || (state & CH3_FROM_SSEND))
         entry->detail.flags |= MQSX_AWAITS_RECEIVER;
@@ -52,19 +53,19 @@ static void read_send(struct scan *scan, uint64_t request)
 static void read_sends(struct scan *scan)
 {
     struct vector requests = mpich_live_objects(scan, &mpich_requests);
-    for (size_t i = 0; i < requests.count && !scan->damaged; i++) {
-        uint64_t request = *VECTOR_AT(requests, uint64_t, i);
-        if (scan_int(scan, request, CH3_KIND) == CH3_KIND_SEND &&
-            scan_number(scan, scan_word(scan, request, CH3_COMPLETION), sizeof(int)))
-            read_send(scan, request);
-    }
+    VECTOR_FOR_EACH (const uint64_t, request, requests)
+        if (!scan->damaged && scan_int(scan, *request, CH3_KIND) == CH3_KIND_SEND &&
+            scan_number(scan, scan_word(scan, *request, CH3_COMPLETION), sizeof(int)))
+            read_send(scan, *request);
     vector_clear(&requests);
     scan_end_walk(scan, mqs_pending_sends);
 }
 
-void ch3_read(struct scan *scan)
+static void read_queues(struct scan *scan)
 {
     mpich_read_list(scan, &fields, CH3_POSTED, mqs_pending_receives);
     mpich_read_list(scan, &fields, CH3_UNEXPECTED, mqs_unexpected_messages);
     read_sends(scan);
 }
+
+const struct queue_source ch3_source = { .device = { can_read, read_queues } };

@@ -74,12 +74,10 @@ static void parse_setting(const char *variable, void *data)
 /* The ranks of another world are reached through the network, even on this node. */
 static bool has_peer_in_other_world(const struct view *view)
 {
-    for (size_t i = 0; i < view->comms.count; i++) {
-        const struct vector *runs = &VECTOR_AT(view->comms, struct view_comm, i)->runs;
-        for (size_t j = 0; j < runs->count; j++)
-            if (VECTOR_AT(*runs, struct record_run, j)->first < 0)
+    FOR_EACH_VIEW_COMM (view, comm)
+        VECTOR_FOR_EACH (const struct record_run, run, comm->runs)
+            if (run->first < 0)
                 return true;
-    }
     return false;
 }
 
@@ -87,8 +85,8 @@ static bool has_peer_in_other_world(const struct view *view)
 static bool mark_unreadable_paths(struct scan *scan, bool has_worker)
 {
     struct ch4_settings settings = { 0 };
-    bool has_settings = debuggee_visit_environment(scan->debuggee, parse_setting, &settings);
-    int world_size = VECTOR_AT(scan->view->comms, struct view_comm, 0)->size;
+    bool has_settings = layout_key_visit_environment(scan->debuggee, parse_setting, &settings);
+    int world_size = view_comm_at(scan->view, 0)->size;
     bool has_shared_memory = scan->layout->known[CH4_IS_LOCAL];
     bool spans_nodes = world_size > 1 && (settings.ranks_on_node != world_size || settings.network_for_all ||
                                           !has_shared_memory);
@@ -118,8 +116,8 @@ static void check_partitioned(struct scan *scan)
 {
     static const char why[] = "MPICH keeps partitioned operations apart, where they cannot be read";
     struct vector requests = mpich_live_objects(scan, &mpich_requests);
-    for (size_t i = 0; i < requests.count; i++) {
-        int kind = scan_int(scan, *VECTOR_AT(requests, uint64_t, i), CH4_KIND);
+    VECTOR_FOR_EACH (const uint64_t, request, requests) {
+        int kind = scan_int(scan, *request, CH4_KIND);
         if (kind == CH4_KIND_PARTITIONED_SEND)
             scan_mark_partial(scan, mqs_pending_sends, why);
         else if (kind == CH4_KIND_PARTITIONED_RECEIVE)
@@ -132,38 +130,24 @@ static void check_partitioned(struct scan *scan)
     scan->damaged = false;
 }
 
-/* A receive from any source is posted in libfabric too, and stays on ch4's list until its data has come. */
-static void mark_any_source_uncertain(const struct view *view)
+static void read_queues(struct scan *scan)
 {
-    for (size_t i = 0; i < view->comms.count; i++) {
-        const struct vector *receives =
-            &VECTOR_AT(view->comms, struct view_comm, i)->entries[mqs_pending_receives];
-        for (size_t j = 0; j < receives->count; j++) {
-            struct view_entry *receive = VECTOR_AT(*receives, struct view_entry, j);
-            receive->may_be_matched = receive->local_peer == RECORD_ANY;
-        }
-    }
-}
-
-static void read_self_lists(struct scan *scan)
-{
+    bool has_worker = scan->layout->known[CH4_UCX_WORKER] && scan_word(scan, 0, CH4_UCX_WORKER);
+    bool uses_libfabric = mark_unreadable_paths(scan, has_worker);
+    check_partitioned(scan);
     mpich_read_list(scan, &to_self, CH4_SELF_RECEIVES, mqs_pending_receives);
     mpich_read_list(scan, &to_self, CH4_SELF_SENDS, mqs_pending_sends);
     mpich_read_list(scan, &to_self, CH4_SELF_SENDS, mqs_unexpected_messages);
-}
-
-void ch4_read(struct scan *scan)
-{
-    uint64_t worker = scan->layout->known[CH4_UCX_WORKER] ? scan_word(scan, 0, CH4_UCX_WORKER) : 0;
-    bool has_libfabric = mark_unreadable_paths(scan, worker);
-    check_partitioned(scan);
-    read_self_lists(scan);
     if (has_lists(scan->layout)) {
         mpich_read_list(scan, &shared_memory, CH4_POSTED, mqs_pending_receives);
         mpich_read_list(scan, &shared_memory, CH4_UNEXPECTED, mqs_unexpected_messages);
     }
-    if (has_libfabric)
-        mark_any_source_uncertain(scan->view);
-    if (worker)
-        ch4_read_ucx(scan, worker, scan->layout->known[CH4_IS_LOCAL]);
+    /* A receive from any source is also posted in libfabric, and stays on ch4's list until its data arrives.
+     */
+    if (uses_libfabric)
+        FOR_EACH_VIEW_COMM (scan->view, comm)
+            FOR_EACH_ENTRY (comm, mqs_pending_receives, receive)
+                receive->may_be_matched = receive->local_peer == RECORD_ANY;
 }
+
+const struct queue_source ch4_source = { .device = { ch4_can_read, read_queues } };

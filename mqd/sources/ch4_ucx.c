@@ -37,15 +37,13 @@ static uint64_t envelope_of(uint32_t context, const struct view_entry *entry)
 static void mark_matched(struct scan *scan, const struct vector *messages)
 {
     struct map counts = { 0 };
-    for (size_t i = 0; i < messages->count; i++) {
-        const struct ucx_message *message = VECTOR_AT(*messages, struct ucx_message, i);
+    VECTOR_FOR_EACH (const struct ucx_message, message, *messages) {
         uint64_t envelope = envelope_of(context_of(message), &message->entry);
         size_t count = 0;
         map_get(&counts, envelope, &count);
         scan->damaged |= source_of(message) == RECORD_ANY && !map_put(&counts, envelope, count + 1);
     }
-    for (size_t i = 0; i < scan->view->comms.count; i++) {
-        const struct view_comm *comm = VECTOR_AT(scan->view->comms, struct view_comm, i);
+    FOR_EACH_VIEW_COMM (scan->view, comm) {
         for (size_t j = comm->entries[mqs_pending_receives].count; j-- > 0;) {
             struct view_entry *entry = VECTOR_AT(comm->entries[mqs_pending_receives], struct view_entry, j);
             size_t count = 0;
@@ -62,7 +60,7 @@ static void mark_matched(struct scan *scan, const struct vector *messages)
 
 static void read_incoming(struct scan *scan, uint64_t worker, int op_class, bool skip_any_source)
 {
-    struct vector messages = ucx_read(scan, worker, op_class);
+    struct vector messages = ucx_read_incoming(scan, worker, op_class);
     uint64_t any_source_count = 0;
     for (size_t i = 0; i < messages.count && !scan->damaged; i++) {
         struct ucx_message *message = VECTOR_AT(messages, struct ucx_message, i);
@@ -80,20 +78,13 @@ static void read_incoming(struct scan *scan, uint64_t worker, int op_class, bool
     scan_end_walk(scan, op_class);
 }
 
-static struct vector read_endpoints(struct scan *scan)
+static void add_endpoints(struct scan *scan, struct map *endpoints)
 {
-    struct vector endpoints = { 0 };
     if (!layout_has(scan->layout, CH4_ADDRESSES, CH4_ADDRESS_SIZE))
-        return endpoints;
-    uint64_t table = scan_word(scan, 0, CH4_ADDRESSES);
-    int world_size = VECTOR_AT(scan->view->comms, struct view_comm, 0)->size;
-    for (int rank = 0; rank < world_size && !scan->damaged; rank++) {
-        uint64_t address =
-            scan_word(scan, table + rank * scan_item(scan, CH4_ADDRESS_SIZE), CH4_FIRST_ENDPOINT);
-        ucx_add_endpoint(scan, &endpoints, address, rank);
-    }
-    ucx_sort_endpoints(scan, &endpoints);
-    return endpoints;
+        return;
+    uint64_t table = scan_word(scan, 0, CH4_ADDRESSES), size = scan_item(scan, CH4_ADDRESS_SIZE);
+    for (int rank = 0; rank < view_comm_at(scan->view, 0)->size && !scan->damaged; rank++)
+        ucx_add_endpoint(scan, endpoints, scan_word(scan, table + rank * size, CH4_FIRST_ENDPOINT), rank);
 }
 
 struct send_comm {
@@ -104,20 +95,17 @@ struct send_comm {
 static struct vector list_send_comms(struct scan *scan)
 {
     struct vector senders = { 0 };
-    for (size_t i = 0; i < scan->view->comms.count; i++) {
-        struct view_comm *comm = VECTOR_AT(scan->view->comms, struct view_comm, i);
-        struct send_comm *sender = comm->address ? scan_push(scan, &senders, sizeof *sender) : NULL;
-        if (sender)
-            *sender = (struct send_comm){ comm->send_context, comm };
-    }
+    FOR_EACH_VIEW_COMM (scan->view, comm)
+        if (comm->address)
+            scan_append(scan, &senders, &(struct send_comm){ comm->send_context, comm },
+                        sizeof(struct send_comm));
     scan->damaged |= !vector_sort(&senders, sizeof(struct send_comm));
     return senders;
 }
 
 /* The context of a send on an intercommunicator was chosen by the other side, so it may equal another's.
  * Returns how many communicators fit. */
-static int find_send_comm(const struct vector *senders, struct ucx_message *message, int peer,
-                          struct view_comm **ret)
+static int find_send_comm(const struct vector *senders, struct ucx_message *message, struct view_comm **ret)
 {
     int fitting = 0;
     uint64_t context = context_of(message) & ~MPICH_CONTEXT_COLLECTIVE;
@@ -128,8 +116,8 @@ static int find_send_comm(const struct vector *senders, struct ucx_message *mess
         struct view_comm *comm = sender->comm;
         if (comm->local_rank != source_of(message))
             continue;
-        int local_peer = view_local_rank(comm, peer);
-        if (peer == RECORD_NONE || local_peer != RECORD_NONE) {
+        int local_peer = view_local_rank(comm, message->receiver);
+        if (message->receiver == RECORD_NONE || local_peer != RECORD_NONE) {
             message->entry.local_peer = local_peer;
             *ret = comm;
             fitting++;
@@ -140,28 +128,34 @@ static int find_send_comm(const struct vector *senders, struct ucx_message *mess
 
 static void read_sends(struct scan *scan, uint64_t worker)
 {
-    struct vector messages = ucx_read(scan, worker, mqs_pending_sends);
-    struct vector endpoints = messages.count ? read_endpoints(scan) : (struct vector){ 0 };
+    struct vector messages = ucx_read_sends(scan, worker, add_endpoints);
     struct vector senders = messages.count ? list_send_comms(scan) : (struct vector){ 0 };
     for (size_t i = 0; i < messages.count && !scan->damaged; i++) {
         struct ucx_message *message = VECTOR_AT(messages, struct ucx_message, i);
         struct view_comm *comm = NULL;
         decode_tag(message);
-        if (find_send_comm(&senders, message, ucx_receiver_of(message, &endpoints), &comm) == 1)
+        if (find_send_comm(&senders, message, &comm) == 1)
             mpich_add_entry(scan, comm, context_of(message), mqs_pending_sends, &message->entry);
         else
-            scan_mark_partial(scan, mqs_pending_sends,
-                              "UCX has a transfer under way whose envelope it no longer keeps");
+            ucx_mark_lost_envelope(scan);
     }
     vector_clear(&senders);
-    vector_clear(&endpoints);
     vector_clear(&messages);
     scan_end_walk(scan, mqs_pending_sends);
 }
 
-void ch4_read_ucx(struct scan *scan, uint64_t worker, bool skip_any_source)
+bool ch4_ucx_can_read(const struct layout *layout)
 {
-    read_incoming(scan, worker, mqs_pending_receives, skip_any_source);
+    return layout->known[CH4_UCX_WORKER] && ch4_can_read(layout);
+}
+
+void ch4_ucx_read(struct scan *scan)
+{
+    uint64_t worker = scan_word(scan, 0, CH4_UCX_WORKER);
+    if (!worker) /* MPICH has chosen another network module */
+        return;
+    /* With shared memory, the receives from any source have already been read from ch4's own list. */
+    read_incoming(scan, worker, mqs_pending_receives, scan->layout->known[CH4_IS_LOCAL]);
     read_incoming(scan, worker, mqs_unexpected_messages, false);
     read_sends(scan, worker);
 }

@@ -1,19 +1,14 @@
 /* What the sources of MPICH's queues share: its objects, its communicators and its requests. */
 #pragma once
 
-#include "mqd/scan.h"
+#include "mqd/source_table.h"
 
 /* The low bits of a context set a communicator's collectives and its inner communicators apart. */
 enum { MPICH_CONTEXT_COLLECTIVE = 1, MPICH_CONTEXT_INNER = 0xe };
 
 /* A handle holds where its object is stored, the kind of object, and an index. */
 enum mpich_storage { MPICH_BUILTIN = 1, MPICH_DIRECT, MPICH_INDIRECT };
-enum mpich_kind {
-    MPICH_KIND_COMM = 1,
-    MPICH_KIND_GROUP = 2,
-    MPICH_KIND_DATATYPE = 3,
-    MPICH_KIND_REQUEST = 11
-};
+enum mpich_kind { MPICH_KIND_COMM = 1, MPICH_KIND_GROUP, MPICH_KIND_DATATYPE, MPICH_KIND_REQUEST = 11 };
 enum { MPICH_STORAGE_SHIFT = 30, MPICH_KIND_SHIFT = 26, MPICH_BLOCK_SHIFT = 12 };
 
 static inline uint32_t mpich_handle(enum mpich_storage storage, enum mpich_kind kind, uint32_t index)
@@ -38,16 +33,6 @@ uint64_t mpich_object(struct scan *scan, const struct mpich_pool *pool, uint32_t
 
 /* Returns the addresses of the objects in use, as uint64_t. */
 struct vector mpich_live_objects(struct scan *scan, const struct mpich_pool *pool);
-
-/* The modes of ch4's maps from ranks to processes. All but the last have a twin for intracommunicators. */
-enum ch4_map_mode {
-    CH4_DIRECT = 0,
-    CH4_OFFSET = 2,
-    CH4_STRIDE = 4,
-    CH4_BLOCKS = 6,
-    CH4_TABLE = 8,
-    CH4_WORLDS = 10
-};
 
 bool mpich_can_read_groups(const struct layout *layout);
 
@@ -82,9 +67,6 @@ uint32_t mpich_describe_request(struct scan *scan, const struct mpich_request_it
 void mpich_read_list(struct scan *scan, const struct mpich_request_items *fields, enum layout_item head,
                      int op_class);
 
-/* The size that a request's status holds. */
-int64_t mpich_status_bytes(struct scan *scan, uint64_t request);
-
 /* A receive from any source is posted both in ch4's list and in UCX, so counting those gives the receives
  * of the two one order. */
 uint64_t mpich_receive_order(const struct view_entry *entry, uint64_t *any_source_count);
@@ -95,11 +77,4 @@ enum { CH3_CALL = 0x3f << 4, CH3_CALL_SSEND = 3 << 4, CH3_KIND_SEND = 1, CH3_KIN
 enum { CH4_ARRIVING = 1 << 0, CH4_FROM_SSEND = 1 << 1, CH4_IS_UNEXPECTED = 1 << 2, CH4_RENDEZVOUS = 1 << 7 };
 enum { CH4_KIND_PARTITIONED_SEND = 6, CH4_KIND_PARTITIONED_RECEIVE };
 
-bool ch3_can_read(const struct layout *layout);
-void ch3_read(struct scan *scan);
-
 bool ch4_can_read(const struct layout *layout);
-void ch4_read(struct scan *scan);
-
-/* With `skip_any_source`, leaves the receives from any source to ch4's list, which must have been read. */
-void ch4_read_ucx(struct scan *scan, uint64_t worker, bool skip_any_source);

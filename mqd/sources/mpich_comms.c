@@ -4,11 +4,6 @@
 enum { KIND_INTERCOMM = 1, BUILTIN_COMMS = 3 };
 enum { MERGED = -1 }; /* as a size */
 
-static struct view_comm *comm_at(struct scan *scan, size_t index)
-{
-    return VECTOR_AT(scan->view->comms, struct view_comm, index);
-}
-
 static void read_comm(struct scan *scan, uint64_t address)
 {
     bool inter = scan_int(scan, address, MPICH_COMM_KIND) == KIND_INTERCOMM;
@@ -26,7 +21,7 @@ static void read_comm(struct scan *scan, uint64_t address)
     if (scan->damaged || comm.local_rank < 0 || comm.local_rank >= comm.size ||
         (inter && comm.remote_size <= 0) || mpich_find_comm(scan, comm.context))
         return;
-    int world_size = scan->view->comms.count ? comm_at(scan, 0)->size : comm.size;
+    int world_size = scan->view->comms.count ? view_comm_at(scan->view, 0)->size : comm.size;
     scan_string(scan, address + scan_item(scan, MPICH_COMM_NAME), comm.name, sizeof comm.name);
     struct view_comm *added = scan_add_comm(scan, &comm);
     if (!added)
@@ -80,39 +75,36 @@ static struct view_comm *parent_of(struct scan *scan, const struct view_comm *co
 {
     struct view_comm *outer = mpich_find_comm(scan, comm->context & ~MPICH_CONTEXT_INNER);
     if (outer && is_private_world(outer))
-        return comm_at(scan, 0);
+        return view_comm_at(scan->view, 0);
     return outer == comm ? NULL : outer;
 }
 
 static void move_entries(struct scan *scan, const struct view_comm *inner, struct view_comm *parent)
 {
     for (int op_class = 0; op_class < VIEW_CLASSES; op_class++) {
-        for (size_t i = 0; i < inner->entries[op_class].count; i++) {
-            struct view_entry *moved = scan_push(scan, &parent->entries[op_class], sizeof *moved);
-            if (!moved)
+        FOR_EACH_ENTRY (inner, op_class, entry) {
+            entry->local_peer = view_local_rank(parent, entry->peer);
+            if (!scan_append(scan, &parent->entries[op_class], entry, sizeof *entry))
                 return;
-            *moved = *VECTOR_AT(inner->entries[op_class], struct view_entry, i);
-            moved->local_peer = view_local_rank(parent, moved->peer);
         }
     }
 }
 
 void mpich_merge_inner_comms(struct scan *scan)
 {
-    struct vector *comms = &scan->view->comms;
-    for (size_t i = 0; i < comms->count; i++) {
-        struct view_comm *parent = parent_of(scan, comm_at(scan, i));
-        if (parent && parent != comm_at(scan, i)) {
-            move_entries(scan, comm_at(scan, i), parent);
-            view_comm_clear(comm_at(scan, i));
-            comm_at(scan, i)->size = MERGED;
+    FOR_EACH_VIEW_COMM (scan->view, comm) {
+        struct view_comm *parent = parent_of(scan, comm);
+        if (parent && parent != comm) {
+            move_entries(scan, comm, parent);
+            view_comm_clear(comm);
+            comm->size = MERGED;
         }
     }
     size_t kept = 0;
-    for (size_t i = 0; i < comms->count; i++)
-        if (comm_at(scan, i)->size != MERGED)
-            *comm_at(scan, kept++) = *comm_at(scan, i);
-    comms->count = kept;
+    FOR_EACH_VIEW_COMM (scan->view, comm)
+        if (comm->size != MERGED)
+            *view_comm_at(scan->view, kept++) = *comm;
+    scan->view->comms.count = kept;
     map_clear(&scan->view->by_context);
     scan_end_walk(scan, EVERY_CLASS);
 }

@@ -1,6 +1,9 @@
 /* The members of an MPICH communicator. ch3, ch4 before MPICH 5, and MPICH 5 each keep them their own way. */
 #include "mqd/sources/mpich.h"
 
+/* The modes of ch4's maps from ranks to processes. The odd numbers are the same for intracommunicators. */
+enum { CH4_OFFSET = 2, CH4_STRIDE = 4, CH4_BLOCKS = 6, CH4_TABLE = 8, CH4_WORLDS = 10 };
+
 struct group_scan {
     struct scan *scan;
     struct view_comm *comm;
@@ -18,14 +21,10 @@ static bool has_maps(const struct layout *layout)
     return layout_has(layout, CH4_COMM_PEER_MAP, CH4_MAP_TABLE);
 }
 
-static bool has_connections(const struct layout *layout)
-{
-    return layout_has(layout, CH3_COMM_PEER_CONNECTIONS, CH3_CONNECTION_RANK);
-}
-
 bool mpich_can_read_groups(const struct layout *layout)
 {
-    return has_groups(layout) || has_maps(layout) || has_connections(layout);
+    return has_groups(layout) || has_maps(layout) ||
+           layout_has(layout, CH3_COMM_PEER_CONNECTIONS, CH3_CONNECTION_RANK);
 }
 
 /* The processes of other worlds have numbers beyond those of our own. */

@@ -1,7 +1,7 @@
 /* MPICH's part of mqd/layout_items.h. A range of facts is known as a whole or not used. */
 #pragma once
 
-#define MPICH_POOL_ITEMS(ITEM, POOL, type) \
+#define POOL_ITEMS(ITEM, POOL, type) \
     ITEM(POOL##_DIRECT, "&" type "_direct") \
     ITEM(POOL##_INDIRECT, "&" type "_mem+MPIR_Object_alloc_t:indirect") \
     ITEM(POOL##_SIZE, "#" type)
@@ -11,7 +11,7 @@
     "|&MPIDI_global+MPIDI_CH4_Global_t:" member
 
 #define MPICH_ITEMS(ITEM) \
-    MPICH_POOL_ITEMS(ITEM, MPICH_COMMS, "MPIR_Comm") \
+    POOL_ITEMS(ITEM, MPICH_COMMS, "MPIR_Comm") \
     ITEM(MPICH_BUILTIN_COMMS, "&MPIR_Comm_builtin") \
     ITEM(MPICH_OBJECT_HANDLE, "MPIR_Comm:handle") \
     ITEM(MPICH_OBJECT_REFERENCES, "MPIR_Comm:ref_count") \
@@ -44,14 +44,15 @@
     ITEM(CH3_CONNECTIONS_TABLE, "MPIDI_VCRT_t:vcr_table") \
     ITEM(CH3_CONNECTION_RANK, "MPIDI_VC_t:lpid") \
 \
-    MPICH_POOL_ITEMS(ITEM, MPICH_DATATYPES, "MPIR_Datatype") \
+    POOL_ITEMS(ITEM, MPICH_DATATYPES, "MPIR_Datatype") \
     ITEM(MPICH_DATATYPE_BYTES, "MPIR_Datatype:size") \
 \
-    MPICH_POOL_ITEMS(ITEM, MPICH_REQUESTS, "MPIR_Request") \
-    ITEM(MPICH_REQUEST_NEXT, "MPIR_Request:next") \
-    ITEM(MPICH_REQUEST_COUNT_LOW, "MPIR_Request:status.count_lo") \
-    ITEM(MPICH_REQUEST_COUNT_HIGH, "MPIR_Request:status.count_hi_and_cancelled") \
-\
+    POOL_ITEMS(ITEM, MPICH_REQUESTS, "MPIR_Request") \
+    ITEM(MPICH_REQUEST_NEXT, "MPIR_Request:next")
+
+#define CH3_ITEMS(ITEM) \
+    ITEM(CH3_STATUS_COUNT_LOW, "MPIR_Request:status.count_lo") \
+    ITEM(CH3_STATUS_COUNT_HIGH, "MPIR_Request:status.count_hi_and_cancelled") \
     ITEM(CH3_POSTED, "&recvq_posted_head") \
     ITEM(CH3_UNEXPECTED, "&recvq_unexpected_head") \
     ITEM(CH3_CONTEXT, "MPIR_Request:dev.match.parts.context_id") \
@@ -66,8 +67,9 @@
     ITEM(CH3_PARTNER, "MPIR_Request:dev.partner_request") \
     ITEM(CH3_KIND, "MPIR_Request:kind") \
     ITEM(CH3_COMM, "MPIR_Request:comm") \
-    ITEM(CH3_COMPLETION, "MPIR_Request:cc_ptr") \
-\
+    ITEM(CH3_COMPLETION, "MPIR_Request:cc_ptr")
+
+#define CH4_ITEMS(ITEM) \
     ITEM(CH4_IS_LOCAL, "MPIR_Request:dev.is_local") /* known if ch4 has shared memory; never read */ \
 \
     ITEM(CH4_POSTED, CH4_GLOBAL("posted_list")) \

@@ -32,19 +32,15 @@ uint64_t mpich_object(struct scan *scan, const struct mpich_pool *pool, uint32_t
 static void add_array(struct scan *scan, const struct mpich_pool *pool, uint64_t array, uint32_t first_handle,
                       struct vector *objects)
 {
-    uint32_t slots = 0;
-    for (; slots < BLOCK_SLOTS && !scan->damaged; slots++) {
+    for (uint32_t slots = 0; slots < BLOCK_SLOTS && !scan->damaged; slots++) {
         uint64_t object = array + slots * scan_item(scan, pool->size);
         if ((uint32_t)scan_int(scan, object, MPICH_OBJECT_HANDLE) != first_handle + slots) {
             bool unused = slots == 0 && first_handle >> MPICH_STORAGE_SHIFT == MPICH_DIRECT;
             scan->damaged = !unused && (slots < 8 || (slots & (slots - 1)));
             return;
         }
-        uint64_t *live = scan_int(scan, object, MPICH_OBJECT_REFERENCES) > 0
-                             ? scan_push(scan, objects, sizeof *live)
-                             : NULL;
-        if (live)
-            *live = object;
+        if (scan_int(scan, object, MPICH_OBJECT_REFERENCES) > 0)
+            scan_append(scan, objects, &object, sizeof object);
     }
 }
 

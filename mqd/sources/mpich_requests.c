@@ -47,13 +47,6 @@ uint32_t mpich_describe_request(struct scan *scan, const struct mpich_request_it
     return scan_short(scan, request, fields->context);
 }
 
-int64_t mpich_status_bytes(struct scan *scan, uint64_t request)
-{
-    uint64_t high_and_cancelled = (uint32_t)scan_int(scan, request, MPICH_REQUEST_COUNT_HIGH);
-    return (int64_t)(high_and_cancelled >> 1 << 32 |
-                     (uint32_t)scan_int(scan, request, MPICH_REQUEST_COUNT_LOW));
-}
-
 uint64_t mpich_receive_order(const struct view_entry *entry, uint64_t *any_source_count)
 {
     return entry->local_peer == RECORD_ANY ? 2 * (*any_source_count)++ + 1 : 2 * *any_source_count;

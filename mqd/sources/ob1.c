@@ -9,20 +9,15 @@ struct ob1_scan {
     uint64_t entries;
 };
 
-bool ob1_can_read(const struct layout *layout)
+static bool can_read(const struct layout *layout)
 {
     return layout_has(layout, OMPI_TYPE_FLAGS, OB1_RENDEZVOUS_PAYLOAD);
-}
-
-static int peer_count(const struct view_comm *comm)
-{
-    return comm->remote_size ? comm->remote_size : comm->size;
 }
 
 uint64_t ob1_peer(struct scan *scan, const struct view_comm *comm, int local_peer)
 {
     uint64_t state = scan_word(scan, comm->address, OB1_COMM_STATE);
-    if (!state || local_peer < 0 || local_peer >= peer_count(comm))
+    if (!state || local_peer < 0 || local_peer >= view_peer_count(comm))
         return 0;
     return scan_number(scan, scan_word(scan, state, OB1_PEERS) + local_peer * sizeof state, sizeof state);
 }
@@ -111,11 +106,11 @@ static void read_incoming(struct scan *scan, int op_class)
 {
     struct ob1_scan ob1 = { .scan = scan, .op_class = op_class };
     for (size_t i = 0; i < scan->view->comms.count && !scan->damaged; i++) {
-        ob1.comm = VECTOR_AT(scan->view->comms, struct view_comm, i);
+        ob1.comm = view_comm_at(scan->view, i);
         uint64_t state = scan_word(scan, ob1.comm->address, OB1_COMM_STATE);
         if (state && op_class == mqs_pending_receives)
             read_receives(&ob1, state + scan_item(scan, OB1_WILD_RECEIVES), RECORD_ANY);
-        for (int local_peer = 0; local_peer < peer_count(ob1.comm) && !scan->damaged; local_peer++) {
+        for (int local_peer = 0; local_peer < view_peer_count(ob1.comm) && !scan->damaged; local_peer++) {
             uint64_t peer = ob1_peer(scan, ob1.comm, local_peer);
             if (peer)
                 read_peer(&ob1, peer, local_peer);
@@ -124,7 +119,7 @@ static void read_incoming(struct scan *scan, int op_class)
     scan_end_walk(scan, op_class);
 }
 
-void ob1_read(struct scan *scan)
+static void read_queues(struct scan *scan)
 {
     ob1_read_active_comms(scan);
     scan_end_walk(scan, EVERY_CLASS);
@@ -138,3 +133,5 @@ void ob1_read(struct scan *scan)
     read_incoming(scan, mqs_unexpected_messages);
     ob1_read_sends(scan);
 }
+
+const struct queue_source ob1_source = { .pml = { can_read, read_queues }, PML_NAME("ob1") };

@@ -39,7 +39,7 @@ static bool find_comms_in_pools(struct scan *scan)
         return false;
     uint64_t receives = ompi_symbol(scan, "mca_pml_base_recv_requests");
     uint64_t fragments = ompi_symbol(scan, "mca_pml_ob1") + scan_item(scan, OB1_FRAGMENT_POOL);
-    if (scan_word(scan, receives, OMPI_POOL_ITEMS) + scan_word(scan, fragments, OMPI_POOL_ITEMS) >
+    if (scan_word(scan, receives, OMPI_POOL_COUNT) + scan_word(scan, fragments, OMPI_POOL_COUNT) >
         ITEMS_PER_COMM * scan->view->unread_comms.count)
         return false;
     ompi_visit_pool(scan, receives, find_comm_of_receive);

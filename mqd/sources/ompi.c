@@ -8,17 +8,6 @@
 /* A component starts with its versions and names, which fit well within this. */
 enum { COMPONENT_PREFIX_BYTES = 128 };
 
-static const char not_running[] = "the rank has not finished MPI_Init, or has left MPI_Finalize";
-
-static const struct pml {
-    const char *component, *setting;
-    bool (*can_read)(const struct layout *layout);
-    void (*read)(struct scan *scan);
-} pmls[] = {
-    { "mca_pml_ob1_component", OMPI_PML_SETTING "ob1", ob1_can_read, ob1_read },
-    { "mca_pml_ucx_component", OMPI_PML_SETTING "ucx", ompi_ucx_can_read, ompi_ucx_read },
-};
-
 static bool read_component(const struct debuggee *debuggee, const char *name, char *ret)
 {
     uint64_t address;
@@ -26,36 +15,33 @@ static bool read_component(const struct debuggee *debuggee, const char *name, ch
            debuggee_read(debuggee, address, ret, COMPONENT_PREFIX_BYTES);
 }
 
-/* Open MPI keeps a copy of the component that it chose, so this needs no layout. */
-static const struct pml *chosen_pml(const struct debuggee *debuggee, const char **why_not)
+/* Open MPI keeps a copy of the component that it selected, so this needs no layout. False if there is none.
+ */
+static bool read_selected_component(const struct debuggee *debuggee, char *ret)
 {
-    char chosen[COMPONENT_PREFIX_BYTES], candidate[COMPONENT_PREFIX_BYTES] = { 0 };
-    *why_not = not_running;
-    if (!read_component(debuggee, "mca_pml_base_selected_component", chosen) ||
-        memcmp(chosen, candidate, sizeof chosen) == 0)
-        return NULL;
-    for (size_t i = 0; i < sizeof pmls / sizeof *pmls; i++)
-        if (read_component(debuggee, pmls[i].component, candidate) &&
-            memcmp(chosen, candidate, sizeof chosen) == 0)
-            return &pmls[i];
-    *why_not = "Open MPI runs on a pml other than ob1 and ucx, or has unloaded it; "
-               "start the job with `mpiwhy run`, or with `--mca pml ob1`";
+    static const char zeroes[COMPONENT_PREFIX_BYTES];
+    return read_component(debuggee, "mca_pml_base_selected_component", ret) &&
+           memcmp(ret, zeroes, sizeof zeroes) != 0;
+}
+
+const struct queue_source *ompi_selected_pml(const struct debuggee *debuggee)
+{
+    char selected[COMPONENT_PREFIX_BYTES], candidate[COMPONENT_PREFIX_BYTES];
+    if (read_selected_component(debuggee, selected))
+        FOR_EACH_SOURCE (source)
+            if (source->pml_component && read_component(debuggee, source->pml_component, candidate) &&
+                memcmp(selected, candidate, sizeof selected) == 0)
+                return source;
     return NULL;
 }
 
-const char *ompi_pml_setting(const struct debuggee *debuggee)
-{
-    const char *why_not;
-    const struct pml *pml = chosen_pml(debuggee, &why_not);
-    return pml ? pml->setting : NULL;
-}
-
-/* With no pml that we know, no layout would help, and reading says why. */
+/* No layout would help with a pml that we do not know. This is true then, so that read_queues gives the
+ * reason. */
 static bool can_read(const struct layout *layout, const struct debuggee *debuggee)
 {
-    const char *why_not;
-    const struct pml *pml = chosen_pml(debuggee, &why_not);
-    return !pml || (layout_has(layout, OMPI_TABLE_SIZE, OMPI_ITEM_PREVIOUS) && pml->can_read(layout));
+    const struct queue_source *source = ompi_selected_pml(debuggee);
+    return !source ||
+           (layout_has(layout, OMPI_TABLE_SIZE, OMPI_ITEM_PREVIOUS) && source->pml.can_read(layout));
 }
 
 static const char partitioned[] = "Open MPI keeps partitioned operations apart, where they cannot be read";
@@ -88,19 +74,17 @@ static void check_partitioned(struct scan *scan)
 
 static void read_queues(struct scan *scan)
 {
-    const char *why_not;
-    const struct pml *pml = chosen_pml(scan->debuggee, &why_not);
-    if (!pml) {
-        scan_mark_unknown(scan, EVERY_CLASS, why_not);
-    } else if (!can_read(scan->layout, scan->debuggee)) {
+    const struct queue_source *source = ompi_selected_pml(scan->debuggee);
+    char component[COMPONENT_PREFIX_BYTES];
+    if (!source && read_selected_component(scan->debuggee, component)) {
         scan_mark_unknown(scan, EVERY_CLASS,
-                          "the rank was still in MPI_Init when it was first read; look again");
-    } else if (!ompi_read_comms(scan) || scan->damaged) {
-        scan_end_walk(scan, EVERY_CLASS);
-        scan_mark_unknown(scan, EVERY_CLASS, not_running);
-        view_clear_comms(scan->view);
-    } else {
-        pml->read(scan);
+                          "Open MPI runs on a pml other than ob1 and ucx, or has unloaded it; "
+                          "start the job with `mpiwhy run`, or with `--mca pml ob1`");
+    } else if (source && !can_read(scan->layout, scan->debuggee)) {
+        scan_mark_unknown(scan, EVERY_CLASS,
+                          "the rank was still in MPI_Init when it was first read; try again");
+    } else if (scan_end_comms(scan, source && ompi_read_comms(scan)) && source) {
+        source->pml.read(scan);
         check_partitioned(scan);
     }
 }

@@ -1,7 +1,7 @@
 /* What the sources of Open MPI share. Its handles are the addresses of its objects. */
 #pragma once
 
-#include "mqd/scan.h"
+#include "mqd/source_table.h"
 
 /* These are the same in Open MPI 4 and 5. A debugger cannot be asked for a macro or an enumerator. */
 enum { OMPI_ANY = -1, OMPI_NULL_COMM_INDEX = 2, OMPI_TYPE_NO_GAPS = 0x20 };
@@ -10,10 +10,8 @@ enum { OB1_KIND_SEND = 1, OB1_KIND_RECEIVE = 2 };
 enum { OB1_MODE_SYNCHRONOUS = 0, OB1_MODE_BUFFERED = 2, OB1_MODE_STANDARD = 4 };
 enum { OB1_HEADER_EAGER = 65, OB1_HEADER_RENDEZVOUS, OB1_HEADER_RGET, OB1_HEADER_LONG_ID = 74 };
 
-#define OMPI_PML_SETTING "OMPI_MCA_pml="
-
-/* The setting that selects the rank's pml. NULL for another MPI, and for a pml that cannot be read. */
-const char *ompi_pml_setting(const struct debuggee *debuggee);
+/* The source of the rank's pml. NULL for another MPI, and for a pml that is not in sources.def. */
+const struct queue_source *ompi_selected_pml(const struct debuggee *debuggee);
 
 /* An exported global. A missing one damages the look. */
 uint64_t ompi_symbol(struct scan *scan, const char *name);
@@ -50,8 +48,6 @@ void ompi_read_idle_comms(struct scan *scan);
 uint32_t ompi_own_job(struct scan *scan);
 int ompi_world_rank(struct scan *scan, uint32_t own_job, uint64_t proc);
 
-bool ob1_can_read(const struct layout *layout);
-void ob1_read(struct scan *scan);
 void ob1_read_sends(struct scan *scan);
 
 /* Adds every communicator that has a receive or an unexpected message, and perhaps others. */
@@ -62,6 +58,3 @@ uint64_t ob1_peer(struct scan *scan, const struct view_comm *comm, int local_pee
 
 /* What sends and receives have in common. */
 struct view_entry ob1_describe_request(struct scan *scan, uint64_t request);
-
-bool ompi_ucx_can_read(const struct layout *layout);
-void ompi_ucx_read(struct scan *scan);

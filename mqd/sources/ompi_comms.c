@@ -84,9 +84,8 @@ static uint32_t shared_number(struct scan *scan, const struct view_comm *comm)
 
 static void read_groups(struct scan *scan, uint64_t local, uint64_t remote, struct view_comm *comm)
 {
-    const struct vector *comms = &scan->view->comms;
-    const struct view_comm *last =
-        comms->count ? VECTOR_AT(*comms, struct view_comm, comms->count - 1) : NULL;
+    size_t count = scan->view->comms.count;
+    const struct view_comm *last = count ? view_comm_at(scan->view, count - 1) : NULL;
     comm->group = remote == local ? local : 0;
     comm->size = last && last->group == local ? copy_group(scan, last, comm) : read_group(scan, local, comm);
     if (remote != local)
@@ -179,9 +178,9 @@ void ompi_read_idle_comms(struct scan *scan)
     read_table(scan, &table);
     scan->damaged = false;
     for (size_t i = kept; i < view->comms.count; i++) {
-        struct view_comm *comm = VECTOR_AT(view->comms, struct view_comm, i);
+        struct view_comm *comm = view_comm_at(view, i);
         if (comm->context < table.count && *VECTOR_AT(table, uint64_t, comm->context) == comm->address)
-            *VECTOR_AT(view->comms, struct view_comm, kept++) = *comm;
+            *view_comm_at(view, kept++) = *comm;
         else
             view_comm_clear(comm);
     }

@@ -23,8 +23,9 @@
     ITEM(OMPI_UCX_WORKER, "mca_pml_ucx_module_t:ucp_worker") \
 \
     ITEM(OMPI_PROC_ENDPOINTS, "ompi_proc_t:proc_endpoints") \
-    ITEM(OMPI_PROC_ENDPOINTS_END, "ompi_proc_t:padding") \
-\
+    ITEM(OMPI_PROC_ENDPOINTS_END, "ompi_proc_t:padding")
+
+#define OB1_ITEMS(ITEM) \
     ITEM(OMPI_TYPE_FLAGS, "opal_datatype_t:flags") \
     ITEM(OMPI_TYPE_SIZE, "opal_datatype_t:size") \
     ITEM(OMPI_TYPE_START, "opal_datatype_t:true_lb") \
@@ -55,7 +56,7 @@
     ITEM(OB1_RENDEZVOUS_PAYLOAD, "#mca_pml_ob1_rendezvous_hdr_t") \
 \
     ITEM(OMPI_OBJECT_CLASS, "opal_object_t:obj_class") \
-    ITEM(OMPI_POOL_ITEMS, "opal_free_list_t:fl_num_allocated") \
+    ITEM(OMPI_POOL_COUNT, "opal_free_list_t:fl_num_allocated") \
     ITEM(OMPI_POOL_ITEM_SIZE, "opal_free_list_t:fl_frag_size") \
     ITEM(OMPI_POOL_ALIGNMENT, "opal_free_list_t:fl_frag_alignment") \
     ITEM(OMPI_POOL_CLASS, "opal_free_list_t:fl_frag_class") \

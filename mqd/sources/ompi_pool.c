@@ -37,7 +37,7 @@ void ompi_visit_pool(struct scan *scan, uint64_t address, void (*visit)(struct s
     uint64_t size = scan_word(scan, address, OMPI_POOL_ITEM_SIZE);
     struct pool_scan pool = { .item_class = scan_word(scan, address, OMPI_POOL_CLASS),
                               .alignment = scan_word(scan, address, OMPI_POOL_ALIGNMENT),
-                              .items_left = scan_word(scan, address, OMPI_POOL_ITEMS),
+                              .items_left = scan_word(scan, address, OMPI_POOL_COUNT),
                               .visit = visit };
     if (size - 1 >= MAX_ITEM_BYTES || pool.alignment - 1 >= MAX_ITEM_BYTES ||
         pool.items_left > MAX_LIST_LENGTH) {

@@ -29,7 +29,7 @@ static void decode_tag(struct ucx_message *message)
 
 static void read_incoming(struct scan *scan, uint64_t worker, int op_class)
 {
-    struct vector messages = ucx_read(scan, worker, op_class);
+    struct vector messages = ucx_read_incoming(scan, worker, op_class);
     for (size_t i = 0; i < messages.count && !scan->damaged; i++) {
         struct ucx_message *message = VECTOR_AT(messages, struct ucx_message, i);
         decode_tag(message);
@@ -42,42 +42,36 @@ static void read_incoming(struct scan *scan, uint64_t worker, int op_class)
 }
 
 /* Which of a peer's endpoints is the pml's was settled by a macro, so all are taken. */
-static struct vector read_endpoints(struct scan *scan)
+static void add_endpoints(struct scan *scan, struct map *endpoints)
 {
-    struct vector endpoints = { 0 };
     uint64_t first = scan_item(scan, OMPI_PROC_ENDPOINTS), end = scan_item(scan, OMPI_PROC_ENDPOINTS_END);
     if (!layout_has(scan->layout, OMPI_PROC_ENDPOINTS, OMPI_PROC_ENDPOINTS_END) ||
         end - first > MAX_ENDPOINTS_BYTES)
-        return endpoints;
+        return;
     uint32_t own_job = ompi_own_job(scan);
     struct ompi_list procs = ompi_list_at(scan, ompi_symbol(scan, "ompi_proc_list"));
     while (ompi_list_next(scan, &procs)) {
         int world_rank = ompi_world_rank(scan, own_job, procs.item);
         for (uint64_t offset = first; offset < end; offset += sizeof offset)
-            ucx_add_endpoint(scan, &endpoints, scan_number(scan, procs.item + offset, sizeof offset),
+            ucx_add_endpoint(scan, endpoints, scan_number(scan, procs.item + offset, sizeof offset),
                              world_rank);
     }
-    ucx_sort_endpoints(scan, &endpoints);
-    return endpoints;
 }
 
 static void read_sends(struct scan *scan, uint64_t worker)
 {
-    struct vector messages = ucx_read(scan, worker, mqs_pending_sends);
-    struct vector endpoints = messages.count ? read_endpoints(scan) : (struct vector){ 0 };
+    struct vector messages = ucx_read_sends(scan, worker, add_endpoints);
     for (size_t i = 0; i < messages.count && !scan->damaged; i++) {
         struct ucx_message *message = VECTOR_AT(messages, struct ucx_message, i);
         struct view_comm *comm = ompi_find_comm(scan, context_of(message));
         if (!comm || comm->local_rank != source_of(message)) {
-            scan_mark_partial(scan, mqs_pending_sends,
-                              "UCX has a transfer under way whose envelope it no longer keeps");
+            ucx_mark_lost_envelope(scan);
             continue;
         }
         decode_tag(message);
-        message->entry.local_peer = view_local_rank(comm, ucx_receiver_of(message, &endpoints));
+        message->entry.local_peer = view_local_rank(comm, message->receiver);
         scan_add_entry(scan, comm, comm->context, mqs_pending_sends, &message->entry);
     }
-    vector_clear(&endpoints);
     vector_clear(&messages);
     scan_mark_partial(
         scan, mqs_pending_sends,

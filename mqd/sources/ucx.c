@@ -2,9 +2,14 @@
 
 enum { MAX_ELEMENT_BYTES = 1 << 16 };
 
-struct ucx_endpoint {
-    uint64_t address;
-    int world_rank;
+const struct queue_source ucx_source = {
+    .netmod = { ch4_ucx_can_read, ch4_ucx_read },
+    .pml = { ompi_ucx_can_read, ompi_ucx_read },
+    PML_NAME("ucx"),
+    .library = "libucp",
+    .helper_libraries = "libuc[st]",
+    .settings = "UCX_*",
+    .anchor = "ucp_tag_recv_nb",
 };
 
 bool ucx_can_read(const struct layout *layout)
@@ -15,11 +20,8 @@ bool ucx_can_read(const struct layout *layout)
 static struct ucx_message *add_message(struct scan *scan, struct vector *messages, uint64_t tag)
 {
     scan->damaged |= messages->count == MAX_LIST_LENGTH;
-    struct ucx_message *message = scan_push(scan, messages, sizeof *message);
-    if (message)
-        *message =
-            (struct ucx_message){ .tag = tag, .mask = UINT64_MAX, .entry.detail.sources = MQSX_FROM_UCX };
-    return message;
+    struct ucx_message message = { .tag = tag, .mask = UINT64_MAX, .entry.detail.sources = MQSX_FROM_UCX };
+    return scan_append(scan, messages, &message, sizeof message);
 }
 
 /* The last element's link is stale, so only the tail tells where the queue ends. */
@@ -158,34 +160,39 @@ static void read_sends(struct scan *scan, uint64_t worker, struct vector *messag
     }
 }
 
-struct vector ucx_read(struct scan *scan, uint64_t worker, int op_class)
+struct vector ucx_read_incoming(struct scan *scan, uint64_t worker, int op_class)
 {
     struct vector messages = { 0 };
-    if (op_class == mqs_pending_receives)
-        read_receives(scan, worker, &messages);
-    else if (op_class == mqs_unexpected_messages)
-        read_unexpected(scan, worker, &messages);
-    else
-        read_sends(scan, worker, &messages);
+    (op_class == mqs_pending_receives ? read_receives : read_unexpected)(scan, worker, &messages);
     if (scan->damaged)
         vector_clear(&messages);
     return messages;
 }
 
-void ucx_add_endpoint(struct scan *scan, struct vector *endpoints, uint64_t address, int world_rank)
+struct vector ucx_read_sends(struct scan *scan, uint64_t worker,
+                             void (*add_endpoints)(struct scan *scan, struct map *endpoints))
 {
-    struct ucx_endpoint *endpoint = address ? scan_push(scan, endpoints, sizeof *endpoint) : NULL;
-    if (endpoint)
-        *endpoint = (struct ucx_endpoint){ address, world_rank };
+    struct vector sends = { 0 };
+    struct map endpoints = { 0 };
+    read_sends(scan, worker, &sends);
+    if (sends.count && !scan->damaged)
+        add_endpoints(scan, &endpoints);
+    if (scan->damaged)
+        vector_clear(&sends);
+    size_t rank;
+    VECTOR_FOR_EACH (struct ucx_message, send, sends)
+        send->receiver = map_get(&endpoints, send->endpoint, &rank) ? (int)rank : RECORD_NONE;
+    map_clear(&endpoints);
+    return sends;
 }
 
-void ucx_sort_endpoints(struct scan *scan, struct vector *endpoints)
+void ucx_add_endpoint(struct scan *scan, struct map *endpoints, uint64_t address, int world_rank)
 {
-    scan->damaged |= !vector_sort(endpoints, sizeof(struct ucx_endpoint));
+    scan->damaged |= address && world_rank >= 0 && !map_put(endpoints, address, world_rank);
 }
 
-int ucx_receiver_of(const struct ucx_message *message, const struct vector *endpoints)
+void ucx_mark_lost_envelope(struct scan *scan)
 {
-    const struct ucx_endpoint *found = vector_find(endpoints, sizeof *found, message->endpoint);
-    return found ? found->world_rank : RECORD_NONE;
+    scan_mark_partial(scan, mqs_pending_sends,
+                      "UCX has a transfer in progress whose envelope it no longer keeps");
 }

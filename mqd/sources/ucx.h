@@ -1,7 +1,7 @@
 /* The queues of one UCX worker. What a tag means is up to the MPI library above it. */
 #pragma once
 
-#include "mqd/scan.h"
+#include "mqd/source_table.h"
 
 /* These have kept their values since UCX 1.11. A debugger cannot be asked for an enumerator. */
 enum {
@@ -26,21 +26,26 @@ struct ucx_message {
     uint64_t tag;
     uint64_t mask; /* the bits of the tag that count */
     uint64_t endpoint; /* of a send */
+    int receiver; /* the world rank behind that endpoint, or RECORD_NONE */
     struct view_entry entry; /* all but the peer and the tag */
 };
-
-/* Only the MPI library knows the peer behind an endpoint, and tells it through these. It sorts the vector
- * after the last addition. An address of 0 is left out. */
-void ucx_add_endpoint(struct scan *scan, struct vector *endpoints, uint64_t address, int world_rank);
-void ucx_sort_endpoints(struct scan *scan, struct vector *endpoints);
-
-/* A send's receiver as a world rank, or RECORD_NONE. */
-int ucx_receiver_of(const struct ucx_message *message, const struct vector *endpoints);
 
 /* Whether the layout has the receives and the unexpected messages. Sends are optional. */
 bool ucx_can_read(const struct layout *layout);
 
-/* Returns struct ucx_message, in matching order but for sends, of which UCX keeps no order.
- * A "send" may be an active message or RMA, or be under way, and then has something else for a tag.
- * The caller clears the result, and ends the walk. */
-struct vector ucx_read(struct scan *scan, uint64_t worker, int op_class);
+/* These return a vector of struct ucx_message, which is empty after damage. The caller clears it and ends the
+ * walk. Receives and unexpected messages come in matching order. */
+struct vector ucx_read_incoming(struct scan *scan, uint64_t worker, int op_class);
+
+/* Sends come in no order. A "send" may also be an active message, RMA or a transfer in progress, and then its
+ * tag is not a real one: the caller reports that with ucx_mark_lost_envelope. Only the MPI library knows the
+ * rank behind an endpoint, so `add_endpoints` must call ucx_add_endpoint for each. */
+struct vector ucx_read_sends(struct scan *scan, uint64_t worker,
+                             void (*add_endpoints)(struct scan *scan, struct map *endpoints));
+void ucx_add_endpoint(struct scan *scan, struct map *endpoints, uint64_t address, int world_rank);
+void ucx_mark_lost_envelope(struct scan *scan);
+
+bool ch4_ucx_can_read(const struct layout *layout);
+void ch4_ucx_read(struct scan *scan);
+bool ompi_ucx_can_read(const struct layout *layout);
+void ompi_ucx_read(struct scan *scan);

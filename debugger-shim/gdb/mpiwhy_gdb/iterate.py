@@ -36,7 +36,7 @@ def load(path: Path) -> ctypes.CDLL:
         dll = ctypes.CDLL(str(path))
     except OSError as error:
         raise gdb.GdbError(f"cannot load {error}; install mpiwhy again") from None
-    dll.mqs_dll_error_string.restype = dll.mqsx_queue_gap.restype = c_char_p
+    dll.mqs_dll_error_string.restype = dll.mqsx_queue_gap.restype = dll.mqsx_source_name.restype = c_char_p
     return dll
 
 
@@ -75,6 +75,10 @@ def session(dll: ctypes.CDLL, world_rank: int) -> Iterator[None]:
         raise gdb.GdbError(f"gdb could not answer the DLL: {host.failure}")
 
 
+def format_sources(dll: ctypes.CDLL, sources: int) -> str:
+    return "+".join(text(dll.mqsx_source_name(bit)) for bit in range(sources.bit_length()) if sources >> bit & 1)
+
+
 def format_call(detail: mqs.Detail) -> str:
     if detail.flags & mqs.INTERNAL:
         return "MPI's own"
@@ -99,7 +103,7 @@ def operations(dll: ctypes.CDLL, rank: Rank, comm: mqs.Communicator) -> Iterator
                     tag=format_field(operation.desired_tag, operation.tag_wild, mqs.TAG_UNREAD),
                     length=format_field(operation.desired_length, False, mqs.BYTES_UNREAD),
                     comm=text(comm.name),
-                    sources="+".join(name for bit, name in enumerate(mqs.SOURCES) if detail.sources >> bit & 1),
+                    sources=format_sources(dll, detail.sources),
                     call=format_call(detail))
     expect(dll, code, mqs.END_OF_LIST)
 
@@ -121,9 +125,11 @@ def list_queue(dll: ctypes.CDLL, rank: Rank, op_class: int) -> Queue:
     return Queue(None, text(reason or dll.mqs_dll_error_string(code)))
 
 
-def list_queues(dll: ctypes.CDLL, rank: Rank, internal: bool) -> list[Queue]:
+def list_queues(dll: ctypes.CDLL, rank: Rank, internal: bool) -> tuple[list[Queue], bool]:
+    """Also returns whether the library's layout has yet to be learned."""
     with gdb.with_parameter("language", "c"), interrupts_deferred(), session(dll, rank.id.world_rank):
+        needs_learning = dll.mqsx_prepare(PROCESS) == mqs.NO_INFORMATION
         dll.mqsx_show_internal(PROCESS, internal)
         dll.mqsx_show_partial(PROCESS, True)
         expect(dll, dll.mqs_update_communicator_list(PROCESS))
-        return [list_queue(dll, rank, op_class) for op_class in mqs.OP_CLASSES]
+        return [list_queue(dll, rank, op_class) for op_class in mqs.OP_CLASSES], needs_learning

@@ -7,7 +7,6 @@ OK, NO_INFORMATION, END_OF_LIST = range(3)
 OP_CLASSES = SENDS, RECEIVES, UNEXPECTED = range(3)
 
 PEER_UNREAD, TAG_UNREAD, BYTES_UNREAD, INTERNAL = (1 << bit for bit in range(4))
-SOURCES = "recorder", "ledger", "ucx", "ch4", "ch3", "ob1"  # by the bits of enum mqsx_source
 
 
 class Communicator(ctypes.Structure):

@@ -26,10 +26,10 @@ class Reader:
             return unknown(f"on another node; `shell mpiwhy queues {self.job.pid}` reads every node")
         try:
             with inferiors.temporarily_selected(self.job.local_pid(rank)):
-                queues = iterate.list_queues(self.dll, rank, self.internal)
-                if self.may_learn and any("`mpiwhy learn`" in (queue.unread_reason or "") for queue in queues):
+                queues, needs_learning = iterate.list_queues(self.dll, rank, self.internal)
+                if needs_learning and self.may_learn:
                     self.learn()
-                    queues = iterate.list_queues(self.dll, rank, self.internal)
+                    queues, _ = iterate.list_queues(self.dll, rank, self.internal)
                 return queues
         except (gdb.GdbError, gdb.error) as error:
             return unknown(str(error))

@@ -22,8 +22,5 @@ extern const struct family_learner mpich_learner, ompi_learner;
 /* Reports why nothing can be learned, and ends the process. */
 _Noreturn void fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Fills an empty view from this process, as the DLL would with the layout learned so far. */
-void read_self(struct view *view);
-
 /* Ends the process unless the library reads back as exactly the scene, with the layout learned so far. */
 void verify_layout(const struct test_pattern *pattern, const struct test_pattern *earlier);

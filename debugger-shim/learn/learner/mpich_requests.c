@@ -189,7 +189,7 @@ static void learn_ch3_unexpected(const struct request_set *requests)
         if (!operation->is_send && !operation->large)
             SEARCH_KEEP(&payload, has_signature(operation, peek(object + at, WORD)));
     }
-    learn_value(MPICH_REQUEST_COUNT_HIGH, learn_unique(MPICH_REQUEST_COUNT_LOW, &status) + INT);
+    learn_value(CH3_STATUS_COUNT_HIGH, learn_unique(CH3_STATUS_COUNT_LOW, &status) + INT);
     learn_unique(CH3_PAYLOAD, &payload);
     learn_unique(CH3_PARTNER, &partner);
     learn_value(CH3_EVENTS_LEFT, learn_unique(CH3_STATE, &state) + 2 * INT);

@@ -129,7 +129,7 @@ static uint64_t learn_pool(const struct test_pattern *pattern)
     for (size_t i = 0; i < MORE; i++)
         CALL_MPI(Request_free, &requests[i]);
     SEARCH_KEEP(&items, peek(pool + at, WORD) - MORE < MORE);
-    learn_unique(OMPI_POOL_ITEMS, &items);
+    learn_unique(OMPI_POOL_COUNT, &items);
     return peek(pool + value_of(OMPI_POOL_ITEM_SIZE), WORD);
 }
 

@@ -109,12 +109,6 @@ static int find_symbol(mqs_image *image, char *name, mqs_taddr_t *ret)
     return *ret ? mqs_ok : mqs_no_information;
 }
 
-static int find_function(mqs_image *image, char *name, mqs_lang_code language, mqs_taddr_t *ret)
-{
-    (void)language;
-    return find_symbol(image, name, ret);
-}
-
 static mqs_type *find_type(mqs_image *image, char *name, mqs_lang_code language)
 {
     (void)image, (void)name, (void)language;
@@ -127,11 +121,8 @@ static int fetch_data(mqs_process *process, mqs_taddr_t address, int size, void 
     return read_memory(address, buffer, size) ? mqs_ok : mqs_no_information;
 }
 
-static const mqs_image_callbacks image_callbacks = {
-    .mqs_find_function_fp = find_function,
-    .mqs_find_symbol_fp = find_symbol,
-    .mqs_find_type_fp = find_type,
-};
+static const mqs_image_callbacks image_callbacks = { .mqs_find_symbol_fp = find_symbol,
+                                                     .mqs_find_type_fp = find_type };
 static const mqs_process_callbacks process_callbacks = { .mqs_fetch_data_fp = fetch_data };
 
 const struct debuggee self = { .process_callbacks = &process_callbacks, .image_callbacks = &image_callbacks };

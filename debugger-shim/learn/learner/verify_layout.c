@@ -9,9 +9,9 @@ static const char *const class_names[VIEW_CLASSES] = { "send", "receive", "unexp
 
 static const struct view_comm *find_comm(const struct view *view, const struct test_comm *comm)
 {
-    for (size_t i = 0; i < view->comms.count; i++)
-        if (strcmp(VECTOR_AT(view->comms, struct view_comm, i)->name, comm->name) == 0)
-            return VECTOR_AT(view->comms, struct view_comm, i);
+    FOR_EACH_VIEW_COMM (view, found)
+        if (strcmp(found->name, comm->name) == 0)
+            return found;
     return NULL;
 }
 
@@ -83,14 +83,10 @@ static void check_entry(const struct test_pattern *pattern, const struct view_co
 static void check_class(const struct test_pattern *pattern, const struct view *view, int op_class)
 {
     bool found[TEST_OPERATIONS] = { false };
-    for (size_t i = 0; i < view->comms.count; i++) {
-        const struct view_comm *comm = VECTOR_AT(view->comms, struct view_comm, i);
-        for (size_t j = 0; j < comm->entries[op_class].count; j++) {
-            const struct view_entry *entry = VECTOR_AT(comm->entries[op_class], struct view_entry, j);
+    FOR_EACH_VIEW_COMM (view, comm)
+        FOR_EACH_ENTRY (comm, op_class, entry)
             if (!(entry->detail.flags & MQSX_INTERNAL))
                 check_entry(pattern, comm, entry, op_class, found);
-        }
-    }
     FOR_EACH_OPERATION (pattern, operation) {
         bool may_be_complete = op_class == mqs_pending_sends && !operation->synchronous;
         /* A gap may stand for the network, but within a node only sends can be out of sight. */
@@ -104,14 +100,15 @@ static void check_class(const struct test_pattern *pattern, const struct view *v
     }
 }
 
-void read_self(struct view *view)
+/* Fills an empty view from this process, as the DLL would with the layout learned so far. */
+static void read_self(struct view *view)
 {
     static struct mpi_library library;
     mpi_library_query_debugger(&library, &self);
     library.anchor = 0;
-    mpi_library_add_learned(&library, &self, &learned);
-    mpi_library_fill_view(&library, &self, view);
-    mpi_library_finish_view(&library, &self, view);
+    mpi_library_add_learned(&library, &learned);
+    mpi_library_fill_view(&library, view);
+    mpi_library_finish_view(&library, view);
 }
 
 void verify_layout(const struct test_pattern *pattern, const struct test_pattern *earlier)

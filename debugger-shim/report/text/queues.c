@@ -15,8 +15,10 @@ static const struct {
     [mqs_unexpected_messages] = { "unexpected", "unexpected", "from" },
 };
 
-/* By the bits of enum mqsx_source. */
-static const char *const source_names[] = { "recorder", "ledger", "ucx", "ch4", "ch3", "ob1", "dll" };
+static const char *const source_names[] = {
+#define SOURCE(constant, bit, name, ...) [bit] = (name),
+#include "mqd/sources.def"
+};
 
 static bool is_shown(const struct queue_entry *entry, const struct report_options *options)
 {

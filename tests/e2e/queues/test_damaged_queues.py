@@ -111,7 +111,7 @@ def ob1_damage(m):
             yield [queue], item + m.OMPI_ITEM_NEXT, link
     yield ["receives"], receive + m.OB1_REQUEST_COUNT, 1 << 62
     yield ["unexpected"], fragment + m.OB1_FRAGMENT_LENGTH, 1
-    yield ["sends"], pool + m.OMPI_POOL_ITEMS, m[pool + m.OMPI_POOL_ITEMS] + 1
+    yield ["sends"], pool + m.OMPI_POOL_COUNT, m[pool + m.OMPI_POOL_COUNT] + 1
     yield ["sends"], pool + m.OMPI_POOL_ALIGNMENT, 0
 
 
