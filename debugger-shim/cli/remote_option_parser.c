@@ -5,8 +5,8 @@
 
 #include <stdlib.h>
 
-#define SHORTEST_TIMEOUT_S 0.1
-#define LONGEST_TIMEOUT_S 86400.0
+#define MIN_TIMEOUT_S 0.1
+#define MAX_TIMEOUT_S 86400.0
 
 static const struct setting {
     int key;
@@ -17,8 +17,8 @@ static const struct setting {
     { KEY_NODE_TIMEOUT, "--node-timeout", "MPIWHY_NODE_TIMEOUT" },
 };
 
-/* NULL, or what the value should have been. */
-static const char *take(struct remote_options *remote, int key, const char *value)
+/* Returns NULL, or a description of the valid values if this one is not. */
+static const char *set_option(struct remote_options *remote, int key, const char *value)
 {
     char *rest;
     g_auto(GStrv) words = NULL;
@@ -33,15 +33,15 @@ static const char *take(struct remote_options *remote, int key, const char *valu
         return *value && *value != '-' ? NULL : "the path of mpiwhy on the other nodes";
     default:
         remote->timeout = g_ascii_strtod(value, &rest);
-        return !*rest && remote->timeout >= SHORTEST_TIMEOUT_S && remote->timeout <= LONGEST_TIMEOUT_S
+        return !*rest && remote->timeout >= MIN_TIMEOUT_S && remote->timeout <= MAX_TIMEOUT_S
                    ? NULL
                    : "a number of seconds from 0.1 to 86400";
     }
 }
 
-static void take_or_exit(struct remote_options *remote, int key, const char *value, const char *name)
+static void set_or_exit(struct remote_options *remote, int key, const char *value, const char *name)
 {
-    const char *wanted = take(remote, key, value);
+    const char *wanted = set_option(remote, key, value);
     if (wanted) {
         print_warning("%s cannot be '%s'; give %s", name, value, wanted);
         exit(argp_err_exit_status);
@@ -53,7 +53,7 @@ void remote_option_parse(struct remote_options *remote, int key, const char *val
     const struct setting *setting = settings;
     while (setting->key != key)
         setting++;
-    take_or_exit(remote, key, value, setting->option);
+    set_or_exit(remote, key, value, setting->option);
     g_setenv(setting->variable, value, TRUE);
 }
 
@@ -62,6 +62,6 @@ void remote_option_parse_variables(struct remote_options *remote)
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
         const char *value = g_getenv(settings[i].variable);
         if (value && *value)
-            take_or_exit(remote, settings[i].key, value, settings[i].variable);
+            set_or_exit(remote, settings[i].key, value, settings[i].variable);
     }
 }

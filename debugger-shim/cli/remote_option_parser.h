@@ -1,5 +1,5 @@
-/* The options that say how other nodes are reached. Each has a variable, which gives its default and carries
- * it to the programs that we start. Both functions exit on a bad value. */
+/* Parses the options that say how other nodes are reached. Each has an environment variable, which gives its
+ * default and passes it on to the programs that we start. Both functions exit on a bad value. */
 #pragma once
 
 #include "cluster/remote_options.h"

@@ -11,15 +11,15 @@
 #include <stdio.h>
 #include <string.h>
 
-/* A connection that was cut gives no sign. Whoever still wants us starts us again. */
-enum { LONGEST_IDLE_MS = 5 * 60 * 1000 };
+/* A broken connection gives no sign, so an idle agent exits. It is started again if it is still needed. */
+enum { IDLE_TIMEOUT_MS = 5 * 60 * 1000 };
 
-enum { VERSION_ARGUMENT, MODE_ARGUMENT, QUESTION_ARGUMENT, ARGUMENTS };
+enum { VERSION_ARGUMENT, MODE_ARGUMENT, REQUEST_ARGUMENT, ARGUMENT_COUNT };
 
 static char *own_version(void)
 {
-    uint64_t forms = schema_fingerprint() ^ g_str_hash(PROTOCOL_TYPES);
-    return g_strdup_printf(PACKAGE_VERSION "+%08" PRIx32, (uint32_t)(forms ^ forms >> 32));
+    uint64_t hash = schema_fingerprint() ^ g_str_hash(PROTOCOL_TYPES);
+    return g_strdup_printf(PACKAGE_VERSION "+%08" PRIx32, (uint32_t)(hash ^ hash >> 32));
 }
 
 char *agent_format_request(unsigned round, GVariant *request)
@@ -28,13 +28,13 @@ char *agent_format_request(unsigned round, GVariant *request)
     return g_strdup_printf("%u.%s", round, text);
 }
 
-GStrv agent_arguments(const char *word, bool stays)
+GStrv agent_arguments(const char *request, bool stays)
 {
     g_autofree char *version = own_version();
-    return g_strdupv((char *[]){ "agent", version, stays ? "stay" : "once", (char *)word, NULL });
+    return g_strdupv((char *[]){ "agent", version, stays ? "stay" : "once", (char *)request, NULL });
 }
 
-/* One write for each line, so that whatever passes them on is the less likely to split one. */
+/* With one write for each line, the command that forwards them is less likely to split one. */
 static bool write_lines(const GString *lines)
 {
     for (const char *line = lines->str; *line;) {
@@ -46,8 +46,8 @@ static bool write_lines(const GString *lines)
     return true;
 }
 
-/* Every rank has been let go by the time that the first line is written. */
-static bool answer(struct agent_context *context, const char *word)
+/* All ranks are running again before the first line is written, so a slow reader cannot keep them stopped. */
+static bool reply_to(struct agent_context *context, const char *word)
 {
     char *rest;
     unsigned round = strtoul(word, &rest, 10);
@@ -71,24 +71,25 @@ static bool answer(struct agent_context *context, const char *word)
     return write_lines(lines);
 }
 
-static void answer_input(struct agent_context *context)
+static void reply_to_input(struct agent_context *context)
 {
     g_autoptr(GIOChannel) input = g_io_channel_unix_new(STDIN_FILENO);
     g_io_channel_set_encoding(input, NULL, NULL);
     g_autoptr(GString) word = g_string_new(NULL);
     struct pollfd next = { .fd = STDIN_FILENO, .events = POLLIN };
     while (((g_io_channel_get_buffer_condition(input) & G_IO_IN) ||
-            TEMP_FAILURE_RETRY(poll(&next, 1, LONGEST_IDLE_MS)) > 0) &&
+            TEMP_FAILURE_RETRY(poll(&next, 1, IDLE_TIMEOUT_MS)) > 0) &&
            g_io_channel_read_line_string(input, word, NULL, NULL) == G_IO_STATUS_NORMAL &&
-           g_str_has_suffix(word->str, "\n") && answer(context, word->str))
+           g_str_has_suffix(word->str, "\n") && reply_to(context, word->str))
         continue;
 }
 
 bool agent_main(char *const *arguments, GError **error)
 {
     g_autofree char *version = own_version();
-    if (g_strv_length((GStrv)arguments) != ARGUMENTS || !g_str_equal(arguments[VERSION_ARGUMENT], version)) {
-        g_set_error(error, MPIWHY_ERROR, ERROR_USAGE, "this agent is of version %s, not %s", version,
+    if (g_strv_length((GStrv)arguments) != ARGUMENT_COUNT ||
+        !g_str_equal(arguments[VERSION_ARGUMENT], version)) {
+        g_set_error(error, MPIWHY_ERROR, ERROR_USAGE, "this agent has version %s, not %s", version,
                     arguments[VERSION_ARGUMENT]);
         return false;
     }
@@ -97,7 +98,7 @@ bool agent_main(char *const *arguments, GError **error)
     bool stays = g_str_equal(arguments[MODE_ARGUMENT], "stay");
     if (stays)
         agent_mpir_init();
-    if (answer(context, arguments[QUESTION_ARGUMENT]) && stays)
-        answer_input(context);
+    if (reply_to(context, arguments[REQUEST_ARGUMENT]) && stays)
+        reply_to_input(context);
     return true;
 }

@@ -9,10 +9,10 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-enum { READ_BYTES = 1 << 16, MAX_STDERR_LINE = 300, LAST_READS = 32 };
-enum { ENDING_PAUSE_MS = 1, USUAL_PAUSE_MS = 100 };
+enum { READ_BYTES = 1 << 16, MAX_STDERR_LINE = 300, MAX_READS_AFTER_EXIT = 32 };
+enum { EXITING_POLL_MS = 1, RUNNING_POLL_MS = 100 };
 
-/* In a session of its own it can ask for no password, and the job's Ctrl-C is not meant for it. */
+/* In its own session the child cannot ask for a password, and does not get a Ctrl-C meant for the job. */
 static void prepare_child(G_GNUC_UNUSED void *unused)
 {
     sigset_t none;
@@ -72,7 +72,7 @@ int child_pipes_prepare(const struct child_pipes *pipes, struct pollfd *ret)
 {
     for (int i = 0; i < CHILD_OUTPUTS; i++)
         ret[i] = (struct pollfd){ .fd = pipes->fds[i], .events = POLLIN };
-    return pipes->fds[CHILD_STDOUT] < 0 ? ENDING_PAUSE_MS : USUAL_PAUSE_MS;
+    return pipes->fds[CHILD_STDOUT] < 0 ? EXITING_POLL_MS : RUNNING_POLL_MS;
 }
 
 static void flush_stderr_line(struct child_pipes *pipes)
@@ -92,17 +92,17 @@ static void split_stderr(struct child_pipes *pipes, const char *bytes, size_t si
     }
 }
 
-/* False when there is no more for now. */
-static bool read_source(struct child_pipes *pipes, int source)
+/* Returns false when there is nothing more to read for now. */
+static bool read_output(struct child_pipes *pipes, int output)
 {
     char bytes[READ_BYTES];
-    ssize_t size = TEMP_FAILURE_RETRY(read(pipes->fds[source], bytes, sizeof bytes));
-    if (size > 0 && source == CHILD_STDOUT)
+    ssize_t size = TEMP_FAILURE_RETRY(read(pipes->fds[output], bytes, sizeof bytes));
+    if (size > 0 && output == CHILD_STDOUT)
         framing_reader_feed(pipes->reader, bytes, size);
     else if (size > 0)
         split_stderr(pipes, bytes, size);
     else if (size == 0 || errno != EAGAIN)
-        close_descriptor(&pipes->fds[source]);
+        close_descriptor(&pipes->fds[output]);
     return size > 0;
 }
 
@@ -113,16 +113,16 @@ static bool reap(struct child_pipes *pipes, int options)
     return !pipes->pid;
 }
 
-/* The end of its output is not awaited, since a shared ssh connection may keep that open. */
+/* This does not wait for the end of the output, since a shared ssh connection may keep the pipe open. */
 void child_pipes_dispatch(struct child_pipes *pipes, const struct pollfd *polled)
 {
-    bool has_ended = reap(pipes, WNOHANG);
-    for (int source = 0; source < CHILD_OUTPUTS; source++) {
-        int reads = has_ended ? LAST_READS : polled[source].revents != 0;
-        while (reads-- > 0 && pipes->fds[source] >= 0 && read_source(pipes, source))
+    bool has_exited = reap(pipes, WNOHANG);
+    for (int output = 0; output < CHILD_OUTPUTS; output++) {
+        int reads = has_exited ? MAX_READS_AFTER_EXIT : polled[output].revents != 0;
+        while (reads-- > 0 && pipes->fds[output] >= 0 && read_output(pipes, output))
             continue;
     }
-    if (has_ended)
+    if (has_exited)
         flush_stderr_line(pipes);
 }
 
@@ -131,7 +131,7 @@ void child_pipes_close_input(struct child_pipes *pipes)
     close_descriptor(&pipes->input);
 }
 
-/* Its group has whatever a script around ssh has started. */
+/* The process group includes whatever a wrapper script around ssh has started. */
 void child_pipes_signal(const struct child_pipes *pipes, int number)
 {
     if (pipes->pid)

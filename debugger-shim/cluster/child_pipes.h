@@ -1,4 +1,5 @@
-/* A child process, such as ssh, through which agents on one or more nodes are asked and heard. */
+/* A long-running child process, such as ssh, whose pipes carry requests to agents and bring back their
+ * replies. Unlike subprocess_run() it never blocks, so that one poll() can serve many children. */
 #pragma once
 
 #include "cluster/framing.h"
@@ -10,13 +11,13 @@ enum { CHILD_STDOUT, CHILD_STDERR, CHILD_OUTPUTS };
 
 struct child_pipes_listener {
     framing_callback *on_message;
-    void (*on_stderr_line)(const char *line, void *data); /* a line of its standard error */
+    void (*on_stderr_line)(const char *line, void *data);
     void *data;
 };
 
 struct child_pipes {
-    pid_t pid; /* 0 once it has ended */
-    int status; /* as from waitpid, once it has ended */
+    pid_t pid; /* 0 once the child has exited */
+    int status; /* from waitpid() */
     int input;
     int fds[CHILD_OUTPUTS]; /* -1 when closed */
     struct framing_reader *reader;
@@ -27,17 +28,17 @@ struct child_pipes {
 struct child_pipes *child_pipes_open(GStrv command, GStrv environment, struct child_pipes_listener listener,
                                      GError **error);
 
-/* Never blocks. A line that is not taken just goes unanswered. */
+/* If the child does not read its input, the line is lost and gets no reply. */
 void child_pipes_write(const struct child_pipes *pipes, const char *line);
 
-/* Each takes CHILD_OUTPUTS of pollfd: the first before poll(), the second after. No descriptor tells of the
- * child's end, so the first returns the most milliseconds that poll() should wait. */
+/* Call these before and after poll(), with CHILD_OUTPUTS entries. No descriptor shows that the child has
+ * exited, so the first returns the longest time in milliseconds that poll() should wait. */
 int child_pipes_prepare(const struct child_pipes *pipes, struct pollfd *ret);
 void child_pipes_dispatch(struct child_pipes *pipes, const struct pollfd *polled);
 
-/* Closes its input, upon which agents end. */
+/* Agents exit when their input is closed. */
 void child_pipes_close_input(struct child_pipes *pipes);
 void child_pipes_signal(const struct child_pipes *pipes, int number);
 
-/* Kills it, if it still runs. */
+/* Kills the child if it is still running. */
 void child_pipes_free(struct child_pipes *pipes);

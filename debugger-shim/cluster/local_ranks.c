@@ -5,18 +5,18 @@
 
 #include <errno.h>
 
-/* A look notices by itself that a rank has exited. A world that was spawned meanwhile only makes a wait
- * unreadable. */
-#define LOOK_REUSE_US (500 * G_TIME_SPAN_MILLISECOND)
-#define PULSE_REUSE_US (5 * G_TIME_SPAN_SECOND)
+/* How long a process table may be reused. An inspection notices by itself that a rank has exited, and a world
+ * that was spawned meanwhile only makes a wait unreadable. */
+#define INSPECTION_REUSE_US (500 * G_TIME_SPAN_MILLISECOND)
+#define PROGRESS_CHECK_REUSE_US (5 * G_TIME_SPAN_SECOND)
 
 bool local_ranks_are_current(const GArray *ranks, gint64 found_us, enum collect_depth depth)
 {
     FOR_EACH (const struct job_rank, rank, ranks)
         if (rank->presence != RANK_PRESENT || !rank->id.has_mpi)
             return false;
-    return ranks->len > 0 && g_get_monotonic_time() - found_us <
-                                 (collect_is_progress_check(depth) ? PULSE_REUSE_US : LOOK_REUSE_US);
+    gint64 reuse_us = collect_is_progress_check(depth) ? PROGRESS_CHECK_REUSE_US : INSPECTION_REUSE_US;
+    return ranks->len > 0 && g_get_monotonic_time() - found_us < reuse_us;
 }
 
 char *local_ranks_learn(const GArray *ranks, struct rank_cache *rank_cache, bool trust, GError **error)

@@ -1,15 +1,15 @@
-/* What is done to the ranks on this machine, whether or not the job has others. `ranks` are of struct
- * job_rank. */
+/* Operations on the ranks of this machine, shared by agents and by jobs that have only one node. `ranks` is
+ * an array of struct job_rank. */
 #pragma once
 
 #include "collect/collect.h"
 
-/* Whether ranks that were found at `found_us` need not be found anew for a look. */
+/* Whether ranks that were found at `found_us` can be inspected without searching for them again. */
 bool local_ranks_are_current(const GArray *ranks, gint64 found_us, enum collect_depth depth);
 
-/* The path of the learned layout. NULL without an error when no rank has loaded MPI. */
+/* Returns the path of the learned layout, or NULL without an error if no rank has loaded MPI. */
 char *local_ranks_learn(const GArray *ranks, struct rank_cache *rank_cache, bool trust, GError **error);
 
-/* Signals the first `count` ranks, and never a later process that has one's pid. Returns why one could not
- * be signalled, which the caller frees; else NULL. */
+/* Signals the first `count` ranks, but never a later process that has reused a pid. Returns NULL, or why a
+ * rank could not be signalled. The caller frees that. */
 char *local_ranks_signal(const GArray *ranks, guint count, int number);

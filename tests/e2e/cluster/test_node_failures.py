@@ -118,7 +118,7 @@ def test_agent_failures_are_explained_and_login_banners_are_ignored(cluster, wro
         return silent_nodes(report).get("node3", "")
 
     assert "/nowhere/mpiwhy: No such file or directory; it needs this very mpiwhy" in reason_with("/nowhere/mpiwhy")
-    assert "this agent is of version 0." in reason_with(f'exec {MPIWHY} agent 9.9 "$3" "$4"')
+    assert "this agent has version 0." in reason_with(f'exec {MPIWHY} agent 9.9 "$3" "$4"')
     assert "garbled" in reason_with(f'{MPIWHY} "$@" </dev/null | sed "2s/A/B/"')
     cluster.at_login(r"printf 'Welcome\n@mpiwhy says hello\n\0\033[1m%5000s'; echo Quota exceeded >&2")
     assert reason_with(f'exec {MPIWHY} "$@"') == ""
