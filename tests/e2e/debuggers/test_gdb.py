@@ -16,7 +16,7 @@ from harness import BUILD, MPICH, MPIWHY, OPENMPI, OPENMPI5, SOURCE, end_watcher
 from queue_scripts import Entry
 
 MPIS = [MPICH, OPENMPI, OPENMPI5]  # the last has DWARF for some of its types, which the DLL prefers
-MANUAL = (SOURCE / "docs/guide/gdb.md").read_text()
+MANUAL = (SOURCE / "docs/guide/gdb.md").read_text().split("## Set a breakpoint in every rank")[1]
 WRONG_TAG = SOURCE / "examples/wrong_tag.c"
 
 

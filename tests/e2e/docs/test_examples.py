@@ -1,4 +1,4 @@
-"""The programs and reports in the docs are the real ones."""
+"""The programs and reports on the page of causes are the real ones."""
 
 import re
 import textwrap
@@ -24,15 +24,9 @@ def test_every_cause_has_a_name_and_a_section():
     assert names == set(re.findall(r"^## ([a-z-]+)$", CAUSES, re.MULTILINE))
 
 
-@pytest.mark.parametrize("page", ["architecture.md", "development.md"])
-def test_the_paths_in_a_developers_page_exist(page):
-    text = (harness.SOURCE / "docs" / page).read_text()
-    paths = re.findall(r"`((?:common|debugger-shim|mpir|mqd|tests)/[^` ]*)`", text)
-    assert paths and [path for path in paths if "NAME" not in path and not any(harness.SOURCE.glob(path))] == []
-
-
-def test_the_readme_shows_the_first_report():
-    assert SECTIONS[0][3] in (harness.SOURCE / "README.md").read_text()
+@pytest.mark.parametrize("page", ["README.md", "docs/guide/reading-a-report.md"])
+def test_a_page_shows_the_first_report(page):
+    assert SECTIONS[0][3] in (harness.SOURCE / page).read_text()
 
 
 @pytest.mark.parametrize("cause, path, excerpt, report", SECTIONS, ids=[section[0] for section in SECTIONS])

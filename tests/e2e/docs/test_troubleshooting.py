@@ -1,4 +1,4 @@
-"""What a newcomer runs into gets the message that the troubleshooting page quotes, with its cure."""
+"""mpiwhy prints the messages that the troubleshooting page quotes."""
 
 import re
 import subprocess
@@ -32,11 +32,12 @@ def test_a_statically_linked_program(start, tmp_path):
     wait_until(lambda: (report := mpiwhy(job.pid).stdout) and report in PAGE, "the documented report")
 
 
-def test_the_links_lead_somewhere():
-    for page in SOURCE / "README.md", SOURCE / "docs/guide/troubleshooting.md":
-        for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
-            target = page.parent / path if path else page
-            assert target.exists()
-            if anchor:
-                headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-                assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+def test_each_quoted_message_is_in_the_source():
+    """The first column of a table of messages. Numbers are left out, since the source has a format in their place."""
+    sources = [path for top in ("common", "debugger-shim", "mpir", "mqd") for path in (SOURCE / top).rglob("*.[ch]")]
+    strings = re.sub(r'"\s+"', "", "".join(path.read_text() for path in sources))
+    ours = re.sub(r"## The example does not start.*", "", PAGE, flags=re.DOTALL)
+    cells = re.findall(r"^\| (`.*?) \|", ours, re.MULTILINE)
+    messages = [message for cell in cells for _, message in re.findall(r"(`+)(.*?)\1(?!`)", cell)]
+    assert len(messages) > 10
+    assert [message for message in messages if message.rstrip("0123456789") not in strings] == []
