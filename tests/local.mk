@@ -20,11 +20,11 @@ check_PROGRAMS += \
 	tests/unit/test_procfs \
 	tests/unit/test_proctable_merge \
 	tests/unit/test_rank_cache \
-	tests/unit/test_remainders \
+	tests/unit/test_syscall_restart \
 	tests/unit/test_scan \
 	tests/unit/test_schedule \
 	tests/unit/test_subprocess \
-	tests/unit/test_text \
+	tests/unit/test_printable \
 	tests/unit/test_tracer
 tests_unit_test_cut_short_CPPFLAGS = $(AM_CPPFLAGS) -DSAMPLES='"$(abs_srcdir)/tests/samples"'
 tests_unit_test_schedule_SOURCES = $(FAKE_JOB) tests/unit/test_schedule.c

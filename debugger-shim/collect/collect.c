@@ -77,7 +77,7 @@ static bool has_running_thread(const struct process_sample *sample)
 static void copy_queues(struct rank_reading *reading, struct thread_stop *stop)
 {
     reading->has_copy = reading->was_changing = false;
-    bool may_read = reading->reader && !reading->sample.gap;
+    bool may_read = reading->reader && !reading->sample.unread_reason;
     if (may_read && !has_running_thread(&reading->sample)) {
         read_rank_copy_queues(reading);
         if (thread_stop_none_has_run(stop, &reading->sample))
@@ -87,7 +87,7 @@ static void copy_queues(struct rank_reading *reading, struct thread_stop *stop)
         read_rank_copy_queues_checked(reading);
     } else if (reading->reader) {
         rank_queues_clear(&reading->rank->queues);
-        rank_queues_set_unknown(&reading->rank->queues, reading->sample.gap);
+        rank_queues_set_unknown(&reading->rank->queues, reading->sample.unread_reason);
     }
     thread_stop_none_has_run(stop, &reading->sample);
 }
@@ -125,7 +125,7 @@ static void stop_and_copy(const GPtrArray *readings, enum stop_policy policy)
     copy_queues_of(readings, stop, false);
     thread_stop_free(stop);
     for (guint i = 0; i < readings->len; i++)
-        ((struct rank_reading *)readings->pdata[i])->rank->stopped_ns += samples[i]->held_ns;
+        ((struct rank_reading *)readings->pdata[i])->rank->stopped_ns += samples[i]->stopped_ns;
 }
 
 /* A rank that is caught inside the recorder is running, and soon out of it. */

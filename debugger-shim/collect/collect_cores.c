@@ -23,7 +23,7 @@ static void read_core(GArray *readings, struct rank *rank, struct process *proce
         read_rank_copy_queues(reading);
     read_rank_parse_queues(reading);
     reading->reader = NULL;
-    reading->sample.gap = reading->sample.gap ?: mixed_runs_reason;
+    reading->sample.unread_reason = reading->sample.unread_reason ?: mixed_runs_reason;
 }
 
 struct snapshot *collect_cores(char *const *paths, const struct collect_options *options, GError **error)

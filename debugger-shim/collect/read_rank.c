@@ -120,7 +120,7 @@ static void finish_rank(const struct rank_reading *reading, struct world_span wo
     }
     if (reading->cached)
         process_sample_mark_frozen(&reading->sample, rank->id.pid);
-    rank->unread_reason = reading->sample.gap;
+    rank->unread_reason = reading->sample.unread_reason;
     rank->threads = g_array_new(FALSE, TRUE, sizeof(struct thread));
     bool any_stack = false;
     FOR_EACH (const struct thread_sample, sample, reading->sample.threads) {

@@ -159,8 +159,9 @@ static const char *read_core(struct core *core)
     if (core->pid <= 0 || core->threads->len == 0 || !read_environment(core, &auxv))
         return is_complete ? "lacks the process's threads or its stack" : cut_off;
     name_mappings(core, &auxv);
-    g_autofree char *gap = is_complete ? NULL : g_strdup_printf("its core %s is cut off", core->path);
-    core->gap = g_intern_string(gap);
+    g_autofree char *unread_reason =
+        is_complete ? NULL : g_strdup_printf("its core %s is cut off", core->path);
+    core->unread_reason = g_intern_string(unread_reason);
     return NULL;
 }
 

@@ -21,7 +21,7 @@ struct core_extent {
 struct core {
     const char *path; /* interned, as are the next two */
     const char *executable;
-    const char *gap; /* what the core lacks, or NULL */
+    const char *unread_reason; /* what the core lacks, or NULL */
     pid_t pid;
     pid_t parent_pid;
     uid_t uid;

@@ -137,11 +137,11 @@ struct binary *core_open_binary(struct binary_cache *cache, struct core *core, c
     struct binary *file = open_file(cache, core, head, image, &page);
     if (file) {
         add_read_only_segments(core, file, bias);
-    } else if (!core->gap) {
-        g_autofree char *gap = g_strdup_printf(
+    } else if (!core->unread_reason) {
+        g_autofree char *unread_reason = g_strdup_printf(
             "%s is missing or has changed since the core was written, so its code has no names or lines",
             image->path);
-        core->gap = g_intern_string(gap);
+        core->unread_reason = g_intern_string(unread_reason);
     }
     return file ?: image;
 }

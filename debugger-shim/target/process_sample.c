@@ -70,7 +70,7 @@ struct process_sample process_sample_of_core(struct process *process)
 {
     const struct core *core = process_core(process);
     struct process_sample sample = process_sample_new(process);
-    sample.gap = core->gap;
+    sample.unread_reason = core->unread_reason;
     FOR_EACH (const struct core_thread, dumped, core->threads) {
         struct thread_sample thread = { dumped->tid, 'T',
                                         .copy = thread_copy_new(process, &dumped->registers),

@@ -25,9 +25,9 @@ struct thread_sample {
 struct process_sample {
     struct process *process; /* NULL if only the states were read */
     GArray *threads; /* of struct thread_sample, the main thread first; empty when the process is gone */
-    const char *gap; /* why some thread could not be read, and what to do; interned, or NULL */
+    const char *unread_reason; /* why some thread could not be read, and what to do; interned, or NULL */
     bool has_missed_thread; /* because of a race, so another try may succeed */
-    uint64_t held_ns; /* set by thread_stop_resume */
+    uint64_t stopped_ns; /* set by thread_stop_resume */
 };
 
 /* An empty sample. */

@@ -125,9 +125,9 @@ static const char *explain_refusal(pid_t tid)
     pid_t tracer = procfs_status(tid).tracer;
     if (!tracer)
         return ptrace_denied_reason(tid);
-    g_autofree char *gap = g_strdup_printf(
+    g_autofree char *unread_reason = g_strdup_printf(
         "it is running under another debugger, pid %d; interrupt it there, or detach that one", tracer);
-    return g_intern_string(gap);
+    return g_intern_string(unread_reason);
 }
 
 static void copy_stopped(struct process *process, struct thread_sample *thread,
@@ -154,9 +154,9 @@ static void read_requested_thread(struct process_sample *sample, struct thread_s
     else if (read_sleeping_thread(sample->process, thread) || thread->copy || procfs_has_ended(thread->tid))
         return;
     else if (outcome == STOP_REFUSED)
-        sample->gap = explain_refusal(thread->tid);
+        sample->unread_reason = explain_refusal(thread->tid);
     else if (outcome == STOP_PENDING)
-        sample->gap = g_intern_static_string("a thread did not stop in time; try again");
+        sample->unread_reason = g_intern_static_string("a thread did not stop in time; try again");
     else
         sample->has_missed_thread = true;
 }
@@ -181,23 +181,23 @@ static void read_requested_threads(const struct thread_stop *stop, const struct 
 
 static void explain_failure(const struct stopped_process *stopped, int code)
 {
-    g_autofree char *gap = g_strdup_printf("mpiwhy cannot start a process: %s", g_strerror(code));
+    g_autofree char *unread_reason = g_strdup_printf("mpiwhy cannot start a process: %s", g_strerror(code));
     FOR_EACH (const struct thread_sample, thread, stopped->sample->threads)
         if (thread->wants_stop && !thread->copy)
-            stopped->sample->gap = g_intern_string(gap);
+            stopped->sample->unread_reason = g_intern_string(unread_reason);
 }
 
 static void check_process_ended(struct process_sample *sample)
 {
     /* A thread that sleeps during a core dump appears to be still in its last system call. */
     if (procfs_status(process_pid(sample->process)).is_dumping_core)
-        sample->gap = g_intern_static_string(DUMPING_CORE_REASON);
+        sample->unread_reason = g_intern_static_string(DUMPING_CORE_REASON);
     /* After an exec, the mappings that we know would give its addresses another program's lines. */
     if (!process_has_exited_or_execed(sample->process))
         return;
     FOR_EACH (struct thread_sample, thread, sample->threads)
         g_clear_pointer(&thread->copy, thread_copy_free);
-    sample->gap = g_intern_static_string("it has just ended or started another program; try again");
+    sample->unread_reason = g_intern_static_string("it has just ended or started another program; try again");
 }
 
 void thread_stop_interrupt(struct thread_stop *stop)
@@ -254,7 +254,7 @@ void thread_stop_resume(struct thread_stop *stop)
     int64_t end_us = stop->tracer ? tracer_end(g_steal_pointer(&stop->tracer)) : 0;
     for (const struct stopped_process *stopped = stop->stopped; stopped < stop->stopped + stop->count;
          stopped++)
-        stopped->sample->held_ns = stopped->since_us ? (end_us - stopped->since_us) * 1000 : 0;
+        stopped->sample->stopped_ns = stopped->since_us ? (end_us - stopped->since_us) * 1000 : 0;
 }
 
 void thread_stop_free(struct thread_stop *stop)

@@ -1,5 +1,5 @@
 /*
- * A working job that would notice a look: its threads sleep in the calls that a stop fails with EINTR,
+ * A working job that would notice an inspection: its threads sleep in the calls that a stop fails with EINTR,
  * and it counts SIGRTMIN. The argument is a semaphore's id. It ends once there is a file named "stop".
  */
 #include <errno.h>

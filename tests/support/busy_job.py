@@ -21,7 +21,7 @@ def thread_statuses(pid):
         yield re.search(r"State:\t(.)", status)[1], int(re.search(r"TracerPid:\t(\d+)", status)[1])
 
 
-class RestlessJob:
+class BusyJob:
     def __init__(self, start, build, mpi, prepared):
         self.job = start([*mpi.launcher(RANKS), build(mpi, "faults/busy_job.c")], prepared)
         self.pid, self.pids = self.job.pid, announced_pids(self.job, RANKS)

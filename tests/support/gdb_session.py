@@ -26,7 +26,7 @@ def debug(gdb, *commands, last_arguments=(), **options):
     steps = [word for command in (*commands, "") for word in ("-ex", f"echo {DIVIDER}\\n", "-ex", command)]
     done = subprocess.run(list(map(str, [*gdb, "-nx", "-batch", *steps, *last_arguments])), stdin=subprocess.DEVNULL,
                           stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8",
-                          timeout=3 * harness.PATIENCE_S, **options)
+                          timeout=3 * harness.TIMEOUT_S, **options)
     print(done.stdout)
     assert done.returncode == 0 and "Python Exception" not in done.stdout and "Traceback" not in done.stdout
     return done.stdout.split(f"{DIVIDER}\n")[1:]

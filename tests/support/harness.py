@@ -20,7 +20,7 @@ LATE_ROUND = SOURCE / "tests/hangs/wrong_tag_in_a_late_round.c"  # its three ran
 BUILD = Path(os.environ.get("MPIWHY_BUILD", SOURCE / "build"))
 MPIWHY = BUILD / "mpiwhy"
 CONDA = Path(os.environ.get("MPIWHY_TEST_CONDA", "/nonexistent"))
-PATIENCE_S = 60
+TIMEOUT_S = 60
 NOBODY = 65534
 PR_SET_CHILD_SUBREAPER = 36
 
@@ -96,9 +96,9 @@ def link_statically(source, directory):
     return missing("a static MPICH") if linked.returncode else directory / "a.out"
 
 
-def wait_until(condition, what, patience=PATIENCE_S):
+def wait_until(condition, what, timeout=TIMEOUT_S):
     """Returns the condition's first true result."""
-    deadline = time.monotonic() + patience
+    deadline = time.monotonic() + timeout
     while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.02)
@@ -116,13 +116,13 @@ def descendants(pid):
 
 
 def end_watchers():
-    """A rank has room for one tracer, so a debugger that attaches during a watcher's look would be refused."""
+    """A rank has room for one tracer, so a debugger that attaches during a watcher's inspection would be refused."""
     for pid in descendants(os.getpid()):
         with contextlib.suppress(OSError):
             if Path(f"/proc/{pid}/comm").read_bytes() == b"mpiwhy-watcher\n":
                 watcher = os.pidfd_open(pid)
                 signal.pidfd_send_signal(watcher, signal.SIGKILL)
-                select.select([watcher], [], [], PATIENCE_S)
+                select.select([watcher], [], [], TIMEOUT_S)
                 os.close(watcher)
 
 
@@ -142,7 +142,7 @@ def end_descendants():
 
 def mpiwhy(*arguments, **options):
     command = [MPIWHY, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_S, **options)
+    return subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT_S, **options)
 
 
 def mpiwhy_json(*arguments, **options):
@@ -152,7 +152,7 @@ def mpiwhy_json(*arguments, **options):
 
 
 def learn(job):
-    """A look gives up on learning after seconds, which a loaded machine may need. This waits."""
+    """An inspection gives up on learning after seconds, which a loaded machine may need. This waits."""
     done = mpiwhy("learn", job.pid)
     assert done.returncode == 0, done.stderr
 
@@ -183,7 +183,7 @@ class Job:
         wait_until(printed, f"the job to print {text!r}")
 
     def wait(self):
-        return self.process.wait(PATIENCE_S)
+        return self.process.wait(TIMEOUT_S)
 
     def stop(self):
         """Lets the launcher remove its files before everything is killed."""

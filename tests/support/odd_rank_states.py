@@ -1,11 +1,11 @@
-"""What a look at programs/faults/odd_rank_states.c must find, and a DLL that draws a look out."""
+"""What an inspection at programs/faults/odd_rank_states.c must find, and a DLL that draws an inspection out."""
 
 import json
 
 from harness import MPICH, MPIWHY, PROGRAMS, mpiwhy, wait_until
 
-AWKWARD = PROGRAMS / "faults/odd_rank_states.c"
-RECEIVE_LINE = next(number for number, line in enumerate(AWKWARD.read_text().splitlines(), 1) if "MPI_Recv" in line)
+ODD_RANK_STATES = PROGRAMS / "faults/odd_rank_states.c"
+RECEIVE_LINE = next(number for number, line in enumerate(ODD_RANK_STATES.read_text().splitlines(), 1) if "MPI_Recv" in line)
 
 
 def slow_dll(build):

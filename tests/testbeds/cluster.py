@@ -12,7 +12,7 @@ import subprocess
 from pathlib import Path
 
 import harness
-from harness import MPIWHY, PATIENCE_S, descendants, need, wait_until
+from harness import MPIWHY, TIMEOUT_S, descendants, need, wait_until
 
 SCRIPTS = Path(__file__).resolve().parent
 NAMESPACES = ["--net", "--uts", "--mount", "--ipc", "--pid"]
@@ -89,7 +89,7 @@ class Node:
                               "env", "--chdir", cwd or self.cluster.work_directory, *variables, *command]))
 
     def run(self, *command, env=None, cwd=None, **options):
-        options = {"capture_output": True, "text": True, "timeout": PATIENCE_S} | options
+        options = {"capture_output": True, "text": True, "timeout": TIMEOUT_S} | options
         return subprocess.run(self.command(command, env, cwd), **options)
 
     def output(self, *command, **options):

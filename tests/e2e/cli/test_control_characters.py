@@ -7,8 +7,8 @@ import subprocess
 import pytest
 
 import debugging
-from odd_rank_states import AWKWARD, await_hang
-from harness import MPICH, MPIWHY, PATIENCE_S, need
+from odd_rank_states import ODD_RANK_STATES, await_hang
+from harness import MPICH, MPIWHY, TIMEOUT_S, need
 from watching import await_event, watched
 
 CONTROLS = "<\033[2J\a\b\r\n\t\177\x9b\u202e\udc9b>"
@@ -28,7 +28,7 @@ def program(tmp_path_factory):
     """Has the controls in its directory, its name, its source's name and a function's name."""
     directory = tmp_path_factory.mktemp("program")
     source, program = directory / f"source{CONTROLS}.c", directory / "app"
-    shutil.copy(AWKWARD, source)
+    shutil.copy(ODD_RANK_STATES, source)
     # MPICH's wrapper cannot pass such names on.
     flags = subprocess.check_output([MPICH.tool("mpicc"), "-show"], text=True).split()[1:]
     subprocess.run(["gcc", "-g", source, "-o", program, *flags], check=True)
@@ -39,7 +39,7 @@ def program(tmp_path_factory):
 
 def output_of(*arguments):
     done = subprocess.run([MPIWHY, *map(str, arguments)], stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
-                          timeout=PATIENCE_S)
+                          timeout=TIMEOUT_S)
     return done.stdout
 
 

@@ -10,7 +10,7 @@ import pytest
 
 import harness
 from harness import MPICH, MPIWHY, mpiwhy, mpiwhy_json, wait_until
-from labelled import command_for
+from program_labels import command_for
 from reports import WRONG_TAG, assert_refused
 from snapshots import SAMPLE, TEXT, crowd
 from watching import parse_events
@@ -81,7 +81,7 @@ def test_the_layout_cache_and_the_watchs_report(disk, build, start, tmp_path):
     job = start(command_for(MPICH, source, build(MPICH, source)))
     with open("/dev/full", "w") as full:
         done = subprocess.run([MPIWHY, "watch", str(job.pid)], stdout=full, stderr=subprocess.PIPE, text=True,
-                              timeout=harness.PATIENCE_S)
+                              timeout=harness.TIMEOUT_S)
     assert done.returncode == 2 and FULL in done.stderr
 
     env = os.environ | {"XDG_CACHE_HOME": str(disk)}

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from gdb_session import debug, queue_rows, through_mpiwhy
-from harness import OPENMPI, PATIENCE_S, SOURCE, missing, need, wait_until
+from harness import OPENMPI, TIMEOUT_S, SOURCE, missing, need, wait_until
 from terminal import Completer
 
 EXAMPLE = SOURCE / "examples/wrong_tag.c"
@@ -41,7 +41,7 @@ def run(installed, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{installed}/bin:{os.environ['PATH']}")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.delenv("MANPATH", raising=False)
-    return lambda *words: subprocess.run(list(map(str, words)), capture_output=True, text=True, timeout=PATIENCE_S)
+    return lambda *words: subprocess.run(list(map(str, words)), capture_output=True, text=True, timeout=TIMEOUT_S)
 
 
 def test_it_explains_a_wrong_tag(mpi, run, build, start):

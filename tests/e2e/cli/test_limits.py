@@ -186,7 +186,7 @@ def test_a_core(case, tmp_path):
 
 
 def test_a_core_of_too_large_a_job(build, start, tmp_path):
-    job = start([*MPICH.launcher(2), "env", "PMI_SIZE=00000002", build(MPICH, "deep.c"), 0], prepared=False)
+    job = start([*MPICH.launcher(2), "env", "PMI_SIZE=00000002", build(MPICH, "deep_stack.c"), 0], prepared=False)
     job.wait_for_output("ready", 2)
     core, other = by_gcore(job, tmp_path)
     core.write_bytes(core.read_bytes().replace(b"PMI_SIZE=00000002", b"PMI_SIZE=99999999"))
@@ -212,14 +212,14 @@ def test_a_layout_without_an_end_is_learned_again(play_script, tmp_path, monkeyp
 
 @pytest.mark.parametrize("depth", [900, 20000], ids=["inlined-frames", "frames"])
 def test_a_deep_stack_is_cut_and_the_deadlock_found(depth, build, start, tmp_path):
-    job = start([*MPICH.launcher(2), build(MPICH, "deep.c"), depth])
+    job = start([*MPICH.launcher(2), build(MPICH, "deep_stack.c"), depth])
     job.wait_for_output("ready", 2)
     wait_until(lambda: capped(job.pid, megabytes=512).stdout.startswith("deadlock"), "the deadlock")
     saved = save(job.pid, tmp_path / "job")
     harness.end_descendants()
     stacks = [part for part in map(json.loads, saved.read_text().splitlines()) if len(part.get("frames", [])) > 100]
     assert stacks and all((len(stack["frames"]), stack["whole"]) == (8192, False) for stack in stacks)
-    assert "deep.c:33" in capped(saved).stdout
+    assert "deep_stack.c:33" in capped(saved).stdout
     for words in "stacks", "stacks --json", "--html":
         done = capped(*words.split(), saved)
         assert "descend" in done.stdout and not done.stderr

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, MPICH, MPICH5, MPIWHY, OPENMPI, OPENMPI5, PATIENCE_S, SOURCE, mpiwhy_json, wait_until
+from harness import BUILD, MPICH, MPICH5, MPIWHY, OPENMPI, OPENMPI5, TIMEOUT_S, SOURCE, mpiwhy_json, wait_until
 from mpir_debugger import ABORTING, EVERY_MPI, SPAWNED, assert_held, daemons_in, entries_for, under, wait_for_gate
 from print_rank_ids import RECORDER, STARTER, WRAPPER, alive, true_pids
 
@@ -227,7 +227,7 @@ def test_attached_starter_marks_a_rank_that_has_exited(build, start, gdb):
     (["--attach=1"], "not part of an MPI job"), (["--attach=1", "mpiexec"], "starts nothing"),
     (["--attach=1", "--bad"], "--bad")])
 def test_attach_failures(arguments, cause):
-    done = subprocess.run([STARTER, *arguments], capture_output=True, text=True, timeout=PATIENCE_S)
+    done = subprocess.run([STARTER, *arguments], capture_output=True, text=True, timeout=TIMEOUT_S)
     assert (done.returncode, done.stdout) == (2, "") and cause in done.stderr
 
 

@@ -6,7 +6,7 @@ import json
 import pytest
 
 import harness
-from labelled import command_for, labels_of
+from program_labels import command_for, labels_of
 from watching import HANGS, kinds_in, watched
 
 LABELS = {source.stem: labels_of(source) for source in sorted(HANGS.glob("*.c"))}

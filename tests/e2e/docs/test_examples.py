@@ -6,7 +6,7 @@ import textwrap
 import pytest
 
 import harness
-from labelled import command_for
+from program_labels import command_for
 
 CAUSES = (harness.SOURCE / "docs/reference/causes.md").read_text()
 SECTIONS = re.findall(r"^## (\S+)\n[^#]*?\([./]+(examples/\w+\.c)\)\n\n```c\n(.*?)```\n\n```text\n(.*?)```", CAUSES,

@@ -3,7 +3,7 @@
 import re
 import subprocess
 
-from harness import MPICH, MPIWHY, PATIENCE_S, SOURCE, link_statically, mpiwhy, need, wait_until
+from harness import MPICH, MPIWHY, TIMEOUT_S, SOURCE, link_statically, mpiwhy, need, wait_until
 
 PAGE = (SOURCE / "docs/guide/troubleshooting.md").read_text()
 EXAMPLE = SOURCE / "examples/wrong_tag.c"
@@ -22,7 +22,7 @@ def test_a_program_without_lines_and_a_container_without_ptrace(build, start):
     assert "wrong_tag.c:16" in place
 
     done = subprocess.run([build(MPICH, "no_ptrace.c"), MPIWHY, str(job.pid)], capture_output=True, text=True,
-                          timeout=PATIENCE_S)
+                          timeout=TIMEOUT_S)
     assert done.returncode == 2 and "no permission to inspect" in done.stderr
     assert done.stderr in PAGE or "yama" in done.stderr
 

@@ -115,7 +115,7 @@ def test_blocking_calls(library, play_script):
         ranks = queues()
         return len(ranks[0]["unexpected"] or []) == 2 and ranks[0]["receives"]
     with contextlib.suppress(AssertionError):  # the comparison says more
-        harness.wait_until(all_posted, "the ranks to block", patience=10)
+        harness.wait_until(all_posted, "the ranks to block", timeout=10)
     assert_exact(queues(), script, library.sends)
 
 

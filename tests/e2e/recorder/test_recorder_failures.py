@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from odd_rank_states import AWKWARD, RECEIVE_LINE, assert_explained, await_hang, blocked_lines, notes
+from odd_rank_states import ODD_RANK_STATES, RECEIVE_LINE, assert_explained, await_hang, blocked_lines, notes
 from harness import MPICH, OPENMPI, SOURCE, mpiwhy, mpiwhy_json
 from print_rank_ids import alive, announced_pids
 from watching import rank_pids
@@ -30,7 +30,7 @@ def test_more_requests_than_the_record_holds(build, start, tmp_path):
 @pytest.mark.parametrize("mpi, prepared, verdict", [(OPENMPI, True, "deadlock"), (MPICH, False, "stalled")],
                          ids=["prepared", "plain"])
 def test_a_forked_child_is_not_taken_for_its_rank(mpi, prepared, verdict, build, start):
-    job = start([*mpi.launcher(2), build(mpi, AWKWARD), "fork"], prepared)
+    job = start([*mpi.launcher(2), build(mpi, ODD_RANK_STATES), "fork"], prepared)
     report = await_hang(job)
     assert_explained(report, verdict)
     assert blocked_lines(report) == {RECEIVE_LINE}
@@ -39,5 +39,5 @@ def test_a_forked_child_is_not_taken_for_its_rank(mpi, prepared, verdict, build,
 
 
 def test_forks_while_another_thread_is_in_the_recorder(build, start):
-    job = start([*MPICH.launcher(1), build(MPICH, "faults/forker.c")])
+    job = start([*MPICH.launcher(1), build(MPICH, "faults/forks_children.c")])
     assert job.wait() == 0 and re.search(r"(\d+) of \1 children", job.output())

@@ -1,4 +1,4 @@
-"""Ranks that change during a look, cannot be interrupted, or are looked at twice at once."""
+"""Ranks that change during an inspection, cannot be interrupted, or are inspected twice at once."""
 
 import concurrent.futures
 import os
@@ -7,14 +7,14 @@ import subprocess
 
 import pytest
 
-from odd_rank_states import AWKWARD, slow_dll, without_perf
-from harness import MPICH, PATIENCE_S, learn, mpiwhy, mpiwhy_json, wait_until
+from odd_rank_states import ODD_RANK_STATES, slow_dll, without_perf
+from harness import MPICH, TIMEOUT_S, learn, mpiwhy, mpiwhy_json, wait_until
 from reports import WRONG_TAG, wait_for_wrong_tag
-from busy_job import RestlessJob
+from busy_job import BusyJob
 from print_rank_ids import announced_pids, state, tracer
 from watching import kinds_in, send, watched
 
-LOOKS = int(os.environ.get("MPIWHY_TEST_LOOKS", 30))
+INSPECTIONS = int(os.environ.get("MPIWHY_TEST_INSPECTIONS", 30))
 
 
 def functions(stacks):
@@ -22,37 +22,37 @@ def functions(stacks):
 
 
 def test_ranks_that_start_threads_make_calls_and_get_signals(mpi, build, start):
-    job = RestlessJob(start, build, mpi, prepared=False)
+    job = BusyJob(start, build, mpi, prepared=False)
     learn(job)
     with concurrent.futures.ThreadPoolExecutor(1) as pool:
-        looks = [pool.submit(mpiwhy_json, "stacks", job.pid) for _ in range(LOOKS)]
-        while concurrent.futures.wait(looks, timeout=0.002).not_done:
+        looks = [pool.submit(mpiwhy_json, "stacks", job.pid) for _ in range(INSPECTIONS)]
+        while concurrent.futures.wait(inspections, timeout=0.002).not_done:
             job.signal()
-    assert all("main" in functions(look.result()) for look in looks)
+    assert all("main" in functions(inspection.result()) for look in looks)
     assert job.is_free() and job.finish() == 0
 
 
 def test_ranks_that_are_stopped_and_continued_obey_the_last_signal(build, start):
-    job = RestlessJob(start, build, MPICH, prepared=False)
+    job = BusyJob(start, build, MPICH, prepared=False)
     learn(job)
     with concurrent.futures.ThreadPoolExecutor(1) as pool:
-        for order in [(signal.SIGSTOP, signal.SIGCONT), (signal.SIGCONT, signal.SIGSTOP)] * (LOOKS // 2):
-            look = pool.submit(mpiwhy_json, "stacks", job.pid)
+        for order in [(signal.SIGSTOP, signal.SIGCONT), (signal.SIGCONT, signal.SIGSTOP)] * (INSPECTIONS // 2):
+            inspection = pool.submit(mpiwhy_json, "stacks", job.pid)
             is_last = False
             while not is_last:
-                is_last = look.done() or tracer(job.pids[0])
+                is_last = inspection.done() or tracer(job.pids[0])
                 for number in order:
                     send(job.pids, number)
-            assert "main" in functions(look.result())
-            wait_until(job.is_stopped if order[-1] == signal.SIGSTOP else job.is_free, order[-1].name, patience=10)
+            assert "main" in functions(inspection.result())
+            wait_until(job.is_stopped if order[-1] == signal.SIGSTOP else job.is_free, order[-1].name, timeout=10)
     send(job.pids, signal.SIGCONT)
     job.finish()
 
 
 @pytest.fixture
 def mutating_rank(build, start):
-    def mutating_rank(habit):
-        job = start([*MPICH.launcher(2), build(MPICH, "faults/mutating_rank.c"), habit], prepared=False)
+    def mutating_rank(mode):
+        job = start([*MPICH.launcher(2), build(MPICH, "faults/mutating_rank.c"), mode], prepared=False)
         job.pids = announced_pids(job, 2)
         return job
     return mutating_rank
@@ -61,23 +61,23 @@ def mutating_rank(build, start):
 def test_ranks_that_exec_from_a_thread(mutating_rank, build, tmp_path):
     """An exec waits until the threads that it killed are reaped, and keeps a tracer waiting meanwhile."""
     job = mutating_rank("exec")
-    for _ in range(LOOKS):
+    for _ in range(INSPECTIONS):
         assert mpiwhy("stacks", job.pid).returncode in (0, 2)
         assert subprocess.run([*without_perf(build), "stacks", str(job.pid)], capture_output=True,
-                              timeout=PATIENCE_S).returncode in (0, 2)
-    wait_until(lambda: "started another program" in repr(mpiwhy("stacks", job.pid)), "a look to notice an exec")
+                              timeout=TIMEOUT_S).returncode in (0, 2)
+    wait_until(lambda: "started another program" in repr(mpiwhy("stacks", job.pid)), "an inspection to notice an exec")
     (tmp_path / "go").touch()
     assert job.wait() == 0
 
 
 @pytest.mark.parametrize("ignored", [signal.SIGCHLD, signal.SIGCONT], ids=lambda number: number.name)
-def test_an_ignored_signal_during_a_hold_fails_no_call(ignored, mutating_rank, build, start, tmp_path):
+def test_an_ignored_signal_during_a_stop_fails_no_call(ignored, mutating_rank, build, start, tmp_path):
     """The kernel drops no signal for a traced process, and gives it to a thread that is not stopped."""
     job = mutating_rank("epoll")
-    look = start([*without_perf(build), "queues", job.pid, "--dll", slow_dll(build)], prepared=False)
+    inspection = start([*without_perf(build), "queues", job.pid, "--dll", slow_dll(build)], prepared=False)
     wait_until((tmp_path / "held").exists, "the hold")
     send(job.pids, ignored)
-    look.wait()
+    inspection.wait()
     assert "epoll_wait" in functions(mpiwhy_json("stacks", job.pid, "--all"))
     (tmp_path / "go").touch()
     assert job.wait() == 0
@@ -87,7 +87,7 @@ def test_a_rank_that_cannot_be_interrupted(mutating_rank, tmp_path):
     job = mutating_rank("vfork")
     wait_until(lambda: set(map(state, job.pids)) == {"D"}, "the ranks to wait for their children")
     assert [rank["pid"] for rank in mpiwhy_json("ranks", job.pid)["ranks"]] == job.pids
-    for _ in range(LOOKS // 2):
+    for _ in range(INSPECTIONS // 2):
         assert {"vfork", "signal_self"} <= functions(mpiwhy_json("stacks", job.pid))
     assert [(state(pid), tracer(pid)) for pid in job.pids] == [("D", 0)] * 2
     (tmp_path / "go").touch()
@@ -95,25 +95,25 @@ def test_a_rank_that_cannot_be_interrupted(mutating_rank, tmp_path):
 
 
 @pytest.mark.parametrize("prepared", [True, False], ids=["prepared", "plain"])
-def test_a_rank_that_dies_while_it_is_held(prepared, build, start):
-    job = RestlessJob(start, build, MPICH, prepared)
+def test_a_rank_that_dies_while_it_is_stopped(prepared, build, start):
+    job = BusyJob(start, build, MPICH, prepared)
     learn(job)
     with concurrent.futures.ThreadPoolExecutor(1) as pool:
-        look = pool.submit(mpiwhy, "queues", job.pid)
+        inspection = pool.submit(mpiwhy, "queues", job.pid)
         while not tracer(job.pids[1]):
-            if look.done():
-                look = pool.submit(mpiwhy, "queues", job.pid)
+            if inspection.done():
+                inspection = pool.submit(mpiwhy, "queues", job.pid)
         os.kill(job.pids[1], signal.SIGKILL)
-    done = look.result()
+    done = inspection.result()
     assert (done.returncode, bool(done.stdout)) == (0, True) or "ended" in done.stderr
     assert job.job.wait() != 0 and "Killed" in job.job.output()
 
 
-def test_a_job_that_finishes_during_looks(mpi, build, start):
-    job = RestlessJob(start, build, mpi, prepared=True)
+def test_a_job_that_finishes_during_inspections(mpi, build, start):
+    job = BusyJob(start, build, mpi, prepared=True)
     learn(job)
     with concurrent.futures.ThreadPoolExecutor(1) as pool:
-        looks = [pool.submit(mpiwhy, "queues", job.pid) for _ in range(LOOKS)]
+        looks = [pool.submit(mpiwhy, "queues", job.pid) for _ in range(INSPECTIONS)]
         looks[1].result()
         assert job.finish() == 0
     assert {look.result().returncode for look in looks} <= {0, 2}
@@ -128,12 +128,12 @@ def test_diagnoses_at_once_all_answer(mpi, build, start):
     assert alone.startswith("deadlock: ")
 
 
-def test_the_watchdog_reports_amid_other_looks(build, start, tmp_path):
-    job = start(watched([*MPICH.launcher(2), build(MPICH, AWKWARD)]), prepared=False)
+def test_the_watcher_reports_amid_other_inspections(build, start, tmp_path):
+    job = start(watched([*MPICH.launcher(2), build(MPICH, ODD_RANK_STATES)]), prepared=False)
     job.wait_for_output("ready", 2)
 
     def has_reported():
         assert mpiwhy("queues", job.pid, "--dll", slow_dll(build), cwd=tmp_path).stdout
         return kinds_in(tmp_path) == ["start", "deadlock"]
-    wait_until(has_reported, "the watchdog's report", patience=30)
+    wait_until(has_reported, "the watcher's report", timeout=30)
     assert (tmp_path / "held").exists()

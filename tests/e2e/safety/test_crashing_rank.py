@@ -9,12 +9,12 @@ import signal
 
 import pytest
 
-from harness import MPICH, PATIENCE_S, mpiwhy_json, need_local_cores, need_root, wait_until
+from harness import MPICH, TIMEOUT_S, mpiwhy_json, need_local_cores, need_root, wait_until
 from print_rank_ids import alive
 from watching import await_progress_checks, kinds_in, rank_pids, watched, watcher_of
 
 TIMEOUT_S = 4
-PULSES_PER_S = 4
+PROGRESS_CHECKS_PER_S = 4
 FAN_CLOEXEC, FAN_CLASS_CONTENT, FAN_MARK_ADD, FAN_OPEN_PERM, FAN_EVENT_ON_CHILD = 1, 4, 1, 0x10000, 0x8000000
 
 
@@ -41,26 +41,26 @@ def crashing(pid, cores):
         assert libc.fanotify_mark(gate, FAN_MARK_ADD, events, -1, bytes(cores)) == 0
         resource.prlimit(pid, resource.RLIMIT_CORE, (resource.RLIM_INFINITY,) * 2)
         os.kill(pid, signal.SIGXCPU)
-        assert select.select([gate], [], [], PATIENCE_S)[0]
+        assert select.select([gate], [], [], TIMEOUT_S)[0]
         yield
     finally:
         os.close(gate)
     wait_until(lambda: not alive([pid]), "the core")
 
 
-def assert_core_is_whole(cores):
+def assert_core_is_complete(cores):
     report = mpiwhy_json("stacks", *cores.iterdir())
     assert "main" in [frame.get("function") for frame in report["frames"]] and "cut off" not in str(report)
 
 
 @pytest.mark.parametrize("prepared", [True, False], ids=["prepared", "plain"])
-def test_a_look_leaves_the_core_whole_and_names_the_crash(prepared, cores, build, start):
+def test_an_inspection_leaves_the_core_is_complete_and_names_the_crash(prepared, cores, build, start):
     job = start([*MPICH.launcher(2), "-wdir", cores, build(MPICH, "pauses.c")], prepared)
     job.wait_for_output("ready", 2)
     with crashing(rank_pids(job)[1], cores):
         report = mpiwhy_json(job.pid)
     job.wait()
-    assert_core_is_whole(cores)
+    assert_core_is_complete(cores)
     assert report["verdict"] != "deadlock"
     assert [note["ranks"] for note in report["notes"] if "writing its core" in note["why"]] == [[1]]
 
@@ -70,6 +70,6 @@ def test_kill_waits_for_the_core(cores, build, start, tmp_path):
     job = start(watched(command, "--kill", f"--timeout={TIMEOUT_S}"), prepared=False)
     job.wait_for_output("ready", 2)
     with crashing(rank_pids(job)[1], cores):
-        await_progress_checks(watcher_of(job), 2 * TIMEOUT_S * PULSES_PER_S)
+        await_progress_checks(watcher_of(job), 2 * TIMEOUT_S * PROGRESS_CHECKS_PER_S)
     assert job.wait() != 124 and kinds_in(tmp_path) == ["start", "end"]
-    assert_core_is_whole(cores)
+    assert_core_is_complete(cores)

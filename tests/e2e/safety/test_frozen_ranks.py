@@ -1,4 +1,4 @@
-"""Ranks in a frozen cgroup are read and stay frozen, and the watchdog does not take them for stalled."""
+"""Ranks in a frozen cgroup are read and stay frozen, and the watcher does not take them for stalled."""
 
 import os
 import re

@@ -5,7 +5,7 @@ import re
 import pytest
 
 import harness
-from labelled import command_for, labels_of, scripts_of
+from program_labels import command_for, labels_of, scripts_of
 from watching import await_progress_checks, kinds_in, watched, watcher_of
 
 HEALTHY = harness.SOURCE / "tests/healthy"
@@ -13,7 +13,7 @@ SOURCES = sorted([*HEALTHY.glob("*.c"), *HEALTHY.glob("*.py")])
 MPI4PY = harness.conda_mpi("mpi4py", "mpi4py")
 HASTE = {"MPIWHY_TIME_SCALE": "0.002"}
 ANSWERS = 3
-PULSES = 30  # in which the watcher has the job to itself
+PROGRESS_CHECKS = 30  # in which the watcher has the job to itself
 KILLED = 124
 
 
@@ -66,7 +66,7 @@ def judge(job, source, directory, recorded):
         if recorded:
             watcher = watcher_of(job)
             try:
-                await_progress_checks(watcher, PULSES)
+                await_progress_checks(watcher, PROGRESS_CHECKS)
             except OSError:
                 pytest.fail(f"the watcher has ended:\n{job.output()}")
         for _ in range(ANSWERS):

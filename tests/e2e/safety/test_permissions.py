@@ -11,14 +11,14 @@ import pytest
 
 import debugging
 import fake_mpi
-from odd_rank_states import AWKWARD, RECEIVE_LINE, assert_explained, await_hang, blocked_lines
-from harness import BUILD, MPICH, NOBODY, PATIENCE_S, PROGRAMS, compile_program, mpiwhy, mpiwhy_json, need, need_root
+from odd_rank_states import ODD_RANK_STATES, RECEIVE_LINE, assert_explained, await_hang, blocked_lines
+from harness import BUILD, MPICH, NOBODY, TIMEOUT_S, PROGRAMS, compile_program, mpiwhy, mpiwhy_json, need, need_root
 from reports import assert_refused
 from print_rank_ids import alive, announced_pids
 
 STRANGER = NOBODY - 1
 HWLOC = "libhwloc.so.15"
-LOOKS = [["diagnose"], ["--html"], ["queues", "--data"], ["stacks"], ["ranks"], ["learn"]]
+INSPECTIONS = [["diagnose"], ["--html"], ["queues", "--data"], ["stacks"], ["ranks"], ["learn"]]
 
 
 @pytest.fixture(scope="module")
@@ -43,13 +43,13 @@ class User:
 
     def mpiwhy(self, *arguments):
         return subprocess.run([*self.prefix, self.program, *map(str, arguments)], cwd=self.home, capture_output=True,
-                              text=True, timeout=PATIENCE_S)
+                              text=True, timeout=TIMEOUT_S)
 
     def start(self, command, *starter):
         return self.start_job([*self.prefix, *starter, *command], prepared=False, cwd=self.home)
 
     def compile(self, mpi, *flags):
-        compile_program(mpi, Path(shutil.copy(AWKWARD, self.home)), self.home / "app", flags)
+        compile_program(mpi, Path(shutil.copy(ODD_RANK_STATES, self.home)), self.home / "app", flags)
         os.chown(self.home / "app", self.uid, self.uid)
         return self.home / "app"
 
@@ -79,14 +79,14 @@ def test_everything_works_on_ones_own_job(mpi, user):
     assert job.wait() != 0 and not alive(pids)
 
 
-def test_an_unprepared_job_whose_program_and_library_are_gone(user):
+def test_an_unrecorded_job_whose_program_and_library_are_gone(user):
     """Unlike root, a user cannot open a deleted library, so its frames lose their lines."""
-    compile_program(MPICH, AWKWARD, user.home / "libapp.so", ["-shared", "-fPIC"])
+    compile_program(MPICH, ODD_RANK_STATES, user.home / "libapp.so", ["-shared", "-fPIC"])
     subprocess.run(["gcc", user.home / "libapp.so", "-o", user.home / "app"], check=True)
     job = user.start([*MPICH.launcher(2), user.home / "app"])
     assert blocked_lines(await_hang(job, user.mpiwhy)) == {RECEIVE_LINE}
     (user.home / "app").unlink()
-    (user.home / "shifted.c").write_text("\n" + AWKWARD.read_text())
+    (user.home / "shifted.c").write_text("\n" + ODD_RANK_STATES.read_text())
     compile_program(MPICH, user.home / "shifted.c", user.home / "libapp.so", ["-shared", "-fPIC"])
     report = json.loads(user.mpiwhy(job.pid, "--json").stdout)
     assert_explained(report, "stalled")
@@ -106,7 +106,7 @@ def test_every_command_refuses_another_users_job(user, public, start):
     job = user.start([*MPICH.launcher(2), user.compile(MPICH)], user.program, "run", "--")
     pids = announced_pids(job, 2)
     stranger = User(STRANGER, public, start)
-    for command in *LOOKS, ["snapshot", "-o", "job"], ["watch", "--kill"], ["attach"], ["gdb"]:
+    for command in *INSPECTIONS, ["snapshot", "-o", "job"], ["watch", "--kill"], ["attach"], ["gdb"]:
         for target in job.pid, pids[1]:
             assert_refused(stranger.mpiwhy(*command, target), "no permission")
     assert json.loads(stranger.mpiwhy("jobs", "--json").stdout)["jobs"] == []
@@ -124,15 +124,15 @@ def marks_when_loaded(user):
     return library, lambda: {int(mark.suffix[1:]) for mark in user.home.glob("ran-as.*")}
 
 
-def look_in_every_way(job, tmp_path, **environment):
-    for command in *LOOKS[1:], ["snapshot", "-o", tmp_path / "job"]:
+def inspect_in_every_way(job, tmp_path, **environment):
+    for command in *INSPECTIONS[1:], ["snapshot", "-o", tmp_path / "job"]:
         mpiwhy(*command, job.pid, env=os.environ | environment)
 
 
 def test_root_does_not_load_the_dll_that_a_job_names(user, marks_when_loaded, fake_mpi_library, tmp_path):
     library, runners = marks_when_loaded
     job = fake_mpi.launch(lambda command, prepared: user.start(command), shutil.copy(fake_mpi_library, user.home), library)
-    look_in_every_way(job, tmp_path)
+    inspect_in_every_way(job, tmp_path)
     fake_mpi.assert_unknown(fake_mpi.queues(job)[0], "another user's process")
     assert runners() == set()
     fake_mpi.queues(job, "--trust")
@@ -145,7 +145,7 @@ def test_root_runs_no_library_and_believes_no_layout_of_the_users(user, marks_wh
     job = user.start([*MPICH.launcher(2), "env", f"LD_LIBRARY_PATH={user.home}", user.compile(MPICH)])
     assert_explained(await_hang(job, user.mpiwhy), "stalled")
     as_under_sudo = {"HOME": str(user.home), "XDG_CACHE_HOME": ""}
-    look_in_every_way(job, tmp_path, **as_under_sudo)
+    inspect_in_every_way(job, tmp_path, **as_under_sudo)
     rank = mpiwhy_json("queues", job.pid, env=os.environ | as_under_sudo)["ranks"][1]
     assert rank["unexpected"] is None and "--trust" in rank["unknown"]["unexpected"]
     assert runners() == {user.uid}

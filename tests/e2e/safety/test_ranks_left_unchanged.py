@@ -1,4 +1,4 @@
-"""A look leaves every rank as it found it."""
+"""An inspection leaves every rank as it found it."""
 
 import concurrent.futures
 import ctypes
@@ -14,7 +14,7 @@ import pytest
 import queue_scripts
 import fake_mpi
 from odd_rank_states import without_perf
-from harness import MPICH, PATIENCE_S, descendants, learn, mpiwhy_json, need, wait_until
+from harness import MPICH, TIMEOUT_S, descendants, learn, mpiwhy_json, need, wait_until
 from print_rank_ids import alive, announced_pids, state, tracer
 
 RANKS = 2
@@ -68,7 +68,7 @@ def wait_for_all_stacks(job, rank):
 
 
 @pytest.mark.parametrize("prepared, optimisation", [(False, "-O0"), (True, "-O2")])
-def test_looks_go_unnoticed(mpi, prepared, optimisation, eintr_sensitive):
+def test_inspections_go_unnoticed(mpi, prepared, optimisation, eintr_sensitive):
     job = eintr_sensitive(mpi, optimisation, prepared=prepared)
     learn(job)
     wait_for_all_stacks(job, 0)
@@ -78,15 +78,15 @@ def test_looks_go_unnoticed(mpi, prepared, optimisation, eintr_sensitive):
     assert job.finish() == UNDISTURBED
 
 
-def test_looks_at_the_same_time_take_turns_and_lose_no_signal(eintr_sensitive):
+def test_inspections_at_the_same_time_take_turns_and_lose_no_signal(eintr_sensitive):
     job = eintr_sensitive(MPICH)
     sent = 0
     with concurrent.futures.ThreadPoolExecutor(3) as pool:
         looks = [pool.submit(functions, job, 0) for _ in range(12)]
-        while concurrent.futures.wait(looks, timeout=0.002).not_done:
+        while concurrent.futures.wait(inspections, timeout=0.002).not_done:
             os.kill(job.pids[0], signal.SIGRTMIN)
             sent += 1
-    assert all("main" in look.result() for look in looks)
+    assert all("main" in inspection.result() for look in looks)
     assert job.finish() == [(0, sent), (0, 0)]
 
 
@@ -124,7 +124,7 @@ def blocked(play_script):
     return job
 
 
-def test_a_rank_held_by_gdb_is_read_and_stays_held(blocked, gdb):
+def test_a_rank_stopped_by_gdb_is_read_and_stays_stopped(blocked, gdb):
     debugger = gdb(blocked.pids[0], "shell sleep 600")
     assert [entry["tag"] for entry in fake_mpi.queues(blocked)[0]["receives"]] == [40]
     assert "main" in functions(blocked, 0)
@@ -135,7 +135,7 @@ def test_a_rank_held_by_gdb_is_read_and_stays_held(blocked, gdb):
 def test_a_rank_running_under_gdb_is_unknown_unless_it_can_be_sampled(blocked, gdb, build):
     debugger = gdb(blocked.pids[0], "continue")
     wait_until(lambda: "t" not in states(blocked.pids[0]), "gdb to let the rank run")
-    report = subprocess.check_output([*without_perf(build), "queues", str(blocked.pid), "--json"], timeout=PATIENCE_S)
+    report = subprocess.check_output([*without_perf(build), "queues", str(blocked.pid), "--json"], timeout=TIMEOUT_S)
     first, second, _ = json.loads(report)["ranks"]
     fake_mpi.assert_unknown(first, f"running under another debugger, pid {debugger.pid}")
     assert [entry["tag"] for entry in second["sends"]] == [41]
@@ -144,12 +144,12 @@ def test_a_rank_running_under_gdb_is_unknown_unless_it_can_be_sampled(blocked, g
 
 @pytest.fixture
 def midway(build, start, fake_mpi_library, fake_mpi_dll, tmp_path):
-    """A busy job, and an mpiwhy that holds its ranks while it waits for a DLL, which waits for the file "go"."""
+    """A busy job, and an mpiwhy that keeps its ranks stopped while it waits for a DLL, which waits for the file "go"."""
     job = start([*MPICH.launcher(fake_mpi.RANKS), "env", f"LD_PRELOAD={fake_mpi_library}", "sh", "-c", "while :; do :; done"],
                 prepared=False)
     job.pids = announced_pids(job, fake_mpi.RANKS)
     mark = tmp_path / "listing"
-    look = subprocess.Popen([*without_perf(build), "queues", str(job.pid), "--dll", fake_mpi_dll, "--json"],
+    inspection = subprocess.Popen([*without_perf(build), "queues", str(job.pid), "--dll", fake_mpi_dll, "--json"],
                             stdout=subprocess.PIPE, preexec_fn=os.setpgrp,
                             env=os.environ | {"FAKE_MPI_MARK": str(mark), "FAKE_MPI_AWAIT": str(tmp_path / "go")})
     wait_until(mark.exists, "the DLL to run")
@@ -158,41 +158,41 @@ def midway(build, start, fake_mpi_library, fake_mpi_dll, tmp_path):
 
 
 def wait_for_release(job):
-    wait_until(lambda: tracers(job) == {0} and set(map(state, job.pids)) == {"R"}, "the ranks to go on", patience=20)
+    wait_until(lambda: tracers(job) == {0} and set(map(state, job.pids)) == {"R"}, "the ranks to go on", timeout=20)
 
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM], ids=lambda number: number.name)
 def test_ranks_go_on_when_mpiwhy_is_killed_midway(ending, midway):
-    job, look = midway
-    children = descendants(look.pid)
-    look.send_signal(ending)
+    job, inspection = midway
+    children = descendants(inspection.pid)
+    inspection.send_signal(ending)
     wait_for_release(job)
     assert children
     wait_until(lambda: not alive(children), "the DLL's process to end")
 
 
-def test_mpiwhy_lets_go_before_ctrl_z_suspends_it(midway, tmp_path):
-    job, look = midway
-    os.killpg(look.pid, signal.SIGTSTP)
+def test_mpiwhy_resumes_the_ranks_before_ctrl_z_suspends_it(midway, tmp_path):
+    job, inspection = midway
+    os.killpg(inspection.pid, signal.SIGTSTP)
     (tmp_path / "go").touch()
-    wait_until(lambda: state(look.pid) == "T", "mpiwhy to be suspended")
+    wait_until(lambda: state(inspection.pid) == "T", "mpiwhy to be suspended")
     wait_for_release(job)
-    os.killpg(look.pid, signal.SIGCONT)
-    fake_mpi.assert_all_complete(json.loads(look.communicate()[0])["ranks"])
+    os.killpg(inspection.pid, signal.SIGCONT)
+    fake_mpi.assert_all_complete(json.loads(inspection.communicate()[0])["ranks"])
 
 
 def test_ranks_go_on_while_mpiwhy_is_stopped_midway(midway, tmp_path):
-    job, look = midway
-    look.send_signal(signal.SIGSTOP)
+    job, inspection = midway
+    inspection.send_signal(signal.SIGSTOP)
     wait_for_release(job)
     (tmp_path / "go").touch()
-    look.send_signal(signal.SIGCONT)
-    fake_mpi.assert_all_complete(json.loads(look.communicate()[0])["ranks"])
+    inspection.send_signal(signal.SIGCONT)
+    fake_mpi.assert_all_complete(json.loads(inspection.communicate()[0])["ranks"])
 
 
-def test_a_signal_sent_to_a_held_rank_arrives_afterwards(midway):
-    job, look = midway
+def test_a_signal_sent_to_a_stopped_rank_arrives_afterwards(midway):
+    job, inspection = midway
     os.kill(job.pids[1], signal.SIGSTOP)
-    look.kill()
+    inspection.kill()
     wait_until(lambda: list(map(state, job.pids)) == ["R", "T", "R"], "that rank alone to stop")
     os.kill(job.pids[1], signal.SIGCONT)

@@ -1,6 +1,6 @@
 """Real programs give the same results under `mpiwhy run`, and are never called deadlocked while they work.
 
-MPIWHY_TEST_LOOKS sets the number of looks at each, and MPIWHY_TEST_XSLU_RUNS that of the runs of xslu.
+MPIWHY_TEST_INSPECTIONS sets the number of inspections at each, and MPIWHY_TEST_XSLU_RUNS that of the runs of xslu.
 `pytest -s` prints the verdicts.
 """
 
@@ -18,7 +18,7 @@ from harness import MPICH, OPENMPI, Mpi, mpiwhy, need, wait_until
 from recording import RECORDER_PROGRAMS, assert_balanced, dumping_records, python_with_mpi4py, read_records
 
 RANKS = 2
-LOOKS = int(os.environ.get("MPIWHY_TEST_LOOKS", 3))
+INSPECTIONS = int(os.environ.get("MPIWHY_TEST_INSPECTIONS", 3))
 LOOKS_FOR_A_SHARE = 100
 XSLU_RUNS = int(os.environ.get("MPIWHY_TEST_XSLU_RUNS", 4))
 
@@ -115,24 +115,24 @@ def test_a_program_that_reads_an_unset_variable_still_passes(mpi, start, tmp_pat
 
 
 @every_program
-def test_looks_at_work_find_no_deadlock(program, start, tmp_path):
+def test_inspections_at_work_find_no_deadlock(program, start, tmp_path):
     verdicts = collections.Counter()
-    while verdicts.total() < LOOKS:
+    while verdicts.total() < INSPECTIONS:
         job = start(command_of(program, tmp_path, long=True))
 
         def is_at_work():
             assert job.process.poll() is None, job.output()
             return re.search(program.at_work, mpiwhy("stacks", "--json", job.pid).stdout)
         wait_until(is_at_work, "the stacks to show it at work")
-        while verdicts.total() < LOOKS:
-            look = mpiwhy("--json", job.pid)
-            if not look.stdout:
-                assert job.wait() == 0, look.stderr + job.output()
+        while verdicts.total() < INSPECTIONS:
+            inspection = mpiwhy("--json", job.pid)
+            if not inspection.stdout:
+                assert job.wait() == 0, inspection.stderr + job.output()
                 break
-            verdict = json.loads(look.stdout)["verdict"]
-            assert verdict != "deadlock", look.stdout
+            verdict = json.loads(inspection.stdout)["verdict"]
+            assert verdict != "deadlock", inspection.stdout
             verdicts[verdict] += 1
             if verdict != "running":
-                print(look.stdout)
+                print(inspection.stdout)
     print(f"{program.prepare.__name__} on {program.mpi.name}: {dict(verdicts)}")
-    assert LOOKS < LOOKS_FOR_A_SHARE or verdicts["running"] >= 0.95 * LOOKS
+    assert INSPECTIONS < LOOKS_FOR_A_SHARE or verdicts["running"] >= 0.95 * INSPECTIONS

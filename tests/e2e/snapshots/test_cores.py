@@ -15,7 +15,7 @@ import pytest
 import harness
 from core_files import by_gcore, gcore, pids_of, stop
 from harness import MPICH, mpiwhy, mpiwhy_json, wait_until
-from labelled import command_for
+from program_labels import command_for
 from reports import LISTINGS, WRONG_TAG, assert_refused, reports, wait_for_wrong_tag
 from print_rank_ids import state
 from queue_scripts import QUEUES

@@ -12,7 +12,7 @@ import pytest
 import harness
 import mpi_builds
 import queue_scripts
-from harness import BUILD, PATIENCE_S, SOURCE, mpiwhy
+from harness import BUILD, TIMEOUT_S, SOURCE, mpiwhy
 from core_files import by_gcore
 
 SECONDS = int(os.environ.get("MPIWHY_FUZZ_SECONDS", 0))
@@ -30,11 +30,11 @@ def fuzz(name, seeds, directory, **env):
     if SECONDS:
         corpus = FUZZERS / f"corpus-{name}"
         corpus.mkdir(exist_ok=True)
-        paths = [f"-max_total_time={SECONDS}", f"-timeout={PATIENCE_S}", f"-artifact_prefix={FUZZERS}/{name}-",
+        paths = [f"-max_total_time={SECONDS}", f"-timeout={TIMEOUT_S}", f"-artifact_prefix={FUZZERS}/{name}-",
                  corpus, paths[0].parent]
     done = subprocess.run([FUZZERS / f"fuzz-{name}", *paths], stderr=subprocess.PIPE, text=True, errors="replace",
                           env=os.environ | {"G_SLICE": "always-malloc", "G_DEBUG": "fatal-criticals"} | env,
-                          timeout=SECONDS + 10 * PATIENCE_S)
+                          timeout=SECONDS + 10 * TIMEOUT_S)
     assert done.returncode == 0, done.stderr[-6000:]
     print(f"\n{name}:", *(line for line in done.stderr.splitlines() if "DONE" in line or "counters" in line))
 

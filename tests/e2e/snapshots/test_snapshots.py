@@ -13,7 +13,7 @@ import pytest
 
 import harness
 from harness import MPICH, mpiwhy, mpiwhy_json
-from labelled import command_for
+from program_labels import command_for
 from reports import LISTINGS, WRONG_TAG, assert_refused, reports, wait_for_wrong_tag
 from snapshots import EVERY_NAME, EVERY_NAME_V2, EXITED_V2, SAMPLE, TEXT, edited, parts_of, save, text_of, with_rank_0
 

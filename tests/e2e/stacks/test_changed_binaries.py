@@ -7,14 +7,14 @@ from pathlib import Path
 
 import pytest
 
-from odd_rank_states import AWKWARD, RECEIVE_LINE, assert_explained, await_hang, blocked_lines
+from odd_rank_states import ODD_RANK_STATES, RECEIVE_LINE, assert_explained, await_hang, blocked_lines
 from harness import MPICH, compile_program, end_descendants, mpiwhy, mpiwhy_json, need, need_root
 
 
 def compile_shifted(directory, output, shift, *flags):
     """The same program, with every line further down."""
     source = directory / "a source.c"
-    source.write_text("\n" * shift + AWKWARD.read_text())
+    source.write_text("\n" * shift + ODD_RANK_STATES.read_text())
     compile_program(MPICH, source, output, flags)
 
 
@@ -74,7 +74,7 @@ def test_ranks_in_another_pid_namespace(confined, prepared, verdict, build, star
     need_root()
     unshare = [need("unshare"), "--pid", "--fork", "--mount-proc", "--kill-child"]
     words = [*unshare, *MPICH.launcher(2)] if confined == "job" else [*MPICH.launcher(2), *unshare]
-    program = build(MPICH, AWKWARD)
+    program = build(MPICH, ODD_RANK_STATES)
     # UCX would open its peers' shared memory by their pids.
     job = start([*words, program], prepared, env={"UCX_TLS": "tcp,self", "UCX_NET_DEVICES": "lo"})
     report = await_hang(job)

@@ -1,4 +1,4 @@
-"""A look does no more than it must. What that saves is measured in bench/."""
+"""An inspection does no more than it must. What that saves is measured in bench/."""
 
 import json
 import os
@@ -6,14 +6,14 @@ import re
 import signal
 import subprocess
 
-from harness import MPICH, MPIWHY, PATIENCE_S, mpiwhy, mpiwhy_json, need, wait_until
+from harness import MPICH, MPIWHY, TIMEOUT_S, mpiwhy, mpiwhy_json, need, wait_until
 from reports import WRONG_TAG, wait_for_wrong_tag
 from print_rank_ids import state
 
 RANKS = 4
 
 
-def test_a_stopped_job_takes_one_look_which_tells_its_cost(build, start, tmp_path):
+def test_a_stopped_job_takes_one_inspection_which_tells_its_cost(build, start, tmp_path):
     job = start([*MPICH.launcher(RANKS), build(MPICH, WRONG_TAG)])
     wait_for_wrong_tag(job)
     pids = [rank["pid"] for rank in mpiwhy_json("ranks", job.pid)["ranks"]]
@@ -22,7 +22,7 @@ def test_a_stopped_job_takes_one_look_which_tells_its_cost(build, start, tmp_pat
     wait_until(lambda: all(state(pid) == "T" for pid in pids), "the ranks to stop")
 
     traced = subprocess.run([need("strace"), "-f", "-e", "trace=openat,ptrace,connect", "-o", tmp_path / "calls", MPIWHY,
-                             "--json", "--cost", str(job.pid)], stdout=subprocess.PIPE, timeout=PATIENCE_S)
+                             "--json", "--cost", str(job.pid)], stdout=subprocess.PIPE, timeout=TIMEOUT_S)
     report, calls = json.loads(traced.stdout), (tmp_path / "calls").read_text()
     assert report["verdict"] == "deadlock" and report["held_seconds"] > 0
     assert [calls.count(f"PTRACE_SEIZE, {pid},") for pid in pids] == [1] * RANKS

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from odd_rank_states import AWKWARD, await_hang, without_perf
-from harness import MPICH, MPIWHY, PATIENCE_S, PROGRAMS, learn, wait_until
+from odd_rank_states import ODD_RANK_STATES, await_hang, without_perf
+from harness import MPICH, MPIWHY, TIMEOUT_S, PROGRAMS, learn, wait_until
 from print_rank_ids import announced_pids
 from snapshots import parts_of
 
-WORKERS = PROGRAMS / "faults/workers.c"
+WORKERS = PROGRAMS / "faults/worker_threads.c"
 COMPUTING_LINE = next(number for number, line in enumerate(WORKERS.read_text().splitlines(), 1)
                       if "/* computes */" in line)
 IDLE_THREADS = 3
@@ -25,13 +25,13 @@ def command(request, build):
 
 @pytest.fixture
 def ask(command):
-    return lambda *arguments: subprocess.check_output(list(map(str, [*command, *arguments])), timeout=PATIENCE_S)
+    return lambda *arguments: subprocess.check_output(list(map(str, [*command, *arguments])), timeout=TIMEOUT_S)
 
 
 @pytest.fixture
 def workers(build, start):
-    def workers(habit):
-        job = start([*MPICH.launcher(1), build(MPICH, WORKERS), IDLE_THREADS, habit])
+    def workers(mode):
+        job = start([*MPICH.launcher(1), build(MPICH, WORKERS), IDLE_THREADS, mode])
         announced_pids(job, 1)
         learn(job)
         return job
@@ -48,9 +48,9 @@ def assert_receive_is_read(ask, job):
     assert ([entry["tag"] for entry in rank["receives"]], rank["unknown"]) == ([7], {})
 
 
-@pytest.mark.parametrize("habit", ["waits", "locks"])
-def test_only_untimed_waits_are_idle(habit, ask, workers, tmp_path):
-    job = workers(habit)
+@pytest.mark.parametrize("mode", ["waits", "locks"])
+def test_only_untimed_waits_are_idle(mode, ask, workers, tmp_path):
+    job = workers(mode)
 
     def has_marked_them():
         idle = [thread.get("idle", False) for thread in saved_rank(ask, job, tmp_path)["threads"]]
@@ -93,7 +93,7 @@ def test_the_watcher_proves_a_deadlock_without_stopping_a_computing_thread(comma
 
 
 def test_the_watcher_explains_a_stall_with_neither_samples_nor_the_recorder(build, start):
-    job = start([*MPICH.launcher(2), build(MPICH, AWKWARD)], prepared=False)
+    job = start([*MPICH.launcher(2), build(MPICH, ODD_RANK_STATES)], prepared=False)
     await_hang(job)
     watcher = start([*without_perf(build), "watch", "--timeout", 1, job.pid], prepared=False)
     watcher.wait_for_output("MPI_Recv from")

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import MPICH, PATIENCE_S, descendants, wait_until
+from harness import MPICH, TIMEOUT_S, descendants, wait_until
 from print_rank_ids import STARTER, WRAPPER, alive, parent, script, state, true_pids
 
 LISTENER = """
@@ -25,7 +25,7 @@ while (number := signal.sigwaitinfo(signal.valid_signals()).si_signo) != signal.
 
 
 def run(*command, **options):
-    return subprocess.run([STARTER, *command], capture_output=True, text=True, timeout=PATIENCE_S, **options)
+    return subprocess.run([STARTER, *command], capture_output=True, text=True, timeout=TIMEOUT_S, **options)
 
 
 def child_named(pid, name):
@@ -84,8 +84,8 @@ def test_open_and_closed_descriptors_are_inherited():
 
 def test_a_pipe_closes_when_the_launcher_closes_it():
     job = subprocess.Popen([STARTER, "sh", "-c", "exec >&-; read line"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-    assert subprocess.run(["cat"], stdin=job.stdout, timeout=PATIENCE_S).returncode == 0
-    job.communicate(b"\n", PATIENCE_S)
+    assert subprocess.run(["cat"], stdin=job.stdout, timeout=TIMEOUT_S).returncode == 0
+    job.communicate(b"\n", TIMEOUT_S)
     assert job.returncode == 0
 
 
@@ -157,11 +157,11 @@ def test_a_stop_that_is_continued_at_once_leaves_the_job_running():
                            preexec_fn=os.setpgrp)
     for gap in range(300):
         job.stdin.write(b"x")
-        assert select.select([job.stdout], [], [], PATIENCE_S)[0] and job.stdout.read(1) == b"x"
+        assert select.select([job.stdout], [], [], TIMEOUT_S)[0] and job.stdout.read(1) == b"x"
         os.killpg(job.pid, signal.SIGTSTP)
         sum(range(gap * 20))
         os.killpg(job.pid, signal.SIGCONT)
-    job.communicate(timeout=PATIENCE_S)
+    job.communicate(timeout=TIMEOUT_S)
     assert job.returncode == 0
 
 

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from harness import BUILD, PATIENCE_S, SOURCE, descendants
+from harness import BUILD, TIMEOUT_S, SOURCE, descendants
 
 MADE_UP = """
 from figures import *
@@ -31,7 +31,7 @@ TRIALS = [Trial("faster", paired(times_faster(4))), Trial("slower", paired(ratio
 
 def bench(directory, *arguments):
     return subprocess.run([sys.executable, "-B", directory / "main.py", "--build", BUILD, *arguments],
-                          capture_output=True, text=True, timeout=3 * PATIENCE_S)
+                          capture_output=True, text=True, timeout=3 * TIMEOUT_S)
 
 
 @pytest.mark.parametrize("trial, status, text", [
@@ -58,7 +58,7 @@ def test_a_real_trial_gets_the_right_answers():
 
 def test_simulated_agents_are_merged_and_saved(tmp_path):
     def output(*command, status=0):
-        done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_S)
+        done = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT_S)
         assert done.returncode == status, done.stderr
         return done.stdout
 

@@ -43,7 +43,7 @@ def read_to_end(reader):
         os.write(reader, termios.tcgetattr(reader)[-1][termios.VSTART])
     text = b""
     with contextlib.suppress(OSError):  # a terminal ends with EIO
-        while select.select([reader], [], [], harness.PATIENCE_S)[0] and (part := os.read(reader, 1 << 16)):
+        while select.select([reader], [], [], harness.TIMEOUT_S)[0] and (part := os.read(reader, 1 << 16)):
             text += part
     return text.decode()
 
@@ -75,7 +75,7 @@ def start_clogged(tmp_path):
 @pytest.mark.parametrize("kind", ["pipe", "nonblocking pipe", "socket", "terminal"])
 def test_run_saves_kills_and_ends_before_its_report_is_read(kind, deadlock, start_clogged, tmp_path):
     job, reader = start_clogged(watched(deadlock, "--kill", "--save=saved"), kind)
-    assert job.wait(harness.PATIENCE_S) == 124
+    assert job.wait(harness.TIMEOUT_S) == 124
     assert kinds_in(tmp_path) == ["start", "deadlock", "end"]
     assert mpiwhy_json(tmp_path / "saved")["verdict"] == "deadlock"
     assert_whole_story(read_to_end(reader))
@@ -84,14 +84,14 @@ def test_run_saves_kills_and_ends_before_its_report_is_read(kind, deadlock, star
 def test_the_events_end_before_the_report_is_read(deadlock, start_clogged, tmp_path):
     os.mkfifo(tmp_path / "events")
     start_clogged(watched(deadlock, "--kill"))
-    events = subprocess.run(["cat", tmp_path / "events"], capture_output=True, text=True, timeout=harness.PATIENCE_S)
+    events = subprocess.run(["cat", tmp_path / "events"], capture_output=True, text=True, timeout=harness.TIMEOUT_S)
     assert parse_events(events.stdout)[-1]["status"] == 124
 
 
 def test_a_watcher_that_waits_for_its_reader_ends_with_it(deadlock, start_clogged):
     job, reader = start_clogged(watched(deadlock, "--kill"))
     watcher = watcher_of(job)
-    assert job.wait(harness.PATIENCE_S) == 124
+    assert job.wait(harness.TIMEOUT_S) == 124
     assert os.waitpid(watcher, os.WNOHANG) == (0, 0)
     with open(os.devnull) as nothing:
         os.dup2(nothing.fileno(), reader)
@@ -116,7 +116,7 @@ def test_an_unread_stdout_keeps_nothing_from_stderr(deadlock, start, start_clogg
     await_event(tmp_path, "end")
     assert "ending the job" in remarks.read_text()
     watcher.terminate()
-    assert watcher.wait(harness.PATIENCE_S) == 2 and "was never read" in remarks.read_text()
+    assert watcher.wait(harness.TIMEOUT_S) == 2 and "was never read" in remarks.read_text()
 
 
 def test_watch_saves_and_kills_before_its_report_is_read(deadlock, start, start_clogged):
@@ -124,7 +124,7 @@ def test_watch_saves_and_kills_before_its_report_is_read(deadlock, start, start_
     watcher, reader = start_clogged([MPIWHY, "watch", job.pid, "--kill", "--save=saved"])
     assert job.wait() != 0
     assert_whole_story(read_to_end(reader))
-    assert watcher.wait(harness.PATIENCE_S) == 1
+    assert watcher.wait(harness.TIMEOUT_S) == 1
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT], ids=lambda number: number.name)
@@ -137,5 +137,5 @@ def test_a_signal_ends_watch_though_its_report_is_unread(hangs, number, deadlock
     watcher.send_signal(signal.SIGUSR1)
     wait_until((tmp_path / "saved").exists, "the snapshot")
     watcher.send_signal(number)
-    assert watcher.wait(harness.PATIENCE_S) == 2
+    assert watcher.wait(harness.TIMEOUT_S) == 2
     assert job.process.poll() is None

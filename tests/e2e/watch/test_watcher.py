@@ -13,7 +13,7 @@ import pytest
 
 import harness
 from harness import MPICH, MPIWHY, OPENMPI, mpiwhy, mpiwhy_json, wait_until
-from labelled import command_for
+from program_labels import command_for
 from testbeds.cluster import read_link
 from watching import (HANGS, await_event, await_progress_checks, events_in, kinds_in, parse_events, rank_pids, send,
                       voluntary_switches, watched, watcher_of)

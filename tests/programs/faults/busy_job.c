@@ -1,7 +1,7 @@
 /*
- * A working job that does all the time what a look could disturb: it starts threads, makes brief system
- * calls, and counts SIGRTMIN. Once there is a file named "stop", each rank tells its result. It
- * counts the EINTRs of epoll_wait, and aborts at any other failure.
+ * A working job that does all the time what an inspection could disturb: it starts threads, makes brief
+ * system calls, and counts SIGRTMIN. Once there is a file named "stop", each rank tells its result. It counts
+ * the EINTRs of epoll_wait, and aborts at any other failure.
  */
 #include <errno.h>
 #include <mpi.h>

@@ -1,5 +1,5 @@
 /*
- * Stands in for a rank that changes under a look, until there is a file named "go". It aborts if it is
+ * Stands in for a rank that changes under an inspection, until there is a file named "go". It aborts if it is
  * harmed. With "exec" it starts threads, and has one of them run the program anew. With "vfork" it cannot be
  * interrupted, while another thread signals itself without a pause. With "epoll" it computes, while two
  * threads sleep in calls which any signal would end.

@@ -36,10 +36,10 @@ int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    const char *habit = argc > 1 ? argv[1] : "";
-    if (strcmp(habit, "controls") == 0)
+    const char *mode = argc > 1 ? argv[1] : "";
+    if (strcmp(mode, "controls") == 0)
         MPI_Comm_set_name(MPI_COMM_WORLD, CONTROLS);
-    else if (strcmp(habit, "fork") == 0)
+    else if (strcmp(mode, "fork") == 0)
         fork_children();
     dprintf(STDOUT_FILENO, "rank %d is %d, and ready\n", rank, getpid());
     hang();

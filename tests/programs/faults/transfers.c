@@ -37,17 +37,17 @@ static void serve_pauses(void)
     }
 }
 
-static void pause_between(const char *habit)
+static void pause_between(const char *mode)
 {
     int microseconds = (int)(random() % LONGEST_PAUSE_US);
-    if (strcmp(habit, "waits") == 0)
+    if (strcmp(mode, "waits") == 0)
         ask_for_pause(microseconds);
-    if (strcmp(habit, "computes") == 0)
+    if (strcmp(mode, "computes") == 0)
         for (volatile int step = 0; step < microseconds * 20; step++)
             continue;
 }
 
-static void make_transfers(const char *habit)
+static void make_transfers(const char *mode)
 {
     const volatile char *wanted = mmap(NULL, 1, PROT_READ, MAP_SHARED, open("kind", O_RDONLY), 0);
     MPI_File file;
@@ -59,7 +59,7 @@ static void make_transfers(const char *habit)
         int calls = 0, wrong = 0;
         dprintf(STDOUT_FILENO, "kind %d begins\n", kind);
         for (; calls == 0 || *wanted == kind; calls++) {
-            pause_between(habit);
+            pause_between(mode);
             wrong += kind == THROUGH_MPI ? !write_through_mpi(file) : !transfer_once(&transfer);
         }
         wrong += !transfer_close(&transfer);

@@ -179,7 +179,8 @@ static inline ssize_t transfer_call(const struct transfer *transfer)
     }
 }
 
-/* False if it came back short, or with the wrong bytes. A look at one word in each 64 kB keeps it quick. */
+/* False if it came back short, or with the wrong bytes. An inspection at one word in each 64 kB keeps it
+ * quick. */
 static inline bool transfer_once(const struct transfer *transfer)
 {
     enum { STRIDE = 64 << 10, MARK = 8 };

@@ -22,16 +22,16 @@ static void *idle(void *unused)
         sem_wait(&never);
 }
 
-static void *work(void *habit)
+static void *work(void *mode)
 {
     static char bytes[256 << 20];
     int source = open("/dev/urandom", O_RDONLY);
-    while (strcmp(habit, "reads") == 0)
+    while (strcmp(mode, "reads") == 0)
         if (read(source, bytes, sizeof bytes) != sizeof bytes)
             abort();
-    if (strcmp(habit, "waits") == 0)
+    if (strcmp(mode, "waits") == 0)
         sem_timedwait(&never, &(struct timespec){ .tv_sec = time(NULL) + 3600 });
-    if (strcmp(habit, "locks") == 0)
+    if (strcmp(mode, "locks") == 0)
         pthread_mutex_lock(&taken);
     __asm__ volatile("0: jmp 0b"); /* computes */
     return NULL;
