@@ -99,7 +99,7 @@ def operations(dll: ctypes.CDLL, rank: Rank, comm: mqs.Communicator) -> Iterator
         peer = operation.desired_global_rank
         if peer < 0 <= operation.desired_local_rank:  # a rank of another world, and no wildcard
             detail.flags |= mqs.PEER_UNREAD
-        yield Entry(peer=format_field(rank.rank - rank.id.world_rank + peer, peer < 0, mqs.PEER_UNREAD),
+        yield Entry(peer=format_field(rank.rank - rank.world_rank + peer, peer < 0, mqs.PEER_UNREAD),
                     tag=format_field(operation.desired_tag, operation.tag_wild, mqs.TAG_UNREAD),
                     length=format_field(operation.desired_length, False, mqs.BYTES_UNREAD),
                     comm=text(comm.name),
@@ -127,7 +127,7 @@ def list_queue(dll: ctypes.CDLL, rank: Rank, op_class: int) -> Queue:
 
 def list_queues(dll: ctypes.CDLL, rank: Rank, internal: bool) -> tuple[list[Queue], bool]:
     """Also returns whether the library's layout has yet to be learned."""
-    with gdb.with_parameter("language", "c"), interrupts_deferred(), session(dll, rank.id.world_rank):
+    with gdb.with_parameter("language", "c"), interrupts_deferred(), session(dll, rank.world_rank):
         needs_learning = dll.mqsx_prepare(PROCESS) == mqs.NO_INFORMATION
         dll.mqsx_show_internal(PROCESS, internal)
         dll.mqsx_show_partial(PROCESS, True)

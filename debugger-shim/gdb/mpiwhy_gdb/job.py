@@ -31,16 +31,16 @@ class Job:
 
     def local_pid(self, rank: Rank) -> int:
         """A pid from another machine would name some other process here."""
-        if not rank.id.pid:
+        if not rank.pid:
             raise gdb.GdbError("it has exited, or not started yet" if rank.presence == "absent"
                                else "it cannot be seen from here")
         if rank.local:
-            return rank.id.pid
+            return rank.pid
         self.remote_hints += 1
         if self.remote_hints > MAX_REMOTE_HINTS:
             raise gdb.GdbError("on other nodes too; `mpi ranks` shows each host and pid")
         means = ", through ssh or srun --overlap --pty" if self.remote_hints == 1 else ""
-        raise gdb.GdbError(f"it is on {rank.id.host}, so run `gdb -p {rank.id.pid}` there{means}")
+        raise gdb.GdbError(f"it is on {rank.host}, so run `gdb -p {rank.pid}` there{means}")
 
     def run(self, command: str, *options: str) -> str:
         """What the command prints. A verdict of `unknown` is a report too, though its status is a failure."""

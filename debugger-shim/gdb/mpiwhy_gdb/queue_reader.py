@@ -22,7 +22,7 @@ class Reader:
 
     def read(self, rank: Rank) -> list[Queue]:
         """One rank's failure makes its own queues unknown, and no others."""
-        if rank.id.pid and not rank.local:
+        if rank.pid and not rank.local:
             return unknown(f"on another node; `shell mpiwhy queues {self.job.pid}` reads every node")
         try:
             with inferiors.temporarily_selected(self.job.local_pid(rank)):

@@ -46,13 +46,13 @@ def group_notes(notes: Iterable[tuple[int, str]]) -> list[str]:
 
 
 def print_ranks(ranks: Sequence[Rank], inferiors: dict[int, gdb.Inferior]) -> None:
-    worlds = "WORLD.RANK" if any(rank.id.world for rank in ranks) else ""
+    worlds = "WORLD.RANK" if any(rank.world for rank in ranks) else ""
     rows: list[Sequence[object]] = [(" ", "RANK", worlds, "INFERIOR", "HOST", "PID", "PROGRAM")]
     for rank in ranks:
-        inferior = inferiors.get(rank.id.pid) if rank.id.pid and rank.local else None
-        rows.append(("*" if inferior == gdb.selected_inferior() else "", rank.rank, f"{rank.id.world}.{rank.id.world_rank}",
-                     inferior.num if inferior else "-", rank.id.host or "?", rank.id.pid or "-",
-                     MISSING_RANK_NOTES.get(rank.presence, rank.id.executable or "?")))
+        inferior = inferiors.get(rank.pid) if rank.pid and rank.local else None
+        rows.append(("*" if inferior == gdb.selected_inferior() else "", rank.rank, f"{rank.world}.{rank.world_rank}",
+                     inferior.num if inferior else "-", rank.host or "?", rank.pid or "-",
+                     MISSING_RANK_NOTES.get(rank.presence, rank.executable or "?")))
     print_table(rows)
 
 
