@@ -1,5 +1,8 @@
-/* A proof has two halves. Some member is behind: it has made no call that MPI could pair with this one. And
- * the call needs that member, by MPI's rules or as the library's queues show. */
+/* A proof has two halves. First, some member is behind: it has made no call that MPI could pair with ours.
+ * Second, our call needs that member, either by the MPI standard or as the library's queues show.
+ *
+ * The first half takes care, because libraries do not check that members call collectives in the same order.
+ * In a program that breaks that rule, our third collective may complete with the messages of their second. */
 #include "diagnose/collective_proof.h"
 
 #include "common/hash3.h"
@@ -8,7 +11,7 @@
 
 #include <string.h>
 
-/* Each costs a pass over the members, and every rank could have its own. */
+/* Each distinct history of calls costs a pass over the members, and every rank could have its own. */
 enum { MAX_HISTORIES = 16 };
 
 static bool is_named(const char *call, const char *name)
@@ -16,9 +19,9 @@ static bool is_named(const char *call, const char *name)
     return g_strcmp0(call, name) == 0;
 }
 
-/* In a program that breaks the order of collectives, a library pairs them by their messages' tags. Blocking
- * calls have a tag for each kind, and nonblocking ones may take the next free one. */
-static bool is_same_kind(const char *a, const char *b)
+/* A library pairs collectives by the tags of their messages. Each blocking call has a tag of its own, but
+ * nonblocking ones may all take the next free one. */
+static bool may_share_tags(const char *a, const char *b)
 {
     return is_named(a, b) || (call_is_nonblocking(a) && call_is_nonblocking(b));
 }
@@ -28,8 +31,8 @@ static bool is_file_access(const char *call)
     return call && (g_str_has_prefix(call, "MPI_File_read") || g_str_has_prefix(call, "MPI_File_write"));
 }
 
-/* Whether a library may build one call from the other, as a constructor from reductions. */
-static bool may_share_parts(const struct record_context *context, const char *a, const char *b)
+/* Whether a library may build either call from the other, as it builds a constructor from reductions. */
+static bool may_be_built_from(const struct record_context *context, const char *a, const char *b)
 {
     if (context->kind != CONTEXT_COMMUNICATOR)
         return !(is_named(a, "MPI_File_close") && is_file_access(b)) &&
@@ -40,21 +43,22 @@ static bool may_share_parts(const struct record_context *context, const char *a,
         return is_named(a, "MPI_Comm_disconnect") || is_named(b, "MPI_Comm_disconnect");
     if (!call_only_moves_data(a) || !call_only_moves_data(b))
         return true;
-    /* A reduction or a gather to all may begin with the one to a root. */
+    /* MPI_Allreduce may begin with an MPI_Reduce, and MPI_Allgather with an MPI_Gather. */
     unsigned directions = (call_traits_of(a) | call_traits_of(b)) & (ALL_TO_ALL | FROM_ROOT | TO_ROOT);
     return directions == (ALL_TO_ALL | TO_ROOT) && !call_is_nonblocking(a) && !call_is_nonblocking(b);
 }
 
+/* Our call, which the other members' calls are compared with. */
 struct comparison {
     struct wait_state *state;
     const struct dependency *dep;
-    uint64_t number;
-    bool only_from_root; /* the call needs its root alone, so only calls with that root count */
+    uint64_t seq;
+    bool same_root_only; /* our call needs only its root, so calls with another root do not count */
 };
 
-static const struct record_step *step_of(const struct comparison *comparison, int rank, uint64_t number)
+static const struct record_step *step_of(const struct comparison *comparison, int rank, uint64_t seq)
 {
-    return index_step(comparison->state->index, rank, comparison->dep->comm_id, number);
+    return index_step(comparison->state->index, rank, comparison->dep->comm_id, seq);
 }
 
 static int root_of(const struct comparison *comparison, int rank, const struct record_step *step)
@@ -63,15 +67,16 @@ static int root_of(const struct comparison *comparison, int rank, const struct r
     const struct dependency *dep = comparison->dep;
     return step->root < 0
                ? RECORD_NONE
-               : group_member_at(index_group(state->index, dep->rank, dep->context), state->snapshot, rank,
+               : index_member_at(state->index, index_members(state->index, dep->rank, dep->context), rank,
                                  index_context(state->index, rank, dep->comm_id), step->root);
 }
 
-/* The last step before ours up to which the two ranks made the same calls. False if one has forgotten it. */
+/* Finds the last collective before ours up to which the member made the same calls as we did. Returns false
+ * if the recorder of either has dropped it. */
 static bool find_last_agreement(const struct comparison *comparison, int member, uint64_t member_steps,
                                 uint64_t *ret)
 {
-    for (*ret = MIN(comparison->number - 1, member_steps); *ret > 0; --*ret) {
+    for (*ret = MIN(comparison->seq - 1, member_steps); *ret > 0; --*ret) {
         const struct record_step *ours = step_of(comparison, comparison->dep->rank, *ret),
                                  *theirs = step_of(comparison, member, *ret);
         if (!ours || !theirs || ours->history == theirs->history)
@@ -80,6 +85,7 @@ static bool find_last_agreement(const struct comparison *comparison, int member,
     return true;
 }
 
+/* Whether the library waits for one internal message while another, with a different tag, lies unreceived. */
 static bool has_unpaired_message(const struct rank *rank, uint64_t id)
 {
     const struct queue_entry *awaited = NULL;
@@ -93,14 +99,14 @@ static bool has_unpaired_message(const struct rank *rank, uint64_t id)
     return false;
 }
 
-/* One call that only moves data is a part of another only if it moves the same. */
+/* A call that only moves data can be a part of another only if it has the same size and operation. */
 static bool moves_other_data(const struct record_step *a, const struct record_step *b)
 {
     return call_only_moves_data(a->call) && call_only_moves_data(b->call) && a->bytes >= 0 && b->bytes >= 0 &&
            (a->reduction != b->reduction || a->bytes != b->bytes);
 }
 
-/* Where members made different calls, one's library may show that it has no use for the other's messages. */
+/* Whether some member's queues show that the library did not pair the members' different calls. */
 static bool is_seen_unpaired(const struct comparison *comparison)
 {
     struct collective_instance *collective = comparison->dep->collective;
@@ -114,49 +120,50 @@ static bool is_seen_unpaired(const struct comparison *comparison)
 
 enum { UNCOUNTABLE = -1 };
 
-/* How a library may pair nonblocking calls. */
+/* A library may pair nonblocking calls by their order alone, or only those of one name. */
 enum pairing { IN_ORDER, BY_NAME };
 
-/* How many of a rank's steps, after one and up to another, are of our call's kind. */
-static int count_like_steps(const struct comparison *comparison, int rank, uint64_t after, uint64_t last,
-                            enum pairing pairing)
+/* Counts the rank's collectives, after `after` and up to `last`, that could pair with ours. Returns
+ * UNCOUNTABLE if one is no longer recorded, or if it may contain a call like ours. */
+static int count_pairable_steps(const struct comparison *comparison, int rank, uint64_t after, uint64_t last,
+                                enum pairing pairing)
 {
     const struct dependency *dep = comparison->dep;
-    const struct record_step *ours = step_of(comparison, dep->rank, comparison->number);
+    const struct record_step *ours = step_of(comparison, dep->rank, comparison->seq);
     const char *call = ours->call;
     int count = 0;
-    for (uint64_t number = last; number > after; number--) {
-        const struct record_step *step = step_of(comparison, rank, number);
+    for (uint64_t seq = last; seq > after; seq--) {
+        const struct record_step *step = step_of(comparison, rank, seq);
         if (!step)
             return UNCOUNTABLE;
-        if (!is_same_kind(step->call, call)) {
-            if (rank != dep->rank && may_share_parts(dep->context, step->call, call) &&
-                !moves_other_data(step, ours) &&
-                !(number == comparison->number && is_seen_unpaired(comparison)))
+        if (!may_share_tags(step->call, call)) {
+            if (rank != dep->rank && may_be_built_from(dep->context, step->call, call) &&
+                !moves_other_data(step, ours) && !(seq == comparison->seq && is_seen_unpaired(comparison)))
                 return UNCOUNTABLE;
         } else if (!is_named(step->call, call)) {
             count += pairing == IN_ORDER;
-        } else if (!comparison->only_from_root || root_of(comparison, rank, step) == dep->peer) {
+        } else if (!comparison->same_root_only || root_of(comparison, rank, step) == dep->peer) {
             count++;
         }
     }
     return count;
 }
 
-/* For a member that is too many steps behind for the two histories to be compared. */
-static bool is_inside_collective(const struct comparison *comparison, int member)
+/* The weaker check, for a member that is too far behind for the two histories to be compared. */
+static bool is_in_pairable_collective(const struct comparison *comparison, int member)
 {
     const struct rank *rank = snapshot_rank(comparison->state->snapshot, member);
     const char *call = comparison->dep->call;
     FOR_EACH (const struct record_operation, operation, rank->queues.record[RECORD_OPERATIONS])
         if (operation->kind == OPERATION_COLLECTIVE && rank_context(rank, operation->context) &&
             rank_context(rank, operation->context)->id == comparison->dep->comm_id &&
-            (is_same_kind(operation->call, call) ||
-             may_share_parts(comparison->dep->context, operation->call, call)))
+            (may_share_tags(operation->call, call) ||
+             may_be_built_from(comparison->dep->context, operation->call, call)))
             return true;
     return false;
 }
 
+/* The first half of the proof. It returns false when in doubt. */
 static bool is_behind(const struct comparison *comparison, int member)
 {
     const struct dependency *dep = comparison->dep;
@@ -165,32 +172,33 @@ static bool is_behind(const struct comparison *comparison, int member)
         return status == MEMBER_UNUSED;
     const struct record_context *row = index_context(comparison->state->index, member, dep->comm_id);
     uint64_t steps = row->steps, agreed;
-    /* Libraries return at once from a collective without data, so programs get away with skipping it. */
+    /* Libraries return at once from a collective without data, so a member may have skipped one unharmed. */
     uint64_t skipped = dep->context->empty_steps - MIN(dep->context->empty_steps, row->empty_steps);
-    if (skipped > 0 && steps + skipped >= comparison->number)
+    if (skipped > 0 && steps + skipped >= comparison->seq)
         return false;
-    if (!step_of(comparison, dep->rank, comparison->number) ||
+    if (!step_of(comparison, dep->rank, comparison->seq) ||
         !find_last_agreement(comparison, member, steps, &agreed))
-        return steps < comparison->number && !dep->collective->diverged &&
-               !is_inside_collective(comparison, member);
+        return steps < comparison->seq && !dep->collective->diverged &&
+               !is_in_pairable_collective(comparison, member);
+    /* Since they last agreed, the member must have made fewer calls like ours, under either pairing. */
     for (enum pairing pairing = IN_ORDER; agreed != steps && pairing <= BY_NAME; pairing++) {
-        int ours = count_like_steps(comparison, dep->rank, agreed, comparison->number, pairing),
-            theirs = count_like_steps(comparison, member, agreed, steps, pairing);
+        int ours = count_pairable_steps(comparison, dep->rank, agreed, comparison->seq, pairing),
+            theirs = count_pairable_steps(comparison, member, agreed, steps, pairing);
         if (theirs == UNCOUNTABLE || theirs >= ours)
             return false;
     }
     return true;
 }
 
-/* On an intercommunicator MPI's rules speak only of the other side. NULL when none is behind. */
+/* NULL when none is behind. On an intercommunicator, the standard speaks only of the peers on the other
+ * side. */
 static const rankset *members_behind(const struct comparison *comparison, bool peers_only)
 {
     struct wait_state *state = comparison->state;
     const struct dependency *dep = comparison->dep;
-    const struct group *group = index_group(state->index, dep->rank, dep->context);
     const rankset *members =
-        peers_only ? group->sides[group_peer_side(group, dep->rank)] : dep->collective->members;
-    const struct record_step *step = step_of(comparison, dep->rank, comparison->number);
+        peers_only ? index_peers(state->index, dep->rank, dep->context) : dep->collective->members;
+    const struct record_step *step = step_of(comparison, dep->rank, comparison->seq);
     bool is_new;
     rankset *behind =
         wait_state_cached_set(state, SET_BEHIND, record_hash((uintptr_t)dep->collective) ^ (uintptr_t)members,
@@ -202,7 +210,7 @@ static const rankset *members_behind(const struct comparison *comparison, bool p
     return behind->len > 0 ? behind : NULL;
 }
 
-/* Members that disagree on the root may still pass its data to each other, if one of them has any. */
+/* Members that disagree on the root may still get data from a second rank that takes itself for the root. */
 static bool has_another_root(const struct dependency *dep)
 {
     FOR_EACH (const struct call_group, call_group, dep->collective->call_groups)
@@ -213,15 +221,15 @@ static bool has_another_root(const struct dependency *dep)
     return false;
 }
 
-/* The members whose arrival or data the call needs on any MPI. */
-static const rankset *needed_by_rule(struct comparison comparison, uint32_t flags)
+/* The members that are behind, and whose arrival or data the call needs on any MPI. NULL for none. */
+static const rankset *required_by_standard(struct comparison comparison, uint32_t flags)
 {
     const struct dependency *dep = comparison.dep;
     /* The two leaders must learn each other's group. */
     bool leaders_meet = dep->context->kind == CONTEXT_MEETING && is_named(dep->call, "MPI_Intercomm_create");
     if ((flags & OPERATION_NEEDS_ALL) || leaders_meet)
         return members_behind(&comparison, true);
-    comparison.only_from_root = true;
+    comparison.same_root_only = true;
     bool lacks_root = (flags & OPERATION_NEEDS_PEER) && dep->peer >= 0 && !has_another_root(dep) &&
                       is_behind(&comparison, dep->peer);
     return lacks_root ? wait_state_single_rank(comparison.state, dep->peer) : NULL;
@@ -229,7 +237,8 @@ static const rankset *needed_by_rule(struct comparison comparison, uint32_t flag
 
 enum traffic { NO_TRAFFIC, TRAFFIC_ON_COMM, ALL_TRAFFIC };
 
-/* Which of MPI's own messages must be this collective's, and not those of an operation that it outlasts. */
+/* Which of the library's internal messages must belong to this collective, and not to another pending
+ * operation. */
 static enum traffic own_traffic(const struct rank *rank, const struct record_operation *collective)
 {
     enum traffic own = ALL_TRAFFIC;
@@ -274,9 +283,10 @@ GHashTable *collective_index_rendezvous(const struct snapshot *snapshot)
     return receivers;
 }
 
-/* The members from which the library has posted a receive, or to which it has sent a rendezvous header. */
-static const rankset *needed_by_library(const struct comparison *comparison,
-                                        const struct record_operation *operation)
+/* The members that are behind, and from which the library has posted a receive or to which it has sent a
+ * rendezvous header. NULL for none. */
+static const rankset *required_by_library(const struct comparison *comparison,
+                                          const struct record_operation *operation)
 {
     struct wait_state *state = comparison->state;
     int i = comparison->dep->rank;
@@ -286,19 +296,20 @@ static const rankset *needed_by_library(const struct comparison *comparison,
     if (!behind)
         return NULL;
     bool is_new;
-    rankset *needed = wait_state_cached_set(state, SET_AWAITED_BY_LIBRARY, (uintptr_t)operation, 0, &is_new);
+    rankset *required =
+        wait_state_cached_set(state, SET_REQUIRED_BY_LIBRARY, (uintptr_t)operation, 0, &is_new);
     FOR_EACH (const struct queue_entry, entry, rank->queues.of[mqs_pending_receives].entries)
         if (is_internal_receive(state, i, entry) && rankset_has(behind, entry->peer) &&
             (own == ALL_TRAFFIC || entry->comm_id == comparison->dep->comm_id))
-            rankset_append_unsorted(needed, entry->peer);
+            rankset_append_unsorted(required, entry->peer);
     const rankset *receivers = g_hash_table_lookup(state->internal_rendezvous, GINT_TO_POINTER(i));
     /* In a core that was taken later than the sender's, the header could be a later call's. */
     if (receivers && own == ALL_TRAFFIC && !rank_is_core(rank))
         FOR_EACH_RANK (receiver, receivers)
             if (rankset_has(behind, receiver))
-                rankset_append_unsorted(needed, receiver);
-    rankset_normalize(needed);
-    return needed->len > 0 ? needed : NULL;
+                rankset_append_unsorted(required, receiver);
+    rankset_normalize(required);
+    return required->len > 0 ? required : NULL;
 }
 
 /* A rank that has left MPI may come back with a new session, and join this call then. */
@@ -322,8 +333,8 @@ void collective_prove(struct wait_state *state, struct dependency *dep,
     if (dep->status == NOT_BLOCKED || dep->collective->has_failed_step || may_await_new_session(state, dep))
         return;
     struct comparison comparison = { state, dep, operation->sequence, false };
-    const rankset *needed =
-        needed_by_rule(comparison, operation->flags) ?: needed_by_library(&comparison, operation);
-    if (needed)
-        dep_set_proven(dep, needed);
+    const rankset *required =
+        required_by_standard(comparison, operation->flags) ?: required_by_library(&comparison, operation);
+    if (required)
+        dep_set_proven(dep, required);
 }

@@ -2,7 +2,7 @@
 
 #include "common/hash3.h"
 
-/* Past this, further parties share the last, as when every rank names itself the root. */
+/* Past this, all further groups share one. That happens when every rank names itself as the root. */
 enum { MAX_CALL_GROUPS = 8 };
 
 static void clear_call_group(void *data)
@@ -12,14 +12,15 @@ static void clear_call_group(void *data)
     g_clear_pointer(&call_group->awaited, g_array_unref);
 }
 
-struct collective_instance *collective_new(uint64_t number)
+struct collective_instance *collective_new(struct wait_state *state, uint64_t comm_id, uint64_t seq)
 {
     struct collective_instance *collective = g_new(struct collective_instance, 1);
     *collective = (struct collective_instance){
-        number,        rankset_new(), rankset_new(),
+        seq,           rankset_new(), rankset_new(),
         rankset_new(), rankset_new(), .call_groups = g_array_new(FALSE, FALSE, sizeof(struct call_group))
     };
     g_array_set_clear_func(collective->call_groups, clear_call_group);
+    hash3_set(state->collectives, comm_id, (int64_t)seq, 0, collective);
     return collective;
 }
 
@@ -54,36 +55,31 @@ void collective_add_member(struct collective_instance *collective, int rank, con
     g_array_append_val(collective->call_groups, call_group);
 }
 
-static void mark_absent(struct collective_instance *collective, int rank)
-{
-    rankset_add(collective->absent, rank);
-    rankset_add(collective->missing, rank);
-}
-
-static void join_recorded(struct wait_state *state, struct collective_instance *collective,
-                          const struct group *group, int rank, const struct record_context *context)
+static void add_recorded_member(struct wait_state *state, struct collective_instance *collective,
+                                const struct member_list *list, int rank,
+                                const struct record_context *context)
 {
     const struct record_step *recorded = index_step(state->index, rank, context->id, collective->seq);
     if (!recorded)
         return;
     struct record_step step = *recorded;
     if (step.root >= 0)
-        step.root = group_member_at(group, state->snapshot, rank, context, step.root);
+        step.root = index_member_at(state->index, list, rank, context, step.root);
     collective_add_member(collective, rank, &step);
 }
 
-/* After a skipped call, MPI may pair steps whose numbers differ. */
+/* After a skipped call, MPI may pair collectives whose sequence numbers differ. */
 static void compare_histories(const struct wait_state *state, struct collective_instance *collective,
-                              int viewer, int member, const struct record_context *theirs)
+                              int rank, int member, const struct record_context *theirs)
 {
     uint64_t shared = MIN(theirs->steps, collective->seq);
-    const struct record_step *our_step = index_step(state->index, viewer, theirs->id, shared),
+    const struct record_step *our_step = index_step(state->index, rank, theirs->id, shared),
                              *their_step = index_step(state->index, member, theirs->id, shared);
     collective->diverged |= our_step && their_step && our_step->history != their_step->history;
     collective->has_failed_step |= (theirs->flags & CONTEXT_STEP_FAILED) != 0;
 }
 
-/* The recorder keeps few freed communicators. A member that has dropped this one is through with it. */
+/* The recorder keeps few freed communicators. A member that has dropped this one has finished with it. */
 static bool has_freed(const struct wait_state *state, int member, const struct record_context *context)
 {
     const struct rank *rank = snapshot_rank(state->snapshot, member);
@@ -92,7 +88,7 @@ static bool has_freed(const struct wait_state *state, int member, const struct r
         (rank_process_record(rank)->flags & (PROCESS_FORGOT_CONTEXTS | PROCESS_LOST_TRACK)) !=
             PROCESS_FORGOT_CONTEXTS)
         return false;
-    /* Or it is still making it. */
+    /* A member that is still creating the context has no row for it either. */
     FOR_EACH (const struct record_thread, thread, rank->queues.record[RECORD_THREADS])
         if (g_strcmp0(thread->call, context->call) == 0 && thread->call)
             return false;
@@ -100,28 +96,29 @@ static bool has_freed(const struct wait_state *state, int member, const struct r
 }
 
 struct collective_instance *collective_find(struct wait_state *state, int rank,
-                                            const struct record_context *context, uint64_t number)
+                                            const struct record_context *context, uint64_t seq)
 {
-    struct collective_instance *collective = hash3_get(state->collectives, context->id, (int64_t)number, 0);
+    struct collective_instance *collective = hash3_get(state->collectives, context->id, (int64_t)seq, 0);
     if (collective)
         return collective;
-    collective = collective_new(number);
-    hash3_set(state->collectives, context->id, (int64_t)number, 0, collective);
-    const struct group *group = index_group(state->index, rank, context);
-    rankset_add_all(collective->members, group->sides[0]);
-    rankset_add_all(collective->members, group->sides[1]);
+    collective = collective_new(state, context->id, seq);
+    const struct member_list *list = index_members(state->index, rank, context);
+    rankset_add_all(collective->members, list->sides[0]);
+    rankset_add_all(collective->members, list->sides[1]);
     FOR_EACH_RANK (member, collective->members) {
         enum member_status status = index_member_status(state->index, member, context);
         const struct record_context *theirs =
             status == MEMBER_KNOWN ? index_context(state->index, member, context->id) : NULL;
         if (theirs)
             compare_histories(state, collective, rank, member, theirs);
-        if (theirs && theirs->steps >= number)
-            join_recorded(state, collective, group, member, theirs);
-        else if (theirs || status == MEMBER_UNUSED)
-            mark_absent(collective, member);
-        else if (!has_freed(state, member, context))
+        if (theirs && theirs->steps >= seq) {
+            add_recorded_member(state, collective, list, member, theirs);
+        } else if (theirs || status == MEMBER_UNUSED) {
+            rankset_add(collective->absent, member);
             rankset_add(collective->missing, member);
+        } else if (!has_freed(state, member, context)) {
+            rankset_add(collective->missing, member);
+        }
     }
     return collective;
 }
@@ -150,8 +147,8 @@ void collective_fill_dependency(struct wait_state *state, struct dependency *dep
     rankset_add(collective->inside, dep->rank);
     dep->kind = DEP_COLLECTIVE;
     dep->awaited = collective_awaited_by(collective, dep->rank);
-    bool lacks_someone = dep->awaited->len > 0;
-    if (!lacks_someone)
+    bool lacks_a_member = dep->awaited->len > 0;
+    if (!lacks_a_member)
         dep->awaited = collective->members;
-    dep->status = lacks_someone || collective->diverged ? BLOCKED_UNPROVEN : NOT_BLOCKED;
+    dep->status = lacks_a_member || collective->diverged ? BLOCKED_UNPROVEN : NOT_BLOCKED;
 }

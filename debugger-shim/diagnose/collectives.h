@@ -1,43 +1,45 @@
-/* One collective step of one context, as all its members stand to it. */
+/* One collective call on one context, such as the twelfth on MPI_COMM_WORLD, and where each member is in it.
+ * The recorder's row for one rank's part in it is a struct record_step. */
 #pragma once
 
 #include "diagnose/wait_state.h"
 
-/* Members that made the same call with the same arguments. */
+/* Members that made the same call with the same arguments. A correct program has only one such group. */
 struct call_group {
-    struct record_step step; /* its root is a rank of the process table */
-    bool is_overflow; /* of too many parties to keep apart */
+    struct record_step step; /* its root is an index into the process table */
+    bool is_overflow; /* it stands for all further groups, when there are too many */
     rankset *ranks;
-    rankset *awaited; /* made on first need */
+    rankset *awaited; /* see collective_awaited_by() */
 };
 
 struct collective_instance {
-    uint64_t seq; /* 0 when inferred from stacks */
+    uint64_t seq; /* from 1; 0 when it is inferred from stacks */
     rankset *members;
     rankset *absent; /* known not to have entered */
-    rankset *missing; /* those, and the members that are gone or cannot be read */
+    rankset *missing; /* the absent, and the members that are gone or unread */
     rankset *inside; /* those that wait in it now */
     GArray *call_groups; /* of struct call_group */
-    bool diverged; /* the members' steps up to this one differ */
+    bool diverged; /* the members' calls up to this one differ */
     bool has_failed_step; /* some member's collective on the context has returned an error */
 
-    /* These are collective_prove()'s. */
+    /* These belong to collective_prove(). */
     int histories_tried;
     bool has_checked_unpaired, is_seen_unpaired;
 };
 
-struct collective_instance *collective_new(uint64_t number);
+/* Adds one without members to `state->collectives`. */
+struct collective_instance *collective_new(struct wait_state *state, uint64_t comm_id, uint64_t seq);
 void collective_free(struct collective_instance *collective);
 
-/* `context` is the rank's own row. */
+/* Finds or builds a recorded one. `context` is the rank's own row. */
 struct collective_instance *collective_find(struct wait_state *state, int rank,
-                                            const struct record_context *context, uint64_t number);
+                                            const struct record_context *context, uint64_t seq);
 
 void collective_add_member(struct collective_instance *collective, int rank, const struct record_step *step);
 
-/* Those that have not entered the same call as the rank. */
+/* The members that have not entered the same call as the rank. */
 const rankset *collective_awaited_by(struct collective_instance *collective, int rank);
 
-/* Fills in whom a recorded collective waits for. It proves nothing. */
+/* Fills in whom a recorded collective seems to wait for. It proves nothing. */
 void collective_fill_dependency(struct wait_state *state, struct dependency *dep,
                                 const struct record_operation *operation);

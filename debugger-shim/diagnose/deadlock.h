@@ -1,15 +1,17 @@
-/* Finds the ranks that can never make another MPI call. docs/internals/deadlock-proof.md gives the argument.
- */
+/* The proof of deadlock: finds the ranks that can never make another MPI call.
+ * docs/internals/deadlock-proof.md gives the argument. */
 #pragma once
 
 #include "diagnose/wait_state.h"
 
 enum proof_level {
     LEVEL_PROVEN,
-    LEVEL_PROVABLE, /* would be proven if a second inspection found the ranks that have not moved the same */
-    LEVEL_LIKELY, /* takes every wait at its word, and overlooks polls and other threads */
+    LEVEL_PROVABLE, /* it would be proven if a second inspection found the ranks without progress unchanged */
+    LEVEL_LIKELY, /* no proof: it takes every wait that seems blocked as blocked, and ignores polls and
+                     threads */
 };
 
+/* Returns a new set. It includes ranks that have finalized or exited, since those make no call either. */
 rankset *deadlock_find_ranks(const struct wait_state *state, enum proof_level level);
 
 /* Whether the program uses fault-tolerant MPI, in which any rank may end another's wait. */

@@ -12,7 +12,8 @@ static bool has_one_tag(const struct record_sums *sums, int32_t *tag_ret)
            record_hash(tag) * sums->count == sums->hashes;
 }
 
-/* Takes guesses out of `rest`, depth first, until one tag explains it. `picked` gets their places. */
+/* Subtracts guesses from `rest`, depth first, until one tag explains what is left. `picked` gets their
+ * indexes. */
 static bool search(struct record_sums *rest, const GArray *guesses, GArray *picked)
 {
     const int32_t *tags = (const int32_t *)guesses->data;
@@ -78,8 +79,8 @@ GArray *decode_counts(struct record_sums sent, struct record_sums received, GArr
             rest = missing;
             continue;
         }
-        FOR_EACH (const guint, place, picked) {
-            struct tag_count one = { g_array_index(guesses[list], int32_t, *place), 1 };
+        FOR_EACH (const guint, position, picked) {
+            struct tag_count one = { g_array_index(guesses[list], int32_t, *position), 1 };
             g_array_append_val(found, one);
         }
     }

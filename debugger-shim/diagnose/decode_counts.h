@@ -1,4 +1,5 @@
-/* Finds which messages of one channel went unreceived, from the sums at its two ends. */
+/* Works out the tags of a channel's unreceived messages. The recorder keeps only three sums at each end: the
+ * number of messages, their tags, and the hashes of their tags. */
 #pragma once
 
 #include "mqd/record.h"
@@ -11,8 +12,9 @@ struct tag_count {
     uint64_t count;
 };
 
-/* One tag, however often, follows from the sums alone. Several must be found among guesses: each list in
- * `guesses` is a GArray of int32_t, one tag for each message, the likeliest first. The sum of hashes
- * confirms the answer. Returns struct tag_count by rising tag, or NULL when there is no answer. */
+/* If all those messages have one tag, it follows from the sums. Several tags must be found among `guesses`:
+ * each is a GArray of int32_t, with one tag for each message and the likeliest first. The sum of hashes
+ * confirms the answer. Returns a GArray of struct tag_count by rising tag, or NULL when there is no answer.
+ */
 GArray *decode_counts(struct record_sums sent, struct record_sums received, GArray *const *guesses,
                       size_t guess_lists);

@@ -3,37 +3,22 @@
 #include "common/hash3.h"
 #include "diagnose/collectives.h"
 #include "snapshot/call_kinds.h"
-#include "snapshot/trim_groups.h"
 
-/* Numbers of recorded steps begin at 1. */
-enum { INFERRED_STEP = 0 };
+/* The sequence numbers of recorded collectives begin at 1. */
+enum { INFERRED_SEQ = 0 };
 
-/* The whole world stands in for a group that cannot be read. */
+/* The members of a communicator. If they cannot be read, we assume the whole world. */
 static const rankset *members_of(struct wait_state *state, int rank, uint64_t id)
 {
-    const struct queue_comm *comm = index_listed_comm(state->index, rank, id);
-    if (comm && !comm->members)
-        comm = hash3_get(state->long_comms, id, 0, 0);
+    const struct queue_comm *comm = index_comm_with_members(state->index, rank, id);
     if (!comm)
         return wait_state_world(state, rank);
     bool is_new;
     rankset *members = wait_state_cached_set(state, SET_COMM, id, 0, &is_new);
-    if (is_new) {
-        group_append_runs(members, (const struct record_run *)comm->members->data, comm->members->len);
-        rankset_normalize(members);
-    }
+    if (is_new)
+        index_add_comm_members(comm, members);
     rankset_add(members, rank);
     return members;
-}
-
-GHashTable *deps_index_long_comms(const struct snapshot *snapshot)
-{
-    GHashTable *kept = hash3_new(NULL);
-    FOR_EACH (const struct rank, rank, snapshot->ranks)
-        FOR_EACH (const struct queue_comm, comm, rank->queues.comms)
-            if (comm->members && comm->members->len > MAX_UNTRIMMED_RUNS)
-                hash3_set(kept, comm->id, 0, 0, (void *)comm);
-    return kept;
 }
 
 static struct dependency dep_of_entry(int rank, enum dependency_kind kind, const struct queue_entry *entry)
@@ -48,7 +33,7 @@ static struct dependency dep_of_entry(int rank, enum dependency_kind kind, const
                                 .bytes = entry->flags & MQSX_BYTES_UNREAD ? -1 : entry->bytes };
 }
 
-static void add_transfer(struct wait_state *state, GArray *deps, struct dependency dep)
+static void add_p2p(struct wait_state *state, GArray *deps, struct dependency dep)
 {
     dep.awaited =
         dep.peer >= 0 ? wait_state_single_rank(state, dep.peer) : members_of(state, dep.rank, dep.comm_id);
@@ -61,7 +46,7 @@ static void add_listed(struct wait_state *state, int rank, mqs_op_class op_class
     FOR_EACH (const struct queue_entry, entry,
               snapshot_rank(state->snapshot, rank)->queues.of[op_class].entries)
         if (!(entry->flags & MQSX_INTERNAL) && entry->status == mqs_st_pending)
-            add_transfer(state, deps, dep_of_entry(rank, kind, entry));
+            add_p2p(state, deps, dep_of_entry(rank, kind, entry));
 }
 
 /* Some libraries keep no list of sends, but the receiver's queue shows a send that waits for it. */
@@ -75,13 +60,13 @@ static void add_sends(struct wait_state *state, int rank, GArray *deps)
         if (envelope->arrived && (envelope->arrived->flags & MQSX_AWAITS_RECEIVER)) {
             struct dependency dep = dep_of_entry(rank, DEP_SEND, envelope->arrived);
             dep.peer = envelope->to;
-            add_transfer(state, deps, dep);
+            add_p2p(state, deps, dep);
         }
     }
 }
 
-/* A collective shows its communicator through its own traffic. A wildcard may be a standing receive of the
- * library's, so it counts last. */
+/* A collective's own messages show its communicator. A wildcard receive may be one that the library always
+ * keeps posted, so the caller first asks for a `lowest_peer` of 0. */
 static const struct queue_entry *internal_entry(const struct wait_state *state, int rank, int lowest_peer)
 {
     static const mqs_op_class classes[] = { mqs_pending_receives, mqs_pending_sends };
@@ -102,28 +87,30 @@ static const struct queue_comm *find_world(const struct rank *rank)
     return NULL;
 }
 
-static void add_collective(struct wait_state *state, int i, const struct wait *wait, bool is_sure)
+static void add_collective(struct wait_state *state, int i, const struct wait *wait, bool is_collective_call)
 {
     const struct rank *rank = snapshot_rank(state->snapshot, i);
     const struct queue_entry *entry = internal_entry(state, i, 0)
-                                          ?: is_sure ? internal_entry(state, i, RECORD_ANY)
-                                                     : NULL;
-    if (!entry && !is_sure)
+                                          ?: is_collective_call ? internal_entry(state, i, RECORD_ANY)
+                                                                : NULL;
+    if (!entry && !is_collective_call)
         return;
-    struct dependency dep = { DEP_COLLECTIVE, MAYBE_BLOCKED, i, is_sure ? wait->call : NULL, .bytes = -1 };
+    struct dependency dep = { DEP_COLLECTIVE, MAYBE_BLOCKED, i, is_collective_call ? wait->call : NULL,
+                              .bytes = -1 };
     dep.comm_id = entry ? entry->comm_id : find_world(rank) ? find_world(rank)->id : (uint64_t)rank->id.world;
     dep.comm_name = entry ? entry->comm_name : NULL;
     dep.peer = entry ? entry->peer : RECORD_NONE;
     g_array_append_val(wait->deps, dep);
 }
 
-/* A blocking receive is the last that was posted on its communicator. The others were left pending. */
-static void move_to_posted(struct wait_state *state, GArray *deps, bool keeps_last)
+/* A blocking receive is the last that was posted on its communicator. The call does not wait for the
+ * others. */
+static void move_to_posted(struct wait_state *state, GArray *deps, bool waits_for_last)
 {
     guint kept = 0;
     for (guint i = 0; i < deps->len; i++) {
         const struct dependency *dep = &g_array_index(deps, struct dependency, i);
-        if (!keeps_last || (i + 1 < deps->len && dep[1].comm_id == dep->comm_id))
+        if (!waits_for_last || (i + 1 < deps->len && dep[1].comm_id == dep->comm_id))
             wait_state_add_posted(state, dep);
         else
             g_array_index(deps, struct dependency, kept++) = *dep;
@@ -134,24 +121,25 @@ static void move_to_posted(struct wait_state *state, GArray *deps, bool keeps_la
 static void infer_wait(struct wait_state *state, int rank, const struct wait *wait)
 {
     enum call_kind kind = call_kind_of(wait->call);
-    bool completes = kind == CALL_WAIT_ALL || kind == CALL_WAIT_ANY || kind == CALL_POLL || !wait->call;
+    bool completes_requests =
+        kind == CALL_WAIT_ALL || kind == CALL_WAIT_ANY || kind == CALL_POLL || !wait->call;
     bool blocks_to_receive = kind == CALL_RECEIVE || kind == CALL_SEND_RECEIVE;
     add_listed(state, rank, mqs_pending_receives, wait->deps);
-    if (!completes)
+    if (!completes_requests)
         move_to_posted(state, wait->deps, blocks_to_receive);
-    if (completes || kind == CALL_SEND || kind == CALL_SEND_RECEIVE)
+    if (completes_requests || kind == CALL_SEND || kind == CALL_SEND_RECEIVE)
         add_sends(state, rank, wait->deps);
-    if (completes || kind == CALL_COLLECTIVE)
+    if (completes_requests || kind == CALL_COLLECTIVE)
         add_collective(state, rank, wait, kind == CALL_COLLECTIVE);
     if (wait->deps->len > 0 || wait->mode == WAITS_IN_FINALIZE || kind == CALL_END_SESSION)
         return;
-    /* A probe that passes over a message is likelier to be mistaken itself than to wait for a late rank. */
-    bool passes_over = kind == CALL_PROBE && unreceived_incoming(state->unreceived, rank);
+    /* A probe that has ignored some message is more likely wrong itself than waiting for a late rank. */
+    bool has_other_messages = kind == CALL_PROBE && unreceived_incoming(state->unreceived, rank);
     struct dependency dep =
         kind == CALL_INIT
             ? wait_state_init_dependency(state, rank)
             : (struct dependency){ DEP_UNKNOWN, MAYBE_BLOCKED, rank,
-                                   .awaited = passes_over ? NULL : wait_state_world(state, rank) };
+                                   .awaited = has_other_messages ? NULL : wait_state_world(state, rank) };
     g_array_append_val(wait->deps, dep);
 }
 
@@ -163,8 +151,7 @@ void deps_from_stack(struct wait_state *state, int rank)
 
 static struct collective_instance *infer_collective(struct wait_state *state, const struct dependency *first)
 {
-    struct collective_instance *collective = collective_new(INFERRED_STEP);
-    hash3_set(state->collectives, first->comm_id, INFERRED_STEP, 0, collective);
+    struct collective_instance *collective = collective_new(state, first->comm_id, INFERRED_SEQ);
     rankset_add_all(collective->members, members_of(state, first->rank, first->comm_id));
     FOR_EACH_RANK (member, collective->members) {
         FOR_EACH_DEP (dep, &state->ranks[member]) {
@@ -190,7 +177,7 @@ void deps_infer_collectives(struct wait_state *state)
             FOR_EACH (struct dependency, dep, wait->deps) {
                 if (dep->kind != DEP_COLLECTIVE || dep->collective)
                     continue;
-                dep->collective = hash3_get(state->collectives, dep->comm_id, INFERRED_STEP, 0)
+                dep->collective = hash3_get(state->collectives, dep->comm_id, INFERRED_SEQ, 0)
                                       ?: infer_collective(state, dep);
                 /* While some are absent, others in a different call may simply have run ahead. */
                 const rankset *absent = dep->collective->absent;

@@ -5,18 +5,11 @@
 #include "diagnose/locks.h"
 #include "snapshot/call_kinds.h"
 
-static const rankset *peers_of(struct wait_state *state, const struct dependency *dep)
-{
-    if (dep->peer != RECORD_ANY)
-        return wait_state_single_rank(state, dep->peer);
-    const struct group *group = index_group(state->index, dep->rank, dep->context);
-    return group->sides[group_peer_side(group, dep->rank)];
-}
-
-/* `must_wait` says that MPI's rules keep the call from ending without its partner. */
+/* `must_wait` says that MPI's rules forbid the operation to complete without its partner. */
 static void set_p2p_status(struct wait_state *state, struct dependency *dep, enum match match, bool must_wait)
 {
-    dep->awaited = peers_of(state, dep);
+    dep->awaited = dep->peer != RECORD_ANY ? wait_state_single_rank(state, dep->peer)
+                                           : index_peers(state->index, dep->rank, dep->context);
     if (match == MATCH_NONE_RENDEZVOUS || (match == MATCH_NONE && must_wait))
         dep_set_proven(dep, dep->awaited);
     else
@@ -41,14 +34,14 @@ static void fill_p2p_dependency(struct wait_state *state, struct dependency *dep
     set_p2p_status(state, dep, matching_result(state->matching, dep->rank, operation), must_wait);
 }
 
-/* Its partner may be in another world, or in a group that we do not know. */
+/* The partner may be in another world, or in a communicator whose members we do not know. */
 static bool has_unknown_partner(struct wait_state *state, int rank, const struct record_context *context,
                                 const struct record_operation *operation)
 {
     bool names_peer = operation->kind != OPERATION_COLLECTIVE && operation->peer >= 0;
     if (!context || names_peer)
         return !context;
-    return (context->flags & CONTEXT_FOREIGN) || !index_group(state->index, rank, context)->is_known;
+    return (context->flags & CONTEXT_FOREIGN) || !index_members(state->index, rank, context)->is_known;
 }
 
 static struct dependency dep_of_operation(struct wait_state *state, int rank,
@@ -87,9 +80,8 @@ static bool is_buffered(const struct record_send *send)
     return (send->flags & OPERATION_BUFFERED) && send->peer >= 0;
 }
 
-/* The ledgers cannot tell when the receiver has forgotten the communicator. `suspects_uncounted` blames
- * those.
- */
+/* If the receiver has dropped its record of the communicator, the message counts cannot tell whether a send
+ * was received. With `suspects_uncounted`, such a send is taken as unsure if it is large. */
 static enum match match_buffered(const struct wait_state *state, int rank, const struct record_send *send,
                                  bool suspects_uncounted)
 {
@@ -105,16 +97,17 @@ static enum match match_buffered(const struct wait_state *state, int rank, const
     return is_suspect ? MATCH_UNSURE : MATCH_FOUND;
 }
 
-/* The rank remembers only its latest sends, so it may be held up by an older one too. */
-static void add_buffered_sends(struct wait_state *state, int i, const struct record_operation *drain,
+/* Adds the dependencies of a call that waits for the attached buffer to empty. The recorder remembers only
+ * the latest sends, so one local dependency stands for the older ones. */
+static void add_buffered_sends(struct wait_state *state, int i, const struct record_operation *flush,
                                GArray *deps)
 {
     const struct rank *rank = snapshot_rank(state->snapshot, i);
     struct dependency older = { DEP_LOCAL, NOT_BLOCKED, .rank = i };
     g_array_append_val(deps, older);
-    bool some_stuck = false;
+    bool some_unmatched = false;
     FOR_EACH (const struct record_send, send, rank->queues.record[RECORD_SENDS])
-        some_stuck |= is_buffered(send) && match_buffered(state, i, send, false) != MATCH_FOUND;
+        some_unmatched |= is_buffered(send) && match_buffered(state, i, send, false) != MATCH_FOUND;
     FOR_EACH (const struct record_send, send, rank->queues.record[RECORD_SENDS]) {
         if (!is_buffered(send))
             continue;
@@ -122,8 +115,8 @@ static void add_buffered_sends(struct wait_state *state, int i, const struct rec
         struct dependency dep = { DEP_SEND,         NOT_BLOCKED,         i,       send->call,
                                   send->site,       context->id,         context, .peer = send->peer,
                                   .tag = send->tag, .bytes = send->bytes };
-        enum match match = match_buffered(state, i, send, !some_stuck);
-        set_p2p_status(state, &dep, drain->flags & OPERATION_LAZY ? MIN(match, MATCH_NONE_YET) : match,
+        enum match match = match_buffered(state, i, send, !some_unmatched);
+        set_p2p_status(state, &dep, flush->flags & OPERATION_LAZY ? MIN(match, MATCH_NONE_YET) : match,
                        false);
         g_array_append_val(deps, dep);
     }
@@ -132,30 +125,30 @@ static void add_buffered_sends(struct wait_state *state, int i, const struct rec
 static bool is_complete(const struct rank *rank, const struct record_operation *operation)
 {
     const struct record_context *context = rank_context(rank, operation->context);
-    bool is_transfer = operation->kind == OPERATION_SEND || operation->kind == OPERATION_RECEIVE ||
-                       operation->kind == OPERATION_PROBE || operation->kind == OPERATION_LOCK;
+    bool has_peer = operation->kind == OPERATION_SEND || operation->kind == OPERATION_RECEIVE ||
+                    operation->kind == OPERATION_PROBE || operation->kind == OPERATION_LOCK;
     bool has_null_peer =
-        is_transfer && operation->peer == RECORD_NONE && context && !(context->flags & CONTEXT_FOREIGN);
+        has_peer && operation->peer == RECORD_NONE && context && !(context->flags & CONTEXT_FOREIGN);
     return has_null_peer || (operation->flags & (OPERATION_DONE | OPERATION_BUFFERED));
 }
 
 static void add_operation(struct wait_state *state, int rank, const struct wait *wait,
                           const struct record_operation *operation)
 {
-    bool over = is_complete(snapshot_rank(state->snapshot, rank), operation);
-    if (over && wait->mode != WAITS_FOR_ANY)
+    bool complete = is_complete(snapshot_rank(state->snapshot, rank), operation);
+    if (complete && wait->mode != WAITS_FOR_ANY)
         return;
     if (operation->kind == OPERATION_DRAIN) {
         add_buffered_sends(state, rank, operation, wait->deps);
         return;
     }
-    struct dependency dep = over ? (struct dependency){ DEP_LOCAL, NOT_BLOCKED, .rank = rank }
-                                 : dep_of_operation(state, rank, operation);
+    struct dependency dep = complete ? (struct dependency){ DEP_LOCAL, NOT_BLOCKED, .rank = rank }
+                                     : dep_of_operation(state, rank, operation);
     g_array_append_val(wait->deps, dep);
     /* A generalized request has a poll function, and a freed communicator's last request runs its delete
      * callbacks. Both are the program's code, and run within the wait. */
-    bool frees = dep.context && (dep.context->flags & CONTEXT_FREED) && dep.status != BLOCKED_PROVEN;
-    if ((operation->kind == OPERATION_OPAQUE || frees) && call_kind_of(wait->call) == CALL_WAIT_ALL)
+    bool may_free_comm = dep.context && (dep.context->flags & CONTEXT_FREED) && dep.status != BLOCKED_PROVEN;
+    if ((operation->kind == OPERATION_OPAQUE || may_free_comm) && call_kind_of(wait->call) == CALL_WAIT_ALL)
         rank_state_set_can_act(&state->ranks[rank], CAN_ACT_IN_CALLBACK);
 }
 

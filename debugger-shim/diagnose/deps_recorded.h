@@ -1,4 +1,4 @@
-/* What a recorded rank's calls wait for, by MPI's rules. */
+/* Works out what the calls of a rank with the recorder wait for, by MPI's rules. */
 #pragma once
 
 #include "diagnose/wait_state.h"

@@ -4,8 +4,8 @@
 #include "diagnose/deadlock.h"
 #include "diagnose/wait_graph.h"
 
-/* Beside progress elsewhere, ranks are reported only once they have completed nothing for this long. */
-#define NEWSWORTHY_WAIT_NS (3 * SECONDS)
+/* While other ranks make progress, a wait is reported only after this long. */
+#define MIN_REPORTED_WAIT_NS (3 * SECONDS)
 
 const char *verdict_name(enum verdict verdict)
 {
@@ -23,22 +23,24 @@ static int compare_findings(const void *left, const void *right)
                                   : cause_specs[a->cause].priority - cause_specs[b->cause].priority;
 }
 
-struct inquiry {
+/* Roots are sought in three passes: among the ranks that are provably stuck, those that are likely so, and
+ * all. */
+struct passes {
     struct diagnosis *diagnosis;
-    rankset *explained; /* the ranks of the origins so far */
-    const rankset *searched; /* the last pass's ranks, which have no further origins */
+    rankset *explained; /* the ranks of the roots so far */
+    const rankset *searched; /* the last pass's ranks, among which there are no further roots */
     bool some_progress;
-    const rankset *seem_stuck; /* a proven fault also holds up ranks whose own waits are not proven */
+    const rankset *seem_stuck; /* a proven fault also blocks ranks whose own waits are not proven */
 };
 
-static bool has_stood_still(const struct wait_state *state, const rankset *ranks)
+static bool has_waited_long(const struct wait_state *state, const rankset *ranks)
 {
     FOR_EACH_RANK (i, ranks) {
         const struct rank *rank = snapshot_rank(state->snapshot, i);
         if (rank_is_core(rank))
             continue;
         if (rank->progressed || !rank_is_recorded(rank) ||
-            rank->time < rank_process_record(rank)->progress_time + NEWSWORTHY_WAIT_NS)
+            rank->time < rank_process_record(rank)->progress_time + MIN_REPORTED_WAIT_NS)
             return false;
     }
     return true;
@@ -46,18 +48,19 @@ static bool has_stood_still(const struct wait_state *state, const rankset *ranks
 
 enum pass { AMONG_PROVABLE, AMONG_LIKELY, AMONG_ALL };
 
-/* Ranks always wait for a moment. Beside progress or a surer finding, only a long wait is news. */
-static bool is_news(const struct inquiry *inquiry, enum pass pass, const struct finding *finding,
-                    bool has_surer)
+/* Ranks wait for a moment all the time. Beside progress or a surer finding, only a long wait is reported. */
+static bool is_worth_reporting(const struct passes *passes, enum pass pass, const struct finding *finding,
+                               bool has_surer)
 {
-    if (finding->proven || (!inquiry->some_progress && !has_surer))
+    if (finding->proven || (!passes->some_progress && !has_surer))
         return true;
-    if (pass == AMONG_ALL && (inquiry->some_progress || finding->cause == CAUSE_RANK_FINALIZED))
+    if (pass == AMONG_ALL && (passes->some_progress || finding->cause == CAUSE_RANK_FINALIZED))
         return false;
-    return has_stood_still(inquiry->diagnosis->state, finding->directly_blocked);
+    return has_waited_long(passes->diagnosis->state, finding->directly_blocked);
 }
 
-/* Among all ranks, one that has left is awaited only by a wildcard, which a live rank could still satisfy. */
+/* In the last pass, a rank that has left is awaited only by a wildcard, which a live rank could still
+ * satisfy. */
 static int compare_live_first(const void *left, const void *right)
 {
     const struct finding *a = left, *b = right;
@@ -75,21 +78,21 @@ static bool could_be_proven_by_library(const struct wait_state *state, const str
     return false;
 }
 
-static void inquire(struct inquiry *inquiry, enum pass pass, const rankset *among)
+static void run_pass(struct passes *passes, enum pass pass, const rankset *among)
 {
-    struct diagnosis *diagnosis = inquiry->diagnosis;
-    if (among->len == 0 || (inquiry->searched && rankset_equal(among, inquiry->searched)))
+    struct diagnosis *diagnosis = passes->diagnosis;
+    if (among->len == 0 || (passes->searched && rankset_equal(among, passes->searched)))
         return;
-    inquiry->searched = among;
+    passes->searched = among;
     g_autoptr(GPtrArray) roots = wait_graph_roots(diagnosis->state, among);
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct finding));
     for (guint i = 0; i < roots->len; i++)
-        if (!rankset_overlaps(roots->pdata[i], inquiry->explained))
+        if (!rankset_overlaps(roots->pdata[i], passes->explained))
             search_root(diagnosis->state, roots->pdata[i],
-                        pass == AMONG_PROVABLE ? inquiry->seem_stuck : among, found);
+                        pass == AMONG_PROVABLE ? passes->seem_stuck : among, found);
     for (guint i = 0; i < roots->len; i++)
-        rankset_append_all_unsorted(inquiry->explained, roots->pdata[i]);
-    rankset_normalize(inquiry->explained);
+        rankset_append_all_unsorted(passes->explained, roots->pdata[i]);
+    rankset_normalize(passes->explained);
     FOR_EACH (struct finding, finding, found) {
         finding->proven =
             pass == AMONG_PROVABLE && rankset_overlaps(finding->directly_blocked, diagnosis->deadlocked);
@@ -100,7 +103,7 @@ static void inquire(struct inquiry *inquiry, enum pass pass, const rankset *amon
     FOR_EACH (struct finding, finding, found) {
         diagnosis->needs_library_queues |=
             pass != AMONG_ALL && !finding->proven && could_be_proven_by_library(diagnosis->state, finding);
-        if (is_news(inquiry, pass, finding, has_surer))
+        if (is_worth_reporting(passes, pass, finding, has_surer))
             g_array_append_vals(diagnosis->findings, finding, 1);
         else
             finding_clear(finding);
@@ -108,12 +111,13 @@ static void inquire(struct inquiry *inquiry, enum pass pass, const rankset *amon
     }
 }
 
-/* Each rank goes to the first finding that holds it up, which keeps the work linear. */
-static void attribute_waiting(const struct diagnosis *diagnosis, const rankset *everyone)
+/* Fills in each finding's `waiting`. A rank goes only to the first finding that blocks it, to keep this
+ * linear. */
+static void attribute_waiting(const struct diagnosis *diagnosis, const rankset *all_ranks)
 {
     if (diagnosis->findings->len == 0)
         return;
-    SCOPED(graph) *graph = wait_graph_new(diagnosis->state, everyone);
+    SCOPED(graph) *graph = wait_graph_new(diagnosis->state, all_ranks);
     g_autoptr(GArray) marks = graph_marks_new(graph);
     g_autoptr(rankset) culprits = rankset_new();
     FOR_EACH (const struct finding, finding, diagnosis->findings)
@@ -130,7 +134,6 @@ static void attribute_waiting(const struct diagnosis *diagnosis, const rankset *
     }
 }
 
-/* The deadlocked ranks may wait, besides each other, for an origin that is not proven yet. */
 static bool has_proven_finding(const struct diagnosis *diagnosis)
 {
     return diagnosis->findings->len > 0 && g_array_index(diagnosis->findings, struct finding, 0).proven;
@@ -145,8 +148,8 @@ static rankset *waiting_among(const struct wait_state *state, const rankset *ran
     return waiting;
 }
 
-/* Then a lack of progress is a fact, even if its cause is not. */
-static bool all_are_counted(const struct snapshot *snapshot)
+/* If so, a lack of progress is a fact even when its cause is unknown. */
+static bool all_have_progress_counters(const struct snapshot *snapshot)
 {
     FOR_EACH (const struct rank, rank, snapshot->ranks)
         if (rank->presence != RANK_GONE &&
@@ -161,8 +164,8 @@ struct diagnosis *diagnose(const struct snapshot *snapshot)
     g_autoptr(rankset) proven = deadlock_find_ranks(state, LEVEL_PROVEN),
                        provable = deadlock_find_ranks(state, LEVEL_PROVABLE),
                        likely = deadlock_find_ranks(state, LEVEL_LIKELY);
-    const rankset *everyone = wait_state_all_ranks(state);
-    g_autoptr(rankset) explained = rankset_new();
+    g_autoptr(rankset) all_ranks = rankset_new(), explained = rankset_new();
+    rankset_add_range(all_ranks, (struct rank_range){ 0, state->size - 1 });
     struct diagnosis *diagnosis = g_new(struct diagnosis, 1);
     *diagnosis = (struct diagnosis){ .findings = g_array_new(FALSE, FALSE, sizeof(struct finding)),
                                      .deadlocked = waiting_among(state, proven),
@@ -171,28 +174,30 @@ struct diagnosis *diagnose(const struct snapshot *snapshot)
 
     g_autoptr(rankset) seem_stuck = g_array_copy(likely);
     rankset_add_all(seem_stuck, provable);
-    struct inquiry inquiry = { diagnosis, explained, NULL, false, seem_stuck };
+    struct passes passes = { diagnosis, explained, NULL, false, seem_stuck };
     FOR_EACH (const struct rank, rank, snapshot->ranks)
-        inquiry.some_progress |= rank->progressed;
-    inquire(&inquiry, AMONG_PROVABLE, provable);
+        passes.some_progress |= rank->progressed;
+    run_pass(&passes, AMONG_PROVABLE, provable);
+    /* Deadlocked ranks may also wait for a root that is not proven yet, which must not hide the proven one.
+     */
     if (diagnosis->deadlocked->len > 0 && !has_proven_finding(diagnosis)) {
         g_array_set_size(diagnosis->findings, 0);
         g_array_set_size(explained, 0);
-        inquiry.searched = NULL;
-        inquire(&inquiry, AMONG_PROVABLE, proven);
+        passes.searched = NULL;
+        run_pass(&passes, AMONG_PROVABLE, proven);
     }
-    inquire(&inquiry, AMONG_LIKELY, likely);
-    inquire(&inquiry, AMONG_ALL, everyone);
-    if (diagnosis->findings->len == 0 && !inquiry.some_progress)
+    run_pass(&passes, AMONG_LIKELY, likely);
+    run_pass(&passes, AMONG_ALL, all_ranks);
+    if (diagnosis->findings->len == 0 && !passes.some_progress)
         search_without_root(state, diagnosis->findings);
-    attribute_waiting(diagnosis, everyone);
+    attribute_waiting(diagnosis, all_ranks);
 
     if (diagnosis->deadlocked->len > 0)
         diagnosis->verdict = VERDICT_DEADLOCK;
-    else if (inquiry.some_progress)
+    else if (passes.some_progress)
         diagnosis->verdict = VERDICT_RUNNING;
     else if (g_array_index(diagnosis->findings, struct finding, 0).cause == CAUSE_UNREADABLE &&
-             !all_are_counted(snapshot))
+             !all_have_progress_counters(snapshot))
         diagnosis->verdict = VERDICT_UNKNOWN;
     else
         diagnosis->verdict = VERDICT_STALLED;

@@ -1,4 +1,4 @@
-/* From a snapshot to a verdict and its causes. No input or output happens here. */
+/* Turns a snapshot into a verdict and its findings. Nothing in this directory does input or output. */
 #pragma once
 
 #include "diagnose/finding.h"
@@ -9,12 +9,12 @@ struct diagnosis {
     enum verdict verdict;
     GArray *findings; /* of struct finding, root cause first */
     rankset *deadlocked;
-    bool needs_more_time; /* a later look could prove more */
-    bool needs_library_queues; /* the MPI library's own queues could prove more, or tell the cause better */
+    bool needs_more_time; /* a later inspection could prove more */
+    bool needs_library_queues; /* the MPI library's own queues could prove more, or name a better cause */
     struct wait_state *state;
 };
 
-/* The diagnosis refers to the snapshot. */
+/* The snapshot must outlive the diagnosis. */
 struct diagnosis *diagnose(const struct snapshot *snapshot);
 void diagnosis_free(struct diagnosis *diagnosis);
 DEFINE_SCOPED(diagnosis)

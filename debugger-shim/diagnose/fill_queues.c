@@ -2,8 +2,8 @@
 
 #include "diagnose/match.h"
 
-/* The ledger's counts are a rank's claim, so a listing made from them needs a bound. Past its first few, each
- * rank draws on one for the whole job. */
+/* Message counts come from a rank's memory and cannot be trusted, so the listing is bounded. Each rank may
+ * list a few messages, and the rest count against one limit for the whole job. */
 enum { ALWAYS_LISTED = 64, MAX_LISTED = 1 << 20 };
 
 struct filler {
@@ -14,11 +14,11 @@ struct filler {
 };
 
 /* `later` is how many messages with this envelope were sent after this one. */
-static void add_send_details(struct queue_entry *entry, const struct envelope *envelope, uint64_t later)
+static void add_send_details(struct queue_entry *entry, const struct envelope *envelope, uint64_t sent_later)
 {
     entry->sources |= MQSX_FROM_LEDGER;
     const struct record_send *send = envelope->last_send;
-    if (!send || later >= send->alike)
+    if (!send || sent_later >= send->alike)
         return;
     entry->call = send->call;
     entry->site = send->site;
@@ -51,8 +51,8 @@ static int earliest_first(const void *left, const void *right)
     return (a_sequence > b_sequence) - (a_sequence < b_sequence);
 }
 
-/* Lists the messages that the library has not, because they are in flight or because it cannot be read. What
- * it holds for a freed communicator it may list under another name. */
+/* Adds the messages that the library does not list, because they are in flight or because it cannot be read.
+ * Freed communicators are left out, as it may list their messages under another name. */
 static void add_unlisted(struct filler *filler, int i, struct queue *queue, bool library_was_read)
 {
     g_autoptr(GPtrArray) envelopes = g_ptr_array_new();
@@ -84,10 +84,10 @@ static void fill_rank(struct filler *filler, int i)
     struct queue *queue = &snapshot_rank(filler->snapshot, i)->queues.of[mqs_unexpected_messages];
     bool library_was_read = queue->entries;
     if (!library_was_read) {
-        const char *gap = why_counts_are_incomplete(filler, i);
-        if (gap && !unreceived_incoming(filler->unreceived, i))
+        const char *reason = why_counts_are_incomplete(filler, i);
+        if (reason && !unreceived_incoming(filler->unreceived, i))
             return;
-        *queue = (struct queue){ queue_entries_new(), gap };
+        *queue = (struct queue){ queue_entries_new(), reason };
     }
     FOR_EACH (struct queue_entry, entry, queue->entries) {
         struct envelope *envelope =

@@ -1,7 +1,9 @@
-/* What one rank's DLL cannot know, and the ledgers of all ranks can: which messages went unreceived. */
+/* Completes the queues for `mpiwhy queues`. One rank's DLL cannot know all of its unreceived messages, but
+ * the message counts of all ranks together can. */
 #pragma once
 
 #include "snapshot/snapshot.h"
 
-/* Adds those messages to the unexpected queues, and the sends' call sites to the ones listed already. */
+/* Adds those messages to the unexpected queues, and adds the senders' call sites to the ones already
+ * listed. */
 void fill_queues_from_counts(struct snapshot *snapshot);

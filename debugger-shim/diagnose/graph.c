@@ -1,11 +1,11 @@
 #include "diagnose/graph.h"
 
 /* Each edge is in two lists: its tail's and its head's. Edge 0 ends a list. */
-struct node {
+struct graph_node {
     guint first[2];
 };
 
-struct edge {
+struct graph_edge {
     int end[2];
     guint next[2];
 };
@@ -18,8 +18,8 @@ struct graph {
 struct graph *graph_new(int nodes)
 {
     struct graph *graph = g_new(struct graph, 1);
-    graph->nodes = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct node)), nodes);
-    graph->edges = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct edge)), 1);
+    graph->nodes = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct graph_node)), nodes);
+    graph->edges = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct graph_edge)), 1);
     return graph;
 }
 
@@ -43,19 +43,19 @@ int graph_add_node(struct graph *graph)
 
 void graph_link(struct graph *graph, int from, int to)
 {
-    guint *leaving = &g_array_index(graph->nodes, struct node, from).first[FORWARD];
-    guint *arriving = &g_array_index(graph->nodes, struct node, to).first[BACKWARD];
-    struct edge edge = { { [FORWARD] = to, [BACKWARD] = from },
-                         { [FORWARD] = *leaving, [BACKWARD] = *arriving } };
+    guint *leaving = &g_array_index(graph->nodes, struct graph_node, from).first[FORWARD];
+    guint *arriving = &g_array_index(graph->nodes, struct graph_node, to).first[BACKWARD];
+    struct graph_edge edge = { { [FORWARD] = to, [BACKWARD] = from },
+                               { [FORWARD] = *leaving, [BACKWARD] = *arriving } };
     *leaving = *arriving = graph->edges->len;
     g_array_append_val(graph->edges, edge);
 }
 
 int graph_next(const struct graph *graph, int node, enum direction direction, guint *cursor)
 {
-    *cursor = *cursor ? g_array_index(graph->edges, struct edge, *cursor).next[direction]
-                      : g_array_index(graph->nodes, struct node, node).first[direction];
-    return *cursor ? g_array_index(graph->edges, struct edge, *cursor).end[direction] : -1;
+    *cursor = *cursor ? g_array_index(graph->edges, struct graph_edge, *cursor).next[direction]
+                      : g_array_index(graph->nodes, struct graph_node, node).first[direction];
+    return *cursor ? g_array_index(graph->edges, struct graph_edge, *cursor).end[direction] : -1;
 }
 
 GArray *graph_marks_new(const struct graph *graph)
@@ -79,8 +79,9 @@ void graph_mark_reachable(const struct graph *graph, int start, enum direction d
     }
 }
 
-/* Flood backward from each node in turn. A node that starts a flood reaches nothing of an earlier one, so the
- * last such node lies in a sink. So does each earlier one that reaches no sink found so far. */
+/* Searches backward from each unvisited node in turn. A node that starts a search cannot reach a node that an
+ * earlier search visited, so the last such node lies in a sink. So does each earlier one that reaches no sink
+ * found so far. */
 GPtrArray *graph_sinks(const struct graph *graph)
 {
     g_autoptr(GArray) visited = graph_marks_new(graph), reaches_sink = graph_marks_new(graph),

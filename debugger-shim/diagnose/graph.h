@@ -24,15 +24,16 @@ int graph_next(const struct graph *graph, int node, enum direction direction, gu
     for (int next##_cursor = 0, (next); \
          ((next) = graph_next(graph, node, direction, (guint *)&next##_cursor)) >= 0;)
 
-/* A byte for each node. */
+/* One byte for each node, all 0. */
 GArray *graph_marks_new(const struct graph *graph);
 
-/* Marks all that can be reached from `start` without passing a marked node, and appends it to `found`. */
+/* Marks every node that can be reached from `start` without passing a marked one, and appends it to
+ * `found`. */
 void graph_mark_reachable(const struct graph *graph, int start, enum direction direction, GArray *marks,
                           GArray *found);
 
-/* The strongly connected parts that no edge leaves, each a GArray of int. */
+/* The strongly connected components that no edge leaves. Each is a GArray of int. */
 GPtrArray *graph_sinks(const struct graph *graph);
 
-/* For sorting such an array. */
+/* Compares two nodes, for sorting such an array. */
 int graph_compare_nodes(const void *left, const void *right);

@@ -11,7 +11,6 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/diagnose/fill_queues.c debugger-shim/diagnose/fill_queues.h \
 	debugger-shim/diagnose/finding.h \
 	debugger-shim/diagnose/graph.c debugger-shim/diagnose/graph.h \
-	debugger-shim/diagnose/groups.c debugger-shim/diagnose/groups.h \
 	debugger-shim/diagnose/locks.c debugger-shim/diagnose/locks.h \
 	debugger-shim/diagnose/match.c debugger-shim/diagnose/match.h \
 	debugger-shim/diagnose/threads.c debugger-shim/diagnose/threads.h \

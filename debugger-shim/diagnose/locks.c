@@ -39,9 +39,9 @@ GHashTable *locks_index(const struct snapshot *snapshot)
 }
 
 struct holders {
-    rankset *all; /* those who asked for a conflicting lock, and have gone on since */
-    rankset *sure; /* those of them that are known to have it */
-    rankset *on_host; /* those, and the ones on the waiter's host whose MPI_Win_lock has returned */
+    rankset *requested; /* the ranks whose call for a conflicting lock has returned */
+    rankset *granted; /* those of them that are known to have it */
+    rankset *on_node; /* the granted, and those on the waiter's node that called MPI_Win_lock */
 };
 
 static void find_holders(const struct wait_state *state, const struct dependency *dep, bool exclusive,
@@ -58,17 +58,17 @@ static void find_holders(const struct wait_state *state, const struct dependency
             if (lock->operation->waiter)
                 continue;
             bool is_granted = lock->operation->flags & OPERATION_GRANTED;
-            rankset_append_unsorted(holders.all, lock->rank);
+            rankset_append_unsorted(holders.requested, lock->rank);
             if (is_granted)
-                rankset_append_unsorted(holders.sure, lock->rank);
+                rankset_append_unsorted(holders.granted, lock->rank);
             if (is_granted ||
                 (lock->operation->peer >= 0 && snapshot_rank(state->snapshot, lock->rank)->id.host == host))
-                rankset_append_unsorted(holders.on_host, lock->rank);
+                rankset_append_unsorted(holders.on_node, lock->rank);
         }
     }
-    rankset_normalize(holders.all);
-    rankset_normalize(holders.sure);
-    rankset_normalize(holders.on_host);
+    rankset_normalize(holders.requested);
+    rankset_normalize(holders.granted);
+    rankset_normalize(holders.on_node);
 }
 
 static struct holders holders_of(struct wait_state *state, const struct dependency *dep, bool exclusive)
@@ -77,24 +77,25 @@ static struct holders holders_of(struct wait_state *state, const struct dependen
         dep->comm_id ^ record_hash((uintptr_t)snapshot_rank(state->snapshot, dep->rank)->id.host);
     int64_t key = 2 * (int64_t)dep->peer + exclusive;
     bool is_new;
-    struct holders holders = { wait_state_cached_set(state, SET_HOLDERS, window, key, &is_new),
-                               wait_state_cached_set(state, SET_SURE_HOLDERS, window, key, &is_new),
-                               wait_state_cached_set(state, SET_HOLDERS_ON_HOST, window, key, &is_new) };
+    struct holders holders = { wait_state_cached_set(state, SET_LOCK_REQUESTERS, window, key, &is_new),
+                               wait_state_cached_set(state, SET_LOCK_HOLDERS, window, key, &is_new),
+                               wait_state_cached_set(state, SET_LOCK_HOLDERS_ON_NODE, window, key, &is_new) };
     if (is_new)
         find_holders(state, dep, exclusive, holders);
     return holders;
 }
 
-/* An MPI that grants locks lazily returns from MPI_Win_lock at once. So where a rank waits in that call, the
- * same call has returned on its host only with the lock. An unlock proves nothing: it may have been granted,
- * done and released, with only the answer still in flight. */
+/* The ranks that provably block `call`. An MPI that grants locks lazily returns from MPI_Win_lock at once. So
+ * if a rank waits in that call, its MPI is not lazy, and any other rank on its node that has returned from it
+ * has the lock. An unlock proves nothing: its lock may have been granted, used and released, with only the
+ * reply still in flight. */
 static const rankset *proven_holders(const struct dependency *dep, const struct record_operation *operation,
                                      const char *call, struct holders holders)
 {
     if (g_strcmp0(call, operation->call) == 0)
-        return dep->peer >= 0 && dep->peer != dep->rank ? holders.on_host : holders.sure;
+        return dep->peer >= 0 && dep->peer != dep->rank ? holders.on_node : holders.granted;
     bool completes_at_target = (call_traits_of(call) & REMOTE) && (operation->flags & OPERATION_USED);
-    return completes_at_target && dep->peer >= 0 ? holders.sure : NULL;
+    return completes_at_target && dep->peer >= 0 ? holders.granted : NULL;
 }
 
 void locks_fill_dependency(struct wait_state *state, struct dependency *dep,
@@ -102,16 +103,15 @@ void locks_fill_dependency(struct wait_state *state, struct dependency *dep,
 {
     struct holders holders = holders_of(state, dep, operation->flags & OPERATION_EXCLUSIVE);
     dep->kind = DEP_LOCK;
-    if (holders.all->len == 0 || (operation->flags & OPERATION_GRANTED)) {
+    if (holders.requested->len == 0 || (operation->flags & OPERATION_GRANTED)) {
         dep->awaited = dep->peer >= 0 ? wait_state_single_rank(state, dep->peer)
-                                      : index_group(state->index, dep->rank, dep->context)->sides[0];
+                                      : index_members(state->index, dep->rank, dep->context)->sides[0];
         return;
     }
     dep->status = BLOCKED_UNPROVEN;
-    dep->awaited = holders.sure->len > 0 ? holders.sure : holders.all;
+    dep->awaited = holders.granted->len > 0 ? holders.granted : holders.requested;
     const struct rank *rank = snapshot_rank(state->snapshot, dep->rank);
-    /* Locks come and go, so it takes two inspections to show that the holder had it while this rank waited.
-     */
+    /* It takes two inspections of a running rank to show that the holder had the lock while it waited. */
     if (rank_is_stopped(rank))
         return;
     const struct record_thread *waiter = rank_thread_record(rank, operation->waiter);

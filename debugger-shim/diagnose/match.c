@@ -2,10 +2,11 @@
 
 #include "common/hash3.h"
 
-/* Each wildcard receive looks at every envelope of its context. Past this, a rank's wildcards are unsure. */
+/* Each wildcard receive examines every envelope of its context. Past this many in all, a rank's receives are
+ * unsure. */
 enum { MAX_WILDCARD_WORK = 100 * 1000 * 1000 };
 
-/* What is worked out for a rank on first need. */
+/* Counts by context, peer and tag. Each table is made on first use. */
 struct rank_counts {
     GHashTable *in_flight; /* see count_in_flight() */
     GHashTable *pending_sends; /* see count_pending() */
@@ -25,10 +26,11 @@ struct candidates {
     struct envelope *first;
     size_t count;
     int tag;
-    bool in_any_order; /* of the receives that take them */
+    bool in_any_order; /* the receives may have reached MPI in another order than they were recorded */
 };
 
-/* A thread may be overtaken between the recorder and MPI, so MPI may have its operations in another order. */
+/* One thread may overtake another between the recorder and MPI, so the recorded order may not be the true
+ * one. */
 static bool has_racing_threads(const struct rank *rank)
 {
     const struct record_process *process = rank_process_record(rank);
@@ -48,7 +50,8 @@ static struct candidates candidates_of(const struct unreceived *unreceived, int 
     return found;
 }
 
-/* What only a library's unexpected queue lists has passed by every posted receive already. */
+/* NULL if the envelope cannot match. One that only the library's unexpected queue lists cannot, since the
+ * library has already compared it with every posted receive. */
 static struct envelope *candidate_at(const struct candidates *candidates, size_t index)
 {
     struct envelope *envelope = &candidates->first[index];
@@ -56,44 +59,50 @@ static struct envelope *candidate_at(const struct candidates *candidates, size_t
                                                                                                     : NULL;
 }
 
-static bool same_pattern(const struct record_operation *a, const struct record_operation *b)
+static bool same_peer_and_tag(const struct record_operation *a, const struct record_operation *b)
 {
     return a->peer == b->peer && a->tag == b->tag;
 }
 
-/* Receives with one pattern take turns at the same messages, so their order decides, not the choice. */
+/* If all competing receives ask for the same peer and tag, their order alone decides which get a message,
+ * whatever the wildcards chose. */
 static bool is_ambiguous_for(const struct envelope *envelope, const struct record_operation *receive)
 {
-    return envelope->is_ambiguous && (envelope->takers_differ || !same_pattern(envelope->taker, receive));
+    return envelope->is_ambiguous &&
+           (envelope->receives_differ || !same_peer_and_tag(envelope->last_receive, receive));
 }
 
+/* Also gives the first envelope with a message left, and the number of envelopes that the receive might take
+ * from. */
 static enum match find_message(const struct candidates *candidates, const struct record_operation *receive,
-                               enum coverage coverage, struct envelope **free_ret, size_t *choices_ret)
+                               enum coverage coverage, struct envelope **available_ret, size_t *choices_ret)
 {
     enum match match = coverage == LISTED_ALL    ? MATCH_NONE
                        : coverage == LISTED_SOME ? MATCH_UNSURE
                                                  : MATCH_NONE_YET;
-    *free_ret = NULL;
+    *available_ret = NULL;
     *choices_ret = 0;
-    bool in_doubt = false, surely_free = false;
+    bool in_doubt = false, surely_available = false;
     for (size_t i = 0; i < candidates->count; i++) {
         struct envelope *envelope = candidate_at(candidates, i);
         if (!envelope)
             continue;
-        bool is_free = envelope_unmatched(envelope) > 0;
-        if (is_free && !*free_ret)
-            *free_ret = envelope;
-        *choices_ret += is_free || envelope->is_ambiguous;
+        bool is_available = envelope_unmatched(envelope) > 0;
+        if (is_available && !*available_ret)
+            *available_ret = envelope;
+        *choices_ret += is_available || envelope->is_ambiguous;
         in_doubt |= is_ambiguous_for(envelope, receive) || (candidates->in_any_order && envelope->taken > 0);
-        surely_free |= is_free && !envelope->is_ambiguous;
-        if (is_free)
+        surely_available |= is_available && !envelope->is_ambiguous;
+        if (is_available)
             match = MATCH_FOUND;
         else if (envelope->taken_by_any_source && receive->peer != RECORD_ANY)
-            match = MIN(match, MATCH_NONE_YET); /* another sender may yet overtake, and leave it to us */
+            match = MIN(match, MATCH_NONE_YET); /* the wildcard may yet take another sender's instead */
     }
-    return in_doubt && !surely_free ? MATCH_UNSURE : match;
+    return in_doubt && !surely_available ? MATCH_UNSURE : match;
 }
 
+/* Lets a receive take a message. If it had a choice, we take the first and mark all the candidates as
+ * ambiguous. */
 static enum match post_receive(const struct candidates *candidates, const struct record_operation *receive,
                                enum coverage coverage)
 {
@@ -101,14 +110,15 @@ static enum match post_receive(const struct candidates *candidates, const struct
     size_t choices;
     enum match match = find_message(candidates, receive, coverage, &chosen, &choices);
     bool cancelled = receive->flags & OPERATION_CANCELLED;
-    bool unseen_choice = cancelled || (coverage != LISTED_ALL && receive->peer == RECORD_ANY);
+    bool has_unknown_choice = cancelled || (coverage != LISTED_ALL && receive->peer == RECORD_ANY);
     for (size_t i = 0; i < candidates->count; i++) {
         struct envelope *envelope = candidate_at(candidates, i);
         if (!envelope || (envelope_unmatched(envelope) == 0 && !envelope->is_ambiguous))
             continue;
-        envelope->is_ambiguous |= choices > 1 || unseen_choice;
-        envelope->takers_differ |= cancelled || (envelope->taker && !same_pattern(envelope->taker, receive));
-        envelope->taker = receive;
+        envelope->is_ambiguous |= choices > 1 || has_unknown_choice;
+        envelope->receives_differ |=
+            cancelled || (envelope->last_receive && !same_peer_and_tag(envelope->last_receive, receive));
+        envelope->last_receive = receive;
     }
     if (chosen && !cancelled) {
         chosen->taken++;
@@ -120,9 +130,10 @@ static enum match post_receive(const struct candidates *candidates, const struct
 static void mark_all_ambiguous(const struct unreceived *unreceived, int rank)
 {
     FOR_EACH (struct envelope, envelope, unreceived_incoming(unreceived, rank))
-        envelope->is_ambiguous = envelope->takers_differ = true;
+        envelope->is_ambiguous = envelope->receives_differ = true;
 }
 
+/* Replays the rank's pending receives in the order of their posting. */
 static void match_receives(struct matching *matching, int i)
 {
     const struct rank *rank = snapshot_rank(matching->snapshot, i);
@@ -161,22 +172,24 @@ static bool has_receive_in_doubt(const struct matching *matching, int rank)
     return false;
 }
 
-static void count(GHashTable *counts, uint64_t id, int peer, int tag, int64_t change)
+static void add_count(GHashTable *counts, uint64_t id, int peer, int tag, int64_t change)
 {
     hash3_set(counts, id, peer, tag, (char *)hash3_get(counts, id, peer, tag) + change);
 }
 
-/* By context, peer and tag. */
+/* Counts the rank's pending operations of one kind. */
 static GHashTable *count_pending(const struct rank *rank, enum record_operation_kind kind)
 {
     GHashTable *pending = hash3_new(NULL);
     FOR_EACH (const struct record_operation, operation, rank->queues.record[RECORD_OPERATIONS])
         if (operation->kind == (int32_t)kind && rank_context(rank, operation->context))
-            count(pending, rank_context(rank, operation->context)->id, operation->peer, operation->tag, 1);
+            add_count(pending, rank_context(rank, operation->context)->id, operation->peer, operation->tag,
+                      1);
     return pending;
 }
 
-/* The library alone may also list a blocked probe, or a freed receive. */
+/* Both the recorder and the library must list it, since the library alone may also list a blocked probe or a
+ * freed receive. */
 static bool is_posted_in_library(const struct queue_entry *entry)
 {
     return (entry->sources & MQSX_FROM_RECORDER) &&
@@ -184,10 +197,10 @@ static bool is_posted_in_library(const struct queue_entry *entry)
            entry->status == mqs_st_pending && entry_has_envelope(entry);
 }
 
-enum { UNKNOWN_COUNT = INT32_MAX }; /* nothing can bring a sum with this in it back to 0 */
+enum { UNKNOWN_COUNT = INT32_MAX }; /* so large that no sum with it comes back to 0 */
 
-/* By context: the unreceived messages that are neither in the unexpected queue nor matched to a receive.
- * NULL when the library's queues do not tell. */
+/* Counts, by context, the unreceived messages that are neither in the unexpected queue nor matched to a
+ * receive. Returns NULL when the library's queues are not fully known. */
 static GHashTable *count_in_flight(const struct matching *matching, int i)
 {
     const struct rank *rank = snapshot_rank(matching->snapshot, i);
@@ -197,16 +210,16 @@ static GHashTable *count_in_flight(const struct matching *matching, int i)
         return NULL;
     GHashTable *in_flight = hash3_new(NULL);
     FOR_EACH (const struct envelope, envelope, unreceived_incoming(matching->unreceived, i))
-        count(in_flight, envelope->comm_id, 0, 0, (int64_t)(envelope->count - envelope->arrived_count));
+        add_count(in_flight, envelope->comm_id, 0, 0, (int64_t)(envelope->count - envelope->arrived_count));
     FOR_EACH (const struct queue_entry, entry, posted->entries)
         if (entry->status == mqs_st_pending && (entry->sources & MQSX_FROM_RECORDER))
-            count(in_flight, entry->comm_id, 0, 0, is_posted_in_library(entry) ? 1 : UNKNOWN_COUNT);
+            add_count(in_flight, entry->comm_id, 0, 0, is_posted_in_library(entry) ? 1 : UNKNOWN_COUNT);
     FOR_EACH (const struct record_operation, receive, rank->queues.record[RECORD_OPERATIONS]) {
         const struct record_context *context = rank_context(rank, receive->context);
         if (receive->kind != OPERATION_RECEIVE || !context || receive->peer == RECORD_NONE)
             continue;
-        /* A cancelled receive is off the library's list with or without a message. */
-        count(in_flight, context->id, 0, 0, receive->flags & OPERATION_CANCELLED ? UNKNOWN_COUNT : -1);
+        /* A cancelled receive leaves the library's queue whether or not it got a message. */
+        add_count(in_flight, context->id, 0, 0, receive->flags & OPERATION_CANCELLED ? UNKNOWN_COUNT : -1);
     }
     return in_flight;
 }
@@ -219,8 +232,8 @@ static bool all_have_arrived(const struct matching *matching, int rank, const st
            unreceived_coverage(matching->unreceived, rank, context, RECORD_ANY, rank) == LISTED_ALL;
 }
 
-/* Where the ledger leaves a doubt, the library may still list the receive as posted. Among receives that are
- * alike, those are the latest. It stays unmatched if no message is in flight. */
+/* Where the message counts leave a doubt, the library may still list a receive as posted. Among receives that
+ * are alike, it is the latest that remain so. Such a receive stays unmatched if no message is in flight. */
 static void refine_by_posted_queue(const struct matching *matching, int i)
 {
     const struct rank *rank = snapshot_rank(matching->snapshot, i);
@@ -229,7 +242,7 @@ static void refine_by_posted_queue(const struct matching *matching, int i)
     g_autoptr(GHashTable) listed = hash3_new(NULL);
     FOR_EACH (const struct queue_entry, entry, rank->queues.of[mqs_pending_receives].entries)
         if (is_posted_in_library(entry))
-            count(listed, entry->comm_id, entry->peer, entry->tag, 1);
+            add_count(listed, entry->comm_id, entry->peer, entry->tag, 1);
     const struct record_rows *operations = rank->queues.record[RECORD_OPERATIONS];
     g_autoptr(GHashTable) recorded = has_racing_threads(rank) ? count_pending(rank, OPERATION_RECEIVE) : NULL;
     for (guint n = operations ? operations->len : 0; n-- > 0;) {
@@ -238,9 +251,9 @@ static void refine_by_posted_queue(const struct matching *matching, int i)
             receive->kind == OPERATION_RECEIVE ? rank_context(rank, receive->context) : NULL;
         if (!context || !hash3_get(listed, context->id, receive->peer, receive->tag))
             continue;
-        /* Between threads, which of them are the latest is unknown, so all must be listed. */
+        /* With racing threads we do not know which are the latest, so all must be listed. */
         if (!recorded)
-            count(listed, context->id, receive->peer, receive->tag, -1);
+            add_count(listed, context->id, receive->peer, receive->tag, -1);
         else if (hash3_get(listed, context->id, receive->peer, receive->tag) !=
                  hash3_get(recorded, context->id, receive->peer, receive->tag))
             continue;
@@ -298,19 +311,20 @@ static enum match match_probe(const struct matching *matching, int rank, const s
                                                                                       : match;
 }
 
-/* For an unmatched send that has `later` more of its envelope behind it, out of `unmatched`. The library has
- * the oldest of those, and the rest are in flight. */
-static enum match match_header(const struct matching *matching, const struct envelope *envelope,
-                               uint64_t unmatched, uint64_t later)
+/* Whether an unmatched send's own header waits in the receiver's queue. Of the envelope's `unmatched`
+ * messages, `sent_later` were sent after this one. The queue holds the oldest, and the rest are in flight. */
+static enum match match_rendezvous(const struct matching *matching, const struct envelope *envelope,
+                                   uint64_t unmatched, uint64_t sent_later)
 {
-    uint64_t nth = unmatched - 1 - later;
+    uint64_t nth = unmatched - 1 - sent_later;
     bool is_rendezvous =
         nth < envelope->arrived_count && envelope->arrived_count <= unmatched &&
         (unreceived_arrival(matching->unreceived, envelope, nth)->flags & MQSX_AWAITS_RECEIVER);
     return is_rendezvous ? MATCH_NONE_RENDEZVOUS : MATCH_NONE;
 }
 
-/* The unmatched messages of an envelope are its latest, so count how many were sent after this one. */
+/* Messages with one envelope are matched in order, so the unmatched ones are the latest. A send is thus
+ * unmatched if fewer than their number were sent after it. */
 static enum match match_send(const struct matching *matching, int rank, const struct record_context *context,
                              const struct record_operation *send)
 {
@@ -324,29 +338,31 @@ static enum match match_send(const struct matching *matching, int rank, const st
     if (!envelope || !channel)
         return coverage == LISTED_ALL && channel ? MATCH_FOUND : MATCH_UNSURE;
     const struct record_send *last = envelope->last_send;
-    bool exact = last && last->first_sequence <= send->sequence;
-    uint64_t later = exact ? last->count - send->ordinal : channel->sent.count - send->sequence;
-    bool is_unexpected = later < envelope->arrived_count;
+    /* The recorder may have dropped the envelope's row since. Then `sent_later` is only an upper bound. */
+    bool is_position_exact = last && last->first_sequence <= send->sequence;
+    uint64_t sent_later =
+        is_position_exact ? last->count - send->ordinal : channel->sent.count - send->sequence;
+    bool is_unexpected = sent_later < envelope->arrived_count;
     if (coverage == LISTED_SOME || !envelope->counted)
         return is_unexpected ? MATCH_NONE_YET : MATCH_UNSURE;
-    if (later >= envelope->count && exact)
+    if (sent_later >= envelope->count && is_position_exact)
         return MATCH_FOUND;
     if (envelope->is_ambiguous && !is_unexpected)
         return MATCH_UNSURE;
     if (envelope->is_ambiguous) {
         const struct record_context *theirs = index_context(matching->index, send->peer, context->id);
-        return exact && theirs && all_have_arrived(matching, send->peer, theirs)
-                   ? match_header(matching, envelope, envelope->arrived_count, later)
+        return is_position_exact && theirs && all_have_arrived(matching, send->peer, theirs)
+                   ? match_rendezvous(matching, envelope, envelope->arrived_count, sent_later)
                    : MATCH_NONE;
     }
     uint64_t unmatched = envelope_unmatched(envelope);
-    if (later >= unmatched)
-        return exact || unmatched == 0 ? MATCH_FOUND : MATCH_UNSURE;
-    return exact ? match_header(matching, envelope, unmatched, later) : MATCH_NONE;
+    if (sent_later >= unmatched)
+        return is_position_exact || unmatched == 0 ? MATCH_FOUND : MATCH_UNSURE;
+    return is_position_exact ? match_rendezvous(matching, envelope, unmatched, sent_later) : MATCH_NONE;
 }
 
-/* Whichever of the rank's sends with this envelope MPI has matched, none of those is still pending, and the
- * rest are alike. */
+/* Whether the send is unmatched in whatever order racing threads made the sends with its envelope. They must
+ * all be alike, and no more may be pending than are unmatched. */
 static bool is_unmatched_in_any_order(const struct matching *matching, int rank, uint64_t id,
                                       const struct record_operation *send)
 {
@@ -359,22 +375,23 @@ static bool is_unmatched_in_any_order(const struct matching *matching, int rank,
            (uintptr_t)hash3_get(counts->pending_sends, id, send->peer, send->tag) <= unmatched;
 }
 
-/* By context, peer and tag: above 0 if the sender's library waits for the receiver's answer to each. */
+/* A count is above 0 if the sender's library waits for the receiver's reply to every send with that
+ * envelope. */
 static GHashTable *count_rendezvous_sends(const struct rank *rank)
 {
     GHashTable *sends = hash3_new(NULL);
     FOR_EACH (const struct queue_entry, entry, rank->queues.of[mqs_pending_sends].entries)
         if ((entry->sources & MQSX_FROM_RECORDER) && entry->status != mqs_st_complete)
-            count(sends, entry->comm_id, entry->peer, entry->tag,
-                  entry->flags & MQSX_AWAITS_RECEIVER ? 1 : -UNKNOWN_COUNT);
+            add_count(sends, entry->comm_id, entry->peer, entry->tag,
+                      entry->flags & MQSX_AWAITS_RECEIVER ? 1 : -UNKNOWN_COUNT);
     return sends;
 }
 
-/* The sender's library is asked too, as a receiver in MPI_Finalize may never take the header off the network.
- */
-static enum match match_and_check_send(const struct matching *matching, int i,
-                                       const struct record_context *context,
-                                       const struct record_operation *send)
+/* Asks the sender's library too, since a receiver in MPI_Finalize may never take the header off the
+ * network. */
+static enum match match_send_with_library(const struct matching *matching, int i,
+                                          const struct record_context *context,
+                                          const struct record_operation *send)
 {
     const struct rank *rank = snapshot_rank(matching->snapshot, i);
     enum match match = match_send(matching, i, context, send);
@@ -410,7 +427,7 @@ enum match matching_result(const struct matching *matching, int i, const struct 
         (operation->kind == OPERATION_SEND && operation->peer < 0))
         return MATCH_UNSURE;
     if (operation->kind == OPERATION_SEND)
-        return match_and_check_send(matching, i, context, operation);
+        return match_send_with_library(matching, i, context, operation);
     if (operation->kind == OPERATION_PROBE)
         return match_probe(matching, i, context, operation);
     const struct record_operation *first = (const void *)rank->queues.record[RECORD_OPERATIONS]->data;

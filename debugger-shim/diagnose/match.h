@@ -1,25 +1,25 @@
-/* Pairs the unreceived messages with the receives that are posted, as MPI would. */
+/* Pairs the unreceived messages with the posted receives, as MPI would, to tell which operations lack a
+ * partner. */
 #pragma once
 
 #include "diagnose/unreceived.h"
 
+/* In rising order of how surely the operation is blocked, so MIN() of two is the more cautious. */
 enum match {
     MATCH_FOUND,
     MATCH_UNSURE,
-    MATCH_NONE_YET, /* no partner, unless one is still in flight */
+    MATCH_NONE_YET, /* it has no partner, but one may be in flight */
     MATCH_NONE,
-    MATCH_NONE_RENDEZVOUS, /* of a send: a library's queue shows that it waits for its receive */
+    MATCH_NONE_RENDEZVOUS, /* for a send: the library's queues also show that it waits for its receive */
 };
 
-struct matching;
-
-/* Fills in the envelopes' account of who took them. */
+/* Also fills in the envelopes' `taken` and the fields after it. */
 struct matching *matching_new(const struct snapshot *snapshot, const struct context_index *index,
                               struct unreceived *unreceived);
 void matching_free(struct matching *matching);
 DEFINE_SCOPED(matching)
 
-/* For one of the rank's sends, receives and probes. */
+/* The result for one of the rank's pending sends, receives and probes. */
 enum match matching_result(const struct matching *matching, int rank,
                            const struct record_operation *operation);
 

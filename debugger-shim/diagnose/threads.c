@@ -4,26 +4,28 @@
 
 #include <fnmatch.h>
 
-static uint64_t since(const struct rank *rank, uint64_t time)
+static uint64_t elapsed_since(const struct rank *rank, uint64_t time)
 {
     return rank->time > time ? rank->time - time : 0;
 }
 
-/* A loop may sleep between its polls, so judge the last gap by the earlier ones. */
+/* A loop may sleep between its polls, so the time since the last is compared with the earlier intervals. */
 static bool is_polling(const struct rank *rank, const struct record_thread *record)
 {
     if (record->failed_polls < 2 || (record->call && record->wait != WAIT_POLL))
         return false;
-    uint64_t usual_gap = (record->last_poll_time - record->first_poll_time) / (record->failed_polls - 1);
-    return record->call || since(rank, record->last_poll_time) <= MAX(SECONDS, 2 * usual_gap);
+    uint64_t mean_interval = (record->last_poll_time - record->first_poll_time) / (record->failed_polls - 1);
+    return record->call || elapsed_since(rank, record->last_poll_time) <= MAX(SECONDS, 2 * mean_interval);
 }
 
-/* A library that we do not know may be MPI's or the program's. Source lines tell. */
-static bool runs_users_code(const struct stack *stack, const char *call)
+/* Whether a thread that the recorder shows in `call` is running the program's code after all. A library that
+ * we do not know may be MPI's or the program's, so only a frame with a source line counts as the
+ * program's. */
+static bool runs_user_code(const struct stack *stack, const char *call)
 {
     if (stack_is_in_mpi(stack))
         return !stack_is_in_call(stack, call);
-    /* An exception may have left the call behind the recorder's back. */
+    /* An exception may have left the call without the recorder's noticing. */
     if (!stack_has_callback(stack))
         return stack->is_complete;
     for (size_t i = 0; i < stack->depth; i++)
@@ -33,13 +35,20 @@ static bool runs_users_code(const struct stack *stack, const char *call)
     return false;
 }
 
-/* The call may come from a library without lines, such as a solver's, under a line of the user's. */
-static const struct location *best_place(const struct wait_state *state, const struct thread *thread,
-                                         uint64_t site)
+/* The call may come from a library without source lines, such as a solver. Then the user's line is better. */
+static const struct location *call_location(const struct wait_state *state, const struct thread *thread,
+                                            uint64_t site)
 {
     const struct location *recorded = snapshot_location(state->snapshot, site),
-                          *users = stack_user_location(thread->stack);
-    return !location_is_user_line(recorded) && (location_is_user_line(users) || !recorded) ? users : recorded;
+                          *on_stack = stack_user_location(thread->stack);
+    return !location_is_user_line(recorded) && (location_is_user_line(on_stack) || !recorded) ? on_stack
+                                                                                              : recorded;
+}
+
+static void add_wait(struct rank_state *rank_state, struct wait wait)
+{
+    wait.deps = g_array_new(FALSE, FALSE, sizeof(struct dependency));
+    g_array_append_val(rank_state->waits, wait);
 }
 
 static bool add_recorded_wait(struct wait_state *state, int i, const struct thread *thread)
@@ -47,32 +56,33 @@ static bool add_recorded_wait(struct wait_state *state, int i, const struct thre
     const struct rank *rank = snapshot_rank(state->snapshot, i);
     const struct record_thread *record = rank_thread_record(rank, thread->tid);
     if (record && is_polling(rank, record)) {
-        wait_state_add_wait(state, i,
-                            (struct wait){ thread, record->poll_call,
-                                           best_place(state, thread, record->poll_site), WAITS_BY_POLLING,
-                                           .lasted_ns = since(rank, record->first_poll_time) });
+        add_wait(&state->ranks[i],
+                 (struct wait){ thread, record->poll_call, call_location(state, thread, record->poll_site),
+                                WAITS_BY_POLLING,
+                                .lasted_ns = elapsed_since(rank, record->first_poll_time) });
         rank_state_set_can_act(&state->ranks[i], CAN_ACT_AFTER_POLL);
         return true;
     }
     if (!record || !record->call || record->wait == WAIT_POLL)
         return false;
-    if (thread->stack && runs_users_code(thread->stack, record->call))
+    if (thread->stack && runs_user_code(thread->stack, record->call))
         return false;
-    /* With a session open, or another to come, the rank goes on after the call. */
+    /* A rank with a session that is open, or yet to be opened, may use MPI after MPI_Finalize. */
     bool is_final =
         call_kind_of(record->call) == CALL_FINALIZE && rank_process_record(rank)->phase == PHASE_IN_FINALIZE;
     enum wait_mode mode = is_final                   ? WAITS_IN_FINALIZE
                           : record->wait == WAIT_ANY ? WAITS_FOR_ANY
                                                      : WAITS_FOR_ALL;
-    wait_state_add_wait(state, i,
-                        (struct wait){ thread, record->call, best_place(state, thread, record->site), mode,
-                                       .lasted_ns = since(rank, record->entry_time) });
+    add_wait(&state->ranks[i],
+             (struct wait){ thread, record->call, call_location(state, thread, record->site), mode,
+                            .lasted_ns = elapsed_since(rank, record->entry_time) });
     if (!stack_is_in_mpi(thread->stack))
         rank_state_set_can_act(&state->ranks[i], CAN_ACT_UNREAD);
     return true;
 }
 
-/* Only another thread can end such a wait. A semaphore's is not one, since a signal handler may post it. */
+/* Whether only another thread can wake this one. A semaphore does not count, as a signal handler may post
+ * it. */
 static bool awaits_another_thread(const struct thread *thread)
 {
     const struct stack *stack = thread->stack;
@@ -87,7 +97,7 @@ static bool awaits_another_thread(const struct thread *thread)
     return false;
 }
 
-/* The program's operator may run within any call, and wake a thread. */
+/* The program's own operator of a nonblocking reduction may run within any call, and wake a thread. */
 static bool has_user_reduction_pending(const struct wait_state *state, int i)
 {
     const struct rank *rank = snapshot_rank(state->snapshot, i);
@@ -103,14 +113,14 @@ static bool has_user_reduction_pending(const struct wait_state *state, int i)
     return false;
 }
 
-/* For a thread outside MPI, in a rank that has another inside. */
+/* Whether a thread outside MPI may call it while another thread of the rank is inside. */
 static bool may_call_mpi(const struct rank *rank, const struct thread *thread)
 {
     const struct record_process *process = rank_process_record(rank);
     bool has_called = rank_thread_record(rank, thread->tid) != NULL;
     if (process->thread_level == THREADS_MULTIPLE)
         return has_called || !stack_is_mpi_helper(thread->stack);
-    /* Below SERIALIZED only the main thread may, but a second that has done so will do it again. */
+    /* Below SERIALIZED only the main thread may call MPI, but another that has done so will do it again. */
     return has_called && process->thread_level != THREADS_SERIALIZED;
 }
 
@@ -149,8 +159,8 @@ static void find_waits_in_stacks(struct wait_state *state, int i)
                               : kind == CALL_POLL     ? WAITS_BY_POLLING
                               : kind == CALL_WAIT_ANY ? WAITS_FOR_ANY
                                                       : WAITS_FOR_ALL;
-        wait_state_add_wait(state, i,
-                            (struct wait){ thread, call, stack_user_location(thread->stack), .mode = mode });
+        add_wait(&state->ranks[i],
+                 (struct wait){ thread, call, stack_user_location(thread->stack), .mode = mode });
     }
     rank_state_set_can_act(&state->ranks[i], CAN_ACT_UNRECORDED);
 }
@@ -176,6 +186,7 @@ void threads_find_waits(struct wait_state *state, int i)
 {
     const struct rank *rank = snapshot_rank(state->snapshot, i);
     struct rank_state *rank_state = &state->ranks[i];
+    rank_state->waits = g_array_new(FALSE, FALSE, sizeof(struct wait));
     if (rank->presence != RANK_PRESENT) {
         rank_state->activity = rank->presence == RANK_UNREAD ? ACTIVITY_UNREAD : ACTIVITY_EXITED;
         rank_state->can_act = rank->presence == RANK_GONE ? CAN_ACT_ONLY_IF_UNBLOCKED : CAN_ACT_UNREAD;

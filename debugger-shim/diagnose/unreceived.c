@@ -12,8 +12,7 @@ struct unreceived {
     struct context_index *index;
     GArray **incoming;
     GPtrArray *arrivals; /* of struct queue_entry; each envelope's lie together */
-    GHashTable
-        *incomplete; /* by id, receiver and sender; RECORD_ANY stands for every receiver, or some sender */
+    GHashTable *incomplete; /* the channels with unknown messages; see mark_incomplete() */
 };
 
 /* Where to look for the tags of a channel's unreceived messages. */
@@ -52,7 +51,7 @@ static int newest_first(const void *left, const void *right)
     return (a->sequence < b->sequence) - (a->sequence > b->sequence);
 }
 
-static void gather_guesses(const struct snapshot *snapshot, int i, GHashTable *wanted)
+static void collect_guesses(const struct snapshot *snapshot, int i, GHashTable *wanted)
 {
     const struct rank *rank = snapshot_rank(snapshot, i);
     FOR_EACH (const struct queue_entry, entry, rank->queues.of[mqs_unexpected_messages].entries)
@@ -83,6 +82,7 @@ static void add_envelope(struct unreceived *unreceived, struct envelope envelope
     g_array_append_val(unreceived->incoming[envelope.to], envelope);
 }
 
+/* The key is the id, the receiver and the sender. RECORD_ANY means every receiver, or at least one sender. */
 static void mark_incomplete(struct unreceived *unreceived, uint64_t id, int from, int to)
 {
     hash3_set(unreceived->incomplete, id, to, from, unreceived);
@@ -112,7 +112,7 @@ static bool has_counts(const struct unreceived *unreceived, int rank, const stru
     return status == MEMBER_KNOWN || status == MEMBER_UNUSED;
 }
 
-/* Each channel is compared from its sending end, which is enough unless only the receiver has a row. */
+/* Compares a channel from its sending end. If its tags need guesses, it is left in `undecoded`. */
 static void compare_channel(struct unreceived *unreceived, int i, const struct record_channel *channel,
                             GArray *undecoded)
 {
@@ -140,7 +140,7 @@ static void compare_channel(struct unreceived *unreceived, int i, const struct r
         g_array_append_val(undecoded, sums);
 }
 
-/* A recorder without room for a channel has left sends uncounted, and cannot tell to whom. */
+/* A recorder that had no room for a channel has left sends uncounted, and cannot say to whom they went. */
 static void mark_inexact_senders(struct unreceived *unreceived)
 {
     for (int i = 0; i < snapshot_size(unreceived->snapshot); i++)
@@ -166,7 +166,7 @@ static void compare_counts(struct unreceived *unreceived)
     }
     rankset_normalize(ends);
     FOR_EACH_RANK (rank, ends)
-        gather_guesses(unreceived->snapshot, rank, wanted);
+        collect_guesses(unreceived->snapshot, rank, wanted);
     FOR_EACH (const struct channel_sums, sums, undecoded) {
         if (!decode(unreceived, sums, hash3_get(wanted, sums->id, sums->from, sums->to)))
             mark_incomplete(unreceived, sums->id, sums->from, sums->to);
@@ -182,7 +182,8 @@ static int compare_envelopes(const void *left, const void *right)
                               : (a->tag > b->tag) - (a->tag < b->tag);
 }
 
-/* Where the ledger has counted them, the library's queue only adds the contents. */
+/* Merges the library's unexpected queue into the envelopes. Messages that the recorder has counted are not
+ * counted again. */
 static void add_arrivals(struct unreceived *unreceived, int to)
 {
     FOR_EACH (const struct queue_entry, entry,
@@ -193,7 +194,7 @@ static void add_arrivals(struct unreceived *unreceived, int to)
     GArray *incoming = unreceived->incoming[to];
     if (!incoming)
         return;
-    g_array_sort(incoming, compare_envelopes); /* stable, so a counted one comes first */
+    g_array_sort(incoming, compare_envelopes); /* It is stable, so a counted envelope comes first. */
     guint kept = 0;
     FOR_EACH (const struct envelope, envelope, incoming) {
         struct envelope *last = kept ? &g_array_index(incoming, struct envelope, kept - 1) : NULL;
@@ -261,7 +262,7 @@ const struct queue_entry *unreceived_arrival(const struct unreceived *unreceived
     return unreceived->arrivals->pdata[envelope->first_arrival + nth];
 }
 
-static guint first_not_before(const GArray *incoming, struct envelope key)
+static guint lower_bound(const GArray *incoming, struct envelope key)
 {
     guint low = 0, high = incoming->len;
     while (low < high) {
@@ -281,12 +282,11 @@ struct envelope *unreceived_range(const struct unreceived *unreceived, int to, u
     *count_ret = 0;
     if (!incoming)
         return NULL;
-    guint first = first_not_before(
-        incoming, (struct envelope){ comm_id, from == RECORD_ANY ? 0 : from, .tag = INT_MIN });
-    *count_ret =
-        first_not_before(
-            incoming, (struct envelope){ comm_id, from == RECORD_ANY ? INT_MAX : from + 1, .tag = INT_MIN }) -
-        first;
+    guint first =
+        lower_bound(incoming, (struct envelope){ comm_id, from == RECORD_ANY ? 0 : from, .tag = INT_MIN });
+    *count_ret = lower_bound(incoming, (struct envelope){ comm_id, from == RECORD_ANY ? INT_MAX : from + 1,
+                                                          .tag = INT_MIN }) -
+                 first;
     return &g_array_index(incoming, struct envelope, first);
 }
 
@@ -295,25 +295,25 @@ struct envelope *unreceived_find(const struct unreceived *unreceived, int to, ui
 {
     const GArray *incoming = unreceived->incoming[to];
     struct envelope key = { comm_id, from, .tag = tag };
-    guint place = incoming ? first_not_before(incoming, key) : 0;
+    guint position = incoming ? lower_bound(incoming, key) : 0;
     struct envelope *found =
-        incoming && place < incoming->len ? &g_array_index(incoming, struct envelope, place) : NULL;
+        incoming && position < incoming->len ? &g_array_index(incoming, struct envelope, position) : NULL;
     return found && compare_envelopes(found, &key) == 0 ? found : NULL;
 }
 
-enum coverage unreceived_coverage(const struct unreceived *unreceived, int viewer,
+enum coverage unreceived_coverage(const struct unreceived *unreceived, int owner,
                                   const struct record_context *context, int from, int to)
 {
     const struct record_context *receivers = index_context(unreceived->index, to, context->id);
-    if (!has_counts(unreceived, viewer, context) || (receivers && (receivers->flags & CONTEXT_INEXACT)) ||
+    if (!has_counts(unreceived, owner, context) || (receivers && (receivers->flags & CONTEXT_INEXACT)) ||
         hash3_get(unreceived->incomplete, context->id, to, from) ||
         hash3_get(unreceived->incomplete, context->id, RECORD_ANY, from))
         return LISTED_SOME;
     if (from == RECORD_ANY) {
-        const struct group *group = index_group(unreceived->index, viewer, context);
-        return !group->all_recorded ? LISTED_SOME : group->some_gone ? LISTED_ALL_BUT_GONE : LISTED_ALL;
+        const struct member_list *list = index_members(unreceived->index, owner, context);
+        return !list->all_recorded ? LISTED_SOME : list->some_gone ? LISTED_ALL_BUT_GONE : LISTED_ALL;
     }
-    enum member_status other_end = index_member_status(unreceived->index, viewer == to ? from : to, context);
+    enum member_status other_end = index_member_status(unreceived->index, owner == to ? from : to, context);
     return other_end == MEMBER_UNKNOWN ? LISTED_SOME
            : other_end == MEMBER_GONE  ? LISTED_ALL_BUT_GONE
                                        : LISTED_ALL;

@@ -1,32 +1,33 @@
 #include "diagnose/wait_graph.h"
 
-enum { NO_HUB = -1 };
+enum { NO_NODE = -1 };
 
-static int hub_of(struct graph *graph, GHashTable *hubs, const rankset *awaited, const rankset *among)
+static int node_of_set(struct graph *graph, GHashTable *set_nodes, const rankset *awaited,
+                       const rankset *among)
 {
     void *known;
-    if (g_hash_table_lookup_extended(hubs, awaited, NULL, &known))
+    if (g_hash_table_lookup_extended(set_nodes, awaited, NULL, &known))
         return GPOINTER_TO_INT(known);
-    int hub = NO_HUB;
+    int node = NO_NODE;
     FOR_EACH_RANK (rank, awaited) {
         if (rankset_has(among, rank)) {
-            hub = hub == NO_HUB ? graph_add_node(graph) : hub;
-            graph_link(graph, hub, rank);
+            node = node == NO_NODE ? graph_add_node(graph) : node;
+            graph_link(graph, node, rank);
         }
     }
-    g_hash_table_insert(hubs, (void *)awaited, GINT_TO_POINTER(hub));
-    return hub;
+    g_hash_table_insert(set_nodes, (void *)awaited, GINT_TO_POINTER(node));
+    return node;
 }
 
 struct graph *wait_graph_new(const struct wait_state *state, const rankset *among)
 {
     struct graph *graph = graph_new(state->size);
-    g_autoptr(GHashTable) hubs = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) set_nodes = g_hash_table_new(NULL, NULL);
     FOR_EACH_RANK (rank, among) {
         FOR_EACH_DEP (dep, &state->ranks[rank]) {
-            int hub = dep->awaited ? hub_of(graph, hubs, dep->awaited, among) : NO_HUB;
-            if (hub != NO_HUB)
-                graph_link(graph, rank, hub);
+            int node = dep->awaited ? node_of_set(graph, set_nodes, dep->awaited, among) : NO_NODE;
+            if (node != NO_NODE)
+                graph_link(graph, rank, node);
         }
     }
     return graph;
@@ -54,9 +55,9 @@ GPtrArray *wait_graph_roots(const struct wait_state *state, const rankset *among
         bool is_awaited = graph_next(graph, first, BACKWARD, &(guint){ 0 }) >= 0;
         if (!rankset_has(among, first) || (!is_awaited && rank_state->activity != ACTIVITY_WAITING))
             continue;
-        rankset *own = NULL, **root = &by_activity[rank_state->activity];
+        rankset *cycle = NULL, **root = &by_activity[rank_state->activity];
         if (rank_state->activity == ACTIVITY_WAITING && is_blocked(rank_state))
-            root = nodes->len > 1 ? &own : &blocked_alone;
+            root = nodes->len > 1 ? &cycle : &blocked_alone;
         if (!*root)
             g_ptr_array_add(roots, *root = rankset_new());
         FOR_EACH (const int, node, nodes)

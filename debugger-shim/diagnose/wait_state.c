@@ -23,9 +23,9 @@ rankset *wait_state_cached_set(struct wait_state *state, enum set_purpose purpos
 const rankset *wait_state_single_rank(struct wait_state *state, int rank)
 {
     struct rank_state *rank_state = &state->ranks[rank];
-    if (!rank_state->alone)
-        rankset_add(rank_state->alone = rankset_new(), rank);
-    return rank_state->alone;
+    if (!rank_state->only_self)
+        rankset_add(rank_state->only_self = rankset_new(), rank);
+    return rank_state->only_self;
 }
 
 const rankset *wait_state_world(struct wait_state *state, int rank)
@@ -36,15 +36,6 @@ const rankset *wait_state_world(struct wait_state *state, int rank)
     for (int other = 0; is_new && other < state->size; other++)
         if (snapshot_rank(state->snapshot, other)->id.world == world)
             rankset_add(set, other);
-    return set;
-}
-
-const rankset *wait_state_all_ranks(struct wait_state *state)
-{
-    bool is_new;
-    rankset *set = wait_state_cached_set(state, SET_EVERYONE, 0, 0, &is_new);
-    if (is_new)
-        rankset_add_range(set, (struct rank_range){ 0, state->size - 1 });
     return set;
 }
 
@@ -65,7 +56,7 @@ struct dependency wait_state_init_dependency(struct wait_state *state, int rank)
 {
     const rankset *world = wait_state_world(state, rank);
     bool is_new;
-    rankset *late = wait_state_cached_set(state, SET_LATE, (uintptr_t)world, 0, &is_new);
+    rankset *late = wait_state_cached_set(state, SET_BEFORE_INIT, (uintptr_t)world, 0, &is_new);
     if (is_new)
         FOR_EACH_RANK (other, world)
             if (!rank_is_recorded(snapshot_rank(state->snapshot, other)) &&
@@ -89,30 +80,17 @@ void wait_state_add_posted(struct wait_state *state, const struct dependency *re
         g_array_append_vals(rank_state->posted ?: g_array_new(FALSE, FALSE, sizeof *receive), receive, 1);
 }
 
-static void clear_wait(void *wait)
-{
-    g_array_unref(((struct wait *)wait)->deps);
-}
-
-struct wait *wait_state_add_wait(struct wait_state *state, int rank, struct wait wait)
-{
-    GArray *waits = state->ranks[rank].waits;
-    wait.deps = g_array_new(FALSE, FALSE, sizeof(struct dependency));
-    g_array_append_val(waits, wait);
-    return &g_array_index(waits, struct wait, waits->len - 1);
-}
-
-/* Those of the ranks that cannot drive a transfer on. NULL for none. */
-static const rankset *idle_among(struct wait_state *state, const rankset *ranks)
+/* Those of the ranks that are stopped or not in a wait, so that they move no data. NULL for none. */
+static const rankset *not_progressing_among(struct wait_state *state, const rankset *ranks)
 {
     bool is_new;
-    rankset *idle = wait_state_cached_set(state, SET_IDLE, (uintptr_t)ranks, 0, &is_new);
+    rankset *found = wait_state_cached_set(state, SET_NOT_PROGRESSING, (uintptr_t)ranks, 0, &is_new);
     if (is_new)
         FOR_EACH_RANK (rank, ranks)
             if (state->ranks[rank].activity != ACTIVITY_WAITING ||
                 rank_is_stopped(snapshot_rank(state->snapshot, rank)))
-                rankset_add(idle, rank);
-    return idle->len ? idle : NULL;
+                rankset_add(found, rank);
+    return found->len ? found : NULL;
 }
 
 static bool is_likely_complete(const struct dependency *dep)
@@ -120,30 +98,23 @@ static bool is_likely_complete(const struct dependency *dep)
     return dep->kind == DEP_SEND && dep->status == BLOCKED_UNPROVEN && dep->bytes <= SURELY_EAGER_BYTES;
 }
 
-/* A call may cover requests that are over already. Only what best explains the wait keeps its blame. */
+/* A call may cover requests that are complete already, so only the dependencies that best explain the wait
+ * keep their `awaited`. If nothing blocks the call, it waits for those partners that move no data. */
 static void narrow_awaited(struct wait_state *state, const struct wait *wait)
 {
-    bool some_under_way = false, some_blocked = false, some_truly_blocked = false;
+    bool some_unblocked = false, some_blocked = false, some_surely_blocked = false;
     FOR_EACH (const struct dependency, dep, wait->deps) {
-        some_under_way |= dep->status == NOT_BLOCKED;
+        some_unblocked |= dep->status == NOT_BLOCKED;
         some_blocked |= dep->status != NOT_BLOCKED;
-        some_truly_blocked |= dep->status >= BLOCKED_UNPROVEN && !is_likely_complete(dep);
+        some_surely_blocked |= dep->status >= BLOCKED_UNPROVEN && !is_likely_complete(dep);
     }
-    bool moves = wait->mode == WAITS_FOR_ANY ? some_under_way : !some_blocked;
+    bool can_complete = wait->mode == WAITS_FOR_ANY ? some_unblocked : !some_blocked;
     FOR_EACH (struct dependency, dep, wait->deps) {
         if (dep->status == NOT_BLOCKED)
-            dep->awaited = moves && dep->awaited ? idle_among(state, dep->awaited) : NULL;
-        else if (moves || (some_truly_blocked && is_likely_complete(dep)))
+            dep->awaited = can_complete && dep->awaited ? not_progressing_among(state, dep->awaited) : NULL;
+        else if (can_complete || (some_surely_blocked && is_likely_complete(dep)))
             dep->awaited = NULL;
     }
-}
-
-static void add_rank(struct wait_state *state, int rank)
-{
-    struct rank_state *rank_state = &state->ranks[rank];
-    rank_state->waits = g_array_new(FALSE, FALSE, sizeof(struct wait));
-    g_array_set_clear_func(rank_state->waits, clear_wait);
-    threads_find_waits(state, rank);
 }
 
 static void add_outgoing(struct rank_state *sender, struct envelope *envelope)
@@ -163,10 +134,9 @@ struct wait_state *wait_state_new(const struct snapshot *snapshot)
     state->sets = hash3_new((GDestroyNotify)g_array_unref);
     state->collectives = hash3_new((GDestroyNotify)collective_free);
     state->locks = locks_index(snapshot);
-    state->long_comms = deps_index_long_comms(snapshot);
     state->internal_rendezvous = collective_index_rendezvous(snapshot);
     for (int rank = 0; rank < state->size; rank++)
-        add_rank(state, rank);
+        threads_find_waits(state, rank);
     for (int rank = 0; rank < state->size; rank++)
         FOR_EACH (struct envelope, envelope, unreceived_incoming(state->unreceived, rank))
             if (envelope_unmatched(envelope) > 0 && !envelope->is_ambiguous)
@@ -187,14 +157,15 @@ struct wait_state *wait_state_new(const struct snapshot *snapshot)
 void wait_state_free(struct wait_state *state)
 {
     for (int rank = 0; rank < state->size; rank++) {
+        FOR_EACH (const struct wait, wait, state->ranks[rank].waits)
+            g_array_unref(wait->deps);
         g_array_unref(state->ranks[rank].waits);
         g_clear_pointer(&state->ranks[rank].posted, g_array_unref);
         g_clear_pointer(&state->ranks[rank].outgoing, g_ptr_array_unref);
-        g_clear_pointer(&state->ranks[rank].alone, g_array_unref);
+        g_clear_pointer(&state->ranks[rank].only_self, g_array_unref);
     }
     g_free(state->ranks);
     g_hash_table_unref(state->internal_rendezvous);
-    g_hash_table_unref(state->long_comms);
     g_hash_table_unref(state->locks);
     g_hash_table_unref(state->collectives);
     g_hash_table_unref(state->sets);
