@@ -1,5 +1,4 @@
-/* One rank traps after every instruction of some common calls, and checks the record as an inspection would
- * find it.
+/* One rank traps after every instruction of some common calls, and checks the record as a look would find it.
  */
 #include "mpir/recorder/state.h"
 
@@ -41,7 +40,7 @@ static void add_journal(struct tally *tally)
     journalled += journal->begun > 0;
     for (const mpiwhy_journal_entry *entry = journal->entries; entry < journal->entries + journal->begun;
          entry++) {
-        int kind = entry->mode->row.kind;
+        int kind = entry->habit->row.kind;
         assert(kind == OPERATION_OPAQUE || (entry->tag == TAG && entry->count == 1));
         tally->sent += kind == OPERATION_SEND;
         tally->received += kind == OPERATION_RECEIVE && journal_has_ended(journal, entry);

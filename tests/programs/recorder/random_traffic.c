@@ -147,7 +147,7 @@ static void step(void)
         MPI_Barrier(m.comm);
 }
 
-/* Each call is made once in the ordinary way, so that it is a mode when it blocks. */
+/* Each call is made once in the ordinary way, so that it is a habit when it blocks. */
 static void block(const char *ending)
 {
     MPI_Request pair[2];
