@@ -1,11 +1,12 @@
-"""What an inspection at programs/faults/odd_rank_states.c must find, and a DLL that draws an inspection out."""
+"""What an inspection of programs/faults/odd_rank_states.c must find, and a DLL that prolongs an inspection."""
 
 import json
 
 from harness import MPICH, MPIWHY, PROGRAMS, mpiwhy, wait_until
 
 ODD_RANK_STATES = PROGRAMS / "faults/odd_rank_states.c"
-RECEIVE_LINE = next(number for number, line in enumerate(ODD_RANK_STATES.read_text().splitlines(), 1) if "MPI_Recv" in line)
+RECEIVE_LINE = next(number for number, line in enumerate(ODD_RANK_STATES.read_text().splitlines(), 1)
+                    if "MPI_Recv" in line)
 
 
 def slow_dll(build):

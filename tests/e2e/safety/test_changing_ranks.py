@@ -25,10 +25,10 @@ def test_ranks_that_start_threads_make_calls_and_get_signals(mpi, build, start):
     job = BusyJob(start, build, mpi, prepared=False)
     learn(job)
     with concurrent.futures.ThreadPoolExecutor(1) as pool:
-        looks = [pool.submit(mpiwhy_json, "stacks", job.pid) for _ in range(INSPECTIONS)]
+        inspections = [pool.submit(mpiwhy_json, "stacks", job.pid) for _ in range(INSPECTIONS)]
         while concurrent.futures.wait(inspections, timeout=0.002).not_done:
             job.signal()
-    assert all("main" in functions(inspection.result()) for look in looks)
+    assert all("main" in functions(inspection.result()) for inspection in inspections)
     assert job.is_free() and job.finish() == 0
 
 
@@ -113,10 +113,10 @@ def test_a_job_that_finishes_during_inspections(mpi, build, start):
     job = BusyJob(start, build, mpi, prepared=True)
     learn(job)
     with concurrent.futures.ThreadPoolExecutor(1) as pool:
-        looks = [pool.submit(mpiwhy, "queues", job.pid) for _ in range(INSPECTIONS)]
-        looks[1].result()
+        inspections = [pool.submit(mpiwhy, "queues", job.pid) for _ in range(INSPECTIONS)]
+        inspections[1].result()
         assert job.finish() == 0
-    assert {look.result().returncode for look in looks} <= {0, 2}
+    assert {inspection.result().returncode for inspection in inspections} <= {0, 2}
 
 
 def test_diagnoses_at_once_all_answer(mpi, build, start):

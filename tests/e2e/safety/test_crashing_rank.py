@@ -13,7 +13,7 @@ from harness import MPICH, TIMEOUT_S, mpiwhy_json, need_local_cores, need_root, 
 from print_rank_ids import alive
 from watching import await_progress_checks, kinds_in, rank_pids, watched, watcher_of
 
-TIMEOUT_S = 4
+STALL_TIMEOUT_S = 4
 PROGRESS_CHECKS_PER_S = 4
 FAN_CLOEXEC, FAN_CLASS_CONTENT, FAN_MARK_ADD, FAN_OPEN_PERM, FAN_EVENT_ON_CHILD = 1, 4, 1, 0x10000, 0x8000000
 
@@ -54,7 +54,7 @@ def assert_core_is_complete(cores):
 
 
 @pytest.mark.parametrize("prepared", [True, False], ids=["prepared", "plain"])
-def test_an_inspection_leaves_the_core_is_complete_and_names_the_crash(prepared, cores, build, start):
+def test_an_inspection_leaves_the_core_complete_and_names_the_crash(prepared, cores, build, start):
     job = start([*MPICH.launcher(2), "-wdir", cores, build(MPICH, "pauses.c")], prepared)
     job.wait_for_output("ready", 2)
     with crashing(rank_pids(job)[1], cores):
@@ -67,9 +67,9 @@ def test_an_inspection_leaves_the_core_is_complete_and_names_the_crash(prepared,
 
 def test_kill_waits_for_the_core(cores, build, start, tmp_path):
     command = [*MPICH.launcher(2), "-wdir", cores, build(MPICH, "pauses.c")]
-    job = start(watched(command, "--kill", f"--timeout={TIMEOUT_S}"), prepared=False)
+    job = start(watched(command, "--kill", f"--timeout={STALL_TIMEOUT_S}"), prepared=False)
     job.wait_for_output("ready", 2)
     with crashing(rank_pids(job)[1], cores):
-        await_progress_checks(watcher_of(job), 2 * TIMEOUT_S * PROGRESS_CHECKS_PER_S)
+        await_progress_checks(watcher_of(job), 2 * STALL_TIMEOUT_S * PROGRESS_CHECKS_PER_S)
     assert job.wait() != 124 and kinds_in(tmp_path) == ["start", "end"]
     assert_core_is_complete(cores)

@@ -24,7 +24,7 @@ COMMANDS = [["stacks"], ["queues"], ["queues", "--data"], ["diagnose"]]
 
 
 def has_open(inspection, pid):
-    with contextlib.suppress(OSError), os.scandir(f"/proc/{look.pid}/fd") as descriptors:
+    with contextlib.suppress(OSError), os.scandir(f"/proc/{inspection.pid}/fd") as descriptors:
         return any(os.readlink(each) == f"/proc/{pid}/mem" for each in descriptors)
     return False
 
@@ -51,8 +51,9 @@ def kill_an_inspection(job, mpiwhy, aims_at_stop):
     os.kill(inspection.pid, signal.SIGSTOP)
     while state(inspection.pid) not in "TZ":
         os.sched_yield()
-    holds = any(os.path.exists(f"/proc/{child}/task/{tid}") for child in descendants(inspection.pid) for tid in job.tracers())
-    where = "in a stop" if holds else "elsewhere in an inspection" if has_open(inspection, job.pids[0]) else None
+    is_stopping = any(os.path.exists(f"/proc/{child}/task/{tid}")
+                      for child in descendants(inspection.pid) for tid in job.tracers())
+    where = "in a stop" if is_stopping else "elsewhere in an inspection" if has_open(inspection, job.pids[0]) else None
     job.signal()
     inspection.kill()
     inspection.wait()
@@ -69,6 +70,7 @@ def test_the_job_outlives_killed_inspections(mpi, prepared, build, start):
         kills[kill_an_inspection(job, without_perf(build), aims_at_stop=kills["in a stop"] <= count / 2)] += 1
         assert kills[None] < 100 * KILLS, "the kills keep missing"
     interruptions = job.finish()
-    print(f"\n{mpi.name}: {kills['in a stop']} kills in a stop, {kills['elsewhere in an inspection']} elsewhere in an inspection, "
+    print(f"\n{mpi.name}: {kills['in a stop']} kills in a stop, "
+          f"{kills['elsewhere in an inspection']} elsewhere in an inspection, "
           f"{job.signals} signals all received, {interruptions} interruptions")
     assert interruptions == 0

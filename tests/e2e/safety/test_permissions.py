@@ -18,7 +18,7 @@ from print_rank_ids import alive, announced_pids
 
 STRANGER = NOBODY - 1
 HWLOC = "libhwloc.so.15"
-INSPECTIONS = [["diagnose"], ["--html"], ["queues", "--data"], ["stacks"], ["ranks"], ["learn"]]
+COMMANDS = [["diagnose"], ["--html"], ["queues", "--data"], ["stacks"], ["ranks"], ["learn"]]
 
 
 @pytest.fixture(scope="module")
@@ -106,7 +106,7 @@ def test_every_command_refuses_another_users_job(user, public, start):
     job = user.start([*MPICH.launcher(2), user.compile(MPICH)], user.program, "run", "--")
     pids = announced_pids(job, 2)
     stranger = User(STRANGER, public, start)
-    for command in *INSPECTIONS, ["snapshot", "-o", "job"], ["watch", "--kill"], ["attach"], ["gdb"]:
+    for command in *COMMANDS, ["snapshot", "-o", "job"], ["watch", "--kill"], ["attach"], ["gdb"]:
         for target in job.pid, pids[1]:
             assert_refused(stranger.mpiwhy(*command, target), "no permission")
     assert json.loads(stranger.mpiwhy("jobs", "--json").stdout)["jobs"] == []
@@ -118,20 +118,21 @@ def marks_when_loaded(user):
     """A library of the user's that stands in for hwloc, and notes who runs it. Gives it, and those uids."""
     library = user.home / HWLOC
     real = subprocess.check_output(["gcc", f"-print-file-name={HWLOC}"], text=True).strip()
-    subprocess.run(["gcc", "-shared", "-fPIC", f'-DDIRECTORY="{user.home}"', PROGRAMS / "faults/marks_when_loaded.c", "-o",
-                    library, f"-Wl,--filter={real}"], check=True)
+    subprocess.run(["gcc", "-shared", "-fPIC", f'-DDIRECTORY="{user.home}"', PROGRAMS / "faults/marks_when_loaded.c",
+                    "-o", library, f"-Wl,--filter={real}"], check=True)
     os.chown(library, user.uid, user.uid)
     return library, lambda: {int(mark.suffix[1:]) for mark in user.home.glob("ran-as.*")}
 
 
 def inspect_in_every_way(job, tmp_path, **environment):
-    for command in *INSPECTIONS[1:], ["snapshot", "-o", tmp_path / "job"]:
+    for command in *COMMANDS[1:], ["snapshot", "-o", tmp_path / "job"]:
         mpiwhy(*command, job.pid, env=os.environ | environment)
 
 
 def test_root_does_not_load_the_dll_that_a_job_names(user, marks_when_loaded, fake_mpi_library, tmp_path):
     library, runners = marks_when_loaded
-    job = fake_mpi.launch(lambda command, prepared: user.start(command), shutil.copy(fake_mpi_library, user.home), library)
+    job = fake_mpi.launch(lambda command, prepared: user.start(command),
+                          shutil.copy(fake_mpi_library, user.home), library)
     inspect_in_every_way(job, tmp_path)
     fake_mpi.assert_unknown(fake_mpi.queues(job)[0], "another user's process")
     assert runners() == set()

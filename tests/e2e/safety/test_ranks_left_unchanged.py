@@ -25,7 +25,7 @@ UNDISTURBED = [(0, 0)] * RANKS
 
 @pytest.fixture
 def eintr_sensitive(build, start, tmp_path):
-    """eintr_sensitive(mpi) starts programs/eintr_sensitive.c. The job's finish() gives each rank's interruptions and signals."""
+    """Starts programs/eintr_sensitive.c. The job's finish() gives each rank's interruptions and signals."""
     libc = ctypes.CDLL(None)
     semaphore = libc.semget(IPC_PRIVATE, 1, 0o600)
     assert semaphore >= 0
@@ -82,11 +82,11 @@ def test_inspections_at_the_same_time_take_turns_and_lose_no_signal(eintr_sensit
     job = eintr_sensitive(MPICH)
     sent = 0
     with concurrent.futures.ThreadPoolExecutor(3) as pool:
-        looks = [pool.submit(functions, job, 0) for _ in range(12)]
+        inspections = [pool.submit(functions, job, 0) for _ in range(12)]
         while concurrent.futures.wait(inspections, timeout=0.002).not_done:
             os.kill(job.pids[0], signal.SIGRTMIN)
             sent += 1
-    assert all("main" in inspection.result() for look in looks)
+    assert all("main" in inspection.result() for inspection in inspections)
     assert job.finish() == [(0, sent), (0, 0)]
 
 
@@ -144,17 +144,17 @@ def test_a_rank_running_under_gdb_is_unknown_unless_it_can_be_sampled(blocked, g
 
 @pytest.fixture
 def midway(build, start, fake_mpi_library, fake_mpi_dll, tmp_path):
-    """A busy job, and an mpiwhy that keeps its ranks stopped while it waits for a DLL, which waits for the file "go"."""
-    job = start([*MPICH.launcher(fake_mpi.RANKS), "env", f"LD_PRELOAD={fake_mpi_library}", "sh", "-c", "while :; do :; done"],
-                prepared=False)
+    """A busy job, and an mpiwhy that keeps its ranks stopped while its DLL waits for the file "go"."""
+    job = start([*MPICH.launcher(fake_mpi.RANKS), "env", f"LD_PRELOAD={fake_mpi_library}",
+                 "sh", "-c", "while :; do :; done"], prepared=False)
     job.pids = announced_pids(job, fake_mpi.RANKS)
     mark = tmp_path / "listing"
     inspection = subprocess.Popen([*without_perf(build), "queues", str(job.pid), "--dll", fake_mpi_dll, "--json"],
-                            stdout=subprocess.PIPE, preexec_fn=os.setpgrp,
-                            env=os.environ | {"FAKE_MPI_MARK": str(mark), "FAKE_MPI_AWAIT": str(tmp_path / "go")})
+                                  stdout=subprocess.PIPE, preexec_fn=os.setpgrp,
+                                  env=os.environ | {"FAKE_MPI_MARK": str(mark), "FAKE_MPI_AWAIT": str(tmp_path / "go")})
     wait_until(mark.exists, "the DLL to run")
     assert set(map(state, job.pids)) == {"t"}
-    return job, look
+    return job, inspection
 
 
 def wait_for_release(job):

@@ -21,8 +21,8 @@ def test_a_stopped_job_takes_one_inspection_which_tells_its_cost(build, start, t
         os.kill(pid, signal.SIGSTOP)
     wait_until(lambda: all(state(pid) == "T" for pid in pids), "the ranks to stop")
 
-    traced = subprocess.run([need("strace"), "-f", "-e", "trace=openat,ptrace,connect", "-o", tmp_path / "calls", MPIWHY,
-                             "--json", "--cost", str(job.pid)], stdout=subprocess.PIPE, timeout=TIMEOUT_S)
+    traced = subprocess.run([need("strace"), "-f", "-e", "trace=openat,ptrace,connect", "-o", tmp_path / "calls",
+                             MPIWHY, "--json", "--cost", str(job.pid)], stdout=subprocess.PIPE, timeout=TIMEOUT_S)
     report, calls = json.loads(traced.stdout), (tmp_path / "calls").read_text()
     assert report["verdict"] == "deadlock" and report["held_seconds"] > 0
     assert [calls.count(f"PTRACE_SEIZE, {pid},") for pid in pids] == [1] * RANKS

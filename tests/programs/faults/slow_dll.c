@@ -1,4 +1,4 @@
-/* Given as a DLL, it makes an inspection hold the job for long. It says so with a file named "held". */
+/* Given as a DLL, it makes an inspection keep the job stopped for long. It says so with a file named "held". */
 #include <fcntl.h>
 #include <unistd.h>
 

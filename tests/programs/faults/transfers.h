@@ -179,7 +179,7 @@ static inline ssize_t transfer_call(const struct transfer *transfer)
     }
 }
 
-/* False if it came back short, or with the wrong bytes. An inspection at one word in each 64 kB keeps it
+/* False if it came back short, or with the wrong bytes. Checking one word in each 64 kB keeps it
  * quick. */
 static inline bool transfer_once(const struct transfer *transfer)
 {
