@@ -5,8 +5,8 @@ import sys
 from collections.abc import Iterator
 
 import applications
-from figures import Row
-from frame import OPENMPI, Bench, Command, Trial, check
+from table import Row
+from trials import OPENMPI, Bench, Command, Trial, check
 
 RANKS, RUNS = 2, 3
 

@@ -10,8 +10,8 @@ import tempfile
 import traceback
 from pathlib import Path
 
-import figures
-from frame import Bench, Failure, Trial, adopt_orphans, end_children
+import table
+from trials import Bench, Failure, Trial, adopt_orphans, end_children
 
 HOLDS, MISSED, FAILED = range(3)
 
@@ -31,7 +31,7 @@ def run_trial(name: str, trial: Trial, bench: Bench) -> int:
     signal.alarm(trial.deadline_s)
     try:
         for row in trial.measure(bench):
-            print(figures.table_line(row), flush=True)
+            print(table.table_line(row), flush=True)
             status = MISSED if row.misses() else status
     except Exception as failure:
         if not isinstance(failure, (Failure, FileNotFoundError)):
@@ -65,7 +65,7 @@ def main() -> int:
     adopt_orphans()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     os.environ.pop("DEBUGINFOD_URLS", None)
-    print(figures.HEAD, flush=True)
+    print(table.HEAD, flush=True)
     status = HOLDS
     with tempfile.TemporaryDirectory(prefix="mpiwhy-bench-") as scratch:
         os.environ["XDG_CACHE_HOME"] = scratch

@@ -10,8 +10,8 @@ from pathlib import Path
 import applications
 import startup_rows
 import watch_rows
-from figures import Row, Target, at_most, excess_at_most, ratio_at_least, ratio_at_most
-from frame import MPICH, OPENMPI, Bench, Command, Done, Mpi, Trial, check
+from table import Row, Target, at_most, excess_at_most, ratio_at_least, ratio_at_most
+from trials import MPICH, OPENMPI, Bench, Command, Done, Mpi, Trial, check
 
 RANKS = 2
 MANY_MESSAGES = 100_000_000
@@ -23,7 +23,7 @@ LOOPS = {"ping-pong": "A message of ping-pong", "stream": "A nonblocking message
          "reduce": "An `MPI_Allreduce`"}
 
 
-# Each work of programs/many.c on an array of requests.
+# Each work of programs/time_many_objects.c on an array of requests.
 ARRAY_CALLS = {"waitany": "`MPI_Waitany`", "erase": "`MPI_Waitany`, erasing each finished one,",
                "testany": "`MPI_Testany`", "waitsome": "`MPI_Waitsome`", "testsome": "`MPI_Testsome`",
                "testall": "`MPI_Testall`"}
@@ -76,8 +76,8 @@ def cost_rows(mpi: Mpi, bench: Bench) -> Iterator[Row]:
 
 def instruction_rows(bench: Bench) -> Iterator[Row]:
     program = bench.compile(MPICH, "messages.c")
-    clock = re.search(r"(\w+) . clock_kernels\n", bench.run(["nm", bench.build / ".libs/libmpiwhy-recorder.so"]).output)
-    check(clock, "the recorder has no clock_kernels")
+    clock = re.search(r"(\w+) . clock_kernel_copy\n", bench.run(["nm", bench.build / ".libs/libmpiwhy-recorder.so"]).output)
+    check(clock, "the recorder has no clock_kernel_copy")
     assert clock
     for loop, turn in LOOPS.items():
         each, both = figures_of(bench, MPICH, True, program, "count", loop, clock[1])
@@ -95,7 +95,7 @@ def memory_rows(mpi: Mpi, bench: Bench) -> Iterator[Row]:
 
 
 def many_rows(mpi: Mpi, bench: Bench) -> Iterator[Row]:
-    program = bench.compile(mpi, "many.c", "-pthread")
+    program = bench.compile(mpi, "time_many_objects.c", "-pthread")
 
     def milliseconds(recorded: bool, work: str, count: int) -> float:
         starter: Command = [bench.mpiwhy, "run", "--"] if recorded else []

@@ -7,8 +7,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from figures import Row, at_most, ratio_at_most
-from frame import Bench, Command, Trial, check
+from table import Row, at_most, ratio_at_most
+from trials import Bench, Command, Trial, check
 
 SCREEN_LINES = 24
 EXIT_HUNG = 1

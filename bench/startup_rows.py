@@ -5,8 +5,8 @@ import re
 import time
 from collections.abc import Iterator
 
-from figures import Row, excess_at_most
-from frame import MPICH, OPENMPI, Bench, Command, Mpi, Trial, check
+from table import Row, excess_at_most
+from trials import MPICH, OPENMPI, Bench, Command, Mpi, Trial, check
 
 RANKS = 2
 LIMIT_MS = 50
@@ -25,7 +25,7 @@ def run_empty_job(bench: Bench, command: Command, start_ms: list[float]) -> floa
 
 def time_empty_jobs(mpi: Mpi, bench: Bench) -> list[list[float]]:
     """Our starts, the bare starts, our whole jobs and the bare whole jobs, in ms."""
-    bare: Command = [*mpi.launcher(RANKS), bench.compile(mpi, "start.c")]
+    bare: Command = [*mpi.launcher(RANKS), bench.compile(mpi, "print_start_time.c")]
     our_starts: list[float] = []
     bare_starts: list[float] = []
     ours, peers = bench.interleave(lambda: run_empty_job(bench, [bench.mpiwhy, "run", "--", *bare], our_starts),

@@ -6,8 +6,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from figures import Row, at_most
-from frame import MPICH, Bench, Command, Job, Trial, check
+from table import Row, at_most
+from trials import MPICH, Bench, Command, Job, Trial, check
 
 SETTLING_S = 2
 WINDOW_S = 3
@@ -32,7 +32,7 @@ def watcher_of(job: Job) -> int:
 
 
 def watcher_percentages(ranks: int, bench: Bench) -> list[float]:
-    with bench.job([bench.mpiwhy, "run", "--", *MPICH.launcher(ranks), bench.compile(MPICH, "steps.c")]) as job:
+    with bench.job([bench.mpiwhy, "run", "--", *MPICH.launcher(ranks), bench.compile(MPICH, "healthy_loop.c")]) as job:
         job.wait_for_output("running: ", ranks)
         time.sleep(SETTLING_S)
         watcher = watcher_of(job)

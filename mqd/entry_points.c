@@ -389,7 +389,7 @@ int mqsx_get_row(mqs_process *process, enum record_table table, size_t index, vo
 
 const char *mqsx_record_gap(mqs_process *process)
 {
-    return process_info(process)->recorder.gap;
+    return process_info(process)->recorder.unread_reason;
 }
 
 static mqs_process_info *clear_queues(mqs_process *process)
@@ -404,7 +404,7 @@ static mqs_process_info *clear_queues(mqs_process *process)
 int mqsx_update_pulse(mqs_process *process)
 {
     mqs_process_info *info = clear_queues(process);
-    recorder_read_pulse(&info->recorder, &info->debuggee);
+    recorder_read_progress(&info->recorder, &info->debuggee);
     return mqs_ok;
 }
 

@@ -1,14 +1,14 @@
 #include "mpir/recorder/abi.h"
 
-#include "mpir/recorder/real_dlsym.h"
 #include "mpir/recorder/state.h"
+#include "mpir/recorder/symbol_lookup.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 
 struct abi abi;
-struct queries mpi;
+struct mpi_queries mpi;
 
 /* MPICH's, which Intel MPI, MVAPICH and Cray MPICH share. */
 static const struct abi mpich = {

@@ -29,7 +29,7 @@ struct abi {
 };
 
 /* The local queries that the recorder makes for itself. They go straight to the library. */
-struct queries {
+struct mpi_queries {
     int (*Query_thread)(int *level);
     int (*Comm_rank)(word comm, int *rank);
     int (*Comm_size)(word comm, int *size);
@@ -53,7 +53,7 @@ struct queries {
 };
 
 extern HIDDEN struct abi abi;
-extern HIDDEN struct queries mpi;
+extern HIDDEN struct mpi_queries mpi;
 
 /* Fills both from the first MPI that it is asked about, which is the one that defines `mpi_init`. False
  * for any other MPI, for NULL, and for an ABI that we do not know. */

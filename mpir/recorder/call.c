@@ -19,7 +19,7 @@ struct call *call_copy(const struct call *call, struct call_copy *room)
 }
 
 /* A function ignores arguments beyond its own. */
-RARE static int call_in_place(const struct call *call)
+COLD static int call_in_place(const struct call *call)
 {
     word a[CALL_WORDS(MAX_ARITY)] = { 0 };
     for (int i = 1; i <= call->spec->arity; i++)
@@ -30,31 +30,31 @@ RARE static int call_in_place(const struct call *call)
 
 int call_next(const struct call *call)
 {
-    struct stack_frame *frame = call->frame;
+    struct entry_frame *frame = call->frame;
     struct call_copy copy;
     if (UNLIKELY(frame->in_place))
         return call_in_place(call_copy(call, &copy));
     /* The arguments on the stack are where MPI looks for them, but a handler may have replaced one. */
     const word *a = call->arguments;
-    word *slots = frame->callers_stack, programs[MAX_ARITY - NARROW_ARITY];
+    word *slots = frame->callers_stack, originals[MAX_ARITY - NARROW_ARITY];
     int slot_count = call->spec->arity - NARROW_ARITY;
     for (int i = 0; i < slot_count; i++) {
-        programs[i] = slots[i];
+        originals[i] = slots[i];
         slots[i] = a[NARROW_ARITY + 1 + i];
     }
     int result = entry_point_forward(a[1], a[2], a[3], a[4], a[5], a[6], frame, call->next);
     /* A shortcut follows calls that went the full way, and goes by what those have found. */
-    uint32_t places = call->is_shortcut ? call->entry->rbx_places : entry_point_find_rbx(frame);
-    if (!call->is_shortcut && call_is(call, COMMON) && UNLIKELY(places & ~call->entry->rbx_places))
+    uint32_t places = call->is_fast_path ? call->entry->rbx_places : entry_point_find_rbx(frame);
+    if (!call->is_fast_path && call_is(call, COMMON) && UNLIKELY(places & ~call->entry->rbx_places))
         call->entry->rbx_places |= places;
     entry_point_put_back_rbx(frame, places);
     for (int i = 0; i < slot_count; i++)
-        slots[i] = programs[i];
+        slots[i] = originals[i];
     return result;
 }
 
 /* `call` is what makes the rest count, so it is NULL meanwhile, and set last. */
-static void show(mpiwhy_thread_row *row, const char *name, uint64_t site, int32_t wait, uint64_t now)
+static void publish(mpiwhy_thread_row *row, const char *name, uint64_t site, int32_t wait, uint64_t now)
 {
     atomic_signal_fence(memory_order_seq_cst);
     row->site = site;
@@ -83,50 +83,50 @@ static int forward_from_callback(const struct call *call, enum record_wait wait)
     const char *outer_call = row->call;
     uint64_t outer_site = row->site;
     row->call = NULL;
-    show(row, call->spec->name, call->site, wait, clock_now());
+    publish(row, call->spec->name, call->site, wait, clock_now());
     int result = call_next(call);
     row->call = NULL;
-    show(row, outer_call, outer_site, WAIT_NONE, clock_now());
+    publish(row, outer_call, outer_site, WAIT_NONE, clock_now());
     atomic_signal_fence(memory_order_seq_cst);
     return result;
 }
 
 /* Hands the result back, which spares the caller a register to keep it in. */
-RARE static int leave_after_tick(struct thread *thread, int result)
+COLD static int leave_after_tick(struct thread_state *thread, int result)
 {
     timing_end_call(thread);
-    HIDE_ORIGIN(result);
+    OPTIMIZER_BARRIER(result);
     return result;
 }
 
-int call_forward_shown(const struct call *call)
+int call_forward_published(const struct call *call)
 {
     int result = call_next(call);
-    if (!clock_still_reads(call->thread->mark))
+    if (!clock_is_still(call->thread->mark))
         result = leave_after_tick(call->thread, result);
     call->thread->row.call = NULL;
     atomic_signal_fence(memory_order_seq_cst);
     return result;
 }
 
-bool call_follows_its_failure(const struct call *call)
+bool call_repeats_failed_poll(const struct call *call)
 {
     return LIKELY(call->thread->row.site == call->site) && LIKELY(call->thread->row.failed_polls > 0);
 }
 
 int call_forward(const struct call *call, enum record_wait wait)
 {
-    struct thread *thread = call->thread;
+    struct thread_state *thread = call->thread;
     mpiwhy_thread_row *row = &thread->row;
     if (call->is_nested && row->call)
         return forward_from_callback(call, wait);
-    if (wait == WAIT_POLL && call_follows_its_failure(call) &&
-        (clock_still_reads(row->entry_time) || clock_ask() == row->entry_time))
+    if (wait == WAIT_POLL && call_repeats_failed_poll(call) &&
+        (clock_is_still(row->entry_time) || clock_read() == row->entry_time))
         return poll_in_same_tick(call);
     unsigned site = call->timed_site ? *call->timed_site : timing_site_of(call->spec->name, call->site);
     timing_enter(thread, site);
-    show(row, call->spec->name, call->site, wait, thread->mark);
-    return call_forward_shown(call);
+    publish(row, call->spec->name, call->site, wait, thread->mark);
+    return call_forward_published(call);
 }
 
 void call_count_progress(const struct call *call)
@@ -152,7 +152,7 @@ void call_stop_waiting(const struct call *call)
     call->thread->row.failed_polls = 0;
 }
 
-void call_remember(const struct call *call, const struct operation *subject)
+void call_add_to_history(const struct call *call, const struct operation *subject)
 {
     struct record_past_call past = {
         .kind = OPERATION_OPAQUE,

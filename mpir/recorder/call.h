@@ -2,7 +2,7 @@
 #pragma once
 
 #include "mpir/recorder/abi.h"
-#include "mpir/recorder/stack.h"
+#include "mpir/recorder/private_stack.h"
 #include "mpir/recorder/state.h"
 #include "mpir/recorder/traits.h"
 
@@ -76,12 +76,12 @@ struct call {
     word *arguments; /* by position; the first is 0 */
     void *next;
     uint64_t site;
-    struct thread *thread;
-    struct entry *entry;
-    struct stack_frame *frame;
+    struct thread_state *thread;
+    struct exported_call *entry;
+    struct entry_frame *frame;
     bool is_nested; /* made by a callback, within another call */
-    bool is_shortcut;
-    bool fails_again; /* set by a poll's handler: the same poll once more would only need counting */
+    bool is_fast_path;
+    bool starts_poll_loop; /* set by a poll's handler: the same poll once more would only need counting */
     const uint32_t *timed_site; /* its number in the statistics, where a handler has that at hand */
 };
 
@@ -139,7 +139,7 @@ int call_next(const struct call *call);
 int call_forward(const struct call *call, enum record_wait wait);
 
 /* Its second half, for an outermost call that the statistics and the thread's row already show. */
-int call_forward_shown(const struct call *call);
+int call_forward_published(const struct call *call);
 
 /* Within an update, right after a blocking call_forward(), which has just read the clock. */
 void call_count_progress(const struct call *call);
@@ -148,10 +148,10 @@ void call_count_progress(const struct call *call);
 void call_poll_failed(const struct call *call);
 
 /* The thread's last call was a poll from the same line, and failed. */
-bool call_follows_its_failure(const struct call *call);
+bool call_repeats_failed_poll(const struct call *call);
 
 /* Gives the thread a new serial, so that nothing counts as awaited or polled by it. */
 void call_stop_waiting(const struct call *call);
 
 /* Within an update: adds the call to the rank's recent ones. `subject` may be NULL. */
-void call_remember(const struct call *call, const struct operation *subject);
+void call_add_to_history(const struct call *call, const struct operation *subject);

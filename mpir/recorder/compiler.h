@@ -6,8 +6,8 @@
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
 /* A common call's wrapper takes in every function that it uses, but for those marked with one of these. */
-#define APART __attribute__((noinline))
-#define RARE __attribute__((noinline, cold))
+#define NOINLINE __attribute__((noinline))
+#define COLD __attribute__((noinline, cold))
 
 #define LIKELY(condition) __builtin_expect_with_probability(!!(condition), 1, 0.99)
 #define UNLIKELY(condition) __builtin_expect_with_probability(!!(condition), 0, 0.99)
@@ -16,4 +16,4 @@
 #define ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())
 
 /* Keeps a value in its register, where gcc would rather work it out again, or pass it on unseen. */
-#define HIDE_ORIGIN(value) __asm__("" : "+r"(value))
+#define OPTIMIZER_BARRIER(value) __asm__("" : "+r"(value))

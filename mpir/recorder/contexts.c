@@ -1,13 +1,13 @@
 #include "mpir/recorder/contexts.h"
 
-#include "mpir/recorder/heap.h"
+#include "mpir/recorder/private_heap.h"
 
 #include <stdio.h>
 #include <string.h>
 
 /* A peer may still wait on a communicator that this rank has freed, so the last few are kept. */
 enum { KEPT_AFTER_FREE = 32, MAX_CONTEXTS = 1 << 16, MAX_MEETINGS = 1024, MAX_PINNED = 1024 };
-enum { HELD_FOR_BUFFERED_SENDS = 8 };
+enum { KEPT_FOR_BUFFERED_SENDS = 8 };
 
 /* Only the pages that are used take memory. */
 static struct context *context_buckets[MAX_CONTEXTS];
@@ -33,16 +33,16 @@ struct context *context_new(enum record_context_kind kind, uint64_t id, struct m
     static int32_t serial;
     bool room = context_count < MAX_CONTEXTS && serial < INT32_MAX;
     struct context *context =
-        room ? heap_allocate(sizeof *context + RECENT_STEPS * sizeof *context->steps) : NULL;
+        room ? private_heap_alloc(sizeof *context + RECENT_STEPS * sizeof *context->steps) : NULL;
     if (!context) {
-        heap_free(members.runs);
+        private_heap_free(members.runs);
         state_set_flag(PROCESS_LOST_TRACK);
         return NULL;
     }
     context->row = (mpiwhy_context_row){
         .id = id,
         .kind = kind,
-        .flags = members.unknown || members.has_strangers ? CONTEXT_FOREIGN : 0,
+        .flags = members.unknown || members.has_other_world ? CONTEXT_FOREIGN : 0,
         .local_rank = members.local_rank,
         .size = members.size,
         .remote_size = members.remote_size,
@@ -63,19 +63,19 @@ struct context *context_new(enum record_context_kind kind, uint64_t id, struct m
 }
 
 /* No count or color reaches this bit. It also keeps the id from being that of another rank's child. */
-#define BIRTH_IN_DOUBT ((uint64_t)1 << 63)
+#define BIRTH_UNCERTAIN ((uint64_t)1 << 63)
 
-void context_doubt_children(struct context *parent)
+void context_mark_children_foreign(struct context *parent)
 {
     if (parent)
-        parent->children |= BIRTH_IN_DOUBT;
+        parent->children |= BIRTH_UNCERTAIN;
     state_set_flag(PROCESS_FORGOT_CONTEXTS);
 }
 
 struct context *context_new_child(struct context *parent, uint64_t birth, enum record_context_kind kind,
                                   struct members members, const struct call *maker)
 {
-    members.unknown |= !parent || (parent->row.flags & CONTEXT_FOREIGN) || (birth & BIRTH_IN_DOUBT);
+    members.unknown |= !parent || (parent->row.flags & CONTEXT_FOREIGN) || (birth & BIRTH_UNCERTAIN);
     if (members.unknown)
         state_set_flag(PROCESS_FORGOT_CONTEXTS); /* other members may know it by another id */
     uint64_t id = record_hash(record_hash(record_hash(parent ? parent->row.id : 0) ^ birth) ^ members.hash);
@@ -96,7 +96,7 @@ bool context_pin(struct context *context)
     if (!context->pinned && pinned_count < MAX_PINNED) {
         pinned_count++;
         context->pinned = true;
-        context_hold(context);
+        context_ref(context);
     }
     return context->pinned;
 }
@@ -104,7 +104,7 @@ bool context_pin(struct context *context)
 struct members context_copy_members(const struct context *context)
 {
     size_t bytes = context ? context->row.run_count * sizeof *context->runs : 0;
-    struct record_run *runs = bytes ? heap_allocate(bytes) : NULL;
+    struct record_run *runs = bytes ? private_heap_alloc(bytes) : NULL;
     if (!runs)
         return (struct members){ .unknown = true };
     const mpiwhy_context_row *row = &context->row;
@@ -127,7 +127,7 @@ void context_set_flag(struct context *context, enum record_context_flag flag)
         context->row.flags |= flag;
 }
 
-void context_hold(struct context *context)
+void context_ref(struct context *context)
 {
     if (context)
         context->users++;
@@ -137,14 +137,14 @@ static void destroy(struct context *context)
 {
     *(context->previous ? &context->previous->next : &recorder_state.contexts) = context->next;
     *(context->next ? &context->next->previous : &last_context) = context->previous;
-    heap_free(context->runs);
-    heap_free(context->channels);
-    heap_free(context);
+    private_heap_free(context->runs);
+    private_heap_free(context->channels);
+    private_heap_free(context);
     context_count--;
     state_set_flag(PROCESS_FORGOT_CONTEXTS);
 }
 
-RARE static void keep_for_a_while(struct context *context)
+COLD static void keep_as_freed(struct context *context)
 {
     static struct context *kept[KEPT_AFTER_FREE];
     static size_t oldest;
@@ -153,27 +153,27 @@ RARE static void keep_for_a_while(struct context *context)
         destroy(kept[oldest]);
     kept[oldest] = context;
     oldest = (oldest + 1) % KEPT_AFTER_FREE;
-    context_release(context->partitioned);
+    context_unref(context->partitioned);
 }
 
-void context_release(struct context *context)
+void context_unref(struct context *context)
 {
     if (context && --context->users == 0)
-        keep_for_a_while(context);
+        keep_as_freed(context);
 }
 
 void context_note_buffered_send(struct context *context)
 {
-    static struct context *held[HELD_FOR_BUFFERED_SENDS];
+    static struct context *kept[KEPT_FOR_BUFFERED_SENDS];
     static size_t oldest;
     state_set_flag(PROCESS_UNLISTED_SENDS);
-    for (size_t i = 0; i < HELD_FOR_BUFFERED_SENDS; i++)
-        if (held[i] == context)
+    for (size_t i = 0; i < KEPT_FOR_BUFFERED_SENDS; i++)
+        if (kept[i] == context)
             return;
-    context_hold(context);
-    context_release(held[oldest]);
-    held[oldest] = context;
-    oldest = (oldest + 1) % HELD_FOR_BUFFERED_SENDS;
+    context_ref(context);
+    context_unref(kept[oldest]);
+    kept[oldest] = context;
+    oldest = (oldest + 1) % KEPT_FOR_BUFFERED_SENDS;
 }
 
 void context_unbind(struct context *context)
@@ -184,9 +184,9 @@ void context_unbind(struct context *context)
     while (*link != context)
         link = &(*link)->next_in_bucket;
     *link = context->next_in_bucket;
-    recorder_state.handles_edition++;
+    recorder_state.handles_generation++;
     context->row.flags |= CONTEXT_FREED;
-    context_release(context);
+    context_unref(context);
 }
 
 void context_bind(struct context *context, word handle)
@@ -199,7 +199,7 @@ void context_bind(struct context *context, word handle)
     *bucket_of(handle) = context;
 }
 
-RARE static struct context *adopt_stranger(enum record_context_kind kind, word handle)
+COLD static struct context *add_foreign_context(enum record_context_kind kind, word handle)
 {
     struct context *context =
         context_new(kind, record_hash(handle), (struct members){ .unknown = true }, NULL);
@@ -211,7 +211,7 @@ RARE static struct context *adopt_stranger(enum record_context_kind kind, word h
 struct context *context_of_handle(enum record_context_kind kind, word handle)
 {
     struct context *context = context_find(kind, handle);
-    return context ? context : adopt_stranger(kind, handle);
+    return context ? context : add_foreign_context(kind, handle);
 }
 
 struct context *context_of_call(const struct call *call)
@@ -236,7 +236,7 @@ struct context *context_of_meeting(uint64_t id, struct members members, const st
     static size_t meeting_count;
     struct context *meeting = context_find(CONTEXT_MEETING, id);
     if (meeting || meeting_count == MAX_MEETINGS) {
-        heap_free(members.runs);
+        private_heap_free(members.runs);
         if (!meeting)
             state_set_flag(PROCESS_FORGOT_CONTEXTS);
         return meeting;

@@ -15,7 +15,7 @@ struct context *context_new_child(struct context *parent, uint64_t birth, enum r
                                   struct members members, const struct call *maker);
 
 /* A constructor has failed, and other members may have counted it or not: later children are foreign. */
-void context_doubt_children(struct context *parent);
+void context_mark_children_foreign(struct context *parent);
 
 struct members context_copy_members(const struct context *context);
 void context_set_name(struct context *context, const char *name);
@@ -44,10 +44,10 @@ struct context *context_for_partitioned(struct context *comm);
 bool context_pin(struct context *context);
 
 /* Such a send may outlast its communicator, and no call shows its end. The last few that had one are held. */
-RARE void context_note_buffered_send(struct context *context);
+COLD void context_note_buffered_send(struct context *context);
 
-void context_hold(struct context *context);
-void context_release(struct context *context);
+void context_ref(struct context *context);
+void context_unref(struct context *context);
 
 /* `step->history` covers that step alone. Returns the step's number. */
 uint64_t context_enter_step(struct context *context, const struct record_step *step);

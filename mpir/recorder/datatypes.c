@@ -4,11 +4,11 @@
 
 static _Atomic uint64_t generation = 1;
 
-void datatypes_forget(void)
+void datatypes_invalidate(void)
 {
     generation++;
     state_lock();
-    recorder_state.handles_edition++;
+    recorder_state.handles_generation++;
     state_unlock();
 }
 
@@ -31,7 +31,7 @@ static bool can_ask_about(word type)
            groups_have_world();
 }
 
-RARE static bool learn(struct known_type *ret, word type)
+COLD static bool query_type(struct known_type *ret, word type)
 {
     if (!can_ask_about(type))
         return false;
@@ -46,7 +46,7 @@ struct message_size datatypes_measure(const struct call *call, int64_t count, wo
     struct known_type *known = &call->thread->types[abi_hash(type) % KNOWN_TYPES];
     bool is_known = known->handle == type && known->generation == generation;
     int64_t bytes;
-    if ((!is_known && !learn(known, type)) || __builtin_mul_overflow(known->bytes, count, &bytes) ||
+    if ((!is_known && !query_type(known, type)) || __builtin_mul_overflow(known->bytes, count, &bytes) ||
         bytes < 0)
         return (struct message_size){ .bytes = -1 };
     return (struct message_size){ bytes, known->dense };

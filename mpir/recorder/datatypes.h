@@ -12,4 +12,4 @@ struct message_size {
 struct message_size datatypes_measure(const struct call *call, int64_t count, word type);
 
 /* MPI may use a freed type's handle again. */
-void datatypes_forget(void);
+void datatypes_invalidate(void);

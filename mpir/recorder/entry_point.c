@@ -3,17 +3,17 @@
  * stack is then enough to find the caller. */
 #include "mpir/recorder/entry_point.h"
 
-HIDDEN int call_on_callers_stack(word, word, word, word, word, word, struct stack_frame *frame);
+HIDDEN int call_on_callers_stack(word, word, word, word, word, word, struct entry_frame *frame);
 
 /* MPI's function pushes it, and so may one that it calls before it has used the register. */
 enum { SEARCHED_WORDS = 32 };
 
-static word *searched_words(const struct stack_frame *frame)
+static word *searched_words(const struct entry_frame *frame)
 {
     return frame->callers_stack - 1 - SEARCHED_WORDS;
 }
 
-APART uint32_t entry_point_find_rbx(const struct stack_frame *frame)
+NOINLINE uint32_t entry_point_find_rbx(const struct entry_frame *frame)
 {
     uint32_t places = 0;
 #pragma GCC unroll 32
@@ -23,15 +23,15 @@ APART uint32_t entry_point_find_rbx(const struct stack_frame *frame)
     return places;
 }
 
-void entry_point_put_back_rbx(const struct stack_frame *frame, uint64_t places)
+void entry_point_put_back_rbx(const struct entry_frame *frame, uint64_t places)
 {
-    word *words = searched_words(frame), borrowed = frame->borrowed_rbx, programs = frame->preserved[0];
+    word *words = searched_words(frame), borrowed = frame->borrowed_rbx, original = frame->preserved[0];
     for (; places; places &= places - 1)
         if (LIKELY(words[__builtin_ctzl(places)] == borrowed))
-            words[__builtin_ctzl(places)] = programs;
+            words[__builtin_ctzl(places)] = original;
 }
 
-int entry_point_forward(word a, word b, word c, word d, word e, word f, struct stack_frame *frame, void *next)
+int entry_point_forward(word a, word b, word c, word d, word e, word f, struct entry_frame *frame, void *next)
 {
     enum { FRAME_BITS = FRAME_ADDRESS_BITS - FRAME_ALIGNMENT_BITS };
     word return_address = (word)frame->return_address << FRAME_BITS >> FRAME_BITS;

@@ -1,7 +1,7 @@
 /* The exported function of an MPI call, which runs the call's wrapper on a stack of the recorder's. */
 #pragma once
 
-#include "mpir/recorder/stack.h"
+#include "mpir/recorder/private_stack.h"
 
 /* The code of all entry points. */
 extern HIDDEN const char entry_points_start[], entry_points_end[];
@@ -11,10 +11,10 @@ extern HIDDEN const char entry_points_start[], entry_points_end[];
 
 /* Calls `next` as the program would have: at the same depth of the same stack, and with the same registers.
  * Arguments past the sixth are those on that stack. */
-int entry_point_forward(word a, word b, word c, word d, word e, word f, struct stack_frame *frame,
+int entry_point_forward(word a, word b, word c, word d, word e, word f, struct entry_frame *frame,
                         void *next);
 
 /* But for %rbx, which is borrowed. So afterwards find where MPI has pushed that, and put the program's there.
  * `places` has a bit for each word. */
-uint32_t entry_point_find_rbx(const struct stack_frame *frame);
-void entry_point_put_back_rbx(const struct stack_frame *frame, uint64_t places);
+uint32_t entry_point_find_rbx(const struct entry_frame *frame);
+void entry_point_put_back_rbx(const struct entry_frame *frame, uint64_t places);

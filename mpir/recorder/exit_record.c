@@ -18,7 +18,7 @@
 enum { MAX_TEXTS = 256, TEXT_BYTES = 1 << 15 };
 
 /* Mapped, since the thread that exits may have little stack. */
-struct draft {
+struct exit_buffer {
     size_t size, text_size, text_count;
     bool is_too_large;
     const void *text_keys[MAX_TEXTS];
@@ -36,110 +36,110 @@ struct draft {
 static char file_name[EXIT_PATH_BYTES];
 static uint64_t world_hash;
 
-static void append(struct draft *draft, const void *bytes, size_t size)
+static void append(struct exit_buffer *buffer, const void *bytes, size_t size)
 {
-    draft->is_too_large |= size > sizeof draft->bytes - draft->size;
-    if (!draft->is_too_large) {
-        memcpy(draft->bytes + draft->size, bytes, size);
-        draft->size += size;
+    buffer->is_too_large |= size > sizeof buffer->bytes - buffer->size;
+    if (!buffer->is_too_large) {
+        memcpy(buffer->bytes + buffer->size, bytes, size);
+        buffer->size += size;
     }
 }
 
-static void add_row(struct draft *draft, enum record_table table, const void *row)
+static void add_row(struct exit_buffer *buffer, enum record_table table, const void *row)
 {
-    append(draft, row, record_row_size(table));
-    draft->header.tables[table].count++;
-    draft->header.tables[table].row_size = record_row_size(table);
+    append(buffer, row, record_row_size(table));
+    buffer->header.tables[table].count++;
+    buffer->header.tables[table].row_size = record_row_size(table);
 }
 
-static size_t find_text(const struct draft *draft, const void *key)
+static size_t find_text(const struct exit_buffer *buffer, const void *key)
 {
-    for (size_t i = 0; i < draft->text_count; i++)
-        if (draft->text_keys[i] == key)
-            return draft->text_offsets[i];
+    for (size_t i = 0; i < buffer->text_count; i++)
+        if (buffer->text_keys[i] == key)
+            return buffer->text_offsets[i];
     return 0;
 }
 
-static size_t add_text(struct draft *draft, const void *key, const char *text)
+static size_t add_text(struct exit_buffer *buffer, const void *key, const char *text)
 {
-    size_t size = strlen(text) + 1, offset = draft->text_size;
-    draft->is_too_large |= draft->text_count == MAX_TEXTS || size > TEXT_BYTES - offset;
-    if (draft->is_too_large)
+    size_t size = strlen(text) + 1, offset = buffer->text_size;
+    buffer->is_too_large |= buffer->text_count == MAX_TEXTS || size > TEXT_BYTES - offset;
+    if (buffer->is_too_large)
         return 0;
-    memcpy(draft->texts + offset, text, size);
-    draft->text_size += size;
-    draft->text_keys[draft->text_count] = key;
-    return draft->text_offsets[draft->text_count++] = offset;
+    memcpy(buffer->texts + offset, text, size);
+    buffer->text_size += size;
+    buffer->text_keys[buffer->text_count] = key;
+    return buffer->text_offsets[buffer->text_count++] = offset;
 }
 
-static const char *encode_call(struct draft *draft, const char *call)
+static const char *encode_call(struct exit_buffer *buffer, const char *call)
 {
-    return (const char *)(call ? find_text(draft, call) ?: add_text(draft, call, call) : 0);
+    return (const char *)(call ? find_text(buffer, call) ?: add_text(buffer, call, call) : 0);
 }
 
 static int encode_site_in(struct dl_phdr_info *binary, __attribute__((unused)) size_t size, void *data)
 {
-    struct draft *draft = data;
-    uint64_t address = draft->site - binary->dlpi_addr;
+    struct exit_buffer *buffer = data;
+    uint64_t address = buffer->site - binary->dlpi_addr;
     bool holds = false;
     for (const ElfW(Phdr) *part = binary->dlpi_phdr; part < binary->dlpi_phdr + binary->dlpi_phnum; part++)
         holds |= part->p_type == PT_LOAD && address - part->p_vaddr < part->p_memsz;
     if (!holds || address >> EXIT_SITE_BITS)
         return 0;
-    uint64_t path = find_text(draft, binary->dlpi_phdr);
-    if (!path && realpath(*binary->dlpi_name ? binary->dlpi_name : "/proc/self/exe", draft->scratch))
-        path = add_text(draft, binary->dlpi_phdr, draft->scratch);
-    draft->site = path << EXIT_SITE_BITS | address;
+    uint64_t path = find_text(buffer, binary->dlpi_phdr);
+    if (!path && realpath(*binary->dlpi_name ? binary->dlpi_name : "/proc/self/exe", buffer->scratch))
+        path = add_text(buffer, binary->dlpi_phdr, buffer->scratch);
+    buffer->site = path << EXIT_SITE_BITS | address;
     return 1;
 }
 
-static uint64_t encode_site(struct draft *draft, uint64_t site)
+static uint64_t encode_site(struct exit_buffer *buffer, uint64_t site)
 {
-    draft->site = site;
-    return site && dl_iterate_phdr(encode_site_in, draft) ? draft->site : 0;
+    buffer->site = site;
+    return site && dl_iterate_phdr(encode_site_in, buffer) ? buffer->site : 0;
 }
 
-static void add_rows_of(struct draft *draft, enum record_table table, const struct context *context,
+static void add_rows_of(struct exit_buffer *buffer, enum record_table table, const struct context *context,
                         int32_t index)
 {
     if (table == RECORD_CONTEXTS) {
         struct record_context row = context->row;
-        row.call = encode_call(draft, row.call);
-        row.site = encode_site(draft, row.site);
-        add_row(draft, table, &row);
+        row.call = encode_call(buffer, row.call);
+        row.site = encode_site(buffer, row.site);
+        add_row(buffer, table, &row);
     }
     for (size_t i = 0; table == RECORD_RUNS && i < context->row.run_count; i++)
-        add_row(draft, table, &context->runs[i]);
+        add_row(buffer, table, &context->runs[i]);
     for (size_t i = 0; table == RECORD_STEPS && i < context->step_slots; i++) {
         struct record_step row = context->steps[i];
         if (!row.context)
             continue;
         row.context = index;
-        row.call = encode_call(draft, row.call);
-        row.site = encode_site(draft, row.site);
-        add_row(draft, table, &row);
+        row.call = encode_call(buffer, row.call);
+        row.site = encode_site(buffer, row.site);
+        add_row(buffer, table, &row);
     }
     for (size_t i = 0; table == RECORD_CHANNELS && i < context->channel_slots; i++) {
         struct record_channel row = context->channels[i];
         if (!row.context)
             continue;
         row.context = index;
-        add_row(draft, table, &row);
+        add_row(buffer, table, &row);
     }
 }
 
-static void add_tables(struct draft *draft)
+static void add_tables(struct exit_buffer *buffer)
 {
     _Static_assert(RECORD_CHANNELS + 1 == EXIT_TABLES, "the tables that are kept come first");
-    add_row(draft, RECORD_PROCESS, &recorder_state.row);
+    add_row(buffer, RECORD_PROCESS, &recorder_state.row);
     for (int table = RECORD_CONTEXTS; table < EXIT_TABLES; table++) {
         int32_t index = 0;
-        for (const struct context *context = recorder_state.contexts; context && !draft->is_too_large;
+        for (const struct context *context = recorder_state.contexts; context && !buffer->is_too_large;
              context = context->next)
-            add_rows_of(draft, table, context, index++);
-        draft->size = exit_padded(draft->size);
+            add_rows_of(buffer, table, context, index++);
+        buffer->size = exit_padded(buffer->size);
     }
-    append(draft, draft->texts, exit_padded(draft->text_size));
+    append(buffer, buffer->texts, exit_padded(buffer->text_size));
 }
 
 /* Returns the process's parent, or 0. */
@@ -163,16 +163,16 @@ static pid_t read_ancestor(pid_t pid, char *line, struct exit_ancestor *ret)
     return (pid_t)strtol(name_end + strlen(") S"), NULL, 10);
 }
 
-static void fill(struct draft *draft)
+static void fill(struct exit_buffer *buffer)
 {
-    struct exit_header *header = &draft->header;
-    draft->size = sizeof *header;
-    draft->text_size = 1;
-    add_tables(draft);
+    struct exit_header *header = &buffer->header;
+    buffer->size = sizeof *header;
+    buffer->text_size = 1;
+    add_tables(buffer);
     pid_t pid = getppid();
     for (int i = 0; pid > 1 && i < EXIT_ANCESTORS; i++)
-        pid = read_ancestor(pid, draft->scratch, &header->ancestors[i]);
-    header->size = draft->size;
+        pid = read_ancestor(pid, buffer->scratch, &header->ancestors[i]);
+    header->size = buffer->size;
     header->version = RECORD_VERSION;
     header->world = world_hash;
     header->checksum = exit_checksum(header);
@@ -181,10 +181,10 @@ static void fill(struct draft *draft)
 /* In a forked child the thread's id differs. Another thread that has called MPI could do so again. */
 static bool is_final(void)
 {
-    const struct thread *own = threads_current();
+    const struct thread_state *own = threads_current();
     if (!own || own->row.tid != syscall(SYS_gettid) || own->inside.entry || state_locked_by_caller())
         return false;
-    for (const struct thread *thread = recorder_state.threads; thread; thread = thread->next)
+    for (const struct thread_state *thread = recorder_state.threads; thread; thread = thread->next)
         if (thread != own && thread->row.tid)
             return false;
     return recorder_state.contexts && !(recorder_state.updating & 1);
@@ -202,22 +202,22 @@ static int open_file(void)
     return open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NONBLOCK);
 }
 
-static void leave_record(void)
+static void write_record(void)
 {
     int file = is_final() ? open_file() : -1;
     if (file < 0)
         return;
-    struct draft *draft =
-        mmap(NULL, sizeof *draft, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (draft != MAP_FAILED) {
-        journal_catch_up();
+    struct exit_buffer *buffer =
+        mmap(NULL, sizeof *buffer, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (buffer != MAP_FAILED) {
+        journal_flush();
         uint32_t updates = __atomic_load_n(&recorder_state.updating, __ATOMIC_ACQUIRE);
         state_lock();
-        fill(draft);
+        fill(buffer);
         state_unlock();
-        if (!draft->is_too_large && is_final() && recorder_state.updating == updates)
-            (void)!write(file, draft->bytes, draft->size);
-        munmap(draft, sizeof *draft);
+        if (!buffer->is_too_large && is_final() && recorder_state.updating == updates)
+            (void)!write(file, buffer->bytes, buffer->size);
+        munmap(buffer, sizeof *buffer);
     }
     close(file);
 }
@@ -225,7 +225,7 @@ static void leave_record(void)
 static ssize_t on_last_flush(__attribute__((unused)) void *cookie, __attribute__((unused)) const char *bytes,
                              size_t size)
 {
-    leave_record();
+    write_record();
     return (ssize_t)size;
 }
 

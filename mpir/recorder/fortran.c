@@ -8,15 +8,17 @@
 
 THREAD_LOCAL struct fortran_entry fortran_entry;
 
-_Static_assert(sizeof(struct symbol) == 24 && offsetof(struct symbol, name) == 0, "as `stub` lays it out");
+_Static_assert(sizeof(struct exported_symbol) == 24 && offsetof(struct exported_symbol, name) == 0,
+               "as `stub` lays it out");
 
-__attribute__((used)) void *route_fortran(void *first, void *second, void *site, struct symbol *symbol)
+__attribute__((used)) void *route_fortran(void *first, void *second, void *site,
+                                          struct exported_symbol *symbol)
 {
     (void)first, (void)second;
     fortran_entry = (struct fortran_entry){ symbol->name, (uint64_t)site };
-    if (threads_first.journal_keeper == threads_self())
-        threads_first.journal_keeper = 0; /* its shortcut would take the binding for the caller */
-    return route_of(symbol, site).next;
+    if (threads_first.journal_owner == threads_self())
+        threads_first.journal_owner = 0; /* its shortcut would take the binding for the caller */
+    return next_symbol_route(symbol, site).next;
 }
 
 /* mpi_wait_f08_ is a binding of MPI_Wait, and mpi_waitall_ is not. */

@@ -1,6 +1,6 @@
 #include "mpir/recorder/groups.h"
 
-#include "mpir/recorder/heap.h"
+#include "mpir/recorder/private_heap.h"
 #include "mpir/recorder/state.h"
 
 #include <string.h>
@@ -62,14 +62,14 @@ static int *translate(word group, word into, int *count_ret)
     int count = 0;
     if (!group || group == abi.group_null || mpi.Group_size(group, &count) != MPI_SUCCEEDED)
         return NULL;
-    int *ranks = heap_allocate(2 * (size_t)count * sizeof *ranks);
+    int *ranks = private_heap_alloc(2 * (size_t)count * sizeof *ranks);
     if (!ranks)
         return NULL;
     int *positions = ranks + count;
     for (int i = 0; i < count; i++)
         positions[i] = i;
     if (count > 0 && mpi.Group_translate_ranks(group, count, positions, into, ranks) != MPI_SUCCEEDED) {
-        heap_free(ranks);
+        private_heap_free(ranks);
         return NULL;
     }
     *count_ret = count;
@@ -78,7 +78,7 @@ static int *translate(word group, word into, int *count_ret)
 
 static struct record_run *copy_runs(const struct members *members, const struct record_run *runs, size_t more)
 {
-    struct record_run *copy = heap_allocate((members->run_count + more) * sizeof *copy);
+    struct record_run *copy = private_heap_alloc((members->run_count + more) * sizeof *copy);
     return copy && members->run_count ? memcpy(copy, runs, members->run_count * sizeof *copy) : copy;
 }
 
@@ -90,15 +90,15 @@ static bool add_runs(struct members *members, const int *ranks, int count)
     uint64_t hash = 0;
     for (int i = 0; i < count; i++) {
         int32_t rank = ranks[i] == MPI_RANK_UNDEFINED ? RECORD_NONE : ranks[i];
-        members->has_strangers |= rank == RECORD_NONE;
+        members->has_other_world |= rank == RECORD_NONE;
         hash = record_hash(hash ^ (uint32_t)rank);
         if (i == 0 || !record_run_extend(&runs[members->run_count - 1], rank))
             runs[members->run_count++] = (struct record_run){ rank, 0, 1 };
     }
     members->hash += hash;
-    heap_free(members->runs);
+    private_heap_free(members->runs);
     members->runs = copy_runs(members, runs, 0);
-    heap_free(runs);
+    private_heap_free(runs);
     return members->runs;
 }
 
@@ -106,7 +106,7 @@ static bool add_group(struct members *members, word group, word world, int32_t *
 {
     int *ranks = translate(group, world, size_ret);
     bool added = ranks && add_runs(members, ranks, *size_ret);
-    heap_free(ranks);
+    private_heap_free(ranks);
     return added;
 }
 
@@ -122,7 +122,7 @@ struct members members_of_groups(word local, word remote)
     mpi.Group_free(&world);
     if (read)
         return members;
-    heap_free(members.runs);
+    private_heap_free(members.runs);
     return (struct members){ .unknown = true };
 }
 
@@ -143,7 +143,7 @@ struct members members_of_comm(word comm)
 
 struct members members_of_run(struct record_run run, int32_t local_rank)
 {
-    struct record_run *runs = heap_allocate(sizeof *runs);
+    struct record_run *runs = private_heap_alloc(sizeof *runs);
     if (!runs)
         return (struct members){ .unknown = true };
     *runs = run;

@@ -12,7 +12,7 @@ struct members {
     int32_t remote_size;
     int32_t local_rank;
     uint64_t hash; /* the same from both sides of an intercommunicator */
-    bool has_strangers; /* members of another world */
+    bool has_other_world; /* members of another world */
     bool unknown;
 };
 

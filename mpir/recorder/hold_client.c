@@ -17,7 +17,7 @@ static bool listener_is_coming(const char *names)
     return length != strlen(host) || memcmp(mark + 1, host, length) != 0;
 }
 
-static bool reach(int connection, const char *names, int retries)
+static bool connect_to_server(int connection, const char *names, int retries)
 {
     struct sockaddr_un address;
     socklen_t size = hold_socket_address(names, &address);
@@ -39,7 +39,8 @@ void gate_wait(enum hold_event event, int error_code)
     struct hold_request visit = { event, error_code };
     int retries =
         event == HOLD_IN_INIT && listener_is_coming(names) ? HOLD_SERVER_TIMEOUT_S * RETRIES_PER_S : 0;
-    if (reach(connection, names, retries) && send(connection, &visit, sizeof visit, MSG_NOSIGNAL) > 0)
+    if (connect_to_server(connection, names, retries) &&
+        send(connection, &visit, sizeof visit, MSG_NOSIGNAL) > 0)
         TEMP_FAILURE_RETRY(recv(connection, &visit, sizeof visit, 0));
     close(connection);
 }

@@ -2,12 +2,12 @@
  * compilers link into every library refers to two symbols, and defining those tells us all that we need. */
 #include "mpir/recorder/imports.h"
 
-#include "mpir/recorder/dlsym.h"
-#include "mpir/recorder/image.h"
-#include "mpir/recorder/names.h"
-#include "mpir/recorder/real_dlsym.h"
-#include "mpir/recorder/stack.h"
+#include "mpir/recorder/dlsym_wrapper.h"
+#include "mpir/recorder/elf_image.h"
+#include "mpir/recorder/private_stack.h"
 #include "mpir/recorder/state.h"
+#include "mpir/recorder/symbol_lookup.h"
+#include "mpir/recorder/symbol_names.h"
 
 #include <dlfcn.h>
 #include <stdatomic.h>
@@ -19,7 +19,7 @@ extern HIDDEN const Elf64_Ehdr __ehdr_start;
 extern HIDDEN const char _end[];
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
-static _Atomic unsigned long long loads_examined, openings;
+static _Atomic unsigned long long loads_scanned, openings;
 static atomic_bool program_uses_bindings, bindings_bypass_us;
 
 static bool is_ours(const void *address)
@@ -27,7 +27,7 @@ static bool is_ours(const void *address)
     return (uintptr_t)address >= (uintptr_t)&__ehdr_start && (uintptr_t)address < (uintptr_t)_end;
 }
 
-struct search {
+struct definition_search {
     const char *name;
     bool in_ours;
 };
@@ -35,25 +35,25 @@ struct search {
 static int find_definition(struct dl_phdr_info *info, size_t size, void *data)
 {
     (void)size;
-    const struct search *search = data;
-    struct image image = image_of(info);
-    return is_ours(image.symbols) == search->in_ours && image_defines(&image, search->name);
+    const struct definition_search *search = data;
+    struct elf_image image = elf_image_read(info);
+    return is_ours(image.symbols) == search->in_ours && elf_image_defines(&image, search->name);
 }
 
 static bool we_define(const char *name)
 {
-    return dl_iterate_phdr(find_definition, &(struct search){ name, true });
+    return dl_iterate_phdr(find_definition, &(struct definition_search){ name, true });
 }
 
 static bool another_defines(const char *name)
 {
-    return dl_iterate_phdr(find_definition, &(struct search){ name, false });
+    return dl_iterate_phdr(find_definition, &(struct definition_search){ name, false });
 }
 
 /* Julia opens MPI's bindings with RTLD_DEEPBIND, and never calls them. */
-static void note_bindings(atomic_bool *fact)
+static void note_bindings(atomic_bool *flag)
 {
-    *fact = true;
+    *flag = true;
     if (program_uses_bindings && bindings_bypass_us)
         state_set_flag(PROCESS_LOST_TRACK);
 }
@@ -62,43 +62,43 @@ void imports_note_name(const char *name)
 {
     if (name_is_revoke(name))
         state_set_flag(PROCESS_MAY_REVOKE);
-    if (name_is_of_binding(name))
+    if (name_is_binding(name))
         note_bindings(&program_uses_bindings);
 }
 
-enum owner { PROGRAM, BINDING, MPI_ITSELF };
+enum library_kind { PROGRAM, BINDING, MPI_ITSELF };
 
-static enum owner owner_of(const struct image *image)
+static enum library_kind kind_of(const struct elf_image *image)
 {
     const char *path = image->info->dlpi_name;
-    if (path_is_of_component(path) || (path[0] && image_defines(image, "PMPI_Init")))
+    if (path_is_mpi_component(path) || (path[0] && elf_image_defines(image, "PMPI_Init")))
         return MPI_ITSELF;
-    bool is_binding = path_may_be_of_mpi(path) &&
-                      (image_defines(image, "pmpi_init_") || image_defines(image, "pmpi_init_f08_") ||
-                       image_defines(image, "_ZN3MPI10COMM_WORLDE"));
+    bool is_binding = path_may_be_mpi(path) &&
+                      (elf_image_defines(image, "pmpi_init_") || elf_image_defines(image, "pmpi_init_f08_") ||
+                       elf_image_defines(image, "_ZN3MPI10COMM_WORLDE"));
     return is_binding ? BINDING : PROGRAM;
 }
 
 /* Whether a library looks for symbols among its own dependencies first, as with RTLD_DEEPBIND. */
-enum scope { SCOPE_GLOBAL, SCOPE_OWN, SCOPE_UNKNOWN };
+enum symbol_scope { SCOPE_GLOBAL, SCOPE_OWN, SCOPE_UNKNOWN };
 
 /* Its calls may be bound later, but this reference is bound at once: to us, or else to libc. */
-static enum scope scope_of(const struct image *image)
+static enum symbol_scope scope_of(const struct elf_image *image)
 {
     struct import import;
-    for (size_t position = 0; image_next_import(image, &position, &import);)
-        if (!import.is_call && name_is(import.name, "__cxa_finalize") && *import.slot)
+    for (size_t position = 0; elf_image_next_import(image, &position, &import);)
+        if (!import.is_call && name_equals(import.name, "__cxa_finalize") && *import.slot)
             return *import.slot == (void *)__cxa_finalize ? SCOPE_GLOBAL : SCOPE_OWN;
     return SCOPE_UNKNOWN;
 }
 
 /* A program can ask whether MPI has a function by a weak reference to it, as mpi4py's portable builds do. The
  * loader binds that to our wrapper even when MPI lacks the function. */
-static void restore_weak_reference(const struct image *image, const struct import *import)
+static void restore_weak_reference(const struct elf_image *image, const struct import *import)
 {
     if (import->is_weak && !import->is_call && is_ours(*import->slot) &&
-        (name_is_c_call(import->name) || name_is_of_binding(import->name)) && !another_defines(import->name))
-        image_set_slot(image, import->slot, NULL);
+        (name_is_c_call(import->name) || name_is_binding(import->name)) && !another_defines(import->name))
+        elf_image_set_slot(image, import->slot, NULL);
 }
 
 static bool may_bypass_us(const struct import *import)
@@ -107,47 +107,47 @@ static bool may_bypass_us(const struct import *import)
            we_define(import->name);
 }
 
-static bool has_import(const struct image *image, const char *name)
+static bool has_import(const struct elf_image *image, const char *name)
 {
     struct import import;
-    for (size_t position = 0; image_next_import(image, &position, &import);)
-        if (name_is(import.name, name))
+    for (size_t position = 0; elf_image_next_import(image, &position, &import);)
+        if (name_equals(import.name, name))
             return true;
     return false;
 }
 
 /* A garbage collector signals a thread, and reads from its stack pointer to the end of the stack that libc
  * has told it of. A sanitizer wants the address space to itself. */
-static bool needs_threads_on_their_stacks(const struct image *image)
+static bool needs_threads_on_their_stacks(const struct elf_image *image)
 {
-    return image_defines(image, "__sanitizer_set_report_path") ||
+    return elf_image_defines(image, "__sanitizer_set_report_path") ||
            (has_import(image, "pthread_getattr_np") && has_import(image, "pthread_kill"));
 }
 
-static void examine(const struct image *image, bool is_at_start)
+static void scan_library(const struct elf_image *image, bool is_at_start)
 {
-    enum owner owner = owner_of(image);
-    enum scope scope = is_at_start ? SCOPE_GLOBAL : scope_of(image);
+    enum library_kind kind = kind_of(image);
+    enum symbol_scope scope = is_at_start ? SCOPE_GLOBAL : scope_of(image);
     if (needs_threads_on_their_stacks(image))
-        stack_forbid();
+        private_stack_disable();
     struct import import;
-    for (size_t position = 0; image_next_import(image, &position, &import);) {
-        bool bypasses = scope != SCOPE_GLOBAL && owner != MPI_ITSELF && may_bypass_us(&import);
-        if (owner == PROGRAM && scope == SCOPE_OWN && name_is(import.name, "dlsym"))
-            bypasses = !image_set_slot(image, import.slot, dlsym_in_own_scope);
-        if (bypasses && owner == BINDING)
+    for (size_t position = 0; elf_image_next_import(image, &position, &import);) {
+        bool bypasses = scope != SCOPE_GLOBAL && kind != MPI_ITSELF && may_bypass_us(&import);
+        if (kind == PROGRAM && scope == SCOPE_OWN && name_equals(import.name, "dlsym"))
+            bypasses = !elf_image_set_slot(image, import.slot, dlsym_in_own_scope);
+        if (bypasses && kind == BINDING)
             note_bindings(&bindings_bypass_us);
         else if (bypasses)
             state_set_flag(PROCESS_LOST_TRACK);
-        if (owner == PROGRAM)
+        if (kind == PROGRAM)
             imports_note_name(import.name);
-        if (owner == PROGRAM && import.is_call && name_is_in_capitals(import.name))
+        if (kind == PROGRAM && import.is_call && name_is_in_capitals(import.name))
             note_bindings(&program_uses_bindings);
         restore_weak_reference(image, &import);
     }
 }
 
-struct round {
+struct scan_pass {
     unsigned long long loads, unloads, new_loads;
     size_t libraries_left;
 };
@@ -155,38 +155,38 @@ struct round {
 static int count_library(struct dl_phdr_info *info, size_t size, void *data)
 {
     (void)size;
-    struct round *round = data;
-    *round = (struct round){ info->dlpi_adds, info->dlpi_subs, info->dlpi_adds - loads_examined,
-                             round->libraries_left + 1 };
-    return round->new_loads == 0;
+    struct scan_pass *pass = data;
+    *pass = (struct scan_pass){ info->dlpi_adds, info->dlpi_subs, info->dlpi_adds - loads_scanned,
+                                pass->libraries_left + 1 };
+    return pass->new_loads == 0;
 }
 
 /* New libraries are at the end of the list. Stops if that has changed since it was counted. */
-static int examine_if_new(struct dl_phdr_info *info, size_t size, void *data)
+static int scan_if_new(struct dl_phdr_info *info, size_t size, void *data)
 {
     (void)size;
-    struct round *round = data;
-    if (info->dlpi_adds != round->loads || info->dlpi_subs != round->unloads)
+    struct scan_pass *pass = data;
+    if (info->dlpi_adds != pass->loads || info->dlpi_subs != pass->unloads)
         return 1;
-    if (round->libraries_left-- <= round->new_loads) {
-        struct image image = image_of(info);
-        examine(&image, round->new_loads == round->loads);
+    if (pass->libraries_left-- <= pass->new_loads) {
+        struct elf_image image = elf_image_read(info);
+        scan_library(&image, pass->new_loads == pass->loads);
     }
-    if (round->libraries_left == 0)
-        loads_examined = round->loads;
+    if (pass->libraries_left == 0)
+        loads_scanned = pass->loads;
     return 0;
 }
 
-static void examine_all_new(void)
+static void scan_all_new(void)
 {
-    struct round round;
+    struct scan_pass pass;
     Dl_info unused;
     do {
-        round = (struct round){ 0 };
-        if (dl_iterate_phdr(count_library, &round))
+        pass = (struct scan_pass){ 0 };
+        if (dl_iterate_phdr(count_library, &pass))
             return;
-        dladdr(&round, &unused); /* waits for another thread's dlopen, which may still be relocating */
-    } while (dl_iterate_phdr(examine_if_new, &round));
+        dladdr(&pass, &unused); /* waits for another thread's dlopen, which may still be relocating */
+    } while (dl_iterate_phdr(scan_if_new, &pass));
 }
 
 void imports_expect_new(void)
@@ -196,17 +196,17 @@ void imports_expect_new(void)
 
 /* Sanitizers and allocators call dlsym before any constructor, when little else works. And the list's lock is
  * taken seldom, since it stays locked for good in the child of a thread that forks meanwhile. */
-void imports_examine_new(void)
+void imports_scan_new(void)
 {
     static THREAD_LOCAL unsigned long long openings_seen;
     unsigned long long latest = openings;
-    if (loads_examined == 0 || openings_seen == latest)
+    if (loads_scanned == 0 || openings_seen == latest)
         return;
     openings_seen = latest;
-    examine_all_new();
+    scan_all_new();
 }
 
-bool imports_get_notice(void)
+bool imports_are_notified(void)
 {
     return is_ours(lookup_global("__gmon_start__"));
 }
@@ -214,7 +214,7 @@ bool imports_get_notice(void)
 /* Each library calls this before its constructors, when all that are loaded with it have been relocated. */
 void __gmon_start__(void) // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 {
-    examine_all_new();
+    scan_all_new();
 }
 
 typedef void finalizer(void *library);
@@ -232,9 +232,9 @@ void __cxa_finalize(void *library) // NOLINT(bugprone-reserved-identifier,cert-d
     next_finalizer()(library);
 }
 
-__attribute__((constructor)) static void examine_at_start(void)
+__attribute__((constructor)) static void scan_at_start(void)
 {
     next_finalizer(); /* a lookup while the process exits could wait for another thread */
-    examine_all_new();
-    stack_allow();
+    scan_all_new();
+    private_stack_enable();
 }

@@ -5,10 +5,10 @@
 
 /* The second catches up with libraries that were loaded without notice, if the first has been called. */
 void imports_expect_new(void);
-void imports_examine_new(void);
+void imports_scan_new(void);
 
 /* False in a program that was built with -pg, where the loader gives no notice of any. */
-bool imports_get_notice(void);
+bool imports_are_notified(void);
 
 /* The program imports this name, or looks it up. */
 void imports_note_name(const char *name);

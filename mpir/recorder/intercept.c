@@ -3,13 +3,13 @@
 #include "mpir/recorder/entry_point.h"
 #include "mpir/recorder/fastpath/journal.h"
 #include "mpir/recorder/fortran.h"
-#include "mpir/recorder/nested.h"
+#include "mpir/recorder/nested_calls.h"
 #include "mpir/recorder/threads.h"
 
 static void note_nesting(const struct call *call)
 {
-    struct nesting *inside = &call->thread->inside;
-    inside->stack_mark = stack_mark_of(call->frame);
+    struct current_call *inside = &call->thread->inside;
+    inside->stack_mark = private_stack_mark(call->frame);
     atomic_signal_fence(memory_order_seq_cst);
     inside->entry = call->entry;
     atomic_signal_fence(memory_order_seq_cst);
@@ -18,12 +18,12 @@ static void note_nesting(const struct call *call)
 static void enter(const struct call *call)
 {
     note_nesting(call);
-    threads_close_shortcuts(call->thread);
+    threads_close_fast_paths(call->thread);
     if (!call_is(call, POLLS))
         call_stop_waiting(call);
 }
 
-static bool is_in_call(const struct thread *thread)
+static bool is_in_call(const struct thread_state *thread)
 {
     return thread && thread->inside.entry;
 }
@@ -31,7 +31,7 @@ static bool is_in_call(const struct thread *thread)
 /* Whether an exception or a longjmp has left the call that we thought the thread was in. The next call may
  * have more arguments, or come from a deeper function, but then the return address of the last is
  * overwritten. */
-static bool has_left(const struct nesting *inside, const struct stack_frame *frame)
+static bool has_left(const struct current_call *inside, const struct entry_frame *frame)
 {
     enum { SURELY_SAME_STACK_BYTES = 512 };
     uintptr_t callers_stack = (uintptr_t)frame->callers_stack;
@@ -43,10 +43,10 @@ static bool has_left(const struct nesting *inside, const struct stack_frame *fra
     return return_address < entry_points_start || return_address >= entry_points_end;
 }
 
-APART int intercept(struct entry *entry, word *arguments, struct stack_frame *frame)
+NOINLINE int intercept(struct exported_call *entry, word *arguments, struct entry_frame *frame)
 {
     void *return_address = frame->return_address;
-    struct route route = route_of(&entry->symbol, return_address);
+    struct call_route route = next_symbol_route(&entry->symbol, return_address);
     uint64_t fortran_site = fortran_site_of(entry->spec->family);
     struct call call = { .spec = entry->spec,
                          .arguments = arguments,
@@ -61,22 +61,22 @@ APART int intercept(struct entry *entry, word *arguments, struct stack_frame *fr
         threads_leave_call();
     }
     call.is_nested = is_in_call(call.thread);
-    bool is_programs_own =
+    bool is_from_program =
         !call.is_nested || fortran_site || nested_is_from_callback(&call, &route, return_address);
-    if (!is_programs_own || !abi_is_known(route.mpi_init))
+    if (!is_from_program || !abi_is_known(route.mpi_init))
         return call_next(&call);
     /* A signal handler that interrupts us must not wait for our lock, nor add to a half-made entry. */
     if (state_locked_by_caller() || (call.is_nested && journal_is_busy(call.thread)) ||
-        (!call.thread && !(call.thread = threads_enrol()))) {
+        (!call.thread && !(call.thread = threads_register()))) {
         state_set_flag(PROCESS_LOST_TRACK);
         return call_next(&call);
     }
-    if (!fortran_site && profiler_holds(route.profiler, return_address))
-        call.site = (uint64_t)profiler_caller(route.profiler, return_address);
+    if (!fortran_site && pmpi_tool_contains(route.profiler, return_address))
+        call.site = (uint64_t)pmpi_tool_caller(route.profiler, return_address);
     if (!entry->direct && entry->symbol.shared && !route.profiler.end)
         entry->direct = route.next;
-    journal_catch_up();
-    struct nesting outer = call.thread->inside;
+    journal_flush();
+    struct current_call outer = call.thread->inside;
     enter(&call);
     call.thread->inside.next = call.next;
     int result = call.spec->handler(&call);
@@ -84,7 +84,7 @@ APART int intercept(struct entry *entry, word *arguments, struct stack_frame *fr
     return result;
 }
 
-bool intercept_enter_plain(struct call *call)
+bool intercept_enter_direct(struct call *call)
 {
     call->thread = threads_current();
     if (UNLIKELY(!call->thread) || UNLIKELY(call->thread->inside.entry))
@@ -99,17 +99,17 @@ bool intercept_enter_plain(struct call *call)
     return true;
 }
 
-bool intercept_enter_shortcut(struct call *call)
+bool intercept_enter_fast(struct call *call)
 {
     call->thread = &threads_first;
-    call->is_shortcut = true;
+    call->is_fast_path = true;
     if (UNLIKELY(threads_first.inside.entry))
         return false;
     note_nesting(call);
     return true;
 }
 
-void intercept_leave_plain(const struct call *call)
+void intercept_leave(const struct call *call)
 {
     call->thread->inside.entry = NULL;
 }

@@ -19,36 +19,36 @@ static uint64_t hash_port(const char *port)
     return hash;
 }
 
-void bridge_made(struct context *bridge, const struct call *call, uint64_t began)
+void intercomm_links_add(struct context *intercomm, const struct call *call, uint64_t began)
 {
-    if (!bridge)
+    if (!intercomm)
         return;
-    if (!HAS(call, root) || !context_pin(bridge))
-        bridge->row.flags = CONTEXT_FOREIGN;
+    if (!HAS(call, root) || !context_pin(intercomm))
+        intercomm->row.flags = CONTEXT_FOREIGN;
     if (strcmp(call->spec->name, "MPI_Comm_connect") == 0)
-        bridge->row.flags |= CONTEXT_SEEKS;
+        intercomm->row.flags |= CONTEXT_SEEKS;
     /* Only the root's arguments count, and only its call surely overlaps with the other side's. */
-    if (HAS(call, root) && bridge->row.local_rank == INT(call, root)) {
+    if (HAS(call, root) && intercomm->row.local_rank == INT(call, root)) {
         mpiwhy_used_port |= HAS(call, name);
-        bridge->row.opened = began;
-        bridge->row.closed = clock_now();
-        bridge->row.port = HAS(call, name) ? hash_port(POINTER(call, name)) : 0;
+        intercomm->row.opened = began;
+        intercomm->row.closed = clock_now();
+        intercomm->row.port = HAS(call, name) ? hash_port(POINTER(call, name)) : 0;
     }
 }
 
-void bridge_to_parent(const struct call *init, uint64_t began)
+void intercomm_links_add_parent(const struct call *init, uint64_t began)
 {
     word handle = 0;
     if (mpi.Comm_get_parent(&handle) != MPI_SUCCEEDED || abi_handle(handle) == abi.comm_null)
         return;
     struct members members = members_of_comm(handle);
     state_begin_update();
-    struct context *bridge = context_new(CONTEXT_COMMUNICATOR, record_hash(PARENT_ID), members, init);
-    if (bridge && !members.unknown && context_pin(bridge)) {
-        bridge->row.flags = CONTEXT_SPANS | CONTEXT_SEEKS;
-        bridge->row.opened = bridge->row.closed = members.local_rank == 0 ? began : 0;
+    struct context *intercomm = context_new(CONTEXT_COMMUNICATOR, record_hash(PARENT_ID), members, init);
+    if (intercomm && !members.unknown && context_pin(intercomm)) {
+        intercomm->row.flags = CONTEXT_SPANS | CONTEXT_SEEKS;
+        intercomm->row.opened = intercomm->row.closed = members.local_rank == 0 ? began : 0;
     }
-    context_set_name(bridge, "MPI_COMM_PARENT");
-    context_bind(bridge, handle);
+    context_set_name(intercomm, "MPI_COMM_PARENT");
+    context_bind(intercomm, handle);
     state_end_update();
 }

@@ -5,7 +5,7 @@
 #include "mpir/recorder/call.h"
 
 /* Within an update, after a spawn, an accept or a connect that began at that time. */
-void bridge_made(struct context *bridge, const struct call *call, uint64_t began);
+void intercomm_links_add(struct context *intercomm, const struct call *call, uint64_t began);
 
 /* After MPI_Init. Does nothing in a rank that was not spawned. */
-void bridge_to_parent(const struct call *init, uint64_t began);
+void intercomm_links_add_parent(const struct call *init, uint64_t began);

@@ -10,16 +10,16 @@ $(libmpiwhy_recorder_la_OBJECTS): override CFLAGS += -fno-lto
 libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/abi.c mpir/recorder/abi.h \
 	mpir/recorder/call.h \
-	mpir/recorder/callbacks.c mpir/recorder/callbacks.h \
+	mpir/recorder/pending_callbacks.c mpir/recorder/pending_callbacks.h \
 	mpir/recorder/calls.def \
-	mpir/recorder/clock.c mpir/recorder/clock.h \
+	mpir/recorder/fastpath/clock.c mpir/recorder/fastpath/clock.h \
 	mpir/recorder/compiler.h \
 	mpir/recorder/contexts.h \
 	mpir/recorder/datatypes.h \
-	mpir/recorder/dlopen.c \
-	mpir/recorder/dlsym.c mpir/recorder/dlsym.h \
+	mpir/recorder/dlopen_wrapper.c \
+	mpir/recorder/dlsym_wrapper.c mpir/recorder/dlsym_wrapper.h \
 	mpir/recorder/exit_record.c \
-	mpir/recorder/extensions.c \
+	mpir/recorder/mpix_calls.c \
 	mpir/recorder/fastpath/cached_call.h \
 	mpir/recorder/fastpath/call_cache.h \
 	mpir/recorder/fastpath/journal.h \
@@ -35,18 +35,18 @@ libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/handlers/messages.h \
 	mpir/recorder/handlers/windows.c \
 	mpir/recorder/hold_client.c mpir/recorder/hold_client.h \
-	mpir/recorder/image.c mpir/recorder/image.h \
+	mpir/recorder/elf_image.c mpir/recorder/elf_image.h \
 	mpir/recorder/imports.c mpir/recorder/imports.h \
 	mpir/recorder/intercept.h \
 	mpir/recorder/intercomm_links.c mpir/recorder/intercomm_links.h \
 	mpir/recorder/message_counts.h \
-	mpir/recorder/names.c mpir/recorder/names.h \
-	mpir/recorder/nested.c mpir/recorder/nested.h \
+	mpir/recorder/symbol_names.c mpir/recorder/symbol_names.h \
+	mpir/recorder/nested_calls.c mpir/recorder/nested_calls.h \
 	mpir/recorder/next_symbol.c mpir/recorder/next_symbol.h \
 	mpir/recorder/operation_pool.h \
 	mpir/recorder/operations.h \
 	mpir/recorder/pmpi_tools.c mpir/recorder/pmpi_tools.h \
-	mpir/recorder/real_dlsym.c mpir/recorder/real_dlsym.h \
+	mpir/recorder/symbol_lookup.c mpir/recorder/symbol_lookup.h \
 	mpir/recorder/requests.h \
 	mpir/recorder/state.h \
 	mpir/recorder/threads.h \
@@ -71,14 +71,14 @@ EXTRA_libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/handlers/common.c \
 	mpir/recorder/handlers/completion.c \
 	mpir/recorder/handlers/messages.c \
-	mpir/recorder/heap.c mpir/recorder/heap.h \
+	mpir/recorder/private_heap.c mpir/recorder/private_heap.h \
 	mpir/recorder/intercept.c \
 	mpir/recorder/message_counts.c \
 	mpir/recorder/operation_pool.c \
 	mpir/recorder/operations.c \
-	mpir/recorder/request_arrays.c mpir/recorder/request_arrays.h \
+	mpir/recorder/fastpath/request_arrays.c mpir/recorder/fastpath/request_arrays.h \
 	mpir/recorder/requests.c \
-	mpir/recorder/stack.c mpir/recorder/stack.h \
+	mpir/recorder/private_stack.c mpir/recorder/private_stack.h \
 	mpir/recorder/state.c \
 	mpir/recorder/threads.c \
 	mpir/recorder/wrappers.c

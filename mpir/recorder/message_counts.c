@@ -1,6 +1,6 @@
 #include "mpir/recorder/message_counts.h"
 
-#include "mpir/recorder/heap.h"
+#include "mpir/recorder/private_heap.h"
 
 /* Both rise when channels move, and the first also when a recent send comes to describe another. */
 static uint64_t edition_for_sends = 1, edition_for_receives = 1;
@@ -22,13 +22,13 @@ static mpiwhy_channel_row *slot_for(mpiwhy_channel_row *channels, uint32_t slots
 static bool grow_channels(struct context *context)
 {
     uint32_t slots = context->channel_slots ? 2 * context->channel_slots : 4;
-    mpiwhy_channel_row *channels = heap_allocate(slots * sizeof *channels);
+    mpiwhy_channel_row *channels = private_heap_alloc(slots * sizeof *channels);
     if (!channels)
         return false;
     for (uint32_t i = 0; i < context->channel_slots; i++)
         if (context->channels[i].context)
             *slot_for(channels, slots, context->channels[i].peer) = context->channels[i];
-    heap_free(context->channels);
+    private_heap_free(context->channels);
     context->channels = channels;
     context->channel_slots = slots;
     edition_for_sends++;
@@ -36,7 +36,7 @@ static bool grow_channels(struct context *context)
     return true;
 }
 
-RARE static mpiwhy_channel_row *add_channel(struct context *context, int32_t peer)
+COLD static mpiwhy_channel_row *add_channel(struct context *context, int32_t peer)
 {
     if (peer < 0 || peer >= (context->row.remote_size ? context->row.remote_size : context->row.size))
         return NULL;
@@ -70,7 +70,7 @@ static mpiwhy_send_row *recent_send_for(const struct record_operation *send, uin
 }
 
 /* False for an operation that has no channel. */
-APART static bool find_place(struct operation *operation, bool is_send)
+NOINLINE static bool find_place(struct operation *operation, bool is_send)
 {
     struct ledger_place *place = &operation->place;
     place->channel = channel_of(operation->context, operation->row.peer);
@@ -83,7 +83,7 @@ APART static bool find_place(struct operation *operation, bool is_send)
     return true;
 }
 
-void ledger_add_sends(struct operation *send, uint32_t times)
+void message_counts_add_sends(struct operation *send, uint32_t times)
 {
     const struct ledger_place *place = &send->place;
     if (UNLIKELY(place->edition != edition_for_sends) && !find_place(send, true))
@@ -94,21 +94,21 @@ void ledger_add_sends(struct operation *send, uint32_t times)
     place->recent_send->alike += times;
 }
 
-void ledger_add_receives(struct operation *receive, uint32_t times)
+void message_counts_add_receives(struct operation *receive, uint32_t times)
 {
     const struct ledger_place *place = &receive->place;
     if (LIKELY(place->edition == edition_for_receives) || find_place(receive, false))
         record_sums_add_hashed(&place->channel->received, receive->row.tag, place->tag_hash, times);
 }
 
-void ledger_add_arrival(struct context *context, int32_t source, int32_t tag)
+void message_counts_add_arrival(struct context *context, int32_t source, int32_t tag)
 {
     mpiwhy_channel_row *channel = channel_of(context, source);
     if (channel)
         record_sums_add(&channel->received, tag, 1);
 }
 
-RARE void ledger_mark_inexact(struct context *context, int32_t peer)
+COLD void message_counts_mark_inexact(struct context *context, int32_t peer)
 {
     mpiwhy_channel_row *channel = channel_of(context, peer);
     if (channel)

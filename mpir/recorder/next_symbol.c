@@ -2,8 +2,8 @@
  * their own: Python can hold mpi4py's MPI beside the serial stubs of a solver. */
 #include "mpir/recorder/next_symbol.h"
 
-#include "mpir/recorder/heap.h"
-#include "mpir/recorder/real_dlsym.h"
+#include "mpir/recorder/private_heap.h"
+#include "mpir/recorder/symbol_lookup.h"
 
 #include <dlfcn.h>
 #include <stdatomic.h>
@@ -15,15 +15,15 @@ enum { BUCKETS = 1024, PAGE_BITS = 12, EXIT_UNDEFINED_SYMBOL = 127 };
 
 /* No page holds the code of two libraries. */
 struct known_route {
-    struct route route;
-    const struct symbol *symbol;
+    struct call_route route;
+    const struct exported_symbol *symbol;
     uintptr_t page;
     struct known_route *next;
 };
 
 static struct known_route *_Atomic buckets[BUCKETS];
 
-static struct route local_route(const char *name, const void *caller)
+static struct call_route local_route(const char *name, const void *caller)
 {
     void *next = lookup_near(caller, name);
     if (!next)
@@ -32,10 +32,10 @@ static struct route local_route(const char *name, const void *caller)
         dprintf(STDERR_FILENO, "mpiwhy: the program called %s, which no loaded MPI library defines\n", name);
         _exit(EXIT_UNDEFINED_SYMBOL);
     }
-    return (struct route){ .next = next, .mpi_init = lookup_near(next, "PMPI_Init") };
+    return (struct call_route){ .next = next, .mpi_init = lookup_near(next, "PMPI_Init") };
 }
 
-struct route routes_find(struct symbol *symbol, const void *caller)
+struct call_route next_symbol_search(struct exported_symbol *symbol, const void *caller)
 {
     uintptr_t page = (uintptr_t)caller >> PAGE_BITS;
     struct known_route *_Atomic *bucket = &buckets[((uintptr_t)symbol / sizeof *symbol + page) % BUCKETS];
@@ -43,15 +43,15 @@ struct route routes_find(struct symbol *symbol, const void *caller)
         if (known->symbol == symbol && known->page == page)
             return known->route;
 
-    struct route route = { .next = lookup_in(RTLD_NEXT, symbol->name),
-                           .mpi_init = lookup_in(RTLD_NEXT, "PMPI_Init") };
+    struct call_route route = { .next = lookup_in(RTLD_NEXT, symbol->name),
+                                .mpi_init = lookup_in(RTLD_NEXT, "PMPI_Init") };
     if (!route.next) {
         symbol->depends_on_caller = true;
         route = local_route(symbol->name, caller);
     }
-    route.profiler = profiler_ahead_of(symbol->name);
+    route.profiler = pmpi_tool_ahead_of(symbol->name);
     lookup_library_of(route.next); /* the address must outlast a dlclose */
-    struct known_route *known = heap_allocate(sizeof *known);
+    struct known_route *known = private_heap_alloc(sizeof *known);
     if (!known)
         return route;
     *known = (struct known_route){ route, symbol, page, *bucket };

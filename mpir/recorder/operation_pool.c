@@ -1,6 +1,6 @@
 #include "mpir/recorder/operation_pool.h"
 
-#include "mpir/recorder/heap.h"
+#include "mpir/recorder/private_heap.h"
 
 enum { MAX_OPERATIONS = 1 << 20, SHELVES = 512, MAX_SPARES = 2 * SHELVES };
 
@@ -22,7 +22,7 @@ struct operation *spares_take_top(struct operation **shelf)
 }
 
 /* Other shelves are raided only when they are well stocked, so the search is short. */
-RARE static struct operation *find_elsewhere(void)
+COLD static struct operation *find_elsewhere(void)
 {
     static size_t raided;
     int spare_count = MAX_SPARES - room_for_spares;
@@ -31,7 +31,8 @@ RARE static struct operation *find_elsewhere(void)
             raided = (raided + 1) % SHELVES;
         return spares_take_top(&shelves[raided]);
     }
-    struct operation *operation = allocated_count < MAX_OPERATIONS ? heap_allocate(sizeof *operation) : NULL;
+    struct operation *operation =
+        allocated_count < MAX_OPERATIONS ? private_heap_alloc(sizeof *operation) : NULL;
     allocated_count += operation != NULL;
     return operation;
 }
@@ -44,9 +45,9 @@ struct operation *spares_take(struct operation **shelf)
     return operation;
 }
 
-RARE static void free_operation(struct operation *operation)
+COLD static void free_operation(struct operation *operation)
 {
-    heap_free(operation);
+    private_heap_free(operation);
     room_for_spares++;
     allocated_count--;
 }

@@ -23,7 +23,7 @@ struct operation *operation_new(const struct call *call, enum record_operation_k
         state_set_flag(PROCESS_LOST_TRACK);
         return NULL;
     }
-    context_hold(context);
+    context_ref(context);
     /* The other fields are set where they come into use: clearing them too would double a call's cost. */
     operation->row = (mpiwhy_operation_row){ .context = context ? context->serial : 0,
                                              .kind = kind,
@@ -34,10 +34,10 @@ struct operation *operation_new(const struct call *call, enum record_operation_k
                                              .site = call->site };
     operation->context = context;
     operation->sibling = NULL;
-    operation->request = operation->place.edition = operation->handles_edition = 0;
+    operation->request = operation->place.edition = operation->handles_generation = 0;
     operation->partitions = 0;
     operation->active = operation->needs_status = operation->without_status = false;
-    operation->may_fail = operation->persistent = operation->is_plain = false;
+    operation->may_fail = operation->persistent = operation->is_cacheable = false;
     operation->receives = kind == OPERATION_RECEIVE;
     return operation;
 }
@@ -47,7 +47,7 @@ struct operation *operation_again(const struct call *call, enum record_operation
 {
     struct operation **shelf = shelf_for(call, kind);
     struct operation *top = *shelf;
-    if (UNLIKELY(!top) || UNLIKELY(top->handles_edition != recorder_state.handles_edition) ||
+    if (UNLIKELY(!top) || UNLIKELY(top->handles_generation != recorder_state.handles_generation) ||
         UNLIKELY(top->row.site != call->site) || UNLIKELY(top->row.call != call->spec->name) ||
         UNLIKELY(top->arguments.comm != arguments.comm) || UNLIKELY(top->arguments.type != arguments.type) ||
         UNLIKELY(top->arguments.count != arguments.count) || UNLIKELY(top->arguments.peer != arguments.peer))
@@ -61,7 +61,7 @@ struct operation *operation_again(const struct call *call, enum record_operation
     }
     struct operation *operation = spares_take_top(shelf);
     ASSUME(operation->context);
-    context_hold(operation->context);
+    context_ref(operation->context);
     if (HAS(call, new_request)) {
         operation->row.flags &= ~OPERATION_DONE;
         operation->row.waiter = 0;
@@ -80,7 +80,7 @@ struct operation *operation_like(const struct operation *model)
         return NULL;
     }
     operation_copy_message(operation, model);
-    context_hold(operation->context);
+    context_ref(operation->context);
     return operation;
 }
 
@@ -99,7 +99,7 @@ void operation_begin(struct operation *operation)
         operation->partitions_unready = operation->partitions;
         row->flags |= OPERATION_UNREADY;
     } else if (row->kind == OPERATION_SEND) {
-        ledger_add_sends(operation, 1);
+        message_counts_add_sends(operation, 1);
     } else if (row->kind == OPERATION_COLLECTIVE) {
         row->sequence = context_enter_step(operation->context, &operation->step);
     }
@@ -109,7 +109,7 @@ void operation_begin(struct operation *operation)
     end_of_list = &operation->next;
 }
 
-APART static void begin_siblings(struct operation *chain)
+NOINLINE static void begin_siblings(struct operation *chain)
 {
     for (; chain; chain = chain->sibling)
         operation_begin(chain);
@@ -123,7 +123,7 @@ void operations_begin(struct operation *chain)
         begin_siblings(rest);
 }
 
-void operation_await(struct operation *operation, const struct thread *thread)
+void operation_await(struct operation *operation, const struct thread_state *thread)
 {
     if (operation) {
         operation->row.waiter = thread->row.tid;
@@ -131,7 +131,7 @@ void operation_await(struct operation *operation, const struct thread *thread)
     }
 }
 
-void operations_await(struct operation *chain, const struct thread *thread)
+void operations_await(struct operation *chain, const struct thread_state *thread)
 {
     operation_await(chain, thread);
     while (chain && UNLIKELY(chain = chain->sibling))
@@ -143,35 +143,36 @@ bool operations_need_status(const struct operation *chain)
     return chain && chain->needs_status;
 }
 
-RARE static bool was_cancelled(const void *status)
+COLD static bool was_cancelled(const void *status)
 {
     int cancelled = 0;
     mpi.Test_cancelled(status, &cancelled);
     return cancelled;
 }
 
-struct outcome operations_outcome(const struct operation *chain, int result, const void *status)
+struct operation_outcome operations_outcome(const struct operation *chain, int result, const void *status)
 {
-    struct outcome outcome = { .failed = result != MPI_SUCCEEDED };
+    struct operation_outcome outcome = { .failed = result != MPI_SUCCEEDED };
     if (UNLIKELY(outcome.failed) || !operations_need_status(chain) || !status || chain->without_status)
         return outcome;
     int32_t envelope[2];
     memcpy(envelope, (const char *)status + abi.status_source_offset, sizeof envelope);
-    return (struct outcome){ .cancelled = (chain->row.flags & OPERATION_CANCELLED) && was_cancelled(status),
-                             .has_envelope = true,
-                             .source = envelope[0],
-                             .tag = envelope[1] };
+    return (struct operation_outcome){ .cancelled =
+                                           (chain->row.flags & OPERATION_CANCELLED) && was_cancelled(status),
+                                       .has_envelope = true,
+                                       .source = envelope[0],
+                                       .tag = envelope[1] };
 }
 
-static void count_receive(struct operation *receive, struct outcome outcome)
+static void count_receive(struct operation *receive, struct operation_outcome outcome)
 {
     const mpiwhy_operation_row *row = &receive->row;
     if (outcome.failed || (receive->needs_status && !outcome.has_envelope))
-        ledger_mark_inexact(receive->context, row->peer);
+        message_counts_mark_inexact(receive->context, row->peer);
     else if (!outcome.has_envelope)
-        ledger_add_receives(receive, 1);
+        message_counts_add_receives(receive, 1);
     else if (!outcome.cancelled)
-        ledger_add_arrival(receive->context, outcome.source, outcome.tag);
+        message_counts_add_arrival(receive->context, outcome.source, outcome.tag);
 }
 
 static void unlist(struct operation *operation)
@@ -185,11 +186,11 @@ static void unlist(struct operation *operation)
 
 static void recycle(struct operation *operation)
 {
-    context_release(operation->context);
+    context_unref(operation->context);
     spares_put_back(operation);
 }
 
-void operation_complete(struct operation *operation, struct outcome outcome)
+void operation_complete(struct operation *operation, struct operation_outcome outcome)
 {
     if (!operation || !operation->active)
         return;
@@ -197,7 +198,7 @@ void operation_complete(struct operation *operation, struct outcome outcome)
     if (operation->receives)
         count_receive(operation, outcome);
     else if (row->kind == OPERATION_SEND && (outcome.failed || (row->flags & OPERATION_CANCELLED)))
-        ledger_mark_inexact(operation->context, row->peer);
+        message_counts_mark_inexact(operation->context, row->peer);
     else if (row->kind == OPERATION_COLLECTIVE && outcome.failed && !operation->may_fail)
         context_set_flag(operation->context, CONTEXT_STEP_FAILED);
     if (row->flags & OPERATION_BUFFERED)
@@ -208,7 +209,7 @@ void operation_complete(struct operation *operation, struct outcome outcome)
     row->waiter = 0;
 }
 
-void operations_complete(struct operation *chain, struct outcome outcome)
+void operations_complete(struct operation *chain, struct operation_outcome outcome)
 {
     for (; chain; chain = chain->sibling)
         operation_complete(chain, outcome);
@@ -217,24 +218,25 @@ void operations_complete(struct operation *chain, struct outcome outcome)
 void operation_finish_plain(struct operation *operation)
 {
     if (operation->receives)
-        ledger_add_receives(operation, 1);
+        message_counts_add_receives(operation, 1);
     unlist(operation);
     ASSUME(operation->context);
     recycle(operation);
 }
 
-__attribute__((flatten)) APART void operations_finish(struct operation *chain, struct outcome outcome)
+__attribute__((flatten)) NOINLINE void operations_finish(struct operation *chain,
+                                                         struct operation_outcome outcome)
 {
     operations_complete(chain, outcome);
     operations_discard(chain);
 }
 
-void operations_abandon(const struct thread *thread)
+void operations_abandon(const struct thread_state *thread)
 {
     for (struct operation *operation = recorder_state.operations; operation; operation = operation->next)
         if (!operation->request && operation->row.waiter == thread->row.tid &&
             operation->waiter_serial == thread->row.serial)
-            operation_complete(operation, (struct outcome){ .failed = true });
+            operation_complete(operation, (struct operation_outcome){ .failed = true });
 }
 
 void operations_discard(struct operation *chain)

@@ -22,13 +22,13 @@ void operation_begin(struct operation *operation);
 void operations_begin(struct operation *chain);
 
 /* Needs only the lock. */
-void operation_await(struct operation *operation, const struct thread *thread);
-void operations_await(struct operation *chain, const struct thread *thread);
+void operation_await(struct operation *operation, const struct thread_state *thread);
+void operations_await(struct operation *chain, const struct thread_state *thread);
 
 /* Whether only a status can tell what the chain received. A receive comes first in it. Needs nothing. */
 bool operations_need_status(const struct operation *chain);
 
-struct outcome {
+struct operation_outcome {
     bool failed;
     bool cancelled;
     bool has_envelope;
@@ -37,19 +37,19 @@ struct outcome {
 };
 
 /* Calls MPI, so it comes before the update. `status` may be NULL. */
-struct outcome operations_outcome(const struct operation *chain, int result, const void *status);
+struct operation_outcome operations_outcome(const struct operation *chain, int result, const void *status);
 
 /* Takes it off the list, and counts what it received. */
-void operation_complete(struct operation *operation, struct outcome outcome);
-void operations_complete(struct operation *chain, struct outcome outcome);
+void operation_complete(struct operation *operation, struct operation_outcome outcome);
+void operations_complete(struct operation *chain, struct operation_outcome outcome);
 
 /* Completes and discards. */
-void operations_finish(struct operation *chain, struct outcome outcome);
+void operations_finish(struct operation *chain, struct operation_outcome outcome);
 
 /* The same, for one that is plain and has succeeded. Does not take NULL. */
 void operation_finish_plain(struct operation *operation);
 
 /* Fails what the thread's blocking call was performing, when that call will never return. */
-void operations_abandon(const struct thread *thread);
+void operations_abandon(const struct thread_state *thread);
 
 void operations_discard(struct operation *chain);

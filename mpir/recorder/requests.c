@@ -1,150 +1,150 @@
 #include "mpir/recorder/requests.h"
 
-#include "mpir/recorder/heap.h"
-#include "mpir/recorder/request_arrays.h"
+#include "mpir/recorder/fastpath/request_arrays.h"
+#include "mpir/recorder/private_heap.h"
 
-enum { FIRST_SEATS = 512 };
+enum { INITIAL_SLOTS = 512 };
 
 /* A handle keeps its seat after its requests are gone, as MPI soon gives it out again. */
-struct seat {
+struct handle_slot {
     word handle; /* 0 for a free seat */
-    struct operation *first; /* the unclaimed ones, through `next_twin` */
+    struct operation *first; /* the unclaimed ones, through `next_with_handle` */
     struct operation *last; /* stale without a first */
-    struct operation *claimed; /* a ring, through `next_twin` and `previous_twin` */
+    struct operation *claimed; /* a ring, through `next_with_handle` and `previous_with_handle` */
 };
 
-static struct seat first_seats[FIRST_SEATS];
-static struct seat *seats = first_seats;
-static uint32_t seat_mask = FIRST_SEATS - 1, seats_taken;
+static struct handle_slot initial_slots[INITIAL_SLOTS];
+static struct handle_slot *slots = initial_slots;
+static uint32_t slot_mask = INITIAL_SLOTS - 1, slots_used;
 
 /* The handle's seat, or the free one that it would take. */
-static struct seat *find_seat(word handle)
+static struct handle_slot *find_slot(word handle)
 {
-    size_t number = abi_hash(handle) & seat_mask;
-    while (UNLIKELY(seats[number].handle != handle) && seats[number].handle)
-        number = (number + 1) & seat_mask;
-    return &seats[number];
+    size_t number = abi_hash(handle) & slot_mask;
+    while (UNLIKELY(slots[number].handle != handle) && slots[number].handle)
+        number = (number + 1) & slot_mask;
+    return &slots[number];
 }
 
 /* Frees the seats that have no request, and grows the table if that is not enough. */
 static bool make_room(void)
 {
-    struct seat *old = seats;
-    size_t old_count = (size_t)seat_mask + 1, in_use = 0;
+    struct handle_slot *old = slots;
+    size_t old_count = (size_t)slot_mask + 1, in_use = 0;
     for (size_t i = 0; i < old_count; i++)
         in_use += old[i].first || old[i].claimed;
     size_t count = in_use > old_count / 8 ? 2 * old_count : old_count;
-    struct seat *fresh = heap_allocate(count * sizeof *fresh);
+    struct handle_slot *fresh = private_heap_alloc(count * sizeof *fresh);
     if (!fresh)
         return false;
-    seats = fresh;
-    seat_mask = count - 1;
-    seats_taken = in_use;
+    slots = fresh;
+    slot_mask = count - 1;
+    slots_used = in_use;
     for (size_t i = 0; i < old_count; i++)
         if (old[i].first || old[i].claimed)
-            *find_seat(old[i].handle) = old[i];
-    if (old != first_seats)
-        heap_free(old);
+            *find_slot(old[i].handle) = old[i];
+    if (old != initial_slots)
+        private_heap_free(old);
     return true;
 }
 
-RARE static struct seat *take_seat(word handle)
+COLD static struct handle_slot *add_slot(word handle)
 {
-    if (!handle || (seats_taken > seat_mask / 2 && !make_room()))
+    if (!handle || (slots_used > slot_mask / 2 && !make_room()))
         return NULL;
-    struct seat *seat = find_seat(handle);
-    seat->handle = handle;
-    seats_taken++;
-    return seat;
+    struct handle_slot *slot = find_slot(handle);
+    slot->handle = handle;
+    slots_used++;
+    return slot;
 }
 
 /* NULL when there is no room. */
-static struct seat *seat_of(word handle)
+static struct handle_slot *slot_of(word handle)
 {
-    struct seat *seat = find_seat(handle);
-    return seat->handle ? seat : take_seat(handle);
+    struct handle_slot *slot = find_slot(handle);
+    return slot->handle ? slot : add_slot(handle);
 }
 
 bool requests_add(struct operation *request, word handle)
 {
-    struct seat *seat = seat_of(handle);
-    if (!seat)
+    struct handle_slot *slot = slot_of(handle);
+    if (!slot)
         return false;
     request->request = handle;
-    request->next_twin = NULL;
-    *(seat->first ? &seat->last->next_twin : &seat->first) = request;
-    seat->last = request;
+    request->next_with_handle = NULL;
+    *(slot->first ? &slot->last->next_with_handle : &slot->first) = request;
+    slot->last = request;
     return true;
 }
 
 /* Another thread may cancel a request, or mark its partitions, while one waits for it. */
 struct operation *requests_find(word handle)
 {
-    const struct seat *seat = find_seat(handle);
-    return seat->first ? seat->last : seat->claimed ? seat->claimed->previous_twin : NULL;
+    const struct handle_slot *slot = find_slot(handle);
+    return slot->first ? slot->last : slot->claimed ? slot->claimed->previous_with_handle : NULL;
 }
 
-static void join_claimed(struct seat *seat, struct operation *request)
+static void add_to_claimed(struct handle_slot *slot, struct operation *request)
 {
-    if (!seat->claimed)
-        seat->claimed = request->previous_twin = request;
-    struct operation *oldest = seat->claimed, *newest = oldest->previous_twin;
-    newest->next_twin = oldest->previous_twin = request;
-    request->next_twin = oldest;
-    request->previous_twin = newest;
+    if (!slot->claimed)
+        slot->claimed = request->previous_with_handle = request;
+    struct operation *oldest = slot->claimed, *newest = oldest->previous_with_handle;
+    newest->next_with_handle = oldest->previous_with_handle = request;
+    request->next_with_handle = oldest;
+    request->previous_with_handle = newest;
 }
 
-static void leave_claimed(struct seat *seat, const struct operation *request)
+static void remove_from_claimed(struct handle_slot *slot, const struct operation *request)
 {
-    request->previous_twin->next_twin = request->next_twin;
-    request->next_twin->previous_twin = request->previous_twin;
-    if (seat->claimed == request)
-        seat->claimed = request->next_twin == request ? NULL : request->next_twin;
+    request->previous_with_handle->next_with_handle = request->next_with_handle;
+    request->next_with_handle->previous_with_handle = request->previous_with_handle;
+    if (slot->claimed == request)
+        slot->claimed = request->next_with_handle == request ? NULL : request->next_with_handle;
 }
 
 bool requests_add_claimed(struct operation *request, word handle)
 {
-    struct seat *seat = seat_of(handle);
-    if (!seat)
+    struct handle_slot *slot = slot_of(handle);
+    if (!slot)
         return false;
     request->request = handle;
-    join_claimed(seat, request);
+    add_to_claimed(slot, request);
     return true;
 }
 
-APART static struct operation *take_from_idle_array(struct seat *seat)
+NOINLINE static struct operation *take_from_idle_array(struct handle_slot *slot)
 {
-    struct operation *request = seat->claimed;
+    struct operation *request = slot->claimed;
     while (!request->array || request->array->busy)
-        if ((request = request->next_twin) == seat->claimed)
+        if ((request = request->next_with_handle) == slot->claimed)
             return NULL;
-    seat->claimed = request->next_twin; /* the next search starts there */
+    slot->claimed = request->next_with_handle; /* the next search starts there */
     request_arrays_remove(request);
     return request;
 }
 
 struct operation *requests_claim(word handle)
 {
-    struct seat *seat = find_seat(handle);
-    struct operation *request = seat->first;
+    struct handle_slot *slot = find_slot(handle);
+    struct operation *request = slot->first;
     if (UNLIKELY(!request))
-        return seat->claimed ? take_from_idle_array(seat) : NULL;
-    seat->first = request->next_twin;
-    join_claimed(seat, request);
+        return slot->claimed ? take_from_idle_array(slot) : NULL;
+    slot->first = request->next_with_handle;
+    add_to_claimed(slot, request);
     return request;
 }
 
 void requests_remove(struct operation *request)
 {
-    leave_claimed(find_seat(request->request), request);
+    remove_from_claimed(find_slot(request->request), request);
 }
 
-void requests_give_back(struct operation *request)
+void requests_unclaim(struct operation *request)
 {
-    struct seat *seat = find_seat(request->request);
-    leave_claimed(seat, request);
-    request->next_twin = seat->first;
-    if (!seat->first)
-        seat->last = request;
-    seat->first = request;
+    struct handle_slot *slot = find_slot(request->request);
+    remove_from_claimed(slot, request);
+    request->next_with_handle = slot->first;
+    if (!slot->first)
+        slot->last = request;
+    slot->first = request;
 }

@@ -17,5 +17,5 @@ struct operation *requests_find(word handle);
 /* The oldest one that no call in progress has claimed, or NULL. It is the caller's until that gives it back
  * or removes it. Give several back in reverse order. */
 struct operation *requests_claim(word handle);
-void requests_give_back(struct operation *request);
+void requests_unclaim(struct operation *request);
 void requests_remove(struct operation *request);

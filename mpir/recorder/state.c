@@ -17,7 +17,7 @@ mpiwhy_state_t recorder_state = {
     .past_call_slots = PAST_CALLS,
     .timing = &timing_state,
     .journal = &journal_state,
-    .handles_edition = 1,
+    .handles_generation = 1,
 };
 
 extern EXPORTED mpiwhy_state_t mpiwhy_state __attribute__((alias("recorder_state")));
@@ -29,8 +29,8 @@ static THREAD_LOCAL bool holds_mutex, locked;
 void state_expect_threads(void)
 {
     threaded = true;
-    threads_close_shortcuts(&threads_first);
-    threads_first.streak_stack = 0;
+    threads_close_fast_paths(&threads_first);
+    threads_first.poll_loop_stack = 0;
     atomic_thread_fence(memory_order_seq_cst);
 }
 
@@ -39,14 +39,14 @@ bool state_expects_threads(void)
     return UNLIKELY(atomic_load_explicit(&threaded, memory_order_relaxed));
 }
 
-RARE static void take_mutex(void)
+COLD static void lock_mutex(void)
 {
     holds_mutex = true;
     atomic_signal_fence(memory_order_seq_cst);
     pthread_mutex_lock(&mutex);
 }
 
-RARE static void give_mutex(void)
+COLD static void unlock_mutex(void)
 {
     if (!holds_mutex)
         return;
@@ -55,7 +55,7 @@ RARE static void give_mutex(void)
     holds_mutex = false;
 }
 
-void state_forget_other_threads(void)
+void state_reset_after_fork(void)
 {
     if (!holds_mutex)
         pthread_mutex_init(&mutex, NULL);
@@ -66,13 +66,13 @@ void state_lock(void)
     locked = true;
     atomic_signal_fence(memory_order_seq_cst);
     if (state_expects_threads())
-        take_mutex();
+        lock_mutex();
 }
 
 void state_unlock(void)
 {
     if (state_expects_threads())
-        give_mutex();
+        unlock_mutex();
     atomic_signal_fence(memory_order_seq_cst);
     locked = false;
 }
@@ -94,7 +94,7 @@ static void count_update(void)
 void state_begin_update(void)
 {
     if (state_expects_threads())
-        take_mutex();
+        lock_mutex();
     count_update();
 }
 
@@ -102,7 +102,7 @@ void state_end_update(void)
 {
     count_update();
     if (state_expects_threads())
-        give_mutex();
+        unlock_mutex();
 }
 
 void state_set_flag(enum record_process_flag flag)

@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "mpir/recorder/clock.h"
 #include "mpir/recorder/compiler.h"
+#include "mpir/recorder/fastpath/clock.h"
 #include "mpir/recorder/timing_state.h"
 #include "mqd/journal.h"
 
@@ -27,7 +27,7 @@ typedef struct journal mpiwhy_journal;
 typedef struct journal_entry mpiwhy_journal_entry;
 typedef struct context mpiwhy_context;
 typedef struct operation mpiwhy_operation;
-typedef struct thread mpiwhy_thread;
+typedef struct thread_state mpiwhy_thread;
 
 enum {
     RECENT_STEPS = 8,
@@ -94,20 +94,22 @@ struct operation {
     struct context *context;
     struct ledger_place place;
     struct message_arguments arguments;
-    uint64_t handles_edition; /* `arguments` are stale unless handles still mean what they did at this one */
+    uint64_t
+        handles_generation; /* `arguments` are stale unless handles still mean what they did at this one */
     uint32_t timed_site; /* set with `arguments` */
-    uint32_t most_items; /* the largest count that a habit fits */
+    uint32_t max_count; /* the largest count that a habit fits */
     bool active; /* on the list */
     bool receives; /* its end enters a message in the ledger: a receive, or a matching probe */
     bool needs_status; /* only a status can tell what it received */
     bool without_status; /* its status does not tell that */
     bool may_fail; /* on every member alike, as opening a missing file does */
     bool persistent;
-    bool is_plain; /* a lone message, not persistent, whose success is all there is to know about its end */
+    bool is_cacheable; /* a lone message, not persistent, whose success is all there is to know about its end
+                        */
 
     /* The first operation of a request stands for the request. */
     uint64_t request;
-    struct operation *next_twin, *previous_twin; /* of those that share one handle */
+    struct operation *next_with_handle, *previous_with_handle; /* of those that share one handle */
     int32_t array_index; /* no less than its index in `array` */
     int32_t partitions;
     int32_t partitions_unready;
@@ -122,13 +124,13 @@ struct known_type {
 };
 
 /* The innermost recorded call that a thread is in. */
-struct nesting {
-    const struct entry *entry; /* NULL for none */
+struct current_call {
+    const struct exported_call *entry; /* NULL for none */
     const void *next; /* NULL for the entry's `direct` */
     uintptr_t stack_mark;
 };
 
-struct thread {
+struct thread_state {
     mpiwhy_thread_row row;
     mpiwhy_thread *next;
     uint64_t mark; /* when it last entered or left a call */
@@ -136,17 +138,17 @@ struct thread {
     uint64_t mark_cpu; /* its CPU time at `usage_time`, which is shortly before the mark */
 
     /* The DLL reads nothing below. */
-    struct nesting inside;
+    struct current_call inside;
     /* Its threads_self() from a call that may repeat, until any other call begins, nested or through a
      * Fortran stub; else 0. So it opens the next repeat's shortcut, and shows that nobody has caught up
      * within this one. */
-    uintptr_t journal_keeper;
-    const struct entry *streak; /* see streak.h; NULL for none */
-    uintptr_t streak_stack; /* its caller's, which no other thread has; 0 once there may be another */
+    uintptr_t journal_owner;
+    const struct exported_call *poll_loop_call; /* see streak.h; NULL for none */
+    uintptr_t poll_loop_stack; /* its caller's, which no other thread has; 0 once there may be another */
     struct operation *polled_probes[POLLED_PROBES];
     unsigned next_polled_probe;
     struct request_array *arrays;
-    struct thread *next_unused;
+    struct thread_state *next_unused;
     struct known_type types[KNOWN_TYPES];
     uint64_t usage_time;
     long sleeps;
@@ -169,7 +171,7 @@ typedef struct {
     mpiwhy_journal *journal;
 
     /* The DLL reads nothing below. */
-    uint64_t handles_edition; /* rises, under the lock, when a handle may come to mean something else */
+    uint64_t handles_generation; /* rises, under the lock, when a handle may come to mean something else */
 } mpiwhy_state_t;
 
 /* Two names for one thing. Ours is reached without the loader's table. */
@@ -183,7 +185,7 @@ void state_unlock(void);
 bool state_locked_by_caller(void);
 
 /* For the child of a fork, in which no other thread will ever give the lock back. */
-void state_forget_other_threads(void);
+void state_reset_after_fork(void);
 void state_expect_threads(void);
 bool state_expects_threads(void);
 

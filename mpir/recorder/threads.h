@@ -4,7 +4,7 @@
 #include "mpir/recorder/state.h"
 
 /* The first record to be given out. Its address costs a shortcut no register. */
-extern HIDDEN struct thread threads_first;
+extern HIDDEN struct thread_state threads_first;
 
 /* Differs between living threads, and is never 0. */
 static inline uintptr_t threads_self(void)
@@ -15,17 +15,17 @@ static inline uintptr_t threads_self(void)
 }
 
 /* The thread's next call must go the full way, and one that it is in must end in the tables. */
-static inline void threads_close_shortcuts(struct thread *thread)
+static inline void threads_close_fast_paths(struct thread_state *thread)
 {
-    thread->journal_keeper = 0;
-    thread->streak = NULL;
+    thread->journal_owner = 0;
+    thread->poll_loop_call = NULL;
 }
 
 /* NULL until the calling thread is enrolled. */
-struct thread *threads_current(void);
+struct thread_state *threads_current(void);
 
 /* NULL when memory has run out. */
-struct thread *threads_enrol(void);
+struct thread_state *threads_register(void);
 
 /* For a call that an exception or a longjmp has left. */
 void threads_leave_call(void);

@@ -14,7 +14,7 @@ uint16_t timing_chains[SITE_CHAINS];
 static mpiwhy_cell cells[CELLS];
 static mpiwhy_span spans[RARE_SPANS + ROUTINE_SPANS];
 static uint32_t rare_spans, routine_spans;
-static struct thread *latest_thread;
+static struct thread_state *latest_thread;
 
 mpiwhy_timing_t timing_state = {
     .site_count = 1,
@@ -107,7 +107,7 @@ static mpiwhy_span *keep_span(mpiwhy_span span, bool rare)
 }
 
 /* Gives whether the thread has left the CPU of its own accord since the last time. */
-static bool note_usage(struct thread *thread, uint64_t now)
+static bool note_usage(struct thread_state *thread, uint64_t now)
 {
     struct rusage usage;
     if (now - thread->usage_time < USAGE_PERIOD_NS || getrusage(RUSAGE_THREAD, &usage) != 0)
@@ -121,7 +121,7 @@ static bool note_usage(struct thread *thread, uint64_t now)
 }
 
 /* A run of failed polls may end between two ticks, so its span grows at each. */
-static void follow_polls(struct thread *thread, uint64_t now)
+static void follow_polls(struct thread_state *thread, uint64_t now)
 {
     const mpiwhy_thread_row *row = &thread->row;
     if (row->failed_polls == 0 || now < row->first_poll_time + RECORD_LONG_SPAN_NS)
@@ -140,9 +140,9 @@ static void follow_polls(struct thread *thread, uint64_t now)
 }
 
 /* The mark moves last, so that a reader always finds a long span either open or in a ring. */
-static void end_span(struct thread *thread, uint16_t flags, uint16_t next_site)
+static void end_span(struct thread_state *thread, uint16_t flags, uint16_t next_site)
 {
-    uint64_t now = clock_ask();
+    uint64_t now = clock_read();
     if (now == thread->mark)
         return;
     mpiwhy_span span = { .began = thread->mark,
@@ -166,7 +166,7 @@ static void end_span(struct thread *thread, uint16_t flags, uint16_t next_site)
             keep_span(span, rare);
     }
     follow_polls(thread, now);
-    struct thread *previous = LOAD(&latest_thread);
+    struct thread_state *previous = LOAD(&latest_thread);
     if (previous != thread) {
         STORE(&timing_state.shared, previous != NULL);
         STORE(&latest_thread, thread);
@@ -177,12 +177,12 @@ static void end_span(struct thread *thread, uint16_t flags, uint16_t next_site)
         STORE(&timing_state.latest_mark, now);
 }
 
-void timing_end_gap(struct thread *thread, unsigned next_site)
+void timing_end_compute(struct thread_state *thread, unsigned next_site)
 {
     end_span(thread, 0, next_site);
 }
 
-void timing_end_call(struct thread *thread)
+void timing_end_call(struct thread_state *thread)
 {
     end_span(thread, SPAN_IN_CALL, 0);
 }

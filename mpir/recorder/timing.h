@@ -14,7 +14,7 @@ enum { SITE_CHAINS = 4096, TIMED_SITES = 1 << RECORD_TRAIL_BITS };
 extern HIDDEN mpiwhy_site timing_sites[TIMED_SITES];
 extern HIDDEN uint16_t timing_chains[SITE_CHAINS];
 
-RARE unsigned timing_find_site(const char *call, uint64_t address);
+COLD unsigned timing_find_site(const char *call, uint64_t address);
 
 static inline unsigned timing_site_of(const char *call, uint64_t address)
 {
@@ -24,20 +24,20 @@ static inline unsigned timing_site_of(const char *call, uint64_t address)
 }
 
 /* These end the thread's span if the clock has moved, which moves its mark. */
-RARE void timing_end_gap(struct thread *thread, unsigned next_site);
-RARE void timing_end_call(struct thread *thread);
+COLD void timing_end_compute(struct thread_state *thread, unsigned next_site);
+COLD void timing_end_call(struct thread_state *thread);
 
 /* `count` is the site's, for a caller that has it at hand. */
-static inline void timing_count(struct thread *thread, uint64_t site, uint64_t *count)
+static inline void timing_count(struct thread_state *thread, uint64_t site, uint64_t *count)
 {
     ++*count; /* threads may lose each other's counts, which a mean can bear */
     thread->trail = thread->trail << RECORD_TRAIL_BITS | site;
 }
 
 /* For a thread's outermost call, before `row.call` changes. Afterwards the thread's mark is the time. */
-static inline void timing_enter(struct thread *thread, unsigned site)
+static inline void timing_enter(struct thread_state *thread, unsigned site)
 {
-    if (!clock_still_reads(thread->mark))
-        timing_end_gap(thread, site);
+    if (!clock_is_still(thread->mark))
+        timing_end_compute(thread, site);
     timing_count(thread, site, &timing_sites[site].count);
 }

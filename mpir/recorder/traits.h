@@ -17,5 +17,5 @@ enum call_trait {
     FILE_IO = 1 << 12, /* may fail in a healthy program, and calls MPI itself */
     POLLS = 1 << 13, /* returns at once, and says whether something has happened */
     COMMON = 1 << 14, /* made so often that it is worth its own copy of its handler */
-    REPEATS = 1 << 15, /* a common call that the journal can describe */
+    CACHEABLE = 1 << 15, /* a common call that the journal can describe */
 };

@@ -1,7 +1,7 @@
 /* Entry points that must leave no frame behind, which C cannot promise. */
 #pragma once
 
-#include "mpir/recorder/stack.h"
+#include "mpir/recorder/private_stack.h"
 
 /* Assembly that calls `void *router(first argument, second argument, return address, %r11)` on a stack of the
  * recorder's, then jumps to the result with the caller's arguments and stack untouched. */

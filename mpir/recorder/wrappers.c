@@ -36,56 +36,56 @@
                                 : frame->callers_stack[(position) - (NARROW_ARITY + 1)])
 #define POSITION(position, role) [ROLE_##role] = (position)
 
-static struct call *call_after_journal(struct call *call)
+static struct call *after_flush(struct call *call)
 {
-    journal_catch_up();
+    journal_flush();
     return call;
 }
 
-static bool take_shortcut(struct call *call, int *result_ret)
+static bool try_fast_path(struct call *call, int *result_ret)
 {
-    return call_is(call, POLLS) ? streak_continue(call, result_ret) : repeat_by_shortcut(call, result_ret);
+    return call_is(call, POLLS) ? poll_loop_continue(call, result_ret) : cached_call_try_fast(call, result_ret);
 }
 
 #define PARAMETERS word argument_1, word argument_2, word argument_3, word argument_4, word argument_5, \
-                   word argument_6, struct stack_frame *frame
+                   word argument_6, struct entry_frame *frame
 #define REGISTERS argument_1, argument_2, argument_3, argument_4, argument_5, argument_6
 #define ARGUMENTS REGISTERS, frame
 #define DECLARE_ARGUMENTS(...) word arguments[CALL_WORDS(ARITY(__VA_ARGS__))] = { 0, EACH(ARGUMENT, __VA_ARGS__) }
 
 /* Only bindings and profilers use the PMPI_ names, and their calls need more than a shortcut does. */
-#define HAS_SHORTCUT(traits, is_pmpi) (!(is_pmpi) && ((traits) & COMMON) && ((traits) & (REPEATS | POLLS)))
+#define HAS_FAST_PATH(traits, is_pmpi) (!(is_pmpi) && ((traits) & COMMON) && ((traits) & (CACHEABLE | POLLS)))
 
 /* The handler of a call that is no repeat, kept apart so that a repeat need not save its arguments. */
-#define ANEW(spec, handler, ...) \
-    __attribute__((flatten)) APART static int spec##_anew(PARAMETERS, struct entry *entry, uint64_t site) \
+#define UNCACHED(spec, handler, ...) \
+    __attribute__((flatten)) NOINLINE static int spec##_uncached(PARAMETERS, struct exported_call *entry, uint64_t site) \
     { \
         DECLARE_ARGUMENTS(__VA_ARGS__); \
         struct call call = { &(spec), arguments, entry->direct, site, threads_current(), entry, .frame = frame }; \
-        return handler(call_after_journal(&call)); \
+        return handler(after_flush(&call)); \
     }
 
 #define CALL_FROM_FRAME(spec, symbol) \
     { &(spec), arguments, .site = (uint64_t)frame->return_address, .entry = &entry_##symbol, .frame = frame }
 
 /* The two ways have an array each, as the plain way's must not escape if it is to stay in registers. */
-#define IN_FULL(symbol, spec, handler, traits, is_pmpi, ...) \
-    static int in_full_##symbol(PARAMETERS) \
+#define SLOW_PATH(symbol, spec, handler, traits, is_pmpi, ...) \
+    static int slow_path_##symbol(PARAMETERS) \
     { \
         if ((traits) & COMMON) { \
             DECLARE_ARGUMENTS(__VA_ARGS__); \
             struct call call = CALL_FROM_FRAME(spec, symbol); \
-            if (intercept_enter_plain(&call)) { \
+            if (intercept_enter_direct(&call)) { \
                 word status = WORD(&call, status); \
                 int result; \
-                if (!((traits) & REPEATS)) \
-                    result = handler(call_after_journal(&call)); \
-                else if (!repeat(&call, &result)) \
-                    result = spec##_anew(ARGUMENTS, &entry_##symbol, call.site); \
-                if (HAS_SHORTCUT(traits, is_pmpi) && call.fails_again && \
+                if (!((traits) & CACHEABLE)) \
+                    result = handler(after_flush(&call)); \
+                else if (!cached_call_try(&call, &result)) \
+                    result = spec##_uncached(ARGUMENTS, &entry_##symbol, call.site); \
+                if (HAS_FAST_PATH(traits, is_pmpi) && call.starts_poll_loop && \
                     call.site == (uint64_t)frame->return_address) \
-                    streak_begin(&call, status); \
-                intercept_leave_plain(&call); \
+                    poll_loop_begin(&call, status); \
+                intercept_leave(&call); \
                 return result; \
             } \
         } \
@@ -95,20 +95,20 @@ static bool take_shortcut(struct call *call, int *result_ret)
 
 /* Where there is a shortcut, the full way is kept apart, so that the shortcut need not save registers for it. */
 #define WRAPPER(symbol, spec, handler, traits, is_pmpi, ...) \
-    static struct entry entry_##symbol = { &(spec), is_pmpi, { .name = #symbol }, NULL, 0 }; \
-    IN_FULL(symbol, spec, handler, traits, is_pmpi, __VA_ARGS__) \
-    __attribute__((flatten)) APART static int apart_##symbol(PARAMETERS) \
+    static struct exported_call entry_##symbol = { &(spec), is_pmpi, { .name = #symbol }, NULL, 0 }; \
+    SLOW_PATH(symbol, spec, handler, traits, is_pmpi, __VA_ARGS__) \
+    __attribute__((flatten)) NOINLINE static int noinline_##symbol(PARAMETERS) \
     { \
-        return in_full_##symbol(ARGUMENTS); \
+        return slow_path_##symbol(ARGUMENTS); \
     } \
     __attribute__((flatten, used)) static int wrapper_##symbol(PARAMETERS) \
     { \
-        if (!HAS_SHORTCUT(traits, is_pmpi)) \
-            return in_full_##symbol(ARGUMENTS); \
+        if (!HAS_FAST_PATH(traits, is_pmpi)) \
+            return slow_path_##symbol(ARGUMENTS); \
         DECLARE_ARGUMENTS(__VA_ARGS__); \
         struct call call = CALL_FROM_FRAME(spec, symbol); \
         int result; \
-        return LIKELY(take_shortcut(&call, &result)) ? result : apart_##symbol(ARGUMENTS); \
+        return LIKELY(try_fast_path(&call, &result)) ? result : noinline_##symbol(ARGUMENTS); \
     } \
     ENTRY_POINT(symbol, wrapper_##symbol)
 
@@ -116,14 +116,14 @@ static bool take_shortcut(struct call *call, int *result_ret)
     static const struct call_spec spec_##name = { \
         "MPI_" #name, "MPI_" #family, on_##handler, traits, ARITY(__VA_ARGS__), { EACH(POSITION, __VA_ARGS__) } \
     }; \
-    ANEW(spec_##name, on_##handler, __VA_ARGS__) \
+    UNCACHED(spec_##name, on_##handler, __VA_ARGS__) \
     WRAPPER(MPI_##name, spec_##name, on_##handler, traits, false, __VA_ARGS__) \
     WRAPPER(PMPI_##name, spec_##name, on_##handler, traits, true, __VA_ARGS__)
 
 #define CALL(name, handler, traits, ...) DEFINE(name, name, handler, traits, __VA_ARGS__)
 #define CALL_AND_C(name, handler, traits, ...) \
     DEFINE(name, name, handler, traits, __VA_ARGS__) \
-    DEFINE(name##_c, name, handler, ((traits) & ~(COMMON | REPEATS)) | LARGE_COUNT, __VA_ARGS__)
+    DEFINE(name##_c, name, handler, ((traits) & ~(COMMON | CACHEABLE)) | LARGE_COUNT, __VA_ARGS__)
 // clang-format on
 
 #include "mpir/recorder/calls.def"

@@ -12,7 +12,7 @@ enum { MAX_SLOTS = 1 << 22, MAX_THREADS = 1 << 14, MAX_NAMES = 1024, NAME_BYTES 
 
 static const char damaged[] = "the recorder's memory is damaged";
 
-bool recorder_keep(struct recorder *recorder, enum record_table table, const void *row)
+bool recorder_add_row(struct recorder *recorder, enum record_table table, const void *row)
 {
     void *kept = vector_push(&recorder->tables[table], record_row_size(table));
     return kept && memcpy(kept, row, record_row_size(table));
@@ -40,111 +40,111 @@ bool recorder_fetch_name(struct recorder *recorder, const struct debuggee *debug
     return map_put(&recorder->name_positions, address, names->count - 1);
 }
 
-static bool read_threads(struct reading *reading, uint64_t first)
+static bool read_threads(struct recorder_reader *reader, uint64_t first)
 {
     struct remote_node node = { .next = first };
     for (struct list_guard walk = { 0 }; node.next;) {
         struct record_thread row = { 0 };
         if (walk.steps == MAX_THREADS || !list_guard_step(&walk, node.next) ||
-            !reading_read_node(reading, SHAPE_THREAD, RECORD_THREADS, node.next, &node, &row))
+            !reader_read_node(reader, RECORDER_TYPE_THREAD, RECORD_THREADS, node.next, &node, &row))
             return false;
         if (row.tid != 0 &&
-            !(reading_fetch_name(reading, &row.call) && reading_fetch_name(reading, &row.poll_call) &&
-              recorder_keep(reading->recorder, RECORD_THREADS, &row)))
+            !(reader_fetch_name(reader, &row.call) && reader_fetch_name(reader, &row.poll_call) &&
+              recorder_add_row(reader->recorder, RECORD_THREADS, &row)))
             return false;
     }
     return true;
 }
 
-static bool thread_has_serial(const struct reading *reading, int32_t tid, uint64_t serial)
+static bool thread_has_serial(const struct recorder_reader *reader, int32_t tid, uint64_t serial)
 {
     size_t row;
-    return map_get(&reading->threads, (uint32_t)tid, &row) &&
-           VECTOR_AT(reading->recorder->tables[RECORD_THREADS], struct record_thread, row)->serial == serial;
+    return map_get(&reader->threads, (uint32_t)tid, &row) &&
+           VECTOR_AT(reader->recorder->tables[RECORD_THREADS], struct record_thread, row)->serial == serial;
 }
 
-static bool read_operation(struct reading *reading, uint64_t address, struct remote_node *node_ret,
+static bool read_operation(struct recorder_reader *reader, uint64_t address, struct remote_node *node_ret,
                            struct record_operation *row)
 {
-    if (!reading_read_node(reading, SHAPE_OPERATION, RECORD_OPERATIONS, address, node_ret, row) ||
+    if (!reader_read_node(reader, RECORDER_TYPE_OPERATION, RECORD_OPERATIONS, address, node_ret, row) ||
         (uint32_t)row->kind > OPERATION_OPAQUE)
         return false;
     /* An operation keeps its context listed. Without that it would be on no queue. */
     bool has_context = row->context != 0;
-    row->context = recorder_context_index(reading, row->context);
+    row->context = recorder_context_index(reader, row->context);
     if (has_context && row->context < 0)
         return false;
     row->local_peer = row->peer;
-    row->peer = recorder_world_rank(reading, row->context, row->peer);
-    return row->call && reading_fetch_name(reading, &row->call);
+    row->peer = recorder_world_rank(reader, row->context, row->peer);
+    return row->call && reader_fetch_name(reader, &row->call);
 }
 
-static bool read_operations(struct reading *reading, uint64_t first)
+static bool read_operations(struct recorder_reader *reader, uint64_t first)
 {
-    const struct vector *threads = &reading->recorder->tables[RECORD_THREADS];
+    const struct vector *threads = &reader->recorder->tables[RECORD_THREADS];
     for (size_t i = threads->count; i-- > 0;)
-        if (!map_put(&reading->threads, (uint32_t)VECTOR_AT(*threads, struct record_thread, i)->tid, i))
+        if (!map_put(&reader->threads, (uint32_t)VECTOR_AT(*threads, struct record_thread, i)->tid, i))
             return false;
     struct list_guard walk = { 0 };
     uint64_t array = 0, array_serial = 0;
     for (struct remote_node node = { .next = first }; node.next;) {
         struct record_operation row = { 0 };
-        if (!list_guard_step(&walk, node.next) || !read_operation(reading, node.next, &node, &row))
+        if (!list_guard_step(&walk, node.next) || !read_operation(reader, node.next, &node, &row))
             return false;
         /* A request of a long array has the serial that the array begins with. */
         if (node.array && node.array != array) {
             array = node.array;
-            if (!debuggee_read(reading->debuggee, array, &array_serial, sizeof array_serial))
+            if (!debuggee_read(reader->debuggee, array, &array_serial, sizeof array_serial))
                 return false;
         }
         if (row.waiter &&
-            !thread_has_serial(reading, row.waiter, node.array ? array_serial : node.waiter_serial))
+            !thread_has_serial(reader, row.waiter, node.array ? array_serial : node.waiter_serial))
             row.waiter = 0;
-        if (!recorder_keep(reading->recorder, RECORD_OPERATIONS, &row))
+        if (!recorder_add_row(reader->recorder, RECORD_OPERATIONS, &row))
             return false;
     }
     return true;
 }
 
-static bool read_sends(struct reading *reading, const struct remote_state *state)
+static bool read_sends(struct recorder_reader *reader, const struct remote_state *state)
 {
     for (size_t i = 0; i < state->send_slots; i++) {
         struct record_send send = { 0 };
-        if (!reading_read(reading, RECORD_SENDS, state->sends, i, &send))
+        if (!reader_read(reader, RECORD_SENDS, state->sends, i, &send))
             return false;
-        send.context = recorder_context_index(reading, send.context);
+        send.context = recorder_context_index(reader, send.context);
         if (send.context < 0)
             continue;
-        send.peer = recorder_world_rank(reading, send.context, send.peer);
-        if (!reading_fetch_name(reading, &send.call) ||
-            !recorder_keep(reading->recorder, RECORD_SENDS, &send))
+        send.peer = recorder_world_rank(reader, send.context, send.peer);
+        if (!reader_fetch_name(reader, &send.call) ||
+            !recorder_add_row(reader->recorder, RECORD_SENDS, &send))
             return false;
     }
     return true;
 }
 
-static bool read_past_calls(struct reading *reading, const struct remote_state *state)
+static bool read_past_calls(struct recorder_reader *reader, const struct remote_state *state)
 {
     for (size_t i = 0; i < state->past_call_slots; i++) {
         struct record_past_call past = { 0 };
         size_t slot = (state->next_past_call + i) % state->past_call_slots;
-        if (!reading_read(reading, RECORD_PAST_CALLS, state->past_calls, slot, &past))
+        if (!reader_read(reader, RECORD_PAST_CALLS, state->past_calls, slot, &past))
             return false;
         if (!past.call)
             continue;
-        past.context = recorder_context_index(reading, past.context);
-        past.peer = recorder_world_rank(reading, past.context, past.peer);
-        if (!reading_fetch_name(reading, &past.call) ||
-            !recorder_keep(reading->recorder, RECORD_PAST_CALLS, &past))
+        past.context = recorder_context_index(reader, past.context);
+        past.peer = recorder_world_rank(reader, past.context, past.peer);
+        if (!reader_fetch_name(reader, &past.call) ||
+            !recorder_add_row(reader->recorder, RECORD_PAST_CALLS, &past))
             return false;
     }
     return true;
 }
 
-static bool read_journal(struct reading *reading, const struct remote_state *state)
+static bool read_journal(struct recorder_reader *reader, const struct remote_state *state)
 {
     struct journal journal = { 0 };
-    if (!reading_read(reading, SHAPE_JOURNAL, state->journal, 0, &journal) ||
+    if (!reader_read(reader, RECORDER_TYPE_JOURNAL, state->journal, 0, &journal) ||
         journal.begun > JOURNAL_ENTRIES || journal.returned > journal.begun ||
         journal.returned + 1 < journal.begun)
         return false;
@@ -152,18 +152,18 @@ static bool read_journal(struct reading *reading, const struct remote_state *sta
         return true;
     struct journal_entry *entries = debugger_allocate(journal.begun * sizeof *entries);
     struct record_operation *rows = debugger_allocate(journal.begun * sizeof *rows);
-    bool whole = entries && rows;
-    for (size_t i = 0; whole && i < journal.begun; i++) {
-        struct remote_node habit = { 0 };
-        whole = reading_read(reading, SHAPE_ENTRY, (uint64_t)journal.entries, i, &entries[i]) &&
-                read_operation(reading, (uint64_t)entries[i].habit, &habit, &rows[i]);
-        journal_describe(&entries[i], habit.type_bytes, habit.type_flags, &rows[i]);
+    bool ok = entries && rows;
+    for (size_t i = 0; ok && i < journal.begun; i++) {
+        struct remote_node cached = { 0 };
+        ok = reader_read(reader, RECORDER_TYPE_ENTRY, (uint64_t)journal.entries, i, &entries[i]) &&
+             read_operation(reader, (uint64_t)entries[i].habit, &cached, &rows[i]);
+        journal_describe(&entries[i], cached.type_bytes, cached.type_flags, &rows[i]);
     }
-    whole = whole && recorder_replay(&(struct replay){ reading->recorder, journal, state->past_call_slots,
-                                                       entries, rows });
+    ok = ok && recorder_replay(&(struct journal_replay){ reader->recorder, journal, state->past_call_slots,
+                                                         entries, rows });
     debugger_free(entries);
     debugger_free(rows);
-    return whole;
+    return ok;
 }
 
 static bool is_updating(const struct remote_state *state)
@@ -171,13 +171,14 @@ static bool is_updating(const struct remote_state *state)
     return state->updating & 1;
 }
 
-static const char *read_process(struct reading *reading, struct remote_state *state)
+static const char *read_process(struct recorder_reader *reader, struct remote_state *state)
 {
-    const struct recorder *recorder = reading->recorder;
+    const struct recorder *recorder = reader->recorder;
     struct record_process process = { 0 };
-    uint64_t row_address = recorder->address + recorder_layout_row_offset(recorder->layout, SHAPE_STATE);
-    if (!reading_read(reading, SHAPE_STATE, recorder->address, 0, state) ||
-        !reading_read(reading, RECORD_PROCESS, row_address, 0, &process))
+    uint64_t row_address =
+        recorder->address + recorder_layout_row_offset(recorder->layout, RECORDER_TYPE_STATE);
+    if (!reader_read(reader, RECORDER_TYPE_STATE, recorder->address, 0, state) ||
+        !reader_read(reader, RECORD_PROCESS, row_address, 0, &process))
         return "the recorder's memory could not be read";
     if (state->version != RECORD_VERSION)
         return "the job runs another version of the recorder; use the mpiwhy that started it";
@@ -185,7 +186,7 @@ static const char *read_process(struct reading *reading, struct remote_state *st
         return "the recorder does not know this MPI's ABI, and records nothing";
     if (is_updating(state))
         process.flags |= PROCESS_TORN;
-    return recorder_keep(reading->recorder, RECORD_PROCESS, &process) ? NULL : damaged;
+    return recorder_add_row(reader->recorder, RECORD_PROCESS, &process) ? NULL : damaged;
 }
 
 /* Moves the contexts out of the tables, or back, so that they outlast a pulse. */
@@ -217,25 +218,25 @@ static bool copy_channels(const struct vector *from, struct vector *to)
     return from->count == 0 || memcpy(to->items, from->items, from->count * sizeof(struct record_channel));
 }
 
-static const char *read_tables(struct reading *reading)
+static const char *read_tables(struct recorder_reader *reader)
 {
-    struct recorder *recorder = reading->recorder;
+    struct recorder *recorder = reader->recorder;
     struct remote_state state;
-    const char *gap = read_process(reading, &state);
-    if (!gap && is_updating(&state))
+    const char *unread_reason = read_process(reader, &state);
+    if (!unread_reason && is_updating(&state))
         clear_tables(recorder, RECORD_PROCESS + 1);
-    if (gap || is_updating(&state))
-        return gap;
+    if (unread_reason || is_updating(&state))
+        return unread_reason;
     set_contexts_aside(recorder, false);
     recorder->has_contexts &= recorder->contexts_update == state.updating;
     struct vector *channels = &recorder->tables[RECORD_CHANNELS];
-    bool whole = reading_afford(reading, (size_t)state.send_slots + state.past_call_slots) &&
-                 read_threads(reading, state.threads) &&
-                 (recorder->has_contexts ? copy_channels(&recorder->known_channels, channels)
-                                         : recorder_read_contexts(reading, state.contexts, false)) &&
-                 read_operations(reading, state.operations) && read_sends(reading, &state) &&
-                 read_past_calls(reading, &state) && read_journal(reading, &state);
-    return whole ? NULL : damaged;
+    bool ok = reader_take_slots(reader, (size_t)state.send_slots + state.past_call_slots) &&
+              read_threads(reader, state.threads) &&
+              (recorder->has_contexts ? copy_channels(&recorder->known_channels, channels)
+                                      : recorder_read_contexts(reader, state.contexts, false)) &&
+              read_operations(reader, state.operations) && read_sends(reader, &state) &&
+              read_past_calls(reader, &state) && read_journal(reader, &state);
+    return ok ? NULL : damaged;
 }
 
 static void flag_process(struct recorder *recorder, enum record_process_flag flag)
@@ -244,76 +245,76 @@ static void flag_process(struct recorder *recorder, enum record_process_flag fla
 }
 
 /* The rows count only if no update came between the first read and the last. */
-static bool read_running_threads(struct reading *reading, const struct remote_state *before)
+static bool read_running_threads(struct recorder_reader *reader, const struct remote_state *before)
 {
-    struct recorder *recorder = reading->recorder;
+    struct recorder *recorder = reader->recorder;
     struct remote_state after;
-    bool whole = read_threads(reading, before->threads);
-    if (reading_read(reading, SHAPE_STATE, recorder->address, 0, &after) &&
+    bool ok = read_threads(reader, before->threads);
+    if (reader_read(reader, RECORDER_TYPE_STATE, recorder->address, 0, &after) &&
         after.updating == before->updating)
-        return whole;
+        return ok;
     flag_process(recorder, PROCESS_TORN);
     vector_clear(&recorder->tables[RECORD_THREADS]);
     return true;
 }
 
-static const char *read_pulse(struct reading *reading)
+static const char *read_progress(struct recorder_reader *reader)
 {
-    struct recorder *recorder = reading->recorder;
+    struct recorder *recorder = reader->recorder;
     struct remote_state state;
-    const char *gap = read_process(reading, &state);
-    if (gap)
-        return gap;
-    if (!is_updating(&state) && !read_running_threads(reading, &state))
+    const char *unread_reason = read_process(reader, &state);
+    if (unread_reason)
+        return unread_reason;
+    if (!is_updating(&state) && !read_running_threads(reader, &state))
         return damaged;
     /* Damaged statistics must not hide the rank's progress. */
-    if (recorder_read_timing(recorder, reading->debuggee, &state))
+    if (recorder_read_timing(recorder, reader->debuggee, &state))
         flag_process(recorder, PROCESS_TIMED);
     else
         clear_tables(recorder, RECORD_TIMING_TABLES);
     return NULL;
 }
 
-static struct reading begin_reading(struct recorder *recorder, const struct debuggee *debuggee)
+static struct recorder_reader reader_new(struct recorder *recorder, const struct debuggee *debuggee)
 {
-    return (struct reading){ .recorder = recorder, .debuggee = debuggee, .slots_left = MAX_SLOTS };
+    return (struct recorder_reader){ .recorder = recorder, .debuggee = debuggee, .slots_left = MAX_SLOTS };
 }
 
-static void end_reading(struct reading *reading)
+static void reader_free(struct recorder_reader *reader)
 {
-    map_clear(&reading->threads);
-    vector_clear(&reading->run_ends);
-    vector_clear(&reading->bytes);
+    map_clear(&reader->threads);
+    vector_clear(&reader->run_ends);
+    vector_clear(&reader->bytes);
 }
 
 void recorder_read_ahead(struct recorder *recorder, const struct debuggee *debuggee, mqsx_gather_fn *gather)
 {
-    struct reading reading = begin_reading(recorder, debuggee);
+    struct recorder_reader reader = reader_new(recorder, debuggee);
     struct remote_state state = { 0 };
     clear_tables(recorder, 0);
-    if (!recorder->layout || !reading_read(&reading, SHAPE_STATE, recorder->address, 0, &state) ||
+    if (!recorder->layout || !reader_read(&reader, RECORDER_TYPE_STATE, recorder->address, 0, &state) ||
         state.version != RECORD_VERSION ||
         (recorder->has_contexts && recorder->contexts_update == state.updating))
         return;
     recorder->known_contexts.count = recorder->known_runs.count = 0;
     recorder->prefetch.gather = gather;
     set_contexts_aside(recorder, false);
-    recorder->has_contexts = recorder_read_contexts(&reading, state.contexts, true) &&
+    recorder->has_contexts = recorder_read_contexts(&reader, state.contexts, true) &&
                              copy_channels(&recorder->tables[RECORD_CHANNELS], &recorder->known_channels);
     recorder->contexts_update = state.updating;
     set_contexts_aside(recorder, true);
-    end_reading(&reading);
+    reader_free(&reader);
 }
 
 static void replace_tables(struct recorder *recorder, const struct debuggee *debuggee,
-                           const char *(*read)(struct reading *))
+                           const char *(*read)(struct recorder_reader *))
 {
     if (!recorder->layout)
         return;
-    struct reading reading = begin_reading(recorder, debuggee);
-    recorder->gap = read(&reading);
-    end_reading(&reading);
-    if (recorder->gap)
+    struct recorder_reader reader = reader_new(recorder, debuggee);
+    recorder->unread_reason = read(&reader);
+    reader_free(&reader);
+    if (recorder->unread_reason)
         clear_tables(recorder, 0);
 }
 
@@ -326,10 +327,10 @@ void recorder_read(struct recorder *recorder, const struct debuggee *debuggee)
     replace_tables(recorder, debuggee, read_tables);
 }
 
-void recorder_read_pulse(struct recorder *recorder, const struct debuggee *debuggee)
+void recorder_read_progress(struct recorder *recorder, const struct debuggee *debuggee)
 {
     clear_tables(recorder, 0);
-    replace_tables(recorder, debuggee, read_pulse);
+    replace_tables(recorder, debuggee, read_progress);
 }
 
 void recorder_open(struct recorder *recorder, const struct debuggee *debuggee)
@@ -338,7 +339,7 @@ void recorder_open(struct recorder *recorder, const struct debuggee *debuggee)
         return;
     recorder->layout = recorder_layout_new(debuggee);
     if (!recorder->layout)
-        recorder->gap =
+        recorder->unread_reason =
             "the recorder is stripped of its debug info, or is of another version; install it unstripped";
 }
 

@@ -10,7 +10,7 @@ struct recorder_layout;
 struct recorder {
     uint64_t address; /* of mpiwhy_state; 0 in a rank without a recorder */
     struct recorder_layout *layout; /* NULL when its types were not found */
-    const char *gap; /* why the tables are empty although there is a recorder */
+    const char *unread_reason; /* why the tables are empty although there is a recorder */
     struct vector tables[RECORD_TABLE_COUNT];
     struct vector serials; /* of int32_t, rising: one per context row */
     struct vector names; /* of char *: call names, read once each */
@@ -38,11 +38,11 @@ void recorder_read_ahead(struct recorder *recorder, const struct debuggee *debug
 void recorder_read(struct recorder *recorder, const struct debuggee *debuggee);
 
 /* The same with the process, thread and timing rows alone, from a rank that may be running. */
-void recorder_read_pulse(struct recorder *recorder, const struct debuggee *debuggee);
+void recorder_read_progress(struct recorder *recorder, const struct debuggee *debuggee);
 
 /* For the readers of the tables. The second turns a pointer into the rank into one to our copy of the name.
  */
-bool recorder_keep(struct recorder *recorder, enum record_table table, const void *row);
+bool recorder_add_row(struct recorder *recorder, enum record_table table, const void *row);
 bool recorder_fetch_name(struct recorder *recorder, const struct debuggee *debuggee, const char **call);
 
 /* Whether the last read tells the sends and receives, at least in part. */

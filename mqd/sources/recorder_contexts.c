@@ -10,10 +10,10 @@ struct known_context {
     size_t piece; /* of the prefetch */
 };
 
-int32_t recorder_context_index(const struct reading *reading, int32_t serial)
+int32_t recorder_context_index(const struct recorder_reader *reader, int32_t serial)
 {
-    const int32_t *serials = reading->recorder->serials.items;
-    size_t low = 0, high = reading->recorder->serials.count;
+    const int32_t *serials = reader->recorder->serials.items;
+    size_t low = 0, high = reader->recorder->serials.count;
     while (low < high) {
         size_t middle = (low + high) / 2;
         if (serials[middle] == serial)
@@ -27,10 +27,11 @@ int32_t recorder_context_index(const struct reading *reading, int32_t serial)
 }
 
 /* A shuffled group has about as many runs as members, and the rank may have a channel with each of them. */
-static int32_t member_at(struct reading *reading, const struct record_context *context, int64_t position)
+static int32_t member_at(struct recorder_reader *reader, const struct record_context *context,
+                         int64_t position)
 {
-    const struct record_run *runs = reading->recorder->tables[RECORD_RUNS].items;
-    struct vector *ends = &reading->run_ends;
+    const struct record_run *runs = reader->recorder->tables[RECORD_RUNS].items;
+    struct vector *ends = &reader->run_ends;
     size_t first = context->first_run, end = first + context->run_count;
     while (context->run_count > 1 && ends->count < end && vector_push(ends, sizeof(uint64_t))) {
         uint64_t *last = VECTOR_AT(*ends, uint64_t, ends->count - 1);
@@ -50,46 +51,46 @@ static int32_t member_at(struct reading *reading, const struct record_context *c
     return record_runs_at(runs + first, 1, (int64_t)(wanted - members[first]) + runs[first].count);
 }
 
-int32_t recorder_world_rank(struct reading *reading, int32_t index, int32_t local_peer)
+int32_t recorder_world_rank(struct recorder_reader *reader, int32_t index, int32_t local_peer)
 {
     if (local_peer < 0 || index < 0)
         return local_peer == RECORD_ANY ? RECORD_ANY : RECORD_NONE;
-    const struct vector *tables = reading->recorder->tables;
+    const struct vector *tables = reader->recorder->tables;
     const struct record_context *context = VECTOR_AT(tables[RECORD_CONTEXTS], struct record_context, index);
     if (context->run_count == 0)
         return RECORD_NONE;
     int64_t position = (int64_t)local_peer + (context->remote_size > 0 ? context->size : 0);
-    int32_t rank = member_at(reading, context, position);
-    bool is_stranger = rank == RECORD_NONE && position < (int64_t)context->size + context->remote_size;
-    return is_stranger ? record_stranger(local_peer) : rank;
+    int32_t rank = member_at(reader, context, position);
+    bool is_other_world = rank == RECORD_NONE && position < (int64_t)context->size + context->remote_size;
+    return is_other_world ? record_stranger(local_peer) : rank;
 }
 
 /* Serials rise along the list, so one pass over the known contexts serves all. */
-static const struct known_context *find_known(struct reading *reading, int32_t serial)
+static const struct known_context *find_known(struct recorder_reader *reader, int32_t serial)
 {
-    const struct vector *known = &reading->recorder->known_contexts;
-    for (; reading->next_known < known->count; reading->next_known++) {
-        const struct known_context *context = VECTOR_AT(*known, struct known_context, reading->next_known);
+    const struct vector *known = &reader->recorder->known_contexts;
+    for (; reader->next_known < known->count; reader->next_known++) {
+        const struct known_context *context = VECTOR_AT(*known, struct known_context, reader->next_known);
         if (context->serial >= serial)
             return context->serial == serial ? context : NULL;
     }
     return NULL;
 }
 
-static bool read_group(struct reading *reading, const struct remote_node *node,
+static bool read_group(struct recorder_reader *reader, const struct remote_node *node,
                        const struct record_context *context, const struct known_context *known)
 {
-    struct recorder *recorder = reading->recorder;
+    struct recorder *recorder = reader->recorder;
     bool is_known = known && known->runs == node->runs && known->run_count == context->run_count;
-    const char *runs = is_known ? "" : reading_fetch(reading, RECORD_RUNS, node->runs, context->run_count);
+    const char *runs = is_known ? "" : reader_fetch(reader, RECORD_RUNS, node->runs, context->run_count);
     int64_t members = 0;
     for (size_t i = 0; runs && i < context->run_count; i++) {
         struct record_run run;
         if (is_known)
             run = *VECTOR_AT(recorder->known_runs, struct record_run, known->first_run + i);
         else
-            reading_decode(reading, RECORD_RUNS, runs, i, &run);
-        if (run.count <= 0 || !recorder_keep(recorder, RECORD_RUNS, &run))
+            reader_decode(reader, RECORD_RUNS, runs, i, &run);
+        if (run.count <= 0 || !recorder_add_row(recorder, RECORD_RUNS, &run))
             return false;
         members += run.count;
     }
@@ -112,38 +113,38 @@ static bool make_known(struct recorder *recorder, const struct remote_node *node
     return added && memcpy(added, &known, sizeof known);
 }
 
-static bool read_steps(struct reading *reading, const struct remote_node *node, int32_t index)
+static bool read_steps(struct recorder_reader *reader, const struct remote_node *node, int32_t index)
 {
-    const char *steps = reading_fetch_predicted(reading, RECORD_STEPS, node->steps, node->step_slots);
+    const char *steps = reader_fetch_predicted(reader, RECORD_STEPS, node->steps, node->step_slots);
     if (!steps)
         return false;
     for (size_t i = 0; i < node->step_slots; i++) {
         struct record_step step = { 0 };
-        reading_decode(reading, RECORD_STEPS, steps, i, &step);
+        reader_decode(reader, RECORD_STEPS, steps, i, &step);
         if (step.context == 0)
             continue;
         step.context = index;
-        if (!step.call || !reading_fetch_name(reading, &step.call) ||
-            !recorder_keep(reading->recorder, RECORD_STEPS, &step))
+        if (!step.call || !reader_fetch_name(reader, &step.call) ||
+            !recorder_add_row(reader->recorder, RECORD_STEPS, &step))
             return false;
     }
     return true;
 }
 
-static bool read_channels(struct reading *reading, const struct remote_node *node, int32_t index)
+static bool read_channels(struct recorder_reader *reader, const struct remote_node *node, int32_t index)
 {
     const char *channels =
-        reading_fetch_predicted(reading, RECORD_CHANNELS, node->channels, node->channel_slots);
+        reader_fetch_predicted(reader, RECORD_CHANNELS, node->channels, node->channel_slots);
     if (!channels)
         return false;
     for (size_t i = 0; i < node->channel_slots; i++) {
         struct record_channel channel = { 0 };
-        reading_decode(reading, RECORD_CHANNELS, channels, i, &channel);
+        reader_decode(reader, RECORD_CHANNELS, channels, i, &channel);
         if (channel.context == 0)
             continue;
         channel.context = index;
-        channel.peer = recorder_world_rank(reading, index, channel.peer);
-        if (!recorder_keep(reading->recorder, RECORD_CHANNELS, &channel))
+        channel.peer = recorder_world_rank(reader, index, channel.peer);
+        if (!recorder_add_row(reader->recorder, RECORD_CHANNELS, &channel))
             return false;
     }
     return true;
@@ -155,9 +156,9 @@ bool recorder_is_context_table(enum record_table table)
            table == RECORD_CHANNELS;
 }
 
-bool recorder_read_contexts(struct reading *reading, uint64_t first, bool ahead)
+bool recorder_read_contexts(struct recorder_reader *reader, uint64_t first, bool ahead)
 {
-    struct recorder *recorder = reading->recorder;
+    struct recorder *recorder = reader->recorder;
     for (int table = 0; table < RECORD_TABLE_COUNT; table++)
         if (recorder_is_context_table(table))
             recorder->tables[table].count = 0;
@@ -167,22 +168,22 @@ bool recorder_read_contexts(struct reading *reading, uint64_t first, bool ahead)
     for (int32_t index = 0; node.next; index++) {
         struct record_context row = { .first_run = recorder->tables[RECORD_RUNS].count };
         int32_t previous_serial = node.serial;
-        if (!reading_read_node(reading, SHAPE_CONTEXT, RECORD_CONTEXTS, node.next, &node, &row) ||
+        if (!reader_read_node(reader, RECORDER_TYPE_CONTEXT, RECORD_CONTEXTS, node.next, &node, &row) ||
             node.serial <= previous_serial || (uint32_t)row.kind > CONTEXT_MEETING ||
-            !reading_afford(reading, (size_t)row.run_count + node.step_slots + node.channel_slots))
+            !reader_take_slots(reader, (size_t)row.run_count + node.step_slots + node.channel_slots))
             return false;
         row.name[sizeof row.name - 1] = '\0';
         int32_t *serial = vector_push(&recorder->serials, sizeof *serial);
         if (!serial)
             return false;
         *serial = node.serial;
-        const struct known_context *known = ahead ? NULL : find_known(reading, node.serial);
+        const struct known_context *known = ahead ? NULL : find_known(reader, node.serial);
         if (known)
             recorder->prefetch.next = known->piece;
-        if (!reading_fetch_name(reading, &row.call) || !read_group(reading, &node, &row, known) ||
+        if (!reader_fetch_name(reader, &row.call) || !read_group(reader, &node, &row, known) ||
             (ahead && !make_known(recorder, &node, &row)) ||
-            !recorder_keep(recorder, RECORD_CONTEXTS, &row) ||
-            (row.steps && !read_steps(reading, &node, index)) || !read_channels(reading, &node, index))
+            !recorder_add_row(recorder, RECORD_CONTEXTS, &row) ||
+            (row.steps && !read_steps(reader, &node, index)) || !read_channels(reader, &node, index))
             return false;
     }
     return true;

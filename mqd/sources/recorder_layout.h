@@ -46,19 +46,19 @@ struct remote_span {
     uint16_t flags, next_site;
 };
 
-/* The shapes before these are the rows. Those from SHAPE_TIMING on hold no row. */
-enum shape {
-    SHAPE_STATE = RECORD_TIMING_TABLES,
-    SHAPE_THREAD,
-    SHAPE_CONTEXT,
-    SHAPE_OPERATION,
-    SHAPE_TIMING,
-    SHAPE_SITE,
-    SHAPE_CELL,
-    SHAPE_SPAN,
-    SHAPE_JOURNAL,
-    SHAPE_ENTRY,
-    SHAPE_COUNT,
+/* The shapes before these are the rows. Those from RECORDER_TYPE_TIMING on hold no row. */
+enum recorder_type {
+    RECORDER_TYPE_STATE = RECORD_TIMING_TABLES,
+    RECORDER_TYPE_THREAD,
+    RECORDER_TYPE_CONTEXT,
+    RECORDER_TYPE_OPERATION,
+    RECORDER_TYPE_TIMING,
+    RECORDER_TYPE_SITE,
+    RECORDER_TYPE_CELL,
+    RECORDER_TYPE_SPAN,
+    RECORDER_TYPE_JOURNAL,
+    RECORDER_TYPE_ENTRY,
+    RECORDER_TYPE_COUNT,
 };
 
 struct recorder_layout;
@@ -67,13 +67,13 @@ struct recorder_layout;
 struct recorder_layout *recorder_layout_new(const struct debuggee *debuggee);
 
 /* Reads element `index` of an array of that shape into its struct on our side. */
-bool recorder_layout_read(const struct recorder_layout *layout, const struct debuggee *debuggee, int shape,
+bool recorder_layout_read(const struct recorder_layout *layout, const struct debuggee *debuggee, int type_id,
                           uint64_t array, size_t index, void *ret);
 
 /* The same from a copy of the array, whose elements have that size. */
-void recorder_layout_decode(const struct recorder_layout *layout, int shape, const char *array, size_t index,
-                            void *ret);
-size_t recorder_layout_size(const struct recorder_layout *layout, int shape);
+void recorder_layout_decode(const struct recorder_layout *layout, int type_id, const char *array,
+                            size_t index, void *ret);
+size_t recorder_layout_size(const struct recorder_layout *layout, int type_id);
 
 /* Where the `row` field lies in a shape that holds one. */
-size_t recorder_layout_row_offset(const struct recorder_layout *layout, enum shape shape);
+size_t recorder_layout_row_offset(const struct recorder_layout *layout, enum recorder_type type_id);

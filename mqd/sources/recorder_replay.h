@@ -4,7 +4,7 @@
 #include "mqd/journal.h"
 #include "mqd/sources/recorder.h"
 
-struct replay {
+struct journal_replay {
     struct recorder *recorder;
     struct journal journal;
     size_t past_call_slots;
@@ -13,4 +13,4 @@ struct replay {
 };
 
 /* False for a journal that cannot be, and when memory has run out. */
-bool recorder_replay(const struct replay *replay);
+bool recorder_replay(const struct journal_replay *replay);

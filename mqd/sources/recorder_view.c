@@ -102,8 +102,8 @@ static const char *why_unreadable(const struct recorder *recorder)
 {
     if (!recorder->address)
         return "the job has no recorder; start it with `mpiwhy run`";
-    if (recorder->gap)
-        return recorder->gap;
+    if (recorder->unread_reason)
+        return recorder->unread_reason;
     if (VECTOR_AT(recorder->tables[RECORD_PROCESS], struct record_process, 0)->flags & PROCESS_TORN)
         return "the rank was caught in the middle of an update; look again";
     return NULL;
@@ -140,17 +140,20 @@ void recorder_list_contents(const struct recorder *recorder, mqsx_contents_fn *c
 
 void recorder_fill_view(const struct recorder *recorder, struct view *view)
 {
-    const char *gap = why_unreadable(recorder);
-    if (!gap) {
+    const char *unread_reason = why_unreadable(recorder);
+    if (!unread_reason) {
         size_t *slots = debugger_allocate((recorder->tables[RECORD_CONTEXTS].count + 1) * sizeof *slots);
         if (!slots || !fill(recorder, view, slots)) {
             view_clear(view);
-            gap = "the debugger ran out of memory";
+            unread_reason = "the debugger ran out of memory";
         }
         debugger_free(slots);
     }
-    view->listed[mqs_pending_sends] = view->listed[mqs_pending_receives] = !gap;
-    view->unread_reason[mqs_pending_sends] = gap ? gap : why_partial(recorder, mqs_pending_sends);
-    view->unread_reason[mqs_pending_receives] = gap ? gap : why_partial(recorder, mqs_pending_receives);
-    view->unread_reason[mqs_unexpected_messages] = gap ? gap : "the recorder cannot see messages arrive";
+    view->listed[mqs_pending_sends] = view->listed[mqs_pending_receives] = !unread_reason;
+    view->unread_reason[mqs_pending_sends] =
+        unread_reason ? unread_reason : why_partial(recorder, mqs_pending_sends);
+    view->unread_reason[mqs_pending_receives] =
+        unread_reason ? unread_reason : why_partial(recorder, mqs_pending_receives);
+    view->unread_reason[mqs_unexpected_messages] =
+        unread_reason ? unread_reason : "the recorder cannot see messages arrive";
 }

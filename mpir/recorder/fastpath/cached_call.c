@@ -12,7 +12,7 @@
 
 /* For a call that failed, or within which a callback or a new thread has called MPI. It takes only the
  * arguments that must outlast the call. Were it RARE, gcc would take all that follows the call for rare. */
-APART static int end_in_tables(const struct journal_entry *entry, word handles, word count, int result)
+NOINLINE static int end_in_tables(const struct journal_entry *entry, word handles, word count, int result)
 {
     word arguments[CALL_WORDS(MAX_ARITY)] = { 0 };
     struct call *call = &(struct call){ threads_first.inside.entry->spec, arguments,
@@ -21,11 +21,11 @@ APART static int end_in_tables(const struct journal_entry *entry, word handles, 
     WORD(call, new_request) = WORD(call, requests) = handles;
     WORD(call, count) = count;
     arguments[0] = 0; /* where the roles that it lacks have gone */
-    journal_catch_up();
+    journal_flush();
     if (HAS(call, new_request)) {
         perform_end_with_request(call, entry->operation, result);
     } else if (HAS(call, comm)) {
-        perform_end(call, entry->operation, (struct outcome){ .failed = result != MPI_SUCCEEDED });
+        perform_end(call, entry->operation, (struct operation_outcome){ .failed = result != MPI_SUCCEEDED });
     } else {
         struct operation *requests[JOURNAL_ENTRIES];
         journal_list_awaited(entry, call_request_count(call), requests);
@@ -39,68 +39,68 @@ _Static_assert(offsetof(mpiwhy_thread_row, site) - offsetof(mpiwhy_thread_row, c
                        sizeof(char *),
                "they are copied as one");
 
-static void show_repeat(const struct call *call, const struct habit *habit)
+static void publish_cached_call(const struct call *call, const struct cached_call *cached)
 {
     mpiwhy_thread_row *row = &threads_first.row;
-    timing_count(&threads_first, habit->model.timed_site, habit->timed_count);
+    timing_count(&threads_first, cached->model.timed_site, cached->timed_count);
     row->wait = HAS(call, new_request) ? WAIT_NONE : WAIT_ALL;
     atomic_signal_fence(memory_order_seq_cst);
     memcpy((char *)row + offsetof(mpiwhy_thread_row, call),
-           (const char *)&habit->model.row + offsetof(mpiwhy_operation_row, call),
+           (const char *)&cached->model.row + offsetof(mpiwhy_operation_row, call),
            sizeof row->call + sizeof row->site);
 }
 
-static int end_repeat(const struct call *call, struct journal_entry *entry, int result)
+static int end_cached_call(const struct call *call, struct journal_entry *entry, int result)
 {
     /* A jump within a callback made us give the call up, and its entry may be another's by now. */
     if (UNLIKELY(!threads_first.inside.entry))
         return result;
-    if (UNLIKELY(result != MPI_SUCCEEDED) || UNLIKELY(!threads_first.journal_keeper))
+    if (UNLIKELY(result != MPI_SUCCEEDED) || UNLIKELY(!threads_first.journal_owner))
         return end_in_tables(entry, WORD(call, new_request) | WORD(call, requests),
                              HAS(call, requests) ? WORD(call, count) : 0, result);
     journal_return(call, entry);
     return MPI_SUCCEEDED;
 }
 
-static bool repeat_as_keeper(struct call *call, bool may_tick, int *result_ret)
+static bool try_as_owner(struct call *call, bool may_tick, int *result_ret)
 {
-    struct habit *habit = LIKELY(threads_first.journal_keeper) ? habits_find(call) : NULL;
-    if (UNLIKELY(!habit))
+    struct cached_call *cached = LIKELY(threads_first.journal_owner) ? call_cache_find(call) : NULL;
+    if (UNLIKELY(!cached))
         return false;
-    if (!clock_still_reads(threads_first.mark)) {
+    if (!clock_is_still(threads_first.mark)) {
         if (!may_tick)
             return false;
-        timing_end_gap(&threads_first, habit->model.timed_site);
+        timing_end_compute(&threads_first, cached->model.timed_site);
     }
-    struct journal_entry *entry = HAS(call, comm) ? journal_begin_message(call, &habit->model)
-                                                  : journal_begin_wait(call, &habit->model);
+    struct journal_entry *entry = HAS(call, comm) ? journal_begin_message(call, &cached->model)
+                                                  : journal_begin_wait(call, &cached->model);
     if (UNLIKELY(!entry))
         return false;
-    show_repeat(call, habit);
+    publish_cached_call(call, cached);
     call->next = atomic_load_explicit(&call->entry->direct, memory_order_relaxed);
-    *result_ret = end_repeat(call, entry, call_forward_shown(call));
+    *result_ret = end_cached_call(call, entry, call_forward_published(call));
     return true;
 }
 
-bool repeat_by_shortcut(struct call *call, int *result_ret)
+bool cached_call_try_fast(struct call *call, int *result_ret)
 {
-    if (UNLIKELY(threads_first.journal_keeper != threads_self()) || UNLIKELY(!intercept_enter_shortcut(call)))
+    if (UNLIKELY(threads_first.journal_owner != threads_self()) || UNLIKELY(!intercept_enter_fast(call)))
         return false;
     threads_first.row.serial++;
-    bool is_made = repeat_as_keeper(call, false, result_ret);
-    intercept_leave_plain(call);
+    bool is_made = try_as_owner(call, false, result_ret);
+    intercept_leave(call);
     return is_made;
 }
 
-bool repeat(struct call *call, int *result_ret)
+bool cached_call_try(struct call *call, int *result_ret)
 {
     if (state_expects_threads())
         return false;
     call->thread = &threads_first;
-    threads_first.journal_keeper = threads_self();
+    threads_first.journal_owner = threads_self();
     atomic_signal_fence(memory_order_seq_cst);
     if (!state_expects_threads()) /* one may have come meanwhile, and found nothing to close */
-        return repeat_as_keeper(call, true, result_ret);
-    threads_first.journal_keeper = 0;
+        return try_as_owner(call, true, result_ret);
+    threads_first.journal_owner = 0;
     return false;
 }

@@ -4,15 +4,15 @@
 
 #include "mpir/recorder/call.h"
 
-struct habit {
+struct cached_call {
     struct operation model;
-    const struct entry *entry; /* its route is direct */
+    const struct exported_call *entry; /* its route is direct */
     uint64_t *timed_count; /* of the model's `timed_site` */
 };
 
 /* NULL unless the call's message, or its wait, is one that the journal can describe. */
-struct habit *habits_find(const struct call *call);
+struct cached_call *call_cache_find(const struct call *call);
 
 /* These need an empty journal, as they may replace another habit. `message` is plain, and not begun. */
-void habits_learn_message(const struct call *call, const struct operation *message);
-void habits_learn_wait(const struct call *call);
+void call_cache_add_message(const struct call *call, const struct operation *message);
+void call_cache_add_wait(const struct call *call);

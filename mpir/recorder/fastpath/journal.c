@@ -11,7 +11,7 @@
 enum { ENTRIES_AFTER_SEND = 8, ENTRIES_AFTER_WAIT = JOURNAL_ENTRIES / 4 };
 
 /* Past this many steps for each, the table of requests finds them sooner. */
-enum { STEPS_PER_REQUEST = 8, SPARE_STEPS = 32 };
+enum { STEPS_PER_REQUEST = 8, EXTRA_STEPS = 32 };
 
 static mpiwhy_journal_entry journal_entries[JOURNAL_ENTRIES];
 mpiwhy_journal journal_state = { .entries = journal_entries };
@@ -19,29 +19,29 @@ static struct journal *const journal = &journal_state;
 static uint32_t unawaited_count;
 static uint32_t first_unawaited; /* an index; none comes before it */
 
-static void begin_entry(struct journal_entry *entry, uint32_t number, struct operation *habit, bool blocks)
+static void begin_entry(struct journal_entry *entry, uint32_t number, struct operation *cached, bool blocks)
 {
-    entry->habit = habit;
+    entry->habit = cached;
     entry->waiter = blocks ? number : 0;
     atomic_signal_fence(memory_order_seq_cst);
     journal->begun = number;
 }
 
-struct journal_entry *journal_begin_message(const struct call *call, struct operation *habit)
+struct journal_entry *journal_begin_message(const struct call *call, struct operation *cached)
 {
     if (UNLIKELY(journal->begun == JOURNAL_ENTRIES))
         return NULL;
     struct journal_entry *entry = &journal_entries[journal->begun];
-    HIDE_ORIGIN(entry);
+    OPTIMIZER_BARRIER(entry);
     bool sends = HAS(call, peer);
     entry->tag = sends ? INT(call, tag) : INT(call, recv_tag);
     entry->count = sends ? INT(call, count) : INT(call, recv_count);
     entry->buffer = sends ? WORD(call, buffer) : WORD(call, recv_buffer);
-    begin_entry(entry, journal->begun + 1, habit, !HAS(call, new_request));
+    begin_entry(entry, journal->begun + 1, cached, !HAS(call, new_request));
     return entry;
 }
 
-static bool mark_if_it_is(struct journal_entry *entry, word handle, uint32_t waiter, uint32_t position)
+static bool mark_if_matches(struct journal_entry *entry, word handle, uint32_t waiter, uint32_t position)
 {
     if (UNLIKELY(entry->waiter) || UNLIKELY(entry->request != handle))
         return false;
@@ -51,18 +51,18 @@ static bool mark_if_it_is(struct journal_entry *entry, word handle, uint32_t wai
 }
 
 /* Each search goes on from the last find. Gives the entry of the first request. */
-APART static struct journal_entry *mark_in_any_order(const void *handles, int marked, int count)
+NOINLINE static struct journal_entry *mark_in_any_order(const void *handles, int marked, int count)
 {
     struct journal_entry *start = &journal_entries[first_unawaited], *end = &journal_entries[journal->begun];
     struct journal_entry *entry = start + marked, *first = marked ? start : NULL;
-    int steps_left = STEPS_PER_REQUEST * count + SPARE_STEPS;
+    int steps_left = STEPS_PER_REQUEST * count + EXTRA_STEPS;
     for (int i = marked; i < count; i++) {
         word handle = abi_handle_at(handles, i);
         if (handle == abi.request_null)
             continue;
-        while (entry == end || !mark_if_it_is(entry, handle, journal->begun + 1, i)) {
+        while (entry == end || !mark_if_matches(entry, handle, journal->begun + 1, i)) {
             if (--steps_left < 0) {
-                journal_catch_up(); /* before another entry gets the number that the marks name */
+                journal_flush(); /* before another entry gets the number that the marks name */
                 return NULL;
             }
             entry = entry == end ? start : entry + 1;
@@ -81,10 +81,10 @@ static size_t mark_in_order(struct journal_entry *start, const void *handles, si
 {
     uint32_t waiter = journal->begun + 1;
     size_t i = 0;
-    while (i < count && mark_if_it_is(&start[i],
-                                      handle_bytes == sizeof(uint32_t) ? ((const uint32_t *)handles)[i]
-                                                                       : ((const word *)handles)[i],
-                                      waiter, i))
+    while (i < count && mark_if_matches(&start[i],
+                                        handle_bytes == sizeof(uint32_t) ? ((const uint32_t *)handles)[i]
+                                                                         : ((const word *)handles)[i],
+                                        waiter, i))
         i++;
     return i;
 }
@@ -106,7 +106,7 @@ static struct journal_entry *mark_requests(const void *handles, uint32_t count)
     return start;
 }
 
-struct journal_entry *journal_begin_wait(const struct call *call, struct operation *habit)
+struct journal_entry *journal_begin_wait(const struct call *call, struct operation *cached)
 {
     int count = call_request_count(call);
     if (UNLIKELY(journal->begun == JOURNAL_ENTRIES) || UNLIKELY(!unawaited_count) || UNLIKELY(count == 0) ||
@@ -117,14 +117,14 @@ struct journal_entry *journal_begin_wait(const struct call *call, struct operati
         return NULL;
     struct journal_entry *wait = &journal_entries[journal->begun];
     wait->position = first - journal_entries + 1;
-    begin_entry(wait, journal->begun + 1, habit, true);
+    begin_entry(wait, journal->begun + 1, cached, true);
     return wait;
 }
 
-APART static void empty_in_update(void)
+NOINLINE static void flush_entries(void)
 {
     state_begin_update();
-    journal_empty();
+    journal_flush_in_update();
     state_end_update();
 }
 
@@ -141,13 +141,14 @@ void journal_return(const struct call *call, struct journal_entry *entry)
     journal->returned = number;
     uint32_t enough = HAS(call, peer) ? ENTRIES_AFTER_SEND : ENTRIES_AFTER_WAIT;
     if (!HAS(call, new_request) && !HAS(call, source) && UNLIKELY(number >= enough) && !unawaited_count)
-        empty_in_update();
+        flush_entries();
 }
 
-bool journal_is_busy(const struct thread *thread)
+bool journal_is_busy(const struct thread_state *thread)
 {
-    const struct entry *entry = __atomic_load_n(&thread->inside.entry, __ATOMIC_ACQUIRE);
-    return entry && (entry->spec->traits & REPEATS) && !__atomic_load_n(&thread->row.call, __ATOMIC_ACQUIRE);
+    const struct exported_call *entry = __atomic_load_n(&thread->inside.entry, __ATOMIC_ACQUIRE);
+    return entry && (entry->spec->traits & CACHEABLE) &&
+           !__atomic_load_n(&thread->row.call, __ATOMIC_ACQUIRE);
 }
 
 void journal_list_awaited(const struct journal_entry *wait, int count, struct operation **requests_ret)
@@ -159,8 +160,8 @@ void journal_list_awaited(const struct journal_entry *wait, int count, struct op
             requests_ret[entry->position] = entry->operation;
 }
 
-static void remember_entry(const struct journal_entry *entry, const struct journal_entry *subject,
-                           uint32_t times)
+static void add_entry_to_history(const struct journal_entry *entry, const struct journal_entry *subject,
+                                 uint32_t times)
 {
     const mpiwhy_operation_row *row = &entry->habit->row, *message = &subject->habit->row;
     state_add_past_call(&(struct record_past_call){ message->context, message->kind, message->peer,
@@ -170,38 +171,38 @@ static void remember_entry(const struct journal_entry *entry, const struct journ
 /* Makes the habit describe the entry's message. */
 static struct operation *model_of(const struct journal_entry *entry)
 {
-    struct operation *habit = entry->habit;
-    if (habit->row.tag != entry->tag || habit->arguments.count != entry->count)
-        habit->place.edition = 0;
-    habit->arguments.tag = entry->tag;
-    habit->arguments.count = entry->count;
-    journal_describe(entry, habit->type_bytes, habit->type_flags, &habit->row);
-    return habit;
+    struct operation *cached = entry->habit;
+    if (cached->row.tag != entry->tag || cached->arguments.count != entry->count)
+        cached->place.edition = 0;
+    cached->arguments.tag = entry->tag;
+    cached->arguments.count = entry->count;
+    journal_describe(entry, cached->type_bytes, cached->type_flags, &cached->row);
+    return cached;
 }
 
-static bool is_like(const struct journal_entry *entry, const struct journal_entry *other)
+static bool is_same_message(const struct journal_entry *entry, const struct journal_entry *other)
 {
     return memcmp(entry, other, offsetof(struct journal_entry, position)) == 0;
 }
 
 /* Takes in the like messages that follow too, and gives how many there were in all. */
-static uint32_t enter_ended(const struct journal_entry *entry)
+static uint32_t flush_finished(const struct journal_entry *entry)
 {
     const struct journal_entry *next = entry + 1, *waiter = &journal_entries[entry->waiter - 1];
-    while (next < waiter && is_like(next, entry))
+    while (next < waiter && is_same_message(next, entry))
         next++;
     uint32_t times = next - entry;
     struct operation *model = model_of(entry);
     if (model->row.kind == OPERATION_SEND)
-        ledger_add_sends(model, times);
+        message_counts_add_sends(model, times);
     else if (model->receives)
-        ledger_add_receives(model, times);
-    remember_entry(entry, entry, times);
+        message_counts_add_receives(model, times);
+    add_entry_to_history(entry, entry, times);
     return times;
 }
 
 /* Leaves it as the general handlers would have by now. */
-static void enter_pending(struct journal_entry *entry, bool has_returned)
+static void flush_pending(struct journal_entry *entry, bool has_returned)
 {
     struct operation *message = entry->operation = operation_like(model_of(entry));
     if (!message)
@@ -209,7 +210,7 @@ static void enter_pending(struct journal_entry *entry, bool has_returned)
     operation_begin(message);
     if (has_returned) {
         message->row.flags |= journal_flags(journal, entry);
-        remember_entry(entry, entry, 1);
+        add_entry_to_history(entry, entry, 1);
     }
     bool is_awaited = journal_is_awaited(journal, entry);
     if (is_awaited)
@@ -218,29 +219,29 @@ static void enter_pending(struct journal_entry *entry, bool has_returned)
         message->request = 0;
     } else if (!(is_awaited ? requests_add_claimed : requests_add)(message, entry->request)) {
         state_set_flag(PROCESS_LOST_TRACK);
-        operations_finish(message, (struct outcome){ .failed = true });
+        operations_finish(message, (struct operation_outcome){ .failed = true });
         entry->operation = NULL;
     }
 }
 
-__attribute__((flatten)) APART void journal_empty(void)
+__attribute__((flatten)) NOINLINE void journal_flush_in_update(void)
 {
     for (uint32_t index = 0; index < journal->begun;) {
         struct journal_entry *entry = &journal_entries[index];
         if (entry->habit->row.kind == OPERATION_OPAQUE) {
             if (index++ < journal->returned)
-                remember_entry(entry, &journal_entries[entry->position - 1], 1);
+                add_entry_to_history(entry, &journal_entries[entry->position - 1], 1);
         } else if (journal_has_ended(journal, entry)) {
-            index += enter_ended(entry);
+            index += flush_finished(entry);
         } else {
-            enter_pending(entry, index++ < journal->returned);
+            flush_pending(entry, index++ < journal->returned);
         }
     }
     journal->begun = journal->returned = unawaited_count = first_unawaited = 0;
 }
 
-void journal_catch_up(void)
+void journal_flush(void)
 {
     if (UNLIKELY(journal->begun))
-        empty_in_update();
+        flush_entries();
 }

@@ -7,7 +7,7 @@
 
 enum { MAX_POLLED_REQUESTS = 16 }; /* a longer array is one of request_arrays.h */
 
-struct failed_poll {
+struct cached_poll {
     uint64_t serial;
     int count;
     bool has_requests; /* some handle is not the null one */
@@ -16,13 +16,13 @@ struct failed_poll {
     _Alignas(word) char statuses[MAX_POLLED_REQUESTS * MAX_STATUS_BYTES]; /* to lend to the call */
 };
 
-void failed_polls_note(const struct call *call, bool has_requests, bool needs_status);
+void poll_cache_store(const struct call *call, bool has_requests, bool needs_status);
 
 /* The one that was noted last for such a call. */
-struct failed_poll *failed_polls_last(const struct call *call);
+struct cached_poll *poll_cache_last(const struct call *call);
 
 /* For a call that is known to name as many requests as that one, and at least one. */
-bool failed_polls_has_same_handles(const struct call *call);
+bool poll_cache_has_same_handles(const struct call *call);
 
 /* The one that the call repeats, or NULL. */
-struct failed_poll *failed_polls_find(const struct call *call);
+struct cached_poll *poll_cache_find(const struct call *call);

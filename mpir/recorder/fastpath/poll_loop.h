@@ -4,8 +4,8 @@
 
 #include "mpir/recorder/intercept.h"
 
-/* After a handler has found that its call `fails_again`. `status` is the program's own argument. */
-void streak_begin(const struct call *call, word status);
+/* After a handler has found that its call `starts_poll_loop`. `status` is the program's own argument. */
+void poll_loop_begin(const struct call *call, word status);
 
 /* False, with the call not yet made, unless it belongs to the streak. */
-bool streak_continue(struct call *call, int *result_ret);
+bool poll_loop_continue(struct call *call, int *result_ret);

@@ -99,7 +99,7 @@ static int make_persistent(struct call *call, struct context *comm, int64_t byte
         context_new_child(comm, birth, CONTEXT_PERSISTENT, context_copy_members(comm), call);
     context_set_name(starts, comm ? comm->row.name : NULL);
     struct operation *request = collective_new(call, starts, bytes);
-    context_release(starts);
+    context_unref(starts);
     if (making)
         making->row.flags = 0;
     operation_begin(making);
@@ -109,8 +109,8 @@ static int make_persistent(struct call *call, struct context *comm, int64_t byte
     state_begin_update();
     operation_complete(making, operations_outcome(NULL, result, NULL));
     if (result != MPI_SUCCEEDED && making)
-        context_doubt_children(making->context);
-    call_remember(call, making);
+        context_mark_children_foreign(making->context);
+    call_add_to_history(call, making);
     operations_discard(making);
     perform_attach_request(call, request, result);
     state_end_update();
@@ -137,7 +137,7 @@ int on_split_begin(struct call *call)
     file->split_collective = collective_new(call, file, -1);
     operation_begin(file->split_collective);
     operation_await(file->split_collective, call->thread);
-    call_remember(call, file->split_collective);
+    call_add_to_history(call, file->split_collective);
     state_end_update();
     int result = call_forward(call, WAIT_ALL);
     call_stop_waiting(call);

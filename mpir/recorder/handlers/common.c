@@ -4,9 +4,9 @@
 
 #include <string.h>
 
-RARE static void drop(struct operation *chain)
+COLD static void drop(struct operation *chain)
 {
-    operations_finish(chain, (struct outcome){ .failed = true });
+    operations_finish(chain, (struct operation_outcome){ .failed = true });
 }
 
 void perform_attach_request(const struct call *call, struct operation *chain, int result)
@@ -29,7 +29,7 @@ void perform_attach_request(const struct call *call, struct operation *chain, in
 void perform_end_with_request(const struct call *call, struct operation *chain, int result)
 {
     state_begin_update();
-    call_remember(call, chain);
+    call_add_to_history(call, chain);
     perform_attach_request(call, chain, result);
     state_end_update();
 }
@@ -45,16 +45,16 @@ static int perform_with_request(struct call *call, struct operation *chain)
 }
 
 /* Opens an update. */
-static void begin_ending(const struct call *call, const struct operation *chain)
+static void begin_final_update(const struct call *call, const struct operation *chain)
 {
     state_begin_update();
-    call_remember(call, chain);
+    call_add_to_history(call, chain);
     call_count_progress(call);
 }
 
-void perform_end(const struct call *call, struct operation *chain, struct outcome outcome)
+void perform_end(const struct call *call, struct operation *chain, struct operation_outcome outcome)
 {
-    begin_ending(call, chain);
+    begin_final_update(call, chain);
     operations_finish(chain, outcome);
     state_end_update();
 }
@@ -79,10 +79,10 @@ static int perform_plain(struct call *call, struct operation *message)
     state_end_update();
     int result = call_forward(call, WAIT_ALL);
     if (UNLIKELY(result != MPI_SUCCEEDED)) {
-        perform_end(call, message, (struct outcome){ .failed = true });
+        perform_end(call, message, (struct operation_outcome){ .failed = true });
         return result;
     }
-    begin_ending(call, message);
+    begin_final_update(call, message);
     operation_finish_plain(message);
     state_end_update();
     return result;
@@ -92,7 +92,7 @@ int perform(struct call *call, struct operation *chain)
 {
     if (HAS(call, new_request))
         return perform_with_request(call, chain);
-    return LIKELY(chain && chain->is_plain) ? perform_plain(call, chain) : perform_now(call, chain);
+    return LIKELY(chain && chain->is_cacheable) ? perform_plain(call, chain) : perform_now(call, chain);
 }
 
 uint64_t hash_text(const char *text)

@@ -9,7 +9,7 @@
 int perform(struct call *call, struct operation *chain);
 
 /* What follows the return of a blocking call, and of one that gives a request. */
-void perform_end(const struct call *call, struct operation *chain, struct outcome outcome);
+void perform_end(const struct call *call, struct operation *chain, struct operation_outcome outcome);
 void perform_end_with_request(const struct call *call, struct operation *chain, int result);
 
 /* Within an update: hands the chain to the request that the call gave, or drops it if the call failed. */

@@ -3,32 +3,32 @@
 
 #include "mpir/recorder/fastpath/call_cache.h"
 #include "mpir/recorder/fastpath/poll_cache.h"
+#include "mpir/recorder/fastpath/request_arrays.h"
 #include "mpir/recorder/handlers/common.h"
 #include "mpir/recorder/handlers/handlers.h"
-#include "mpir/recorder/request_arrays.h"
 #include "mpir/recorder/requests.h"
 
 /* The requests of one wait or test. MPI overwrites the handles, so they are looked up beforehand. */
-struct batch {
+struct request_batch {
     const struct call *call;
     int count;
     struct operation **requests; /* NULL where there is none, or it has been settled */
     struct request_array *array; /* which `requests` belongs to, or NULL */
     int claimed;
-    bool has_stranger; /* a request that we did not see being made, such as a generalized one */
+    bool has_unknown_request; /* a request that we did not see being made, such as a generalized one */
     bool needs_status;
     bool has_progress;
 };
 
 /* `handles` is NULL while the call's own are as they came. */
-static void claim_requests(struct batch *batch, const word *handles)
+static void claim_requests(struct request_batch *batch, const word *handles)
 {
     const struct call *call = batch->call;
     state_lock();
     for (int i = 0; i < batch->count; i++) {
         word handle = handles ? handles[i] : call_request_handle(call, i);
         struct operation *request = batch->requests[i] = requests_claim(handle);
-        if (LIKELY(request && request->is_plain)) {
+        if (LIKELY(request && request->is_cacheable)) {
             batch->claimed++;
             operation_await(request, call->thread);
         } else if (request) {
@@ -36,27 +36,27 @@ static void claim_requests(struct batch *batch, const word *handles)
             batch->needs_status |= operations_need_status(request);
             operations_await(request, call->thread);
         } else if (handle != abi.request_null) {
-            batch->has_stranger = true;
+            batch->has_unknown_request = true;
         }
     }
     state_unlock();
 }
 
-static bool claim_array(struct batch *batch, const struct call *call)
+static bool claim_array(struct request_batch *batch, const struct call *call)
 {
     state_lock();
     struct request_array *array = batch->array = request_arrays_open(call);
     if (array) {
         batch->requests = array->requests;
         batch->claimed = array->claimed;
-        batch->has_stranger = array->has_stranger;
+        batch->has_unknown_request = array->has_unknown_request;
         batch->needs_status = array->needs_status;
     }
     state_unlock();
     return array;
 }
 
-static void give_back_requests(const struct batch *batch)
+static void unclaim_requests(const struct request_batch *batch)
 {
     if (batch->array) {
         batch->array->busy = false;
@@ -64,28 +64,28 @@ static void give_back_requests(const struct batch *batch)
     }
     for (int i = batch->count; batch->claimed > 0 && i-- > 0;)
         if (batch->requests[i])
-            requests_give_back(batch->requests[i]);
+            requests_unclaim(batch->requests[i]);
 }
 
-RARE static struct operation *begin_stand_in(const struct call *call)
+COLD static struct operation *begin_placeholder(const struct call *call)
 {
     state_begin_update();
-    struct operation *stand_in = operation_new(call, OPERATION_OPAQUE, NULL);
-    operation_begin(stand_in);
-    operation_await(stand_in, call->thread);
+    struct operation *placeholder = operation_new(call, OPERATION_OPAQUE, NULL);
+    operation_begin(placeholder);
+    operation_await(placeholder, call->thread);
     state_end_update();
-    return stand_in;
+    return placeholder;
 }
 
-RARE static void end_stand_in(struct operation *stand_in)
+COLD static void end_placeholder(struct operation *placeholder)
 {
     state_begin_update();
-    operations_discard(stand_in);
+    operations_discard(placeholder);
     state_count_progress(clock_now());
     state_end_update();
 }
 
-static void let_go(struct batch *batch, int index)
+static void remove_from_batch(struct request_batch *batch, int index)
 {
     if (batch->array) {
         batch->requests[index]->array_index = index;
@@ -95,7 +95,8 @@ static void let_go(struct batch *batch, int index)
     batch->claimed--;
 }
 
-static void settle(struct batch *batch, struct operation *request, int index, struct outcome outcome)
+static void end_request(struct request_batch *batch, struct operation *request, int index,
+                        struct operation_outcome outcome)
 {
     bool is_progress = request->active && !outcome.cancelled;
     if (call_is(batch->call, PEEKS)) {
@@ -105,29 +106,29 @@ static void settle(struct batch *batch, struct operation *request, int index, st
         return;
     }
     batch->has_progress |= is_progress;
-    let_go(batch, index);
+    remove_from_batch(batch, index);
     if (UNLIKELY(request->persistent)) {
         operations_complete(request, outcome);
-        requests_give_back(request);
+        requests_unclaim(request);
     } else {
         requests_remove(request);
         operations_finish(request, outcome);
     }
 }
 
-static void settle_success(struct batch *batch, int index, int status_index)
+static void end_succeeded_request(struct request_batch *batch, int index, int status_index)
 {
     struct operation *request = batch->requests[index];
-    if (LIKELY(request && request->is_plain) && !call_is(batch->call, PEEKS)) {
+    if (LIKELY(request && request->is_cacheable) && !call_is(batch->call, PEEKS)) {
         batch->has_progress = true;
-        let_go(batch, index);
+        remove_from_batch(batch, index);
         requests_remove(request);
         operation_finish_plain(request);
         return;
     }
     if (!request)
         return;
-    struct outcome outcome = { 0 };
+    struct operation_outcome outcome = { 0 };
     word statuses = WORD(batch->call, status);
     if (operations_need_status(request) && statuses != abi.status_ignore) {
         state_end_update(); /* MPI may have to be asked, and the record is whole between two requests */
@@ -135,77 +136,75 @@ static void settle_success(struct batch *batch, int index, int status_index)
             operations_outcome(request, MPI_SUCCEEDED, (void *)(statuses + status_index * abi.status_bytes));
         state_begin_update();
     }
-    settle(batch, request, index, outcome);
+    end_request(batch, request, index, outcome);
 }
 
-enum ending { ENDS_ALL, ENDS_ONE, ENDS_SOME };
+enum completion_mode { ENDS_ALL, ENDS_ONE, ENDS_SOME };
 
-static int ended_count(const struct batch *batch, enum ending ending)
+static int ended_count(const struct request_batch *batch, enum completion_mode mode)
 {
-    return ending == ENDS_ALL   ? batch->count
-           : ending == ENDS_ONE ? 1
-                                : *(int *)POINTER(batch->call, done_count);
+    return mode == ENDS_ALL ? batch->count : mode == ENDS_ONE ? 1 : *(int *)POINTER(batch->call, done_count);
 }
 
 /* The index of the request that the nth status is for, or -1 if we have none there. */
-static int ended_index(const struct batch *batch, enum ending ending, int nth)
+static int ended_index(const struct request_batch *batch, enum completion_mode mode, int nth)
 {
-    int index = ending == ENDS_ALL ? nth : ((int *)POINTER(batch->call, index))[nth];
-    return ending == ENDS_ALL || (index >= 0 && index < batch->count) ? index : -1;
+    int index = mode == ENDS_ALL ? nth : ((int *)POINTER(batch->call, index))[nth];
+    return mode == ENDS_ALL || (index >= 0 && index < batch->count) ? index : -1;
 }
 
-static void remember(const struct batch *batch, int index)
+static void add_to_history(const struct request_batch *batch, int index)
 {
     if (!call_is(batch->call, PEEKS))
-        call_remember(batch->call, batch->requests[index]);
+        call_add_to_history(batch->call, batch->requests[index]);
 }
 
-static void settle_successes(struct batch *batch, enum ending ending)
+static void end_succeeded_requests(struct request_batch *batch, enum completion_mode mode)
 {
-    int count = ended_count(batch, ending);
+    int count = ended_count(batch, mode);
     for (int nth = 0; nth < count; nth++) {
-        int index = ended_index(batch, ending, nth);
+        int index = ended_index(batch, mode, nth);
         if (index >= 0 && batch->requests[index]) {
-            remember(batch, index);
+            add_to_history(batch, index);
             break;
         }
     }
     /* Backwards, so that a loop's next round finds its spare operations in the order that it made them. */
     for (int nth = count - 1; nth >= 0; nth--) {
-        int index = ended_index(batch, ending, nth);
+        int index = ended_index(batch, mode, nth);
         if (index >= 0)
-            settle_success(batch, index, nth);
+            end_succeeded_request(batch, index, nth);
     }
 }
 
 /* After an error, only the handles tell which requests are gone, and nothing tells what they carried. */
-static void settle_failures(struct batch *batch)
+static void end_failed_requests(struct request_batch *batch)
 {
-    for (int i = 0, settled = 0; i < batch->count; i++) {
+    for (int i = 0, ended = 0; i < batch->count; i++) {
         struct operation *request = batch->requests[i];
         if (!request || !(request->persistent || call_request_handle(batch->call, i) == abi.request_null))
             continue;
-        if (settled++ == 0)
-            remember(batch, i);
-        settle(batch, request, i, (struct outcome){ .failed = true });
+        if (ended++ == 0)
+            add_to_history(batch, i);
+        end_request(batch, request, i, (struct operation_outcome){ .failed = true });
     }
 }
 
-static bool says_finished(const struct call *call, int result)
+static bool has_finished(const struct call *call, int result)
 {
     return result == MPI_SUCCEEDED && (!HAS(call, flag) || *(int *)POINTER(call, flag));
 }
 
-static bool may_have_ended_any(const struct call *call, enum ending ending, int result)
+static bool may_have_ended_any(const struct call *call, enum completion_mode mode, int result)
 {
-    if (!says_finished(call, result))
+    if (!has_finished(call, result))
         return result != MPI_SUCCEEDED;
-    if (ending == ENDS_ONE)
+    if (mode == ENDS_ONE)
         return *(int *)POINTER(call, index) >= 0;
-    return ending == ENDS_ALL || *(int *)POINTER(call, done_count) > 0;
+    return mode == ENDS_ALL || *(int *)POINTER(call, done_count) > 0;
 }
 
-static void end_wait(const struct batch *batch)
+static void end_wait(const struct request_batch *batch)
 {
     if (batch->has_progress || !call_is(batch->call, POLLS))
         call_stop_waiting(batch->call);
@@ -213,74 +212,74 @@ static void end_wait(const struct batch *batch)
         call_poll_failed(batch->call);
 }
 
-static void close_batch(struct batch *batch, enum ending ending, int result)
+static void close_batch(struct request_batch *batch, enum completion_mode mode, int result)
 {
     /* A failed poll changes no list, so a rank that polls is never caught in an update. */
-    if (batch->claimed > 0 && may_have_ended_any(batch->call, ending, result)) {
+    if (batch->claimed > 0 && may_have_ended_any(batch->call, mode, result)) {
         state_begin_update();
         if (LIKELY(result == MPI_SUCCEEDED))
-            settle_successes(batch, ending);
+            end_succeeded_requests(batch, mode);
         else
-            settle_failures(batch);
-        give_back_requests(batch);
+            end_failed_requests(batch);
+        unclaim_requests(batch);
         if (batch->has_progress)
             state_count_progress(clock_now());
         end_wait(batch);
         state_end_update();
     } else {
         state_lock();
-        give_back_requests(batch);
+        unclaim_requests(batch);
         end_wait(batch);
         state_unlock();
-        if (!batch->has_stranger)
-            failed_polls_note(batch->call, batch->claimed > 0, batch->needs_status);
+        if (!batch->has_unknown_request)
+            poll_cache_store(batch->call, batch->claimed > 0, batch->needs_status);
     }
 }
 
 void completion_end_wait_all(const struct call *call, struct operation **requests, int result)
 {
-    struct batch batch = { .call = call, .count = call_request_count(call), .requests = requests };
+    struct request_batch batch = { .call = call, .count = call_request_count(call), .requests = requests };
     for (int i = 0; i < batch.count; i++)
         batch.claimed += requests[i] != NULL;
     close_batch(&batch, ENDS_ALL, result);
 }
 
-APART static void close_repeated_poll(const struct call *call, const struct failed_poll *poll,
-                                      enum ending ending, int result)
+NOINLINE static void close_repeated_poll(const struct call *call, const struct cached_poll *poll,
+                                         enum completion_mode mode, int result)
 {
     struct operation *requests[MAX_POLLED_REQUESTS];
-    struct batch batch = { .call = call, .count = poll->count, .requests = requests };
+    struct request_batch batch = { .call = call, .count = poll->count, .requests = requests };
     claim_requests(&batch, poll->handles);
-    close_batch(&batch, ending, result);
+    close_batch(&batch, mode, result);
 }
 
 void completion_end_repeated_poll(const struct call *call, int result)
 {
-    close_repeated_poll(call, failed_polls_last(call), HAS(call, index) ? ENDS_ONE : ENDS_ALL, result);
+    close_repeated_poll(call, poll_cache_last(call), HAS(call, index) ? ENDS_ONE : ENDS_ALL, result);
 }
 
-static int repeat_poll(struct call *call, struct failed_poll *poll, enum ending ending)
+static int cached_poll_again(struct call *call, struct cached_poll *poll, enum completion_mode mode)
 {
     if (poll->needs_status && WORD(call, status) == abi.status_ignore)
         WORD(call, status) = (word)poll->statuses;
-    bool follows_its_failure = call_follows_its_failure(call);
+    bool repeats_failure = call_repeats_failed_poll(call);
     int result = call_forward(call, WAIT_POLL);
-    call->fails_again =
-        follows_its_failure && poll->has_requests && result == MPI_SUCCEEDED && !says_finished(call, result);
+    call->starts_poll_loop =
+        repeats_failure && poll->has_requests && result == MPI_SUCCEEDED && !has_finished(call, result);
     struct call_copy copy;
-    if (UNLIKELY(may_have_ended_any(call, ending, result)) && poll->has_requests)
-        close_repeated_poll(call_copy(call, &copy), poll, ending, result);
+    if (UNLIKELY(may_have_ended_any(call, mode, result)) && poll->has_requests)
+        close_repeated_poll(call_copy(call, &copy), poll, mode, result);
     else
         call_poll_failed(call);
     return result;
 }
 
-static int claim_and_forward(struct call *call, enum ending ending)
+static int claim_and_forward(struct call *call, enum completion_mode mode)
 {
     struct operation *requests[MAX_POLLED_REQUESTS];
     requests[0] = NULL; /* gcc cannot tell that it goes unread without a count */
     _Alignas(word) char statuses[MAX_POLLED_REQUESTS * MAX_STATUS_BYTES];
-    struct batch batch = { .call = call, .count = call_request_count(call), .requests = requests };
+    struct request_batch batch = { .call = call, .count = call_request_count(call), .requests = requests };
     void *room_for_statuses = statuses;
     struct call_copy copy;
     if (batch.count <= MAX_POLLED_REQUESTS) {
@@ -293,35 +292,37 @@ static int claim_and_forward(struct call *call, enum ending ending)
     }
     if (batch.needs_status && WORD(call, status) == abi.status_ignore)
         WORD(call, status) = (word)room_for_statuses;
-    enum record_wait wait = call_is(call, POLLS) ? WAIT_POLL : ending == ENDS_ALL ? WAIT_ALL : WAIT_ANY;
-    struct operation *stand_in =
-        UNLIKELY(batch.has_stranger) && wait != WAIT_POLL ? begin_stand_in(call_copy(call, &copy)) : NULL;
+    enum record_wait wait = call_is(call, POLLS) ? WAIT_POLL : mode == ENDS_ALL ? WAIT_ALL : WAIT_ANY;
+    struct operation *placeholder = UNLIKELY(batch.has_unknown_request) && wait != WAIT_POLL
+                                        ? begin_placeholder(call_copy(call, &copy))
+                                        : NULL;
     int result = call_forward(call, wait);
-    if (UNLIKELY(stand_in))
-        end_stand_in(stand_in);
-    close_batch(&batch, ending, result);
+    if (UNLIKELY(placeholder))
+        end_placeholder(placeholder);
+    close_batch(&batch, mode, result);
     return result;
 }
 
 /* It is the repeated poll that a program makes by the million, so that one gets the registers. */
-__attribute__((flatten)) APART static int poll_anew(struct call *call, enum ending ending)
+__attribute__((flatten)) NOINLINE static int uncached_poll(struct call *call, enum completion_mode mode)
 {
-    return claim_and_forward(call, ending);
+    return claim_and_forward(call, mode);
 }
 
-static int wait_or_test(struct call *call, enum ending ending)
+static int wait_or_test(struct call *call, enum completion_mode mode)
 {
     if (!call_is(call, POLLS))
-        return claim_and_forward(call, ending);
+        return claim_and_forward(call, mode);
     struct call_copy copy;
-    struct failed_poll *repeated = failed_polls_find(call);
-    return LIKELY(repeated) ? repeat_poll(call, repeated, ending) : poll_anew(call_copy(call, &copy), ending);
+    struct cached_poll *repeated = poll_cache_find(call);
+    return LIKELY(repeated) ? cached_poll_again(call, repeated, mode)
+                            : uncached_poll(call_copy(call, &copy), mode);
 }
 
 int on_wait_all(struct call *call)
 {
-    if (call_is(call, REPEATS) && !state_expects_threads())
-        habits_learn_wait(call);
+    if (call_is(call, CACHEABLE) && !state_expects_threads())
+        call_cache_add_wait(call);
     return wait_or_test(call, ENDS_ALL);
 }
 
@@ -341,10 +342,10 @@ int on_parrived(struct call *call)
     struct operation *receive = requests_claim(HANDLE(call, request));
     operation_await(receive, call->thread);
     if (receive)
-        requests_give_back(receive);
+        requests_unclaim(receive);
     state_unlock();
     int result = call_forward(call, WAIT_POLL);
-    if (!says_finished(call, result))
+    if (!has_finished(call, result))
         call_poll_failed(call);
     return result;
 }
@@ -362,7 +363,7 @@ int on_start(struct call *call)
         if (request && request->persistent)
             operations_begin(request);
     }
-    call_remember(call, request_at(call, 0));
+    call_add_to_history(call, request_at(call, 0));
     state_end_update();
     int result = call_forward(call, WAIT_NONE);
     if (result != MPI_SUCCEEDED)
@@ -377,12 +378,12 @@ int on_cancel(struct call *call)
     for (struct operation *part = request; part && part->active; part = part->sibling) {
         part->row.flags |= OPERATION_CANCELLED;
         part->needs_status = part->receives;
-        part->is_plain = false;
+        part->is_cacheable = false;
         if (part->array)
             part->array->needs_status |= part->needs_status;
-        part->handles_edition = 0; /* it is no longer as its arguments made it */
+        part->handles_generation = 0; /* it is no longer as its arguments made it */
     }
-    call_remember(call, request);
+    call_add_to_history(call, request);
     state_end_update();
     return call_forward(call, WAIT_NONE);
 }
@@ -398,18 +399,18 @@ int on_request_free(struct call *call)
         return result;
     state_begin_update();
     if (result == MPI_SUCCEEDED) {
-        call_remember(call, request);
+        call_add_to_history(call, request);
         /* A freed send is in the ledger already, but nobody will see a freed receive end. */
         for (struct operation *part = request; part; part = part->sibling) {
             bool receives = part->row.kind == OPERATION_RECEIVE;
             if (part->active && !(part->row.flags & OPERATION_DONE))
                 state_set_flag(receives ? PROCESS_UNLISTED_RECEIVES : PROCESS_UNLISTED_SENDS);
-            operation_complete(part, (struct outcome){ .failed = receives });
+            operation_complete(part, (struct operation_outcome){ .failed = receives });
         }
         requests_remove(request);
         operations_discard(request);
     } else {
-        requests_give_back(request);
+        requests_unclaim(request);
     }
     state_end_update();
     return result;

@@ -2,8 +2,8 @@
 #include "mpir/recorder/contexts.h"
 #include "mpir/recorder/handlers/common.h"
 #include "mpir/recorder/handlers/handlers.h"
-#include "mpir/recorder/heap.h"
 #include "mpir/recorder/intercomm_links.h"
+#include "mpir/recorder/private_heap.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +15,7 @@ static const char *base_name(const char *path)
 }
 
 /* False when this rank gets none, as with MPI_UNDEFINED in a split. */
-static bool what_was_made(const struct call *call, enum record_context_kind *kind_ret, word *handle_ret)
+static bool read_new_handle(const struct call *call, enum record_context_kind *kind_ret, word *handle_ret)
 {
     if (HAS(call, new_file)) {
         *kind_ret = CONTEXT_FILE;
@@ -36,11 +36,11 @@ static int construct(struct call *call, struct context *parent, struct operation
     uint64_t birth = parent ? ++parent->children : 0, began = call_is(call, OTHER_WORLD) ? clock_now() : 0;
     if (HAS(call, color))
         birth ^= (uint64_t)INT(call, color) << 32;
-    context_hold(parent);
+    context_ref(parent);
     int result = perform(call, steps);
     enum record_context_kind kind = CONTEXT_COMMUNICATOR;
     word handle = 0;
-    bool made = result == MPI_SUCCEEDED && what_was_made(call, &kind, &handle);
+    bool made = result == MPI_SUCCEEDED && read_new_handle(call, &kind, &handle);
     struct members members =
         made && !call_is(call, SAME_GROUP) ? members_of_comm(handle) : (struct members){ 0 };
     state_begin_update();
@@ -51,12 +51,12 @@ static int construct(struct call *call, struct context *parent, struct operation
         if (kind == CONTEXT_FILE)
             context_set_name(child, base_name(POINTER(call, name)));
         if (call_is(call, OTHER_WORLD))
-            bridge_made(child, call, began);
+            intercomm_links_add(child, call, began);
         context_bind(child, handle);
     } else if (result != MPI_SUCCEEDED && !call_is(call, FILE_IO)) {
-        context_doubt_children(parent);
+        context_mark_children_foreign(parent);
     }
-    context_release(parent);
+    context_unref(parent);
     state_end_update();
     return result;
 }
@@ -82,7 +82,7 @@ int on_construct_from_group(struct call *call)
                               (HAS(call, name) ? hash_text(POINTER(call, name)) : (uint32_t)INT(call, tag)));
     state_begin_update();
     if (members.local_rank < 0) {
-        heap_free(members.runs);
+        private_heap_free(members.runs);
         return perform(call, NULL);
     }
     const struct context *comm = context_of_call(call);
@@ -96,12 +96,13 @@ int on_construct_from_group(struct call *call)
 
 static struct operation *meet_other_leader(const struct call *call)
 {
-    const struct context *bridge = context_of_handle(CONTEXT_COMMUNICATOR, HANDLE(call, peer_comm));
-    if (!bridge || (bridge->row.flags & CONTEXT_FOREIGN))
+    const struct context *peer_comm_context =
+        context_of_handle(CONTEXT_COMMUNICATOR, HANDLE(call, peer_comm));
+    if (!peer_comm_context || (peer_comm_context->row.flags & CONTEXT_FOREIGN))
         return operation_new(call, OPERATION_OPAQUE, NULL);
-    const mpiwhy_context_row *row = &bridge->row;
-    int32_t ours = record_runs_at(bridge->runs, row->run_count, row->local_rank);
-    int32_t theirs = record_runs_at(bridge->runs, row->run_count,
+    const mpiwhy_context_row *row = &peer_comm_context->row;
+    int32_t ours = record_runs_at(peer_comm_context->runs, row->run_count, row->local_rank);
+    int32_t theirs = record_runs_at(peer_comm_context->runs, row->run_count,
                                     (int64_t)INT(call, peer) + (row->remote_size ? row->size : 0));
     if (theirs < 0 || theirs == ours)
         return operation_new(call, OPERATION_OPAQUE, NULL);
@@ -133,7 +134,7 @@ int on_intercomm_create(struct call *call)
     int result = perform(call, step);
     enum record_context_kind kind;
     word handle;
-    bool made = result == MPI_SUCCEEDED && what_was_made(call, &kind, &handle);
+    bool made = result == MPI_SUCCEEDED && read_new_handle(call, &kind, &handle);
     struct members members = made ? members_of_comm(handle) : (struct members){ 0 };
     state_begin_update();
     members.unknown |= begun != ended_before + 1;
@@ -153,7 +154,7 @@ int on_free(struct call *call)
 {
     state_begin_update();
     struct context *context = context_of_call(call);
-    context_hold(context);
+    context_ref(context);
     int result = perform(call, collective_new(call, context, -1));
     state_begin_update();
     if (context && result == MPI_SUCCEEDED) {
@@ -162,7 +163,7 @@ int on_free(struct call *call)
         context->epochs = context->split_collective = NULL;
         context_unbind(context);
     }
-    context_release(context);
+    context_unref(context);
     state_end_update();
     return result;
 }

@@ -9,7 +9,7 @@ typedef int handler(struct call *call);
 handler on_init, on_finalize, on_abort, on_session_init, on_session_finalize, on_set_name, on_type_free;
 
 /* messages.c */
-handler on_message, on_probe, on_partitioned, on_partition_ready, on_attach, on_drain, on_opaque;
+handler on_message, on_probe, on_partitioned, on_partition_ready, on_attach, on_buffer_wait, on_opaque;
 
 /* completion.c */
 handler on_wait_all, on_wait_any, on_wait_some, on_parrived, on_start, on_cancel, on_request_free;

@@ -1,12 +1,12 @@
 /* Starting and ending MPI, and the local calls that change what we know about a handle. */
 #include "common/library_names.h"
-#include "mpir/recorder/callbacks.h"
 #include "mpir/recorder/contexts.h"
 #include "mpir/recorder/handlers/common.h"
 #include "mpir/recorder/handlers/handlers.h"
 #include "mpir/recorder/hold_client.h"
 #include "mpir/recorder/intercomm_links.h"
-#include "mpir/recorder/real_dlsym.h"
+#include "mpir/recorder/pending_callbacks.h"
+#include "mpir/recorder/symbol_lookup.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -20,12 +20,12 @@ enum { WORLD_ID = 1, SELF_ID };
 /* Tells a debugger where the message-queue DLL is. Ours hides Open MPI's, as a preload comes first. */
 EXPORTED char MPIR_dll_name[PATH_MAX];
 
-static void welcome_debuggers(void)
+static void allow_debuggers(void)
 {
     /* Under Yama, only an ancestor could attach otherwise. The usual checks of the user still apply. */
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
     Dl_info self;
-    char *path = dladdr(welcome_debuggers, &self) ? realpath(self.dli_fname, NULL) : NULL;
+    char *path = dladdr(allow_debuggers, &self) ? realpath(self.dli_fname, NULL) : NULL;
     if (path)
         snprintf(MPIR_dll_name, sizeof MPIR_dll_name, "%.*s/" QUEUE_LIBRARY, (int)(strrchr(path, '/') - path),
                  path);
@@ -33,10 +33,10 @@ static void welcome_debuggers(void)
 }
 
 /* A debugger may come before MPI_Init, or a rank may hang on its way there. */
-__attribute__((constructor)) static void welcome_debuggers_if_linked_to_mpi(void)
+__attribute__((constructor)) static void allow_debuggers_if_linked_to_mpi(void)
 {
     if (lookup_in(RTLD_NEXT, "PMPI_Init"))
-        welcome_debuggers();
+        allow_debuggers();
 }
 
 /* A rank that has both a world and sessions starts with the first of them and ends with the last. */
@@ -44,7 +44,7 @@ static int start(const struct call *call)
 {
     bool first = !groups_have_world();
     if (first) {
-        welcome_debuggers();
+        allow_debuggers();
         gate_wait(HOLD_IN_INIT, 0);
         recorder_state.row.main_thread = call->thread->row.tid;
         recorder_state.row.phase = PHASE_IN_INIT;
@@ -53,7 +53,7 @@ static int start(const struct call *call)
     state_begin_update();
     if (first)
         recorder_state.row.phase = result == MPI_SUCCEEDED ? PHASE_ACTIVE : PHASE_BEFORE_INIT;
-    call_remember(call, NULL);
+    call_add_to_history(call, NULL);
     state_count_progress(clock_now());
     state_end_update();
     return result;
@@ -73,7 +73,7 @@ static int end(const struct call *call, bool last, enum record_phase afterwards)
     state_begin_update();
     if (last)
         recorder_state.row.phase = afterwards;
-    call_remember(call, NULL);
+    call_add_to_history(call, NULL);
     state_count_progress(clock_now());
     state_end_update();
     return result;
@@ -118,7 +118,7 @@ int on_init(struct call *call)
     add_predefined(abi.comm_self, "MPI_COMM_SELF", SELF_ID + rank,
                    members_of_run((struct record_run){ rank, 1, 1 }, 0));
     state_end_update();
-    bridge_to_parent(call, began);
+    intercomm_links_add_parent(call, began);
     callbacks_set_last_attributes();
     return result;
 }
@@ -168,6 +168,6 @@ int on_set_name(struct call *call)
 int on_type_free(struct call *call)
 {
     int result = call_next(call);
-    datatypes_forget();
+    datatypes_invalidate();
     return result;
 }

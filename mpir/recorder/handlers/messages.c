@@ -54,7 +54,7 @@ static struct operation *receive_new(const struct call *call, enum record_operat
 }
 
 /* Leaves the update meanwhile, to ask MPI about the datatype. */
-RARE static struct operation *message_new(const struct call *call, enum record_operation_kind kind)
+COLD static struct operation *message_new(const struct call *call, enum record_operation_kind kind)
 {
     struct message_arguments arguments = call_message_arguments(call, kind);
     state_end_update();
@@ -67,9 +67,9 @@ RARE static struct operation *message_new(const struct call *call, enum record_o
         message->timed_site = timing_site_of(call->spec->name, call->site);
     if (message && comm && size.bytes >= 0) {
         message->arguments = arguments;
-        message->handles_edition = recorder_state.handles_edition;
-        message->is_plain = !call_is(call, PERSISTENT | BUFFERED) && !message->needs_status &&
-                            !(HAS(call, peer) && HAS(call, source));
+        message->handles_generation = recorder_state.handles_generation;
+        message->is_cacheable = !call_is(call, PERSISTENT | BUFFERED) && !message->needs_status &&
+                                !(HAS(call, peer) && HAS(call, source));
     }
     return message;
 }
@@ -86,8 +86,8 @@ static struct operation *message_of(struct call *call, enum record_operation_kin
     ASSUME(!message->active);
     call->timed_site = &message->timed_site;
     message->row.buffer = kind == OPERATION_SEND ? WORD(call, buffer) : WORD(call, recv_buffer);
-    if (call_is(call, REPEATS) && message->is_plain && !state_expects_threads())
-        habits_learn_message(call, message);
+    if (call_is(call, CACHEABLE) && message->is_cacheable && !state_expects_threads())
+        call_cache_add_message(call, message);
     return message;
 }
 
@@ -104,9 +104,9 @@ int on_message(struct call *call)
     return perform(call, receive ? receive : send);
 }
 
-RARE static struct operation *polled_probe_new(const struct call *call)
+COLD static struct operation *polled_probe_new(const struct call *call)
 {
-    struct thread *thread = call->thread;
+    struct thread_state *thread = call->thread;
     struct operation **slot = &thread->polled_probes[thread->next_polled_probe++ % POLLED_PROBES];
     state_begin_update();
     operations_discard(*slot);
@@ -155,20 +155,20 @@ static int poll_probe(struct call *call)
     _Alignas(word) char own_status[MAX_STATUS_BYTES];
     if (call_is(call, TAKES_MESSAGE) && WORD(call, status) == abi.status_ignore)
         WORD(call, status) = (word)own_status;
-    bool follows_its_failure = call_follows_its_failure(call);
+    bool repeats_failure = call_repeats_failed_poll(call);
     int result = call_forward(call, WAIT_POLL);
     bool found = has_found(call, result);
     if (found && call_is(call, TAKES_MESSAGE) && probe) {
         const int32_t *envelope = (const int32_t *)(WORD(call, status) + abi.status_source_offset);
         state_begin_update();
-        ledger_add_arrival(probe->context, envelope[0], envelope[1]);
+        message_counts_add_arrival(probe->context, envelope[0], envelope[1]);
         call_stop_waiting(call);
-        call_remember(call, probe);
+        call_add_to_history(call, probe);
         state_count_progress(clock_now());
         state_end_update();
         return result;
     }
-    call->fails_again = follows_its_failure && result == MPI_SUCCEEDED && !found;
+    call->starts_poll_loop = repeats_failure && result == MPI_SUCCEEDED && !found;
     end_probe_that_took_nothing(call, probe, found);
     return result;
 }
@@ -190,7 +190,7 @@ static void note_partitioned(struct operation *request)
     uint64_t bit = (uint64_t)1 << envelope % 64,
              *seen = &request->context->envelopes[envelope / 64 % ENVELOPE_WORDS];
     if (*seen & bit)
-        ledger_mark_inexact(request->context, request->row.peer);
+        message_counts_mark_inexact(request->context, request->row.peer);
     *seen |= bit;
 }
 
@@ -218,9 +218,9 @@ int on_partition_ready(struct call *call)
     struct operation *send = requests_find(HANDLE(call, request));
     if (send && (send->row.flags & OPERATION_UNREADY) && (send->partitions_unready -= marked) <= 0) {
         send->row.flags &= ~OPERATION_UNREADY;
-        ledger_add_sends(send, 1);
+        message_counts_add_sends(send, 1);
     }
-    call_remember(call, send);
+    call_add_to_history(call, send);
     state_end_update();
     return call_forward(call, WAIT_NONE);
 }
@@ -238,16 +238,16 @@ int on_attach(struct call *call)
     return call_next(call);
 }
 
-int on_drain(struct call *call)
+int on_buffer_wait(struct call *call)
 {
     /* A flush leaves out what another thread sends meanwhile. During a detach, none may. */
     bool waits_for_all =
         call_is(call, SYNCHRONOUS) && !has_other_buffers && (HAS(call, buffer) || !state_expects_threads());
     state_begin_update();
-    struct operation *drain = operation_new(call, OPERATION_DRAIN, NULL);
-    if (drain && !waits_for_all)
-        drain->row.flags = OPERATION_LAZY;
-    return perform(call, drain);
+    struct operation *buffer_wait = operation_new(call, OPERATION_DRAIN, NULL);
+    if (buffer_wait && !waits_for_all)
+        buffer_wait->row.flags = OPERATION_LAZY;
+    return perform(call, buffer_wait);
 }
 
 int on_opaque(struct call *call)

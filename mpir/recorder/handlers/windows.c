@@ -3,8 +3,8 @@
 #include "mpir/recorder/contexts.h"
 #include "mpir/recorder/handlers/common.h"
 #include "mpir/recorder/handlers/handlers.h"
-#include "mpir/recorder/heap.h"
 #include "mpir/recorder/message_counts.h"
+#include "mpir/recorder/private_heap.h"
 
 enum { TAG_POSTED, TAG_COMPLETED };
 enum epoch { LOCKED = 1 << 0, STARTED = 1 << 1, POSTED = 1 << 2 };
@@ -64,7 +64,7 @@ static int forward_in_epochs(const struct call *call, struct context *win, unsig
         operation_await(epoch, call->thread);
         subject = epoch;
     }
-    call_remember(call, subject);
+    call_add_to_history(call, subject);
     state_end_update();
     int result = call_forward(call, subject ? WAIT_ALL : WAIT_NONE);
     state_begin_update();
@@ -143,7 +143,7 @@ static void notify(const struct call *call, struct context *win, int32_t peer, i
                  .site = call->site },
         .context = win,
     };
-    ledger_add_sends(&message, 1);
+    message_counts_add_sends(&message, 1);
 }
 
 /* Opens an update, and an epoch towards each member of the call's group. */
@@ -168,7 +168,7 @@ static struct context *open_group_epochs(const struct call *call, int32_t awaite
         if (awaited_tag == TAG_COMPLETED)
             notify(call, win, ranks[i], TAG_POSTED);
     }
-    heap_free(ranks);
+    private_heap_free(ranks);
     return win;
 }
 
@@ -215,7 +215,7 @@ int on_win_wait(struct call *call)
     state_begin_update();
     close_epochs(call, win, POSTED, result);
     call_stop_waiting(call);
-    call_remember(call, NULL);
+    call_add_to_history(call, NULL);
     state_end_update();
     return result;
 }

@@ -16,7 +16,7 @@ TOLERANT = {MPICH: ["-disable-auto-cleanup"], OPENMPI: ["--mca", "orte_allowed_e
 @pytest.fixture(scope="module")
 def command(build, tmp_path_factory):
     library = tmp_path_factory.mktemp("late") / "liblate.so"
-    subprocess.run(["cc", "-shared", "-fPIC", PROGRAMS / "recorder/late_caller.c", "-o", library], check=True)
+    subprocess.run(["cc", "-shared", "-fPIC", PROGRAMS / "recorder/exit_handler_library.c", "-o", library], check=True)
     return lambda mpi, how: [*mpi.launcher(2), *TOLERANT[mpi], str(build(mpi, "recorder/exits.c", library)), how]
 
 

@@ -14,7 +14,7 @@ TESTS = "MPI_Test", "MPI_Testany", "MPI_Testall"
 @pytest.fixture
 def run_streaks(mpi, build, start, tmp_path):
     def run(call, ending):
-        program = build(mpi, "recorder/streaks.c", f"-I{SOURCE}", "-D_GNU_SOURCE", "-O0")
+        program = build(mpi, "recorder/poll_loops.c", f"-I{SOURCE}", "-D_GNU_SOURCE", "-O0")
         job = start([*mpi.launcher(2), program, call, ending], env=dumping_records(tmp_path))
         assert job.wait() == 0, job.output()
         assert int(re.search(r"(\d+) polls in streaks", job.output())[1]) > 1000
@@ -45,7 +45,7 @@ def test_every_kind_of_poll_may_fail_again_and_again(mpi, build, start, tmp_path
 
 def test_a_profiler_that_jumps_on_to_mpi_is_not_taken_for_a_jump_out(mpi, build, start, tmp_path):
     profiler = build(mpi, "recorder/frameless_profiler.c", "-O2", "-shared", "-fPIC")
-    program = build(mpi, "recorder/habits.c", f"-I{SOURCE}", "-D_GNU_SOURCE", profiler)
+    program = build(mpi, "recorder/changing_calls.c", f"-I{SOURCE}", "-D_GNU_SOURCE", profiler)
     job = start([*mpi.launcher(1), program], env=dumping_records(tmp_path))
     assert job.wait() == 0 and re.search(r"profiled [1-9]", job.output()), job.output()
     assert_balanced(read_records(tmp_path), 1)
@@ -59,7 +59,7 @@ def instructions_of(function):
 
 @pytest.mark.parametrize("call", ["MPI_Irecv", "MPI_Isend", "MPI_Test", "MPI_Waitall"])
 def test_a_signal_handler_may_call_mpi_at_any_instruction_of_a_shortcut(call, mpi, build, start):
-    offsets = [offset for prefix in ("", "wrapper_", "apart_") for offset in instructions_of(prefix + call)]
+    offsets = [offset for prefix in ("", "wrapper_", "noinline_") for offset in instructions_of(prefix + call)]
     program = build(mpi, "recorder/interrupt_once.c", f"-I{SOURCE}", "-D_GNU_SOURCE", "-O0")
     job = start([*mpi.launcher(1), program, *offsets])
     assert job.wait() == 0, job.output()

@@ -19,13 +19,13 @@ def linking(*libraries):
 @pytest.fixture(scope="module")
 def opener(tmp_path_factory):
     MPICH.tool("mpicc")
-    return compile_plain(PROGRAMS / "facts/opener.c", tmp_path_factory.mktemp("opener") / "opener", "-fPIC")
+    return compile_plain(PROGRAMS / "recorded_state/plugin_loader.c", tmp_path_factory.mktemp("opener") / "opener", "-fPIC")
 
 
 @pytest.fixture
 def plugin(tmp_path):
     numbers = itertools.count()
-    return lambda *flags: compile_library(PROGRAMS / "facts/plugin.c", tmp_path / f"plugin{next(numbers)}.so", *flags)
+    return lambda *flags: compile_library(PROGRAMS / "recorded_state/plugin.c", tmp_path / f"plugin{next(numbers)}.so", *flags)
 
 
 def said(*command, recorded=True):
@@ -54,7 +54,7 @@ def test_track_is_lost_in_another_namespace(opener, plugin):
 def test_track_is_lost_where_the_loader_gives_no_notice(opener, plugin, tmp_path):
     flags = "-DIMPORTS=MPI_Send", *linking(LIBMPI)
     assert said(opener, "", LIBMPI, "deep enter", plugin(*flags, "-nostartfiles"))[-1] == "end: lost"
-    profiled = compile_plain(PROGRAMS / "facts/opener.c", tmp_path / "profiled", "-fPIC", "-pg", "-rdynamic")
+    profiled = compile_plain(PROGRAMS / "recorded_state/plugin_loader.c", tmp_path / "profiled", "-fPIC", "-pg", "-rdynamic")
     assert said("env", "-C", tmp_path, profiled, "deep", plugin(*flags)) == ["constructor: lost", "end: lost"]
 
 
@@ -79,7 +79,7 @@ def test_track_is_kept_where_no_call_can_bypass_the_recorder(opener, plugin):
 
 
 def test_dlopen_still_searches_its_callers_paths(plugin, tmp_path):
-    opener = compile_plain(PROGRAMS / "facts/opener.c", tmp_path / "opener", "-fPIC",
+    opener = compile_plain(PROGRAMS / "recorded_state/plugin_loader.c", tmp_path / "opener", "-fPIC",
                            "-Wl,--enable-new-dtags,-rpath,$ORIGIN")
     found = said(opener, "", plugin().name, "deep", f"$ORIGIN/{plugin().name}", "apart", plugin().name)
     assert found[:-1] == ["constructor:"] * 3

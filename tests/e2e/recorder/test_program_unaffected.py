@@ -9,5 +9,5 @@ FLAGS = {"large_handler": [], "large_heap": ["-no-pie"], "forks": [], "collector
 
 @pytest.mark.parametrize("habit", FLAGS)
 def test_a_recorded_program_works(habit, build, start):
-    job = start([*MPICH.launcher(1), build(MPICH, "recorder/unhindered.c", "-D_GNU_SOURCE", *FLAGS[habit]), habit])
+    job = start([*MPICH.launcher(1), build(MPICH, "recorder/demanding_program.c", "-D_GNU_SOURCE", *FLAGS[habit]), habit])
     assert job.wait() == 0 and "works" in job.output(), job.output()

@@ -33,7 +33,7 @@ def flags_of_first_rank(job, directory):
     *(pytest.param(mpi, ["session"], id=f"{mpi.name}-session") for mpi in (MPICH, MPICH5)),
 ])
 def test_callbacks_are_pending_in_finalize_until_the_last_has_run(mpi, arguments, build, start, cue, tmp_path):
-    program = build(mpi, "facts/finalize_callbacks.c", *OWN_RECORD, *abi_flags(mpi))
+    program = build(mpi, "recorded_state/finalize_callbacks.c", *OWN_RECORD, *abi_flags(mpi))
     job = start([*mpi.launcher(2), program, *arguments])
     names = ["self 2", "self 1"] + ([] if mpi in (OPENMPI, OPENMPI5) else ["world 2", "world 1"])
     job.wait_for_output(names[-1])
@@ -72,8 +72,8 @@ NEEDS_SINCE_MPI_4_1 = {
 
 @pytest.mark.parametrize("mpi", [OPENMPI, MPICH5], ids=by_name)
 def test_a_call_needs_others_only_where_it_cannot_end_without_them(mpi, build, start):
-    spy = build(mpi, "facts/spy.c", *OWN_RECORD, "-shared")
-    job = start([*mpi.launcher(3), build(mpi, "facts/needs.c", *OWN_RECORD, spy)])
+    spy = build(mpi, "recorded_state/print_needs_profiler.c", *OWN_RECORD, "-shared")
+    job = start([*mpi.launcher(3), build(mpi, "recorded_state/collective_needs.c", *OWN_RECORD, spy)])
     assert job.wait() == 0, job.output()
     calls = NEEDS | (NEEDS_SINCE_MPI_4_1 if mpi is MPICH5 else {})
     expected = {f"{call} on {rank}: {need}" for call, needs in calls.items() for rank, need in enumerate(needs)}
@@ -81,7 +81,7 @@ def test_a_call_needs_others_only_where_it_cannot_end_without_them(mpi, build, s
 
 
 def test_after_an_error_a_communicator_has_the_same_id_everywhere_or_is_foreign(mpi, build, start):
-    job = start([*mpi.launcher(2), build(mpi, "facts/failed_steps.c", *OWN_RECORD)])
+    job = start([*mpi.launcher(2), build(mpi, "recorded_state/failed_collectives.c", *OWN_RECORD)])
     assert job.wait() == 0, job.output()
     rows = {(int(rank), name): rest for rank, name, *rest in map(str.split, job.output().splitlines())}
     assert rows[0, "parent"] == rows[1, "parent"] and rows[0, "parent"][1:] == ["failed"]
@@ -100,34 +100,34 @@ def assert_not_deadlocked_and_ends(job, ranks, cue):
 @pytest.mark.parametrize("mpi, options, env", [(MPICH_CH3, [], {"MPIR_CVAR_ENABLE_FT": "1"}),
                                                (OPENMPI5, ["--with-ft", "ulfm"], {})], ids=["mpich-ch3", "openmpi5"])
 def test_a_wait_that_a_third_rank_can_revoke_is_no_deadlock(mpi, options, env, build, start, cue):
-    job = start([*mpi.launcher(3), *options, build(mpi, "facts/revoked.c", *OWN_RECORD)], env=env)
+    job = start([*mpi.launcher(3), *options, build(mpi, "recorded_state/revoked.c", *OWN_RECORD)], env=env)
     assert_not_deadlocked_and_ends(job, 3, cue)
     assert job.output().count("ready: may-revoke\n") == 3 and "revoked: may-revoke has-revoked\n" in job.output()
 
 
 def test_a_wait_within_which_mpi_polls_the_program_is_no_deadlock(build, start, cue):
-    job = start([*MPICH5.launcher(2), build(MPICH5, "facts/progress_hook.c", *OWN_RECORD)])
+    job = start([*MPICH5.launcher(2), build(MPICH5, "recorded_state/progress_hook.c", *OWN_RECORD)])
     assert_not_deadlocked_and_ends(job, 2, cue)
     assert sorted(lines_of(job, "ready")) == ["ready 0: pending 1", "ready 1: pending 0"]
 
 
 def test_a_collective_that_bypassed_the_recorder_makes_no_deadlock(build, start, cue):
-    plugin = build(MPICH, "facts/barrier_in_plugin.c", *OWN_RECORD, "-DPLUGIN", "-shared")
-    job = start([*MPICH.launcher(3), build(MPICH, "facts/barrier_in_plugin.c", *OWN_RECORD), plugin])
+    plugin = build(MPICH, "recorded_state/barrier_in_plugin.c", *OWN_RECORD, "-DPLUGIN", "-shared")
+    job = start([*MPICH.launcher(3), build(MPICH, "recorded_state/barrier_in_plugin.c", *OWN_RECORD), plugin])
     assert_not_deadlocked_and_ends(job, 3, cue)
     assert sorted(lines_of(job, "ready")) == ["ready:", "ready:", "ready: lost"]
 
 
 @pytest.mark.parametrize("mpi", [OPENMPI, MPICH5], ids=["persistent-collective", "stream"])
 def test_extensions_that_are_not_recorded_make_no_deadlock(mpi, build, start, cue):
-    job = start([*mpi.launcher(3), build(mpi, "facts/extension_calls.c", *OWN_RECORD)])
+    job = start([*mpi.launcher(3), build(mpi, "recorded_state/extension_calls.c", *OWN_RECORD)])
     assert_not_deadlocked_and_ends(job, 3, cue)
 
 
 @pytest.mark.parametrize("profiled", [False, True], ids=["plain", "under-a-profiler"])
 def test_what_a_callback_sends_is_counted_however_it_calls(mpi, profiled, build, start, tmp_path):
-    profiler = [PROGRAMS / "facts/send_profiler.c"] if profiled else []
-    job = start([*mpi.launcher(2), build(mpi, "facts/callback_sends.c", "-O2", *profiler)],
+    profiler = [PROGRAMS / "recorded_state/send_profiler.c"] if profiled else []
+    job = start([*mpi.launcher(2), build(mpi, "recorded_state/callback_sends.c", "-O2", *profiler)],
                 env=dumping_records(tmp_path))
     assert job.wait() == 0, job.output()
     assert_balanced(read_records(tmp_path), 2)

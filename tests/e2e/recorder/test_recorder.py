@@ -45,7 +45,7 @@ def test_every_family_of_calls(mpi, flags, io, build, start, tmp_path):
 @pytest.mark.parametrize("mpi, ranks, arguments", [(MPICH, 4, []), (OPENMPI, 4, []), (OPENMPI, 1, ["threads"])],
                          ids=["mpich", "openmpi", "threads"])
 def test_a_repeated_call_is_not_taken_for_the_last_one(mpi, ranks, arguments, build, start, tmp_path):
-    program = build(mpi, "recorder/habits.c", f"-I{SOURCE}", "-D_GNU_SOURCE")
+    program = build(mpi, "recorder/changing_calls.c", f"-I{SOURCE}", "-D_GNU_SOURCE")
     # With more ranks than cores, Open MPI would give up a time slice at each of the many failed polls.
     env = dumping_records(tmp_path) | {"OMPI_MCA_mpi_yield_when_idle": "0"}
     job = start([*mpi.launcher(ranks), program, *arguments], env=env)
@@ -67,7 +67,7 @@ def test_spawning(build, start):
 
 @pytest.fixture
 def unusual(build, start):
-    def unusual(*arguments, source="unusual.cc"):
+    def unusual(*arguments, source="exceptions_and_frees.cc"):
         job = start([*MPICH.launcher(2), build(MPICH, f"recorder/{source}", f"-I{SOURCE}"), *arguments])
         job.wait_for_output("ready", 2)
         return job

@@ -14,7 +14,7 @@ ALWAYS_AS_DEEP = {"MPI_Send", "MPI_Recv", "MPI_Comm_set_name", "dlsym", "mpi_bar
 
 
 def test_calls_leave_the_stack_as_they_do_without_the_recorder(mpi, build, start):
-    program = build(mpi, "recorder/leftovers.c", "-O2", "-D_GNU_SOURCE", "-Wl,--no-as-needed", FORTRAN_LIBRARIES[mpi])
+    program = build(mpi, "recorder/stack_residue.c", "-O2", "-D_GNU_SOURCE", "-Wl,--no-as-needed", FORTRAN_LIBRARIES[mpi])
     job = start([*mpi.launcher(1), program])
     assert job.wait() == 0, job.output()
     calls = re.findall(r"^(.*), (\w+): (\d+) written, (\d+) different, (\d+) more at first$", job.output(), re.M)
@@ -55,5 +55,5 @@ def test_a_thread_on_the_recorders_stack_shows_its_callers(build, start, tmp_pat
 
 
 def test_the_recorder_takes_nothing_from_the_programs_heap(build, start):
-    job = start([*OPENMPI.launcher(1), build(OPENMPI, "recorder/heap_user.c", "-D_GNU_SOURCE")])
+    job = start([*OPENMPI.launcher(1), build(OPENMPI, "recorder/count_mallocs.c", "-D_GNU_SOURCE")])
     assert job.wait() == 0 and re.search(r"^0 of [1-9]", job.output(), re.M), job.output()

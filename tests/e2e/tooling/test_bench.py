@@ -10,8 +10,8 @@ import pytest
 from harness import BUILD, TIMEOUT_S, SOURCE, descendants
 
 MADE_UP = """
-from figures import *
-from frame import Trial, check
+from table import *
+from trials import Trial, check
 
 def paired(target):
     def measure(bench):

@@ -9,7 +9,7 @@
 
 /* Their own files would bring in the whole recorder. */
 mpiwhy_journal journal_state;
-struct thread threads_first;
+struct thread_state threads_first;
 
 static int wrong;
 

@@ -4,7 +4,7 @@
  * awaited long_arrays hang           two ranks finish some requests, and then wait for any of the rest
  *   long_arrays hang opaque    the same, with a generalized request among them
  */
-#include "mpir/recorder/request_arrays.h"
+#include "mpir/recorder/fastpath/request_arrays.h"
 
 #include <mpi.h>
 #include <stdio.h>

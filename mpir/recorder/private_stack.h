@@ -8,8 +8,8 @@
 #define STACK_QUOTED(number) #number
 
 /* Lies at the top of a stack, and describes the call that is using it. */
-struct stack_frame {
-    struct stack_frame *argument; /* itself, as the seventh argument of a wrapper */
+struct entry_frame {
+    struct entry_frame *argument; /* itself, as the seventh argument of a wrapper */
     word *callers_stack; /* the stack pointer before the call, where the seventh argument is */
     void *return_address;
     void *forward; /* the entry point's instruction that calls `callee` */
@@ -17,7 +17,7 @@ struct stack_frame {
     word preserved[6]; /* the caller's %rbx, %rbp and %r12 to %r15 */
     word borrowed_rbx; /* see entry_point.c */
     void *callee;
-    struct stack_frame *next;
+    struct entry_frame *next;
     bool busy;
     bool in_place; /* no stack could be had, so this is on the caller's */
 };
@@ -34,17 +34,17 @@ struct stack_frame {
 #define FRAME_IN_PLACE 113
 #define FRAME_BYTES 120
 
-_Static_assert(offsetof(struct stack_frame, callers_stack) == FRAME_CALLERS_STACK &&
-                   offsetof(struct stack_frame, return_address) == FRAME_RETURN_ADDRESS &&
-                   offsetof(struct stack_frame, forward) == FRAME_FORWARD &&
-                   offsetof(struct stack_frame, own_stack) == FRAME_OWN_STACK &&
-                   offsetof(struct stack_frame, preserved) == FRAME_PRESERVED &&
-                   offsetof(struct stack_frame, borrowed_rbx) == FRAME_BORROWED_RBX &&
-                   offsetof(struct stack_frame, callee) == FRAME_CALLEE &&
-                   offsetof(struct stack_frame, next) == FRAME_NEXT &&
-                   offsetof(struct stack_frame, busy) == FRAME_BUSY &&
-                   offsetof(struct stack_frame, in_place) == FRAME_IN_PLACE &&
-                   sizeof(struct stack_frame) == FRAME_BYTES,
+_Static_assert(offsetof(struct entry_frame, callers_stack) == FRAME_CALLERS_STACK &&
+                   offsetof(struct entry_frame, return_address) == FRAME_RETURN_ADDRESS &&
+                   offsetof(struct entry_frame, forward) == FRAME_FORWARD &&
+                   offsetof(struct entry_frame, own_stack) == FRAME_OWN_STACK &&
+                   offsetof(struct entry_frame, preserved) == FRAME_PRESERVED &&
+                   offsetof(struct entry_frame, borrowed_rbx) == FRAME_BORROWED_RBX &&
+                   offsetof(struct entry_frame, callee) == FRAME_CALLEE &&
+                   offsetof(struct entry_frame, next) == FRAME_NEXT &&
+                   offsetof(struct entry_frame, busy) == FRAME_BUSY &&
+                   offsetof(struct entry_frame, in_place) == FRAME_IN_PLACE &&
+                   sizeof(struct entry_frame) == FRAME_BYTES,
                "as the assembly has them");
 
 /* A frame's address has 17 bits that matter: it lies below 16 TB, at a multiple of 128 MB. */
@@ -52,11 +52,11 @@ _Static_assert(offsetof(struct stack_frame, callers_stack) == FRAME_CALLERS_STAC
 #define FRAME_ADDRESS_BITS 44
 
 /* Calls stay on the program's stacks until the first of these, and for good after the second. */
-void stack_allow(void);
-void stack_forbid(void);
+void private_stack_enable(void);
+void private_stack_disable(void);
 
 /* For as long as a call lasts, the word below its mark is a return address into its entry point. */
-static inline uintptr_t stack_mark_of(const struct stack_frame *frame)
+static inline uintptr_t private_stack_mark(const struct entry_frame *frame)
 {
     return UNLIKELY(frame->in_place) ? (uintptr_t)frame : (uintptr_t)frame->callers_stack;
 }

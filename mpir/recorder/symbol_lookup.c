@@ -1,4 +1,4 @@
-#include "mpir/recorder/real_dlsym.h"
+#include "mpir/recorder/symbol_lookup.h"
 
 #include <dlfcn.h>
 #include <limits.h>

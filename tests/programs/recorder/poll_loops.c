@@ -30,9 +30,9 @@ static bool is_call(const char *name)
     return strcmp(call, name) == 0;
 }
 
-static struct thread *own_thread(void)
+static struct thread_state *own_thread(void)
 {
-    struct thread *thread = record->threads;
+    struct thread_state *thread = record->threads;
     while (thread && thread->row.tid != gettid())
         thread = thread->next;
     return thread;
@@ -41,7 +41,7 @@ static struct thread *own_thread(void)
 __attribute__((noinline)) static bool poll_once(void)
 {
     int index, done = 0, result;
-    polls_in_streak += own_thread() && own_thread()->streak;
+    polls_in_streak += own_thread() && own_thread()->poll_loop_call;
     if (is_call("MPI_Test"))
         result = MPI_Test(&wanted.requests[1], &done, wanted.status);
     else if (is_call("MPI_Testany"))
@@ -201,9 +201,9 @@ static void jump_out_of_a_streak(void)
 
 static void *poll_for_the_first_thread(void *first)
 {
-    uint64_t failures = ((struct thread *)first)->row.failed_polls;
+    uint64_t failures = ((struct thread_state *)first)->row.failed_polls;
     poll_in_vain(POLLS);
-    assert(((struct thread *)first)->row.failed_polls == failures);
+    assert(((struct thread_state *)first)->row.failed_polls == failures);
     receive_wanted();
     return NULL;
 }

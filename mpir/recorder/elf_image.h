@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct image {
+struct elf_image {
     const struct dl_phdr_info *info;
     const Elf64_Sym *symbols;
     const char *names;
@@ -25,12 +25,12 @@ struct import {
 };
 
 /* The result lasts as long as `info`. */
-struct image image_of(const struct dl_phdr_info *info);
+struct elf_image elf_image_read(const struct dl_phdr_info *info);
 
 /* `*position` starts at 0. False at the end. */
-bool image_next_import(const struct image *image, size_t *position, struct import *ret);
+bool elf_image_next_import(const struct elf_image *image, size_t *position, struct import *ret);
 
-bool image_defines(const struct image *image, const char *name);
+bool elf_image_defines(const struct elf_image *image, const char *name);
 
 /* False if the slot cannot be written. */
-bool image_set_slot(const struct image *image, void **slot, void *value);
+bool elf_image_set_slot(const struct elf_image *image, void **slot, void *value);

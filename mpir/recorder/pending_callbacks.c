@@ -1,6 +1,6 @@
 /* MPI_Finalize deletes a communicator's attributes in the reverse order of their setting. So one that we set
  * first is deleted after all of the program's, in whatever language those were set. */
-#include "mpir/recorder/callbacks.h"
+#include "mpir/recorder/pending_callbacks.h"
 
 #include "mpir/recorder/abi.h"
 #include "mpir/recorder/state.h"
@@ -10,7 +10,7 @@
 static atomic_int attributes_left;
 static atomic_bool has_progress_hook;
 
-static int decline_copy(word comm, int keyval, void *state, void *value, void *copy_ret, int *copied_ret)
+static int skip_copy(word comm, int keyval, void *state, void *value, void *copy_ret, int *copied_ret)
 {
     (void)comm, (void)keyval, (void)state, (void)value, (void)copy_ret;
     *copied_ret = false;
@@ -30,7 +30,7 @@ static void set_attribute(word comm)
 {
     int keyval;
     attributes_left++;
-    if (mpi.Comm_create_keyval(decline_copy, note_deletion, &keyval, NULL) != MPI_SUCCEEDED)
+    if (mpi.Comm_create_keyval(skip_copy, note_deletion, &keyval, NULL) != MPI_SUCCEEDED)
         return;
     mpi.Comm_set_attr(comm, keyval, NULL);
     mpi.Comm_free_keyval(&keyval);

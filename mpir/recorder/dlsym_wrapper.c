@@ -1,10 +1,10 @@
 /* Programs that find MPI by dlopen and dlsym, as Julia and ctypes do, would bypass a plain preload. */
-#include "mpir/recorder/dlsym.h"
+#include "mpir/recorder/dlsym_wrapper.h"
 
 #include "mpir/recorder/imports.h"
-#include "mpir/recorder/names.h"
-#include "mpir/recorder/real_dlsym.h"
 #include "mpir/recorder/state.h"
+#include "mpir/recorder/symbol_lookup.h"
+#include "mpir/recorder/symbol_names.h"
 #include "mpir/recorder/trampoline.h"
 
 #include <dlfcn.h>
@@ -37,18 +37,18 @@ static const char *pmpi_name(const char *name, char ret[MAX_NAME_BYTES])
 
 /* Whoever asks for the library's own function gets our PMPI_ wrapper: our MPI_ one would lead through a
  * profiler, which may be the very one that is asking. */
-static void *find_stand_in(void *handle, const char *name)
+static void *find_pmpi_wrapper(void *handle, const char *name)
 {
     (void)handle;
-    char twin[MAX_NAME_BYTES];
-    return our_definition(pmpi_name(name, twin));
+    char buffer[MAX_NAME_BYTES];
+    return our_definition(pmpi_name(name, buffer));
 }
 
-static bool is_what_stand_in_calls(const void *found, const char *name)
+static bool is_target_of_pmpi_wrapper(const void *found, const char *name)
 {
-    char twin[MAX_NAME_BYTES];
-    return found && our_definition(pmpi_name(name, twin)) &&
-           lookup_base_of(found) == lookup_base_of(lookup_next(twin));
+    char buffer[MAX_NAME_BYTES];
+    return found && our_definition(pmpi_name(name, buffer)) &&
+           lookup_base_of(found) == lookup_base_of(lookup_next(buffer));
 }
 
 /* A real lookup, so that dlerror tells why. */
@@ -61,14 +61,14 @@ static void *find_beyond_us(void *handle, const char *name)
 
 static bool is_wrapped(const char *name)
 {
-    return (name_is_c_call(name) || name_is_of_binding(name)) && our_definition(name);
+    return (name_is_c_call(name) || name_is_binding(name)) && our_definition(name);
 }
 
 /* The real dlsym looks at its return address for RTLD_NEXT and RTLD_DEFAULT, so it must be jumped to. */
 __attribute__((used)) dlsym_function *route_dlsym(void *handle, const char *name, const void *caller)
 {
     if (handle != RTLD_DEFAULT && handle != RTLD_NEXT)
-        imports_examine_new(); /* a library that was opened is entered by way of dlsym */
+        imports_scan_new(); /* a library that was opened is entered by way of dlsym */
     imports_note_name(name);
     if (!is_wrapped(name))
         return next_dlsym();
@@ -78,7 +78,7 @@ __attribute__((used)) dlsym_function *route_dlsym(void *handle, const char *name
     /* A profiler behind us may go from its Fortran wrapper straight to the function that it looked up. */
     const void *found = handle == RTLD_NEXT ? lookup_after(caller, name) : lookup_in(handle, name);
     if (!lookup_is_ours(found))
-        return is_what_stand_in_calls(found, name) ? find_stand_in : next_dlsym();
+        return is_target_of_pmpi_wrapper(found, name) ? find_pmpi_wrapper : next_dlsym();
     /* Nobody may find a wrapper for a function that they could not have found without us. */
     bool in_callers_scope = (handle == RTLD_DEFAULT || handle == RTLD_NEXT) && lookup_near(caller, name);
     return in_callers_scope || lookup_in(RTLD_NEXT, name) ? next_dlsym() : find_beyond_us;

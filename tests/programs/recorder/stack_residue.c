@@ -16,7 +16,7 @@ typedef uintptr_t word;
 typedef word function(word, word, word, word, word, word, word, word, word, word, word, word);
 
 enum { WORDS = 4096, ROUNDS = 9, MAX_STEPS = 64, MAX_ARGUMENTS = 12, MANY = 40 };
-enum { REPEATS = 4 }; /* enough for the shortcuts */
+enum { CACHEABLE = 4 }; /* enough for the shortcuts */
 enum way { BARE, RECORDED };
 
 static const word PAINT = 0x5a5a5a5a5a5a5a5a;
@@ -89,15 +89,15 @@ static void make_calls(void)
         requests[i] = MPI_REQUEST_NULL;
 
     step = 0;
-    for (int i = 0; i < REPEATS; i++)
+    for (int i = 0; i < CACHEABLE; i++)
         CALL(MPI_Send, &out, 1, MPI_INT, MPI_PROC_NULL, 0, world);
-    for (int i = 0; i < REPEATS; i++) {
+    for (int i = 0; i < CACHEABLE; i++) {
         CALL(MPI_Isend, &out, 1, MPI_INT, MPI_PROC_NULL, 0, world, requests);
         CALL(MPI_Wait, requests, &status);
     }
     CALL(MPI_Recv, &in, 1, MPI_INT, MPI_PROC_NULL, 0, world, MPI_STATUS_IGNORE);
     CALL(MPI_Irecv, &in, 1, MPI_INT, 0, 1, world, requests);
-    for (int i = 0; i < REPEATS; i++)
+    for (int i = 0; i < CACHEABLE; i++)
         CALL(MPI_Test, requests, &flag, &status);
     CALL(MPI_Testany, MANY, requests, &index, &flag, &status);
     CALL(MPI_Iprobe, 0, 2, world, &flag, &status);

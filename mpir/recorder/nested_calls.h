@@ -5,4 +5,4 @@
 #include "mpir/recorder/next_symbol.h"
 
 /* `call` comes with its spec, arguments, entry and thread. */
-bool nested_is_from_callback(const struct call *call, const struct route *route, const void *caller);
+bool nested_is_from_callback(const struct call *call, const struct call_route *route, const void *caller);

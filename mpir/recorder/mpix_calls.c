@@ -1,27 +1,29 @@
 /* The MPIX_ calls that can end a wait which does not name them. The others need no record: their messages
  * and steps match only each other's, and the communicators and requests that they make are unknown to us. */
-#include "mpir/recorder/callbacks.h"
 #include "mpir/recorder/next_symbol.h"
+#include "mpir/recorder/pending_callbacks.h"
 #include "mpir/recorder/state.h"
 #include "mpir/recorder/trampoline.h"
 
-__attribute__((used)) void *route_revoke(void *first, void *second, void *site, struct symbol *symbol)
+__attribute__((used)) void *route_revoke(void *first, void *second, void *site,
+                                         struct exported_symbol *symbol)
 {
     (void)first, (void)second;
     state_set_flag(PROCESS_MAY_REVOKE | PROCESS_HAS_REVOKED);
-    return route_of(symbol, site).next;
+    return next_symbol_route(symbol, site).next;
 }
 
-__attribute__((used)) void *route_async_start(void *first, void *second, void *site, struct symbol *symbol)
+__attribute__((used)) void *route_async_start(void *first, void *second, void *site,
+                                              struct exported_symbol *symbol)
 {
     (void)first, (void)second;
     callbacks_note_progress_hook();
-    return route_of(symbol, site).next;
+    return next_symbol_route(symbol, site).next;
 }
 
 // clang-format off
 #define ENTRY(call, router) \
-    __attribute__((used)) static struct symbol symbol_##call = { .name = #call }; \
+    __attribute__((used)) static struct exported_symbol symbol_##call = { .name = #call }; \
     __asm__(".pushsection .text\n" \
             ".globl " #call "\n" \
             ".type " #call ", @function\n" \

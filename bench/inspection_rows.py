@@ -11,8 +11,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from figures import Row, at_most, ratio_at_most, times_faster
-from frame import MPICH, OPENMPI, Bench, Mpi, Trial, check
+from table import Row, at_most, ratio_at_most, times_faster
+from trials import MPICH, OPENMPI, Bench, Mpi, Trial, check
 
 EXIT_HUNG = 1
 FIRST_TAG = 7  # as in programs/hang.c
@@ -125,7 +125,7 @@ def queue_rows(bench: Bench, prepared: bool) -> Iterator[Row]:
 
 @dataclasses.dataclass(frozen=True)
 class Load:
-    """What each rank of programs/crowded.c has many of."""
+    """What each rank of programs/many_objects.c has many of."""
 
     mpi: Mpi
     count: int
@@ -147,7 +147,7 @@ LOADS = {
 @contextlib.contextmanager
 def crowded_job(bench: Bench, load: Load, count: int, prepared: bool) -> Iterator[int]:
     starter = [str(bench.build / "mpiwhy-run")] if prepared else []
-    program = bench.compile(load.mpi, "crowded.c", "-pthread")
+    program = bench.compile(load.mpi, "many_objects.c", "-pthread")
     with bench.job([*starter, *load.mpi.launcher(2), program, count, *load.words.split()]) as job:
         job.wait_for_output("waiting: ", 2)
         bench.run([bench.mpiwhy, "learn", job.process.pid])

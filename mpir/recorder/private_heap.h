@@ -5,10 +5,10 @@
 #include <stddef.h>
 
 /* Zeroes, or NULL when there is no room. */
-void *heap_allocate(size_t bytes);
+void *private_heap_alloc(size_t bytes);
 
 /* Takes NULL. */
-void heap_free(void *memory);
+void private_heap_free(void *memory);
 
 /* For the child of a fork, in which no other thread will ever give the lock back. */
-void heap_forget_other_threads(void);
+void private_heap_reset_after_fork(void);

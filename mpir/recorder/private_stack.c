@@ -1,5 +1,5 @@
 /* Each call in progress has a stack. A thread keeps those that it has needed until it ends. */
-#include "mpir/recorder/stack.h"
+#include "mpir/recorder/private_stack.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -25,17 +25,17 @@
 __attribute__((used)) static unsigned stack_turn;
 __attribute__((used)) _Atomic uintptr_t stack_mask; /* all ones while they may be used */
 static atomic_bool is_forbidden;
-__attribute__((used)) THREAD_LOCAL struct stack_frame *stack_first;
+__attribute__((used)) THREAD_LOCAL struct entry_frame *stack_first;
 __attribute__((used)) static THREAD_LOCAL int stack_count;
 static pthread_key_t stack_key;
 static atomic_bool has_stack_key;
 
-void stack_allow(void)
+void private_stack_enable(void)
 {
     stack_mask = is_forbidden ? 0 : UINTPTR_MAX;
 }
 
-void stack_forbid(void)
+void private_stack_disable(void)
 {
     is_forbidden = true;
     stack_mask = 0;
@@ -44,8 +44,8 @@ void stack_forbid(void)
 static void unmap_stacks(void *unused)
 {
     (void)unused;
-    struct stack_frame *frame = __atomic_exchange_n(&stack_first, NULL, __ATOMIC_SEQ_CST);
-    for (struct stack_frame *next; frame; frame = next) {
+    struct entry_frame *frame = __atomic_exchange_n(&stack_first, NULL, __ATOMIC_SEQ_CST);
+    for (struct entry_frame *next; frame; frame = next) {
         next = frame->next;
         if (!frame->busy)
             syscall(SYS_munmap, (char *)frame + TOP_BYTES - STACK_BYTES, STACK_BYTES);
@@ -58,7 +58,7 @@ __attribute__((constructor)) static void create_stack_key(void)
 }
 
 /* Runs on the new stack. */
-__attribute__((used)) static void adopt_stack(struct stack_frame *frame)
+__attribute__((used)) static void adopt_stack(struct entry_frame *frame)
 {
     frame->busy = true;
     frame->next = stack_first;

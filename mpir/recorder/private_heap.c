@@ -1,4 +1,4 @@
-#include "mpir/recorder/heap.h"
+#include "mpir/recorder/private_heap.h"
 
 #include "mpir/recorder/compiler.h"
 
@@ -9,13 +9,13 @@
 /* A small block is cut from a region, and used again for its size only. A large one is a mapping. */
 enum { BLOCK_STEP = 32, LARGE_BLOCK_BYTES = 16 << 10, REGION_BYTES = 128 << 10 };
 
-struct block {
+struct heap_block {
     size_t bytes;
-    struct block *next_free;
+    struct heap_block *next_free;
 };
 
 static pthread_mutex_t heap_mutex = PTHREAD_MUTEX_INITIALIZER;
-static struct block *free_blocks[LARGE_BLOCK_BYTES / BLOCK_STEP];
+static struct heap_block *free_blocks[LARGE_BLOCK_BYTES / BLOCK_STEP];
 static char *region;
 static size_t region_bytes_left;
 
@@ -25,9 +25,9 @@ static void *map_zeroes(size_t bytes)
     return mapping == MAP_FAILED ? NULL : mapping;
 }
 
-static struct block *take_small_block(size_t bytes)
+static struct heap_block *take_small_block(size_t bytes)
 {
-    struct block *block = free_blocks[bytes / BLOCK_STEP];
+    struct heap_block *block = free_blocks[bytes / BLOCK_STEP];
     if (block) {
         free_blocks[bytes / BLOCK_STEP] = block->next_free;
         return memset(block, 0, bytes);
@@ -39,13 +39,13 @@ static struct block *take_small_block(size_t bytes)
     if (!region)
         return NULL;
     region_bytes_left -= bytes;
-    return (struct block *)(region + region_bytes_left);
+    return (struct heap_block *)(region + region_bytes_left);
 }
 
-APART void *heap_allocate(size_t bytes)
+NOINLINE void *private_heap_alloc(size_t bytes)
 {
-    bytes = (sizeof(struct block) + bytes + BLOCK_STEP - 1) / BLOCK_STEP * BLOCK_STEP;
-    struct block *block;
+    bytes = (sizeof(struct heap_block) + bytes + BLOCK_STEP - 1) / BLOCK_STEP * BLOCK_STEP;
+    struct heap_block *block;
     if (bytes >= LARGE_BLOCK_BYTES) {
         block = map_zeroes(bytes);
     } else {
@@ -59,11 +59,11 @@ APART void *heap_allocate(size_t bytes)
     return block + 1;
 }
 
-APART void heap_free(void *memory)
+NOINLINE void private_heap_free(void *memory)
 {
     if (!memory)
         return;
-    struct block *block = (struct block *)memory - 1;
+    struct heap_block *block = (struct heap_block *)memory - 1;
     if (block->bytes >= LARGE_BLOCK_BYTES) {
         munmap(block, block->bytes);
         return;
@@ -74,7 +74,7 @@ APART void heap_free(void *memory)
     pthread_mutex_unlock(&heap_mutex);
 }
 
-void heap_forget_other_threads(void)
+void private_heap_reset_after_fork(void)
 {
     pthread_mutex_init(&heap_mutex, NULL);
 }

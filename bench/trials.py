@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from figures import Row
+from table import Row
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36

@@ -1,7 +1,7 @@
 /* The ways to load a library that imports.c does not see. Such a library's calls could bypass us. */
 #include "mpir/recorder/imports.h"
-#include "mpir/recorder/real_dlsym.h"
 #include "mpir/recorder/state.h"
+#include "mpir/recorder/symbol_lookup.h"
 #include "mpir/recorder/trampoline.h"
 
 #include <dlfcn.h>
@@ -11,7 +11,7 @@ __attribute__((used)) void *route_dlopen(const char *path, int mode)
 {
     (void)path;
     static void *_Atomic next;
-    if ((mode & RTLD_DEEPBIND) && !imports_get_notice())
+    if ((mode & RTLD_DEEPBIND) && !imports_are_notified())
         state_set_flag(PROCESS_LOST_TRACK);
     if (!(mode & RTLD_NOLOAD))
         imports_expect_new();
@@ -22,7 +22,7 @@ __attribute__((used)) void *route_dlopen(const char *path, int mode)
 
 __attribute__((used)) void *route_dlmopen(Lmid_t namespace)
 {
-    if (namespace != LM_ID_BASE || !imports_get_notice())
+    if (namespace != LM_ID_BASE || !imports_are_notified())
         state_set_flag(PROCESS_LOST_TRACK);
     imports_expect_new();
     return lookup_in(RTLD_NEXT, "dlmopen");

@@ -1,4 +1,4 @@
-#include "mpir/recorder/clock.h"
+#include "mpir/recorder/fastpath/clock.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,10 +8,10 @@
 
 static const struct timespec never = { .tv_sec = -1 };
 
-const struct timespec *clock_kernels = &never;
+const struct timespec *clock_kernel_copy = &never;
 _Atomic uint64_t clock_latest;
 
-uint64_t clock_ask(void)
+uint64_t clock_read(void)
 {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
@@ -21,7 +21,7 @@ uint64_t clock_ask(void)
 }
 
 /* Only the first page of the mapping is sure to be readable: it is the one that the vDSO reads. */
-static const char *kernels_page(void)
+static const char *find_vvar_page(void)
 {
     FILE *maps = getauxval(AT_SYSINFO_EHDR) ? fopen("/proc/self/maps", "re") : NULL;
     if (!maps)
@@ -47,15 +47,15 @@ static const struct timespec *find_in(const char *page, struct timespec wanted)
     return NULL;
 }
 
-void clock_start(void)
+void clock_init(void)
 {
     enum { ATTEMPTS = 3 }; /* the clock may tick during one */
-    const char *page = kernels_page();
-    for (int attempt = 0; page && attempt < ATTEMPTS && clock_kernels == &never; attempt++) {
+    const char *page = find_vvar_page();
+    for (int attempt = 0; page && attempt < ATTEMPTS && clock_kernel_copy == &never; attempt++) {
         struct timespec now;
         clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
         const struct timespec *found = find_in(page, now);
         if (found)
-            clock_kernels = found;
+            clock_kernel_copy = found;
     }
 }

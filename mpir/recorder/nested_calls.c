@@ -1,27 +1,27 @@
-#include "mpir/recorder/nested.h"
+#include "mpir/recorder/nested_calls.h"
 
 #include "mpir/recorder/contexts.h"
 #include "mpir/recorder/handlers/handlers.h"
 #include "mpir/recorder/intercept.h"
-#include "mpir/recorder/names.h"
-#include "mpir/recorder/real_dlsym.h"
+#include "mpir/recorder/symbol_lookup.h"
+#include "mpir/recorder/symbol_names.h"
 
 #include <dlfcn.h>
 
-enum code { CODE_OF_MPI = 1, CODE_OF_RECORDER, CODE_OF_OTHERS };
+enum code_owner { CODE_OF_MPI = 1, CODE_OF_RECORDER, CODE_OF_OTHERS };
 
-static enum code ask_loader(const void *address, const struct route *route)
+static enum code_owner ask_loader(const void *address, const struct call_route *route)
 {
     Dl_info info;
     if (!dladdr(address, &info))
         return CODE_OF_OTHERS;
-    if (info.dli_fbase == lookup_base_of(route->mpi_init) || path_is_of_component(info.dli_fname))
+    if (info.dli_fbase == lookup_base_of(route->mpi_init) || path_is_mpi_component(info.dli_fname))
         return CODE_OF_MPI;
     return lookup_is_ours(address) ? CODE_OF_RECORDER : CODE_OF_OTHERS;
 }
 
 /* The loader takes too long for every call of MPI's file layer. No page holds the code of two libraries. */
-static enum code code_at(const void *address, const struct route *route)
+static enum code_owner code_at(const void *address, const struct call_route *route)
 {
     enum { KNOWN_PAGES = 256, PAGE_BYTES = 4096 };
     static _Atomic uintptr_t known_pages[KNOWN_PAGES];
@@ -34,13 +34,13 @@ static enum code code_at(const void *address, const struct route *route)
 }
 
 /* Several profilers may pass a call along, and only the first of them is known. */
-static bool comes_from_profiler_behind_us(const struct call *call, const struct route *route,
+static bool comes_from_profiler_behind_us(const struct call *call, const struct call_route *route,
                                           const void *caller)
 {
-    const struct nesting *inside = &call->thread->inside;
+    const struct current_call *inside = &call->thread->inside;
     const void *next = inside->next ? inside->next : inside->entry->direct;
     return code_at(next, route) != CODE_OF_MPI &&
-           ((call->entry->is_pmpi && name_is(call->spec->family, inside->entry->spec->family)) ||
+           ((call->entry->is_pmpi && name_equals(call->spec->family, inside->entry->spec->family)) ||
             lookup_base_of(caller) == lookup_base_of(next));
 }
 
@@ -59,19 +59,19 @@ static int32_t members_of(word comm)
 static bool is_tail_of_callback(const struct call *call)
 {
     const struct call_spec *outer = call->thread->inside.entry->spec;
-    bool has_programs_name = !call->entry->is_pmpi && !(outer->traits & FILE_IO);
+    bool has_mpi_prefix = !call->entry->is_pmpi && !(outer->traits & FILE_IO);
     if (!HAS(call, comm) || state_locked_by_caller())
-        return has_programs_name || call->spec->handler == on_start;
+        return has_mpi_prefix || call->spec->handler == on_start;
     int32_t members = members_of(HANDLE(call, comm));
-    return has_programs_name ? members > 0 : members > 1 && !outer->position[ROLE_comm];
+    return has_mpi_prefix ? members > 0 : members > 1 && !outer->position[ROLE_comm];
 }
 
-bool nested_is_from_callback(const struct call *call, const struct route *route, const void *caller)
+bool nested_is_from_callback(const struct call *call, const struct call_route *route, const void *caller)
 {
     if (recorder_state.row.phase == PHASE_IN_INIT || !abi_is_known(route->mpi_init) ||
         comes_from_profiler_behind_us(call, route, caller))
         return false;
-    enum code code = code_at(caller, route);
+    enum code_owner code = code_at(caller, route);
     if (code == CODE_OF_RECORDER) /* what we called has jumped on */
         return !call->entry->is_pmpi && !(call->thread->inside.entry->spec->traits & FILE_IO);
     return code == CODE_OF_OTHERS || is_tail_of_callback(call);

@@ -1,18 +1,18 @@
-#include "mpir/recorder/image.h"
+#include "mpir/recorder/elf_image.h"
 
-#include "mpir/recorder/names.h"
+#include "mpir/recorder/symbol_names.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
 
 /* The loader has added the base already, unless the dynamic section is read-only. */
-static const void *address_in(const struct image *image, const Elf64_Dyn *entry)
+static const void *address_in(const struct elf_image *image, const Elf64_Dyn *entry)
 {
     uintptr_t address = entry->d_un.d_ptr, base = image->info->dlpi_addr;
     return (const void *)(address < base ? base + address : address);
 }
 
-static void read_dynamic_entry(struct image *image, const Elf64_Dyn *entry)
+static void read_dynamic_entry(struct elf_image *image, const Elf64_Dyn *entry)
 {
     switch (entry->d_tag) {
     case DT_SYMTAB:
@@ -47,18 +47,18 @@ static void read_dynamic_entry(struct image *image, const Elf64_Dyn *entry)
     }
 }
 
-struct image image_of(const struct dl_phdr_info *info)
+struct elf_image elf_image_read(const struct dl_phdr_info *info)
 {
-    struct image image = { .info = info };
+    struct elf_image image = { .info = info };
     for (const Elf64_Phdr *header = info->dlpi_phdr; header < info->dlpi_phdr + info->dlpi_phnum; header++)
         if (header->p_type == PT_DYNAMIC)
             for (const Elf64_Dyn *entry = (const void *)(info->dlpi_addr + header->p_vaddr);
                  entry->d_tag != DT_NULL; entry++)
                 read_dynamic_entry(&image, entry);
-    return image.symbols && image.names ? image : (struct image){ .info = info };
+    return image.symbols && image.names ? image : (struct elf_image){ .info = info };
 }
 
-static const Elf64_Rela *relocation_at(const struct image *image, size_t position)
+static const Elf64_Rela *relocation_at(const struct elf_image *image, size_t position)
 {
     size_t data_count = image->data.rows ? image->data.count - image->data.first : 0;
     if (position < data_count)
@@ -67,7 +67,7 @@ static const Elf64_Rela *relocation_at(const struct image *image, size_t positio
     return image->calls.rows && position < image->calls.count ? &image->calls.rows[position] : NULL;
 }
 
-bool image_next_import(const struct image *image, size_t *position, struct import *ret)
+bool elf_image_next_import(const struct elf_image *image, size_t *position, struct import *ret)
 {
     for (const Elf64_Rela *row; (row = relocation_at(image, (*position)++));) {
         const Elf64_Sym *symbol = &image->symbols[ELF64_R_SYM(row->r_info)];
@@ -84,13 +84,13 @@ bool image_next_import(const struct image *image, size_t *position, struct impor
     return false;
 }
 
-static bool is_definition(const struct image *image, uint32_t index, const char *name)
+static bool is_definition(const struct elf_image *image, uint32_t index, const char *name)
 {
     const Elf64_Sym *symbol = &image->symbols[index];
-    return symbol->st_shndx != SHN_UNDEF && name_is(image->names + symbol->st_name, name);
+    return symbol->st_shndx != SHN_UNDEF && name_equals(image->names + symbol->st_name, name);
 }
 
-static bool is_in_gnu_table(const struct image *image, const char *name)
+static bool is_in_gnu_table(const struct elf_image *image, const char *name)
 {
     const struct {
         uint32_t bucket_count, first_symbol, filter_words, filter_shift;
@@ -110,7 +110,7 @@ static bool is_in_gnu_table(const struct image *image, const char *name)
     return false;
 }
 
-bool image_defines(const struct image *image, const char *name)
+bool elf_image_defines(const struct elf_image *image, const char *name)
 {
     if (image->gnu_hash)
         return is_in_gnu_table(image, name);
@@ -120,22 +120,22 @@ bool image_defines(const struct image *image, const char *name)
     return false;
 }
 
-bool image_set_slot(const struct image *image, void **slot, void *value)
+bool elf_image_set_slot(const struct elf_image *image, void **slot, void *value)
 {
     const struct dl_phdr_info *info = image->info;
     uintptr_t page_bytes = getpagesize(), page = (uintptr_t)slot & -page_bytes;
-    bool is_data = false, is_sealed = false;
+    bool is_data = false, is_read_only = false;
     for (const Elf64_Phdr *header = info->dlpi_phdr; header < info->dlpi_phdr + info->dlpi_phnum; header++) {
         uintptr_t start = info->dlpi_addr + header->p_vaddr, end = start + header->p_memsz;
         if (header->p_type == PT_LOAD && (header->p_flags & PF_W))
             is_data |= (uintptr_t)slot >= start && (uintptr_t)slot < end;
         else if (header->p_type == PT_GNU_RELRO)
-            is_sealed |= page >= (start & -page_bytes) && page + page_bytes <= end;
+            is_read_only |= page >= (start & -page_bytes) && page + page_bytes <= end;
     }
-    if (!is_data || (is_sealed && mprotect((void *)page, page_bytes, PROT_READ | PROT_WRITE) != 0))
+    if (!is_data || (is_read_only && mprotect((void *)page, page_bytes, PROT_READ | PROT_WRITE) != 0))
         return false;
     *slot = value;
-    if (is_sealed)
+    if (is_read_only)
         mprotect((void *)page, page_bytes, PROT_READ);
     return true;
 }

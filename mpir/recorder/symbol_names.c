@@ -1,4 +1,4 @@
-#include "mpir/recorder/names.h"
+#include "mpir/recorder/symbol_names.h"
 
 #include <stddef.h>
 
@@ -17,7 +17,7 @@ static const char *after_any_case(const char *text, const char *prefix)
     return *prefix ? NULL : text;
 }
 
-bool name_is(const char *name, const char *other)
+bool name_equals(const char *name, const char *other)
 {
     const char *rest = after(name, other);
     return rest && !*rest;
@@ -39,7 +39,7 @@ bool name_is_c_call(const char *name)
     return call && *name < 'a' && call[0] && call[1] >= 'a';
 }
 
-bool name_is_of_binding(const char *name)
+bool name_is_binding(const char *name)
 {
     return (after_mpi(name) && *name >= 'a') || after(name, "_ZN3MPI") || after(name, "_ZNK3MPI");
 }
@@ -65,12 +65,12 @@ static const char *file_of(const char *path)
     return file;
 }
 
-bool path_may_be_of_mpi(const char *path)
+bool path_may_be_mpi(const char *path)
 {
     return after(file_of(path), "libmpi") || after(file_of(path), "libfmpich");
 }
 
-bool path_is_of_component(const char *path)
+bool path_is_mpi_component(const char *path)
 {
     return after(file_of(path), "mca_") || after(file_of(path), "libmca_");
 }

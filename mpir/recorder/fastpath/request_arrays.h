@@ -16,7 +16,7 @@ struct request_array {
     int claimed;
     bool busy; /* in a call, whose requests nobody can take */
     bool needs_status;
-    bool has_stranger;
+    bool has_unknown_request;
     struct operation **requests; /* NULL where there is none */
     char *handles; /* as the program has them, but null where there is no request */
     int *changes;
@@ -33,4 +33,4 @@ struct request_array *request_arrays_open(const struct call *call);
 void request_arrays_remove(struct operation *request);
 
 /* For a thread that ends: gives back all requests. */
-void request_arrays_discard(struct thread *thread);
+void request_arrays_discard(struct thread_state *thread);

@@ -11,13 +11,13 @@
 #include <stdint.h>
 #include <time.h>
 
-extern HIDDEN const struct timespec *clock_kernels;
+extern HIDDEN const struct timespec *clock_kernel_copy;
 extern HIDDEN _Atomic uint64_t clock_latest;
 
 /* Looks for the kernel's page. Until then, and where there is none, every reading asks libc. */
-void clock_start(void);
+void clock_init(void);
 
-RARE uint64_t clock_ask(void);
+COLD uint64_t clock_read(void);
 
 static inline uint64_t clock_nanoseconds(const struct timespec *time)
 {
@@ -25,14 +25,14 @@ static inline uint64_t clock_nanoseconds(const struct timespec *time)
 }
 
 /* `earlier` is a reading of the caller's own. False tells nothing. */
-static inline bool clock_still_reads(uint64_t earlier)
+static inline bool clock_is_still(uint64_t earlier)
 {
     atomic_signal_fence(memory_order_seq_cst); /* the kernel writes the page behind the compiler's back */
-    return LIKELY(clock_nanoseconds(clock_kernels) == earlier);
+    return LIKELY(clock_nanoseconds(clock_kernel_copy) == earlier);
 }
 
 static inline uint64_t clock_now(void)
 {
     uint64_t latest = atomic_load_explicit(&clock_latest, memory_order_relaxed);
-    return clock_still_reads(latest) ? latest : clock_ask();
+    return clock_is_still(latest) ? latest : clock_read();
 }

@@ -1,7 +1,7 @@
-#include "mpir/recorder/request_arrays.h"
+#include "mpir/recorder/fastpath/request_arrays.h"
 
-#include "mpir/recorder/heap.h"
 #include "mpir/recorder/operations.h"
+#include "mpir/recorder/private_heap.h"
 #include "mpir/recorder/requests.h"
 
 #include <string.h>
@@ -32,13 +32,13 @@ void request_arrays_remove(struct operation *request)
     }
 }
 
-static void give_back_at(struct request_array *array, int index)
+static void unclaim_at(struct request_array *array, int index)
 {
     struct operation *request = array->requests[index];
     if (request) {
         request->array_index = index;
         request_arrays_remove(request);
-        requests_give_back(request);
+        requests_unclaim(request);
     }
 }
 
@@ -46,7 +46,7 @@ static void claim_at(struct request_array *array, int index, const struct call *
 {
     word handle = call_request_handle(call, index);
     struct operation *request = requests_claim(handle);
-    array->has_stranger |= !request && handle != abi.request_null;
+    array->has_unknown_request |= !request && handle != abi.request_null;
     if (!request)
         return;
     array->requests[index] = request;
@@ -62,7 +62,7 @@ static void claim_at(struct request_array *array, int index, const struct call *
 static void set_count(struct request_array *array, int count)
 {
     while (array->count > count) {
-        give_back_at(array, array->count - 1);
+        unclaim_at(array, array->count - 1);
         array->count--;
     }
     for (; array->count < count; array->count++) {
@@ -78,7 +78,7 @@ static bool reserve(struct request_array *array, int count)
         return true;
     size_t capacity = count < INT32_MAX / 2 ? 2 * count : count;
     struct operation **requests =
-        heap_allocate(capacity * (sizeof(void *) + MAX_STATUS_BYTES + sizeof(word) + sizeof(int)));
+        private_heap_alloc(capacity * (sizeof(void *) + MAX_STATUS_BYTES + sizeof(word) + sizeof(int)));
     if (!requests)
         return false;
     char *statuses = (char *)(requests + capacity), *handles = statuses + capacity * MAX_STATUS_BYTES;
@@ -86,7 +86,7 @@ static bool reserve(struct request_array *array, int count)
         memcpy(requests, array->requests, array->count * sizeof(void *));
         memcpy(handles, array->handles, array->count * abi.handle_bytes);
     }
-    heap_free(array->requests);
+    private_heap_free(array->requests);
     array->capacity = (int)capacity;
     array->requests = requests;
     array->statuses = statuses;
@@ -142,36 +142,36 @@ static void follow_changes(struct request_array *array, const struct call *call)
             erase_at(array, index);
             erasures++;
         } else {
-            give_back_at(array, index);
+            unclaim_at(array, index);
             array->changes[change_count++] = index++;
         }
     }
     set_count(array, count);
-    array->has_stranger = false;
+    array->has_unknown_request = false;
     array->needs_status &= array->claimed > 0;
     for (int i = 0; i < change_count; i++)
         claim_at(array, array->changes[i], call);
 }
 
 /* The one that was last used at that address, or else an empty one, or else the one unused for longest. */
-static struct request_array *array_for(struct thread *thread, const void *address)
+static struct request_array *array_for(struct thread_state *thread, const void *address)
 {
     struct request_array **chosen = NULL;
     int idle = 0;
-    bool is_apt = false;
+    bool is_good_fit = false;
     for (struct request_array **link = &thread->arrays; *link; link = &(*link)->next) {
         if ((*link)->busy)
             continue;
         idle++;
-        if (!is_apt || (*link)->address == address)
+        if (!is_good_fit || (*link)->address == address)
             chosen = link;
-        is_apt |= (*link)->address == address || (*link)->claimed == 0;
+        is_good_fit |= (*link)->address == address || (*link)->claimed == 0;
     }
     struct request_array *array;
-    if (chosen && (is_apt || idle >= IDLE_ARRAYS)) {
+    if (chosen && (is_good_fit || idle >= IDLE_ARRAYS)) {
         array = *chosen;
         *chosen = array->next;
-    } else if (!(array = heap_allocate(sizeof *array))) {
+    } else if (!(array = private_heap_alloc(sizeof *array))) {
         return NULL;
     }
     array->address = address;
@@ -180,7 +180,7 @@ static struct request_array *array_for(struct thread *thread, const void *addres
     return array;
 }
 
-__attribute__((flatten)) APART struct request_array *request_arrays_open(const struct call *call)
+__attribute__((flatten)) NOINLINE struct request_array *request_arrays_open(const struct call *call)
 {
     struct request_array *array = array_for(call->thread, POINTER(call, requests));
     if (!array || !reserve(array, call_request_count(call)))
@@ -191,13 +191,13 @@ __attribute__((flatten)) APART struct request_array *request_arrays_open(const s
     return array;
 }
 
-void request_arrays_discard(struct thread *thread)
+void request_arrays_discard(struct thread_state *thread)
 {
     while (thread->arrays) {
         struct request_array *array = thread->arrays;
         thread->arrays = array->next;
         set_count(array, 0);
-        heap_free(array->requests);
-        heap_free(array);
+        private_heap_free(array->requests);
+        private_heap_free(array);
     }
 }
