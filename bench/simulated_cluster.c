@@ -26,7 +26,7 @@ static GVariant *reply_of(const struct halo_job *job, int node)
                             &(struct job_rank){ RANK_PRESENT, .id.world_rank = rank, .id.pid = halo_pid(rank),
                                                 .id.has_mpi = true, .id.executable = HALO_PROGRAM },
                             1);
-    struct world world = { .env = { .size = halo_size(job), .local_size = (int)ranks->len }, .ranks = ranks };
+    struct world world = { { .size = halo_size(job) }, .is_countable = true, .ranks = ranks };
     g_autoptr(GPtrArray) worlds = g_ptr_array_new();
     g_ptr_array_add(worlds, &world);
     return node_reply_encode(&(struct local_job){ .has_recorder = true,

@@ -7,11 +7,6 @@
 #include "snapshot/schema.h"
 #include "snapshot/wire.h"
 
-struct world_name {
-    const char *id; /* interned */
-    int duplicate_index;
-};
-
 struct agent_context {
     struct rank_cache *rank_cache;
     pid_t launcher_pid;
@@ -19,7 +14,7 @@ struct agent_context {
     const char *key;
     struct local_job *local_job; /* as last found */
     GArray *ranks; /* of struct job_rank: the last that it had here. `world` is an index into `worlds` */
-    GArray *worlds; /* of struct world_name */
+    GArray *worlds; /* of struct world_id */
     GVariant *reply;
     gint64 found_us;
 };
@@ -38,7 +33,7 @@ struct agent_context *agent_context_new(struct rank_cache *rank_cache, pid_t lau
     struct agent_context *context = g_new(struct agent_context, 1);
     *context = (struct agent_context){ rank_cache, launcher_pid, identify_machine(),
                                        .ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank)),
-                                       .worlds = g_array_new(FALSE, FALSE, sizeof(struct world_name)) };
+                                       .worlds = g_array_new(FALSE, FALSE, sizeof(struct world_id)) };
     return context;
 }
 
@@ -63,9 +58,7 @@ static void find_branch(struct agent_context *context)
     }
     for (guint i = 0; i < context->local_job->worlds->len; i++) {
         const struct world *world = context->local_job->worlds->pdata[i];
-        struct world_name name = { node_reply_world_id(&world->env),
-                                   node_reply_duplicate_index(context->local_job, i) };
-        g_array_append_val(context->worlds, name);
+        g_array_append_val(context->worlds, world->id);
         FOR_EACH (struct job_rank, rank, world->ranks) {
             rank->id.world = (int)i;
             if (rank->presence == RANK_PRESENT)
@@ -97,8 +90,8 @@ GVariant *agent_requests_inspect_arguments(GVariant *world_table, const struct c
 static int world_called(const struct agent_context *context, const char *id, int duplicate_index)
 {
     for (guint i = 0; i < context->worlds->len; i++) {
-        const struct world_name *name = &g_array_index(context->worlds, struct world_name, i);
-        if (g_str_equal(name->id, id) && name->duplicate_index == duplicate_index)
+        const struct world_id *world = &g_array_index(context->worlds, struct world_id, i);
+        if (world->duplicate_index == duplicate_index && g_str_equal(world_id_key(world), id))
             return (int)i;
     }
     return -1;

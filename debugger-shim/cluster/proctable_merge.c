@@ -10,14 +10,11 @@
 
 /* One world, over all nodes. */
 struct merged_world {
-    const char *id;
-    int duplicate_index;
-    struct rank_env env;
-    bool is_countable;
+    struct world world; /* first, for worlds_find_parent(). Its `ranks` are NULL unless a node has it now */
+    const char *key; /* world_id_key() */
     GPtrArray *homes; /* by rank: the member on which it was last seen */
 
     /* Of the call in progress. */
-    GArray *ranks; /* of struct job_rank; NULL when no node has the world */
     const struct member *holder; /* one that has it */
     bool is_shared; /* with another */
     bool is_confused; /* its id stands for several worlds, whose ranks cannot be told apart across nodes */
@@ -88,60 +85,55 @@ static struct merged_world *known_world(const struct proctable_merger *merger, c
     return hash3_get(merger->worlds, (uintptr_t)id, duplicate_index, 0);
 }
 
-static void grow_world(struct merged_world *world, int size)
+static void grow_world(struct merged_world *merged, int size)
 {
-    while ((int)world->ranks->len < size)
-        g_array_append_vals(world->ranks,
-                            &(struct job_rank){ RANK_UNREAD, .id.world_rank = (int)world->ranks->len }, 1);
-    g_ptr_array_set_size(world->homes, MAX((int)world->homes->len, size));
+    world_grow(&merged->world, size, RANK_UNREAD);
+    g_ptr_array_set_size(merged->homes, MAX((int)merged->homes->len, size));
 }
 
-static struct merged_world *open_world(struct proctable_merger *merger, const struct reply_world *told,
+static struct merged_world *open_world(struct proctable_merger *merger, const struct world *told,
                                        const struct member *member)
 {
-    struct merged_world *world = known_world(merger, told->id, told->duplicate_index);
-    if (!world) {
-        world = g_new(struct merged_world, 1);
-        *world = (struct merged_world){ told->id, told->duplicate_index, told->env, told->is_countable,
-                                        .homes = g_ptr_array_new() };
-        hash3_set(merger->worlds, (uintptr_t)told->id, told->duplicate_index, 0, world);
+    const char *key = world_id_key(&told->id);
+    struct merged_world *merged = known_world(merger, key, told->id.duplicate_index);
+    if (!merged) {
+        merged = g_new(struct merged_world, 1);
+        *merged =
+            (struct merged_world){ { told->id, told->is_countable, NULL }, key, .homes = g_ptr_array_new() };
+        hash3_set(merger->worlds, (uintptr_t)key, told->id.duplicate_index, 0, merged);
     }
-    if (!world->ranks) {
-        world->ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank));
-        world->holder = member;
-        world->is_shared = world->is_confused = false;
-        grow_world(world, MAX(world->env.size, 1));
-        g_ptr_array_add(merger->listed, world);
+    if (!merged->world.ranks) {
+        merged->world.ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank));
+        merged->holder = member;
+        merged->is_shared = merged->is_confused = false;
+        grow_world(merged, MAX(merged->world.id.size, 1));
+        g_ptr_array_add(merger->listed, merged);
     }
-    world->is_shared |= world->holder != member;
-    return world;
+    merged->is_shared |= merged->holder != member;
+    return merged;
 }
 
 /* A silent member's account is an earlier one. It keeps the table's shape, and says nothing of now. */
-static void seat_world(struct proctable_merger *merger, const struct reply_world *told,
-                       const struct member *member, bool is_here)
+static void seat_world(struct proctable_merger *merger, const struct world *told, const struct member *member,
+                       bool is_here)
 {
-    struct merged_world *world = open_world(merger, told, member);
-    for (const struct reply_rank *rank = told->ranks; rank < told->ranks + told->rank_count; rank++) {
-        grow_world(world, rank->world_rank + 1);
-        struct job_rank *seat = &g_array_index(world->ranks, struct job_rank, rank->world_rank);
-        world->is_confused |= seat->id.host != NULL;
-        world->homes->pdata[rank->world_rank] = (void *)member;
-        seat->id.host = member->name;
-        if (member->unreachable_reason)
-            continue;
-        seat->presence = is_here ? RANK_PRESENT : RANK_ELSEWHERE;
-        seat->id.pid = rank->pid;
-        seat->id.has_mpi = rank->has_mpi;
-        seat->id.executable = member->reply->executables->pdata[rank->executable];
+    struct merged_world *merged = open_world(merger, told, member);
+    FOR_EACH (const struct job_rank, rank, told->ranks) {
+        grow_world(merged, rank->id.world_rank + 1);
+        struct job_rank *entry = &g_array_index(merged->world.ranks, struct job_rank, rank->id.world_rank);
+        merged->is_confused |= entry->id.host != NULL;
+        merged->homes->pdata[rank->id.world_rank] = (void *)member;
+        if (!member->unreachable_reason)
+            *entry = (struct job_rank){ is_here ? RANK_PRESENT : RANK_ELSEWHERE, .id = rank->id };
+        entry->id.host = member->name;
     }
 }
 
 static bool is_confused(const struct proctable_merger *merger, const struct merged_world *world)
 {
-    const struct merged_world *first = known_world(merger, world->id, 0),
-                              *second = known_world(merger, world->id, 1);
-    return world->is_confused || (first && first->is_shared && second && second->ranks);
+    const struct merged_world *first = known_world(merger, world->key, 0),
+                              *second = known_world(merger, world->key, 1);
+    return world->is_confused || (first && first->is_shared && second && second->world.ranks);
 }
 
 static bool is_sure(const struct member *member)
@@ -165,12 +157,12 @@ static bool has_heard_all(const GPtrArray *members)
 
 static void explain_vacancies(struct merged_world *world, bool has_heard_all)
 {
-    FOR_EACH (struct job_rank, rank, world->ranks) {
+    FOR_EACH (struct job_rank, rank, world->world.ranks) {
         if (rank->presence != RANK_UNREAD)
             continue;
         const struct member *home = world->homes->pdata[rank->id.world_rank];
         rank->id.host = home ? home->name : NULL;
-        if (world->is_countable && (home ? is_sure(home) : has_heard_all))
+        if (world->world.is_countable && (home ? is_sure(home) : has_heard_all))
             rank->presence = RANK_GONE_OR_LATE;
     }
 }
@@ -179,7 +171,7 @@ static int compare_worlds(const void *left, const void *right)
 {
     const struct merged_world *a = *(struct merged_world *const *)left,
                               *b = *(struct merged_world *const *)right;
-    return strverscmp(a->id, b->id) ?: a->duplicate_index - b->duplicate_index;
+    return strverscmp(a->key, b->key) ?: a->world.id.duplicate_index - b->world.id.duplicate_index;
 }
 
 /* Under a persistent launcher it cannot be told who spawned whom, so each world stands alone. */
@@ -189,9 +181,9 @@ static bool drop_other_jobs(struct proctable_merger *merger, GPtrArray *worlds, 
     struct merged_world *chosen = NULL;
     for (guint i = 0; i < worlds->len; i++) {
         struct merged_world *world = worlds->pdata[i];
-        launched += !world->env.spawned;
-        if (!world->env.spawned &&
-            (!merger->first_world_name || merger->first_world_name == world->env.world))
+        launched += !world->world.id.spawned;
+        if (!world->world.id.spawned &&
+            (!merger->first_world_name || merger->first_world_name == world->world.id.name))
             chosen = world;
     }
     if (launched > 1 && !merger->first_world_name) {
@@ -206,21 +198,8 @@ static bool drop_other_jobs(struct proctable_merger *merger, GPtrArray *worlds, 
             g_ptr_array_add(worlds, chosen);
     }
     if (chosen)
-        merger->first_world_name = chosen->env.world;
+        merger->first_world_name = chosen->world.id.name;
     return true;
-}
-
-static int parent_index(const GPtrArray *worlds, guint child)
-{
-    const struct rank_env *seat = &((struct merged_world *)worlds->pdata[child])->env;
-    int first = 0;
-    for (guint i = 0; seat->parent_world && i < child; i++) {
-        const struct merged_world *world = worlds->pdata[i];
-        if (world->env.world == seat->parent_world && seat->parent_rank < (int)world->ranks->len)
-            return first + seat->parent_rank;
-        first += (int)world->ranks->len;
-    }
-    return -1;
 }
 
 static void fill_table(struct proctable_merger *merger, const GPtrArray *worlds, bool has_heard_all,
@@ -229,24 +208,21 @@ static void fill_table(struct proctable_merger *merger, const GPtrArray *worlds,
     GVariantBuilder world_table;
     g_variant_builder_init(&world_table, G_VARIANT_TYPE(WORLD_TABLE_TYPE));
     g_array_set_size(job->ranks, 0);
-    const struct rank_env first =
-        worlds->len ? ((struct merged_world *)worlds->pdata[0])->env : (struct rank_env){ 0 };
+    const struct world_id first =
+        worlds->len ? ((struct merged_world *)worlds->pdata[0])->world.id : (struct world_id){ 0 };
     job->size_known = !first.spawned && first.size > 0;
     int first_number = first.spawned;
     for (guint i = 0; i < worlds->len && job->ranks->len <= SNAPSHOT_MAX_RANKS; i++) {
         struct merged_world *world = worlds->pdata[i];
-        int number = first_number + (int)i, parent = parent_index(worlds, i);
+        int number = first_number + (int)i;
         bool is_left_empty = is_confused(merger, world);
         explain_vacancies(world, has_heard_all);
-        FOR_EACH (struct job_rank, rank, world->ranks) {
-            if (is_left_empty)
+        if (is_left_empty)
+            FOR_EACH (struct job_rank, rank, world->world.ranks)
                 *rank = (struct job_rank){ RANK_UNREAD, .id.world_rank = rank->id.world_rank };
-            rank->id.world = number;
-            rank->id.parent = parent;
-        }
-        g_array_append_vals(job->ranks, world->ranks->data, world->ranks->len);
-        g_variant_builder_add(&world_table, "(^ayiii)", is_left_empty ? "" : world->id,
-                              world->duplicate_index, number, world->ranks->len);
+        job_add_world(job, &world->world, number, worlds_find_parent(worlds, i));
+        g_variant_builder_add(&world_table, "(^ayiii)", is_left_empty ? "" : world->key,
+                              world->world.id.duplicate_index, number, world->world.ranks->len);
     }
     g_clear_pointer(&merger->world_table, g_variant_unref);
     merger->world_table = g_variant_ref_sink(g_variant_builder_end(&world_table));
@@ -260,7 +236,7 @@ bool proctable_merge(struct proctable_merger *merger, const GPtrArray *members, 
         if (!member->reply)
             continue;
         job->has_recorder |= member->reply->has_recorder;
-        FOR_EACH (const struct reply_world, told, member->reply->worlds)
+        FOR_EACH_PTR (const struct world, told, member->reply->worlds)
             seat_world(merger, told, member, member == here);
     }
     g_autoptr(GPtrArray) worlds = g_ptr_array_copy(merger->listed, NULL, NULL);
@@ -269,7 +245,7 @@ bool proctable_merge(struct proctable_merger *merger, const GPtrArray *members, 
     if (is_one_job)
         fill_table(merger, worlds, has_heard_all(members), job);
     for (guint i = 0; i < merger->listed->len; i++)
-        g_clear_pointer(&((struct merged_world *)merger->listed->pdata[i])->ranks, g_array_unref);
+        g_clear_pointer(&((struct merged_world *)merger->listed->pdata[i])->world.ranks, g_array_unref);
     g_ptr_array_set_size(merger->listed, 0);
     return is_one_job;
 }

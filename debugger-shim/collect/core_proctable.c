@@ -3,71 +3,74 @@
 #include "common/array.h"
 #include "common/error.h"
 #include "common/printable.h"
+#include "mpir/launchers/launcher.h"
 #include "snapshot/schema.h"
 #include "target/core.h"
 
-enum { NAMED_FILES = 3 };
+enum { NAMED_FILES = 3 }; /* how many unusable files a message lists */
 
 struct core_rank {
     struct process *process;
     const struct core *core;
-    const char *world; /* interned; NULL where the launcher gives worlds no names */
-    bool spawned;
-    int rank, size; /* the size is 0 when unknown */
+    struct world_id world;
+    int rank;
 };
 
 static const char *variable(const struct core *core, const char *name)
 {
-    return g_environ_getenv(core->environment, name);
+    return name ? g_environ_getenv(core->environment, name) : NULL;
 }
 
-static bool read_number(const struct core *core, const char *name, int least, int most, int *ret)
+/* Returns -1 unless the variable is a number from `least` to `most`. */
+static int read_number(const struct core *core, const char *name, int least, int most)
 {
-    gint64 number;
-    if (!variable(core, name) ||
-        !g_ascii_string_to_signed(variable(core, name), 10, least, most, &number, NULL))
-        return false;
-    *ret = (int)number;
-    return true;
+    gint64 number = -1;
+    g_ascii_string_to_signed(variable(core, name) ?: "", 10, least, most, &number, NULL);
+    return (int)number;
 }
 
-/* A job inherits the variables of the Slurm job that it was started in, so Slurm's come last. Returns why
- * there is no seat, or NULL. */
-static const char *read_rank_env(struct core_rank *entry, bool is_alone)
+static const struct rank_variables *find_rank_variables(const struct core *core)
 {
-    static const char unsaid[] = "does not say which rank it is";
-    static const struct {
-        const char *rank, *size, *job, *step;
-    } launchers[] = {
-        { "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMIX_NAMESPACE", "" },
-        { "PMI_RANK", "PMI_SIZE", "PMI_JOBID", "" },
-        { "PMI_ID", "", "", "" },
-        { "PMIX_RANK", "SLURM_STEP_NUM_TASKS", "PMIX_NAMESPACE", "" },
-        { "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_JOB_ID", "SLURM_STEP_ID" },
-    };
+    for (size_t i = 0; launchers[i]; i++)
+        for (size_t j = 0; j < G_N_ELEMENTS(launchers[i]->rank_variables); j++)
+            if (variable(core, launchers[i]->rank_variables[j].rank))
+                return &launchers[i]->rank_variables[j];
+    return NULL;
+}
+
+static int listed_size(const struct core_rank *entry)
+{
+    return MAX(entry->world.size, entry->rank + 1);
+}
+
+/* Returns why the core's rank is unknown, or NULL. A single core with no rank is a job of one process. */
+static const char *read_rank(struct core_rank *entry, bool is_alone)
+{
     const struct core *core = entry->core;
-    entry->spawned = g_strcmp0(variable(core, "PMI_SPAWNED"), "1") == 0 || variable(core, "OMPI_PARENT_PORT");
-    for (size_t i = 0; i < G_N_ELEMENTS(launchers); i++) {
-        if (!variable(core, launchers[i].rank))
-            continue;
-        g_autofree char *world =
-            g_strjoin(".", variable(core, launchers[i].job), variable(core, launchers[i].step), NULL);
-        entry->world = *world ? g_intern_string(world) : NULL;
-        read_number(core, launchers[i].size, 1, G_MAXINT, &entry->size);
-        if (!read_number(core, launchers[i].rank, 0, (entry->size ?: G_MAXINT) - 1, &entry->rank))
-            return unsaid;
-        return MAX(entry->size, entry->rank + 1) > SNAPSHOT_MAX_RANKS
-                   ? "is of a job of more than 4194304 ranks, which is the limit"
-                   : NULL;
+    const struct rank_variables *names = find_rank_variables(core);
+    entry->world = (struct world_id){ .spawned = launcher_env_is_spawned(core->environment), .size = 1 };
+    entry->rank = is_alone ? 0 : -1;
+    if (names) {
+        g_autofree char *name =
+            g_strjoin(".", variable(core, names->world[0]), variable(core, names->world[1]), NULL);
+        int size = read_number(core, names->size, 1, G_MAXINT);
+        entry->world.name = *name ? g_intern_string(name) : NULL;
+        entry->world.size = size;
+        entry->rank = read_number(core, names->rank, 0, (size > 0 ? size : G_MAXINT) - 1);
     }
-    entry->size = 1;
-    return is_alone ? NULL : unsaid;
+    if (entry->rank < 0)
+        return "does not say which rank it is";
+    return listed_size(entry) > SNAPSHOT_MAX_RANKS
+               ? "is of a job of more than 4194304 ranks, which is the limit"
+               : NULL;
 }
 
 static const char *host_of(const struct core *core)
 {
-    return g_intern_string(variable(core, "PMIX_HOSTNAME") ?: variable(core, "MPIR_CVAR_CH3_INTERFACE_HOSTNAME")
-                                                           ?: variable(core, "SLURMD_NODENAME"));
+    const char *host = NULL;
+    for (size_t i = 0; launchers[i] && !host; i++)
+        host = variable(core, launchers[i]->host_variable);
+    return g_intern_string(host);
 }
 
 /* A wrapper script has its rank's environment too, and may have left a core. */
@@ -92,7 +95,7 @@ static void clear_core_rank(void *entry)
     free_process(((struct core_rank *)entry)->process);
 }
 
-/* Returns why the file is of no use, or NULL. */
+/* Returns why the file is unusable, or NULL. */
 static char *add_core(GArray *entries, const char *path, bool is_alone, struct binary_cache *cache)
 {
     g_autoptr(GError) error = NULL;
@@ -100,7 +103,7 @@ static char *add_core(GArray *entries, const char *path, bool is_alone, struct b
     if (!entry.process)
         return g_strdup(error->message);
     entry.core = process_core(entry.process);
-    const char *problem = has_mpi(entry.process) ? read_rank_env(&entry, is_alone) : "shows no MPI library";
+    const char *problem = has_mpi(entry.process) ? read_rank(&entry, is_alone) : "shows no MPI library";
     if (problem)
         process_free(entry.process);
     else
@@ -110,7 +113,7 @@ static char *add_core(GArray *entries, const char *path, bool is_alone, struct b
 
 static int compare_worlds(const struct core_rank *a, const struct core_rank *b)
 {
-    return (a->spawned - b->spawned) ?: g_strcmp0(a->world, b->world) ?: a->size - b->size;
+    return (a->world.spawned - b->world.spawned) ?: g_strcmp0(a->world.name, b->world.name) ?: a->world.size - b->world.size;
 }
 
 static int compare_core_ranks(const void *a, const void *b)
@@ -118,7 +121,7 @@ static int compare_core_ranks(const void *a, const void *b)
     return compare_worlds(a, b) ?: ((const struct core_rank *)a)->rank - ((const struct core_rank *)b)->rank;
 }
 
-/* Ranks of two runs could look deadlocked together though neither run was. */
+/* Ranks from two runs could look deadlocked together, although neither run was. */
 static bool check_one_job(const GArray *entries, const char **ret_mixed_runs_reason, GError **error)
 {
     int64_t ranks = 0;
@@ -126,16 +129,16 @@ static bool check_one_job(const GArray *entries, const char **ret_mixed_runs_rea
         const struct core_rank *entry = &g_array_index(entries, struct core_rank, i),
                                *before = i > 0 ? entry - 1 : NULL;
         bool same_world = before && compare_worlds(before, entry) == 0;
-        ranks += same_world ? 0 : entry->size ?: entry->rank + 1;
-        if (before &&
-            (same_world ? before->rank == entry->rank : !entry->spawned || ranks > SNAPSHOT_MAX_RANKS)) {
+        ranks += same_world ? 0 : listed_size(entry);
+        if (before && (same_world ? before->rank == entry->rank
+                                  : !entry->world.spawned || ranks > SNAPSHOT_MAX_RANKS)) {
             g_set_error(error, MPIWHY_ERROR, ERROR_USAGE,
                         "%s and %s are cores of %s; give those of one run, one for each rank",
                         before->core->path, entry->core->path,
                         same_world ? "the same rank" : "different jobs");
             return false;
         }
-        if (same_world && !entry->world &&
+        if (same_world && !entry->world.name &&
             (before->core->parent_pid != entry->core->parent_pid || entry->core->parent_pid <= 1 ||
              host_of(before->core) != host_of(entry->core)))
             *ret_mixed_runs_reason = g_intern_static_string(
@@ -144,35 +147,31 @@ static bool check_one_job(const GArray *entries, const char **ret_mixed_runs_rea
     return true;
 }
 
-static void add_vacancies(struct core_proctable *proctable, int world, guint first, int size)
-{
-    while (proctable->job->ranks->len < first + size) {
-        struct job_rank rank = { RANK_UNREAD,
-                                 .id = { world, (int)(proctable->job->ranks->len - first), .parent = -1 } };
-        g_array_append_val(proctable->job->ranks, rank);
-        g_ptr_array_add(proctable->processes, NULL);
-    }
-}
-
 static void fill_table(struct core_proctable *proctable, const GArray *entries)
 {
-    int world = -1;
+    g_autoptr(GPtrArray) worlds = worlds_new();
+    struct world *world = NULL;
     guint first = 0;
     FOR_EACH (struct core_rank, entry, entries) {
-        if (world < 0 || compare_worlds(entry - 1, entry) != 0) {
-            world++;
-            first = proctable->job->ranks->len;
+        if (!world || !world_id_matches(&world->id, &entry->world)) {
+            world = worlds_add(worlds, entry->world);
+            first = proctable->processes->len;
         }
-        proctable->job->size_known &= entry->size > 0;
-        add_vacancies(proctable, world, first, entry->size ?: entry->rank + 1);
-        struct job_rank *rank = &g_array_index(proctable->job->ranks, struct job_rank, first + entry->rank);
-        rank->presence = RANK_PRESENT;
-        rank->id.pid = entry->core->pid;
-        rank->id.has_mpi = true;
-        rank->id.host = host_of(entry->core);
-        rank->id.executable = entry->core->executable;
+        proctable->job->size_known &= entry->world.size > 0;
+        world_grow(world, listed_size(entry), RANK_UNREAD);
+        const struct core *core = entry->core;
+        struct rank_id id = { .world_rank = entry->rank,
+                              .pid = core->pid,
+                              .host = host_of(core),
+                              .executable = core->executable,
+                              .has_mpi = true };
+        g_array_index(world->ranks, struct job_rank, entry->rank) =
+            (struct job_rank){ RANK_PRESENT, .id = id };
+        g_ptr_array_set_size(proctable->processes, (int)(first + world->ranks->len));
         proctable->processes->pdata[first + entry->rank] = g_steal_pointer(&entry->process);
     }
+    for (guint i = 0; i < worlds->len; i++)
+        job_add_world(proctable->job, worlds->pdata[i], (int)i, -1);
 }
 
 static const char *format_problems(const char *opening, const GPtrArray *problems)
@@ -208,12 +207,11 @@ struct core_proctable *core_proctable_new(char *const *paths, struct binary_cach
         return NULL;
     struct core_proctable *proctable = g_new(struct core_proctable, 1);
     *proctable = (struct core_proctable){
-        g_new(struct job, 1), g_ptr_array_new_with_free_func(free_process),
+        job_new_empty(NULL), g_ptr_array_new_with_free_func(free_process),
         format_problems(problems->len > 0 ? "no usable core was given" : "no core was given", problems),
         mixed_runs_reason
     };
-    *proctable->job =
-        (struct job){ .size_known = true, .ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank)) };
+    proctable->job->size_known = true;
     fill_table(proctable, entries);
     return proctable;
 }

@@ -1,4 +1,4 @@
-/* Makes a process table from core files, by what the launcher told each process through its environment. */
+/* Builds a process table from core files, by the variables that the launcher set for each process. */
 #pragma once
 
 #include "mpir/launchers/job.h"
@@ -6,12 +6,12 @@
 
 struct core_proctable {
     struct job *job; /* a rank without a core is RANK_UNREAD */
-    GPtrArray *processes; /* by rank; NULL for one without a core */
-    const char *missing_reason; /* interned: why a rank has no core */
-    const char *mixed_runs_reason; /* why the cores may be of several jobs, or NULL */
+    GPtrArray *processes; /* indexed like the job's ranks; NULL for a rank without a core */
+    const char *missing_reason; /* interned; why a rank has no core */
+    const char *mixed_runs_reason; /* why the cores may come from several runs, or NULL */
 };
 
-/* Says on stderr which files are of no use. Fails when all are, and when the cores are not of one job. */
+/* Warns of each unusable file. Fails if no file is usable, or if the cores come from different jobs. */
 struct core_proctable *core_proctable_new(char *const *paths, struct binary_cache *cache, GError **error);
 void core_proctable_free(struct core_proctable *proctable);
 DEFINE_SCOPED(core_proctable)

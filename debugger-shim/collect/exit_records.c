@@ -29,7 +29,8 @@ static struct proc *daemon_of(struct proc *rank)
     for (struct proc *above = proc_parent(rank); root.launcher && above; above = proc_parent(above)) {
         struct rank_env env;
         if (above == root.proc || launcher_of(above, NULL))
-            return root.launcher->read_rank_env(above, rank, &env) && (!env.spawned || env.local_size > 0)
+            return root.launcher->read_rank_env(above, rank, &env) &&
+                           (!env.world.spawned || env.local_size > 0)
                        ? above
                        : NULL;
     }

@@ -5,13 +5,14 @@ static bool read_variables(struct proc *proc, struct rank_env *ret)
 {
     int pmix_rank = proc_getenv_number(proc, "PMIX_RANK");
     *ret = (struct rank_env){
-        .world = g_intern_string(proc_getenv(proc, "PMIX_NAMESPACE")),
-        .spawned = proc_getenv_number(proc, "PMI_SPAWNED") == 1 || proc_getenv(proc, "OMPI_PARENT_PORT"),
+        .world.name = g_intern_string(proc_getenv(proc, "PMIX_NAMESPACE")),
+        .world.spawned = launcher_env_is_spawned(proc_environment(proc)),
         .rank = pmix_rank >= 0 ? pmix_rank : proc_getenv_number(proc, "PMI_RANK"),
-        .size = MAX(proc_getenv_number(proc, "PMI_SIZE"), proc_getenv_number(proc, "OMPI_COMM_WORLD_SIZE")),
+        .world.size =
+            MAX(proc_getenv_number(proc, "PMI_SIZE"), proc_getenv_number(proc, "OMPI_COMM_WORLD_SIZE")),
         .local_size = -1,
     };
-    openmpi_read_parent(proc, ret);
+    openmpi_read_parent(proc, &ret->world);
     return ret->rank >= 0;
 }
 
@@ -20,8 +21,8 @@ static bool generic_read_rank_env(struct proc *daemon, struct proc *proc, struct
     struct rank_env own;
     if (!read_variables(proc, ret))
         return false;
-    bool inherited = read_variables(daemon, &own) && own.world == ret->world && own.rank == ret->rank &&
-                     own.size == ret->size;
+    bool inherited = read_variables(daemon, &own) && own.world.name == ret->world.name &&
+                     own.rank == ret->rank && own.world.size == ret->world.size;
     return !inherited;
 }
 

@@ -17,10 +17,10 @@ static bool hydra_read_rank_env(struct proc *daemon, struct proc *proc, struct r
     /* MPICH 5 starts spawned worlds under the first world's proxy, and gives them no names. */
     bool spawned = proc_getenv_number(proc, "PMI_SPAWNED") == 1 || (group && !g_str_equal(group, "0"));
     *ret = (struct rank_env){
-        .world = g_intern_string(group),
-        .spawned = spawned,
+        .world.name = g_intern_string(group),
+        .world.spawned = spawned,
         .rank = proc_getenv_number(proc, by_port ? "PMI_ID" : "PMI_RANK"),
-        .size = by_port ? -1 : proc_getenv_number(proc, "PMI_SIZE"),
+        .world.size = by_port ? -1 : proc_getenv_number(proc, "PMI_SIZE"),
         .local_size = spawned ? -1 : proc_getenv_number(proc, "MPI_LOCALNRANKS"),
     };
     return ret->rank >= 0;
@@ -102,6 +102,8 @@ const struct launcher hydra_launcher = {
     .forward_env = hydra_forward_env,
     .roles = hydra_roles,
     .read_rank_env = hydra_read_rank_env,
+    .rank_variables = { { "PMI_RANK", "PMI_SIZE", { "PMI_JOBID" } }, { .rank = "PMI_ID" } },
+    .host_variable = "MPIR_CVAR_CH3_INTERFACE_HOSTNAME",
     .one_per_host_options = (const char *const[]){ "-ppn", "1", "-hosts", NULL },
     .daemon_pattern = "hydra_pmi_proxy\"?$",
     .contact_pattern = "hydra_pmi_proxy\"? .*?--control-port (\\S+)",

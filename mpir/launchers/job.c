@@ -1,5 +1,6 @@
 #include "mpir/launchers/job.h"
 
+#include "common/array.h"
 #include "common/error.h"
 #include "mpir/launchers/job_key.h"
 #include "mpir/launchers/job_root.h"
@@ -51,39 +52,28 @@ static struct job *job_new(struct job_root root)
     return job;
 }
 
-/* `listed` has the worlds that are in the job's table already, in its order. */
-static int parent_index(const GPtrArray *listed, const struct rank_env *env)
+void job_add_world(struct job *job, const struct world *world, int number, int parent)
 {
-    int first = 0;
-    for (guint i = 0; env->parent_world && i < listed->len; i++) {
-        const struct world *world = listed->pdata[i];
-        if (world->env.world == env->parent_world && env->parent_rank < (int)world->ranks->len)
-            return first + env->parent_rank;
-        first += (int)world->ranks->len;
-    }
-    return -1;
-}
-
-static void add_world(struct job *job, const struct world *world, int number, int parent)
-{
-    if (number == 0) {
-        job->size_known = world->env.size > 0;
-        job->first_world_name = world->env.world;
-    }
-    for (guint i = 0; i < world->ranks->len; i++) {
-        struct job_rank rank = g_array_index(world->ranks, struct job_rank, i);
+    FOR_EACH (const struct job_rank, found, world->ranks) {
+        struct job_rank rank = *found;
         rank.id.world = number;
         rank.id.parent = parent;
         g_array_append_val(job->ranks, rank);
     }
 }
 
+static void add_first_world(struct job *job, const struct world *world)
+{
+    job->size_known = world->id.size > 0;
+    job->first_world_name = world->id.name;
+    job_add_world(job, world, 0, -1);
+}
+
 static pid_t first_pid(const struct job *job)
 {
-    for (guint i = 0; i < job->ranks->len; i++) {
-        if (g_array_index(job->ranks, struct job_rank, i).id.pid)
-            return g_array_index(job->ranks, struct job_rank, i).id.pid;
-    }
+    FOR_EACH (const struct job_rank, rank, job->ranks)
+        if (rank->id.pid)
+            return rank->id.pid;
     return job->pid;
 }
 
@@ -109,34 +99,32 @@ static void add_jobs(GPtrArray *jobs, struct job_root root, enum scope scope)
         return;
     }
     g_autoptr(GPtrArray) worlds = rank_search(root, job_key_of_root(root.launcher, root.proc), NULL);
-    g_autoptr(GPtrArray) first = g_ptr_array_new(), spawned = g_ptr_array_new();
-    for (guint i = 0; i < worlds->len; i++) {
-        struct world *world = worlds->pdata[i];
-        g_ptr_array_add(world->env.spawned ? spawned : first, world);
-    }
-    if (first->len > 1) {
-        /* A persistent launcher. Who spawned whom cannot be told, so each world stands alone. */
-        for (guint i = 0; i < worlds->len; i++) {
+    g_autoptr(GPtrArray) ordered = g_ptr_array_new();
+    FOR_EACH_PTR (struct world, world, worlds)
+        if (!world->id.spawned)
+            g_ptr_array_add(ordered, world);
+    if (ordered->len > 1) {
+        /* A persistent launcher does not show which world spawned which, so each counts as a job. */
+        FOR_EACH_PTR (struct world, world, worlds) {
             struct job *job = launched_job_new(root, worlds, scope);
-            add_world(job, worlds->pdata[i], 0, -1);
+            add_first_world(job, world);
             job->pid = first_pid(job);
             g_ptr_array_add(jobs, job);
         }
-    } else {
-        struct job *job = launched_job_new(root, worlds, scope);
-        if (first->len > 0)
-            add_world(job, first->pdata[0], 0, -1);
-        g_autoptr(GPtrArray) listed = g_ptr_array_copy(first, NULL, NULL);
-        for (guint i = 0; i < spawned->len; i++) {
-            struct world *world = spawned->pdata[i];
-            add_world(job, world, i + 1, parent_index(listed, &world->env));
-            g_ptr_array_add(listed, world);
-        }
-        if (worlds->len > 0 || job->local_job)
-            g_ptr_array_add(jobs, job);
-        else
-            job_free(job);
+        return;
     }
+    SCOPED(job) *job = launched_job_new(root, worlds, scope);
+    if (ordered->len > 0)
+        add_first_world(job, ordered->pdata[0]);
+    int number = 1;
+    FOR_EACH_PTR (struct world, world, worlds) {
+        if (!world->id.spawned)
+            continue;
+        g_ptr_array_add(ordered, world);
+        job_add_world(job, world, number++, worlds_find_parent(ordered, ordered->len - 1));
+    }
+    if (worlds->len > 0 || job->local_job)
+        g_ptr_array_add(jobs, g_steal_pointer(&job));
 }
 
 static bool has_related_rank(const struct job *job, struct proc *proc)

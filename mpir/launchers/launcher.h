@@ -1,80 +1,97 @@
 /*
- * What differs between launchers. The user runs a launcher; on each machine a daemon, which may be the
- * launcher itself, forks the ranks and tells each its seat through the environment.
+ * The interface behind which launchers differ. The user runs a launcher, such as mpiexec. On each node a
+ * daemon, which may be the launcher itself, starts the ranks, and passes each its rank and the size of its
+ * world in environment variables.
  */
 #pragma once
 
 #include "mpir/launchers/command_edit.h"
 #include "mpir/launchers/proc_tree.h"
+#include "mpir/launchers/world.h"
 
-enum launcher_role {
-    ROLE_NONE = 0,
-    ROLE_LAUNCHER = 1 << 0,
-    ROLE_DAEMON = 1 << 1,
-};
+enum launcher_role { ROLE_NONE = 0, ROLE_LAUNCHER = 1 << 0, ROLE_DAEMON = 1 << 1 };
 
 enum {
-    /* To end by itself once its ranks are killed. Open MPI takes up to 2 s, and may crash if it is asked to
-     * end meanwhile. */
+    /* How long a launcher may take to exit by itself once its ranks are killed. Open MPI takes up to 2 s, and
+     * may crash if it gets SIGTERM meanwhile. */
     LAUNCHER_SELF_EXIT_MS = 3000,
-    /* From SIGTERM to SIGKILL, for it to end remote ranks and remove its files. */
+    /* The time from SIGTERM to SIGKILL, in which a launcher ends remote ranks and removes its files. */
     LAUNCHER_GRACE_MS = 3000,
 };
 
-/* A number that the launcher does not tell is -1. */
+/* What a daemon passed to a rank. */
 struct rank_env {
-    const char *world; /* interned; tells apart the worlds under one launcher. May be NULL */
-    bool spawned;
-    const char *parent_world; /* interned; the world of the rank that spawned this one. May be NULL */
-    int parent_rank; /* counts only with a parent_world */
+    struct world_id world;
     int rank;
-    int size;
-    int local_size; /* how many of the world's ranks this daemon starts */
+    int local_size; /* how many of the world's ranks this daemon starts; -1 if unknown */
 };
 
+/* The names of the variables that identify a rank in a core file, where there is no daemon to examine. */
+struct rank_variables {
+    const char *rank;
+    const char *size; /* this and the rest may be NULL */
+    const char *world[2]; /* their values together name the world */
+};
+
+/* The extra operations of a scheduler's launcher, through which other launchers may start their daemons. */
+struct scheduler_operations {
+    const char *task_variable; /* is set in every task */
+    /* Returns the job key of the step in which a process runs, or NULL. */
+    const char *(*step_above)(struct proc *proc);
+    /* Sets `allocation` and `allocated_nodes` to the whole allocation in which a process runs, if any. */
+    void (*read_allocation)(struct proc *proc, struct local_job *local);
+    /* Sets those two for just the step of a task, and `node_count` too. */
+    void (*read_step)(struct proc *task, struct local_job *local);
+    /* Whether this is a compute node whose daemons are visible. */
+    bool (*runs_here)(struct proc_table *table);
+};
+
+/* The patterns are regular expressions. */
 struct launcher {
     const char *name;
-    const char *command_pattern; /* a regular expression for the names by which users run it */
-    /* It starts any program, so what it started is an MPI job only once MPI is loaded. */
-    bool general_purpose;
-    /* The roles, or-ed together, that a process has in this launcher. */
+    const char *command_pattern; /* matches the names by which users run it */
+    bool general_purpose; /* it starts any program, so its children are an MPI job only once they load MPI */
+    /* Returns the roles that a process has in this launcher, or-ed together. */
     unsigned (*roles)(struct proc *proc);
-    /* False when `daemon` gave `proc` no seat. The process need not be its child. */
+    /* Returns false if `daemon` gave `proc` no rank. The process need not be its child. */
     bool (*read_rank_env)(struct proc *daemon, struct proc *proc, struct rank_env *ret);
-    /* Whether a daemon works for a launcher. NULL where daemons descend from their launcher. */
-    bool (*is_daemon_of)(struct proc *daemon, struct proc *launcher);
-    /* Gets the additions, which are in the launcher's environment already, past its options to the ranks. */
+    /* Edits a command so that its additions, which are already in its environment, reach the ranks. */
     void (*forward_env)(struct command_edit *command);
+    struct rank_variables rank_variables[2]; /* alternatives, the preferred first; the second may be empty */
 
-    /* These three are regular expressions, for the command line of a daemon or of the shell that starts one.
-     */
-    const char *daemon_pattern; /* the word with which a daemon's own command begins */
-    const char *contact_pattern; /* its group is what ties the daemon to its job. NULL if only one machine can
-                                    be seen */
-    const char
-        *node_count_pattern; /* its group is the number of machines, the launcher's included. May be NULL */
-    /* The contact of a daemon whose command line does not tell it, else NULL. The member may be NULL too. */
+    /* The remaining members may be NULL. */
+    const char *host_variable; /* gives a rank the name of its node */
+    /* Whether a daemon works for a launcher. It is needed if daemons do not descend from their launcher. */
+    bool (*is_daemon_of)(struct proc *daemon, struct proc *launcher);
+    const struct scheduler_operations *scheduler;
+
+    /* These patterns match the command line of a daemon, or of the remote shell that starts one. */
+    const char *daemon_pattern; /* the word with which the daemon's own command begins */
+    const char *contact_pattern; /* captures the contact (see job_key.h), which finding other nodes needs */
+    const char *node_count_pattern; /* captures the number of nodes, including the launcher's */
+    /* Returns the contact of a daemon whose command line does not show it, or NULL. */
     char *(*read_contact)(struct proc *daemon);
-    /* The remote shell that a launcher or daemon was told to use, else NULL. The member may be NULL too. */
+    /* Returns the remote shell that a launcher or daemon was told to use, or NULL. */
     GStrv (*remote_shell)(struct proc *proc);
-    /* The options, up to a NULL, that start one process on each host of a list that follows them. May be
-     * NULL. */
+    /* The options, ending in NULL, that start one process on each host of the list that follows them. */
     const char *const *one_per_host_options;
 };
 
-/* In the environment of the commands through which we reach other nodes. They are nobody's job. */
+/* This is set for the commands through which mpiwhy reaches other nodes, so that none is taken for a job. */
 #define AGENT_VARIABLE "MPIWHY_TRANSPORT"
 
-extern const struct launcher hydra_launcher, openmpi_launcher, slurm_launcher, generic_launcher;
-
-/* All but the generic one, up to a NULL. */
+/* The table of launchers, ending in NULL. The generic launcher is not in it. */
 extern const struct launcher *const launchers[];
+extern const struct launcher generic_launcher;
 
-/* The launcher in which a process has a role, else NULL. */
+/* Returns the launcher in which a process has a role, or NULL. `ret_roles` may be NULL. */
 const struct launcher *launcher_of(struct proc *proc, unsigned *ret_roles);
-
-/* Fills in the parent of a process that Open MPI spawned, under whichever launcher. */
-void openmpi_read_parent(struct proc *proc, struct rank_env *env);
 
 /* Whether a process was told how to reach a PMI or PMIx server. */
 bool launcher_has_pmi_address(struct proc *proc);
+
+/* Whether an environment is that of a spawned rank, under any launcher. */
+bool launcher_env_is_spawned(GStrv environment);
+
+/* Fills in the parent of a world that Open MPI spawned, under any launcher. */
+void openmpi_read_parent(struct proc *proc, struct world_id *world);

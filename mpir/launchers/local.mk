@@ -14,4 +14,5 @@ libmpiwhy_a_SOURCES += \
 	mpir/launchers/slurm.c mpir/launchers/slurm.h \
 	mpir/launchers/network.c mpir/launchers/network.h \
 	mpir/launchers/uses_mpi.c mpir/launchers/uses_mpi.h \
+	mpir/launchers/world.c mpir/launchers/world.h \
 	mpir/launchers/rank_search.c mpir/launchers/rank_search.h

@@ -5,7 +5,6 @@
 #include "mpir/launchers/job_key.h"
 #include "mpir/launchers/network.h"
 #include "mpir/launchers/rank_search.h"
-#include "mpir/launchers/slurm.h"
 #include "mpir/launchers/uses_mpi.h"
 
 #include <stdlib.h>
@@ -43,7 +42,7 @@ static bool is_trusted(const struct proc *proc)
     return proc->uid == 0 || proc->uid == geteuid();
 }
 
-/* Takes over the shell, which `chooser` chose. */
+/* Takes ownership of `shell`. `chooser` is the process that chose it. */
 static struct remote_host *add_remote_host(struct local_job *local, const char *host, GStrv shell,
                                            const struct proc *chooser)
 {
@@ -74,16 +73,6 @@ static void examine_remote_shell(struct local_job *local, struct proc *shell)
     add_remote_host(local, words[daemon - 1], command, shell);
 }
 
-static void read_allocation(struct local_job *local, struct proc *proc, const char *nodes)
-{
-    if (!proc_getenv(proc, "SLURM_JOB_ID") || !proc_getenv(proc, nodes))
-        return;
-    g_autofree char *id = g_strconcat(proc_getenv(proc, "SLURM_JOB_ID"),
-                                      proc_getenv(proc, "SLURM_HET_SIZE") ? SLURM_COMPONENT_MARK : "", NULL);
-    local->allocation = g_intern_string(id);
-    local->allocated_nodes = g_intern_string(proc_getenv(proc, nodes));
-}
-
 static void read_node_count(struct local_job *local, struct proc *proc)
 {
     g_autofree char *count =
@@ -100,10 +89,10 @@ static void examine_children(struct local_job *local, struct proc *parent)
         if (!job_key_of_daemon(local->launcher, child))
             continue;
         read_node_count(local, child);
-        const struct launcher *its = launcher_of(child, NULL);
-        if (its == &slurm_launcher)
-            read_allocation(local, child, "SLURM_JOB_NODELIST");
-        else if (its || proc_is_fork(child))
+        const struct launcher *launcher = launcher_of(child, NULL);
+        if (launcher && launcher->scheduler)
+            launcher->scheduler->read_allocation(child, local);
+        else if (launcher || proc_is_fork(child))
             examine_children(local, child);
         else
             examine_remote_shell(local, child);
@@ -112,14 +101,14 @@ static void examine_children(struct local_job *local, struct proc *parent)
 
 static bool lacks_ranks(const struct local_job *local)
 {
-    for (guint i = 0; i < local->worlds->len; i++)
-        FOR_EACH (const struct job_rank, rank, ((struct world *)local->worlds->pdata[i])->ranks)
+    FOR_EACH_PTR (struct world, world, local->worlds)
+        FOR_EACH (const struct job_rank, rank, world->ranks)
             if (rank->presence == RANK_UNREAD)
                 return true;
     return local->worlds->len == 0;
 }
 
-/* Daemons that have left their shell behind, or that a scheduler started, show only as connections. */
+/* A daemon whose remote shell has exited, or that a scheduler started, shows only as a TCP connection. */
 static void examine_launcher(struct local_job *local, struct proc *launcher)
 {
     examine_children(local, launcher);
@@ -140,24 +129,20 @@ static void examine_daemon(struct local_job *local, struct proc *daemon)
     read_node_count(local, daemon);
     examine_children(local, daemon);
     const char *launcher_host = local->key ? job_key_remote_host(local->key) : NULL;
-    if (slurm_step_above(daemon))
-        read_allocation(local, daemon, "SLURM_JOB_NODELIST");
+    for (size_t i = 0; launchers[i]; i++)
+        if (launchers[i]->scheduler && launchers[i]->scheduler->step_above(daemon))
+            launchers[i]->scheduler->read_allocation(daemon, local);
     if (launcher_host && !local->allocation)
         add_remote_host(local, launcher_host, shell_of(local, daemon), daemon)->is_launcher_host = true;
 }
 
-static void examine_task(struct local_job *local, struct proc *task)
+/* Returns the process of the rank with that pid, or of the first rank if `pid` is 0; else NULL. */
+static struct proc *find_rank(const struct local_job *local, pid_t pid, struct proc_table *table)
 {
-    local->key = slurm_step_above(task);
-    local->node_count = MAX(0, proc_getenv_number(task, "SLURM_STEP_NUM_NODES"));
-    read_allocation(local, task, "SLURM_STEP_NODELIST");
-}
-
-static struct proc *first_rank(const struct local_job *local, struct proc_table *table)
-{
-    for (guint i = 0; i < local->worlds->len; i++)
-        FOR_EACH (const struct job_rank, rank, ((struct world *)local->worlds->pdata[i])->ranks)
-            if (rank->presence == RANK_PRESENT && proc_get(table, rank->id.pid))
+    FOR_EACH_PTR (struct world, world, local->worlds)
+        FOR_EACH (const struct job_rank, rank, world->ranks)
+            if (rank->presence == RANK_PRESENT && (!pid || rank->id.pid == pid) &&
+                proc_get(table, rank->id.pid))
                 return proc_get(table, rank->id.pid);
     return NULL;
 }
@@ -165,20 +150,22 @@ static struct proc *first_rank(const struct local_job *local, struct proc_table 
 static void examine_root(struct local_job *local, struct job_root root)
 {
     bool is_launcher = root.launcher->roles(root.proc) & ROLE_LAUNCHER;
-    struct proc *rank = first_rank(local, root.proc->table);
+    struct proc *rank = find_rank(local, 0, root.proc->table);
     local->launcher_pid = is_launcher ? root.proc->pid : 0;
-    /* A slurmstepd is root's, whoever's job it runs. */
+    /* A scheduler's daemon belongs to root, whichever user's job it runs. */
     local->is_trusted = is_trusted(root.proc) && (!rank || is_trusted(rank));
     local->has_recorder = job_root_starter(root) || (rank && proc_getenv(rank, HOLD_VARIABLE));
     local->in_node_count = true;
-    if (root.launcher != &slurm_launcher)
+    if (!root.launcher->scheduler) {
         (is_launcher ? examine_launcher : examine_daemon)(local, root.proc);
-    else if (rank)
-        examine_task(local, rank);
+    } else if (rank) {
+        local->key = root.launcher->scheduler->step_above(rank);
+        root.launcher->scheduler->read_step(rank, local);
+    }
 }
 
-/* Tasks connect to their srun. One that still waits in the queue is no reason to trouble Slurm's controller.
- */
+/* Tasks connect to their launcher. Without a connection it may still be waiting in the queue, which is no
+ * reason to send queries to the scheduler. */
 static bool has_remote_tasks(const struct local_job *local, struct proc *root_proc)
 {
     g_autoptr(GArray) peers = local->launcher_pid ? proc_tcp_peers(root_proc) : NULL;
@@ -187,7 +174,7 @@ static bool has_remote_tasks(const struct local_job *local, struct proc *root_pr
 
 static bool spans_nodes(const struct local_job *local, struct proc *root_proc)
 {
-    if (local->launcher == &slurm_launcher)
+    if (local->launcher->scheduler)
         return local->worlds->len == 0 ? has_remote_tasks(local, root_proc) : local->node_count > 1;
     return local->remote_hosts->len > 0 ||
            (local->allocation && (lacks_ranks(local) || strpbrk(local->allocated_nodes, ",[")));
@@ -224,16 +211,15 @@ static bool is_below_launcher(struct proc *proc)
     return proc;
 }
 
-static bool is_listed_rank(const struct local_job *local, const struct proc *proc)
+static bool has_rank_variables(struct proc *proc)
 {
-    for (guint i = 0; i < local->worlds->len; i++)
-        FOR_EACH (const struct job_rank, rank, ((struct world *)local->worlds->pdata[i])->ranks)
-            if (rank->id.pid == proc->pid)
-                return true;
-    return false;
+    for (size_t i = 0; launchers[i]; i++)
+        if (launchers[i]->scheduler && proc_getenv(proc, launchers[i]->scheduler->task_variable))
+            return true;
+    return launcher_has_pmi_address(proc);
 }
 
-/* A rank can outlive its daemon, and then nothing tells whose it is. `root_proc` may be NULL. */
+/* A rank can outlive its daemon, and then nothing shows to which job it belongs. `root_proc` may be NULL. */
 static bool has_orphaned_rank(const struct local_job *local, const struct proc *root_proc,
                               struct proc_table *table)
 {
@@ -243,8 +229,8 @@ static bool has_orphaned_rank(const struct local_job *local, const struct proc *
         if ((root_proc && proc->start_ticks < root_proc->start_ticks) || !proc->executable ||
             is_below_launcher(proc))
             continue;
-        if ((launcher_has_pmi_address(proc) || proc_getenv(proc, "SLURM_PROCID")) &&
-            !is_listed_rank(local, proc) && (proc_maps_mpi(proc) || proc_embeds_mpi(proc)))
+        if (has_rank_variables(proc) && !find_rank(local, proc->pid, table) &&
+            (proc_maps_mpi(proc) || proc_embeds_mpi(proc)))
             return true;
     }
     return false;
@@ -262,8 +248,8 @@ struct local_job *local_job_find(const char *key, pid_t launcher_pid)
     local->is_exhaustive = is_exhaustive && !has_orphaned_rank(local, root.proc, table);
     if (root.proc)
         examine_root(local, root);
-    /* A step's daemon ends with the node's last task. */
-    if (launcher == &slurm_launcher)
-        local->in_node_count = slurm_runs_here(table);
+    /* A step's daemon exits with the node's last task, and the node still counts. */
+    if (launcher && launcher->scheduler)
+        local->in_node_count = launcher->scheduler->runs_here(table);
     return local;
 }

@@ -1,40 +1,41 @@
-/* What one machine has of a job that spans several, and the leads from there to the others. */
+/* The part of a multi-node job that runs on this node, and what its processes show about the other nodes. */
 #pragma once
 
 #include "mpir/launchers/job_root.h"
 
 /* A node on which the job has started a daemon. */
 struct remote_host {
-    const char *host; /* interned, and unchecked */
-    GStrv shell; /* the command by which the job reaches it, up to the host's name; NULL when unknown */
-    bool is_untrusted; /* another user's process has chosen the shell */
-    bool is_launcher_host; /* it leads back to the launcher, perhaps under another name than that goes by */
+    const char *host; /* interned, and not validated */
+    GStrv shell; /* the command by which the job reaches it, up to the host's name; NULL if unknown */
+    bool is_untrusted; /* another user's process chose the shell */
+    bool is_launcher_host; /* it is the launcher's node, which may already be known by another name */
 };
 
-/* An array that owns its leads. */
+/* Returns an empty array of struct remote_host that frees their shells. */
 GArray *remote_hosts_new(void);
 
+/* The strings are interned. */
 struct local_job {
-    const char *key; /* interned, like all texts here; NULL for an srun that has no task on this machine */
+    const char *key; /* see job_key.h. NULL for a scheduler's launcher that has no task on this node */
     const struct launcher *launcher;
-    pid_t launcher_pid; /* 0 unless it runs here */
-    bool
-        is_trusted; /* it belongs to the invoking user or to root, so we may run the commands that it names */
+    pid_t launcher_pid; /* 0 unless the launcher runs on this node */
+    bool is_trusted; /* it belongs to this user or to root, so we may run the commands that it names */
     bool has_recorder;
-    GPtrArray *worlds; /* of struct world. Only ranks that are RANK_PRESENT mean anything */
-    bool is_exhaustive; /* no other process here can be one of its ranks. Only local_job_find() tells */
+    GPtrArray *worlds; /* of struct world. Only the ranks that are RANK_PRESENT are valid */
+    bool is_exhaustive; /* no other process here can be one of its ranks. Only local_job_find() sets it */
 
-    int node_count; /* how many machines the launcher's processes are on; 0 when that is not told here */
-    bool in_node_count; /* this is one of them */
+    int node_count; /* how many nodes have the launcher's processes; 0 if this node does not know */
+    bool in_node_count; /* this node is one of them */
     GArray *remote_hosts;
-    const char *allocation; /* the id of the Slurm job through which its daemons were started, or NULL */
-    const char *allocated_nodes; /* as a host list of Slurm's */
+    const char *allocation; /* the id of the scheduler's job that started the daemons, or NULL */
+    const char *allocated_nodes; /* that job's nodes, as a host list such as "n[1-4],m7" */
 };
 
-/* NULL for a job that is wholly on this machine. `worlds` are the origin's. */
+/* Returns NULL for a job that runs on this node alone. `worlds` is what rank_search() found for `root`. */
 struct local_job *local_job_of(struct job_root root, GPtrArray *worlds);
 
-/* Never NULL, but perhaps empty. `launcher_pid` is 0 unless the launcher is known to run here. */
+/* Finds this node's part of the job with a key. The result may be empty, but is never NULL. `launcher_pid` is
+ * 0 unless the launcher is known to run here. */
 struct local_job *local_job_find(const char *key, pid_t launcher_pid);
 
 void local_job_free(struct local_job *local);

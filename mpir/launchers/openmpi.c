@@ -22,20 +22,20 @@ static bool was_set_for(struct proc *daemon, struct proc *proc, const char *name
  * The root of the spawn opens the port, whose name is JOB.RANK:TAG. ORTE names a world by JOB. PRRTE names it
  * LAUNCHER@NUMBER, and the number is the lower half of JOB.
  */
-void openmpi_read_parent(struct proc *proc, struct rank_env *env)
+void openmpi_read_parent(struct proc *proc, struct world_id *world)
 {
     const char *port = proc_getenv(proc, "OMPI_PARENT_PORT");
-    if (!port || !env->spawned || !env->world)
+    if (!port || !world->spawned || !world->name)
         return;
     g_auto(GStrv) parts = g_regex_split_simple("^(\\d+)\\.(\\d{1,9}):", port, G_REGEX_RAW, 0);
     if (g_strv_length(parts) < 3)
         return;
-    const char *at = strrchr(env->world, '@');
+    const char *at = strrchr(world->name, '@');
     guint16 number = g_ascii_strtoull(parts[1], NULL, 10);
-    g_autofree char *world =
-        at ? g_strdup_printf("%.*s@%u", (int)(at - env->world), env->world, number) : g_strdup(parts[1]);
-    env->parent_world = g_intern_string(world);
-    env->parent_rank = (int)g_ascii_strtoll(parts[2], NULL, 10);
+    g_autofree char *parent =
+        at ? g_strdup_printf("%.*s@%u", (int)(at - world->name), world->name, number) : g_strdup(parts[1]);
+    world->parent_name = g_intern_string(parent);
+    world->parent_rank = (int)g_ascii_strtoll(parts[2], NULL, 10);
 }
 
 static bool openmpi_read_rank_env(struct proc *daemon, struct proc *proc, struct rank_env *ret)
@@ -43,13 +43,13 @@ static bool openmpi_read_rank_env(struct proc *daemon, struct proc *proc, struct
     if (!was_set_for(daemon, proc, "PMIX_NAMESPACE"))
         return false;
     *ret = (struct rank_env){
-        .world = g_intern_string(proc_getenv(proc, "PMIX_NAMESPACE")),
-        .spawned = was_set_for(daemon, proc, "OMPI_PARENT_PORT"),
+        .world.name = g_intern_string(proc_getenv(proc, "PMIX_NAMESPACE")),
+        .world.spawned = was_set_for(daemon, proc, "OMPI_PARENT_PORT"),
         .rank = proc_getenv_number(proc, "PMIX_RANK"),
-        .size = proc_getenv_number(proc, "OMPI_COMM_WORLD_SIZE"),
+        .world.size = proc_getenv_number(proc, "OMPI_COMM_WORLD_SIZE"),
         .local_size = proc_getenv_number(proc, "OMPI_COMM_WORLD_LOCAL_SIZE"),
     };
-    openmpi_read_parent(proc, ret);
+    openmpi_read_parent(proc, &ret->world);
     return ret->rank >= 0;
 }
 
@@ -176,6 +176,8 @@ const struct launcher openmpi_launcher = {
     .forward_env = openmpi_forward_env,
     .roles = openmpi_roles,
     .read_rank_env = openmpi_read_rank_env,
+    .rank_variables = { { "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", { "PMIX_NAMESPACE" } } },
+    .host_variable = "PMIX_HOSTNAME",
     .one_per_host_options = (const char *const[]){ "--allow-run-as-root", "--oversubscribe", "--map-by",
                                                    "node", "--bind-to", "none", "--host", NULL },
     .daemon_pattern = "\\b(or|pr)ted(\\s|$)",

@@ -1,54 +1,52 @@
 #include "mpir/launchers/rank_search.h"
 
+#include "common/array.h"
 #include "mpir/launchers/job_key.h"
 #include "mpir/launchers/uses_mpi.h"
 
-/* An environment is untrusted, and the table is allocated from what it says. */
+/* The table is allocated from the size in a process's environment, which is untrusted. */
 #define MAX_WORLD_SIZE (1 << 24)
+
+/* The daemon of the first rank that was found of a world. */
+struct world_daemon {
+    struct world *world; /* NULL for a daemon that has no ranks */
+    struct proc *daemon;
+    int local_size;
+};
 
 struct rank_search {
     const struct launcher *launcher;
     struct proc *top;
     GPtrArray *worlds;
-    bool has_unidentified; /* some process that we could not seat may be a rank */
-    bool has_hidden; /* some seat is taken by a process that we cannot follow */
-    GPtrArray *daemons; /* that were searched */
+    GArray *world_daemons; /* one for each world */
+    GPtrArray *daemons; /* those that have been searched */
+    bool has_unidentified; /* a process whose rank is unknown may be a rank */
+    bool has_hidden; /* a rank has a process that we cannot inspect, or cannot tie to this job */
 };
-
-static void world_free(void *data)
-{
-    struct world *world = data;
-    g_array_unref(world->ranks);
-    g_free(world);
-}
 
 struct job_rank job_rank_of_proc(struct proc *proc, int world_rank, bool has_mpi)
 {
     return (struct job_rank){
         .presence = RANK_PRESENT,
-        .id.world_rank = world_rank,
-        .id.parent = -1,
-        .id.pid = proc->pid,
+        .id = { .world_rank = world_rank,
+                .parent = -1,
+                .pid = proc->pid,
+                .host = g_intern_string(g_get_host_name()),
+                .executable = g_intern_string(proc->executable),
+                .has_mpi = has_mpi },
         .start_ticks = proc->start_ticks,
-        .id.has_mpi = has_mpi,
-        .id.host = g_intern_string(g_get_host_name()),
-        .id.executable = g_intern_string(proc->executable),
     };
 }
 
 static bool read_rank_env(const struct rank_search *search, struct proc *daemon, struct proc *proc,
                           struct rank_env *ret)
 {
-    return search->launcher->read_rank_env(daemon, proc, ret) && ret->size <= MAX_WORLD_SIZE &&
-           ret->rank < (ret->size < 0 ? MAX_WORLD_SIZE : ret->size);
+    return search->launcher->read_rank_env(daemon, proc, ret) && ret->world.size <= MAX_WORLD_SIZE &&
+           ret->rank < (ret->world.size < 0 ? MAX_WORLD_SIZE : ret->world.size);
 }
 
-bool seats_share_world(const struct rank_env *a, const struct rank_env *b)
-{
-    return a->world == b->world && a->spawned == b->spawned && a->size == b->size;
-}
-
-/* The topmost process that uses MPI among `top` and those below it that share its seat. */
+/* A wrapper script has the rank's environment too. The rank is the topmost process that uses MPI among `top`
+ * and those descendants that have the same rank in their environment. */
 static struct job_rank find_rank(const struct rank_search *search, struct proc *daemon, struct proc *top,
                                  const struct rank_env *env)
 {
@@ -66,7 +64,7 @@ static struct job_rank find_rank(const struct rank_search *search, struct proc *
             struct proc *child = children->pdata[j];
             struct rank_env its;
             denied |= child->denied;
-            if (read_rank_env(search, daemon, child, &its) && seats_share_world(&its, env) &&
+            if (read_rank_env(search, daemon, child, &its) && world_id_matches(&its.world, &env->world) &&
                 its.rank == env->rank)
                 g_ptr_array_add(family, child);
         }
@@ -80,31 +78,27 @@ static struct job_rank find_rank(const struct rank_search *search, struct proc *
     return job_rank_of_proc(top, env->rank, false);
 }
 
-/* While the search lasts, RANK_GONE_OR_LATE marks the seats that are still free. */
+/* During the search, RANK_GONE_OR_LATE marks the ranks that have not been found yet. */
 static struct job_rank *rank_at(struct world *world, int rank)
 {
-    while ((int)world->ranks->len <= rank) {
-        struct job_rank missing = { .presence = RANK_GONE_OR_LATE, .id.world_rank = world->ranks->len };
-        g_array_append_val(world->ranks, missing);
-    }
+    world_grow(world, rank + 1, RANK_GONE_OR_LATE);
     return &g_array_index(world->ranks, struct job_rank, rank);
 }
 
-/* Worlds that have no names are told apart by their order: a seat that is taken begins the next one. */
+/* Unnamed worlds differ only in their age: a rank number that occurs again begins the next world. */
 static struct world *world_for(struct rank_search *search, struct proc *daemon, const struct rank_env *env)
 {
-    for (guint i = search->worlds->len; i-- > 0;) {
-        struct world *world = search->worlds->pdata[i];
-        if (!seats_share_world(&world->env, env))
-            continue;
-        if (rank_at(world, env->rank)->presence == RANK_GONE_OR_LATE)
-            return world;
-        break;
-    }
-    struct world *world = g_new(struct world, 1);
-    *world = (struct world){ *env, daemon, g_array_new(FALSE, FALSE, sizeof(struct job_rank)) };
-    rank_at(world, env->size - 1 > env->rank ? env->size - 1 : env->rank);
-    g_ptr_array_add(search->worlds, world);
+    struct world *last = NULL;
+    for (guint i = search->worlds->len; !last && i-- > 0;)
+        if (world_id_matches(&((struct world *)search->worlds->pdata[i])->id, &env->world))
+            last = search->worlds->pdata[i];
+    if (last && rank_at(last, env->rank)->presence == RANK_GONE_OR_LATE)
+        return last;
+    struct world *world = worlds_add(search->worlds, env->world);
+    world->id.duplicate_index = last ? last->id.duplicate_index + 1 : 0;
+    world->is_countable = env->world.size > 0 && (!env->world.spawned || env->local_size > 0);
+    world_grow(world, env->world.size, RANK_GONE_OR_LATE);
+    g_array_append_vals(search->world_daemons, &(struct world_daemon){ world, daemon, env->local_size }, 1);
     return world;
 }
 
@@ -193,25 +187,25 @@ static bool writes_to(struct proc *proc, struct proc *daemon)
            g_strcmp0(errors, own_errors) != 0 && proc_has_open(daemon, errors);
 }
 
-static void examine_orphan(struct rank_search *search, struct world *world, struct proc *orphan)
+static void examine_orphan(struct rank_search *search, const struct world_daemon *owner, struct proc *orphan)
 {
     struct rank_env env;
-    if (orphan->start_ticks < world->daemon->start_ticks || launcher_of(orphan, NULL))
+    if (orphan->start_ticks < owner->daemon->start_ticks || launcher_of(orphan, NULL))
         return;
-    if (!read_rank_env(search, world->daemon, orphan, &env)) {
+    if (!read_rank_env(search, owner->daemon, orphan, &env)) {
         search->has_unidentified |=
-            orphan->denied ? orphan->uid == search->top->uid : writes_to(orphan, world->daemon);
+            orphan->denied ? orphan->uid == search->top->uid : writes_to(orphan, owner->daemon);
         return;
     }
-    if (!world->ranks || !seats_share_world(&env, &world->env)) {
-        search->has_hidden |= writes_to(orphan, world->daemon);
+    if (!owner->world || !world_id_matches(&env.world, &owner->world->id)) {
+        search->has_hidden |= writes_to(orphan, owner->daemon);
         return;
     }
-    struct job_rank *rank = rank_at(world, env.rank);
+    struct job_rank *rank = rank_at(owner->world, env.rank);
     if (rank->presence == RANK_PRESENT)
         return;
-    struct job_rank found = find_rank(search, world->daemon, orphan, &env);
-    if (found.id.has_mpi && writes_to(orphan, world->daemon))
+    struct job_rank found = find_rank(search, owner->daemon, orphan, &env);
+    if (found.id.has_mpi && writes_to(orphan, owner->daemon))
         *rank = found;
     else
         rank->presence = RANK_UNREAD;
@@ -219,36 +213,35 @@ static void examine_orphan(struct rank_search *search, struct world *world, stru
 }
 
 /* A rank whose wrapper has ended is now the child of one of the daemon's ancestors. */
-static void search_orphans(struct rank_search *search, struct world *world)
+static void search_orphans(struct rank_search *search, const struct world_daemon *owner)
 {
-    struct proc *below = world->daemon;
+    struct proc *below = owner->daemon;
     for (struct proc *ancestor; (ancestor = proc_parent(below)); below = ancestor) {
         const GPtrArray *children = proc_children(ancestor);
         for (guint i = 0; i < children->len; i++) {
             if (children->pdata[i] != below)
-                examine_orphan(search, world, children->pdata[i]);
+                examine_orphan(search, owner, children->pdata[i]);
         }
     }
 }
 
 static bool has_missing_rank(const struct world *world)
 {
-    for (guint i = 0; i < world->ranks->len; i++) {
-        if (g_array_index(world->ranks, struct job_rank, i).presence == RANK_GONE_OR_LATE)
+    FOR_EACH (const struct job_rank, rank, world->ranks)
+        if (rank->presence == RANK_GONE_OR_LATE)
             return true;
-    }
     return false;
 }
 
-static void classify_missing_ranks(struct rank_search *search, struct world *world)
+/* A missing rank counts as gone only if the whole world is on this node and no other process may be it. */
+static void classify_missing_ranks(struct rank_search *search, const struct world_daemon *owner)
 {
-    if (!has_missing_rank(world))
+    if (!has_missing_rank(owner->world))
         return;
-    search_orphans(search, world);
+    search_orphans(search, owner);
     bool certain =
-        !search->has_unidentified && world->env.size > 0 && world->env.local_size == world->env.size;
-    for (guint i = 0; i < world->ranks->len; i++) {
-        struct job_rank *rank = rank_at(world, i);
+        !search->has_unidentified && owner->local_size > 0 && owner->local_size == owner->world->id.size;
+    FOR_EACH (struct job_rank, rank, owner->world->ranks) {
         if (rank->presence == RANK_GONE_OR_LATE && certain)
             rank->id.host = g_intern_string(g_get_host_name());
         else if (rank->presence == RANK_GONE_OR_LATE)
@@ -259,8 +252,8 @@ static void classify_missing_ranks(struct rank_search *search, struct world *wor
 GPtrArray *rank_search(struct job_root root, const char *key, bool *ret_is_exhaustive)
 {
     g_autoptr(GPtrArray) daemons = g_ptr_array_new();
-    struct rank_search search = { root.launcher, root.proc, g_ptr_array_new_with_free_func(world_free),
-                                  .daemons = daemons };
+    g_autoptr(GArray) world_daemons = g_array_new(FALSE, FALSE, sizeof(struct world_daemon));
+    struct rank_search search = { root.launcher, root.proc, worlds_new(), world_daemons, .daemons = daemons };
     if (root.launcher->roles(root.proc) & ROLE_DAEMON)
         search_daemon(&search, root.proc);
     else if (root.launcher->is_daemon_of)
@@ -269,11 +262,11 @@ GPtrArray *rank_search(struct job_root root, const char *key, bool *ret_is_exhau
         search_descendants(&search, root.proc);
     if (key)
         search_by_key(&search, key);
-    for (guint i = 0; i < search.worlds->len; i++)
-        classify_missing_ranks(&search, search.worlds->pdata[i]);
+    FOR_EACH (const struct world_daemon, owner, world_daemons)
+        classify_missing_ranks(&search, owner);
     /* The only rank of a node may be an orphan. */
     for (guint i = 0; ret_is_exhaustive && i < daemons->len && search.worlds->len == 0; i++)
-        search_orphans(&search, &(struct world){ .daemon = daemons->pdata[i] });
+        search_orphans(&search, &(struct world_daemon){ .daemon = daemons->pdata[i] });
     if (ret_is_exhaustive)
         *ret_is_exhaustive = !search.has_unidentified && !search.has_hidden;
     return search.worlds;

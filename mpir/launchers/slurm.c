@@ -2,7 +2,7 @@
 #include "mpir/launchers/slurm.h"
 
 #include "mpir/launchers/job_key.h"
-#include "mpir/launchers/job_root.h"
+#include "mpir/launchers/local_job.h"
 #include "mpir/launchers/network.h"
 #include "mpir/launchers/uses_mpi.h"
 
@@ -48,9 +48,9 @@ static bool slurm_read_rank_env(struct proc *daemon G_GNUC_UNUSED, struct proc *
         return false;
     g_autofree char *world = g_strconcat(job, ".", step, NULL);
     *ret = (struct rank_env){
-        .world = g_intern_string(world),
+        .world.name = g_intern_string(world),
         .rank = proc_getenv_number(proc, "SLURM_PROCID"),
-        .size = size,
+        .world.size = size,
         .local_size = proc_getenv_number(proc, "SLURM_STEP_NUM_NODES") == 1 ? size : -1,
     };
     return ret->rank >= 0;
@@ -100,7 +100,7 @@ GHashTable *slurm_jobs_within(const char *selected)
     return steps;
 }
 
-bool slurm_runs_here(struct proc_table *table)
+static bool slurm_runs_here(struct proc_table *table)
 {
     g_autoptr(GPtrArray) all = proc_all(table);
     for (guint i = 0; i < all->len; i++) {
@@ -156,6 +156,35 @@ static void slurm_forward_env(struct command_edit *command)
     }
 }
 
+static void read_nodes(struct proc *proc, const char *variable, struct local_job *local)
+{
+    if (!proc_getenv(proc, "SLURM_JOB_ID") || !proc_getenv(proc, variable))
+        return;
+    g_autofree char *id = g_strconcat(proc_getenv(proc, "SLURM_JOB_ID"),
+                                      proc_getenv(proc, "SLURM_HET_SIZE") ? SLURM_COMPONENT_MARK : "", NULL);
+    local->allocation = g_intern_string(id);
+    local->allocated_nodes = g_intern_string(proc_getenv(proc, variable));
+}
+
+static void slurm_read_allocation(struct proc *proc, struct local_job *local)
+{
+    read_nodes(proc, "SLURM_JOB_NODELIST", local);
+}
+
+static void slurm_read_step(struct proc *task, struct local_job *local)
+{
+    local->node_count = MAX(0, proc_getenv_number(task, "SLURM_STEP_NUM_NODES"));
+    read_nodes(task, "SLURM_STEP_NODELIST", local);
+}
+
+static const struct scheduler_operations scheduler_operations = {
+    .task_variable = "SLURM_PROCID",
+    .step_above = slurm_step_above,
+    .read_allocation = slurm_read_allocation,
+    .read_step = slurm_read_step,
+    .runs_here = slurm_runs_here,
+};
+
 const struct launcher slurm_launcher = {
     .name = "slurm",
     .command_pattern = "^srun$",
@@ -163,6 +192,10 @@ const struct launcher slurm_launcher = {
     .general_purpose = true,
     .roles = slurm_roles,
     .read_rank_env = slurm_read_rank_env,
+    .rank_variables = { { "PMIX_RANK", "SLURM_STEP_NUM_TASKS", { "PMIX_NAMESPACE" } },
+                        { "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", { "SLURM_JOB_ID", "SLURM_STEP_ID" } } },
+    .host_variable = "SLURMD_NODENAME",
+    .scheduler = &scheduler_operations,
     .is_daemon_of = slurm_is_daemon_of,
     .read_contact = slurm_read_contact,
     .contact_pattern = "^slurmstepd: \\[(\\d+\\.\\w+)",

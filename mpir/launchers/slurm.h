@@ -1,7 +1,7 @@
 /* What /proc tells of Slurm's steps on this machine. */
 #pragma once
 
-#include "mpir/launchers/proc_tree.h"
+#include "mpir/launchers/launcher.h"
 
 /* What the key of a step has before its id. */
 #define SLURM_KEY "slurm "
@@ -9,12 +9,11 @@
 /* Ends the id of a heterogeneous job's allocation. The number of a component may follow it. */
 #define SLURM_COMPONENT_MARK "+"
 
+extern const struct launcher slurm_launcher;
+
 /* The key of the step in which a process runs, such as "slurm 12.0" or "slurm 12.batch"; else NULL. */
 const char *slurm_step_above(struct proc *proc);
 
 /* Maps the key of each MPI job that has a process here in `selected`, which is "JOB" or "JOB.STEP", to the id
  * of one such step, a numbered one if it can. Both are interned. */
 GHashTable *slurm_jobs_within(const char *selected);
-
-/* Whether this is a compute node, and its daemons can be seen. */
-bool slurm_runs_here(struct proc_table *table);

@@ -30,11 +30,13 @@ static void accept_reply(const char *label, G_GNUC_UNUSED unsigned round, GBytes
 
 static bool is_small(const struct node_reply *reply)
 {
-    FOR_EACH (const struct reply_world, world, reply ? reply->worlds : NULL) {
-        for (size_t i = 0; i < world->rank_count; i++)
-            if (world->ranks[i].world_rank > LARGEST_JOB)
+    if (!reply)
+        return true;
+    FOR_EACH_PTR (const struct world, world, reply->worlds) {
+        FOR_EACH (const struct job_rank, rank, world->ranks)
+            if (rank->id.world_rank > LARGEST_JOB)
                 return false;
-        if (world->env.size > LARGEST_JOB)
+        if (world->id.size > LARGEST_JOB)
             return false;
     }
     return true;

@@ -22,25 +22,32 @@ static void set_up(void)
 
 /* Each word of `worlds` is the ranks that the node has of one world. All but the first are spawned, and
  * unnamed. */
-static void set_reply(int node, const char *worlds, int node_count, bool is_exhaustive)
+static GVariant *encode_reply(const char *worlds, int node_count, bool is_exhaustive)
 {
-    struct local_job local_job = { .worlds = g_ptr_array_new(),
+    struct local_job local_job = { .worlds = worlds_new(),
                                    .remote_hosts = remote_hosts_new(),
                                    .node_count = node_count,
                                    .in_node_count = true,
                                    .is_exhaustive = is_exhaustive };
     g_auto(GStrv) words = g_strsplit(worlds, " ", -1);
     for (char **word = words; *word; word++) {
-        struct world *world = g_new(struct world, 1);
-        *world = (struct world){ .env = { .spawned = word > words, .size = world_size, .local_size = -1 },
-                                 .ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank)) };
+        int index = (int)(word - words);
+        struct world *world =
+            worlds_add(local_job.worlds, (struct world_id){ .spawned = index > 0,
+                                                            .size = world_size,
+                                                            .duplicate_index = MAX(index - 1, 0) });
+        world->is_countable = index == 0;
         for (const char *digit = *word; *digit; digit++)
             g_array_append_vals(
                 world->ranks,
                 &(struct job_rank){ RANK_PRESENT, .id.world_rank = *digit - '0', .id.pid = 100 }, 1);
-        g_ptr_array_add(local_job.worlds, world);
     }
-    g_autoptr(GVariant) encoded = g_variant_ref_sink(node_reply_encode(&local_job));
+    return g_variant_ref_sink(node_reply_encode(&local_job));
+}
+
+static void set_reply(int node, const char *worlds, int node_count, bool is_exhaustive)
+{
+    g_autoptr(GVariant) encoded = encode_reply(worlds, node_count, is_exhaustive);
     member_clear(&nodes[node]);
     nodes[node].reply = node_reply_decode(encoded);
 }
@@ -126,8 +133,7 @@ END_TEST
 
 START_TEST(no_world_has_more_twins_than_there_are_worlds)
 {
-    set_reply(0, "0 0 0", NODES, true);
-    GVariant *whole = nodes[0].reply->source;
+    GVariant *whole = encode_reply("0 0 0", NODES, true);
     size_t size = g_variant_get_size(whole);
     for (size_t i = 0; i < size / sizeof(int32_t); i++) {
         int32_t *words = g_memdup2(g_variant_get_data(whole), size);
@@ -135,8 +141,10 @@ START_TEST(no_world_has_more_twins_than_there_are_worlds)
         g_autoptr(GVariant) damaged = g_variant_ref_sink(
             g_variant_new_from_data(G_VARIANT_TYPE(LOCAL_JOB_TYPE), words, size, FALSE, g_free, words));
         const struct node_reply *reply = node_reply_decode(damaged);
-        FOR_EACH (const struct reply_world, world, reply ? reply->worlds : NULL)
-            ck_assert_uint_lt(world->duplicate_index, reply->worlds->len);
+        if (!reply)
+            continue;
+        FOR_EACH_PTR (const struct world, world, reply->worlds)
+            ck_assert_uint_lt(world->id.duplicate_index, reply->worlds->len);
     }
 }
 END_TEST
