@@ -1,9 +1,11 @@
 /*
- * The last record of a rank that has exited. The starter owns a file in memory, and each recorded rank on its
- * machine appends to it once: a header, the rows of each table in the order of mqd/record.h, and texts.
+ * The format of the last record of a rank that has exited. The starter owns a memfd, and each rank on its
+ * node that has the recorder appends to it once: a header, the rows of each table in the order of
+ * mqd/record.h, and strings.
  *
- * The rows are as the recorder has them, but a `context` is an index, a `call` is an offset into the texts,
- * and a `site` is the offset of its binary's path there, above the address in that file. Offset 0 is none.
+ * The rows are as in the recorder, with three changes. A `context` is an index, and a `call` is an offset
+ * into the strings. A call site has the offset of its binary's path in the bits above EXIT_SITE_BITS, and the
+ * address within that file below. Offset 0 means none.
  */
 #pragma once
 
@@ -13,7 +15,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* "PID.DESCRIPTOR.NAME", of which the whole is the file's name. Only the first in a list of them counts. */
+/* The value is "PID.FD.UNIQUE", which is also the name of the memfd. In a list, only the first counts. */
 #define EXIT_RECORDS_VARIABLE "MPIWHY_EXIT_RECORDS"
 
 enum { EXIT_RECORD_MAX_BYTES = 1 << 20, EXIT_FILE_MAX_BYTES = 64 << 20 };
@@ -53,7 +55,7 @@ static inline uint64_t exit_checksum(const struct exit_header *header)
     return exit_hash(1, &header->version, header->size - 2 * sizeof(uint64_t));
 }
 
-/* Tells apart the worlds that one daemon starts, by the environment that a rank began with. */
+/* Distinguishes the worlds that one daemon starts, by a rank's initial environment. */
 static inline uint64_t exit_hash_world(char *const *environment)
 {
     static const char *const names[] = { "PMIX_NAMESPACE=", "PMI_SPAWNED=", "PMI_JOBID=", "PMI_SIZE=" };
@@ -65,8 +67,8 @@ static inline uint64_t exit_hash_world(char *const *environment)
     return hash;
 }
 
-/* Gives the path of the file that the variable names. On another machine, and once the starter has ended,
- * that path is some other file's or none, and this is false. */
+/* Gives the path of the file that the variable names. On another node, or once the starter has exited, that
+ * path leads to another file or to none, and this returns false. */
 static inline bool exit_find_file(const char *value, char path_ret[EXIT_PATH_BYTES])
 {
     int pid_length = (int)strspn(value, "0123456789"), length = (int)strcspn(value, ":");

@@ -1,10 +1,11 @@
 /*
- * The gate holds ranks for a debugger. It is a socket in Linux's abstract namespace, so each machine has its
- * own, and whoever listens there holds that machine's ranks. A rank connects, sends one gate_visit, and waits
- * until the connection closes. Where nobody listens, or the listener dies, nothing is held.
+ * How ranks are held for a debugger. The hold socket is in Linux's abstract namespace, so each node has its
+ * own, and the server that listens there holds that node's ranks. A rank connects, sends one hold_request,
+ * and waits until the connection closes. If no server listens, or the server dies, no rank is held.
  *
- * A listener can follow a job to another node only once the job is there. So a job that is launched under a
- * debugger gets a name that ends in "@HOST", the starter's machine. Ranks elsewhere then wait for a listener.
+ * A server can start on another node only once the job has arrived there. A job that is launched under a
+ * debugger therefore gets a socket name that ends in "@HOST", the starter's node. Ranks on other nodes then
+ * wait up to HOLD_SERVER_TIMEOUT_S for their server.
  */
 #pragma once
 
@@ -17,7 +18,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-/* Gates' names, with colons between them. The first is the innermost starter's, and only that one counts. */
+/* A list of socket names, with colons between them. Only the first, the innermost starter's, counts. */
 #define HOLD_VARIABLE "MPIWHY_GATE"
 
 #define HOLD_HOST_MARK "@"
@@ -27,7 +28,7 @@ enum hold_event { HOLD_IN_INIT, HOLD_IN_ABORT };
 
 struct hold_request {
     int32_t event;
-    int32_t error_code; /* of HOLD_IN_ABORT */
+    int32_t error_code; /* for HOLD_IN_ABORT */
 };
 
 static inline socklen_t hold_socket_address(const char *names, struct sockaddr_un *ret)

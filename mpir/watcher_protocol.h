@@ -1,7 +1,8 @@
-/* What the starter and its watcher tell each other: one int a packet, over the watcher's standard input. */
+/* The messages between the starter and its watcher: one int in each packet, on the watcher's standard input.
+ */
 #pragma once
 
-/* As /proc/PID/comm gives it. What runs below this process is no part of the job. */
+/* The watcher's name in /proc/PID/comm. Its descendants are not part of the job. */
 #define WATCHER_NAME "mpiwhy-watcher"
 
 enum watcher_message {
@@ -11,5 +12,5 @@ enum watcher_message {
 
     /* From the watcher. */
     WATCHER_KILL_JOB = -3,
-    WATCHER_FLUSHING = -4, /* its last message: it has nothing left to do but wait for its reader */
+    WATCHER_FLUSHING = -4, /* the last message: the watcher now only waits for its output to be read */
 };

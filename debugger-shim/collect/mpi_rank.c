@@ -2,12 +2,12 @@
 
 #include "collect/read_rank.h"
 
-/* A rank that runs may be caught in the middle of an update. */
+/* A running rank may be caught in the middle of an update. */
 enum { RECORD_READ_TRIES = 8 };
 
 static const struct mpi_rank unknown = { -1, 0 };
 
-/* A rank with sessions has no MPI_COMM_WORLD, but any group has it as a member. */
+/* A process that uses sessions has no MPI_COMM_WORLD, but each of its groups lists it as a member. */
 static struct mpi_rank rank_from_record(struct record_rows *const *record, int first)
 {
     FOR_EACH (const struct record_context, context, record[RECORD_CONTEXTS]) {
@@ -25,7 +25,7 @@ static struct mpi_rank rank_from_record(struct record_rows *const *record, int f
     return unknown;
 }
 
-/* The program may have renamed MPI_COMM_WORLD. */
+/* If the program has renamed MPI_COMM_WORLD, the members of another communicator give the rank. */
 static struct mpi_rank rank_from_library(const GArray *comms, int first)
 {
     struct mpi_rank found = unknown;
@@ -47,7 +47,7 @@ struct mpi_rank mpi_rank_of(const struct rank_queues *queues, int first)
     return recorded.rank >= 0 ? recorded : rank_from_library(queues->comms, first);
 }
 
-/* True if the record settles it, also by showing that MPI has not started. */
+/* Returns true if the record gives the rank, or shows that MPI has not started. */
 static bool read_record(struct queue_reader *reader, struct mpi_rank *ret)
 {
     struct rank rank = { 0 };
@@ -93,7 +93,7 @@ void mpi_ranks_record(const struct snapshot *snapshot, const struct job *job, st
     }
 }
 
-/* What a rank says of its peers is in MPI's terms already. */
+/* The peers in a rank's queues are already MPI ranks, so only the ranks themselves move. */
 void mpi_ranks_reorder(struct snapshot *snapshot, const struct job *job, const struct rank_order *rank_order)
 {
     g_autoptr(GArray) order = rank_order_tasks(rank_order, job);

@@ -11,10 +11,9 @@ static const char *word_at(const struct command_edit *command, guint index)
 
 bool is_shell_safe(const char *text)
 {
-    for (; *text; text++) {
+    for (; *text; text++)
         if (!g_ascii_isalnum(*text) && !strchr("_./+@:=-", *text) && !(*text & 0x80))
             return false;
-    }
     return true;
 }
 
@@ -131,15 +130,14 @@ static guint find_launcher(const struct command_edit *command)
 {
     guint index = 0;
     for (const char *word; (word = word_at(command, index)); index++) {
-        for (const struct launcher *const *launcher = launchers; *launcher; launcher++) {
+        for (const struct launcher *const *launcher = launchers; *launcher; launcher++)
             if (basename_matches(word, (*launcher)->command_pattern))
                 return index;
-        }
     }
     return index;
 }
 
-/* As in `mpiexec env LD_PRELOAD=mine.so ./app`. */
+/* Handles commands such as `mpiexec env LD_PRELOAD=mine.so ./app`. */
 static void extend_env_commands(struct command_edit *command)
 {
     bool after_env = false;
@@ -168,7 +166,7 @@ struct command_edit *command_edit_new(char *const *words, const struct env_addit
     }
     command->launcher = find_launcher(command);
     extend_env_commands(command);
-    /* Several launchers are called mpiexec, and a script may run any. Each edits only what is its own. */
+    /* Several launchers are called mpiexec, and a script may run any. Each edits only its own options. */
     for (const struct launcher *const *launcher = launchers; *launcher; launcher++)
         (*launcher)->forward_env(command);
     return command;

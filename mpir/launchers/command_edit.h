@@ -1,4 +1,4 @@
-/* A launcher's command line and environment, edited so that some variables reach every rank. */
+/* Edits a launcher's command line and environment so that some variables reach every rank. */
 #pragma once
 
 #include "common/cleanup.h"
@@ -6,53 +6,52 @@
 #include <glib.h>
 #include <stdbool.h>
 
-/* `value` goes in front of what the variable, a list with colons between its items, holds for the user. */
+/* The variable is a list with colons between its items. `value` goes in front of the user's items. */
 struct env_addition {
     const char *name;
     const char *value;
 };
 
 struct command_edit {
-    GPtrArray *words; /* with a NULL after the last */
+    GPtrArray *words; /* ends in NULL */
     GStrv environment;
-    const struct env_addition *additions; /* up to one without a name */
-    guint launcher; /* the index of the word that names a launcher, or of the NULL */
+    const struct env_addition *additions; /* ends in one without a name */
+    guint launcher; /* the index of the word that names a launcher, or else of the final NULL */
 };
 
-/* No value may hold a character that a shell or a list of options would treat specially. */
+/* Returns the edited command. Each addition's value must pass is_shell_safe(). */
 struct command_edit *command_edit_new(char *const *words, const struct env_addition *additions);
 void command_edit_free(struct command_edit *command);
 DEFINE_SCOPED(command_edit)
 
-/* The rest is for the launchers. */
+/* Whether the text has no character that a shell or a list of options would treat specially. */
+bool is_shell_safe(const char *text);
+
+/* The rest is for each launcher's forward_env. */
 
 struct option_word {
     guint index;
-    guint program; /* counts the colons before it, as in `a : b` */
+    guint program; /* the number of colons before it, as in `mpiexec a : b` */
     const char *name; /* interned; without dashes, and without any "=VALUE" */
     guint value; /* the index of the word in which its value begins */
     size_t value_offset;
 };
 
-/* Of struct option_word: the launcher's own options, not its programs'. The caller frees the array. */
+/* Returns a new array of struct option_word: the launcher's own options, not those of its programs. */
 GArray *command_edit_options(const struct command_edit *command);
 
-/* From the option's value to the end of that word; empty when the command line ends first. */
+/* Return an option's value, and the next word as in `--mca NAME VALUE`. Past the last word they return "". */
 const char *command_edit_value(const struct command_edit *command, const struct option_word *option);
-
-/* The word after that, as in `--mca NAME VALUE`; or empty. */
 const char *command_edit_second_value(const struct command_edit *command, const struct option_word *option);
 
-/* Keeps the first `offset` bytes of a word, and takes `text` for the rest. */
+/* Replaces all but the first `offset` bytes of a word with `text`, and frees `text`. */
 void command_edit_replace(struct command_edit *command, guint index, size_t offset, char *text);
 
-/* `value` with the addition for `name`, if there is one. The caller frees the result. */
+/* Returns a copy of `value` with the addition for `name` in front, if there is one. */
 char *command_edit_extend(const struct command_edit *command, const char *name, const char *value);
 
-/* The same for each NAME=VALUE in a list. With a NULL separator, the list has one item. */
+/* Does the same for each NAME=VALUE in a list. With a NULL separator, the list is a single item. */
 char *command_edit_extend_list(const struct command_edit *command, const char *list, const char *separator);
 
-/* Whether the list has NAME or NAME=VALUE between its commas. */
+/* Whether a list with commas between its items has NAME or NAME=VALUE. */
 bool list_has_name(const char *list, const char *name);
-
-bool is_shell_safe(const char *text);

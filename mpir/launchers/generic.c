@@ -1,4 +1,5 @@
-/* Any other launcher that speaks PMI or PMIx. It is known only by what it gives its children. */
+/* Any other launcher that speaks PMI or PMIx. It is recognised only by the variables of its children. */
+#include "common/array.h"
 #include "mpir/launchers/launcher.h"
 
 static bool read_variables(struct proc *proc, struct rank_env *ret)
@@ -26,15 +27,14 @@ static bool generic_read_rank_env(struct proc *daemon, struct proc *proc, struct
     return !inherited;
 }
 
-/* A rank number alone may be stale. It counts along with a way to reach the launcher, or with another. */
+/* A rank number alone may be left over from an outer job. It counts only along with a PMI address, or with a
+ * sibling that has a different number. */
 static unsigned generic_roles(struct proc *proc)
 {
     if (proc->pid == 1)
         return ROLE_NONE;
-    const GPtrArray *children = proc_children(proc);
     int other_rank = -1;
-    for (guint i = 0; i < children->len; i++) {
-        struct proc *child = children->pdata[i];
+    FOR_EACH_PTR (struct proc, child, proc_children(proc)) {
         struct rank_env env;
         if (launcher_of(child, NULL) || !generic_read_rank_env(proc, child, &env))
             continue;

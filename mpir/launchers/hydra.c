@@ -1,4 +1,5 @@
 /* Hydra, the launcher of MPICH and its derivatives. */
+#include "common/array.h"
 #include "mpir/launchers/launcher.h"
 
 static unsigned hydra_roles(struct proc *proc)
@@ -47,8 +48,7 @@ static void extend_variable(struct command_edit *command, const struct option_wo
 static bool is_set(const struct command_edit *command, const GArray *options,
                    const struct option_word *filter, const char *name)
 {
-    for (guint i = 0; i < options->len; i++) {
-        const struct option_word *option = &g_array_index(options, struct option_word, i);
+    FOR_EACH (const struct option_word, option, options) {
         bool applies =
             option->name[0] == 'g' || (filter->name[0] != 'g' && option->program == filter->program);
         g_auto(GStrv) sides = g_strsplit(command_edit_value(command, option), "=", 2);
@@ -58,7 +58,8 @@ static bool is_set(const struct command_edit *command, const GArray *options,
     return false;
 }
 
-/* A variable that is set by name passes any filter. It holds the user's part only if that would pass too. */
+/* A variable that an option sets passes any filter. It keeps the user's items only if the filter would have
+ * passed them. */
 static void bypass_filter(struct command_edit *command, const struct option_word *filter,
                           const GArray *options, GPtrArray *ret_words)
 {

@@ -17,11 +17,6 @@ void job_free(struct job *job)
     g_free(job);
 }
 
-static GPtrArray *job_array_new(void)
-{
-    return g_ptr_array_new_with_free_func((GDestroyNotify)job_free);
-}
-
 static bool starts_one_job(struct proc *starter)
 {
     g_autoptr(GArray) roots = job_roots_of(starter);
@@ -129,23 +124,21 @@ static void add_jobs(GPtrArray *jobs, struct job_root root, enum scope scope)
 
 static bool has_related_rank(const struct job *job, struct proc *proc)
 {
-    for (guint i = 0; i < job->ranks->len; i++) {
-        struct proc *rank = proc_get(proc->table, g_array_index(job->ranks, struct job_rank, i).id.pid);
+    FOR_EACH (const struct job_rank, listed, job->ranks) {
+        struct proc *rank = proc_get(proc->table, listed->id.pid);
         if (rank && (proc_descends_from(proc, rank) || proc_descends_from(rank, proc)))
             return true;
     }
     return false;
 }
 
-/* The kernel hides even from its owner a process whose program they may run but not read. */
+/* If the user may execute a program but not read it, the kernel hides its process even from that user. */
 static struct proc *find_unreadable(struct proc *proc)
 {
     g_autoptr(GPtrArray) all = proc_all(proc->table);
-    for (guint i = 0; i < all->len; i++) {
-        struct proc *other = all->pdata[i];
+    FOR_EACH_PTR (struct proc, other, all)
         if (other->denied && other->uid == getuid() && proc_descends_from(other, proc))
             return other;
-    }
     return NULL;
 }
 
@@ -193,13 +186,13 @@ static struct job *find_job(pid_t pid, enum scope scope, GError **error)
     }
     proc = job_root_resolve_attached(proc);
     g_autoptr(GArray) roots = job_roots_of(proc);
-    g_autoptr(GPtrArray) jobs = job_array_new();
-    for (guint i = 0; i < roots->len; i++)
-        add_jobs(jobs, g_array_index(roots, struct job_root, i), scope);
-    for (guint i = jobs->len; i-- > 0 && jobs->len > 1 && roots->len == 1;) {
+    g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_free);
+    FOR_EACH (const struct job_root, root, roots)
+        add_jobs(jobs, *root, scope);
+    /* Among the jobs of a persistent launcher, a rank or its relative names only its own. */
+    for (guint i = jobs->len; i-- > 0 && jobs->len > 1 && roots->len == 1;)
         if (!launcher_of(proc, NULL) && !has_related_rank(jobs->pdata[i], proc))
             g_ptr_array_remove_index(jobs, i);
-    }
     if (jobs->len == 1)
         return g_ptr_array_steal_index(jobs, 0);
     if (jobs->len == 0)
@@ -219,12 +212,14 @@ struct job *job_find_multinode(pid_t pid, GError **error)
     return find_job(pid, ALL_NODES, error);
 }
 
+/* A general-purpose launcher alone does not show that there is an MPI job. */
 static bool indicates_job(struct proc *proc)
 {
     const struct launcher *launcher = launcher_of(proc, NULL);
     return launcher ? !launcher->general_purpose : proc_maps_mpi(proc);
 }
 
+/* The learner and the commands that start agents look like jobs, but are mpiwhy's own. */
 static bool is_our_helper(struct proc *proc)
 {
     return proc_getenv_number(proc, "MPIWHY_LEARNING") == 1 || proc_getenv(proc, AGENT_VARIABLE);
@@ -235,24 +230,23 @@ GPtrArray *job_list(void)
     SCOPED(proc_table) *table = proc_table_new();
     g_autoptr(GPtrArray) all = proc_all(table);
     g_autoptr(GHashTable) launcher_by_root = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < all->len; i++) {
-        struct proc *proc = all->pdata[i];
+    FOR_EACH_PTR (struct proc, proc, all) {
         if (proc->uid != getuid() || !indicates_job(proc) || is_our_helper(proc))
             continue;
         struct job_root root = job_root_above(proc);
         if (root.proc && !is_our_helper(root.proc))
             g_hash_table_insert(launcher_by_root, root.proc, (void *)root.launcher);
     }
-    GPtrArray *jobs = job_array_new();
+    GPtrArray *jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_free);
     g_autoptr(GHashTable) keys = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < all->len; i++) {
+    FOR_EACH_PTR (struct proc, proc, all) {
         void *launcher;
-        if (!g_hash_table_lookup_extended(launcher_by_root, all->pdata[i], NULL, &launcher))
+        if (!g_hash_table_lookup_extended(launcher_by_root, proc, NULL, &launcher))
             continue;
-        /* A job may have several daemons here, and its launcher elsewhere. */
-        const char *key = launcher ? job_key_of_root(launcher, all->pdata[i]) : NULL;
+        /* A job whose launcher is on another node may have several daemons here, but is listed once. */
+        const char *key = launcher ? job_key_of_root(launcher, proc) : NULL;
         if (!key || g_hash_table_add(keys, (void *)key))
-            add_jobs(jobs, (struct job_root){ all->pdata[i], launcher }, ALL_NODES);
+            add_jobs(jobs, (struct job_root){ proc, launcher }, ALL_NODES);
     }
     return jobs;
 }

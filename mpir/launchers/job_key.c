@@ -1,5 +1,6 @@
 #include "mpir/launchers/job_key.h"
 
+#include "common/array.h"
 #include "mpir/launchers/network.h"
 
 #include <stdlib.h>
@@ -58,7 +59,7 @@ const struct launcher *job_key_launcher(const char *key)
     return NULL;
 }
 
-/* The names or addresses under which the launcher listens, or NULL. */
+/* Returns the names or addresses at which the launcher listens, or NULL. */
 static GStrv parse_socket(const char *key, int *ret_port)
 {
     g_auto(GStrv) parts = g_regex_split_simple("(?: |tcp://)([\\w.,-]+):(\\d{1,5})\\b", key, G_REGEX_RAW, 0);
@@ -80,9 +81,8 @@ static bool connects_to(const char *daemon_key, const char *key)
 
 bool job_key_matches_daemon(const char *key, struct proc *proc)
 {
-    unsigned roles;
-    const struct launcher *launcher = launcher_of(proc, &roles);
-    if (!launcher || roles != ROLE_DAEMON || launcher != job_key_launcher(key))
+    const struct launcher *launcher = launcher_of(proc, NULL);
+    if (!launcher || launcher != job_key_launcher(key) || launcher->roles(proc) != ROLE_DAEMON)
         return false;
     const char *own = job_key_of_daemon(launcher, proc);
     return own && (strstr(key, CALLED) ? connects_to(own, key) : g_str_equal(own, key));
@@ -92,7 +92,7 @@ const char *job_key_remote_host(const char *key)
 {
     int port;
     g_auto(GStrv) hosts = parse_socket(key, &port);
-    /* Every node may have the same address on a private bridge. */
+    /* One local address proves nothing, since every node may have the same one on a private bridge. */
     for (char **host = hosts; hosts && *host; host++)
         if (!host_is_local(*host))
             return host_name_of(*host);
@@ -105,10 +105,8 @@ struct proc *job_key_find_launcher(const char *key, struct proc_table *table)
     int port = 0;
     g_auto(GStrv) hosts = parse_socket(key, &port);
     g_autoptr(GPtrArray) all = proc_all(table);
-    for (guint i = 0; launcher && i < all->len; i++) {
-        struct proc *proc = all->pdata[i];
-        unsigned roles;
-        if (launcher_of(proc, &roles) != launcher || !(roles & ROLE_LAUNCHER))
+    FOR_EACH_PTR (struct proc, proc, all) {
+        if (!(launcher_roles(launcher, proc) & ROLE_LAUNCHER))
             continue;
         if (hosts ? proc_listens_on(proc, port) && !job_key_remote_host(key)
                   : g_str_equal(key, job_key_from_pid(launcher, proc)))

@@ -1,5 +1,6 @@
 #include "mpir/launchers/job_root.h"
 
+#include "common/array.h"
 #include "mpir/launchers/job_key.h"
 #include "mpir/launchers/uses_mpi.h"
 #include "mpir/watcher_protocol.h"
@@ -14,7 +15,7 @@ static bool is_starter(struct proc *proc)
     return runs_starter_program(proc) && !proc_is_fork(proc);
 }
 
-/* The children that a starter did not start are orphans, which it has adopted. */
+/* A starter is never one: the ranks among its children are orphans that it has adopted. */
 static bool is_generic_launcher(struct proc *proc)
 {
     return !runs_starter_program(proc) && generic_launcher.roles(proc) != ROLE_NONE;
@@ -25,71 +26,60 @@ static bool is_mpi_program(struct proc *proc)
     return proc_maps_mpi(proc) && !(proc_is_fork(proc) && proc_maps_mpi(proc_parent(proc)));
 }
 
-/* One that can reach a launcher is a rank of a larger job, though we may not find that job. */
+/* A process that has a PMI address is a rank of a larger job, even if we cannot find that job. */
 static bool is_singleton(struct proc *proc)
 {
     return !launcher_has_pmi_address(proc) && is_mpi_program(proc);
-}
-
-static bool is_launcher(const struct launcher *launcher, struct proc *proc)
-{
-    unsigned roles;
-    return launcher_of(proc, &roles) == launcher && roles & ROLE_LAUNCHER;
 }
 
 static struct proc *launcher_of_daemon(const struct launcher *launcher, struct proc *daemon)
 {
     if (launcher->is_daemon_of) {
         g_autoptr(GPtrArray) all = proc_all(daemon->table);
-        for (guint i = 0; i < all->len; i++) {
-            if (is_launcher(launcher, all->pdata[i]) && launcher->is_daemon_of(daemon, all->pdata[i]))
-                return all->pdata[i];
-        }
+        FOR_EACH_PTR (struct proc, proc, all)
+            if (launcher_roles(launcher, proc) & ROLE_LAUNCHER && launcher->is_daemon_of(daemon, proc))
+                return proc;
         return NULL;
     }
-    struct proc *ancestor = proc_parent(daemon);
-    while (ancestor && !launcher_of(ancestor, NULL))
-        ancestor = proc_parent(ancestor);
-    if (ancestor && is_launcher(launcher, ancestor))
+    struct proc *ancestor = launcher_process_above(proc_parent(daemon));
+    if (ancestor && launcher_roles(launcher, ancestor) & ROLE_LAUNCHER)
         return ancestor;
-    /* It may have come to its launcher's machine through ssh or srun. */
+    /* The daemon may have been started on its launcher's own node through ssh or a scheduler. */
     const char *key = job_key_of_daemon(launcher, daemon);
     return key ? job_key_find_launcher(key, daemon->table) : NULL;
 }
 
 struct job_root job_root_above(struct proc *proc)
 {
-    struct job_root singletons = { 0 };
+    struct job_root singleton = { 0 };
     for (struct proc *below = NULL; proc; below = proc, proc = proc_parent(proc)) {
         unsigned roles;
         struct rank_env env;
         const struct launcher *launcher = launcher_of(proc, &roles);
         if (launcher && below && launcher->general_purpose && roles & ROLE_DAEMON &&
             !launcher->read_rank_env(proc, below, &env))
-            break; /* such as a batch script */
+            break; /* the daemon runs something that is not a rank, such as a batch script */
         if (launcher) {
             struct proc *top = roles & ROLE_LAUNCHER ? proc : launcher_of_daemon(launcher, proc);
             return (struct job_root){ top ?: proc, launcher };
         }
         if ((!below || generic_launcher.read_rank_env(proc, below, &env)) && is_generic_launcher(proc))
             return (struct job_root){ proc, &generic_launcher };
-        if (!singletons.proc && is_singleton(proc))
-            singletons.proc = proc;
+        if (!singleton.proc && is_singleton(proc))
+            singleton.proc = proc;
     }
-    return singletons;
+    return singleton;
 }
 
-static bool is_watcher(struct proc *proc)
+/* The watcher and the MPIR proxy may run the learner, which is an MPI job. */
+static bool is_our_helper(struct proc *proc)
 {
-    g_autofree char *name = g_str_equal(proc->name, "mpiwhy") ? proc_read(proc, "comm") : NULL;
-    return g_strcmp0(name, WATCHER_NAME "\n") == 0;
-}
-
-/* It may run the learner, which is an MPI job. */
-static bool is_mpir_proxy(struct proc *proc)
-{
-    g_auto(GStrv) arguments = g_str_equal(proc->name, "mpiwhy") ? proc_arguments(proc) : NULL;
-    return arguments && arguments[0] && g_strcmp0(arguments[1], "mpir-proxy") == 0;
+    if (!g_str_equal(proc->name, "mpiwhy"))
+        return false;
+    g_autofree char *name = proc_read(proc, "comm");
+    g_auto(GStrv) arguments = proc_arguments(proc);
+    return g_strcmp0(name, WATCHER_NAME "\n") == 0 ||
+           (arguments[0] && g_strcmp0(arguments[1], "mpir-proxy") == 0);
 }
 
 struct root_search {
@@ -100,12 +90,10 @@ struct root_search {
 
 static void search_below(struct root_search *search, struct proc *ancestor)
 {
-    const GPtrArray *children = proc_children(ancestor);
-    for (guint i = 0; i < children->len; i++) {
-        struct proc *child = children->pdata[i];
+    FOR_EACH_PTR (struct proc, child, proc_children(ancestor)) {
         if (search->session && child->session != search->session && !runs_starter_program(child))
             continue;
-        if (is_watcher(child) || is_mpir_proxy(child))
+        if (is_our_helper(child))
             continue;
         struct job_root root = { child, launcher_of(child, NULL) };
         if (root.launcher && proc_getenv(child, AGENT_VARIABLE))
@@ -158,9 +146,8 @@ struct proc *job_root_resolve_attached(struct proc *proc)
 struct proc *job_root_starter(struct job_root root)
 {
     struct proc *ancestor = proc_parent(root.proc);
-    for (; ancestor && !launcher_of(ancestor, NULL); ancestor = proc_parent(ancestor)) {
+    for (; ancestor && !launcher_of(ancestor, NULL); ancestor = proc_parent(ancestor))
         if (is_starter(ancestor))
             return ancestor;
-    }
     return NULL;
 }

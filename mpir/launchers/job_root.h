@@ -1,24 +1,25 @@
-/* Walks the process tree to the process from which a job grew. */
+/* Walks the process tree from any process of a job to the job's root: its topmost process on this node. */
 #pragma once
 
 #include "mpir/launchers/launcher.h"
 
 struct job_root {
-    struct proc *proc; /* the launcher; a daemon whose launcher is elsewhere; or a program started alone */
-    const struct launcher *launcher; /* NULL for a program started alone */
+    struct proc *proc; /* the launcher, a daemon whose launcher is on another node, or a singleton */
+    const struct launcher *launcher; /* NULL for a singleton, which is a program run without a launcher */
 };
 
-/* Of the innermost job that the process is a part of. `proc` is NULL when there is none. */
+/* Returns the root of the innermost job that contains the process. Its `proc` is NULL if there is none. */
 struct job_root job_root_above(struct proc *proc);
 
-/* Of struct job_root: the jobs that a process stands for. The caller frees the array. */
+/* Returns a new array of struct job_root: the jobs that a process starts, or else the one that it is in. */
 GArray *job_roots_of(struct proc *proc);
 
-/* An attached starter keeps a file in memory open, whose name is this and the pid that it serves. */
+/* An attached starter keeps a memfd open, whose name is this prefix and the pid to which it is attached. */
 #define ATTACHED_MARK "mpiwhy-attached-to-"
 
-/* The process that an attached starter serves, else the process itself. */
+/* For an attached starter, returns the process to which it is attached. Returns any other process as it is.
+ */
 struct proc *job_root_resolve_attached(struct proc *proc);
 
-/* The starter under which a job runs, else NULL. */
+/* Returns the starter under which a job runs, or NULL. */
 struct proc *job_root_starter(struct job_root root);

@@ -24,6 +24,19 @@ const struct launcher *launcher_of(struct proc *proc, unsigned *ret_roles)
     return NULL;
 }
 
+unsigned launcher_roles(const struct launcher *launcher, struct proc *proc)
+{
+    unsigned roles = ROLE_NONE;
+    return launcher_of(proc, &roles) == launcher ? roles : ROLE_NONE;
+}
+
+struct proc *launcher_process_above(struct proc *proc)
+{
+    while (proc && !launcher_of(proc, NULL))
+        proc = proc_parent(proc);
+    return proc;
+}
+
 bool launcher_has_pmi_address(struct proc *proc)
 {
     return proc_getenv(proc, "PMI_FD") || proc_getenv(proc, "PMI_PORT") ||

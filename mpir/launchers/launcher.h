@@ -87,6 +87,12 @@ extern const struct launcher generic_launcher;
 /* Returns the launcher in which a process has a role, or NULL. `ret_roles` may be NULL. */
 const struct launcher *launcher_of(struct proc *proc, unsigned *ret_roles);
 
+/* Returns the roles that a process has in one launcher, or-ed together. */
+unsigned launcher_roles(const struct launcher *launcher, struct proc *proc);
+
+/* Returns the process itself or its nearest ancestor that has a role in any launcher, or NULL. */
+struct proc *launcher_process_above(struct proc *proc);
+
 /* Whether a process was told how to reach a PMI or PMIx server. */
 bool launcher_has_pmi_address(struct proc *proc);
 

@@ -83,9 +83,7 @@ static void read_node_count(struct local_job *local, struct proc *proc)
 
 static void examine_children(struct local_job *local, struct proc *parent)
 {
-    const GPtrArray *children = proc_children(parent);
-    for (guint i = 0; i < children->len; i++) {
-        struct proc *child = children->pdata[i];
+    FOR_EACH_PTR (struct proc, child, proc_children(parent)) {
         if (!job_key_of_daemon(local->launcher, child))
             continue;
         read_node_count(local, child);
@@ -198,17 +196,10 @@ static struct proc *find_root(const char *key, pid_t launcher_pid, struct proc_t
     if (root_proc && launcher_of(root_proc, NULL) == job_key_launcher(key))
         return root_proc;
     g_autoptr(GPtrArray) all = proc_all(table);
-    for (guint i = 0; i < all->len; i++)
-        if (job_key_matches_daemon(key, all->pdata[i]))
-            return all->pdata[i];
+    FOR_EACH_PTR (struct proc, proc, all)
+        if (job_key_matches_daemon(key, proc))
+            return proc;
     return NULL;
-}
-
-static bool is_below_launcher(struct proc *proc)
-{
-    while (proc && !launcher_of(proc, NULL))
-        proc = proc_parent(proc);
-    return proc;
 }
 
 static bool has_rank_variables(struct proc *proc)
@@ -224,10 +215,9 @@ static bool has_orphaned_rank(const struct local_job *local, const struct proc *
                               struct proc_table *table)
 {
     g_autoptr(GPtrArray) all = proc_all(table);
-    for (guint i = 0; i < all->len; i++) {
-        struct proc *proc = all->pdata[i];
+    FOR_EACH_PTR (struct proc, proc, all) {
         if ((root_proc && proc->start_ticks < root_proc->start_ticks) || !proc->executable ||
-            is_below_launcher(proc))
+            launcher_process_above(proc))
             continue;
         if (has_rank_variables(proc) && !find_rank(local, proc->pid, table) &&
             (proc_maps_mpi(proc) || proc_embeds_mpi(proc)))

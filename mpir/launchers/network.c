@@ -146,7 +146,7 @@ bool host_names_match(const char *some, const char *other)
 
 const char *host_name_of(const char *host)
 {
-    /* A lookup can be slow, and a node must keep its name from look to look. */
+    /* Names are cached because a lookup can be slow, and a node must keep its name between inspections. */
     static GHashTable *names;
     if (!names)
         names = g_hash_table_new(NULL, NULL);

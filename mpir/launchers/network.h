@@ -1,28 +1,29 @@
-/* The TCP connections between a launcher and its daemons. Addresses are IPv4, in numbers. */
+/* Reads the TCP connections between a launcher and its daemons, and resolves host names. It uses only IPv4.
+ */
 #pragma once
 
 #include "mpir/launchers/proc_tree.h"
 
 #include <netinet/in.h>
 
-/* A connection that a process has accepted from another machine. */
+/* A connection that a process has accepted from another node. The addresses are numeric. */
 struct tcp_peer {
     char address[INET_ADDRSTRLEN];
     char local_address[INET_ADDRSTRLEN];
-    int port; /* which it called */
+    int port; /* the local port */
 };
 
 bool proc_listens_on(struct proc *proc, int port);
 
-/* Of struct tcp_peer, one for each address. The caller frees the array. */
+/* Returns a new array of struct tcp_peer, with one for each remote address. */
 GArray *proc_tcp_peers(struct proc *proc);
 
-/* `host` is a name or an address in these two, and may be NULL. */
+/* In these two, `host` is a name, an address or NULL. */
 bool host_is_local(const char *host);
 bool host_has_address(const char *host, const char *address);
 
-/* Whether they are equal, or one is the other without its domain. */
+/* Whether the names are equal, or one is the other without its domain. */
 bool host_names_match(const char *some, const char *other);
 
-/* Interned. The name of the host if the resolver knows it, since ssh's known hosts go by names. */
+/* Turns an address into a name if possible, since ssh's known_hosts goes by names. The result is interned. */
 const char *host_name_of(const char *host);

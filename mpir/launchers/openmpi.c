@@ -19,7 +19,7 @@ static bool was_set_for(struct proc *daemon, struct proc *proc, const char *name
 }
 
 /*
- * The root of the spawn opens the port, whose name is JOB.RANK:TAG. ORTE names a world by JOB. PRRTE names it
+ * The root of the spawn opens a port named JOB.RANK:TAG. ORTE names a world by JOB. PRRTE names it
  * LAUNCHER@NUMBER, and the number is the lower half of JOB.
  */
 void openmpi_read_parent(struct proc *proc, struct world_id *world)
@@ -54,8 +54,8 @@ static bool openmpi_read_rank_env(struct proc *daemon, struct proc *proc, struct
 }
 
 /*
- * Ranks inherit their daemon's environment, so ORTE's on other nodes are started through env. A fork agent
- * would do too, but it loses programs that Open MPI finds in the working directory or through --path.
+ * Ranks inherit their daemon's environment, so ORTE's daemons on other nodes are started through env. A fork
+ * agent would do too, but it loses programs that Open MPI finds in the working directory or through --path.
  */
 static char *extend_launch_agent(const struct command_edit *command, const char *agent)
 {
@@ -84,21 +84,20 @@ static bool is_in_env_list(const struct command_edit *command, const char *name)
 }
 
 /*
- * PRRTE cuts a parameter at its first '=' when it passes it down the tree of daemons, so it cannot be given
- * such an agent. But PMIx has a list of the variables that go to every rank. It would override the user's
- * env list.
+ * PRRTE cuts a parameter at its first '=' when it passes it down the tree of daemons, so that launch agent
+ * does not work there. PMIx has a list of the variables that go to every rank, which we extend instead. A
+ * variable in the user's mca_base_env_list is left out, because PMIx's list would override its value.
  */
 static char *extend_forwarded_names(const struct command_edit *command, const char *names)
 {
     GString *list = g_string_new(names);
-    for (const struct env_addition *addition = command->additions; addition->name; addition++) {
+    for (const struct env_addition *addition = command->additions; addition->name; addition++)
         if (!list_has_name(names, addition->name) && !is_in_env_list(command, addition->name))
             g_string_append_printf(list, ",%s", addition->name);
-    }
     return g_string_free(list, FALSE);
 }
 
-/* A parameter's new value, which the caller frees. */
+/* Returns an MCA parameter's new value, which the caller frees. */
 static char *extend_parameter(const struct command_edit *command, const char *name, const char *value)
 {
     if (g_str_has_suffix(name, "orte_launch_agent"))
@@ -128,8 +127,7 @@ static void openmpi_forward_env(struct command_edit *command)
 {
     extend_parameter_variables(command);
     g_autoptr(GArray) options = command_edit_options(command);
-    for (guint i = 0; i < options->len; i++) {
-        const struct option_word *option = &g_array_index(options, struct option_word, i);
+    FOR_EACH (const struct option_word, option, options) {
         const char *value = command_edit_value(command, option);
         if (g_str_equal(option->name, "x")) {
             command_edit_replace(command, option->value, option->value_offset,
@@ -162,7 +160,7 @@ static GStrv openmpi_remote_shell(struct proc *proc)
     g_autofree char *options = remote_shell_parameter(proc, "args");
     if (!agents && !options)
         return NULL;
-    /* Colons stand between alternatives. */
+    /* Colons separate alternatives, of which we take the first. */
     g_autofree char *line =
         g_strdup_printf("%.*s %s", (int)strcspn(agents ?: "ssh", ":"), agents ?: "ssh", options ?: "");
     GStrv words = NULL;

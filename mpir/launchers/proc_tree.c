@@ -44,8 +44,7 @@ struct proc **proc_table_last_mpi_process(struct proc_table *table)
     return &table->last_mpi_process;
 }
 
-/* A process outlives its first thread, but then shows its memory only through the others. 0 if none is left.
- */
+/* A process can outlive its main thread, but then shows its memory only through the others. */
 static pid_t find_live_thread(pid_t pid)
 {
     g_autoptr(GArray) tids = procfs_threads(pid);
@@ -87,8 +86,6 @@ static struct proc *proc_new(struct proc_table *table, const struct process_stat
         .uid = status->uids[0],
         .start_ticks = stat.start_ticks,
         .library_kb = (long)status->library_kb,
-        .is_stopped = stat.state == 'T',
-        .is_traced = status->tracer != 0,
         .is_threaded = status->thread_count > 1,
         .has_execed = stat.has_execed,
         .name = g_strdup(stat.name),
@@ -98,7 +95,7 @@ static struct proc *proc_new(struct proc_table *table, const struct process_stat
     return proc;
 }
 
-/* NULL if there is no such process. A signal's refusal shows one that /proc does not. */
+/* A process that hidepid hides still makes kill() fail with EPERM. Returns NULL if there is none. */
 static struct proc *get_hidden(struct proc_table *table, pid_t pid)
 {
     if (kill(pid, 0) == 0 || errno != EPERM)
@@ -156,7 +153,7 @@ GPtrArray *proc_all(struct proc_table *table)
 struct proc *proc_parent(struct proc *proc)
 {
     struct proc *parent = proc_get(proc->table, proc->parent_pid);
-    /* A younger one has only been given the dead parent's pid. */
+    /* A younger process has merely reused the dead parent's pid. */
     return parent && parent->start_ticks <= proc->start_ticks ? parent : NULL;
 }
 
@@ -182,11 +179,9 @@ static GPtrArray *children_of_hidden(const struct proc *proc)
 {
     GPtrArray *children = g_ptr_array_new();
     g_autoptr(GPtrArray) all = proc_all(proc->table);
-    for (guint i = 0; i < all->len; i++) {
-        struct proc *other = all->pdata[i];
+    FOR_EACH_PTR (struct proc, other, all)
         if (!other->is_hidden && other->parent_pid == proc->pid)
             g_ptr_array_add(children, other);
-    }
     return children;
 }
 
@@ -196,7 +191,8 @@ const GPtrArray *proc_children(struct proc *proc)
         proc->children = children_of_hidden(proc);
     if (proc->children)
         return proc->children;
-    /* The kernel can skip a living child when another is reaped during the read. */
+    /* The kernel can skip a living child when another is reaped during the read, so read until it is stable.
+     */
     g_autofree char *listed = list_children(proc->pid);
     for (int i = 1; *listed && i < MAX_LISTINGS; i++) {
         g_autofree char *before = listed;
@@ -256,10 +252,9 @@ char *proc_match(struct proc *proc, const char *pattern)
 char *proc_option(struct proc *proc, const char *option)
 {
     g_auto(GStrv) arguments = proc_arguments(proc);
-    for (char **argument = arguments; *argument; argument++) {
+    for (char **argument = arguments; *argument; argument++)
         if (g_str_equal(*argument, option))
             return g_strdup(argument[1]);
-    }
     return NULL;
 }
 
@@ -278,15 +273,9 @@ char *proc_find_descriptor(struct proc *proc, const char *prefix)
 {
     g_autoptr(GArray) fds = procfs_fds(proc->live_tid);
     FOR_EACH (const int, fd, fds) {
-        g_autofree char *held = proc_descriptor(proc, *fd);
-        if (held && g_str_has_prefix(held, prefix))
-            return g_steal_pointer(&held);
+        g_autofree char *object = proc_descriptor(proc, *fd);
+        if (object && g_str_has_prefix(object, prefix))
+            return g_steal_pointer(&object);
     }
     return NULL;
-}
-
-bool proc_has_open(struct proc *proc, const char *object)
-{
-    g_autofree char *held = proc_find_descriptor(proc, object);
-    return held;
 }

@@ -1,4 +1,5 @@
-/* Processes as /proc shows them. Each fact is read on first need and then kept, so a table is one look. */
+/* The process tree, as /proc shows it. Each detail is read on first use and then cached, so a proc_table
+ * describes one moment. The functions that return a `char *` return a new string, or NULL. */
 #pragma once
 
 #include "common/cleanup.h"
@@ -17,14 +18,11 @@ struct proc {
     pid_t session;
     uid_t uid; /* the real one */
     guint64 start_ticks;
-    long library_kb; /* of mapped code, but for the executable's */
-    bool is_stopped;
-    bool is_traced;
+    long library_kb; /* the size of the mapped code, without the executable's */
     bool is_threaded;
     bool has_execed; /* since it was forked */
     bool denied; /* we may read neither its environment nor its mappings */
-    bool is_hidden; /* by hidepid. Only its pid and children are known; it counts as root's, and as init's
-                       child */
+    bool is_hidden; /* by hidepid. Only its pid and children are known; its uid is 0 and its parent init */
     char *executable; /* NULL when denied */
     char *name; /* of the executable, without its directory */
 
@@ -36,52 +34,48 @@ struct proc_table *proc_table_new(void);
 void proc_table_free(struct proc_table *table);
 DEFINE_SCOPED(proc_table)
 
-/* Where proc_maps_mpi keeps the last process that it found to map MPI. */
+/* Returns where proc_maps_mpi() caches the last process that it found to map MPI. */
 struct proc **proc_table_last_mpi_process(struct proc_table *table);
 
-/* NULL for a process that has ended, reaped or not. A thread's id gives its process. */
+/* Returns NULL for a process that has exited, reaped or not. A thread's id gives its process. */
 struct proc *proc_get(struct proc_table *table, pid_t pid);
 
-/* Every process, oldest first, but of the hidden ones only parents. The caller frees the array; the table
- * owns its members. */
+/* Returns a new array of all processes, the oldest first. A hidden one is listed only if it has a visible
+ * child. The table owns the processes. */
 GPtrArray *proc_all(struct proc_table *table);
 
 struct proc *proc_parent(struct proc *proc);
 
-/* Also true of the ancestor itself. */
+/* This is also true of the ancestor itself. */
 bool proc_descends_from(struct proc *proc, const struct proc *ancestor);
 
-/* Oldest first. The process owns the array. */
+/* Returns the children, the oldest first. The process owns the array. */
 const GPtrArray *proc_children(struct proc *proc);
 
-/* A copy of its parent that runs no program of its own. */
+/* Whether the process still runs its parent's program, with no exec since the fork. */
 bool proc_is_fork(struct proc *proc);
 
-/* The environment that the process started with. It owns it. */
+/* Returns the environment with which the process started. The process owns it. */
 GStrv proc_environment(struct proc *proc);
 const char *proc_getenv(struct proc *proc, const char *name);
 
-/* The variable as a number that is not negative, else -1. */
+/* Returns -1 unless the variable is a number that is not negative. */
 int proc_getenv_number(struct proc *proc, const char *name);
 
-/* Its command line, which the caller frees. */
+/* Returns the command line, which the caller frees. */
 GStrv proc_arguments(struct proc *proc);
 
-/* What the pattern's group matches in its arguments, with spaces between them, which the caller frees; else
- * NULL. */
+/* Joins the arguments with spaces, and returns what the regular expression captures in them. */
 char *proc_match(struct proc *proc, const char *pattern);
 
-/* The argument that follows `option` on its command line, which the caller frees; else NULL. */
+/* Returns the argument that follows `option` on the command line. */
 char *proc_option(struct proc *proc, const char *option);
 
-/* The contents of /proc/PID/`name`, which the caller frees; else NULL. */
+/* Returns the contents of /proc/PID/`name`. */
 char *proc_read(struct proc *proc, const char *name);
 
-/* What a descriptor is open on, such as "pipe:[7]", which the caller frees; else NULL. */
+/* Returns the object on which a descriptor is open, such as "pipe:[7]". */
 char *proc_descriptor(struct proc *proc, int fd);
 
-/* The same for the first descriptor whose object begins with `prefix`. */
+/* Returns the first such object that begins with `prefix`. */
 char *proc_find_descriptor(struct proc *proc, const char *prefix);
-
-/* Whether any of its descriptors is open on `object`, a pipe or a socket. */
-bool proc_has_open(struct proc *proc, const char *object);

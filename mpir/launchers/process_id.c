@@ -31,8 +31,7 @@ bool process_id_wait(struct process_id id, int timeout_ms)
     return true;
 }
 
-/* Linux gives out pids in turn, so between the check and the signal it would have to use up all the others.
- */
+/* Linux assigns pids in turn, so to reuse this one after the check it would have to use up all the others. */
 bool process_id_signal(struct process_id id, int number)
 {
     return process_id_has_ended(id) || kill(id.pid, number) == 0 || errno == ESRCH;

@@ -1,5 +1,5 @@
-/* Names one process for good, by its pid and the time at which it started. It needs no pidfd, which Linux
- * lacks before 5.3 and which containers may refuse. */
+/* Identifies a process by its pid and its start time, which together are never reused. It needs no pidfd,
+ * which Linux lacks before 5.3 and which containers may refuse. */
 #pragma once
 
 #include <glib.h>
@@ -11,14 +11,14 @@ struct process_id {
     guint64 start_ticks;
 };
 
-/* Of the process that has the pid now. */
+/* Identifies the process that has the pid now. */
 struct process_id process_id_of(pid_t pid);
 
-/* Reaped or not. */
+/* A process that has not been reaped yet has ended too. */
 bool process_id_has_ended(struct process_id id);
 
-/* Returns whether it has ended within the time. */
+/* Waits for the process to end. Returns false on a timeout. */
 bool process_id_wait(struct process_id id, int timeout_ms);
 
-/* False, with errno set, if the process is there and cannot be signalled. */
+/* Returns false, with errno set, if the process exists and cannot be signalled. */
 bool process_id_signal(struct process_id id, int number);

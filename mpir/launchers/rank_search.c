@@ -59,20 +59,17 @@ static struct job_rank find_rank(const struct rank_search *search, struct proc *
             continue;
         if (proc_maps_mpi(member))
             return job_rank_of_proc(member, env->rank, true);
-        const GPtrArray *children = proc_children(member);
-        for (guint j = 0; j < children->len; j++) {
-            struct proc *child = children->pdata[j];
-            struct rank_env its;
+        FOR_EACH_PTR (struct proc, child, proc_children(member)) {
+            struct rank_env inherited;
             denied |= child->denied;
-            if (read_rank_env(search, daemon, child, &its) && world_id_matches(&its.world, &env->world) &&
-                its.rank == env->rank)
+            if (read_rank_env(search, daemon, child, &inherited) &&
+                world_id_matches(&inherited.world, &env->world) && inherited.rank == env->rank)
                 g_ptr_array_add(family, child);
         }
     }
-    for (guint i = 0; i < family->len; i++) {
-        if (proc_embeds_mpi(family->pdata[i]))
-            return job_rank_of_proc(family->pdata[i], env->rank, true);
-    }
+    FOR_EACH_PTR (struct proc, member, family)
+        if (proc_embeds_mpi(member))
+            return job_rank_of_proc(member, env->rank, true);
     if (denied)
         return (struct job_rank){ .presence = RANK_UNREAD, .id.world_rank = env->rank };
     return job_rank_of_proc(top, env->rank, false);
@@ -104,8 +101,7 @@ static struct world *world_for(struct rank_search *search, struct proc *daemon, 
 
 static bool is_daemon(const struct rank_search *search, struct proc *proc)
 {
-    unsigned roles;
-    return launcher_of(proc, &roles) == search->launcher && roles == ROLE_DAEMON;
+    return launcher_roles(search->launcher, proc) == ROLE_DAEMON;
 }
 
 static void search_daemon(struct rank_search *search, struct proc *daemon)
@@ -113,20 +109,18 @@ static void search_daemon(struct rank_search *search, struct proc *daemon)
     if (g_ptr_array_find(search->daemons, daemon, NULL))
         return;
     g_ptr_array_add(search->daemons, daemon);
-    const GPtrArray *children = proc_children(daemon);
-    for (guint i = 0; i < children->len; i++) {
-        struct proc *child = children->pdata[i];
+    FOR_EACH_PTR (struct proc, child, proc_children(daemon)) {
         struct rank_env env;
         unsigned roles;
         if (is_daemon(search, child)) {
             search_daemon(search, child);
         } else if (launcher_of(child, &roles) && roles == ROLE_DAEMON) {
-            continue; /* another launcher uses this one only to reach its nodes */
+            continue; /* another launcher uses this one only to start its daemons */
         } else if (proc_is_fork(child)) {
             /* Before its exec, a child still has the daemon's environment. */
             search->has_unidentified = true;
         } else if (!read_rank_env(search, daemon, child, &env)) {
-            /* A shell that starts a daemon on another node is no rank. */
+            /* A shell that starts a daemon on another node is not a rank. */
             search->has_unidentified |= !job_key_of_daemon(search->launcher, child);
         } else {
             struct job_rank rank = find_rank(search, daemon, child, &env);
@@ -138,9 +132,7 @@ static void search_daemon(struct rank_search *search, struct proc *daemon)
 
 static void search_descendants(struct rank_search *search, struct proc *ancestor)
 {
-    const GPtrArray *children = proc_children(ancestor);
-    for (guint i = 0; i < children->len; i++) {
-        struct proc *child = children->pdata[i];
+    FOR_EACH_PTR (struct proc, child, proc_children(ancestor)) {
         if (is_daemon(search, child))
             search_daemon(search, child);
         else if (!launcher_of(child, NULL))
@@ -151,17 +143,15 @@ static void search_descendants(struct rank_search *search, struct proc *ancestor
 static void search_machine(struct rank_search *search)
 {
     g_autoptr(GPtrArray) all = proc_all(search->top->table);
-    for (guint i = 0; i < all->len; i++) {
-        if (is_daemon(search, all->pdata[i]) && search->launcher->is_daemon_of(all->pdata[i], search->top))
-            search_daemon(search, all->pdata[i]);
-    }
+    FOR_EACH_PTR (struct proc, proc, all)
+        if (is_daemon(search, proc) && search->launcher->is_daemon_of(proc, search->top))
+            search_daemon(search, proc);
 }
 
 static bool starts_daemons_indirectly(const struct rank_search *search)
 {
-    const GPtrArray *children = proc_children(search->top);
-    for (guint i = 0; i < children->len; i++)
-        if (!is_daemon(search, children->pdata[i]) && job_key_of_daemon(search->launcher, children->pdata[i]))
+    FOR_EACH_PTR (struct proc, child, proc_children(search->top))
+        if (!is_daemon(search, child) && job_key_of_daemon(search->launcher, child))
             return true;
     return false;
 }
@@ -173,18 +163,21 @@ static void search_by_key(struct rank_search *search, const char *key)
         !starts_daemons_indirectly(search))
         return;
     g_autoptr(GPtrArray) all = proc_all(search->top->table);
-    for (guint i = 0; i < all->len; i++)
-        if (job_key_matches_daemon(key, all->pdata[i]))
-            search_daemon(search, all->pdata[i]);
+    FOR_EACH_PTR (struct proc, proc, all)
+        if (job_key_matches_daemon(key, proc))
+            search_daemon(search, proc);
 }
 
-/* A daemon reads each rank's standard error from a pipe. */
+/* A daemon reads each rank's standard error from a pipe, which ties an orphan to its job. */
 static bool writes_to(struct proc *proc, struct proc *daemon)
 {
     g_autofree char *errors = proc_descriptor(proc, 2);
     g_autofree char *own_output = proc_descriptor(daemon, 1), *own_errors = proc_descriptor(daemon, 2);
-    return errors && g_str_has_prefix(errors, "pipe:") && g_strcmp0(errors, own_output) != 0 &&
-           g_strcmp0(errors, own_errors) != 0 && proc_has_open(daemon, errors);
+    if (!errors || !g_str_has_prefix(errors, "pipe:") || !g_strcmp0(errors, own_output) ||
+        !g_strcmp0(errors, own_errors))
+        return false;
+    g_autofree char *other_end = proc_find_descriptor(daemon, errors);
+    return other_end;
 }
 
 static void examine_orphan(struct rank_search *search, const struct world_daemon *owner, struct proc *orphan)
@@ -212,17 +205,14 @@ static void examine_orphan(struct rank_search *search, const struct world_daemon
     search->has_hidden |= rank->presence == RANK_UNREAD;
 }
 
-/* A rank whose wrapper has ended is now the child of one of the daemon's ancestors. */
+/* A rank whose wrapper has exited is now the child of one of the daemon's ancestors. */
 static void search_orphans(struct rank_search *search, const struct world_daemon *owner)
 {
     struct proc *below = owner->daemon;
-    for (struct proc *ancestor; (ancestor = proc_parent(below)); below = ancestor) {
-        const GPtrArray *children = proc_children(ancestor);
-        for (guint i = 0; i < children->len; i++) {
-            if (children->pdata[i] != below)
-                examine_orphan(search, owner, children->pdata[i]);
-        }
-    }
+    for (struct proc *ancestor; (ancestor = proc_parent(below)); below = ancestor)
+        FOR_EACH_PTR (struct proc, child, proc_children(ancestor))
+            if (child != below)
+                examine_orphan(search, owner, child);
 }
 
 static bool has_missing_rank(const struct world *world)

@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-/* A preloaded profiler pulls MPI into these too. */
+/* These are never ranks, although a preloaded profiler loads MPI into them. */
 static bool is_wrapper(const struct proc *proc)
 {
     static const char *const wrappers[] = { "bash", "busybox", "csh",     "dash",  "env",    "ksh",
@@ -20,7 +20,7 @@ static bool has_same_libraries(const struct proc *a, const struct proc *b)
 bool proc_maps_mpi(struct proc *proc)
 {
     static GRegex *library;
-    /* As code: a debugger, or our own watcher, maps the file only to read it. */
+    /* Only an executable mapping counts, because a debugger or our watcher maps the file just to read it. */
     if (!library)
         library = g_regex_new("^\\S+ ..x.*/libmpi(ch)?([-_][^/\n]*)?\\.so[^/\n]*$",
                               G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
@@ -38,7 +38,8 @@ bool proc_maps_mpi(struct proc *proc)
     return found;
 }
 
-/* Texts that MPICH and Open MPI keep even when stripped. Each is split, so that our programs lack it. */
+/* MPICH and Open MPI keep these strings even when stripped. Each is split so that our own programs lack it.
+ */
 static bool contains_mpi(const char *path)
 {
     static const char *const signatures[][2] = { { "MPIR_CVAR_", "ASYNC_PROGRESS" },

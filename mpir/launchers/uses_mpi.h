@@ -1,9 +1,10 @@
-/* Tells the processes that use MPI from the wrappers and helpers around them. */
+/* Distinguishes the processes that use MPI from the wrappers and helpers around them. */
 #pragma once
 
 #include "mpir/launchers/proc_tree.h"
 
+/* Whether the process has loaded an MPI shared library. */
 bool proc_maps_mpi(struct proc *proc);
 
-/* Whether MPI was linked statically into its executable. Reads that file, once. */
+/* Whether MPI was linked statically into its executable. Each executable is read only once. */
 bool proc_embeds_mpi(struct proc *proc);

@@ -5,22 +5,21 @@
 #include "common/printable.h"
 #include "common/rankset.h"
 #include "mpir/launchers/job_root.h"
-#include "mpir/launchers/process_id.h"
 #include "mpir/starter/mpir.h"
 #include "mpir/starter/proctable.h"
 
 #include <errno.h>
 #include <sys/mman.h>
 
-/* What a look found that debuggers have not been told. */
+/* What a search found that has not been announced. */
 struct changes {
     guint new_ranks;
-    bool is_complete; /* no world with a newcomer lacks a rank */
+    bool is_complete; /* no world with a new rank lacks a rank */
     bool in_first_world;
-    int first_spawned; /* where the first spawned world with a newcomer begins, or -1 */
+    int first_spawned; /* where the first spawned world with a new rank begins, or -1 */
 };
 
-static GHashTable *identity_set_new(void)
+static GHashTable *rank_set_new(void)
 {
     return g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 }
@@ -28,8 +27,8 @@ static GHashTable *identity_set_new(void)
 void announce_init(struct announcer *announcer, const struct hold_server *hold_server)
 {
     *announcer = (struct announcer){ .hold_server = hold_server,
-                                     .announced = identity_set_new(),
-                                     .previous_job = identity_set_new() };
+                                     .announced = rank_set_new(),
+                                     .previous_job = rank_set_new() };
     announce_restart(announcer);
 }
 
@@ -40,24 +39,24 @@ void announce_restart(struct announcer *announcer)
     g_clear_pointer(&announcer->rank_order, rank_order_free);
     g_clear_pointer(&announcer->order, g_array_unref);
     *announcer = (struct announcer){ .hold_server = announcer->hold_server,
-                                     .announced = identity_set_new(),
+                                     .announced = rank_set_new(),
                                      .previous_job = announcer->announced,
                                      .rank_order = rank_order_new(),
                                      .last_change_us = g_get_monotonic_time() };
 }
 
-/* Nodes that booted together give their ranks the same pids. */
-static gint64 identity(const struct job_rank *rank)
+/* The host is part of the key, because nodes that booted together give their ranks the same pids. */
+static gint64 rank_key(const struct job_rank *rank)
 {
     return (gint64)rank->id.pid * G_MAXINT32 + g_quark_from_string(rank->id.host);
 }
 
-static bool is_among(GHashTable *identities, const struct job_rank *rank)
+static bool is_among(GHashTable *set, const struct job_rank *rank)
 {
-    return rank->id.pid && g_hash_table_contains(identities, &(gint64){ identity(rank) });
+    return rank->id.pid && g_hash_table_contains(set, &(gint64){ rank_key(rank) });
 }
 
-/* Any other process may yet turn out to be a wrapper. */
+/* A process that neither has MPI nor is held may still turn out to be a wrapper. */
 static bool uses_mpi(const struct announcer *announcer, const struct job_rank *rank)
 {
     return rank->id.has_mpi ||
@@ -85,7 +84,7 @@ static void add_world_changes(const struct announcer *announcer, const struct fo
             previous_job += is_among(announcer->previous_job, &ranks[i]);
         }
     }
-    /* It takes all of them, since a new world may be given one of the old pids. */
+    /* The world is the previous job's only if all its ranks are, since a new one may reuse an old pid. */
     if (new_ranks == previous_job)
         return;
     changes->new_ranks += new_ranks;
@@ -93,7 +92,7 @@ static void add_world_changes(const struct announcer *announcer, const struct fo
         changes->in_first_world = true;
     else if (changes->first_spawned < 0)
         changes->first_spawned = (int)start;
-    /* A straggler does not wait for others: its world is running. */
+    /* A late rank of a world that has been announced does not wait for others. */
     for (guint i = start; i < end && announced == 0 && changes->is_complete; i++)
         changes->is_complete = new_ranks == end - start && !is_about_to_be_held(announcer, found, i);
 }
@@ -119,22 +118,7 @@ pid_t announce_leader_of(const struct job *job)
     return job->launcher_pid ?: g_array_index(job->ranks, struct job_rank, 0).id.pid;
 }
 
-/* A leader that has ended since the look is not taken on. */
-static bool follow(struct announcer *announcer, pid_t leader)
-{
-    struct process_id id = process_id_of(leader);
-    announcer->leader = id.pid;
-    announcer->leader_start_ticks = id.start_ticks;
-    return id.pid;
-}
-
-bool announce_job_has_ended(const struct announcer *announcer)
-{
-    return announcer->leader &&
-           process_id_has_ended((struct process_id){ announcer->leader, announcer->leader_start_ticks });
-}
-
-/* Whether the first world's order differs from that in MPIR_proctable. */
+/* Returns whether the first world's order differs from that in MPIR_proctable. */
 static bool update_order(struct announcer *announcer, const struct job *job)
 {
     g_autoptr(GArray) before = announcer->order;
@@ -145,14 +129,13 @@ static bool update_order(struct announcer *announcer, const struct job *job)
            memcmp(before->data, announcer->order->data, size * sizeof(int)) != 0;
 }
 
-/* Before MPI_Init the launcher's numbers are all there is. If MPI's turn out to differ, the table follows at
- * once, and the launch event is raised again when every process has told its rank. */
+/* Before MPI_Init only the launcher's task numbers are known. If the MPI ranks turn out to differ, the table
+ * is updated at once, and the launch event is raised again when the rank of every process is known. */
 static void announce(struct announcer *announcer, const struct job *job, struct changes changes)
 {
-    FOR_EACH (struct job_rank, rank, job->ranks) {
+    FOR_EACH (struct job_rank, rank, job->ranks)
         if (rank->id.world == 0 ? changes.in_first_world : uses_mpi(announcer, rank))
-            g_hash_table_add(announcer->announced, g_memdup2(&(gint64){ identity(rank) }, sizeof(gint64)));
-    }
+            g_hash_table_add(announcer->announced, g_memdup2(&(gint64){ rank_key(rank) }, sizeof(gint64)));
     announcer->new_ranks = 0;
     SCOPED(job) *ordered = rank_order_apply(announcer->rank_order, job);
     bool is_reordered = update_order(announcer, job);
@@ -171,10 +154,9 @@ static void announce(struct announcer *announcer, const struct job *job, struct 
 static void warn_of_missing_ranks(const struct found_job *found)
 {
     g_autoptr(rankset) missing = rankset_new();
-    for (guint i = 0; i < found->job->ranks->len; i++) {
+    for (guint i = 0; i < found->job->ranks->len; i++)
         if (!g_array_index(found->job->ranks, struct job_rank, i).id.pid)
             rankset_add(missing, (int)i);
-    }
     g_autofree char *ranks = missing->len ? rankset_format_with_noun(missing) : NULL;
     if (ranks)
         print_warning(
@@ -186,20 +168,17 @@ bool announce_attach(struct announcer *announcer, const struct job *job, GError 
 {
     announcer->is_attaching = true;
     g_autofree char *mark = g_strdup_printf(ATTACHED_MARK "%d", announce_leader_of(job));
-    if (follow(announcer, announce_leader_of(job)) && memfd_create(mark, MFD_CLOEXEC) >= 0)
+    announcer->leader = process_id_of(announce_leader_of(job));
+    if (announcer->leader.pid && memfd_create(mark, MFD_CLOEXEC) >= 0)
         return true;
     g_set_error(error, MPIWHY_ERROR, ERROR_GONE,
                 "cannot follow process %d: %s; `mpiwhy jobs` lists your jobs", announce_leader_of(job),
-                g_strerror(announcer->leader ? errno : ESRCH));
+                g_strerror(announcer->leader.pid ? errno : ESRCH));
     return false;
 }
 
 void announce_update(struct announcer *announcer, const struct found_job *found)
 {
-    if (!found) {
-        announcer->new_ranks = 0;
-        return;
-    }
     gint64 now = g_get_monotonic_time();
     struct changes changes = find_changes(announcer, found);
     if (changes.new_ranks > announcer->new_ranks)
@@ -213,8 +192,8 @@ void announce_update(struct announcer *announcer, const struct found_job *found)
             warn_of_missing_ranks(found);
     }
     announcer->is_attaching = false;
-    if (changes.new_ranks && !announcer->leader)
-        follow(announcer, found->leader);
-    if (announcer->leader)
+    if (changes.new_ranks && !announcer->leader.pid)
+        announcer->leader = process_id_of(found->leader); /* none if it has exited since the search */
+    if (announcer->leader.pid)
         announce(announcer, found->job, changes);
 }

@@ -30,9 +30,7 @@ bool attach_serve(const char *target, GError **error)
         return false;
     struct debugger_support support;
     debugger_support_init(&support, NULL);
-    if (!announce_attach(&support.announcer, job, error))
-        return false;
-    if (!fill_tables(&support, error))
+    if (!announce_attach(&support.announcer, job, error) || !fill_tables(&support, error))
         return false;
     print_warning("process %d is the MPIR starter of job %d; attach your debugger to it", getpid(), job->pid);
     while (!debugger_support_wait(&support, -1, -1).job_has_ended)

@@ -1,9 +1,9 @@
-/* The starter for a job that is already running. It is no parent of the job, so its end cannot be the job's.
+/* The starter for a job that is already running. It is not the job's parent, so its exit cannot end the job.
  */
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
 
-/* Serves debuggers until the job of the process whose pid is `target` has ended. */
+/* Serves debuggers until the job has ended. `target` is the pid of one of its processes. */
 bool attach_serve(const char *target, GError **error);

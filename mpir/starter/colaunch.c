@@ -8,8 +8,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-/* A pipe's name in /proc opens like any FIFO, and is gone however we end. Our own write end keeps it armed.
- */
+/* A pipe's path in /proc opens like a FIFO, and disappears however we exit. We keep the write end open, so
+ * that the read end never reports the end of the file. */
 void colaunch_init(struct colaunch *colaunch)
 {
     int ends[2];
@@ -43,7 +43,7 @@ bool colaunch_is_wanted(void)
 bool colaunch_read_request(struct colaunch *colaunch)
 {
     tool_daemon_reap(&colaunch->daemon);
-    /* No byte asks for more than a look at the variables. */
+    /* The bytes mean nothing. They only wake us to read the variables. */
     char bytes[64];
     while (read(colaunch->fifo, bytes, sizeof bytes) > 0)
         continue;

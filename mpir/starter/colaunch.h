@@ -1,4 +1,5 @@
-/* Takes a debugger's request for a daemon beside the ranks, from MPIR_executable_path and its companions. */
+/* MPIR's co-launch: reads a debugger's request for a tool daemon beside the ranks, from MPIR_executable_path
+ * and MPIR_server_arguments. */
 #pragma once
 
 #include "mpir/starter/tool_daemon.h"
@@ -12,5 +13,5 @@ void colaunch_init(struct colaunch *colaunch);
 
 bool colaunch_is_wanted(void);
 
-/* True if a daemon has been asked for anew. */
+/* Returns true if there is a new request. */
 bool colaunch_read_request(struct colaunch *colaunch);

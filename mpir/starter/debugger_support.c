@@ -1,8 +1,8 @@
 #include "mpir/starter/debugger_support.h"
 
 #include "common/array.h"
+#include "common/procfs.h"
 #include "mpir/launchers/command_edit.h"
-#include "mpir/launchers/proc_tree.h"
 #include "mpir/starter/mpir.h"
 #include "mpir/starter/proctable.h"
 
@@ -14,9 +14,7 @@ enum { JOB_END_CHECK_MS = 250 };
 
 static bool is_traced(void)
 {
-    SCOPED(proc_table) *table = proc_table_new();
-    struct proc *self = proc_get(table, getpid());
-    return self && self->is_traced;
+    return procfs_status(getpid()).tracer != 0;
 }
 
 char *debugger_support_hold_name(void)
@@ -28,8 +26,9 @@ char *debugger_support_hold_name(void)
 }
 
 /*
- * Plain gdb does not set MPIR_being_debugged, and a debugger that dies does not clear it. It counts alone
- * only for a tracer that we cannot see, such as one outside our container. True if a debugger has just come.
+ * Plain gdb does not set MPIR_being_debugged, and a debugger that dies does not clear it. So that variable
+ * counts only for a tracer that we cannot see, such as one outside our container. Returns true if a debugger
+ * has just attached.
  */
 static bool update_is_debugged(struct debugger_support *support)
 {
@@ -60,14 +59,13 @@ static void raise_abort(char *reason)
 
 static struct aborting_rank find_aborting_rank(const struct hold_server *hold_server)
 {
-    FOR_EACH (struct held_rank, held, hold_server->held_ranks) {
+    FOR_EACH (struct held_rank, held, hold_server->held_ranks)
         if (held->request.event == HOLD_IN_ABORT)
             return (struct aborting_rank){ g_get_host_name(), held->pid, held->request.error_code };
-    }
     return (struct aborting_rank){ 0 };
 }
 
-/* When many ranks abort, the first speaks for the job. */
+/* When several ranks abort, only the first is reported. */
 static void report_abort(struct debugger_support *support, struct aborting_rank aborting)
 {
     int rank = proctable_rank_of(aborting.host, aborting.pid);
@@ -78,37 +76,38 @@ static void report_abort(struct debugger_support *support, struct aborting_rank 
     support->has_aborted = true;
 }
 
-/* `aborting` is a rank on another node, if it has a host. */
+/* Reports an abort, and releases the held ranks unless they wait for the rest of their world. `aborting` is
+ * from another node, and may be empty. */
 static void handle_held_ranks(struct debugger_support *support, struct aborting_rank aborting)
 {
-    if (support->announcer.leader && support->announcer.leader != support->leader) {
-        support->leader = support->announcer.leader;
+    if (support->announcer.leader.pid && support->announcer.leader.pid != support->leader) {
+        support->leader = support->announcer.leader.pid;
         support->has_aborted = false;
     }
     aborting = aborting.host ? aborting : find_aborting_rank(&support->hold_server);
     if (aborting.host)
         report_abort(support, aborting);
-    if (aborting.host || !announce_is_incomplete(&support->announcer) || !support->discovery.is_debugged) {
+    if (aborting.host || support->announcer.new_ranks == 0 || !support->discovery.is_debugged) {
         /* Other nodes come first, since a rank here may stop us by running into a breakpoint. */
         proxy_client_release_ranks(&support->discovery.proxy);
         hold_server_release(&support->hold_server);
     }
 }
 
-/* Whether anything has come that calls for a look. */
+/* Returns whether a rank or a request for a daemon has arrived, which calls for a search. */
 static bool accept_requests(struct debugger_support *support)
 {
     guint waiting = support->hold_server.held_ranks->len;
     hold_server_accept(&support->hold_server);
     bool has_request = colaunch_read_request(&support->colaunch);
-    /* At launch, the event is yet to come. */
+    /* With an empty table, the first launch event is still to come. */
     support->announcer.is_launch_pending |= has_request && MPIR_proctable_size > 0;
     return has_request || support->hold_server.held_ranks->len > waiting;
 }
 
 /*
- * Returns the milliseconds until more is due. Nobody is admitted or let go while the scout is out, so that
- * each rank that is let go has been in a report.
+ * Returns the milliseconds until more is due, or -1. No rank is accepted or released while the proxy's reply
+ * is awaited, so that every released rank has been in a reply.
  */
 static int serve(struct debugger_support *support)
 {
@@ -131,7 +130,7 @@ static int serve(struct debugger_support *support)
 struct wakeup debugger_support_wait(struct debugger_support *support, int descriptor, int other_descriptor)
 {
     int timeout_ms = serve(support);
-    if (support->announcer.leader && (timeout_ms < 0 || timeout_ms > JOB_END_CHECK_MS))
+    if (support->announcer.leader.pid && (timeout_ms < 0 || timeout_ms > JOB_END_CHECK_MS))
         timeout_ms = JOB_END_CHECK_MS;
     const struct proxy_client *proxy = &support->discovery.proxy;
     struct pollfd inputs[] = { { .fd = descriptor, .events = POLLIN },
@@ -139,8 +138,9 @@ struct wakeup debugger_support_wait(struct debugger_support *support, int descri
                                  .events = POLLIN },
                                { .fd = proxy->awaits_reply ? -1 : support->colaunch.fifo, .events = POLLIN },
                                { .fd = other_descriptor, .events = POLLIN } };
+    struct process_id leader = support->announcer.leader;
     struct caught_signal signal = signals_poll(inputs, G_N_ELEMENTS(inputs), timeout_ms);
-    return (struct wakeup){ signal, inputs[0].revents, announce_job_has_ended(&support->announcer) };
+    return (struct wakeup){ signal, inputs[0].revents, leader.pid && process_id_has_ended(leader) };
 }
 
 void debugger_support_report_end(struct debugger_support *support, int status)

@@ -10,26 +10,26 @@ struct debugger_support {
     struct announcer announcer;
     struct rank_discovery discovery;
     struct colaunch colaunch;
-    bool was_traced;
+    bool was_traced; /* at any time */
     pid_t leader; /* of the job that was announced last */
     bool has_aborted; /* since that job was announced */
 };
 
+/* Why debugger_support_wait() returned. */
 struct wakeup {
     struct caught_signal signal;
-    bool is_readable;
+    bool is_readable; /* `descriptor` is */
     bool job_has_ended;
 };
 
-/* For a job that is about to be launched. The caller frees it. */
+/* Returns a new name for the hold socket of a job that is about to be launched. The caller frees it. */
 char *debugger_support_hold_name(void);
 
 /* Ranks that start after this are held if a debugger is there. `hold_name` may be NULL. */
 void debugger_support_init(struct debugger_support *support, const char *hold_name);
 
-/* Does what is due, then sleeps until there may be more to do, or a descriptor is readable. The wakeup
- * tells only of the first. */
+/* Does what is due, then sleeps until there may be more to do or either descriptor is readable. */
 struct wakeup debugger_support_wait(struct debugger_support *support, int descriptor, int other_descriptor);
 
-/* Raises the abort event if the launcher's wait status shows a failure that no rank has announced. */
+/* Raises the abort event if the launcher's wait status shows a failure that no MPI_Abort has reported. */
 void debugger_support_report_end(struct debugger_support *support, int status);

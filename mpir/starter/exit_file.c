@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-/* The name holds the descriptor's number, so that is reserved first. */
+/* The name contains the descriptor's number, so that is reserved first. */
 struct exit_file exit_file_open(void)
 {
     int any = open("/", O_PATH | O_CLOEXEC), descriptor = fcntl(any, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);

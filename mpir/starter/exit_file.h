@@ -1,4 +1,4 @@
-/* The file in memory in which ranks leave their last records. */
+/* The memfd in which exiting ranks leave their last records. mpir/exit_protocol.h has its format. */
 #pragma once
 
 struct exit_file {

@@ -4,7 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -51,4 +51,9 @@ void fork_helper_disown(const char *name, int channel)
         g_strlcpy(program_invocation_name, name, length);
     }
     close_fds_except(&channel, 1);
+}
+
+bool fork_helper_is_readable(int channel, int timeout_ms)
+{
+    return poll(&(struct pollfd){ .fd = channel, .events = POLLIN }, 1, timeout_ms) > 0;
 }

@@ -14,7 +14,7 @@ void hold_server_init(struct hold_server *server, const char *name)
     *server = (struct hold_server){ name, -1, 0, g_array_new(FALSE, FALSE, sizeof(struct held_rank)) };
 }
 
-/* Each visitor takes a descriptor. */
+/* Each held rank takes a descriptor. */
 static void raise_descriptor_limit(void)
 {
     struct rlimit limit;
@@ -56,7 +56,7 @@ void hold_server_set_enabled(struct hold_server *server, bool enabled)
     }
 }
 
-/* A rank speaks as soon as it has connected. One that was stopped in between is let go. */
+/* A rank sends its request as soon as it has connected. If it was stopped in between, it is not held. */
 static bool read_request(struct held_rank *held)
 {
     struct timeval timeout = { .tv_sec = 5 };
@@ -80,10 +80,9 @@ void hold_server_accept(struct hold_server *server)
 
 bool hold_server_is_holding(const struct hold_server *server, pid_t pid)
 {
-    FOR_EACH (struct held_rank, held, server->held_ranks) {
+    FOR_EACH (struct held_rank, held, server->held_ranks)
         if (held->pid == pid)
             return true;
-    }
     return false;
 }
 
@@ -93,7 +92,7 @@ bool hold_server_expects(const struct hold_server *server, pid_t pid)
         return false;
     SCOPED(proc_table) *table = proc_table_new();
     struct proc *proc = proc_get(table, pid);
-    /* An older rank may have passed already. */
+    /* A rank that is older than the server may be past MPI_Init already. */
     if (!proc || (proc->start_ticks < server->since_ticks && !hold_server_is_awaited(server->name)))
         return false;
     g_autofree char *maps = proc_maps_mpi(proc) ? proc_read(proc, "maps") : NULL;

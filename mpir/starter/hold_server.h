@@ -1,4 +1,4 @@
-/* The listener's side of the gate. */
+/* The server that holds one node's ranks in MPI_Init and MPI_Abort. mpir/hold_protocol.h explains how. */
 #pragma once
 
 #include "mpir/hold_protocol.h"
@@ -12,30 +12,30 @@ struct held_rank {
 };
 
 struct hold_server {
-    const char *name; /* NULL for a job that was given none */
-    int listener; /* readable when a rank has arrived; -1 while ranks pass freely */
-    guint64 since_ticks; /* when it began to listen, as a process's start is counted */
-    GArray *held_ranks; /* of struct held_rank: the ranks that are held */
+    const char *name; /* of the socket; NULL for a job that was given none */
+    int listener; /* readable when a rank has connected; -1 while the server is disabled */
+    guint64 since_ticks; /* when it began to listen, on the clock of a process's start time */
+    GArray *held_ranks;
 };
 
 void hold_server_init(struct hold_server *server, const char *name);
 
-/* Begins or ceases to hold the ranks that arrive. Ceasing lets all go. */
+/* Starts or stops holding the ranks that connect. Stopping releases all of them. */
 void hold_server_set_enabled(struct hold_server *server, bool enabled);
 
-/* Adds the ranks that have arrived to the visitors. */
+/* Adds the ranks that have connected to `held_ranks`. */
 void hold_server_accept(struct hold_server *server);
 
 bool hold_server_is_holding(const struct hold_server *server, pid_t pid);
 
-/* Whether a rank that is not held would be, on its way into MPI_Init. */
+/* Whether a rank that is not held yet will be, when it reaches MPI_Init. */
 bool hold_server_expects(const struct hold_server *server, pid_t pid);
 
-/* Whether ranks on other nodes wait until somebody listens there. */
+/* Whether a socket's name tells ranks on other nodes to wait until a server listens there. */
 static inline bool hold_server_is_awaited(const char *name)
 {
     return name && strstr(name, HOLD_HOST_MARK);
 }
 
-/* Lets the visitors go. Later ones are held again. */
+/* Releases the held ranks. Those that connect later are held again. */
 void hold_server_release(struct hold_server *server);

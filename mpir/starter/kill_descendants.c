@@ -1,5 +1,6 @@
 #include "mpir/starter/kill_descendants.h"
 
+#include "common/array.h"
 #include "mpir/launchers/launcher.h"
 #include "mpir/launchers/uses_mpi.h"
 
@@ -7,24 +8,25 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Only launchers get time. Local ranks get none. */
+/* Launchers get time to exit. Ranks are killed at once. */
 #define SELF_EXIT_US (LAUNCHER_SELF_EXIT_MS * G_TIME_SPAN_MILLISECOND)
 #define GRACE_US (LAUNCHER_GRACE_MS * G_TIME_SPAN_MILLISECOND)
-/* Open MPI does not wait for its srun, which would cancel the finished step if it were asked to end. */
+/* Open MPI exits before the scheduler's launcher that it ran, which on SIGTERM would cancel a finished step.
+ */
 #define ORDERLY_EXIT_US (1 * G_TIME_SPAN_SECOND)
-/* For a process that we may not kill, or that is stuck in the kernel. */
+/* This limits the wait for a process that we may not kill, or that is stuck in the kernel. */
 #define GIVE_UP_US (10 * G_TIME_SPAN_SECOND)
 #define PAUSE_US (5 * G_TIME_SPAN_MILLISECOND)
 
 struct killer {
     enum job_end end;
     pid_t command;
-    GHashTable *terminated; /* the pids of launchers that were asked to end */
+    GHashTable *terminated; /* the pids of launchers that were sent SIGTERM */
     GHashTable *killed;
     bool may_terminate;
     bool may_kill;
     struct proc *self;
-    bool found;
+    bool found; /* this pass saw a process that has yet to end */
 };
 
 static void end_launcher(struct killer *killer, struct proc *proc)
@@ -34,7 +36,7 @@ static void end_launcher(struct killer *killer, struct proc *proc)
         kill(proc->pid, SIGKILL);
     } else if (killer->may_terminate && proc->has_execed &&
                g_hash_table_add(killer->terminated, GINT_TO_POINTER(proc->pid))) {
-        /* A mere fork is left to its work: srun's cancels the step when srun dies. */
+        /* A launcher's fork is left to do its work, which may be to cancel the step when its parent dies. */
         kill(proc->pid, SIGTERM);
         kill(proc->pid, SIGCONT);
     }
@@ -56,9 +58,7 @@ static bool is_exiting_or_execing(struct proc *proc)
 
 static void kill_children(struct killer *killer, struct proc *parent, bool are_ranks)
 {
-    const GPtrArray *children = proc_children(parent);
-    for (guint i = 0; i < children->len; i++) {
-        struct proc *child = children->pdata[i];
+    FOR_EACH_PTR (struct proc, child, proc_children(parent)) {
         unsigned roles = ROLE_NONE;
         bool is_launcher = launcher_of(child, &roles);
         bool must_die =
@@ -81,10 +81,9 @@ static bool kill_once(struct killer *killer)
     killer->found = false;
     if (killer->self)
         kill_children(killer, killer->self, false);
-    for (pid_t pid; (pid = waitpid(-1, NULL, WNOHANG)) > 0;) {
+    for (pid_t pid; (pid = waitpid(-1, NULL, WNOHANG)) > 0;)
         if (pid == killer->command)
             killer->command = 0;
-    }
     return killer->found;
 }
 
@@ -93,7 +92,7 @@ void kill_descendants(enum job_end end, pid_t command)
     g_autoptr(GHashTable) terminated = g_hash_table_new(NULL, NULL), killed = g_hash_table_new(NULL, NULL);
     struct killer killer = { .end = end, .command = command, .terminated = terminated, .killed = killed };
     gint64 began = g_get_monotonic_time(), self_exit = end == END_KILLED ? SELF_EXIT_US : 0;
-    /* One pass can miss a process that moves up to us while its parent dies. */
+    /* One pass can miss a process that is reparented to us during it. */
     for (int empty_passes = 0; empty_passes < 2;) {
         gint64 waited = g_get_monotonic_time() - began;
         if (waited > GIVE_UP_US && killer.may_kill)

@@ -1,4 +1,4 @@
-# The scout and the agents do the starter's work on other nodes.
+# The MPIR proxy and the agents do the starter's work on other nodes.
 libmpiwhy_a_SOURCES += \
 	mpir/hold_protocol.h \
 	mpir/proxy_protocol.c mpir/proxy_protocol.h \

@@ -26,23 +26,27 @@ struct arguments {
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
+    struct arguments *arguments = state->input;
     if (key == OPTION_WATCHER) {
-        ((struct arguments *)state->input)->watcher = value;
-        return 0;
-    }
-    if (key == 'h')
+        arguments->watcher = value;
+    } else if (key == OPTION_ATTACH) {
+        arguments->attach_to = value;
+        argp_err_exit_status = EXIT_ATTACH_FAILED;
+    } else if (key == 'h') {
         argp_state_help(state, stdout, ARGP_HELP_STD_HELP);
-    if (key != OPTION_ATTACH)
+    } else {
         return ARGP_ERR_UNKNOWN;
-    ((struct arguments *)state->input)->attach_to = value;
-    argp_err_exit_status = EXIT_ATTACH_FAILED;
+    }
     return 0;
 }
 
 static struct arguments parse_arguments(int argc, char **argv)
 {
     static const struct argp_option options[] = {
-        { .name = "attach", .key = OPTION_ATTACH, .arg = "PID", .doc = "Be the starter of a running job" },
+        { .name = "attach",
+          .key = OPTION_ATTACH,
+          .arg = "PID",
+          .doc = "Let debuggers find a running job's ranks" },
         { .name = "watcher", .key = OPTION_WATCHER, .arg = "COMMAND", .flags = OPTION_HIDDEN },
         { .key = 'h', .flags = OPTION_HIDDEN },
         { 0 },
@@ -52,7 +56,7 @@ static struct arguments parse_arguments(int argc, char **argv)
         .parser = parse_option,
         .args_doc = "[--] LAUNCHER [ARGUMENT...]\n--attach=PID",
         .doc =
-            "Start an MPI job so that mpiwhy and debuggers can look into it.\v"
+            "Start an MPI job so that mpiwhy and debuggers can inspect it.\v"
             "To have the job watched as well, use `mpiwhy run`.\n\n"
             "The exit status is the launcher's; 125 if mpiwhy-run itself fails, 126 if the launcher cannot "
             "be run, and 127 if it is not found. With --attach it is 0 when the job has ended, or 2.\n\n"
@@ -75,12 +79,12 @@ static struct arguments parse_arguments(int argc, char **argv)
     exit(argp_err_exit_status);
 }
 
-static void forward(const struct subreaper *subreaper, const struct pgrp_monitor *monitor,
-                    struct caught_signal signal)
+static void forward_signal(const struct subreaper *subreaper, const struct pgrp_monitor *monitor,
+                           struct caught_signal signal)
 {
     if (signal.number == SIGCHLD || signal.sender == getpid())
         return;
-    /* The keeper's SIGCONT may have merged with one to the group. */
+    /* The subreaper's SIGCONT may have merged with one to the group. */
     bool to_group = pgrp_monitor_got_signal(monitor, signal) || signal.sender == subreaper->pid;
     if (!signals_is_superseded(signal.number))
         subreaper_forward(subreaper, signal.number, to_group);
@@ -95,7 +99,7 @@ static void serve_until_end(struct debugger_support *support, struct subreaper *
         if (watcher_client_read(watcher))
             subreaper_end_job(subreaper);
         if (wakeup.signal.number && !watcher_client_takes_signal(watcher, wakeup.signal.number))
-            forward(subreaper, monitor, wakeup.signal);
+            forward_signal(subreaper, monitor, wakeup.signal);
         if (wakeup.is_readable) {
             if (!subreaper_read(subreaper))
                 return;
@@ -114,7 +118,7 @@ static bool run(const struct arguments *arguments, int *ret_status, GError **err
     g_autofree char *hold_name = debugger_support_hold_name();
     struct exit_file exit_file = exit_file_open();
     SCOPED(command_edit) *command = preload_command(arguments->words, hold_name, exit_file.name);
-    /* In this order, the launcher is there to get any signal that the witness gets. */
+    /* The launcher is forked first, so that it gets every signal that the monitor gets. */
     struct subreaper subreaper;
     struct pgrp_monitor monitor;
     if (!subreaper_start(command, &subreaper, error) || !pgrp_monitor_start(&monitor, error))

@@ -28,7 +28,7 @@ void MPIWHY_Spawn_breakpoint(void)
 {
 }
 
-/* A debugger may attach between any two statements, and goes by the size. */
+/* A debugger may attach between any two statements, so the size never exceeds that of the table. */
 MPIR_PROCDESC *mpir_set_proctable(MPIR_PROCDESC *table, int size)
 {
     MPIR_PROCDESC *before = MPIR_proctable;
@@ -56,7 +56,7 @@ static void skip_breakpoint(int number)
     siglongjmp(past_breakpoint, number);
 }
 
-/* A debugger that was killed leaves its trap in our code, and dying of that would end the job. */
+/* A debugger that was killed leaves its breakpoint in our code, and dying of SIGTRAP would end the job. */
 static void call_breakpoint(void (*breakpoint)(void))
 {
     struct sigaction usual_action;

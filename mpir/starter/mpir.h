@@ -22,7 +22,7 @@ extern volatile int MPIR_being_debugged;
 extern char MPIR_executable_path[256];
 extern char MPIR_server_arguments[1024];
 
-/* Only their presence counts. */
+/* Debuggers only check that these exist. */
 extern int MPIR_i_am_starter;
 extern int MPIR_partial_attach_ok;
 
@@ -46,7 +46,7 @@ void MPIWHY_Spawn_breakpoint(void);
 
 #pragma GCC visibility pop
 
-/* Each shows a table, which may be empty, and returns the one that it replaces. */
+/* Each publishes a table, which may be empty, and returns the one that it replaces. */
 MPIR_PROCDESC *mpir_set_proctable(MPIR_PROCDESC *table, int size);
 MPIWHY_SPAWNDESC *mpir_set_spawntable(MPIWHY_SPAWNDESC *table, int size);
 

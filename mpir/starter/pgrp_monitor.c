@@ -6,22 +6,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define NOT_PENDING (-1)
 #define REPLY_TIMEOUT_MS 100
 
 /* Linux signals a group's newest member first, so a signal is pending here before the starter can ask. */
 static _Noreturn void run_monitor(int channel)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    fork_helper_disown("mpiwhy-witness", channel);
-    for (int number; int_socket_receive(channel, &number);) {
-        sigset_t asked;
-        sigemptyset(&asked);
-        sigaddset(&asked, number);
-        siginfo_t info;
-        int_socket_send(channel,
-                        sigtimedwait(&asked, &info, &(struct timespec){ 0 }) < 0 ? NOT_PENDING : info.si_pid);
-    }
+    fork_helper_disown("mpiwhy-pgrp", channel);
+    for (int number; int_socket_receive(channel, &number);)
+        int_socket_send(channel, signals_take_pending(number));
     _exit(0);
 }
 
@@ -38,7 +31,7 @@ static bool ask(const struct pgrp_monitor *monitor, struct caught_signal signal)
     if (!int_socket_send(monitor->channel, signal.number))
         return false;
     /* The group may have been stopped, and the starter alone continued. */
-    while (poll(&(struct pollfd){ .fd = monitor->channel, .events = POLLIN }, 1, REPLY_TIMEOUT_MS) == 0)
+    while (!fork_helper_is_readable(monitor->channel, REPLY_TIMEOUT_MS))
         kill(monitor->pid, SIGCONT);
     int sender;
     return int_socket_receive(monitor->channel, &sender) && sender == signal.sender;
@@ -48,9 +41,9 @@ bool pgrp_monitor_got_signal(const struct pgrp_monitor *monitor, struct caught_s
 {
     if (!ask(monitor, signal))
         return false;
-    /* A repeat that came before the answer has merged with the first in the witness, so it must here too. */
+    /* A repeat that came before the reply has merged with the first in the monitor, so merge it here too. */
     while (signal.number < SIGRTMIN && !signals_is_superseded(signal.number) &&
-           signals_discard(signal.number))
+           signals_take_pending(signal.number) != SIGNAL_NOT_PENDING)
         ask(monitor, signal);
     return true;
 }

@@ -1,6 +1,7 @@
 /*
- * The launcher shares the starter's process group, so a signal to the group, such as Ctrl-C, must not be
- * passed on again. Nothing in a signal tells where it was aimed, but an idle third member of the group does.
+ * Detects whether a signal was sent to the starter's whole process group, as Ctrl-C is. The launcher is in
+ * that group, so such a signal must not be forwarded to it again. A signal does not say where it was sent, so
+ * an idle third member of the group, the monitor, reports whether it got the same one.
  */
 #pragma once
 
@@ -15,7 +16,7 @@ struct pgrp_monitor {
 
 bool pgrp_monitor_start(struct pgrp_monitor *ret, GError **error);
 
-/* Whether a signal that the starter caught went to its whole process group. */
+/* Whether the monitor also got a signal that the starter caught. */
 bool pgrp_monitor_got_signal(const struct pgrp_monitor *monitor, struct caught_signal signal);
 
 void pgrp_monitor_stop(const struct pgrp_monitor *monitor);

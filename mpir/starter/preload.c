@@ -68,7 +68,7 @@ struct command_edit *preload_command(char *const *words, const char *hold_name, 
         if (exit_file_name)
             additions[3] = (struct env_addition){ EXIT_RECORDS_VARIABLE, exit_file_name };
     } else {
-        print_warning("the job runs unrecorded: %s", error->message);
+        print_warning("the job runs without the recorder: %s", error->message);
     }
     return command_edit_new(words, additions);
 }

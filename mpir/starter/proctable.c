@@ -48,13 +48,11 @@ void proctable_clear(void)
 
 int proctable_rank_of(const char *host, pid_t pid)
 {
-    for (int i = 0; i < MPIR_proctable_size; i++) {
+    for (int i = 0; i < MPIR_proctable_size; i++)
         if (MPIR_proctable[i].pid == pid && g_str_equal(MPIR_proctable[i].host_name, host))
             return i;
-    }
-    for (int i = 0; i < MPIWHY_spawntable_size; i++) {
+    for (int i = 0; i < MPIWHY_spawntable_size; i++)
         if (MPIWHY_spawntable[i].pid == pid && g_str_equal(MPIWHY_spawntable[i].host_name, host))
             return MPIR_proctable_size + i;
-    }
     return -1;
 }

@@ -13,5 +13,5 @@ void proctable_set_spawned_worlds(const struct job *job, int first_new);
 
 void proctable_clear(void);
 
-/* The number of the rank with that pid on that host, or -1. */
+/* Returns the number of the rank with that pid on that host, or -1. */
 int proctable_rank_of(const char *host, pid_t pid);

@@ -16,7 +16,7 @@
 
 static _Noreturn void exec_proxy(const struct proxy_client *proxy, const char *program)
 {
-    /* Away from the terminal, neither a debugger's Ctrl-C nor its Ctrl-Z reaches it. */
+    /* In a session of its own, the proxy gets neither a debugger's Ctrl-C nor its Ctrl-Z. */
     setsid();
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     signals_restore();
@@ -34,7 +34,7 @@ static bool start(struct proxy_client *proxy, GError **error)
     g_autofree char *program = install_find(INSTALL_BIN, "mpiwhy", error);
     if (!program)
         return false;
-    proxy->shared_file = memfd_create("mpiwhy-slate", MFD_CLOEXEC);
+    proxy->shared_file = memfd_create("mpiwhy-proxy", MFD_CLOEXEC);
     if (proxy->shared_file < 0) {
         g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "cannot make a file in memory: %s", g_strerror(errno));
         return false;
@@ -70,17 +70,11 @@ bool proxy_client_send(struct proxy_client *proxy, pid_t leader, const char *hol
              int_socket_send(proxy->channel, PROXY_FIND_RANKS))
         proxy->awaits_reply = true;
     else
-        fail(proxy, "`mpiwhy mpir-proxy` takes no orders");
+        fail(proxy, "`mpiwhy mpir-proxy` does not accept requests");
     return proxy->awaits_reply;
 }
 
-static const char *intern_unless_empty(char *text)
-{
-    g_autofree char *owned = text;
-    return *owned ? g_intern_string(owned) : NULL;
-}
-
-static void read_ranks(GVariantIter *ranks, struct proxy_reply *reply)
+static void read_ranks(GVariantIter *ranks, struct proxy_reply *reply, struct rank_order *order)
 {
     struct job_rank rank = { 0 };
     struct mpi_rank mpi_rank;
@@ -90,15 +84,17 @@ static void read_ranks(GVariantIter *ranks, struct proxy_reply *reply)
                                &rank.id.parent, &rank.id.pid, &has_mpi, &host, &executable, &is_expected,
                                &mpi_rank.rank, &mpi_rank.size)) {
         rank.id.has_mpi = has_mpi;
-        rank.id.host = intern_unless_empty(host);
-        rank.id.executable = intern_unless_empty(executable);
+        rank.id.host = *host ? g_intern_string(host) : NULL;
+        rank.id.executable = *executable ? g_intern_string(executable) : NULL;
         g_array_append_val(reply->job->ranks, rank);
-        g_array_append_val(reply->mpi_ranks, mpi_rank);
+        rank_order_set(order, reply->job, reply->job->ranks->len - 1, mpi_rank);
         g_byte_array_append(reply->is_expected, &(guint8){ is_expected }, 1);
+        g_free(host);
+        g_free(executable);
     }
 }
 
-static struct proxy_reply *read_reply(int shared_file)
+static struct proxy_reply *read_reply(int shared_file, struct rank_order *order)
 {
     g_autoptr(GVariant) value = proxy_file_read(shared_file, PROXY_REPLY_TYPE);
     g_autoptr(GVariantIter) ranks = NULL, aborts = NULL;
@@ -106,30 +102,29 @@ static struct proxy_reply *read_reply(int shared_file)
     struct proxy_reply *reply = g_new0(struct proxy_reply, 1);
     g_variant_get(value, "(^ayba*a*)", &reply->no_ranks_reason, &size_known, &ranks, &aborts);
     reply->is_expected = g_byte_array_new();
-    reply->mpi_ranks = g_array_new(FALSE, FALSE, sizeof(struct mpi_rank));
     if (g_variant_iter_n_children(ranks) > 0) {
         reply->job = job_new_empty(NULL);
         reply->job->size_known = size_known;
-        read_ranks(ranks, reply);
+        read_ranks(ranks, reply, order);
     }
-    char *host;
+    g_autofree char *host = NULL;
     if (g_variant_iter_next(aborts, PROXY_ABORT_FORMAT, &host, &reply->aborting.pid,
                             &reply->aborting.error_code))
-        reply->aborting.host = intern_unless_empty(host);
+        reply->aborting.host = *host ? g_intern_string(host) : NULL;
     return reply;
 }
 
-struct proxy_reply *proxy_client_receive(struct proxy_client *proxy)
+struct proxy_reply *proxy_client_receive(struct proxy_client *proxy, struct rank_order *order)
 {
     if (proxy->exiting_pid && waitpid(proxy->exiting_pid, NULL, WNOHANG) != 0)
         proxy->exiting_pid = 0;
-    if (!proxy->awaits_reply || poll(&(struct pollfd){ .fd = proxy->channel, .events = POLLIN }, 1, 0) <= 0)
+    if (!proxy->awaits_reply || !fork_helper_is_readable(proxy->channel, 0))
         return NULL;
     proxy->awaits_reply = false;
     proxy->needs_release = true;
     int message;
     if (int_socket_receive(proxy->channel, &message))
-        return read_reply(proxy->shared_file);
+        return read_reply(proxy->shared_file, order);
     fail(proxy, "`mpiwhy mpir-proxy` has ended");
     return NULL;
 }
@@ -139,7 +134,6 @@ void proxy_reply_free(struct proxy_reply *reply)
     g_clear_pointer(&reply->job, job_free);
     g_free(reply->no_ranks_reason);
     g_byte_array_unref(reply->is_expected);
-    g_array_unref(reply->mpi_ranks);
     g_free(reply);
 }
 
@@ -150,7 +144,7 @@ void proxy_client_release_ranks(struct proxy_client *proxy)
     proxy->needs_release = false;
 }
 
-/* It ends by itself, which lets an srun end its step in good order. */
+/* The proxy exits when its channel closes. Not killing it lets a scheduler end the agents' step cleanly. */
 void proxy_client_stop(struct proxy_client *proxy)
 {
     if (proxy->pid && proxy->exiting_pid) {

@@ -1,46 +1,46 @@
-/* The starter's side of the scout: `mpiwhy scout`, which finds, holds and releases the ranks of other nodes,
- * and reads which rank MPI gives each process. */
+/* The starter's side of the MPIR proxy. That child, `mpiwhy mpir-proxy`, finds, holds and releases the ranks
+ * on other nodes, and reads which rank MPI gives each process. */
 #pragma once
 
 #include "mpir/launchers/rank_order.h"
 #include "mpir/starter/tool_daemon.h"
 
 struct proxy_client {
-    pid_t pid; /* 0 while there is none */
-    pid_t exiting_pid; /* a dismissed one that has not been reaped, or 0 */
-    pid_t leader; /* of the job that it was sent to */
-    int channel; /* readable when its report is in */
+    pid_t pid; /* 0 while no proxy runs */
+    pid_t exiting_pid; /* an earlier proxy that has not been reaped, or 0 */
+    pid_t leader; /* of the job that the proxy serves */
+    int channel; /* readable when a reply has arrived */
     int shared_file;
-    bool awaits_reply; /* a report is due */
-    bool needs_release; /* ranks may have been held since the last report */
+    bool awaits_reply;
+    bool needs_release; /* the last reply may have left ranks held */
     bool has_failed;
 };
 
 /* A rank that is held in MPI_Abort. */
 struct aborting_rank {
-    const char *host; /* NULL when there is none */
+    const char *host; /* NULL if there is no such rank */
     pid_t pid;
     int error_code;
 };
 
 struct proxy_reply {
-    struct job *job; /* with only its ranks and size_known; NULL when no rank was found */
+    struct job *job; /* has only `ranks` and `size_known`; NULL if no rank was found */
     char *no_ranks_reason;
-    GByteArray *is_expected; /* for each rank: whether it has yet to come to a gate on another node */
-    GArray *mpi_ranks; /* for each rank, a struct mpi_rank */
+    GByteArray *is_expected; /* for each rank, whether another node is about to hold it */
     struct aborting_rank aborting;
 };
 
-/* Asks for a report on the job of `leader`. `hold_name` is NULL to hold no rank. Fails with a warning. */
+/* Asks for the ranks of the job of `leader`, and starts the proxy if necessary. With a NULL `hold_name`, no
+ * rank is held. On failure it warns and returns false. */
 bool proxy_client_send(struct proxy_client *proxy, pid_t leader, const char *hold_name,
                        const struct tool_daemon *daemon);
 
-/* Never waits. NULL while the scout is still out, or if it has failed. */
-struct proxy_reply *proxy_client_receive(struct proxy_client *proxy);
+/* Returns NULL, without waiting, if there is no reply. The MPI ranks in a reply are entered in `order`. */
+struct proxy_reply *proxy_client_receive(struct proxy_client *proxy, struct rank_order *order);
 void proxy_reply_free(struct proxy_reply *reply);
 DEFINE_SCOPED(proxy_reply)
 
 void proxy_client_release_ranks(struct proxy_client *proxy);
 
-/* The gates of other nodes open, and their daemons end. */
+/* Ends the proxy, which releases the ranks on other nodes and ends the tool daemons there. */
 void proxy_client_stop(struct proxy_client *proxy);

@@ -10,7 +10,7 @@
 #define DEBUGGED_PAUSE_US (10 * G_TIME_SPAN_MILLISECOND)
 #define UNDEBUGGED_PAUSE_US (200 * G_TIME_SPAN_MILLISECOND)
 #define LONGEST_PAUSE_US (2 * G_TIME_SPAN_SECOND)
-/* With no debugger, the scout stays out of the way of the job's own logins, and does not try for ever. */
+/* With no debugger, the proxy lets the job's own logins go first, and does not try forever. */
 #define PROXY_DELAY_US (2 * G_TIME_SPAN_SECOND)
 #define PROXY_LONGEST_PAUSE_US G_TIME_SPAN_MINUTE
 #define PROXY_TIMEOUT_US (10 * G_TIME_SPAN_MINUTE)
@@ -37,13 +37,12 @@ void rank_discovery_restart(struct rank_discovery *discovery)
 static guint hash_tree(struct proc *proc)
 {
     guint hash = g_str_hash(proc->name) + 2 * proc->pid + proc->has_execed;
-    const GPtrArray *children = proc_children(proc);
-    for (guint i = 0; i < children->len; i++)
-        hash = 31 * hash + hash_tree(children->pdata[i]);
+    FOR_EACH_PTR (struct proc, child, proc_children(proc))
+        hash = 31 * hash + hash_tree(child);
     return hash;
 }
 
-/* Unlike a full look, this takes no lock on a rank's memory. */
+/* Unlike a full search, this takes no lock on a rank's memory. */
 static guint hash_leader_tree(pid_t leader)
 {
     SCOPED(proc_table) *table = proc_table_new();
@@ -53,14 +52,13 @@ static guint hash_leader_tree(pid_t leader)
 
 static bool has_rank(const struct job *job, enum rank_presence presence, bool has_mpi)
 {
-    FOR_EACH (struct job_rank, rank, job->ranks) {
+    FOR_EACH (struct job_rank, rank, job->ranks)
         if (rank->presence == presence && rank->id.has_mpi == has_mpi)
             return true;
-    }
     return false;
 }
 
-/* Ranks that were told to wait for a gate, and daemons, need the scout even after their debugger has gone. */
+/* Tool daemons, and ranks that wait for a hold server, need the proxy even after the debugger has gone. */
 static bool proxy_is_required(const struct rank_discovery *discovery)
 {
     return discovery->is_debugged || hold_server_is_awaited(discovery->announcer->hold_server->name) ||
@@ -88,10 +86,10 @@ static void on_no_ranks(struct rank_discovery *discovery, const char *why)
 {
     g_free(discovery->no_ranks_reason);
     discovery->no_ranks_reason = g_strdup(why);
-    announce_update(discovery->announcer, NULL);
+    discovery->announcer->new_ranks = 0;
 }
 
-/* False if the scout has failed, so that this machine's ranks are all that can be had. */
+/* Returns false if the proxy has failed, so that only this node's ranks can be found. */
 static bool search_other_nodes(struct rank_discovery *discovery, pid_t leader, gint64 now)
 {
     const struct hold_server *hold_server = discovery->announcer->hold_server;
@@ -99,24 +97,22 @@ static bool search_other_nodes(struct rank_discovery *discovery, pid_t leader, g
         return false;
     discovery->multinode_since_us = discovery->multinode_since_us ?: now;
     bool is_urgent = proxy_is_required(discovery) || discovery->announcer->is_attaching;
+    bool holds = hold_server->listener >= 0 || hold_server_is_awaited(hold_server->name);
     if (!proxy_is_useful(discovery))
         proxy_client_stop(&discovery->proxy);
     else if (is_urgent || now - discovery->multinode_since_us >= PROXY_DELAY_US)
-        return proxy_client_send(&discovery->proxy, leader,
-                                 hold_server->listener >= 0 || hold_server_is_awaited(hold_server->name)
-                                     ? hold_server->name
-                                     : NULL,
+        return proxy_client_send(&discovery->proxy, leader, holds ? hold_server->name : NULL,
                                  discovery->daemon);
     return true;
 }
 
-/* Only the scout can read which rank MPI gives a process. Returns whether it is still wanted for that. */
+/* Only the proxy can read which rank MPI gives a process. Returns whether it is still needed for that. */
 static bool read_mpi_ranks(struct rank_discovery *discovery, const struct job *job, gint64 now)
 {
     const struct announcer *announcer = discovery->announcer;
     if (discovery->proxy.has_failed)
         return false;
-    bool is_incomplete = announcer->leader && rank_order_is_incomplete(announcer->rank_order, job);
+    bool is_incomplete = announcer->leader.pid && rank_order_is_incomplete(announcer->rank_order, job);
     discovery->unordered_since_us = is_incomplete ? discovery->unordered_since_us ?: now : 0;
     if (!is_incomplete ||
         (!discovery->is_debugged && now - discovery->unordered_since_us > PROXY_TIMEOUT_US)) {
@@ -126,21 +122,21 @@ static bool read_mpi_ranks(struct rank_discovery *discovery, const struct job *j
     bool is_urgent = discovery->is_debugged || announcer->is_attaching;
     if (announcer->hold_server->held_ranks->len == 0 &&
         (is_urgent || now - discovery->unordered_since_us >= PROXY_DELAY_US))
-        proxy_client_send(&discovery->proxy, announcer->leader, NULL, discovery->daemon);
+        proxy_client_send(&discovery->proxy, announcer->leader.pid, NULL, discovery->daemon);
     return true;
 }
 
 static void search(struct rank_discovery *discovery, gint64 now)
 {
     struct announcer *announcer = discovery->announcer;
-    guint tree_hash = hash_leader_tree(announcer->leader);
+    guint tree_hash = hash_leader_tree(announcer->leader.pid);
     if (tree_hash && tree_hash == discovery->tree_hash &&
         !(discovery->multinode_since_us && proxy_is_useful(discovery)))
         return;
     g_autoptr(GError) error = NULL;
     SCOPED(job) *job = job_find_multinode(getpid(), &error);
-    if (!job || (announcer->leader && announcer->leader != announce_leader_of(job))) {
-        if (!announcer->leader) {
+    if (!job || (announcer->leader.pid && announcer->leader.pid != announce_leader_of(job))) {
+        if (!announcer->leader.pid) {
             proxy_client_stop(&discovery->proxy);
             discovery->multinode_since_us = discovery->first_rank_us = 0;
         }
@@ -154,15 +150,14 @@ static void search(struct rank_discovery *discovery, gint64 now)
         on_no_ranks(discovery, "the job has no rank on this machine");
         return;
     }
-    /* A running job's first table is already in MPI's order. */
+    /* When attaching, wait for the proxy, so that the first table is already in MPI's order. */
     if (announcer->is_attaching && !discovery->has_proxy_order && read_mpi_ranks(discovery, job, now)) {
         discovery->tree_hash = 0;
         return;
     }
     guint announced = g_hash_table_size(announcer->announced);
     on_job_found(discovery, &(struct found_job){ job, announce_leader_of(job), NULL });
-    bool has_changed =
-        announce_is_incomplete(announcer) || g_hash_table_size(announcer->announced) > announced;
+    bool has_changed = announcer->new_ranks > 0 || g_hash_table_size(announcer->announced) > announced;
     if (read_mpi_ranks(discovery, job, now) || has_changed || has_rank(job, RANK_PRESENT, false))
         discovery->tree_hash = 0;
 }
@@ -172,13 +167,13 @@ static gint64 cpu_time_us(void)
     return (gint64)clock() * G_USEC_PER_SEC / CLOCKS_PER_SEC;
 }
 
-/* Looks take at most a tenth of a core at first, and 0.2% once there has been no news for long. */
+/* Searches take at most a tenth of a core at first, and 0.2% once nothing has changed for a long time. */
 static void schedule(struct rank_discovery *discovery, gint64 cost_us)
 {
     gint64 now = g_get_monotonic_time(), waited_us = now - discovery->announcer->last_change_us;
     gint64 shortest = MAX(discovery->is_debugged ? DEBUGGED_PAUSE_US : UNDEBUGGED_PAUSE_US, 10 * cost_us);
     gint64 longest = MAX(LONGEST_PAUSE_US, 500 * cost_us);
-    /* Each look may log in again to a node that has refused. */
+    /* Each search may try again to log in to a node that has refused. */
     if (discovery->proxy.pid && !proxy_is_required(discovery))
         longest = MAX(longest, PROXY_LONGEST_PAUSE_US);
     discovery->next_search_us = now + CLAMP(waited_us / 8, shortest, longest);
@@ -203,21 +198,8 @@ static bool has_all_ranks(const struct job *job)
            !has_rank(job, RANK_ELSEWHERE, false);
 }
 
-bool rank_discovery_receive(struct rank_discovery *discovery, struct aborting_rank *ret_aborting)
+static void on_multinode_reply(struct rank_discovery *discovery, const struct proxy_reply *reply)
 {
-    gint64 before = cpu_time_us();
-    SCOPED(proxy_reply) *reply = proxy_client_receive(&discovery->proxy);
-    if (!reply)
-        return false;
-    *ret_aborting = reply->aborting;
-    for (guint task = 0; task < reply->mpi_ranks->len; task++)
-        rank_order_set(discovery->announcer->rank_order, reply->job, task,
-                       g_array_index(reply->mpi_ranks, struct mpi_rank, task));
-    if (!discovery->multinode_since_us) {
-        discovery->has_proxy_order = true;
-        schedule(discovery, cpu_time_us() - before);
-        return true;
-    }
     if (reply->job && !discovery->first_rank_us)
         discovery->first_rank_us = g_get_monotonic_time();
     if (reply->job)
@@ -226,7 +208,7 @@ bool rank_discovery_receive(struct rank_discovery *discovery, struct aborting_ra
     else
         on_no_ranks(discovery, reply->no_ranks_reason);
     discovery->has_found_all = reply->job && has_all_ranks(reply->job) &&
-                               !announce_is_incomplete(discovery->announcer) &&
+                               discovery->announcer->new_ranks == 0 &&
                                !rank_order_is_incomplete(discovery->announcer->rank_order, reply->job);
     if (!reply->job && discovery->is_debugged && !discovery->has_warned &&
         g_get_monotonic_time() - discovery->multinode_since_us > ANNOUNCE_TIMEOUT_US) {
@@ -235,6 +217,19 @@ bool rank_discovery_receive(struct rank_discovery *discovery, struct aborting_ra
     }
     if (!proxy_is_useful(discovery))
         proxy_client_stop(&discovery->proxy);
+}
+
+bool rank_discovery_receive(struct rank_discovery *discovery, struct aborting_rank *ret_aborting)
+{
+    gint64 before = cpu_time_us();
+    SCOPED(proxy_reply) *reply = proxy_client_receive(&discovery->proxy, discovery->announcer->rank_order);
+    if (!reply)
+        return false;
+    *ret_aborting = reply->aborting;
+    if (discovery->multinode_since_us)
+        on_multinode_reply(discovery, reply);
+    else
+        discovery->has_proxy_order = true;
     schedule(discovery, cpu_time_us() - before);
     return true;
 }

@@ -1,6 +1,6 @@
 #include "mpir/starter/signals.h"
 
-#include "mpir/launchers/proc_tree.h"
+#include "common/procfs.h"
 
 #include <stdlib.h>
 #include <sys/epoll.h>
@@ -18,7 +18,7 @@ static void on_signal(int number, siginfo_t *info, void *context G_GNUC_UNUSED)
     caught.sender = info->si_pid;
 }
 
-/* A handler, not a signalfd: gdb interrupts with SIGINT, and can hold it back only from a handler. */
+/* This uses a handler, not a signalfd: gdb interrupts with SIGINT, and can suppress it only for a handler. */
 void signals_catch_all(void)
 {
     struct sigaction action = { .sa_sigaction = on_signal, .sa_flags = SA_SIGINFO };
@@ -79,10 +79,11 @@ static void take_default_action(int number)
     sigaction(number, &ours, NULL);
 }
 
-bool signals_discard(int number)
+pid_t signals_take_pending(int number)
 {
     sigset_t set = set_of(number);
-    return sigtimedwait(&set, NULL, &(struct timespec){ 0 }) == number;
+    siginfo_t info;
+    return sigtimedwait(&set, &info, &(struct timespec){ 0 }) == number ? info.si_pid : SIGNAL_NOT_PENDING;
 }
 
 bool signals_is_pending(int number)
@@ -109,19 +110,17 @@ void signals_stop_with(int number, pid_t stopped)
 {
     /* The signal is pending before the check, so that any SIGCONT after the check cancels it. */
     raise(number);
-    SCOPED(proc_table) *table = proc_table_new();
-    struct proc *proc = proc_get(table, stopped);
-    if (proc && proc->is_stopped)
+    if (procfs_state(stopped) == 'T')
         take_default_action(number);
     else
-        signals_discard(number);
+        signals_take_pending(number);
 }
 
 void signals_exit_like(int status)
 {
     if (WIFEXITED(status))
         exit(WEXITSTATUS(status));
-    /* Our core would overwrite the launcher's. */
+    /* Our core file would overwrite the launcher's. */
     prctl(PR_SET_DUMPABLE, 0);
     raise(WTERMSIG(status));
     take_default_action(WTERMSIG(status));

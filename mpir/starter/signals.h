@@ -12,22 +12,23 @@ struct caught_signal {
 
 void signals_catch_all(void);
 
-/* Brings back the mask and the ignored signals that the starter inherited. */
+/* Restores the mask and the ignored signals that the starter inherited. */
 void signals_restore(void);
 
-/* poll for input, which also ends when a signal is caught, or a debugger has stopped and resumed us. */
+/* Polls for input. It also returns when a signal is caught, or a debugger has stopped and resumed us. */
 struct caught_signal signals_poll(struct pollfd *descriptors, nfds_t count, int timeout_ms);
 
-/* Takes a pending signal away. False if there was none. */
-bool signals_discard(int number);
+/* Removes a pending signal, and returns its sender or SIGNAL_NOT_PENDING. */
+enum { SIGNAL_NOT_PENDING = -1 };
+pid_t signals_take_pending(int number);
 
 bool signals_is_pending(int number);
 
-/* Of stops and SIGCONT, only the latest counts. Whether this is one, and another has arrived since. */
+/* Whether this is a job-control signal and a newer one is pending. Among those, only the latest counts. */
 bool signals_is_superseded(int number);
 
 /* Stops this process with a job-control signal, unless `stopped` has been continued in the meantime. */
 void signals_stop_with(int number, pid_t stopped);
 
-/* Ends this process in the way that a wait status tells. */
+/* Ends this process with the exit code or the signal of a wait status. */
 _Noreturn void signals_exit_like(int status);

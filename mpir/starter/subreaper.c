@@ -15,6 +15,11 @@
 
 #define LOST (-1)
 
+/* A request from the starter is a signal to forward, negated if it went to the whole group. The two signals
+ * that cannot be caught stand for other requests. */
+enum { REQUEST_STOP_STARTER = SIGSTOP, REQUEST_END_JOB = SIGKILL };
+
+/* What the subreaper knows about the launcher. */
 struct launcher_child {
     pid_t starter;
     pid_t group; /* the starter's */
@@ -57,14 +62,13 @@ static void signal_starter_if_launcher_stopped(const struct launcher_child *chil
         kill(child->starter, signal);
 }
 
-/* A request is a signal's number, negated if it went to the group. SIGSTOP is for the starter itself. */
 static void handle_request(struct launcher_child *child, int request)
 {
-    if (request == SIGSTOP) {
+    if (request == REQUEST_STOP_STARTER) {
         signal_starter_if_launcher_stopped(child, SIGSTOP);
         return;
     }
-    /* Our stop may have arrived after the group's SIGCONT, which was meant to end it. */
+    /* The stop that we forwarded may have arrived after the group's SIGCONT, which was meant to end it. */
     if (request == -SIGCONT && child->was_sent_stop)
         kill(child->launcher, SIGCONT);
     if (abs(request) == SIGCONT)
@@ -74,8 +78,8 @@ static void handle_request(struct launcher_child *child, int request)
         kill(child->launcher, request);
         return;
     }
-    /* A launcher such as timeout makes a group of its own. In the starter's place, it would have led this
-     * one. */
+    /* A launcher such as timeout makes a group of its own. Run directly, it would have led the starter's
+     * group and got the signal. */
     if (child->group == child->starter && getpgid(child->launcher) == child->launcher)
         killpg(child->launcher, -request);
 }
@@ -109,7 +113,7 @@ static enum wait_result wait_for_launcher(struct launcher_child *child, int chan
             continue;
         if (!int_socket_receive(channel, &request))
             return STARTER_DIED;
-        if (request == SIGKILL)
+        if (request == REQUEST_END_JOB)
             return STARTER_ASKED_FOR_END;
         handle_request(child, request);
     }
@@ -134,7 +138,7 @@ static _Noreturn void run_subreaper(const struct command_edit *command, int chan
     if (!int_socket_send(channel, child.launcher) || !int_socket_receive(channel, &group))
         _exit(EXIT_STARTER_FAILED);
     int_socket_send(launcher_channel, group);
-    fork_helper_disown("mpiwhy-keeper", channel);
+    fork_helper_disown("mpiwhy-reaper", channel);
     enum wait_result result = wait_for_launcher(&child, channel, &status);
     if (result == LAUNCHER_ENDED) {
         /* A script reports a launcher that was killed as 128 plus the signal. */
@@ -148,7 +152,7 @@ static _Noreturn void run_subreaper(const struct command_edit *command, int chan
 
 bool subreaper_start(const struct command_edit *command, struct subreaper *ret, GError **error)
 {
-    /* Should the keeper be killed, its orphans come to us. */
+    /* If the subreaper is killed, its orphans come to us. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     pid_t self = getpid();
     ret->pid = fork_helper(&ret->channel, error);
@@ -172,21 +176,22 @@ void subreaper_forward(const struct subreaper *subreaper, int signal, bool to_gr
     int_socket_send(subreaper->channel, to_group ? -signal : signal);
 }
 
-/* A stop discards a SIGCONT that is yet to be passed on, so SIGSTOP waits until we ask for it. It cannot be
- * held pending like the others, and only the keeper can order it with the SIGCONT that ends it. */
+/* Stopping would discard a pending SIGCONT that has not been forwarded yet. SIGSTOP cannot be kept pending
+ * like the other stop signals, so the subreaper sends it: only it can order it with the SIGCONT that follows.
+ */
 void subreaper_stop_with_launcher(const struct subreaper *subreaper)
 {
     if (signals_is_pending(SIGCONT))
         return;
     if (WSTOPSIG(subreaper->status) == SIGSTOP)
-        int_socket_send(subreaper->channel, SIGSTOP);
+        int_socket_send(subreaper->channel, REQUEST_STOP_STARTER);
     else
         signals_stop_with(WSTOPSIG(subreaper->status), subreaper->launcher_pid);
 }
 
 void subreaper_end_job(const struct subreaper *subreaper)
 {
-    int_socket_send(subreaper->channel, SIGKILL);
+    int_socket_send(subreaper->channel, REQUEST_END_JOB);
 }
 
 bool subreaper_read(struct subreaper *subreaper)
@@ -203,7 +208,7 @@ bool subreaper_finish(const struct subreaper *subreaper, GError **error)
         return true;
     kill_descendants(END_ABRUPT, 0);
     g_set_error(error, MPIWHY_ERROR, ERROR_FAILED,
-                "the job was ended because mpiwhy-keeper (process %d) was killed; send signals to mpiwhy-run",
+                "the job was ended because mpiwhy-reaper (process %d) was killed; send signals to mpiwhy-run",
                 subreaper->pid);
     return false;
 }

@@ -8,7 +8,7 @@
 
 static void prepare(void *unused G_GNUC_UNUSED)
 {
-    /* The debugger's Ctrl-C goes to our group. */
+    /* The debugger's Ctrl-C goes to our group, and must not end the daemon. */
     setpgid(0, 0);
     signals_restore();
     prctl(PR_SET_PDEATHSIG, SIGTERM);
@@ -33,8 +33,7 @@ bool tool_daemon_start(struct tool_daemon *daemon, int output, GError **error)
 
 void tool_daemon_reap(struct tool_daemon *daemon)
 {
-    for (guint i = daemon->pids ? daemon->pids->len : 0; i-- > 0;) {
+    for (guint i = daemon->pids ? daemon->pids->len : 0; i-- > 0;)
         if (waitpid(g_array_index(daemon->pids, pid_t, i), NULL, WNOHANG) != 0)
             g_array_remove_index(daemon->pids, i);
-    }
 }

@@ -5,14 +5,13 @@
 #include "mpir/watcher_protocol.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { EXIT_TIMEOUT_MS = 2000 };
 
-/* Its own session keeps the terminal's signals from it. The rest stay blocked until it can handle them. */
+/* A new session keeps the terminal's signals away. The others stay blocked until it can handle them. */
 static _Noreturn void run_watcher(char **words, int channel)
 {
     setsid();
@@ -45,7 +44,7 @@ static void send_message(const struct watcher_client *watcher, int message)
         send(watcher->channel, &message, sizeof message, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-/* One that was stopped in the middle of a look would keep the ranks stopped too. */
+/* A watcher that was stopped during an inspection would keep the ranks stopped too. */
 static void continue_if_stopped(const struct watcher_client *watcher)
 {
     siginfo_t child = { 0 };
@@ -64,13 +63,7 @@ bool watcher_client_takes_signal(struct watcher_client *watcher, int number)
     return number == SIGUSR1 && watcher->is_wanted;
 }
 
-static bool is_readable(const struct watcher_client *watcher, int timeout_ms)
-{
-    return watcher->pid &&
-           poll(&(struct pollfd){ .fd = watcher->channel, .events = POLLIN }, 1, timeout_ms) > 0;
-}
-
-/* Its death is not awaited, since it may be stuck in a file system. */
+/* This does not wait for the watcher to die, since it may be stuck in a file system. */
 static void kill_watcher(struct watcher_client *watcher)
 {
     if (waitpid(watcher->pid, NULL, WNOHANG) == 0)
@@ -83,7 +76,7 @@ static void kill_watcher(struct watcher_client *watcher)
 bool watcher_client_read(struct watcher_client *watcher)
 {
     int message;
-    if (!is_readable(watcher, 0))
+    if (!watcher->pid || !fork_helper_is_readable(watcher->channel, 0))
         return false;
     if (int_socket_receive(watcher->channel, &message))
         return watcher->has_killed = true;
@@ -97,8 +90,8 @@ void watcher_client_finish(struct watcher_client *watcher, int status)
     if (!watcher->pid)
         return;
     send_message(watcher, WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
-    for (int message;
-         is_readable(watcher, EXIT_TIMEOUT_MS) && int_socket_receive(watcher->channel, &message);)
+    for (int message; fork_helper_is_readable(watcher->channel, EXIT_TIMEOUT_MS) &&
+                      int_socket_receive(watcher->channel, &message);)
         if (message == WATCHER_FLUSHING)
             return;
     kill_watcher(watcher);

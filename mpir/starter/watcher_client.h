@@ -1,4 +1,5 @@
-/* The starter's side of the watcher: a child that may end the job, but whose failure is never the job's. */
+/* The starter's side of the watcher. That child may ask to end the job, but its failure never ends the job.
+ */
 #pragma once
 
 #include <glib.h>
@@ -7,21 +8,20 @@
 
 struct watcher_client {
     bool is_wanted;
-    pid_t pid; /* 0 when there is none, or no longer */
-    int channel; /* readable when there is news; -1 with no watcher */
+    pid_t pid; /* 0 if no watcher runs */
+    int channel; /* readable when a message has arrived; -1 if no watcher runs */
     bool has_killed;
 };
 
-/* `command` is quoted as for a shell, or NULL for none. The watcher inherits all descriptors but the input.
- */
+/* `command` is quoted as for a shell, or NULL for no watcher. The watcher inherits every fd except stdin. */
 void watcher_client_start(struct watcher_client *watcher, const char *command);
 
-/* Tells the watcher of a signal that the starter caught. Returns whether the job must not get it. */
+/* Reports a signal that the starter caught to the watcher. Returns true if the job must not get it. */
 bool watcher_client_takes_signal(struct watcher_client *watcher, int number);
 
-/* Reads any news. True when the watcher has just asked for the job to be ended. */
+/* Reads a message if there is one. Returns true if the watcher has just asked to end the job. */
 bool watcher_client_read(struct watcher_client *watcher);
 
-/* Gives the watcher the job's wait status, and a moment to write its last event. One whose report has not
- * been read yet is left to deliver it. */
+/* Sends the job's wait status, and gives the watcher a moment to write its last event. A watcher whose output
+ * has not been read yet is left running to deliver it. */
 void watcher_client_finish(struct watcher_client *watcher, int status);

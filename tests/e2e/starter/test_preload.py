@@ -109,4 +109,4 @@ def test_job_runs_unrecorded_without_a_safe_place_for_a_link(odd_install, start,
     job = start([odd_install, *MPICH.launcher(1), *REPORT], prepared=False,
                 env={"XDG_CACHE_HOME": str(tmp_path / cache)})
     assert job.wait() == 0 and preloads(job, 1) == [""]
-    assert "runs unrecorded" in job.output() and "XDG_CACHE_HOME" in job.output()
+    assert "runs without the recorder" in job.output() and "XDG_CACHE_HOME" in job.output()

@@ -109,7 +109,7 @@ def test_a_signal_that_the_group_gets_twice_in_a_row_is_not_passed_on_as_a_third
     job = in_own_group(sys.executable, "-c", LISTENER)
     job.wait_for_output("listening")
     # The starter takes the first, and the second comes while it waits for the witness.
-    os.kill(child_named(job.pid, "mpiwhy-witness"), signal.SIGSTOP)
+    os.kill(child_named(job.pid, "mpiwhy-pgrp"), signal.SIGSTOP)
     for count in 1, 2:
         os.killpg(job.pid, signal.SIGINT)
         job.wait_for_output("got", count)
@@ -122,7 +122,7 @@ def test_a_stopped_group_can_be_continued(in_own_group, resume):
     job = in_own_group("sh", "-c", "echo $$ runs; exec sleep 600")
     job.wait_for_output("runs")
     both = job.pid, int(job.output().split()[0])
-    keeper = child_named(job.pid, "mpiwhy-keeper")
+    keeper = child_named(job.pid, "mpiwhy-reaper")
     for _ in range(20):
         # The keeper learns of the stop late, as on a busy machine.
         os.kill(keeper, signal.SIGSTOP)
@@ -136,7 +136,7 @@ def test_a_stopped_group_can_be_continued(in_own_group, resume):
 def test_sigcont_is_not_lost_when_it_comes_with_the_news_of_a_stop(in_own_group, gdb):
     job = in_own_group("sh", "-c", "echo $$ runs; exec sleep 600")
     job.wait_for_output("runs")
-    launcher, keeper = int(job.output().split()[0]), child_named(job.pid, "mpiwhy-keeper")
+    launcher, keeper = int(job.output().split()[0]), child_named(job.pid, "mpiwhy-reaper")
     # Here the starter has just looked for signals, and is about to wait for the keeper.
     assert "Catchpoint" in gdb.do(f"attach {job.pid}", "tcatch syscall epoll_create1", "continue")
     os.kill(launcher, signal.SIGSTOP)
@@ -172,7 +172,7 @@ def test_no_rank_outlives_the_starter(mpi, build, in_own_group, victim, tmp_path
     job = in_own_group(*(WRAPPER if victim == "script" else []), *command)
     pids = true_pids(job, 2)
     family = descendants(job.pid)
-    keeper = child_named(job.pid, "mpiwhy-keeper")
+    keeper = child_named(job.pid, "mpiwhy-reaper")
     launcher = descendants(keeper)[0]
     if victim == "term":
         job.process.terminate()
