@@ -120,19 +120,19 @@ def entries_for(pids, program):
     return [(pid, socket.gethostname(), str(program)) for pid in pids]
 
 
-def is_at_gate(pid):
+def is_held(pid):
     return Path(f"/proc/{pid}/syscall").read_text().split()[0] == RECVFROM
 
 
 def assert_held(debugger, pids, world=0):
-    wait_until(lambda: all(map(is_at_gate, pids)), "the ranks to sleep at the gate")
+    wait_until(lambda: all(map(is_held, pids)), "the ranks to be held")
     assert pids and f"world {world} rank" not in debugger.output()
 
 
-def wait_for_gate(starter):
+def wait_for_hold_server(starter):
     """Until a starter that has noticed its debugger listens for ranks."""
     def is_listening():
         inodes = re.findall(r"(\d+) @mpiwhy-gate-", Path("/proc/net/unix").read_text())
         held = subprocess.run(["ls", "-l", f"/proc/{starter}/fd"], capture_output=True, text=True).stdout
         return any(f"socket:[{inode}]" in held for inode in inodes)
-    wait_until(is_listening, "the gate")
+    wait_until(is_listening, "the hold server")

@@ -1,4 +1,4 @@
-"""Plain gdb takes hold of a job through the starter: MPIR 1.1, and the ways in which others broke it."""
+"""Plain gdb acquires a job through the starter, by MPIR 1.1. The cases include faults of other starters."""
 
 import os
 import re
@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, MPICH, MPICH5, MPIWHY, OPENMPI, OPENMPI5, TIMEOUT_S, SOURCE, mpiwhy_json, wait_until
-from mpir_debugger import ABORTING, EVERY_MPI, SPAWNED, assert_held, daemons_in, entries_for, under, wait_for_gate
+from mpir_debugger import ABORTING, EVERY_MPI, SPAWNED, assert_held, daemons_in, entries_for, under, wait_for_hold_server
 from print_rank_ids import RECORDER, STARTER, WRAPPER, alive, true_pids
 
 EXPORTS = {f"MPIR_{name}" for name in """Breakpoint attach_fifo being_debugged debug_abort_string debug_state
@@ -58,7 +58,7 @@ def test_gdb_need_not_set_being_debugged_and_a_program_needs_no_launcher(mpi, bu
     assert "exited normally" in gdb.do("continue")
 
 
-def test_a_held_job_is_no_deadlock(build, gdb):
+def test_a_held_job_is_not_a_deadlock(build, gdb):
     gdb.launch([*MPICH.launcher(2), build(MPICH, "print_rank_ids.c")])
     assert mpiwhy_json(gdb.pid)["verdict"] != "deadlock"
     assert_held(gdb, gdb.pids())
@@ -74,7 +74,7 @@ def test_ranks_without_the_recorder_are_in_the_table(build, gdb):
 
 
 def test_nothing_is_held_without_a_debugger(build, start, tmp_path):
-    # The starter is stopped before the ranks exist, so it could let nobody go.
+    # The starter is stopped before the ranks exist, so it could not release them.
     os.mkfifo(tmp_path / "go")
     job = start([STARTER, "sh", "-c", 'echo up; read line <go; exec "$@"', "sh", *MPICH.launcher(2),
                  build(MPICH, "print_rank_ids.c")], prepared=False)
@@ -102,7 +102,7 @@ def test_the_job_survives_an_attached_debugger_that_is_killed(build, start, gdb,
     gdb.attach(job.pid)
     gdb.do("set breakpoint always-inserted on")
     gdb.send("continue")
-    wait_for_gate(job.pid)
+    wait_for_hold_server(job.pid)
     if moment == "stopped":
         (tmp_path / "go").write_text("\n")
         assert_held(job, gdb.pids())
@@ -263,7 +263,7 @@ def test_spawned_worlds_are_in_the_table_for_a_later_debugger(build, start, gdb,
 
 @pytest.fixture(scope="module")
 def release_build(tmp_path_factory):
-    """As a distribution would build it, but without even -g."""
+    """The starter as a distribution would build it, but without -g."""
     tree = tmp_path_factory.mktemp("release") / "tree"
     subprocess.run(["make", "-s", "distdir", f"distdir={tree}"], cwd=BUILD, check=True)
     # The rest of the archive is the command's, and would take most of the time.

@@ -1,4 +1,4 @@
-"""MPIR for a job that spans nodes: the table, the gate and co-launch."""
+"""MPIR for a job that spans nodes: the table, the hold and co-launch."""
 
 import shlex
 import signal
@@ -7,7 +7,7 @@ import pytest
 
 import debugging
 from harness import MPICH, MPIWHY, OPENMPI, OPENMPI5, wait_until
-from mpir_debugger import ABORTING, SPAWNED, daemons_in, is_at_gate
+from mpir_debugger import ABORTING, SPAWNED, daemons_in, is_held
 from recording import by_name
 from print_rank_ids import STARTER, WRAPPER, script, true_pids
 
@@ -15,16 +15,16 @@ EVERY_LAUNCHER = pytest.mark.parametrize("mpi", [MPICH, OPENMPI, OPENMPI5], ids=
 
 
 def true_table(job, nodes, program):
-    """Of a job with one rank on each of the nodes."""
+    """The expected MPIR_proctable of a job with one rank on each of the nodes."""
     return [(pid, node.name, str(program)) for node, pid in zip(nodes, true_pids(job, len(nodes)))]
 
 
 def held_hosts(cluster, table):
-    return [host for pid, host, _ in table if is_at_gate(cluster.node(host).processes()[pid])]
+    return [host for pid, host, _ in table if is_held(cluster.node(host).processes()[pid])]
 
 
 def assert_all_held(cluster, table):
-    wait_until(lambda: len(held_hosts(cluster, table)) == len(table), "the ranks to sleep at their gates")
+    wait_until(lambda: len(held_hosts(cluster, table)) == len(table), "the ranks to be held")
 
 
 def assert_one_daemon_on_each(nodes, job):
@@ -103,13 +103,13 @@ def test_remote_ranks_go_on_when_a_debugger_detaches_or_dies(cluster, build, new
     first.wait_for_output("application called MPI_Abort")
 
 
-def test_the_job_survives_its_scout(cluster, build, new_gdb):
+def test_the_job_survives_its_mpir_proxy(cluster, build, new_gdb):
     home = cluster.nodes[0]
     gdb = new_gdb(home)
     gdb.launch([*cluster.launcher(MPICH, 2), build(MPICH, "print_rank_ids.c")])
     table = gdb.table()
     home.kill(*home.pids("mpiwhy"))
-    wait_until(lambda: held_hosts(cluster, table) == [home.name], "the other node's gate to open")
+    wait_until(lambda: held_hosts(cluster, table) == [home.name], "the other node's rank to be released")
     gdb.send("continue")
     assert true_pids(gdb, 2) == [pid for pid, *_ in table]
     gdb.wait_for_output("debuggers will not see the ranks on other nodes")
@@ -117,8 +117,8 @@ def test_the_job_survives_its_scout(cluster, build, new_gdb):
 
 @pytest.mark.parametrize("cluster", [4], indirect=True)
 def test_neither_a_lost_link_nor_a_missing_agent_keeps_a_rank_held(cluster, build, new_gdb):
-    """In one job, since each takes its time."""
-    home, lost, sound, lacking = cluster.nodes
+    """One job covers both cases, since each waits for a long timeout."""
+    home, lost, healthy, lacking = cluster.nodes
     lacking.replace(MPIWHY, "/bin/false")
     gdb = new_gdb(home, {"MPIWHY_NODE_TIMEOUT": 4})
     gdb.launch([*cluster.launcher(MPICH, 4), build(MPICH, "print_rank_ids.c")])
@@ -127,8 +127,8 @@ def test_neither_a_lost_link_nor_a_missing_agent_keeps_a_rank_held(cluster, buil
     assert_all_held(cluster, table)
 
     lost.disconnect()
-    wait_until(lambda: not lost.pids("mpiwhy") and lost.name not in held_hosts(cluster, table), "the gate to open")
-    assert held_hosts(cluster, table) == [home.name, sound.name]
+    wait_until(lambda: not lost.pids("mpiwhy") and lost.name not in held_hosts(cluster, table), "the rank to be released")
+    assert held_hosts(cluster, table) == [home.name, healthy.name]
     lost.reconnect()
     gdb.send("continue")
     assert true_pids(gdb, 4)[:3] == [pid for pid, *_ in table]

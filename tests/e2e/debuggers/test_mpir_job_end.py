@@ -8,7 +8,7 @@ import signal
 import pytest
 
 from harness import MPICH, mpiwhy_json, wait_until
-from mpir_debugger import ABORTING, EVERY_MPI, SPAWNED, assert_held, wait_for_gate
+from mpir_debugger import ABORTING, EVERY_MPI, SPAWNED, assert_held, wait_for_hold_server
 from print_rank_ids import STARTER, alive, parent, script, true_pids
 
 PIDFD_OPEN = 434  # by which the starter follows a job
@@ -55,7 +55,7 @@ def test_abort_is_raised_once_while_the_ranks_are_alive(mpi, build, gdb, cue):
     assert "exited with code 07" in gdb.do("continue")
 
 
-def test_a_daemon_that_is_asked_for_at_the_abort_brings_no_second_one(build, gdb, cue, daemon):
+def test_requesting_a_daemon_at_the_abort_raises_no_second_abort(build, gdb, cue, daemon):
     gdb.launch([*MPICH.launcher(2), build(MPICH, "on_cue.c"), "abort"])
     proxy = parent(gdb.pids()[0])
     cue()
@@ -92,7 +92,7 @@ def test_abort_reaches_a_debugger_that_came_later(mpi, build, start, gdb, cue):
     true_pids(job, 2)
     gdb.attach_when(job.pid, gdb.pids)
     gdb.send("continue")
-    wait_for_gate(job.pid)
+    wait_for_hold_server(job.pid)
     cue()
     assert "rank 1 called MPI_Abort" in gdb.text("MPIR_debug_abort_string")
     gdb.detach()
@@ -121,12 +121,12 @@ def test_table_follows_a_scripts_next_job(build, gdb, tmp_path):
     assert true_pids(gdb, 3) == pids
 
 
-def test_a_rank_that_outlives_its_launcher_is_no_new_job(two_jobs, gdb, cue, tmp_path):
+def test_a_rank_that_outlives_its_launcher_is_not_a_new_job(two_jobs, gdb, cue, tmp_path):
     gdb.launch([two_jobs])
     gdb.send("continue")
     [rank] = true_pids(gdb, 1)
     proxy = end_launcher_alone(gdb, rank)
-    # Coming to the gate makes the starter look.
+    # A rank that connects to the hold socket makes the starter search for ranks.
     cue()
     assert gdb.state() == ABORTING
     end_processes([rank, proxy])

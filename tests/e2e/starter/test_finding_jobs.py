@@ -23,8 +23,8 @@ def column(key, target):
 
 def listed(*jobs):
     """Leaves out the user's other jobs."""
-    family = {pid for job in jobs for pid in [job.pid, *descendants(job.pid)]}
-    return [entry for entry in mpiwhy_json("jobs")["jobs"] if entry["pid"] in family]
+    processes = {pid for job in jobs for pid in [job.pid, *descendants(job.pid)]}
+    return [entry for entry in mpiwhy_json("jobs")["jobs"] if entry["pid"] in processes]
 
 
 @ALL_MPIS
@@ -44,16 +44,16 @@ def test_every_process_of_a_job_names_it(mpi, build, start):
 
 def test_two_jobs_are_listed_and_never_mixed(mpi, build, start):
     program = build(mpi, "print_rank_ids.c")
-    prepared = start([*mpi.launcher(2), program])
-    prepared_pids = true_pids(prepared, 2)
+    recorded = start([*mpi.launcher(2), program])
+    recorded_pids = true_pids(recorded, 2)
     bare = start([*mpi.launcher(2), program], prepared=False)
     bare_pids = true_pids(bare, 2)
     learning = start([*mpi.launcher(1), program], prepared=False, env={"MPIWHY_LEARNING": "1"})
     true_pids(learning, 1)
     common = {"launcher": "hydra" if mpi is MPICH else "openmpi", "size": 2, "executable": str(program)}
-    assert listed(prepared, bare, learning) == [{"pid": prepared.pid, "prepared": True, **common},
+    assert listed(recorded, bare, learning) == [{"pid": recorded.pid, "prepared": True, **common},
                                                 {"pid": bare.pid, "prepared": False, **common}]
-    assert column("pid", prepared.pid) == column("pid", prepared_pids[1]) == prepared_pids
+    assert column("pid", recorded.pid) == column("pid", recorded_pids[1]) == recorded_pids
     assert column("pid", bare.pid) == column("pid", bare_pids[1]) == bare_pids
 
 
@@ -65,7 +65,7 @@ def test_a_script_with_two_jobs_names_neither(build, start, tmp_path):
     assert sorted(pid for entry in listed(job) for pid in column("pid", entry["pid"])) == sorted(pids)
 
 
-def test_a_program_alone_is_one_rank_despite_stale_variables(mpi, build, start):
+def test_a_singleton_is_one_rank_despite_stale_variables(mpi, build, start):
     job = start([build(mpi, "print_rank_ids.c"), "family"], prepared=False, env={"PMI_RANK": "3", "PMI_SIZE": "8"})
     pids = true_pids(job, 1)
     assert column("pid", job.pid) == pids
@@ -115,7 +115,7 @@ def test_a_rank_whose_wrapper_ended_is_found(build, start):
     wait_until(lambda: not alive(pids), "the orphan to end with the starter")
 
 
-def test_a_statically_linked_rank_is_told_from_its_wrapper(start, tmp_path):
+def test_a_statically_linked_rank_is_distinguished_from_its_wrapper(start, tmp_path):
     job = start([*MPICH.launcher(1), *WRAPPER, link_statically(PROGRAMS / "print_rank_ids.c", tmp_path)], prepared=False)
     pids = true_pids(job, 1)
     assert "libmpich" not in Path(f"/proc/{pids[0]}/maps").read_text()
@@ -139,7 +139,7 @@ def test_spawned_worlds_follow_the_first(mpi, build, start):
 
 
 def test_an_unknown_launcher(build, start, tmp_path):
-    # Hydra's processes, under names that mpiwhy has never heard of.
+    # Hydra's processes, under names that mpiwhy does not know.
     shutil.copy(shutil.which("hydra_pmi_proxy") or missing("hydra_pmi_proxy"), tmp_path / "other_daemon")
     (tmp_path / "hydra_pmi_proxy").symlink_to("other_daemon")
     launcher = shutil.copy(MPICH.tool("mpiexec"), tmp_path / "other_launcher")
@@ -149,7 +149,7 @@ def test_an_unknown_launcher(build, start, tmp_path):
     assert [(entry["pid"], entry["launcher"]) for entry in listed(job)] == [(job.pid, "generic")]
 
 
-def test_targets_that_are_no_job(start):
+def test_targets_that_are_not_jobs(start):
     sleeper = start(["sleep", "600"], prepared=False)
     assert_refused(mpiwhy("ranks", sleeper.pid), "not part of an MPI job")
     sleeper.stop()

@@ -9,8 +9,8 @@ from harness import MPICH, MPICH5, OPENMPI, OPENMPI5, missing
 from recording import by_name
 from print_rank_ids import RECORDER, STARTER, preloads, script
 
-MINE = "libm.so.6"
-BOTH = f"{RECORDER}:{MINE}"
+USER_PRELOAD = "libm.so.6"
+BOTH = f"{RECORDER}:{USER_PRELOAD}"
 REPORT = ["sh", "-c", 'echo "world 0 rank $PMI_RANK$PMIX_RANK is $$ with [$LD_PRELOAD]"']
 
 
@@ -36,12 +36,12 @@ def preloads_of(start):
 ])
 def test_hydra_options(mpi, preloads_of, options, expected):
     command = ["nice", *mpi.launcher(1), *options, *REPORT, ":", "-n", "1", *REPORT]
-    assert preloads_of(command, 2, env={"LD_PRELOAD": MINE}) == expected
+    assert preloads_of(command, 2, env={"LD_PRELOAD": USER_PRELOAD}) == expected
 
 
 @pytest.mark.parametrize("mpi", [OPENMPI, OPENMPI5], ids=by_name)
-@pytest.mark.parametrize("options", [["-x", f"LD_PRELOAD={MINE}"], ["env", f"LD_PRELOAD={MINE}"],
-                                     ["--mca", "mca_base_env_list", f"A=1;LD_PRELOAD={MINE}"]], ids=lambda o: o[0])
+@pytest.mark.parametrize("options", [["-x", f"LD_PRELOAD={USER_PRELOAD}"], ["env", f"LD_PRELOAD={USER_PRELOAD}"],
+                                     ["--mca", "mca_base_env_list", f"A=1;LD_PRELOAD={USER_PRELOAD}"]], ids=lambda o: o[0])
 def test_openmpi_options(mpi, preloads_of, options):
     assert preloads_of([*mpi.launcher(1), *options, *REPORT], 1) == [BOTH]
 
@@ -70,8 +70,8 @@ def test_srun_is_told_to_export_the_preload(start, tmp_path, given, passed):
     srun = script(tmp_path / "srun", 'echo "$MPIWHY_GATE" "$MPIWHY_EXIT_RECORDS" "$SLURM_EXPORT_ENV" "$@"')
     job = start([STARTER, srun, f"--export={given}", "app"], prepared=False, env={"SLURM_EXPORT_ENV": given})
     assert job.wait() == 0
-    gate, records, rest = job.output().split(" ", 2)
-    assert rest == "{0} --export={0} app\n".format(passed.format(RECORDER, gate, records))
+    hold_name, records, rest = job.output().split(" ", 2)
+    assert rest == "{0} --export={0} app\n".format(passed.format(RECORDER, hold_name, records))
 
 
 def test_the_programs_own_arguments_are_left_alone(start):
@@ -103,7 +103,7 @@ def test_install_path_with_a_space_and_a_colon(mpi, odd_install, start):
 
 
 @pytest.mark.parametrize("cache", ["my cache", "shared"])
-def test_job_runs_unrecorded_without_a_safe_place_for_a_link(odd_install, start, tmp_path, cache):
+def test_job_runs_without_the_recorder_if_no_link_can_be_made_safely(odd_install, start, tmp_path, cache):
     (tmp_path / "shared/mpiwhy/links").mkdir(parents=True)
     (tmp_path / "shared/mpiwhy/links").chmod(0o777)
     job = start([odd_install, *MPICH.launcher(1), *REPORT], prepared=False,

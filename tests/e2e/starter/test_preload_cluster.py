@@ -9,14 +9,14 @@ from harness import MPICH, OPENMPI, OPENMPI5
 from recording import by_name
 from print_rank_ids import RECORDER, STARTER, preloads, script
 
-MINE = "libm.so.6"
-BOTH = f"{RECORDER}:{MINE}"
+USER_PRELOAD = "libm.so.6"
+BOTH = f"{RECORDER}:{USER_PRELOAD}"
 EVERY_LAUNCHER = pytest.mark.parametrize("mpi", [MPICH, OPENMPI, OPENMPI5], ids=by_name)
 
 
 @pytest.fixture
 def report(tmp_path):
-    """A rank that tells its node and its preload, if the recorder is really loaded."""
+    """A rank that prints its node and its preload, if the recorder is really loaded."""
     return script(tmp_path / "report", 'PATH=/usr/bin:/bin; grep -q libmpiwhy-recorder /proc/$$/maps || LD_PRELOAD=\n'
                                        'echo "$(hostname) has [$LD_PRELOAD]"')
 
@@ -32,15 +32,15 @@ def on_nodes(*lists):
 @EVERY_LAUNCHER
 def test_a_node_that_lacks_the_recorder_only_warns(cluster, mpi, report):
     cluster.nodes[2].hide(Path(RECORDER).parent)
-    done = cluster.nodes[0].run(STARTER, *cluster.launcher(mpi, 3), report, env={"LD_PRELOAD": MINE})
+    done = cluster.nodes[0].run(STARTER, *cluster.launcher(mpi, 3), report, env={"LD_PRELOAD": USER_PRELOAD})
     assert (done.returncode, reports(done.stdout)) == (0, on_nodes(BOTH, BOTH, "")), done.stderr
     assert f"'{RECORDER}' from LD_PRELOAD cannot be preloaded" in done.stderr
 
 
 @pytest.mark.parametrize("mpi, options", [
-    (MPICH, ["-genvnone", "-genv", "LD_PRELOAD", MINE]),
-    (OPENMPI, ["-x", f"LD_PRELOAD={MINE}"]),
-    (OPENMPI5, ["-x", f"LD_PRELOAD={MINE}"])], ids=["hydra", "4", "5"])
+    (MPICH, ["-genvnone", "-genv", "LD_PRELOAD", USER_PRELOAD]),
+    (OPENMPI, ["-x", f"LD_PRELOAD={USER_PRELOAD}"]),
+    (OPENMPI5, ["-x", f"LD_PRELOAD={USER_PRELOAD}"])], ids=["hydra", "4", "5"])
 def test_the_users_preload_option_is_kept(cluster, mpi, options, report):
     output = cluster.nodes[0].output(STARTER, *cluster.launcher(mpi, 3), *options, report)
     assert reports(output) == on_nodes(BOTH, BOTH, BOTH)
@@ -69,7 +69,7 @@ def test_every_way_to_tell_srun_what_to_export(slurm, report):
                                    (["--export=HOME,LD_PRELOAD=libdl.so.2"], {}, f"{RECORDER}:libdl.so.2"),
                                    ([], {"SLURM_EXPORT_ENV": "NONE"}, RECORDER),
                                    ([], {"SRUN_EXPORT_ENV": "HOME"}, RECORDER)]:
-        output = slurm.login.output(STARTER, "srun", "-N2", *options, report, env={"LD_PRELOAD": MINE} | env)
+        output = slurm.login.output(STARTER, "srun", "-N2", *options, report, env={"LD_PRELOAD": USER_PRELOAD} | env)
         assert reports(output) == on_nodes(expected, expected), (options, env)
 
 

@@ -108,7 +108,7 @@ def test_each_signal_arrives_once(in_own_group, send, between):
 def test_a_signal_that_the_group_gets_twice_in_a_row_is_not_passed_on_as_a_third(in_own_group):
     job = in_own_group(sys.executable, "-c", LISTENER)
     job.wait_for_output("listening")
-    # The starter takes the first, and the second comes while it waits for the witness.
+    # The starter takes the first, and the second comes while it waits for the process group monitor.
     os.kill(child_named(job.pid, "mpiwhy-pgrp"), signal.SIGSTOP)
     for count in 1, 2:
         os.killpg(job.pid, signal.SIGINT)
@@ -122,28 +122,28 @@ def test_a_stopped_group_can_be_continued(in_own_group, resume):
     job = in_own_group("sh", "-c", "echo $$ runs; exec sleep 600")
     job.wait_for_output("runs")
     both = job.pid, int(job.output().split()[0])
-    keeper = child_named(job.pid, "mpiwhy-reaper")
+    subreaper = child_named(job.pid, "mpiwhy-reaper")
     for _ in range(20):
-        # The keeper learns of the stop late, as on a busy machine.
-        os.kill(keeper, signal.SIGSTOP)
+        # The subreaper learns of the stop late, as on a busy machine.
+        os.kill(subreaper, signal.SIGSTOP)
         os.killpg(job.pid, signal.SIGSTOP)
-        wait_until(lambda: all(state(pid) == "T" for pid in (keeper, *both)), "the stop")
+        wait_until(lambda: all(state(pid) == "T" for pid in (subreaper, *both)), "the stop")
         resume(job.pid, signal.SIGCONT)
-        os.kill(keeper, signal.SIGCONT)
-        wait_until(lambda: all(state(pid) == "S" for pid in (keeper, *both)), "all to continue")
+        os.kill(subreaper, signal.SIGCONT)
+        wait_until(lambda: all(state(pid) == "S" for pid in (subreaper, *both)), "all to continue")
 
 
-def test_sigcont_is_not_lost_when_it_comes_with_the_news_of_a_stop(in_own_group, gdb):
+def test_sigcont_is_not_lost_when_it_arrives_with_the_report_of_a_stop(in_own_group, gdb):
     job = in_own_group("sh", "-c", "echo $$ runs; exec sleep 600")
     job.wait_for_output("runs")
-    launcher, keeper = int(job.output().split()[0]), child_named(job.pid, "mpiwhy-reaper")
-    # Here the starter has just looked for signals, and is about to wait for the keeper.
+    launcher, subreaper = int(job.output().split()[0]), child_named(job.pid, "mpiwhy-reaper")
+    # Here the starter has just checked for signals, and is about to wait for the subreaper.
     assert "Catchpoint" in gdb.do(f"attach {job.pid}", "tcatch syscall epoll_create1", "continue")
     os.kill(launcher, signal.SIGSTOP)
-    wait_until(lambda: (state(launcher), state(keeper)) == ("T", "S"), "the keeper to tell of the stop")
+    wait_until(lambda: (state(launcher), state(subreaper)) == ("T", "S"), "the subreaper to report the stop")
     os.kill(job.pid, signal.SIGCONT)
-    # The keeper then acts on each request before the starter can send the next.
-    for pid in job.pid, keeper:
+    # The subreaper then acts on each request before the starter can send the next.
+    for pid in job.pid, subreaper:
         os.sched_setaffinity(pid, [min(os.sched_getaffinity(0))])
     os.setpriority(os.PRIO_PROCESS, job.pid, 19)
     gdb.do("detach")
@@ -155,36 +155,36 @@ def test_sigcont_is_not_lost_when_it_comes_with_the_news_of_a_stop(in_own_group,
 def test_a_stop_that_is_continued_at_once_leaves_the_job_running():
     job = subprocess.Popen([STARTER, "cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0,
                            preexec_fn=os.setpgrp)
-    for gap in range(300):
+    for delay in range(300):
         job.stdin.write(b"x")
         assert select.select([job.stdout], [], [], TIMEOUT_S)[0] and job.stdout.read(1) == b"x"
         os.killpg(job.pid, signal.SIGTSTP)
-        sum(range(gap * 20))
+        sum(range(delay * 20))
         os.killpg(job.pid, signal.SIGCONT)
     job.communicate(timeout=TIMEOUT_S)
     assert job.returncode == 0
 
 
-@pytest.mark.parametrize("victim", ["starter", "group", "keeper", "launcher", "script", "term"])
-def test_no_rank_outlives_the_starter(mpi, build, in_own_group, victim, tmp_path):
+@pytest.mark.parametrize("killed", ["starter", "group", "subreaper", "launcher", "script", "term"])
+def test_no_rank_outlives_the_starter(mpi, build, in_own_group, killed, tmp_path):
     # The shell would go on after its program was killed.
     command = [*mpi.launcher(2), "sh", "-c", '"$0"; sleep 600', build(mpi, "print_rank_ids.c")]
-    job = in_own_group(*(WRAPPER if victim == "script" else []), *command)
+    job = in_own_group(*(WRAPPER if killed == "script" else []), *command)
     pids = true_pids(job, 2)
-    family = descendants(job.pid)
-    keeper = child_named(job.pid, "mpiwhy-reaper")
-    launcher = descendants(keeper)[0]
-    if victim == "term":
+    processes = descendants(job.pid)
+    subreaper = child_named(job.pid, "mpiwhy-reaper")
+    launcher = descendants(subreaper)[0]
+    if killed == "term":
         job.process.terminate()
     else:
-        os.kill({"starter": job.pid, "group": -job.pid, "keeper": keeper}.get(victim, launcher), signal.SIGKILL)
+        os.kill({"starter": job.pid, "group": -job.pid, "subreaper": subreaper}.get(killed, launcher), signal.SIGKILL)
     status = job.wait()
-    if victim in ("starter", "group"):
-        wait_until(lambda: not alive(family), "the job to end")
-    assert set(pids) < set(family) and not alive(family)
+    if killed in ("starter", "group"):
+        wait_until(lambda: not alive(processes), "the job to end")
+    assert set(pids) < set(processes) and not alive(processes)
     assert not alive(descendants(os.getpid()))
-    if victim != "term":
-        assert status == (125 if victim == "keeper" else -signal.SIGKILL)
+    if killed != "term":
+        assert status == (125 if killed == "subreaper" else -signal.SIGKILL)
 
 
 def test_a_job_that_a_script_leaves_behind_is_ended(build, in_own_group, tmp_path):

@@ -69,7 +69,7 @@ def test_ctrl_c_ends_a_real_job(terminal, mpi, build):
     assert not alive([rank])
 
 
-def test_ctrl_c_in_gdb_stops_the_starter_and_spares_the_job(terminal, mpi, build, tmp_path):
+def test_ctrl_c_in_gdb_stops_the_starter_and_not_the_job(terminal, mpi, build, tmp_path):
     job = [STARTER, *mpi.launcher(1), build(mpi, "on_cue.c"), "abort"]
     command = [need("gdb"), "-nx", "-q", "-ex", "run", "--args", *job]
     terminal.type(f"cd {tmp_path}; TERM=dumb {shlex.join(map(str, command))}\n")
