@@ -1,6 +1,7 @@
 /* Ranks stay in an MPI call although no partner is missing. This is the cause of last resort. */
 #include "diagnose/cause_search.h"
 #include "report/format_waits.h"
+#include "snapshot/call_kinds.h"
 
 void find_inside_mpi(struct cause_search *search)
 {
@@ -15,7 +16,7 @@ static const struct dependency *probed_send(const struct wait_state *state, int 
         if (dep->kind == DEP_SEND && dep->peer >= 0)
             FOR_EACH (const struct record_past_call, past,
                       snapshot_rank(state->snapshot, dep->peer)->queues.record[RECORD_PAST_CALLS])
-                if (g_regex_match_simple("^MPI_(M|Im)(probe|recv)", past->call ?: "", G_REGEX_RAW, 0))
+                if (call_info_of(past->call)->traits & (TAKES_MESSAGE | MATCHED_RECEIVE))
                     is_probed = past->kind == OPERATION_PROBE;
         if (is_probed)
             return dep;

@@ -1,6 +1,7 @@
 /* A one-sided call waits for a window lock that another rank holds, or for the other end of an epoch. */
 #include "diagnose/cause_search.h"
 #include "report/format_waits.h"
+#include "snapshot/call_kinds.h"
 
 void find_rma_lock(struct cause_search *search)
 {
@@ -30,7 +31,7 @@ struct explanation explain_rma_epoch(struct formatter *fmt, const struct finding
     return (struct explanation){
         fmt_printf(fmt, "rank %d waits for %s to call %s, but it is in %s", dep->rank,
                    fmt_ranks(fmt, dep->awaited),
-                   g_strcmp0(dep->call, "MPI_Win_post") == 0 ? "MPI_Win_complete" : "MPI_Win_post",
+                   call_info_of(dep->call)->opens_exposure_epoch ? "MPI_Win_complete" : "MPI_Win_post",
                    fmt_calls(fmt, dep->awaited)),
         "each rank in the group of an MPI_Win_start must call MPI_Win_post, and each in the group of a "
         "post must start and complete",

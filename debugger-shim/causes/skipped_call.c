@@ -3,6 +3,7 @@
  * is blamed, unless the recent calls of a loop show which side left a call out. */
 #include "diagnose/cause_search.h"
 #include "report/format_waits.h"
+#include "snapshot/call_kinds.h"
 
 typedef bool call_test(const struct record_past_call *past, const struct dependency *wanted);
 
@@ -142,7 +143,7 @@ static void blame_absent(struct cause_search *search, bool on_window)
     struct suspect collective = suspect_collective(search->state, search->root);
     const struct dependency *dep = collective.dep;
     if (!dep || on_window != (dep->context ? dep->context->kind == CONTEXT_WINDOW
-                                           : g_str_has_prefix(dep->call ?: "", "MPI_Win_f")))
+                                           : call_info_of(dep->call)->is_on_window))
         return;
     g_autoptr(rankset) partners = rankset_new();
     struct suspect p2p = suspect_p2p(search, DEP_RECEIVE, partners);

@@ -9,43 +9,31 @@
 #include "diagnose/collectives.h"
 #include "snapshot/call_kinds.h"
 
-#include <string.h>
-
 /* Each distinct history of calls costs a pass over the members, and every rank could have its own. */
 enum { MAX_HISTORIES = 16 };
-
-static bool is_named(const char *call, const char *name)
-{
-    return g_strcmp0(call, name) == 0;
-}
 
 /* A library pairs collectives by the tags of their messages. Each blocking call has a tag of its own, but
  * nonblocking ones may all take the next free one. */
 static bool may_share_tags(const char *a, const char *b)
 {
-    return is_named(a, b) || (call_is_nonblocking(a) && call_is_nonblocking(b));
-}
-
-static bool is_file_access(const char *call)
-{
-    return call && (g_str_has_prefix(call, "MPI_File_read") || g_str_has_prefix(call, "MPI_File_write"));
+    return g_strcmp0(a, b) == 0 || (call_info_of(a)->is_nonblocking && call_info_of(b)->is_nonblocking);
 }
 
 /* Whether a library may build either call from the other, as it builds a constructor from reductions. */
-static bool may_be_built_from(const struct record_context *context, const char *a, const char *b)
+static bool may_be_built_from(const struct record_context *context, const char *call, const char *other)
 {
+    const struct call_info *a = call_info_of(call), *b = call_info_of(other);
     if (context->kind != CONTEXT_COMMUNICATOR)
-        return !(is_named(a, "MPI_File_close") && is_file_access(b)) &&
-               !(is_named(b, "MPI_File_close") && is_file_access(a));
-    if (is_named(a, "MPI_Comm_free") || is_named(b, "MPI_Comm_free"))
+        return !((a->closes_file || b->closes_file) && ((a->traits | b->traits) & FILE_ACCESS));
+    if ((a->frees_comm && !(a->traits & DISCONNECTS)) || (b->frees_comm && !(b->traits & DISCONNECTS)))
         return false;
-    if (is_named(a, "MPI_Barrier") || is_named(b, "MPI_Barrier"))
-        return is_named(a, "MPI_Comm_disconnect") || is_named(b, "MPI_Comm_disconnect");
-    if (!call_only_moves_data(a) || !call_only_moves_data(b))
+    if (a->is_blocking_barrier || b->is_blocking_barrier)
+        return (a->traits | b->traits) & DISCONNECTS;
+    if (!a->only_moves_data || !b->only_moves_data)
         return true;
     /* MPI_Allreduce may begin with an MPI_Reduce, and MPI_Allgather with an MPI_Gather. */
-    unsigned directions = (call_traits_of(a) | call_traits_of(b)) & (ALL_TO_ALL | FROM_ROOT | TO_ROOT);
-    return directions == (ALL_TO_ALL | TO_ROOT) && !call_is_nonblocking(a) && !call_is_nonblocking(b);
+    unsigned directions = (a->traits | b->traits) & (ALL_TO_ALL | FROM_ROOT | TO_ROOT);
+    return directions == (ALL_TO_ALL | TO_ROOT) && !a->is_nonblocking && !b->is_nonblocking;
 }
 
 /* Our call, which the other members' calls are compared with. */
@@ -102,8 +90,8 @@ static bool has_unpaired_message(const struct rank *rank, uint64_t id)
 /* A call that only moves data can be a part of another only if it has the same size and operation. */
 static bool moves_other_data(const struct record_step *a, const struct record_step *b)
 {
-    return call_only_moves_data(a->call) && call_only_moves_data(b->call) && a->bytes >= 0 && b->bytes >= 0 &&
-           (a->reduction != b->reduction || a->bytes != b->bytes);
+    return call_info_of(a->call)->only_moves_data && call_info_of(b->call)->only_moves_data &&
+           a->bytes >= 0 && b->bytes >= 0 && (a->reduction != b->reduction || a->bytes != b->bytes);
 }
 
 /* Whether some member's queues show that the library did not pair the members' different calls. */
@@ -140,7 +128,7 @@ static int count_pairable_steps(const struct comparison *comparison, int rank, u
             if (rank != dep->rank && may_be_built_from(dep->context, step->call, call) &&
                 !moves_other_data(step, ours) && !(seq == comparison->seq && is_seen_unpaired(comparison)))
                 return UNCOUNTABLE;
-        } else if (!is_named(step->call, call)) {
+        } else if (g_strcmp0(step->call, call) != 0) {
             count += pairing == IN_ORDER;
         } else if (!comparison->same_root_only || root_of(comparison, rank, step) == dep->peer) {
             count++;
@@ -215,7 +203,7 @@ static bool has_another_root(const struct dependency *dep)
 {
     FOR_EACH (const struct call_group, call_group, dep->collective->call_groups)
         if (call_group->is_overflow || (call_group->step.root >= 0 && call_group->step.root != dep->peer &&
-                                        (call_traits_of(call_group->step.call) & FROM_ROOT) &&
+                                        (call_info_of(call_group->step.call)->traits & FROM_ROOT) &&
                                         rankset_has(call_group->ranks, call_group->step.root)))
             return true;
     return false;
@@ -226,7 +214,7 @@ static const rankset *required_by_standard(struct comparison comparison, uint32_
 {
     const struct dependency *dep = comparison.dep;
     /* The two leaders must learn each other's group. */
-    bool leaders_meet = dep->context->kind == CONTEXT_MEETING && is_named(dep->call, "MPI_Intercomm_create");
+    bool leaders_meet = dep->context->kind == CONTEXT_MEETING && call_info_of(dep->call)->connects_leaders;
     if ((flags & OPERATION_NEEDS_ALL) || leaders_meet)
         return members_behind(&comparison, true);
     comparison.same_root_only = true;
@@ -248,8 +236,8 @@ static enum traffic own_traffic(const struct rank *rank, const struct record_ope
             (other->kind <= OPERATION_PROBE && context && context->kind == CONTEXT_COMMUNICATOR))
             continue;
         bool is_elsewhere = context && other->context != collective->context &&
-                            (context->kind == CONTEXT_WINDOW ||
-                             (context->kind == CONTEXT_COMMUNICATOR && call_only_moves_data(other->call)));
+                            (context->kind == CONTEXT_WINDOW || (context->kind == CONTEXT_COMMUNICATOR &&
+                                                                 call_info_of(other->call)->only_moves_data));
         own = MIN(own, is_elsewhere ? TRAFFIC_ON_COMM : NO_TRAFFIC);
     }
     return own;
@@ -315,7 +303,7 @@ static const rankset *required_by_library(const struct comparison *comparison,
 /* A rank that has left MPI may come back with a new session, and join this call then. */
 static bool may_await_new_session(struct wait_state *state, const struct dependency *dep)
 {
-    if (dep->context->kind != CONTEXT_MEETING || !dep->call || !strstr(dep->call, "_from_group"))
+    if (dep->context->kind != CONTEXT_MEETING || !call_info_of(dep->call)->needs_no_comm)
         return false;
     bool is_new;
     rankset *finalizing =

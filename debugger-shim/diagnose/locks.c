@@ -94,7 +94,7 @@ static const rankset *proven_holders(const struct dependency *dep, const struct 
 {
     if (g_strcmp0(call, operation->call) == 0)
         return dep->peer >= 0 && dep->peer != dep->rank ? holders.on_node : holders.granted;
-    bool completes_at_target = (call_traits_of(call) & REMOTE) && (operation->flags & OPERATION_USED);
+    bool completes_at_target = (call_info_of(call)->traits & REMOTE) && (operation->flags & OPERATION_USED);
     return completes_at_target && dep->peer >= 0 ? holders.granted : NULL;
 }
 

@@ -1,12 +1,13 @@
-/* What an MPI function does, for a rank in which only its name can be seen. */
+/* What an MPI function does, looked up by its name in the recorder's table of calls. */
 #pragma once
 
 #include "mpir/recorder/traits.h"
 
 #include <stdbool.h>
 
+/* What the call waits for. It matters most without the recorder, when the name is all that we have. */
 enum call_kind {
-    CALL_LOCAL, /* any call that the recorder leaves alone */
+    CALL_LOCAL, /* any call that is not in the table */
     CALL_OTHER,
     CALL_SEND,
     CALL_RECEIVE,
@@ -21,16 +22,23 @@ enum call_kind {
     CALL_END_SESSION,
 };
 
-/* NULL gives CALL_OTHER. */
-enum call_kind call_kind_of(const char *name);
+struct call_info {
+    enum call_kind kind;
+    unsigned traits; /* of enum call_trait */
+    bool only_moves_data; /* a collective that creates and frees no communicator, window or file */
+    bool is_nonblocking; /* it returns a request that is active at once */
+    bool is_blocking_barrier;
+    bool is_on_window;
+    bool opens_exposure_epoch;
+    bool frees_comm, closes_file;
+    bool connects_leaders; /* it creates an intercommunicator through one leader on each side */
+    bool needs_no_comm; /* it creates a communicator from groups alone */
+};
 
-/* Of enum call_trait; 0 for NULL, and for a call that the recorder leaves alone. */
-unsigned call_traits_of(const char *name);
+/* NULL gives CALL_OTHER, with no traits. */
+const struct call_info *call_info_of(const char *name);
 
-/* A collective that makes and frees no communicator, window or file. */
-bool call_only_moves_data(const char *name);
-
-/* It returns a request that is active at once. */
-bool call_is_nonblocking(const char *name);
-
-bool call_is_on_window(const char *name);
+static inline enum call_kind call_kind_of(const char *name)
+{
+    return call_info_of(name)->kind;
+}

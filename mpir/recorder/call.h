@@ -6,54 +6,6 @@
 #include "mpir/recorder/state.h"
 #include "mpir/recorder/traits.h"
 
-/* What a parameter means to us. calls.def names each parameter by one of these, without the prefix. */
-enum role {
-    ROLE__, /* of no interest */
-    ROLE_buffer,
-    ROLE_count,
-    ROLE_type,
-    ROLE_peer,
-    ROLE_tag,
-    ROLE_recv_buffer,
-    ROLE_recv_count,
-    ROLE_recv_type,
-    ROLE_source,
-    ROLE_recv_tag,
-    ROLE_root,
-    ROLE_root_count,
-    ROLE_root_type,
-    ROLE_reduction,
-    ROLE_comm,
-    ROLE_win,
-    ROLE_file,
-    ROLE_freed_comm,
-    ROLE_freed_win,
-    ROLE_freed_file, /* pointers to handles, as are the next three */
-    ROLE_new_comm,
-    ROLE_new_win,
-    ROLE_new_file,
-    ROLE_new_request,
-    ROLE_requests,
-    ROLE_request,
-    ROLE_status,
-    ROLE_flag,
-    ROLE_index,
-    ROLE_done_count,
-    ROLE_group,
-    ROLE_remote_group,
-    ROLE_peer_comm,
-    ROLE_color,
-    ROLE_name,
-    ROLE_session,
-    ROLE_error_code,
-    ROLE_lock_type,
-    ROLE_assertion,
-    ROLE_partitions,
-    ROLE_first_partition,
-    ROLE_last_partition,
-    ROLE_COUNT,
-};
-
 /* A narrow call has all its arguments in registers. */
 enum { NARROW_ARITY = 6, MAX_ARITY = 13 };
 
@@ -66,7 +18,7 @@ struct call_spec {
     const char *name;
     const char *family; /* the name without the suffix of the large-count form, which matches the plain one */
     int (*handler)(struct call *call);
-    uint16_t traits;
+    uint32_t traits;
     uint8_t arity;
     uint8_t position[ROLE_COUNT]; /* from 1; 0 for a role that the call lacks */
 };

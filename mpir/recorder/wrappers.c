@@ -10,27 +10,6 @@
 #pragma GCC diagnostic ignored "-Woverride-init" /* every `_` parameter sets the same, unused position */
 
 // clang-format off
-#define FOURTEENTH(a, b, c, d, e, f, g, h, i, j, k, l, m, n, ...) n
-#define ARITY(...) FOURTEENTH(__VA_ARGS__, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0)
-
-/* EACH(f, a, b, c) is f(1, a), f(2, b), f(3, c). */
-#define EACH(f, ...) EACH_OF(ARITY(__VA_ARGS__))(f, __VA_ARGS__)
-#define EACH_OF(arity) EACH_PASTED(arity)
-#define EACH_PASTED(arity) EACH_##arity
-#define EACH_1(_, a) _(1, a)
-#define EACH_2(_, a, b) EACH_1(_, a), _(2, b)
-#define EACH_3(_, a, b, c) EACH_2(_, a, b), _(3, c)
-#define EACH_4(_, a, b, c, d) EACH_3(_, a, b, c), _(4, d)
-#define EACH_5(_, a, b, c, d, e) EACH_4(_, a, b, c, d), _(5, e)
-#define EACH_6(_, a, b, c, d, e, f) EACH_5(_, a, b, c, d, e), _(6, f)
-#define EACH_7(_, a, b, c, d, e, f, g) EACH_6(_, a, b, c, d, e, f), _(7, g)
-#define EACH_8(_, a, b, c, d, e, f, g, h) EACH_7(_, a, b, c, d, e, f, g), _(8, h)
-#define EACH_9(_, a, b, c, d, e, f, g, h, i) EACH_8(_, a, b, c, d, e, f, g, h), _(9, i)
-#define EACH_10(_, a, b, c, d, e, f, g, h, i, j) EACH_9(_, a, b, c, d, e, f, g, h, i), _(10, j)
-#define EACH_11(_, a, b, c, d, e, f, g, h, i, j, k) EACH_10(_, a, b, c, d, e, f, g, h, i, j), _(11, k)
-#define EACH_12(_, a, b, c, d, e, f, g, h, i, j, k, l) EACH_11(_, a, b, c, d, e, f, g, h, i, j, k), _(12, l)
-#define EACH_13(_, a, b, c, d, e, f, g, h, i, j, k, l, m) EACH_12(_, a, b, c, d, e, f, g, h, i, j, k, l), _(13, m)
-
 #define ARGUMENT(position, role) \
     ((position) <= NARROW_ARITY ? (word[]){ 0, REGISTERS }[(position) % (NARROW_ARITY + 1)] \
                                 : frame->callers_stack[(position) - (NARROW_ARITY + 1)])

@@ -88,7 +88,7 @@ static const char *fmt_past_call(struct formatter *fmt, const struct record_past
     const char *what = past->call ?: "?";
     bool is_transfer =
         past->kind == OPERATION_SEND || past->kind == OPERATION_RECEIVE || past->kind == OPERATION_PROBE;
-    if (is_transfer && past->peer != RECORD_NONE && !call_is_on_window(what))
+    if (is_transfer && past->peer != RECORD_NONE && !call_info_of(what)->is_on_window)
         what = fmt_printf(fmt, "%s %s %s, %s", what, past->kind == OPERATION_SEND ? "to" : "from",
                           fmt_peer_briefly(fmt, past->peer), fmt_tag(fmt, past->tag));
     return past->repeats > 1 ? fmt_printf(fmt, "%s, %" PRIu64 " times", what, past->repeats) : what;
