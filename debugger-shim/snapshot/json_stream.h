@@ -20,5 +20,5 @@ json_t *json_stream_next(struct json_stream *stream, GError **error);
 size_t json_stream_bytes(const struct json_stream *stream);
 size_t json_stream_line(const struct json_stream *stream);
 
-/* Whether the text near that line has the word. */
+/* Whether the word occurs in the first few kilobytes of the file. Call it before json_stream_next(). */
 bool json_stream_mentions(const struct json_stream *stream, const char *word);

@@ -94,6 +94,8 @@ TRAVELLED = {
     "utf-16le": codecs.BOM_UTF16_LE + TEXT.encode("utf-16-le"),
     "utf-16be": codecs.BOM_UTF16_BE + TEXT.encode("utf-16-be"),
     "utf-16-and-a-newline": codecs.BOM_UTF16_LE + TEXT.encode("utf-16-le") + b"\n",
+    "one-line": TEXT.replace("\n", "").encode(),
+    "braces-in-strings": edited('"writer":"', '"writer":"}\\"{' + "}" * 20000).encode(),
     "no-last-newline": TEXT.rstrip().encode(),
     "signature": (TEXT + "\n-- \nsent by mail\n").encode(),
     "reformatted": text_of(parts_of(SAMPLE), indent=2, sort_keys=True).encode(),
@@ -130,6 +132,8 @@ REFUSED = {
     '"wait" is missing, out of range': edited('"wait":"all"', '"wait":"damaged"'),
     '"kind" is missing, out of range':
         with_rank_0(operations=[{"kind": "damaged", "peer": "none", "call": "MPI_Recv"}]),
+    "an object was expected": "[" + ",".join(TEXT.splitlines()) + "]",
+    "nor a core": "hello",
     "damaged at line 1": b"Here is the file:\n" + TEXT.encode(),
     "version as a number": edited('"mpiwhy_snapshot":1', '"mpiwhy_snapshot":"1"'),
     "or its context": with_rank_0(channels=[{"context": 99}]),
