@@ -55,7 +55,6 @@ static bool decode_header(struct decoder *decoder)
     json_auto_t *header = next_object(decoder, &failure);
     int64_t version, ranks;
     bool has_version = decode_integer(json_object_get(header, SNAPSHOT_VERSION_KEY), 1, INT32_MAX, &version);
-
     if (failure && (seems_ours || failure->code != ERROR_NOT_A_JOB))
         g_propagate_error(decoder->error, g_steal_pointer(&failure));
     else if (!has_version && (seems_ours || json_object_get(header, SNAPSHOT_VERSION_KEY)))

@@ -168,36 +168,34 @@ static void resolve_peer_in(const struct joiner *joiner, const struct rank *rank
     resolve_peer(row ? find_joined(joiner, row->id) : NULL, peer);
 }
 
-static const char *name_by_id(uint64_t id)
-{
-    char name[sizeof "comm 0000"];
-    record_name_by_id(name, sizeof name, "comm", id);
-    return g_intern_string(name);
-}
-
-/* The DLL names a communicator by its id when the program has not. */
-static void rename_comm(const struct local_context *local, int world, uint64_t *id, const char **name)
+/* The DLL names an unnamed communicator after its id, so such a name must change with the id. */
+static void rename_comm(const struct local_context *local, const struct rank *rank, uint64_t *id,
+                        const char **name)
 {
     if (!local)
         return;
-    if (*name == name_by_id(snapshot_translate_id(world, *id)))
-        *name = name_by_id(local->joined->id);
+    const struct record_context *row = find_row(rank, *id);
     *id = local->joined->id;
+    if (row && !row->name[0]) {
+        char by_id[sizeof "comm 0000"];
+        record_name_by_id(by_id, sizeof by_id, "comm", *id);
+        *name = g_intern_string(by_id);
+    }
 }
 
-static void rewrite_queues(const struct joiner *joiner, int world, const struct rank_queues *queues)
+static void rewrite_queues(const struct joiner *joiner, const struct rank *rank)
 {
-    FOR_EACH (struct queue_comm, comm, queues->comms)
-        rename_comm(find_joined(joiner, comm->id), world, &comm->id, &comm->name);
+    FOR_EACH (struct queue_comm, comm, rank->queues.comms)
+        rename_comm(find_joined(joiner, comm->id), rank, &comm->id, &comm->name);
     for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++) {
-        FOR_EACH (struct queue_entry, entry, queues->of[op_class].entries) {
+        FOR_EACH (struct queue_entry, entry, rank->queues.of[op_class].entries) {
             const struct local_context *local = find_joined(joiner, entry->comm_id);
             if (entry->peer < RECORD_NONE) {
                 resolve_peer(local, &entry->peer);
                 entry->flags =
                     entry->peer < 0 ? entry->flags | MQSX_PEER_UNREAD : entry->flags & ~MQSX_PEER_UNREAD;
             }
-            rename_comm(local, world, &entry->comm_id, &entry->comm_name);
+            rename_comm(local, rank, &entry->comm_id, &entry->comm_name);
         }
     }
 }
@@ -233,7 +231,7 @@ static void rewrite_rank(const struct joiner *joiner, struct rank *rank)
         resolve_peer_in(joiner, rank, operation->context, &operation->peer);
     FOR_EACH (struct record_past_call, past, record[RECORD_PAST_CALLS])
         resolve_peer_in(joiner, rank, past->context, &past->peer);
-    rewrite_queues(joiner, rank->id.world, &rank->queues);
+    rewrite_queues(joiner, rank);
     FOR_EACH (struct record_context, row, record[RECORD_CONTEXTS])
         rewrite_context(joiner, row, &record[RECORD_RUNS]);
 }

@@ -120,11 +120,13 @@ static const char *fmt_variant(struct formatter *fmt, const struct shared_fields
     const struct dependency *dep = shared->first.dep;
     if (!shared->kind || dep->kind != DEP_COLLECTIVE || !shared->collective || !shared->awaited)
         return NULL;
-    FOR_EACH (const struct call_group, call_group, dep->collective->call_groups) {
-        const char *variant = fmt_call_group(fmt, dep->collective, call_group);
-        if (rankset_has(call_group->ranks, dep->rank) && call_group->step.call &&
-            !g_str_equal(variant, call_group->step.call))
-            return variant;
+    const GArray *groups = dep->collective->call_groups;
+    FOR_EACH (const struct call_group, own, groups) {
+        if (!own->step.call || !rankset_has(own->ranks, dep->rank))
+            continue;
+        FOR_EACH (const struct call_group, other, groups)
+            if (own->is_overflow || (other != own && g_strcmp0(other->step.call, own->step.call) == 0))
+                return fmt_call_group(fmt, dep->collective, own);
     }
     return NULL;
 }
