@@ -1,5 +1,6 @@
 #include "collect/connected_jobs.h"
 
+#include "collect/read_rank.h"
 #include "snapshot/intercomm_pairing.h"
 
 /* A rank that runs may be caught in the middle of an update. */
@@ -16,18 +17,12 @@ static void add_ends_of_rank(const struct job_rank *rank, struct rank_cache *ran
         !process_read(process, address, &used_port, 1) || !used_port)
         return;
     SCOPED(queue_reader) *reader = queue_reader_new(process, rank->id.world_rank);
-    queue_reader_prepare(reader, &(struct reader_options){ 0 }, false);
-    for (int try = 0, found = 0; try < TRIES && !found; try++) {
-        struct rank_queues queues = { 0 };
-        queue_reader_copy(reader, &queues);
-        queue_reader_finish(reader, &queues);
-        FOR_EACH (const struct record_context, row, queues.record[RECORD_CONTEXTS]) {
-            if (is_intercomm_end(row) && row->port)
-                g_array_append_vals(ends, row, 1);
-            found = 1;
-        }
-        rank_queues_clear(&queues);
-    }
+    struct rank progress = { 0 };
+    read_rank_progress(&progress, reader, true, TRIES);
+    FOR_EACH (const struct record_context, row, progress.queues.record[RECORD_CONTEXTS])
+        if (is_intercomm_end(row) && row->port)
+            g_array_append_vals(ends, row, 1);
+    rank_queues_clear(&progress.queues);
 }
 
 static GArray *ends_of(const struct job *job, struct rank_cache *rank_cache)

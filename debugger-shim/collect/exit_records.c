@@ -4,7 +4,6 @@
 #include "collect/read_rank.h"
 #include "mpir/exit_protocol.h"
 #include "mpir/launchers/job_root.h"
-#include "snapshot/schema.h"
 #include "snapshot/validate.h"
 
 #include <fcntl.h>
@@ -155,9 +154,8 @@ static int read_record(const struct exit_header *header, const struct sibling *s
     if (own.rank < 0 || own.rank >= world.size ||
         (own.size && own.size != world.size && snapshot->size_known))
         return -1;
-    translate_queues(&ret->queues, world, symbolizer, sibling->process);
-    int size = snapshot_size(snapshot);
-    return schema_allows(&rank_schema, ret, size) && !validate_rank(ret, size) ? world.first + own.rank : -1;
+    translate_queues(ret, world, symbolizer, sibling->process);
+    return validate_live_rank(ret, snapshot_size(snapshot)) ? world.first + own.rank : -1;
 }
 
 /* NULL at the end of the file, and at a record that is still being written. */

@@ -1,6 +1,5 @@
 #include "collect/read_rank.h"
 
-#include "snapshot/schema.h"
 #include "snapshot/validate.h"
 #include "target/memory.h"
 
@@ -141,7 +140,7 @@ static void finish_rank(const struct rank_reading *reading, struct world_span wo
     if (reading->cached && reading->cached->status.own_tid)
         translate_thread_ids(rank);
     if (any_stack || !rank->unread_reason)
-        translate_queues(&rank->queues, world, symbolizer, reading->process);
+        translate_queues(rank, world, symbolizer, reading->process);
     else
         rank_mark_unread(rank, RANK_UNREAD, rank->unread_reason);
 }
@@ -150,7 +149,7 @@ static void finish_rank(const struct rank_reading *reading, struct world_span wo
  * refused. */
 static void discard_if_damaged(struct rank *rank, int job_size)
 {
-    if (schema_allows(&rank_schema, rank, job_size) && !validate_rank(rank, job_size))
+    if (validate_live_rank(rank, job_size))
         return;
     const char *why = g_intern_static_string("the rank's memory is damaged");
     bool had_record = rank_process_record(rank);

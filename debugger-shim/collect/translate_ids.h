@@ -14,7 +14,7 @@ GArray *world_spans_of(const struct snapshot *snapshot);
 
 /* Also makes sure that every peer and member lies inside the process table. Strangers are left to
  * intercomm_join. */
-void translate_queues(struct rank_queues *queues, struct world_span world, struct symbolizer *symbolizer,
+void translate_queues(struct rank *rank, struct world_span world, struct symbolizer *symbolizer,
                       struct process *process);
 
 /* For a live rank in a pid namespace of its own: gives its record the ids by which we know its threads. */

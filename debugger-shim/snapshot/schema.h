@@ -55,7 +55,7 @@ struct schema_field {
     size_t offset, size;
     const struct value_name *names;
     const struct schema *schema;
-    bool allows_unresolved; /* until intercomm_join() has found them in the table */
+    bool is_peer; /* until intercomm_join() has found them in the table */
     bool is_packed; /* the list is a struct record_rows, and not a GArray */
     bool is_wire_only; /* only joining the nodes' parts needs it, so no file has it */
     bool is_shared; /* a packed list that nothing changes after a look, so that ranks may share it */
@@ -73,8 +73,9 @@ extern const struct schema snapshot_schema, location_schema, rank_schema;
 /* Differs between builds whose rows differ. */
 uint64_t schema_fingerprint(void);
 
-/* Whether every field of the row, and of its lists, allows its number. */
-bool schema_allows(const struct schema *schema, const void *row, int job_size);
+/* Calls `visit` on every field of the row and of the rows in its lists. Stops if that returns false. */
+typedef bool field_visitor(const struct schema_field *field, void *value, void *data);
+bool schema_visit(const struct schema *schema, const void *row, field_visitor *visit, void *data);
 
 /* Either kind of list. */
 struct row_list {
@@ -115,7 +116,7 @@ static inline bool field_allows(const struct schema_field *field, int32_t number
     if (field->kind != FIELD_RANK && field->kind != FIELD_INT)
         return true;
     if (number < 0)
-        return field->allows_unresolved || field_has_name_for(field, number);
+        return field->is_peer || field_has_name_for(field, number);
     return field->kind == FIELD_INT || number < job_size;
 }
 

@@ -29,15 +29,14 @@ struct row_list field_new_list(const struct schema_field *field, size_t count, v
     return field_list(field, (char *)value - field->offset);
 }
 
-bool schema_allows(const struct schema *schema, const void *row, int job_size)
+bool schema_visit(const struct schema *schema, const void *row, field_visitor *visit, void *data)
 {
     for (const struct schema_field *field = schema->fields; field->key; field++) {
         struct row_list rows = field->kind == FIELD_ROWS ? field_list(field, row) : (struct row_list){ 0 };
         for (size_t i = 0; i < rows.len; i++)
-            if (!schema_allows(field->schema, schema_row(field->schema, rows, i), job_size))
+            if (!schema_visit(field->schema, schema_row(field->schema, rows, i), visit, data))
                 return false;
-        if (field->size == sizeof(int32_t) &&
-            !field_allows(field, *(const int32_t *)((const char *)row + field->offset), job_size))
+        if (!visit(field, (char *)row + field->offset, data))
             return false;
     }
     return true;

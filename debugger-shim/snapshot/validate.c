@@ -115,6 +115,16 @@ const char *validate_rank(const struct rank *rank, int job_size)
     return validate_queues(rank, job_size) ?: validate_record(rank, job_size);
 }
 
+static bool is_in_range(const struct schema_field *field, void *value, void *job_size)
+{
+    return field->size != sizeof(int32_t) || field_allows(field, *(int32_t *)value, *(int *)job_size);
+}
+
+bool validate_live_rank(const struct rank *rank, int job_size)
+{
+    return schema_visit(&rank_schema, rank, is_in_range, &job_size) && !validate_rank(rank, job_size);
+}
+
 static uint64_t count_once(GHashTable *counted, uint64_t id, int64_t members)
 {
     if (hash3_get(counted, id, members, 0))
