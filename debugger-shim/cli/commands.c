@@ -11,6 +11,7 @@
 #include "inspect/until_verdict.h"
 #include "learn/learn.h"
 #include "report/table.h"
+#include "report/text/listings.h"
 #include "snapshot/file.h"
 #include "target/core.h"
 

@@ -1,6 +1,7 @@
 #include "cli/output_format.h"
 
-#include "report/pictures.h"
+#include "report/graph/dot.h"
+#include "report/html/page.h"
 #include "report/text/diagnosis.h"
 #include "target/core.h"
 

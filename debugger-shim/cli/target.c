@@ -2,6 +2,7 @@
 
 #include "cli/out_of_memory.h"
 #include "common/error.h"
+#include "report/text/listings.h"
 #include "scheduler/slurm/steps.h"
 #include "snapshot/file.h"
 #include "target/core.h"

@@ -3,10 +3,9 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/report/format.c debugger-shim/report/format.h \
 	debugger-shim/report/format_waits.c debugger-shim/report/format_waits.h \
 	debugger-shim/report/graph/class_graph.c debugger-shim/report/graph/class_graph.h \
-	debugger-shim/report/graph/dot.c \
+	debugger-shim/report/graph/dot.c debugger-shim/report/graph/dot.h \
 	debugger-shim/report/graph/labels.c debugger-shim/report/graph/labels.h \
 	debugger-shim/report/json.c debugger-shim/report/json.h \
-	debugger-shim/report/pictures.h \
 	debugger-shim/report/options.h \
 	debugger-shim/report/stack_tree.c debugger-shim/report/stack_tree.h \
 	debugger-shim/report/table.c debugger-shim/report/table.h \

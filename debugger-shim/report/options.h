@@ -2,7 +2,6 @@
 #pragma once
 
 #include "common/rankset.h"
-#include "mpir/launchers/job.h"
 #include "snapshot/snapshot.h"
 
 #include <stdio.h>
@@ -21,8 +20,3 @@ static inline bool report_includes_rank(const struct report_options *options, in
 {
     return !options->ranks || rankset_has(options->ranks, rank);
 }
-
-void report_jobs(const GPtrArray *jobs, const struct report_options *options);
-void report_ranks(const struct snapshot *snapshot, const struct report_options *options);
-void report_queues(const struct snapshot *snapshot, const struct report_options *options);
-void report_stacks(const struct snapshot *snapshot, const struct report_options *options);

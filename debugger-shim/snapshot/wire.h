@@ -10,10 +10,8 @@
 #include "common/rankset.h"
 #include "snapshot/snapshot.h"
 
-GBytes *wire_encode(const struct snapshot *snapshot, const rankset *ranks);
-
-/* Of a snapshot that has nothing but the ranks in `indexes`, out of a job of `size`. */
-GBytes *wire_encode_subset(const struct snapshot *subset, const rankset *indexes, int size);
+/* Encodes `ranks` of a job of `size` ranks. The snapshot holds either those ranks alone or the entire job. */
+GBytes *wire_encode_subset(const struct snapshot *snapshot, const rankset *ranks, int size);
 
 /* Replaces the part's ranks, and keeps equal places and stacks as one. A part that is refused changes no
  * rank. Its peers in other worlds are still strangers, so intercomm_join() must follow the last part. */

@@ -125,7 +125,7 @@ static void put_row(struct wire_writer *writer, const struct schema *schema, con
         put_field(writer, &schema->fields[__builtin_ctzll(mask)], row, base ?: zeros);
 }
 
-static GBytes *encode(const struct snapshot *snapshot, const rankset *ranks, int size, bool is_subset)
+GBytes *wire_encode_subset(const struct snapshot *snapshot, const rankset *ranks, int size)
 {
     g_autoptr(GHashTable) texts = g_hash_table_new(NULL, NULL), locations = g_hash_table_new(NULL, NULL),
                           stacks = g_hash_table_new(NULL, NULL);
@@ -133,6 +133,7 @@ static GBytes *encode(const struct snapshot *snapshot, const rankset *ranks, int
     put_number(&writer, schema_fingerprint());
     put_number(&writer, size);
     put_number(&writer, rankset_size(ranks));
+    bool is_subset = snapshot_size(snapshot) < size;
     int last = -1, count = 0;
     const struct rank *base = NULL;
     FOR_EACH_RANK (index, ranks) {
@@ -143,14 +144,4 @@ static GBytes *encode(const struct snapshot *snapshot, const rankset *ranks, int
         base = rank;
     }
     return g_string_free_to_bytes(writer.out);
-}
-
-GBytes *wire_encode(const struct snapshot *snapshot, const rankset *ranks)
-{
-    return encode(snapshot, ranks, snapshot_size(snapshot), false);
-}
-
-GBytes *wire_encode_subset(const struct snapshot *subset, const rankset *indexes, int size)
-{
-    return encode(subset, indexes, size, true);
 }

@@ -1,5 +1,6 @@
 /* draw_large_job SHAPE dot|html: prints the picture of a made-up job of 100,000 ranks. */
-#include "report/pictures.h"
+#include "report/graph/dot.h"
+#include "report/html/page.h"
 #include "snapshot/wire.h"
 #include "tests/diagnose/fake_job.h"
 #include "tests/diagnose/halo_job.h"

@@ -1,5 +1,7 @@
-#include "report/pictures.h"
+#include "report/graph/dot.h"
+#include "report/html/page.h"
 #include "report/text/diagnosis.h"
+#include "report/text/listings.h"
 #include "snapshot/decode.h"
 #include "snapshot/encode.h"
 #include "tests/fuzz/fuzz.h"

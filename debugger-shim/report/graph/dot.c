@@ -1,4 +1,4 @@
-#include "report/pictures.h"
+#include "report/graph/dot.h"
 
 #include "common/printable.h"
 #include "report/format.h"

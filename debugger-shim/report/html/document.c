@@ -15,8 +15,8 @@ enum { LONGEST_REPORT = 1 << 16 };
 // clang-format off
 BUILD_IN(page_template, PART("page.html"));
 BUILD_IN(page_style, PART("page.css"));
-BUILD_IN(page_script, PART("data.js") PART("elements.js") PART("findings.js") PART("graph_layout.js") PART("graph.js")
-                      PART("source.js") PART("queues.js") PART("stacks.js") PART("rank_panel.js")
+BUILD_IN(page_script, PART("data.js") PART("dom.js") PART("format.js") PART("findings.js") PART("graph_layout.js")
+                      PART("graph.js") PART("source.js") PART("queues.js") PART("stacks.js") PART("rank_panel.js")
                       PART("anomaly_timeline.js") PART("main.js"));
 // clang-format on
 

@@ -1,7 +1,6 @@
 #include "report/html/locations.h"
 
 #include "report/format.h"
-#include "report/html/source_files.h"
 #include "report/html/string_table.h"
 
 enum { LINES_AROUND = 3, MAX_EXCERPTS = 500, LONGEST_LINE = 240, TAB_WIDTH = 8 };

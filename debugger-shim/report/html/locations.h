@@ -1,7 +1,7 @@
 /* The places that the page mentions, each with the source lines around it. Files go by their base names. */
 #pragma once
 
-#include "report/pictures.h"
+#include "report/html/source_files.h"
 
 #include <jansson.h>
 

@@ -1,5 +1,4 @@
-/* Gathers what the page shows, as one JSON object. data.js describes it. */
-#include "report/pictures.h"
+#include "report/html/page.h"
 
 #include "diagnose/fill_queues.h"
 #include "report/format.h"

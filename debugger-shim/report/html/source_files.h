@@ -1,7 +1,13 @@
 /* The program's source text, read when a report is made: the lines that were compiled, or none. */
 #pragma once
 
-#include "report/pictures.h"
+#include "snapshot/snapshot.h"
+
+enum source_policy {
+    SOURCE_NONE,
+    SOURCE_IF_VERIFIED, /* read a file only if the debug info of a binary on this machine names it too */
+    SOURCE_TRUSTED, /* read the files that the snapshot names */
+};
 
 struct source_file {
     GStrv lines; /* NULL when there is a gap */

@@ -5,8 +5,10 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/report/text/evidence_builder.c debugger-shim/report/text/evidence_builder.h \
 	debugger-shim/report/text/evidence_current.c \
 	debugger-shim/report/text/evidence_history.c \
+	debugger-shim/report/text/jobs.c \
+	debugger-shim/report/text/listings.h \
 	debugger-shim/report/text/notes.c debugger-shim/report/text/notes.h \
-	debugger-shim/report/text/processes.c \
 	debugger-shim/report/text/queues.c \
+	debugger-shim/report/text/ranks.c \
 	debugger-shim/report/text/stacks.c \
 	debugger-shim/report/text/wait_classes.c debugger-shim/report/text/wait_classes.h

@@ -1,7 +1,8 @@
+/* Lists each rank's message queues, for `mpiwhy queues`. */
 #include "report/format.h"
 #include "report/json.h"
-#include "report/options.h"
 #include "report/table.h"
+#include "report/text/listings.h"
 #include "report/text/notes.h"
 #include "report/unreachable_nodes.h"
 

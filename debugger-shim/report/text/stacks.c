@@ -1,7 +1,9 @@
+/* Lists the merged stacks of all ranks, for `mpiwhy stacks`. */
 #include "report/format.h"
 #include "report/json.h"
 #include "report/stack_tree.h"
 #include "report/table.h"
+#include "report/text/listings.h"
 #include "report/text/notes.h"
 #include "report/unreachable_nodes.h"
 
