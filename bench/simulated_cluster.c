@@ -19,7 +19,7 @@ enum { ROUND = 1, PIPE_BYTES = 1 << 16 };
 static GVariant *reply_of(const struct halo_job *job, int node)
 {
     g_autoptr(GArray) ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank)),
-                      remote_hosts = remote_hosts_new();
+                      other_nodes = remote_hosts_new();
     for (int rank = node * HALO_RANKS_A_NODE; rank < MIN((node + 1) * HALO_RANKS_A_NODE, halo_size(job));
          rank++)
         g_array_append_vals(ranks,
@@ -34,7 +34,7 @@ static GVariant *reply_of(const struct halo_job *job, int node)
                                                   .is_exhaustive = true,
                                                   .node_count = halo_nodes(job),
                                                   .in_node_count = true,
-                                                  .remote_hosts = remote_hosts });
+                                                  .other_nodes = other_nodes });
 }
 
 static void speak_as_agents(const struct halo_job *job)

@@ -38,7 +38,7 @@ static GPtrArray *list_jobs(const struct cli_args *args)
     return jobs;
 }
 
-static void complete_jobs(GPtrArray *jobs, const struct cli_args *args)
+static void fill_in_remote_ranks(GPtrArray *jobs, const struct cli_args *args)
 {
     for (guint i = 0; i < jobs->len; i++)
         if (((struct job *)jobs->pdata[i])->ranks->len == 0)
@@ -48,11 +48,11 @@ static void complete_jobs(GPtrArray *jobs, const struct cli_args *args)
 GPtrArray *target_list(const struct cli_args *args)
 {
     GPtrArray *jobs = list_jobs(args);
-    complete_jobs(jobs, args);
+    fill_in_remote_ranks(jobs, args);
     return jobs;
 }
 
-static struct job *only_job(const struct cli_args *args, GError **error)
+static struct job *find_only_job(const struct cli_args *args, GError **error)
 {
     g_autoptr(GPtrArray) jobs = list_jobs(args);
     if (jobs->len == 1)
@@ -63,13 +63,13 @@ static struct job *only_job(const struct cli_args *args, GError **error)
                     "give a job's pid");
         return NULL;
     }
-    complete_jobs(jobs, args);
+    fill_in_remote_ranks(jobs, args);
     report_jobs(jobs, &(struct report_options){ .out = stderr });
     g_set_error(error, MPIWHY_ERROR, ERROR_USAGE, "you have %u MPI jobs; give the pid of one", jobs->len);
     return NULL;
 }
 
-static struct job *named_job(const char *target, GError **error)
+static struct job *find_named_job(const char *target, GError **error)
 {
     if (g_str_has_prefix(target, SLURM_TARGET)) {
         struct job *job = job_new_empty("slurm");
@@ -90,7 +90,7 @@ static struct job *named_job(const char *target, GError **error)
     return NULL;
 }
 
-static bool has_ranks(const struct cli_args *args, int size, GError **error)
+static bool check_rank_option(const struct cli_args *args, int size, GError **error)
 {
     const rankset *ranks = args->report.ranks;
     int last = ranks ? g_array_index(ranks, struct rank_range, ranks->len - 1).last : 0;
@@ -100,13 +100,13 @@ static bool has_ranks(const struct cli_args *args, int size, GError **error)
     return last < size;
 }
 
-static struct job *any_job(const struct cli_args *args, GError **error)
+static struct job *find_job(const struct cli_args *args, GError **error)
 {
-    return args->target ? named_job(args->target, error) : only_job(args, error);
+    return args->target ? find_named_job(args->target, error) : find_only_job(args, error);
 }
 
 /* Takes over a job that only Slurm has named, and finds it anew from its launcher. */
-static struct job *job_by_launcher(struct job *job, const struct cli_args *args, GError **error)
+static struct job *find_job_by_launcher(struct job *job, const struct cli_args *args, GError **error)
 {
     const char *step = job->scheduler_id, *command = args->command->name;
     SCOPED(live_job) *live_job = live_job_new(job, &args->remote);
@@ -115,28 +115,28 @@ static struct job *job_by_launcher(struct job *job, const struct cli_args *args,
     struct host_pid launcher = live_job_launcher(live_job);
     if (host_pid_if_local(launcher))
         return job_find_multinode(launcher.pid, error);
-    g_autofree char *cure =
+    g_autofree char *advice =
         launcher.pid ? g_strdup_printf("run `mpiwhy %s %d` on %s", command, launcher.pid, launcher.host)
                      : NULL;
     g_set_error(error, MPIWHY_ERROR, ERROR_USAGE, "`mpiwhy %s` needs a process of %s on this machine; %s",
-                command, step, cure ?: "give the pid of its launcher, on the node where that runs");
+                command, step, advice ?: "give the pid of its launcher, on the node where that runs");
     return NULL;
 }
 
 struct job *target_find(const struct cli_args *args, GError **error)
 {
-    struct job *job = any_job(args, error);
-    return job && !job->pid ? job_by_launcher(job, args, error) : job;
+    struct job *job = find_job(args, error);
+    return job && !job->pid ? find_job_by_launcher(job, args, error) : job;
 }
 
 struct live_job *target_open(const struct cli_args *args, GError **error)
 {
     struct remote_options remote = args->remote;
     remote.shows_progress = isatty(STDERR_FILENO);
-    struct job *job = any_job(args, error);
+    struct job *job = find_job(args, error);
     SCOPED(live_job) *live_job = job ? live_job_new(job, &remote) : NULL;
     return live_job && live_job_find_ranks(live_job, error) &&
-                   has_ranks(args, (int)live_job_get_job(live_job)->ranks->len, error)
+                   check_rank_option(args, (int)live_job_get_job(live_job)->ranks->len, error)
                ? g_steal_pointer(&live_job)
                : NULL;
 }
@@ -164,5 +164,6 @@ struct snapshot *target_load(const struct cli_args *args, const struct collect_o
                     "a snapshot's queues were read when it was saved; give --dll to `mpiwhy snapshot`");
     else
         snapshot = load_snapshot(paths[0], options->reader.data_bytes, error);
-    return snapshot && has_ranks(args, snapshot_size(snapshot), error) ? g_steal_pointer(&snapshot) : NULL;
+    return snapshot && check_rank_option(args, snapshot_size(snapshot), error) ? g_steal_pointer(&snapshot)
+                                                                               : NULL;
 }

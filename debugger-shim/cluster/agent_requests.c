@@ -203,7 +203,7 @@ static GVariant *send_signal(struct agent_context *context, GVariant *arguments)
 static GVariant *list_within(struct agent_context *context, GVariant *selected)
 {
     find_branch(context);
-    g_autoptr(GHashTable) steps = slurm_jobs_within(g_variant_get_string(selected, NULL));
+    g_autoptr(GHashTable) steps = slurm_find_mpi_jobs(g_variant_get_string(selected, NULL));
     GVariantBuilder jobs;
     g_variant_builder_init(&jobs, G_VARIANT_TYPE("a(ss)"));
     GHashTableIter each;

@@ -12,21 +12,21 @@ enum { PATIENCE_FOR_LEARNING = 6 };
 
 struct live_job {
     struct job *job;
-    guint own_ranks; /* how many come before those of the jobs that are joined to it */
+    guint own_rank_count; /* how many come before those of the jobs that are joined to it */
     gint64 found_us;
-    bool is_fresh; /* nothing has used the job's table yet */
+    bool has_unused_table; /* nothing has used the job's table yet */
     struct rank_cache *rank_cache;
     struct rank_order *rank_order;
     struct remote_options remote;
     struct multinode *multinode; /* NULL while the job is wholly on this machine */
 };
 
-static bool is_spread(const struct job *job)
+static bool is_multinode(const struct job *job)
 {
     return job->local_job || !job->pid;
 }
 
-static void take_job(struct live_job *live_job, struct job *job)
+static void replace_job(struct live_job *live_job, struct job *job)
 {
     /* A script may have gone on to its next job. */
     if (live_job->job && live_job->job->launcher_pid != job->launcher_pid)
@@ -34,19 +34,19 @@ static void take_job(struct live_job *live_job, struct job *job)
     live_job->rank_order = live_job->rank_order ?: rank_order_new();
     g_clear_pointer(&live_job->job, job_free);
     live_job->job = job;
-    live_job->own_ranks = job->ranks->len;
+    live_job->own_rank_count = job->ranks->len;
     live_job->found_us = g_get_monotonic_time();
-    if (!is_spread(job))
+    if (!is_multinode(job))
         connected_jobs_append(job, live_job->rank_cache);
 }
 
 struct live_job *live_job_new(struct job *job, const struct remote_options *remote)
 {
     struct live_job *live_job = g_new(struct live_job, 1);
-    *live_job = (struct live_job){ .is_fresh = !is_spread(job), .rank_cache = rank_cache_new() };
+    *live_job = (struct live_job){ .has_unused_table = !is_multinode(job), .rank_cache = rank_cache_new() };
     if (remote)
         live_job->remote = *remote;
-    take_job(live_job, job);
+    replace_job(live_job, job);
     return live_job;
 }
 
@@ -70,17 +70,17 @@ const struct job *live_job_get_job(const struct live_job *live_job)
     return live_job->job;
 }
 
-const struct rank_order *live_job_numbering(const struct live_job *live_job)
+const struct rank_order *live_job_rank_order(const struct live_job *live_job)
 {
     return live_job->rank_order;
 }
 
 /* A job that is starting may turn out to have other nodes. */
-static bool find_here(struct live_job *live_job, GError **error)
+static bool find_local_job(struct live_job *live_job, GError **error)
 {
     if (live_job->multinode)
         return true;
-    if (!live_job->is_fresh && live_job->job->pid) {
+    if (!live_job->has_unused_table && live_job->job->pid) {
         struct job *job = job_find_multinode(live_job->job->pid, NULL);
         if (!job) {
             g_set_error(error, MPIWHY_ERROR, ERROR_GONE,
@@ -88,20 +88,20 @@ static bool find_here(struct live_job *live_job, GError **error)
                         live_job->job->pid);
             return false;
         }
-        take_job(live_job, job);
+        replace_job(live_job, job);
     }
-    if (is_spread(live_job->job))
+    if (is_multinode(live_job->job))
         live_job->multinode = multinode_new(live_job->job, live_job->rank_cache, &live_job->remote, error);
-    return live_job->multinode || !is_spread(live_job->job);
+    return live_job->multinode || !is_multinode(live_job->job);
 }
 
 bool live_job_find_ranks(struct live_job *live_job, GError **error)
 {
-    if (live_job->is_fresh)
+    if (live_job->has_unused_table)
         return true;
-    live_job->is_fresh = find_here(live_job, error) &&
-                         (!live_job->multinode || multinode_find_ranks(live_job->multinode, error));
-    return live_job->is_fresh;
+    live_job->has_unused_table = find_local_job(live_job, error) &&
+                                 (!live_job->multinode || multinode_find_ranks(live_job->multinode, error));
+    return live_job->has_unused_table;
 }
 
 struct host_pid live_job_launcher(const struct live_job *live_job)
@@ -111,7 +111,7 @@ struct host_pid live_job_launcher(const struct live_job *live_job)
                : (struct host_pid){ g_intern_string(g_get_host_name()), live_job->job->launcher_pid };
 }
 
-static struct mpi_rank find_in_reply(GVariant *reply, pid_t pid)
+static struct mpi_rank find_in_result(GVariant *reply, pid_t pid)
 {
     struct told {
         gint32 pid;
@@ -140,7 +140,7 @@ static void read_mpi_ranks(struct live_job *live_job, const struct reader_option
         if (listed->id.pid && rank_order_get(live_job->rank_order, job, task).rank < 0)
             rank_order_set(live_job->rank_order, job, task,
                            replies
-                               ? find_in_reply(g_hash_table_lookup(replies, listed->id.host), listed->id.pid)
+                               ? find_in_result(g_hash_table_lookup(replies, listed->id.host), listed->id.pid)
                                : mpi_rank_read(listed, live_job->rank_cache, library));
     }
 }
@@ -149,7 +149,7 @@ struct snapshot *live_job_list_ranks(struct live_job *live_job, GError **error)
 {
     if (!live_job_find_ranks(live_job, error))
         return NULL;
-    live_job->is_fresh = false;
+    live_job->has_unused_table = false;
     struct snapshot *table =
         live_job->multinode ? multinode_list_ranks(live_job->multinode) : collect_proctable(live_job->job);
     read_mpi_ranks(live_job, &(struct reader_options){ 0 });
@@ -160,17 +160,17 @@ struct snapshot *live_job_list_ranks(struct live_job *live_job, GError **error)
 static bool check_some_rank_read(const struct live_job *live_job, const struct snapshot *snapshot,
                                  GError **error)
 {
-    const char *why = NULL;
+    const char *reason = NULL;
     FOR_EACH (const struct rank, rank, snapshot->ranks) {
         if (rank->presence == RANK_PRESENT)
             return true;
-        if (!why && rank->presence == RANK_UNREAD && rank->id.pid)
-            why = rank->unread_reason;
+        if (!reason && rank->presence == RANK_UNREAD && rank->id.pid)
+            reason = rank->unread_reason;
     }
     if (live_job->multinode && !multinode_check_reachable(live_job->multinode, error))
         return false;
-    if (why)
-        g_set_error(error, MPIWHY_ERROR, ERROR_DENIED, "%s", why);
+    if (reason)
+        g_set_error(error, MPIWHY_ERROR, ERROR_DENIED, "%s", reason);
     else
         g_set_error(error, MPIWHY_ERROR, ERROR_GONE,
                     "the ranks of job %s ended during the look; `mpiwhy jobs` lists the jobs that are left",
@@ -193,21 +193,21 @@ static rankset *tasks_of(const struct live_job *live_job, const rankset *ranks)
 struct snapshot *live_job_inspect(struct live_job *live_job, const struct collect_options *options,
                                   GError **error)
 {
-    bool is_found = !is_spread(live_job->job) &&
+    bool is_found = !is_multinode(live_job->job) &&
                     local_ranks_are_current(live_job->job->ranks, live_job->found_us, options->depth);
-    if (!is_found && !find_here(live_job, error))
+    if (!is_found && !find_local_job(live_job, error))
         return NULL;
-    live_job->is_fresh = false;
+    live_job->has_unused_table = false;
     const struct reader_options *library =
         collect_is_progress_check(options->depth) ? NULL : &options->reader;
     if (options->only)
         read_mpi_ranks(live_job, library);
     g_autoptr(rankset) tasks = options->only ? tasks_of(live_job, options->only) : NULL;
-    struct collect_options of_tasks = *options;
-    of_tasks.only = tasks;
+    struct collect_options task_options = *options;
+    task_options.only = tasks;
     SCOPED(snapshot) *snapshot = live_job->multinode
-                                     ? multinode_inspect(live_job->multinode, &of_tasks, error)
-                                     : collect(live_job->job, live_job->rank_cache, &of_tasks);
+                                     ? multinode_inspect(live_job->multinode, &task_options, error)
+                                     : collect(live_job->job, live_job->rank_cache, &task_options);
     /* It is no failure that the few ranks which were asked for cannot be read. */
     if (!snapshot || !(options->only || check_some_rank_read(live_job, snapshot, error)))
         return NULL;
@@ -231,7 +231,7 @@ bool live_job_signal(struct live_job *live_job, int number, GError **error)
 {
     if (live_job->multinode)
         return multinode_signal(live_job->multinode, number, error);
-    g_autofree char *failure = local_ranks_signal(live_job->job->ranks, live_job->own_ranks, number);
+    g_autofree char *failure = local_ranks_signal(live_job->job->ranks, live_job->own_rank_count, number);
     if (failure)
         g_set_error_literal(error, MPIWHY_ERROR, ERROR_DENIED, failure);
     return !failure;

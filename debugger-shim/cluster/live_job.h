@@ -1,10 +1,10 @@
 /* A live job, here and on other nodes, for as many looks as are wanted. */
 #pragma once
 
-#include "cluster/host_pid.h"
 #include "cluster/remote_options.h"
 #include "collect/collect.h"
 #include "mpir/launchers/rank_order.h"
+#include "scheduler/host_pid.h"
 
 struct live_job;
 
@@ -21,7 +21,7 @@ DEFINE_SCOPED(live_job)
 const struct job *live_job_get_job(const struct live_job *live_job);
 
 /* What is known so far of the MPI ranks of live_job_get_job()'s processes. */
-const struct rank_order *live_job_numbering(const struct live_job *live_job);
+const struct rank_order *live_job_rank_order(const struct live_job *live_job);
 
 /* Fills in the ranks of live_job_get_job(), on all nodes. The next call need not find them again. */
 bool live_job_find_ranks(struct live_job *live_job, GError **error);

@@ -6,7 +6,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/cluster/agent_requests.c debugger-shim/cluster/agent_requests.h \
 	debugger-shim/cluster/child_pipes.c debugger-shim/cluster/child_pipes.h \
 	debugger-shim/cluster/framing.c debugger-shim/cluster/framing.h \
-	debugger-shim/cluster/host_pid.h \
+	debugger-shim/scheduler/host_pid.h \
 	debugger-shim/cluster/live_job.c debugger-shim/cluster/live_job.h \
 	debugger-shim/cluster/local_ranks.c debugger-shim/cluster/local_ranks.h \
 	debugger-shim/cluster/mpir_proxy.c debugger-shim/cluster/mpir_proxy.h \

@@ -137,7 +137,7 @@ static void list_ranks(const struct mpir_proxy *proxy, GHashTable *standings_by_
     const struct job *job = live_job_get_job(proxy->live_job);
     for (guint task = 0; task < job->ranks->len; task++) {
         const struct job_rank *rank = &g_array_index(job->ranks, struct job_rank, task);
-        struct mpi_rank told = rank_order_get(live_job_numbering(proxy->live_job), job, task);
+        struct mpi_rank told = rank_order_get(live_job_rank_order(proxy->live_job), job, task);
         bool was_asked_for = proxy->wants_porters && rank->presence == RANK_ELSEWHERE;
         enum standing standing = was_asked_for ? standing_of(rank, standings_by_host) : STANDING_FREE;
         g_variant_builder_add(list, PROXY_RANK_FORMAT, rank->presence, rank->id.world, rank->id.world_rank,

@@ -3,10 +3,10 @@
 #include "cluster/agent_pool.h"
 #include "cluster/agent_requests.h"
 #include "cluster/proctable_merge.h"
+#include "cluster/select_job.h"
 #include "common/error.h"
 #include "mpir/launchers/network.h"
 #include "mpir/launchers/slurm.h"
-#include "scheduler/slurm/select_job.h"
 #include "scheduler/slurm/steps.h"
 
 /* A look is taken again when it finds a new world or node. */
@@ -97,7 +97,7 @@ static void follow_allocation(struct multinode *multinode, const char *id, const
 static void follow_leads(struct multinode *multinode, const struct node_reply *reply)
 {
     follow_allocation(multinode, reply->allocation, reply->allocated_nodes);
-    FOR_EACH (const struct remote_host, lead, reply->remote_hosts)
+    FOR_EACH (const struct remote_host, lead, reply->other_nodes)
         follow_lead(multinode, lead, NULL);
 }
 
@@ -111,7 +111,7 @@ static bool needs_find(const struct multinode *multinode)
             continue;
         if (is_new_allocation(multinode, reply->allocation, reply->allocated_nodes))
             return true;
-        FOR_EACH (const struct remote_host, lead, reply->remote_hosts)
+        FOR_EACH (const struct remote_host, lead, reply->other_nodes)
             if (is_new(multinode, lead))
                 return true;
     }

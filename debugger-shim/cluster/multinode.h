@@ -1,9 +1,9 @@
 /* A job that spans nodes: following its leads to all of them, and looking at them all. */
 #pragma once
 
-#include "cluster/host_pid.h"
 #include "cluster/remote_options.h"
 #include "collect/collect.h"
+#include "scheduler/host_pid.h"
 
 struct multinode;
 

@@ -30,10 +30,10 @@ static GVariant *encode_world(const struct world *world, GPtrArray *executables)
 
 GVariant *node_reply_encode(const struct local_job *local_job)
 {
-    GVariantBuilder remote_hosts, worlds;
-    g_variant_builder_init(&remote_hosts, G_VARIANT_TYPE("a(aybbaay)"));
-    FOR_EACH (const struct remote_host, lead, local_job->remote_hosts)
-        g_variant_builder_add(&remote_hosts, "(^aybb^aay)", lead->host, lead->is_untrusted,
+    GVariantBuilder other_nodes, worlds;
+    g_variant_builder_init(&other_nodes, G_VARIANT_TYPE("a(aybbaay)"));
+    FOR_EACH (const struct remote_host, lead, local_job->other_nodes)
+        g_variant_builder_add(&other_nodes, "(^aybb^aay)", lead->host, lead->is_untrusted,
                               lead->is_launcher_host, lead->shell ?: (char *[]){ NULL });
     g_autoptr(GPtrArray) executables = g_ptr_array_new();
     g_variant_builder_init(&worlds, G_VARIANT_TYPE("a" REPLY_WORLD_TYPE));
@@ -43,7 +43,7 @@ GVariant *node_reply_encode(const struct local_job *local_job)
     return g_variant_new("(ibbbi^ay^aya(aybbaay)^aaya" REPLY_WORLD_TYPE ")", local_job->launcher_pid,
                          local_job->has_recorder, local_job->is_exhaustive, local_job->in_node_count,
                          local_job->node_count, local_job->allocation ?: "", local_job->allocated_nodes ?: "",
-                         &remote_hosts, executables->pdata, &worlds);
+                         &other_nodes, executables->pdata, &worlds);
 }
 
 static const char *intern_unless_empty(const char *text)
@@ -84,16 +84,16 @@ static bool decode_world(GPtrArray *worlds, GVariant *encoded, const GPtrArray *
     return (*ranks_left -= size) >= 0 && (guint)id.duplicate_index < worlds->len;
 }
 
-static void decode_leads(struct node_reply *reply, GVariantIter *remote_hosts)
+static void decode_leads(struct node_reply *reply, GVariantIter *other_nodes)
 {
     const char *host;
     gboolean is_untrusted, is_launcher_host;
-    for (GStrv shell; g_variant_iter_next(remote_hosts, "(^&aybb^aay)", &host, &is_untrusted,
-                                          &is_launcher_host, &shell);) {
+    for (GStrv shell;
+         g_variant_iter_next(other_nodes, "(^&aybb^aay)", &host, &is_untrusted, &is_launcher_host, &shell);) {
         if (!*shell)
             g_clear_pointer(&shell, g_strfreev);
         g_array_append_vals(
-            reply->remote_hosts,
+            reply->other_nodes,
             &(struct remote_host){ g_intern_string(host), shell, is_untrusted, is_launcher_host }, 1);
     }
 }
@@ -104,11 +104,11 @@ struct node_reply *node_reply_decode(GVariant *encoded)
     gboolean has_recorder, is_exhaustive, in_node_count;
     int launcher_pid, node_count;
     const char *allocation, *nodes;
-    g_autoptr(GVariantIter) remote_hosts = NULL, worlds = NULL;
+    g_autoptr(GVariantIter) other_nodes = NULL, worlds = NULL;
     g_autofree const char **executables = NULL;
     g_variant_get(encoded, "(ibbbi^&ay^&aya(aybbaay)^a&aya" REPLY_WORLD_TYPE ")", &launcher_pid,
                   &has_recorder, &is_exhaustive, &in_node_count, &node_count, &allocation, &nodes,
-                  &remote_hosts, &executables, &worlds);
+                  &other_nodes, &executables, &worlds);
     *reply = (struct node_reply){ launcher_pid,
                                   has_recorder,
                                   is_exhaustive,
@@ -118,7 +118,7 @@ struct node_reply *node_reply_decode(GVariant *encoded)
                                   intern_unless_empty(nodes),
                                   remote_hosts_new(),
                                   worlds_new() };
-    decode_leads(reply, remote_hosts);
+    decode_leads(reply, other_nodes);
     g_autoptr(GPtrArray) interned = g_ptr_array_new();
     for (const char **executable = executables; *executable; executable++)
         g_ptr_array_add(interned, (void *)intern_unless_empty(*executable));
@@ -133,7 +133,7 @@ struct node_reply *node_reply_decode(GVariant *encoded)
 
 void node_reply_free(struct node_reply *reply)
 {
-    g_array_unref(reply->remote_hosts);
+    g_array_unref(reply->other_nodes);
     g_ptr_array_unref(reply->worlds);
     g_free(reply);
 }

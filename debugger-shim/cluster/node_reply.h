@@ -12,7 +12,7 @@ struct node_reply {
     bool has_recorder, is_exhaustive, in_node_count;
     int node_count;
     const char *allocation, *allocated_nodes;
-    GArray *remote_hosts;
+    GArray *other_nodes;
     GPtrArray *worlds; /* of struct world. Each lists only the ranks that are on the node */
 };
 

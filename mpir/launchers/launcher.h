@@ -34,7 +34,7 @@ struct rank_variables {
 };
 
 /* The extra operations of a scheduler's launcher, through which other launchers may start their daemons. */
-struct scheduler_operations {
+struct step_operations {
     const char *task_variable; /* is set in every task */
     /* Returns the job key of the step in which a process runs, or NULL. */
     const char *(*step_above)(struct proc *proc);
@@ -63,7 +63,7 @@ struct launcher {
     const char *host_variable; /* gives a rank the name of its node */
     /* Whether a daemon works for a launcher. It is needed if daemons do not descend from their launcher. */
     bool (*is_daemon_of)(struct proc *daemon, struct proc *launcher);
-    const struct scheduler_operations *scheduler;
+    const struct step_operations *steps;
 
     /* These patterns match the command line of a daemon, or of the remote shell that starts one. */
     const char *daemon_pattern; /* the word with which the daemon's own command begins */

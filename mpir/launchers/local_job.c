@@ -16,16 +16,16 @@ static void clear_remote_host(void *data)
 
 GArray *remote_hosts_new(void)
 {
-    GArray *remote_hosts = g_array_new(FALSE, FALSE, sizeof(struct remote_host));
-    g_array_set_clear_func(remote_hosts, clear_remote_host);
-    return remote_hosts;
+    GArray *other_nodes = g_array_new(FALSE, FALSE, sizeof(struct remote_host));
+    g_array_set_clear_func(other_nodes, clear_remote_host);
+    return other_nodes;
 }
 
 static struct local_job *local_job_new(const struct launcher *launcher, const char *key, GPtrArray *worlds)
 {
     struct local_job *local = g_new(struct local_job, 1);
     *local = (struct local_job){
-        .key = key, .launcher = launcher, .worlds = worlds, .remote_hosts = remote_hosts_new()
+        .key = key, .launcher = launcher, .worlds = worlds, .other_nodes = remote_hosts_new()
     };
     return local;
 }
@@ -33,7 +33,7 @@ static struct local_job *local_job_new(const struct launcher *launcher, const ch
 void local_job_free(struct local_job *local)
 {
     g_ptr_array_unref(local->worlds);
-    g_array_unref(local->remote_hosts);
+    g_array_unref(local->other_nodes);
     g_free(local);
 }
 
@@ -47,8 +47,8 @@ static struct remote_host *add_remote_host(struct local_job *local, const char *
                                            const struct proc *chooser)
 {
     struct remote_host remote = { g_intern_string(host), shell, .is_untrusted = !is_trusted(chooser) };
-    g_array_append_val(local->remote_hosts, remote);
-    return &g_array_index(local->remote_hosts, struct remote_host, local->remote_hosts->len - 1);
+    g_array_append_val(local->other_nodes, remote);
+    return &g_array_index(local->other_nodes, struct remote_host, local->other_nodes->len - 1);
 }
 
 static GStrv shell_of(const struct local_job *local, struct proc *root_proc)
@@ -88,8 +88,8 @@ static void examine_children(struct local_job *local, struct proc *parent)
             continue;
         read_node_count(local, child);
         const struct launcher *launcher = launcher_of(child, NULL);
-        if (launcher && launcher->scheduler)
-            launcher->scheduler->read_allocation(child, local);
+        if (launcher && launcher->steps)
+            launcher->steps->read_allocation(child, local);
         else if (launcher || proc_is_fork(child))
             examine_children(local, child);
         else
@@ -115,7 +115,7 @@ static void examine_launcher(struct local_job *local, struct proc *launcher)
     g_autoptr(GArray) peers = proc_tcp_peers(launcher);
     if (!local->launcher->node_count_pattern)
         local->node_count = 1 + (int)peers->len;
-    if (local->remote_hosts->len > 0 || local->allocation)
+    if (local->other_nodes->len > 0 || local->allocation)
         return;
     local->key = local->key ?: job_key_from_peers(local->launcher, launcher);
     FOR_EACH (const struct tcp_peer, peer, peers)
@@ -128,8 +128,8 @@ static void examine_daemon(struct local_job *local, struct proc *daemon)
     examine_children(local, daemon);
     const char *launcher_host = local->key ? job_key_remote_host(local->key) : NULL;
     for (size_t i = 0; launchers[i]; i++)
-        if (launchers[i]->scheduler && launchers[i]->scheduler->step_above(daemon))
-            launchers[i]->scheduler->read_allocation(daemon, local);
+        if (launchers[i]->steps && launchers[i]->steps->step_above(daemon))
+            launchers[i]->steps->read_allocation(daemon, local);
     if (launcher_host && !local->allocation)
         add_remote_host(local, launcher_host, shell_of(local, daemon), daemon)->is_launcher_host = true;
 }
@@ -154,11 +154,11 @@ static void examine_root(struct local_job *local, struct job_root root)
     local->is_trusted = is_trusted(root.proc) && (!rank || is_trusted(rank));
     local->has_recorder = job_root_starter(root) || (rank && proc_getenv(rank, HOLD_VARIABLE));
     local->in_node_count = true;
-    if (!root.launcher->scheduler) {
+    if (!root.launcher->steps) {
         (is_launcher ? examine_launcher : examine_daemon)(local, root.proc);
     } else if (rank) {
-        local->key = root.launcher->scheduler->step_above(rank);
-        root.launcher->scheduler->read_step(rank, local);
+        local->key = root.launcher->steps->step_above(rank);
+        root.launcher->steps->read_step(rank, local);
     }
 }
 
@@ -172,9 +172,9 @@ static bool has_remote_tasks(const struct local_job *local, struct proc *root_pr
 
 static bool spans_nodes(const struct local_job *local, struct proc *root_proc)
 {
-    if (local->launcher->scheduler)
+    if (local->launcher->steps)
         return local->worlds->len == 0 ? has_remote_tasks(local, root_proc) : local->node_count > 1;
-    return local->remote_hosts->len > 0 ||
+    return local->other_nodes->len > 0 ||
            (local->allocation && (lacks_ranks(local) || strpbrk(local->allocated_nodes, ",[")));
 }
 
@@ -205,7 +205,7 @@ static struct proc *find_root(const char *key, pid_t launcher_pid, struct proc_t
 static bool has_rank_variables(struct proc *proc)
 {
     for (size_t i = 0; launchers[i]; i++)
-        if (launchers[i]->scheduler && proc_getenv(proc, launchers[i]->scheduler->task_variable))
+        if (launchers[i]->steps && proc_getenv(proc, launchers[i]->steps->task_variable))
             return true;
     return launcher_has_pmi_address(proc);
 }
@@ -239,7 +239,7 @@ struct local_job *local_job_find(const char *key, pid_t launcher_pid)
     if (root.proc)
         examine_root(local, root);
     /* A step's daemon exits with the node's last task, and the node still counts. */
-    if (launcher && launcher->scheduler)
-        local->in_node_count = launcher->scheduler->runs_here(table);
+    if (launcher && launcher->steps)
+        local->in_node_count = launcher->steps->runs_here(table);
     return local;
 }

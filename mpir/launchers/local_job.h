@@ -26,7 +26,7 @@ struct local_job {
 
     int node_count; /* how many nodes have the launcher's processes; 0 if this node does not know */
     bool in_node_count; /* this node is one of them */
-    GArray *remote_hosts;
+    GArray *other_nodes;
     const char *allocation; /* the id of the scheduler's job that started the daemons, or NULL */
     const char *allocated_nodes; /* that job's nodes, as a host list such as "n[1-4],m7" */
 };

@@ -80,7 +80,7 @@ static const char *key_above(struct proc *proc)
                ?: job_key_from_peers(root.launcher, root.proc) ?: job_key_from_pid(root.launcher, root.proc);
 }
 
-GHashTable *slurm_jobs_within(const char *selected)
+GHashTable *slurm_find_mpi_jobs(const char *selected)
 {
     GHashTable *steps = g_hash_table_new(NULL, NULL);
     SCOPED(proc_table) *table = proc_table_new();
@@ -177,7 +177,7 @@ static void slurm_read_step(struct proc *task, struct local_job *local)
     read_nodes(task, "SLURM_STEP_NODELIST", local);
 }
 
-static const struct scheduler_operations scheduler_operations = {
+static const struct step_operations step_operations = {
     .task_variable = "SLURM_PROCID",
     .step_above = slurm_step_above,
     .read_allocation = slurm_read_allocation,
@@ -195,7 +195,7 @@ const struct launcher slurm_launcher = {
     .rank_variables = { { "PMIX_RANK", "SLURM_STEP_NUM_TASKS", { "PMIX_NAMESPACE" } },
                         { "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", { "SLURM_JOB_ID", "SLURM_STEP_ID" } } },
     .host_variable = "SLURMD_NODENAME",
-    .scheduler = &scheduler_operations,
+    .steps = &step_operations,
     .is_daemon_of = slurm_is_daemon_of,
     .read_contact = slurm_read_contact,
     .contact_pattern = "^slurmstepd: \\[(\\d+\\.\\w+)",

@@ -16,4 +16,4 @@ const char *slurm_step_above(struct proc *proc);
 
 /* Maps the key of each MPI job that has a process here in `selected`, which is "JOB" or "JOB.STEP", to the id
  * of one such step, a numbered one if it can. Both are interned. */
-GHashTable *slurm_jobs_within(const char *selected);
+GHashTable *slurm_find_mpi_jobs(const char *selected);

@@ -25,7 +25,7 @@ static void set_up(void)
 static GVariant *encode_reply(const char *worlds, int node_count, bool is_exhaustive)
 {
     struct local_job local_job = { .worlds = worlds_new(),
-                                   .remote_hosts = remote_hosts_new(),
+                                   .other_nodes = remote_hosts_new(),
                                    .node_count = node_count,
                                    .in_node_count = true,
                                    .is_exhaustive = is_exhaustive };

@@ -2,7 +2,7 @@
  * command. Texts are interned. */
 #pragma once
 
-#include "cluster/host_pid.h"
+#include "scheduler/host_pid.h"
 
 /* A job, or one component of a heterogeneous job. */
 struct slurm_job {

@@ -1,8 +1,8 @@
 /* The jobs and steps that Slurm names. Each function waits for at most `timeout` seconds a command. */
 #pragma once
 
-#include "cluster/host_pid.h"
 #include "mpir/launchers/job.h"
+#include "scheduler/host_pid.h"
 
 #define SLURM_TARGET "slurm:"
 

@@ -1,4 +1,4 @@
-#include "scheduler/slurm/select_job.h"
+#include "cluster/select_job.h"
 
 #include "common/error.h"
 #include "scheduler/slurm/steps.h"
