@@ -152,7 +152,7 @@ static GVariant *look(struct agent_context *context, GVariant *arguments)
                                              NULL,
                                              { *dll ? g_intern_string(dll) : NULL, trust, data_bytes } };
     SCOPED(snapshot) *snapshot = collect_subset(job, worlds, context->rank_cache, &options);
-    g_autoptr(GBytes) part = wire_encode_subset(snapshot, seats, share.size);
+    g_autoptr(GBytes) part = wire_encode(snapshot, seats, share.size);
     return g_variant_new_from_bytes(G_VARIANT_TYPE_BYTESTRING, part, TRUE);
 }
 

@@ -41,7 +41,7 @@ struct snapshot *collect(const struct job *job, struct rank_cache *rank_cache,
                          const struct collect_options *options);
 
 /* The same, for a table that has only some of a job's ranks. Their peers are numbered by `worlds`, the whole
- * job's array of struct world_span, so the snapshot is good only for wire_encode_subset(). */
+ * job's array of struct world_span, so the snapshot is good only for wire_encode(). */
 struct snapshot *collect_subset(const struct job *subset, const GArray *worlds, struct rank_cache *rank_cache,
                                 const struct collect_options *options);
 

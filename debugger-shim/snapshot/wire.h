@@ -11,7 +11,7 @@
 #include "snapshot/snapshot.h"
 
 /* Encodes `ranks` of a job of `size` ranks. The snapshot holds either those ranks alone or the entire job. */
-GBytes *wire_encode_subset(const struct snapshot *snapshot, const rankset *ranks, int size);
+GBytes *wire_encode(const struct snapshot *snapshot, const rankset *ranks, int size);
 
 /* Replaces the part's ranks, and keeps equal places and stacks as one. A part that is refused changes no
  * rank. Its peers in other worlds are still strangers, so intercomm_join() must follow the last part. */

@@ -125,7 +125,7 @@ static void put_row(struct wire_writer *writer, const struct schema *schema, con
         put_field(writer, &schema->fields[__builtin_ctzll(mask)], row, base ?: zeros);
 }
 
-GBytes *wire_encode_subset(const struct snapshot *snapshot, const rankset *ranks, int size)
+GBytes *wire_encode(const struct snapshot *snapshot, const rankset *ranks, int size)
 {
     g_autoptr(GHashTable) texts = g_hash_table_new(NULL, NULL), locations = g_hash_table_new(NULL, NULL),
                           stacks = g_hash_table_new(NULL, NULL);

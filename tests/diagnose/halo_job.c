@@ -224,7 +224,7 @@ GBytes *halo_part(const struct halo_job *job, int node, struct snapshot *scratch
         rank->id.has_mpi = true;
         rank->id.pid = halo_pid(i);
     }
-    GBytes *part = wire_encode_subset(scratch, ranks, snapshot_size(scratch));
+    GBytes *part = wire_encode(scratch, ranks, snapshot_size(scratch));
     FOR_EACH_RANK (i, ranks)
         mark_unread(scratch, i);
     return part;

@@ -95,7 +95,7 @@ static GBytes *part_of(const struct snapshot *snapshot, int first, int last)
 {
     g_autoptr(rankset) ranks = rankset_new();
     rankset_add_range(ranks, (struct rank_range){ first, last });
-    return wire_encode_subset(snapshot, ranks, snapshot_size(snapshot));
+    return wire_encode(snapshot, ranks, snapshot_size(snapshot));
 }
 
 static struct snapshot *every_name(void)
