@@ -2,17 +2,9 @@
 #pragma once
 
 #include "cluster/live_job.h"
-#include "common/colour.h"
-#include "mqs_host/queue_reader.h"
+#include "inspect/exit_status.h"
 #include "report/options.h"
-#include "watch/loop.h"
-
-enum exit_status { EXIT_OK, EXIT_HUNG, EXIT_ERROR, EXIT_STARTER_FAILED = 125 };
-
-static inline enum exit_status exit_status_of(enum verdict verdict)
-{
-    return verdict == VERDICT_RUNNING ? EXIT_OK : verdict == VERDICT_UNKNOWN ? EXIT_ERROR : EXIT_HUNG;
-}
+#include "watch/options.h"
 
 struct cli_args {
     const struct command *command;

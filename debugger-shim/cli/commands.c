@@ -3,7 +3,6 @@
 #include "cli/help.h"
 #include "cli/output_format.h"
 #include "cli/target.h"
-#include "cli/watch.h"
 #include "cluster/agent_main.h"
 #include "cluster/mpir_proxy.h"
 #include "common/error.h"
@@ -14,6 +13,9 @@
 #include "report/text/listings.h"
 #include "snapshot/file.h"
 #include "target/core.h"
+#include "watch/main.h"
+
+#include <unistd.h>
 
 static struct diagnosed_snapshot *diagnose_target(const struct cli_args *args, struct collect_options options,
                                                   GError **error)
@@ -48,6 +50,25 @@ static enum exit_status command_snapshot(const struct cli_args *args, GError **e
     const struct collect_options options = { .depth = COLLECT_ALL, .reader = args->reader };
     SCOPED(diagnosed_snapshot) *result = diagnose_target(args, options, error);
     return result && snapshot_save(result->snapshot, args->output, error) ? EXIT_OK : EXIT_ERROR;
+}
+
+static enum exit_status command_watch(const struct cli_args *args, GError **error)
+{
+    struct watch_options options = args->watch;
+    options.starter = args->for_starter ? getppid() : 0;
+    options.colour = args->colour;
+    options.reader = args->reader;
+    options.remote = args->remote;
+    if (!watch_prepare(&options, error))
+        return EXIT_ERROR;
+    guint64 pid;
+    bool is_pid = args->target && g_ascii_string_to_unsigned(args->target, 10, 1, G_MAXINT, &pid, NULL);
+    struct live_job *live_job = args->for_starter ? NULL
+                                : is_pid          ? watch_wait_for_job((pid_t)pid, &args->remote, error)
+                                                  : target_open(args, error);
+    if (live_job || args->for_starter)
+        watch_main(&options, live_job, error);
+    return EXIT_ERROR;
 }
 
 static enum exit_status command_jobs(const struct cli_args *args, G_GNUC_UNUSED GError **error)

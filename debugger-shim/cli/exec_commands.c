@@ -1,11 +1,11 @@
 #include "cli/exec_commands.h"
 
 #include "cli/target.h"
-#include "cli/watch.h"
 #include "common/array.h"
 #include "common/error.h"
 #include "common/install_paths.h"
 #include "target/trusted_code.h"
+#include "watch/main.h"
 
 #include <errno.h>
 #include <unistd.h>

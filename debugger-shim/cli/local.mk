@@ -12,8 +12,7 @@ mpiwhy_SOURCES = \
 	debugger-shim/cli/remote_option_parser.c debugger-shim/cli/remote_option_parser.h \
 	debugger-shim/cli/args.c debugger-shim/cli/args.h \
 	debugger-shim/cli/suggest.c debugger-shim/cli/suggest.h \
-	debugger-shim/cli/target.c debugger-shim/cli/target.h \
-	debugger-shim/cli/watch.c debugger-shim/cli/watch.h
+	debugger-shim/cli/target.c debugger-shim/cli/target.h
 dist_man_MANS += man/mpiwhy.1
 
 # bash-completion loads a command's completion from the file of that name.

@@ -3,41 +3,27 @@
 #include "anomaly/detector.h"
 #include "snapshot/compare.h"
 
-enum { FIRST_PAUSE_US = 10000, LONGEST_PAUSE_US = 250000 };
-
-/* A stall is this long without progress. The recorder can vouch for the time before our first look. */
-#define QUIET_NS (2 * SECONDS)
-#define SHORTEST_WATCH_NS (200 * MILLISECONDS)
-#define LONGEST_WATCH_NS (6 * SECONDS)
+/* A job counts as stalled after this long without progress. */
+#define STALL_NS (2 * SECONDS)
+#define MIN_OBSERVED_NS (200 * MILLISECONDS)
+#define MAX_OBSERVED_NS (6 * SECONDS)
 
 struct diagnosed_snapshot *diagnosed_snapshot_new(struct snapshot *snapshot)
 {
-    struct diagnosed_snapshot *diagnosed_snapshot = g_new(struct diagnosed_snapshot, 1);
-    *diagnosed_snapshot = (struct diagnosed_snapshot){ snapshot, diagnose(snapshot) };
-    return diagnosed_snapshot;
+    struct diagnosed_snapshot *result = g_new(struct diagnosed_snapshot, 1);
+    *result = (struct diagnosed_snapshot){ snapshot, diagnose(snapshot) };
+    return result;
 }
 
-void diagnosed_snapshot_free(struct diagnosed_snapshot *diagnosed_snapshot)
+void diagnosed_snapshot_free(struct diagnosed_snapshot *result)
 {
-    g_clear_pointer(&diagnosed_snapshot->diagnosis, diagnosis_free);
-    g_clear_pointer(&diagnosed_snapshot->snapshot, snapshot_free);
-    g_free(diagnosed_snapshot);
+    g_clear_pointer(&result->diagnosis, diagnosis_free);
+    g_clear_pointer(&result->snapshot, snapshot_free);
+    g_free(result);
 }
 
-static uint64_t quiet_time(const struct snapshot *snapshot)
-{
-    uint64_t quiet = UINT64_MAX;
-    FOR_EACH (const struct rank, rank, snapshot->ranks) {
-        if (rank_is_recorded(rank) && rank_process_record(rank)->progress_time > 0)
-            quiet = MIN(quiet, rank->time - MIN(rank->time, rank_process_record(rank)->progress_time));
-        else if (rank->presence == RANK_PRESENT && !rank_is_stopped(rank))
-            quiet = 0;
-    }
-    return MAX(quiet, snapshot->observed_ns);
-}
-
-/* A look at a job that cannot move has nothing to wait for. */
-static bool is_frozen(const struct snapshot *snapshot)
+/* Such a job cannot change, so a second inspection would show nothing new. */
+static bool all_ranks_are_stopped(const struct snapshot *snapshot)
 {
     FOR_EACH (const struct rank, rank, snapshot->ranks)
         if (rank->presence != RANK_PRESENT || !rank_is_stopped(rank))
@@ -45,59 +31,88 @@ static bool is_frozen(const struct snapshot *snapshot)
     return true;
 }
 
-static bool has_watched_enough(const struct snapshot *snapshot)
+static bool has_observed_enough(const struct snapshot *snapshot)
 {
-    return snapshot->observed_ns >= SHORTEST_WATCH_NS || is_frozen(snapshot);
+    return snapshot->observed_ns >= MIN_OBSERVED_NS || all_ranks_are_stopped(snapshot);
 }
 
-static bool is_decided(const struct diagnosed_snapshot *result)
+struct diagnosed_snapshot *inspect_until_verdict(struct inspect_plan plan, GError **error)
 {
-    if (result->diagnosis->needs_more_time)
-        return result->snapshot->observed_ns >= LONGEST_WATCH_NS;
-    if (result->diagnosis->verdict == VERDICT_RUNNING || result->diagnosis->verdict == VERDICT_DEADLOCK)
+    SCOPED(diagnosed_snapshot) *latest = g_new0(struct diagnosed_snapshot, 1);
+    uint64_t pause_ns = plan.first_pause_ns;
+    for (int count = 1;; count++) {
+        struct snapshot *snapshot = plan.inspect(plan.data, &plan.options, latest->snapshot, error);
+        if (!snapshot)
+            return NULL;
+        g_clear_pointer(&latest->diagnosis, diagnosis_free);
+        g_clear_pointer(&latest->snapshot, snapshot_free);
+        latest->snapshot = snapshot;
+        if (count > 1 || plan.waits_are_old || all_ranks_are_stopped(snapshot)) {
+            latest->diagnosis = diagnose(snapshot);
+            bool needs_more_depth = latest->diagnosis->needs_library_queues &&
+                                    collect_base_depth(plan.options.depth) == COLLECT_QUEUES;
+            if (!needs_more_depth && count >= plan.min_count && plan.is_final(plan.data, latest, count))
+                return g_steal_pointer(&latest);
+            /* A wait that lasts only a moment is not worth learning the library's queue layout for. */
+            if (needs_more_depth && (plan.waits_are_old || has_observed_enough(snapshot)))
+                plan.options.depth = COLLECT_ALL | (plan.options.depth & COLLECT_UNATTENDED);
+        }
+        g_usleep(pause_ns / 1000);
+        pause_ns = MIN(2 * pause_ns, plan.longest_pause_ns);
+    }
+}
+
+static struct snapshot *inspect_and_compare(void *live_job, const struct collect_options *options,
+                                            const struct snapshot *earlier, GError **error)
+{
+    struct snapshot *snapshot = live_job_inspect(live_job, options, error);
+    if (snapshot && earlier)
+        snapshot_compare(earlier, snapshot);
+    return snapshot;
+}
+
+/* The recorder notes when a rank last made progress, so this can reach back before our first inspection. */
+static uint64_t time_without_progress(const struct snapshot *snapshot)
+{
+    uint64_t idle_ns = UINT64_MAX;
+    FOR_EACH (const struct rank, rank, snapshot->ranks) {
+        if (rank_is_recorded(rank) && rank_process_record(rank)->progress_time > 0)
+            idle_ns = MIN(idle_ns, rank->time - MIN(rank->time, rank_process_record(rank)->progress_time));
+        else if (rank->presence == RANK_PRESENT && !rank_is_stopped(rank))
+            idle_ns = 0;
+    }
+    return MAX(idle_ns, snapshot->observed_ns);
+}
+
+static bool is_final(G_GNUC_UNUSED void *data, const struct diagnosed_snapshot *latest,
+                     G_GNUC_UNUSED int count)
+{
+    if (latest->diagnosis->needs_more_time)
+        return latest->snapshot->observed_ns >= MAX_OBSERVED_NS;
+    if (latest->diagnosis->verdict == VERDICT_RUNNING || latest->diagnosis->verdict == VERDICT_DEADLOCK)
         return true;
-    return has_watched_enough(result->snapshot) && quiet_time(result->snapshot) >= QUIET_NS;
-}
-
-/* Only a pulse reads the recorder's statistics. */
-static void add_anomalies(struct live_job *live_job, struct collect_options options,
-                          const struct diagnosed_snapshot *result)
-{
-    struct snapshot *look = result->snapshot;
-    bool has_recorder = false;
-    FOR_EACH (const struct rank, rank, look->ranks)
-        has_recorder |= rank_process_record(rank) != NULL;
-    options.depth = COLLECT_PROGRESS;
-    SCOPED(snapshot) *pulse = has_recorder ? live_job_inspect(live_job, &options, NULL) : NULL;
-    if (pulse)
-        anomaly_detector_run_once(pulse, look, result->diagnosis->state);
+    return has_observed_enough(latest->snapshot) && time_without_progress(latest->snapshot) >= STALL_NS;
 }
 
 struct diagnosed_snapshot *inspect_job(struct live_job *live_job, struct collect_options options,
                                        GError **error)
 {
-    struct diagnosed_snapshot *result = g_new0(struct diagnosed_snapshot, 1);
-    for (gulong pause = FIRST_PAUSE_US;; pause = MIN(2 * pause, LONGEST_PAUSE_US)) {
-        struct snapshot *latest = live_job_inspect(live_job, &options, error);
-        if (!latest)
-            break;
-        bool may_decide = result->snapshot || is_frozen(latest);
-        if (result->snapshot)
-            snapshot_compare(result->snapshot, latest);
-        g_clear_pointer(&result->diagnosis, diagnosis_free);
-        g_clear_pointer(&result->snapshot, snapshot_free);
-        *result = (struct diagnosed_snapshot){ latest, may_decide ? diagnose(latest) : NULL };
-        /* A wait that lasts only a moment is not worth learning the library's layout for. */
-        if (may_decide && collect_base_depth(options.depth) == COLLECT_QUEUES &&
-            result->diagnosis->needs_library_queues) {
-            if (has_watched_enough(latest))
-                options.depth = COLLECT_ALL | (options.depth & COLLECT_UNATTENDED);
-        } else if (may_decide && is_decided(result)) {
-            add_anomalies(live_job, options, result);
-            return result;
-        }
-        g_usleep(pause);
-    }
-    diagnosed_snapshot_free(result);
-    return NULL;
+    const struct inspect_plan plan = { .options = options,
+                                       .first_pause_ns = 10 * MILLISECONDS,
+                                       .longest_pause_ns = 250 * MILLISECONDS,
+                                       .inspect = inspect_and_compare,
+                                       .is_final = is_final,
+                                       .data = live_job };
+    struct diagnosed_snapshot *result = inspect_until_verdict(plan, error);
+    if (!result)
+        return NULL;
+    bool has_recorder = false;
+    FOR_EACH (const struct rank, rank, result->snapshot->ranks)
+        has_recorder |= rank_process_record(rank) != NULL;
+    /* Anomalies come from the recorder's timing statistics, which only a progress check reads. */
+    options.depth = COLLECT_PROGRESS;
+    SCOPED(snapshot) *progress_check = has_recorder ? live_job_inspect(live_job, &options, NULL) : NULL;
+    if (progress_check)
+        anomaly_detector_run_once(progress_check, result->snapshot, result->diagnosis->state);
+    return result;
 }

@@ -17,14 +17,16 @@ struct notifier {
     const char *job;
     int64_t job_id;
 
-    struct job_status pulse; /* the latest; of size 0 before the first */
-    int64_t pulsed_us;
-    bool has_missed_pulse;
-    char *findings; /* the report on the latest look, or NULL */
-    int64_t found_us;
-    enum verdict verdict;
-    struct anomaly_detector *anomalies;
-    uint64_t withheld; /* in earlier jobs */
+    struct job_progress progress; /* a copy, without its ranks */
+    int size; /* 0 until the ranks have been seen */
+    bool is_suspended, is_stale;
+    int64_t status_us;
+
+    char *report; /* on the latest inspection, or NULL */
+    int64_t report_us;
+    enum verdict verdict; /* of the hang that was reported, or VERDICT_RUNNING */
+    struct anomaly_detector *detector;
+    uint64_t withheld; /* anomalies of earlier jobs */
 };
 
 #define LOCK(notifier) g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&(notifier)->lock)
@@ -32,14 +34,14 @@ struct notifier {
 static void send_event(struct notifier *notifier, struct event *event)
 {
     event->job_id = notifier->job_id;
-    event->size = notifier->pulse.size;
-    event->withheld = notifier->withheld + anomaly_detector_withheld(notifier->anomalies);
+    event->size = notifier->size;
+    event->withheld = notifier->withheld + anomaly_detector_withheld(notifier->detector);
     if (notifier->sink)
         event_sink_put(notifier->sink, event);
 }
 
-/* In one write, and with the time, since it lands amid the job's own output. */
-static void print(struct notifier *notifier, const char *heading, const char *body)
+/* A report lands amid the job's own output, so it is written in one piece and says when it was made. */
+static void print_report(struct notifier *notifier, const char *heading, const char *body)
 {
     g_autoptr(GDateTime) now = g_date_time_new_now_local();
     g_autofree char *time = g_date_time_format(now, "%F %T");
@@ -57,7 +59,7 @@ struct notifier *notifier_new(FILE *out, bool colour, struct event_sink *sink, c
                                    .sink = sink,
                                    .job = job,
                                    .job_id = job_id,
-                                   .anomalies = anomaly_detector_new() };
+                                   .detector = anomaly_detector_new() };
     g_mutex_init(&notifier->lock);
     g_autofree char *message = g_strdup_printf("watching job %s", job);
     struct event event = event_new(EVENT_START);
@@ -66,21 +68,24 @@ struct notifier *notifier_new(FILE *out, bool colour, struct event_sink *sink, c
     return notifier;
 }
 
-void notifier_set_status(struct notifier *notifier, struct job_status pulse)
+void notifier_set_status(struct notifier *notifier, const struct job_progress *progress, bool is_suspended)
 {
     LOCK(notifier);
-    notifier->pulse = pulse;
-    notifier->pulsed_us = g_get_monotonic_time();
-    notifier->has_missed_pulse = false;
+    notifier->progress = *progress;
+    notifier->progress.ranks = NULL;
+    notifier->size = (int)progress->ranks->len;
+    notifier->is_suspended = is_suspended;
+    notifier->is_stale = false;
+    notifier->status_us = g_get_monotonic_time();
 }
 
 void notifier_mark_status_stale(struct notifier *notifier)
 {
     LOCK(notifier);
-    notifier->has_missed_pulse = true;
+    notifier->is_stale = true;
 }
 
-/* Takes over the array. */
+/* Frees the array. */
 static void announce_anomalies(struct notifier *notifier, GArray *anomalies)
 {
     FOR_EACH (const struct anomaly, anomaly, anomalies) {
@@ -113,47 +118,41 @@ static void announce_anomalies(struct notifier *notifier, GArray *anomalies)
 int notifier_feed_anomalies(struct notifier *notifier, const struct snapshot *snapshot)
 {
     LOCK(notifier);
-    announce_anomalies(notifier, anomaly_detector_feed(notifier->anomalies, snapshot));
-    return anomaly_detector_wanted_stack(notifier->anomalies);
+    announce_anomalies(notifier, anomaly_detector_feed(notifier->detector, snapshot));
+    return anomaly_detector_wanted_stack(notifier->detector);
 }
 
 rankset *notifier_wanted_records(struct notifier *notifier)
 {
     LOCK(notifier);
-    return anomaly_detector_wanted_records(notifier->anomalies);
+    return anomaly_detector_wanted_records(notifier->detector);
 }
 
 void notifier_feed_records(struct notifier *notifier, const struct wait_state *wait_state)
 {
     LOCK(notifier);
-    anomaly_detector_feed_records(notifier->anomalies, wait_state);
+    anomaly_detector_feed_records(notifier->detector, wait_state);
 }
 
 void notifier_attach_anomalies(struct notifier *notifier, struct snapshot *snapshot)
 {
     LOCK(notifier);
-    anomaly_detector_attach(notifier->anomalies, snapshot);
-}
-
-static char *render(const struct diagnosis *diagnosis, bool colour)
-{
-    char *text = NULL;
-    size_t length;
-    FILE *out = open_memstream(&text, &length);
-    if (out) {
-        report_diagnosis(diagnosis, &(struct report_options){ .out = out, .colour = colour });
-        fclose(out);
-    }
-    return text;
+    anomaly_detector_attach(notifier->detector, snapshot);
 }
 
 void notifier_store_report(struct notifier *notifier, const struct diagnosis *diagnosis)
 {
-    char *findings = diagnosis ? render(diagnosis, notifier->colour) : NULL;
+    char *report = NULL;
+    size_t length;
+    FILE *out = open_memstream(&report, &length);
+    if (out) {
+        report_diagnosis(diagnosis, &(struct report_options){ .out = out, .colour = notifier->colour });
+        fclose(out);
+    }
     LOCK(notifier);
-    free(notifier->findings);
-    notifier->findings = findings;
-    notifier->found_us = g_get_monotonic_time();
+    free(notifier->report);
+    notifier->report = report;
+    notifier->report_us = g_get_monotonic_time();
 }
 
 static uint64_t ns_since(int64_t moment_us)
@@ -161,38 +160,33 @@ static uint64_t ns_since(int64_t moment_us)
     return (g_get_monotonic_time() - moment_us) * 1000;
 }
 
-static char *describe_pulse(const struct job_status *pulse)
+static char *describe_progress(const struct notifier *notifier)
 {
-    g_autofree char *quiet = format_duration(pulse->quiet_ns);
-    if (pulse->is_held)
-        return g_strdup("it was suspended, held by a debugger, or writing a core");
-    if (!pulse->uses_mpi)
+    uint64_t idle_ns = progress_idle_ns(&notifier->progress);
+    g_autofree char *idle = format_duration(idle_ns);
+    if (notifier->is_suspended)
+        return g_strdup("it was suspended, stopped by a debugger, or writing a core file");
+    if (!notifier->progress.uses_mpi)
         return g_strdup("no rank was seen using MPI");
-    return pulse->has_seen_progress && pulse->quiet_ns < SECONDS
+    return notifier->progress.has_seen_progress && idle_ns < SECONDS
                ? g_strdup("it was making progress")
-               : g_strdup_printf("no progress was seen for %s", quiet);
-}
-
-static char *describe_job(const struct notifier *notifier)
-{
-    if (notifier->pulse.size == 0)
-        return g_strdup("no rank has been seen");
-    if (!notifier->has_missed_pulse)
-        return describe_pulse(&notifier->pulse);
-    g_autofree char *pulse = describe_pulse(&notifier->pulse);
-    g_autofree char *age = format_duration(ns_since(notifier->pulsed_us));
-    return g_strdup_printf("when its ranks were last seen, %s ago, %s", age, pulse);
+               : g_strdup_printf("no progress was seen for %s", idle);
 }
 
 void notifier_print_latest(struct notifier *notifier, const char *occasion)
 {
     LOCK(notifier);
-    uint64_t age_ns = ns_since(notifier->found_us);
-    g_autofree char *job = describe_job(notifier), *age = format_duration(age_ns);
-    g_autofree char *heading = notifier->findings && age_ns >= SECONDS
-                                   ? g_strdup_printf("%s; %s; this was found %s ago", occasion, job, age)
-                                   : g_strdup_printf("%s; %s", occasion, job);
-    print(notifier, heading, notifier->findings ?: "");
+    uint64_t report_age_ns = ns_since(notifier->report_us);
+    g_autofree char *progress = describe_progress(notifier), *report_age = format_duration(report_age_ns);
+    g_autofree char *status_age = format_duration(ns_since(notifier->status_us));
+    g_autoptr(GString) heading = g_string_new(occasion);
+    if (notifier->size > 0 && notifier->is_stale)
+        g_string_append_printf(heading, "; when its ranks were last seen, %s ago, %s", status_age, progress);
+    else
+        g_string_append_printf(heading, "; %s", notifier->size > 0 ? progress : "no rank has been seen");
+    if (notifier->report && report_age_ns >= SECONDS)
+        g_string_append_printf(heading, "; this was found %s ago", report_age);
+    print_report(notifier, heading->str, notifier->report ?: "");
 }
 
 static void send_hang(struct notifier *notifier, const struct diagnosis *diagnosis)
@@ -204,7 +198,7 @@ static void send_hang(struct notifier *notifier, const struct diagnosis *diagnos
     event.cause = cause_name(finding->cause);
     event.culprits = fmt_take(fmt, rankset_format(finding->culprits));
     event.waiting = fmt_take(fmt, rankset_format(finding->waiting));
-    event.seen_ns = notifier->pulse.quiet_ns;
+    event.seen_ns = progress_idle_ns(&notifier->progress);
     if (finding->culprits->len > 0) {
         event.rank = rankset_first(finding->culprits);
         event.host = snapshot_rank(diagnosis->state->snapshot, event.rank)->id.host;
@@ -219,48 +213,49 @@ static void send_hang(struct notifier *notifier, const struct diagnosis *diagnos
 
 void notifier_report_hang(struct notifier *notifier, const struct diagnosis *diagnosis)
 {
+    /* Only the thread that calls this changes the verdict, so reading it needs no lock. */
+    if (diagnosis->verdict != VERDICT_DEADLOCK && diagnosis->verdict == notifier->verdict)
+        return;
     notifier_store_report(notifier, diagnosis);
     LOCK(notifier);
     notifier->verdict = diagnosis->verdict;
     if (diagnosis->verdict != VERDICT_UNKNOWN)
         send_hang(notifier, diagnosis);
-    g_autofree char *quiet = format_duration(notifier->pulse.quiet_ns);
+    g_autofree char *idle = format_duration(progress_idle_ns(&notifier->progress));
     g_autofree char *heading = diagnosis->verdict == VERDICT_DEADLOCK
                                    ? g_strdup("some ranks can never continue")
-                                   : g_strdup_printf("no progress was seen for %s", quiet);
-    print(notifier, heading, notifier->findings ?: "");
+                                   : g_strdup_printf("no progress was seen for %s", idle);
+    print_report(notifier, heading, notifier->report ?: "");
 }
 
-void notifier_report_resumed(struct notifier *notifier)
+void notifier_withdraw_report(struct notifier *notifier)
 {
     LOCK(notifier);
-    g_autofree char *quiet = format_duration(notifier->pulse.quiet_ns);
-    g_autofree char *message = g_strdup_printf("the job has moved again, after %s without progress", quiet);
+    g_clear_pointer(&notifier->report, free);
+    if (notifier->verdict == VERDICT_RUNNING)
+        return;
+    g_autofree char *idle = format_duration(progress_idle_ns(&notifier->progress));
+    g_autofree char *message =
+        g_strdup_printf("the job is making progress again, after %s without any", idle);
     struct event event = event_new(EVENT_RESUMED);
     event.message = message;
-    event.seen_ns = notifier->pulse.quiet_ns;
+    event.seen_ns = progress_idle_ns(&notifier->progress);
     if (notifier->verdict != VERDICT_UNKNOWN)
         send_event(notifier, &event);
     g_autofree char *body = g_strdup_printf("resumed: %s\n", message);
-    print(notifier, "the last report is withdrawn", body);
+    print_report(notifier, "the last report is withdrawn", body);
     notifier->verdict = VERDICT_RUNNING;
 }
 
 void notifier_begin_job(struct notifier *notifier)
 {
-    notifier_store_report(notifier, NULL);
     LOCK(notifier);
+    g_clear_pointer(&notifier->report, free);
     notifier->verdict = VERDICT_RUNNING;
-    announce_anomalies(notifier, anomaly_detector_finish(notifier->anomalies));
-    notifier->withheld += anomaly_detector_withheld(notifier->anomalies);
-    anomaly_detector_free(notifier->anomalies);
-    notifier->anomalies = anomaly_detector_new();
-}
-
-enum verdict notifier_verdict(struct notifier *notifier)
-{
-    LOCK(notifier);
-    return notifier->verdict;
+    announce_anomalies(notifier, anomaly_detector_finish(notifier->detector));
+    notifier->withheld += anomaly_detector_withheld(notifier->detector);
+    anomaly_detector_free(notifier->detector);
+    notifier->detector = anomaly_detector_new();
 }
 
 void notifier_flush(struct notifier *notifier)
@@ -273,7 +268,7 @@ void notifier_flush(struct notifier *notifier)
 enum verdict notifier_end(struct notifier *notifier, const char *message, int status)
 {
     g_mutex_lock(&notifier->lock);
-    announce_anomalies(notifier, anomaly_detector_finish(notifier->anomalies));
+    announce_anomalies(notifier, anomaly_detector_finish(notifier->detector));
     struct event event = event_new(EVENT_END);
     event.message = message;
     event.status = status;

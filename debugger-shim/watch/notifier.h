@@ -1,50 +1,44 @@
-/* All that the watcher says, to the user and to monitoring. Any thread may call these. */
+/* Prints the watcher's reports, and sends its events. It also owns the anomaly detector, whose last anomalies
+ * must be announced by whichever thread ends the process. Any thread may call these functions. */
 #pragma once
 
-#include "inspect/until_verdict.h"
+#include "diagnose/diagnose.h"
 #include "watch/event_sink.h"
+#include "watch/progress.h"
 
 #include <stdio.h>
 
-struct notifier;
-
-/* Reports go to `out`, and remarks to stderr. `sink` may be NULL. This sends the `start` event. */
+/* Sends the `start` event. Reports go to `out`. `sink` may be NULL. */
 struct notifier *notifier_new(FILE *out, bool colour, struct event_sink *sink, const char *job,
                               int64_t job_id);
 
-struct job_status {
-    int size;
-    uint64_t quiet_ns;
-    bool is_held;
-    bool uses_mpi;
-    bool has_seen_progress;
-};
+/* Forgets the previous job of a script. */
+void notifier_begin_job(struct notifier *notifier);
 
-void notifier_set_status(struct notifier *notifier, struct job_status pulse);
-
-/* The job has ended or cannot be read, so the last pulse no longer speaks for it. */
+/* The status is what a report's heading says about the job. It is stale once a progress check has failed. */
+void notifier_set_status(struct notifier *notifier, const struct job_progress *progress, bool is_suspended);
 void notifier_mark_status_stale(struct notifier *notifier);
 
-/* Announces the anomalies that a pulse or a look shows. Returns a rank whose stack should be fed next, or -1.
- */
+/* These lock the detector; see anomaly/detector.h. The first announces new anomalies, and returns the rank
+ * whose stack is wanted, or -1. */
 int notifier_feed_anomalies(struct notifier *notifier, const struct snapshot *snapshot);
 rankset *notifier_wanted_records(struct notifier *notifier);
 void notifier_feed_records(struct notifier *notifier, const struct wait_state *wait_state);
 void notifier_attach_anomalies(struct notifier *notifier, struct snapshot *snapshot);
 
-/* Makes these the latest findings. NULL says that the job has left them behind. */
+/* The latest report is kept as text, so that it can be printed at once when a signal comes. */
 void notifier_store_report(struct notifier *notifier, const struct diagnosis *diagnosis);
 void notifier_print_latest(struct notifier *notifier, const char *occasion);
 
-/* Prints a hang and sends its event. The verdict stands until it is withdrawn, or another job begins. */
+/* Prints a hang and sends its event, unless it is a stall that has been reported already. */
 void notifier_report_hang(struct notifier *notifier, const struct diagnosis *diagnosis);
-void notifier_report_resumed(struct notifier *notifier);
-void notifier_begin_job(struct notifier *notifier);
-enum verdict notifier_verdict(struct notifier *notifier);
 
-/* Sends the events that had to wait. */
+/* Drops the latest report, and says that the job has resumed if a hang was reported. */
+void notifier_withdraw_report(struct notifier *notifier);
+
+/* Sends the events that had to wait for their reader. */
 void notifier_flush(struct notifier *notifier);
 
-/* Sends the `end` event, with the job's status or -1, closes the outlet, and returns the standing verdict.
- * Every later call waits for ever, so the process must exit. */
+/* Sends the `end` event, with the job's exit status or -1, and returns the verdict that is still in force.
+ * Every later call blocks for ever, so the process must exit. */
 enum verdict notifier_end(struct notifier *notifier, const char *message, int status);

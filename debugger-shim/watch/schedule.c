@@ -2,76 +2,76 @@
 
 #define NEVER UINT64_MAX
 
-/* Most waits of a healthy job are over by this age, and cost it no inspection. */
-#define RIPE_NS scaled_time(2550 * MILLISECONDS)
-/* Ranks enter a call at slightly different times. */
-#define NEARLY_RIPE_NS scaled_time(2050 * MILLISECONDS)
-#define LONGEST_UNEXPLAINED_QUIET_NS scaled_time(60 * SECONDS)
-#define REST_AFTER_PAUSE_NS scaled_time(3 * SECONDS)
+/* Most waits of a healthy job end before this age, and so cost it no inspection. */
+#define OLD_WAIT_NS scaled_time(2550 * MILLISECONDS)
+/* Ranks enter a call at slightly different times, so slightly younger waits are checked along with those. */
+#define NEARLY_OLD_WAIT_NS scaled_time(2050 * MILLISECONDS)
+#define MAX_UNINSPECTED_IDLE_NS scaled_time(60 * SECONDS)
+#define DELAY_AFTER_PAUSE_NS scaled_time(3 * SECONDS)
 
-/* Waits that have not changed are looked at again, ever more rarely, for what a pulse cannot see. */
-#define RECHECK_IN_DOUBT_NS scaled_time(SECONDS)
+/* A progress check cannot see every change, so unchanged waits are checked again at growing intervals. */
+#define INCONCLUSIVE_RECHECK_NS scaled_time(SECONDS)
 #define RECHECK_NS scaled_time(30 * SECONDS)
-#define LONGEST_RECHECK_NS scaled_time(3600 * SECONDS)
+#define MAX_RECHECK_NS scaled_time(3600 * SECONDS)
 
-#define SHORTEST_SAMPLING_NS scaled_time(250 * MILLISECONDS)
-#define LONGEST_SAMPLING_NS scaled_time(15 * SECONDS)
+#define MIN_SAMPLE_PERIOD_NS scaled_time(250 * MILLISECONDS)
+#define MAX_SAMPLE_PERIOD_NS scaled_time(15 * SECONDS)
+enum { SAMPLES_PER_TIMEOUT = 20, IDLE_SAMPLING_SPEEDUP = 5 };
 
-enum { SAMPLES_IN_A_TIMEOUT = 20, HASTE_OF_SAMPLING = 5, EXITED_WAIT = 1 };
-
-/* What only another rank can end, or nothing: a blocking call, or having finalized or exited. */
-struct wait_seen {
-    uint64_t identity; /* 0 for none */
-    bool is_call;
-    uint64_t since;
-    guint threads;
-    bool examined;
+enum watch_input {
+    INPUT_PROGRESS,
+    INPUT_DEADLOCKED_RANK_PROGRESS,
+    INPUT_STALL_FOUND,
+    INPUT_COUNTERS_PROVE_STALL,
+    INPUT_COUNTERS_PROVE_NOTHING,
+    INPUT_DEADLOCK_PROVEN,
 };
 
-struct rank_seen {
-    pid_t pid;
-    bool has_counter;
-    uint64_t progress;
-    bool has_moved; /* in the latest feed */
-    struct wait_seen wait;
+/* Any other input leaves the state as it is. */
+static const struct {
+    enum watch_state from;
+    enum watch_input input;
+    enum watch_state to;
+} transitions[] = {
+    { STATE_RUNNING, INPUT_STALL_FOUND, STATE_STALLED },
+    { STATE_RUNNING, INPUT_DEADLOCK_PROVEN, STATE_DEADLOCKED },
+    { STATE_STALLED, INPUT_PROGRESS, STATE_RUNNING },
+    { STATE_STALLED, INPUT_COUNTERS_PROVE_STALL, STATE_STALL_PROVEN },
+    { STATE_STALLED, INPUT_DEADLOCK_PROVEN, STATE_DEADLOCKED },
+    { STATE_STALL_PROVEN, INPUT_PROGRESS, STATE_RUNNING },
+    { STATE_STALL_PROVEN, INPUT_COUNTERS_PROVE_NOTHING, STATE_STALLED },
+    { STATE_STALL_PROVEN, INPUT_DEADLOCK_PROVEN, STATE_DEADLOCKED },
+    { STATE_DEADLOCKED, INPUT_DEADLOCKED_RANK_PROGRESS, STATE_RUNNING },
 };
-
-/* The waits that are nearly ripe. */
-struct standstill {
-    bool has_call;
-    bool has_unexamined;
-    uint64_t next_ripe_at; /* of the unexamined waits, young ones too */
-};
-
-enum stall_shown { STALL_UNSHOWN, STALL_BY_SAMPLES, STALL_BY_COUNTERS };
 
 struct schedule {
+    enum watch_state state; /* only apply_input() changes it */
+    rankset *deadlocked;
+    struct job_progress progress;
     uint64_t timeout_ns;
-    uint64_t now;
-    bool is_paused;
-    uint64_t trusts_looks_at;
-    GArray *ranks; /* of struct rank_seen */
+    uint64_t may_act_at;
 
-    uint64_t moved_at;
-    uint64_t counted_since; /* every counter has been known and unchanged since */
-    bool all_counted;
-    bool has_seen_progress;
-    bool uses_mpi;
-    bool has_left_mpi;
-    bool needs_samples;
-    uint64_t longest_quiet_ns; /* of the spells that ended */
-    enum stall_shown stall_confirmed;
-
-    struct standstill standstill;
-
+    /* The latest action, and when actions last ended. */
     enum watch_action action;
-    uint64_t began_at;
-    uint64_t checked_at; /* with a look or without */
-    uint64_t looked_at;
-    uint64_t sampled_at;
-    enum action_result last_result;
+    uint64_t action_began_at;
+    uint64_t checked_at; /* with or without an inspection */
+    uint64_t inspected_at;
+    uint64_t sampled_at; /* every inspection also serves as a sample */
+    bool was_conclusive;
     uint64_t recheck_ns;
+    /* Whether ACTION_CONFIRM_STALL has been done since the last progress, and with what evidence at hand. */
+    enum { NOT_CONFIRMED, CONFIRMED_BY_SAMPLES, CONFIRMED_BY_COUNTERS } stall;
 };
+
+static void apply_input(struct schedule *schedule, enum watch_input input)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(transitions); i++) {
+        if (transitions[i].from == schedule->state && transitions[i].input == input) {
+            schedule->state = transitions[i].to;
+            return;
+        }
+    }
+}
 
 uint64_t scaled_time(uint64_t nanoseconds)
 {
@@ -83,311 +83,209 @@ uint64_t scaled_time(uint64_t nanoseconds)
     return (uint64_t)((double)nanoseconds * scale);
 }
 
-static bool is_conclusive(enum action_result result)
-{
-    return result >= RESULT_CONCLUSIVE;
-}
-
 struct schedule *schedule_new(uint64_t timeout_ns)
 {
     struct schedule *schedule = g_new(struct schedule, 1);
-    *schedule = (struct schedule){ .timeout_ns = timeout_ns,
-                                   .ranks = g_array_new(FALSE, TRUE, sizeof(struct rank_seen)),
-                                   .standstill.next_ripe_at = NEVER,
-                                   .last_result = RESULT_CONCLUSIVE,
+    *schedule = (struct schedule){ .deadlocked = rankset_new(),
+                                   .progress.ranks = g_array_new(FALSE, TRUE, sizeof(struct rank_progress)),
+                                   .timeout_ns = timeout_ns,
+                                   .was_conclusive = true,
                                    .recheck_ns = RECHECK_NS };
     return schedule;
 }
 
 void schedule_free(struct schedule *schedule)
 {
-    g_array_unref(schedule->ranks);
+    g_array_unref(schedule->deadlocked);
+    g_array_unref(schedule->progress.ranks);
     g_free(schedule);
 }
 
-static bool has_counter(const struct rank *rank)
+/* A rank that has left MPI is no reason for a check unless another rank waits in a call. */
+static uint64_t wait_check_due_at(const struct schedule *schedule)
 {
-    const struct record_process *process = rank->presence == RANK_PRESENT ? rank_process_record(rank) : NULL;
-    return process && process->main_thread != 0 && !(process->flags & PROCESS_UNKNOWN_ABI);
-}
-
-static bool has_left_mpi(const struct rank *rank)
-{
-    return rank->presence == RANK_GONE ||
-           (has_counter(rank) && rank_process_record(rank)->phase == PHASE_FINALIZED);
-}
-
-static bool is_blocked(const struct record_thread *thread)
-{
-    return thread->call && thread->wait != WAIT_POLL;
-}
-
-/* As beside a thread that does nothing but listen. */
-static bool has_free_thread(const struct rank *rank)
-{
-    FOR_EACH (const struct record_thread, thread, rank->queues.record[RECORD_THREADS])
-        if (!is_blocked(thread) && rank_process_record(rank)->thread_level == THREADS_MULTIPLE)
-            return true;
-    return false;
-}
-
-/* `step` is the time since the last feed, before which the wait was not there. */
-static struct wait_seen wait_of(const struct schedule *schedule, const struct rank *rank, uint64_t step)
-{
-    struct wait_seen wait = { .since = schedule->now };
-    if (rank->presence == RANK_GONE_OR_LATE || has_left_mpi(rank)) {
-        wait.identity = EXITED_WAIT;
-        return wait;
-    }
-    if (!has_counter(rank) || has_free_thread(rank))
-        return wait;
-    /* MPI_Finalize is a new wait once the program's callbacks have run. */
-    bool has_callbacks = rank_process_record(rank)->flags & PROCESS_CALLBACKS_PENDING;
-    uint64_t identity = 2 * rank_process_record(rank)->progress + has_callbacks,
-             began = rank_process_record(rank)->progress_time;
-    FOR_EACH (const struct record_thread, thread, rank->queues.record[RECORD_THREADS]) {
-        if (!is_blocked(thread))
+    uint64_t first_old_at = NEVER;
+    bool has_call = false, has_old_call = false, has_old_unchecked = false;
+    FOR_EACH (const struct rank_progress, rank, schedule->progress.ranks) {
+        const struct tracked_wait *wait = &rank->wait;
+        if (!wait->id)
             continue;
-        identity = record_hash(record_hash(identity + thread->tid) + thread->serial);
-        began = MAX(began, thread->entry_time);
-        wait.is_call = true;
+        bool is_old = schedule->progress.now >= wait->since + NEARLY_OLD_WAIT_NS;
+        has_call |= wait->is_call;
+        has_old_call |= is_old && wait->is_call;
+        has_old_unchecked |= is_old && !wait->is_checked;
+        if (!wait->is_checked)
+            first_old_at = MIN(first_old_at, wait->since + OLD_WAIT_NS);
     }
-    wait.identity = wait.is_call ? identity : 0;
-    wait.since -= MIN(step, rank->time - MIN(rank->time, began));
-    if (rank_process_record(rank)->thread_level == THREADS_MULTIPLE && rank->threads)
-        wait.threads = rank->threads->len;
-    return wait;
+    if (!has_old_call)
+        return has_call && !has_old_unchecked ? first_old_at : NEVER;
+    return has_old_unchecked ? first_old_at : MIN(first_old_at, schedule->checked_at + schedule->recheck_ns);
 }
 
-static void follow_wait(struct wait_seen *known, struct wait_seen seen)
+/* Ranks that poll or compute cannot deadlock, but there should be a report to print if SIGTERM comes. */
+static uint64_t idle_inspection_due_at(const struct schedule *schedule)
 {
-    if (seen.identity != known->identity) {
-        *known = seen;
-    } else if (seen.threads < known->threads) {
-        /* The thread that could still have acted may be the one that ended. */
-        known->threads = seen.threads;
-        known->examined = false;
-    }
-}
-
-/* Returns whether the rank has moved. */
-static bool follow_counter(struct schedule *schedule, struct rank_seen *known, const struct rank *rank)
-{
-    if (rank->presence == RANK_GONE) {
-        /* Its last operations went with it. */
-        if (known->pid)
-            schedule->counted_since = schedule->now;
-        known->pid = 0;
-        return false;
-    }
-    if (!has_counter(rank)) {
-        schedule->all_counted = false;
-        schedule->needs_samples |= rank->presence == RANK_PRESENT && rank->id.has_mpi && !known->has_counter;
-        schedule->has_seen_progress |= rank->progressed;
-        return rank->progressed;
-    }
-    const struct record_process *process = rank_process_record(rank);
-    bool is_new = !known->has_counter || known->pid != rank->id.pid;
-    bool moved = is_new || process->progress != known->progress;
-    schedule->has_seen_progress |= moved && !is_new;
-    *known = (struct rank_seen){ rank->id.pid, true, process->progress, .wait = known->wait };
-    schedule->all_counted &= !(process->flags & PROCESS_LOST_TRACK);
-    return moved;
-}
-
-static void take_stock(struct schedule *schedule)
-{
-    struct standstill still = { .next_ripe_at = NEVER };
-    bool any_call = false;
-    FOR_EACH (const struct rank_seen, rank, schedule->ranks) {
-        const struct wait_seen *wait = &rank->wait;
-        if (!wait->identity)
-            continue;
-        any_call |= wait->is_call;
-        if (!wait->examined)
-            still.next_ripe_at = MIN(still.next_ripe_at, wait->since + RIPE_NS);
-        if (schedule->now < wait->since + NEARLY_RIPE_NS)
-            continue;
-        still.has_call |= wait->is_call;
-        still.has_unexamined |= !wait->examined;
-    }
-    if (!any_call || (!still.has_call && still.has_unexamined))
-        still.next_ripe_at = NEVER;
-    schedule->standstill = still;
-}
-
-bool schedule_update(struct schedule *schedule, const struct snapshot *snapshot, uint64_t elapsed_ns,
-                     bool paused)
-{
-    uint64_t step = paused || schedule->is_paused || schedule->ranks->len == 0 ? 0 : elapsed_ns;
-    schedule->now += step;
-    schedule->is_paused = paused;
-    if (paused)
-        schedule->trusts_looks_at = schedule->now + REST_AFTER_PAUSE_NS;
-    g_array_set_size(schedule->ranks, snapshot_size(snapshot));
-    schedule->all_counted = snapshot->size_known;
-    schedule->has_left_mpi = true;
-    schedule->needs_samples = false;
-    schedule->uses_mpi = false;
-    bool moved = false;
-    for (int i = 0; i < snapshot_size(snapshot); i++) {
-        const struct rank *rank = snapshot_rank(snapshot, i);
-        struct rank_seen *known = &g_array_index(schedule->ranks, struct rank_seen, i);
-        known->has_moved = follow_counter(schedule, known, rank);
-        moved |= known->has_moved;
-        follow_wait(&known->wait, wait_of(schedule, rank, step));
-        schedule->has_left_mpi &= rank->presence == RANK_GONE_OR_LATE || has_left_mpi(rank);
-        schedule->uses_mpi |= rank->id.has_mpi || known->has_counter;
-    }
-    if (moved) {
-        schedule->longest_quiet_ns = MAX(schedule->longest_quiet_ns, schedule_idle_ns(schedule));
-        schedule->stall_confirmed = STALL_UNSHOWN;
-    }
-    if (moved || !schedule->uses_mpi)
-        schedule->moved_at = schedule->counted_since = schedule->now;
-    take_stock(schedule);
-    return moved;
-}
-
-bool schedule_saw_progress(const struct schedule *schedule, const rankset *ranks)
-{
-    FOR_EACH_RANK (rank, ranks)
-        if ((guint)rank < schedule->ranks->len &&
-            g_array_index(schedule->ranks, struct rank_seen, rank).has_moved)
-            return true;
-    return false;
-}
-
-rankset *schedule_waiting_ranks(const struct schedule *schedule)
-{
-    rankset *ranks = rankset_new();
-    for (guint i = 0; i < schedule->ranks->len; i++)
-        if (g_array_index(schedule->ranks, struct rank_seen, i).wait.identity)
-            rankset_add(ranks, (int)i);
-    return ranks;
-}
-
-static uint64_t check_due_at(const struct schedule *schedule)
-{
-    const struct standstill *still = &schedule->standstill;
-    bool rechecks = still->has_call && !still->has_unexamined;
-    return MIN(still->next_ripe_at, rechecks ? schedule->checked_at + schedule->recheck_ns : NEVER);
-}
-
-/* Ranks that poll or compute cannot deadlock, but SIGTERM should find something to print. */
-static uint64_t examination_due_at(const struct schedule *schedule)
-{
-    if (schedule->looked_at >= schedule->moved_at + NEARLY_RIPE_NS || schedule->needs_samples)
+    const struct job_progress *progress = &schedule->progress;
+    if (schedule->inspected_at >= progress->moved_at + NEARLY_OLD_WAIT_NS || progress->needs_samples)
         return NEVER;
-    return schedule->moved_at + CLAMP(2 * schedule->longest_quiet_ns, RIPE_NS, LONGEST_UNEXPLAINED_QUIET_NS);
+    return progress->moved_at + CLAMP(2 * progress->longest_idle_ns, OLD_WAIT_NS, MAX_UNINSPECTED_IDLE_NS);
 }
 
-static uint64_t stall_due_at(const struct schedule *schedule)
+static uint64_t stall_confirmation_due_at(const struct schedule *schedule)
 {
     uint64_t due = NEVER;
-    if (schedule->stall_confirmed == STALL_UNSHOWN)
-        due = schedule->moved_at + schedule->timeout_ns;
-    else if (schedule->stall_confirmed == STALL_BY_SAMPLES && schedule->all_counted)
-        due = schedule->counted_since + schedule->timeout_ns;
-    return !is_conclusive(schedule->last_result) && schedule->action == ACTION_CONFIRM_STALL
-               ? MAX(due, schedule->looked_at + schedule->recheck_ns)
-               : due;
+    if (schedule->stall == NOT_CONFIRMED)
+        due = schedule->progress.moved_at + schedule->timeout_ns;
+    else if (schedule->stall == CONFIRMED_BY_SAMPLES && schedule->progress.all_have_counters)
+        due = schedule->progress.unchanged_since + schedule->timeout_ns;
+    bool is_retry = !schedule->was_conclusive && schedule->action == ACTION_CONFIRM_STALL;
+    return is_retry ? MAX(due, schedule->inspected_at + schedule->recheck_ns) : due;
 }
 
-/* Samples can miss progress, so they come faster once one has shown none. */
+/* Samples can miss progress, so they are taken more often once one has shown none. */
 static uint64_t sample_due_at(const struct schedule *schedule)
 {
-    if (!schedule->needs_samples)
+    if (!schedule->progress.needs_samples)
         return NEVER;
-    uint64_t period = MIN(schedule->timeout_ns / SAMPLES_IN_A_TIMEOUT, LONGEST_SAMPLING_NS);
-    if (schedule->sampled_at > schedule->moved_at && !schedule_is_stalled(schedule))
-        period /= HASTE_OF_SAMPLING;
-    return MAX(schedule->sampled_at, schedule->moved_at) + MAX(period, SHORTEST_SAMPLING_NS);
-}
-
-enum watch_action schedule_due_action(const struct schedule *schedule)
-{
-    if (schedule_time_to_action(schedule) > 0)
-        return ACTION_NONE;
-    if (schedule->now >= stall_due_at(schedule))
-        return ACTION_CONFIRM_STALL;
-    if (schedule->now >= examination_due_at(schedule))
-        return ACTION_INSPECT_IDLE_JOB;
-    return schedule->now >= check_due_at(schedule) ? ACTION_CHECK_WAITS : ACTION_SAMPLE;
+    uint64_t period = MIN(schedule->timeout_ns / SAMPLES_PER_TIMEOUT, MAX_SAMPLE_PERIOD_NS);
+    if (schedule->sampled_at > schedule->progress.moved_at && !schedule_is_stalled(schedule))
+        period /= IDLE_SAMPLING_SPEEDUP;
+    return MAX(schedule->sampled_at, schedule->progress.moved_at) + MAX(period, MIN_SAMPLE_PERIOD_NS);
 }
 
 uint64_t schedule_time_to_action(const struct schedule *schedule)
 {
-    uint64_t due = MIN(MIN(stall_due_at(schedule), examination_due_at(schedule)),
-                       MIN(check_due_at(schedule), sample_due_at(schedule)));
-    due = MAX(due, schedule->trusts_looks_at);
-    return schedule->is_paused || due == NEVER ? NEVER : due - MIN(due, schedule->now);
+    uint64_t wait_check_at = wait_check_due_at(schedule);
+    uint64_t due = MIN(MIN(stall_confirmation_due_at(schedule), idle_inspection_due_at(schedule)),
+                       MIN(wait_check_at, sample_due_at(schedule)));
+    due = MAX(due, schedule->may_act_at);
+    return schedule->progress.is_paused || due == NEVER ? NEVER : due - MIN(due, schedule->progress.now);
 }
 
-void schedule_begin_action(struct schedule *schedule, enum watch_action action)
+enum watch_action schedule_begin_action(struct schedule *schedule)
 {
-    schedule->action = action;
-    schedule->began_at = schedule->now;
+    if (schedule_time_to_action(schedule) > 0)
+        return ACTION_NONE;
+    uint64_t now = schedule->action_began_at = schedule->progress.now;
+    schedule->action = now >= stall_confirmation_due_at(schedule) ? ACTION_CONFIRM_STALL
+                       : now >= idle_inspection_due_at(schedule)  ? ACTION_INSPECT_IDLE_JOB
+                       : now >= wait_check_due_at(schedule)       ? ACTION_CHECK_WAITS
+                                                                  : ACTION_SAMPLE;
+    return schedule->action;
 }
 
 void schedule_end_action(struct schedule *schedule, enum action_result result)
 {
+    uint64_t now = schedule->progress.now;
     if (result != RESULT_NOT_INSPECTED)
-        schedule->sampled_at = schedule->now;
+        schedule->sampled_at = now;
     if (schedule->action == ACTION_SAMPLE || !schedule_may_act(schedule))
         return;
-    bool conclusive = is_conclusive(result), any_new = false;
-    FOR_EACH (struct rank_seen, rank, schedule->ranks) {
-        struct wait_seen *wait = &rank->wait;
-        bool was_seen = wait->identity && wait->since + (conclusive ? 0 : RIPE_NS) <= schedule->began_at;
-        any_new |= was_seen && !wait->examined;
-        wait->examined |= was_seen;
+    bool is_conclusive = result == RESULT_CONCLUSIVE || result == RESULT_NOT_INSPECTED, has_new_wait = false;
+    FOR_EACH (struct rank_progress, rank, schedule->progress.ranks) {
+        struct tracked_wait *wait = &rank->wait;
+        /* After an inconclusive action, a young wait still gets its own check when it is old. */
+        bool is_covered =
+            wait->id && wait->since + (is_conclusive ? 0 : OLD_WAIT_NS) <= schedule->action_began_at;
+        has_new_wait |= is_covered && !wait->is_checked;
+        wait->is_checked |= is_covered;
     }
-    if (any_new || conclusive != is_conclusive(schedule->last_result))
-        schedule->recheck_ns = conclusive ? RECHECK_NS : RECHECK_IN_DOUBT_NS;
+    if (has_new_wait || is_conclusive != schedule->was_conclusive)
+        schedule->recheck_ns = is_conclusive ? RECHECK_NS : INCONCLUSIVE_RECHECK_NS;
     else
-        schedule->recheck_ns = MIN(4 * schedule->recheck_ns, LONGEST_RECHECK_NS);
-    schedule->last_result = result;
-    schedule->checked_at = schedule->now;
+        schedule->recheck_ns = MIN(4 * schedule->recheck_ns, MAX_RECHECK_NS);
+    schedule->was_conclusive = is_conclusive;
+    schedule->checked_at = now;
     if (result != RESULT_NOT_INSPECTED)
-        schedule->looked_at = schedule->now;
+        schedule->inspected_at = now;
     if (schedule->action == ACTION_CONFIRM_STALL && result != RESULT_FAILED && schedule_is_stalled(schedule))
-        schedule->stall_confirmed =
-            schedule_counters_show_stall(schedule) ? STALL_BY_COUNTERS : STALL_BY_SAMPLES;
-    take_stock(schedule);
+        schedule->stall =
+            schedule_counters_show_stall(schedule) ? CONFIRMED_BY_COUNTERS : CONFIRMED_BY_SAMPLES;
+}
+
+static bool deadlocked_rank_has_moved(const struct schedule *schedule)
+{
+    const GArray *ranks = schedule->progress.ranks;
+    FOR_EACH_RANK (rank, schedule->deadlocked)
+        if ((guint)rank < ranks->len && g_array_index(ranks, struct rank_progress, rank).has_moved)
+            return true;
+    return false;
+}
+
+/* Ranks that have all finalized may be writing the job's results. An inspection that is due goes first, so
+ * that the report is up to date before the job is killed. */
+static bool counters_prove_stall(const struct schedule *schedule)
+{
+    return schedule_counters_show_stall(schedule) && !schedule->progress.has_left_mpi &&
+           schedule->progress.now < stall_confirmation_due_at(schedule);
+}
+
+bool schedule_update(struct schedule *schedule, const struct snapshot *snapshot, uint64_t elapsed_ns,
+                     bool is_paused)
+{
+    bool has_moved = progress_update(&schedule->progress, snapshot, elapsed_ns, is_paused);
+    if (is_paused)
+        schedule->may_act_at = schedule->progress.now + DELAY_AFTER_PAUSE_NS;
+    if (has_moved)
+        schedule->stall = NOT_CONFIRMED;
+
+    if (deadlocked_rank_has_moved(schedule)) {
+        g_array_set_size(schedule->deadlocked, 0);
+        apply_input(schedule, INPUT_DEADLOCKED_RANK_PROGRESS);
+    } else if (has_moved) {
+        apply_input(schedule, INPUT_PROGRESS);
+    } else {
+        apply_input(schedule, counters_prove_stall(schedule) ? INPUT_COUNTERS_PROVE_STALL
+                                                             : INPUT_COUNTERS_PROVE_NOTHING);
+    }
+    return has_moved && schedule->state == STATE_RUNNING;
+}
+
+bool schedule_add_deadlock(struct schedule *schedule, const struct diagnosis *diagnosis)
+{
+    if (diagnosis->verdict != VERDICT_DEADLOCK || !schedule_may_act(schedule))
+        return false;
+    bool is_new = schedule->state != STATE_DEADLOCKED;
+    FOR_EACH (const struct finding, finding, diagnosis->findings)
+        is_new |= finding->proven && !rankset_overlaps(finding->directly_blocked, schedule->deadlocked);
+    if (is_new)
+        rankset_add_all(schedule->deadlocked, diagnosis->deadlocked);
+    apply_input(schedule, INPUT_DEADLOCK_PROVEN);
+    return is_new;
+}
+
+void schedule_add_stall(struct schedule *schedule)
+{
+    apply_input(schedule, INPUT_STALL_FOUND);
+}
+
+enum watch_state schedule_state(const struct schedule *schedule)
+{
+    return schedule->state;
+}
+
+const rankset *schedule_deadlocked_ranks(const struct schedule *schedule)
+{
+    return schedule->deadlocked;
+}
+
+const struct job_progress *schedule_progress(const struct schedule *schedule)
+{
+    return &schedule->progress;
 }
 
 bool schedule_may_act(const struct schedule *schedule)
 {
-    return schedule->now >= schedule->trusts_looks_at;
-}
-
-uint64_t schedule_idle_ns(const struct schedule *schedule)
-{
-    return schedule->now - schedule->moved_at;
-}
-
-bool schedule_has_seen_progress(const struct schedule *schedule)
-{
-    return schedule->has_seen_progress;
-}
-
-bool schedule_uses_mpi(const struct schedule *schedule)
-{
-    return schedule->uses_mpi;
-}
-
-bool schedule_has_left_mpi(const struct schedule *schedule)
-{
-    return schedule->has_left_mpi;
+    return schedule->progress.now >= schedule->may_act_at;
 }
 
 bool schedule_is_stalled(const struct schedule *schedule)
 {
-    return schedule_idle_ns(schedule) >= schedule->timeout_ns;
+    return progress_idle_ns(&schedule->progress) >= schedule->timeout_ns;
 }
 
 bool schedule_counters_show_stall(const struct schedule *schedule)
 {
-    return schedule->all_counted && schedule->now - schedule->counted_since >= schedule->timeout_ns;
+    const struct job_progress *progress = &schedule->progress;
+    return progress->all_have_counters && progress->now - progress->unchanged_since >= schedule->timeout_ns;
 }

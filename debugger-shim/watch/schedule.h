@@ -1,70 +1,74 @@
-/* Follows a job's pulses, and decides when its ranks are worth stopping for a look. No input or output.
+/* The watcher's state machine for one job, and the times at which it inspects the job. It does no input or
+ * output. docs/internals/watcher.md explains both.
  *
- * Its clock runs only while both the job and the watcher do. */
+ *                  an inspection after the timeout              every rank's counter
+ *                  finds the job not running                    shows the stall
+ *      RUNNING ----------------------------------> STALLED <------------------------> STALL_PROVEN
+ *       ^ | ^                                       |   |                                |   |
+ *       | | +-------- any rank makes progress ------+---|--------------------------------+   |
+ *       | v                                             |                                    |
+ *     DEADLOCKED <--- an inspection proves a deadlock --+------------------------------------+
+ *
+ * DEADLOCKED is left only if one of the deadlocked ranks makes progress. Time decides when to inspect and
+ * what counts as a stall, but it never leads to DEADLOCKED. */
 #pragma once
 
-#include "common/rankset.h"
-#include "snapshot/snapshot.h"
+#include "diagnose/diagnose.h"
+#include "watch/progress.h"
+
+enum watch_state {
+    STATE_RUNNING, /* no hang has been reported */
+    STATE_STALLED, /* --kill does not act, since the job may make progress that we cannot see */
+    STATE_STALL_PROVEN, /* --kill acts if --timeout was given too */
+    STATE_DEADLOCKED, /* --kill acts */
+};
 
 enum watch_action {
     ACTION_NONE,
-    ACTION_SAMPLE, /* one look, to see whether the ranks without a counter move */
-    ACTION_CHECK_WAITS, /* some ranks have stopped moving; look only if their records suggest a deadlock */
-    ACTION_INSPECT_IDLE_JOB, /* the whole job has been quiet for unusually long */
-    ACTION_CONFIRM_STALL, /* the timeout has passed, or counters have come to show that it has */
+    ACTION_SAMPLE, /* inspect once, to see whether the ranks without a counter make progress */
+    ACTION_CHECK_WAITS, /* read the blocked ranks' records, and inspect only if a deadlock is possible */
+    ACTION_INSPECT_IDLE_JOB, /* no rank has made progress for unusually long */
+    ACTION_CONFIRM_STALL, /* the timeout has passed, or the counters have only now come to show that */
 };
 
 enum action_result {
     RESULT_FAILED,
-    RESULT_NEEDS_MORE_TIME, /* later looks could prove more */
+    RESULT_NEEDS_MORE_TIME, /* later inspections could prove more */
     RESULT_CONCLUSIVE,
-    RESULT_NOT_INSPECTED, /* the records settled it, without a look */
+    RESULT_NOT_INSPECTED, /* the records ruled out a deadlock, which is conclusive too */
 };
 
-/* One of the watcher's own waiting times, multiplied by MPIWHY_TIME_SCALE. No verdict depends on them. */
+/* Multiplies one of the watcher's own delays by MPIWHY_TIME_SCALE. No verdict depends on these delays. */
 uint64_t scaled_time(uint64_t nanoseconds);
-
-struct schedule;
 
 struct schedule *schedule_new(uint64_t timeout_ns);
 void schedule_free(struct schedule *schedule);
-DEFINE_SCOPED(schedule)
 
-/* Takes every pulse and look. `paused` says that the job is held now, or the watcher was since the last one.
- * Returns whether the job has moved. */
+/* Takes every progress check and inspection. `is_paused` says that the job is suspended now, or that the
+ * watcher was since the last update. Returns whether progress has made the latest report obsolete. */
 bool schedule_update(struct schedule *schedule, const struct snapshot *snapshot, uint64_t elapsed_ns,
-                     bool paused);
+                     bool is_paused);
 
-/* Whether the latest feed showed one of these ranks to have moved. */
-bool schedule_saw_progress(const struct schedule *schedule, const rankset *ranks);
+/* Returns whether the diagnosis proves a deadlock that was not known yet. */
+bool schedule_add_deadlock(struct schedule *schedule, const struct diagnosis *diagnosis);
+void schedule_add_stall(struct schedule *schedule);
 
-/* Those that only another rank can move on, and those that have left MPI. */
-rankset *schedule_waiting_ranks(const struct schedule *schedule);
+enum watch_state schedule_state(const struct schedule *schedule);
+const rankset *schedule_deadlocked_ranks(const struct schedule *schedule);
+const struct job_progress *schedule_progress(const struct schedule *schedule);
 
-enum watch_action schedule_due_action(const struct schedule *schedule);
-
-/* The time until a duty falls due if nothing moves, or UINT64_MAX. */
-uint64_t schedule_time_to_action(const struct schedule *schedule);
-
-/* These bracket the looks of a duty. */
-void schedule_begin_action(struct schedule *schedule, enum watch_action action);
-void schedule_end_action(struct schedule *schedule, enum action_result result);
-
-/* False while the job is paused, and for a moment afterwards: a debugger may only be stepping. */
+/* Nothing may be reported or killed while the job is paused, nor for a moment afterwards, because a debugger
+ * may only be stepping through it. */
 bool schedule_may_act(const struct schedule *schedule);
 
-/* The time since any progress was seen. */
-uint64_t schedule_idle_ns(const struct schedule *schedule);
-
-/* Unlike a move, this takes more than the first sight of a counter. */
-bool schedule_has_seen_progress(const struct schedule *schedule);
-
-/* Some rank has MPI loaded. Otherwise the job can neither progress nor stall. */
-bool schedule_uses_mpi(const struct schedule *schedule);
-
-/* Every rank has finalized or exited, so there is no progress left to wait for. */
-bool schedule_has_left_mpi(const struct schedule *schedule);
-
-/* No progress was seen for the timeout. The second also needs a counter to show it on every living rank. */
+/* Both say that the timeout has passed without progress. The second also requires that the counter of every
+ * living rank shows it. */
 bool schedule_is_stalled(const struct schedule *schedule);
 bool schedule_counters_show_stall(const struct schedule *schedule);
+
+/* Returns the time until an action is due if no rank makes progress, or UINT64_MAX for never. */
+uint64_t schedule_time_to_action(const struct schedule *schedule);
+
+/* Returns the action that is due. Unless that is ACTION_NONE, the caller does it and passes the result on. */
+enum watch_action schedule_begin_action(struct schedule *schedule);
+void schedule_end_action(struct schedule *schedule, enum action_result result);

@@ -4,54 +4,49 @@
 #include "common/printable.h"
 #include "mpir/launchers/job_root.h"
 
-#define CHECK_PAUSE_US (5 * G_TIME_SPAN_SECOND)
+#define POLL_PERIOD_US (5 * G_TIME_SPAN_SECOND)
 
-/* The starter's job goes by its launcher's pid if there are others. */
+static bool has_warned;
+
+static void warn_once(void)
+{
+    if (!has_warned)
+        print_warning("several jobs run at once, and at most one is watched; put `mpiwhy run` before each "
+                      "launcher instead");
+    has_warned = true;
+}
+
+/* If the starter has several jobs, the one that is found has its launcher's pid, or else none is chosen. */
 static bool shows_several_jobs(const struct job *job, const GError *failure)
 {
     return job ? job->pid == job->launcher_pid : g_error_matches(failure, MPIWHY_ERROR, ERROR_USAGE);
 }
 
-static void tell(struct sibling_jobs *siblings)
+bool sibling_jobs_exist(pid_t starter)
 {
-    if (!siblings->is_told)
-        print_warning("several jobs run at once, and at most one is watched; put `mpiwhy run` before each "
-                      "launcher instead");
-    siblings->is_told = true;
-}
-
-bool sibling_jobs_exist(const struct sibling_jobs *siblings)
-{
-    if (!siblings->starter)
-        return false;
     g_autoptr(GError) failure = NULL;
-    SCOPED(job) *job = job_find_multinode(siblings->starter, &failure);
+    SCOPED(job) *job = starter ? job_find_multinode(starter, &failure) : NULL;
     return shows_several_jobs(job, failure);
 }
 
-bool sibling_jobs_note(struct sibling_jobs *siblings, const struct job *job, const GError *failure)
+bool sibling_jobs_warn(pid_t starter, const struct job *job, const GError *failure)
 {
-    bool is_present = siblings->starter && shows_several_jobs(job, failure);
-    if (is_present)
-        tell(siblings);
-    return is_present;
+    bool has_siblings = starter && shows_several_jobs(job, failure);
+    if (has_siblings)
+        warn_once();
+    return has_siblings;
 }
 
-/* Far cheaper than finding the jobs, since it reads no rank. */
-static bool has_several_launchers(pid_t starter)
+/* Counting launchers is far cheaper than finding the jobs, since it reads no rank. */
+void sibling_jobs_poll(pid_t starter)
 {
-    SCOPED(proc_table) *table = proc_table_new();
-    struct proc *proc = starter ? proc_get(table, starter) : NULL;
-    g_autoptr(GArray) roots = proc ? job_roots_of(proc) : NULL;
-    return roots && roots->len > 1;
-}
-
-void sibling_jobs_check(struct sibling_jobs *siblings)
-{
-    gint64 now = g_get_monotonic_time();
-    if (siblings->is_told || now - siblings->checked_us < CHECK_PAUSE_US)
+    static gint64 polled_us;
+    if (!starter || has_warned || g_get_monotonic_time() - polled_us < POLL_PERIOD_US)
         return;
-    siblings->checked_us = now;
-    if (has_several_launchers(siblings->starter))
-        tell(siblings);
+    polled_us = g_get_monotonic_time();
+    SCOPED(proc_table) *table = proc_table_new();
+    struct proc *proc = proc_get(table, starter);
+    g_autoptr(GArray) roots = proc ? job_roots_of(proc) : NULL;
+    if (roots && roots->len > 1)
+        warn_once();
 }

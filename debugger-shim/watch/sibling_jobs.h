@@ -1,18 +1,13 @@
-/* The other jobs that a script runs beside the watched one. They are not watched, which is said once. */
+/* Notices when the script under `mpiwhy run` runs several MPI jobs at once, of which only one is watched.
+ * `starter` is 0 under `mpiwhy watch`, whose job has no siblings. */
 #pragma once
 
-#include "cluster/live_job.h"
+#include "mpir/launchers/job.h"
 
-struct sibling_jobs {
-    pid_t starter; /* 0 under `mpiwhy watch`, whose job has no company */
-    bool is_told;
-    gint64 checked_us;
-};
+bool sibling_jobs_exist(pid_t starter);
 
-bool sibling_jobs_exist(const struct sibling_jobs *siblings);
+/* Takes the result of opening the starter's job. If it shows several, warns once and returns true. */
+bool sibling_jobs_warn(pid_t starter, const struct job *job, const GError *failure);
 
-/* Takes the result of opening the starter's job, and returns whether it shows several. */
-bool sibling_jobs_note(struct sibling_jobs *siblings, const struct job *job, const GError *failure);
-
-/* For every pulse: a survey stays with its job, so it does not show that the script has started another. */
-void sibling_jobs_check(struct sibling_jobs *siblings);
+/* Call this regularly, since a job that is already open does not show that the script has started another. */
+void sibling_jobs_poll(pid_t starter);

@@ -5,24 +5,18 @@
 #include "snapshot/compare.h"
 #include "watch/deadlock_precheck.h"
 
-/* A proof needs two looks, and more if the ranks seldom get a CPU. Once there is one, ranks that have just
- * joined the deadlock get only a little more time. */
-#define BETWEEN_LOOKS_NS scaled_time(250 * MILLISECONDS)
-enum { MOST_LOOKS = 12, MOST_LOOKS_WITH_A_PROOF = 4 };
+/* A proof needs two inspections, and more if the ranks seldom get a CPU. Once there is a proof, ranks that
+ * have only just joined the deadlock get a little more time. */
+#define INSPECTION_PAUSE_NS scaled_time(250 * MILLISECONDS)
+enum { MAX_INSPECTIONS = 12, MAX_INSPECTIONS_WITH_PROOF = 4 };
 
 struct watched_job *watched_job_new(struct live_job *live_job, uint64_t timeout_ns,
-                                    struct reader_options reader, struct notifier *notifier,
-                                    struct heartbeat *heartbeat)
+                                    struct reader_options reader, struct notifier *notifier)
 {
     struct watched_job *watched = g_new(struct watched_job, 1);
-    *watched = (struct watched_job){ .live_job = live_job,
-                                     .schedule = schedule_new(timeout_ns),
-                                     .notifier = notifier,
-                                     .heartbeat = heartbeat,
-                                     .reader = reader,
-                                     .launcher_pid = live_job_get_job(live_job)->launcher_pid,
-                                     .deadlocked = rankset_new() };
-    heartbeat_take_suspension(heartbeat);
+    *watched = (struct watched_job){ live_job, schedule_new(timeout_ns), notifier, reader,
+                                     .launcher_pid = live_job_get_job(live_job)->launcher_pid };
+    heartbeat_take_suspension();
     notifier_begin_job(notifier);
     return watched;
 }
@@ -32,15 +26,7 @@ void watched_job_free(struct watched_job *watched)
     live_job_free(watched->live_job);
     schedule_free(watched->schedule);
     g_clear_pointer(&watched->sample, snapshot_free);
-    g_array_unref(watched->deadlocked);
     g_free(watched);
-}
-
-bool watched_job_may_get_ranks(const struct watched_job *watched)
-{
-    return watched_job_is_multinode(watched) && watched->launcher_pid &&
-           watched->launcher_pid == live_job_get_job(watched->live_job)->launcher_pid &&
-           !strchr("ZX", procfs_state(watched->launcher_pid));
 }
 
 bool watched_job_is_multinode(const struct watched_job *watched)
@@ -48,13 +34,20 @@ bool watched_job_is_multinode(const struct watched_job *watched)
     return live_job_get_job(watched->live_job)->local_job || !live_job_get_job(watched->live_job)->pid;
 }
 
+bool watched_job_may_get_ranks(const struct watched_job *watched)
+{
+    return watched_job_is_multinode(watched) && watched->launcher_pid &&
+           watched->launcher_pid == live_job_get_job(watched->live_job)->launcher_pid &&
+           !procfs_has_ended(watched->launcher_pid);
+}
+
 static bool is_stopped(pid_t pid)
 {
     return pid && g_ascii_toupper(procfs_state(pid)) == 'T';
 }
 
-/* A starter that is being debugged keeps the ranks at its gate, just before MPI_Init. */
-static bool is_at_gate(pid_t starter, const struct snapshot *snapshot)
+/* A starter that is being debugged keeps the ranks in the MPIR hold, just before MPI_Init. */
+static bool is_in_mpir_hold(pid_t starter, const struct snapshot *snapshot)
 {
     bool before_init = false;
     FOR_EACH (const struct rank, rank, snapshot->ranks)
@@ -62,75 +55,52 @@ static bool is_at_gate(pid_t starter, const struct snapshot *snapshot)
     return starter && before_init && procfs_status(starter).tracer;
 }
 
-static bool is_held(const struct watched_job *watched, const struct snapshot *snapshot)
+static bool is_suspended(const struct job *job, const struct snapshot *snapshot)
 {
     FOR_EACH (const struct rank, rank, snapshot->ranks)
         FOR_EACH (const struct thread, thread, rank->threads)
             if (g_ascii_toupper(thread->state) == 'T')
                 return true;
-    const struct job *job = live_job_get_job(watched->live_job);
     return is_stopped(job->starter_pid) || is_stopped(job->launcher_pid) ||
-           is_at_gate(job->starter_pid, snapshot);
+           is_in_mpir_hold(job->starter_pid, snapshot);
 }
 
-static struct snapshot *take(struct watched_job *watched, enum collect_depth depth, const rankset *only,
-                             GError **error)
+static struct snapshot *take_snapshot(struct watched_job *watched, enum collect_depth depth,
+                                      const rankset *only, GError **error)
 {
-    heartbeat_set_inspecting(watched->heartbeat, true);
-    SCOPED(snapshot) *snapshot = live_job_inspect(
-        watched->live_job, &(struct collect_options){ depth | COLLECT_UNATTENDED, only, watched->reader },
-        error);
-    heartbeat_set_inspecting(watched->heartbeat, false);
+    const struct collect_options options = { depth | COLLECT_UNATTENDED, only, watched->reader };
+    heartbeat_set_inspecting(true);
+    SCOPED(snapshot) *snapshot = live_job_inspect(watched->live_job, &options, error);
+    heartbeat_set_inspecting(false);
     if (!snapshot || live_job_get_job(watched->live_job)->launcher_pid == watched->launcher_pid)
         return g_steal_pointer(&snapshot);
     g_set_error(error, MPIWHY_ERROR, ERROR_GONE, "the job has ended, and another has begun");
     return NULL;
 }
 
-static void withdraw_if_disproved(struct watched_job *watched, bool moved)
+static void update_schedule(struct watched_job *watched, const struct snapshot *snapshot)
 {
-    enum verdict standing = notifier_verdict(watched->notifier);
-    if (standing == VERDICT_DEADLOCK ? !schedule_saw_progress(watched->schedule, watched->deadlocked)
-                                     : !moved)
-        return;
-    g_array_set_size(watched->deadlocked, 0);
-    notifier_store_report(watched->notifier, NULL);
-    if (standing != VERDICT_RUNNING)
-        notifier_report_resumed(watched->notifier);
+    watched->is_suspended = is_suspended(live_job_get_job(watched->live_job), snapshot);
+    bool is_paused = heartbeat_take_suspension() || watched->is_suspended;
+    if (schedule_update(watched->schedule, snapshot, snapshot->time - watched->snapshot_time, is_paused))
+        notifier_withdraw_report(watched->notifier);
+    watched->snapshot_time = snapshot->time;
+    notifier_set_status(watched->notifier, schedule_progress(watched->schedule), watched->is_suspended);
 }
 
-static void feed(struct watched_job *watched, const struct snapshot *snapshot)
+/* The detector may want the stack of a rank that is slow right now, and the records of the waiting ranks. */
+static void detect_anomalies(struct watched_job *watched, const struct snapshot *progress_check)
 {
-    watched->is_held = is_held(watched, snapshot);
-    bool paused = heartbeat_take_suspension(watched->heartbeat) || watched->is_held;
-    withdraw_if_disproved(
-        watched, schedule_update(watched->schedule, snapshot, snapshot->time - watched->fed_at, paused));
-    watched->fed_at = snapshot->time;
-    notifier_set_status(
-        watched->notifier,
-        (struct job_status){ .size = snapshot_size(snapshot),
-                             .quiet_ns = schedule_idle_ns(watched->schedule),
-                             .is_held = watched->is_held,
-                             .uses_mpi = schedule_uses_mpi(watched->schedule),
-                             .has_seen_progress = schedule_has_seen_progress(watched->schedule) });
-}
-
-/* Of a rank that is slow at this moment, or of none for -1. */
-static void catch_stack(struct watched_job *watched, int rank)
-{
-    if (rank < 0)
-        return;
-    g_autoptr(rankset) only = rankset_new();
-    rankset_add(only, rank);
-    SCOPED(snapshot) *snapshot = take(watched, COLLECT_STACKS, only, NULL);
-    if (snapshot)
-        notifier_feed_anomalies(watched->notifier, snapshot);
-}
-
-static void find_who_is_awaited(struct watched_job *watched)
-{
+    int slow_rank = notifier_feed_anomalies(watched->notifier, progress_check);
+    if (slow_rank >= 0) {
+        g_autoptr(rankset) only = rankset_new();
+        rankset_add(only, slow_rank);
+        SCOPED(snapshot) *stack = take_snapshot(watched, COLLECT_STACKS, only, NULL);
+        if (stack)
+            notifier_feed_anomalies(watched->notifier, stack);
+    }
     g_autoptr(rankset) waiting = notifier_wanted_records(watched->notifier);
-    SCOPED(snapshot) *records = waiting->len > 0 ? take(watched, COLLECT_RECORD, waiting, NULL) : NULL;
+    SCOPED(snapshot) *records = waiting->len ? take_snapshot(watched, COLLECT_RECORD, waiting, NULL) : NULL;
     SCOPED(wait_state) *wait_state = records ? wait_state_new(records) : NULL;
     if (wait_state)
         notifier_feed_records(watched->notifier, wait_state);
@@ -138,24 +108,35 @@ static void find_who_is_awaited(struct watched_job *watched)
 
 struct snapshot *watched_job_check_progress(struct watched_job *watched, GError **error)
 {
-    struct snapshot *pulse = take(watched, COLLECT_PROGRESS, NULL, error);
-    if (!pulse)
-        return NULL;
-    feed(watched, pulse);
-    catch_stack(watched, notifier_feed_anomalies(watched->notifier, pulse));
-    find_who_is_awaited(watched);
-    return pulse;
+    struct snapshot *snapshot = take_snapshot(watched, COLLECT_PROGRESS, NULL, error);
+    if (snapshot) {
+        update_schedule(watched, snapshot);
+        detect_anomalies(watched, snapshot);
+    }
+    return snapshot;
 }
 
-static struct snapshot *look(struct watched_job *watched, enum collect_depth depth,
-                             const struct snapshot *earlier, GError **error)
+bool watched_job_may_be_deadlocked(struct watched_job *watched)
 {
-    struct snapshot *snapshot = take(watched, depth, NULL, error);
+    const GArray *ranks = schedule_progress(watched->schedule)->ranks;
+    g_autoptr(rankset) waiting = rankset_new();
+    for (guint i = 0; i < ranks->len; i++)
+        if (g_array_index(ranks, struct rank_progress, i).wait.id)
+            rankset_add(waiting, (int)i);
+    SCOPED(snapshot) *records = take_snapshot(watched, COLLECT_RECORD, waiting, NULL);
+    return !records || deadlock_is_possible(records);
+}
+
+static struct snapshot *inspect_once(void *data, const struct collect_options *options,
+                                     const struct snapshot *earlier, GError **error)
+{
+    struct watched_job *watched = data;
+    struct snapshot *snapshot = take_snapshot(watched, options->depth, NULL, error);
     if (!snapshot)
         return NULL;
     if (earlier)
         snapshot_compare(earlier, snapshot);
-    feed(watched, snapshot);
+    update_schedule(watched, snapshot);
     notifier_feed_anomalies(watched->notifier, snapshot);
     return snapshot;
 }
@@ -163,63 +144,60 @@ static struct snapshot *look(struct watched_job *watched, enum collect_depth dep
 void watched_job_sample(struct watched_job *watched)
 {
     SCOPED(snapshot) *earlier = g_steal_pointer(&watched->sample);
-    watched->sample = look(watched, COLLECT_QUEUES, earlier, NULL);
+    watched->sample =
+        inspect_once(watched, &(struct collect_options){ .depth = COLLECT_QUEUES }, earlier, NULL);
     if (!watched->sample)
         return;
-    if (earlier && schedule_idle_ns(watched->schedule) > 0 &&
-        notifier_verdict(watched->notifier) != VERDICT_DEADLOCK) {
+    if (earlier && progress_idle_ns(schedule_progress(watched->schedule)) > 0 &&
+        schedule_state(watched->schedule) != STATE_DEADLOCKED) {
         SCOPED(diagnosis) *diagnosis = diagnose(watched->sample);
         notifier_store_report(watched->notifier, diagnosis);
     }
+    /* Otherwise the next comparison would carry this progress over, and count it again. */
     FOR_EACH (struct rank, rank, watched->sample->ranks)
         rank->progressed = false;
 }
 
-bool watched_job_may_be_deadlocked(struct watched_job *watched)
+static bool is_final(void *data, const struct diagnosed_snapshot *latest, int count)
 {
-    g_autoptr(rankset) waiting = schedule_waiting_ranks(watched->schedule);
-    SCOPED(snapshot) *records = take(watched, COLLECT_RECORD, waiting, NULL);
-    return !records || deadlock_is_possible(records);
+    const struct watched_job *watched = data;
+    bool has_proof = latest->diagnosis->verdict == VERDICT_DEADLOCK;
+    if (has_proof && count == 1)
+        return false;
+    return !latest->diagnosis->needs_more_time || watched->is_suspended ||
+           count >= (has_proof ? MAX_INSPECTIONS_WITH_PROOF : MAX_INSPECTIONS);
 }
 
-struct diagnosed_snapshot *watched_job_inspect(struct watched_job *watched, bool twice, GError **error)
+struct diagnosed_snapshot *watched_job_inspect(struct watched_job *watched, int min_count)
 {
-    SCOPED(diagnosed_snapshot) *seen = NULL;
-    enum collect_depth depth = COLLECT_QUEUES;
-    for (int looks = 1;; looks++) {
-        struct snapshot *snapshot = look(watched, depth, seen ? seen->snapshot : NULL, error);
-        if (!snapshot)
-            return NULL;
-        g_clear_pointer(&seen, diagnosed_snapshot_free);
-        seen = diagnosed_snapshot_new(snapshot);
-        bool deepens = depth == COLLECT_QUEUES && seen->diagnosis->needs_library_queues;
-        bool has_proof = seen->diagnosis->verdict == VERDICT_DEADLOCK;
-        bool needs_second = looks == 1 && (twice || has_proof);
-        bool ripens = seen->diagnosis->needs_more_time && !watched->is_held &&
-                      looks < (has_proof ? MOST_LOOKS_WITH_A_PROOF : MOST_LOOKS);
-        if (!deepens && !needs_second && !ripens)
-            return g_steal_pointer(&seen);
-        depth = deepens ? COLLECT_ALL : depth;
-        g_usleep(BETWEEN_LOOKS_NS / 1000);
-    }
+    const struct inspect_plan plan = { .options.depth = COLLECT_QUEUES,
+                                       .first_pause_ns = INSPECTION_PAUSE_NS,
+                                       .longest_pause_ns = INSPECTION_PAUSE_NS,
+                                       .min_count = min_count,
+                                       .waits_are_old = true,
+                                       .inspect = inspect_once,
+                                       .is_final = is_final,
+                                       .data = watched };
+    return inspect_until_verdict(plan, NULL);
 }
 
 struct diagnosed_snapshot *watched_job_diagnose(struct watched_job *watched, bool is_asked, GError **error)
 {
-    heartbeat_set_inspecting(watched->heartbeat, true);
-    enum collect_depth depth = COLLECT_QUEUES | (is_asked ? 0 : COLLECT_UNATTENDED);
-    struct diagnosed_snapshot *seen =
-        inspect_job(watched->live_job, (struct collect_options){ depth, NULL, watched->reader }, error);
-    heartbeat_set_inspecting(watched->heartbeat, false);
-    if (seen)
-        feed(watched, seen->snapshot);
-    return seen;
+    const struct collect_options options = { COLLECT_QUEUES | (is_asked ? 0 : COLLECT_UNATTENDED), NULL,
+                                             watched->reader };
+    heartbeat_set_inspecting(true);
+    struct diagnosed_snapshot *result = inspect_job(watched->live_job, options, error);
+    heartbeat_set_inspecting(false);
+    if (result)
+        update_schedule(watched, result->snapshot);
+    return result;
 }
 
 struct diagnosed_snapshot *watched_job_inspect_fully(struct watched_job *watched,
-                                                     const struct diagnosed_snapshot *seen)
+                                                     const struct diagnosed_snapshot *earlier)
 {
-    struct snapshot *snapshot = look(watched, COLLECT_ALL, seen->snapshot, NULL);
-    SCOPED(diagnosed_snapshot) *deeper = snapshot ? diagnosed_snapshot_new(snapshot) : NULL;
-    return deeper && deeper->diagnosis->verdict == seen->diagnosis->verdict ? g_steal_pointer(&deeper) : NULL;
+    struct snapshot *snapshot =
+        inspect_once(watched, &(struct collect_options){ .depth = COLLECT_ALL }, earlier->snapshot, NULL);
+    SCOPED(diagnosed_snapshot) *full = snapshot ? diagnosed_snapshot_new(snapshot) : NULL;
+    return full && full->diagnosis->verdict == earlier->diagnosis->verdict ? g_steal_pointer(&full) : NULL;
 }

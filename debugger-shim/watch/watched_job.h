@@ -1,6 +1,7 @@
-/* One job under watch. Every pulse and look passes through here to the vigil and the bulletin. */
+/* Takes the snapshots of the job that is being watched, and passes each to the schedule and the notifier. */
 #pragma once
 
+#include "inspect/until_verdict.h"
 #include "watch/heartbeat.h"
 #include "watch/notifier.h"
 #include "watch/schedule.h"
@@ -9,41 +10,38 @@ struct watched_job {
     struct live_job *live_job;
     struct schedule *schedule;
     struct notifier *notifier;
-    struct heartbeat *heartbeat;
     struct reader_options reader;
     pid_t launcher_pid;
-    uint64_t fed_at;
-    bool is_held;
+    uint64_t snapshot_time; /* of the latest that the schedule got */
+    bool is_suspended;
     struct snapshot *sample; /* the latest, or NULL */
-    rankset *deadlocked; /* as announced */
 };
 
-/* Takes over the survey. */
+/* Takes ownership of `live_job`. */
 struct watched_job *watched_job_new(struct live_job *live_job, uint64_t timeout_ns,
-                                    struct reader_options reader, struct notifier *notifier,
-                                    struct heartbeat *heartbeat);
+                                    struct reader_options reader, struct notifier *notifier);
 void watched_job_free(struct watched_job *watched);
 
-/* Fails with ERROR_GONE also when a script has gone on to its next job. */
-struct snapshot *watched_job_check_progress(struct watched_job *watched, GError **error);
-
-/* Whether pulses that find no ranks are worth repeating, with the agents that it has. */
-bool watched_job_may_get_ranks(const struct watched_job *watched);
-
-/* Whether reaching it takes more than this machine's /proc. */
 bool watched_job_is_multinode(const struct watched_job *watched);
 
-void watched_job_sample(struct watched_job *watched);
+/* Whether a job without ranks may still get some, so that its agents are worth keeping. */
+bool watched_job_may_get_ranks(const struct watched_job *watched);
 
-/* Stops no rank. False when the waits that the latest pulse showed cannot be a deadlock. */
+/* Stops no rank. Also fails with ERROR_GONE when a script has gone on to its next job. */
+struct snapshot *watched_job_check_progress(struct watched_job *watched, GError **error);
+
+/* Stops no rank. Returns false if the waits that the latest progress check showed cannot be a deadlock. */
 bool watched_job_may_be_deadlocked(struct watched_job *watched);
 
-/* One look if that rules out a deadlock and `twice` is false. Else a few, a quarter of a second apart. */
-struct diagnosed_snapshot *watched_job_inspect(struct watched_job *watched, bool twice, GError **error);
+/* Inspects once, and compares the ranks with the previous sample. */
+void watched_job_sample(struct watched_job *watched);
 
-/* The looks that `mpiwhy diagnose` takes. */
+/* Inspects `min_count` times, or a few times more if a deadlock is possible. Returns NULL on failure. */
+struct diagnosed_snapshot *watched_job_inspect(struct watched_job *watched, int min_count);
+
+/* Inspects as `mpiwhy PID` does. Unless the user has asked, only threads that wait in MPI are stopped. */
 struct diagnosed_snapshot *watched_job_diagnose(struct watched_job *watched, bool is_asked, GError **error);
 
-/* One more look, at everything. NULL if it fails, or gives another verdict. */
+/* Inspects once more, and reads everything. Returns NULL if that fails or gives another verdict. */
 struct diagnosed_snapshot *watched_job_inspect_fully(struct watched_job *watched,
-                                                     const struct diagnosed_snapshot *seen);
+                                                     const struct diagnosed_snapshot *earlier);

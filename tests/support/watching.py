@@ -62,7 +62,7 @@ def await_progress_checks(watcher, count):
     """The thread that takes them rests after each."""
     def find_thread():
         return [task.name for task in Path(f"/proc/{watcher}/task").iterdir()
-                if (task / "comm").read_text() == "looks\n"]
+                if (task / "comm").read_text() == "watch-loop\n"]
     await_sleeps(harness.wait_until(find_thread, "the watcher's thread")[0], count + 1)
 
 

@@ -1,4 +1,4 @@
-/* Plays the watcher's part against a made-up job, on a made-up clock. */
+/* Drives the schedule as the watcher's loop does, with a fake job and a fake clock. */
 #include "tests/diagnose/fake_job.h"
 #include "tests/unit/unit.h"
 #include "watch/schedule.h"
@@ -54,16 +54,15 @@ static void check_progress(uint64_t elapsed_ns)
             complete(rank);
     }
     schedule_update(schedule, job, elapsed_ns, is_paused);
-    for (enum watch_action action; (action = schedule_due_action(schedule)) != ACTION_NONE;) {
+    for (enum watch_action action; (action = schedule_begin_action(schedule)) != ACTION_NONE;) {
         ck_assert_int_lt(done[action]++, 10000);
-        schedule_begin_action(schedule, action);
         schedule_end_action(schedule, action == ACTION_CHECK_WAITS && result == RESULT_CONCLUSIVE
                                           ? RESULT_NOT_INSPECTED
                                           : result);
     }
 }
 
-/* Returns how often the waits were checked or examined in that time. */
+/* Returns how often the waits were checked or inspected in that time. */
 static int pass(double seconds)
 {
     int before = done[ACTION_CHECK_WAITS] + done[ACTION_INSPECT_IDLE_JOB];
@@ -101,7 +100,7 @@ START_TEST(a_busy_job_is_never_stopped)
 }
 END_TEST
 
-START_TEST(a_call_is_examined_in_time_however_rare_the_pulses)
+START_TEST(a_call_is_checked_in_time_however_rare_the_progress_checks)
 {
     keep_busy();
     block(0, "MPI_Recv");
@@ -136,7 +135,7 @@ START_TEST(every_long_phase_is_checked_in_time_but_only_the_first_stops_the_job)
 }
 END_TEST
 
-START_TEST(a_quiet_job_is_examined_within_a_minute_however_long_its_phases_were)
+START_TEST(an_idle_job_is_inspected_within_a_minute_however_long_its_phases_were)
 {
     compute_phase(0, 200);
     int before = done[ACTION_INSPECT_IDLE_JOB];
@@ -157,8 +156,9 @@ START_TEST(a_rank_with_a_thread_that_may_call_is_not_waiting)
     ck_assert_int_eq(pass(20), 0);
     (*threads)->len--;
     ck_assert_int_eq(pass(3), 1);
-    g_autoptr(rankset) waiting = schedule_waiting_ranks(schedule);
-    ck_assert(rankset_size(waiting) == 1 && rankset_has(waiting, 0));
+    const GArray *ranks = schedule_progress(schedule)->ranks;
+    for (int rank = 0; rank < RANKS; rank++)
+        ck_assert((g_array_index(ranks, struct rank_progress, rank).wait.id != 0) == (rank == 0));
 }
 END_TEST
 
@@ -167,11 +167,11 @@ START_TEST(a_job_has_left_mpi_when_its_last_rank_has)
     fake_lose(job, 0, RANK_GONE);
     for (int rank = 1; rank < RANKS; rank++) {
         pass(1);
-        ck_assert(!schedule_has_left_mpi(schedule));
+        ck_assert(!schedule_progress(schedule)->has_left_mpi);
         fake_process(job, rank)->phase = PHASE_FINALIZED;
     }
     pass(1);
-    ck_assert(schedule_has_left_mpi(schedule));
+    ck_assert(schedule_progress(schedule)->has_left_mpi);
 }
 END_TEST
 
@@ -187,7 +187,7 @@ START_TEST(a_thread_that_ends_may_complete_a_deadlock)
 }
 END_TEST
 
-START_TEST(looks_that_settle_nothing_are_repeated_ever_more_rarely)
+START_TEST(inconclusive_inspections_are_repeated_less_and_less_often)
 {
     result = _i ? RESULT_NEEDS_MORE_TIME : RESULT_FAILED;
     ck_assert_int_ge(compute_phase(0, 5), 2);
@@ -195,7 +195,7 @@ START_TEST(looks_that_settle_nothing_are_repeated_ever_more_rarely)
 }
 END_TEST
 
-START_TEST(the_waits_are_checked_anew_when_the_finalize_callbacks_are_over)
+START_TEST(the_waits_are_checked_again_when_the_finalize_callbacks_are_over)
 {
     compute_phase(0, 0);
     block(0, "MPI_Finalize");
@@ -207,7 +207,7 @@ START_TEST(the_waits_are_checked_anew_when_the_finalize_callbacks_are_over)
 }
 END_TEST
 
-START_TEST(a_stall_is_confirmed_once_and_anew_after_progress)
+START_TEST(a_stall_is_confirmed_once_and_again_after_progress)
 {
     for (int stalls = 0; stalls < 2; stalls++) {
         complete(0);
@@ -228,7 +228,7 @@ START_TEST(paused_time_does_not_count)
     ck_assert_int_eq(pass(2 * TIMEOUT_S), 0);
     is_paused = false;
     check_progress(SECONDS * 2 * TIMEOUT_S);
-    ck_assert_uint_le(schedule_idle_ns(schedule), 2 * SECONDS);
+    ck_assert_uint_le(progress_idle_ns(schedule_progress(schedule)), 2 * SECONDS);
     ck_assert_int_eq(pass(2.75), 0);
     ck_assert(!schedule_may_act(schedule));
     ck_assert_int_eq(pass(0.25), 1);
@@ -262,7 +262,7 @@ START_TEST(one_rank_without_a_counter_forbids_killing)
 }
 END_TEST
 
-START_TEST(a_silent_node_shows_the_stall_when_it_answers_again)
+START_TEST(an_unreachable_node_shows_the_stall_when_it_answers_again)
 {
     snapshot_rank(job, 1)->presence = RANK_UNREAD;
     pass(2 * TIMEOUT_S);
@@ -298,17 +298,17 @@ START_TEST(a_job_without_recorders_is_sampled)
     ck_assert_int_eq(done[ACTION_SAMPLE], 11);
     snapshot_rank(job, 0)->progressed = true;
     ck_assert(schedule_update(schedule, job, 0, false));
-    ck_assert_uint_eq(schedule_idle_ns(schedule), 0);
+    ck_assert_uint_eq(progress_idle_ns(schedule_progress(schedule)), 0);
 }
 END_TEST
 
-START_TEST(the_first_sight_of_a_counter_shows_no_progress)
+START_TEST(the_first_reading_of_a_counter_shows_no_progress)
 {
     pass(1);
-    ck_assert(!schedule_has_seen_progress(schedule));
+    ck_assert(!schedule_progress(schedule)->has_seen_progress);
     is_busy[2] = true;
     pass(1);
-    ck_assert(schedule_has_seen_progress(schedule));
+    ck_assert(schedule_progress(schedule)->has_seen_progress);
 }
 END_TEST
 
@@ -324,25 +324,73 @@ START_TEST(a_job_that_has_not_loaded_mpi_cannot_stall)
 }
 END_TEST
 
+static void assert_state(enum watch_state state)
+{
+    ck_assert_int_eq(schedule_state(schedule), state);
+}
+
+START_TEST(a_stall_is_proven_only_while_every_counter_shows_it)
+{
+    pass(2 * TIMEOUT_S);
+    assert_state(STATE_RUNNING);
+    schedule_add_stall(schedule);
+    assert_state(STATE_STALLED);
+    pass(1);
+    assert_state(STATE_STALL_PROVEN);
+    snapshot_rank(job, 1)->presence = RANK_UNREAD;
+    pass(1);
+    assert_state(STATE_STALLED);
+    snapshot_rank(job, 1)->presence = RANK_PRESENT;
+    pass(1);
+    assert_state(STATE_STALL_PROVEN);
+    for (int rank = 0; _i && rank < RANKS; rank++)
+        fake_process(job, rank)->phase = PHASE_FINALIZED;
+    pass(1);
+    assert_state(_i ? STATE_STALLED : STATE_STALL_PROVEN);
+    complete(0);
+    pass(1);
+    assert_state(STATE_RUNNING);
+}
+END_TEST
+
+START_TEST(only_progress_of_a_deadlocked_rank_ends_a_deadlock)
+{
+    g_autoptr(rankset) deadlocked = rankset_new();
+    rankset_add(deadlocked, 1);
+    const struct diagnosis diagnosis = { .verdict = VERDICT_DEADLOCK, .deadlocked = deadlocked };
+    ck_assert(schedule_add_deadlock(schedule, &diagnosis));
+    ck_assert(!schedule_add_deadlock(schedule, &diagnosis));
+    complete(0);
+    pass(2 * TIMEOUT_S);
+    assert_state(STATE_DEADLOCKED);
+    complete(1);
+    ck_assert(schedule_update(schedule, job, 0, true));
+    ck_assert(!schedule_add_deadlock(schedule, &diagnosis));
+    assert_state(STATE_RUNNING);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, a_busy_job_is_never_stopped);
-    tcase_add_test(tests, a_call_is_examined_in_time_however_rare_the_pulses);
+    tcase_add_test(tests, a_call_is_checked_in_time_however_rare_the_progress_checks);
     tcase_add_test(tests, an_idle_rank_is_left_alone_but_hides_no_deadlock);
     tcase_add_test(tests, every_long_phase_is_checked_in_time_but_only_the_first_stops_the_job);
-    tcase_add_test(tests, a_quiet_job_is_examined_within_a_minute_however_long_its_phases_were);
+    tcase_add_test(tests, an_idle_job_is_inspected_within_a_minute_however_long_its_phases_were);
     tcase_add_test(tests, a_rank_with_a_thread_that_may_call_is_not_waiting);
     tcase_add_test(tests, a_job_has_left_mpi_when_its_last_rank_has);
     tcase_add_test(tests, a_thread_that_ends_may_complete_a_deadlock);
-    tcase_add_loop_test(tests, looks_that_settle_nothing_are_repeated_ever_more_rarely, 0, 2);
-    tcase_add_test(tests, the_waits_are_checked_anew_when_the_finalize_callbacks_are_over);
-    tcase_add_test(tests, a_stall_is_confirmed_once_and_anew_after_progress);
+    tcase_add_loop_test(tests, inconclusive_inspections_are_repeated_less_and_less_often, 0, 2);
+    tcase_add_test(tests, the_waits_are_checked_again_when_the_finalize_callbacks_are_over);
+    tcase_add_test(tests, a_stall_is_confirmed_once_and_again_after_progress);
     tcase_add_test(tests, paused_time_does_not_count);
     tcase_add_loop_test(tests, one_rank_without_a_counter_forbids_killing, 0, MISSING_COUNTER_CASES);
-    tcase_add_loop_test(tests, a_silent_node_shows_the_stall_when_it_answers_again, 0, 2);
+    tcase_add_loop_test(tests, an_unreachable_node_shows_the_stall_when_it_answers_again, 0, 2);
     tcase_add_test(tests, an_exit_is_no_progress_but_may_hide_some);
     tcase_add_test(tests, a_job_without_recorders_is_sampled);
-    tcase_add_test(tests, the_first_sight_of_a_counter_shows_no_progress);
+    tcase_add_test(tests, the_first_reading_of_a_counter_shows_no_progress);
     tcase_add_test(tests, a_job_that_has_not_loaded_mpi_cannot_stall);
+    tcase_add_loop_test(tests, a_stall_is_proven_only_while_every_counter_shows_it, 0, 2);
+    tcase_add_test(tests, only_progress_of_a_deadlocked_rank_ends_a_deadlock);
 }

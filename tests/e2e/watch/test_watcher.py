@@ -326,7 +326,7 @@ def test_the_watcher_ends_with_a_starter_that_is_killed(start, tmp_path):
     job = start(watched(["sleep", "1000"]), prepared=False)
     await_event(tmp_path, "start")
     job.process.kill()
-    assert await_event(tmp_path, "end")["message"] == "the starter was killed"
+    assert await_event(tmp_path, "end")["message"] == "`mpiwhy run` was killed"
 
 
 def test_the_watcher_keeps_none_of_the_jobs_pipes():
