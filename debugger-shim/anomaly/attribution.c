@@ -2,21 +2,23 @@
 
 #include "anomaly/outliers.h"
 
-/* On a crowded machine a rank gets a part of a CPU, so a longer gap needs less time of its own. */
+/* On an overloaded machine a rank gets only part of a CPU, so a longer interval needs less own time. */
 #define OVERLOADED_FLOOR_NS (2 * ANOMALY_FLOOR_NS)
 #define OVERLOADED_OWN_NS (100 * MILLISECONDS)
 
-/* A call needs all its ranks on a CPU at once, so crowding excuses it, up to this length. */
+/* A call needs all its ranks on a CPU at once, so overload can explain a slow one, up to this length. */
 #define LONGEST_OVERLOADED_CALL_NS (5 * SECONDS)
 
+/* What a rank did during the suspect interval. If it has several long intervals, the last role here wins. */
 enum incident_role { ROLE_KEPT_RUNNING, ROLE_UNRELATED, ROLE_WAITED, ROLE_SLOW };
 
 struct attribution {
     const struct snapshot *snapshot;
     struct incident incident;
-    uint8_t *roles; /* of each rank */
-    const rankset *awaited; /* NULL when it is not known who the waits were for */
-    int timed, unread, gone; /* how many ranks are */
+    GArray *overlapping; /* the same as the incident's */
+    uint8_t *roles; /* an enum incident_role for each rank */
+    const rankset *awaited; /* NULL if we do not know which ranks the others waited for */
+    int timed_count, gone_count; /* of ranks with timing statistics, and of ranks that have exited */
 };
 
 static uint64_t overlap(const struct interval *some, const struct interval *other)
@@ -36,7 +38,8 @@ static bool is_slow_by_itself(const struct interval *compute)
     return has_enough_own_time(compute) && compute->own_ns / ANOMALY_MARGIN >= compute->usual_ns;
 }
 
-/* A gap that ends in a call never made before is a new phase of the program, unless others stumble on it. */
+/* An interval that ends in a call never made before probably begins a new phase of the program. It is blamed
+ * only if other ranks wait unusually long for it. */
 static bool lacks_history(const struct interval *compute)
 {
     return compute->rarity == RARITY_UNKNOWN ||
@@ -49,7 +52,8 @@ bool attribution_is_suspect(const struct interval *interval)
            (!interval_is_compute(interval) || (is_slow_by_itself(interval) && !lacks_history(interval)));
 }
 
-/* A rank with other work has long gaps as a matter of course, and an idle one has a span without end. */
+/* A rank with a different task often computes for long, and an idle rank has one endless interval. Neither
+ * has anything to do with the suspect. */
 static enum incident_role role_of(const struct interval *interval, const struct interval *suspect)
 {
     bool is_routine = interval->rarity == RARITY_USUAL && interval->length >= ANOMALY_FLOOR_NS;
@@ -70,16 +74,12 @@ static void find_overlapping(struct attribution *attribution, const struct inter
             continue;
         enum incident_role role = role_of(interval, suspect);
         attribution->roles[interval->rank] = MAX(attribution->roles[interval->rank], role);
-        if (role != ROLE_UNRELATED)
-            g_ptr_array_add(attribution->incident.overlapping, interval);
+        if (role != ROLE_UNRELATED) {
+            interval->is_new = false;
+            g_array_append_vals(attribution->overlapping, interval, 1);
+        }
     }
 }
-
-#define FOR_EACH_OVERLAPPING(interval, attribution) \
-    for (struct interval **interval##_at = (struct interval **)(attribution)->incident.overlapping->pdata, \
-                         **interval##_end = interval##_at + (attribution)->incident.overlapping->len, \
-                         *(interval); \
-         interval##_at != interval##_end && ((interval) = *interval##_at); interval##_at++)
 
 static rankset *ranks_with_role(const struct attribution *attribution, enum incident_role role, int except)
 {
@@ -97,31 +97,32 @@ static int count_with_role(const struct attribution *attribution, enum incident_
     return (int)rankset_size(ranks);
 }
 
-/* A poller that yields uses next to no CPU time. Had it been paused, one of its polls or gaps would be long.
- */
+/* A rank that yields between polls uses almost no CPU time. If it had been paused, one of its polls or one of
+ * the intervals between them would be long. */
 static bool some_rank_kept_polling(const struct attribution *attribution)
 {
     g_autoptr(rankset) in_long_interval = rankset_new();
-    FOR_EACH_OVERLAPPING(interval, attribution)
-    if (!(interval->row->flags & SPAN_POLLS))
-        rankset_append_unsorted(in_long_interval, interval->rank);
+    FOR_EACH (const struct interval, interval, attribution->overlapping)
+        if (!(interval->row->flags & SPAN_POLLS))
+            rankset_append_unsorted(in_long_interval, interval->rank);
     rankset_normalize(in_long_interval);
-    FOR_EACH_OVERLAPPING(interval, attribution)
-    if (!rankset_has(in_long_interval, interval->rank))
-        return true;
+    FOR_EACH (const struct interval, interval, attribution->overlapping)
+        if (!rankset_has(in_long_interval, interval->rank))
+            return true;
     return false;
 }
 
-/* Ranks that wait for another spin. If none ran, the job was frozen, or suspended along with us. */
+/* Ranks spin while they wait. If none of them ran, the whole job was frozen or suspended. */
 static bool job_paused(const struct attribution *attribution, const struct interval *suspect)
 {
-    FOR_EACH_OVERLAPPING(interval, attribution)
-    if (interval->ran)
-        return false;
+    FOR_EACH (const struct interval, interval, attribution->overlapping)
+        if (interval->ran)
+            return false;
     if (some_rank_kept_polling(attribution))
         return false;
-    return attribution->timed > 1 ? 2 * count_with_role(attribution, ROLE_KEPT_RUNNING) < attribution->timed
-                                  : !suspect->was_seen_open;
+    return attribution->timed_count > 1
+               ? 2 * count_with_role(attribution, ROLE_KEPT_RUNNING) < attribution->timed_count
+               : !suspect->was_seen_open;
 }
 
 static GArray *earlier_calls(const struct snapshot *snapshot, const struct interval *interval)
@@ -137,7 +138,7 @@ static GArray *earlier_calls(const struct snapshot *snapshot, const struct inter
     return calls;
 }
 
-/* `own` is the culprit's span, or NULL if it had none. */
+/* `own` is the culprit's interval, or NULL if it had no long one. */
 static void blame(struct attribution *attribution, enum anomaly_kind kind, int culprit,
                   const struct interval *own, const struct interval *measured)
 {
@@ -167,12 +168,12 @@ static void blame(struct attribution *attribution, enum anomaly_kind kind, int c
     };
 }
 
-/* Until a gap ends, only the calls that others wait in tell whether the job has left its loop. */
+/* While a compute interval is open, only the calls that other ranks wait in show whether the job has left its
+ * main loop. */
 static bool others_left_the_loop(const struct attribution *attribution)
 {
     bool any_in_new_call = false;
-    FOR_EACH_OVERLAPPING(interval, attribution)
-    {
+    FOR_EACH (const struct interval, interval, attribution->overlapping) {
         if (!interval_is_compute(interval) &&
             (interval->rarity == RARITY_OUTLIER || interval->rarity == RARITY_RECURRING))
             return false;
@@ -181,12 +182,12 @@ static bool others_left_the_loop(const struct attribution *attribution)
     return any_in_new_call;
 }
 
-/* What most ranks do at once is a phase of the job, and nobody is late. */
+/* If most ranks compute for long at once, that is a phase of the job, and no rank is late. */
 static void blame_compute(struct attribution *attribution, const struct interval *compute,
                           const struct interval *suspect)
 {
     int slow = count_with_role(attribution, ROLE_SLOW);
-    if (slow > 1 && 2 * slow > attribution->timed - count_with_role(attribution, ROLE_UNRELATED))
+    if (slow > 1 && 2 * slow > attribution->timed_count - count_with_role(attribution, ROLE_UNRELATED))
         return;
     if (interval_is_open(compute) && others_left_the_loop(attribution))
         return;
@@ -195,18 +196,18 @@ static void blame_compute(struct attribution *attribution, const struct interval
           has_history ? compute : suspect);
 }
 
-/* The records say who was awaited only if they were read within the wait, and from all that took part in it.
- */
+/* The records show who was awaited only if they were read during the wait, and cover every awaited rank that
+ * was itself waiting. */
 static const rankset *awaited_during(const struct attribution *attribution, const struct interval *call,
                                      const struct awaited_ranks *waits)
 {
     if (!waits->waiters || waits->time <= call->began || waits->time > interval_end(call) ||
         !rankset_has(waits->waiters, call->rank))
         return NULL;
-    FOR_EACH_OVERLAPPING(interval, attribution)
-    if (!interval_is_compute(interval) && rankset_has(waits->awaited, interval->rank) &&
-        !rankset_has(waits->waiters, interval->rank))
-        return NULL;
+    FOR_EACH (const struct interval, interval, attribution->overlapping)
+        if (!interval_is_compute(interval) && rankset_has(waits->awaited, interval->rank) &&
+            !rankset_has(waits->waiters, interval->rank))
+            return NULL;
     return waits->awaited;
 }
 
@@ -219,46 +220,46 @@ static const struct interval *longest_awaited_compute(const struct attribution *
                                                       const struct interval *wait)
 {
     const struct interval *longest = NULL;
-    FOR_EACH_OVERLAPPING(interval, attribution)
-    if (interval_is_compute(interval) && may_be_awaited(attribution, interval->rank) &&
-        (!longest || overlap(interval, wait) > overlap(longest, wait)))
-        longest = interval;
+    FOR_EACH (const struct interval, interval, attribution->overlapping)
+        if (interval_is_compute(interval) && may_be_awaited(attribution, interval->rank) &&
+            (!longest || overlap(interval, wait) > overlap(longest, wait)))
+            longest = interval;
     return longest;
 }
 
 static bool overload_explains(const struct attribution *attribution, const struct interval *suspect)
 {
-    FOR_EACH_OVERLAPPING(interval, attribution)
-    if (interval->suspended ||
-        (interval->own_ns < interval->length / 2 && suspect->length < LONGEST_OVERLOADED_CALL_NS))
-        return true;
+    FOR_EACH (const struct interval, interval, attribution->overlapping)
+        if (interval->suspended ||
+            (interval->own_ns < interval->length / 2 && suspect->length < LONGEST_OVERLOADED_CALL_NS))
+            return true;
     return false;
 }
 
 static bool all_have_enough_own_time(const struct attribution *attribution)
 {
-    FOR_EACH_OVERLAPPING(interval, attribution)
-    if (!has_enough_own_time(interval))
-        return false;
+    FOR_EACH (const struct interval, interval, attribution->overlapping)
+        if (!has_enough_own_time(interval))
+            return false;
     return true;
 }
 
-/* A rank that is held up in a call of its own keeps the others waiting in theirs. */
+/* A rank that is slow in one call keeps the others waiting in theirs, so the call with the fewest ranks in it
+ * is the likeliest cause. */
 static const struct interval *least_common_call(const struct attribution *attribution,
                                                 const struct interval *suspect)
 {
     g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
-    FOR_EACH_OVERLAPPING(interval, attribution)
-    {
+    FOR_EACH (const struct interval, interval, attribution->overlapping) {
         void *site = GSIZE_TO_POINTER(interval->row->site);
         g_hash_table_insert(counts, site, (char *)g_hash_table_lookup(counts, site) + 1);
     }
     const struct interval *rarest = suspect;
-    FOR_EACH_OVERLAPPING(interval, attribution)
-    if (interval->rarity == RARITY_OUTLIER && !interval_is_compute(interval) &&
-        g_hash_table_lookup(counts, GSIZE_TO_POINTER(interval->row->site)) <
-            g_hash_table_lookup(counts, GSIZE_TO_POINTER(rarest->row->site)))
-        rarest = interval;
+    FOR_EACH (const struct interval, interval, attribution->overlapping)
+        if (interval->rarity == RARITY_OUTLIER && !interval_is_compute(interval) &&
+            g_hash_table_lookup(counts, GSIZE_TO_POINTER(interval->row->site)) <
+                g_hash_table_lookup(counts, GSIZE_TO_POINTER(rarest->row->site)))
+            rarest = interval;
     return rarest;
 }
 
@@ -272,18 +273,19 @@ static void blame_call(struct attribution *attribution, const struct interval *c
             blame_compute(attribution, compute, call);
         return;
     }
-    /* A launcher takes a while to end a job of which a rank has died. */
-    if (interval_is_open(call) && attribution->gone > 0)
+    /* When a rank dies, the others wait until the launcher ends the job. That is no anomaly. */
+    if (interval_is_open(call) && attribution->gone_count > 0)
         return;
-    /* A rank can be late without one long gap, by making many calls that the others do not. */
-    FOR_EACH_OVERLAPPING(interval, attribution)
-    if (attribution->roles[interval->rank] == ROLE_SLOW)
-        attribution->roles[interval->rank] = ROLE_KEPT_RUNNING;
+    /* A rank can also be late without any long interval, by making many calls that the others do not. */
+    FOR_EACH (const struct interval, interval, attribution->overlapping)
+        if (attribution->roles[interval->rank] == ROLE_SLOW)
+            attribution->roles[interval->rank] = ROLE_KEPT_RUNNING;
     for (int rank = 0; rank < snapshot_size(attribution->snapshot); rank++)
         if (attribution->roles[rank] == ROLE_KEPT_RUNNING && !may_be_awaited(attribution, rank))
             attribution->roles[rank] = ROLE_UNRELATED;
     g_autoptr(rankset) busy = ranks_with_role(attribution, ROLE_KEPT_RUNNING, -1);
-    if (busy->len > 0 && 2 * (int)rankset_size(busy) <= attribution->timed && attribution->unread == 0) {
+    if (busy->len > 0 && 2 * (int)rankset_size(busy) <= attribution->timed_count &&
+        attribution->timed_count == snapshot_size(attribution->snapshot)) {
         if (all_have_enough_own_time(attribution) || !overload_explains(attribution, call))
             blame(attribution, ANOMALY_LATE_RANK, rankset_first(busy), NULL, call);
     } else if (!overload_explains(attribution, call)) {
@@ -296,13 +298,13 @@ struct incident attribution_explain(const struct interval *suspect, GArray *inte
                                     const struct snapshot *snapshot, const struct awaited_ranks *waits)
 {
     g_autofree uint8_t *roles = g_malloc0(snapshot_size(snapshot));
-    struct attribution attribution = { .snapshot = snapshot,
-                                       .incident.overlapping = g_ptr_array_new(),
-                                       .roles = roles };
+    GArray *overlapping = g_array_new(FALSE, FALSE, sizeof(struct interval));
+    struct attribution attribution = {
+        .snapshot = snapshot, .incident.overlapping = overlapping, .overlapping = overlapping, .roles = roles
+    };
     FOR_EACH (const struct rank, rank, snapshot->ranks) {
-        attribution.timed += rank_has_timing(rank);
-        attribution.unread += !rank_has_timing(rank);
-        attribution.gone += rank->presence == RANK_GONE;
+        attribution.timed_count += rank_has_timing(rank);
+        attribution.gone_count += rank->presence == RANK_GONE;
     }
     find_overlapping(&attribution, suspect, intervals);
     if (job_paused(&attribution, suspect))
@@ -316,6 +318,6 @@ struct incident attribution_explain(const struct interval *suspect, GArray *inte
 
 void incident_clear(struct incident *incident)
 {
-    g_clear_pointer(&incident->overlapping, g_ptr_array_unref);
+    g_clear_pointer(&incident->overlapping, g_array_unref);
     anomaly_clear(&incident->anomaly);
 }

@@ -1,4 +1,5 @@
-/* Tells the rank that was late from those that waited for it, by which spans overlap and who was awaited. */
+/* Distinguishes the rank that was late from those that waited for it, by which intervals overlap and by which
+ * ranks were awaited. */
 #pragma once
 
 #include "anomaly/awaited_ranks.h"
@@ -6,16 +7,16 @@
 
 /* An outlier, and what the other ranks did meanwhile. */
 struct incident {
-    GPtrArray *overlapping; /* of struct interval: all that it accounts for */
-    const struct interval *measured; /* whose durations the anomaly gives; NULL when nobody is to blame */
-    pid_t tid; /* the thread of the anomaly's rank whose stack would explain it */
+    GArray *overlapping; /* copies of each struct interval that this incident explains */
+    const struct interval *measured; /* the anomaly gives its durations; NULL if no rank is to blame */
+    pid_t tid; /* the culprit's thread, whose stack would explain the anomaly */
     struct anomaly anomaly;
 };
 
-/* Whether the span is an outlier that may lead an incident. */
+/* Whether the interval is an outlier that deserves an incident. */
 bool attribution_is_suspect(const struct interval *interval);
 
-/* Takes one pass over the spans and one over the ranks. */
+/* Clears `is_new` in the intervals that the incident explains. Takes linear time. */
 struct incident attribution_explain(const struct interval *suspect, GArray *intervals,
                                     const struct snapshot *snapshot, const struct awaited_ranks *waits);
 void incident_clear(struct incident *incident);

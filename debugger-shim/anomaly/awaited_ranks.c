@@ -17,7 +17,7 @@ static bool has_long_readable_wait(const struct rank_state *rank_state)
 struct awaited_ranks awaited_ranks_find(const struct wait_state *wait_state)
 {
     struct awaited_ranks waits = { (int64_t)wait_state->snapshot->time, rankset_new(), rankset_new() };
-    g_autoptr(GHashTable) added = g_hash_table_new(NULL, NULL); /* many needs share one set */
+    g_autoptr(GHashTable) added = g_hash_table_new(NULL, NULL); /* many dependencies share one set */
     for (int rank = 0; rank < wait_state->size; rank++) {
         if (!has_long_readable_wait(&wait_state->ranks[rank]))
             continue;

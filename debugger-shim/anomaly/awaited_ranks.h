@@ -1,4 +1,4 @@
-/* Who the ranks in long waits were waiting for at one moment, by their records. */
+/* Finds the ranks that the ranks in long waits were waiting for at one moment, according to their records. */
 #pragma once
 
 #include "common/rankset.h"
@@ -9,7 +9,7 @@ struct wait_state;
 
 struct awaited_ranks {
     int64_t time; /* on the snapshots' clock */
-    rankset *waiters; /* those whose waits could be read; NULL before the first reading, as is the next */
+    rankset *waiters; /* the ranks whose waits could be read; both sets are NULL before the first reading */
     rankset *awaited;
 };
 

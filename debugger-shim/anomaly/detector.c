@@ -3,7 +3,7 @@
 #include "anomaly/attribution.h"
 #include "anomaly/outliers.h"
 
-/* What has not ended gets this long to do so, since its whole duration says more. */
+/* An open interval gets this long to end before it is reported, since its full duration says more. */
 #define OPEN_INTERVAL_TIMEOUT_NS (3 * SECONDS)
 
 /* Each incident costs a pass over the job. */
@@ -15,7 +15,7 @@ struct rate_limit {
     uint64_t used_until;
 };
 
-/* The span whose durations an anomaly gives, by its rank's clock. */
+/* Identifies an interval from one snapshot to the next. `began` is on the rank's clock. */
 struct interval_id {
     int rank;
     pid_t tid;
@@ -23,18 +23,18 @@ struct interval_id {
 };
 
 struct tracked_anomaly {
-    struct anomaly anomaly; /* first, so that anomaly_clear serves for both */
-    struct interval_id interval_id;
+    struct anomaly anomaly; /* comes first, so that anomaly_clear() also clears this struct */
+    struct interval_id id;
 };
 
 struct anomaly_detector {
     struct interval_tracker *tracker;
-    GArray *kept, *pending; /* of struct tracked_anomaly */
+    GArray *kept, *pending; /* of struct tracked_anomaly; the pending ones are open and not yet announced */
     struct rate_limit announcements, stack_requests;
     uint64_t withheld;
     uint64_t time;
 
-    struct interval_id last_stack_request; /* the span for which a stack was last wanted */
+    struct interval_id last_stack_request;
     int wanted_rank;
     pid_t wanted_tid;
     rankset *wanted_records;
@@ -87,18 +87,16 @@ static struct interval_id id_of(const struct interval *interval)
     return (struct interval_id){ interval->rank, interval->row->tid, interval->row->began };
 }
 
-static bool has_id(const struct interval_id *interval_id, const struct interval *interval)
+static bool has_id(const struct interval_id *id, const struct interval *interval)
 {
-    return interval_id->rank == interval->rank && interval_id->tid == interval->row->tid &&
-           interval_id->began == interval->row->began;
+    return id->rank == interval->rank && id->tid == interval->row->tid && id->began == interval->row->began;
 }
 
 /* Leaves the entry empty. */
-static struct tracked_anomaly *move_entry(GArray *entries, struct tracked_anomaly *entry)
+static void move_entry(GArray *entries, struct tracked_anomaly *entry)
 {
     g_array_append_vals(entries, entry, 1);
     *entry = (struct tracked_anomaly){ 0 };
-    return &g_array_index(entries, struct tracked_anomaly, entries->len - 1);
 }
 
 static void accept_anomaly(struct anomaly_detector *detector, struct tracked_anomaly *entry,
@@ -113,7 +111,8 @@ static void accept_anomaly(struct anomaly_detector *detector, struct tracked_ano
     move_entry(detector->kept, entry);
 }
 
-/* Those of a rank that can still be read are found anew. A rank that has exited will say no more. */
+/* A pending anomaly is dropped if its rank is readable, since this snapshot will show it again. It is
+ * announced if its rank has exited, since nothing more will be learned. */
 static void review_pending(struct anomaly_detector *detector, const struct snapshot *snapshot,
                            GArray *announced)
 {
@@ -121,7 +120,7 @@ static void review_pending(struct anomaly_detector *detector, const struct snaps
     detector->pending = entries_new();
     bool is_complete = most_ranks_have_timing(snapshot);
     FOR_EACH (struct tracked_anomaly, entry, pending) {
-        int rank = entry->interval_id.rank;
+        int rank = entry->id.rank;
         enum rank_presence presence =
             rank < snapshot_size(snapshot) ? snapshot_rank(snapshot, rank)->presence : RANK_GONE;
         if (presence == RANK_UNREAD || !is_complete)
@@ -135,8 +134,7 @@ static void update_ongoing(struct anomaly_detector *detector, const struct inter
 {
     FOR_EACH (struct tracked_anomaly, entry, detector->kept) {
         struct anomaly *anomaly = &entry->anomaly;
-        if (anomaly->ongoing && has_id(&entry->interval_id, interval) &&
-            !(interval->row->flags & SPAN_POLLS)) {
+        if (anomaly->ongoing && has_id(&entry->id, interval) && !(interval->row->flags & SPAN_POLLS)) {
             anomaly->seen_ns = interval->length;
             anomaly->cpu_ns = anomaly->rank == interval->rank ? interval->cpu_ns : anomaly->cpu_ns;
             anomaly->ongoing = interval_is_open(interval);
@@ -150,7 +148,7 @@ static void count_repeat(struct anomaly_detector *detector, const struct snapsho
     struct anomaly_call at = call_at_site(snapshot, interval->row->call, interval->row->site);
     for (guint i = detector->kept->len; i-- > 0;) {
         struct tracked_anomaly *entry = &g_array_index(detector->kept, struct tracked_anomaly, i);
-        if (entry->interval_id.rank == interval->rank &&
+        if (entry->id.rank == interval->rank &&
             (entry->anomaly.kind == ANOMALY_SLOW_COMPUTE) == interval_is_compute(interval) &&
             anomaly_calls_equal(&entry->anomaly.at, &at)) {
             entry->anomaly.repeats++;
@@ -170,22 +168,21 @@ static void want_stack(struct anomaly_detector *detector, const struct interval 
     detector->wanted_tid = tid;
 }
 
-/* A wait that is excused stays a suspect for as long as it lasts, and must not cost a reading at every pulse.
- */
+/* A wait for which nobody is blamed stays a suspect while it lasts. The limit on its length keeps it from
+ * costing a reading of records at every progress check. */
 static void want_records(struct anomaly_detector *detector, const struct interval *suspect,
-                         const GPtrArray *overlapping)
+                         const GArray *overlapping)
 {
     if (interval_is_compute(suspect) || !interval_is_open(suspect) ||
         suspect->length > 2 * OPEN_INTERVAL_TIMEOUT_NS)
         return;
-    for (guint i = 0; i < overlapping->len; i++)
-        if (!interval_is_compute(overlapping->pdata[i]))
-            rankset_append_unsorted(detector->wanted_records,
-                                    ((const struct interval *)overlapping->pdata[i])->rank);
+    FOR_EACH (const struct interval, interval, overlapping)
+        if (!interval_is_compute(interval))
+            rankset_append_unsorted(detector->wanted_records, interval->rank);
     rankset_normalize(detector->wanted_records);
 }
 
-/* Gaps come first, since they explain calls, and then the longest. */
+/* Compute intervals come first, since they can explain slow calls. Within a kind, the longest comes first. */
 static struct interval *next_suspect(GArray *intervals)
 {
     struct interval *best = NULL;
@@ -217,9 +214,9 @@ static void handle_incident(struct anomaly_detector *detector, const struct snap
         anomaly_clear(&entry.anomaly);
         return;
     }
-    for (guint i = 0; i < incident->overlapping->len; i++)
-        if (interval_is_open(incident->overlapping->pdata[i]))
-            interval_tracker_mark_handled(detector->tracker, incident->overlapping->pdata[i]);
+    FOR_EACH (const struct interval, other, incident->overlapping)
+        if (interval_is_open(other))
+            interval_tracker_mark_handled(detector->tracker, other);
     accept_anomaly(detector, &entry, announced);
 }
 
@@ -235,17 +232,15 @@ static void find_anomalies(struct anomaly_detector *detector, const struct snaps
         want_records(detector, suspect, incident.overlapping);
         if (incident.measured)
             handle_incident(detector, snapshot, &incident, announced);
-        for (guint j = 0; j < incident.overlapping->len; j++)
-            ((struct interval *)incident.overlapping->pdata[j])->is_new = false;
         incident_clear(&incident);
     }
     FOR_EACH (const struct interval, interval, intervals) {
-        if (interval->is_new && interval->rarity == RARITY_RECURRING && !interval_is_open(interval) &&
-            !interval->suspended)
+        if (!interval->is_new || interval->suspended)
+            continue;
+        if (interval->rarity == RARITY_RECURRING && !interval_is_open(interval))
             count_repeat(detector, snapshot, interval);
-        /* It may be over by the time that it has had enough of a CPU to be blamed. */
-        if (interval->is_new && interval->rarity == RARITY_OUTLIER && interval_is_open(interval) &&
-            interval_is_compute(interval) && !interval->suspended)
+        /* Get the stack now, since the interval may end before it has used enough CPU time to be blamed. */
+        if (interval->rarity == RARITY_OUTLIER && interval_is_open(interval) && interval_is_compute(interval))
             want_stack(detector, interval, interval->rank, interval->row->tid);
     }
 }
@@ -323,7 +318,8 @@ void anomaly_detector_attach(const struct anomaly_detector *detector, struct sna
     snapshot->anomalies = list->len > 0 ? g_steal_pointer(&list) : NULL;
 }
 
-/* The pulse says whose stack is wanted, the look has it, and the pulse then finds it in place. */
+/* The first feed names the rank whose stack is wanted, the second supplies that stack, and the third adds it
+ * to the anomaly. */
 void anomaly_detector_run_once(const struct snapshot *progress_check, struct snapshot *snapshot,
                                const struct wait_state *wait_state)
 {

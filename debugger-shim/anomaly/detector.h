@@ -1,35 +1,34 @@
-/* Finds what took far longer than usual in a job that has the recorder. It only reads the looks that it is
- * fed. docs/internals/anomaly-rules.md gives the rules. */
+/* Finds the MPI calls, and the compute intervals between them, that took far longer than usual in a job with
+ * the recorder. It only reads the snapshots that it is fed. docs/internals/anomaly-rules.md has the rules. */
 #pragma once
 
 #include "snapshot/snapshot.h"
 
-struct anomaly_detector;
 struct wait_state;
 
 struct anomaly_detector *anomaly_detector_new(void);
 void anomaly_detector_free(struct anomaly_detector *detector);
 DEFINE_SCOPED(anomaly_detector)
 
-/* Takes every pulse and look of one job, in order. Gives an array of the struct anomaly to announce now. */
+/* Takes every snapshot of one job, in order. Returns an array of the struct anomaly to announce now. */
 GArray *anomaly_detector_feed(struct anomaly_detector *detector, const struct snapshot *snapshot);
 
-/* The same for those that were still given time to end, when no more looks will come. */
+/* Returns the anomalies that were still being given time to end. Call it when no more snapshots will come. */
 GArray *anomaly_detector_finish(struct anomaly_detector *detector);
 
-/* A rank that is slow at this moment, or -1. A look at its stack should be fed next. */
+/* Returns a rank that is slow right now, or -1. A snapshot with its stack should be fed next. */
 int anomaly_detector_wanted_stack(const struct anomaly_detector *detector);
 
-/* The ranks that are in an unusually long wait at this moment. Their records, if fed next, tell for whom. */
+/* Returns the ranks that are in an unusually long wait right now. Their records show whom they wait for. */
 rankset *anomaly_detector_wanted_records(const struct anomaly_detector *detector);
 void anomaly_detector_feed_records(struct anomaly_detector *detector, const struct wait_state *wait_state);
 
-/* How many came too soon after others to be announced. They are kept like the rest. */
+/* Returns how many anomalies the rate limit kept from being announced. They are stored like the rest. */
 uint64_t anomaly_detector_withheld(const struct anomaly_detector *detector);
 
-/* Puts the latest ones in the snapshot. */
+/* Puts the latest anomalies in the snapshot. */
 void anomaly_detector_attach(const struct anomaly_detector *detector, struct snapshot *snapshot);
 
-/* The same for a job that nobody has watched, from one pulse taken just after the look and its scene. */
+/* Does the same for a job that was not watched, from one progress check made just after the snapshot. */
 void anomaly_detector_run_once(const struct snapshot *progress_check, struct snapshot *snapshot,
                                const struct wait_state *wait_state);

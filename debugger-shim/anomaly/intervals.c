@@ -1,27 +1,27 @@
 #include "anomaly/intervals.h"
 
-/* A rank is read a moment after its `time` was taken. A span that ends later than this is garbage. */
+/* A rank is read a moment after its `time` was taken. An interval that ends later than this is invalid. */
 #define MAX_READ_DELAY_NS (60 * SECONDS)
 
-enum { RUNNING_SHARE = 10 }; /* a thread that has a tenth of a CPU runs */
+enum { RUNNING_SHARE = 10 }; /* a thread counts as running if it gets a tenth of a CPU */
 
 struct lost_time_sample {
     uint64_t time;
-    uint64_t lost_ns; /* so far, to the run queue and to our looks */
+    uint64_t lost_ns; /* the total so far on the run queue, or stopped by our inspections */
 };
 
 /* Times are on the rank's clock. */
 struct rank_history {
     pid_t pid;
-    uint64_t handled_end; /* the latest end of a span */
-    uint64_t handled_begin; /* the latest beginning */
-    uint64_t stopped_time;
-    uint64_t stopped_ns;
+    uint64_t handled_end; /* intervals that ended by this time are not new */
+    uint64_t handled_begin; /* nor are those that began by this time */
+    uint64_t seen_stopped_at;
+    uint64_t stopped_ns; /* by our inspections, in total */
     struct lost_time_sample last, before_open_interval;
 
-    /* The latest span that was seen open. */
+    /* These describe the latest interval that was seen open. */
     uint64_t began;
-    uint64_t asleep_time;
+    uint64_t seen_asleep_at;
     bool runnable;
 
     GArray *stack;
@@ -101,22 +101,23 @@ static void note_open_interval(struct rank_history *history, const struct rank *
         return;
     if (row->began > history->began) {
         history->began = row->began;
-        history->asleep_time = 0;
+        history->seen_asleep_at = 0;
         history->runnable = false;
     }
     history->runnable |= thread->state == 'R';
     if (thread->state == 'S' || thread->state == 'D')
-        history->asleep_time = rank->time;
+        history->seen_asleep_at = rank->time;
 }
 
 static void note_stop(struct rank_history *history, const struct rank *rank)
 {
     FOR_EACH (const struct thread, thread, rank->threads)
         if (thread->state == 'T' || thread->state == 't' || rank->traced)
-            history->stopped_time = rank->time;
+            history->seen_stopped_at = rank->time;
 }
 
-/* From the pulses on either side of the span, or else from the thread's life so far. */
+/* Returns how long the thread was kept from running. That is measured by the progress checks before and after
+ * the interval if possible, and else estimated from the thread's whole life. */
 static uint64_t time_lost(const struct rank_history *history, const struct rank *rank,
                           const struct interval *interval)
 {
@@ -145,10 +146,10 @@ static struct interval measure(const struct rank_history *history, const struct 
         .length = end - row->began,
         .cpu_ns = MIN(minus_or_zero(cpu_at_end, row->cpu_began), end - row->began),
         .is_new = row->began > history->handled_begin && (!row->ended || end > history->handled_end),
-        .suspended = history->stopped_time > row->began && history->stopped_time <= end,
+        .suspended = history->seen_stopped_at > row->began && history->seen_stopped_at <= end,
         .was_seen_open = history->began == row->began,
     };
-    uint64_t seen_asleep = interval.was_seen_open ? minus_or_zero(history->asleep_time, row->began) : 0;
+    uint64_t seen_asleep = interval.was_seen_open ? minus_or_zero(history->seen_asleep_at, row->began) : 0;
     bool slept = row->ended ? row->flags & SPAN_SLEPT : seen_asleep > 0;
     interval.own_ns = interval.cpu_ns;
     if (slept)
@@ -160,7 +161,7 @@ static struct interval measure(const struct rank_history *history, const struct 
     return interval;
 }
 
-/* Open spans come last in a rank's table, so an ended one is measured before its sighting is replaced. */
+/* Open intervals come last in a rank's table, so an ended one is measured before its history is replaced. */
 static void add_intervals(struct interval_tracker *tracker, const struct snapshot *snapshot, int index,
                           GArray *intervals)
 {
@@ -199,7 +200,7 @@ static void note_time(struct interval_tracker *tracker, uint64_t time)
     tracker->period = period;
 }
 
-/* The rank that a call waited for may no longer list the gap that made it late. */
+/* Such a call cannot be explained, since the rank that it waited for may no longer list the cause. */
 static void ignore_calls_before(GArray *intervals, int64_t complete_since)
 {
     FOR_EACH (struct interval, interval, intervals)
@@ -207,7 +208,7 @@ static void ignore_calls_before(GArray *intervals, int64_t complete_since)
             interval->is_new = false;
 }
 
-/* Since when the rank's list is whole. */
+/* The recorder's list is short, and new intervals displace old ones. Returns since when none is missing. */
 static int64_t list_complete_since(const struct snapshot *snapshot, const struct rank *rank)
 {
     const struct record_span *oldest = NULL;

@@ -1,4 +1,6 @@
-/* The long spans of one look, on one clock, with what their ranks did meanwhile. */
+/* An interval is the time that a thread spends in one MPI call, or computing between two calls. The recorder
+ * lists the long ones as struct record_span. This puts them on one clock, and works out how much of each the
+ * thread really ran. */
 #pragma once
 
 #include "snapshot/snapshot.h"
@@ -6,12 +8,12 @@
 /* Nothing shorter is an anomaly. */
 #define ANOMALY_FLOOR_NS (500 * MILLISECONDS)
 
-/* One duration is far beyond another when it is this many times as long. */
+/* A duration is far longer than another if it is this many times as long. */
 enum { ANOMALY_MARGIN = 4 };
 
 enum rarity {
     RARITY_USUAL,
-    RARITY_UNKNOWN, /* its site has too little history */
+    RARITY_UNKNOWN, /* its call site has too few samples */
     RARITY_RECURRING, /* rare, but it has happened before */
     RARITY_OUTLIER,
 };
@@ -22,13 +24,13 @@ struct interval {
     int64_t began; /* on the snapshot's clock */
     uint64_t length;
     uint64_t cpu_ns;
-    uint64_t own_ns; /* without the time that the thread waited for a CPU */
-    bool is_new; /* no earlier look has dealt with it */
-    bool suspended;
-    bool ran; /* or wanted to */
-    bool was_seen_open; /* a look fell within it */
+    uint64_t own_ns; /* its length without the time that the thread was kept from running */
+    bool is_new; /* no incident or earlier snapshot has dealt with it */
+    bool suspended; /* the rank was seen stopped during it */
+    bool ran; /* the thread ran, or was ready to */
+    bool was_seen_open; /* a progress check fell within it */
 
-    enum rarity rarity;
+    enum rarity rarity; /* outliers_classify() sets this and the next two */
     uint64_t usual_ns;
     uint64_t samples;
 };
@@ -48,29 +50,28 @@ static inline int64_t interval_end(const struct interval *interval)
     return interval->began + (int64_t)interval->length;
 }
 
-/* What the looks so far have shown of each rank. */
-struct interval_tracker;
-
+/* The tracker remembers what earlier snapshots have shown of each rank. */
 struct interval_tracker *interval_tracker_new(void);
 void interval_tracker_free(struct interval_tracker *tracker);
 
-/* Any other look cannot tell who waited for whom, and gives no spans. */
+/* Only a progress check of most ranks can show who waited for whom. Other snapshots give no intervals. */
 bool most_ranks_have_timing(const struct snapshot *snapshot);
 
-/* Notes the look, and gives an array of its struct interval, by their ends. */
+/* Returns an array of the snapshot's struct interval, sorted by their ends. */
 GArray *interval_tracker_update(struct interval_tracker *tracker, const struct snapshot *snapshot);
 
-/* False after a look that came late. The job may just have been resumed along with us. */
+/* Returns false after a progress check that came late, since the job may have been suspended along with us.
+ */
 bool interval_tracker_is_on_time(const struct interval_tracker *tracker);
 
-/* The span will not be new in later looks, though it is open. */
+/* Keeps an open interval from counting as new in later snapshots. */
 void interval_tracker_mark_handled(struct interval_tracker *tracker, const struct interval *interval);
 
-/* Keeps a thread's stack, if the look has it, in the place of the rank's last. */
+/* Stores a thread's stack, if the snapshot has it. Each rank has room for one. */
 void interval_tracker_store_stack(struct interval_tracker *tracker, const struct snapshot *snapshot, int rank,
                                   pid_t tid);
 
-/* A new reference to the rank's stack, if that was caught between the two times. Else NULL. */
+/* Returns a new reference to the rank's stack if that was taken between the two times, or else NULL. */
 GArray *interval_tracker_find_stack(const struct interval_tracker *tracker, const struct snapshot *snapshot,
                                     int rank, int64_t began, int64_t ended);
 

@@ -1,8 +1,8 @@
 #include "anomaly/outliers.h"
 
 enum {
-    MIN_JOB_SAMPLES = 20, /* in the job */
-    MIN_RANK_SAMPLES = 5, /* a rank that has a part of its own to play gets to show it */
+    MIN_JOB_SAMPLES = 20,
+    MIN_RANK_SAMPLES = 5, /* a rank with a task of its own needs some samples to show what is usual for it */
     RARE_ONE_IN = 50,
     TIMES_UNTIL_RECURRING = 3,
 };
@@ -13,7 +13,7 @@ struct site_key {
     bool in_call;
 };
 
-/* Doubles, so that no count from a rank can overflow them. */
+/* The sums are doubles, so that no count read from a rank can overflow them. */
 struct site_histogram {
     struct site_key key;
     struct {
@@ -27,7 +27,7 @@ struct anomaly_call call_at_site(const struct snapshot *snapshot, const char *ca
     return (struct anomaly_call){ call, location ? *location : (struct location){ 0 } };
 }
 
-/* A compiler may copy a call, and each copy has an address of its own. */
+/* A compiler may duplicate a call, so the source line is a better key than the address. */
 static struct site_key key_of(const char *call, const struct location *location, bool in_call)
 {
     if (location && location->file)
@@ -68,7 +68,8 @@ static void add_tally(struct site_histogram *histogram, const struct record_tall
     histogram->buckets[bucket].total_ns += (double)tally->total_ns;
 }
 
-/* The recorder has counted each span that ended, but for runs of polls. */
+/* The recorder's histograms already include every interval that has ended, except for polling loops. `times`
+ * is -1 to take one out, and 1 to put it back. */
 static void add_interval(struct site_histogram *histogram, const struct record_span *row, int times)
 {
     if (row->ended == 0 || (row->flags & SPAN_POLLS))
@@ -97,7 +98,7 @@ static double count_all(const struct site_histogram *histogram)
     return count_between(histogram, 0, G_MAXDOUBLE);
 }
 
-/* The mean of the bucket that holds the median, which no outlier moves. */
+/* Returns the mean of the bucket that holds the median, which no outlier can move. */
 static double usual_duration(const struct site_histogram *histogram)
 {
     double left = count_all(histogram) / 2;
@@ -107,7 +108,8 @@ static double usual_duration(const struct site_histogram *histogram)
     return mean_in(histogram, bucket);
 }
 
-/* A span that is open may be on its way to any longer peak. */
+/* Counts the samples of a similar length. An open interval may still grow, so all longer samples count too.
+ */
 static double count_near(const struct site_histogram *histogram, const struct interval *interval,
                          double times_shorter)
 {
@@ -161,7 +163,7 @@ static struct site_histogram *histogram_at(GHashTable *sites, struct site_key ke
     return histogram;
 }
 
-/* Each span is taken out of its histogram, and goes back in once it has been scored. */
+/* All intervals are first taken out of the histograms, and each is put back once it has been classified. */
 void outliers_classify(GArray *intervals, const struct snapshot *snapshot)
 {
     g_autoptr(GHashTable) sites = g_hash_table_new_full(hash_key, keys_equal, g_free, NULL);

@@ -1,9 +1,9 @@
-/* Merges the ranks' histograms, and tells how each long span stands among the durations before it. */
+/* Merges the ranks' histograms of durations, and decides how rare each long interval is at its call site. */
 #pragma once
 
 #include "anomaly/intervals.h"
 
-/* `intervals` are in the order of their ends. */
+/* The intervals must be sorted by their ends, since each is compared only with those before it. */
 void outliers_classify(GArray *intervals, const struct snapshot *snapshot);
 
 struct anomaly_call call_at_site(const struct snapshot *snapshot, const char *call, uint64_t site);

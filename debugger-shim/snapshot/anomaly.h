@@ -1,5 +1,5 @@
-/* A stretch of time that was far longer than usual, with its provenance. It holds its own places, so it
- * outlasts the look that found it. Strings are interned. */
+/* An interval that was far longer than usual, with what is known of its cause. An anomaly has its own copies
+ * of locations, so it can outlive the snapshot in which it was found. Its strings are interned. */
 #pragma once
 
 #include "common/rankset.h"
@@ -7,7 +7,7 @@
 
 #include <sys/types.h>
 
-enum { MAX_ANOMALIES = 64, MAX_ANOMALY_FRAMES = 64 }; /* that are kept */
+enum { MAX_ANOMALIES = 64, MAX_ANOMALY_FRAMES = 64 }; /* more are not stored */
 
 enum anomaly_kind {
     ANOMALY_SLOW_COMPUTE, /* the rank was slow in its own code, after the call `at` */
@@ -26,15 +26,15 @@ struct anomaly {
     pid_t pid;
     const char *host; /* NULL when unknown */
     struct anomaly_call at;
-    struct anomaly_call next; /* what ended a gap */
+    struct anomaly_call next; /* the call that ended a compute interval */
     uint64_t time; /* when it began, on the clock of a snapshot's `time` */
     uint64_t seen_ns;
     uint64_t usual_ns;
-    uint64_t samples; /* that the usual duration comes from */
+    uint64_t samples; /* the number that the usual duration is based on */
     uint64_t cpu_ns;
-    uint64_t repeats; /* like ones that followed, and were not reported again */
+    uint64_t repeats; /* similar intervals that followed, and were not reported again */
     bool ongoing; /* it had not ended when last seen */
-    bool maybe_suspended; /* the rank was off the CPU, and no look saw why */
+    bool maybe_suspended; /* the rank was off the CPU, and no progress check saw why */
 
     /* These may be NULL. */
     rankset *waiting;
@@ -43,7 +43,7 @@ struct anomaly {
     GArray *stack; /* of struct location, innermost first */
 };
 
-/* An array that clears its anomalies. */
+/* Returns an array of struct anomaly that clears its elements. */
 GArray *anomaly_list_new(void);
 
 /* Adds a copy, which shares the anomaly's lists. */
@@ -51,17 +51,17 @@ struct anomaly *anomaly_list_add(GArray *list, const struct anomaly *anomaly);
 
 void anomaly_clear(void *anomaly);
 
-/* Whether it is one of a job of that size. */
+/* Whether the call is known, and all ranks exist in a job of that size. */
 bool anomaly_is_valid(const struct anomaly *anomaly, int job_size);
 bool anomaly_list_is_valid(const GArray *list, int job_size);
 
 /* NULL when unknown. */
 const struct location *anomaly_call_location(const struct anomaly_call *call);
 
-/* Whether the two are made from one line. */
+/* Whether the two are the same function, called from the same line. */
 bool anomaly_calls_equal(const struct anomaly_call *some, const struct anomaly_call *other);
 
 struct snapshot;
 
-/* How long before the look it began. */
+/* Returns how long before the snapshot the anomaly began. */
 uint64_t anomaly_age(const struct snapshot *snapshot, const struct anomaly *anomaly);

@@ -7,7 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A reader that keeps up gets each report before what follows from it, such as the launcher's last words. */
+/* A flush waits this long, so that a fast reader sees a report before its effects, such as the launcher's
+ * message about killed ranks. */
 #define FLUSH_TIMEOUT_US (250 * G_TIME_SPAN_MILLISECOND)
 
 struct output_chunk {
@@ -16,11 +17,11 @@ struct output_chunk {
     char text[];
 };
 
-/* The way to one file, with a thread of its own. */
+/* The text that waits for one file. Each queue has a thread of its own. */
 struct output_queue {
     GQueue backlog; /* of struct output_chunk */
     size_t backlog_bytes;
-    size_t dropped_bytes; /* that have not been told of */
+    size_t dropped_bytes; /* since the last warning about it */
     bool is_writing;
 };
 
@@ -28,8 +29,7 @@ static struct {
     pid_t pid;
     GMutex lock;
     GCond has_changed;
-    struct output_queue
-        *queues[STDERR_FILENO + 1]; /* two descriptors of one file share theirs, to keep the order */
+    struct output_queue *queues[STDERR_FILENO + 1]; /* shared if both are one file, to keep the order */
     bool has_failed;
 } output;
 
@@ -50,7 +50,7 @@ static bool write_all(int fd, const char *text, size_t length)
     return true;
 }
 
-/* print_warning() would put it behind the backlog. */
+/* print_warning() would queue the warning behind the backlog. */
 static void warn_directly(const char *what, const char *detail, const char *advice)
 {
     g_autofree char *line =
@@ -104,7 +104,7 @@ static bool is_idle(const struct output_queue *queue)
     return queue->backlog.length == 0 && !queue->is_writing;
 }
 
-/* With the lock held. */
+/* The caller holds the lock. */
 static bool wait_until_idle(const struct output_queue *queue, gint64 deadline_us)
 {
     while (!is_idle(queue) && g_cond_wait_until(&output.has_changed, &output.lock, deadline_us))
@@ -133,7 +133,7 @@ static void enqueue(int fd, const char *text, size_t length)
 
 static ssize_t stream_write(void *cookie, const char *text, size_t length)
 {
-    /* The threads are not in a forked child, such as the one in which a foreign DLL runs. */
+    /* A forked child, such as the one that runs another vendor's DLL, does not have the writer threads. */
     if (getpid() == output.pid)
         enqueue(GPOINTER_TO_INT(cookie), text, length);
     else
@@ -154,7 +154,7 @@ static struct output_queue *queue_new(void)
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    g_thread_unref(g_thread_new("courier", writer_main, queue));
+    g_thread_unref(g_thread_new("output", writer_main, queue));
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return queue;
 }
@@ -173,7 +173,7 @@ void async_output_start(void)
     output.queues[STDERR_FILENO] =
         is_same_file(STDOUT_FILENO, STDERR_FILENO) ? output.queues[STDOUT_FILENO] : queue_new();
     stdout = open_stream(STDOUT_FILENO, _IOFBF);
-    stderr = open_stream(STDERR_FILENO, _IOLBF); /* whole lines, since the job writes there too */
+    stderr = open_stream(STDERR_FILENO, _IOLBF); /* in complete lines, since the job writes there too */
 }
 
 bool async_output_wait(gint64 timeout_us)

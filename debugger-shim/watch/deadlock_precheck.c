@@ -2,8 +2,8 @@
 
 #include "diagnose/deadlock.h"
 
-/* It may take an unread rank's record to tell a communicator's members, or to join two worlds. */
-static bool has_unseen_need(const struct rank_state *rank_state)
+/* An unread rank's record may be needed to list a communicator's members, or to join two worlds. */
+static bool has_unknown_dependency(const struct rank_state *rank_state)
 {
     FOR_EACH_DEP (dep, rank_state)
         if (dep->kind == DEP_UNKNOWN)
@@ -18,7 +18,7 @@ bool deadlock_is_possible(const struct snapshot *snapshot)
     for (int rank = 0; rank < wait_state->size; rank++) {
         const struct rank_state *rank_state = &wait_state->ranks[rank];
         if (rank_state->activity == ACTIVITY_WAITING &&
-            (rankset_has(stuck, rank) || has_unseen_need(rank_state)))
+            (rankset_has(stuck, rank) || has_unknown_dependency(rank_state)))
             return true;
     }
     return false;

@@ -5,7 +5,7 @@
 #include <jansson.h>
 #include <string.h>
 
-enum { FORMAT = 1, DIGITS_OF_A_TIMESTAMP = 16 };
+enum { FORMAT = 1, TIMESTAMP_DIGITS = 16 };
 
 struct event event_new(enum event_kind kind)
 {
@@ -13,19 +13,19 @@ struct event event_new(enum event_kind kind)
 }
 
 /* LDMS copies a string into CSV with its JSON escapes, where \" would end the field. */
-static json_t *text(const char *raw)
+static json_t *string_value(const char *raw)
 {
     g_autofree char *start = g_strndup(raw ?: "", EVENT_LINE_BYTES);
     g_autofree char *printable = printable_copy(start);
     return json_string(g_strdelimit(printable, "\"", '\''));
 }
 
-static json_t *seconds(uint64_t microseconds)
+static json_t *seconds_value(uint64_t microseconds)
 {
     return json_real((double)microseconds / G_USEC_PER_SEC);
 }
 
-static json_t *object_of(const struct event *event, uint64_t dropped)
+static json_t *event_to_json(const struct event *event, uint64_t dropped)
 {
     static const char *const names[] = {
         [EVENT_START] = "start",       [EVENT_ANOMALY] = "anomaly", [EVENT_STALLED] = "stalled",
@@ -37,21 +37,21 @@ static json_t *object_of(const struct event *event, uint64_t dropped)
     } fields[] = {
         { "format", json_integer(FORMAT) },
         { "event", json_string(names[event->kind]) },
-        { "timestamp", seconds(event->real_time_us) },
+        { "timestamp", seconds_value(event->real_time_us) },
         { "job_id", json_integer(event->job_id) },
-        { "ProducerName", text(event->host ?: g_get_host_name()) },
+        { "ProducerName", string_value(event->host ?: g_get_host_name()) },
         { "rank", json_integer(event->rank) },
         { "size", json_integer(event->size) },
-        { "message", text(event->message) },
-        { "cause", text(event->cause) },
-        { "culprits", text(event->culprits) },
-        { "waiting", text(event->waiting) },
-        { "call", text(event->call) },
-        { "place", text(event->location) },
-        { "seconds", seconds(event->seen_ns / 1000) },
-        { "usual_seconds", seconds(event->usual_ns / 1000) },
-        { "stack", text(event->stack) },
-        { "earlier_calls", text(event->earlier_calls) },
+        { "message", string_value(event->message) },
+        { "cause", string_value(event->cause) },
+        { "culprits", string_value(event->culprits) },
+        { "waiting", string_value(event->waiting) },
+        { "call", string_value(event->call) },
+        { "place", string_value(event->location) },
+        { "seconds", seconds_value(event->seen_ns / 1000) },
+        { "usual_seconds", seconds_value(event->usual_ns / 1000) },
+        { "stack", string_value(event->stack) },
+        { "earlier_calls", string_value(event->earlier_calls) },
         { "status", json_integer(event->status) },
         { "withheld", json_integer((json_int_t)event->withheld) },
         { "dropped", json_integer((json_int_t)dropped) },
@@ -71,19 +71,19 @@ static void shorten_longest_text(json_t *object)
         if (json_string_length(value) > json_string_length(longest))
             longest = value;
     }
-    const char *whole = json_string_value(longest);
-    g_autofree char *start = g_utf8_substring(whole, 0, g_utf8_strlen(whole, -1) * 3 / 4);
+    const char *text = json_string_value(longest);
+    g_autofree char *start = g_utf8_substring(text, 0, g_utf8_strlen(text, -1) * 3 / 4);
     g_autofree char *marked = g_strconcat(start, "...", NULL);
     json_string_set(longest, marked);
 }
 
 char *event_format(const struct event *event, uint64_t dropped)
 {
-    json_auto_t *object = object_of(event, dropped);
+    json_auto_t *object = event_to_json(event, dropped);
     char line[EVENT_LINE_BYTES - 2];
     for (;;) {
         size_t length =
-            json_dumpb(object, line, sizeof line, JSON_COMPACT | JSON_REAL_PRECISION(DIGITS_OF_A_TIMESTAMP));
+            json_dumpb(object, line, sizeof line, JSON_COMPACT | JSON_REAL_PRECISION(TIMESTAMP_DIGITS));
         if (length <= sizeof line)
             return g_strdup_printf("%.*s\n", (int)length, line);
         shorten_longest_text(object);

@@ -16,13 +16,13 @@ struct queued_event {
 struct event_sink {
     int fd;
     bool is_fifo;
-    bool is_open; /* until a FIFO has had a reader, `fd` only names it */
+    bool is_open; /* `fd` is an O_PATH descriptor until a FIFO has had a reader */
     GQueue backlog; /* of struct queued_event */
     uint64_t dropped;
     int failure; /* the latest errno */
 };
 
-static bool refuse(const char *path, int code, GError **error)
+static bool set_path_error(const char *path, int code, GError **error)
 {
     g_set_error(error, MPIWHY_ERROR, ERROR_USAGE, "cannot write events to %s: %s; name another file", path,
                 g_strerror(code));
@@ -33,10 +33,10 @@ bool event_sink_check_path(const char *path, GError **error)
 {
     struct stat status;
     if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode))
-        return access(path, W_OK) == 0 || refuse(path, errno, error);
+        return access(path, W_OK) == 0 || set_path_error(path, errno, error);
     int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | O_CLOEXEC, 0666);
     if (fd < 0)
-        return refuse(path, errno, error);
+        return set_path_error(path, errno, error);
     close(fd);
     return true;
 }
@@ -60,7 +60,7 @@ struct event_sink *event_sink_open(const char *path, GError **error)
         return NULL;
     int fd = open(path, O_PATH | O_CLOEXEC);
     if (fd < 0) {
-        refuse(path, errno, error);
+        set_path_error(path, errno, error);
         return NULL;
     }
     struct stat status;
@@ -90,7 +90,7 @@ static bool write_line(struct event_sink *sink, const char *line)
     if (written == length)
         return true;
     sink->failure = written < 0 ? errno : ENOSPC;
-    /* A disk that fills up takes half a line. */
+    /* If the disk filled up in the middle of the line, remove the part that was written. */
     if (written > 0 && ftruncate(sink->fd, lseek(sink->fd, 0, SEEK_CUR) - written) != 0)
         sink->failure = errno;
     return false;

@@ -73,8 +73,8 @@ char *anomaly_earlier_calls(const struct anomaly *anomaly)
             times++;
             continue;
         }
-        g_autofree char *words = format_call(call);
-        g_string_append_printf(text, "%s%s", text->len ? ", " : "", words);
+        g_autofree char *part = format_call(call);
+        g_string_append_printf(text, "%s%s", text->len ? ", " : "", part);
         if (times > 1)
             g_string_append_printf(text, " (%d times)", times);
         times = 1;
@@ -82,7 +82,7 @@ char *anomaly_earlier_calls(const struct anomaly *anomaly)
     return g_string_free(text, FALSE);
 }
 
-/* Of a library's frames, only the one that the program called says something to its author. */
+/* Of a library's frames, only the one that the program called means anything to the program's author. */
 char *anomaly_stack(const struct anomaly *anomaly)
 {
     GString *text = g_string_new(NULL);
@@ -97,17 +97,17 @@ char *anomaly_stack(const struct anomaly *anomaly)
             g_string_append(text, " < ...");
             break;
         }
-        g_autofree char *words = frame->function && (frame->owner != OWNER_PROGRAM || !frame->file)
-                                     ? g_strdup(frame->function)
-                                     : format_location(frame);
-        g_string_append_printf(text, "%s%s", text->len ? " < " : "", words);
+        g_autofree char *part = frame->function && (frame->owner != OWNER_PROGRAM || !frame->file)
+                                    ? g_strdup(frame->function)
+                                    : format_location(frame);
+        g_string_append_printf(text, "%s%s", text->len ? " < " : "", part);
         if (g_strcmp0(frame->function, "main") == 0)
             break;
     }
     return g_string_free(text, FALSE);
 }
 
-/* Takes over the text. */
+/* Takes ownership of the text, and adds no row if it is empty. */
 static void add_detail(struct table *table, const char *label, char *text)
 {
     if (!*text) {

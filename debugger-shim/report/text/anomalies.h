@@ -1,4 +1,4 @@
-/* How an anomaly is told. The caller frees each text, which is not yet made printable. */
+/* Describes anomalies, as text and as JSON. The caller frees each string, and escapes it for printing. */
 #pragma once
 
 #include "report/options.h"
@@ -8,7 +8,7 @@
 /* "gap", "late" or "call". */
 const char *anomaly_kind_name(enum anomaly_kind kind);
 
-/* "rank 2 took 1.5 s after MPI_Allreduce at step.c:12, where 1 ms is usual; ranks 0-1,3 waited". */
+/* "rank 2 spent 1.5 s outside MPI after MPI_Allreduce at step.c:12, where 1.0 ms is usual". */
 char *anomaly_sentence(const struct anomaly *anomaly);
 
 /* "MPI_Isend at halo.c:8, MPI_Waitall at halo.c:9", oldest first. Empty when unknown, as is the next. */
@@ -17,10 +17,10 @@ char *anomaly_earlier_calls(const struct anomaly *anomaly);
 /* "step.c:7 in work < step.c:13 in main", innermost first. */
 char *anomaly_stack(const struct anomaly *anomaly);
 
-/* "PREFIXanomaly: SENTENCE", and its provenance in lines below. */
+/* Prints "PREFIXanomaly: SENTENCE", and below it the process, the stack and the neighbouring calls. */
 void report_anomaly(const struct anomaly *anomaly, const char *prefix, const struct report_options *options);
 
-/* A line for each of the snapshot's latest ones. A finding tells more of those that are ongoing. */
+/* Prints a note for each of the latest anomalies. Leave out ongoing ones if a finding describes them. */
 void report_anomaly_notes(const struct snapshot *snapshot, bool with_ongoing,
                           const struct report_options *options);
 
