@@ -9,19 +9,17 @@
 
 #include <unistd.h>
 
-enum { DEFAULT_DATA_BYTES = 64, MAX_DATA_BYTES = 1 << 20 };
-
-enum { MAX_TIMEOUT_S = 1000000000 };
+enum { DEFAULT_DATA_BYTES = 64, MAX_DATA_BYTES = 1 << 20, MAX_TIMEOUT_S = 1000000000 };
 
 struct parse_state {
     struct cli_args *args;
-    unsigned given;
-    int next_word; /* the first that has not been taken */
+    int next_word; /* the index of the first word that has not been parsed */
 };
 
 #define USAGE_ERROR(...) (print_warning(__VA_ARGS__), exit(argp_err_exit_status))
 
-/* A mistyped command would otherwise pass for a file, and the complaint be about the options after it. */
+/* Otherwise a mistyped command would be taken for a file, and the error would be about the options after it.
+ */
 static void check_first_word(const char *word)
 {
     if (target_is_live(word) || access(word, F_OK) == 0)
@@ -33,7 +31,7 @@ static void check_first_word(const char *word)
 
 static _Noreturn void reject_argument(const struct cli_args *args, const char *argument)
 {
-    if (args->report.data && args->target && target_is_pid(args->target))
+    if ((args->given & OPT_DATA) && args->target && target_is_pid(args->target))
         USAGE_ERROR("'%s' is one argument too many; a number of bytes is written as in --data=16", argument);
     USAGE_ERROR("'%s' is one argument too many; see `mpiwhy %s --help`", argument, args->command->name);
 }
@@ -106,95 +104,65 @@ static enum colour_choice parse_colour(const char *argument)
     USAGE_ERROR("--color cannot be '%s'; give always, never or auto", argument);
 }
 
-static void check_output_format(const struct cli_args *args)
+static void check_output_format(unsigned given)
 {
-    if (args->report.json + args->dot + args->html > 1)
-        USAGE_ERROR("a report has one form; give only one of --json, --dot and --html");
-    if (!args->html && args->no_source)
+    if (__builtin_popcount(given & (OPT_JSON | OPT_DOT | OPT_HTML)) > 1)
+        USAGE_ERROR("a report has one format; give only one of --json, --dot and --html");
+    if (!(given & OPT_HTML) && (given & OPT_NO_SOURCE))
         USAGE_ERROR("`mpiwhy diagnose` has no --no-source without --html; only the page quotes source code");
-    if (!args->html && args->report.data)
+    if (!(given & OPT_HTML) && (given & OPT_DATA))
         USAGE_ERROR(
             "`mpiwhy diagnose` has no --data without --html; `mpiwhy queues --data` shows the messages");
-    if (args->report.cost && (args->dot || args->html))
-        USAGE_ERROR("a picture has no place for --cost; use it with the text or with --json");
+    if ((given & OPT_COST) && (given & (OPT_DOT | OPT_HTML)))
+        USAGE_ERROR("--dot and --html do not show --cost; use it with the text report or with --json");
 }
 
-static void check_combination(const struct parse_state *parser)
+static void check_combination(struct cli_args *args)
 {
-    struct cli_args *args = parser->args;
     args->command = args->command ?: commands;
     for (const struct argp_option *option = all_options; option->key; option++)
-        if (!option_is_for(option, args->command) && (BIT(option->key) & parser->given))
+        if (!option_is_for(option, args->command) && (BIT(option->key) & args->given))
             USAGE_ERROR("%s", suggest_for_foreign_option(args->command, option->name, BIT(option->key)));
-    if (args->command->accepts & TAKES_HTML)
-        check_output_format(args);
+    if (args->command->accepts & OPT_HTML)
+        check_output_format(args->given);
     if ((args->command->accepts & TAKES_LAUNCHER) && !args->words)
         USAGE_ERROR("there is no command to run; try `mpiwhy run -- mpiexec -n 4 ./app`");
-    if ((args->command->accepts & TAKES_OUTPUT) && !args->output)
+    if ((args->command->accepts & OPT_OUTPUT) && !args->output)
         USAGE_ERROR("there is no file to save in; add `-o FILE`");
     if (args->files)
         g_ptr_array_add(args->files, NULL);
 }
 
-static bool parse_option(struct cli_args *args, int key, const char *argument)
+static void parse_option_value(struct cli_args *args, unsigned option, const char *value)
 {
-    switch (key) {
-    case KEY(TAKES_JSON):
-        args->report.json = true;
+    switch (option) {
+    case OPT_RANKS:
+        args->report.ranks = parse_ranks(value);
         break;
-    case KEY(TAKES_DOT):
-        args->dot = true;
+    case OPT_DATA:
+        args->reader.data_bytes = parse_data_bytes(value);
         break;
-    case KEY(TAKES_HTML):
-        args->html = true;
+    case OPT_DLL:
+        args->reader.dll = parse_dll(value);
         break;
-    case KEY(TAKES_NO_SOURCE):
-        args->no_source = true;
+    case OPT_TIMEOUT:
+        args->watch.timeout = parse_timeout(value);
         break;
-    case KEY(TAKES_RANKS):
-        args->report.ranks = parse_ranks(argument);
+    case OPT_SAVE:
+        args->watch.save = value;
         break;
-    case KEY(TAKES_ALL):
-        args->report.all = true;
+    case OPT_EVENTS:
+        args->watch.events = value;
         break;
-    case KEY(TAKES_DATA):
-        args->reader.data_bytes = parse_data_bytes(argument);
-        args->report.data = true;
+    case OPT_COLOUR:
+        args->colour = parse_colour(value);
         break;
-    case KEY(TAKES_COST):
-        args->report.cost = true;
-        break;
-    case KEY(TAKES_DLL):
-        args->reader.dll = parse_dll(argument);
-        break;
-    case KEY(TAKES_TRUST):
-        args->reader.trust = args->remote.trust = true;
-        break;
-    case KEY(TAKES_TIMEOUT):
-        args->watch.timeout = parse_timeout(argument);
-        break;
-    case KEY(TAKES_KILL):
-        args->watch.kill = true;
-        break;
-    case KEY(TAKES_SAVE):
-        args->watch.save = argument;
-        break;
-    case KEY(TAKES_EVENTS):
-        args->watch.events = argument;
-        break;
-    case KEY(TAKES_FOR_STARTER):
-        args->for_starter = true;
-        break;
-    case KEY(TAKES_COLOUR):
-        args->colour = parse_colour(argument);
-        break;
-    case KEY(TAKES_OUTPUT):
-        args->output = argument;
+    case OPT_OUTPUT:
+        args->output = value;
         break;
     default:
-        return false;
+        break;
     }
-    return true;
 }
 
 static error_t parse(int key, char *argument, struct argp_state *state)
@@ -205,7 +173,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
         parse_argument(parser->args, argument, state);
         break;
     case ARGP_KEY_END:
-        check_combination(parser);
+        check_combination(parser->args);
         remote_option_parse_variables(&parser->args->remote);
         break;
     case ARGP_KEY_ERROR:
@@ -224,11 +192,12 @@ static error_t parse(int key, char *argument, struct argp_state *state)
         remote_option_parse(&parser->args->remote, key, argument);
         break;
     case KEY_OUTPUT:
-        return parse(KEY(TAKES_OUTPUT), argument, state);
+        return parse(KEY(OPT_OUTPUT), argument, state);
     default:
-        if (!parse_option(parser->args, key, argument))
+        if (key < KEY(1) || key > KEY(OPT_FOR_STARTER))
             return ARGP_ERR_UNKNOWN;
-        parser->given |= BIT(key);
+        parser->args->given |= BIT(key);
+        parse_option_value(parser->args, BIT(key), argument);
     }
     parser->next_word = state->next;
     return 0;
@@ -241,5 +210,11 @@ void args_parse(int argc, char **argv, struct cli_args *ret)
     argp_err_exit_status = EXIT_ERROR;
     argp_parse(&argp, argc, argv, ARGP_IN_ORDER | ARGP_NO_HELP | ARGP_NO_ERRS, NULL,
                &(struct parse_state){ .args = ret, .next_word = 1 });
+    ret->report.json = ret->given & OPT_JSON;
+    ret->report.all = ret->given & OPT_ALL;
+    ret->report.data = ret->given & OPT_DATA;
+    ret->report.cost = ret->given & OPT_COST;
+    ret->watch.kill = ret->given & OPT_KILL;
+    ret->reader.trust = ret->remote.trust = ret->given & OPT_TRUST;
     ret->report.colour = colour_is_enabled(stdout, ret->colour);
 }

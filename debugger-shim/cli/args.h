@@ -1,4 +1,4 @@
-/* What the command line asks for. */
+/* Parses the command line. */
 #pragma once
 
 #include "cluster/live_job.h"
@@ -6,59 +6,59 @@
 #include "report/options.h"
 #include "watch/options.h"
 
+/* The arguments and options that a command accepts. The OPT_ flags also record which options were given. */
+enum command_flags {
+    TAKES_TARGET = 1 << 0,
+    TAKES_FILES = 1 << 1, /* a snapshot or core files, as its target */
+    TAKES_PROGRAM = 1 << 2, /* a program, a library or one core file, as its target */
+    TAKES_TOPIC = 1 << 3, /* a command's name */
+    TAKES_LAUNCHER = 1 << 4, /* another command line, which begins at the first argument */
+    TAKES_WORDS = 1 << 5, /* more arguments after `--` */
+    OPT_JSON = 1 << 6,
+    OPT_DOT = 1 << 7,
+    OPT_HTML = 1 << 8,
+    OPT_NO_SOURCE = 1 << 9,
+    OPT_OUTPUT = 1 << 10,
+    OPT_RANKS = 1 << 11,
+    OPT_ALL = 1 << 12,
+    OPT_DATA = 1 << 13,
+    OPT_COST = 1 << 14,
+    OPT_TIMEOUT = 1 << 15,
+    OPT_KILL = 1 << 16,
+    OPT_SAVE = 1 << 17,
+    OPT_EVENTS = 1 << 18,
+    OPT_DLL = 1 << 19,
+    OPT_TRUST = 1 << 20,
+    OPT_COLOUR = 1 << 21,
+    OPT_FOR_STARTER = 1 << 22, /* hidden; marks the watcher of `mpiwhy run` */
+};
+
 struct cli_args {
     const struct command *command;
-    const char *target; /* NULL when left out */
-    GPtrArray *files; /* the targets, up to a NULL, when they are files; else NULL */
+    unsigned given; /* the OPT_ flags */
+    const char *target; /* NULL if it was left out */
+    GPtrArray *files; /* the NULL-terminated targets if they are files, or else NULL */
     const char *output;
-    char **words; /* `run`'s command, or the arguments for gdb; NULL for none */
-    bool dot, html, no_source;
+    char **words; /* the command to run, or the arguments for gdb; NULL for none */
     enum colour_choice colour;
     struct report_options report;
     struct reader_options reader;
     struct remote_options remote;
     struct watch_options watch;
-    bool for_starter; /* this is the watcher of `run` */
     char **arguments; /* all that follow the program's name */
     const char *command_word; /* the one among them that names the command, or NULL */
-};
-
-enum command_flags {
-    TAKES_TARGET = 1 << 0,
-    TAKES_LAUNCHER = 1 << 1,
-    TAKES_JSON = 1 << 2,
-    TAKES_RANKS = 1 << 3,
-    TAKES_ALL = 1 << 4,
-    TAKES_DATA = 1 << 5,
-    TAKES_DLL = 1 << 6,
-    TAKES_TRUST = 1 << 7,
-    TAKES_WORDS = 1 << 8, /* after `--` */
-    TAKES_FILES = 1 << 9,
-    TAKES_OUTPUT = 1 << 10,
-    TAKES_COLOUR = 1 << 11,
-    TAKES_PROGRAM = 1 << 12, /* or a library or one core, as its target */
-    TAKES_TOPIC = 1 << 13, /* a command's name */
-    TAKES_TIMEOUT = 1 << 16,
-    TAKES_KILL = 1 << 17,
-    TAKES_SAVE = 1 << 18,
-    TAKES_EVENTS = 1 << 19,
-    TAKES_FOR_STARTER = 1 << 20,
-    TAKES_COST = 1 << 14,
-    TAKES_DOT = 1 << 26,
-    TAKES_HTML = 1 << 27,
-    TAKES_NO_SOURCE = 1 << 28,
 };
 
 struct command {
     const char *name;
     enum exit_status (*run)(const struct cli_args *args, GError **error);
-    unsigned accepts;
+    unsigned accepts; /* enum command_flags */
 };
 
 /* The first is the default. The list ends with a NULL name. */
 extern const struct command commands[];
 
-/* NULL if there is none. */
+/* Returns NULL if there is no such command. */
 const struct command *command_find(const char *name);
 
 /* Exits on wrong usage, and after --help or --version. */

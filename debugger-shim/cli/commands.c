@@ -1,7 +1,7 @@
+/* The table of commands, and those of them that need no file of their own. */
 #include "cli/complete.h"
 #include "cli/exec_commands.h"
 #include "cli/help.h"
-#include "cli/output_format.h"
 #include "cli/target.h"
 #include "cluster/agent_main.h"
 #include "cluster/mpir_proxy.h"
@@ -9,7 +9,10 @@
 #include "diagnose/fill_queues.h"
 #include "inspect/until_verdict.h"
 #include "learn/learn.h"
+#include "report/graph/dot.h"
+#include "report/html/page.h"
 #include "report/table.h"
+#include "report/text/diagnosis.h"
 #include "report/text/listings.h"
 #include "snapshot/file.h"
 #include "target/core.h"
@@ -29,19 +32,40 @@ static struct diagnosed_snapshot *diagnose_target(const struct cli_args *args, s
     return live_job ? inspect_job(live_job, options, error) : NULL;
 }
 
+/* The names of source files come from the binaries of a job or a core file, but a snapshot's author may have
+ * chosen any. */
+static enum source_policy source_policy(const struct cli_args *args)
+{
+    if (args->given & OPT_NO_SOURCE)
+        return SOURCE_NONE;
+    bool is_snapshot = args->files && !args->files->pdata[1] && !core_is_core_file(args->target);
+    return is_snapshot && !args->reader.trust ? SOURCE_IF_VERIFIED : SOURCE_TRUSTED;
+}
+
 static enum exit_status command_diagnose(const struct cli_args *args, GError **error)
 {
-    SCOPED(diagnosed_snapshot) *result = diagnose_target(args, output_format_collect_options(args), error);
+    enum { SHOWN_DATA_BYTES = 16 };
+    /* The HTML page lists every queue. People share it, so it has message contents only with --data. */
+    bool is_html = args->given & OPT_HTML;
+    struct collect_options options = { is_html ? COLLECT_ALL : COLLECT_QUEUES, .reader = args->reader };
+    if (!is_html)
+        options.reader.data_bytes = SHOWN_DATA_BYTES;
+    SCOPED(diagnosed_snapshot) *result = diagnose_target(args, options, error);
     if (!result)
         return EXIT_ERROR;
-    output_format_print(args, result);
+    if (is_html)
+        report_html(result->snapshot, result->diagnosis, source_policy(args), args->report.out);
+    else if (args->given & OPT_DOT)
+        report_dot(result->diagnosis, args->report.out);
+    else
+        report_diagnosis(result->diagnosis, &args->report);
     return exit_status_of(result->diagnosis->verdict);
 }
 
-/* The file gets the last of the looks that a diagnosis takes, and so the same verdict. */
+/* This inspects as `diagnose` does and saves the last snapshot, so the file gives the same verdict. */
 static enum exit_status command_snapshot(const struct cli_args *args, GError **error)
 {
-    /* As `-o core.*` would have it. */
+    /* A command such as `mpiwhy snapshot -o core.*` would overwrite the first core file. */
     if (core_is_core_file(args->output)) {
         g_set_error(error, MPIWHY_ERROR, ERROR_USAGE,
                     "%s is a core, so it was left alone; give -o a new file", args->output);
@@ -55,7 +79,7 @@ static enum exit_status command_snapshot(const struct cli_args *args, GError **e
 static enum exit_status command_watch(const struct cli_args *args, GError **error)
 {
     struct watch_options options = args->watch;
-    options.starter = args->for_starter ? getppid() : 0;
+    options.starter = args->given & OPT_FOR_STARTER ? getppid() : 0;
     options.colour = args->colour;
     options.reader = args->reader;
     options.remote = args->remote;
@@ -63,10 +87,10 @@ static enum exit_status command_watch(const struct cli_args *args, GError **erro
         return EXIT_ERROR;
     guint64 pid;
     bool is_pid = args->target && g_ascii_string_to_unsigned(args->target, 10, 1, G_MAXINT, &pid, NULL);
-    struct live_job *live_job = args->for_starter ? NULL
-                                : is_pid          ? watch_wait_for_job((pid_t)pid, &args->remote, error)
-                                                  : target_open(args, error);
-    if (live_job || args->for_starter)
+    struct live_job *live_job = options.starter ? NULL
+                                : is_pid        ? watch_wait_for_job((pid_t)pid, &args->remote, error)
+                                                : target_open(args, error);
+    if (live_job || options.starter)
         watch_main(&options, live_job, error);
     return EXIT_ERROR;
 }
@@ -78,7 +102,7 @@ static enum exit_status command_jobs(const struct cli_args *args, G_GNUC_UNUSED 
     return EXIT_OK;
 }
 
-/* Where the launcher does not say who spawned a world, the recorders may. */
+/* If the launcher does not say which rank spawned a world, the recorders may know. */
 static struct snapshot *list_ranks(const struct cli_args *args, GError **error)
 {
     const struct collect_options options = { .depth = COLLECT_STACKS };
@@ -111,7 +135,7 @@ static struct snapshot *take_snapshot(const struct cli_args *args, enum collect_
     SCOPED(live_job) *live_job = target_open(args, error);
     if (!live_job)
         return NULL;
-    /* One rank's unreceived messages are in the other ranks' ledgers. */
+    /* Finding one rank's unreceived messages takes the message counts of all ranks. */
     bool needs_all = depth == COLLECT_ALL && live_job_get_job(live_job)->has_recorder;
     const struct collect_options options = { depth, needs_all ? NULL : args->report.ranks, args->reader };
     return live_job_inspect(live_job, &options, error);
@@ -161,7 +185,7 @@ static enum exit_status command_learn(const struct cli_args *args, GError **erro
     return EXIT_OK;
 }
 
-static enum exit_status mpir_proxy(const struct cli_args *args, GError **error)
+static enum exit_status command_mpir_proxy(const struct cli_args *args, GError **error)
 {
     return mpir_proxy_serve(args->target, &args->remote, error) ? EXIT_OK : EXIT_ERROR;
 }
@@ -173,29 +197,29 @@ static enum exit_status command_agent(const struct cli_args *args, GError **erro
 
 enum {
     TAKES_ANY_TARGET = TAKES_TARGET | TAKES_FILES,
-    GRAPHICAL_OPTIONS = TAKES_DOT | TAKES_HTML | TAKES_NO_SOURCE | TAKES_DATA,
-    WATCHER_OPTIONS = TAKES_TIMEOUT | TAKES_KILL | TAKES_SAVE | TAKES_EVENTS | TAKES_COLOUR,
-    REPORT_OPTIONS = TAKES_JSON | TAKES_COLOUR,
-    LISTING_OPTIONS = TAKES_ANY_TARGET | REPORT_OPTIONS | TAKES_RANKS
+    GRAPHICAL_OPTIONS = OPT_DOT | OPT_HTML | OPT_NO_SOURCE | OPT_DATA,
+    WATCHER_OPTIONS = OPT_TIMEOUT | OPT_KILL | OPT_SAVE | OPT_EVENTS | OPT_COLOUR,
+    REPORT_OPTIONS = OPT_JSON | OPT_COLOUR,
+    LISTING_OPTIONS = TAKES_ANY_TARGET | REPORT_OPTIONS | OPT_RANKS
 };
 
 const struct command commands[] = {
     { "diagnose", command_diagnose,
-      TAKES_ANY_TARGET | TAKES_COST | GRAPHICAL_OPTIONS | REPORT_OPTIONS | TAKES_DLL | TAKES_TRUST },
+      TAKES_ANY_TARGET | OPT_COST | GRAPHICAL_OPTIONS | REPORT_OPTIONS | OPT_DLL | OPT_TRUST },
     { "run", command_run, TAKES_LAUNCHER | WATCHER_OPTIONS },
-    { "watch", command_watch, TAKES_TARGET | WATCHER_OPTIONS | TAKES_DLL | TAKES_TRUST | TAKES_FOR_STARTER },
+    { "watch", command_watch, TAKES_TARGET | WATCHER_OPTIONS | OPT_DLL | OPT_TRUST | OPT_FOR_STARTER },
     { "attach", command_attach, TAKES_TARGET },
-    { "gdb", command_gdb, TAKES_TRUST | TAKES_TARGET | TAKES_WORDS },
+    { "gdb", command_gdb, OPT_TRUST | TAKES_TARGET | TAKES_WORDS },
     { "jobs", command_jobs, REPORT_OPTIONS },
     { "ranks", command_ranks, LISTING_OPTIONS },
-    { "queues", command_queues, LISTING_OPTIONS | TAKES_ALL | TAKES_DATA | TAKES_DLL | TAKES_TRUST },
-    { "stacks", command_stacks, LISTING_OPTIONS | TAKES_ALL },
-    { "snapshot", command_snapshot, TAKES_ANY_TARGET | TAKES_OUTPUT | TAKES_DATA | TAKES_DLL | TAKES_TRUST },
-    { "learn", command_learn, TAKES_TARGET | TAKES_PROGRAM | TAKES_TRUST },
+    { "queues", command_queues, LISTING_OPTIONS | OPT_ALL | OPT_DATA | OPT_DLL | OPT_TRUST },
+    { "stacks", command_stacks, LISTING_OPTIONS | OPT_ALL },
+    { "snapshot", command_snapshot, TAKES_ANY_TARGET | OPT_OUTPUT | OPT_DATA | OPT_DLL | OPT_TRUST },
+    { "learn", command_learn, TAKES_TARGET | TAKES_PROGRAM | OPT_TRUST },
     { "help", command_help, TAKES_TOPIC },
     { "complete", command_complete, TAKES_LAUNCHER },
     { "agent", command_agent, TAKES_LAUNCHER },
-    { "mpir-proxy", mpir_proxy, TAKES_TARGET },
+    { "mpir-proxy", command_mpir_proxy, TAKES_TARGET },
     { 0 },
 };
 

@@ -10,7 +10,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-/* Both lists end at NULL, and `more` may be NULL. */
+/* Both lists are NULL-terminated, and `more` may be NULL. */
 static void exec_program(const char *const *first, char *const *more, const char *advice, GError **error)
 {
     g_autoptr(GPtrArray) command = g_ptr_array_new();
@@ -32,7 +32,7 @@ static void exec_starter(const char *option, const char *more, char *const *word
         exec_program((const char *[]){ starter, option, more, NULL }, words, "install mpiwhy again", error);
 }
 
-/* The starter's option that makes `mpiwhy watch` its child, with the options that `run` was given. */
+/* Returns the option that makes the starter run `mpiwhy watch` as its child, with the options of `run`. */
 static char *watcher_option(const struct cli_args *args, GError **error)
 {
     g_autofree char *self = g_file_read_link("/proc/self/exe", error);
@@ -86,7 +86,7 @@ enum exit_status command_gdb(const struct cli_args *args, GError **error)
     if (attaches && !job)
         return EXIT_ERROR;
     g_autofree char *pid_option = job ? g_strdup_printf("--pid=%d", job->pid) : NULL;
-    /* Many a .gdbinit declares every path safe, and a program can bring scripts for gdb to run. */
+    /* Many .gdbinit files declare every path safe, and another user's program can bring scripts for gdb. */
     const char *no_auto_load =
         job && !args->reader.trust && !is_trusted(job) ? "-iex=set auto-load off" : NULL;
     g_autofree char *extension = install_find(INSTALL_LIBEXEC, "mpiwhy-gdb.py", error);

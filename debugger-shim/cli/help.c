@@ -4,67 +4,72 @@
 #include "cli/suggest.h"
 #include "common/error.h"
 
-#define LIVE_TARGET \
-    "TARGET is the pid of a job's starter, its launcher or any rank, or slurm:JOB[.STEP]. Left out, it is " \
-    "your only job."
-#define ANY_TARGET \
-    "TARGET is the pid of a job's starter, its launcher or any rank; slurm:JOB[.STEP]; a snapshot file; or " \
-    "the ranks' core files. Left out, it is your only job."
-#define LOCAL_TARGET LIVE_TARGET " The job needs a process on this machine."
+#define PID_TARGET \
+    "TARGET names the job. It is the process id of `mpiwhy run`, of the launcher (such as mpiexec) or of " \
+    "any rank, or slurm:JOB[.STEP]. "
+#define LIVE_TARGET PID_TARGET "If you have only one job, you can leave it out."
+#define ANY_TARGET LIVE_TARGET " It can also be a snapshot file, or the ranks' core files."
+#define LOCAL_TARGET LIVE_TARGET " The job must have a process on this machine."
 
 static const struct help_topic {
     const char *name, *arguments, *summary, *details, *examples;
 } topics[] = {
-    { "diagnose", "[TARGET]", "Print the verdict and its causes (the default)",
-      ANY_TARGET "\n\nThe exit status is 0 for `running`, 1 for `deadlock` or `stalled`, and 2 for `unknown` "
-                 "or a failure. --data needs --html.",
+    { "diagnose", "[TARGET]", "Say whether a job hangs, and why (the default command)",
+      ANY_TARGET
+      "\n\nThe report begins with `running`, `deadlock` (some ranks can never continue), `stalled` (no "
+      "progress, but no proof of a deadlock) or `unknown`. The exit status is 0 for `running`, 1 for "
+      "`deadlock` or `stalled`, and 2 for `unknown` or an error. --data needs --html.",
       "  mpiwhy                      # your only job\n"
       "  mpiwhy slurm:1234           # from a login node\n"
       "  mpiwhy --html 4711 > hang.html\n"
       "  mpiwhy core.*" },
-    { "run", "[--] LAUNCHER [ARGUMENT...]", "Start a job with the recorder, and watch it",
-      "Only such a job can be proven to be deadlocked. Reports go to standard error.\n\n"
-      "The exit status is the launcher's; 124 if --kill ended the job, 125 if mpiwhy itself fails, 126 if "
-      "the launcher cannot be run, and 127 if it is not found.",
+    { "run", "[--] LAUNCHER [ARGUMENT...]", "Start a job, and report if it hangs",
+      "LAUNCHER is your usual command, such as mpiexec or srun. mpiwhy loads a small library, the recorder, "
+      "into each rank to keep track of its MPI calls. Only then can it prove a deadlock. Reports go to "
+      "standard error.\n\n"
+      "The exit status is the launcher's. It is 124 if --kill ended the job, 125 if mpiwhy itself fails, 126 "
+      "if the launcher cannot be run, and 127 if it is not found.",
       "  mpiwhy run -- mpiexec -n 4 ./app\n"
       "  mpiwhy run --kill --timeout 600 --save hang.jsonl -- srun ./app" },
-    { "watch", "[TARGET]", "Report a running job's hang when it happens",
-      LIVE_TARGET "\n\nIt ends with the job, or at a deadlock. The exit status is 1 if a deadlock or a stall "
-                  "stood then, 0 if not, and 2 for a failure.",
+    { "watch", "[TARGET]", "Watch a job that is already running, and report if it hangs",
+      LIVE_TARGET "\n\nThe command ends when the job ends or deadlocks. The exit status is 1 if the job was "
+                  "deadlocked or stalled at that time, 0 if it was not, and 2 for an error.",
       "  mpiwhy watch 4711\n"
       "  mpiwhy watch --timeout 60 --events events.jsonl slurm:1234" },
-    { "jobs", NULL, "List your MPI jobs on this machine, and your Slurm steps",
+    { "jobs", NULL, "List your MPI jobs on this machine, and your Slurm job steps",
       "The first column is the TARGET to give to other commands.",
       "  mpiwhy jobs\n"
       "  mpiwhy jobs --json" },
     { "ranks", "[TARGET]", "List a job's processes", ANY_TARGET,
       "  mpiwhy ranks 4711\n"
       "  mpiwhy ranks --json --ranks 0,4-7" },
-    { "queues", "[TARGET]", "List pending sends and receives, and unexpected messages",
+    { "queues", "[TARGET]", "List pending sends and receives, and unreceived messages",
       ANY_TARGET "\n\nA queue that cannot be read is shown as unknown, with the reason.",
       "  mpiwhy queues\n"
       "  mpiwhy queues --data=16 --ranks 1 4711" },
-    { "stacks", "[TARGET]", "Merge all stacks into one tree", ANY_TARGET,
+    { "stacks", "[TARGET]", "Show the call stacks of all ranks, merged into one tree", ANY_TARGET,
       "  mpiwhy stacks\n"
       "  mpiwhy stacks --all --ranks 2 4711" },
-    { "snapshot", "[TARGET] -o FILE", "Save a job in one file, to report on later or elsewhere",
+    { "snapshot", "[TARGET] -o FILE", "Save a job's state in a file, to examine later or elsewhere",
       ANY_TARGET "\n\nThe contents of messages are saved only with --data.",
       "  mpiwhy snapshot -o hang.jsonl 4711\n"
       "  mpiwhy hang.jsonl" },
-    { "attach", "[TARGET]", "Become the MPIR starter of a running job",
-      LOCAL_TARGET "\n\nIt prints the pid to give to a debugger. Ending it leaves the job running.",
+    { "attach", "[TARGET]", "Let a parallel debugger attach to a running job",
+      LOCAL_TARGET "\n\nThe command prints the process id to give to a debugger that uses the MPIR "
+                   "interface. Ending the command leaves the job running.",
       "  mpiwhy attach 4711 &" },
-    { "gdb", "[TARGET] [-- GDB-ARGUMENT...]", "Start gdb on a job, with the mpi commands loaded",
+    { "gdb", "[TARGET] [-- GDB-ARGUMENT...]", "Start gdb on a job, with extra commands for MPI",
       LOCAL_TARGET "\n\nIn gdb, `help mpi` lists the commands. With --args, gdb starts the job instead.",
       "  mpiwhy gdb 4711\n"
       "  mpiwhy gdb 4711 -- -batch -ex 'mpi queues'\n"
       "  mpiwhy gdb -- --args mpiwhy-run mpiexec -n 4 ./app" },
-    { "learn", "[TARGET]", "Learn in advance where an MPI library keeps its queues",
-      "TARGET is a job, as for other commands, or a core, a program or an MPI library.\n\n"
-      "A look learns by itself when it must, but gives up after 15 seconds.",
+    { "learn", "[TARGET]", "Work out in advance how to read an MPI library's queues",
+      "TARGET is a job, as for other commands, or a core file, a program or an MPI library.\n\n"
+      "mpiwhy normally works out how the library stores its message queues on first use, and allows 15 "
+      "seconds for that. If it runs out of time, use this command. The result is cached.",
       "  mpiwhy learn ./app\n"
       "  mpiwhy learn 4711" },
-    { "help", "[COMMAND]", "Explain a command, with examples", "`man mpiwhy` is the whole manual.",
+    { "help", "[COMMAND]", "Explain a command, with examples", "`man mpiwhy` shows the full manual.",
       "  mpiwhy help run" },
 };
 
@@ -79,7 +84,7 @@ const char **help_command_names(void)
 static void print_overview(void)
 {
     puts("Usage: mpiwhy [COMMAND] [OPTION...] [TARGET]\n"
-         "Tell why an MPI job hangs: which rank, which line, which message.\n\n"
+         "Find out why an MPI job hangs: which rank, which line, which message.\n\n"
          "Commands:");
     for (size_t i = 0; i < G_N_ELEMENTS(topics); i++)
         printf("  %-10s %s\n", topics[i].name, topics[i].summary);
@@ -91,7 +96,7 @@ static void print_overview(void)
                  "  mpiwhy --json 4711                 # one of several jobs, as JSON\n"
                  "  mpiwhy run --kill -- srun ./app    # end the job if it deadlocks\n\n"
                  "`mpiwhy COMMAND --help` gives a command's options, `mpiwhy --version` the version, and "
-                 "`man mpiwhy` the whole manual.");
+                 "`man mpiwhy` the full manual.");
     argp_help(&(struct argp){ .doc = rest }, stdout, ARGP_HELP_PRE_DOC, "mpiwhy");
 }
 

@@ -1,9 +1,10 @@
-/* What --help says of mpiwhy and of each command. */
+/* Prints --help, for mpiwhy and for each command. */
 #pragma once
 
 #include "cli/args.h"
 
-/* The names of the commands that are meant for people, up to a NULL. The caller frees the array alone. */
+/* Returns the NULL-terminated names of the commands that are not internal. The caller frees only the array.
+ */
 const char **help_command_names(void);
 
 /* NULL stands for mpiwhy as a whole. */

@@ -8,7 +8,6 @@ mpiwhy_SOURCES = \
 	debugger-shim/cli/main.c \
 	debugger-shim/cli/out_of_memory.c debugger-shim/cli/out_of_memory.h \
 	debugger-shim/cli/options.c debugger-shim/cli/options.h \
-	debugger-shim/cli/output_format.c debugger-shim/cli/output_format.h \
 	debugger-shim/cli/remote_option_parser.c debugger-shim/cli/remote_option_parser.h \
 	debugger-shim/cli/args.c debugger-shim/cli/args.h \
 	debugger-shim/cli/suggest.c debugger-shim/cli/suggest.h \

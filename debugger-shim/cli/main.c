@@ -9,7 +9,7 @@ int main(int argc, char **argv)
 {
     static struct cli_args args;
     args_parse(argc, argv, &args);
-    /* A child that runs another vendor's DLL has a limit of its own. */
+    /* A child that runs another vendor's DLL has a memory limit of its own, and handles failures itself. */
     pthread_atfork(NULL, NULL, out_of_memory_allow);
     if (args.files)
         out_of_memory_reserve_stack();

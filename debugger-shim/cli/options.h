@@ -5,7 +5,7 @@
 
 #include <argp.h>
 
-/* An option's key is the number of its bit in enum command_flags, moved past the characters. */
+/* These convert between an option's OPT_ flag and its argp key, which must not be a character. */
 #define KEY(bit) (256 + __builtin_ctz(bit))
 #define BIT(key) (1U << ((key)-KEY(1)))
 
@@ -21,16 +21,17 @@ enum {
     KEY_NODE_TIMEOUT
 };
 
-/* It ends with zeros. */
+/* The list ends with an entry of zeros. */
 extern const struct argp_option all_options[];
 
-/* By enum colour_choice, up to a NULL. */
+/* A NULL-terminated list, indexed by enum colour_choice. */
 extern const char *const colour_choices[];
 
-/* Of struct argp_option, with zeros at the end: those that the user may give the command, or any for NULL. */
+/* Returns a zero-terminated array of the struct argp_option that the user may give to the command, or to any
+ * command if that is NULL. */
 GArray *options_for_command(const struct command *command);
 
-/* The option that `word` names, as in "--ranks" or "--ranks=1" or "-o", or NULL. */
+/* Returns the option that `word` names, as in "--ranks", "--ranks=1" or "-o", or else NULL. */
 const struct argp_option *options_find(const GArray *options, const char *word);
 
 static inline bool option_is_for(const struct argp_option *option, const struct command *command)

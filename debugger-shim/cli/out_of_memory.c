@@ -1,6 +1,7 @@
 #include "cli/out_of_memory.h"
 
-#include "cli/args.h"
+#include "common/procfs.h"
+#include "inspect/exit_status.h"
 #include "snapshot/file.h"
 
 #include <dlfcn.h>
@@ -32,7 +33,8 @@ static void *exit_if_failed(void *block, size_t size)
     _exit(EXIT_ERROR);
 }
 
-/* The user may have preloaded another allocator. NULL while dlsym itself allocates, which it survives. */
+/* The user may have preloaded another allocator. Returns NULL while dlsym() itself allocates, which it can
+ * cope with. */
 static void *next_function(void **cached, const char *name)
 {
     static __thread volatile bool is_finding;
@@ -87,7 +89,6 @@ static G_GNUC_NO_INLINE void touch_stack(void)
     (void)stack[0];
 }
 
-/* A stack that cannot grow ends us with SIGSEGV. */
 void out_of_memory_reserve_stack(void)
 {
     struct rlimit limit;
@@ -97,7 +98,7 @@ void out_of_memory_reserve_stack(void)
     touch_stack();
 }
 
-/* The number after `label` in a file of the directory, else `otherwise`. */
+/* Returns the number after `label` in a file of the directory, or else `otherwise`. */
 static guint64 read_number(const char *directory, const char *name, const char *label, guint64 otherwise)
 {
     g_autofree char *path = g_build_filename(directory, name, NULL), *text = NULL;
@@ -106,7 +107,8 @@ static guint64 read_number(const char *directory, const char *name, const char *
                                                           : otherwise;
 }
 
-/* In a group and all above it. What they cache of files can be dropped, so it is not counted as used. */
+/* Returns the least free memory in a cgroup and its ancestors. Cached files can be dropped, so they do not
+ * count as used. */
 static guint64 cgroup_free_bytes(const char *root, const char *group, const char *limit_name,
                                  const char *used_label)
 {
@@ -123,11 +125,10 @@ static guint64 cgroup_free_bytes(const char *root, const char *group, const char
 void out_of_memory_apply_cgroup_limit(void)
 {
     enum { SHARE_FOR_THE_KERNEL = 16 };
-    g_autofree char *text = NULL;
+    g_autofree char *text = procfs_read(getpid(), "cgroup");
     struct rlimit limit;
     struct sysinfo machine;
-    if (!g_file_get_contents("/proc/self/cgroup", &text, NULL, NULL) || getrlimit(RLIMIT_DATA, &limit) != 0 ||
-        sysinfo(&machine) != 0)
+    if (!text || getrlimit(RLIMIT_DATA, &limit) != 0 || sysinfo(&machine) != 0)
         return;
     guint64 free_bytes = (guint64)machine.totalram * machine.mem_unit;
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
@@ -141,7 +142,7 @@ void out_of_memory_apply_cgroup_limit(void)
                 cgroup_free_bytes("/sys/fs/cgroup/memory", parts[2], "memory.limit_in_bytes", "total_rss ");
         free_bytes = MIN(free_bytes, in_group);
     }
-    /* Linux takes a limit of 0 for none. */
+    /* Add 1, since Linux takes a limit of 0 to mean no limit. */
     limit.rlim_cur = MIN(limit.rlim_cur, free_bytes - free_bytes / SHARE_FOR_THE_KERNEL + 1);
     setrlimit(RLIMIT_DATA, &limit);
 }

@@ -1,12 +1,12 @@
-/* A small file can stand for a huge job, and GLib aborts when memory runs out. So this program has allocation
- * functions of its own, which end it at the first failure with one line and status 2. */
+/* A small snapshot can describe a huge job, and GLib aborts when memory runs out. So mpiwhy wraps malloc()
+ * and its relatives, and exits with a message and status 2 when one of them fails. */
 #pragma once
 
-/* Lets failures through again, for a command that reads live jobs: elfutils and the DLLs can do without. */
+/* Makes failed allocations return NULL again. That suits live jobs, since elfutils and the DLLs can cope. */
 void out_of_memory_allow(void);
 
-/* Makes the limit of our control group, at which Linux would kill us, into one at which allocations fail. */
+/* Sets RLIMIT_DATA just below our cgroup's limit, so that an allocation fails before Linux kills us. */
 void out_of_memory_apply_cgroup_limit(void);
 
-/* Takes the stack's memory while there still is some. */
+/* Grows the stack while there is still memory, since a stack that cannot grow causes SIGSEGV. */
 void out_of_memory_reserve_stack(void);

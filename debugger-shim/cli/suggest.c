@@ -6,7 +6,7 @@
 
 enum { LONGEST_WORD = 24, LETTERS_PER_EDIT = 3, SHORTEST_PREFIX = 2 };
 
-/* Letters added, dropped, changed or swapped. */
+/* Counts the letters that were added, dropped, changed or swapped. GLib has no such function. */
 static size_t edit_distance(const char *typed, const char *meant)
 {
     size_t rows = strlen(typed), columns = strlen(meant), distance[LONGEST_WORD + 1][LONGEST_WORD + 1];
@@ -25,7 +25,7 @@ static size_t edit_distance(const char *typed, const char *meant)
     return distance[rows][columns];
 }
 
-/* NULL when none is near. */
+/* Returns NULL if no name is close. */
 static const char *closest_name(const char *word, const char *const *names)
 {
     g_autofree char *typed = g_ascii_strdown(word, -1);
