@@ -1,4 +1,4 @@
-"""Helpers for the tests of the watchdog."""
+"""Helpers for the tests of the watcher."""
 
 import json
 import os
@@ -49,17 +49,17 @@ def watcher_of(job):
 
 
 def voluntary_switches(pid):
-    """A rank that spins leaves it of its own accord only when it is stopped."""
+    """A rank that spins gives up its CPU voluntarily only when it is stopped."""
     return int(re.search(r"\nvoluntary_ctxt_switches:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
 
 
 def await_sleeps(thread, count):
     before = voluntary_switches(thread)
-    harness.wait_until(lambda: voluntary_switches(thread) >= before + count, f"{count} rests of thread {thread}")
+    harness.wait_until(lambda: voluntary_switches(thread) >= before + count, f"{count} sleeps of thread {thread}")
 
 
 def await_progress_checks(watcher, count):
-    """The thread that takes them rests after each."""
+    """The thread that makes them sleeps after each."""
     def find_thread():
         return [task.name for task in Path(f"/proc/{watcher}/task").iterdir()
                 if (task / "comm").read_text() == "watch-loop\n"]

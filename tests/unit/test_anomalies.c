@@ -1,4 +1,4 @@
-/* The rules for detector, on made-up pulses. Times are milliseconds since the job began. */
+/* The rules for detector, on fake progress checks. Times are milliseconds since the job began. */
 #include "anomaly/detector.h"
 #include "tests/unit/unit.h"
 
@@ -160,7 +160,7 @@ static const struct {
 } histories[] = {
     { 0, 0, 0, 400, 0 }, /* under the floor */
     { 1, 60000, 0, 1500, 1 }, /* one extreme value hides nothing */
-    { 2, 1500, 0, 1500, 1 },    { 3, 1500, 0, 1500, 0 }, /* a habit */
+    { 2, 1500, 0, 1500, 1 },    { 3, 1500, 0, 1500, 0 }, /* it recurs */
     { 3, 1500, 1, 1500, 1 }, /* another rank's */
     { 12, 1500, 1, 1500, 0 }, /* usual in the job, though new to the rank */
     { 200, 60000, 0, 1500, 1 }, /* between two peaks */
@@ -168,7 +168,7 @@ static const struct {
     { 200, 500, 0, 2500, 1 },   { 9000, 60000, 0, 1500, 0 }, /* faster than usual */
 };
 
-START_TEST(a_gap_is_judged_by_the_peaks_before_it)
+START_TEST(a_compute_interval_is_judged_by_the_durations_before_it)
 {
     begin_check(4, 9000);
     add_history(histories[_i].rank_with_peak, STEP_LINE, COMPUTE, histories[_i].count, histories[_i].ms);
@@ -176,7 +176,7 @@ START_TEST(a_gap_is_judged_by_the_peaks_before_it)
     ck_assert_uint_eq(feed(), histories[_i].anomalies);
 }
 
-START_TEST(repeats_are_folded_into_the_last_report)
+START_TEST(repeats_are_counted_in_the_last_anomaly)
 {
     for (int count = 1; count <= 5; count++) {
         begin_check(2, 2000 * count);
@@ -194,14 +194,14 @@ static const struct {
     char state;
     bool traced;
     guint anomalies;
-} excuses[] = {
+} own_time_cases[] = {
     { SLEEP, 1500, 0, 0, 0, 'S', false, 1 },
-    { SLEEP, 1500, 0, 1450, 0, 'S', false, 1 }, /* seen asleep, however crowded the pulses around it */
+    { SLEEP, 1500, 0, 1450, 0, 'S', false, 1 }, /* seen asleep, however overloaded the machine was */
     { COMPUTE, 1500, 200, 1300, 0, 'R', false, 1 }, /* a part of a CPU */
     { COMPUTE, 700, 200, 500, 0, 'R', false, 0 },
     { COMPUTE, 1500, 2, 1498, 0, 'R', false, 0 }, /* starved */
     { SLEEP, 1500, 2, 1497, 0, 'R', false, 0 }, /* starved after a short sleep */
-    { SLEEP, 1500, 2, 0, 1450, 'R', false, 0 }, /* held by our own look */
+    { SLEEP, 1500, 2, 0, 1450, 'R', false, 0 }, /* stopped by our own inspection */
     { SLEEP, 1500, 0, 0, 0, 'T', false, 0 },
     { SLEEP, 1500, 0, 0, 0, 't', false, 0 },
     { SLEEP, 1500, 0, 0, 0, 'S', true, 0 },
@@ -212,14 +212,14 @@ START_TEST(only_a_ranks_own_time_counts_against_it)
     feed_uneventful_check(3, 2900);
     begin_check(3, 3400);
     add_slow_step(1, COMPUTE, 3000, OPEN, 0);
-    thread_of(1)->state = excuses[_i].state;
-    snapshot_rank(check, 1)->traced = excuses[_i].traced;
-    snapshot_rank(check, 1)->stopped_ns = excuses[_i].held * MILLISECONDS;
+    thread_of(1)->state = own_time_cases[_i].state;
+    snapshot_rank(check, 1)->traced = own_time_cases[_i].traced;
+    snapshot_rank(check, 1)->stopped_ns = own_time_cases[_i].held * MILLISECONDS;
     ck_assert_uint_eq(feed(), 0);
     begin_check(3, 4600);
-    add_slow_step(1, excuses[_i].flags, 3000, excuses[_i].length, excuses[_i].cpu);
-    thread_of(1)->run_delay_ns = excuses[_i].queued * MILLISECONDS;
-    ck_assert_uint_eq(feed(), excuses[_i].anomalies);
+    add_slow_step(1, own_time_cases[_i].flags, 3000, own_time_cases[_i].length, own_time_cases[_i].cpu);
+    thread_of(1)->run_delay_ns = own_time_cases[_i].queued * MILLISECONDS;
+    ck_assert_uint_eq(feed(), own_time_cases[_i].anomalies);
 }
 
 START_TEST(a_rank_that_is_starved_or_stopped_within_a_call_is_no_anomaly)
@@ -299,7 +299,7 @@ static void feed_stack_of(int rank, int now)
     ck_assert_uint_eq(feed(), 0);
 }
 
-START_TEST(an_open_gap_is_reported_once_with_its_stack_and_followed_to_its_end)
+START_TEST(an_open_interval_is_reported_once_with_its_stack_and_followed_to_its_end)
 {
     feed_open_compute(3600, 0);
     ck_assert_int_eq(anomaly_detector_wanted_stack(detector), 1);
@@ -318,7 +318,7 @@ START_TEST(an_open_gap_is_reported_once_with_its_stack_and_followed_to_its_end)
     ck_assert_int_eq(g_array_index(anomaly->stack, struct location, 0).line, OTHER_LINE);
 }
 
-START_TEST(a_stack_from_after_the_gap_is_left_out)
+START_TEST(a_stack_from_after_the_interval_is_left_out)
 {
     feed_open_compute(3600, 0);
     feed_stack_of(1, 3900);
@@ -327,7 +327,7 @@ START_TEST(a_stack_from_after_the_gap_is_left_out)
     ck_assert_ptr_null(feed_for(ANOMALY_SLOW_COMPUTE, 1, "0,2")->stack);
 }
 
-START_TEST(a_gap_that_was_open_when_the_job_ended_is_not_lost)
+START_TEST(an_interval_that_was_open_when_the_job_ended_is_not_lost)
 {
     feed_open_compute(4000, 0);
     if (_i == 0) {
@@ -363,7 +363,7 @@ START_TEST(a_rank_is_late_when_others_wait_unusually_long_for_it)
     ck_assert_uint_eq(feed_for(ANOMALY_LATE_RANK, 1, "0,2")->usual_ns, MILLISECONDS);
 }
 
-START_TEST(a_busy_rank_is_late_on_a_crowded_machine_unless_the_others_were_starved)
+START_TEST(a_busy_rank_is_late_on_an_overloaded_machine_unless_the_others_were_starved)
 {
     begin_check(3, 5000);
     add_interval(0, CALL, 3000, 1500, _i ? 300 : 5);
@@ -371,7 +371,7 @@ START_TEST(a_busy_rank_is_late_on_a_crowded_machine_unless_the_others_were_starv
     ck_assert_uint_eq(feed(), _i);
 }
 
-START_TEST(a_gap_that_others_sit_out_in_a_new_call_counts_only_if_the_loop_goes_on)
+START_TEST(computing_while_others_wait_in_a_new_call_counts_only_if_the_loop_goes_on)
 {
     begin_check(2, 8000);
     add_interval(0, COMPUTE, 3000, OPEN, 5000);
@@ -441,21 +441,24 @@ START_TEST(a_job_of_100000_ranks_gives_one_anomaly)
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, the_late_rank_is_blamed_once_and_the_others_waited);
-    tcase_add_loop_test(tests, a_gap_is_judged_by_the_peaks_before_it, 0, G_N_ELEMENTS(histories));
-    tcase_add_test(tests, repeats_are_folded_into_the_last_report);
-    tcase_add_loop_test(tests, only_a_ranks_own_time_counts_against_it, 0, G_N_ELEMENTS(excuses));
+    tcase_add_loop_test(tests, a_compute_interval_is_judged_by_the_durations_before_it, 0,
+                        G_N_ELEMENTS(histories));
+    tcase_add_test(tests, repeats_are_counted_in_the_last_anomaly);
+    tcase_add_loop_test(tests, only_a_ranks_own_time_counts_against_it, 0, G_N_ELEMENTS(own_time_cases));
     tcase_add_loop_test(tests, a_rank_that_is_starved_or_stopped_within_a_call_is_no_anomaly, 0, 2);
     tcase_add_test(tests, a_job_that_paused_unseen_has_no_culprit);
     tcase_add_loop_test(tests, a_poller_with_no_cpu_time_shows_that_the_job_ran_unless_it_paused_too, 0, 2);
     tcase_add_loop_test(tests, what_most_ranks_do_together_is_a_phase, 2, 5);
     tcase_add_loop_test(tests, an_idle_rank_is_neither_late_nor_waiting, 0, 2);
-    tcase_add_test(tests, an_open_gap_is_reported_once_with_its_stack_and_followed_to_its_end);
-    tcase_add_test(tests, a_stack_from_after_the_gap_is_left_out);
-    tcase_add_loop_test(tests, a_gap_that_was_open_when_the_job_ended_is_not_lost, 0, 2);
+    tcase_add_test(tests, an_open_interval_is_reported_once_with_its_stack_and_followed_to_its_end);
+    tcase_add_test(tests, a_stack_from_after_the_interval_is_left_out);
+    tcase_add_loop_test(tests, an_interval_that_was_open_when_the_job_ended_is_not_lost, 0, 2);
     tcase_add_test(tests, a_call_that_does_not_return_is_reported_once);
     tcase_add_loop_test(tests, a_rank_is_late_when_others_wait_unusually_long_for_it, 0, 2);
-    tcase_add_loop_test(tests, a_busy_rank_is_late_on_a_crowded_machine_unless_the_others_were_starved, 0, 2);
-    tcase_add_loop_test(tests, a_gap_that_others_sit_out_in_a_new_call_counts_only_if_the_loop_goes_on, 0, 2);
+    tcase_add_loop_test(tests, a_busy_rank_is_late_on_an_overloaded_machine_unless_the_others_were_starved, 0,
+                        2);
+    tcase_add_loop_test(tests, computing_while_others_wait_in_a_new_call_counts_only_if_the_loop_goes_on, 0,
+                        2);
     tcase_add_test(tests, waiting_for_a_rank_that_died_is_no_anomaly);
     tcase_add_test(tests, a_wait_is_not_judged_once_its_cause_may_have_left_the_list);
     tcase_add_test(tests, a_flood_is_withheld_and_the_latest_are_kept);

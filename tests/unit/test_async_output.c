@@ -33,7 +33,7 @@ static char *read_all(void)
     return g_string_free(text, FALSE);
 }
 
-START_TEST(a_reader_that_has_stopped_loses_the_oldest_text_and_is_told)
+START_TEST(a_reader_that_has_stopped_loses_the_oldest_text_with_a_warning)
 {
     for (int line = 0; line < LINES; line++) {
         FILE *out = line % 2 ? stdout : stderr;
@@ -42,9 +42,9 @@ START_TEST(a_reader_that_has_stopped_loses_the_oldest_text_and_is_told)
     }
     ck_assert(!async_output_wait(0));
     g_autofree char *text = read_all();
-    const char *told = g_strrstr(text, "dropped earlier reports");
-    ck_assert_ptr_nonnull(told);
-    g_auto(GStrv) lines = g_strsplit(told, "\n", -1);
+    const char *warning = g_strrstr(text, "dropped earlier reports");
+    ck_assert_ptr_nonnull(warning);
+    g_auto(GStrv) lines = g_strsplit(warning, "\n", -1);
     int kept = (int)g_strv_length(lines) - 2;
     ck_assert_int_eq(kept, ASYNC_OUTPUT_BACKLOG_BYTES / LINE_BYTES);
     for (int i = 0; i < kept; i++)
@@ -67,6 +67,6 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, NULL);
-    tcase_add_test(tests, a_reader_that_has_stopped_loses_the_oldest_text_and_is_told);
+    tcase_add_test(tests, a_reader_that_has_stopped_loses_the_oldest_text_with_a_warning);
     tcase_add_test(tests, a_forked_child_writes_for_itself);
 }

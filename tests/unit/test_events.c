@@ -30,7 +30,7 @@ static void put(struct event_sink *sink, enum event_kind kind, int count)
         event_sink_put(sink, &event);
 }
 
-/* Every line must be whole. */
+/* Every line must be complete. */
 static json_t *parse_lines(const char *text)
 {
     ck_assert(g_str_has_suffix(text, "\n"));
@@ -41,7 +41,7 @@ static json_t *parse_lines(const char *text)
     return events;
 }
 
-static json_t *drain(struct event_sink *sink, int reader)
+static json_t *read_all_events(struct event_sink *sink, int reader)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     char bytes[1000];
@@ -76,7 +76,7 @@ START_TEST(any_text_fits_in_a_line)
 }
 END_TEST
 
-START_TEST(a_slow_reader_loses_anomalies_first_and_is_told_how_many)
+START_TEST(a_slow_reader_loses_anomalies_first_and_learns_how_many)
 {
     enum { MANY = 2000 };
     ck_assert_int_eq(mkfifo(path, 0600), 0);
@@ -85,7 +85,7 @@ START_TEST(a_slow_reader_loses_anomalies_first_and_is_told_how_many)
     put(sink, EVENT_ANOMALY, MANY);
     put(sink, EVENT_DEADLOCK, 1);
     put(sink, EVENT_ANOMALY, MANY);
-    json_auto_t *events = drain(sink, reader);
+    json_auto_t *events = read_all_events(sink, reader);
     size_t count = json_array_size(events);
     const char *why;
     ck_assert_uint_eq(event_sink_undelivered(sink, &why), 2 * MANY + 1 - count);
@@ -102,7 +102,7 @@ START_TEST(a_new_reader_gets_what_came_while_there_was_none)
     for (int count = 1; count <= 2; count++) {
         put(sink, EVENT_STALLED, count);
         int reader = open(path, O_RDONLY | O_NONBLOCK);
-        json_auto_t *events = drain(sink, reader);
+        json_auto_t *events = read_all_events(sink, reader);
         ck_assert_uint_eq(json_array_size(events), count);
         close(reader);
     }
@@ -131,7 +131,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_loop_test(tests, any_text_fits_in_a_line, 0, G_N_ELEMENTS(pieces));
-    tcase_add_test(tests, a_slow_reader_loses_anomalies_first_and_is_told_how_many);
+    tcase_add_test(tests, a_slow_reader_loses_anomalies_first_and_learns_how_many);
     tcase_add_test(tests, a_new_reader_gets_what_came_while_there_was_none);
     tcase_add_test(tests, a_full_file_keeps_no_half_line);
 }

@@ -61,6 +61,6 @@ def test_a_jobs_own_escapes_stay_text(command, tmp_path):
     assert without_colour(shown).replace("\n", "").isprintable()
 
 
-def test_the_watchdog_follows_the_stream_that_it_reports_on(build):
+def test_the_watcher_follows_the_stream_that_it_reports_on(build):
     job = [MPIWHY, "run", "--kill", "--", *MPICH.launcher(2), build(MPICH, SOURCE / "examples/wrong_tag.c")]
     assert RED_VERDICT in on_a_terminal(f"{shlex.join(map(str, job))} >/dev/null")

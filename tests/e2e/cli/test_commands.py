@@ -31,7 +31,7 @@ def hang(build, start):
     return hang
 
 
-@pytest.mark.parametrize("prepared", [True, False], ids=["prepared", "plain"])
+@pytest.mark.parametrize("prepared", [True, False], ids=["with recorder", "without recorder"])
 def test_the_report_names_rank_line_and_message(mpi, prepared, hang):
     job = hang(mpi, prepared)
     done = mpiwhy(job.pid)
@@ -48,7 +48,7 @@ def test_the_report_names_rank_line_and_message(mpi, prepared, hang):
             for found in report["findings"]] == [("tag-mismatch", [0, 1], [2, 3], prepared)]
 
 
-@pytest.mark.parametrize("prepared", [True, False], ids=["prepared", "plain"])
+@pytest.mark.parametrize("prepared", [True, False], ids=["with recorder", "without recorder"])
 def test_stacks_merge_and_fold_mpi_away(mpi, prepared, hang):
     job = hang(mpi, prepared)
     frames = mpiwhy_json("stacks", job.pid)["frames"]
@@ -67,7 +67,7 @@ def test_a_call_that_left_no_frame_is_named(flags, build, start):
     wait_until(lambda: "MPI_Waitany" in mpiwhy("stacks", job.pid).stdout, "the call's name")
 
 
-def test_the_ledger_alone_lists_the_unreceived_message(mpi, hang):
+def test_message_counts_alone_list_the_unreceived_message(mpi, hang):
     job = hang(mpi)
     (rank,) = mpiwhy_json("queues", job.pid, "--ranks", "1", env=os.environ | {"MPIWHY_LEARN": "0"})["ranks"]
     assert [(entry["peer"], entry["tag"], entry["bytes"], entry["sources"], entry["line"])
@@ -76,13 +76,13 @@ def test_the_ledger_alone_lists_the_unreceived_message(mpi, hang):
 
 def test_queues_that_cannot_be_read_are_not_shown_as_empty(hang):
     job = hang(MPICH, prepared=False)
-    blind = os.environ | {"MPIWHY_LEARN": "0"}
-    text = mpiwhy("queues", job.pid, env=blind).stdout
+    no_learning = os.environ | {"MPIWHY_LEARN": "0"}
+    text = mpiwhy("queues", job.pid, env=no_learning).stdout
     assert "ranks 0-3" in text and "unknown" in text and "empty" not in text
-    assert "queues unknown" in mpiwhy(job.pid, env=blind).stdout
+    assert "queues unknown" in mpiwhy(job.pid, env=no_learning).stdout
 
 
-def test_requests_that_the_recorder_let_go_of_are_not_passed_over(build, start):
+def test_requests_that_the_recorder_no_longer_tracks_are_not_shown_as_absent(build, start):
     job = start([*MPICH.launcher(1), build(MPICH, "freed_requests.c")])
     job.wait_for_output("ready")
     (rank,) = mpiwhy_json("queues", job.pid, env=os.environ | {"MPIWHY_LEARN": "0"})["ranks"]
@@ -99,8 +99,8 @@ def test_a_probe_that_cannot_be_read_shows_what_it_passes_over(build, start):
 
 def test_an_unknown_verdict_says_how_to_get_more(build, start):
     job = start([*MPICH.launcher(2), build(MPICH, "odd_names.c")], prepared=False)
-    blind = os.environ | {"MPIWHY_LEARN": "0"}
-    done = wait_until(lambda: (done := mpiwhy(job.pid, env=blind)).stdout.count("0-1 wait in MPI_Recv") and done,
+    no_learning = os.environ | {"MPIWHY_LEARN": "0"}
+    done = wait_until(lambda: (done := mpiwhy(job.pid, env=no_learning)).stdout.count("0-1 wait in MPI_Recv") and done,
                       "both ranks to block")
     assert done.returncode == 2 and done.stdout.startswith("unknown: ") and "mpiwhy run" in done.stdout
 
@@ -137,17 +137,17 @@ def test_text_from_the_job_stays_text(build, start):
     assert mpiwhy_json("queues", job.pid)["ranks"][1]["receives"][0]["comm"] == "a\033[2J\n%s\ufffd"
 
 
-def test_a_job_that_ends_during_the_look(start):
+def test_a_job_that_ends_during_the_inspection(start):
     job = start([*MPICH.launcher(2), "sh", "-c", "echo up; exec sleep 600"], prepared=False)
     job.wait_for_output("up", 2)
-    look = subprocess.Popen([MPIWHY, str(job.pid)], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
-    wait_until(lambda: "nanosleep" in open(f"/proc/{look.pid}/wchan").read(), "the pause between two looks")
-    look.send_signal(signal.SIGSTOP)
+    inspector = subprocess.Popen([MPIWHY, str(job.pid)], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    wait_until(lambda: "nanosleep" in open(f"/proc/{inspector.pid}/wchan").read(), "the pause between two inspections")
+    inspector.send_signal(signal.SIGSTOP)
     job.process.kill()
     job.wait()
-    look.send_signal(signal.SIGCONT)
-    stdout, stderr = look.communicate()
-    assert_refused(subprocess.CompletedProcess([], look.returncode, stdout, stderr), "ended during the look")
+    inspector.send_signal(signal.SIGCONT)
+    stdout, stderr = inspector.communicate()
+    assert_refused(subprocess.CompletedProcess([], inspector.returncode, stdout, stderr), "ended during the look")
 
 
 @pytest.mark.parametrize("arguments, cause", [

@@ -43,7 +43,7 @@ def output_of(*arguments):
     return done.stdout
 
 
-def test_reports_snapshots_and_the_watchdog(program, start, tmp_path):
+def test_reports_snapshots_and_the_watcher(program, start, tmp_path):
     job = start(watched([*MPICH.launcher(2), program, "controls"], "--save", f"saved{CONTROLS}"), prepared=False)
     await_hang(job)
     await_event(tmp_path, "deadlock")
@@ -72,5 +72,5 @@ def test_gdbs_commands(program, start):
 
 @pytest.mark.parametrize("words", [[CONTROLS], ["ranks", "--ranks", CONTROLS], ["learn", CONTROLS],
                                    ["run", "--", CONTROLS], ["queues", "--dll", CONTROLS]])
-def test_complaints(words):
+def test_error_messages(words):
     assert_is_text(output_of(*words))

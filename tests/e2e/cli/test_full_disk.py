@@ -51,7 +51,7 @@ def test_a_snapshot(name, pages_left, disk):
     assert files_on(disk) == before
 
 
-def test_the_watchdog_still_reports_and_kills(disk, build, start):
+def test_the_watcher_still_reports_and_kills(disk, build, start):
     (disk / "saved").write_text(TEXT)
     (disk / "events").write_text("earlier".ljust(PAGE - 10) + "\n")  # so that a part of a line fits
     fill(disk)
@@ -87,7 +87,7 @@ def test_the_layout_cache_and_the_watchs_report(disk, build, start, tmp_path):
     env = os.environ | {"XDG_CACHE_HOME": str(disk)}
     fill(disk)
     done = mpiwhy("queues", job.pid, env=env)
-    assert done.returncode == 0 and "learning" not in done.stderr  # it would be in vain, and once for each rank
+    assert done.returncode == 0 and "learning" not in done.stderr  # the result could not be cached, so each rank would repeat it
     assert_refused(mpiwhy("learn", job.pid, env=env), FULL)
     assert list(files_on(disk)) == ["filling"]
 
@@ -111,10 +111,10 @@ def test_a_report(words):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP], ids=lambda ending: ending.name)
-def test_a_signal_leaves_no_draft(ending, tmp_path):
+def test_a_signal_leaves_no_temporary_file(ending, tmp_path):
     (tmp_path / "large").write_text(crowd(3000, {}, lambda rank: {"pid": rank}))
     with subprocess.Popen([MPIWHY, "snapshot", "large", "-o", "saved"], cwd=tmp_path) as saving:
-        wait_until(lambda: len(os.listdir(tmp_path)) > 1, "the draft")
+        wait_until(lambda: len(os.listdir(tmp_path)) > 1, "the temporary file")
         saving.send_signal(ending)
     assert sorted(os.listdir(tmp_path)) == ["large", "saved"]
     assert len(mpiwhy_json("ranks", tmp_path / "saved")["ranks"]) == 3000

@@ -1,4 +1,4 @@
-"""--help, the manual and the parser tell of the same commands and options, and a slip gets its cure."""
+"""--help, the manual and the parser agree on the commands and options, and a typo gets advice."""
 
 import re
 import shlex
@@ -25,7 +25,7 @@ def options_in_manual(text):
 def test_help_and_manual_list_the_same_commands():
     listed = re.search(r"Commands:\n(.*?)\n\n", mpiwhy("--help").stdout, re.DOTALL)[1]
     assert [line.split()[0] for line in listed.splitlines()] == COMMANDS
-    in_parser = re.findall(r'^    { "(\w+)", ', (SOURCE / "debugger-shim/cli/commands.c").read_text(), re.MULTILINE)
+    in_parser = re.findall(r'^    { "([\w-]+)",', (SOURCE / "debugger-shim/cli/commands.c").read_text(), re.MULTILINE)
     assert set(in_parser) - set(COMMANDS) == {"agent", "mpir-proxy", "complete"}
 
 
@@ -72,7 +72,7 @@ def test_version():
     assert mpiwhy("--version").stdout == mpiwhy("queues", "-V").stdout == f"mpiwhy {version}\n"
 
 
-@pytest.mark.parametrize("line, cure", [
+@pytest.mark.parametrize("line, advice", [
     ("qeues --data", "did you mean `mpiwhy queues`?"),
     ("Stack 1", "did you mean `mpiwhy stacks`?"),
     ("snap", "did you mean `mpiwhy snapshot`?"),
@@ -97,15 +97,15 @@ def test_version():
     ("gdb -batch", "gdb's options follow `--`"),
     ("--\x1b[31m", "there is no option --\\x1b[31m"),
 ], ids=lambda text: text[:24])
-def test_a_slip_gets_its_cure(line, cure):
-    assert_refused(mpiwhy(*line.split()), cure)
+def test_a_typo_gets_advice(line, advice):
+    assert_refused(mpiwhy(*line.split()), advice)
 
 
-def test_a_slip_in_run_has_the_starters_status():
+def test_a_typo_in_run_has_the_starters_status():
     assert_refused(mpiwhy("run", "-n", "4", "./app"), "the launcher's options follow it", status=125)
     assert_refused(mpiwhy("run", "--kil1", "true"), "did you mean --kill?", status=125)
 
 
-def test_a_file_that_is_named_like_a_slip_is_a_file(tmp_path):
+def test_a_file_that_is_named_like_a_typo_is_a_file(tmp_path):
     (tmp_path / "stack").symlink_to(SAMPLE)
     assert mpiwhy("stack", cwd=tmp_path).stdout.startswith("deadlock: ")

@@ -64,7 +64,7 @@ SNAPSHOTS = {
     "ranges": ("more members than", lambda: with_world(4000, *[{"stride": 1, "count": 4}] * 1000)),
     "recorded-groups": ("more members than the limit", lambda: waiting_in_many_groups(True)),
     "queued-groups": ("more members than the limit", lambda: waiting_in_many_groups(False)),
-    "strangers": ("more members than", lambda: with_world(2**31 - 1, {"first": "none", "count": 2**31 - 1})),
+    "unresolved-peers": ("more members than", lambda: with_world(2**31 - 1, {"first": "none", "count": 2**31 - 1})),
 }
 
 
@@ -93,7 +93,7 @@ def test_ranks_that_are_alike_share_their_rows():
                                    "ranks --json", "snapshot -o saved"])
 def test_under_any_cap_there_is_a_report_or_a_refusal(words, tmp_path):
     (tmp_path / "job").write_text(with_wildcards(1000))
-    whole = mpiwhy(*words.split(), "job", cwd=tmp_path)
+    uncapped = mpiwhy(*words.split(), "job", cwd=tmp_path)
     (tmp_path / "saved").unlink(missing_ok=True)
     least = next(size for size in range(4, 256) if capped("--version", megabytes=size).returncode == 0)
     for step in range(40):
@@ -102,10 +102,10 @@ def test_under_any_cap_there_is_a_report_or_a_refusal(words, tmp_path):
             break
         assert done.stderr.count("\n") == 1 and "more memory than there is" in done.stderr
         assert os.listdir(tmp_path) == ["job"]
-    assert step > 0 and (done.returncode, len(done.stdout), done.stderr) == (whole.returncode, len(whole.stdout), "")
+    assert step > 0 and (done.returncode, len(done.stdout), done.stderr) == (uncapped.returncode, len(uncapped.stdout), "")
 
 
-def test_a_control_groups_limit_is_heeded_before_linux_kills(tmp_path):
+def test_a_control_groups_limit_is_respected_before_linux_kills(tmp_path):
     harness.need_root()
     (tmp_path / "job").write_text(with_wildcards(5000))
     pretend = (f"mount -t tmpfs none /sys/fs/cgroup && cd /sys/fs/cgroup && mkdir memory && "
@@ -131,7 +131,7 @@ def test_an_endless_snapshot(source, megabytes, cause):
         assert_refused(capped("/dev/stdin", stdin=endless.stdout, megabytes=megabytes), cause)
 
 
-def test_ledgers_that_claim_billions_of_messages():
+def test_message_counts_that_claim_billions_of_messages():
     sent = 1 << 40
     sample = json.loads(next(line for line in with_rank_0().splitlines() if '"channels"' in line))
     hashes = f"{int(sample['channels'][0]['sent_hashes'], 16) * sent % 2**64:x}"

@@ -16,7 +16,7 @@ from watching import parse_events, watched
 
 STEPS = harness.PROGRAMS / "anomalies/steps.c"
 MANY_SITES = harness.PROGRAMS / "anomalies/many_sites.c"
-PAIRS = harness.PROGRAMS / "anomalies/pairs.c"
+PAIRS = harness.PROGRAMS / "anomalies/two_pairs.c"
 SAMPLE = harness.SOURCE / "tests/samples/anomalies.v1.jsonl"
 RANKS, LATE, SLOW_S = 3, 1, 1.5
 
@@ -97,13 +97,13 @@ def test_a_suspended_rank_is_no_culprit(run_steps):
     assert_no_anomaly(job)
 
 
-def test_a_gap_that_never_ends_is_reported_with_its_stack(build, start, tmp_path):
+def test_a_compute_interval_that_never_ends_is_reported_with_its_stack(build, start, tmp_path):
     job = start(watched([*MPICH.launcher(2), build(MPICH, MANY_SITES)]), prepared=False)
     job.wait_for_output("anomaly: rank 1 has spent")
     slow_line = line_of(MANY_SITES, "the slow line")
     job.wait_for_output(f"pause < many_sites.c:{slow_line} in main")
-    # While rank 0 is starved of CPU, a single look takes the job for paused.
-    report = wait_until(lambda: "anomalies" in (look := mpiwhy_json(job.pid)) and look, "a look that shows it")
+    # While rank 0 is starved of CPU, a single inspection takes the job for paused.
+    report = wait_until(lambda: "anomalies" in (found := mpiwhy_json(job.pid)) and found, "a report that shows it")
     assert (report["verdict"], report["findings"][0]["cause"]) == ("stalled", "outside-mpi")
     (anomaly,) = report["anomalies"]
     assert (anomaly["rank"], anomaly["ongoing"], anomaly["waiting"]) == (1, True, [0])
@@ -112,7 +112,7 @@ def test_a_gap_that_never_ends_is_reported_with_its_stack(build, start, tmp_path
     assert job.output().count("anomaly:") == 1
 
 
-def test_a_later_look_shows_it_and_a_snapshot_keeps_it(build, start, tmp_path):
+def test_a_later_inspection_shows_it_and_a_snapshot_keeps_it(build, start, tmp_path):
     """MPICH spins, and only the CPU time of those that waited tells afterwards that the job was not paused."""
     job = start([*MPICH.launcher(RANKS), build(MPICH, STEPS), "halo", "sleep", LATE, 100, "hold"])
     job.wait_for_output("the slow step is over")
@@ -129,7 +129,7 @@ def test_a_later_look_shows_it_and_a_snapshot_keeps_it(build, start, tmp_path):
 
 @pytest.mark.parametrize("damage", ["pointer", "noise"])
 def test_damaged_statistics_leave_the_verdict_alone(damage, build, start):
-    job = start([*MPICH.launcher(2), build(MPICH, "anomalies/damage.c", f"-I{harness.SOURCE}"), damage])
+    job = start([*MPICH.launcher(2), build(MPICH, "anomalies/damaged_statistics.c", f"-I{harness.SOURCE}"), damage])
     job.wait_for_output("ready", 2)
     report = mpiwhy_json(job.pid)
     assert (report["verdict"], report["findings"][0]["cause"], report["notes"]) == ("deadlock", "wait-cycle", [])

@@ -36,7 +36,7 @@ def test_watch_kills_and_attach_ends_without_pidfd(deadlocked, without, start, t
     assert job.wait() != 0 and not alive(pids) and starter.wait() == 0
 
 
-def test_a_kill_that_is_not_permitted_is_foretold_and_not_claimed(deadlocked, without, start, tmp_path):
+def test_a_kill_that_is_not_permitted_is_announced_early_and_not_claimed(deadlocked, without, start, tmp_path):
     job, pids = deadlocked
     watcher = start([*without("kill"), MPIWHY, "watch", "--kill", "--events=events", job.pid], prepared=False)
     assert watcher.wait() == 2 and alive(pids) == pids

@@ -91,7 +91,7 @@ def test_kill_ends_a_deadlock_among_some_ranks_in_a_scripts_second_job(hang, sta
     assert kinds_in(tmp_path) == ["start", "deadlock", "end"] and not living(command[-1])
 
 
-def test_kill_spares_the_other_jobs_of_a_script(hang, build, start, tmp_path):
+def test_kill_does_not_end_the_other_jobs_of_a_script(hang, build, start, tmp_path):
     healthy = [*MPICH.launcher(2), build(MPICH, "pauses.c")]
     # Hydra starts no rank before it has read its hosts.
     os.mkfifo(tmp_path / "hosts")
@@ -107,7 +107,7 @@ def test_kill_spares_the_other_jobs_of_a_script(hang, build, start, tmp_path):
 
 
 @pytest.mark.parametrize("options", [[], ["-f", "hosts"]], ids=["with ranks", "before its ranks"])
-def test_a_second_job_of_a_script_is_told_of(options, start, tmp_path):
+def test_a_second_job_of_a_script_gets_a_warning(options, start, tmp_path):
     os.mkfifo(tmp_path / "hosts")
     first, second = (shlex.join([*MPICH.launcher(1), *words, "sh", "-c", "echo ready; exec sleep 1000"])
                      for words in ([], options))
@@ -149,17 +149,17 @@ def test_a_callback_hides_no_deadlock_of_other_ranks(build, start, tmp_path):
 
 
 @pytest.mark.parametrize("how", ["run", "watch"])
-def test_a_missing_recorder_is_told_once_and_before_any_stall(how, build, start, start_pauses, watch):
+def test_a_missing_recorder_is_reported_once_and_before_any_stall(how, build, start, start_pauses, watch):
     if how == "run":
         command = [*MPICH.launcher(2), "env", "-u", "LD_PRELOAD", build(MPICH, "pauses.c")]
-        job = teller = start(watched(command, "--kill"), prepared=False)
+        job = reporter = start(watched(command, "--kill"), prepared=False)
     else:
         job = start_pauses(bare=True)
-        teller = watch(job, "--kill")
-    teller.wait_for_output("--kill will not end the job for a stall: the recorder is not loaded")
+        reporter = watch(job, "--kill")
+    reporter.wait_for_output("--kill will not end the job for a stall: the recorder is not loaded")
     assert_runs_to_its_end(job)
-    teller.wait()
-    assert teller.output().count("cannot prove a deadlock of rank") == 1
+    reporter.wait()
+    assert reporter.output().count("cannot prove a deadlock of rank") == 1
 
 
 def test_kill_ends_a_stall_after_a_collective_has_failed(hang, start, tmp_path):
@@ -178,7 +178,7 @@ def test_kill_ends_a_deadlock_of_ranks_that_yield_their_cpu_to_a_busy_process(bu
     assert job.wait() == 124
 
 
-def test_kill_spares_a_job_that_works_on_after_mpi_finalize(start_pauses, tmp_path):
+def test_kill_does_not_end_a_job_that_works_on_after_mpi_finalize(start_pauses, tmp_path):
     (tmp_path / "tail").touch()
     (tmp_path / "stop").touch()
     job = start_pauses("--kill", f"--timeout={TIMEOUT_S}")
@@ -189,11 +189,11 @@ def test_kill_spares_a_job_that_works_on_after_mpi_finalize(start_pauses, tmp_pa
     assert job.wait() == 0
 
 
-def test_without_kill_a_deadlock_is_told_once_and_again_on_sigterm(hang, start, watch, tmp_path):
+def test_without_kill_a_deadlock_is_reported_once_and_again_on_sigterm(hang, start, watch, tmp_path):
     job = start(watched(hang("wrong_tag"), f"--timeout={TIMEOUT_S}"), prepared=False)
-    onlooker = watch(job)
+    second_watcher = watch(job)
     job.wait_for_output("\ndeadlock: ")
-    assert onlooker.wait() == 1 and "\ndeadlock: " in onlooker.output()
+    assert second_watcher.wait() == 1 and "\ndeadlock: " in second_watcher.output()
     assert mpiwhy_json(job.pid)["verdict"] == "deadlock"
     job.process.send_signal(signal.SIGUSR1)
     job.wait_for_output("\ndeadlock: ", 2)
@@ -203,7 +203,7 @@ def test_without_kill_a_deadlock_is_told_once_and_again_on_sigterm(hang, start, 
     assert kinds_in(tmp_path) == ["start", "deadlock", "end"]
 
 
-def test_a_stall_is_told_once_and_withdrawn(start_pauses, tmp_path):
+def test_a_stall_is_reported_once_and_withdrawn(start_pauses, tmp_path):
     job = start_pauses(f"--timeout={TIMEOUT_S}", "--save=saved")
     (tmp_path / "pause").touch()
     stalled = await_event(tmp_path, "stalled")
@@ -254,7 +254,7 @@ def test_suspended_time_does_not_count(suspended, start_pauses, watch, tmp_path)
     assert await_event(tmp_path / "watch", "stalled")["timestamp"] - continued > timeout_s / 2
 
 
-def test_sigusr1_asks_for_a_look_and_sigterm_prints_the_findings(start_pauses, tmp_path):
+def test_sigusr1_asks_for_an_inspection_and_sigterm_prints_the_findings(start_pauses, tmp_path):
     job = start_pauses("--kill", "--save=saved")
     job.process.send_signal(signal.SIGUSR1)
     job.wait_for_output("saved a snapshot")
@@ -285,7 +285,7 @@ def test_sigterm_claims_no_progress_for_ranks_without_mpi(start):
     assert "no rank was seen using MPI" in heading_on_sigterm(job)
 
 
-def test_sigterm_says_that_its_news_is_old_once_a_scripts_job_has_ended(build, start, tmp_path):
+def test_sigterm_says_that_its_status_is_old_once_a_scripts_job_has_ended(build, start, tmp_path):
     command = [*MPICH.launcher(2), build(MPICH, "pauses.c")]
     job = start(watched(["sh", "-c", '"$@"; echo over; exec sleep 1000', "sh", *command]), prepared=False)
     job.wait_for_output("ready", 2)
@@ -367,7 +367,7 @@ def test_watch_ends_with_the_job(start_pauses, watch, tmp_path):
     assert watcher.wait() == 0 and kinds_in(tmp_path / "watch") == ["start", "end"]
 
 
-def test_watch_kills_a_deadlock_when_told(mpi, hang, start):
+def test_watch_kills_a_deadlock_when_asked(mpi, hang, start):
     command = hang("wrong_tag", mpi)
     job = start(command)
     done = mpiwhy("watch", job.pid, "--kill")

@@ -1,4 +1,4 @@
-"""The watchdog works across nodes, and never ends a job on the word of some of them."""
+"""The watcher works across nodes, and never ends a job on the evidence of only some of them."""
 
 import os
 import shlex
@@ -33,7 +33,7 @@ def test_kill_ends_a_deadlock_on_other_nodes(mpi, name, ranks, cause, culprit, c
     assert_no_rank_is_left(cluster.nodes, MPIWHY)
 
 
-def test_a_stall_ends_no_job_while_a_node_is_silent(cluster, build, tmp_path):
+def test_a_stall_ends_no_job_while_a_node_is_unreachable(cluster, build, tmp_path):
     head, _, far = cluster.nodes
     program = build(OPENMPI, "pauses.c")
     command = [*cluster.launcher(OPENMPI, 2, [head, far]), program, "stubborn"]
@@ -52,7 +52,7 @@ def test_a_stall_ends_no_job_while_a_node_is_silent(cluster, build, tmp_path):
     assert_no_rank_is_left(cluster.nodes, program)
 
 
-def test_a_second_job_beside_one_on_other_nodes_is_told_of(cluster, build, tmp_path):
+def test_a_second_job_beside_one_on_other_nodes_gets_a_warning(cluster, build, tmp_path):
     head, *others = cluster.nodes
     command = shlex.join(map(str, [*cluster.launcher(MPICH, 2, others), build(MPICH, "pauses.c")]))
     os.mkfifo(tmp_path / "go")
@@ -86,17 +86,17 @@ def test_watch_ends_with_its_slurm_job(slurm, build, tmp_path):
     assert await_event(tmp_path, "end")["message"] == "the job has ended"
 
 
-def test_kill_spares_the_other_jobs_of_a_persistent_launcher(cluster, build, tmp_path):
+def test_kill_does_not_end_the_other_jobs_of_a_persistent_launcher(cluster, build, tmp_path):
     head, *others = cluster.nodes
     head.start([OPENMPI5.tool("prte"), "--allow-run-as-root", "--host", "node2:2,node3:2", "--report-uri", "uri"],
                prepared=False).wait_for_output("DVM ready")
     launcher = [OPENMPI5.tool("prun"), "--allow-run-as-root", "--dvm-uri", "file:uri", "--host", "node2,node3",
                 "-n", 2, "--map-by", "node", "--bind-to", "none"]
-    doomed, spared = build(OPENMPI5, HANGS / "wrong_tag.c"), build(OPENMPI5, "print_rank_ids.c")
-    head.start([*launcher, spared], prepared=False).wait_for_output(" with [", 2)
-    head.start([*launcher, "env", f"LD_PRELOAD={RECORDER}", doomed], prepared=False)
-    [(_, rank), _] = await_ranks(others, doomed)
+    hung, healthy = build(OPENMPI5, HANGS / "wrong_tag.c"), build(OPENMPI5, "print_rank_ids.c")
+    head.start([*launcher, healthy], prepared=False).wait_for_output(" with [", 2)
+    head.start([*launcher, "env", f"LD_PRELOAD={RECORDER}", hung], prepared=False)
+    [(_, rank), _] = await_ranks(others, hung)
     done = others[0].mpiwhy("watch", rank, "--kill")
     assert done.returncode == 1 and "ending the job" in done.stderr
-    assert_no_rank_is_left(others, doomed)
-    assert all(node.pids(spared) for node in others)
+    assert_no_rank_is_left(others, hung)
+    assert all(node.pids(healthy) for node in others)

@@ -1,5 +1,5 @@
-/* Calls MPI from more places than the recorder tells apart, and takes turns between two threads. Then rank 1
- * is slow after a site that it knows, and stays so. */
+/* Calls MPI from more call sites than the recorder can distinguish, and takes turns between two threads. Then
+ * rank 1 is slow after a site that it knows, and stays so. */
 #include <mpi.h>
 #include <pthread.h>
 #include <stdio.h>
