@@ -8,13 +8,13 @@ from harness import SOURCE
 # Lowest first. Each part is a regular expression for paths, and a file belongs to the longest match.
 LAYERS = [
     [r"mqd/((record|journal|mqsx?)\.h|sources\.def)", r"mpir/\w+_protocol\.",
-     r"mpir/recorder/(calls\.def|traits\.h)", r"common/libraries\.h"],
+     r"mpir/recorder/(calls\.def|traits\.h)", r"common/libraries\.h", r"debugger-shim/causes/causes\.def"],
     ["common/", "mqd/", "mpir/recorder/"],
     ["mpir/launchers/", "debugger-shim/target/", "debugger-shim/learn/learner/"],
     ["mpir/starter/", "debugger-shim/learn/", "debugger-shim/snapshot/"],
     ["debugger-shim/mqs_host/", "debugger-shim/diagnose/"],
     ["debugger-shim/collect/", "debugger-shim/report/"],
-    ["debugger-shim/(cluster|scheduler)/", "debugger-shim/report/text/"],
+    ["debugger-shim/(cluster|scheduler)/", "debugger-shim/report/text/", "debugger-shim/causes/"],
     ["debugger-shim/report/graph/", "debugger-shim/anomaly/"],
     ["debugger-shim/inspect/", "debugger-shim/report/html/"],
     ["debugger-shim/watch/"],

@@ -7,7 +7,7 @@ static bool is_in_executable(const struct location *location, const struct rank 
     return location && location->module && g_strcmp0(location->module, rank->id.executable) == 0;
 }
 
-/* Not MPI_, which a profiler or a serial stand-in defines too. */
+/* The prefix MPI_ does not count, since a profiler or a serial stub library defines it too. */
 static bool is_internal_to_mpi(const char *function)
 {
     static const char *const prefixes[] = { "PMPI_", "MPIR_", "MPID", "ompi_", "opal_" };

@@ -1,4 +1,5 @@
-/* The phrases that a diagnosis is told in. They last as long as the teller. */
+/* Formats the pieces of a diagnosis: ranks, calls, communicators and so on. Every string belongs to the
+ * formatter and is freed with it, so calls can be nested freely. */
 #pragma once
 
 #include "diagnose/diagnose.h"
@@ -14,13 +15,13 @@ DEFINE_SCOPED(formatter)
 
 const char *fmt_printf(struct formatter *fmt, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* Takes over a string. NULL gives "". */
+/* Takes ownership of a string. NULL gives "". */
 const char *fmt_take(struct formatter *fmt, char *text);
 
 /* "rank 3", "ranks 0,4-7". */
 const char *fmt_ranks(struct formatter *fmt, const rankset *ranks);
 
-/* The word that agrees with the number of ranks. */
+/* Returns `one` for a single rank, and `many` otherwise. */
 const char *fmt_plural(const rankset *ranks, const char *one, const char *many);
 
 /* "tag 7" or "any tag", and "rank 3" or "any rank". */
@@ -35,19 +36,21 @@ const char *fmt_context(struct formatter *fmt, const struct record_context *cont
 const char *fmt_comm_of_dep(struct formatter *fmt, const struct dependency *dep);
 const char *fmt_comm_of_message(struct formatter *fmt, const struct envelope *message);
 
+/* The name of the call, or "an MPI call". */
 const char *fmt_call(const struct wait *wait);
 
 /* The calls that the ranks wait in: "MPI_Recv", "MPI_Recv and MPI_Send". */
 const char *fmt_calls(struct formatter *fmt, const rankset *ranks);
 
-/* "MPI_Send to 1, tag 7, 4 bytes, MPI_COMM_WORLD". `comm` stands for the communicator, and may be NULL. */
+/* "MPI_Send to 1, tag 7, 4 bytes, MPI_COMM_WORLD". `comm` replaces the communicator's name, unless it is
+ * NULL. */
 const char *fmt_transfer(struct formatter *fmt, const struct dependency *dep, const char *call,
                          bool names_peer, const char *comm);
 
 /* "MPI_Barrier #12 on MPI_COMM_WORLD". */
 const char *fmt_collective(struct formatter *fmt, const struct dependency *dep);
 
-/* A party's call, with the arguments in which the parties differ: "MPI_Bcast with root 1". */
+/* A group's call, with the argument in which the groups differ: "MPI_Bcast with root 1". */
 const char *fmt_call_group(struct formatter *fmt, const struct collective_instance *collective,
                            const struct call_group *call_group);
 

@@ -7,8 +7,8 @@
 // clang-format off
 enum call_handler {
     ON_init, ON_finalize, ON_abort, ON_session_init, ON_session_finalize, ON_set_name, ON_type_free,
-    ON_message, ON_probe, ON_partitioned, ON_partition_ready, ON_attach, ON_buffer_wait, ON_opaque, ON_wait_all,
-    ON_wait_any, ON_wait_some, ON_parrived, ON_start, ON_cancel, ON_request_free, ON_collective,
+    ON_message, ON_probe, ON_partitioned, ON_partition_ready, ON_attach, ON_buffer_wait, ON_opaque,
+    ON_wait_all, ON_wait_any, ON_wait_some, ON_parrived, ON_start, ON_cancel, ON_request_free, ON_collective,
     ON_split_begin, ON_split_end, ON_construct, ON_construct_from_group, ON_intercomm_create, ON_free,
     ON_lock, ON_unlock, ON_flush, ON_access, ON_win_post, ON_win_start, ON_win_complete, ON_win_wait,
     HANDLER_COUNT

@@ -8,7 +8,7 @@
 /* The sentence that follows the verdict. */
 const char *diagnosis_summary(struct formatter *fmt, const struct diagnosis *diagnosis);
 
-/* What could not be read, and what stands in the way of a proof. */
+/* What could not be read, and what keeps a deadlock from being proven. */
 struct notes *diagnosis_notes(const struct diagnosis *diagnosis);
 
 void report_diagnosis(const struct diagnosis *diagnosis, const struct report_options *options);

@@ -1,8 +1,10 @@
-/* The lines under a headline: who is where, with ranks that are alike on one line. */
+/* The lines under a finding's headline, which say who is where. Ranks of which the same is said share a line.
+ */
 #pragma once
 
 #include "report/format_waits.h"
 
+/* In the order of the report: the fault, then the ranks that merely wait, then what happened earlier. */
 enum evidence_kind {
     EVIDENCE_BLOCKED,
     EVIDENCE_POLLING,
@@ -21,12 +23,12 @@ enum evidence_kind {
 struct evidence {
     enum evidence_kind kind;
     rankset *ranks;
-    int receiver; /* of a stuck message */
+    int receiver; /* for EVIDENCE_UNRECEIVED */
     const char *what;
     const struct location *location; /* may be NULL */
 };
 
-/* Of struct evidence, in the order to show: the fault first, then those who merely wait, then its history. */
+/* Returns a GArray of struct evidence, sorted by kind. */
 GArray *evidence_all(struct formatter *fmt, const struct finding *finding);
 
 /* The same, but past the first few lines of a kind, one line stands for the rest. */

@@ -1,10 +1,8 @@
 libmpiwhy_a_SOURCES += \
 	debugger-shim/report/text/anomalies.c debugger-shim/report/text/anomalies.h \
 	debugger-shim/report/text/diagnosis.c debugger-shim/report/text/diagnosis.h \
+	debugger-shim/report/text/diagnosis_notes.c \
 	debugger-shim/report/text/evidence.c debugger-shim/report/text/evidence.h \
-	debugger-shim/report/text/evidence_builder.c debugger-shim/report/text/evidence_builder.h \
-	debugger-shim/report/text/evidence_current.c \
-	debugger-shim/report/text/evidence_history.c \
 	debugger-shim/report/text/jobs.c \
 	debugger-shim/report/text/listings.h \
 	debugger-shim/report/text/notes.c debugger-shim/report/text/notes.h \

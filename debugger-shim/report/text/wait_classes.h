@@ -1,4 +1,4 @@
-/* Sorts the waits of a finding's ranks into crowds that read the same, so that each is worded once. */
+/* Sorts the waits of a finding's ranks into classes that read the same, so that each class is worded once. */
 #pragma once
 
 #include "report/text/evidence.h"
@@ -6,13 +6,13 @@
 struct wait_class {
     enum evidence_kind kind;
     rankset *ranks;
-    const struct wait *wait; /* the first rank's, as is the next */
-    const struct dependency *shown; /* the request that tells most; NULL for none */
-    size_t blocked; /* how many of the call's requests are */
+    const struct wait *wait; /* that of the first rank */
+    const struct dependency *shown; /* the most informative of that wait's; NULL for none */
+    size_t blocked; /* how many of that wait's dependencies are blocked */
     bool names_peer;
-    size_t comms; /* above 1 when ranks that do the same on many communicators are put together */
+    size_t comms; /* above 1 when ranks that do the same on many communicators are merged */
 };
 
-/* Of struct wait_class, by first rank. */
+/* Returns a GArray of struct wait_class, in the order of their first ranks. */
 GArray *wait_classes_find(const struct wait_state *state, const struct finding *finding,
                           const rankset *involved);

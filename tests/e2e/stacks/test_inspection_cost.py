@@ -30,7 +30,7 @@ def test_a_stopped_job_takes_one_inspection_which_tells_its_cost(build, start, t
     assert "AF_INET" not in calls  # no debuginfod server is set, so none may be asked
 
     assert mpiwhy("snapshot", job.pid, "-o", tmp_path / "job").returncode == 0
-    assert re.search(r"held a rank for at most \d", mpiwhy("--cost", tmp_path / "job").stdout)
+    assert re.search(r"stopped a rank for at most \d", mpiwhy("--cost", tmp_path / "job").stdout)
     assert mpiwhy_json("--cost", tmp_path / "job")["held_seconds"] > 0
     assert "held_seconds" not in mpiwhy_json(tmp_path / "job")
     for pid in pids:

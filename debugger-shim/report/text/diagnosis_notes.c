@@ -1,0 +1,122 @@
+/* The notes under a diagnosis: what could not be read, and what keeps a deadlock from being proven. */
+#include "report/text/diagnosis.h"
+
+#include "diagnose/deadlock.h"
+#include "report/build_hints.h"
+
+#define NO_PROOF ", so a deadlock cannot be proven"
+
+static bool has_lost_track(const struct rank *rank)
+{
+    return rank_process_record(rank) && (rank_process_record(rank)->flags & PROCESS_LOST_TRACK);
+}
+
+static const char *why_rank_can_act(const struct rank *rank, const struct rank_state *rank_state)
+{
+    if (rank_state->can_act == CAN_ACT_IN_CALLBACK && rank_state->activity == ACTIVITY_FINALIZING)
+        return "MPI_Finalize may still run the program's callbacks" NO_PROOF;
+    if (rank_state->activity != ACTIVITY_WAITING)
+        return NULL;
+    if (rank_state->can_act == CAN_ACT_IN_CALLBACK)
+        return "MPI may run the program's own code during this wait" NO_PROOF;
+    if (rank_state->can_act == CAN_ACT_IN_OTHER_THREAD)
+        return "another thread could still call MPI" NO_PROOF;
+    if (rank_state->can_act == CAN_ACT_AFTER_POLL)
+        return "a rank that polls may give up" NO_PROOF;
+    if (rank_state->can_act == CAN_ACT_UNRECORDED)
+        return rank->queues.record_unread_reason || rank_process_record(rank)
+                   ? NULL
+                   : "nothing is proven without the recorder; `mpiwhy run -- ...` starts a job with it";
+    if (rank_state->can_act == CAN_ACT_UNREAD && !rank->unread_reason && !has_lost_track(rank))
+        return "its record or its stack is incomplete" NO_PROOF;
+    return NULL;
+}
+
+static bool has_thread_in_io(const struct rank *rank)
+{
+    FOR_EACH (const struct thread, thread, rank->threads)
+        if (thread->is_in_io)
+            return true;
+    return false;
+}
+
+static const char *why_dep_is_unproven(const struct wait_state *state, const struct dependency *dep)
+{
+    if (dep->status == BLOCKED_PROVEN || !dep_is_blocked(dep))
+        return NULL;
+    if (dep->awaited->len == 1 && state->ranks[rankset_first(dep->awaited)].activity == ACTIVITY_EXITED)
+        return "what the exited rank sent may still be on its way" NO_PROOF;
+    if (dep->kind == DEP_SEND)
+        return "MPI's queues do not show whether this send waits for its receive or for the network" NO_PROOF;
+    if (dep->kind == DEP_COLLECTIVE)
+        return "neither MPI's rules nor its queues show that this call cannot end" NO_PROOF;
+    if (dep->kind == DEP_RECEIVE)
+        return "a message for it may be on its way" NO_PROOF;
+    return "MPI is allowed to end this call without the other rank" NO_PROOF;
+}
+
+/* For the ranks that seem to wait for each other, or for one that has left. */
+static void note_unproven_calls(const struct diagnosis *diagnosis, struct notes *notes)
+{
+    const struct wait_state *state = diagnosis->state;
+    g_autoptr(rankset) stuck = deadlock_find_ranks(state, LEVEL_LIKELY);
+    bool may_be_revoked = deadlock_may_be_revoked(state);
+    FOR_EACH_RANK (rank, stuck) {
+        const struct rank_state *rank_state = &state->ranks[rank];
+        const char *why = NULL;
+        bool some_blocked = false;
+        FOR_EACH_DEP (dep, rank_state) {
+            why = why ?: why_dep_is_unproven(state, dep);
+            some_blocked |= dep->status == BLOCKED_PROVEN;
+        }
+        if (rank_state->can_act != CAN_ACT_ONLY_IF_UNBLOCKED)
+            continue;
+        if (some_blocked && may_be_revoked)
+            notes_add(notes, rank, "another rank may call MPIX_Comm_revoke" NO_PROOF);
+        else if (why && !some_blocked)
+            notes_add(notes, rank, "%s", why);
+    }
+}
+
+struct notes *diagnosis_notes(const struct diagnosis *diagnosis)
+{
+    struct notes *notes = notes_new();
+    if (diagnosis->verdict == VERDICT_STALLED)
+        note_unproven_calls(diagnosis, notes);
+    for (int i = 0; i < diagnosis->state->size; i++) {
+        const struct rank *rank = snapshot_rank(diagnosis->state->snapshot, i);
+        const struct rank_state *rank_state = &diagnosis->state->ranks[i];
+        if (rank->unread_reason && rank_state->activity != ACTIVITY_EXITED)
+            notes_add(notes, i, "%s", rank->unread_reason);
+        if (rank->queues.record_unread_reason)
+            notes_add(notes, i, "%s", rank->queues.record_unread_reason);
+        if (has_lost_track(rank))
+            notes_add(notes, i, "the recorder ran out of room or missed a call" NO_PROOF);
+        if (rank_is_core(rank))
+            notes_add(notes, i, "read from a core");
+        else if (rank_is_stopped(rank))
+            notes_add(notes, i, "stopped by a signal or a debugger, or frozen");
+        if (diagnosis->verdict == VERDICT_RUNNING && diagnosis->findings->len == 0)
+            continue;
+        if (has_thread_in_io(rank))
+            notes_add(notes, i, "a thread is busy in I/O, so it was left running and its stack was not read");
+        if (!rank_is_recorded(rank) && build_has_static_mpi(rank)) {
+            notes_add(notes, i,
+                      "MPI is linked statically, so it cannot be recorded; link with the shared MPI library");
+            continue;
+        }
+        if (build_lacks_lines(rank, rank_state))
+            notes_add(notes, i,
+                      "no source lines were found for the program; compile it with -g, and do not strip it");
+        const struct queue *receives = &rank->queues.of[mqs_pending_receives];
+        if (rank_state->activity == ACTIVITY_WAITING && !receives->entries && receives->unread_reason &&
+            receives->unread_reason != rank->unread_reason)
+            notes_add(notes, i, "queues unknown: %s", receives->unread_reason);
+        FOR_EACH_DEP (dep, rank_state)
+            if (dep->kind == DEP_UNKNOWN && dep->awaited)
+                notes_add(notes, i, "whom it waits for could not be read, so any rank is assumed");
+        if (diagnosis->verdict != VERDICT_DEADLOCK && why_rank_can_act(rank, rank_state))
+            notes_add(notes, i, "%s", why_rank_can_act(rank, rank_state));
+    }
+    return notes;
+}
