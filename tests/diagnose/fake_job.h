@@ -17,18 +17,19 @@ int fake_comm(struct snapshot *job, int rank, uint64_t id, int first, int count)
 int fake_context(struct snapshot *job, int rank, struct record_context context,
                  const struct record_run *runs);
 
-/* These two only count in the ledger. The first returns the operation that the send would be. */
+/* These two only update the message counts. The first returns the operation that the send would be. */
 struct record_operation fake_sent(struct snapshot *job, int rank, int comm, int peer, int tag);
 void fake_received(struct snapshot *job, int rank, int comm, int peer, int tag);
 
 struct record_operation fake_receive(int comm, int peer, int tag);
 
-/* Enters a collective step. `root` may be RECORD_NONE. */
+/* Enters a collective. `root` may be RECORD_NONE. */
 struct record_operation fake_step(struct snapshot *job, int rank, int comm, const char *call, int root);
 
+/* Adds a pending operation. If it is `awaited`, the rank's current call covers it. */
 void fake_pending(struct snapshot *job, int rank, struct record_operation operation, bool awaited);
 
-/* Puts the rank's thread inside a call that two looks have seen, and that has lasted long. */
+/* Puts the rank's thread inside a call that two inspections have seen, and that has lasted long. */
 void fake_enter(struct snapshot *job, int rank, const char *call, enum record_wait wait);
 
 /* Blocks the rank in the operation's own call. */
@@ -39,6 +40,8 @@ struct queue_entry *fake_listed(struct snapshot *job, int rank, mqs_op_class op_
                                 int tag);
 
 void fake_add_thread(struct snapshot *job, int rank);
+
+/* Leaves nothing of the rank but its presence, as when it could not be read. */
 void fake_lose(struct snapshot *job, int rank, enum rank_presence presence);
 
 /* The rank exits, and leaves its last record. */

@@ -34,7 +34,7 @@ static uint64_t site_at(const struct cell *cell, int line)
                                                        HALO_PROGRAM, line, OWNER_PROGRAM, .offset = line });
 }
 
-/* Ranks that spin in one call are caught at many spots. `call` is NULL outside MPI. */
+/* Ranks that spin in one call are caught at many addresses. `call` is NULL outside MPI. */
 static const struct stack *stack_in(const struct cell *cell, const char *call, int line)
 {
     const struct location *frames[MPI_FRAMES + 2];
@@ -90,7 +90,7 @@ static void finish_call(const struct cell *cell, struct record_operation done)
     fake_process(cell->snapshot, cell->rank)->progress++;
 }
 
-static void stay(const struct cell *cell, const char *call, int line)
+static void block_in(const struct cell *cell, const char *call, int line)
 {
     if (call) {
         fake_enter(cell->snapshot, cell->rank, call, WAIT_ALL);
@@ -107,7 +107,7 @@ static bool gets_wrong_tag(const struct halo_job *job, int rank)
 }
 
 /* Returns whether the rank got all its halos. */
-static bool trade_halos(const struct cell *cell, bool is_last_round)
+static bool exchange_halos(const struct cell *cell, bool is_last_round)
 {
     bool is_starved = is_last_round && gets_wrong_tag(cell->job, cell->rank);
     for (enum side side = 0; side < SIDES; side++) {
@@ -137,7 +137,7 @@ static bool trade_halos(const struct cell *cell, bool is_last_round)
         fake_listed(cell->snapshot, cell->rank, mqs_pending_receives, WORLD, halo_culprit(cell->job), EAST);
         fake_listed(cell->snapshot, cell->rank, mqs_unexpected_messages, WORLD, halo_culprit(cell->job),
                     WRONG_TAG);
-        stay(cell, "MPI_Waitall", AT_WAITALL);
+        block_in(cell, "MPI_Waitall", AT_WAITALL);
     }
     return !is_starved;
 }
@@ -151,19 +151,19 @@ static void reduce(const struct cell *cell, int comm, bool blocks)
         return;
     }
     fake_pending(cell->snapshot, cell->rank, step, true);
-    stay(cell, step.call, AT_REDUCTIONS + comm);
+    block_in(cell, step.call, AT_REDUCTIONS + comm);
 }
 
 /* The culprit's row stops at its own reduction. The other rows come through theirs, and stop at the columns'.
  */
-static void play_last_round(const struct cell *cell)
+static void simulate_last_round(const struct cell *cell)
 {
     const struct halo_job *job = cell->job;
     int culprit = halo_culprit(job);
-    if (!trade_halos(cell, true))
+    if (!exchange_halos(cell, true))
         return;
     if (cell->rank == culprit && job->fault == HALO_BUSY_RANK) {
-        stay(cell, NULL, IN_COMPUTE);
+        block_in(cell, NULL, IN_COMPUTE);
         return;
     }
     bool skips = cell->rank == culprit && job->fault == HALO_SKIPPED_REDUCTION;
@@ -179,18 +179,18 @@ static void play_last_round(const struct cell *cell)
         reduce(cell, WORLD, true);
 }
 
-static void play(const struct cell *cell)
+static void simulate(const struct cell *cell)
 {
     fake_rank(cell->snapshot, cell->rank);
     fake_add_thread(cell->snapshot, cell->rank);
     add_comms(cell);
     for (int round = 1; round < ROUNDS; round++) {
-        trade_halos(cell, false);
+        exchange_halos(cell, false);
         reduce(cell, ROW, false);
         reduce(cell, COLUMN, false);
         reduce(cell, WORLD, false);
     }
-    play_last_round(cell);
+    simulate_last_round(cell);
 }
 
 static void mark_unread(struct snapshot *snapshot, int rank)
@@ -217,7 +217,7 @@ GBytes *halo_part(const struct halo_job *job, int node, struct snapshot *scratch
     rankset_add_range(ranks,
                       (struct rank_range){ first, MIN(first + HALO_RANKS_A_NODE, halo_size(job)) - 1 });
     FOR_EACH_RANK (i, ranks) {
-        play(&(struct cell){ job, scratch, i });
+        simulate(&(struct cell){ job, scratch, i });
         struct rank *rank = snapshot_rank(scratch, i);
         rank->id.host = g_intern_string(host);
         rank->id.executable = HALO_PROGRAM;

@@ -1,7 +1,7 @@
 /* A simulated job of any size, with a planted fault, as the agents of its nodes would send it.
  *
- * The ranks form a periodic grid. In each round they trade halos with four neighbours, then reduce over their
- * row, their column and the world. */
+ * The ranks form a periodic grid. In each round they exchange halos with four neighbours, then reduce over
+ * their row, their column and the world. */
 #pragma once
 
 #include "snapshot/snapshot.h"

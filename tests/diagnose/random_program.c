@@ -5,14 +5,14 @@
 /* The last two lines are kept for a wait and the end. */
 enum { BODY_LINES = MAX_LINES - 2, TAGS = 2 };
 
-static int roll(GRand *rng, int sides)
+static int random_below(GRand *rng, int limit)
 {
-    return g_rand_int_range(rng, 0, sides);
+    return g_rand_int_range(rng, 0, limit);
 }
 
 static bool one_in(GRand *rng, int chances)
 {
-    return roll(rng, chances) == 0;
+    return random_below(rng, chances) == 0;
 }
 
 static void append(struct program *program, int rank, struct line line)
@@ -23,7 +23,8 @@ static void append(struct program *program, int rank, struct line line)
 
 static void add_message(GRand *rng, struct program *program, int comm)
 {
-    int size = comm_size(program, comm), from = roll(rng, size), to = roll(rng, size), tag = roll(rng, TAGS);
+    int size = comm_size(program, comm), from = random_below(rng, size), to = random_below(rng, size),
+        tag = random_below(rng, TAGS);
     enum call_type type = one_in(rng, 2) ? SEND : one_in(rng, 3) ? BSEND : SSEND;
     append(program, from, (struct line){ type, one_in(rng, 2), comm, to, tag, one_in(rng, 2) });
     struct line receive = {
@@ -39,12 +40,12 @@ static void add_event(GRand *rng, struct program *program)
     int comm = one_in(rng, 4), size = comm_size(program, comm);
     if (one_in(rng, 4)) {
         struct line line = {
-            one_in(rng, 2) ? BARRIER : BCAST, one_in(rng, 4), comm, roll(rng, size), 0, one_in(rng, 2)
+            one_in(rng, 2) ? BARRIER : BCAST, one_in(rng, 4), comm, random_below(rng, size), 0, one_in(rng, 2)
         };
         for (int rank = 0; rank < size; rank++)
             append(program, rank, line);
     } else if (one_in(rng, 5)) {
-        append(program, roll(rng, size),
+        append(program, random_below(rng, size),
                (struct line){ .type = one_in(rng, 2) ? WAIT_FOR_ALL : WAIT_FOR_ANY });
     } else {
         add_message(rng, program, comm);
@@ -53,12 +54,12 @@ static void add_event(GRand *rng, struct program *program)
 
 static void add_mistake(GRand *rng, struct program *program)
 {
-    int rank = roll(rng, program->size), *length = &program->length[rank];
+    int rank = random_below(rng, program->size), *length = &program->length[rank];
     if (*length == 0)
         return;
-    struct line *line = &program->lines[rank][roll(rng, *length)],
-                *other = &program->lines[rank][roll(rng, *length)], old = *line;
-    switch (roll(rng, 4)) {
+    struct line *line = &program->lines[rank][random_below(rng, *length)],
+                *other = &program->lines[rank][random_below(rng, *length)], old = *line;
+    switch (random_below(rng, 4)) {
     case 0:
         memmove(line, line + 1, (&program->lines[rank][--*length] - line) * sizeof *line);
         break;
@@ -67,20 +68,20 @@ static void add_mistake(GRand *rng, struct program *program)
         *other = old;
         break;
     case 2:
-        line->tag = roll(rng, TAGS + 1);
+        line->tag = random_below(rng, TAGS + 1);
         break;
     default:
-        line->peer = roll(rng, comm_size(program, line->comm));
+        line->peer = random_below(rng, comm_size(program, line->comm));
     }
 }
 
 struct program random_program(GRand *rng)
 {
-    struct program program = { .size = 2 + roll(rng, MAX_RANKS - 1) };
-    program.subset = 2 + roll(rng, program.size - 1);
-    for (int events = 2 + roll(rng, 2 * program.size); events > 0; events--)
+    struct program program = { .size = 2 + random_below(rng, MAX_RANKS - 1) };
+    program.subset = 2 + random_below(rng, program.size - 1);
+    for (int events = 2 + random_below(rng, 2 * program.size); events > 0; events--)
         add_event(rng, &program);
-    for (int mistakes = roll(rng, 3); mistakes > 0; mistakes--)
+    for (int mistakes = random_below(rng, 3); mistakes > 0; mistakes--)
         add_mistake(rng, &program);
     for (int rank = 0; rank < program.size; rank++) {
         program.lines[rank][program.length[rank]++] = (struct line){ .type = WAIT_FOR_ALL };

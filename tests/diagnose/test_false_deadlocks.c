@@ -135,7 +135,7 @@ START_TEST(what_could_not_be_read_may_act)
     if (_i == 4)
         fake_thread(job, 0)->stack = NULL;
     if (_i == 5)
-        snapshot_rank(job, 0)->unread_reason = "a thread could not be held";
+        snapshot_rank(job, 0)->unread_reason = "a thread could not be stopped";
     if (_i == 6)
         context_of(job, 0, WORLD)->flags = CONTEXT_INEXACT;
     if (_i == 7)

@@ -1,4 +1,5 @@
-/* The folded graph is true to the ranks' own waits, on random jobs in which each rank receives from one. */
+/* The graph of rank classes is true to the ranks' own waits, on random jobs in which each rank receives from
+ * one. */
 #include "report/graph/class_graph.h"
 #include "tests/diagnose/fake_job.h"
 #include "tests/unit/unit.h"

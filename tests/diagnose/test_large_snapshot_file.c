@@ -15,7 +15,7 @@ static char *report_of(const struct snapshot *job)
     return fake_report(diagnosis, true);
 }
 
-/* Every rank has traded with both neighbours. Then one waits for the wrong tag. */
+/* Every rank has exchanged messages with both neighbours. Then one waits for the wrong tag. */
 static struct snapshot *halo_job(void)
 {
     struct snapshot *job = fake_job(RANKS);

@@ -75,9 +75,9 @@ END_TEST
 START_TEST(without_the_ranks_that_list_it_a_group_proves_nothing)
 {
     SCOPED(snapshot) *job = job_without_its_root();
-    const int keepers[] = { 0, RANKS / 2, RANKS - 1 };
-    for (size_t i = 0; i < G_N_ELEMENTS(keepers); i++)
-        fake_lose(job, rank_at(keepers[i]), RANK_UNREAD);
+    const int listing_ranks[] = { 0, RANKS / 2, RANKS - 1 };
+    for (size_t i = 0; i < G_N_ELEMENTS(listing_ranks); i++)
+        fake_lose(job, rank_at(listing_ranks[i]), RANK_UNREAD);
     SCOPED(diagnosis) *diagnosis = diagnose(job);
     ck_assert_int_eq(diagnosis->verdict, VERDICT_UNKNOWN);
 }
@@ -97,7 +97,7 @@ START_TEST(both_sides_find_the_root)
 }
 END_TEST
 
-/* Without a recorder, the library's list of members is thinned alike. */
+/* Without the recorder, the library's list of members is trimmed in the same way. */
 START_TEST(a_wildcard_waits_for_the_kept_members)
 {
     SCOPED(snapshot) *job = fake_job(2 * RANKS);
@@ -121,8 +121,8 @@ START_TEST(a_wildcard_waits_for_the_kept_members)
 }
 END_TEST
 
-/* One rank's part in a job of which nearly all are blocked. `at` gives the rank at each position. */
-static void play(struct snapshot *job, int (*at)(int), int split, int position, int seed)
+/* Sets up one rank of a job in which nearly all are blocked. `at` gives the rank at each position. */
+static void set_up_rank(struct snapshot *job, int (*at)(int), int split, int position, int seed)
 {
     uint64_t of_job = record_hash(seed), own = record_hash(of_job + position);
     int rank = at(position), other = (int)(record_hash(own) % RANKS);
@@ -168,8 +168,8 @@ START_TEST(shuffling_the_members_changes_no_proof)
     for (int seed = 0; seed < SEEDS; seed++) {
         SCOPED(snapshot) *ordered = ordered_job(split), *shuffled = shuffled_job(split);
         for (int position = 0; position < RANKS; position++) {
-            play(ordered, in_order, split, position, seed);
-            play(shuffled, rank_at, split, position, seed);
+            set_up_rank(ordered, in_order, split, position, seed);
+            set_up_rank(shuffled, rank_at, split, position, seed);
         }
         SCOPED(diagnosis) *expected = diagnose(ordered), *found = diagnose(shuffled);
         g_autoptr(rankset) deadlocked = rankset_new();

@@ -1,4 +1,5 @@
-/* The parts that nodes send give the snapshot that one machine would, and a damaged part changes nothing. */
+/* The parts that nodes send give the snapshot that a single node would, and a damaged part changes nothing.
+ */
 #include "snapshot/encode.h"
 #include "snapshot/file.h"
 #include "snapshot/intercomm_join.h"
@@ -11,14 +12,14 @@
 
 enum { NO_NODE = -1 };
 
-static struct snapshot *merged(const struct halo_job *job, int silent_node)
+static struct snapshot *merged(const struct halo_job *job, int unreachable_node)
 {
     SCOPED(snapshot) *scratch = halo_table(job);
     struct snapshot *snapshot = halo_table(job);
     for (int node = halo_nodes(job) - 1; node >= 0; node--) {
         g_autoptr(GBytes) part = halo_part(job, node, scratch);
         g_autoptr(GError) error = NULL;
-        ck_assert_msg(node == silent_node || wire_merge(snapshot, part, &error), "%s", error->message);
+        ck_assert_msg(node == unreachable_node || wire_merge(snapshot, part, &error), "%s", error->message);
     }
     intercomm_join(snapshot);
     return snapshot;
@@ -106,7 +107,7 @@ static struct snapshot *every_name(void)
     return snapshot;
 }
 
-/* The same places under the same numbers, so that files can be compared. */
+/* The same locations under the same numbers, so that files can be compared. */
 static struct snapshot *emptied(struct snapshot *snapshot)
 {
     for (int rank = 0; rank < snapshot_size(snapshot); rank++) {
@@ -120,14 +121,14 @@ START_TEST(every_field_travels)
 {
     SCOPED(snapshot) *sent = every_name();
     SCOPED(snapshot) *received = emptied(every_name());
-    struct record_context *bridge = (struct record_context *)rank_context(snapshot_rank(sent, 0), 0);
-    bridge->port = UINT64_MAX;
-    bridge->flags |= CONTEXT_SEEKS;
+    struct record_context *link = (struct record_context *)rank_context(snapshot_rank(sent, 0), 0);
+    link->port = UINT64_MAX;
+    link->flags |= CONTEXT_SEEKS;
     g_autoptr(GBytes) part = part_of(sent, 0, snapshot_size(sent) - 1);
     ck_assert(wire_merge(received, part, NULL));
     g_autofree char *before = ranks_as_saved(sent), *after = ranks_as_saved(received);
     ck_assert_msg(g_str_equal(before, after), "%.2000s", after);
-    ck_assert_mem_eq(bridge, rank_context(snapshot_rank(received, 0), 0), sizeof *bridge);
+    ck_assert_mem_eq(link, rank_context(snapshot_rank(received, 0), 0), sizeof *link);
 }
 END_TEST
 

@@ -175,7 +175,7 @@ START_TEST(no_rank_that_can_go_on_is_called_deadlocked)
         claims += claimed != 0;
         unsigned wrong = claimed ? claimed & model_ranks_that_can_go_on(&state.program, &state.model) : 0;
         if (wrong)
-            ck_abort_msg("seed %d: ranks %#x can go on; settled %#x%s", seed, wrong, state.quiescent,
+            ck_abort_msg("seed %d: ranks %#x can go on; quiescent %#x%s", seed, wrong, state.quiescent,
                          program_text(&state.program, &state.model));
     }
     ck_assert_int_gt(claims, seeds() / 10);
@@ -241,7 +241,7 @@ START_TEST(every_rank_of_a_readable_deadlock_is_found)
 }
 END_TEST
 
-/* As the watchdog reads a job without stopping it: the blocked ranks alone, with no stacks and no queues. */
+/* As the watcher reads a job without stopping it: the blocked ranks alone, with no stacks and no queues. */
 static bool is_suspected(const struct state *state)
 {
     SCOPED(snapshot) *job = make_snapshot(state, false);

@@ -12,9 +12,9 @@ from watching import HANGS, kinds_in, watched
 LABELS = {source.stem: labels_of(source) for source in sorted(HANGS.glob("*.c"))}
 
 # One of each cause that stacks and the library's queues can tell.
-UNPREPARED = ["wrong_tag", "send_on_wrong_communicator", "recv_from_wrong_peer", "error_path_collective_mismatch",
-              "allreduce_skipped_by_one_rank", "rank_finalizes_on_error", "outside_mpi_infinite_loop",
-              "waitall_halo_skipped", "head_to_head_large_send"]
+WITHOUT_RECORDER = ["wrong_tag", "send_on_wrong_communicator", "recv_from_wrong_peer", "error_path_collective_mismatch",
+                    "allreduce_skipped_by_one_rank", "rank_finalizes_on_error", "outside_mpi_infinite_loop",
+                    "waitall_halo_skipped", "head_to_head_large_send"]
 
 
 def cases(names):
@@ -31,7 +31,7 @@ def launch(build, start):
     return launch
 
 
-def look(job):
+def diagnose(job):
     """A job that has no ranks yet, or none any more, gives no report."""
     done = harness.mpiwhy("--json", job.pid)
     assert done.returncode in (0, 1, 2), done.stderr
@@ -61,16 +61,16 @@ def assert_diagnosed(job, labels, hangs_in_init=False):
     `deadlock` must be right the first time, unless a second fault is still to come."""
     previous = None
 
-    def settled():
+    def repeated_answer():
         nonlocal previous
-        report = look(job)
+        report = diagnose(job)
         print(report)
         assert job.process.poll() is None, job.output()
         assert report["verdict"] != "deadlock" or fits(report, labels) or "also" in labels
         is_repeated, previous = answer_of(report) == previous, answer_of(report)
         has_hung = report["verdict"] not in (None, "running") and (hangs_in_init or not is_starting(report))
         return report if is_repeated and has_hung else None
-    assert fits(harness.wait_until(settled, "the same answer twice"), labels)
+    assert fits(harness.wait_until(repeated_answer, "the same answer twice"), labels)
 
 
 @pytest.fixture(scope="module")
@@ -95,11 +95,11 @@ def test_hung_program(name, mpi, launch, learn_once):
 def test_an_earlier_put_is_not_shown_as_a_receive(name, mpi, launch):
     job = launch(name, mpi)
     assert_diagnosed(job, LABELS[name])
-    earlier = [line["what"] for line in look(job)["findings"][0]["evidence"] if line["kind"] == "earlier"]
+    earlier = [line["what"] for line in diagnose(job)["findings"][0]["evidence"] if line["kind"] == "earlier"]
     assert [call for call in earlier if "MPI_Put" in call] == ["MPI_Put"]
 
 
-@cases(UNPREPARED)
+@cases(WITHOUT_RECORDER)
 def test_hung_program_without_the_recorder(name, mpi, launch, learn_once):
     learn_once(mpi)
     assert_diagnosed(launch(name, mpi, prepared=False), LABELS[name] | {"verdict": "stalled"})
@@ -112,7 +112,7 @@ def test_healthy_program(name, mpi, build, start, tmp_path):
     verdicts = set()
 
     def ended():
-        verdicts.add(look(job)["verdict"])
+        verdicts.add(diagnose(job)["verdict"])
         assert "deadlock" not in verdicts
         return job.process.poll() is not None
     harness.wait_until(ended, "the job to end")

@@ -24,8 +24,8 @@ def report_of(start):
 
         def names_the_tag():
             assert job.process.poll() is None, job.output()
-            look = mpiwhy("--json", job.pid).stdout  # empty until the ranks have started
-            return look and [first["cause"] for first in json.loads(look)["findings"][:1]] == ["tag-mismatch"]
+            answer = mpiwhy("--json", job.pid).stdout  # empty until the ranks have started
+            return answer and [first["cause"] for first in json.loads(answer)["findings"][:1]] == ["tag-mismatch"]
         wait_until(names_the_tag, "a tag-mismatch")
         report = mpiwhy(job.pid).stdout
         assert re.search(r"tag 8.*tag 7", report.splitlines()[0]), report

@@ -49,13 +49,13 @@ def test_reports_snapshots_and_cores(build, start, tmp_path, prepared):
         assert listed == pids
 
 
-def test_a_session_tells_the_rank_too(build, start):
+def test_a_session_also_gives_the_rank(build, start):
     job = start([*MPICH5.launcher(3), SWAP, build(MPICH5, "reordered.c"), "session"])
     pids = pids_by_rank(job)
     assert listed_pids(job.pid) == pids
 
 
-def test_a_rank_that_left_without_telling_its_number_is_unread(build, start):
+def test_a_rank_that_left_before_its_number_was_known_is_unread(build, start):
     job = start([*MPICH.launcher(3), "-disable-auto-cleanup", SWAP, build(MPICH, "reordered.c"), "_exit"])
     pids = pids_by_rank(job)
     wait_until(lambda: not alive(pids[1:2]), "rank 1 to exit")

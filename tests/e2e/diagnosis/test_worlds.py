@@ -47,8 +47,8 @@ def test_communicators_that_descend_from_a_spawn(mpi, build, start):
 
 @pytest.fixture
 def join(build, start, tmp_path):
-    """join(mpi, client_prepared) starts a server of one rank and a client of two."""
-    def join(mpi, client_prepared=True):
+    """join(mpi, client_has_recorder) starts a server of one rank and a client of two."""
+    def join(mpi, client_has_recorder=True):
         options = []
         if mpi is OPENMPI:
             address = tmp_path / "address"
@@ -58,7 +58,7 @@ def join(build, start, tmp_path):
         program = build(mpi, "worlds.c")
         server = start([*mpi.launcher(1), *options, program, "serve"])
         port = wait_until(lambda: re.search(r"^port (.*)\n", server.output(), re.MULTILINE), "the port")[1]
-        return server, start([*mpi.launcher(2), *options, program, "call", port], client_prepared)
+        return server, start([*mpi.launcher(2), *options, program, "call", port], client_has_recorder)
     return join
 
 
@@ -75,6 +75,6 @@ def test_a_deadlock_across_connect_and_accept(mpi, join):
 
 
 def test_a_wait_for_a_job_without_the_recorder_is_a_stall_of_unknown_cause(join):
-    server, _ = join(MPICH_CH3, client_prepared=False)
+    server, _ = join(MPICH_CH3, client_has_recorder=False)
     done = wait_until(lambda: "MPI_Recv" in (done := mpiwhy(server.pid)).stdout and done, "the receive")
     assert done.returncode == 1 and done.stdout.startswith("stalled: ") and "could not be read" in done.stdout
