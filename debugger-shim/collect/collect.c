@@ -10,7 +10,8 @@
 enum { TORN_RANK_TRIES = 8, RETRY_PAUSE_US = 500, TORN_PROGRESS_TRIES = 3 };
 enum { INSPECTION_LOCK_TIMEOUT_US = 1000000 };
 
-/* How long a running thread may take to get a CPU and be sampled; longer if it cannot be stopped instead. */
+/* How long to wait for a running thread to get a CPU and be sampled. The second applies when it may not be
+ * stopped instead. */
 enum { SAMPLE_TIMEOUT_US = 100000, UNSTOPPABLE_SAMPLE_TIMEOUT_US = 500000 };
 
 static uint64_t monotonic_now(void)
@@ -35,7 +36,8 @@ static void open_rank(struct rank *rank, const struct job_rank *listed, struct r
     }
 }
 
-/* Another look's hold must not pass for a debugger's, for which the watchdog would stop its clock. */
+/* A stop by another mpiwhy must not be taken for a debugger's, for which the watcher would pause its clock.
+ * So a rank that seems traced is read again under the inspection lock. */
 static void read_thread_states(struct rank_reading *reading, int64_t deadline)
 {
     struct rank *rank = reading->rank;
@@ -57,7 +59,7 @@ static void check_progress(GArray *readings, bool full_record)
     int64_t deadline = g_get_monotonic_time() + INSPECTION_LOCK_TIMEOUT_US;
     FOR_EACH (struct rank_reading, reading, readings) {
         struct rank *rank = reading->rank;
-        rank_queues_set_unknown(&rank->queues, "a pulse reads no queues");
+        rank_queues_set_unknown(&rank->queues, "a progress check reads no queues");
         rank->time = monotonic_now();
         if (reading->reader)
             read_rank_progress(rank, reading->reader, full_record, TORN_PROGRESS_TRIES);
@@ -73,7 +75,7 @@ static bool has_running_thread(const struct process_sample *sample)
     return false;
 }
 
-/* Checking costs a second reading, so it is left out when all threads turn out to have kept still. */
+/* A checked copy reads everything twice, so it is skipped if no thread ran during the first copy. */
 static void copy_queues(struct rank_reading *reading, struct thread_stop *stop)
 {
     reading->has_copy = reading->was_changing = false;
@@ -128,7 +130,7 @@ static void stop_and_copy(const GPtrArray *readings, enum stop_policy policy)
         ((struct rank_reading *)readings->pdata[i])->rank->stopped_ns += samples[i]->stopped_ns;
 }
 
-/* A rank that is caught inside the recorder is running, and soon out of it. */
+/* A rank that is caught in the middle of a recorder update is running, and will soon have finished it. */
 static void read_until_consistent(GArray *readings, bool is_unattended)
 {
     g_autoptr(GPtrArray) pending = g_ptr_array_new();
@@ -156,7 +158,8 @@ static bool is_past_init(const struct rank *rank)
     return !rank_is_recorded(rank) && rank->queues.comms && rank->queues.comms->len > 0;
 }
 
-/* A launcher starts the ranks of one machine in order, and MPI_Init waits for all of them. */
+/* A rank without a process has exited, and is not late, if another rank is past MPI_Init, which waits for
+ * all. The same holds if a later rank runs on its node, because launchers start a node's ranks in order. */
 static void mark_exited_ranks(struct snapshot *snapshot, struct world_span world)
 {
     bool started = false;

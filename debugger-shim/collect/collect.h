@@ -1,4 +1,4 @@
-/* One look at the ranks on this machine, or at their cores. */
+/* Inspects the ranks on this machine, or their cores, and returns a snapshot. */
 #pragma once
 
 #include "collect/rank_cache.h"
@@ -6,14 +6,14 @@
 #include "snapshot/snapshot.h"
 
 enum collect_depth {
-    COLLECT_STACKS, /* and a recorder's record, which names the calls */
-    COLLECT_QUEUES, /* queues too, but learns a layout only for a rank that has no recorder */
+    COLLECT_STACKS, /* stacks, and the recorder's tables, which name the calls */
+    COLLECT_QUEUES, /* also the queues, but learns a layout only for a rank without the recorder */
     COLLECT_ALL,
-    COLLECT_PROGRESS, /* stops no rank: only the threads' states and a recorder's small tables. No stacks */
-    COLLECT_RECORD, /* a pulse with the whole record, which is sound for a rank that stays in one call */
+    COLLECT_PROGRESS, /* a progress check: thread states and the recorder's small tables, with no stop */
+    COLLECT_RECORD, /* the same with all its tables, which are valid for a rank that stays in one call */
 
-    /* Or it with one of the above when nobody asked for the inspection. Only threads that are known to wait
-     * in MPI are then stopped, and a stack that would need another stop is left out. */
+    /* A flag to add when no user asked for the inspection. Only threads that are known to wait in MPI are
+     * then stopped, and a stack that would need any other stop is left out. */
     COLLECT_UNATTENDED = 1 << 8,
 };
 
@@ -33,20 +33,20 @@ struct collect_options {
     struct reader_options reader;
 };
 
-/* The process table alone, with every rank unread. It touches no process. */
+/* Returns a snapshot of the process table alone, with every rank unread. It touches no process. */
 struct snapshot *collect_proctable(const struct job *job);
 
-/* Reads the ranks that are RANK_PRESENT. The collector may serve many looks at one job. */
+/* Reads the ranks that are RANK_PRESENT. One cache may serve many inspections of a job. */
 struct snapshot *collect(const struct job *job, struct rank_cache *rank_cache,
                          const struct collect_options *options);
 
-/* The same, for a table that has only some of a job's ranks. Their peers are numbered by `worlds`, the whole
- * job's array of struct world_span, so the snapshot is good only for wire_encode(). */
+/* Does the same for a table that has only some of a job's ranks. Their peers are numbered by `worlds`, the
+ * entire job's array of struct world_span, so the snapshot is fit only for wire_encode(). */
 struct snapshot *collect_subset(const struct job *subset, const GArray *worlds, struct rank_cache *rank_cache,
                                 const struct collect_options *options);
 
-/* Settles what takes the ranks of every node to tell. Call it once, when they are all in their seats. */
+/* Does the steps that need the ranks of every node. Call it once, when all are merged and in MPI's order. */
 void collect_finish(struct snapshot *snapshot);
 
-/* The one look that the ranks' cores allow. `paths` ends at NULL. */
+/* Reads a snapshot from the ranks' cores. `paths` ends with NULL. */
 struct snapshot *collect_cores(char *const *paths, const struct collect_options *options, GError **error);

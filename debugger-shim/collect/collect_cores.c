@@ -5,7 +5,7 @@
 #include "collect/read_rank.h"
 #include "common/error.h"
 
-/* The environment, by which a core was seated, may have been left over from another job. */
+/* A core's rank number comes from its environment, which may have been inherited from another job. */
 static bool is_of_other_job(const struct rank *rank, const GArray *worlds)
 {
     struct mpi_rank own = mpi_rank_of(&rank->queues, 0);
@@ -34,7 +34,7 @@ struct snapshot *collect_cores(char *const *paths, const struct collect_options 
         return NULL;
     SCOPED(snapshot) *snapshot = collect_proctable(proctable->job);
     g_autoptr(GArray) readings = rank_readings_new(), worlds = world_spans_of(snapshot);
-    /* Without a recorder, only the library's communicators tell a core's rank. */
+    /* Without the recorder, only the library's communicators give a core's MPI rank. */
     struct collect_options with_queues = *options;
     with_queues.depth = options->depth == COLLECT_STACKS ? COLLECT_QUEUES : options->depth;
     for (int i = 0; i < snapshot_size(snapshot); i++) {

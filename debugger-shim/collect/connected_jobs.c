@@ -3,7 +3,7 @@
 #include "collect/read_rank.h"
 #include "snapshot/intercomm_pairing.h"
 
-/* A rank that runs may be caught in the middle of an update. */
+/* A running rank may be caught in the middle of an update. */
 enum { TRIES = 20 };
 
 static void add_ends_of_rank(const struct job_rank *rank, struct rank_cache *rank_cache, GArray *ends)
@@ -60,7 +60,7 @@ void connected_jobs_append(struct job *job, struct rank_cache *rank_cache)
     rank_cache_refresh(rank_cache);
     g_autoptr(GArray) ends = ends_of(job, rank_cache);
     g_autoptr(GPtrArray) others = ends->len > 0 ? job_list() : g_ptr_array_new();
-    /* A job that is joined may bring in one that was passed over. */
+    /* A job that was just added may be connected to one that was skipped, so the search then restarts. */
     for (guint i = 0; i < others->len;) {
         const struct job *other = others->pdata[i];
         g_autoptr(GArray) theirs = other->pid != job->pid ? ends_of(other, rank_cache) : NULL;

@@ -8,7 +8,8 @@
 
 #include <fcntl.h>
 
-/* What the records of one world must fit, from a rank of it that still runs. */
+/* A rank that still runs. The exit records of its world must match it, and its binaries locate their
+ * sites. */
 struct sibling {
     struct process *process;
     uint64_t world;
@@ -21,7 +22,8 @@ struct string_area {
     size_t size;
 };
 
-/* NULL also where one daemon may start several worlds that look alike. */
+/* Returns the daemon that started the rank, or NULL. It also returns NULL if that daemon may have started
+ * several worlds that cannot be distinguished. */
 static struct proc *daemon_of(struct proc *rank)
 {
     struct job_root root = job_root_above(rank);
@@ -54,7 +56,8 @@ static bool read_sibling(const struct job_rank *listed, struct rank_cache *rank_
     return true;
 }
 
-/* A nearer ancestor of the daemon's name has started a job inside a rank. */
+/* Only the nearest ancestor with the daemon's name counts, since a rank may have launched a job of its
+ * own. */
 static bool is_of_world(const struct exit_header *header, const struct sibling *sibling)
 {
     for (const struct exit_ancestor *above = header->ancestors; above < header->ancestors + EXIT_ANCESTORS;
@@ -70,7 +73,7 @@ static const char *string_at(struct string_area strings, uint64_t offset)
     return offset > 0 && offset < strings.size ? g_intern_string(strings.bytes + offset) : NULL;
 }
 
-/* The same place in the sibling, or 0 if that lacks the binary. */
+/* Returns the address of the same code in the sibling, or 0 if the sibling has not loaded that binary. */
 static uint64_t decode_site(struct string_area strings, struct process *sibling, uint64_t site)
 {
     const char *path = string_at(strings, site >> EXIT_SITE_BITS);
@@ -119,7 +122,7 @@ static bool decode_rows(struct rank *rank, struct string_area strings, struct pr
     return true;
 }
 
-/* Into tables as the DLL would give them. */
+/* Decodes a record into the same tables that the DLL gives for a live rank. */
 static bool decode(const struct exit_header *header, struct process *sibling, struct rank *rank)
 {
     const char *next = (const char *)(header + 1), *end = (const char *)header + header->size;
@@ -136,13 +139,13 @@ static bool decode(const struct exit_header *header, struct process *sibling, st
            decode_rows(rank, (struct string_area){ next, end - next }, sibling);
 }
 
-/* A rank that is still there, though unread, may have a pid. */
+/* An unread rank that has a pid is still running. */
 static bool may_have_exited(const struct rank *rank)
 {
     return rank->presence != RANK_PRESENT && (rank->presence != RANK_UNREAD || !rank->id.pid);
 }
 
-/* Returns the rank of the snapshot that the record is of, or -1. */
+/* Returns the index of the rank that the record belongs to, or -1. */
 static int read_record(const struct exit_header *header, const struct sibling *sibling,
                        struct world_span world, struct snapshot *snapshot, struct symbolizer *symbolizer,
                        struct rank *ret)
@@ -158,7 +161,7 @@ static int read_record(const struct exit_header *header, const struct sibling *s
     return validate_live_rank(ret, snapshot_size(snapshot)) ? world.first + own.rank : -1;
 }
 
-/* NULL at the end of the file, and at a record that is still being written. */
+/* Returns NULL at the end of the file, and at a record that is still being written. */
 static struct exit_header *read_next(int file, const struct sibling *sibling, off_t *offset)
 {
     struct exit_header header;
@@ -176,7 +179,7 @@ static struct exit_header *read_next(int file, const struct sibling *sibling, of
     return NULL;
 }
 
-/* Of two records for one rank, neither can be trusted. */
+/* If two records claim one rank, neither is used. */
 static void attach_world(struct snapshot *snapshot, struct world_span world, const struct sibling *sibling)
 {
     int file = open(sibling->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);

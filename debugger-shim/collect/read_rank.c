@@ -3,12 +3,12 @@
 #include "snapshot/validate.h"
 #include "target/memory.h"
 
-void rank_mark_unread(struct rank *rank, enum rank_presence presence, const char *why)
+void rank_mark_unread(struct rank *rank, enum rank_presence presence, const char *reason)
 {
     rank->presence = presence;
-    rank->unread_reason = g_intern_string(why);
+    rank->unread_reason = g_intern_string(reason);
     rank_queues_clear(&rank->queues);
-    rank_queues_set_unknown(&rank->queues, why);
+    rank_queues_set_unknown(&rank->queues, reason);
 }
 
 void rank_mark_gone(struct rank *rank)
@@ -44,7 +44,7 @@ struct rank_reading *read_rank_begin(GArray *readings, struct rank *rank, struct
             *reader = queue_reader_new(process, rank->id.world_rank);
         reading.reader = *reader;
     } else {
-        rank_queues_set_unknown(&rank->queues, "this look read no queues");
+        rank_queues_set_unknown(&rank->queues, "this inspection read no queues");
     }
     if (reading.reader && !reading.is_progress_check)
         queue_reader_prepare(reading.reader, &options->reader, depth == COLLECT_ALL || !has_recorder);
@@ -73,7 +73,7 @@ void read_rank_copy_queues(struct rank_reading *reading)
     reading->has_copy = true;
 }
 
-/* As the recorder's own table is when it is caught in an update: only the counters are left. */
+/* Leaves only the counters, as the DLL does when it catches the recorder in an update. */
 static void mark_torn(struct rank_queues *queues)
 {
     FOR_EACH (struct record_process, process, queues->record[RECORD_PROCESS])
@@ -94,7 +94,7 @@ void read_rank_copy_queues_checked(struct rank_reading *reading)
     struct rank_queues *queues = &reading->rank->queues;
     rank_queues_clear(queues);
     rank_queues_set_unknown(queues,
-                            "the rank was running, and they changed while they were read; look again");
+                            "the rank was running, and its queues changed while they were read; try again");
     if (!process_has_recorder(reading->process))
         return;
     process_begin_checked_reads(reading->process);
@@ -132,7 +132,7 @@ static void finish_rank(const struct rank_reading *reading, struct world_span wo
                                  .is_in_io = sample->is_in_io };
         thread.stack = sample->copy ? symbolize_stack(symbolizer, reading->process, sample->copy) : NULL;
         any_stack |= thread.stack != NULL;
-        /* The copy ends where the stack's mapping did when the rank was opened. */
+        /* The copy ends where the stack's mapping ended when the rank was opened. It may have grown since. */
         if (reading->cached && thread.stack && !thread.stack->is_complete)
             reading->cached->is_stale = true;
         g_array_append_val(rank->threads, thread);
@@ -145,17 +145,17 @@ static void finish_rank(const struct rank_reading *reading, struct world_span wo
         rank_mark_unread(rank, RANK_UNREAD, rank->unread_reason);
 }
 
-/* Else the diagnosis would rest on it, no snapshot could be saved, and an agent's whole answer would be
- * refused. */
+/* Damaged data would mislead the diagnosis, keep the snapshot from being saved, and get an agent's entire
+ * reply refused. */
 static void discard_if_damaged(struct rank *rank, int job_size)
 {
     if (validate_live_rank(rank, job_size))
         return;
-    const char *why = g_intern_static_string("the rank's memory is damaged");
+    const char *reason = g_intern_static_string("the rank's memory is damaged");
     bool had_record = rank_process_record(rank);
     rank_queues_clear(&rank->queues);
-    rank_queues_set_unknown(&rank->queues, why);
-    rank->queues.record_unread_reason = had_record ? why : NULL;
+    rank_queues_set_unknown(&rank->queues, reason);
+    rank->queues.record_unread_reason = had_record ? reason : NULL;
 }
 
 void read_ranks_finish(const GArray *readings, const GArray *worlds, struct snapshot *snapshot)

@@ -1,4 +1,4 @@
-/* One rank during a look, from what is copied out of it to its seat in the snapshot. */
+/* The steps of reading one rank, from copying its memory to filling in its struct rank. */
 #pragma once
 
 #include "collect/collect.h"
@@ -7,35 +7,36 @@
 struct rank_reading {
     struct rank *rank;
     struct process *process;
-    struct queue_reader *reader; /* NULL when the look reads no queues and no record of this rank */
+    struct queue_reader *reader; /* NULL when neither its queues nor its record are read */
     struct process_sample sample;
     struct cached_rank *cached; /* NULL for a core */
     bool is_progress_check;
-    bool has_copy; /* of the queues, as they were at one moment */
-    bool was_changing; /* while they were read */
+    bool has_copy; /* the queues were copied, as they were at one moment */
+    bool was_changing; /* the queues changed while they were read */
 };
 
-/* An empty array of visits. It owns their samples only. */
+/* Returns an empty array of struct rank_reading, which owns only their samples. */
 GArray *rank_readings_new(void);
 
-/* Does everything slow, before any rank is held. Makes `*reader` if it is needed, for the caller to keep. */
+/* Does everything slow before any rank is stopped. Creates `*reader` if needed, for the caller to keep. */
 struct rank_reading *read_rank_begin(GArray *readings, struct rank *rank, struct process *process,
                                      struct queue_reader **reader, const struct collect_options *options);
 
-/* These read the queues: the first from the rank's memory, and the second at any time after. */
+/* The first copies the queues out of the rank's memory. The second parses that copy, at any later time. */
 void read_rank_copy_queues(struct rank_reading *reading);
 void read_rank_parse_queues(struct rank_reading *reading);
 
-/* Copies them from a rank that may be running. What does not read the same twice is marked unknown. */
+/* Copies the queues of a rank that may be running. Whatever differs between two reads is marked unknown. */
 void read_rank_copy_queues_checked(struct rank_reading *reading);
 
+/* Returns whether the recorder was caught in the middle of an update. */
 bool rank_is_torn(const struct rank *rank);
 
-/* Tries again while the running rank is caught in the middle of an update. */
+/* Reads the recorder's tables without a stop, and tries again while they are torn. */
 void read_rank_progress(struct rank *rank, struct queue_reader *reader, bool full_record, int tries);
 
-/* Unwinds the stacks, and turns addresses into places. `worlds` is of struct world_span. */
+/* Unwinds the stacks, and turns addresses into locations. `worlds` is an array of struct world_span. */
 void read_ranks_finish(const GArray *readings, const GArray *worlds, struct snapshot *snapshot);
 
-void rank_mark_unread(struct rank *rank, enum rank_presence presence, const char *why);
+void rank_mark_unread(struct rank *rank, enum rank_presence presence, const char *reason);
 void rank_mark_gone(struct rank *rank);

@@ -6,7 +6,7 @@
 
 /* A call that has lasted this long is unlikely to end just before the stop. */
 #define SHORTEST_WAIT_NS (50 * MILLISECONDS)
-/* A loop that polls more often has no time for a large transfer. */
+/* A loop that polls at least this often has no time for a large transfer between polls. */
 #define LONGEST_POLL_INTERVAL_NS MILLISECONDS
 
 enum { TORN_RECORD_TRIES = 8 };
@@ -26,7 +26,7 @@ static bool is_waiting(const struct record_thread *row, uint64_t now)
            (row->call || now < row->last_poll_time + SHORTEST_WAIT_NS);
 }
 
-/* A set of the ids by which the threads know themselves. */
+/* Returns the set of threads that wait in MPI, by their ids in the rank's own pid namespace. */
 static GHashTable *recorded_waiters(const struct rank_reading *reading)
 {
     GHashTable *waiters = g_hash_table_new(NULL, NULL);
@@ -75,7 +75,7 @@ static bool can_be_stopped(const struct thread_sample *thread)
     return thread->state == 'T' || (thread->state == 'S' && syscall_resumes_exactly(thread->entry.call));
 }
 
-/* Tracing any thread of a process lets the signals that it ignores wake the others. */
+/* While any thread of a process is traced, signals that the process ignores can wake its other threads. */
 static bool has_transfer_under_way(const struct process_sample *sample)
 {
     FOR_EACH (const struct thread_sample, thread, sample->threads)
@@ -87,7 +87,7 @@ static bool has_transfer_under_way(const struct process_sample *sample)
 static bool should_stop(struct process *process, const struct thread_sample *thread, bool waits,
                         bool has_transfer, enum stop_policy policy)
 {
-    /* One that a signal has stopped already loses nothing. */
+    /* A thread that a signal has already stopped cannot be harmed. */
     if (policy == STOP_WAITERS && thread->state != 'T' && (!waits || has_transfer))
         return false;
     struct stack_class stack = classify_stack(process, thread);

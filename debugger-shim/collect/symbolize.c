@@ -10,7 +10,7 @@ struct symbolizer {
     GHashTable *by_address;
 };
 
-/* An address has one place for each inlined call, and they lie side by side. */
+/* An address has one location for each inlined call, and they are consecutive in the snapshot. */
 struct code_locations {
     struct code_address address;
     uint64_t first;
@@ -45,7 +45,7 @@ void symbolizer_free(struct symbolizer *symbolizer)
     g_free(symbolizer);
 }
 
-/* Only the program's own frames get lines, which spares opening the DWARF of MPI and libc. */
+/* Only the program's own frames get line numbers, which avoids opening the DWARF of MPI and libc. */
 static void add_locations(struct snapshot *snapshot, struct code_locations *code)
 {
     struct code_address address = code->address;
@@ -83,7 +83,8 @@ static struct code_locations *look_up(struct symbolizer *symbolizer, struct code
     return code;
 }
 
-/* Stands in for the frame of an MPI function that left with a tail jump. NULL when none is missing. */
+/* Returns a substitute for the frame of an MPI function that ended with a tail call, or NULL if none is
+ * missing. */
 static const struct location *find_elided_mpi_frame(struct symbolizer *symbolizer,
                                                     const struct location *inner,
                                                     struct code_locations *caller)

@@ -1,4 +1,4 @@
-/* Turns a live process's addresses into a snapshot's places, looking each up once for the whole job. */
+/* Turns a process's code addresses into a snapshot's locations, looking each up once for the entire job. */
 #pragma once
 
 #include "snapshot/snapshot.h"
@@ -13,5 +13,5 @@ DEFINE_SCOPED(symbolizer)
 const struct stack *symbolize_stack(struct symbolizer *symbolizer, struct process *process,
                                     const struct thread_copy *copy);
 
-/* From a return address to an index into the places; 0 stays 0. */
+/* Converts a return address to an index into the snapshot's locations. 0 stays 0. */
 uint64_t symbolize_call_site(struct symbolizer *symbolizer, struct process *process, uint64_t return_address);

@@ -1,4 +1,5 @@
-/* Rewrites what a DLL said about a rank, in that rank's own terms, into the snapshot's. */
+/* A DLL reports peers as ranks of one world, ids that are unique only within that world, and raw addresses.
+ * This translates them into the snapshot's indexes, ids and locations. */
 #pragma once
 
 #include "collect/symbolize.h"
@@ -9,13 +10,14 @@ struct world_span {
     int size;
 };
 
-/* Returns struct world_span, by index. */
+/* Returns an array of struct world_span, by world. */
 GArray *world_spans_of(const struct snapshot *snapshot);
 
-/* Also makes sure that every peer and member lies inside the process table. Strangers are left to
- * intercomm_join. */
+/* This also ensures that every peer and member lies inside the process table. Unresolved peers are left for
+ * intercomm_join(). */
 void translate_queues(struct rank *rank, struct world_span world, struct symbolizer *symbolizer,
                       struct process *process);
 
-/* For a live rank in a pid namespace of its own: gives its record the ids by which we know its threads. */
+/* For a live rank in its own pid namespace, translates the record's thread ids into those of our
+ * namespace. */
 void translate_thread_ids(struct rank *rank);

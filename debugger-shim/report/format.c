@@ -45,7 +45,7 @@ char *format_hex(GBytes *bytes, const char *separator)
     return g_string_free(hex, FALSE);
 }
 
-/* Short runs of letters turn up in any numbers. */
+/* Returns 0 unless the data starts with a printable string. Short ones occur by chance in numeric data. */
 static int text_length(const char *data, size_t size)
 {
     enum { SHORTEST_TEXT = 4 };

@@ -1,4 +1,4 @@
-/* How reports spell the things that they all mention. The caller frees each result. */
+/* Formats the values that all reports mention. The caller frees each result. */
 #pragma once
 
 #include "snapshot/stack.h"
@@ -9,7 +9,7 @@ char *format_line(const struct location *location);
 /* "halo.c:42 in exchange". */
 char *format_location(const struct location *location);
 
-/* What follows a function's name in a stack: its line, or else its module. May be NULL. */
+/* The text after a function's name in a stack: its line, or else its module. May be NULL. */
 char *format_frame(const struct location *location);
 
 /* "1 byte", "4 bytes". */
@@ -17,7 +17,7 @@ char *format_count(int64_t count, const char *noun);
 
 char *format_hex(GBytes *bytes, const char *separator);
 
-/* In hex, then in quotes if they read as text. `total` is the size of the whole message. */
+/* The bytes in hex, and also in quotes if they look like text. `total` is the size of the entire message. */
 char *format_contents(GBytes *bytes, int64_t total);
 
 /* "0.5 s", "12 min". */

@@ -1,4 +1,4 @@
-/* The parts that all our JSON documents share. */
+/* Helpers that all JSON reports share. */
 #pragma once
 
 #include "common/rankset.h"
@@ -7,7 +7,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
-/* Null for NULL. Text from a job need not be UTF-8. */
+/* Returns JSON null for NULL, and replaces invalid UTF-8, which text from a job may contain. */
 json_t *json_text(const char *text);
 
 json_t *json_ranks(const rankset *ranks);
@@ -16,8 +16,8 @@ json_t *json_ranks(const rankset *ranks);
 void json_put_text(json_t *object, const char *key, const char *text);
 void json_put_location(json_t *object, const struct location *location);
 
-/* Prints the object's keys after "format", and releases it. */
+/* Prints "format" followed by the object's keys, and releases the object. */
 void json_print_document(json_t *body, FILE *out);
 
-/* Prints the opening of a document, for the caller to go on with its first key. */
+/* Prints the start of a document. The caller continues with the next key. */
 void json_begin_document(FILE *out);

@@ -1,4 +1,4 @@
-/* The reports that list things, each as text or as JSON. */
+/* The options that all reports share. */
 #pragma once
 
 #include "common/rankset.h"
@@ -9,10 +9,10 @@
 struct report_options {
     FILE *out;
     bool json;
-    bool colour; /* in text */
+    bool colour; /* for text only */
     bool data;
-    bool cost; /* of the look, which differs from run to run */
-    bool all; /* MPI's own traffic, frames and threads too */
+    bool cost; /* show the cost of the inspection, which differs from run to run */
+    bool all; /* also show MPI's own traffic, frames and threads */
     const rankset *ranks; /* NULL for all */
 };
 

@@ -15,7 +15,7 @@ void stack_node_free(struct stack_node *node)
     g_free(node);
 }
 
-/* Frames merge when a reader could not tell them apart. */
+/* Frames are merged when they would be printed identically. */
 static bool print_alike(const struct location *a, const struct location *b)
 {
     if (g_strcmp0(a->function, b->function) != 0 || a->file != b->file || a->module != b->module)
@@ -33,7 +33,7 @@ static struct stack_node *find_or_add_callee(struct stack_node *caller, const st
     return node;
 }
 
-/* The name that the recorder gives is sure, where a tail jump may have left the stack without one. */
+/* The recorder's name for the call is preferred, because a tail call may have left the stack without one. */
 static struct location collapse_mpi_frames(const struct stack *stack, size_t first, const char *recorded,
                                            size_t *end_ret)
 {
@@ -41,7 +41,7 @@ static struct location collapse_mpi_frames(const struct stack *stack, size_t fir
     return (struct location){ .function = (first == 0 ? recorded : NULL) ?: call ?: "(inside MPI)", .owner = OWNER_MPI };
 }
 
-/* Keeps the program's frames, and one for each run of MPI's or of the system's that the program called. */
+/* Keeps the program's frames, and one frame for each sequence of MPI or system frames that it called. */
 static GArray *collapse_frames(const struct stack *stack, const char *recorded)
 {
     GArray *shown = g_array_new(FALSE, FALSE, sizeof(struct location));

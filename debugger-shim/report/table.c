@@ -2,7 +2,7 @@
 
 #include "common/printable.h"
 
-/* A longer cell pushes only its own row out of line. */
+/* A wider cell does not widen its column, and misaligns only its own row. */
 enum { WIDEST_COLUMN = 64, GUTTER = 2 };
 
 struct table {

@@ -1,4 +1,4 @@
-/* Text in aligned columns. Every cell is made printable, so it may come from a job. */
+/* Prints text in aligned columns. Every cell is made printable, so its text may come from a job. */
 #pragma once
 
 #include "common/cleanup.h"
@@ -20,18 +20,18 @@ void table_cell(struct table *table, const char *format, ...) G_GNUC_PRINTF(2, 3
 /* Adds a cell and frees its text. NULL is an empty cell. */
 void table_take(struct table *table, char *text);
 
-/* Of the cell that was added last. */
+/* Sets the style of the cell that was added last. */
 void table_style(struct table *table, enum colour_style style);
 
-/* A row of headings, which ends at NULL. */
+/* Adds a row of headings. The list ends with NULL. */
 void table_head(struct table *table, ...) G_GNUC_NULL_TERMINATED;
 
 void table_print(const struct table *table, const struct report_options *options);
 
-/* One printable line outside any table. */
+/* Prints one line outside any table, and makes it printable. */
 void print_line(FILE *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* The same, as "LABEL: TEXT" with the label in colour. */
+/* Does the same in the form "LABEL: TEXT", with the label in colour. */
 void print_labelled(const struct report_options *options, enum colour_style style, const char *label,
                     const char *format, ...) G_GNUC_PRINTF(4, 5);
 

@@ -5,7 +5,7 @@
 
 enum { SHOWN_REASONS = 4, SHOWN_NAMES = 6 };
 
-/* Returns how many have the first one's reason. */
+/* Prints one note for all nodes that have the same reason as `first`, and returns their number. */
 static guint print_alike(const struct unreachable_node *first, const struct unreachable_node *end,
                          const struct report_options *options)
 {

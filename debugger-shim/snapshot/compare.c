@@ -15,7 +15,7 @@ static bool is_same_call(const struct rank *before, const struct rank *now,
 {
     const struct record_thread *was = rank_thread_record(before, thread_before->tid),
                                *is = rank_thread_record(now, thread_before->tid);
-    /* A call that runs one callback after another is seldom caught between two, and never twice. */
+    /* A call that runs one callback after another is seldom caught between two of them, and never twice. */
     return was && is && was->serial == is->serial && was->call == is->call &&
            stack_is_in_call(thread_before->stack, was->call);
 }
@@ -38,7 +38,7 @@ static bool left_a_blocking_call(const struct stack *was, const struct stack *is
            hash_callers(was) != hash_callers(is);
 }
 
-/* Posted receives leave only by completing. */
+/* A posted receive leaves the queue only by completing, so a change shows progress. */
 static uint64_t hash_receives(const struct queue *queue)
 {
     uint64_t hash = 0;
@@ -55,7 +55,7 @@ static bool receives_changed(const struct rank *before, const struct rank *now)
            hash_receives(was) != hash_receives(is);
 }
 
-/* Without a recorder nothing counts operations, so go by what the samples show. */
+/* Without the recorder nothing counts operations, so this compares the stacks and the queues. */
 static bool seems_to_progress(const struct rank *before, GHashTable *threads_before, const struct rank *now)
 {
     FOR_EACH (const struct thread, thread, now->threads) {
@@ -71,7 +71,8 @@ static bool has_counter(const struct rank *rank)
     return rank_process_record(rank) && rank_process_record(rank)->main_thread != 0;
 }
 
-/* A thread that yields its CPU to a busy one uses next to no time, but has had its chance at each turn. */
+/* A thread that yields its CPU to a busy one uses almost no CPU time. It could still have made progress in
+ * each timeslice, so each counts as a minimum amount of running. */
 static uint64_t run_time_between(const struct thread *was, const struct thread *is)
 {
     enum { MIN_TIMESLICE_NS = 200000 };

@@ -1,7 +1,8 @@
-/* What changed between two looks. */
+/* Finds what changed between two inspections of a job. */
 #pragma once
 
 #include "snapshot/snapshot.h"
 
-/* Fills in the later snapshot's account of the looks before it, carrying on the earlier one's. */
+/* Sets the later snapshot's `progressed`, `gone_before` and `observed_*` fields, continuing the earlier
+ * one's. */
 void snapshot_compare(const struct snapshot *earlier, struct snapshot *later);

@@ -91,7 +91,7 @@ static bool decode_location(struct decoder *decoder, const json_t *object)
     if (!decode_row(decoder, &location_schema, object, base, &location))
         return false;
     snapshot_add_location(decoder->snapshot, location);
-    return location.owner <= OWNER_RECORDER || refuse(decoder, "a place has no owner");
+    return location.owner <= OWNER_RECORDER || refuse(decoder, "a \"place\" has no \"owner\"");
 }
 
 static bool decode_stack(struct decoder *decoder, const json_t *object)
@@ -102,12 +102,12 @@ static bool decode_stack(struct decoder *decoder, const json_t *object)
     if (depth == 0 || depth > SNAPSHOT_MAX_FRAMES || !decode_count_rows(&decoder->scope, depth))
         return refuse(decoder, "a stack must have 1 to %d frames", SNAPSHOT_MAX_FRAMES);
     if (!json_is_boolean(is_complete))
-        return refuse(decoder, "a stack does not say whether it is whole");
+        return refuse(decoder, "a stack lacks the key \"whole\"");
     g_autoptr(GPtrArray) frames = g_ptr_array_sized_new(depth);
     for (size_t i = 0; i < depth; i++) {
         int64_t site;
         if (!decode_integer(json_array_get(numbers, i), 1, decoder->snapshot->locations->len - 1, &site))
-            return refuse(decoder, "a frame is not one of the places");
+            return refuse(decoder, "a frame refers to no \"place\"");
         g_ptr_array_add(frames, (void *)snapshot_location(decoder->snapshot, site));
     }
     g_ptr_array_add(decoder->scope.stacks,
@@ -117,7 +117,7 @@ static bool decode_stack(struct decoder *decoder, const json_t *object)
     return true;
 }
 
-/* The table grows as ranks come, so that a header's claim costs nothing. */
+/* The table grows as ranks are read, so a header that claims many ranks allocates nothing. */
 static bool decode_rank(struct decoder *decoder, const json_t *object)
 {
     int index = snapshot_size(decoder->snapshot);
@@ -152,7 +152,7 @@ static bool decode_body(struct decoder *decoder)
         else if (is_numbered(object, "end", ranks) && ranks == decoder->scope.ranks)
             return true;
         else
-            ok = refuse(decoder, "a part is missing, repeated or out of order");
+            ok = refuse(decoder, "an object is missing, repeated or out of order");
     }
     return false;
 }

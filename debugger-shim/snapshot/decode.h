@@ -1,7 +1,7 @@
-/* From the text of a snapshot's file, which is not trusted, to a snapshot. */
+/* Parses the text of a snapshot file, which is untrusted input. */
 #pragma once
 
 #include "snapshot/snapshot.h"
 
-/* An error's message is what follows the name of the source, as in "is cut short". */
+/* An error's message is meant to follow the file's name, as in "is cut short". */
 struct snapshot *snapshot_decode(GIOChannel *channel, GError **error);

@@ -65,7 +65,7 @@ static GBytes *decode_bytes(const json_t *json)
     return bytes ? g_bytes_new_take(bytes, size) : text ? g_bytes_new(NULL, 0) : NULL;
 }
 
-/* Interned, or NULL for a value that is not text. */
+/* Returns an interned string, or NULL for a value that is not text. */
 static const char *decode_text(const json_t *json)
 {
     g_autoptr(GBytes) bytes = decode_bytes(json);
@@ -127,8 +127,8 @@ static bool decode_value(const struct field_scope *scope, const struct schema_fi
     }
 }
 
-/* Nothing changes a list that was read from a file, but `queues` adds to the unexpected messages. Lists
- * within lists must be counted row by row. */
+/* A row may share a list with its base if nothing modifies that list later, but `mpiwhy queues` adds to the
+ * unexpected messages. Nested lists are not shared either, because their rows must be counted. */
 static bool may_share(const struct schema_field *field)
 {
     for (const struct schema_field *inner = field->schema->fields; inner->key; inner++)

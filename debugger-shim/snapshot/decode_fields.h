@@ -1,25 +1,25 @@
-/* Fills structs from the objects of a snapshot's file, checking each value by itself. */
+/* Fills structs from the JSON objects of a snapshot file, checking each value's type and range. */
 #pragma once
 
 #include "snapshot/schema.h"
 
 #include <jansson.h>
 
-/* What the values may refer to. */
+/* The tables that values may refer to, and the limit on rows. */
 struct field_scope {
     const struct snapshot *snapshot;
     int ranks;
     GPtrArray *stacks; /* the first is NULL */
-    size_t rows, max_rows; /* so far */
+    size_t rows, max_rows; /* rows read so far, and how many are allowed so far */
     const char *bad_key; /* after a failure */
 };
 
-/* What `object` leaves out comes from `base`. Either may be NULL. `row` must be zeroed, and may be left
- * half filled. */
+/* Fields that `object` leaves out are copied from `base`. Either may be NULL. `row` must be zeroed, and is
+ * left partly filled on failure. */
 bool decode_fields(struct field_scope *scope, const struct schema *schema, const json_t *object,
                    const void *base, void *row);
 
-/* Whether one more list, of so many rows, keeps within the limit. */
+/* Counts `count` more rows, and returns whether the total is within the limit. */
 bool decode_count_rows(struct field_scope *scope, size_t count);
 
 /* The bounds must lie within MAX_JSON_INTEGER. */

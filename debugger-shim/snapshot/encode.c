@@ -8,7 +8,7 @@
 
 struct encoder {
     FILE *out;
-    GHashTable *numbers; /* of places and of stacks, by their addresses */
+    GHashTable *numbers; /* of locations and stacks, by their addresses */
     size_t stack_count;
     size_t rows; /* of the current rank */
     bool repeats_lists;
@@ -91,7 +91,7 @@ static json_t *encode_value(const struct encoder *encoder, const struct schema_f
     }
 }
 
-/* NULL when the list is just as its base. */
+/* Returns NULL when the list equals its base, and so can be left out. */
 static json_t *encode_rows(struct encoder *encoder, const struct schema *schema, struct row_list rows,
                            struct row_list base)
 {
@@ -108,7 +108,7 @@ static json_t *encode_rows(struct encoder *encoder, const struct schema *schema,
     return differs ? json_incref(array) : NULL;
 }
 
-/* Which name stands for zero is not part of the format, so without a base a name is always written. */
+/* The format does not say which name of an enum is zero, so a row without a base always has the name. */
 static bool can_omit(const struct schema_field *field, const void *value, const void *base)
 {
     static const struct record_context zeros; /* it has the largest field */
@@ -133,7 +133,7 @@ static json_t *encode_row(struct encoder *encoder, const struct schema *schema, 
     return object;
 }
 
-/* Releases `body`. */
+/* Takes over the reference to `body`. */
 static void write_object(const struct encoder *encoder, const char *kind, size_t number, json_t *body)
 {
     json_auto_t *object = json_pack("{sI}", kind, (json_int_t)number);
@@ -162,7 +162,8 @@ static void write_stack(struct encoder *encoder, const struct stack *stack)
                  json_pack("{sbso}", "whole", stack->is_complete, "frames", frames));
 }
 
-/* A rank takes a byte for each of its rows, at least, so that the file keeps within the reader's limit. */
+/* The reader limits the rows for each byte of the file. If leaving out unchanged lists would give a rank less
+ * than one byte for each row, they are written out. */
 static json_t *encode_rank(struct encoder *encoder, const struct rank *rank, const struct rank *base)
 {
     encoder->rows = 0;

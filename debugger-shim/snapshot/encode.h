@@ -1,9 +1,9 @@
-/* From a snapshot to the text of its file. */
+/* Writes a snapshot as the text of a snapshot file. */
 #pragma once
 
 #include "snapshot/snapshot.h"
 
 #include <stdio.h>
 
-/* A failure shows in the stream's error flag. */
+/* The caller checks for failure with ferror(). */
 void snapshot_encode(const struct snapshot *snapshot, FILE *out);

@@ -56,7 +56,7 @@ static int write_file(const struct snapshot *snapshot, int fd)
         close(fd);
         return ENOMEM;
     }
-    sighandler_t previous = signal(SIGXFSZ, SIG_IGN); /* or a limit on file sizes would end us half way */
+    sighandler_t previous = signal(SIGXFSZ, SIG_IGN); /* or RLIMIT_FSIZE would kill us half way */
     snapshot_encode(snapshot, out);
     int failure = fflush(out) != 0 || ferror(out) || fsync(fd) != 0 ? errno ?: EIO : 0;
     if (fclose(out) != 0 && !failure)
@@ -79,7 +79,7 @@ static bool set_write_error(const char *path, int failure, GError **error)
     return false;
 }
 
-/* Makes a file beside `path`. Returns its descriptor, or -1. */
+/* Creates a temporary file beside `path`. Returns its descriptor, or -1. */
 static int open_temp_file(const char *path, char **temp_path_ret, GError **error)
 {
     struct stat status;
@@ -120,6 +120,8 @@ void snapshot_remove_temp_file(void)
         unlink(current_temp_path);
 }
 
+/* g_file_set_contents() would also rename a temporary file, but it cannot stream the text or check it
+ * first. */
 static bool save_atomically(const struct snapshot *snapshot, const char *path, GError **error)
 {
     g_autofree char *temp_path = NULL;
@@ -137,7 +139,7 @@ static bool save_atomically(const struct snapshot *snapshot, const char *path, G
     return failure ? set_write_error(path, failure, error) : is_valid;
 }
 
-/* Ctrl-C or a batch system's warning would leave the draft behind, so they wait. */
+/* Ctrl-C or a scheduler's warning would leave the temporary file behind, so those signals are blocked. */
 bool snapshot_save(const struct snapshot *snapshot, const char *path, GError **error)
 {
     sigset_t blocked, previous;

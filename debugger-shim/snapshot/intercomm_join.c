@@ -3,7 +3,7 @@
 #include "common/hash3.h"
 #include "snapshot/intercomm_pairing.h"
 
-/* One context, as all worlds have it. Only an intercommunicator has a second side. */
+/* A context that spans worlds. Only an intercommunicator has a second side. */
 struct joined_context {
     uint64_t id;
     GArray *sides[2]; /* of int32_t, by position */
@@ -11,7 +11,7 @@ struct joined_context {
     bool is_valid;
 };
 
-/* One world's row for it. */
+/* One world's view of that context. */
 struct local_context {
     struct joined_context *joined;
     int side;
@@ -19,9 +19,9 @@ struct local_context {
 
 struct joiner {
     struct snapshot *snapshot;
-    GHashTable *by_local_id; /* by the world's own id */
-    GHashTable *by_joined_id; /* by the common id */
-    GHashTable *remote_ids; /* the id of the other end, by the id of an end that seeks */
+    GHashTable *by_local_id; /* of struct local_context */
+    GHashTable *by_joined_id; /* of struct joined_context */
+    GHashTable *remote_ids; /* the other end's id, by the id of a client or a spawned child */
 };
 
 static void free_joined(void *data)
@@ -58,8 +58,8 @@ static struct joined_context *find_or_add_joined(struct joiner *joiner, uint64_t
     return joined;
 }
 
-/* Each world knows where its own ranks stand. Two claims to one place mean that the rows are not of one
- * context. */
+/* Each world knows the positions of its own ranks. If two different ranks claim one position, the rows do not
+ * describe the same context. */
 static void fill_members(struct joined_context *joined, const struct rank *rank,
                          const struct record_context *row, int side)
 {
@@ -91,7 +91,8 @@ static const struct record_context *find_row(const struct rank *rank, uint64_t i
     return NULL;
 }
 
-/* The end that seeks takes the other end's id. Any other id comes from the parent's, as within one world. */
+/* A client or a spawned child takes the id of the other end. Any other context's id is derived from its
+ * parent's, as it is within one world. Returns false if that id is not known yet. */
 static bool assign_id(struct joiner *joiner, const struct rank *rank, const struct record_context *row)
 {
     uint64_t id;
@@ -144,7 +145,7 @@ static void build_member_runs(G_GNUC_UNUSED void *key, void *value, G_GNUC_UNUSE
     }
 }
 
-/* NULL for an id that is no spanning context's, or that of one which could not be joined. */
+/* Returns NULL unless the id is that of a context that spans worlds and could be joined. */
 static const struct local_context *find_joined(const struct joiner *joiner, uint64_t id)
 {
     const struct local_context *local = hash3_get(joiner->by_local_id, id, 0, 0);

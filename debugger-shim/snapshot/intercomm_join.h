@@ -1,8 +1,9 @@
-/* Makes one context of the rows that different worlds keep about a communicator between them. */
+/* Each world keeps its own record of a communicator that it shares with another world, through MPI_Comm_spawn
+ * or MPI_Comm_connect. This joins those records into one context. */
 #pragma once
 
 #include "snapshot/snapshot.h"
 
-/* Gives such contexts a common id and their whole group, and spawned ranks their parent. Those that cannot be
- * joined become foreign. Afterwards no peer is a stranger: it is a rank, or RECORD_NONE. */
+/* Gives such contexts a common id and their full group, and gives spawned ranks their parent. A context that
+ * cannot be joined is marked CONTEXT_FOREIGN. Afterwards every unresolved peer is a rank or RECORD_NONE. */
 void intercomm_join(struct snapshot *snapshot);

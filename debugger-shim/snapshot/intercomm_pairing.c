@@ -1,6 +1,6 @@
 #include "snapshot/intercomm_pairing.h"
 
-/* Pairing compares every two ends. */
+/* Pairing compares every two ends, so their number is limited. */
 enum { MAX_ENDS = 4096 };
 
 static bool arguments_match(const struct record_context *a, const struct record_context *b)
@@ -20,8 +20,8 @@ static bool share_clock(const struct snapshot *snapshot, const struct intercomm_
     return snapshot_rank(snapshot, a->rank)->id.host == snapshot_rank(snapshot, b->rank)->id.host;
 }
 
-/* Without a common clock, the only end that fits is the right one just if the right one is surely among those
- * seen. */
+/* `client` is the end that connected or was spawned. Ends on different nodes share no clock, so a single
+ * match is accepted only if the right end is certain to be among the candidates. */
 static struct intercomm_end *find_only_match(const struct snapshot *snapshot, GArray *ends,
                                              const struct intercomm_end *client, bool sees_all)
 {
@@ -61,7 +61,8 @@ GArray *intercomm_pair_ends(const struct snapshot *snapshot)
     FOR_EACH (const struct rank, rank, snapshot->ranks)
         sees_all &= rank_is_recorded(rank);
     g_array_sort(ends, earliest_closed_first);
-    /* A client that waited in line overlaps with the accepts before its own, which are taken by then. */
+    /* A client that had to queue overlaps in time with the accepts before its own. The ends are taken in the
+     * order in which they closed, so those accepts are already paired. */
     for (bool made_progress = ends->len <= MAX_ENDS; made_progress;) {
         made_progress = false;
         FOR_EACH (struct intercomm_end, client, ends) {

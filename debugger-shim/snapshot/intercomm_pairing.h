@@ -1,9 +1,9 @@
-/* Pairs the two ends of each spawn, and of each connect and accept. */
+/* Pairs the two ends of each intercommunicator that was made by a spawn, or by a connect and an accept. */
 #pragma once
 
 #include "snapshot/snapshot.h"
 
-/* A root's row for its end of a bridge. */
+/* One end, as the root rank of its call recorded it. */
 struct intercomm_end {
     int rank;
     const struct record_context *row;
@@ -15,8 +15,8 @@ static inline bool is_intercomm_end(const struct record_context *row)
     return (row->flags & (CONTEXT_SPANS | CONTEXT_FOREIGN)) == CONTEXT_SPANS && row->opened;
 }
 
-/* Whether the two could be the ends of one bridge, in either order. Their times are on one clock. */
+/* Returns whether these could be the two ends, in either order. Their times must be on the same clock. */
 bool intercomm_ends_match(const struct record_context *a, const struct record_context *b);
 
-/* Of struct intercomm_end. An end that could belong to several is left unpaired. */
+/* Returns an array of struct intercomm_end. An end that matches several others is left unpaired. */
 GArray *intercomm_pair_ends(const struct snapshot *snapshot);

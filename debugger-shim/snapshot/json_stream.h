@@ -1,4 +1,4 @@
-/* Reads the JSON objects of a snapshot's file one at a time, however they are spaced. */
+/* Reads the JSON objects of a snapshot file one at a time, whatever their spacing and encoding. */
 #pragma once
 
 #include "common/cleanup.h"
@@ -16,7 +16,7 @@ DEFINE_SCOPED(json_stream)
 /* Fails with ERROR_GONE when the text ends first, and with ERROR_NOT_A_JOB when it is not JSON. */
 json_t *json_stream_next(struct json_stream *stream, GError **error);
 
-/* How far reading has come. */
+/* These give the position at the end of the last object. */
 size_t json_stream_bytes(const struct json_stream *stream);
 size_t json_stream_line(const struct json_stream *stream);
 

@@ -29,11 +29,11 @@ GArray *record_table_new(enum record_table table)
     return g_array_new(FALSE, TRUE, record_row_size(table));
 }
 
-void rank_queues_set_unknown(struct rank_queues *queues, const char *why)
+void rank_queues_set_unknown(struct rank_queues *queues, const char *reason)
 {
     for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++) {
         g_clear_pointer(&queues->of[op_class].entries, g_array_unref);
-        queues->of[op_class].unread_reason = g_intern_string(why);
+        queues->of[op_class].unread_reason = g_intern_string(reason);
     }
 }
 

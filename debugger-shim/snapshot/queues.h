@@ -1,4 +1,5 @@
-/* What a message-queue DLL says about one rank. Strings are interned. */
+/* The queues, communicators and record that a message-queue DLL reports for one rank. Strings are
+ * interned. */
 #pragma once
 
 #include "mqd/mqsx.h"
@@ -21,12 +22,12 @@ struct queue_entry {
     const char *call;
     uint64_t site;
     GBytes *data; /* the first bytes of the contents, when asked for and read */
-    const char *data_unread_reason; /* why they were asked for in vain */
+    const char *data_unread_reason; /* why they were asked for but could not be read */
 };
 
 struct queue {
     GArray *entries; /* of struct queue_entry, in matching order per communicator; NULL when unknown */
-    const char *unread_reason; /* why the queue is unknown or partial; NULL when it is whole */
+    const char *unread_reason; /* why it is unknown or partial; NULL when it is complete */
 };
 
 struct queue_comm {
@@ -44,7 +45,7 @@ struct rank_queues {
     const char *record_unread_reason; /* why a recorder that is present could not be read */
 };
 
-/* An empty array of entries that frees their contents. */
+/* Each returns an empty array that frees what its elements own. */
 GArray *queue_entries_new(void);
 GArray *queue_comms_new(void);
 GArray *record_table_new(enum record_table table);

@@ -1,5 +1,6 @@
 #include "snapshot/schema.h"
 
+/* Describes a member of the struct that ROW names at the point of use. */
 #define FIELD(name, member, type, ...) \
     { \
         .key = (name), .kind = FIELD_##type, .offset = offsetof(ROW, member), \
@@ -9,7 +10,8 @@
                               : false), \
         __VA_ARGS__ \
     }
-#define AT_MOST(value, most) ((value) + 0 * sizeof(char[(value) <= (most) ? 1 : -1]))
+/* Evaluates to `value`, and fails to compile if that exceeds `max`. */
+#define AT_MOST(value, max) ((value) + 0 * sizeof(char[(value) <= (max) ? 1 : -1]))
 #define SCHEMA(rows, ...) \
     { \
         AT_MOST(sizeof(ROW), SCHEMA_MAX_ROW_BYTES), (const struct schema_field[]){ __VA_ARGS__, { 0 } }, \
@@ -22,7 +24,7 @@ static const struct value_name wildcards[] = { { "any", RECORD_ANY }, { "none", 
 static const struct value_name no_index[] = { { "none", -1 }, { 0 } };
 static const struct value_name no_member[] = { { "none", RECORD_NONE }, { 0 } };
 
-/* A key to a line. */
+/* The formatter is off so that each key has its own line. */
 // clang-format off
 static const struct value_name owners[] = {
     { "program", OWNER_PROGRAM },

@@ -1,8 +1,9 @@
-/* The names under which a snapshot is saved. docs/reference/snapshot-format.md describes the format.
+/* Describes each struct of a snapshot field by field. The file format, the wire format and validation are all
+ * driven by these tables. docs/reference/snapshot-format.md documents the file format.
  *
- * Every later release must open today's files, so no key or name here may change or go. A new key must mean
- * "as before" when it is left out, and anything that an older reader must not overlook raises the version.
- */
+ * Every later release must open today's files, so no key or name may be changed or removed. Leaving out a new
+ * key must mean what older files meant. A change that an older reader must not overlook raises the
+ * version. */
 #pragma once
 
 #include "snapshot/snapshot.h"
@@ -12,14 +13,14 @@
 enum {
     SNAPSHOT_VERSION = 2,
     SNAPSHOT_MAX_RANKS = 1 << 22,
-    SNAPSHOT_MAX_ROWS = 1 << 26, /* places, frames and the rows of all lists */
-    SNAPSHOT_MAX_ROWS_PER_BYTE = 2, /* or a small file could fill any memory, by leaving its lists out */
-    SNAPSHOT_MAX_AWAITED = 1 << 23, /* members of the groups that ranks wait in, beyond one for each row */
+    SNAPSHOT_MAX_ROWS = 1 << 26, /* locations, frames and the rows of all lists */
+    SNAPSHOT_MAX_ROWS_PER_BYTE = 2, /* or a small file could fill memory by leaving its lists out */
+    SNAPSHOT_MAX_AWAITED = 1 << 23, /* members of groups that ranks wait in, beyond one per row */
     SNAPSHOT_MAX_FRAMES = 1 << 13, /* of one stack */
     SNAPSHOT_MAX_OBJECT_BYTES = 1 << 28,
 };
 
-/* Past this, readers that hold numbers as doubles would round, so a number is saved as text. */
+/* Readers that hold numbers as doubles would round a larger number, so it is saved as a string. */
 #define MAX_JSON_INTEGER ((int64_t)1 << 53)
 
 enum field_kind {
@@ -30,7 +31,7 @@ enum field_kind {
     FIELD_SIZE, /* int64_t */
     FIELD_COUNT, /* uint64_t */
     FIELD_HASH, /* uint64_t, in hex */
-    FIELD_ENUM, /* an enum */
+    FIELD_ENUM, /* saved as one of `names` */
     FIELD_FLAGS, /* uint32_t */
     FIELD_LETTER,
     FIELD_TEXT, /* an interned string, or NULL */
@@ -43,7 +44,7 @@ enum field_kind {
 
 enum { SCHEMA_MAX_ROW_BYTES = 1024, SCHEMA_MAX_FIELDS = 63 };
 
-/* Lists of names and of fields end with an empty one. */
+/* Arrays of names and of fields end with a zeroed element. */
 struct value_name {
     const char *name;
     int32_t value;
@@ -55,10 +56,10 @@ struct schema_field {
     size_t offset, size;
     const struct value_name *names;
     const struct schema *schema;
-    bool is_peer; /* until intercomm_join() has found them in the table */
+    bool is_peer; /* it may be an unresolved peer, below RECORD_NONE, until intercomm_join() */
     bool is_packed; /* the list is a struct record_rows, and not a GArray */
-    bool is_wire_only; /* only joining the nodes' parts needs it, so no file has it */
-    bool is_shared; /* a packed list that nothing changes after a look, so that ranks may share it */
+    bool is_wire_only; /* only intercomm_join() and the watcher need it, so it is not saved in files */
+    bool is_shared; /* a packed list that is never modified, so ranks may share it */
 };
 
 struct schema {
@@ -70,21 +71,21 @@ struct schema {
 
 extern const struct schema snapshot_schema, location_schema, rank_schema;
 
-/* Differs between builds whose rows differ. */
+/* Returns a hash that differs between builds whose schemas differ. */
 uint64_t schema_fingerprint(void);
 
 /* Calls `visit` on every field of the row and of the rows in its lists. Stops if that returns false. */
 typedef bool field_visitor(const struct schema_field *field, void *value, void *data);
 bool schema_visit(const struct schema *schema, const void *row, field_visitor *visit, void *data);
 
-/* Either kind of list. */
+/* A view of a GArray or of a struct record_rows. */
 struct row_list {
     bool exists;
     size_t len;
     char *data;
 };
 
-/* Puts a list of zeros in the field's place. */
+/* Stores a new list of `count` zeroed rows in `value`. */
 struct row_list field_new_list(const struct schema_field *field, size_t count, void *value);
 
 static inline bool field_owns_memory(const struct schema_field *field)
@@ -92,7 +93,7 @@ static inline bool field_owns_memory(const struct schema_field *field)
     return field->kind == FIELD_ROWS || field->kind == FIELD_DATA;
 }
 
-/* For the kinds that are a number of 1, 4 or 8 bytes. */
+/* The field must be a number of 1, 4 or 8 bytes. */
 static inline uint64_t field_number(const struct schema_field *field, const void *value)
 {
     if (field->size == sizeof(uint64_t))
@@ -108,7 +109,7 @@ static inline bool field_has_name_for(const struct schema_field *field, int32_t 
     return false;
 }
 
-/* For a field of 4 bytes. */
+/* Returns whether the number is valid for the field, which must have 4 bytes. */
 static inline bool field_allows(const struct schema_field *field, int32_t number, int job_size)
 {
     if (field->kind == FIELD_ENUM)
@@ -130,7 +131,7 @@ static inline void field_set_number(const struct schema_field *field, void *valu
         *(uint32_t *)value = (uint32_t)number;
 }
 
-/* `row` holds the field, and may be NULL. */
+/* `row` is the struct that contains the field, or NULL. */
 static inline struct row_list field_list(const struct schema_field *field, const void *row)
 {
     void *list = row ? *(void *const *)((const char *)row + field->offset) : NULL;

@@ -1,3 +1,4 @@
+/* The functions of schema.h, which walk the tables in schema.c. */
 #include "snapshot/schema.h"
 
 static uint64_t hash_schema(const struct schema *schema)

@@ -25,14 +25,14 @@ static gboolean stacks_equal(const void *left, const void *right)
            memcmp(a->frames, b->frames, a->depth * sizeof *a->frames) == 0;
 }
 
-static guint hash_place(const void *data)
+static guint hash_location(const void *data)
 {
     const struct location *location = data;
     return (guint)record_hash(location->offset ^
                               record_hash((uintptr_t)location->function ^ (uint32_t)location->line));
 }
 
-static gboolean places_equal(const void *left, const void *right)
+static gboolean locations_equal(const void *left, const void *right)
 {
     const struct location *a = left, *b = right;
     return a->function == b->function && a->file == b->file && a->module == b->module && a->line == b->line &&
@@ -70,34 +70,34 @@ void snapshot_free(struct snapshot *snapshot)
     g_free(snapshot);
 }
 
-static void index_place(const struct snapshot *snapshot, size_t site)
+static void index_location(const struct snapshot *snapshot, size_t site)
 {
     if (!g_hash_table_contains(snapshot->location_indexes, snapshot->locations->pdata[site]))
         g_hash_table_insert(snapshot->location_indexes, snapshot->locations->pdata[site],
                             GSIZE_TO_POINTER(site));
 }
 
-void snapshot_add_unreachable_node(struct snapshot *snapshot, const char *host, const char *why)
+void snapshot_add_unreachable_node(struct snapshot *snapshot, const char *host, const char *reason)
 {
     if (!snapshot->unreachable_nodes)
         snapshot->unreachable_nodes = g_array_new(FALSE, FALSE, sizeof(struct unreachable_node));
-    g_array_append_vals(snapshot->unreachable_nodes, &(struct unreachable_node){ host, why }, 1);
+    g_array_append_vals(snapshot->unreachable_nodes, &(struct unreachable_node){ host, reason }, 1);
 }
 
 uint64_t snapshot_add_location(struct snapshot *snapshot, struct location location)
 {
     g_ptr_array_add(snapshot->locations, g_memdup2(&location, sizeof location));
     if (snapshot->location_indexes)
-        index_place(snapshot, snapshot->locations->len - 1);
+        index_location(snapshot, snapshot->locations->len - 1);
     return snapshot->locations->len - 1;
 }
 
 uint64_t snapshot_intern_location(struct snapshot *snapshot, struct location location)
 {
     if (!snapshot->location_indexes) {
-        snapshot->location_indexes = g_hash_table_new(hash_place, places_equal);
+        snapshot->location_indexes = g_hash_table_new(hash_location, locations_equal);
         for (size_t site = 1; site < snapshot->locations->len; site++)
-            index_place(snapshot, site);
+            index_location(snapshot, site);
     }
     return GPOINTER_TO_SIZE(g_hash_table_lookup(snapshot->location_indexes, &location))
                ?: snapshot_add_location(snapshot, location);
@@ -128,7 +128,7 @@ const struct record_process *rank_process_record(const struct rank *rank)
 bool rank_is_recorded(const struct rank *rank)
 {
     const struct record_process *process = rank_process_record(rank);
-    /* A recorder that has seen no call may have been bypassed, as by static linking. */
+    /* A recorder that has seen no call may have been bypassed, for example by static linking. */
     return process && !(process->flags & PROCESS_TORN) && process->main_thread != 0;
 }
 

@@ -1,7 +1,7 @@
-/* All that one look at a job saw. It refers to no live process and no file.
+/* A snapshot holds everything that one inspection of a job found. It refers to no live process or file.
  *
- * Here every rank and peer is an index into the process table, ids differ between worlds, and a `site`
- * is an index into `locations`. */
+ * Every rank and peer in it is an index into the process table, the ids of communicators are distinct between
+ * worlds, and a `site` (call site) is an index into `locations`. */
 #pragma once
 
 #include "common/array.h"
@@ -19,13 +19,13 @@ struct thread {
     pid_t tid;
     char state; /* as in /proc */
     uint64_t cpu_ns;
-    uint64_t run_delay_ns; /* ready to run, but without a CPU */
-    uint64_t timeslices; /* how often it has got a CPU */
+    uint64_t run_delay_ns; /* time spent ready to run, but waiting for a CPU */
+    uint64_t timeslices; /* how many times it has been given a CPU */
     const struct stack *stack; /* NULL when unread; equal stacks share one address */
     bool is_idle; /* asleep with no timeout on a private futex, so only its own process can wake it */
     bool is_in_io; /* left running, because a stop could have cut its system call short */
 
-    /* From the looks before this one: for how long they found it in this very call, and how much it ran. */
+    /* For how long earlier inspections have found it in this same call, and how much it ran meanwhile. */
     uint64_t observed_ns;
     uint64_t observed_cpu_ns;
 };
@@ -34,13 +34,13 @@ struct rank {
     enum rank_presence presence;
     struct rank_id id;
     const char *unread_reason; /* why the rank, or some thread of it, could not be read */
-    uint64_t time; /* of the look, on the rank's CLOCK_MONOTONIC */
-    uint64_t stopped_ns; /* for how long the look kept it from running */
-    bool traced; /* by a debugger, stopped or not */
+    uint64_t time; /* when it was inspected, on its node's CLOCK_MONOTONIC */
+    uint64_t stopped_ns; /* for how long the inspection kept it from running */
+    bool traced; /* a debugger is attached, whether or not it has stopped the rank */
     GArray *threads; /* of struct thread, the main thread first */
     struct rank_queues queues;
 
-    /* From the looks before this one. */
+    /* snapshot_compare() sets these from earlier inspections. */
     bool gone_before;
     bool progressed;
 };
@@ -57,13 +57,13 @@ struct snapshot {
     GArray *unreachable_nodes; /* those that did not answer; may be NULL */
     GPtrArray *locations; /* of struct location; the first is NULL */
     GHashTable *stacks;
-    GHashTable *location_indexes; /* by place; NULL until snapshot_intern_location() needs it */
+    GHashTable *location_indexes; /* by location; NULL until snapshot_intern_location() needs it */
     uint64_t time;
-    uint64_t observed_ns; /* since the first look */
+    uint64_t observed_ns; /* time since the first inspection */
     GArray *anomalies; /* of struct anomaly, oldest first; NULL for none */
 };
 
-/* An empty array of ranks that frees what they hold. */
+/* Returns an empty array of struct rank that frees what its elements own. */
 GArray *ranks_new(void);
 
 struct snapshot *snapshot_new(size_t rank_count);
@@ -72,7 +72,7 @@ DEFINE_SCOPED(snapshot)
 
 void snapshot_add_unreachable_node(struct snapshot *snapshot, const char *host, const char *reason);
 
-/* Both return the place's index. The second adds it only if there is no equal one. */
+/* Both return the location's index. The second adds the location only if there is no equal one. */
 uint64_t snapshot_add_location(struct snapshot *snapshot, struct location location);
 uint64_t snapshot_intern_location(struct snapshot *snapshot, struct location location);
 const struct stack *snapshot_intern_stack(struct snapshot *snapshot, const struct location *const *frames,
@@ -93,26 +93,26 @@ static inline const struct location *snapshot_location(const struct snapshot *sn
     return site < snapshot->locations->len ? g_ptr_array_index(snapshot->locations, site) : NULL;
 }
 
-/* Turns an id as a world's ranks have it into the snapshot's, and back. */
+/* Converts between a world's own id for a communicator and the snapshot's. It is its own inverse. */
 static inline uint64_t snapshot_translate_id(int world, uint64_t id)
 {
     return world > 0 ? id ^ record_hash(world) : id;
 }
 
-/* NULL without a recorder. */
+/* Returns NULL for a rank without the recorder. */
 const struct record_process *rank_process_record(const struct rank *rank);
 
-/* Whether the recorder's tables say what the rank is doing. */
+/* Returns whether the recorder's tables show what the rank is doing. */
 bool rank_is_recorded(const struct rank *rank);
 
 bool rank_is_stopped(const struct rank *rank);
 
-/* A core has no clock, and counts as stopped. */
+/* A rank that was read from a core has no time, and counts as stopped. */
 static inline bool rank_is_core(const struct rank *rank)
 {
     return rank->presence == RANK_PRESENT && rank->time == 0;
 }
 
-/* NULL for a thread that never called MPI, and for an index that is no context's. */
+/* These return NULL for a thread that never called MPI, and for an index that is out of range. */
 const struct record_thread *rank_thread_record(const struct rank *rank, pid_t tid);
 const struct record_context *rank_context(const struct rank *rank, int32_t index);

@@ -71,7 +71,7 @@ static const char *match_interpreter(const char *module)
     return NULL;
 }
 
-/* Matching is slow, and every rank asks about the same few modules. */
+/* The result is cached, because matching is slow and every rank asks about the same few modules. */
 const char *location_interpreter(const struct location *location)
 {
     static _Thread_local GHashTable *by_module;

@@ -1,4 +1,4 @@
-/* Places in a program, stacks of them, and what a stack says about its thread. Strings are interned. */
+/* Locations in a program, stacks of them, and what a stack shows about its thread. Strings are interned. */
 #pragma once
 
 #include "target/binary.h"
@@ -10,8 +10,7 @@ struct location {
     int line;
     enum code_owner owner;
     uint64_t offset; /* in the module */
-    uint64_t module_mtime_ns; /* when the module was last written, in ns since 1970; 0 when unknown or without
-                                 a file */
+    uint64_t module_mtime_ns; /* in ns since 1970; 0 when unknown, or when `file` is NULL */
 };
 
 struct stack {
@@ -20,31 +19,33 @@ struct stack {
     const struct location *frames[]; /* innermost first, with a frame for each inlined call */
 };
 
-/* Judged by library, since a tail jump can leave no named frame. A callback of the program's is outside. */
+/* This goes by the library of each frame, because a tail call can leave no frame with an MPI name. A thread
+ * that runs one of the program's callbacks is not in MPI. */
 bool stack_is_in_mpi(const struct stack *stack);
 
-/* MPI has called the program's code, or a profiler's. */
+/* Returns whether MPI has called the program's code, or a profiler's. */
 bool stack_has_callback(const struct stack *stack);
 
-/* In MPI, and not merely because a callback of that call has made another, such as MPI_Wtime. */
+/* Returns whether the thread is in `call` itself, and not in another call, such as MPI_Wtime, that one of its
+ * callbacks has made. */
 bool stack_is_in_call(const struct stack *stack, const char *call);
 
-/* A thread that MPI started for itself. */
+/* Returns whether this is a thread that MPI started for its own use. */
 bool stack_is_mpi_helper(const struct stack *stack);
 
-/* MPI_Recv for that and for PMPI_Recv. MPI's internal names, such as MPIR_Wait, give NULL. */
+/* Returns "MPI_Recv" for both MPI_Recv and PMPI_Recv, and NULL for internal names such as MPIR_Wait. */
 const char *mpi_public_name(const char *function);
 
-/* The name under which the program called the MPI function that the stack is in, or NULL. */
+/* Returns the name by which the program called the MPI function that the stack is in, or NULL. */
 const char *stack_mpi_call(const struct stack *stack);
 
-/* The same for the MPI frames that begin at `first`. Also gives the first frame past them. */
+/* Does the same for the MPI frames that begin at `first`, and stores the index of the frame after them. */
 const char *stack_mpi_call_at(const struct stack *stack, size_t first, size_t *end_ret);
 
-/* The language, for a place in an interpreter, whose own source is not what its user wrote. Else NULL. */
+/* Returns the language if the location is in an interpreter, whose source is not the user's. Else NULL. */
 const char *location_interpreter(const struct location *location);
 
 bool location_is_user_line(const struct location *location);
 
-/* The innermost line of the user's own, else the innermost frame of the program, else NULL. */
+/* Returns the innermost line of the user's code, else the innermost frame of the program, else NULL. */
 const struct location *stack_user_location(const struct stack *stack);

@@ -5,7 +5,7 @@ static bool can_drop_members(size_t runs, int local_rank, int size)
     return runs > MAX_UNTRIMMED_RUNS && local_rank > 0 && local_rank != size / 2 && local_rank < size - 1;
 }
 
-/* Ranks do not agree on a foreign context's id, and joining worlds needs each one's own list. */
+/* Ranks do not agree on a foreign context's id, and intercomm_join() needs each world's own list. */
 static bool is_dropped(const struct record_context *context)
 {
     return !(context->flags & (CONTEXT_FOREIGN | CONTEXT_SPANS)) &&

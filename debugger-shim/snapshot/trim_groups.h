@@ -1,10 +1,10 @@
-/* Every member of a communicator knows all the others. Where they follow no pattern, a large job's lists
- * would be quadratic, so only three members keep theirs: the first, the middle and the last. */
+/* Every member of a communicator has the list of all members. If they follow no pattern, those lists take
+ * memory quadratic in the job's size, so only the first, middle and last member keep theirs. */
 #pragma once
 
 #include "snapshot/snapshot.h"
 
 enum { MAX_UNTRIMMED_RUNS = 32 };
 
-/* Drops the long lists of which the rank is no keeper. */
+/* Drops the rank's long member lists, unless it is one of those three members. */
 void trim_groups(struct rank_queues *queues);

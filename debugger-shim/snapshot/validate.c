@@ -20,7 +20,7 @@ static bool are_valid_runs(const void *runs, size_t count, int job_size)
     return true;
 }
 
-/* Only strangers can make a group larger than the job, since no rank is a member twice. */
+/* No rank is a member twice, so only unresolved peers can make a group larger than the job. */
 static int64_t count_members(const void *runs, size_t count, bool with_unresolved)
 {
     int64_t members = 0;
@@ -99,7 +99,7 @@ static const char *validate_record(const struct rank *rank, int job_size)
     if (!record[RECORD_PROCESS])
         return NULL;
     if (record[RECORD_PROCESS]->len != 1 || (rank->presence != RANK_PRESENT && rank->presence != RANK_GONE))
-        return "its recorder is not that of one rank that was read";
+        return "its \"recorder\" must have one row, and the rank must be present or gone";
     if (!are_rows_complete(rank))
         return "a row of its recorder lacks its call or its context";
     return validate_contexts(record, job_size);
@@ -107,11 +107,11 @@ static const char *validate_record(const struct rank *rank, int job_size)
 
 const char *validate_rank(const struct rank *rank, int job_size)
 {
-    /* The first world may be missing, and each other has a rank. */
+    /* The first world may have no rank in the table, but every other world has at least one. */
     if (rank->id.world > job_size)
         return "its world is not one of the job's";
     if (rank->presence == RANK_PRESENT ? !rank->threads || rank->threads->len == 0 : !rank->unread_reason)
-        return "it has neither threads nor a reason for their lack";
+        return "it has neither threads nor a reason why they are missing";
     return validate_queues(rank, job_size) ?: validate_record(rank, job_size);
 }
 

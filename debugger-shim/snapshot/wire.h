@@ -1,10 +1,9 @@
-/* Some ranks of a snapshot, as one node sends them to the rest of the program.
+/* The binary format in which an agent sends its node's ranks. Such a message is called a part.
  *
- * A part is for the same build only, and is never stored. Numbers are varints. A text, place or stack is
- * spelled where it first occurs, and is a number from then on. A row is a mask of the fields in which it
- * differs from its base, then those differences. The base is the same row of the rank before, else the row
- * above.
- */
+ * A part is read only by the same build, and is never stored. Numbers are varints. A string, location or
+ * stack is written out where it first occurs, and is referred to by number after that. A row is a mask of the
+ * fields that differ from its base, followed by the differences. The base is the same row of the previous
+ * rank, or else the previous row. */
 #pragma once
 
 #include "common/rankset.h"
@@ -13,6 +12,7 @@
 /* Encodes `ranks` of a job of `size` ranks. The snapshot holds either those ranks alone or the entire job. */
 GBytes *wire_encode(const struct snapshot *snapshot, const rankset *ranks, int size);
 
-/* Replaces the part's ranks, and keeps equal places and stacks as one. A part that is refused changes no
- * rank. Its peers in other worlds are still strangers, so intercomm_join() must follow the last part. */
+/* Replaces the ranks that the part contains, sharing equal locations and stacks. A part that is refused
+ * changes no rank. Peers in other worlds are still unresolved, so intercomm_join() must follow the last
+ * part. */
 bool wire_merge(struct snapshot *into, GBytes *part, GError **error);

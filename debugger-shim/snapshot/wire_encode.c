@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-/* Each table gives the numbers, from 1, of what has been spelled. */
+/* Each table numbers, from 1, the items that have already been written out. */
 struct wire_writer {
     const struct snapshot *snapshot;
     GString *out;
@@ -26,7 +26,7 @@ static void put_bytes(struct wire_writer *writer, const void *bytes, size_t size
     g_string_append_len(writer->out, bytes, (gssize)size);
 }
 
-/* Returns whether the item is new, and so must be spelled. */
+/* Returns whether the item is new, in which case the caller writes it out. */
 static bool put_reference(struct wire_writer *writer, GHashTable *numbers, const void *item)
 {
     guint number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, item));
@@ -66,7 +66,7 @@ static bool lists_equal(const struct schema *schema, struct row_list a, struct r
     return b.exists && a.len == b.len && (a.len == 0 || memcmp(a.data, b.data, a.len * schema->size) == 0);
 }
 
-/* A length of 0 stands for the base's own list, and any other is one too high. */
+/* The length is written plus one, because 0 means that the list equals the base's. */
 static void put_list(struct wire_writer *writer, const struct schema_field *field, struct row_list rows,
                      struct row_list base)
 {

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-/* After a fault every number reads as 0, which ends each list and each row. */
+/* After the first problem every number reads as 0, which ends each list and each row. */
 struct wire_reader {
     const uint8_t *next, *end;
     const char *problem;
@@ -35,7 +35,7 @@ static inline uint64_t get_number(struct wire_reader *reader)
     return 0;
 }
 
-/* Each item takes a byte at least, so a claim costs no more than the part's size allows. */
+/* Each item takes at least a byte, so a false count cannot allocate more than the part's size justifies. */
 static size_t check_count(struct wire_reader *reader, uint64_t count, size_t max)
 {
     if (count <= MIN(max, (size_t)(reader->end - reader->next)))
@@ -59,7 +59,7 @@ static void *get_reference(struct wire_reader *reader, GPtrArray *known,
         g_ptr_array_add(known, read_new(reader));
     if (number < known->len)
         return known->pdata[number];
-    refuse(reader, "it refers to something that it lacks");
+    refuse(reader, "it refers to a string, location or stack that it does not contain");
     return NULL;
 }
 
@@ -76,7 +76,7 @@ static void *read_new_site(struct wire_reader *reader)
     struct location location = { 0 };
     get_row(reader, &location_schema, NULL, &location);
     if (location.owner > OWNER_RECORDER)
-        refuse(reader, "a place has no owner");
+        refuse(reader, "a location has no owner");
     return reader->problem ? NULL : GSIZE_TO_POINTER(snapshot_intern_location(reader->snapshot, location));
 }
 
@@ -166,7 +166,7 @@ static void get_field(struct wire_reader *reader, const struct schema_field *fie
     }
 }
 
-/* `row` starts as zeros. */
+/* `row` must be zeroed. */
 static void get_row(struct wire_reader *reader, const struct schema *schema, const void *base, void *row)
 {
     if (base)
@@ -191,7 +191,7 @@ static GArray *get_ranks(struct wire_reader *reader, GArray *indexes)
     FOR_EACH (struct rank, rank, ranks) {
         uint64_t skipped = get_number(reader);
         if (skipped >= (uint64_t)(size - last - 1))
-            refuse(reader, "it has a rank that the job has not");
+            refuse(reader, "it has a rank that is outside the job");
         if (reader->problem)
             break;
         get_row(reader, &rank_schema, last < 0 ? NULL : rank - 1, rank);
@@ -224,12 +224,12 @@ bool wire_merge(struct snapshot *into, GBytes *part, GError **error)
     if (get_number(&reader) != schema_fingerprint())
         refuse(&reader, "it comes from another version of mpiwhy");
     if (get_number(&reader) != (uint64_t)snapshot_size(into))
-        refuse(&reader, "it is of a job of another size");
+        refuse(&reader, "it is for a job of another size");
     g_autoptr(GArray) indexes = g_array_new(FALSE, FALSE, sizeof(int)), ranks = get_ranks(&reader, indexes);
     if (reader.next != reader.end)
-        refuse(&reader, "it goes on past its end");
+        refuse(&reader, "it has extra bytes at its end");
     if (reader.problem) {
-        g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "its answer cannot be used: %s", reader.problem);
+        g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "its reply cannot be used: %s", reader.problem);
         return false;
     }
     for (guint i = 0; i < ranks->len; i++) {

@@ -1,5 +1,5 @@
-/* The input is what agents print. No mutation would pass a line's checksum, so it is also taken as their
- * answers themselves, with a separator between them. */
+/* The input is what agents print. No mutation would pass a line's checksum, so the input is also tried as the
+ * decoded replies, with a separator between them. */
 #include "cluster/framing.h"
 #include "cluster/proctable_merge.h"
 #include "collect/collect.h"
@@ -9,7 +9,7 @@
 
 #define SEPARATOR "\nnext node\n"
 
-/* A job may claim millions of ranks, which is only slow. */
+/* A job may claim millions of ranks, which is valid but too slow to fuzz. */
 enum { LARGEST_JOB = 1000 };
 
 static void free_member(void *member)

@@ -53,7 +53,7 @@ struct snapshot *cores_inspect(size_t job, enum collect_depth depth)
                                                        proctable->processes->pdata[i], &reader, &options);
         reading->sample = process_sample_of_core(reading->process);
         if (depth == COLLECT_PROGRESS) {
-            rank_queues_set_unknown(&reading->rank->queues, "a pulse");
+            rank_queues_set_unknown(&reading->rank->queues, "a progress check");
             if (reader)
                 queue_reader_read_record(reader, true, &reading->rank->queues);
         } else {

@@ -5,8 +5,8 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-/* Gives the snapshot every report, and aborts unless it can be saved and read back. */
+/* Prints every report of the snapshot, and aborts unless it can be saved and read back. */
 void run_all_reports(struct snapshot *snapshot);
 
-/* NULL when the bytes are refused. */
+/* Returns NULL if the bytes are refused. */
 struct snapshot *decode_bytes(const void *data, size_t size, GError **error);

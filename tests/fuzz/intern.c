@@ -1,5 +1,5 @@
-/* GLib leaks its table of interned strings each time that it grows, on purpose, and LeakSanitizer cannot tell
- * that from a leak of ours. So the linker puts these in the place of its functions. */
+/* GLib deliberately leaks its table of interned strings each time that it grows, and LeakSanitizer would
+ * report that. So the linker substitutes these functions for GLib's. */
 #include <glib.h>
 #include <stdio.h>
 

@@ -10,15 +10,15 @@
 enum { WORD = 4, NEARBY_WORDS = 8, LONGEST_NOTED_READ = 4096 };
 /* The reports take longer than the DLL, so only some inputs go on to them. */
 enum { EXHAUSTIVE_FROM = 192 };
-enum harm { SETS_WORD, SETS_TWO_WORDS, NUDGES, POINTS_ELSEWHERE, UNMAPS, HARMS };
+enum damage_kind { SETS_WORD, SETS_TWO_WORDS, ADDS_TO_BYTE, POINTS_ELSEWHERE, UNMAPS, DAMAGE_KINDS };
 
 struct damage {
     uint16_t spot, other_spot;
-    uint8_t harm, format_on;
+    uint8_t kind, format_on;
     uint8_t value[8];
 };
 
-/* An address at which a whole job gave something other than zeros, or at which a read began. */
+/* An address at which the undamaged job has nonzero data, or at which a read began. */
 struct spot {
     const struct process *process;
     uint64_t address;
@@ -43,17 +43,17 @@ static const struct spot *spot_at(size_t number)
 
 static bool apply(const struct damage *damage, uint64_t offset, uint8_t *buffer, size_t size)
 {
-    enum harm harm = damage->harm % HARMS;
+    enum damage_kind kind = damage->kind % DAMAGE_KINDS;
     const void *value =
-        harm == POINTS_ELSEWHERE ? (const void *)&spot_at(damage->other_spot)->address : damage->value;
-    if (harm == NUDGES)
+        kind == POINTS_ELSEWHERE ? (const void *)&spot_at(damage->other_spot)->address : damage->value;
+    if (kind == ADDS_TO_BYTE)
         buffer[offset] += damage->value[0];
     else
-        memcpy(buffer + offset, value, MIN(size - offset, harm == SETS_WORD ? WORD : 2 * WORD));
-    return harm != UNMAPS;
+        memcpy(buffer + offset, value, MIN(size - offset, kind == SETS_WORD ? WORD : 2 * WORD));
+    return kind != UNMAPS;
 }
 
-/* The linker puts this in the place of process_read(). */
+/* The linker substitutes this for process_read(). */
 bool __wrap_process_read(struct process *process, uint64_t address, void *buffer, size_t size)
 {
     if (!__real_process_read(process, address, buffer, size))
@@ -73,8 +73,8 @@ static GArray *find_spots(size_t job)
 {
     noted = g_array_new(FALSE, FALSE, sizeof(struct spot));
     snapshot_free(cores_inspect(job, COLLECT_PROGRESS));
-    SCOPED(snapshot) *whole = cores_inspect(job, COLLECT_ALL);
-    FOR_EACH (const struct rank, rank, whole->ranks)
+    SCOPED(snapshot) *undamaged = cores_inspect(job, COLLECT_ALL);
+    FOR_EACH (const struct rank, rank, undamaged->ranks)
         g_assert_nonnull(rank->queues.of[mqs_unexpected_messages].entries);
     return g_steal_pointer(&noted);
 }

@@ -16,18 +16,18 @@ static void check_at(int rank, const rankset *a, const rankset *b, const rankset
 
 static void check_pair(rankset *a, const rankset *b)
 {
-    g_autoptr(rankset) either = g_array_copy(a), piled = g_array_copy(a), both = NULL, only_a = NULL;
+    g_autoptr(rankset) either = g_array_copy(a), appended = g_array_copy(a), both = NULL, only_a = NULL;
     rankset_add_all(either, b);
-    rankset_append_all_unsorted(piled, b);
-    rankset_normalize(piled);
-    g_assert(rankset_equal(either, piled));
+    rankset_append_all_unsorted(appended, b);
+    rankset_normalize(appended);
+    g_assert(rankset_equal(either, appended));
     g_assert(rankset_overlaps(a, b) == (rankset_size(either) < rankset_size(a) + rankset_size(b)));
     if (rankset_size(a) <= LARGEST_WALKED) {
         rankset_add_common(both = rankset_new(), a, b);
         rankset_add_difference(only_a = rankset_new(), a, b);
     }
-    g_array_append_vals(g_array_append_vals(piled, a->data, a->len), b->data, b->len);
-    FOR_EACH (const struct rank_range, range, piled) {
+    g_array_append_vals(g_array_append_vals(appended, a->data, a->len), b->data, b->len);
+    FOR_EACH (const struct rank_range, range, appended) {
         for (int beyond = 0; beyond <= 1; beyond++) {
             check_at(range->first - beyond, a, b, either, both, only_a);
             check_at(range->last + beyond, a, b, either, both, only_a);
@@ -41,8 +41,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_auto(GStrv) lines = g_strsplit(text, "\n", 2);
     g_autoptr(rankset) a = lines[0] ? rankset_parse(lines[0], NULL) : NULL,
                        b = a && lines[1] ? rankset_parse(lines[1], NULL) : NULL;
-    g_autofree char *spelled = a ? rankset_format(a) : NULL;
-    g_autoptr(rankset) again = a && a->len <= RANKSET_SHOWN_RANGES ? rankset_parse(spelled, NULL) : NULL;
+    g_autofree char *formatted = a ? rankset_format(a) : NULL;
+    g_autoptr(rankset) again = a && a->len <= RANKSET_SHOWN_RANGES ? rankset_parse(formatted, NULL) : NULL;
     g_assert(!a || a->len > RANKSET_SHOWN_RANGES || (again && rankset_equal(a, again)));
     if (b)
         check_pair(a, b);

@@ -1,4 +1,4 @@
-/* Stands in for libFuzzer in an ordinary build: it runs the files that it is given. */
+/* Replaces libFuzzer in an ordinary build: it runs the fuzzer once on each file that it is given. */
 #include "tests/fuzz/fuzz.h"
 
 int main(int argc, char **argv)

@@ -30,7 +30,7 @@ class Browser:
         self.directory = directory
 
     def open(self, page):
-        """Returns the addresses that were asked for, but for the page's own."""
+        """Returns the URLs that were requested, except the page's own."""
         path = self.directory / f"{len(list(self.directory.iterdir()))}.html"
         path.write_text(page)
         self.driver.get_log("performance")
@@ -39,15 +39,15 @@ class Browser:
         return {event["params"]["request"]["url"] for event in events
                 if event["method"] == "Network.requestWillBeSent"} - {path.as_uri(), "data:,"}
 
-    def complaints(self):
-        """What the console got since the last time: errors, and breaches of the page's policy."""
+    def console_errors(self):
+        """The errors and policy violations that the console has logged since the last call."""
         return [entry["message"] for entry in self.driver.get_log("browser")]
 
     def all(self, selector):
         return self.driver.find_elements("css selector", selector)
 
     def texts(self, selector):
-        """As they are shown, each on one line."""
+        """The text of each visible match, as rendered, on one line."""
         return self.driver.execute_script(
             "return [...document.querySelectorAll(arguments[0])].filter(found => found.checkVisibility())"
             ".map(found => found.innerText.trim().replace(/\\s+/g, ' '))", selector)

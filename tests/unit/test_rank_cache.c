@@ -1,4 +1,4 @@
-/* The collector keeps ranks open, and must still see what becomes of them. Here the ranks are shells. */
+/* The cache keeps ranks open, and must still notice what happens to them. The ranks here are shells. */
 #include "collect/collect.h"
 #include "target/symbols.h"
 #include "tests/unit/unit.h"
@@ -24,14 +24,14 @@ static pid_t pid_of(int rank)
 }
 
 /* Returns once the rank has printed a byte. */
-static void tell(int rank, const char *line)
+static void send_line(int rank, const char *line)
 {
     char answer;
     ck_assert_int_eq(write(to_rank[rank], line, strlen(line)), strlen(line));
     ck_assert_int_eq(read(from_rank[rank], &answer, 1), 1);
 }
 
-static const struct rank *pulse(int rank)
+static const struct rank *check_progress(int rank)
 {
     static struct snapshot *latest;
     g_clear_pointer(&latest, snapshot_free);
@@ -49,10 +49,10 @@ static void start_job(void)
                                            G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL, &rank.id.pid, &to_rank[i],
                                            &from_rank[i], NULL, NULL));
         g_array_append_val(job.ranks, rank);
-        tell(i, "echo\n");
+        send_line(i, "echo\n");
     }
     rank_cache = rank_cache_new();
-    ck_assert_int_eq(pulse(0)->presence, RANK_PRESENT);
+    ck_assert_int_eq(check_progress(0)->presence, RANK_PRESENT);
 }
 
 static void wait_for_rank(int rank, int event)
@@ -61,15 +61,15 @@ static void wait_for_rank(int rank, int event)
     ck_assert_int_eq(waitid(P_PID, pid_of(rank), &info, event), 0);
 }
 
-static struct process *kept_process(int rank)
+static struct process *cached_process(int rank)
 {
-    pulse(rank);
+    check_progress(rank);
     return rank_cache_open(rank_cache, &g_array_index(job.ranks, struct job_rank, rank), NULL)->process;
 }
 
 START_TEST(queues_are_unknown)
 {
-    const struct rank *rank = pulse(0);
+    const struct rank *rank = check_progress(0);
     for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++)
         ck_assert(!rank->queues.of[op_class].entries && rank->queues.of[op_class].unread_reason);
 }
@@ -79,35 +79,35 @@ START_TEST(a_rank_that_exited_is_gone_reaped_or_not)
 {
     kill(pid_of(1), SIGKILL);
     wait_for_rank(1, WEXITED | WNOWAIT);
-    ck_assert_int_eq(pulse(1)->presence, RANK_GONE);
+    ck_assert_int_eq(check_progress(1)->presence, RANK_GONE);
     wait_for_rank(1, WEXITED);
-    ck_assert_int_eq(pulse(1)->presence, RANK_GONE);
-    ck_assert_int_eq(pulse(0)->presence, RANK_PRESENT);
+    ck_assert_int_eq(check_progress(1)->presence, RANK_GONE);
+    ck_assert_int_eq(check_progress(0)->presence, RANK_PRESENT);
 }
 END_TEST
 
 START_TEST(a_rank_is_opened_again_only_after_an_exec)
 {
-    const struct process *first = kept_process(0);
-    ck_assert_ptr_eq(kept_process(0), first);
-    tell(0, "exec /bin/sh -c 'echo; read line'\n");
+    const struct process *first = cached_process(0);
+    ck_assert_ptr_eq(cached_process(0), first);
+    send_line(0, "exec /bin/sh -c 'echo; read line'\n");
     ck_assert(!process_is_unchanged(first));
-    ck_assert(process_is_unchanged(kept_process(0)));
+    ck_assert(process_is_unchanged(cached_process(0)));
 }
 END_TEST
 
-START_TEST(stopped_and_traced_ranks_are_told)
+START_TEST(stopped_and_traced_ranks_are_recognised)
 {
     ck_assert_int_eq(ptrace(PTRACE_SEIZE, pid_of(0), NULL, NULL), 0);
-    ck_assert(pulse(0)->traced && !rank_is_stopped(pulse(0)));
+    ck_assert(check_progress(0)->traced && !rank_is_stopped(check_progress(0)));
     ptrace(PTRACE_INTERRUPT, pid_of(0), NULL, NULL);
     wait_for_rank(0, WSTOPPED);
-    ck_assert(rank_is_stopped(pulse(0)));
+    ck_assert(rank_is_stopped(check_progress(0)));
     kill(pid_of(1), SIGSTOP);
     wait_for_rank(1, WSTOPPED);
-    bool told = rank_is_stopped(pulse(1)) && !pulse(1)->traced;
+    bool is_recognised = rank_is_stopped(check_progress(1)) && !check_progress(1)->traced;
     kill(pid_of(1), SIGCONT);
-    ck_assert(told);
+    ck_assert(is_recognised);
 }
 END_TEST
 
@@ -117,13 +117,13 @@ START_TEST(a_pid_that_is_used_again_is_not_the_rank)
     kill(pid, SIGKILL);
     wait_for_rank(1, WEXITED);
     g_usleep(2 * G_USEC_PER_SEC / sysconf(_SC_CLK_TCK)); /* start times are in ticks */
-    struct clone_args twin = { .exit_signal = SIGCHLD, .set_tid = (uintptr_t)&pid, .set_tid_size = 1 };
-    long started = syscall(SYS_clone3, &twin, sizeof twin);
+    struct clone_args same_pid = { .exit_signal = SIGCHLD, .set_tid = (uintptr_t)&pid, .set_tid_size = 1 };
+    long started = syscall(SYS_clone3, &same_pid, sizeof same_pid);
     if (started == 0)
         _exit(pause());
     if (started < 0)
         return; /* only root may choose a pid */
-    enum rank_presence first = pulse(1)->presence, second = pulse(1)->presence;
+    enum rank_presence first = check_progress(1)->presence, second = check_progress(1)->presence;
     kill(pid, SIGKILL);
     ck_assert(first == RANK_GONE && second == RANK_GONE);
 }
@@ -144,7 +144,7 @@ static bool plugin_has(const char *path, const char *symbol)
 {
     size_t count;
     uint64_t address;
-    const struct module *modules = process_modules(kept_process(0), &count);
+    const struct module *modules = process_modules(cached_process(0), &count);
     for (size_t i = 0; i < count; i++)
         if (g_str_equal(binary_path(modules[i].binary), path))
             return symbols_find(modules[i].binary, symbol, &address);
@@ -177,5 +177,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_rank_is_opened_again_only_after_an_exec);
     tcase_add_test(tests, a_pid_that_is_used_again_is_not_the_rank);
     tcase_add_loop_test(tests, a_plugin_that_is_rebuilt_is_read_again, 0, 2);
-    tcase_add_test(tests, stopped_and_traced_ranks_are_told);
+    tcase_add_test(tests, stopped_and_traced_ranks_are_recognised);
 }

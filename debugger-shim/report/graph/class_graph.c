@@ -4,13 +4,13 @@
 #include "diagnose/wait_graph.h"
 #include "report/format_waits.h"
 
-/* The ranks by which the first findings are told are never folded. */
+/* The ranks that feature in the first findings, such as both ends of a stuck message, get a class each. */
 enum { FEATURED_FINDINGS = 3 };
 
-/* What ranks must have in common to be folded. Each asks for what the later ones do, and more. */
+/* What ranks must have in common to share a class. Each level also requires all the later ones. */
 enum class_detail { SAME_PEERS, SAME_COMM, SAME_LINE, SAME_CALL, SAME_ROLE };
 
-/* The first that fits is taken. The last always does. */
+/* The first attempt that gives few enough classes is used. The last one always does. */
 static const struct attempt {
     enum class_detail culprits, others;
     guint max_classes;
@@ -23,9 +23,9 @@ static const struct attempt {
 struct rank_traits {
     enum rank_role role;
     bool on_cycle;
-    bool is_involved; /* in a finding that may come of a cycle */
+    bool is_involved; /* in a finding that a cycle may have caused */
     bool is_featured;
-    bool is_awaited_alone; /* as the one rank that another waits for */
+    bool is_awaited_alone; /* it is the only rank that some other rank waits for */
 };
 
 struct class_builder {
@@ -43,7 +43,7 @@ const char *rank_role_name(enum rank_role role)
     return names[role];
 }
 
-/* -1 unless the set is one rank. */
+/* Returns the set's only rank, or -1. */
 static int only_rank(const rankset *ranks)
 {
     return ranks && ranks->len == 1 && rankset_size(ranks) == 1 ? rankset_first(ranks) : -1;
@@ -162,8 +162,8 @@ static void mix_location(uint64_t *hash, const struct location *location)
     mix(hash, location->file ? (uint64_t)location->line : location->offset);
 }
 
-/* Equal for ranks that are folded together. Captions say only what all of a fold share, so a collision
- * would cost detail, not truth. */
+/* Returns a hash that is equal for ranks of one class. A label shows only what all ranks of its class share,
+ * so a collision would lose detail but would not say anything false. */
 static uint64_t class_key(const struct class_builder *builder, int rank, enum class_detail detail)
 {
     const struct rank_traits *traits = &builder->traits[rank];
@@ -189,7 +189,8 @@ static uint64_t class_key(const struct class_builder *builder, int rank, enum cl
     return hash;
 }
 
-/* Fills `class_of`, with the folds by first rank. Returns their number, or 0 for too many. */
+/* Fills `class_of`, numbering the classes by their first rank. Returns their number, or 0 if there are too
+ * many. */
 static guint try_classes(const struct class_builder *builder, const struct attempt *attempt)
 {
     uint64_t keys[MAX_CLASSES];
@@ -232,7 +233,8 @@ static void make_classes(const struct class_builder *builder)
             builder->graph->class_of[rank] = i;
 }
 
-/* Many ranks may wait for one large set, which is gone through once. */
+/* Returns the classes of `ranks`. Many ranks may wait for one large set, so the result is cached in
+ * `known`. */
 static uint64_t classes_of(const struct class_graph *graph, const rankset *ranks, GHashTable *known)
 {
     if (only_rank(ranks) >= 0)

@@ -1,14 +1,15 @@
-/* The wait-for graph with like ranks folded together, small enough to draw for a job of any size. */
+/* The wait-for graph with similar ranks merged into equivalence classes, so that a job of any size can be
+ * drawn. Both --dot and --html draw it. */
 #pragma once
 
 #include "diagnose/diagnose.h"
 
-/* A set of folds is one word, with a bit for each. */
+/* A set of classes is a 64-bit mask. */
 enum { MAX_CLASSES = 64 };
 
 enum rank_role { ROLE_CULPRIT, ROLE_WAITING, ROLE_BYSTANDER };
 
-/* What a rank is shown by. Each may be NULL. */
+/* The one wait that represents a rank in the graph. Each member may be NULL. */
 struct shown_wait {
     const struct wait *wait;
     const struct dependency *dep;
@@ -18,9 +19,9 @@ struct shown_wait {
 struct rank_class {
     rankset *ranks;
     enum rank_role role;
-    bool on_cycle; /* judged rank by rank: a chain that folds into one node is no cycle */
-    uint64_t awaits; /* the folds that hold a rank that one of these waits for */
-    uint64_t awaits_strictly; /* those of them that are more than one of several who would do */
+    bool on_cycle; /* decided rank by rank, so a chain that merges into one class is not a cycle */
+    uint64_t awaits; /* the classes that contain a rank that one of these ranks waits for */
+    uint64_t awaits_strictly; /* those of them that are not just one of several alternatives */
 };
 
 struct class_graph {
@@ -44,7 +45,7 @@ struct class_edge {
     bool is_choice; /* a wildcard or MPI_Waitany, which another rank could satisfy instead */
 };
 
-/* Of struct class_edge. A fold points at itself only when a whole cycle lies inside it. */
+/* Returns an array of struct class_edge. A class points to itself only if it contains an entire cycle. */
 GArray *class_graph_edges(const struct class_graph *graph);
 
 const char *rank_role_name(enum rank_role role);

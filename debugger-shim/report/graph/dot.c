@@ -9,7 +9,7 @@ enum { LONGEST_LINE = 200 };
 
 #define CYCLE_STYLE "color=\"#c62f2f\", penwidth=2"
 
-/* One line of a label. Graphviz gives a meaning to backslashes and to HTML's entities. */
+/* Prints one line of a label, escaping the backslashes and HTML entities that Graphviz would interpret. */
 static void print_label_line(const char *raw, FILE *out)
 {
     if (!raw)

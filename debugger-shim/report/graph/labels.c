@@ -2,7 +2,7 @@
 
 #include "diagnose/collectives.h"
 
-/* What the ranks of a fold have in common with its first. */
+/* Each flag says whether all ranks of a class have that value in common with the first rank. */
 struct shared_fields {
     struct shown_wait first;
     bool call, location, kind, request, comm, peer, offset, tag, collective, awaited;
@@ -15,14 +15,14 @@ static bool is_same_line(const struct location *a, const struct location *b)
     return a->file ? a->line == b->line : a->module == b->module && a->offset == b->offset;
 }
 
-/* Around the ring, by the shorter way. */
+/* Returns the signed distance to the peer, going the shorter way around the ring of ranks. */
 static int offset_to_peer(const struct dependency *dep, int size)
 {
     int offset = (dep->peer - dep->rank + size) % size;
     return offset > size / 2 ? offset - size : offset;
 }
 
-static void compare_needs(struct shared_fields *shared, const struct dependency *dep, int size)
+static void compare_deps(struct shared_fields *shared, const struct dependency *dep, int size)
 {
     const struct dependency *first = shared->first.dep;
     shared->kind &= dep && first && dep->kind == first->kind;
@@ -48,12 +48,12 @@ static struct shared_fields find_shared_fields(const struct wait_state *state,
         shared.call &=
             shown->wait && shared.first.wait && g_strcmp0(shown->wait->call, shared.first.wait->call) == 0;
         shared.location &= is_same_line(shown->location, shared.first.location);
-        compare_needs(&shared, shown->dep, state->size);
+        compare_deps(&shared, shown->dep, state->size);
     }
     return shared;
 }
 
-/* "MPI_Waitall: ", before the call that began what it waits for. */
+/* Returns a prefix such as "MPI_Waitall: " if the waiting call is not the one that began the operation. */
 static const char *fmt_waiting_call(struct formatter *fmt, const struct shown_wait *shown)
 {
     return g_strcmp0(shown->dep->call, shown->wait->call) == 0
@@ -114,7 +114,8 @@ static const char *fmt_stuck_message(struct formatter *fmt, const struct diagnos
     return NULL;
 }
 
-/* The arguments in which they differ from the other members of their collective. */
+/* Describes the arguments in which these ranks differ from other members of their collective, or returns
+ * NULL. */
 static const char *fmt_variant(struct formatter *fmt, const struct shared_fields *shared)
 {
     const struct dependency *dep = shared->first.dep;

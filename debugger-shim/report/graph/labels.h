@@ -1,4 +1,4 @@
-/* What a node of the folded graph says: only what holds for all its ranks. */
+/* The text of a node in the class graph. It says only what is true of all ranks of the class. */
 #pragma once
 
 #include "report/format_waits.h"

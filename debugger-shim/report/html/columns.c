@@ -1,6 +1,7 @@
 #include "report/html/columns.h"
 
-/* A halo exchange in three dimensions has 52 requests. Periods are compared on a short stretch. */
+/* The period allows for the 52 requests of a 3D halo exchange. Periods are compared on a short stretch
+ * only. */
 enum { LONGEST_PERIOD = 64, COMPARED_VALUES = 256, SHORTEST_RUN = 3 };
 
 /* JavaScript's numbers are exact up to 2^53, which leaves room for the arithmetic of a run. */

@@ -1,5 +1,5 @@
-/* Tables of numbers for the page, stored by column. Ranks mostly do what their neighbours do, so a column
- * shrinks to a few numbers however many ranks there are. data.js unpacks them. */
+/* Tables of numbers for the page, stored by column. Most ranks do what their neighbours do, so a column
+ * compresses to a few numbers however many ranks there are. app/data.js unpacks them. */
 #pragma once
 
 #include "common/cleanup.h"
@@ -10,7 +10,7 @@
 
 struct columns;
 
-/* `names` has spaces between them. */
+/* `names` are the column names, separated by spaces. */
 struct columns *columns_new(const char *names);
 void columns_free(struct columns *columns);
 DEFINE_SCOPED(columns)

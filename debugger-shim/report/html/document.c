@@ -3,7 +3,7 @@
 #include <glib.h>
 #include <string.h>
 
-/* A report whose notes differ for every rank has no bound of its own. */
+/* The text report is cut at this length, because its notes may differ for every rank. */
 enum { LONGEST_REPORT = 1 << 16 };
 
 /* The assembler reads the files. local.mk makes this object depend on them. */
@@ -53,7 +53,7 @@ static void print_report(const char *report, FILE *out)
 
 void document_print(const json_t *data, const char *report, FILE *out)
 {
-    /* Every second piece is the name of a slot. */
+    /* Every second piece of the template is the name of a placeholder. */
     g_auto(GStrv) pieces = g_strsplit(page_template, "@@", -1);
     for (size_t i = 0; pieces[i]; i++) {
         const char *piece = pieces[i], *part = g_str_has_prefix(piece, "style") ? page_style : page_script;

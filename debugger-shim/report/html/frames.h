@@ -1,4 +1,4 @@
-/* The merged stack tree, for the page. A thread's stack is the path to its innermost frame. */
+/* The merged stack tree as the page stores it. A thread's stack is the path to its innermost frame. */
 #pragma once
 
 #include "report/html/locations.h"
@@ -11,7 +11,7 @@ struct frames *frames_new(const struct snapshot *snapshot, struct locations *loc
 void frames_free(struct frames *frames);
 DEFINE_SCOPED(frames)
 
-/* Puts the thread's stack on the page while there is room, and returns its innermost frame. */
+/* Adds the thread's stack if there is still room, and returns the index of its innermost frame. */
 int frames_add(struct frames *frames, int rank, const struct thread *thread);
 
 json_t *frames_json(const struct frames *frames);

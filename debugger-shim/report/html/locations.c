@@ -7,7 +7,7 @@ enum { LINES_AROUND = 3, MAX_EXCERPTS = 500, LONGEST_LINE = 240, TAB_WIDTH = 8 }
 
 struct locations {
     json_t *list, *files;
-    GHashTable *indexes; /* by the place's address */
+    GHashTable *indexes; /* by the location's address */
     GHashTable *file_indexes; /* from 1, by struct source_file */
     struct source_files *sources;
     int excerpts;

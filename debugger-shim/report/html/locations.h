@@ -1,4 +1,5 @@
-/* The places that the page mentions, each with the source lines around it. Files go by their base names. */
+/* The locations that the page mentions, each with the source lines around it. Files appear by base name
+ * only. */
 #pragma once
 
 #include "report/html/source_files.h"
@@ -11,8 +12,9 @@ struct locations *locations_new(const struct snapshot *snapshot, enum source_pol
 void locations_free(struct locations *locations);
 DEFINE_SCOPED(locations)
 
-/* NULL gives 0. Only the first several hundred get source lines, so add those that matter first. */
+/* Returns the location's index, or 0 for NULL. Only the first several hundred get source lines, so add the
+ * important ones first. */
 int locations_add(struct locations *locations, const struct location *location);
 
-/* Adds "places" and "files". */
+/* Adds "locations" and "files" to the page. */
 void locations_put(const struct locations *locations, json_t *page);

@@ -78,7 +78,7 @@ static json_t *program_json(const struct snapshot *snapshot)
     return json_null();
 }
 
-/* Catches what a text report prints. */
+/* Captures what a text report prints. */
 struct capture {
     FILE *out;
     char *text;
@@ -140,6 +140,7 @@ static json_t *anomalies_json(struct formatter *fmt, const struct snapshot *snap
     return list;
 }
 
+/* app/data.js describes the JSON object that this builds. */
 void report_html(struct snapshot *snapshot, const struct diagnosis *diagnosis, enum source_policy policy,
                  FILE *out)
 {

@@ -9,13 +9,13 @@ enum {
     MAX_BYTES = 4 << 20,
     MAX_MESSAGES = 2000000,
     LONGEST_QUEUE = 1 << 16,
-    MAX_NEEDS = 64,
+    MAX_DEPS = 64,
     MAX_SHOWN_DATA = 1024,
     PRIORITY_CULPRITS = 16,
-    PRIORITY_LENGTH = 256, /* of their lists, when the other ranks' are cut shorter */
+    PRIORITY_LENGTH = 256, /* their lists keep this length when others are cut shorter */
 };
 
-/* For a peer, a tag or a size, beside RECORD_ANY. data.js has these too. */
+/* Special values of a peer, a tag or a size, besides RECORD_ANY. app/data.js repeats them. */
 enum { VALUE_UNREAD = -2, VALUE_ABSENT = -3 };
 G_STATIC_ASSERT(RECORD_ANY == -1);
 
@@ -24,7 +24,7 @@ struct table_inputs {
     const struct class_graph *graph;
     struct locations *locations;
     struct frames *frames;
-    rankset *priority; /* their stacks get on the page before it can fill up */
+    rankset *priority; /* their stacks are added before the page can fill up */
 };
 
 struct rank_tables {
@@ -32,7 +32,7 @@ struct rank_tables {
     guint longest_list;
     struct formatter *fmt;
     struct string_table *strings;
-    GHashTable *rankset_strings; /* an index into `strings`, by what many ranks share */
+    GHashTable *rankset_strings; /* an index into `strings`, by rank set */
     struct columns *ranks, *threads, *deps, *messages, *partial_queues;
 };
 
@@ -56,8 +56,8 @@ static int string_of_ranks(const struct rank_tables *tables, const rankset *rank
     return text;
 }
 
-static void add_need(const struct rank_tables *tables, int64_t thread, const struct wait *wait,
-                     const struct dependency *dep)
+static void add_dep(const struct rank_tables *tables, int64_t thread, const struct wait *wait,
+                    const struct dependency *dep)
 {
     struct formatter *fmt = tables->fmt;
     const char *call = dep->call ?: fmt_call(wait);
@@ -74,10 +74,10 @@ static void add_need(const struct rank_tables *tables, int64_t thread, const str
                 is_transfer ? 0 : string_of_ranks(tables, dep->awaited), dep->status != NOT_BLOCKED);
 }
 
-/* Those that lack a partner come first. */
+/* The operations that lack a partner are listed first, so that they survive a cut. */
 static void add_wait(const struct rank_tables *tables, int rank, const struct wait *wait)
 {
-    guint room = CLAMP(room_for(tables, rank), 1, MAX_NEEDS), count = wait->deps->len;
+    guint room = CLAMP(room_for(tables, rank), 1, MAX_DEPS), count = wait->deps->len;
     int64_t thread = COLUMNS_ADD(
         tables->threads, rank, 1, string_table_add(tables->strings, fmt_call(wait)),
         wait->mode == WAITS_BY_POLLING,
@@ -87,7 +87,7 @@ static void add_wait(const struct rank_tables *tables, int rank, const struct wa
     for (int under_way = 0; under_way <= 1; under_way++) {
         FOR_EACH (const struct dependency, dep, wait->deps) {
             if (room > 0 && (dep->status == NOT_BLOCKED) == under_way) {
-                add_need(tables, thread, wait, dep);
+                add_dep(tables, thread, wait, dep);
                 room--;
             }
         }
@@ -102,7 +102,7 @@ static bool is_waiting(const struct rank_state *rank_state, const struct thread 
     return false;
 }
 
-/* Threads outside MPI that have one stack, such as an idle pool, share a row. */
+/* Threads outside MPI that have the same stack, such as an idle pool, share a row. */
 static void add_other_threads(const struct rank_tables *tables, int rank)
 {
     struct pool {
@@ -194,7 +194,7 @@ static json_t *tables_json(const struct table_inputs *inputs, guint longest_list
                      columns_json(partial_queues), "strings", string_table_json(strings));
 }
 
-/* How many entries are listed when no queue lists more than `longest_list`. */
+/* Returns how many entries are listed if each queue is cut to `longest_list`. */
 static size_t count_messages(const struct snapshot *snapshot, guint longest_list)
 {
     size_t count = 0;
@@ -211,7 +211,7 @@ static guint longest_list_within(const struct snapshot *snapshot, guint longest_
     return longest_list;
 }
 
-/* The ranks that a reader comes to first: some culprits, and the first of each fold. */
+/* Returns the ranks that a reader sees first: some culprits, and the first rank of each class. */
 static rankset *find_priority_ranks(const struct diagnosis *diagnosis, const struct class_graph *graph)
 {
     rankset *priority = rankset_new();

@@ -13,10 +13,10 @@ enum { LARGEST_FILE = 16 << 20, MAX_BYTES = 256 << 20, NEARBY_LINES = 20, FORTRA
 #define SOURCE_NAME "\\.([ch](pp|xx|\\+\\+)?|cc|hh|cuh?|hip|inc|inl|ipp|tcc|tpp|rs|go|pyx)$|" FORTRAN_NAME
 
 struct source_files {
-    GHashTable *calls; /* the MPI function that each place is known to call */
+    GHashTable *calls; /* the MPI function that each location is known to call */
     enum source_policy policy;
     struct binary_cache *binaries;
-    GHashTable *files; /* by name, module and its time */
+    GHashTable *files; /* by name, module and the module's mtime */
     size_t bytes_read;
 };
 
@@ -68,7 +68,8 @@ static struct binary *binary_that_ran(struct source_files *files, const struct l
     return binary && binary_mtime_ns(binary) == location->module_mtime_ns ? binary : NULL;
 }
 
-/* A snapshot may name any file. The very binary that ran, and its debug info, must say the same. */
+/* A snapshot may name any file, so the debug info of the same binary that ran must give the same file and
+ * line. */
 static bool is_verified(struct source_files *files, const struct location *location)
 {
     struct binary *binary = binary_that_ran(files, location);
@@ -88,7 +89,8 @@ static uint64_t nanoseconds(struct timespec time)
     return time.tv_sec * SECONDS + time.tv_nsec;
 }
 
-/* Returns why not. The inode's time counts too, since an older version may have been moved into place. */
+/* Returns the reason for a failure, or NULL. The ctime is checked too, because an older version of the file
+ * may have been moved to this path. */
 static const char *read_text(struct source_files *files, const struct location *location, char **ret)
 {
     g_autofree char *path = g_path_is_absolute(location->file) ? realpath(location->file, NULL) : NULL;
@@ -113,14 +115,14 @@ static bool mentions(const struct source_file *file, int first, int last, const 
     return false;
 }
 
-/* Fortran's line is the last of the statement. */
+/* In Fortran, the line of a call is the last line of its statement. */
 static bool is_at_its_line(const struct source_file *file, const struct location *location, const char *call)
 {
     int first = location->line - (name_matches(FORTRAN_NAME, location->file) ? FORTRAN_STATEMENT_LINES : 0);
     return mentions(file, first, location->line, call);
 }
 
-/* A macro may hide a call, so it has moved only if it stands nearby instead. */
+/* A macro may hide a call's name, so a call counts as moved only if its name is on a nearby line instead. */
 static bool has_moved(const struct source_file *file, const struct location *location, const char *call)
 {
     return location->line > file->line_count ||
@@ -154,10 +156,10 @@ static const char *load(struct source_files *files, const struct location *locat
         return unread_reason;
     file->lines = g_strsplit(text, "\n", -1);
     file->line_count = (int)g_strv_length(file->lines) - g_str_has_suffix(text, "\n");
-    /* A binary that was copied after an edit is newer than the file, and yet not built from it. */
+    /* A binary that was copied after an edit is newer than the file, but was not built from it. */
     if (some_call(has_moved, files->calls, file, location))
         return "an MPI call is not at its line, so it may have changed since the program was built";
-    /* A container has other files at the same paths. */
+    /* A container may have different files at the same paths. */
     if (!binary_that_ran(files, location) && !some_call(is_at_its_line, files->calls, file, location))
         return "the program that ran is not at its path here, and no MPI call shows that this is its source";
     return NULL;

@@ -1,4 +1,5 @@
-/* The program's source text, read when a report is made: the lines that were compiled, or none. */
+/* Reads the program's source files for the page, and refuses any that may not be the text that was
+ * compiled. */
 #pragma once
 
 #include "snapshot/snapshot.h"
@@ -10,7 +11,7 @@ enum source_policy {
 };
 
 struct source_file {
-    GStrv lines; /* NULL when there is a gap */
+    GStrv lines; /* NULL when the file is not shown */
     int line_count;
     const char *unread_reason; /* why it is not shown */
 };
@@ -21,5 +22,5 @@ struct source_files *source_files_new(const struct snapshot *snapshot, enum sour
 void source_files_free(struct source_files *files);
 DEFINE_SCOPED(source_files)
 
-/* For a place that has a file. Each file is read once. */
+/* The location must have a file. Each file is read once. */
 const struct source_file *source_files_get(struct source_files *files, const struct location *location);

@@ -1,11 +1,11 @@
-/* The page's strings. Its tables hold their indexes, so each is stored once. */
+/* The page's strings. Its tables refer to them by index, so that each is stored once. */
 #pragma once
 
 #include "common/cleanup.h"
 
 #include <jansson.h>
 
-/* As the text report would print it. Null for NULL. */
+/* Returns the text as the text report would print it, or JSON null for NULL. */
 json_t *json_printable(const char *text);
 
 struct string_table;
@@ -14,10 +14,10 @@ struct string_table *string_table_new(void);
 void string_table_free(struct string_table *strings);
 DEFINE_SCOPED(string_table)
 
-/* NULL gives 0, the index of "". */
+/* Returns the text's index. NULL gives 0, the index of "". */
 int string_table_add(struct string_table *strings, const char *text);
 
-/* The same, and frees the text. */
+/* Does the same, and frees the text. */
 int string_table_take(struct string_table *strings, char *text);
 
 json_t *string_table_json(const struct string_table *strings);

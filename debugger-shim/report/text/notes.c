@@ -5,7 +5,7 @@
 
 struct notes {
     GPtrArray *texts;
-    GHashTable *ranks; /* by remark */
+    GHashTable *ranks; /* by text */
 };
 
 struct notes *notes_new(void)

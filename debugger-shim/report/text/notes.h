@@ -1,4 +1,4 @@
-/* Remarks about ranks, gathered so that each is made once for all the ranks that it concerns. */
+/* Collects notes about ranks, so that each note is printed once for all the ranks that it applies to. */
 #pragma once
 
 #include "common/cleanup.h"
@@ -15,8 +15,8 @@ DEFINE_SCOPED(notes)
 void notes_add(struct notes *notes, int rank, const char *format, ...) G_GNUC_PRINTF(3, 4);
 bool notes_are_empty(const struct notes *notes);
 
-/* "ranks 0-3: remark", in the order first made, and each after "note: " if they are `labelled`. */
+/* Prints "ranks 0-3: TEXT" for each note, in the order first added. `labelled` puts "note: " before each. */
 void notes_print(const struct notes *notes, bool labelled, const struct report_options *options);
 
-/* [{"ranks": [rank], "why": remark}] */
+/* Returns [{"ranks": [rank], "why": text}]. */
 json_t *notes_json(const struct notes *notes);

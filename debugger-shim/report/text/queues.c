@@ -35,10 +35,11 @@ static GStrv sources_of(const struct queue_entry *entry)
     return g_strv_builder_end(names);
 }
 
-/* A long queue's entries differ mostly in their numbers. The rest is their origin, and is spelled once. */
+/* The entries of a long queue differ mostly in their numbers. The other details are formatted once and
+ * cached. */
 struct entry_details {
     struct queue_entry entry;
-    char *before, *after; /* in JSON the keys around the numbers, and in a table the last two cells */
+    char *before, *after; /* JSON: the keys before and after the numbers. Text: two cells */
 };
 
 static guint hash_details(const void *data)
@@ -166,7 +167,7 @@ static void print_json_rank(const struct lister *lister, int rank)
     fprintf(out, ", \"unknown\": {%s}}", reasons);
 }
 
-/* As a tree, the document would take a kilobyte for each entry. */
+/* The document is streamed, because a Jansson tree would take a kilobyte for each entry. */
 static void print_json(const struct lister *lister)
 {
     FILE *out = lister->options->out;
@@ -222,7 +223,8 @@ static void note_unread_queues(struct notes *notes, int rank, const struct queue
     if (all_alike)
         notes_add(notes, rank, "all queues unknown: %s", queues[0].unread_reason);
     else if (!listed_some && some_seen)
-        notes_add(notes, rank, all_complete ? "all queues empty" : "nothing in what could be read");
+        notes_add(notes, rank,
+                  all_complete ? "all queues empty" : "no entries in the parts that could be read");
     for (int op_class = 0; !all_alike && op_class < QUEUE_CLASSES; op_class++)
         if (queues[op_class].unread_reason)
             notes_add(notes, rank, "%s queue %s: %s", queue_names[op_class].row,

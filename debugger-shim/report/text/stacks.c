@@ -7,7 +7,7 @@
 #include "report/text/notes.h"
 #include "report/unreachable_nodes.h"
 
-/* The list is flat, since a deep recursion would nest past what JSON readers take. */
+/* The frames form a flat list, because a deep recursion would nest deeper than JSON readers allow. */
 static void add_frames_json(json_t *frames, const struct stack_node *caller, json_t *caller_index)
 {
     for (guint i = 0; i < caller->callees->len; i++) {
@@ -29,7 +29,7 @@ static char *format_members(const struct stack_node *node)
     return g_strdup_printf("%s (%zu threads)", ranks, node->threads);
 }
 
-/* Only a fork indents, so a deep stack stays narrow. */
+/* Rows are indented only where the tree forks, so a deep stack stays narrow. */
 static void add_rows(struct table *table, const struct stack_node *caller, const char *indent)
 {
     bool is_root = caller->threads == 0, forks = caller->callees->len > 1 && !is_root;

@@ -44,7 +44,7 @@ def test_a_name_too_long_for_graphviz_is_cut(tmp_path):
     assert nodes["rank 1"][1].endswith("\u00e9\u00e9...")
 
 
-@pytest.mark.parametrize("shape, group, caption, edges", [
+@pytest.mark.parametrize("shape, group, label, edges", [
     ("ring", "ranks 2-99999", "MPI_Send to rank+1, tag 0",
      {("rank 0", "rank 1", "cycle"), ("rank 1", "ranks 2-99999", "cycle"), ("ranks 2-99999", "rank 0", "cycle")}),
     ("chain", "ranks 2-99999", "MPI_Recv from rank-1, comm",
@@ -52,9 +52,9 @@ def test_a_name_too_long_for_graphviz_is_cut(tmp_path):
     ("pairs", "ranks 6-99999", "MPI_Recv from its peer, tag 0",
      {("ranks 6-99999", "ranks 6-99999", "cycle"), *((f"rank {i}", f"rank {i ^ 1}", "cycle") for i in range(6))}),
 ])
-def test_a_large_job_folds(shape, group, caption, edges):
+def test_a_large_job_is_drawn_as_a_few_classes(shape, group, label, edges):
     _, nodes, drawn_edges = drawn(large_job_report(shape, "dot"))
-    assert nodes[group][0].startswith(caption) and drawn_edges == edges
+    assert nodes[group][0].startswith(label) and drawn_edges == edges
 
 
 @pytest.mark.parametrize("arguments, cause", [

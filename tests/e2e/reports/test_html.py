@@ -14,7 +14,7 @@ ROWS, INCOMPLETE = "#queue-list tr.message", "#queue-list .incomplete"
 
 @pytest.fixture(scope="module", autouse=True)
 def leave_nothing_running():
-    """Waits for the end of this file, so that its tests share one browser."""
+    """Cleans up only at the end of this file, so that its tests share one browser."""
     harness.adopt_orphans()
     yield
     harness.end_descendants()
@@ -30,7 +30,7 @@ def chromium(tmp_path_factory, leave_nothing_running):
 @pytest.fixture
 def browser(chromium):
     yield chromium
-    assert chromium.complaints() == []
+    assert chromium.console_errors() == []
 
 
 @pytest.fixture(scope="module")
@@ -118,11 +118,11 @@ def test_names_stay_text(browser, hang, tmp_path):
 def test_it_asks_for_nothing_and_runs_only_its_own_script(browser, hang):
     assert browser.open(hang.page) == set()
     assert browser.open(hang.page.replace("\n", "\r\n")) == set() and browser.texts("h1")
-    assert not browser.complaints()
+    assert not browser.console_errors()
     browser.open(hang.page.replace("</body>", "<script>document.title = 'ran'</script></body>"))
     assert browser.driver.title.startswith("deadlock: ")
     assert browser.driver.execute_script("return fetch('data:,text').then(() => 'sent', () => 'refused')") == "refused"
-    assert all("Content Security Policy" in complaint for complaint in browser.complaints())
+    assert all("Content Security Policy" in error for error in browser.console_errors())
 
 
 def test_contents_are_there_only_when_asked_for(browser, hang):
@@ -138,12 +138,12 @@ def test_an_unreadable_queue_is_never_empty(browser, tmp_path):
     edits = {1: {"sends": None, "sends_gap": "it is torn", "receives_gap": "it is long"},
              2: {"sends": [], "sends_gap": None, "receives_gap": None}}
     browser.open(printed("--html", edited_sample(tmp_path, lambda part: edits.get(part.get("rank"), {}))))
-    gaps = ["rank 1: send queue unknown: it is torn", "rank 1: receive queue seen in part: it is long"]
+    notes = ["rank 1: send queue unknown: it is torn", "rank 1: receive queue seen in part: it is long"]
     assert browser.texts("#rank-panel .queue")[:2] == [
         "send unknown: it is torn", "receive from 0, tag 8, 4 bytes, MPI_COMM_WORLD seen in part: it is long"]
     for field, value in ("tag", "99"), ("peer", "3"), ("text", "nothing"), ("ranks", "1"):
         browser.type(f"[name={field}]", value)
-        assert browser.texts(INCOMPLETE) == gaps and "may hold more" in browser.text("#queue-list .remark")
+        assert browser.texts(INCOMPLETE) == notes and "may hold more" in browser.text("#queue-list .remark")
     browser.type("[name=ranks]", "2")
     assert browser.text("#queue-list") == "No entry matches."
 

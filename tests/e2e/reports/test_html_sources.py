@@ -53,12 +53,12 @@ def test_lines_last_until_the_source_changes(source, hang, tmp_path):
     assert str(tmp_path) not in printed("--html", snapshot)
     assert "--no-source" in quoted("--no-source", snapshot)
 
-    # A running job knows its own binary. A snapshot's may be gone, and then only --trust vouches for it.
+    # A running job knows its own binary. A snapshot's may be gone, and then only --trust allows its source.
     (tmp_path / "app").unlink()
     assert quoted(job.pid) == lines == quoted("--trust", snapshot)
     assert "not on the machine" in quoted(snapshot)
 
-    # The mended program has the same lines at the same addresses.
+    # The fixed program has the same lines at the same addresses.
     times = source.stat()
     source.write_text(source.read_text().replace("0, 8,", "0, 7,"))
     harness.compile_program(harness.MPICH, source, tmp_path / "app", ())
@@ -69,7 +69,7 @@ def test_lines_last_until_the_source_changes(source, hang, tmp_path):
     assert "not found" in quoted(job.pid)
 
 
-def test_cores_give_the_live_pictures(source, hang, tmp_path):
+def test_cores_give_the_live_graph_and_page(source, hang, tmp_path):
     job = hang(tmp_path / "app")
     dot = printed("--dot", job.pid)
     cores = by_gcore(job, tmp_path)

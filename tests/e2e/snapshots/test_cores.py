@@ -33,7 +33,8 @@ def remove_cores(tmp_path):
 def by_kernel(job, directory):
     harness.need_local_cores()
     pids = pids_of(job)
-    # Or the launcher would kill the other ranks when the first has died. A stopped watcher could be holding them.
+    # Otherwise the launcher would kill the other ranks when the first dies. The watcher is left running, because it
+    # may have the ranks stopped.
     others = [pid for pid in [job.pid, *harness.descendants(job.pid)] if pid not in pids]
     stop([pid for pid in others if Path(f"/proc/{pid}/comm").read_text() != "mpiwhy-watcher\n"])
     for pid in pids:
@@ -88,7 +89,7 @@ def test_cores_prove_both_of_two_faults(build, start, tmp_path):
 
 
 def segments_of(core):
-    """The place in the file of each program header, with its type, flags and size in the file."""
+    """The offset in the file of each program header, with its type, flags and size in the file."""
     with open(core, "rb") as file:
         (first,), (count,) = struct.unpack("32xQ", file.read(40)), struct.unpack("16xH", file.read(18))
         file.seek(first)
@@ -115,11 +116,11 @@ def test_a_missing_or_cut_off_core_is_named(dump, hang, tmp_path):
 @pytest.mark.parametrize("dump", [by_gcore, by_kernel])
 def test_a_core_cut_anywhere_gives_the_same_queues_or_none(dump, hang, tmp_path):
     core = dump(hang(prepared=False), tmp_path)[1]
-    whole = mpiwhy_json("queues", core, "--ranks", "1")["ranks"][0]
+    uncut = mpiwhy_json("queues", core, "--ranks", "1")["ranks"][0]
     size, count = core.stat().st_size, int(os.environ.get("MPIWHY_TEST_CUTS", 20))
-    chance = random.Random(0)
+    rng = random.Random(0)
     # What matters lies at the ends: the headers, the notes and the stack.
-    distances = [int(size ** chance.random()) for _ in range(count)]
+    distances = [int(size ** rng.random()) for _ in range(count)]
     for length in sorted({*distances, *(size - distance for distance in distances)}, reverse=True):
         os.truncate(core, length)
         done = mpiwhy("queues", core, "--ranks", "1", "--json")
@@ -127,20 +128,20 @@ def test_a_core_cut_anywhere_gives_the_same_queues_or_none(dump, hang, tmp_path)
             assert_refused(done, f"{core} is cut off")
             continue
         (rank,) = json.loads(done.stdout)["ranks"]
-        assert all(rank[queue] == whole[queue] or queue in rank["unknown"] for queue in QUEUES), length
-        assert rank == whole or "cut off" in notes_of(1, core), length
+        assert all(rank[queue] == uncut[queue] or queue in rank["unknown"] for queue in QUEUES), length
+        assert rank == uncut or "cut off" in notes_of(1, core), length
 
 
 def test_memory_that_a_core_lacks_makes_no_queue_empty(mpi, hang, tmp_path):
     cores = by_gcore(hang(mpi, prepared=False), tmp_path)
     unknown = 0
     with open(cores[1], "r+b", buffering=0) as file:
-        for place, kind, flags, size in segments_of(cores[1]):
+        for offset, kind, flags, size in segments_of(cores[1]):
             if kind != PT_LOAD or not flags & PF_W or size < 16384:
                 continue
-            os.pwrite(file.fileno(), struct.pack("Q", 0), place + 32)
+            os.pwrite(file.fileno(), struct.pack("Q", 0), offset + 32)
             rank = mpiwhy_json("queues", *cores[:2], "--ranks", "1")["ranks"][0]
-            os.pwrite(file.fileno(), struct.pack("Q", size), place + 32)
+            os.pwrite(file.fileno(), struct.pack("Q", size), offset + 32)
             for queue in "receives", "unexpected":
                 assert rank[queue] or queue in rank["unknown"], rank
             unknown += rank["unexpected"] is None

@@ -63,8 +63,8 @@ def test_rank_sets(tmp_path):
 
 def test_the_agents_stream(tmp_path):
     streams = [simulated_agents(fault) for fault in range(3)]
-    answers = [b"".join(base64.b64decode(line.split()[-1]) for line in stream.splitlines()) for stream in streams]
-    fuzz("agents", [*streams, *answers, b"\nnext node\n".join(answers)], tmp_path)
+    replies = [b"".join(base64.b64decode(line.split()[-1]) for line in stream.splitlines()) for stream in streams]
+    fuzz("agents", [*streams, *replies, b"\nnext node\n".join(replies)], tmp_path)
 
 
 def test_the_snapshot_reader(play_script, tmp_path):
@@ -80,8 +80,8 @@ def test_the_dll_over_damaged_memory(jobs, build, start, tmp_path):
     with_journals.wait_for_output("deadlock: ")
     (jobs / "journals").mkdir()
     by_gcore(with_journals, jobs / "journals")
-    chance = random.Random(0)
-    seeds = [bytes([choice]) + chance.randbytes(14 * chance.randint(1, 20)) for choice in range(256)]
+    rng = random.Random(0)
+    seeds = [bytes([choice]) + rng.randbytes(14 * rng.randint(1, 20)) for choice in range(256)]
     fuzz("memory", seeds, tmp_path, MPIWHY_FUZZ_JOBS=jobs)
 
 

@@ -21,17 +21,17 @@ COMMANDS = [["diagnose"], *LISTINGS]
 
 
 @pytest.mark.parametrize("prepared", [True, False], ids=["prepared", "plain"])
-def test_the_reports_outlast_the_job_and_its_binary(mpi, prepared, build, start, tmp_path):
+def test_the_reports_outlive_the_job_and_its_binary(mpi, prepared, build, start, tmp_path):
     program = shutil.copy(build(mpi, WRONG_TAG), tmp_path)
     job = start([*mpi.launcher(4), program], prepared)
     wait_for_wrong_tag(job)
     live = reports(COMMANDS, job.pid)
-    whole, bare = save(job.pid, tmp_path / "whole", "--data"), save(job.pid, tmp_path / "bare")
+    with_data, bare = save(job.pid, tmp_path / "with_data", "--data"), save(job.pid, tmp_path / "bare")
     job.stop()
     os.unlink(program)
     assert live["diagnose"][1].startswith("deadlock: " if prepared else "stalled: ")
-    assert reports(COMMANDS, whole) == live
-    assert "base64" in whole.read_text() and "base64" not in bare.read_text()
+    assert reports(COMMANDS, with_data) == live
+    assert "base64" in with_data.read_text() and "base64" not in bare.read_text()
     (message,) = mpiwhy_json("queues", "--data", bare)["ranks"][1]["unexpected"]
     assert "data" not in message and "without --data" in message["data_unknown"]
 
@@ -39,7 +39,7 @@ def test_the_reports_outlast_the_job_and_its_binary(mpi, prepared, build, start,
 @pytest.mark.parametrize("name, verdict", [("head_to_head_large_send", "deadlock"),
                                            ("rank_exits_without_finalize", "deadlock"),
                                            ("ok_eager_head_to_head", "running")])
-def test_what_the_earlier_looks_showed_is_kept(name, verdict, build, start, tmp_path):
+def test_what_the_earlier_inspections_showed_is_kept(name, verdict, build, start, tmp_path):
     source = harness.SOURCE / f"tests/hangs/{name}.c"
     job = start(command_for(MPICH, source, build(MPICH, source)))
 
@@ -74,7 +74,7 @@ def test_nothing_of_a_sample_is_lost(sample, tmp_path):
     assert contents(save(sample, tmp_path / "again", "--data")) == contents(sample)
 
 
-def test_the_file_is_private_and_whole_or_left_alone(tmp_path):
+def test_the_file_is_private_and_complete_or_left_alone(tmp_path):
     path = tmp_path / "job"
     path.write_text("old")
     path.chmod(0o666)
@@ -88,7 +88,7 @@ def test_the_file_is_private_and_whole_or_left_alone(tmp_path):
     assert_refused(mpiwhy("snapshot", SAMPLE), "-o FILE")
 
 
-TRAVELLED = {
+CONVERTED = {
     "crlf": TEXT.replace("\n", "\r\n").encode(),
     "bom": TEXT.encode("utf-8-sig"),
     "utf-16le": codecs.BOM_UTF16_LE + TEXT.encode("utf-16-le"),
@@ -102,13 +102,13 @@ TRAVELLED = {
 }
 
 
-@pytest.mark.parametrize("form", TRAVELLED)
-def test_a_file_that_has_travelled(form, tmp_path):
-    (tmp_path / "job").write_bytes(TRAVELLED[form])
+@pytest.mark.parametrize("form", CONVERTED)
+def test_a_converted_or_reformatted_file_gives_the_same_reports(form, tmp_path):
+    (tmp_path / "job").write_bytes(CONVERTED[form])
     assert reports(COMMANDS, tmp_path / "job") == reports(COMMANDS, SAMPLE)
 
 
-def test_a_pipe_serves_as_the_file():
+def test_a_snapshot_can_be_read_from_a_pipe():
     assert mpiwhy("/dev/stdin", input=TEXT).stdout == mpiwhy(SAMPLE).stdout != ""
 
 
@@ -124,7 +124,7 @@ REFUSED = {
     '"peer" is missing, out of range': edited('"peer":1', '"peer":4'),
     '"stack" is missing, out of range': with_rank_0(threads=[{"stack": 999}]),
     '"presence" is missing': edited('"presence":"present",', ""),
-    "a frame is not one of the places": edited('"frames":[', '"frames":[0,'),
+    'a frame refers to no "place"': edited('"frames":[', '"frames":[0,'),
     "neither threads nor a reason": with_rank_0(threads=[]),
     "unknown without a reason": with_rank_0(receives=None),
     "only some of the recorder's lists": with_rank_0(runs=None),
@@ -157,13 +157,13 @@ def slots_of(value):
 
 @pytest.mark.parametrize("sample", [SAMPLE, EVERY_NAME_V2, EXITED_V2], ids=lambda path: path.name)
 def test_no_wrong_value_crashes_a_report(sample, tmp_path):
-    chance = random.Random(1)
+    rng = random.Random(1)
     wrong = [None, 0, 1, 2, 3, -1, 2**31 - 1, 2**53, "any", "none", "damaged", "0", [], [{}], True]
     opened = 0
     for _ in range(int(os.environ.get("MPIWHY_TEST_MUTANTS", 150))):
         parts = parts_of(sample)
-        holder, key = chance.choice([slot for part in parts if "rank" in part for slot in slots_of(part)])
-        holder[key] = chance.choice(wrong)
+        holder, key = rng.choice([slot for part in parts if "rank" in part for slot in slots_of(part)])
+        holder[key] = rng.choice(wrong)
         (tmp_path / "job").write_text(text_of(parts))
         for command in "diagnose", "queues", "stacks", "ranks":
             done = mpiwhy(command, tmp_path / "job")

@@ -1,18 +1,18 @@
-// The anomalies that the snapshot has: a lane for each rank, on an axis that ends at the look.
+// Shows the snapshot's anomalies with a lane for each rank, on a time axis that ends at the inspection.
 
 /**
- * Round times before the look, in seconds, of which the first is at least `span`.
+ * Returns round times before the inspection, in seconds. The first is at least `span`.
  * @param {number} span
  */
 function axisTicks(span) {
-    const MOST_STEPS = 6;
+    const MAX_STEPS = 6;
     const steps = [1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 21600, 43200];
-    const step = steps.find(candidate => candidate * MOST_STEPS >= span) ||
-        86400 * Math.ceil(span / MOST_STEPS / 86400);
+    const step = steps.find(candidate => candidate * MAX_STEPS >= span) ||
+        86400 * Math.ceil(span / MAX_STEPS / 86400);
     const [unit, name] = step >= 3600 ? [3600, "h"] : step >= 60 ? [60, "min"] : [1, "s"];
     const count = Math.max(1, Math.ceil(span / step));
     return [...Array(count + 1).keys()].map(i => (count - i) * step)
-        .map(age => ({ age, label: age > 0 ? `\u2212${age / unit} ${name}` : "the look" }));
+        .map(age => ({ age, label: age > 0 ? `\u2212${age / unit} ${name}` : "inspection" }));
 }
 
 /** @param {Anomaly} anomaly */

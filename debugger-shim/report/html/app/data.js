@@ -1,8 +1,8 @@
-// The job's data, as page.c wrote it. The scripts of this directory are joined into one, with this one first.
+// Unpacks the job's data that page.c wrote. document.c joins this directory's scripts into one, this one first.
 "use strict";
 
 /**
- * In the tables a text is an index into `strings`, and everywhere a location is one into `locations`. 0 is none.
+ * A string in a table is an index into `strings`, and any location is an index into `locations`. 0 means none.
  *
  * @typedef {(number | [number, number])[]} PackedColumn see columns.h
  * @typedef {{text: string, name: ?string, where: ?string, mpi: boolean, file?: number, line?: number}} SourceLocation
@@ -39,10 +39,10 @@
  * @property {Record<"rank" | "queue" | "peer" | "tag" | "bytes" | "comm" | "call" | "location" | "data",
  *     PackedColumn>} messages
  * @property {Record<"rank" | "queue" | "unknown" | "why" | "leftOut", PackedColumn>} partialQueues the queues that are
- *     not listed whole
+ *     not listed completely
  */
 
-/** For a peer, a tag or a size. */
+/** Special values of a peer, a tag or a size. */
 const ANY = -1, UNREAD = -2, ABSENT = -3;
 const NO_FRAME = -1, FRAME_LEFT_OUT = -2;
 const QUEUE_NAMES = ["send", "receive", "unexpected"];
@@ -81,7 +81,7 @@ function unpack(table) {
 }
 
 /**
- * The rows that have a value in a rising column.
+ * Returns the rows that have this value in a sorted column.
  * @param {Float64Array} column
  * @param {number} value
  */

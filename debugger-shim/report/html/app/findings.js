@@ -1,4 +1,4 @@
-// The verdict and its findings, in the words of the text report.
+// Shows the verdict and its findings, in the words of the text report.
 
 /** @param {Evidence} line */
 function isAtFault(line) {

@@ -1,7 +1,7 @@
 // Formats the ranks, values and phrases that several sections of the page show.
 
 /**
- * Reports put commands in backquotes.
+ * Marks up the commands that reports put in backquotes.
  * @param {string} text
  */
 function withCommands(text) {
@@ -56,7 +56,7 @@ function counted(count, one, many = one + "s") {
 }
 
 /**
- * "ranks 0,4-7", as the text reports have it.
+ * Returns "ranks 0,4-7", as in the text reports.
  * @param {number[]} rising
  */
 function formatRanks(rising) {

@@ -1,4 +1,4 @@
-// Draws the wait-for graph: buttons for the classes, over an SVG of the edges.
+// Draws the wait-for graph: a button for each class of ranks, over an SVG of the edges.
 
 /**
  * @param {string} tag
@@ -18,23 +18,23 @@ function svgElement(tag, attributes, ...children) {
  * @param {RankClass} rankClass
  * @param {number} index
  */
-function classNode(rankClass, index) {
-    const isCulprit = rankClass.role === "culprit";
-    const badge = rankClass.count > 1 ? counted(rankClass.count, isCulprit ? "culprit" : "rank") : isCulprit && "culprit";
-    const node = button(`node ${rankClass.role.replace(" ", "-")}`, () => selectRank(rankClass.first),
-        make("span", "who", make("b", "", ...breakable(rankClass.who.replace(/^((?:[^,]*,){3}).+/, "$1..."))),
+function classNode({ who, what, location, remark, role, onCycle, first, count }, index) {
+    const isCulprit = role === "culprit";
+    const badge = count > 1 ? counted(count, isCulprit ? "culprit" : "rank") : isCulprit && "culprit";
+    const node = button(`node ${role.replace(" ", "-")}`, () => selectRank(first),
+        make("span", "who", make("b", "", ...breakable(who.replace(/^((?:[^,]*,){3}).+/, "$1..."))),
             badge && make("span", isCulprit ? "pill bad" : "pill", badge)),
-        make("span", "mono what", rankClass.what),
-        rankClass.location > 0 && make("span", "mono soft", locationText(rankClass.location)),
-        rankClass.remark && make("span", "aside", rankClass.remark));
-    node.classList.toggle("cycle", rankClass.onCycle);
-    node.classList.toggle("many", rankClass.count > 1);
-    node.title = joined("\n", rankClass.who, rankClass.what, locationText(rankClass.location), rankClass.remark, formatAwaited(index));
+        make("span", "mono what", what),
+        location > 0 && make("span", "mono soft", locationText(location)),
+        remark && make("span", "aside", remark));
+    node.classList.toggle("cycle", onCycle);
+    node.classList.toggle("many", count > 1);
+    node.title = joined("\n", who, what, locationText(location), remark, formatAwaited(index));
     return node;
 }
 
 /**
- * The edges from a rankClass, for those who cannot see them.
+ * Describes the edges from a class in words, for screen readers.
  * @param {number} rankClass
  */
 function formatAwaited(rankClass) {
@@ -61,7 +61,7 @@ function edgeShape(edge, [start, first, second, tip]) {
 }
 
 /**
- * Layers run to the right or downward: whichever overflows less, or else is lower.
+ * Lays the graph out sideways or downward, whichever overflows less. A tie goes to the less tall layout.
  * @param {number} width of a node
  * @param {number} height
  * @param {number} room

@@ -1,6 +1,6 @@
-// Where the graph's nodes and edges go.
+// Computes the positions of the graph's nodes and edges.
 //
-// Nodes are layered by their distance from a culprit, whichever way the edges point. So every edge joins
+// Nodes are layered by their distance from a culprit, whichever direction the edges point. So every edge joins
 // one layer to itself or to the next, and runs in the space between them, clear of all nodes.
 // `along` goes from layer to layer, and `across` within one.
 
@@ -13,13 +13,13 @@
 const LAYER_GAP = 60, NODE_GAP = 44, MARGIN = 24, PORT_GAP = 22;
 
 /**
- * The layers of each connected part.
+ * Returns the layers of each connected component.
  * @param {number} count
  * @param {Edge[]} edges
  */
 function findLayers(count, edges) {
     /** @type {number[][][]} */
-    const parts = [];
+    const components = [];
     const visited = new Set();
     /** @param {number} node */
     const visit = node => !visited.has(node) && visited.add(node);
@@ -34,22 +34,22 @@ function findLayers(count, edges) {
             layers.push(layer);
         }
         if (layers.length > 0) {
-            parts.push(layers);
+            components.push(layers);
         }
     }
-    return parts;
+    return components;
 }
 
 /**
- * @param {number[][][]} parts
+ * @param {number[][][]} components
  * @param {Point} node the size of every node
  */
-function positionNodes(parts, node) {
+function positionNodes(components, node) {
     /** @type {Centre[]} */
     const centres = [];
     const step = node.across + NODE_GAP;
     let start = MARGIN + node.across / 2;
-    for (const layers of parts) {
+    for (const layers of components) {
         const widest = Math.max(...layers.map(members => members.length));
         layers.forEach((members, layer) => members.forEach((member, index) => {
             const along = MARGIN + node.along / 2 + layer * (node.along + LAYER_GAP);
@@ -61,8 +61,8 @@ function positionNodes(parts, node) {
 }
 
 /**
- * The point where each end of each edge meets the near or far side of its node. Those of one side are
- * spread along it, in the order of their other ends.
+ * Returns the point where each end of each edge meets the near or far side of its node. The points of one
+ * side are spread along it, in the order of their other ends.
  * @param {Edge[]} edges
  * @param {Centre[]} centres
  * @param {Point} node
@@ -96,10 +96,10 @@ function areBeside(a, b) {
  * @param {Point} node
  */
 function straightAcross(from, to, node) {
-    const way = Math.sign(to.across - from.across);
-    const along = from.along + way * PORT_GAP / 2;
-    const start = { along, across: from.across + way * node.across / 2 };
-    const end = { along, across: to.across - way * node.across / 2 };
+    const direction = Math.sign(to.across - from.across);
+    const along = from.along + direction * PORT_GAP / 2;
+    const start = { along, across: from.across + direction * node.across / 2 };
+    const end = { along, across: to.across - direction * node.across / 2 };
     return [start, start, start, end];
 }
 
@@ -120,7 +120,7 @@ function layOut(count, edges, node) {
         const along = from.layer === to.layer ? start.along + 0.8 * LAYER_GAP : (start.along + end.along) / 2;
         return [start, { along, across: start.across }, { along, across: end.across }, end];
     });
-    const corners = centres.map(centre => ({ along: centre.along + node.along / 2, across: centre.across + node.across / 2 }));
+    const corners = centres.map(at => ({ along: at.along + node.along / 2, across: at.across + node.across / 2 }));
     const points = [...corners, ...curves.flat()];
     const size = {
         along: Math.max(...points.map(point => point.along)) + MARGIN,

@@ -1,5 +1,5 @@
-// The queues of all ranks, under a filter. A queue that is not listed whole may hold a match, so its remark
-// stays for as long as its rank and its kind are in view.
+// Shows the queues of all ranks, with a filter. A queue that is not listed completely may hold a match, so its
+// note stays visible for as long as the filter includes its rank and its kind.
 
 const PAGE_ROWS = 20, SHOWN_NOTES = 12;
 
@@ -11,7 +11,7 @@ function filterField(name) {
 }
 
 /**
- * Reads a field such as "0,4-7". Null when it is not of that form.
+ * Parses a field such as "0,4-7" into a predicate. Returns null if it is malformed.
  * @param {string} name
  * @returns {?(value: number) => boolean}
  */
@@ -41,7 +41,7 @@ function textFilter() {
 }
 
 /**
- * Why a queue is not listed whole.
+ * Says why a queue is not listed completely.
  * @param {number} row of `partialQueues`
  */
 function formatPartialQueue(row) {
@@ -59,8 +59,8 @@ function partialQueueNotes(isInView) {
     const alike = new Map();
     partialQueues.rank.forEach((rank, row) => {
         if (isInView(rank, partialQueues.queue[row])) {
-            const reason = 4 * partialQueues.why[row] + 2 * partialQueues.unknown[row] + Math.sign(partialQueues.leftOut[row]);
-            const key = QUEUE_NAMES.length * reason + partialQueues.queue[row];
+            const { why, unknown, leftOut, queue } = partialQueues;
+            const key = QUEUE_NAMES.length * (4 * why[row] + 2 * unknown[row] + Math.sign(leftOut[row])) + queue[row];
             const rows = alike.get(key) || [];
             rows.push(row);
             alike.set(key, rows);
@@ -71,7 +71,7 @@ function partialQueueNotes(isInView) {
         return `${who}: ${QUEUE_NAMES[partialQueues.queue[rows[0]]]} queue ${formatPartialQueue(rows[0])}`;
     });
     if (alike.size > SHOWN_NOTES) {
-        remarks.push("yet other queues are unknown or seen in part; filter by rank to see why");
+        remarks.push("more queues are unknown or seen in part; filter by rank to see why");
     }
     return remarks.map(remark => make("p", "incomplete", ...withCommands(remark)));
 }
@@ -127,8 +127,8 @@ function showQueues() {
     }
     const kind = filterField("queue").value, rankClass = filterField("class").value, hasText = textFilter();
     /** @type {(rank: number, queue: number) => boolean} */
-    const isInView = (rank, queue) =>
-        (kind === "" || queue === Number(kind)) && (rankClass === "" || ranks.rankClass[rank] === Number(rankClass)) && hasRank(rank);
+    const isInView = (rank, queue) => (kind === "" || queue === Number(kind)) &&
+        (rankClass === "" || ranks.rankClass[rank] === Number(rankClass)) && hasRank(rank);
     /** @type {number[]} */
     const rows = [];
     messages.rank.forEach((rank, row) => {

@@ -1,4 +1,4 @@
-// The panel for one rank: its calls, its stacks and its queues. A group is shown through its members.
+// Shows the selected rank's calls, stacks and queues. A class of ranks is shown one member at a time.
 
 const SHOWN_MESSAGES = 8;
 
@@ -15,8 +15,8 @@ function section(title, ...contents) {
  * @param {-1 | 1} direction
  */
 function memberButton(rank, direction) {
-    const rankClass = ranks.rankClass[rank];
-    const next = direction > 0 ? ranks.rankClass.indexOf(rankClass, rank + 1) : ranks.rankClass.subarray(0, rank).lastIndexOf(rankClass);
+    const classOf = ranks.rankClass, own = classOf[rank];
+    const next = direction > 0 ? classOf.indexOf(own, rank + 1) : classOf.subarray(0, rank).lastIndexOf(own);
     const id = direction > 0 ? "next-member" : "previous-member";
     const element = button("", () => {
         selectRank(next);
@@ -28,16 +28,16 @@ function memberButton(rank, direction) {
 
 /** @param {number} rank */
 function identity(rank) {
-    const rankClass = job.classes[ranks.rankClass[rank]];
+    const { role, onCycle, count, who } = job.classes[ranks.rankClass[rank]], reason = ranks.unreadReason[rank];
     const process = joined(", ", job.strings[ranks.host[rank]], ranks.pid[rank] > 0 && `pid ${ranks.pid[rank]}`);
     return make("section", "",
         make("div", "title", make("h2", "", `Rank ${rank}`),
-            rankClass.role !== "bystander" && make("span", rankClass.role === "culprit" ? "pill bad" : "pill", rankClass.role),
-            rankClass.onCycle && make("span", "pill bad", "in the cycle"),
-            rankClass.count > 1 && memberButton(rank, -1), rankClass.count > 1 && memberButton(rank, 1)),
-        rankClass.count > 1 && make("p", "soft", ...breakable(`one of ${rankClass.who}`)),
+            role !== "bystander" && make("span", role === "culprit" ? "pill bad" : "pill", role),
+            onCycle && make("span", "pill bad", "in the cycle"),
+            count > 1 && memberButton(rank, -1), count > 1 && memberButton(rank, 1)),
+        count > 1 && make("p", "soft", ...breakable(`one of ${who}`)),
         make("p", "soft", process),
-        ranks.unreadReason[rank] > 0 && make("p", "incomplete", ...withCommands(job.strings[ranks.unreadReason[rank]])));
+        reason > 0 && make("p", "incomplete", ...withCommands(job.strings[reason])));
 }
 
 /** @param {number} row of `awaited` */
@@ -45,7 +45,7 @@ function awaitedItem(row) {
     const comm = job.strings[awaited.comm[row]], members = job.strings[awaited.ranks[row]];
     const isTransfer = awaited.peer[row] !== ABSENT;
     return make("li", "mono", job.strings[awaited.call[row]],
-        isTransfer && " ", isTransfer && peerLink(awaited.peer[row]), isTransfer && `, tag ${formatValue(awaited.tag[row])}`,
+        ...isTransfer ? [" ", peerLink(awaited.peer[row]), `, tag ${formatValue(awaited.tag[row])}`] : [],
         comm && `${isTransfer ? "," : " on"} ${comm}`, members && `, for ${members}`);
 }
 
@@ -66,13 +66,13 @@ function callSection(thread) {
 
 /** @param {number} rank */
 function outsideSection(rank) {
-    return section("Call", make("p", "", "Not in an MPI call"), make("p", "mono soft", locationText(ranks.location[rank])),
-        excerptAround(ranks.location[rank]));
+    return section("Call", make("p", "", "Not in an MPI call"),
+        make("p", "mono soft", locationText(ranks.location[rank])), excerptAround(ranks.location[rank]));
 }
 
 /**
  * @param {number} thread a row of `threads`
- * @param {number} position among the rank's
+ * @param {number} position among the rank's threads
  */
 function stackSection(thread, position) {
     const frame = threads.frame[thread], count = threads.count[thread];
@@ -94,7 +94,8 @@ function messageItem(row) {
 
 /** @param {number} rank */
 function queuesSection(rank) {
-    const entries = rowsWith(messages.rank, rank), partials = rowsWith(partialQueues.rank, rank), rankClass = ranks.rankClass[rank];
+    const entries = rowsWith(messages.rank, rank), partials = rowsWith(partialQueues.rank, rank);
+    const own = ranks.rankClass[rank];
     return section("Queues", ...QUEUE_NAMES.map((name, queue) => {
         const rows = entries.filter(row => messages.queue[row] === queue);
         const partial = partials.find(row => partialQueues.queue[row] === queue);
@@ -104,7 +105,7 @@ function queuesSection(rank) {
             rows.length > SHOWN_MESSAGES &&
                 button("link", () => showQueuesOf("ranks", rank), `and ${rows.length - SHOWN_MESSAGES} more`),
             partial !== undefined && make("p", "incomplete", ...withCommands(formatPartialQueue(partial))));
-    }), job.classes[rankClass].count > 1 && button("link more", () => showQueuesOf("class", rankClass), "The whole group's queues"));
+    }), job.classes[own].count > 1 && button("link more", () => showQueuesOf("class", own), "The whole group's queues"));
 }
 
 /** @param {number} rank */
@@ -126,7 +127,7 @@ function selectRank(rank) {
     const hadFocus = panel.contains(document.activeElement);
     showRank(rank);
     panel.scrollTop = 0;
-    // On a narrow screen the panel lies below all else.
+    // On a narrow screen the panel is below everything else, so it must be scrolled into view.
     if (hadFocus || getComputedStyle(panel).position === "static") {
         panel.focus();
     }

@@ -1,4 +1,4 @@
-// Source lines: those of the findings, and those around any one location.
+// Shows the source lines that the findings name, and the lines around any one location.
 
 const LINES_AROUND = 3;
 
@@ -35,7 +35,7 @@ function excerptAround(location) {
 }
 
 /**
- * A location's name, which shows and hides its lines below the row that it stands in.
+ * Returns a link that shows or hides the location's source lines below the link's row.
  * @param {number} location
  */
 function sourceLink(location, text = locationText(location)) {

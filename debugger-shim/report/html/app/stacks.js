@@ -1,4 +1,4 @@
-// The merged stack tree. Only a fork nests, and a closed branch is built when it is first opened.
+// Shows the merged stack tree. It nests only where it forks, and a closed branch is built when first opened.
 
 /** @param {number} frame */
 function frameRow(frame) {
@@ -9,7 +9,7 @@ function frameRow(frame) {
 }
 
 /**
- * Innermost first.
+ * Returns the frames of a stack, innermost first.
  * @param {number} innermost
  */
 function stackOf(innermost) {
@@ -47,7 +47,7 @@ function showStacks() {
         .map(branch);
 
     /**
-     * The frames that the same threads share, then the branches after them.
+     * Returns the frames that the same threads share, followed by the branches below them.
      * @param {number} first
      */
     function contentsOf(first) {
