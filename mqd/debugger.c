@@ -6,7 +6,7 @@
 
 enum { STRING_PIECE_BYTES = 256 }; /* divides a page */
 
-/* For the programs that have this code built in. As a DLL it is given the debugger's before anything else. */
+/* mpiwhy and the learner link this code, and use malloc. In the DLL, the debugger's callbacks replace it. */
 static const mqs_basic_callbacks own_allocator = { .mqs_malloc_fp = malloc, .mqs_free_fp = free };
 
 const mqs_basic_callbacks *debugger = &own_allocator;

@@ -1,4 +1,4 @@
-/* Everything that the DLL gets from outside comes through these wrappers of the debugger's callbacks. */
+/* Wrappers for the debugger's callbacks. The DLL gets all memory, symbols and types through them. */
 #pragma once
 
 #include "mqd/mqs.h"
@@ -12,7 +12,7 @@ struct mqs_image_info {
     const mqs_image_callbacks *callbacks;
 };
 
-/* One rank, as the debugger shows it. */
+/* One rank, with the debugger's callbacks for it. */
 struct debuggee {
     mqs_process *process;
     mqs_image *image;
@@ -20,11 +20,11 @@ struct debuggee {
     const mqs_image_callbacks *image_callbacks;
 };
 
-/* Zeroed memory, or NULL. */
+/* Returns zeroed memory, or NULL. */
 void *debugger_allocate(size_t size);
 void debugger_free(void *memory);
 
-/* A variable or a function. */
+/* Finds the address of a variable or a function. */
 bool debuggee_symbol(const struct debuggee *debuggee, const char *name, uint64_t *ret);
 mqs_type *debuggee_type(const struct debuggee *debuggee, const char *name);
 int debuggee_field_offset(const struct debuggee *debuggee, mqs_type *type, const char *field);
@@ -32,5 +32,5 @@ int debuggee_type_size(const struct debuggee *debuggee, mqs_type *type);
 
 bool debuggee_read(const struct debuggee *debuggee, uint64_t address, void *buffer, size_t size);
 
-/* Cuts a longer string short. The result always ends in a NUL. */
+/* Truncates a longer string. The result always ends in a NUL. */
 bool debuggee_read_string(const struct debuggee *debuggee, uint64_t address, char *buffer, size_t size);

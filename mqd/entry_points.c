@@ -1,4 +1,4 @@
-/* The DLL's exported functions: iterators over a view of the rank, which the sources fill. */
+/* The DLL's exported functions. They iterate over a view of the rank, which the queue sources fill. */
 #include "mqd/merge_views.h"
 #include "mqd/mpi_library.h"
 #include "mqd/sources/recorder.h"
@@ -12,11 +12,11 @@ struct mqs_process_info {
     struct debuggee debuggee;
     struct recorder recorder;
     struct mpi_library library;
-    struct view copied; /* the library's, between mqsx_copy and the update */
+    struct view copied; /* the library's queues, from mqsx_copy until the update */
     bool has_copy;
     struct view view;
     bool debugger_prepares;
-    bool library_initialized; /* it had communicators at the last look, so its layout will not change */
+    bool library_initialized; /* it had communicators when last read, so its layout will not change */
     bool show_internal;
     bool show_partial;
     size_t comm;
@@ -52,24 +52,17 @@ int mqs_dll_taddr_width(void)
 
 char *mqs_dll_error_string(int code)
 {
-    switch (code) {
-    case mqs_ok:
-        return "no error";
-    case mqs_no_information:
-        return "this queue cannot be read, or not all of it; `mpiwhy queues` says why";
-    case mqs_end_of_list:
-        return "end of list";
-    case ERROR_NO_MEMORY:
-        return "the debugger ran out of memory";
-    case ERROR_NO_COMMUNICATOR:
-        return "there is no current communicator";
-    case ERROR_BAD_CLASS:
-        return "there is no such class of queue";
-    case ERROR_FOREIGN_TARGET:
-        return "the rank's word size or byte order differs from the debugger's";
-    default:
-        return "unknown error code";
-    }
+    static char *const messages[] = {
+        [mqs_ok] = "no error",
+        [mqs_no_information] = "this queue cannot be read, or not all of it; `mpiwhy queues` says why",
+        [mqs_end_of_list] = "end of list",
+        [ERROR_NO_MEMORY] = "the debugger ran out of memory",
+        [ERROR_NO_COMMUNICATOR] = "there is no current communicator",
+        [ERROR_BAD_CLASS] = "there is no such class of queue",
+        [ERROR_FOREIGN_TARGET] = "the rank's word size or byte order differs from the debugger's",
+    };
+    return (size_t)code < sizeof messages / sizeof *messages && messages[code] ? messages[code]
+                                                                               : "unknown error code";
 }
 
 void mqs_setup_basic_callbacks(const mqs_basic_callbacks *callbacks)
@@ -87,7 +80,7 @@ int mqs_setup_image(mqs_image *image, const mqs_image_callbacks *callbacks)
     return mqs_ok;
 }
 
-/* MPI may be loaded by dlopen, so only the process can tell. */
+/* MPI may be loaded by dlopen, so only the process shows whether there are queues. */
 int mqs_image_has_queues(mqs_image *image, char **message)
 {
     (void)image;
@@ -108,7 +101,7 @@ int mqs_setup_process(mqs_process *process, const mqs_process_callbacks *callbac
     return mqs_ok;
 }
 
-/* The sources copy bytes as they lie, so the rank must be of our own kind. */
+/* The sources do not convert what they read, so the rank must have our word size and byte order. */
 int mqs_process_has_queues(mqs_process *process, char **message)
 {
     const struct debuggee *debuggee = &process_info(process)->debuggee;
@@ -173,7 +166,7 @@ int mqs_setup_communicator_iterator(mqs_process *process)
     info->comm = 0;
     if (current_comm(info))
         return mqs_ok;
-    /* With a gap, "no communicators" would pass for "no messages". */
+    /* If the queues could not be read, an empty list would be mistaken for "no messages". */
     return info->view.unread_reason[mqs_pending_receives] ? mqs_no_information : mqs_end_of_list;
 }
 
@@ -207,14 +200,14 @@ int mqs_next_communicator(mqs_process *process)
     return current_comm(info) ? mqs_ok : mqs_end_of_list;
 }
 
-/* The standard has no word for a queue that is known in part. Its entries are worth having, but it must seem
+/* The standard interface cannot mark a queue as partly known. Its entries are still useful, but it must seem
  * neither empty nor complete. */
 static bool must_hide_end(const mqs_process_info *info)
 {
     return info->view.unread_reason[info->op_class] && !info->show_partial;
 }
 
-/* Moves past those that the debugger does not want. NULL at the end. */
+/* Returns the next entry that the debugger wants, without consuming it, or NULL at the end. */
 static const struct view_entry *peek_entry(mqs_process_info *info, const struct view_comm *comm)
 {
     const struct vector *entries = &comm->entries[info->op_class];
@@ -397,7 +390,7 @@ static mqs_process_info *clear_queues(mqs_process *process)
     mqs_process_info *info = process_info(process);
     clear_views(info);
     for (int op_class = 0; op_class < VIEW_CLASSES; op_class++)
-        info->view.unread_reason[op_class] = "a pulse reads no queues";
+        info->view.unread_reason[op_class] = "a progress check reads no queues";
     return info;
 }
 

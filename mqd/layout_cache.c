@@ -13,7 +13,7 @@
 #define CHECKSUM_LINE "checksum %016" PRIx64 "\n"
 enum { CHECKSUM_LINE_LENGTH = sizeof "checksum 0123456789abcdef\n" - 1, MAX_LINE_BYTES = 64 };
 
-_Static_assert((LAYOUT_ITEM_COUNT + 4) * MAX_LINE_BYTES + CACHE_REASON_BYTES < CACHE_FILE_BYTES, "facts fit");
+_Static_assert((LAYOUT_ITEM_COUNT + 4) * MAX_LINE_BYTES + CACHE_REASON_BYTES < CACHE_FILE_BYTES, "items fit");
 
 bool layout_cache_path(const struct layout_key *key, char *buffer, size_t size)
 {
@@ -42,7 +42,7 @@ void layout_cache_format(const struct cached_layout *entry, char text[CACHE_FILE
     sprintf(end, CHECKSUM_LINE, layout_key_hash(0, text, end - text));
 }
 
-/* Facts are written in order, so the search for each goes on from the `latest`. */
+/* Items are written in order, so the search for each name starts after the `latest` one. */
 static bool parse_line(char *line, enum layout_item *latest, struct cached_layout *entry)
 {
     const char *name = strsep(&line, " ");

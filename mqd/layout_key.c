@@ -23,8 +23,8 @@ void layout_key_list_anchors(const char *ret[MAX_ANCHORS])
 
 static const char *const settings[] = { "MPIR_CVAR_*", "MPICH_*", (OMPI_PML_SETTING "*"), NULL };
 
-/* These change no layout. They differ between ranks, act only at build time, or would have the learner
- * wait, miss a protocol or a path, take the job's ports or write over its files. */
+/* These settings change no layout. They differ between ranks, act only at build time, or would make the
+ * learner wait, miss a protocol or a path, take the job's ports or overwrite its files. */
 static const char *const irrelevant[] = { "*_HOSTNAME=*",      "*_PORT_RANGE=*",
                                           "*DEBUG_HOLD=*",     "UCX_LOG_*",
                                           "UCX_STATS_*",       "UCX_PROFILE_*",
@@ -90,7 +90,7 @@ static void add_setting(const char *variable, void *sum)
         *(uint64_t *)sum += layout_key_hash(0, variable, strlen(variable));
 }
 
-/* The interface tells a DLL of no files, but the loader's own list for debuggers does. */
+/* The interface gives a DLL no list of libraries, so this reads the dynamic loader's list for debuggers. */
 static uint64_t library_base(struct scan *scan, uint64_t address)
 {
     uint64_t rendezvous, base = 0;

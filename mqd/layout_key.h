@@ -1,4 +1,4 @@
-/* What a layout depends on: the content of the rank's libraries, and its settings. */
+/* The cache key of a layout: hashes of the rank's libraries and of its settings. */
 #pragma once
 
 #include "mqd/debugger.h"
@@ -18,7 +18,8 @@ bool layout_key_compute(const struct debuggee *debuggee, struct layout_key *ret)
 /* Whether a "NAME=VALUE" can change a layout. */
 bool layout_key_is_setting(const char *variable);
 
-/* Visits each "NAME=VALUE" of the rank's environment. False when it cannot be read. */
+/* Visits each "NAME=VALUE" of the rank's environment. For Open MPI, OMPI_MCA_pml names the pml that is in
+ * use. Returns false when the environment cannot be read. */
 bool layout_key_visit_environment(const struct debuggee *debuggee,
                                   void (*visit)(const char *variable, void *data), void *data);
 

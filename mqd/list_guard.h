@@ -1,4 +1,4 @@
-/* Bounds a walk along a rank's pointers. */
+/* Guards a walk along a linked list in a rank's memory, which may be corrupt. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,14 +6,14 @@
 
 enum { MAX_LIST_LENGTH = 1 << 21 };
 
-/* All zeroes is a new one. */
+/* A zeroed guard starts a new walk. */
 struct list_guard {
     uint64_t steps;
     uint64_t checkpoint;
 };
 
-/* False at NULL, in a cycle and past MAX_LIST_LENGTH. This is Brent's method: a walk in a cycle comes back to
- * the landmark, which moves ever more rarely. */
+/* Returns false at NULL, in a cycle and past MAX_LIST_LENGTH. This is Brent's method: the checkpoint moves at
+ * each power of two, so a walk in a cycle comes back to it. */
 static inline bool list_guard_step(struct list_guard *guard, uint64_t node)
 {
     if (!node || node == guard->checkpoint || ++guard->steps > MAX_LIST_LENGTH)

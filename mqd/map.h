@@ -1,5 +1,4 @@
-/* A hash table in the debugger's memory, from numbers to positions in some array. All zeroes is an empty one.
- */
+/* A hash table from numbers to array positions. A zeroed one is empty. vector.h says why it is not GLib's. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,7 +11,7 @@ struct map {
     size_t capacity;
 };
 
-/* Replaces the key's earlier position. False without memory. */
+/* Replaces any earlier position of the key. Returns false when memory has run out. */
 bool map_put(struct map *map, uint64_t key, size_t position);
 bool map_get(const struct map *map, uint64_t key, size_t *ret);
 void map_clear(struct map *map);

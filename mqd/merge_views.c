@@ -4,10 +4,10 @@
 
 #include <string.h>
 
-/* What an entry must share with its twin in the other view. */
+/* What two entries must share to count as the same operation, from the strictest rule to the loosest. */
 enum pairing_rule { SAME_BUFFER, SAME_ENVELOPE, SAME_TAG };
 
-/* An entry in a list that is sorted by that. */
+/* An entry that may be paired. Its key is a hash of what the rule compares. */
 struct merge_candidate {
     uint64_t key;
     struct view_entry *entry;
@@ -18,7 +18,7 @@ struct view_merge {
     struct view *recorded, *library;
     struct view_comm **partners; /* for each of the library's communicators: the recorded one, or NULL */
     struct vector ours, theirs; /* the candidates of each */
-    bool across_comms; /* where one peer has different local ranks */
+    bool across_comms; /* comparing different communicators, in which a peer's local rank differs */
     bool failed;
 };
 
@@ -27,11 +27,11 @@ static bool can_pair(const struct view_entry *entry)
     return !entry->paired && !entry->is_probe && !(entry->detail.flags & MQSX_INTERNAL);
 }
 
-/* Newest first, because of several like operations the oldest are the ones that the library has finished. */
+/* Adds the newest first, because among equal operations the library has finished the oldest ones. */
 static void add_candidates(struct view_merge *merge, const struct view_comm *comm, int op_class,
                            enum pairing_rule rule, struct vector *ret)
 {
-    /* For a rank that is alone in its communicator, a library need not tell any source from the only one. */
+    /* In a communicator of one rank, a library need not distinguish MPI_ANY_SOURCE from that rank. */
     bool ignores_peer = rule == SAME_TAG || comm->size + comm->remote_size == 1;
     for (size_t i = comm->entries[op_class].count; i-- > 0 && !merge->failed;) {
         struct view_entry *entry = VECTOR_AT(comm->entries[op_class], struct view_entry, i);
@@ -51,7 +51,7 @@ static void add_candidates(struct view_merge *merge, const struct view_comm *com
 static void merge_entry(struct view_entry *recorded, struct view_entry *found)
 {
     recorded->paired = found->paired = true;
-    if (found->may_be_matched) /* so the library must not seem to vouch for the status */
+    if (found->may_be_matched) /* the library must not seem to confirm the status */
         return;
     recorded->status = found->status;
     recorded->detail.sources |= found->detail.sources;
@@ -66,7 +66,7 @@ static void merge_entry(struct view_entry *recorded, struct view_entry *found)
     }
 }
 
-/* How many candidates from `first` on have this likeness. */
+/* Counts the candidates from `first` on that have this key. */
 static size_t count_with_key(const struct vector *candidates, size_t first, uint64_t key)
 {
     size_t end = first;
@@ -75,7 +75,7 @@ static size_t count_with_key(const struct vector *candidates, size_t first, uint
     return end - first;
 }
 
-/* Uses up the candidates. Returns whether any were paired. */
+/* Pairs the candidates, and empties both lists. Returns whether any were paired. */
 static bool pair_candidates(struct view_merge *merge)
 {
     merge->failed |= !vector_sort(&merge->ours, sizeof(struct merge_candidate)) ||
@@ -87,7 +87,8 @@ static bool pair_candidates(struct view_merge *merge)
         uint64_t key = ours->key < theirs->key ? ours->key : theirs->key;
         size_t our_count = count_with_key(&merge->ours, i, key);
         size_t their_count = count_with_key(&merge->theirs, j, key);
-        /* Age tells which are left only within one communicator. */
+        /* If the library has fewer, the newest are the ones left. Age is known only within one
+         * communicator. */
         bool certain = our_count <= their_count || ours[0].comm == ours[our_count - 1].comm;
         for (size_t k = 0; certain && k < our_count && k < their_count; k++) {
             merge_entry(ours[k].entry, theirs[k].entry);
@@ -100,9 +101,8 @@ static bool pair_candidates(struct view_merge *merge)
     return any;
 }
 
-/* A receive that the record lacks could be taken for an earlier one with its envelope, which has been
- * matched.
- */
+/* If the record is incomplete, a receive that it lacks could be mistaken for an earlier one with the same
+ * envelope, which has been matched. Then receives must share their buffer too. */
 static enum pairing_rule loosest_rule(const struct view_merge *merge, int op_class)
 {
     return op_class == mqs_pending_receives && merge->recorded->unread_reason[op_class] ? SAME_BUFFER
@@ -131,7 +131,7 @@ static uint64_t predefined_key(const struct view_comm *comm)
                                                       : 0;
 }
 
-/* A handle that was freed and used again is the newest's, and a name is the oldest's. */
+/* A reused handle maps to its newest communicator, and a predefined name to its oldest. */
 static void index_handles(struct view_merge *merge, struct map *ret)
 {
     for (size_t i = 0, earlier; i < merge->recorded->comms.count && !merge->failed; i++) {
@@ -179,8 +179,8 @@ static void pair_by_handle(struct view_merge *merge)
         struct view_comm *partner = find_recorded_comm(merge, &handles, comm);
         if (partner && partner->size == 0 && !partner->freed)
             move_members(partner, comm);
-        /* The library may have given a freed handle to a communicator of its own, so that takes a shared
-         * operation too. */
+        /* The library may have reused a freed handle for a communicator of its own. So a freed communicator
+         * is paired only if the two also share an operation. */
         if (!partner || (!pair_comms(merge, partner, comm, SAME_BUFFER) && partner->freed))
             continue;
         pair_comms(merge, partner, comm, SAME_ENVELOPE);
@@ -191,7 +191,7 @@ static void pair_by_handle(struct view_merge *merge)
     map_clear(&handles);
 }
 
-/* UCX's operations do not keep their communicator alive. The library then lists them under a stand-in, or
+/* UCX's operations do not keep their communicator alive. The library then lists them under a placeholder, or
  * under the next communicator that got the same context. */
 static void pair_freed_comms(struct view_merge *merge, int op_class, enum pairing_rule rule)
 {
@@ -206,7 +206,7 @@ static void pair_freed_comms(struct view_merge *merge, int op_class, enum pairin
     pair_candidates(merge);
 }
 
-/* A recorded receive that the library's whole list lacks has been matched. */
+/* A recorded receive has been matched if the library's list is complete and lacks it. */
 static void mark_matched(const struct view_merge *merge, struct view_comm *ours,
                          const struct view_comm *theirs)
 {
@@ -256,7 +256,7 @@ static void add_unpaired(struct view_merge *merge)
         for (int op_class = 0; op_class < VIEW_CLASSES; op_class++)
             move_entries(merge, &comm->entries[op_class], &partner->entries[op_class]);
     }
-    /* This moves the twins. */
+    /* Appending invalidates the pointers in `partners`, so it comes last. */
     for (size_t i = 0; i < merge->library->comms.count && !merge->failed; i++) {
         struct view_comm *comm = view_comm_at(merge->library, i);
         if (merge->partners[i] ||

@@ -1,4 +1,4 @@
-/* Makes one view of what the recorder and the library know, in which each message appears once. */
+/* Merges the recorder's view of a rank with the MPI library's, so that each operation appears once. */
 #pragma once
 
 #include "mqd/view.h"

@@ -8,7 +8,7 @@ struct mpi_family {
     const char *marker; /* a symbol that only libraries of this family have */
     bool (*can_read)(const struct layout *layout, const struct debuggee *debuggee);
     void (*read)(struct scan *scan);
-    void (*finish)(struct scan *scan); /* what need not be done while the rank is stopped */
+    void (*finish)(struct scan *scan); /* the work that can be done after the rank has resumed */
 };
 
 extern const struct mpi_family mpich_family, ompi_family;
@@ -16,7 +16,7 @@ extern const struct mpi_family mpich_family, ompi_family;
 struct mpi_library {
     const struct debuggee *debuggee;
     const struct mpi_family *family; /* NULL when the rank has no library that we know */
-    uint64_t anchor; /* where MPI_ANCHOR lies */
+    uint64_t anchor; /* the address of MPI_ANCHOR */
     struct layout layout;
     bool ready; /* the layout is enough to read queues */
     bool needs_learning; /* learning is needed, may be possible, and has not failed lately */
@@ -24,14 +24,14 @@ struct mpi_library {
     char cached_failure[CACHE_REASON_BYTES]; /* `unread_reason` may point here */
 };
 
-/* Does the symbol and type lookups. MPIWHY_LEARN=0 keeps it from going on to the user's cache. */
+/* Looks up the layout in the debugger, and then in the user's cache unless MPIWHY_LEARN is 0. */
 void mpi_library_open(struct mpi_library *library, const struct debuggee *debuggee);
 
-/* The first half of that, and the second with a learned layout from elsewhere. */
+/* The two halves of mpi_library_open, for the learner, whose layout is not in the cache yet. */
 void mpi_library_query_debugger(struct mpi_library *library, const struct debuggee *debuggee);
 void mpi_library_add_learned(struct mpi_library *library, const struct layout *learned);
 
-/* The first fills an empty view from a stopped rank, and settles which queues are seen. The second completes
- * the view, and the rank may run meanwhile. Its gaps may point into `library`. */
+/* The first fills an empty view from a stopped rank, and decides which queues are listed. The second
+ * completes the view, and the rank may run meanwhile. The view's reasons may point into `library`. */
 void mpi_library_fill_view(const struct mpi_library *library, struct view *view);
 void mpi_library_finish_view(const struct mpi_library *library, struct view *view);

@@ -35,7 +35,8 @@ typedef struct {
     char name[64];
 } mqs_communicator;
 
-/* Any source is rank -1, and lengths are bytes. The actual_* fields count for sends, and once matched. */
+/* MPI_ANY_SOURCE is rank -1, and lengths are in bytes. The actual_* fields are valid for sends, and for
+ * receives that have been matched. */
 typedef struct {
     int status;
     mqs_tword_t desired_local_rank;

@@ -19,41 +19,42 @@ enum mqsx_entry_flag {
     MQSX_TAG_UNREAD = 1 << 1,
     MQSX_BYTES_UNREAD = 1 << 2,
     MQSX_INTERNAL = 1 << 3, /* MPI's own traffic, such as a collective's */
-    /* Synchronous or rendezvous: the library cannot end the send before it is matched. A buffered send's call
-     * returns all the same. Only of an unexpected message does this tell that there is no match yet. */
+    /* The send is synchronous or uses rendezvous, so the library cannot complete it before it is matched. A
+     * buffered send's call returns anyway. Only on an unexpected message does the flag show that there is no
+     * match yet. */
     MQSX_AWAITS_RECEIVER = 1 << 4,
 };
 
-/* More about the operation that mqs_next_operation last returned. */
+/* Details of the operation that mqs_next_operation last returned. */
 struct mqsx_entry {
     uint32_t sources;
     uint32_t flags;
     const char *call; /* the MPI function that made it, or NULL */
     uint64_t site; /* that call's return address, or 0 */
-    uint64_t data; /* where its contents lie in this rank, or 0 */
-    uint64_t data_bytes; /* how much of the contents lies there in one piece */
+    uint64_t data; /* the address of its contents in this rank, or 0 */
+    uint64_t data_bytes; /* how many bytes of the contents are contiguous there */
 };
 
-/* Some of a rank's memory. */
+/* A range of a rank's memory. */
 struct mqsx_piece {
     uint64_t address;
     uint64_t size;
 };
 
-/* Reads pieces into the buffer, one behind the other. Returns how many came before the first that failed. */
+/* Reads the pieces into the buffer, back to back. Returns how many were read before the first failure. */
 typedef size_t mqsx_gather_fn(mqs_process *process, const struct mqsx_piece *pieces, size_t count,
                               void *buffer);
 
-/* Is told where a message's contents lie, as `data` and `data_bytes` will give it. */
+/* Receives the location of a message's contents, as `data` and `data_bytes` will later give it. */
 typedef void mqsx_contents_fn(struct mqsx_piece contents, void *context);
 
 #pragma GCC visibility push(default)
-/* Does the slow lookups now, so that they need not be done while the rank is stopped. A debugger that calls
- * it must do so before each look. Gives mqs_no_information when the library's layout has yet to be learned.
- */
+/* Does the slow lookups now, so that they need not be done while the rank is stopped. A debugger that uses it
+ * must call it before every update. Returns mqs_no_information when the library's layout has yet to be
+ * learned. */
 int mqsx_prepare(mqs_process *process);
 
-/* Reads from the running rank what will shorten its next stop. The debugger must not serve these reads from a
+/* Reads ahead from the running rank, to shorten its next stop. The debugger must not serve these reads from a
  * cache. `gather` may be NULL. */
 void mqsx_read_ahead(mqs_process *process, mqsx_gather_fn *gather);
 
@@ -65,8 +66,8 @@ unsigned mqsx_copy(mqs_process *process, mqsx_contents_fn *contents, void *conte
 /* Makes mqs_next_operation return MPI's internal traffic too. */
 void mqsx_show_internal(mqs_process *process, int show);
 
-/* For a debugger that asks mqsx_queue_gap: makes the iterators treat a queue that is known in part like a
- * whole one. Otherwise they give mqs_no_information wherever it would seem to be empty, or to end. */
+/* Makes the iterators treat a partly known queue like a complete one, for a debugger that reports
+ * mqsx_queue_gap itself. Otherwise they return mqs_no_information wherever it would seem empty or ended. */
 void mqsx_show_partial(mqs_process *process, int show);
 
 int mqsx_get_entry(mqs_process *process, struct mqsx_entry *ret, size_t size);
@@ -74,19 +75,19 @@ int mqsx_get_entry(mqs_process *process, struct mqsx_entry *ret, size_t size);
 /* The name of the source `1 << bit`, such as "ucx". NULL past the last one. */
 const char *mqsx_source_name(unsigned bit);
 
-/* Why a class of queue is unknown, or listed only in part. NULL when it is listed whole. */
+/* Why a class of queue is unknown, or only partly listed. NULL when it is complete. */
 const char *mqsx_queue_gap(mqs_process *process, int op_class);
 
-/* One row of the recorder's record. Gives mqs_end_of_list past a table's end, and mqs_no_information
- * when there is no record; mqsx_record_gap then says why, or gives NULL for a rank without a recorder. */
+/* Copies one row of the recorder's record. Returns mqs_end_of_list past a table's end, and mqs_no_information
+ * when there is no record. mqsx_record_gap then says why, or returns NULL for a rank without the recorder. */
 int mqsx_get_row(mqs_process *process, enum record_table table, size_t index, void *ret, size_t size);
 const char *mqsx_record_gap(mqs_process *process);
 
-/* Stands in for mqs_update_communicator_list on a rank that may be running. It reads only the small tables
- * that show progress, and leaves the others empty and the queues unknown. */
+/* A progress check, which replaces mqs_update_communicator_list on a rank that may be running. It reads only
+ * the small tables that show progress, and leaves the other tables empty and the queues unknown. */
 int mqsx_update_pulse(mqs_process *process);
 
-/* The same, but it reads the tables that mqs_update_communicator_list does. They describe one moment only if
+/* The same, but it reads all the tables that mqs_update_communicator_list does. They are consistent only if
  * the rank stays in one MPI call meanwhile. */
 int mqsx_update_record(mqs_process *process);
 #pragma GCC visibility pop

@@ -3,7 +3,7 @@
 /* A batch stays in the processor's cache while it is decoded. */
 enum { BATCH_PIECES = 256, BATCH_BYTES = 1 << 18, MAX_PIECE_BYTES = BATCH_BYTES / 4 };
 
-/* How many pieces the walk may have left out since the last one that it read. */
+/* How many predicted pieces the walk may skip between two that it reads. */
 enum { LOOKAHEAD = 4 };
 
 static struct mqsx_piece *piece_at(const struct prefetch *prefetch, size_t index)

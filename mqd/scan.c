@@ -5,9 +5,9 @@
 
 enum { MAX_UNKNOWN_COMMS = 1024 };
 
-static const char damaged[] = "the library's queue is damaged or was caught in an update; look again";
+static const char damaged[] = "the library's queue is damaged or was caught in an update; try again";
 
-/* Each read through the debugger is slow, and the members of one object lie close together. */
+/* Reads are cached in blocks, since each call to the debugger is slow and an object's members are close. */
 static const unsigned char *block_at(struct scan *scan, uint64_t number)
 {
     size_t slot = record_hash(number) % SCAN_BLOCKS;
@@ -93,8 +93,8 @@ static int lowest_member(const struct view_comm *comm)
     return (int)lowest;
 }
 
-/* Communicators with one number share no member, so any one member tells them apart. The second hash keeps
- * the id from those of the recorder, which hashes small numbers once. */
+/* Communicators with the same number share no member, so any one member tells them apart. The second hash
+ * keeps the id distinct from the recorder's ids, which hash small numbers once. */
 void scan_set_comm_id(struct view_comm *comm, uint32_t number)
 {
     comm->id = record_hash(record_hash((uint64_t)lowest_member(comm) << 32 | number));

@@ -8,7 +8,7 @@ void *vector_push(struct vector *vector, size_t item_size)
 {
     if (vector->count == vector->capacity) {
         size_t capacity = vector->capacity ? 2 * vector->capacity : 8;
-        void *items = debugger->mqs_malloc_fp(capacity * item_size); /* not zeroed, so not yet paid for */
+        void *items = debugger->mqs_malloc_fp(capacity * item_size); /* not zeroed, to save page faults */
         if (!items)
             return NULL;
         if (vector->count)
@@ -58,7 +58,7 @@ static void merge(const char *left, const char *middle, const char *end, size_t 
     }
 }
 
-/* Not qsort, which is unstable and allocates behind the debugger's back. */
+/* This is a merge sort, because qsort is unstable and allocates without the debugger's callback. */
 bool vector_sort(struct vector *vector, size_t item_size)
 {
     size_t size = vector->count * item_size, sorted = item_size;

@@ -1,4 +1,5 @@
-/* A growing array in the debugger's memory. All zeroes is an empty one. */
+/* A growing array. A zeroed one is empty. The DLL cannot use GLib's containers: it runs inside other people's
+ * debuggers, so it links only libc, and must allocate through the debugger's callback. */
 #pragma once
 
 #include <stdbool.h>
@@ -21,7 +22,7 @@ void *vector_append(struct vector *vector, const void *item, size_t item_size);
 bool vector_reset(struct vector *vector, size_t item_size, size_t count);
 void vector_clear(struct vector *vector);
 
-/* Sorts items by the uint64_t with which each starts, and keeps equal ones in order. False without memory. */
+/* Sorts items stably by the uint64_t with which each starts. Returns false when memory has run out. */
 bool vector_sort(struct vector *vector, size_t item_size);
 
 /* The first item of a sorted vector with that key, or NULL. */

@@ -1,4 +1,4 @@
-/* A source reads one place where queues live, and adds what it finds to a view of the rank. */
+/* A view holds one rank's communicators and their queues. The sources fill it, and the iterators list it. */
 #pragma once
 
 #include "mqd/map.h"
@@ -27,14 +27,14 @@ struct view_comm {
     uint64_t id;
     uint64_t handle;
     uint64_t address; /* of the library's object */
-    uint64_t group; /* and of an intracommunicator's group, which its duplicates may share; or 0 */
+    uint64_t group; /* the address of an intracommunicator's group, which duplicates may share; or 0 */
     uint32_t context; /* the library's number for the messages that arrive on it */
-    uint32_t send_context; /* and for those that leave */
+    uint32_t send_context; /* the same for the messages that are sent on it */
     char name[64];
     int local_rank;
     int size;
     int remote_size; /* above 0 for an intercommunicator, whose peers are in the remote group */
-    bool freed; /* so its handle may be another's by now */
+    bool freed; /* its handle may have been reused */
     struct vector runs; /* of struct record_run: the local group, then the remote one */
     struct vector entries[VIEW_CLASSES]; /* of struct view_entry, in matching order */
 };
@@ -45,7 +45,7 @@ struct view {
     bool listed[VIEW_CLASSES]; /* some source could list this class, at least in part */
     const char *unread_reason[VIEW_CLASSES]; /* why it is unknown or partial */
 
-    /* Open MPI's communicators that are not in `comms` yet, and what it takes to read them. */
+    /* Open MPI's communicators that are not in `comms` yet, and what is needed to read them. */
     struct vector unread_comms; /* of uint64_t, by context: an address, or 0 */
     uint32_t own_job;
     bool names_are_pointers;
@@ -65,7 +65,8 @@ static inline int view_peer_count(const struct view_comm *comm)
     return comm->remote_size ? comm->remote_size : comm->size;
 }
 
-/* Between a peer's two ranks. Both keep RECORD_ANY, and give RECORD_NONE for one that is no peer. */
+/* These convert between a peer's local and world rank. They keep RECORD_ANY, and return RECORD_NONE for a
+ * rank that is not a peer. */
 int view_world_rank(const struct view_comm *comm, int local_peer);
 int view_local_rank(const struct view_comm *comm, int world_rank);
 

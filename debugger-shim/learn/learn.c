@@ -16,14 +16,15 @@
 
 enum { INSPECTION_TIMEOUT_MS = 15000, COMMAND_TIMEOUT_MS = 60000 };
 
-/* A failure is kept, or every look at every rank would pay for it. A busy machine is soon tried again. */
+/* A failure is cached, or every inspection of every rank would repeat it. A timeout may only mean that the
+ * machine was busy, so it is retried sooner. */
 enum { TIMEOUT_CACHED_S = 60, FAILURE_CACHED_S = 3600 };
 
 struct learn_request {
     GPtrArray *libraries;
     GPtrArray *variables;
     const char *mpi_library;
-    bool has_key; /* of a rank; otherwise the learner's own is used */
+    bool has_key; /* the key comes from a rank; otherwise the learner computes it */
     struct layout_key key;
 };
 
@@ -47,7 +48,8 @@ static void add_variable(const char *variable, void *request)
         g_ptr_array_add(((struct learn_request *)request)->variables, g_strdup(variable));
 }
 
-/* Only writing shows a full disk or quota, and a layout that is not kept would be learned for every rank. */
+/* Only writing reveals a full disk or quota. A layout that cannot be saved would be learned for every
+ * rank. */
 static bool has_free_space(const char *directory)
 {
     static const char filling[CACHE_FILE_BYTES];
@@ -77,7 +79,7 @@ static bool prepare_cache(GError **error)
     return false;
 }
 
-/* The file is replaced in one step, so runs at the same time do no harm. */
+/* The file is replaced atomically, so concurrent runs do no harm. */
 static char *store(const struct cached_layout *entry, GError **error)
 {
     char path[PATH_MAX], text[CACHE_FILE_BYTES];
@@ -103,7 +105,7 @@ static char *learn(const struct learn_request *request, int timeout_ms, GError *
     if (!prepare_cache(error))
         return NULL;
     g_autofree char *name = g_path_get_basename(request->mpi_library);
-    print_warning("learning where %s keeps its queues; later looks will not need to", name);
+    print_warning("learning where %s keeps its queues; this is needed only once", name);
     struct cached_layout entry;
     enum learner_outcome outcome =
         learner_run(request->libraries, request->variables, timeout_ms, &entry, error);
@@ -115,7 +117,7 @@ static char *learn(const struct learn_request *request, int timeout_ms, GError *
         entry.key = request->has_key ? request->key : entry.key;
         return store(&entry, error);
     }
-    /* On a full disk the learner cannot even log why it failed. */
+    /* On a full disk the learner may fail without a useful reason. */
     bool disk_full = !has_free_space(g_get_tmp_dir());
     if (disk_full)
         g_snprintf(entry.failure, sizeof entry.failure, "%s: %s", g_get_tmp_dir(), g_strerror(errno));
@@ -131,7 +133,7 @@ static char *learn(const struct learn_request *request, int timeout_ms, GError *
     return NULL;
 }
 
-/* The learner runs the MPI library and all that it pulls in, which is all in the rank too. */
+/* The learner runs the MPI library and all that it loads. The rank has loaded the same files. */
 static bool trust_libraries(struct process *process, GError **error)
 {
     size_t count;
@@ -201,7 +203,7 @@ char *learn_layout_for_process(struct process *process, bool trust, GError **err
     return learn_from_process(process, trust, COMMAND_TIMEOUT_MS, error);
 }
 
-/* The loader lists what a file would load, and runs none of it. */
+/* The dynamic loader lists the libraries that a file would load, without running any of them. */
 static bool find_libraries(const char *path, struct learn_request *request, GError **error)
 {
     const char *command[] = { LOADER, "--list", path, NULL };

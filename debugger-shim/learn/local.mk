@@ -2,7 +2,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/learn/learn.c debugger-shim/learn/learn.h \
 	debugger-shim/learn/run_learner.c debugger-shim/learn/run_learner.h
 
-# It exports its own ucp_*, shm_* and bind functions, so that the MPI library calls those.
+# The learner exports its own ucp_*, shm_* and bind functions, so that the MPI library calls those.
 pkglibexec_PROGRAMS += mpiwhy-learner
 mpiwhy_learner_CFLAGS = -std=gnu11 $(WARNING_CFLAGS)
 mpiwhy_learner_LDFLAGS = -Wl,--export-dynamic-symbol='ucp_*',--export-dynamic-symbol='shm_*',--export-dynamic-symbol=bind

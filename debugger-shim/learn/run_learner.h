@@ -1,4 +1,4 @@
-/* Runs the learner, and makes sure that nothing of it is left. */
+/* Runs the learner program, and makes sure that none of its processes or files are left. */
 #pragma once
 
 #include "mqd/layout_cache.h"
@@ -11,9 +11,10 @@ enum learner_outcome {
     LEARNER_NOT_STARTED,
 };
 
-/* Whether the learner needs this "NAME=VALUE" of the job's. */
+/* Whether this "NAME=VALUE" of the job's environment must be passed to the learner. */
 bool learner_wants_variable(const char *variable);
 
-/* `libraries` are loaded in order. Unless it was not started, `ret` has a layout or a failure. */
+/* The learner loads `libraries` in order. Unless it could not be started, `ret` gets a layout or a
+ * failure. */
 enum learner_outcome learner_run(const GPtrArray *libraries, const GPtrArray *variables, int timeout_ms,
                                  struct cached_layout *ret, GError **error);

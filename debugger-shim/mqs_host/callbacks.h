@@ -16,7 +16,7 @@
 struct mqs_image {
     struct process *process;
     mqs_image_info *info;
-    const char *missing_type; /* interned: the first that the DLL asked for in vain */
+    const char *missing_type; /* interned; the first type that the DLL asked for and did not get */
 };
 
 struct mqs_process {
@@ -29,5 +29,5 @@ extern const mqs_basic_callbacks basic_callbacks;
 extern const mqs_image_callbacks image_callbacks;
 extern const mqs_process_callbacks process_callbacks;
 
-/* For a live process. */
+/* Only for a live process, not a core. */
 mqsx_gather_fn callbacks_gather;

@@ -5,7 +5,7 @@
 
 #include <dlfcn.h>
 
-/* Returns the name of a required one that is missing, or NULL. */
+/* Returns the name of a required entry point that is missing, or NULL. */
 static const char *find_entry_points(void *library, struct dll *dll)
 {
     const char *missing = NULL;
@@ -29,7 +29,7 @@ struct dll *dll_load(const char *path, GError **error)
     struct dll dll = { .path = g_intern_string(path) };
     const char *missing = find_entry_points(library, &dll);
     if (missing) {
-        g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "%s is no message-queue DLL: it lacks %s", path,
+        g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "%s is not a message-queue DLL: it lacks %s", path,
                     missing);
         return NULL;
     }

@@ -52,5 +52,5 @@ struct dll {
 #undef DLL_MEMBER
 };
 
-/* Runs the file's code. The DLL stays loaded, and the caller frees the struct with g_free. */
+/* Loading runs the file's code. The DLL stays loaded, and the caller frees the struct with g_free. */
 struct dll *dll_load(const char *path, GError **error);

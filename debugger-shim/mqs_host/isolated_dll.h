@@ -1,7 +1,7 @@
-/* Runs someone else's DLL in a child, so that its crash or endless loop costs one rank's queues only. */
+/* Runs a vendor's DLL in a child process, so that a crash or an endless loop loses only one rank's queues. */
 #pragma once
 
 #include "mqs_host/listing.h"
 
-/* Ends the listing, or fails it. */
+/* Completes the listing, or marks its queues as unknown. */
 void isolated_dll_list_queues(const char *path, int world_rank, struct listing *listing);

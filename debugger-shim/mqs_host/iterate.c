@@ -87,7 +87,7 @@ static void describe(struct iteration *iteration, mqs_pending_operation *operati
         }
     }
     if (ret->peer == RECORD_NONE || (ret->detail.flags & MQSX_PEER_UNREAD)) {
-        ret->peer = MIN(ret->peer, RECORD_NONE); /* a stranger stays one */
+        ret->peer = MIN(ret->peer, RECORD_NONE); /* keeps the local rank of an unresolved peer */
         ret->detail.flags |= MQSX_PEER_UNREAD;
     }
 }
@@ -137,7 +137,8 @@ static int list_comms(struct iteration *iteration)
     return code;
 }
 
-/* Returns the gap. `failure` is why the list of communicators broke off, or NULL. */
+/* Returns why a queue is unknown or partial, or NULL. `failure` is why the list of communicators ended early,
+ * or NULL. */
 static const char *class_unread_reason(const struct iteration *iteration, int op_class, const char *failure,
                                        int *listed_ret)
 {

@@ -4,8 +4,8 @@
 #include "mqs_host/listing.h"
 #include "mqs_host/session.h"
 
-/* Has the DLL read the rank anew. Returns why it could not, or NULL. */
+/* Makes the DLL read the rank again. Returns why it could not, or NULL. */
 const char *iterate_update(struct session *session);
 
-/* Takes that result. Always closes every class and ends the listing. */
+/* `failure` is the result of iterate_update. This always closes every class and ends the listing. */
 void iterate_queues(struct session *session, const char *failure, item_sink *sink, void *context);

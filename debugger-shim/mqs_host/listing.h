@@ -1,4 +1,5 @@
-/* What a DLL lists, as a stream of flat items that can also cross a pipe, and its assembly into queues. */
+/* A listing assembles what a DLL lists into queues. It takes a stream of flat items, which can cross a
+ * pipe. */
 #pragma once
 
 #include "mqs_host/message_contents.h"
@@ -23,7 +24,7 @@ struct item_entry {
 
 struct item_class {
     int listed;
-    char unread_reason[500]; /* empty when the queue is whole */
+    char unread_reason[500]; /* empty when the queue is complete */
 };
 
 struct listing_item {
@@ -40,24 +41,24 @@ struct listing_item {
 
 typedef void item_sink(struct listing_item *item, void *context);
 
-/* The items for a DLL that could list nothing. */
+/* Sends the items that stand for a DLL which could list nothing. */
 void listing_send_failure(const char *why, item_sink *sink, void *context);
 
 struct listing {
     struct process *process;
     struct message_contents *contents; /* NULL when none are wanted */
-    bool copies_contents; /* as entries come, because the rank is still stopped */
+    bool copies_contents; /* contents are copied as entries arrive, since the rank is still stopped */
     struct rank_queues *queues;
     bool closed[QUEUE_CLASSES];
     bool ended;
-    bool damaged; /* items came that make no sense */
+    bool damaged; /* an item was invalid or out of order */
 };
 
 struct listing listing_begin(struct process *process, struct message_contents *contents,
                              struct rank_queues *ret);
 
-/* An item_sink for a struct listing. It checks all of an item but the pointer to its call's name. */
+/* An item_sink for a struct listing. It validates all of an item except the pointer to its call's name. */
 void listing_add(struct listing_item *item, void *listing);
 
-/* Drops whatever was listed. */
+/* Drops whatever was listed, and marks the queues as unknown. */
 void listing_fail(struct listing *listing, const char *why);

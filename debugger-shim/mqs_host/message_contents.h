@@ -1,5 +1,5 @@
-/* The first bytes of messages, copied while their rank is stopped and looked up when its queues are listed.
- */
+/* The first bytes of messages. They are copied while the rank is stopped, and looked up when its queues are
+ * listed. */
 #pragma once
 
 #include "mqd/mqsx.h"
@@ -12,8 +12,8 @@ struct message_contents *message_contents_new(struct process *process, size_t li
 void message_contents_free(struct message_contents *contents);
 DEFINE_SCOPED(message_contents)
 
-/* The context is a struct message_contents. */
+/* The callback for mqsx_copy. Its context is a struct message_contents. */
 mqsx_contents_fn message_contents_copy;
 
-/* What was copied of a piece, or NULL. */
+/* Returns what was copied of a piece, or NULL. */
 GBytes *message_contents_get(const struct message_contents *contents, struct mqsx_piece piece);

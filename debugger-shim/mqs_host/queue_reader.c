@@ -19,14 +19,14 @@ struct queue_reader {
     struct session *own; /* NULL when it could not be set up */
     const char *own_failure;
 
-    /* For the current look. */
+    /* Set by queue_reader_prepare for the current inspection. */
     size_t data_bytes;
     bool uses_own;
     const char *learn_failure; /* why the library's layout is unknown */
-    const char *other; /* the path of someone else's DLL, or NULL */
-    const char *other_untrusted;
+    const char *other; /* the path of a vendor's DLL, or NULL */
+    const char *other_untrusted; /* why that DLL must not be loaded, or NULL */
 
-    /* From the copy to the finish. */
+    /* Kept from queue_reader_copy until queue_reader_finish. */
     struct message_contents *contents; /* NULL when none are wanted */
     unsigned from_other; /* the classes for which the other DLL was asked, as bits */
     struct rank_queues other_queues;
@@ -105,7 +105,7 @@ void queue_reader_prepare(struct queue_reader *reader, const struct reader_optio
             reader->other_untrusted = g_intern_string(error->message);
     }
     if (reader->other && !reader->other_untrusted)
-        type_index_build(reader->process); /* or each child would do it again */
+        type_index_build(reader->process); /* or each child process would build it again */
 }
 
 static void clear_copy(struct queue_reader *reader)

@@ -12,17 +12,19 @@ struct reader_options {
 
 struct queue_reader;
 
-/* Never fails: a reader that cannot work gives unknown queues, with the reason. It may serve many looks. */
+/* Never fails: a reader that cannot work gives unknown queues, with the reason. It can serve many
+ * inspections. */
 struct queue_reader *queue_reader_new(struct process *process, int world_rank);
 void queue_reader_free(struct queue_reader *reader);
 DEFINE_SCOPED(queue_reader)
 
-/* Picks the DLL and does the slow lookups for a look, so call it before holding the rank. */
+/* Picks the DLL and does the slow lookups for an inspection, so call it before stopping the rank. */
 void queue_reader_prepare(struct queue_reader *reader, const struct reader_options *options, bool may_learn);
 
-/* These fill a cleared `ret`. The first does all that needs the rank's memory, and the second the rest. */
+/* These fill a cleared `ret`. The first needs the rank to be stopped, and the second does the rest. */
 void queue_reader_copy(struct queue_reader *reader, struct rank_queues *ret);
 void queue_reader_finish(struct queue_reader *reader, struct rank_queues *ret);
 
-/* Replaces the record, from a rank that may be running: the `whole` of it, or its small tables alone. */
+/* Replaces the record, from a rank that may be running. Without `all_tables`, it reads only the small tables
+ * of a progress check. */
 void queue_reader_read_record(struct queue_reader *reader, bool all_tables, struct rank_queues *ret);

@@ -14,9 +14,9 @@ static char *plain_message(const char *message)
 const char *session_failure(const struct session *session, int code, const char *message)
 {
     g_autofree char *name = g_path_get_basename(session->dll->path);
-    const char *words = session->dll->mqs_dll_error_string(code) ?: "it failed";
-    g_autofree char *more = message && !g_str_equal(message, words) ? plain_message(message) : NULL;
-    g_autofree char *text = g_strconcat(name, ": ", words, more ? "; " : NULL, more, NULL);
+    const char *reason = session->dll->mqs_dll_error_string(code) ?: "it failed";
+    g_autofree char *more = message && !g_str_equal(message, reason) ? plain_message(message) : NULL;
+    g_autofree char *text = g_strconcat(name, ": ", reason, more ? "; " : NULL, more, NULL);
     return g_intern_string(text);
 }
 
@@ -62,7 +62,8 @@ struct session *session_new(const struct dll *dll, struct process *process, int 
 
 void session_free(struct session *session)
 {
-    /* MPICH's DLL would free lists that a failed setup never made. Vendors' DLLs live in a child anyway. */
+    /* MPICH's DLL would free lists that a failed setup never made. Vendors' DLLs run in a child process
+     * anyway. */
     if (session->dll->vendor == VENDOR_OTHER && session->rank.info)
         session->dll->mqs_destroy_process_info(session->rank.info);
     if (session->dll->vendor == VENDOR_OTHER && session->rank.image.info)

@@ -1,4 +1,4 @@
-/* One DLL set up for one rank. */
+/* A session is one message-queue DLL, set up for one rank. */
 #pragma once
 
 #include "mqs_host/callbacks.h"
@@ -14,11 +14,11 @@ struct session *session_new(const struct dll *dll, struct process *process, int 
 void session_free(struct session *session);
 DEFINE_SCOPED(session)
 
-/* The DLL's name and its words for a code, with its longer `message` if it gave one. Interned. */
+/* Returns an interned error text: the DLL's name, its text for `code`, and its longer `message` if any. */
 const char *session_failure(const struct session *session, int code, const char *message);
 
 /* Whether the DLL's latest listing came with a record. */
 bool session_has_record(struct session *session);
 
-/* Fills `record` and `record_gap` from that listing. */
+/* Copies that record into `ret`, or the reason why there is none. Only for our own DLL. */
 void session_copy_record(struct session *session, struct rank_queues *ret);

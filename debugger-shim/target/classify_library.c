@@ -1,4 +1,5 @@
-/* Tells whose code a library holds. An unknown one is the program's, which errs against `deadlock`. */
+/* Decides from a library's name whether it belongs to MPI, the system or the program. An unknown library
+ * counts as the program's, which can only prevent a verdict of `deadlock`. */
 #include "common/install_paths.h"
 #include "mqd/source_table.h"
 #include "target/binary_private.h"
@@ -22,7 +23,7 @@ static const struct library_class {
     { OWNER_SYSTEM, false, "@(ld|ld-linux-x86-64|lib@(c|m|mvec|dl|rt|pthread|util|resolv|nss_*))" },
     { OWNER_SYSTEM, false, "lib@(gcc_s|stdc++|c++|c++abi|unwind|atomic|gfortran|quadmath|gomp|omp|iomp5)" },
     { OWNER_SYSTEM, false, "lib@([almt]san|hwasan|ubsan|clang_rt.*|ifcore*|intlc|flang*)" },
-    /* MPI pulls these in, but a program may use them too, so they must not mark a thread as MPI's. */
+    /* MPI loads these, but a program may use them too, so they must not mark a thread as MPI's. */
     { OWNER_SYSTEM, false, "lib@(event?(_*)|ev|hwloc|numa|udev|nl|nl-route|z|xml2|munge|ltdl)" },
 };
 

@@ -1,4 +1,5 @@
-/* MPICH's ch3 device: one list of posted receives, one of unexpected messages, and sends only in the pool. */
+/* MPICH's ch3 device. It has one list of posted receives and one of unexpected messages. Its sends are on no
+ * list, so they are found in the pool of requests. */
 #include "mqd/sources/mpich.h"
 
 static void describe_unexpected(struct scan *scan, uint64_t request, struct view_entry *entry);
@@ -17,10 +18,10 @@ static void describe_unexpected(struct scan *scan, uint64_t request, struct view
     unsigned state = scan_int(scan, request, CH3_STATE), protocol = state & CH3_PROTOCOL;
     uint64_t high = (uint32_t)scan_int(scan, request, CH3_STATUS_COUNT_HIGH) >> 1; /* bit 0 means cancelled */
     entry->bytes = (int64_t)(high << 32 | (uint32_t)scan_int(scan, request, CH3_STATUS_COUNT_LOW));
-    scan->damaged |= protocol == 0; /* ch3 lists a message first, and then describes it */
+    scan->damaged |= protocol == 0; /* ch3 links a message before it fills in the state */
     if (protocol != CH3_EAGER || (state & CH3_FROM_SSEND))
         entry->detail.flags |= MQSX_AWAITS_RECEIVER;
-    /* Of the two events that an eager message waits for, its arrival and its receive, one is left. */
+    /* An eager message waits for two events, its data and its receive. With one left, the data is there. */
     if (protocol == CH3_EAGER && entry->bytes && scan_int(scan, request, CH3_EVENTS_LEFT) == 1) {
         entry->detail.data = scan_word(scan, request, CH3_PAYLOAD);
         entry->detail.data_bytes = entry->bytes;

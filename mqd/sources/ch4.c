@@ -81,7 +81,7 @@ static bool has_peer_in_other_world(const struct view *view)
     return false;
 }
 
-/* Returns whether some messages take libfabric. */
+/* Marks the queues as partial for each path that cannot be read. Returns whether libfabric is among them. */
 static bool mark_unreadable_paths(struct scan *scan, bool has_worker)
 {
     struct ch4_settings settings = { 0 };
@@ -93,7 +93,7 @@ static bool mark_unreadable_paths(struct scan *scan, bool has_worker)
     bool spans_worlds = has_peer_in_other_world(scan->view);
     if (!has_settings)
         scan_mark_partial(scan, EVERY_CLASS,
-                          "the rank's environment, which tells MPICH's settings, cannot be read");
+                          "the rank's environment, which has MPICH's settings, cannot be read");
     if (settings.multiple_vcis)
         scan_mark_partial(scan, EVERY_CLASS,
                           "MPICH is set to use several VCIs, and only the first can be read");
@@ -111,7 +111,7 @@ static bool mark_unreadable_paths(struct scan *scan, bool has_worker)
     return !has_worker && (spans_nodes || spans_worlds);
 }
 
-/* Partitioned operations are matched once, in lists of their own, and are on none after that. */
+/* Partitioned operations are matched once, in lists of their own, and are on no list afterwards. */
 static void check_partitioned(struct scan *scan)
 {
     static const char why[] = "MPICH keeps partitioned operations apart, where they cannot be read";
@@ -126,7 +126,7 @@ static void check_partitioned(struct scan *scan)
     vector_clear(&requests);
     if (scan->damaged)
         scan_mark_partial(scan, EVERY_CLASS,
-                          "MPICH's pool of requests is damaged or was caught in an update; look again");
+                          "MPICH's pool of requests is damaged or was caught in an update; try again");
     scan->damaged = false;
 }
 

@@ -1,8 +1,8 @@
-/* What MPICH means by UCX's tags and endpoints. */
+/* MPICH over UCX: decodes UCX's tags and endpoints into communicators, ranks and MPI tags. */
 #include "mqd/sources/mpich.h"
 #include "mqd/sources/ucx.h"
 
-/* From the top: the context, the sender's rank, two bits that only MPICH's own messages set, the tag. */
+/* From the high bits down: the context, the sender's rank, two bits for MPICH's own messages, and the tag. */
 enum { CONTEXT_SHIFT = 48, SOURCE_SHIFT = 32, PRIVATE_SHIFT = 30 };
 
 static uint32_t context_of(const struct ucx_message *message)
@@ -32,8 +32,8 @@ static uint64_t envelope_of(uint32_t context, const struct view_entry *entry)
 }
 
 /* With shared memory, a receive from any source is posted both in ch4's list and in UCX. Once UCX has matched
- * it, it stays on ch4's list until its data has come. Of those with one envelope, that happens to the oldest.
- */
+ * it, it stays on ch4's list until its data arrives. So if UCX has fewer receives with some envelope than ch4
+ * does, the oldest of them have been matched. */
 static void mark_matched(struct scan *scan, const struct vector *messages)
 {
     struct map counts = { 0 };

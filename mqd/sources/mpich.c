@@ -1,4 +1,4 @@
-/* The family of MPICH and the libraries made from it. */
+/* Reads the queues of MPICH, and of the libraries derived from it. */
 #include "mqd/mpi_library.h"
 
 #include "mqd/sources/mpich.h"

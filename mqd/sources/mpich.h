@@ -1,12 +1,13 @@
-/* What the sources of MPICH's queues share: its objects, its communicators and its requests. */
+/* Shared by the sources for MPICH: its objects, communicators and requests. */
 #pragma once
 
 #include "mqd/source_table.h"
 
-/* The low bits of a context set a communicator's collectives and its inner communicators apart. */
+/* The low bits of a context mark a communicator's collectives, and the inner communicators that MPICH
+ * makes. */
 enum { MPICH_CONTEXT_COLLECTIVE = 1, MPICH_CONTEXT_INNER = 0xe };
 
-/* A handle holds where its object is stored, the kind of object, and an index. */
+/* A handle encodes where its object is stored, the kind of object, and an index. */
 enum mpich_storage { MPICH_BUILTIN = 1, MPICH_DIRECT, MPICH_INDIRECT };
 enum mpich_kind { MPICH_KIND_COMM = 1, MPICH_KIND_GROUP, MPICH_KIND_DATATYPE, MPICH_KIND_REQUEST = 11 };
 enum { MPICH_STORAGE_SHIFT = 30, MPICH_KIND_SHIFT = 26, MPICH_BLOCK_SHIFT = 12 };
@@ -45,14 +46,14 @@ bool mpich_read_comms(struct scan *scan);
 /* The communicator on which messages with this context arrive, or NULL. */
 struct view_comm *mpich_find_comm(struct scan *scan, uint32_t context);
 
-/* As scan_add_entry, and tells MPICH's own traffic from the user's. */
+/* Like scan_add_entry, but it also marks MPICH's own traffic as internal. */
 void mpich_add_entry(struct scan *scan, struct view_comm *comm, uint32_t context, int op_class,
                      struct view_entry *entry);
 
 /* Moves the entries of MPICH's inner communicators to the user's, and drops the inner ones. */
 void mpich_merge_inner_comms(struct scan *scan);
 
-/* One way in which a request holds an operation. */
+/* The layout items by which one device or path stores an operation in a request. */
 struct mpich_request_items {
     enum mqsx_source source;
     enum layout_item context, peer, tag, buffer, count, datatype; /* no peer for a communicator of one rank */
@@ -67,8 +68,8 @@ uint32_t mpich_describe_request(struct scan *scan, const struct mpich_request_it
 void mpich_read_list(struct scan *scan, const struct mpich_request_items *fields, enum layout_item head,
                      int op_class);
 
-/* A receive from any source is posted both in ch4's list and in UCX, so counting those gives the receives
- * of the two one order. */
+/* Returns a receive's `order`. A receive from any source is posted both in ch4's list and in UCX, so counting
+ * those receives puts the entries of both in one order. */
 uint64_t mpich_receive_order(const struct view_entry *entry, uint64_t *any_source_count);
 
 /* The bits of a ch3 request's state, and of a ch4 request's. */

@@ -1,8 +1,8 @@
-/* MPICH's communicators, and the filing of entries under them. */
+/* Reads MPICH's communicators, and adds entries to the right one. */
 #include "mqd/sources/mpich.h"
 
 enum { KIND_INTERCOMM = 1, BUILTIN_COMMS = 3 };
-enum { MERGED = -1 }; /* as a size */
+enum { MERGED = -1 }; /* the size of an inner communicator whose entries have been moved */
 
 static void read_comm(struct scan *scan, uint64_t address)
 {
@@ -17,7 +17,8 @@ static void read_comm(struct scan *scan, uint64_t address)
         .remote_size = inter ? scan_int(scan, address, MPICH_COMM_REMOTE_SIZE) : 0,
     };
     scan->damaged |= comm.size > MAX_GROUP_SIZE || comm.remote_size > MAX_GROUP_SIZE;
-    /* One that is still being made has no size yet, or the context of the slot's last user. */
+    /* A communicator that is still being created has no size yet, or has the context of the slot's last
+     * user. */
     if (scan->damaged || comm.local_rank < 0 || comm.local_rank >= comm.size ||
         (inter && comm.remote_size <= 0) || mpich_find_comm(scan, comm.context))
         return;
@@ -29,7 +30,7 @@ static void read_comm(struct scan *scan, uint64_t address)
     mpich_read_group(scan, added, world_size, false);
     if (inter)
         mpich_read_group(scan, added, world_size, true);
-    /* The two sides of an intercommunicator have its contexts the opposite ways round. */
+    /* The two sides of an intercommunicator have its two contexts swapped. */
     uint32_t one_way = comm.context << 16 | comm.send_context,
              other_way = comm.send_context << 16 | comm.context;
     scan_set_comm_id(added, one_way < other_way ? one_way : other_way);

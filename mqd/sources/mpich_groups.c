@@ -1,4 +1,4 @@
-/* The members of an MPICH communicator. ch3, ch4 before MPICH 5, and MPICH 5 each keep them their own way. */
+/* Reads the members of an MPICH communicator. ch3, ch4 before MPICH 5, and MPICH 5 store them differently. */
 #include "mqd/sources/mpich.h"
 
 /* The modes of ch4's maps from ranks to processes. The odd numbers are the same for intracommunicators. */
@@ -104,7 +104,7 @@ void mpich_read_group(struct scan *scan, struct view_comm *comm, int world_size,
         return;
     }
     uint64_t object = scan_word(scan, comm->address, member);
-    if (!object) /* it is still being made */
+    if (!object) /* the communicator is still being created */
         add_run(&group, UINT64_MAX, 0, group.size);
     else if (has_groups(scan->layout))
         read_group(&group, object);

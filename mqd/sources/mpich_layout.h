@@ -1,4 +1,4 @@
-/* MPICH's part of mqd/layout_items.h. A range of facts is known as a whole or not used. */
+/* The layout items of MPICH and its devices. mqd/layout_items.h explains them. */
 #pragma once
 
 #define POOL_ITEMS(ITEM, POOL, type) \

@@ -1,4 +1,4 @@
-/* MPICH keeps each kind of object in one static array, and then in blocks on the heap. */
+/* Finds MPICH's objects. It keeps each kind in one static array, and then in blocks on the heap. */
 #include "mqd/sources/mpich.h"
 
 enum { BLOCK_SLOTS = 1 << MPICH_BLOCK_SHIFT, MAX_BLOCKS = 8192 };
@@ -27,8 +27,8 @@ uint64_t mpich_object(struct scan *scan, const struct mpich_pool *pool, uint32_t
     return object;
 }
 
-/* Every slot holds its own handle, in use or not, so the array ends where the handles stop counting up.
- * An array that seems to end at an odd place has been written over. */
+/* Every slot holds its own handle, in use or not, so the array ends where the handles stop counting up. Its
+ * length is a power of two and at least 8, so any other length means that it was overwritten. */
 static void add_array(struct scan *scan, const struct mpich_pool *pool, uint64_t array, uint32_t first_handle,
                       struct vector *objects)
 {

@@ -1,8 +1,8 @@
-/* The operations in MPICH's requests, and the lists that link them. */
+/* Reads the operations in MPICH's requests, and the lists that link them. */
 #include "mqd/sources/mpich.h"
 
 enum { BUILTIN_SIZE_SHIFT = 8 };
-enum { LOWEST_WILDCARD = -2 }; /* the two ABIs use -1 and -2 the opposite ways */
+enum { LOWEST_WILDCARD = -2 }; /* the wildcards are -1 and -2, and the two ABIs swap them */
 
 static void describe_buffer(struct scan *scan, const struct mpich_request_items *fields, uint64_t request,
                             int op_class, struct view_entry *entry)

@@ -36,7 +36,7 @@ struct view_entry ob1_describe_request(struct scan *scan, uint64_t request)
     return entry;
 }
 
-/* The bound is on the whole queue, since damaged lists may share their items. */
+/* The limit is on the whole queue, since damaged lists may share their items. */
 static void add_entry(struct ob1_scan *ob1, const struct view_entry *entry)
 {
     ob1->scan->damaged |= ++ob1->entries > MAX_LIST_LENGTH;
@@ -58,7 +58,7 @@ static void read_receives(struct ob1_scan *ob1, uint64_t address, int local_peer
     }
 }
 
-/* A fragment holds the message as it came: a header, then all, some or none of the contents. */
+/* A fragment holds the message as it arrived: a header, then all, some or none of the contents. */
 static void read_fragment(struct ob1_scan *ob1, uint64_t fragment, int local_peer)
 {
     struct scan *scan = ob1->scan;
@@ -95,7 +95,7 @@ static void read_peer(struct ob1_scan *ob1, uint64_t peer, int local_peer)
     struct ompi_list list = ompi_list_at(scan, peer + scan_item(scan, OB1_PEER_UNEXPECTED));
     while (ompi_list_next(scan, &list))
         read_fragment(ob1, list.item, local_peer);
-    /* These have not been compared with the posted receives yet, so they may not be unexpected at all. */
+    /* Out-of-order fragments have not been compared with the receives yet, so they may not be unexpected. */
     if (scan_word(scan, peer, OB1_PEER_OUT_OF_ORDER))
         scan_mark_partial(
             scan, mqs_unexpected_messages,

@@ -26,7 +26,7 @@ static void read_request(struct scan *scan, uint64_t request)
     /* Sequence numbers wrap, so count back from the peer's newest. */
     entry.order = (uint16_t)(scan_short(scan, request, OB1_REQUEST_SEQUENCE) -
                              scan_short(scan, peer, OB1_PEER_SEND_SEQUENCE) - 1);
-    /* A buffered send has returned, and the program may have filled its buffer anew. */
+    /* A buffered send has returned, so the program may have reused its buffer. */
     int mode = scan_int(scan, request, OB1_SEND_MODE);
     if (mode != OB1_MODE_BUFFERED) {
         find_contents(scan, request, &entry);

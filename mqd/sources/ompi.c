@@ -1,4 +1,4 @@
-/* The family of Open MPI, whose queues are kept by the point-to-point layer (pml) that the job chose. */
+/* Reads the queues of Open MPI, which are kept by the point-to-point layer (pml) that the job selected. */
 #include "mqd/mpi_library.h"
 
 #include "mqd/sources/ompi.h"

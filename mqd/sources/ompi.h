@@ -1,4 +1,4 @@
-/* What the sources of Open MPI share. Its handles are the addresses of its objects. */
+/* Shared by the sources for Open MPI. Its handles are the addresses of its objects. */
 #pragma once
 
 #include "mqd/source_table.h"
@@ -13,7 +13,7 @@ enum { OB1_HEADER_EAGER = 65, OB1_HEADER_RENDEZVOUS, OB1_HEADER_RGET, OB1_HEADER
 /* The source of the rank's pml. NULL for another MPI, and for a pml that is not in sources.def. */
 const struct queue_source *ompi_selected_pml(const struct debuggee *debuggee);
 
-/* An exported global. A missing one damages the look. */
+/* Returns the address of an exported global. A missing one marks the scan as damaged. */
 uint64_t ompi_symbol(struct scan *scan, const char *name);
 
 /* A walk along an opal_list_t. */
@@ -31,20 +31,20 @@ bool ompi_list_next(struct scan *scan, struct ompi_list *list);
 /* Calls `visit` for each item of an opal_free_list_t, in use or not. */
 void ompi_visit_pool(struct scan *scan, uint64_t pool, void (*visit)(struct scan *scan, uint64_t item));
 
-/* Sets the tag, and marks the negative ones, which collectives use. */
+/* Sets the tag. A negative tag belongs to a collective, so the entry is marked as internal. */
 void ompi_set_tag(struct view_entry *entry, int tag);
 
-/* Adds the first communicators to the view, and notes where the others lie: a program may have leaked tens of
- * thousands. False when there are none yet, or any more. */
+/* Adds the first communicators to the view, and only saves the addresses of the rest, because a program may
+ * have leaked tens of thousands. Returns false when MPI is not running. */
 bool ompi_read_comms(struct scan *scan);
 
-/* Adds the communicator if it was only noted, which moves the others. */
+/* Reads the communicator now if it is still unread. That may move the other communicators in memory. */
 struct view_comm *ompi_find_comm(struct scan *scan, uint32_t context);
 
-/* Adds those that are still only noted, as no entry is on them. The rank may be running. */
+/* Adds the communicators that are still unread, none of which has an entry. The rank may be running. */
 void ompi_read_idle_comms(struct scan *scan);
 
-/* The job of this rank's own world, and the rank there of a member of a group, or RECORD_NONE. */
+/* The job id of this rank's world, and a process's rank in that world, or RECORD_NONE if it is in another. */
 uint32_t ompi_own_job(struct scan *scan);
 int ompi_world_rank(struct scan *scan, uint32_t own_job, uint64_t proc);
 
@@ -56,5 +56,5 @@ void ob1_read_active_comms(struct scan *scan);
 /* ob1's state for one peer of a communicator, or 0 before their first message. */
 uint64_t ob1_peer(struct scan *scan, const struct view_comm *comm, int local_peer);
 
-/* What sends and receives have in common. */
+/* Reads the members that send and receive requests have in common. */
 struct view_entry ob1_describe_request(struct scan *scan, uint64_t request);

@@ -1,12 +1,12 @@
-/* Open MPI's communicators and their groups. */
+/* Reads Open MPI's communicators and their groups. */
 #include "mqd/sources/ompi.h"
 
 #include <string.h>
 
 enum { MAX_COMMS = 1 << 20, MAX_MEMBERS = 1 << 26, FIRST_COMMS = 256 };
 
-/* A peer that was never contacted has no object. Its name stands in the pointer, with the low bit set:
- * from the top, 32 bits of rank, the upper half of the job, and 15 bits of the lower half. */
+/* A peer that was never contacted has no object. Instead the pointer holds its name, with the low bit set.
+ * From the high bits down: 32 bits of rank, the upper half of the job id, and 15 bits of the lower half. */
 enum { NAME_MARK = 1, NAME_RANK_SHIFT = 32, NAME_UPPER_JOB = 0xffff0000, NAME_LOWER_JOB = 0x7fff };
 
 uint32_t ompi_own_job(struct scan *scan)
@@ -62,7 +62,8 @@ static void read_name(struct scan *scan, uint64_t comm, char *buffer, size_t siz
         scan_string(scan, name, buffer, size);
 }
 
-/* Version 4 keeps a name in the object, and version 5 points at it. One name is known beforehand. */
+/* Version 4 keeps a name in the object, and version 5 points at it. MPI_COMM_NULL's name shows which it
+ * is. */
 static bool detect_name_storage(struct scan *scan, uint64_t null_comm)
 {
     static const char known[] = "MPI_COMM_NULL";
@@ -94,7 +95,7 @@ static void read_groups(struct scan *scan, uint64_t local, uint64_t remote, stru
 
 static void add_comm(struct scan *scan, uint64_t address, uint32_t index)
 {
-    /* While ranks agree on an index, its slot holds a 1 or another communicator. */
+    /* While the ranks are negotiating an index, its slot holds a 1 or another communicator. */
     if (address <= 1 || (uint32_t)scan_int(scan, address, OMPI_COMM_INDEX) != index)
         return;
     uint64_t local = scan_word(scan, address, OMPI_COMM_LOCAL_GROUP);
@@ -122,7 +123,7 @@ static void read_comm(struct scan *scan, uint32_t index)
         *slot = 0;
 }
 
-/* Copies the addresses in the table of communicators, of which there are none outside MPI's lifetime. */
+/* Copies the addresses in the table of communicators. It is empty before MPI_Init and after MPI_Finalize. */
 static void read_table(struct scan *scan, struct vector *ret)
 {
     uint64_t table = ompi_symbol(scan, "ompi_mpi_communicators");
@@ -163,7 +164,8 @@ struct view_comm *ompi_find_comm(struct scan *scan, uint32_t context)
     return scan_find_comm(scan, context);
 }
 
-/* What is read of a communicator that the rank frees meanwhile may be anything, so it is left out. */
+/* A communicator that the rank frees meanwhile may read as garbage. So the table is read again afterwards,
+ * and those that have left it are dropped. */
 void ompi_read_idle_comms(struct scan *scan)
 {
     struct view *view = scan->view;

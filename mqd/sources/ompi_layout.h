@@ -1,4 +1,4 @@
-/* Open MPI's part of mqd/layout_items.h. A range of facts is known as a whole or not used. */
+/* The layout items of Open MPI and its pml ob1. mqd/layout_items.h explains them. */
 #pragma once
 
 #define OMPI_ITEMS(ITEM) \

@@ -1,4 +1,4 @@
-/* The pools from which Open MPI takes its requests and its fragments. */
+/* Walks the pools from which Open MPI allocates its requests and its fragments. */
 #include "mqd/sources/ompi.h"
 
 enum { MAX_ITEM_BYTES = 1 << 16, MAX_CHUNK_HEADER_BYTES = 256 };
@@ -11,7 +11,7 @@ struct pool_scan {
     void (*visit)(struct scan *scan, uint64_t item);
 };
 
-/* The end of a chunk may be the end of its mapping, which is no damage. */
+/* A chunk may end where its mapping does, so a failed read here is not damage. */
 static bool is_item(struct scan *scan, const struct pool_scan *pool, uint64_t address)
 {
     bool damaged = scan->damaged;

@@ -1,8 +1,8 @@
-/* What Open MPI's pml ucx means by UCX's tags and endpoints. */
+/* Open MPI over UCX: decodes UCX's tags and endpoints into communicators, ranks and MPI tags. */
 #include "mqd/sources/ompi.h"
 #include "mqd/sources/ucx.h"
 
-/* From the top: the signed tag, the sender's rank, and the communicator's index. */
+/* From the high bits down: the signed tag, the sender's rank, and the communicator's index. */
 enum { TAG_SHIFT = 40, SOURCE_SHIFT = 20, FIELD_MASK = (1 << 20) - 1 };
 enum { MAX_ENDPOINTS_BYTES = 256 };
 
@@ -41,7 +41,7 @@ static void read_incoming(struct scan *scan, uint64_t worker, int op_class)
     scan_end_walk(scan, op_class);
 }
 
-/* Which of a peer's endpoints is the pml's was settled by a macro, so all are taken. */
+/* A macro decides which of a peer's endpoints is the pml's, and debuggers cannot see it. So all are added. */
 static void add_endpoints(struct scan *scan, struct map *endpoints)
 {
     uint64_t first = scan_item(scan, OMPI_PROC_ENDPOINTS), end = scan_item(scan, OMPI_PROC_ENDPOINTS_END);

@@ -1,4 +1,4 @@
-/* The queues of one UCX worker. What a tag means is up to the MPI library above it. */
+/* Reads the queues of one UCX worker. The MPI library above it decides what a tag means. */
 #pragma once
 
 #include "mqd/source_table.h"

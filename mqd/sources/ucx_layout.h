@@ -1,4 +1,4 @@
-/* UCX's part of mqd/layout_items.h. A range of facts is known as a whole or not used. */
+/* The layout items of UCX. mqd/layout_items.h explains them. */
 #pragma once
 
 #define UCX_ITEMS(ITEM) \

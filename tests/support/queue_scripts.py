@@ -47,7 +47,7 @@ class Script:
         self.last_sent[rank, comm, peer] = tag
 
     def await_arrival(self):
-        """Ends once every message so far has arrived. Messages do not overtake, so the last one tells."""
+        """Waits until every message so far has arrived. Messages do not overtake, so it probes for the last."""
         for (sender, comm, receiver), tag in self.last_sent.items():
             self.step(receiver, "probe", comm, sender, tag)
         for rank in range(RANKS):

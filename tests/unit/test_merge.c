@@ -143,7 +143,7 @@ START_TEST(a_receive_that_the_recorder_lost_is_not_taken_for_another)
 }
 END_TEST
 
-START_TEST(the_library_does_not_vouch_for_a_receive_that_may_be_matched_elsewhere)
+START_TEST(the_library_does_not_confirm_a_receive_that_may_be_matched_elsewhere)
 {
     start_views();
     library.unread_reason[mqs_pending_receives] = "libfabric";
@@ -194,7 +194,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, an_unreadable_library_leaves_unexpected_messages_unknown);
     tcase_add_test(tests, a_probe_is_never_taken_for_a_receive);
     tcase_add_test(tests, a_receive_that_the_recorder_lost_is_not_taken_for_another);
-    tcase_add_test(tests, the_library_does_not_vouch_for_a_receive_that_may_be_matched_elsewhere);
+    tcase_add_test(tests, the_library_does_not_confirm_a_receive_that_may_be_matched_elsewhere);
     tcase_add_test(tests, a_freed_handle_does_not_claim_the_messages_of_its_next_owner);
     tcase_add_test(tests, a_communicator_of_unknown_origin_gets_the_librarys_members);
 }

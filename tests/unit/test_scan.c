@@ -3,6 +3,7 @@
 #include "tests/unit/unit.h"
 
 #include <glib.h>
+#include <inttypes.h>
 
 START_TEST(a_walk_notices_any_cycle_soon)
 {
@@ -70,7 +71,7 @@ START_TEST(sorting_keeps_equal_items_in_order)
 }
 END_TEST
 
-START_TEST(a_cache_file_reads_back_only_when_it_is_whole)
+START_TEST(a_cache_file_reads_back_only_when_it_is_intact)
 {
     struct cached_layout entry = { .key = { UINT64_MAX, 2 } }, back;
     layout_set(&entry.layout, UCX_SEND_TAG, 176);
@@ -91,11 +92,21 @@ START_TEST(a_cache_file_reads_back_only_when_it_is_whole)
 }
 END_TEST
 
+START_TEST(a_cache_file_with_an_unknown_item_is_refused)
+{
+    static const char body[] = "libraries 0x1\nsettings 0x2\nAN_ITEM_OF_ANOTHER_VERSION 8\n";
+    g_autofree char *text =
+        g_strdup_printf("%schecksum %016" PRIx64 "\n", body, layout_key_hash(0, body, strlen(body)));
+    ck_assert(!layout_cache_parse(text, &(struct cached_layout){ 0 }));
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_walk_notices_any_cycle_soon, 0, 40);
     tcase_add_test(tests, a_walk_without_a_cycle_ends_too);
     tcase_add_test(tests, members_agree_on_an_id_that_no_other_communicator_has);
     tcase_add_loop_test(tests, sorting_keeps_equal_items_in_order, 0, 20);
-    tcase_add_test(tests, a_cache_file_reads_back_only_when_it_is_whole);
+    tcase_add_test(tests, a_cache_file_reads_back_only_when_it_is_intact);
+    tcase_add_test(tests, a_cache_file_with_an_unknown_item_is_refused);
 }

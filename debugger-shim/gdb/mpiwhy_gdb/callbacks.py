@@ -15,10 +15,10 @@ ERROR_TEXT = ctypes.create_string_buffer(b"not found or not readable")
 
 
 class Host:
-    """The three tables for one rank. It must outlive the DLL's last use of them."""
+    """The three tables of callbacks for one rank. It must outlive the DLL's last use of them."""
 
     def __init__(self, world_rank: int) -> None:
-        self.failure: Optional[Exception] = None  # if set, the DLL went on with a wrong answer
+        self.failure: Optional[Exception] = None  # if set, a callback failed and the DLL's result is invalid
         self.infos: dict[int, int] = {}
         self.types: list[gdb.Type] = []  # a handle is an index plus 1
         self.functions: list[object] = []
@@ -33,7 +33,7 @@ class Host:
         self.image_callbacks = table(
             wrap(get_type_sizes, None, None, c_void_p, POINTER(c_int)),
             wrap(lambda image, name, language, ret: find_symbol(image, name, ret), mqs.NO_INFORMATION,
-                  c_int, c_void_p, c_char_p, c_int, address),
+                 c_int, c_void_p, c_char_p, c_int, address),
             wrap(find_symbol, mqs.NO_INFORMATION, c_int, c_void_p, c_char_p, address),
             wrap(self.find_type, None, c_void_p, c_void_p, c_char_p, c_int),
             wrap(self.field_offset, -1, c_int, c_void_p, c_char_p),
@@ -43,10 +43,10 @@ class Host:
             wrap(lambda process: IMAGE_HANDLE, None, c_void_p, c_void_p),
             wrap(fetch_data, mqs.NO_INFORMATION, c_int, c_void_p, c_ulong, c_int, c_void_p),
             wrap(lambda process, old, new, size: ctypes.memmove(new, old, size), None,
-                  None, c_void_p, c_void_p, c_void_p, c_int))
+                 None, c_void_p, c_void_p, c_void_p, c_int))
 
     def wrap(self, function: Callable[..., object], on_error: Optional[int], *signature: Any) -> object:
-        """ctypes would swallow an exception, and hand the DLL an arbitrary result that may mean success."""
+        """Catches exceptions, since ctypes would give the DLL an arbitrary result that may mean success."""
         def guarded(*arguments: object) -> object:
             try:
                 return function(*arguments)

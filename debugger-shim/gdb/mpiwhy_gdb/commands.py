@@ -16,8 +16,8 @@ class Arguments(NamedTuple):
 
 
 class Mpi(gdb.Command):
-    """Look into the MPI job of the selected process.
-    That may be the job's starter, its launcher or any rank.
+    """Inspect the MPI job of the selected process.
+    That process may be mpiwhy-run, the job's launcher or any rank.
     RANKS is a set such as 0,4-7, or "all"."""
 
     def __init__(self) -> None:
@@ -96,8 +96,8 @@ def attach_ranks(job: Job, chosen: str) -> None:
 class Queues(Subcommand):
     """Show the ranks' send, receive and unexpected queues.
     Usage: mpi queues [--all] [RANKS]
-    --all adds MPI's own messages. A rank that is no inferior is attached just
-    while it is read. A queue that cannot be read is named as unknown."""
+    --all adds MPI's own messages. A rank that is not an inferior is attached
+    only while it is read. A queue that cannot be read is reported as unknown."""
     takes_all = True
 
     def invoke(self, argument: str, from_tty: bool) -> None:
@@ -119,10 +119,10 @@ class Stacks(Subcommand):
 
 
 class Why(Subcommand):
-    """Tell why the job hangs: which rank, which line, which message.
+    """Explain why the job hangs: which rank, which line, which message.
     Usage: mpi why
-    A rank that gdb holds cannot show whether its call would end alone, so the
-    verdict may be "stalled" where a look at the running job proves a deadlock."""
+    A rank that gdb has stopped cannot show whether its call would end by itself.
+    So the verdict may be "stalled" where mpiwhy proves a deadlock in the running job."""
     takes_ranks = False
 
     def invoke(self, argument: str, from_tty: bool) -> None:

@@ -1,4 +1,4 @@
-"""Makes processes into inferiors, and keeps the user's selection while doing so."""
+"""Attaches to processes as inferiors, and preserves the user's selection while doing so."""
 
 import contextlib
 from typing import Iterator, Optional
@@ -55,7 +55,7 @@ def discard(inferior: gdb.Inferior, instead: gdb.Inferior) -> None:
 
 
 def attach(pid: int) -> gdb.Inferior:
-    """Selects the process's inferior, which is made if there is none."""
+    """Selects the process's inferior, which is created if there is none."""
     earlier, inferior = gdb.selected_inferior(), local().get(pid)
     if inferior:
         select(inferior)
@@ -76,7 +76,7 @@ def attach(pid: int) -> gdb.Inferior:
 
 @contextlib.contextmanager
 def temporarily_selected(pid: int) -> Iterator[None]:
-    """Selects the stopped process for a while. One that gdb did not have before is let go afterwards."""
+    """Selects the stopped process for a while. If gdb was not attached to it before, it detaches afterwards."""
     earlier, is_temporary = gdb.selected_inferior(), pid not in local()
     if is_temporary and gdb.parameter("non-stop"):  # its threads would stop only once gdb is back at the prompt
         raise gdb.GdbError("in non-stop mode, `mpi attach` it first")

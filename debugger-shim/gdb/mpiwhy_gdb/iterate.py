@@ -97,7 +97,7 @@ def operations(dll: ctypes.CDLL, rank: Rank, comm: mqs.Communicator) -> Iterator
     while (code := dll.mqs_next_operation(PROCESS, byref(operation))) == mqs.OK:
         expect(dll, dll.mqsx_get_entry(PROCESS, byref(detail), c_size_t(ctypes.sizeof(detail))))
         peer = operation.desired_global_rank
-        if peer < 0 <= operation.desired_local_rank:  # a rank of another world, and no wildcard
+        if peer < 0 <= operation.desired_local_rank:  # a rank of another world, not a wildcard
             detail.flags |= mqs.PEER_UNREAD
         yield Entry(peer=format_field(rank.rank - rank.world_rank + peer, peer < 0, mqs.PEER_UNREAD),
                     tag=format_field(operation.desired_tag, operation.tag_wild, mqs.TAG_UNREAD),

@@ -39,11 +39,11 @@ class Job:
         self.remote_hints += 1
         if self.remote_hints > MAX_REMOTE_HINTS:
             raise gdb.GdbError("on other nodes too; `mpi ranks` shows each host and pid")
-        means = ", through ssh or srun --overlap --pty" if self.remote_hints == 1 else ""
-        raise gdb.GdbError(f"it is on {rank.host}, so run `gdb -p {rank.pid}` there{means}")
+        how = ", through ssh or srun --overlap --pty" if self.remote_hints == 1 else ""
+        raise gdb.GdbError(f"it is on {rank.host}, so run `gdb -p {rank.pid}` there{how}")
 
     def run(self, command: str, *options: str) -> str:
-        """What the command prints. A verdict of `unknown` is a report too, though its status is a failure."""
+        """Returns what an mpiwhy command prints. A verdict of `unknown` counts too, despite its exit status."""
         try:
             done = subprocess.run([str(self.mpiwhy), command, str(self.pid), *options], stdin=subprocess.DEVNULL,
                                   capture_output=True, encoding="utf-8", errors="backslashreplace")

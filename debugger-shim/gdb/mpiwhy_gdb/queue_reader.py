@@ -1,4 +1,4 @@
-"""Visits ranks to read their queues, and has the library's layout learned if the DLL asks for it."""
+"""Reads the queues of ranks one by one, and runs `mpiwhy learn` if the DLL needs a layout."""
 
 from pathlib import Path
 
@@ -36,7 +36,7 @@ class Reader:
 
     def learn(self) -> None:
         self.may_learn = False
-        gdb.write("Learning where the MPI library keeps its queues; later looks will not need to.\n")
+        gdb.write("Learning where the MPI library keeps its queues; this is needed only once.\n")
         gdb.flush()
         try:
             self.job.run("learn")

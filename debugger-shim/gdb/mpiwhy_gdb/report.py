@@ -15,7 +15,7 @@ MISSING_RANK_NOTES = {"absent": "(exited, or not started yet)", "unseen": "(cann
 
 
 def printable(text: str) -> str:
-    """A name that a job chose must not drive the terminal."""
+    """A name that a job chose must not send control codes to the terminal."""
     def escape(code: int) -> str:
         return f"\\x{code:02x}" if code < 0x100 else f"\\u{code:04x}"
     return "".join(each if each.isprintable() else escape(ord(each)) for each in text)
@@ -38,7 +38,7 @@ def format_ranks(ranks: Sequence[int]) -> str:
 
 
 def group_notes(notes: Iterable[tuple[int, str]]) -> list[str]:
-    """One line for each note, with the ranks that it was made of."""
+    """One line for each distinct note, with the ranks that it applies to."""
     ranks_by_note: dict[str, list[int]] = {}
     for rank, note in notes:
         ranks_by_note.setdefault(note, []).append(rank)

@@ -30,7 +30,7 @@ def find_type(name: str) -> Optional[gdb.Type]:
 
 
 def direct_member(outer: gdb.Type, name: str) -> Optional[Member]:
-    """Sees into anonymous members, and into an array's first element."""
+    """Searches inside anonymous members, and inside an array's first element."""
     outer = outer.strip_typedefs()
     if outer.code == gdb.TYPE_CODE_ARRAY:
         return direct_member(outer.target(), name)
@@ -55,7 +55,7 @@ def find_member(outer: gdb.Type, path: str) -> Optional[Member]:
 
 
 def decode_name(fetch: Callable[[], str]) -> str:
-    """gdb gives a name that is not UTF-8 only inside its complaint."""
+    """gdb gives a name that is not UTF-8 only inside the exception."""
     try:
         return fetch()
     except UnicodeDecodeError as error:

@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* None of these may count in a cache key; see mqd/layout_key.c. */
+/* None of these settings may be part of a cache key; see `irrelevant` in mqd/layout_key.c. */
 void isolation_init(void)
 {
     static const char *const settings[][2] = {
@@ -18,7 +18,7 @@ void isolation_init(void)
         { "FI_SOCKETS_IFACE", "lo" },
         /* UCX would wait 50 ms for each function of libc that it hooks. */
         { "UCX_MEM_MMAP_HOOK_MODE", "none" },
-        /* hwloc would read every PCI device, and look for GPUs by calling on X servers. */
+        /* hwloc would read every PCI device, and connect to X servers in search of GPUs. */
         { "HWLOC_COMPONENTS", "no_os,stop" },
         { "HWLOC_PLUGINS_PATH", "/dev/null" },
     };
@@ -26,7 +26,7 @@ void isolation_init(void)
         setenv(settings[i][0], settings[i][1], 1);
 }
 
-/* The learner exports the rest, so that libraries call them in place of libc's. */
+/* The learner exports the functions below, so that libraries call them instead of libc's. */
 
 /* MPICH's ch3 has no setting that keeps it from listening on every interface. */
 int bind(int socket, __CONST_SOCKADDR_ARG address, socklen_t size)
@@ -41,7 +41,8 @@ int bind(int socket, __CONST_SOCKADDR_ARG address, socklen_t size)
     return (int)syscall(SYS_bind, socket, wanted, size);
 }
 
-/* MPICH removes its shared memory only in MPI_Finalize, which the learner never reaches. */
+/* MPICH removes its shared memory only in MPI_Finalize, which the learner never reaches. So the files go into
+ * the working directory, which mpiwhy removes. */
 int shm_open(const char *name, int flags, mode_t mode)
 {
     return open(name + strspn(name, "/"), flags | O_CLOEXEC | O_NOFOLLOW, mode);

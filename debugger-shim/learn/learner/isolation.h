@@ -1,4 +1,4 @@
-/* Keeps the learner off the network and the hardware, and its files in its working directory. */
+/* Keeps the learner away from the network and the hardware, and keeps its files in its working directory. */
 #pragma once
 
 /* Call it before any library is loaded. */

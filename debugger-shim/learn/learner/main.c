@@ -18,7 +18,7 @@ static const struct family_learner *const learners[] = { &mpich_learner, &ompi_l
 static int result_fd = STDOUT_FILENO;
 static struct cached_layout entry;
 
-/* One write, and the NUL with it, so that the first rank's word stands if several give up. */
+/* Several ranks may fail at once. Each result is one write that ends in a NUL, so the first is used. */
 static void write_result(void)
 {
     static char text[CACHE_FILE_BYTES];
@@ -40,11 +40,11 @@ void fail(const char *format, ...)
 static const struct family_learner *find_learner(void)
 {
     if (!self_symbol(MPI_ANCHOR))
-        fail("it is no MPI library");
+        fail("it is not an MPI library");
     for (size_t i = 0; i < sizeof learners / sizeof(struct family_learner *); i++)
         if (self_symbol(learners[i]->family->marker))
             return learners[i];
-    fail("it is made from neither MPICH nor Open MPI");
+    fail("it is derived from neither MPICH nor Open MPI");
 }
 
 static void write_layout(void)
@@ -55,7 +55,7 @@ static void write_layout(void)
         if (layout_item_is_address(item))
             entry.layout.value[item] -= anchor;
     if (!layout_key_compute(&self, &entry.key))
-        fail("its libraries cannot be told from others");
+        fail("the cache key of its libraries cannot be computed");
     write_result();
 }
 
@@ -63,7 +63,7 @@ int main(int argc, char **argv)
 {
     static struct test_pattern first, second;
     result_fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-    dup2(STDERR_FILENO, STDOUT_FILENO); /* libraries print */
+    dup2(STDERR_FILENO, STDOUT_FILENO); /* what libraries print must not mix with the result */
     isolation_init();
     for (int i = 1; i < argc; i++)
         self_load(argv[i]);
@@ -72,7 +72,7 @@ int main(int argc, char **argv)
     int rank = pmi_server_start_ranks(learner->ranks);
     bool observing = learner->ranks == 1 || rank == OBSERVER;
     self_init();
-    CALL_MPI(Init, NULL, NULL); /* whose system calls may not expect a signal */
+    CALL_MPI(Init, NULL, NULL); /* before no_spin_init, since its system calls may not expect a signal */
     if (learner->ranks > 1)
         no_spin_init();
 

@@ -1,8 +1,6 @@
 #include "learn/learner/mpich.h"
 
-#include "learn/learner/learner.h"
-
-#include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
 
 enum { VERSION_BYTES = 8192, SMALLEST_OBJECT = 32, LARGEST_OBJECT = 16384 };
@@ -24,7 +22,7 @@ static uint32_t handle_at(uint64_t object)
     return peek(object, sizeof(uint32_t));
 }
 
-/* The size of the objects, if an array of them with handles from `first` starts here. Otherwise 0. */
+/* If an array of objects with handles from `first` starts here, returns their size. Otherwise returns 0. */
 static uint64_t array_stride(uint64_t array, uint32_t first)
 {
     for (uint64_t size = SMALLEST_OBJECT; size < LARGEST_OBJECT && handle_at(array) == first; size += WORD)
@@ -56,8 +54,8 @@ bool learn_mpich_pool(const struct mpich_pool *pool)
     learn_value(pool->direct, starts[0]);
     learn_value(pool->size, array_stride(value_of(pool->direct), first));
     struct offset_search indirect = search_globals();
-    SEARCH_KEEP(&indirect, !range_contains(self_library_data(), peek(at, WORD))); /* it is on the heap */
-    SEARCH_KEEP(&indirect, array_stride(peek(peek(at, WORD), WORD),
+    SEARCH_KEEP(&indirect, !range_contains(self_library_data(), peek_word(at))); /* it is on the heap */
+    SEARCH_KEEP(&indirect, array_stride(peek_word(peek_word(at)),
                                         mpich_handle(MPICH_INDIRECT, pool->kind, 0)) == value_of(pool->size));
     if (indirect.count > 1) /* the allocator also points at the static array, unless it skips a part of it */
         SEARCH_KEEP(&indirect, find_word(at, ALLOCATOR_BYTES, value_of(pool->direct)));
@@ -79,11 +77,12 @@ static void learn_datatypes(const struct test_pattern *pattern)
 {
     if (!learn_mpich_pool(&mpich_datatypes))
         return;
-    struct offset_search bytes = search_members(value_of(MPICH_DATATYPES_SIZE), WORD);
+    struct offset_search bytes = search_words(value_of(MPICH_DATATYPES_SIZE));
     FOR_EACH_OPERATION (pattern, operation)
         if (operation->strided && operation->datatype)
             search_value(&bytes, mpich_object_of(&mpich_datatypes, operation->datatype), operation->bytes);
-    /* The scene's types have as many elements and pieces as bytes, and this one does not. */
+    /* In the pattern's types, the counts of elements and of blocks equal the size. In this type they
+     * differ. */
     enum { BLOCKS = 37 };
     uintptr_t type = 0;
     CALL_MPI(Type_vector, BLOCKS, 1, 2, int_type, &type);
@@ -91,7 +90,7 @@ static void learn_datatypes(const struct test_pattern *pattern)
     learn_if_unique(MPICH_DATATYPE_BYTES, &bytes);
 }
 
-/* The table has the number of ranks among its first ints, and then one large entry for each. */
+/* The address table has the number of ranks among its first ints, and then one large entry for each rank. */
 static bool fits_addresses(uint64_t table, const uint64_t *endpoints)
 {
     enum { LAST = TEST_RANKS - 1, HEAD_BYTES = 64, ENTRY_BYTES = 1 << 16 };
@@ -110,7 +109,7 @@ static bool fits_addresses(uint64_t table, const uint64_t *endpoints)
     return true;
 }
 
-static void learn_ucx_roots(const struct test_pattern *pattern, uint64_t worker)
+static void learn_ucx_pointers(const struct test_pattern *pattern, uint64_t worker)
 {
     struct offset_search root = search_globals(), addresses = search_globals();
     search_value(&root, 0, worker);
@@ -119,11 +118,11 @@ static void learn_ucx_roots(const struct test_pattern *pattern, uint64_t worker)
     FOR_EACH_OPERATION (pattern, operation)
         if (operation->posted.endpoint)
             endpoints[operation->peer] = operation->posted.endpoint;
-    SEARCH_KEEP(&addresses, fits_addresses(peek(at, WORD), endpoints));
+    SEARCH_KEEP(&addresses, fits_addresses(peek_word(at), endpoints));
     /* Some versions keep a second pointer to the same table. */
     uint64_t pointers[2];
     size_t count = search_end(&addresses, pointers, 2);
-    if (count == 1 || (count == 2 && peek(pointers[0], WORD) == peek(pointers[1], WORD)))
+    if (count == 1 || (count == 2 && peek_word(pointers[0]) == peek_word(pointers[1])))
         learn_value(CH4_ADDRESSES, pointers[0]);
 }
 
@@ -132,15 +131,15 @@ static void learn(const struct test_pattern *pattern)
     static char version[VERSION_BYTES];
     int length;
     CALL_MPI(Get_library_version, version, &length);
-    const char *device = strstr(version, "Device:");
-    bool ch3 = device &&
-               strncmp(device + strlen("Device:") + strspn(device + strlen("Device:"), " \t"), "ch3", 3) == 0;
+    const char *line = strstr(version, "Device:");
+    char device[4];
+    bool ch3 = line && sscanf(line, "Device: %3s", device) == 1 && strcmp(device, "ch3") == 0;
     learn_mpich_comms(pattern, ch3);
     learn_datatypes(pattern);
     learn_mpich_requests(pattern, ch3);
     uint64_t worker = learn_ucx(pattern);
     if (worker)
-        learn_ucx_roots(pattern, worker);
+        learn_ucx_pointers(pattern, worker);
 }
 
 const struct family_learner mpich_learner = { &mpich_family, TEST_RANKS, prepare, learn };

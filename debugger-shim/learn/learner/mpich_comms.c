@@ -1,8 +1,6 @@
 /* Learns MPICH's communicators and their groups. */
 #include "learn/learner/mpich.h"
 
-#include "learn/learner/learner.h"
-
 #include <string.h>
 
 enum { EXTRA_COMMS = 10, CONTEXT_STEP = 16 };
@@ -14,7 +12,7 @@ static void learn_pool(void)
         CALL_MPI(Comm_dup, mpi.self, &extra);
     }
     if (!learn_mpich_pool(&mpich_comms))
-        fail("no place fits %s", layout_item_name(MPICH_COMMS_DIRECT));
+        fail("no offset fits %s", layout_item_name(MPICH_COMMS_DIRECT));
     learn_value(MPICH_OBJECT_HANDLE, 0);
     learn_value(MPICH_OBJECT_REFERENCES, INT);
     uint32_t world = mpich_handle(MPICH_BUILTIN, MPICH_KIND_COMM, 0);
@@ -23,10 +21,11 @@ static void learn_pool(void)
     learn_unique(MPICH_BUILTIN_COMMS, &builtin);
 }
 
-/* Contexts count in steps from MPI_COMM_WORLD's and MPI_COMM_SELF's. The one for sending comes first. */
+/* Contexts are multiples of a step, starting with MPI_COMM_WORLD and MPI_COMM_SELF. In the struct, the
+ * context for sending comes first. */
 static void learn_contexts(const struct test_pattern *pattern, uint64_t size)
 {
-    struct offset_search contexts = search_members(size, sizeof(uint16_t));
+    struct offset_search contexts = search_members(size, SHORT);
     search_value(&contexts, value_of(MPICH_BUILTIN_COMMS), 0);
     search_value(&contexts, value_of(MPICH_BUILTIN_COMMS) + value_of(MPICH_COMMS_SIZE), CONTEXT_STEP);
     FOR_EACH_COMM (pattern, comm) {
@@ -38,23 +37,19 @@ static void learn_contexts(const struct test_pattern *pattern, uint64_t size)
     uint64_t offsets[2];
     size_t count = search_end(&contexts, offsets, 2);
     if (count != 2)
-        fail("%zu places fit the two contexts of a communicator", count);
+        fail("%zu offsets fit the two contexts of a communicator", count);
     learn_value(MPICH_COMM_SEND_CONTEXT, offsets[0]);
     learn_value(MPICH_COMM_CONTEXT, offsets[1]);
 }
 
-/* Several members can always be equal, but MPI answers from only one. */
-static bool controls_result(const char *function, const struct test_comm *comm, uint64_t offset)
+/* Several members may always be equal, but only one is the source of the accessor's result. */
+static bool is_read_by(const char *accessor, const struct test_comm *comm, uint64_t offset)
 {
-    int *member = (int *)(mpich_comm_of(comm) + offset), answer = 0;
-    int (*accessor)(uintptr_t, int *) = mpi_function(function);
-    ++*member;
-    bool follows = accessor(comm->handle, &answer) == 0 && answer == *member;
-    --*member;
-    return follows;
+    uint64_t member = mpich_comm_of(comm) + offset, value = peek(member, INT);
+    return controls_result(member, INT, value, value + 1, accessor, comm->handle, (int)value + 1);
 }
 
-/* These all come before the name. The device's part, after it, has copies of some. */
+/* These members all come before the name. The device's part, which follows it, has copies of some. */
 static void learn_members(const struct test_pattern *pattern)
 {
     struct offset_search name = search_members(value_of(MPICH_COMMS_SIZE), 1);
@@ -72,9 +67,9 @@ static void learn_members(const struct test_pattern *pattern)
         search_value(&remote_size, object, comm->peers.size);
         search_value(&kind, object, comm->inter);
     }
-    SEARCH_KEEP(&rank, controls_result("PMPI_Comm_rank", pattern->comms, at));
-    SEARCH_KEEP(&size, controls_result("PMPI_Comm_size", pattern->comms, at));
-    SEARCH_KEEP(&kind, controls_result("PMPI_Comm_test_inter", pattern->comms, at));
+    SEARCH_KEEP(&rank, is_read_by("PMPI_Comm_rank", pattern->comms, at));
+    SEARCH_KEEP(&size, is_read_by("PMPI_Comm_size", pattern->comms, at));
+    SEARCH_KEEP(&kind, is_read_by("PMPI_Comm_test_inter", pattern->comms, at));
     learn_unique(MPICH_COMM_RANK, &rank);
     learn_unique(MPICH_COMM_SIZE, &size);
     learn_unique(MPICH_COMM_REMOTE_SIZE, &remote_size);
@@ -99,7 +94,7 @@ static bool group_fits(const struct test_comm *comm, bool remote)
     return fits;
 }
 
-/* Whether the DLL reads the right groups if the fact has this value. */
+/* Whether the DLL reads the right groups if the item has this value. */
 static bool groups_fit(const struct test_pattern *pattern, enum layout_item item, uint64_t value,
                        unsigned sides)
 {
@@ -116,18 +111,19 @@ static bool groups_fit(const struct test_pattern *pattern, enum layout_item item
 
 static bool learn_group_offset(const struct test_pattern *pattern, enum layout_item item, unsigned sides)
 {
-    struct offset_search place = search_members(value_of(MPICH_COMMS_SIZE), WORD);
-    SEARCH_KEEP(&place, groups_fit(pattern, item, at, sides));
-    return learn_if_unique(item, &place);
+    struct offset_search offset = search_words(value_of(MPICH_COMMS_SIZE));
+    SEARCH_KEEP(&offset, groups_fit(pattern, item, at, sides));
+    return learn_if_unique(item, &offset);
 }
 
-/* Each way of keeping groups is a small struct that has not changed while it was in use. So the search
- * is for its place in the communicator: that of the usual group, and that of an intercommunicator's other. */
+/* MPICH has three ways to store a group. Each is a small struct that never changed while it was in use, so
+ * only its offsets in the communicator are searched for. `usual` is the group that every communicator has,
+ * and `other` is the second group of an intercommunicator. */
 static const struct group_layout {
     bool ch3;
     enum layout_item usual, other, last;
     unsigned other_side;
-    uint64_t members[6]; /* of the facts after `other` */
+    uint64_t members[6]; /* the values of the items after `other`, up to `last` */
 } group_layouts[] = {
     { false, CH4_COMM_PEER_MAP, CH4_COMM_LOCAL_MAP, CH4_MAP_TABLE, LOCAL_OF_INTER, { 0, 4, 12, 16, 20, 32 } },
     { false,
@@ -163,5 +159,5 @@ void learn_mpich_comms(const struct test_pattern *pattern, bool ch3)
     for (size_t i = 0; i < sizeof group_layouts / sizeof *group_layouts; i++)
         if (group_layouts[i].ch3 == ch3 && learn_group_layout(pattern, &group_layouts[i]))
             return;
-    fail("no place fits the group of a communicator");
+    fail("no offset fits the group of a communicator");
 }

@@ -1,8 +1,6 @@
 /* Learns MPICH's requests and the lists that link them. */
 #include "learn/learner/mpich.h"
 
-#include "learn/learner/learner.h"
-
 enum { DIRECT_REQUESTS = 8 };
 
 /* The requests of the operations that one of MPICH's devices or paths handles. */
@@ -29,16 +27,14 @@ static uint64_t own_request(const struct test_operation *operation)
     return operation->request ? mpich_object_of(&mpich_requests, operation->request) : 0;
 }
 
-/* The program has no handle for an unexpected message, but only its request holds its tag. */
+/* The program has no handle for an unexpected message, so its request is found by the unique tag. */
 static uint64_t find_unexpected_request(const struct vector *objects, const struct test_operation *operation)
 {
     uint64_t own = operation->is_send ? own_request(operation) : 0;
-    for (size_t i = 0; i < objects->count; i++) {
-        const int *object = *VECTOR_AT(*objects, const int *, i);
-        for (size_t j = 0; (uint64_t)object != own && j < value_of(MPICH_REQUESTS_SIZE) / INT; j++)
-            if (object[j] == operation->tag)
-                return (uint64_t)object;
-    }
+    VECTOR_FOR_EACH (const uint64_t, object, *objects)
+        for (uint64_t offset = 0; *object != own && offset < value_of(MPICH_REQUESTS_SIZE); offset += INT)
+            if (*(const int *)(*object + offset) == operation->tag)
+                return *object;
     fail("no request holds an unexpected message");
 }
 
@@ -77,14 +73,14 @@ static const struct request_set *collect_requests(const struct test_pattern *pat
 static void learn_envelope(const struct request_set *requests, enum layout_item context_item,
                            enum layout_item peer_item, enum layout_item tag_item)
 {
-    struct offset_search context = members(sizeof(uint16_t)), tag = members(INT);
-    struct offset_search peer = members(peer_item == CH3_PEER ? sizeof(uint16_t) : INT);
+    struct offset_search context = members(SHORT), tag = members(INT);
+    struct offset_search peer = members(peer_item == CH3_PEER ? SHORT : INT);
     FOR_EACH_REQUEST (requests, request) {
         const struct test_operation *operation = request->operation;
         enum layout_item which =
             request->op_class == mqs_pending_sends ? MPICH_COMM_SEND_CONTEXT : MPICH_COMM_CONTEXT;
         search_value(&context, request->object,
-                     peek(mpich_comm_of(operation->comm) + value_of(which), sizeof(uint16_t)));
+                     peek(mpich_comm_of(operation->comm) + value_of(which), SHORT));
         search_value(&peer, request->object,
                      operation->peer == RECORD_ANY ? mpi.any_source : operation->local_peer);
         search_value(&tag, request->object, operation->tag == RECORD_ANY ? mpi.any_tag : operation->tag);
@@ -97,7 +93,7 @@ static void learn_envelope(const struct request_set *requests, enum layout_item 
         learn_unique(peer_item, &peer);
 }
 
-/* MPICH may put a type of its own in the place of MPI_BYTE, but a predefined handle holds the size. */
+/* MPICH may replace MPI_BYTE with a type of its own, but every predefined handle contains the size. */
 static bool is_datatype_of(uint32_t handle, const struct test_operation *operation)
 {
     if (operation->strided)
@@ -123,7 +119,7 @@ static void learn_buffer(const struct request_set *requests, enum layout_item bu
     learn_unique(datatype_item, &datatype);
 }
 
-/* A list's first request may link back to its last, so the link must also end after the last. */
+/* A list's first request may link back to its last, so `next` is the link that does not form a cycle. */
 static void learn_next(const struct request_set *requests)
 {
     struct offset_search next = members(WORD);
@@ -147,16 +143,16 @@ static bool is_among(const struct request_set *requests, uint64_t address)
     return false;
 }
 
-/* The first requests are globals themselves, and their links are no heads. */
+/* The first requests are themselves globals, and their links must not be mistaken for list heads. */
 static void learn_head(const struct request_set *requests, int op_class, enum layout_item item)
 {
     struct offset_search head = search_globals();
     SEARCH_KEEP(&head,
                 at - value_of(MPICH_REQUESTS_DIRECT) >= DIRECT_REQUESTS * value_of(MPICH_REQUESTS_SIZE) &&
-                    peek(at, WORD) && is_among(requests, peek(at, WORD)));
+                    peek_word(at) && is_among(requests, peek_word(at)));
     FOR_EACH_REQUEST (requests, request)
         if (request->op_class == op_class)
-            SEARCH_KEEP(&head, chain_reaches(peek(at, WORD), value_of(MPICH_REQUEST_NEXT), request->object));
+            SEARCH_KEEP(&head, chain_reaches(peek_word(at), value_of(MPICH_REQUEST_NEXT), request->object));
     learn_unique(item, &head);
 }
 
@@ -187,7 +183,7 @@ static void learn_ch3_unexpected(const struct request_set *requests)
         else /* a status has the tag three ints after the count */
             search_value(&status, object + 3 * INT, operation->tag);
         if (!operation->is_send && !operation->large)
-            SEARCH_KEEP(&payload, has_signature(operation, peek(object + at, WORD)));
+            SEARCH_KEEP(&payload, has_signature(operation, peek_word(object + at)));
     }
     learn_value(CH3_STATUS_COUNT_HIGH, learn_unique(CH3_STATUS_COUNT_LOW, &status) + INT);
     learn_unique(CH3_PAYLOAD, &payload);
@@ -195,20 +191,28 @@ static void learn_ch3_unexpected(const struct request_set *requests)
     learn_value(CH3_EVENTS_LEFT, learn_unique(CH3_STATE, &state) + 2 * INT);
 }
 
+/* ch4 numbers the kinds of request as ch3 does. */
+static void learn_kind(const struct request_set *requests, enum layout_item item)
+{
+    struct offset_search kind = members(INT);
+    FOR_EACH_REQUEST (requests, request)
+        search_value(&kind, request->object,
+                     request->op_class == mqs_pending_sends ? CH3_KIND_SEND : CH3_KIND_RECEIVE);
+    learn_unique(item, &kind);
+}
+
 static void learn_ch3_sends(const struct request_set *requests)
 {
-    struct offset_search kind = members(INT), comm = members(WORD), completion = members(WORD);
+    struct offset_search comm = members(WORD), completion = members(WORD);
     FOR_EACH_REQUEST (requests, request) {
         uint64_t object = request->object;
-        bool is_send = request->op_class == mqs_pending_sends;
-        search_value(&kind, object, is_send ? CH3_KIND_SEND : CH3_KIND_RECEIVE);
         if (request->op_class != mqs_unexpected_messages)
-            SEARCH_KEEP(&completion, peek(object + at, WORD) - object < value_of(MPICH_REQUESTS_SIZE) &&
-                                         peek(peek(object + at, WORD), INT));
-        if (is_send)
+            SEARCH_KEEP(&completion, peek_word(object + at) - object < value_of(MPICH_REQUESTS_SIZE) &&
+                                         peek(peek_word(object + at), INT));
+        if (request->op_class == mqs_pending_sends)
             search_value(&comm, object, mpich_comm_of(request->operation->comm));
     }
-    learn_unique(CH3_KIND, &kind);
+    learn_kind(requests, CH3_KIND);
     learn_unique(CH3_COMM, &comm);
     learn_unique(CH3_COMPLETION, &completion);
 }
@@ -232,17 +236,16 @@ static bool is_ch4_state_of(uint64_t state, const struct test_operation *operati
     return state <= UINT16_MAX && (state & bits) == (CH4_IS_UNEXPECTED | kind);
 }
 
-/* The state lies in a second object, so each candidate stands for a pair of offsets. */
+/* The state is in a second object, so each candidate encodes two offsets: the pointer's and the state's. */
 static void learn_ch4_state(const struct request_set *requests)
 {
     enum { EXTENSION_BYTES = 512 };
-    struct offset_search pair = search_members(value_of(MPICH_REQUESTS_SIZE) / WORD * EXTENSION_BYTES, WORD);
+    struct offset_search pair = search_words(value_of(MPICH_REQUESTS_SIZE) / WORD * EXTENSION_BYTES);
     FOR_EACH_REQUEST (requests, request) {
         const uint64_t *object = (const uint64_t *)request->object;
         if (request->op_class == mqs_unexpected_messages)
-            SEARCH_KEEP(&pair,
-                        is_ch4_state_of(peek(object[at / EXTENSION_BYTES] + at % EXTENSION_BYTES, WORD),
-                                        request->operation));
+            SEARCH_KEEP(&pair, is_ch4_state_of(peek_word(object[at / EXTENSION_BYTES] + at % EXTENSION_BYTES),
+                                               request->operation));
     }
     uint64_t both = learn_unique(CH4_EXTENSION, &pair);
     learn_value(CH4_EXTENSION, both / EXTENSION_BYTES * WORD);
@@ -259,16 +262,6 @@ static void learn_ch4_lists(const struct request_set *requests)
     learn_value(CH4_IS_LOCAL, 0);
 }
 
-/* The kinds of ch3's requests are ch4's too. */
-static void learn_ch4_kind(const struct request_set *requests)
-{
-    struct offset_search kind = members(INT);
-    FOR_EACH_REQUEST (requests, request)
-        search_value(&kind, request->object,
-                     request->op_class == mqs_pending_sends ? CH3_KIND_SEND : CH3_KIND_RECEIVE);
-    learn_unique(CH4_KIND, &kind);
-}
-
 static void learn_self_lists(const struct request_set *requests)
 {
     learn_envelope(requests, CH4_SELF_CONTEXT, NO_ITEM, CH4_SELF_TAG);
@@ -276,13 +269,13 @@ static void learn_self_lists(const struct request_set *requests)
     learn_next(requests);
     learn_head(requests, mqs_pending_receives, CH4_SELF_RECEIVES);
     learn_head(requests, mqs_pending_sends, CH4_SELF_SENDS);
-    learn_ch4_kind(requests);
+    learn_kind(requests, CH4_KIND);
 }
 
-static bool bypasses_ucx(const struct test_pattern *pattern, enum message_path path)
+static bool uses_shared_memory(const struct test_pattern *pattern)
 {
     FOR_EACH_OPERATION (pattern, operation)
-        if (operation->is_receive && takes_path(operation, path) && !operation->posted.handle)
+        if (operation->is_receive && takes_path(operation, SHARED_MEMORY) && !operation->posted.handle)
             return true;
     return false;
 }
@@ -290,12 +283,12 @@ static bool bypasses_ucx(const struct test_pattern *pattern, enum message_path p
 void learn_mpich_requests(const struct test_pattern *pattern, bool ch3)
 {
     if (!learn_mpich_pool(&mpich_requests))
-        fail("no place fits %s", layout_item_name(MPICH_REQUESTS_DIRECT));
+        fail("no offset fits %s", layout_item_name(MPICH_REQUESTS_DIRECT));
     if (ch3) {
         learn_ch3(collect_requests(pattern, CH3));
         return;
     }
     learn_self_lists(collect_requests(pattern, TO_SELF));
-    if (bypasses_ucx(pattern, SHARED_MEMORY))
+    if (uses_shared_memory(pattern))
         learn_ch4_lists(collect_requests(pattern, SHARED_MEMORY));
 }

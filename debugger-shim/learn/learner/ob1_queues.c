@@ -5,12 +5,12 @@ enum { FRAGMENT_BYTES = 320, HEADER_BYTES = 64, MODULE_BYTES = 4096 };
 
 static uint64_t state_of(uintptr_t comm)
 {
-    return peek(comm + value_of(OB1_COMM_STATE), WORD);
+    return peek_word(comm + value_of(OB1_COMM_STATE));
 }
 
 static uint64_t peer_of(uintptr_t comm)
 {
-    return peek(peek(state_of(comm) + value_of(OB1_PEERS), WORD), WORD);
+    return peek_word(peek_word(state_of(comm) + value_of(OB1_PEERS)));
 }
 
 static bool is_fragment(uint64_t object)
@@ -31,20 +31,19 @@ static void learn_state(uintptr_t comm)
 {
     uint64_t state_class = ompi_global("mca_pml_ob1_comm_t_class");
     uint64_t peer_class = ompi_global("mca_pml_ob1_comm_proc_t_class");
-    struct offset_search state = search_members(ompi_size_of(comm), WORD);
-    SEARCH_KEEP(&state, ompi_is_a(peek(comm + at, WORD), state_class));
+    struct offset_search state = search_words(ompi_size_of(comm));
+    SEARCH_KEEP(&state, ompi_is_a(peek_word(comm + at), state_class));
     learn_unique(OB1_COMM_STATE, &state);
-    struct offset_search peers = search_members(ompi_size_of(state_of(comm)), WORD);
-    SEARCH_KEEP(&peers, ompi_is_a(peek(peek(state_of(comm) + at, WORD), WORD), peer_class));
+    struct offset_search peers = search_words(ompi_size_of(state_of(comm)));
+    SEARCH_KEEP(&peers, ompi_is_a(peek_word(peek_word(state_of(comm) + at)), peer_class));
     learn_unique(OB1_PEERS, &peers);
 }
 
 static void learn_lists(const struct test_pattern *pattern)
 {
     uint64_t peer_size = ompi_size_of(peer_of(mpi.world));
-    struct offset_search wild = search_members(ompi_size_of(state_of(mpi.world)), WORD),
-                         specific = search_members(peer_size, WORD),
-                         unexpected = search_members(peer_size, WORD);
+    struct offset_search wild = search_words(ompi_size_of(state_of(mpi.world))),
+                         specific = search_words(peer_size), unexpected = search_words(peer_size);
     FOR_EACH_OPERATION (pattern, operation) {
         uintptr_t comm = operation->comm->handle;
         if (operation->is_unexpected)
@@ -65,7 +64,7 @@ static uint64_t fragment_of(const struct test_pattern *pattern, const struct tes
     uint64_t fragment = ompi_first_item(peer_of(message->comm->handle) + value_of(OB1_PEER_UNEXPECTED));
     for (const struct test_operation *earlier = pattern->operations; earlier < message; earlier++)
         if (earlier->is_unexpected && earlier->comm == message->comm)
-            fragment = peek(fragment + value_of(OMPI_ITEM_NEXT), WORD);
+            fragment = peek_word(fragment + value_of(OMPI_ITEM_NEXT));
     return fragment;
 }
 
@@ -89,25 +88,21 @@ static bool is_kind_of(uint64_t kind, const struct test_operation *message)
 
 static void learn_fragments(const struct test_pattern *pattern)
 {
-    struct offset_search start = search_members(FRAGMENT_BYTES, WORD);
-    FOR_EACH_UNEXPECTED(pattern, message)
-    {
+    struct offset_search start = search_words(FRAGMENT_BYTES);
+    FOR_EACH_UNEXPECTED (pattern, message) {
         uint64_t fragment = fragment_of(pattern, message);
-        SEARCH_KEEP(&start, has_tag(peek(fragment + at, WORD), message->tag));
+        SEARCH_KEEP(&start, has_tag(peek_word(fragment + at), message->tag));
     }
     learn_unique(OB1_FRAGMENT_START, &start);
     struct offset_search kind = search_members(HEADER_BYTES, 1), tag = search_members(HEADER_BYTES, INT),
-                         last = search_members(HEADER_BYTES, sizeof(uint16_t)),
-                         bytes = search_members(HEADER_BYTES, WORD),
-                         payload = search_members(HEADER_BYTES, WORD),
-                         length = search_members(FRAGMENT_BYTES, WORD);
-    FOR_EACH_UNEXPECTED(pattern, message)
-    {
-        uint64_t header = peek(fragment_of(pattern, message) + value_of(OB1_FRAGMENT_START), WORD);
+                         last = search_members(HEADER_BYTES, SHORT), bytes = search_words(HEADER_BYTES),
+                         payload = search_words(HEADER_BYTES), length = search_words(FRAGMENT_BYTES);
+    FOR_EACH_UNEXPECTED (pattern, message) {
+        uint64_t header = peek_word(fragment_of(pattern, message) + value_of(OB1_FRAGMENT_START));
         SEARCH_KEEP(&kind, is_kind_of(peek(header + at, 1), message));
         search_value(&tag, header, message->tag);
         if (is_eager(message))
-            SEARCH_KEEP(&last, has_signature(message, header + at + sizeof(uint16_t)));
+            SEARCH_KEEP(&last, has_signature(message, header + at + SHORT));
         else
             search_value(&bytes, header, message->bytes);
         if (message->synchronous && !message->large)
@@ -117,14 +112,15 @@ static void learn_fragments(const struct test_pattern *pattern)
     learn_unique(OB1_HEADER_TAG, &tag);
     learn_unique(OB1_RENDEZVOUS_BYTES, &bytes);
     learn_unique(OB1_RENDEZVOUS_PAYLOAD, &payload);
-    uint64_t eager_payload = learn_unique(OB1_HEADER_LAST_SHORT, &last) + sizeof(uint16_t);
-    FOR_EACH_UNEXPECTED(pattern, message)
-    if (is_eager(message))
-        search_value(&length, fragment_of(pattern, message), eager_payload + message->bytes);
+    uint64_t eager_payload = learn_unique(OB1_HEADER_LAST_SHORT, &last) + SHORT;
+    FOR_EACH_UNEXPECTED (pattern, message)
+        if (is_eager(message))
+            search_value(&length, fragment_of(pattern, message), eager_payload + message->bytes);
     learn_unique(OB1_FRAGMENT_LENGTH, &length);
 }
 
-/* A message to oneself never overtakes another, unless it is given a later number. This is its tag too. */
+/* Sends a message to oneself with a chosen sequence number, which is also its tag. That is the only way to
+ * make such a message overtake another. */
 static void send_numbered(uintptr_t comm, int number)
 {
     *(int32_t *)(peer_of(comm) + value_of(OB1_PEER_SEND_SEQUENCE)) = number - 1;
@@ -133,12 +129,11 @@ static void send_numbered(uintptr_t comm, int number)
 
 static void pass_message(uintptr_t comm)
 {
-    uint64_t status[STATUS_WORDS];
     CALL_MPI(Send, NULL, 0, mpi.byte, 0, 0, comm);
-    CALL_MPI(Recv, NULL, 0, mpi.byte, 0, 0, comm, status);
+    CALL_MPI(Recv, NULL, 0, mpi.byte, 0, 0, comm, ignored_status);
 }
 
-/* Returns a new communicator that has had the message with number 1. */
+/* Returns a new communicator on which the message with sequence number 1 has been received. */
 static uintptr_t start_numbering(void)
 {
     uintptr_t comm = 0;
@@ -161,36 +156,35 @@ static void learn_numbering(void)
 static bool is_numbered(uint64_t fragment, int number)
 {
     return is_fragment(fragment) &&
-           peek(peek(fragment + value_of(OB1_FRAGMENT_START), WORD) + value_of(OB1_HEADER_TAG), INT) ==
+           peek(peek_word(fragment + value_of(OB1_FRAGMENT_START)) + value_of(OB1_HEADER_TAG), INT) ==
                (uint64_t)number;
 }
 
 static void learn_out_of_order_fragments(void)
 {
     enum { EARLY = 3 };
-    uint64_t status[STATUS_WORDS];
     uintptr_t comm = start_numbering();
     send_numbered(comm, EARLY);
-    struct offset_search early = search_members(ompi_size_of(peer_of(comm)), WORD);
-    SEARCH_KEEP(&early, is_numbered(peek(peer_of(comm) + at, WORD), EARLY));
+    struct offset_search early = search_words(ompi_size_of(peer_of(comm)));
+    SEARCH_KEEP(&early, is_numbered(peek_word(peer_of(comm) + at), EARLY));
     learn_unique(OB1_PEER_OUT_OF_ORDER, &early);
     send_numbered(comm, EARLY - 1);
     for (int number = EARLY - 1; number <= EARLY; number++)
-        CALL_MPI(Recv, NULL, 0, mpi.byte, 0, number, comm, status);
+        CALL_MPI(Recv, NULL, 0, mpi.byte, 0, number, comm, ignored_status);
     CALL_MPI(Comm_free, &comm);
 }
 
-/* Hides a communicator while a message comes for it, and then takes the fragment off its list. */
+/* Hides a communicator while a message arrives for it. Afterwards the fragment is taken off its list. */
 static void learn_no_comm_fragments(void)
 {
     uintptr_t comm = start_numbering();
     uint64_t module = ompi_global("mca_pml_ob1");
-    uintptr_t *slots = (void *)peek(ompi_global("ompi_mpi_communicators") + value_of(OMPI_TABLE_SLOTS), WORD);
+    uintptr_t *slots = (void *)peek_word(ompi_global("ompi_mpi_communicators") + value_of(OMPI_TABLE_SLOTS));
     uintptr_t *slot = &slots[peek(comm + value_of(OMPI_COMM_INDEX), INT)];
     *slot = 0;
     send_numbered(comm, 2);
     *slot = comm;
-    struct offset_search list = search_members(MODULE_BYTES, WORD);
+    struct offset_search list = search_words(MODULE_BYTES);
     SEARCH_KEEP(&list, is_numbered(ompi_first_item(module + at), 2));
     uint64_t sentinel = module + learn_unique(OB1_NO_COMM_FRAGMENTS, &list) + value_of(OMPI_LIST_SENTINEL);
     *(uint64_t *)(sentinel + value_of(OMPI_ITEM_NEXT)) = sentinel;
@@ -198,20 +192,19 @@ static void learn_no_comm_fragments(void)
     CALL_MPI(Comm_free, &comm);
 }
 
-/* A fragment holds a copy of its header, before the pointer to the header that came. */
+/* A fragment has a copy of its header, which lies before the pointer to the received header. */
 static void learn_fragment_pool(const struct test_pattern *pattern)
 {
-    struct offset_search pool = search_members(MODULE_BYTES, WORD),
-                         context = search_members(value_of(OB1_HEADER_TAG), sizeof(uint16_t)),
-                         copy = search_members(value_of(OB1_FRAGMENT_START), WORD);
+    struct offset_search pool = search_words(MODULE_BYTES),
+                         context = search_members(value_of(OB1_HEADER_TAG), SHORT),
+                         copy = search_words(value_of(OB1_FRAGMENT_START));
     search_value(&pool, ompi_global("mca_pml_ob1") + value_of(OMPI_POOL_CLASS),
                  ompi_global("mca_pml_ob1_recv_frag_t_class"));
-    FOR_EACH_UNEXPECTED(pattern, message)
-    {
+    FOR_EACH_UNEXPECTED (pattern, message) {
         uint64_t fragment = fragment_of(pattern, message);
-        uint64_t header = peek(fragment + value_of(OB1_FRAGMENT_START), WORD);
+        uint64_t header = peek_word(fragment + value_of(OB1_FRAGMENT_START));
         search_value(&context, header, peek(message->comm->handle + value_of(OMPI_COMM_INDEX), INT));
-        search_value(&copy, fragment, peek(header, WORD));
+        search_value(&copy, fragment, peek_word(header));
     }
     learn_if_unique(OB1_FRAGMENT_POOL, &pool);
     learn_if_unique(OB1_FRAGMENT_HEADER, &copy);

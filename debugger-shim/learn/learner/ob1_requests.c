@@ -6,17 +6,12 @@ enum { OWN_TAG = 0x54321, BEYOND_EAGER = 600000 };
 
 static unsigned char contents[BEYOND_EAGER];
 
-static void finish(uintptr_t *request)
-{
-    uint64_t status[STATUS_WORDS];
-    CALL_MPI(Wait, request, status);
-}
-
-static void receive_own(int bytes)
+/* Receives one's own send, and waits for its request. */
+static void complete_send(uintptr_t *request, int bytes)
 {
     static unsigned char sink[BEYOND_EAGER];
-    uint64_t status[STATUS_WORDS];
-    CALL_MPI(Recv, sink, bytes, mpi.byte, 0, OWN_TAG, mpi.self, status);
+    CALL_MPI(Recv, sink, bytes, mpi.byte, 0, OWN_TAG, mpi.self, ignored_status);
+    CALL_MPI(Wait, request, ignored_status);
 }
 
 static void learn_datatypes(void)
@@ -25,11 +20,11 @@ static void learn_datatypes(void)
     uintptr_t item = ompi_global("ompi_mpi_int"), block = 0, shifted = 0, dense = 0, strided = 0;
     CALL_MPI(Type_create_hindexed, 1, (int[]){ ITEMS }, (intptr_t[]){ START }, item, &block);
     CALL_MPI(Type_create_resized, block, (intptr_t)0, (intptr_t)EXTENT, &shifted);
-    struct offset_search size = search_members(TYPE_BYTES, WORD), start = search_members(TYPE_BYTES, WORD);
+    struct offset_search size = search_words(TYPE_BYTES), start = search_words(TYPE_BYTES);
     search_value(&size, shifted, ITEMS * INT);
     search_value(&start, shifted, START);
     learn_unique(OMPI_TYPE_START, &start);
-    struct offset_search flags = search_members(learn_unique(OMPI_TYPE_SIZE, &size), sizeof(uint16_t));
+    struct offset_search flags = search_members(learn_unique(OMPI_TYPE_SIZE, &size), SHORT);
     CALL_MPI(Type_contiguous, ITEMS, item, &dense);
     CALL_MPI(Type_vector, ITEMS, 1, 2, item, &strided);
     CALL_MPI(Type_commit, &dense);
@@ -64,7 +59,7 @@ static void learn_arguments(void)
             search_members(i ? value_of(OB1_REQUEST_TAG) : REQUEST_BYTES, arguments[i].width);
         search_value(&search, wild, arguments[i].in_wild);
         search_value(&search, specific, arguments[i].in_specific);
-        /* What every kind of request has, such as a status and a communicator, comes earlier. */
+        /* The members common to all requests, which include a status and a communicator, come earlier. */
         if (learned.known[OB1_REQUEST_TYPE])
             SEARCH_KEEP(&search, at + WORD >= value_of(OB1_REQUEST_TYPE));
         learn_unique(arguments[i].item, &search);
@@ -77,7 +72,7 @@ static void learn_kind_and_sequence(const struct test_pattern *pattern)
 {
     enum { AFTER_TAG = 64 };
     struct offset_search kind = search_members(value_of(OB1_REQUEST_COMM), INT);
-    struct offset_search sequence = search_members(value_of(OB1_REQUEST_TAG) + AFTER_TAG, WORD);
+    struct offset_search sequence = search_words(value_of(OB1_REQUEST_TAG) + AFTER_TAG);
     const struct test_operation *previous = NULL;
     FOR_EACH_OPERATION (pattern, operation) {
         if (operation->is_receive || operation->synchronous)
@@ -86,7 +81,7 @@ static void learn_kind_and_sequence(const struct test_pattern *pattern)
             continue;
         if (previous && previous->comm == operation->comm)
             SEARCH_KEEP(&sequence,
-                        peek(operation->request + at, WORD) == peek(previous->request + at, WORD) + 1);
+                        peek_word(operation->request + at) == peek_word(previous->request + at) + 1);
         previous = operation;
     }
     learn_unique(OB1_REQUEST_KIND, &kind);
@@ -102,38 +97,38 @@ static bool fits_items(uint64_t request, uint64_t size, uint64_t alignment, uint
     return ompi_is_a(request - stride, item_class) || ompi_is_a(request + stride, item_class);
 }
 
-/* Returns the size of a send's request. The alignment follows it in the pool. */
+/* Returns the size of a send request. In the pool's struct, the alignment follows the size. */
 static uint64_t learn_pool(const struct test_pattern *pattern)
 {
     uint64_t pool = ompi_global("mca_pml_base_send_requests");
     uint64_t item_class = ompi_global("mca_pml_ob1_send_request_t_class");
-    struct offset_search class = search_members(POOL_BYTES, WORD), size = search_members(POOL_BYTES, WORD),
-                         chunks = search_members(POOL_BYTES, WORD);
+    struct offset_search class = search_words(POOL_BYTES), size = search_words(POOL_BYTES),
+                         chunks = search_words(POOL_BYTES);
     search_value(&class, pool, item_class);
     learn_unique(OMPI_POOL_CLASS, &class);
     SEARCH_KEEP(&chunks, ompi_first_item(pool + at));
     learn_unique(OMPI_POOL_CHUNKS, &chunks);
     FOR_EACH_OPERATION (pattern, operation)
         if (operation->synchronous)
-            SEARCH_KEEP(&size, fits_items(operation->request, peek(pool + at, WORD),
-                                          peek(pool + at + WORD, WORD), item_class));
+            SEARCH_KEEP(&size, fits_items(operation->request, peek_word(pool + at),
+                                          peek_word(pool + at + WORD), item_class));
     learn_value(OMPI_POOL_ALIGNMENT, learn_unique(OMPI_POOL_ITEM_SIZE, &size) + WORD);
 
-    /* The count of items is the number that grows with the pool, and stays when they are given back. */
+    /* The count of items is the member that grows with the pool, and does not shrink when they are freed. */
     enum { MORE = 200 };
     uintptr_t requests[MORE];
-    struct offset_search items = search_members(value_of(OMPI_POOL_ITEM_SIZE), WORD);
-    SEARCH_KEEP(&items, peek(pool + at, WORD) - 1 < MORE);
+    struct offset_search items = search_words(value_of(OMPI_POOL_ITEM_SIZE));
+    SEARCH_KEEP(&items, peek_word(pool + at) - 1 < MORE);
     for (size_t i = 0; i < MORE; i++)
         CALL_MPI(Send_init, contents, 0, mpi.byte, 0, OWN_TAG, mpi.self, &requests[i]);
     for (size_t i = 0; i < MORE; i++)
         CALL_MPI(Request_free, &requests[i]);
-    SEARCH_KEEP(&items, peek(pool + at, WORD) - MORE < MORE);
+    SEARCH_KEEP(&items, peek_word(pool + at) - MORE < MORE);
     learn_unique(OMPI_POOL_COUNT, &items);
-    return peek(pool + value_of(OMPI_POOL_ITEM_SIZE), WORD);
+    return peek_word(pool + value_of(OMPI_POOL_ITEM_SIZE));
 }
 
-/* Follows sends through their lives. A buffered one is over for MPI before it is over for ob1. */
+/* Follows sends from start to finish. A buffered send completes for MPI before it does for ob1. */
 static void learn_send_states(uint64_t request_size)
 {
     static unsigned char attached[2 * BEYOND_EAGER];
@@ -150,8 +145,7 @@ static void learn_send_states(uint64_t request_size)
     search_value(&done, address, false);
     search_value(&mode, address, OB1_MODE_SYNCHRONOUS);
     SEARCH_KEEP(&acks, at > value_of(OB1_REQUEST_SEQUENCE) && peek(address + at, INT) - 1 < 2);
-    receive_own(1);
-    finish(&request);
+    complete_send(&request, 1);
     search_value(&acks, address, 0);
     CALL_MPI(Request_free, &request);
     search_value(&state, address, OB1_STATE_FREE);
@@ -160,16 +154,14 @@ static void learn_send_states(uint64_t request_size)
     CALL_MPI(Ibsend, contents, BEYOND_EAGER, mpi.byte, 0, OWN_TAG, mpi.self, &request);
     search_value(&done, request, false);
     search_value(&mode, request, OB1_MODE_BUFFERED);
-    receive_own(BEYOND_EAGER);
-    finish(&request);
+    complete_send(&request, BEYOND_EAGER);
 
     CALL_MPI(Isend, contents, BEYOND_EAGER, mpi.byte, 0, OWN_TAG, mpi.self, &request);
     search_value(&mode, request, OB1_MODE_STANDARD);
-    struct offset_search rdma_fragment = search_members(request_size, WORD);
+    struct offset_search rdma_fragment = search_words(request_size);
     uint64_t rdma_class = ompi_global("mca_pml_ob1_rdma_frag_t_class");
-    SEARCH_KEEP(&rdma_fragment, ompi_is_a(peek(request + at, WORD), rdma_class));
-    receive_own(BEYOND_EAGER);
-    finish(&request);
+    SEARCH_KEEP(&rdma_fragment, ompi_is_a(peek_word(request + at), rdma_class));
+    complete_send(&request, BEYOND_EAGER);
 
     learn_unique(OB1_REQUEST_STATE, &state);
     learn_unique(OB1_REQUEST_DONE, &done);

@@ -56,7 +56,7 @@ uint64_t learn_unique(enum layout_item item, struct offset_search *search)
     uint64_t value = 0;
     size_t left = search_end(search, &value, 1);
     if (left != 1)
-        fail("%zu places fit %s", left, layout_item_name(item));
+        fail("%zu offsets fit %s", left, layout_item_name(item));
     learn_value(item, value);
     return value;
 }
@@ -94,4 +94,16 @@ bool chain_reaches(uint64_t node, uint64_t next, uint64_t goal)
     for (int steps = 0; node && node != goal && steps < TEST_OPERATIONS; steps++)
         node = peek(node + next, sizeof node);
     return node == goal;
+}
+
+bool controls_result(uint64_t member, size_t size, uint64_t original, uint64_t trial, const char *accessor,
+                     uintptr_t handle, int answer)
+{
+    if (peek(member, size) != original)
+        return false;
+    int (*function)(uintptr_t, int *) = self_required_symbol(accessor), given = -1;
+    memcpy((void *)member, &trial, size);
+    int result = function(handle, &given);
+    memcpy((void *)member, &original, size);
+    return result == 0 && given == answer;
 }

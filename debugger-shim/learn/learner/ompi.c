@@ -3,9 +3,11 @@
 #include <malloc.h>
 #include <stdlib.h>
 
+enum { MODULE_BYTES = 512 };
+
 uint64_t ompi_global(const char *name)
 {
-    return (uint64_t)mpi_function(name);
+    return (uint64_t)self_required_symbol(name);
 }
 
 uint64_t ompi_size_of(uint64_t object)
@@ -15,7 +17,7 @@ uint64_t ompi_size_of(uint64_t object)
 
 bool ompi_is_a(uint64_t object, uint64_t class_address)
 {
-    return peek(object + value_of(OMPI_OBJECT_CLASS), WORD) == class_address;
+    return peek_word(object + value_of(OMPI_OBJECT_CLASS)) == class_address;
 }
 
 uint64_t ompi_first_item(uint64_t list)
@@ -36,20 +38,17 @@ static void prepare(void)
     setenv("OMPI_MCA_pml", "ob1", 0);
     for (size_t i = 0; i < sizeof settings / sizeof *settings; i++)
         setenv(settings[i][0], settings[i][1], 1);
-    mpi = (struct mpi_constants){ .world = ompi_global("ompi_mpi_comm_world"),
-                                  .self = ompi_global("ompi_mpi_comm_self"),
-                                  .byte = ompi_global("ompi_mpi_byte"),
-                                  .any_source = OMPI_ANY,
-                                  .any_tag = OMPI_ANY };
+    mpi = (struct mpi_constants){ ompi_global("ompi_mpi_comm_world"), ompi_global("ompi_mpi_comm_self"),
+                                  ompi_global("ompi_mpi_byte"), OMPI_ANY, OMPI_ANY };
 }
 
-static void learn_ucx_roots(const struct test_pattern *pattern, uint64_t worker)
+static void learn_ucx_pointers(const struct test_pattern *pattern, uint64_t worker)
 {
-    struct offset_search root = search_members(GLOBAL_BYTES, WORD);
+    struct offset_search root = search_words(MODULE_BYTES);
     search_value(&root, ompi_global("ompi_pml_ucx"), worker);
     learn_unique(OMPI_UCX_WORKER, &root);
-    uint64_t proc = peek(ompi_global("ompi_proc_local_proc"), WORD);
-    struct offset_search endpoint = search_members(ompi_size_of(proc), WORD);
+    uint64_t proc = peek_word(ompi_global("ompi_proc_local_proc"));
+    struct offset_search endpoint = search_words(ompi_size_of(proc));
     FOR_EACH_OPERATION (pattern, operation)
         if (operation->posted.endpoint)
             search_value(&endpoint, proc, operation->posted.endpoint);
@@ -62,7 +61,7 @@ static void learn(const struct test_pattern *pattern)
     learn_ompi_comms(pattern);
     uint64_t worker = learn_ucx(pattern);
     if (worker) {
-        learn_ucx_roots(pattern, worker);
+        learn_ucx_pointers(pattern, worker);
     } else {
         learn_ob1_requests(pattern);
         learn_ob1_queues(pattern);

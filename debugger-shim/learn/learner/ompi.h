@@ -1,4 +1,5 @@
-/* What the parts that learn Open MPI share. Its one rank sends to itself, and its handles are addresses. */
+/* Shared by the files that learn Open MPI's layout. There is one rank, which sends to itself. Handles are
+ * addresses. */
 #pragma once
 
 #include "learn/learner/learner.h"
@@ -6,18 +7,16 @@
 #include "learn/learner/test_pattern.h"
 #include "mqd/sources/ompi.h"
 
-enum { GLOBAL_BYTES = 512 };
-
-/* The address of an exported global. Gives up without it. */
+/* The address of an exported global. Fails if there is none. */
 uint64_t ompi_global(const char *name);
 
-/* The size of an object that lies alone on the heap. */
+/* The size of an object that has a heap allocation to itself. */
 uint64_t ompi_size_of(uint64_t object);
 
 /* Whether an object is of the class with this address. */
 bool ompi_is_a(uint64_t object, uint64_t class_address);
 
-/* The first item of an opal_list_t at this address. 0 if it is empty, or is no list. */
+/* The first item of the opal_list_t at this address, or 0 if it is empty or not a list. */
 uint64_t ompi_first_item(uint64_t list);
 
 void learn_ompi_comms(const struct test_pattern *pattern);

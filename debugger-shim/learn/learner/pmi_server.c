@@ -25,7 +25,7 @@ static int rank_count = 1;
 static struct shared_barrier {
     atomic_int arrivals;
     pthread_barrier_t barrier;
-} * shared_state;
+} * shared;
 static struct pollfd sockets[TEST_RANKS];
 
 static const char *const fixed_replies[][2] = {
@@ -36,7 +36,7 @@ static const char *const fixed_replies[][2] = {
     { "finalize", "cmd=finalize_ack rc=0" },
 };
 
-/* A copy of what follows "NAME=" in a request, or of nothing. */
+/* Returns a copy of what follows "NAME=" in a request, or of the empty string. */
 static char *copy_field(const char *line, const char *name)
 {
     const char *start = strstr(line, name);
@@ -124,14 +124,13 @@ static void set_number(const char *name, int value)
 int pmi_server_start_ranks(int count)
 {
     rank_count = count;
-    shared_state =
-        mmap(NULL, sizeof *shared_state, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (shared_state == MAP_FAILED)
+    shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED)
         fail("out of memory");
-    pthread_barrierattr_t shared;
-    pthread_barrierattr_init(&shared);
-    pthread_barrierattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
-    pthread_barrier_init(&shared_state->barrier, &shared, count);
+    pthread_barrierattr_t attributes;
+    pthread_barrierattr_init(&attributes);
+    pthread_barrierattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+    pthread_barrier_init(&shared->barrier, &attributes, count);
     if (count == 1)
         return 0;
     pid_t parent = getpid();
@@ -158,11 +157,11 @@ void ranks_barrier_polling(void (*idle)(void))
 {
     static int expected;
     expected += rank_count;
-    for (++shared_state->arrivals; shared_state->arrivals < expected; no_spin_sleep())
+    for (++shared->arrivals; shared->arrivals < expected; no_spin_sleep())
         idle();
 }
 
 void ranks_barrier(void)
 {
-    pthread_barrier_wait(&shared_state->barrier);
+    pthread_barrier_wait(&shared->barrier);
 }

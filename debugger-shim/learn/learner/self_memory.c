@@ -40,6 +40,14 @@ void *self_symbol(const char *name)
     return symbol;
 }
 
+void *self_required_symbol(const char *name)
+{
+    void *symbol = self_symbol(name);
+    if (!symbol)
+        fail("the library has no %s", name);
+    return symbol;
+}
+
 static bool kernel_can_read(uint64_t address)
 {
     char byte;
@@ -72,7 +80,7 @@ static bool read_memory(uint64_t address, void *buffer, size_t size)
     return memcpy(buffer, (const void *)address, size);
 }
 
-/* Most of a library's globals point at its functions, and to follow them would page in all its code. */
+/* Most of a library's globals point at its functions, and following those would page in all of its code. */
 uint64_t peek(uint64_t address, size_t size)
 {
     uint64_t number = 0;
@@ -101,7 +109,8 @@ struct address_range self_library_data(void)
     return library_data;
 }
 
-/* The learner holds the copies of libc's variables that it uses, as any executable does. */
+/* Like any executable, the learner has its own copies of the libc variables that it uses, such as
+ * __environ. */
 static int find_symbol(mqs_image *image, char *name, mqs_taddr_t *ret)
 {
     (void)image;

@@ -11,8 +11,8 @@
 
 enum { FIRST_TAG = 0x12345, LARGE_BYTES = 600000, RESERVED_REQUESTS = 12 };
 
-/* Groups are strings of world ranks. The first communicator is MPI_COMM_WORLD. A quiet one has
- * no messages, so that it can have receives for any tag. */
+/* The communicators of the two patterns. A group is a string of world ranks, and the first communicator is
+ * MPI_COMM_WORLD. One with `receives_only` has no messages, so it can have receives for any tag. */
 static const struct comm_plan {
     const char *local, *remote;
     bool receives_only;
@@ -31,22 +31,15 @@ static const struct comm_plan {
       { "013", NULL, true } },
 };
 
-/* The second scene outgrows the first chunk of UCX's pool of requests. */
+/* With these, the second pattern outgrows the first chunk of UCX's pool of requests. */
 static const int extra_receives[] = { 0, 130 };
 
 struct mpi_constants mpi;
-
-void *mpi_function(const char *name)
-{
-    void *function = self_symbol(name);
-    if (!function)
-        fail("the library has no %s", name);
-    return function;
-}
+uint64_t ignored_status[8];
 
 void *begin_call(const char *name)
 {
-    void *function = mpi_function(name);
+    void *function = self_required_symbol(name);
     no_spin_begin();
     return function;
 }
@@ -188,25 +181,20 @@ static void start(struct test_operation *operation, int peer)
 
 static bool probe(int source, int tag, uintptr_t comm)
 {
-    uint64_t status[STATUS_WORDS];
     int found = 0;
     last_ucx_call = (struct ucx_call){ 0 };
-    CALL_MPI(Iprobe, source, tag, comm, &found, status);
+    CALL_MPI(Iprobe, source, tag, comm, &found, ignored_status);
     return found;
 }
 
+/* Lets MPI make progress without sending anything. */
 static void make_progress(void)
 {
     probe(mpi.any_source, 0, mpi.world);
 }
 
-/* Keeps MPI moving meanwhile, without sending anything. */
-static void barrier_with_progress(void)
-{
-    ranks_barrier_polling(make_progress);
-}
-
-/* A message has one end on the observer and one on its peer. These give the rank at the other end. */
+/* A message has one end on the observer and one on its peer. These return the peer to which `rank` sends it,
+ * or from which `rank` receives it, or RECORD_NONE. */
 static int destination_from(const struct test_pattern *pattern, const struct test_operation *operation,
                             int rank)
 {
@@ -235,13 +223,14 @@ static void make_comms(struct test_pattern *pattern, int number, int rank)
         if (comm == pattern->comms)
             strcpy(comm->name, "MPI_COMM_WORLD");
         else
-            snprintf(comm->name, sizeof comm->name, "scene %d, comm %zu", number, pattern->comm_count);
+            snprintf(comm->name, sizeof comm->name, "pattern %d, comm %zu", number, pattern->comm_count);
         make_comm(pattern, comm, rank);
         plan_operations(pattern, number, comm, plan->receives_only);
     }
 }
 
-/* A library's allocator points at its first requests, and could be taken for the head of a list. */
+/* A library's allocator points at its first requests, and could be mistaken for the head of a list. So those
+ * requests are used up first. */
 static void reserve_requests(void)
 {
     for (int i = 0; i < RESERVED_REQUESTS; i++) {
@@ -274,27 +263,26 @@ void test_pattern_set_up(struct test_pattern *pattern, int number, int rank, int
             no_spin_sleep();
         operation->probed = last_ucx_call;
     }
-    barrier_with_progress();
+    ranks_barrier_polling(make_progress);
 }
 
 void test_pattern_tear_down(struct test_pattern *pattern, int rank)
 {
     static unsigned char sink[2 * LARGE_BYTES];
-    uint64_t status[STATUS_WORDS];
     struct test_operation *end = pattern->operations + pattern->count;
     for (struct test_operation *operation = pattern->operations; operation < end; operation++) {
         int source = source_for(pattern, operation, rank);
         if (source != RECORD_NONE)
             CALL_MPI(Recv, sink, operation->bytes, mpi.byte, source, operation->tag, operation->comm->handle,
-                     status);
+                     ignored_status);
         else if (operation->is_receive && operation->request)
             CALL_MPI(Cancel, &operation->request);
     }
     for (struct test_operation *operation = pattern->operations; operation < end; operation++)
         if (operation->request)
-            CALL_MPI(Wait, &operation->request, status);
+            CALL_MPI(Wait, &operation->request, ignored_status);
     for (size_t i = 1; i < pattern->comm_count; i++)
         if (pattern->comms[i].handle)
             CALL_MPI(Comm_free, &pattern->comms[i].handle);
-    barrier_with_progress();
+    ranks_barrier_polling(make_progress);
 }

@@ -1,4 +1,4 @@
-/* A scene is a set of communicators and of pending operations, each with a tag and a size of its own. */
+/* A test pattern is a set of communicators and of pending operations, each with its own tag and size. */
 #pragma once
 
 #include "learn/learner/ucx.h"
@@ -11,8 +11,8 @@
 enum { TEST_RANKS = 4, NEIGHBOUR = 0, OBSERVER = 1 };
 enum { TEST_COMMS = 8, TEST_OPERATIONS = 400, SIGNATURE_BYTES = 16 };
 
-/* Room for an MPI_Status of any ABI. */
-enum { STATUS_WORDS = 8 };
+/* This is large enough for an MPI_Status of any ABI. */
+extern uint64_t ignored_status[8];
 
 /* Handles of any ABI fit in a word. */
 extern struct mpi_constants {
@@ -20,12 +20,10 @@ extern struct mpi_constants {
     int any_source, any_tag;
 } mpi;
 
-/* Calls an MPI function with arguments that are no wider than a word, and gives up if it fails. */
+/* Calls an MPI function whose arguments are no wider than a word. An error ends the learner. */
 #define CALL_MPI(name, ...) end_call(#name, ((int (*)())begin_call("PMPI_" #name))(__VA_ARGS__))
 void *begin_call(const char *name);
 void end_call(const char *name, int result);
-
-void *mpi_function(const char *name);
 
 struct test_group {
     int size;
@@ -40,7 +38,7 @@ struct test_comm {
     struct test_group local, peers; /* as the observer sees them */
 };
 
-/* A receive of the observer's, or a message to or from it. A message to itself is both. */
+/* A receive of the observer's, or a message to or from it. A message to itself is a send and unexpected. */
 struct test_operation {
     const struct test_comm *comm;
     bool is_receive, is_send, is_unexpected;
@@ -49,9 +47,9 @@ struct test_operation {
     bool strided; /* one element of a datatype with holes, not MPI_BYTEs */
     int local_peer, peer, tag; /* or RECORD_ANY */
     int bytes;
-    unsigned char *buffer; /* a message starts with SIGNATURE_BYTES that follow from its tag */
+    unsigned char *buffer; /* a message starts with a signature, which is derived from its tag */
     uintptr_t datatype, request;
-    struct ucx_call posted, probed; /* what UCX was asked when it was started, and when it was probed for */
+    struct ucx_call posted, probed; /* the call to UCX that starting it, or probing for it, caused */
 };
 
 static inline bool is_eager(const struct test_operation *message)
@@ -78,5 +76,5 @@ struct test_pattern {
 void test_pattern_set_up(struct test_pattern *pattern, int number, int rank, int world_size);
 void test_pattern_tear_down(struct test_pattern *pattern, int rank);
 
-/* Whether a message's first bytes lie at this address. */
+/* Whether the message's signature is at this address. */
 bool has_signature(const struct test_operation *operation, uint64_t address);

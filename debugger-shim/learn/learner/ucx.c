@@ -28,43 +28,44 @@ static uint64_t request_of(const struct ucx_search *ucx, const struct test_opera
     return operation->posted.handle - ucx->request_size;
 }
 
-static uint64_t word_at(uint64_t address)
+static struct offset_search request_words(const struct ucx_search *ucx)
 {
-    return peek(address, WORD);
+    return search_words(ucx->request_size);
 }
 
 /* The word before each request points at the pool, which is a member of the worker. */
 static void learn_request_size(struct ucx_search *ucx, const struct test_operation *first)
 {
-    struct offset_search size = search_members(OBJECT_BYTES, WORD);
-    SEARCH_KEEP(&size, word_at(first->posted.handle - at - WORD) - ucx->worker - 1 < UCX_WORKER_BYTES);
+    struct offset_search size = search_words(OBJECT_BYTES);
+    SEARCH_KEEP(&size, peek_word(first->posted.handle - at - WORD) - ucx->worker - 1 < UCX_WORKER_BYTES);
     FOR_EACH_OPERATION (ucx->pattern, operation)
         if (is_receive(operation) || is_send(operation))
-            SEARCH_KEEP(&size, word_at(operation->posted.handle - at - WORD) ==
-                                   word_at(first->posted.handle - at - WORD));
-    /* Further hits are the elements before this one. */
+            SEARCH_KEEP(&size, peek_word(operation->posted.handle - at - WORD) ==
+                                   peek_word(first->posted.handle - at - WORD));
+    /* Any further candidates belong to the elements before this one. */
     if (!search_end(&size, &ucx->request_size, 1))
-        fail("no place fits %s", layout_item_name(UCX_REQUEST_POOL));
+        fail("no offset fits %s", layout_item_name(UCX_REQUEST_POOL));
     learn_value(UCX_ELEMENT_REQUEST, WORD);
-    learn_value(UCX_REQUEST_POOL, word_at(request_of(ucx, first) - WORD) - ucx->worker);
+    learn_value(UCX_REQUEST_POOL, peek_word(request_of(ucx, first) - WORD) - ucx->worker);
 }
 
 static bool queue_contains(uint64_t queue, uint64_t link)
 {
-    uint64_t tail = word_at(queue + WORD), node = queue;
+    uint64_t tail = peek_word(queue + WORD), node = queue;
     for (int steps = 0; node && node != tail && node != link && steps < TEST_OPERATIONS; steps++)
-        node = word_at(node);
+        node = peek_word(node);
     return node == link;
 }
 
-/* An empty queue's tail points at its head, and nearly all buckets are empty. Returns their size, or 0. */
+/* Returns the size of a bucket, or 0 if these are not the buckets of receives. Nearly all buckets are empty,
+ * and an empty queue's tail points at its head. */
 static uint64_t bucket_size(uint64_t buckets)
 {
     enum { LARGEST = 64, TRIED = 32 };
     for (uint64_t size = 2 * WORD; size <= LARGEST; size += WORD) {
         int empty = 0, tried = 0;
         for (uint64_t bucket = buckets; tried < TRIED && tried - empty < TRIED / 4; bucket += size, tried++)
-            empty += word_at(bucket + WORD) == bucket;
+            empty += peek_word(bucket + WORD) == bucket;
         if (tried == TRIED)
             return size > 2 * WORD ? size : 0; /* the buckets of unexpected messages are bare links */
     }
@@ -73,7 +74,7 @@ static uint64_t bucket_size(uint64_t buckets)
 
 static void learn_posted_queues(const struct ucx_search *ucx)
 {
-    struct offset_search link = search_members(ucx->request_size, WORD);
+    struct offset_search link = request_words(ucx);
     const struct test_operation *previous = NULL;
     FOR_EACH_OPERATION (ucx->pattern, operation) {
         if (!is_receive(operation) || operation->peer != RECORD_ANY)
@@ -84,26 +85,22 @@ static void learn_posted_queues(const struct ucx_search *ucx)
         previous = operation;
     }
     uint64_t offset = learn_unique(UCX_RECEIVE_LINK, &link);
-    struct offset_search wildcards = search_members(UCX_WORKER_BYTES, WORD),
-                         buckets = search_members(UCX_WORKER_BYTES, WORD);
+    struct offset_search wildcards = search_words(UCX_WORKER_BYTES), buckets = search_words(UCX_WORKER_BYTES);
     FOR_EACH_OPERATION (ucx->pattern, operation)
         if (is_receive(operation) && operation->peer == RECORD_ANY)
             SEARCH_KEEP(&wildcards, queue_contains(ucx->worker + at, request_of(ucx, operation) + offset));
     learn_unique(UCX_POSTED_WILDCARDS, &wildcards);
     learn_value(UCX_QUEUE_TAIL, WORD);
     SEARCH_KEEP(&buckets, at - value_of(UCX_POSTED_WILDCARDS) < UCX_HEADER_BYTES &&
-                              bucket_size(word_at(ucx->worker + at)));
+                              bucket_size(peek_word(ucx->worker + at)));
     learn_value(UCX_BUCKET_SIZE,
-                bucket_size(word_at(ucx->worker + learn_unique(UCX_POSTED_BUCKETS, &buckets))));
+                bucket_size(peek_word(ucx->worker + learn_unique(UCX_POSTED_BUCKETS, &buckets))));
 }
 
 static void learn_receives(const struct ucx_search *ucx, const struct test_operation *first)
 {
-    struct offset_search tag = search_members(ucx->request_size, WORD),
-                         mask = search_members(ucx->request_size, WORD),
-                         order = search_members(ucx->request_size, WORD),
-                         buffer = search_members(ucx->request_size, WORD),
-                         bytes = search_members(ucx->request_size, WORD);
+    struct offset_search tag = request_words(ucx), mask = request_words(ucx), order = request_words(ucx),
+                         buffer = request_words(ucx), bytes = request_words(ucx);
     uint64_t earlier = 0;
     FOR_EACH_OPERATION (ucx->pattern, operation) {
         if (!is_receive(operation))
@@ -114,7 +111,7 @@ static void learn_receives(const struct ucx_search *ucx, const struct test_opera
         search_value(&bytes, request, operation->bytes);
         if (!operation->strided)
             search_value(&buffer, request, (uint64_t)operation->buffer);
-        SEARCH_KEEP(&order, word_at(request + at) == word_at(request_of(ucx, first) + at) + earlier);
+        SEARCH_KEEP(&order, peek_word(request + at) == peek_word(request_of(ucx, first) + at) + earlier);
         earlier++;
     }
     learn_unique(UCX_RECEIVE_TAG, &tag);
@@ -128,9 +125,9 @@ static void learn_receives(const struct ucx_search *ucx, const struct test_opera
 /* A chunk starts with the next chunk, its elements and their number. */
 static bool chunks_contain(uint64_t chunk, uint64_t stride, uint64_t element)
 {
-    for (int steps = 0; chunk && steps < TEST_OPERATIONS; steps++, chunk = word_at(chunk)) {
-        uint64_t offset = element - word_at(chunk + WORD);
-        if (word_at(chunk + WORD) - chunk < OBJECT_BYTES && offset % stride == 0 &&
+    for (int steps = 0; chunk && steps < TEST_OPERATIONS; steps++, chunk = peek_word(chunk)) {
+        uint64_t offset = element - peek_word(chunk + WORD);
+        if (peek_word(chunk + WORD) - chunk < OBJECT_BYTES && offset % stride == 0 &&
             offset / stride < peek(chunk + 2 * WORD, sizeof(int)))
             return true;
     }
@@ -139,16 +136,16 @@ static bool chunks_contain(uint64_t chunk, uint64_t stride, uint64_t element)
 
 static bool learn_pool(const struct ucx_search *ucx)
 {
-    uint64_t data = word_at(ucx->worker + value_of(UCX_REQUEST_POOL) + WORD);
-    uint64_t size = word_at(data), alignment = word_at(data + WORD);
+    uint64_t data = peek_word(ucx->worker + value_of(UCX_REQUEST_POOL) + WORD);
+    uint64_t size = peek_word(data), alignment = peek_word(data + WORD);
     if (size <= ucx->request_size || size > 4 * OBJECT_BYTES || alignment - 1 >= OBJECT_BYTES)
         return false;
     uint64_t stride = (size + alignment - 1) / alignment * alignment;
-    struct offset_search chunks = search_members(UCX_HEADER_BYTES, WORD);
+    struct offset_search chunks = search_words(UCX_HEADER_BYTES);
     FOR_EACH_OPERATION (ucx->pattern, operation)
         if (is_send(operation))
             SEARCH_KEEP(&chunks,
-                        chunks_contain(word_at(data + at), stride, request_of(ucx, operation) - WORD));
+                        chunks_contain(peek_word(data + at), stride, request_of(ucx, operation) - WORD));
     learn_value(UCX_POOL_DATA, WORD);
     learn_value(UCX_POOL_ELEMENT_SIZE, 0);
     learn_value(UCX_POOL_ALIGNMENT, WORD);
@@ -169,8 +166,7 @@ static bool has_flags_of(uint64_t flags, const struct test_operation *operation)
 /* The flags and the id come before the members that sends and receives do not share. */
 static bool learn_send_envelope(const struct ucx_search *ucx)
 {
-    struct offset_search endpoint = search_members(ucx->request_size, WORD),
-                         tag = search_members(ucx->request_size, WORD);
+    struct offset_search endpoint = request_words(ucx), tag = request_words(ucx);
     FOR_EACH_OPERATION (ucx->pattern, operation) {
         if (is_send(operation)) {
             search_value(&endpoint, request_of(ucx, operation), operation->posted.endpoint);
@@ -180,12 +176,12 @@ static bool learn_send_envelope(const struct ucx_search *ucx)
     learn_if_unique(UCX_SEND_ENDPOINT, &endpoint);
     learn_if_unique(UCX_SEND_TAG, &tag);
     struct offset_search flags = search_members(value_of(UCX_SEND_ENDPOINT), sizeof(int));
-    struct offset_search id = search_members(value_of(UCX_SEND_ENDPOINT), WORD);
+    struct offset_search id = search_words(value_of(UCX_SEND_ENDPOINT));
     FOR_EACH_OPERATION (ucx->pattern, operation) {
         uint64_t request = request_of(ucx, operation);
         if (is_send(operation) || is_receive(operation)) {
             SEARCH_KEEP(&flags, has_flags_of(peek(request + at, sizeof(int)), operation));
-            SEARCH_KEEP(&id, !word_at(request + at) == operation->is_receive);
+            SEARCH_KEEP(&id, !peek_word(request + at) == operation->is_receive);
         }
     }
     learn_if_unique(UCX_REQUEST_FLAGS, &flags);
@@ -195,9 +191,8 @@ static bool learn_send_envelope(const struct ucx_search *ucx)
 
 static void learn_send_buffer(const struct ucx_search *ucx, bool proto)
 {
-    struct offset_search buffer = search_members(ucx->request_size, WORD),
-                         bytes = search_members(ucx->request_size, WORD),
-                         datatype = search_members(ucx->request_size, WORD);
+    struct offset_search buffer = request_words(ucx), bytes = request_words(ucx),
+                         datatype = request_words(ucx);
     FOR_EACH_OPERATION (ucx->pattern, operation) {
         uint64_t request = request_of(ucx, operation);
         if (!is_send(operation) ||
@@ -210,7 +205,7 @@ static void learn_send_buffer(const struct ucx_search *ucx, bool proto)
                                    (operation->strided ? UCX_DATATYPE_GENERIC : UCX_DATATYPE_CONTIGUOUS));
     }
     learn_if_unique(proto ? UCX_PROTO_SEND_BUFFER : UCX_SEND_BUFFER, &buffer);
-    /* Right after the length comes how much of it has been handled, which may be all in every send. */
+    /* The member after the length counts the bytes handled so far, and may equal it in every send. */
     uint64_t lengths[2];
     size_t count = search_end(&bytes, lengths, 2);
     if (count == 1 || (count == 2 && lengths[1] == lengths[0] + WORD))

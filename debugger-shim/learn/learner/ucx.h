@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-/* How far into a worker, and into the head of a smaller object, a search goes. */
+/* How many bytes of a worker, and of the start of a smaller object, are searched. */
 enum { UCX_WORKER_BYTES = 8192, UCX_HEADER_BYTES = 128 };
 
 struct test_pattern;
@@ -17,8 +17,8 @@ struct ucx_call {
 
 extern struct ucx_call last_ucx_call;
 
-/* Returns the worker, or 0, having learned nothing, when the scene's receives did not go through UCX. */
+/* Returns the worker. Returns 0, and learns nothing, if the pattern's receives did not go through UCX. */
 uint64_t learn_ucx(const struct test_pattern *pattern);
 
-/* The part of that which concerns unexpected messages. */
+/* The part of learn_ucx that concerns unexpected messages. */
 void learn_ucx_unexpected(const struct test_pattern *pattern, uint64_t worker);

@@ -1,10 +1,10 @@
-/* The learner exports these, so the MPI library calls them in place of UCX's own. */
+/* The learner exports these wrappers, so the MPI library calls them instead of UCX's own functions. */
 #include "learn/learner/self_memory.h"
 #include "learn/learner/ucx.h"
 
 struct ucx_call last_ucx_call;
 
-/* Every argument fits in a word, so one shape serves the old calls and the new. */
+/* Every argument fits in a word, so one prototype serves both the old calls and the new ones. */
 typedef uint64_t ucx_function(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
 
 static uint64_t handle_of(uint64_t result)

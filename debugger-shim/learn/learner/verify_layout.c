@@ -1,4 +1,4 @@
-/* Reads a scene as the DLL would read a job, and compares. */
+/* Verifies a learned layout: reads a test pattern as the DLL would read a job, and compares the result. */
 #include "learn/learner/learner.h"
 #include "learn/learner/offset_search.h"
 #include "learn/learner/test_pattern.h"
@@ -83,20 +83,19 @@ static void check_entry(const struct test_pattern *pattern, const struct view_co
 static void check_class(const struct test_pattern *pattern, const struct view *view, int op_class)
 {
     bool found[TEST_OPERATIONS] = { false };
+    const char *reason = view->unread_reason[op_class];
     FOR_EACH_VIEW_COMM (view, comm)
         FOR_EACH_ENTRY (comm, op_class, entry)
             if (!(entry->detail.flags & MQSX_INTERNAL))
                 check_entry(pattern, comm, entry, op_class, found);
     FOR_EACH_OPERATION (pattern, operation) {
         bool may_be_complete = op_class == mqs_pending_sends && !operation->synchronous;
-        /* A gap may stand for the network, but within a node only sends can be out of sight. */
-        bool may_be_unread =
-            view->unread_reason[op_class] && (op_class == mqs_pending_sends || operation->peer > OBSERVER);
+        /* In a partial queue, operations with the other node may be missing. Within a node, only sends may
+         * be. */
+        bool may_be_unread = reason && (op_class == mqs_pending_sends || operation->peer > OBSERVER);
         if (!found[operation - pattern->operations] && is_in_class(operation, op_class) && !may_be_complete &&
             !may_be_unread)
-            fail("the check missed one %s%s%s", class_names[op_class],
-                 view->unread_reason[op_class] ? ": " : "",
-                 view->unread_reason[op_class] ? view->unread_reason[op_class] : "");
+            fail("the check missed one %s%s%s", class_names[op_class], reason ? ": " : "", reason ?: "");
     }
 }
 

@@ -1,6 +1,7 @@
 """Our message-queue DLL serves a debugger that knows nothing of mpiwhy."""
 
 import collections
+import ctypes
 import json
 import re
 import subprocess
@@ -31,6 +32,13 @@ def test_the_dll_exports_its_interface_and_nothing_else():
 def test_what_enters_other_processes_links_only_libc(library):
     needed = re.findall(r"NEEDED\s+(\S+)", subprocess.check_output(["objdump", "-p", library], text=True))
     assert set(needed) - {"ld-linux-x86-64.so.2", "libdl.so.2", "libpthread.so.0"} == {"libc.so.6"}
+
+
+def test_the_sources_keep_the_bits_and_names_that_debuggers_rely_on():
+    source_name = ctypes.CDLL(str(DLL)).mqsx_source_name
+    source_name.restype = ctypes.c_char_p
+    assert list(map(source_name, range(7))) == b"recorder ledger ucx ch4 ch3 ob1 dll".split()
+    assert source_name(32) is None
 
 
 @pytest.fixture
@@ -72,7 +80,7 @@ def test_without_a_layout_another_debugger_is_told_what_is_unknown(prepared, pla
     assert_listed(listed, script.expected[2], known)
 
 
-def test_another_debugger_takes_no_partial_queue_for_whole(play_script, plain_debugger):
+def test_another_debugger_is_not_told_that_a_partial_queue_is_complete(play_script, plain_debugger):
     script = queue_scripts.Script()
     script.receive(0, WORLD, 1, 7, 4)  # inside libfabric
     script.receive(0, "MPI_COMM_SELF", 0, 8, 4)

@@ -28,7 +28,7 @@ def wait_for_deadlock(job):
     wait_until(lambda: mpiwhy(job.pid).stdout.startswith("deadlock"), "the deadlock")
 
 
-def is_free(pid):
+def is_detached(pid):
     statuses = [path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/status")]
     return statuses and all("TracerPid:\t0\n" in status and re.search(r"State:\t[RSD]", status) for status in statuses)
 
@@ -61,7 +61,7 @@ def test_gdb_on_a_plain_mpiexec_lists_ranks_and_queues(mpi, play_script, tmp_pat
     assert len(list(tmp_path.glob("mpiwhy/*.layout"))) == 1 and "Learning" not in again
     assert "MPI's own" in again and "MPI's own" not in queues
     assert re.findall(r"process (\d+)", inferiors) == [str(job.pid)]
-    assert all(map(is_free, [job.pid, *pids]))
+    assert all(map(is_detached, [job.pid, *pids]))
 
 
 @pytest.mark.parametrize("prepared", [True, False], ids=["prepared", "bare"])
@@ -76,7 +76,7 @@ def test_a_queue_that_cannot_be_read_is_unknown(prepared, play_script, tmp_path)
     assert collections.Counter(queue_rows(queues)) == expected_rows(script, [2], ["sends", "receives"] * prepared)
 
 
-def test_every_command_works_while_gdb_holds_the_ranks(mpi, hang):
+def test_every_command_works_while_gdb_has_the_ranks_stopped(mpi, hang):
     job = hang(mpi, WRONG_TAG)
     pids = rank_pids(job)
     attached, switched, _, before, queues, after, stacks, why, _ = debug(
@@ -88,9 +88,10 @@ def test_every_command_works_while_gdb_holds_the_ranks(mpi, hang):
     assert queue_rows(queues) == [(1, "receives", Entry(queue_scripts.WORLD, 0, 8, 4)),
                                   (1, "unexpected", Entry(queue_scripts.WORLD, 0, 7, 4))]
     assert re.search(r"MPI_Recv at wrong_tag.c:\d+ in main", queues) and "rank 0: all queues empty" in queues
+    assert f" recorder+{'ucx' if mpi == MPICH else 'ob1'} " in queues
     assert re.findall(r"^(\d) +main .*\n +(\w+)", stacks, re.M) == [("0", "MPI_Barrier"), ("1", "MPI_Recv")]
     assert why.startswith("deadlock: rank 1 waits for tag 8 from rank 0, but rank 0 sent tag 7\n")
-    assert all(map(is_free, [job.pid, *pids]))
+    assert all(map(is_detached, [job.pid, *pids]))
 
 
 @pytest.mark.parametrize("mpi", MPIS, ids=lambda mpi: mpi.name)
@@ -110,17 +111,17 @@ def test_the_manual_sets_a_breakpoint_in_every_rank(mpi, build):
     assert all(text in "".join(outputs) for text in ("rank 0 got 1", "rank 1 got 0", "exited normally"))
 
 
-def test_leaving_gdb_at_a_breakpoint_that_every_rank_hits_spares_the_job(mpi, hang):
+def test_leaving_gdb_at_a_breakpoint_that_every_rank_hits_leaves_the_job_running(mpi, hang):
     job = hang(mpi, WRONG_TAG)
     pids = rank_pids(job)
     progress = "ucp_worker_progress" if mpi == MPICH else "opal_progress"
     *_, stop, _ = debug(through_mpiwhy(job.pid), "mpi attach all", f"break {progress}", "continue", "continue")
     assert "hit Breakpoint" in stop
-    assert all(map(is_free, [job.pid, *pids]))
+    assert all(map(is_detached, [job.pid, *pids]))
     assert mpiwhy_json(job.pid)["findings"][0]["cause"] == "tag-mismatch" and rank_pids(job) == pids
 
 
-def test_a_peer_in_another_world_is_no_wildcard(build, start):
+def test_a_peer_in_another_world_is_not_a_wildcard(build, start):
     job = start([*OPENMPI.launcher(1), build(OPENMPI, "worlds.c"), "grow"], env={"OMPI_MCA_btl_tcp_if_include": "lo"})
     wait_for_deadlock(job)
     ranks, queues, _ = debug(through_mpiwhy(job.pid), "mpi ranks", "mpi queues 2")
@@ -146,7 +147,7 @@ def test_names_from_the_job_stay_text(build, start, tmp_path):
     assert {entry.comm for *_, entry in queue_rows(outputs[1])} == {r"a\x1b[2J\x0a%s\xff"}
 
 
-def test_a_rank_that_cannot_be_attached_costs_only_itself(hang, start):
+def test_a_rank_that_cannot_be_attached_does_not_affect_the_others(hang, start):
     job = hang(MPICH, WRONG_TAG)
     pids = rank_pids(job)
     end_watchers()
@@ -180,7 +181,7 @@ def test_a_running_rank_is_not_read(hang):
 
 def test_mistakes_get_one_line(hang, tmp_path):
     job = hang(MPICH, WRONG_TAG)
-    complaints = {
+    errors = {
         "mpi why": "gdb has no process",
         f"attach {job.pid}": None,
         "mpi attach": "which ranks?",
@@ -195,8 +196,8 @@ def test_mistakes_get_one_line(hang, tmp_path):
         f"core-file {tmp_path}/core": None,
         "mpi ranks": "need a live process on this machine",
     }
-    for complaint, output in zip(complaints.values(), debug(by_hand(), *complaints)):
-        assert complaint is None or (complaint in output and output.count("\n") == 1)
+    for error, output in zip(errors.values(), debug(by_hand(), *errors)):
+        assert error is None or (error in output and output.count("\n") == 1)
 
 
 def test_every_command_has_help_and_sourcing_twice_is_harmless():

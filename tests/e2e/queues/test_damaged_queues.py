@@ -12,13 +12,13 @@ import harness
 import queue_scripts
 from queue_scripts import QUEUES, WORLD
 
-WILD = 0xdead0000
+BAD_POINTER = 0xdead0000
 VICTIM = 1
 RECORDER = "libmpiwhy-recorder"
 
 
 class Memory:
-    """A rank's memory, with the learned facts as attributes."""
+    """A rank's memory, with the learned layout items as attributes."""
 
     def __init__(self, pid, layout=""):
         self.file = open(f"/proc/{pid}/mem", "r+b", buffering=0)
@@ -46,7 +46,7 @@ class Memory:
 
 def mpich_comm_damage(m):
     yield QUEUES, m.anchor + m.MPICH_BUILTIN_COMMS + m.MPICH_COMM_SIZE, 0x7fffffff
-    yield QUEUES, m.anchor + m.MPICH_COMMS_INDIRECT, WILD
+    yield QUEUES, m.anchor + m.MPICH_COMMS_INDIRECT, BAD_POINTER
 
 
 def ucx_damage(m):
@@ -61,17 +61,17 @@ def ompi_ucx_damage(m):
 def worker_damage(m, pointer):
     worker = m[pointer]
     receive = m[worker + m.UCX_POSTED_WILDCARDS]
-    arrival = m[worker + m.UCX_UNEXPECTED_LIST + m.UCX_LINK_NEXT]
+    descriptor = m[worker + m.UCX_UNEXPECTED_LIST + m.UCX_LINK_NEXT]
     pool = m[worker + m.UCX_REQUEST_POOL + m.UCX_POOL_DATA]
     chunk = m[pool + m.UCX_POOL_CHUNKS]
-    yield QUEUES, pointer, WILD
-    for link in receive, WILD, 0:
+    yield QUEUES, pointer, BAD_POINTER
+    for link in receive, BAD_POINTER, 0:
         yield ["receives"], receive, link
-    yield ["receives"], worker + m.UCX_POSTED_WILDCARDS + m.UCX_QUEUE_TAIL, WILD
+    yield ["receives"], worker + m.UCX_POSTED_WILDCARDS + m.UCX_QUEUE_TAIL, BAD_POINTER
     yield ["receives"], receive - m.UCX_RECEIVE_LINK + m.UCX_RECEIVE_BYTES, 1 << 63
-    for link in arrival, WILD, 0, worker + m.UCX_UNEXPECTED_LIST:
-        yield ["unexpected"], arrival + m.UCX_LINK_NEXT, link
-    yield ["unexpected"], arrival - m.UCX_DESC_LINK + m.UCX_DESC_LENGTH, 0xffffffff
+    for link in descriptor, BAD_POINTER, 0, worker + m.UCX_UNEXPECTED_LIST:
+        yield ["unexpected"], descriptor + m.UCX_LINK_NEXT, link
+    yield ["unexpected"], descriptor - m.UCX_DESC_LINK + m.UCX_DESC_LENGTH, 0xffffffff
     yield ["sends"], chunk + m.UCX_CHUNK_NEXT, chunk
     yield ["sends"], chunk + m.UCX_CHUNK_COUNT, 0xffffffff
     yield ["sends"], pool + m.UCX_POOL_ALIGNMENT, 0
@@ -80,7 +80,7 @@ def worker_damage(m, pointer):
 def list_damage(m, posted, unexpected):
     yield from mpich_comm_damage(m)
     for queue, head in ("receives", m.anchor + posted), ("unexpected", m.anchor + unexpected):
-        for link in m[head], WILD, m.anchor:
+        for link in m[head], BAD_POINTER, m.anchor:
             yield [queue], m[head] + m.MPICH_REQUEST_NEXT, link
 
 
@@ -88,12 +88,12 @@ def ch3_damage(m):
     yield from list_damage(m, m.CH3_POSTED, m.CH3_UNEXPECTED)
     yield ["receives"], m[m.anchor + m.CH3_POSTED] + m.CH3_COUNT, 1 << 62
     yield ["unexpected"], m[m.anchor + m.CH3_UNEXPECTED] + m.CH3_STATE, 0  # listed, and not yet described
-    yield ["sends"], m.anchor + m.MPICH_REQUESTS_INDIRECT, WILD
+    yield ["sends"], m.anchor + m.MPICH_REQUESTS_INDIRECT, BAD_POINTER
 
 
 def ch4_damage(m):
     yield from list_damage(m, m.CH4_POSTED, m.CH4_UNEXPECTED)
-    yield ["unexpected"], m[m.anchor + m.CH4_UNEXPECTED] + m.CH4_EXTENSION, WILD
+    yield ["unexpected"], m[m.anchor + m.CH4_UNEXPECTED] + m.CH4_EXTENSION, BAD_POINTER
 
 
 def ob1_damage(m):
@@ -104,10 +104,10 @@ def ob1_damage(m):
     sender = m[m[state + m.OB1_PEERS]]
     fragment = m[sender + m.OB1_PEER_UNEXPECTED + m.OMPI_LIST_SENTINEL + m.OMPI_ITEM_NEXT]
     pool = m.symbols["mca_pml_base_send_requests"]
-    yield QUEUES, table, WILD
+    yield QUEUES, table, BAD_POINTER
     yield QUEUES, m[world + m.OMPI_COMM_LOCAL_GROUP] + m.OMPI_GROUP_SIZE, 0x7fffffff
     for queue, item in ("receives", receive), ("unexpected", fragment):
-        for link in item, WILD, 0:
+        for link in item, BAD_POINTER, 0:
             yield [queue], item + m.OMPI_ITEM_NEXT, link
     yield ["receives"], receive + m.OB1_REQUEST_COUNT, 1 << 62
     yield ["unexpected"], fragment + m.OB1_FRAGMENT_LENGTH, 1
@@ -176,10 +176,10 @@ RECORDER_FIELDS = {
 
 def recorder_offsets(library, wanted):
     fields = [(kind, field) for kind, names in wanted.items() for field in names.split()]
-    questions = [word for kind, field in fields for word in ("-ex", f"print (long)&(({kind} *)0)->{field}")]
-    answers = subprocess.run([harness.need("gdb"), "-nx", "-batch", *questions, library], capture_output=True,
-                             text=True, check=True).stdout
-    return dict(zip(fields, map(int, re.findall(r"= (\d+)", answers)), strict=True))
+    commands = [word for kind, field in fields for word in ("-ex", f"print (long)&(({kind} *)0)->{field}")]
+    output = subprocess.run([harness.need("gdb"), "-nx", "-batch", *commands, library], capture_output=True,
+                            text=True, check=True).stdout
+    return dict(zip(fields, map(int, re.findall(r"= (\d+)", output)), strict=True))
 
 
 def recorder_damage(m):
@@ -192,7 +192,7 @@ def recorder_damage(m):
         if field.endswith(("slots", "count", "size", ".context")):
             yield from ((address, m[address] >> 32 << 32 | length) for length in (0x7fffffff, 0xffffffff))
         else:
-            yield from ((address, link) for link in ([WILD, nodes[kind]] if field == "next" else [WILD]))
+            yield from ((address, link) for link in ([BAD_POINTER, nodes[kind]] if field == "next" else [BAD_POINTER]))
     yield state + offsets["mpiwhy_state_t", "contexts"], 0
 
 
@@ -201,22 +201,23 @@ def test_a_damaged_record_leaves_the_queues_to_the_library_or_unknown(play_scrip
     harness.learn(job)
     memory = Memory(harness.mpiwhy_json("ranks", job.pid)["ranks"][VICTIM]["pid"])
 
-    def look(learn):
+    def inspect(learn):
         return harness.mpiwhy_json("queues", job.pid, env=os.environ | {"MPIWHY_LEARN": learn})["ranks"]
 
     def tags(rank):
         return [rank[queue] and sorted(entry["tag"] for entry in rank[queue]) for queue in QUEUES]
     healthy = [[30, 31, 32], [10, 11, 12], [20, 21, 22]]
-    assert tags(look("0")[VICTIM]) == healthy
+    assert tags(inspect("0")[VICTIM]) == healthy
 
     for case, (address, word) in enumerate(list(recorder_damage(memory))):
         saved = memory[address]
         memory[address] = word
-        alone, helped = look("0"), look("1")
+        recorder_only, with_library = inspect("0"), inspect("1")
         memory[address] = saved
-        assert tags(alone[VICTIM]) == [None] * 3 and "damaged" in alone[VICTIM]["unknown"]["sends"], case
-        assert "unexpected" in alone[2]["unknown"], case  # only the victim's ledger had those messages
-        assert tags(helped[VICTIM]) == healthy, case
+        assert tags(recorder_only[VICTIM]) == [None] * 3, case
+        assert "damaged" in recorder_only[VICTIM]["unknown"]["sends"], case
+        assert "unexpected" in recorder_only[2]["unknown"], case  # only the victim had counted those messages
+        assert tags(with_library[VICTIM]) == healthy, case
 
 
 def journal_damage(m):
@@ -230,7 +231,7 @@ def journal_damage(m):
     for (kind, field), offset in offsets.items():
         address = nodes[kind] + offset
         if field in ("entries", "habit", "row.call"):
-            yield from ((address, link) for link in (WILD, 0))
+            yield from ((address, link) for link in (BAD_POINTER, 0))
         else:
             yield from ((address, m[address] >> 32 << 32 | number) for number in (500, 0xffffffff))
 
@@ -239,10 +240,10 @@ def test_a_damaged_journal_leaves_the_queues_unknown(build, start):
     job = start([*harness.MPICH.launcher(3), build(harness.MPICH, harness.LATE_ROUND)])
     job.wait_for_output("deadlock: ")
     memory = Memory(harness.mpiwhy_json("ranks", job.pid)["ranks"][VICTIM]["pid"])
-    alone = os.environ | {"MPIWHY_LEARN": "0"}
+    recorder_only = os.environ | {"MPIWHY_LEARN": "0"}
     for case, (address, word) in enumerate(list(journal_damage(memory))):
         saved = memory[address]
         memory[address] = word
-        victim = harness.mpiwhy_json("queues", job.pid, env=alone)["ranks"][VICTIM]
+        victim = harness.mpiwhy_json("queues", job.pid, env=recorder_only)["ranks"][VICTIM]
         memory[address] = saved
         assert [victim[queue] for queue in QUEUES] == [None] * 3 and "damaged" in victim["unknown"]["sends"], case

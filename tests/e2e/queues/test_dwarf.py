@@ -12,7 +12,7 @@ import fake_mpi
 from harness import need
 from print_rank_ids import tracer
 
-NO_TYPES = "the program lacks the fake_mpi's types"
+NO_TYPES = "the program lacks the fake MPI's types"
 
 
 def run(*command, cwd):
@@ -106,7 +106,7 @@ def test_a_library_replaced_on_disk_is_not_read_from_the_new_file(library, start
 
 
 @pytest.mark.parametrize("with_dwz", [False, True], ids=["plain", "dwz"])
-def test_debuginfod_is_asked_while_no_rank_is_held(with_dwz, library, start, fake_mpi_dll, tmp_path):
+def test_debuginfod_is_asked_while_no_rank_is_stopped(with_dwz, library, start, fake_mpi_dll, tmp_path):
     files = [share_with_dwz(library)] if with_dwz else []
     files.append(split_off_debug_file(library, linked=False))
     job = fake_mpi.launch(start, library)
@@ -115,6 +115,7 @@ def test_debuginfod_is_asked_while_no_rank_is_held(with_dwz, library, start, fak
         for path in files:
             path.unlink()
         fake_mpi.assert_unknown(fake_mpi.queues(job, "--dll", fake_mpi_dll)[0], NO_TYPES)
-        fake_mpi.assert_all_complete(fake_mpi.queues(job, "--dll", fake_mpi_dll, DEBUGINFOD_URLS=url, no_proxy="127.0.0.1",
-                                        DEBUGINFOD_CACHE_PATH=str(tmp_path / "cache")))
+        ranks = fake_mpi.queues(job, "--dll", fake_mpi_dll, DEBUGINFOD_URLS=url, no_proxy="127.0.0.1",
+                                DEBUGINFOD_CACHE_PATH=str(tmp_path / "cache"))
+        fake_mpi.assert_all_complete(ranks)
     assert tracers == {0}

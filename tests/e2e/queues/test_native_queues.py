@@ -23,7 +23,7 @@ def envelope(listed):
     return Entry(*(listed.get(key, "unread") for key in ("comm", "peer", "tag", "bytes")))
 
 
-def lanes(queue, entries):
+def ordered_groups(queue, entries):
     """MPI orders the receives of a communicator, and the messages between two ranks in one."""
     found = collections.defaultdict(list)
     for entry in entries:
@@ -35,7 +35,7 @@ def assert_sends(rank, expected, sends):
     listed = [envelope(entry) for entry in rank["sends"]]
     assert ("sends" in rank["unknown"]) == (sends not in (Sends.ORDERED, Sends.UNORDERED)), rank["unknown"]
     if sends == Sends.ORDERED:
-        assert lanes("sends", listed) == lanes("sends", expected)
+        assert ordered_groups("sends", listed) == ordered_groups("sends", expected)
     else:
         kept = [entry for entry in expected if sends.keeps(rank["rank"], entry)]
         assert collections.Counter(listed) == collections.Counter(kept)
@@ -46,7 +46,8 @@ def assert_exact(ranks, script, sends):
     for rank, expected in zip(ranks, script.expected):
         for queue in "receives", "unexpected":
             assert queue not in rank["unknown"], rank["unknown"]
-            assert lanes(queue, map(envelope, rank[queue])) == lanes(queue, expected[queue]), (rank["rank"], queue)
+            listed = ordered_groups(queue, map(envelope, rank[queue]))
+            assert listed == ordered_groups(queue, expected[queue]), (rank["rank"], queue)
         assert_sends(rank, expected["sends"], sends)
 
 
@@ -62,8 +63,8 @@ def assert_contents(ranks, script):
         for listed, entry in paired(ranks, script, queue):
             shown = bytes.fromhex(listed.get("data", ""))
             contents = entry.contents(DATA_BYTES)
-            must_be_whole = entry.verb not in ("strided", "unreadable") if queue == "sends" else entry.verb == "send"
-            assert shown == (contents if must_be_whole else contents[:len(shown)]), (queue, entry)
+            must_be_complete = entry.verb not in ("strided", "unreadable") if queue == "sends" else entry.verb == "send"
+            assert shown == (contents if must_be_complete else contents[:len(shown)]), (queue, entry)
 
 
 @pytest.mark.parametrize("library", mpi_builds.ALL + mpi_builds.VARIANTS, ids=str)
@@ -143,4 +144,5 @@ def test_mpichs_own_dll_agrees(play_script):
         assert {source for queue in QUEUES for entry in their[queue] for source in entry["sources"]} == {"dll"}
         assert collections.Counter(what_it_knows(our["sends"])) == collections.Counter(what_it_knows(their["sends"]))
         for queue in "receives", "unexpected":
-            assert lanes(queue, what_it_knows(our[queue])) == lanes(queue, what_it_knows(their[queue]))
+            listed = ordered_groups(queue, what_it_knows(our[queue]))
+            assert listed == ordered_groups(queue, what_it_knows(their[queue]))

@@ -1,4 +1,4 @@
-"""A queue is never empty for being unread, and an entry is listed once, with its own envelope and state."""
+"""An unread queue is never shown as empty, and an entry is listed once, with its own envelope and state."""
 
 import collections
 import json
@@ -69,13 +69,13 @@ def test_operations_on_a_freed_communicator_are_listed_once(library, reused, pla
 
 
 def saved_queues(job, tmp_path):
-    """A snapshot tells an entry's status, and what the recorder knows."""
+    """A snapshot has an entry's status, and what the recorder knows."""
     assert harness.mpiwhy("snapshot", job.pid, "-o", tmp_path / "saved").returncode == 0
     return [part for part in map(json.loads, (tmp_path / "saved").read_text().splitlines()) if "rank" in part]
 
 
 @pytest.mark.parametrize("library", [mpi_builds.MPICH, MPICH5_UCX, mpi_builds.MPICH_CH3, mpi_builds.OPENMPI], ids=str)
-def test_a_receive_whose_data_is_under_way_is_not_pending(library, play_script, tmp_path):
+def test_a_receive_whose_data_is_in_transit_is_not_pending(library, play_script, tmp_path):
     script = queue_scripts.Script()
     script.step(0, "irecv", WORLD, ANY, 7, 16 * HUGE)
     script.step(0, "irecv", WORLD, ANY, 7, 4)

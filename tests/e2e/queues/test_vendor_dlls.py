@@ -1,4 +1,4 @@
-"""mpiwhy loads other people's message-queue DLLs, and neither suffers from them nor believes them blindly."""
+"""mpiwhy loads vendors' message-queue DLLs, survives their faults, and does not trust them blindly."""
 
 import os
 import shutil
@@ -28,23 +28,26 @@ def test_dll_option(job, fake_mpi_dll):
 
 @pytest.mark.parametrize("name", ["libmpi.so", "libunheardof.so"])
 def test_a_rank_names_its_own_dll(name, start, fake_mpi_library, fake_mpi_dll, tmp_path):
-    fake_mpi.assert_all_complete(fake_mpi.queues(fake_mpi.launch(start, shutil.copy(fake_mpi_library, tmp_path / name), fake_mpi_dll)))
+    job = fake_mpi.launch(start, shutil.copy(fake_mpi_library, tmp_path / name), fake_mpi_dll)
+    fake_mpi.assert_all_complete(fake_mpi.queues(job))
 
 
 def test_a_named_dll_that_is_missing(start, fake_mpi_library, tmp_path):
-    fake_mpi.assert_unknown(fake_mpi.queues(fake_mpi.launch(start, fake_mpi_library, tmp_path / "gone.so"))[0], "cannot find .*gone.so")
+    job = fake_mpi.launch(start, fake_mpi_library, tmp_path / "gone.so")
+    fake_mpi.assert_unknown(fake_mpi.queues(job)[0], "cannot find .*gone.so")
 
 
-def give_away(path):
+def chown_to_nobody(path):
     need_root()
     os.chown(path, NOBODY, NOBODY)
 
 
-@pytest.mark.parametrize("expose", [lambda dll: dll.chmod(0o777), lambda dll: dll.parent.chmod(0o777), give_away,
-                                    lambda dll: give_away(dll.parent)],
+@pytest.mark.parametrize("expose", [lambda dll: dll.chmod(0o777), lambda dll: dll.parent.chmod(0o777), chown_to_nobody,
+                                    lambda dll: chown_to_nobody(dll.parent)],
                          ids=["open-file", "open-directory", "others-file", "others-directory"])
 @pytest.mark.parametrize("through_link", [False, True], ids=["direct", "linked"])
-def test_a_named_dll_that_others_can_change_needs_trust(expose, through_link, start, fake_mpi_library, fake_mpi_dll, tmp_path):
+def test_a_named_dll_that_others_can_change_needs_trust(expose, through_link, start, fake_mpi_library,
+                                                        fake_mpi_dll, tmp_path):
     (tmp_path / "shared").mkdir()
     dll = Path(shutil.copy(fake_mpi_dll, tmp_path / "shared"))
     (tmp_path / "link.so").symlink_to(dll)
@@ -64,7 +67,7 @@ def test_a_named_dll_that_others_can_change_needs_trust(expose, through_link, st
     ("sleep", "took too long"),
     ("endless-list", "took too long|did not end"),
     ("endless-communicators", "took too long|did not end"),
-    ("error", "the fake_mpi is broken"),
+    ("error", "the fake MPI is broken"),
     ("no-communicators", "lists no communicators"),
 ])
 def test_a_faulty_dll_costs_only_that_ranks_queues(fault, why, job, fake_mpi_dll):
@@ -75,9 +78,9 @@ def test_a_faulty_dll_costs_only_that_ranks_queues(fault, why, job, fake_mpi_dll
     assert [tracer(pid) for pid in job.pids] == [0] * fake_mpi.RANKS
 
 
-def test_files_that_are_no_usable_dll(job, fake_mpi_library, fake_mpi_dll):
+def test_files_that_are_not_a_usable_dll(job, fake_mpi_library, fake_mpi_dll):
     for path, environment, why in [(__file__, {}, "cannot load the queue DLL"),
-                                   (fake_mpi_library, {}, "is no message-queue DLL: it lacks mqs_version_string"),
+                                   (fake_mpi_library, {}, "is not a message-queue DLL: it lacks mqs_version_string"),
                                    (fake_mpi_dll, {"FAKE_MPI_FAULT": "version"}, "has interface version 3")]:
         fake_mpi.assert_unknown(fake_mpi.queues(job, "--dll", path, **environment)[0], why)
     done = mpiwhy("queues", job.pid, "--dll", "absent.so")
@@ -102,13 +105,14 @@ def test_open_mpis_dll_over_ob1(play_script):
     for rank, expected in zip(ranks, script.expected, strict=True):
         assert rank["unexpected"] is None and list(rank["unknown"]) == ["unexpected"], rank["unknown"]
         for queue in "sends", "receives":
-            listed = [queue_scripts.Entry(*(entry[key] for key in ("comm", "peer", "tag", "bytes"))) for entry in rank[queue]]
+            listed = [queue_scripts.Entry(*(entry[key] for key in ("comm", "peer", "tag", "bytes")))
+                      for entry in rank[queue]]
             assert sorted(listed, key=repr) == sorted(expected[queue], key=repr)
 
 
 @pytest.mark.parametrize("mpi, why", [(over_ucx(OPENMPI5), "UCX"), (OPENMPI, "install the debug info")],
                          ids=["ucx", "stripped"])
-def test_open_mpis_dll_is_not_believed_where_it_is_blind(mpi, why, play_script):
+def test_open_mpis_dll_is_not_trusted_where_it_cannot_see_the_queues(mpi, why, play_script):
     _, ranks = open_mpi_queues(mpi, play_script)
     assert len(ranks) == queue_scripts.RANKS
     for rank in ranks:

@@ -27,7 +27,7 @@ static bool has_fault(const char *fault)
     return chosen && strcmp(chosen, fault) == 0 && (!victim || strtol(victim, NULL, 10) == rank);
 }
 
-static int ask(char *field)
+static int offset_of(char *field)
 {
     return image_calls->mqs_field_offset_fp(request_type, field);
 }
@@ -57,7 +57,7 @@ int mqs_dll_taddr_width(void)
 
 char *mqs_dll_error_string(int code)
 {
-    return code == FAKE_MPI_ERROR ? "the fake_mpi is broken" : "no information";
+    return code == FAKE_MPI_ERROR ? "the fake MPI is broken" : "no information";
 }
 
 void mqs_setup_basic_callbacks(const mqs_basic_callbacks *callbacks)
@@ -73,12 +73,12 @@ int mqs_setup_image(mqs_image *image, const mqs_image_callbacks *callbacks)
 
 int mqs_image_has_queues(mqs_image *image, char **message)
 {
-    *message = "%s lacks\nthe fake_mpi's types";
+    *message = "%s lacks\nthe fake MPI's types";
     request_type = image_calls->mqs_find_type_fp(image, "fake_mpi_request_t", mqs_lang_c);
     if (!request_type || image_calls->mqs_find_symbol_fp(image, "fake_mpi_queue", &queue) != mqs_ok)
         return FAKE_MPI_ERROR;
-    bool is_last = image_calls->mqs_sizeof_fp(request_type) == ask("next") + (int)sizeof(void *);
-    return is_last && ask("absent") == -1 && ask("buffer.absent") == -1 ? mqs_ok : FAKE_MPI_ERROR;
+    bool is_last = image_calls->mqs_sizeof_fp(request_type) == offset_of("next") + (int)sizeof(void *);
+    return is_last && offset_of("absent") == -1 && offset_of("buffer.absent") == -1 ? mqs_ok : FAKE_MPI_ERROR;
 }
 
 int mqs_setup_process(mqs_process *process, const mqs_process_callbacks *callbacks)
@@ -130,7 +130,7 @@ int mqs_setup_operation_iterator(mqs_process *process, int op_class)
     return mqs_ok;
 }
 
-/* Only once something has been listed, so that a part could pass for the whole. */
+/* Only once something has been listed, so that a part could be mistaken for the complete list. */
 static int end_list(void)
 {
     if (has_fault("crash"))
@@ -148,15 +148,16 @@ int mqs_next_operation(mqs_process *process, mqs_pending_operation *ret)
 {
     while (cursor) {
         mqs_taddr_t request = cursor;
-        cursor = fetch(process, request + ask("next"), sizeof cursor);
-        if ((int)fetch(process, request + ask("kind"), sizeof(int)) != wanted_kind)
+        cursor = fetch(process, request + offset_of("next"), sizeof cursor);
+        if ((int)fetch(process, request + offset_of("kind"), sizeof(int)) != wanted_kind)
             continue;
-        unsigned long bits = fetch(process, request + ask("device.match.tag"), sizeof bits);
-        ret->desired_tag = bits >> ask("device.match.tag:bit") & ((1UL << ask("device.match.tag:width")) - 1);
+        unsigned long bits = fetch(process, request + offset_of("device.match.tag"), sizeof bits);
+        ret->desired_tag =
+            bits >> offset_of("device.match.tag:bit") & ((1UL << offset_of("device.match.tag:width")) - 1);
         ret->desired_local_rank = ret->desired_global_rank =
-            fetch(process, request + ask("peer"), sizeof(int));
-        ret->desired_length = fetch(process, request + ask("buffer.bytes"), sizeof(long));
-        ret->buffer = fetch(process, request + ask("buffer.start"), sizeof(void *));
+            fetch(process, request + offset_of("peer"), sizeof(int));
+        ret->desired_length = fetch(process, request + offset_of("buffer.bytes"), sizeof(long));
+        ret->buffer = fetch(process, request + offset_of("buffer.start"), sizeof(void *));
         return mqs_ok;
     }
     return end_list();

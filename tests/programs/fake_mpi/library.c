@@ -1,5 +1,5 @@
 /*
- * Stands for an MPI library that mpiwhy has never heard of, with a DLL of its own. It is preloaded into
+ * A fake MPI library that mpiwhy does not know, with a DLL of its own. It is preloaded into
  * any program. Each value of a queued request lies behind another feature of DWARF.
  */
 #include <stdio.h>
