@@ -5,22 +5,22 @@
 #include <inttypes.h>
 
 /* The earliest collective that the members still remember and disagree on, or NULL. */
-static const struct collective_instance *disagreement(struct wait_state *state, const struct dependency *dep)
+static const struct collective *disagreement(struct wait_state *state, const struct dependency *dep)
 {
-    const struct collective_instance *collective = dep->collective,
-                                     *earliest = collective->call_groups->len > 1 ? collective : NULL;
+    const struct collective *collective = dep->collective,
+                            *earliest = collective->call_groups->len > 1 ? collective : NULL;
     if (!dep->context)
         return collective->absent->len == 0 ? earliest : NULL;
     for (uint64_t seq = collective->seq - 1;
          collective->diverged && index_step(state->index, dep->rank, dep->comm_id, seq); seq--) {
-        const struct collective_instance *earlier = collective_find(state, dep->rank, dep->context, seq);
+        const struct collective *earlier = collective_find(state, dep->rank, dep->context, seq);
         earliest = earlier->call_groups->len > 1 ? earlier : earliest;
     }
     return earliest;
 }
 
 /* Blames all but the largest group of members that agree. In a tie it blames all. */
-static void blame_minority(const struct collective_instance *collective, rankset *culprits)
+static void blame_minority(const struct collective *collective, rankset *culprits)
 {
     const struct call_group *largest = NULL;
     size_t most = 0;
@@ -38,7 +38,7 @@ void find_collective_mismatch(struct cause_search *search)
 {
     FOR_EACH_RANK (rank, search->root) {
         FOR_EACH_DEP (dep, &search->state->ranks[rank]) {
-            const struct collective_instance *collective =
+            const struct collective *collective =
                 dep->collective && dep_is_blocked(dep) ? disagreement(search->state, dep) : NULL;
             if (collective) {
                 struct finding *finding = search_add_finding(search, dep);
@@ -53,7 +53,7 @@ void find_collective_mismatch(struct cause_search *search)
 
 struct explanation explain_collective_mismatch(struct formatter *fmt, const struct finding *finding)
 {
-    const struct collective_instance *collective = finding->collective;
+    const struct collective *collective = finding->collective;
     const struct call_group *first = &g_array_index(collective->call_groups, struct call_group, 0),
                             *odd = first, *usual = first + 1;
     for (guint i = 0; i < collective->call_groups->len; i++)

@@ -44,13 +44,13 @@ static bool is_same_collective(const struct record_past_call *past, const struct
     return past->kind == OPERATION_COLLECTIVE && past->site == inside->site;
 }
 
-static size_t count_entered(const struct collective_instance *collective)
+static size_t count_entered(const struct collective *collective)
 {
     return rankset_size(collective->members) - rankset_size(collective->missing);
 }
 
 /* The few that are absent are not to blame if they all wait for a still smaller group. */
-static bool lacks_a_minority(const struct wait_state *state, const struct collective_instance *collective)
+static bool lacks_a_minority(const struct wait_state *state, const struct collective *collective)
 {
     size_t absent = rankset_size(collective->absent);
     if (absent >= count_entered(collective))
@@ -60,7 +60,7 @@ static bool lacks_a_minority(const struct wait_state *state, const struct collec
 }
 
 /* A collective that some ranks have already left is earlier in the program than one that none has. */
-static bool is_likelier_skipped(const struct collective_instance *a, const struct collective_instance *b)
+static bool is_likelier_skipped(const struct collective *a, const struct collective *b)
 {
     size_t a_passed = count_entered(a) - rankset_size(a->inside),
            b_passed = count_entered(b) - rankset_size(b->inside);
@@ -79,7 +79,7 @@ static struct suspect suspect_collective(const struct wait_state *state, const r
     const struct dependency *best = NULL;
     FOR_EACH_RANK (rank, root) {
         FOR_EACH_DEP (dep, &state->ranks[rank]) {
-            const struct collective_instance *collective = dep->collective;
+            const struct collective *collective = dep->collective;
             if (!collective || !dep_is_blocked(dep) || !g_hash_table_add(seen, dep->collective) ||
                 !rankset_overlaps(collective->absent, root))
                 continue;

@@ -121,7 +121,7 @@ void search_without_root(struct wait_state *state, GArray *findings)
     for (int rank = 0; rank < state->size; rank++) {
         rankset *sets[ACTIVITY_COUNT] = { [ACTIVITY_UNREAD] = unread,
                                           [ACTIVITY_OUTSIDE_MPI] = outside,
-                                          [ACTIVITY_EXITED] = exited,
+                                          [ACTIVITY_GONE] = exited,
                                           [ACTIVITY_FINALIZING] =
                                               state->ranks[rank].waits->len > 0 ? in_finalize : outside };
         if (sets[state->ranks[rank].activity])

@@ -97,7 +97,7 @@ static bool moves_other_data(const struct record_step *a, const struct record_st
 /* Whether some member's queues show that the library did not pair the members' different calls. */
 static bool is_seen_unpaired(const struct comparison *comparison)
 {
-    struct collective_instance *collective = comparison->dep->collective;
+    struct collective *collective = comparison->dep->collective;
     if (!collective->has_checked_unpaired)
         FOR_EACH_RANK (member, collective->members)
             collective->is_seen_unpaired |= has_unpaired_message(

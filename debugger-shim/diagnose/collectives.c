@@ -12,10 +12,10 @@ static void clear_call_group(void *data)
     g_clear_pointer(&call_group->awaited, g_array_unref);
 }
 
-struct collective_instance *collective_new(struct wait_state *state, uint64_t comm_id, uint64_t seq)
+struct collective *collective_new(struct wait_state *state, uint64_t comm_id, uint64_t seq)
 {
-    struct collective_instance *collective = g_new(struct collective_instance, 1);
-    *collective = (struct collective_instance){
+    struct collective *collective = g_new(struct collective, 1);
+    *collective = (struct collective){
         seq,           rankset_new(), rankset_new(),
         rankset_new(), rankset_new(), .call_groups = g_array_new(FALSE, FALSE, sizeof(struct call_group))
     };
@@ -24,7 +24,7 @@ struct collective_instance *collective_new(struct wait_state *state, uint64_t co
     return collective;
 }
 
-void collective_free(struct collective_instance *collective)
+void collective_free(struct collective *collective)
 {
     GArray *arrays[] = { collective->members, collective->absent, collective->missing, collective->inside,
                          collective->call_groups };
@@ -40,7 +40,7 @@ static bool steps_agree(const struct record_step *a, const struct record_step *b
            a->reduction == b->reduction && (a->bytes == b->bytes || a->bytes < 0 || b->bytes < 0);
 }
 
-void collective_add_member(struct collective_instance *collective, int rank, const struct record_step *step)
+void collective_add_member(struct collective *collective, int rank, const struct record_step *step)
 {
     FOR_EACH (struct call_group, call_group, collective->call_groups) {
         if (call_group->is_overflow || steps_agree(&call_group->step, step)) {
@@ -55,7 +55,7 @@ void collective_add_member(struct collective_instance *collective, int rank, con
     g_array_append_val(collective->call_groups, call_group);
 }
 
-static void add_recorded_member(struct wait_state *state, struct collective_instance *collective,
+static void add_recorded_member(struct wait_state *state, struct collective *collective,
                                 const struct member_list *list, int rank,
                                 const struct record_context *context)
 {
@@ -69,8 +69,8 @@ static void add_recorded_member(struct wait_state *state, struct collective_inst
 }
 
 /* After a skipped call, MPI may pair collectives whose sequence numbers differ. */
-static void compare_histories(const struct wait_state *state, struct collective_instance *collective,
-                              int rank, int member, const struct record_context *theirs)
+static void compare_histories(const struct wait_state *state, struct collective *collective, int rank,
+                              int member, const struct record_context *theirs)
 {
     uint64_t shared = MIN(theirs->steps, collective->seq);
     const struct record_step *our_step = index_step(state->index, rank, theirs->id, shared),
@@ -95,10 +95,10 @@ static bool has_freed(const struct wait_state *state, int member, const struct r
     return true;
 }
 
-struct collective_instance *collective_find(struct wait_state *state, int rank,
-                                            const struct record_context *context, uint64_t seq)
+struct collective *collective_find(struct wait_state *state, int rank, const struct record_context *context,
+                                   uint64_t seq)
 {
-    struct collective_instance *collective = hash3_get(state->collectives, context->id, (int64_t)seq, 0);
+    struct collective *collective = hash3_get(state->collectives, context->id, (int64_t)seq, 0);
     if (collective)
         return collective;
     collective = collective_new(state, context->id, seq);
@@ -123,7 +123,7 @@ struct collective_instance *collective_find(struct wait_state *state, int rank,
     return collective;
 }
 
-const rankset *collective_awaited_by(struct collective_instance *collective, int rank)
+const rankset *collective_awaited_by(struct collective *collective, int rank)
 {
     FOR_EACH (struct call_group, call_group, collective->call_groups) {
         if (!rankset_has(call_group->ranks, rank))
@@ -142,7 +142,7 @@ const rankset *collective_awaited_by(struct collective_instance *collective, int
 void collective_fill_dependency(struct wait_state *state, struct dependency *dep,
                                 const struct record_operation *operation)
 {
-    struct collective_instance *collective = dep->collective =
+    struct collective *collective = dep->collective =
         collective_find(state, dep->rank, dep->context, operation->sequence);
     rankset_add(collective->inside, dep->rank);
     dep->kind = DEP_COLLECTIVE;

@@ -12,7 +12,7 @@ struct call_group {
     rankset *awaited; /* see collective_awaited_by() */
 };
 
-struct collective_instance {
+struct collective {
     uint64_t seq; /* from 1; 0 when it is inferred from stacks */
     rankset *members;
     rankset *absent; /* known not to have entered */
@@ -28,17 +28,17 @@ struct collective_instance {
 };
 
 /* Adds one without members to `state->collectives`. */
-struct collective_instance *collective_new(struct wait_state *state, uint64_t comm_id, uint64_t seq);
-void collective_free(struct collective_instance *collective);
+struct collective *collective_new(struct wait_state *state, uint64_t comm_id, uint64_t seq);
+void collective_free(struct collective *collective);
 
 /* Finds or builds a recorded one. `context` is the rank's own row. */
-struct collective_instance *collective_find(struct wait_state *state, int rank,
-                                            const struct record_context *context, uint64_t seq);
+struct collective *collective_find(struct wait_state *state, int rank, const struct record_context *context,
+                                   uint64_t seq);
 
-void collective_add_member(struct collective_instance *collective, int rank, const struct record_step *step);
+void collective_add_member(struct collective *collective, int rank, const struct record_step *step);
 
 /* The members that have not entered the same call as the rank. */
-const rankset *collective_awaited_by(struct collective_instance *collective, int rank);
+const rankset *collective_awaited_by(struct collective *collective, int rank);
 
 /* Fills in whom a recorded collective seems to wait for. It proves nothing. */
 void collective_fill_dependency(struct wait_state *state, struct dependency *dep,

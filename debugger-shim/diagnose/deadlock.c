@@ -76,7 +76,7 @@ static void add_rank(struct proof *proof, int i)
     const struct rank_state *rank_state = &proof->state->ranks[i];
     /* After a rank has exited, the launcher may be about to end the job with a status of its own. */
     bool just_exited =
-        rank_state->activity == ACTIVITY_EXITED && !rank->gone_before && proof->level == LEVEL_PROVEN;
+        rank_state->activity == ACTIVITY_GONE && !rank->gone_before && proof->level == LEVEL_PROVEN;
     if (rank_state->can_act != CAN_ACT_ONLY_IF_UNBLOCKED || just_exited)
         add_input(proof, i, ANY_OF, proof->always);
     FOR_EACH (const struct wait, wait, rank_state->waits) {
@@ -110,7 +110,7 @@ static void add_revocation(struct proof *proof)
         add_input(proof, revoked, ANY_OF, proof->always);
     for (int rank = 0; rank < state->size; rank++) {
         add_input(proof, revoked, ANY_OF,
-                  state->ranks[rank].activity == ACTIVITY_EXITED ? proof->always : rank);
+                  state->ranks[rank].activity == ACTIVITY_GONE ? proof->always : rank);
         add_input(proof, rank, ANY_OF, revoked);
     }
 }

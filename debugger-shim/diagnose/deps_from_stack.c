@@ -149,9 +149,9 @@ void deps_from_stack(struct wait_state *state, int rank)
         infer_wait(state, rank, wait);
 }
 
-static struct collective_instance *infer_collective(struct wait_state *state, const struct dependency *first)
+static struct collective *infer_collective(struct wait_state *state, const struct dependency *first)
 {
-    struct collective_instance *collective = collective_new(state, first->comm_id, INFERRED_SEQ);
+    struct collective *collective = collective_new(state, first->comm_id, INFERRED_SEQ);
     rankset_add_all(collective->members, members_of(state, first->rank, first->comm_id));
     FOR_EACH_RANK (member, collective->members) {
         FOR_EACH_DEP (dep, &state->ranks[member]) {

@@ -21,7 +21,7 @@ struct finding {
     /* One example of the fault, for the report. Each may be NULL. */
     const struct dependency *dep;
     const struct envelope *message;
-    const struct collective_instance *collective;
+    const struct collective *collective;
     bool skipped_in_loop; /* the culprit made the missing call in the previous iteration */
 };
 
@@ -30,7 +30,7 @@ enum root_kind {
     IF_WAITING = 1 << ACTIVITY_WAITING,
     IF_OUTSIDE_MPI = 1 << ACTIVITY_OUTSIDE_MPI,
     IF_FINALIZING = 1 << ACTIVITY_FINALIZING,
-    IF_EXITED = 1 << ACTIVITY_EXITED,
+    IF_GONE = 1 << ACTIVITY_GONE,
     IF_UNREAD = 1 << ACTIVITY_UNREAD,
     IF_ALL_IN_FINALIZE = 1 << ACTIVITY_COUNT, /* nobody waits for anybody; the whole job is the root */
 };

@@ -188,7 +188,7 @@ void threads_find_waits(struct wait_state *state, int i)
     struct rank_state *rank_state = &state->ranks[i];
     rank_state->waits = g_array_new(FALSE, FALSE, sizeof(struct wait));
     if (rank->presence != RANK_PRESENT) {
-        rank_state->activity = rank->presence == RANK_UNREAD ? ACTIVITY_UNREAD : ACTIVITY_EXITED;
+        rank_state->activity = rank->presence == RANK_UNREAD ? ACTIVITY_UNREAD : ACTIVITY_GONE;
         rank_state->can_act = rank->presence == RANK_GONE ? CAN_ACT_ONLY_IF_UNBLOCKED : CAN_ACT_UNREAD;
         return;
     }

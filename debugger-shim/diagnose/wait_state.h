@@ -37,7 +37,7 @@ struct dependency {
     const char *comm_name;
     int peer, tag;
     int64_t bytes;
-    struct collective_instance *collective; /* for DEP_COLLECTIVE */
+    struct collective *collective; /* for DEP_COLLECTIVE */
 
     /* These sets belong to the wait state, and many dependencies may share one. */
     const rankset *awaited; /* our best guess at who delays it, for the causes; NULL for nobody */
@@ -60,7 +60,7 @@ enum activity {
     ACTIVITY_WAITING,
     ACTIVITY_OUTSIDE_MPI,
     ACTIVITY_FINALIZING,
-    ACTIVITY_EXITED,
+    ACTIVITY_GONE,
     ACTIVITY_UNREAD,
     ACTIVITY_COUNT
 };

@@ -104,8 +104,8 @@ const char *fmt_calls(struct formatter *fmt, const rankset *ranks)
     return second ? fmt_printf(fmt, "%s and %s", first, second) : first ?: "MPI";
 }
 
-const char *fmt_transfer(struct formatter *fmt, const struct dependency *dep, const char *call,
-                         bool names_peer, const char *comm)
+const char *fmt_p2p(struct formatter *fmt, const struct dependency *dep, const char *call, bool names_peer,
+                    const char *comm)
 {
     const char *peer = names_peer ? fmt_peer_briefly(fmt, dep->peer) : "its peer";
     bool sends = dep->kind != DEP_RECEIVE;
@@ -128,7 +128,7 @@ const char *fmt_collective(struct formatter *fmt, const struct dependency *dep)
                                           : call;
 }
 
-const char *fmt_call_group(struct formatter *fmt, const struct collective_instance *collective,
+const char *fmt_call_group(struct formatter *fmt, const struct collective *collective,
                            const struct call_group *call_group)
 {
     const struct record_step *step = &call_group->step;

@@ -44,14 +44,14 @@ const char *fmt_calls(struct formatter *fmt, const rankset *ranks);
 
 /* "MPI_Send to 1, tag 7, 4 bytes, MPI_COMM_WORLD". `comm` replaces the communicator's name, unless it is
  * NULL. */
-const char *fmt_transfer(struct formatter *fmt, const struct dependency *dep, const char *call,
-                         bool names_peer, const char *comm);
+const char *fmt_p2p(struct formatter *fmt, const struct dependency *dep, const char *call, bool names_peer,
+                    const char *comm);
 
 /* "MPI_Barrier #12 on MPI_COMM_WORLD". */
 const char *fmt_collective(struct formatter *fmt, const struct dependency *dep);
 
 /* A group's call, with the argument in which the groups differ: "MPI_Bcast with root 1". */
-const char *fmt_call_group(struct formatter *fmt, const struct collective_instance *collective,
+const char *fmt_call_group(struct formatter *fmt, const struct collective *collective,
                            const struct call_group *call_group);
 
 /* "rank 1 waits for tag 8 from rank 0". */

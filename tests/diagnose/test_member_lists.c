@@ -90,7 +90,7 @@ START_TEST(both_sides_find_the_root)
     for (int position = 0; position < RANKS; position++)
         broadcast(job, rank_at(position), position < FIRST_SIDE ? ROOT : RANKS - FIRST_SIDE + ROOT);
     SCOPED(wait_state) *state = wait_state_new(job);
-    const struct collective_instance *collective =
+    const struct collective *collective =
         collective_find(state, 0, rank_context(snapshot_rank(job, 0), SHUFFLED), 1);
     ck_assert_int_eq(collective->call_groups->len, 1);
     ck_assert_int_eq(g_array_index(collective->call_groups, struct call_group, 0).step.root, rank_at(ROOT));

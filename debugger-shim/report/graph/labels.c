@@ -81,7 +81,7 @@ static const char *fmt_doing(struct formatter *fmt, const struct shared_fields *
 {
     static const char *const without_a_call[] = { [ACTIVITY_OUTSIDE_MPI] = "outside MPI",
                                                   [ACTIVITY_FINALIZING] = "in or past MPI_Finalize",
-                                                  [ACTIVITY_EXITED] = "gone",
+                                                  [ACTIVITY_GONE] = "gone",
                                                   [ACTIVITY_UNREAD] = "could not be read" };
     enum activity activity = fmt->state->ranks[rankset_first(ranks)].activity;
     const struct wait *wait = shared->first.wait;

@@ -44,7 +44,7 @@ static const char *why_dep_is_unproven(const struct wait_state *state, const str
 {
     if (dep->status == BLOCKED_PROVEN || !dep_is_blocked(dep))
         return NULL;
-    if (dep->awaited->len == 1 && state->ranks[rankset_first(dep->awaited)].activity == ACTIVITY_EXITED)
+    if (dep->awaited->len == 1 && state->ranks[rankset_first(dep->awaited)].activity == ACTIVITY_GONE)
         return "what the exited rank sent may still be on its way" NO_PROOF;
     if (dep->kind == DEP_SEND)
         return "MPI's queues do not show whether this send waits for its receive or for the network" NO_PROOF;
@@ -86,7 +86,7 @@ struct notes *diagnosis_notes(const struct diagnosis *diagnosis)
     for (int i = 0; i < diagnosis->state->size; i++) {
         const struct rank *rank = snapshot_rank(diagnosis->state->snapshot, i);
         const struct rank_state *rank_state = &diagnosis->state->ranks[i];
-        if (rank->unread_reason && rank_state->activity != ACTIVITY_EXITED)
+        if (rank->unread_reason && rank_state->activity != ACTIVITY_GONE)
             notes_add(notes, i, "%s", rank->unread_reason);
         if (rank->queues.record_unread_reason)
             notes_add(notes, i, "%s", rank->queues.record_unread_reason);

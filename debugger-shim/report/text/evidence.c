@@ -72,7 +72,7 @@ static const char *fmt_dependency(struct formatter *fmt, const struct wait_class
     bool is_request = dep->call && dep->call != wait_class->wait->call;
     const char *began = is_request ? fmt_printf(fmt, "%s: %s", call, dep->call) : call;
     if (dep_is_p2p(dep))
-        return fmt_transfer(fmt, dep, began, wait_class->names_peer, comms);
+        return fmt_p2p(fmt, dep, began, wait_class->names_peer, comms);
     if (comms)
         return fmt_printf(fmt, "%s on %s", began, comms);
     switch (dep->kind) {
@@ -161,7 +161,7 @@ static void add_current_states(struct builder *builder, const rankset *involved)
         const struct rank_state *rank_state = &state->ranks[rank];
         const char *reason =
             snapshot_rank(state->snapshot, rank)->unread_reason ?: "running, and its stack was not read";
-        if (rank_state->activity == ACTIVITY_EXITED)
+        if (rank_state->activity == ACTIVITY_GONE)
             rankset_append_unsorted(shared_line(builder, EVIDENCE_GONE, reason, NULL), rank);
         else if (rank_state->activity == ACTIVITY_UNREAD)
             rankset_append_unsorted(shared_line(builder, EVIDENCE_UNREAD, reason, NULL), rank);
@@ -210,7 +210,7 @@ static void add_held_locks(struct builder *builder, int rank)
 }
 
 /* While all members are still in the collective, the lines for their current calls say the same. */
-static void add_call_groups(struct builder *builder, const struct collective_instance *collective)
+static void add_call_groups(struct builder *builder, const struct collective *collective)
 {
     if (rankset_size(collective->inside) + rankset_size(collective->missing) >=
         rankset_size(collective->members))
@@ -240,7 +240,7 @@ static void add_fault(struct builder *builder)
             rankset_append_unsorted(creators, finding->message->from);
     }
     if (dep && wait_state_is_only_posted(fmt->state, dep)) {
-        const char *what = fmt_transfer(fmt, dep, dep->call ?: "MPI_Irecv", true, NULL);
+        const char *what = fmt_p2p(fmt, dep, dep->call ?: "MPI_Irecv", true, NULL);
         rankset_append_unsorted(
             shared_line(builder, EVIDENCE_CALLED, what, snapshot_location(snapshot, dep->site)), dep->rank);
     }

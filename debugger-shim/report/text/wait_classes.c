@@ -12,7 +12,7 @@ struct wait_key {
 
     /* The rest tells communicators apart. */
     uint64_t comm_id, comm_name;
-    const struct collective_instance *collective;
+    const struct collective *collective;
     const rankset *awaited;
 };
 
