@@ -1,5 +1,4 @@
-/* A receive and an unreceived message would match, except for the tag, the communicator, or one of the two
- * ranks. */
+/* A receive and an unreceived message would match, except for the tag, the communicator or a rank. */
 #include "common/hash3.h"
 #include "diagnose/cause_search.h"
 #include "report/format_waits.h"
@@ -103,8 +102,7 @@ static bool sender_went_on(const struct wait_state *state, const struct envelope
     return true;
 }
 
-/* Adds one finding for each pair of source lines. Pairs whose sender went on come first, as they are
- * surer. */
+/* Adds a finding for each pair of source lines. Pairs whose sender went on are surer, and come first. */
 static void add_findings(struct cause_search *search, const rankset *ranks, enum difference wanted)
 {
     const struct wait_state *state = search->state;

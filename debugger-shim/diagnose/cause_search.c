@@ -30,9 +30,8 @@ struct finding *search_blame_root(struct cause_search *search, const struct depe
     return finding;
 }
 
-/* Adds the candidates that wait directly for the root to `waiters`, and the ranks of the root that they wait
- * for to `awaited`. Returns the first such dependency. Many dependencies share a set, so each set is read
- * once. */
+/* Adds the candidates that wait directly for the root to `waiters`, and those whom they wait for in it to
+ * `awaited`. Returns the first such dependency. A set that many dependencies share is read only once. */
 static const struct dependency *find_waiters(const struct wait_state *state, const rankset *root,
                                              const rankset *candidates, rankset *waiters, rankset *awaited)
 {

@@ -1,5 +1,4 @@
-/* Tries the rules of causes/causes.def on one root of the wait-for graph, and holds what those rules share.
- */
+/* Tries the rules of causes/causes.def on one root of the wait-for graph, and has helpers for them. */
 #pragma once
 
 #include "diagnose/finding.h"

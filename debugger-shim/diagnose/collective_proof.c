@@ -178,8 +178,7 @@ static bool is_behind(const struct comparison *comparison, int member)
     return true;
 }
 
-/* NULL when none is behind. On an intercommunicator, the standard speaks only of the peers on the other
- * side. */
+/* NULL when none is behind. On an intercommunicator, the standard speaks only of the other side. */
 static const rankset *members_behind(const struct comparison *comparison, bool peers_only)
 {
     struct wait_state *state = comparison->state;
@@ -225,8 +224,7 @@ static const rankset *required_by_standard(struct comparison comparison, uint32_
 
 enum traffic { NO_TRAFFIC, TRAFFIC_ON_COMM, ALL_TRAFFIC };
 
-/* Which of the library's internal messages must belong to this collective, and not to another pending
- * operation. */
+/* Which of the library's internal messages must be this collective's, and not another operation's. */
 static enum traffic own_traffic(const struct rank *rank, const struct record_operation *collective)
 {
     enum traffic own = ALL_TRAFFIC;

@@ -12,8 +12,7 @@ static bool has_one_tag(const struct record_sums *sums, int32_t *tag_ret)
            record_hash(tag) * sums->count == sums->hashes;
 }
 
-/* Subtracts guesses from `rest`, depth first, until one tag explains what is left. `picked` gets their
- * indexes. */
+/* Subtracts guesses from `rest`, depth first, until one tag explains it. `picked` gets their indexes. */
 static bool search(struct record_sums *rest, const GArray *guesses, GArray *picked)
 {
     const int32_t *tags = (const int32_t *)guesses->data;

@@ -103,8 +103,7 @@ static void add_collective(struct wait_state *state, int i, const struct wait *w
     g_array_append_val(wait->deps, dep);
 }
 
-/* A blocking receive is the last that was posted on its communicator. The call does not wait for the
- * others. */
+/* A blocking call waits only for the last receive that was posted on its communicator. */
 static void move_to_posted(struct wait_state *state, GArray *deps, bool waits_for_last)
 {
     guint kept = 0;

@@ -23,8 +23,7 @@ static int compare_findings(const void *left, const void *right)
                                   : cause_specs[a->cause].priority - cause_specs[b->cause].priority;
 }
 
-/* Roots are sought in three passes: among the ranks that are provably stuck, those that are likely so, and
- * all. */
+/* Roots are sought in three passes: among the provably stuck ranks, the likely stuck, and all. */
 struct passes {
     struct diagnosis *diagnosis;
     rankset *explained; /* the ranks of the roots so far */
@@ -59,8 +58,7 @@ static bool is_worth_reporting(const struct passes *passes, enum pass pass, cons
     return has_waited_long(passes->diagnosis->state, finding->directly_blocked);
 }
 
-/* In the last pass, a rank that has left is awaited only by a wildcard, which a live rank could still
- * satisfy. */
+/* In the last pass, only a wildcard awaits a rank that has left, and a live rank could still satisfy it. */
 static int compare_live_first(const void *left, const void *right)
 {
     const struct finding *a = left, *b = right;
@@ -111,8 +109,7 @@ static void run_pass(struct passes *passes, enum pass pass, const rankset *among
     }
 }
 
-/* Fills in each finding's `waiting`. A rank goes only to the first finding that blocks it, to keep this
- * linear. */
+/* Fills in `waiting`. To keep this linear, a rank goes only to the first finding that blocks it. */
 static void attribute_waiting(const struct diagnosis *diagnosis, const rankset *all_ranks)
 {
     if (diagnosis->findings->len == 0)
@@ -132,11 +129,6 @@ static void attribute_waiting(const struct diagnosis *diagnosis, const rankset *
             if (*node < diagnosis->state->size && !rankset_has(culprits, *node))
                 rankset_add(finding->waiting, *node);
     }
-}
-
-static bool has_proven_finding(const struct diagnosis *diagnosis)
-{
-    return diagnosis->findings->len > 0 && g_array_index(diagnosis->findings, struct finding, 0).proven;
 }
 
 static rankset *waiting_among(const struct wait_state *state, const rankset *ranks)
@@ -178,9 +170,9 @@ struct diagnosis *diagnose(const struct snapshot *snapshot)
     FOR_EACH (const struct rank, rank, snapshot->ranks)
         passes.some_progress |= rank->progressed;
     run_pass(&passes, AMONG_PROVABLE, provable);
-    /* Deadlocked ranks may also wait for a root that is not proven yet, which must not hide the proven one.
-     */
-    if (diagnosis->deadlocked->len > 0 && !has_proven_finding(diagnosis)) {
+    /* Deadlocked ranks may also wait for an unproven root, which must not hide the proven one. */
+    if (diagnosis->deadlocked->len > 0 &&
+        (diagnosis->findings->len == 0 || !g_array_index(diagnosis->findings, struct finding, 0).proven)) {
         g_array_set_size(diagnosis->findings, 0);
         g_array_set_size(explained, 0);
         passes.searched = NULL;

@@ -4,6 +4,5 @@
 
 #include "snapshot/snapshot.h"
 
-/* Adds those messages to the unexpected queues, and adds the senders' call sites to the ones already
- * listed. */
+/* Adds those messages to the unexpected queues, and the senders' call sites to those already listed. */
 void fill_queues_from_counts(struct snapshot *snapshot);

@@ -1,5 +1,4 @@
-/* A finding is one fault in a job: its cause, who is to blame, and whom it blocks. causes/causes.def lists
- * the causes. */
+/* A finding is one fault in a job: its cause, who is to blame, and whom it blocks. */
 #pragma once
 
 #include "diagnose/collectives.h"

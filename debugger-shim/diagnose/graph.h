@@ -27,8 +27,7 @@ int graph_next(const struct graph *graph, int node, enum direction direction, gu
 /* One byte for each node, all 0. */
 GArray *graph_marks_new(const struct graph *graph);
 
-/* Marks every node that can be reached from `start` without passing a marked one, and appends it to
- * `found`. */
+/* Marks each node that `start` reaches without passing a marked one, and appends it to `found`. */
 void graph_mark_reachable(const struct graph *graph, int start, enum direction direction, GArray *marks,
                           GArray *found);
 

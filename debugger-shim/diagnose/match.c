@@ -2,8 +2,7 @@
 
 #include "common/hash3.h"
 
-/* Each wildcard receive examines every envelope of its context. Past this many in all, a rank's receives are
- * unsure. */
+/* Each wildcard receive examines every envelope of its context. Past this, a rank's receives are unsure. */
 enum { MAX_WILDCARD_WORK = 100 * 1000 * 1000 };
 
 /* Counts by context, peer and tag. Each table is made on first use. */
@@ -29,8 +28,7 @@ struct candidates {
     bool in_any_order; /* the receives may have reached MPI in another order than they were recorded */
 };
 
-/* One thread may overtake another between the recorder and MPI, so the recorded order may not be the true
- * one. */
+/* A thread may overtake another between the recorder and MPI, so the recorded order may be wrong. */
 static bool has_racing_threads(const struct rank *rank)
 {
     const struct record_process *process = rank_process_record(rank);
@@ -72,8 +70,7 @@ static bool is_ambiguous_for(const struct envelope *envelope, const struct recor
            (envelope->receives_differ || !same_peer_and_tag(envelope->last_receive, receive));
 }
 
-/* Also gives the first envelope with a message left, and the number of envelopes that the receive might take
- * from. */
+/* Also gives the first envelope with a message left, and how many envelopes the receive could choose. */
 static enum match find_message(const struct candidates *candidates, const struct record_operation *receive,
                                enum coverage coverage, struct envelope **available_ret, size_t *choices_ret)
 {
@@ -101,8 +98,7 @@ static enum match find_message(const struct candidates *candidates, const struct
     return in_doubt && !surely_available ? MATCH_UNSURE : match;
 }
 
-/* Lets a receive take a message. If it had a choice, we take the first and mark all the candidates as
- * ambiguous. */
+/* Lets a receive take a message. If it has a choice, it takes the first, and all become ambiguous. */
 static enum match post_receive(const struct candidates *candidates, const struct record_operation *receive,
                                enum coverage coverage)
 {
@@ -375,8 +371,7 @@ static bool is_unmatched_in_any_order(const struct matching *matching, int rank,
            (uintptr_t)hash3_get(counts->pending_sends, id, send->peer, send->tag) <= unmatched;
 }
 
-/* A count is above 0 if the sender's library waits for the receiver's reply to every send with that
- * envelope. */
+/* A count is above 0 if the sender's library waits for the receiver's reply to each of those sends. */
 static GHashTable *count_rendezvous_sends(const struct rank *rank)
 {
     GHashTable *sends = hash3_new(NULL);
@@ -387,8 +382,7 @@ static GHashTable *count_rendezvous_sends(const struct rank *rank)
     return sends;
 }
 
-/* Asks the sender's library too, since a receiver in MPI_Finalize may never take the header off the
- * network. */
+/* Asks the sender's library too, as a receiver in MPI_Finalize may leave the header in the network. */
 static enum match match_send_with_library(const struct matching *matching, int i,
                                           const struct record_context *context,
                                           const struct record_operation *send)

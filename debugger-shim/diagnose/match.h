@@ -1,5 +1,4 @@
-/* Pairs the unreceived messages with the posted receives, as MPI would, to tell which operations lack a
- * partner. */
+/* Pairs the unreceived messages with the posted receives, as MPI would, to see which lack a partner. */
 #pragma once
 
 #include "diagnose/unreceived.h"

@@ -18,9 +18,8 @@ static bool is_polling(const struct rank *rank, const struct record_thread *reco
     return record->call || elapsed_since(rank, record->last_poll_time) <= MAX(SECONDS, 2 * mean_interval);
 }
 
-/* Whether a thread that the recorder shows in `call` is running the program's code after all. A library that
- * we do not know may be MPI's or the program's, so only a frame with a source line counts as the
- * program's. */
+/* Whether a thread that is recorded as in `call` runs the program's code after all. An unknown library may
+ * be MPI's or the program's, so only a frame with a source line counts as the program's. */
 static bool runs_user_code(const struct stack *stack, const char *call)
 {
     if (stack_is_in_mpi(stack))
@@ -81,8 +80,7 @@ static bool add_recorded_wait(struct wait_state *state, int i, const struct thre
     return true;
 }
 
-/* Whether only another thread can wake this one. A semaphore does not count, as a signal handler may post
- * it. */
+/* Whether only another thread can wake it. A semaphore does not count: a signal handler may post it. */
 static bool awaits_another_thread(const struct thread *thread)
 {
     const struct stack *stack = thread->stack;

@@ -18,26 +18,21 @@ struct unreceived {
 /* Where to look for the tags of a channel's unreceived messages. */
 enum { GUESS_ARRIVED, GUESS_PENDING, GUESS_RECENT, GUESS_LISTS };
 
-struct guesses {
-    GArray *lists[GUESS_LISTS];
+struct channel_sums {
+    uint64_t id;
+    int from, to;
+    struct record_sums sent, received;
+    GArray *guesses[GUESS_LISTS]; /* see decode_counts(); each may be NULL */
 };
-
-static void free_guesses(void *data)
-{
-    struct guesses *guesses = data;
-    for (int list = 0; list < GUESS_LISTS; list++)
-        g_clear_pointer(&guesses->lists[list], g_array_unref);
-    g_free(guesses);
-}
 
 static void add_guess(GHashTable *wanted, uint64_t id, int from, int to, int list, int32_t tag)
 {
-    struct guesses *guesses = hash3_get(wanted, id, from, to);
-    if (!guesses || tag < 0)
+    struct channel_sums *sums = hash3_get(wanted, id, from, to);
+    if (!sums || tag < 0)
         return;
-    if (!guesses->lists[list])
-        guesses->lists[list] = g_array_new(FALSE, FALSE, sizeof(int32_t));
-    g_array_append_val(guesses->lists[list], tag);
+    if (!sums->guesses[list])
+        sums->guesses[list] = g_array_new(FALSE, FALSE, sizeof(int32_t));
+    g_array_append_val(sums->guesses[list], tag);
 }
 
 static bool is_readable_message(const struct queue_entry *entry)
@@ -89,17 +84,9 @@ static void mark_incomplete(struct unreceived *unreceived, uint64_t id, int from
     hash3_set(unreceived->incomplete, id, to, RECORD_ANY, unreceived);
 }
 
-struct channel_sums {
-    uint64_t id;
-    int from, to;
-    struct record_sums sent, received;
-};
-
-static bool decode(struct unreceived *unreceived, const struct channel_sums *sums,
-                   const struct guesses *guesses)
+static bool decode(struct unreceived *unreceived, const struct channel_sums *sums)
 {
-    g_autoptr(GArray) tags =
-        decode_counts(sums->sent, sums->received, guesses ? guesses->lists : NULL, guesses ? GUESS_LISTS : 0);
+    g_autoptr(GArray) tags = decode_counts(sums->sent, sums->received, sums->guesses, GUESS_LISTS);
     FOR_EACH (const struct tag_count, found, tags)
         add_envelope(unreceived, (struct envelope){ sums->id, sums->from, sums->to, found->tag, found->count,
                                                     .counted = true });
@@ -135,8 +122,8 @@ static void compare_channel(struct unreceived *unreceived, int i, const struct r
         (theirs && (theirs->flags & CONTEXT_INEXACT)))
         return;
     struct channel_sums sums = { context->id, i, channel->peer, channel->sent,
-                                 other ? other->received : (struct record_sums){ 0 } };
-    if (!decode(unreceived, &sums, NULL))
+                                 .received = other ? other->received : (struct record_sums){ 0 } };
+    if (!decode(unreceived, &sums))
         g_array_append_val(undecoded, sums);
 }
 
@@ -157,19 +144,21 @@ static void compare_counts(struct unreceived *unreceived)
         FOR_EACH (const struct record_channel, channel,
                   snapshot_rank(unreceived->snapshot, i)->queues.record[RECORD_CHANNELS])
             compare_channel(unreceived, i, channel, undecoded);
-    g_autoptr(GHashTable) wanted = hash3_new(free_guesses);
+    g_autoptr(GHashTable) wanted = hash3_new(NULL);
     g_autoptr(rankset) ends = rankset_new();
-    FOR_EACH (const struct channel_sums, sums, undecoded) {
-        hash3_set(wanted, sums->id, sums->from, sums->to, g_new0(struct guesses, 1));
+    FOR_EACH (struct channel_sums, sums, undecoded) {
+        hash3_set(wanted, sums->id, sums->from, sums->to, sums);
         rankset_append_unsorted(ends, sums->from);
         rankset_append_unsorted(ends, sums->to);
     }
     rankset_normalize(ends);
     FOR_EACH_RANK (rank, ends)
         collect_guesses(unreceived->snapshot, rank, wanted);
-    FOR_EACH (const struct channel_sums, sums, undecoded) {
-        if (!decode(unreceived, sums, hash3_get(wanted, sums->id, sums->from, sums->to)))
+    FOR_EACH (struct channel_sums, sums, undecoded) {
+        if (!decode(unreceived, sums))
             mark_incomplete(unreceived, sums->id, sums->from, sums->to);
+        for (int list = 0; list < GUESS_LISTS; list++)
+            g_clear_pointer(&sums->guesses[list], g_array_unref);
     }
 }
 

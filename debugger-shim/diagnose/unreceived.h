@@ -1,6 +1,5 @@
 /* Finds the messages that were sent and not yet received. It compares the recorder's message counts at the
- * two ends of each channel (a context, a sender and a receiver), and adds what the MPI library's queues list.
- */
+ * two ends of each channel (a context, a sender and a receiver), and adds what MPI's queues list. */
 #pragma once
 
 #include "diagnose/context_index.h"
@@ -10,8 +9,7 @@ struct envelope {
     uint64_t comm_id;
     int from, to, tag;
     uint64_t count;
-    bool counted; /* by the recorder, so `count` includes those in flight and those that a receive has matched
-                   */
+    bool counted; /* by the recorder, so `count` includes messages in flight and matched ones */
     const struct record_send *last_send; /* or NULL */
     const struct queue_entry *arrived; /* the last of them in the library's unexpected queue, or NULL */
     uint64_t arrived_count;
@@ -19,8 +17,7 @@ struct envelope {
 
     /* matching_new() fills in the rest. */
     uint64_t taken; /* how many of them posted receives have matched */
-    bool is_ambiguous; /* `taken` is a guess, because a wildcard receive had several envelopes to choose from
-                        */
+    bool is_ambiguous; /* `taken` is a guess, because a wildcard receive had a choice of envelopes */
     bool taken_by_any_source;
     const struct record_operation *last_receive; /* the last that could have taken one */
     bool receives_differ; /* those that could have taken one ask for different peers or tags */

@@ -92,8 +92,7 @@ struct wait_state {
     struct context_index *index;
     struct unreceived *unreceived;
     struct matching *matching;
-    bool needs_library_queues; /* the message counts leave a doubt that the MPI library's queues could remove
-                                */
+    bool needs_library_queues; /* the message counts leave a doubt that MPI's queues could remove */
     GHashTable *sets; /* see wait_state_cached_set() */
     GHashTable *collectives; /* by context id and sequence number */
     GHashTable *locks; /* see locks.h */

@@ -42,8 +42,7 @@ const char *fmt_call(const struct wait *wait);
 /* The calls that the ranks wait in: "MPI_Recv", "MPI_Recv and MPI_Send". */
 const char *fmt_calls(struct formatter *fmt, const rankset *ranks);
 
-/* "MPI_Send to 1, tag 7, 4 bytes, MPI_COMM_WORLD". `comm` replaces the communicator's name, unless it is
- * NULL. */
+/* "MPI_Send to 1, tag 7, 4 bytes, MPI_COMM_WORLD". `comm`, unless NULL, replaces the last part. */
 const char *fmt_p2p(struct formatter *fmt, const struct dependency *dep, const char *call, bool names_peer,
                     const char *comm);
 

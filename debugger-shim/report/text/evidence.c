@@ -223,8 +223,7 @@ static void add_call_groups(struct builder *builder, const struct collective *co
     }
 }
 
-/* Adds the parts of the fault that lie in the past, such as a message that was sent or a lock that was taken.
- */
+/* Adds the parts of the fault that lie in the past, such as a message sent or a lock taken. */
 static void add_fault(struct builder *builder)
 {
     struct formatter *fmt = builder->fmt;

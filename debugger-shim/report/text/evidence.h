@@ -1,5 +1,4 @@
-/* The lines under a finding's headline, which say who is where. Ranks of which the same is said share a line.
- */
+/* The lines under a finding's headline, which say who is where. Ranks that are alike share a line. */
 #pragma once
 
 #include "report/format_waits.h"

@@ -52,8 +52,7 @@ static struct wait_key key_of(const struct wait_class *wait_class)
     return key;
 }
 
-/* Not every wait of a culprit is. A rank that sent a wrong message has gone on, and now waits like any
- * other. */
+/* A culprit that sent a wrong message has gone on since, and now waits like any other rank. */
 static bool is_part_of_fault(const struct finding *finding, bool is_culprit, const struct wait *wait)
 {
     bool has_blocked_peer = false;
@@ -131,8 +130,7 @@ static struct wait_class *class_table_find(const struct class_table *table, stru
     return &g_array_index(table->wait_classes, struct wait_class, number - 1);
 }
 
-/* Merges classes that differ only in their communicator, such as one for each row of a grid, if they are
- * many. */
+/* Merges many classes that differ only in their communicator, such as one for each row of a grid. */
 static GArray *merge_across_comms(const GArray *classes, const struct finding *finding)
 {
     g_autoptr(GHashTable) comms = key_table_new((GDestroyNotify)g_hash_table_unref);
