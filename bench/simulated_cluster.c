@@ -4,9 +4,10 @@
  *     simulated_cluster diagnose STREAM [SNAPSHOT]
  *
  * The job is that of tests/diagnose/halo_job.h, and FAULT is a number from there. */
-#include "cluster/agent_requests.h"
 #include "cluster/framing.h"
 #include "cluster/proctable_merge.h"
+#include "cluster/snapshot_merge.h"
+#include "collect/collect.h"
 #include "common/printable.h"
 #include "report/text/diagnosis.h"
 #include "snapshot/file.h"
@@ -16,10 +17,9 @@
 
 enum { ROUND = 1, PIPE_BYTES = 1 << 16 };
 
-static GVariant *reply_of(const struct halo_job *job, int node)
+static GBytes *reply_of(const struct halo_job *job, int node, const char *host, GBytes *part)
 {
-    g_autoptr(GArray) ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank)),
-                      other_nodes = remote_hosts_new();
+    g_autoptr(GArray) ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank));
     for (int rank = node * HALO_RANKS_A_NODE; rank < MIN((node + 1) * HALO_RANKS_A_NODE, halo_size(job));
          rank++)
         g_array_append_vals(ranks,
@@ -29,12 +29,13 @@ static GVariant *reply_of(const struct halo_job *job, int node)
     struct world world = { { .size = halo_size(job) }, .is_countable = true, .ranks = ranks };
     g_autoptr(GPtrArray) worlds = g_ptr_array_new();
     g_ptr_array_add(worlds, &world);
-    return node_reply_encode(&(struct local_job){ .has_recorder = true,
-                                                  .worlds = worlds,
-                                                  .is_exhaustive = true,
-                                                  .node_count = halo_nodes(job),
-                                                  .in_node_count = true,
-                                                  .other_nodes = other_nodes });
+    const struct local_job local = { .has_recorder = true,
+                                     .worlds = worlds,
+                                     .is_exhaustive = true,
+                                     .node_count = halo_nodes(job),
+                                     .in_node_count = true };
+    return node_reply_encode(host, host, &local,
+                             g_variant_new_from_bytes(G_VARIANT_TYPE_BYTESTRING, part, TRUE));
 }
 
 static void speak_as_agents(const struct halo_job *job)
@@ -43,38 +44,33 @@ static void speak_as_agents(const struct halo_job *job)
     for (int node = 0; node < halo_nodes(job); node++) {
         g_autofree char *host = g_strdup_printf("node%d", node);
         g_autoptr(GBytes) part = halo_part(job, node, scratch);
-        g_autoptr(GVariant) answer = g_variant_ref_sink(
-            g_variant_new("(s^ay@" LOCAL_JOB_TYPE "v)", host, host, reply_of(job, node),
-                          g_variant_new_from_bytes(G_VARIANT_TYPE_BYTESTRING, part, TRUE)));
-        g_autoptr(GBytes) message = g_variant_get_data_as_bytes(answer);
+        g_autoptr(GBytes) message = reply_of(job, node, host, part);
         g_autoptr(GString) lines = g_string_new(NULL);
         framing_encode(host, ROUND, message, lines);
         fputs(lines->str, stdout);
     }
 }
 
-static void accept_reply(const char *label, G_GNUC_UNUSED unsigned round, GBytes *message, void *members)
+static void accept_reply(const char *label, G_GNUC_UNUSED unsigned round, GBytes *message, void *nodes)
 {
-    struct member *member = g_new(struct member, 1);
-    *member = (struct member){ label, .is_expected = true };
-    const char *machine, *name;
-    if (!member_accept_reply(member, message, &machine, &name))
-        member->unreachable_reason = "its account is out of bounds";
-    g_ptr_array_add(members, member);
+    struct node *node = g_new(struct node, 1);
+    *node = (struct node){ .name = label, .is_expected = true, .reply = node_reply_parse(message) };
+    node->unreachable_reason = node->reply ? NULL : "its reply is invalid";
+    g_ptr_array_add(nodes, node);
 }
 
 static bool diagnose_stream(FILE *stream, const char *save_as, GError **error)
 {
-    GPtrArray *members = g_ptr_array_new();
-    SCOPED(framing_reader) *reader = framing_reader_new(accept_reply, members);
+    GPtrArray *nodes = g_ptr_array_new();
+    SCOPED(framing_reader) *reader = framing_reader_new(accept_reply, nodes);
     char buffer[PIPE_BYTES];
     for (size_t size; (size = fread(buffer, 1, sizeof buffer, stream)) > 0;)
         framing_reader_feed(reader, buffer, size);
     SCOPED(proctable_merger) *merger = proctable_merger_new(NULL);
     SCOPED(job) *job = job_new_empty("simulated");
-    if (!proctable_merge(merger, members, NULL, job, error))
+    if (!proctable_merge(merger, nodes, NULL, job, error))
         return false;
-    SCOPED(snapshot) *snapshot = snapshot_merge_parts(members, job);
+    SCOPED(snapshot) *snapshot = snapshot_merge_parts(nodes, job);
     collect_finish(snapshot);
     SCOPED(diagnosis) *diagnosis = diagnose(snapshot);
     report_diagnosis(diagnosis, &(struct report_options){ .out = stdout });

@@ -8,6 +8,7 @@ libmpiwhy_a_SOURCES += \
 	common/int_socket.c common/int_socket.h \
 	common/install_paths.c common/install_paths.h \
 	common/library_names.h \
+	common/node.h \
 	common/rank_id.h \
 	common/procfs.c common/procfs.h \
 	common/rankset.c common/rankset.h \

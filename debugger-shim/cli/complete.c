@@ -3,11 +3,11 @@
 #include "cli/help.h"
 #include "cli/options.h"
 #include "common/array.h"
-#include "scheduler/slurm/steps.h"
+#include "scheduler/scheduler.h"
 
-#define SLURM_PATIENCE_S 2.0
+#define SCHEDULER_TIMEOUT_S 2.0
 
-/* What the words before the one being typed have said. */
+/* What the earlier words on the command line mean for the word that is being typed. */
 struct completion_state {
     const struct command *command; /* NULL before the first argument */
     const struct argp_option *pending_option; /* its value is being typed */
@@ -33,8 +33,11 @@ static void offer_values(const char *typed, const char *prefix, const struct arg
     puts(g_strv_contains((const char *[]){ "FILE", "PATH", NULL }, option->arg ?: "") ? "files" : "words");
     if (g_str_equal(option->name, "color"))
         offer_each(typed, prefix, colour_choices);
-    if (g_str_equal(option->name, "via"))
-        offer_each(typed, prefix, (const char *[]){ "srun", "mpiexec", "ssh", NULL });
+    if (g_str_equal(option->name, "via")) {
+        for (size_t i = 0; schedulers[i]; i++)
+            offer_candidate(typed, prefix, schedulers[i]->launch_command);
+        offer_each(typed, prefix, (const char *[]){ "mpiexec", "ssh", NULL });
+    }
 }
 
 static void offer_options(const char *typed, const struct command *command)
@@ -51,14 +54,15 @@ static void offer_options(const char *typed, const struct command *command)
         offer_candidate(typed, "--", each->name);
 }
 
-/* Slurm's controller is asked only once its name is being typed. */
+/* A scheduler is asked only once the first two letters of its name have been typed. */
 static void offer_jobs(const char *typed)
 {
     g_autoptr(GPtrArray) jobs = job_list();
-    if (g_str_has_prefix(typed, "sl"))
-        steps_add_jobs(jobs, SLURM_PATIENCE_S);
-    for (guint i = 0; i < jobs->len; i++)
-        offer_candidate(typed, "", job_name(jobs->pdata[i]));
+    for (size_t i = 0; schedulers[i]; i++)
+        if (strncmp(typed, schedulers[i]->name, 2) == 0)
+            schedulers[i]->add_jobs(jobs, SCHEDULER_TIMEOUT_S);
+    FOR_EACH_PTR (const struct job, job, jobs)
+        offer_candidate(typed, "", job_name(job));
 }
 
 static void offer_arguments(const char *typed, const struct completion_state *state)

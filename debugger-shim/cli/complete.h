@@ -1,4 +1,4 @@
-/* `mpiwhy complete -- WORD...`, which the shell's completion asks. */
+/* `mpiwhy complete -- WORD...`, which the shell's completion script calls. */
 #pragma once
 
 #include "cli/args.h"

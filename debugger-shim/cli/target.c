@@ -1,9 +1,10 @@
 #include "cli/target.h"
 
 #include "cli/out_of_memory.h"
+#include "common/array.h"
 #include "common/error.h"
 #include "report/text/listings.h"
-#include "scheduler/slurm/steps.h"
+#include "scheduler/scheduler.h"
 #include "snapshot/file.h"
 #include "target/core.h"
 
@@ -17,32 +18,29 @@ bool target_is_pid(const char *target)
 
 bool target_is_live(const char *target)
 {
-    return target_is_pid(target) || g_str_has_prefix(target, SLURM_TARGET);
-}
-
-/* Only its nodes know what a launcher runs that has no rank beside it. */
-static void ask_nodes_about(struct job *job, const struct cli_args *args)
-{
-    SCOPED(live_job) *live_job = live_job_open(job->pid, &args->remote, NULL);
-    if (!live_job || !live_job_find_ranks(live_job, NULL))
-        return;
-    g_array_unref(job->ranks);
-    job->ranks = g_array_copy(live_job_get_job(live_job)->ranks);
-    job->size_known = live_job_get_job(live_job)->size_known;
+    return target_is_pid(target) || scheduler_of(target);
 }
 
 static GPtrArray *list_jobs(const struct cli_args *args)
 {
     GPtrArray *jobs = job_list();
-    steps_add_jobs(jobs, remote_options_timeout(&args->remote));
+    for (size_t i = 0; schedulers[i]; i++)
+        schedulers[i]->add_jobs(jobs, remote_options_timeout(&args->remote));
     return jobs;
 }
 
+/* If a launcher has no rank on this machine, only its other nodes know what it runs. */
 static void fill_in_remote_ranks(GPtrArray *jobs, const struct cli_args *args)
 {
-    for (guint i = 0; i < jobs->len; i++)
-        if (((struct job *)jobs->pdata[i])->ranks->len == 0)
-            ask_nodes_about(jobs->pdata[i], args);
+    FOR_EACH_PTR (struct job, job, jobs) {
+        SCOPED(live_job) *live_job =
+            job->ranks->len == 0 ? live_job_open(job->pid, &args->remote, NULL) : NULL;
+        if (!live_job || !live_job_find_ranks(live_job, NULL))
+            continue;
+        g_array_unref(job->ranks);
+        job->ranks = g_array_copy(live_job_get_job(live_job)->ranks);
+        job->size_known = live_job_get_job(live_job)->size_known;
+    }
 }
 
 GPtrArray *target_list(const struct cli_args *args)
@@ -71,8 +69,8 @@ static struct job *find_only_job(const struct cli_args *args, GError **error)
 
 static struct job *find_named_job(const char *target, GError **error)
 {
-    if (g_str_has_prefix(target, SLURM_TARGET)) {
-        struct job *job = job_new_empty("slurm");
+    if (scheduler_of(target)) {
+        struct job *job = job_new_empty(scheduler_of(target)->name);
         job->scheduler_id = g_intern_string(target);
         return job;
     }
@@ -105,7 +103,7 @@ static struct job *find_job(const struct cli_args *args, GError **error)
     return args->target ? find_named_job(args->target, error) : find_only_job(args, error);
 }
 
-/* Takes over a job that only Slurm has named, and finds it anew from its launcher. */
+/* Takes ownership of a job that is known only from a scheduler, and finds it again from its launcher. */
 static struct job *find_job_by_launcher(struct job *job, const struct cli_args *args, GError **error)
 {
     const char *step = job->scheduler_id, *command = args->command->name;

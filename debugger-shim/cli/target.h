@@ -1,4 +1,4 @@
-/* From the command line's TARGET to a job. */
+/* Turns the command line's TARGET into a running job or a snapshot. */
 #pragma once
 
 #include "cli/args.h"
@@ -6,16 +6,16 @@
 
 bool target_is_pid(const char *target);
 
-/* Whether it is a pid or a Slurm job, and so no file. */
+/* Whether the target is a pid or a scheduler's job, rather than a file. */
 bool target_is_live(const char *target);
 
-/* The user's jobs here and in Slurm, as far as this machine shows them. The array owns them. */
+/* Returns the user's jobs on this machine and those that a scheduler lists. The array owns them. */
 GPtrArray *target_list(const struct cli_args *args);
 
-/* The job alone, as this machine shows it. It has a pid. */
+/* Returns the job as this machine shows it. Fails unless it has a process here. */
 struct job *target_find(const struct cli_args *args, GError **error);
 
-/* These also check that the job has the ranks that --ranks names. The second is for a request with files. */
+/* These also check that the job has the ranks that --ranks names. The second is for file targets. */
 struct live_job *target_open(const struct cli_args *args, GError **error);
 struct snapshot *target_load(const struct cli_args *args, const struct collect_options *options,
                              GError **error);

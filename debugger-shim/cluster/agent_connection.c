@@ -1,17 +1,17 @@
 #include "cluster/agent_connection.h"
 
 #include "cluster/agent_main.h"
+#include "common/array.h"
+#include "scheduler/scheduler.h"
 
-#include <signal.h>
-#include <string.h>
 #include <sys/wait.h>
 
-/* When a launcher for many nodes gives no answer at all, up to so many are tried one by one. */
-enum { MOST_TRIED_ALONE = 16 };
+/* If a shared connection fails without any reply, its nodes are tried one by one only up to this number. */
+enum { MAX_SEPARATE_RETRIES = 16 };
 
-#define FIRST_REST_US (10 * G_TIME_SPAN_SECOND)
-#define LONGEST_REST_US (5 * G_TIME_SPAN_MINUTE)
-#define HANG_UP_US (2 * G_TIME_SPAN_SECOND)
+#define FIRST_BACKOFF_US (10 * G_TIME_SPAN_SECOND)
+#define MAX_BACKOFF_US (5 * G_TIME_SPAN_MINUTE)
+#define EXIT_TIMEOUT_US (2 * G_TIME_SPAN_SECOND)
 
 enum { SSH_FAILED = 255 };
 
@@ -25,42 +25,34 @@ void agent_connection_free(void *data)
     g_free(connection);
 }
 
-static void detach(struct agent *agent)
-{
-    agent->connection = NULL;
-}
-
 void agent_connection_close(struct agent_connection *connection, int signal)
 {
-    for (guint i = 0; i < connection->agents->len; i++) {
-        struct agent *agent = connection->agents->pdata[i];
+    FOR_EACH_PTR (struct agent, agent, connection->agents)
         if (agent->connection == connection)
-            detach(agent);
-    }
+            agent->connection = NULL;
     child_pipes_close_input(connection->pipes);
     if (signal)
         child_pipes_signal(connection->pipes, signal);
-    connection->kill_us = g_get_monotonic_time() + HANG_UP_US;
+    connection->kill_us = g_get_monotonic_time() + EXIT_TIMEOUT_US;
 }
 
 void agent_abandon(struct agent *agent)
 {
-    struct agent_connection *connection = agent->connection;
-    agent->awaited = 0;
-    detach(agent);
+    struct agent_connection *connection = g_steal_pointer(&agent->connection);
+    agent->awaited_round = 0;
     if (connection && connection->agents->len == 1)
         agent_connection_close(connection, SIGTERM);
     else if (connection)
-        connection->is_tainted = true;
+        connection->needs_restart = true;
 }
 
-void agent_mark_unreachable(struct agent *agent, const char *why)
+void agent_mark_unreachable(struct agent *agent, const char *reason)
 {
-    agent->node.unreachable_reason = g_intern_string(why);
-    g_clear_pointer(&agent->node.answer, g_bytes_unref);
-    agent->rest_us = CLAMP(2 * agent->rest_us, FIRST_REST_US, LONGEST_REST_US);
-    agent->retry_us = g_get_monotonic_time() + agent->rest_us;
-    agent->goes_alone = true;
+    agent->node.unreachable_reason = g_intern_string(reason);
+    g_clear_pointer(&agent->message, g_bytes_unref);
+    agent->backoff_us = CLAMP(2 * agent->backoff_us, FIRST_BACKOFF_US, MAX_BACKOFF_US);
+    agent->retry_us = g_get_monotonic_time() + agent->backoff_us;
+    agent->needs_own_connection = true;
     agent_abandon(agent);
 }
 
@@ -70,20 +62,19 @@ static const char *without_domain(const char *host)
     return g_intern_string(name);
 }
 
-/* An mpiexec tells its agents nothing of the names by which we asked for them. So a label that fits no name
- * goes to the next agent that has none, for good. */
-static struct agent *agent_of(struct agent_connection *connection, const char *label)
+/* An agent labels its lines with its own host name, which under mpiexec need not be the address that we gave.
+ * A label that matches no address is therefore assigned for good to the next agent that has none. */
+static struct agent *agent_of_label(struct agent_connection *connection, const char *label)
 {
+    struct agent *found = connection->agents->pdata[0];
     if (connection->agents->len == 1)
-        return ((struct agent *)connection->agents->pdata[0])->connection == connection
-                   ? connection->agents->pdata[0]
-                   : NULL;
-    struct agent *found = g_hash_table_lookup(connection->by_label, label);
-    found = found ?: g_hash_table_lookup(connection->by_label, without_domain(label));
+        return found->connection == connection ? found : NULL;
+    found = g_hash_table_lookup(connection->by_label, label)
+                ?: g_hash_table_lookup(connection->by_label, without_domain(label));
     if (found && found->label && found->label != label)
         found = NULL;
-    while (!found && connection->labelled < connection->agents->len) {
-        struct agent *agent = connection->agents->pdata[connection->labelled++];
+    while (!found && connection->next_unlabelled < connection->agents->len) {
+        struct agent *agent = connection->agents->pdata[connection->next_unlabelled++];
         if (!agent->label && agent->connection == connection)
             found = agent;
     }
@@ -94,86 +85,86 @@ static struct agent *agent_of(struct agent_connection *connection, const char *l
     return found;
 }
 
-/* An answer to an earlier round would show its node at another moment than the rest. */
+/* A reply to an earlier round is dropped, since it would show its node at another moment than the others. */
 static void on_message(const char *label, unsigned round, GBytes *message, void *data)
 {
     struct agent_connection *connection = data;
-    struct agent *agent = agent_of(connection, label);
-    connection->was_heard = true;
+    struct agent *agent = agent_of_label(connection, label);
+    connection->has_replied = true;
     g_clear_pointer(&connection->stderr_line, g_free);
-    if (!agent || !agent->awaited || round != agent->awaited)
+    if (!agent || !agent->awaited_round || round != agent->awaited_round)
         return;
-    if (is_pending(agent)) {
-        agent->node.answer = g_bytes_ref(message);
-        agent->rest_us = 0;
-        g_queue_push_tail(&connection->pool->answered, agent);
+    if (agent_is_pending(agent)) {
+        agent->message = g_bytes_ref(message);
+        agent->backoff_us = 0;
+        g_queue_push_tail(&connection->pool->replied, agent);
     }
-    agent->awaited = 0;
-    agent->has_ever_answered = true;
+    agent->awaited_round = 0;
+    agent->has_ever_replied = true;
     agent->retry_us = 0;
 }
 
-static const char *last_stderr_line(const struct agent *agent)
-{
-    return agent->connection ? agent->connection->stderr_line : NULL;
-}
-
-static bool has_fragment(const struct agent *agent)
+static bool has_partial_reply(const struct agent *agent)
 {
     const struct agent_connection *connection = agent->connection;
-    return connection &&
-           framing_reader_has_partial(connection->pipes->reader,
-                                      connection->agents->len > 1 ? agent->node.route.host : NULL);
+    return connection && framing_reader_has_partial(connection->pipes->reader,
+                                                    connection->agents->len > 1 ? agent->node.address : NULL);
 }
 
-static void silence_by_end(struct agent_pool *pool, struct agent *agent, int status)
+static bool is_scheduler_refusal(const char *line)
 {
-    g_autoptr(GString) why = g_string_new(last_stderr_line(agent));
-    bool is_refused = g_str_has_prefix(why->str, "srun: error: Unable to");
-    bool never_got_there = is_refused || (agent->node.route.transport_kind == TRANSPORT_SHELL &&
-                                          WIFEXITED(status) && WEXITSTATUS(status) == SSH_FAILED);
-    if (has_fragment(agent))
-        g_string_assign(why, "its answer broke off, or was garbled");
-    else if (agent->has_ever_answered)
-        g_string_printf(why, "its agent ended%s%s", why->len ? ": " : "", last_stderr_line(agent) ?: "");
-    else if (why->len == 0)
-        g_string_assign(why, "its agent ended without an answer");
-    else if (is_refused)
-        g_string_append(why, "; run mpiwhy as the job's owner, or try `--via ssh`");
-    if (!agent->has_ever_answered && !never_got_there && !has_fragment(agent))
-        g_string_append_printf(why, "; it needs this very " PACKAGE_STRING " at %s, or where --agent says",
-                               transport_agent(pool->transport));
-    agent_mark_unreachable(agent, why->str);
+    for (size_t i = 0; line && schedulers[i]; i++)
+        if (g_regex_match_simple(schedulers[i]->refusal_pattern, line, G_REGEX_RAW, 0))
+            return true;
+    return false;
+}
+
+/* Why the command ended without the agent's reply, and what the user can do. The caller frees it. */
+static char *format_exit_reason(const struct agent *agent)
+{
+    const char *line = agent->connection->stderr_line;
+    int status = agent->connection->pipes->status;
+    if (has_partial_reply(agent))
+        return g_strdup("its answer broke off, or was garbled");
+    if (agent->has_ever_replied)
+        return g_strconcat("its agent ended", line ? ": " : NULL, line, NULL);
+    if (is_scheduler_refusal(line))
+        return g_strconcat(line, "; run mpiwhy as the job's owner, or try `--via ssh`", NULL);
+    line = line ?: "its agent ended without an answer";
+    if (agent->transport_kind == TRANSPORT_SHELL && WIFEXITED(status) && WEXITSTATUS(status) == SSH_FAILED)
+        return g_strdup(line);
+    return g_strdup_printf("%s; it needs this same " PACKAGE_STRING " at %s, or where --agent says", line,
+                           agent->connection->pool->transport->agent_path);
 }
 
 void agent_time_out(struct agent_pool *pool, struct agent *agent)
 {
-    g_autoptr(GString) why = g_string_new(NULL);
-    g_string_printf(why, "%s within %g s", has_fragment(agent) ? "no whole answer" : "no answer",
-                    (double)pool->round_timeout_us / G_TIME_SPAN_SECOND);
-    if (last_stderr_line(agent))
-        g_string_append_printf(why, " (%s)", last_stderr_line(agent));
-    g_string_append(why, "; --node-timeout allows more");
-    agent_mark_unreachable(agent, why->str);
+    g_autoptr(GString) reason = g_string_new(has_partial_reply(agent) ? "no complete answer" : "no answer");
+    g_string_append_printf(reason, " within %g s", (double)pool->round_timeout_us / G_TIME_SPAN_SECOND);
+    if (agent->connection && agent->connection->stderr_line)
+        g_string_append_printf(reason, " (%s)", agent->connection->stderr_line);
+    agent_mark_unreachable(agent, g_string_append(reason, "; --node-timeout allows more")->str);
 }
 
-/* srun goes on when one of its tasks has failed, and says so. It may have killed that for another node's
- * fault. */
+/* A scheduler's command keeps running when one agent fails, and only reports that. It may have killed the
+ * agent for another node's fault, so the agent is started once more by itself. */
 static void on_stderr_line(const char *line, void *data)
 {
     struct agent_connection *connection = data;
-    g_auto(GStrv) parts =
-        g_regex_split_simple("^srun: error: (\\S+): task \\d+: (Exited)?", line, G_REGEX_RAW, 0);
-    struct agent *agent = g_strv_length(parts) > 2
-                              ? g_hash_table_lookup(connection->by_label, g_intern_string(parts[1]))
-                              : NULL;
-    if (agent && agent->connection == connection && connection->agents->len > 1) {
-        agent->goes_alone = true;
-        detach(agent);
+    for (size_t i = 0; schedulers[i]; i++) {
+        g_auto(GStrv) parts =
+            g_regex_split_simple(schedulers[i]->agent_failure_pattern, line, G_REGEX_RAW, 0);
+        struct agent *agent = g_strv_length(parts) > 2
+                                  ? g_hash_table_lookup(connection->by_label, g_intern_string(parts[1]))
+                                  : NULL;
+        if (agent && agent->connection == connection && connection->agents->len > 1) {
+            agent->needs_own_connection = true;
+            agent->connection = NULL;
+        }
+        /* If the agent exited by itself, its own last line says more. */
+        if (agent && connection->stderr_line && g_strv_length(parts) > 3 && *parts[2])
+            return;
     }
-    /* What the task itself has said tells more. */
-    if (agent && connection->stderr_line && g_str_equal(parts[2], "Exited"))
-        return;
     g_free(connection->stderr_line);
     connection->stderr_line = g_strdup(line);
 }
@@ -181,66 +172,56 @@ static void on_stderr_line(const char *line, void *data)
 void agent_connection_start(struct agent_pool *pool, GPtrArray *agents)
 {
     const struct agent *first = agents->pdata[0];
+    GHashTable *by_label = g_hash_table_new(NULL, NULL);
     struct agent_connection *connection = g_new(struct agent_connection, 1);
     *connection = (struct agent_connection){ .pool = pool,
                                              .agents = g_ptr_array_ref(agents),
-                                             .by_label = g_hash_table_new(NULL, NULL),
-                                             .launch_round = first->awaited,
-                                             .launched_us = g_get_monotonic_time() };
-    g_autofree const char **hosts = g_new0(const char *, agents->len + 1);
-    for (guint i = 0; i < agents->len; i++)
-        hosts[i] = ((struct agent *)agents->pdata[i])->node.route.host;
-    enum transport_kind transport_kind = first->node.route.transport_kind;
-    g_auto(GStrv) arguments =
-        agent_arguments(is_pending(first) ? pool->request : pool->probe, transport_kind != TRANSPORT_MPIEXEC);
-    g_auto(GStrv) command =
-        transport_command(pool->transport, &first->node.route, (GStrv)hosts, (const char *const *)arguments);
-    g_auto(GStrv) environment = transport_environment(pool->transport, transport_kind);
+                                             .by_label = by_label,
+                                             .start_round = first->awaited_round,
+                                             .started_us = g_get_monotonic_time() };
+    g_auto(GStrv) arguments = agent_arguments(agent_is_pending(first) ? pool->request : pool->ping,
+                                              first->transport_kind != TRANSPORT_MPIEXEC);
+    g_auto(GStrv) command = transport_command(pool->transport, first->transport_kind, agents, arguments);
+    g_auto(GStrv) environment = transport_environment(pool->transport, first->transport_kind);
     g_autoptr(GError) error = NULL;
-    connection->pipes =
-        child_pipes_open(command, environment,
-                         (struct child_pipes_listener){ on_message, on_stderr_line, connection }, &error);
-    for (guint i = 0; i < agents->len; i++) {
-        struct agent *agent = agents->pdata[i];
-        agent->asked_us = agent->asked_us ?: connection->launched_us;
-        g_hash_table_insert(connection->by_label, (void *)hosts[i], agent);
-        if (!g_hash_table_contains(connection->by_label, without_domain(hosts[i])))
-            g_hash_table_insert(connection->by_label, (void *)without_domain(hosts[i]), agent);
+    const struct child_pipes_listener listener = { on_message, on_stderr_line, connection };
+    connection->pipes = child_pipes_open(command, environment, listener, &error);
+    FOR_EACH_PTR (struct agent, agent, agents) {
+        agent->asked_us = agent->asked_us ?: connection->started_us;
+        g_hash_table_insert(by_label, (void *)agent->node.address, agent);
+        if (!g_hash_table_contains(by_label, without_domain(agent->node.address)))
+            g_hash_table_insert(by_label, (void *)without_domain(agent->node.address), agent);
         if (connection->pipes)
             agent->connection = connection;
         else
             agent_mark_unreachable(agent, error->message);
     }
-    for (guint i = 0; i < agents->len; i++) {
-        struct agent *agent = agents->pdata[i];
+    FOR_EACH_PTR (struct agent, agent, agents)
         if (agent->label)
-            g_hash_table_insert(connection->by_label, (void *)agent->label, agent);
-    }
+            g_hash_table_insert(by_label, (void *)agent->label, agent);
     if (connection->pipes)
         g_ptr_array_add(pool->connections, connection);
     else
         agent_connection_free(connection);
 }
 
-void agent_connection_handle_exit(struct agent_pool *pool, struct agent_connection *connection)
+void agent_connection_handle_exit(struct agent_connection *connection)
 {
-    int status = connection->pipes->status;
-    bool is_shared = connection->agents->len > 1;
-    for (guint i = 0; i < connection->agents->len; i++) {
-        struct agent *agent = connection->agents->pdata[i];
+    guint count = connection->agents->len;
+    /* One bad node can make a shared command fail for all, and agents' lines can garble each other. */
+    bool retries_separately = count > 1 && (connection->has_replied || count <= MAX_SEPARATE_RETRIES);
+    FOR_EACH_PTR (struct agent, agent, connection->agents) {
         if (agent->connection != connection)
             continue;
-        /* Agents end by themselves when idle, and where no input reaches them. */
-        bool owed_nothing = agent->awaited != connection->launch_round;
-        bool is_excused =
-            owed_nothing && (status == 0 || agent->node.route.transport_kind == TRANSPORT_MPIEXEC);
-        /* One bad node can spoil a launcher for all, and agents' lines can garble each other. */
-        bool gets_second_chance =
-            is_shared && (connection->was_heard || connection->agents->len <= MOST_TRIED_ALONE);
-        agent->goes_alone |= !is_excused;
-        if (is_excused || gets_second_chance)
-            detach(agent);
-        else
-            silence_by_end(pool, agent, status);
+        /* After its first reply an agent exits by itself if it is idle, or if no input reaches it. */
+        bool is_normal_exit = agent->awaited_round != connection->start_round &&
+                              (connection->pipes->status == 0 || agent->transport_kind == TRANSPORT_MPIEXEC);
+        agent->needs_own_connection |= !is_normal_exit;
+        if (is_normal_exit || retries_separately) {
+            agent->connection = NULL;
+        } else {
+            g_autofree char *reason = format_exit_reason(agent);
+            agent_mark_unreachable(agent, reason);
+        }
     }
 }

@@ -4,6 +4,7 @@
 #include "cluster/framing.h"
 #include "common/error.h"
 #include "common/printable.h"
+#include "scheduler/scheduler.h"
 #include "snapshot/schema.h"
 
 #include <inttypes.h>
@@ -18,7 +19,7 @@ enum { VERSION_ARGUMENT, MODE_ARGUMENT, REQUEST_ARGUMENT, ARGUMENT_COUNT };
 
 static char *own_version(void)
 {
-    uint64_t hash = schema_fingerprint() ^ g_str_hash(PROTOCOL_TYPES);
+    uint64_t hash = schema_fingerprint() ^ agent_requests_fingerprint();
     return g_strdup_printf(PACKAGE_VERSION "+%08" PRIx32, (uint32_t)(hash ^ hash >> 32));
 }
 
@@ -57,15 +58,17 @@ static bool reply_to(struct agent_context *context, const char *word)
     guchar *bytes = g_base64_decode(rest + 1, &size);
     g_autoptr(GVariant) request = g_variant_ref_sink(
         g_variant_new_from_data(G_VARIANT_TYPE(REQUEST_TYPE), bytes, size, FALSE, g_free, bytes));
-    g_autoptr(GVariant) reply = agent_requests_handle(context, request);
-    g_autoptr(GBytes) message = g_variant_get_data_as_bytes(reply);
+    g_autoptr(GBytes) message = agent_requests_handle(context, request);
     if (g_bytes_get_size(message) > SNAPSHOT_MAX_OBJECT_BYTES) {
         print_warning("the answer has more than %d MB, which is the limit; ask for less with --data",
                       SNAPSHOT_MAX_OBJECT_BYTES >> 20);
         return false;
     }
-    g_autofree char *label =
-        g_uri_escape_string(g_getenv("SLURMD_NODENAME") ?: g_get_host_name(), NULL, FALSE);
+    /* A scheduler's name for the node is the one by which it was addressed. */
+    const char *name = NULL;
+    for (size_t i = 0; !name && schedulers[i]; i++)
+        name = g_getenv(schedulers[i]->node_name_variable);
+    g_autofree char *label = g_uri_escape_string(name ?: g_get_host_name(), NULL, FALSE);
     g_autoptr(GString) lines = g_string_new(NULL);
     framing_encode(label, round, message, lines);
     return write_lines(lines);

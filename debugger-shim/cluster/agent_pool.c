@@ -2,30 +2,28 @@
 
 #include "cluster/agent_connection.h"
 #include "cluster/agent_main.h"
+#include "common/array.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
 
-/* So many commands may be starting at once. One that has had its time counts no longer, dead or not. */
-enum { MOST_STARTS = 32 };
-#define START_US G_TIME_SPAN_SECOND
+/* At most this many commands start at once. Each counts as starting until it replies, or for STARTING_US. */
+enum { MAX_STARTING = 32 };
+#define STARTING_US G_TIME_SPAN_SECOND
 
-#define TICK_US (100 * G_TIME_SPAN_MILLISECOND)
+#define POLL_INTERVAL_US (100 * G_TIME_SPAN_MILLISECOND)
 #define PROGRESS_DELAY_US G_TIME_SPAN_SECOND
 
 static void free_agent(void *data)
 {
-    struct agent *agent = data;
-    g_strfreev(agent->node.route.shell);
-    g_clear_pointer(&agent->node.answer, g_bytes_unref);
-    g_free(agent);
+    g_clear_pointer(&((struct agent *)data)->message, g_bytes_unref);
+    g_free(data);
 }
 
 struct agent_pool *agent_pool_new(struct transport *transport, const struct remote_options *remote)
 {
-    /* Each channel takes four descriptors. */
+    /* Each connection takes several descriptors. */
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
@@ -38,64 +36,60 @@ struct agent_pool *agent_pool_new(struct transport *transport, const struct remo
     return pool;
 }
 
-struct node *agent_pool_add(struct agent_pool *pool, struct route route)
+struct node *agent_pool_add(struct agent_pool *pool, struct node node)
 {
     struct agent *agent = g_new(struct agent, 1);
-    *agent = (struct agent){ .node = { route, transport_refusal(pool->transport, &route) } };
-    agent->is_dismissed = agent->node.unreachable_reason;
-    agent->awaited = agent->is_dismissed ? 0 : pool->round;
+    *agent = (struct agent){ .node = node };
+    agent->transport_kind = transport_choose(pool->transport, &agent->node);
+    agent->is_removed = agent->node.unreachable_reason;
+    agent->awaited_round = agent->is_removed ? 0 : pool->round;
     g_ptr_array_add(pool->agents, agent);
     return &agent->node;
 }
 
-void agent_pool_dismiss(struct node *node)
+void agent_pool_remove(struct node *node)
 {
-    ((struct agent *)node)->is_dismissed = true;
+    ((struct agent *)node)->is_removed = true;
     agent_abandon((struct agent *)node);
 }
 
-void agent_pool_reject(struct node *node, const char *why)
+void agent_pool_reject(struct node *node, const char *reason)
 {
-    agent_mark_unreachable((struct agent *)node, why);
+    agent_mark_unreachable((struct agent *)node, reason);
 }
 
-/* One mpiexec serves all of its agents, and one srun those of each allocation. */
-static void join_party(GHashTable *parties, struct agent *agent)
+/* One mpiexec starts all of its agents, and one scheduler command starts those of each allocation. */
+static void add_to_group(GHashTable *groups, struct agent *agent)
 {
-    void *allocation =
-        agent->node.route.transport_kind == TRANSPORT_SCHEDULER ? (void *)agent->node.route.allocation : NULL;
-    if (!g_hash_table_contains(parties, allocation))
-        g_hash_table_insert(parties, allocation, g_ptr_array_new());
-    g_ptr_array_add(g_hash_table_lookup(parties, allocation), agent);
+    void *allocation = agent->transport_kind == TRANSPORT_SCHEDULER ? (void *)agent->node.allocation : NULL;
+    if (!g_hash_table_contains(groups, allocation))
+        g_hash_table_insert(groups, allocation, g_ptr_array_new());
+    g_ptr_array_add(g_hash_table_lookup(groups, allocation), agent);
 }
 
-static void launch_due(struct agent_pool *pool)
+static void start_awaited_agents(struct agent_pool *pool)
 {
-    int starts = 0;
+    int starting = 0;
     gint64 now = g_get_monotonic_time();
-    for (guint i = 0; i < pool->connections->len; i++) {
-        const struct agent_connection *connection = pool->connections->pdata[i];
-        starts += !connection->was_heard && now < connection->launched_us + START_US;
-    }
-    g_autoptr(GHashTable) parties =
-        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
-    for (guint i = 0; i < pool->agents->len; i++) {
-        struct agent *agent = pool->agents->pdata[i];
-        if (!agent->awaited || agent->connection)
+    FOR_EACH_PTR (const struct agent_connection, connection, pool->connections)
+        starting += !connection->has_replied && now < connection->started_us + STARTING_US;
+    g_autoptr(GHashTable) groups = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    FOR_EACH_PTR (struct agent, agent, pool->agents) {
+        if (!agent->awaited_round || agent->connection)
             continue;
-        if (agent->node.route.transport_kind != TRANSPORT_SHELL && !agent->goes_alone) {
-            join_party(parties, agent);
-        } else if (starts++ < MOST_STARTS) {
+        if (agent->transport_kind != TRANSPORT_SHELL && !agent->needs_own_connection) {
+            add_to_group(groups, agent);
+        } else if (starting++ < MAX_STARTING) {
             g_autoptr(GPtrArray) alone = g_ptr_array_new();
             g_ptr_array_add(alone, agent);
             if (agent->node.unreachable_reason)
-                agent->awaited = pool->round;
+                agent->awaited_round = pool->round;
             agent_connection_start(pool, alone);
         }
     }
-    g_autoptr(GList) all = g_hash_table_get_values(parties);
-    for (const GList *party = all; party; party = party->next)
-        agent_connection_start(pool, party->data);
+    g_autoptr(GList) all = g_hash_table_get_values(groups);
+    for (const GList *group = all; group; group = group->next)
+        agent_connection_start(pool, group->data);
 }
 
 static void poll_connections(struct agent_pool *pool, gint64 wait_us)
@@ -104,9 +98,9 @@ static void poll_connections(struct agent_pool *pool, gint64 wait_us)
     g_autofree struct pollfd *fds = g_new(struct pollfd, count * CHILD_OUTPUTS);
     int wait_ms = (int)(wait_us / G_TIME_SPAN_MILLISECOND);
     for (guint i = 0; i < count; i++) {
-        int most_ms = child_pipes_prepare(((struct agent_connection *)pool->connections->pdata[i])->pipes,
-                                          &fds[i * CHILD_OUTPUTS]);
-        wait_ms = MIN(wait_ms, most_ms);
+        const struct agent_connection *connection = pool->connections->pdata[i];
+        int max_ms = child_pipes_prepare(connection->pipes, &fds[i * CHILD_OUTPUTS]);
+        wait_ms = MIN(wait_ms, max_ms);
     }
     poll(fds, count * CHILD_OUTPUTS, wait_ms);
     gint64 now = g_get_monotonic_time();
@@ -114,33 +108,30 @@ static void poll_connections(struct agent_pool *pool, gint64 wait_us)
         struct agent_connection *connection = pool->connections->pdata[i];
         child_pipes_dispatch(connection->pipes, &fds[i * CHILD_OUTPUTS]);
         if (!connection->pipes->pid)
-            agent_connection_handle_exit(pool, connection);
+            agent_connection_handle_exit(connection);
         if (!connection->pipes->pid || (connection->kill_us && now > connection->kill_us))
             g_ptr_array_remove_index_fast(pool->connections, i);
     }
 }
 
-/* Returns how many are still waited for. The time for which we were busy ourselves is not held against them.
- */
+/* Returns how many agents are still pending. The time that we spent on this machine's own ranks does not
+ * count against them. */
 static guint enforce_deadlines(struct agent_pool *pool)
 {
     guint pending = 0;
     gint64 now = g_get_monotonic_time();
-    for (guint i = 0; i < pool->agents->len; i++) {
-        struct agent *agent = pool->agents->pdata[i];
-        gint64 since_us = is_pending(agent) ? MAX(agent->asked_us, pool->listening_us) : agent->asked_us;
-        if (agent->awaited && agent->asked_us && now > since_us + pool->round_timeout_us)
+    FOR_EACH_PTR (struct agent, agent, pool->agents) {
+        gint64 since_us = MAX(agent->asked_us, agent_is_pending(agent) ? pool->waiting_since_us : 0);
+        if (agent->awaited_round && agent->asked_us && now > since_us + pool->round_timeout_us)
             agent_time_out(pool, agent);
-        pending += is_pending(agent);
+        pending += agent_is_pending(agent);
     }
     return pending;
 }
 
 static void show_progress(struct agent_pool *pool, guint pending)
 {
-    if (!pool->shows_progress)
-        return;
-    if (pending > 0 && g_get_monotonic_time() > pool->listening_us + PROGRESS_DELAY_US)
+    if (pending > 0 && g_get_monotonic_time() > pool->waiting_since_us + PROGRESS_DELAY_US)
         fprintf(stderr, "\r%s: waiting for %u of %u other nodes\033[K", program_invocation_short_name,
                 pending, pool->agents->len);
     else if (pool->has_shown_progress)
@@ -150,84 +141,82 @@ static void show_progress(struct agent_pool *pool, guint pending)
     pool->has_shown_progress = pending > 0;
 }
 
-static void enlist(struct agent_pool *pool, struct agent *agent, gint64 now)
+static void add_to_round(struct agent_pool *pool, struct agent *agent, gint64 now)
 {
-    g_clear_pointer(&agent->node.answer, g_bytes_unref);
-    if (agent->is_dismissed || agent->awaited || now < agent->retry_us)
+    g_clear_pointer(&agent->message, g_bytes_unref);
+    if (agent->is_removed || agent->awaited_round || now < agent->retry_us)
         return;
     if (!agent->retry_us)
         agent->node.unreachable_reason = NULL;
-    agent->awaited = pool->round;
+    agent->awaited_round = pool->round;
     agent->asked_us = agent->connection ? now : 0;
 }
 
-void agent_pool_send(struct agent_pool *pool, GVariant *request, GVariant *probe, int timeout_factor)
+void agent_pool_send(struct agent_pool *pool, GVariant *request, GVariant *ping, int timeout_factor)
 {
     poll_connections(pool, 0);
     pool->round++;
     pool->round_timeout_us = timeout_factor * pool->timeout_us;
-    pool->listening_us = 0;
+    pool->waiting_since_us = 0;
     g_free(pool->request);
-    g_free(pool->probe);
+    g_free(pool->ping);
     pool->request = agent_format_request(pool->round, request);
-    pool->probe = agent_format_request(pool->round, probe);
+    pool->ping = agent_format_request(pool->round, ping);
     g_autofree char *line = g_strconcat(pool->request, "\n", NULL);
-    for (guint i = 0; i < pool->connections->len; i++) {
-        struct agent_connection *connection = pool->connections->pdata[i];
+    FOR_EACH_PTR (struct agent_connection, connection, pool->connections) {
         const struct agent *first = connection->agents->pdata[0];
-        if (connection->kill_us || (connection->agents->len == 1 && first->awaited))
+        if (connection->kill_us || (connection->agents->len == 1 && first->awaited_round))
             continue;
-        if (connection->is_tainted)
-            agent_connection_close(connection, SIGTERM);
-        else if (first->node.route.transport_kind == TRANSPORT_MPIEXEC)
-            agent_connection_close(connection, 0);
+        if (connection->needs_restart || first->transport_kind == TRANSPORT_MPIEXEC)
+            agent_connection_close(connection, connection->needs_restart ? SIGTERM : 0);
         else
             child_pipes_write(connection->pipes, line);
     }
     gint64 now = g_get_monotonic_time();
-    for (guint i = 0; i < pool->agents->len; i++)
-        enlist(pool, pool->agents->pdata[i], now);
-    launch_due(pool);
+    FOR_EACH_PTR (struct agent, agent, pool->agents)
+        add_to_round(pool, agent, now);
+    start_awaited_agents(pool);
 }
 
-struct node *agent_pool_next_reply(struct agent_pool *pool)
+struct node *agent_pool_next_reply(struct agent_pool *pool, GBytes **ret_reply)
 {
-    pool->listening_us = pool->listening_us ?: g_get_monotonic_time();
-    while (g_queue_is_empty(&pool->answered)) {
-        /* A microsecond's pause for each agent keeps this linear when answers come one by one. */
+    pool->waiting_since_us = pool->waiting_since_us ?: g_get_monotonic_time();
+    while (g_queue_is_empty(&pool->replied)) {
+        /* Going through all agents after every reply would be quadratic, so there is a pause of a microsecond
+         * for each agent in between. */
         gint64 now = g_get_monotonic_time();
-        if (now < pool->sweep_us) {
-            poll_connections(pool, pool->sweep_us - now);
+        if (now < pool->next_check_us) {
+            poll_connections(pool, pool->next_check_us - now);
             continue;
         }
-        pool->sweep_us = now + pool->agents->len;
+        pool->next_check_us = now + pool->agents->len;
         guint pending = enforce_deadlines(pool);
-        show_progress(pool, pending);
+        if (pool->shows_progress)
+            show_progress(pool, pending);
         if (pending == 0)
             return NULL;
-        launch_due(pool);
-        poll_connections(pool, TICK_US);
+        start_awaited_agents(pool);
+        poll_connections(pool, POLL_INTERVAL_US);
     }
-    struct node *node = g_queue_pop_head(&pool->answered);
-    return node->answer ? node : agent_pool_next_reply(pool);
+    struct agent *agent = g_queue_pop_head(&pool->replied);
+    *ret_reply = g_steal_pointer(&agent->message);
+    return *ret_reply ? &agent->node : agent_pool_next_reply(pool, ret_reply);
 }
 
-/* srun and mpiexec get the time to clean up after themselves. */
+/* The commands get some time to clean up after themselves before they are killed. */
 void agent_pool_free(struct agent_pool *pool)
 {
-    for (guint i = 0; i < pool->connections->len; i++) {
-        struct agent_connection *connection = pool->connections->pdata[i];
+    FOR_EACH_PTR (struct agent_connection, connection, pool->connections)
         if (!connection->kill_us)
             agent_connection_close(connection,
-                                   connection->is_tainted || !connection->was_heard ? SIGTERM : 0);
-    }
+                                   connection->needs_restart || !connection->has_replied ? SIGTERM : 0);
     while (pool->connections->len > 0)
-        poll_connections(pool, TICK_US);
+        poll_connections(pool, POLL_INTERVAL_US);
     g_ptr_array_unref(pool->connections);
     g_ptr_array_unref(pool->agents);
-    g_queue_clear(&pool->answered);
+    g_queue_clear(&pool->replied);
     transport_free(pool->transport);
     g_free(pool->request);
-    g_free(pool->probe);
+    g_free(pool->ping);
     g_free(pool);
 }

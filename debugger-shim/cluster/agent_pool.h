@@ -1,34 +1,28 @@
-/* The agents on a job's other nodes. They are all asked one question, side by side, and each has a deadline.
- */
+/* The agents on a job's other nodes. In each round they all get the same request at the same time, and each
+ * has a deadline for its reply. */
 #pragma once
 
 #include "cluster/transport.h"
 
-struct node {
-    struct route route;
-    const char *unreachable_reason; /* interned; why it has not answered, or NULL */
-    GBytes *answer; /* in this round, or NULL */
-    void *data; /* the caller's */
-};
-
 struct agent_pool;
 
-/* Takes over the transport. */
+/* The pool takes ownership of the transport. */
 struct agent_pool *agent_pool_new(struct transport *transport, const struct remote_options *remote);
 void agent_pool_free(struct agent_pool *pool);
 
-/* Takes over the route. The node joins the current round. */
-struct node *agent_pool_add(struct agent_pool *pool, struct route route);
+/* Returns the pool's own copy of the node, which takes part in the current round. */
+struct node *agent_pool_add(struct agent_pool *pool, struct node node);
 
-/* The node is asked nothing more. */
-void agent_pool_dismiss(struct node *node);
+/* Ends the node's agent. The node gets no further request. */
+void agent_pool_remove(struct node *node);
 
-/* Counts a node as silent, whose answer was of no use. */
-void agent_pool_reject(struct node *node, const char *why);
+/* Marks a node as unreachable because its reply was unusable. */
+void agent_pool_reject(struct node *node, const char *reason);
 
-/* Begins a round. Silent nodes are not waited for. Now and then they are asked `probe`, and if they answer
- * that, they take part in later rounds. `timeout_factor` multiplies the timeout. */
-void agent_pool_send(struct agent_pool *pool, GVariant *request, GVariant *probe, int timeout_factor);
+/* Begins a round. It does not wait for unreachable nodes. Now and then they get `ping` in place of `request`,
+ * and if they reply to that, they take part in later rounds. `timeout_factor` multiplies the timeout. */
+void agent_pool_send(struct agent_pool *pool, GVariant *request, GVariant *ping, int timeout_factor);
 
-/* Waits for a node to answer. NULL when each has answered or is silent. */
-struct node *agent_pool_next_reply(struct agent_pool *pool);
+/* Waits for the next reply, which the caller frees, and returns its node. Returns NULL once every node has
+ * replied or is unreachable. */
+struct node *agent_pool_next_reply(struct agent_pool *pool, GBytes **ret_reply);

@@ -2,23 +2,21 @@
 
 #include "cluster/local_ranks.h"
 #include "cluster/multinode.h"
+#include "cluster/snapshot_merge.h"
 #include "collect/connected_jobs.h"
 #include "collect/exit_records.h"
 #include "collect/mpi_rank.h"
 #include "common/error.h"
 
-/* Learning may compile and run a probe, more than once. */
-enum { PATIENCE_FOR_LEARNING = 6 };
-
 struct live_job {
     struct job *job;
-    guint own_rank_count; /* how many come before those of the jobs that are joined to it */
+    guint own_rank_count; /* the ranks after these belong to other jobs that are connected to it */
     gint64 found_us;
-    bool has_unused_table; /* nothing has used the job's table yet */
+    bool has_unused_table; /* the ranks have just been found, so the next call need not search again */
     struct rank_cache *rank_cache;
     struct rank_order *rank_order;
     struct remote_options remote;
-    struct multinode *multinode; /* NULL while the job is wholly on this machine */
+    struct multinode *multinode; /* NULL while the job has no other node */
 };
 
 static bool is_multinode(const struct job *job)
@@ -43,9 +41,9 @@ static void replace_job(struct live_job *live_job, struct job *job)
 struct live_job *live_job_new(struct job *job, const struct remote_options *remote)
 {
     struct live_job *live_job = g_new(struct live_job, 1);
-    *live_job = (struct live_job){ .has_unused_table = !is_multinode(job), .rank_cache = rank_cache_new() };
-    if (remote)
-        live_job->remote = *remote;
+    *live_job = (struct live_job){ .has_unused_table = !is_multinode(job),
+                                   .rank_cache = rank_cache_new(),
+                                   .remote = *remote };
     replace_job(live_job, job);
     return live_job;
 }
@@ -75,7 +73,7 @@ const struct rank_order *live_job_rank_order(const struct live_job *live_job)
     return live_job->rank_order;
 }
 
-/* A job that is starting may turn out to have other nodes. */
+/* Searches this machine again. A job that is still starting may turn out to have other nodes. */
 static bool find_local_job(struct live_job *live_job, GError **error)
 {
     if (live_job->multinode)
@@ -84,7 +82,7 @@ static bool find_local_job(struct live_job *live_job, GError **error)
         struct job *job = job_find_multinode(live_job->job->pid, NULL);
         if (!job) {
             g_set_error(error, MPIWHY_ERROR, ERROR_GONE,
-                        "job %d ended during the look; `mpiwhy jobs` lists the jobs that are left",
+                        "job %d ended during the inspection; `mpiwhy jobs` lists the jobs that are left",
                         live_job->job->pid);
             return false;
         }
@@ -111,37 +109,37 @@ struct host_pid live_job_launcher(const struct live_job *live_job)
                : (struct host_pid){ g_intern_string(g_get_host_name()), live_job->job->launcher_pid };
 }
 
-static struct mpi_rank find_in_result(GVariant *reply, pid_t pid)
+/* `result` is a node's result of AGENT_READ_MPI_RANKS, or NULL. */
+static struct mpi_rank find_in_result(GVariant *result, pid_t pid)
 {
-    struct told {
+    gsize count = 0;
+    const struct {
         gint32 pid;
         struct mpi_rank rank;
-    };
-    gsize count = 0;
-    const struct told *list = reply && g_variant_is_of_type(reply, G_VARIANT_TYPE("a(iii)"))
-                                  ? g_variant_get_fixed_array(reply, &count, sizeof *list)
-                                  : NULL;
+    } *list = result ? g_variant_get_fixed_array(result, &count, sizeof *list) : NULL;
     for (gsize i = 0; i < count; i++)
         if (list[i].pid == pid)
             return list[i].rank;
     return (struct mpi_rank){ -1, 0 };
 }
 
-/* For the processes whose rank no inspection has shown. With NULL for `library`, only recorders are asked. */
+/* Reads the MPI rank of each process for which no inspection has shown it. If `library` is NULL, only the
+ * recorder is read. */
 static void read_mpi_ranks(struct live_job *live_job, const struct reader_options *library)
 {
     const struct job *job = live_job->job;
     if (!(library || job->has_recorder) || !rank_order_is_incomplete(live_job->rank_order, job))
         return;
-    g_autoptr(GHashTable) replies = live_job_broadcast(
-        live_job, "ranks", g_variant_new("(bb)", library != NULL, library && library->trust));
+    GHashTable *results = live_job_broadcast(
+        live_job, AGENT_READ_MPI_RANKS, g_variant_new("(bb)", library != NULL, library && library->trust));
     for (guint task = 0; task < job->ranks->len; task++) {
         const struct job_rank *listed = &g_array_index(job->ranks, struct job_rank, task);
-        if (listed->id.pid && rank_order_get(live_job->rank_order, job, task).rank < 0)
-            rank_order_set(live_job->rank_order, job, task,
-                           replies
-                               ? find_in_result(g_hash_table_lookup(replies, listed->id.host), listed->id.pid)
-                               : mpi_rank_read(listed, live_job->rank_cache, library));
+        if (!listed->id.pid || rank_order_get(live_job->rank_order, job, task).rank >= 0)
+            continue;
+        struct mpi_rank rank =
+            results ? find_in_result(g_hash_table_lookup(results, listed->id.host), listed->id.pid)
+                    : mpi_rank_read(listed, live_job->rank_cache, library);
+        rank_order_set(live_job->rank_order, job, task, rank);
     }
 }
 
@@ -150,8 +148,9 @@ struct snapshot *live_job_list_ranks(struct live_job *live_job, GError **error)
     if (!live_job_find_ranks(live_job, error))
         return NULL;
     live_job->has_unused_table = false;
-    struct snapshot *table =
-        live_job->multinode ? multinode_list_ranks(live_job->multinode) : collect_proctable(live_job->job);
+    struct snapshot *table = live_job->multinode
+                                 ? snapshot_merge_unread(live_job->multinode->node_set->nodes, live_job->job)
+                                 : collect_proctable(live_job->job);
     read_mpi_ranks(live_job, &(struct reader_options){ 0 });
     mpi_ranks_reorder(table, live_job->job, live_job->rank_order);
     return table;
@@ -167,14 +166,15 @@ static bool check_some_rank_read(const struct live_job *live_job, const struct s
         if (!reason && rank->presence == RANK_UNREAD && rank->id.pid)
             reason = rank->unread_reason;
     }
-    if (live_job->multinode && !multinode_check_reachable(live_job->multinode, error))
+    if (live_job->multinode && !node_set_check_reachable(live_job->multinode->node_set, error))
         return false;
     if (reason)
         g_set_error(error, MPIWHY_ERROR, ERROR_DENIED, "%s", reason);
     else
-        g_set_error(error, MPIWHY_ERROR, ERROR_GONE,
-                    "the ranks of job %s ended during the look; `mpiwhy jobs` lists the jobs that are left",
-                    job_name(live_job->job));
+        g_set_error(
+            error, MPIWHY_ERROR, ERROR_GONE,
+            "the ranks of job %s ended during the inspection; `mpiwhy jobs` lists the jobs that are left",
+            job_name(live_job->job));
     return false;
 }
 
@@ -189,7 +189,7 @@ static rankset *tasks_of(const struct live_job *live_job, const rankset *ranks)
     return tasks;
 }
 
-/* All below this works in the launcher's order, and all above it in MPI's. */
+/* The code that this calls works in the launcher's order of ranks, and its callers work in MPI's order. */
 struct snapshot *live_job_inspect(struct live_job *live_job, const struct collect_options *options,
                                   GError **error)
 {
@@ -208,7 +208,7 @@ struct snapshot *live_job_inspect(struct live_job *live_job, const struct collec
     SCOPED(snapshot) *snapshot = live_job->multinode
                                      ? multinode_inspect(live_job->multinode, &task_options, error)
                                      : collect(live_job->job, live_job->rank_cache, &task_options);
-    /* It is no failure that the few ranks which were asked for cannot be read. */
+    /* If only some ranks were asked for, it is not an error that none of them can be read. */
     if (!snapshot || !(options->only || check_some_rank_read(live_job, snapshot, error)))
         return NULL;
     mpi_ranks_record(snapshot, live_job->job, live_job->rank_order);
@@ -221,10 +221,10 @@ struct snapshot *live_job_inspect(struct live_job *live_job, const struct collec
     return g_steal_pointer(&snapshot);
 }
 
-GHashTable *live_job_broadcast(struct live_job *live_job, const char *method, GVariant *arguments)
+GHashTable *live_job_broadcast(struct live_job *live_job, enum agent_method method, GVariant *arguments)
 {
-    g_autoptr(GVariant) held = g_variant_ref_sink(arguments);
-    return live_job->multinode ? multinode_broadcast(live_job->multinode, method, held, 1) : NULL;
+    g_autoptr(GVariant) owned = g_variant_ref_sink(arguments);
+    return live_job->multinode ? node_set_broadcast(live_job->multinode->node_set, method, owned) : NULL;
 }
 
 bool live_job_signal(struct live_job *live_job, int number, GError **error)
@@ -237,35 +237,13 @@ bool live_job_signal(struct live_job *live_job, int number, GError **error)
     return !failure;
 }
 
-/* Nodes may have caches of their own, and libraries too. */
-static char *learn_everywhere(struct live_job *live_job, bool trust, GError **error)
-{
-    g_autoptr(GHashTable) results = multinode_broadcast(live_job->multinode, "learn",
-                                                        g_variant_new_boolean(trust), PATIENCE_FOR_LEARNING);
-    g_autofree char *path = NULL;
-    FOR_EACH (const struct job_rank, rank, live_job->job->ranks) {
-        GVariant *result = rank->id.host ? g_hash_table_lookup(results, rank->id.host) : NULL;
-        if (!result || !g_variant_is_of_type(result, G_VARIANT_TYPE("(bay)")))
-            continue;
-        gboolean has_learned;
-        const char *text;
-        g_variant_get(result, "(b^&ay)", &has_learned, &text);
-        if (!has_learned) {
-            g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "on %s: %s", rank->id.host, text);
-            return NULL;
-        }
-        path = path ?: g_strdup(text);
-    }
-    return multinode_check_reachable(live_job->multinode, error) ? g_steal_pointer(&path) : NULL;
-}
-
 char *live_job_learn(struct live_job *live_job, bool trust, GError **error)
 {
     if (!live_job_find_ranks(live_job, error))
         return NULL;
     GError *failure = NULL;
     char *path = live_job->multinode
-                     ? learn_everywhere(live_job, trust, &failure)
+                     ? multinode_learn(live_job->multinode, trust, &failure)
                      : local_ranks_learn(live_job->job->ranks, live_job->rank_cache, trust, &failure);
     if (failure)
         g_propagate_error(error, failure);

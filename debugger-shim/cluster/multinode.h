@@ -1,38 +1,36 @@
-/* A job that spans nodes: following its leads to all of them, and looking at them all. */
+/* Finds, inspects and signals the ranks of a job that spans several nodes. */
 #pragma once
 
-#include "cluster/remote_options.h"
-#include "collect/collect.h"
+#include "cluster/node_set.h"
 #include "scheduler/host_pid.h"
 
-struct multinode;
+struct multinode {
+    struct job *job;
+    struct node_set *node_set;
+    struct proctable_merger *merger;
+    const char *allocation; /* its id, if a scheduler had to be asked for the job */
+    bool has_inspected;
+};
 
-/* `job` has a branch or a step. It stays the caller's, and its ranks are replaced whenever they are found. */
+/* `job` must have a `local_job` or a `scheduler_id`. The caller keeps it, and its ranks are replaced each
+ * time that they are found. */
 struct multinode *multinode_new(struct job *job, struct rank_cache *rank_cache,
                                 const struct remote_options *remote, GError **error);
 void multinode_free(struct multinode *multinode);
 
-/* Fails when no node has a rank. */
+/* Fails if no node has a rank. */
 bool multinode_find_ranks(struct multinode *multinode, GError **error);
 
-/* As far as the last find, or else Slurm's controller, tells. */
+/* Where the launcher runs, according to the latest replies or else to the scheduler. */
 struct host_pid multinode_launcher(const struct multinode *multinode);
 
-/* Of the ranks as they were last found. */
-struct snapshot *multinode_list_ranks(const struct multinode *multinode);
-
-/* Every node has ended its look, or been given up, when this returns. */
+/* When this returns, every node has finished its inspection or has been given up. */
 struct snapshot *multinode_inspect(struct multinode *multinode, const struct collect_options *options,
                                    GError **error);
 
-/* Asks each node, this one too, one of the verbs of cluster/agent_requests.h. Maps the name of each that
- * answered to its result. Consumes floating arguments. `timeout_factor` multiplies the timeout. */
-GHashTable *multinode_broadcast(struct multinode *multinode, const char *method, GVariant *arguments,
-                                int timeout_factor);
-
-/* Signals the ranks of the worlds that were last found, on every node that answers. Fails if one does not,
- * or if a rank cannot be signalled. */
+/* Signals the ranks of the worlds that were last found, on every node that replies. Fails if a node does not
+ * reply, or if a rank cannot be signalled. */
 bool multinode_signal(struct multinode *multinode, int number, GError **error);
 
-/* Fails if some node did not answer the last question, and names it. */
-bool multinode_check_reachable(const struct multinode *multinode, GError **error);
+/* Like local_ranks_learn(), but on every node, since each may have its own libraries and cache. */
+char *multinode_learn(struct multinode *multinode, bool trust, GError **error);

@@ -1,168 +1,134 @@
 #include "cluster/proctable_merge.h"
 
-#include "cluster/agent_requests.h"
+#include "common/array.h"
 #include "common/error.h"
 #include "common/hash3.h"
 #include "snapshot/schema.h"
-#include "snapshot/wire.h"
 
 #include <string.h>
 
-/* One world, over all nodes. */
+/* One world, across all nodes. */
 struct merged_world {
     struct world world; /* first, for worlds_find_parent(). Its `ranks` are NULL unless a node has it now */
-    const char *key; /* world_id_key() */
-    GPtrArray *homes; /* by rank: the member on which it was last seen */
+    const char *key; /* from world_id_key() */
+    GPtrArray *last_nodes; /* for each rank, the node on which it was last seen */
 
-    /* Of the call in progress. */
-    const struct member *holder; /* one that has it */
-    bool is_shared; /* with another */
-    bool is_confused; /* its id stands for several worlds, whose ranks cannot be told apart across nodes */
+    /* These belong to the current merge. */
+    const struct node *first_node;
+    bool spans_nodes;
+    bool has_duplicate_ranks; /* so its key stands for several worlds */
 };
-
-struct proctable_merger {
-    const char *first_world_name;
-    GHashTable *worlds; /* by id and twin */
-    GPtrArray *listed; /* the worlds of the last call, in the table's order */
-    GVariant *world_table;
-};
-
-bool member_accept_reply(struct member *member, GBytes *answer, const char **ret_machine,
-                         const char **ret_name)
-{
-    g_autoptr(GVariant) whole =
-        g_variant_ref_sink(g_variant_new_from_bytes(G_VARIANT_TYPE(REPLY_TYPE), answer, FALSE));
-    g_autoptr(GVariant) encoded = NULL, result = NULL;
-    const char *machine, *name;
-    g_variant_get(whole, "(&s^&ay@" LOCAL_JOB_TYPE "v)", &machine, &name, &encoded, &result);
-    struct node_reply *reply = *machine ? node_reply_decode(encoded) : NULL;
-    if (!reply)
-        return false;
-    member_clear(member);
-    member->reply = reply;
-    member->result = g_steal_pointer(&result);
-    *ret_machine = g_intern_string(machine);
-    *ret_name = g_intern_string(name);
-    return true;
-}
-
-void member_clear(struct member *member)
-{
-    g_clear_pointer(&member->reply, node_reply_free);
-    g_clear_pointer(&member->result, g_variant_unref);
-}
 
 static void free_world(void *data)
 {
-    struct merged_world *world = data;
-    g_ptr_array_unref(world->homes);
-    g_free(world);
+    g_ptr_array_unref(((struct merged_world *)data)->last_nodes);
+    g_free(data);
+}
+
+static void clear_ranks(void *data)
+{
+    g_clear_pointer(&((struct merged_world *)data)->world.ranks, g_array_unref);
 }
 
 struct proctable_merger *proctable_merger_new(const char *first_world_name)
 {
     struct proctable_merger *merger = g_new(struct proctable_merger, 1);
-    *merger = (struct proctable_merger){ first_world_name, hash3_new(free_world), g_ptr_array_new(), NULL };
+    *merger = (struct proctable_merger){ first_world_name, hash3_new(free_world), NULL };
     return merger;
 }
 
 void proctable_merger_free(struct proctable_merger *merger)
 {
     g_hash_table_unref(merger->worlds);
-    g_ptr_array_unref(merger->listed);
     g_clear_pointer(&merger->world_table, g_variant_unref);
     g_free(merger);
 }
 
-GVariant *proctable_merger_world_table(const struct proctable_merger *merger)
+static struct merged_world *find_world(const struct proctable_merger *merger, const char *key,
+                                       int duplicate_index)
 {
-    return merger->world_table;
-}
-
-static struct merged_world *known_world(const struct proctable_merger *merger, const char *id,
-                                        int duplicate_index)
-{
-    return hash3_get(merger->worlds, (uintptr_t)id, duplicate_index, 0);
+    return hash3_get(merger->worlds, (uintptr_t)key, duplicate_index, 0);
 }
 
 static void grow_world(struct merged_world *merged, int size)
 {
     world_grow(&merged->world, size, RANK_UNREAD);
-    g_ptr_array_set_size(merged->homes, MAX((int)merged->homes->len, size));
+    g_ptr_array_set_size(merged->last_nodes, MAX((int)merged->last_nodes->len, size));
 }
 
-static struct merged_world *open_world(struct proctable_merger *merger, const struct world *told,
-                                       const struct member *member)
+/* Also adds it to `worlds`, if this is the first node in this merge that has it. */
+static struct merged_world *find_or_add_world(struct proctable_merger *merger, GPtrArray *worlds,
+                                              const struct world *part, const struct node *node)
 {
-    const char *key = world_id_key(&told->id);
-    struct merged_world *merged = known_world(merger, key, told->id.duplicate_index);
+    const char *key = world_id_key(&part->id);
+    struct merged_world *merged = find_world(merger, key, part->id.duplicate_index);
     if (!merged) {
         merged = g_new(struct merged_world, 1);
-        *merged =
-            (struct merged_world){ { told->id, told->is_countable, NULL }, key, .homes = g_ptr_array_new() };
-        hash3_set(merger->worlds, (uintptr_t)key, told->id.duplicate_index, 0, merged);
+        *merged = (struct merged_world){ { part->id, part->is_countable, NULL },
+                                         key,
+                                         .last_nodes = g_ptr_array_new() };
+        hash3_set(merger->worlds, (uintptr_t)key, part->id.duplicate_index, 0, merged);
     }
     if (!merged->world.ranks) {
         merged->world.ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank));
-        merged->holder = member;
-        merged->is_shared = merged->is_confused = false;
+        merged->first_node = node;
+        merged->spans_nodes = merged->has_duplicate_ranks = false;
         grow_world(merged, MAX(merged->world.id.size, 1));
-        g_ptr_array_add(merger->listed, merged);
+        g_ptr_array_add(worlds, merged);
     }
-    merged->is_shared |= merged->holder != member;
+    merged->spans_nodes |= merged->first_node != node;
     return merged;
 }
 
-/* A silent member's account is an earlier one. It keeps the table's shape, and says nothing of now. */
-static void seat_world(struct proctable_merger *merger, const struct world *told, const struct member *member,
-                       bool is_here)
+/* An unreachable node's reply is an old one. It keeps the shape of the table, but its ranks stay unread. */
+static void add_ranks(struct merged_world *merged, const GArray *ranks, const struct node *node,
+                      bool is_local)
 {
-    struct merged_world *merged = open_world(merger, told, member);
-    FOR_EACH (const struct job_rank, rank, told->ranks) {
+    FOR_EACH (const struct job_rank, rank, ranks) {
         grow_world(merged, rank->id.world_rank + 1);
         struct job_rank *entry = &g_array_index(merged->world.ranks, struct job_rank, rank->id.world_rank);
-        merged->is_confused |= entry->id.host != NULL;
-        merged->homes->pdata[rank->id.world_rank] = (void *)member;
-        if (!member->unreachable_reason)
-            *entry = (struct job_rank){ is_here ? RANK_PRESENT : RANK_ELSEWHERE, .id = rank->id };
-        entry->id.host = member->name;
+        merged->has_duplicate_ranks |= entry->id.host != NULL;
+        merged->last_nodes->pdata[rank->id.world_rank] = (void *)node;
+        if (!node->unreachable_reason)
+            *entry = (struct job_rank){ is_local ? RANK_PRESENT : RANK_ELSEWHERE, .id = rank->id };
+        entry->id.host = node->name;
     }
 }
 
-static bool is_confused(const struct proctable_merger *merger, const struct merged_world *world)
+/* Whether several worlds have its key, and their ranks on different nodes cannot be matched up. */
+static bool is_ambiguous(const struct proctable_merger *merger, const struct merged_world *merged)
 {
-    const struct merged_world *first = known_world(merger, world->key, 0),
-                              *second = known_world(merger, world->key, 1);
-    return world->is_confused || (first && first->is_shared && second && second->world.ranks);
+    const struct merged_world *first = find_world(merger, merged->key, 0),
+                              *second = find_world(merger, merged->key, 1);
+    return merged->has_duplicate_ranks || (first && first->spans_nodes && second && second->world.ranks);
 }
 
-static bool is_sure(const struct member *member)
+static bool has_listed_all_ranks(const struct node *node)
 {
-    return !member->unreachable_reason && member->reply && member->reply->is_exhaustive;
+    return !node->unreachable_reason && node->reply && node->reply->job->is_exhaustive;
 }
 
-/* Whether every machine on which the job has a process has told us of all that it has. */
-static bool has_heard_all(const GPtrArray *members)
+/* Whether every machine on which the job has a process has listed all of its ranks. */
+static bool have_all_nodes_replied(const GPtrArray *nodes)
 {
-    int expected = 0, heard = 0;
-    for (guint i = 0; i < members->len; i++) {
-        const struct member *member = members->pdata[i];
-        if (!is_sure(member))
+    int expected = 0, replied = 0;
+    FOR_EACH_PTR (const struct node, node, nodes) {
+        if (!has_listed_all_ranks(node))
             return false;
-        expected = MAX(expected, member->reply->node_count);
-        heard += member->is_expected && member->reply->in_node_count;
+        expected = MAX(expected, node->reply->job->node_count);
+        replied += node->is_expected && node->reply->job->in_node_count;
     }
-    return expected > 0 && heard >= expected;
+    return expected > 0 && replied >= expected;
 }
 
-static void explain_vacancies(struct merged_world *world, bool has_heard_all)
+static void classify_missing_ranks(struct merged_world *merged, bool all_nodes_replied)
 {
-    FOR_EACH (struct job_rank, rank, world->world.ranks) {
+    FOR_EACH (struct job_rank, rank, merged->world.ranks) {
         if (rank->presence != RANK_UNREAD)
             continue;
-        const struct member *home = world->homes->pdata[rank->id.world_rank];
-        rank->id.host = home ? home->name : NULL;
-        if (world->world.is_countable && (home ? is_sure(home) : has_heard_all))
+        const struct node *node = merged->last_nodes->pdata[rank->id.world_rank];
+        rank->id.host = node ? node->name : NULL;
+        if (merged->world.is_countable && (node ? has_listed_all_ranks(node) : all_nodes_replied))
             rank->presence = RANK_GONE_OR_LATE;
     }
 }
@@ -174,17 +140,16 @@ static int compare_worlds(const void *left, const void *right)
     return strverscmp(a->key, b->key) ?: a->world.id.duplicate_index - b->world.id.duplicate_index;
 }
 
-/* Under a persistent launcher it cannot be told who spawned whom, so each world stands alone. */
+/* A persistent launcher runs several jobs, and nothing shows which of them spawned a world. In that case only
+ * the selected world is kept. */
 static bool drop_other_jobs(struct proctable_merger *merger, GPtrArray *worlds, GError **error)
 {
     int launched = 0;
-    struct merged_world *chosen = NULL;
-    for (guint i = 0; i < worlds->len; i++) {
-        struct merged_world *world = worlds->pdata[i];
-        launched += !world->world.id.spawned;
-        if (!world->world.id.spawned &&
-            (!merger->first_world_name || merger->first_world_name == world->world.id.name))
-            chosen = world;
+    struct world *selected = NULL;
+    FOR_EACH_PTR (struct world, world, worlds) {
+        launched += !world->id.spawned;
+        if (!world->id.spawned && (!merger->first_world_name || merger->first_world_name == world->id.name))
+            selected = world;
     }
     if (launched > 1 && !merger->first_world_name) {
         g_set_error(error, MPIWHY_ERROR, ERROR_USAGE,
@@ -192,112 +157,56 @@ static bool drop_other_jobs(struct proctable_merger *merger, GPtrArray *worlds, 
                     launched);
         return false;
     }
-    if (launched > (chosen ? 1 : 0)) {
+    if (launched > (selected ? 1 : 0)) {
         g_ptr_array_set_size(worlds, 0);
-        if (chosen)
-            g_ptr_array_add(worlds, chosen);
+        if (selected)
+            g_ptr_array_add(worlds, selected);
     }
-    if (chosen)
-        merger->first_world_name = chosen->world.id.name;
+    if (selected)
+        merger->first_world_name = selected->id.name;
     return true;
 }
 
-static void fill_table(struct proctable_merger *merger, const GPtrArray *worlds, bool has_heard_all,
+static void fill_table(struct proctable_merger *merger, const GPtrArray *worlds, bool all_nodes_replied,
                        struct job *job)
 {
-    GVariantBuilder world_table;
-    g_variant_builder_init(&world_table, G_VARIANT_TYPE(WORLD_TABLE_TYPE));
+    GVariantBuilder world_table = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE(WORLD_TABLE_TYPE));
     g_array_set_size(job->ranks, 0);
     const struct world_id first =
-        worlds->len ? ((struct merged_world *)worlds->pdata[0])->world.id : (struct world_id){ 0 };
+        worlds->len ? ((struct world *)worlds->pdata[0])->id : (struct world_id){ 0 };
     job->size_known = !first.spawned && first.size > 0;
-    int first_number = first.spawned;
     for (guint i = 0; i < worlds->len && job->ranks->len <= SNAPSHOT_MAX_RANKS; i++) {
-        struct merged_world *world = worlds->pdata[i];
-        int number = first_number + (int)i;
-        bool is_left_empty = is_confused(merger, world);
-        explain_vacancies(world, has_heard_all);
-        if (is_left_empty)
-            FOR_EACH (struct job_rank, rank, world->world.ranks)
+        struct merged_world *merged = worlds->pdata[i];
+        int number = (int)i + first.spawned; /* 0 is reserved for the world that the launcher started */
+        bool stays_unread = is_ambiguous(merger, merged);
+        classify_missing_ranks(merged, all_nodes_replied);
+        if (stays_unread)
+            FOR_EACH (struct job_rank, rank, merged->world.ranks)
                 *rank = (struct job_rank){ RANK_UNREAD, .id.world_rank = rank->id.world_rank };
-        job_add_world(job, &world->world, number, worlds_find_parent(worlds, i));
-        g_variant_builder_add(&world_table, "(^ayiii)", is_left_empty ? "" : world->key,
-                              world->world.id.duplicate_index, number, world->world.ranks->len);
+        job_add_world(job, &merged->world, number, worlds_find_parent(worlds, i));
+        g_variant_builder_add(&world_table, "(^ayiii)", stays_unread ? "" : merged->key,
+                              merged->world.id.duplicate_index, number, merged->world.ranks->len);
     }
     g_clear_pointer(&merger->world_table, g_variant_unref);
     merger->world_table = g_variant_ref_sink(g_variant_builder_end(&world_table));
 }
 
-bool proctable_merge(struct proctable_merger *merger, const GPtrArray *members, const struct member *here,
+bool proctable_merge(struct proctable_merger *merger, const GPtrArray *nodes, const struct node *local,
                      struct job *job, GError **error)
 {
-    for (guint i = 0; i < members->len; i++) {
-        const struct member *member = members->pdata[i];
-        if (!member->reply)
+    g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(clear_ranks);
+    FOR_EACH_PTR (const struct node, node, nodes) {
+        if (!node->reply)
             continue;
-        job->has_recorder |= member->reply->has_recorder;
-        FOR_EACH_PTR (const struct world, told, member->reply->worlds)
-            seat_world(merger, told, member, member == here);
+        job->has_recorder |= node->reply->job->has_recorder;
+        FOR_EACH_PTR (const struct world, part, node->reply->job->worlds)
+            add_ranks(find_or_add_world(merger, all, part, node), part->ranks, node, node == local);
     }
-    g_autoptr(GPtrArray) worlds = g_ptr_array_copy(merger->listed, NULL, NULL);
+    g_autoptr(GPtrArray) worlds = g_ptr_array_new();
+    g_ptr_array_extend(worlds, all, NULL, NULL);
     g_ptr_array_sort(worlds, compare_worlds);
-    bool is_one_job = drop_other_jobs(merger, worlds, error);
-    if (is_one_job)
-        fill_table(merger, worlds, has_heard_all(members), job);
-    for (guint i = 0; i < merger->listed->len; i++)
-        g_clear_pointer(&((struct merged_world *)merger->listed->pdata[i])->world.ranks, g_array_unref);
-    g_ptr_array_set_size(merger->listed, 0);
-    return is_one_job;
-}
-
-static void mark_silence(struct snapshot *snapshot, const GPtrArray *members, const struct job *job)
-{
-    g_autoptr(GHashTable) silent = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < members->len; i++) {
-        const struct member *member = members->pdata[i];
-        if (!member->unreachable_reason)
-            continue;
-        snapshot_add_unreachable_node(snapshot, member->name, member->unreachable_reason);
-        g_hash_table_add(silent, (void *)member->name);
-    }
-    const char *unfound =
-        g_intern_static_string(g_hash_table_size(silent) ? "not found on the nodes that answered"
-                                                         : "not found on any node that the job led to");
-    const char *unanswered = g_intern_static_string("on a node that did not answer");
-    for (int i = 0; i < snapshot_size(snapshot); i++) {
-        const struct job_rank *listed = &g_array_index(job->ranks, struct job_rank, i);
-        struct rank *rank = snapshot_rank(snapshot, i);
-        rank->id.host = listed->id.host;
-        rank->id.parent = listed->id.parent;
-        bool is_silent = g_hash_table_contains(silent, listed->id.host);
-        if (rank->presence != RANK_UNREAD || !(is_silent || listed->presence == RANK_UNREAD))
-            continue;
-        rank->unread_reason = is_silent ? unanswered : unfound;
-        rank_queues_clear(&rank->queues);
-        rank_queues_set_unknown(&rank->queues, rank->unread_reason);
-    }
-}
-
-struct snapshot *snapshot_merge_unread(const GPtrArray *members, const struct job *job)
-{
-    struct snapshot *snapshot = collect_proctable(job);
-    mark_silence(snapshot, members, job);
-    return snapshot;
-}
-
-struct snapshot *snapshot_merge_parts(const GPtrArray *members, const struct job *job)
-{
-    struct snapshot *snapshot = collect_proctable(job);
-    for (guint i = 0; i < members->len; i++) {
-        struct member *member = members->pdata[i];
-        g_autoptr(GVariant) result = g_steal_pointer(&member->result);
-        if (member->unreachable_reason || !result || !g_variant_is_of_type(result, G_VARIANT_TYPE_BYTESTRING))
-            continue;
-        g_autoptr(GBytes) part = g_variant_get_data_as_bytes(result);
-        g_autoptr(GError) error = NULL;
-        if (!wire_merge(snapshot, part, &error))
-            member->unreachable_reason = g_intern_string(error->message);
-    }
-    mark_silence(snapshot, members, job);
-    return snapshot;
+    if (!drop_other_jobs(merger, worlds, error))
+        return false;
+    fill_table(merger, worlds, have_all_nodes_replied(nodes), job);
+    return true;
 }

@@ -1,51 +1,78 @@
 #include "cluster/select_job.h"
 
 #include "common/error.h"
-#include "scheduler/slurm/steps.h"
+#include "scheduler/scheduler.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-static int compare_names(const void *left, const void *right)
+/* Maps the key of each MPI job that the nodes know to the target of its step. */
+static GHashTable *ask_for_mpi_jobs(struct node_set *set)
 {
-    return strverscmp(*(const char *const *)left, *(const char *const *)right);
-}
-
-static void explain_several(GHashTable *steps, const char *target, GError **error)
-{
-    g_autoptr(GHashTable) distinct = g_hash_table_new(NULL, NULL);
-    g_autoptr(GList) all = g_hash_table_get_values(steps);
-    for (const GList *step = all; step; step = step->next)
-        g_hash_table_add(distinct, step->data);
-    guint count;
-    g_autofree char **names = (char **)g_hash_table_get_keys_as_array(distinct, &count);
-    qsort(names, count, sizeof *names, compare_names);
-    g_autofree char *list = g_strjoinv(", " SLURM_TARGET, names);
-    g_set_error(error, MPIWHY_ERROR, ERROR_USAGE, "%s runs %u MPI jobs; name one %s" SLURM_TARGET "%s",
-                target, g_hash_table_size(steps),
-                count == g_hash_table_size(steps) ? "of them: " : "by a pid on its node. They are in ", list);
-}
-
-const char *within_choose(GHashTable *results, const char *target, GError **error)
-{
-    g_autoptr(GHashTable) steps = g_hash_table_new(NULL, NULL);
-    g_autoptr(GList) all = g_hash_table_get_values(results);
-    const char *chosen = NULL;
-    for (const GList *result = all; result; result = result->next) {
-        if (!g_variant_is_of_type(result->data, G_VARIANT_TYPE("a(ss)")))
-            continue;
-        for (gsize i = 0; i < g_variant_n_children(result->data); i++) {
+    GHashTable *steps = g_hash_table_new(NULL, NULL);
+    g_autoptr(GList) results = g_hash_table_get_values(node_set_broadcast(set, AGENT_FIND_JOBS, NULL));
+    for (const GList *result = results; result; result = result->next) {
+        for (gsize i = 0; result->data && i < g_variant_n_children(result->data); i++) {
             const char *key, *step;
             g_variant_get_child(result->data, i, "(&s&s)", &key, &step);
-            chosen = g_intern_string(key);
-            /* A numbered step is that job's alone, and sorts before the batch step. */
-            const char *known = g_hash_table_lookup(steps, chosen);
+            const char *known = g_hash_table_lookup(steps, g_intern_string(key));
             if (!known || strcmp(step, known) < 0)
-                g_hash_table_insert(steps, (void *)chosen, (void *)g_intern_string(step));
+                g_hash_table_insert(steps, (void *)g_intern_string(key), (void *)g_intern_string(step));
         }
     }
-    if (g_hash_table_size(steps) <= 1)
-        return chosen;
-    explain_several(steps, target, error);
-    return NULL;
+    return steps;
+}
+
+static void set_several_jobs_error(GHashTable *steps, const char *target, GError **error)
+{
+    g_autoptr(GList) names = g_list_sort(g_hash_table_get_values(steps), (GCompareFunc)strverscmp);
+    g_autoptr(GString) list = g_string_new(names->data);
+    bool shares_steps = false;
+    for (const GList *name = names->next; name; name = name->next) {
+        if (name->data == name->prev->data)
+            shares_steps = true;
+        else
+            g_string_append_printf(list, ", %s", (const char *)name->data);
+    }
+    g_set_error(error, MPIWHY_ERROR, ERROR_USAGE, "%s runs %u MPI jobs; name one %s%s", target,
+                g_hash_table_size(steps),
+                shares_steps ? "by a pid on its node. They are in " : "of them: ", list->str);
+}
+
+static bool select_only_job(struct node_set *set, const char *target, GError **error)
+{
+    g_autoptr(GHashTable) steps = ask_for_mpi_jobs(set);
+    g_autoptr(GList) keys = g_hash_table_get_keys(steps);
+    if (keys && keys->next)
+        set_several_jobs_error(steps, target, error);
+    else if (keys)
+        set->job_key = keys->data;
+    else if (node_set_check_complete(set, error))
+        g_set_error(error, MPIWHY_ERROR, ERROR_GONE,
+                    "no process of %s has loaded MPI; try again if it is starting", target);
+    return g_hash_table_size(steps) == 1;
+}
+
+bool select_job(struct node_set *set, const struct job *job, const char **ret_allocation, GError **error)
+{
+    const struct local_job *local = job->local_job;
+    set->job_key = local ? local->key : NULL;
+    if (set->job_key)
+        return true;
+    const struct scheduler *scheduler =
+        local ? scheduler_named(local->launcher->name) : scheduler_of(job->scheduler_id);
+    if (!scheduler) {
+        g_set_error(
+            error, MPIWHY_ERROR, ERROR_GONE,
+            "job %s shows nothing by which to find it on its other nodes; try again if it is starting",
+            job_name(job));
+        return false;
+    }
+    struct allocation allocation;
+    if (!(local ? scheduler->resolve_launcher(job->launcher_pid, set->timeout, &allocation, error)
+                : scheduler->resolve(job->scheduler_id, set->timeout, &allocation, error)))
+        return false;
+    *ret_allocation = allocation.id;
+    set->job_key = allocation.job_key;
+    node_set_add_allocation(set, allocation.id, allocation.node_list);
+    return local || select_only_job(set, job_name(job), error);
 }

@@ -1,9 +1,9 @@
-/* Which MPI job `slurm:JOB[.STEP]` means. A step is an MPI job itself, or runs the daemons of an mpiexec, or
- * runs that mpiexec. Only its nodes know. */
+/* Works out the key that selects a job's processes on its nodes. A scheduler's step may be an MPI job itself,
+ * or run an mpiexec, or run the daemons of one. Only its nodes can say which, so they are asked. */
 #pragma once
 
-#include <glib.h>
+#include "cluster/node_set.h"
 
-/* Interned. The key of the one job in the nodes' results of the verb `within`. NULL with an error when there
- * are several, and without one when there is none. `target` is for the error. */
-const char *within_choose(GHashTable *results, const char *target, GError **error);
+/* Sets the set's `job_key`. If it has to ask a scheduler, it also adds the allocation's nodes to the set, and
+ * stores the allocation's id in `ret_allocation`. It fails unless there is exactly one MPI job. */
+bool select_job(struct node_set *set, const struct job *job, const char **ret_allocation, GError **error);

@@ -1,40 +1,39 @@
-/* The commands that start agents on other nodes: a remote shell, srun, or the job's mpiexec. */
+/* Builds the commands that start agents on other nodes. */
 #pragma once
 
 #include "cluster/remote_options.h"
 #include "mpir/launchers/local_job.h"
 
-/* What the steps of our agents are called in Slurm's lists. */
-#define AGENT_STEP_NAME "mpiwhy-agent"
-
-/* A shell serves one node. The others serve many, and only srun passes its input to all of them. */
-enum transport_kind { TRANSPORT_SHELL, TRANSPORT_SCHEDULER, TRANSPORT_MPIEXEC, TRANSPORT_AUTOMATIC };
-
-/* The way to one node. */
-struct route {
-    const char *host; /* interned */
-    enum transport_kind transport_kind;
-    GStrv shell; /* for TRANSPORT_SHELL; NULL for the default */
-    const char *allocation; /* for TRANSPORT_SCHEDULER; interned. A job's id, or JOB+COMPONENT */
+enum transport_kind {
+    TRANSPORT_SHELL, /* one command for each node, such as ssh */
+    TRANSPORT_SCHEDULER, /* one command for each allocation, which passes its input to all agents */
+    TRANSPORT_MPIEXEC, /* the job's own mpiexec. It does not pass its input on, so it runs for each request */
+    TRANSPORT_AUTOMATIC,
 };
 
-struct transport;
+struct transport {
+    char *agent_path;
+    const char *via; /* as the user gave it, or NULL */
+    enum transport_kind via_kind;
+    const struct scheduler *via_scheduler;
+    bool trusts_all, trusts_job;
+    const char *last_allocation;
 
-/* `here` is NULL when the job has nothing on this machine. */
-struct transport *transport_new(const struct remote_options *remote, const struct local_job *here,
+    /* These are NULL unless the launcher runs on this machine and is trusted. */
+    GStrv mpiexec, mpiexec_environment;
+};
+
+/* `local` is NULL when the job has no process on this machine. */
+struct transport *transport_new(const struct remote_options *remote, const struct local_job *local,
                                 GError **error);
 void transport_free(struct transport *transport);
 
-/* To a node of a Slurm job, whose id is `allocation`, or else along a lead. The caller frees the `shell`. */
-struct route transport_route(struct transport *transport, const struct remote_host *lead,
-                             const char *allocation);
+/* Decides how to reach a node, and sets its `shell` and `allocation` to match. If that transport cannot or
+ * must not be used, it sets the node's `unreachable_reason`. */
+enum transport_kind transport_choose(struct transport *transport, struct node *node);
 
-/* NULL, or why the node cannot be reached so. */
-const char *transport_refusal(const struct transport *transport, const struct route *route);
-
-/* Runs `mpiwhy ARGUMENTS` on the hosts, which all take the route's way. The caller frees both results. */
-GStrv transport_command(const struct transport *transport, const struct route *route, GStrv hosts,
-                        const char *const *arguments);
-GStrv transport_environment(const struct transport *transport, enum transport_kind transport_kind);
-
-const char *transport_agent(const struct transport *transport);
+/* The command that runs `mpiwhy ARGUMENTS` on `nodes`, which all have the same transport and allocation, and
+ * the environment for it. The caller frees both. */
+GStrv transport_command(const struct transport *transport, enum transport_kind kind, const GPtrArray *nodes,
+                        GStrv arguments);
+GStrv transport_environment(const struct transport *transport, enum transport_kind kind);

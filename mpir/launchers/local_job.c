@@ -9,24 +9,13 @@
 
 #include <stdlib.h>
 
-static void clear_remote_host(void *data)
-{
-    g_strfreev(((struct remote_host *)data)->shell);
-}
-
-GArray *remote_hosts_new(void)
-{
-    GArray *other_nodes = g_array_new(FALSE, FALSE, sizeof(struct remote_host));
-    g_array_set_clear_func(other_nodes, clear_remote_host);
-    return other_nodes;
-}
-
-static struct local_job *local_job_new(const struct launcher *launcher, const char *key, GPtrArray *worlds)
+struct local_job *local_job_new(const struct launcher *launcher, const char *key, GPtrArray *worlds)
 {
     struct local_job *local = g_new(struct local_job, 1);
-    *local = (struct local_job){
-        .key = key, .launcher = launcher, .worlds = worlds, .other_nodes = remote_hosts_new()
-    };
+    *local = (struct local_job){ .key = key,
+                                 .launcher = launcher,
+                                 .worlds = worlds,
+                                 .other_nodes = g_array_new(FALSE, FALSE, sizeof(struct node)) };
     return local;
 }
 
@@ -42,18 +31,27 @@ static bool is_trusted(const struct proc *proc)
     return proc->uid == 0 || proc->uid == geteuid();
 }
 
-/* Takes ownership of `shell`. `chooser` is the process that chose it. */
-static struct remote_host *add_remote_host(struct local_job *local, const char *host, GStrv shell,
-                                           const struct proc *chooser)
+/* `shell` is the words of the remote shell's command, or NULL. `chooser` is the process that chose it. */
+static struct node *add_node(struct local_job *local, const char *host, GStrv shell,
+                             const struct proc *chooser)
 {
-    struct remote_host remote = { g_intern_string(host), shell, .is_untrusted = !is_trusted(chooser) };
-    g_array_append_val(local->other_nodes, remote);
-    return &g_array_index(local->other_nodes, struct remote_host, local->other_nodes->len - 1);
+    g_autoptr(GString) command = g_string_new(NULL);
+    for (; shell && *shell; shell++) {
+        g_autofree char *quoted = g_shell_quote(*shell);
+        g_string_append_printf(command, "%s ", quoted);
+    }
+    struct node node = { .address = g_intern_string(host),
+                         .shell = command->len ? g_intern_string(command->str) : NULL,
+                         .is_untrusted = !is_trusted(chooser) };
+    g_array_append_val(local->other_nodes, node);
+    return &g_array_index(local->other_nodes, struct node, local->other_nodes->len - 1);
 }
 
-static GStrv shell_of(const struct local_job *local, struct proc *root_proc)
+/* Adds a node with the remote shell that a launcher or daemon was told to use. */
+static struct node *add_node_of(struct local_job *local, const char *host, struct proc *proc)
 {
-    return local->launcher->remote_shell ? local->launcher->remote_shell(root_proc) : NULL;
+    g_auto(GStrv) shell = local->launcher->remote_shell ? local->launcher->remote_shell(proc) : NULL;
+    return add_node(local, host, shell, proc);
 }
 
 /* A remote shell is run as SHELL [OPTION...] HOST DAEMON... */
@@ -66,11 +64,10 @@ static void examine_remote_shell(struct local_job *local, struct proc *shell)
         daemon++;
     if (!words[daemon] || daemon < 2)
         return;
-    GStrv command = g_new0(char *, daemon);
+    g_autofree char **command = g_new0(char *, daemon);
     for (guint i = 0; i < daemon - 1; i++)
-        command[i] =
-            g_strdup(i == 0 && words[0][0] != '/' && shell->executable ? shell->executable : words[i]);
-    add_remote_host(local, words[daemon - 1], command, shell);
+        command[i] = i == 0 && words[0][0] != '/' && shell->executable ? shell->executable : words[i];
+    add_node(local, words[daemon - 1], command, shell);
 }
 
 static void read_node_count(struct local_job *local, struct proc *proc)
@@ -119,7 +116,7 @@ static void examine_launcher(struct local_job *local, struct proc *launcher)
         return;
     local->key = local->key ?: job_key_from_peers(local->launcher, launcher);
     FOR_EACH (const struct tcp_peer, peer, peers)
-        add_remote_host(local, host_name_of(peer->address), shell_of(local, launcher), launcher);
+        add_node_of(local, host_name_of(peer->address), launcher);
 }
 
 static void examine_daemon(struct local_job *local, struct proc *daemon)
@@ -131,7 +128,7 @@ static void examine_daemon(struct local_job *local, struct proc *daemon)
         if (launchers[i]->steps && launchers[i]->steps->step_above(daemon))
             launchers[i]->steps->read_allocation(daemon, local);
     if (launcher_host && !local->allocation)
-        add_remote_host(local, launcher_host, shell_of(local, daemon), daemon)->is_launcher_host = true;
+        add_node_of(local, launcher_host, daemon)->is_launcher_host = true;
 }
 
 /* Returns the process of the rank with that pid, or of the first rank if `pid` is 0; else NULL. */

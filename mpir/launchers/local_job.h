@@ -1,18 +1,8 @@
 /* The part of a multi-node job that runs on this node, and what its processes show about the other nodes. */
 #pragma once
 
+#include "common/node.h"
 #include "mpir/launchers/job_root.h"
-
-/* A node on which the job has started a daemon. */
-struct remote_host {
-    const char *host; /* interned, and not validated */
-    GStrv shell; /* the command by which the job reaches it, up to the host's name; NULL if unknown */
-    bool is_untrusted; /* another user's process chose the shell */
-    bool is_launcher_host; /* it is the launcher's node, which may already be known by another name */
-};
-
-/* Returns an empty array of struct remote_host that frees their shells. */
-GArray *remote_hosts_new(void);
 
 /* The strings are interned. */
 struct local_job {
@@ -26,10 +16,13 @@ struct local_job {
 
     int node_count; /* how many nodes have the launcher's processes; 0 if this node does not know */
     bool in_node_count; /* this node is one of them */
-    GArray *other_nodes;
-    const char *allocation; /* the id of the scheduler's job that started the daemons, or NULL */
+    GArray *other_nodes; /* of struct node: those on which the job has started a daemon */
+    const char *allocation; /* the scheduler's job that started the daemons, as in struct node; or NULL */
     const char *allocated_nodes; /* that job's nodes, as a host list such as "n[1-4],m7" */
 };
+
+/* Takes ownership of `worlds`. */
+struct local_job *local_job_new(const struct launcher *launcher, const char *key, GPtrArray *worlds);
 
 /* Returns NULL for a job that runs on this node alone. `worlds` is what rank_search() found for `root`. */
 struct local_job *local_job_of(struct job_root root, GPtrArray *worlds);

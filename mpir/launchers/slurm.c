@@ -1,24 +1,23 @@
-/* Slurm's srun. Each step has a slurmstepd of its own, which does not descend from srun. */
+/* Slurm's srun as a launcher. On each node a step has its own slurmstepd, which does not descend from srun.
+ */
 #include "mpir/launchers/slurm.h"
 
+#include "common/array.h"
 #include "mpir/launchers/job_key.h"
 #include "mpir/launchers/local_job.h"
 #include "mpir/launchers/network.h"
 #include "mpir/launchers/uses_mpi.h"
 
-/* Each task is told its own pid. */
+/* A task is recognised by having its own pid in SLURM_TASK_PID. */
 static struct proc *first_task(struct proc *daemon)
 {
-    const GPtrArray *children = proc_children(daemon);
-    for (guint i = 0; i < children->len; i++) {
-        struct proc *child = children->pdata[i];
+    FOR_EACH_PTR (struct proc, child, proc_children(daemon))
         if (proc_getenv_number(child, "SLURM_TASK_PID") == child->pid && proc_getenv(child, "SLURM_JOB_ID"))
             return child;
-    }
     return NULL;
 }
 
-/* A step's daemon is root's, so hidepid hides it. */
+/* A step's daemon belongs to root, so under hidepid it can be recognised only by its tasks. */
 static unsigned slurm_roles(struct proc *proc)
 {
     if (g_str_equal(proc->name, "srun"))
@@ -28,8 +27,7 @@ static unsigned slurm_roles(struct proc *proc)
     return is_daemon ? ROLE_DAEMON : ROLE_NONE;
 }
 
-/* In a heterogeneous job the daemon's title has its component's id, and only the tasks know the whole job's.
- */
+/* In a heterogeneous job the daemon's title has the id of its component. Only the tasks have the job's id. */
 static char *slurm_read_contact(struct proc *daemon)
 {
     struct proc *task = slurm_roles(daemon) == ROLE_DAEMON ? first_task(daemon) : NULL;
@@ -63,12 +61,13 @@ const char *slurm_step_above(struct proc *proc)
     return proc ? job_key_of_daemon(&slurm_launcher, proc) : NULL;
 }
 
+/* Whether a step's id is `selected`, or is in the job with that id. */
 static bool is_within(const char *step, const char *selected)
 {
     return g_str_has_prefix(step, selected) && strchr(".", step[strlen(selected)]);
 }
 
-/* The key under which the job that a process belongs to is known on all of its nodes, or NULL. */
+/* Returns the key of the MPI job that a process belongs to, or NULL. */
 static const char *key_above(struct proc *proc)
 {
     struct job_root root = job_root_above(proc);
@@ -80,19 +79,20 @@ static const char *key_above(struct proc *proc)
                ?: job_key_from_peers(root.launcher, root.proc) ?: job_key_from_pid(root.launcher, root.proc);
 }
 
-GHashTable *slurm_find_mpi_jobs(const char *selected)
+GHashTable *slurm_find_mpi_jobs(const char *target)
 {
     GHashTable *steps = g_hash_table_new(NULL, NULL);
     SCOPED(proc_table) *table = proc_table_new();
     g_autoptr(GPtrArray) all = proc_all(table);
-    for (guint i = 0; i < all->len; i++) {
-        struct proc *proc = all->pdata[i];
-        const char *step_key = slurm_step_above(proc), *step = step_key ? step_key + strlen(SLURM_KEY) : NULL;
-        if (!step || !is_within(step, selected))
+    FOR_EACH_PTR (struct proc, proc, all) {
+        const char *step_key = slurm_step_above(proc);
+        g_autofree char *step =
+            step_key ? g_strconcat(SLURM_TARGET, step_key + strlen(SLURM_KEY), NULL) : NULL;
+        if (!step || !is_within(step, target))
             continue;
         const struct launcher *launcher = launcher_of(proc, NULL);
-        bool is_sign = launcher ? !launcher->general_purpose : proc_maps_mpi(proc) || proc_embeds_mpi(proc);
-        const char *key = is_sign && !proc_getenv(proc, "MPIWHY_LEARNING") ? key_above(proc) : NULL;
+        bool is_mpi = launcher ? !launcher->general_purpose : proc_maps_mpi(proc) || proc_embeds_mpi(proc);
+        const char *key = is_mpi && !proc_getenv(proc, "MPIWHY_LEARNING") ? key_above(proc) : NULL;
         const char *known = key ? g_hash_table_lookup(steps, key) : NULL;
         if (key && (!known || !g_ascii_isdigit(known[strlen(known) - 1])))
             g_hash_table_insert(steps, (void *)key, (void *)g_intern_string(step));
@@ -103,20 +103,16 @@ GHashTable *slurm_find_mpi_jobs(const char *selected)
 static bool slurm_runs_here(struct proc_table *table)
 {
     g_autoptr(GPtrArray) all = proc_all(table);
-    for (guint i = 0; i < all->len; i++) {
-        struct proc *proc = all->pdata[i];
+    FOR_EACH_PTR (struct proc, proc, all)
         if (g_str_equal(proc->name, "slurmd") || slurm_roles(proc) == ROLE_DAEMON)
             return true;
-    }
     return false;
 }
 
-/* Tasks are told the address at which their srun listens. */
+/* A task's environment has the address at which its srun listens. */
 static bool slurm_is_daemon_of(struct proc *daemon, struct proc *launcher)
 {
-    const GPtrArray *tasks = proc_children(daemon);
-    for (guint i = 0; i < tasks->len; i++) {
-        struct proc *task = tasks->pdata[i];
+    FOR_EACH_PTR (struct proc, task, proc_children(daemon)) {
         int port = proc_getenv_number(task, "SLURM_SRUN_COMM_PORT");
         if (port > 0)
             return proc_listens_on(launcher, port) &&
@@ -125,7 +121,7 @@ static bool slurm_is_daemon_of(struct proc *daemon, struct proc *launcher)
     return false;
 }
 
-/* The list is ALL, NONE, or the variables to pass, perhaps after ALL. */
+/* The value of --export is ALL, NONE, or a list of the variables to pass, which may begin with ALL. */
 static char *extend_exports(const struct command_edit *command, const char *exports)
 {
     g_autofree char *keywords = g_ascii_strup(exports, -1);
@@ -148,19 +144,17 @@ static void slurm_forward_env(struct command_edit *command)
             command->environment = g_environ_setenv(command->environment, variables[i], extended, TRUE);
     }
     g_autoptr(GArray) options = command_edit_options(command);
-    for (guint i = 0; i < options->len; i++) {
-        const struct option_word *option = &g_array_index(options, struct option_word, i);
+    FOR_EACH (const struct option_word, option, options)
         if (g_str_equal(option->name, "export"))
             command_edit_replace(command, option->value, option->value_offset,
                                  extend_exports(command, command_edit_value(command, option)));
-    }
 }
 
 static void read_nodes(struct proc *proc, const char *variable, struct local_job *local)
 {
     if (!proc_getenv(proc, "SLURM_JOB_ID") || !proc_getenv(proc, variable))
         return;
-    g_autofree char *id = g_strconcat(proc_getenv(proc, "SLURM_JOB_ID"),
+    g_autofree char *id = g_strconcat(SLURM_TARGET, proc_getenv(proc, "SLURM_JOB_ID"),
                                       proc_getenv(proc, "SLURM_HET_SIZE") ? SLURM_COMPONENT_MARK : "", NULL);
     local->allocation = g_intern_string(id);
     local->allocated_nodes = g_intern_string(proc_getenv(proc, variable));

@@ -1,19 +1,20 @@
-/* What /proc tells of Slurm's steps on this machine. */
+/* Finds Slurm's steps on this machine in /proc. debugger-shim/scheduler/slurm/ asks Slurm itself. */
 #pragma once
 
 #include "mpir/launchers/launcher.h"
 
-/* What the key of a step has before its id. */
+/* What comes before the id of a job or step, in a job key and in a target. */
 #define SLURM_KEY "slurm "
+#define SLURM_TARGET "slurm:"
 
-/* Ends the id of a heterogeneous job's allocation. The number of a component may follow it. */
+/* This ends the id of a heterogeneous job's allocation. The number of a component may follow it. */
 #define SLURM_COMPONENT_MARK "+"
 
 extern const struct launcher slurm_launcher;
 
-/* The key of the step in which a process runs, such as "slurm 12.0" or "slurm 12.batch"; else NULL. */
+/* Returns the key of the step in which a process runs, such as "slurm 12.0" or "slurm 12.batch"; or NULL. */
 const char *slurm_step_above(struct proc *proc);
 
-/* Maps the key of each MPI job that has a process here in `selected`, which is "JOB" or "JOB.STEP", to the id
- * of one such step, a numbered one if it can. Both are interned. */
-GHashTable *slurm_find_mpi_jobs(const char *selected);
+/* Maps the key of each MPI job that has a process here inside `target` to the target of its step. A numbered
+ * step is preferred, since that belongs to the one job alone. Both strings are interned. */
+GHashTable *slurm_find_mpi_jobs(const char *target);

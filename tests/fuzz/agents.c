@@ -2,6 +2,7 @@
  * decoded replies, with a separator between them. */
 #include "cluster/framing.h"
 #include "cluster/proctable_merge.h"
+#include "cluster/snapshot_merge.h"
 #include "collect/collect.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -12,27 +13,25 @@
 /* A job may claim millions of ranks, which is valid but too slow to fuzz. */
 enum { LARGEST_JOB = 1000 };
 
-static void free_member(void *member)
+static void free_node(void *node)
 {
-    member_clear(member);
-    g_free(member);
+    g_clear_pointer(&((struct node *)node)->reply, node_reply_free);
+    g_free(node);
 }
 
-static void accept_reply(const char *label, G_GNUC_UNUSED unsigned round, GBytes *message, void *members)
+static void accept_reply(const char *label, G_GNUC_UNUSED unsigned round, GBytes *message, void *nodes)
 {
-    struct member *member = g_new(struct member, 1);
-    *member = (struct member){ label, .is_expected = true };
-    const char *machine, *name;
-    if (!member_accept_reply(member, message, &machine, &name))
-        member->unreachable_reason = "its account is out of bounds";
-    g_ptr_array_add(members, member);
+    struct node *node = g_new(struct node, 1);
+    *node = (struct node){ .name = label, .is_expected = true, .reply = node_reply_parse(message) };
+    node->unreachable_reason = node->reply ? NULL : "its reply is invalid";
+    g_ptr_array_add(nodes, node);
 }
 
 static bool is_small(const struct node_reply *reply)
 {
     if (!reply)
         return true;
-    FOR_EACH_PTR (const struct world, world, reply->worlds) {
+    FOR_EACH_PTR (const struct world, world, reply->job->worlds) {
         FOR_EACH (const struct job_rank, rank, world->ranks)
             if (rank->id.world_rank > LARGEST_JOB)
                 return false;
@@ -57,18 +56,18 @@ static GString *answers_as_lines(const uint8_t *data, const uint8_t *end)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    g_autoptr(GPtrArray) members = g_ptr_array_new_with_free_func(free_member);
-    SCOPED(framing_reader) *reader = framing_reader_new(accept_reply, members);
+    g_autoptr(GPtrArray) nodes = g_ptr_array_new_with_free_func(free_node);
+    SCOPED(framing_reader) *reader = framing_reader_new(accept_reply, nodes);
     framing_reader_feed(reader, (const char *)data, size);
-    g_autoptr(GString) lines = members->len == 0 ? answers_as_lines(data, data + size) : g_string_new(NULL);
+    g_autoptr(GString) lines = nodes->len == 0 ? answers_as_lines(data, data + size) : g_string_new(NULL);
     framing_reader_feed(reader, lines->str, lines->len);
-    for (guint i = 0; i < members->len; i++)
-        if (!is_small(((struct member *)members->pdata[i])->reply))
+    FOR_EACH_PTR (const struct node, node, nodes)
+        if (!is_small(node->reply))
             return 0;
     SCOPED(proctable_merger) *merger = proctable_merger_new(NULL);
     SCOPED(job) *job = job_new_empty("fuzzed");
-    SCOPED(snapshot) *snapshot = proctable_merge(merger, members, NULL, job, NULL) && job->ranks->len > 0
-                                     ? snapshot_merge_parts(members, job)
+    SCOPED(snapshot) *snapshot = proctable_merge(merger, nodes, NULL, job, NULL) && job->ranks->len > 0
+                                     ? snapshot_merge_parts(nodes, job)
                                      : NULL;
     if (!snapshot)
         return 0;

@@ -1,31 +1,32 @@
-/* Who counts as exited, and which worlds can be seated, from what nodes tell. */
+/* Which ranks count as gone, and which worlds can be filled in, when the nodes' replies are merged. */
 #include "cluster/proctable_merge.h"
+#include "common/array.h"
 #include "snapshot/schema.h"
 #include "tests/unit/unit.h"
 
 enum { NODES = 2, SIZE = 3 };
 
-static struct member nodes[NODES];
-static GPtrArray *members;
+static struct node nodes[NODES];
+static GPtrArray *node_list;
 static struct proctable_merger *merger;
 static int world_size = SIZE;
 
 static void set_up(void)
 {
-    members = g_ptr_array_new();
+    node_list = g_ptr_array_new();
     for (int i = 0; i < NODES; i++) {
-        nodes[i] = (struct member){ .name = g_intern_string(i ? "b" : "a"), .is_expected = true };
-        g_ptr_array_add(members, &nodes[i]);
+        nodes[i] = (struct node){ .name = g_intern_string(i ? "b" : "a"), .is_expected = true };
+        g_ptr_array_add(node_list, &nodes[i]);
     }
     merger = proctable_merger_new(NULL);
 }
 
-/* Each word of `worlds` is the ranks that the node has of one world. All but the first are spawned, and
+/* Each word of `worlds` lists the node's ranks of one world. All worlds but the first are spawned and
  * unnamed. */
-static GVariant *encode_reply(const char *worlds, int node_count, bool is_exhaustive)
+static GBytes *encode_reply(const char *worlds, int node_count, bool is_exhaustive)
 {
     struct local_job local_job = { .worlds = worlds_new(),
-                                   .other_nodes = remote_hosts_new(),
+
                                    .node_count = node_count,
                                    .in_node_count = true,
                                    .is_exhaustive = is_exhaustive };
@@ -42,21 +43,20 @@ static GVariant *encode_reply(const char *worlds, int node_count, bool is_exhaus
                 world->ranks,
                 &(struct job_rank){ RANK_PRESENT, .id.world_rank = *digit - '0', .id.pid = 100 }, 1);
     }
-    return g_variant_ref_sink(node_reply_encode(&local_job));
+    return node_reply_encode("id", "host", &local_job, NULL);
 }
 
 static void set_reply(int node, const char *worlds, int node_count, bool is_exhaustive)
 {
-    g_autoptr(GVariant) encoded = encode_reply(worlds, node_count, is_exhaustive);
-    member_clear(&nodes[node]);
-    nodes[node].reply = node_reply_decode(encoded);
+    g_autoptr(GBytes) encoded = encode_reply(worlds, node_count, is_exhaustive);
+    nodes[node].reply = node_reply_parse(encoded);
 }
 
-/* A letter for each rank: its host if it has a process, '-' if it is absent, and '?' if it is unseen. */
+/* A letter for each rank: its host if it has a process, '-' if it is gone, and '?' if it is unread. */
 static const char *merged_table(void)
 {
     SCOPED(job) *job = job_new_empty("hydra");
-    ck_assert(proctable_merge(merger, members, NULL, job, NULL));
+    ck_assert(proctable_merge(merger, node_list, NULL, job, NULL));
     g_autoptr(GString) letters = g_string_new(NULL);
     FOR_EACH (const struct job_rank, rank, job->ranks) {
         ck_assert_int_ne(rank->presence, RANK_PRESENT);
@@ -67,7 +67,7 @@ static const char *merged_table(void)
     return g_intern_string(letters->str);
 }
 
-START_TEST(a_rank_never_seen_is_absent_only_when_every_machine_is_sure)
+START_TEST(a_rank_never_seen_is_gone_only_when_every_node_has_listed_all_ranks)
 {
     set_reply(0, "0", NODES, true);
     set_reply(1, "2", 0, true);
@@ -82,7 +82,7 @@ START_TEST(a_rank_never_seen_is_absent_only_when_every_machine_is_sure)
 }
 END_TEST
 
-START_TEST(a_rank_once_seen_is_absent_only_when_its_own_node_says_so)
+START_TEST(a_rank_once_seen_is_gone_only_when_its_own_node_says_so)
 {
     set_reply(0, "01", NODES, true);
     set_reply(1, "2", 0, true);
@@ -121,7 +121,7 @@ START_TEST(a_rank_outside_its_world_is_refused)
 }
 END_TEST
 
-START_TEST(worlds_that_pass_the_limit_together_are_refused)
+START_TEST(worlds_that_together_exceed_the_limit_are_refused)
 {
     world_size = SNAPSHOT_MAX_RANKS / 2;
     set_reply(0, "0 0", NODES, true);
@@ -131,20 +131,19 @@ START_TEST(worlds_that_pass_the_limit_together_are_refused)
 }
 END_TEST
 
-START_TEST(no_world_has_more_twins_than_there_are_worlds)
+START_TEST(a_duplicate_index_is_less_than_the_number_of_worlds)
 {
-    GVariant *whole = encode_reply("0 0 0", NODES, true);
-    size_t size = g_variant_get_size(whole);
+    GBytes *encoded = encode_reply("0 0 0", NODES, true);
+    size_t size = g_bytes_get_size(encoded);
     for (size_t i = 0; i < size / sizeof(int32_t); i++) {
-        int32_t *words = g_memdup2(g_variant_get_data(whole), size);
+        int32_t *words = g_memdup2(g_bytes_get_data(encoded, NULL), size);
         words[i] = INT32_MIN;
-        g_autoptr(GVariant) damaged = g_variant_ref_sink(
-            g_variant_new_from_data(G_VARIANT_TYPE(LOCAL_JOB_TYPE), words, size, FALSE, g_free, words));
-        const struct node_reply *reply = node_reply_decode(damaged);
+        g_autoptr(GBytes) damaged = g_bytes_new_take(words, size);
+        const struct node_reply *reply = node_reply_parse(damaged);
         if (!reply)
             continue;
-        FOR_EACH_PTR (const struct world, world, reply->worlds)
-            ck_assert_uint_lt(world->id.duplicate_index, reply->worlds->len);
+        FOR_EACH_PTR (const struct world, world, reply->job->worlds)
+            ck_assert_uint_lt(world->id.duplicate_index, reply->job->worlds->len);
     }
 }
 END_TEST
@@ -152,10 +151,10 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, NULL);
-    tcase_add_test(tests, a_rank_never_seen_is_absent_only_when_every_machine_is_sure);
-    tcase_add_test(tests, a_rank_once_seen_is_absent_only_when_its_own_node_says_so);
+    tcase_add_test(tests, a_rank_never_seen_is_gone_only_when_every_node_has_listed_all_ranks);
+    tcase_add_test(tests, a_rank_once_seen_is_gone_only_when_its_own_node_says_so);
     tcase_add_test(tests, unnamed_worlds_are_not_mixed);
     tcase_add_test(tests, a_rank_outside_its_world_is_refused);
-    tcase_add_test(tests, worlds_that_pass_the_limit_together_are_refused);
-    tcase_add_test(tests, no_world_has_more_twins_than_there_are_worlds);
+    tcase_add_test(tests, worlds_that_together_exceed_the_limit_are_refused);
+    tcase_add_test(tests, a_duplicate_index_is_less_than_the_number_of_worlds);
 }

@@ -1,80 +1,66 @@
 #include "scheduler/slurm/commands.h"
 
-#include "cluster/transport.h"
 #include "common/array.h"
 #include "common/error.h"
+#include "common/subprocess.h"
 
-#include <signal.h>
 #include <stdlib.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-/* The alarm outlasts the exec. */
-static void set_deadline(void *seconds)
+/* Users set SQUEUE_* variables to narrow what squeue shows them, which could hide their job from us. */
+static GStrv environment_without_filters(void)
 {
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    alarm(GPOINTER_TO_UINT(seconds));
-}
-
-/* People set such variables to narrow what squeue shows them. */
-static GStrv without_filters(void)
-{
-    g_auto(GStrv) whole = g_get_environ();
+    g_auto(GStrv) all = g_get_environ();
     g_autoptr(GStrvBuilder) kept = g_strv_builder_new();
-    for (char **variable = whole; *variable; variable++)
+    for (char **variable = all; *variable; variable++)
         if (!g_str_has_prefix(*variable, "SQUEUE_"))
             g_strv_builder_add(kept, *variable);
     return g_strv_builder_end(kept);
 }
 
-static void explain_refusal(const char *program, char *words, GError **error)
+/* Slurm's exit status does not tell a job that is gone from any other failure, but its message does. */
+static void set_command_error(const char *program, char *message, GError **error)
 {
-    bool is_gone = g_regex_match_simple("Invalid job id|Job step \\S+ not found", words, G_REGEX_RAW, 0);
+    bool is_gone = g_regex_match_simple("Invalid job id|Job step \\S+ not found", message, G_REGEX_RAW, 0);
     g_set_error(error, MPIWHY_ERROR, is_gone ? ERROR_GONE : ERROR_FAILED, "%s said: %s; %s", program,
-                g_strdelimit(g_strstrip(words), "\n", ' '),
+                g_strdelimit(g_strstrip(message), "\n", ' '),
                 is_gone ? "`mpiwhy jobs` lists your steps" : "try again once Slurm answers");
 }
 
-static char *ask_slurm(const char *const *command, double timeout, GError **error)
+static char *run_command(const char *const *command, double timeout, GError **error)
 {
-    g_autofree char *output = NULL, *complaints = NULL;
     g_autoptr(GError) failure = NULL;
-    int status = 0;
-    g_auto(GStrv) environment = without_filters();
-    g_spawn_sync(NULL, (char **)command, environment, G_SPAWN_SEARCH_PATH, set_deadline,
-                 GUINT_TO_POINTER((guint)timeout + 1), &output, &complaints, &status, &failure);
-    if (failure)
+    g_auto(GStrv) environment = environment_without_filters();
+    const struct subprocess child = { command, environment, .timeout_ms = (int64_t)(timeout + 1) * 1000 };
+    SCOPED(subprocess_result) *result = subprocess_run(&child, &failure);
+    if (!result)
         g_set_error(error, MPIWHY_ERROR, ERROR_FAILED,
                     "cannot ask Slurm: %s; go to a machine that has its commands", failure->message);
-    else if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
+    else if (result->timed_out)
         g_set_error(error, MPIWHY_ERROR, ERROR_FAILED,
                     "%s gave no answer within %g s; --node-timeout allows more", command[0], timeout);
-    else if (status != 0)
-        explain_refusal(command[0], *complaints ? complaints : output, error);
+    else if (result->wait_status != 0)
+        set_command_error(command[0], (result->errors->len ? result->errors : result->output)->str, error);
     else
-        return g_steal_pointer(&output);
+        return g_strdup(result->output->str);
     return NULL;
 }
 
-static const char *group_of(const GMatchInfo *match, int group)
+static const char *match_text(const GMatchInfo *match, int group)
 {
     g_autofree char *text = g_match_info_fetch(match, group);
     return g_intern_string(text);
 }
 
-static int number_in(const GMatchInfo *match, int group)
+static int match_number(const GMatchInfo *match, int group)
 {
-    g_autofree char *text = g_match_info_fetch(match, group);
-    return (int)strtol(text, NULL, 10);
+    return (int)strtol(match_text(match, group), NULL, 10);
 }
 
-GArray *slurm_list_jobs(const char *which, const char *states, double timeout, GError **error)
+GArray *slurm_list_jobs(const char *selection, const char *states, double timeout, GError **error)
 {
-    g_autofree char *lines = ask_slurm(
-        (const char *[]){ "squeue", "--all", "--noheader", "--format=%i %A %F %T %N", which, states, NULL },
-        timeout, error);
+    const char *command[] = { "squeue",  "--all", "--noheader", "--format=%i %A %F %T %N",
+                              selection, states,  NULL };
+    g_autofree char *lines = run_command(command, timeout, error);
     if (!lines)
         return NULL;
     GArray *jobs = g_array_new(FALSE, FALSE, sizeof(struct slurm_job));
@@ -82,39 +68,39 @@ GArray *slurm_list_jobs(const char *which, const char *states, double timeout, G
                                         G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     for (g_regex_match(row, lines, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL)) {
-        bool is_component = *group_of(match, 2);
-        struct slurm_job job = { .id = group_of(match, 1),
-                                 .plain_id = group_of(match, is_component ? 1 : 3),
-                                 .filed_under = group_of(match, 4),
-                                 .component = is_component ? number_in(match, 2) : -1,
-                                 .state = group_of(match, 5),
-                                 .nodes = group_of(match, 6) };
+        bool is_component = *match_text(match, 2);
+        struct slurm_job job = { .id = match_text(match, 1),
+                                 .plain_id = match_text(match, is_component ? 1 : 3),
+                                 .scontrol_id = match_text(match, 4),
+                                 .component = is_component ? match_number(match, 2) : -1,
+                                 .state = match_text(match, 5),
+                                 .nodes = match_text(match, 6) };
         g_array_append_val(jobs, job);
     }
     return jobs;
 }
 
-const char *host_lists_join(const char *some, const char *more)
+const char *slurm_join_hosts(const char *first, const char *second)
 {
-    g_autofree char *both = some ? g_strconcat(some, ",", more, NULL) : NULL;
-    return g_intern_string(both ?: more);
+    g_autofree char *both = first ? g_strconcat(first, ",", second, NULL) : NULL;
+    return g_intern_string(both ?: second);
 }
 
-/* `places` maps the id of each step to one more than its index. */
-static void add_step(GArray *steps, GHashTable *places, struct step step)
+/* Joins the components of a heterogeneous step. `positions` maps each step's id to its index plus one. */
+static void add_step(GArray *steps, GHashTable *positions, struct slurm_step step)
 {
-    guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, step.id));
-    if (place) {
-        struct step *first = &g_array_index(steps, struct step, place - 1);
+    guint position = GPOINTER_TO_UINT(g_hash_table_lookup(positions, step.id));
+    if (position) {
+        struct slurm_step *first = &g_array_index(steps, struct slurm_step, position - 1);
         first->tasks += step.tasks;
-        first->nodes = host_lists_join(first->nodes, step.nodes);
+        first->nodes = slurm_join_hosts(first->nodes, step.nodes);
     } else {
         g_array_append_val(steps, step);
-        g_hash_table_insert(places, (void *)step.id, GUINT_TO_POINTER(steps->len));
+        g_hash_table_insert(positions, (void *)step.id, GUINT_TO_POINTER(steps->len));
     }
 }
 
-static void read_steps(const char *lines, GHashTable *jobs_by_name, GArray *steps, GHashTable *places)
+static void parse_steps(const char *lines, GHashTable *jobs_by_id, GArray *steps, GHashTable *positions)
 {
     g_autoptr(GRegex) row =
         g_regex_new("^StepId=(\\S+)(\\.\\w+)(?:\\+\\d+)? .*?NodeList=(\\S+) .*?Tasks=(\\d+) "
@@ -122,44 +108,43 @@ static void read_steps(const char *lines, GHashTable *jobs_by_name, GArray *step
                     G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     for (g_regex_match(row, lines, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL)) {
-        const struct slurm_job *job = g_hash_table_lookup(jobs_by_name, group_of(match, 1));
-        if (!job || g_str_equal(group_of(match, 5), AGENT_STEP_NAME))
+        const struct slurm_job *job = g_hash_table_lookup(jobs_by_id, match_text(match, 1));
+        if (!job || g_str_equal(match_text(match, 5), AGENT_STEP_NAME))
             continue;
-        g_autofree char *id = g_strconcat(job->id, group_of(match, 2), NULL);
-        add_step(steps, places,
-                 (struct step){ .id = g_intern_string(id),
-                                .job = job,
-                                .nodes = group_of(match, 3),
-                                .tasks = number_in(match, 4),
-                                .name = group_of(match, 5),
-                                .srun = { group_of(match, 6), number_in(match, 7) } });
+        g_autofree char *id = g_strconcat(job->id, match_text(match, 2), NULL);
+        add_step(steps, positions,
+                 (struct slurm_step){ .id = g_intern_string(id),
+                                      .job = job,
+                                      .nodes = match_text(match, 3),
+                                      .tasks = match_number(match, 4),
+                                      .name = match_text(match, 5),
+                                      .srun = { match_text(match, 6), match_number(match, 7) } });
     }
 }
 
-/* Asked for all steps, scontrol leaves those of arrays out. */
+/* One scontrol without an id lists the steps of all jobs except arrays, so each array needs its own query. */
 GArray *slurm_list_steps(const GArray *jobs, double timeout, GError **error)
 {
-    g_autoptr(GHashTable) groups =
+    g_autoptr(GHashTable) jobs_by_query =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    g_autoptr(GPtrArray) queries = g_ptr_array_new();
     FOR_EACH (struct slurm_job, job, jobs) {
-        void *name = strchr(job->id, '_') || jobs->len == 1 ? (void *)job->filed_under : NULL;
-        if (!g_hash_table_contains(groups, name)) {
-            g_hash_table_insert(groups, name, g_hash_table_new(NULL, NULL));
-            g_ptr_array_add(names, name);
+        void *query = strchr(job->id, '_') || jobs->len == 1 ? (void *)job->scontrol_id : NULL;
+        if (!g_hash_table_contains(jobs_by_query, query)) {
+            g_hash_table_insert(jobs_by_query, query, g_hash_table_new(NULL, NULL));
+            g_ptr_array_add(queries, query);
         }
-        g_hash_table_insert(g_hash_table_lookup(groups, name),
-                            (void *)(job->component < 0 ? job->id : job->filed_under), job);
+        g_hash_table_insert(g_hash_table_lookup(jobs_by_query, query),
+                            (void *)(job->component < 0 ? job->id : job->scontrol_id), job);
     }
-    g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(struct step));
-    g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < names->len; i++) {
-        g_autofree char *lines =
-            ask_slurm((const char *[]){ "scontrol", "--oneliner", "show", "step", names->pdata[i], NULL },
-                      timeout, error);
+    g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(struct slurm_step));
+    g_autoptr(GHashTable) positions = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < queries->len; i++) {
+        const char *command[] = { "scontrol", "--oneliner", "show", "step", queries->pdata[i], NULL };
+        g_autofree char *lines = run_command(command, timeout, error);
         if (!lines)
             return NULL;
-        read_steps(lines, g_hash_table_lookup(groups, names->pdata[i]), steps, places);
+        parse_steps(lines, g_hash_table_lookup(jobs_by_query, queries->pdata[i]), steps, positions);
     }
     return g_steal_pointer(&steps);
 }
@@ -168,12 +153,12 @@ GStrv slurm_expand_hosts(const char *list, double timeout, GError **error)
 {
     if (!g_regex_match_simple("^\\w[\\w.,\\[\\]-]*\\z", list, G_REGEX_RAW, 0)) {
         g_set_error(error, MPIWHY_ERROR, ERROR_FAILED,
-                    "the job gives '%s' as its nodes, which is no host list; name it as slurm:JOB", list);
+                    "the job's node list '%s' is not a valid host list; name the job as slurm:JOB", list);
         return NULL;
     }
     if (!strchr(list, '['))
         return g_strsplit(list, ",", -1);
     g_autofree char *lines =
-        ask_slurm((const char *[]){ "scontrol", "show", "hostnames", list, NULL }, timeout, error);
+        run_command((const char *[]){ "scontrol", "show", "hostnames", list, NULL }, timeout, error);
     return lines ? g_strsplit(g_strstrip(lines), "\n", -1) : NULL;
 }

@@ -147,7 +147,7 @@ def test_a_job_that_ends_during_the_inspection(start):
     job.wait()
     inspector.send_signal(signal.SIGCONT)
     stdout, stderr = inspector.communicate()
-    assert_refused(subprocess.CompletedProcess([], inspector.returncode, stdout, stderr), "ended during the look")
+    assert_refused(subprocess.CompletedProcess([], inspector.returncode, stdout, stderr), "ended during the inspection")
 
 
 @pytest.mark.parametrize("arguments, cause", [

@@ -64,7 +64,7 @@ def test_a_node_is_disconnected_in_the_middle_of_a_reply(cluster, build, tmp_pat
     (tmp_path / "go").touch()
     report = report_of(inspection)
     assert (report["verdict"], causes(report)) == ("unknown", [("unreadable", [2])])
-    assert silent_nodes(report) == {"node3": f"no whole answer within {TIMEOUT_S} s; --node-timeout allows more"}
+    assert silent_nodes(report) == {"node3": f"no complete answer within {TIMEOUT_S} s; --node-timeout allows more"}
     node3.reconnect()
     assert job.node.mpiwhy_json(job.pid)["verdict"] == "deadlock"
 
@@ -117,7 +117,7 @@ def test_agent_failures_are_explained_and_login_banners_are_ignored(cluster, wro
         assert (report["verdict"], done.stderr) == ("deadlock", "")
         return silent_nodes(report).get("node3", "")
 
-    assert "/nowhere/mpiwhy: No such file or directory; it needs this very mpiwhy" in reason_with("/nowhere/mpiwhy")
+    assert "/nowhere/mpiwhy: No such file or directory; it needs this same mpiwhy" in reason_with("/nowhere/mpiwhy")
     assert "this agent has version 0." in reason_with(f'exec {MPIWHY} agent 9.9 "$3" "$4"')
     assert "garbled" in reason_with(f'{MPIWHY} "$@" </dev/null | sed "2s/A/B/"')
     cluster.at_login(r"printf 'Welcome\n@mpiwhy says hello\n\0\033[1m%5000s'; echo Quota exceeded >&2")

@@ -205,7 +205,7 @@ def test_host_names_that_are_not_plain_are_passed_to_no_command(cluster):
     node1 = cluster.nodes[0]
     job, callers = start_waiting_launcher(node1, "a;b,-Elog")
     done = node1.mpiwhy("ranks", job.pid)
-    assert done.returncode == 2 and "did not answer (nor did 1 more): that is no plain host name" in done.stderr
+    assert done.returncode == 2 and "did not answer (nor did 1 more): that is not a plain host name" in done.stderr
     assert callers() == [0, 0]
 
 
