@@ -15,7 +15,6 @@ enum incident_role { ROLE_KEPT_RUNNING, ROLE_UNRELATED, ROLE_WAITED, ROLE_SLOW }
 struct attribution {
     const struct snapshot *snapshot;
     struct incident incident;
-    GArray *overlapping; /* the same as the incident's */
     uint8_t *roles; /* an enum incident_role for each rank */
     const rankset *awaited; /* NULL if we do not know which ranks the others waited for */
     int timed_count, gone_count; /* of ranks with timing statistics, and of ranks that have exited */
@@ -76,7 +75,7 @@ static void find_overlapping(struct attribution *attribution, const struct inter
         attribution->roles[interval->rank] = MAX(attribution->roles[interval->rank], role);
         if (role != ROLE_UNRELATED) {
             interval->is_new = false;
-            g_array_append_vals(attribution->overlapping, interval, 1);
+            g_array_append_vals(attribution->incident.overlapping, interval, 1);
         }
     }
 }
@@ -102,11 +101,11 @@ static int count_with_role(const struct attribution *attribution, enum incident_
 static bool some_rank_kept_polling(const struct attribution *attribution)
 {
     g_autoptr(rankset) in_long_interval = rankset_new();
-    FOR_EACH (const struct interval, interval, attribution->overlapping)
+    FOR_EACH (const struct interval, interval, attribution->incident.overlapping)
         if (!(interval->row->flags & SPAN_POLLS))
             rankset_append_unsorted(in_long_interval, interval->rank);
     rankset_normalize(in_long_interval);
-    FOR_EACH (const struct interval, interval, attribution->overlapping)
+    FOR_EACH (const struct interval, interval, attribution->incident.overlapping)
         if (!rankset_has(in_long_interval, interval->rank))
             return true;
     return false;
@@ -115,7 +114,7 @@ static bool some_rank_kept_polling(const struct attribution *attribution)
 /* Ranks spin while they wait. If none of them ran, the whole job was frozen or suspended. */
 static bool job_paused(const struct attribution *attribution, const struct interval *suspect)
 {
-    FOR_EACH (const struct interval, interval, attribution->overlapping)
+    FOR_EACH (const struct interval, interval, attribution->incident.overlapping)
         if (interval->ran)
             return false;
     if (some_rank_kept_polling(attribution))
@@ -173,7 +172,7 @@ static void blame(struct attribution *attribution, enum anomaly_kind kind, int c
 static bool others_left_the_loop(const struct attribution *attribution)
 {
     bool any_in_new_call = false;
-    FOR_EACH (const struct interval, interval, attribution->overlapping) {
+    FOR_EACH (const struct interval, interval, attribution->incident.overlapping) {
         if (!interval_is_compute(interval) &&
             (interval->rarity == RARITY_OUTLIER || interval->rarity == RARITY_RECURRING))
             return false;
@@ -204,7 +203,7 @@ static const rankset *awaited_during(const struct attribution *attribution, cons
     if (!waits->waiters || waits->time <= call->began || waits->time > interval_end(call) ||
         !rankset_has(waits->waiters, call->rank))
         return NULL;
-    FOR_EACH (const struct interval, interval, attribution->overlapping)
+    FOR_EACH (const struct interval, interval, attribution->incident.overlapping)
         if (!interval_is_compute(interval) && rankset_has(waits->awaited, interval->rank) &&
             !rankset_has(waits->waiters, interval->rank))
             return NULL;
@@ -220,7 +219,7 @@ static const struct interval *longest_awaited_compute(const struct attribution *
                                                       const struct interval *wait)
 {
     const struct interval *longest = NULL;
-    FOR_EACH (const struct interval, interval, attribution->overlapping)
+    FOR_EACH (const struct interval, interval, attribution->incident.overlapping)
         if (interval_is_compute(interval) && may_be_awaited(attribution, interval->rank) &&
             (!longest || overlap(interval, wait) > overlap(longest, wait)))
             longest = interval;
@@ -229,7 +228,7 @@ static const struct interval *longest_awaited_compute(const struct attribution *
 
 static bool overload_explains(const struct attribution *attribution, const struct interval *suspect)
 {
-    FOR_EACH (const struct interval, interval, attribution->overlapping)
+    FOR_EACH (const struct interval, interval, attribution->incident.overlapping)
         if (interval->suspended ||
             (interval->own_ns < interval->length / 2 && suspect->length < LONGEST_OVERLOADED_CALL_NS))
             return true;
@@ -238,7 +237,7 @@ static bool overload_explains(const struct attribution *attribution, const struc
 
 static bool all_have_enough_own_time(const struct attribution *attribution)
 {
-    FOR_EACH (const struct interval, interval, attribution->overlapping)
+    FOR_EACH (const struct interval, interval, attribution->incident.overlapping)
         if (!has_enough_own_time(interval))
             return false;
     return true;
@@ -250,12 +249,12 @@ static const struct interval *least_common_call(const struct attribution *attrib
                                                 const struct interval *suspect)
 {
     g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
-    FOR_EACH (const struct interval, interval, attribution->overlapping) {
+    FOR_EACH (const struct interval, interval, attribution->incident.overlapping) {
         void *site = GSIZE_TO_POINTER(interval->row->site);
         g_hash_table_insert(counts, site, (char *)g_hash_table_lookup(counts, site) + 1);
     }
     const struct interval *rarest = suspect;
-    FOR_EACH (const struct interval, interval, attribution->overlapping)
+    FOR_EACH (const struct interval, interval, attribution->incident.overlapping)
         if (interval->rarity == RARITY_OUTLIER && !interval_is_compute(interval) &&
             g_hash_table_lookup(counts, GSIZE_TO_POINTER(interval->row->site)) <
                 g_hash_table_lookup(counts, GSIZE_TO_POINTER(rarest->row->site)))
@@ -277,7 +276,7 @@ static void blame_call(struct attribution *attribution, const struct interval *c
     if (interval_is_open(call) && attribution->gone_count > 0)
         return;
     /* A rank can also be late without any long interval, by making many calls that the others do not. */
-    FOR_EACH (const struct interval, interval, attribution->overlapping)
+    FOR_EACH (const struct interval, interval, attribution->incident.overlapping)
         if (attribution->roles[interval->rank] == ROLE_SLOW)
             attribution->roles[interval->rank] = ROLE_KEPT_RUNNING;
     for (int rank = 0; rank < snapshot_size(attribution->snapshot); rank++)
@@ -299,9 +298,9 @@ struct incident attribution_explain(const struct interval *suspect, GArray *inte
 {
     g_autofree uint8_t *roles = g_malloc0(snapshot_size(snapshot));
     GArray *overlapping = g_array_new(FALSE, FALSE, sizeof(struct interval));
-    struct attribution attribution = {
-        .snapshot = snapshot, .incident.overlapping = overlapping, .overlapping = overlapping, .roles = roles
-    };
+    struct attribution attribution = { .snapshot = snapshot,
+                                       .incident.overlapping = overlapping,
+                                       .roles = roles };
     FOR_EACH (const struct rank, rank, snapshot->ranks) {
         attribution.timed_count += rank_has_timing(rank);
         attribution.gone_count += rank->presence == RANK_GONE;

@@ -28,11 +28,11 @@ struct tracked_anomaly {
 };
 
 struct anomaly_detector {
-    struct interval_tracker *tracker;
+    struct interval_tracker tracker;
     GArray *kept, *pending; /* of struct tracked_anomaly; the pending ones are open and not yet announced */
     struct rate_limit announcements, stack_requests;
     uint64_t withheld;
-    uint64_t time;
+    uint64_t time; /* of the latest snapshot */
 
     struct interval_id last_stack_request;
     int wanted_rank;
@@ -52,7 +52,6 @@ struct anomaly_detector *anomaly_detector_new(void)
 {
     struct anomaly_detector *detector = g_new(struct anomaly_detector, 1);
     *detector = (struct anomaly_detector){
-        .tracker = interval_tracker_new(),
         .kept = entries_new(),
         .pending = entries_new(),
         .announcements = { .burst = 10, .period_ns = 60 * SECONDS },
@@ -60,12 +59,13 @@ struct anomaly_detector *anomaly_detector_new(void)
         .wanted_rank = -1,
         .wanted_records = rankset_new(),
     };
+    interval_tracker_init(&detector->tracker);
     return detector;
 }
 
 void anomaly_detector_free(struct anomaly_detector *detector)
 {
-    interval_tracker_free(detector->tracker);
+    g_array_unref(detector->tracker.ranks);
     awaited_ranks_clear(&detector->waits);
     g_array_unref(detector->wanted_records);
     g_array_unref(detector->kept);
@@ -202,12 +202,12 @@ static void handle_incident(struct anomaly_detector *detector, const struct snap
     struct tracked_anomaly entry = { incident->anomaly, id_of(interval) };
     incident->anomaly = (struct anomaly){ 0 };
     int rank = entry.anomaly.rank;
-    entry.anomaly.stack = interval_tracker_find_stack(detector->tracker, snapshot, rank, interval->began,
+    entry.anomaly.stack = interval_tracker_find_stack(&detector->tracker, snapshot, rank, interval->began,
                                                       interval_end(interval));
     if (interval_is_open(interval) && !entry.anomaly.stack)
         want_stack(detector, interval, rank, incident->tid);
-    bool is_due = interval->length >= OPEN_INTERVAL_TIMEOUT_NS &&
-                  interval_tracker_is_on_time(detector->tracker) && detector->wanted_rank != rank;
+    bool is_due = interval->length >= OPEN_INTERVAL_TIMEOUT_NS && detector->tracker.is_on_time &&
+                  detector->wanted_rank != rank;
     if (interval_is_open(interval) && !is_due) {
         if (detector->pending->len < MAX_INCIDENTS_PER_CHECK)
             move_entry(detector->pending, &entry);
@@ -216,7 +216,7 @@ static void handle_incident(struct anomaly_detector *detector, const struct snap
     }
     FOR_EACH (const struct interval, other, incident->overlapping)
         if (interval_is_open(other))
-            interval_tracker_mark_handled(detector->tracker, other);
+            interval_tracker_mark_handled(&detector->tracker, other);
     accept_anomaly(detector, &entry, announced);
 }
 
@@ -248,10 +248,10 @@ static void find_anomalies(struct anomaly_detector *detector, const struct snaps
 GArray *anomaly_detector_feed(struct anomaly_detector *detector, const struct snapshot *snapshot)
 {
     GArray *announced = anomaly_list_new();
-    g_autoptr(GArray) intervals = interval_tracker_update(detector->tracker, snapshot);
+    g_autoptr(GArray) intervals = interval_tracker_update(&detector->tracker, snapshot);
     detector->time = snapshot->time;
     if (detector->wanted_rank >= 0 && detector->wanted_rank < snapshot_size(snapshot))
-        interval_tracker_store_stack(detector->tracker, snapshot, detector->wanted_rank,
+        interval_tracker_store_stack(&detector->tracker, snapshot, detector->wanted_rank,
                                      detector->wanted_tid);
     detector->wanted_rank = -1;
     g_array_set_size(detector->wanted_records, 0);

@@ -28,29 +28,15 @@ struct rank_history {
     uint64_t stack_time;
 };
 
-struct interval_tracker {
-    GArray *ranks; /* of struct rank_history */
-    uint64_t time, period;
-    bool is_on_time;
-};
-
 static void clear_history(void *history)
 {
     g_clear_pointer(&((struct rank_history *)history)->stack, g_array_unref);
 }
 
-struct interval_tracker *interval_tracker_new(void)
+void interval_tracker_init(struct interval_tracker *tracker)
 {
-    struct interval_tracker *tracker = g_new0(struct interval_tracker, 1);
-    tracker->ranks = g_array_new(FALSE, TRUE, sizeof(struct rank_history));
+    *tracker = (struct interval_tracker){ .ranks = g_array_new(FALSE, TRUE, sizeof(struct rank_history)) };
     g_array_set_clear_func(tracker->ranks, clear_history);
-    return tracker;
-}
-
-void interval_tracker_free(struct interval_tracker *tracker)
-{
-    g_array_unref(tracker->ranks);
-    g_free(tracker);
 }
 
 static struct rank_history *history_of(const struct interval_tracker *tracker, int rank)
@@ -256,11 +242,6 @@ GArray *interval_tracker_update(struct interval_tracker *tracker, const struct s
     ignore_calls_before(intervals, complete_since);
     g_array_sort(intervals, by_end);
     return intervals;
-}
-
-bool interval_tracker_is_on_time(const struct interval_tracker *tracker)
-{
-    return tracker->is_on_time;
 }
 
 void interval_tracker_mark_handled(struct interval_tracker *tracker, const struct interval *interval)

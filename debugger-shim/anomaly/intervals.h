@@ -50,19 +50,20 @@ static inline int64_t interval_end(const struct interval *interval)
     return interval->began + (int64_t)interval->length;
 }
 
-/* The tracker remembers what earlier snapshots have shown of each rank. */
-struct interval_tracker *interval_tracker_new(void);
-void interval_tracker_free(struct interval_tracker *tracker);
+/* Remembers what earlier snapshots have shown of each rank. Its owner frees `ranks`. */
+struct interval_tracker {
+    GArray *ranks;
+    uint64_t time, period; /* of the latest progress check, and since the one before */
+    bool is_on_time; /* false after a late check, since the job may have been suspended along with us */
+};
+
+void interval_tracker_init(struct interval_tracker *tracker);
 
 /* Only a progress check of most ranks can show who waited for whom. Other snapshots give no intervals. */
 bool most_ranks_have_timing(const struct snapshot *snapshot);
 
 /* Returns an array of the snapshot's struct interval, sorted by their ends. */
 GArray *interval_tracker_update(struct interval_tracker *tracker, const struct snapshot *snapshot);
-
-/* Returns false after a progress check that came late, since the job may have been suspended along with us.
- */
-bool interval_tracker_is_on_time(const struct interval_tracker *tracker);
 
 /* Keeps an open interval from counting as new in later snapshots. */
 void interval_tracker_mark_handled(struct interval_tracker *tracker, const struct interval *interval);

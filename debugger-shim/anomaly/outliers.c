@@ -108,8 +108,7 @@ static double usual_duration(const struct site_histogram *histogram)
     return mean_in(histogram, bucket);
 }
 
-/* Counts the samples of a similar length. An open interval may still grow, so all longer samples count too.
- */
+/* Counts the samples of a similar length. An open interval may still grow, so longer ones count too. */
 static double count_near(const struct site_histogram *histogram, const struct interval *interval,
                          double times_shorter)
 {

@@ -18,8 +18,7 @@ struct parse_state {
 
 #define USAGE_ERROR(...) (print_warning(__VA_ARGS__), exit(argp_err_exit_status))
 
-/* Otherwise a mistyped command would be taken for a file, and the error would be about the options after it.
- */
+/* A mistyped command would be taken for a file, and the error would blame the options after it. */
 static void check_first_word(const char *word)
 {
     if (target_is_live(word) || access(word, F_OK) == 0)

@@ -3,11 +3,10 @@
 
 #include "cli/args.h"
 
-/* Returns the NULL-terminated names of the commands that are not internal. The caller frees only the array.
- */
+/* Returns the NULL-terminated names of the documented commands. The caller frees only the array. */
 const char **help_command_names(void);
 
-/* NULL stands for mpiwhy as a whole. */
+/* Prints the overview if `command` is NULL. */
 void help_print(const struct command *command);
 
 enum exit_status command_help(const struct cli_args *args, GError **error);

@@ -33,7 +33,7 @@ static bool open_job(struct watch_loop *loop, GError **error)
     warn_if_kill_is_denied(options, live_job);
     sibling_jobs_warn(options->starter, live_job_get_job(live_job), NULL);
     uint64_t timeout_ns = options->timeout ? (uint64_t)(options->timeout * SECONDS) + 1 : DEFAULT_TIMEOUT_NS;
-    loop->watched = watched_job_new(live_job, timeout_ns, options->reader, loop->notifier);
+    loop->watched = watched_job_new(live_job, timeout_ns, options->reader);
     return true;
 }
 
@@ -47,7 +47,7 @@ static bool check_progress(struct watch_loop *loop, GError **error)
     cost_ns = MIN(cost_ns, 2 * loop->check_cost_ns + MILLISECONDS);
     loop->check_cost_ns = ((COST_SMOOTHING - 1) * loop->check_cost_ns + cost_ns) / COST_SMOOTHING;
     if (!snapshot) {
-        notifier_mark_status_stale(loop->notifier);
+        notifier_mark_status_stale();
         return false;
     }
     warn_if_unrecorded(&loop->options, snapshot);
@@ -62,7 +62,7 @@ static void save_snapshot(struct watch_loop *loop, const struct diagnosed_snapsh
         return;
     SCOPED(diagnosed_snapshot) *full = watched_job_inspect_fully(loop->watched, result);
     struct snapshot *snapshot = (full ?: result)->snapshot;
-    notifier_attach_anomalies(loop->notifier, snapshot);
+    notifier_attach_anomalies(snapshot);
     g_autoptr(GError) error = NULL;
     g_mutex_lock(&loop->exit_lock);
     if (snapshot_save(snapshot, path, &error))
@@ -77,7 +77,7 @@ static bool report_new_deadlock(struct watch_loop *loop, const struct diagnosed_
 {
     if (!schedule_add_deadlock(loop->watched->schedule, result->diagnosis))
         return false;
-    notifier_report_hang(loop->notifier, result->diagnosis);
+    notifier_report_hang(result->diagnosis);
     save_snapshot(loop, result);
     return true;
 }
@@ -86,7 +86,7 @@ static void report_stall(struct watch_loop *loop, const struct diagnosed_snapsho
 {
     struct schedule *schedule = loop->watched->schedule;
     schedule_add_stall(schedule);
-    notifier_report_hang(loop->notifier, result->diagnosis);
+    notifier_report_hang(result->diagnosis);
     if (loop->options.kill && schedule_progress(schedule)->has_left_mpi)
         print_warning("the job goes on: --kill does not end a job whose ranks have all finished with MPI");
     else if (loop->options.kill && !loop->options.timeout)
@@ -126,7 +126,7 @@ static enum action_result do_action(struct watch_loop *loop, enum watch_action a
         if (action == ACTION_CONFIRM_STALL && schedule_is_stalled(watched->schedule))
             report_stall(loop, result);
         else if (progress_idle_ns(schedule_progress(watched->schedule)) >= SECONDS)
-            notifier_store_report(loop->notifier, result->diagnosis);
+            notifier_store_report(result->diagnosis);
     }
     return result->diagnosis->needs_more_time ? RESULT_NEEDS_MORE_TIME : RESULT_CONCLUSIVE;
 }
@@ -142,9 +142,9 @@ static void pause_or_answer_request(struct watch_loop *loop, uint64_t pause_ns)
     if (!result) {
         print_warning("got SIGUSR1, but %s", error->message);
     } else if (!report_new_deadlock(loop, result)) {
-        notifier_attach_anomalies(loop->notifier, result->snapshot);
-        notifier_store_report(loop->notifier, result->diagnosis);
-        notifier_print_latest(loop->notifier, "got SIGUSR1");
+        notifier_attach_anomalies(result->snapshot);
+        notifier_store_report(result->diagnosis);
+        notifier_print_latest("got SIGUSR1");
         save_snapshot(loop, result);
     }
 }

@@ -9,7 +9,6 @@
 struct watch_loop {
     /* The caller fills in these. */
     struct watch_options options;
-    struct notifier *notifier;
     struct live_job *first_job; /* NULL if the loop has to open the job itself */
     pid_t pid; /* names the job, or the script that runs jobs; 0 if that is not on this machine */
     struct process_id process; /* of `pid` under `mpiwhy watch`, else none */

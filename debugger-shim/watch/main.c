@@ -74,7 +74,7 @@ static _Noreturn void finish(const char *message, int job_status, bool has_faile
         if (!is_ignored(termination_signals[i]))
             signal(termination_signals[i], on_signal_during_exit);
     g_mutex_lock(&watcher.loop.exit_lock);
-    enum verdict verdict = notifier_end(watcher.loop.notifier, watcher.kill_message ?: message, job_status);
+    enum verdict verdict = notifier_end(watcher.kill_message ?: message, job_status);
     bool is_delivered = wait_for_reader();
     /* exit() would destroy what the other threads may be using. */
     _exit(has_failed || watcher.kill_has_failed || !is_delivered ? EXIT_ERROR : (int)exit_status_of(verdict));
@@ -129,7 +129,7 @@ static gboolean on_heartbeat(G_GNUC_UNUSED void *data)
     double node_timeout = remote_options_timeout(&watcher.loop.options.remote);
     if (heartbeat_beat() > INSPECTION_TIMEOUT_S + NODE_TIMEOUTS_PER_INSPECTION * node_timeout)
         finish_now("inspecting the job has taken too long, so mpiwhy no longer watches it", true);
-    notifier_flush(watcher.loop.notifier);
+    notifier_flush();
     return G_SOURCE_CONTINUE;
 }
 
@@ -149,7 +149,7 @@ static gboolean on_interrupt(G_GNUC_UNUSED void *data)
 static gboolean on_sigterm(void *data)
 {
     if (g_get_monotonic_time() - watcher.sigterm_us > G_TIME_SPAN_SECOND)
-        notifier_print_latest(watcher.loop.notifier, "got SIGTERM");
+        notifier_print_latest("got SIGTERM");
     watcher.sigterm_us = g_get_monotonic_time();
     return watcher.starter_socket >= 0 ? G_SOURCE_CONTINUE : on_interrupt(data);
 }
@@ -270,7 +270,6 @@ void watch_main(const struct watch_options *options, struct live_job *live_job, 
     bool colour = colour_is_enabled(options->starter ? stderr : stdout, options->colour);
     async_output_start();
     const char *name = job ? job_name(job) : g_strdup_printf("%d", loop->pid);
-    loop->notifier =
-        notifier_new(options->starter ? stderr : stdout, colour, sink, name, event_job_id(job, loop->pid));
+    notifier_start(options->starter ? stderr : stdout, colour, sink, name, event_job_id(job, loop->pid));
     run_main_loop();
 }

@@ -9,8 +9,7 @@
 
 #include <stdlib.h>
 
-struct notifier {
-    GMutex lock;
+static struct notifier {
     FILE *out;
     bool colour;
     struct event_sink *sink;
@@ -27,66 +26,58 @@ struct notifier {
     enum verdict verdict; /* of the hang that was reported, or VERDICT_RUNNING */
     struct anomaly_detector *detector;
     uint64_t withheld; /* anomalies of earlier jobs */
-};
+} notifier;
 
-#define LOCK(notifier) g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&(notifier)->lock)
+static GMutex lock;
+#define LOCK() g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&lock)
 
-static void send_event(struct notifier *notifier, struct event *event)
+static void send_event(struct event *event)
 {
-    event->job_id = notifier->job_id;
-    event->size = notifier->size;
-    event->withheld = notifier->withheld + anomaly_detector_withheld(notifier->detector);
-    if (notifier->sink)
-        event_sink_put(notifier->sink, event);
+    event->job_id = notifier.job_id;
+    event->size = notifier.size;
+    event->withheld = notifier.withheld + anomaly_detector_withheld(notifier.detector);
+    if (notifier.sink)
+        event_sink_put(notifier.sink, event);
 }
 
 /* A report lands amid the job's own output, so it is written in one piece and says when it was made. */
-static void print_report(struct notifier *notifier, const char *heading, const char *body)
+static void print_report(const char *heading, const char *body)
 {
     g_autoptr(GDateTime) now = g_date_time_new_now_local();
     g_autofree char *time = g_date_time_format(now, "%F %T");
-    g_autofree char *text = g_strdup_printf("mpiwhy: %s, job %s: %s\n%s", time, notifier->job, heading, body);
-    fputs(text, notifier->out);
-    fflush(notifier->out);
+    g_autofree char *text = g_strdup_printf("mpiwhy: %s, job %s: %s\n%s", time, notifier.job, heading, body);
+    fputs(text, notifier.out);
+    fflush(notifier.out);
 }
 
-struct notifier *notifier_new(FILE *out, bool colour, struct event_sink *sink, const char *job,
-                              int64_t job_id)
+void notifier_start(FILE *out, bool colour, struct event_sink *sink, const char *job, int64_t job_id)
 {
-    struct notifier *notifier = g_new(struct notifier, 1);
-    *notifier = (struct notifier){ .out = out,
-                                   .colour = colour,
-                                   .sink = sink,
-                                   .job = job,
-                                   .job_id = job_id,
-                                   .detector = anomaly_detector_new() };
-    g_mutex_init(&notifier->lock);
+    notifier = (struct notifier){ out, colour, sink, job, job_id, .detector = anomaly_detector_new() };
     g_autofree char *message = g_strdup_printf("watching job %s", job);
     struct event event = event_new(EVENT_START);
     event.message = message;
-    send_event(notifier, &event);
-    return notifier;
+    send_event(&event);
 }
 
-void notifier_set_status(struct notifier *notifier, const struct job_progress *progress, bool is_suspended)
+void notifier_set_status(const struct job_progress *progress, bool is_suspended)
 {
-    LOCK(notifier);
-    notifier->progress = *progress;
-    notifier->progress.ranks = NULL;
-    notifier->size = (int)progress->ranks->len;
-    notifier->is_suspended = is_suspended;
-    notifier->is_stale = false;
-    notifier->status_us = g_get_monotonic_time();
+    LOCK();
+    notifier.progress = *progress;
+    notifier.progress.ranks = NULL;
+    notifier.size = (int)progress->ranks->len;
+    notifier.is_suspended = is_suspended;
+    notifier.is_stale = false;
+    notifier.status_us = g_get_monotonic_time();
 }
 
-void notifier_mark_status_stale(struct notifier *notifier)
+void notifier_mark_status_stale(void)
 {
-    LOCK(notifier);
-    notifier->is_stale = true;
+    LOCK();
+    notifier.is_stale = true;
 }
 
 /* Frees the array. */
-static void announce_anomalies(struct notifier *notifier, GArray *anomalies)
+static void announce_anomalies(GArray *anomalies)
 {
     FOR_EACH (const struct anomaly, anomaly, anomalies) {
         g_autofree char *sentence = anomaly_sentence(anomaly), *stack = anomaly_stack(anomaly);
@@ -107,52 +98,52 @@ static void announce_anomalies(struct notifier *notifier, GArray *anomalies)
         event.usual_ns = anomaly->usual_ns;
         event.stack = stack;
         event.earlier_calls = earlier_calls;
-        send_event(notifier, &event);
-        report_anomaly(anomaly, "mpiwhy: ",
-                       &(struct report_options){ .out = notifier->out, .colour = notifier->colour });
-        fflush(notifier->out);
+        send_event(&event);
+        report_anomaly(
+            anomaly, "mpiwhy: ", &(struct report_options){ .out = notifier.out, .colour = notifier.colour });
+        fflush(notifier.out);
     }
     g_array_unref(anomalies);
 }
 
-int notifier_feed_anomalies(struct notifier *notifier, const struct snapshot *snapshot)
+int notifier_feed_anomalies(const struct snapshot *snapshot)
 {
-    LOCK(notifier);
-    announce_anomalies(notifier, anomaly_detector_feed(notifier->detector, snapshot));
-    return anomaly_detector_wanted_stack(notifier->detector);
+    LOCK();
+    announce_anomalies(anomaly_detector_feed(notifier.detector, snapshot));
+    return anomaly_detector_wanted_stack(notifier.detector);
 }
 
-rankset *notifier_wanted_records(struct notifier *notifier)
+rankset *notifier_wanted_records(void)
 {
-    LOCK(notifier);
-    return anomaly_detector_wanted_records(notifier->detector);
+    LOCK();
+    return anomaly_detector_wanted_records(notifier.detector);
 }
 
-void notifier_feed_records(struct notifier *notifier, const struct wait_state *wait_state)
+void notifier_feed_records(const struct wait_state *wait_state)
 {
-    LOCK(notifier);
-    anomaly_detector_feed_records(notifier->detector, wait_state);
+    LOCK();
+    anomaly_detector_feed_records(notifier.detector, wait_state);
 }
 
-void notifier_attach_anomalies(struct notifier *notifier, struct snapshot *snapshot)
+void notifier_attach_anomalies(struct snapshot *snapshot)
 {
-    LOCK(notifier);
-    anomaly_detector_attach(notifier->detector, snapshot);
+    LOCK();
+    anomaly_detector_attach(notifier.detector, snapshot);
 }
 
-void notifier_store_report(struct notifier *notifier, const struct diagnosis *diagnosis)
+void notifier_store_report(const struct diagnosis *diagnosis)
 {
     char *report = NULL;
     size_t length;
     FILE *out = open_memstream(&report, &length);
     if (out) {
-        report_diagnosis(diagnosis, &(struct report_options){ .out = out, .colour = notifier->colour });
+        report_diagnosis(diagnosis, &(struct report_options){ .out = out, .colour = notifier.colour });
         fclose(out);
     }
-    LOCK(notifier);
-    free(notifier->report);
-    notifier->report = report;
-    notifier->report_us = g_get_monotonic_time();
+    LOCK();
+    free(notifier.report);
+    notifier.report = report;
+    notifier.report_us = g_get_monotonic_time();
 }
 
 static uint64_t ns_since(int64_t moment_us)
@@ -160,36 +151,36 @@ static uint64_t ns_since(int64_t moment_us)
     return (g_get_monotonic_time() - moment_us) * 1000;
 }
 
-static char *describe_progress(const struct notifier *notifier)
+static char *describe_progress(void)
 {
-    uint64_t idle_ns = progress_idle_ns(&notifier->progress);
+    uint64_t idle_ns = progress_idle_ns(&notifier.progress);
     g_autofree char *idle = format_duration(idle_ns);
-    if (notifier->is_suspended)
+    if (notifier.is_suspended)
         return g_strdup("it was suspended, stopped by a debugger, or writing a core file");
-    if (!notifier->progress.uses_mpi)
+    if (!notifier.progress.uses_mpi)
         return g_strdup("no rank was seen using MPI");
-    return notifier->progress.has_seen_progress && idle_ns < SECONDS
+    return notifier.progress.has_seen_progress && idle_ns < SECONDS
                ? g_strdup("it was making progress")
                : g_strdup_printf("no progress was seen for %s", idle);
 }
 
-void notifier_print_latest(struct notifier *notifier, const char *occasion)
+void notifier_print_latest(const char *occasion)
 {
-    LOCK(notifier);
-    uint64_t report_age_ns = ns_since(notifier->report_us);
-    g_autofree char *progress = describe_progress(notifier), *report_age = format_duration(report_age_ns);
-    g_autofree char *status_age = format_duration(ns_since(notifier->status_us));
+    LOCK();
+    uint64_t report_age_ns = ns_since(notifier.report_us);
+    g_autofree char *progress = describe_progress(), *report_age = format_duration(report_age_ns);
+    g_autofree char *status_age = format_duration(ns_since(notifier.status_us));
     g_autoptr(GString) heading = g_string_new(occasion);
-    if (notifier->size > 0 && notifier->is_stale)
+    if (notifier.size > 0 && notifier.is_stale)
         g_string_append_printf(heading, "; when its ranks were last seen, %s ago, %s", status_age, progress);
     else
-        g_string_append_printf(heading, "; %s", notifier->size > 0 ? progress : "no rank has been seen");
-    if (notifier->report && report_age_ns >= SECONDS)
+        g_string_append_printf(heading, "; %s", notifier.size > 0 ? progress : "no rank has been seen");
+    if (notifier.report && report_age_ns >= SECONDS)
         g_string_append_printf(heading, "; this was found %s ago", report_age);
-    print_report(notifier, heading->str, notifier->report ?: "");
+    print_report(heading->str, notifier.report ?: "");
 }
 
-static void send_hang(struct notifier *notifier, const struct diagnosis *diagnosis)
+static void send_hang(const struct diagnosis *diagnosis)
 {
     SCOPED(formatter) *fmt = formatter_new(diagnosis->state);
     const struct finding *finding = &g_array_index(diagnosis->findings, struct finding, 0);
@@ -198,7 +189,7 @@ static void send_hang(struct notifier *notifier, const struct diagnosis *diagnos
     event.cause = cause_name(finding->cause);
     event.culprits = fmt_take(fmt, rankset_format(finding->culprits));
     event.waiting = fmt_take(fmt, rankset_format(finding->waiting));
-    event.seen_ns = progress_idle_ns(&notifier->progress);
+    event.seen_ns = progress_idle_ns(&notifier.progress);
     if (finding->culprits->len > 0) {
         event.rank = rankset_first(finding->culprits);
         event.host = snapshot_rank(diagnosis->state->snapshot, event.rank)->id.host;
@@ -208,76 +199,76 @@ static void send_hang(struct notifier *notifier, const struct diagnosis *diagnos
         event.call = g_array_index(lines, struct evidence, 0).what;
         event.location = fmt_take(fmt, format_location(g_array_index(lines, struct evidence, 0).location));
     }
-    send_event(notifier, &event);
+    send_event(&event);
 }
 
-void notifier_report_hang(struct notifier *notifier, const struct diagnosis *diagnosis)
+void notifier_report_hang(const struct diagnosis *diagnosis)
 {
     /* Only the thread that calls this changes the verdict, so reading it needs no lock. */
-    if (diagnosis->verdict != VERDICT_DEADLOCK && diagnosis->verdict == notifier->verdict)
+    if (diagnosis->verdict != VERDICT_DEADLOCK && diagnosis->verdict == notifier.verdict)
         return;
-    notifier_store_report(notifier, diagnosis);
-    LOCK(notifier);
-    notifier->verdict = diagnosis->verdict;
+    notifier_store_report(diagnosis);
+    LOCK();
+    notifier.verdict = diagnosis->verdict;
     if (diagnosis->verdict != VERDICT_UNKNOWN)
-        send_hang(notifier, diagnosis);
-    g_autofree char *idle = format_duration(progress_idle_ns(&notifier->progress));
+        send_hang(diagnosis);
+    g_autofree char *idle = format_duration(progress_idle_ns(&notifier.progress));
     g_autofree char *heading = diagnosis->verdict == VERDICT_DEADLOCK
                                    ? g_strdup("some ranks can never continue")
                                    : g_strdup_printf("no progress was seen for %s", idle);
-    print_report(notifier, heading, notifier->report ?: "");
+    print_report(heading, notifier.report ?: "");
 }
 
-void notifier_withdraw_report(struct notifier *notifier)
+void notifier_withdraw_report(void)
 {
-    LOCK(notifier);
-    g_clear_pointer(&notifier->report, free);
-    if (notifier->verdict == VERDICT_RUNNING)
+    LOCK();
+    g_clear_pointer(&notifier.report, free);
+    if (notifier.verdict == VERDICT_RUNNING)
         return;
-    g_autofree char *idle = format_duration(progress_idle_ns(&notifier->progress));
+    g_autofree char *idle = format_duration(progress_idle_ns(&notifier.progress));
     g_autofree char *message =
         g_strdup_printf("the job is making progress again, after %s without any", idle);
     struct event event = event_new(EVENT_RESUMED);
     event.message = message;
-    event.seen_ns = progress_idle_ns(&notifier->progress);
-    if (notifier->verdict != VERDICT_UNKNOWN)
-        send_event(notifier, &event);
+    event.seen_ns = progress_idle_ns(&notifier.progress);
+    if (notifier.verdict != VERDICT_UNKNOWN)
+        send_event(&event);
     g_autofree char *body = g_strdup_printf("resumed: %s\n", message);
-    print_report(notifier, "the last report is withdrawn", body);
-    notifier->verdict = VERDICT_RUNNING;
+    print_report("the last report is withdrawn", body);
+    notifier.verdict = VERDICT_RUNNING;
 }
 
-void notifier_begin_job(struct notifier *notifier)
+void notifier_begin_job(void)
 {
-    LOCK(notifier);
-    g_clear_pointer(&notifier->report, free);
-    notifier->verdict = VERDICT_RUNNING;
-    announce_anomalies(notifier, anomaly_detector_finish(notifier->detector));
-    notifier->withheld += anomaly_detector_withheld(notifier->detector);
-    anomaly_detector_free(notifier->detector);
-    notifier->detector = anomaly_detector_new();
+    LOCK();
+    g_clear_pointer(&notifier.report, free);
+    notifier.verdict = VERDICT_RUNNING;
+    announce_anomalies(anomaly_detector_finish(notifier.detector));
+    notifier.withheld += anomaly_detector_withheld(notifier.detector);
+    anomaly_detector_free(notifier.detector);
+    notifier.detector = anomaly_detector_new();
 }
 
-void notifier_flush(struct notifier *notifier)
+void notifier_flush(void)
 {
-    LOCK(notifier);
-    if (notifier->sink)
-        event_sink_flush(notifier->sink);
+    LOCK();
+    if (notifier.sink)
+        event_sink_flush(notifier.sink);
 }
 
-enum verdict notifier_end(struct notifier *notifier, const char *message, int status)
+enum verdict notifier_end(const char *message, int status)
 {
-    g_mutex_lock(&notifier->lock);
-    announce_anomalies(notifier, anomaly_detector_finish(notifier->detector));
+    g_mutex_lock(&lock);
+    announce_anomalies(anomaly_detector_finish(notifier.detector));
     struct event event = event_new(EVENT_END);
     event.message = message;
     event.status = status;
-    send_event(notifier, &event);
+    send_event(&event);
     const char *why = NULL;
-    uint64_t lost = notifier->sink ? event_sink_undelivered(notifier->sink, &why) : 0;
+    uint64_t lost = notifier.sink ? event_sink_undelivered(notifier.sink, &why) : 0;
     g_autofree char *count = format_count((int64_t)lost, "event");
     if (lost > 0)
         print_warning("dropped %s: %s", count, why);
-    g_clear_pointer(&notifier->sink, event_sink_free);
-    return notifier->verdict;
+    g_clear_pointer(&notifier.sink, event_sink_free);
+    return notifier.verdict;
 }

@@ -9,36 +9,35 @@
 #include <stdio.h>
 
 /* Sends the `start` event. Reports go to `out`. `sink` may be NULL. */
-struct notifier *notifier_new(FILE *out, bool colour, struct event_sink *sink, const char *job,
-                              int64_t job_id);
+void notifier_start(FILE *out, bool colour, struct event_sink *sink, const char *job, int64_t job_id);
 
 /* Forgets the previous job of a script. */
-void notifier_begin_job(struct notifier *notifier);
+void notifier_begin_job(void);
 
 /* The status is what a report's heading says about the job. It is stale once a progress check has failed. */
-void notifier_set_status(struct notifier *notifier, const struct job_progress *progress, bool is_suspended);
-void notifier_mark_status_stale(struct notifier *notifier);
+void notifier_set_status(const struct job_progress *progress, bool is_suspended);
+void notifier_mark_status_stale(void);
 
 /* These lock the detector; see anomaly/detector.h. The first announces new anomalies, and returns the rank
  * whose stack is wanted, or -1. */
-int notifier_feed_anomalies(struct notifier *notifier, const struct snapshot *snapshot);
-rankset *notifier_wanted_records(struct notifier *notifier);
-void notifier_feed_records(struct notifier *notifier, const struct wait_state *wait_state);
-void notifier_attach_anomalies(struct notifier *notifier, struct snapshot *snapshot);
+int notifier_feed_anomalies(const struct snapshot *snapshot);
+rankset *notifier_wanted_records(void);
+void notifier_feed_records(const struct wait_state *wait_state);
+void notifier_attach_anomalies(struct snapshot *snapshot);
 
 /* The latest report is kept as text, so that it can be printed at once when a signal comes. */
-void notifier_store_report(struct notifier *notifier, const struct diagnosis *diagnosis);
-void notifier_print_latest(struct notifier *notifier, const char *occasion);
+void notifier_store_report(const struct diagnosis *diagnosis);
+void notifier_print_latest(const char *occasion);
 
 /* Prints a hang and sends its event, unless it is a stall that has been reported already. */
-void notifier_report_hang(struct notifier *notifier, const struct diagnosis *diagnosis);
+void notifier_report_hang(const struct diagnosis *diagnosis);
 
 /* Drops the latest report, and says that the job has resumed if a hang was reported. */
-void notifier_withdraw_report(struct notifier *notifier);
+void notifier_withdraw_report(void);
 
 /* Sends the events that had to wait for their reader. */
-void notifier_flush(struct notifier *notifier);
+void notifier_flush(void);
 
 /* Sends the `end` event, with the job's exit status or -1, and returns the verdict that is still in force.
  * Every later call blocks for ever, so the process must exit. */
-enum verdict notifier_end(struct notifier *notifier, const char *message, int status);
+enum verdict notifier_end(const char *message, int status);

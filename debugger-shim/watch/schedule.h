@@ -1,16 +1,14 @@
 /* The watcher's state machine for one job, and the times at which it inspects the job. It does no input or
  * output. docs/internals/watcher.md explains both.
  *
- *                  an inspection after the timeout              every rank's counter
- *                  finds the job not running                    shows the stall
- *      RUNNING ----------------------------------> STALLED <------------------------> STALL_PROVEN
- *       ^ | ^                                       |   |                                |   |
- *       | | +-------- any rank makes progress ------+---|--------------------------------+   |
- *       | v                                             |                                    |
- *     DEADLOCKED <--- an inspection proves a deadlock --+------------------------------------+
- *
- * DEADLOCKED is left only if one of the deadlocked ranks makes progress. Time decides when to inspect and
- * what counts as a stall, but it never leads to DEADLOCKED. */
+ *   from                   when                                                     to
+ *   RUNNING                after the timeout, an inspection finds no progress       STALLED
+ *   STALLED                every rank's counter shows the stall                     STALL_PROVEN
+ *   STALL_PROVEN           the counters no longer show it                           STALLED
+ *   STALLED, STALL_PROVEN  any rank makes progress                                  RUNNING
+ *   any other              an inspection proves a deadlock; time never does         DEADLOCKED
+ *   DEADLOCKED             one of the deadlocked ranks makes progress               RUNNING
+ */
 #pragma once
 
 #include "diagnose/diagnose.h"

@@ -11,13 +11,13 @@
 enum { MAX_INSPECTIONS = 12, MAX_INSPECTIONS_WITH_PROOF = 4 };
 
 struct watched_job *watched_job_new(struct live_job *live_job, uint64_t timeout_ns,
-                                    struct reader_options reader, struct notifier *notifier)
+                                    struct reader_options reader)
 {
     struct watched_job *watched = g_new(struct watched_job, 1);
-    *watched = (struct watched_job){ live_job, schedule_new(timeout_ns), notifier, reader,
+    *watched = (struct watched_job){ live_job, schedule_new(timeout_ns), reader,
                                      .launcher_pid = live_job_get_job(live_job)->launcher_pid };
     heartbeat_take_suspension();
-    notifier_begin_job(notifier);
+    notifier_begin_job();
     return watched;
 }
 
@@ -83,27 +83,27 @@ static void update_schedule(struct watched_job *watched, const struct snapshot *
     watched->is_suspended = is_suspended(live_job_get_job(watched->live_job), snapshot);
     bool is_paused = heartbeat_take_suspension() || watched->is_suspended;
     if (schedule_update(watched->schedule, snapshot, snapshot->time - watched->snapshot_time, is_paused))
-        notifier_withdraw_report(watched->notifier);
+        notifier_withdraw_report();
     watched->snapshot_time = snapshot->time;
-    notifier_set_status(watched->notifier, schedule_progress(watched->schedule), watched->is_suspended);
+    notifier_set_status(schedule_progress(watched->schedule), watched->is_suspended);
 }
 
 /* The detector may want the stack of a rank that is slow right now, and the records of the waiting ranks. */
 static void detect_anomalies(struct watched_job *watched, const struct snapshot *progress_check)
 {
-    int slow_rank = notifier_feed_anomalies(watched->notifier, progress_check);
+    int slow_rank = notifier_feed_anomalies(progress_check);
     if (slow_rank >= 0) {
         g_autoptr(rankset) only = rankset_new();
         rankset_add(only, slow_rank);
         SCOPED(snapshot) *stack = take_snapshot(watched, COLLECT_STACKS, only, NULL);
         if (stack)
-            notifier_feed_anomalies(watched->notifier, stack);
+            notifier_feed_anomalies(stack);
     }
-    g_autoptr(rankset) waiting = notifier_wanted_records(watched->notifier);
+    g_autoptr(rankset) waiting = notifier_wanted_records();
     SCOPED(snapshot) *records = waiting->len ? take_snapshot(watched, COLLECT_RECORD, waiting, NULL) : NULL;
     SCOPED(wait_state) *wait_state = records ? wait_state_new(records) : NULL;
     if (wait_state)
-        notifier_feed_records(watched->notifier, wait_state);
+        notifier_feed_records(wait_state);
 }
 
 struct snapshot *watched_job_check_progress(struct watched_job *watched, GError **error)
@@ -137,7 +137,7 @@ static struct snapshot *inspect_once(void *data, const struct collect_options *o
     if (earlier)
         snapshot_compare(earlier, snapshot);
     update_schedule(watched, snapshot);
-    notifier_feed_anomalies(watched->notifier, snapshot);
+    notifier_feed_anomalies(snapshot);
     return snapshot;
 }
 
@@ -151,7 +151,7 @@ void watched_job_sample(struct watched_job *watched)
     if (earlier && progress_idle_ns(schedule_progress(watched->schedule)) > 0 &&
         schedule_state(watched->schedule) != STATE_DEADLOCKED) {
         SCOPED(diagnosis) *diagnosis = diagnose(watched->sample);
-        notifier_store_report(watched->notifier, diagnosis);
+        notifier_store_report(diagnosis);
     }
     /* Otherwise the next comparison would carry this progress over, and count it again. */
     FOR_EACH (struct rank, rank, watched->sample->ranks)

@@ -9,7 +9,6 @@
 struct watched_job {
     struct live_job *live_job;
     struct schedule *schedule;
-    struct notifier *notifier;
     struct reader_options reader;
     pid_t launcher_pid;
     uint64_t snapshot_time; /* of the latest that the schedule got */
@@ -19,7 +18,7 @@ struct watched_job {
 
 /* Takes ownership of `live_job`. */
 struct watched_job *watched_job_new(struct live_job *live_job, uint64_t timeout_ns,
-                                    struct reader_options reader, struct notifier *notifier);
+                                    struct reader_options reader);
 void watched_job_free(struct watched_job *watched);
 
 bool watched_job_is_multinode(const struct watched_job *watched);

@@ -190,7 +190,7 @@ START_TEST(repeats_are_counted_in_the_last_anomaly)
 
 static const struct {
     uint32_t flags;
-    int length, cpu, queued, held;
+    int length, cpu, queued, stopped;
     char state;
     bool traced;
     guint anomalies;
@@ -214,7 +214,7 @@ START_TEST(only_a_ranks_own_time_counts_against_it)
     add_slow_step(1, COMPUTE, 3000, OPEN, 0);
     thread_of(1)->state = own_time_cases[_i].state;
     snapshot_rank(check, 1)->traced = own_time_cases[_i].traced;
-    snapshot_rank(check, 1)->stopped_ns = own_time_cases[_i].held * MILLISECONDS;
+    snapshot_rank(check, 1)->stopped_ns = own_time_cases[_i].stopped * MILLISECONDS;
     ck_assert_uint_eq(feed(), 0);
     begin_check(3, 4600);
     add_slow_step(1, own_time_cases[_i].flags, 3000, own_time_cases[_i].length, own_time_cases[_i].cpu);

@@ -87,7 +87,8 @@ def test_the_layout_cache_and_the_watchs_report(disk, build, start, tmp_path):
     env = os.environ | {"XDG_CACHE_HOME": str(disk)}
     fill(disk)
     done = mpiwhy("queues", job.pid, env=env)
-    assert done.returncode == 0 and "learning" not in done.stderr  # the result could not be cached, so each rank would repeat it
+    # A layout could not be cached, so learning would be repeated for each rank.
+    assert done.returncode == 0 and "learning" not in done.stderr
     assert_refused(mpiwhy("learn", job.pid, env=env), FULL)
     assert list(files_on(disk)) == ["filling"]
 

@@ -33,7 +33,8 @@ def with_world(size, *runs):
     return with_rank_0(contexts=[world], runs=runs)
 
 
-QUEUES_UNKNOWN = {key: value for queue in queue_scripts.QUEUES for key, value in ((queue, None), (f"{queue}_gap", "why"))}
+QUEUES_UNKNOWN = {key: value for queue in queue_scripts.QUEUES
+                  for key, value in ((queue, None), (f"{queue}_gap", "why"))}
 NO_RECORD = dict.fromkeys("recorder callers contexts runs steps channels last_sends operations past_calls".split())
 UNREAD = {"presence": "unread", "gap": "why", "threads": None, "comms": None} | QUEUES_UNKNOWN | NO_RECORD
 
@@ -102,7 +103,8 @@ def test_under_any_cap_there_is_a_report_or_a_refusal(words, tmp_path):
             break
         assert done.stderr.count("\n") == 1 and "more memory than there is" in done.stderr
         assert os.listdir(tmp_path) == ["job"]
-    assert step > 0 and (done.returncode, len(done.stdout), done.stderr) == (uncapped.returncode, len(uncapped.stdout), "")
+    assert step > 0
+    assert (done.returncode, len(done.stdout), done.stderr) == (uncapped.returncode, len(uncapped.stdout), "")
 
 
 def test_a_control_groups_limit_is_respected_before_linux_kills(tmp_path):

@@ -57,7 +57,7 @@ def run_steps(build, start):
     (OPENMPI, "polled", "sleep", 100, "MPI_Testall", "polls a halo"),
 ], ids=lambda value: getattr(value, "name", None))
 def test_a_slow_step_is_blamed_on_its_rank_alone(mpi, exchange, delay, steps, call, comment, run_steps):
-    job = run_steps(mpi, exchange, delay, "hold", steps=steps)
+    job = run_steps(mpi, exchange, delay, "forever", steps=steps)
     anomaly = the_anomaly_of(job)
     assert (anomaly["rank"], anomaly["waiting"], anomaly["call"]) == (LATE, "0,2", call)
     assert f"steps.c:{line_of(STEPS, comment)}" in anomaly["place"]
@@ -67,7 +67,7 @@ def test_a_slow_step_is_blamed_on_its_rank_alone(mpi, exchange, delay, steps, ca
 
 
 def test_a_rank_that_is_late_by_many_short_calls_is_blamed(run_steps):
-    anomaly = the_anomaly_of(run_steps(MPICH, "allreduce", "chatter", "hold"))
+    anomaly = the_anomaly_of(run_steps(MPICH, "allreduce", "chatter", "forever"))
     assert (anomaly["rank"], anomaly["cause"], anomaly["waiting"]) == (LATE, "late", "0,2")
 
 
@@ -113,8 +113,8 @@ def test_a_compute_interval_that_never_ends_is_reported_with_its_stack(build, st
 
 
 def test_a_later_inspection_shows_it_and_a_snapshot_keeps_it(build, start, tmp_path):
-    """MPICH spins, and only the CPU time of those that waited tells afterwards that the job was not paused."""
-    job = start([*MPICH.launcher(RANKS), build(MPICH, STEPS), "halo", "sleep", LATE, 100, "hold"])
+    """MPICH spins, and only the CPU time of those that waited shows afterwards that the job was not paused."""
+    job = start([*MPICH.launcher(RANKS), build(MPICH, STEPS), "halo", "sleep", LATE, 100, "forever"])
     job.wait_for_output("the slow step is over")
     note = rf"^note: anomaly .* ago: rank {LATE} spent .* after MPI_Waitall at steps.c:\d+, .*; ranks 0,2 waited"
     wait_until(lambda: re.search(note, mpiwhy(job.pid).stdout, re.MULTILINE), "the note")

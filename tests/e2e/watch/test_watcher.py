@@ -316,8 +316,9 @@ def test_a_stopped_watcher_is_continued(start_pauses):
 def test_a_hung_watcher_does_not_keep_the_launchers_status(start, tmp_path):
     job = start(watched(["sh", "-c", "read line; exit 7"]), prepared=False)
     await_event(tmp_path, "start")
-    debugger = start([harness.need("gdb"), "-nx", "-q", "-p", watcher_of(job), "-ex", "echo held\\n"], prepared=False)
-    debugger.wait_for_output("held")
+    debugger = start([harness.need("gdb"), "-nx", "-q", "-p", watcher_of(job), "-ex", "echo attached\\n"],
+                     prepared=False)
+    debugger.wait_for_output("attached")
     job.process.stdin.close()
     assert job.wait() == 7
 

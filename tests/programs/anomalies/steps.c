@@ -1,10 +1,10 @@
 /* Steps of a millisecond, of which one is slow on one rank.
  *
- * Usage: steps EXCHANGE DELAY RANK STEPS [hold]
+ * Usage: steps EXCHANGE DELAY RANK STEPS [forever]
  *   EXCHANGE  allreduce, halo, or polled (a halo that is tested for)
  *   DELAY     sleep, spin, chatter (many short calls), stop (SIGSTOP), or none
  *   RANK      the slow one, or -1 for all
- *   hold      goes on with ordinary steps until it is ended
+ *   forever   goes on with ordinary steps until it is ended
  */
 #include <mpi.h>
 #include <signal.h>
