@@ -34,8 +34,8 @@ static const char *help_for_unread_call(const struct rank *rank)
 /* A rank that was never seen has no host. */
 static bool may_be_on_unreachable_node(const struct snapshot *snapshot, const struct rank *rank)
 {
-    FOR_EACH (const struct unreachable_node, node, snapshot->unreachable_nodes)
-        if (!rank->id.host || g_strcmp0(rank->id.host, node->host) == 0)
+    FOR_EACH (const struct node, node, snapshot->unreachable_nodes)
+        if (!rank->id.host || g_strcmp0(rank->id.host, node->name) == 0)
             return true;
     return false;
 }

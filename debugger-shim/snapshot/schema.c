@@ -91,10 +91,10 @@ static const struct schema anomaly_schema = SCHEMA(anomaly_list_new,
     FIELD("stack", stack, ROWS, .schema = &location_schema));
 #undef ROW
 
-#define ROW struct unreachable_node
+#define ROW struct node
 static const struct schema unreachable_node_schema = SCHEMA(NULL,
-    FIELD("host", host, TEXT),
-    FIELD("why", reason, TEXT));
+    FIELD("host", name, TEXT),
+    FIELD("why", unreachable_reason, TEXT));
 #undef ROW
 
 #define ROW struct snapshot

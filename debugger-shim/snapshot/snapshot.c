@@ -80,8 +80,9 @@ static void index_location(const struct snapshot *snapshot, size_t site)
 void snapshot_add_unreachable_node(struct snapshot *snapshot, const char *host, const char *reason)
 {
     if (!snapshot->unreachable_nodes)
-        snapshot->unreachable_nodes = g_array_new(FALSE, FALSE, sizeof(struct unreachable_node));
-    g_array_append_vals(snapshot->unreachable_nodes, &(struct unreachable_node){ host, reason }, 1);
+        snapshot->unreachable_nodes = g_array_new(FALSE, FALSE, sizeof(struct node));
+    g_array_append_vals(snapshot->unreachable_nodes,
+                        &(struct node){ .name = host, .unreachable_reason = reason }, 1);
 }
 
 uint64_t snapshot_add_location(struct snapshot *snapshot, struct location location)

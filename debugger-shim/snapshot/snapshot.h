@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/array.h"
+#include "common/node.h"
 #include "common/rank_id.h"
 #include "snapshot/anomaly.h"
 #include "snapshot/queues.h"
@@ -45,16 +46,10 @@ struct rank {
     bool progressed;
 };
 
-/* Texts are interned. */
-struct unreachable_node {
-    const char *host;
-    const char *reason;
-};
-
 struct snapshot {
     GArray *ranks; /* of struct rank */
     bool size_known; /* false when the job may have more ranks than are listed */
-    GArray *unreachable_nodes; /* those that did not answer; may be NULL */
+    GArray *unreachable_nodes; /* of struct node, with only the name and the reason; may be NULL */
     GPtrArray *locations; /* of struct location; the first is NULL */
     GHashTable *stacks;
     GHashTable *location_indexes; /* by location; NULL until snapshot_intern_location() needs it */
