@@ -97,8 +97,7 @@ static void copy_queues(struct rank_reading *reading, struct thread_stop *stop)
 static void copy_queues_of(const GPtrArray *readings, struct thread_stop *stop, bool stopped)
 {
     uint64_t now = monotonic_now();
-    for (guint i = 0; i < readings->len; i++) {
-        struct rank_reading *reading = readings->pdata[i];
+    FOR_EACH_PTR (struct rank_reading, reading, readings) {
         if (process_sample_has_stopped_thread(&reading->sample) != stopped)
             continue;
         reading->rank->time = now;
@@ -119,15 +118,15 @@ static void stop_and_copy(const GPtrArray *readings, enum stop_policy policy)
             timeout_us = UNSTOPPABLE_SAMPLE_TIMEOUT_US;
     }
     struct thread_stop *stop = thread_stop_new(samples, readings->len, timeout_us);
-    for (guint i = 0; i < readings->len; i++)
-        stop_choice_mark_threads(readings->pdata[i], policy);
+    FOR_EACH_PTR (struct rank_reading, reading, readings)
+        stop_choice_mark_threads(reading, policy);
     thread_stop_interrupt(stop);
     copy_queues_of(readings, stop, true);
     thread_stop_resume(stop);
     copy_queues_of(readings, stop, false);
     thread_stop_free(stop);
-    for (guint i = 0; i < readings->len; i++)
-        ((struct rank_reading *)readings->pdata[i])->rank->stopped_ns += samples[i]->stopped_ns;
+    FOR_EACH_PTR (struct rank_reading, reading, readings)
+        reading->rank->stopped_ns += reading->sample.stopped_ns;
 }
 
 /* A rank that is caught in the middle of a recorder update is running, and will soon have finished it. */
@@ -145,8 +144,8 @@ static void read_until_consistent(GArray *readings, bool is_unattended)
         if (try > 0)
             g_usleep(RETRY_PAUSE_US << try);
         stop_and_copy(pending, is_unattended ? STOP_WAITERS : try == 0 ? STOP_FOR_STACKS : STOP_FOR_QUEUES);
-        for (guint i = 0; i < pending->len; i++)
-            read_rank_parse_queues(pending->pdata[i]);
+        FOR_EACH_PTR (struct rank_reading, reading, pending)
+            read_rank_parse_queues(reading);
     }
 }
 
@@ -200,9 +199,11 @@ struct snapshot *collect_proctable(const struct job *job)
     return snapshot;
 }
 
-static void read_ranks(struct snapshot *snapshot, const struct job *job, const GArray *worlds,
-                       struct rank_cache *rank_cache, const struct collect_options *options)
+struct snapshot *collect_subset(const struct job *job, const GArray *worlds, struct rank_cache *rank_cache,
+                                const struct collect_options *options)
 {
+    struct snapshot *snapshot = collect_proctable(job);
+    g_autoptr(GArray) own_worlds = worlds ? NULL : world_spans_of(snapshot);
     g_autoptr(GArray) readings = rank_readings_new();
     rank_cache_refresh(rank_cache);
     for (int i = 0; i < snapshot_size(snapshot); i++) {
@@ -215,23 +216,13 @@ static void read_ranks(struct snapshot *snapshot, const struct job *job, const G
     else
         read_until_consistent(readings, options->depth & COLLECT_UNATTENDED);
     snapshot->time = monotonic_now();
-    read_ranks_finish(readings, worlds, snapshot);
+    read_ranks_finish(readings, worlds ?: own_worlds, snapshot);
     rank_cache_close_unused(rank_cache);
+    return snapshot;
 }
 
 struct snapshot *collect(const struct job *job, struct rank_cache *rank_cache,
                          const struct collect_options *options)
 {
-    struct snapshot *snapshot = collect_proctable(job);
-    g_autoptr(GArray) worlds = world_spans_of(snapshot);
-    read_ranks(snapshot, job, worlds, rank_cache, options);
-    return snapshot;
-}
-
-struct snapshot *collect_subset(const struct job *subset, const GArray *worlds, struct rank_cache *rank_cache,
-                                const struct collect_options *options)
-{
-    struct snapshot *snapshot = collect_proctable(subset);
-    read_ranks(snapshot, subset, worlds, rank_cache, options);
-    return snapshot;
+    return collect_subset(job, NULL, rank_cache, options);
 }

@@ -40,9 +40,10 @@ struct snapshot *collect_proctable(const struct job *job);
 struct snapshot *collect(const struct job *job, struct rank_cache *rank_cache,
                          const struct collect_options *options);
 
-/* Does the same for a table that has only some of a job's ranks. Their peers are numbered by `worlds`, the
- * entire job's array of struct world_span, so the snapshot is fit only for wire_encode(). */
-struct snapshot *collect_subset(const struct job *subset, const GArray *worlds, struct rank_cache *rank_cache,
+/* Does the same for a table that has only some of a job's ranks. `worlds` is the entire job's array of struct
+ * world_span, or NULL to use this table's. It numbers the peers, so a subset is fit only for
+ * wire_encode(). */
+struct snapshot *collect_subset(const struct job *job, const GArray *worlds, struct rank_cache *rank_cache,
                                 const struct collect_options *options);
 
 /* Does the steps that need the ranks of every node. Call it once, when all are merged and in MPI's order. */

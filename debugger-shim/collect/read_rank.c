@@ -34,9 +34,7 @@ struct rank_reading *read_rank_begin(GArray *readings, struct rank *rank, struct
     rank->presence = RANK_PRESENT;
     rank->unread_reason = NULL;
     rank_queues_clear(&rank->queues);
-    struct rank_reading reading = { .rank = rank,
-                                    .process = process,
-                                    .is_progress_check = collect_is_progress_check(options->depth) };
+    struct rank_reading reading = { .rank = rank, .process = process };
     bool has_recorder = process_has_recorder(process);
     enum collect_depth depth = collect_base_depth(options->depth);
     if (has_recorder || depth == COLLECT_QUEUES || depth == COLLECT_ALL) {
@@ -46,7 +44,7 @@ struct rank_reading *read_rank_begin(GArray *readings, struct rank *rank, struct
     } else {
         rank_queues_set_unknown(&rank->queues, "this inspection read no queues");
     }
-    if (reading.reader && !reading.is_progress_check)
+    if (reading.reader && !collect_is_progress_check(depth))
         queue_reader_prepare(reading.reader, &options->reader, depth == COLLECT_ALL || !has_recorder);
     g_array_append_val(readings, reading);
     return &g_array_index(readings, struct rank_reading, readings->len - 1);

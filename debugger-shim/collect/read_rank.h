@@ -10,7 +10,6 @@ struct rank_reading {
     struct queue_reader *reader; /* NULL when neither its queues nor its record are read */
     struct process_sample sample;
     struct cached_rank *cached; /* NULL for a core */
-    bool is_progress_check;
     bool has_copy; /* the queues were copied, as they were at one moment */
     bool was_changing; /* the queues changed while they were read */
 };

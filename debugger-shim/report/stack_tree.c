@@ -25,9 +25,9 @@ static bool print_alike(const struct location *a, const struct location *b)
 
 static struct stack_node *find_or_add_callee(struct stack_node *caller, const struct location *location)
 {
-    for (guint i = 0; i < caller->callees->len; i++)
-        if (print_alike(&((struct stack_node *)caller->callees->pdata[i])->location, location))
-            return caller->callees->pdata[i];
+    FOR_EACH_PTR (struct stack_node, callee, caller->callees)
+        if (print_alike(&callee->location, location))
+            return callee;
     struct stack_node *node = node_new(*location);
     g_ptr_array_add(caller->callees, node);
     return node;
@@ -91,8 +91,7 @@ static void add_thread(struct stack_node *root, const struct snapshot *snapshot,
                        const struct thread *thread, bool all)
 {
     g_autoptr(GPtrArray) path = stack_tree_path(root, snapshot_rank(snapshot, rank), thread, all);
-    for (guint i = 0; i < path->len; i++) {
-        struct stack_node *node = path->pdata[i];
+    FOR_EACH_PTR (struct stack_node, node, path) {
         rankset_add(node->ranks, rank);
         node->threads++;
     }

@@ -43,14 +43,6 @@ void table_style(struct table *table, enum colour_style style)
     table->styles->data[table->styles->len - 1] = style;
 }
 
-void table_cell(struct table *table, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    table_take(table, g_strdup_vprintf(format, arguments));
-    va_end(arguments);
-}
-
 void table_head(struct table *table, ...)
 {
     table_row(table);

@@ -15,10 +15,10 @@ void table_free(struct table *table);
 DEFINE_SCOPED(table)
 
 void table_row(struct table *table);
-void table_cell(struct table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Adds a cell and frees its text. NULL is an empty cell. */
 void table_take(struct table *table, char *text);
+#define table_cell(table, ...) table_take(table, g_strdup_printf(__VA_ARGS__))
 
 /* Sets the style of the cell that was added last. */
 void table_style(struct table *table, enum colour_style style);

@@ -91,7 +91,7 @@ static bool decode_location(struct decoder *decoder, const json_t *object)
     if (!decode_row(decoder, &location_schema, object, base, &location))
         return false;
     snapshot_add_location(decoder->snapshot, location);
-    return location.owner <= OWNER_RECORDER || refuse(decoder, "a \"place\" has no \"owner\"");
+    return true;
 }
 
 static bool decode_stack(struct decoder *decoder, const json_t *object)

@@ -34,14 +34,6 @@ static json_t *encode_text(const char *text, size_t length)
     return json_stringn(text, length) ?: encode_bytes(text, length);
 }
 
-static json_t *encode_name(const struct value_name *names, int32_t value)
-{
-    for (; names && names->name; names++)
-        if (names->value == value)
-            return json_string(names->name);
-    return NULL;
-}
-
 static json_t *encode_flags(const struct value_name *names, int32_t flags)
 {
     json_t *array = json_array();
@@ -70,7 +62,7 @@ static json_t *encode_value(const struct encoder *encoder, const struct schema_f
     case FIELD_HASH:
         return json_sprintf("%" PRIx64, *(const uint64_t *)value);
     case FIELD_ENUM:
-        return encode_name(field->names, *(const int32_t *)value);
+        return json_string(field_name_of(field, *(const int32_t *)value));
     case FIELD_FLAGS:
         return encode_flags(field->names, *(const int32_t *)value);
     case FIELD_LETTER:
@@ -87,7 +79,8 @@ static json_t *encode_value(const struct encoder *encoder, const struct schema_f
     case FIELD_STACK:
         return encode_number_of(encoder, *(const void *const *)value);
     default:
-        return encode_name(field->names, *(const int32_t *)value) ?: json_integer(*(const int32_t *)value);
+        return json_string(field_name_of(field, *(const int32_t *)value))
+                   ?: json_integer(*(const int32_t *)value);
     }
 }
 

@@ -98,9 +98,8 @@ static bool assign_id(struct joiner *joiner, const struct rank *rank, const stru
     uint64_t id;
     int side = 0;
     if (row->flags & CONTEXT_SEEKS) {
-        const uint64_t *remote_ids = hash3_get(joiner->remote_ids, row->id, 0, 0);
-        const struct local_context *other =
-            remote_ids ? hash3_get(joiner->by_local_id, *remote_ids, 0, 0) : NULL;
+        const uint64_t *other_id = hash3_get(joiner->remote_ids, row->id, 0, 0);
+        const struct local_context *other = other_id ? hash3_get(joiner->by_local_id, *other_id, 0, 0) : NULL;
         if (!other)
             return false;
         id = other->joined->id;

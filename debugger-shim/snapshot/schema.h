@@ -101,23 +101,24 @@ static inline uint64_t field_number(const struct schema_field *field, const void
     return field->size == 1 ? *(const uint8_t *)value : *(const int32_t *)value;
 }
 
-static inline bool field_has_name_for(const struct schema_field *field, int32_t number)
+/* Returns NULL if the field has no name for that number. */
+static inline const char *field_name_of(const struct schema_field *field, int32_t number)
 {
     for (const struct value_name *name = field->names; name && name->name; name++)
         if (name->value == number)
-            return true;
-    return false;
+            return name->name;
+    return NULL;
 }
 
 /* Returns whether the number is valid for the field, which must have 4 bytes. */
 static inline bool field_allows(const struct schema_field *field, int32_t number, int job_size)
 {
     if (field->kind == FIELD_ENUM)
-        return field_has_name_for(field, number);
+        return field_name_of(field, number);
     if (field->kind != FIELD_RANK && field->kind != FIELD_INT)
         return true;
     if (number < 0)
-        return field->is_peer || field_has_name_for(field, number);
+        return field->is_peer || field_name_of(field, number);
     return field->kind == FIELD_INT || number < job_size;
 }
 

@@ -75,8 +75,6 @@ static void *read_new_site(struct wire_reader *reader)
 {
     struct location location = { 0 };
     get_row(reader, &location_schema, NULL, &location);
-    if (location.owner > OWNER_RECORDER)
-        refuse(reader, "a location has no owner");
     return reader->problem ? NULL : GSIZE_TO_POINTER(snapshot_intern_location(reader->snapshot, location));
 }
 

@@ -138,8 +138,7 @@ static void mark_cycles(const struct class_builder *builder)
             rankset_add(involved, rank);
     SCOPED(graph) *graph = wait_graph_new(builder->state, involved);
     g_autoptr(GPtrArray) sinks = graph_sinks(graph);
-    for (guint i = 0; i < sinks->len; i++) {
-        const GArray *sink = sinks->pdata[i];
+    FOR_EACH_PTR (const GArray, sink, sinks) {
         int ranks = 0;
         FOR_EACH (const int, node, sink)
             ranks += *node < builder->state->size;

@@ -14,7 +14,7 @@ struct frames {
     GHashTable *innermost; /* an int, by stack and recorded call */
 };
 
-struct frames *frames_new(const struct snapshot *snapshot, struct locations *locations)
+struct frames *frames_new(const struct snapshot *snapshot, struct locations *locations, json_t *page)
 {
     struct frames *frames = g_new(struct frames, 1);
     *frames = (struct frames){ snapshot,
@@ -23,13 +23,13 @@ struct frames *frames_new(const struct snapshot *snapshot, struct locations *loc
                                json_array(),
                                g_hash_table_new(NULL, NULL),
                                hash3_new(g_free) };
+    json_object_set_new(page, "frames", frames->list);
     return frames;
 }
 
 void frames_free(struct frames *frames)
 {
     stack_node_free(frames->root);
-    json_decref(frames->list);
     g_hash_table_unref(frames->numbers);
     g_hash_table_unref(frames->innermost);
     g_free(frames);
@@ -39,8 +39,7 @@ static int add_path(struct frames *frames, const GPtrArray *path)
 {
     int caller = NO_FRAME;
     bool has_room = json_array_size(frames->list) < MAX_FRAMES;
-    for (guint i = 0; i < path->len; i++) {
-        const struct stack_node *node = path->pdata[i];
+    FOR_EACH_PTR (const struct stack_node, node, path) {
         int number = GPOINTER_TO_INT(g_hash_table_lookup(frames->numbers, node));
         if (!number && !has_room)
             return FRAME_LEFT_OUT;
@@ -74,9 +73,4 @@ int frames_add(struct frames *frames, int i, const struct thread *thread)
         hash3_set(frames->innermost, (uintptr_t)thread->stack, call, 0, innermost);
     }
     return *innermost;
-}
-
-json_t *frames_json(const struct frames *frames)
-{
-    return json_incref(frames->list);
 }

@@ -13,22 +13,19 @@ struct locations {
     int excerpts;
 };
 
-struct locations *locations_new(const struct snapshot *snapshot, enum source_policy policy)
+struct locations *locations_new(const struct snapshot *snapshot, enum source_policy policy, json_t *page)
 {
-    struct locations *locations = g_new(struct locations, 1);
-    *locations = (struct locations){ json_pack("[n]"),
-                                     json_array(),
-                                     g_hash_table_new(NULL, NULL),
-                                     g_hash_table_new(NULL, NULL),
-                                     source_files_new(snapshot, policy),
-                                     0 };
+    struct locations *locations = g_new0(struct locations, 1);
+    json_object_set_new(page, "locations", locations->list = json_pack("[n]"));
+    json_object_set_new(page, "files", locations->files = json_array());
+    locations->indexes = g_hash_table_new(NULL, NULL);
+    locations->file_indexes = g_hash_table_new(NULL, NULL);
+    locations->sources = source_files_new(snapshot, policy);
     return locations;
 }
 
 void locations_free(struct locations *locations)
 {
-    json_decref(locations->list);
-    json_decref(locations->files);
     g_hash_table_unref(locations->indexes);
     g_hash_table_unref(locations->file_indexes);
     source_files_free(locations->sources);
@@ -91,10 +88,4 @@ int locations_add(struct locations *locations, const struct location *location)
     json_array_append_new(locations->list, object);
     g_hash_table_insert(locations->indexes, (void *)location, GINT_TO_POINTER(index));
     return index;
-}
-
-void locations_put(const struct locations *locations, json_t *page)
-{
-    json_object_set(page, "locations", locations->list);
-    json_object_set(page, "files", locations->files);
 }

@@ -8,13 +8,11 @@
 
 struct locations;
 
-struct locations *locations_new(const struct snapshot *snapshot, enum source_policy policy);
+/* Adds the lists "locations" and "files" to the page, which must outlive the result. */
+struct locations *locations_new(const struct snapshot *snapshot, enum source_policy policy, json_t *page);
 void locations_free(struct locations *locations);
 DEFINE_SCOPED(locations)
 
 /* Returns the location's index, or 0 for NULL. Only the first several hundred get source lines, so add the
  * important ones first. */
 int locations_add(struct locations *locations, const struct location *location);
-
-/* Adds "locations" and "files" to the page. */
-void locations_put(const struct locations *locations, json_t *page);

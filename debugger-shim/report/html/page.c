@@ -127,7 +127,7 @@ static json_t *anomalies_json(struct formatter *fmt, const struct snapshot *snap
         struct capture capture;
         report_anomaly(anomaly, "", &(struct report_options){ .out = capture_begin(&capture) });
         json_t *provenance = capture_lines(&capture);
-        json_array_remove(provenance, 0);
+        json_array_remove(provenance, 0); /* the first line repeats the sentence */
         uint64_t age = anomaly_age(snapshot, anomaly);
         json_array_append_new(
             list,
@@ -146,12 +146,12 @@ void report_html(struct snapshot *snapshot, const struct diagnosis *diagnosis, e
 {
     SCOPED(formatter) *fmt = formatter_new(diagnosis->state);
     SCOPED(class_graph) *graph = class_graph_new(diagnosis);
-    SCOPED(locations) *locations = locations_new(snapshot, policy);
-    SCOPED(frames) *frames = frames_new(snapshot, locations);
     json_auto_t *page =
         json_pack("{sssososssi}", "verdict", verdict_name(diagnosis->verdict), "summary",
                   json_printable(diagnosis_summary(fmt, diagnosis)), "program", program_json(snapshot),
                   "writer", PACKAGE_STRING, "findingCount", diagnosis->findings->len);
+    SCOPED(locations) *locations = locations_new(snapshot, policy, page);
+    SCOPED(frames) *frames = frames_new(snapshot, locations, page);
     json_object_set_new(page, "findings", findings_json(fmt, diagnosis, locations));
     put_notes(diagnosis, page);
     json_object_set_new(page, "classes", classes_json(fmt, diagnosis, graph, locations));
@@ -164,7 +164,5 @@ void report_html(struct snapshot *snapshot, const struct diagnosis *diagnosis, e
     /* This moves the queues' entries, which the findings' messages point to. */
     fill_queues_from_counts(snapshot);
     rank_tables_put(diagnosis, graph, locations, frames, page);
-    json_object_set_new(page, "frames", frames_json(frames));
-    locations_put(locations, page);
     document_print(page, report, out);
 }

@@ -178,7 +178,8 @@ static void add_rank(const struct rank_tables *tables, int i)
 static json_t *tables_json(const struct table_inputs *inputs, guint longest_list)
 {
     SCOPED(formatter) *fmt = formatter_new(inputs->state);
-    SCOPED(string_table) *strings = string_table_new();
+    json_t *json = json_object();
+    SCOPED(string_table) *strings = string_table_new(json);
     g_autoptr(GHashTable) rankset_strings = g_hash_table_new(NULL, NULL);
     SCOPED(columns) *ranks = columns_new("rankClass host pid unreadReason location");
     SCOPED(columns) *threads = columns_new("rank count call polls lasted location frame awaitedLeftOut");
@@ -189,9 +190,11 @@ static json_t *tables_json(const struct table_inputs *inputs, guint longest_list
                                         ranks,  threads,      deps, messages, partial_queues };
     for (int rank = 0; rank < inputs->state->size; rank++)
         add_rank(&tables, rank);
-    return json_pack("{sosososososo}", "ranks", columns_json(ranks), "threads", columns_json(threads),
-                     "awaited", columns_json(deps), "messages", columns_json(messages), "partialQueues",
-                     columns_json(partial_queues), "strings", string_table_json(strings));
+    json_object_update_new(json,
+                           json_pack("{sososososo}", "ranks", columns_json(ranks), "threads",
+                                     columns_json(threads), "awaited", columns_json(deps), "messages",
+                                     columns_json(messages), "partialQueues", columns_json(partial_queues)));
+    return json;
 }
 
 /* Returns how many entries are listed if each queue is cut to `longest_list`. */

@@ -13,17 +13,16 @@ json_t *json_printable(const char *text)
     return printable ? json_string(printable) : json_null();
 }
 
-struct string_table *string_table_new(void)
+struct string_table *string_table_new(json_t *tables)
 {
     struct string_table *strings = g_new(struct string_table, 1);
-    *strings = (struct string_table){ json_pack("[s]", ""),
-                                      g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
+    json_object_set_new(tables, "strings", strings->list = json_pack("[s]", ""));
+    strings->indexes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return strings;
 }
 
 void string_table_free(struct string_table *strings)
 {
-    json_decref(strings->list);
     g_hash_table_unref(strings->indexes);
     g_free(strings);
 }
@@ -44,9 +43,4 @@ int string_table_take(struct string_table *strings, char *text)
     int index = string_table_add(strings, text);
     g_free(text);
     return index;
-}
-
-json_t *string_table_json(const struct string_table *strings)
-{
-    return json_incref(strings->list);
 }

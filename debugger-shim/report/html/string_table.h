@@ -10,7 +10,8 @@ json_t *json_printable(const char *text);
 
 struct string_table;
 
-struct string_table *string_table_new(void);
+/* Adds the list "strings" to `tables`, which must outlive the result. */
+struct string_table *string_table_new(json_t *tables);
 void string_table_free(struct string_table *strings);
 DEFINE_SCOPED(string_table)
 
@@ -19,5 +20,3 @@ int string_table_add(struct string_table *strings, const char *text);
 
 /* Does the same, and frees the text. */
 int string_table_take(struct string_table *strings, char *text);
-
-json_t *string_table_json(const struct string_table *strings);

@@ -15,8 +15,7 @@ static const char *first_executable(const struct job *job)
 static json_t *jobs_json(const GPtrArray *jobs)
 {
     json_t *array = json_array();
-    for (guint i = 0; i < jobs->len; i++) {
-        const struct job *job = jobs->pdata[i];
+    FOR_EACH_PTR (const struct job, job, jobs) {
         json_array_append_new(array, json_pack("{soss*sosisoso}", "pid",
                                                job->pid ? json_integer(job->pid) : json_null(), "target",
                                                job->scheduler_id, "launcher", json_text(job->launcher),
@@ -36,8 +35,7 @@ void report_jobs(const GPtrArray *jobs, const struct report_options *options)
     SCOPED(table) *table = table_new("");
     bool has_step = jobs->len > 0 && ((const struct job *)jobs->pdata[jobs->len - 1])->scheduler_id;
     table_head(table, has_step ? "JOB" : "PID", "RANKS", "LAUNCHER", "RECORDER", "PROGRAM", NULL);
-    for (guint i = 0; i < jobs->len; i++) {
-        const struct job *job = jobs->pdata[i];
+    FOR_EACH_PTR (const struct job, job, jobs) {
         table_row(table);
         table_cell(table, "%s", job_name(job));
         table_cell(table, "%u%s", job->ranks->len, job->size_known ? "" : "+");

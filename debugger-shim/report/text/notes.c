@@ -45,8 +45,7 @@ bool notes_are_empty(const struct notes *notes)
 
 void notes_print(const struct notes *notes, bool labelled, const struct report_options *options)
 {
-    for (guint i = 0; i < notes->texts->len; i++) {
-        const char *text = notes->texts->pdata[i];
+    FOR_EACH_PTR (const char, text, notes->texts) {
         g_autofree char *who = rankset_format_with_noun(g_hash_table_lookup(notes->ranks, text));
         if (labelled)
             print_note(options, "%s: %s", who, text);
@@ -58,8 +57,7 @@ void notes_print(const struct notes *notes, bool labelled, const struct report_o
 json_t *notes_json(const struct notes *notes)
 {
     json_t *array = json_array();
-    for (guint i = 0; i < notes->texts->len; i++) {
-        const char *text = notes->texts->pdata[i];
+    FOR_EACH_PTR (const char, text, notes->texts) {
         json_t *ranks = json_ranks(g_hash_table_lookup(notes->ranks, text));
         json_array_append_new(array, json_pack("{soso}", "ranks", ranks, "why", json_text(text)));
     }

@@ -10,8 +10,7 @@
 /* The frames form a flat list, because a deep recursion would nest deeper than JSON readers allow. */
 static void add_frames_json(json_t *frames, const struct stack_node *caller, json_t *caller_index)
 {
-    for (guint i = 0; i < caller->callees->len; i++) {
-        const struct stack_node *node = caller->callees->pdata[i];
+    FOR_EACH_PTR (const struct stack_node, node, caller->callees) {
         json_auto_t *index = json_integer((json_int_t)json_array_size(frames));
         json_t *frame = json_pack("{sOsosI}", "caller", caller_index, "ranks", json_ranks(node->ranks),
                                   "threads", (json_int_t)node->threads);

@@ -123,6 +123,7 @@ REFUSED = {
     "at line 3": edited('{"place":2,', '{"place":2,,'),
     '"peer" is missing, out of range': edited('"peer":1', '"peer":4'),
     '"stack" is missing, out of range': with_rank_0(threads=[{"stack": 999}]),
+    '"owner" is missing, out of range': edited('"owner":"', '"owner":"no '),
     '"presence" is missing': edited('"presence":"present",', ""),
     'a frame refers to no "place"': edited('"frames":[', '"frames":[0,'),
     "neither threads nor a reason": with_rank_0(threads=[]),

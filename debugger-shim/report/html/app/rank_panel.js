@@ -95,7 +95,7 @@ function messageItem(row) {
 /** @param {number} rank */
 function queuesSection(rank) {
     const entries = rowsWith(messages.rank, rank), partials = rowsWith(partialQueues.rank, rank);
-    const own = ranks.rankClass[rank];
+    const own = ranks.rankClass[rank], isInGroup = job.classes[own].count > 1;
     return section("Queues", ...QUEUE_NAMES.map((name, queue) => {
         const rows = entries.filter(row => messages.queue[row] === queue);
         const partial = partials.find(row => partialQueues.queue[row] === queue);
@@ -105,7 +105,7 @@ function queuesSection(rank) {
             rows.length > SHOWN_MESSAGES &&
                 button("link", () => showQueuesOf("ranks", rank), `and ${rows.length - SHOWN_MESSAGES} more`),
             partial !== undefined && make("p", "incomplete", ...withCommands(formatPartialQueue(partial))));
-    }), job.classes[own].count > 1 && button("link more", () => showQueuesOf("class", own), "The whole group's queues"));
+    }), isInGroup && button("link more", () => showQueuesOf("class", own), "The whole group's queues"));
 }
 
 /** @param {number} rank */
