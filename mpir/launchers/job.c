@@ -17,12 +17,6 @@ void job_free(struct job *job)
     g_free(job);
 }
 
-static bool starts_one_job(struct proc *starter)
-{
-    g_autoptr(GArray) roots = job_roots_of(starter);
-    return roots->len == 1;
-}
-
 struct job *job_new_empty(const char *launcher)
 {
     struct job *job = g_new(struct job, 1);
@@ -36,14 +30,18 @@ const char *job_name(const struct job *job)
     return job->scheduler_id ?: g_intern_string(pid);
 }
 
-static struct job *job_new(struct job_root root)
+enum scope { THIS_NODE, ALL_NODES };
+
+static struct job *job_new(struct job_root root, GPtrArray *worlds, enum scope scope)
 {
     struct proc *starter = job_root_starter(root);
+    g_autoptr(GArray) started = starter ? job_roots_of(starter) : NULL;
     struct job *job = job_new_empty(root.launcher ? root.launcher->name : "none");
-    job->pid = starter && starts_one_job(starter) ? starter->pid : root.proc->pid;
+    job->pid = started && started->len == 1 ? starter->pid : root.proc->pid;
     job->starter_pid = starter ? starter->pid : 0;
     job->launcher_pid = root.launcher ? root.proc->pid : 0;
-    job->has_recorder = starter;
+    job->local_job = scope == ALL_NODES ? local_job_of(root, worlds) : NULL;
+    job->has_recorder = job->local_job ? job->local_job->has_recorder : starter != NULL;
     return job;
 }
 
@@ -72,21 +70,10 @@ static pid_t first_pid(const struct job *job)
     return job->pid;
 }
 
-enum scope { THIS_MACHINE, ALL_NODES };
-
-static struct job *launched_job_new(struct job_root root, GPtrArray *worlds, enum scope scope)
-{
-    struct job *job = job_new(root);
-    job->local_job = scope == ALL_NODES ? local_job_of(root, worlds) : NULL;
-    if (job->local_job)
-        job->has_recorder = job->local_job->has_recorder;
-    return job;
-}
-
 static void add_jobs(GPtrArray *jobs, struct job_root root, enum scope scope)
 {
     if (!root.launcher) {
-        struct job *job = job_new(root);
+        struct job *job = job_new(root, NULL, THIS_NODE);
         struct job_rank rank = job_rank_of_proc(root.proc, 0, true);
         g_array_append_val(job->ranks, rank);
         job->size_known = true;
@@ -101,14 +88,14 @@ static void add_jobs(GPtrArray *jobs, struct job_root root, enum scope scope)
     if (ordered->len > 1) {
         /* A persistent launcher does not show which world spawned which, so each counts as a job. */
         FOR_EACH_PTR (struct world, world, worlds) {
-            struct job *job = launched_job_new(root, worlds, scope);
+            struct job *job = job_new(root, worlds, scope);
             add_first_world(job, world);
             job->pid = first_pid(job);
             g_ptr_array_add(jobs, job);
         }
         return;
     }
-    SCOPED(job) *job = launched_job_new(root, worlds, scope);
+    SCOPED(job) *job = job_new(root, worlds, scope);
     if (ordered->len > 0)
         add_first_world(job, ordered->pdata[0]);
     int number = 1;
@@ -204,7 +191,7 @@ static struct job *find_job(pid_t pid, enum scope scope, GError **error)
 
 struct job *job_find(pid_t pid, GError **error)
 {
-    return find_job(pid, THIS_MACHINE, error);
+    return find_job(pid, THIS_NODE, error);
 }
 
 struct job *job_find_multinode(pid_t pid, GError **error)

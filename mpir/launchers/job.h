@@ -10,6 +10,7 @@ struct job_rank {
     enum rank_presence presence;
     struct rank_id id;
     guint64 start_ticks; /* for RANK_PRESENT; distinguishes the process from a later one with its pid */
+    bool is_hold_expected; /* for RANK_ELSEWHERE, in the starter: its node is about to hold it in MPI_Init */
 };
 
 struct job {

@@ -11,11 +11,6 @@
 
 #define MAX_LISTINGS 8
 
-struct proc_table {
-    GHashTable *by_pid;
-    struct proc *last_mpi_process;
-};
-
 static void proc_free(void *data)
 {
     struct proc *proc = data;
@@ -37,11 +32,6 @@ void proc_table_free(struct proc_table *table)
 {
     g_hash_table_unref(table->by_pid);
     g_free(table);
-}
-
-struct proc **proc_table_last_mpi_process(struct proc_table *table)
-{
-    return &table->last_mpi_process;
 }
 
 /* A process can outlive its main thread, but then shows its memory only through the others. */

@@ -8,7 +8,10 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-struct proc_table;
+struct proc_table {
+    GHashTable *by_pid;
+    struct proc *last_mpi_process; /* the last one that proc_maps_mpi() found to map MPI */
+};
 
 struct proc {
     struct proc_table *table;
@@ -33,9 +36,6 @@ struct proc {
 struct proc_table *proc_table_new(void);
 void proc_table_free(struct proc_table *table);
 DEFINE_SCOPED(proc_table)
-
-/* Returns where proc_maps_mpi() caches the last process that it found to map MPI. */
-struct proc **proc_table_last_mpi_process(struct proc_table *table);
 
 /* Returns NULL for a process that has exited, reaped or not. A thread's id gives its process. */
 struct proc *proc_get(struct proc_table *table, pid_t pid);

@@ -27,14 +27,14 @@ bool proc_maps_mpi(struct proc *proc)
     if (is_wrapper(proc))
         return false;
     /* Mappings are slow to read, and a rank has the same libraries as the one before it. */
-    struct proc **last = proc_table_last_mpi_process(proc->table);
-    if (*last && has_same_libraries(*last, proc))
+    const struct proc *last = proc->table->last_mpi_process;
+    if (last && has_same_libraries(last, proc))
         return true;
     g_autofree char *maps = proc_read(proc, "maps");
     const char *candidate = maps ? strstr(maps, "/libmpi") : NULL;
     bool found = candidate && g_regex_match(library, candidate, 0, NULL);
     if (found)
-        *last = proc;
+        proc->table->last_mpi_process = proc;
     return found;
 }
 

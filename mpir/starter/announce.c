@@ -63,18 +63,16 @@ static bool uses_mpi(const struct announcer *announcer, const struct job_rank *r
            (rank->presence == RANK_PRESENT && hold_server_is_holding(announcer->hold_server, rank->id.pid));
 }
 
-static bool is_about_to_be_held(const struct announcer *announcer, const struct found_job *found, guint index)
+static bool is_about_to_be_held(const struct announcer *announcer, const struct job_rank *rank)
 {
-    const struct job_rank *rank = &g_array_index(found->job->ranks, struct job_rank, index);
-    if (rank->presence == RANK_PRESENT)
-        return hold_server_expects(announcer->hold_server, rank->id.pid);
-    return found->is_expected && found->is_expected[index];
+    return rank->presence == RANK_PRESENT ? hold_server_expects(announcer->hold_server, rank->id.pid)
+                                          : rank->is_hold_expected;
 }
 
-static void add_world_changes(const struct announcer *announcer, const struct found_job *found, guint start,
+static void add_world_changes(const struct announcer *announcer, const struct job *job, guint start,
                               guint end, struct changes *changes)
 {
-    const struct job_rank *ranks = (const struct job_rank *)found->job->ranks->data;
+    const struct job_rank *ranks = (const struct job_rank *)job->ranks->data;
     guint new_ranks = 0, announced = 0, previous_job = 0;
     for (guint i = start; i < end; i++) {
         if (is_among(announcer->announced, &ranks[i])) {
@@ -94,18 +92,17 @@ static void add_world_changes(const struct announcer *announcer, const struct fo
         changes->first_spawned = (int)start;
     /* A late rank of a world that has been announced does not wait for others. */
     for (guint i = start; i < end && announced == 0 && changes->is_complete; i++)
-        changes->is_complete = new_ranks == end - start && !is_about_to_be_held(announcer, found, i);
+        changes->is_complete = new_ranks == end - start && !is_about_to_be_held(announcer, &ranks[i]);
 }
 
-static struct changes find_changes(const struct announcer *announcer, const struct found_job *found)
+static struct changes find_changes(const struct announcer *announcer, const struct job *job)
 {
-    const struct job *job = found->job;
     struct changes changes = { .is_complete = job->size_known || job->ranks->len == announcer->last_size,
                                .first_spawned = -1 };
     for (guint start = 0, end = 1; end <= job->ranks->len; end++) {
         if (end < job->ranks->len && g_array_index(job->ranks, struct job_rank, end).id.world_rank > 0)
             continue;
-        add_world_changes(announcer, found, start, end, &changes);
+        add_world_changes(announcer, job, start, end, &changes);
         start = end;
     }
     return changes;
@@ -151,17 +148,17 @@ static void announce(struct announcer *announcer, const struct job *job, struct 
     proctable_set_spawned_worlds(ordered, changes.first_spawned);
 }
 
-static void warn_of_missing_ranks(const struct found_job *found)
+static void warn_of_missing_ranks(const struct job *job)
 {
     g_autoptr(rankset) missing = rankset_new();
-    for (guint i = 0; i < found->job->ranks->len; i++)
-        if (!g_array_index(found->job->ranks, struct job_rank, i).id.pid)
+    for (guint i = 0; i < job->ranks->len; i++)
+        if (!g_array_index(job->ranks, struct job_rank, i).id.pid)
             rankset_add(missing, (int)i);
-    g_autofree char *ranks = missing->len ? rankset_format_with_noun(missing) : NULL;
-    if (ranks)
-        print_warning(
-            "the debugger's table has pid 0 for %s: no process was found; `mpiwhy ranks %d` tells why", ranks,
-            found->leader);
+    if (missing->len == 0)
+        return;
+    g_autofree char *ranks = rankset_format_with_noun(missing);
+    print_warning("the debugger's table has pid 0 for %s: no process was found; `mpiwhy ranks %d` says why",
+                  ranks, announce_leader_of(job));
 }
 
 bool announce_attach(struct announcer *announcer, const struct job *job, GError **error)
@@ -177,23 +174,23 @@ bool announce_attach(struct announcer *announcer, const struct job *job, GError 
     return false;
 }
 
-void announce_update(struct announcer *announcer, const struct found_job *found)
+void announce_update(struct announcer *announcer, const struct job *job)
 {
     gint64 now = g_get_monotonic_time();
-    struct changes changes = find_changes(announcer, found);
+    struct changes changes = find_changes(announcer, job);
     if (changes.new_ranks > announcer->new_ranks)
         announcer->last_change_us = now;
     announcer->new_ranks = changes.new_ranks;
-    announcer->last_size = found->job->ranks->len;
+    announcer->last_size = job->ranks->len;
     if (changes.new_ranks && !changes.is_complete) {
         if (!announcer->is_attaching && now - announcer->last_change_us < ANNOUNCE_TIMEOUT_US)
             return;
         if (announcer->is_attaching || announcer->hold_server->listener >= 0)
-            warn_of_missing_ranks(found);
+            warn_of_missing_ranks(job);
     }
     announcer->is_attaching = false;
     if (changes.new_ranks && !announcer->leader.pid)
-        announcer->leader = process_id_of(found->leader); /* none if it has exited since the search */
+        announcer->leader = process_id_of(announce_leader_of(job)); /* none if it has just exited */
     if (announcer->leader.pid)
-        announce(announcer, found->job, changes);
+        announce(announcer, job, changes);
 }

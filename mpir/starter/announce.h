@@ -24,13 +24,6 @@ struct announcer {
     bool is_launch_pending; /* the next search raises the launch event again */
 };
 
-/* The result of one search for ranks. */
-struct found_job {
-    const struct job *job;
-    pid_t leader;
-    const guint8 *is_expected; /* for each rank, whether another node is about to hold it; may be NULL */
-};
-
 void announce_init(struct announcer *announcer, const struct hold_server *hold_server);
 
 /* Empties the tables for another job, such as the next one that a script starts. */
@@ -42,5 +35,5 @@ pid_t announce_leader_of(const struct job *job);
 /* Follows a job that is already running, and waits for none of its ranks. */
 bool announce_attach(struct announcer *announcer, const struct job *job, GError **error);
 
-/* Updates the tables and raises the events that are due. */
-void announce_update(struct announcer *announcer, const struct found_job *found);
+/* Takes the result of a search, updates the tables, and raises the events that are due. */
+void announce_update(struct announcer *announcer, const struct job *job);

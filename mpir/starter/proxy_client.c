@@ -74,67 +74,65 @@ bool proxy_client_send(struct proxy_client *proxy, pid_t leader, const char *hol
     return proxy->awaits_reply;
 }
 
-static void read_ranks(GVariantIter *ranks, struct proxy_reply *reply, struct rank_order *order)
+/* Frees `text`. */
+static const char *intern_unless_empty(char *text)
+{
+    g_autofree char *owned = text;
+    return *owned ? g_intern_string(owned) : NULL;
+}
+
+static void read_ranks(GVariantIter *ranks, struct job *job, struct rank_order *order)
 {
     struct job_rank rank = { 0 };
     struct mpi_rank mpi_rank;
-    gboolean has_mpi, is_expected;
+    gboolean has_mpi, is_hold_expected;
     char *host, *executable;
     while (g_variant_iter_next(ranks, PROXY_RANK_FORMAT, &rank.presence, &rank.id.world, &rank.id.world_rank,
-                               &rank.id.parent, &rank.id.pid, &has_mpi, &host, &executable, &is_expected,
+                               &rank.id.parent, &rank.id.pid, &has_mpi, &host, &executable, &is_hold_expected,
                                &mpi_rank.rank, &mpi_rank.size)) {
         rank.id.has_mpi = has_mpi;
-        rank.id.host = *host ? g_intern_string(host) : NULL;
-        rank.id.executable = *executable ? g_intern_string(executable) : NULL;
-        g_array_append_val(reply->job->ranks, rank);
-        rank_order_set(order, reply->job, reply->job->ranks->len - 1, mpi_rank);
-        g_byte_array_append(reply->is_expected, &(guint8){ is_expected }, 1);
-        g_free(host);
-        g_free(executable);
+        rank.id.host = intern_unless_empty(host);
+        rank.id.executable = intern_unless_empty(executable);
+        rank.is_hold_expected = is_hold_expected;
+        g_array_append_val(job->ranks, rank);
+        rank_order_set(order, job, job->ranks->len - 1, mpi_rank);
     }
 }
 
-static struct proxy_reply *read_reply(int shared_file, struct rank_order *order)
+static struct proxy_reply read_reply(const struct proxy_client *proxy, struct rank_order *order)
 {
-    g_autoptr(GVariant) value = proxy_file_read(shared_file, PROXY_REPLY_TYPE);
+    g_autoptr(GVariant) value = proxy_file_read(proxy->shared_file, PROXY_REPLY_TYPE);
     g_autoptr(GVariantIter) ranks = NULL, aborts = NULL;
     gboolean size_known;
-    struct proxy_reply *reply = g_new0(struct proxy_reply, 1);
-    g_variant_get(value, "(^ayba*a*)", &reply->no_ranks_reason, &size_known, &ranks, &aborts);
-    reply->is_expected = g_byte_array_new();
+    char *reason, *host;
+    g_variant_get(value, "(^ayba*a*)", &reason, &size_known, &ranks, &aborts);
+    struct proxy_reply reply = { .no_ranks_reason = intern_unless_empty(reason) ?: "" };
     if (g_variant_iter_n_children(ranks) > 0) {
-        reply->job = job_new_empty(NULL);
-        reply->job->size_known = size_known;
-        read_ranks(ranks, reply, order);
+        reply.job = job_new_empty(NULL);
+        reply.job->pid = proxy->leader;
+        reply.job->size_known = size_known;
+        read_ranks(ranks, reply.job, order);
     }
-    g_autofree char *host = NULL;
-    if (g_variant_iter_next(aborts, PROXY_ABORT_FORMAT, &host, &reply->aborting.pid,
-                            &reply->aborting.error_code))
-        reply->aborting.host = *host ? g_intern_string(host) : NULL;
+    if (g_variant_iter_next(aborts, PROXY_ABORT_FORMAT, &host, &reply.aborting.pid,
+                            &reply.aborting.error_code))
+        reply.aborting.host = intern_unless_empty(host);
     return reply;
 }
 
-struct proxy_reply *proxy_client_receive(struct proxy_client *proxy, struct rank_order *order)
+bool proxy_client_receive(struct proxy_client *proxy, struct rank_order *order, struct proxy_reply *ret)
 {
     if (proxy->exiting_pid && waitpid(proxy->exiting_pid, NULL, WNOHANG) != 0)
         proxy->exiting_pid = 0;
     if (!proxy->awaits_reply || !fork_helper_is_readable(proxy->channel, 0))
-        return NULL;
+        return false;
     proxy->awaits_reply = false;
     proxy->needs_release = true;
     int message;
     if (int_socket_receive(proxy->channel, &message))
-        return read_reply(proxy->shared_file, order);
-    fail(proxy, "`mpiwhy mpir-proxy` has ended");
-    return NULL;
-}
-
-void proxy_reply_free(struct proxy_reply *reply)
-{
-    g_clear_pointer(&reply->job, job_free);
-    g_free(reply->no_ranks_reason);
-    g_byte_array_unref(reply->is_expected);
-    g_free(reply);
+        *ret = read_reply(proxy, order);
+    else
+        fail(proxy, "`mpiwhy mpir-proxy` has ended");
+    return !proxy->has_failed;
 }
 
 void proxy_client_release_ranks(struct proxy_client *proxy)

@@ -24,9 +24,8 @@ struct aborting_rank {
 };
 
 struct proxy_reply {
-    struct job *job; /* has only `ranks` and `size_known`; NULL if no rank was found */
-    char *no_ranks_reason;
-    GByteArray *is_expected; /* for each rank, whether another node is about to hold it */
+    struct job *job; /* has only `ranks`, `size_known`, and the leader as `pid`; NULL if no rank was found */
+    const char *no_ranks_reason; /* interned */
     struct aborting_rank aborting;
 };
 
@@ -35,10 +34,9 @@ struct proxy_reply {
 bool proxy_client_send(struct proxy_client *proxy, pid_t leader, const char *hold_name,
                        const struct tool_daemon *daemon);
 
-/* Returns NULL, without waiting, if there is no reply. The MPI ranks in a reply are entered in `order`. */
-struct proxy_reply *proxy_client_receive(struct proxy_client *proxy, struct rank_order *order);
-void proxy_reply_free(struct proxy_reply *reply);
-DEFINE_SCOPED(proxy_reply)
+/* Returns false, without waiting, if there is no reply. The caller frees the reply's job. The MPI ranks of
+ * its processes are entered in `order`. */
+bool proxy_client_receive(struct proxy_client *proxy, struct rank_order *order, struct proxy_reply *ret);
 
 void proxy_client_release_ranks(struct proxy_client *proxy);
 

@@ -27,7 +27,6 @@ void rank_discovery_restart(struct rank_discovery *discovery)
 {
     announce_restart(discovery->announcer);
     proxy_client_stop(&discovery->proxy);
-    g_free(discovery->no_ranks_reason);
     *discovery = (struct rank_discovery){ .announcer = discovery->announcer,
                                           .daemon = discovery->daemon,
                                           .proxy = discovery->proxy,
@@ -72,20 +71,18 @@ static bool proxy_is_useful(const struct rank_discovery *discovery)
     return proxy_is_required(discovery) || (!discovery->has_found_all && quiet_us < PROXY_TIMEOUT_US);
 }
 
-static void on_job_found(struct rank_discovery *discovery, const struct found_job *found)
+static void on_job_found(struct rank_discovery *discovery, const struct job *job)
 {
     g_autoptr(GError) error = NULL;
-    if (has_rank(found->job, RANK_PRESENT, true) &&
-        !tool_daemon_start(discovery->daemon, STDERR_FILENO, &error))
+    if (has_rank(job, RANK_PRESENT, true) && !tool_daemon_start(discovery->daemon, STDERR_FILENO, &error))
         print_warning("%s", error->message);
-    g_clear_pointer(&discovery->no_ranks_reason, g_free);
-    announce_update(discovery->announcer, found);
+    discovery->no_ranks_reason = NULL;
+    announce_update(discovery->announcer, job);
 }
 
 static void on_no_ranks(struct rank_discovery *discovery, const char *why)
 {
-    g_free(discovery->no_ranks_reason);
-    discovery->no_ranks_reason = g_strdup(why);
+    discovery->no_ranks_reason = g_intern_string(why);
     discovery->announcer->new_ranks = 0;
 }
 
@@ -156,7 +153,7 @@ static void search(struct rank_discovery *discovery, gint64 now)
         return;
     }
     guint announced = g_hash_table_size(announcer->announced);
-    on_job_found(discovery, &(struct found_job){ job, announce_leader_of(job), NULL });
+    on_job_found(discovery, job);
     bool has_changed = announcer->new_ranks > 0 || g_hash_table_size(announcer->announced) > announced;
     if (read_mpi_ranks(discovery, job, now) || has_changed || has_rank(job, RANK_PRESENT, false))
         discovery->tree_hash = 0;
@@ -198,21 +195,20 @@ static bool has_all_ranks(const struct job *job)
            !has_rank(job, RANK_ELSEWHERE, false);
 }
 
-static void on_multinode_reply(struct rank_discovery *discovery, const struct proxy_reply *reply)
+static void on_multinode_reply(struct rank_discovery *discovery, const struct job *job, const char *why_none)
 {
-    if (reply->job && !discovery->first_rank_us)
-        discovery->first_rank_us = g_get_monotonic_time();
-    if (reply->job)
-        on_job_found(discovery,
-                     &(struct found_job){ reply->job, discovery->proxy.leader, reply->is_expected->data });
-    else
-        on_no_ranks(discovery, reply->no_ranks_reason);
-    discovery->has_found_all = reply->job && has_all_ranks(reply->job) &&
-                               discovery->announcer->new_ranks == 0 &&
-                               !rank_order_is_incomplete(discovery->announcer->rank_order, reply->job);
-    if (!reply->job && discovery->is_debugged && !discovery->has_warned &&
-        g_get_monotonic_time() - discovery->multinode_since_us > ANNOUNCE_TIMEOUT_US) {
-        print_warning("the debugger has no ranks yet: %s", reply->no_ranks_reason);
+    gint64 now = g_get_monotonic_time();
+    if (job) {
+        discovery->first_rank_us = discovery->first_rank_us ?: now;
+        on_job_found(discovery, job);
+    } else {
+        on_no_ranks(discovery, why_none);
+    }
+    discovery->has_found_all = job && has_all_ranks(job) && discovery->announcer->new_ranks == 0 &&
+                               !rank_order_is_incomplete(discovery->announcer->rank_order, job);
+    if (!job && discovery->is_debugged && !discovery->has_warned &&
+        now - discovery->multinode_since_us > ANNOUNCE_TIMEOUT_US) {
+        print_warning("the debugger has no ranks yet: %s", why_none);
         discovery->has_warned = true;
     }
     if (!proxy_is_useful(discovery))
@@ -222,12 +218,13 @@ static void on_multinode_reply(struct rank_discovery *discovery, const struct pr
 bool rank_discovery_receive(struct rank_discovery *discovery, struct aborting_rank *ret_aborting)
 {
     gint64 before = cpu_time_us();
-    SCOPED(proxy_reply) *reply = proxy_client_receive(&discovery->proxy, discovery->announcer->rank_order);
-    if (!reply)
+    struct proxy_reply reply;
+    if (!proxy_client_receive(&discovery->proxy, discovery->announcer->rank_order, &reply))
         return false;
-    *ret_aborting = reply->aborting;
+    SCOPED(job) *job = reply.job;
+    *ret_aborting = reply.aborting;
     if (discovery->multinode_since_us)
-        on_multinode_reply(discovery, reply);
+        on_multinode_reply(discovery, job, reply.no_ranks_reason);
     else
         discovery->has_proxy_order = true;
     schedule(discovery, cpu_time_us() - before);

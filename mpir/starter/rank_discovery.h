@@ -18,7 +18,7 @@ struct rank_discovery {
     gint64 unordered_since_us; /* since when a one-node job has had processes whose MPI rank is unknown */
     bool has_proxy_order; /* the proxy has replied with their MPI ranks */
     bool has_found_all; /* the proxy's last reply had every rank */
-    char *no_ranks_reason; /* why the last search found no rank, or NULL */
+    const char *no_ranks_reason; /* interned; why the last search found no rank, or NULL */
     bool has_warned;
 };
 

@@ -176,9 +176,8 @@ void subreaper_forward(const struct subreaper *subreaper, int signal, bool to_gr
     int_socket_send(subreaper->channel, to_group ? -signal : signal);
 }
 
-/* Stopping would discard a pending SIGCONT that has not been forwarded yet. SIGSTOP cannot be kept pending
- * like the other stop signals, so the subreaper sends it: only it can order it with the SIGCONT that follows.
- */
+/* Stopping would discard a pending SIGCONT that has yet to be forwarded. SIGSTOP cannot be kept pending like
+ * other stop signals, so the subreaper sends it: only it can order it with the SIGCONT that follows. */
 void subreaper_stop_with_launcher(const struct subreaper *subreaper)
 {
     if (signals_is_pending(SIGCONT))
