@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, MPICH, MPICH5, MPIWHY, OPENMPI, OPENMPI5, TIMEOUT_S, SOURCE, mpiwhy_json, wait_until
-from mpir_debugger import ABORTING, EVERY_MPI, SPAWNED, assert_held, daemons_in, entries_for, under, wait_for_hold_server
+from mpir_debugger import (ABORTING, EVERY_MPI, SPAWNED, assert_held, daemons_in, entries_for, under,
+                           wait_for_hold_server)
 from print_rank_ids import RECORDER, STARTER, WRAPPER, alive, true_pids
 
 EXPORTS = {f"MPIR_{name}" for name in """Breakpoint attach_fifo being_debugged debug_abort_string debug_state

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-import debugging
+import gdb_session
 from harness import MPICH, MPIWHY, OPENMPI, OPENMPI5, wait_until
 from mpir_debugger import ABORTING, SPAWNED, daemons_in, is_held
 from recording import by_name
@@ -127,7 +127,8 @@ def test_neither_a_lost_link_nor_a_missing_agent_keeps_a_rank_held(cluster, buil
     assert_all_held(cluster, table)
 
     lost.disconnect()
-    wait_until(lambda: not lost.pids("mpiwhy") and lost.name not in held_hosts(cluster, table), "the rank to be released")
+    wait_until(lambda: not lost.pids("mpiwhy") and lost.name not in held_hosts(cluster, table),
+               "the rank to be released")
     assert held_hosts(cluster, table) == [home.name, healthy.name]
     lost.reconnect()
     gdb.send("continue")
@@ -197,9 +198,10 @@ def test_gdb_never_takes_a_local_process_for_a_remote_rank(cluster, build):
     home.output("sh", "-c", f"echo {elsewhere - 1} >/proc/sys/kernel/ns_last_pid; sleep 600 >/dev/null 2>&1 &")
     wait_until(lambda: home.pids("sleep") == [elsewhere], "a bystander with the remote rank's pid")
 
-    attach, inferiors, ranks, queues, _ = debugging.debug(
-        home.command(debugging.through_mpiwhy(job.pid)), "mpi attach all", "info inferiors", "mpi ranks", "mpi queues")
+    attach, inferiors, ranks, queues, _ = gdb_session.debug(
+        home.command(gdb_session.through_mpiwhy(job.pid)), "mpi attach all", "info inferiors", "mpi ranks",
+        "mpi queues")
     assert f"rank 1: it is on node2, so run `gdb -p {elsewhere}` there" in attach
     assert f"process {here} " in inferiors and f"process {elsewhere} " not in inferiors
-    assert debugging.rank_rows(ranks) == [(True, 0, "2", here), (False, 1, "-", elsewhere)]
+    assert gdb_session.rank_rows(ranks) == [(True, 0, "2", here), (False, 1, "-", elsewhere)]
     assert "rank 1: all queues unknown: on another node" in queues

@@ -73,7 +73,8 @@ def test_a_singleton_is_one_rank_despite_stale_variables(mpi, build, start):
 
 
 def test_a_job_inside_a_rank_is_another_job(mpi, build, start):
-    job = start([*MPICH.launcher(1), *WRAPPER, *WRAPPER, *mpi.launcher(2), build(mpi, "print_rank_ids.c")], prepared=False)
+    program = build(mpi, "print_rank_ids.c")
+    job = start([*MPICH.launcher(1), *WRAPPER, *WRAPPER, *mpi.launcher(2), program], prepared=False)
     pids = true_pids(job, 2)
     outer, inner = listed(job)
     assert column("pid", pids[1]) == column("pid", inner["pid"]) == column("pid", parent(inner["pid"])) == pids
@@ -116,14 +117,16 @@ def test_a_rank_whose_wrapper_ended_is_found(build, start):
 
 
 def test_a_statically_linked_rank_is_distinguished_from_its_wrapper(start, tmp_path):
-    job = start([*MPICH.launcher(1), *WRAPPER, link_statically(PROGRAMS / "print_rank_ids.c", tmp_path)], prepared=False)
+    program = link_statically(PROGRAMS / "print_rank_ids.c", tmp_path)
+    job = start([*MPICH.launcher(1), *WRAPPER, program], prepared=False)
     pids = true_pids(job, 1)
     assert "libmpich" not in Path(f"/proc/{pids[0]}/maps").read_text()
     assert column("pid", job.pid) == pids
 
 
 def test_a_profiler_does_not_make_the_wrapper_a_rank(build, start):
-    job = start([*MPICH.launcher(1), "-genv", "LD_PRELOAD", "libmpich.so.12", *WRAPPER, build(MPICH, "print_rank_ids.c")],
+    program = build(MPICH, "print_rank_ids.c")
+    job = start([*MPICH.launcher(1), "-genv", "LD_PRELOAD", "libmpich.so.12", *WRAPPER, program],
                 prepared=False)
     pids = true_pids(job, 1)
     assert column("pid", job.pid) == pids

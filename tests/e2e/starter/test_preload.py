@@ -41,7 +41,8 @@ def test_hydra_options(mpi, preloads_of, options, expected):
 
 @pytest.mark.parametrize("mpi", [OPENMPI, OPENMPI5], ids=by_name)
 @pytest.mark.parametrize("options", [["-x", f"LD_PRELOAD={USER_PRELOAD}"], ["env", f"LD_PRELOAD={USER_PRELOAD}"],
-                                     ["--mca", "mca_base_env_list", f"A=1;LD_PRELOAD={USER_PRELOAD}"]], ids=lambda o: o[0])
+                                     ["--mca", "mca_base_env_list", f"A=1;LD_PRELOAD={USER_PRELOAD}"]],
+                         ids=lambda options: options[0])
 def test_openmpi_options(mpi, preloads_of, options):
     assert preloads_of([*mpi.launcher(1), *options, *REPORT], 1) == [BOTH]
 
