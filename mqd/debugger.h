@@ -8,10 +8,6 @@
 
 extern const mqs_basic_callbacks *debugger;
 
-struct mqs_image_info {
-    const mqs_image_callbacks *callbacks;
-};
-
 /* One rank, with the debugger's callbacks for it. */
 struct debuggee {
     mqs_process *process;

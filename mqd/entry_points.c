@@ -70,13 +70,10 @@ void mqs_setup_basic_callbacks(const mqs_basic_callbacks *callbacks)
     debugger = callbacks;
 }
 
+/* All that we keep for an image is its callbacks, so they serve as its info. */
 int mqs_setup_image(mqs_image *image, const mqs_image_callbacks *callbacks)
 {
-    mqs_image_info *info = debugger_allocate(sizeof *info);
-    if (!info)
-        return ERROR_NO_MEMORY;
-    info->callbacks = callbacks;
-    debugger->mqs_put_image_info_fp(image, info);
+    debugger->mqs_put_image_info_fp(image, (mqs_image_info *)callbacks);
     return mqs_ok;
 }
 
@@ -94,8 +91,8 @@ int mqs_setup_process(mqs_process *process, const mqs_process_callbacks *callbac
     if (!info)
         return ERROR_NO_MEMORY;
     mqs_image *image = callbacks->mqs_get_image_fp(process);
-    info->debuggee =
-        (struct debuggee){ process, image, callbacks, debugger->mqs_get_image_info_fp(image)->callbacks };
+    const void *image_callbacks = debugger->mqs_get_image_info_fp(image);
+    info->debuggee = (struct debuggee){ process, image, callbacks, image_callbacks };
     recorder_open(&info->recorder, &info->debuggee);
     debugger->mqs_put_process_info_fp(process, info);
     return mqs_ok;
@@ -281,7 +278,7 @@ void mqs_destroy_process_info(mqs_process_info *info)
 
 void mqs_destroy_image_info(mqs_image_info *info)
 {
-    debugger_free(info);
+    (void)info;
 }
 
 static int copy_out(const void *ours, size_t our_size, void *ret, size_t size)

@@ -1,7 +1,7 @@
 #include "mqd/prefetch.h"
 
 /* A batch stays in the processor's cache while it is decoded. */
-enum { BATCH_PIECES = 256, BATCH_BYTES = 1 << 18, MAX_PIECE_BYTES = BATCH_BYTES / 4 };
+enum { BATCH_BYTES = 1 << 18, MAX_PIECE_BYTES = BATCH_BYTES / 4 };
 
 /* How many predicted pieces the walk may skip between two that it reads. */
 enum { LOOKAHEAD = 4 };
@@ -22,7 +22,6 @@ void prefetch_begin(struct prefetch *prefetch, bool is_dry_run)
 void prefetch_clear(struct prefetch *prefetch)
 {
     vector_clear(&prefetch->pieces);
-    debugger_free(prefetch->offsets);
     debugger_free(prefetch->batch);
     *prefetch = (struct prefetch){ 0 };
 }
@@ -42,14 +41,12 @@ static void record_piece(struct prefetch *prefetch, uint64_t address, size_t siz
 
 static void load_batch(struct prefetch *prefetch, const struct debuggee *debuggee, size_t first)
 {
-    if (!prefetch->offsets)
-        prefetch->offsets = debugger_allocate(BATCH_PIECES * sizeof *prefetch->offsets);
     if (!prefetch->batch)
         prefetch->batch = debugger->mqs_malloc_fp(BATCH_BYTES);
-    if (!prefetch->offsets || !prefetch->batch)
+    if (!prefetch->batch)
         return;
     size_t count = 0;
-    for (size_t bytes = 0; count < BATCH_PIECES && first + count < prefetch->pieces.count &&
+    for (size_t bytes = 0; count < PREFETCH_BATCH_PIECES && first + count < prefetch->pieces.count &&
                            bytes + piece_at(prefetch, first + count)->size <= BATCH_BYTES;
          bytes += piece_at(prefetch, first + count++)->size)
         prefetch->offsets[count] = bytes;

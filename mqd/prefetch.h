@@ -8,6 +8,8 @@
 #include "mqd/mqsx.h"
 #include "mqd/vector.h"
 
+enum { PREFETCH_BATCH_PIECES = 256 };
+
 /* A zeroed one has no predictions. */
 struct prefetch {
     mqsx_gather_fn *gather; /* NULL when the debugger has none */
@@ -15,7 +17,7 @@ struct prefetch {
     bool is_dry_run;
     size_t next; /* the piece that is expected now */
     size_t loaded_first, loaded_end; /* the pieces in `batch` */
-    size_t *offsets; /* the offset of each of those in `batch` */
+    uint32_t offsets[PREFETCH_BATCH_PIECES]; /* the offset of each of those in `batch` */
     char *batch;
 };
 

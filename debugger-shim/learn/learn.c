@@ -28,24 +28,10 @@ struct learn_request {
     struct layout_key key;
 };
 
-static struct learn_request learn_request_new(void)
-{
-    return (struct learn_request){ .libraries = g_ptr_array_new(),
-                                   .variables = g_ptr_array_new_with_free_func(g_free) };
-}
-
-static void learn_request_clear(struct learn_request *request)
-{
-    g_ptr_array_unref(request->libraries);
-    g_ptr_array_unref(request->variables);
-}
-
-#define SCOPED_REQUEST __attribute__((cleanup(learn_request_clear))) struct learn_request
-
-static void add_variable(const char *variable, void *request)
+static void add_variable(const char *variable, void *variables)
 {
     if (learner_wants_variable(variable))
-        g_ptr_array_add(((struct learn_request *)request)->variables, g_strdup(variable));
+        g_ptr_array_add(variables, g_strdup(variable));
 }
 
 /* Only writing reveals a full disk or quota. A layout that cannot be saved would be learned for every
@@ -167,7 +153,8 @@ static const char *find_library(struct process *process, const char *anchor)
 
 static char *learn_from_process(struct process *process, bool trust, int timeout_ms, GError **error)
 {
-    SCOPED_REQUEST request = learn_request_new();
+    g_autoptr(GPtrArray) libraries = g_ptr_array_new(), variables = g_ptr_array_new_with_free_func(g_free);
+    struct learn_request request = { libraries, .variables = variables };
     const char *anchors[MAX_ANCHORS];
     layout_key_list_anchors(anchors);
     for (const char **anchor = anchors; *anchor; anchor++) {
@@ -175,7 +162,7 @@ static char *learn_from_process(struct process *process, bool trust, int timeout
         if (path && !trust && !trusted_code_check(process, path, error))
             return NULL;
         if (path)
-            g_ptr_array_add(request.libraries, (char *)path);
+            g_ptr_array_add(libraries, (char *)path);
     }
     request.mpi_library = find_library(process, MPI_ANCHOR);
 
@@ -184,7 +171,7 @@ static char *learn_from_process(struct process *process, bool trust, int timeout
                                  &(mqs_process_callbacks){ .mqs_fetch_data_fp = fetch_data },
                                  &(mqs_image_callbacks){ .mqs_find_symbol_fp = find_symbol } };
     request.has_key = request.mpi_library && layout_key_compute(&debuggee, &request.key);
-    if (!request.has_key || !layout_key_visit_environment(&debuggee, add_variable, &request)) {
+    if (!request.has_key || !layout_key_visit_environment(&debuggee, add_variable, variables)) {
         g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "process %d has no shared MPI library to learn",
                     process_pid(process));
         return NULL;
@@ -240,10 +227,11 @@ static bool find_libraries(const char *path, struct learn_request *request, GErr
 
 char *learn_layout_for_file(const char *path, GError **error)
 {
-    SCOPED_REQUEST request = learn_request_new();
+    g_autoptr(GPtrArray) libraries = g_ptr_array_new(), variables = g_ptr_array_new_with_free_func(g_free);
+    struct learn_request request = { libraries, .variables = variables };
     g_auto(GStrv) environment = g_get_environ();
     for (char **variable = environment; *variable; variable++)
-        add_variable(*variable, &request);
+        add_variable(*variable, variables);
     g_autofree char *absolute = g_canonicalize_filename(path, NULL);
     return find_libraries(absolute, &request, error) ? learn(&request, COMMAND_TIMEOUT_MS, error) : NULL;
 }

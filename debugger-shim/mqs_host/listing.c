@@ -80,9 +80,9 @@ static void add_entry(const struct listing *listing, const struct queue_comm *co
 
 static void close_class(struct queue *queue, const struct item_class *class)
 {
-    g_autofree char *gap = g_strndup(class->unread_reason, sizeof class->unread_reason);
-    if (*gap || !class->listed)
-        queue->unread_reason = g_intern_string(*gap ? gap : "the DLL gave no reason");
+    g_autofree char *reason = g_strndup(class->unread_reason, sizeof class->unread_reason);
+    if (*reason || !class->listed)
+        queue->unread_reason = g_intern_string(*reason ? reason : "the DLL gave no reason");
     if (!class->listed)
         g_clear_pointer(&queue->entries, g_array_unref);
 }

@@ -10,7 +10,6 @@ struct message_contents;
 /* `limit` is how much of each message to copy. */
 struct message_contents *message_contents_new(struct process *process, size_t limit);
 void message_contents_free(struct message_contents *contents);
-DEFINE_SCOPED(message_contents)
 
 /* The callback for mqsx_copy. Its context is a struct message_contents. */
 mqsx_contents_fn message_contents_copy;

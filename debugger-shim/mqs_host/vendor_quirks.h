@@ -3,7 +3,7 @@
 
 #include "mqs_host/session.h"
 
-/* A DLL has only its version string to tell whose it is. */
+/* Only a DLL's version string shows whose it is. */
 enum dll_vendor quirks_find_vendor(const char *version);
 
 /* The classes of queue that a DLL never lists, as bits. This goes by its path, so it need not be loaded. */

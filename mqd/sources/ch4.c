@@ -142,8 +142,8 @@ static void read_queues(struct scan *scan)
         mpich_read_list(scan, &shared_memory, CH4_POSTED, mqs_pending_receives);
         mpich_read_list(scan, &shared_memory, CH4_UNEXPECTED, mqs_unexpected_messages);
     }
-    /* A receive from any source is also posted in libfabric, and stays on ch4's list until its data arrives.
-     */
+    /* A receive from any source is also posted in libfabric, and stays on ch4's list until it has its
+     * data. */
     if (uses_libfabric)
         FOR_EACH_VIEW_COMM (scan->view, comm)
             FOR_EACH_ENTRY (comm, mqs_pending_receives, receive)

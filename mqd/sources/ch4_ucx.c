@@ -5,19 +5,12 @@
 /* From the high bits down: the context, the sender's rank, two bits for MPICH's own messages, and the tag. */
 enum { CONTEXT_SHIFT = 48, SOURCE_SHIFT = 32, PRIVATE_SHIFT = 30 };
 
-static uint32_t context_of(const struct ucx_message *message)
-{
-    return message->tag >> CONTEXT_SHIFT;
-}
-
-static int source_of(const struct ucx_message *message)
-{
-    return message->mask >> SOURCE_SHIFT & 1 ? (uint16_t)(message->tag >> SOURCE_SHIFT) : RECORD_ANY;
-}
-
-static void decode_tag(struct ucx_message *message)
+static void decode(struct ucx_message *message)
 {
     uint32_t tag = message->tag;
+    message->context = message->tag >> CONTEXT_SHIFT;
+    message->entry.local_peer =
+        message->mask >> SOURCE_SHIFT & 1 ? (uint16_t)(message->tag >> SOURCE_SHIFT) : RECORD_ANY;
     message->entry.tag = message->mask & 1 ? (int)(tag % (1U << PRIVATE_SHIFT)) : RECORD_ANY;
     if (tag >> PRIVATE_SHIFT)
         message->entry.detail.flags |= MQSX_INTERNAL;
@@ -38,10 +31,10 @@ static void mark_matched(struct scan *scan, const struct vector *messages)
 {
     struct map counts = { 0 };
     VECTOR_FOR_EACH (const struct ucx_message, message, *messages) {
-        uint64_t envelope = envelope_of(context_of(message), &message->entry);
+        uint64_t envelope = envelope_of(message->context, &message->entry);
         size_t count = 0;
         map_get(&counts, envelope, &count);
-        scan->damaged |= source_of(message) == RECORD_ANY && !map_put(&counts, envelope, count + 1);
+        scan->damaged |= message->entry.local_peer == RECORD_ANY && !map_put(&counts, envelope, count + 1);
     }
     FOR_EACH_VIEW_COMM (scan->view, comm) {
         for (size_t j = comm->entries[mqs_pending_receives].count; j-- > 0;) {
@@ -60,17 +53,13 @@ static void mark_matched(struct scan *scan, const struct vector *messages)
 
 static void read_incoming(struct scan *scan, uint64_t worker, int op_class, bool skip_any_source)
 {
-    struct vector messages = ucx_read_incoming(scan, worker, op_class);
+    struct vector messages = ucx_read_incoming(scan, worker, op_class, decode);
     uint64_t any_source_count = 0;
-    for (size_t i = 0; i < messages.count && !scan->damaged; i++) {
-        struct ucx_message *message = VECTOR_AT(messages, struct ucx_message, i);
+    VECTOR_FOR_EACH (struct ucx_message, message, messages) {
         struct view_entry *entry = &message->entry;
-        decode_tag(message);
-        entry->local_peer = source_of(message);
         entry->order = mpich_receive_order(entry, &any_source_count);
-        if (!skip_any_source || entry->local_peer != RECORD_ANY)
-            mpich_add_entry(scan, mpich_find_comm(scan, context_of(message)), context_of(message), op_class,
-                            entry);
+        if (!scan->damaged && (!skip_any_source || entry->local_peer != RECORD_ANY))
+            mpich_add_entry(scan, mpich_find_comm(scan, message->context), message->context, op_class, entry);
     }
     if (skip_any_source)
         mark_matched(scan, &messages);
@@ -107,14 +96,14 @@ static struct vector list_send_comms(struct scan *scan)
  * Returns how many communicators fit. */
 static int find_send_comm(const struct vector *senders, struct ucx_message *message, struct view_comm **ret)
 {
-    int fitting = 0;
-    uint64_t context = context_of(message) & ~MPICH_CONTEXT_COLLECTIVE;
+    int fitting = 0, own_rank = message->entry.local_peer;
+    uint64_t context = message->context & ~MPICH_CONTEXT_COLLECTIVE;
     for (const struct send_comm *sender = vector_find(senders, sizeof *sender, context);
          sender && sender < VECTOR_AT(*senders, struct send_comm, senders->count) &&
          sender->send_context == context;
          sender++) {
         struct view_comm *comm = sender->comm;
-        if (comm->local_rank != source_of(message))
+        if (comm->local_rank != own_rank)
             continue;
         int local_peer = view_local_rank(comm, message->receiver);
         if (message->receiver == RECORD_NONE || local_peer != RECORD_NONE) {
@@ -128,14 +117,13 @@ static int find_send_comm(const struct vector *senders, struct ucx_message *mess
 
 static void read_sends(struct scan *scan, uint64_t worker)
 {
-    struct vector messages = ucx_read_sends(scan, worker, add_endpoints);
+    struct vector messages = ucx_read_sends(scan, worker, decode, add_endpoints);
     struct vector senders = messages.count ? list_send_comms(scan) : (struct vector){ 0 };
     for (size_t i = 0; i < messages.count && !scan->damaged; i++) {
         struct ucx_message *message = VECTOR_AT(messages, struct ucx_message, i);
         struct view_comm *comm = NULL;
-        decode_tag(message);
         if (find_send_comm(&senders, message, &comm) == 1)
-            mpich_add_entry(scan, comm, context_of(message), mqs_pending_sends, &message->entry);
+            mpich_add_entry(scan, comm, message->context, mqs_pending_sends, &message->entry);
         else
             ucx_mark_lost_envelope(scan);
     }

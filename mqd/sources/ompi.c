@@ -15,8 +15,7 @@ static bool read_component(const struct debuggee *debuggee, const char *name, ch
            debuggee_read(debuggee, address, ret, COMPONENT_PREFIX_BYTES);
 }
 
-/* Open MPI keeps a copy of the component that it selected, so this needs no layout. False if there is none.
- */
+/* Open MPI keeps a copy of the selected component, so this needs no layout. False if there is none yet. */
 static bool read_selected_component(const struct debuggee *debuggee, char *ret)
 {
     static const char zeroes[COMPONENT_PREFIX_BYTES];
@@ -35,8 +34,7 @@ const struct queue_source *ompi_selected_pml(const struct debuggee *debuggee)
     return NULL;
 }
 
-/* No layout would help with a pml that we do not know. This is true then, so that read_queues gives the
- * reason. */
+/* This is true for an unknown pml, since no layout would help. read_queues then gives the reason. */
 static bool can_read(const struct layout *layout, const struct debuggee *debuggee)
 {
     const struct queue_source *source = ompi_selected_pml(debuggee);

@@ -11,32 +11,22 @@ bool ompi_ucx_can_read(const struct layout *layout)
     return layout->known[OMPI_UCX_WORKER] && ucx_can_read(layout);
 }
 
-static uint32_t context_of(const struct ucx_message *message)
+static void decode(struct ucx_message *message)
 {
-    return message->tag & FIELD_MASK;
-}
-
-static int source_of(const struct ucx_message *message)
-{
-    return message->mask >> SOURCE_SHIFT & 1 ? (int)(message->tag >> SOURCE_SHIFT & FIELD_MASK) : RECORD_ANY;
-}
-
-static void decode_tag(struct ucx_message *message)
-{
+    message->context = message->tag & FIELD_MASK;
+    message->entry.local_peer =
+        message->mask >> SOURCE_SHIFT & 1 ? (int)(message->tag >> SOURCE_SHIFT & FIELD_MASK) : RECORD_ANY;
     bool is_wild = !(message->mask >> TAG_SHIFT & 1);
     ompi_set_tag(&message->entry, is_wild ? OMPI_ANY : (int)((int64_t)message->tag >> TAG_SHIFT));
 }
 
 static void read_incoming(struct scan *scan, uint64_t worker, int op_class)
 {
-    struct vector messages = ucx_read_incoming(scan, worker, op_class);
-    for (size_t i = 0; i < messages.count && !scan->damaged; i++) {
-        struct ucx_message *message = VECTOR_AT(messages, struct ucx_message, i);
-        decode_tag(message);
-        message->entry.local_peer = source_of(message);
-        scan_add_entry(scan, ompi_find_comm(scan, context_of(message)), context_of(message), op_class,
-                       &message->entry);
-    }
+    struct vector messages = ucx_read_incoming(scan, worker, op_class, decode);
+    VECTOR_FOR_EACH (const struct ucx_message, message, messages)
+        if (!scan->damaged)
+            scan_add_entry(scan, ompi_find_comm(scan, message->context), message->context, op_class,
+                           &message->entry);
     vector_clear(&messages);
     scan_end_walk(scan, op_class);
 }
@@ -60,15 +50,14 @@ static void add_endpoints(struct scan *scan, struct map *endpoints)
 
 static void read_sends(struct scan *scan, uint64_t worker)
 {
-    struct vector messages = ucx_read_sends(scan, worker, add_endpoints);
+    struct vector messages = ucx_read_sends(scan, worker, decode, add_endpoints);
     for (size_t i = 0; i < messages.count && !scan->damaged; i++) {
         struct ucx_message *message = VECTOR_AT(messages, struct ucx_message, i);
-        struct view_comm *comm = ompi_find_comm(scan, context_of(message));
-        if (!comm || comm->local_rank != source_of(message)) {
+        struct view_comm *comm = ompi_find_comm(scan, message->context);
+        if (!comm || comm->local_rank != message->entry.local_peer) {
             ucx_mark_lost_envelope(scan);
             continue;
         }
-        decode_tag(message);
         message->entry.local_peer = view_local_rank(comm, message->receiver);
         scan_add_entry(scan, comm, comm->context, mqs_pending_sends, &message->entry);
     }

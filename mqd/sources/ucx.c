@@ -160,16 +160,18 @@ static void read_sends(struct scan *scan, uint64_t worker, struct vector *messag
     }
 }
 
-struct vector ucx_read_incoming(struct scan *scan, uint64_t worker, int op_class)
+struct vector ucx_read_incoming(struct scan *scan, uint64_t worker, int op_class, ucx_decode_fn *decode)
 {
     struct vector messages = { 0 };
     (op_class == mqs_pending_receives ? read_receives : read_unexpected)(scan, worker, &messages);
     if (scan->damaged)
         vector_clear(&messages);
+    VECTOR_FOR_EACH (struct ucx_message, message, messages)
+        decode(message);
     return messages;
 }
 
-struct vector ucx_read_sends(struct scan *scan, uint64_t worker,
+struct vector ucx_read_sends(struct scan *scan, uint64_t worker, ucx_decode_fn *decode,
                              void (*add_endpoints)(struct scan *scan, struct map *endpoints))
 {
     struct vector sends = { 0 };
@@ -180,8 +182,10 @@ struct vector ucx_read_sends(struct scan *scan, uint64_t worker,
     if (scan->damaged)
         vector_clear(&sends);
     size_t rank;
-    VECTOR_FOR_EACH (struct ucx_message, send, sends)
+    VECTOR_FOR_EACH (struct ucx_message, send, sends) {
+        decode(send);
         send->receiver = map_get(&endpoints, send->endpoint, &rank) ? (int)rank : RECORD_NONE;
+    }
     map_clear(&endpoints);
     return sends;
 }

@@ -27,20 +27,24 @@ struct ucx_message {
     uint64_t mask; /* the bits of the tag that count */
     uint64_t endpoint; /* of a send */
     int receiver; /* the world rank behind that endpoint, or RECORD_NONE */
-    struct view_entry entry; /* all but the peer and the tag */
+    uint32_t context;
+    struct view_entry entry;
 };
+
+/* Sets the context, and the entry's tag and local peer, from UCX's tag. The peer is always the sender. */
+typedef void ucx_decode_fn(struct ucx_message *message);
 
 /* Whether the layout has the receives and the unexpected messages. Sends are optional. */
 bool ucx_can_read(const struct layout *layout);
 
 /* These return a vector of struct ucx_message, which is empty after damage. The caller clears it and ends the
  * walk. Receives and unexpected messages come in matching order. */
-struct vector ucx_read_incoming(struct scan *scan, uint64_t worker, int op_class);
+struct vector ucx_read_incoming(struct scan *scan, uint64_t worker, int op_class, ucx_decode_fn *decode);
 
 /* Sends come in no order. A "send" may also be an active message, RMA or a transfer in progress, and then its
  * tag is not a real one: the caller reports that with ucx_mark_lost_envelope. Only the MPI library knows the
  * rank behind an endpoint, so `add_endpoints` must call ucx_add_endpoint for each. */
-struct vector ucx_read_sends(struct scan *scan, uint64_t worker,
+struct vector ucx_read_sends(struct scan *scan, uint64_t worker, ucx_decode_fn *decode,
                              void (*add_endpoints)(struct scan *scan, struct map *endpoints));
 void ucx_add_endpoint(struct scan *scan, struct map *endpoints, uint64_t address, int world_rank);
 void ucx_mark_lost_envelope(struct scan *scan);
