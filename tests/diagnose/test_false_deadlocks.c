@@ -410,6 +410,23 @@ START_TEST(collectives_may_pair_up_after_a_skipped_one)
 }
 END_TEST
 
+START_TEST(a_job_that_stays_in_finalize_is_only_stalled)
+{
+    SCOPED(snapshot) *job = fake_job(2);
+    for (int rank = 0; rank < 2; rank++)
+        fake_enter(job, rank, "MPI_Finalize", WAIT_NONE);
+    ck_assert_int_eq(cause_of(job), CAUSE_INSIDE_MPI);
+    fake_sent(job, 0, WORLD, 1, 7);
+    SCOPED(diagnosis) *diagnosis = diagnose(job);
+    g_autofree char *report = fake_report(diagnosis, false);
+    ck_assert_msg(g_str_has_prefix(report, "stalled: rank 0 sent tag 7 to rank 1, but rank 1 went on to "
+                                           "MPI_Finalize without receiving it\n"),
+                  "%s", report);
+    fake_exit(job, 1);
+    ck_assert_int_eq(cause_of(job), CAUSE_RANK_EXITED);
+}
+END_TEST
+
 START_TEST(progress_elsewhere_hides_no_deadlock)
 {
     SCOPED(snapshot) *job = fake_job(3);
@@ -446,5 +463,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, threads_may_reach_mpi_in_another_order_than_the_recorder, 0, 2);
     tcase_add_loop_test(tests, a_lock_that_may_be_lazy_or_released_proves_nothing, 0, 4);
     tcase_add_test(tests, collectives_may_pair_up_after_a_skipped_one);
+    tcase_add_test(tests, a_job_that_stays_in_finalize_is_only_stalled);
     tcase_add_test(tests, progress_elsewhere_hides_no_deadlock);
 }
