@@ -353,7 +353,7 @@ int mqsx_get_entry(mqs_process *process, struct mqsx_entry *ret, size_t size)
 const char *mqsx_source_name(unsigned bit)
 {
     static const char *const names[] = {
-#define SOURCE(constant, bit, name, ...) [bit] = (name),
+#define MQSX_SOURCE(constant, bit, name, ...) [bit] = (name),
 #include "mqd/sources.def"
     };
     return bit < sizeof names / sizeof *names ? names[bit] : NULL;

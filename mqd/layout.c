@@ -9,7 +9,7 @@ enum { QUERY_BYTES = 256 };
 static const struct {
     const char *name, *query;
 } items[LAYOUT_ITEM_COUNT] = {
-#define SOURCE(constant, bit, name, items, source) items(ITEM_ROW)
+#define MQSX_SOURCE(constant, bit, name, items, source) items(ITEM_ROW)
 #include "mqd/sources.def"
     MPICH_ITEMS(ITEM_ROW) OMPI_ITEMS(ITEM_ROW)
 };

@@ -14,9 +14,9 @@
 
 enum layout_item {
     NO_ITEM,
-#define SOURCE(constant, bit, name, items, source) items(ITEM_ENUMERATOR)
+#define MQSX_SOURCE(constant, bit, name, items, source) items(ITEM_ENUMERATOR)
 #include "mqd/sources.def"
-#undef SOURCE
+#undef MQSX_SOURCE
     MPICH_ITEMS(ITEM_ENUMERATOR) OMPI_ITEMS(ITEM_ENUMERATOR) LAYOUT_ITEM_COUNT
 };
 

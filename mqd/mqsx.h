@@ -9,9 +9,9 @@
 #include "mqd/record.h"
 
 enum mqsx_source {
-#define SOURCE(constant, bit, ...) constant = 1 << (bit),
+#define MQSX_SOURCE(constant, bit, ...) constant = 1 << (bit),
 #include "mqd/sources.def"
-#undef SOURCE
+#undef MQSX_SOURCE
 };
 
 enum mqsx_entry_flag {

@@ -3,7 +3,7 @@
 const struct queue_source not_in_library;
 
 const struct queue_source *const source_table[] = {
-#define SOURCE(constant, bit, name, items, source) &(source),
+#define MQSX_SOURCE(constant, bit, name, items, source) &(source),
 #include "mqd/sources.def"
     NULL
 };

@@ -28,9 +28,9 @@ struct queue_source {
 #define OMPI_PML_SETTING "OMPI_MCA_pml="
 #define PML_NAME(name) .pml_component = "mca_pml_" name "_component", .pml_setting = (OMPI_PML_SETTING name)
 
-#define SOURCE(constant, bit, name, items, source) extern const struct queue_source source;
+#define MQSX_SOURCE(constant, bit, name, items, source) extern const struct queue_source source;
 #include "mqd/sources.def"
-#undef SOURCE
+#undef MQSX_SOURCE
 
 /* The sources in the order of their bits, and then NULL. */
 extern const struct queue_source *const source_table[];

@@ -127,7 +127,7 @@ static const struct value_name statuses[] = {
     { 0 },
 };
 static const struct value_name sources[] = {
-#define SOURCE(constant, bit, name, ...) { name, constant },
+#define MQSX_SOURCE(constant, bit, name, ...) { name, constant },
 #include "mqd/sources.def"
     { 0 },
 };

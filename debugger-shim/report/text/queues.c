@@ -17,7 +17,7 @@ static const struct {
 };
 
 static const char *const source_names[] = {
-#define SOURCE(constant, bit, name, ...) [bit] = (name),
+#define MQSX_SOURCE(constant, bit, name, ...) [bit] = (name),
 #include "mqd/sources.def"
 };
 
