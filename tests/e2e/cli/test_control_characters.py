@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-import debugging
+import gdb_session
 from odd_rank_states import ODD_RANK_STATES, await_hang
 from harness import MPICH, MPIWHY, TIMEOUT_S, need
 from watching import await_event, watched
@@ -66,7 +66,7 @@ def test_gdbs_commands(program, start):
     job = start([*MPICH.launcher(2), program, "controls"])
     await_hang(job)
     commands = "mpi ranks", "mpi queues", "mpi stacks", "mpi why", "mpi attach 1"
-    for output in debugging.debug(debugging.through_mpiwhy(job.pid), *commands, errors="surrogateescape")[:-1]:
+    for output in gdb_session.debug(gdb_session.through_mpiwhy(job.pid), *commands, errors="surrogateescape")[:-1]:
         assert_is_text(output.encode(errors="surrogateescape"))
 
 
