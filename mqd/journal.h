@@ -60,24 +60,24 @@ static inline uint32_t journal_flags(const struct journal *journal, const struct
     return is_done ? OPERATION_DONE : 0;
 }
 
-/* Makes `last` describe the send, which has that sequence number, before it is counted there. False if it did
- * already. */
-static inline bool journal_describe_last_send(struct record_send *last, const struct record_operation *send,
-                                              uint64_t sequence)
+/* Counts `times` equal sends in their channel, and in `last`, which becomes the row for their envelope. The
+ * send gets the sequence number and the ordinal of the last of them. */
+static inline void journal_count_sends(struct record_channel *channel, struct record_send *last,
+                                       struct record_operation *send, uint32_t times)
 {
     if (last->tag != send->tag || last->context != send->context || last->peer != send->peer)
-        *last = (struct record_send){
-            .context = send->context, .peer = send->peer, .tag = send->tag, .first_sequence = sequence
-        };
-    bool is_alike = last->site == send->site && last->bytes == send->bytes;
-    if (is_alike && last->flags == send->flags && last->call == send->call)
-        return false;
-    last->alike = is_alike ? last->alike : 0;
+        *last = (struct record_send){ .context = send->context,
+                                      .peer = send->peer,
+                                      .tag = send->tag,
+                                      .first_sequence = channel->sent.count + 1 };
+    record_sums_add(&channel->sent, send->tag, times);
+    last->alike = (last->site == send->site && last->bytes == send->bytes ? last->alike : 0) + times;
     last->flags = send->flags;
     last->bytes = send->bytes;
     last->call = send->call;
     last->site = send->site;
-    return true;
+    send->sequence = last->sequence = channel->sent.count;
+    send->ordinal = last->count += times;
 }
 
 static inline bool journal_is_same_call(const struct record_past_call *a, const struct record_past_call *b)

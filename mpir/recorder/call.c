@@ -123,8 +123,7 @@ int call_forward(const struct call *call, enum record_wait wait)
     if (wait == WAIT_POLL && call_repeats_failed_poll(call) &&
         (clock_is_still(row->entry_time) || clock_read() == row->entry_time))
         return poll_in_same_tick(call);
-    unsigned site = call->timed_site ? *call->timed_site : timing_site_of(call->spec->name, call->site);
-    timing_enter(thread, site);
+    timing_enter(thread, timing_site_of(call->spec->name, call->site));
     publish(row, call->spec->name, call->site, wait, thread->mark);
     return call_forward_published(call);
 }

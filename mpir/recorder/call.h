@@ -34,7 +34,6 @@ struct call {
     bool is_nested; /* made by a callback, within another call */
     bool is_fast_path;
     bool starts_poll_loop; /* set by a poll's handler: the same poll once more would only need counting */
-    const uint32_t *timed_site; /* its number in the statistics, where a handler has that at hand */
 };
 
 static inline bool call_is(const struct call *call, unsigned traits)
@@ -48,6 +47,14 @@ static inline bool call_is(const struct call *call, unsigned traits)
 #define POINTER(call, role) ((void *)WORD(call, role))
 #define HANDLE(call, role) abi_handle(WORD(call, role))
 #define COUNT(call, role) (call_is(call, LARGE_COUNT) ? (int64_t)WORD(call, role) : INT(call, role))
+
+struct message_arguments {
+    uint64_t comm;
+    uint64_t type;
+    int64_t count;
+    int32_t peer;
+    int32_t tag;
+};
 
 /* MPI_Sendrecv_replace gives one count and type for both ways. */
 static inline struct message_arguments call_message_arguments(const struct call *call,

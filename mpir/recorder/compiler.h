@@ -12,8 +12,5 @@
 #define LIKELY(condition) __builtin_expect_with_probability(!!(condition), 1, 0.99)
 #define UNLIKELY(condition) __builtin_expect_with_probability(!!(condition), 0, 0.99)
 
-/* States what the compiler cannot see for itself, which spares it a test. */
-#define ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())
-
 /* Keeps a value in its register, where gcc would rather work it out again, or pass it on unseen. */
 #define OPTIMIZER_BARRIER(value) __asm__("" : "+r"(value))

@@ -4,7 +4,7 @@ libmpiwhy_recorder_la_LDFLAGS = $(GUEST_LINK)
 # The DLL reads the recorder through its DWARF, and link-time
 # optimisation cannot see the symbols that the trampolines define. Vector moves of
 # fields that were just stored one by one stall the processor.
-libmpiwhy_recorder_la_CFLAGS = $(GUEST_CFLAGS) -g -fno-tree-vectorize $(JUMP_CFLAGS)
+libmpiwhy_recorder_la_CFLAGS = $(GUEST_CFLAGS) -g -fno-tree-vectorize
 # This must come after the builder's own flags.
 $(libmpiwhy_recorder_la_OBJECTS): override CFLAGS += -fno-lto
 libmpiwhy_recorder_la_SOURCES = \
@@ -43,7 +43,6 @@ libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/symbol_names.c mpir/recorder/symbol_names.h \
 	mpir/recorder/nested_calls.c mpir/recorder/nested_calls.h \
 	mpir/recorder/next_symbol.c mpir/recorder/next_symbol.h \
-	mpir/recorder/operation_pool.h \
 	mpir/recorder/operations.h \
 	mpir/recorder/pmpi_tools.c mpir/recorder/pmpi_tools.h \
 	mpir/recorder/symbol_lookup.c mpir/recorder/symbol_lookup.h \
@@ -74,7 +73,6 @@ EXTRA_libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/private_heap.c mpir/recorder/private_heap.h \
 	mpir/recorder/intercept.c \
 	mpir/recorder/message_counts.c \
-	mpir/recorder/operation_pool.c \
 	mpir/recorder/operations.c \
 	mpir/recorder/fastpath/request_arrays.c mpir/recorder/fastpath/request_arrays.h \
 	mpir/recorder/requests.c \

@@ -2,9 +2,6 @@
 
 #include "mpir/recorder/private_heap.h"
 
-/* Both rise when channels move, and the first also when a recent send comes to describe another. */
-static uint64_t edition_for_sends = 1, edition_for_receives = 1;
-
 /* Neighbours in a grid lie a power of two apart, so the low bits alone would collide. */
 static uint32_t scatter(uint32_t number)
 {
@@ -31,8 +28,6 @@ static bool grow_channels(struct context *context)
     private_heap_free(context->channels);
     context->channels = channels;
     context->channel_slots = slots;
-    edition_for_sends++;
-    edition_for_receives++;
     return true;
 }
 
@@ -60,52 +55,21 @@ static mpiwhy_channel_row *channel_of(struct context *context, int32_t peer)
     return channel && channel->context ? channel : add_channel(context, peer);
 }
 
-/* The row of recent sends that is to count this one. */
-static mpiwhy_send_row *recent_send_for(const struct record_operation *send, uint64_t sequence)
-{
-    uint32_t start = scatter(send->peer) + 197 * (uint32_t)send->context;
-    mpiwhy_send_row *last = &recorder_state.sends[(start + (uint32_t)send->tag) % RECENT_SENDS];
-    edition_for_sends += journal_describe_last_send(last, send, sequence);
-    return last;
-}
-
-/* False for an operation that has no channel. */
-NOINLINE static bool find_place(struct operation *operation, bool is_send)
-{
-    struct ledger_place *place = &operation->place;
-    place->channel = channel_of(operation->context, operation->row.peer);
-    if (!place->channel)
-        return false;
-    place->tag_hash = record_hash(operation->row.tag);
-    if (is_send)
-        place->recent_send = recent_send_for(&operation->row, place->channel->sent.count + 1);
-    place->edition = is_send ? edition_for_sends : edition_for_receives;
-    return true;
-}
-
 void message_counts_add_sends(struct operation *send, uint32_t times)
 {
-    const struct ledger_place *place = &send->place;
-    if (UNLIKELY(place->edition != edition_for_sends) && !find_place(send, true))
+    mpiwhy_operation_row *row = &send->row;
+    mpiwhy_channel_row *channel = channel_of(send->context, row->peer);
+    if (!channel)
         return;
-    record_sums_add_hashed(&place->channel->sent, send->row.tag, place->tag_hash, times);
-    send->row.sequence = place->recent_send->sequence = place->channel->sent.count;
-    send->row.ordinal = place->recent_send->count += times;
-    place->recent_send->alike += times;
+    uint32_t slot = scatter(row->peer) + 197 * (uint32_t)row->context + (uint32_t)row->tag;
+    journal_count_sends(channel, &recorder_state.sends[slot % RECENT_SENDS], row, times);
 }
 
-void message_counts_add_receives(struct operation *receive, uint32_t times)
-{
-    const struct ledger_place *place = &receive->place;
-    if (LIKELY(place->edition == edition_for_receives) || find_place(receive, false))
-        record_sums_add_hashed(&place->channel->received, receive->row.tag, place->tag_hash, times);
-}
-
-void message_counts_add_arrival(struct context *context, int32_t source, int32_t tag)
+void message_counts_add_receives(struct context *context, int32_t source, int32_t tag, uint32_t times)
 {
     mpiwhy_channel_row *channel = channel_of(context, source);
     if (channel)
-        record_sums_add(&channel->received, tag, 1);
+        record_sums_add(&channel->received, tag, times);
 }
 
 COLD void message_counts_mark_inexact(struct context *context, int32_t peer)

@@ -2,91 +2,44 @@
 
 #include "mpir/recorder/contexts.h"
 #include "mpir/recorder/message_counts.h"
-#include "mpir/recorder/operation_pool.h"
+#include "mpir/recorder/private_heap.h"
 
 #include <string.h>
 
-static struct operation **end_of_list = &recorder_state.operations;
+enum { MAX_OPERATIONS = 1 << 20 };
 
-/* A call's send and its receive never share one. */
-static struct operation **shelf_for(const struct call *call, enum record_operation_kind kind)
+static struct operation **end_of_list = &recorder_state.operations;
+static struct operation *unused_operations; /* linked through `sibling` */
+
+struct operation *operation_like(const struct operation *model)
 {
-    int peer = kind == OPERATION_SEND ? INT(call, peer) : INT(call, source);
-    return spares_shelf(call->site, 2 * (uint32_t)peer + (kind == OPERATION_SEND));
+    static size_t allocated;
+    struct operation *operation = unused_operations;
+    if (operation) {
+        unused_operations = operation->sibling;
+    } else if (allocated < MAX_OPERATIONS && (operation = private_heap_alloc(sizeof *operation))) {
+        allocated++;
+    } else {
+        state_set_flag(PROCESS_LOST_TRACK);
+        return NULL;
+    }
+    *operation = *model;
+    context_ref(operation->context);
+    return operation;
 }
 
 struct operation *operation_new(const struct call *call, enum record_operation_kind kind,
                                 struct context *context)
 {
-    struct operation *operation = spares_take(shelf_for(call, kind));
-    if (UNLIKELY(!operation)) {
-        state_set_flag(PROCESS_LOST_TRACK);
-        return NULL;
-    }
-    context_ref(context);
-    /* The other fields are set where they come into use: clearing them too would double a call's cost. */
-    operation->row = (mpiwhy_operation_row){ .context = context ? context->serial : 0,
-                                             .kind = kind,
-                                             .peer = RECORD_NONE,
-                                             .tag = RECORD_NONE,
-                                             .bytes = -1,
-                                             .call = call->spec->name,
-                                             .site = call->site };
-    operation->context = context;
-    operation->sibling = NULL;
-    operation->request = operation->place.edition = operation->handles_generation = 0;
-    operation->partitions = 0;
-    operation->active = operation->needs_status = operation->without_status = false;
-    operation->may_fail = operation->persistent = operation->is_cacheable = false;
-    operation->receives = kind == OPERATION_RECEIVE;
-    return operation;
-}
-
-struct operation *operation_again(const struct call *call, enum record_operation_kind kind,
-                                  struct message_arguments arguments)
-{
-    struct operation **shelf = shelf_for(call, kind);
-    struct operation *top = *shelf;
-    if (UNLIKELY(!top) || UNLIKELY(top->handles_generation != recorder_state.handles_generation) ||
-        UNLIKELY(top->row.site != call->site) || UNLIKELY(top->row.call != call->spec->name) ||
-        UNLIKELY(top->arguments.comm != arguments.comm) || UNLIKELY(top->arguments.type != arguments.type) ||
-        UNLIKELY(top->arguments.count != arguments.count) || UNLIKELY(top->arguments.peer != arguments.peer))
-        return NULL;
-    if (UNLIKELY(top->arguments.tag != arguments.tag)) {
-        /* MPI_ANY_TAG is negative, and makes another kind of receive. */
-        if (arguments.tag < 0 || top->arguments.tag < 0)
-            return NULL;
-        top->row.tag = top->arguments.tag = arguments.tag;
-        top->place.edition = 0;
-    }
-    struct operation *operation = spares_take_top(shelf);
-    ASSUME(operation->context);
-    context_ref(operation->context);
-    if (HAS(call, new_request)) {
-        operation->row.flags &= ~OPERATION_DONE;
-        operation->row.waiter = 0;
-        operation->request = 0;
-    }
-    operation->sibling = NULL;
-    operation->active = false;
-    return operation;
-}
-
-struct operation *operation_like(const struct operation *model)
-{
-    struct operation *operation = spares_take(model->shelf);
-    if (UNLIKELY(!operation)) {
-        state_set_flag(PROCESS_LOST_TRACK);
-        return NULL;
-    }
-    operation_copy_message(operation, model);
-    context_ref(operation->context);
-    return operation;
-}
-
-void operation_copy_message(struct operation *copy, const struct operation *message)
-{
-    memcpy(copy, message, offsetof(struct operation, step));
+    return operation_like(&(struct operation){ .row = { .context = context ? context->serial : 0,
+                                                        .kind = kind,
+                                                        .peer = RECORD_NONE,
+                                                        .tag = RECORD_NONE,
+                                                        .bytes = -1,
+                                                        .call = call->spec->name,
+                                                        .site = call->site },
+                                               .context = context,
+                                               .receives = kind == OPERATION_RECEIVE });
 }
 
 void operation_begin(struct operation *operation)
@@ -109,18 +62,10 @@ void operation_begin(struct operation *operation)
     end_of_list = &operation->next;
 }
 
-NOINLINE static void begin_siblings(struct operation *chain)
+void operations_begin(struct operation *chain)
 {
     for (; chain; chain = chain->sibling)
         operation_begin(chain);
-}
-
-void operations_begin(struct operation *chain)
-{
-    struct operation *rest = chain ? chain->sibling : NULL;
-    operation_begin(chain);
-    if (rest)
-        begin_siblings(rest);
 }
 
 void operation_await(struct operation *operation, const struct thread_state *thread)
@@ -133,8 +78,7 @@ void operation_await(struct operation *operation, const struct thread_state *thr
 
 void operations_await(struct operation *chain, const struct thread_state *thread)
 {
-    operation_await(chain, thread);
-    while (chain && UNLIKELY(chain = chain->sibling))
+    for (; chain; chain = chain->sibling)
         operation_await(chain, thread);
 }
 
@@ -170,9 +114,9 @@ static void count_receive(struct operation *receive, struct operation_outcome ou
     if (outcome.failed || (receive->needs_status && !outcome.has_envelope))
         message_counts_mark_inexact(receive->context, row->peer);
     else if (!outcome.has_envelope)
-        message_counts_add_receives(receive, 1);
+        message_counts_add_receives(receive->context, row->peer, row->tag, 1);
     else if (!outcome.cancelled)
-        message_counts_add_arrival(receive->context, outcome.source, outcome.tag);
+        message_counts_add_receives(receive->context, outcome.source, outcome.tag, 1);
 }
 
 static void unlist(struct operation *operation)
@@ -182,12 +126,6 @@ static void unlist(struct operation *operation)
         operation->next->link = operation->link;
     else
         end_of_list = operation->link;
-}
-
-static void recycle(struct operation *operation)
-{
-    context_unref(operation->context);
-    spares_put_back(operation);
 }
 
 void operation_complete(struct operation *operation, struct operation_outcome outcome)
@@ -215,15 +153,6 @@ void operations_complete(struct operation *chain, struct operation_outcome outco
         operation_complete(chain, outcome);
 }
 
-void operation_finish_plain(struct operation *operation)
-{
-    if (operation->receives)
-        message_counts_add_receives(operation, 1);
-    unlist(operation);
-    ASSUME(operation->context);
-    recycle(operation);
-}
-
 __attribute__((flatten)) NOINLINE void operations_finish(struct operation *chain,
                                                          struct operation_outcome outcome)
 {
@@ -246,6 +175,8 @@ void operations_discard(struct operation *chain)
         chain = chain->sibling;
         if (operation->active)
             unlist(operation);
-        recycle(operation);
+        context_unref(operation->context);
+        operation->sibling = unused_operations;
+        unused_operations = operation;
     }
 }

@@ -8,14 +8,8 @@
 struct operation *operation_new(const struct call *call, enum record_operation_kind kind,
                                 struct context *context);
 
-/* The send or receive that this call last made with these arguments, or NULL. The tag may differ, and is
- * set. Its buffer is stale. */
-struct operation *operation_again(const struct call *call, enum record_operation_kind kind,
-                                  struct message_arguments arguments);
-
 /* A copy of a message that is not begun. NULL when there is no room. Neither takes NULL. */
 struct operation *operation_like(const struct operation *model);
-void operation_copy_message(struct operation *copy, const struct operation *message);
 
 /* Lists it, and enters it in the ledger or its context's steps. */
 void operation_begin(struct operation *operation);
@@ -45,9 +39,6 @@ void operations_complete(struct operation *chain, struct operation_outcome outco
 
 /* Completes and discards. */
 void operations_finish(struct operation *chain, struct operation_outcome outcome);
-
-/* The same, for one that is plain and has succeeded. Does not take NULL. */
-void operation_finish_plain(struct operation *operation);
 
 /* Fails what the thread's blocking call was performing, when that call will never return. */
 void operations_abandon(const struct thread_state *thread);

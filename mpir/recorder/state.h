@@ -62,23 +62,6 @@ struct context {
     struct operation *split_collective; /* a file's, between its _begin and _end calls */
 };
 
-/* With its call and site, all that a send's or a receive's row is made from, but for its buffer. */
-struct message_arguments {
-    uint64_t comm;
-    uint64_t type;
-    int64_t count;
-    int32_t peer;
-    int32_t tag;
-};
-
-/* Where the ledger counted an operation last time. */
-struct ledger_place {
-    uint64_t edition; /* the rest is stale unless the ledger is still at this one; never 0 there */
-    mpiwhy_channel_row *channel;
-    mpiwhy_send_row *recent_send;
-    uint64_t tag_hash;
-};
-
 struct operation {
     mpiwhy_operation_row row;
     uint64_t waiter_serial; /* row.waiter is stale unless that thread has this serial */
@@ -90,22 +73,13 @@ struct operation {
     /* The DLL reads nothing below. */
     struct operation **link; /* what points to it on the list */
     struct operation *sibling; /* the next one of the same call, request or window */
-    struct operation **shelf; /* where it waits as a spare */
     struct context *context;
-    struct ledger_place place;
-    struct message_arguments arguments;
-    uint64_t
-        handles_generation; /* `arguments` are stale unless handles still mean what they did at this one */
-    uint32_t timed_site; /* set with `arguments` */
-    uint32_t max_count; /* the largest count that a habit fits */
     bool active; /* on the list */
     bool receives; /* its end enters a message in the ledger: a receive, or a matching probe */
     bool needs_status; /* only a status can tell what it received */
     bool without_status; /* its status does not tell that */
     bool may_fail; /* on every member alike, as opening a missing file does */
     bool persistent;
-    bool is_cacheable; /* a lone message, not persistent, whose success is all there is to know about its end
-                        */
 
     /* The first operation of a request stands for the request. */
     uint64_t request;

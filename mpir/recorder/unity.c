@@ -17,7 +17,6 @@
 #include "mpir/recorder/handlers/messages.c"
 #include "mpir/recorder/intercept.c"
 #include "mpir/recorder/message_counts.c"
-#include "mpir/recorder/operation_pool.c"
 #include "mpir/recorder/operations.c"
 #include "mpir/recorder/private_heap.c"
 #include "mpir/recorder/private_stack.c"

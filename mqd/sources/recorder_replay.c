@@ -61,14 +61,9 @@ static bool count_send(struct channel_index *counts, struct record_operation *se
 {
     struct record_channel *channel = channel_for(counts, send);
     struct record_send *last = channel ? last_send_like(counts->recorder, send) : NULL;
-    if (!last)
-        return false;
-    record_sums_add(&channel->sent, send->tag, 1);
-    journal_describe_last_send(last, send, channel->sent.count);
-    send->sequence = last->sequence = channel->sent.count;
-    send->ordinal = ++last->count;
-    last->alike++;
-    return true;
+    if (last)
+        journal_count_sends(channel, last, send, 1);
+    return last != NULL;
 }
 
 static bool count_receive(struct channel_index *counts, const struct record_operation *receive)

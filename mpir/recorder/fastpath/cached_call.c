@@ -42,7 +42,7 @@ _Static_assert(offsetof(mpiwhy_thread_row, site) - offsetof(mpiwhy_thread_row, c
 static void publish_cached_call(const struct call *call, const struct cached_call *cached)
 {
     mpiwhy_thread_row *row = &threads_first.row;
-    timing_count(&threads_first, cached->model.timed_site, cached->timed_count);
+    timing_count(&threads_first, cached->timed_site, cached->timed_count);
     row->wait = HAS(call, new_request) ? WAIT_NONE : WAIT_ALL;
     atomic_signal_fence(memory_order_seq_cst);
     memcpy((char *)row + offsetof(mpiwhy_thread_row, call),
@@ -70,7 +70,7 @@ static bool try_as_owner(struct call *call, bool may_tick, int *result_ret)
     if (!clock_is_still(threads_first.mark)) {
         if (!may_tick)
             return false;
-        timing_end_compute(&threads_first, cached->model.timed_site);
+        timing_end_compute(&threads_first, cached->timed_site);
     }
     struct journal_entry *entry = HAS(call, comm) ? journal_begin_message(call, &cached->model)
                                                   : journal_begin_wait(call, &cached->model);

@@ -33,47 +33,45 @@ struct cached_call *call_cache_find(const struct call *call)
     if (!HAS(call, comm))
         return cached;
     /* MPI_ANY_TAG is negative, and makes another kind of receive. */
-    const struct operation *model = &cached->model;
     struct message_arguments arguments = key_arguments(call);
-    bool fits = LIKELY(model->handles_generation == recorder_state.handles_generation) &&
-                LIKELY(model->arguments.comm == arguments.comm) &&
-                LIKELY(model->arguments.type == arguments.type) &&
-                LIKELY(model->arguments.peer == arguments.peer) && LIKELY(arguments.tag >= 0) &&
-                LIKELY((uint32_t)arguments.count <= model->max_count);
+    bool fits = LIKELY(cached->handles_generation == recorder_state.handles_generation) &&
+                LIKELY(cached->arguments.comm == arguments.comm) &&
+                LIKELY(cached->arguments.type == arguments.type) &&
+                LIKELY(cached->arguments.peer == arguments.peer) && LIKELY(arguments.tag >= 0) &&
+                LIKELY((uint32_t)arguments.count <= cached->max_count);
     return fits ? cached : NULL;
 }
 
-static void finish_adding(struct cached_call *cached, const struct exported_call *entry)
+static void set_caller(struct cached_call *cached, const struct call *call)
 {
-    cached->entry = entry->direct ? entry : NULL;
-    cached->timed_count = &timing_sites[cached->model.timed_site].count;
-}
-
-NOINLINE static void store_message(struct cached_call *cached, const struct exported_call *entry,
-                                   const struct operation *message)
-{
-    struct operation *model = &cached->model;
-    operation_copy_message(model, message);
-    /* An empty message does not tell its type's size, and its type may not be one that MPI knows. */
-    int64_t count = message->arguments.count;
-    model->type_bytes = count > 0 ? message->row.bytes / count : 0;
-    model->type_flags = message->row.flags;
-    model->max_count = count > 0 && model->type_bytes <= INT32_MAX ? INT32_MAX : 0;
-    finish_adding(cached, entry);
+    cached->entry = call->entry->direct ? call->entry : NULL;
+    cached->timed_site = timing_site_of(call->spec->name, call->site);
+    cached->timed_count = &timing_sites[cached->timed_site].count;
 }
 
 void call_cache_add_message(const struct call *call, const struct operation *message)
 {
-    store_message(slot_for_call(call), call->entry, message);
+    if (state_expects_threads() || !message || !message->context || message->row.bytes < 0 ||
+        message->needs_status)
+        return;
+    struct cached_call *cached = slot_for_call(call);
+    cached->model = *message;
+    cached->arguments = key_arguments(call);
+    cached->handles_generation = recorder_state.handles_generation;
+    /* An empty message does not show its type's size, and its type may not even be valid. */
+    int64_t count = cached->arguments.count;
+    cached->model.type_bytes = count > 0 ? message->row.bytes / count : 0;
+    cached->model.type_flags = message->row.flags;
+    cached->max_count = count > 0 && cached->model.type_bytes <= INT32_MAX ? INT32_MAX : 0;
+    set_caller(cached, call);
 }
 
 void call_cache_add_wait(const struct call *call)
 {
     struct cached_call *cached = slot_for_call(call);
-    if (is_for_caller(cached, call))
+    if (state_expects_threads() || is_for_caller(cached, call))
         return;
     cached->model.row =
         (mpiwhy_operation_row){ .kind = OPERATION_OPAQUE, .call = call->spec->name, .site = call->site };
-    cached->model.timed_site = timing_site_of(call->spec->name, call->site);
-    finish_adding(cached, call->entry);
+    set_caller(cached, call);
 }

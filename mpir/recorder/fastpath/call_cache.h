@@ -7,7 +7,11 @@
 struct cached_call {
     struct operation model;
     const struct exported_call *entry; /* its route is direct */
-    uint64_t *timed_count; /* of the model's `timed_site` */
+    struct message_arguments arguments; /* the communicator, type and peer that a call must have */
+    uint64_t handles_generation; /* `arguments` are stale once the state has another */
+    uint32_t max_count;
+    uint32_t timed_site; /* the site's number in timing.h */
+    uint64_t *timed_count; /* that site's count of calls */
 };
 
 /* NULL unless the call's message, or its wait, is one that the journal can describe. */

@@ -172,10 +172,6 @@ static void add_entry_to_history(const struct journal_entry *entry, const struct
 static struct operation *model_of(const struct journal_entry *entry)
 {
     struct operation *cached = entry->habit;
-    if (cached->row.tag != entry->tag || cached->arguments.count != entry->count)
-        cached->place.edition = 0;
-    cached->arguments.tag = entry->tag;
-    cached->arguments.count = entry->count;
     journal_describe(entry, cached->type_bytes, cached->type_flags, &cached->row);
     return cached;
 }
@@ -196,7 +192,7 @@ static uint32_t flush_finished(const struct journal_entry *entry)
     if (model->row.kind == OPERATION_SEND)
         message_counts_add_sends(model, times);
     else if (model->receives)
-        message_counts_add_receives(model, times);
+        message_counts_add_receives(model->context, model->row.peer, entry->tag, times);
     add_entry_to_history(entry, entry, times);
     return times;
 }
@@ -215,9 +211,7 @@ static void flush_pending(struct journal_entry *entry, bool has_returned)
     bool is_awaited = journal_is_awaited(journal, entry);
     if (is_awaited)
         operation_await(message, recorder_state.threads);
-    if (!has_returned) {
-        message->request = 0;
-    } else if (!(is_awaited ? requests_add_claimed : requests_add)(message, entry->request)) {
+    if (has_returned && !(is_awaited ? requests_add_claimed : requests_add)(message, entry->request)) {
         state_set_flag(PROCESS_LOST_TRACK);
         operations_finish(message, (struct operation_outcome){ .failed = true });
         entry->operation = NULL;

@@ -4,11 +4,6 @@
 
 #include <string.h>
 
-COLD static void drop(struct operation *chain)
-{
-    operations_finish(chain, (struct operation_outcome){ .failed = true });
-}
-
 void perform_attach_request(const struct call *call, struct operation *chain, int result)
 {
     if (!chain)
@@ -23,7 +18,7 @@ void perform_attach_request(const struct call *call, struct operation *chain, in
             return;
         state_set_flag(PROCESS_LOST_TRACK);
     }
-    drop(chain);
+    operations_finish(chain, (struct operation_outcome){ .failed = true });
 }
 
 void perform_end_with_request(const struct call *call, struct operation *chain, int result)
@@ -44,17 +39,11 @@ static int perform_with_request(struct call *call, struct operation *chain)
     return result;
 }
 
-/* Opens an update. */
-static void begin_final_update(const struct call *call, const struct operation *chain)
+void perform_end(const struct call *call, struct operation *chain, struct operation_outcome outcome)
 {
     state_begin_update();
     call_add_to_history(call, chain);
     call_count_progress(call);
-}
-
-void perform_end(const struct call *call, struct operation *chain, struct operation_outcome outcome)
-{
-    begin_final_update(call, chain);
     operations_finish(chain, outcome);
     state_end_update();
 }
@@ -72,27 +61,9 @@ static int perform_now(struct call *call, struct operation *chain)
     return result;
 }
 
-static int perform_plain(struct call *call, struct operation *message)
-{
-    operation_begin(message);
-    operation_await(message, call->thread);
-    state_end_update();
-    int result = call_forward(call, WAIT_ALL);
-    if (UNLIKELY(result != MPI_SUCCEEDED)) {
-        perform_end(call, message, (struct operation_outcome){ .failed = true });
-        return result;
-    }
-    begin_final_update(call, message);
-    operation_finish_plain(message);
-    state_end_update();
-    return result;
-}
-
 int perform(struct call *call, struct operation *chain)
 {
-    if (HAS(call, new_request))
-        return perform_with_request(call, chain);
-    return LIKELY(chain && chain->is_cacheable) ? perform_plain(call, chain) : perform_now(call, chain);
+    return HAS(call, new_request) ? perform_with_request(call, chain) : perform_now(call, chain);
 }
 
 uint64_t hash_text(const char *text)

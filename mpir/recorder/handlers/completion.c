@@ -28,10 +28,7 @@ static void claim_requests(struct request_batch *batch, const word *handles)
     for (int i = 0; i < batch->count; i++) {
         word handle = handles ? handles[i] : call_request_handle(call, i);
         struct operation *request = batch->requests[i] = requests_claim(handle);
-        if (LIKELY(request && request->is_cacheable)) {
-            batch->claimed++;
-            operation_await(request, call->thread);
-        } else if (request) {
+        if (request) {
             batch->claimed++;
             batch->needs_status |= operations_need_status(request);
             operations_await(request, call->thread);
@@ -119,15 +116,6 @@ static void end_request(struct request_batch *batch, struct operation *request, 
 static void end_succeeded_request(struct request_batch *batch, int index, int status_index)
 {
     struct operation *request = batch->requests[index];
-    if (LIKELY(request && request->is_cacheable) && !call_is(batch->call, PEEKS)) {
-        batch->has_progress = true;
-        remove_from_batch(batch, index);
-        requests_remove(request);
-        operation_finish_plain(request);
-        return;
-    }
-    if (!request)
-        return;
     struct operation_outcome outcome = { 0 };
     word statuses = WORD(batch->call, status);
     if (operations_need_status(request) && statuses != abi.status_ignore) {
@@ -161,19 +149,13 @@ static void add_to_history(const struct request_batch *batch, int index)
 
 static void end_succeeded_requests(struct request_batch *batch, enum completion_mode mode)
 {
-    int count = ended_count(batch, mode);
-    for (int nth = 0; nth < count; nth++) {
+    for (int nth = 0, count = ended_count(batch, mode), ended = 0; nth < count; nth++) {
         int index = ended_index(batch, mode, nth);
-        if (index >= 0 && batch->requests[index]) {
+        if (index < 0 || !batch->requests[index])
+            continue;
+        if (ended++ == 0)
             add_to_history(batch, index);
-            break;
-        }
-    }
-    /* Backwards, so that a loop's next round finds its spare operations in the order that it made them. */
-    for (int nth = count - 1; nth >= 0; nth--) {
-        int index = ended_index(batch, mode, nth);
-        if (index >= 0)
-            end_succeeded_request(batch, index, nth);
+        end_succeeded_request(batch, index, nth);
     }
 }
 
@@ -321,7 +303,7 @@ static int wait_or_test(struct call *call, enum completion_mode mode)
 
 int on_wait_all(struct call *call)
 {
-    if (call_is(call, CACHEABLE) && !state_expects_threads())
+    if (call_is(call, CACHEABLE))
         call_cache_add_wait(call);
     return wait_or_test(call, ENDS_ALL);
 }
@@ -378,10 +360,8 @@ int on_cancel(struct call *call)
     for (struct operation *part = request; part && part->active; part = part->sibling) {
         part->row.flags |= OPERATION_CANCELLED;
         part->needs_status = part->receives;
-        part->is_cacheable = false;
         if (part->array)
             part->array->needs_status |= part->needs_status;
-        part->handles_generation = 0; /* it is no longer as its arguments made it */
     }
     call_add_to_history(call, request);
     state_end_update();

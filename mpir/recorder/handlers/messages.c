@@ -7,7 +7,6 @@
 #include "mpir/recorder/handlers/handlers.h"
 #include "mpir/recorder/message_counts.h"
 #include "mpir/recorder/requests.h"
-#include "mpir/recorder/timing.h"
 
 static struct operation *send_new(const struct call *call, struct context *context, struct message_size size)
 {
@@ -53,50 +52,27 @@ static struct operation *receive_new(const struct call *call, enum record_operat
     return receive;
 }
 
-/* Leaves the update meanwhile, to ask MPI about the datatype. */
-COLD static struct operation *message_new(const struct call *call, enum record_operation_kind kind)
+static struct message_size size_of(const struct call *call, enum record_operation_kind kind)
 {
     struct message_arguments arguments = call_message_arguments(call, kind);
-    state_end_update();
-    struct message_size size = datatypes_measure(call, arguments.count, abi_handle(arguments.type));
-    state_begin_update();
-    struct context *comm = context_of_call(call);
-    struct operation *message =
-        kind == OPERATION_SEND ? send_new(call, comm, size) : receive_new(call, kind, comm, size.bytes);
-    if (message)
-        message->timed_site = timing_site_of(call->spec->name, call->site);
-    if (message && comm && size.bytes >= 0) {
-        message->arguments = arguments;
-        message->handles_generation = recorder_state.handles_generation;
-        message->is_cacheable = !call_is(call, PERSISTENT | BUFFERED) && !message->needs_status &&
-                                !(HAS(call, peer) && HAS(call, source));
-    }
-    return message;
+    return datatypes_measure(call, arguments.count, abi_handle(arguments.type));
 }
 
-static struct operation *message_of(struct call *call, enum record_operation_kind kind)
-{
-    struct call_copy copy;
-    struct operation *message = operation_again(call, kind, call_message_arguments(call, kind));
-    if (!message && !(message = message_new(call_copy(call, &copy), kind)))
-        return NULL;
-    ASSUME(message->row.kind == (int32_t)kind);
-    ASSUME(!message->partitions);
-    ASSUME(!message->sibling);
-    ASSUME(!message->active);
-    call->timed_site = &message->timed_site;
-    message->row.buffer = kind == OPERATION_SEND ? WORD(call, buffer) : WORD(call, recv_buffer);
-    if (call_is(call, CACHEABLE) && message->is_cacheable && !state_expects_threads())
-        call_cache_add_message(call, message);
-    return message;
-}
-
-/* A send, a receive, or both at once. */
+/* Handles a send, a receive, or both at once. */
 int on_message(struct call *call)
 {
+    struct message_size send_size = { 0 }, receive_size = { 0 };
+    if (HAS(call, peer))
+        send_size = size_of(call, OPERATION_SEND);
+    if (HAS(call, source))
+        receive_size = size_of(call, OPERATION_RECEIVE);
     state_begin_update();
-    struct operation *send = HAS(call, peer) ? message_of(call, OPERATION_SEND) : NULL;
-    struct operation *receive = HAS(call, source) ? message_of(call, OPERATION_RECEIVE) : NULL;
+    struct context *comm = context_of_call(call);
+    struct operation *send = HAS(call, peer) ? send_new(call, comm, send_size) : NULL;
+    struct operation *receive =
+        HAS(call, source) ? receive_new(call, OPERATION_RECEIVE, comm, receive_size.bytes) : NULL;
+    if (call_is(call, CACHEABLE))
+        call_cache_add_message(call, receive ? receive : send);
     if (receive && send) {
         receive->sibling = send;
         receive->without_status = HAS(call, new_request); /* MPICH leaves MPI_Isendrecv's unset */
@@ -161,7 +137,7 @@ static int poll_probe(struct call *call)
     if (found && call_is(call, TAKES_MESSAGE) && probe) {
         const int32_t *envelope = (const int32_t *)(WORD(call, status) + abi.status_source_offset);
         state_begin_update();
-        message_counts_add_arrival(probe->context, envelope[0], envelope[1]);
+        message_counts_add_receives(probe->context, envelope[0], envelope[1], 1);
         call_stop_waiting(call);
         call_add_to_history(call, probe);
         state_count_progress(clock_now());
