@@ -43,16 +43,5 @@ WARNING_CFLAGS="-Wall -Wextra"
 AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AC_SUBST([WARNING_CFLAGS])
 
-dnl Skylake and Cascade Lake decode a jump afresh each time if it touches a 32-byte boundary, and the recorder's
-dnl shortcuts are dense with jumps. Assemblers before binutils 2.34 cannot keep them clear.
-JUMP_CFLAGS=-Wa,-mbranches-within-32B-boundaries
-users_cflags=$CFLAGS
-CFLAGS="$CFLAGS $JUMP_CFLAGS"
-AC_MSG_CHECKING([for flags that align jumps])
-AC_COMPILE_IFELSE([AC_LANG_PROGRAM], [], [JUMP_CFLAGS=])
-AC_MSG_RESULT([${JUMP_CFLAGS:-none}])
-CFLAGS=$users_cflags
-AC_SUBST([JUMP_CFLAGS])
-
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

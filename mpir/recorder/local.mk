@@ -1,84 +1,65 @@
 pkglib_LTLIBRARIES += libmpiwhy-recorder.la
 libmpiwhy_recorder_la_LDFLAGS = $(GUEST_LINK)
 
-# The DLL reads the recorder through its DWARF, and link-time
-# optimisation cannot see the symbols that the trampolines define. Vector moves of
-# fields that were just stored one by one stall the processor.
+# The DLL needs the recorder's DWARF. Vector moves of fields that were just stored one by one stall the processor.
 libmpiwhy_recorder_la_CFLAGS = $(GUEST_CFLAGS) -g -fno-tree-vectorize
-# This must come after the builder's own flags.
+# Link-time optimisation cannot see the symbols that assembly defines. This must follow the builder's own flags.
 $(libmpiwhy_recorder_la_OBJECTS): override CFLAGS += -fno-lto
 libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/abi.c mpir/recorder/abi.h \
-	mpir/recorder/call.h \
-	mpir/recorder/pending_callbacks.c mpir/recorder/pending_callbacks.h \
 	mpir/recorder/calls.def \
-	mpir/recorder/fastpath/clock.c mpir/recorder/fastpath/clock.h \
 	mpir/recorder/compiler.h \
-	mpir/recorder/contexts.h \
-	mpir/recorder/datatypes.h \
 	mpir/recorder/dlopen_wrapper.c \
 	mpir/recorder/dlsym_wrapper.c mpir/recorder/dlsym_wrapper.h \
+	mpir/recorder/elf_image.c mpir/recorder/elf_image.h \
 	mpir/recorder/exit_record.c \
-	mpir/recorder/mpix_calls.c \
-	mpir/recorder/fastpath/cached_call.h \
-	mpir/recorder/fastpath/call_cache.h \
-	mpir/recorder/fastpath/journal.h \
-	mpir/recorder/fastpath/poll_cache.h \
-	mpir/recorder/fastpath/poll_loop.h \
+	mpir/recorder/fastpath/clock.c mpir/recorder/fastpath/clock.h \
 	mpir/recorder/fortran.c mpir/recorder/fortran.h \
 	mpir/recorder/groups.c mpir/recorder/groups.h \
-	mpir/recorder/handlers/common.h \
-	mpir/recorder/handlers/completion.h \
 	mpir/recorder/handlers/constructors.c \
 	mpir/recorder/handlers/handlers.h \
 	mpir/recorder/handlers/init_finalize.c \
-	mpir/recorder/handlers/messages.h \
 	mpir/recorder/handlers/windows.c \
 	mpir/recorder/hold_client.c mpir/recorder/hold_client.h \
-	mpir/recorder/elf_image.c mpir/recorder/elf_image.h \
 	mpir/recorder/imports.c mpir/recorder/imports.h \
-	mpir/recorder/intercept.h \
 	mpir/recorder/intercomm_links.c mpir/recorder/intercomm_links.h \
-	mpir/recorder/message_counts.h \
-	mpir/recorder/symbol_names.c mpir/recorder/symbol_names.h \
+	mpir/recorder/mpix_calls.c \
 	mpir/recorder/nested_calls.c mpir/recorder/nested_calls.h \
 	mpir/recorder/next_symbol.c mpir/recorder/next_symbol.h \
-	mpir/recorder/operations.h \
+	mpir/recorder/pending_callbacks.c mpir/recorder/pending_callbacks.h \
 	mpir/recorder/pmpi_tools.c mpir/recorder/pmpi_tools.h \
 	mpir/recorder/symbol_lookup.c mpir/recorder/symbol_lookup.h \
-	mpir/recorder/requests.h \
-	mpir/recorder/state.h \
-	mpir/recorder/threads.h \
+	mpir/recorder/symbol_names.c mpir/recorder/symbol_names.h \
 	mpir/recorder/timing.c mpir/recorder/timing.h \
 	mpir/recorder/timing_state.h \
 	mpir/recorder/traits.h \
 	mpir/recorder/trampoline.h \
 	mpir/recorder/unity.c
 
-# common_calls.c includes these.
+# unity.c includes these.
 EXTRA_libmpiwhy_recorder_la_SOURCES = \
-	mpir/recorder/call.c \
-	mpir/recorder/contexts.c \
-	mpir/recorder/datatypes.c \
+	mpir/recorder/call.c mpir/recorder/call.h \
+	mpir/recorder/contexts.c mpir/recorder/contexts.h \
+	mpir/recorder/datatypes.c mpir/recorder/datatypes.h \
 	mpir/recorder/entry_point.c mpir/recorder/entry_point.h \
-	mpir/recorder/fastpath/cached_call.c \
-	mpir/recorder/fastpath/call_cache.c \
-	mpir/recorder/fastpath/journal.c \
-	mpir/recorder/fastpath/poll_cache.c \
-	mpir/recorder/fastpath/poll_loop.c \
-	mpir/recorder/handlers/collectives.c \
-	mpir/recorder/handlers/common.c \
-	mpir/recorder/handlers/completion.c \
-	mpir/recorder/handlers/messages.c \
-	mpir/recorder/private_heap.c mpir/recorder/private_heap.h \
-	mpir/recorder/intercept.c \
-	mpir/recorder/message_counts.c \
-	mpir/recorder/operations.c \
+	mpir/recorder/fastpath/cached_call.c mpir/recorder/fastpath/cached_call.h \
+	mpir/recorder/fastpath/call_cache.c mpir/recorder/fastpath/call_cache.h \
+	mpir/recorder/fastpath/journal.c mpir/recorder/fastpath/journal.h \
+	mpir/recorder/fastpath/poll_cache.c mpir/recorder/fastpath/poll_cache.h \
+	mpir/recorder/fastpath/poll_loop.c mpir/recorder/fastpath/poll_loop.h \
 	mpir/recorder/fastpath/request_arrays.c mpir/recorder/fastpath/request_arrays.h \
-	mpir/recorder/requests.c \
+	mpir/recorder/handlers/collectives.c \
+	mpir/recorder/handlers/common.c mpir/recorder/handlers/common.h \
+	mpir/recorder/handlers/completion.c mpir/recorder/handlers/completion.h \
+	mpir/recorder/handlers/messages.c mpir/recorder/handlers/messages.h \
+	mpir/recorder/intercept.c mpir/recorder/intercept.h \
+	mpir/recorder/message_counts.c mpir/recorder/message_counts.h \
+	mpir/recorder/operations.c mpir/recorder/operations.h \
+	mpir/recorder/private_heap.c mpir/recorder/private_heap.h \
 	mpir/recorder/private_stack.c mpir/recorder/private_stack.h \
-	mpir/recorder/state.c \
-	mpir/recorder/threads.c \
+	mpir/recorder/requests.c mpir/recorder/requests.h \
+	mpir/recorder/state.c mpir/recorder/state.h \
+	mpir/recorder/threads.c mpir/recorder/threads.h \
 	mpir/recorder/wrappers.c
 
 BUILT_SOURCES += mpir/recorder/fortran_names.inc
