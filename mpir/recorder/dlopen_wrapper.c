@@ -28,13 +28,5 @@ __attribute__((used)) void *route_dlmopen(Lmid_t namespace)
     return lookup_in(RTLD_NEXT, "dlmopen");
 }
 
-// clang-format off
-#define ENTRY(name) \
-    ".globl " #name "\n" \
-    ".type " #name ", @function\n" \
-    #name ":\n" \
-    TRAMPOLINE_BODY(route_##name) \
-    ".size " #name ", . - " #name "\n"
-
-__asm__(".pushsection .text\n" ENTRY(dlopen) ENTRY(dlmopen) ".popsection\n");
-// clang-format on
+TRAMPOLINE(dlopen, route_dlopen, "")
+TRAMPOLINE(dlmopen, route_dlmopen, "")

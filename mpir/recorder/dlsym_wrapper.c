@@ -94,18 +94,5 @@ __attribute__((used)) dlsym_function *route_dlsym_in_own_scope(void *handle, con
     return lookup_real_dlsym();
 }
 
-// clang-format off
-__asm__(".pushsection .text\n"
-        ".globl dlsym\n"
-        ".type dlsym, @function\n"
-        "dlsym:\n"
-        TRAMPOLINE_BODY(route_dlsym)
-        ".size dlsym, . - dlsym\n"
-        ".globl dlsym_in_own_scope\n"
-        ".hidden dlsym_in_own_scope\n"
-        ".type dlsym_in_own_scope, @function\n"
-        "dlsym_in_own_scope:\n"
-        TRAMPOLINE_BODY(route_dlsym_in_own_scope)
-        ".size dlsym_in_own_scope, . - dlsym_in_own_scope\n"
-        ".popsection\n");
-// clang-format on
+TRAMPOLINE(dlsym, route_dlsym, "")
+TRAMPOLINE(dlsym_in_own_scope, route_dlsym_in_own_scope, ".hidden dlsym_in_own_scope\n")

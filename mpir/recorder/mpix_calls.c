@@ -21,19 +21,10 @@ __attribute__((used)) void *route_async_start(void *first, void *second, void *s
     return next_symbol_route(symbol, site).next;
 }
 
-// clang-format off
 #define ENTRY(call, router) \
     __attribute__((used)) static struct exported_symbol symbol_##call = { .name = #call }; \
-    __asm__(".pushsection .text\n" \
-            ".globl " #call "\n" \
-            ".type " #call ", @function\n" \
-            #call ": endbr64\n" \
-            "lea symbol_" #call "(%rip), %r11\n" \
-            TRAMPOLINE_BODY(router) \
-            ".size " #call ", . - " #call "\n" \
-            ".popsection\n");
+    TRAMPOLINE(call, router, "endbr64; lea symbol_" #call "(%rip), %r11\n")
 #define EXTENSION(call, router) ENTRY(call, router) ENTRY(P##call, router)
-// clang-format on
 
 EXTENSION(MPIX_Comm_revoke, route_revoke)
 EXTENSION(MPI_Comm_revoke, route_revoke)

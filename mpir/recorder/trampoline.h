@@ -1,10 +1,10 @@
-/* Entry points that must leave no frame behind, which C cannot promise. */
+/* Exported functions that must leave no frame behind, which C cannot promise. */
 #pragma once
 
 #include "mpir/recorder/private_stack.h"
 
-/* Assembly that calls `void *router(first argument, second argument, return address, %r11)` on a stack of the
- * recorder's, then jumps to the result with the caller's arguments and stack untouched. */
+/* Calls `void *router(first argument, second argument, return address, %r11)` on the recorder's own stack,
+ * and then jumps to the result with the caller's arguments and stack untouched. */
 #define TRAMPOLINE_BODY(router) \
     "stack_enter\n" \
     "sub $48, %rsp\n" \
@@ -20,3 +20,14 @@
     "stack_leave\n" \
     "jmp *%rax\n" \
     ".cfi_endproc\n"
+
+/* Defines the global function `name`, which runs the assembly `prologue` and then the above. */
+// clang-format off
+#define TRAMPOLINE(name, router, prologue) \
+    __asm__(".pushsection .text\n" \
+            ".globl " #name "\n" \
+            ".type " #name ", @function\n" \
+            #name ":\n" prologue TRAMPOLINE_BODY(router) \
+            ".size " #name ", . - " #name "\n" \
+            ".popsection\n");
+// clang-format on
