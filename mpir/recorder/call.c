@@ -4,8 +4,6 @@
 #include "mpir/recorder/intercept.h"
 #include "mpir/recorder/timing.h"
 
-#include <stdatomic.h>
-
 typedef int wide_function(word, word, word, word, word, word, word, word, word, word, word, word, word);
 
 struct call *call_copy(const struct call *call, struct call_copy *room)
@@ -56,11 +54,11 @@ int call_next(const struct call *call)
 /* `call` is what makes the rest count, so it is NULL meanwhile, and set last. */
 static void publish(mpiwhy_thread_row *row, const char *name, uint64_t site, int32_t wait, uint64_t now)
 {
-    atomic_signal_fence(memory_order_seq_cst);
+    fence_for_readers();
     row->site = site;
     row->wait = wait;
     row->entry_time = now;
-    atomic_signal_fence(memory_order_seq_cst);
+    fence_for_readers();
     row->call = name;
 }
 
@@ -69,7 +67,7 @@ static int poll_in_same_tick(const struct call *call)
 {
     mpiwhy_thread_row *row = &call->thread->row;
     row->wait = WAIT_POLL;
-    atomic_signal_fence(memory_order_seq_cst);
+    fence_for_readers();
     row->call = call->spec->name;
     int result = call_next(call);
     row->call = NULL;
@@ -87,7 +85,7 @@ static int forward_from_callback(const struct call *call, enum record_wait wait)
     int result = call_next(call);
     row->call = NULL;
     publish(row, outer_call, outer_site, WAIT_NONE, clock_now());
-    atomic_signal_fence(memory_order_seq_cst);
+    fence_for_readers();
     return result;
 }
 
@@ -105,7 +103,7 @@ int call_forward_published(const struct call *call)
     if (!clock_is_still(call->thread->mark))
         result = leave_after_tick(call->thread, result);
     call->thread->row.call = NULL;
-    atomic_signal_fence(memory_order_seq_cst);
+    fence_for_readers();
     return result;
 }
 
@@ -141,7 +139,7 @@ void call_poll_failed(const struct call *call)
     row->last_poll_time = row->entry_time;
     if (row->failed_polls == 0)
         row->first_poll_time = row->entry_time;
-    atomic_signal_fence(memory_order_seq_cst);
+    fence_for_readers();
     row->failed_polls++;
 }
 

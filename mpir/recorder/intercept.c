@@ -10,9 +10,9 @@ static void note_nesting(const struct call *call)
 {
     struct current_call *inside = &call->thread->inside;
     inside->stack_mark = private_stack_mark(call->frame);
-    atomic_signal_fence(memory_order_seq_cst);
+    fence_for_signals();
     inside->entry = call->entry;
-    atomic_signal_fence(memory_order_seq_cst);
+    fence_for_signals();
 }
 
 static void enter(const struct call *call)

@@ -53,7 +53,7 @@ void callbacks_begin_finalize(void)
 {
     if (attributes_left > 0)
         state_set_flag(PROCESS_CALLBACKS_PENDING);
-    atomic_signal_fence(memory_order_seq_cst);
+    fence_for_readers();
 }
 
 void callbacks_end_finalize(void)

@@ -62,7 +62,7 @@ __attribute__((used)) static void adopt_stack(struct entry_frame *frame)
 {
     frame->busy = true;
     frame->next = stack_first;
-    atomic_signal_fence(memory_order_seq_cst);
+    fence_for_signals();
     stack_first = frame;
     if (has_stack_key)
         pthread_setspecific(stack_key, frame);

@@ -42,7 +42,7 @@ bool state_expects_threads(void)
 COLD static void lock_mutex(void)
 {
     holds_mutex = true;
-    atomic_signal_fence(memory_order_seq_cst);
+    fence_for_signals();
     pthread_mutex_lock(&mutex);
 }
 
@@ -51,7 +51,7 @@ COLD static void unlock_mutex(void)
     if (!holds_mutex)
         return;
     pthread_mutex_unlock(&mutex);
-    atomic_signal_fence(memory_order_seq_cst);
+    fence_for_signals();
     holds_mutex = false;
 }
 
@@ -64,7 +64,7 @@ void state_reset_after_fork(void)
 void state_lock(void)
 {
     locked = true;
-    atomic_signal_fence(memory_order_seq_cst);
+    fence_for_signals();
     if (state_expects_threads())
         lock_mutex();
 }
@@ -73,7 +73,7 @@ void state_unlock(void)
 {
     if (state_expects_threads())
         unlock_mutex();
-    atomic_signal_fence(memory_order_seq_cst);
+    fence_for_signals();
     locked = false;
 }
 
@@ -82,13 +82,11 @@ bool state_locked_by_caller(void)
     return locked || holds_mutex || (!state_expects_threads() && (recorder_state.updating & 1));
 }
 
-/* A reader that has stopped the thread sees stores as a signal handler would, and x86 shows them in the same
- * order to one that has not. */
 static void count_update(void)
 {
-    atomic_signal_fence(memory_order_seq_cst);
+    fence_for_readers();
     recorder_state.updating++;
-    atomic_signal_fence(memory_order_seq_cst);
+    fence_for_readers();
 }
 
 void state_begin_update(void)

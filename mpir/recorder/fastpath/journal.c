@@ -23,7 +23,7 @@ static void begin_entry(struct journal_entry *entry, uint32_t number, struct ope
 {
     entry->habit = cached;
     entry->waiter = blocks ? number : 0;
-    atomic_signal_fence(memory_order_seq_cst);
+    fence_for_readers();
     journal->begun = number;
 }
 
@@ -137,7 +137,7 @@ void journal_return(const struct call *call, struct journal_entry *entry)
     } else {
         call_count_progress(call);
     }
-    atomic_signal_fence(memory_order_seq_cst);
+    fence_for_readers();
     journal->returned = number;
     uint32_t enough = HAS(call, peer) ? ENTRIES_AFTER_SEND : ENTRIES_AFTER_WAIT;
     if (!HAS(call, new_request) && !HAS(call, source) && UNLIKELY(number >= enough) && !unawaited_count)

@@ -20,7 +20,7 @@ void poll_loop_begin(const struct call *call, word status)
         poll_loop.arguments[i] = call->arguments[i];
     poll_loop.caller_status = status;
     threads_first.poll_loop_stack = (uintptr_t)call->frame->callers_stack;
-    atomic_signal_fence(memory_order_seq_cst);
+    fence_for_signals();
     threads_first.poll_loop_call = call->entry;
 }
 
