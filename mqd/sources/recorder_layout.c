@@ -11,155 +11,91 @@ struct recorder_field {
     size_t size;
 };
 
-#define FIELD(name) \
-    { \
-#name, offsetof(OURS, name), sizeof(((OURS *)0)->name) \
-    }
+// clang-format off
+#define FIELD(name) { #name, offsetof(OURS, name), sizeof(((OURS *)0)->name) }
 
-#define OURS struct record_process
-static const struct recorder_field process_fields[MAX_FIELDS] = { FIELD(phase),       FIELD(thread_level),
-                                                                  FIELD(main_thread), FIELD(flags),
-                                                                  FIELD(progress),    FIELD(progress_time) };
-#undef OURS
-
-#define OURS struct record_thread
-static const struct recorder_field thread_fields[MAX_FIELDS] = { FIELD(tid),
-                                                                 FIELD(wait),
-                                                                 FIELD(call),
-                                                                 FIELD(site),
-                                                                 FIELD(serial),
-                                                                 FIELD(entry_time),
-                                                                 FIELD(failed_polls),
-                                                                 FIELD(first_poll_time),
-                                                                 FIELD(last_poll_time),
-                                                                 FIELD(poll_call),
-                                                                 FIELD(poll_site) };
-#undef OURS
-
-#define OURS struct record_context
-static const struct recorder_field context_fields[MAX_FIELDS] = {
-    FIELD(id),          FIELD(handle),    FIELD(kind),   FIELD(flags),  FIELD(local_rank), FIELD(size),
-    FIELD(remote_size), FIELD(run_count), FIELD(steps),  FIELD(call),   FIELD(site),       FIELD(name),
-    FIELD(parent_id),   FIELD(birth),     FIELD(opened), FIELD(closed), FIELD(port),       FIELD(empty_steps)
-};
-#undef OURS
-
-#define OURS struct record_run
-static const struct recorder_field run_fields[MAX_FIELDS] = { FIELD(first), FIELD(stride), FIELD(count) };
-#undef OURS
-
-#define OURS struct record_step
-static const struct recorder_field step_fields[MAX_FIELDS] = { FIELD(context), FIELD(root),  FIELD(reduction),
-                                                               FIELD(number),  FIELD(bytes), FIELD(history),
-                                                               FIELD(call),    FIELD(site) };
-#undef OURS
-
-#define OURS struct record_channel
-static const struct recorder_field channel_fields[MAX_FIELDS] = { FIELD(context), FIELD(peer), FIELD(inexact),
-                                                                  FIELD(sent), FIELD(received) };
-#undef OURS
-
-#define OURS struct record_send
-static const struct recorder_field send_fields[MAX_FIELDS] = {
-    FIELD(context),        FIELD(peer),     FIELD(tag),   FIELD(flags),
-    FIELD(first_sequence), FIELD(sequence), FIELD(count), FIELD(alike),
-    FIELD(bytes),          FIELD(call),     FIELD(site)
-};
-#undef OURS
-
-#define OURS struct record_operation
-static const struct recorder_field operation_fields[MAX_FIELDS] = {
-    FIELD(context),  FIELD(kind),    FIELD(flags), FIELD(peer),   FIELD(tag),  FIELD(waiter),
-    FIELD(sequence), FIELD(ordinal), FIELD(bytes), FIELD(buffer), FIELD(call), FIELD(site)
-};
-#undef OURS
-
-#define OURS struct record_past_call
-static const struct recorder_field past_call_fields[MAX_FIELDS] = {
-    FIELD(context), FIELD(kind), FIELD(peer), FIELD(tag), FIELD(repeats), FIELD(call), FIELD(site)
-};
-#undef OURS
-
-#define OURS struct remote_state
-static const struct recorder_field state_fields[MAX_FIELDS] = {
-    FIELD(version),        FIELD(updating),   FIELD(send_slots), FIELD(past_call_slots),
-    FIELD(next_past_call), FIELD(threads),    FIELD(contexts),   FIELD(operations),
-    FIELD(sends),          FIELD(past_calls), FIELD(timing),     FIELD(journal)
-};
-#undef OURS
-
-#define OURS struct remote_node
-static const struct recorder_field thread_node_fields[MAX_FIELDS] = { FIELD(next), FIELD(mark),
-                                                                      FIELD(mark_cpu), FIELD(trail) };
-static const struct recorder_field operation_node_fields[MAX_FIELDS] = { FIELD(next), FIELD(waiter_serial),
-                                                                         FIELD(array), FIELD(type_bytes),
-                                                                         FIELD(type_flags) };
-static const struct recorder_field context_node_fields[MAX_FIELDS] = {
-    FIELD(next), FIELD(serial), FIELD(step_slots), FIELD(channel_slots),
-    FIELD(runs), FIELD(steps),  FIELD(channels)
-};
-#undef OURS
-
-#define OURS struct remote_timing
-static const struct recorder_field timing_fields[MAX_FIELDS] = {
-    FIELD(latest_mark), FIELD(latest_span_end), FIELD(shared), FIELD(site_count), FIELD(cell_count),
-    FIELD(span_slots),  FIELD(sites),           FIELD(cells),  FIELD(spans)
-};
-#undef OURS
-
-#define OURS struct remote_site
-static const struct recorder_field site_fields[MAX_FIELDS] = { FIELD(address), FIELD(call), FIELD(count),
-                                                               FIELD(short_ns), FIELD(long_count) };
-#undef OURS
-
-#define OURS struct remote_cell
-static const struct recorder_field cell_fields[MAX_FIELDS] = { FIELD(total_ns), FIELD(count), FIELD(site),
-                                                               FIELD(flags) };
-#undef OURS
-
-#define OURS struct remote_span
-static const struct recorder_field span_fields[MAX_FIELDS] = { FIELD(began),     FIELD(ended),
-                                                               FIELD(cpu_began), FIELD(cpu_ended),
-                                                               FIELD(trail),     FIELD(tid),
-                                                               FIELD(flags),     FIELD(next_site) };
-#undef OURS
-
-#define OURS struct journal
-static const struct recorder_field journal_fields[MAX_FIELDS] = {
-    FIELD(begun), FIELD(returned), FIELD(finished_request), FIELD(finished_request_mask), FIELD(entries)
-};
-#undef OURS
-
-#define OURS struct journal_entry
-static const struct recorder_field entry_fields[MAX_FIELDS] = { FIELD(habit),  FIELD(tag),      FIELD(count),
-                                                                FIELD(waiter), FIELD(position), FIELD(buffer),
-                                                                FIELD(request) };
-#undef OURS
-
+/* For each typedef in the recorder, the fields that are copied into our struct OURS. */
 static const struct {
     const char *type;
-    const struct recorder_field *fields;
+    struct recorder_field fields[MAX_FIELDS];
 } types[RECORDER_TYPE_COUNT] = {
-    [RECORD_PROCESS] = { "mpiwhy_process_row", process_fields },
-    [RECORD_THREADS] = { "mpiwhy_thread_row", thread_fields },
-    [RECORD_CONTEXTS] = { "mpiwhy_context_row", context_fields },
-    [RECORD_RUNS] = { "mpiwhy_run_row", run_fields },
-    [RECORD_STEPS] = { "mpiwhy_step_row", step_fields },
-    [RECORD_CHANNELS] = { "mpiwhy_channel_row", channel_fields },
-    [RECORD_SENDS] = { "mpiwhy_send_row", send_fields },
-    [RECORD_OPERATIONS] = { "mpiwhy_operation_row", operation_fields },
-    [RECORD_PAST_CALLS] = { "mpiwhy_past_call_row", past_call_fields },
-    [RECORDER_TYPE_STATE] = { "mpiwhy_state_t", state_fields },
-    [RECORDER_TYPE_THREAD] = { "mpiwhy_thread", thread_node_fields },
-    [RECORDER_TYPE_CONTEXT] = { "mpiwhy_context", context_node_fields },
-    [RECORDER_TYPE_OPERATION] = { "mpiwhy_operation", operation_node_fields },
-    [RECORDER_TYPE_TIMING] = { "mpiwhy_timing_t", timing_fields },
-    [RECORDER_TYPE_SITE] = { "mpiwhy_site", site_fields },
-    [RECORDER_TYPE_CELL] = { "mpiwhy_cell", cell_fields },
-    [RECORDER_TYPE_SPAN] = { "mpiwhy_span", span_fields },
-    [RECORDER_TYPE_JOURNAL] = { "mpiwhy_journal", journal_fields },
-    [RECORDER_TYPE_ENTRY] = { "mpiwhy_journal_entry", entry_fields },
+#define OURS struct record_process
+    [RECORD_PROCESS] = { "mpiwhy_process_row", { FIELD(phase), FIELD(thread_level), FIELD(main_thread),
+        FIELD(flags), FIELD(progress), FIELD(progress_time) } },
+#undef OURS
+#define OURS struct record_thread
+    [RECORD_THREADS] = { "mpiwhy_thread_row", { FIELD(tid), FIELD(wait), FIELD(call), FIELD(site),
+        FIELD(serial), FIELD(entry_time), FIELD(failed_polls), FIELD(first_poll_time), FIELD(last_poll_time),
+        FIELD(poll_call), FIELD(poll_site) } },
+#undef OURS
+#define OURS struct record_context
+    [RECORD_CONTEXTS] = { "mpiwhy_context_row", { FIELD(id), FIELD(handle), FIELD(kind), FIELD(flags),
+        FIELD(local_rank), FIELD(size), FIELD(remote_size), FIELD(run_count), FIELD(steps), FIELD(call),
+        FIELD(site), FIELD(name), FIELD(parent_id), FIELD(birth), FIELD(opened), FIELD(closed), FIELD(port),
+        FIELD(empty_steps) } },
+#undef OURS
+#define OURS struct record_run
+    [RECORD_RUNS] = { "mpiwhy_run_row", { FIELD(first), FIELD(stride), FIELD(count) } },
+#undef OURS
+#define OURS struct record_step
+    [RECORD_STEPS] = { "mpiwhy_step_row", { FIELD(context), FIELD(root), FIELD(reduction), FIELD(number),
+        FIELD(bytes), FIELD(history), FIELD(call), FIELD(site) } },
+#undef OURS
+#define OURS struct record_channel
+    [RECORD_CHANNELS] = { "mpiwhy_channel_row", { FIELD(context), FIELD(peer), FIELD(inexact), FIELD(sent),
+        FIELD(received) } },
+#undef OURS
+#define OURS struct record_send
+    [RECORD_SENDS] = { "mpiwhy_send_row", { FIELD(context), FIELD(peer), FIELD(tag), FIELD(flags),
+        FIELD(first_sequence), FIELD(sequence), FIELD(count), FIELD(alike), FIELD(bytes), FIELD(call),
+        FIELD(site) } },
+#undef OURS
+#define OURS struct record_operation
+    [RECORD_OPERATIONS] = { "mpiwhy_operation_row", { FIELD(context), FIELD(kind), FIELD(flags), FIELD(peer),
+        FIELD(tag), FIELD(waiter), FIELD(sequence), FIELD(ordinal), FIELD(bytes), FIELD(buffer), FIELD(call),
+        FIELD(site) } },
+#undef OURS
+#define OURS struct record_past_call
+    [RECORD_PAST_CALLS] = { "mpiwhy_past_call_row", { FIELD(context), FIELD(kind), FIELD(peer), FIELD(tag),
+        FIELD(repeats), FIELD(call), FIELD(site) } },
+#undef OURS
+#define OURS struct remote_state
+    [RECORDER_TYPE_STATE] = { "mpiwhy_state_t", { FIELD(version), FIELD(updating), FIELD(send_slots),
+        FIELD(past_call_slots), FIELD(next_past_call), FIELD(threads), FIELD(contexts), FIELD(operations),
+        FIELD(sends), FIELD(past_calls), FIELD(timing), FIELD(journal) } },
+#undef OURS
+#define OURS struct remote_node
+    [RECORDER_TYPE_THREAD] = { "mpiwhy_thread", { FIELD(next), FIELD(mark), FIELD(mark_cpu), FIELD(trail) } },
+    [RECORDER_TYPE_CONTEXT] = { "mpiwhy_context", { FIELD(next), FIELD(serial), FIELD(step_slots),
+        FIELD(channel_slots), FIELD(runs), FIELD(steps), FIELD(channels) } },
+    [RECORDER_TYPE_OPERATION] = { "mpiwhy_operation", { FIELD(next), FIELD(waiter_serial), FIELD(array),
+        FIELD(type_bytes), FIELD(type_flags) } },
+#undef OURS
+#define OURS struct remote_timing
+    [RECORDER_TYPE_TIMING] = { "mpiwhy_timing_t", { FIELD(latest_mark), FIELD(latest_span_end), FIELD(shared),
+        FIELD(site_count), FIELD(cell_count), FIELD(span_slots), FIELD(sites), FIELD(cells), FIELD(spans) } },
+#undef OURS
+#define OURS struct remote_site
+    [RECORDER_TYPE_SITE] = { "mpiwhy_site", { FIELD(address), FIELD(call), FIELD(count), FIELD(short_ns),
+        FIELD(long_count) } },
+#undef OURS
+#define OURS struct remote_cell
+    [RECORDER_TYPE_CELL] = { "mpiwhy_cell", { FIELD(total_ns), FIELD(count), FIELD(site), FIELD(flags) } },
+#undef OURS
+#define OURS struct remote_span
+    [RECORDER_TYPE_SPAN] = { "mpiwhy_span", { FIELD(began), FIELD(ended), FIELD(cpu_began), FIELD(cpu_ended),
+        FIELD(trail), FIELD(tid), FIELD(flags), FIELD(next_site) } },
+#undef OURS
+#define OURS struct journal
+    [RECORDER_TYPE_JOURNAL] = { "mpiwhy_journal", { FIELD(begun), FIELD(returned), FIELD(finished_request),
+        FIELD(finished_request_mask), FIELD(entries) } },
+#undef OURS
+#define OURS struct journal_entry
+    [RECORDER_TYPE_ENTRY] = { "mpiwhy_journal_entry", { FIELD(habit), FIELD(tag), FIELD(count), FIELD(waiter),
+        FIELD(position), FIELD(buffer), FIELD(request) } },
+#undef OURS
 };
+// clang-format on
 
 /* Fields that lie alike on both sides are copied as one. */
 struct type_layout {
