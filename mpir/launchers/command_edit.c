@@ -56,24 +56,25 @@ char *command_edit_extend_list(const struct command_edit *command, const char *l
     return g_strjoinv(separator, items);
 }
 
-void command_edit_replace(struct command_edit *command, guint index, size_t offset, char *text)
+/* Replaces all but the first `offset` bytes of a word, if there is such a word. */
+static void replace_word(struct command_edit *command, guint index, size_t offset, char *text)
 {
-    g_autofree char *rest = text;
-    if (!word_at(command, index))
-        return;
-    g_autofree char *before = command->words->pdata[index];
-    command->words->pdata[index] = g_strdup_printf("%.*s%s", (int)offset, before, rest);
+    g_autofree char *before = (char *)word_at(command, index);
+    if (before)
+        command->words->pdata[index] = g_strdup_printf("%.*s%s", (int)offset, before, text);
+    g_free(text);
 }
 
-const char *command_edit_value(const struct command_edit *command, const struct option_word *option)
+void command_edit_set_value(struct command_edit *command, const struct option_word *option, char *text)
 {
-    const char *word = word_at(command, option->value);
-    return word ? word + option->value_offset : "";
+    size_t offset =
+        option->value_index == option->index ? strcspn(word_at(command, option->index), "=") + 1 : 0;
+    replace_word(command, option->value_index, offset, text);
 }
 
-const char *command_edit_second_value(const struct command_edit *command, const struct option_word *option)
+void command_edit_set_second_value(struct command_edit *command, const struct option_word *option, char *text)
 {
-    return word_at(command, option->value + 1) ?: "";
+    replace_word(command, option->value_index + 1, 0, text);
 }
 
 static bool is_program_path(const char *word)
@@ -82,14 +83,14 @@ static bool is_program_path(const char *word)
 }
 
 /* Launchers have hundreds of options. Most take one value or none, and the next word shows which. */
-static guint index_after(const struct command_edit *command, const struct option_word *option)
+static guint index_after(const struct option_word *option)
 {
-    const char *value = command_edit_value(command, option);
+    const char *value = option->value;
     bool is_variable = g_str_equal(option->name, "env") || g_str_equal(option->name, "genv");
     if (g_str_has_suffix(option->name, "mca") || (is_variable && !strchr(value, '=')))
-        return option->value + 2;
-    bool has_value = option->value == option->index || !(value[0] == '-' || is_program_path(value));
-    return has_value ? option->value + 1 : option->value;
+        return option->value_index + 2;
+    bool has_value = option->value_index == option->index || !(value[0] == '-' || is_program_path(value));
+    return option->value_index + has_value;
 }
 
 GArray *command_edit_options(const struct command_edit *command)
@@ -109,11 +110,12 @@ GArray *command_edit_options(const struct command_edit *command)
         } else {
             const char *start = word + strspn(word, "-"), *equals = strchr(word, '=');
             g_autofree char *name = g_strndup(start, strcspn(start, "="));
-            struct option_word option = { index, program, g_intern_string(name), equals ? index : index + 1,
-                                          equals ? equals + 1 - word : 0 };
+            struct option_word option = { index, program, g_intern_string(name),
+                                          .value_index = index + !equals };
+            option.value = g_intern_string(equals ? equals + 1 : word_at(command, index + 1) ?: "");
+            option.second_value = g_intern_string(word_at(command, option.value_index + 1) ?: "");
             g_array_append_val(options, option);
-            bool ends_program = !equals && g_strcmp0(word_at(command, index + 1), ":") == 0;
-            index = ends_program ? index + 1 : index_after(command, &option);
+            index = !equals && g_str_equal(option.value, ":") ? index + 1 : index_after(&option);
         }
     }
     return options;
@@ -144,7 +146,7 @@ static void extend_env_commands(struct command_edit *command)
     const char *word;
     for (guint index = 0; (word = word_at(command, index)); index++) {
         if (after_env && strchr(word, '='))
-            command_edit_replace(command, index, 0, extend_assignment(command, word));
+            replace_word(command, index, 0, extend_assignment(command, word));
         else
             after_env = basename_matches(word, "^env$");
     }

@@ -29,23 +29,23 @@ bool is_shell_safe(const char *text);
 
 /* The rest is for each launcher's forward_env. */
 
+/* The strings are interned, and are empty where the command line ends first. */
 struct option_word {
     guint index;
     guint program; /* the number of colons before it, as in `mpiexec a : b` */
-    const char *name; /* interned; without dashes, and without any "=VALUE" */
-    guint value; /* the index of the word in which its value begins */
-    size_t value_offset;
+    const char *name; /* without dashes, and without any "=VALUE" */
+    const char *value; /* what follows the '=', or else the next word */
+    const char *second_value; /* the word after that, as in `--mca NAME VALUE` */
+    guint value_index; /* of the word in which `value` begins */
 };
 
 /* Returns a new array of struct option_word: the launcher's own options, not those of its programs. */
 GArray *command_edit_options(const struct command_edit *command);
 
-/* Return an option's value, and the next word as in `--mca NAME VALUE`. Past the last word they return "". */
-const char *command_edit_value(const struct command_edit *command, const struct option_word *option);
-const char *command_edit_second_value(const struct command_edit *command, const struct option_word *option);
-
-/* Replaces all but the first `offset` bytes of a word with `text`, and frees `text`. */
-void command_edit_replace(struct command_edit *command, guint index, size_t offset, char *text);
+/* These replace one of an option's values with `text`, and free `text`. */
+void command_edit_set_value(struct command_edit *command, const struct option_word *option, char *text);
+void command_edit_set_second_value(struct command_edit *command, const struct option_word *option,
+                                   char *text);
 
 /* Returns a copy of `value` with the addition for `name` in front, if there is one. */
 char *command_edit_extend(const struct command_edit *command, const char *name, const char *value);

@@ -35,23 +35,20 @@ static bool sets_variable(const struct option_word *option)
 /* The option is `-env NAME VALUE` or `-env NAME=VALUE`. */
 static void extend_variable(struct command_edit *command, const struct option_word *option)
 {
-    const char *name = command_edit_value(command, option);
-    const char *value = command_edit_second_value(command, option);
-    if (strchr(name, '='))
-        command_edit_replace(command, option->value, option->value_offset,
-                             command_edit_extend_list(command, name, NULL));
+    if (strchr(option->value, '='))
+        command_edit_set_value(command, option, command_edit_extend_list(command, option->value, NULL));
     else
-        command_edit_replace(command, option->value + 1, 0, command_edit_extend(command, name, value));
+        command_edit_set_second_value(command, option,
+                                      command_edit_extend(command, option->value, option->second_value));
 }
 
 /* Whether the user gives the variable a value wherever `filter` applies. */
-static bool is_set(const struct command_edit *command, const GArray *options,
-                   const struct option_word *filter, const char *name)
+static bool is_set(const GArray *options, const struct option_word *filter, const char *name)
 {
     FOR_EACH (const struct option_word, option, options) {
         bool applies =
             option->name[0] == 'g' || (filter->name[0] != 'g' && option->program == filter->program);
-        g_auto(GStrv) sides = g_strsplit(command_edit_value(command, option), "=", 2);
+        g_auto(GStrv) sides = g_strsplit(option->value, "=", 2);
         if (sets_variable(option) && applies && g_strcmp0(sides[0], name) == 0)
             return true;
     }
@@ -61,18 +58,18 @@ static bool is_set(const struct command_edit *command, const GArray *options,
 /* A variable that an option sets passes any filter. It keeps the user's items only if the filter would have
  * passed them. */
 static void bypass_filter(struct command_edit *command, const struct option_word *filter,
-                          const GArray *options, GPtrArray *ret_words)
+                          const GArray *options)
 {
+    int at = (int)filter->index;
     for (const struct env_addition *addition = command->additions; addition->name; addition++) {
-        if (is_set(command, options, filter, addition->name))
+        if (is_set(options, filter, addition->name))
             continue;
-        bool passes = g_str_has_suffix(filter->name, "all") ||
-                      (g_str_has_suffix(filter->name, "list") &&
-                       list_has_name(command_edit_value(command, filter), addition->name));
-        g_ptr_array_add(ret_words, g_strdup(filter->name[0] == 'g' ? "-genv" : "-env"));
-        g_ptr_array_add(ret_words, g_strdup(addition->name));
-        g_ptr_array_add(ret_words, g_strdup(passes ? g_environ_getenv(command->environment, addition->name)
-                                                   : addition->value));
+        bool passes = g_str_has_suffix(filter->name, "all") || (g_str_has_suffix(filter->name, "list") &&
+                                                                list_has_name(filter->value, addition->name));
+        const char *value = passes ? g_environ_getenv(command->environment, addition->name) : addition->value;
+        g_ptr_array_insert(command->words, at++, g_strdup(filter->name[0] == 'g' ? "-genv" : "-env"));
+        g_ptr_array_insert(command->words, at++, g_strdup(addition->name));
+        g_ptr_array_insert(command->words, at++, g_strdup(value));
     }
 }
 
@@ -80,21 +77,14 @@ static void hydra_forward_env(struct command_edit *command)
 {
     static const char *const filters[] = { "genvnone", "genvlist", "envnone", "envlist", "envall", NULL };
     g_autoptr(GArray) options = command_edit_options(command);
-    g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
-    guint next_option = 0;
-    for (guint index = 0; index < command->words->len; index++) {
-        const struct option_word *option = &g_array_index(options, struct option_word, next_option);
-        if (next_option < options->len && option->index == index) {
-            next_option++;
-            if (sets_variable(option))
-                extend_variable(command, option);
-            else if (g_strv_contains(filters, option->name))
-                bypass_filter(command, option, options, words);
-        }
-        g_ptr_array_add(words, g_strdup(command->words->pdata[index]));
+    /* The last option comes first, because inserting words moves those that follow. */
+    for (guint i = options->len; i-- > 0;) {
+        const struct option_word *option = &g_array_index(options, struct option_word, i);
+        if (sets_variable(option))
+            extend_variable(command, option);
+        else if (g_strv_contains(filters, option->name))
+            bypass_filter(command, option, options);
     }
-    g_ptr_array_unref(command->words);
-    command->words = g_steal_pointer(&words);
 }
 
 const struct launcher hydra_launcher = {

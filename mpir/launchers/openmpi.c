@@ -71,15 +71,12 @@ static char *extend_launch_agent(const struct command_edit *command, const char 
 
 static bool is_in_env_list(const struct command_edit *command, const char *name)
 {
-    g_autofree char *list = g_strdup(g_getenv("OMPI_MCA_mca_base_env_list") ?: "");
+    const char *setting = g_getenv("OMPI_MCA_mca_base_env_list") ?: "";
     g_autoptr(GArray) options = command_edit_options(command);
-    FOR_EACH (struct option_word, option, options) {
-        if (g_str_has_suffix(option->name, "mca") &&
-            g_str_equal(command_edit_value(command, option), "mca_base_env_list")) {
-            g_free(list);
-            list = g_strdup(command_edit_second_value(command, option));
-        }
-    }
+    FOR_EACH (struct option_word, option, options)
+        if (g_str_has_suffix(option->name, "mca") && g_str_equal(option->value, "mca_base_env_list"))
+            setting = option->second_value;
+    g_autofree char *list = g_strdup(setting);
     return list_has_name(g_strdelimit(list, ";", ','), name);
 }
 
@@ -128,17 +125,13 @@ static void openmpi_forward_env(struct command_edit *command)
     extend_parameter_variables(command);
     g_autoptr(GArray) options = command_edit_options(command);
     FOR_EACH (const struct option_word, option, options) {
-        const char *value = command_edit_value(command, option);
-        if (g_str_equal(option->name, "x")) {
-            command_edit_replace(command, option->value, option->value_offset,
-                                 command_edit_extend_list(command, value, NULL));
-        } else if (g_str_equal(option->name, "launch-agent")) {
-            command_edit_replace(command, option->value, option->value_offset,
-                                 extend_launch_agent(command, value));
-        } else if (g_str_has_suffix(option->name, "mca")) {
-            const char *setting = command_edit_second_value(command, option);
-            command_edit_replace(command, option->value + 1, 0, extend_parameter(command, value, setting));
-        }
+        if (g_str_equal(option->name, "x"))
+            command_edit_set_value(command, option, command_edit_extend_list(command, option->value, NULL));
+        else if (g_str_equal(option->name, "launch-agent"))
+            command_edit_set_value(command, option, extend_launch_agent(command, option->value));
+        else if (g_str_has_suffix(option->name, "mca"))
+            command_edit_set_second_value(command, option,
+                                          extend_parameter(command, option->value, option->second_value));
     }
 }
 

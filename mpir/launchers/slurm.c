@@ -146,8 +146,7 @@ static void slurm_forward_env(struct command_edit *command)
     g_autoptr(GArray) options = command_edit_options(command);
     FOR_EACH (const struct option_word, option, options)
         if (g_str_equal(option->name, "export"))
-            command_edit_replace(command, option->value, option->value_offset,
-                                 extend_exports(command, command_edit_value(command, option)));
+            command_edit_set_value(command, option, extend_exports(command, option->value));
 }
 
 static void read_nodes(struct proc *proc, const char *variable, struct local_job *local)
