@@ -1,5 +1,4 @@
-/* The messages between the starter and its watcher: one int in each packet, on the watcher's standard input.
- */
+/* The messages between the starter and its watcher: one int in each packet, on the watcher's stdin. */
 #pragma once
 
 /* The watcher's name in /proc/PID/comm. Its descendants are not part of the job. */

@@ -17,8 +17,7 @@ GArray *job_roots_of(struct proc *proc);
 /* An attached starter keeps a memfd open, whose name is this prefix and the pid to which it is attached. */
 #define ATTACHED_MARK "mpiwhy-attached-to-"
 
-/* For an attached starter, returns the process to which it is attached. Returns any other process as it is.
- */
+/* Returns the process to which a starter is attached, or else the given process. */
 struct proc *job_root_resolve_attached(struct proc *proc);
 
 /* Returns the starter under which a job runs, or NULL. */

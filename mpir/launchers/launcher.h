@@ -35,7 +35,7 @@ struct rank_variables {
 
 /* The extra operations of a scheduler's launcher, through which other launchers may start their daemons. */
 struct step_operations {
-    const char *task_variable; /* is set in every task */
+    const char *task_variable; /* a variable that every task has */
     /* Returns the job key of the step in which a process runs, or NULL. */
     const char *(*step_above)(struct proc *proc);
     /* Sets `allocation` and `allocated_nodes` to the whole allocation in which a process runs, if any. */

@@ -1,5 +1,4 @@
-/* Reads the TCP connections between a launcher and its daemons, and resolves host names. It uses only IPv4.
- */
+/* Reads the TCP connections between a launcher and its daemons, and resolves host names, for IPv4 only. */
 #pragma once
 
 #include "mpir/launchers/proc_tree.h"

@@ -181,8 +181,7 @@ const GPtrArray *proc_children(struct proc *proc)
         proc->children = children_of_hidden(proc);
     if (proc->children)
         return proc->children;
-    /* The kernel can skip a living child when another is reaped during the read, so read until it is stable.
-     */
+    /* The kernel can skip a child when another is reaped meanwhile, so read until the list is stable. */
     g_autofree char *listed = list_children(proc->pid);
     for (int i = 1; *listed && i < MAX_LISTINGS; i++) {
         g_autofree char *before = listed;

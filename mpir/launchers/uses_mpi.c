@@ -38,8 +38,7 @@ bool proc_maps_mpi(struct proc *proc)
     return found;
 }
 
-/* MPICH and Open MPI keep these strings even when stripped. Each is split so that our own programs lack it.
- */
+/* MPICH and Open MPI keep these strings even when stripped. Each is split so that our programs lack it. */
 static bool contains_mpi(const char *path)
 {
     static const char *const signatures[][2] = { { "MPIR_CVAR_", "ASYNC_PROGRESS" },

@@ -1,5 +1,4 @@
-/* Announces each world of a job to debuggers, through the MPIR tables and events, once it has all its ranks.
- */
+/* Announces each world to debuggers, through the MPIR tables and events, once it has all its ranks. */
 #pragma once
 
 #include "mpir/launchers/process_id.h"

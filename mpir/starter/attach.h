@@ -1,5 +1,4 @@
-/* The starter for a job that is already running. It is not the job's parent, so its exit cannot end the job.
- */
+/* The starter for a running job. It is not the job's parent, so its exit cannot end the job. */
 #pragma once
 
 #include <glib.h>

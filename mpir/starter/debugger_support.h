@@ -18,7 +18,7 @@ struct debugger_support {
 /* Why debugger_support_wait() returned. */
 struct wakeup {
     struct caught_signal signal;
-    bool is_readable; /* `descriptor` is */
+    bool is_readable; /* of `descriptor`, not of the other one */
     bool job_has_ended;
 };
 

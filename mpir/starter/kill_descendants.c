@@ -11,8 +11,8 @@
 /* Launchers get time to exit. Ranks are killed at once. */
 #define SELF_EXIT_US (LAUNCHER_SELF_EXIT_MS * G_TIME_SPAN_MILLISECOND)
 #define GRACE_US (LAUNCHER_GRACE_MS * G_TIME_SPAN_MILLISECOND)
-/* Open MPI exits before the scheduler's launcher that it ran, which on SIGTERM would cancel a finished step.
- */
+/* Open MPI does not wait for the scheduler's launcher through which it started its daemons. SIGTERM would
+ * make that launcher cancel a step that has finished. */
 #define ORDERLY_EXIT_US (1 * G_TIME_SPAN_SECOND)
 /* This limits the wait for a process that we may not kill, or that is stuck in the kernel. */
 #define GIVE_UP_US (10 * G_TIME_SPAN_SECOND)

@@ -28,8 +28,7 @@ void rank_discovery_init(struct rank_discovery *discovery, struct announcer *ann
 /* Forgets a job that has ended, and restarts the announcer. */
 void rank_discovery_restart(struct rank_discovery *discovery);
 
-/* Searches, or asks the proxy to, if that is due or `at_once`. Returns the milliseconds to the next search.
- */
+/* Starts a search if one is due, or if `at_once`. Returns the milliseconds to the next one. */
 int rank_discovery_update(struct rank_discovery *discovery, bool at_once);
 
 /* Handles the proxy's reply. Returns false if none has arrived. */

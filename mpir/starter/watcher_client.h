@@ -1,5 +1,4 @@
-/* The starter's side of the watcher. That child may ask to end the job, but its failure never ends the job.
- */
+/* The starter's side of the watcher, a child that may ask to end the job, but whose failure never does. */
 #pragma once
 
 #include <glib.h>
