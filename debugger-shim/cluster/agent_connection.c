@@ -182,7 +182,7 @@ void agent_connection_start(struct agent_pool *pool, GPtrArray *agents)
     g_auto(GStrv) arguments = agent_arguments(agent_is_pending(first) ? pool->request : pool->ping,
                                               first->transport_kind != TRANSPORT_MPIEXEC);
     g_auto(GStrv) command = transport_command(pool->transport, first->transport_kind, agents, arguments);
-    g_auto(GStrv) environment = transport_environment(pool->transport, first->transport_kind);
+    g_auto(GStrv) environment = transport_environment(pool->transport, first->transport_kind, &first->node);
     g_autoptr(GError) error = NULL;
     const struct child_pipes_listener listener = { on_message, on_stderr_line, connection };
     connection->pipes = child_pipes_open(command, environment, listener, &error);

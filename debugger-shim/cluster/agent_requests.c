@@ -184,8 +184,9 @@ static GVariant *send_signal(struct agent_context *context, GVariant *arguments)
             if (rank->id.world == world)
                 g_array_append_vals(ranks, rank, 1);
     }
-    g_autofree char *failure = local_ranks_signal(ranks, ranks->len, number);
-    return failure ? g_variant_new_bytestring(failure) : NULL;
+    g_autoptr(GError) error = NULL;
+    return local_ranks_signal(ranks, ranks->len, number, &error) ? NULL
+                                                                 : g_variant_new_bytestring(error->message);
 }
 
 static GVariant *handle_mpir(struct agent_context *context, GVariant *arguments)

@@ -5,8 +5,7 @@
 #include "cluster/node_reply.h"
 #include "collect/collect.h"
 
-/* Every reply describes the job's ranks on the node. The comments give the arguments and the further result.
- */
+/* Every reply lists the job's ranks on the node. The comments give the arguments and the further result. */
 enum agent_method {
     AGENT_FIND_RANKS,
     AGENT_FIND_JOBS, /* returns the pairs of a scheduler's find_mpi_jobs() for the request's job key */

@@ -104,9 +104,7 @@ bool live_job_find_ranks(struct live_job *live_job, GError **error)
 
 struct host_pid live_job_launcher(const struct live_job *live_job)
 {
-    return live_job->multinode
-               ? multinode_launcher(live_job->multinode)
-               : (struct host_pid){ g_intern_string(g_get_host_name()), live_job->job->launcher_pid };
+    return multinode_launcher(live_job->multinode);
 }
 
 /* `result` is a node's result of AGENT_READ_MPI_RANKS, or NULL. */
@@ -231,10 +229,7 @@ bool live_job_signal(struct live_job *live_job, int number, GError **error)
 {
     if (live_job->multinode)
         return multinode_signal(live_job->multinode, number, error);
-    g_autofree char *failure = local_ranks_signal(live_job->job->ranks, live_job->own_rank_count, number);
-    if (failure)
-        g_set_error_literal(error, MPIWHY_ERROR, ERROR_DENIED, failure);
-    return !failure;
+    return local_ranks_signal(live_job->job->ranks, live_job->own_rank_count, number, error);
 }
 
 char *live_job_learn(struct live_job *live_job, bool trust, GError **error)

@@ -26,7 +26,7 @@ const struct rank_order *live_job_rank_order(const struct live_job *live_job);
 /* Finds the job's ranks on all nodes. The next call uses them without searching again. */
 bool live_job_find_ranks(struct live_job *live_job, GError **error);
 
-/* Where the launcher runs. The ranks must have been found. */
+/* Where the launcher runs of a job that has no process on this machine. Its ranks must have been found. */
 struct host_pid live_job_launcher(const struct live_job *live_job);
 
 /* Returns a snapshot with only the process table, in which every rank is unread. It stops no rank. */

@@ -1,5 +1,6 @@
 #include "cluster/local_ranks.h"
 
+#include "common/error.h"
 #include "learn/learn.h"
 #include "mpir/launchers/process_id.h"
 
@@ -30,15 +31,15 @@ char *local_ranks_learn(const GArray *ranks, struct rank_cache *rank_cache, bool
     return NULL;
 }
 
-char *local_ranks_signal(const GArray *ranks, guint count, int number)
+bool local_ranks_signal(const GArray *ranks, guint count, int number, GError **error)
 {
-    char *failure = NULL;
+    int failures = 0;
     for (guint i = 0; i < count; i++) {
         const struct job_rank *rank = &g_array_index(ranks, struct job_rank, i);
-        if (rank->presence == RANK_PRESENT &&
-            !process_id_signal((struct process_id){ rank->id.pid, rank->start_ticks }, number) && !failure)
-            failure = g_strdup_printf("cannot signal process %d on %s: %s", rank->id.pid, g_get_host_name(),
-                                      g_strerror(errno));
+        const struct process_id process = { rank->id.pid, rank->start_ticks };
+        if (rank->presence == RANK_PRESENT && !process_id_signal(process, number) && failures++ == 0)
+            g_set_error(error, MPIWHY_ERROR, ERROR_DENIED, "cannot signal process %d on %s: %s", process.pid,
+                        g_get_host_name(), g_strerror(errno));
     }
-    return failure;
+    return failures == 0;
 }

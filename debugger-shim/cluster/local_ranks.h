@@ -10,6 +10,5 @@ bool local_ranks_are_current(const GArray *ranks, gint64 found_us, enum collect_
 /* Returns the path of the learned layout, or NULL without an error if no rank has loaded MPI. */
 char *local_ranks_learn(const GArray *ranks, struct rank_cache *rank_cache, bool trust, GError **error);
 
-/* Signals the first `count` ranks, but never a later process that has reused a pid. Returns NULL, or why a
- * rank could not be signalled. The caller frees that. */
-char *local_ranks_signal(const GArray *ranks, guint count, int number);
+/* Signals the first `count` ranks, but never a later process that has reused a pid. */
+bool local_ranks_signal(const GArray *ranks, guint count, int number, GError **error);

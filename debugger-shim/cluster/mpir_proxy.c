@@ -64,8 +64,7 @@ static void set_state(GHashTable *states, const char *host, pid_t pid, enum hold
 }
 
 /* Returns an enum hold_state for each interned host and pid. Pid 0 stands for all ranks of a node whose agent
- * cannot hold any. A rank that is not in the table is still expected, since its node may be about to reply.
- */
+ * cannot hold any. Any other rank is still expected, since its node may be about to reply. */
 static GHashTable *accept_ranks(struct mpir_proxy *proxy, GVariantBuilder *aborts)
 {
     GHashTable *states = hash3_new(NULL), *results = send_task(proxy, AGENT_MPIR_ACCEPT);

@@ -61,10 +61,8 @@ bool select_job(struct node_set *set, const struct job *job, const char **ret_al
     const struct scheduler *scheduler =
         local ? scheduler_named(local->launcher->name) : scheduler_of(job->scheduler_id);
     if (!scheduler) {
-        g_set_error(
-            error, MPIWHY_ERROR, ERROR_GONE,
-            "job %s shows nothing by which to find it on its other nodes; try again if it is starting",
-            job_name(job));
+        g_set_error(error, MPIWHY_ERROR, ERROR_GONE,
+                    "cannot identify job %s on its other nodes; try again if it is starting", job_name(job));
         return false;
     }
     struct allocation allocation;

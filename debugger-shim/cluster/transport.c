@@ -79,8 +79,7 @@ static const char *refusal_reason(const struct transport *transport, enum transp
 
 enum transport_kind transport_choose(struct transport *transport, struct node *node)
 {
-    /* Under a scheduler that we cannot ask, mpiexec starts its daemons through it, and ssh is often closed.
-     */
+    /* Under an unsupported scheduler, mpiexec starts its daemons through it, and ssh is often closed. */
     bool needs_mpiexec = !node->shell && scheduler_is_unsupported(transport->mpiexec_environment);
     enum transport_kind kind = transport->via_kind;
     if (kind == TRANSPORT_AUTOMATIC)
@@ -131,7 +130,9 @@ GStrv transport_command(const struct transport *transport, enum transport_kind k
         add_shell(words, first, transport->via_kind == TRANSPORT_SHELL);
     } else if (kind == TRANSPORT_SCHEDULER) {
         const struct scheduler *scheduler = scheduler_of(first->allocation);
-        g_auto(GStrv) options = scheduler->launch_options(first->allocation, hosts->str, nodes->len);
+        g_autofree char *line = scheduler->format_launch_options(first->allocation, hosts->str, nodes->len);
+        g_auto(GStrv) options = NULL;
+        g_shell_parse_argv(line, NULL, &options, NULL);
         g_strv_builder_add(words, scheduler->launch_command);
         add_all(words, (const char *const *)options);
     } else {
@@ -146,26 +147,20 @@ GStrv transport_command(const struct transport *transport, enum transport_kind k
     return g_strv_builder_end(words);
 }
 
-static bool is_hidden_from_scheduler(const char *variable)
+GStrv transport_environment(const struct transport *transport, enum transport_kind kind,
+                            const struct node *node)
 {
-    for (size_t i = 0; schedulers[i]; i++)
-        if (g_regex_match_simple(schedulers[i]->hidden_variable_pattern, variable, G_REGEX_RAW, 0))
-            return true;
-    return false;
-}
-
-GStrv transport_environment(const struct transport *transport, enum transport_kind kind)
-{
-    bool is_mpiexec = kind == TRANSPORT_MPIEXEC;
-    g_auto(GStrv) all = is_mpiexec ? g_strdupv(transport->mpiexec_environment) : g_get_environ();
-    g_autoptr(GStrvBuilder) kept = g_strv_builder_new();
-    for (char **variable = all; *variable; variable++)
-        if (kind != TRANSPORT_SCHEDULER || !is_hidden_from_scheduler(*variable))
-            g_strv_builder_add(kept, *variable);
-    GStrv environment = g_environ_setenv(g_strv_builder_end(kept), AGENT_VARIABLE, "1", TRUE);
+    GStrv environment;
+    if (kind == TRANSPORT_MPIEXEC) {
+        environment = g_environ_unsetenv(g_strdupv(transport->mpiexec_environment), "LD_PRELOAD");
+        environment = g_environ_unsetenv(environment, HOLD_VARIABLE);
+    } else if (kind == TRANSPORT_SCHEDULER) {
+        environment = scheduler_environment_without(scheduler_of(node->allocation)->hidden_variable_pattern);
+    } else {
+        environment = g_get_environ();
+    }
     /* An agent that inherited this machine's node name would label its replies with it. */
     for (size_t i = 0; schedulers[i]; i++)
         environment = g_environ_unsetenv(environment, schedulers[i]->node_name_variable);
-    return is_mpiexec ? g_environ_unsetenv(g_environ_unsetenv(environment, "LD_PRELOAD"), HOLD_VARIABLE)
-                      : environment;
+    return g_environ_setenv(environment, AGENT_VARIABLE, "1", TRUE);
 }

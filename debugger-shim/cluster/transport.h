@@ -16,8 +16,9 @@ struct transport {
     const char *via; /* as the user gave it, or NULL */
     enum transport_kind via_kind;
     const struct scheduler *via_scheduler;
-    bool trusts_all, trusts_job;
-    const char *last_allocation;
+    bool trusts_all; /* the user gave --trust */
+    bool trusts_job; /* that, or the job belongs to the user or to root */
+    const char *last_allocation; /* for nodes that were not found through their allocation */
 
     /* These are NULL unless the launcher runs on this machine and is trusted. */
     GStrv mpiexec, mpiexec_environment;
@@ -36,4 +37,5 @@ enum transport_kind transport_choose(struct transport *transport, struct node *n
  * the environment for it. The caller frees both. */
 GStrv transport_command(const struct transport *transport, enum transport_kind kind, const GPtrArray *nodes,
                         GStrv arguments);
-GStrv transport_environment(const struct transport *transport, enum transport_kind kind);
+GStrv transport_environment(const struct transport *transport, enum transport_kind kind,
+                            const struct node *node);

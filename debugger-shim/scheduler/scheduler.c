@@ -55,3 +55,13 @@ bool scheduler_is_unsupported(GStrv environment)
             return true;
     return false;
 }
+
+GStrv scheduler_environment_without(const char *pattern)
+{
+    g_autoptr(GStrvBuilder) kept = g_strv_builder_new();
+    g_auto(GStrv) all = g_get_environ();
+    for (char **variable = all; *variable; variable++)
+        if (!g_regex_match_simple(pattern, *variable, G_REGEX_RAW, 0))
+            g_strv_builder_add(kept, *variable);
+    return g_strv_builder_end(kept);
+}

@@ -36,8 +36,8 @@ struct scheduler {
 
     /* The command that starts agents inside an allocation, and must pass its input on to all of them. */
     const char *launch_command;
-    /* Its options for one process on each of `count` comma-separated hosts. The caller frees them. */
-    GStrv (*launch_options)(const char *id, const char *hosts, guint count);
+    /* Its shell-quoted options for one process on each of `count` comma-separated hosts, newly allocated. */
+    char *(*format_launch_options)(const char *id, const char *hosts, guint count);
     /* These three are regular expressions. The first matches the variables to hide from the command. */
     const char *hidden_variable_pattern;
     /* A line of its stderr which says that it was not allowed to start anything. */
@@ -52,15 +52,17 @@ extern const struct scheduler *const schedulers[];
 /* The scheduler that a target or an allocation's id names. NULL if it names none, or is NULL. */
 const struct scheduler *scheduler_of(const char *target);
 
-/* The target of a job key, such as "slurm:12.0" for "slurm 12.0". NULL unless a scheduler launched the job.
- */
+/* Turns a job key such as "slurm 12.0" into a target. NULL unless a scheduler launched the job. */
 const char *scheduler_target_of_key(const char *key);
 
 /* The scheduler whose own launcher has this name, or NULL. */
 const struct scheduler *scheduler_named(const char *name);
 
-/* The id of the batch job that an environment belongs to, or NULL. It begins with a digit. */
+/* The batch job's id in an environment, which begins with a digit; or NULL. It is not a copy. */
 const char *scheduler_job_id(GStrv environment);
 
 /* Whether an environment belongs to a job of a scheduler that is not in the list. */
 bool scheduler_is_unsupported(GStrv environment);
+
+/* A copy of our environment for a scheduler's command, without the variables that match a pattern. */
+GStrv scheduler_environment_without(const char *pattern);

@@ -9,6 +9,7 @@
 #include "inspect/exit_status.h"
 #include "mpir/launchers/proc_tree.h"
 #include "mpir/watcher_protocol.h"
+#include "scheduler/scheduler.h"
 #include "snapshot/file.h"
 #include "watch/async_output.h"
 #include "watch/kill_job.h"
@@ -190,17 +191,12 @@ static _Noreturn void run_main_loop(void)
 /* Returns the scheduler's number for the job, or else its pid. */
 static int64_t event_job_id(const struct job *job, pid_t pid)
 {
-    static const char *const variables[] = { "SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID" };
     if (job && job->scheduler_id)
         return g_ascii_strtoll(job->scheduler_id + strcspn(job->scheduler_id, "0123456789"), NULL, 10);
     SCOPED(proc_table) *table = proc_table_new();
     struct proc *proc = proc_get(table, pid);
-    for (size_t i = 0; proc && i < G_N_ELEMENTS(variables); i++) {
-        const char *value = proc_getenv(proc, variables[i]);
-        if (value && g_ascii_isdigit(value[0]))
-            return g_ascii_strtoll(value, NULL, 10);
-    }
-    return pid;
+    const char *id = proc ? scheduler_job_id(proc_environment(proc)) : NULL;
+    return id ? g_ascii_strtoll(id, NULL, 10) : pid;
 }
 
 /* Otherwise a file that we open could take the number of a closed standard stream. */

@@ -1,5 +1,4 @@
-/* Slurm's srun as a launcher. On each node a step has its own slurmstepd, which does not descend from srun.
- */
+/* Slurm's srun as a launcher. Each step has its own slurmstepd, which does not descend from srun. */
 #include "mpir/launchers/slurm.h"
 
 #include "common/array.h"

@@ -6,17 +6,6 @@
 
 #include <stdlib.h>
 
-/* Users set SQUEUE_* variables to narrow what squeue shows them, which could hide their job from us. */
-static GStrv environment_without_filters(void)
-{
-    g_auto(GStrv) all = g_get_environ();
-    g_autoptr(GStrvBuilder) kept = g_strv_builder_new();
-    for (char **variable = all; *variable; variable++)
-        if (!g_str_has_prefix(*variable, "SQUEUE_"))
-            g_strv_builder_add(kept, *variable);
-    return g_strv_builder_end(kept);
-}
-
 /* Slurm's exit status does not tell a job that is gone from any other failure, but its message does. */
 static void set_command_error(const char *program, char *message, GError **error)
 {
@@ -29,7 +18,8 @@ static void set_command_error(const char *program, char *message, GError **error
 static char *run_command(const char *const *command, double timeout, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    g_auto(GStrv) environment = environment_without_filters();
+    /* Users set these variables to narrow what squeue shows them, which could hide their job from us. */
+    g_auto(GStrv) environment = scheduler_environment_without("^SQUEUE_");
     const struct subprocess child = { command, environment, .timeout_ms = (int64_t)(timeout + 1) * 1000 };
     SCOPED(subprocess_result) *result = subprocess_run(&child, &failure);
     if (!result)

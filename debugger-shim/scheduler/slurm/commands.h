@@ -2,7 +2,7 @@
  * command. All strings are interned. */
 #pragma once
 
-#include "scheduler/host_pid.h"
+#include "scheduler/scheduler.h"
 
 /* The name of our agents' steps in Slurm's lists. */
 #define AGENT_STEP_NAME "mpiwhy-agent"

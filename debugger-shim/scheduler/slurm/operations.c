@@ -3,11 +3,11 @@
 
 #include "common/array.h"
 #include "common/error.h"
-#include "mpir/launchers/launcher.h"
 #include "mpir/launchers/slurm.h"
 #include "scheduler/slurm/commands.h"
 #include "snapshot/schema.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
 static const char *intern_joined(const char *first, const char *second, const char *third)
@@ -209,34 +209,18 @@ static bool list_nodes(const char *id, const char *node_list, double timeout, GA
     return components;
 }
 
-static GStrv launch_options(const char *id, const char *hosts, guint count)
+static char *format_launch_options(const char *id, const char *hosts, guint count)
 {
-    g_auto(GStrv) parts = g_strsplit(id + strlen(SLURM_TARGET), SLURM_COMPONENT_MARK, 2);
-    const char *job = parts[0] ?: "", *component = parts[0] ? parts[1] : NULL;
-    g_autofree char *number = g_strdup_printf("%u", count);
-    const char *options[] = { "--overlap",
-                              "--mpi=none",
-                              "--gres=none",
-                              "--mem=0",
-                              "--chdir=/",
-                              "--kill-on-bad-exit=0",
-                              "--wait=0",
-                              "--no-kill",
-                              "--ntasks-per-node=1",
-                              "--job-name",
-                              AGENT_STEP_NAME,
-                              "--jobid",
-                              job,
-                              "--nodelist",
-                              hosts,
-                              "--nodes",
-                              number,
-                              "--ntasks",
-                              number,
-                              component ? "--het-group" : NULL,
-                              component,
-                              NULL };
-    return g_strdupv((GStrv)options);
+    const char *component = strstr(id, SLURM_COMPONENT_MARK);
+    g_autofree char *job = g_strndup(id, strcspn(id, SLURM_COMPONENT_MARK));
+    g_autofree char *quoted_job = g_shell_quote(job + strlen(SLURM_TARGET));
+    g_autofree char *group =
+        component ? g_strdup_printf("--het-group=%ld", strtol(component + 1, NULL, 10)) : NULL;
+    return g_strdup_printf(
+        "--overlap --mpi=none --gres=none --mem=0 --chdir=/ --kill-on-bad-exit=0 --wait=0 --no-kill "
+        "--ntasks-per-node=1 --job-name=" AGENT_STEP_NAME
+        " --jobid=%s %s --nodelist=%s --nodes=%u --ntasks=%u",
+        quoted_job, group ?: "", hosts, count, count);
 }
 
 const struct scheduler slurm_scheduler = {
@@ -251,7 +235,7 @@ const struct scheduler slurm_scheduler = {
     .has_ended = has_ended,
     .find_mpi_jobs = slurm_find_mpi_jobs,
     .launch_command = "srun",
-    .launch_options = launch_options,
+    .format_launch_options = format_launch_options,
     /* srun takes most of these as options, such as the size of the step inside which we may be running. */
     .hidden_variable_pattern = "^(SLURM_(?!CONF|JWT|CLUSTERS=)|SRUN_)",
     .refusal_pattern = "^srun: error: Unable to",

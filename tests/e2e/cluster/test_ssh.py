@@ -89,7 +89,7 @@ def test_a_rank_that_exited_on_another_node(cluster, mpi, build):
     node1 = cluster.nodes[0]
     job = node1.start([*cluster.launcher(mpi, 3), *tolerant, build(mpi, HANGS / "rank_exits_without_finalize.c")])
     report = await_report(node1, job.pid, lambda report: causes(report) == [("rank-exited", [1])])
-    # A rank leaves no exit record on another node, so it may have finished the collective before it exited.
+    # A rank leaves no last record on another node, so it may have finished the collective before it exited.
     assert report["verdict"] == "stalled"
 
 
