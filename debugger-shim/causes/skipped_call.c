@@ -138,12 +138,16 @@ static void add_finding(struct cause_search *search, struct suspect suspect, con
     rankset_add_all(finding->directly_blocked, search->root);
 }
 
-static void blame_absent(struct cause_search *search, bool on_window)
+/* On a window it is a cause of its own. */
+void find_skipped_collective(struct cause_search *search)
 {
     struct suspect collective = suspect_collective(search->state, search->root);
     const struct dependency *dep = collective.dep;
-    if (!dep || on_window != (dep->context ? dep->context->kind == CONTEXT_WINDOW
-                                           : call_info_of(dep->call)->is_on_window))
+    if (!dep)
+        return;
+    bool on_window =
+        dep->context ? dep->context->kind == CONTEXT_WINDOW : call_info_of(dep->call)->is_on_window;
+    if (on_window != (search->cause == CAUSE_SKIPPED_RMA_COLLECTIVE))
         return;
     g_autoptr(rankset) partners = rankset_new();
     struct suspect p2p = suspect_p2p(search, DEP_RECEIVE, partners);
@@ -153,32 +157,13 @@ static void blame_absent(struct cause_search *search, bool on_window)
         add_finding(search, collective, dep->collective->absent);
 }
 
-void find_skipped_rma_collective(struct cause_search *search)
-{
-    blame_absent(search, true);
-}
-
-void find_skipped_collective(struct cause_search *search)
-{
-    blame_absent(search, false);
-}
-
-static void blame_partners(struct cause_search *search, enum dependency_kind kind)
+void find_skipped_p2p(struct cause_search *search)
 {
     g_autoptr(rankset) partners = rankset_new();
-    struct suspect p2p = suspect_p2p(search, kind, partners);
+    struct suspect p2p =
+        suspect_p2p(search, search->cause == CAUSE_SKIPPED_SEND ? DEP_RECEIVE : DEP_SEND, partners);
     if (p2p.dep)
         add_finding(search, p2p, partners);
-}
-
-void find_skipped_send(struct cause_search *search)
-{
-    blame_partners(search, DEP_RECEIVE);
-}
-
-void find_skipped_receive(struct cause_search *search)
-{
-    blame_partners(search, DEP_SEND);
 }
 
 struct explanation explain_skipped_collective(struct formatter *fmt, const struct finding *finding)

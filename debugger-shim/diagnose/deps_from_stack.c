@@ -79,17 +79,17 @@ static const struct queue_entry *internal_entry(const struct wait_state *state, 
     return NULL;
 }
 
-static const struct queue_comm *find_world(const struct rank *rank)
+/* Without a list of communicators, the world's number stands in for the id. */
+static uint64_t world_comm_id(const struct rank *rank)
 {
     FOR_EACH (const struct queue_comm, comm, rank->queues.comms)
         if (g_strcmp0(comm->name, "MPI_COMM_WORLD") == 0)
-            return comm;
-    return NULL;
+            return comm->id;
+    return (uint64_t)rank->id.world;
 }
 
 static void add_collective(struct wait_state *state, int i, const struct wait *wait, bool is_collective_call)
 {
-    const struct rank *rank = snapshot_rank(state->snapshot, i);
     const struct queue_entry *entry = internal_entry(state, i, 0)
                                           ?: is_collective_call ? internal_entry(state, i, RECORD_ANY)
                                                                 : NULL;
@@ -97,7 +97,7 @@ static void add_collective(struct wait_state *state, int i, const struct wait *w
         return;
     struct dependency dep = { DEP_COLLECTIVE, MAYBE_BLOCKED, i, is_collective_call ? wait->call : NULL,
                               .bytes = -1 };
-    dep.comm_id = entry ? entry->comm_id : find_world(rank) ? find_world(rank)->id : (uint64_t)rank->id.world;
+    dep.comm_id = entry ? entry->comm_id : world_comm_id(snapshot_rank(state->snapshot, i));
     dep.comm_name = entry ? entry->comm_name : NULL;
     dep.peer = entry ? entry->peer : RECORD_NONE;
     g_array_append_val(wait->deps, dep);

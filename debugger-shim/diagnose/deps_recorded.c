@@ -152,14 +152,6 @@ static void add_operation(struct wait_state *state, int rank, const struct wait 
         rank_state_set_can_act(&state->ranks[rank], CAN_ACT_IN_CALLBACK);
 }
 
-static const struct wait *wait_of_thread(const struct rank_state *rank_state, pid_t tid)
-{
-    FOR_EACH (const struct wait, wait, rank_state->waits)
-        if (wait->thread->tid == tid)
-            return wait;
-    return NULL;
-}
-
 static void add_posted(struct wait_state *state, int rank, const struct record_operation *receive)
 {
     struct dependency dep = dep_of_operation(state, rank, receive);
@@ -171,7 +163,7 @@ void deps_from_record(struct wait_state *state, int i)
 {
     const struct rank *rank = snapshot_rank(state->snapshot, i);
     FOR_EACH (const struct record_operation, operation, rank->queues.record[RECORD_OPERATIONS]) {
-        const struct wait *wait = wait_of_thread(&state->ranks[i], operation->waiter);
+        const struct wait *wait = rank_state_find_wait(&state->ranks[i], operation->waiter);
         if (wait)
             add_operation(state, i, wait, operation);
         else if (operation->kind == OPERATION_RECEIVE && !is_complete(rank, operation))

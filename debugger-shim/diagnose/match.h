@@ -16,7 +16,6 @@ enum match {
 struct matching *matching_new(const struct snapshot *snapshot, const struct context_index *index,
                               struct unreceived *unreceived);
 void matching_free(struct matching *matching);
-DEFINE_SCOPED(matching)
 
 /* The result for one of the rank's pending sends, receives and probes. */
 enum match matching_result(const struct matching *matching, int rank,

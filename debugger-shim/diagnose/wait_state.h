@@ -109,6 +109,14 @@ bool wait_state_is_only_posted(const struct wait_state *state, const struct depe
 /* A new set: whom the ranks' blocked dependencies wait for. `kinds` has a bit for each kind that counts. */
 rankset *wait_state_awaited_by(const struct wait_state *state, const rankset *ranks, unsigned kinds);
 
+static inline const struct wait *rank_state_find_wait(const struct rank_state *rank_state, pid_t tid)
+{
+    FOR_EACH (const struct wait, wait, rank_state->waits)
+        if (wait->thread->tid == tid)
+            return wait;
+    return NULL;
+}
+
 static inline bool dep_is_p2p(const struct dependency *dep)
 {
     return dep->kind == DEP_RECEIVE || dep->kind == DEP_SEND || dep->kind == DEP_PARTITIONS;

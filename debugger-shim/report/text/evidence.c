@@ -126,14 +126,6 @@ static const char *fmt_thread_state(struct formatter *fmt, const struct rank *ra
                                             : fmt_printf(fmt, "%s in its own code", condition);
 }
 
-static bool is_waiting_thread(const struct rank_state *rank_state, const struct thread *thread)
-{
-    FOR_EACH (const struct wait, wait, rank_state->waits)
-        if (wait->thread == thread)
-            return true;
-    return false;
-}
-
 static void add_outside_thread(struct builder *builder, int i)
 {
     const struct rank *rank = snapshot_rank(builder->state->snapshot, i);
@@ -142,7 +134,7 @@ static void add_outside_thread(struct builder *builder, int i)
     const struct location *location = stack_user_location(thread->stack);
     const char *what = fmt_thread_state(builder->fmt, rank, thread);
     if (rank_state->waits->len > 0 &&
-        (!location_is_user_line(location) || is_waiting_thread(rank_state, thread)))
+        (!location_is_user_line(location) || rank_state_find_wait(rank_state, thread->tid)))
         return;
     const char *prefix = rank_state->waits->len > 0                    ? "another thread, "
                          : rank_state->activity == ACTIVITY_FINALIZING ? "past MPI_Finalize, "

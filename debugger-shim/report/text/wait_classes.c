@@ -92,42 +92,31 @@ static GHashTable *key_table_new(GDestroyNotify free_value)
     return g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, free_value);
 }
 
-struct class_table {
-    GArray *wait_classes;
-    GHashTable *numbers; /* of the classes, from 1, by struct wait_key */
-};
-
 static void clear_wait_class(void *wait_class)
 {
     g_array_unref(((struct wait_class *)wait_class)->ranks);
 }
 
-static struct class_table class_table_new(void)
+static GArray *classes_new(void)
 {
-    GArray *wait_classes = g_array_new(FALSE, FALSE, sizeof(struct wait_class));
-    g_array_set_clear_func(wait_classes, clear_wait_class);
-    return (struct class_table){ wait_classes, key_table_new(NULL) };
+    GArray *classes = g_array_new(FALSE, FALSE, sizeof(struct wait_class));
+    g_array_set_clear_func(classes, clear_wait_class);
+    return classes;
 }
 
-static GArray *class_table_finish(struct class_table *table)
-{
-    g_hash_table_unref(table->numbers);
-    return table->wait_classes;
-}
-
-/* Returns the class with that key. A new one is a copy of `model` with no ranks. */
-static struct wait_class *class_table_find(const struct class_table *table, struct wait_key key,
-                                           const struct wait_class *model)
+/* The ranks of the class with that key. A new class is a copy of `model`. `numbers` counts them from 1. */
+static rankset *ranks_of_class(GArray *classes, GHashTable *numbers, struct wait_key key,
+                               const struct wait_class *model)
 {
     g_autoptr(GBytes) bytes = g_bytes_new(&key, sizeof key);
-    guint number = GPOINTER_TO_UINT(g_hash_table_lookup(table->numbers, bytes));
+    guint number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, bytes));
     if (!number) {
         struct wait_class wait_class = *model;
         wait_class.ranks = rankset_new();
-        number = g_array_append_val(table->wait_classes, wait_class)->len;
-        g_hash_table_insert(table->numbers, g_bytes_ref(bytes), GUINT_TO_POINTER(number));
+        number = g_array_append_val(classes, wait_class)->len;
+        g_hash_table_insert(numbers, g_bytes_ref(bytes), GUINT_TO_POINTER(number));
     }
-    return &g_array_index(table->wait_classes, struct wait_class, number - 1);
+    return g_array_index(classes, struct wait_class, number - 1).ranks;
 }
 
 /* Merges many classes that differ only in their communicator, such as one for each row of a grid. */
@@ -148,34 +137,33 @@ static GArray *merge_across_comms(const GArray *classes, const struct finding *f
             g_hash_table_add(ids, GSIZE_TO_POINTER(wait_class->shown->comm_id));
         g_ptr_array_add(comms_of_class, may_merge ? ids : NULL);
     }
-    struct class_table table = class_table_new();
+    GArray *merged = classes_new();
+    g_autoptr(GHashTable) numbers = key_table_new(NULL);
     for (guint i = 0; i < classes->len; i++) {
         struct wait_class wait_class = g_array_index(classes, struct wait_class, i);
         size_t count = comms_of_class->pdata[i] ? g_hash_table_size(comms_of_class->pdata[i]) : 0;
         wait_class.comms = count > FEW ? count : 1;
-        rankset_append_all_unsorted(
-            class_table_find(&table, (count > FEW ? key_without_comm : key_of)(&wait_class), &wait_class)
-                ->ranks,
-            wait_class.ranks);
+        struct wait_key key = count > FEW ? key_without_comm(&wait_class) : key_of(&wait_class);
+        rankset_append_all_unsorted(ranks_of_class(merged, numbers, key, &wait_class), wait_class.ranks);
     }
-    FOR_EACH (const struct wait_class, wait_class, table.wait_classes)
+    FOR_EACH (const struct wait_class, wait_class, merged)
         rankset_normalize(wait_class->ranks);
-    return class_table_finish(&table);
+    return merged;
 }
 
 GArray *wait_classes_find(const struct wait_state *state, const struct finding *finding,
                           const rankset *involved)
 {
     size_t culprits = rankset_size(finding->culprits), all = rankset_size(involved);
-    struct class_table table = class_table_new();
+    g_autoptr(GArray) classes = classes_new();
+    g_autoptr(GHashTable) numbers = key_table_new(NULL);
     FOR_EACH_RANK (rank, involved) {
         bool is_culprit = rankset_has(finding->culprits, rank);
         FOR_EACH (const struct wait, wait, state->ranks[rank].waits) {
             struct wait_class one = class_of_one_wait(finding, &state->ranks[rank], wait, is_culprit,
                                                       (is_culprit ? culprits : all) <= FEW);
-            rankset_add(class_table_find(&table, key_of(&one), &one)->ranks, rank);
+            rankset_add(ranks_of_class(classes, numbers, key_of(&one), &one), rank);
         }
     }
-    g_autoptr(GArray) classes = class_table_finish(&table);
     return merge_across_comms(classes, finding);
 }
