@@ -16,7 +16,7 @@ void stack_node_free(struct stack_node *node)
 }
 
 /* Frames are merged when they would be printed identically. */
-static bool print_alike(const struct location *a, const struct location *b)
+static bool is_same_frame(const struct location *a, const struct location *b)
 {
     if (g_strcmp0(a->function, b->function) != 0 || a->file != b->file || a->module != b->module)
         return false;
@@ -26,7 +26,7 @@ static bool print_alike(const struct location *a, const struct location *b)
 static struct stack_node *find_or_add_callee(struct stack_node *caller, const struct location *location)
 {
     FOR_EACH_PTR (struct stack_node, callee, caller->callees)
-        if (print_alike(&callee->location, location))
+        if (is_same_frame(&callee->location, location))
             return callee;
     struct stack_node *node = node_new(*location);
     g_ptr_array_add(caller->callees, node);

@@ -6,8 +6,8 @@
 enum { SHOWN_REASONS = 4, SHOWN_NAMES = 6 };
 
 /* Prints one note for all nodes that have the same reason as `first`, and returns their number. */
-static guint print_alike(const struct node *first, const struct node *end,
-                         const struct report_options *options)
+static guint print_nodes_with_reason(const struct node *first, const struct node *end,
+                                     const struct report_options *options)
 {
     g_autoptr(GString) names = g_string_new(NULL);
     guint count = 0;
@@ -27,7 +27,7 @@ void unreachable_nodes_print(const struct snapshot *snapshot, const struct repor
     FOR_EACH (const struct node, node, snapshot->unreachable_nodes)
         if (g_hash_table_size(reasons) < SHOWN_REASONS &&
             g_hash_table_add(reasons, (void *)node->unreachable_reason))
-            left -= print_alike(node, node_end, options);
+            left -= print_nodes_with_reason(node, node_end, options);
     if (left > 0)
         print_note(options, "`--json` lists %u more that did not answer", left);
 }
