@@ -52,7 +52,7 @@ void mpi_library_open(struct mpi_library *library, const struct debuggee *debugg
         library->unread_reason = "the MPI library has no debug info; run `mpiwhy learn` on this job";
         library->needs_learning = true;
     } else if (entry.failure[0]) {
-        library->unread_reason = strcpy(library->cached_failure, entry.failure);
+        library->unread_reason = memcpy(library->cached_failure, entry.failure, sizeof entry.failure);
     } else {
         mpi_library_add_learned(library, &entry.layout);
     }

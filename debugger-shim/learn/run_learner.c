@@ -66,11 +66,13 @@ enum learner_outcome learner_run(const GPtrArray *libraries, const GPtrArray *va
     g_autofree char *directory = program ? g_dir_make_tmp("mpiwhy-learn-XXXXXX", error) : NULL;
     if (!directory)
         return LEARNER_NOT_STARTED;
-    g_autofree const char **command = g_new0(const char *, libraries->len + 2);
-    command[0] = program;
-    memcpy(command + 1, libraries->pdata, libraries->len * sizeof *command);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add(builder, program);
+    for (size_t i = 0; i < libraries->len; i++)
+        g_strv_builder_add(builder, libraries->pdata[i]);
+    g_auto(GStrv) command = g_strv_builder_end(builder);
     g_auto(GStrv) environment = build_environment(variables, directory);
-    struct subprocess learner = { command, environment, directory, .has_enough = has_result };
+    struct subprocess learner = { (const char **)command, environment, directory, .has_enough = has_result };
 
     /* A timeout keeps this reason, or that of the failed attempt before it. */
     *ret = (struct cached_layout){ 0 };
