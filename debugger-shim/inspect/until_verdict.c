@@ -38,12 +38,14 @@ static bool has_observed_enough(const struct snapshot *snapshot)
 
 struct diagnosed_snapshot *inspect_until_verdict(struct inspect_plan plan, GError **error)
 {
-    SCOPED(diagnosed_snapshot) *latest = g_new0(struct diagnosed_snapshot, 1);
+    struct diagnosed_snapshot *latest = g_new0(struct diagnosed_snapshot, 1);
     uint64_t pause_ns = plan.first_pause_ns;
     for (int count = 1;; count++) {
         struct snapshot *snapshot = plan.inspect(plan.data, &plan.options, latest->snapshot, error);
-        if (!snapshot)
+        if (!snapshot) {
+            diagnosed_snapshot_free(latest);
             return NULL;
+        }
         g_clear_pointer(&latest->diagnosis, diagnosis_free);
         g_clear_pointer(&latest->snapshot, snapshot_free);
         latest->snapshot = snapshot;
@@ -52,7 +54,7 @@ struct diagnosed_snapshot *inspect_until_verdict(struct inspect_plan plan, GErro
             bool needs_more_depth = latest->diagnosis->needs_library_queues &&
                                     collect_base_depth(plan.options.depth) == COLLECT_QUEUES;
             if (!needs_more_depth && count >= plan.min_count && plan.is_final(plan.data, latest, count))
-                return g_steal_pointer(&latest);
+                return latest;
             /* A wait that lasts only a moment is not worth learning the library's queue layout for. */
             if (needs_more_depth && (plan.waits_are_old || has_observed_enough(snapshot)))
                 plan.options.depth = COLLECT_ALL | (plan.options.depth & COLLECT_UNATTENDED);
