@@ -61,7 +61,7 @@ static const char *read_rank(struct core_rank *entry, bool is_alone)
     if (entry->rank < 0)
         return "does not say which rank it is";
     return listed_size(entry) > SNAPSHOT_MAX_RANKS
-               ? "is of a job of more than 4194304 ranks, which is the limit"
+               ? "is from a job of more than 4194304 ranks, which is the limit"
                : NULL;
 }
 
@@ -195,12 +195,12 @@ struct core_proctable *core_proctable_new(char *const *paths, struct binary_cach
             g_ptr_array_add(problems, problem);
     }
     if (entries->len == 0) {
-        g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "%s; give the ranks' whole cores, or one snapshot",
+        g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "%s; give the ranks' complete cores, or one snapshot",
                     format_problems("no rank can be read", problems));
         return NULL;
     }
     for (guint i = 0; i < problems->len; i++)
-        print_warning("%s; going on without it", (char *)problems->pdata[i]);
+        print_warning("%s; continuing without it", (char *)problems->pdata[i]);
     g_array_sort(entries, compare_core_ranks);
     const char *mixed_runs_reason = NULL;
     if (!check_one_job(entries, &mixed_runs_reason, error))
