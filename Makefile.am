@@ -62,9 +62,3 @@ dist-hook:
 	chmod -R u+w $(distdir)
 	printf '%s\n' __pycache__ .deps .libs .dirstamp '*.[ao]' '*~' $(check_PROGRAMS) $(EXTRA_PROGRAMS) | \
 		tar -C $(srcdir) -c --exclude-from=- $(DIST_TREES) | tar -C $(distdir) -x
-
-.PHONY: check-random
-check-random: all
-	@MPIWHY_BUILD='$(abs_builddir)' MPIWHY_TEST_RANDOM="$${MPIWHY_TEST_RANDOM:-0-1999}" \
-		MPIWHY_TEST_AT_ONCE="$${MPIWHY_TEST_AT_ONCE:-3}" PYTHONDONTWRITEBYTECODE=1 \
-		$(PYTEST) -s $(srcdir)/tests/random $(PYTEST_FLAGS)

@@ -14,6 +14,16 @@ from testbeds.slurm import Slurm
 pytest.register_assert_rewrite("fake_mpi")
 import fake_mpi  # noqa: E402
 
+# A test gets at an MPI, a cluster or a debugger only through these.
+JOB_FIXTURES = {"build", "start", "mpi", "cluster", "new_gdb"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for test in items:
+        if JOB_FIXTURES.isdisjoint(test.fixturenames) and not test.get_closest_marker("slow"):
+            test.add_marker("quick")
+
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):

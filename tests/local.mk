@@ -35,16 +35,35 @@ endif
 check-build: $(check_PROGRAMS) $(EXTRA_PROGRAMS)
 
 # pytest runs the Check programs too, so that one line counts everything.
+RUN_PYTEST = MPIWHY_BUILD='$(abs_builddir)' MPIWHY_UNIT_TESTS='$(check_PROGRAMS)' PYTHONDONTWRITEBYTECODE=1 $(PYTEST)
+
 check-local: $(check_PROGRAMS)
-	@MPIWHY_BUILD='$(abs_builddir)' MPIWHY_UNIT_TESTS='$(check_PROGRAMS)' PYTHONDONTWRITEBYTECODE=1 \
-		$(PYTEST) $(srcdir)/tests $(PYTEST_FLAGS)
+	@$(RUN_PYTEST) $(srcdir)/tests $(PYTEST_FLAGS)
 
-.PHONY: check-kills
+.PHONY: check-quick check-sanitizers check-kills check-transfers check-random
+
+# tests/conftest.py says which tests are quick.
+QUICK_TESTS = quick
+check-quick: all
+	@$(MAKE) $(AM_MAKEFLAGS) check-build
+	@$(RUN_PYTEST) $(srcdir)/tests -n auto --maxprocesses 4 -m '$(QUICK_TESTS)' $(PYTEST_FLAGS)
+
+# The recorder is built plainly, because it is preloaded into programs that lack the sanitizers' runtime.
+SANITIZER_CFLAGS = -g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+check-sanitizers:
+	mkdir -p sanitizers
+	test -f sanitizers/Makefile || \
+		(cd sanitizers && '$(abs_srcdir)/configure' --quiet CC='$(CC)' CFLAGS='$(SANITIZER_CFLAGS)')
+	$(MAKE) -C sanitizers $(BUILT_SOURCES)
+	$(MAKE) -C sanitizers CFLAGS='$(CFLAGS)' libmpiwhy-recorder.la
+	$(MAKE) -C sanitizers QUICK_TESTS='quick and not no_sanitizers' check-quick
+
 check-kills: all
-	@MPIWHY_BUILD='$(abs_builddir)' MPIWHY_TEST_KILLS=1000 PYTHONDONTWRITEBYTECODE=1 \
-		$(PYTEST) -s $(srcdir)/tests/e2e/safety/test_killed_mid_inspection.py
+	@MPIWHY_TEST_KILLS=1000 $(RUN_PYTEST) -s $(srcdir)/tests/e2e/safety/test_killed_mid_inspection.py
 
-.PHONY: check-transfers
 check-transfers: all
-	@MPIWHY_BUILD='$(abs_builddir)' MPIWHY_TEST_INSPECTIONS=1000 PYTHONDONTWRITEBYTECODE=1 \
-		$(PYTEST) -s $(srcdir)/tests/e2e/safety/test_transfers.py
+	@MPIWHY_TEST_INSPECTIONS=1000 $(RUN_PYTEST) -s $(srcdir)/tests/e2e/safety/test_transfers.py
+
+check-random: all
+	@MPIWHY_TEST_RANDOM="$${MPIWHY_TEST_RANDOM:-0-1999}" MPIWHY_TEST_AT_ONCE="$${MPIWHY_TEST_AT_ONCE:-3}" \
+		$(RUN_PYTEST) -s $(srcdir)/tests/random $(PYTEST_FLAGS)

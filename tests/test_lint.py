@@ -7,6 +7,8 @@ import pytest
 
 from harness import BUILD, SOURCE, need
 
+pytestmark = pytest.mark.slow
+
 LINTERS = "clang-format", "clang-tidy", "flake8", "mypy", "shellcheck", "mandoc", "eslint", "tsc"
 CLEAN = {
     "a.c": '#include "a.h"\n\nint one(int x)\n{\n    return x - 1;\n}\n',
