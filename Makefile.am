@@ -57,7 +57,7 @@ include tests/fuzz/local.mk
 include bench/local.mk
 
 # These go into the tarball whole, less what a build in the source tree leaves in them.
-DIST_TREES = CHANGELOG.md README.md bench docs examples man tests
+DIST_TREES = CHANGELOG.md CONTRIBUTING.md README.md bench docs examples man tests
 dist-hook:
 	chmod -R u+w $(distdir)
 	printf '%s\n' __pycache__ .deps .libs .dirstamp '*.[ao]' '*~' $(check_PROGRAMS) $(EXTRA_PROGRAMS) | \

@@ -1,4 +1,4 @@
-"""No file includes a header of a higher layer, or of another part of its own. docs/architecture.md draws them."""
+"""No file includes a header of a higher layer, or of another part of its own. docs/internals/architecture.md draws them."""
 
 import re
 from pathlib import Path
@@ -8,7 +8,7 @@ from harness import SOURCE
 # Lowest first. Each part is a regular expression for paths, and a file belongs to the longest match.
 LAYERS = [
     [r"mqd/((record|journal|mqsx?)\.h|sources\.def)", r"mpir/\w+_protocol\.",
-     r"mpir/recorder/(calls\.def|traits\.h)", r"common/libraries\.h", r"debugger-shim/causes/causes\.def"],
+     r"mpir/recorder/(calls\.def|traits\.h)", r"common/library_names\.h", r"debugger-shim/causes/causes\.def"],
     ["common/", "mqd/", "mpir/recorder/"],
     ["mpir/launchers/", "debugger-shim/target/", "debugger-shim/learn/learner/"],
     ["mpir/starter/", "debugger-shim/learn/", "debugger-shim/snapshot/"],
@@ -53,6 +53,6 @@ def test_an_upward_or_sideways_include_is_refused():
 
 
 def test_the_architecture_page_names_every_directory():
-    page = (SOURCE / "docs/architecture.md").read_text()
+    page = (SOURCE / "docs/internals/architecture.md").read_text()
     directories = {str(Path(path).parent) for path, _ in includes()}
     assert [name for name in directories if f"`{name}/`" not in page] == []
