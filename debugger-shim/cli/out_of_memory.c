@@ -22,6 +22,12 @@ void out_of_memory_allow(void)
     allows_failures = true;
 }
 
+/* ASan brings its own malloc, and reserves terabytes that any limit on our data would count. */
+#ifdef __SANITIZE_ADDRESS__
+#define HAS_ASAN true
+#else
+#define HAS_ASAN false
+
 static void *exit_if_failed(void *block, size_t size)
 {
     static const char message[] = "mpiwhy: this needs more memory than there is; raise the limit, or use a "
@@ -81,6 +87,7 @@ EXPORTED int posix_memalign(void **ret, size_t alignment, size_t size)
     return failure;
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
+#endif
 
 static G_GNUC_NO_INLINE void touch_stack(void)
 {
@@ -128,7 +135,7 @@ void out_of_memory_apply_cgroup_limit(void)
     g_autofree char *text = procfs_read(getpid(), "cgroup");
     struct rlimit limit;
     struct sysinfo machine;
-    if (!text || getrlimit(RLIMIT_DATA, &limit) != 0 || sysinfo(&machine) != 0)
+    if (HAS_ASAN || !text || getrlimit(RLIMIT_DATA, &limit) != 0 || sysinfo(&machine) != 0)
         return;
     guint64 free_bytes = (guint64)machine.totalram * machine.mem_unit;
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);

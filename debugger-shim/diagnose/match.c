@@ -170,7 +170,7 @@ static bool has_receive_in_doubt(const struct matching *matching, int rank)
 
 static void add_count(GHashTable *counts, uint64_t id, int peer, int tag, int64_t change)
 {
-    hash3_set(counts, id, peer, tag, (char *)hash3_get(counts, id, peer, tag) + change);
+    hash3_set(counts, id, peer, tag, (void *)((intptr_t)hash3_get(counts, id, peer, tag) + change));
 }
 
 /* Counts the rank's pending operations of one kind. */

@@ -116,6 +116,7 @@ END_TEST
 START_TEST(an_unreadable_library_leaves_unexpected_messages_unknown)
 {
     start_views();
+    view_clear(&library);
     library = (struct view){ .unread_reason = { "no layout", "no layout", "no layout" } };
     add(&recorded, mqs_pending_receives, 1, 7, 10);
     assert_merged(mqs_pending_receives, "7@10:r");

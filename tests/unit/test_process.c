@@ -8,12 +8,20 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+static struct binary_cache *cache;
 static struct process *self;
 
 static void open_self(void)
 {
-    self = process_open(binary_cache_new(), getpid(), NULL);
+    cache = binary_cache_new();
+    self = process_open(cache, getpid(), NULL);
     ck_assert_ptr_nonnull(self);
+}
+
+static void close_self(void)
+{
+    process_free(self);
+    binary_cache_free(cache);
 }
 
 START_TEST(symbols_are_where_the_loader_has_them)
@@ -55,7 +63,7 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_checked_fixture(tests, open_self, NULL);
+    tcase_add_checked_fixture(tests, open_self, close_self);
     tcase_add_test(tests, symbols_are_where_the_loader_has_them);
     tcase_add_test(tests, a_function_has_the_name_that_a_programmer_writes);
     tcase_add_test(tests, reading_ahead_stops_at_a_hole_and_goes_on_past_it);

@@ -133,13 +133,13 @@ END_TEST
 
 START_TEST(a_duplicate_index_is_less_than_the_number_of_worlds)
 {
-    GBytes *encoded = encode_reply("0 0 0", NODES, true);
+    g_autoptr(GBytes) encoded = encode_reply("0 0 0", NODES, true);
     size_t size = g_bytes_get_size(encoded);
     for (size_t i = 0; i < size / sizeof(int32_t); i++) {
         int32_t *words = g_memdup2(g_bytes_get_data(encoded, NULL), size);
         words[i] = INT32_MIN;
         g_autoptr(GBytes) damaged = g_bytes_new_take(words, size);
-        const struct node_reply *reply = node_reply_parse(damaged);
+        SCOPED(node_reply) *reply = node_reply_parse(damaged);
         if (!reply)
             continue;
         FOR_EACH_PTR (const struct world, world, reply->job->worlds)
