@@ -23,6 +23,7 @@ check_PROGRAMS += \
 	tests/unit/test_syscall_restart \
 	tests/unit/test_scan \
 	tests/unit/test_schedule \
+	tests/unit/test_scheduler \
 	tests/unit/test_subprocess \
 	tests/unit/test_printable \
 	tests/unit/test_tracer

@@ -214,6 +214,7 @@ def test_the_shell_of_another_users_job_needs_trust(cluster):
     job, callers = start_waiting_launcher(node1, "node2,node3", "setpriv", f"--reuid={NOBODY}")
     assert "no ranks on any of its nodes" in node1.mpiwhy("ranks", job.pid).stderr
     assert "no mpiexec of yours" in node1.mpiwhy("ranks", job.pid, "--via=mpiexec").stderr
+    assert "not in a Slurm allocation; leave out `--via srun`" in node1.mpiwhy("ranks", job.pid, "--via=srun").stderr
     assert callers() == [NOBODY, NOBODY]
     node1.mpiwhy("queues", job.pid, "--trust")
     assert callers() == [NOBODY, NOBODY, 0, 0]
