@@ -95,7 +95,7 @@ static void add_jobs(GPtrArray *jobs, struct job_root root, enum scope scope)
         }
         return;
     }
-    SCOPED(job) *job = job_new(root, worlds, scope);
+    struct job *job = job_new(root, worlds, scope);
     if (ordered->len > 0)
         add_first_world(job, ordered->pdata[0]);
     int number = 1;
@@ -106,7 +106,9 @@ static void add_jobs(GPtrArray *jobs, struct job_root root, enum scope scope)
         job_add_world(job, world, number++, worlds_find_parent(ordered, ordered->len - 1));
     }
     if (worlds->len > 0 || job->local_job)
-        g_ptr_array_add(jobs, g_steal_pointer(&job));
+        g_ptr_array_add(jobs, job);
+    else
+        job_free(job);
 }
 
 static bool has_related_rank(const struct job *job, struct proc *proc)

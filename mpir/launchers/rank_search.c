@@ -91,8 +91,9 @@ static struct world *world_for(struct rank_search *search, struct proc *daemon, 
             last = search->worlds->pdata[i];
     if (last && rank_at(last, env->rank)->presence == RANK_GONE_OR_LATE)
         return last;
-    struct world *world = worlds_add(search->worlds, env->world);
-    world->id.duplicate_index = last ? last->id.duplicate_index + 1 : 0;
+    struct world_id id = env->world;
+    id.duplicate_index = worlds_count_matches(search->worlds, &id);
+    struct world *world = worlds_add(search->worlds, id);
     world->is_countable = env->world.size > 0 && (!env->world.spawned || env->local_size > 0);
     world_grow(world, env->world.size, RANK_GONE_OR_LATE);
     g_array_append_vals(search->world_daemons, &(struct world_daemon){ world, daemon, env->local_size }, 1);

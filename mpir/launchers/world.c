@@ -30,6 +30,14 @@ struct world *worlds_add(GPtrArray *worlds, struct world_id id)
     return world;
 }
 
+int worlds_count_matches(const GPtrArray *worlds, const struct world_id *id)
+{
+    int count = 0;
+    for (guint i = 0; i < worlds->len; i++)
+        count += world_id_matches(&((const struct world *)worlds->pdata[i])->id, id);
+    return count;
+}
+
 int worlds_find_parent(const GPtrArray *worlds, guint index)
 {
     const struct world_id *child = &((const struct world *)worlds->pdata[index])->id;

@@ -31,6 +31,9 @@ GPtrArray *worlds_new(void);
 /* Appends a world with no ranks. */
 struct world *worlds_add(GPtrArray *worlds, struct world_id id);
 
+/* Returns the duplicate_index of a world that is about to be added. */
+int worlds_count_matches(const GPtrArray *worlds, const struct world_id *id);
+
 /* Returns the process table's index of the rank that spawned a world, or -1. `worlds` is in table order. */
 int worlds_find_parent(const GPtrArray *worlds, guint index);
 

@@ -32,12 +32,10 @@ static GBytes *encode_reply(const char *worlds, int node_count, bool is_exhausti
                                    .is_exhaustive = is_exhaustive };
     g_auto(GStrv) words = g_strsplit(worlds, " ", -1);
     for (char **word = words; *word; word++) {
-        int index = (int)(word - words);
-        struct world *world =
-            worlds_add(local_job.worlds, (struct world_id){ .spawned = index > 0,
-                                                            .size = world_size,
-                                                            .duplicate_index = MAX(index - 1, 0) });
-        world->is_countable = index == 0;
+        struct world_id id = { .spawned = word > words, .size = world_size };
+        id.duplicate_index = worlds_count_matches(local_job.worlds, &id);
+        struct world *world = worlds_add(local_job.worlds, id);
+        world->is_countable = !id.spawned;
         for (const char *digit = *word; *digit; digit++)
             g_array_append_vals(
                 world->ranks,
