@@ -1,9 +1,8 @@
-/* The recorder's journal: the latest sends, receives and waits, which its tables do not show yet.
+/* The recorder's journal lists the latest sends, receives and waits, which its tables do not show yet.
  *
- * A call that repeats an earlier one, its habit, only adds an entry here. The recorder brings the tables up
- * to date in bulk, and the DLL does the same to its copy of them. The thread's row, the count of progress and
- * the statistics are never behind.
- */
+ * A call that is in the recorder's call cache only adds an entry here. The recorder flushes the entries into
+ * its tables in bulk, and the DLL replays them on its copy of the tables. The thread's row, the progress
+ * count and the statistics are always up to date. */
 #pragma once
 
 #include "mqd/record.h"
@@ -14,11 +13,11 @@ enum { JOURNAL_ENTRIES = 512 };
 
 /* Entries are numbered from 1, in the order of their calls. */
 struct journal_entry {
-    struct operation *habit; /* a wait's is OPERATION_OPAQUE */
+    struct operation *habit; /* the cached call's model, OPERATION_OPAQUE for a wait; read by this name */
     int32_t tag;
     int32_t count;
-    uint32_t waiter; /* the entry whose call waits for it, which is itself for a blocking call; or 0 */
-    uint32_t position; /* a request's, in its waiter's array; for a wait, the number of its first request */
+    uint32_t waiter; /* the number of the entry that waits for it (its own if it blocks), or 0 */
+    uint32_t position; /* its index in its waiter's array; for a wait, its first request's number */
     uint64_t buffer;
     uint64_t request; /* stale until a nonblocking call returns */
 
@@ -29,7 +28,7 @@ struct journal_entry {
 struct journal {
     uint32_t begun;
     uint32_t returned; /* one less while the last call is inside MPI */
-    uint64_t finished_request, finished_request_mask; /* handles that stand for an operation already over */
+    uint64_t finished_request, finished_request_mask; /* the handles of operations that completed at once */
     struct journal_entry *entries;
 };
 
@@ -43,7 +42,7 @@ static inline bool journal_is_awaited(const struct journal *journal, const struc
     return entry->waiter > journal->returned && entry->waiter == journal->begun;
 }
 
-/* Turns the row of the entry's habit into that of its message. */
+/* Turns the row of the entry's model into that of its message. */
 static inline void journal_describe(const struct journal_entry *entry, int64_t type_bytes,
                                     uint32_t type_flags, struct record_operation *row)
 {
@@ -53,7 +52,7 @@ static inline void journal_describe(const struct journal_entry *entry, int64_t t
     row->buffer = entry->buffer;
 }
 
-/* The flags that a pending message has beyond its habit's, once its call has returned. */
+/* Returns the flags that a pending message has beyond its model's, once its call has returned. */
 static inline uint32_t journal_flags(const struct journal *journal, const struct journal_entry *entry)
 {
     bool is_done = (entry->request & journal->finished_request_mask) == journal->finished_request;

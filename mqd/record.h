@@ -1,15 +1,15 @@
 /* What the recorder knows about a rank, as tables of rows. The DLL fills them from the rank's memory.
  *
- * Ranks are world ranks unless called local, times are nanoseconds of CLOCK_MONOTONIC, a `site` is a
- * call's return address, and a `context` is an index into the table of contexts, or -1 for none.
- */
+ * Ranks are world ranks unless they are called local. Times are nanoseconds of CLOCK_MONOTONIC. A `site` is a
+ * call's return address. A `context` is an index into the table of contexts, or -1 for none. A step is one
+ * collective call on a context. */
 #pragma once
 
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
 
-/* Rises when a field of the recorder changes its meaning. */
+/* Increment this when a field of the recorder changes its meaning. */
 enum { RECORD_VERSION = 4 };
 
 enum record_table {
@@ -28,13 +28,13 @@ enum record_table {
     RECORD_TABLE_COUNT,
 };
 
-/* Only a pulse fills this table and those after it. */
+/* Only a progress check fills this table and those after it. */
 enum { RECORD_TIMING_TABLES = RECORD_SPANS };
 
 enum { RECORD_ANY = -1, RECORD_NONE = -2 }; /* as a peer, a root or a tag */
 
-/* A peer in another world is given by its number in the communicator, folded below those two. The same
- * function unfolds it. */
+/* Encodes a peer in another world: its rank in the communicator is mapped to a value below those two. The
+ * same function decodes it. */
 static inline int32_t record_stranger(int32_t peer)
 {
     return RECORD_NONE - 1 - peer;
@@ -101,9 +101,8 @@ enum record_context_flag {
     CONTEXT_FREED = 1 << 0,
     CONTEXT_FOREIGN = 1 << 1, /* its origin or a member is unknown, so ranks do not agree on its id */
     CONTEXT_INEXACT = 1 << 2, /* as if every channel were inexact */
-    CONTEXT_SPANS =
-        1 << 3, /* it is a bridge to another world or descends from one; each world has its own id */
-    CONTEXT_SEEKS = 1 << 4, /* the end of a bridge that connected or was spawned */
+    CONTEXT_SPANS = 1 << 3, /* it is an intercommunicator to another world, or descends from one */
+    CONTEXT_SEEKS = 1 << 4, /* the end of such an intercommunicator that connected or was spawned */
     CONTEXT_UNLISTED = 1 << 5, /* in a snapshot: it has no runs, as other members list them */
     CONTEXT_STEP_FAILED = 1 << 6, /* a collective returned an error, so the members' steps may not line up */
 };
@@ -124,10 +123,10 @@ struct record_context {
     uint64_t site;
     char name[64];
 
-    /* What tells the worlds' rows for one spanning context. */
+    /* Each world has its own id for a context with CONTEXT_SPANS. These fields pair their rows. */
     uint64_t parent_id;
-    uint64_t birth; /* tells the parent's children apart, alike in every world */
-    uint64_t opened; /* when a bridge's root entered and left its call; 0 elsewhere */
+    uint64_t birth; /* numbers the parent's children, the same in every world */
+    uint64_t opened; /* when the root entered and left its spawn, accept or connect; 0 elsewhere */
     uint64_t closed;
     uint64_t port; /* a hash of its name; 0 for a spawn */
 };
@@ -150,8 +149,7 @@ enum { RECORD_USER_REDUCTION = 13 };
 /* One of a context's latest collective steps. */
 struct record_step {
     int32_t context;
-    int32_t
-        root; /* a position in the runs, RECORD_NONE for none, or RECORD_ANY if this rank need not name it */
+    int32_t root; /* a position in the runs, RECORD_NONE, or RECORD_ANY if this rank need not name it */
     int32_t reduction; /* 0 for none; equal for equal predefined operations; else RECORD_USER_REDUCTION */
     uint64_t number; /* from 1 */
     int64_t bytes; /* -1 when members need not agree */
@@ -160,7 +158,7 @@ struct record_step {
     uint64_t site;
 };
 
-/* Sums that can be subtracted across ranks, to tell which messages went unreceived. */
+/* Sums over messages. Subtracting a receiver's from a sender's shows which messages were not received. */
 struct record_sums {
     uint64_t count;
     uint64_t tags;
@@ -187,7 +185,8 @@ static inline void record_sums_add(struct record_sums *sums, int32_t tag, int64_
     record_sums_add_hashed(sums, tag, record_hash(tag), times);
 }
 
-/* The ledger for one peer in one context. Sends count on entry, receives on completion. */
+/* The message counts for one peer in one context. A send is counted when it begins, and a receive when it
+ * ends. */
 struct record_channel {
     int32_t context;
     int32_t peer;
@@ -224,11 +223,11 @@ enum record_operation_kind {
 enum record_operation_flag {
     OPERATION_SYNCHRONOUS = 1 << 0, /* a send that needs its receive */
     OPERATION_BUFFERED = 1 << 1, /* a send that needs nobody, but fills the attached buffer */
-    OPERATION_UNREADY = 1 << 2, /* a partitioned send with partitions left to mark; not in the ledger yet */
+    OPERATION_UNREADY = 1 << 2, /* a partitioned send with partitions left to mark; not counted yet */
     OPERATION_CANCELLED = 1 << 3,
     OPERATION_NEEDS_ALL = 1 << 4, /* a collective that cannot end before every member has entered it */
     OPERATION_NEEDS_PEER = 1 << 5, /* a collective that cannot end before `peer`, its root, has */
-    OPERATION_LAZY = 1 << 6, /* a receive or a drain for which the call may or may not wait */
+    OPERATION_LAZY = 1 << 6, /* a receive or OPERATION_DRAIN for which the call may or may not wait */
     OPERATION_EXCLUSIVE = 1 << 7,
     OPERATION_GRANTED = 1 << 8, /* a lock that is held for certain */
     OPERATION_USED = 1 << 9, /* a lock under which data has been moved */
@@ -264,14 +263,14 @@ struct record_past_call {
     uint64_t site;
 };
 
-/* A span is the time that a thread spends in one call, or in the gap from that call to the next. */
+/* A span is the time that a thread spends in one call, or computing between that call and the next. */
 enum { RECORD_LONG_SPAN_NS = 250000000 };
 
 enum record_span_flag {
     SPAN_IN_CALL = 1 << 0,
     SPAN_POLLS = 1 << 1, /* a run of failed polls, as far as it has come; the tallies leave it out */
     SPAN_SLEPT = 1 << 2, /* the thread blocked or was stopped in it */
-    SPAN_NEW_PATH = 1 << 3, /* the gap ended at a site that had made no call before */
+    SPAN_NEW_PATH = 1 << 3, /* it ended at a site that had made no call before */
     SPAN_RARE = 1 << 4, /* it is open, or its site has had few like it; it has its earlier calls */
     SPAN_DISPLACED_ONE = 1 << 5, /* an earlier span that was not rare is no longer listed */
     SPAN_ALL_FLAGS = (1 << 6) - 1,
@@ -287,7 +286,7 @@ struct record_span {
     uint64_t cpu_ended;
     const char *call; /* NULL when the rank has more sites than the recorder can tell apart */
     uint64_t site;
-    const char *next_call; /* what ended a gap */
+    const char *next_call; /* the call that ended a span outside MPI */
     uint64_t next_site;
 };
 
@@ -301,7 +300,7 @@ struct record_earlier_call {
     uint64_t site;
 };
 
-/* One bucket of a histogram, for a site that the two tables above name. The mean tells the bucket. */
+/* One bucket of a histogram, for a site that the two tables above name. The mean shows which bucket it is. */
 struct record_tally {
     uint32_t flags; /* SPAN_IN_CALL, or 0 */
     uint64_t count;
@@ -340,7 +339,7 @@ static inline size_t record_row_size(enum record_table table)
     return sizes[table];
 }
 
-/* The world rank at a position of a group, or RECORD_NONE past its end. */
+/* Returns the world rank at a position of a group, or RECORD_NONE past its end. */
 static inline int32_t record_runs_at(const struct record_run *runs, size_t run_count, int64_t position)
 {
     for (size_t i = 0; i < run_count && position >= 0; position -= runs[i++].count)

@@ -10,7 +10,7 @@
 struct abi abi;
 struct mpi_queries mpi;
 
-/* MPICH's, which Intel MPI, MVAPICH and Cray MPICH share. */
+/* MPICH's ABI, which Intel MPI, MVAPICH and Cray MPICH share. */
 static const struct abi mpich = {
     .handle_bytes = 4,
     .status_bytes = 20,
@@ -99,7 +99,8 @@ static void find_open_mpi_handles(void *library)
         abi.reductions[i] = open_mpi_global(library, "ompi_mpi_op_", reductions[i]);
 }
 
-/* A library that translates to another ABI has the marks of that one among its dependencies. */
+/* Ignores the library's dependencies, because one that translates between ABIs depends on an MPI with the
+ * other ABI's symbols. */
 static void *own_symbol(void *library, const char *name)
 {
     void *address = lookup_in(library, name);

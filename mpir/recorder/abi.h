@@ -1,4 +1,5 @@
-/* What differs between MPI's binary interfaces, found out from the library that the rank loaded. */
+/* Describes what differs between MPI's binary interfaces (ABIs). The recorder includes no mpi.h, and finds
+ * these values from the library that the rank has loaded. */
 #pragma once
 
 #include "mpir/recorder/compiler.h"
@@ -7,13 +8,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Any argument of an MPI call: each fits a register or a stack slot. An int's upper half is garbage. */
+/* Holds any argument of an MPI call, as each fits a register or a stack slot. For an int, the upper half is
+ * garbage. */
 typedef uintptr_t word;
 
 enum { PREDEFINED_REDUCTIONS = 12, MAX_STATUS_BYTES = 32, MPI_SUCCEEDED = 0, MPI_RANK_UNDEFINED = -32766 };
 
 struct abi {
-    size_t handle_bytes; /* but a file's handle is a pointer in all of them */
+    size_t handle_bytes; /* a file's handle is a pointer in every ABI */
     word handle_mask;
     size_t status_bytes;
     size_t status_source_offset; /* the tag follows the source */
@@ -22,7 +24,7 @@ struct abi {
     int thread_funneled, thread_serialized, thread_multiple;
     int lock_exclusive, mode_nocheck;
     word comm_world, comm_self, comm_null, request_null, type_null, group_null;
-    word finished_request, finished_request_mask; /* handles that stand for an operation already over */
+    word finished_request, finished_request_mask; /* the handles of operations that completed at once */
     word type_kind_mask; /* bits that every datatype's handle shares with type_null */
     word reductions[PREDEFINED_REDUCTIONS];
     bool finalizes_only_self; /* no other communicator's delete callbacks run before MPI_Finalize waits */
@@ -55,8 +57,8 @@ struct mpi_queries {
 extern HIDDEN struct abi abi;
 extern HIDDEN struct mpi_queries mpi;
 
-/* Fills both from the first MPI that it is asked about, which is the one that defines `mpi_init`. False
- * for any other MPI, for NULL, and for an ABI that we do not know. */
+/* Returns whether the MPI library that defines `mpi_init` is the one that is recorded. The first call with a
+ * library fills in `abi` and `mpi`. Returns false for any other library, for NULL, and for an unknown ABI. */
 bool abi_is_known(const void *mpi_init);
 
 static inline word abi_handle(word argument)

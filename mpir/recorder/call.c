@@ -16,7 +16,7 @@ struct call *call_copy(const struct call *call, struct call_copy *room)
     return &room->call;
 }
 
-/* A function ignores arguments beyond its own. */
+/* Calls MPI when the recorder is on the program's stack. A function ignores surplus arguments. */
 COLD static int call_in_place(const struct call *call)
 {
     word a[CALL_WORDS(MAX_ARITY)] = { 0 };
@@ -41,7 +41,7 @@ int call_next(const struct call *call)
         slots[i] = a[NARROW_ARITY + 1 + i];
     }
     int result = entry_point_forward(a[1], a[2], a[3], a[4], a[5], a[6], frame, call->next);
-    /* A shortcut follows calls that went the full way, and goes by what those have found. */
+    /* A fast path does not search for %rbx, but uses the places that earlier calls have found. */
     uint32_t places = call->is_fast_path ? call->entry->rbx_places : entry_point_find_rbx(frame);
     if (!call->is_fast_path && call_is(call, COMMON) && UNLIKELY(places & ~call->entry->rbx_places))
         call->entry->rbx_places |= places;
@@ -51,7 +51,7 @@ int call_next(const struct call *call)
     return result;
 }
 
-/* `call` is what makes the rest count, so it is NULL meanwhile, and set last. */
+/* Readers ignore the other fields while `call` is NULL, so it is set last. */
 static void publish(mpiwhy_thread_row *row, const char *name, uint64_t site, int32_t wait, uint64_t now)
 {
     fence_for_readers();
@@ -62,7 +62,7 @@ static void publish(mpiwhy_thread_row *row, const char *name, uint64_t site, int
     row->call = name;
 }
 
-/* The row still describes it, and statistics count a run of failed polls as one wait. */
+/* The row still describes the previous poll, and the statistics count a run of failed polls as one wait. */
 static int poll_in_same_tick(const struct call *call)
 {
     mpiwhy_thread_row *row = &call->thread->row;
@@ -74,7 +74,7 @@ static int poll_in_same_tick(const struct call *call)
     return result;
 }
 
-/* After a callback's own call, what the outer call waited for is no longer marked. */
+/* Once a callback has called MPI, the record no longer says what the outer call waits for. */
 static int forward_from_callback(const struct call *call, enum record_wait wait)
 {
     mpiwhy_thread_row *row = &call->thread->row;
@@ -89,7 +89,7 @@ static int forward_from_callback(const struct call *call, enum record_wait wait)
     return result;
 }
 
-/* Hands the result back, which spares the caller a register to keep it in. */
+/* Returns `result`, so that the caller need not keep it in a register across this call. */
 COLD static int leave_after_tick(struct thread_state *thread, int result)
 {
     timing_end_call(thread);

@@ -1,4 +1,4 @@
-/* One MPI call on its way through the recorder. */
+/* Describes one MPI call on its way through the recorder, and forwards it to MPI. */
 #pragma once
 
 #include "mpir/recorder/abi.h"
@@ -6,7 +6,7 @@
 #include "mpir/recorder/state.h"
 #include "mpir/recorder/traits.h"
 
-/* A narrow call has all its arguments in registers. */
+/* A call with up to NARROW_ARITY arguments has them all in registers. */
 enum { NARROW_ARITY = 6, MAX_ARITY = 13 };
 
 /* The length of a call's `arguments`. */
@@ -25,7 +25,7 @@ struct call_spec {
 
 struct call {
     const struct call_spec *spec;
-    word *arguments; /* by position; the first is 0 */
+    word *arguments; /* by position, from 1; element 0 is zero, and stands for any missing role */
     void *next;
     uint64_t site;
     struct thread_state *thread;
@@ -33,7 +33,7 @@ struct call {
     struct entry_frame *frame;
     bool is_nested; /* made by a callback, within another call */
     bool is_fast_path;
-    bool starts_poll_loop; /* set by a poll's handler: the same poll once more would only need counting */
+    bool starts_poll_loop; /* set by a poll's handler if repeating the poll would only need counting */
 };
 
 static inline bool call_is(const struct call *call, unsigned traits)
@@ -70,7 +70,7 @@ static inline struct message_arguments call_message_arguments(const struct call 
     };
 }
 
-/* The requests that a call names, as one handle or as an array. */
+/* Returns how many requests the call names, as one handle or as an array. */
 static inline int call_request_count(const struct call *call)
 {
     int count = HAS(call, count) ? INT(call, count) : 1;
@@ -82,8 +82,8 @@ static inline word call_request_handle(const struct call *call, size_t index)
     return HAS(call, request) ? HANDLE(call, request) : abi_handle_at(POINTER(call, requests), index);
 }
 
-/* A common call lives in registers until its address gets out, so a function that is APART is given a copy.
- */
+/* The compiler keeps a common call's struct in registers unless its address escapes. So NOINLINE functions
+ * are given a copy. */
 struct call_copy {
     struct call call;
     word arguments[CALL_WORDS(MAX_ARITY)];
@@ -91,26 +91,27 @@ struct call_copy {
 
 struct call *call_copy(const struct call *call, struct call_copy *room);
 
-/* Passes the call on as it is. */
+/* Calls the real MPI function. */
 int call_next(const struct call *call);
 
-/* The same, with the thread shown as inside the call meanwhile. */
+/* Like call_next, but the thread's row shows the call while it lasts. */
 int call_forward(const struct call *call, enum record_wait wait);
 
-/* Its second half, for an outermost call that the statistics and the thread's row already show. */
+/* Like call_forward, for an outermost call that the statistics and the thread's row already show. */
 int call_forward_published(const struct call *call);
 
-/* Within an update, right after a blocking call_forward(), which has just read the clock. */
+/* Call it within an update, right after a blocking call_forward, whose clock reading it uses. */
 void call_count_progress(const struct call *call);
 
-/* Polls share the thread's serial until one succeeds, so the record shows all that a loop polls for. */
+/* Counts a failed poll. The thread keeps its serial until a poll succeeds, so the record shows every
+ * operation that a loop polls for. */
 void call_poll_failed(const struct call *call);
 
-/* The thread's last call was a poll from the same line, and failed. */
+/* Returns whether the thread's last call was a failed poll from the same line. */
 bool call_repeats_failed_poll(const struct call *call);
 
 /* Gives the thread a new serial, so that nothing counts as awaited or polled by it. */
 void call_stop_waiting(const struct call *call);
 
-/* Within an update: adds the call to the rank's recent ones. `subject` may be NULL. */
+/* Adds the call to the rank's recent calls. Call it within an update. `subject` may be NULL. */
 void call_add_to_history(const struct call *call, const struct operation *subject);

@@ -1,4 +1,4 @@
-/* What the recorder tells the compiler. */
+/* Attributes, hints and fences for the compiler. */
 #pragma once
 
 #include <stdatomic.h>
@@ -7,14 +7,14 @@
 #define HIDDEN __attribute__((visibility("hidden")))
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
-/* A common call's wrapper takes in every function that it uses, but for those marked with one of these. */
+/* The wrapper of a COMMON call inlines every function that it uses, except those with these marks. */
 #define NOINLINE __attribute__((noinline))
 #define COLD __attribute__((noinline, cold))
 
 #define LIKELY(condition) __builtin_expect_with_probability(!!(condition), 1, 0.99)
 #define UNLIKELY(condition) __builtin_expect_with_probability(!!(condition), 0, 0.99)
 
-/* Keeps a value in its register, where gcc would rather work it out again, or pass it on unseen. */
+/* Hides a value's origin from gcc, which then keeps it in a register instead of computing it again. */
 #define OPTIMIZER_BARRIER(value) __asm__("" : "+r"(value))
 
 /* Neither fence is an instruction: each only keeps the compiler from moving memory accesses across it.

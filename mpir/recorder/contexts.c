@@ -62,7 +62,8 @@ struct context *context_new(enum record_context_kind kind, uint64_t id, struct m
     return context;
 }
 
-/* No count or color reaches this bit. It also keeps the id from being that of another rank's child. */
+/* Marks a `birth` that follows a failed constructor. No count or color reaches this bit, so the id also
+ * differs from that of any other rank's child. */
 #define BIRTH_UNCERTAIN ((uint64_t)1 << 63)
 
 void context_mark_children_foreign(struct context *parent)

@@ -24,7 +24,8 @@ static struct known_type ask_mpi(word type)
     return known;
 }
 
-/* A mistake must fail in the program's own call, under that call's error handler. */
+/* An invalid type must fail in the program's own call, under that call's error handler, and not in our
+ * query. */
 static bool can_ask_about(word type)
 {
     return type && type != abi.type_null && !((type ^ abi.type_null) & abi.type_kind_mask) &&

@@ -1,4 +1,4 @@
-/* The size of a message. Asks MPI only the first time that a thread meets a datatype. */
+/* Finds the size of a message. Each thread caches what MPI has said about a datatype. */
 #pragma once
 
 #include "mpir/recorder/call.h"
@@ -8,8 +8,8 @@ struct message_size {
     bool dense;
 };
 
-/* Calls MPI, so never within an update. */
+/* Calls MPI, so do not use it within an update. */
 struct message_size datatypes_measure(const struct call *call, int64_t count, word type);
 
-/* MPI may use a freed type's handle again. */
+/* Call it when a type is freed, because MPI may use its handle again. */
 void datatypes_invalidate(void);

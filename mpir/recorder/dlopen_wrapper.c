@@ -1,4 +1,5 @@
-/* The ways to load a library that imports.c does not see. Such a library's calls could bypass us. */
+/* Wraps dlopen and dlmopen, to notice libraries that imports.c cannot scan. Their MPI calls could bypass the
+ * recorder. */
 #include "mpir/recorder/imports.h"
 #include "mpir/recorder/state.h"
 #include "mpir/recorder/symbol_lookup.h"
@@ -6,7 +7,7 @@
 
 #include <dlfcn.h>
 
-/* Both depend on their return address, for search paths and $ORIGIN, so they must be jumped to. */
+/* The real functions use their return address for search paths and $ORIGIN, so we must jump to them. */
 __attribute__((used)) void *route_dlopen(const char *path, int mode)
 {
     (void)path;

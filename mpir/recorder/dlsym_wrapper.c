@@ -1,4 +1,5 @@
-/* Programs that find MPI by dlopen and dlsym, as Julia and ctypes do, would bypass a plain preload. */
+/* Wraps dlsym. Programs that find MPI's functions with it, as Julia and ctypes do, would otherwise bypass the
+ * recorder. */
 #include "mpir/recorder/dlsym_wrapper.h"
 
 #include "mpir/recorder/imports.h"
@@ -35,8 +36,8 @@ static const char *pmpi_name(const char *name, char ret[MAX_NAME_BYTES])
     return ret;
 }
 
-/* Whoever asks for the library's own function gets our PMPI_ wrapper: our MPI_ one would lead through a
- * profiler, which may be the very one that is asking. */
+/* A caller that asks for the library's own function gets our PMPI_ wrapper. Our MPI_ wrapper would lead
+ * through a profiler, which may be that very caller. */
 static void *find_pmpi_wrapper(void *handle, const char *name)
 {
     (void)handle;
@@ -51,7 +52,7 @@ static bool is_target_of_pmpi_wrapper(const void *found, const char *name)
            lookup_base_of(found) == lookup_base_of(lookup_next(buffer));
 }
 
-/* A real lookup, so that dlerror tells why. */
+/* Does a real lookup, so that dlerror reports the failure. */
 static void *find_beyond_us(void *handle, const char *name)
 {
     (void)handle;
@@ -64,11 +65,11 @@ static bool is_wrapped(const char *name)
     return (name_is_c_call(name) || name_is_binding(name)) && our_definition(name);
 }
 
-/* The real dlsym looks at its return address for RTLD_NEXT and RTLD_DEFAULT, so it must be jumped to. */
+/* The real dlsym uses its return address for RTLD_NEXT and RTLD_DEFAULT, so we must jump to it. */
 __attribute__((used)) dlsym_function *route_dlsym(void *handle, const char *name, const void *caller)
 {
     if (handle != RTLD_DEFAULT && handle != RTLD_NEXT)
-        imports_scan_new(); /* a library that was opened is entered by way of dlsym */
+        imports_scan_new(); /* a program enters an opened library through dlsym */
     imports_note_name(name);
     if (!is_wrapped(name))
         return next_dlsym();
@@ -79,12 +80,13 @@ __attribute__((used)) dlsym_function *route_dlsym(void *handle, const char *name
     const void *found = handle == RTLD_NEXT ? lookup_after(caller, name) : lookup_in(handle, name);
     if (!lookup_is_ours(found))
         return is_target_of_pmpi_wrapper(found, name) ? find_pmpi_wrapper : next_dlsym();
-    /* Nobody may find a wrapper for a function that they could not have found without us. */
+    /* The program must not find our wrapper for a function that it could not have found without us. */
     bool in_callers_scope = (handle == RTLD_DEFAULT || handle == RTLD_NEXT) && lookup_near(caller, name);
     return in_callers_scope || lookup_in(RTLD_NEXT, name) ? next_dlsym() : find_beyond_us;
 }
 
-/* What such a library finds depends on a scope that we cannot search, so it gets that, and we lose track. */
+/* We cannot search the scope of a library with RTLD_DEEPBIND. So it gets the real dlsym, and the record is
+ * marked as incomplete if it looks up a recorded call. */
 __attribute__((used)) dlsym_function *route_dlsym_in_own_scope(void *handle, const char *name)
 {
     (void)handle;

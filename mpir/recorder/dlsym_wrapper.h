@@ -1,4 +1,4 @@
-/* Our entry point for a library that was opened with RTLD_DEEPBIND, whose dlsym would be libc's. */
+/* The dlsym that a library gets if it was opened with RTLD_DEEPBIND. It would otherwise call libc's. */
 #pragma once
 
 #include "mpir/recorder/compiler.h"

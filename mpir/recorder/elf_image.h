@@ -1,5 +1,6 @@
-/* A loaded ELF file's dynamic tables, read from memory. Nothing here calls the loader, so all of it is safe
- * within dl_iterate_phdr, and before a library's constructors. */
+/* Reads a loaded ELF file's dynamic tables from memory. The recorder links only libc, so it cannot use
+ * libelf. Nothing here calls the loader, so it is safe within dl_iterate_phdr and before a library's
+ * constructors. */
 #pragma once
 
 #include <link.h>
@@ -20,17 +21,17 @@ struct elf_image {
 /* A reference to a symbol that the file does not define. */
 struct import {
     const char *name;
-    void **slot; /* a call's may not be bound yet */
+    void **slot; /* for a call, lazy binding may not have filled it yet */
     bool is_weak, is_call;
 };
 
 /* The result lasts as long as `info`. */
 struct elf_image elf_image_read(const struct dl_phdr_info *info);
 
-/* `*position` starts at 0. False at the end. */
+/* Set `*position` to 0 before the first call. Returns false at the end. */
 bool elf_image_next_import(const struct elf_image *image, size_t *position, struct import *ret);
 
 bool elf_image_defines(const struct elf_image *image, const char *name);
 
-/* False if the slot cannot be written. */
+/* Returns false if the slot cannot be written. */
 bool elf_image_set_slot(const struct elf_image *image, void **slot, void *value);

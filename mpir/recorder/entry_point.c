@@ -1,11 +1,11 @@
-/* While MPI runs, our return address takes the place of the program's. So %rbx is borrowed, to tell unwinders
- * both that address, in its low 47 bits, and the frame, which has the program's %rbx. A copy of the program's
- * stack is then enough to find the caller. */
+/* While MPI runs, our return address replaces the program's on its stack. So we borrow %rbx to tell unwinders
+ * two things: the program's return address, in the low 47 bits, and the entry frame, which has the program's
+ * own %rbx. A copy of the program's stack is then enough to find the caller. */
 #include "mpir/recorder/entry_point.h"
 
 HIDDEN int call_on_callers_stack(word, word, word, word, word, word, struct entry_frame *frame);
 
-/* MPI's function pushes it, and so may one that it calls before it has used the register. */
+/* The MPI function pushes %rbx, and so may a function that it calls before it has changed the register. */
 enum { SEARCHED_WORDS = 32 };
 
 static word *searched_words(const struct entry_frame *frame)
@@ -113,7 +113,7 @@ __asm__(".set .Lcode_bits, 64 - (.Laddress_bits - .Lalignment_bits)\n"
         "    mov %r14, .Lpreserved+32(%rsp); mov %r15, .Lpreserved+40(%rsp)\n"
         "    call \\wrapper\n"
         "    stack_leave\n"
-        /* The program may push any of these, as lazy binding does. */
+        /* Clears our values from these, since the program may push them, as lazy binding does. */
         "    xor %ecx, %ecx; xor %edx, %edx; xor %esi, %esi; xor %edi, %edi; xor %r8d, %r8d; xor %r9d, %r9d\n"
         "    ret\n"
         "    .cfi_endproc\n"

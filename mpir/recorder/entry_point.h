@@ -1,9 +1,9 @@
-/* The exported function of an MPI call, which runs the call's wrapper on a stack of the recorder's. */
+/* Defines the exported function of an MPI call, which runs the call's wrapper on the recorder's own stack. */
 #pragma once
 
 #include "mpir/recorder/private_stack.h"
 
-/* The code of all entry points. */
+/* The code of all entry points lies between these addresses. */
 extern HIDDEN const char entry_points_start[], entry_points_end[];
 
 /* `wrapper` takes the six arguments that came in registers, and the frame. */
@@ -14,7 +14,7 @@ extern HIDDEN const char entry_points_start[], entry_points_end[];
 int entry_point_forward(word a, word b, word c, word d, word e, word f, struct entry_frame *frame,
                         void *next);
 
-/* But for %rbx, which is borrowed. So afterwards find where MPI has pushed that, and put the program's there.
- * `places` has a bit for each word. */
+/* The exception is %rbx, which is borrowed. After the call, these two find the stack words where MPI has
+ * pushed it, and write the program's value there. `places` has a bit for each word. */
 uint32_t entry_point_find_rbx(const struct entry_frame *frame);
 void entry_point_put_back_rbx(const struct entry_frame *frame, uint64_t places);

@@ -1,6 +1,5 @@
-/* Leaves a rank's last record with the starter, as mpir/exit_protocol.h describes. In any doubt it leaves
- * none.
- */
+/* Saves an exiting rank's record for mpiwhy-run, as mpir/exit_protocol.h describes. It saves nothing unless
+ * the record is certain to be the rank's last. */
 #include "mpir/exit_protocol.h"
 #include "mpir/recorder/fastpath/journal.h"
 #include "mpir/recorder/threads.h"
@@ -17,7 +16,7 @@
 
 enum { MAX_TEXTS = 256, TEXT_BYTES = 1 << 15 };
 
-/* Mapped, since the thread that exits may have little stack. */
+/* The buffer is mapped, because the thread that exits may have little stack. */
 struct exit_buffer {
     size_t size, text_size, text_count;
     bool is_too_large;
@@ -32,7 +31,7 @@ struct exit_buffer {
     };
 };
 
-/* The program may change its environment. */
+/* These are read at start-up, because the program may change its environment. */
 static char file_name[EXIT_PATH_BYTES];
 static uint64_t world_hash;
 
@@ -229,7 +228,8 @@ static ssize_t on_last_flush(__attribute__((unused)) void *cookie, __attribute__
     return (ssize_t)size;
 }
 
-/* A handler runs with its signal blocked, and may have interrupted malloc. */
+/* A signal handler may have interrupted malloc. It can be recognised because it runs with its signal
+ * blocked. */
 static bool may_be_in_signal_handler(void)
 {
     sigset_t blocked;
@@ -243,8 +243,8 @@ static bool may_be_in_signal_handler(void)
     return false;
 }
 
-/* This runs after the destructors, but other libraries' handlers may still follow and call MPI. Streams are
- * flushed after all of those. */
+/* This runs after the destructors, but other libraries' exit handlers may still follow and call MPI. libc
+ * flushes streams after all of those, so we leave one with pending output. */
 static void await_last_flush(__attribute__((unused)) int status, __attribute__((unused)) void *unused)
 {
     static char buffer[256];

@@ -17,7 +17,7 @@ __attribute__((used)) void *route_fortran(void *first, void *second, void *site,
     (void)first, (void)second;
     fortran_entry = (struct fortran_entry){ symbol->name, (uint64_t)site };
     if (threads_first.journal_owner == threads_self())
-        threads_first.journal_owner = 0; /* its shortcut would take the binding for the caller */
+        threads_first.journal_owner = 0; /* the fast path would report the binding as the caller */
     return next_symbol_route(symbol, site).next;
 }
 

@@ -1,4 +1,4 @@
-/* The user's line in a call from Fortran. */
+/* Finds the user's line for an MPI call from Fortran. */
 #pragma once
 
 #include "mpir/recorder/state.h"
@@ -11,7 +11,7 @@ extern THREAD_LOCAL struct fortran_entry {
 
 uint64_t fortran_take_site(const char *call);
 
-/* Where the program called the binding that is now making `call`, or 0. */
+/* Returns the address from which the program called the binding that is now making `call`, or 0. */
 static inline uint64_t fortran_site_of(const char *call)
 {
     return UNLIKELY(fortran_entry.name) ? fortran_take_site(call) : 0;

@@ -1,5 +1,6 @@
-/* dlopen depends on its return address, so nothing can be wrapped around it. But the start and end code that
- * compilers link into every library refers to two symbols, and defining those tells us all that we need. */
+/* dlopen depends on its return address, so no code of ours can run after it. But compilers link start-up and
+ * exit code into every library, which refers to __gmon_start__ and __cxa_finalize. We define both: the first
+ * tells us of a new library, and the second shows its scope. */
 #include "mpir/recorder/imports.h"
 
 #include "mpir/recorder/dlsym_wrapper.h"
@@ -82,7 +83,7 @@ static enum library_kind kind_of(const struct elf_image *image)
 /* Whether a library looks for symbols among its own dependencies first, as with RTLD_DEEPBIND. */
 enum symbol_scope { SCOPE_GLOBAL, SCOPE_OWN, SCOPE_UNKNOWN };
 
-/* Its calls may be bound later, but this reference is bound at once: to us, or else to libc. */
+/* Calls may be bound lazily, but the reference to __cxa_finalize is bound at once, to us or to libc. */
 static enum symbol_scope scope_of(const struct elf_image *image)
 {
     struct import import;
@@ -116,8 +117,8 @@ static bool has_import(const struct elf_image *image, const char *name)
     return false;
 }
 
-/* A garbage collector signals a thread, and reads from its stack pointer to the end of the stack that libc
- * has told it of. A sanitizer wants the address space to itself. */
+/* A garbage collector signals a thread, and scans from its stack pointer to the end of the stack that libc
+ * reports. A sanitizer needs the address space for itself. */
 static bool needs_threads_on_their_stacks(const struct elf_image *image)
 {
     return elf_image_defines(image, "__sanitizer_set_report_path") ||
@@ -194,8 +195,9 @@ void imports_expect_new(void)
     openings++;
 }
 
-/* Sanitizers and allocators call dlsym before any constructor, when little else works. And the list's lock is
- * taken seldom, since it stays locked for good in the child of a thread that forks meanwhile. */
+/* Sanitizers and allocators call dlsym before any constructor has run, when little else works. We also avoid
+ * the lock of the loader's list, which stays locked for ever in the child if another thread forks
+ * meanwhile. */
 void imports_scan_new(void)
 {
     static THREAD_LOCAL unsigned long long openings_seen;

@@ -28,9 +28,9 @@ static bool is_in_call(const struct thread_state *thread)
     return thread && thread->inside.entry;
 }
 
-/* Whether an exception or a longjmp has left the call that we thought the thread was in. The next call may
- * have more arguments, or come from a deeper function, but then the return address of the last is
- * overwritten. */
+/* Returns whether an exception or a longjmp has left the call that the thread seems to be in. The new call
+ * may lie deeper on the stack, if it has more arguments or a deeper caller. But then it has overwritten the
+ * old call's return address. */
 static bool has_left(const struct current_call *inside, const struct entry_frame *frame)
 {
     enum { SURELY_SAME_STACK_BYTES = 512 };
@@ -65,7 +65,8 @@ NOINLINE int intercept(struct exported_call *entry, word *arguments, struct entr
         !call.is_nested || fortran_site || nested_is_from_callback(&call, &route, return_address);
     if (!is_from_program || !abi_is_known(route.mpi_init))
         return call_next(&call);
-    /* A signal handler that interrupts us must not wait for our lock, nor add to a half-made entry. */
+    /* A signal handler that interrupts the recorder must not wait for its lock, or add to a half-written
+     * journal entry. */
     if (state_locked_by_caller() || (call.is_nested && journal_is_busy(call.thread)) ||
         (!call.thread && !(call.thread = threads_register()))) {
         state_set_flag(PROCESS_LOST_TRACK);

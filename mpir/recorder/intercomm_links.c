@@ -6,7 +6,7 @@
 
 enum { PARENT_ID = -1 };
 
-/* Spares the debugger reading every record to find the jobs that are joined. */
+/* Lets mpiwhy find connected jobs without reading every rank's record. */
 EXPORTED bool mpiwhy_used_port;
 
 /* A name that went through a file may end in white space. */
@@ -27,7 +27,8 @@ void intercomm_links_add(struct context *intercomm, const struct call *call, uin
         intercomm->row.flags = CONTEXT_FOREIGN;
     if (strcmp(call->spec->name, "MPI_Comm_connect") == 0)
         intercomm->row.flags |= CONTEXT_SEEKS;
-    /* Only the root's arguments count, and only its call surely overlaps with the other side's. */
+    /* Only the root's arguments are significant, and only its call is sure to overlap with the other
+     * side's. */
     if (HAS(call, root) && intercomm->row.local_rank == INT(call, root)) {
         mpiwhy_used_port |= HAS(call, name);
         intercomm->row.opened = began;

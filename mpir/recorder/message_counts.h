@@ -1,4 +1,4 @@
-/* Counts what was sent and received, by context and peer. All of these belong within an update. */
+/* Counts the messages sent and received, for each context and peer. Call these functions within an update. */
 #pragma once
 
 #include "mpir/recorder/state.h"
@@ -7,5 +7,5 @@
 void message_counts_add_sends(struct operation *send, uint32_t times);
 void message_counts_add_receives(struct context *context, int32_t source, int32_t tag, uint32_t times);
 
-/* For a peer of RECORD_ANY, marks the whole context. */
+/* Notes that the counts for a peer cannot be trusted. RECORD_ANY marks the whole context. */
 void message_counts_mark_inexact(struct context *context, int32_t peer);

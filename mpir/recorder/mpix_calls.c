@@ -1,5 +1,6 @@
-/* The MPIX_ calls that can end a wait which does not name them. The others need no record: their messages
- * and steps match only each other's, and the communicators and requests that they make are unknown to us. */
+/* Wraps the MPIX_ calls that can end a wait which does not name them. The others need no record. Their
+ * messages and collectives match only each other's, and the communicators and requests that they create count
+ * as unknown. */
 #include "mpir/recorder/next_symbol.h"
 #include "mpir/recorder/pending_callbacks.h"
 #include "mpir/recorder/state.h"

@@ -20,7 +20,8 @@ static enum code_owner ask_loader(const void *address, const struct call_route *
     return lookup_is_ours(address) ? CODE_OF_RECORDER : CODE_OF_OTHERS;
 }
 
-/* The loader takes too long for every call of MPI's file layer. No page holds the code of two libraries. */
+/* MPI's file layer makes many nested calls, and dladdr is slow. So its answers are cached by page, since no
+ * page holds the code of two libraries. */
 static enum code_owner code_at(const void *address, const struct call_route *route)
 {
     enum { KNOWN_PAGES = 256, PAGE_BYTES = 4096 };
@@ -44,7 +45,7 @@ static bool comes_from_profiler_behind_us(const struct call *call, const struct 
             lookup_base_of(caller) == lookup_base_of(next));
 }
 
-/* 0 for a communicator that we did not see being made. */
+/* Returns 0 for a communicator whose creation was not recorded. */
 static int32_t members_of(word comm)
 {
     state_lock();
@@ -54,8 +55,9 @@ static int32_t members_of(word comm)
     return count;
 }
 
-/* A callback that ends in a tail call seems to call from MPI's library. MPI itself uses the PMPI_ names, and
- * both kinds in its file layer. It keeps to MPI_COMM_SELF, the outer call's communicator and its own. */
+/* A callback that ends in a tail call seems to call from MPI's library. But MPI itself uses only the PMPI_
+ * names, except in its file layer. It also uses only MPI_COMM_SELF, the outer call's communicator and its own
+ * private ones. */
 static bool is_tail_of_callback(const struct call *call)
 {
     const struct call_spec *outer = call->thread->inside.entry->spec;
@@ -72,7 +74,7 @@ bool nested_is_from_callback(const struct call *call, const struct call_route *r
         comes_from_profiler_behind_us(call, route, caller))
         return false;
     enum code_owner code = code_at(caller, route);
-    if (code == CODE_OF_RECORDER) /* what we called has jumped on */
+    if (code == CODE_OF_RECORDER) /* the function that we called has made a tail call */
         return !call->entry->is_pmpi && !(call->thread->inside.entry->spec->traits & FILE_IO);
     return code == CODE_OF_OTHERS || is_tail_of_callback(call);
 }

@@ -1,5 +1,5 @@
-/* A name in the global scope means the same to everyone. Libraries opened with RTLD_LOCAL may each bring
- * their own: Python can hold mpi4py's MPI beside the serial stubs of a solver. */
+/* A name in the global scope has one definition for all callers. But libraries opened with RTLD_LOCAL may
+ * each bring their own. For example, Python can load mpi4py's MPI beside the serial stubs of a solver. */
 #include "mpir/recorder/next_symbol.h"
 
 #include "mpir/recorder/private_heap.h"
@@ -13,7 +13,7 @@
 
 enum { BUCKETS = 1024, PAGE_BITS = 12, EXIT_UNDEFINED_SYMBOL = 127 };
 
-/* No page holds the code of two libraries. */
+/* Routes are cached by the caller's page, since no page holds the code of two libraries. */
 struct known_route {
     struct call_route route;
     const struct exported_symbol *symbol;

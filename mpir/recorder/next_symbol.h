@@ -1,18 +1,18 @@
-/* Where a call would have gone without us. */
+/* Finds the function that a call would have reached without the recorder. */
 #pragma once
 
 #include "mpir/recorder/pmpi_tools.h"
 
 struct call_route {
     void *next;
-    const void *mpi_init; /* PMPI_Init of the MPI behind `next`; NULL for a serial stand-in for MPI */
+    const void *mpi_init; /* PMPI_Init of the MPI behind `next`; NULL for a serial stub library */
     struct pmpi_tool profiler;
 };
 
 /* One name that we export. fortran.c lays these out in assembly. */
 struct exported_symbol {
     const char *name;
-    const struct call_route *_Atomic shared; /* once it is known to be the same for every caller */
+    const struct call_route *_Atomic shared; /* set once it is known to be the same for every caller */
     _Atomic bool depends_on_caller;
 };
 

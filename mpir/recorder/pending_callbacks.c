@@ -25,7 +25,7 @@ static int note_deletion(word comm, int keyval, void *value, void *state)
     return MPI_SUCCEEDED;
 }
 
-/* One that cannot be set is never deleted, which leaves the flag on. */
+/* An attribute that cannot be set is never deleted. That leaves the flag on, which is the safe side. */
 static void set_attribute(word comm)
 {
     int keyval;
@@ -62,7 +62,7 @@ void callbacks_end_finalize(void)
         __atomic_fetch_and(&recorder_state.row.flags, ~(uint32_t)PROCESS_CALLBACKS_PENDING, __ATOMIC_RELAXED);
 }
 
-/* What a poll function returns when it is done is no part of any ABI, so the flag stays. */
+/* No ABI defines what a poll function returns when it is done, so the flag is never cleared. */
 void callbacks_note_progress_hook(void)
 {
     has_progress_hook = true;

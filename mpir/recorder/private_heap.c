@@ -6,7 +6,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
-/* A small block is cut from a region, and used again for its size only. A large one is a mapping. */
+/* A small block is cut from a region, and is reused only for the same size. A large one has its own
+ * mapping. */
 enum { BLOCK_STEP = 32, LARGE_BLOCK_BYTES = 16 << 10, REGION_BYTES = 128 << 10 };
 
 struct heap_block {

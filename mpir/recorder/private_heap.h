@@ -1,14 +1,14 @@
-/* The recorder's dynamic memory. With malloc, the program would be handed other blocks than without us, and
- * would find our clock readings and addresses in them. */
+/* Allocates the recorder's memory. If we used malloc, the program would get other blocks than it does without
+ * the recorder, and would find our clock readings and addresses in them. */
 #pragma once
 
 #include <stddef.h>
 
-/* Zeroes, or NULL when there is no room. */
+/* Returns zeroed memory, or NULL when there is no room. */
 void *private_heap_alloc(size_t bytes);
 
-/* Takes NULL. */
+/* Accepts NULL. */
 void private_heap_free(void *memory);
 
-/* For the child of a fork, in which no other thread will ever give the lock back. */
+/* Call it in the child of a fork, where no other thread will ever release the lock. */
 void private_heap_reset_after_fork(void);

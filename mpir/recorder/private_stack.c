@@ -1,4 +1,4 @@
-/* Each call in progress has a stack. A thread keeps those that it has needed until it ends. */
+/* Each call in progress has its own stack. A thread keeps its stacks for reuse until it ends. */
 #include "mpir/recorder/private_stack.h"
 
 #include <pthread.h>
@@ -7,18 +7,19 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* The program's signal handlers run on them too, so they grow as the main thread's does, up to `ulimit -s`.
- */
+/* The program's signal handlers run on these stacks too, so they grow like the main thread's, up to `ulimit
+ * -s`. */
 #define STACK_BYTES 0x100000
 #define TOP_BYTES 0x1000
 #define STACK_FLAGS \
     (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK | MAP_GROWSDOWN | MAP_FIXED_NOREPLACE)
 
-/* A call that a jump has left cannot be told from one whose coroutine is suspended, so it keeps its stack. */
+/* A call that a longjmp has left looks like one in a suspended coroutine, so it keeps its stack. This bounds
+ * how many a thread can lose. */
 #define MAX_STACKS 16
 
-/* They take turns at the places from 3 to 4 TB. That is clear of the heap and of what MAP_32BIT gives, and
- * below the program's stacks, as debuggers and longjmp's check expect. */
+/* Stacks are mapped in turn at fixed places between 3 and 4 TB. That is clear of the heap and of MAP_32BIT
+ * mappings. It is also below the program's stacks, as debuggers and longjmp's check expect. */
 #define FIRST_PLACE 0x6001
 #define PLACES 0x2000
 

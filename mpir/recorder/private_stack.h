@@ -1,5 +1,6 @@
-/* The recorder works on stacks of its own. Programs read unset variables, and must find there what they would
- * have found without us: not our clock readings and addresses, and not MPI's leftovers in other places. */
+/* Gives the recorder stacks of its own. Real programs read uninitialized variables, and must find there what
+ * they would find without the recorder. So we may leave no clock readings or addresses on their stacks, and
+ * MPI must leave its own data in the usual places. */
 #pragma once
 
 #include "mpir/recorder/abi.h"
@@ -19,7 +20,7 @@ struct entry_frame {
     void *callee;
     struct entry_frame *next;
     bool busy;
-    bool in_place; /* no stack could be had, so this is on the caller's */
+    bool in_place; /* no private stack was available, so this is on the caller's */
 };
 
 #define FRAME_CALLERS_STACK 8
@@ -51,11 +52,13 @@ _Static_assert(offsetof(struct entry_frame, callers_stack) == FRAME_CALLERS_STAC
 #define FRAME_ALIGNMENT_BITS 27
 #define FRAME_ADDRESS_BITS 44
 
-/* Calls stay on the program's stacks until the first of these, and for good after the second. */
+/* The recorder uses the program's stacks until the first of these is called, and for ever after the
+ * second. */
 void private_stack_enable(void);
 void private_stack_disable(void);
 
-/* For as long as a call lasts, the word below its mark is a return address into its entry point. */
+/* Returns the call's mark. While the call lasts, the word below that address is a return address into its
+ * entry point, so intercept.c can tell when a longjmp has left it. */
 static inline uintptr_t private_stack_mark(const struct entry_frame *frame)
 {
     return UNLIKELY(frame->in_place) ? (uintptr_t)frame : (uintptr_t)frame->callers_stack;

@@ -5,9 +5,9 @@
 
 enum { INITIAL_SLOTS = 512 };
 
-/* A handle keeps its seat after its requests are gone, as MPI soon gives it out again. */
+/* A handle keeps its slot after its requests are gone, because MPI soon reuses it. */
 struct handle_slot {
-    word handle; /* 0 for a free seat */
+    word handle; /* 0 for a free slot */
     struct operation *first; /* the unclaimed ones, through `next_with_handle` */
     struct operation *last; /* stale without a first */
     struct operation *claimed; /* a ring, through `next_with_handle` and `previous_with_handle` */
@@ -17,7 +17,7 @@ static struct handle_slot initial_slots[INITIAL_SLOTS];
 static struct handle_slot *slots = initial_slots;
 static uint32_t slot_mask = INITIAL_SLOTS - 1, slots_used;
 
-/* The handle's seat, or the free one that it would take. */
+/* Returns the handle's slot, or the free one that it would take. */
 static struct handle_slot *find_slot(word handle)
 {
     size_t number = abi_hash(handle) & slot_mask;
@@ -26,7 +26,7 @@ static struct handle_slot *find_slot(word handle)
     return &slots[number];
 }
 
-/* Frees the seats that have no request, and grows the table if that is not enough. */
+/* Frees the slots that have no request, and grows the table if that is not enough. */
 static bool make_room(void)
 {
     struct handle_slot *old = slots;
@@ -58,7 +58,7 @@ COLD static struct handle_slot *add_slot(word handle)
     return slot;
 }
 
-/* NULL when there is no room. */
+/* Returns NULL when there is no room. */
 static struct handle_slot *slot_of(word handle)
 {
     struct handle_slot *slot = find_slot(handle);

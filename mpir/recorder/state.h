@@ -1,9 +1,9 @@
-/* The recorder's memory. The DLL finds it through `mpiwhy_state`, and reads it by these type and field
- * names, so a change of meaning needs a new RECORD_VERSION.
+/* The recorder's state, which is also called the record. The DLL finds it through `mpiwhy_state`, and reads
+ * it by the names of these typedefs and fields. So renaming one makes running jobs unreadable, and changing
+ * its meaning needs a new RECORD_VERSION.
  *
- * The rows are those of mqd/record.h, except that here a `context` is a context's serial, with 0 for an
- * unused row, and a `peer` is a local rank.
- */
+ * The rows are those of mqd/record.h, with two differences. A `context` is a context's serial, or 0 in an
+ * unused row, and a `peer` is a local rank. */
 #pragma once
 
 #include "mpir/recorder/compiler.h"
@@ -50,10 +50,10 @@ struct context {
 
     /* The DLL reads nothing below. */
     uint32_t channel_count;
-    uint32_t users; /* its handle, its operations and its parent's hold on it */
+    uint32_t users; /* references from its handle, its operations and its parent */
     bool pinned;
     uint64_t history;
-    uint64_t children; /* constructor calls on it, which tell its children apart */
+    uint64_t children; /* constructor calls on it, which number its children */
     struct context *previous;
     struct context *next_in_bucket;
     struct context *partitioned;
@@ -66,25 +66,25 @@ struct operation {
     mpiwhy_operation_row row;
     uint64_t waiter_serial; /* row.waiter is stale unless that thread has this serial */
     mpiwhy_operation *next;
-    int64_t type_bytes; /* these two are a habit's */
+    int64_t type_bytes; /* these two are only for the model of a cached call */
     uint32_t type_flags;
-    struct request_array *array; /* keeps it claimed, and has the serial in place of `waiter_serial` */
+    struct request_array *array; /* if set, its serial replaces `waiter_serial` */
 
     /* The DLL reads nothing below. */
     struct operation **link; /* what points to it on the list */
     struct operation *sibling; /* the next one of the same call, request or window */
     struct context *context;
     bool active; /* on the list */
-    bool receives; /* its end enters a message in the ledger: a receive, or a matching probe */
+    bool receives; /* it counts as a received message: a receive, or a matching probe */
     bool needs_status; /* only a status can tell what it received */
     bool without_status; /* its status does not tell that */
-    bool may_fail; /* on every member alike, as opening a missing file does */
+    bool may_fail; /* it may fail on all members alike, as opening a missing file does */
     bool persistent;
 
     /* The first operation of a request stands for the request. */
     uint64_t request;
-    struct operation *next_with_handle, *previous_with_handle; /* of those that share one handle */
-    int32_t array_index; /* no less than its index in `array` */
+    struct operation *next_with_handle, *previous_with_handle; /* the other requests with this handle */
+    int32_t array_index; /* at least its index in `array` */
     int32_t partitions;
     int32_t partitions_unready;
     struct record_step step; /* what each start of a collective enters */
@@ -107,18 +107,18 @@ struct current_call {
 struct thread_state {
     mpiwhy_thread_row row;
     mpiwhy_thread *next;
-    uint64_t mark; /* when it last entered or left a call */
+    uint64_t mark; /* the time at which it last entered or left a call */
     uint64_t trail;
     uint64_t mark_cpu; /* its CPU time at `usage_time`, which is shortly before the mark */
 
     /* The DLL reads nothing below. */
     struct current_call inside;
-    /* Its threads_self() from a call that may repeat, until any other call begins, nested or through a
-     * Fortran stub; else 0. So it opens the next repeat's shortcut, and shows that nobody has caught up
-     * within this one. */
+    /* A cacheable call sets this to threads_self(). Any other call clears it, even a nested one or a Fortran
+     * stub. So while it is set, the next call may take the fast path, and nobody has flushed the journal
+     * during the current one. */
     uintptr_t journal_owner;
-    const struct exported_call *poll_loop_call; /* see streak.h; NULL for none */
-    uintptr_t poll_loop_stack; /* its caller's, which no other thread has; 0 once there may be another */
+    const struct exported_call *poll_loop_call; /* see fastpath/poll_loop.h; NULL for none */
+    uintptr_t poll_loop_stack; /* the poller's stack pointer; 0 once there may be other threads */
     struct operation *polled_probes[POLLED_PROBES];
     unsigned next_polled_probe;
     struct request_array *arrays;
@@ -131,12 +131,12 @@ struct thread_state {
 
 typedef struct {
     uint32_t version;
-    uint32_t updating; /* rises as an update begins and ends: lists and sums may be inconsistent while odd */
+    uint32_t updating; /* incremented as an update begins and ends; the record is inconsistent while odd */
     mpiwhy_process_row row;
     mpiwhy_thread *threads;
     mpiwhy_context *contexts;
     mpiwhy_operation *operations;
-    mpiwhy_send_row *sends; /* a cache by envelope, so that an old, odd tag outlasts a busy one */
+    mpiwhy_send_row *sends; /* hashed by envelope, so frequent tags do not push out a rare one */
     mpiwhy_past_call_row *past_calls; /* a ring */
     uint32_t send_slots;
     uint32_t past_call_slots;
@@ -145,30 +145,31 @@ typedef struct {
     mpiwhy_journal *journal;
 
     /* The DLL reads nothing below. */
-    uint64_t handles_generation; /* rises, under the lock, when a handle may come to mean something else */
+    uint64_t handles_generation; /* incremented, under the lock, when a handle may be reused */
 } mpiwhy_state_t;
 
-/* Two names for one thing. Ours is reached without the loader's table. */
+/* `recorder_state` is a hidden alias of `mpiwhy_state`, which we can reach without the GOT. */
 extern EXPORTED mpiwhy_state_t mpiwhy_state;
 extern HIDDEN mpiwhy_state_t recorder_state;
 extern HIDDEN mpiwhy_journal journal_state;
 
-/* Excludes other threads, where there can be any. Enough for a change that the DLL cannot see half done. */
+/* Excludes other threads, if there can be any. This is enough for a change that the DLL cannot see half
+ * done. */
 void state_lock(void);
 void state_unlock(void);
 bool state_locked_by_caller(void);
 
-/* For the child of a fork, in which no other thread will ever give the lock back. */
+/* Call it in the child of a fork, where no other thread will ever release the lock. */
 void state_reset_after_fork(void);
 void state_expect_threads(void);
 bool state_expects_threads(void);
 
-/* Locks, and tells the DLL that the record is inconsistent. Never call MPI in between. */
+/* An update takes the lock, and tells the DLL that the record is inconsistent. Never call MPI within one. */
 void state_begin_update(void);
 void state_end_update(void);
 
 void state_set_flag(enum record_process_flag flag);
 
-/* Within an update. */
+/* Call these within an update. */
 void state_count_progress(uint64_t now);
 void state_add_past_call(const struct record_past_call *call);

@@ -2,7 +2,7 @@
 
 #include <stddef.h>
 
-/* These two give what follows the prefix, or NULL. */
+/* These two return what follows the prefix, or NULL. */
 static const char *after(const char *text, const char *prefix)
 {
     while (*prefix && *text == *prefix)

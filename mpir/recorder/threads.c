@@ -31,7 +31,7 @@ static void on_thread_exit(void *record)
     current = NULL;
 }
 
-/* A thread that the child lacks may have been half way through an update, so the child's end makes none. */
+/* Another thread may have been in an update at the fork, so the child must not start one when it exits. */
 static void start_child(void)
 {
     pthread_setspecific(exit_hook, NULL);
@@ -66,8 +66,9 @@ static bool is_recording(const struct thread_state *thread)
     return journal_is_busy(thread) || (__atomic_load_n(&recorder_state.updating, __ATOMIC_ACQUIRE) & 1);
 }
 
-/* Some programs use threads without asking MPI for them, and get away with it. The first takes no lock until
- * it knows of the second, so we wait for it. A signal handler may have left it for good, hence the bound. */
+/* Some programs call MPI from several threads without asking for that, and get away with it. The first thread
+ * takes no lock until it knows of the second, so we wait for it to leave the recorder. The wait is bounded,
+ * because a signal handler may have jumped out of it. */
 static void switch_to_locking(void)
 {
     enum { PAUSES = 1000, PAUSE_US = 100 };

@@ -1,12 +1,12 @@
-/* One record for each thread that calls MPI. A record is used again after its thread ends. */
+/* Keeps a state for each thread that calls MPI. A state is reused after its thread ends. */
 #pragma once
 
 #include "mpir/recorder/state.h"
 
-/* The first record to be given out. Its address costs a shortcut no register. */
+/* The state of the first thread. Its address is a constant, which saves the fast paths a register. */
 extern HIDDEN struct thread_state threads_first;
 
-/* Differs between living threads, and is never 0. */
+/* Returns a value that differs between living threads, and is never 0. */
 static inline uintptr_t threads_self(void)
 {
     uintptr_t self;
@@ -14,18 +14,18 @@ static inline uintptr_t threads_self(void)
     return self;
 }
 
-/* The thread's next call must go the full way, and one that it is in must end in the tables. */
+/* Makes the thread's next call take the slow path. A cached call in progress then ends in the tables too. */
 static inline void threads_close_fast_paths(struct thread_state *thread)
 {
     thread->journal_owner = 0;
     thread->poll_loop_call = NULL;
 }
 
-/* NULL until the calling thread is enrolled. */
+/* Returns NULL until the calling thread is registered. */
 struct thread_state *threads_current(void);
 
-/* NULL when memory has run out. */
+/* Returns NULL when memory has run out. */
 struct thread_state *threads_register(void);
 
-/* For a call that an exception or a longjmp has left. */
+/* Cleans up after a call that an exception or a longjmp has left. */
 void threads_leave_call(void);

@@ -1,9 +1,9 @@
-/* Nothing here takes a lock, so a signal handler or a forked child may come at any point. */
+/* Nothing here takes a lock, so a signal handler or a fork may interrupt it at any point. */
 #include "mpir/recorder/timing.h"
 
 #include <sys/resource.h>
 
-/* A job whose every step is long must not push the rare spans out, so those have a ring of their own. */
+/* Rare spans have a ring of their own, so that a job whose steps are all long does not push them out. */
 enum { CELLS = 3072, RARE_SPANS = 16, ROUTINE_SPANS = 8, TIMES_TO_BE_ROUTINE = 4 };
 
 /* Asking for the CPU time is a system call. */
@@ -31,7 +31,7 @@ mpiwhy_timing_t timing_state = {
 #define REPLACE(place, expected, value) \
     __atomic_compare_exchange_n(place, expected, value, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)
 
-/* Gives 0 when all are taken. */
+/* Returns the next free index, or 0 when all are taken. */
 static uint16_t claim(uint32_t *count, uint32_t limit) // NOLINT(readability-non-const-parameter): REPLACE
 {
     for (uint32_t taken = LOAD(count); taken < limit;)
@@ -72,8 +72,8 @@ static mpiwhy_cell *find_cell(uint16_t site, uint16_t flags, uint16_t bucket)
     return &cells[added];
 }
 
-/* Gives whether the duration is a rare one. Without its cell, a histogram would make every long span seem so.
- */
+/* Returns whether the duration is a rare one. A histogram that lacks a cell would make every long span seem
+ * rare, so it is then marked as unusable. */
 static bool count_duration(uint16_t site, uint16_t flags, uint64_t length)
 {
     unsigned bucket = record_bucket(length);
@@ -106,7 +106,7 @@ static mpiwhy_span *keep_span(mpiwhy_span span, bool rare)
     return slot;
 }
 
-/* Gives whether the thread has left the CPU of its own accord since the last time. */
+/* Updates the thread's CPU time, and returns whether it has slept since the last update. */
 static bool note_usage(struct thread_state *thread, uint64_t now)
 {
     struct rusage usage;
@@ -139,7 +139,7 @@ static void follow_polls(struct thread_state *thread, uint64_t now)
     STORE(&timing_state.latest_span_end, now);
 }
 
-/* The mark moves last, so that a reader always finds a long span either open or in a ring. */
+/* The mark moves last, so that a reader always finds a long span, either open or in a ring. */
 static void end_span(struct thread_state *thread, uint16_t flags, uint16_t next_site)
 {
     uint64_t now = clock_read();
@@ -172,7 +172,7 @@ static void end_span(struct thread_state *thread, uint16_t flags, uint16_t next_
         STORE(&latest_thread, thread);
     }
     STORE(&thread->mark, now);
-    STORE(&thread->row.entry_time, now); /* for the repeats within this tick, which leave it as it is */
+    STORE(&thread->row.entry_time, now); /* cached calls within this tick leave it as it is */
     if (now > latest_mark)
         STORE(&timing_state.latest_mark, now);
 }

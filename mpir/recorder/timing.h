@@ -1,16 +1,15 @@
-/* Statistics for each call site, of the time in the call and the time from it to the next, and the latest
- * long spans of either kind.
+/* Keeps statistics for each call site, for the anomaly detector. A span is the time in a call, or the time
+ * from that call to the next. Each site has a histogram of both kinds, and the latest long spans are listed.
  *
- * The clock moves in ticks of some milliseconds. Between two ticks a call is only counted, and all the time
- * of a tick goes to the span that it falls in, which over many calls gives the right mean.
- */
+ * The clock moves in ticks of some milliseconds. Between two ticks a call is only counted, and all of a
+ * tick's time goes to the span in which it falls. Over many calls that gives the right mean. */
 #pragma once
 
 #include "mpir/recorder/state.h"
 
 enum { SITE_CHAINS = 4096, TIMED_SITES = 1 << RECORD_TRAIL_BITS };
 
-/* Site 0 stands for all those that found no room. */
+/* Site 0 stands for all the sites for which there was no room. */
 extern HIDDEN mpiwhy_site timing_sites[TIMED_SITES];
 extern HIDDEN uint16_t timing_chains[SITE_CHAINS];
 
@@ -23,18 +22,18 @@ static inline unsigned timing_site_of(const char *call, uint64_t address)
     return is_it ? site : timing_find_site(call, address);
 }
 
-/* These end the thread's span if the clock has moved, which moves its mark. */
+/* These end the thread's span and move its mark, if the clock has ticked. */
 COLD void timing_end_compute(struct thread_state *thread, unsigned next_site);
 COLD void timing_end_call(struct thread_state *thread);
 
-/* `count` is the site's, for a caller that has it at hand. */
+/* Counts a call. `count` is the site's counter, which a cached call has at hand. */
 static inline void timing_count(struct thread_state *thread, uint64_t site, uint64_t *count)
 {
-    ++*count; /* threads may lose each other's counts, which a mean can bear */
+    ++*count; /* threads may lose some of each other's counts, which a mean can bear */
     thread->trail = thread->trail << RECORD_TRAIL_BITS | site;
 }
 
-/* For a thread's outermost call, before `row.call` changes. Afterwards the thread's mark is the time. */
+/* Call it for a thread's outermost call, before `row.call` changes. It sets the thread's mark to the time. */
 static inline void timing_enter(struct thread_state *thread, unsigned site)
 {
     if (!clock_is_still(thread->mark))

@@ -1,10 +1,10 @@
-/* The memory of timing.c, which the DLL reads by these names while the rank runs. Sites and cells are only
- * ever added. */
+/* The state of timing.c, which the DLL reads by these names while the rank runs. Sites and cells are never
+ * removed. */
 #pragma once
 
 #include <stdint.h>
 
-/* The arrays have the time after the call first, then the time in it. */
+/* In the arrays, element 0 is for the time after the call, and element 1 for the time in it. */
 typedef struct {
     uint64_t address;
     const char *call;
@@ -17,7 +17,7 @@ typedef struct {
     uint16_t first_cell;
 } mpiwhy_site;
 
-/* One bucket of a site's histogram. Cell 0 is none. */
+/* A cell is one bucket of a site's histogram. Cell 0 is unused. */
 typedef struct {
     uint64_t total_ns;
     uint32_t count;

@@ -16,7 +16,7 @@ enum call_trait {
     REMOTE = 1 << 11, /* a flush that completes at the target too */
     FILE_IO = 1 << 12, /* may fail in a healthy program, and calls MPI itself */
     POLLS = 1 << 13, /* returns at once, and says whether something has happened */
-    COMMON = 1 << 14, /* made so often that it is worth its own copy of its handler */
+    COMMON = 1 << 14, /* called so often that its wrapper gets an inlined copy of the handler */
     CACHEABLE = 1 << 15, /* a common call that the journal can describe */
 
     /* Only the diagnosis reads these. */
@@ -25,9 +25,9 @@ enum call_trait {
     MATCHED_RECEIVE = 1 << 18, /* receives what a call with TAKES_MESSAGE has matched */
 };
 
-/* What a parameter means to us. calls.def names each parameter by one of these, without the prefix. */
+/* What a parameter means. calls.def names each parameter by one of these, without the prefix. */
 enum role {
-    ROLE__, /* of no interest */
+    ROLE__, /* a parameter that the recorder ignores */
     ROLE_buffer,
     ROLE_count,
     ROLE_type,

@@ -1,5 +1,5 @@
-/* The wrappers, compiled as one unit with all that a common call runs through. The compiler then makes each
- * such call its own copy of the general code, with the call's description folded away. */
+/* Compiles the wrappers as one unit with all the code that a COMMON call runs. The compiler then inlines that
+ * code into each such wrapper, and specializes it for the call's constant description. */
 // NOLINTBEGIN(bugprone-suspicious-include)
 #include "mpir/recorder/call.c"
 #include "mpir/recorder/contexts.c"

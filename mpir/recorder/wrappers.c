@@ -32,10 +32,12 @@ static bool try_fast_path(struct call *call, int *result_ret)
 #define ARGUMENTS REGISTERS, frame
 #define DECLARE_ARGUMENTS(...) word arguments[CALL_WORDS(ARITY(__VA_ARGS__))] = { 0, EACH(ARGUMENT, __VA_ARGS__) }
 
-/* Only bindings and profilers use the PMPI_ names, and their calls need more than a shortcut does. */
+/* Only bindings and profilers use the PMPI_ names, and the fast paths cannot find the user's line for
+ * those. */
 #define HAS_FAST_PATH(traits, is_pmpi) (!(is_pmpi) && ((traits) & COMMON) && ((traits) & (CACHEABLE | POLLS)))
 
-/* The handler of a call that is no repeat, kept apart so that a repeat need not save its arguments. */
+/* Runs the handler for a call that is not in the cache. It is not inlined, so that a cached call need not
+ * save its arguments. */
 #define UNCACHED(spec, handler, ...) \
     __attribute__((flatten)) NOINLINE static int spec##_uncached(PARAMETERS, struct exported_call *entry, uint64_t site) \
     { \
@@ -47,7 +49,9 @@ static bool try_fast_path(struct call *call, int *result_ret)
 #define CALL_FROM_FRAME(spec, symbol) \
     { &(spec), arguments, .site = (uint64_t)frame->return_address, .entry = &entry_##symbol, .frame = frame }
 
-/* The two ways have an array each, as the plain way's must not escape if it is to stay in registers. */
+/* A COMMON call goes straight to its inlined handler if it can, and any other call goes through intercept().
+ * Each route has its own array of arguments, because the first stays in registers only if its address does
+ * not escape. */
 #define SLOW_PATH(symbol, spec, handler, traits, is_pmpi, ...) \
     static int slow_path_##symbol(PARAMETERS) \
     { \
@@ -72,7 +76,8 @@ static bool try_fast_path(struct call *call, int *result_ret)
         return intercept(&entry_##symbol, arguments, frame); \
     }
 
-/* Where there is a shortcut, the full way is kept apart, so that the shortcut need not save registers for it. */
+/* Where there is a fast path, the slow path is not inlined, so that the fast path need not save registers for
+ * it. */
 #define WRAPPER(symbol, spec, handler, traits, is_pmpi, ...) \
     static struct exported_call entry_##symbol = { &(spec), is_pmpi, { .name = #symbol }, NULL, 0 }; \
     SLOW_PATH(symbol, spec, handler, traits, is_pmpi, __VA_ARGS__) \

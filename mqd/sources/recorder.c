@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-/* The rank's memory is untrusted, so every walk and every table has a bound. */
+/* The rank's memory is untrusted, so every list and every table has a bound. */
 enum { MAX_SLOTS = 1 << 22, MAX_THREADS = 1 << 14, MAX_NAMES = 1024, NAME_BYTES = 48 };
 
 static const char damaged[] = "the recorder's memory is damaged";
@@ -69,7 +69,7 @@ static bool read_operation(struct recorder_reader *reader, uint64_t address, str
     if (!reader_read_node(reader, RECORDER_TYPE_OPERATION, RECORD_OPERATIONS, address, node_ret, row) ||
         (uint32_t)row->kind > OPERATION_OPAQUE)
         return false;
-    /* An operation keeps its context listed. Without that it would be on no queue. */
+    /* The recorder keeps a context while it has operations, so a missing one means damage. */
     bool has_context = row->context != 0;
     row->context = recorder_context_index(reader, row->context);
     if (has_context && row->context < 0)
@@ -91,7 +91,8 @@ static bool read_operations(struct recorder_reader *reader, uint64_t first)
         struct record_operation row = { 0 };
         if (!list_guard_step(&walk, node.next) || !read_operation(reader, node.next, &node, &row))
             return false;
-        /* A request of a long array has the serial that the array begins with. */
+        /* For a request in a long array, the serial is the first field of the recorder's struct
+         * request_array. */
         if (node.array && node.array != array) {
             array = node.array;
             if (!debuggee_read(reader->debuggee, array, &array_serial, sizeof array_serial))
@@ -189,7 +190,7 @@ static const char *read_process(struct recorder_reader *reader, struct remote_st
     return recorder_add_row(reader->recorder, RECORD_PROCESS, &process) ? NULL : damaged;
 }
 
-/* Moves the contexts out of the tables, or back, so that they outlast a pulse. */
+/* Moves the contexts out of the tables, or back, so that they outlast a progress check. */
 static void set_contexts_aside(struct recorder *recorder, bool aside)
 {
     for (int table = 0; aside != recorder->contexts_aside && table < RECORD_TABLE_COUNT; table++) {

@@ -16,13 +16,13 @@ struct recorder {
     struct vector names; /* of char *: call names, read once each */
     struct map name_positions; /* by address in the rank */
 
-    /* From recorder_read_ahead. */
+    /* What recorder_read_ahead has read. */
     struct prefetch prefetch;
     struct vector known_contexts, known_runs;
     struct vector known_channels; /* as they are before the journal is added */
     struct vector aside[RECORD_TABLE_COUNT]; /* the contexts' tables, while `tables` must not show them */
     bool contexts_aside;
-    bool has_contexts; /* those are still as read ahead, and are right while the rank is at this update: */
+    bool has_contexts; /* those are as read ahead, and valid while the rank is at this update: */
     uint32_t contexts_update;
 };
 
@@ -30,25 +30,26 @@ struct recorder {
 void recorder_open(struct recorder *recorder, const struct debuggee *debuggee);
 void recorder_close(struct recorder *recorder);
 
-/* Reads the contexts of a running rank, of which there may be tens of thousands. If the rank changes nothing
- * meanwhile, the next recorder_read keeps them. Otherwise it knows where they lie, and their members. */
+/* Reads the contexts before the rank is stopped, since there may be tens of thousands. If the rank changes
+ * nothing meanwhile, the next recorder_read keeps them. Otherwise it still knows their addresses and
+ * members. */
 void recorder_read_ahead(struct recorder *recorder, const struct debuggee *debuggee, mqsx_gather_fn *gather);
 
 /* Replaces the tables with what the rank holds now. */
 void recorder_read(struct recorder *recorder, const struct debuggee *debuggee);
 
-/* The same with the process, thread and timing rows alone, from a rank that may be running. */
+/* Reads only the process, thread and timing rows, for a progress check. The rank may be running. */
 void recorder_read_progress(struct recorder *recorder, const struct debuggee *debuggee);
 
-/* For the readers of the tables. The second turns a pointer into the rank into one to our copy of the name.
- */
+/* These serve the other recorder_*.c files. The second replaces a pointer into the rank by one to our copy of
+ * the name. */
 bool recorder_add_row(struct recorder *recorder, enum record_table table, const void *row);
 bool recorder_fetch_name(struct recorder *recorder, const struct debuggee *debuggee, const char **call);
 
-/* Whether the last read tells the sends and receives, at least in part. */
+/* Returns whether the last read found the sends and receives, at least in part. */
 bool recorder_has_queues(const struct recorder *recorder);
 
-/* Tells where the contents of its sends lie. */
+/* Reports where the contents of the pending sends lie. */
 void recorder_list_contents(const struct recorder *recorder, mqsx_contents_fn *contents, void *context);
 
 /* Adds the communicators, the sends and the receives of the last read to an empty view. */

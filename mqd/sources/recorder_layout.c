@@ -97,7 +97,7 @@ static const struct {
 };
 // clang-format on
 
-/* Fields that lie alike on both sides are copied as one. */
+/* Fields that are adjacent on both sides are copied as one range. */
 struct type_layout {
     size_t size;
     size_t row_offset;

@@ -1,10 +1,10 @@
-/* Where the recorder's fields lie, from the debugger's type lookups. */
+/* Finds the offsets of the recorder's fields through the debugger's type lookups, and decodes its structs. */
 #pragma once
 
 #include "mqd/debugger.h"
 #include "mqd/journal.h"
 
-/* What the DLL needs of the structs in mpir/recorder/state.h that hold the rows. */
+/* The fields that the DLL needs from the structs of mpir/recorder/state.h, apart from the rows. */
 struct remote_state {
     uint32_t version, updating, send_slots, past_call_slots, next_past_call;
     uint64_t threads, contexts, operations, sends, past_calls, timing, journal;
@@ -46,7 +46,7 @@ struct remote_span {
     uint16_t flags, next_site;
 };
 
-/* The shapes before these are the rows. Those from RECORDER_TYPE_TIMING on hold no row. */
+/* Continues enum record_table, whose values stand for the types of the rows. The first four contain a row. */
 enum recorder_type {
     RECORDER_TYPE_STATE = RECORD_TIMING_TABLES,
     RECORDER_TYPE_THREAD,
@@ -63,17 +63,17 @@ enum recorder_type {
 
 struct recorder_layout;
 
-/* NULL when a type or a field is missing. Free it with debugger_free. */
+/* Returns NULL when a type or a field is missing. Free the result with debugger_free. */
 struct recorder_layout *recorder_layout_new(const struct debuggee *debuggee);
 
-/* Reads element `index` of an array of that shape into its struct on our side. */
+/* Reads element `index` of an array of that type into the matching struct on our side. */
 bool recorder_layout_read(const struct recorder_layout *layout, const struct debuggee *debuggee, int type_id,
                           uint64_t array, size_t index, void *ret);
 
-/* The same from a copy of the array, whose elements have that size. */
+/* Does the same from a local copy of the array. */
 void recorder_layout_decode(const struct recorder_layout *layout, int type_id, const char *array,
                             size_t index, void *ret);
 size_t recorder_layout_size(const struct recorder_layout *layout, int type_id);
 
-/* Where the `row` field lies in a shape that holds one. */
+/* Returns the offset of the `row` field in a type that has one. */
 size_t recorder_layout_row_offset(const struct recorder_layout *layout, enum recorder_type type_id);

@@ -1,4 +1,4 @@
-/* One reading of the recorder's memory: fetches its structs, and bounds how many. */
+/* The state of one pass over the recorder's memory. It fetches structs, and limits how many. */
 #pragma once
 
 #include "mqd/sources/recorder.h"
@@ -26,7 +26,7 @@ static inline void reader_decode(const struct recorder_reader *reader, int type_
     recorder_layout_decode(reader->recorder->layout, type_id, array, index, ret);
 }
 
-/* An array, in one read. It lasts until the next fetch. NULL if it cannot be read. */
+/* Fetches an array in one read, or returns NULL. The result lasts until the next fetch. */
 static inline const char *reader_fetch(struct recorder_reader *reader, int type_id, uint64_t array,
                                        size_t count)
 {
@@ -38,7 +38,7 @@ static inline const char *reader_fetch(struct recorder_reader *reader, int type_
     return debuggee_read(reader->debuggee, array, reader->bytes.items, size) ? reader->bytes.items : NULL;
 }
 
-/* The same for the parts of a context that can change. */
+/* Does the same through the prefetch, for the parts of a context that can change. */
 static inline const char *reader_fetch_predicted(struct recorder_reader *reader, int type_id, uint64_t array,
                                                  size_t count)
 {
@@ -48,7 +48,7 @@ static inline const char *reader_fetch_predicted(struct recorder_reader *reader,
     return bytes ? bytes : reader_fetch(reader, type_id, array, count);
 }
 
-/* The rank is held meanwhile, so a length that cannot be is refused before any of its slots is read. */
+/* The rank is stopped meanwhile, so an impossible length is refused before any of its slots is read. */
 static inline bool reader_take_slots(struct recorder_reader *reader, size_t slots)
 {
     if (slots > reader->slots_left)

@@ -28,7 +28,7 @@ static bool find_channels(const struct journal_replay *replay, struct channel_in
     return true;
 }
 
-/* NULL when memory has run out, as for the next. */
+/* This function and the next return NULL when memory has run out. */
 static struct record_channel *channel_for(struct channel_index *counts,
                                           const struct record_operation *message)
 {

@@ -12,5 +12,5 @@ struct journal_replay {
     const struct record_operation *rows; /* what each entry describes, in the terms of our tables */
 };
 
-/* False for a journal that cannot be, and when memory has run out. */
+/* Returns false if the journal is invalid, or memory has run out. */
 bool recorder_replay(const struct journal_replay *replay);

@@ -20,7 +20,7 @@ struct timing_reader {
     bool is_named[MAX_SITES]; /* by a span */
 };
 
-/* One system call for a whole array. The caller frees the copy. */
+/* Copies a whole array with one read. The caller frees the copy. */
 static char *copy_array(const struct timing_reader *reader, enum recorder_type type_id, uint64_t array,
                         size_t count)
 {
@@ -91,7 +91,7 @@ static bool read_ended_spans(struct timing_reader *reader)
     return ok;
 }
 
-/* They come last, but for those that have ended since. */
+/* The open spans come last. Those that have ended since they were read are left out. */
 static void append_open_spans(struct timing_reader *reader)
 {
     for (size_t i = 0; i < reader->open_count; i++) {
@@ -104,7 +104,7 @@ static void append_open_spans(struct timing_reader *reader)
     }
 }
 
-/* Its call is NULL for a site that the recorder had no room for. */
+/* The call is NULL for a site that the recorder had no room for. */
 static bool read_site(struct timing_reader *reader, size_t index, struct remote_site *ret)
 {
     *ret = (struct remote_site){ 0 };
@@ -155,7 +155,7 @@ static bool add_span(struct timing_reader *reader, const struct remote_span *spa
            recorder_add_row(reader->recorder, RECORD_SPANS, &row);
 }
 
-/* A side with more long spans than calls has lost some of its cells, and is left out whole. */
+/* A histogram with more long spans than calls has lost some of its cells, and is left out. */
 static bool add_tally(struct timing_reader *reader, const struct remote_site *site, uint32_t flags,
                       uint64_t count, uint64_t total_ns)
 {

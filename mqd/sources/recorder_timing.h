@@ -4,7 +4,7 @@
 #include "mqd/sources/recorder.h"
 #include "mqd/sources/recorder_layout.h"
 
-/* Fills the tables from RECORD_TIMING_TABLES on, which are empty while nothing has been slow. False when the
- * memory is damaged. */
+/* Fills the tables from RECORD_TIMING_TABLES on, which stay empty if nothing has been slow. Returns false if
+ * the memory is damaged. */
 bool recorder_read_timing(struct recorder *recorder, const struct debuggee *debuggee,
                           const struct remote_state *state);

@@ -1,4 +1,4 @@
-/* The recorder's pending operations, as queues. */
+/* Presents the recorder's pending operations as message queues. */
 #include "mqd/sources/recorder.h"
 
 #include <stdio.h>
@@ -105,7 +105,7 @@ static const char *why_unreadable(const struct recorder *recorder)
     if (recorder->unread_reason)
         return recorder->unread_reason;
     if (VECTOR_AT(recorder->tables[RECORD_PROCESS], struct record_process, 0)->flags & PROCESS_TORN)
-        return "the rank was caught in the middle of an update; look again";
+        return "the rank was caught in the middle of an update; try again";
     return NULL;
 }
 

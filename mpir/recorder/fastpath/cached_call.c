@@ -10,8 +10,9 @@
 
 #include <string.h>
 
-/* For a call that failed, or within which a callback or a new thread has called MPI. It takes only the
- * arguments that must outlast the call. Were it RARE, gcc would take all that follows the call for rare. */
+/* Ends a call that failed, or during which a callback or a new thread has flushed the journal. It takes only
+ * the arguments that must outlast the call. If it were COLD, gcc would treat all the code after the MPI call
+ * as cold. */
 NOINLINE static int end_in_tables(const struct journal_entry *entry, word handles, word count, int result)
 {
     word arguments[CALL_WORDS(MAX_ARITY)] = { 0 };
@@ -20,7 +21,7 @@ NOINLINE static int end_in_tables(const struct journal_entry *entry, word handle
     WORD(call, status) = abi.status_ignore;
     WORD(call, new_request) = WORD(call, requests) = handles;
     WORD(call, count) = count;
-    arguments[0] = 0; /* where the roles that it lacks have gone */
+    arguments[0] = 0; /* the roles that the call lacks were stored here */
     journal_flush();
     if (HAS(call, new_request)) {
         perform_end_with_request(call, entry->operation, result);
@@ -52,7 +53,7 @@ static void publish_cached_call(const struct call *call, const struct cached_cal
 
 static int end_cached_call(const struct call *call, struct journal_entry *entry, int result)
 {
-    /* A jump within a callback made us give the call up, and its entry may be another's by now. */
+    /* A longjmp within a callback made us abandon the call, and its entry may have been reused. */
     if (UNLIKELY(!threads_first.inside.entry))
         return result;
     if (UNLIKELY(result != MPI_SUCCEEDED) || UNLIKELY(!threads_first.journal_owner))
@@ -99,7 +100,7 @@ bool cached_call_try(struct call *call, int *result_ret)
     call->thread = &threads_first;
     threads_first.journal_owner = threads_self();
     atomic_signal_fence(memory_order_seq_cst);
-    if (!state_expects_threads()) /* one may have come meanwhile, and found nothing to close */
+    if (!state_expects_threads()) /* a thread may have come meanwhile, and found no owner to clear */
         return try_as_owner(call, true, result_ret);
     threads_first.journal_owner = 0;
     return false;

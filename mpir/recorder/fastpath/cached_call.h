@@ -1,11 +1,12 @@
-/* The short way through a send, a receive or a wait that repeats a habit: one entry in the journal. */
+/* The fast path for a send, a receive or a wait that is in the call cache. It only adds one entry to the
+ * journal, and counts the call in the statistics. */
 #pragma once
 
 #include "mpir/recorder/call.h"
 
-/* False, with the call not yet made, if it needs its handler. */
+/* Makes the call if it is cached. Otherwise returns false, and the call needs its handler. */
 bool cached_call_try(struct call *call, int *result_ret);
 
-/* The same from the top of a wrapper, and false too unless the thread keeps the journal and the clock has not
- * moved. On its usual path it calls nothing before MPI, so the arguments stay in their registers. */
+/* Does the same from the top of a wrapper, but only if the thread owns the journal and the clock has not
+ * ticked. It normally calls no function before MPI, so the arguments stay in their registers. */
 bool cached_call_try_fast(struct call *call, int *result_ret);

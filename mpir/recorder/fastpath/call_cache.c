@@ -13,7 +13,7 @@ static struct message_arguments key_arguments(const struct call *call)
     return call_message_arguments(call, HAS(call, peer) ? OPERATION_SEND : OPERATION_RECEIVE);
 }
 
-/* Calls lie more than 4 bytes apart, so those of one function seldom meet. */
+/* Call sites lie more than 4 bytes apart, so those of one function seldom collide. */
 static struct cached_call *slot_for_call(const struct call *call)
 {
     return &cache[((uint32_t)call->site / 4 + 41 * (uint32_t)key_arguments(call).peer) % CACHE_SLOTS];

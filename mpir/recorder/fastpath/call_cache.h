@@ -1,12 +1,13 @@
-/* The calls that a rank with one thread has made before, by site and peer. A habit's model is an operation
- * that is never listed. The journal's entries differ from it in tag, count and buffer. */
+/* Caches the sends, receives and waits that a single-threaded rank has made, by call site and peer. Each has
+ * a model: an operation that is never pending, from which journal entries differ only in tag, count and
+ * buffer. */
 #pragma once
 
 #include "mpir/recorder/call.h"
 
 struct cached_call {
     struct operation model;
-    const struct exported_call *entry; /* its route is direct */
+    const struct exported_call *entry; /* NULL unless it has a `direct` function */
     struct message_arguments arguments; /* the communicator, type and peer that a call must have */
     uint64_t handles_generation; /* `arguments` are stale once the state has another */
     uint32_t max_count;
@@ -14,9 +15,10 @@ struct cached_call {
     uint64_t *timed_count; /* that site's count of calls */
 };
 
-/* NULL unless the call's message, or its wait, is one that the journal can describe. */
+/* Returns NULL unless the journal can describe the call by a cached one. */
 struct cached_call *call_cache_find(const struct call *call);
 
-/* These need an empty journal, as they may replace another habit. `message` is plain, and not begun. */
+/* These add a call if it can be cached. The journal must be empty, as they may replace a model that it uses.
+ * `message` must not have begun, and may be NULL. */
 void call_cache_add_message(const struct call *call, const struct operation *message);
 void call_cache_add_wait(const struct call *call);

@@ -1,7 +1,7 @@
-/* CLOCK_MONOTONIC_COARSE in nanoseconds, for a tenth of what clock_gettime costs.
+/* Reads CLOCK_MONOTONIC_COARSE in nanoseconds, faster than clock_gettime does.
  *
- * The kernel keeps that clock in a page that every process can read, at no documented place. So the page is
- * believed only while it holds exactly what clock_gettime has said. */
+ * The kernel keeps that clock in a page that every process can read, but at no documented place. So we trust
+ * the page only while it holds exactly what clock_gettime last returned. */
 #pragma once
 
 #include "mpir/recorder/compiler.h"
@@ -14,7 +14,7 @@
 extern HIDDEN const struct timespec *clock_kernel_copy;
 extern HIDDEN _Atomic uint64_t clock_latest;
 
-/* Looks for the kernel's page. Until then, and where there is none, every reading asks libc. */
+/* Finds the clock in the kernel's page. Until then, or if it fails, every reading calls libc. */
 void clock_init(void);
 
 COLD uint64_t clock_read(void);
@@ -24,7 +24,8 @@ static inline uint64_t clock_nanoseconds(const struct timespec *time)
     return (uint64_t)time->tv_sec * 1000000000 + time->tv_nsec;
 }
 
-/* `earlier` is a reading of the caller's own. False tells nothing. */
+/* Returns true if the clock still reads `earlier`, a previous reading. False does not prove that it has
+ * ticked. */
 static inline bool clock_is_still(uint64_t earlier)
 {
     atomic_signal_fence(memory_order_seq_cst); /* the kernel writes the page behind the compiler's back */

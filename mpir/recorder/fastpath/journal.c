@@ -7,27 +7,28 @@
 
 #include <string.h>
 
-/* Catching up costs least when nothing is pending, and delays nobody while a message is on its way. */
+/* A flush costs least when nothing is pending, and delays nobody while a message is on its way. These are the
+ * least lengths at which we flush then. */
 enum { ENTRIES_AFTER_SEND = 8, ENTRIES_AFTER_WAIT = JOURNAL_ENTRIES / 4 };
 
-/* Past this many steps for each, the table of requests finds them sooner. */
+/* A search that takes more steps than this is slower than the table of requests. */
 enum { STEPS_PER_REQUEST = 8, EXTRA_STEPS = 32 };
 
 static mpiwhy_journal_entry journal_entries[JOURNAL_ENTRIES];
 mpiwhy_journal journal_state = { .entries = journal_entries };
 static struct journal *const journal = &journal_state;
 static uint32_t unawaited_count;
-static uint32_t first_unawaited; /* an index; none comes before it */
+static uint32_t first_unawaited; /* no entry before this index is unawaited */
 
-static void begin_entry(struct journal_entry *entry, uint32_t number, struct operation *cached, bool blocks)
+static void begin_entry(struct journal_entry *entry, uint32_t number, struct operation *model, bool blocks)
 {
-    entry->habit = cached;
+    entry->habit = model;
     entry->waiter = blocks ? number : 0;
     fence_for_readers();
     journal->begun = number;
 }
 
-struct journal_entry *journal_begin_message(const struct call *call, struct operation *cached)
+struct journal_entry *journal_begin_message(const struct call *call, struct operation *model)
 {
     if (UNLIKELY(journal->begun == JOURNAL_ENTRIES))
         return NULL;
@@ -37,7 +38,7 @@ struct journal_entry *journal_begin_message(const struct call *call, struct oper
     entry->tag = sends ? INT(call, tag) : INT(call, recv_tag);
     entry->count = sends ? INT(call, count) : INT(call, recv_count);
     entry->buffer = sends ? WORD(call, buffer) : WORD(call, recv_buffer);
-    begin_entry(entry, journal->begun + 1, cached, !HAS(call, new_request));
+    begin_entry(entry, journal->begun + 1, model, !HAS(call, new_request));
     return entry;
 }
 
@@ -50,7 +51,8 @@ static bool mark_if_matches(struct journal_entry *entry, word handle, uint32_t w
     return true;
 }
 
-/* Each search goes on from the last find. Gives the entry of the first request. */
+/* Marks the remaining requests as awaited, starting each search at the last match. Returns the entry of the
+ * first request, or NULL. */
 NOINLINE static struct journal_entry *mark_in_any_order(const void *handles, int marked, int count)
 {
     struct journal_entry *start = &journal_entries[first_unawaited], *end = &journal_entries[journal->begun];
@@ -75,7 +77,7 @@ NOINLINE static struct journal_entry *mark_in_any_order(const void *handles, int
     return first;
 }
 
-/* Gives how many of the entries from `start` on are those of the handles, one for one. */
+/* Marks the entries from `start` on while they match the handles one for one, and returns how many did. */
 static size_t mark_in_order(struct journal_entry *start, const void *handles, size_t count,
                             size_t handle_bytes)
 {
@@ -106,7 +108,7 @@ static struct journal_entry *mark_requests(const void *handles, uint32_t count)
     return start;
 }
 
-struct journal_entry *journal_begin_wait(const struct call *call, struct operation *cached)
+struct journal_entry *journal_begin_wait(const struct call *call, struct operation *model)
 {
     int count = call_request_count(call);
     if (UNLIKELY(journal->begun == JOURNAL_ENTRIES) || UNLIKELY(!unawaited_count) || UNLIKELY(count == 0) ||
@@ -117,7 +119,7 @@ struct journal_entry *journal_begin_wait(const struct call *call, struct operati
         return NULL;
     struct journal_entry *wait = &journal_entries[journal->begun];
     wait->position = first - journal_entries + 1;
-    begin_entry(wait, journal->begun + 1, cached, true);
+    begin_entry(wait, journal->begun + 1, model, true);
     return wait;
 }
 
@@ -168,12 +170,12 @@ static void add_entry_to_history(const struct journal_entry *entry, const struct
                                                     subject->tag, times, row->call, row->site });
 }
 
-/* Makes the habit describe the entry's message. */
+/* Makes the cached call's model describe the entry's message, and returns it. */
 static struct operation *model_of(const struct journal_entry *entry)
 {
-    struct operation *cached = entry->habit;
-    journal_describe(entry, cached->type_bytes, cached->type_flags, &cached->row);
-    return cached;
+    struct operation *model = entry->habit;
+    journal_describe(entry, model->type_bytes, model->type_flags, &model->row);
+    return model;
 }
 
 static bool is_same_message(const struct journal_entry *entry, const struct journal_entry *other)
@@ -181,7 +183,7 @@ static bool is_same_message(const struct journal_entry *entry, const struct jour
     return memcmp(entry, other, offsetof(struct journal_entry, position)) == 0;
 }
 
-/* Takes in the like messages that follow too, and gives how many there were in all. */
+/* Counts a finished message and the equal ones that follow it, and returns how many there were. */
 static uint32_t flush_finished(const struct journal_entry *entry)
 {
     const struct journal_entry *next = entry + 1, *waiter = &journal_entries[entry->waiter - 1];
@@ -197,7 +199,7 @@ static uint32_t flush_finished(const struct journal_entry *entry)
     return times;
 }
 
-/* Leaves it as the general handlers would have by now. */
+/* Adds a pending message to the tables, in the state in which the handlers would have left it. */
 static void flush_pending(struct journal_entry *entry, bool has_returned)
 {
     struct operation *message = entry->operation = operation_like(model_of(entry));

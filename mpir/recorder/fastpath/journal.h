@@ -1,29 +1,26 @@
-/* Keeps the journal of mqd/journal.h. Only a rank with one thread has one, and every call that does not add
- * to it catches up first.
+/* Writes the journal that mqd/journal.h describes. Only a single-threaded rank has one, and every call that
+ * does not add to it flushes it first.
  *
- * An entry counts from one store on, so it needs no update. Instead no other call may be recorded while
- * journal_is_busy(). */
+ * A single store publishes an entry, so adding one needs no update. In return, no other call may be recorded
+ * while journal_is_busy(). */
 #pragma once
 
 #include "mpir/recorder/call.h"
 
-/* These begin the entry of a call that has the habit, and give NULL if it can have none. Then the caller must
- * catch up. A wait's requests must all be in the journal. */
-struct journal_entry *journal_begin_message(const struct call *call, struct operation *cached);
-struct journal_entry *journal_begin_wait(const struct call *call, struct operation *cached);
+/* These begin the entry of a cached call with that model. They return NULL if it cannot have one, and the
+ * caller must then flush the journal. A wait can have one only if all its requests are in the journal. */
+struct journal_entry *journal_begin_message(const struct call *call, struct operation *model);
+struct journal_entry *journal_begin_wait(const struct call *call, struct operation *model);
 
-/* For a call that has succeeded, and within which nobody has caught up. */
+/* Ends the entry of a call that has succeeded, if the journal was not flushed meanwhile. */
 void journal_return(const struct call *call, struct journal_entry *entry);
 
-/* After catching up within a wait: the operations for its array of requests, which it has claimed. */
+/* After a flush during a wait, returns the claimed operations for the wait's array of requests. */
 void journal_list_awaited(const struct journal_entry *wait, int count, struct operation **requests_ret);
 
-/* The thread is in a call that may add to the journal, but not inside MPI. */
+/* Returns whether the thread is in the recorder's own part of a call that may add to the journal. */
 bool journal_is_busy(const struct thread_state *thread);
 
-/* Within an update: empties the journal into the tables. The entries stay readable until the next one is
- * begun. */
+/* These move the journal's entries into the tables. The entries stay readable until the next one is begun. */
 void journal_flush_in_update(void);
-
-/* The same in an update of its own, if there is anything to do. */
 void journal_flush(void);

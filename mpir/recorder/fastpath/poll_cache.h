@@ -1,11 +1,11 @@
-/* The last test that found nothing. While the thread's serial stays, its requests stay marked as awaited, so
- * the same test again need not claim them until one ends. That takes a rank with one thread: no other can be
- * given their handles meanwhile. */
+/* Caches the last test that completed no request. Its requests stay marked as awaited while the thread keeps
+ * its serial, so repeating the test need not claim them until one completes. This works only in a
+ * single-threaded rank, where no other thread can be given their handles meanwhile. */
 #pragma once
 
 #include "mpir/recorder/call.h"
 
-enum { MAX_POLLED_REQUESTS = 16 }; /* a longer array is one of request_arrays.h */
+enum { MAX_POLLED_REQUESTS = 16 }; /* request_arrays.h handles longer arrays */
 
 struct cached_poll {
     uint64_t serial;
@@ -13,16 +13,16 @@ struct cached_poll {
     bool has_requests; /* some handle is not the null one */
     bool needs_status;
     word handles[MAX_POLLED_REQUESTS];
-    _Alignas(word) char statuses[MAX_POLLED_REQUESTS * MAX_STATUS_BYTES]; /* to lend to the call */
+    _Alignas(word) char statuses[MAX_POLLED_REQUESTS * MAX_STATUS_BYTES]; /* if the program has none */
 };
 
 void poll_cache_store(const struct call *call, bool has_requests, bool needs_status);
 
-/* The one that was noted last for such a call. */
+/* Returns the poll that was stored last for this kind of call. */
 struct cached_poll *poll_cache_last(const struct call *call);
 
-/* For a call that is known to name as many requests as that one, and at least one. */
+/* The call must name as many requests as the stored poll, and at least one. */
 bool poll_cache_has_same_handles(const struct call *call);
 
-/* The one that the call repeats, or NULL. */
+/* Returns the stored poll if the call repeats it, and otherwise NULL. */
 struct cached_poll *poll_cache_find(const struct call *call);

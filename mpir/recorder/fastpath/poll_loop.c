@@ -37,7 +37,7 @@ static bool has_same_arguments(const struct call *call)
 NOINLINE static int end_poll_loop(int result)
 {
     struct thread_state *thread = &threads_first;
-    if (!thread->inside.entry) /* a jump within a callback made us give the call up */
+    if (!thread->inside.entry) /* a longjmp within a callback made us abandon the call */
         return result;
     thread->poll_loop_call = NULL;
     thread->row.failed_polls -= thread->row.failed_polls > 0;
@@ -64,7 +64,7 @@ static int poll_again(struct call *call)
                                                                                    : end_poll_loop(result);
 }
 
-/* Once the call is entered, the calls of a signal handler count as nested, and begin no streak. */
+/* Once the call is entered, a signal handler's calls count as nested, and so cannot begin another loop. */
 bool poll_loop_continue(struct call *call, int *result_ret)
 {
     if (UNLIKELY(threads_first.poll_loop_stack != (uintptr_t)call->frame->callers_stack) ||

@@ -16,7 +16,7 @@ static void set_handle(struct request_array *array, int index, word handle)
         ((word *)array->handles)[index] = handle;
 }
 
-/* A request moves only towards the start. */
+/* Requests only ever move towards the start, so the search goes down from `array_index`. */
 void request_arrays_remove(struct operation *request)
 {
     struct request_array *array = request->array;
@@ -71,7 +71,7 @@ static void set_count(struct request_array *array, int count)
     }
 }
 
-/* One block, whose pages take memory only when they are used. */
+/* All the arrays share one block, whose pages take memory only when they are used. */
 static bool reserve(struct request_array *array, int count)
 {
     if (count <= array->capacity)
@@ -95,7 +95,7 @@ static bool reserve(struct request_array *array, int count)
     return true;
 }
 
-/* The first index from `index` on at which the handles differ, or `count`. */
+/* Returns the first index from `index` on at which the handles differ, or `count`. */
 static int next_change(const struct request_array *array, const char *handles, int index, int count)
 {
     size_t size = abi.handle_bytes;
@@ -129,7 +129,7 @@ static void erase_at(struct request_array *array, int index)
     set_handle(array, array->count - 1, abi.request_null);
 }
 
-/* All that have left are given back first, as they may only have moved. */
+/* Unclaims all the changed requests before it claims any, since a request may only have moved. */
 static void follow_changes(struct request_array *array, const struct call *call)
 {
     enum { MAX_ERASURES = 8 }; /* each moves the rest of the array */
@@ -153,7 +153,8 @@ static void follow_changes(struct request_array *array, const struct call *call)
         claim_at(array, array->changes[i], call);
 }
 
-/* The one that was last used at that address, or else an empty one, or else the one unused for longest. */
+/* Chooses the array that was last used at that address, or else an empty one, or else the least recently
+ * used. */
 static struct request_array *array_for(struct thread_state *thread, const void *address)
 {
     struct request_array **chosen = NULL;

@@ -1,4 +1,4 @@
-/* Collective calls that make nothing. */
+/* Handles the collective calls that create no communicator, window or file. */
 #include "mpir/recorder/contexts.h"
 #include "mpir/recorder/handlers/common.h"
 #include "mpir/recorder/handlers/handlers.h"
@@ -15,8 +15,9 @@ static int32_t reduction_of(const struct call *call)
     return index + 1;
 }
 
-/* Only data can force a collective to wait: an empty one, unless it is a barrier, may end at once. `bytes` is
- * what this rank receives from each. On an intercommunicator, that comes from the remote group. */
+/* Returns whom the collective must wait for. Only data can force it to wait, so an empty one may end at once
+ * unless it is a barrier. `bytes` is what this rank receives from each member, which on an intercommunicator
+ * means each of the remote group. */
 static uint32_t needs_of(const struct call *call, const mpiwhy_context_row *comm, int64_t bytes)
 {
     bool inter = comm->remote_size > 0;
@@ -34,7 +35,7 @@ static uint32_t needs_of(const struct call *call, const mpiwhy_context_row *comm
     return call_is(call, FROM_ROOT) ? OPERATION_NEEDS_PEER : 0;
 }
 
-/* On an intercommunicator the root says MPI_ROOT, and the rest of its side MPI_PROC_NULL. */
+/* On an intercommunicator the root passes MPI_ROOT, and the rest of its group passes MPI_PROC_NULL. */
 static int32_t root_across(const struct call *call, const struct context *context)
 {
     int root = INT(call, root);
@@ -67,8 +68,8 @@ struct operation *collective_new(const struct call *call, struct context *contex
     return step;
 }
 
-/* The size that all members agree on; on an intercommunicator, what this rank receives. Arguments that do not
- * count on this rank may be garbage. */
+/* Returns the size that all members agree on or, on an intercommunicator, what this rank receives. Arguments
+ * that are not significant on this rank may be garbage. */
 static int64_t agreed_bytes(const struct call *call)
 {
     if (!HAS(call, count))
@@ -89,8 +90,8 @@ static int64_t agreed_bytes(const struct call *call)
     return datatypes_measure(call, COUNT(call, count), HANDLE(call, type)).bytes;
 }
 
-/* Making the request is a step of the communicator. Ranks may start their requests in different orders,
- * so each request counts its starts in a context of its own. */
+/* Creating the request is a collective of the communicator. Ranks may start their requests in different
+ * orders, so each request counts its starts in a context of its own. */
 static int make_persistent(struct call *call, struct context *comm, int64_t bytes)
 {
     struct operation *making = collective_new(call, comm, bytes);

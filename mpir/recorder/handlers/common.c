@@ -70,7 +70,7 @@ uint64_t hash_text(const char *text)
 {
     uint64_t hash = 0;
     size_t length = text ? strlen(text) : 0;
-#pragma GCC unroll 16 /* a common call's name then costs nothing */
+#pragma GCC unroll 16 /* the hash of a constant name is then computed at compile time */
     for (size_t i = 0; i < length; i++)
         hash = hash * 131 + (unsigned char)text[i];
     return hash;

@@ -1,4 +1,4 @@
-/* The calls on requests: start, cancel, free, and every wait and test. */
+/* Handles the calls on requests: start, cancel, free, and every wait and test. */
 #include "mpir/recorder/handlers/completion.h"
 
 #include "mpir/recorder/fastpath/call_cache.h"
@@ -12,15 +12,15 @@
 struct request_batch {
     const struct call *call;
     int count;
-    struct operation **requests; /* NULL where there is none, or it has been settled */
+    struct operation **requests; /* NULL where there is none, or it has ended */
     struct request_array *array; /* which `requests` belongs to, or NULL */
     int claimed;
-    bool has_unknown_request; /* a request that we did not see being made, such as a generalized one */
+    bool has_unknown_request; /* one whose creation was not recorded, such as a generalized one */
     bool needs_status;
     bool has_progress;
 };
 
-/* `handles` is NULL while the call's own are as they came. */
+/* `handles` is a copy of the call's handles, or NULL if MPI has not yet overwritten them. */
 static void claim_requests(struct request_batch *batch, const word *handles)
 {
     const struct call *call = batch->call;
@@ -119,7 +119,7 @@ static void end_succeeded_request(struct request_batch *batch, int index, int st
     struct operation_outcome outcome = { 0 };
     word statuses = WORD(batch->call, status);
     if (operations_need_status(request) && statuses != abi.status_ignore) {
-        state_end_update(); /* MPI may have to be asked, and the record is whole between two requests */
+        state_end_update(); /* this may call MPI; the record is consistent between two requests */
         outcome =
             operations_outcome(request, MPI_SUCCEEDED, (void *)(statuses + status_index * abi.status_bytes));
         state_begin_update();
@@ -134,7 +134,7 @@ static int ended_count(const struct request_batch *batch, enum completion_mode m
     return mode == ENDS_ALL ? batch->count : mode == ENDS_ONE ? 1 : *(int *)POINTER(batch->call, done_count);
 }
 
-/* The index of the request that the nth status is for, or -1 if we have none there. */
+/* Returns the index of the request that the nth status is for, or -1 if there is none. */
 static int ended_index(const struct request_batch *batch, enum completion_mode mode, int nth)
 {
     int index = mode == ENDS_ALL ? nth : ((int *)POINTER(batch->call, index))[nth];
@@ -285,7 +285,7 @@ static int claim_and_forward(struct call *call, enum completion_mode mode)
     return result;
 }
 
-/* It is the repeated poll that a program makes by the million, so that one gets the registers. */
+/* This is not inlined, so that the registers go to the cached poll, which programs make by the million. */
 __attribute__((flatten)) NOINLINE static int uncached_poll(struct call *call, enum completion_mode mode)
 {
     return claim_and_forward(call, mode);
@@ -380,7 +380,7 @@ int on_request_free(struct call *call)
     state_begin_update();
     if (result == MPI_SUCCEEDED) {
         call_add_to_history(call, request);
-        /* A freed send is in the ledger already, but nobody will see a freed receive end. */
+        /* A freed send has been counted already, but no call will show when a freed receive ends. */
         for (struct operation *part = request; part; part = part->sibling) {
             bool receives = part->row.kind == OPERATION_RECEIVE;
             if (part->active && !(part->row.flags & OPERATION_DONE))

@@ -1,4 +1,4 @@
-/* The collective calls that make and free communicators, windows and files. */
+/* Handles the collective calls that create and free communicators, windows and files. */
 #include "mpir/recorder/contexts.h"
 #include "mpir/recorder/handlers/common.h"
 #include "mpir/recorder/handlers/handlers.h"
@@ -14,7 +14,7 @@ static const char *base_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
-/* False when this rank gets none, as with MPI_UNDEFINED in a split. */
+/* Returns false when this rank gets none, as with MPI_UNDEFINED in a split. */
 static bool read_new_handle(const struct call *call, enum record_context_kind *kind_ret, word *handle_ret)
 {
     if (HAS(call, new_file)) {
@@ -30,7 +30,8 @@ static bool read_new_handle(const struct call *call, enum record_context_kind *k
     return *handle_ret != abi.comm_null;
 }
 
-/* Takes over the update, in which `steps` was made. MPI_Comm_idup sets its handle at once too. */
+/* Ends the update in which `steps` was created. It also serves MPI_Comm_idup, which sets its handle at
+ * once. */
 static int construct(struct call *call, struct context *parent, struct operation *steps)
 {
     uint64_t birth = parent ? ++parent->children : 0, began = call_is(call, OTHER_WORLD) ? clock_now() : 0;
@@ -66,14 +67,14 @@ int on_construct(struct call *call)
     state_begin_update();
     struct context *parent = context_of_call(call);
     struct operation *step = collective_new(call, parent, -1);
-    /* With every member present it still waits, for processes that we cannot see. */
+    /* Even when every member has entered it, the call waits for processes that we cannot see. */
     if (step && call_is(call, OTHER_WORLD))
         step->sibling = operation_new(call, OPERATION_OPAQUE, NULL);
     return construct(call, parent, step);
 }
 
-/* The members meet without a communicator of their own, and count the meetings that they have had under
- * the same group and tag. */
+/* The members have no common communicator, so they count these calls in a CONTEXT_MEETING for their group and
+ * tag. */
 int on_construct_from_group(struct call *call)
 {
     word remote = HAS(call, remote_group) ? HANDLE(call, remote_group) : abi.group_null;
@@ -117,10 +118,10 @@ static struct operation *meet_other_leader(const struct call *call)
     return step;
 }
 
-/* Each side enters a step of its own communicator, and the two leaders meet. The sides share no parent,
- * so they count the intercommunicators that were made between their two groups. Calls that overlap may end in
- * another order on the other side, so theirs are foreign. So are all after one that failed, as it may have
- * succeeded on other ranks. */
+/* Each side enters a collective on its own communicator, and the two leaders enter one with each other. The
+ * sides share no parent, so the new id comes from a count of the intercommunicators between their two groups.
+ * Calls that overlap may end in another order on the other side, so their results are foreign. So are all
+ * those after a failed call, which may have succeeded on other ranks. */
 int on_intercomm_create(struct call *call)
 {
     static uint64_t begun, ended;

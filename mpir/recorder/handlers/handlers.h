@@ -5,7 +5,7 @@
 
 typedef int handler(struct call *call);
 
-/* lifetime.c */
+/* init_finalize.c */
 handler on_init, on_finalize, on_abort, on_session_init, on_session_finalize, on_set_name, on_type_free;
 
 /* messages.c */

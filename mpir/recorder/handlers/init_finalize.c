@@ -1,4 +1,4 @@
-/* Starting and ending MPI, and the local calls that change what we know about a handle. */
+/* Handles the start and end of MPI, and the local calls that change what we know about a handle. */
 #include "common/library_names.h"
 #include "mpir/recorder/contexts.h"
 #include "mpir/recorder/handlers/common.h"
@@ -45,7 +45,7 @@ static int start(const struct call *call)
     bool first = !groups_have_world();
     if (first) {
         allow_debuggers();
-        gate_wait(HOLD_IN_INIT, 0);
+        hold_client_wait(HOLD_IN_INIT, 0);
         recorder_state.row.main_thread = call->thread->row.tid;
         recorder_state.row.phase = PHASE_IN_INIT;
     }
@@ -133,7 +133,7 @@ int on_finalize(struct call *call)
 
 int on_abort(struct call *call)
 {
-    gate_wait(HOLD_IN_ABORT, INT(call, error_code));
+    hold_client_wait(HOLD_IN_ABORT, INT(call, error_code));
     return call_next(call);
 }
 

@@ -1,4 +1,4 @@
-/* Sends, receives and probes. */
+/* Handles sends, receives and probes. */
 #include "mpir/recorder/handlers/messages.h"
 
 #include "mpir/recorder/contexts.h"
@@ -92,7 +92,7 @@ COLD static struct operation *polled_probe_new(const struct call *call)
     return *slot;
 }
 
-/* A polling loop asks the same few questions over and over, so each is listed once, and stays listed. */
+/* A polling loop repeats the same few probes, so each is added to the operations once, and stays there. */
 static struct operation *polled_probe(const struct call *call)
 {
     for (size_t i = 0; i < POLLED_PROBES; i++) {
@@ -111,7 +111,7 @@ static bool has_found(const struct call *call, int result)
     return result == MPI_SUCCEEDED && *(int *)POINTER(call, flag);
 }
 
-/* Seeing a message is no progress: a loop can see the same one for ever. */
+/* Finding a message is not progress, because a loop can find the same one for ever. */
 static void end_probe_that_took_nothing(const struct call *call, struct operation *probe, bool found)
 {
     if (probe)
@@ -157,8 +157,8 @@ int on_probe(struct call *call)
     return perform(call, receive_new(call, OPERATION_PROBE, context_of_call(call), -1));
 }
 
-/* MPI pairs partitioned requests when they are made, but the ledger pairs their messages by envelope. So
- * it cannot tell apart two requests that share one, and their context counts them to notice that. */
+/* MPI pairs partitioned requests when they are created, but the message counts pair messages by envelope. So
+ * they are inexact if two requests share an envelope, which a bit set in the context detects. */
 static void note_partitioned(struct operation *request)
 {
     uint64_t envelope =

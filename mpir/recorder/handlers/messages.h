@@ -2,5 +2,5 @@
 
 #include "mpir/recorder/call.h"
 
-/* What follows the return of an MPI_Iprobe that is listed and awaited. */
+/* Lets the poll loop hand an MPI_Iprobe back to its handler after MPI has returned. */
 void messages_end_repeated_probe(const struct call *call, int result);

@@ -1,5 +1,5 @@
-/* One-sided epochs. A lock is an operation that lasts until its unlock. Post, start, complete and wait
- * are modelled as messages in the window's ledger, since they match as messages do. */
+/* Handles one-sided epochs. A lock is an operation that lasts until its unlock. Post, start, complete and
+ * wait match as messages do, so they are recorded in the window's message counts. */
 #include "mpir/recorder/contexts.h"
 #include "mpir/recorder/handlers/common.h"
 #include "mpir/recorder/handlers/handlers.h"
@@ -56,7 +56,8 @@ static void close_epochs(const struct call *call, struct context *win, unsigned 
     state_count_progress(clock_now());
 }
 
-/* Takes over an update and leaves a new one open. MPI may wait for an epoch in any call that uses it. */
+/* Ends the current update, forwards the call, and begins another. MPI may wait for an epoch in any call that
+ * uses it. */
 static int forward_in_epochs(const struct call *call, struct context *win, unsigned kinds)
 {
     const struct operation *subject = NULL;
@@ -146,7 +147,7 @@ static void notify(const struct call *call, struct context *win, int32_t peer, i
     message_counts_add_sends(&message, 1);
 }
 
-/* Opens an update, and an epoch towards each member of the call's group. */
+/* Begins an update, and opens an epoch towards each member of the call's group. */
 static struct context *open_group_epochs(const struct call *call, int32_t awaited_tag)
 {
     state_begin_update();
