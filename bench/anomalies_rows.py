@@ -12,7 +12,7 @@ RANKS, RUNS = 2, 3
 
 
 def count_anomalies(bench: Bench, command: Command) -> tuple[int, str]:
-    """Also gives the job's output."""
+    """Also returns the job's output."""
     path = bench.directory / "events"
     path.unlink(missing_ok=True)
     done = bench.run([bench.mpiwhy, "run", "--events", path, "--", *OPENMPI.launcher(RANKS), *command])

@@ -1,4 +1,4 @@
-"""Real programs as workloads. Each function writes the input, and gives the command."""
+"""Real programs as workloads. Each function writes the input, and returns the command."""
 
 from pathlib import Path
 

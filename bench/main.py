@@ -1,4 +1,6 @@
-"""Measures each figure beside its peer, and prints a table. Gives 1 when a target is missed, and 2 on failure."""
+"""Measures each figure beside its baseline, and prints a table.
+
+Exits with 1 if a target is missed, and 2 on failure."""
 
 import argparse
 import fnmatch
@@ -13,7 +15,7 @@ from pathlib import Path
 import table
 from trials import Bench, Failure, Trial, adopt_orphans, end_children
 
-HOLDS, MISSED, FAILED = range(3)
+MET, MISSED, FAILED = range(3)
 
 
 def all_trials() -> dict[str, Trial]:
@@ -26,7 +28,7 @@ def run_trial(name: str, trial: Trial, bench: Bench) -> int:
     def give_up(*_: object) -> None:
         raise Failure(f"it took more than {trial.deadline_s} s")
 
-    status = HOLDS
+    status = MET
     signal.signal(signal.SIGALRM, give_up)
     signal.alarm(trial.deadline_s)
     try:
@@ -60,13 +62,13 @@ def main() -> int:
     names = list(dict.fromkeys(name for names in chosen.values() for name in names))
     if options.list:
         print(*names, sep="\n")
-        return HOLDS
+        return MET
 
     adopt_orphans()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     os.environ.pop("DEBUGINFOD_URLS", None)
     print(table.HEAD, flush=True)
-    status = HOLDS
+    status = MET
     with tempfile.TemporaryDirectory(prefix="mpiwhy-bench-") as scratch:
         os.environ["XDG_CACHE_HOME"] = scratch
         for name in names:

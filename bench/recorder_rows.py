@@ -1,4 +1,4 @@
-"""What the recorder costs a job, under `mpiwhy run` with its statistics and its watchdog."""
+"""What the recorder costs a job, under `mpiwhy run` with its statistics and its watcher."""
 
 import functools
 import operator
@@ -70,13 +70,14 @@ def cost_rows(mpi: Mpi, bench: Bench) -> Iterator[Row]:
         yield Row(f"{turn}, {LABELS[mpi]}", "ns more", added_ns(bench, mpi, program, loop))
     yield Row(f"A failed `MPI_Testany` after a random update, {LABELS[mpi]}", "ns more",
               added_ns(bench, mpi, program, "update"))
-    yield Row("The same, in a wrapper that only looks at its result", "ns more",
+    yield Row("The same, in a wrapper that only checks its result", "ns more",
               added_ns(bench, mpi, program, "update", "least"))
 
 
 def instruction_rows(bench: Bench) -> Iterator[Row]:
     program = bench.compile(MPICH, "messages.c")
-    clock = re.search(r"(\w+) . clock_kernel_copy\n", bench.run(["nm", bench.build / ".libs/libmpiwhy-recorder.so"]).output)
+    symbols = bench.run(["nm", bench.build / ".libs/libmpiwhy-recorder.so"]).output
+    clock = re.search(r"(\w+) . clock_kernel_copy\n", symbols)
     check(clock, "the recorder has no clock_kernel_copy")
     assert clock
     for loop, turn in LOOPS.items():

@@ -75,9 +75,9 @@ def fault_rows(bench: Bench) -> Iterator[Row]:
 
 def growth_rows(has_huge_pages: bool, bench: Bench) -> Iterator[Row]:
     large, small = (Simulation(bench, *grid, WRONG_TAG, has_huge_pages) for grid in [(1250, 800), (400, 250)])
-    ours, peers = bench.interleave(large.diagnose_after_rest, small.diagnose_after_rest, pairs=3)
+    ours, baselines = bench.interleave(large.diagnose_after_rest, small.diagnose_after_rest, pairs=3)
     yield Row(f"A million ranks, wrong tag, on {'huge' if has_huge_pages else 'small'} pages", "s", ours,
-              ratio_at_most(12), "100,000", peers)
+              ratio_at_most(12), "100,000", baselines)
     yield Row("Its peak memory", "MB", large.megabytes)
 
 

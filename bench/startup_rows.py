@@ -28,16 +28,16 @@ def time_empty_jobs(mpi: Mpi, bench: Bench) -> list[list[float]]:
     bare: Command = [*mpi.launcher(RANKS), bench.compile(mpi, "print_start_time.c")]
     our_starts: list[float] = []
     bare_starts: list[float] = []
-    ours, peers = bench.interleave(lambda: run_empty_job(bench, [bench.mpiwhy, "run", "--", *bare], our_starts),
-                                   lambda: run_empty_job(bench, bare, bare_starts), pairs=21)
-    return [our_starts, bare_starts, ours, peers]
+    ours, baselines = bench.interleave(lambda: run_empty_job(bench, [bench.mpiwhy, "run", "--", *bare], our_starts),
+                                       lambda: run_empty_job(bench, bare, bare_starts), pairs=21)
+    return [our_starts, bare_starts, ours, baselines]
 
 
 def measure(mpi: Mpi, label: str, bench: Bench) -> Iterator[Row]:
-    our_starts, bare_starts, ours, peers = time_empty_jobs(mpi, bench)
-    target, peer = excess_at_most(LIMIT_MS), "the bare launcher"
-    yield Row(f"Start-up under `mpiwhy run`, {label}", "ms", our_starts, target, peer, bare_starts)
-    yield Row(f"An empty job from start to end, {label}", "ms", ours, target, peer, peers)
+    our_starts, bare_starts, ours, baselines = time_empty_jobs(mpi, bench)
+    target, baseline = excess_at_most(LIMIT_MS), "the bare launcher"
+    yield Row(f"Start-up under `mpiwhy run`, {label}", "ms", our_starts, target, baseline, bare_starts)
+    yield Row(f"An empty job from start to end, {label}", "ms", ours, target, baseline, baselines)
 
 
 TRIALS = [Trial(mpi.name, functools.partial(measure, mpi, label))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 @dataclasses.dataclass(frozen=True)
 class Target:
-    """A limit on a score, which is worked out from one sample of ours and the peer's beside it."""
+    """A limit on a score, which is worked out from one sample of ours and the baseline's beside it."""
 
     score: Callable[[float, float], float]
     wording: str  # with {} for a score, and {unit}
@@ -16,23 +16,23 @@ class Target:
 
 
 def times_faster(limit: float) -> Target:
-    return Target(lambda ours, peer: peer / ours, "{} times faster", limit, False)
+    return Target(lambda ours, baseline: baseline / ours, "{} times faster", limit, False)
 
 
 def ratio_at_most(limit: float) -> Target:
-    return Target(lambda ours, peer: ours / peer, "{} times", limit, True)
+    return Target(lambda ours, baseline: ours / baseline, "{} times", limit, True)
 
 
 def ratio_at_least(limit: float) -> Target:
-    return Target(lambda ours, peer: ours / peer, "{} times", limit, False)
+    return Target(lambda ours, baseline: ours / baseline, "{} times", limit, False)
 
 
 def excess_at_most(limit: float) -> Target:
-    return Target(lambda ours, peer: ours - peer, "{} {unit} more", limit, True)
+    return Target(lambda ours, baseline: ours - baseline, "{} {unit} more", limit, True)
 
 
 def at_most(limit: float) -> Target:
-    return Target(lambda ours, peer: ours, "{} {unit}", limit, True)
+    return Target(lambda ours, baseline: ours, "{} {unit}", limit, True)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,12 +41,12 @@ class Row:
     unit: str
     samples: Sequence[float]
     target: Target | None = None  # None for a figure that is only reported
-    peer: str = ""
-    peer_samples: Sequence[float] = ()  # one beside each of ours
+    baseline: str = ""
+    baseline_samples: Sequence[float] = ()  # one beside each of ours
 
     def scores(self, target: Target) -> list[float]:
-        peers = self.peer_samples or [float("nan")] * len(self.samples)
-        return [target.score(ours, peer) for ours, peer in zip(self.samples, peers, strict=True)]
+        baselines = self.baseline_samples or [float("nan")] * len(self.samples)
+        return [target.score(ours, baseline) for ours, baseline in zip(self.samples, baselines, strict=True)]
 
     def misses(self) -> bool:
         if not self.target:
@@ -55,29 +55,29 @@ class Row:
         return not (score <= self.target.limit if self.target.is_ceiling else score >= self.target.limit)
 
 
-def spell(number: float) -> str:
+def format_number(number: float) -> str:
     return f"{number:,.0f}" if abs(number) >= 100 else f"{number:.3g}" if abs(number) >= 2 else f"{number:.4g}"
 
 
 def summary(samples: Sequence[float], wording: str) -> str:
     """The median, and the range of the middle half."""
-    median = wording.format(spell(statistics.median(samples)))
+    median = wording.format(format_number(statistics.median(samples)))
     if len(set(samples)) == 1:
         return median
     low, _, high = statistics.quantiles(samples, method="inclusive")
-    return f"{median} ({spell(low)} to {spell(high)})"
+    return f"{median} ({format_number(low)} to {format_number(high)})"
 
 
-HEAD = "| Work | Median | Compared with | Result | Target | Holds |\n|---|---|---|---|---|---|"
+HEAD = "| Work | Median | Compared with | Result | Target | Met |\n|---|---|---|---|---|---|"
 
 
 def table_line(row: Row) -> str:
     figure = "{} " + row.unit
     cells = [row.work, summary(row.samples, figure),
-             f"{row.peer}: {summary(row.peer_samples, figure)}" if row.peer_samples else "", "", "", ""]
+             f"{row.baseline}: {summary(row.baseline_samples, figure)}" if row.baseline_samples else "", "", "", ""]
     if row.target:
         wording = row.target.wording.replace("{unit}", row.unit)
         bound = "at most " if row.target.is_ceiling else "at least "
-        cells[3:] = [summary(row.scores(row.target), wording) if row.peer_samples else "",
-                     bound + wording.format(spell(row.target.limit)), "NO" if row.misses() else "yes"]
+        cells[3:] = [summary(row.scores(row.target), wording) if row.baseline_samples else "",
+                     bound + wording.format(format_number(row.target.limit)), "NO" if row.misses() else "yes"]
     return f"| {' | '.join(cells)} |"

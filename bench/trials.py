@@ -105,7 +105,7 @@ class Bench:
         return Done(seconds, out.read_text())
 
     def run_with_peak(self, command: Command, status: int = 0) -> tuple[Done, float]:
-        """Also gives the most memory that it had, in MB."""
+        """Also returns its peak memory, in MB."""
         done = self.run(["time", "--quiet", "--format=%M", "--output=peak", *command], status)
         return done, int((self.directory / "peak").read_text()) * 1024 / 1e6
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from table import Row, at_most
 from trials import MPICH, Bench, Command, Job, Trial, check
 
-SETTLING_S = 2
+WARM_UP_S = 2
 WINDOW_S = 3
 
 
@@ -34,7 +34,7 @@ def watcher_of(job: Job) -> int:
 def watcher_percentages(ranks: int, bench: Bench) -> list[float]:
     with bench.job([bench.mpiwhy, "run", "--", *MPICH.launcher(ranks), bench.compile(MPICH, "healthy_loop.c")]) as job:
         job.wait_for_output("running: ", ranks)
-        time.sleep(SETTLING_S)
+        time.sleep(WARM_UP_S)
         watcher = watcher_of(job)
         shares, = bench.interleave(lambda: share_of_core(watcher), pairs=5)
         job.process.terminate()

@@ -57,7 +57,7 @@ static bool stream(const struct calls *mpi, int rank, long count)
     return sum == count * (count - 1) / 2;
 }
 
-static bool poll_in_vain(const struct calls *mpi, int rank, long count)
+static bool failing_poll(const struct calls *mpi, int rank, long count)
 {
     long cell;
     int index, done = 0;

@@ -2,7 +2,7 @@
  *
  *   messages time LOOP      nanoseconds for each turn of the loop
  *   messages compare LOOP   the same, and again with the recorder bypassed, in blocks that take turns
- *   messages least LOOP     as `compare`, but for a wrapper that only looks at whether a poll has failed
+ *   messages least LOOP     as `compare`, but for a wrapper that only checks whether a poll has failed
  *   messages count LOOP AT  the recorder's instructions for each turn, in rank 0 and in both, with the clock
  *                           stopped whose pointer lies AT that offset in the recorder
  *   messages memory COUNT   bytes of memory in use, after 1,000 messages and after COUNT
@@ -38,7 +38,7 @@ static loop *loop_named(const char *name)
         loop *run;
     } loops[] = { { "ping-pong", ping_pong },
                   { "stream", stream },
-                  { "poll", poll_in_vain },
+                  { "poll", failing_poll },
                   { "update", poll_between_updates },
                   { "reduce", reduce } };
     for (size_t i = 0; i < sizeof loops / sizeof *loops; i++)
@@ -65,7 +65,7 @@ static struct calls bypass(void)
 static __typeof__(MPI_Testany) *direct_test_any;
 static volatile long polls_that_ended;
 
-static int test_any_and_look(int count, MPI_Request *requests, int *index, int *done, MPI_Status *status)
+static int test_any_and_check(int count, MPI_Request *requests, int *index, int *done, MPI_Status *status)
 {
     int result = direct_test_any(count, requests, index, done, status);
     if (result != MPI_SUCCESS || *done)
@@ -77,7 +77,7 @@ static struct calls least_wrapper(void)
 {
     struct calls least = bypass();
     direct_test_any = least.Testany;
-    least.Testany = test_any_and_look;
+    least.Testany = test_any_and_check;
     return least;
 }
 

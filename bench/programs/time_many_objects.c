@@ -1,7 +1,7 @@
 /* For one rank. Prints whether the recorder is there, and the seconds of CPU time that some work on COUNT
  * requests, communicators or threads takes.
  *
- *   many WORK COUNT
+ *   time_many_objects WORK COUNT
  */
 #include <dlfcn.h>
 #include <mpi.h>
@@ -195,7 +195,7 @@ int main(int argc, char **argv)
         work++;
     int provided;
     MPI_Init_thread(&argc, &argv, work->has_threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &provided);
-    require(work->name, "usage: many WORK COUNT");
+    require(work->name, "usage: time_many_objects WORK COUNT");
     count = atoi(argv[2]);
     requests = calloc(2 * (size_t)count, sizeof(MPI_Request));
     indices = calloc(count, sizeof *indices);

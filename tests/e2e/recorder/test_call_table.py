@@ -62,7 +62,7 @@ pytestmark = pytest.mark.parametrize("mpi", EVERY_ABI, ids=by_name)
 
 @functools.cache
 def table():
-    """Each wrapped call's name, with the type of each parameter, or None where the recorder does not look."""
+    """Each wrapped call's name, with the type of each parameter, or None if the recorder ignores it."""
     calls = {}
     for macro, line in re.findall(r"^(CALL\w*)\((.*)\)$", (RECORDER / "calls.def").read_text(), re.M):
         name, _, traits, *roles = line.split(", ")
@@ -109,7 +109,8 @@ def test_wrapped_calls_have_the_declared_parameters(mpi):
 
 
 def test_abi_table_has_the_declared_constants(mpi, build):
-    sources = [RECORDER / name for name in ("abi.c", "fastpath/clock.c", "symbol_lookup.c", "state.c", "timing.c")]
+    sources = [RECORDER / name for name in ("abi.c", "fastpath/clock.c", "symbol_lookup.c", "state.c",
+                                            "timing.c")]
     program = build(mpi, "recorder/abi_constants.c", *abi_flags(mpi), "-D_GNU_SOURCE", f"-I{SOURCE}", *sources,
                     "-Wl,--no-as-needed")
     done = subprocess.run([program], capture_output=True, text=True)

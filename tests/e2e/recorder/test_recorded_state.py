@@ -72,8 +72,8 @@ NEEDS_SINCE_MPI_4_1 = {
 
 @pytest.mark.parametrize("mpi", [OPENMPI, MPICH5], ids=by_name)
 def test_a_call_needs_others_only_where_it_cannot_end_without_them(mpi, build, start):
-    spy = build(mpi, "recorded_state/print_needs_profiler.c", *OWN_RECORD, "-shared")
-    job = start([*mpi.launcher(3), build(mpi, "recorded_state/collective_needs.c", *OWN_RECORD, spy)])
+    profiler = build(mpi, "recorded_state/print_needs_profiler.c", *OWN_RECORD, "-shared")
+    job = start([*mpi.launcher(3), build(mpi, "recorded_state/collective_needs.c", *OWN_RECORD, profiler)])
     assert job.wait() == 0, job.output()
     calls = NEEDS | (NEEDS_SINCE_MPI_4_1 if mpi is MPICH5 else {})
     expected = {f"{call} on {rank}: {need}" for call, needs in calls.items() for rank, need in enumerate(needs)}

@@ -26,13 +26,13 @@ def test_every_family_of_calls(mpi, flags, io, build, start, tmp_path):
     bare = start(command, prepared=False, env=env)
     assert bare.wait() == 0, bare.output()
 
-    job = start([*command, "looked"], env=env | dumping_records(tmp_path))
+    job = start([*command, "inspected"], env=env | dumping_records(tmp_path))
     job.wait_for_output("all done", RANKS)
     for rank in mpiwhy_json("queues", job.pid)["ranks"]:
         assert (rank["sends"], rank["receives"], rank["unexpected"]) == ([], [], [])
         # Only a library that lists its sends can say that the buffered ones have left.
         assert all(queue == "sends" and "buffered" in why for queue, why in rank["unknown"].items())
-    (tmp_path / "looked").touch()
+    (tmp_path / "inspected").touch()
     assert job.wait() == 0, job.output()
     assert lines_of(job) == lines_of(bare)
 
@@ -53,11 +53,11 @@ def test_a_repeated_call_is_not_taken_for_the_last_one(mpi, ranks, arguments, bu
     assert_balanced(read_records(tmp_path), ranks)
 
 
-def test_at_every_instruction_the_record_is_whole_or_says_that_it_is_torn(build, start):
+def test_at_every_instruction_the_record_is_consistent_or_says_that_it_is_torn(build, start):
     job = start([*MPICH.launcher(1), build(MPICH, "recorder/every_instruction.c", f"-I{SOURCE}")])
     assert job.wait() == 0, job.output()
-    whole, journalled, torn, received = map(int, re.findall(r"\d+", job.output()))
-    assert whole > torn > 0 and whole > journalled > 0 and received == 8
+    consistent, journalled, torn, received = map(int, re.findall(r"\d+", job.output()))
+    assert consistent > torn > 0 and consistent > journalled > 0 and received == 8
 
 
 def test_spawning(build, start):
@@ -66,12 +66,12 @@ def test_spawning(build, start):
 
 
 @pytest.fixture
-def unusual(build, start):
-    def unusual(*arguments, source="exceptions_and_frees.cc"):
+def two_ranks(build, start):
+    def two_ranks(*arguments, source="exceptions_and_frees.cc"):
         job = start([*MPICH.launcher(2), build(MPICH, f"recorder/{source}", f"-I{SOURCE}"), *arguments])
         job.wait_for_output("ready", 2)
         return job
-    return unusual
+    return two_ranks
 
 
 def recorded_receives(job):
@@ -80,29 +80,29 @@ def recorded_receives(job):
 
 
 @pytest.mark.parametrize("what", ["exception", "exception-in-repeat"])
-def test_call_that_an_exception_left_is_dropped_at_the_next_call(what, unusual):
-    job = unusual(what)
+def test_call_that_an_exception_left_is_dropped_at_the_next_call(what, two_ranks):
+    job = two_ranks(what)
     assert job.output().count("caught MPI failed") == 2
     wait_until(lambda: recorded_receives(job) == [(0, 8), (1, 8)], "only the later receives")
     assert "missed a call" in mpiwhy(job.pid).stdout
 
 
-def test_call_that_an_exception_left_is_no_deadlock(unusual):
-    assert mpiwhy_json(unusual("exception", "outside").pid)["verdict"] == "stalled"
+def test_call_that_an_exception_left_is_no_deadlock(two_ranks):
+    assert mpiwhy_json(two_ranks("exception", "outside").pid)["verdict"] == "stalled"
 
 
-def test_freed_communicators_do_not_fill_the_record(unusual):
-    job = unusual("many-communicators")
-    wait_until(lambda: mpiwhy_json(job.pid)["verdict"] == "deadlock", "a proof, which needs a whole record")
+def test_freed_communicators_do_not_fill_the_record(two_ranks):
+    job = two_ranks("many-communicators")
+    wait_until(lambda: mpiwhy_json(job.pid)["verdict"] == "deadlock", "a proof, which needs a complete record")
 
 
 @pytest.mark.parametrize("damage", ["kind", "context-kind", "wait", "phase", "thread-level", "flags"])
-def test_a_record_that_makes_no_sense_is_told_and_the_job_can_be_saved(damage, unusual, tmp_path):
-    job = unusual(damage, source="damage.c")
+def test_a_record_that_makes_no_sense_is_reported_and_the_job_can_be_saved(damage, two_ranks, tmp_path):
+    job = two_ranks(damage, source="damage.c")
     assert mpiwhy("snapshot", job.pid, "-o", tmp_path / "job.jsonl").returncode == 0
     assert any("damaged" in note["why"] for note in mpiwhy_json(tmp_path / "job.jsonl")["notes"])
 
 
 @pytest.mark.parametrize("damage", ["nothing", "cycle", "pointer", "size", "version", "update"])
-def test_damaged_record_is_not_believed(damage, unusual):
-    assert recorded_receives(unusual(damage, source="damage.c")) == ([(0, 9), (1, 9)] if damage == "nothing" else [])
+def test_damaged_record_is_not_believed(damage, two_ranks):
+    assert recorded_receives(two_ranks(damage, source="damage.c")) == ([(0, 9), (1, 9)] if damage == "nothing" else [])

@@ -1,4 +1,4 @@
-"""A program that reads an unset variable finds there what it would have found without the recorder."""
+"""A program that reads an uninitialized variable finds there what it would have found without the recorder."""
 
 import os
 import re
@@ -9,12 +9,13 @@ from harness import BUILD, MPICH, OPENMPI, SOURCE, missing, mpiwhy, need
 
 FORTRAN_LIBRARIES = {MPICH: "-lmpichfort", OPENMPI: "-lmpi_mpifh"}
 
-# Others make progress now and then, which goes deeper.
+# The other calls sometimes run MPI's progress engine, which uses more stack.
 ALWAYS_AS_DEEP = {"MPI_Send", "MPI_Recv", "MPI_Comm_set_name", "dlsym", "mpi_barrier_"}
 
 
 def test_calls_leave_the_stack_as_they_do_without_the_recorder(mpi, build, start):
-    program = build(mpi, "recorder/stack_residue.c", "-O2", "-D_GNU_SOURCE", "-Wl,--no-as-needed", FORTRAN_LIBRARIES[mpi])
+    program = build(mpi, "recorder/stack_residue.c", "-O2", "-D_GNU_SOURCE", "-Wl,--no-as-needed",
+                    FORTRAN_LIBRARIES[mpi])
     job = start([*mpi.launcher(1), program])
     assert job.wait() == 0, job.output()
     calls = re.findall(r"^(.*), (\w+): (\d+) written, (\d+) different, (\d+) more at first$", job.output(), re.M)

@@ -51,7 +51,7 @@ def test_a_made_up_trial(trial, status, text, tmp_path):
 
 
 def test_a_real_trial_gets_the_right_answers():
-    done = bench(SOURCE / "bench", "--pairs", "1", "look/prepared/queue")
+    done = bench(SOURCE / "bench", "--pairs", "1", "inspection/recorded/queue")
     assert done.returncode in (0, 1) and not done.stderr, done.stderr
     assert "| Listing 100,000 unexpected messages" in done.stdout
 

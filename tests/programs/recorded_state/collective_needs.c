@@ -1,4 +1,5 @@
-/* Three ranks say what their collectives and drains need. Ranks 0 and 1 face rank 2 in an intercommunicator.
+/* Three ranks say what their collectives and buffer flushes need. Ranks 0 and 1 face rank 2 in an
+ * intercommunicator.
  */
 #include "own_record.h"
 
@@ -54,7 +55,7 @@ static void detach(const char *name)
     MPI_Buffer_detach(&address, &size);
 }
 
-static void drains(void)
+static void buffer flushes(void)
 {
     static char buffers[2][1024];
     MPI_Buffer_attach(buffers[0], sizeof *buffers);
@@ -89,6 +90,6 @@ int main(int argc, char **argv)
     across(inter);
     spy_label = label("inter split");
     MPI_Comm_split(inter, 0, 0, &part);
-    drains();
+    buffer flushes();
     return MPI_Finalize();
 }

@@ -1,4 +1,4 @@
-/* opener (HOW LIBRARY)...: opens each library, calls its `enter` if it is asked to, and says what the
+/* plugin_loader (HOW LIBRARY)...: opens each library, calls its `enter` if it is asked to, and says what the
  * record's flags are at the end. HOW is a list of words. */
 #include "own_record.h"
 

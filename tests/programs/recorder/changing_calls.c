@@ -25,7 +25,7 @@ static const volatile mpiwhy_state_t *record;
 static int sent[MAX_INTS * MAX_INTS], received[MAX_INTS * MAX_INTS];
 
 /* Any call that the journal cannot describe brings the tables up to date. */
-static void catch_up(void)
+static void flush_journal(void)
 {
     MPI_Comm_set_name(MPI_COMM_SELF, "self");
     assert(record->journal->begun == 0);
@@ -50,7 +50,7 @@ static const mpiwhy_context *context_of(MPI_Comm comm)
 
 static void check_newest(const struct message *message, int peer, int tag, const void *buffer)
 {
-    catch_up();
+    flush_journal();
     const mpiwhy_operation_row *row = newest_operation();
     assert(row->context == context_of(message->comm)->serial && row->peer == peer && row->tag == tag);
     assert(row->bytes == (int64_t)sizeof(int) * message->ints_in_type * message->count);
@@ -96,9 +96,9 @@ static void change(struct message *message, struct record_sums *sums)
     message->any_tag ^= now_and_then();
 }
 
-static void check_ledger(MPI_Comm comm, struct record_sums expected)
+static void check_counts(MPI_Comm comm, struct record_sums expected)
 {
-    catch_up();
+    flush_journal();
     const mpiwhy_channel_row *channel = context_of(comm)->channels;
     while (!channel->context)
         channel++;
@@ -128,7 +128,7 @@ static void send_to_self(const struct message *message, MPI_Request *receive)
     MPI_Wait(&send, MPI_STATUS_IGNORE);
 }
 
-static void wander(void)
+static void change_at_random(void)
 {
     struct message message = { .count = 1 };
     struct record_sums sums = { 0 };
@@ -148,12 +148,12 @@ static void wander(void)
         }
         send_to_self(&message, &receive);
         record_sums_add(&sums, message.tag, 1);
-        check_ledger(message.comm, sums);
+        check_counts(message.comm, sums);
     }
 }
 
-/* More requests than the first table has seats for, and more than are kept as spares. */
-static void crowd(void)
+/* More requests than the first table has slots for. */
+static void post_many_requests(void)
 {
     static MPI_Request requests[2 * MANY];
     for (int round = 0; round < 3; round++) {
@@ -162,14 +162,14 @@ static void crowd(void)
             MPI_Isend(sent, 0, MPI_INT, 0, i, MPI_COMM_SELF, &requests[MANY + i]);
         }
         MPI_Waitall(2 * MANY, requests, MPI_STATUSES_IGNORE);
-        catch_up();
+        flush_journal();
         assert(!record->operations);
     }
 }
 
 /* The table of channels grows as new peers come, under the messages to the first. Each receive is polled
- * in vain before its message is sent. */
-static void widen(int rank, int size)
+ * once before its message is sent. */
+static void add_peers(int rank, int size)
 {
     for (int step = 0; step < 2 * size + 2; step++) {
         int distance = step % 2 ? step / 2 % size : 1;
@@ -203,7 +203,8 @@ static void repeat_a_message(void)
     MPI_Wait(&receive, MPI_STATUS_IGNORE);
 }
 
-static void tell_the_time(void)
+/* Compares the recorder's clock with clock_gettime. */
+static void check_clock(void)
 {
     int round = 0;
     for (uint64_t began = coarse_now(), before = began; before < began + 1100000000; before = coarse_now()) {
@@ -224,7 +225,7 @@ static void *cancel_once_awaited(void *request)
     return NULL;
 }
 
-/* Were the cancel missed, the ledger would count a message that nobody sent. */
+/* If the recorder missed the cancel, it would count a message that nobody sent. */
 static void cancel_from_another_thread(void)
 {
     MPI_Request receive;
@@ -245,9 +246,9 @@ int main(int argc, char **argv)
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     record = dlsym(dlopen(NULL, RTLD_LAZY), "mpiwhy_state");
-    widen(rank, size);
-    wander();
-    crowd();
-    threads ? cancel_from_another_thread() : tell_the_time();
+    add_peers(rank, size);
+    change_at_random();
+    post_many_requests();
+    threads ? cancel_from_another_thread() : check_clock();
     return MPI_Finalize();
 }

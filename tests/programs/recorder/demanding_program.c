@@ -1,4 +1,4 @@
-/* unhindered HABIT: does what the recorder's stacks and lookups could get in the way of. */
+/* demanding_program CASE: does what the recorder's stacks and lookups could get in the way of. */
 #include <dlfcn.h>
 #include <link.h>
 #include <mpi.h>

@@ -289,7 +289,7 @@ static void neighbourhoods(void)
                start, type, ring);
 }
 
-/* The communicators stay, so that their ledgers can be read at the end. */
+/* The communicators stay, so that their message counts can be read at the end. */
 static void use(MPI_Comm comm, int expected_size)
 {
     int size, place, got;

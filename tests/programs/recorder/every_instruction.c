@@ -1,4 +1,5 @@
-/* One rank traps after every instruction of some common calls, and checks the record as a look would find it.
+/* One rank traps after every instruction of some common calls, and checks the record as an inspection would
+ * find it.
  */
 #include "mpir/recorder/state.h"
 
@@ -12,9 +13,9 @@
 enum { TAG = 5, ROUNDS = 3, TRAP_FLAG = 0x100 };
 
 static const mpiwhy_state_t *record;
-static volatile long whole, torn, journalled;
+static volatile long consistent, torn, journalled;
 
-struct tally {
+struct totals {
     uint64_t sent, received, receives, awaited;
 };
 
@@ -33,7 +34,7 @@ static mpiwhy_channel_row only_channel(void)
     return (mpiwhy_channel_row){ 0 };
 }
 
-static void add_journal(struct tally *tally)
+static void add_journal(struct totals *totals)
 {
     const mpiwhy_journal *journal = record->journal;
     assert(journal->begun - journal->returned <= 1);
@@ -42,36 +43,36 @@ static void add_journal(struct tally *tally)
          entry++) {
         int kind = entry->habit->row.kind;
         assert(kind == OPERATION_OPAQUE || (entry->tag == TAG && entry->count == 1));
-        tally->sent += kind == OPERATION_SEND;
-        tally->received += kind == OPERATION_RECEIVE && journal_has_ended(journal, entry);
-        tally->receives += kind == OPERATION_RECEIVE && !journal_has_ended(journal, entry);
-        tally->awaited += kind != OPERATION_OPAQUE && journal_is_awaited(journal, entry);
+        totals->sent += kind == OPERATION_SEND;
+        totals->received += kind == OPERATION_RECEIVE && journal_has_ended(journal, entry);
+        totals->receives += kind == OPERATION_RECEIVE && !journal_has_ended(journal, entry);
+        totals->awaited += kind != OPERATION_OPAQUE && journal_is_awaited(journal, entry);
     }
 }
 
-static void look(int signal)
+static void inspect(int signal)
 {
     (void)signal;
     if (record->updating & 1) {
         torn++;
         return;
     }
-    whole++;
+    consistent++;
     mpiwhy_channel_row channel = only_channel();
     check_sums(channel.sent);
     check_sums(channel.received);
     const mpiwhy_thread_row *thread = &record->threads->row;
-    struct tally tally = { .sent = channel.sent.count, .received = channel.received.count };
+    struct totals totals = { .sent = channel.sent.count, .received = channel.received.count };
     for (const mpiwhy_operation *operation = record->operations; operation; operation = operation->next) {
         const mpiwhy_operation_row *row = &operation->row;
         assert(row->tag == TAG && row->peer == 0 && row->bytes == sizeof(int) && row->call);
         assert(row->kind != OPERATION_SEND || row->sequence == channel.sent.count);
-        tally.receives += row->kind == OPERATION_RECEIVE;
-        tally.awaited += row->waiter == thread->tid && operation->waiter_serial == thread->serial;
+        totals.receives += row->kind == OPERATION_RECEIVE;
+        totals.awaited += row->waiter == thread->tid && operation->waiter_serial == thread->serial;
     }
-    add_journal(&tally);
-    assert(tally.receives <= 1 && tally.sent - tally.received <= 1);
-    assert(!thread->call || thread->wait == WAIT_NONE || tally.awaited > 0);
+    add_journal(&totals);
+    assert(totals.receives <= 1 && totals.sent - totals.received <= 1);
+    assert(!thread->call || thread->wait == WAIT_NONE || totals.awaited > 0);
     uint64_t recent = 0;
     for (uint32_t i = 0; i < record->send_slots; i++)
         recent += record->sends[i].count;
@@ -98,13 +99,13 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     record = dlsym(dlopen(NULL, RTLD_LAZY), "mpiwhy_state");
     exchange(); /* the loader's work would take long to step through */
-    signal(SIGTRAP, look);
+    signal(SIGTRAP, inspect);
     __writeeflags(__readeflags() | TRAP_FLAG);
     for (int round = 0; round < ROUNDS; round++)
         exchange();
     __writeeflags(__readeflags() & ~TRAP_FLAG);
     MPI_Barrier(MPI_COMM_WORLD); /* empties the journal */
-    printf("%ld whole, %ld with a journal, %ld torn, %lu received\n", whole, journalled, torn,
+    printf("%ld consistent, %ld with a journal, %ld torn, %lu received\n", consistent, journalled, torn,
            only_channel().received.count);
     return MPI_Finalize();
 }

@@ -32,8 +32,8 @@ static void catch_error_from_handler()
     }
 }
 
-/* The call that fails takes its shortcut. The next one lies deeper, for it has an argument on the stack. */
-static int receive_after_failed_repeat()
+/* The call that fails takes its fast path. The next one lies deeper, for it has an argument on the stack. */
+static int receive_after_failed_cached_call()
 {
     make_errors_throw();
     for (int left = 20; left >= 0; left--) {
@@ -64,7 +64,7 @@ int main(int argc, char **argv)
     if (what == "exception")
         catch_error_from_handler();
     else if (what == "exception-in-repeat")
-        return receive_after_failed_repeat();
+        return receive_after_failed_cached_call();
     else if (what == "many-communicators")
         use_many_communicators();
     printf("rank %d is ready\n", rank);

@@ -1,5 +1,5 @@
 /* One rank's repeated calls are interrupted once, by a signal handler that makes the same calls. Any call
- * closes the shortcuts, so only a lone interruption can meet one half way. The arguments are the offsets of
+ * closes the fast paths, so only a lone interruption can meet one half way. The arguments are the offsets of
  * the instructions in the recorder to try. */
 #include "mpir/recorder/state.h"
 

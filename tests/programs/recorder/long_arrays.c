@@ -1,7 +1,7 @@
 /* Waits and tests on long arrays of requests.
  *
- *   long_arrays change LEVEL   one rank changes its arrays at random, and checks what its record has as
- * awaited long_arrays hang           two ranks finish some requests, and then wait for any of the rest
+ *   long_arrays change LEVEL   one rank changes its arrays at random, and checks what is marked as awaited
+ *   long_arrays hang           two ranks finish some requests, and then wait for any of the rest
  *   long_arrays hang opaque    the same, with a generalized request among them
  */
 #include "mpir/recorder/fastpath/request_arrays.h"
@@ -75,10 +75,10 @@ static void move(struct array *to, int i, struct array *from, int j)
 
 static void swap(struct array *one, int i, struct array *other, int j)
 {
-    static struct array spare;
-    move(&spare, 0, one, i);
+    static struct array temporary;
+    move(&temporary, 0, one, i);
     move(one, i, other, j);
-    move(other, j, &spare, 0);
+    move(other, j, &temporary, 0);
 }
 
 static void change(struct array *array)
@@ -127,7 +127,7 @@ static void change(struct array *array)
 }
 
 /* Ends what can end, so that the last poll fails. */
-static void drain(struct array *array)
+static void finish_ready(struct array *array)
 {
     for (int index, flag = 1; flag;) {
         MPI_Testany(array->count, array->requests, &index, &flag, MPI_STATUS_IGNORE);
@@ -149,7 +149,7 @@ static void check(struct array *array)
 {
     static int step_of_tag[TAGS];
     int flag, wanted = 0;
-    drain(array);
+    finish_ready(array);
     MPI_Barrier(MPI_COMM_SELF); /* forgets what was polled so far */
     MPI_Testall(array->count, array->requests, &flag, MPI_STATUSES_IGNORE);
     for (int i = 0; i < array->count; i++) {
@@ -177,7 +177,7 @@ static void change_and_check(void)
         struct array *array = &arrays[rand() % ARRAYS];
         for (int changes = rand() % 4; changes > 0; changes--)
             change(array);
-        drain(array);
+        finish_ready(array);
         if (rand() % 2)
             check(&arrays[rand() % ARRAYS]);
     }

@@ -16,7 +16,7 @@ enum { ROUNDS = 200, POLLS = 20, TAGS = 3, ORDER_TAG = 100, STOP = -1 };
 
 static const volatile mpiwhy_state_t *record;
 static const char *call;
-static long polls_in_streak;
+static long polls_in_loops;
 
 /* The last of the requests is the one that changes. A probe asks for its tag instead. */
 static struct {
@@ -41,7 +41,7 @@ static struct thread_state *own_thread(void)
 __attribute__((noinline)) static bool poll_once(void)
 {
     int index, done = 0, result;
-    polls_in_streak += own_thread() && own_thread()->poll_loop_call;
+    polls_in_loops += own_thread() && own_thread()->poll_loop_call;
     if (is_call("MPI_Test"))
         result = MPI_Test(&wanted.requests[1], &done, wanted.status);
     else if (is_call("MPI_Testany"))
@@ -71,7 +71,7 @@ static uint64_t coarse_now(void)
     return clock_nanoseconds(&now);
 }
 
-static void poll_in_vain(int times)
+static void poll_without_success(int times)
 {
     for (int i = 0; i < times; i++) {
         uint64_t failures = own_thread() ? own_thread()->row.failed_polls : 0, before = coarse_now();
@@ -93,7 +93,7 @@ static void serve(void)
         MPI_Recv(ordered, 2, MPI_INT, 0, ORDER_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
         if (ordered[0] == STOP)
             return;
-        usleep(200); /* makes it likely, no more, that the message comes within a streak */
+        usleep(200); /* makes it likely, no more, that the message comes within a poll loop */
         MPI_Send(ordered, ordered[1], MPI_INT, 0, ordered[0], MPI_COMM_WORLD);
     }
 }
@@ -132,7 +132,7 @@ static void receive_wanted(void)
 }
 
 /* No call comes between the polls for one message and those for the next. */
-static void change_within_streaks(void)
+static void change_within_loops(void)
 {
     MPI_Request requests[TAGS];
     MPI_Status statuses[2];
@@ -140,7 +140,7 @@ static void change_within_streaks(void)
         requests[tag] = post(tag, random() % 2 ? MPI_ANY_SOURCE : 1);
     for (int tag = 0; tag < TAGS; tag++) {
         want(tag, requests[tag]);
-        poll_in_vain(POLLS);
+        poll_without_success(POLLS);
     }
     for (int tag = 0; tag < TAGS; tag++) {
         want(tag, requests[tag]);
@@ -152,11 +152,11 @@ static void change_within_streaks(void)
     }
 }
 
-static void pause_within_a_streak(void)
+static void pause_within_a_loop(void)
 {
     want(0, post(0, 1));
     for (int pause = 0; pause < 5; pause++) {
-        poll_in_vain(POLLS);
+        poll_without_success(POLLS);
         for (uint64_t began = coarse_now(); coarse_now() == began;)
             continue;
     }
@@ -171,7 +171,7 @@ static void poll_with_too_long_a_message(void)
         continue;
 }
 
-static void fail_within_a_streak(void)
+static void fail_within_a_loop(void)
 {
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     poll_with_too_long_a_message();
@@ -186,7 +186,7 @@ static void jump_back(MPI_Comm *comm, int *code, ...) // NOLINT(readability-non-
     longjmp(back, 1);
 }
 
-static void jump_out_of_a_streak(void)
+static void jump_out_of_a_loop(void)
 {
     MPI_Errhandler handler;
     MPI_Comm_create_errhandler(jump_back, &handler);
@@ -202,22 +202,22 @@ static void jump_out_of_a_streak(void)
 static void *poll_for_the_first_thread(void *first)
 {
     uint64_t failures = ((struct thread_state *)first)->row.failed_polls;
-    poll_in_vain(POLLS);
+    poll_without_success(POLLS);
     assert(((struct thread_state *)first)->row.failed_polls == failures);
     receive_wanted();
     return NULL;
 }
 
-static void hand_a_streak_to_another_thread(void)
+static void hand_a_loop_to_another_thread(void)
 {
     want(0, post(0, 1));
-    poll_in_vain(POLLS);
+    poll_without_success(POLLS);
     pthread_t second;
     pthread_create(&second, NULL, poll_for_the_first_thread, own_thread());
     pthread_join(second, NULL);
-    long before = polls_in_streak;
-    change_within_streaks();
-    assert(polls_in_streak == before);
+    long before = polls_in_loops;
+    change_within_loops();
+    assert(polls_in_loops == before);
 }
 
 int main(int argc, char **argv)
@@ -232,15 +232,15 @@ int main(int argc, char **argv)
         return MPI_Finalize();
     }
     for (int round = 0; round < ROUNDS; round++)
-        change_within_streaks();
-    pause_within_a_streak();
+        change_within_loops();
+    pause_within_a_loop();
     if (strcmp(argv[2], "failure") == 0)
-        fail_within_a_streak();
+        fail_within_a_loop();
     else if (strcmp(argv[2], "jump") == 0)
-        jump_out_of_a_streak();
+        jump_out_of_a_loop();
     else
-        hand_a_streak_to_another_thread();
+        hand_a_loop_to_another_thread();
     order(STOP, 0);
-    printf("%ld polls in streaks\n", polls_in_streak);
+    printf("%ld polls in loops\n", polls_in_loops);
     return MPI_Finalize();
 }

@@ -1,10 +1,11 @@
-/* One rank sends itself messages at random, from a few lines, and waits for them in every way. At each stop
- * it prints how long the recorder's journal is, and waits for a line of input.
+/* One rank sends itself messages at random, from a few lines, and waits and polls for them in every way. At
+ * each stop it prints which of the recorder's fast paths are in use, and waits for a line of input.
  *
- *   random_traffic SEED ENDING never|first|halfway
+ *   random_traffic SEED ENDING never|first|halfway [in-pieces]
  *
- * The last word says when a second thread makes one of the calls, after which the recorder keeps no journal.
- * In the end the rank blocks in the call that ENDING names. */
+ * The third word says when a second thread makes one of the calls, after which the recorder uses neither its
+ * caches nor its journal. With "in-pieces", a long array of requests is tested in pieces that are too short
+ * for request_arrays.c. In the end the rank blocks in the call that ENDING names. */
 #include "mpir/recorder/state.h"
 
 #include <assert.h>
@@ -16,6 +17,11 @@
 #include <string.h>
 
 enum { STOPS = 12, MOST_STEPS = 400, MOST_PAIRS = 40, MAX_INTS = 3, NO_SUCH_RANK = 5, LAST_TAG = 99 };
+enum { PIECES = 3, PIECE = 16 };
+
+/* These tags must not collide with others in the hash table of recent sends. The DLL's replay of the journal
+ * keeps a row that the recorder would overwrite. */
+enum { FIRST_ARRAY_TAG = 20 };
 
 struct message {
     MPI_Comm comm;
@@ -35,7 +41,11 @@ static bool one_in(int n)
 
 static void stop(void)
 {
-    printf("stop %u\n", record->journal->begun);
+    const struct thread_state *first = record->threads;
+    while (first->next)
+        first = first->next;
+    printf("stop: journal %u, poll loop %d, arrays %d\n", record->journal->begun,
+           first->poll_loop_call != NULL, first->arrays != NULL);
     fflush(stdout);
     assert(getchar() == '\n');
 }
@@ -71,8 +81,8 @@ static void wait_all(int count, MPI_Request *some)
     MPI_Waitall(count, some, statuses);
 }
 
-/* Requests that were over at once share a handle, and no record can tell which of them a wait means. */
-static bool has_twin(int index)
+/* Requests that completed at once share a handle, so no record can say which of them a wait means. */
+static bool shares_its_handle(int index)
 {
     for (int i = 0; i < request_count; i++)
         if (i != index && requests[i] == requests[index])
@@ -84,13 +94,13 @@ static void wait_for_everything(void)
 {
     if (one_in(3)) {
         for (int i = 1; i < request_count; i++) {
-            MPI_Request *other = &requests[random() % (i + 1)], held = *other;
+            MPI_Request *other = &requests[random() % (i + 1)], swapped = *other;
             *other = requests[i];
-            requests[i] = held;
+            requests[i] = swapped;
         }
     }
     for (int i = 0; i < request_count && one_in(2); i++)
-        if (!has_twin(i))
+        if (!shares_its_handle(i))
             wait_one(&requests[i]);
     wait_all(request_count, requests);
     request_count = 0;
@@ -147,11 +157,81 @@ static void step(void)
         MPI_Barrier(m.comm);
 }
 
-/* Each call is made once in the ordinary way, so that it is a habit when it blocks. */
+enum poll { TEST, TEST_ANY, TEST_ALL, PROBE, POLL_KINDS };
+
+static bool poll_once(enum poll poll, struct message m, MPI_Request pair[2])
+{
+    int index, done;
+    MPI_Status statuses[2];
+    if (poll == TEST)
+        MPI_Test(&pair[1], &done, MPI_STATUS_IGNORE);
+    else if (poll == TEST_ANY)
+        MPI_Testany(2, pair, &index, &done, MPI_STATUS_IGNORE);
+    else if (poll == TEST_ALL)
+        MPI_Testall(2, pair, &done, statuses);
+    else
+        MPI_Iprobe(m.peer, m.tag, m.comm, &done, MPI_STATUS_IGNORE);
+    return done;
+}
+
+/* Polls for one message and then for another, with no call in between, and stops within the second loop. */
+static void stop_in_poll_loop(enum poll poll)
+{
+    struct message m[2] = { { comms[0], 0, 10, 1 }, { comms[1], MPI_ANY_SOURCE, 11, 2 } };
+    MPI_Request pairs[2][2] = { { MPI_REQUEST_NULL, MPI_REQUEST_NULL },
+                                { MPI_REQUEST_NULL, MPI_REQUEST_NULL } };
+    for (int i = 0; i < 2 && poll != PROBE; i++)
+        post_receive(m[i], &pairs[i][1]);
+    for (int i = 0; i < 2; i++)
+        for (long polls = 10 + random() % 10; polls > 0; polls--)
+            assert(!poll_once(poll, m[i], pairs[i]));
+    stop();
+    for (int i = 2; i-- > 0;) {
+        post_send((struct message){ m[i].comm, 0, m[i].tag, 1 }, &pairs[i][0]);
+        requests[request_count++] = pairs[i][0];
+        pairs[i][0] = MPI_REQUEST_NULL;
+        while (!poll_once(poll, m[i], pairs[i]))
+            continue;
+        if (poll == PROBE)
+            receive(m[i]);
+    }
+    wait_for_everything();
+}
+
+/* Makes the same number of calls either way. Returns the index of a request that has completed, or -1. */
+static int test_long_array(MPI_Request *array, bool in_pieces)
+{
+    for (int piece = 0; piece < PIECES; piece++) {
+        int first = in_pieces ? piece * PIECE : 0, index, done;
+        MPI_Testany(in_pieces ? PIECE : PIECES * PIECE, array + first, &index, &done, MPI_STATUS_IGNORE);
+        if (done)
+            return first + index;
+    }
+    return -1;
+}
+
+/* Completes and replaces some requests, then takes one out of the array, and stops after a failed test. */
+static void stop_with_long_array(bool in_pieces)
+{
+    static MPI_Request array[PIECES * PIECE], taken_out;
+    for (int i = 0; i < PIECES * PIECE; i++)
+        post_receive((struct message){ comms[1], 0, FIRST_ARRAY_TAG + i, 1 }, &array[i]);
+    for (int round = 0; round < 20; round++) {
+        int i = (int)(random() % (PIECES * PIECE));
+        send((struct message){ comms[1], 0, FIRST_ARRAY_TAG + i, 1 });
+        assert(test_long_array(array, in_pieces) == i);
+        post_receive((struct message){ comms[1], MPI_ANY_SOURCE, FIRST_ARRAY_TAG + i, 1 }, &array[i]);
+    }
+    taken_out = array[PIECE];
+    array[PIECE] = MPI_REQUEST_NULL;
+    assert(test_long_array(array, in_pieces) < 0 && taken_out != MPI_REQUEST_NULL);
+    stop();
+}
+
+/* Each call completes twice first, so that it is cached when it blocks. */
 static void block(const char *ending)
 {
     MPI_Request pair[2];
-    wait_for_everything();
     for (int tag = LAST_TAG - 2; tag <= LAST_TAG; tag++) {
         post_send((struct message){ comms[0], 0, tag == LAST_TAG ? 0 : tag, 1 }, &pair[0]);
         struct message wanted = { comms[0], 0, tag, 1 };
@@ -171,10 +251,10 @@ static void *name_world(void *name)
     return NULL;
 }
 
-static void pass_moment(char *moment, const char *second_threads)
+static void maybe_use_thread(char *moment, const char *chosen_moment)
 {
     pthread_t second;
-    if (strcmp(moment, second_threads) != 0)
+    if (strcmp(moment, chosen_moment) != 0)
         name_world(moment);
     else if (pthread_create(&second, NULL, name_world, moment) == 0)
         pthread_join(second, NULL);
@@ -193,14 +273,18 @@ int main(int argc, char **argv)
     MPI_Comm_create_errhandler(on_error, &handler);
     MPI_Comm_set_errhandler(failing, handler);
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler); /* MPICH reports a wait's error there */
-    pass_moment("first", argv[3]);
+    maybe_use_thread("first", argv[3]);
     for (int stops = 0; stops < STOPS; stops++) {
         if (stops == STOPS / 2)
-            pass_moment("halfway", argv[3]);
+            maybe_use_thread("halfway", argv[3]);
         for (long steps = random() % MOST_STEPS; steps > 0; steps--)
             step();
         stop();
     }
+    wait_for_everything();
+    for (enum poll poll = 0; poll < POLL_KINDS; poll++)
+        stop_in_poll_loop(poll);
+    stop_with_long_array(argc > 4);
     block(argv[2]);
     return MPI_Finalize();
 }

@@ -16,7 +16,7 @@ typedef uintptr_t word;
 typedef word function(word, word, word, word, word, word, word, word, word, word, word, word);
 
 enum { WORDS = 4096, ROUNDS = 9, MAX_STEPS = 64, MAX_ARGUMENTS = 12, MANY = 40 };
-enum { CACHEABLE = 4 }; /* enough for the shortcuts */
+enum { CACHEABLE = 4 }; /* enough for the fast paths */
 enum way { BARE, RECORDED };
 
 static const word PAINT = 0x5a5a5a5a5a5a5a5a;
