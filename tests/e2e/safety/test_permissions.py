@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-import debugging
+import gdb_session
 import fake_mpi
 from odd_rank_states import ODD_RANK_STATES, RECEIVE_LINE, assert_explained, await_hang, blocked_lines
 from harness import BUILD, MPICH, NOBODY, TIMEOUT_S, PROGRAMS, compile_program, mpiwhy, mpiwhy_json, need, need_root
@@ -70,9 +70,9 @@ def test_everything_works_on_ones_own_job(mpi, user):
     assert (message["tag"], message["data"]) == (7, b"<".hex())
     assert "sizeof text" in user.mpiwhy("--html", job.pid).stdout
     job.wait_for_output("saved")
-    (queues, _) = debugging.debug([*user.prefix, *debugging.through_mpiwhy(job.pid, mpiwhy=user.program)],
+    (queues, _) = gdb_session.debug([*user.prefix, *debugging.through_mpiwhy(job.pid, mpiwhy=user.program)],
                                   "mpi queues 1", cwd=user.home)
-    assert [entry.tag for _, _, entry in debugging.queue_rows(queues)] == [8, 7]
+    assert [entry.tag for _, _, entry in gdb_session.queue_rows(queues)] == [8, 7]
     user.start([user.program, "attach", job.pid]).wait_for_output("is the MPIR starter")
     pids = announced_pids(job, 2)
     assert user.mpiwhy("watch", "--kill", job.pid).returncode == 1
