@@ -40,4 +40,4 @@ def test_each_quoted_message_is_in_the_source():
     cells = re.findall(r"^\| (`.*?) \|", ours, re.MULTILINE)
     messages = [message for cell in cells for _, message in re.findall(r"(`+)(.*?)\1(?!`)", cell)]
     assert len(messages) > 10
-    assert [message for message in messages if message.rstrip("0123456789") not in strings] == []
+    assert [message for message in messages if message.strip().rstrip("0123456789") not in strings] == []
