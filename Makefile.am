@@ -7,8 +7,8 @@ AM_CPPFLAGS = -include config.h -I$(srcdir) -I$(srcdir)/debugger-shim
 AM_CFLAGS = -std=gnu11 $(WARNING_CFLAGS) $(GLIB_CFLAGS) $(ELFUTILS_CFLAGS) $(JANSSON_CFLAGS)
 
 # Code that is loaded into other people's processes links only libc and exports only its interface.
-GUEST_CFLAGS = -std=gnu11 $(WARNING_CFLAGS) -fvisibility=hidden
-GUEST_LINK = -module -shared -avoid-version -Wl,-z,defs
+LIBC_ONLY_CFLAGS = -std=gnu11 $(WARNING_CFLAGS) -fvisibility=hidden
+LIBC_ONLY_LDFLAGS = -module -shared -avoid-version -Wl,-z,defs
 
 bin_PROGRAMS =
 pkglibexec_PROGRAMS =

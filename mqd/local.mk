@@ -1,6 +1,6 @@
 # The code that reads an MPI library's own queues. Besides the DLL, the learner and mpiwhy link it too.
 noinst_LTLIBRARIES = libqueues.la
-libqueues_la_CFLAGS = $(GUEST_CFLAGS)
+libqueues_la_CFLAGS = $(LIBC_ONLY_CFLAGS)
 libqueues_la_SOURCES = \
 	mqd/layout_cache.c mqd/layout_cache.h \
 	mqd/debugger.c mqd/debugger.h \
@@ -38,8 +38,8 @@ libqueues_la_SOURCES = \
 SHIM_LIBS += libqueues.la
 
 pkglib_LTLIBRARIES += libmpiwhy-mqd.la
-libmpiwhy_mqd_la_CFLAGS = $(GUEST_CFLAGS)
-libmpiwhy_mqd_la_LDFLAGS = $(GUEST_LINK)
+libmpiwhy_mqd_la_CFLAGS = $(LIBC_ONLY_CFLAGS)
+libmpiwhy_mqd_la_LDFLAGS = $(LIBC_ONLY_LDFLAGS)
 libmpiwhy_mqd_la_LIBADD = libqueues.la
 libmpiwhy_mqd_la_SOURCES = \
 	mqd/entry_points.c \

@@ -70,11 +70,11 @@ def build(tmp_path_factory):
 
 @pytest.fixture
 def start(tmp_path, leave_nothing_running):
-    """start(command) runs a job under `mpiwhy run`, or without it when not `prepared`."""
+    """start(command) runs a job under `mpiwhy run`, or without it when not `recorded`."""
     jobs = []
 
-    def start(command, prepared=True, **options):
-        starter = [harness.MPIWHY, "run", "--"] if prepared else []
+    def start(command, recorded=True, **options):
+        starter = [harness.MPIWHY, "run", "--"] if recorded else []
         jobs.append(harness.Job([*starter, *command], tmp_path / f"job{len(jobs)}.log", **options))
         return jobs[-1]
     yield start
@@ -125,10 +125,10 @@ def daemon(tmp_path):
 @pytest.fixture
 def play_script(build, start, tmp_path):
     """play_script(mpi, script) starts programs/scripted.c, and returns the job once every rank is ready."""
-    def play_script(mpi, script, prepared=False, env=None):
+    def play_script(mpi, script, recorded=False, env=None):
         path = tmp_path / "script"
         path.write_text("".join(script.lines))
-        job = start([*mpi.launcher(queue_scripts.RANKS), build(mpi, "scripted.c"), path], prepared, env=env)
+        job = start([*mpi.launcher(queue_scripts.RANKS), build(mpi, "scripted.c"), path], recorded, env=env)
         job.wait_for_output("ready", queue_scripts.RANKS)
         return job
     return play_script

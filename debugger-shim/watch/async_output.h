@@ -11,7 +11,7 @@ enum { ASYNC_OUTPUT_BACKLOG_BYTES = 1 << 20 };
 void async_output_start(void);
 
 /* Waits until all flushed text has been written, or has failed to be. Returns false on a timeout. */
-bool async_output_wait(gint64 patience_us);
+bool async_output_wait(gint64 timeout_us);
 
 /* Whether a write to stdout has failed. A warning on stderr has then said so. */
 bool async_output_has_failed(void);

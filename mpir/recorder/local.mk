@@ -1,8 +1,8 @@
 pkglib_LTLIBRARIES += libmpiwhy-recorder.la
-libmpiwhy_recorder_la_LDFLAGS = $(GUEST_LINK)
+libmpiwhy_recorder_la_LDFLAGS = $(LIBC_ONLY_LDFLAGS)
 
 # The DLL needs the recorder's DWARF. Vector moves of fields that were just stored one by one stall the processor.
-libmpiwhy_recorder_la_CFLAGS = $(GUEST_CFLAGS) -g -fno-tree-vectorize
+libmpiwhy_recorder_la_CFLAGS = $(LIBC_ONLY_CFLAGS) -g -fno-tree-vectorize
 # Link-time optimisation cannot see the symbols that assembly defines. This must follow the builder's own flags.
 $(libmpiwhy_recorder_la_OBJECTS): override CFLAGS += -fno-lto
 libmpiwhy_recorder_la_SOURCES = \

@@ -12,7 +12,7 @@
 static _Noreturn void run_monitor(int channel)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    fork_helper_disown("mpiwhy-pgrp", channel);
+    fork_helper_disown("mpiwhy-witness", channel);
     for (int number; int_socket_receive(channel, &number);)
         int_socket_send(channel, signals_take_pending(number));
     _exit(0);

@@ -138,7 +138,7 @@ static _Noreturn void run_subreaper(const struct command_edit *command, int chan
     if (!int_socket_send(channel, child.launcher) || !int_socket_receive(channel, &group))
         _exit(EXIT_STARTER_FAILED);
     int_socket_send(launcher_channel, group);
-    fork_helper_disown("mpiwhy-reaper", channel);
+    fork_helper_disown("mpiwhy-keeper", channel);
     enum wait_result result = wait_for_launcher(&child, channel, &status);
     if (result == LAUNCHER_ENDED) {
         /* A script reports a launcher that was killed as 128 plus the signal. */
@@ -207,7 +207,7 @@ bool subreaper_finish(const struct subreaper *subreaper, GError **error)
         return true;
     kill_descendants(END_ABRUPT, 0);
     g_set_error(error, MPIWHY_ERROR, ERROR_FAILED,
-                "the job was ended because mpiwhy-reaper (process %d) was killed; send signals to mpiwhy-run",
+                "the job was ended because mpiwhy-keeper (process %d) was killed; send signals to mpiwhy-run",
                 subreaper->pid);
     return false;
 }

@@ -35,7 +35,7 @@ fuzz: all
 	$(MAKE) $(EXTRA_PROGRAMS)
 	mkdir -p fuzz
 	test -f fuzz/Makefile || (cd fuzz && '$(abs_srcdir)/configure' --quiet CC=clang CFLAGS='$(FUZZ_CFLAGS)')
-	$(MAKE) -C fuzz GUEST_LINK='-module -shared -avoid-version' libmpiwhy-mqd.la
+	$(MAKE) -C fuzz LIBC_ONLY_LDFLAGS='-module -shared -avoid-version' libmpiwhy-mqd.la
 	$(MAKE) -C fuzz LDFLAGS=-fsanitize=fuzzer fuzzers
 	MPIWHY_BUILD='$(abs_builddir)' MPIWHY_FUZZ_SECONDS=$(FUZZ_SECONDS) PYTHONDONTWRITEBYTECODE=1 \
 		$(PYTEST) -s $(srcdir)/tests/e2e/snapshots/test_fuzzers.py $(PYTEST_FLAGS)

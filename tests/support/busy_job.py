@@ -22,8 +22,8 @@ def thread_statuses(pid):
 
 
 class BusyJob:
-    def __init__(self, start, build, mpi, prepared):
-        self.job = start([*mpi.launcher(RANKS), build(mpi, "faults/busy_job.c")], prepared)
+    def __init__(self, start, build, mpi, recorded):
+        self.job = start([*mpi.launcher(RANKS), build(mpi, "faults/busy_job.c")], recorded)
         self.pid, self.pids = self.job.pid, announced_pids(self.job, RANKS)
         self.signals = 0
 

@@ -28,7 +28,7 @@ def build_dll(output):
 def launch(start, library, named_dll=""):
     """Returns the job, with its ranks' pids in `pids`."""
     job = start([*MPICH.launcher(RANKS), "env", f"LD_PRELOAD={library}", f"FAKE_MPI_DLL={named_dll}", "sleep", "600"],
-                prepared=False)
+                recorded=False)
     job.pids = announced_pids(job, RANKS)
     return job
 

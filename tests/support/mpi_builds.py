@@ -46,11 +46,11 @@ class Library:
         ch4_over_ucx = self.source == "ucx" and "mpich" in self.mpi.name
         return "ch4" if ch4_over_ucx and entry.comm == "MPI_COMM_SELF" else self.source
 
-    def play(self, play_script, script, prepared=False, **env):
+    def play(self, play_script, script, recorded=False, **env):
         """Starts a job, and returns a function that reads its ranks' queues with some options."""
         if self is MPICH_DEBUG and not DEBUG_PREFIX:
             pytest.skip("set MPIWHY_TEST_DEBUG_MPICH to the prefix of an MPICH compiled with -g")
-        job = play_script(self.mpi, script, prepared, self.settings | env)
+        job = play_script(self.mpi, script, recorded, self.settings | env)
         if not self.has_dwarf and str(self) not in learned:
             harness.learn(job)
             learned.add(str(self))

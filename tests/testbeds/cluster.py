@@ -97,9 +97,9 @@ class Node:
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
-    def start(self, command, prepared=True, **options):
+    def start(self, command, recorded=True, **options):
         """Starts a job on this node, as the `start` fixture does on the test's own machine."""
-        starter = [MPIWHY, "run", "--"] if prepared else []
+        starter = [MPIWHY, "run", "--"] if recorded else []
         return NodeJob(self, [*starter, *command], self.cluster.new_log(self.name), **options)
 
     def mpiwhy(self, *arguments, **options):

@@ -39,9 +39,9 @@ class Slurm:
         # One munged serves all nodes, through the /run that they share.
         self.login.output("mungekey", "--keyfile=/run/munge/key")
         self.login.output("munged", *(f"--{name}-file=/run/munge/{name}" for name in ("key", "pid", "seed", "log")))
-        self.login.start(["slurmctld", "-D", "-i"], prepared=False).wait_for_output("Running as primary controller")
+        self.login.start(["slurmctld", "-D", "-i"], recorded=False).wait_for_output("Running as primary controller")
         for node in self.compute:
-            node.start(["slurmd", "-D"], prepared=False)
+            node.start(["slurmd", "-D"], recorded=False)
         wait_until(lambda: self.login.run("sinfo", "-h", "-o", "%T").stdout == "idle\n", "Slurm's nodes")
 
     @staticmethod

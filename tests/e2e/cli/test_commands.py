@@ -22,8 +22,8 @@ def wait_for_report(job, text):
 
 @pytest.fixture
 def hang(build, start):
-    def hang(mpi, prepared=True):
-        job = start([*mpi.launcher(4), build(mpi, WRONG_TAG)], prepared)
+    def hang(mpi, recorded=True):
+        job = start([*mpi.launcher(4), build(mpi, WRONG_TAG)], recorded)
         wait_for_report(job, "MPI_Barrier")
         harness.learn(job)
         wait_for_report(job, "waiting  0,2-3")
@@ -31,26 +31,26 @@ def hang(build, start):
     return hang
 
 
-@pytest.mark.parametrize("prepared", [True, False], ids=["with recorder", "without recorder"])
-def test_the_report_names_rank_line_and_message(mpi, prepared, hang):
-    job = hang(mpi, prepared)
+@pytest.mark.parametrize("recorded", [True, False], ids=["with recorder", "without recorder"])
+def test_the_report_names_rank_line_and_message(mpi, recorded, hang):
+    job = hang(mpi, recorded)
     done = mpiwhy(job.pid)
-    verdict = "deadlock" if prepared else "stalled"
+    verdict = "deadlock" if recorded else "stalled"
     assert (done.returncode, done.stderr) == (1, "")
     assert done.stdout.startswith(f"{verdict}: rank 1 waits for tag 8 from rank 0, but rank 0 sent tag 7\n")
     assert re.search(rf"blocked +rank 1 +MPI_Recv from 0, .* wrong_tag.c:{line_of('MPI_Recv')} in main", done.stdout)
     stuck = re.search(r"stuck +0 -> 1 +tag 7, 4 bytes \[2a 00 00 00\], never received *(.*)", done.stdout)
-    assert stuck[1] == (f"wrong_tag.c:{line_of('MPI_Send')} in main" if prepared else "")
+    assert stuck[1] == (f"wrong_tag.c:{line_of('MPI_Send')} in main" if recorded else "")
 
     report = mpiwhy_json("diagnose", job.pid)
     assert (report["format"], report["verdict"]) == (1, verdict)
     assert [(found["cause"], found["culprits"], found["waiting"], found["proven"])
-            for found in report["findings"]] == [("tag-mismatch", [0, 1], [2, 3], prepared)]
+            for found in report["findings"]] == [("tag-mismatch", [0, 1], [2, 3], recorded)]
 
 
-@pytest.mark.parametrize("prepared", [True, False], ids=["with recorder", "without recorder"])
-def test_stacks_merge_and_fold_mpi_away(mpi, prepared, hang):
-    job = hang(mpi, prepared)
+@pytest.mark.parametrize("recorded", [True, False], ids=["with recorder", "without recorder"])
+def test_stacks_merge_and_fold_mpi_away(mpi, recorded, hang):
+    job = hang(mpi, recorded)
     frames = mpiwhy_json("stacks", job.pid)["frames"]
     assert [(frame["caller"], frame["ranks"], frame["function"], frame.get("line")) for frame in frames] == [
         (None, [0, 2, 3], "main", line_of("MPI_Barrier")), (0, [0, 2, 3], "MPI_Barrier", None),
@@ -63,7 +63,7 @@ def test_stacks_merge_and_fold_mpi_away(mpi, prepared, hang):
 @pytest.mark.parametrize("flags", [(), ("-fno-plt",), ("-Wl,-z,ibtplt",)], ids=" ".join)
 def test_a_call_that_left_no_frame_is_named(flags, build, start):
     program = build(MPICH, harness.SOURCE / "tests/hangs/waitany_all_silent.c", *flags)
-    job = start([*MPICH.launcher(3), program], prepared=False)
+    job = start([*MPICH.launcher(3), program], recorded=False)
     wait_until(lambda: "MPI_Waitany" in mpiwhy("stacks", job.pid).stdout, "the call's name")
 
 
@@ -75,7 +75,7 @@ def test_message_counts_alone_list_the_unreceived_message(mpi, hang):
 
 
 def test_queues_that_cannot_be_read_are_not_shown_as_empty(hang):
-    job = hang(MPICH, prepared=False)
+    job = hang(MPICH, recorded=False)
     no_learning = os.environ | {"MPIWHY_LEARN": "0"}
     text = mpiwhy("queues", job.pid, env=no_learning).stdout
     assert "ranks 0-3" in text and "unknown" in text and "empty" not in text
@@ -90,7 +90,7 @@ def test_requests_that_the_recorder_no_longer_tracks_are_not_shown_as_absent(bui
 
 
 def test_a_probe_that_cannot_be_read_shows_what_it_passes_over(build, start):
-    job = start([*MPICH.launcher(2), build(MPICH, harness.SOURCE / "tests/hangs/mprobe_wrong_tag.c")], prepared=False)
+    job = start([*MPICH.launcher(2), build(MPICH, harness.SOURCE / "tests/hangs/mprobe_wrong_tag.c")], recorded=False)
     wait_for_report(job, "MPI_Mprobe")
     harness.learn(job)
     report = mpiwhy(job.pid).stdout
@@ -98,7 +98,7 @@ def test_a_probe_that_cannot_be_read_shows_what_it_passes_over(build, start):
 
 
 def test_an_unknown_verdict_says_how_to_get_more(build, start):
-    job = start([*MPICH.launcher(2), build(MPICH, "odd_names.c")], prepared=False)
+    job = start([*MPICH.launcher(2), build(MPICH, "odd_names.c")], recorded=False)
     no_learning = os.environ | {"MPIWHY_LEARN": "0"}
     done = wait_until(lambda: (done := mpiwhy(job.pid, env=no_learning)).stdout.count("0-1 wait in MPI_Recv") and done,
                       "both ranks to block")
@@ -138,7 +138,7 @@ def test_text_from_the_job_stays_text(build, start):
 
 
 def test_a_job_that_ends_during_the_inspection(start):
-    job = start([*MPICH.launcher(2), "sh", "-c", "echo up; exec sleep 600"], prepared=False)
+    job = start([*MPICH.launcher(2), "sh", "-c", "echo up; exec sleep 600"], recorded=False)
     job.wait_for_output("up", 2)
     inspector = subprocess.Popen([MPIWHY, str(job.pid)], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
     wait_until(lambda: "nanosleep" in open(f"/proc/{inspector.pid}/wchan").read(), "the pause between two inspections")
@@ -174,7 +174,7 @@ def test_run_has_the_statuses_of_timeout():
 
 
 def test_a_rank_that_the_job_lacks_and_a_full_disk(start):
-    job = start([*MPICH.launcher(2), "sh", "-c", "echo up; exec sleep 600"], prepared=False)
+    job = start([*MPICH.launcher(2), "sh", "-c", "echo up; exec sleep 600"], recorded=False)
     job.wait_for_output("up", 2)
     assert_refused(mpiwhy("stacks", "--ranks", "1-2", job.pid), "has no rank 2")
     with open("/dev/full", "w") as full:

@@ -54,7 +54,7 @@ def test_the_options_are_those_of_the_help(bash):
 
 
 def test_the_pids_of_jobs(bash, start):
-    job = start([*MPICH.launcher(2), "sh", "-c", "echo up; exec sleep 600"], prepared=False)
+    job = start([*MPICH.launcher(2), "sh", "-c", "echo up; exec sleep 600"], recorded=False)
     job.wait_for_output("up", 2)
     assert {str(job.pid), "queues"} <= bash.candidates("mpiwhy ")
     for line in "mpiwhy watch --timeout 5 ", "mpiwhy-run --attach ":

@@ -44,7 +44,7 @@ def output_of(*arguments):
 
 
 def test_reports_snapshots_and_the_watcher(program, start, tmp_path):
-    job = start(watched([*MPICH.launcher(2), program, "controls"], "--save", f"saved{CONTROLS}"), prepared=False)
+    job = start(watched([*MPICH.launcher(2), program, "controls"], "--save", f"saved{CONTROLS}"), recorded=False)
     await_hang(job)
     await_event(tmp_path, "deadlock")
     job.wait_for_output("saved<")

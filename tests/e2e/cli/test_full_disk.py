@@ -26,7 +26,7 @@ def disk(start, tmp_path):
     place = tmp_path / "disk"
     place.mkdir()
     holder = start([harness.need("unshare"), "--mount", "sh", "-c",
-                    'mount -t tmpfs -o size=64k tmpfs "$0" && echo mounted && exec cat', place], prepared=False)
+                    'mount -t tmpfs -o size=64k tmpfs "$0" && echo mounted && exec cat', place], recorded=False)
     holder.wait_for_output("mounted")
     return Path(f"/proc/{holder.pid}/root{place}")
 
@@ -57,7 +57,7 @@ def test_the_watcher_still_reports_and_kills(disk, build, start):
     fill(disk)
     before = files_on(disk)
     job = start([MPIWHY, "run", "--kill", "--save", disk / "saved", "--events", disk / "events", "--",
-                 *MPICH.launcher(2), build(MPICH, WRONG_TAG)], prepared=False)
+                 *MPICH.launcher(2), build(MPICH, WRONG_TAG)], recorded=False)
     assert job.wait() == 124
     for said in "deadlock: ", f"cannot write {disk}/saved: {FULL}", f"events: {FULL}":
         assert said in job.output()
@@ -67,7 +67,7 @@ def test_the_watcher_still_reports_and_kills(disk, build, start):
 def test_events_wait_for_room(disk, start):
     fill(disk)
     job = start([MPIWHY, "run", "--events", disk / "events", "--", *MPICH.launcher(1), "sh", "-c",
-                 "echo begun; read -r line"], prepared=False)
+                 "echo begun; read -r line"], recorded=False)
     job.wait_for_output("begun")
     (disk / "filling").unlink()
     job.process.stdin.write(b"\n")

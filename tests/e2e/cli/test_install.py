@@ -45,7 +45,7 @@ def run(installed, tmp_path, monkeypatch):
 
 
 def test_it_explains_a_wrong_tag(mpi, run, build, start):
-    job = start(["mpiwhy", "run", "--", *mpi.launcher(4), build(mpi, EXAMPLE)], prepared=False)
+    job = start(["mpiwhy", "run", "--", *mpi.launcher(4), build(mpi, EXAMPLE)], recorded=False)
     job.wait_for_output("deadlock: ")
     finding = json.loads(run("mpiwhy", job.pid, "--json").stdout)["findings"][0]
     assert (finding["cause"], finding["culprits"]) == ("tag-mismatch", [0, 1])
@@ -56,7 +56,7 @@ def test_it_explains_a_wrong_tag(mpi, run, build, start):
 
 
 def test_it_learns_and_serves_debuggers(installed, run, build, start):
-    job = start(["mpiwhy-run", *OPENMPI.launcher(2), build(OPENMPI, EXAMPLE)], prepared=False)
+    job = start(["mpiwhy-run", *OPENMPI.launcher(2), build(OPENMPI, EXAMPLE)], recorded=False)
     wait_until(lambda: run("mpiwhy", job.pid).stdout.startswith("deadlock"), "the deadlock")
     assert run("mpiwhy", "learn", job.pid).returncode == 0
     assert "2a 00 00 00" in run("mpiwhy", "queues", "--data", job.pid).stdout

@@ -188,7 +188,7 @@ def test_a_core(case, tmp_path):
 
 
 def test_a_core_of_too_large_a_job(build, start, tmp_path):
-    job = start([*MPICH.launcher(2), "env", "PMI_SIZE=00000002", build(MPICH, "deep_stack.c"), 0], prepared=False)
+    job = start([*MPICH.launcher(2), "env", "PMI_SIZE=00000002", build(MPICH, "deep_stack.c"), 0], recorded=False)
     job.wait_for_output("ready", 2)
     core, other = by_gcore(job, tmp_path)
     core.write_bytes(core.read_bytes().replace(b"PMI_SIZE=00000002", b"PMI_SIZE=99999999"))

@@ -21,7 +21,7 @@ TIMEOUT = f"--node-timeout={TIMEOUT_S}"
 def start_unwatched(cluster, program, *arguments):
     """Starts the job with mpiwhy-run, which has no watcher, so that every agent belongs to the test."""
     return cluster.nodes[0].start([harness.BUILD / "mpiwhy-run", *cluster.launcher(OPENMPI, 3), program, *arguments],
-                                  prepared=False)
+                                  recorded=False)
 
 
 @pytest.fixture
@@ -45,7 +45,7 @@ def start_paused_inspection(job, tmp_path, round_number):
             echo "$mark $sum $label $round $offset $rest"
         done""")
     job.node.output(MPIWHY, "learn", job.pid)
-    inspection = job.node.start([MPIWHY, job.pid, "--json", "--agent", agent, TIMEOUT], prepared=False)
+    inspection = job.node.start([MPIWHY, job.pid, "--json", "--agent", agent, TIMEOUT], recorded=False)
     wait_until((tmp_path / "halfway").exists, "half a reply")
     return inspection
 
@@ -140,9 +140,9 @@ def test_a_watcher_retries_a_node_that_timed_out(cluster, build, tmp_path):
 def test_ranks_that_outlive_their_daemons_have_not_exited(cluster, build, tmp_path):
     node1, _, node3 = cluster.nodes
     job = node1.start([harness.BUILD / "mpiwhy-run", *cluster.launcher(MPICH, 3), build(MPICH, "ring_on_cue.c"),
-                       tmp_path / "cue"], prepared=False)
+                       tmp_path / "cue"], recorded=False)
     job.wait_for_output("ready", 3)
-    watcher = node1.start([MPIWHY, "watch", "--events=events", job.pid], prepared=False)
+    watcher = node1.start([MPIWHY, "watch", "--events=events", job.pid], recorded=False)
     await_event(tmp_path, "start")
     # The launcher is stopped so that it cannot end the job.
     node1.kill(*node1.pids("mpiexec.hydra"), signal.SIGSTOP)
@@ -159,7 +159,7 @@ def test_ranks_that_outlive_their_daemons_have_not_exited(cluster, build, tmp_pa
 
 def test_a_reply_from_the_wrong_machine_is_rejected(cluster, build, tmp_path):
     node1, _, node3 = cluster.nodes
-    job = node1.start([*cluster.launcher(MPICH, 2), build(MPICH, "ring_on_cue.c")], prepared=False)
+    job = node1.start([*cluster.launcher(MPICH, 2), build(MPICH, "ring_on_cue.c")], recorded=False)
     job.wait_for_output("ready", 2)
     switching = script(tmp_path / "switching", f'mkdir once || set -- {node3.name} "${{@:2}}"; exec ssh -n "$@"')
     stacks = node1.mpiwhy_json("stacks", job.pid, "--via", switching)

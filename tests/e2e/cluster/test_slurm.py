@@ -46,7 +46,7 @@ def test_an_srun_without_the_recorder_in_a_job_array(slurm, build):
     first = slurm.compute[0]
     srun = first.pids("srun")[0]
     assert_refused(login.mpiwhy("gdb", listed["target"]), f"run `mpiwhy gdb {srun}` on node1")
-    first.start([MPIWHY, "attach", listed["target"]], prepared=False).wait_for_output(f"MPIR starter of job {srun};")
+    first.start([MPIWHY, "attach", listed["target"]], recorded=False).wait_for_output(f"MPIR starter of job {srun};")
     assert login.mpiwhy("ranks", listed["target"], env={"SQUEUE_PARTITION": "other"}).returncode == 0
     assert_refused(login.mpiwhy(f"slurm:{job_id}_7.99"), "no step 99")
     assert_refused(login.mpiwhy("slurm:99"), "Invalid job id")
@@ -101,7 +101,7 @@ def test_an_ordinary_user_under_hidepid(slurm, build):
         node.output("mount", "-o", "remount,hidepid=2", "/proc")
     as_user = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", "env", "--chdir=/run/user",
                "SLURM_CONF=/run/user/slurm.conf"]
-    login.start([*as_user, "./mpiwhy-run", *slurm.srun(MPICH, 2), "/run/user/wrong_tag"], prepared=False)
+    login.start([*as_user, "./mpiwhy-run", *slurm.srun(MPICH, 2), "/run/user/wrong_tag"], recorded=False)
     [_, (_, rank)] = await_ranks(slurm.compute, "wrong_tag")
     for node, target in (login, "slurm:1"), (slurm.compute[1], rank):
         wait_until(lambda: node.run(*as_user, "./mpiwhy", target).stdout.startswith("deadlock: rank 1 waits for tag 8"),
@@ -110,7 +110,7 @@ def test_an_ordinary_user_under_hidepid(slurm, build):
 
 def test_a_node_of_a_step_fails(slurm, build, tmp_path):
     program, login, node2 = build(OPENMPI, "ring_on_cue.c"), slurm.login, slurm.compute[1]
-    job = login.start([*slurm.srun(OPENMPI, 2), program, tmp_path / "cue"], prepared=False)
+    job = login.start([*slurm.srun(OPENMPI, 2), program, tmp_path / "cue"], recorded=False)
     job.wait_for_output("ready", 2)
     slurm.compute[0].output("cp", MPIWHY, "/run/local")
     listed = login.mpiwhy_json("ranks", "slurm:1", "--agent=/run/local/mpiwhy")

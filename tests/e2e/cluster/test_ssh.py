@@ -38,7 +38,7 @@ def test_every_command_answers_as_on_one_machine(cluster, mpi, build, start, tmp
 
 def test_a_job_without_the_recorder_gives_the_same_cause(cluster, mpi, build):
     node1 = cluster.nodes[0]
-    job = node1.start([*cluster.launcher(mpi, 3), build(mpi, WRONG_TAG)], prepared=False)
+    job = node1.start([*cluster.launcher(mpi, 3), build(mpi, WRONG_TAG)], recorded=False)
     await_wrong_tag(node1, job.pid, verdict="stalled")
     frames = node1.mpiwhy_json("stacks", job.pid)["frames"]
     assert [(frame["line"], frame["ranks"]) for frame in frames if frame["function"] == "main"] == [
@@ -65,7 +65,7 @@ def test_a_launcher_without_ranks_and_a_rank_without_its_launcher(cluster, mpi, 
 ], ids=["chain", "detached", "chain5"])
 def test_nodes_that_the_launchers_children_do_not_show(cluster, mpi, options, build):
     program, (first, *others) = build(mpi, WRONG_TAG), cluster.nodes
-    job = first.start([*cluster.launcher(mpi, 3, others), *options.split(), program], prepared=False)
+    job = first.start([*cluster.launcher(mpi, 3, others), *options.split(), program], recorded=False)
     ranks = await_ranks(others, program)
     wait_until(lambda: len(first.pids("ssh")) <= 1, "the shells to end")
     assert host_pids(first, job.pid) == ranks
@@ -77,7 +77,7 @@ def test_two_jobs_on_the_same_nodes(cluster, mpi, build, tmp_path):
     jobs = {}
     for name, launching in ("one", node1), ("two", node1), ("three", node2):
         program = shutil.copy(build(mpi, WRONG_TAG), tmp_path / name)
-        job = launching.start([*cluster.launcher(mpi, 2, [node2, node3]), program], prepared=False)
+        job = launching.start([*cluster.launcher(mpi, 2, [node2, node3]), program], recorded=False)
         jobs[launching, job.pid] = await_ranks([node2, node3], program)
     for (launching, pid), ranks in jobs.items():
         assert host_pids(launching, pid) == ranks
@@ -95,7 +95,7 @@ def test_a_rank_that_exited_on_another_node(cluster, mpi, build):
 
 def test_no_rank_counts_as_exited_when_the_shell_always_goes_to_one_node(cluster, build, tmp_path):
     program, node1 = build(MPICH, WRONG_TAG), cluster.nodes[0]
-    job = node1.start([*cluster.launcher(MPICH, 3), program], prepared=False)
+    job = node1.start([*cluster.launcher(MPICH, 3), program], recorded=False)
     await_ranks(cluster.nodes, program)
     misdirected = script(tmp_path / "misdirected", 'shift; exec ssh node2 "$@"')
     listed = node1.mpiwhy_json("ranks", job.pid, "--via", misdirected)["ranks"]
@@ -117,7 +117,7 @@ def test_the_jobs_own_shell_is_used_with_its_options(cluster, mpi, build, tmp_pa
     shell = script(tmp_path / "shell", f'echo "$*" >>{log}; ssh -x "$@"; exit')
     options = {MPICH: ["-launcher", "rsh", "-launcher-exec", shell],
                OPENMPI: ["--mca", "plm_rsh_agent", f"{shell} -4"]}[mpi]
-    job = node1.start([*cluster.launcher(mpi, 3), *options, program], prepared=False)
+    job = node1.start([*cluster.launcher(mpi, 3), *options, program], recorded=False)
     ranks = await_ranks(cluster.nodes, program)
     log.write_text("")
     assert host_pids(node1, job.pid) == ranks
@@ -141,7 +141,7 @@ def test_an_mpiexec_reaches_nodes_that_call_themselves_by_other_names(cluster, b
     """The agents reply in a different order each time."""
     program, (node1, *others) = build(MPICH, "ring_on_cue.c"), cluster.nodes
     job = node1.start([*MPICH.launcher(3), "-hosts", ",".join(node.address for node in cluster.nodes), program],
-                      prepared=False)
+                      recorded=False)
     job.wait_for_output("ready", 3)
     in_turns = script(tmp_path / "in_turns", f"""
         cd {tmp_path}; echo >>$HOSTNAME; turn=$(wc -l <$HOSTNAME)
@@ -157,7 +157,7 @@ def test_under_pbs_the_jobs_mpiexec_is_the_default_transport(cluster, build, tmp
     script(tmp_path / "ssh", f'echo "$*" >>{log}; exec {shutil.which("ssh")} "$@"')
     variables = {"PBS_JOBID": "7.server", "PATH": f"{tmp_path}:{os.environ['PATH']}",
                  "OMPI_MCA_plm_rsh_no_tree_spawn": 1}
-    job = node1.start([*cluster.launcher(OPENMPI, 3), program], prepared=False, env=variables)
+    job = node1.start([*cluster.launcher(OPENMPI, 3), program], recorded=False, env=variables)
     ranks = await_ranks(cluster.nodes, program)
     wait_until(lambda: not node1.pids("ssh"), "the shells to end")
     log.write_text("")
@@ -182,9 +182,9 @@ def test_one_agent_serves_all_inspections_from_a_path_that_needs_quoting(cluster
 
 def test_agents_end_with_their_connection(cluster, build):
     program, (node1, node2, node3) = build(MPICH, WRONG_TAG), cluster.nodes
-    job = node1.start([*cluster.launcher(MPICH, 3), program], prepared=False)
+    job = node1.start([*cluster.launcher(MPICH, 3), program], recorded=False)
     await_ranks(cluster.nodes, program)
-    watcher = node1.start([MPIWHY, "watch", job.pid], prepared=False)
+    watcher = node1.start([MPIWHY, "watch", job.pid], recorded=False)
     wait_until(lambda: agents(node2) and agents(node3), "the agents")
     watcher.kill(signal.SIGKILL)
     wait_until(lambda: not agents(node2) and not agents(node3), "the agents to end")
@@ -195,7 +195,7 @@ def start_waiting_launcher(node, hosts, *prefix):
     local = Path(f"/proc/{node.init}/root/run/local")
     script(local / "shell", 'id -u >>/run/local/calls; [[ $* = *" agent "* ]] || sleep 1000; exit')
     job = node.start([*prefix, MPICH.tool("mpiexec"), "-launcher", "rsh", "-launcher-exec", "/run/local/shell",
-                      "-hosts", hosts, "-n", "2", "true"], prepared=False, cwd="/")
+                      "-hosts", hosts, "-n", "2", "true"], recorded=False, cwd="/")
     wait_until(lambda: len(node.pids("sleep")) == 2, "the shells")
     return job, lambda: list(map(int, (local / "calls").read_text().split()))
 

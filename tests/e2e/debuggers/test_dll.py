@@ -46,7 +46,7 @@ def plain_debugger(start):
     def plain_debugger(job, rank, **environment):
         pid = mpiwhy_json("ranks", job.pid)["ranks"][rank]["pid"]
         end_watchers()
-        gdb = start([need("gdb"), "-nx", "-batch", "-p", pid, "-x", PROGRAMS / "plain_debugger.py"], prepared=False,
+        gdb = start([need("gdb"), "-nx", "-batch", "-p", pid, "-x", PROGRAMS / "plain_debugger.py"], recorded=False,
                     env=environment)
         assert gdb.wait() == 0 and "Traceback" not in gdb.output(), gdb.output()
         return json.loads(re.search(r"^queues (.*)", gdb.output(), re.M)[1])
@@ -59,23 +59,23 @@ def assert_listed(listed, expected, queues):
         assert collections.Counter(Entry(*entry) for entry in listed[queue]) == collections.Counter(expected[queue])
 
 
-@pytest.mark.parametrize("mpi, prepared", [(MPICH, True), (MPICH, False), (OPENMPI, True), (OPENMPI5, False)],
-                         ids=lambda value: getattr(value, "name", "prepared" if value else "bare"))
-def test_another_debugger_gets_all_three_queues(mpi, prepared, play_script, plain_debugger):
+@pytest.mark.parametrize("mpi, recorded", [(MPICH, True), (MPICH, False), (OPENMPI, True), (OPENMPI5, False)],
+                         ids=lambda value: getattr(value, "name", "recorded" if value else "bare"))
+def test_another_debugger_gets_all_three_queues(mpi, recorded, play_script, plain_debugger):
     script = queue_scripts.every_kind()
-    job = play_script(mpi, script, prepared)
+    job = play_script(mpi, script, recorded)
     learn(job)
-    listed = plain_debugger(job, 2, **({} if prepared else {"QUEUE_DLL": str(DLL)}))
+    listed = plain_debugger(job, 2, **({} if recorded else {"QUEUE_DLL": str(DLL)}))
     assert all(script.expected[2].values())
     assert_listed(listed, script.expected[2], QUEUES)
     assert listed["groups"][WORLD] == [0, 1, 2]
 
 
-@pytest.mark.parametrize("prepared", [True, False], ids=["prepared", "bare"])
-def test_without_a_layout_another_debugger_is_told_what_is_unknown(prepared, play_script, plain_debugger, tmp_path):
+@pytest.mark.parametrize("recorded", [True, False], ids=["recorded", "unrecorded"])
+def test_without_a_layout_another_debugger_is_told_what_is_unknown(recorded, play_script, plain_debugger, tmp_path):
     script = queue_scripts.every_kind()
-    listed = plain_debugger(play_script(MPICH, script, prepared), 2, QUEUE_DLL=str(DLL), XDG_CACHE_HOME=str(tmp_path))
-    known = ["sends", "receives"] if prepared else []
+    listed = plain_debugger(play_script(MPICH, script, recorded), 2, QUEUE_DLL=str(DLL), XDG_CACHE_HOME=str(tmp_path))
+    known = ["sends", "receives"] if recorded else []
     assert [queue for queue in QUEUES if listed[queue] is not None] == known
     assert_listed(listed, script.expected[2], known)
 

@@ -64,16 +64,16 @@ def test_gdb_on_a_plain_mpiexec_lists_ranks_and_queues(mpi, play_script, tmp_pat
     assert all(map(is_detached, [job.pid, *pids]))
 
 
-@pytest.mark.parametrize("prepared", [True, False], ids=["prepared", "bare"])
-def test_a_queue_that_cannot_be_read_is_unknown(prepared, play_script, tmp_path):
+@pytest.mark.parametrize("recorded", [True, False], ids=["recorded", "unrecorded"])
+def test_a_queue_that_cannot_be_read_is_unknown(recorded, play_script, tmp_path):
     script = queue_scripts.every_kind()
-    job = play_script(MPICH, script, prepared)
+    job = play_script(MPICH, script, recorded)
     (tmp_path / "file").touch()
     queues, _ = debug(through_mpiwhy(job.pid), "mpi queues 2",
                       env=os.environ | {"XDG_CACHE_HOME": str(tmp_path / "file")})
     assert "cannot keep a learned layout" in queues and "empty" not in queues
-    assert f"rank 2: {'unexpected queue' if prepared else 'all queues'} unknown: " in queues
-    assert collections.Counter(queue_rows(queues)) == expected_rows(script, [2], ["sends", "receives"] * prepared)
+    assert f"rank 2: {'unexpected queue' if recorded else 'all queues'} unknown: " in queues
+    assert collections.Counter(queue_rows(queues)) == expected_rows(script, [2], ["sends", "receives"] * recorded)
 
 
 def test_every_command_works_while_gdb_has_the_ranks_stopped(mpi, hang):
@@ -151,7 +151,7 @@ def test_a_rank_that_cannot_be_attached_does_not_affect_the_others(hang, start):
     job = hang(MPICH, WRONG_TAG)
     pids = rank_pids(job)
     end_watchers()
-    other = start(["gdb", "-nx", "-batch", "-p", pids[0], "-ex", "shell echo holding; sleep 600"], prepared=False)
+    other = start(["gdb", "-nx", "-batch", "-p", pids[0], "-ex", "shell echo holding; sleep 600"], recorded=False)
     other.wait_for_output("holding")
     attached, queues, inferiors, _ = debug(through_mpiwhy(job.pid), "mpi attach 0-1", "mpi queues", "info inferiors")
     assert [row[1] for row in rank_rows(attached)] == [1]

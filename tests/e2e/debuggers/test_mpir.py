@@ -22,7 +22,7 @@ EXPORTS = {f"MPIR_{name}" for name in """Breakpoint attach_fifo being_debugged d
 
 
 def attach_starter(start, job):
-    starter = start([MPIWHY, "attach", job.pid], prepared=False)
+    starter = start([MPIWHY, "attach", job.pid], recorded=False)
     starter.wait_for_output(f"process {starter.pid} is the MPIR starter of job {job.pid}")
     return starter
 
@@ -78,7 +78,7 @@ def test_nothing_is_held_without_a_debugger(build, start, tmp_path):
     # The starter is stopped before the ranks exist, so it could not release them.
     os.mkfifo(tmp_path / "go")
     job = start([STARTER, "sh", "-c", 'echo up; read line <go; exec "$@"', "sh", *MPICH.launcher(2),
-                 build(MPICH, "print_rank_ids.c")], prepared=False)
+                 build(MPICH, "print_rank_ids.c")], recorded=False)
     job.wait_for_output("up")
     os.kill(job.pid, signal.SIGSTOP)
     (tmp_path / "go").write_text("\n")
@@ -98,7 +98,7 @@ def test_no_rank_stays_held_when_a_launch_is_killed(build, gdb, victim):
 def test_the_job_survives_an_attached_debugger_that_is_killed(build, start, gdb, tmp_path, moment):
     os.mkfifo(tmp_path / "go")
     job = start([STARTER, "sh", "-c", 'echo up; read line <go; exec "$@"', "sh", *MPICH.launcher(2),
-                 build(MPICH, "on_cue.c"), "abort"], prepared=False)
+                 build(MPICH, "on_cue.c"), "abort"], recorded=False)
     job.wait_for_output("up")
     gdb.attach(job.pid)
     gdb.do("set breakpoint always-inserted on")
@@ -121,7 +121,7 @@ def test_attach_gives_true_pids_under_mpmd_and_slow_wrappers(mpi, build, start, 
     program = build(mpi, "print_rank_ids.c")
     slow_wrapper = ["sh", "-c", 'sleep 0.3; "$0"; exit']
     command = [*mpi.launcher(1), "./print_rank_ids", ":", "-n", "2", *slow_wrapper, program]
-    job = start([STARTER, *command], prepared=False, cwd=program.parent)
+    job = start([STARTER, *command], recorded=False, cwd=program.parent)
     pids = true_pids(job, 3)
     assert gdb.attach_when(job.pid, gdb.table) == entries_for(pids, program)
     assert gdb.state() == SPAWNED
@@ -130,7 +130,7 @@ def test_attach_gives_true_pids_under_mpmd_and_slow_wrappers(mpi, build, start, 
 
 
 def test_gdbs_interrupt_does_not_reach_the_job(build, start, gdb):
-    job = start([STARTER, *MPICH.launcher(1), build(MPICH, "print_rank_ids.c")], prepared=False)
+    job = start([STARTER, *MPICH.launcher(1), build(MPICH, "print_rank_ids.c")], recorded=False)
     true_pids(job, 1)
     gdb.attach_when(job.pid, gdb.pids)
     assert "received signal SIGINT" in gdb.do(f"shell kill -INT {job.pid}", "continue", "detach")
@@ -155,7 +155,7 @@ def test_daemon_is_launched_with_the_job_and_ends_with_it(mpi, build, gdb, daemo
 @EVERY_MPI
 @pytest.mark.parametrize("launched_by_us", [True, False], ids=["run", "attach"])
 def test_daemons_are_launched_on_attach(mpi, build, start, gdb, daemon, launched_by_us):
-    job = start([*mpi.launcher(2), build(mpi, "print_rank_ids.c")], prepared=launched_by_us)
+    job = start([*mpi.launcher(2), build(mpi, "print_rank_ids.c")], recorded=launched_by_us)
     pids = true_pids(job, 2)
     starter = job if launched_by_us else attach_starter(start, job)
     gdb.attach_when(starter.pid, gdb.pids)
@@ -174,7 +174,7 @@ def test_daemons_are_launched_on_attach(mpi, build, start, gdb, daemon, launched
 
 
 def test_the_fifo_alone_wakes_the_starter(build, start, gdb, daemon):
-    job = start([STARTER, *MPICH.launcher(1), build(MPICH, "print_rank_ids.c")], prepared=False)
+    job = start([STARTER, *MPICH.launcher(1), build(MPICH, "print_rank_ids.c")], recorded=False)
     true_pids(job, 1)
     gdb.attach(job.pid)
     fifo, flag = Path(gdb.text("MPIR_attach_fifo")), int(gdb.print("%lu", "&MPIR_being_debugged"))
@@ -199,7 +199,7 @@ def test_a_daemon_that_cannot_run_leaves_the_job_alone(build, gdb):
 @EVERY_MPI
 def test_attached_starter_serves_a_plain_job_and_never_ends_it(mpi, build, start, gdb):
     program = build(mpi, "print_rank_ids.c")
-    job = start([*mpi.launcher(2), program], prepared=False)
+    job = start([*mpi.launcher(2), program], recorded=False)
     pids = true_pids(job, 2)
     for number in signal.SIGINT, signal.SIGKILL:
         starter = attach_starter(start, job)
@@ -215,7 +215,7 @@ def test_attached_starter_serves_a_plain_job_and_never_ends_it(mpi, build, start
 
 
 def test_attached_starter_marks_a_rank_that_has_exited(build, start, gdb):
-    job = start([*MPICH.launcher(2), build(MPICH, "print_rank_ids.c"), "finalize"], prepared=False)
+    job = start([*MPICH.launcher(2), build(MPICH, "print_rank_ids.c"), "finalize"], recorded=False)
     pids = true_pids(job, 2)
     wait_until(lambda: not alive(pids[1:]), "rank 1 to exit")
     starter = attach_starter(start, job)
@@ -252,7 +252,7 @@ def test_each_spawned_world_is_held_for_its_own_event(mpi, build, gdb, cue):
 
 @pytest.mark.parametrize("launched_by_us", [True, False], ids=["run", "attach"])
 def test_spawned_worlds_are_in_the_table_for_a_later_debugger(build, start, gdb, cue, launched_by_us):
-    job = start([*OPENMPI.launcher(1), build(OPENMPI, "on_cue.c"), "spawn"], prepared=launched_by_us)
+    job = start([*OPENMPI.launcher(1), build(OPENMPI, "on_cue.c"), "spawn"], recorded=launched_by_us)
     true_pids(job, 1)
     starter = job if launched_by_us else attach_starter(start, job)
     cue()

@@ -151,7 +151,7 @@ def test_a_world_that_is_spawned_on_another_node_is_held(cluster, build, new_gdb
 
 def test_the_table_is_filled_with_no_debugger_there(cluster, build, new_gdb):
     home, program = cluster.nodes[0], build(MPICH, "print_rank_ids.c")
-    job = home.start([STARTER, *cluster.launcher(MPICH, 3), program], prepared=False)
+    job = home.start([STARTER, *cluster.launcher(MPICH, 3), program], recorded=False)
     expected = true_table(job, cluster.nodes, program)
     gdb = new_gdb(home)
 
@@ -166,7 +166,7 @@ def test_the_table_is_filled_with_no_debugger_there(cluster, build, new_gdb):
 
 
 def attach_starter(node, job):
-    starter = node.start([MPIWHY, "attach", job.pid], prepared=False)
+    starter = node.start([MPIWHY, "attach", job.pid], recorded=False)
     starter.wait_for_output("is the MPIR starter")
     return starter
 
@@ -175,7 +175,7 @@ def attach_starter(node, job):
 def test_an_attached_starter_serves_a_plain_job_on_other_nodes(cluster, slurm, build, new_gdb, daemon, by_srun):
     program = build(OPENMPI, "print_rank_ids.c")
     launcher = slurm.srun(OPENMPI, 2) if by_srun else cluster.launcher(OPENMPI, 2, slurm.compute)
-    job = slurm.login.start([*launcher, program], prepared=False)
+    job = slurm.login.start([*launcher, program], recorded=False)
     expected = true_table(job, slurm.compute, program)
     starter = attach_starter(slurm.login, job)
     gdb = new_gdb(slurm.login)

@@ -86,7 +86,7 @@ def test_each_job_of_a_script_has_its_own_abort(build, gdb, cue, tmp_path):
 
 
 def test_abort_reaches_a_debugger_that_came_later(mpi, build, start, gdb, cue):
-    job = start([STARTER, *mpi.launcher(2), build(mpi, "on_cue.c"), "abort"], prepared=False)
+    job = start([STARTER, *mpi.launcher(2), build(mpi, "on_cue.c"), "abort"], recorded=False)
     true_pids(job, 2)
     gdb.attach_when(job.pid, gdb.pids)
     gdb.send("continue")

@@ -25,9 +25,9 @@ def cases(names):
 
 @pytest.fixture
 def launch(build, start):
-    def launch(name, mpi, prepared=True):
+    def launch(name, mpi, recorded=True):
         source = HANGS / f"{name}.c"
-        return start(command_for(mpi, source, build(mpi, source)), prepared)
+        return start(command_for(mpi, source, build(mpi, source)), recorded)
     return launch
 
 
@@ -102,13 +102,13 @@ def test_an_earlier_put_is_not_shown_as_a_receive(name, mpi, launch):
 @cases(WITHOUT_RECORDER)
 def test_hung_program_without_the_recorder(name, mpi, launch, learn_once):
     learn_once(mpi)
-    assert_diagnosed(launch(name, mpi, prepared=False), LABELS[name] | {"verdict": "stalled"})
+    assert_diagnosed(launch(name, mpi, recorded=False), LABELS[name] | {"verdict": "stalled"})
 
 
 @cases(name for name, labels in LABELS.items() if labels["verdict"] == "finishes")
 def test_healthy_program(name, mpi, build, start, tmp_path):
     source = HANGS / f"{name}.c"
-    job = start(watched(command_for(mpi, source, build(mpi, source)), "--kill"), prepared=False)
+    job = start(watched(command_for(mpi, source, build(mpi, source)), "--kill"), recorded=False)
     verdicts = set()
 
     def ended():

@@ -27,9 +27,9 @@ def receivers(ask, *arguments):
     return [frame["ranks"] for frame in ask("stacks", *arguments)["frames"] if frame["function"] == "MPI_Recv"]
 
 
-@pytest.mark.parametrize("prepared", [True, False], ids=["recorded", "unrecorded"])
-def test_reports_snapshots_and_cores(build, start, tmp_path, prepared):
-    job = start([*MPICH.launcher(3), SWAP, build(MPICH, "reordered.c")], prepared)
+@pytest.mark.parametrize("recorded", [True, False], ids=["recorded", "unrecorded"])
+def test_reports_snapshots_and_cores(build, start, tmp_path, recorded):
+    job = start([*MPICH.launcher(3), SWAP, build(MPICH, "reordered.c")], recorded)
     pids = pids_by_rank(job)
     harness.learn(job)
     assert listed_pids(job.pid) == pids
@@ -41,7 +41,7 @@ def test_reports_snapshots_and_cores(build, start, tmp_path, prepared):
     assert report["verdict"] != "deadlock"
     assert [finding["culprits"] for finding in report["findings"]] == [[1]]
     assert listed_pids(tmp_path / "saved") == pids
-    if not prepared:
+    if not recorded:
         cores = by_gcore(job, tmp_path)
         listed = listed_pids(*cores)
         for core in cores:
@@ -82,10 +82,10 @@ def test_a_debugger_gets_the_launch_event_again_with_mpis_order(build, gdb):
 
 
 def test_an_attached_starter_begins_with_mpis_order(build, start, gdb):
-    job = start([*MPICH.launcher(3), SWAP, build(MPICH, "reordered.c")], prepared=False)
+    job = start([*MPICH.launcher(3), SWAP, build(MPICH, "reordered.c")], recorded=False)
     pids = pids_by_rank(job)
     harness.learn(job)
-    starter = start([MPIWHY, "attach", job.pid], prepared=False)
+    starter = start([MPIWHY, "attach", job.pid], recorded=False)
     starter.wait_for_output("is the MPIR starter")
     gdb.attach(starter.pid)
     assert gdb.pids() == pids

@@ -52,7 +52,7 @@ def join(build, start, tmp_path):
         options = []
         if mpi is OPENMPI:
             address = tmp_path / "address"
-            start([need("ompi-server"), "--no-daemonize", "--report-uri", address], prepared=False)
+            start([need("ompi-server"), "--no-daemonize", "--report-uri", address], recorded=False)
             wait_until(lambda: address.exists() and address.read_text().endswith("\n"), "ompi-server")
             options = ["--ompi-server", f"file:{address}"]
         program = build(mpi, "worlds.c")

@@ -80,7 +80,7 @@ def test_a_job_that_was_started_without_mpiwhy(cluster, build):
     node = cluster.nodes[0]
     [(_, no_job)] = examples("troubleshooting.md")
     assert node.mpiwhy().stderr == no_job
-    job = node.start([*MPICH.launcher(4), build(MPICH, WRONG_TAG)], prepared=False)
+    job = node.start([*MPICH.launcher(4), build(MPICH, WRONG_TAG)], recorded=False)
     wait_until(lambda: node.mpiwhy("learn", job.pid).returncode == 0, "the layout")
     check_examples("running-jobs.md", node.mpiwhy, job.pid)
     check_examples("snapshots-and-cores.md", node.mpiwhy, job.pid)
@@ -94,5 +94,5 @@ def test_a_job_that_was_started_without_mpiwhy(cluster, build):
 def test_a_batch_job_ends_itself(build, start):
     [(command, documented)] = examples("batch-jobs.md")
     real = {"mpiexec": MPICH.tool("mpiexec"), "./wrong_tag": build(MPICH, WRONG_TAG)}
-    job = start([MPIWHY, *(real.get(word, word) for word in command.split())], prepared=False)
+    job = start([MPIWHY, *(real.get(word, word) for word in command.split())], recorded=False)
     assert job.wait() == 124 and matches(documented, job.output())

@@ -197,7 +197,7 @@ def recorder_damage(m):
 
 
 def test_a_damaged_record_leaves_the_queues_to_the_library_or_unknown(play_script):
-    job = play_script(harness.MPICH, three_of_each(), prepared=True)
+    job = play_script(harness.MPICH, three_of_each(), recorded=True)
     harness.learn(job)
     memory = Memory(harness.mpiwhy_json("ranks", job.pid)["ranks"][VICTIM]["pid"])
 

@@ -122,7 +122,7 @@ def test_blocking_calls(library, play_script):
 
 def test_recorder_and_library_give_one_view(library, play_script):
     script = queue_scripts.every_kind()
-    ranks = library.play(play_script, script, prepared=True)(f"--data={DATA_BYTES}")
+    ranks = library.play(play_script, script, recorded=True)(f"--data={DATA_BYTES}")
     assert_exact(ranks, script, Sends.ORDERED)
     assert_contents(ranks, script)
     for listed, entry in paired(ranks, script, "receives"):

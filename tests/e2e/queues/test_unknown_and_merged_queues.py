@@ -60,7 +60,7 @@ def test_operations_on_a_freed_communicator_are_listed_once(library, reused, pla
     if reused:  # with other ranks than "rotated" has
         on_every_rank(script, "dup", tag=1)
         script.step(0, "irecv", "copy1", 1, 11, 4)
-    ranks = library.play(play_script, script.await_arrival(), prepared=True)()
+    ranks = library.play(play_script, script.await_arrival(), recorded=True)()
     expected = [("rotated", 1, 7), ("rotated", 2, 8)] + [("copy1", 1, 11)] * reused
     assert collections.Counter(envelopes(ranks[0]["receives"])) == collections.Counter(expected)
     assert all(library.source in entry["sources"] for entry in ranks[0]["receives"])
@@ -90,16 +90,16 @@ def test_a_receive_whose_data_is_in_transit_is_not_pending(library, play_script,
     assert receives[1]["sources"] != ["recorder"]
 
 
-@pytest.mark.parametrize("library, prepared", [(mpi_builds.OPENMPI, True), (OPENMPI5, False), (OPENMPI_UCX, False)],
+@pytest.mark.parametrize("library, recorded", [(mpi_builds.OPENMPI, True), (OPENMPI5, False), (OPENMPI_UCX, False)],
                          ids=str)
-def test_entries_among_many_idle_communicators(library, prepared, build, start, tmp_path):
-    job = start([*library.mpi.launcher(1), build(library.mpi, "many_communicators.c")], prepared)
+def test_entries_among_many_idle_communicators(library, recorded, build, start, tmp_path):
+    job = start([*library.mpi.launcher(1), build(library.mpi, "many_communicators.c")], recorded)
     job.wait_for_output("ready")
     harness.learn(job)
     rank, = harness.mpiwhy_json("queues", job.pid)["ranks"]
     assert envelopes(rank["receives"]) == [("receiving", 0, 7)]
     assert envelopes(rank["unexpected"]) == [("unexpected", 0, 8)]
     assert not {"receives", "unexpected"} & set(rank["unknown"])
-    assert rank["receives"][0]["sources"] == ["recorder"] * prepared + [library.source]
+    assert rank["receives"][0]["sources"] == ["recorder"] * recorded + [library.source]
     saved, = saved_queues(job, tmp_path)
     assert len(saved["comms"]) > 2900  # without those that it replaced meanwhile

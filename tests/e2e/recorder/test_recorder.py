@@ -23,7 +23,7 @@ def lines_of(job):
 def test_every_family_of_calls(mpi, flags, io, build, start, tmp_path):
     command = [*mpi.launcher(RANKS), build(mpi, "recorder/every_call.c", *flags)]
     env = {"OMPI_MCA_io": io, "OMPI_MCA_btl": "^tcp"}
-    bare = start(command, prepared=False, env=env)
+    bare = start(command, recorded=False, env=env)
     assert bare.wait() == 0, bare.output()
 
     job = start([*command, "inspected"], env=env | dumping_records(tmp_path))

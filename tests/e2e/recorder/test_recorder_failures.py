@@ -27,10 +27,10 @@ def test_more_requests_than_the_record_holds(build, start, tmp_path):
     assert job.wait() == 0 and "got 42" in job.output()
 
 
-@pytest.mark.parametrize("mpi, prepared, verdict", [(OPENMPI, True, "deadlock"), (MPICH, False, "stalled")],
-                         ids=["prepared", "plain"])
-def test_a_forked_child_is_not_taken_for_its_rank(mpi, prepared, verdict, build, start):
-    job = start([*mpi.launcher(2), build(mpi, ODD_RANK_STATES), "fork"], prepared)
+@pytest.mark.parametrize("mpi, recorded, verdict", [(OPENMPI, True, "deadlock"), (MPICH, False, "stalled")],
+                         ids=["recorded", "unrecorded"])
+def test_a_forked_child_is_not_taken_for_its_rank(mpi, recorded, verdict, build, start):
+    job = start([*mpi.launcher(2), build(mpi, ODD_RANK_STATES), "fork"], recorded)
     report = await_hang(job)
     assert_explained(report, verdict)
     assert blocked_lines(report) == {RECEIVE_LINE}

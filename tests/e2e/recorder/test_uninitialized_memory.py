@@ -48,7 +48,7 @@ def test_a_thread_on_the_recorders_stack_shows_its_callers(build, start, tmp_pat
     program = build(MPICH, "recorder/long_arrays.c", f"-I{SOURCE}", "-D_GNU_SOURCE")
     core = tmp_path / "core"
     commands = ["set breakpoint pending on", "break request_arrays_open", "run change", f"generate-core-file {core}"]
-    job = start([need("gdb"), "-batch", *(f"-ex={command}" for command in commands), program], prepared=False,
+    job = start([need("gdb"), "-batch", *(f"-ex={command}" for command in commands), program], recorded=False,
                 env={"LD_PRELOAD": str(BUILD / ".libs/libmpiwhy-recorder.so")})
     assert job.wait() == 0, job.output()
     stacks = mpiwhy("stacks", "--json", core).stdout

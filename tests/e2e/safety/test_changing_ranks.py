@@ -22,7 +22,7 @@ def functions(stacks):
 
 
 def test_ranks_that_start_threads_make_calls_and_get_signals(mpi, build, start):
-    job = BusyJob(start, build, mpi, prepared=False)
+    job = BusyJob(start, build, mpi, recorded=False)
     learn(job)
     with concurrent.futures.ThreadPoolExecutor(1) as pool:
         inspections = [pool.submit(mpiwhy_json, "stacks", job.pid) for _ in range(INSPECTIONS)]
@@ -33,7 +33,7 @@ def test_ranks_that_start_threads_make_calls_and_get_signals(mpi, build, start):
 
 
 def test_ranks_that_are_stopped_and_continued_obey_the_last_signal(build, start):
-    job = BusyJob(start, build, MPICH, prepared=False)
+    job = BusyJob(start, build, MPICH, recorded=False)
     learn(job)
     with concurrent.futures.ThreadPoolExecutor(1) as pool:
         for order in [(signal.SIGSTOP, signal.SIGCONT), (signal.SIGCONT, signal.SIGSTOP)] * (INSPECTIONS // 2):
@@ -52,7 +52,7 @@ def test_ranks_that_are_stopped_and_continued_obey_the_last_signal(build, start)
 @pytest.fixture
 def mutating_rank(build, start):
     def mutating_rank(mode):
-        job = start([*MPICH.launcher(2), build(MPICH, "faults/mutating_rank.c"), mode], prepared=False)
+        job = start([*MPICH.launcher(2), build(MPICH, "faults/mutating_rank.c"), mode], recorded=False)
         job.pids = announced_pids(job, 2)
         return job
     return mutating_rank
@@ -74,7 +74,7 @@ def test_ranks_that_exec_from_a_thread(mutating_rank, build, tmp_path):
 def test_an_ignored_signal_during_a_stop_fails_no_call(ignored, mutating_rank, build, start, tmp_path):
     """The kernel drops no signal for a traced process, and gives it to a thread that is not stopped."""
     job = mutating_rank("epoll")
-    inspection = start([*without_perf(build), "queues", job.pid, "--dll", slow_dll(build)], prepared=False)
+    inspection = start([*without_perf(build), "queues", job.pid, "--dll", slow_dll(build)], recorded=False)
     wait_until((tmp_path / "held").exists, "the hold")
     send(job.pids, ignored)
     inspection.wait()
@@ -94,9 +94,9 @@ def test_a_rank_that_cannot_be_interrupted(mutating_rank, tmp_path):
     assert job.wait() == 0
 
 
-@pytest.mark.parametrize("prepared", [True, False], ids=["prepared", "plain"])
-def test_a_rank_that_dies_while_it_is_stopped(prepared, build, start):
-    job = BusyJob(start, build, MPICH, prepared)
+@pytest.mark.parametrize("recorded", [True, False], ids=["recorded", "unrecorded"])
+def test_a_rank_that_dies_while_it_is_stopped(recorded, build, start):
+    job = BusyJob(start, build, MPICH, recorded)
     learn(job)
     with concurrent.futures.ThreadPoolExecutor(1) as pool:
         inspection = pool.submit(mpiwhy, "queues", job.pid)
@@ -110,7 +110,7 @@ def test_a_rank_that_dies_while_it_is_stopped(prepared, build, start):
 
 
 def test_a_job_that_finishes_during_inspections(mpi, build, start):
-    job = BusyJob(start, build, mpi, prepared=True)
+    job = BusyJob(start, build, mpi, recorded=True)
     learn(job)
     with concurrent.futures.ThreadPoolExecutor(1) as pool:
         inspections = [pool.submit(mpiwhy, "queues", job.pid) for _ in range(INSPECTIONS)]
@@ -129,7 +129,7 @@ def test_diagnoses_at_once_all_answer(mpi, build, start):
 
 
 def test_the_watcher_reports_amid_other_inspections(build, start, tmp_path):
-    job = start(watched([*MPICH.launcher(2), build(MPICH, ODD_RANK_STATES)]), prepared=False)
+    job = start(watched([*MPICH.launcher(2), build(MPICH, ODD_RANK_STATES)]), recorded=False)
     job.wait_for_output("ready", 2)
 
     def has_reported():

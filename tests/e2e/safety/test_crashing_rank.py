@@ -53,9 +53,9 @@ def assert_core_is_complete(cores):
     assert "main" in [frame.get("function") for frame in report["frames"]] and "cut off" not in str(report)
 
 
-@pytest.mark.parametrize("prepared", [True, False], ids=["prepared", "plain"])
-def test_an_inspection_leaves_the_core_complete_and_names_the_crash(prepared, cores, build, start):
-    job = start([*MPICH.launcher(2), "-wdir", cores, build(MPICH, "pauses.c")], prepared)
+@pytest.mark.parametrize("recorded", [True, False], ids=["recorded", "unrecorded"])
+def test_an_inspection_leaves_the_core_complete_and_names_the_crash(recorded, cores, build, start):
+    job = start([*MPICH.launcher(2), "-wdir", cores, build(MPICH, "pauses.c")], recorded)
     job.wait_for_output("ready", 2)
     with crashing(rank_pids(job)[1], cores):
         report = mpiwhy_json(job.pid)
@@ -67,7 +67,7 @@ def test_an_inspection_leaves_the_core_complete_and_names_the_crash(prepared, co
 
 def test_kill_waits_for_the_core(cores, build, start, tmp_path):
     command = [*MPICH.launcher(2), "-wdir", cores, build(MPICH, "pauses.c")]
-    job = start(watched(command, "--kill", f"--timeout={STALL_TIMEOUT_S}"), prepared=False)
+    job = start(watched(command, "--kill", f"--timeout={STALL_TIMEOUT_S}"), recorded=False)
     job.wait_for_output("ready", 2)
     with crashing(rank_pids(job)[1], cores):
         await_progress_checks(watcher_of(job), 2 * STALL_TIMEOUT_S * PROGRESS_CHECKS_PER_S)

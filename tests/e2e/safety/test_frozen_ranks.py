@@ -52,7 +52,7 @@ def freezer(request, start):
 
 def test_frozen_ranks(freezer, build, start, tmp_path):
     command = [*MPICH.launcher(2), build(MPICH, "pauses.c")]
-    job = start(watched(command, "--kill", f"--timeout={TIMEOUT_S}"), prepared=False)
+    job = start(watched(command, "--kill", f"--timeout={TIMEOUT_S}"), recorded=False)
     job.wait_for_output("ready", 2)
     freezer.freeze(pids := rank_pids(job))
     time.sleep(TIMEOUT_S + 2)

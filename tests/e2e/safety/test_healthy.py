@@ -41,7 +41,7 @@ def launch(build, start):
             harness.need("tc")
         command = command_for(mpi, source, *program, *arguments)
         return start(["sh", "-c", 'exec "$@" >output', "sh", *scripts_of(source, "around job"),
-                      *(watched(command, "--kill") if recorded else command)], prepared=False, env=HASTE)
+                      *(watched(command, "--kill") if recorded else command)], recorded=False, env=HASTE)
     return launch
 
 

@@ -61,9 +61,9 @@ def kill_an_inspection(job, mpiwhy, aims_at_stop):
     return where
 
 
-@pytest.mark.parametrize("prepared", [True, False], ids=["prepared", "plain"])
-def test_the_job_outlives_killed_inspections(mpi, prepared, build, start):
-    job = BusyJob(start, build, mpi, prepared)
+@pytest.mark.parametrize("recorded", [True, False], ids=["recorded", "unrecorded"])
+def test_the_job_outlives_killed_inspections(mpi, recorded, build, start):
+    job = BusyJob(start, build, mpi, recorded)
     learn(job)
     kills = collections.Counter()
     while (count := kills["in a stop"] + kills["elsewhere in an inspection"]) < KILLS or kills["in a stop"] < KILLS / 2:

@@ -46,7 +46,7 @@ class User:
                               text=True, timeout=TIMEOUT_S)
 
     def start(self, command, *starter):
-        return self.start_job([*self.prefix, *starter, *command], prepared=False, cwd=self.home)
+        return self.start_job([*self.prefix, *starter, *command], recorded=False, cwd=self.home)
 
     def compile(self, mpi, *flags):
         compile_program(mpi, Path(shutil.copy(ODD_RANK_STATES, self.home)), self.home / "app", flags)
@@ -131,7 +131,7 @@ def inspect_in_every_way(job, tmp_path, **environment):
 
 def test_root_does_not_load_the_dll_that_a_job_names(user, marks_when_loaded, fake_mpi_library, tmp_path):
     library, runners = marks_when_loaded
-    job = fake_mpi.launch(lambda command, prepared: user.start(command),
+    job = fake_mpi.launch(lambda command, recorded: user.start(command),
                           shutil.copy(fake_mpi_library, user.home), library)
     inspect_in_every_way(job, tmp_path)
     fake_mpi.assert_unknown(fake_mpi.queues(job)[0], "another user's process")

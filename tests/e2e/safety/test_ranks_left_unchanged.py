@@ -30,8 +30,8 @@ def eintr_sensitive(build, start, tmp_path):
     semaphore = libc.semget(IPC_PRIVATE, 1, 0o600)
     assert semaphore >= 0
 
-    def eintr_sensitive(mpi, *flags, prepared=False):
-        job = start([*mpi.launcher(RANKS), build(mpi, "eintr_sensitive.c", *flags), semaphore], prepared)
+    def eintr_sensitive(mpi, *flags, recorded=False):
+        job = start([*mpi.launcher(RANKS), build(mpi, "eintr_sensitive.c", *flags), semaphore], recorded)
         job.pids = announced_pids(job, RANKS)
 
         def finish():
@@ -67,9 +67,9 @@ def wait_for_all_stacks(job, rank):
     wait_until(lambda: functions(job, rank) >= SLEEPERS | {"main"}, "every thread to show in the stacks")
 
 
-@pytest.mark.parametrize("prepared, optimisation", [(False, "-O0"), (True, "-O2")])
-def test_inspections_go_unnoticed(mpi, prepared, optimisation, eintr_sensitive):
-    job = eintr_sensitive(mpi, optimisation, prepared=prepared)
+@pytest.mark.parametrize("recorded, optimisation", [(False, "-O0"), (True, "-O2")])
+def test_inspections_go_unnoticed(mpi, recorded, optimisation, eintr_sensitive):
+    job = eintr_sensitive(mpi, optimisation, recorded=recorded)
     learn(job)
     wait_for_all_stacks(job, 0)
     for command in ["stacks", "queues"] * 4:
@@ -108,7 +108,7 @@ def test_a_stopped_rank_is_read_and_stays_stopped(mpi, eintr_sensitive):
 def gdb(start):
     def gdb(pid, command):
         debugger = start([need("gdb"), "-nx", "-batch", "-readnever", "-p", pid, "-ex", "echo attached\\n", "-ex",
-                          command], prepared=False)
+                          command], recorded=False)
         debugger.wait_for_output("attached\n")
         return debugger
     return gdb
@@ -146,7 +146,7 @@ def test_a_rank_running_under_gdb_is_unknown_unless_it_can_be_sampled(blocked, g
 def midway(build, start, fake_mpi_library, fake_mpi_dll, tmp_path):
     """A busy job, and an mpiwhy that keeps its ranks stopped while its DLL waits for the file "go"."""
     job = start([*MPICH.launcher(fake_mpi.RANKS), "env", f"LD_PRELOAD={fake_mpi_library}",
-                 "sh", "-c", "while :; do :; done"], prepared=False)
+                 "sh", "-c", "while :; do :; done"], recorded=False)
     job.pids = announced_pids(job, fake_mpi.RANKS)
     mark = tmp_path / "listing"
     inspection = subprocess.Popen([*without_perf(build), "queues", str(job.pid), "--dll", fake_mpi_dll, "--json"],

@@ -96,7 +96,7 @@ def test_results_are_the_same(program, start, tmp_path):
         text = (directory / program.report).read_text() if program.report else job.output()
         return re.findall(program.results, text, re.M)
 
-    bare = results("bare", prepared=False)
+    bare = results("bare", recorded=False)
     assert len(bare) > 5
     assert results("recorded", env=dumping_records(tmp_path)) == bare
     assert_balanced(read_records(tmp_path / "recorded"), RANKS)

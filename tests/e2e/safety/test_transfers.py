@@ -25,7 +25,7 @@ INSPECTIONS = max(1, int(os.environ.get("MPIWHY_TEST_INSPECTIONS", 4)) // 4)
 def test_no_transfer_is_cut_short(mode, perf, recorder, build, start, tmp_path):
     (tmp_path / "kind").write_bytes(b"\0")
     job = start([*MPICH.launcher(2 if mode == "waits" else 1), build(MPICH, "faults/transfers.c"), mode],
-                prepared=recorder == "recorder")
+                recorded=recorder == "recorder")
     job.wait_for_output("kind 0 begins")
     learn(job)
     mpiwhy = without_perf(build) if perf == "no_perf" else [MPIWHY]

@@ -49,8 +49,8 @@ def by_kernel(job, directory):
 
 @pytest.fixture
 def hang(build, start):
-    def hang(mpi=MPICH, prepared=True, program=None):
-        job = start([*mpi.launcher(4), program or build(mpi, WRONG_TAG)], prepared)
+    def hang(mpi=MPICH, recorded=True, program=None):
+        job = start([*mpi.launcher(4), program or build(mpi, WRONG_TAG)], recorded)
         wait_for_wrong_tag(job)
         return job
     return hang
@@ -65,13 +65,13 @@ def notes_of(rank, *target):
     return " ".join(note["why"] for note in mpiwhy_json(*target)["notes"] if rank in note["ranks"])
 
 
-@pytest.mark.parametrize("prepared, dump", [(True, by_gcore), (False, by_gcore), (True, by_kernel)],
+@pytest.mark.parametrize("recorded, dump", [(True, by_gcore), (False, by_gcore), (True, by_kernel)],
                          ids=["prepared-gcore", "plain-gcore", "prepared-kernel"])
-def test_cores_give_the_live_reports(mpi, prepared, dump, hang, tmp_path):
-    job = hang(mpi, prepared)
+def test_cores_give_the_live_reports(mpi, recorded, dump, hang, tmp_path):
+    job = hang(mpi, recorded)
     live, (verdict, findings) = reports(LISTINGS, job.pid), diagnosis(job.pid)
     cores = dump(job, tmp_path)[::-1]
-    assert (verdict, findings[0]["cause"]) == ("deadlock" if prepared else "stalled", "tag-mismatch")
+    assert (verdict, findings[0]["cause"]) == ("deadlock" if recorded else "stalled", "tag-mismatch")
     assert diagnosis(*cores) == (verdict, findings)
     assert reports(LISTINGS, *cores) == live
     assert mpiwhy("snapshot", "--data", *cores, "-o", tmp_path / "job").returncode == 0
@@ -115,7 +115,7 @@ def test_a_missing_or_cut_off_core_is_named(dump, hang, tmp_path):
 
 @pytest.mark.parametrize("dump", [by_gcore, by_kernel])
 def test_a_core_cut_anywhere_gives_the_same_queues_or_none(dump, hang, tmp_path):
-    core = dump(hang(prepared=False), tmp_path)[1]
+    core = dump(hang(recorded=False), tmp_path)[1]
     uncut = mpiwhy_json("queues", core, "--ranks", "1")["ranks"][0]
     size, count = core.stat().st_size, int(os.environ.get("MPIWHY_TEST_CUTS", 20))
     rng = random.Random(0)
@@ -133,7 +133,7 @@ def test_a_core_cut_anywhere_gives_the_same_queues_or_none(dump, hang, tmp_path)
 
 
 def test_memory_that_a_core_lacks_makes_no_queue_empty(mpi, hang, tmp_path):
-    cores = by_gcore(hang(mpi, prepared=False), tmp_path)
+    cores = by_gcore(hang(mpi, recorded=False), tmp_path)
     unknown = 0
     with open(cores[1], "r+b", buffering=0) as file:
         for offset, kind, flags, size in segments_of(cores[1]):
@@ -205,7 +205,7 @@ def test_cores_of_a_healthy_job_from_different_moments(build, start, tmp_path):
 
 def test_a_layout_is_learned_from_ones_own_core_only(hang, tmp_path):
     harness.need_root()
-    cores = by_gcore(hang(prepared=False), tmp_path)
+    cores = by_gcore(hang(recorded=False), tmp_path)
     os.chown(cores[1], harness.NOBODY, -1)
     unlearned = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache")}
     rank = mpiwhy_json("queues", cores[1], env=unlearned)["ranks"][1]

@@ -43,7 +43,7 @@ def fuzz(name, seeds, directory, **env):
 def jobs(play_script, tmp_path):
     """A directory of cores for each library. Every other job has the recorder."""
     for number, library in enumerate(LIBRARIES):
-        job = play_script(library.mpi, queue_scripts.every_kind(), prepared=number % 2 == 0)
+        job = play_script(library.mpi, queue_scripts.every_kind(), recorded=number % 2 == 0)
         harness.learn(job)
         directory = tmp_path / "jobs" / str(number)
         directory.mkdir(parents=True)
@@ -68,7 +68,7 @@ def test_the_agents_stream(tmp_path):
 
 
 def test_the_snapshot_reader(play_script, tmp_path):
-    job = play_script(harness.MPICH, queue_scripts.every_kind(), prepared=True)
+    job = play_script(harness.MPICH, queue_scripts.every_kind(), recorded=True)
     assert mpiwhy("snapshot", job.pid, "--data", "-o", tmp_path / "real.jsonl").returncode == 0
     harness.end_descendants()
     files = [tmp_path / "real.jsonl", *(SOURCE / "tests/samples").glob("*.jsonl")]

@@ -20,16 +20,16 @@ from snapshots import EVERY_NAME, EVERY_NAME_V2, EXITED_V2, SAMPLE, TEXT, edited
 COMMANDS = [["diagnose"], *LISTINGS]
 
 
-@pytest.mark.parametrize("prepared", [True, False], ids=["prepared", "plain"])
-def test_the_reports_outlive_the_job_and_its_binary(mpi, prepared, build, start, tmp_path):
+@pytest.mark.parametrize("recorded", [True, False], ids=["recorded", "unrecorded"])
+def test_the_reports_outlive_the_job_and_its_binary(mpi, recorded, build, start, tmp_path):
     program = shutil.copy(build(mpi, WRONG_TAG), tmp_path)
-    job = start([*mpi.launcher(4), program], prepared)
+    job = start([*mpi.launcher(4), program], recorded)
     wait_for_wrong_tag(job)
     live = reports(COMMANDS, job.pid)
     with_data, bare = save(job.pid, tmp_path / "with_data", "--data"), save(job.pid, tmp_path / "bare")
     job.stop()
     os.unlink(program)
-    assert live["diagnose"][1].startswith("deadlock: " if prepared else "stalled: ")
+    assert live["diagnose"][1].startswith("deadlock: " if recorded else "stalled: ")
     assert reports(COMMANDS, with_data) == live
     assert "base64" in with_data.read_text() and "base64" not in bare.read_text()
     (message,) = mpiwhy_json("queues", "--data", bare)["ranks"][1]["unexpected"]

@@ -68,20 +68,20 @@ def test_another_program_has_the_path_outside_the_ranks_mount_namespace(start, t
     assert "someone else" not in mpiwhy("--html", job.pid).stdout
 
 
-@pytest.mark.parametrize("confined, prepared, verdict",
+@pytest.mark.parametrize("confined, recorded, verdict",
                          [("job", True, "deadlock"), ("each rank", True, "deadlock"), ("each rank", False, "stalled")])
-def test_ranks_in_another_pid_namespace(confined, prepared, verdict, build, start):
+def test_ranks_in_another_pid_namespace(confined, recorded, verdict, build, start):
     need_root()
     unshare = [need("unshare"), "--pid", "--fork", "--mount-proc", "--kill-child"]
     words = [*unshare, *MPICH.launcher(2)] if confined == "job" else [*MPICH.launcher(2), *unshare]
     program = build(MPICH, ODD_RANK_STATES)
     # UCX would open its peers' shared memory by their pids.
-    job = start([*words, program], prepared, env={"UCX_TLS": "tcp,self", "UCX_NET_DEVICES": "lo"})
+    job = start([*words, program], recorded, env={"UCX_TLS": "tcp,self", "UCX_NET_DEVICES": "lo"})
     report = await_hang(job)
     assert_explained(report, verdict)
     assert blocked_lines(report) == {RECEIVE_LINE}
     pids = [rank["pid"] for rank in mpiwhy_json("ranks", job.pid)["ranks"]]
     assert [Path(f"/proc/{pid}/exe").readlink() for pid in pids] == [program] * 2
-    if prepared:
+    if recorded:
         job.wait_for_output("deadlock: ")
     end_descendants()  # the first process of a namespace ignores SIGTERM

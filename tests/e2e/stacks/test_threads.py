@@ -80,7 +80,7 @@ def test_a_thread_that_moves_data_is_left_running_and_hides_no_queue(ask, worker
 
 def test_the_watcher_proves_a_deadlock_without_stopping_a_computing_thread(command, build, start):
     job = start([*command, "run", "--", *MPICH.launcher(1), build(MPICH, WORKERS), IDLE_THREADS, "computes"],
-                prepared=False)
+                recorded=False)
     pid, = announced_pids(job, 1)
     status = list(Path(f"/proc/{pid}/task").iterdir())[-1] / "status"
 
@@ -93,7 +93,7 @@ def test_the_watcher_proves_a_deadlock_without_stopping_a_computing_thread(comma
 
 
 def test_the_watcher_explains_a_stall_with_neither_samples_nor_the_recorder(build, start):
-    job = start([*MPICH.launcher(2), build(MPICH, ODD_RANK_STATES)], prepared=False)
+    job = start([*MPICH.launcher(2), build(MPICH, ODD_RANK_STATES)], recorded=False)
     await_hang(job)
-    watcher = start([*without_perf(build), "watch", "--timeout", 1, job.pid], prepared=False)
+    watcher = start([*without_perf(build), "watch", "--timeout", 1, job.pid], recorded=False)
     watcher.wait_for_output("MPI_Recv from")

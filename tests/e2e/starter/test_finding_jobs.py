@@ -31,7 +31,7 @@ def listed(*jobs):
 def test_every_process_of_a_job_names_it(mpi, build, start):
     program = build(mpi, "print_rank_ids.c")
     command = [*WRAPPER, *mpi.launcher(1), program, ":", "-n", "1", *WRAPPER, *WRAPPER, program, "family"]
-    job = start(command, prepared=False)
+    job = start(command, recorded=False)
     pids = true_pids(job, 2)
     job.wait_for_output("thread is")
     thread = int(re.search(r"thread is (\d+)", job.output())[1])
@@ -46,9 +46,9 @@ def test_two_jobs_are_listed_and_never_mixed(mpi, build, start):
     program = build(mpi, "print_rank_ids.c")
     recorded = start([*mpi.launcher(2), program])
     recorded_pids = true_pids(recorded, 2)
-    bare = start([*mpi.launcher(2), program], prepared=False)
+    bare = start([*mpi.launcher(2), program], recorded=False)
     bare_pids = true_pids(bare, 2)
-    learning = start([*mpi.launcher(1), program], prepared=False, env={"MPIWHY_LEARNING": "1"})
+    learning = start([*mpi.launcher(1), program], recorded=False, env={"MPIWHY_LEARNING": "1"})
     true_pids(learning, 1)
     common = {"launcher": "hydra" if mpi is MPICH else "openmpi", "size": 2, "executable": str(program)}
     assert listed(recorded, bare, learning) == [{"pid": recorded.pid, "prepared": True, **common},
@@ -66,7 +66,7 @@ def test_a_script_with_two_jobs_names_neither(build, start, tmp_path):
 
 
 def test_a_singleton_is_one_rank_despite_stale_variables(mpi, build, start):
-    job = start([build(mpi, "print_rank_ids.c"), "family"], prepared=False, env={"PMI_RANK": "3", "PMI_SIZE": "8"})
+    job = start([build(mpi, "print_rank_ids.c"), "family"], recorded=False, env={"PMI_RANK": "3", "PMI_SIZE": "8"})
     pids = true_pids(job, 1)
     assert column("pid", job.pid) == pids
     assert [(entry["pid"], entry["size"]) for entry in listed(job)] == [(job.pid, 1)]
@@ -74,7 +74,7 @@ def test_a_singleton_is_one_rank_despite_stale_variables(mpi, build, start):
 
 def test_a_job_inside_a_rank_is_another_job(mpi, build, start):
     program = build(mpi, "print_rank_ids.c")
-    job = start([*MPICH.launcher(1), *WRAPPER, *WRAPPER, *mpi.launcher(2), program], prepared=False)
+    job = start([*MPICH.launcher(1), *WRAPPER, *WRAPPER, *mpi.launcher(2), program], recorded=False)
     pids = true_pids(job, 2)
     outer, inner = listed(job)
     assert column("pid", pids[1]) == column("pid", inner["pid"]) == column("pid", parent(inner["pid"])) == pids
@@ -83,7 +83,7 @@ def test_a_job_inside_a_rank_is_another_job(mpi, build, start):
 
 @ALL_MPIS
 def test_a_rank_that_exited_is_absent(mpi, build, start):
-    job = start([*mpi.launcher(2), build(mpi, "print_rank_ids.c"), "finalize"], prepared=False)
+    job = start([*mpi.launcher(2), build(mpi, "print_rank_ids.c"), "finalize"], recorded=False)
     pids = true_pids(job, 2)
     wait_until(lambda: not alive(pids[1:]), "rank 1 to exit")
     assert column("presence", job.pid) == ["here", "absent"]
@@ -102,7 +102,7 @@ def test_a_rank_is_not_absent_while_some_process_could_be_it(hiding):
 def test_a_rank_on_another_host_is_unseen(start, tmp_path):
     login = script(tmp_path / "login", "exec sleep 600")
     job = start([*MPICH.launcher(2), "-launcher-exec", login, "-hosts", "localhost,127.0.0.9", "sh", "-c",
-                 "echo up; exec sleep 600"], prepared=False)
+                 "echo up; exec sleep 600"], recorded=False)
     job.wait_for_output("up")
     assert column("presence", job.pid) == ["here", "unseen"]
 
@@ -118,7 +118,7 @@ def test_a_rank_whose_wrapper_ended_is_found(build, start):
 
 def test_a_statically_linked_rank_is_distinguished_from_its_wrapper(start, tmp_path):
     program = link_statically(PROGRAMS / "print_rank_ids.c", tmp_path)
-    job = start([*MPICH.launcher(1), *WRAPPER, program], prepared=False)
+    job = start([*MPICH.launcher(1), *WRAPPER, program], recorded=False)
     pids = true_pids(job, 1)
     assert "libmpich" not in Path(f"/proc/{pids[0]}/maps").read_text()
     assert column("pid", job.pid) == pids
@@ -127,14 +127,14 @@ def test_a_statically_linked_rank_is_distinguished_from_its_wrapper(start, tmp_p
 def test_a_profiler_does_not_make_the_wrapper_a_rank(build, start):
     program = build(MPICH, "print_rank_ids.c")
     job = start([*MPICH.launcher(1), "-genv", "LD_PRELOAD", "libmpich.so.12", *WRAPPER, program],
-                prepared=False)
+                recorded=False)
     pids = true_pids(job, 1)
     assert column("pid", job.pid) == pids
 
 
 @pytest.mark.parametrize("mpi", [OPENMPI, OPENMPI5, MPICH5], ids=lambda mpi: mpi.name)
 def test_spawned_worlds_follow_the_first(mpi, build, start):
-    job = start([*mpi.launcher(1), build(mpi, "print_rank_ids.c"), "spawn"], prepared=False)
+    job = start([*mpi.launcher(1), build(mpi, "print_rank_ids.c"), "spawn"], recorded=False)
     pids = true_pids(job, 5)
     ranks = mpiwhy_json("ranks", pids[-1])["ranks"]
     assert [rank["pid"] for rank in ranks] == pids
@@ -153,7 +153,7 @@ def test_an_unknown_launcher(build, start, tmp_path):
 
 
 def test_targets_that_are_not_jobs(start):
-    sleeper = start(["sleep", "600"], prepared=False)
+    sleeper = start(["sleep", "600"], recorded=False)
     assert_refused(mpiwhy("ranks", sleeper.pid), "not part of an MPI job")
     sleeper.stop()
     assert_refused(mpiwhy("ranks", sleeper.pid), "no process")
@@ -161,7 +161,7 @@ def test_targets_that_are_not_jobs(start):
 
 def test_another_users_job_is_refused(build, start):
     need_root()
-    job = start([*MPICH.launcher(1), build(MPICH, "print_rank_ids.c")], prepared=False)
+    job = start([*MPICH.launcher(1), build(MPICH, "print_rank_ids.c")], recorded=False)
     true_pids(job, 1)
     # Through a descriptor, because that user may not be allowed into the build directory.
     with open(MPIWHY, "rb") as program:

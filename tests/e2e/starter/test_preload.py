@@ -17,7 +17,7 @@ REPORT = ["sh", "-c", 'echo "world 0 rank $PMI_RANK$PMIX_RANK is $$ with [$LD_PR
 @pytest.fixture
 def preloads_of(start):
     def preloads_of(command, ranks, **options):
-        job = start([STARTER, *command], prepared=False, **options)
+        job = start([STARTER, *command], recorded=False, **options)
         assert job.wait() == 0, job.output()
         return preloads(job, ranks)
     return preloads_of
@@ -69,7 +69,7 @@ def test_openmpi_daemon_with_a_fresh_environment_and_a_program_in_the_directory(
     ("A,ASAN_OPTIONS", "A,ASAN_OPTIONS,LD_PRELOAD={},MPIWHY_GATE={},MPIWHY_EXIT_RECORDS={}")])
 def test_srun_is_told_to_export_the_preload(start, tmp_path, given, passed):
     srun = script(tmp_path / "srun", 'echo "$MPIWHY_GATE" "$MPIWHY_EXIT_RECORDS" "$SLURM_EXPORT_ENV" "$@"')
-    job = start([STARTER, srun, f"--export={given}", "app"], prepared=False, env={"SLURM_EXPORT_ENV": given})
+    job = start([STARTER, srun, f"--export={given}", "app"], recorded=False, env={"SLURM_EXPORT_ENV": given})
     assert job.wait() == 0
     hold_name, records, rest = job.output().split(" ", 2)
     assert rest == "{0} --export={0} app\n".format(passed.format(RECORDER, hold_name, records))
@@ -77,7 +77,7 @@ def test_srun_is_told_to_export_the_preload(start, tmp_path, given, passed):
 
 def test_the_programs_own_arguments_are_left_alone(start):
     arguments = ["-x", "LD_PRELOAD=a", "-genvnone", "--export=NONE"]
-    job = start([STARTER, *MPICH.launcher(1), "-l", "/bin/echo", *arguments], prepared=False)
+    job = start([STARTER, *MPICH.launcher(1), "-l", "/bin/echo", *arguments], recorded=False)
     assert job.wait() == 0
     assert job.output().split() == ["[0]", *arguments]
 
@@ -87,7 +87,7 @@ def test_address_sanitizer_runs_with_the_users_options(start, tmp_path):
                               input="int main(void) { return ((volatile char *)__builtin_malloc(1))[1]; }")
     if compiled.returncode:
         missing("AddressSanitizer")
-    job = start([STARTER, tmp_path / "checked"], prepared=False, env={"ASAN_OPTIONS": "exitcode=42"})
+    job = start([STARTER, tmp_path / "checked"], recorded=False, env={"ASAN_OPTIONS": "exitcode=42"})
     assert job.wait() == 42 and "heap-buffer-overflow" in job.output()
 
 
@@ -99,7 +99,7 @@ def odd_install(tmp_path):
 
 
 def test_install_path_with_a_space_and_a_colon(mpi, odd_install, start):
-    job = start([odd_install, *mpi.launcher(1), "grep", "recorder", "/proc/self/maps"], prepared=False)
+    job = start([odd_install, *mpi.launcher(1), "grep", "recorder", "/proc/self/maps"], recorded=False)
     assert job.wait() == 0 and "my tools:1/.libs/libmpiwhy-recorder.so" in job.output()
 
 
@@ -107,7 +107,7 @@ def test_install_path_with_a_space_and_a_colon(mpi, odd_install, start):
 def test_job_runs_without_the_recorder_if_no_link_can_be_made_safely(odd_install, start, tmp_path, cache):
     (tmp_path / "shared/mpiwhy/links").mkdir(parents=True)
     (tmp_path / "shared/mpiwhy/links").chmod(0o777)
-    job = start([odd_install, *MPICH.launcher(1), *REPORT], prepared=False,
+    job = start([odd_install, *MPICH.launcher(1), *REPORT], recorded=False,
                 env={"XDG_CACHE_HOME": str(tmp_path / cache)})
     assert job.wait() == 0 and preloads(job, 1) == [""]
     assert "runs without the recorder" in job.output() and "XDG_CACHE_HOME" in job.output()

@@ -36,7 +36,7 @@ def child_named(pid, name):
 
 @pytest.fixture
 def in_own_group(start):
-    return lambda *command: start(["setsid", STARTER, *command], prepared=False)
+    return lambda *command: start(["setsid", STARTER, *command], recorded=False)
 
 
 def test_streams_and_status_are_the_launchers(mpi):
@@ -109,7 +109,7 @@ def test_a_signal_that_the_group_gets_twice_in_a_row_is_not_passed_on_as_a_third
     job = in_own_group(sys.executable, "-c", LISTENER)
     job.wait_for_output("listening")
     # The starter takes the first, and the second comes while it waits for the process group monitor.
-    os.kill(child_named(job.pid, "mpiwhy-pgrp"), signal.SIGSTOP)
+    os.kill(child_named(job.pid, "mpiwhy-witness"), signal.SIGSTOP)
     for count in 1, 2:
         os.killpg(job.pid, signal.SIGINT)
         job.wait_for_output("got", count)
@@ -122,7 +122,7 @@ def test_a_stopped_group_can_be_continued(in_own_group, resume):
     job = in_own_group("sh", "-c", "echo $$ runs; exec sleep 600")
     job.wait_for_output("runs")
     both = job.pid, int(job.output().split()[0])
-    subreaper = child_named(job.pid, "mpiwhy-reaper")
+    subreaper = child_named(job.pid, "mpiwhy-keeper")
     for _ in range(20):
         # The subreaper learns of the stop late, as on a busy machine.
         os.kill(subreaper, signal.SIGSTOP)
@@ -136,7 +136,7 @@ def test_a_stopped_group_can_be_continued(in_own_group, resume):
 def test_sigcont_is_not_lost_when_it_arrives_with_the_report_of_a_stop(in_own_group, gdb):
     job = in_own_group("sh", "-c", "echo $$ runs; exec sleep 600")
     job.wait_for_output("runs")
-    launcher, subreaper = int(job.output().split()[0]), child_named(job.pid, "mpiwhy-reaper")
+    launcher, subreaper = int(job.output().split()[0]), child_named(job.pid, "mpiwhy-keeper")
     # Here the starter has just checked for signals, and is about to wait for the subreaper.
     assert "Catchpoint" in gdb.do(f"attach {job.pid}", "tcatch syscall epoll_create1", "continue")
     os.kill(launcher, signal.SIGSTOP)
@@ -172,7 +172,7 @@ def test_no_rank_outlives_the_starter(mpi, build, in_own_group, killed, tmp_path
     job = in_own_group(*(WRAPPER if killed == "script" else []), *command)
     pids = true_pids(job, 2)
     processes = descendants(job.pid)
-    subreaper = child_named(job.pid, "mpiwhy-reaper")
+    subreaper = child_named(job.pid, "mpiwhy-keeper")
     launcher = descendants(subreaper)[0]
     if killed == "term":
         job.process.terminate()

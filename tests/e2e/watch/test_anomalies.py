@@ -46,7 +46,7 @@ def assert_no_anomaly(job):
 def run_steps(build, start):
     def run_steps(mpi, exchange, delay, *more, rank=LATE, steps=100):
         command = [*mpi.launcher(RANKS), build(mpi, STEPS), exchange, delay, rank, steps, *more]
-        return start(watched(command), prepared=False)
+        return start(watched(command), recorded=False)
     return run_steps
 
 
@@ -72,13 +72,13 @@ def test_a_rank_that_is_late_by_many_short_calls_is_blamed(run_steps):
 
 
 def test_of_several_busy_ranks_the_awaited_one_is_blamed(build, start):
-    anomaly = the_anomaly_of(start(watched([*MPICH.launcher(4), build(MPICH, PAIRS), "chatter"]), prepared=False))
+    anomaly = the_anomaly_of(start(watched([*MPICH.launcher(4), build(MPICH, PAIRS), "chatter"]), recorded=False))
     assert (anomaly["rank"], anomaly["cause"], anomaly["waiting"]) == (3, "late", "2")
     assert "late too" not in anomaly["message"]
 
 
 def test_busy_ranks_are_not_blamed_for_the_deadlock_of_others(build, start):
-    job = start(watched([*MPICH.launcher(4), build(MPICH, PAIRS), "deadlock"]), prepared=False)
+    job = start(watched([*MPICH.launcher(4), build(MPICH, PAIRS), "deadlock"]), recorded=False)
     job.wait_for_output("\ndeadlock: ")
     assert "kept ranks 2-3 waiting" not in job.output() + mpiwhy("--json", job.pid).stdout
 
@@ -98,7 +98,7 @@ def test_a_suspended_rank_is_no_culprit(run_steps):
 
 
 def test_a_compute_interval_that_never_ends_is_reported_with_its_stack(build, start, tmp_path):
-    job = start(watched([*MPICH.launcher(2), build(MPICH, MANY_SITES)]), prepared=False)
+    job = start(watched([*MPICH.launcher(2), build(MPICH, MANY_SITES)]), recorded=False)
     job.wait_for_output("anomaly: rank 1 has spent")
     slow_line = line_of(MANY_SITES, "the slow line")
     job.wait_for_output(f"pause < many_sites.c:{slow_line} in main")

@@ -33,7 +33,7 @@ def start_pauses(build, start):
     """start_pauses(*options) runs programs/pauses.c under `mpiwhy run`, or with `bare` without it."""
     def start_pauses(*options, bare=False, arguments=()):
         command = [*MPICH.launcher(2), build(MPICH, "pauses.c"), *arguments]
-        job = start(command if bare else watched(command, *options), prepared=False)
+        job = start(command if bare else watched(command, *options), recorded=False)
         job.wait_for_output("ready", 2)
         return job
     return start_pauses
@@ -42,7 +42,7 @@ def start_pauses(build, start):
 @pytest.fixture
 def watch(start, tmp_path):
     def watch(job, *options):
-        watcher = start([MPIWHY, "watch", job.pid, "--events=watch/events", *options], prepared=False)
+        watcher = start([MPIWHY, "watch", job.pid, "--events=watch/events", *options], recorded=False)
         await_event(tmp_path / "watch", "start")
         return watcher
     (tmp_path / "watch").mkdir()
@@ -86,7 +86,7 @@ def test_kill_leaves_a_launcher_to_end_by_itself(hang, tmp_path):
 def test_kill_ends_a_deadlock_among_some_ranks_in_a_scripts_second_job(hang, start, tmp_path):
     command = hang("pair_stuck_while_others_run")
     script = '"$1" -n 1 sleep 0.5; "$@"; sleep 1000'
-    job = start(watched(["sh", "-c", script, "sh", *command], "--kill"), prepared=False)
+    job = start(watched(["sh", "-c", script, "sh", *command], "--kill"), recorded=False)
     assert job.wait() == 124
     assert kinds_in(tmp_path) == ["start", "deadlock", "end"] and not living(command[-1])
 
@@ -97,7 +97,7 @@ def test_kill_does_not_end_the_other_jobs_of_a_script(hang, build, start, tmp_pa
     os.mkfifo(tmp_path / "hosts")
     late = [healthy[0], "-f", "hosts", *healthy[1:]]
     script = f"{shlex.join(map(str, late))} & {shlex.join(map(str, hang('wrong_tag')))}; echo over; wait $!"
-    job = start(watched(["sh", "-c", script], "--kill"), prepared=False)
+    job = start(watched(["sh", "-c", script], "--kill"), recorded=False)
     job.wait_for_output("at most one is watched")
     (tmp_path / "hosts").write_text("localhost\n")
     job.wait_for_output("other jobs go on")
@@ -111,7 +111,7 @@ def test_a_second_job_of_a_script_gets_a_warning(options, start, tmp_path):
     os.mkfifo(tmp_path / "hosts")
     first, second = (shlex.join([*MPICH.launcher(1), *words, "sh", "-c", "echo ready; exec sleep 1000"])
                      for words in ([], options))
-    job = start(watched(["sh", "-c", f"{first} & read line; {second}"]), prepared=False)
+    job = start(watched(["sh", "-c", f"{first} & read line; {second}"]), recorded=False)
     job.wait_for_output("ready")
     job.process.send_signal(signal.SIGUSR1)
     job.wait_for_output("got SIGUSR1")
@@ -120,7 +120,7 @@ def test_a_second_job_of_a_script_gets_a_warning(options, start, tmp_path):
 
 
 def test_a_harmless_wait_stops_no_rank_and_hides_no_deadlock_at_its_line(build, start, cue, tmp_path):
-    job = start(watched([*MPICH.launcher(3), build(MPICH, "same_line_twice.c")], "--kill"), prepared=False)
+    job = start(watched([*MPICH.launcher(3), build(MPICH, "same_line_twice.c")], "--kill"), recorded=False)
     job.wait_for_output("ready", 3)
     spinning = rank_pids(job)[1]
     await_progress_checks(watcher_of(job), 2)
@@ -133,7 +133,7 @@ def test_a_harmless_wait_stops_no_rank_and_hides_no_deadlock_at_its_line(build, 
 
 
 def test_a_deadlock_is_found_once_a_callback_has_returned(build, start, cue, tmp_path):
-    job = start(watched([*MPICH.launcher(2), build(MPICH, "slow_finalize_callback.c")], "--kill"), prepared=False)
+    job = start(watched([*MPICH.launcher(2), build(MPICH, "slow_finalize_callback.c")], "--kill"), recorded=False)
     job.wait_for_output("ready", 2)
     wait_until(lambda: "in a callback from MPI" in mpiwhy(job.pid).stdout, "the callback")
     await_progress_checks(watcher_of(job), 16)
@@ -144,7 +144,7 @@ def test_a_deadlock_is_found_once_a_callback_has_returned(build, start, cue, tmp
 
 
 def test_a_callback_hides_no_deadlock_of_other_ranks(build, start, tmp_path):
-    start(watched([*MPICH.launcher(4), build(MPICH, "slow_finalize_callback.c")]), prepared=False)
+    start(watched([*MPICH.launcher(4), build(MPICH, "slow_finalize_callback.c")]), recorded=False)
     assert await_event(tmp_path, "deadlock")["culprits"] == "2-3"
 
 
@@ -152,7 +152,7 @@ def test_a_callback_hides_no_deadlock_of_other_ranks(build, start, tmp_path):
 def test_a_missing_recorder_is_reported_once_and_before_any_stall(how, build, start, start_pauses, watch):
     if how == "run":
         command = [*MPICH.launcher(2), "env", "-u", "LD_PRELOAD", build(MPICH, "pauses.c")]
-        job = reporter = start(watched(command, "--kill"), prepared=False)
+        job = reporter = start(watched(command, "--kill"), recorded=False)
     else:
         job = start_pauses(bare=True)
         reporter = watch(job, "--kill")
@@ -163,7 +163,7 @@ def test_a_missing_recorder_is_reported_once_and_before_any_stall(how, build, st
 
 
 def test_kill_ends_a_stall_after_a_collective_has_failed(hang, start, tmp_path):
-    job = start(watched(hang("collective_returns_error", OPENMPI), "--kill", "--timeout", TIMEOUT_S), prepared=False)
+    job = start(watched(hang("collective_returns_error", OPENMPI), "--kill", "--timeout", TIMEOUT_S), recorded=False)
     assert job.wait() == 124
     assert kinds_in(tmp_path) == ["start", "stalled", "end"]
 
@@ -172,9 +172,9 @@ def test_kill_ends_a_deadlock_of_ranks_that_yield_their_cpu_to_a_busy_process(bu
     pinned = ["taskset", "-c", min(os.sched_getaffinity(0))]
     command = [*OPENMPI.launcher(2), "--mca", "mpi_yield_when_idle", "1", *pinned,
                build(OPENMPI, HANGS / "head_to_head_large_send.c")]
-    job = start(watched(command, "--kill"), prepared=False)
+    job = start(watched(command, "--kill"), recorded=False)
     wait_until(lambda: "MPI_Send" in mpiwhy("stacks", job.pid).stdout, "the sends")
-    start([*pinned, "sh", "-c", "while :; do :; done"], prepared=False)
+    start([*pinned, "sh", "-c", "while :; do :; done"], recorded=False)
     assert job.wait() == 124
 
 
@@ -190,7 +190,7 @@ def test_kill_does_not_end_a_job_that_works_on_after_mpi_finalize(start_pauses, 
 
 
 def test_without_kill_a_deadlock_is_reported_once_and_again_on_sigterm(hang, start, watch, tmp_path):
-    job = start(watched(hang("wrong_tag"), f"--timeout={TIMEOUT_S}"), prepared=False)
+    job = start(watched(hang("wrong_tag"), f"--timeout={TIMEOUT_S}"), recorded=False)
     second_watcher = watch(job)
     job.wait_for_output("\ndeadlock: ")
     assert second_watcher.wait() == 1 and "\ndeadlock: " in second_watcher.output()
@@ -280,14 +280,14 @@ def heading_on_sigterm(job):
 
 
 def test_sigterm_claims_no_progress_for_ranks_without_mpi(start):
-    job = start(watched([*MPICH.launcher(1), "sh", "-c", "echo ready; read line"]), prepared=False)
+    job = start(watched([*MPICH.launcher(1), "sh", "-c", "echo ready; read line"]), recorded=False)
     job.wait_for_output("ready")
     assert "no rank was seen using MPI" in heading_on_sigterm(job)
 
 
 def test_sigterm_says_that_its_status_is_old_once_a_scripts_job_has_ended(build, start, tmp_path):
     command = [*MPICH.launcher(2), build(MPICH, "pauses.c")]
-    job = start(watched(["sh", "-c", '"$@"; echo over; exec sleep 1000', "sh", *command]), prepared=False)
+    job = start(watched(["sh", "-c", '"$@"; echo over; exec sleep 1000', "sh", *command]), recorded=False)
     job.wait_for_output("ready", 2)
     job.process.send_signal(signal.SIGUSR1)
     job.wait_for_output("got SIGUSR1")
@@ -314,17 +314,17 @@ def test_a_stopped_watcher_is_continued(start_pauses):
 
 
 def test_a_hung_watcher_does_not_keep_the_launchers_status(start, tmp_path):
-    job = start(watched(["sh", "-c", "read line; exit 7"]), prepared=False)
+    job = start(watched(["sh", "-c", "read line; exit 7"]), recorded=False)
     await_event(tmp_path, "start")
     debugger = start([harness.need("gdb"), "-nx", "-q", "-p", watcher_of(job), "-ex", "echo attached\\n"],
-                     prepared=False)
+                     recorded=False)
     debugger.wait_for_output("attached")
     job.process.stdin.close()
     assert job.wait() == 7
 
 
 def test_the_watcher_ends_with_a_starter_that_is_killed(start, tmp_path):
-    job = start(watched(["sleep", "1000"]), prepared=False)
+    job = start(watched(["sleep", "1000"]), recorded=False)
     await_event(tmp_path, "start")
     job.process.kill()
     assert await_event(tmp_path, "end")["message"] == "`mpiwhy run` was killed"
@@ -351,8 +351,8 @@ def test_ending_watch_never_ends_the_job(number, start_pauses, watch):
 
 def test_sigusr1_waits_until_watch_has_found_the_job(build, start, tmp_path):
     os.mkfifo(tmp_path / "hosts")
-    job = start([*MPICH.launcher(2), "-f", "hosts", build(MPICH, "pauses.c")], prepared=False)
-    watcher = start([MPIWHY, "watch", job.pid], prepared=False)
+    job = start([*MPICH.launcher(2), "-f", "hosts", build(MPICH, "pauses.c")], recorded=False)
+    watcher = start([MPIWHY, "watch", job.pid], recorded=False)
     status = Path(f"/proc/{watcher.pid}/status")
     wait_until(lambda: int(re.search(r"SigBlk:\s+(\w+)", status.read_text())[1], 16) & 1 << (signal.SIGUSR1 - 1),
                "it to block SIGUSR1")
@@ -379,7 +379,7 @@ def test_watch_kills_a_deadlock_when_asked(mpi, hang, start):
 
 def test_a_fifo_gets_the_events_when_its_reader_comes(start, tmp_path):
     os.mkfifo(tmp_path / "events")
-    job = start(watched(["sh", "-c", "echo ready; read line; exit 3"]), prepared=False)
+    job = start(watched(["sh", "-c", "echo ready; read line; exit 3"]), recorded=False)
     job.wait_for_output("ready")
     with open(tmp_path / "events") as reader:
         first = reader.readline()
@@ -393,7 +393,7 @@ def test_a_fifo_without_a_reader_loses_events_and_says_so(start, tmp_path):
     os.mkfifo(tmp_path / "events")
     done = mpiwhy(*watched(["true"])[1:], cwd=tmp_path)
     assert (done.returncode, done.stderr) == (0, "mpiwhy: dropped 2 events: there was no reader\n")
-    job = start(watched(["sh", "-c", "read line; exit 3"]), prepared=False)
+    job = start(watched(["sh", "-c", "read line; exit 3"]), recorded=False)
     with open(tmp_path / "events") as reader:
         reader.readline()
     job.process.stdin.close()

@@ -24,7 +24,7 @@ def test_kill_ends_a_deadlock_on_other_nodes(mpi, name, ranks, cause, culprit, c
     head, *others = cluster.nodes
     program = build(mpi, HANGS / f"{name}.c")
     command = [*cluster.launcher(mpi, ranks, others), program]
-    job = head.start(watched(command, "--kill", "--save=saved"), prepared=False)
+    job = head.start(watched(command, "--kill", "--save=saved"), recorded=False)
     assert job.wait() == 124, job.output()
     deadlock = await_event(tmp_path, "deadlock")
     assert (deadlock["cause"], deadlock["rank"], deadlock["ProducerName"]) == (cause, culprit, "node2")
@@ -38,7 +38,7 @@ def test_a_stall_ends_no_job_while_a_node_is_unreachable(cluster, build, tmp_pat
     program = build(OPENMPI, "pauses.c")
     command = [*cluster.launcher(OPENMPI, 2, [head, far]), program, "stubborn"]
     # On a loaded machine, Open MPI's MPI_Init takes seconds across nodes.
-    job = head.start(watched(command, "--kill", "--timeout=10", "--node-timeout=2"), prepared=False)
+    job = head.start(watched(command, "--kill", "--timeout=10", "--node-timeout=2"), recorded=False)
     job.wait_for_output("ready", 2)
     job.kill(signal.SIGUSR1)
     job.wait_for_output("\nrunning: ")
@@ -56,7 +56,7 @@ def test_a_second_job_beside_one_on_other_nodes_gets_a_warning(cluster, build, t
     head, *others = cluster.nodes
     command = shlex.join(map(str, [*cluster.launcher(MPICH, 2, others), build(MPICH, "pauses.c")]))
     os.mkfifo(tmp_path / "go")
-    job = head.start(watched(["sh", "-c", f"{command} & read line <go; {command}"]), prepared=False)
+    job = head.start(watched(["sh", "-c", f"{command} & read line <go; {command}"]), recorded=False)
     job.wait_for_output("ready", 2)
     job.kill(signal.SIGUSR1)
     job.wait_for_output("\nrunning: ")
@@ -79,7 +79,7 @@ def test_watch_ends_a_slurm_job_from_the_login_node(slurm, build, tmp_path):
 def test_watch_ends_with_its_slurm_job(slurm, build, tmp_path):
     job = slurm.sbatch("-N2", f"--wrap={' '.join(slurm.srun(MPICH, 2))} {build(MPICH, 'ring_on_cue.c')}")
     slurm.wait_for_output(job, "ready", 2)
-    watcher = slurm.login.start([MPIWHY, "watch", f"slurm:{job}", "--events=events"], prepared=False)
+    watcher = slurm.login.start([MPIWHY, "watch", f"slurm:{job}", "--events=events"], recorded=False)
     await_event(tmp_path, "start")
     slurm.login.output("scancel", "--signal=KILL", job)
     assert watcher.wait() == 0, watcher.output()
@@ -89,12 +89,12 @@ def test_watch_ends_with_its_slurm_job(slurm, build, tmp_path):
 def test_kill_does_not_end_the_other_jobs_of_a_persistent_launcher(cluster, build, tmp_path):
     head, *others = cluster.nodes
     head.start([OPENMPI5.tool("prte"), "--allow-run-as-root", "--host", "node2:2,node3:2", "--report-uri", "uri"],
-               prepared=False).wait_for_output("DVM ready")
+               recorded=False).wait_for_output("DVM ready")
     launcher = [OPENMPI5.tool("prun"), "--allow-run-as-root", "--dvm-uri", "file:uri", "--host", "node2,node3",
                 "-n", 2, "--map-by", "node", "--bind-to", "none"]
     hung, healthy = build(OPENMPI5, HANGS / "wrong_tag.c"), build(OPENMPI5, "print_rank_ids.c")
-    head.start([*launcher, healthy], prepared=False).wait_for_output(" with [", 2)
-    head.start([*launcher, "env", f"LD_PRELOAD={RECORDER}", hung], prepared=False)
+    head.start([*launcher, healthy], recorded=False).wait_for_output(" with [", 2)
+    head.start([*launcher, "env", f"LD_PRELOAD={RECORDER}", hung], recorded=False)
     [(_, rank), _] = await_ranks(others, hung)
     done = others[0].mpiwhy("watch", rank, "--kill")
     assert done.returncode == 1 and "ending the job" in done.stderr
