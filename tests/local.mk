@@ -57,7 +57,7 @@ check-sanitizers:
 		(cd sanitizers && '$(abs_srcdir)/configure' --quiet CC='$(CC)' CFLAGS='$(SANITIZER_CFLAGS)')
 	$(MAKE) -C sanitizers $(BUILT_SOURCES)
 	$(MAKE) -C sanitizers CFLAGS='$(CFLAGS)' libmpiwhy-recorder.la
-	$(MAKE) -C sanitizers QUICK_TESTS='quick and not no_sanitizers' check-quick
+	MPIWHY_TEST_SANITIZED=1 $(MAKE) -C sanitizers QUICK_TESTS='quick and not no_sanitizers' check-quick
 
 check-kills: all
 	@MPIWHY_TEST_KILLS=1000 $(RUN_PYTEST) -s $(srcdir)/tests/e2e/safety/test_killed_mid_inspection.py

@@ -18,6 +18,13 @@ struct parse_state {
 
 #define USAGE_ERROR(...) (print_warning(__VA_ARGS__), exit(argp_err_exit_status))
 
+static G_NORETURN void exit_with_advice(char *advice)
+{
+    print_warning("%s", advice);
+    g_free(advice);
+    exit(argp_err_exit_status);
+}
+
 /* A mistyped command would be taken for a file, and the error would blame the options after it. */
 static void check_first_word(const char *word)
 {
@@ -121,7 +128,7 @@ static void check_combination(struct cli_args *args)
     args->command = args->command ?: commands;
     for (const struct argp_option *option = all_options; option->key; option++)
         if (!option_is_for(option, args->command) && (BIT(option->key) & args->given))
-            USAGE_ERROR("%s", suggest_for_foreign_option(args->command, option->name, BIT(option->key)));
+            exit_with_advice(suggest_for_foreign_option(args->command, option->name, BIT(option->key)));
     if (args->command->accepts & OPT_HTML)
         check_output_format(args->given);
     if ((args->command->accepts & TAKES_LAUNCHER) && !args->words)
@@ -176,7 +183,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
         remote_option_parse_variables(&parser->args->remote);
         break;
     case ARGP_KEY_ERROR:
-        USAGE_ERROR("%s", suggest_for_bad_option(parser->args->command, state->argv[parser->next_word]));
+        exit_with_advice(suggest_for_bad_option(parser->args->command, state->argv[parser->next_word]));
     case KEY_HELP:
     case KEY_QUESTION_MARK:
     case KEY_USAGE:

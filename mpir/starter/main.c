@@ -128,7 +128,7 @@ static bool run(const struct arguments *arguments, int *ret_status, GError **err
     const int kept[] = { STDERR_FILENO, subreaper.channel, monitor.channel, watcher.channel,
                          exit_file.descriptor };
     close_fds_except(kept, G_N_ELEMENTS(kept));
-    struct debugger_support support;
+    static struct debugger_support support; /* the MPIR tables point into it until we exit */
     debugger_support_init(&support, hold_name);
     /* A debugger gives its program a group of its own; a tracer such as strace does not. */
     bool is_debugged = support.was_traced && getpgrp() == getpid();

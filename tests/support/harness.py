@@ -20,6 +20,7 @@ LATE_ROUND = SOURCE / "tests/hangs/wrong_tag_in_a_late_round.c"  # its three ran
 BUILD = Path(os.environ.get("MPIWHY_BUILD", SOURCE / "build"))
 MPIWHY = BUILD / "mpiwhy"
 CONDA = Path(os.environ.get("MPIWHY_TEST_CONDA", "/nonexistent"))
+SANITIZED = "MPIWHY_TEST_SANITIZED" in os.environ  # ASan cannot start under a cap on the address space
 TIMEOUT_S = 60
 NOBODY = 65534
 PR_SET_CHILD_SUBREAPER = 36

@@ -47,6 +47,7 @@ static GBytes *encode_reply(const char *worlds, int node_count, bool is_exhausti
 static void set_reply(int node, const char *worlds, int node_count, bool is_exhaustive)
 {
     g_autoptr(GBytes) encoded = encode_reply(worlds, node_count, is_exhaustive);
+    g_clear_pointer(&nodes[node].reply, node_reply_free);
     nodes[node].reply = node_reply_parse(encoded);
 }
 

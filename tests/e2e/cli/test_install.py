@@ -11,6 +11,8 @@ from gdb_session import debug, queue_rows, through_mpiwhy
 from harness import OPENMPI, TIMEOUT_S, SOURCE, missing, need, wait_until
 from terminal import Completer
 
+pytestmark = pytest.mark.slow
+
 EXAMPLE = SOURCE / "examples/wrong_tag.c"
 
 

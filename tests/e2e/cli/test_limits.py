@@ -11,7 +11,7 @@ import pytest
 
 import harness
 import queue_scripts
-from harness import MPICH, mpiwhy, mpiwhy_json, wait_until
+from harness import MPICH, SANITIZED, mpiwhy, mpiwhy_json, wait_until
 from reports import assert_refused
 from snapshots import SAMPLE, crowd, edited, parts_of, save, with_rank_0
 from core_files import by_gcore
@@ -25,7 +25,7 @@ def capped(*arguments, megabytes=256, **options):
     def cap():
         resource.setrlimit(resource.RLIMIT_AS, (megabytes * MEGABYTE,) * 2)
         resource.setrlimit(resource.RLIMIT_CPU, (CPU_S,) * 2)
-    return mpiwhy(*arguments, preexec_fn=cap, **options)
+    return mpiwhy(*arguments, preexec_fn=None if SANITIZED else cap, **options)
 
 
 def with_world(size, *runs):
@@ -92,6 +92,7 @@ def test_ranks_that_are_alike_share_their_rows():
 
 @pytest.mark.parametrize("words", ["diagnose", "--json", "--html", "--dot", "queues", "queues --json", "stacks",
                                    "ranks --json", "snapshot -o saved"])
+@pytest.mark.no_sanitizers
 def test_under_any_cap_there_is_a_report_or_a_refusal(words, tmp_path):
     (tmp_path / "job").write_text(with_wildcards(1000))
     uncapped = mpiwhy(*words.split(), "job", cwd=tmp_path)
@@ -107,6 +108,7 @@ def test_under_any_cap_there_is_a_report_or_a_refusal(words, tmp_path):
     assert (done.returncode, len(done.stdout), done.stderr) == (uncapped.returncode, len(uncapped.stdout), "")
 
 
+@pytest.mark.no_sanitizers
 def test_a_control_groups_limit_is_respected_before_linux_kills(tmp_path):
     harness.need_root()
     (tmp_path / "job").write_text(with_wildcards(5000))

@@ -29,11 +29,13 @@ def test_the_dll_exports_its_interface_and_nothing_else():
 
 
 @pytest.mark.parametrize("library", [DLL, RECORDER], ids=["dll", "recorder"])
+@pytest.mark.no_sanitizers
 def test_what_enters_other_processes_links_only_libc(library):
     needed = re.findall(r"NEEDED\s+(\S+)", subprocess.check_output(["objdump", "-p", library], text=True))
     assert set(needed) - {"ld-linux-x86-64.so.2", "libdl.so.2", "libpthread.so.0"} == {"libc.so.6"}
 
 
+@pytest.mark.no_sanitizers
 def test_the_sources_keep_the_bits_and_names_that_debuggers_rely_on():
     source_name = ctypes.CDLL(str(DLL)).mqsx_source_name
     source_name.restype = ctypes.c_char_p

@@ -229,6 +229,7 @@ def test_light_dark_and_without_scripts(browser, hang):
     assert browser.text("#plain pre") == " ".join(hang.text.split()) and not browser.texts("#page")
 
 
+@pytest.mark.slow
 def test_a_halo_exchange_of_100000_ranks(browser):
     page = large_job_report("halo", "html")
     assert len(page) < 1000000
@@ -238,6 +239,7 @@ def test_a_halo_exchange_of_100000_ranks(browser):
     assert browser.text("#rank-panel h2") == "Rank 99999" and "MPI_Allreduce" in browser.texts("#rank-panel .frame")
 
 
+@pytest.mark.slow
 def test_100000_ranks_that_have_nothing_in_common(browser):
     page = large_job_report("scattered", "html")
     assert len(page) < 6000000

@@ -50,6 +50,7 @@ def test_a_made_up_trial(trial, status, text, tmp_path):
     assert not descendants(os.getpid())
 
 
+@pytest.mark.slow
 def test_a_real_trial_gets_the_right_answers():
     done = bench(SOURCE / "bench", "--pairs", "1", "inspection/recorded/queue")
     assert done.returncode in (0, 1) and not done.stderr, done.stderr
