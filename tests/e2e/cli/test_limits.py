@@ -69,7 +69,8 @@ SNAPSHOTS = {
 }
 
 
-@pytest.mark.parametrize("case", SNAPSHOTS)
+@pytest.mark.parametrize("case", [pytest.param(case, marks=[pytest.mark.no_sanitizers] * (case == "long-list"))
+                                  for case in SNAPSHOTS])
 def test_a_snapshot(case):
     cause, text = SNAPSHOTS[case]
     assert_refused(capped("/dev/stdin", input=text()), cause)
@@ -127,7 +128,7 @@ def test_lists_that_are_written_out_keep_within_the_limit(tmp_path):
 @pytest.mark.parametrize("source, megabytes, cause", [
     ("cat /dev/zero", 256, "neither a snapshot nor a core"),
     ("echo '{\"frames\":['; yes 1,", 1024, "256 MB, which is the limit"),
-    ("yes ''", 256, "more memory than there is"),
+    pytest.param("yes ''", 256, "more memory than there is", marks=pytest.mark.no_sanitizers),
     (f"head -1 {SAMPLE}; yes '{{}}'", 256, "missing, repeated or out of order"),
 ], ids=["zeros", "object", "blank-lines", "objects"])
 def test_an_endless_snapshot(source, megabytes, cause):
