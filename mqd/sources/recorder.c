@@ -14,8 +14,7 @@ static const char damaged[] = "the recorder's memory is damaged";
 
 bool recorder_add_row(struct recorder *recorder, enum record_table table, const void *row)
 {
-    void *kept = vector_push(&recorder->tables[table], record_row_size(table));
-    return kept && memcpy(kept, row, record_row_size(table));
+    return vector_append(&recorder->tables[table], row, record_row_size(table));
 }
 
 bool recorder_fetch_name(struct recorder *recorder, const struct debuggee *debuggee, const char **call)
@@ -30,13 +29,12 @@ bool recorder_fetch_name(struct recorder *recorder, const struct debuggee *debug
         return true;
     }
     char *text = names->count < MAX_NAMES ? debugger_allocate(NAME_BYTES) : NULL;
-    bool read = text && debuggee_read_string(debuggee, address, text, NAME_BYTES);
-    char **name = read ? vector_push(names, sizeof *name) : NULL;
-    if (!name) {
+    if (!text || !debuggee_read_string(debuggee, address, text, NAME_BYTES) ||
+        !vector_append(names, &text, sizeof text)) {
         debugger_free(text);
         return false;
     }
-    *call = *name = text;
+    *call = text;
     return map_put(&recorder->name_positions, address, names->count - 1);
 }
 

@@ -1,7 +1,5 @@
 #include "mqd/sources/recorder_contexts.h"
 
-#include <string.h>
-
 /* A context as it was read ahead. Its members never change. */
 struct known_context {
     int32_t serial;
@@ -103,14 +101,11 @@ static bool make_known(struct recorder *recorder, const struct remote_node *node
 {
     struct known_context known = { node->serial, recorder->known_runs.count, context->run_count, node->runs,
                                    recorder->prefetch.next };
-    for (size_t i = 0; i < context->run_count; i++) {
-        struct record_run *run = vector_push(&recorder->known_runs, sizeof *run);
-        if (!run)
+    const struct record_run *runs = recorder->tables[RECORD_RUNS].items;
+    for (size_t i = 0; i < context->run_count; i++)
+        if (!vector_append(&recorder->known_runs, &runs[context->first_run + i], sizeof *runs))
             return false;
-        *run = *VECTOR_AT(recorder->tables[RECORD_RUNS], struct record_run, context->first_run + i);
-    }
-    void *added = vector_push(&recorder->known_contexts, sizeof known);
-    return added && memcpy(added, &known, sizeof known);
+    return vector_append(&recorder->known_contexts, &known, sizeof known);
 }
 
 static bool read_steps(struct recorder_reader *reader, const struct remote_node *node, int32_t index)
@@ -173,10 +168,8 @@ bool recorder_read_contexts(struct recorder_reader *reader, uint64_t first, bool
             !reader_take_slots(reader, (size_t)row.run_count + node.step_slots + node.channel_slots))
             return false;
         row.name[sizeof row.name - 1] = '\0';
-        int32_t *serial = vector_push(&recorder->serials, sizeof *serial);
-        if (!serial)
+        if (!vector_append(&recorder->serials, &node.serial, sizeof node.serial))
             return false;
-        *serial = node.serial;
         const struct known_context *known = ahead ? NULL : find_known(reader, node.serial);
         if (known)
             recorder->prefetch.next = known->piece;

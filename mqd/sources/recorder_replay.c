@@ -46,11 +46,9 @@ static struct record_channel *channel_for(struct channel_index *counts,
 static struct record_send *last_send_like(struct recorder *recorder, const struct record_operation *send)
 {
     struct vector *sends = &recorder->tables[RECORD_SENDS];
-    for (size_t i = 0; i < sends->count; i++) {
-        struct record_send *last = VECTOR_AT(*sends, struct record_send, i);
+    VECTOR_FOR_EACH (struct record_send, last, *sends)
         if (last->context == send->context && last->peer == send->peer && last->tag == send->tag)
             return last;
-    }
     struct record_send *last = vector_push(sends, sizeof *last);
     if (last)
         last->context = -1;

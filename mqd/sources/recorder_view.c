@@ -23,12 +23,10 @@ static bool add_comm(const struct recorder *recorder, const struct record_contex
     comm->remote_size = context->remote_size;
     comm->freed = context->flags & CONTEXT_FREED;
     name_comm(comm, context);
-    for (size_t i = 0; i < context->run_count; i++) {
-        struct record_run *run = vector_push(&comm->runs, sizeof *run);
-        if (!run)
+    const struct record_run *runs = recorder->tables[RECORD_RUNS].items;
+    for (size_t i = 0; i < context->run_count; i++)
+        if (!vector_append(&comm->runs, &runs[context->first_run + i], sizeof *runs))
             return false;
-        *run = *VECTOR_AT(recorder->tables[RECORD_RUNS], struct record_run, context->first_run + i);
-    }
     return true;
 }
 
@@ -77,9 +75,9 @@ static bool fill(const struct recorder *recorder, struct view *view, size_t *slo
 {
     const struct vector *contexts = &recorder->tables[RECORD_CONTEXTS];
     const struct vector *operations = &recorder->tables[RECORD_OPERATIONS];
-    for (size_t i = 0; i < operations->count; i++)
-        if (is_message(VECTOR_AT(*operations, struct record_operation, i)))
-            slots[VECTOR_AT(*operations, struct record_operation, i)->context] = 1;
+    VECTOR_FOR_EACH (const struct record_operation, operation, *operations)
+        if (is_message(operation))
+            slots[operation->context] = 1;
     for (size_t i = 0; i < contexts->count; i++) {
         const struct record_context *context = VECTOR_AT(*contexts, struct record_context, i);
         bool is_comm = context->kind == CONTEXT_COMMUNICATOR;
@@ -89,12 +87,10 @@ static bool fill(const struct recorder *recorder, struct view *view, size_t *slo
             return false;
         slots[i] = listed ? view->comms.count : 0;
     }
-    for (size_t i = 0; i < operations->count; i++) {
-        const struct record_operation *operation = VECTOR_AT(*operations, struct record_operation, i);
+    VECTOR_FOR_EACH (const struct record_operation, operation, *operations)
         if (is_message(operation) && slots[operation->context] &&
             !add_entry(operation, VECTOR_AT(view->comms, struct view_comm, slots[operation->context] - 1)))
             return false;
-    }
     return true;
 }
 
@@ -131,11 +127,9 @@ bool recorder_has_queues(const struct recorder *recorder)
 void recorder_list_contents(const struct recorder *recorder, mqsx_contents_fn *contents, void *context)
 {
     const struct vector *operations = &recorder->tables[RECORD_OPERATIONS];
-    for (size_t i = 0; i < operations->count; i++) {
-        const struct record_operation *operation = VECTOR_AT(*operations, struct record_operation, i);
+    VECTOR_FOR_EACH (const struct record_operation, operation, *operations)
         if (has_contents(operation))
             contents((struct mqsx_piece){ operation->buffer, operation->bytes }, context);
-    }
 }
 
 void recorder_fill_view(const struct recorder *recorder, struct view *view)
