@@ -3,6 +3,8 @@
 
 #include <stdatomic.h>
 
+enum { CACHE_LINE_BYTES = 64 };
+
 #define EXPORTED __attribute__((visibility("default")))
 #define HIDDEN __attribute__((visibility("hidden")))
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))

@@ -6,7 +6,7 @@
 #include "mpir/recorder/call.h"
 
 struct cached_call {
-    struct operation model;
+    _Alignas(CACHE_LINE_BYTES) struct operation model;
     const struct exported_call *entry; /* NULL unless it has a `direct` function */
     struct message_arguments arguments; /* the communicator, type and peer that a call must have */
     uint64_t handles_generation; /* `arguments` are stale once the state has another */

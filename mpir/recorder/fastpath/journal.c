@@ -9,12 +9,12 @@
 
 /* A flush costs least when nothing is pending, and delays nobody while a message is on its way. These are the
  * least lengths at which we flush then. */
-enum { ENTRIES_AFTER_SEND = 8, ENTRIES_AFTER_WAIT = JOURNAL_ENTRIES / 4 };
+enum { ENTRIES_AFTER_SEND = 2, ENTRIES_AFTER_WAIT = JOURNAL_ENTRIES / 4 };
 
 /* A search that takes more steps than this is slower than the table of requests. */
 enum { STEPS_PER_REQUEST = 8, EXTRA_STEPS = 32 };
 
-static mpiwhy_journal_entry journal_entries[JOURNAL_ENTRIES];
+static _Alignas(CACHE_LINE_BYTES) mpiwhy_journal_entry journal_entries[JOURNAL_ENTRIES];
 mpiwhy_journal journal_state = { .entries = journal_entries };
 static struct journal *const journal = &journal_state;
 static uint32_t unawaited_count;
