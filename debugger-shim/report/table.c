@@ -112,3 +112,10 @@ void print_labelled(const struct report_options *options, enum colour_style styl
     colour_append(start, options->colour ? style : STYLE_PLAIN, plain_label);
     fprintf(options->out, "%s: %s\n", start->str, text);
 }
+
+void print_notes(const struct report_options *options, GPtrArray *notes)
+{
+    FOR_EACH_PTR (const char, note, notes)
+        print_note(options, "%s", note);
+    g_ptr_array_unref(notes);
+}

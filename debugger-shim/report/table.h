@@ -36,3 +36,5 @@ void print_labelled(const struct report_options *options, enum colour_style styl
                     const char *format, ...) G_GNUC_PRINTF(4, 5);
 
 #define print_note(options, ...) print_labelled(options, STYLE_BOLD, "note", __VA_ARGS__)
+/* Prints a note for each string, and frees the array. */
+void print_notes(const struct report_options *options, GPtrArray *notes);

@@ -5,8 +5,8 @@
 
 #include <jansson.h>
 
-/* Prints "note: node2 did not answer: REASON", in a few lines however many nodes there are. */
-void unreachable_nodes_print(const struct snapshot *snapshot, const struct report_options *options);
+/* Returns a few strings such as "node2 did not answer: REASON", however many nodes there are. */
+GPtrArray *unreachable_nodes_notes(const struct snapshot *snapshot);
 
 /* Adds "silent_nodes": [{"host": text, "why": text}] to the document, and returns the document. */
 json_t *unreachable_nodes_put_json(const struct snapshot *snapshot, json_t *document);

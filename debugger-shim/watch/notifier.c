@@ -3,6 +3,7 @@
 #include "anomaly/detector.h"
 #include "common/printable.h"
 #include "report/format.h"
+#include "report/table.h"
 #include "report/text/anomalies.h"
 #include "report/text/diagnosis.h"
 #include "report/text/evidence.h"
@@ -99,8 +100,9 @@ static void announce_anomalies(GArray *anomalies)
         event.stack = stack;
         event.earlier_calls = earlier_calls;
         send_event(&event);
-        report_anomaly(
-            anomaly, "mpiwhy: ", &(struct report_options){ .out = notifier.out, .colour = notifier.colour });
+        const struct report_options options = { .out = notifier.out, .colour = notifier.colour };
+        print_labelled(&options, STYLE_WARNING, "mpiwhy: anomaly", "%s", sentence);
+        report_anomaly_details(anomaly, &options);
         fflush(notifier.out);
     }
     g_array_unref(anomalies);
@@ -133,13 +135,7 @@ void notifier_attach_anomalies(struct snapshot *snapshot)
 
 void notifier_store_report(const struct diagnosis *diagnosis)
 {
-    char *report = NULL;
-    size_t length;
-    FILE *out = open_memstream(&report, &length);
-    if (out) {
-        report_diagnosis(diagnosis, &(struct report_options){ .out = out, .colour = notifier.colour });
-        fclose(out);
-    }
+    char *report = diagnosis_text(diagnosis, notifier.colour);
     LOCK();
     free(notifier.report);
     notifier.report = report;

@@ -9,7 +9,6 @@
 #include "report/text/anomalies.h"
 #include "report/text/diagnosis.h"
 #include "report/text/evidence.h"
-#include "report/unreachable_nodes.h"
 
 #include <string.h>
 
@@ -78,45 +77,23 @@ static json_t *program_json(const struct snapshot *snapshot)
     return json_null();
 }
 
-/* Captures what a text report prints. */
-struct capture {
-    FILE *out;
-    char *text;
-    size_t size;
-};
-
-static FILE *capture_begin(struct capture *capture)
-{
-    return capture->out = open_memstream(&capture->text, &capture->size);
-}
-
-static char *capture_text(struct capture *capture)
-{
-    fclose(capture->out);
-    return capture->text;
-}
-
-static json_t *capture_lines(struct capture *capture)
-{
-    g_autofree char *text = capture_text(capture);
-    json_t *lines = json_array();
-    for (char *rest = NULL, *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
-        json_array_append_new(lines, json_string(line));
-    return lines;
-}
-
 static void put_notes(const struct diagnosis *diagnosis, json_t *page)
 {
-    SCOPED(notes) *notes = diagnosis_notes(diagnosis);
-    struct capture capture;
-    const struct report_options options = { .out = capture_begin(&capture) };
-    unreachable_nodes_print(diagnosis->state->snapshot, &options);
-    notes_print(notes, true, &options);
-    json_t *lines = capture_lines(&capture);
-    json_object_set_new(page, "noteCount", json_integer((json_int_t)json_array_size(lines)));
-    while (json_array_size(lines) > MAX_NOTES)
-        json_array_remove(lines, json_array_size(lines) - 1);
-    json_object_set_new(page, "notes", lines);
+    g_autoptr(GPtrArray) notes = diagnosis_note_sentences(diagnosis);
+    json_t *shown = json_array();
+    for (guint i = 0; i < MIN(notes->len, MAX_NOTES); i++)
+        json_array_append_new(shown, json_printable(notes->pdata[i]));
+    json_object_update_new(page, json_pack("{siso}", "noteCount", notes->len, "notes", shown));
+}
+
+static json_t *anomaly_details_json(const struct anomaly *anomaly)
+{
+    g_autofree char *text = NULL;
+    size_t length;
+    FILE *out = open_memstream(&text, &length);
+    report_anomaly_details(anomaly, &(struct report_options){ .out = out });
+    fclose(out);
+    return json_string(g_strchomp(text));
 }
 
 static json_t *anomalies_json(struct formatter *fmt, const struct snapshot *snapshot,
@@ -124,18 +101,14 @@ static json_t *anomalies_json(struct formatter *fmt, const struct snapshot *snap
 {
     json_t *list = json_array();
     FOR_EACH (const struct anomaly, anomaly, snapshot->anomalies) {
-        struct capture capture;
-        report_anomaly(anomaly, "", &(struct report_options){ .out = capture_begin(&capture) });
-        json_t *provenance = capture_lines(&capture);
-        json_array_remove(provenance, 0); /* the first line repeats the sentence */
         uint64_t age = anomaly_age(snapshot, anomaly);
         json_array_append_new(
-            list,
-            json_pack("{sisososssfsfsbsi}", "rank", anomaly->rank, "sentence",
-                      json_printable(fmt_take(fmt, anomaly_sentence(anomaly))), "provenance", provenance,
-                      "ago", fmt_take(fmt, format_duration(age)), "age", (double)age / SECONDS, "seen",
-                      (double)anomaly->seen_ns / SECONDS, "ongoing", anomaly->ongoing, "location",
-                      locations_add(locations, anomaly_call_location(&anomaly->at))));
+            list, json_pack("{sisososssfsfsbsi}", "rank", anomaly->rank, "sentence",
+                            json_printable(fmt_take(fmt, anomaly_sentence(anomaly))), "details",
+                            anomaly_details_json(anomaly), "ago", fmt_take(fmt, format_duration(age)), "age",
+                            (double)age / SECONDS, "seen", (double)anomaly->seen_ns / SECONDS, "ongoing",
+                            anomaly->ongoing, "location",
+                            locations_add(locations, anomaly_call_location(&anomaly->at))));
     }
     return list;
 }
@@ -157,9 +130,7 @@ void report_html(struct snapshot *snapshot, const struct diagnosis *diagnosis, e
     json_object_set_new(page, "classes", classes_json(fmt, diagnosis, graph, locations));
     json_object_set_new(page, "edges", edges_json(graph));
     json_object_set_new(page, "anomalies", anomalies_json(fmt, snapshot, locations));
-    struct capture capture;
-    report_diagnosis(diagnosis, &(struct report_options){ .out = capture_begin(&capture) });
-    g_autofree char *report = capture_text(&capture);
+    g_autofree char *report = diagnosis_text(diagnosis, false);
 
     /* This moves the queues' entries, which the findings' messages point to. */
     fill_queues_from_counts(snapshot);

@@ -119,11 +119,9 @@ static void add_detail(struct table *table, const char *label, char *text)
     table_take(table, text);
 }
 
-void report_anomaly(const struct anomaly *anomaly, const char *prefix, const struct report_options *options)
+void report_anomaly_details(const struct anomaly *anomaly, const struct report_options *options)
 {
-    g_autofree char *sentence = anomaly_sentence(anomaly), *cpu = format_duration(anomaly->cpu_ns);
-    g_autofree char *label = g_strconcat(prefix, "anomaly", NULL);
-    print_labelled(options, STYLE_WARNING, label, "%s", sentence);
+    g_autofree char *cpu = format_duration(anomaly->cpu_ns);
     SCOPED(table) *table = table_new("  ");
     bool knows_cpu = anomaly->earlier != NULL;
     add_detail(table, "process",

@@ -17,8 +17,8 @@ char *anomaly_earlier_calls(const struct anomaly *anomaly);
 /* "step.c:7 in work < step.c:13 in main", innermost first. */
 char *anomaly_stack(const struct anomaly *anomaly);
 
-/* Prints "PREFIXanomaly: SENTENCE", and below it the process, the stack and the neighbouring calls. */
-void report_anomaly(const struct anomaly *anomaly, const char *prefix, const struct report_options *options);
+/* Prints the lines below the sentence: the process, the stack and the neighbouring calls. */
+void report_anomaly_details(const struct anomaly *anomaly, const struct report_options *options);
 
 /* Prints a note for each of the latest anomalies. Leave out ongoing ones if a finding describes them. */
 void report_anomaly_notes(const struct snapshot *snapshot, bool with_ongoing,

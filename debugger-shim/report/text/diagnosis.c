@@ -45,9 +45,10 @@ static uint64_t longest_stop(const struct snapshot *snapshot)
     return longest;
 }
 
-static void print_json(struct formatter *fmt, const struct diagnosis *diagnosis, const struct notes *notes,
+static void print_json(struct formatter *fmt, const struct diagnosis *diagnosis,
                        const struct report_options *options)
 {
+    SCOPED(notes) *notes = diagnosis_notes(diagnosis);
     json_t *findings = json_array();
     FOR_EACH (const struct finding, finding, diagnosis->findings) {
         struct explanation explanation = explain_finding(fmt, finding);
@@ -98,7 +99,15 @@ static void print_evidence(struct formatter *fmt, const struct finding *finding,
     table_print(table, options);
 }
 
-static void print_text(struct formatter *fmt, const struct diagnosis *diagnosis, const struct notes *notes,
+GPtrArray *diagnosis_note_sentences(const struct diagnosis *diagnosis)
+{
+    SCOPED(notes) *notes = diagnosis_notes(diagnosis);
+    GPtrArray *sentences = unreachable_nodes_notes(diagnosis->state->snapshot);
+    notes_append_sentences(notes, sentences);
+    return sentences;
+}
+
+static void print_text(struct formatter *fmt, const struct diagnosis *diagnosis,
                        const struct report_options *options)
 {
     FILE *out = options->out;
@@ -121,8 +130,7 @@ static void print_text(struct formatter *fmt, const struct diagnosis *diagnosis,
     if (diagnosis->findings->len > SHOWN_FINDINGS)
         print_note(options, "`mpiwhy --json` lists %s",
                    fmt_take(fmt, format_count(diagnosis->findings->len - SHOWN_FINDINGS, "more finding")));
-    unreachable_nodes_print(diagnosis->state->snapshot, options);
-    notes_print(notes, true, options);
+    print_notes(options, diagnosis_note_sentences(diagnosis));
     report_anomaly_notes(diagnosis->state->snapshot, diagnosis->findings->len == 0, options);
     if (options->cost)
         print_note(options, "the last inspection stopped a rank for at most %.1f ms",
@@ -132,6 +140,17 @@ static void print_text(struct formatter *fmt, const struct diagnosis *diagnosis,
 void report_diagnosis(const struct diagnosis *diagnosis, const struct report_options *options)
 {
     SCOPED(formatter) *fmt = formatter_new(diagnosis->state);
-    SCOPED(notes) *notes = diagnosis_notes(diagnosis);
-    (options->json ? print_json : print_text)(fmt, diagnosis, notes, options);
+    (options->json ? print_json : print_text)(fmt, diagnosis, options);
+}
+
+char *diagnosis_text(const struct diagnosis *diagnosis, bool colour)
+{
+    char *text = NULL;
+    size_t length;
+    FILE *out = open_memstream(&text, &length);
+    if (out) {
+        report_diagnosis(diagnosis, &(struct report_options){ .out = out, .colour = colour });
+        fclose(out);
+    }
+    return text;
 }

@@ -10,5 +10,9 @@ const char *diagnosis_summary(struct formatter *fmt, const struct diagnosis *dia
 
 /* What could not be read, and what keeps a deadlock from being proven. */
 struct notes *diagnosis_notes(const struct diagnosis *diagnosis);
+/* The same as an array of strings, which begins with the unreachable nodes. */
+GPtrArray *diagnosis_note_sentences(const struct diagnosis *diagnosis);
 
 void report_diagnosis(const struct diagnosis *diagnosis, const struct report_options *options);
+/* The text report as a string for free(), or NULL if memory ran out. */
+char *diagnosis_text(const struct diagnosis *diagnosis, bool colour);

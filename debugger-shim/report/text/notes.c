@@ -38,19 +38,21 @@ void notes_add(struct notes *notes, int rank, const char *format, ...)
     rankset_add(ranks, rank);
 }
 
-bool notes_are_empty(const struct notes *notes)
-{
-    return notes->texts->len == 0;
-}
-
-void notes_print(const struct notes *notes, bool labelled, const struct report_options *options)
+void notes_append_sentences(const struct notes *notes, GPtrArray *sentences)
 {
     FOR_EACH_PTR (const char, text, notes->texts) {
         g_autofree char *who = rankset_format_with_noun(g_hash_table_lookup(notes->ranks, text));
-        if (labelled)
-            print_note(options, "%s: %s", who, text);
-        else
-            print_labelled(options, STYLE_BOLD, who, "%s", text);
+        g_ptr_array_add(sentences, g_strconcat(who, ": ", text, NULL));
+    }
+}
+
+void notes_print(const struct notes *notes, bool follows_table, const struct report_options *options)
+{
+    if (follows_table && notes->texts->len > 0)
+        fputc('\n', options->out);
+    FOR_EACH_PTR (const char, text, notes->texts) {
+        g_autofree char *who = rankset_format_with_noun(g_hash_table_lookup(notes->ranks, text));
+        print_labelled(options, STYLE_BOLD, who, "%s", text);
     }
 }
 

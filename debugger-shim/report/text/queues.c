@@ -260,10 +260,8 @@ static void print_text(const struct lister *lister)
     }
     if (rows > 0)
         table_print(table, options);
-    if (rows > 0 && !notes_are_empty(notes))
-        fputc('\n', options->out);
-    notes_print(notes, false, options);
-    unreachable_nodes_print(snapshot, options);
+    notes_print(notes, rows > 0, options);
+    print_notes(options, unreachable_nodes_notes(snapshot));
 }
 
 void report_queues(const struct snapshot *snapshot, const struct report_options *options)

@@ -57,5 +57,5 @@ void report_ranks(const struct snapshot *snapshot, const struct report_options *
         return;
     }
     table_print(table, options);
-    unreachable_nodes_print(snapshot, options);
+    print_notes(options, unreachable_nodes_notes(snapshot));
 }

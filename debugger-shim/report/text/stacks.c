@@ -71,8 +71,6 @@ void report_stacks(const struct snapshot *snapshot, const struct report_options 
     table_head(table, "RANKS", "FUNCTION", "WHERE", NULL);
     add_rows(table, root, "");
     table_print(table, options);
-    if (!notes_are_empty(unread))
-        fputc('\n', options->out);
-    notes_print(unread, false, options);
-    unreachable_nodes_print(snapshot, options);
+    notes_print(unread, true, options);
+    print_notes(options, unreachable_nodes_notes(snapshot));
 }

@@ -19,7 +19,7 @@ function axisTicks(span) {
 function anomalyItem(anomaly) {
     return make("details", "anomaly",
         make("summary", "", make("span", "pill", `${anomaly.ago} ago`), " ", anomaly.sentence),
-        make("pre", "", anomaly.provenance.join("\n")),
+        make("pre", "", anomaly.details),
         excerptAround(anomaly.location));
 }
 

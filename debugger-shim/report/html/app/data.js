@@ -13,7 +13,7 @@
  *     first: number, count: number}} RankClass
  * @typedef {{from: number, to: number, onCycle: boolean, isChoice: boolean}} Edge
  * @typedef {{caller: number, location: number, ranks: string, first: number, count: number, threads: number}} Frame
- * @typedef {{rank: number, sentence: string, provenance: string[], ago: string, age: number, seen: number,
+ * @typedef {{rank: number, sentence: string, details: string, ago: string, age: number, seen: number,
  *     ongoing: boolean, location: number}} Anomaly `age` and `seen` are in seconds
  *
  * @typedef {object} Job

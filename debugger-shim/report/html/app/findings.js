@@ -38,7 +38,7 @@ function showFindings() {
     fill(byId("headline"), [make("span", `verdict ${job.verdict}`, `${job.verdict}:`), " ", job.summary]);
     const cards = job.findings.map(findingCard);
     const later = cards.splice(OPEN_FINDINGS);
-    const notes = job.notes.map(note => note.replace(/^note: /, ""));
+    const notes = [...job.notes];
     if (job.findingCount > job.findings.length) {
         notes.unshift("`mpiwhy --json` lists " + counted(job.findingCount - job.findings.length, "more finding"));
     }
