@@ -85,7 +85,7 @@ static rankset *ranks_with_role(const struct attribution *attribution, enum inci
     rankset *ranks = rankset_new();
     for (int i = 0; i < snapshot_size(attribution->snapshot); i++)
         if (attribution->roles[i] == role && i != except &&
-            rank_has_timing(snapshot_rank(attribution->snapshot, i)))
+            rank_has_flag(snapshot_rank(attribution->snapshot, i), PROCESS_TIMED))
             rankset_add(ranks, i);
     return ranks;
 }
@@ -302,7 +302,7 @@ struct incident attribution_explain(const struct interval *suspect, GArray *inte
                                        .incident.overlapping = overlapping,
                                        .roles = roles };
     FOR_EACH (const struct rank, rank, snapshot->ranks) {
-        attribution.timed_count += rank_has_timing(rank);
+        attribution.timed_count += rank_has_flag(rank, PROCESS_TIMED);
         attribution.gone_count += rank->presence == RANK_GONE;
     }
     find_overlapping(&attribution, suspect, intervals);

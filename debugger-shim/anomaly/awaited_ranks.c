@@ -5,12 +5,9 @@
 /* A busy rank is often caught in a short wait, which says nothing. */
 static bool has_long_readable_wait(const struct rank_state *rank_state)
 {
-    FOR_EACH_DEP (dep, rank_state)
-        if (dep->kind == DEP_UNKNOWN)
-            return false;
     FOR_EACH (const struct wait, wait, rank_state->waits)
         if (wait->lasted_ns >= RECORD_LONG_SPAN_NS)
-            return true;
+            return !rank_state_has_unknown_dep(rank_state);
     return false;
 }
 

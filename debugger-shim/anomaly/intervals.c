@@ -44,16 +44,6 @@ static struct rank_history *history_of(const struct interval_tracker *tracker, i
     return &g_array_index(tracker->ranks, struct rank_history, rank);
 }
 
-bool rank_has_timing(const struct rank *rank)
-{
-    return rank_process_record(rank) && (rank_process_record(rank)->flags & PROCESS_TIMED);
-}
-
-static uint64_t minus_or_zero(uint64_t some, uint64_t other)
-{
-    return some - MIN(some, other);
-}
-
 /* Clocks differ between nodes, but ages do not. */
 static int64_t on_snapshot_clock(const struct snapshot *snapshot, const struct rank *rank, uint64_t time)
 {
@@ -211,7 +201,8 @@ bool most_ranks_have_timing(const struct snapshot *snapshot)
 {
     int unknown = 0;
     FOR_EACH (const struct rank, rank, snapshot->ranks)
-        unknown += rank->presence == RANK_UNREAD || (rank_process_record(rank) && !rank_has_timing(rank));
+        unknown += rank->presence == RANK_UNREAD ||
+                   (rank_process_record(rank) && !rank_has_flag(rank, PROCESS_TIMED));
     return 2 * unknown < snapshot_size(snapshot);
 }
 
@@ -229,7 +220,7 @@ GArray *interval_tracker_update(struct interval_tracker *tracker, const struct s
     for (int i = 0; i < size; i++) {
         const struct rank *rank = snapshot_rank(snapshot, i);
         struct rank_history *history = history_of(tracker, i);
-        if (!rank_has_timing(rank))
+        if (!rank_has_flag(rank, PROCESS_TIMED))
             continue;
         if (history->pid != rank->id.pid) {
             clear_history(history);

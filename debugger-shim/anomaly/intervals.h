@@ -75,5 +75,3 @@ void interval_tracker_store_stack(struct interval_tracker *tracker, const struct
 /* Returns a new reference to the rank's stack if that was taken between the two times, or else NULL. */
 GArray *interval_tracker_find_stack(const struct interval_tracker *tracker, const struct snapshot *snapshot,
                                     int rank, int64_t began, int64_t ended);
-
-bool rank_has_timing(const struct rank *rank);

@@ -93,16 +93,8 @@ static struct near_match best_pair_of_rank(const struct wait_state *state, int r
     return best;
 }
 
-/* A sender that is itself blocked in a receive may just not have reached the right send yet. */
-static bool sender_went_on(const struct wait_state *state, const struct envelope *message)
-{
-    FOR_EACH_DEP (dep, &state->ranks[message->from])
-        if (dep->kind == DEP_RECEIVE && dep_is_blocked(dep))
-            return false;
-    return true;
-}
-
-/* Adds a finding for each pair of source lines. Pairs whose sender went on are surer, and come first. */
+/* Adds a finding for each pair of source lines. A sender that is itself blocked in a receive may just not
+ * have reached the right send yet, so such pairs are less sure and come last. */
 static void add_findings(struct cause_search *search, const rankset *ranks, enum difference wanted)
 {
     const struct wait_state *state = search->state;
@@ -115,9 +107,10 @@ static void add_findings(struct cause_search *search, const rankset *ranks, enum
     }
     guint first = findings->len;
     g_autoptr(GHashTable) by_lines = hash3_new(NULL);
-    for (int went_on = 1; went_on >= 0; went_on--) {
+    for (int sender_is_blocked = 0; sender_is_blocked <= 1; sender_is_blocked++) {
         FOR_EACH (const struct near_match, pair, pairs) {
-            if (sender_went_on(state, pair->message) != went_on)
+            if (rank_state_is_blocked_by(&state->ranks[pair->message->from], DEP_RECEIVE) !=
+                sender_is_blocked)
                 continue;
             uint64_t sent_at = pair->message->last_send ? pair->message->last_send->site : 0;
             guint number = GPOINTER_TO_UINT(hash3_get(by_lines, sent_at, (int64_t)pair->receive->site, 0));

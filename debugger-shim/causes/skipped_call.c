@@ -97,14 +97,6 @@ static struct suspect suspect_collective(const struct wait_state *state, const r
     return (struct suspect){ best, false };
 }
 
-static bool is_in_collective(const struct rank_state *rank_state)
-{
-    FOR_EACH_DEP (dep, rank_state)
-        if (dep->kind == DEP_COLLECTIVE && dep_is_blocked(dep))
-            return true;
-    return false;
-}
-
 /* Fills `partners` with the ranks in a collective that the root's dependencies of this kind wait for. */
 static struct suspect suspect_p2p(const struct cause_search *search, enum dependency_kind kind,
                                   rankset *partners)
@@ -118,7 +110,7 @@ static struct suspect suspect_p2p(const struct cause_search *search, enum depend
                 continue;
             FOR_EACH_RANK (partner, dep->awaited)
                 if (partner != rank && rankset_has(search->root, partner) &&
-                    is_in_collective(&state->ranks[partner]))
+                    rank_state_is_blocked_by(&state->ranks[partner], DEP_COLLECTIVE))
                     rankset_append_unsorted(partners, partner);
             if (!first && partners->len > 0)
                 first = dep;
@@ -138,7 +130,7 @@ static void add_finding(struct cause_search *search, struct suspect suspect, con
     rankset_add_all(finding->directly_blocked, search->root);
 }
 
-/* On a window it is a cause of its own. */
+/* Two causes share this rule: one for the collectives of windows, and one for all others. */
 void find_skipped_collective(struct cause_search *search)
 {
     struct suspect collective = suspect_collective(search->state, search->root);

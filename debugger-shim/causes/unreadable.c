@@ -25,7 +25,7 @@ static const char *help_for_unread_call(const struct rank *rank)
                "`mpiwhy run`; `mpiwhy stacks` shows what is here";
     if (build_has_static_mpi(rank))
         return "link the program with the shared MPI library, and start it with `mpiwhy run -- ...`";
-    if (rank_process_record(rank) && !(rank_process_record(rank)->flags & PROCESS_TORN))
+    if (rank_process_record(rank) && !rank_has_flag(rank, PROCESS_TORN))
         return "the recorder has seen none of its calls; if MPI is linked statically, link with the shared "
                "library";
     return "start the job with `mpiwhy run -- ...`, which records every call and its arguments";

@@ -143,7 +143,7 @@ static GVariant *inspect(struct agent_context *context, GVariant *arguments)
     const struct collect_options options = { depth,
                                              NULL,
                                              { *dll ? g_intern_string(dll) : NULL, trust, data_bytes } };
-    SCOPED(snapshot) *snapshot = collect_subset(job, spans, context->rank_cache, &options);
+    SCOPED(snapshot) *snapshot = collect(job, spans, context->rank_cache, &options);
     g_autoptr(GBytes) part = wire_encode(snapshot, indices, job_size);
     return g_variant_new_from_bytes(G_VARIANT_TYPE_BYTESTRING, part, TRUE);
 }

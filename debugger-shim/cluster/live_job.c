@@ -19,11 +19,6 @@ struct live_job {
     struct multinode *multinode; /* NULL while the job has no other node */
 };
 
-static bool is_multinode(const struct job *job)
-{
-    return job->local_job || !job->pid;
-}
-
 static void replace_job(struct live_job *live_job, struct job *job)
 {
     /* A script may have gone on to its next job. */
@@ -34,14 +29,14 @@ static void replace_job(struct live_job *live_job, struct job *job)
     live_job->job = job;
     live_job->own_rank_count = job->ranks->len;
     live_job->found_us = g_get_monotonic_time();
-    if (!is_multinode(job))
+    if (!job_is_multinode(job))
         connected_jobs_append(job, live_job->rank_cache);
 }
 
 struct live_job *live_job_new(struct job *job, const struct remote_options *remote)
 {
     struct live_job *live_job = g_new(struct live_job, 1);
-    *live_job = (struct live_job){ .has_unused_table = !is_multinode(job),
+    *live_job = (struct live_job){ .has_unused_table = !job_is_multinode(job),
                                    .rank_cache = rank_cache_new(),
                                    .remote = *remote };
     replace_job(live_job, job);
@@ -88,9 +83,9 @@ static bool find_local_job(struct live_job *live_job, GError **error)
         }
         replace_job(live_job, job);
     }
-    if (is_multinode(live_job->job))
+    if (job_is_multinode(live_job->job))
         live_job->multinode = multinode_new(live_job->job, live_job->rank_cache, &live_job->remote, error);
-    return live_job->multinode || !is_multinode(live_job->job);
+    return live_job->multinode || !job_is_multinode(live_job->job);
 }
 
 bool live_job_find_ranks(struct live_job *live_job, GError **error)
@@ -191,7 +186,7 @@ static rankset *tasks_of(const struct live_job *live_job, const rankset *ranks)
 struct snapshot *live_job_inspect(struct live_job *live_job, const struct collect_options *options,
                                   GError **error)
 {
-    bool is_found = !is_multinode(live_job->job) &&
+    bool is_found = !job_is_multinode(live_job->job) &&
                     local_ranks_are_current(live_job->job->ranks, live_job->found_us, options->depth);
     if (!is_found && !find_local_job(live_job, error))
         return NULL;
@@ -205,7 +200,7 @@ struct snapshot *live_job_inspect(struct live_job *live_job, const struct collec
     task_options.only = tasks;
     SCOPED(snapshot) *snapshot = live_job->multinode
                                      ? multinode_inspect(live_job->multinode, &task_options, error)
-                                     : collect(live_job->job, live_job->rank_cache, &task_options);
+                                     : collect(live_job->job, NULL, live_job->rank_cache, &task_options);
     /* If only some ranks were asked for, it is not an error that none of them can be read. */
     if (!snapshot || !(options->only || check_some_rank_read(live_job, snapshot, error)))
         return NULL;

@@ -6,6 +6,11 @@
 #include "mpir/launchers/rank_order.h"
 #include "scheduler/host_pid.h"
 
+static inline bool job_is_multinode(const struct job *job)
+{
+    return job->local_job || !job->pid;
+}
+
 struct live_job;
 
 /* Opens the job that `pid` starts, launches or is a rank of. It contacts no other node yet. */

@@ -17,10 +17,13 @@ struct multinode *multinode_new(struct job *job, struct rank_cache *rank_cache,
         return NULL;
     struct multinode *multinode = g_new(struct multinode, 1);
     *multinode = (struct multinode){ job, set, .merger = proctable_merger_new(job->first_world_name) };
-    if (!select_job(set, job, &multinode->allocation, error))
-        g_clear_pointer(&multinode, multinode_free);
-    else /* A scheduler's own launcher may run outside its step's nodes. */
-        set->local.is_expected |= !scheduler_target_of_key(set->job_key);
+    if (!select_job(set, job, &multinode->allocation, error)) {
+        multinode_free(multinode);
+        return NULL;
+    }
+    /* This machine is one of the job's nodes, unless the launcher is a scheduler's, which may run elsewhere.
+     */
+    set->local.is_expected |= !scheduler_target_of_key(set->job_key);
     return multinode;
 }
 

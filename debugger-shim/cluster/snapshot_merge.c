@@ -1,6 +1,7 @@
 #include "cluster/snapshot_merge.h"
 
 #include "collect/collect.h"
+#include "collect/read_rank.h"
 #include "snapshot/wire.h"
 
 static struct snapshot *mark_unreachable(struct snapshot *snapshot, const GPtrArray *nodes,
@@ -13,21 +14,16 @@ static struct snapshot *mark_unreachable(struct snapshot *snapshot, const GPtrAr
             g_hash_table_add(unreachable, (void *)node->name);
         }
     }
-    const char *not_found =
-        g_intern_static_string(g_hash_table_size(unreachable) ? "not found on the nodes that answered"
-                                                              : "not found on any of the job's known nodes");
-    const char *no_answer = g_intern_static_string("on a node that did not answer");
+    const char *not_found = g_hash_table_size(unreachable) ? "not found on the nodes that answered"
+                                                           : "not found on any of the job's known nodes";
     for (int i = 0; i < snapshot_size(snapshot); i++) {
         const struct job_rank *listed = &g_array_index(job->ranks, struct job_rank, i);
         struct rank *rank = snapshot_rank(snapshot, i);
         rank->id.host = listed->id.host;
         rank->id.parent = listed->id.parent;
         bool is_unreachable = g_hash_table_contains(unreachable, listed->id.host);
-        if (rank->presence != RANK_UNREAD || !(is_unreachable || listed->presence == RANK_UNREAD))
-            continue;
-        rank->unread_reason = is_unreachable ? no_answer : not_found;
-        rank_queues_clear(&rank->queues);
-        rank_queues_set_unknown(&rank->queues, rank->unread_reason);
+        if (rank->presence == RANK_UNREAD && (is_unreachable || listed->presence == RANK_UNREAD))
+            rank_mark_unread(rank, RANK_UNREAD, is_unreachable ? "on a node that did not answer" : not_found);
     }
     return snapshot;
 }

@@ -8,6 +8,7 @@
 #define DEFAULT_SHELL "ssh -x -o BatchMode=yes"
 #define HOST_PLACEHOLDER "%h"
 
+/* g_strv_builder_addv() would need GLib 2.70. */
 static void add_all(GStrvBuilder *words, const char *const *more)
 {
     for (; *more; more++)

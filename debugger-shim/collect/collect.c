@@ -14,13 +14,6 @@ enum { INSPECTION_LOCK_TIMEOUT_US = 1000000 };
  * stopped instead. */
 enum { SAMPLE_TIMEOUT_US = 100000, UNSTOPPABLE_SAMPLE_TIMEOUT_US = 500000 };
 
-static uint64_t monotonic_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * SECONDS + now.tv_nsec;
-}
-
 static void open_rank(struct rank *rank, const struct job_rank *listed, struct rank_cache *rank_cache,
                       const struct collect_options *options, GArray *readings)
 {
@@ -60,7 +53,7 @@ static void check_progress(GArray *readings, bool full_record)
     FOR_EACH (struct rank_reading, reading, readings) {
         struct rank *rank = reading->rank;
         rank_queues_set_unknown(&rank->queues, "a progress check reads no queues");
-        rank->time = monotonic_now();
+        rank->time = g_get_monotonic_time() * 1000;
         if (reading->reader)
             read_rank_progress(rank, reading->reader, full_record, TORN_PROGRESS_TRIES);
         read_thread_states(reading, deadline);
@@ -96,7 +89,7 @@ static void copy_queues(struct rank_reading *reading, struct thread_stop *stop)
 
 static void copy_queues_of(const GPtrArray *readings, struct thread_stop *stop, bool stopped)
 {
-    uint64_t now = monotonic_now();
+    uint64_t now = g_get_monotonic_time() * 1000;
     FOR_EACH_PTR (struct rank_reading, reading, readings) {
         if (process_sample_has_stopped_thread(&reading->sample) != stopped)
             continue;
@@ -136,7 +129,7 @@ static void read_until_consistent(GArray *readings, bool is_unattended)
     for (int try = 0; try < TORN_RANK_TRIES; try++) {
         g_ptr_array_set_size(pending, 0);
         FOR_EACH (struct rank_reading, reading, readings)
-            if (try == 0 || rank_is_torn(reading->rank) || reading->was_changing ||
+            if (try == 0 || rank_has_flag(reading->rank, PROCESS_TORN) || reading->was_changing ||
                 reading->sample.has_missed_thread)
                 g_ptr_array_add(pending, reading);
         if (pending->len == 0)
@@ -199,8 +192,8 @@ struct snapshot *collect_proctable(const struct job *job)
     return snapshot;
 }
 
-struct snapshot *collect_subset(const struct job *job, const GArray *worlds, struct rank_cache *rank_cache,
-                                const struct collect_options *options)
+struct snapshot *collect(const struct job *job, const GArray *worlds, struct rank_cache *rank_cache,
+                         const struct collect_options *options)
 {
     struct snapshot *snapshot = collect_proctable(job);
     g_autoptr(GArray) own_worlds = worlds ? NULL : world_spans_of(snapshot);
@@ -215,14 +208,8 @@ struct snapshot *collect_subset(const struct job *job, const GArray *worlds, str
         check_progress(readings, collect_base_depth(options->depth) == COLLECT_RECORD);
     else
         read_until_consistent(readings, options->depth & COLLECT_UNATTENDED);
-    snapshot->time = monotonic_now();
+    snapshot->time = g_get_monotonic_time() * 1000;
     read_ranks_finish(readings, worlds ?: own_worlds, snapshot);
     rank_cache_close_unused(rank_cache);
     return snapshot;
-}
-
-struct snapshot *collect(const struct job *job, struct rank_cache *rank_cache,
-                         const struct collect_options *options)
-{
-    return collect_subset(job, NULL, rank_cache, options);
 }

@@ -36,15 +36,11 @@ struct collect_options {
 /* Returns a snapshot of the process table alone, with every rank unread. It touches no process. */
 struct snapshot *collect_proctable(const struct job *job);
 
-/* Reads the ranks that are RANK_PRESENT. One cache may serve many inspections of a job. */
-struct snapshot *collect(const struct job *job, struct rank_cache *rank_cache,
+/* Reads the ranks that are RANK_PRESENT. One cache may serve many inspections of a job. `worlds` is NULL
+ * unless the table has only some of a job's ranks. Then it is the entire job's array of struct world_span, by
+ * which the peers are numbered, and the snapshot is fit only for wire_encode(). */
+struct snapshot *collect(const struct job *job, const GArray *worlds, struct rank_cache *rank_cache,
                          const struct collect_options *options);
-
-/* Does the same for a table that has only some of a job's ranks. `worlds` is the entire job's array of struct
- * world_span, or NULL to use this table's. It numbers the peers, so a subset is fit only for
- * wire_encode(). */
-struct snapshot *collect_subset(const struct job *job, const GArray *worlds, struct rank_cache *rank_cache,
-                                const struct collect_options *options);
 
 /* Does the steps that need the ranks of every node. Call it once, when all are merged and in MPI's order. */
 void collect_finish(struct snapshot *snapshot);

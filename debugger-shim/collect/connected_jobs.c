@@ -20,7 +20,7 @@ static void add_ends_of_rank(const struct job_rank *rank, struct rank_cache *ran
     struct rank progress = { 0 };
     read_rank_progress(&progress, reader, true, TRIES);
     FOR_EACH (const struct record_context, row, progress.queues.record[RECORD_CONTEXTS])
-        if (is_intercomm_end(row) && row->port)
+        if (context_spans_worlds(row) && row->opened && row->port)
             g_array_append_vals(ends, row, 1);
     rank_queues_clear(&progress.queues);
 }

@@ -199,8 +199,8 @@ struct core_proctable *core_proctable_new(char *const *paths, struct binary_cach
                     format_problems("no rank can be read", problems));
         return NULL;
     }
-    for (guint i = 0; i < problems->len; i++)
-        print_warning("%s; continuing without it", (char *)problems->pdata[i]);
+    FOR_EACH_PTR (const char, problem, problems)
+        print_warning("%s; continuing without it", problem);
     g_array_sort(entries, compare_core_ranks);
     const char *mixed_runs_reason = NULL;
     if (!check_one_job(entries, &mixed_runs_reason, error))

@@ -85,6 +85,8 @@ static uint64_t decode_site(struct string_area strings, struct process *sibling,
     return 0;
 }
 
+/* Converts a rank in the context to a world rank, as recorder_world_rank() does in the DLL. That one works on
+ * the DLL's own tables, and searches a cached index of the runs. */
 static int32_t decode_peer(struct record_rows *const *record, const struct record_context *context,
                            int32_t peer)
 {

@@ -54,7 +54,7 @@ static bool read_record(struct queue_reader *reader, struct mpi_rank *ret)
     bool is_consistent = false;
     for (int try = 0; try < RECORD_READ_TRIES && !is_consistent; try++) {
         queue_reader_read_record(reader, true, &rank.queues);
-        is_consistent = rank_process_record(&rank) && !rank_is_torn(&rank);
+        is_consistent = rank_process_record(&rank) && !rank_has_flag(&rank, PROCESS_TORN);
     }
     *ret = mpi_rank_of(&rank.queues, 0);
     bool is_conclusive = ret->rank >= 0 || rank_is_recorded(&rank);

@@ -12,6 +12,7 @@ struct mpi_rank mpi_rank_of(const struct rank_queues *queues, int first);
 struct mpi_rank mpi_rank_read(const struct job_rank *listed, struct rank_cache *rank_cache,
                               const struct reader_options *library);
 
-/* These take a snapshot that is still in task order. The first enters its ranks in `rank_order`. */
+/* These take a snapshot that is still in the launcher's order, in which a position is called a task. The
+ * first enters its ranks in `rank_order`. */
 void mpi_ranks_record(const struct snapshot *snapshot, const struct job *job, struct rank_order *rank_order);
 void mpi_ranks_reorder(struct snapshot *snapshot, const struct job *job, const struct rank_order *rank_order);

@@ -50,16 +50,11 @@ struct rank_reading *read_rank_begin(GArray *readings, struct rank *rank, struct
     return &g_array_index(readings, struct rank_reading, readings->len - 1);
 }
 
-bool rank_is_torn(const struct rank *rank)
-{
-    return rank_process_record(rank) && (rank_process_record(rank)->flags & PROCESS_TORN);
-}
-
 void read_rank_progress(struct rank *rank, struct queue_reader *reader, bool full_record, int tries)
 {
     do
         queue_reader_read_record(reader, full_record, &rank->queues);
-    while (--tries > 0 && rank_is_torn(rank));
+    while (--tries > 0 && rank_has_flag(rank, PROCESS_TORN));
 }
 
 void read_rank_copy_queues(struct rank_reading *reading)

@@ -28,10 +28,8 @@ void read_rank_parse_queues(struct rank_reading *reading);
 /* Copies the queues of a rank that may be running. Whatever differs between two reads is marked unknown. */
 void read_rank_copy_queues_checked(struct rank_reading *reading);
 
-/* Returns whether the recorder was caught in the middle of an update. */
-bool rank_is_torn(const struct rank *rank);
-
-/* Reads the recorder's tables without a stop, and tries again while they are torn. */
+/* Reads the recorder's tables without a stop, and tries again if the recorder is caught in the middle of an
+ * update. */
 void read_rank_progress(struct rank *rank, struct queue_reader *reader, bool full_record, int tries);
 
 /* Unwinds the stacks, and turns addresses into locations. `worlds` is an array of struct world_span. */

@@ -1,5 +1,6 @@
 #include "collect/symbolize.h"
 
+#include "common/hash3.h"
 #include "snapshot/schema.h"
 #include "target/callee.h"
 #include "target/line_info.h"
@@ -7,7 +8,7 @@
 
 struct symbolizer {
     struct snapshot *snapshot;
-    GHashTable *by_address;
+    GHashTable *by_address; /* of struct code_locations, by binary and offset */
 };
 
 /* An address has one location for each inlined call, and they are consecutive in the snapshot. */
@@ -19,23 +20,10 @@ struct code_locations {
     const struct location *callee; /* the MPI function that it calls, or NULL */
 };
 
-static guint hash_code(const void *data)
-{
-    const struct code_locations *code = data;
-    return (guint)record_hash((uintptr_t)code->address.binary ^ record_hash(code->address.offset));
-}
-
-static gboolean codes_equal(const void *left, const void *right)
-{
-    const struct code_locations *a = left, *b = right;
-    return a->address.binary == b->address.binary && a->address.offset == b->address.offset;
-}
-
 struct symbolizer *symbolizer_new(struct snapshot *snapshot)
 {
     struct symbolizer *symbolizer = g_new(struct symbolizer, 1);
-    *symbolizer =
-        (struct symbolizer){ snapshot, g_hash_table_new_full(hash_code, codes_equal, g_free, NULL) };
+    *symbolizer = (struct symbolizer){ snapshot, hash3_new(g_free) };
     return symbolizer;
 }
 
@@ -73,12 +61,12 @@ static void add_locations(struct snapshot *snapshot, struct code_locations *code
 
 static struct code_locations *look_up(struct symbolizer *symbolizer, struct code_address address)
 {
-    struct code_locations key = { .address = address };
-    struct code_locations *code = g_hash_table_lookup(symbolizer->by_address, &key);
+    struct code_locations *code =
+        hash3_get(symbolizer->by_address, address.offset, (intptr_t)address.binary, 0);
     if (!code) {
-        code = g_memdup2(&key, sizeof key);
+        code = g_memdup2(&(struct code_locations){ .address = address }, sizeof *code);
         add_locations(symbolizer->snapshot, code);
-        g_hash_table_add(symbolizer->by_address, code);
+        hash3_set(symbolizer->by_address, address.offset, (intptr_t)address.binary, 0, code);
     }
     return code;
 }

@@ -161,7 +161,7 @@ static bool is_behind(const struct comparison *comparison, int member)
     const struct record_context *row = index_context(comparison->state->index, member, dep->comm_id);
     uint64_t steps = row->steps, agreed;
     /* Libraries return at once from a collective without data, so a member may have skipped one unharmed. */
-    uint64_t skipped = dep->context->empty_steps - MIN(dep->context->empty_steps, row->empty_steps);
+    uint64_t skipped = minus_or_zero(dep->context->empty_steps, row->empty_steps);
     if (skipped > 0 && steps + skipped >= comparison->seq)
         return false;
     if (!step_of(comparison, dep->rank, comparison->seq) ||
@@ -244,8 +244,7 @@ static enum traffic own_traffic(const struct rank *rank, const struct record_ope
 /* Files and windows send ordinary messages, on communicators that only the library knows. */
 static bool is_internal_receive(const struct wait_state *state, int i, const struct queue_entry *entry)
 {
-    bool may_be_freed_request =
-        rank_process_record(snapshot_rank(state->snapshot, i))->flags & PROCESS_UNLISTED_RECEIVES;
+    bool may_be_freed_request = rank_has_flag(snapshot_rank(state->snapshot, i), PROCESS_UNLISTED_RECEIVES);
     return entry->status == mqs_st_pending && entry->peer >= 0 &&
            !(entry->sources & (MQSX_FROM_RECORDER | MQSX_FROM_OTHER_DLL)) &&
            ((entry->flags & MQSX_INTERNAL) ||

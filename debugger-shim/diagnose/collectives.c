@@ -84,9 +84,8 @@ static bool has_freed(const struct wait_state *state, int member, const struct r
 {
     const struct rank *rank = snapshot_rank(state->snapshot, member);
     if (!rank_is_recorded(rank) || context->kind > CONTEXT_FILE ||
-        index_context(state->index, member, context->id) ||
-        (rank_process_record(rank)->flags & (PROCESS_FORGOT_CONTEXTS | PROCESS_LOST_TRACK)) !=
-            PROCESS_FORGOT_CONTEXTS)
+        index_context(state->index, member, context->id) || !rank_has_flag(rank, PROCESS_FORGOT_CONTEXTS) ||
+        rank_has_flag(rank, PROCESS_LOST_TRACK))
         return false;
     /* A member that is still creating the context has no row for it either. */
     FOR_EACH (const struct record_thread, thread, rank->queues.record[RECORD_THREADS])

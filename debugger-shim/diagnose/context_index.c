@@ -164,7 +164,7 @@ enum member_status index_member_status(const struct context_index *index, int ra
     const struct rank *rank = snapshot_rank(index->snapshot, rank_index);
     if (rank->presence == RANK_GONE && !rank_is_recorded(rank))
         return MEMBER_GONE;
-    if (!rank_is_recorded(rank) || (rank_process_record(rank)->flags & PROCESS_LOST_TRACK) ||
+    if (!rank_is_recorded(rank) || rank_has_flag(rank, PROCESS_LOST_TRACK) ||
         (context->flags & CONTEXT_FOREIGN))
         return MEMBER_UNKNOWN;
     const struct record_context *own = index_context(index, rank_index, context->id);
@@ -174,8 +174,7 @@ enum member_status index_member_status(const struct context_index *index, int ra
      * knows it by another id. */
     bool is_created_alone = context->kind == CONTEXT_MEETING || context->kind == CONTEXT_PERSISTENT ||
                             context->kind == CONTEXT_PARTITIONED;
-    return is_created_alone && !(rank_process_record(rank)->flags & PROCESS_FORGOT_CONTEXTS) ? MEMBER_UNUSED
-                                                                                             : MEMBER_UNKNOWN;
+    return is_created_alone && !rank_has_flag(rank, PROCESS_FORGOT_CONTEXTS) ? MEMBER_UNUSED : MEMBER_UNKNOWN;
 }
 
 static void append_run(rankset *set, const struct record_run *run)

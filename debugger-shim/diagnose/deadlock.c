@@ -90,7 +90,7 @@ static void add_rank(struct proof *proof, int i)
 static bool some_rank_has(const struct wait_state *state, enum record_process_flag flags)
 {
     FOR_EACH (const struct rank, rank, state->snapshot->ranks)
-        if (rank_process_record(rank) && (rank_process_record(rank)->flags & flags))
+        if (rank_has_flag(rank, flags))
             return true;
     return false;
 }
@@ -170,4 +170,17 @@ rankset *deadlock_find_ranks(const struct wait_state *state, enum proof_level le
         if (g_array_index(missing_inputs, int, rank) > 0)
             rankset_add(stuck, rank);
     return stuck;
+}
+
+/* An unknown dependency counts as stuck. The record of a rank that was not read may be needed to list its
+ * communicator's members, or to join two worlds. */
+bool deadlock_is_possible(const struct snapshot *snapshot)
+{
+    SCOPED(wait_state) *state = wait_state_new(snapshot);
+    g_autoptr(rankset) stuck = deadlock_find_ranks(state, LEVEL_LIKELY);
+    for (int rank = 0; rank < state->size; rank++)
+        if (state->ranks[rank].activity == ACTIVITY_WAITING &&
+            (rankset_has(stuck, rank) || rank_state_has_unknown_dep(&state->ranks[rank])))
+            return true;
+    return false;
 }

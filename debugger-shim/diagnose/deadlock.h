@@ -16,3 +16,8 @@ rankset *deadlock_find_ranks(const struct wait_state *state, enum proof_level le
 
 /* Whether the program uses fault-tolerant MPI, in which any rank may end another's wait. */
 bool deadlock_may_be_revoked(const struct wait_state *state);
+
+/* Returns false if no inspection of this state could prove a deadlock, so that it is not worth stopping the
+ * job for one. The snapshot needs only the records of the blocked ranks, without stacks or queues. An unread
+ * rank counts as able to act. */
+bool deadlock_is_possible(const struct snapshot *snapshot);

@@ -58,7 +58,8 @@ static bool is_worth_reporting(const struct passes *passes, enum pass pass, cons
     return has_waited_long(passes->diagnosis->state, finding->directly_blocked);
 }
 
-/* In the last pass, only a wildcard awaits a rank that has left, and a live rank could still satisfy it. */
+/* In the last pass, a rank that has left is awaited only by wildcard receives. A live rank could still
+ * satisfy those, so the findings about live ranks come first. */
 static int compare_live_first(const void *left, const void *right)
 {
     const struct finding *a = left, *b = right;
@@ -84,12 +85,11 @@ static void run_pass(struct passes *passes, enum pass pass, const rankset *among
     passes->searched = among;
     g_autoptr(GPtrArray) roots = wait_graph_roots(diagnosis->state, among);
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct finding));
-    for (guint i = 0; i < roots->len; i++)
-        if (!rankset_overlaps(roots->pdata[i], passes->explained))
-            search_root(diagnosis->state, roots->pdata[i],
-                        pass == AMONG_PROVABLE ? passes->seem_stuck : among, found);
-    for (guint i = 0; i < roots->len; i++)
-        rankset_append_all_unsorted(passes->explained, roots->pdata[i]);
+    FOR_EACH_PTR (const rankset, root, roots)
+        if (!rankset_overlaps(root, passes->explained))
+            search_root(diagnosis->state, root, pass == AMONG_PROVABLE ? passes->seem_stuck : among, found);
+    FOR_EACH_PTR (const rankset, root, roots)
+        rankset_append_all_unsorted(passes->explained, root);
     rankset_normalize(passes->explained);
     FOR_EACH (struct finding, finding, found) {
         finding->proven =
@@ -140,12 +140,12 @@ static rankset *waiting_among(const struct wait_state *state, const rankset *ran
     return waiting;
 }
 
-/* If so, a lack of progress is a fact even when its cause is unknown. */
+/* If all have them, a lack of progress is a fact even when its cause is unknown. */
 static bool all_have_progress_counters(const struct snapshot *snapshot)
 {
     FOR_EACH (const struct rank, rank, snapshot->ranks)
         if (rank->presence != RANK_GONE &&
-            (!rank_is_recorded(rank) || (rank_process_record(rank)->flags & PROCESS_LOST_TRACK)))
+            (!rank_is_recorded(rank) || rank_has_flag(rank, PROCESS_LOST_TRACK)))
             return false;
     return snapshot->size_known;
 }

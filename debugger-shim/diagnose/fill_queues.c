@@ -13,7 +13,7 @@ struct filler {
     size_t listed;
 };
 
-/* `later` is how many messages with this envelope were sent after this one. */
+/* `sent_later` is how many messages with this envelope were sent after this one. */
 static void add_send_details(struct queue_entry *entry, const struct envelope *envelope, uint64_t sent_later)
 {
     entry->sources |= MQSX_FROM_LEDGER;
@@ -60,8 +60,7 @@ static void add_unlisted(struct filler *filler, int i, struct queue *queue, bool
         if (envelope->counted && !envelope->is_ambiguous && envelope_unmatched(envelope) > 0)
             g_ptr_array_add(envelopes, envelope);
     g_ptr_array_sort(envelopes, earliest_first);
-    for (guint n = 0; n < envelopes->len; n++) {
-        struct envelope *envelope = envelopes->pdata[n];
+    FOR_EACH_PTR (struct envelope, envelope, envelopes) {
         const struct queue_comm *comm = index_listed_comm(filler->index, i, envelope->comm_id);
         const struct record_context *context = index_context(filler->index, i, envelope->comm_id);
         if (library_was_read && context && (context->flags & CONTEXT_FREED))
@@ -106,7 +105,7 @@ void fill_queues_from_counts(struct snapshot *snapshot)
 {
     SCOPED(context_index) *index = context_index_new(snapshot);
     SCOPED(unreceived) *unreceived = unreceived_new(snapshot, index);
-    matching_free(matching_new(snapshot, index, unreceived));
+    matching_free(matching_new(snapshot, index, unreceived)); /* It fills in the envelopes' `taken`. */
     struct filler filler = { snapshot, index, unreceived, 0 };
     for (int rank = 0; rank < snapshot_size(snapshot); rank++)
         if (rank_is_recorded(snapshot_rank(snapshot, rank)))

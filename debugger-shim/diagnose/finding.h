@@ -35,7 +35,7 @@ enum root_kind {
 };
 
 enum cause_trait {
-    ALWAYS_TRIED = 1 << 0, /* even after an earlier rule has added a finding, which may leave ranks over */
+    ALWAYS_TRIED = 1 << 0, /* even after an earlier finding, which may not explain every rank */
     CULPRIT_HAS_LEFT = 1 << 1, /* it has exited or finalized */
     NEVER_A_CYCLE = 1 << 2, /* so the drawn graph marks none among its ranks */
     BLAMES_CURRENT_CALL = 1 << 3, /* although the finding has a message, the fault is not in sending it */

@@ -4,18 +4,14 @@
 
 #include <fnmatch.h>
 
-static uint64_t elapsed_since(const struct rank *rank, uint64_t time)
-{
-    return rank->time > time ? rank->time - time : 0;
-}
-
 /* A loop may sleep between its polls, so the time since the last is compared with the earlier intervals. */
 static bool is_polling(const struct rank *rank, const struct record_thread *record)
 {
     if (record->failed_polls < 2 || (record->call && record->wait != WAIT_POLL))
         return false;
     uint64_t mean_interval = (record->last_poll_time - record->first_poll_time) / (record->failed_polls - 1);
-    return record->call || elapsed_since(rank, record->last_poll_time) <= MAX(SECONDS, 2 * mean_interval);
+    return record->call ||
+           minus_or_zero(rank->time, record->last_poll_time) <= MAX(SECONDS, 2 * mean_interval);
 }
 
 /* Whether a thread that is recorded as in `call` runs the program's code after all. An unknown library may
@@ -58,7 +54,7 @@ static bool add_recorded_wait(struct wait_state *state, int i, const struct thre
         add_wait(&state->ranks[i],
                  (struct wait){ thread, record->poll_call, call_location(state, thread, record->poll_site),
                                 WAITS_BY_POLLING,
-                                .lasted_ns = elapsed_since(rank, record->first_poll_time) });
+                                .lasted_ns = minus_or_zero(rank->time, record->first_poll_time) });
         rank_state_set_can_act(&state->ranks[i], CAN_ACT_AFTER_POLL);
         return true;
     }
@@ -74,7 +70,7 @@ static bool add_recorded_wait(struct wait_state *state, int i, const struct thre
                                                      : WAITS_FOR_ALL;
     add_wait(&state->ranks[i],
              (struct wait){ thread, record->call, call_location(state, thread, record->site), mode,
-                            .lasted_ns = elapsed_since(rank, record->entry_time) });
+                            .lasted_ns = minus_or_zero(rank->time, record->entry_time) });
     if (!stack_is_in_mpi(thread->stack))
         rank_state_set_can_act(&state->ranks[i], CAN_ACT_UNREAD);
     return true;
@@ -137,9 +133,9 @@ static void find_recorded_waits(struct wait_state *state, int i)
     }
     if (has_idle_thread && has_user_reduction_pending(state, i))
         rank_state_set_can_act(rank_state, CAN_ACT_IN_CALLBACK);
-    if (rank_process_record(rank)->flags & PROCESS_CALLBACKS_PENDING)
+    if (rank_has_flag(rank, PROCESS_CALLBACKS_PENDING))
         rank_state_set_can_act(rank_state, CAN_ACT_IN_CALLBACK);
-    if (rank_process_record(rank)->flags & (PROCESS_LOST_TRACK | PROCESS_UNKNOWN_ABI))
+    if (rank_has_flag(rank, PROCESS_LOST_TRACK | PROCESS_UNKNOWN_ABI))
         rank_state_set_can_act(rank_state, CAN_ACT_UNREAD);
 }
 

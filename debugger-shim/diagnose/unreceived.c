@@ -282,12 +282,12 @@ struct envelope *unreceived_range(const struct unreceived *unreceived, int to, u
 struct envelope *unreceived_find(const struct unreceived *unreceived, int to, uint64_t comm_id, int from,
                                  int tag)
 {
-    const GArray *incoming = unreceived->incoming[to];
-    struct envelope key = { comm_id, from, .tag = tag };
-    guint position = incoming ? lower_bound(incoming, key) : 0;
-    struct envelope *found =
-        incoming && position < incoming->len ? &g_array_index(incoming, struct envelope, position) : NULL;
-    return found && compare_envelopes(found, &key) == 0 ? found : NULL;
+    GArray *incoming = unreceived->incoming[to];
+    guint position;
+    return incoming && g_array_binary_search(incoming, &(struct envelope){ comm_id, from, .tag = tag },
+                                             compare_envelopes, &position)
+               ? &g_array_index(incoming, struct envelope, position)
+               : NULL;
 }
 
 enum coverage unreceived_coverage(const struct unreceived *unreceived, int owner,

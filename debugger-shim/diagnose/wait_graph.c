@@ -47,8 +47,7 @@ GPtrArray *wait_graph_roots(const struct wait_state *state, const rankset *among
     g_autoptr(GPtrArray) sinks = graph_sinks(graph);
     GPtrArray *roots = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     rankset *by_activity[ACTIVITY_COUNT] = { 0 }, *blocked_alone = NULL;
-    for (guint i = 0; i < sinks->len; i++) {
-        GArray *nodes = sinks->pdata[i];
+    FOR_EACH_PTR (GArray, nodes, sinks) {
         g_array_sort(nodes, graph_compare_nodes);
         int first = g_array_index(nodes, int, 0);
         const struct rank_state *rank_state = &state->ranks[first];

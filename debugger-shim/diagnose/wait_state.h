@@ -132,6 +132,22 @@ static inline bool dep_is_blocked(const struct dependency *dep)
     FOR_EACH (const struct wait, item##_wait, (rank_state)->waits) \
         FOR_EACH (const struct dependency, item, item##_wait->deps)
 
+static inline bool rank_state_is_blocked_by(const struct rank_state *rank_state, enum dependency_kind kind)
+{
+    FOR_EACH_DEP (dep, rank_state)
+        if (dep->kind == kind && dep_is_blocked(dep))
+            return true;
+    return false;
+}
+
+static inline bool rank_state_has_unknown_dep(const struct rank_state *rank_state)
+{
+    FOR_EACH_DEP (dep, rank_state)
+        if (dep->kind == DEP_UNKNOWN)
+            return true;
+    return false;
+}
+
 /* The rest is for the files that fill in the wait state. */
 
 void wait_state_add_posted(struct wait_state *state, const struct dependency *receive);

@@ -79,7 +79,7 @@ static uint64_t time_without_progress(const struct snapshot *snapshot)
     uint64_t idle_ns = UINT64_MAX;
     FOR_EACH (const struct rank, rank, snapshot->ranks) {
         if (rank_is_recorded(rank) && rank_process_record(rank)->progress_time > 0)
-            idle_ns = MIN(idle_ns, rank->time - MIN(rank->time, rank_process_record(rank)->progress_time));
+            idle_ns = MIN(idle_ns, minus_or_zero(rank->time, rank_process_record(rank)->progress_time));
         else if (rank->presence == RANK_PRESENT && !rank_is_stopped(rank))
             idle_ns = 0;
     }

@@ -23,15 +23,6 @@ const char *fmt_take(struct formatter *fmt, char *text)
     return text ?: "";
 }
 
-const char *fmt_printf(struct formatter *fmt, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    return fmt_take(fmt, text);
-}
-
 const char *fmt_ranks(struct formatter *fmt, const rankset *ranks)
 {
     return fmt_take(fmt, rankset_format_with_noun(ranks));

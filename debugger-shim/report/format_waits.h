@@ -13,10 +13,9 @@ struct formatter *formatter_new(const struct wait_state *state);
 void formatter_free(struct formatter *fmt);
 DEFINE_SCOPED(formatter)
 
-const char *fmt_printf(struct formatter *fmt, const char *format, ...) G_GNUC_PRINTF(2, 3);
-
 /* Takes ownership of a string. NULL gives "". */
 const char *fmt_take(struct formatter *fmt, char *text);
+#define fmt_printf(fmt, ...) fmt_take(fmt, g_strdup_printf(__VA_ARGS__))
 
 /* "rank 3", "ranks 0,4-7". */
 const char *fmt_ranks(struct formatter *fmt, const rankset *ranks);

@@ -1,5 +1,6 @@
 #include "report/table.h"
 
+#include "common/array.h"
 #include "common/printable.h"
 
 /* A wider cell does not widen its column, and misaligns only its own row. */
@@ -58,8 +59,7 @@ void table_head(struct table *table, ...)
 static GArray *column_widths(const struct table *table)
 {
     GArray *widths = g_array_new(FALSE, TRUE, sizeof(glong));
-    for (guint row = 0; row < table->rows->len; row++) {
-        const GPtrArray *cells = table->rows->pdata[row];
+    FOR_EACH_PTR (const GPtrArray, cells, table->rows) {
         g_array_set_size(widths, MAX(widths->len, cells->len));
         for (guint column = 0; column + 1 < cells->len; column++) {
             glong *widest = &g_array_index(widths, glong, column),
@@ -76,8 +76,7 @@ void table_print(const struct table *table, const struct report_options *options
     g_autoptr(GArray) widths = column_widths(table);
     g_autoptr(GString) line = g_string_new(NULL);
     const guint8 *style = table->styles->data;
-    for (guint row = 0; row < table->rows->len; row++) {
-        const GPtrArray *cells = table->rows->pdata[row];
+    FOR_EACH_PTR (const GPtrArray, cells, table->rows) {
         g_string_assign(line, table->indent);
         for (guint column = 0; column < cells->len; column++, style++) {
             glong width = g_utf8_strlen(cells->pdata[column], -1),

@@ -1,6 +1,6 @@
 #include "snapshot/anomaly.h"
 
-#include "snapshot/snapshot.h"
+#include "common/array.h"
 
 void anomaly_clear(void *anomaly)
 {
@@ -60,12 +60,5 @@ const struct location *anomaly_call_location(const struct anomaly_call *call)
 
 bool anomaly_calls_equal(const struct anomaly_call *some, const struct anomaly_call *other)
 {
-    const struct location *a = &some->location, *b = &other->location;
-    return some->call == other->call && a->file == b->file &&
-           (a->file ? a->line == b->line : a->module == b->module && a->offset == b->offset);
-}
-
-uint64_t anomaly_age(const struct snapshot *snapshot, const struct anomaly *anomaly)
-{
-    return snapshot->time - MIN(snapshot->time, anomaly->time);
+    return some->call == other->call && location_is_same_line(&some->location, &other->location);
 }

@@ -60,8 +60,3 @@ const struct location *anomaly_call_location(const struct anomaly_call *call);
 
 /* Whether the two are the same function, called from the same line. */
 bool anomaly_calls_equal(const struct anomaly_call *some, const struct anomaly_call *other);
-
-struct snapshot;
-
-/* Returns how long before the snapshot the anomaly began. */
-uint64_t anomaly_age(const struct snapshot *snapshot, const struct anomaly *anomaly);

@@ -15,7 +15,8 @@ static bool is_same_call(const struct rank *before, const struct rank *now,
 {
     const struct record_thread *was = rank_thread_record(before, thread_before->tid),
                                *is = rank_thread_record(now, thread_before->tid);
-    /* A call that runs one callback after another is seldom caught between two of them, and never twice. */
+    /* The stack must also have been in the call itself, and not in a callback. A call that runs one callback
+     * after another is seldom caught between two of them, so it is not taken for one that waits. */
     return was && is && was->serial == is->serial && was->call == is->call &&
            stack_is_in_call(thread_before->stack, was->call);
 }
@@ -76,8 +77,8 @@ static bool has_counter(const struct rank *rank)
 static uint64_t run_time_between(const struct thread *was, const struct thread *is)
 {
     enum { MIN_TIMESLICE_NS = 200000 };
-    return MAX(is->cpu_ns - MIN(is->cpu_ns, was->cpu_ns),
-               (is->timeslices - MIN(is->timeslices, was->timeslices)) * MIN_TIMESLICE_NS);
+    return MAX(minus_or_zero(is->cpu_ns, was->cpu_ns),
+               minus_or_zero(is->timeslices, was->timeslices) * MIN_TIMESLICE_NS);
 }
 
 static void compare_rank(const struct rank *before, struct rank *now)

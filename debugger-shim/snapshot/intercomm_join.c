@@ -78,11 +78,6 @@ static void fill_members(struct joined_context *joined, const struct rank *rank,
     }
 }
 
-static bool spans_worlds(const struct record_context *row)
-{
-    return row && (row->flags & (CONTEXT_SPANS | CONTEXT_FOREIGN)) == CONTEXT_SPANS;
-}
-
 static const struct record_context *find_row(const struct rank *rank, uint64_t id)
 {
     FOR_EACH (const struct record_context, row, rank->queues.record[RECORD_CONTEXTS])
@@ -125,7 +120,7 @@ static void assign_ids(struct joiner *joiner)
         made_progress = false;
         FOR_EACH (const struct rank, rank, joiner->snapshot->ranks)
             FOR_EACH (const struct record_context, row, rank->queues.record[RECORD_CONTEXTS])
-                if (spans_worlds(row) && !hash3_get(joiner->by_local_id, row->id, 0, 0))
+                if (context_spans_worlds(row) && !hash3_get(joiner->by_local_id, row->id, 0, 0))
                     made_progress |= assign_id(joiner, rank, row);
     }
 }
@@ -203,7 +198,7 @@ static void rewrite_queues(const struct joiner *joiner, const struct rank *rank)
 static void rewrite_context(const struct joiner *joiner, struct record_context *row,
                             struct record_rows **runs)
 {
-    const struct local_context *local = spans_worlds(row) ? find_joined(joiner, row->id) : NULL;
+    const struct local_context *local = context_spans_worlds(row) ? find_joined(joiner, row->id) : NULL;
     if (local && (local->joined->sides[local->side]->len != (guint)row->size ||
                   local->joined->sides[!local->side]->len != (guint)row->remote_size))
         local = NULL;

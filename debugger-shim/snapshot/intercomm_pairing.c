@@ -53,7 +53,7 @@ GArray *intercomm_pair_ends(const struct snapshot *snapshot)
     for (int rank = 0; rank < snapshot_size(snapshot); rank++)
         FOR_EACH (const struct record_context, row,
                   snapshot_rank(snapshot, rank)->queues.record[RECORD_CONTEXTS])
-            if (is_intercomm_end(row))
+            if (context_spans_worlds(row) && row->opened)
                 g_array_append_vals(ends, &(struct intercomm_end){ rank, row, NULL }, 1);
     if (ends->len == 0)
         return ends;

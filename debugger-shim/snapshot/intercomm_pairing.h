@@ -3,16 +3,16 @@
 
 #include "snapshot/snapshot.h"
 
-/* One end, as the root rank of its call recorded it. */
+/* One end, as the root rank of its call recorded it. Only such a row has the time `opened`. */
 struct intercomm_end {
     int rank;
     const struct record_context *row;
     const struct intercomm_end *other; /* NULL when unknown */
 };
 
-static inline bool is_intercomm_end(const struct record_context *row)
+static inline bool context_spans_worlds(const struct record_context *row)
 {
-    return (row->flags & (CONTEXT_SPANS | CONTEXT_FOREIGN)) == CONTEXT_SPANS && row->opened;
+    return (row->flags & (CONTEXT_SPANS | CONTEXT_FOREIGN)) == CONTEXT_SPANS;
 }
 
 /* Returns whether these could be the two ends, in either order. Their times must be on the same clock. */

@@ -33,12 +33,12 @@ enum field_kind {
     FIELD_HASH, /* uint64_t, in hex */
     FIELD_ENUM, /* saved as one of `names` */
     FIELD_FLAGS, /* uint32_t */
-    FIELD_LETTER,
+    FIELD_LETTER, /* one char */
     FIELD_TEXT, /* an interned string, or NULL */
     FIELD_CHARS, /* an array of char */
     FIELD_DATA, /* GBytes, or NULL */
-    FIELD_SITE,
-    FIELD_STACK,
+    FIELD_SITE, /* uint64_t: an index into the snapshot's locations */
+    FIELD_STACK, /* a pointer to an interned struct stack, or NULL */
     FIELD_ROWS, /* a list of `schema`, or NULL */
 };
 

@@ -126,6 +126,11 @@ const struct record_process *rank_process_record(const struct rank *rank)
     return rows && rows->len ? (const struct record_process *)rows->data : NULL;
 }
 
+bool rank_has_flag(const struct rank *rank, enum record_process_flag flags)
+{
+    return rank_process_record(rank) && (rank_process_record(rank)->flags & flags);
+}
+
 bool rank_is_recorded(const struct rank *rank)
 {
     const struct record_process *process = rank_process_record(rank);

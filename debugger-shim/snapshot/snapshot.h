@@ -16,6 +16,11 @@
 #define MILLISECONDS ((uint64_t)1000000)
 #define SECONDS (1000 * MILLISECONDS)
 
+static inline uint64_t minus_or_zero(uint64_t value, uint64_t less)
+{
+    return value - MIN(value, less);
+}
+
 struct thread {
     pid_t tid;
     char state; /* as in /proc */
@@ -97,6 +102,8 @@ static inline uint64_t snapshot_translate_id(int world, uint64_t id)
 /* Returns NULL for a rank without the recorder. */
 const struct record_process *rank_process_record(const struct rank *rank);
 
+/* Returns whether the rank has a record with any of these flags. */
+bool rank_has_flag(const struct rank *rank, enum record_process_flag flags);
 /* Returns whether the recorder's tables show what the rank is doing. */
 bool rank_is_recorded(const struct rank *rank);
 

@@ -91,6 +91,13 @@ bool location_is_user_line(const struct location *location)
            !g_str_has_prefix(location->file, "/usr/lib/") && !location_interpreter(location);
 }
 
+bool location_is_same_line(const struct location *a, const struct location *b)
+{
+    if (!a || !b || a->file != b->file)
+        return a == b;
+    return a->file ? a->line == b->line : a->module == b->module && a->offset == b->offset;
+}
+
 const struct location *stack_user_location(const struct stack *stack)
 {
     const struct location *innermost = NULL;

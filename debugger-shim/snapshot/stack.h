@@ -46,6 +46,8 @@ const char *stack_mpi_call_at(const struct stack *stack, size_t first, size_t *e
 const char *location_interpreter(const struct location *location);
 
 bool location_is_user_line(const struct location *location);
+/* Compares the addresses if there are no source lines. Either may be NULL. */
+bool location_is_same_line(const struct location *a, const struct location *b);
 
 /* Returns the innermost line of the user's code, else the innermost frame of the program, else NULL. */
 const struct location *stack_user_location(const struct stack *stack);

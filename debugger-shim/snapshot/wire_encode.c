@@ -105,7 +105,7 @@ static void put_field(struct wire_writer *writer, const struct schema_field *fie
     default: {
         uint64_t change =
             field_number(field, value) - field_number(field, (const char *)base + field->offset);
-        put_number(writer, change << 1 ^ -(change >> 63));
+        put_number(writer, change << 1 ^ -(change >> 63)); /* zigzag, so that a small decrease is short */
     }
     }
 }

@@ -120,6 +120,7 @@ static void get_list(struct wire_reader *reader, const struct schema_field *fiel
                 schema_row(schema, rows, i));
 }
 
+/* Adds a difference in zigzag encoding to the value, which holds that of the base row. */
 static void get_change(struct wire_reader *reader, const struct schema_field *field, void *value)
 {
     uint64_t change = get_number(reader);

@@ -1,6 +1,5 @@
 libmpiwhy_a_SOURCES += \
 	debugger-shim/watch/async_output.c debugger-shim/watch/async_output.h \
-	debugger-shim/watch/deadlock_precheck.c debugger-shim/watch/deadlock_precheck.h \
 	debugger-shim/watch/event.c debugger-shim/watch/event.h \
 	debugger-shim/watch/event_sink.c debugger-shim/watch/event_sink.h \
 	debugger-shim/watch/heartbeat.c debugger-shim/watch/heartbeat.h \

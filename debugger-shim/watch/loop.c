@@ -152,8 +152,8 @@ static void pause_or_answer_request(struct watch_loop *loop, uint64_t pause_ns)
 /* A job that has connected to this one is inspected with it, and its ranks are numbered last. */
 static bool own_ranks_are_deadlocked(const struct watched_job *watched)
 {
-    SCOPED(job) *own =
-        watched_job_is_multinode(watched) ? NULL : job_find(live_job_get_job(watched->live_job)->pid, NULL);
+    const struct job *job = live_job_get_job(watched->live_job);
+    SCOPED(job) *own = job_is_multinode(job) ? NULL : job_find(job->pid, NULL);
     return !own || rankset_first(schedule_deadlocked_ranks(watched->schedule)) < (int)own->ranks->len;
 }
 
@@ -189,7 +189,7 @@ static bool wait_to_retry(struct watch_loop *loop, const GError *failure)
         g_clear_pointer(&loop->watched, watched_job_free);
     /* A job may wait for hours in a scheduler's queue, and each try is a request to the scheduler. */
     uint64_t longer_ns = loop->retry_ns + loop->retry_ns / RETRY_GROWTH;
-    loop->retry_ns = loop->watched && watched_job_is_multinode(loop->watched)
+    loop->retry_ns = loop->watched && job_is_multinode(live_job_get_job(loop->watched->live_job))
                          ? CLAMP(longer_ns, MIN_PAUSE_NS, MAX_RETRY_NS)
                          : usual_pause_ns(loop);
     pause_or_answer_request(loop, loop->retry_ns);

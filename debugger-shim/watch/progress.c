@@ -36,7 +36,7 @@ static struct tracked_wait read_wait(const struct rank *rank, uint64_t now, uint
     }
     return (struct tracked_wait){ .id = is_call ? id : 0,
                                   .is_call = is_call,
-                                  .since = now - MIN(elapsed_ns, rank->time - MIN(rank->time, began)),
+                                  .since = now - MIN(elapsed_ns, minus_or_zero(rank->time, began)),
                                   .threads = is_threaded && rank->threads ? rank->threads->len : 0 };
 }
 

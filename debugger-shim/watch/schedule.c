@@ -159,7 +159,7 @@ uint64_t schedule_time_to_action(const struct schedule *schedule)
     uint64_t due = MIN(MIN(stall_confirmation_due_at(schedule), idle_inspection_due_at(schedule)),
                        MIN(wait_check_at, sample_due_at(schedule)));
     due = MAX(due, schedule->may_act_at);
-    return schedule->progress.is_paused || due == NEVER ? NEVER : due - MIN(due, schedule->progress.now);
+    return schedule->progress.is_paused || due == NEVER ? NEVER : minus_or_zero(due, schedule->progress.now);
 }
 
 enum watch_action schedule_begin_action(struct schedule *schedule)

@@ -2,8 +2,8 @@
 
 #include "common/error.h"
 #include "common/procfs.h"
+#include "diagnose/deadlock.h"
 #include "snapshot/compare.h"
-#include "watch/deadlock_precheck.h"
 
 /* A proof needs two inspections, and more if the ranks seldom get a CPU. Once there is a proof, ranks that
  * have only just joined the deadlock get a little more time. */
@@ -29,15 +29,10 @@ void watched_job_free(struct watched_job *watched)
     g_free(watched);
 }
 
-bool watched_job_is_multinode(const struct watched_job *watched)
-{
-    return live_job_get_job(watched->live_job)->local_job || !live_job_get_job(watched->live_job)->pid;
-}
-
 bool watched_job_may_get_ranks(const struct watched_job *watched)
 {
-    return watched_job_is_multinode(watched) && watched->launcher_pid &&
-           watched->launcher_pid == live_job_get_job(watched->live_job)->launcher_pid &&
+    const struct job *job = live_job_get_job(watched->live_job);
+    return job_is_multinode(job) && watched->launcher_pid && watched->launcher_pid == job->launcher_pid &&
            !procfs_has_ended(watched->launcher_pid);
 }
 

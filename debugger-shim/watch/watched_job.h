@@ -21,8 +21,6 @@ struct watched_job *watched_job_new(struct live_job *live_job, uint64_t timeout_
                                     struct reader_options reader);
 void watched_job_free(struct watched_job *watched);
 
-bool watched_job_is_multinode(const struct watched_job *watched);
-
 /* Whether a job without ranks may still get some, so that its agents are worth keeping. */
 bool watched_job_may_get_ranks(const struct watched_job *watched);
 

@@ -1,9 +1,9 @@
 /* Compares the diagnosis with an exhaustive search, in random states of random programs. */
+#include "diagnose/deadlock.h"
 #include "report/text/diagnosis.h"
 #include "tests/diagnose/fake_job.h"
 #include "tests/diagnose/random_program.h"
 #include "tests/unit/unit.h"
-#include "watch/deadlock_precheck.h"
 
 #include <stdlib.h>
 

@@ -35,7 +35,7 @@ static const struct rank *check_progress(int rank)
 {
     static struct snapshot *latest;
     g_clear_pointer(&latest, snapshot_free);
-    latest = collect(&job, rank_cache, &(struct collect_options){ .depth = COLLECT_PROGRESS });
+    latest = collect(&job, NULL, rank_cache, &(struct collect_options){ .depth = COLLECT_PROGRESS });
     return snapshot_rank(latest, rank);
 }
 

@@ -8,13 +8,6 @@ struct shared_fields {
     bool call, location, kind, request, comm, peer, offset, tag, collective, awaited;
 };
 
-static bool is_same_line(const struct location *a, const struct location *b)
-{
-    if (!a || !b || a->file != b->file)
-        return a == b;
-    return a->file ? a->line == b->line : a->module == b->module && a->offset == b->offset;
-}
-
 /* Returns the signed distance to the peer, going the shorter way around the ring of ranks. */
 static int offset_to_peer(const struct dependency *dep, int size)
 {
@@ -47,7 +40,7 @@ static struct shared_fields find_shared_fields(const struct wait_state *state,
         const struct shown_wait *shown = &graph->shown_waits[rank];
         shared.call &=
             shown->wait && shared.first.wait && g_strcmp0(shown->wait->call, shared.first.wait->call) == 0;
-        shared.location &= is_same_line(shown->location, shared.first.location);
+        shared.location &= location_is_same_line(shown->location, shared.first.location);
         compare_deps(&shared, shown->dep, state->size);
     }
     return shared;

@@ -101,7 +101,7 @@ static json_t *anomalies_json(struct formatter *fmt, const struct snapshot *snap
 {
     json_t *list = json_array();
     FOR_EACH (const struct anomaly, anomaly, snapshot->anomalies) {
-        uint64_t age = anomaly_age(snapshot, anomaly);
+        uint64_t age = minus_or_zero(snapshot->time, anomaly->time);
         json_array_append_new(
             list, json_pack("{sisososssfsfsbsi}", "rank", anomaly->rank, "sentence",
                             json_printable(fmt_take(fmt, anomaly_sentence(anomaly))), "details",

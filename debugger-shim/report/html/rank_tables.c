@@ -94,14 +94,6 @@ static void add_wait(const struct rank_tables *tables, int rank, const struct wa
     }
 }
 
-static bool is_waiting(const struct rank_state *rank_state, const struct thread *thread)
-{
-    FOR_EACH (const struct wait, wait, rank_state->waits)
-        if (wait->thread == thread)
-            return true;
-    return false;
-}
-
 /* Threads outside MPI that have the same stack, such as an idle pool, share a row. */
 static void add_other_threads(const struct rank_tables *tables, int rank)
 {
@@ -111,7 +103,8 @@ static void add_other_threads(const struct rank_tables *tables, int rank)
     const struct table_inputs *inputs = tables->inputs;
     g_autoptr(GArray) pools = g_array_new(FALSE, FALSE, sizeof(struct pool));
     FOR_EACH (const struct thread, thread, snapshot_rank(inputs->state->snapshot, rank)->threads) {
-        if (is_waiting(&inputs->state->ranks[rank], thread) || stack_is_mpi_helper(thread->stack))
+        if (rank_state_find_wait(&inputs->state->ranks[rank], thread->tid) ||
+            stack_is_mpi_helper(thread->stack))
             continue;
         struct pool own = { frames_add(inputs->frames, rank, thread), 1 };
         guint i = 0;

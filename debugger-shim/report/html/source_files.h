@@ -20,7 +20,6 @@ struct source_files;
 
 struct source_files *source_files_new(const struct snapshot *snapshot, enum source_policy policy);
 void source_files_free(struct source_files *files);
-DEFINE_SCOPED(source_files)
 
 /* The location must have a file. Each file is read once. */
 const struct source_file *source_files_get(struct source_files *files, const struct location *location);

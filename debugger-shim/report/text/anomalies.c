@@ -143,8 +143,9 @@ void report_anomaly_notes(const struct snapshot *snapshot, bool with_ongoing,
         if (with_ongoing || !anomaly->ongoing)
             g_ptr_array_add(noted, anomaly);
     for (guint i = noted->len - MIN(noted->len, NOTED_ANOMALIES); i < noted->len; i++) {
-        g_autofree char *age = format_duration(anomaly_age(snapshot, noted->pdata[i]));
-        g_autofree char *sentence = anomaly_sentence(noted->pdata[i]);
+        const struct anomaly *anomaly = noted->pdata[i];
+        g_autofree char *age = format_duration(minus_or_zero(snapshot->time, anomaly->time));
+        g_autofree char *sentence = anomaly_sentence(anomaly);
         print_note(options, "anomaly %s ago: %s", age, sentence);
     }
     if (noted->len > NOTED_ANOMALIES)
@@ -177,9 +178,9 @@ static json_t *json_anomaly(const struct snapshot *snapshot, const struct anomal
     json_t *object = json_pack(
         "{sssisosiso sosososIsbsI sosososo}", "kind", anomaly_kind_name(anomaly->kind), "rank", anomaly->rank,
         "host", json_text(anomaly->host), "pid", anomaly->pid, "message", json_text(sentence), "age",
-        json_seconds(anomaly_age(snapshot, anomaly)), "seen", json_seconds(anomaly->seen_ns), "usual",
-        json_seconds(anomaly->usual_ns), "samples", (json_int_t)anomaly->samples, "ongoing", anomaly->ongoing,
-        "repeats", (json_int_t)anomaly->repeats, "waiting",
+        json_seconds(minus_or_zero(snapshot->time, anomaly->time)), "seen", json_seconds(anomaly->seen_ns),
+        "usual", json_seconds(anomaly->usual_ns), "samples", (json_int_t)anomaly->samples, "ongoing",
+        anomaly->ongoing, "repeats", (json_int_t)anomaly->repeats, "waiting",
         anomaly->waiting ? json_ranks(anomaly->waiting) : json_array(), "also_late",
         anomaly->also_late ? json_ranks(anomaly->also_late) : json_array(), "before", before, "stack", stack);
     json_object_update_new(object, json_call(&anomaly->at));

@@ -6,11 +6,6 @@
 
 #define NO_PROOF ", so a deadlock cannot be proven"
 
-static bool has_lost_track(const struct rank *rank)
-{
-    return rank_process_record(rank) && (rank_process_record(rank)->flags & PROCESS_LOST_TRACK);
-}
-
 static const char *why_rank_can_act(const struct rank *rank, const struct rank_state *rank_state)
 {
     if (rank_state->can_act == CAN_ACT_IN_CALLBACK && rank_state->activity == ACTIVITY_FINALIZING)
@@ -27,7 +22,8 @@ static const char *why_rank_can_act(const struct rank *rank, const struct rank_s
         return rank->queues.record_unread_reason || rank_process_record(rank)
                    ? NULL
                    : "nothing is proven without the recorder; `mpiwhy run -- ...` starts a job with it";
-    if (rank_state->can_act == CAN_ACT_UNREAD && !rank->unread_reason && !has_lost_track(rank))
+    if (rank_state->can_act == CAN_ACT_UNREAD && !rank->unread_reason &&
+        !rank_has_flag(rank, PROCESS_LOST_TRACK))
         return "its record or its stack is incomplete" NO_PROOF;
     return NULL;
 }
@@ -55,7 +51,7 @@ static const char *why_dep_is_unproven(const struct wait_state *state, const str
     return "MPI is allowed to end this call without the other rank" NO_PROOF;
 }
 
-/* For the ranks that seem to wait for each other, or for one that has left. */
+/* Says why there is no proof for the ranks that seem to wait for each other, or for one that has left. */
 static void note_unproven_calls(const struct diagnosis *diagnosis, struct notes *notes)
 {
     const struct wait_state *state = diagnosis->state;
@@ -90,7 +86,7 @@ struct notes *diagnosis_notes(const struct diagnosis *diagnosis)
             notes_add(notes, i, "%s", rank->unread_reason);
         if (rank->queues.record_unread_reason)
             notes_add(notes, i, "%s", rank->queues.record_unread_reason);
-        if (has_lost_track(rank))
+        if (rank_has_flag(rank, PROCESS_LOST_TRACK))
             notes_add(notes, i, "the recorder ran out of room or missed a call" NO_PROOF);
         if (rank_is_core(rank))
             notes_add(notes, i, "read from a core");

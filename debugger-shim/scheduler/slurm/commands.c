@@ -129,12 +129,12 @@ GArray *slurm_list_steps(const GArray *jobs, double timeout, GError **error)
     }
     g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(struct slurm_step));
     g_autoptr(GHashTable) positions = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < queries->len; i++) {
-        const char *command[] = { "scontrol", "--oneliner", "show", "step", queries->pdata[i], NULL };
+    FOR_EACH_PTR (const char, query, queries) {
+        const char *command[] = { "scontrol", "--oneliner", "show", "step", query, NULL };
         g_autofree char *lines = run_command(command, timeout, error);
         if (!lines)
             return NULL;
-        parse_steps(lines, g_hash_table_lookup(jobs_by_query, queries->pdata[i]), steps, positions);
+        parse_steps(lines, g_hash_table_lookup(jobs_by_query, query), steps, positions);
     }
     return g_steal_pointer(&steps);
 }
