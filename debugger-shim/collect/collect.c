@@ -5,8 +5,6 @@
 #include "snapshot/intercomm_join.h"
 #include "target/stop_threads.h"
 
-#include <time.h>
-
 enum { TORN_RANK_TRIES = 8, RETRY_PAUSE_US = 500, TORN_PROGRESS_TRIES = 3 };
 enum { INSPECTION_LOCK_TIMEOUT_US = 1000000 };
 

@@ -5,7 +5,6 @@
  * In a program that breaks that rule, our third collective may complete with the messages of their second. */
 #include "diagnose/collective_proof.h"
 
-#include "common/hash3.h"
 #include "diagnose/collectives.h"
 #include "snapshot/call_kinds.h"
 

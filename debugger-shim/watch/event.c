@@ -3,7 +3,6 @@
 #include "common/printable.h"
 
 #include <jansson.h>
-#include <string.h>
 
 enum { FORMAT = 1, TIMESTAMP_DIGITS = 16 };
 

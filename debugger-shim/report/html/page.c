@@ -10,8 +10,6 @@
 #include "report/text/diagnosis.h"
 #include "report/text/evidence.h"
 
-#include <string.h>
-
 enum { MAX_FINDINGS = 20, MAX_NOTES = 50 };
 
 static json_t *finding_json(struct formatter *fmt, const struct finding *finding, struct locations *locations)
