@@ -148,6 +148,14 @@ def test_an_unreadable_queue_is_never_empty(browser, tmp_path):
     assert browser.text("#queue-list") == "No entry matches."
 
 
+def test_an_operation_that_lacks_no_partner_is_under_way(browser, tmp_path):
+    def cancel_the_receive(part):
+        return {"operations": [part["operations"][0] | {"flags": ["cancelled"]}]} if part.get("rank") == 1 else {}
+    browser.open(printed("--html", edited_sample(tmp_path, cancel_the_receive)))
+    browser.press("g", "1", "ENTER")
+    assert browser.text("#rank-panel summary") == "1 under way"
+
+
 def test_the_timeline_of_a_running_job(browser, build, tmp_path):
     command = [*harness.MPICH.launcher(2), build(harness.MPICH, "anomalies/steps.c"), "allreduce", "sleep", 1, 200]
     job = harness.Job([harness.MPIWHY, "run", "--", *command, "hold"], tmp_path / "log")

@@ -57,7 +57,7 @@ function callSection(thread) {
         make("p", "", threads.polls[thread] ? "Polls with " : "In ",
             make("b", "mono", job.strings[threads.call[thread]]), lasted && ` for ${lasted}`),
         make("ul", "", ...rows.filter(row => awaited.isBlocked[row]).map(awaitedItem)),
-        underWay.length > 0 && make("details", "soft", make("summary", "", `${underWay.length} under direction`),
+        underWay.length > 0 && make("details", "soft", make("summary", "", `${underWay.length} under way`),
             make("ul", "", ...underWay.map(awaitedItem))),
         leftOut > 0 && make("p", "soft", `${leftOut} more left out of this page`),
         make("p", "mono soft", locationText(threads.location[thread])),
