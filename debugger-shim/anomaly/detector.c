@@ -41,7 +41,7 @@ struct anomaly_detector {
     struct awaited_ranks waits;
 };
 
-static GArray *entries_new(void)
+static GArray *tracked_anomalies_new(void)
 {
     GArray *entries = g_array_new(FALSE, FALSE, sizeof(struct tracked_anomaly));
     g_array_set_clear_func(entries, anomaly_clear);
@@ -52,8 +52,8 @@ struct anomaly_detector *anomaly_detector_new(void)
 {
     struct anomaly_detector *detector = g_new(struct anomaly_detector, 1);
     *detector = (struct anomaly_detector){
-        .kept = entries_new(),
-        .pending = entries_new(),
+        .kept = tracked_anomalies_new(),
+        .pending = tracked_anomalies_new(),
         .announcements = { .burst = 10, .period_ns = 60 * SECONDS },
         .stack_requests = { .burst = 10, .period_ns = 10 * SECONDS },
         .wanted_rank = -1,
@@ -117,7 +117,7 @@ static void review_pending(struct anomaly_detector *detector, const struct snaps
                            GArray *announced)
 {
     g_autoptr(GArray) pending = g_steal_pointer(&detector->pending);
-    detector->pending = entries_new();
+    detector->pending = tracked_anomalies_new();
     bool is_complete = most_ranks_have_timing(snapshot);
     FOR_EACH (struct tracked_anomaly, entry, pending) {
         int rank = entry->id.rank;

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 /* The earliest collective that the members still remember and disagree on, or NULL. */
-static const struct collective *disagreement(struct wait_state *state, const struct dependency *dep)
+static const struct collective *earliest_disagreement(struct wait_state *state, const struct dependency *dep)
 {
     const struct collective *collective = dep->collective,
                             *earliest = collective->call_groups->len > 1 ? collective : NULL;
@@ -39,7 +39,7 @@ void find_collective_mismatch(struct cause_search *search)
     FOR_EACH_RANK (rank, search->root) {
         FOR_EACH_DEP (dep, &search->state->ranks[rank]) {
             const struct collective *collective =
-                dep->collective && dep_is_blocked(dep) ? disagreement(search->state, dep) : NULL;
+                dep->collective && dep_is_blocked(dep) ? earliest_disagreement(search->state, dep) : NULL;
             if (collective) {
                 struct finding *finding = search_add_finding(search, dep);
                 finding->collective = collective;

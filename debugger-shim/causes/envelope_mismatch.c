@@ -34,8 +34,8 @@ static bool is_likelier(struct near_match a, struct near_match b)
 }
 
 /* Keeps the pair as `best` if it differs in nothing but `wanted`, and is the likeliest so far. */
-static void consider(const struct wait_state *state, struct near_match pair, enum difference wanted,
-                     struct near_match *best)
+static void keep_if_likelier(const struct wait_state *state, struct near_match pair, enum difference wanted,
+                             struct near_match *best)
 {
     if (differences(pair) != wanted || envelope_unmatched(pair.message) == 0 || pair.message->is_ambiguous ||
         pair.receive->tag == RECORD_NONE || pair.receive->peer == RECORD_NONE)
@@ -52,11 +52,11 @@ static void find_message(const struct wait_state *state, const struct dependency
 {
     if (wanted != IN_RECEIVER)
         FOR_EACH (const struct envelope, message, unreceived_incoming(state->unreceived, receive->rank))
-            consider(state, (struct near_match){ receive, message }, wanted, best);
+            keep_if_likelier(state, (struct near_match){ receive, message }, wanted, best);
     const GPtrArray *outgoing =
         wanted == IN_RECEIVER && receive->peer >= 0 ? state->ranks[receive->peer].outgoing : NULL;
     for (guint i = 0; outgoing && i < MIN(outgoing->len, MAX_TRIED_PER_RANK); i++)
-        consider(state, (struct near_match){ receive, outgoing->pdata[i] }, wanted, best);
+        keep_if_likelier(state, (struct near_match){ receive, outgoing->pdata[i] }, wanted, best);
 }
 
 /* Pairs a blocked send with a receive that is posted but not waited for. Such a receive may be meant for a
@@ -75,7 +75,7 @@ static void find_receive(const struct wait_state *state, const struct dependency
             return;
     FOR_EACH (const struct dependency, receive, state->ranks[send->peer].posted)
         if (receive->peer == send->rank && receive->bytes >= send->bytes)
-            consider(state, (struct near_match){ receive, message }, wanted, best);
+            keep_if_likelier(state, (struct near_match){ receive, message }, wanted, best);
 }
 
 static struct near_match best_pair_of_rank(const struct wait_state *state, int rank, enum difference wanted)

@@ -50,7 +50,7 @@ static size_t count_entered(const struct collective *collective)
 }
 
 /* The few that are absent are not to blame if they all wait for a still smaller group. */
-static bool lacks_a_minority(const struct wait_state *state, const struct collective *collective)
+static bool is_minority_absent(const struct wait_state *state, const struct collective *collective)
 {
     size_t absent = rankset_size(collective->absent);
     if (absent >= count_entered(collective))
@@ -89,7 +89,7 @@ static struct suspect suspect_collective(const struct wait_state *state, const r
                     !rankset_has(root, absent) || skipped_in_loop(state, absent, is_same_collective, dep);
             if (all_skipped && dep->context)
                 return (struct suspect){ dep, true };
-            if (lacks_a_minority(state, collective) &&
+            if (is_minority_absent(state, collective) &&
                 (!best || is_likelier_skipped(collective, best->collective)))
                 best = dep;
         }

@@ -178,7 +178,7 @@ void agent_pool_send(struct agent_pool *pool, GVariant *request, GVariant *ping,
     start_awaited_agents(pool);
 }
 
-struct node *agent_pool_next_reply(struct agent_pool *pool, GBytes **ret_reply)
+struct node *agent_pool_next_reply(struct agent_pool *pool, GBytes **reply_ret)
 {
     pool->waiting_since_us = pool->waiting_since_us ?: g_get_monotonic_time();
     while (g_queue_is_empty(&pool->replied)) {
@@ -199,8 +199,8 @@ struct node *agent_pool_next_reply(struct agent_pool *pool, GBytes **ret_reply)
         poll_connections(pool, POLL_INTERVAL_US);
     }
     struct agent *agent = g_queue_pop_head(&pool->replied);
-    *ret_reply = g_steal_pointer(&agent->message);
-    return *ret_reply ? &agent->node : agent_pool_next_reply(pool, ret_reply);
+    *reply_ret = g_steal_pointer(&agent->message);
+    return *reply_ret ? &agent->node : agent_pool_next_reply(pool, reply_ret);
 }
 
 /* The commands get some time to clean up after themselves before they are killed. */

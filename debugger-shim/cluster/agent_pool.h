@@ -25,4 +25,4 @@ void agent_pool_send(struct agent_pool *pool, GVariant *request, GVariant *ping,
 
 /* Waits for the next reply, which the caller frees, and returns its node. Returns NULL once every node has
  * replied or is unreachable. */
-struct node *agent_pool_next_reply(struct agent_pool *pool, GBytes **ret_reply);
+struct node *agent_pool_next_reply(struct agent_pool *pool, GBytes **reply_ret);

@@ -116,9 +116,9 @@ static GVariant *inspect(struct agent_context *context, GVariant *arguments)
     if (!local_ranks_are_current(context->ranks, context->found_us, depth))
         find_local_job(context);
 
-    /* Lists this node's ranks in the order of their indices in the whole job's process table. */
+    /* Lists this node's ranks in the order of their indexes in the whole job's process table. */
     SCOPED(job) *job = job_new_empty(NULL);
-    g_autoptr(rankset) indices = rankset_new();
+    g_autoptr(rankset) indexes = rankset_new();
     g_autoptr(GArray) spans = g_array_new(FALSE, TRUE, sizeof(struct world_span));
     int job_size = 0;
     for (int duplicate_index, number, size;
@@ -134,17 +134,17 @@ static GVariant *inspect(struct agent_context *context, GVariant *arguments)
             struct job_rank rank = *found;
             rank.id.world = number;
             g_array_append_val(job->ranks, rank);
-            rankset_add(indices, index);
+            rankset_add(indexes, index);
         }
     }
-    if (indices->len == 0 || context->local_job->worlds->len == 0)
+    if (indexes->len == 0 || context->local_job->worlds->len == 0)
         return NULL;
 
     const struct collect_options options = { depth,
                                              NULL,
                                              { *dll ? g_intern_string(dll) : NULL, trust, data_bytes } };
     SCOPED(snapshot) *snapshot = collect(job, spans, context->rank_cache, &options);
-    g_autoptr(GBytes) part = wire_encode(snapshot, indices, job_size);
+    g_autoptr(GBytes) part = wire_encode(snapshot, indexes, job_size);
     return g_variant_new_from_bytes(G_VARIANT_TYPE_BYTESTRING, part, TRUE);
 }
 

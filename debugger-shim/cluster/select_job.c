@@ -52,7 +52,7 @@ static bool select_only_job(struct node_set *set, const char *target, GError **e
     return g_hash_table_size(steps) == 1;
 }
 
-bool select_job(struct node_set *set, const struct job *job, const char **ret_allocation, GError **error)
+bool select_job(struct node_set *set, const struct job *job, const char **allocation_ret, GError **error)
 {
     const struct local_job *local = job->local_job;
     set->job_key = local ? local->key : NULL;
@@ -69,7 +69,7 @@ bool select_job(struct node_set *set, const struct job *job, const char **ret_al
     if (!(local ? scheduler->resolve_launcher(job->launcher_pid, set->timeout, &allocation, error)
                 : scheduler->resolve(job->scheduler_id, set->timeout, &allocation, error)))
         return false;
-    *ret_allocation = allocation.id;
+    *allocation_ret = allocation.id;
     set->job_key = allocation.job_key;
     node_set_add_allocation(set, allocation.id, allocation.node_list);
     return local || select_only_job(set, job_name(job), error);

@@ -5,5 +5,5 @@
 #include "cluster/node_set.h"
 
 /* Sets the set's `job_key`. If it has to ask a scheduler, it also adds the allocation's nodes to the set, and
- * stores the allocation's id in `ret_allocation`. It fails unless there is exactly one MPI job. */
-bool select_job(struct node_set *set, const struct job *job, const char **ret_allocation, GError **error);
+ * stores the allocation's id in `allocation_ret`. It fails unless there is exactly one MPI job. */
+bool select_job(struct node_set *set, const struct job *job, const char **allocation_ret, GError **error);

@@ -16,7 +16,7 @@ struct core_rank {
     int rank;
 };
 
-static const char *variable(const struct core *core, const char *name)
+static const char *core_getenv(const struct core *core, const char *name)
 {
     return name ? g_environ_getenv(core->environment, name) : NULL;
 }
@@ -25,7 +25,7 @@ static const char *variable(const struct core *core, const char *name)
 static int read_number(const struct core *core, const char *name, int least, int most)
 {
     gint64 number = -1;
-    g_ascii_string_to_signed(variable(core, name) ?: "", 10, least, most, &number, NULL);
+    g_ascii_string_to_signed(core_getenv(core, name) ?: "", 10, least, most, &number, NULL);
     return (int)number;
 }
 
@@ -33,7 +33,7 @@ static const struct rank_variables *find_rank_variables(const struct core *core)
 {
     for (size_t i = 0; launchers[i]; i++)
         for (size_t j = 0; j < G_N_ELEMENTS(launchers[i]->rank_variables); j++)
-            if (variable(core, launchers[i]->rank_variables[j].rank))
+            if (core_getenv(core, launchers[i]->rank_variables[j].rank))
                 return &launchers[i]->rank_variables[j];
     return NULL;
 }
@@ -52,7 +52,7 @@ static const char *read_rank(struct core_rank *entry, bool is_alone)
     entry->rank = is_alone ? 0 : -1;
     if (names) {
         g_autofree char *name =
-            g_strjoin(".", variable(core, names->world[0]), variable(core, names->world[1]), NULL);
+            g_strjoin(".", core_getenv(core, names->world[0]), core_getenv(core, names->world[1]), NULL);
         int size = read_number(core, names->size, 1, G_MAXINT);
         entry->world.name = *name ? g_intern_string(name) : NULL;
         entry->world.size = size;
@@ -69,7 +69,7 @@ static const char *host_of(const struct core *core)
 {
     const char *host = NULL;
     for (size_t i = 0; launchers[i] && !host; i++)
-        host = variable(core, launchers[i]->host_variable);
+        host = core_getenv(core, launchers[i]->host_variable);
     return g_intern_string(host);
 }
 
@@ -122,7 +122,7 @@ static int compare_core_ranks(const void *a, const void *b)
 }
 
 /* Ranks from two runs could look deadlocked together, although neither run was. */
-static bool check_one_job(const GArray *entries, const char **ret_mixed_runs_reason, GError **error)
+static bool check_one_job(const GArray *entries, const char **mixed_runs_reason_ret, GError **error)
 {
     int64_t ranks = 0;
     for (guint i = 0; i < entries->len; i++) {
@@ -141,7 +141,7 @@ static bool check_one_job(const GArray *entries, const char **ret_mixed_runs_rea
         if (same_world && !entry->world.name &&
             (before->core->parent_pid != entry->core->parent_pid || entry->core->parent_pid <= 1 ||
              host_of(before->core) != host_of(entry->core)))
-            *ret_mixed_runs_reason = g_intern_static_string(
+            *mixed_runs_reason_ret = g_intern_static_string(
                 "nothing in the cores shows that they are of one run, so a deadlock cannot be proven");
     }
     return true;

@@ -65,20 +65,20 @@ static bool read_record(struct queue_reader *reader, struct mpi_rank *ret)
 struct mpi_rank mpi_rank_read(const struct job_rank *listed, struct rank_cache *rank_cache,
                               const struct reader_options *library)
 {
-    struct cached_rank *open = listed->presence == RANK_PRESENT && listed->id.has_mpi
-                                   ? rank_cache_open(rank_cache, listed, NULL)
-                                   : NULL;
-    bool has_recorder = open && process_has_recorder(open->process);
-    if (!open || !(has_recorder || library))
+    struct cached_rank *cached = listed->presence == RANK_PRESENT && listed->id.has_mpi
+                                     ? rank_cache_open(rank_cache, listed, NULL)
+                                     : NULL;
+    bool has_recorder = cached && process_has_recorder(cached->process);
+    if (!cached || !(has_recorder || library))
         return unknown;
-    open->reader = open->reader ?: queue_reader_new(open->process, listed->id.world_rank);
+    cached->reader = cached->reader ?: queue_reader_new(cached->process, listed->id.world_rank);
     struct mpi_rank found = unknown;
-    if ((has_recorder && read_record(open->reader, &found)) || !library)
+    if ((has_recorder && read_record(cached->reader, &found)) || !library)
         return found;
     struct rank_queues queues = { 0 };
-    queue_reader_prepare(open->reader, library, !has_recorder);
-    queue_reader_copy(open->reader, &queues);
-    queue_reader_finish(open->reader, &queues);
+    queue_reader_prepare(cached->reader, library, !has_recorder);
+    queue_reader_copy(cached->reader, &queues);
+    queue_reader_finish(cached->reader, &queues);
     found = mpi_rank_of(&queues, 0);
     rank_queues_clear(&queues);
     return found;

@@ -13,13 +13,13 @@ struct formatter *formatter_new(const struct wait_state *state)
 
 void formatter_free(struct formatter *fmt)
 {
-    g_ptr_array_unref(fmt->phrases);
+    g_ptr_array_unref(fmt->strings);
     g_free(fmt);
 }
 
 const char *fmt_take(struct formatter *fmt, char *text)
 {
-    g_ptr_array_add(fmt->phrases, text);
+    g_ptr_array_add(fmt->strings, text);
     return text ?: "";
 }
 

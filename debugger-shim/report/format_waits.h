@@ -6,7 +6,7 @@
 
 struct formatter {
     const struct wait_state *state;
-    GPtrArray *phrases;
+    GPtrArray *strings;
 };
 
 struct formatter *formatter_new(const struct wait_state *state);

@@ -51,13 +51,13 @@ static bool decode_row(struct decoder *decoder, const struct schema *schema, con
 static bool decode_header(struct decoder *decoder)
 {
     g_autoptr(GError) failure = NULL;
-    bool seems_ours = json_stream_mentions(decoder->stream, SNAPSHOT_VERSION_KEY);
+    bool names_version_key = json_stream_start_contains(decoder->stream, SNAPSHOT_VERSION_KEY);
     json_auto_t *header = next_object(decoder, &failure);
     int64_t version, ranks;
     bool has_version = decode_integer(json_object_get(header, SNAPSHOT_VERSION_KEY), 1, INT32_MAX, &version);
-    if (failure && (seems_ours || failure->code != ERROR_NOT_A_JOB))
+    if (failure && (names_version_key || failure->code != ERROR_NOT_A_JOB))
         g_propagate_error(decoder->error, g_steal_pointer(&failure));
-    else if (!has_version && (seems_ours || json_object_get(header, SNAPSHOT_VERSION_KEY)))
+    else if (!has_version && (names_version_key || json_object_get(header, SNAPSHOT_VERSION_KEY)))
         refuse(decoder, "the first object does not give the format's version as a number");
     else if (!has_version)
         g_set_error(

@@ -23,7 +23,7 @@ static bool share_clock(const struct snapshot *snapshot, const struct intercomm_
 /* `client` is the end that connected or was spawned. Ends on different nodes share no clock, so a single
  * match is accepted only if the right end is certain to be among the candidates. */
 static struct intercomm_end *find_only_match(const struct snapshot *snapshot, GArray *ends,
-                                             const struct intercomm_end *client, bool sees_all)
+                                             const struct intercomm_end *client, bool all_are_recorded)
 {
     int parent = client->row->port ? -1 : snapshot_rank(snapshot, client->rank)->id.parent;
     struct intercomm_end *found = NULL;
@@ -37,7 +37,7 @@ static struct intercomm_end *find_only_match(const struct snapshot *snapshot, GA
         found = end;
     }
     bool is_named = parent >= 0 || client->row->port;
-    return found && (is_named || sees_all || share_clock(snapshot, client, found)) ? found : NULL;
+    return found && (is_named || all_are_recorded || share_clock(snapshot, client, found)) ? found : NULL;
 }
 
 static int earliest_closed_first(const void *left, const void *right)
@@ -57,9 +57,9 @@ GArray *intercomm_pair_ends(const struct snapshot *snapshot)
                 g_array_append_vals(ends, &(struct intercomm_end){ rank, row, NULL }, 1);
     if (ends->len == 0)
         return ends;
-    bool sees_all = true;
+    bool all_are_recorded = true;
     FOR_EACH (const struct rank, rank, snapshot->ranks)
-        sees_all &= rank_is_recorded(rank);
+        all_are_recorded &= rank_is_recorded(rank);
     g_array_sort(ends, earliest_closed_first);
     /* A client that had to queue overlaps in time with the accepts before its own. The ends are taken in the
      * order in which they closed, so those accepts are already paired. */
@@ -67,7 +67,7 @@ GArray *intercomm_pair_ends(const struct snapshot *snapshot)
         made_progress = false;
         FOR_EACH (struct intercomm_end, client, ends) {
             struct intercomm_end *other = !client->other && (client->row->flags & CONTEXT_SEEKS)
-                                              ? find_only_match(snapshot, ends, client, sees_all)
+                                              ? find_only_match(snapshot, ends, client, all_are_recorded)
                                               : NULL;
             if (other) {
                 client->other = other;

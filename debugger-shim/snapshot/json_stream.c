@@ -134,7 +134,7 @@ size_t json_stream_line(const struct json_stream *stream)
     return stream->line;
 }
 
-bool json_stream_mentions(const struct json_stream *stream, const char *word)
+bool json_stream_start_contains(const struct json_stream *stream, const char *word)
 {
     return memmem(stream->buffer->str, stream->buffer->len, word, strlen(word));
 }

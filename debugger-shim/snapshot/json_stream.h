@@ -21,4 +21,4 @@ size_t json_stream_bytes(const struct json_stream *stream);
 size_t json_stream_line(const struct json_stream *stream);
 
 /* Whether the word occurs in the first few kilobytes of the file. Call it before json_stream_next(). */
-bool json_stream_mentions(const struct json_stream *stream, const char *word);
+bool json_stream_start_contains(const struct json_stream *stream, const char *word);

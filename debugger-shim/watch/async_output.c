@@ -65,7 +65,7 @@ static struct output_chunk *take_oldest(struct output_queue *queue)
     return chunk;
 }
 
-static struct output_chunk *wait_for_chunk(struct output_queue *queue, size_t *ret_dropped_bytes)
+static struct output_chunk *wait_for_chunk(struct output_queue *queue, size_t *dropped_bytes_ret)
 {
     LOCK();
     queue->is_writing = false;
@@ -73,7 +73,7 @@ static struct output_chunk *wait_for_chunk(struct output_queue *queue, size_t *r
     while (queue->backlog.length == 0)
         g_cond_wait(&output.has_changed, &output.lock);
     queue->is_writing = true;
-    *ret_dropped_bytes = queue->dropped_bytes;
+    *dropped_bytes_ret = queue->dropped_bytes;
     queue->dropped_bytes = 0;
     return take_oldest(queue);
 }

@@ -69,11 +69,11 @@ static bool update_counter(struct job_progress *job, struct rank_progress *known
     }
     const struct record_process *process = rank_process_record(rank);
     bool is_new = !known->has_counter || known->pid != rank->id.pid;
-    bool has_moved = is_new || process->progress != known->counter;
-    job->has_seen_progress |= has_moved && !is_new;
+    bool has_progressed = is_new || process->progress != known->counter;
+    job->has_seen_progress |= has_progressed && !is_new;
     *known = (struct rank_progress){ rank->id.pid, true, process->progress, .wait = known->wait };
     job->all_have_counters &= !(process->flags & PROCESS_LOST_TRACK);
-    return has_moved;
+    return has_progressed;
 }
 
 bool progress_update(struct job_progress *job, const struct snapshot *snapshot, uint64_t elapsed_ns,
@@ -87,19 +87,19 @@ bool progress_update(struct job_progress *job, const struct snapshot *snapshot, 
     job->all_have_counters = snapshot->size_known;
     job->has_left_mpi = true;
     job->needs_samples = job->uses_mpi = false;
-    bool has_moved = false;
+    bool has_progressed = false;
     for (int i = 0; i < snapshot_size(snapshot); i++) {
         const struct rank *rank = snapshot_rank(snapshot, i);
         struct rank_progress *known = &g_array_index(job->ranks, struct rank_progress, i);
-        known->has_moved = update_counter(job, known, rank);
-        has_moved |= known->has_moved;
+        known->has_progressed = update_counter(job, known, rank);
+        has_progressed |= known->has_progressed;
         update_wait(&known->wait, read_wait(rank, job->now, elapsed_ns));
         job->has_left_mpi &= has_left_mpi(rank);
         job->uses_mpi |= rank->id.has_mpi || known->has_counter;
     }
-    if (has_moved)
+    if (has_progressed)
         job->longest_idle_ns = MAX(job->longest_idle_ns, progress_idle_ns(job));
-    if (has_moved || !job->uses_mpi)
-        job->moved_at = job->unchanged_since = job->now;
-    return has_moved;
+    if (has_progressed || !job->uses_mpi)
+        job->progressed_at = job->unchanged_since = job->now;
+    return has_progressed;
 }

@@ -18,7 +18,7 @@ struct rank_progress {
     pid_t pid;
     bool has_counter; /* now or earlier */
     uint64_t counter;
-    bool has_moved; /* in the latest update */
+    bool has_progressed; /* in the latest update */
     struct tracked_wait wait;
 };
 
@@ -26,7 +26,7 @@ struct job_progress {
     GArray *ranks; /* of struct rank_progress */
     uint64_t now;
     bool is_paused;
-    uint64_t moved_at;
+    uint64_t progressed_at;
     uint64_t unchanged_since; /* no counter has changed since then, and no rank with a counter has exited */
     uint64_t longest_idle_ns; /* of the periods without progress that have ended */
     bool all_have_counters; /* the latest update read a reliable counter from every living rank */
@@ -42,5 +42,5 @@ bool progress_update(struct job_progress *job, const struct snapshot *snapshot, 
 
 static inline uint64_t progress_idle_ns(const struct job_progress *job)
 {
-    return job->now - job->moved_at;
+    return job->now - job->progressed_at;
 }

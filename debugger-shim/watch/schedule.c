@@ -126,16 +126,17 @@ static uint64_t wait_check_due_at(const struct schedule *schedule)
 static uint64_t idle_inspection_due_at(const struct schedule *schedule)
 {
     const struct job_progress *progress = &schedule->progress;
-    if (schedule->inspected_at >= progress->moved_at + NEARLY_OLD_WAIT_NS || progress->needs_samples)
+    if (schedule->inspected_at >= progress->progressed_at + NEARLY_OLD_WAIT_NS || progress->needs_samples)
         return NEVER;
-    return progress->moved_at + CLAMP(2 * progress->longest_idle_ns, OLD_WAIT_NS, MAX_UNINSPECTED_IDLE_NS);
+    return progress->progressed_at +
+           CLAMP(2 * progress->longest_idle_ns, OLD_WAIT_NS, MAX_UNINSPECTED_IDLE_NS);
 }
 
 static uint64_t stall_confirmation_due_at(const struct schedule *schedule)
 {
     uint64_t due = NEVER;
     if (schedule->stall == NOT_CONFIRMED)
-        due = schedule->progress.moved_at + schedule->timeout_ns;
+        due = schedule->progress.progressed_at + schedule->timeout_ns;
     else if (schedule->stall == CONFIRMED_BY_SAMPLES && schedule->progress.all_have_counters)
         due = schedule->progress.unchanged_since + schedule->timeout_ns;
     bool is_retry = !schedule->was_conclusive && schedule->action == ACTION_CONFIRM_STALL;
@@ -148,9 +149,9 @@ static uint64_t sample_due_at(const struct schedule *schedule)
     if (!schedule->progress.needs_samples)
         return NEVER;
     uint64_t period = MIN(schedule->timeout_ns / SAMPLES_PER_TIMEOUT, MAX_SAMPLE_PERIOD_NS);
-    if (schedule->sampled_at > schedule->progress.moved_at && !schedule_is_stalled(schedule))
+    if (schedule->sampled_at > schedule->progress.progressed_at && !schedule_is_stalled(schedule))
         period /= IDLE_SAMPLING_SPEEDUP;
-    return MAX(schedule->sampled_at, schedule->progress.moved_at) + MAX(period, MIN_SAMPLE_PERIOD_NS);
+    return MAX(schedule->sampled_at, schedule->progress.progressed_at) + MAX(period, MIN_SAMPLE_PERIOD_NS);
 }
 
 uint64_t schedule_time_to_action(const struct schedule *schedule)
@@ -203,11 +204,11 @@ void schedule_end_action(struct schedule *schedule, enum action_result result)
             schedule_counters_show_stall(schedule) ? CONFIRMED_BY_COUNTERS : CONFIRMED_BY_SAMPLES;
 }
 
-static bool deadlocked_rank_has_moved(const struct schedule *schedule)
+static bool deadlocked_rank_has_progressed(const struct schedule *schedule)
 {
     const GArray *ranks = schedule->progress.ranks;
     FOR_EACH_RANK (rank, schedule->deadlocked)
-        if ((guint)rank < ranks->len && g_array_index(ranks, struct rank_progress, rank).has_moved)
+        if ((guint)rank < ranks->len && g_array_index(ranks, struct rank_progress, rank).has_progressed)
             return true;
     return false;
 }
@@ -223,22 +224,22 @@ static bool counters_prove_stall(const struct schedule *schedule)
 bool schedule_update(struct schedule *schedule, const struct snapshot *snapshot, uint64_t elapsed_ns,
                      bool is_paused)
 {
-    bool has_moved = progress_update(&schedule->progress, snapshot, elapsed_ns, is_paused);
+    bool has_progressed = progress_update(&schedule->progress, snapshot, elapsed_ns, is_paused);
     if (is_paused)
         schedule->may_act_at = schedule->progress.now + DELAY_AFTER_PAUSE_NS;
-    if (has_moved)
+    if (has_progressed)
         schedule->stall = NOT_CONFIRMED;
 
-    if (deadlocked_rank_has_moved(schedule)) {
+    if (deadlocked_rank_has_progressed(schedule)) {
         g_array_set_size(schedule->deadlocked, 0);
         apply_input(schedule, INPUT_DEADLOCKED_RANK_PROGRESS);
-    } else if (has_moved) {
+    } else if (has_progressed) {
         apply_input(schedule, INPUT_PROGRESS);
     } else {
         apply_input(schedule, counters_prove_stall(schedule) ? INPUT_COUNTERS_PROVE_STALL
                                                              : INPUT_COUNTERS_PROVE_NOTHING);
     }
-    return has_moved && schedule->state == STATE_RUNNING;
+    return has_progressed && schedule->state == STATE_RUNNING;
 }
 
 bool schedule_add_deadlock(struct schedule *schedule, const struct diagnosis *diagnosis)

@@ -81,8 +81,8 @@ static struct shown_wait choose_shown_wait(const struct diagnosis *diagnosis, in
 static void mark_featured(const struct class_builder *builder, const struct finding *finding)
 {
     const struct dependency *dep = finding->dep;
-    bool is_transfer = dep && (dep->kind == DEP_RECEIVE || dep->kind == DEP_SEND);
-    const int featured[] = { is_transfer ? dep->rank : -1, is_transfer ? only_rank(dep->awaited) : -1,
+    bool is_message = dep && (dep->kind == DEP_RECEIVE || dep->kind == DEP_SEND);
+    const int featured[] = { is_message ? dep->rank : -1, is_message ? only_rank(dep->awaited) : -1,
                              finding->message ? finding->message->from : -1,
                              finding->message ? finding->message->to : -1 };
     for (size_t i = 0; i < G_N_ELEMENTS(featured); i++)

@@ -54,7 +54,7 @@ static const char *fmt_waiting_call(struct formatter *fmt, const struct shown_wa
                : fmt_printf(fmt, "%s: ", fmt_call(shown->wait));
 }
 
-static const char *fmt_common_transfer(struct formatter *fmt, const struct shared_fields *shared)
+static const char *fmt_common_message(struct formatter *fmt, const struct shared_fields *shared)
 {
     const struct dependency *dep = shared->first.dep;
     const char *peer = "its peer", *comm = shared->comm ? fmt_comm_of_dep(fmt, dep) : NULL;
@@ -70,7 +70,8 @@ static const char *fmt_common_transfer(struct formatter *fmt, const struct share
                       comm && !g_str_equal(comm, "MPI_COMM_WORLD") ? fmt_printf(fmt, ", %s", comm) : "");
 }
 
-static const char *fmt_doing(struct formatter *fmt, const struct shared_fields *shared, const rankset *ranks)
+static const char *fmt_activity(struct formatter *fmt, const struct shared_fields *shared,
+                                const rankset *ranks)
 {
     static const char *const without_a_call[] = { [ACTIVITY_OUTSIDE_MPI] = "outside MPI",
                                                   [ACTIVITY_FINALIZING] = "in or past MPI_Finalize",
@@ -84,7 +85,7 @@ static const char *fmt_doing(struct formatter *fmt, const struct shared_fields *
     if (!shared->kind)
         return fmt_call(wait);
     if (dep->kind == DEP_RECEIVE || dep->kind == DEP_SEND)
-        return fmt_common_transfer(fmt, shared);
+        return fmt_common_message(fmt, shared);
     if (dep->kind == DEP_COLLECTIVE && shared->collective && shared->request)
         return fmt_printf(fmt, "%s%s", fmt_waiting_call(fmt, &shared->first), fmt_collective(fmt, dep));
     if ((dep->kind == DEP_LOCK || dep->kind == DEP_EPOCH) && shared->comm)
@@ -143,7 +144,7 @@ struct class_label label_of_class(struct formatter *fmt, const struct diagnosis 
 {
     const struct rank_class *class = class_graph_at(graph, index);
     struct shared_fields shared = find_shared_fields(fmt->state, graph, class->ranks);
-    return (struct class_label){ fmt_ranks(fmt, class->ranks), fmt_doing(fmt, &shared, class->ranks),
+    return (struct class_label){ fmt_ranks(fmt, class->ranks), fmt_activity(fmt, &shared, class->ranks),
                                  shared.location ? shared.first.location : NULL,
                                  fmt_remark(fmt, diagnosis, &shared, class, class->awaits >> index & 1) };
 }

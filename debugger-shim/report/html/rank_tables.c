@@ -61,17 +61,17 @@ static void add_dep(const struct rank_tables *tables, int64_t thread, const stru
 {
     struct formatter *fmt = tables->fmt;
     const char *call = dep->call ?: fmt_call(wait);
-    bool is_transfer = dep->kind == DEP_RECEIVE || dep->kind == DEP_SEND;
-    if (is_transfer)
+    bool is_message = dep->kind == DEP_RECEIVE || dep->kind == DEP_SEND;
+    if (is_message)
         call = fmt_printf(fmt, "%s %s", call, dep->kind == DEP_RECEIVE ? "from" : "to");
     else if (dep->kind == DEP_COLLECTIVE)
         call = fmt_collective(fmt, dep);
-    bool names_comm = is_transfer || (dep->context && dep->kind != DEP_COLLECTIVE);
+    bool names_comm = is_message || (dep->context && dep->kind != DEP_COLLECTIVE);
     COLUMNS_ADD(tables->deps, thread, string_table_add(tables->strings, call),
-                is_transfer ? value_or_unread(dep->peer, false) : VALUE_ABSENT,
-                is_transfer ? value_or_unread(dep->tag, false) : VALUE_ABSENT,
+                is_message ? value_or_unread(dep->peer, false) : VALUE_ABSENT,
+                is_message ? value_or_unread(dep->tag, false) : VALUE_ABSENT,
                 names_comm ? string_table_add(tables->strings, fmt_comm_of_dep(fmt, dep)) : 0,
-                is_transfer ? 0 : string_of_ranks(tables, dep->awaited), dep->status != NOT_BLOCKED);
+                is_message ? 0 : string_of_ranks(tables, dep->awaited), dep->status != NOT_BLOCKED);
 }
 
 /* The operations that lack a partner are listed first, so that they survive a cut. */

@@ -14,11 +14,11 @@ const char *diagnosis_summary(struct formatter *fmt, const struct diagnosis *dia
 {
     if (diagnosis->verdict != VERDICT_RUNNING)
         return explain_finding(fmt, &g_array_index(diagnosis->findings, struct finding, 0)).headline;
-    g_autoptr(rankset) moved = rankset_new();
+    g_autoptr(rankset) progressed = rankset_new();
     for (int rank = 0; rank < diagnosis->state->size; rank++)
         if (snapshot_rank(diagnosis->state->snapshot, rank)->progressed)
-            rankset_add(moved, rank);
-    return fmt_printf(fmt, "%s completed MPI operations in the %s that we looked", fmt_ranks(fmt, moved),
+            rankset_add(progressed, rank);
+    return fmt_printf(fmt, "%s completed MPI operations in the %s that we looked", fmt_ranks(fmt, progressed),
                       fmt_take(fmt, format_duration(diagnosis->state->snapshot->observed_ns)));
 }
 

@@ -10,7 +10,7 @@
 
 enum { SHOWN_LINES_OF_A_KIND = 6, SHOWN_EARLIER_LINES = 12, CULPRITS_WITH_HISTORY = 4, EARLIER_CALLS = 3 };
 
-struct builder {
+struct evidence_builder {
     struct formatter *fmt;
     const struct wait_state *state;
     const struct finding *finding;
@@ -19,7 +19,7 @@ struct builder {
 };
 
 /* Adds a line of its own. The result is valid until the next is added. */
-static struct evidence *add_line(struct builder *builder, enum evidence_kind kind, const char *what,
+static struct evidence *add_line(struct evidence_builder *builder, enum evidence_kind kind, const char *what,
                                  const struct location *location)
 {
     struct evidence line = { kind, rankset_new(), RECORD_NONE, what, location };
@@ -28,7 +28,7 @@ static struct evidence *add_line(struct builder *builder, enum evidence_kind kin
 }
 
 /* The ranks of the line that says this. The line is added if there is none yet. */
-static rankset *shared_line(struct builder *builder, enum evidence_kind kind, const char *what,
+static rankset *shared_line(struct evidence_builder *builder, enum evidence_kind kind, const char *what,
                             const struct location *location)
 {
     g_autofree char *where = format_location(location),
@@ -44,7 +44,8 @@ static rankset *shared_line(struct builder *builder, enum evidence_kind kind, co
 
 /* The ranks of the line that says where an unnamed context was created, or NULL if it needs no such line.
  * `name` may stand in for the context's. */
-static rankset *creation_line(struct builder *builder, const struct record_context *context, const char *name)
+static rankset *creation_line(struct evidence_builder *builder, const struct record_context *context,
+                              const char *name)
 {
     if (!context || context->name[0] || !context->call || context->kind == CONTEXT_MEETING)
         return NULL;
@@ -90,7 +91,7 @@ static const char *fmt_dependency(struct formatter *fmt, const struct wait_class
     }
 }
 
-static void add_wait_class(struct builder *builder, const struct wait_class *wait_class)
+static void add_wait_class(struct evidence_builder *builder, const struct wait_class *wait_class)
 {
     struct formatter *fmt = builder->fmt;
     const char *comms =
@@ -126,7 +127,7 @@ static const char *fmt_thread_state(struct formatter *fmt, const struct rank *ra
                                             : fmt_printf(fmt, "%s in its own code", condition);
 }
 
-static void add_outside_thread(struct builder *builder, int i)
+static void add_outside_thread(struct evidence_builder *builder, int i)
 {
     const struct rank *rank = snapshot_rank(builder->state->snapshot, i);
     const struct rank_state *rank_state = &builder->state->ranks[i];
@@ -143,7 +144,7 @@ static void add_outside_thread(struct builder *builder, int i)
         shared_line(builder, EVIDENCE_OUTSIDE, fmt_printf(builder->fmt, "%s%s", prefix, what), location), i);
 }
 
-static void add_current_states(struct builder *builder, const rankset *involved)
+static void add_current_states(struct evidence_builder *builder, const rankset *involved)
 {
     const struct wait_state *state = builder->state;
     g_autoptr(GArray) wait_classes = wait_classes_find(state, builder->finding, involved);
@@ -163,7 +164,7 @@ static void add_current_states(struct builder *builder, const rankset *involved)
     }
 }
 
-static void add_message(struct builder *builder, const struct envelope *message)
+static void add_message(struct evidence_builder *builder, const struct envelope *message)
 {
     struct formatter *fmt = builder->fmt;
     int64_t bytes = envelope_bytes(message);
@@ -185,7 +186,7 @@ static void add_message(struct builder *builder, const struct envelope *message)
     rankset_add(line->ranks, message->from);
 }
 
-static void add_held_locks(struct builder *builder, int rank)
+static void add_held_locks(struct evidence_builder *builder, int rank)
 {
     const struct wait_state *state = builder->state;
     FOR_EACH_DEP (dep, &state->ranks[rank]) {
@@ -202,7 +203,7 @@ static void add_held_locks(struct builder *builder, int rank)
 }
 
 /* While all members are still in the collective, the lines for their current calls say the same. */
-static void add_call_groups(struct builder *builder, const struct collective *collective)
+static void add_call_groups(struct evidence_builder *builder, const struct collective *collective)
 {
     if (rankset_size(collective->inside) + rankset_size(collective->missing) >=
         rankset_size(collective->members))
@@ -216,7 +217,7 @@ static void add_call_groups(struct builder *builder, const struct collective *co
 }
 
 /* Adds the parts of the fault that lie in the past, such as a message sent or a lock taken. */
-static void add_fault(struct builder *builder)
+static void add_fault(struct evidence_builder *builder)
 {
     struct formatter *fmt = builder->fmt;
     const struct finding *finding = builder->finding;
@@ -253,7 +254,7 @@ static const char *fmt_past_call(struct formatter *fmt, const struct record_past
     return past->repeats > 1 ? fmt_printf(fmt, "%s, %" PRIu64 " times", what, past->repeats) : what;
 }
 
-static void add_earlier_calls(struct builder *builder, int rank)
+static void add_earlier_calls(struct evidence_builder *builder, int rank)
 {
     const struct snapshot *snapshot = builder->state->snapshot;
     const struct record_rows *calls = snapshot_rank(snapshot, rank)->queues.record[RECORD_PAST_CALLS];
@@ -268,7 +269,7 @@ static void add_earlier_calls(struct builder *builder, int rank)
     }
 }
 
-static void add_history(struct builder *builder)
+static void add_history(struct evidence_builder *builder)
 {
     const rankset *culprits = builder->finding->culprits;
     if (rankset_size(culprits) > CULPRITS_WITH_HISTORY)
@@ -313,8 +314,8 @@ GArray *evidence_all(struct formatter *fmt, const struct finding *finding)
     rankset_add_all(involved, finding->culprits);
     rankset_add_all(involved, finding->directly_blocked);
     g_autoptr(GHashTable) by_text = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    struct builder builder = { fmt, fmt->state, finding, g_array_new(FALSE, FALSE, sizeof(struct evidence)),
-                               by_text };
+    struct evidence_builder builder = { fmt, fmt->state, finding,
+                                        g_array_new(FALSE, FALSE, sizeof(struct evidence)), by_text };
     g_array_set_clear_func(builder.lines, clear_line);
     add_fault(&builder);
     add_current_states(&builder, involved);

@@ -1,7 +1,7 @@
 #include "report/text/wait_classes.h"
 
 /* Up to this many ranks get a line for each peer, and this many communicators a line each. */
-enum { FEW = 8 };
+enum { MAX_SEPARATE_LINES = 8 };
 
 /* Everything that the wording of a wait depends on. It is compared as bytes, so it must have no padding. */
 struct wait_key {
@@ -142,8 +142,9 @@ static GArray *merge_across_comms(const GArray *classes, const struct finding *f
     for (guint i = 0; i < classes->len; i++) {
         struct wait_class wait_class = g_array_index(classes, struct wait_class, i);
         size_t count = comms_of_class->pdata[i] ? g_hash_table_size(comms_of_class->pdata[i]) : 0;
-        wait_class.comms = count > FEW ? count : 1;
-        struct wait_key key = count > FEW ? key_without_comm(&wait_class) : key_of(&wait_class);
+        wait_class.comms = count > MAX_SEPARATE_LINES ? count : 1;
+        struct wait_key key =
+            count > MAX_SEPARATE_LINES ? key_without_comm(&wait_class) : key_of(&wait_class);
         rankset_append_all_unsorted(ranks_of_class(merged, numbers, key, &wait_class), wait_class.ranks);
     }
     FOR_EACH (const struct wait_class, wait_class, merged)
@@ -161,7 +162,7 @@ GArray *wait_classes_find(const struct wait_state *state, const struct finding *
         bool is_culprit = rankset_has(finding->culprits, rank);
         FOR_EACH (const struct wait, wait, state->ranks[rank].waits) {
             struct wait_class one = class_of_one_wait(finding, &state->ranks[rank], wait, is_culprit,
-                                                      (is_culprit ? culprits : all) <= FEW);
+                                                      (is_culprit ? culprits : all) <= MAX_SEPARATE_LINES);
             rankset_add(ranks_of_class(classes, numbers, key_of(&one), &one), rank);
         }
     }

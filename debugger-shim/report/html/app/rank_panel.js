@@ -43,10 +43,10 @@ function identity(rank) {
 /** @param {number} row of `awaited` */
 function awaitedItem(row) {
     const comm = job.strings[awaited.comm[row]], members = job.strings[awaited.ranks[row]];
-    const isTransfer = awaited.peer[row] !== ABSENT;
+    const isMessage = awaited.peer[row] !== ABSENT;
     return make("li", "mono", job.strings[awaited.call[row]],
-        ...isTransfer ? [" ", peerLink(awaited.peer[row]), `, tag ${formatValue(awaited.tag[row])}`] : [],
-        comm && `${isTransfer ? "," : " on"} ${comm}`, members && `, for ${members}`);
+        ...isMessage ? [" ", peerLink(awaited.peer[row]), `, tag ${formatValue(awaited.tag[row])}`] : [],
+        comm && `${isMessage ? "," : " on"} ${comm}`, members && `, for ${members}`);
 }
 
 /** @param {number} thread a row of `threads` */
