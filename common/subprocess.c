@@ -10,12 +10,19 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { READ_BYTES = 1 << 16, MAX_ERROR_BYTES = 1 << 16, KILL_TIMEOUT_MS = 150, EXIT_POLL_US = 200 };
+enum { READ_BYTES = 1 << 16, MAX_ERROR_BYTES = 1 << 16, KILL_TIMEOUT_MS = 150, EXIT_POLL_MS = 1 };
 enum { OUTPUT_PIPE, ERROR_PIPE, PIPE_COUNT };
 
-static void set_up_child(void *parent)
+struct child_setup {
+    pid_t parent;
+    bool own_session;
+};
+
+static void set_up_child(void *data)
 {
-    if (setsid() < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != GPOINTER_TO_INT(parent))
+    const struct child_setup *setup = data;
+    if ((setup->own_session && setsid() < 0) || prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 ||
+        getppid() != setup->parent)
         _exit(EXIT_FAILURE);
     setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
     for (int number = 1; number < NSIG; number++)
@@ -28,9 +35,10 @@ static void set_up_child(void *parent)
 static pid_t fork_function(const struct subprocess *child, int *output_fd, GError **error)
 {
     int ends[2] = { -1, -1 };
-    pid_t parent = getpid(), pid = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
+    struct child_setup setup = { .parent = getpid() };
+    pid_t pid = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
     if (pid == 0) {
-        set_up_child(GINT_TO_POINTER(parent));
+        set_up_child(&setup);
         int null_fd = open("/dev/null", O_RDWR);
         for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
             dup2(null_fd, fd);
@@ -55,7 +63,9 @@ static int64_t deadline_in(int64_t milliseconds)
 static bool read_pipes(struct pollfd *pipes, int64_t deadline, struct subprocess_result *result)
 {
     int64_t left_ms = (deadline - g_get_monotonic_time()) / G_TIME_SPAN_MILLISECOND;
-    int ready = left_ms > 0 ? poll(pipes, PIPE_COUNT, (int)MIN(left_ms, INT_MAX)) : 0;
+    /* Once the output has ended, the caller polls for the child's exit. */
+    int wait_ms = (int)MIN(left_ms, pipes[OUTPUT_PIPE].fd >= 0 ? INT_MAX : EXIT_POLL_MS);
+    int ready = left_ms > 0 ? poll(pipes, PIPE_COUNT, wait_ms) : 0;
     for (int i = 0; ready > 0 && i < PIPE_COUNT; i++) {
         char bytes[READ_BYTES];
         if (!pipes[i].revents)
@@ -64,7 +74,7 @@ static bool read_pipes(struct pollfd *pipes, int64_t deadline, struct subprocess
         if (length <= 0) {
             close(pipes[i].fd);
             pipes[i].fd = -1;
-        } else if (result && (i == OUTPUT_PIPE || result->errors->len < MAX_ERROR_BYTES)) {
+        } else if (i == OUTPUT_PIPE || result->errors->len < MAX_ERROR_BYTES) {
             g_string_append_len(i == OUTPUT_PIPE ? result->output : result->errors, bytes, length);
         }
     }
@@ -77,51 +87,56 @@ static bool any_is_open(const struct pollfd *pipes)
 }
 
 /* The child is not reaped yet, so that its pid cannot be reused before its group is killed. */
-static bool wait_for_exit(pid_t pid, int64_t deadline)
+static bool has_exited(pid_t pid)
 {
-    for (; g_get_monotonic_time() < deadline; g_usleep(EXIT_POLL_US)) {
-        siginfo_t exited = { 0 };
-        if (waitid(P_PID, pid, &exited, WEXITED | WNOHANG | WNOWAIT) != 0 || exited.si_pid)
-            return true;
-    }
-    return false;
+    siginfo_t exited = { 0 };
+    return waitid(P_PID, pid, &exited, WEXITED | WNOHANG | WNOWAIT) != 0 || exited.si_pid;
 }
 
-/* False when time ran out. */
+/* Returns false if time ran out. A command's status is waited for, but a function is done when its output
+ * ends. A command that has exited was in time, even if a daemon that it started still holds the pipes. */
 static bool collect(const struct subprocess *child, pid_t pid, struct pollfd *pipes,
                     struct subprocess_result *result)
 {
     int64_t deadline = deadline_in(child->timeout_ms);
-    while (any_is_open(pipes)) {
+    while (pipes[OUTPUT_PIPE].fd >= 0 || (child->command && !has_exited(pid))) {
         size_t earlier = result->output->len;
         if (!read_pipes(pipes, deadline, result))
-            return false;
+            return child->command && has_exited(pid);
         if (child->has_enough && result->output->len > earlier &&
             child->has_enough(result->output, child->data))
-            return true;
+            break;
     }
-    return wait_for_exit(pid, deadline);
+    return true;
+}
+
+/* While SIGCHLD is ignored, as we may have inherited, the kernel discards exit statuses. */
+static void stop_ignoring_sigchld(void)
+{
+    struct sigaction action;
+    if (sigaction(SIGCHLD, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+        signal(SIGCHLD, SIG_DFL);
 }
 
 struct subprocess_result *subprocess_run(const struct subprocess *child, GError **error)
 {
+    stop_ignoring_sigchld();
     struct pollfd pipes[PIPE_COUNT] = { { -1, POLLIN, 0 }, { -1, POLLIN, 0 } };
     pid_t pid = child->function ? fork_function(child, &pipes[OUTPUT_PIPE].fd, error) : -1;
     if (child->command)
         g_spawn_async_with_pipes(child->directory, (char **)child->command, child->environment,
                                  G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, set_up_child,
-                                 GINT_TO_POINTER(getpid()), &pid, NULL, &pipes[OUTPUT_PIPE].fd,
-                                 &pipes[ERROR_PIPE].fd, error);
+                                 &(struct child_setup){ getpid(), child->own_session }, &pid, NULL,
+                                 &pipes[OUTPUT_PIPE].fd, &pipes[ERROR_PIPE].fd, error);
     if (pid <= 0)
         return NULL;
     struct subprocess_result *result = g_new(struct subprocess_result, 1);
     *result = (struct subprocess_result){ .output = g_string_new(NULL), .errors = g_string_new(NULL) };
     result->timed_out = !collect(child, pid, pipes, result);
-    kill(pid, SIGKILL); /* a fork may not have made its group yet */
-    kill(-pid, SIGKILL);
+    kill(child->own_session ? -pid : pid, SIGKILL);
     /* The child's own children hold the pipes too, so the pipes' end shows that all are gone. */
     for (int64_t deadline = deadline_in(KILL_TIMEOUT_MS);
-         any_is_open(pipes) && read_pipes(pipes, deadline, NULL);)
+         any_is_open(pipes) && read_pipes(pipes, deadline, result);)
         continue;
     for (int i = 0; i < PIPE_COUNT; i++)
         if (pipes[i].fd >= 0)

@@ -1,6 +1,4 @@
-/* Runs a child process that must finish by a deadline, and collects what it writes.
- *
- * The child gets a session of its own, so that one signal ends it and all that it started. It has no input,
+/* Runs a child process that must finish by a deadline, and collects what it writes. The child has no input,
  * dumps no core, and is killed if the calling thread dies. */
 #pragma once
 
@@ -15,6 +13,7 @@ struct subprocess {
     const char *const *command;
     GStrv environment;
     const char *directory;
+    bool own_session; /* it loses the terminal, and all that it has started is killed with it */
 
     /* ...or a function to call in a fork of this process, which writes to `output_fd`. */
     void (*function)(int output_fd, void *data);
@@ -32,7 +31,7 @@ struct subprocess_result {
     bool timed_out;
 };
 
-/* NULL only if the child could not be started. Its whole process group has been killed on return. */
+/* NULL only if the child could not be started. It has been reaped on return. */
 struct subprocess_result *subprocess_run(const struct subprocess *child, GError **error);
 void subprocess_result_free(struct subprocess_result *result);
 DEFINE_SCOPED(subprocess_result)

@@ -37,7 +37,6 @@ static bool has_result(GString *output, void *data G_GNUC_UNUSED)
     return strlen(output->str) < output->len;
 }
 
-/* A subprocess has its own session, so the scheduler gives it a share of the CPUs on which the job spins. */
 static enum learner_outcome run_once(const struct subprocess *learner, struct cached_layout *ret,
                                      GError **error)
 {
@@ -72,7 +71,9 @@ enum learner_outcome learner_run(const GPtrArray *libraries, const GPtrArray *va
         g_strv_builder_add(builder, libraries->pdata[i]);
     g_auto(GStrv) command = g_strv_builder_end(builder);
     g_auto(GStrv) environment = build_environment(variables, directory);
-    struct subprocess learner = { (const char **)command, environment, directory, .has_enough = has_result };
+    /* In its own session, Linux gives it a fair share of the CPUs on which the job spins. */
+    struct subprocess learner = { (const char **)command, environment, directory, .own_session = true,
+                                  .has_enough = has_result };
 
     /* A timeout keeps this reason, or that of the failed attempt before it. */
     *ret = (struct cached_layout){ 0 };
