@@ -1,6 +1,6 @@
 #include "common/fds.h"
 
-#include "common/array.h"
+#include "common/foreach.h"
 #include "common/procfs.h"
 
 #include <unistd.h>

@@ -1,5 +1,5 @@
 libmpiwhy_a_SOURCES += \
-	common/array.h \
+	common/foreach.h \
 	common/cleanup.h \
 	common/colour.c common/colour.h \
 	common/error.c common/error.h \

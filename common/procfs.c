@@ -160,15 +160,15 @@ struct thread_usage procfs_usage(pid_t tid)
     char line[LINE_BYTES], *at = line;
     read_thread_file(tid, "schedstat", line, sizeof line);
     struct thread_usage usage = { .cpu_ns = strtoull(at, &at, 10) };
-    usage.queued_ns = strtoull(at, &at, 10);
-    usage.turns = strtoull(at, NULL, 10);
+    usage.run_delay_ns = strtoull(at, &at, 10);
+    usage.timeslices = strtoull(at, NULL, 10);
     return usage;
 }
 
 /* Some kernels keep no scheduler statistics. */
 uint64_t procfs_switches(pid_t tid, struct thread_usage usage)
 {
-    return usage.turns ?: procfs_status(tid).voluntary_switches;
+    return usage.timeslices ?: procfs_status(tid).voluntary_switches;
 }
 
 uint64_t procfs_io_bytes(pid_t tid)

@@ -57,8 +57,8 @@ struct process_status procfs_status(pid_t tid);
 /* One thread's "schedstat" file. */
 struct thread_usage {
     uint64_t cpu_ns;
-    uint64_t queued_ns; /* spent waiting for a CPU */
-    uint64_t turns; /* how often it was given a CPU */
+    uint64_t run_delay_ns; /* spent waiting for a CPU */
+    uint64_t timeslices; /* how often it was given a CPU */
 };
 
 struct thread_usage procfs_usage(pid_t tid);

@@ -1,7 +1,7 @@
 #include "common/rankset.h"
 
-#include "common/array.h"
 #include "common/error.h"
+#include "common/foreach.h"
 
 #include <string.h>
 

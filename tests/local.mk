@@ -12,10 +12,10 @@ tests_unit_libmain_a_CFLAGS = $(UNIT_CFLAGS)
 check_PROGRAMS += \
 	tests/unit/test_anomalies \
 	tests/unit/test_async_output \
-	tests/unit/test_cut_short \
+	tests/unit/test_truncated_snapshot \
 	tests/unit/test_events \
 	tests/unit/test_framing \
-	tests/unit/test_merge \
+	tests/unit/test_merge_views \
 	tests/unit/test_process \
 	tests/unit/test_procfs \
 	tests/unit/test_proctable_merge \
@@ -27,7 +27,7 @@ check_PROGRAMS += \
 	tests/unit/test_subprocess \
 	tests/unit/test_printable \
 	tests/unit/test_tracer
-tests_unit_test_cut_short_CPPFLAGS = $(AM_CPPFLAGS) -DSAMPLES='"$(abs_srcdir)/tests/samples"'
+tests_unit_test_truncated_snapshot_CPPFLAGS = $(AM_CPPFLAGS) -DSAMPLES='"$(abs_srcdir)/tests/samples"'
 tests_unit_test_schedule_SOURCES = $(FAKE_JOB) tests/unit/test_schedule.c
 endif
 

@@ -126,7 +126,7 @@ static bool job_paused(const struct attribution *attribution, const struct inter
 
 static GArray *earlier_calls(const struct snapshot *snapshot, const struct interval *interval)
 {
-    struct record_rows *const *record = snapshot_rank(snapshot, interval->rank)->queues.record;
+    struct recorder_table *const *record = snapshot_rank(snapshot, interval->rank)->queues.record;
     ptrdiff_t index = interval->row - (const struct record_span *)record[RECORD_SPANS]->data;
     GArray *calls = g_array_new(FALSE, FALSE, sizeof(struct anomaly_call));
     FOR_EACH (const struct record_earlier_call, row, record[RECORD_EARLIER_CALLS]) {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "anomaly/awaited_ranks.h"
-#include "anomaly/intervals.h"
+#include "anomaly/long_intervals.h"
 
 /* An outlier, and what the other ranks did meanwhile. */
 struct incident {

@@ -1,7 +1,7 @@
 /* Merges the ranks' histograms of durations, and decides how rare each long interval is at its call site. */
 #pragma once
 
-#include "anomaly/intervals.h"
+#include "anomaly/long_intervals.h"
 
 /* The intervals must be sorted by their ends, since each is compared only with those before it. */
 void outliers_classify(GArray *intervals, const struct snapshot *snapshot);

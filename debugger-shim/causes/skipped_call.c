@@ -14,7 +14,7 @@ static bool skipped_in_loop(const struct wait_state *state, int i, call_test *is
 {
     const struct rank *rank = snapshot_rank(state->snapshot, i);
     const GArray *waits = state->ranks[i].waits;
-    const struct record_rows *calls = rank->queues.record[RECORD_PAST_CALLS];
+    const struct recorder_table *calls = rank->queues.record[RECORD_PAST_CALLS];
     const struct record_thread *thread =
         waits->len == 1 ? rank_thread_record(rank, g_array_index(waits, struct wait, 0).thread->tid) : NULL;
     bool in_previous_iteration = false;

@@ -6,7 +6,7 @@
 #include "cluster/agent_main.h"
 #include "cluster/mpir_proxy.h"
 #include "common/error.h"
-#include "diagnose/fill_queues.h"
+#include "diagnose/infer_queues.h"
 #include "inspect/until_verdict.h"
 #include "learn/learn.h"
 #include "report/graph/dot.h"
@@ -146,7 +146,7 @@ static enum exit_status command_queues(const struct cli_args *args, GError **err
     SCOPED(snapshot) *snapshot = take_snapshot(args, COLLECT_ALL, error);
     if (!snapshot)
         return EXIT_ERROR;
-    fill_queues_from_counts(snapshot);
+    infer_queues_from_counts(snapshot);
     report_queues(snapshot, &args->report);
     return EXIT_OK;
 }

@@ -2,7 +2,7 @@
 
 #include "cli/help.h"
 #include "cli/options.h"
-#include "common/array.h"
+#include "common/foreach.h"
 #include "scheduler/scheduler.h"
 
 #define SCHEDULER_TIMEOUT_S 2.0

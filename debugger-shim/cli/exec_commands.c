@@ -1,8 +1,8 @@
 #include "cli/exec_commands.h"
 
 #include "cli/target.h"
-#include "common/array.h"
 #include "common/error.h"
+#include "common/foreach.h"
 #include "common/install_paths.h"
 #include "target/trusted_code.h"
 #include "watch/main.h"

@@ -1,6 +1,6 @@
 #include "cli/options.h"
 
-#include "common/array.h"
+#include "common/foreach.h"
 
 const struct argp_option all_options[] = {
     { "json", KEY(OPT_JSON), NULL, 0, "Print JSON instead of text", 0 },

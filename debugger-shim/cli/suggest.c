@@ -2,7 +2,7 @@
 
 #include "cli/help.h"
 #include "cli/options.h"
-#include "common/array.h"
+#include "common/foreach.h"
 
 enum { LONGEST_WORD = 24, LETTERS_PER_EDIT = 3, SHORTEST_PREFIX = 2 };
 

@@ -1,8 +1,8 @@
 #include "cli/target.h"
 
 #include "cli/out_of_memory.h"
-#include "common/array.h"
 #include "common/error.h"
+#include "common/foreach.h"
 #include "report/text/listings.h"
 #include "scheduler/scheduler.h"
 #include "snapshot/file.h"

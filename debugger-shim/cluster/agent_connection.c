@@ -1,7 +1,7 @@
 #include "cluster/agent_connection.h"
 
 #include "cluster/agent_main.h"
-#include "common/array.h"
+#include "common/foreach.h"
 #include "scheduler/scheduler.h"
 
 #include <sys/wait.h>

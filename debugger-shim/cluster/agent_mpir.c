@@ -1,6 +1,6 @@
 #include "cluster/agent_mpir.h"
 
-#include "common/array.h"
+#include "common/foreach.h"
 #include "common/printable.h"
 #include "mpir/launchers/job.h"
 #include "mpir/starter/hold_server.h"

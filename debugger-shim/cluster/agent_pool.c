@@ -2,7 +2,7 @@
 
 #include "cluster/agent_connection.h"
 #include "cluster/agent_main.h"
-#include "common/array.h"
+#include "common/foreach.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -2,8 +2,8 @@
 
 #include "cluster/local_ranks.h"
 #include "cluster/proctable_merge.h"
+#include "collect/local_to_job_ids.h"
 #include "collect/mpi_rank.h"
-#include "collect/translate_ids.h"
 #include "common/procfs.h"
 #include "scheduler/scheduler.h"
 #include "snapshot/schema.h"

@@ -3,7 +3,7 @@
 
 #include "cluster/agent_requests.h"
 #include "cluster/remote_options.h"
-#include "mpir/launchers/rank_order.h"
+#include "mpir/launchers/task_to_rank.h"
 #include "scheduler/host_pid.h"
 
 static inline bool job_is_multinode(const struct job *job)

@@ -14,6 +14,6 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/cluster/node_set.c debugger-shim/cluster/node_set.h \
 	debugger-shim/cluster/proctable_merge.c debugger-shim/cluster/proctable_merge.h \
 	debugger-shim/cluster/remote_options.h \
-	debugger-shim/cluster/select_job.c debugger-shim/cluster/select_job.h \
+	debugger-shim/cluster/resolve_job_key.c debugger-shim/cluster/resolve_job_key.h \
 	debugger-shim/cluster/snapshot_merge.c debugger-shim/cluster/snapshot_merge.h \
 	debugger-shim/cluster/transport.c debugger-shim/cluster/transport.h

@@ -1,7 +1,7 @@
 #include "cluster/multinode.h"
 
 #include "cluster/proctable_merge.h"
-#include "cluster/select_job.h"
+#include "cluster/resolve_job_key.h"
 #include "cluster/snapshot_merge.h"
 #include "common/error.h"
 #include "scheduler/scheduler.h"
@@ -17,7 +17,7 @@ struct multinode *multinode_new(struct job *job, struct rank_cache *rank_cache,
         return NULL;
     struct multinode *multinode = g_new(struct multinode, 1);
     *multinode = (struct multinode){ job, set, .merger = proctable_merger_new(job->first_world_name) };
-    if (!select_job(set, job, &multinode->allocation, error)) {
+    if (!resolve_job_key(set, job, &multinode->allocation, error)) {
         multinode_free(multinode);
         return NULL;
     }

@@ -1,6 +1,6 @@
 #include "cluster/node_reply.h"
 
-#include "common/array.h"
+#include "common/foreach.h"
 #include "snapshot/schema.h"
 
 struct encoded_rank {

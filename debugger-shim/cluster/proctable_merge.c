@@ -1,7 +1,7 @@
 #include "cluster/proctable_merge.h"
 
-#include "common/array.h"
 #include "common/error.h"
+#include "common/foreach.h"
 #include "common/hash3.h"
 #include "snapshot/schema.h"
 

@@ -1,6 +1,6 @@
 #include "cluster/transport.h"
 
-#include "common/array.h"
+#include "common/foreach.h"
 #include "common/install_paths.h"
 #include "mpir/hold_protocol.h"
 #include "scheduler/scheduler.h"

@@ -2,7 +2,7 @@
 
 #include "collect/stop_choice.h"
 #include "common/error.h"
-#include "snapshot/intercomm_join.h"
+#include "snapshot/intercomm_records.h"
 #include "target/stop_threads.h"
 
 enum { TORN_RANK_TRIES = 8, RETRY_PAUSE_US = 500, TORN_PROGRESS_TRIES = 3 };
@@ -166,7 +166,7 @@ static void mark_exited_ranks(struct snapshot *snapshot, struct world_span world
 
 void collect_finish(struct snapshot *snapshot)
 {
-    intercomm_join(snapshot);
+    intercomm_records_join(snapshot);
     g_autoptr(GArray) worlds = world_spans_of(snapshot);
     FOR_EACH (const struct world_span, world, worlds)
         mark_exited_ranks(snapshot, *world);

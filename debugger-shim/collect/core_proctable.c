@@ -1,7 +1,7 @@
 #include "collect/core_proctable.h"
 
-#include "common/array.h"
 #include "common/error.h"
+#include "common/foreach.h"
 #include "common/printable.h"
 #include "mpir/launchers/launcher.h"
 #include "snapshot/schema.h"

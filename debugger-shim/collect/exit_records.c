@@ -87,7 +87,7 @@ static uint64_t decode_site(struct string_area strings, struct process *sibling,
 
 /* Converts a rank in the context to a world rank, as recorder_world_rank() does in the DLL. That one works on
  * the DLL's own tables, and searches a cached index of the runs. */
-static int32_t decode_peer(struct record_rows *const *record, const struct record_context *context,
+static int32_t decode_peer(struct recorder_table *const *record, const struct record_context *context,
                            int32_t peer)
 {
     int64_t position = (int64_t)peer + (context->remote_size > 0 ? context->size : 0);
@@ -100,7 +100,7 @@ static int32_t decode_peer(struct record_rows *const *record, const struct recor
 
 static bool decode_rows(struct rank *rank, struct string_area strings, struct process *sibling)
 {
-    struct record_rows *const *record = rank->queues.record;
+    struct recorder_table *const *record = rank->queues.record;
     uint64_t runs = 0;
     FOR_EACH (struct record_context, context, record[RECORD_CONTEXTS]) {
         context->first_run = runs;
@@ -134,7 +134,7 @@ static bool decode(const struct exit_header *header, struct process *sibling, st
         if (size > (size_t)(end - next) ||
             (count > 0 && header->tables[table].row_size != record_row_size(table)))
             return false;
-        record_rows_append(&rank->queues.record[table], table, next, count);
+        recorder_table_append(&rank->queues.record[table], table, next, count);
         next += size;
     }
     return next < end && end[-1] == '\0' &&

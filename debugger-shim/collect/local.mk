@@ -9,4 +9,4 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/collect/read_rank.c debugger-shim/collect/read_rank.h \
 	debugger-shim/collect/stop_choice.c debugger-shim/collect/stop_choice.h \
 	debugger-shim/collect/symbolize.c debugger-shim/collect/symbolize.h \
-	debugger-shim/collect/translate_ids.c debugger-shim/collect/translate_ids.h
+	debugger-shim/collect/local_to_job_ids.c debugger-shim/collect/local_to_job_ids.h

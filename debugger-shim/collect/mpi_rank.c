@@ -8,7 +8,7 @@ enum { RECORD_READ_TRIES = 8 };
 static const struct mpi_rank unknown = { -1, 0 };
 
 /* A process that uses sessions has no MPI_COMM_WORLD, but each of its groups lists it as a member. */
-static struct mpi_rank rank_from_record(struct record_rows *const *record, int first)
+static struct mpi_rank rank_from_record(struct recorder_table *const *record, int first)
 {
     FOR_EACH (const struct record_context, context, record[RECORD_CONTEXTS]) {
         if ((uint64_t)context->first_run + context->run_count > record[RECORD_RUNS]->len ||

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collect/collect.h"
-#include "mpir/launchers/rank_order.h"
+#include "mpir/launchers/task_to_rank.h"
 
 /* Finds the rank in the recorder's tables, or else in the library's communicators. `first` is the number that
  * the queues give to the first rank of their world. */

@@ -119,8 +119,8 @@ static void finish_rank(const struct rank_reading *reading, struct world_span wo
         struct thread thread = { .tid = sample->tid,
                                  .state = sample->state,
                                  .cpu_ns = sample->usage.cpu_ns,
-                                 .run_delay_ns = sample->usage.queued_ns,
-                                 .timeslices = sample->usage.turns,
+                                 .run_delay_ns = sample->usage.run_delay_ns,
+                                 .timeslices = sample->usage.timeslices,
                                  .is_idle = sample->is_idle,
                                  .is_in_io = sample->is_in_io };
         thread.stack = sample->copy ? symbolize_stack(symbolizer, reading->process, sample->copy) : NULL;

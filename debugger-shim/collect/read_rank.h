@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collect/collect.h"
-#include "collect/translate_ids.h"
+#include "collect/local_to_job_ids.h"
 
 struct rank_reading {
     struct rank *rank;

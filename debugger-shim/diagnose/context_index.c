@@ -27,13 +27,13 @@ struct recorded_list {
 static struct recorded_list recorded_list_of(const struct snapshot *snapshot, int rank,
                                              const struct record_context *context)
 {
-    const struct record_rows *runs = snapshot_rank(snapshot, rank)->queues.record[RECORD_RUNS];
+    const struct recorder_table *runs = snapshot_rank(snapshot, rank)->queues.record[RECORD_RUNS];
     return (struct recorded_list){ context, context->run_count
                                                 ? &g_array_index(runs, struct record_run, context->first_run)
                                                 : NULL };
 }
 
-static bool is_long(const struct record_rows *table)
+static bool is_long(const struct recorder_table *table)
 {
     return table && table->len > SHORT_TABLE;
 }
@@ -41,7 +41,7 @@ static bool is_long(const struct record_rows *table)
 static void hash_long_tables(const struct context_index *index, int i)
 {
     const struct rank *rank = snapshot_rank(index->snapshot, i);
-    struct record_rows *const *record = rank->queues.record;
+    struct recorder_table *const *record = rank->queues.record;
     if (is_long(record[RECORD_CONTEXTS]))
         FOR_EACH (const struct record_context, context, record[RECORD_CONTEXTS])
             hash3_set(index->contexts, context->id, i, 0, (void *)context);
@@ -110,7 +110,7 @@ void context_index_free(struct context_index *index)
 
 const struct record_context *index_context(const struct context_index *index, int rank, uint64_t id)
 {
-    const struct record_rows *table = snapshot_rank(index->snapshot, rank)->queues.record[RECORD_CONTEXTS];
+    const struct recorder_table *table = snapshot_rank(index->snapshot, rank)->queues.record[RECORD_CONTEXTS];
     if (is_long(table))
         return hash3_get(index->contexts, id, rank, 0);
     for (guint n = table ? table->len : 0; n-- > 0;)
@@ -122,7 +122,7 @@ const struct record_context *index_context(const struct context_index *index, in
 const struct record_channel *index_channel(const struct context_index *index, int i, uint64_t id, int peer)
 {
     const struct rank *rank = snapshot_rank(index->snapshot, i);
-    const struct record_rows *table = rank->queues.record[RECORD_CHANNELS];
+    const struct recorder_table *table = rank->queues.record[RECORD_CHANNELS];
     if (is_long(table))
         return hash3_get(index->channels, id, i, peer);
     for (guint n = table ? table->len : 0; n-- > 0;) {
@@ -136,7 +136,7 @@ const struct record_channel *index_channel(const struct context_index *index, in
 const struct record_step *index_step(const struct context_index *index, int i, uint64_t id, uint64_t seq)
 {
     const struct rank *rank = snapshot_rank(index->snapshot, i);
-    const struct record_rows *table = rank->queues.record[RECORD_STEPS];
+    const struct recorder_table *table = rank->queues.record[RECORD_STEPS];
     if (is_long(table))
         return hash3_get(index->steps, id, i, seq);
     for (guint n = table ? table->len : 0; n-- > 0;) {

@@ -4,11 +4,11 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/diagnose/collectives.c debugger-shim/diagnose/collectives.h \
 	debugger-shim/diagnose/context_index.c debugger-shim/diagnose/context_index.h \
 	debugger-shim/diagnose/deadlock.c debugger-shim/diagnose/deadlock.h \
-	debugger-shim/diagnose/decode_counts.c debugger-shim/diagnose/decode_counts.h \
+	debugger-shim/diagnose/infer_tags.c debugger-shim/diagnose/infer_tags.h \
 	debugger-shim/diagnose/deps_from_stack.c debugger-shim/diagnose/deps_from_stack.h \
 	debugger-shim/diagnose/deps_recorded.c debugger-shim/diagnose/deps_recorded.h \
 	debugger-shim/diagnose/diagnose.c debugger-shim/diagnose/diagnose.h \
-	debugger-shim/diagnose/fill_queues.c debugger-shim/diagnose/fill_queues.h \
+	debugger-shim/diagnose/infer_queues.c debugger-shim/diagnose/infer_queues.h \
 	debugger-shim/diagnose/finding.h \
 	debugger-shim/diagnose/graph.c debugger-shim/diagnose/graph.h \
 	debugger-shim/diagnose/locks.c debugger-shim/diagnose/locks.h \

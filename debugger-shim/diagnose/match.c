@@ -133,7 +133,7 @@ static void mark_all_ambiguous(const struct unreceived *unreceived, int rank)
 static void match_receives(struct matching *matching, int i)
 {
     const struct rank *rank = snapshot_rank(matching->snapshot, i);
-    const struct record_rows *operations = rank->queues.record[RECORD_OPERATIONS];
+    const struct recorder_table *operations = rank->queues.record[RECORD_OPERATIONS];
     uint8_t *results = matching->receives[i] = g_new0(uint8_t, operations ? operations->len : 0);
     size_t work = 0;
     FOR_EACH (const struct record_operation, receive, operations) {
@@ -239,7 +239,7 @@ static void refine_by_posted_queue(const struct matching *matching, int i)
     FOR_EACH (const struct queue_entry, entry, rank->queues.of[mqs_pending_receives].entries)
         if (is_posted_in_library(entry))
             add_count(listed, entry->comm_id, entry->peer, entry->tag, 1);
-    const struct record_rows *operations = rank->queues.record[RECORD_OPERATIONS];
+    const struct recorder_table *operations = rank->queues.record[RECORD_OPERATIONS];
     g_autoptr(GHashTable) recorded = has_racing_threads(rank) ? count_pending(rank, OPERATION_RECEIVE) : NULL;
     for (guint n = operations ? operations->len : 0; n-- > 0;) {
         const struct record_operation *receive = &g_array_index(operations, struct record_operation, n);

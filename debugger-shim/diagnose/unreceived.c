@@ -1,7 +1,7 @@
 #include "diagnose/unreceived.h"
 
 #include "common/hash3.h"
-#include "diagnose/decode_counts.h"
+#include "diagnose/infer_tags.h"
 
 #include <string.h>
 
@@ -22,7 +22,7 @@ struct channel_sums {
     uint64_t id;
     int from, to;
     struct record_sums sent, received;
-    GArray *guesses[GUESS_LISTS]; /* see decode_counts(); each may be NULL */
+    GArray *guesses[GUESS_LISTS]; /* see infer_tags(); each may be NULL */
 };
 
 static void add_guess(GHashTable *wanted, uint64_t id, int from, int to, int list, int32_t tag)
@@ -59,7 +59,7 @@ static void collect_guesses(const struct snapshot *snapshot, int i, GHashTable *
         if (context && operation->kind == OPERATION_RECEIVE)
             add_guess(wanted, context->id, operation->peer, i, GUESS_ARRIVED, operation->tag);
     }
-    const struct record_rows *unsorted = rank->queues.record[RECORD_SENDS];
+    const struct recorder_table *unsorted = rank->queues.record[RECORD_SENDS];
     if (!unsorted)
         return;
     g_autoptr(GArray) sends =
@@ -86,7 +86,7 @@ static void mark_incomplete(struct unreceived *unreceived, uint64_t id, int from
 
 static bool decode(struct unreceived *unreceived, const struct channel_sums *sums)
 {
-    g_autoptr(GArray) tags = decode_counts(sums->sent, sums->received, sums->guesses, GUESS_LISTS);
+    g_autoptr(GArray) tags = infer_tags(sums->sent, sums->received, sums->guesses, GUESS_LISTS);
     FOR_EACH (const struct tag_count, found, tags)
         add_envelope(unreceived, (struct envelope){ sums->id, sums->from, sums->to, found->tag, found->count,
                                                     .counted = true });

@@ -10,7 +10,7 @@ mpiwhy_learner_LDADD = libqueues.la
 mpiwhy_learner_SOURCES = \
 	debugger-shim/learn/learner/verify_layout.c \
 	debugger-shim/learn/learner/learner.h \
-	debugger-shim/learn/learner/isolation.c debugger-shim/learn/learner/isolation.h \
+	debugger-shim/learn/learner/no_network.c debugger-shim/learn/learner/no_network.h \
 	debugger-shim/learn/learner/main.c \
 	debugger-shim/learn/learner/mpich.c debugger-shim/learn/learner/mpich.h \
 	debugger-shim/learn/learner/mpich_comms.c \

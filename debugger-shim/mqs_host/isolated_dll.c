@@ -20,7 +20,7 @@ struct dll_run {
     const char *path;
     int world_rank;
     int cpu_ms;
-    struct listing *listing;
+    struct queue_builder *builder;
     size_t item_count;
 };
 
@@ -34,7 +34,7 @@ static void limit_resources(int cpu_ms)
     }
 }
 
-static void send_item(struct listing_item *item, void *stream)
+static void send_item(struct queue_builder_item *item, void *stream)
 {
     fwrite(item, sizeof *item, 1, stream);
 }
@@ -46,11 +46,11 @@ static void run_child(int fd, void *data)
     FILE *stream = fdopen(fd, "w");
     g_autoptr(GError) error = NULL;
     const struct dll *dll = dll_load(run->path, &error);
-    struct session *session = dll ? session_new(dll, run->listing->process, run->world_rank, &error) : NULL;
+    struct session *session = dll ? session_new(dll, run->builder->process, run->world_rank, &error) : NULL;
     if (session)
         iterate_queues(session, iterate_update(session), send_item, stream);
     else
-        listing_send_failure(error->message, send_item, stream);
+        queue_builder_send_failure(error->message, send_item, stream);
     fflush(stream);
 }
 
@@ -58,7 +58,7 @@ static void run_child(int fd, void *data)
 static bool receive_items(GString *output, void *data)
 {
     struct dll_run *run = data;
-    struct listing_item item;
+    struct queue_builder_item item;
     size_t used = 0;
     for (; output->len - used >= sizeof item; used += sizeof item) {
         if (++run->item_count > MAX_ITEMS)
@@ -66,8 +66,8 @@ static bool receive_items(GString *output, void *data)
         memcpy(&item, output->str + used, sizeof item);
         if (item.kind == ITEM_ENTRY)
             item.entry.detail.call = NULL; /* it points into the child */
-        listing_add(&item, run->listing);
-        if (run->listing->ended || run->listing->damaged)
+        queue_builder_add(&item, run->builder);
+        if (run->builder->ended || run->builder->damaged)
             return true;
     }
     g_string_erase(output, 0, (gssize)used);
@@ -87,16 +87,16 @@ static char *explain_failure(const struct dll_run *run, const struct subprocess_
     return g_strdup_printf("%s ended before it had listed the queues", run->path);
 }
 
-void isolated_dll_list_queues(const char *path, int world_rank, struct listing *listing)
+void isolated_dll_list_queues(const char *path, int world_rank, struct queue_builder *builder)
 {
     int divisor = slow_dll == g_intern_string(path) ? SLOW_DLL_DIVISOR : 1;
-    struct dll_run run = { path, world_rank, CPU_LIMIT_MS / divisor, .listing = listing };
+    struct dll_run run = { path, world_rank, CPU_LIMIT_MS / divisor, .builder = builder };
     struct subprocess child = { .function = run_child, receive_items, &run, WALL_LIMIT_MS / divisor };
     g_autoptr(GError) error = NULL;
     SCOPED(subprocess_result) *result = subprocess_run(&child, &error);
-    if (listing->ended)
+    if (builder->ended)
         return;
     g_autofree char *why =
         result ? explain_failure(&run, result) : g_strdup_printf("cannot start %s: %s", path, error->message);
-    listing_fail(listing, why);
+    queue_builder_fail(builder, why);
 }

@@ -46,7 +46,8 @@ static void list_members(struct iteration *iteration)
     for (int i = 0; i < size; i++)
         members[i] = members[i] < 0 ? RECORD_NONE : members[i];
     for (int i = 0; i < size;) {
-        struct listing_item item = { .kind = ITEM_MEMBERS, .members = { .first = members[i++], .count = 1 } };
+        struct queue_builder_item item = { .kind = ITEM_MEMBERS,
+                                           .members = { .first = members[i++], .count = 1 } };
         while (i < size && record_run_extend(&item.members, members[i]))
             i++;
         iteration->sink(&item, iteration->context);
@@ -95,7 +96,7 @@ static void describe(struct iteration *iteration, mqs_pending_operation *operati
 static void list_class(struct iteration *iteration, int op_class)
 {
     struct class_result *results = &iteration->results[op_class];
-    struct listing_item item = { .kind = ITEM_ENTRY, .op_class = op_class };
+    struct queue_builder_item item = { .kind = ITEM_ENTRY, .op_class = op_class };
     int code = iteration->dll->mqs_setup_operation_iterator(iteration->rank, op_class);
     while (code == mqs_ok) {
         mqs_pending_operation operation = { 0 };
@@ -125,7 +126,7 @@ static int list_comms(struct iteration *iteration)
         if (code != mqs_ok)
             break;
         iteration->comms++;
-        iteration->sink(&(struct listing_item){ .kind = ITEM_COMM, .comm = iteration->comm },
+        iteration->sink(&(struct queue_builder_item){ .kind = ITEM_COMM, .comm = iteration->comm },
                         iteration->context);
         list_members(iteration);
         for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++)
@@ -169,7 +170,7 @@ const char *iterate_update(struct session *session)
 void iterate_queues(struct session *session, const char *failure, item_sink *sink, void *context)
 {
     if (failure) {
-        listing_send_failure(failure, sink, context);
+        queue_builder_send_failure(failure, sink, context);
         return;
     }
     struct iteration iteration = { .session = session, session->dll, &session->rank, sink, context };
@@ -179,12 +180,12 @@ void iterate_queues(struct session *session, const char *failure, item_sink *sin
         failure =
             code == mqs_ok ? "the DLL lists communicators without end" : session_failure(session, code, NULL);
     for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++) {
-        struct listing_item item = { .kind = ITEM_CLASS, .op_class = op_class };
+        struct queue_builder_item item = { .kind = ITEM_CLASS, .op_class = op_class };
         g_strlcpy(item.class.unread_reason,
                   class_unread_reason(&iteration, op_class, failure, &item.class.listed) ?: "",
                   sizeof item.class.unread_reason);
         sink(&item, context);
     }
-    sink(&(struct listing_item){ .kind = ITEM_END, .has_all_comms = !failure && iteration.comms > 0 },
+    sink(&(struct queue_builder_item){ .kind = ITEM_END, .has_all_comms = !failure && iteration.comms > 0 },
          context);
 }

@@ -1,7 +1,7 @@
 /* Drives a DLL's iterators over a rank's communicators and queues. */
 #pragma once
 
-#include "mqs_host/listing.h"
+#include "mqs_host/queue_builder.h"
 #include "mqs_host/session.h"
 
 /* Makes the DLL read the rank again. Returns why it could not, or NULL. */

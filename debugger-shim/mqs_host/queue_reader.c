@@ -132,8 +132,8 @@ static void list_own(struct queue_reader *reader, struct rank_queues *ret)
     memory_set_caching(process_memory(reader->process), true);
     const char *failure = iterate_update(reader->own);
     memory_set_caching(process_memory(reader->process), false);
-    struct listing listing = listing_begin(reader->process, reader->contents, ret);
-    iterate_queues(reader->own, failure, listing_add, &listing);
+    struct queue_builder builder = queue_builder_begin(reader->process, reader->contents, ret);
+    iterate_queues(reader->own, failure, queue_builder_add, &builder);
 }
 
 static void read_other(struct queue_reader *reader, struct rank_queues *ret)
@@ -142,9 +142,9 @@ static void read_other(struct queue_reader *reader, struct rank_queues *ret)
         rank_queues_set_unknown(ret, reader->other_untrusted);
         return;
     }
-    struct listing listing = listing_begin(reader->process, reader->contents, ret);
-    listing.copies_contents = true;
-    isolated_dll_list_queues(reader->other, reader->world_rank, &listing);
+    struct queue_builder builder = queue_builder_begin(reader->process, reader->contents, ret);
+    builder.copies_contents = true;
+    isolated_dll_list_queues(reader->other, reader->world_rank, &builder);
 }
 
 static void fill_from_other(struct queue_reader *reader, struct rank_queues *queues)
@@ -204,7 +204,7 @@ void queue_reader_read_record(struct queue_reader *reader, bool all_tables, stru
         return;
     }
     for (int table = 0; table < RECORD_TABLE_COUNT; table++)
-        g_clear_pointer(&ret->record[table], record_rows_unref);
+        g_clear_pointer(&ret->record[table], recorder_table_unref);
     if (all_tables)
         call_cached(reader, reader->own->dll->mqsx_update_record);
     else /* without the cache, because the DLL reads these tables twice to notice a change */

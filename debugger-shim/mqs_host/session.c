@@ -104,7 +104,7 @@ static void intern_strings(enum record_table table, char *row)
     }
 }
 
-static struct record_rows *copy_table(struct session *session, enum record_table table)
+static struct recorder_table *copy_table(struct session *session, enum record_table table)
 {
     g_autoptr(GArray) rows = record_table_new(table);
     size_t size = record_row_size(table);
@@ -113,9 +113,9 @@ static struct record_rows *copy_table(struct session *session, enum record_table
         intern_strings(table, row);
         g_array_append_vals(rows, row, 1);
     }
-    struct record_rows *packed = NULL;
+    struct recorder_table *packed = NULL;
     if (rows->len > 0 || (int)table < RECORD_TIMING_TABLES)
-        record_rows_append(&packed, table, rows->data, rows->len);
+        recorder_table_append(&packed, table, rows->data, rows->len);
     return packed;
 }
 

@@ -1,6 +1,6 @@
 #include "report/build_hints.h"
 
-#include "common/array.h"
+#include "common/foreach.h"
 
 static bool is_in_executable(const struct location *location, const struct rank *rank)
 {

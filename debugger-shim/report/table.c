@@ -1,6 +1,6 @@
 #include "report/table.h"
 
-#include "common/array.h"
+#include "common/foreach.h"
 #include "common/printable.h"
 
 /* A wider cell does not widen its column, and misaligns only its own row. */

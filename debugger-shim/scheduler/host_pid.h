@@ -1,7 +1,7 @@
 /* Names a process on any node, such as a job's launcher. */
 #pragma once
 
-#include "mpir/launchers/network.h"
+#include "mpir/launchers/tcp_connections.h"
 
 struct host_pid {
     const char *host; /* interned */

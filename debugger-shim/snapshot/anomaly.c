@@ -1,6 +1,6 @@
 #include "snapshot/anomaly.h"
 
-#include "common/array.h"
+#include "common/foreach.h"
 
 void anomaly_clear(void *anomaly)
 {

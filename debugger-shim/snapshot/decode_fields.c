@@ -149,7 +149,7 @@ static bool decode_rows(struct field_scope *scope, const struct schema_field *fi
         return false;
     if (!json && may_share(field)) {
         void *list = *(void *const *)((const char *)base_row + field->offset);
-        *(void **)ret = field->is_packed ? (void *)record_rows_ref(list) : g_array_ref(list);
+        *(void **)ret = field->is_packed ? (void *)recorder_table_ref(list) : g_array_ref(list);
         return true;
     }
     struct row_list rows = field_new_list(field, count, ret);

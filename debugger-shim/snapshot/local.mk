@@ -6,11 +6,11 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/snapshot/encode.c debugger-shim/snapshot/encode.h \
 	debugger-shim/snapshot/decode_fields.c debugger-shim/snapshot/decode_fields.h \
 	debugger-shim/snapshot/file.c debugger-shim/snapshot/file.h \
-	debugger-shim/snapshot/intercomm_join.c debugger-shim/snapshot/intercomm_join.h \
+	debugger-shim/snapshot/intercomm_records.c debugger-shim/snapshot/intercomm_records.h \
 	debugger-shim/snapshot/intercomm_pairing.c debugger-shim/snapshot/intercomm_pairing.h \
 	debugger-shim/snapshot/json_stream.c debugger-shim/snapshot/json_stream.h \
 	debugger-shim/snapshot/queues.c debugger-shim/snapshot/queues.h \
-	debugger-shim/snapshot/record_rows.c debugger-shim/snapshot/record_rows.h \
+	debugger-shim/snapshot/recorder_table.c debugger-shim/snapshot/recorder_table.h \
 	debugger-shim/snapshot/schema.c debugger-shim/snapshot/schema.h \
 	debugger-shim/snapshot/schema_walk.c \
 	debugger-shim/snapshot/snapshot.c debugger-shim/snapshot/snapshot.h \

@@ -42,6 +42,6 @@ void rank_queues_clear(struct rank_queues *queues)
     rank_queues_set_unknown(queues, NULL);
     g_clear_pointer(&queues->comms, g_array_unref);
     for (int table = 0; table < RECORD_TABLE_COUNT; table++)
-        g_clear_pointer(&queues->record[table], record_rows_unref);
+        g_clear_pointer(&queues->record[table], recorder_table_unref);
     queues->record_unread_reason = NULL;
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "mqd/mqsx.h"
-#include "snapshot/record_rows.h"
+#include "snapshot/recorder_table.h"
 
 #include <glib.h>
 #include <stdbool.h>
@@ -41,7 +41,7 @@ struct queue_comm {
 struct rank_queues {
     struct queue of[QUEUE_CLASSES]; /* by mqs_op_class; MPI's internal traffic is included */
     GArray *comms; /* of struct queue_comm; NULL when unknown */
-    struct record_rows *record[RECORD_TABLE_COUNT]; /* rows of mqd/record.h; all NULL without a record */
+    struct recorder_table *record[RECORD_TABLE_COUNT]; /* rows of mqd/record.h; all NULL without a record */
     const char *record_unread_reason; /* why a recorder that is present could not be read */
 };
 

@@ -5,7 +5,7 @@
     { \
         .key = (name), .kind = FIELD_##type, .offset = offsetof(ROW, member), \
         .size = sizeof(((ROW *)0)->member), \
-        .is_packed = _Generic(((ROW *)0)->member, struct record_rows * \
+        .is_packed = _Generic(((ROW *)0)->member, struct recorder_table * \
                               : true, default \
                               : false), \
         __VA_ARGS__ \

@@ -56,9 +56,10 @@ struct schema_field {
     size_t offset, size;
     const struct value_name *names;
     const struct schema *schema;
-    bool is_peer; /* it may be an unresolved peer, below RECORD_NONE, until intercomm_join() */
-    bool is_packed; /* the list is a struct record_rows, and not a GArray */
-    bool is_wire_only; /* only intercomm_join() and the watcher need it, so it is not saved in files */
+    bool is_peer; /* it may be an unresolved peer, below RECORD_NONE, until intercomm_records_join() */
+    bool is_packed; /* the list is a struct recorder_table, and not a GArray */
+    bool
+        is_wire_only; /* only intercomm_records_join() and the watcher need it, so it is not saved in files */
     bool is_shared; /* a packed list that is never modified, so ranks may share it */
 };
 
@@ -78,7 +79,7 @@ uint64_t schema_fingerprint(void);
 typedef bool field_visitor(const struct schema_field *field, void *value, void *data);
 bool schema_visit(const struct schema *schema, const void *row, field_visitor *visit, void *data);
 
-/* A view of a GArray or of a struct record_rows. */
+/* A view of a GArray or of a struct recorder_table. */
 struct row_list {
     bool exists;
     size_t len;
@@ -138,8 +139,8 @@ static inline struct row_list field_list(const struct schema_field *field, const
     void *list = row ? *(void *const *)((const char *)row + field->offset) : NULL;
     if (!list)
         return (struct row_list){ 0 };
-    return field->is_packed ? (struct row_list){ true, ((struct record_rows *)list)->len,
-                                                 ((struct record_rows *)list)->data }
+    return field->is_packed ? (struct row_list){ true, ((struct recorder_table *)list)->len,
+                                                 ((struct recorder_table *)list)->data }
                             : (struct row_list){ true, ((GArray *)list)->len, ((GArray *)list)->data };
 }
 

@@ -23,7 +23,7 @@ struct row_list field_new_list(const struct schema_field *field, size_t count, v
 {
     const struct schema *schema = field->schema;
     if (field->is_packed)
-        *(struct record_rows **)value = record_rows_new(count, schema->size);
+        *(struct recorder_table **)value = recorder_table_new(count, schema->size);
     else
         *(GArray **)value = g_array_set_size(
             schema->new_rows ? schema->new_rows() : g_array_new(FALSE, TRUE, schema->size), count);

@@ -122,7 +122,7 @@ const struct stack *snapshot_intern_stack(struct snapshot *snapshot, const struc
 
 const struct record_process *rank_process_record(const struct rank *rank)
 {
-    const struct record_rows *rows = rank->queues.record[RECORD_PROCESS];
+    const struct recorder_table *rows = rank->queues.record[RECORD_PROCESS];
     return rows && rows->len ? (const struct record_process *)rows->data : NULL;
 }
 
@@ -156,7 +156,7 @@ const struct record_thread *rank_thread_record(const struct rank *rank, pid_t ti
 
 const struct record_context *rank_context(const struct rank *rank, int32_t index)
 {
-    const struct record_rows *contexts = rank->queues.record[RECORD_CONTEXTS];
+    const struct recorder_table *contexts = rank->queues.record[RECORD_CONTEXTS];
     return contexts && index >= 0 && (guint)index < contexts->len
                ? &g_array_index(contexts, struct record_context, index)
                : NULL;

@@ -4,7 +4,7 @@
  * worlds, and a `site` (call site) is an index into `locations`. */
 #pragma once
 
-#include "common/array.h"
+#include "common/foreach.h"
 #include "common/node.h"
 #include "common/rank_id.h"
 #include "snapshot/anomaly.h"

@@ -5,7 +5,7 @@ static bool can_drop_members(size_t runs, int local_rank, int size)
     return runs > MAX_UNTRIMMED_RUNS && local_rank > 0 && local_rank != size / 2 && local_rank < size - 1;
 }
 
-/* Ranks do not agree on a foreign context's id, and intercomm_join() needs each world's own list. */
+/* Ranks do not agree on a foreign context's id, and intercomm_records_join() needs each world's own list. */
 static bool is_dropped(const struct record_context *context)
 {
     return !(context->flags & (CONTEXT_FOREIGN | CONTEXT_SPANS)) &&
@@ -19,16 +19,16 @@ void trim_groups(struct rank_queues *queues)
             g_clear_pointer(&comm->members, g_array_unref);
     if (!queues->record[RECORD_RUNS] || queues->record[RECORD_RUNS]->len <= MAX_UNTRIMMED_RUNS)
         return;
-    struct record_rows **kept = &queues->record[RECORD_RUNS], *all = g_steal_pointer(kept);
-    *kept = record_rows_new(0, 0);
+    struct recorder_table **kept = &queues->record[RECORD_RUNS], *all = g_steal_pointer(kept);
+    *kept = recorder_table_new(0, 0);
     FOR_EACH (struct record_context, context, queues->record[RECORD_CONTEXTS]) {
         if (is_dropped(context)) {
             context->flags |= CONTEXT_UNLISTED;
             context->run_count = 0;
         }
-        record_rows_append(kept, RECORD_RUNS, &g_array_index(all, struct record_run, context->first_run),
-                           context->run_count);
+        recorder_table_append(kept, RECORD_RUNS, &g_array_index(all, struct record_run, context->first_run),
+                              context->run_count);
         context->first_run = (*kept)->len - context->run_count;
     }
-    record_rows_unref(all);
+    recorder_table_unref(all);
 }

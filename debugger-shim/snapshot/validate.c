@@ -53,9 +53,9 @@ static const char *validate_queues(const struct rank *rank, int job_size)
     return NULL;
 }
 
-static const char *validate_contexts(struct record_rows *const *record, int job_size)
+static const char *validate_contexts(struct recorder_table *const *record, int job_size)
 {
-    const struct record_rows *runs = record[RECORD_RUNS];
+    const struct recorder_table *runs = record[RECORD_RUNS];
     if (!are_valid_runs(runs->data, runs->len, job_size))
         return "a context has members outside the job";
     uint64_t listed = 0;
@@ -75,7 +75,7 @@ static const char *validate_contexts(struct record_rows *const *record, int job_
 
 static bool are_rows_complete(const struct rank *rank)
 {
-    struct record_rows *const *record = rank->queues.record;
+    struct recorder_table *const *record = rank->queues.record;
     bool complete = true;
     FOR_EACH (const struct record_step, step, record[RECORD_STEPS])
         complete &= step->call && rank_context(rank, step->context);
@@ -92,7 +92,7 @@ static bool are_rows_complete(const struct rank *rank)
 
 static const char *validate_record(const struct rank *rank, int job_size)
 {
-    struct record_rows *const *record = rank->queues.record;
+    struct recorder_table *const *record = rank->queues.record;
     for (int table = 0; table < RECORD_TIMING_TABLES; table++)
         if (!record[table] != !record[RECORD_PROCESS])
             return "it has only some of the recorder's lists";
@@ -136,7 +136,7 @@ static uint64_t count_once(GHashTable *counted, uint64_t id, int64_t members)
 static uint64_t count_recorded(GHashTable *counted, const struct rank *rank)
 {
     uint64_t members = 0;
-    struct record_rows *const *record = rank->queues.record;
+    struct recorder_table *const *record = rank->queues.record;
     FOR_EACH (const struct record_operation, operation, record[RECORD_OPERATIONS]) {
         const struct record_context *context = rank_context(rank, operation->context);
         if (context && !(context->flags & CONTEXT_FOREIGN))

@@ -13,6 +13,6 @@
 GBytes *wire_encode(const struct snapshot *snapshot, const rankset *ranks, int size);
 
 /* Replaces the ranks that the part contains, sharing equal locations and stacks. A part that is refused
- * changes no rank. Peers in other worlds are still unresolved, so intercomm_join() must follow the last
- * part. */
+ * changes no rank. Peers in other worlds are still unresolved, so intercomm_records_join() must follow the
+ * last part. */
 bool wire_merge(struct snapshot *into, GBytes *part, GError **error);

@@ -107,8 +107,8 @@ static void get_list(struct wire_reader *reader, const struct schema_field *fiel
     struct row_list base = field_list(field, base_row);
     uint64_t length = get_number(reader);
     if (length == 0 && field->is_shared && base_row && base.exists) {
-        *(struct record_rows **)value =
-            record_rows_ref(*(struct record_rows *const *)((const char *)base_row + field->offset));
+        *(struct recorder_table **)value =
+            recorder_table_ref(*(struct recorder_table *const *)((const char *)base_row + field->offset));
         return;
     }
     const struct schema *schema = field->schema;

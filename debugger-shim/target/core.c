@@ -1,7 +1,7 @@
 #include "target/core.h"
 
-#include "common/array.h"
 #include "common/error.h"
+#include "common/foreach.h"
 #include "target/core_notes.h"
 
 #include <errno.h>

@@ -16,11 +16,11 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/target/lookup_cache.c debugger-shim/target/lookup_cache.h \
 	debugger-shim/target/maps.c debugger-shim/target/maps.h \
 	debugger-shim/target/memory.c debugger-shim/target/memory.h \
-	debugger-shim/target/open_file.c debugger-shim/target/open_file.h \
+	debugger-shim/target/fd_type.c debugger-shim/target/fd_type.h \
 	debugger-shim/target/perf_sampler.c debugger-shim/target/perf_sampler.h \
 	debugger-shim/target/process.c debugger-shim/target/process.h \
 	debugger-shim/target/ptrace_denied.c debugger-shim/target/ptrace_denied.h \
-	debugger-shim/target/read_log.c debugger-shim/target/read_log.h \
+	debugger-shim/target/consistent_read.c debugger-shim/target/consistent_read.h \
 	debugger-shim/target/process_sample.c debugger-shim/target/process_sample.h \
 	debugger-shim/target/stop_threads.c debugger-shim/target/stop_threads.h \
 	debugger-shim/target/symbols.c debugger-shim/target/symbols.h \

@@ -1,6 +1,6 @@
 #include "target/lookup_cache.h"
 
-#include "common/array.h"
+#include "common/foreach.h"
 #include "target/binary_private.h"
 #include "target/symbols.h"
 

@@ -1,12 +1,12 @@
 #include "target/process.h"
 
-#include "common/array.h"
 #include "common/error.h"
+#include "common/foreach.h"
 #include "common/procfs.h"
+#include "target/consistent_read.h"
 #include "target/core_binaries.h"
 #include "target/lookup_cache.h"
 #include "target/ptrace_denied.h"
-#include "target/read_log.h"
 #include "target/symbols.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "target/process_sample.h"
 
-#include "common/array.h"
+#include "common/foreach.h"
 #include "target/cgroup_freezer.h"
 #include "target/core.h"
 #include "target/memory.h"

@@ -1,6 +1,6 @@
 #include "target/read_unstopped.h"
 
-#include "common/array.h"
+#include "common/foreach.h"
 #include "target/perf_sampler.h"
 #include "target/unwind.h"
 

@@ -1,6 +1,6 @@
 #include "target/stop_threads.h"
 
-#include "common/array.h"
+#include "common/foreach.h"
 #include "target/ptrace_denied.h"
 #include "target/read_unstopped.h"
 #include "target/syscall_restart.h"

@@ -1,6 +1,6 @@
 #include "target/syscall_restart.h"
 
-#include "target/open_file.h"
+#include "target/fd_type.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -107,7 +107,7 @@ static bool can_do_without_flags(const struct remainder *remainder)
     int flags = (int)remainder->arguments[5];
     if (flags & ~(RWF_HIPRI | RWF_DSYNC | RWF_SYNC | RWF_APPEND))
         return false;
-    mode_t mode = open_file_of(remainder->tid, remainder->arguments[0]).status.st_mode;
+    mode_t mode = fd_type_of(remainder->tid, remainder->arguments[0]).status.st_mode;
     return !flags || remainder->call == SYS_preadv2 || !(S_ISREG(mode) || S_ISBLK(mode));
 }
 
@@ -125,7 +125,7 @@ static void convert_to_single_buffer(struct remainder *remainder)
 }
 
 /* A write that has moved something raises no SIGPIPE, and only send can suppress that for the remainder. */
-static void use_socket_calls(struct remainder *remainder, struct open_file file)
+static void use_socket_calls(struct remainder *remainder, struct fd_type file)
 {
     if (S_ISSOCK(file.status.st_mode) && (remainder->call == SYS_read || remainder->call == SYS_write)) {
         remainder->call = remainder->call == SYS_read ? SYS_recvfrom : SYS_sendto;
@@ -179,13 +179,13 @@ static bool find_argument_positions(struct remainder *remainder)
 }
 
 /* On any socket but a stream, a second receive would take the next message. */
-static uint64_t goal_of_receive(struct open_file file, int flags)
+static uint64_t goal_of_receive(struct fd_type file, int flags)
 {
-    if ((flags & (MSG_DONTWAIT | MSG_OOB | MSG_ERRQUEUE)) || !open_file_blocks_until_done(file))
+    if ((flags & (MSG_DONTWAIT | MSG_OOB | MSG_ERRQUEUE)) || !fd_blocks_until_done(file))
         return 0;
     if (!(flags & MSG_WAITALL))
-        return open_file_min_read(file);
-    return open_file_socket_type(file) == SOCK_STREAM ? MAX_BYTES_PER_CALL : 0;
+        return fd_min_read(file);
+    return fd_socket_type(file) == SOCK_STREAM ? MAX_BYTES_PER_CALL : 0;
 }
 
 /* The kernel updates recvmmsg's timeout to the time that is left. */
@@ -197,27 +197,26 @@ static bool timeout_has_expired(pid_t tid, uint64_t timeout)
 }
 
 /* On a stream, the last of the messages may be cut short itself. */
-static bool waits_for_whole_messages(struct open_file file, int flags)
+static bool waits_for_whole_messages(struct fd_type file, int flags)
 {
-    return !(flags & (MSG_DONTWAIT | MSG_WAITFORONE | MSG_ERRQUEUE)) && open_file_blocks_until_done(file) &&
-           open_file_socket_type(file) == SOCK_DGRAM;
+    return !(flags & (MSG_DONTWAIT | MSG_WAITFORONE | MSG_ERRQUEUE)) && fd_blocks_until_done(file) &&
+           fd_socket_type(file) == SOCK_DGRAM;
 }
 
 /* Whether the call goes on to its goal when nothing disturbs it. Adapts its arguments to a later piece. */
-static bool would_continue(struct remainder *remainder, struct open_file file)
+static bool would_continue(struct remainder *remainder, struct fd_type file)
 {
     uint64_t *arguments = remainder->arguments;
     switch (remainder->call) {
     case SYS_pread64:
     case SYS_read:
-        remainder->goal = open_file_fills_reads(file) ? remainder->goal : (uint64_t)open_file_min_read(file);
+        remainder->goal = fd_fills_reads(file) ? remainder->goal : (uint64_t)fd_min_read(file);
         return true;
     case SYS_recvfrom:
         arguments[4] = arguments[5] = 0;
         remainder->goal = goal_of_receive(file, (int)arguments[3]);
         remainder->is_repeat = arguments[3] & MSG_PEEK;
-        return !remainder->is_repeat ||
-               (remainder->done < remainder->goal && open_file_peeks_from_start(file));
+        return !remainder->is_repeat || (remainder->done < remainder->goal && fd_peeks_from_start(file));
     case SYS_recvmmsg:
         return waits_for_whole_messages(file, (int)arguments[3]) &&
                !timeout_has_expired(remainder->tid, arguments[4]);
@@ -231,18 +230,18 @@ static bool would_continue(struct remainder *remainder, struct open_file file)
     case SYS_sendto:
         arguments[3] = (arguments[3] & ~MSG_FASTOPEN) | MSG_NOSIGNAL;
         arguments[4] = arguments[5] = 0;
-        return !(arguments[3] & MSG_DONTWAIT) && open_file_blocks_until_done(file);
+        return !(arguments[3] & MSG_DONTWAIT) && fd_blocks_until_done(file);
     case SYS_sendfile: /* into a pipe it moves only what fits */
-        return !S_ISFIFO(file.status.st_mode) && open_file_blocks_until_done(file);
+        return !S_ISFIFO(file.status.st_mode) && fd_blocks_until_done(file);
     case SYS_splice: /* once it has moved something, it does not wait for the pipe */
         arguments[5] |= SPLICE_F_NONBLOCK;
         return S_ISFIFO(file.status.st_mode) &&
-               open_file_blocks_until_done(open_file_of(remainder->tid, arguments[2]));
+               fd_blocks_until_done(fd_type_of(remainder->tid, arguments[2]));
     case SYS_copy_file_range:
     case SYS_getrandom:
         return true;
     default:
-        return open_file_blocks_until_done(file);
+        return fd_blocks_until_done(file);
     }
 }
 
@@ -313,7 +312,7 @@ bool remainder_find(pid_t tid, const struct user_regs_struct *registers, struct 
     ret->length = ret->arguments[ret->length_at];
     if (!find_piece(ret))
         return false;
-    struct open_file file = open_file_of(tid, ret->arguments[0]);
+    struct fd_type file = fd_type_of(tid, ret->arguments[0]);
     use_socket_calls(ret, file);
     if (!would_continue(ret, file))
         return false;

@@ -1,5 +1,5 @@
 /* Any other launcher that speaks PMI or PMIx. It is recognised only by the variables of its children. */
-#include "common/array.h"
+#include "common/foreach.h"
 #include "mpir/launchers/launcher.h"
 
 static bool read_variables(struct proc *proc, struct rank_env *ret)

@@ -1,5 +1,5 @@
 /* Hydra, the launcher of MPICH and its derivatives. */
-#include "common/array.h"
+#include "common/foreach.h"
 #include "mpir/launchers/launcher.h"
 
 static unsigned hydra_roles(struct proc *proc)

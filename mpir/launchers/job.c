@@ -1,7 +1,7 @@
 #include "mpir/launchers/job.h"
 
-#include "common/array.h"
 #include "common/error.h"
+#include "common/foreach.h"
 #include "mpir/launchers/job_key.h"
 #include "mpir/launchers/job_root.h"
 #include "mpir/launchers/local_job.h"

@@ -1,7 +1,7 @@
 #include "mpir/launchers/job_key.h"
 
-#include "common/array.h"
-#include "mpir/launchers/network.h"
+#include "common/foreach.h"
+#include "mpir/launchers/tcp_connections.h"
 
 #include <stdlib.h>
 

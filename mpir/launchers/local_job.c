@@ -1,10 +1,10 @@
 #include "mpir/launchers/local_job.h"
 
-#include "common/array.h"
+#include "common/foreach.h"
 #include "mpir/hold_protocol.h"
 #include "mpir/launchers/job_key.h"
-#include "mpir/launchers/network.h"
 #include "mpir/launchers/rank_search.h"
+#include "mpir/launchers/tcp_connections.h"
 #include "mpir/launchers/uses_mpi.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* Open MPI's launchers: ORTE up to version 4, PRRTE from version 5. */
-#include "common/array.h"
+#include "common/foreach.h"
 #include "mpir/launchers/launcher.h"
 
 static unsigned openmpi_roles(struct proc *proc)

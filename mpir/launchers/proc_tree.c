@@ -1,6 +1,6 @@
 #include "mpir/launchers/proc_tree.h"
 
-#include "common/array.h"
+#include "common/foreach.h"
 #include "common/procfs.h"
 
 #include <errno.h>

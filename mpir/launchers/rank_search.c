@@ -1,6 +1,6 @@
 #include "mpir/launchers/rank_search.h"
 
-#include "common/array.h"
+#include "common/foreach.h"
 #include "mpir/launchers/job_key.h"
 #include "mpir/launchers/uses_mpi.h"
 

@@ -1,10 +1,10 @@
 /* Slurm's srun as a launcher. Each step has its own slurmstepd, which does not descend from srun. */
 #include "mpir/launchers/slurm.h"
 
-#include "common/array.h"
+#include "common/foreach.h"
 #include "mpir/launchers/job_key.h"
 #include "mpir/launchers/local_job.h"
-#include "mpir/launchers/network.h"
+#include "mpir/launchers/tcp_connections.h"
 #include "mpir/launchers/uses_mpi.h"
 
 /* A task is recognised by having its own pid in SLURM_TASK_PID. */

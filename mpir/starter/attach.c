@@ -2,19 +2,19 @@
 
 #include "common/error.h"
 #include "common/printable.h"
-#include "mpir/starter/debugger_support.h"
+#include "mpir/starter/mpir_session.h"
 
-static bool fill_tables(struct debugger_support *support, GError **error)
+static bool fill_tables(struct mpir_session *session, GError **error)
 {
     bool has_ended = false;
-    support->discovery.next_search_us = 0;
-    while (support->announcer.is_attaching && !support->discovery.no_ranks_reason && !has_ended)
-        has_ended = debugger_support_wait(support, -1, -1).job_has_ended;
-    if (support->announcer.is_attaching)
+    session->discovery.next_search_us = 0;
+    while (session->events.is_attaching && !session->discovery.no_ranks_reason && !has_ended)
+        has_ended = mpir_session_wait(session, -1, -1).job_has_ended;
+    if (session->events.is_attaching)
         g_set_error_literal(error, MPIWHY_ERROR, ERROR_GONE,
-                            support->discovery.no_ranks_reason
+                            session->discovery.no_ranks_reason
                                 ?: "the job has ended; `mpiwhy jobs` lists those that are left");
-    return !support->announcer.is_attaching;
+    return !session->events.is_attaching;
 }
 
 bool attach_serve(const char *target, GError **error)
@@ -28,12 +28,12 @@ bool attach_serve(const char *target, GError **error)
     SCOPED(job) *job = job_find_multinode((pid_t)pid, error);
     if (!job)
         return false;
-    struct debugger_support support;
-    debugger_support_init(&support, NULL);
-    if (!announce_attach(&support.announcer, job, error) || !fill_tables(&support, error))
+    struct mpir_session session;
+    mpir_session_init(&session, NULL);
+    if (!mpir_events_attach(&session.events, job, error) || !fill_tables(&session, error))
         return false;
     print_warning("process %d is the MPIR starter of job %d; attach your debugger to it", getpid(), job->pid);
-    while (!debugger_support_wait(&support, -1, -1).job_has_ended)
+    while (!mpir_session_wait(&session, -1, -1).job_has_ended)
         continue;
     return true;
 }

@@ -1,6 +1,6 @@
 #include "mpir/starter/hold_server.h"
 
-#include "common/array.h"
+#include "common/foreach.h"
 #include "common/library_names.h"
 #include "common/printable.h"
 #include "mpir/launchers/uses_mpi.h"

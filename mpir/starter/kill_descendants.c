@@ -1,6 +1,6 @@
 #include "mpir/starter/kill_descendants.h"
 
-#include "common/array.h"
+#include "common/foreach.h"
 #include "mpir/launchers/launcher.h"
 #include "mpir/launchers/uses_mpi.h"
 

@@ -9,10 +9,10 @@ libmpiwhy_a_SOURCES += \
 bin_PROGRAMS += mpiwhy-run
 mpiwhy_run_SOURCES = \
 	mpir/exit_protocol.h \
-	mpir/starter/announce.c mpir/starter/announce.h \
+	mpir/starter/mpir_events.c mpir/starter/mpir_events.h \
 	mpir/starter/attach.c mpir/starter/attach.h \
 	mpir/starter/colaunch.c mpir/starter/colaunch.h \
-	mpir/starter/debugger_support.c mpir/starter/debugger_support.h \
+	mpir/starter/mpir_session.c mpir/starter/mpir_session.h \
 	mpir/starter/exit_file.c mpir/starter/exit_file.h \
 	mpir/starter/fork_helper.c mpir/starter/fork_helper.h \
 	mpir/starter/kill_descendants.c mpir/starter/kill_descendants.h \

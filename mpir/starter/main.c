@@ -1,9 +1,9 @@
 /* mpiwhy-run: runs a launcher as if it had been run directly, and tells debuggers where the ranks are. */
 #include "common/printable.h"
 #include "mpir/starter/attach.h"
-#include "mpir/starter/debugger_support.h"
 #include "mpir/starter/exit_file.h"
 #include "mpir/starter/fork_helper.h"
+#include "mpir/starter/mpir_session.h"
 #include "mpir/starter/pgrp_monitor.h"
 #include "mpir/starter/preload.h"
 #include "mpir/starter/subreaper.h"
@@ -90,12 +90,12 @@ static void forward_signal(const struct subreaper *subreaper, const struct pgrp_
         subreaper_forward(subreaper, signal.number, to_group);
 }
 
-static void serve_until_end(struct debugger_support *support, struct subreaper *subreaper,
+static void serve_until_end(struct mpir_session *session, struct subreaper *subreaper,
                             const struct pgrp_monitor *monitor, struct watcher_client *watcher,
                             const struct exit_file *exit_file)
 {
     for (;;) {
-        struct wakeup wakeup = debugger_support_wait(support, subreaper->channel, watcher->channel);
+        struct wakeup wakeup = mpir_session_wait(session, subreaper->channel, watcher->channel);
         if (watcher_client_read(watcher))
             subreaper_end_job(subreaper);
         if (wakeup.signal.number && !watcher_client_takes_signal(watcher, wakeup.signal.number))
@@ -106,7 +106,7 @@ static void serve_until_end(struct debugger_support *support, struct subreaper *
             subreaper_stop_with_launcher(subreaper);
         }
         if (wakeup.job_has_ended) {
-            rank_discovery_restart(&support->discovery);
+            rank_discovery_restart(&session->discovery);
             exit_file_make_room(exit_file);
         }
     }
@@ -115,7 +115,7 @@ static void serve_until_end(struct debugger_support *support, struct subreaper *
 static bool run(const struct arguments *arguments, int *ret_status, GError **error)
 {
     signals_catch_all();
-    g_autofree char *hold_name = debugger_support_hold_name();
+    g_autofree char *hold_name = mpir_session_hold_name();
     struct exit_file exit_file = exit_file_open();
     SCOPED(command_edit) *command = preload_command(arguments->words, hold_name, exit_file.name);
     /* The launcher is forked first, so that it gets every signal that the monitor gets. */
@@ -128,12 +128,12 @@ static bool run(const struct arguments *arguments, int *ret_status, GError **err
     const int kept[] = { STDERR_FILENO, subreaper.channel, monitor.channel, watcher.channel,
                          exit_file.descriptor };
     close_fds_except(kept, G_N_ELEMENTS(kept));
-    static struct debugger_support support; /* the MPIR tables point into it until we exit */
-    debugger_support_init(&support, hold_name);
+    static struct mpir_session session; /* the MPIR tables point into it until we exit */
+    mpir_session_init(&session, hold_name);
     /* A debugger gives its program a group of its own; a tracer such as strace does not. */
-    bool is_debugged = support.was_traced && getpgrp() == getpid();
+    bool is_debugged = session.was_traced && getpgrp() == getpid();
     subreaper_run_launcher(&subreaper, is_debugged ? LAUNCHER_IN_BACKGROUND : LAUNCHER_IN_OUR_GROUP);
-    serve_until_end(&support, &subreaper, &monitor, &watcher, &exit_file);
+    serve_until_end(&session, &subreaper, &monitor, &watcher, &exit_file);
     pgrp_monitor_stop(&monitor);
     if (watcher.has_killed)
         subreaper.status = W_EXITCODE(EXIT_KILLED, 0);
@@ -141,7 +141,7 @@ static bool run(const struct arguments *arguments, int *ret_status, GError **err
     watcher_client_finish(&watcher, has_status ? subreaper.status : W_EXITCODE(EXIT_STARTER_FAILED, 0));
     if (!has_status)
         return false;
-    debugger_support_report_end(&support, subreaper.status);
+    mpir_session_report_end(&session, subreaper.status);
     *ret_status = subreaper.status;
     return true;
 }

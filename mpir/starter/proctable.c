@@ -1,6 +1,6 @@
 #include "mpir/starter/proctable.h"
 
-#include "common/array.h"
+#include "common/foreach.h"
 #include "mpir/starter/mpir.h"
 
 int proctable_first_world_size(const struct job *job)

@@ -2,7 +2,7 @@
  * on other nodes, and reads which rank MPI gives each process. */
 #pragma once
 
-#include "mpir/launchers/rank_order.h"
+#include "mpir/launchers/task_to_rank.h"
 #include "mpir/starter/tool_daemon.h"
 
 struct proxy_client {

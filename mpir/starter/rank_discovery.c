@@ -1,6 +1,6 @@
 #include "mpir/starter/rank_discovery.h"
 
-#include "common/array.h"
+#include "common/foreach.h"
 #include "common/printable.h"
 #include "mpir/launchers/proc_tree.h"
 
@@ -15,19 +15,19 @@
 #define PROXY_LONGEST_PAUSE_US G_TIME_SPAN_MINUTE
 #define PROXY_TIMEOUT_US (10 * G_TIME_SPAN_MINUTE)
 
-void rank_discovery_init(struct rank_discovery *discovery, struct announcer *announcer,
+void rank_discovery_init(struct rank_discovery *discovery, struct mpir_events *events,
                          struct tool_daemon *daemon)
 {
-    *discovery = (struct rank_discovery){ .announcer = announcer,
+    *discovery = (struct rank_discovery){ .events = events,
                                           .daemon = daemon,
                                           .next_search_us = g_get_monotonic_time() + UNDEBUGGED_PAUSE_US };
 }
 
 void rank_discovery_restart(struct rank_discovery *discovery)
 {
-    announce_restart(discovery->announcer);
+    mpir_events_restart(discovery->events);
     proxy_client_stop(&discovery->proxy);
-    *discovery = (struct rank_discovery){ .announcer = discovery->announcer,
+    *discovery = (struct rank_discovery){ .events = discovery->events,
                                           .daemon = discovery->daemon,
                                           .proxy = discovery->proxy,
                                           .is_debugged = discovery->is_debugged };
@@ -60,7 +60,7 @@ static bool has_rank(const struct job *job, enum rank_presence presence, bool ha
 /* Tool daemons, and ranks that wait for a hold server, need the proxy even after the debugger has gone. */
 static bool proxy_is_required(const struct rank_discovery *discovery)
 {
-    return discovery->is_debugged || hold_server_is_awaited(discovery->announcer->hold_server->name) ||
+    return discovery->is_debugged || hold_server_is_awaited(discovery->events->hold_server->name) ||
            discovery->daemon->words;
 }
 
@@ -77,23 +77,23 @@ static void on_job_found(struct rank_discovery *discovery, const struct job *job
     if (has_rank(job, RANK_PRESENT, true) && !tool_daemon_start(discovery->daemon, STDERR_FILENO, &error))
         print_warning("%s", error->message);
     discovery->no_ranks_reason = NULL;
-    announce_update(discovery->announcer, job);
+    mpir_events_update(discovery->events, job);
 }
 
 static void on_no_ranks(struct rank_discovery *discovery, const char *why)
 {
     discovery->no_ranks_reason = g_intern_string(why);
-    discovery->announcer->new_ranks = 0;
+    discovery->events->new_ranks = 0;
 }
 
 /* Returns false if the proxy has failed, so that only this node's ranks can be found. */
 static bool search_other_nodes(struct rank_discovery *discovery, pid_t leader, gint64 now)
 {
-    const struct hold_server *hold_server = discovery->announcer->hold_server;
+    const struct hold_server *hold_server = discovery->events->hold_server;
     if (discovery->proxy.has_failed)
         return false;
     discovery->multinode_since_us = discovery->multinode_since_us ?: now;
-    bool is_urgent = proxy_is_required(discovery) || discovery->announcer->is_attaching;
+    bool is_urgent = proxy_is_required(discovery) || discovery->events->is_attaching;
     bool holds = hold_server->listener >= 0 || hold_server_is_awaited(hold_server->name);
     if (!proxy_is_useful(discovery))
         proxy_client_stop(&discovery->proxy);
@@ -106,34 +106,34 @@ static bool search_other_nodes(struct rank_discovery *discovery, pid_t leader, g
 /* Only the proxy can read which rank MPI gives a process. Returns whether it is still needed for that. */
 static bool read_mpi_ranks(struct rank_discovery *discovery, const struct job *job, gint64 now)
 {
-    const struct announcer *announcer = discovery->announcer;
+    const struct mpir_events *events = discovery->events;
     if (discovery->proxy.has_failed)
         return false;
-    bool is_incomplete = announcer->leader.pid && rank_order_is_incomplete(announcer->rank_order, job);
+    bool is_incomplete = events->leader.pid && rank_order_is_incomplete(events->rank_order, job);
     discovery->unordered_since_us = is_incomplete ? discovery->unordered_since_us ?: now : 0;
     if (!is_incomplete ||
         (!discovery->is_debugged && now - discovery->unordered_since_us > PROXY_TIMEOUT_US)) {
         proxy_client_stop(&discovery->proxy);
         return false;
     }
-    bool is_urgent = discovery->is_debugged || announcer->is_attaching;
-    if (announcer->hold_server->held_ranks->len == 0 &&
+    bool is_urgent = discovery->is_debugged || events->is_attaching;
+    if (events->hold_server->held_ranks->len == 0 &&
         (is_urgent || now - discovery->unordered_since_us >= PROXY_DELAY_US))
-        proxy_client_send(&discovery->proxy, announcer->leader.pid, NULL, discovery->daemon);
+        proxy_client_send(&discovery->proxy, events->leader.pid, NULL, discovery->daemon);
     return true;
 }
 
 static void search(struct rank_discovery *discovery, gint64 now)
 {
-    struct announcer *announcer = discovery->announcer;
-    guint tree_hash = hash_leader_tree(announcer->leader.pid);
+    struct mpir_events *events = discovery->events;
+    guint tree_hash = hash_leader_tree(events->leader.pid);
     if (tree_hash && tree_hash == discovery->tree_hash &&
         !(discovery->multinode_since_us && proxy_is_useful(discovery)))
         return;
     g_autoptr(GError) error = NULL;
     SCOPED(job) *job = job_find_multinode(getpid(), &error);
-    if (!job || (announcer->leader.pid && announcer->leader.pid != announce_leader_of(job))) {
-        if (!announcer->leader.pid) {
+    if (!job || (events->leader.pid && events->leader.pid != mpir_events_leader_of(job))) {
+        if (!events->leader.pid) {
             proxy_client_stop(&discovery->proxy);
             discovery->multinode_since_us = discovery->first_rank_us = 0;
         }
@@ -141,20 +141,20 @@ static void search(struct rank_discovery *discovery, gint64 now)
         return;
     }
     discovery->tree_hash = tree_hash;
-    if (job->local_job && search_other_nodes(discovery, announce_leader_of(job), now))
+    if (job->local_job && search_other_nodes(discovery, mpir_events_leader_of(job), now))
         return;
     if (job->ranks->len == 0) {
         on_no_ranks(discovery, "the job has no rank on this machine");
         return;
     }
     /* When attaching, wait for the proxy, so that the first table is already in MPI's order. */
-    if (announcer->is_attaching && !discovery->has_proxy_order && read_mpi_ranks(discovery, job, now)) {
+    if (events->is_attaching && !discovery->has_proxy_order && read_mpi_ranks(discovery, job, now)) {
         discovery->tree_hash = 0;
         return;
     }
-    guint announced = g_hash_table_size(announcer->announced);
+    guint announced = g_hash_table_size(events->announced);
     on_job_found(discovery, job);
-    bool has_changed = announcer->new_ranks > 0 || g_hash_table_size(announcer->announced) > announced;
+    bool has_changed = events->new_ranks > 0 || g_hash_table_size(events->announced) > announced;
     if (read_mpi_ranks(discovery, job, now) || has_changed || has_rank(job, RANK_PRESENT, false))
         discovery->tree_hash = 0;
 }
@@ -167,7 +167,7 @@ static gint64 cpu_time_us(void)
 /* Searches take at most a tenth of a core at first, and 0.2% once nothing has changed for a long time. */
 static void schedule(struct rank_discovery *discovery, gint64 cost_us)
 {
-    gint64 now = g_get_monotonic_time(), waited_us = now - discovery->announcer->last_change_us;
+    gint64 now = g_get_monotonic_time(), waited_us = now - discovery->events->last_change_us;
     gint64 shortest = MAX(discovery->is_debugged ? DEBUGGED_PAUSE_US : UNDEBUGGED_PAUSE_US, 10 * cost_us);
     gint64 longest = MAX(LONGEST_PAUSE_US, 500 * cost_us);
     /* Each search may try again to log in to a node that has refused. */
@@ -204,8 +204,8 @@ static void on_multinode_reply(struct rank_discovery *discovery, const struct jo
     } else {
         on_no_ranks(discovery, why_none);
     }
-    discovery->has_found_all = job && has_all_ranks(job) && discovery->announcer->new_ranks == 0 &&
-                               !rank_order_is_incomplete(discovery->announcer->rank_order, job);
+    discovery->has_found_all = job && has_all_ranks(job) && discovery->events->new_ranks == 0 &&
+                               !rank_order_is_incomplete(discovery->events->rank_order, job);
     if (!job && discovery->is_debugged && !discovery->has_warned &&
         now - discovery->multinode_since_us > ANNOUNCE_TIMEOUT_US) {
         print_warning("the debugger has no ranks yet: %s", why_none);
@@ -219,7 +219,7 @@ bool rank_discovery_receive(struct rank_discovery *discovery, struct aborting_ra
 {
     gint64 before = cpu_time_us();
     struct proxy_reply reply;
-    if (!proxy_client_receive(&discovery->proxy, discovery->announcer->rank_order, &reply))
+    if (!proxy_client_receive(&discovery->proxy, discovery->events->rank_order, &reply))
         return false;
     SCOPED(job) *job = reply.job;
     *ret_aborting = reply.aborting;

@@ -2,12 +2,12 @@
  * to the announcer. */
 #pragma once
 
-#include "mpir/starter/announce.h"
+#include "mpir/starter/mpir_events.h"
 #include "mpir/starter/proxy_client.h"
 
 /* A time that has not come yet is 0. */
 struct rank_discovery {
-    struct announcer *announcer;
+    struct mpir_events *events;
     struct tool_daemon *daemon;
     struct proxy_client proxy;
     bool is_debugged;
@@ -22,7 +22,7 @@ struct rank_discovery {
     bool has_warned;
 };
 
-void rank_discovery_init(struct rank_discovery *discovery, struct announcer *announcer,
+void rank_discovery_init(struct rank_discovery *discovery, struct mpir_events *events,
                          struct tool_daemon *daemon);
 
 /* Forgets a job that has ended, and restarts the announcer. */

@@ -10,7 +10,7 @@ enum { TID = 1, PROGRAM_PLACE = 1, MPI_PLACE, SMALL_BYTES = 4 };
 static void *add_row(struct snapshot *job, int rank, enum record_table table)
 {
     static const struct record_context zeros; /* the largest row */
-    record_rows_append(&TABLE(job, rank, table), table, &zeros, 1);
+    recorder_table_append(&TABLE(job, rank, table), table, &zeros, 1);
     return TABLE(job, rank, table)->data + (TABLE(job, rank, table)->len - 1) * record_row_size(table);
 }
 
@@ -57,7 +57,7 @@ void fake_rank(struct snapshot *job, int i)
     *rank = (struct rank){ RANK_PRESENT, .id.world_rank = i, .id.parent = -1, .time = NOW,
                            .threads = g_array_new(FALSE, TRUE, sizeof(struct thread)) };
     for (int table = 0; table < RECORD_TIMING_TABLES; table++)
-        rank->queues.record[table] = record_rows_new(0, 0);
+        rank->queues.record[table] = recorder_table_new(0, 0);
     *(struct record_process *)add_row(job, i, RECORD_PROCESS) =
         (struct record_process){ PHASE_ACTIVE, .main_thread = TID };
     ((struct record_thread *)add_row(job, i, RECORD_THREADS))->tid = TID;
@@ -76,7 +76,7 @@ struct snapshot *fake_job(int size)
 int fake_context(struct snapshot *job, int rank, struct record_context context, const struct record_run *runs)
 {
     context.first_run = TABLE(job, rank, RECORD_RUNS)->len;
-    record_rows_append(&TABLE(job, rank, RECORD_RUNS), RECORD_RUNS, runs, context.run_count);
+    recorder_table_append(&TABLE(job, rank, RECORD_RUNS), RECORD_RUNS, runs, context.run_count);
     *(struct record_context *)add_row(job, rank, RECORD_CONTEXTS) = context;
     return (int)TABLE(job, rank, RECORD_CONTEXTS)->len - 1;
 }

@@ -51,7 +51,7 @@ static const struct stack *stack_in(const struct cell *cell, const char *call, i
     return snapshot_intern_stack(cell->snapshot, frames, depth, true);
 }
 
-static struct record_rows *table(const struct cell *cell, enum record_table which)
+static struct recorder_table *table(const struct cell *cell, enum record_table which)
 {
     return snapshot_rank(cell->snapshot, cell->rank)->queues.record[which];
 }
@@ -82,11 +82,12 @@ static void add_comms(const struct cell *cell)
 
 static void finish_call(const struct cell *cell, struct record_operation done)
 {
-    struct record_rows **calls = &snapshot_rank(cell->snapshot, cell->rank)->queues.record[RECORD_PAST_CALLS];
+    struct recorder_table **calls =
+        &snapshot_rank(cell->snapshot, cell->rank)->queues.record[RECORD_PAST_CALLS];
     struct record_past_call past = { done.context, done.kind, done.peer, done.tag, 1, done.call, done.site };
     if ((*calls)->len == PAST_CALLS)
         memmove((*calls)->data, (*calls)->data + sizeof past, --(*calls)->len * sizeof past);
-    record_rows_append(calls, RECORD_PAST_CALLS, &past, 1);
+    recorder_table_append(calls, RECORD_PAST_CALLS, &past, 1);
     fake_process(cell->snapshot, cell->rank)->progress++;
 }
 

@@ -9,10 +9,10 @@ tests_diagnose_test_property_SOURCES = $(FAKE_JOB) \
 	tests/diagnose/random_program.c tests/diagnose/random_program.h \
 	tests/diagnose/test_property.c
 
-check_PROGRAMS += tests/diagnose/test_large_jobs tests/diagnose/test_decode_counts tests/diagnose/test_false_deadlocks
+check_PROGRAMS += tests/diagnose/test_large_jobs tests/diagnose/test_infer_tags tests/diagnose/test_false_deadlocks
 tests_diagnose_test_large_jobs_LDADD = $(UNIT_LIBS)
 tests_diagnose_test_large_jobs_SOURCES = $(FAKE_JOB) tests/diagnose/test_large_jobs.c
-tests_diagnose_test_decode_counts_LDADD = $(UNIT_LIBS)
+tests_diagnose_test_infer_tags_LDADD = $(UNIT_LIBS)
 tests_diagnose_test_false_deadlocks_LDADD = $(UNIT_LIBS)
 tests_diagnose_test_false_deadlocks_SOURCES = $(FAKE_JOB) tests/diagnose/test_false_deadlocks.c
 

@@ -1,6 +1,6 @@
 #include "tests/diagnose/mpi_model.h"
 
-#include "common/array.h"
+#include "common/foreach.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
  */
 #include "snapshot/encode.h"
 #include "snapshot/file.h"
-#include "snapshot/intercomm_join.h"
+#include "snapshot/intercomm_records.h"
 #include "snapshot/wire.h"
 #include "tests/diagnose/fake_job.h"
 #include "tests/diagnose/halo_job.h"
@@ -21,7 +21,7 @@ static struct snapshot *merged(const struct halo_job *job, int unreachable_node)
         g_autoptr(GError) error = NULL;
         ck_assert_msg(node == unreachable_node || wire_merge(snapshot, part, &error), "%s", error->message);
     }
-    intercomm_join(snapshot);
+    intercomm_records_join(snapshot);
     return snapshot;
 }
 
@@ -182,7 +182,7 @@ START_TEST(a_damaged_part_is_refused_or_can_be_diagnosed)
         bytes[bit / 8] ^= 1 << bit % 8;
         SCOPED(snapshot) *snapshot = halo_table(&job);
         refused += !wire_merge(snapshot, part, NULL);
-        intercomm_join(snapshot);
+        intercomm_records_join(snapshot);
         diagnosis_free(diagnose(snapshot));
     }
     ck_assert_int_gt(refused, size);

@@ -1,4 +1,4 @@
-"""Starts programs/faults/busy_job.c, and checks what it has computed."""
+"""Starts programs/safety/busy_job.c, and checks what it has computed."""
 
 import ctypes
 import os
@@ -23,7 +23,7 @@ def thread_statuses(pid):
 
 class BusyJob:
     def __init__(self, start, build, mpi, recorded):
-        self.job = start([*mpi.launcher(RANKS), build(mpi, "faults/busy_job.c")], recorded)
+        self.job = start([*mpi.launcher(RANKS), build(mpi, "safety/busy_job.c")], recorded)
         self.pid, self.pids = self.job.pid, announced_pids(self.job, RANKS)
         self.signals = 0
 

@@ -1,16 +1,16 @@
-"""What an inspection of programs/faults/odd_rank_states.c must find, and a DLL that prolongs an inspection."""
+"""What an inspection of programs/safety/odd_rank_states.c must find, and a DLL that prolongs an inspection."""
 
 import json
 
 from harness import MPICH, MPIWHY, PROGRAMS, mpiwhy, wait_until
 
-ODD_RANK_STATES = PROGRAMS / "faults/odd_rank_states.c"
+ODD_RANK_STATES = PROGRAMS / "safety/odd_rank_states.c"
 RECEIVE_LINE = next(number for number, line in enumerate(ODD_RANK_STATES.read_text().splitlines(), 1)
                     if "MPI_Recv" in line)
 
 
 def slow_dll(build):
-    return build(MPICH, "faults/slow_dll.c", "-shared", "-fPIC", "-Wl,--as-needed")
+    return build(MPICH, "safety/slow_dll.c", "-shared", "-fPIC", "-Wl,--as-needed")
 
 
 def without_perf(build):

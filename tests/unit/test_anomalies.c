@@ -22,8 +22,8 @@ static struct thread *thread_of(int rank)
 
 static void add_row(int rank, enum record_table table, const void *row)
 {
-    struct record_rows **rows = &snapshot_rank(check, rank)->queues.record[table];
-    record_rows_append(rows, table, row, 1);
+    struct recorder_table **rows = &snapshot_rank(check, rank)->queues.record[table];
+    recorder_table_append(rows, table, row, 1);
 }
 
 static uint64_t site_at(int line)

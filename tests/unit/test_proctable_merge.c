@@ -1,6 +1,6 @@
 /* Which ranks count as gone, and which worlds can be filled in, when the nodes' replies are merged. */
 #include "cluster/proctable_merge.h"
-#include "common/array.h"
+#include "common/foreach.h"
 #include "snapshot/schema.h"
 #include "tests/unit/unit.h"
 

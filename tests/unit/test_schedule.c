@@ -151,8 +151,8 @@ START_TEST(a_rank_with_a_thread_that_may_call_is_not_waiting)
     keep_busy();
     fake_process(job, 0)->thread_level = THREADS_MULTIPLE;
     block(0, "MPI_Recv");
-    struct record_rows **threads = &snapshot_rank(job, 0)->queues.record[RECORD_THREADS];
-    record_rows_append(threads, RECORD_THREADS, &(struct record_thread){ .tid = 99 }, 1);
+    struct recorder_table **threads = &snapshot_rank(job, 0)->queues.record[RECORD_THREADS];
+    recorder_table_append(threads, RECORD_THREADS, &(struct record_thread){ .tid = 99 }, 1);
     ck_assert_int_eq(pass(20), 0);
     (*threads)->len--;
     ck_assert_int_eq(pass(3), 1);

@@ -2,7 +2,7 @@
  * the same as a stop, but it needs no race. */
 #include "common/procfs.h"
 #include "target/tracer.h"
-#include "tests/programs/faults/transfers.h"
+#include "tests/programs/safety/transfers.h"
 #include "tests/unit/unit.h"
 
 #include <linux/aio_abi.h>

@@ -1,7 +1,7 @@
 /* Stops a process in the middle of its transfers, which an inspection does only when it loses a race. */
 #include "common/procfs.h"
 #include "target/tracer.h"
-#include "tests/programs/faults/transfers.h"
+#include "tests/programs/safety/transfers.h"
 #include "tests/unit/unit.h"
 
 enum { STOPS = 16, PATIENCE_MS = 10000 };

@@ -1,6 +1,6 @@
 /* mpiwhy-learner LIBRARY...: loads the libraries in order, and prints a cache entry. */
-#include "learn/learner/isolation.h"
 #include "learn/learner/learner.h"
+#include "learn/learner/no_network.h"
 #include "learn/learner/no_spin.h"
 #include "learn/learner/offset_search.h"
 #include "learn/learner/pmi_server.h"
@@ -64,7 +64,7 @@ int main(int argc, char **argv)
     static struct test_pattern first, second;
     result_fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
     dup2(STDERR_FILENO, STDOUT_FILENO); /* what libraries print must not mix with the result */
-    isolation_init();
+    no_network_init();
     for (int i = 1; i < argc; i++)
         self_load(argv[i]);
     const struct family_learner *learner = find_learner();

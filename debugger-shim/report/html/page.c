@@ -1,6 +1,6 @@
 #include "report/html/page.h"
 
-#include "diagnose/fill_queues.h"
+#include "diagnose/infer_queues.h"
 #include "report/format.h"
 #include "report/graph/labels.h"
 #include "report/html/document.h"
@@ -131,7 +131,7 @@ void report_html(struct snapshot *snapshot, const struct diagnosis *diagnosis, e
     g_autofree char *report = diagnosis_text(diagnosis, false);
 
     /* This moves the queues' entries, which the findings' messages point to. */
-    fill_queues_from_counts(snapshot);
+    infer_queues_from_counts(snapshot);
     rank_tables_put(diagnosis, graph, locations, frames, page);
     document_print(page, report, out);
 }

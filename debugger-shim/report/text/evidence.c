@@ -257,7 +257,7 @@ static const char *fmt_past_call(struct formatter *fmt, const struct record_past
 static void add_earlier_calls(struct evidence_builder *builder, int rank)
 {
     const struct snapshot *snapshot = builder->state->snapshot;
-    const struct record_rows *calls = snapshot_rank(snapshot, rank)->queues.record[RECORD_PAST_CALLS];
+    const struct recorder_table *calls = snapshot_rank(snapshot, rank)->queues.record[RECORD_PAST_CALLS];
     for (guint i = calls ? calls->len - MIN(calls->len, EARLIER_CALLS) : 0; calls && i < calls->len; i++) {
         const struct record_past_call *past = &g_array_index(calls, struct record_past_call, i);
         const char *what = fmt_past_call(builder->fmt, past);

@@ -1,7 +1,7 @@
 #include "scheduler/slurm/commands.h"
 
-#include "common/array.h"
 #include "common/error.h"
+#include "common/foreach.h"
 #include "common/subprocess.h"
 
 #include <stdlib.h>

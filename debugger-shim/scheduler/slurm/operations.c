@@ -1,8 +1,8 @@
 /* Slurm behind the scheduler interface. */
 #include "scheduler/scheduler.h"
 
-#include "common/array.h"
 #include "common/error.h"
+#include "common/foreach.h"
 #include "mpir/launchers/slurm.h"
 #include "scheduler/slurm/commands.h"
 #include "snapshot/schema.h"

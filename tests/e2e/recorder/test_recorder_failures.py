@@ -20,7 +20,7 @@ def test_a_recorder_of_another_version(build, start):
 
 
 def test_more_requests_than_the_record_holds(build, start, tmp_path):
-    job = start([*OPENMPI.launcher(1), build(OPENMPI, "faults/too_many_requests.c")])
+    job = start([*OPENMPI.launcher(1), build(OPENMPI, "safety/too_many_requests.c")])
     job.wait_for_output("ready")
     assert "out of room" in notes(mpiwhy_json(job.pid))
     (tmp_path / "go").touch()
@@ -39,5 +39,5 @@ def test_a_forked_child_is_not_taken_for_its_rank(mpi, recorded, verdict, build,
 
 
 def test_forks_while_another_thread_is_in_the_recorder(build, start):
-    job = start([*MPICH.launcher(1), build(MPICH, "faults/forks_children.c")])
+    job = start([*MPICH.launcher(1), build(MPICH, "safety/forks_children.c")])
     assert job.wait() == 0 and re.search(r"(\d+) of \1 children", job.output())

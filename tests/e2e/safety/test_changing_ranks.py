@@ -52,7 +52,7 @@ def test_ranks_that_are_stopped_and_continued_obey_the_last_signal(build, start)
 @pytest.fixture
 def mutating_rank(build, start):
     def mutating_rank(mode):
-        job = start([*MPICH.launcher(2), build(MPICH, "faults/mutating_rank.c"), mode], recorded=False)
+        job = start([*MPICH.launcher(2), build(MPICH, "safety/mutating_rank.c"), mode], recorded=False)
         job.pids = announced_pids(job, 2)
         return job
     return mutating_rank

@@ -118,7 +118,7 @@ def marks_when_loaded(user):
     """A library of the user's that stands in for hwloc, and notes who runs it. Gives it, and those uids."""
     library = user.home / HWLOC
     real = subprocess.check_output(["gcc", f"-print-file-name={HWLOC}"], text=True).strip()
-    subprocess.run(["gcc", "-shared", "-fPIC", f'-DDIRECTORY="{user.home}"', PROGRAMS / "faults/marks_when_loaded.c",
+    subprocess.run(["gcc", "-shared", "-fPIC", f'-DDIRECTORY="{user.home}"', PROGRAMS / "safety/marks_when_loaded.c",
                     "-o", library, f"-Wl,--filter={real}"], check=True)
     os.chown(library, user.uid, user.uid)
     return library, lambda: {int(mark.suffix[1:]) for mark in user.home.glob("ran-as.*")}

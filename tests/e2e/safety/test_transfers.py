@@ -24,7 +24,7 @@ INSPECTIONS = max(1, int(os.environ.get("MPIWHY_TEST_INSPECTIONS", 4)) // 4)
 @pytest.mark.parametrize("mode, perf, recorder", JOBS)
 def test_no_transfer_is_cut_short(mode, perf, recorder, build, start, tmp_path):
     (tmp_path / "kind").write_bytes(b"\0")
-    job = start([*MPICH.launcher(2 if mode == "waits" else 1), build(MPICH, "faults/transfers.c"), mode],
+    job = start([*MPICH.launcher(2 if mode == "waits" else 1), build(MPICH, "safety/transfers.c"), mode],
                 recorded=recorder == "recorder")
     job.wait_for_output("kind 0 begins")
     learn(job)

@@ -12,7 +12,7 @@ from harness import MPICH, MPIWHY, TIMEOUT_S, PROGRAMS, learn, wait_until
 from print_rank_ids import announced_pids
 from snapshots import parts_of
 
-WORKERS = PROGRAMS / "faults/worker_threads.c"
+WORKERS = PROGRAMS / "safety/worker_threads.c"
 COMPUTING_LINE = next(number for number, line in enumerate(WORKERS.read_text().splitlines(), 1)
                       if "/* computes */" in line)
 IDLE_THREADS = 3

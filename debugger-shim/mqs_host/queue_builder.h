@@ -6,7 +6,7 @@
 #include "snapshot/queues.h"
 #include "target/process.h"
 
-enum listing_item_kind {
+enum queue_builder_item_kind {
     ITEM_COMM,
     ITEM_MEMBERS, /* of the latest communicator */
     ITEM_ENTRY, /* likewise */
@@ -27,8 +27,8 @@ struct item_class {
     char unread_reason[500]; /* empty when the queue is complete */
 };
 
-struct listing_item {
-    enum listing_item_kind kind;
+struct queue_builder_item {
+    enum queue_builder_item_kind kind;
     int op_class;
     union {
         mqs_communicator comm;
@@ -39,12 +39,12 @@ struct listing_item {
     };
 };
 
-typedef void item_sink(struct listing_item *item, void *context);
+typedef void item_sink(struct queue_builder_item *item, void *context);
 
 /* Sends the items that stand for a DLL which could list nothing. */
-void listing_send_failure(const char *why, item_sink *sink, void *context);
+void queue_builder_send_failure(const char *why, item_sink *sink, void *context);
 
-struct listing {
+struct queue_builder {
     struct process *process;
     struct message_contents *contents; /* NULL when none are wanted */
     bool copies_contents; /* contents are copied as entries arrive, since the rank is still stopped */
@@ -54,11 +54,12 @@ struct listing {
     bool damaged; /* an item was invalid or out of order */
 };
 
-struct listing listing_begin(struct process *process, struct message_contents *contents,
-                             struct rank_queues *ret);
+struct queue_builder queue_builder_begin(struct process *process, struct message_contents *contents,
+                                         struct rank_queues *ret);
 
-/* An item_sink for a struct listing. It validates all of an item except the pointer to its call's name. */
-void listing_add(struct listing_item *item, void *listing);
+/* An item_sink for a struct queue_builder. It validates all of an item except the pointer to its call's name.
+ */
+void queue_builder_add(struct queue_builder_item *item, void *builder);
 
 /* Drops whatever was listed, and marks the queues as unknown. */
-void listing_fail(struct listing *listing, const char *why);
+void queue_builder_fail(struct queue_builder *builder, const char *why);

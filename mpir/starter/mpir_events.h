@@ -2,15 +2,15 @@
 #pragma once
 
 #include "mpir/launchers/process_id.h"
-#include "mpir/launchers/rank_order.h"
+#include "mpir/launchers/task_to_rank.h"
 #include "mpir/starter/hold_server.h"
 
 /* How long a world waits for a rank that is unreachable, has exited, or never calls MPI_Init. */
 #define ANNOUNCE_TIMEOUT_US (10 * G_TIME_SPAN_SECOND)
 
-struct announcer {
+struct mpir_events {
     const struct hold_server *hold_server;
-    struct process_id leader; /* of the announced job, if there is one. See announce_leader_of() */
+    struct process_id leader; /* of the announced job, if there is one. See mpir_events_leader_of() */
     GHashTable *announced; /* the set of announced ranks, by pid and host */
     GHashTable *previous_job; /* the same for the job before, whose ranks may outlive its leader */
     struct rank_order *rank_order;
@@ -23,16 +23,16 @@ struct announcer {
     bool is_launch_pending; /* the next search raises the launch event again */
 };
 
-void announce_init(struct announcer *announcer, const struct hold_server *hold_server);
+void mpir_events_init(struct mpir_events *events, const struct hold_server *hold_server);
 
 /* Empties the tables for another job, such as the next one that a script starts. */
-void announce_restart(struct announcer *announcer);
+void mpir_events_restart(struct mpir_events *events);
 
 /* Returns the job's leader: the process whose exit ends the job, usually the launcher. */
-pid_t announce_leader_of(const struct job *job);
+pid_t mpir_events_leader_of(const struct job *job);
 
 /* Follows a job that is already running, and waits for none of its ranks. */
-bool announce_attach(struct announcer *announcer, const struct job *job, GError **error);
+bool mpir_events_attach(struct mpir_events *events, const struct job *job, GError **error);
 
 /* Takes the result of a search, updates the tables, and raises the events that are due. */
-void announce_update(struct announcer *announcer, const struct job *job);
+void mpir_events_update(struct mpir_events *events, const struct job *job);

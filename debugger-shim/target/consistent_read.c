@@ -1,4 +1,4 @@
-#include "target/read_log.h"
+#include "target/consistent_read.h"
 
 #include "mqd/record.h"
 

@@ -5,4 +5,4 @@
 #include "snapshot/snapshot.h"
 
 /* Adds those messages to the unexpected queues, and the senders' call sites to those already listed. */
-void fill_queues_from_counts(struct snapshot *snapshot);
+void infer_queues_from_counts(struct snapshot *snapshot);

@@ -14,7 +14,7 @@ struct world_span {
 GArray *world_spans_of(const struct snapshot *snapshot);
 
 /* This also ensures that every peer and member lies inside the process table. Unresolved peers are left for
- * intercomm_join(). */
+ * intercomm_records_join(). */
 void translate_queues(struct rank *rank, struct world_span world, struct symbolizer *symbolizer,
                       struct process *process);
 

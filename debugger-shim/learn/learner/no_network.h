@@ -2,4 +2,4 @@
 #pragma once
 
 /* Call it before any library is loaded. */
-void isolation_init(void);
+void no_network_init(void);

@@ -1,4 +1,4 @@
-#include "collect/translate_ids.h"
+#include "collect/local_to_job_ids.h"
 
 #include "common/procfs.h"
 #include "snapshot/schema.h"
@@ -46,7 +46,7 @@ static void translate_run(struct world_span world, struct record_run *run)
         *run = (struct record_run){ RECORD_NONE, 0, run->count };
 }
 
-static void translate_contexts(struct world_span world, struct record_rows *const *record)
+static void translate_contexts(struct world_span world, struct recorder_table *const *record)
 {
     FOR_EACH (struct record_run, run, record[RECORD_RUNS])
         translate_run(world, run);

@@ -1,4 +1,4 @@
-#include "anomaly/intervals.h"
+#include "anomaly/long_intervals.h"
 
 /* A rank is read a moment after its `time` was taken. An interval that ends later than this is invalid. */
 #define MAX_READ_DELAY_NS (60 * SECONDS)

@@ -1,6 +1,6 @@
-#include "mpir/starter/debugger_support.h"
+#include "mpir/starter/mpir_session.h"
 
-#include "common/array.h"
+#include "common/foreach.h"
 #include "common/procfs.h"
 #include "mpir/launchers/command_edit.h"
 #include "mpir/starter/mpir.h"
@@ -17,7 +17,7 @@ static bool is_traced(void)
     return procfs_status(getpid()).tracer != 0;
 }
 
-char *debugger_support_hold_name(void)
+char *mpir_session_hold_name(void)
 {
     g_autofree char *unique = g_uuid_string_random();
     const char *host = g_get_host_name();
@@ -30,25 +30,25 @@ char *debugger_support_hold_name(void)
  * counts only for a tracer that we cannot see, such as one outside our container. Returns true if a debugger
  * has just attached.
  */
-static bool update_is_debugged(struct debugger_support *support)
+static bool update_is_debugged(struct mpir_session *session)
 {
-    bool has_tracer = is_traced(), was_debugged = support->discovery.is_debugged;
-    support->was_traced |= has_tracer;
-    support->discovery.is_debugged = has_tracer || (MPIR_being_debugged && !support->was_traced);
-    hold_server_set_enabled(&support->hold_server, support->discovery.is_debugged);
-    return support->discovery.is_debugged && !was_debugged;
+    bool has_tracer = is_traced(), was_debugged = session->discovery.is_debugged;
+    session->was_traced |= has_tracer;
+    session->discovery.is_debugged = has_tracer || (MPIR_being_debugged && !session->was_traced);
+    hold_server_set_enabled(&session->hold_server, session->discovery.is_debugged);
+    return session->discovery.is_debugged && !was_debugged;
 }
 
-void debugger_support_init(struct debugger_support *support, const char *hold_name)
+void mpir_session_init(struct mpir_session *session, const char *hold_name)
 {
     /* Under Yama, only an ancestor could attach otherwise. */
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
-    *support = (struct debugger_support){ 0 };
-    hold_server_init(&support->hold_server, hold_name);
-    announce_init(&support->announcer, &support->hold_server);
-    colaunch_init(&support->colaunch);
-    rank_discovery_init(&support->discovery, &support->announcer, &support->colaunch.daemon);
-    update_is_debugged(support);
+    *session = (struct mpir_session){ 0 };
+    hold_server_init(&session->hold_server, hold_name);
+    mpir_events_init(&session->events, &session->hold_server);
+    colaunch_init(&session->colaunch);
+    rank_discovery_init(&session->discovery, &session->events, &session->colaunch.daemon);
+    update_is_debugged(session);
 }
 
 static void raise_abort(char *reason)
@@ -66,86 +66,86 @@ static struct aborting_rank find_aborting_rank(const struct hold_server *hold_se
 }
 
 /* When several ranks abort, only the first is reported. */
-static void report_abort(struct debugger_support *support, struct aborting_rank aborting)
+static void report_abort(struct mpir_session *session, struct aborting_rank aborting)
 {
     int rank = proctable_rank_of(aborting.host, aborting.pid);
-    if (!support->has_aborted)
+    if (!session->has_aborted)
         raise_abort(g_strdup_printf("%s %d called MPI_Abort with error code %d",
                                     rank < 0 ? "process" : "rank", rank < 0 ? aborting.pid : rank,
                                     aborting.error_code));
-    support->has_aborted = true;
+    session->has_aborted = true;
 }
 
 /* Reports an abort, and releases the held ranks unless they wait for the rest of their world. `aborting` is
  * from another node, and may be empty. */
-static void handle_held_ranks(struct debugger_support *support, struct aborting_rank aborting)
+static void handle_held_ranks(struct mpir_session *session, struct aborting_rank aborting)
 {
-    if (support->announcer.leader.pid && support->announcer.leader.pid != support->leader) {
-        support->leader = support->announcer.leader.pid;
-        support->has_aborted = false;
+    if (session->events.leader.pid && session->events.leader.pid != session->leader) {
+        session->leader = session->events.leader.pid;
+        session->has_aborted = false;
     }
-    aborting = aborting.host ? aborting : find_aborting_rank(&support->hold_server);
+    aborting = aborting.host ? aborting : find_aborting_rank(&session->hold_server);
     if (aborting.host)
-        report_abort(support, aborting);
-    if (aborting.host || support->announcer.new_ranks == 0 || !support->discovery.is_debugged) {
+        report_abort(session, aborting);
+    if (aborting.host || session->events.new_ranks == 0 || !session->discovery.is_debugged) {
         /* Other nodes come first, since a rank here may stop us by running into a breakpoint. */
-        proxy_client_release_ranks(&support->discovery.proxy);
-        hold_server_release(&support->hold_server);
+        proxy_client_release_ranks(&session->discovery.proxy);
+        hold_server_release(&session->hold_server);
     }
 }
 
 /* Returns whether a rank or a request for a daemon has arrived, which calls for a search. */
-static bool accept_requests(struct debugger_support *support)
+static bool accept_requests(struct mpir_session *session)
 {
-    guint waiting = support->hold_server.held_ranks->len;
-    hold_server_accept(&support->hold_server);
-    bool has_request = colaunch_read_request(&support->colaunch);
+    guint waiting = session->hold_server.held_ranks->len;
+    hold_server_accept(&session->hold_server);
+    bool has_request = colaunch_read_request(&session->colaunch);
     /* With an empty table, the first launch event is still to come. */
-    support->announcer.is_launch_pending |= has_request && MPIR_proctable_size > 0;
-    return has_request || support->hold_server.held_ranks->len > waiting;
+    session->events.is_launch_pending |= has_request && MPIR_proctable_size > 0;
+    return has_request || session->hold_server.held_ranks->len > waiting;
 }
 
 /*
  * Returns the milliseconds until more is due, or -1. No rank is accepted or released while the proxy's reply
  * is awaited, so that every released rank has been in a reply.
  */
-static int serve(struct debugger_support *support)
+static int serve(struct mpir_session *session)
 {
-    struct rank_discovery *discovery = &support->discovery;
+    struct rank_discovery *discovery = &session->discovery;
     struct aborting_rank aborting = { 0 };
-    bool search_now = update_is_debugged(support);
+    bool search_now = update_is_debugged(session);
     if (rank_discovery_receive(discovery, &aborting))
-        handle_held_ranks(support, aborting);
+        handle_held_ranks(session, aborting);
     if (discovery->proxy.awaits_reply)
         return -1;
-    search_now |= accept_requests(support);
+    search_now |= accept_requests(session);
     int timeout_ms = rank_discovery_update(discovery, search_now);
     if (discovery->proxy.awaits_reply)
         return -1;
-    handle_held_ranks(support, (struct aborting_rank){ 0 });
+    handle_held_ranks(session, (struct aborting_rank){ 0 });
     /* During an event, the debugger may have gone, or asked for its daemon. */
-    return update_is_debugged(support) || colaunch_is_wanted() ? 0 : timeout_ms;
+    return update_is_debugged(session) || colaunch_is_wanted() ? 0 : timeout_ms;
 }
 
-struct wakeup debugger_support_wait(struct debugger_support *support, int descriptor, int other_descriptor)
+struct wakeup mpir_session_wait(struct mpir_session *session, int descriptor, int other_descriptor)
 {
-    int timeout_ms = serve(support);
-    if (support->announcer.leader.pid && (timeout_ms < 0 || timeout_ms > JOB_END_CHECK_MS))
+    int timeout_ms = serve(session);
+    if (session->events.leader.pid && (timeout_ms < 0 || timeout_ms > JOB_END_CHECK_MS))
         timeout_ms = JOB_END_CHECK_MS;
-    const struct proxy_client *proxy = &support->discovery.proxy;
+    const struct proxy_client *proxy = &session->discovery.proxy;
     struct pollfd inputs[] = { { .fd = descriptor, .events = POLLIN },
-                               { .fd = proxy->awaits_reply ? proxy->channel : support->hold_server.listener,
+                               { .fd = proxy->awaits_reply ? proxy->channel : session->hold_server.listener,
                                  .events = POLLIN },
-                               { .fd = proxy->awaits_reply ? -1 : support->colaunch.fifo, .events = POLLIN },
+                               { .fd = proxy->awaits_reply ? -1 : session->colaunch.fifo, .events = POLLIN },
                                { .fd = other_descriptor, .events = POLLIN } };
-    struct process_id leader = support->announcer.leader;
+    struct process_id leader = session->events.leader;
     struct caught_signal signal = signals_poll(inputs, G_N_ELEMENTS(inputs), timeout_ms);
     return (struct wakeup){ signal, inputs[0].revents, leader.pid && process_id_has_ended(leader) };
 }
 
-void debugger_support_report_end(struct debugger_support *support, int status)
+void mpir_session_report_end(struct mpir_session *session, int status)
 {
-    if (status == 0 || support->has_aborted)
+    if (status == 0 || session->has_aborted)
         return;
     proctable_clear();
     raise_abort(WIFEXITED(status)

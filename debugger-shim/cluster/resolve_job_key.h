@@ -6,4 +6,5 @@
 
 /* Sets the set's `job_key`. If it has to ask a scheduler, it also adds the allocation's nodes to the set, and
  * stores the allocation's id in `allocation_ret`. It fails unless there is exactly one MPI job. */
-bool select_job(struct node_set *set, const struct job *job, const char **allocation_ret, GError **error);
+bool resolve_job_key(struct node_set *set, const struct job *job, const char **allocation_ret,
+                     GError **error);

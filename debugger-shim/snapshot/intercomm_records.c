@@ -1,4 +1,4 @@
-#include "snapshot/intercomm_join.h"
+#include "snapshot/intercomm_records.h"
 
 #include "common/hash3.h"
 #include "snapshot/intercomm_pairing.h"
@@ -196,7 +196,7 @@ static void rewrite_queues(const struct joiner *joiner, const struct rank *rank)
 }
 
 static void rewrite_context(const struct joiner *joiner, struct record_context *row,
-                            struct record_rows **runs)
+                            struct recorder_table **runs)
 {
     const struct local_context *local = context_spans_worlds(row) ? find_joined(joiner, row->id) : NULL;
     if (local && (local->joined->sides[local->side]->len != (guint)row->size ||
@@ -207,8 +207,8 @@ static void rewrite_context(const struct joiner *joiner, struct record_context *
         row->id = local->joined->id;
         row->first_run = (*runs)->len;
         row->run_count = own->len + remote->len;
-        record_rows_append(runs, RECORD_RUNS, own->data, own->len);
-        record_rows_append(runs, RECORD_RUNS, remote->data, remote->len);
+        recorder_table_append(runs, RECORD_RUNS, own->data, own->len);
+        recorder_table_append(runs, RECORD_RUNS, remote->data, remote->len);
     } else if (row->flags & CONTEXT_SPANS) {
         row->flags |= CONTEXT_FOREIGN;
     }
@@ -217,7 +217,7 @@ static void rewrite_context(const struct joiner *joiner, struct record_context *
 
 static void rewrite_rank(const struct joiner *joiner, struct rank *rank)
 {
-    struct record_rows **record = rank->queues.record;
+    struct recorder_table **record = rank->queues.record;
     FOR_EACH (struct record_channel, channel, record[RECORD_CHANNELS])
         resolve_peer_in(joiner, rank, channel->context, &channel->peer);
     FOR_EACH (struct record_send, send, record[RECORD_SENDS])
@@ -239,7 +239,7 @@ static void set_parent(const struct snapshot *snapshot, const struct intercomm_e
             rank->id.parent = child->other->rank;
 }
 
-void intercomm_join(struct snapshot *snapshot)
+void intercomm_records_join(struct snapshot *snapshot)
 {
     g_autoptr(GHashTable) by_local_id = hash3_new(g_free), by_joined_id = hash3_new(free_joined),
                           remote_ids = hash3_new(NULL);

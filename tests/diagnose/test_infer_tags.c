@@ -1,4 +1,4 @@
-#include "diagnose/decode_counts.h"
+#include "diagnose/infer_tags.h"
 #include "tests/unit/unit.h"
 
 /* A channel on which 1,000 messages were received, and then these were not. */
@@ -12,7 +12,7 @@ static GArray *decode(const int32_t *lost, size_t count, const int32_t *guessed,
         record_sums_add(&sent, lost[i], 1);
     g_autoptr(GArray) guesses =
         g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(int32_t)), guessed, guess_count);
-    return decode_counts(sent, received, &guesses, 1);
+    return infer_tags(sent, received, &guesses, 1);
 }
 
 static void assert_found(const GArray *found, guint index, int32_t tag, uint64_t count)
@@ -49,7 +49,7 @@ START_TEST(more_received_than_sent_has_no_answer)
 {
     struct record_sums received = { 0 };
     record_sums_add(&received, 1, 1);
-    ck_assert_ptr_null(decode_counts((struct record_sums){ 0 }, received, NULL, 0));
+    ck_assert_ptr_null(infer_tags((struct record_sums){ 0 }, received, NULL, 0));
 }
 END_TEST
 

@@ -1,6 +1,6 @@
-#include "mpir/launchers/network.h"
+#include "mpir/launchers/tcp_connections.h"
 
-#include "common/array.h"
+#include "common/foreach.h"
 #include "common/procfs.h"
 
 #include <arpa/inet.h>

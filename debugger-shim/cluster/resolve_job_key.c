@@ -1,4 +1,4 @@
-#include "cluster/select_job.h"
+#include "cluster/resolve_job_key.h"
 
 #include "common/error.h"
 #include "scheduler/scheduler.h"
@@ -52,7 +52,7 @@ static bool select_only_job(struct node_set *set, const char *target, GError **e
     return g_hash_table_size(steps) == 1;
 }
 
-bool select_job(struct node_set *set, const struct job *job, const char **allocation_ret, GError **error)
+bool resolve_job_key(struct node_set *set, const struct job *job, const char **allocation_ret, GError **error)
 {
     const struct local_job *local = job->local_job;
     set->job_key = local ? local->key : NULL;

@@ -1,6 +1,6 @@
-#include "diagnose/decode_counts.h"
+#include "diagnose/infer_tags.h"
 
-#include "common/array.h"
+#include "common/foreach.h"
 
 enum { SEARCH_STEPS = 200000 };
 
@@ -60,8 +60,8 @@ static GArray *merge_equal_tags(GArray *found)
     return totals;
 }
 
-GArray *decode_counts(struct record_sums sent, struct record_sums received, GArray *const *guesses,
-                      size_t guess_lists)
+GArray *infer_tags(struct record_sums sent, struct record_sums received, GArray *const *guesses,
+                   size_t guess_lists)
 {
     if (sent.count < received.count)
         return NULL;

@@ -1,4 +1,4 @@
-#include "diagnose/fill_queues.h"
+#include "diagnose/infer_queues.h"
 
 #include "diagnose/match.h"
 
@@ -101,7 +101,7 @@ static void fill_rank(struct filler *filler, int i)
     add_unlisted(filler, i, queue, library_was_read);
 }
 
-void fill_queues_from_counts(struct snapshot *snapshot)
+void infer_queues_from_counts(struct snapshot *snapshot)
 {
     SCOPED(context_index) *index = context_index_new(snapshot);
     SCOPED(unreceived) *unreceived = unreceived_new(snapshot, index);

@@ -5,9 +5,9 @@
 #include "mpir/starter/rank_discovery.h"
 #include "mpir/starter/signals.h"
 
-struct debugger_support {
+struct mpir_session {
     struct hold_server hold_server;
-    struct announcer announcer;
+    struct mpir_events events;
     struct rank_discovery discovery;
     struct colaunch colaunch;
     bool was_traced; /* at any time */
@@ -15,7 +15,7 @@ struct debugger_support {
     bool has_aborted; /* since that job was announced */
 };
 
-/* Why debugger_support_wait() returned. */
+/* Why mpir_session_wait() returned. */
 struct wakeup {
     struct caught_signal signal;
     bool is_readable; /* of `descriptor`, not of the other one */
@@ -23,13 +23,13 @@ struct wakeup {
 };
 
 /* Returns a new name for the hold socket of a job that is about to be launched. The caller frees it. */
-char *debugger_support_hold_name(void);
+char *mpir_session_hold_name(void);
 
 /* Ranks that start after this are held if a debugger is there. `hold_name` may be NULL. */
-void debugger_support_init(struct debugger_support *support, const char *hold_name);
+void mpir_session_init(struct mpir_session *session, const char *hold_name);
 
 /* Does what is due, then sleeps until there may be more to do or either descriptor is readable. */
-struct wakeup debugger_support_wait(struct debugger_support *support, int descriptor, int other_descriptor);
+struct wakeup mpir_session_wait(struct mpir_session *session, int descriptor, int other_descriptor);
 
 /* Raises the abort event if the launcher's wait status shows a failure that no MPI_Abort has reported. */
-void debugger_support_report_end(struct debugger_support *support, int status);
+void mpir_session_report_end(struct mpir_session *session, int status);

@@ -1,4 +1,4 @@
-#include "target/open_file.h"
+#include "target/fd_type.h"
 
 #include "common/procfs.h"
 
@@ -15,29 +15,29 @@
 
 enum { KMSG_MINOR = 11, MAX_TERMINAL_VMIN = 64 };
 
-struct open_file open_file_of(pid_t tid, uint64_t number)
+struct fd_type fd_type_of(pid_t tid, uint64_t number)
 {
-    struct open_file file = { .tid = tid, .number = (int)number };
+    struct fd_type file = { .tid = tid, .number = (int)number };
     snprintf(file.path, sizeof file.path, "/proc/%d/fd/%d", tid, file.number);
     if (stat(file.path, &file.status) != 0)
         file.status = (struct stat){ 0 };
     return file;
 }
 
-bool open_file_blocks_until_done(struct open_file file)
+bool fd_blocks_until_done(struct fd_type file)
 {
     bool is_pipe_or_socket = S_ISFIFO(file.status.st_mode) || S_ISSOCK(file.status.st_mode);
     return !is_pipe_or_socket || !(procfs_file_flags(file.tid, file.number) & O_NONBLOCK);
 }
 
-bool open_file_fills_reads(struct open_file file)
+bool fd_fills_reads(struct fd_type file)
 {
     if (S_ISCHR(file.status.st_mode))
         return major(file.status.st_rdev) == MEM_MAJOR && minor(file.status.st_rdev) != KMSG_MINOR;
     return S_ISREG(file.status.st_mode) && file.status.st_size > 0;
 }
 
-int open_file_socket_type(struct open_file file)
+int fd_socket_type(struct fd_type file)
 {
     char protocol[32] = "";
     if (S_ISSOCK(file.status.st_mode))
@@ -50,7 +50,7 @@ int open_file_socket_type(struct open_file file)
 }
 
 /* Options are not in /proc. -1 before Linux 5.6. */
-static int copy_descriptor(struct open_file file)
+static int copy_descriptor(struct fd_type file)
 {
     int process = (int)syscall(SYS_pidfd_open, procfs_status(file.tid).pid, 0);
     if (process < 0)
@@ -61,7 +61,7 @@ static int copy_descriptor(struct open_file file)
 }
 
 /* Leaves `ret` alone if the socket has no such option. */
-static bool read_option(struct open_file file, int option, int *ret)
+static bool read_option(struct fd_type file, int option, int *ret)
 {
     int copy = copy_descriptor(file);
     if (copy < 0)
@@ -72,7 +72,7 @@ static bool read_option(struct open_file file, int option, int *ret)
 }
 
 /* Other devices may do anything on an ioctl or a close. */
-static bool is_terminal(struct open_file file)
+static bool is_terminal(struct fd_type file)
 {
     unsigned kind = major(file.status.st_rdev);
     return S_ISCHR(file.status.st_mode) &&
@@ -80,7 +80,7 @@ static bool is_terminal(struct open_file file)
 }
 
 /* With VTIME, a second read would wait for its first byte without end. */
-static int terminal_min_read(struct open_file file)
+static int terminal_min_read(struct fd_type file)
 {
     struct termios mode;
     int copy = copy_descriptor(file);
@@ -91,17 +91,17 @@ static int terminal_min_read(struct open_file file)
     return counts ? MIN(mode.c_cc[VMIN], MAX_TERMINAL_VMIN) : 0;
 }
 
-int open_file_min_read(struct open_file file)
+int fd_min_read(struct fd_type file)
 {
     int min_bytes = 0;
     if (is_terminal(file))
         return terminal_min_read(file);
-    if (open_file_blocks_until_done(file) && open_file_socket_type(file) == SOCK_STREAM)
+    if (fd_blocks_until_done(file) && fd_socket_type(file) == SOCK_STREAM)
         read_option(file, SO_RCVLOWAT, &min_bytes);
     return min_bytes;
 }
 
-bool open_file_peeks_from_start(struct open_file file)
+bool fd_peeks_from_start(struct fd_type file)
 {
     int offset = -1;
     return read_option(file, SO_PEEK_OFF, &offset) && offset < 0;

@@ -6,16 +6,17 @@
 
 #include <glib.h>
 
-struct record_rows {
+struct recorder_table {
     guint len;
     guint refcount;
     _Alignas(uint64_t) char data[];
 };
 
 /* The new rows are zeroed. */
-struct record_rows *record_rows_new(size_t count, size_t row_size);
-struct record_rows *record_rows_ref(struct record_rows *rows);
-void record_rows_unref(struct record_rows *rows);
+struct recorder_table *recorder_table_new(size_t count, size_t row_size);
+struct recorder_table *recorder_table_ref(struct recorder_table *rows);
+void recorder_table_unref(struct recorder_table *rows);
 
 /* Creates the table if it is NULL, and may move it. The caller must hold its only reference. */
-void record_rows_append(struct record_rows **rows, enum record_table table, const void *more, size_t count);
+void recorder_table_append(struct recorder_table **rows, enum record_table table, const void *more,
+                           size_t count);

@@ -6,4 +6,4 @@
 
 /* Gives such contexts a common id and their full group, and gives spawned ranks their parent. A context that
  * cannot be joined is marked CONTEXT_FOREIGN. Afterwards every unresolved peer is a rank or RECORD_NONE. */
-void intercomm_join(struct snapshot *snapshot);
+void intercomm_records_join(struct snapshot *snapshot);

@@ -1,22 +1,22 @@
-#include "mqs_host/listing.h"
+#include "mqs_host/queue_builder.h"
 
-void listing_send_failure(const char *why, item_sink *sink, void *context)
+void queue_builder_send_failure(const char *why, item_sink *sink, void *context)
 {
     for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++) {
-        struct listing_item item = { .kind = ITEM_CLASS, .op_class = op_class };
+        struct queue_builder_item item = { .kind = ITEM_CLASS, .op_class = op_class };
         g_strlcpy(item.class.unread_reason, why, sizeof item.class.unread_reason);
         sink(&item, context);
     }
-    sink(&(struct listing_item){ .kind = ITEM_END, .has_all_comms = false }, context);
+    sink(&(struct queue_builder_item){ .kind = ITEM_END, .has_all_comms = false }, context);
 }
 
-struct listing listing_begin(struct process *process, struct message_contents *contents,
-                             struct rank_queues *ret)
+struct queue_builder queue_builder_begin(struct process *process, struct message_contents *contents,
+                                         struct rank_queues *ret)
 {
     ret->comms = queue_comms_new();
     for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++)
         ret->of[op_class] = (struct queue){ .entries = queue_entries_new() };
-    return (struct listing){ .process = process, .contents = contents, .queues = ret };
+    return (struct queue_builder){ .process = process, .contents = contents, .queues = ret };
 }
 
 static void add_comm(GArray *comms, const mqs_communicator *listed)
@@ -38,13 +38,13 @@ static void add_members(struct queue_comm *comm, const struct record_run *run)
     g_array_append_vals(comm->members, run, 1);
 }
 
-static void copy_contents(const struct listing *listing, const struct mqsx_entry *detail,
+static void copy_contents(const struct queue_builder *builder, const struct mqsx_entry *detail,
                           struct queue_entry *entry)
 {
     struct mqsx_piece piece = { detail->data, detail->data ? detail->data_bytes : 0 };
-    if (piece.size > 0 && listing->copies_contents)
-        message_contents_copy(piece, listing->contents);
-    GBytes *copied = message_contents_get(listing->contents, piece);
+    if (piece.size > 0 && builder->copies_contents)
+        message_contents_copy(piece, builder->contents);
+    GBytes *copied = message_contents_get(builder->contents, piece);
     if (copied)
         entry->data = g_bytes_ref(copied);
     else if (piece.size > 0)
@@ -57,8 +57,8 @@ static void copy_contents(const struct listing *listing, const struct mqsx_entry
         entry->data = g_bytes_new(NULL, 0);
 }
 
-static void add_entry(const struct listing *listing, const struct queue_comm *comm,
-                      const struct listing_item *item)
+static void add_entry(const struct queue_builder *builder, const struct queue_comm *comm,
+                      const struct queue_builder_item *item)
 {
     const struct item_entry *listed = &item->entry;
     struct queue_entry entry = {
@@ -73,9 +73,9 @@ static void add_entry(const struct listing *listing, const struct queue_comm *co
         .call = g_intern_string(listed->detail.call),
         .site = listed->detail.site,
     };
-    if (listing->contents && item->op_class != mqs_pending_receives)
-        copy_contents(listing, &listed->detail, &entry);
-    g_array_append_val(listing->queues->of[item->op_class].entries, entry);
+    if (builder->contents && item->op_class != mqs_pending_receives)
+        copy_contents(builder, &listed->detail, &entry);
+    g_array_append_val(builder->queues->of[item->op_class].entries, entry);
 }
 
 static void close_class(struct queue *queue, const struct item_class *class)
@@ -87,41 +87,41 @@ static void close_class(struct queue *queue, const struct item_class *class)
         g_clear_pointer(&queue->entries, g_array_unref);
 }
 
-static bool apply_item(struct listing *listing, const struct listing_item *item)
+static bool apply_item(struct queue_builder *builder, const struct queue_builder_item *item)
 {
-    GArray *comms = listing->queues->comms;
-    if (listing->ended || (unsigned)item->op_class >= QUEUE_CLASSES)
+    GArray *comms = builder->queues->comms;
+    if (builder->ended || (unsigned)item->op_class >= QUEUE_CLASSES)
         return false;
     struct queue_comm *comm =
         comms->len > 0 ? &g_array_index(comms, struct queue_comm, comms->len - 1) : NULL;
-    bool open = !listing->closed[item->op_class];
+    bool open = !builder->closed[item->op_class];
     if (item->kind == ITEM_COMM) {
         add_comm(comms, &item->comm);
     } else if (item->kind == ITEM_MEMBERS && comm) {
         add_members(comm, &item->members);
     } else if (item->kind == ITEM_ENTRY && comm && open) {
-        add_entry(listing, comm, item);
+        add_entry(builder, comm, item);
     } else if (item->kind == ITEM_CLASS && open) {
-        close_class(&listing->queues->of[item->op_class], &item->class);
-        listing->closed[item->op_class] = true;
-    } else if (item->kind == ITEM_END && !memchr(listing->closed, false, sizeof listing->closed)) {
+        close_class(&builder->queues->of[item->op_class], &item->class);
+        builder->closed[item->op_class] = true;
+    } else if (item->kind == ITEM_END && !memchr(builder->closed, false, sizeof builder->closed)) {
         if (!item->has_all_comms)
-            g_clear_pointer(&listing->queues->comms, g_array_unref);
-        listing->ended = true;
+            g_clear_pointer(&builder->queues->comms, g_array_unref);
+        builder->ended = true;
     } else {
         return false;
     }
     return true;
 }
 
-void listing_add(struct listing_item *item, void *context)
+void queue_builder_add(struct queue_builder_item *item, void *context)
 {
-    struct listing *listing = context;
-    listing->damaged = listing->damaged || !apply_item(listing, item);
+    struct queue_builder *builder = context;
+    builder->damaged = builder->damaged || !apply_item(builder, item);
 }
 
-void listing_fail(struct listing *listing, const char *why)
+void queue_builder_fail(struct queue_builder *builder, const char *why)
 {
-    rank_queues_set_unknown(listing->queues, why);
-    g_clear_pointer(&listing->queues->comms, g_array_unref);
+    rank_queues_set_unknown(builder->queues, why);
+    g_clear_pointer(&builder->queues->comms, g_array_unref);
 }

@@ -1,6 +1,6 @@
-#include "mpir/launchers/rank_order.h"
+#include "mpir/launchers/task_to_rank.h"
 
-#include "common/array.h"
+#include "common/foreach.h"
 
 enum { NO_TASK = -1, SEVERAL_TASKS = -2 };
 

@@ -1,4 +1,4 @@
-#include "learn/learner/isolation.h"
+#include "learn/learner/no_network.h"
 
 #include <fcntl.h>
 #include <netinet/in.h>
@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 /* None of these settings may be part of a cache key; see `irrelevant` in mqd/layout_key.c. */
-void isolation_init(void)
+void no_network_init(void)
 {
     static const char *const settings[][2] = {
         { "UCX_TLS", "self,sm" },

@@ -15,5 +15,5 @@ struct tag_count {
 /* If all those messages have one tag, it follows from the sums. Several tags must be found among `guesses`:
  * each is a GArray of int32_t, with one tag for each message and the likeliest first. The sum of hashes
  * confirms the answer. Returns a GArray of struct tag_count by rising tag, or NULL for no answer. */
-GArray *decode_counts(struct record_sums sent, struct record_sums received, GArray *const *guesses,
-                      size_t guess_lists);
+GArray *infer_tags(struct record_sums sent, struct record_sums received, GArray *const *guesses,
+                   size_t guess_lists);
