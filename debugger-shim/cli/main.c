@@ -1,3 +1,4 @@
+/* The entry point of the `mpiwhy` command. */
 #include "cli/args.h"
 #include "cli/out_of_memory.h"
 #include "common/printable.h"

@@ -1,3 +1,4 @@
+/* Reads a job's core files into a snapshot. */
 #include "collect/collect.h"
 
 #include "collect/core_proctable.h"

@@ -1,4 +1,6 @@
-/* Tries the rules of causes/causes.def on one root of the wait-for graph, and has helpers for them. */
+/* Tries the rules of causes/causes.def on one root component, or "root": a set of ranks in the wait-for graph
+ * that wait for nobody outside the set. It also has helpers for the rules. Their prefix is that of their
+ * first argument, so search_blame_root() blames the root. */
 #pragma once
 
 #include "diagnose/finding.h"

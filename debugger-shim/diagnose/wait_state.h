@@ -96,7 +96,7 @@ struct wait_state {
     GHashTable *sets; /* see wait_state_cached_set() */
     GHashTable *collectives; /* by context id and sequence number */
     GHashTable *locks; /* see locks.h */
-    GHashTable *internal_rendezvous; /* see collective_proof.h */
+    GHashTable *internal_rendezvous; /* collectives' own unmatched sends; see collective_proof.h */
 };
 
 struct wait_state *wait_state_new(const struct snapshot *snapshot);
@@ -155,6 +155,7 @@ void wait_state_add_posted(struct wait_state *state, const struct dependency *re
 /* The dependency of a rank in MPI_Init, which waits for the ranks that have not called it. */
 struct dependency wait_state_init_dependency(struct wait_state *state, int rank);
 
+/* The kinds of rank set that many dependencies share, and that are therefore built only once. */
 enum set_purpose {
     SET_WORLD,
     SET_BEFORE_INIT,

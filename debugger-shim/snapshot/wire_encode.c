@@ -1,3 +1,4 @@
+/* Writes a node's ranks in the format that wire.h describes. */
 #include "snapshot/schema.h"
 #include "snapshot/wire.h"
 

@@ -1,3 +1,4 @@
+/* Reads a node's ranks, in the format that wire.h describes, into the job's snapshot. */
 #include "common/error.h"
 #include "snapshot/schema.h"
 #include "snapshot/validate.h"

@@ -1,4 +1,4 @@
-/* The watcher's loop: it checks the job's progress, does the action that the schedule has due, and decides
+/* The watcher's loop: it checks the job's progress, inspects the job when the schedule says so, and decides
  * what to report, save and kill. */
 #pragma once
 

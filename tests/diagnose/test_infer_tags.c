@@ -1,3 +1,4 @@
+/* The tags of unreceived messages are worked out from the message counts, or left unknown. */
 #include "diagnose/infer_tags.h"
 #include "tests/unit/unit.h"
 

@@ -1,3 +1,4 @@
+/* Diagnoses a fuzzed snapshot, gives every report of it, and saves and reads it again. */
 #include "report/graph/dot.h"
 #include "report/html/page.h"
 #include "report/text/diagnosis.h"

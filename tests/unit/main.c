@@ -1,3 +1,4 @@
+/* The main function of every Check program. */
 #include "tests/unit/unit.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-/* The rules for detector, on fake progress checks. Times are milliseconds since the job began. */
+/* The anomaly detector's rules, on made-up progress checks. Times are milliseconds since the job began. */
 #include "anomaly/detector.h"
 #include "tests/unit/unit.h"
 

@@ -1,3 +1,4 @@
+/* A reader that stops reading never blocks the watcher's output. */
 #include "tests/unit/unit.h"
 #include "watch/async_output.h"
 

@@ -1,3 +1,4 @@
+/* Events reach a file or a FIFO as complete lines, and never block the watcher. */
 #include "tests/unit/unit.h"
 #include "watch/event_sink.h"
 

@@ -1,3 +1,4 @@
+/* The recorder's view of the queues and the library's are merged, with each message once. */
 #include "mqd/merge_views.h"
 #include "tests/unit/unit.h"
 

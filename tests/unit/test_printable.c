@@ -1,3 +1,4 @@
+/* Control characters in text from a job become escapes. */
 #include "common/printable.h"
 #include "tests/unit/unit.h"
 

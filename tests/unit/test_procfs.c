@@ -1,3 +1,4 @@
+/* The /proc parser, on this process and its children. */
 #include "common/procfs.h"
 #include "tests/unit/unit.h"
 

@@ -1,3 +1,4 @@
+/* Walks along a rank's lists end, however the lists are damaged. */
 #include "mqd/layout_cache.h"
 #include "mqd/scan.h"
 #include "tests/unit/unit.h"

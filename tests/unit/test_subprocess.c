@@ -1,3 +1,4 @@
+/* A child process gives its output and status, or is ended at its deadline. */
 #include "common/procfs.h"
 #include "common/subprocess.h"
 #include "tests/unit/unit.h"
