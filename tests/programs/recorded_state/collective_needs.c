@@ -55,7 +55,7 @@ static void detach(const char *name)
     MPI_Buffer_detach(&address, &size);
 }
 
-static void buffer flushes(void)
+static void buffer_flushes(void)
 {
     static char buffers[2][1024];
     MPI_Buffer_attach(buffers[0], sizeof *buffers);
@@ -90,6 +90,6 @@ int main(int argc, char **argv)
     across(inter);
     spy_label = label("inter split");
     MPI_Comm_split(inter, 0, 0, &part);
-    buffer flushes();
+    buffer_flushes();
     return MPI_Finalize();
 }
