@@ -8,9 +8,9 @@
 
 #include <dlfcn.h>
 
-enum code_owner { CODE_OF_MPI = 1, CODE_OF_RECORDER, CODE_OF_OTHERS };
+enum caller_kind { CODE_OF_MPI = 1, CODE_OF_RECORDER, CODE_OF_OTHERS };
 
-static enum code_owner ask_loader(const void *address, const struct call_route *route)
+static enum caller_kind ask_loader(const void *address, const struct call_route *route)
 {
     Dl_info info;
     if (!dladdr(address, &info))
@@ -22,7 +22,7 @@ static enum code_owner ask_loader(const void *address, const struct call_route *
 
 /* MPI's file layer makes many nested calls, and dladdr is slow. So its answers are cached by page, since no
  * page holds the code of two libraries. */
-static enum code_owner code_at(const void *address, const struct call_route *route)
+static enum caller_kind code_at(const void *address, const struct call_route *route)
 {
     enum { KNOWN_PAGES = 256, PAGE_BYTES = 4096 };
     static _Atomic uintptr_t known_pages[KNOWN_PAGES];
@@ -73,7 +73,7 @@ bool nested_is_from_callback(const struct call *call, const struct call_route *r
     if (recorder_state.row.phase == PHASE_IN_INIT || !abi_is_known(route->mpi_init) ||
         comes_from_profiler_behind_us(call, route, caller))
         return false;
-    enum code_owner code = code_at(caller, route);
+    enum caller_kind code = code_at(caller, route);
     if (code == CODE_OF_RECORDER) /* the function that we called has made a tail call */
         return !call->entry->is_pmpi && !(call->thread->inside.entry->spec->traits & FILE_IO);
     return code == CODE_OF_OTHERS || is_tail_of_callback(call);
