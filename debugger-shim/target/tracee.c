@@ -163,6 +163,19 @@ bool tracee_needs_tracer(const struct tracee *tracee)
     return tracee->phase == TRACEE_INTERRUPTED || is_in_remainder(tracee);
 }
 
+bool tracee_needs_cpu_for_signal(struct tracee *tracee)
+{
+    enum { ENOUGH_CPU_NS = 10000000 };
+    if (tracee->phase != TRACEE_RUNNING)
+        return false;
+    struct process_status status = procfs_status(tracee->request->tid);
+    uint64_t cpu_ns = procfs_usage(tracee->request->tid).cpu_ns; /* 0 if the kernel does not count it */
+    if (status.state != 'R' || !(status.pending_signals & status.ignored_signals) || !cpu_ns)
+        return false;
+    tracee->signal_seen_cpu_ns = tracee->signal_seen_cpu_ns ?: cpu_ns;
+    return cpu_ns - tracee->signal_seen_cpu_ns < ENOUGH_CPU_NS;
+}
+
 void tracee_check_exited(struct tracee *tracee)
 {
     pid_t tid = tracee->request->tid;

@@ -25,6 +25,7 @@ struct tracee {
     bool is_released;
     int tries_left; /* at a piece of the remainder that fails for no signal that we saw */
     struct remainder remainder;
+    uint64_t signal_seen_cpu_ns; /* its CPU time when tracee_needs_cpu_for_signal first saw it runnable */
 };
 
 void tracee_seize(struct tracee *tracee);
@@ -41,6 +42,10 @@ void tracee_release(struct tracee *tracee);
 
 /* Whether the thread's system call could still return a wrong result if the tracer ended now. */
 bool tracee_needs_tracer(const struct tracee *tracee);
+
+/* Whether the thread is runnable with an ignored signal pending, but has not run for long enough to take it.
+ * A thread that has, and still has not reported the signal, is not the one that the kernel chose for it. */
+bool tracee_needs_cpu_for_signal(struct tracee *tracee);
 
 /* Notices a thread that has ended without a report, as when another thread execs. */
 void tracee_check_exited(struct tracee *tracee);

@@ -21,6 +21,7 @@ enum {
     KEEP_ALIVE_TIMEOUT_US = 10000000, /* longer than a vendor's DLL may take for one rank */
     TICK_MS = 50,
     SIGNAL_TIMEOUT_US = 100000,
+    STARVED_TIMEOUT_US = 10000000,
     EXIT_TIMEOUT_MS = 1000,
     POLL_US = 100,
 };
@@ -83,6 +84,15 @@ static bool handle_reports(struct tracer_state *state)
     return true;
 }
 
+static bool is_worth_waiting(struct tracer_state *state, size_t first, size_t end)
+{
+    int64_t overdue_us = g_get_monotonic_time() - state->release_by_us;
+    bool is_starved = false;
+    for (size_t i = first; overdue_us > 0 && i < end; i++)
+        is_starved |= tracee_needs_cpu_for_signal(&state->tracees[i]);
+    return overdue_us <= 0 || (is_starved && overdue_us < STARVED_TIMEOUT_US);
+}
+
 /* A thread that an ignored signal has woken must report it before the main thread is detached and takes the
  * signal, or its call could not be repaired. */
 static void release_process(struct tracer_state *state, size_t first, size_t end)
@@ -92,8 +102,7 @@ static void release_process(struct tracer_state *state, size_t first, size_t end
         all_stopped &= state->tracees[i].phase == TRACEE_STOPPED;
     for (; !all_stopped; g_usleep(POLL_US)) {
         struct process_status status = procfs_status(state->shared->requests[first].pid);
-        if (!(status.pending_signals & status.ignored_signals) ||
-            g_get_monotonic_time() > state->release_by_us)
+        if (!(status.pending_signals & status.ignored_signals) || !is_worth_waiting(state, first, end))
             break;
         handle_reports(state);
     }
