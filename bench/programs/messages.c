@@ -23,10 +23,10 @@ static int rank;
 #define USUAL(name) .name = MPI_##name,
 static const struct calls usual = { LOOP_CALLS(USUAL) };
 
-static void require(bool condition, const char *complaint)
+static void require(bool condition, const char *message)
 {
     if (!condition) {
-        fprintf(stderr, "%s\n", complaint);
+        fprintf(stderr, "%s\n", message);
         MPI_Abort(MPI_COMM_WORLD, 1);
     }
 }

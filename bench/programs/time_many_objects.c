@@ -20,10 +20,10 @@ static MPI_Request *requests;
 static int *indices;
 static double began, seconds;
 
-static void require(bool condition, const char *complaint)
+static void require(bool condition, const char *message)
 {
     if (!condition) {
-        fprintf(stderr, "%s\n", complaint);
+        fprintf(stderr, "%s\n", message);
         MPI_Abort(MPI_COMM_WORLD, 1);
     }
 }

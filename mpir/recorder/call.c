@@ -1,7 +1,7 @@
 #include "mpir/recorder/call.h"
 
-#include "mpir/recorder/entry_point.h"
 #include "mpir/recorder/intercept.h"
+#include "mpir/recorder/stack_switch_stub.h"
 #include "mpir/recorder/timing.h"
 
 typedef int wide_function(word, word, word, word, word, word, word, word, word, word, word, word, word);

@@ -1,6 +1,6 @@
 /* Wraps dlopen and dlmopen, to notice libraries that imports.c cannot scan. Their MPI calls could bypass the
  * recorder. */
-#include "mpir/recorder/imports.h"
+#include "mpir/recorder/scan_imports.h"
 #include "mpir/recorder/state.h"
 #include "mpir/recorder/symbol_lookup.h"
 #include "mpir/recorder/trampoline.h"

@@ -2,7 +2,7 @@
  * recorder. */
 #include "mpir/recorder/dlsym_wrapper.h"
 
-#include "mpir/recorder/imports.h"
+#include "mpir/recorder/scan_imports.h"
 #include "mpir/recorder/state.h"
 #include "mpir/recorder/symbol_lookup.h"
 #include "mpir/recorder/symbol_names.h"

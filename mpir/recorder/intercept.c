@@ -1,9 +1,9 @@
 #include "mpir/recorder/intercept.h"
 
-#include "mpir/recorder/entry_point.h"
 #include "mpir/recorder/fastpath/journal.h"
 #include "mpir/recorder/fortran.h"
 #include "mpir/recorder/nested_calls.h"
+#include "mpir/recorder/stack_switch_stub.h"
 #include "mpir/recorder/threads.h"
 
 static void note_nesting(const struct call *call)

@@ -21,12 +21,12 @@ libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/handlers/init_finalize.c \
 	mpir/recorder/handlers/windows.c \
 	mpir/recorder/hold_client.c mpir/recorder/hold_client.h \
-	mpir/recorder/imports.c mpir/recorder/imports.h \
+	mpir/recorder/scan_imports.c mpir/recorder/scan_imports.h \
 	mpir/recorder/intercomm_links.c mpir/recorder/intercomm_links.h \
 	mpir/recorder/mpix_calls.c \
 	mpir/recorder/nested_calls.c mpir/recorder/nested_calls.h \
 	mpir/recorder/next_symbol.c mpir/recorder/next_symbol.h \
-	mpir/recorder/pending_callbacks.c mpir/recorder/pending_callbacks.h \
+	mpir/recorder/user_callback_flag.c mpir/recorder/user_callback_flag.h \
 	mpir/recorder/pmpi_tools.c mpir/recorder/pmpi_tools.h \
 	mpir/recorder/symbol_lookup.c mpir/recorder/symbol_lookup.h \
 	mpir/recorder/symbol_names.c mpir/recorder/symbol_names.h \
@@ -41,8 +41,8 @@ EXTRA_libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/call.c mpir/recorder/call.h \
 	mpir/recorder/contexts.c mpir/recorder/contexts.h \
 	mpir/recorder/datatypes.c mpir/recorder/datatypes.h \
-	mpir/recorder/entry_point.c mpir/recorder/entry_point.h \
-	mpir/recorder/fastpath/cached_call.c mpir/recorder/fastpath/cached_call.h \
+	mpir/recorder/stack_switch_stub.c mpir/recorder/stack_switch_stub.h \
+	mpir/recorder/fastpath/send_recv_wait.c mpir/recorder/fastpath/send_recv_wait.h \
 	mpir/recorder/fastpath/call_cache.c mpir/recorder/fastpath/call_cache.h \
 	mpir/recorder/fastpath/journal.c mpir/recorder/fastpath/journal.h \
 	mpir/recorder/fastpath/poll_cache.c mpir/recorder/fastpath/poll_cache.h \

@@ -2,9 +2,9 @@
  * messages and collectives match only each other's, and the communicators and requests that they create count
  * as unknown. */
 #include "mpir/recorder/next_symbol.h"
-#include "mpir/recorder/pending_callbacks.h"
 #include "mpir/recorder/state.h"
 #include "mpir/recorder/trampoline.h"
+#include "mpir/recorder/user_callback_flag.h"
 
 __attribute__((used)) void *route_revoke(void *first, void *second, void *site,
                                          struct exported_symbol *symbol)

@@ -1,10 +1,10 @@
 /* Turns each line of calls.def into a description and two exported functions, MPI_x and PMPI_x. */
-#include "mpir/recorder/entry_point.h"
-#include "mpir/recorder/fastpath/cached_call.h"
 #include "mpir/recorder/fastpath/journal.h"
 #include "mpir/recorder/fastpath/poll_loop.h"
+#include "mpir/recorder/fastpath/send_recv_wait.h"
 #include "mpir/recorder/handlers/handlers.h"
 #include "mpir/recorder/intercept.h"
+#include "mpir/recorder/stack_switch_stub.h"
 #include "mpir/recorder/threads.h"
 
 #pragma GCC diagnostic ignored "-Woverride-init" /* every `_` parameter sets the same, unused position */

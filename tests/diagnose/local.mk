@@ -20,9 +20,9 @@ check_PROGRAMS += tests/diagnose/test_large_snapshot_file
 tests_diagnose_test_large_snapshot_file_LDADD = $(UNIT_LIBS)
 tests_diagnose_test_large_snapshot_file_SOURCES = $(FAKE_JOB) tests/diagnose/test_large_snapshot_file.c
 
-check_PROGRAMS += tests/diagnose/test_member_lists
-tests_diagnose_test_member_lists_LDADD = $(UNIT_LIBS)
-tests_diagnose_test_member_lists_SOURCES = $(FAKE_JOB) tests/diagnose/test_member_lists.c
+check_PROGRAMS += tests/diagnose/test_group_members
+tests_diagnose_test_group_members_LDADD = $(UNIT_LIBS)
+tests_diagnose_test_group_members_SOURCES = $(FAKE_JOB) tests/diagnose/test_group_members.c
 
 check_PROGRAMS += tests/diagnose/test_node_snapshots
 tests_diagnose_test_node_snapshots_LDADD = $(UNIT_LIBS)

@@ -35,7 +35,7 @@ def with_rank_0(**keys):
     return text_of(part | keys if part.get("rank") == 0 else part for part in parts_of(SAMPLE))
 
 
-def crowd(size, first, keys_of):
+def large_job(size, first, keys_of):
     """The sample's rank 0 with the keys `first`, and then ranks with `keys_of(rank)`."""
     head, *parts = parts_of(SAMPLE)
     rank_0 = next(part for part in parts if "rank" in part)

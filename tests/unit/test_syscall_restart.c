@@ -10,7 +10,7 @@
 #include <poll.h>
 #include <sys/syscall.h>
 
-enum { MESSAGES = 1000, PATIENCE_MS = 10000, NOT_IN_THIS_KERNEL = 77 };
+enum { MESSAGES = 1000, TIMEOUT_MS = 10000, NOT_IN_THIS_KERNEL = 77 };
 
 /* The caller has the second of each, on which one byte has arrived. */
 static int ends[2], later_ends[2];
@@ -180,7 +180,7 @@ START_TEST(a_call_that_is_woken_half_way_ends_as_it_would_have)
     }
     if (await_call(pid, cases[_i].number)) {
         struct tracer *tracer = tracer_start(&(struct stop_request){ .pid = pid, .tid = pid }, 1);
-        tracer_wait(tracer, PATIENCE_MS);
+        tracer_wait(tracer, TIMEOUT_MS);
         uint64_t switches = procfs_switches(pid, procfs_usage(pid));
         kill(pid, SIGWINCH);
         if (await_sleep(pid, switches))

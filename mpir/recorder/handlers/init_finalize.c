@@ -5,8 +5,8 @@
 #include "mpir/recorder/handlers/handlers.h"
 #include "mpir/recorder/hold_client.h"
 #include "mpir/recorder/intercomm_links.h"
-#include "mpir/recorder/pending_callbacks.h"
 #include "mpir/recorder/symbol_lookup.h"
+#include "mpir/recorder/user_callback_flag.h"
 
 #include <dlfcn.h>
 #include <limits.h>

@@ -12,7 +12,7 @@ import harness
 from harness import MPICH, MPIWHY, mpiwhy, mpiwhy_json, wait_until
 from program_labels import command_for
 from reports import WRONG_TAG, assert_refused
-from snapshots import SAMPLE, TEXT, crowd
+from snapshots import SAMPLE, TEXT, large_job
 from watching import parse_events
 
 FULL = "No space left on device"
@@ -113,7 +113,7 @@ def test_a_report(words):
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP], ids=lambda ending: ending.name)
 def test_a_signal_leaves_no_temporary_file(ending, tmp_path):
-    (tmp_path / "large").write_text(crowd(3000, {}, lambda rank: {"pid": rank}))
+    (tmp_path / "large").write_text(large_job(3000, {}, lambda rank: {"pid": rank}))
     with subprocess.Popen([MPIWHY, "snapshot", "large", "-o", "saved"], cwd=tmp_path) as saving:
         wait_until(lambda: len(os.listdir(tmp_path)) > 1, "the temporary file")
         saving.send_signal(ending)

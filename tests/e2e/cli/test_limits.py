@@ -13,7 +13,7 @@ import harness
 import queue_scripts
 from harness import MPICH, SANITIZED, mpiwhy, mpiwhy_json, wait_until
 from reports import assert_refused
-from snapshots import SAMPLE, crowd, edited, parts_of, save, with_rank_0
+from snapshots import SAMPLE, large_job, edited, parts_of, save, with_rank_0
 from core_files import by_gcore
 
 MEGABYTE = 1 << 20
@@ -47,7 +47,7 @@ def waiting_in_many_groups(recorded, groups=3000, size=3000):
               "operations": [{"context": at, "kind": "receive", "peer": "any", "call": "f"} for at in range(groups)]}
     queues = {"comms": [{"id": id, "name": "c", "size": size, "members": [everyone]} for id in ids],
               "receives": [{"comm_id": id, "comm": "c", "peer": "any", "status": "pending"} for id in ids]}
-    return crowd(size, record if recorded else queues | NO_RECORD, lambda rank: UNREAD if rank == 1 else {})
+    return large_job(size, record if recorded else queues | NO_RECORD, lambda rank: UNREAD if rank == 1 else {})
 
 
 LONG_LIST = {"threads": [{}] * 1000}
@@ -59,8 +59,8 @@ SNAPSHOTS = {
     "nested-objects": ("maximum parsing depth", lambda: edited('"frames":[', '"frames":' + '{"a":' * MEGABYTE)),
     "long-number": ("is damaged at line", lambda: edited('"pid":', '"pid":' + "9" * MEGABYTE)),
     "long-list": ("more memory than there is", lambda: edited('"frames":[', '"frames":[' + "1," * 8 * MEGABYTE)),
-    "rows-a-byte": ("2 for each byte", lambda: crowd(100, LONG_LIST, lambda rank: {})),
-    "rows": ("the limit of 67108864", lambda: crowd(70000, LONG_LIST, lambda rank: {"padding": " " * 500})),
+    "rows-a-byte": ("2 for each byte", lambda: large_job(100, LONG_LIST, lambda rank: {})),
+    "rows": ("the limit of 67108864", lambda: large_job(70000, LONG_LIST, lambda rank: {"padding": " " * 500})),
     "range": ("members outside the job", lambda: with_world(2**31 - 1, {"stride": 1, "count": 2**31 - 1})),
     "ranges": ("more members than", lambda: with_world(4000, *[{"stride": 1, "count": 4}] * 1000)),
     "recorded-groups": ("more members than the limit", lambda: waiting_in_many_groups(True)),
@@ -84,7 +84,7 @@ def with_wildcards(size):
     first = {"contexts": [world], "runs": [{"stride": 1, "count": size}], "last_sends": [], "channels": [],
              "operations": [receive | {"kind": "receive", "waiter": waiter} for receive in receives],
              "receives": [receive | {"comm_id": world["id"], "comm": "c", "status": "pending"} for receive in receives]}
-    return crowd(size, first, lambda rank: {"contexts": [{"local_rank": rank}], "padding": " " * 70})
+    return large_job(size, first, lambda rank: {"contexts": [{"local_rank": rank}], "padding": " " * 70})
 
 
 def test_ranks_that_are_alike_share_their_rows():
@@ -121,7 +121,7 @@ def test_a_control_groups_limit_is_respected_before_linux_kills(tmp_path):
 
 
 def test_lists_that_are_written_out_keep_within_the_limit(tmp_path):
-    (tmp_path / "job").write_text(crowd(100, LONG_LIST, lambda rank: LONG_LIST))
+    (tmp_path / "job").write_text(large_job(100, LONG_LIST, lambda rank: LONG_LIST))
     assert len(mpiwhy_json("ranks", save(tmp_path / "job", tmp_path / "again"))["ranks"]) == 100
 
 
@@ -145,7 +145,7 @@ def test_message_counts_that_claim_billions_of_messages():
         return {"channels": [{"peer": peer, "sent": sent, "sent_tags": 7 * sent, "sent_hashes": hashes}]}
     world = {"contexts": [sample["contexts"][0] | {"size": 100}], "runs": [{"stride": 1, "count": 100}],
              "last_sends": []}
-    text = crowd(100, world | sending_to(1), lambda rank: sending_to((rank + 1) % 100))
+    text = large_job(100, world | sending_to(1), lambda rank: sending_to((rank + 1) % 100))
     (rank,) = json.loads(capped("queues", "--json", "--ranks=99", "/dev/stdin", input=text).stdout)["ranks"]
     assert rank["unexpected"][0]["tag"] == 7 and "too many" in rank["unknown"]["unexpected"]
 

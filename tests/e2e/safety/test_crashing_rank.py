@@ -33,18 +33,18 @@ def cores(tmp_path):
 def crashing(pid, cores):
     """Inside, the process is dumping its core: the kernel waits for our leave to open the file."""
     libc = ctypes.CDLL(None)
-    gate = libc.fanotify_init(FAN_CLOEXEC | FAN_CLASS_CONTENT, os.O_RDONLY)
-    if gate < 0:
+    fanotify = libc.fanotify_init(FAN_CLOEXEC | FAN_CLASS_CONTENT, os.O_RDONLY)
+    if fanotify < 0:
         pytest.skip("needs fanotify's permission events")
     try:
         events = ctypes.c_uint64(FAN_OPEN_PERM | FAN_EVENT_ON_CHILD)
-        assert libc.fanotify_mark(gate, FAN_MARK_ADD, events, -1, bytes(cores)) == 0
+        assert libc.fanotify_mark(fanotify, FAN_MARK_ADD, events, -1, bytes(cores)) == 0
         resource.prlimit(pid, resource.RLIMIT_CORE, (resource.RLIM_INFINITY,) * 2)
         os.kill(pid, signal.SIGXCPU)
-        assert select.select([gate], [], [], TIMEOUT_S)[0]
+        assert select.select([fanotify], [], [], TIMEOUT_S)[0]
         yield
     finally:
-        os.close(gate)
+        os.close(fanotify)
     wait_until(lambda: not alive([pid]), "the core")
 
 

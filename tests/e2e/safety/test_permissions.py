@@ -16,7 +16,7 @@ from harness import BUILD, MPICH, NOBODY, TIMEOUT_S, PROGRAMS, compile_program, 
 from reports import assert_refused
 from print_rank_ids import alive, announced_pids
 
-STRANGER = NOBODY - 1
+OTHER_UID = NOBODY - 1
 HWLOC = "libhwloc.so.15"
 COMMANDS = [["diagnose"], ["--html"], ["queues", "--data"], ["stacks"], ["ranks"], ["learn"]]
 
@@ -105,12 +105,12 @@ def test_a_program_that_may_only_be_run_is_named_as_the_cause(user):
 def test_every_command_refuses_another_users_job(user, public, start):
     job = user.start([*MPICH.launcher(2), user.compile(MPICH)], user.program, "run", "--")
     pids = announced_pids(job, 2)
-    stranger = User(STRANGER, public, start)
+    other_user = User(OTHER_UID, public, start)
     for command in *COMMANDS, ["snapshot", "-o", "job"], ["watch", "--kill"], ["attach"], ["gdb"]:
         for target in job.pid, pids[1]:
-            assert_refused(stranger.mpiwhy(*command, target), "no permission")
-    assert json.loads(stranger.mpiwhy("jobs", "--json").stdout)["jobs"] == []
-    assert alive(pids) == pids and not list(stranger.home.iterdir())
+            assert_refused(other_user.mpiwhy(*command, target), "no permission")
+    assert json.loads(other_user.mpiwhy("jobs", "--json").stdout)["jobs"] == []
+    assert alive(pids) == pids and not list(other_user.home.iterdir())
 
 
 @pytest.fixture

@@ -118,7 +118,7 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         bool (*works)(void);
-    } habits[] = {
+    } modes[] = {
         { "large_handler", handle_signals },
         { "large_heap", grow_heap },
         { "forks", look_up_in_child },
@@ -133,8 +133,8 @@ int main(int argc, char **argv)
     pthread_sigmask(SIG_BLOCK, &timer, NULL);
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &(int){ 0 });
     pthread_sigmask(SIG_UNBLOCK, &timer, NULL);
-    for (size_t i = 0; i < sizeof habits / sizeof *habits; i++)
-        if (strcmp(argv[1], habits[i].name) == 0)
-            puts(habits[i].works() ? "works" : "fails");
+    for (size_t i = 0; i < sizeof modes / sizeof *modes; i++)
+        if (strcmp(argv[1], modes[i].name) == 0)
+            puts(modes[i].works() ? "works" : "fails");
     return MPI_Finalize();
 }

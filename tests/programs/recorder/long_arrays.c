@@ -25,10 +25,10 @@ struct array {
 static struct array arrays[ARRAYS];
 static int next_tag = 1, step;
 
-static void require(bool condition, const char *complaint)
+static void require(bool condition, const char *message)
 {
     if (!condition) {
-        fprintf(stderr, "step %d: %s\n", step, complaint);
+        fprintf(stderr, "step %d: %s\n", step, message);
         exit(1);
     }
 }

@@ -20,10 +20,10 @@ static void *volatile wanted_return;
 static volatile long unwound, failed;
 static int cell, copy;
 
-static void require(bool condition, const char *complaint)
+static void require(bool condition, const char *message)
 {
     if (!condition) {
-        fprintf(stderr, "%s\n", complaint);
+        fprintf(stderr, "%s\n", message);
         exit(1);
     }
 }

@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { CHILDREN = 100, PATIENCE_S = 10 };
+enum { CHILDREN = 100, TIMEOUT_S = 10 };
 
 static atomic_bool done;
 static int ended;
@@ -19,7 +19,7 @@ static void *fork_children(void *unused)
     for (int status = 0; ended < CHILDREN && status == 0; ended += status == 0) {
         pid_t child = fork();
         if (child == 0) {
-            alarm(PATIENCE_S);
+            alarm(TIMEOUT_S);
             return dlsym(dlopen(NULL, RTLD_LAZY), "puts");
         }
         waitpid(child, &status, 0);

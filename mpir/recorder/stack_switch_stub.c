@@ -1,7 +1,7 @@
 /* While MPI runs, our return address replaces the program's on its stack. So we borrow %rbx to tell unwinders
  * two things: the program's return address, in the low 47 bits, and the entry frame, which has the program's
  * own %rbx. A copy of the program's stack is then enough to find the caller. */
-#include "mpir/recorder/entry_point.h"
+#include "mpir/recorder/stack_switch_stub.h"
 
 HIDDEN int call_on_callers_stack(word, word, word, word, word, word, struct entry_frame *frame);
 

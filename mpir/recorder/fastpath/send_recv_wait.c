@@ -1,4 +1,4 @@
-#include "mpir/recorder/fastpath/cached_call.h"
+#include "mpir/recorder/fastpath/send_recv_wait.h"
 
 #include "mpir/recorder/fastpath/call_cache.h"
 #include "mpir/recorder/fastpath/journal.h"

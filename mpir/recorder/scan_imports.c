@@ -1,7 +1,7 @@
 /* dlopen depends on its return address, so no code of ours can run after it. But compilers link start-up and
  * exit code into every library, which refers to __gmon_start__ and __cxa_finalize. We define both: the first
  * tells us of a new library, and the second shows its scope. */
-#include "mpir/recorder/imports.h"
+#include "mpir/recorder/scan_imports.h"
 
 #include "mpir/recorder/dlsym_wrapper.h"
 #include "mpir/recorder/elf_image.h"

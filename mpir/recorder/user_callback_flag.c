@@ -1,6 +1,6 @@
 /* MPI_Finalize deletes a communicator's attributes in the reverse order of their setting. So one that we set
  * first is deleted after all of the program's, in whatever language those were set. */
-#include "mpir/recorder/pending_callbacks.h"
+#include "mpir/recorder/user_callback_flag.h"
 
 #include "mpir/recorder/abi.h"
 #include "mpir/recorder/state.h"
