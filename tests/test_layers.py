@@ -1,4 +1,4 @@
-"""No file includes a header of a higher layer, or of another part of its own. docs/internals/architecture.md draws them."""
+"""No file includes a header of a higher layer, or of another part of its own."""
 
 import re
 from pathlib import Path

@@ -1,6 +1,6 @@
 /* Keeps the contexts: communicators, windows, files, and the other kinds in mqd/record.h. Call these
- * functions within an update. They accept NULL and may return it, because running out of room only marks the
- * record as incomplete, and never stops the program. */
+ * functions within an update, that is, after state_begin_update(). They accept NULL and may return it,
+ * because running out of room only marks the record as incomplete, and never stops the program. */
 #pragma once
 
 #include "mpir/recorder/call.h"

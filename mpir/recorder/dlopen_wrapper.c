@@ -1,5 +1,5 @@
-/* Wraps dlopen and dlmopen, to notice libraries that imports.c cannot scan. Their MPI calls could bypass the
- * recorder. */
+/* Wraps dlopen and dlmopen, to notice libraries that scan_imports.c cannot scan. Their MPI calls could bypass
+ * the recorder. */
 #include "mpir/recorder/scan_imports.h"
 #include "mpir/recorder/state.h"
 #include "mpir/recorder/symbol_lookup.h"

@@ -16,7 +16,7 @@ struct entry_frame {
     void *forward; /* the entry point's instruction that calls `callee` */
     word own_stack; /* the stack pointer while MPI runs */
     word preserved[6]; /* the caller's %rbx, %rbp and %r12 to %r15 */
-    word borrowed_rbx; /* see entry_point.c */
+    word borrowed_rbx; /* see stack_switch_stub.c */
     void *callee;
     struct entry_frame *next;
     bool busy;

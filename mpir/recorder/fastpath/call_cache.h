@@ -1,6 +1,6 @@
-/* Caches the sends, receives and waits that a single-threaded rank has made, by call site and peer. Each has
- * a model: an operation that is never pending, from which journal entries differ only in tag, count and
- * buffer. */
+/* Caches the sends, receives and waits that a single-threaded rank has made, by call site and peer. Each
+ * cached call has a template operation, its `model`. A journal entry points to that template, and adds only
+ * the tag, count and buffer. */
 #pragma once
 
 #include "mpir/recorder/call.h"

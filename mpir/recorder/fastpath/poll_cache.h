@@ -1,6 +1,7 @@
-/* Caches the last test that completed no request. Its requests stay marked as awaited while the thread keeps
- * its serial, so repeating the test need not claim them until one completes. This works only in a
- * single-threaded rank, where no other thread can be given their handles meanwhile. */
+/* Caches the last MPI_Test* call that completed no request. A test normally looks up each of its requests and
+ * marks it as awaited by this thread. Those marks stay valid until the thread makes another kind of call, so
+ * a repeat of the test can skip both steps until a request completes. This works only in a single-threaded
+ * rank, where no other thread can be given the same handles meanwhile. */
 #pragma once
 
 #include "mpir/recorder/call.h"

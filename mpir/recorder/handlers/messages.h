@@ -1,3 +1,4 @@
+/* What the handlers of sends, receives and probes offer to the fast paths. */
 #pragma once
 
 #include "mpir/recorder/call.h"

@@ -70,8 +70,8 @@ def test_everything_works_on_ones_own_job(mpi, user):
     assert (message["tag"], message["data"]) == (7, b"<".hex())
     assert "sizeof text" in user.mpiwhy("--html", job.pid).stdout
     job.wait_for_output("saved")
-    (queues, _) = gdb_session.debug([*user.prefix, *debugging.through_mpiwhy(job.pid, mpiwhy=user.program)],
-                                  "mpi queues 1", cwd=user.home)
+    (queues, _) = gdb_session.debug([*user.prefix, *gdb_session.through_mpiwhy(job.pid, mpiwhy=user.program)],
+                                    "mpi queues 1", cwd=user.home)
     assert [entry.tag for _, _, entry in gdb_session.queue_rows(queues)] == [8, 7]
     user.start([user.program, "attach", job.pid]).wait_for_output("is the MPIR starter")
     pids = announced_pids(job, 2)
