@@ -134,7 +134,7 @@ def test_a_rank_that_outlives_its_launcher_is_not_a_new_job(two_jobs, gdb, cue, 
 def test_a_job_that_ends_just_before_its_launch_event_hides_no_later_one(two_jobs, gdb, tmp_path):
     gdb.load([two_jobs])
     # The starter has found the job, and is about to start following its launcher.
-    assert re.search(r"Temporary breakpoint \d+, .*process_id_of", gdb.do("tbreak process_id_of", "continue"))
+    assert re.search(r"Temporary breakpoint [\d.]+, .*process_id_of", gdb.do("tbreak process_id_of", "continue"))
     [rank] = [entry["pid"] for entry in mpiwhy_json("ranks", gdb.pid)["ranks"]]
     end_processes([rank, end_launcher_alone(gdb, rank)])
     assert_second_job_comes_next(gdb, tmp_path)
