@@ -27,6 +27,11 @@ static void set_up_child(void *data)
     setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
+}
+
+static void set_up_command(void *setup)
+{
+    set_up_child(setup);
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
@@ -125,7 +130,7 @@ struct subprocess_result *subprocess_run(const struct subprocess *child, GError 
     pid_t pid = child->function ? fork_function(child, &pipes[OUTPUT_PIPE].fd, error) : -1;
     if (child->command)
         g_spawn_async_with_pipes(child->directory, (char **)child->command, child->environment,
-                                 G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, set_up_child,
+                                 G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, set_up_command,
                                  &(struct child_setup){ getpid(), child->own_session }, &pid, NULL,
                                  &pipes[OUTPUT_PIPE].fd, &pipes[ERROR_PIPE].fd, error);
     if (pid <= 0)

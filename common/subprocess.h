@@ -15,7 +15,8 @@ struct subprocess {
     const char *directory;
     bool own_session; /* it loses the terminal, and all that it has started is killed with it */
 
-    /* ...or a function to call in a fork of this process, which writes to `output_fd`. */
+    /* ...or a function to call in a fork of this process, which writes to `output_fd`. It keeps our signal
+     * mask, so a Ctrl-Z that we have deferred does not suspend it. */
     void (*function)(int output_fd, void *data);
 
     /* Optional. Called whenever `output` has grown, and may remove from it. True ends the child early. */

@@ -26,6 +26,10 @@ struct dll_run {
 
 static void limit_resources(int cpu_ms)
 {
+    sigset_t timer;
+    sigemptyset(&timer);
+    sigaddset(&timer, SIGPROF);
+    sigprocmask(SIG_UNBLOCK, &timer, NULL);
     setitimer(ITIMER_PROF, &(struct itimerval){ .it_value = { cpu_ms / 1000, cpu_ms % 1000 * 1000 } }, NULL);
     g_autofree char *pages = procfs_read(getpid(), "statm");
     if (pages) {
