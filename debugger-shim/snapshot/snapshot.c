@@ -161,3 +161,11 @@ const struct record_context *rank_context(const struct rank *rank, int32_t index
                ? &g_array_index(contexts, struct record_context, index)
                : NULL;
 }
+
+bool rank_has_thread_in_io(const struct rank *rank)
+{
+    FOR_EACH (const struct thread, thread, rank->threads)
+        if (thread->is_in_io)
+            return true;
+    return false;
+}

@@ -28,14 +28,6 @@ static const char *why_rank_can_act(const struct rank *rank, const struct rank_s
     return NULL;
 }
 
-static bool has_thread_in_io(const struct rank *rank)
-{
-    FOR_EACH (const struct thread, thread, rank->threads)
-        if (thread->is_in_io)
-            return true;
-    return false;
-}
-
 static const char *why_dep_is_unproven(const struct wait_state *state, const struct dependency *dep)
 {
     if (dep->status == BLOCKED_PROVEN || !dep_is_blocked(dep))
@@ -94,7 +86,7 @@ struct notes *diagnosis_notes(const struct diagnosis *diagnosis)
             notes_add(notes, i, "stopped by a signal or a debugger, or frozen");
         if (diagnosis->verdict == VERDICT_RUNNING && diagnosis->findings->len == 0)
             continue;
-        if (has_thread_in_io(rank))
+        if (rank_has_thread_in_io(rank))
             notes_add(notes, i, "a thread is busy in I/O, so it was left running and its stack was not read");
         if (!rank_is_recorded(rank) && build_has_static_mpi(rank)) {
             notes_add(notes, i,

@@ -56,9 +56,13 @@ void report_stacks(const struct snapshot *snapshot, const struct report_options 
 {
     SCOPED(stack_node) *root = stack_tree_new(snapshot, options);
     SCOPED(notes) *unread = notes_new();
-    for (int rank = 0; rank < snapshot_size(snapshot); rank++)
-        if (report_includes_rank(options, rank) && snapshot_rank(snapshot, rank)->unread_reason)
-            notes_add(unread, rank, "%s", snapshot_rank(snapshot, rank)->unread_reason);
+    for (int rank = 0; rank < snapshot_size(snapshot); rank++) {
+        const char *reason = snapshot_rank(snapshot, rank)->unread_reason;
+        if (!reason && rank_has_thread_in_io(snapshot_rank(snapshot, rank)))
+            reason = "a thread seemed busy in I/O, so it was left running and its stack is not shown";
+        if (reason && report_includes_rank(options, rank))
+            notes_add(unread, rank, "%s", reason);
+    }
     if (options->json) {
         json_t *frames = json_array();
         add_frames_json(frames, root, json_null());

@@ -75,6 +75,7 @@ def test_a_thread_that_moves_data_is_left_running_and_hides_no_queue(ask, worker
     assert "stack" in rank["threads"][0] and "stack" not in rank["threads"][-1] and "gap" not in rank
     assert not any(thread.get("idle") for thread in rank["threads"])
     assert_receive_is_read(ask, job)
+    wait_until(lambda: "busy in I/O" in str(ask("stacks", job.pid)), "the stacks to mention the missing thread")
     assert job.process.poll() is None
 
 
