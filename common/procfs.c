@@ -112,9 +112,14 @@ char procfs_state(pid_t tid)
     return procfs_stat(tid).state;
 }
 
+bool procfs_state_is_ended(char state)
+{
+    return strchr("ZX", state);
+}
+
 bool procfs_has_ended(pid_t tid)
 {
-    return strchr("ZX", procfs_state(tid));
+    return procfs_state_is_ended(procfs_state(tid));
 }
 
 /* The rest of the text from the label's value on, or "" when there is no such label. */

@@ -35,6 +35,7 @@ struct procfs_stat procfs_stat(pid_t tid);
 char procfs_state(pid_t tid);
 
 /* Whether the thread has ended, reaped or not. */
+bool procfs_state_is_ended(char state);
 bool procfs_has_ended(pid_t tid);
 
 /* One thread's "status" file. */

@@ -141,7 +141,7 @@ def fake_mpi_library(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def fake_mpi_dll(tmp_path_factory):
-    return fake_mpi.build_dll(tmp_path_factory.mktemp("fake_mpi") / "libtoy-mqd.so")
+    return fake_mpi.build_dll(tmp_path_factory.mktemp("fake_mpi") / "libfake-mqd.so")
 
 
 def pytest_unconfigure(config):

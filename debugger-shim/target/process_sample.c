@@ -88,7 +88,7 @@ struct process_sample process_sample_states_only(pid_t pid, const struct process
     FOR_EACH (const pid_t, tid, tids) {
         struct thread_sample thread = { *tid, *tid == pid ? status->state : procfs_state(*tid),
                                         .usage = procfs_usage(*tid) };
-        if (strchr("ZX", thread.state))
+        if (procfs_state_is_ended(thread.state))
             continue;
         if (status->is_dumping_core)
             thread.state = 'T';

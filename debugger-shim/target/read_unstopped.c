@@ -117,7 +117,7 @@ static void drop_ended(GArray *threads)
 {
     guint kept = 0;
     FOR_EACH (struct thread_sample, thread, threads) {
-        if (strchr("ZX", thread->is_asleep ? thread->state : procfs_state(thread->tid)))
+        if (procfs_state_is_ended(thread->is_asleep ? thread->state : procfs_state(thread->tid)))
             g_clear_pointer(&thread->copy, thread_copy_free);
         else
             g_array_index(threads, struct thread_sample, kept++) = *thread;

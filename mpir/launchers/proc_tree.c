@@ -63,7 +63,7 @@ static void read_executable(struct proc *proc)
 static struct proc *proc_new(struct proc_table *table, const struct process_status *status)
 {
     struct procfs_stat stat = procfs_stat(status->pid);
-    pid_t live_tid = strchr("ZX", stat.state) ? find_live_thread(status->pid) : status->pid;
+    pid_t live_tid = procfs_state_is_ended(stat.state) ? find_live_thread(status->pid) : status->pid;
     if (!live_tid)
         return NULL;
     struct proc *proc = g_new(struct proc, 1);
