@@ -21,6 +21,7 @@ struct finding {
     const struct dependency *dep;
     const struct envelope *message;
     const struct collective *collective;
+    const struct rank_error *error; /* what the first culprit met before the hang */
     bool skipped_in_loop; /* the culprit made the missing call in the previous iteration */
 };
 

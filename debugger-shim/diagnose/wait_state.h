@@ -53,6 +53,7 @@ struct wait {
     const struct location *location;
     enum wait_mode mode;
     uint64_t lasted_ns; /* 0 when unknown */
+    const char *library_call; /* what the user wrote, such as H5Fclose or allreduce; NULL for `call` itself */
     GArray *deps; /* of struct dependency */
 };
 

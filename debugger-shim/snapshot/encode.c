@@ -145,8 +145,10 @@ static void write_header(struct encoder *encoder, const struct snapshot *snapsho
     write_object(encoder, SNAPSHOT_VERSION_KEY, SNAPSHOT_VERSION, header);
 }
 
-static void write_stack(struct encoder *encoder, const struct stack *stack)
+static void write_stack_once(struct encoder *encoder, const struct stack *stack)
 {
+    if (!stack || g_hash_table_contains(encoder->numbers, stack))
+        return;
     g_hash_table_insert(encoder->numbers, (void *)stack, GSIZE_TO_POINTER(++encoder->stack_count));
     json_t *frames = json_array();
     for (size_t i = 0; i < stack->depth; i++)
@@ -180,10 +182,12 @@ void snapshot_encode(const struct snapshot *snapshot, FILE *out)
         write_object(&encoder, "place", i,
                      encode_row(&encoder, &location_schema, location, snapshot_location(snapshot, i - 1)));
     }
-    FOR_EACH (const struct rank, rank, snapshot->ranks)
+    FOR_EACH (const struct rank, rank, snapshot->ranks) {
         FOR_EACH (const struct thread, thread, rank->threads)
-            if (thread->stack && !g_hash_table_contains(numbers, thread->stack))
-                write_stack(&encoder, thread->stack);
+            write_stack_once(&encoder, thread->stack);
+        FOR_EACH (const struct rank_error, error, rank->errors)
+            write_stack_once(&encoder, error->stack);
+    }
     for (int i = 0; i < snapshot_size(snapshot); i++) {
         const struct rank *rank = snapshot_rank(snapshot, i);
         write_object(&encoder, "rank", i, encode_rank(&encoder, rank, i > 0 ? rank - 1 : NULL));

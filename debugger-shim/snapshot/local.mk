@@ -10,6 +10,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/snapshot/intercomm_pairing.c debugger-shim/snapshot/intercomm_pairing.h \
 	debugger-shim/snapshot/json_stream.c debugger-shim/snapshot/json_stream.h \
 	debugger-shim/snapshot/queues.c debugger-shim/snapshot/queues.h \
+	debugger-shim/snapshot/rank_error.h \
 	debugger-shim/snapshot/recorder_table.c debugger-shim/snapshot/recorder_table.h \
 	debugger-shim/snapshot/schema.c debugger-shim/snapshot/schema.h \
 	debugger-shim/snapshot/schema_walk.c \
@@ -17,6 +18,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/snapshot/stack.c debugger-shim/snapshot/stack.h \
 	debugger-shim/snapshot/trim_groups.c debugger-shim/snapshot/trim_groups.h \
 	debugger-shim/snapshot/validate.c debugger-shim/snapshot/validate.h \
+	debugger-shim/snapshot/variable.h \
 	debugger-shim/snapshot/wire.h \
 	debugger-shim/snapshot/wire_encode.c \
 	debugger-shim/snapshot/wire_merge.c

@@ -42,6 +42,7 @@ const struct schema location_schema = SCHEMA(NULL,
     FIELD("module", module, TEXT),
     FIELD("offset", offset, HASH),
     FIELD("built", module_mtime_ns, COUNT),
+    FIELD("python", is_python, BOOL),
     FIELD("owner", owner, ENUM, .names = owners));
 #undef ROW
 
@@ -393,6 +394,38 @@ static const struct schema tally_schema = SCHEMA(NULL,
     FIELD("site", site, SITE));
 #undef ROW
 
+static const struct value_name error_kinds[] = {
+    { "python", RANK_ERROR_PYTHON }, { "c++", RANK_ERROR_CXX }, { "signal", RANK_ERROR_SIGNAL }, { "mpi", RANK_ERROR_MPI }, { 0 },
+};
+
+#define ROW struct rank_error
+static const struct schema error_schema = SCHEMA(NULL,
+    FIELD("kind", kind, ENUM, .names = error_kinds),
+    FIELD("tid", tid, INT),
+    FIELD("name", name, TEXT),
+    FIELD("message", message, TEXT),
+    FIELD("stack", stack, STACK));
+#undef ROW
+
+static const struct value_name variable_kinds[] = {
+    { "integer", VARIABLE_INTEGER },
+    { "real", VARIABLE_REAL },
+    { "boolean", VARIABLE_BOOLEAN },
+    { "other", VARIABLE_OTHER },
+    { "optimized_out", VARIABLE_OPTIMIZED_OUT },
+    { "unreadable", VARIABLE_UNREADABLE },
+    { 0 },
+};
+
+#define ROW struct variable
+static const struct schema variable_schema = SCHEMA(NULL,
+    FIELD("name", name, TEXT),
+    FIELD("kind", kind, ENUM, .names = variable_kinds),
+    FIELD("value", value, TEXT),
+    FIELD("tid", tid, INT),
+    FIELD("site", site, SITE));
+#undef ROW
+
 static const struct value_name presences[] = {
     { "present", RANK_PRESENT }, { "gone", RANK_GONE }, { "gone_or_late", RANK_GONE_OR_LATE }, { "unread", RANK_UNREAD }, { 0 },
 };
@@ -414,6 +447,8 @@ const struct schema rank_schema = SCHEMA(ranks_new,
     FIELD("gone_before", gone_before, BOOL),
     FIELD("progressed", progressed, BOOL),
     FIELD("threads", threads, ROWS, .schema = &thread_schema),
+    FIELD("errors", errors, ROWS, .schema = &error_schema),
+    FIELD("variables", variables, ROWS, .schema = &variable_schema),
     FIELD("sends", queues.of[mqs_pending_sends].entries, ROWS, .schema = &entry_schema),
     FIELD("sends_gap", queues.of[mqs_pending_sends].unread_reason, TEXT),
     FIELD("receives", queues.of[mqs_pending_receives].entries, ROWS, .schema = &entry_schema),

@@ -7,6 +7,8 @@ static void clear_rank(void *data)
     struct rank *rank = data;
     g_clear_pointer(&rank->threads, g_array_unref);
     rank_queues_clear(&rank->queues);
+    g_clear_pointer(&rank->errors, g_array_unref);
+    g_clear_pointer(&rank->variables, g_array_unref);
 }
 
 static guint hash_stack(const void *data)
@@ -36,7 +38,7 @@ static gboolean locations_equal(const void *left, const void *right)
 {
     const struct location *a = left, *b = right;
     return a->function == b->function && a->file == b->file && a->module == b->module && a->line == b->line &&
-           a->owner == b->owner && a->offset == b->offset;
+           a->owner == b->owner && a->is_python == b->is_python && a->offset == b->offset;
 }
 
 GArray *ranks_new(void)

@@ -9,7 +9,9 @@
 #include "common/rank_id.h"
 #include "snapshot/anomaly.h"
 #include "snapshot/queues.h"
+#include "snapshot/rank_error.h"
 #include "snapshot/stack.h"
+#include "snapshot/variable.h"
 
 #include <sys/types.h>
 
@@ -45,6 +47,8 @@ struct rank {
     bool traced; /* a debugger is attached, whether or not it has stopped the rank */
     GArray *threads; /* of struct thread, the main thread first */
     struct rank_queues queues;
+    GArray *errors; /* of struct rank_error, the earliest first; NULL for none */
+    GArray *variables; /* of struct variable, from the innermost frame outwards; NULL for none */
 
     /* snapshot_compare() sets these from earlier inspections. */
     bool gone_before;
