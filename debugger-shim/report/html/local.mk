@@ -5,7 +5,6 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/report/html/locations.c debugger-shim/report/html/locations.h \
 	debugger-shim/report/html/page.c debugger-shim/report/html/page.h \
 	debugger-shim/report/html/rank_tables.c debugger-shim/report/html/rank_tables.h \
-	debugger-shim/report/html/source_files.c debugger-shim/report/html/source_files.h \
 	debugger-shim/report/html/string_table.c debugger-shim/report/html/string_table.h
 
 # The application, which document.c builds into the program.

@@ -2,7 +2,7 @@
  * only. */
 #pragma once
 
-#include "report/html/source_files.h"
+#include "report/source_files.h"
 
 #include <jansson.h>
 

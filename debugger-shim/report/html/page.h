@@ -3,7 +3,7 @@
 #pragma once
 
 #include "diagnose/diagnose.h"
-#include "report/html/source_files.h"
+#include "report/source_files.h"
 
 #include <stdio.h>
 

@@ -1,4 +1,4 @@
-#include "report/html/source_files.h"
+#include "report/source_files.h"
 
 #include "common/hash3.h"
 #include "target/line_info.h"
