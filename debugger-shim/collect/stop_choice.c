@@ -56,12 +56,12 @@ static struct stack_class classify_stack(struct process *process, const struct t
     struct stack_class stack = { 0 };
     g_autoptr(GArray) frames = thread->copy ? unwind_thread(process, thread->copy, &stack.is_complete) : NULL;
     bool in_program = false, in_mpi = false;
-    FOR_EACH (const struct code_address, frame, frames) {
-        enum code_owner owner = frame->binary ? binary_owner(frame->binary) : OWNER_PROGRAM;
+    FOR_EACH (const struct unwound_frame, frame, frames) {
+        enum code_owner owner = frame->code.binary ? binary_owner(frame->code.binary) : OWNER_PROGRAM;
         in_program |= owner == OWNER_PROGRAM;
         if (owner == OWNER_MPI || owner == OWNER_RECORDER) {
             in_mpi = true;
-            stack.may_do_io |= in_program || is_file_call(line_info_symbol(*frame));
+            stack.may_do_io |= in_program || is_file_call(line_info_symbol(frame->code));
         }
     }
     stack.communicates = in_mpi && !stack.may_do_io;

@@ -98,10 +98,10 @@ const struct stack *symbolize_stack(struct symbolizer *symbolizer, struct proces
                                     const struct thread_copy *copy)
 {
     bool is_complete = false;
-    g_autoptr(GArray) addresses = unwind_thread(process, copy, &is_complete);
+    g_autoptr(GArray) unwound = unwind_thread(process, copy, &is_complete);
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    FOR_EACH (const struct code_address, address, addresses) {
-        struct code_locations *code = look_up(symbolizer, *address);
+    FOR_EACH (const struct unwound_frame, frame, unwound) {
+        struct code_locations *code = look_up(symbolizer, frame->code);
         const struct location *elided =
             frames->len > 0 ? find_elided_mpi_frame(symbolizer, frames->pdata[frames->len - 1], code) : NULL;
         if (elided)

@@ -128,7 +128,7 @@ static void restore(struct dwarf_evaluator *evaluator, Dwarf_Frame *rule, int nu
 }
 
 enum cfi_result cfi_step(struct code_address code, const struct thread_copy *copy,
-                         struct registers *registers)
+                         struct registers *registers, uint64_t *cfa_ret)
 {
     Dwarf_Frame *rule = code.binary ? find_rule(code) : NULL;
     if (!rule)
@@ -145,6 +145,7 @@ enum cfi_result cfi_step(struct code_address code, const struct thread_copy *cop
         bool from_bp = ops[0].atom == DW_OP_bregx && ops[0].number == REGISTER_BP;
         return from_bp && !registers_have(registers, REGISTER_BP) ? CFI_NEEDS_FRAME_POINTER : CFI_FAILED;
     }
+    *cfa_ret = evaluator.cfa;
     struct registers caller = { 0 };
     registers_set(&caller, REGISTER_SP, evaluator.cfa);
     for (int number = 0; number < REGISTER_COUNT; number++)

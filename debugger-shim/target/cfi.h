@@ -12,9 +12,9 @@ enum cfi_result {
     CFI_FAILED,
 };
 
-/* Changes `registers` only when there is a caller. */
+/* Changes `registers` only when there is a caller, and `cfa_ret` only when the frame's address is known. */
 enum cfi_result cfi_step(struct code_address code, const struct thread_copy *copy,
-                         struct registers *registers);
+                         struct registers *registers, uint64_t *cfa_ret);
 
 /* The ELF address at which the enclosing function starts, even if it has no symbol. 0 if unknown. */
 uint64_t cfi_function_start(struct code_address code);

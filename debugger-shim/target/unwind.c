@@ -35,10 +35,11 @@ static enum cfi_result follow_frame_pointer(const struct thread_copy *copy, stru
 static enum cfi_result walk(struct unwind_cursor *cursor, GArray *frames)
 {
     while (frames->len < MAX_FRAMES) {
-        struct code_address code = cursor_code(cursor);
-        g_array_append_val(frames, code);
+        struct unwound_frame frame = { .code = cursor_code(cursor), .registers = cursor->registers };
+        frame.bias = frame.registers.value[REGISTER_PC] - cursor->after_call - frame.code.offset;
         uint64_t sp = cursor->registers.value[REGISTER_SP];
-        enum cfi_result result = cfi_step(code, cursor->copy, &cursor->registers);
+        enum cfi_result result = cfi_step(frame.code, cursor->copy, &cursor->registers, &frame.cfa);
+        g_array_append_val(frames, frame);
         if (result == CFI_NO_RULE)
             result = follow_frame_pointer(cursor->copy, &cursor->registers);
         if (result != CFI_CALLER && result != CFI_INTERRUPTED_CALLER)
@@ -56,11 +57,13 @@ static enum cfi_result walk(struct unwind_cursor *cursor, GArray *frames)
 static bool try_frame_pointer(struct unwind_cursor cursor, uint64_t bp, GArray *frames)
 {
     size_t known = frames->len;
+    struct unwound_frame last = g_array_index(frames, struct unwound_frame, known - 1);
     registers_set(&cursor.registers, REGISTER_BP, bp);
     g_array_set_size(frames, known - 1);
     if (walk(&cursor, frames) == CFI_OUTERMOST)
         return true;
-    g_array_set_size(frames, known);
+    g_array_set_size(frames, known - 1);
+    g_array_append_val(frames, last);
     return false;
 }
 
@@ -92,7 +95,7 @@ static bool search_frame_pointer(const struct unwind_cursor *cursor, GArray *fra
 
 GArray *unwind_thread(struct process *process, const struct thread_copy *copy, bool *complete_ret)
 {
-    GArray *frames = g_array_new(FALSE, FALSE, sizeof(struct code_address));
+    GArray *frames = g_array_new(FALSE, FALSE, sizeof(struct unwound_frame));
     struct unwind_cursor cursor = { process, copy, copy->registers, false };
     enum cfi_result end = walk(&cursor, frames);
     *complete_ret =

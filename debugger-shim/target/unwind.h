@@ -6,9 +6,16 @@
 #pragma once
 
 #include "target/process_sample.h"
+#include "target/thread_copy.h"
 
-/* Returns struct code_address, innermost first. `complete_ret` says whether the outermost frame was reached.
- */
+struct unwound_frame {
+    struct code_address code;
+    uint64_t bias; /* add it to the binary's addresses to get the process's */
+    uint64_t cfa; /* the canonical frame address, at which the frame's part of the stack ends; 0 if unknown */
+    struct registers registers; /* only those whose values in this frame are known */
+};
+
+/* Returns struct unwound_frame, innermost first. `complete_ret` says whether the outermost was reached. */
 GArray *unwind_thread(struct process *process, const struct thread_copy *copy, bool *complete_ret);
 
 /* Adds to a truncated copy the few words that unwinding needs from the rest of the stack, so that large local
