@@ -8,6 +8,9 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/report/json.c debugger-shim/report/json.h \
 	debugger-shim/report/options.h \
 	debugger-shim/report/source_files.c debugger-shim/report/source_files.h \
+	debugger-shim/report/select_values.c \
 	debugger-shim/report/stack_tree.c debugger-shim/report/stack_tree.h \
 	debugger-shim/report/table.c debugger-shim/report/table.h \
-	debugger-shim/report/unreachable_nodes.c debugger-shim/report/unreachable_nodes.h
+	debugger-shim/report/unreachable_nodes.c debugger-shim/report/unreachable_nodes.h \
+	debugger-shim/report/value_groups.c debugger-shim/report/value_groups.h \
+	debugger-shim/report/values.c debugger-shim/report/values.h

@@ -414,6 +414,7 @@ static const struct value_name variable_kinds[] = {
     { "other", VARIABLE_OTHER },
     { "optimized_out", VARIABLE_OPTIMIZED_OUT },
     { "unreadable", VARIABLE_UNREADABLE },
+    { "not_found", VARIABLE_NOT_FOUND },
     { 0 },
 };
 
@@ -423,7 +424,12 @@ static const struct schema variable_schema = SCHEMA(NULL,
     FIELD("kind", kind, ENUM, .names = variable_kinds),
     FIELD("value", value, TEXT),
     FIELD("tid", tid, INT),
-    FIELD("site", site, SITE));
+    FIELD("site", site, SITE),
+    FIELD("scope", scope, TEXT),
+    FIELD("line", line, INT),
+    FIELD("requested", is_requested, BOOL),
+    FIELD("may_be_unset", may_be_unset, BOOL),
+    FIELD("ignores_case", ignores_case, BOOL));
 #undef ROW
 
 static const struct value_name presences[] = {

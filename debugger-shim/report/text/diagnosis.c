@@ -6,6 +6,7 @@
 #include "report/text/anomalies.h"
 #include "report/text/evidence.h"
 #include "report/unreachable_nodes.h"
+#include "report/values.h"
 
 /* The text keeps to about one screen. */
 enum { SHOWN_FINDINGS = 3 };
@@ -62,6 +63,7 @@ static void print_json(struct formatter *fmt, const struct diagnosis *diagnosis,
     json_t *body = json_pack("{sssosososo*}", "verdict", verdict_name(diagnosis->verdict), "message",
                              json_text(diagnosis_summary(fmt, diagnosis)), "findings", findings, "notes",
                              notes_json(notes), "anomalies", json_anomalies(diagnosis->state->snapshot));
+    json_object_set_new(body, "values", values_json(diagnosis));
     if (options->cost)
         json_object_set_new(body, "held_seconds",
                             json_real((double)longest_stop(diagnosis->state->snapshot) / SECONDS));
@@ -124,9 +126,13 @@ static void print_text(struct formatter *fmt, const struct diagnosis *diagnosis,
         }
         fputc('\n', out);
         print_evidence(fmt, finding, options);
+        if (i == 0)
+            values_print(diagnosis, options);
         fputc('\n', out);
         print_labelled(options, STYLE_HELP, "help", "%s", explanation.help);
     }
+    if (diagnosis->findings->len == 0)
+        values_print(diagnosis, options);
     if (diagnosis->findings->len > SHOWN_FINDINGS)
         print_note(options, "`mpiwhy --json` lists %s",
                    fmt_take(fmt, format_count(diagnosis->findings->len - SHOWN_FINDINGS, "more finding")));

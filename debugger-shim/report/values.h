@@ -1,0 +1,26 @@
+/* The few variables that a report shows: those that tell the culprits of the first finding from the other
+ * ranks, and those that are NaN or infinite. */
+#pragma once
+
+#include "diagnose/diagnose.h"
+#include "report/options.h"
+#include "report/value_groups.h"
+
+struct shown_value {
+    const char *name;
+    const char *scope; /* as value_scope() */
+    bool is_not_finite; /* on the ranks of `groups`, which then leaves the others out */
+    GArray *groups; /* of struct value_group; the culprits' come first */
+};
+
+/* Returns at most 5 struct shown_value, the most telling first. It takes time linear in the ranks. */
+GArray *values_select(const struct diagnosis *diagnosis);
+
+/* "step = 170 on rank 0, 171 on ranks 1-2", shortened to about `width` columns. The caller frees it. */
+char *values_format(const struct shown_value *value, size_t width);
+
+/* Prints an empty line and then a line for each value, or nothing if there is none. */
+void values_print(const struct diagnosis *diagnosis, const struct report_options *options);
+
+/* Returns the array for the key "values". */
+json_t *values_json(const struct diagnosis *diagnosis);
