@@ -1,5 +1,7 @@
 #include "diagnose/cause_search.h"
 
+#include "diagnose/first_error.h"
+
 const struct cause_spec cause_specs[CAUSE_COUNT] = {
 #define CAUSE(id, ...) { __VA_ARGS__ },
 #include "causes/causes.def"
@@ -93,14 +95,65 @@ void search_blame_partners(struct cause_search *search, enum dependency_kind kin
     rankset_add_all(finding->directly_blocked, search->root);
 }
 
+/* After an error, messages are left over whose envelopes mean nothing. If such a message had a finding, the
+ * ranks' state was readable, so that rule is left out too. */
+static GArray *apply_rules(struct wait_state *state, enum root_kind kind, const rankset *root,
+                           const rankset *blocked, bool ignores_envelopes)
+{
+    GArray *found = g_array_new(FALSE, FALSE, sizeof(struct finding));
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+        if ((cause_specs[cause].roots & kind) && (found->len == 0 || cause_has(cause, ALWAYS_TRIED)) &&
+            !(ignores_envelopes && (first_error_may_mimic(cause) || cause == CAUSE_UNREADABLE)))
+            cause_specs[cause].rule(&(struct cause_search){ state, root, blocked, found, cause });
+    return found;
+}
+
+static void add_findings(struct wait_state *state, const rankset *erred, GArray *found, GArray *findings)
+{
+    FOR_EACH (struct finding, finding, found)
+        first_error_blame(state, erred, finding);
+    g_array_append_vals(findings, found->data, found->len);
+    g_array_unref(found);
+}
+
+static void discard_findings(GArray *found)
+{
+    g_array_set_clear_func(found, finding_clear);
+    g_array_unref(found);
+}
+
+/* Ranks that wait for nobody share a root only because they do the same, so those with an error are apart. */
+static void search_erred_apart(struct wait_state *state, enum root_kind kind, const rankset *root,
+                               const rankset *erred, const rankset *blocked, GArray *findings)
+{
+    g_autoptr(rankset) waiters = rankset_new(), awaited = rankset_new(), rest = rankset_new(),
+                       other_waiters = rankset_new();
+    find_waiters(state, erred, blocked, waiters, awaited);
+    add_findings(state, erred, apply_rules(state, kind, erred, waiters, true), findings);
+    rankset_add_difference(rest, root, erred);
+    rankset_add_difference(other_waiters, blocked, waiters);
+    if (rest->len > 0 && other_waiters->len > 0) {
+        g_autoptr(rankset) none = rankset_new();
+        add_findings(state, none, apply_rules(state, kind, rest, other_waiters, false), findings);
+    }
+}
+
 static void try_rules(struct wait_state *state, enum root_kind kind, const rankset *root,
                       const rankset *blocked, GArray *findings)
 {
-    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct finding));
-    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
-        if ((cause_specs[cause].roots & kind) && (found->len == 0 || cause_has(cause, ALWAYS_TRIED)))
-            cause_specs[cause].rule(&(struct cause_search){ state, root, blocked, found, cause });
-    g_array_append_vals(findings, found->data, found->len);
+    GArray *found = apply_rules(state, kind, root, blocked, false);
+    g_autoptr(rankset) erred = first_error_ranks(state, root, found);
+    if (erred->len > 0 && (kind == IF_FINALIZING || kind == IF_OUTSIDE_MPI)) {
+        discard_findings(found);
+        search_erred_apart(state, kind, root, erred, blocked, findings);
+        return;
+    }
+    if (erred->len > 0 && found->len > 0 &&
+        first_error_may_mimic(g_array_index(found, struct finding, 0).cause)) {
+        discard_findings(found);
+        found = apply_rules(state, kind, root, blocked, true);
+    }
+    add_findings(state, erred, found, findings);
 }
 
 void search_root(struct wait_state *state, const rankset *root, const rankset *candidates, GArray *findings)
@@ -131,7 +184,10 @@ void search_without_root(struct wait_state *state, GArray *findings)
                                        { state, exited, in_finalize, findings, CAUSE_RANK_EXITED } };
     for (size_t i = 0; i < G_N_ELEMENTS(suspects); i++) {
         if (suspects[i].root->len > 0) {
-            rankset_add_all(search_blame_root(&suspects[i], NULL)->directly_blocked, in_finalize);
+            struct finding *finding = search_blame_root(&suspects[i], NULL);
+            rankset_add_all(finding->directly_blocked, in_finalize);
+            g_autoptr(rankset) erred = first_error_ranks(state, suspects[i].root, findings);
+            first_error_blame(state, erred, finding);
             return;
         }
     }

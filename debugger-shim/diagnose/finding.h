@@ -81,7 +81,5 @@ static inline bool cause_has(enum cause cause, enum cause_trait trait)
     return cause_specs[cause].traits & trait;
 }
 
-static inline struct explanation explain_finding(struct formatter *fmt, const struct finding *finding)
-{
-    return cause_specs[finding->cause].explain(fmt, finding);
-}
+/* Gives the cause's own wording, or that of report/first_error.c if an error came first. */
+cause_explainer explain_finding;

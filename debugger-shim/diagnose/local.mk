@@ -4,6 +4,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/diagnose/collectives.c debugger-shim/diagnose/collectives.h \
 	debugger-shim/diagnose/context_index.c debugger-shim/diagnose/context_index.h \
 	debugger-shim/diagnose/deadlock.c debugger-shim/diagnose/deadlock.h \
+	debugger-shim/diagnose/first_error.c debugger-shim/diagnose/first_error.h \
 	debugger-shim/diagnose/infer_tags.c debugger-shim/diagnose/infer_tags.h \
 	debugger-shim/diagnose/deps_from_stack.c debugger-shim/diagnose/deps_from_stack.h \
 	debugger-shim/diagnose/deps_recorded.c debugger-shim/diagnose/deps_recorded.h \

@@ -1,5 +1,6 @@
 libmpiwhy_a_SOURCES += \
 	debugger-shim/report/build_hints.c debugger-shim/report/build_hints.h \
+	debugger-shim/report/first_error.c debugger-shim/report/first_error.h \
 	debugger-shim/report/format.c debugger-shim/report/format.h \
 	debugger-shim/report/format_waits.c debugger-shim/report/format_waits.h \
 	debugger-shim/report/graph/class_graph.c debugger-shim/report/graph/class_graph.h \

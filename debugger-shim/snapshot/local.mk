@@ -10,7 +10,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/snapshot/intercomm_pairing.c debugger-shim/snapshot/intercomm_pairing.h \
 	debugger-shim/snapshot/json_stream.c debugger-shim/snapshot/json_stream.h \
 	debugger-shim/snapshot/queues.c debugger-shim/snapshot/queues.h \
-	debugger-shim/snapshot/rank_error.h \
+	debugger-shim/snapshot/rank_error.c debugger-shim/snapshot/rank_error.h \
 	debugger-shim/snapshot/recorder_table.c debugger-shim/snapshot/recorder_table.h \
 	debugger-shim/snapshot/schema.c debugger-shim/snapshot/schema.h \
 	debugger-shim/snapshot/schema_walk.c \

@@ -398,13 +398,22 @@ static const struct value_name error_kinds[] = {
     { "python", RANK_ERROR_PYTHON }, { "c++", RANK_ERROR_CXX }, { "signal", RANK_ERROR_SIGNAL }, { "mpi", RANK_ERROR_MPI }, { 0 },
 };
 
+static const struct value_name error_states[] = {
+    { "uncaught", ERROR_UNCAUGHT }, { "unwinding", ERROR_UNWINDING }, { "handling", ERROR_HANDLING }, { "returned", ERROR_RETURNED }, { 0 },
+};
+
 #define ROW struct rank_error
 static const struct schema error_schema = SCHEMA(NULL,
     FIELD("kind", kind, ENUM, .names = error_kinds),
     FIELD("tid", tid, INT),
     FIELD("name", name, TEXT),
     FIELD("message", message, TEXT),
-    FIELD("stack", stack, STACK));
+    FIELD("stack", stack, STACK),
+    FIELD("state", state, ENUM, .names = error_states),
+    FIELD("call", call, TEXT),
+    FIELD("operations_since", operations_since, COUNT),
+    FIELD("log", log, TEXT),
+    FIELD("unsure", is_unsure, BOOL));
 #undef ROW
 
 static const struct value_name variable_kinds[] = {

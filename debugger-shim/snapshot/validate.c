@@ -112,9 +112,6 @@ const char *validate_rank(const struct rank *rank, int job_size)
         return "its world is not one of the job's";
     if (rank->presence == RANK_PRESENT ? !rank->threads || rank->threads->len == 0 : !rank->unread_reason)
         return "it has neither threads nor a reason why they are missing";
-    FOR_EACH (const struct rank_error, error, rank->errors)
-        if (!error->name)
-            return "an error lacks its name";
     FOR_EACH (const struct variable, variable, rank->variables)
         if (!variable->name || !variable->value)
             return "a variable lacks its name or its value";

@@ -1,5 +1,6 @@
 #include "report/text/diagnosis.h"
 
+#include "report/first_error.h"
 #include "report/format.h"
 #include "report/json.h"
 #include "report/table.h"
@@ -53,12 +54,12 @@ static void print_json(struct formatter *fmt, const struct diagnosis *diagnosis,
     json_t *findings = json_array();
     FOR_EACH (const struct finding, finding, diagnosis->findings) {
         struct explanation explanation = explain_finding(fmt, finding);
-        json_array_append_new(findings,
-                              json_pack("{sssososososbso}", "cause", cause_name(finding->cause), "culprits",
-                                        json_ranks(finding->culprits), "waiting",
-                                        json_ranks(finding->waiting), "message",
-                                        json_text(explanation.headline), "help", json_text(explanation.help),
-                                        "proven", finding->proven, "evidence", evidence_json(fmt, finding)));
+        json_array_append_new(
+            findings, json_pack("{sssososososbsoso*}", "cause", cause_name(finding->cause), "culprits",
+                                json_ranks(finding->culprits), "waiting", json_ranks(finding->waiting),
+                                "message", json_text(explanation.headline), "help",
+                                json_text(explanation.help), "proven", finding->proven, "evidence",
+                                evidence_json(fmt, finding), "error", error_json(finding->error)));
     }
     json_t *body = json_pack("{sssosososo*}", "verdict", verdict_name(diagnosis->verdict), "message",
                              json_text(diagnosis_summary(fmt, diagnosis)), "findings", findings, "notes",

@@ -1,0 +1,16 @@
+/* Words a finding whose culprit met an error before the hang. It also defines explain_finding(). */
+#pragma once
+
+#include "report/format_waits.h"
+
+#include <jansson.h>
+
+/* What the rank did, to follow "rank 1": "raised KeyError: 1", "got SIGSEGV". It is one line, and a long
+ * message is cut. */
+const char *fmt_error(struct formatter *fmt, const struct rank_error *error);
+
+/* What to say about `error->stack` or its origin, such as "the signal interrupted this code"; or NULL. */
+const char *fmt_error_note(struct formatter *fmt, const struct rank_error *error);
+
+/* Returns NULL for NULL. */
+json_t *error_json(const struct rank_error *error);

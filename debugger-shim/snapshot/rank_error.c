@@ -1,0 +1,44 @@
+#include "snapshot/rank_error.h"
+
+void rank_errors_append(GArray **errors, const struct rank_error *error)
+{
+    *errors = g_array_append_vals(*errors ?: g_array_new(FALSE, TRUE, sizeof *error), error, 1);
+}
+
+bool rank_error_is_crash(const struct rank_error *error)
+{
+    static const char *const crashes[] = { "SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL", "SIGABRT", "SIGSYS" };
+    for (size_t i = 0; error->kind == RANK_ERROR_SIGNAL && error->name && i < G_N_ELEMENTS(crashes); i++)
+        if (g_str_has_prefix(error->name, crashes[i]))
+            return true;
+    return false;
+}
+
+static bool has_function(const struct stack *stack, const char *prefix)
+{
+    for (size_t i = 0; stack && i < stack->depth; i++)
+        if (stack->frames[i]->function && g_str_has_prefix(stack->frames[i]->function, prefix))
+            return true;
+    return false;
+}
+
+static bool has_python_code(const struct stack *stack)
+{
+    for (size_t i = 0; i < stack->depth; i++)
+        if (stack->frames[i]->is_python && stack->frames[i]->file)
+            return true;
+    return has_function(stack, "_PyEval_EvalFrame");
+}
+
+bool stack_python_called_exit(const struct stack *stack)
+{
+    return has_function(stack, "Py_Exit");
+}
+
+/* A stripped interpreter may show nothing between Py_RunMain and a function that it calls at exit. */
+bool stack_python_has_exited(const struct stack *stack)
+{
+    return has_function(stack, "Py_Finalize") || has_function(stack, "_Py_Finalize") ||
+           stack_python_called_exit(stack) ||
+           (has_function(stack, "Py_RunMain") && stack_is_in_mpi(stack) && !has_python_code(stack));
+}
