@@ -176,6 +176,7 @@ struct snapshot *collect_proctable(const struct job *job)
 {
     struct snapshot *snapshot = snapshot_new(job->ranks->len);
     snapshot->size_known = job->size_known;
+    snapshot->date = g_get_real_time() / G_USEC_PER_SEC;
     for (int i = 0; i < snapshot_size(snapshot); i++) {
         const struct job_rank *listed = &g_array_index(job->ranks, struct job_rank, i);
         struct rank *rank = snapshot_rank(snapshot, i);

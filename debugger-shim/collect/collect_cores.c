@@ -5,6 +5,7 @@
 #include "collect/mpi_rank.h"
 #include "collect/read_rank.h"
 #include "common/error.h"
+#include "target/core.h"
 
 /* A core's rank number comes from its environment, which may have been inherited from another job. */
 static bool is_of_other_job(const struct rank *rank, const GArray *worlds)
@@ -27,6 +28,15 @@ static void read_core(GArray *readings, struct rank *rank, struct process *proce
     reading->sample.unread_reason = reading->sample.unread_reason ?: mixed_runs_reason;
 }
 
+static int64_t date_of_latest_core(const struct core_proctable *proctable)
+{
+    int64_t latest = 0;
+    for (guint i = 0; i < proctable->processes->len; i++)
+        if (proctable->processes->pdata[i])
+            latest = MAX(latest, process_core(proctable->processes->pdata[i])->written.tv_sec);
+    return latest;
+}
+
 struct snapshot *collect_cores(char *const *paths, const struct collect_options *options, GError **error)
 {
     SCOPED(binary_cache) *cache = binary_cache_new();
@@ -34,6 +44,7 @@ struct snapshot *collect_cores(char *const *paths, const struct collect_options 
     if (!proctable)
         return NULL;
     SCOPED(snapshot) *snapshot = collect_proctable(proctable->job);
+    snapshot->date = date_of_latest_core(proctable);
     g_autoptr(GArray) readings = rank_readings_new(), worlds = world_spans_of(snapshot);
     /* Without the recorder, only the library's communicators give a core's MPI rank. */
     struct collect_options with_queues = *options;

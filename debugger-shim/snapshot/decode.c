@@ -48,6 +48,13 @@ static bool decode_row(struct decoder *decoder, const struct schema *schema, con
                   decoder->scope.bad_key ?: "");
 }
 
+/* Nothing depends on the date, so one that cannot be parsed is merely unknown. */
+static int64_t decode_date(const char *text)
+{
+    g_autoptr(GDateTime) date = text ? g_date_time_new_from_iso8601(text, NULL) : NULL;
+    return date ? g_date_time_to_unix(date) : 0;
+}
+
 static bool decode_header(struct decoder *decoder)
 {
     g_autoptr(GError) failure = NULL;
@@ -76,6 +83,7 @@ static bool decode_header(struct decoder *decoder)
     else {
         decoder->scope.ranks = (int)ranks;
         decoder->snapshot->size_known = false;
+        decoder->snapshot->date = decode_date(json_string_value(json_object_get(header, "saved")));
         return decode_row(decoder, &snapshot_schema, header, NULL, decoder->snapshot) &&
                (anomaly_list_is_valid(decoder->snapshot->anomalies, (int)ranks) ||
                 refuse(decoder, "there are over %d anomalies, or one lacks its kind, its call or its ranks",

@@ -137,10 +137,10 @@ static void write_object(const struct encoder *encoder, const char *kind, size_t
 
 static void write_header(struct encoder *encoder, const struct snapshot *snapshot)
 {
-    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
-    g_autofree char *date = g_date_time_format(now, "%FT%TZ");
+    g_autoptr(GDateTime) when = snapshot->date ? g_date_time_new_from_unix_utc(snapshot->date) : NULL;
+    g_autofree char *date = when ? g_date_time_format(when, "%FT%TZ") : NULL;
     json_t *header =
-        json_pack("{sssssi}", "writer", PACKAGE_STRING, "saved", date, "ranks", snapshot_size(snapshot));
+        json_pack("{ssss*si}", "writer", PACKAGE_STRING, "saved", date, "ranks", snapshot_size(snapshot));
     json_object_update_new(header, encode_row(encoder, &snapshot_schema, snapshot, NULL));
     write_object(encoder, SNAPSHOT_VERSION_KEY, SNAPSHOT_VERSION, header);
 }

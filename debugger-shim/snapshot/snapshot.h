@@ -63,6 +63,7 @@ struct snapshot {
     GHashTable *stacks;
     GHashTable *location_indexes; /* by location; NULL until snapshot_intern_location() needs it */
     uint64_t time;
+    int64_t date; /* of the inspection, or of the latest core file, in seconds since 1970; 0 when unknown */
     uint64_t observed_ns; /* time since the first inspection */
     GArray *anomalies; /* of struct anomaly, oldest first; NULL for none */
 };
