@@ -57,6 +57,7 @@ static bool is_featured_dep(const struct diagnosis *diagnosis, const struct depe
     return false;
 }
 
+/* Arrows go to the awaited ranks, so an operation that has some is preferred even if it is under way. */
 static struct shown_wait choose_shown_wait(const struct diagnosis *diagnosis, int i)
 {
     const struct rank_state *rank_state = &diagnosis->state->ranks[i];
@@ -66,7 +67,7 @@ static struct shown_wait choose_shown_wait(const struct diagnosis *diagnosis, in
         if (!best.wait)
             best = (struct shown_wait){ wait, NULL, wait->location };
         FOR_EACH (const struct dependency, dep, wait->deps) {
-            int score = 2 * is_featured_dep(diagnosis, dep) + dep_is_blocked(dep);
+            int score = 4 * is_featured_dep(diagnosis, dep) + dep_is_blocked(dep) + (dep->awaited != NULL);
             if (score > best_score)
                 best = (struct shown_wait){ wait, dep, wait->location };
             best_score = MAX(best_score, score);

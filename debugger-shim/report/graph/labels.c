@@ -93,6 +93,24 @@ static const char *fmt_activity(struct formatter *fmt, const struct shared_field
     return fmt_call(wait);
 }
 
+/* Arrows stand for all of a rank's operations, so a label that names one peer says if there are others. */
+static const char *fmt_other_peers(struct formatter *fmt, const struct class_graph *graph,
+                                   const struct shared_fields *shared, const rankset *ranks)
+{
+    if (!shared->call || !shared->kind || !dep_is_p2p(shared->first.dep))
+        return "";
+    size_t with_others = 0;
+    FOR_EACH_RANK (rank, ranks) {
+        bool has_other = false;
+        FOR_EACH_DEP (dep, &fmt->state->ranks[rank])
+            has_other |= dep->awaited && dep->awaited != graph->shown_waits[rank].dep->awaited;
+        with_others += has_other;
+    }
+    if (with_others == 0)
+        return "";
+    return with_others == rankset_size(ranks) ? " (and other peers)" : " (some have other peers too)";
+}
+
 static const char *fmt_stuck_message(struct formatter *fmt, const struct diagnosis *diagnosis, int sender)
 {
     FOR_EACH (const struct finding, finding, diagnosis->findings) {
@@ -144,7 +162,9 @@ struct class_label label_of_class(struct formatter *fmt, const struct diagnosis 
 {
     const struct rank_class *class = class_graph_at(graph, index);
     struct shared_fields shared = find_shared_fields(fmt->state, graph, class->ranks);
-    return (struct class_label){ fmt_ranks(fmt, class->ranks), fmt_activity(fmt, &shared, class->ranks),
+    const char *what = fmt_printf(fmt, "%s%s", fmt_activity(fmt, &shared, class->ranks),
+                                  fmt_other_peers(fmt, graph, &shared, class->ranks));
+    return (struct class_label){ fmt_ranks(fmt, class->ranks), what,
                                  shared.location ? shared.first.location : NULL,
                                  fmt_remark(fmt, diagnosis, &shared, class, class->awaits >> index & 1) };
 }
