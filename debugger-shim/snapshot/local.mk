@@ -19,6 +19,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/snapshot/trim_groups.c debugger-shim/snapshot/trim_groups.h \
 	debugger-shim/snapshot/validate.c debugger-shim/snapshot/validate.h \
 	debugger-shim/snapshot/variable.h \
+	debugger-shim/snapshot/variable_path.c debugger-shim/snapshot/variable_path.h \
 	debugger-shim/snapshot/wire.h \
 	debugger-shim/snapshot/wire_encode.c \
 	debugger-shim/snapshot/wire_merge.c

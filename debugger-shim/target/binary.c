@@ -1,6 +1,7 @@
 #include "target/binary_private.h"
 
 #include "target/debug_file.h"
+#include "target/debug_info.h"
 #include "target/lookup_cache.h"
 
 #include <fcntl.h>
@@ -28,6 +29,8 @@ static void binary_free(void *object)
     g_clear_pointer(&binary->locations, g_hash_table_unref);
     g_clear_pointer(&binary->type_names, g_hash_table_unref);
     g_clear_pointer(&binary->type_tags, g_hash_table_unref);
+    g_clear_pointer(&binary->exported_symbols, g_hash_table_unref);
+    g_datalist_clear(&binary->tables);
     dwarf_cfi_end(binary->cfi);
     dwfl_end(binary->dwfl);
     elf_end(binary->elf);
@@ -155,4 +158,21 @@ Dwarf *binary_dwarf(struct binary *binary)
     else
         close(fd);
     return binary->dwarf;
+}
+
+Dwarf *binary_debug_info(struct binary *binary, uint64_t *bias_ret)
+{
+    Dwarf *dwarf = binary_dwarf(binary);
+    *bias_ret = binary->dwarf_bias;
+    return dwarf;
+}
+
+GHashTable *binary_table(struct binary *binary, const char *name, GDestroyNotify free_value)
+{
+    GHashTable *table = g_datalist_get_data(&binary->tables, name);
+    if (!table) {
+        table = g_hash_table_new_full(NULL, NULL, NULL, free_value);
+        g_datalist_set_data_full(&binary->tables, name, table, (GDestroyNotify)g_hash_table_unref);
+    }
+    return table;
 }

@@ -28,6 +28,7 @@ struct binary {
 
     GHashTable *symbols; /* name to address */
     GHashTable *debug_symbols; /* the same, from the separate debug file */
+    GHashTable *exported_symbols; /* the same, for those that other binaries can use */
     GArray *functions; /* sorted by address */
 
     Dwarf_CFI *cfi;
@@ -38,6 +39,8 @@ struct binary {
 
     GHashTable *type_names; /* typedefs and enumerators, to struct type */
     GHashTable *type_tags;
+
+    GData *tables; /* of binary_table() */
 };
 
 struct binary_cache {

@@ -1,10 +1,11 @@
 #include "target/cfi.h"
 
 #include "target/binary_private.h"
+#include "target/dwarf_expression.h"
 
 #include <dwarf.h>
 
-enum { CALLEE_SAVED = 1 << 3 | 1 << REGISTER_BP | 0xf << 12, MAX_OPERANDS = 16 };
+enum { CALLEE_SAVED = 1 << 3 | 1 << REGISTER_BP | 0xf << 12 };
 
 static Dwarf_Frame *find_rule(struct code_address code)
 {
@@ -25,90 +26,13 @@ static Dwarf_Frame *find_rule(struct code_address code)
     return rule;
 }
 
-struct dwarf_evaluator {
-    const struct thread_copy *copy;
-    const struct registers *registers;
-    uint64_t cfa;
-    uint64_t operands[MAX_OPERANDS];
-    size_t depth;
-};
-
-static bool push(struct dwarf_evaluator *evaluator, uint64_t value)
+static enum dwarf_result evaluate(const struct dwarf_context *context, const Dwarf_Op *ops, size_t count,
+                                  uint64_t *ret)
 {
-    if (evaluator->depth == MAX_OPERANDS)
-        return false;
-    evaluator->operands[evaluator->depth++] = value;
-    return true;
+    return dwarf_expression_evaluate(&(struct dwarf_expression){ .ops = ops, .count = count }, context, ret);
 }
 
-static bool push_register(struct dwarf_evaluator *evaluator, uint64_t number, uint64_t offset)
-{
-    return registers_have(evaluator->registers, number) &&
-           push(evaluator, evaluator->registers->value[number] + offset);
-}
-
-static bool combine(struct dwarf_evaluator *evaluator, uint8_t atom)
-{
-    if (evaluator->depth < 2)
-        return false;
-    uint64_t right = evaluator->operands[--evaluator->depth], left = evaluator->operands[--evaluator->depth];
-    switch (atom) {
-    case DW_OP_plus:
-        return push(evaluator, left + right);
-    case DW_OP_minus:
-        return push(evaluator, left - right);
-    case DW_OP_mul:
-        return push(evaluator, left * right);
-    case DW_OP_and:
-        return push(evaluator, left & right);
-    case DW_OP_shl:
-        return right < 64 && push(evaluator, left << right);
-    case DW_OP_ge:
-        return push(evaluator, (int64_t)left >= (int64_t)right);
-    default:
-        return false;
-    }
-}
-
-/* Knows the operations that compilers, linkers and libc put in unwind rules. */
-static bool execute(struct dwarf_evaluator *evaluator, const Dwarf_Op *op)
-{
-    uint64_t *top = evaluator->depth > 0 ? &evaluator->operands[evaluator->depth - 1] : NULL;
-    switch (op->atom) {
-    case DW_OP_lit0 ... DW_OP_lit31:
-        return push(evaluator, op->atom - DW_OP_lit0);
-    case DW_OP_const1u ... DW_OP_consts:
-        return push(evaluator, op->number);
-    case DW_OP_breg0 ... DW_OP_breg31:
-        return push_register(evaluator, op->atom - DW_OP_breg0, op->number);
-    case DW_OP_bregx:
-    case DW_OP_regx:
-        return push_register(evaluator, op->number, op->atom == DW_OP_bregx ? op->number2 : 0);
-    case DW_OP_call_frame_cfa:
-        return push(evaluator, evaluator->cfa);
-    case DW_OP_plus_uconst:
-        return push(evaluator, op->number) && combine(evaluator, DW_OP_plus);
-    case DW_OP_deref:
-        return top && thread_copy_read(evaluator->copy, *top, top);
-    case DW_OP_stack_value:
-        return true;
-    default:
-        return combine(evaluator, op->atom);
-    }
-}
-
-static bool evaluate(struct dwarf_evaluator *evaluator, const Dwarf_Op *ops, size_t count, uint64_t *ret)
-{
-    evaluator->depth = 0;
-    for (size_t i = 0; i < count; i++)
-        if (!execute(evaluator, &ops[i]))
-            return false;
-    if (evaluator->depth > 0)
-        *ret = evaluator->operands[evaluator->depth - 1];
-    return evaluator->depth > 0;
-}
-
-static void restore(struct dwarf_evaluator *evaluator, Dwarf_Frame *rule, int number,
+static void restore(const struct dwarf_context *context, Dwarf_Frame *rule, int number,
                     struct registers *caller)
 {
     Dwarf_Op buffer[3], *ops;
@@ -117,13 +41,12 @@ static void restore(struct dwarf_evaluator *evaluator, Dwarf_Frame *rule, int nu
     if (dwarf_frame_register(rule, number, buffer, &ops, &count) != 0)
         return;
     if (count == 0) {
-        if ((CALLEE_SAVED >> number & 1) && registers_have(evaluator->registers, number))
-            registers_set(caller, number, evaluator->registers->value[number]);
+        if ((CALLEE_SAVED >> number & 1) && registers_have(context->registers, number))
+            registers_set(caller, number, context->registers->value[number]);
         return;
     }
-    bool is_value = ops[count - 1].atom == DW_OP_stack_value || ops[count - 1].atom == DW_OP_regx;
-    if (evaluate(evaluator, ops, count, &value) &&
-        (is_value || thread_copy_read(evaluator->copy, value, &value)))
+    enum dwarf_result result = evaluate(context, ops, count, &value);
+    if (result == DWARF_VALUE || (result == DWARF_ADDRESS && thread_copy_read(context->copy, value, &value)))
         registers_set(caller, number, value);
 }
 
@@ -138,18 +61,18 @@ enum cfi_result cfi_step(struct code_address code, const struct thread_copy *cop
     if (dwarf_frame_register(rule, REGISTER_PC, buffer, &ops, &count) == 0 && count == 0)
         return CFI_OUTERMOST;
 
-    struct dwarf_evaluator evaluator = { .copy = copy, .registers = registers };
+    struct dwarf_context context = { .copy = copy, .registers = registers };
     if (dwarf_frame_cfa(rule, &ops, &count) != 0 || count == 0)
         return CFI_FAILED;
-    if (!evaluate(&evaluator, ops, count, &evaluator.cfa)) {
+    if (!dwarf_result_is_known(evaluate(&context, ops, count, &context.cfa))) {
         bool from_bp = ops[0].atom == DW_OP_bregx && ops[0].number == REGISTER_BP;
         return from_bp && !registers_have(registers, REGISTER_BP) ? CFI_NEEDS_FRAME_POINTER : CFI_FAILED;
     }
-    *cfa_ret = evaluator.cfa;
+    *cfa_ret = context.cfa;
     struct registers caller = { 0 };
-    registers_set(&caller, REGISTER_SP, evaluator.cfa);
+    registers_set(&caller, REGISTER_SP, context.cfa);
     for (int number = 0; number < REGISTER_COUNT; number++)
-        restore(&evaluator, rule, number, &caller);
+        restore(&context, rule, number, &caller);
     if (!registers_have(&caller, REGISTER_PC))
         return CFI_FAILED;
     *registers = caller;

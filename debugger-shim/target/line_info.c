@@ -135,6 +135,7 @@ static void add_locations(struct code_address address, GArray *locations)
         Dwarf_Die *function = &g_array_index(functions, Dwarf_Die, i);
         bool inlined = dwarf_tag(function) == DW_TAG_inlined_subroutine;
         location.function = function_name(function, inlined ? NULL : symbol);
+        location.die = *function;
         if (inlined) {
             g_array_append_val(locations, location);
             location = inlined_call_location(unit, function);

@@ -3,10 +3,13 @@
 
 #include "target/binary.h"
 
+#include <elfutils/libdw.h>
+
 struct source_location {
     const char *function; /* demangled, without parameters; NULL when unknown */
     const char *file; /* NULL when unknown */
     int line;
+    Dwarf_Die die; /* of the function or the inlined call; its `addr` is NULL when there is none */
 };
 
 /* From the symbol table alone, which is cheap. NULL when no symbol covers the address. */

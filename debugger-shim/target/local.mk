@@ -8,6 +8,8 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/target/core_binaries.c debugger-shim/target/core_binaries.h \
 	debugger-shim/target/core_notes.c debugger-shim/target/core_notes.h \
 	debugger-shim/target/debug_file.c debugger-shim/target/debug_file.h \
+	debugger-shim/target/debug_info.h \
+	debugger-shim/target/dwarf_expression.c debugger-shim/target/dwarf_expression.h \
 	debugger-shim/target/demangle.c debugger-shim/target/demangle.h \
 	debugger-shim/target/frame_pointer.c debugger-shim/target/frame_pointer.h \
 	debugger-shim/target/cgroup_freezer.c debugger-shim/target/cgroup_freezer.h \

@@ -19,11 +19,12 @@ static void visit_if_defined(const char *name, const Elf64_Sym *symbol, symbol_v
 
 /* This reads both of the file's tables with libelf. libdw would take only .symtab if there is one, even when
  * stripping has left just a few symbols in it, and otherwise would fetch debug info for every library. */
-static void visit_own_symbols(Elf *elf, symbol_visitor *visit, void *context)
+static void visit_own_symbols(Elf *elf, bool only_dynamic, symbol_visitor *visit, void *context)
 {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         const Elf64_Shdr *header = elf64_getshdr(section);
-        bool is_table = header && (header->sh_type == SHT_DYNSYM || header->sh_type == SHT_SYMTAB);
+        bool is_table =
+            header && (header->sh_type == SHT_DYNSYM || (header->sh_type == SHT_SYMTAB && !only_dynamic));
         Elf_Data *data = is_table ? elf_getdata(section, NULL) : NULL;
         Elf64_Sym symbol;
         for (int i = 0; data && gelf_getsym(data, i, &symbol); i++)
@@ -41,9 +42,18 @@ bool symbols_find(struct binary *binary, const char *name, uint64_t *ret)
 {
     if (!binary->symbols) {
         binary->symbols = g_hash_table_new(g_str_hash, g_str_equal);
-        visit_own_symbols(binary->elf, add_name, binary->symbols);
+        visit_own_symbols(binary->elf, false, add_name, binary->symbols);
     }
     return g_hash_table_lookup_extended(binary->symbols, name, NULL, (void **)ret);
+}
+
+bool symbols_find_exported(struct binary *binary, const char *name, uint64_t *ret)
+{
+    if (!binary->exported_symbols) {
+        binary->exported_symbols = g_hash_table_new(g_str_hash, g_str_equal);
+        visit_own_symbols(binary->elf, true, add_name, binary->exported_symbols);
+    }
+    return g_hash_table_lookup_extended(binary->exported_symbols, name, NULL, (void **)ret);
 }
 
 bool symbols_find_stripped(struct binary *binary, const char *name, uint64_t *ret)
@@ -90,7 +100,7 @@ const char *symbols_function_at(struct binary *binary, uint64_t address)
 {
     if (!binary->functions) {
         binary->functions = g_array_new(FALSE, FALSE, sizeof(struct function));
-        visit_own_symbols(binary->elf, add_function, binary->functions);
+        visit_own_symbols(binary->elf, false, add_function, binary->functions);
         g_array_sort(binary->functions, compare_functions);
     }
     /* The last function that starts at or before the address is the best of its aliases. */

@@ -6,6 +6,9 @@
 /* Prefers a global symbol to a static one. */
 bool symbols_find(struct binary *binary, const char *name, uint64_t *ret);
 
+/* Looks only among the symbols that the dynamic linker sees. */
+bool symbols_find_exported(struct binary *binary, const char *name, uint64_t *ret);
+
 /* Looks among the symbols that stripping moved to a separate debug file. */
 bool symbols_find_stripped(struct binary *binary, const char *name, uint64_t *ret);
 
