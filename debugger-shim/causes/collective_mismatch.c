@@ -1,6 +1,6 @@
 /* Members of a communicator made different collective calls, or the same call with different arguments. */
 #include "diagnose/cause_search.h"
-#include "report/format_waits.h"
+#include "report/comm_names.h"
 
 #include <inttypes.h>
 
@@ -72,9 +72,10 @@ struct explanation explain_collective_mismatch(struct formatter *fmt, const stru
         help = "on an intercommunicator the root passes MPI_ROOT, the rest of its side MPI_PROC_NULL, and "
                "the other side the root's rank";
     return (struct explanation){
-        fmt_printf(fmt, "%s called %s, but %s called %s%s", fmt_ranks(fmt, odd->ranks),
+        fmt_printf(fmt, "%s called %s, but %s called %s%s%s", fmt_ranks(fmt, odd->ranks),
                    fmt_call_group(fmt, collective, odd), fmt_ranks(fmt, usual->ranks),
-                   fmt_call_group(fmt, collective, usual), step),
+                   fmt_call_group(fmt, collective, usual), step,
+                   collective->call_groups->len > 2 ? "; other ranks differ from both" : ""),
         help,
     };
 }

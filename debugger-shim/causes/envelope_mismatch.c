@@ -1,7 +1,7 @@
 /* A receive and an unreceived message would match, except for the tag, the communicator or a rank. */
 #include "common/hash3.h"
 #include "diagnose/cause_search.h"
-#include "report/format_waits.h"
+#include "report/comm_names.h"
 
 /* Each dependency is compared with every unreceived message of its rank, so their number is bounded. */
 enum { MAX_TRIED_PER_RANK = 256 };
@@ -174,10 +174,13 @@ struct explanation explain_tag_mismatch(struct formatter *fmt, const struct find
 
 struct explanation explain_comm_mismatch(struct formatter *fmt, const struct finding *finding)
 {
+    const char *awaited_on = fmt_comm_of_dep(fmt, finding->dep),
+               *sent_on = fmt_comm_of_message(fmt, finding->message);
+    if (g_str_equal(awaited_on, sent_on))
+        sent_on = "another communicator like it";
     return (struct explanation){
         fmt_printf(fmt, "%s on %s, but rank %d sent it on %s%s", fmt_receive_clause(fmt, finding->dep),
-                   fmt_comm_of_dep(fmt, finding->dep), finding->message->from,
-                   fmt_comm_of_message(fmt, finding->message), fmt_likewise(fmt, finding)),
+                   awaited_on, finding->message->from, sent_on, fmt_likewise(fmt, finding)),
         "a message is received only on the communicator that it was sent on, and a duplicate is another one",
     };
 }

@@ -21,7 +21,7 @@ struct explanation explain_outside_mpi(struct formatter *fmt, const struct findi
         fmt_printf(fmt, "%s %s %s%s%s", fmt_ranks(fmt, culprits), fmt_plural(culprits, "is", "are"),
                    condition, where, rest),
         resume
-            ?: "it may only be slow, so look again later; if it stays there, look "
+            ?: "it may only be slow, so run mpiwhy again later; if it stays there, look "
                "for an endless loop, or a lock, file or input that it waits for",
     };
 }

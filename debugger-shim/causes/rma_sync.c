@@ -29,10 +29,10 @@ struct explanation explain_rma_epoch(struct formatter *fmt, const struct finding
 {
     const struct dependency *dep = finding->dep;
     return (struct explanation){
-        fmt_printf(fmt, "rank %d waits for %s to call %s, but it is in %s", dep->rank,
+        fmt_printf(fmt, "rank %d waits for %s to call %s, but %s in %s", dep->rank,
                    fmt_ranks(fmt, dep->awaited),
                    call_info_of(dep->call)->opens_exposure_epoch ? "MPI_Win_complete" : "MPI_Win_post",
-                   fmt_calls(fmt, dep->awaited)),
+                   fmt_plural(dep->awaited, "that rank is", "those ranks are"), fmt_calls(fmt, dep->awaited)),
         "each rank in the group of an MPI_Win_start must call MPI_Win_post, and each in the group of a "
         "post must start and complete",
     };

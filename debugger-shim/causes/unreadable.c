@@ -60,8 +60,9 @@ struct explanation explain_unreadable(struct formatter *fmt, const struct findin
             "run `mpiwhy` on the job; unlike the watcher, it stops a running thread to read its stack",
         };
     return (struct explanation){
-        fmt_printf(fmt, "%s %s in %s, but what for could not be read", fmt_ranks(fmt, ranks),
-                   fmt_plural(ranks, "waits", "wait"), fmt_calls(fmt, ranks)),
+        fmt_printf(fmt, "%s %s in %s, and mpiwhy could not read which message or rank %s for",
+                   fmt_ranks(fmt, ranks), fmt_plural(ranks, "waits", "wait"), fmt_calls(fmt, ranks),
+                   fmt_plural(ranks, "it waits", "they wait")),
         help_for_unread_call(rank),
     };
 }

@@ -114,8 +114,6 @@ static void check_output_format(unsigned given)
 {
     if (__builtin_popcount(given & (OPT_JSON | OPT_DOT | OPT_HTML)) > 1)
         USAGE_ERROR("a report has one format; give only one of --json, --dot and --html");
-    if (!(given & OPT_HTML) && (given & OPT_NO_SOURCE))
-        USAGE_ERROR("`mpiwhy diagnose` has no --no-source without --html; only the page quotes source code");
     if (!(given & OPT_HTML) && (given & OPT_DATA))
         USAGE_ERROR(
             "`mpiwhy diagnose` has no --data without --html; `mpiwhy queues --data` shows the messages");

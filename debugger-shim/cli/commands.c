@@ -53,12 +53,14 @@ static enum exit_status command_diagnose(const struct cli_args *args, GError **e
     SCOPED(diagnosed_snapshot) *result = diagnose_target(args, options, error);
     if (!result)
         return EXIT_ERROR;
+    struct report_options report = args->report;
+    report.sources = source_policy(args);
     if (is_html)
-        report_html(result->snapshot, result->diagnosis, source_policy(args), args->report.out);
+        report_html(result->snapshot, result->diagnosis, report.sources, report.out);
     else if (args->given & OPT_DOT)
-        report_dot(result->diagnosis, args->report.out);
+        report_dot(result->diagnosis, report.out);
     else
-        report_diagnosis(result->diagnosis, &args->report);
+        report_diagnosis(result->diagnosis, &report);
     return exit_status_of(result->diagnosis->verdict);
 }
 

@@ -6,7 +6,7 @@ const struct argp_option all_options[] = {
     { "json", KEY(OPT_JSON), NULL, 0, "Print JSON instead of text", 0 },
     { "dot", KEY(OPT_DOT), NULL, 0, "Print a graph of which ranks wait for which, for Graphviz", 0 },
     { "html", KEY(OPT_HTML), NULL, 0, "Print one web page that works offline", 0 },
-    { "no-source", KEY(OPT_NO_SOURCE), NULL, 0, "With --html, leave out the source code", 0 },
+    { "no-source", KEY(OPT_NO_SOURCE), NULL, 0, "Quote no source code in the report", 0 },
     { "output", KEY(OPT_OUTPUT), "FILE", 0, "Save the snapshot in FILE", 0 },
     { NULL, KEY_OUTPUT, NULL, OPTION_ALIAS, NULL, 0 },
     { "ranks", KEY(OPT_RANKS), "SET", 0, "List only these ranks, such as 0,4-7", 0 },

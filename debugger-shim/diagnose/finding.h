@@ -43,6 +43,9 @@ enum cause_trait {
     SHOWS_COMM = 1 << 4, /* the evidence names the message's communicator */
     SHOWS_LOCKS = 1 << 5, /* the evidence lists the window locks that are in the way */
     SHOWS_CALL_GROUPS = 1 << 6, /* the evidence lists what each member of the collective called */
+    BLAMES_NOBODY =
+        1 << 7, /* its culprits are only where the search ended, so no row marks them as the cause */
+    BLAMES_LIKELIER_SIDE = 1 << 8, /* the mistake may also be that of the ranks that wait */
 };
 
 struct explanation {

@@ -1,5 +1,6 @@
 #include "report/format_waits.h"
 
+#include "report/comm_names.h"
 #include "report/format.h"
 
 #include <inttypes.h>
@@ -7,13 +8,16 @@
 struct formatter *formatter_new(const struct wait_state *state)
 {
     struct formatter *fmt = g_new(struct formatter, 1);
-    *fmt = (struct formatter){ state, g_ptr_array_new_with_free_func(g_free) };
+    *fmt = (struct formatter){ state, g_ptr_array_new_with_free_func(g_free), call_paths_new(),
+                               g_hash_table_new(NULL, NULL) };
     return fmt;
 }
 
 void formatter_free(struct formatter *fmt)
 {
     g_ptr_array_unref(fmt->strings);
+    call_paths_free(fmt->paths);
+    g_hash_table_unref(fmt->members_by_comm);
     g_free(fmt);
 }
 
@@ -35,7 +39,7 @@ const char *fmt_plural(const rankset *ranks, const char *one, const char *many)
 
 const char *fmt_tag(struct formatter *fmt, int tag)
 {
-    return tag == RECORD_ANY ? "any tag" : tag < 0 ? "an unread tag" : fmt_printf(fmt, "tag %d", tag);
+    return tag == RECORD_ANY ? "any tag" : tag < 0 ? "an unknown tag" : fmt_printf(fmt, "tag %d", tag);
 }
 
 const char *fmt_peer(struct formatter *fmt, int peer)
@@ -43,39 +47,9 @@ const char *fmt_peer(struct formatter *fmt, int peer)
     return peer == RECORD_ANY ? "any rank" : peer < 0 ? "an unknown rank" : fmt_printf(fmt, "rank %d", peer);
 }
 
-const char *fmt_peer_briefly(struct formatter *fmt, int peer)
-{
-    return peer >= 0 ? fmt_printf(fmt, "%d", peer) : fmt_peer(fmt, peer);
-}
-
-const char *fmt_context(struct formatter *fmt, const struct record_context *context)
-{
-    if (context->name[0])
-        return fmt_printf(fmt, "%s%.*s", context->kind == CONTEXT_FILE ? "file " : "",
-                          (int)sizeof context->name, context->name);
-    if (context->kind == CONTEXT_MEETING)
-        return "its group";
-    char name[sizeof context->name];
-    record_name_by_id(name, sizeof name, context->kind == CONTEXT_WINDOW ? "window" : "comm", context->id);
-    return fmt_printf(fmt, "%s", name);
-}
-
-const char *fmt_comm_of_dep(struct formatter *fmt, const struct dependency *dep)
-{
-    return dep->context ? fmt_context(fmt, dep->context) : dep->comm_name ?: "an unknown communicator";
-}
-
-const char *fmt_comm_of_message(struct formatter *fmt, const struct envelope *message)
-{
-    const struct record_context *context = index_context(fmt->state->index, message->from, message->comm_id);
-    return context            ? fmt_context(fmt, context)
-           : message->arrived ? message->arrived->comm_name
-                              : "an unknown communicator";
-}
-
 const char *fmt_call(const struct wait *wait)
 {
-    return wait->call ?: "an MPI call";
+    return wait->library_call ?: wait->call ?: "an MPI call";
 }
 
 const char *fmt_calls(struct formatter *fmt, const rankset *ranks)
@@ -98,50 +72,101 @@ const char *fmt_calls(struct formatter *fmt, const rankset *ranks)
 const char *fmt_p2p(struct formatter *fmt, const struct dependency *dep, const char *call, bool names_peer,
                     const char *comm)
 {
-    const char *peer = names_peer ? fmt_peer_briefly(fmt, dep->peer) : "its peer";
+    const char *peer = names_peer ? fmt_peer(fmt, dep->peer) : "another rank";
     bool sends = dep->kind != DEP_RECEIVE;
     const char *size = sends && dep->bytes >= 0
                            ? fmt_printf(fmt, ", %s", fmt_take(fmt, format_count(dep->bytes, "byte")))
                            : "";
-    return fmt_printf(fmt, "%s %s %s%s%s, %s", call, sends ? "to" : "from", peer,
+    return fmt_printf(fmt, "%s %s %s%s%s, on %s", call, sends ? "to" : "from", peer,
                       names_peer ? fmt_printf(fmt, ", %s", fmt_tag(fmt, dep->tag)) : "", size,
                       comm ?: fmt_comm_of_dep(fmt, dep));
 }
 
-const char *fmt_collective(struct formatter *fmt, const struct dependency *dep)
+const struct wait *fmt_wait_of(const struct formatter *fmt, const struct dependency *dep)
 {
-    const char *call = dep->call ?: "a nonblocking collective";
-    if (dep->context && dep->context->kind == CONTEXT_MEETING)
-        return call;
-    if (dep->collective->seq > 0)
-        call = fmt_printf(fmt, "%s #%" PRIu64, call, dep->collective->seq);
-    return dep->context || dep->comm_name ? fmt_printf(fmt, "%s on %s", call, fmt_comm_of_dep(fmt, dep))
-                                          : call;
+    FOR_EACH (const struct wait, wait, fmt->state->ranks[dep->rank].waits) {
+        const struct dependency *first = (const struct dependency *)wait->deps->data;
+        if (wait->deps->len > 0 && dep >= first && dep < first + wait->deps->len)
+            return wait;
+    }
+    return NULL;
 }
 
-const char *fmt_call_group(struct formatter *fmt, const struct collective *collective,
-                           const struct call_group *call_group)
+const char *fmt_collective(struct formatter *fmt, const struct dependency *dep)
+{
+    const struct wait *wait = fmt_wait_of(fmt, dep);
+    const char *call = dep->call ?: "a nonblocking collective", *written = wait ? wait->library_call : NULL;
+    bool has_comm = dep->context ? dep->context->kind != CONTEXT_MEETING : dep->comm_name != NULL;
+    const char *on = has_comm ? fmt_printf(fmt, " on %s", fmt_comm_of_dep(fmt, dep)) : "";
+    const char *number = has_comm && dep->collective->seq > 0
+                             ? fmt_printf(fmt, "collective #%" PRIu64, dep->collective->seq)
+                             : NULL;
+    if (written && g_strcmp0(written, dep->call) != 0)
+        return fmt_printf(fmt, "%s (%s%s%s%s)", written, call, number ? ", " : "", number ?: "", on);
+    return number ? fmt_printf(fmt, "%s (%s%s)", call, number, on) : fmt_printf(fmt, "%s%s", call, on);
+}
+
+static const char *reduction_name(int32_t reduction)
+{
+    static const char *const names[RECORD_USER_REDUCTION] = {
+        "no operation", "MPI_MAX", "MPI_MIN",  "MPI_SUM",  "MPI_PROD",   "MPI_LAND",  "MPI_BAND",
+        "MPI_LOR",      "MPI_BOR", "MPI_LXOR", "MPI_BXOR", "MPI_MINLOC", "MPI_MAXLOC"
+    };
+    return reduction >= 0 && reduction < RECORD_USER_REDUCTION ? names[reduction]
+                                                               : "an operation from MPI_Op_create";
+}
+
+/* The library call in which all ranks of the group still wait for this collective, or NULL. */
+static const char *library_call_of(const struct formatter *fmt, const struct collective *collective,
+                                   const struct call_group *call_group)
+{
+    const char *shared = NULL;
+    FOR_EACH_RANK (rank, call_group->ranks) {
+        const char *own = NULL;
+        FOR_EACH_DEP (dep, &fmt->state->ranks[rank])
+            own = dep->collective == collective ? dep_wait->library_call : own;
+        if (!own || (shared && !g_str_equal(own, shared)))
+            return NULL;
+        shared = own;
+    }
+    return shared;
+}
+
+static const char *fmt_mpi_call_of_group(struct formatter *fmt, const struct collective *collective,
+                                         const struct call_group *call_group)
 {
     const struct record_step *step = &call_group->step;
-    if (call_group->is_overflow)
-        return "yet other variants";
     const char *call = step->call ?: "a nonblocking collective";
     FOR_EACH (const struct call_group, other, collective->call_groups) {
-        if (other == call_group || g_strcmp0(other->step.call, step->call) != 0)
+        if (other == call_group || other->is_overflow || g_strcmp0(other->step.call, step->call) != 0)
             continue;
         if (other->step.root != step->root)
             return fmt_printf(fmt, "%s with root %d", call, step->root);
         if (other->step.reduction != step->reduction)
-            return fmt_printf(fmt, "%s with %s operation", call, other > call_group ? "one" : "another");
+            return fmt_printf(fmt, "%s with %s", call, reduction_name(step->reduction));
         return fmt_printf(fmt, "%s with %s", call, fmt_take(fmt, format_count(step->bytes, "byte")));
     }
     return call;
 }
 
+const char *fmt_call_group(struct formatter *fmt, const struct collective *collective,
+                           const struct call_group *call_group)
+{
+    if (call_group->is_overflow)
+        return "yet other variants";
+    const char *call = fmt_mpi_call_of_group(fmt, collective, call_group),
+               *written = library_call_of(fmt, collective, call_group);
+    return written && g_strcmp0(written, call_group->step.call) != 0
+               ? fmt_printf(fmt, "%s (%s)", written, call)
+               : call;
+}
+
 const char *fmt_receive_clause(struct formatter *fmt, const struct dependency *receive)
 {
-    const char *verb =
-        wait_state_is_only_posted(fmt->state, receive) ? "has posted a receive for" : "waits for";
+    const struct wait *wait = fmt_wait_of(fmt, receive);
+    const char *verb = !wait                            ? "has posted a receive for"
+                       : wait->mode == WAITS_BY_POLLING ? "polls for"
+                                                        : "waits for";
     return fmt_printf(fmt, "rank %d %s %s from %s", receive->rank, verb, fmt_tag(fmt, receive->tag),
                       fmt_peer(fmt, receive->peer));
 }

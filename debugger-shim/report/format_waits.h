@@ -3,10 +3,13 @@
 #pragma once
 
 #include "diagnose/diagnose.h"
+#include "report/call_path.h"
 
 struct formatter {
     const struct wait_state *state;
     GPtrArray *strings;
+    struct call_paths *paths;
+    GHashTable *members_by_comm; /* see fmt_comm() */
 };
 
 struct formatter *formatter_new(const struct wait_state *state);
@@ -27,26 +30,21 @@ const char *fmt_plural(const rankset *ranks, const char *one, const char *many);
 const char *fmt_tag(struct formatter *fmt, int tag);
 const char *fmt_peer(struct formatter *fmt, int peer);
 
-/* "3" or "any rank". */
-const char *fmt_peer_briefly(struct formatter *fmt, int peer);
-
-/* Its name, or else part of its id, as in `mpiwhy queues`. */
-const char *fmt_context(struct formatter *fmt, const struct record_context *context);
-const char *fmt_comm_of_dep(struct formatter *fmt, const struct dependency *dep);
-const char *fmt_comm_of_message(struct formatter *fmt, const struct envelope *message);
-
-/* The name of the call, or "an MPI call". */
+/* The call as the user wrote it, such as MPI_Recv or H5Fclose, or else "an MPI call". */
 const char *fmt_call(const struct wait *wait);
 
 /* The calls that the ranks wait in: "MPI_Recv", "MPI_Recv and MPI_Send". */
 const char *fmt_calls(struct formatter *fmt, const rankset *ranks);
 
-/* "MPI_Send to 1, tag 7, 4 bytes, MPI_COMM_WORLD". `comm`, unless NULL, replaces the last part. */
+/* "MPI_Send to rank 1, tag 7, 4 bytes, on MPI_COMM_WORLD". `comm`, unless NULL, replaces the last name. */
 const char *fmt_p2p(struct formatter *fmt, const struct dependency *dep, const char *call, bool names_peer,
                     const char *comm);
 
-/* "MPI_Barrier #12 on MPI_COMM_WORLD". */
+/* "MPI_Barrier (collective #12 on MPI_COMM_WORLD)", or "VecDot (MPI_Allreduce, collective #12 on ...)". */
 const char *fmt_collective(struct formatter *fmt, const struct dependency *dep);
+
+/* The wait that has this dependency, or NULL for a receive that is only posted. */
+const struct wait *fmt_wait_of(const struct formatter *fmt, const struct dependency *dep);
 
 /* A group's call, with the argument in which the groups differ: "MPI_Bcast with root 1". */
 const char *fmt_call_group(struct formatter *fmt, const struct collective *collective,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/rankset.h"
+#include "report/source_files.h"
 #include "snapshot/snapshot.h"
 
 #include <stdio.h>
@@ -13,6 +14,7 @@ struct report_options {
     bool data;
     bool cost; /* show the cost of the inspection, which differs from run to run */
     bool all; /* also show MPI's own traffic, frames and threads */
+    enum source_policy sources;
     const rankset *ranks; /* NULL for all */
 };
 

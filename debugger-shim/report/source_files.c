@@ -7,13 +7,20 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { LARGEST_FILE = 16 << 20, MAX_BYTES = 256 << 20, NEARBY_LINES = 20, FORTRAN_STATEMENT_LINES = 8 };
+enum {
+    LARGEST_FILE = 16 << 20,
+    MAX_BYTES = 256 << 20,
+    NEARBY_LINES = 20,
+    FORTRAN_STATEMENT_LINES = 8,
+    QUOTED_LINES = 4
+};
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define FORTRAN_NAME "\\.(f|for|ftn|fpp|f77|f90|f95|f03|f08|f18|cuf)$"
 #define SOURCE_NAME "\\.([ch](pp|xx|\\+\\+)?|cc|hh|cuh?|hip|inc|inl|ipp|tcc|tpp|rs|go|pyx)$|" FORTRAN_NAME
 
 struct source_files {
-    GHashTable *calls; /* the MPI function that each location is known to call */
+    GHashTable *calls; /* the function that each location is known to call */
     enum source_policy policy;
     struct binary_cache *binaries;
     GHashTable *files; /* by name, module and the module's mtime */
@@ -37,6 +44,12 @@ static GHashTable *find_calls(const struct snapshot *snapshot)
         const char *call = stack_mpi_call_at(stack, 0, &end);
         if (call && end < stack->depth && stack->frames[end]->line > 0)
             g_hash_table_insert(calls, (void *)stack->frames[end], (void *)call);
+        for (size_t i = 1; i < stack->depth; i++) {
+            const struct location *callee = stack->frames[i - 1], *caller = stack->frames[i];
+            if (call && callee->is_python && !callee->file && callee->function && caller->is_python &&
+                caller->file)
+                g_hash_table_insert(calls, (void *)caller, (void *)callee->function);
+        }
     }
     return calls;
 }
@@ -60,6 +73,11 @@ void source_files_free(struct source_files *files)
 static bool name_matches(const char *pattern, const char *path)
 {
     return g_regex_match_simple(pattern, path, G_REGEX_RAW | G_REGEX_CASELESS | G_REGEX_DOLLAR_ENDONLY, 0);
+}
+
+bool source_is_fortran(const char *path)
+{
+    return name_matches(FORTRAN_NAME, path);
 }
 
 static struct binary *binary_that_ran(struct source_files *files, const struct location *location)
@@ -89,18 +107,29 @@ static uint64_t nanoseconds(struct timespec time)
     return time.tv_sec * SECONDS + time.tv_nsec;
 }
 
-/* Returns the reason for a failure, or NULL. The ctime is checked too, because an older version of the file
- * may have been moved to this path. */
+/* The ctime counts too, because an older version of the file may have been moved to this path. A Python
+ * location has the exact time of its own file, which the author of a forged snapshot could not know. */
+static bool has_changed(const struct location *location, const struct stat *status)
+{
+    return location->is_python
+               ? nanoseconds(status->st_mtim) != location->module_mtime_ns
+               : MAX(nanoseconds(status->st_mtim), nanoseconds(status->st_ctim)) > location->module_mtime_ns;
+}
+
+/* Returns the reason for a failure, or NULL. */
 static const char *read_text(struct source_files *files, const struct location *location, char **ret)
 {
     g_autofree char *path = g_path_is_absolute(location->file) ? realpath(location->file, NULL) : NULL;
     struct stat status;
     if (!path || stat(path, &status) != 0)
-        return "it was not found where the program was built";
-    if (!S_ISREG(status.st_mode) || !name_matches(SOURCE_NAME, path))
+        return location->is_python ? "it was not found" : "it was not found where the program was built";
+    bool is_trusted_script = location->is_python && files->policy == SOURCE_TRUSTED;
+    if (!S_ISREG(status.st_mode) ||
+        !(is_trusted_script || name_matches(location->is_python ? "\\.py$" : SOURCE_NAME, path)))
         return "it is not a plain file with the name of a source file";
-    if (MAX(nanoseconds(status.st_mtim), nanoseconds(status.st_ctim)) > location->module_mtime_ns)
-        return "it has changed since the program was built";
+    if (has_changed(location, &status))
+        return location->is_python ? "it has changed since the job ran"
+                                   : "it has changed since the program was built";
     if (status.st_size > LARGEST_FILE || files->bytes_read > MAX_BYTES)
         return "it is too large";
     files->bytes_read += status.st_size;
@@ -118,7 +147,7 @@ static bool mentions(const struct source_file *file, int first, int last, const 
 /* In Fortran, the line of a call is the last line of its statement. */
 static bool is_at_its_line(const struct source_file *file, const struct location *location, const char *call)
 {
-    int first = location->line - (name_matches(FORTRAN_NAME, location->file) ? FORTRAN_STATEMENT_LINES : 0);
+    int first = location->line - (source_is_fortran(location->file) ? FORTRAN_STATEMENT_LINES : 0);
     return mentions(file, first, location->line, call);
 }
 
@@ -145,22 +174,25 @@ static bool some_call(bool (*test)(const struct source_file *, const struct loca
 static const char *load(struct source_files *files, const struct location *location, struct source_file *file)
 {
     if (files->policy == SOURCE_NONE)
-        return "the page was made with --no-source";
+        return "the report was made with --no-source";
     if (!location->module_mtime_ns)
-        return "the snapshot does not say when the program was built";
-    if (files->policy == SOURCE_IF_VERIFIED && !is_verified(files, location))
-        return "the program that ran is not on the machine that made this page, or was rebuilt";
+        return location->is_python ? "it could not be found, or has changed since the job began"
+                                   : "the snapshot does not say when the program was built";
+    if (files->policy == SOURCE_IF_VERIFIED && !location->is_python && !is_verified(files, location))
+        return "the program that ran is not on the machine that made this report, or was rebuilt";
     g_autofree char *text = NULL;
     const char *unread_reason = read_text(files, location, &text);
     if (unread_reason)
         return unread_reason;
-    file->lines = g_strsplit(text, "\n", -1);
+    file->lines =
+        g_strsplit(text + (g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0), "\n", -1);
     file->line_count = (int)g_strv_length(file->lines) - g_str_has_suffix(text, "\n");
     /* A binary that was copied after an edit is newer than the file, but was not built from it. */
     if (some_call(has_moved, files->calls, file, location))
         return "an MPI call is not at its line, so it may have changed since the program was built";
     /* A container may have different files at the same paths. */
-    if (!binary_that_ran(files, location) && !some_call(is_at_its_line, files->calls, file, location))
+    if (!location->is_python && !binary_that_ran(files, location) &&
+        !some_call(is_at_its_line, files->calls, file, location))
         return "the program that ran is not at its path here, and no MPI call shows that this is its source";
     return NULL;
 }
@@ -178,4 +210,37 @@ const struct source_file *source_files_get(struct source_files *files, const str
                   (intptr_t)location->module, file);
     }
     return file;
+}
+
+/* Free form ends the line before with "&", and fixed form marks column 6. */
+static bool continues_fortran(const struct source_file *file, int line)
+{
+    return line > 1 && (name_matches("^[^!]*&\\s*(!.*)?$", file->lines[line - 2]) ||
+                        name_matches("^     [^\\s\\w!]|^     [1-9] ", file->lines[line - 1]));
+}
+
+static int count_open_brackets(const char *text)
+{
+    int open = 0;
+    for (; *text; text++)
+        open += (*text == '(' || *text == '[') - (*text == ')' || *text == ']');
+    return open;
+}
+
+char *source_files_statement(struct source_files *files, const struct location *location)
+{
+    const struct source_file *file = source_files_get(files, location);
+    if (!file->lines || location->line < 1 || location->line > file->line_count)
+        return NULL;
+    int first = location->line;
+    while (source_is_fortran(location->file) && location->line - first < FORTRAN_STATEMENT_LINES &&
+           continues_fortran(file, first))
+        first--;
+    g_autoptr(GString) text = g_string_new(file->lines[first - 1]);
+    for (int line = first + 1; line <= MIN(file->line_count, first + QUOTED_LINES - 1) &&
+                               (line <= location->line || count_open_brackets(text->str) > 0);
+         line++)
+        g_string_append_printf(text, " %s", file->lines[line - 1]);
+    g_autoptr(GRegex) spaces = g_regex_new("[ \\t\\r\\f]+", G_REGEX_RAW, 0, NULL);
+    return g_strstrip(g_regex_replace_literal(spaces, text->str, -1, 0, " ", 0, NULL));
 }

@@ -1,5 +1,4 @@
-/* Reads the program's source files for the page, and refuses any that may not be the text that was
- * compiled. */
+/* Reads the program's source files for the reports, and refuses any that may not be the text that ran. */
 #pragma once
 
 #include "snapshot/snapshot.h"
@@ -20,6 +19,12 @@ struct source_files;
 
 struct source_files *source_files_new(const struct snapshot *snapshot, enum source_policy policy);
 void source_files_free(struct source_files *files);
+DEFINE_SCOPED(source_files)
 
 /* The location must have a file. Each file is read once. */
 const struct source_file *source_files_get(struct source_files *files, const struct location *location);
+
+/* Returns the location's statement on one line, or NULL if its file is not shown. The caller frees it. */
+char *source_files_statement(struct source_files *files, const struct location *location);
+
+bool source_is_fortran(const char *path);

@@ -91,6 +91,15 @@ bool location_is_user_line(const struct location *location)
            !g_str_has_prefix(location->file, "/usr/lib/") && !location_interpreter(location);
 }
 
+bool location_is_user_code(const struct location *location)
+{
+    if (!location || location->file)
+        return location_is_user_line(location);
+    return location->owner == OWNER_PROGRAM && !location->is_python && !location_interpreter(location) &&
+           g_strcmp0(location->function, "_start") != 0 &&
+           !g_str_has_prefix(location->module ?: "", "/usr/lib/");
+}
+
 bool location_is_same_line(const struct location *a, const struct location *b)
 {
     if (!a || !b || a->file != b->file)

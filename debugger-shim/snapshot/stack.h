@@ -46,6 +46,8 @@ const char *stack_mpi_call_at(const struct stack *stack, size_t first, size_t *e
 /* Returns the language if the location is in an interpreter, whose source is not the user's. Else NULL. */
 const char *location_interpreter(const struct location *location);
 
+/* The first also holds for code without source lines. The location may be NULL. */
+bool location_is_user_code(const struct location *location);
 bool location_is_user_line(const struct location *location);
 /* Compares the addresses if there are no source lines. Either may be NULL. */
 bool location_is_same_line(const struct location *a, const struct location *b);

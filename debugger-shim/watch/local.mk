@@ -6,6 +6,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/watch/kill_job.c debugger-shim/watch/kill_job.h \
 	debugger-shim/watch/loop.c debugger-shim/watch/loop.h \
 	debugger-shim/watch/main.c debugger-shim/watch/main.h \
+	debugger-shim/watch/next_command.c debugger-shim/watch/next_command.h \
 	debugger-shim/watch/notifier.c debugger-shim/watch/notifier.h \
 	debugger-shim/watch/options.h \
 	debugger-shim/watch/progress.c debugger-shim/watch/progress.h \

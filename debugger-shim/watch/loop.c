@@ -3,6 +3,7 @@
 #include "common/error.h"
 #include "common/printable.h"
 #include "snapshot/file.h"
+#include "watch/next_command.h"
 #include "watch/sibling_jobs.h"
 #include "watch/warnings.h"
 
@@ -65,7 +66,9 @@ static void save_snapshot(struct watch_loop *loop, const struct diagnosed_snapsh
     notifier_attach_anomalies(snapshot);
     g_autoptr(GError) error = NULL;
     g_mutex_lock(&loop->exit_lock);
-    if (snapshot_save(snapshot, path, &error))
+    bool is_saved = snapshot_save(snapshot, path, &error);
+    loop->has_saved |= is_saved;
+    if (is_saved)
         print_warning("saved a snapshot in %s", path);
     else
         print_warning("%s", error->message);
@@ -79,6 +82,8 @@ static bool report_new_deadlock(struct watch_loop *loop, const struct diagnosed_
         return false;
     notifier_report_hang(result->diagnosis);
     save_snapshot(loop, result);
+    if (!loop->options.kill)
+        next_command_print_for_live_job(loop);
     return true;
 }
 
@@ -95,6 +100,8 @@ static void report_stall(struct watch_loop *loop, const struct diagnosed_snapsho
         print_warning("the job goes on: --kill ends a stalled job only when a recorder shows the stall on "
                       "every rank");
     save_snapshot(loop, result);
+    if (!loop->options.kill || !loop->options.timeout || schedule_state(schedule) != STATE_STALL_PROVEN)
+        next_command_print_for_live_job(loop);
 }
 
 static struct diagnosed_snapshot *inspect_stall(const struct watch_loop *loop)

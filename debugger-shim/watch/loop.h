@@ -17,6 +17,7 @@ struct watch_loop {
     GMutex exit_lock; /* held during work that an exit must not cut short */
     struct watched_job *watched; /* NULL while there is no job */
     bool has_read_a_job;
+    bool has_saved; /* a snapshot; guarded by `exit_lock` */
     uint64_t retry_ns; /* the pause after a progress check has failed */
     uint64_t check_cost_ns; /* the average CPU time of a progress check */
 };

@@ -14,6 +14,7 @@
 #include "watch/async_output.h"
 #include "watch/kill_job.h"
 #include "watch/loop.h"
+#include "watch/next_command.h"
 #include "watch/sibling_jobs.h"
 
 #include <fcntl.h>
@@ -76,6 +77,9 @@ static _Noreturn void finish(const char *message, int job_status, bool has_faile
             signal(termination_signals[i], on_signal_during_exit);
     g_mutex_lock(&watcher.loop.exit_lock);
     enum verdict verdict = notifier_end(watcher.kill_message ?: message, job_status);
+    bool has_ended = watcher.kill_message ? !watcher.kill_has_failed : job_status >= 0;
+    if (has_ended && (verdict != VERDICT_RUNNING || (watcher.sigterm_us && watcher.loop.has_saved)))
+        next_command_print_for_ended_job(&watcher.loop);
     bool is_delivered = wait_for_reader();
     /* exit() would destroy what the other threads may be using. */
     _exit(has_failed || watcher.kill_has_failed || !is_delivered ? EXIT_ERROR : (int)exit_status_of(verdict));

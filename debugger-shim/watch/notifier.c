@@ -78,7 +78,7 @@ void notifier_mark_status_stale(void)
 }
 
 /* Frees the array. */
-static void mpir_events_anomalies(GArray *anomalies)
+static void announce_anomalies(GArray *anomalies)
 {
     FOR_EACH (const struct anomaly, anomaly, anomalies) {
         g_autofree char *sentence = anomaly_sentence(anomaly), *stack = anomaly_stack(anomaly);
@@ -111,7 +111,7 @@ static void mpir_events_anomalies(GArray *anomalies)
 int notifier_feed_anomalies(const struct snapshot *snapshot)
 {
     LOCK();
-    mpir_events_anomalies(anomaly_detector_feed(notifier.detector, snapshot));
+    announce_anomalies(anomaly_detector_feed(notifier.detector, snapshot));
     return anomaly_detector_wanted_stack(notifier.detector);
 }
 
@@ -135,7 +135,7 @@ void notifier_attach_anomalies(struct snapshot *snapshot)
 
 void notifier_store_report(const struct diagnosis *diagnosis)
 {
-    char *report = diagnosis_text(diagnosis, notifier.colour);
+    char *report = diagnosis_text(diagnosis, notifier.colour, SOURCE_TRUSTED);
     LOCK();
     free(notifier.report);
     notifier.report = report;
@@ -239,7 +239,7 @@ void notifier_begin_job(void)
     LOCK();
     g_clear_pointer(&notifier.report, free);
     notifier.verdict = VERDICT_RUNNING;
-    mpir_events_anomalies(anomaly_detector_finish(notifier.detector));
+    announce_anomalies(anomaly_detector_finish(notifier.detector));
     notifier.withheld += anomaly_detector_withheld(notifier.detector);
     anomaly_detector_free(notifier.detector);
     notifier.detector = anomaly_detector_new();
@@ -255,7 +255,7 @@ void notifier_flush(void)
 enum verdict notifier_end(const char *message, int status)
 {
     g_mutex_lock(&lock);
-    mpir_events_anomalies(anomaly_detector_finish(notifier.detector));
+    announce_anomalies(anomaly_detector_finish(notifier.detector));
     struct event event = event_new(EVENT_END);
     event.message = message;
     event.status = status;

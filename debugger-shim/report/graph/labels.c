@@ -1,6 +1,7 @@
 #include "report/graph/labels.h"
 
 #include "diagnose/collectives.h"
+#include "report/comm_names.h"
 
 /* Each flag says whether all ranks of a class have that value in common with the first rank. */
 struct shared_fields {
@@ -40,6 +41,8 @@ static struct shared_fields find_shared_fields(const struct wait_state *state,
         const struct shown_wait *shown = &graph->shown_waits[rank];
         shared.call &=
             shown->wait && shared.first.wait && g_strcmp0(shown->wait->call, shared.first.wait->call) == 0;
+        shared.call =
+            shared.call && g_strcmp0(shown->wait->library_call, shared.first.wait->library_call) == 0;
         shared.location &= location_is_same_line(shown->location, shared.first.location);
         compare_deps(&shared, shown->dep, state->size);
     }
@@ -51,15 +54,15 @@ static const char *fmt_waiting_call(struct formatter *fmt, const struct shown_wa
 {
     return g_strcmp0(shown->dep->call, shown->wait->call) == 0
                ? ""
-               : fmt_printf(fmt, "%s: ", fmt_call(shown->wait));
+               : fmt_printf(fmt, "%s: ", shown->wait->call ?: "an MPI call");
 }
 
 static const char *fmt_common_message(struct formatter *fmt, const struct shared_fields *shared)
 {
     const struct dependency *dep = shared->first.dep;
-    const char *peer = "its peer", *comm = shared->comm ? fmt_comm_of_dep(fmt, dep) : NULL;
+    const char *peer = "another rank", *comm = shared->comm ? fmt_comm_of_dep(fmt, dep) : NULL;
     if (shared->peer)
-        peer = fmt_peer_briefly(fmt, dep->peer);
+        peer = fmt_peer(fmt, dep->peer);
     else if (shared->offset)
         peer = fmt_printf(fmt, "rank%+d", offset_to_peer(dep, fmt->state->size));
     const char *call = shared->request && dep->call
@@ -67,7 +70,7 @@ static const char *fmt_common_message(struct formatter *fmt, const struct shared
                            : fmt_call(shared->first.wait);
     return fmt_printf(fmt, "%s %s %s%s%s", call, dep->kind == DEP_RECEIVE ? "from" : "to", peer,
                       shared->tag ? fmt_printf(fmt, ", %s", fmt_tag(fmt, dep->tag)) : "",
-                      comm && !g_str_equal(comm, "MPI_COMM_WORLD") ? fmt_printf(fmt, ", %s", comm) : "");
+                      comm && !g_str_equal(comm, "MPI_COMM_WORLD") ? fmt_printf(fmt, ", on %s", comm) : "");
 }
 
 static const char *fmt_activity(struct formatter *fmt, const struct shared_fields *shared,
@@ -75,7 +78,7 @@ static const char *fmt_activity(struct formatter *fmt, const struct shared_field
 {
     static const char *const without_a_call[] = { [ACTIVITY_OUTSIDE_MPI] = "outside MPI",
                                                   [ACTIVITY_FINALIZING] = "in or past MPI_Finalize",
-                                                  [ACTIVITY_GONE] = "gone",
+                                                  [ACTIVITY_GONE] = "has exited",
                                                   [ACTIVITY_UNREAD] = "could not be read" };
     enum activity activity = fmt->state->ranks[rankset_first(ranks)].activity;
     const struct wait *wait = shared->first.wait;
@@ -111,7 +114,8 @@ static const char *fmt_other_peers(struct formatter *fmt, const struct class_gra
     return with_others == rankset_size(ranks) ? " (and other peers)" : " (some have other peers too)";
 }
 
-static const char *fmt_stuck_message(struct formatter *fmt, const struct diagnosis *diagnosis, int sender)
+static const char *fmt_unreceived_message(struct formatter *fmt, const struct diagnosis *diagnosis,
+                                          int sender)
 {
     FOR_EACH (const struct finding, finding, diagnosis->findings) {
         const struct envelope *message = finding->message;
@@ -120,8 +124,8 @@ static const char *fmt_stuck_message(struct formatter *fmt, const struct diagnos
         const char *comm = cause_has(finding->cause, SHOWS_COMM)
                                ? fmt_printf(fmt, " on %s", fmt_comm_of_message(fmt, message))
                                : "";
-        return fmt_printf(fmt, "sent %s to %d%s, never received", fmt_tag(fmt, message->tag), message->to,
-                          comm);
+        return fmt_printf(fmt, "sent %s to rank %d%s, never received", fmt_tag(fmt, message->tag),
+                          message->to, comm);
     }
     return NULL;
 }
@@ -149,7 +153,7 @@ static const char *fmt_remark(struct formatter *fmt, const struct diagnosis *dia
                               bool awaits_itself)
 {
     bool is_one = rankset_size(class->ranks) == 1;
-    const char *remark = is_one ? fmt_stuck_message(fmt, diagnosis, rankset_first(class->ranks)) : NULL;
+    const char *remark = is_one ? fmt_unreceived_message(fmt, diagnosis, rankset_first(class->ranks)) : NULL;
     remark = remark ?: fmt_variant(fmt, shared);
     if (remark || is_one || !awaits_itself)
         return remark;

@@ -19,9 +19,9 @@ static json_t *finding_json(struct formatter *fmt, const struct finding *finding
     FOR_EACH (const struct evidence, line, lines)
         json_array_append_new(evidence,
                               json_pack("{sssssisosi}", "label", evidence_label(line->kind), "who",
-                                        fmt_take(fmt, evidence_who(line)), "first",
-                                        rankset_first(line->ranks), "what", json_printable(line->what ?: ""),
-                                        "location", locations_add(locations, line->location)));
+                                        evidence_subject(fmt, line), "first", rankset_first(line->ranks),
+                                        "what", json_printable(evidence_predicate(fmt, line)), "location",
+                                        locations_add(locations, line->location)));
     struct explanation explanation = explain_finding(fmt, finding);
     return json_pack("{sssbsososo}", "cause", cause_name(finding->cause), "proven", finding->proven,
                      "headline", json_printable(explanation.headline), "help",
@@ -128,7 +128,7 @@ void report_html(struct snapshot *snapshot, const struct diagnosis *diagnosis, e
     json_object_set_new(page, "classes", classes_json(fmt, diagnosis, graph, locations));
     json_object_set_new(page, "edges", edges_json(graph));
     json_object_set_new(page, "anomalies", anomalies_json(fmt, snapshot, locations));
-    g_autofree char *report = diagnosis_text(diagnosis, false);
+    g_autofree char *report = diagnosis_text(diagnosis, false, policy);
 
     /* This moves the queues' entries, which the findings' messages point to. */
     infer_queues_from_counts(snapshot);

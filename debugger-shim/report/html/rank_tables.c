@@ -1,5 +1,6 @@
 #include "report/html/rank_tables.h"
 
+#include "report/comm_names.h"
 #include "report/format.h"
 #include "report/format_waits.h"
 #include "report/html/columns.h"

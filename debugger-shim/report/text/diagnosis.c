@@ -5,12 +5,12 @@
 #include "report/json.h"
 #include "report/table.h"
 #include "report/text/anomalies.h"
-#include "report/text/evidence.h"
+#include "report/text/evidence_text.h"
 #include "report/unreachable_nodes.h"
 #include "report/values.h"
 
 /* The text keeps to about one screen. */
-enum { SHOWN_FINDINGS = 3 };
+enum { SHOWN_FINDINGS = 3, SCREEN_LINES = 38, LINES_AROUND_EVIDENCE = 4, FEWEST_EVIDENCE_LINES = 6 };
 
 const char *diagnosis_summary(struct formatter *fmt, const struct diagnosis *diagnosis)
 {
@@ -20,20 +20,34 @@ const char *diagnosis_summary(struct formatter *fmt, const struct diagnosis *dia
     for (int rank = 0; rank < diagnosis->state->size; rank++)
         if (snapshot_rank(diagnosis->state->snapshot, rank)->progressed)
             rankset_add(progressed, rank);
-    return fmt_printf(fmt, "%s completed MPI operations in the %s that we looked", fmt_ranks(fmt, progressed),
+    return fmt_printf(fmt, "%s completed MPI operations in the %s that mpiwhy watched",
+                      fmt_ranks(fmt, progressed),
                       fmt_take(fmt, format_duration(diagnosis->state->snapshot->observed_ns)));
+}
+
+static json_t *path_json(const struct call_path *path)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; path && i < path->depth; i++) {
+        json_t *frame = json_object();
+        json_put_location(frame, path->frames[i]);
+        json_array_append_new(array, frame);
+    }
+    return array;
 }
 
 static json_t *evidence_json(struct formatter *fmt, const struct finding *finding)
 {
     json_t *array = json_array();
-    g_autoptr(GArray) lines = evidence_all(fmt, finding);
-    FOR_EACH (const struct evidence, line, lines) {
-        json_t *object = json_pack("{sssoso}", "kind", evidence_label(line->kind), "ranks",
-                                   json_ranks(line->ranks), "what", json_text(line->what));
-        if (line->kind == EVIDENCE_UNRECEIVED)
-            json_object_set_new(object, "receiver", json_integer(line->receiver));
-        json_put_location(object, line->location);
+    g_autoptr(GArray) rows = evidence_all(fmt, finding);
+    FOR_EACH (const struct evidence, row, rows) {
+        json_t *object =
+            json_pack("{sssososo}", "kind", evidence_label(row->kind), "ranks", json_ranks(row->ranks),
+                      "what", json_text(row->what), "message", json_text(evidence_sentence(fmt, row)));
+        if (row->kind == EVIDENCE_UNRECEIVED)
+            json_object_set_new(object, "receiver", json_integer(row->receiver));
+        json_put_location(object, row->location);
+        json_object_set_new(object, "path", path_json(row->path));
         json_array_append_new(array, object);
     }
     return array;
@@ -81,27 +95,6 @@ static enum colour_style verdict_style(enum verdict verdict)
     return verdict == VERDICT_DEADLOCK ? STYLE_ERROR : verdict == VERDICT_RUNNING ? STYLE_OK : STYLE_WARNING;
 }
 
-static void print_evidence(struct formatter *fmt, const struct finding *finding,
-                           const struct report_options *options)
-{
-    g_autoptr(GArray) lines = evidence_brief(fmt, finding);
-    SCOPED(table) *table = table_new("  ");
-    bool in_history = false;
-    FOR_EACH (const struct evidence, line, lines) {
-        if (line->kind == EVIDENCE_EARLIER && !in_history)
-            table_row(table);
-        in_history = line->kind == EVIDENCE_EARLIER;
-        table_row(table);
-        table_cell(table, "%s", evidence_label(line->kind));
-        table_style(table, line->kind < EVIDENCE_WAITING ? finding_style(finding) : STYLE_PLAIN);
-        table_take(table, evidence_who(line));
-        table_cell(table, "%s", line->what);
-        table_take(table, format_location(line->location));
-        table_style(table, STYLE_LOCATION);
-    }
-    table_print(table, options);
-}
-
 GPtrArray *diagnosis_note_sentences(const struct diagnosis *diagnosis)
 {
     SCOPED(notes) *notes = diagnosis_notes(diagnosis);
@@ -110,38 +103,102 @@ GPtrArray *diagnosis_note_sentences(const struct diagnosis *diagnosis)
     return sentences;
 }
 
-static void print_text(struct formatter *fmt, const struct diagnosis *diagnosis,
-                       const struct report_options *options)
+typedef void section_printer(const struct diagnosis *diagnosis, const struct report_options *options);
+
+/* Returns a string for free(), or NULL if memory ran out. */
+static char *print_to_string(section_printer *print, const struct diagnosis *diagnosis,
+                             struct report_options options)
 {
-    FILE *out = options->out;
-    print_labelled(options, verdict_style(diagnosis->verdict), verdict_name(diagnosis->verdict), "%s",
-                   diagnosis_summary(fmt, diagnosis));
-    for (guint i = 0; i < MIN(diagnosis->findings->len, SHOWN_FINDINGS); i++) {
-        const struct finding *finding = &g_array_index(diagnosis->findings, struct finding, i);
-        struct explanation explanation = explain_finding(fmt, finding);
-        if (i > 0 || diagnosis->verdict == VERDICT_RUNNING) {
-            fputc('\n', out);
-            const char *label =
-                fmt_printf(fmt, "%s %s", i > 0 ? "also" : "but", finding->proven ? "deadlocked" : "stalled");
-            print_labelled(options, finding_style(finding), label, "%s", explanation.headline);
-        }
-        fputc('\n', out);
-        print_evidence(fmt, finding, options);
-        if (i == 0)
-            values_print(diagnosis, options);
-        fputc('\n', out);
-        print_labelled(options, STYLE_HELP, "help", "%s", explanation.help);
+    char *text = NULL;
+    size_t length;
+    if ((options.out = open_memstream(&text, &length))) {
+        print(diagnosis, &options);
+        fclose(options.out);
     }
-    if (diagnosis->findings->len == 0)
-        values_print(diagnosis, options);
+    return text;
+}
+
+static int count_lines(const char *text)
+{
+    int count = 0;
+    for (; text && *text; text++)
+        count += *text == '\n';
+    return count;
+}
+
+static void print_closing_notes(const struct diagnosis *diagnosis, const struct report_options *options)
+{
+    g_autofree char *more = format_count((int64_t)diagnosis->findings->len - SHOWN_FINDINGS, "more finding");
     if (diagnosis->findings->len > SHOWN_FINDINGS)
-        print_note(options, "`mpiwhy --json` lists %s",
-                   fmt_take(fmt, format_count(diagnosis->findings->len - SHOWN_FINDINGS, "more finding")));
+        print_note(options, "`mpiwhy --json` lists %s", more);
     print_notes(options, diagnosis_note_sentences(diagnosis));
     report_anomaly_notes(diagnosis->state->snapshot, diagnosis->findings->len == 0, options);
     if (options->cost)
         print_note(options, "the last inspection stopped a rank for at most %.1f ms",
                    (double)longest_stop(diagnosis->state->snapshot) / MILLISECONDS);
+}
+
+struct text_report {
+    struct formatter *fmt;
+    const struct diagnosis *diagnosis;
+    const struct report_options *options;
+    struct source_files *sources;
+    const char *values; /* the lines about variables, which follow the first evidence */
+    int lines_left;
+};
+
+static void print_rows(struct text_report *report, const GArray *rows, enum colour_style style)
+{
+    FILE *out = report->options->out;
+    if (rows->len > 0) {
+        fputc('\n', out);
+        report->lines_left -=
+            evidence_print(report->fmt, rows, report->sources, style, report->lines_left, report->options);
+    }
+    fputs(g_steal_pointer(&report->values) ?: "", out);
+}
+
+/* A later finding gets only its headline if the screen is full. */
+static void print_finding(struct text_report *report, const struct finding *finding, bool is_first)
+{
+    const struct report_options *options = report->options;
+    struct explanation explanation = explain_finding(report->fmt, finding);
+    if (!is_first || report->diagnosis->verdict == VERDICT_RUNNING) {
+        fputc('\n', options->out);
+        const char *label = fmt_printf(report->fmt, "%s %s", is_first ? "but" : "also",
+                                       finding->proven ? "deadlocked" : "stalled");
+        print_labelled(options, finding_style(finding), label, "%s", explanation.headline);
+    }
+    if (!is_first && report->lines_left < LINES_AROUND_EVIDENCE + FEWEST_EVIDENCE_LINES)
+        return;
+    report->lines_left -= LINES_AROUND_EVIDENCE;
+    g_autoptr(GArray) rows = evidence_all(report->fmt, finding);
+    print_rows(report, rows, finding_style(finding));
+    fputc('\n', options->out);
+    print_labelled(options, STYLE_HELP, "help", "%s", explanation.help);
+}
+
+static void print_text(struct formatter *fmt, const struct diagnosis *diagnosis,
+                       const struct report_options *options)
+{
+    SCOPED(source_files) *sources = source_files_new(diagnosis->state->snapshot, options->sources);
+    g_autofree char *values = print_to_string(values_print, diagnosis, *options),
+                    *notes = print_to_string(print_closing_notes, diagnosis, *options);
+    int findings = (int)MIN(diagnosis->findings->len, SHOWN_FINDINGS);
+    struct text_report report = {
+        fmt,     diagnosis, options,
+        sources, values,    SCREEN_LINES - count_lines(values) - count_lines(notes) - 2 * MAX(findings - 1, 0)
+    };
+    print_labelled(options, verdict_style(diagnosis->verdict), verdict_name(diagnosis->verdict), "%s",
+                   diagnosis_summary(fmt, diagnosis));
+    for (int i = 0; i < findings; i++)
+        print_finding(&report, &g_array_index(diagnosis->findings, struct finding, i), i == 0);
+    if (findings == 0) {
+        g_autoptr(GArray) rows = evidence_of_running_job(fmt);
+        report.lines_left = MIN(report.lines_left, 2 * FEWEST_EVIDENCE_LINES);
+        print_rows(&report, rows, STYLE_PLAIN);
+    }
+    fputs(notes ?: "", options->out);
 }
 
 void report_diagnosis(const struct diagnosis *diagnosis, const struct report_options *options)
@@ -150,14 +207,8 @@ void report_diagnosis(const struct diagnosis *diagnosis, const struct report_opt
     (options->json ? print_json : print_text)(fmt, diagnosis, options);
 }
 
-char *diagnosis_text(const struct diagnosis *diagnosis, bool colour)
+char *diagnosis_text(const struct diagnosis *diagnosis, bool colour, enum source_policy sources)
 {
-    char *text = NULL;
-    size_t length;
-    FILE *out = open_memstream(&text, &length);
-    if (out) {
-        report_diagnosis(diagnosis, &(struct report_options){ .out = out, .colour = colour });
-        fclose(out);
-    }
-    return text;
+    return print_to_string(report_diagnosis, diagnosis,
+                           (struct report_options){ .colour = colour, .sources = sources });
 }

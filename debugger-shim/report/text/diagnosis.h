@@ -15,4 +15,4 @@ GPtrArray *diagnosis_note_sentences(const struct diagnosis *diagnosis);
 
 void report_diagnosis(const struct diagnosis *diagnosis, const struct report_options *options);
 /* The text report as a string for free(), or NULL if memory ran out. */
-char *diagnosis_text(const struct diagnosis *diagnosis, bool colour);
+char *diagnosis_text(const struct diagnosis *diagnosis, bool colour, enum source_policy sources);

@@ -3,6 +3,7 @@
 
 #include "diagnose/deadlock.h"
 #include "report/build_hints.h"
+#include "report/comm_names.h"
 
 #define NO_PROOF ", so a deadlock cannot be proven"
 
@@ -21,7 +22,7 @@ static const char *why_rank_can_act(const struct rank *rank, const struct rank_s
     if (rank_state->can_act == CAN_ACT_UNRECORDED)
         return rank->queues.record_unread_reason || rank_process_record(rank)
                    ? NULL
-                   : "nothing is proven without the recorder; `mpiwhy run -- ...` starts a job with it";
+                   : "a deadlock can be proven only in a job that was started with `mpiwhy run -- ...`";
     if (rank_state->can_act == CAN_ACT_UNREAD && !rank->unread_reason &&
         !rank_has_flag(rank, PROCESS_LOST_TRACK))
         return "its record or its stack is incomplete" NO_PROOF;
@@ -66,9 +67,30 @@ static void note_unproven_calls(const struct diagnosis *diagnosis, struct notes 
     }
 }
 
+/* A reader who compares a peer or a root with the source would otherwise find another number there. */
+static void note_renumbering(const struct diagnosis *diagnosis, struct notes *notes)
+{
+    g_autoptr(rankset) ranks = rankset_new();
+    FOR_EACH (const struct finding, finding, diagnosis->findings) {
+        rankset_append_all_unsorted(ranks, finding->directly_blocked);
+        rankset_append_all_unsorted(ranks, finding->waiting);
+    }
+    rankset_normalize(ranks);
+    FOR_EACH_RANK (rank, ranks)
+        FOR_EACH_DEP (dep, &diagnosis->state->ranks[rank])
+            if (dep_is_blocked(dep) && comm_is_renumbered(diagnosis->state, dep))
+                notes_add(notes, rank,
+                          "the call's communicator numbers its ranks differently; this report numbers all "
+                          "ranks as %s does",
+                          snapshot_rank(diagnosis->state->snapshot, diagnosis->state->size - 1)->id.world > 0
+                              ? "`mpiwhy ranks`"
+                              : "MPI_COMM_WORLD");
+}
+
 struct notes *diagnosis_notes(const struct diagnosis *diagnosis)
 {
     struct notes *notes = notes_new();
+    note_renumbering(diagnosis, notes);
     if (diagnosis->verdict == VERDICT_STALLED)
         note_unproven_calls(diagnosis, notes);
     for (int i = 0; i < diagnosis->state->size; i++) {
@@ -99,10 +121,11 @@ struct notes *diagnosis_notes(const struct diagnosis *diagnosis)
         const struct queue *receives = &rank->queues.of[mqs_pending_receives];
         if (rank_state->activity == ACTIVITY_WAITING && !receives->entries && receives->unread_reason &&
             receives->unread_reason != rank->unread_reason)
-            notes_add(notes, i, "queues unknown: %s", receives->unread_reason);
+            notes_add(notes, i, "MPI's message queues could not be read: %s", receives->unread_reason);
         FOR_EACH_DEP (dep, rank_state)
             if (dep->kind == DEP_UNKNOWN && dep->awaited)
-                notes_add(notes, i, "whom it waits for could not be read, so any rank is assumed");
+                notes_add(notes, i,
+                          "the arguments of the call could not be read, so it may be waiting for any rank");
         if (diagnosis->verdict != VERDICT_DEADLOCK && why_rank_can_act(rank, rank_state))
             notes_add(notes, i, "%s", why_rank_can_act(rank, rank_state));
     }

@@ -1,10 +1,11 @@
-/* The lines under a finding's headline, which say who is where. Ranks that are alike share a line. */
+/* The rows under a finding's headline, which say who is where. Ranks that are alike share a row. */
 #pragma once
 
 #include "report/format_waits.h"
 
-/* In the order of the report: the fault, then the ranks that merely wait, then what happened earlier. */
+/* In the order of the JSON: the fault, then the ranks that merely wait, then what happened earlier. */
 enum evidence_kind {
+    EVIDENCE_ERROR,
     EVIDENCE_BLOCKED,
     EVIDENCE_POLLING,
     EVIDENCE_OUTSIDE,
@@ -19,21 +20,39 @@ enum evidence_kind {
     EVIDENCE_EARLIER
 };
 
+/* A row reads as a sentence: "ranks 0,2" "wait" "for rank 1 in" "MPI_Barrier". */
 struct evidence {
     enum evidence_kind kind;
     rankset *ranks;
-    int receiver; /* for EVIDENCE_UNRECEIVED */
+    bool is_culprit; /* the row shows what the culprits did wrong */
+    bool is_likely; /* that they are the culprits is only the likelier reading */
+    struct verb {
+        const char *for_one, *for_many;
+    } verb;
+    const char *link; /* the words between the verb and `what`; may be NULL */
     const char *what;
     const struct location *location; /* may be NULL */
+    const struct call_path *path; /* NULL unless the location is in the user's code */
+    int receiver; /* for EVIDENCE_UNRECEIVED */
 };
 
 /* Returns a GArray of struct evidence, sorted by kind. */
 GArray *evidence_all(struct formatter *fmt, const struct finding *finding);
 
-/* The same, but past the first few lines of a kind, one line stands for the rest. */
+/* Returns rows that say where the ranks of a running job were caught. */
+GArray *evidence_of_running_job(struct formatter *fmt);
+
+/* Returns the rows for a reader: the culprits come first, and past `most` rows of a kind, one stands for the
+ * rest. It leaves out the rows that would tell a reader nothing new. */
+GArray *evidence_shorten(const GArray *rows, int most);
+
+/* Does both, with a limit that suits a page. */
 GArray *evidence_brief(struct formatter *fmt, const struct finding *finding);
 
+/* The value of `kind` in the JSON. */
 const char *evidence_label(enum evidence_kind kind);
 
-/* "rank 3", "0,2-7", or "0 -> 1" for a message. */
-char *evidence_who(const struct evidence *line);
+/* "rank 1 (the cause)", and "waits for rank 0 in MPI_Barrier". The sentence is both together. */
+const char *evidence_subject(struct formatter *fmt, const struct evidence *row);
+const char *evidence_predicate(struct formatter *fmt, const struct evidence *row);
+const char *evidence_sentence(struct formatter *fmt, const struct evidence *row);

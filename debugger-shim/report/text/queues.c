@@ -1,4 +1,5 @@
 /* Lists each rank's message queues, for `mpiwhy queues`. */
+#include "report/comm_names.h"
 #include "report/format.h"
 #include "report/json.h"
 #include "report/table.h"
@@ -68,6 +69,7 @@ struct lister {
     const struct snapshot *snapshot;
     const struct report_options *options;
     GHashTable *details_cache;
+    struct unnamed_comms *unnamed; /* for text only */
 };
 
 static char *json_keys(json_t *object)
@@ -202,7 +204,10 @@ static void add_entry_row(struct table *table, const struct lister *lister, int 
     table_take(table, format_value(entry->tag, entry->flags & MQSX_TAG_UNREAD));
     table_take(table,
                entry->flags & MQSX_BYTES_UNREAD ? g_strdup("?") : g_strdup_printf("%" PRId64, entry->bytes));
-    table_cell(table, "%s", entry->comm_name ?: "?");
+    table_cell(table, "%s",
+               comm_name_is_given(entry->comm_name)
+                   ? entry->comm_name
+                   : unnamed_comms_label(lister->unnamed, rank, entry->comm_id));
     table_take(table, g_strdup(details->before));
     table_take(table, g_strdup(details->after));
     table_style(table, STYLE_LOCATION);
@@ -268,5 +273,6 @@ void report_queues(const struct snapshot *snapshot, const struct report_options 
 {
     g_autoptr(GHashTable) details_cache =
         g_hash_table_new_full(hash_details, details_equal, details_free, NULL);
-    (options->json ? print_json : print_text)(&(struct lister){ snapshot, options, details_cache });
+    SCOPED(unnamed_comms) *unnamed = unnamed_comms_new(snapshot);
+    (options->json ? print_json : print_text)(&(struct lister){ snapshot, options, details_cache, unnamed });
 }

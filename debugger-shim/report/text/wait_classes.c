@@ -5,9 +5,10 @@ enum { MAX_SEPARATE_LINES = 8 };
 
 /* Everything that the wording of a wait depends on. It is compared as bytes, so it must have no padding. */
 struct wait_key {
-    const char *call, *dep_call, *created_by;
+    const char *call, *library_call, *dep_call, *created_by;
     const struct location *location;
-    int64_t kind, dep_kind, blocked, peer, tag, bytes, is_not_comm;
+    const struct call_path *path;
+    int64_t kind, is_culprit, mode, dep_kind, blocked, peer, tag, bytes, is_not_comm;
     uint64_t created_at;
 
     /* The rest tells communicators apart. */
@@ -19,8 +20,14 @@ struct wait_key {
 static struct wait_key key_without_comm(const struct wait_class *wait_class)
 {
     const struct dependency *dep = wait_class->shown;
-    struct wait_key key = { wait_class->wait->call, .location = wait_class->wait->location,
-                            .kind = wait_class->kind, .dep_kind = -1,
+    struct wait_key key = { wait_class->wait->call,
+                            wait_class->wait->library_call,
+                            .location = wait_class->wait->location,
+                            .path = wait_class->path,
+                            .is_culprit = wait_class->is_culprit,
+                            .mode = wait_class->wait->mode,
+                            .kind = wait_class->kind,
+                            .dep_kind = -1,
                             .blocked = (int64_t)wait_class->blocked };
     if (!dep)
         return key;
@@ -76,6 +83,7 @@ static struct wait_class class_of_one_wait(const struct finding *finding, const 
                       : rank_state->activity == ACTIVITY_FINALIZING ? EVIDENCE_FINALIZING
                       : wait->mode == WAITS_BY_POLLING              ? EVIDENCE_POLLING
                                                                     : EVIDENCE_BLOCKED;
+    wait_class.is_culprit = is_culprit && wait_class.kind != EVIDENCE_WAITING;
     FOR_EACH (const struct dependency, dep, wait->deps) {
         wait_class.blocked += dep_is_blocked(dep);
         if (!wait_class.shown || dep == finding->dep ||
@@ -152,9 +160,9 @@ static GArray *merge_across_comms(const GArray *classes, const struct finding *f
     return merged;
 }
 
-GArray *wait_classes_find(const struct wait_state *state, const struct finding *finding,
-                          const rankset *involved)
+GArray *wait_classes_find(struct formatter *fmt, const struct finding *finding, const rankset *involved)
 {
+    const struct wait_state *state = fmt->state;
     size_t culprits = rankset_size(finding->culprits), all = rankset_size(involved);
     g_autoptr(GArray) classes = classes_new();
     g_autoptr(GHashTable) numbers = key_table_new(NULL);
@@ -163,6 +171,7 @@ GArray *wait_classes_find(const struct wait_state *state, const struct finding *
         FOR_EACH (const struct wait, wait, state->ranks[rank].waits) {
             struct wait_class one = class_of_one_wait(finding, &state->ranks[rank], wait, is_culprit,
                                                       (is_culprit ? culprits : all) <= MAX_SEPARATE_LINES);
+            one.path = call_paths_get(fmt->paths, wait->thread->stack, wait->location);
             rankset_add(ranks_of_class(classes, numbers, key_of(&one), &one), rank);
         }
     }

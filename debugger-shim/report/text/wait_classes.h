@@ -6,6 +6,8 @@
 struct wait_class {
     enum evidence_kind kind;
     rankset *ranks;
+    bool is_culprit;
+    const struct call_path *path; /* may be NULL */
     const struct wait *wait; /* that of the first rank */
     const struct dependency *shown; /* the most informative of that wait's; NULL for none */
     size_t blocked; /* how many of that wait's dependencies are blocked */
@@ -14,5 +16,4 @@ struct wait_class {
 };
 
 /* Returns a GArray of struct wait_class, in the order of their first ranks. */
-GArray *wait_classes_find(const struct wait_state *state, const struct finding *finding,
-                          const rankset *involved);
+GArray *wait_classes_find(struct formatter *fmt, const struct finding *finding, const rankset *involved);

@@ -1,0 +1,168 @@
+/* The rows that say what ranks are doing now. */
+#include "diagnose/threads.h"
+#include "report/comm_names.h"
+#include "report/text/evidence_list.h"
+#include "report/text/wait_classes.h"
+
+static const struct verb is = { "is", "are" }, has = { "has", "have" };
+
+/* A row for a message names the peer among the call's arguments. */
+static const char *fmt_for_whom(struct formatter *fmt, const struct wait_class *wait_class)
+{
+    const struct dependency *dep = wait_class->shown;
+    if (!dep || dep_is_p2p(dep) || dep->kind == DEP_UNKNOWN || !dep_is_blocked(dep) || wait_class->comms > 1)
+        return "";
+    if (dep->awaited->len > RANKSET_SHOWN_RANGES)
+        return fmt_printf(fmt, "for %zu ranks ", rankset_size(dep->awaited));
+    return fmt_printf(fmt, "for %s ", fmt_ranks(fmt, dep->awaited));
+}
+
+/* `comms` replaces the name of the communicator when the class has many. */
+static const char *fmt_operation(struct formatter *fmt, const struct wait_class *wait_class,
+                                 const char *comms)
+{
+    const struct dependency *dep = wait_class->shown;
+    const char *call = dep->call ?: wait_class->wait->call ?: "an MPI call";
+    if (dep_is_p2p(dep))
+        return fmt_p2p(fmt, dep, call, wait_class->names_peer, comms);
+    if (comms || dep->kind == DEP_LOCK || dep->kind == DEP_EPOCH)
+        return fmt_printf(fmt, "%s on %s", call, comms ?: fmt_comm_of_dep(fmt, dep));
+    return dep->kind == DEP_COLLECTIVE ? fmt_collective(fmt, dep) : call;
+}
+
+/* Such as "MPI_Recv from rank 0, ...", or "MPI_Waitall for MPI_Irecv from rank 0, ...". */
+static const char *fmt_wait(struct formatter *fmt, const struct wait_class *wait_class)
+{
+    const struct wait *wait = wait_class->wait;
+    const struct dependency *dep = wait_class->shown;
+    if (!dep || dep->kind == DEP_INIT || dep->kind == DEP_UNKNOWN)
+        return wait->library_call && wait->call && !g_str_equal(wait->library_call, wait->call)
+                   ? fmt_printf(fmt, "%s (%s)", wait->library_call, wait->call)
+                   : fmt_call(wait);
+    const char *comms = wait_class->comms > 1 ? fmt_many_comms(fmt, dep, wait_class->comms) : NULL;
+    const char *text = fmt_operation(fmt, wait_class, comms);
+    bool names_library_call = dep->kind == DEP_COLLECTIVE && !comms;
+    bool is_request = dep->call ? g_strcmp0(dep->call, wait->call) != 0 : dep->kind == DEP_COLLECTIVE;
+    if (wait->library_call && !names_library_call && g_strcmp0(wait->library_call, dep->call) != 0)
+        text = fmt_printf(fmt, "%s (%s)", wait->library_call, text);
+    else if (!wait->library_call && is_request && wait->call)
+        text = fmt_printf(fmt, "%s for %s", wait->call, text);
+    if (wait_class->blocked > 1)
+        text = fmt_printf(fmt, "%s, and for %zu more %s", text, wait_class->blocked - 1,
+                          wait_class->blocked > 2 ? "requests" : "request");
+    return text;
+}
+
+static void add_wait_class(struct evidence_list *list, const struct wait_class *wait_class)
+{
+    const struct wait *wait = wait_class->wait;
+    bool polls = wait->mode == WAITS_BY_POLLING;
+    struct evidence row = {
+        wait_class->kind,
+        .is_culprit = wait_class->is_culprit,
+        .verb = wait->mode == WAITS_IN_FINALIZE ? is
+                : polls                         ? (struct verb){ "keeps polling", "keep polling" }
+                                                : (struct verb){ "waits", "wait" },
+        .link = fmt_printf(list->fmt, "%s%s", fmt_for_whom(list->fmt, wait_class), polls ? "with" : "in"),
+        .what = fmt_wait(list->fmt, wait_class),
+        .location = wait->location,
+        .path = wait_class->path,
+    };
+    rankset_append_all_unsorted(evidence_list_share(list, row), wait_class->ranks);
+    if (wait_class->shown)
+        evidence_add_creation(list, wait_class->ranks, wait_class->shown->context);
+}
+
+/* Such as "busy in its own code", or "asleep in sleep" with the system function that the program called. */
+static const char *fmt_thread_state(struct formatter *fmt, const struct rank *rank,
+                                    const struct thread *thread)
+{
+    const char *condition = rank_is_core(rank)      ? ""
+                            : rank_is_stopped(rank) ? "stopped "
+                            : thread->state == 'R'  ? "busy "
+                                                    : "asleep ",
+               *function = NULL;
+    for (size_t i = 0;
+         thread->stack && i < thread->stack->depth && thread->stack->frames[i]->owner == OWNER_SYSTEM; i++)
+        function = thread->stack->frames[i]->function ?: function;
+    if (thread->is_in_io)
+        return "busy in I/O";
+    if (stack_has_callback(thread->stack))
+        return fmt_printf(fmt, "%sin a callback from MPI", condition);
+    return function && thread->state != 'R' ? fmt_printf(fmt, "%sin %s", condition, function)
+                                            : fmt_printf(fmt, "%sin the program's own code", condition);
+}
+
+static void add_outside_thread(struct evidence_list *list, int i)
+{
+    const struct rank *rank = snapshot_rank(list->state->snapshot, i);
+    const struct rank_state *rank_state = &list->state->ranks[i];
+    const struct thread *thread = threads_most_relevant(rank);
+    const struct location *location = stack_user_location(thread->stack);
+    bool is_other_thread = rank_state->waits->len > 0;
+    if (is_other_thread &&
+        (!location_is_user_line(location) || rank_state_find_wait(rank_state, thread->tid)))
+        return;
+    struct evidence row = {
+        EVIDENCE_OUTSIDE,
+        .is_culprit = rankset_has(list->finding->culprits, i),
+        .verb = is_other_thread ? has : is,
+        .link = is_other_thread                               ? "another thread, which is"
+                : rank_state->activity == ACTIVITY_FINALIZING ? "past MPI_Finalize,"
+                                                              : "outside MPI,",
+        .what = fmt_thread_state(list->fmt, rank, thread),
+        .location = location,
+        .path = call_paths_get(list->fmt->paths, thread->stack, location),
+    };
+    rankset_append_unsorted(evidence_list_share(list, row), i);
+}
+
+static void add_missing_rank(struct evidence_list *list, int i)
+{
+    const struct rank *rank = snapshot_rank(list->state->snapshot, i);
+    struct evidence row = { EVIDENCE_GONE, .is_culprit = rankset_has(list->finding->culprits, i), .verb = has,
+                            .what = rank->presence == RANK_GONE ? "exited" : "exited, or not started yet" };
+    if (list->state->ranks[i].activity == ACTIVITY_UNREAD)
+        row = (struct evidence){ EVIDENCE_UNREAD, .link = "could not be read:",
+                                 .what = rank->unread_reason ?: "it was running, and was not stopped" };
+    rankset_append_unsorted(evidence_list_share(list, row), i);
+}
+
+void evidence_add_present(struct evidence_list *list, const rankset *ranks)
+{
+    g_autoptr(GArray) wait_classes = wait_classes_find(list->fmt, list->finding, ranks);
+    FOR_EACH (const struct wait_class, wait_class, wait_classes)
+        add_wait_class(list, wait_class);
+    FOR_EACH_RANK (rank, ranks) {
+        const struct rank_state *rank_state = &list->state->ranks[rank];
+        if (rank_state->activity == ACTIVITY_GONE || rank_state->activity == ACTIVITY_UNREAD)
+            add_missing_rank(list, rank);
+        else if (rank_state->waits->len == 0 || (rank_state->can_act == CAN_ACT_IN_OTHER_THREAD &&
+                                                 rankset_has(list->finding->culprits, rank)))
+            add_outside_thread(list, rank);
+    }
+}
+
+/* Whom a rank waits for changes all the time, so these rows name only the call and its line. */
+void evidence_add_positions(struct evidence_list *list)
+{
+    for (int i = 0; i < list->state->size; i++) {
+        const GArray *waits = list->state->ranks[i].waits;
+        const struct wait *wait = waits->len > 0 ? &g_array_index(waits, struct wait, 0) : NULL;
+        const struct thread *thread =
+            wait ? wait->thread : threads_most_relevant(snapshot_rank(list->state->snapshot, i));
+        const struct location *location = wait     ? wait->location
+                                          : thread ? stack_user_location(thread->stack)
+                                                   : NULL;
+        const struct call_path *path =
+            thread ? call_paths_get(list->fmt->paths, thread->stack, location) : NULL;
+        struct evidence row = { EVIDENCE_WAITING,
+                                .verb = { "was", "were" },
+                                .link = wait ? "last seen in" : "last seen",
+                                .what = wait ? fmt_call(wait) : "outside MPI",
+                                .location = location,
+                                .path = path };
+        if (path)
+            rankset_append_unsorted(evidence_list_share(list, row), i);
+    }
+}

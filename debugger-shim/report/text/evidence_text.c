@@ -1,0 +1,193 @@
+#include "report/text/evidence_text.h"
+
+#include "common/printable.h"
+#include "report/format.h"
+
+enum {
+    LINE_WIDTH = 120,
+    WIDEST_FUNCTION = 48,
+    WIDEST_LOCATION = 56,
+    NARROWEST_SOURCE = 40,
+    SHARED_FRAMES = 4
+};
+
+/* From the most detail to the least. */
+static const struct detail {
+    int rows_of_a_kind;
+    size_t frames; /* of one row */
+    int histories; /* ranks whose last calls are listed */
+} details[] = { { 6, 8, 2 }, { 6, 5, 1 }, { 4, 4, 0 }, { 3, 3, 0 }, { 2, 3, 0 }, { 2, 1, 0 }, { 1, 1, 0 } };
+
+struct text_line {
+    enum { SENTENCE, FRAME, REMARK } kind;
+    const char *start; /* the sentence's subject, the frame's location, or the remark */
+    const char *rest; /* may be NULL */
+    bool is_culprit;
+    const struct location *quoted; /* if set, its source text is the rest */
+};
+
+static void add_line(GArray *lines, struct text_line line)
+{
+    g_array_append_val(lines, line);
+}
+
+static void add_remark(GArray *lines, const char *text)
+{
+    add_line(lines, (struct text_line){ REMARK, .start = text });
+}
+
+static const char *fmt_cut(struct formatter *fmt, const char *raw, glong width)
+{
+    const char *text = fmt_take(fmt, printable_copy(raw));
+    if (g_utf8_strlen(text, -1) <= width)
+        return text;
+    return fmt_printf(fmt, "%s...", fmt_take(fmt, g_utf8_substring(text, 0, width - 3)));
+}
+
+static const char *fmt_frame(struct formatter *fmt, const struct location *location)
+{
+    struct location shortened = *location;
+    shortened.function = location->function ? fmt_cut(fmt, location->function, WIDEST_FUNCTION) : NULL;
+    return fmt_take(fmt, format_location(&shortened));
+}
+
+/* Rows of the past have one line and no callers, so they say nothing of where the paths meet. */
+static bool is_of_past(const struct evidence *row)
+{
+    return row->kind == EVIDENCE_UNRECEIVED || row->kind == EVIDENCE_HOLDS_LOCK ||
+           row->kind == EVIDENCE_CALLED || row->kind == EVIDENCE_EARLIER;
+}
+
+/* Returns how many outer frames every path leaves out: those beyond the function in which they all meet. If
+ * the paths are equal, they keep a few callers, since a wrapper's own line says little. */
+static size_t count_omitted_frames(const GArray *rows)
+{
+    const struct call_path *first = NULL;
+    size_t common = SIZE_MAX, shortest = SIZE_MAX;
+    bool are_equal = true;
+    FOR_EACH (const struct evidence, row, rows) {
+        if (!row->path || is_of_past(row))
+            continue;
+        first = first ?: row->path;
+        are_equal &= row->path == first;
+        common = MIN(common, call_path_common_depth(first, row->path));
+        shortest = MIN(shortest, row->path->depth);
+    }
+    if (!first)
+        return 0;
+    return are_equal ? minus_or_zero(common, SHARED_FRAMES) : MIN(common, shortest - 1);
+}
+
+/* A long path keeps both of its ends: the call, and the line at which it parts from the others. */
+static void add_path(struct formatter *fmt, GArray *lines, const struct call_path *path, size_t depth,
+                     size_t most)
+{
+    size_t inner = depth <= most ? depth : MAX(most / 2, 1),
+           outer = depth <= most || most < 3 ? 0 : most - inner - 1;
+    for (size_t i = 0; i < depth; i++) {
+        if (i < inner || i >= depth - outer)
+            add_line(lines,
+                     (struct text_line){ FRAME, fmt_frame(fmt, path->frames[i]), .quoted = path->frames[i] });
+        else if (i == inner && outer > 0)
+            add_remark(lines, fmt_printf(fmt, "    (%zu more frames)", depth - inner - outer));
+    }
+}
+
+static void add_row(struct formatter *fmt, GArray *lines, const struct evidence *row,
+                    const struct evidence *previous, size_t omitted, size_t most)
+{
+    bool follows_error = previous && previous->kind == EVIDENCE_ERROR && row->kind != EVIDENCE_ERROR &&
+                         rankset_equal(previous->ranks, row->ranks);
+    add_line(lines,
+             (struct text_line){ SENTENCE, follows_error ? "  and now" : evidence_subject(fmt, row),
+                                 evidence_predicate(fmt, row), row->is_culprit && !follows_error, NULL });
+    if (row->path)
+        add_path(fmt, lines, row->path, row->path->depth - (is_of_past(row) ? 0 : omitted), most);
+    else if (row->location && row->kind != EVIDENCE_FINALIZING && !is_of_past(row))
+        add_line(lines, (struct text_line){ FRAME, .start = fmt_frame(fmt, row->location) });
+}
+
+static void add_histories(struct formatter *fmt, GArray *lines, const GArray *rows, int most)
+{
+    const rankset *listed = NULL;
+    FOR_EACH (const struct evidence, row, rows) {
+        if (row->kind != EVIDENCE_EARLIER)
+            continue;
+        if (!listed || !rankset_equal(listed, row->ranks)) {
+            if (most-- == 0)
+                return;
+            if (!listed)
+                add_remark(lines, "");
+            add_remark(lines, fmt_printf(fmt, "the last MPI calls of %s before the hang, oldest first:",
+                                         fmt_ranks(fmt, row->ranks)));
+        }
+        listed = row->ranks;
+        add_line(lines, (struct text_line){ FRAME, fmt_frame(fmt, row->location), .rest = row->what });
+    }
+}
+
+static GArray *lay_out(struct formatter *fmt, const GArray *all_rows, struct detail detail)
+{
+    GArray *lines = g_array_new(FALSE, FALSE, sizeof(struct text_line));
+    g_autoptr(GArray) rows = evidence_shorten(all_rows, detail.rows_of_a_kind);
+    size_t omitted = count_omitted_frames(rows);
+    const struct evidence *previous = NULL;
+    FOR_EACH (const struct evidence, row, rows) {
+        if (row->kind == EVIDENCE_EARLIER)
+            break;
+        if (previous && previous->is_culprit && !row->is_culprit)
+            add_remark(lines, "");
+        add_row(fmt, lines, row, previous, omitted, detail.frames);
+        previous = row;
+    }
+    add_histories(fmt, lines, rows, detail.histories);
+    return lines;
+}
+
+static glong location_column_width(const GArray *lines)
+{
+    glong widest = 0;
+    FOR_EACH (const struct text_line, line, lines) {
+        g_autofree char *text = printable_copy(line->start);
+        if (line->kind == FRAME && g_utf8_strlen(text, -1) <= WIDEST_LOCATION)
+            widest = MAX(widest, g_utf8_strlen(text, -1));
+    }
+    return widest;
+}
+
+static void append_frame(struct formatter *fmt, GString *out, const struct text_line *line, glong column,
+                         struct source_files *sources, bool colour)
+{
+    const char *location = fmt_take(fmt, printable_copy(line->start));
+    g_autofree char *statement =
+        line->quoted && line->quoted->file ? source_files_statement(sources, line->quoted) : NULL;
+    g_string_append(out, "    ");
+    colour_append(out, colour ? STYLE_LOCATION : STYLE_PLAIN, location);
+    glong width = g_utf8_strlen(location, -1),
+          room = LINE_WIDTH - (glong)strlen("      ") - MAX(column, width);
+    if (statement || line->rest)
+        g_string_append_printf(out, "%*s  %s", (int)MAX(column - width, 0), "",
+                               fmt_cut(fmt, statement ?: line->rest, MAX(room, NARROWEST_SOURCE)));
+}
+
+int evidence_print(struct formatter *fmt, const GArray *rows, struct source_files *sources,
+                   enum colour_style style, int max_lines, const struct report_options *options)
+{
+    g_autoptr(GArray) lines = lay_out(fmt, rows, details[0]);
+    for (size_t i = 1; i < G_N_ELEMENTS(details) && (int)lines->len > max_lines; i++) {
+        g_array_unref(lines);
+        lines = lay_out(fmt, rows, details[i]);
+    }
+    glong column = location_column_width(lines);
+    FOR_EACH (const struct text_line, line, lines) {
+        g_autoptr(GString) out = g_string_new(NULL);
+        if (line->kind == FRAME)
+            append_frame(fmt, out, line, column, sources, options->colour);
+        else
+            colour_append(out, options->colour && line->is_culprit ? style : STYLE_PLAIN, line->start);
+        if (line->kind == SENTENCE)
+            g_string_append_printf(out, " %s", fmt_take(fmt, printable_copy(line->rest)));
+        fprintf(options->out, "%s\n", out->str);
+    }
+    return (int)lines->len;
+}
