@@ -33,6 +33,7 @@ struct evidence {
     const char *what;
     const struct location *location; /* may be NULL */
     const struct call_path *path; /* NULL unless the location is in the user's code */
+    const char *remark; /* about the path; may be NULL */
     int receiver; /* for EVIDENCE_UNRECEIVED */
 };
 

@@ -1,6 +1,8 @@
 /* The rows that say what ranks did before the hang. */
+#include "diagnose/first_error.h"
 #include "diagnose/locks.h"
 #include "report/comm_names.h"
+#include "report/first_error.h"
 #include "report/format.h"
 #include "report/text/evidence_list.h"
 #include "snapshot/call_kinds.h"
@@ -24,6 +26,17 @@ void evidence_add_creation(struct evidence_list *list, const rankset *ranks,
     struct evidence row = { EVIDENCE_CREATED, .link = "created it with", .what = context->call,
                             .location = snapshot_location(list->state->snapshot, context->site) };
     rankset_append_all_unsorted(evidence_list_share(list, row), ranks);
+}
+
+static void add_error(struct evidence_list *list, int rank)
+{
+    const struct rank_error *error = first_error_of(list->state, rank);
+    if (!error)
+        return;
+    const struct location *location = stack_user_location(error->stack);
+    struct evidence row = { EVIDENCE_ERROR, .is_culprit = true, .what = fmt_error(list->fmt, error), .location = location,
+                            .path = call_paths_get(list->fmt->paths, error->stack, location), .remark = fmt_error_note(list->fmt, error) };
+    rankset_append_unsorted(evidence_list_share(list, row), rank);
 }
 
 static void add_message(struct evidence_list *list, const struct envelope *message)
@@ -121,6 +134,9 @@ static void add_earlier_calls(struct evidence_list *list, int rank)
 void evidence_add_past(struct evidence_list *list)
 {
     const struct finding *finding = list->finding;
+    if (finding->error)
+        FOR_EACH_RANK (rank, finding->culprits)
+            add_error(list, rank);
     if (finding->message)
         add_message(list, finding->message);
     if (finding->dep && wait_state_is_only_posted(list->state, finding->dep))

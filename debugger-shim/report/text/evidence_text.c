@@ -105,6 +105,8 @@ static void add_row(struct formatter *fmt, GArray *lines, const struct evidence 
         add_path(fmt, lines, row->path, row->path->depth - (is_of_past(row) ? 0 : omitted), most);
     else if (row->location && row->kind != EVIDENCE_FINALIZING && !is_of_past(row))
         add_line(lines, (struct text_line){ FRAME, .start = fmt_frame(fmt, row->location) });
+    if (row->remark)
+        add_remark(lines, fmt_printf(fmt, "    (%s)", fmt_take(fmt, printable_copy(row->remark))));
 }
 
 static void add_histories(struct formatter *fmt, GArray *lines, const GArray *rows, int most)
