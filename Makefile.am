@@ -40,6 +40,7 @@ include debugger-shim/gdb/local.mk
 include debugger-shim/inspect/local.mk
 include debugger-shim/learn/local.mk
 include debugger-shim/mqs_host/local.mk
+include debugger-shim/python/local.mk
 include debugger-shim/report/html/local.mk
 include debugger-shim/report/local.mk
 include debugger-shim/report/text/local.mk

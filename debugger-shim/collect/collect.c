@@ -96,6 +96,13 @@ static void copy_queues_of(const GPtrArray *readings, struct thread_stop *stop, 
     }
 }
 
+static void copy_python_of(const GPtrArray *readings, bool stopped)
+{
+    FOR_EACH_PTR (struct rank_reading, reading, readings)
+        if (process_sample_has_stopped_thread(&reading->sample) == stopped)
+            python_sample_copy(reading->python);
+}
+
 static void stop_and_copy(const GPtrArray *readings, enum stop_policy policy)
 {
     g_autofree struct process_sample **samples = g_new(struct process_sample *, readings->len);
@@ -105,6 +112,8 @@ static void stop_and_copy(const GPtrArray *readings, enum stop_policy policy)
         process_sample_clear(&reading->sample);
         reading->sample = process_sample_new(reading->process);
         samples[i] = &reading->sample;
+        python_sample_free(reading->python);
+        reading->python = python_sample_new(reading->process);
         if (policy == STOP_WAITERS && !process_has_recorder(reading->process))
             timeout_us = UNSTOPPABLE_SAMPLE_TIMEOUT_US;
     }
@@ -112,8 +121,13 @@ static void stop_and_copy(const GPtrArray *readings, enum stop_policy policy)
     FOR_EACH_PTR (struct rank_reading, reading, readings)
         stop_choice_mark_threads(reading, policy);
     thread_stop_interrupt(stop);
+    copy_python_of(readings, true);
+    bool has_held = thread_stop_has_held(stop);
     copy_queues_of(readings, stop, true);
     thread_stop_resume(stop);
+    copy_python_of(readings, false);
+    FOR_EACH_PTR (struct rank_reading, reading, readings)
+        python_sample_check(reading->python, &reading->sample, has_held);
     copy_queues_of(readings, stop, false);
     thread_stop_free(stop);
     FOR_EACH_PTR (struct rank_reading, reading, readings)

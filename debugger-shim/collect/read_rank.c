@@ -19,6 +19,7 @@ void rank_mark_gone(struct rank *rank)
 static void clear_reading(void *reading)
 {
     process_sample_clear(&((struct rank_reading *)reading)->sample);
+    python_sample_free(((struct rank_reading *)reading)->python);
 }
 
 GArray *rank_readings_new(void)
@@ -113,6 +114,7 @@ static void finish_rank(const struct rank_reading *reading, struct world_span wo
     if (reading->cached)
         process_sample_mark_frozen(&reading->sample, rank->id.pid);
     rank->unread_reason = reading->sample.unread_reason;
+    rank->python_unread_reason = reading->python ? reading->python->python->unread_reason : NULL;
     rank->threads = g_array_new(FALSE, TRUE, sizeof(struct thread));
     bool any_stack = false;
     FOR_EACH (const struct thread_sample, sample, reading->sample.threads) {
@@ -123,7 +125,8 @@ static void finish_rank(const struct rank_reading *reading, struct world_span wo
                                  .timeslices = sample->usage.timeslices,
                                  .is_idle = sample->is_idle,
                                  .is_in_io = sample->is_in_io };
-        thread.stack = sample->copy ? symbolize_stack(symbolizer, reading->process, sample->copy) : NULL;
+        thread.stack =
+            sample->copy ? symbolize_stack(symbolizer, reading->process, reading->python, sample) : NULL;
         any_stack |= thread.stack != NULL;
         /* The copy ends where the stack's mapping ended when the rank was opened. It may have grown since. */
         if (reading->cached && thread.stack && !thread.stack->is_complete)

@@ -3,12 +3,14 @@
 
 #include "collect/collect.h"
 #include "collect/local_to_job_ids.h"
+#include "python/sample.h"
 
 struct rank_reading {
     struct rank *rank;
     struct process *process;
     struct queue_reader *reader; /* NULL when neither its queues nor its record are read */
     struct process_sample sample;
+    struct python_sample *python; /* NULL for a rank without CPython */
     struct cached_rank *cached; /* NULL for a core */
     bool has_copy; /* the queues were copied, as they were at one moment */
     bool was_changing; /* the queues changed while they were read */

@@ -1,6 +1,9 @@
 #include "collect/symbolize.h"
 
 #include "common/hash3.h"
+#include "python/locations.h"
+#include "python/methods.h"
+#include "python/place_frames.h"
 #include "snapshot/schema.h"
 #include "target/callee.h"
 #include "target/line_info.h"
@@ -9,6 +12,7 @@
 struct symbolizer {
     struct snapshot *snapshot;
     GHashTable *by_address; /* of struct code_locations, by binary and offset */
+    struct python_methods *methods;
 };
 
 /* An address has one location for each inlined call, and they are consecutive in the snapshot. */
@@ -23,13 +27,14 @@ struct code_locations {
 struct symbolizer *symbolizer_new(struct snapshot *snapshot)
 {
     struct symbolizer *symbolizer = g_new(struct symbolizer, 1);
-    *symbolizer = (struct symbolizer){ snapshot, hash3_new(g_free) };
+    *symbolizer = (struct symbolizer){ snapshot, hash3_new(g_free), python_methods_new() };
     return symbolizer;
 }
 
 void symbolizer_free(struct symbolizer *symbolizer)
 {
     g_hash_table_unref(symbolizer->by_address);
+    python_methods_free(symbolizer->methods);
     g_free(symbolizer);
 }
 
@@ -94,14 +99,11 @@ static const struct location *find_elided_mpi_frame(struct symbolizer *symbolize
     return caller->callee;
 }
 
-const struct stack *symbolize_stack(struct symbolizer *symbolizer, struct process *process,
-                                    const struct thread_copy *copy)
+static void add_native_frames(struct symbolizer *symbolizer, const struct native_stack *native, size_t first,
+                              size_t end, GPtrArray *frames)
 {
-    bool is_complete = false;
-    g_autoptr(GArray) unwound = unwind_thread(process, copy, &is_complete);
-    g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    FOR_EACH (const struct unwound_frame, frame, unwound) {
-        struct code_locations *code = look_up(symbolizer, frame->code);
+    for (size_t index = first; index < end; index++) {
+        struct code_locations *code = look_up(symbolizer, native_frame(native, index)->code);
         const struct location *elided =
             frames->len > 0 ? find_elided_mpi_frame(symbolizer, frames->pdata[frames->len - 1], code) : NULL;
         if (elided)
@@ -109,6 +111,52 @@ const struct stack *symbolize_stack(struct symbolizer *symbolizer, struct proces
         for (size_t i = 0; i < code->count; i++)
             g_ptr_array_add(frames, (void *)snapshot_location(symbolizer->snapshot, code->first + i));
     }
+}
+
+static void add_python_callee(struct symbolizer *symbolizer, const struct python *python,
+                              const struct native_stack *native, size_t first,
+                              const struct python_frame *caller, GPtrArray *frames)
+{
+    struct binary *binary;
+    const char *name =
+        python_methods_find_callee(symbolizer->methods, python, native, first, caller, &binary);
+    if (!name)
+        return;
+    struct location location = {
+        .function = name, .module = binary_path(binary), .owner = binary_owner(binary), .is_python = true
+    };
+    uint64_t site = snapshot_intern_location(symbolizer->snapshot, location);
+    g_ptr_array_add(frames, (void *)snapshot_location(symbolizer->snapshot, site));
+}
+
+/* Each Python frame goes just inside the native frame that evaluates it. Returns the index of the first
+ * native frame that is left to add. */
+static size_t add_python_frames(struct symbolizer *symbolizer, struct python *python,
+                                const struct native_stack *native, const struct python_stack *stack,
+                                GPtrArray *frames)
+{
+    size_t next = stack->first_native;
+    FOR_EACH (struct python_frame, frame, stack->frames) {
+        add_native_frames(symbolizer, native, next, frame->native, frames);
+        add_python_callee(symbolizer, python, native, next, frame, frames);
+        next = frame->native;
+        frame->site = python_site(python, symbolizer->snapshot, frame->code,
+                                  python_code_line(python, frame->code, frame->offset));
+        g_ptr_array_add(frames, (void *)snapshot_location(symbolizer->snapshot, frame->site));
+    }
+    return next;
+}
+
+const struct stack *symbolize_stack(struct symbolizer *symbolizer, struct process *process,
+                                    struct python_sample *python, const struct thread_sample *thread)
+{
+    bool is_complete = false;
+    g_autoptr(GArray) unwound = unwind_thread(process, thread->copy, &is_complete);
+    struct native_stack native = { thread, unwound, is_complete };
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    const struct python_stack *stack = python_place_frames(python, &native);
+    size_t next = stack ? add_python_frames(symbolizer, python->python, &native, stack, frames) : 0;
+    add_native_frames(symbolizer, &native, next, unwound->len, frames);
     return snapshot_intern_stack(symbolizer->snapshot, (const struct location *const *)frames->pdata,
                                  MIN(frames->len, SNAPSHOT_MAX_FRAMES),
                                  is_complete && frames->len <= SNAPSHOT_MAX_FRAMES);

@@ -1,6 +1,7 @@
 /* Turns a process's code addresses into a snapshot's locations, looking each up once for the entire job. */
 #pragma once
 
+#include "python/sample.h"
 #include "snapshot/snapshot.h"
 #include "target/process_sample.h"
 
@@ -10,8 +11,9 @@ struct symbolizer *symbolizer_new(struct snapshot *snapshot);
 void symbolizer_free(struct symbolizer *symbolizer);
 DEFINE_SCOPED(symbolizer)
 
+/* The thread must have a copy. Its Python frames are also noted in `python`, which may be NULL. */
 const struct stack *symbolize_stack(struct symbolizer *symbolizer, struct process *process,
-                                    const struct thread_copy *copy);
+                                    struct python_sample *python, const struct thread_sample *thread);
 
 /* Converts a return address to an index into the snapshot's locations. 0 stays 0. */
 uint64_t symbolize_call_site(struct symbolizer *symbolizer, struct process *process, uint64_t return_address);

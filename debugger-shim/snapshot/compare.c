@@ -25,9 +25,27 @@ static uint64_t hash_callers(const struct stack *stack)
 {
     uint64_t hash = (uintptr_t)stack_mpi_call(stack);
     for (size_t i = 0; i < stack->depth; i++)
-        if (stack->frames[i]->owner == OWNER_PROGRAM)
+        if (stack->frames[i]->owner == OWNER_PROGRAM && !stack->frames[i]->is_python)
             hash = record_hash(hash ^ (uintptr_t)stack->frames[i]->module ^ stack->frames[i]->offset);
     return hash;
+}
+
+/* Returns 0 for a stack without Python lines. */
+static uint64_t hash_python_lines(const struct stack *stack)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < stack->depth; i++)
+        if (stack->frames[i]->is_python && stack->frames[i]->file)
+            hash = record_hash(hash ^ (uintptr_t)stack->frames[i]->function ^
+                               (uint64_t)stack->frames[i]->line << 48);
+    return hash;
+}
+
+/* Python lines that one of two inspections could not read show no progress. */
+static bool callers_differ(const struct stack *was, const struct stack *is)
+{
+    uint64_t lines_before = hash_python_lines(was), lines_now = hash_python_lines(is);
+    return hash_callers(was) != hash_callers(is) || (lines_before && lines_now && lines_before != lines_now);
 }
 
 static bool left_a_blocking_call(const struct stack *was, const struct stack *is)
@@ -36,7 +54,7 @@ static bool left_a_blocking_call(const struct stack *was, const struct stack *is
         return false;
     enum call_kind kind = call_kind_of(stack_mpi_call(was));
     return kind != CALL_POLL && kind != CALL_OTHER && kind != CALL_LOCAL && !stack_has_callback(is) &&
-           hash_callers(was) != hash_callers(is);
+           callers_differ(was, is);
 }
 
 /* A posted receive leaves the queue only by completing, so a change shows progress. */

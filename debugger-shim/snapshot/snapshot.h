@@ -42,6 +42,7 @@ struct rank {
     enum rank_presence presence;
     struct rank_id id;
     const char *unread_reason; /* why the rank, or some thread of it, could not be read */
+    const char *python_unread_reason; /* why its interpreter gave no Python frames; may be NULL */
     uint64_t time; /* when it was inspected, on its node's CLOCK_MONOTONIC */
     uint64_t stopped_ns; /* for how long the inspection kept it from running */
     bool traced; /* a debugger is attached, whether or not it has stopped the rank */

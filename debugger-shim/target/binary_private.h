@@ -33,6 +33,8 @@ struct binary {
 
     Dwarf_CFI *cfi;
     GHashTable *frame_rules; /* address to Dwarf_Frame */
+    Elf_Data *function_index; /* .eh_frame_hdr */
+    uint64_t function_index_address;
 
     GArray *unit_ranges;
     GHashTable *locations; /* address to a GArray of struct source_location */

@@ -91,27 +91,50 @@ struct function_index {
     } table[];
 };
 
-static uint64_t search_index(const Elf_Data *data, uint64_t base, uint64_t address)
+static const struct function_index *function_index_of(struct binary *binary)
 {
+    size_t count;
+    const Elf64_Phdr *segments = binary_segments(binary, &count);
+    for (size_t i = 0; !binary->function_index && i < count; i++) {
+        if (segments[i].p_type != PT_GNU_EH_FRAME)
+            continue;
+        binary->function_index = elf_getdata_rawchunk(binary->elf, (int64_t)segments[i].p_offset,
+                                                      segments[i].p_filesz, ELF_T_BYTE);
+        binary->function_index_address = segments[i].p_vaddr;
+    }
+    const Elf_Data *data = binary->function_index;
     const struct function_index *index = data && data->d_size >= sizeof *index ? data->d_buf : NULL;
     if (!index || index->count_encoding != DW_EH_PE_udata4 ||
         index->table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4) ||
         index->count > (data->d_size - sizeof *index) / sizeof index->table[0])
+        return NULL;
+    return index;
+}
+
+/* Returns the start of the first function after the address, or of the one `back` places before that. */
+static uint64_t search_index(struct code_address code, size_t back)
+{
+    const struct function_index *index = function_index_of(code.binary);
+    if (!index)
         return 0;
-    uint64_t start = 0;
-    for (size_t i = 0; i < index->count && base + index->table[i].start <= address; i++)
-        start = base + index->table[i].start;
-    return start;
+    uint64_t base = code.binary->function_index_address;
+    size_t low = 0;
+    for (size_t high = index->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (base + index->table[middle].start <= code.offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low - back < index->count ? base + index->table[low - back].start : 0;
 }
 
 uint64_t cfi_function_start(struct code_address code)
 {
-    size_t count;
-    const Elf64_Phdr *segments = binary_segments(code.binary, &count);
-    for (const Elf64_Phdr *segment = segments; segment < segments + count; segment++)
-        if (segment->p_type == PT_GNU_EH_FRAME)
-            return search_index(elf_getdata_rawchunk(code.binary->elf, (int64_t)segment->p_offset,
-                                                     segment->p_filesz, ELF_T_BYTE),
-                                segment->p_vaddr, code.offset);
-    return 0;
+    return search_index(code, 1);
+}
+
+uint64_t cfi_next_function(struct code_address code)
+{
+    return search_index(code, 0);
 }

@@ -18,3 +18,6 @@ enum cfi_result cfi_step(struct code_address code, const struct thread_copy *cop
 
 /* The ELF address at which the enclosing function starts, even if it has no symbol. 0 if unknown. */
 uint64_t cfi_function_start(struct code_address code);
+
+/* The ELF address at which the next function starts. 0 if unknown. */
+uint64_t cfi_next_function(struct code_address code);

@@ -238,6 +238,11 @@ bool thread_stop_none_has_run(struct thread_stop *stop, struct process_sample *s
     return is_still && !tracer_has_ended;
 }
 
+bool thread_stop_has_held(struct thread_stop *stop)
+{
+    return stop->tracer && tracer_keep_alive(stop->tracer);
+}
+
 /* 0 when none of its threads was interrupted. */
 static int64_t first_stop_us(const struct thread_stop *stop, const struct stopped_process *stopped)
 {

@@ -16,6 +16,9 @@ void thread_stop_interrupt(struct thread_stop *stop);
  * which threads are idle. */
 bool thread_stop_none_has_run(struct thread_stop *stop, struct process_sample *sample);
 
+/* Whether the threads that were stopped still are. The tracer resumes them if we take too long. */
+bool thread_stop_has_held(struct thread_stop *stop);
+
 /* Resumes every thread as it was. The tracer also does so if we die first. */
 void thread_stop_resume(struct thread_stop *stop);
 
