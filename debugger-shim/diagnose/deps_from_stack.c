@@ -117,6 +117,16 @@ static void move_to_posted(struct wait_state *state, GArray *deps, bool waits_fo
     g_array_set_size(deps, kept);
 }
 
+/* Open MPI's ob1 lists a blocking probe among the receives, as the only one that has no size. */
+static void add_probes(struct wait_state *state, int rank, GArray *deps)
+{
+    FOR_EACH (const struct queue_entry, entry,
+              snapshot_rank(state->snapshot, rank)->queues.of[mqs_pending_receives].entries)
+        if ((entry->sources & MQSX_FROM_OB1) && (entry->flags & MQSX_BYTES_UNREAD) &&
+            !(entry->flags & MQSX_INTERNAL) && entry->status == mqs_st_pending)
+            add_p2p(state, deps, dep_of_entry(rank, DEP_RECEIVE, entry));
+}
+
 static void infer_wait(struct wait_state *state, int rank, const struct wait *wait)
 {
     enum call_kind kind = call_kind_of(wait->call);
@@ -126,6 +136,8 @@ static void infer_wait(struct wait_state *state, int rank, const struct wait *wa
     add_listed(state, rank, mqs_pending_receives, wait->deps);
     if (!completes_requests)
         move_to_posted(state, wait->deps, blocks_to_receive);
+    if (kind == CALL_PROBE)
+        add_probes(state, rank, wait->deps);
     if (completes_requests || kind == CALL_SEND || kind == CALL_SEND_RECEIVE)
         add_sends(state, rank, wait->deps);
     if (completes_requests || kind == CALL_COLLECTIVE)

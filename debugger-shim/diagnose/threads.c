@@ -25,23 +25,31 @@ static bool runs_user_code(const struct stack *stack, const char *call)
         return stack->is_complete;
     for (size_t i = 0; i < stack->depth; i++)
         if (stack->frames[i]->owner != OWNER_SYSTEM &&
-            (stack->frames[i]->owner != OWNER_PROGRAM || location_is_user_line(stack->frames[i])))
+            (stack->frames[i]->owner != OWNER_PROGRAM || stack->frames[i]->file))
             return stack->frames[i]->owner == OWNER_PROGRAM;
     return false;
 }
 
-/* The call may come from a library without source lines, such as a solver. Then the user's line is better. */
+/* The call may come from a library or an interpreter. Then the stack has a better place than its call site.
+ */
 static const struct location *call_location(const struct wait_state *state, const struct thread *thread,
                                             uint64_t site)
 {
     const struct location *recorded = snapshot_location(state->snapshot, site),
                           *on_stack = stack_user_location(thread->stack);
-    return !location_is_user_line(recorded) && (location_is_user_line(on_stack) || !recorded) ? on_stack
-                                                                                              : recorded;
+    if (location_is_user_line(recorded) || !on_stack)
+        return recorded;
+    return location_is_user_line(on_stack) || !recorded || location_library(recorded) ? on_stack : recorded;
 }
 
 static void add_wait(struct rank_state *rank_state, struct wait wait)
 {
+    struct library_call written = stack_library_call(wait.thread->stack);
+    /* Between two polls the thread may be in any other call. */
+    if (stack_is_in_mpi(wait.thread->stack)) {
+        wait.library_call = written.name;
+        wait.library = written.library;
+    }
     wait.deps = g_array_new(FALSE, FALSE, sizeof(struct dependency));
     g_array_append_val(rank_state->waits, wait);
 }

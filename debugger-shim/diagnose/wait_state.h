@@ -5,6 +5,7 @@
 #pragma once
 
 #include "diagnose/match.h"
+#include "snapshot/library.h"
 
 enum dependency_kind {
     DEP_RECEIVE, /* or a probe */
@@ -54,6 +55,7 @@ struct wait {
     enum wait_mode mode;
     uint64_t lasted_ns; /* 0 when unknown */
     const char *library_call; /* what the user wrote, such as H5Fclose or allreduce; NULL for `call` itself */
+    const struct library *library; /* the one that `library_call` belongs to; NULL when unknown */
     GArray *deps; /* of struct dependency */
 };
 

@@ -9,6 +9,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/snapshot/intercomm_records.c debugger-shim/snapshot/intercomm_records.h \
 	debugger-shim/snapshot/intercomm_pairing.c debugger-shim/snapshot/intercomm_pairing.h \
 	debugger-shim/snapshot/json_stream.c debugger-shim/snapshot/json_stream.h \
+	debugger-shim/snapshot/library.c debugger-shim/snapshot/library.h \
 	debugger-shim/snapshot/queues.c debugger-shim/snapshot/queues.h \
 	debugger-shim/snapshot/rank_error.c debugger-shim/snapshot/rank_error.h \
 	debugger-shim/snapshot/recorder_table.c debugger-shim/snapshot/recorder_table.h \

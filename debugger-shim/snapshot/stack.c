@@ -1,5 +1,8 @@
 #include "snapshot/stack.h"
 
+#include "snapshot/call_kinds.h"
+#include "snapshot/library.h"
+
 #include <fnmatch.h>
 
 static bool belongs_to_mpi(const struct location *location)
@@ -30,14 +33,35 @@ bool stack_is_mpi_helper(const struct stack *stack)
     return stack_mpi_call(stack) == NULL;
 }
 
+/* Returns the C name for another spelling, such as mpi_recv_f08_ or MPI_Recv_f, if the call is in our table.
+ */
+static const char *c_name_of(const char *function)
+{
+    static const char *const suffixes[] = { "_", "_", "_f", "_f08", "_f08ts" };
+    char name[64];
+    if (g_ascii_strncasecmp(function, "mpi_", 4) != 0 ||
+        g_strlcpy(name, function, sizeof name) >= sizeof name)
+        return NULL;
+    for (size_t i = 0; name[i]; i++)
+        name[i] = i <= 4 ? g_ascii_toupper(name[i]) : g_ascii_tolower(name[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++)
+        if (g_str_has_suffix(name, suffixes[i]))
+            name[strlen(name) - strlen(suffixes[i])] = '\0';
+    return call_kind_of(name) != CALL_LOCAL ? g_intern_string(name) : NULL;
+}
+
 const char *mpi_public_name(const char *function)
 {
-    if (function && g_str_has_prefix(function, "PMPI_"))
-        function++;
-    bool is_public = function && g_str_has_prefix(function, "MPI_") && g_ascii_isupper(function[4]) &&
+    if (!function)
+        return NULL;
+    /* Open MPI's MPI_Finalize ends with a tail call, and so may an exit handler that calls it. */
+    if (g_str_equal(function, "ompi_mpi_finalize"))
+        return g_intern_static_string("MPI_Finalize");
+    function += g_ascii_strncasecmp(function, "pmpi_", 5) == 0;
+    bool is_c_name = g_str_has_prefix(function, "MPI_") && g_ascii_isupper(function[4]) &&
                      g_ascii_islower(function[5]) && !g_str_has_suffix(function, "_f") &&
                      !g_str_has_suffix(function, "_f08");
-    return is_public ? g_intern_string(function) : NULL;
+    return is_c_name ? g_intern_string(function) : c_name_of(function);
 }
 
 const char *stack_mpi_call_at(const struct stack *stack, size_t first, size_t *end_ret)
@@ -84,20 +108,26 @@ const char *location_interpreter(const struct location *location)
     return language;
 }
 
-bool location_is_user_line(const struct location *location)
+/* A frame may only name a function that was called, which is no place in the program. */
+static bool is_place_in_program(const struct location *location)
 {
-    return location && location->owner == OWNER_PROGRAM && location->file &&
-           !g_str_has_prefix(location->file, "/usr/include/") &&
-           !g_str_has_prefix(location->file, "/usr/lib/") && !location_interpreter(location);
+    return location && location->owner == OWNER_PROGRAM &&
+           (location->file || location->module || !location->function);
 }
 
 bool location_is_user_code(const struct location *location)
 {
-    if (!location || location->file)
-        return location_is_user_line(location);
-    return location->owner == OWNER_PROGRAM && !location->is_python && !location_interpreter(location) &&
-           g_strcmp0(location->function, "_start") != 0 &&
-           !g_str_has_prefix(location->module ?: "", "/usr/lib/");
+    if (!is_place_in_program(location) || location_interpreter(location) || location_library(location))
+        return false;
+    if (!location->file)
+        return g_strcmp0(location->function, "_start") != 0;
+    return !g_str_has_prefix(location->file, "/usr/include/") &&
+           !g_str_has_prefix(location->file, "/usr/lib/");
+}
+
+bool location_is_user_line(const struct location *location)
+{
+    return location && location->file && location_is_user_code(location);
 }
 
 bool location_is_same_line(const struct location *a, const struct location *b)
@@ -109,14 +139,18 @@ bool location_is_same_line(const struct location *a, const struct location *b)
 
 const struct location *stack_user_location(const struct stack *stack)
 {
-    const struct location *innermost = NULL;
+    const struct location *innermost = NULL, *outside_libraries = NULL;
     for (size_t i = 0; stack && i < stack->depth; i++) {
-        if (location_is_user_line(stack->frames[i]))
-            return stack->frames[i];
-        if (!innermost && stack->frames[i]->owner == OWNER_PROGRAM)
-            innermost = stack->frames[i];
+        const struct location *frame = stack->frames[i];
+        if (location_is_user_line(frame))
+            return frame;
+        if (!is_place_in_program(frame))
+            continue;
+        innermost = innermost ?: frame;
+        if (!outside_libraries && !location_library(frame))
+            outside_libraries = frame;
     }
-    return innermost;
+    return outside_libraries ?: innermost;
 }
 
 bool stack_has_callback(const struct stack *stack)

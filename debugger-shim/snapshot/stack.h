@@ -34,7 +34,7 @@ bool stack_is_in_call(const struct stack *stack, const char *call);
 /* Returns whether this is a thread that MPI started for its own use. */
 bool stack_is_mpi_helper(const struct stack *stack);
 
-/* Returns "MPI_Recv" for both MPI_Recv and PMPI_Recv, and NULL for internal names such as MPIR_Wait. */
+/* Returns "MPI_Recv" for MPI_Recv, PMPI_Recv and mpi_recv_, and NULL for internal names such as MPIR_Wait. */
 const char *mpi_public_name(const char *function);
 
 /* Returns the name by which the program called the MPI function that the stack is in, or NULL. */
@@ -46,11 +46,13 @@ const char *stack_mpi_call_at(const struct stack *stack, size_t first, size_t *e
 /* Returns the language if the location is in an interpreter, whose source is not the user's. Else NULL. */
 const char *location_interpreter(const struct location *location);
 
-/* The first also holds for code without source lines. The location may be NULL. */
+/* Whether it is in the program, but in neither an interpreter nor a library of snapshot/library.h. */
 bool location_is_user_code(const struct location *location);
+/* The same, and it has a source line. */
 bool location_is_user_line(const struct location *location);
 /* Compares the addresses if there are no source lines. Either may be NULL. */
 bool location_is_same_line(const struct location *a, const struct location *b);
 
-/* Returns the innermost line of the user's code, else the innermost frame of the program, else NULL. */
+/* Returns the innermost line of the user's code. Without one, it returns the innermost frame of the program,
+ * outside the libraries if possible, or else NULL. */
 const struct location *stack_user_location(const struct stack *stack);
