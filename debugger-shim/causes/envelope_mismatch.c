@@ -177,7 +177,7 @@ struct explanation explain_comm_mismatch(struct formatter *fmt, const struct fin
     const char *awaited_on = fmt_comm_of_dep(fmt, finding->dep),
                *sent_on = fmt_comm_of_message(fmt, finding->message);
     if (g_str_equal(awaited_on, sent_on))
-        sent_on = "another communicator like it";
+        sent_on = "another communicator of that name";
     return (struct explanation){
         fmt_printf(fmt, "%s on %s, but rank %d sent it on %s%s", fmt_receive_clause(fmt, finding->dep),
                    awaited_on, finding->message->from, sent_on, fmt_likewise(fmt, finding)),

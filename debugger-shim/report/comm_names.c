@@ -6,8 +6,10 @@
 
 bool comm_name_is_given(const char *name)
 {
-    return name && name[0] &&
-           fnmatch("@(MPI COMM?(UNICATOR) +([0-9])*|comm +([0-9a-f]))", name, FNM_EXTMATCH) != 0;
+    static const char made_up[] = "@(MPI COMM?(UNICATOR) +([0-9])*|comm +([0-9a-f]))";
+    /* A listing asks for every message, and matching is slow. */
+    bool may_be_made_up = name && (g_str_has_prefix(name, "MPI COMM") || g_str_has_prefix(name, "comm "));
+    return name && name[0] && !(may_be_made_up && fnmatch(made_up, name, FNM_EXTMATCH) == 0);
 }
 
 static const char *noun_of(const struct record_context *context)
@@ -17,16 +19,17 @@ static const char *noun_of(const struct record_context *context)
     return context && context->kind == CONTEXT_FILE ? "file" : "communicator";
 }
 
-/* Returns "from MPI_Comm_split at grid.c:14", or NULL if the user's code did not make the context. */
+/* Returns "created at grid.c:14", or NULL if the user's code did not create the context. */
 static const char *fmt_origin(struct formatter *fmt, const struct record_context *context)
 {
     const struct location *location =
         context && context->call ? snapshot_location(fmt->state->snapshot, context->site) : NULL;
     return location_is_user_code(location)
-               ? fmt_printf(fmt, "from %s at %s", context->call, fmt_take(fmt, format_line(location)))
+               ? fmt_printf(fmt, "created at %s", fmt_take(fmt, format_line(location)))
                : NULL;
 }
 
+/* Returns "of ranks 0-3", or NULL if the members are unknown. */
 static const char *fmt_members(struct formatter *fmt, int rank, uint64_t id,
                                const struct record_context *context)
 {
@@ -37,12 +40,34 @@ static const char *fmt_members(struct formatter *fmt, int rank, uint64_t id,
         index_add_comm_members(comm, listed);
     const struct member_list *recorded = context ? index_members(index, rank, context) : NULL;
     const rankset *members = recorded ? recorded->sides[0] : listed;
-    if (members->len == 0)
-        return fmt_printf(fmt, "an unnamed %s", noun_of(context));
     if (recorded && recorded->sides[1]->len > 0)
-        return fmt_printf(fmt, "a %s between %s and %s", noun_of(context), fmt_ranks(fmt, members),
+        return fmt_printf(fmt, "between %s and %s", fmt_ranks(fmt, members),
                           fmt_ranks(fmt, recorded->sides[1]));
-    return fmt_printf(fmt, "a %s of %s", noun_of(context), fmt_ranks(fmt, members));
+    return members->len > 0 ? fmt_printf(fmt, "of %s", fmt_ranks(fmt, members)) : NULL;
+}
+
+/* Returns how many contexts this description has now been tried for. */
+static guint count_use(struct formatter *fmt, const char *description)
+{
+    guint count = GPOINTER_TO_UINT(g_hash_table_lookup(fmt->comm_name_uses, description)) + 1;
+    g_hash_table_insert(fmt->comm_name_uses, (void *)description, GUINT_TO_POINTER(count));
+    return count;
+}
+
+/* One line may create many contexts, and many may have the same members, but no two may read the same. */
+static const char *fmt_unnamed(struct formatter *fmt, int rank, uint64_t id,
+                               const struct record_context *context)
+{
+    const char *noun = noun_of(context), *origin = fmt_origin(fmt, context),
+               *members = fmt_members(fmt, rank, id, context);
+    const char *name = origin ? fmt_printf(fmt, "the %s %s", noun, origin)
+                              : fmt_printf(fmt, "a %s %s", noun, members ?: "without a name");
+    if (count_use(fmt, name) == 1)
+        return name;
+    name = fmt_printf(fmt, "another %s %s%s%s", noun, members ?: "without a name", origin ? " " : "",
+                      origin ?: "");
+    guint count = count_use(fmt, name);
+    return count == 1 ? name : fmt_printf(fmt, "%s (no. %u)", name, count + 1);
 }
 
 const char *fmt_comm(struct formatter *fmt, int rank, uint64_t id, const char *listed_name)
@@ -54,15 +79,11 @@ const char *fmt_comm(struct formatter *fmt, int rank, uint64_t id, const char *l
         context ? fmt_printf(fmt, "%.*s", (int)sizeof context->name, context->name) : listed_name;
     if (comm_name_is_given(name))
         return context && context->kind == CONTEXT_FILE ? fmt_printf(fmt, "file %s", name) : name;
-    const char *origin = fmt_origin(fmt, context);
-    if (origin)
-        return fmt_printf(fmt, "the %s %s", noun_of(context), origin);
-    /* Listing the members again for each of them would take quadratic time. */
-    const char *members = g_hash_table_lookup(fmt->members_by_comm, GSIZE_TO_POINTER(id));
-    if (!members)
-        g_hash_table_insert(fmt->members_by_comm, GSIZE_TO_POINTER(id),
-                            (void *)(members = fmt_members(fmt, rank, id, context)));
-    return members;
+    name = g_hash_table_lookup(fmt->comm_names, GSIZE_TO_POINTER(id));
+    if (!name)
+        g_hash_table_insert(fmt->comm_names, GSIZE_TO_POINTER(id),
+                            (void *)(name = fmt_unnamed(fmt, rank, id, context)));
+    return name;
 }
 
 const char *fmt_comm_of_dep(struct formatter *fmt, const struct dependency *dep)
@@ -109,44 +130,4 @@ bool comm_is_renumbered(const struct wait_state *state, const struct dependency 
     const struct queue_comm *comm =
         dep->comm_name ? index_comm_with_members(state->index, dep->rank, dep->comm_id) : NULL;
     return comm && runs_are_renumbered((const struct record_run *)comm->members->data, comm->members->len);
-}
-
-struct unnamed_comms {
-    const struct snapshot *snapshot;
-    struct wait_state *state; /* NULL until a label is needed, as is `fmt` */
-    struct formatter *fmt;
-    GHashTable *labels; /* by id */
-    GHashTable *counts; /* by description */
-};
-
-struct unnamed_comms *unnamed_comms_new(const struct snapshot *snapshot)
-{
-    struct unnamed_comms *comms = g_new(struct unnamed_comms, 1);
-    *comms = (struct unnamed_comms){ snapshot, .labels = g_hash_table_new(NULL, NULL),
-                                     .counts = g_hash_table_new(g_str_hash, g_str_equal) };
-    return comms;
-}
-
-void unnamed_comms_free(struct unnamed_comms *comms)
-{
-    g_clear_pointer(&comms->fmt, formatter_free);
-    g_clear_pointer(&comms->state, wait_state_free);
-    g_hash_table_unref(comms->labels);
-    g_hash_table_unref(comms->counts);
-    g_free(comms);
-}
-
-const char *unnamed_comms_label(struct unnamed_comms *comms, int rank, uint64_t id)
-{
-    const char *label = g_hash_table_lookup(comms->labels, GSIZE_TO_POINTER(id));
-    if (label)
-        return label;
-    comms->state = comms->state ?: wait_state_new(comms->snapshot);
-    comms->fmt = comms->fmt ?: formatter_new(comms->state);
-    const char *description = fmt_comm(comms->fmt, rank, id, NULL);
-    guint count = GPOINTER_TO_UINT(g_hash_table_lookup(comms->counts, description)) + 1;
-    g_hash_table_insert(comms->counts, (void *)description, GUINT_TO_POINTER(count));
-    label = count > 1 ? fmt_printf(comms->fmt, "%s (no. %u)", description, count) : description;
-    g_hash_table_insert(comms->labels, GSIZE_TO_POINTER(id), (void *)label);
-    return label;
 }

@@ -1,5 +1,5 @@
 /* Names a communicator, window or file for a reader: by the name that the program gave it, else by the line
- * that made it, else by its members. */
+ * that created it, else by its members. */
 #pragma once
 
 #include "report/format_waits.h"
@@ -12,14 +12,8 @@ const char *fmt_comm(struct formatter *fmt, int rank, uint64_t id, const char *l
 const char *fmt_comm_of_dep(struct formatter *fmt, const struct dependency *dep);
 const char *fmt_comm_of_message(struct formatter *fmt, const struct envelope *message);
 
-/* Such as "580 communicators from MPI_Comm_split at grid.c:14". The dependency is on one of them. */
+/* Such as "580 communicators created at grid.c:14". The dependency is on one of them. */
 const char *fmt_many_comms(struct formatter *fmt, const struct dependency *dep, size_t count);
 
 /* Returns whether the dependency's communicator numbers some member differently than the report does. */
 bool comm_is_renumbered(const struct wait_state *state, const struct dependency *dep);
-
-/* For a listing without a diagnosis. Communicators that would read the same are numbered. */
-struct unnamed_comms *unnamed_comms_new(const struct snapshot *snapshot);
-void unnamed_comms_free(struct unnamed_comms *comms);
-DEFINE_SCOPED(unnamed_comms)
-const char *unnamed_comms_label(struct unnamed_comms *comms, int rank, uint64_t id);

@@ -9,7 +9,7 @@ struct formatter *formatter_new(const struct wait_state *state)
 {
     struct formatter *fmt = g_new(struct formatter, 1);
     *fmt = (struct formatter){ state, g_ptr_array_new_with_free_func(g_free), call_paths_new(),
-                               g_hash_table_new(NULL, NULL) };
+                               g_hash_table_new(NULL, NULL), g_hash_table_new(g_str_hash, g_str_equal) };
     return fmt;
 }
 
@@ -17,7 +17,8 @@ void formatter_free(struct formatter *fmt)
 {
     g_ptr_array_unref(fmt->strings);
     call_paths_free(fmt->paths);
-    g_hash_table_unref(fmt->members_by_comm);
+    g_hash_table_unref(fmt->comm_names);
+    g_hash_table_unref(fmt->comm_name_uses);
     g_free(fmt);
 }
 

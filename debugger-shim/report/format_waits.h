@@ -9,7 +9,7 @@ struct formatter {
     const struct wait_state *state;
     GPtrArray *strings;
     struct call_paths *paths;
-    GHashTable *members_by_comm; /* see fmt_comm() */
+    GHashTable *comm_names, *comm_name_uses; /* for comm_names.c: names by id, and counts by name */
 };
 
 struct formatter *formatter_new(const struct wait_state *state);

@@ -33,7 +33,7 @@ static bool is_shown_at(const GArray *rows, const struct location *location)
 
 /* A rank's last calls help if no row has the mistake itself, and they are all the user's own, and they lead
  * to a line that no other row has. */
-static bool history_helps(const GArray *rows, const GArray *shown, const rankset *ranks)
+static bool history_helps(const GArray *rows, const rankset *ranks)
 {
     bool has_new_line = false;
     FOR_EACH (const struct evidence, row, rows) {
@@ -44,7 +44,7 @@ static bool history_helps(const GArray *rows, const GArray *shown, const rankset
             continue;
         if (!row->path)
             return false;
-        has_new_line |= call_kind_of(row->what) != CALL_INIT && !is_shown_at(shown, row->location);
+        has_new_line |= call_kind_of(row->what) != CALL_INIT && !is_shown_at(rows, row->location);
     }
     return has_new_line;
 }
@@ -81,7 +81,7 @@ GArray *evidence_shorten(const GArray *rows, int most)
     FOR_EACH (const struct evidence, row, shown)
         rankset_normalize(row->ranks);
     FOR_EACH (const struct evidence, row, rows) {
-        if (row->kind != EVIDENCE_EARLIER || !history_helps(rows, shown, row->ranks))
+        if (row->kind != EVIDENCE_EARLIER || !history_helps(rows, row->ranks))
             continue;
         struct evidence copy = *row;
         copy.ranks = g_array_copy(row->ranks);

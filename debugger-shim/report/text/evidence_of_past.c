@@ -34,8 +34,12 @@ static void add_error(struct evidence_list *list, int rank)
     if (!error)
         return;
     const struct location *location = stack_user_location(error->stack);
-    struct evidence row = { EVIDENCE_ERROR, .is_culprit = true, .what = fmt_error(list->fmt, error), .location = location,
-                            .path = call_paths_get(list->fmt->paths, error->stack, location), .remark = fmt_error_note(list->fmt, error) };
+    struct evidence row = { EVIDENCE_ERROR,
+                            .is_culprit = true,
+                            .what = fmt_error(list->fmt, error),
+                            .location = location,
+                            .path = call_paths_get(list->fmt->paths, error->stack, location),
+                            .remark = fmt_error_note(list->fmt, error) };
     rankset_append_unsorted(evidence_list_share(list, row), rank);
 }
 
@@ -80,13 +84,14 @@ static void add_held_locks(struct evidence_list *list, int rank)
     }
 }
 
-/* While all members are still in the collective, the rows for their current calls say the same. */
+/* For ranks that are still in the collective, the rows for their current calls say the same. */
 static void add_call_groups(struct evidence_list *list, const struct collective *collective)
 {
-    if (rankset_size(collective->inside) + rankset_size(collective->missing) >=
-        rankset_size(collective->members))
-        return;
     FOR_EACH (const struct call_group, group, collective->call_groups) {
+        g_autoptr(rankset) gone_on = rankset_new();
+        rankset_add_difference(gone_on, group->ranks, collective->inside);
+        if (gone_on->len == 0)
+            continue;
         struct evidence row = row_at(list, EVIDENCE_CALLED, rankset_first(group->ranks), group->step.site);
         row.link = "had called";
         row.what = fmt_printf(list->fmt, "%s as collective #%" PRIu64,

@@ -25,12 +25,12 @@ static const char *fmt_operation(struct formatter *fmt, const struct wait_class 
     const char *call = dep->call ?: wait_class->wait->call ?: "an MPI call";
     if (dep_is_p2p(dep))
         return fmt_p2p(fmt, dep, call, wait_class->names_peer, comms);
-    if (comms || dep->kind == DEP_LOCK || dep->kind == DEP_EPOCH)
-        return fmt_printf(fmt, "%s on %s", call, comms ?: fmt_comm_of_dep(fmt, dep));
+    if (comms)
+        return fmt_printf(fmt, "%s on %s", call, comms);
     return dep->kind == DEP_COLLECTIVE ? fmt_collective(fmt, dep) : call;
 }
 
-/* Such as "MPI_Recv from rank 0, ...", or "MPI_Waitall for MPI_Irecv from rank 0, ...". */
+/* Such as "MPI_Recv from rank 0, ...", or "MPI_Waitall for its MPI_Irecv from rank 0, ...". */
 static const char *fmt_wait(struct formatter *fmt, const struct wait_class *wait_class)
 {
     const struct wait *wait = wait_class->wait;
@@ -39,6 +39,8 @@ static const char *fmt_wait(struct formatter *fmt, const struct wait_class *wait
         return wait->library_call && wait->call && !g_str_equal(wait->library_call, wait->call)
                    ? fmt_printf(fmt, "%s (%s)", wait->library_call, wait->call)
                    : fmt_call(wait);
+    if (dep->kind == DEP_LOCK || dep->kind == DEP_EPOCH)
+        return fmt_printf(fmt, "%s on %s", fmt_call(wait), fmt_comm_of_dep(fmt, dep));
     const char *comms = wait_class->comms > 1 ? fmt_many_comms(fmt, dep, wait_class->comms) : NULL;
     const char *text = fmt_operation(fmt, wait_class, comms);
     bool names_library_call = dep->kind == DEP_COLLECTIVE && !comms;
@@ -46,7 +48,7 @@ static const char *fmt_wait(struct formatter *fmt, const struct wait_class *wait
     if (wait->library_call && !names_library_call && g_strcmp0(wait->library_call, dep->call) != 0)
         text = fmt_printf(fmt, "%s (%s)", wait->library_call, text);
     else if (!wait->library_call && is_request && wait->call)
-        text = fmt_printf(fmt, "%s for %s", wait->call, text);
+        text = fmt_printf(fmt, "%s for its %s", wait->call, text);
     if (wait_class->blocked > 1)
         text = fmt_printf(fmt, "%s, and for %zu more %s", text, wait_class->blocked - 1,
                           wait_class->blocked > 2 ? "requests" : "request");
@@ -57,13 +59,15 @@ static void add_wait_class(struct evidence_list *list, const struct wait_class *
 {
     const struct wait *wait = wait_class->wait;
     bool polls = wait->mode == WAITS_BY_POLLING;
+    const char *thread = wait_class->is_one_of_many ? "on one thread " : "";
     struct evidence row = {
         wait_class->kind,
         .is_culprit = wait_class->is_culprit,
         .verb = wait->mode == WAITS_IN_FINALIZE ? is
                 : polls                         ? (struct verb){ "keeps polling", "keep polling" }
                                                 : (struct verb){ "waits", "wait" },
-        .link = fmt_printf(list->fmt, "%s%s", fmt_for_whom(list->fmt, wait_class), polls ? "with" : "in"),
+        .link = fmt_printf(list->fmt, "%s%s%s", thread, fmt_for_whom(list->fmt, wait_class),
+                           polls ? "with" : "in"),
         .what = fmt_wait(list->fmt, wait_class),
         .location = wait->location,
         .path = wait_class->path,

@@ -69,7 +69,7 @@ struct lister {
     const struct snapshot *snapshot;
     const struct report_options *options;
     GHashTable *details_cache;
-    struct unnamed_comms *unnamed; /* for text only */
+    struct formatter *fmt; /* NULL unless the text has to describe a communicator without a name */
 };
 
 static char *json_keys(json_t *object)
@@ -205,9 +205,8 @@ static void add_entry_row(struct table *table, const struct lister *lister, int 
     table_take(table,
                entry->flags & MQSX_BYTES_UNREAD ? g_strdup("?") : g_strdup_printf("%" PRId64, entry->bytes));
     table_cell(table, "%s",
-               comm_name_is_given(entry->comm_name)
-                   ? entry->comm_name
-                   : unnamed_comms_label(lister->unnamed, rank, entry->comm_id));
+               comm_name_is_given(entry->comm_name) ? entry->comm_name
+                                                    : fmt_comm(lister->fmt, rank, entry->comm_id, NULL));
     table_take(table, g_strdup(details->before));
     table_take(table, g_strdup(details->after));
     table_style(table, STYLE_LOCATION);
@@ -269,10 +268,22 @@ static void print_text(const struct lister *lister)
     print_notes(options, unreachable_nodes_notes(snapshot));
 }
 
+static bool has_unnamed_comm(const struct snapshot *snapshot, const struct report_options *options)
+{
+    FOR_EACH (const struct rank, rank, snapshot->ranks)
+        for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++)
+            FOR_EACH (const struct queue_entry, entry, rank->queues.of[op_class].entries)
+                if (is_shown(entry, options) && !comm_name_is_given(entry->comm_name))
+                    return true;
+    return false;
+}
+
 void report_queues(const struct snapshot *snapshot, const struct report_options *options)
 {
     g_autoptr(GHashTable) details_cache =
         g_hash_table_new_full(hash_details, details_equal, details_free, NULL);
-    SCOPED(unnamed_comms) *unnamed = unnamed_comms_new(snapshot);
-    (options->json ? print_json : print_text)(&(struct lister){ snapshot, options, details_cache, unnamed });
+    SCOPED(wait_state) *state =
+        !options->json && has_unnamed_comm(snapshot, options) ? wait_state_new(snapshot) : NULL;
+    SCOPED(formatter) *fmt = state ? formatter_new(state) : NULL;
+    (options->json ? print_json : print_text)(&(struct lister){ snapshot, options, details_cache, fmt });
 }

@@ -8,7 +8,7 @@ struct wait_key {
     const char *call, *library_call, *dep_call, *created_by;
     const struct location *location;
     const struct call_path *path;
-    int64_t kind, is_culprit, mode, dep_kind, blocked, peer, tag, bytes, is_not_comm;
+    int64_t kind, is_culprit, is_one_of_many, mode, dep_kind, blocked, peer, tag, bytes, is_not_comm;
     uint64_t created_at;
 
     /* The rest tells communicators apart. */
@@ -25,6 +25,7 @@ static struct wait_key key_without_comm(const struct wait_class *wait_class)
                             .location = wait_class->wait->location,
                             .path = wait_class->path,
                             .is_culprit = wait_class->is_culprit,
+                            .is_one_of_many = wait_class->is_one_of_many,
                             .mode = wait_class->wait->mode,
                             .kind = wait_class->kind,
                             .dep_kind = -1,
@@ -78,7 +79,7 @@ static bool is_part_of_fault(const struct finding *finding, bool is_culprit, con
 static struct wait_class class_of_one_wait(const struct finding *finding, const struct rank_state *rank_state,
                                            const struct wait *wait, bool is_culprit, bool is_among_few)
 {
-    struct wait_class wait_class = { .wait = wait, .comms = 1 };
+    struct wait_class wait_class = { .wait = wait, .is_one_of_many = rank_state->waits->len > 1, .comms = 1 };
     wait_class.kind = !is_part_of_fault(finding, is_culprit, wait)  ? EVIDENCE_WAITING
                       : rank_state->activity == ACTIVITY_FINALIZING ? EVIDENCE_FINALIZING
                       : wait->mode == WAITS_BY_POLLING              ? EVIDENCE_POLLING

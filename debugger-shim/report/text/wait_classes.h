@@ -7,6 +7,7 @@ struct wait_class {
     enum evidence_kind kind;
     rankset *ranks;
     bool is_culprit;
+    bool is_one_of_many; /* the rank has other threads that wait */
     const struct call_path *path; /* may be NULL */
     const struct wait *wait; /* that of the first rank */
     const struct dependency *shown; /* the most informative of that wait's; NULL for none */
