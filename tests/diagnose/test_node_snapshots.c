@@ -56,10 +56,11 @@ START_TEST(a_grid_of_communicators_takes_one_line)
     SCOPED(snapshot) *snapshot = merged(&(struct halo_job){ 50, 40, HALO_BUSY_RANK }, NO_NODE);
     SCOPED(diagnosis) *diagnosis = diagnose(snapshot);
     g_autofree char *text = fake_report(diagnosis, false);
-    ck_assert_msg(g_regex_match_simple("waiting +0-999,1050-1999 +MPI_Allreduce on 50 communicators +heat.c",
-                                       text, 0, 0) &&
-                      strstr(text, "MPI_Allreduce #8 on row, for 1016"),
-                  "%s", text);
+    ck_assert_msg(
+        g_regex_match_simple("ranks 0-999,1050-1999 wait in MPI_Allreduce on 50 communicators\\n +heat.c",
+                             text, 0, 0) &&
+            strstr(text, "for rank 1016 in MPI_Allreduce (collective #8 on row)"),
+        "%s", text);
 }
 END_TEST
 

@@ -31,7 +31,7 @@ def capture_hang(program, directory):
     """Runs a program that ends with rank 1 in a receive, and the other three in a barrier."""
     job = harness.Job([harness.MPIWHY, "run", "--", *harness.MPICH.launcher(4), program], directory / "log")
     try:
-        harness.wait_until(lambda: "waiting  0,2-3" in harness.mpiwhy(job.pid).stdout, "all ranks to block")
+        harness.wait_until(lambda: "ranks 0,2-3 wait" in harness.mpiwhy(job.pid).stdout, "all ranks to block")
         harness.learn(job)
         printed("snapshot", job.pid, "--data", "-o", directory / "snapshot", status=0)
         forms = [], ["--dot"], ["--html"], ["--html", "--data"]

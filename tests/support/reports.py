@@ -9,7 +9,7 @@ LISTINGS = [["ranks"], ["queues", "--data"], ["queues", "--ranks", "1"], ["stack
 def wait_for_wrong_tag(job):
     harness.wait_until(lambda: "MPI_Barrier" in harness.mpiwhy("stacks", job.pid).stdout, "the barrier")
     harness.learn(job)
-    harness.wait_until(lambda: "waiting  0,2-3" in harness.mpiwhy(job.pid).stdout, "all ranks to block")
+    harness.wait_until(lambda: "ranks 0,2-3 wait" in harness.mpiwhy(job.pid).stdout, "all ranks to block")
 
 
 def reports(commands, *target):

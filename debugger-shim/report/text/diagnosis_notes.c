@@ -108,6 +108,8 @@ struct notes *diagnosis_notes(const struct diagnosis *diagnosis)
             notes_add(notes, i, "stopped by a signal or a debugger, or frozen");
         if (diagnosis->verdict == VERDICT_RUNNING && diagnosis->findings->len == 0)
             continue;
+        if (rank->python_unread_reason)
+            notes_add(notes, i, "%s", rank->python_unread_reason);
         if (rank_has_thread_in_io(rank))
             notes_add(notes, i, "a thread is busy in I/O, so it was left running and its stack was not read");
         if (!rank_is_recorded(rank) && build_has_static_mpi(rank)) {

@@ -2,6 +2,7 @@
 
 #include "common/printable.h"
 #include "report/format.h"
+#include "snapshot/library.h"
 
 enum {
     LINE_WIDTH = 120,
@@ -78,18 +79,29 @@ static size_t count_omitted_frames(const GArray *rows)
     return are_equal ? minus_or_zero(common, SHARED_FRAMES) : MIN(common, shortest - 1);
 }
 
+/* An installed package may be a library, so its frames alone do not reach the user's mistake. */
+static size_t first_own_frame(const struct call_path *path)
+{
+    for (size_t i = 0; i < path->depth; i++)
+        if (!location_is_installed(path->frames[i]))
+            return i;
+    return 0;
+}
+
 /* A long path keeps both of its ends: the call, and the line at which it parts from the others. */
-static void add_path(struct formatter *fmt, GArray *lines, const struct call_path *path, size_t depth,
+static void add_path(struct formatter *fmt, GArray *lines, const struct call_path *path, size_t omitted,
                      size_t most)
 {
-    size_t inner = depth <= most ? depth : MAX(most / 2, 1),
-           outer = depth <= most || most < 3 ? 0 : most - inner - 1;
-    for (size_t i = 0; i < depth; i++) {
-        if (i < inner || i >= depth - outer)
-            add_line(lines,
-                     (struct text_line){ FRAME, fmt_frame(fmt, path->frames[i]), .quoted = path->frames[i] });
+    size_t own = first_own_frame(path), depth = MAX(path->depth - omitted, own + 1);
+    size_t first = depth <= most ? 0 : own, count = depth - first;
+    size_t inner = count <= most ? count : MAX(most / 2, 1),
+           outer = count <= most || most < 3 ? 0 : most - inner - 1;
+    for (size_t i = 0; i < count; i++) {
+        const struct location *frame = path->frames[first + i];
+        if (i < inner || i >= count - outer)
+            add_line(lines, (struct text_line){ FRAME, fmt_frame(fmt, frame), .quoted = frame });
         else if (i == inner && outer > 0)
-            add_remark(lines, fmt_printf(fmt, "    (%zu more frames)", depth - inner - outer));
+            add_remark(lines, fmt_printf(fmt, "    (%zu more frames)", count - inner - outer));
     }
 }
 
@@ -102,7 +114,7 @@ static void add_row(struct formatter *fmt, GArray *lines, const struct evidence 
              (struct text_line){ SENTENCE, follows_error ? "  and now" : evidence_subject(fmt, row),
                                  evidence_predicate(fmt, row), row->is_culprit && !follows_error, NULL });
     if (row->path)
-        add_path(fmt, lines, row->path, row->path->depth - (is_of_past(row) ? 0 : omitted), most);
+        add_path(fmt, lines, row->path, is_of_past(row) ? 0 : omitted, most);
     else if (row->location && row->kind != EVIDENCE_FINALIZING && !is_of_past(row))
         add_line(lines, (struct text_line){ FRAME, .start = fmt_frame(fmt, row->location) });
     if (row->remark)

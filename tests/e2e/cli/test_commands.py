@@ -26,7 +26,7 @@ def hang(build, start):
         job = start([*mpi.launcher(4), build(mpi, WRONG_TAG)], recorded)
         wait_for_report(job, "MPI_Barrier")
         harness.learn(job)
-        wait_for_report(job, "waiting  0,2-3")
+        wait_for_report(job, "ranks 0,2-3 wait")
         return job
     return hang
 
@@ -38,8 +38,8 @@ def test_the_report_names_rank_line_and_message(mpi, recorded, hang):
     verdict = "deadlock" if recorded else "stalled"
     assert (done.returncode, done.stderr) == (1, "")
     assert done.stdout.startswith(f"{verdict}: rank 1 waits for tag 8 from rank 0, but rank 0 sent tag 7\n")
-    assert re.search(rf"blocked +rank 1 +MPI_Recv from 0, .* wrong_tag.c:{line_of('MPI_Recv')} in main", done.stdout)
-    stuck = re.search(r"stuck +0 -> 1 +tag 7, 4 bytes \[2a 00 00 00\], never received *(.*)", done.stdout)
+    assert re.search(rf"rank 1 .* MPI_Recv from rank 0, .*\n +wrong_tag.c:{line_of('MPI_Recv')} in main", done.stdout)
+    stuck = re.search(r"rank 0 .* sent rank 1 .*: tag 7, 4 bytes \[2a 00 00 00\]\n *(\S+ in main|)", done.stdout)
     assert stuck[1] == (f"wrong_tag.c:{line_of('MPI_Send')} in main" if recorded else "")
 
     report = mpiwhy_json("diagnose", job.pid)
@@ -79,7 +79,7 @@ def test_queues_that_cannot_be_read_are_not_shown_as_empty(hang):
     no_learning = os.environ | {"MPIWHY_LEARN": "0"}
     text = mpiwhy("queues", job.pid, env=no_learning).stdout
     assert "ranks 0-3" in text and "unknown" in text and "empty" not in text
-    assert "queues unknown" in mpiwhy(job.pid, env=no_learning).stdout
+    assert "queues could not be read" in mpiwhy(job.pid, env=no_learning).stdout
 
 
 def test_requests_that_the_recorder_no_longer_tracks_are_not_shown_as_absent(build, start):
@@ -94,7 +94,7 @@ def test_a_probe_that_cannot_be_read_shows_what_it_passes_over(build, start):
     wait_for_report(job, "MPI_Mprobe")
     harness.learn(job)
     report = mpiwhy(job.pid).stdout
-    assert report.startswith("unknown: ") and re.search(r"stuck +0 -> 1 +tag 1,", report)
+    assert report.startswith("unknown: ") and re.search(r"rank 0 sent rank 1 .* never received: tag 1,", report)
 
 
 def test_an_unknown_verdict_says_how_to_get_more(build, start):

@@ -22,7 +22,7 @@ def test_every_command_answers_as_on_one_machine(cluster, mpi, build, start, tmp
     program, node1 = build(mpi, WRONG_TAG), cluster.nodes[0]
     commands = [["diagnose"], ["queues", "--data"], ["queues", "--ranks", "1"], ["stacks"]]
     alone = start([*mpi.launcher(3), program])
-    wait_until(lambda: "waiting  0,2 " in harness.mpiwhy(alone.pid).stdout, "all ranks to block")
+    wait_until(lambda: "ranks 0,2 wait" in harness.mpiwhy(alone.pid).stdout, "all ranks to block")
     harness.learn(alone)
     expected = [harness.mpiwhy(*command, alone.pid).stdout for command in commands]
     alone.stop()
@@ -175,7 +175,7 @@ def test_one_agent_serves_all_inspections_from_a_path_that_needs_quoting(cluster
     await_wrong_tag(node1, job.pid)
     counting = script(tmp_path / "counting", 'echo "$1" >>calls; exec ssh "$@"')
     done = node1.run(odd / "mpiwhy", job.pid, "--via", counting)
-    assert done.stdout.startswith("deadlock") and "waiting  0,2 " in done.stdout
+    assert done.stdout.startswith("deadlock") and "ranks 0,2 wait" in done.stdout
     assert sorted((tmp_path / "calls").read_text().split()) == ["node2", "node3"]
     assert not list(tmp_path.rglob("run"))
 

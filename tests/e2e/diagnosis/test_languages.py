@@ -29,10 +29,10 @@ def report_of(start):
         wait_until(names_the_tag, "a tag-mismatch")
         report = mpiwhy(job.pid).stdout
         assert re.search(r"tag 8.*tag 7", report.splitlines()[0]), report
-        assert "MPI_Recv from 0, tag 8" in report
+        assert re.search(r"(MPI_)?Recv from rank 0, tag 8", report), report
         if source:
-            assert re.search(rf"MPI_Recv.* {line_of(source, 'the receive')}\b", report), report
-            assert re.search(rf"tag 7.* {line_of(source, 'the send')}\b", report), report
+            assert re.search(rf"Recv from.*\n(    .*\n)* +{line_of(source, 'the receive')}\b", report), report
+            assert re.search(rf"never received: tag 7.*\n +{line_of(source, 'the send')}\b", report), report
         return report
     return report_of
 

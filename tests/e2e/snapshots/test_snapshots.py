@@ -52,7 +52,7 @@ def test_what_the_earlier_inspections_showed_is_kept(name, verdict, build, start
 def test_the_sample_opens():
     report = mpiwhy_json(SAMPLE)
     assert (report["verdict"], report["findings"][0]["cause"]) == ("deadlock", "tag-mismatch")
-    assert "tag 7, 4 bytes [2a 00 00 00], never received  wrong_tag.c:14 in main" in mpiwhy(SAMPLE).stdout
+    assert "never received: tag 7, 4 bytes [2a 00 00 00]\n    wrong_tag.c:14 in main" in mpiwhy(SAMPLE).stdout
     assert [(rank["host"], rank["executable"], rank["parent"]) for rank in mpiwhy_json("ranks", SAMPLE)["ranks"]] == [
         ("node1", "/demo/wrong_tag", None)] * 4
     assert mpiwhy_json("queues", "--data=2", SAMPLE)["ranks"][1]["unexpected"][0]["data"] == "2a00"

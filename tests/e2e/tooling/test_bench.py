@@ -66,6 +66,6 @@ def test_simulated_agents_are_merged_and_saved(tmp_path):
     simulator, stream, saved = BUILD / "bench" / "simulated_cluster", tmp_path / "agents", tmp_path / "job.jsonl"
     stream.write_text(output(simulator, "agents", "30", "20", "1"))
     report = output(simulator, "diagnose", stream, saved)
-    assert report.startswith("deadlock: rank 310 never entered MPI_Allreduce #8 on row")
-    assert "MPI_Allreduce #8 on MPI_COMM_WORLD, for 580 ranks" in report
+    assert report.startswith("deadlock: rank 310 never entered MPI_Allreduce (collective #8 on row)")
+    assert "for 580 ranks in MPI_Allreduce (collective #8 on MPI_COMM_WORLD)" in report
     assert output(BUILD / "mpiwhy", saved, status=1) == report
