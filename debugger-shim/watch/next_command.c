@@ -42,7 +42,7 @@ void next_command_print_for_ended_job(const struct watch_loop *loop)
         g_autofree char *path = g_canonicalize_filename(loop->options.save, NULL);
         append_word(command, path);
         print_warning(
-            "for a page with every rank's stack, variables and messages, run: mpiwhy --html%s >hang.html",
+            "to get a page with every rank's stack, variables and messages, run: mpiwhy --html%s >hang.html",
             command->str);
         return;
     }

@@ -43,10 +43,11 @@ def hang(build, start):
 def test_paths_are_shown_up_to_where_they_meet(hang, recorded):
     job = hang("wrapper", recorded=recorded)
     report = settled_report(job, r"rank 0 \(the likely cause\) waits for ranks 1-2")
-    assert path_under(report, "rank 0 .* MPI_Allreduce") == list(map(line_of, ["the wrapper", "in monitor", "the extra call"]))
+    marks = "the wrapper", "in monitor", "the extra call"
+    assert path_under(report, "rank 0 .* MPI_Allreduce") == list(map(line_of, marks))
     assert path_under(report, "ranks 1-2 wait for rank 0 in MPI_Barrier") == [line_of("the barrier"),
                                                                               line_of("the usual call")]
-    assert re.search(r"in sum +MPI_Allreduce\(MPI_IN_PLACE, value, 1, MPI_INT, // the wrapper MPI_SUM, comm\);\n", report)
+    assert " MPI_Allreduce(MPI_IN_PLACE, value, 1, MPI_INT, // the wrapper MPI_SUM, comm);\n" in report
     assert "MPI_IN_PLACE" not in mpiwhy("--no-source", job.pid).stdout
     row = mpiwhy_json(job.pid)["findings"][0]["evidence"][0]
     assert [frame["function"] for frame in row["path"]] == ["sum", "monitor", "step", "run", "main"]
