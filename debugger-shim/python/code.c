@@ -129,11 +129,8 @@ bool python_code_uses_name(const struct python *python, const struct python_code
 {
     uint64_t names = python_word(python, code->address + python->layout.code.names);
     uint64_t count = MIN(python_sequence_length(python, names), MAX_NAMES);
-    for (uint64_t i = 0; i < count; i++) {
-        g_autofree char *used =
-            python_str(python, python_sequence_item(python, names, i), strlen(name) + 1, NULL);
-        if (g_strcmp0(used, name) == 0)
+    for (uint64_t i = 0; i < count; i++)
+        if (python_str_equals(python, python_sequence_item(python, names, i), name))
             return true;
-    }
     return false;
 }

@@ -6,7 +6,7 @@
 enum { MAX_INTERPRETERS = 256, MAX_THREADS = 4096, MAX_THREAD_FRAMES = 1 << 14, MAX_FRAMES = 1 << 16 };
 enum { OWNED_BY_GENERATOR = 1, OWNED_BY_C_STACK = 3 }; /* the second, and any higher */
 
-bool python_frame_read(struct python *python, uint64_t address, struct python_frame *ret)
+static bool read_frame(struct python *python, uint64_t address, struct python_frame *ret)
 {
     const struct python_layout *layout = &python->layout;
     const struct python_code *code =
@@ -14,7 +14,9 @@ bool python_frame_read(struct python *python, uint64_t address, struct python_fr
     if (!code)
         return false;
     uint64_t field = address + layout->frame.instruction;
-    *ret = (struct python_frame){ .address = address, .code = code };
+    *ret = (struct python_frame){ .address = address,
+                                  .code = code,
+                                  .globals = python_word(python, address + layout->frame.globals) };
     if (layout->minor >= 11)
         ret->offset = (int64_t)(python_word(python, field) - code->bytecode);
     else
@@ -48,7 +50,7 @@ static bool add_frame(struct chain *chain, uint64_t address)
         return true;
     }
     struct python_frame frame;
-    if (!python_frame_read(python, address, &frame))
+    if (!read_frame(python, address, &frame))
         return false;
     if (layout->minor < 11 || owner == OWNED_BY_GENERATOR || frame.offset >= frame.code->prologue)
         g_array_append_val(chain->frames, frame);
@@ -89,6 +91,21 @@ GArray *python_frames_read(struct python *python, uint64_t state)
     return frames;
 }
 
+/* The thread and each generator that it is running have an entry, and the innermost exception counts. */
+uint64_t python_handled_read(const struct python *python, uint64_t state)
+{
+    enum { MAX_ENTRIES = 256 };
+    uint64_t value = python->layout.minor >= 11 ? 0 : PY_WORD,
+             next = python->layout.minor >= 11 ? PY_WORD : 3 * PY_WORD;
+    uint64_t entry = python_word(python, state + python->layout.thread.handled);
+    for (int i = 0; entry && i < MAX_ENTRIES; i++, entry = python_word(python, entry + next)) {
+        uint64_t exception = python_word(python, entry + value);
+        if (exception && exception != python->none)
+            return exception;
+    }
+    return 0;
+}
+
 static void clear_thread(void *thread)
 {
     g_clear_pointer(&((struct python_thread *)thread)->frames, g_array_unref);
@@ -107,7 +124,8 @@ GArray *python_threads_read(struct python *python)
         uint64_t state = python_word(python, interpreter + layout->interpreter.threads);
         while (state && threads->len < MAX_THREADS && g_hash_table_add(seen, (void *)state) &&
                python_word(python, state + PY_THREAD_INTERPRETER) == interpreter) {
-            struct python_thread thread = { state, read_chain(python, state, &budget) };
+            struct python_thread thread = { state, read_chain(python, state, &budget),
+                                            python_handled_read(python, state) };
             g_array_append_val(threads, thread);
             state = python_word(python, state + PY_THREAD_NEXT);
         }

@@ -6,6 +6,7 @@
 struct python_frame {
     uint64_t address;
     const struct python_code *code;
+    uint64_t globals; /* the dict of its module */
     int64_t offset; /* of the instruction that it runs, in the bytecode */
 
     /* An address in the native frame that evaluates it. Frames that call each other share one from 3.11, and
@@ -20,13 +21,12 @@ struct python_frame {
 struct python_thread {
     uint64_t state; /* the address of its PyThreadState */
     GArray *frames; /* of struct python_frame, innermost first; NULL if they made no sense */
+    uint64_t handled; /* the exception that it is handling, or 0 */
 };
 
 /* Returns struct python_thread, for the threads of all interpreters in the process. */
 GArray *python_threads_read(struct python *python);
 
-/* Returns the `frames` of one of those. */
+/* These read the `frames` and `handled` of one of those again. */
 GArray *python_frames_read(struct python *python, uint64_t state);
-
-/* Reads one frame, which need not be running. */
-bool python_frame_read(struct python *python, uint64_t address, struct python_frame *ret);
+uint64_t python_handled_read(const struct python *python, uint64_t state);

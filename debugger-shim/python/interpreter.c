@@ -140,6 +140,9 @@ static char *choose_layout(struct python *python)
     python->layout = *layout;
     python->runtime = python_symbol(python, "_PyRuntime");
     python->code_type = python_symbol(python, "PyCode_Type");
+    python->none = python_symbol(python, "_Py_NoneStruct");
+    python->true_ = python_symbol(python, "_Py_TrueStruct");
+    python->false_ = python_symbol(python, "_Py_FalseStruct");
     if (is_free_threaded(python))
         return g_strdup("free-threaded Python is not supported" NO_LINES);
     if (!python->runtime || !has_expected_code_type(python) ||

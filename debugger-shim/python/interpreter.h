@@ -9,8 +9,7 @@ struct python {
     const struct module *module; /* the executable, or libpython */
     const char *unread_reason; /* why nothing can be read of this interpreter; interned, or NULL */
     struct python_layout layout;
-    uint64_t runtime; /* the addresses of _PyRuntime and PyCode_Type */
-    uint64_t code_type;
+    uint64_t runtime, code_type, none, true_, false_; /* the addresses of _PyRuntime and of some objects */
 
     GHashTable *codes; /* of struct python_code */
     size_t code_bytes; /* how much has been copied for those */

@@ -75,6 +75,15 @@ char *python_str(const struct python *python, uint64_t object, size_t limit, uin
     return utf8_of(characters, count, width);
 }
 
+bool python_str_equals(const struct python *python, uint64_t object, const char *text)
+{
+    uint64_t length = g_utf8_strlen(text, -1);
+    g_autofree char *own = python_word(python, object + PY_OBJECT_SIZE) == length
+                               ? python_str(python, object, length, NULL)
+                               : NULL;
+    return g_strcmp0(own, text) == 0;
+}
+
 GBytes *python_bytes(const struct python *python, uint64_t object, size_t limit)
 {
     uint64_t size = python_word(python, object + PY_OBJECT_SIZE);

@@ -25,13 +25,15 @@ bool python_is(const struct python *python, uint64_t object, uint64_t flags);
 /* Returns whether the object is of exactly this built-in type, such as "cell". */
 bool python_is_builtin(const struct python *python, uint64_t object, const char *type_name);
 
-/* The caller frees what the next four return. Each gives NULL for anything but what it is meant to read. */
+/* These and python_str() return NULL for anything else than they are meant for. The caller frees the text. */
 char *python_c_string(const struct python *python, uint64_t address);
 char *python_type_name(const struct python *python, uint64_t type);
 
 /* Returns at most `limit` characters of a str, in UTF-8. `length_ret` gets its full length, and may be NULL.
  */
 char *python_str(const struct python *python, uint64_t object, size_t limit, uint64_t *length_ret);
+
+bool python_str_equals(const struct python *python, uint64_t object, const char *text);
 
 /* Returns an entire bytes object, or NULL if it is longer than `limit`. */
 GBytes *python_bytes(const struct python *python, uint64_t object, size_t limit);

@@ -22,12 +22,12 @@ static size_t count_same(const GArray *a, const GArray *b)
     return count;
 }
 
-static const GArray *frames_of_state(const GArray *threads, uint64_t state)
+static struct python_thread thread_of_state(const GArray *threads, uint64_t state)
 {
     FOR_EACH (const struct python_thread, thread, threads)
         if (thread->state == state)
-            return thread->frames;
-    return NULL;
+            return *thread;
+    return (struct python_thread){ 0 };
 }
 
 /* A running thread changes its frames while they are read. So they are read until two copies have the same
@@ -104,14 +104,15 @@ struct python_stack *python_place_frames(struct python_sample *sample, const str
     if (!thread)
         return NULL;
     bool is_still = g_hash_table_contains(sample->still, GINT_TO_POINTER(native->thread->tid));
-    const GArray *before = frames_of_state(sample->before, thread->state);
+    struct python_thread before = thread_of_state(sample->before, thread->state);
     g_autoptr(GArray) frames =
-        is_still ? g_array_copy(thread->frames) : read_steady_frames(sample->python, thread, before);
+        is_still ? g_array_copy(thread->frames) : read_steady_frames(sample->python, thread, before.frames);
     if (!frames)
         return NULL;
     native_stack_locate(sample->python, native, frames);
     struct python_stack stack = { .tid = native->thread->tid, .state = thread->state, .frames = frames };
-    if (is_still ? !is_in_order(native, frames) : !reconcile(sample->python, native, before, &stack))
+    stack.handled = is_still || before.handled == thread->handled ? thread->handled : 0;
+    if (is_still ? !is_in_order(native, frames) : !reconcile(sample->python, native, before.frames, &stack))
         return NULL;
     g_array_ref(frames);
     g_ptr_array_add(sample->stacks, g_memdup2(&stack, sizeof stack));

@@ -8,7 +8,7 @@
 /* The frames of one thread, once they have been placed in its native stack. */
 struct python_stack {
     pid_t tid;
-    uint64_t state; /* as in struct python_thread */
+    uint64_t state, handled; /* as in struct python_thread */
     GArray *frames; /* of struct python_frame, innermost first; never empty */
 
     /* The native frames before this index are of another moment, and must be left out. It is 0 unless the

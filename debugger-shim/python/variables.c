@@ -1,0 +1,154 @@
+#include "python/variables.h"
+
+#include "common/foreach.h"
+#include "python/dict.h"
+#include "python/numbers.h"
+#include "python/object.h"
+#include "python/parts.h"
+#include "target/memory.h"
+
+enum { MAX_SLOTS = 4096, MAX_SCALARS = 1024, READ_TRIES = 8 };
+enum { CODE_HAS_FAST_LOCALS = 1, SLOT_IS_CELL = 0x40, SLOT_IS_FREE = 0x80 };
+
+/* Adds the slots that one of the code's tuples names, and returns the address of the next slot. */
+static uint64_t add_slots(const struct python *python, const struct python_frame *frame, uint32_t names_field,
+                          uint64_t slot, GArray *entries)
+{
+    const struct python_layout *layout = &python->layout;
+    uint64_t names = python_word(python, frame->code->address + names_field);
+    uint64_t kinds =
+        layout->code.slot_kinds ? python_word(python, frame->code->address + layout->code.slot_kinds) : 0;
+    uint64_t count = python_sequence_length(python, names);
+    for (uint64_t i = 0; i < MIN(count, MAX_SLOTS); i++) {
+        struct python_entry entry = { python_sequence_item(python, names, i),
+                                      python_untag(python, python_word(python, slot + i * PY_WORD)) };
+        bool has_cell = kinds ? python_byte(python, kinds + PY_BYTES_DATA + i) & (SLOT_IS_CELL | SLOT_IS_FREE)
+                              : names_field != layout->code.slot_names;
+        if (has_cell && python_is_builtin(python, entry.value, "cell"))
+            entry.value = python_word(python, entry.value + PY_OBJECT_VALUE);
+        if (entry.value)
+            g_array_append_val(entries, entry);
+    }
+    return slot + count * PY_WORD;
+}
+
+/* A function keeps its variables in slots, and a module or a class body in a dict. */
+static GArray *read_entries(const struct python *python, const struct python_frame *frame,
+                            enum python_scope scope)
+{
+    const struct python_layout *layout = &python->layout;
+    if (scope == PYTHON_GLOBALS)
+        return python_dict_entries(python, frame->globals, PYTHON_MAX_ENTRIES);
+    GArray *entries = g_array_new(FALSE, FALSE, sizeof(struct python_entry));
+    uint64_t slot =
+        add_slots(python, frame, layout->code.slot_names, frame->address + layout->frame.slots, entries);
+    if (layout->code.cell_names) {
+        slot = add_slots(python, frame, layout->code.cell_names, slot, entries);
+        add_slots(python, frame, layout->code.free_names, slot, entries);
+    }
+    if (python_int32(python, frame->code->address + layout->code.flags) & CODE_HAS_FAST_LOCALS)
+        return entries;
+    g_autoptr(GArray) named = python_dict_entries(
+        python, python_word(python, frame->address + layout->frame.locals), PYTHON_MAX_ENTRIES);
+    return g_array_append_vals(entries, named->data, named->len);
+}
+
+static bool is_still_there(struct python *python, const struct python_stack *stack,
+                           const struct python_frame *frame)
+{
+    for (int try = 0; try < READ_TRIES; try++) {
+        g_autoptr(GArray) frames = python_frames_read(python, stack->state);
+        FOR_EACH (const struct python_frame, now, frames)
+            if (now->address == frame->address && now->code == frame->code)
+                return true;
+        if (frames)
+            break;
+    }
+    return false;
+}
+
+/* Names such as __doc__ and ".0" are the interpreter's. */
+static GArray *read_scalars(const struct python *python, const struct python_frame *frame)
+{
+    GArray *variables = g_array_new(FALSE, FALSE, sizeof(struct variable));
+    g_autoptr(GString) text = g_string_new(NULL);
+    memory_set_caching(process_memory(python->process), true);
+    g_autoptr(GArray) entries = read_entries(python, frame, PYTHON_LOCALS);
+    FOR_EACH (const struct python_entry, entry, entries) {
+        struct variable variable = { .site = frame->site };
+        if (variables->len == MAX_SCALARS ||
+            !python_append_scalar(python, entry->value, g_string_truncate(text, 0), &variable.kind))
+            continue;
+        variable.name = python_name(python, entry->key);
+        variable.value = g_intern_string(text->str);
+        if (variable.name && *variable.name && *variable.name != '.' &&
+            !g_str_has_prefix(variable.name, "__"))
+            g_array_append_val(variables, variable);
+    }
+    memory_set_caching(process_memory(python->process), false);
+    return variables;
+}
+
+void python_frame_scalars(struct python *python, const struct python_stack *stack,
+                          const struct python_frame *frame, GArray *variables)
+{
+    g_autoptr(GArray) first = read_scalars(python, frame);
+    g_autoptr(GArray) second = first->len > 0 ? read_scalars(python, frame) : NULL;
+    if (!second || !is_still_there(python, stack, frame))
+        return;
+    /* Of two variables with one name, the first hides the other. */
+    g_autoptr(GHashTable) values = g_hash_table_new(NULL, NULL);
+    FOR_EACH (const struct variable, variable, first)
+        if (!g_hash_table_contains(values, variable->name))
+            g_hash_table_insert(values, (char *)variable->name, (char *)variable->value);
+    FOR_EACH (struct variable, variable, second) {
+        variable->tid = stack->tid;
+        if (g_hash_table_lookup(values, variable->name) == variable->value)
+            g_array_append_val(variables, *variable);
+        g_hash_table_remove(values, variable->name);
+    }
+}
+
+static bool read_named(const struct python *python, const struct python_frame *frame, enum python_scope scope,
+                       const struct variable_path *path, struct variable *variable)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    memory_set_caching(process_memory(python->process), true);
+    g_autoptr(GArray) entries = read_entries(python, frame, scope);
+    uint64_t object = python_entries_find(python, entries, path->name);
+    if (object)
+        variable->kind = python_append_part(python, object, path, text);
+    variable->value = g_intern_string(text->str);
+    memory_set_caching(process_memory(python->process), false);
+    return object;
+}
+
+bool python_frame_find(struct python *python, const struct python_stack *stack,
+                       const struct python_frame *frame, enum python_scope scope,
+                       const struct variable_path *path, struct variable *ret)
+{
+    struct variable found = { .name = path->text, .is_requested = true };
+    if (scope == PYTHON_GLOBALS) {
+        found.scope = python_name(python, python_dict_find(python, frame->globals, "__name__"));
+    } else {
+        found.tid = stack->tid;
+        found.site = frame->site;
+    }
+    bool wants_global = path->scope && !*path->scope;
+    if (scope == PYTHON_GLOBALS
+            ? !variable_path_matches(path, found.scope, path->name, FALSE)
+            : wants_global || !variable_path_matches(path, frame->code->function, path->name, FALSE))
+        return false;
+    const char *earlier = NULL;
+    for (int try = 0; try < READ_TRIES && (!earlier || earlier != found.value); try++) {
+        earlier = found.value;
+        if (!read_named(python, frame, scope, path, &found))
+            return false;
+    }
+    if (earlier != found.value || (scope == PYTHON_LOCALS && !is_still_there(python, stack, frame))) {
+        found.kind = VARIABLE_UNREADABLE;
+        found.value = g_intern_static_string("it changed while it was read, because the rank is running");
+    }
+    *ret = found;
+    return true;
+}
