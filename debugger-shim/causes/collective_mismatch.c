@@ -9,11 +9,12 @@ static const struct collective *earliest_disagreement(struct wait_state *state, 
 {
     const struct collective *collective = dep->collective,
                             *earliest = collective->call_groups->len > 1 ? collective : NULL;
-    if (!dep->context)
+    if (collective->seq == 0)
         return collective->absent->len == 0 ? earliest : NULL;
+    const struct record_context *context = index_context(state->index, dep->rank, collective->comm_id);
     for (uint64_t seq = collective->seq - 1;
-         collective->diverged && index_step(state->index, dep->rank, dep->comm_id, seq); seq--) {
-        const struct collective *earlier = collective_find(state, dep->rank, dep->context, seq);
+         context && collective->diverged && index_step(state->index, dep->rank, context->id, seq); seq--) {
+        const struct collective *earlier = collective_find(state, dep->rank, context, seq);
         earliest = earlier->call_groups->len > 1 ? earlier : earliest;
     }
     return earliest;
@@ -60,9 +61,10 @@ struct explanation explain_collective_mismatch(struct formatter *fmt, const stru
         if (!rankset_has(finding->culprits, rankset_first(first[i].ranks)))
             usual = &first[i];
     odd += usual == first;
-    const char *step = collective->seq ? fmt_printf(fmt, ", as collective #%" PRIu64 " on %s",
-                                                    collective->seq, fmt_comm_of_dep(fmt, finding->dep))
-                                       : "";
+    uint64_t number = collective_number(fmt->state, collective);
+    const char *step = number ? fmt_printf(fmt, ", as collective #%" PRIu64 " on %s", number,
+                                           fmt_comm_of_dep(fmt, finding->dep))
+                              : "";
     const char *help =
         "all ranks must give a collective the same root, the same operation and the same amount of data";
     if (g_strcmp0(odd->step.call, usual->step.call) != 0)

@@ -1,6 +1,7 @@
 /* A receive and an unreceived message would match, except for the tag, the communicator or a rank. */
 #include "common/hash3.h"
 #include "diagnose/cause_search.h"
+#include "diagnose/private_comms.h"
 #include "report/comm_names.h"
 
 /* Each dependency is compared with every unreceived message of its rank, so their number is bounded. */
@@ -42,7 +43,9 @@ static void keep_if_likelier(const struct wait_state *state, struct near_match p
         return;
     const struct record_context *context =
         index_context(state->index, pair.message->from, pair.message->comm_id);
-    bool is_message = !context || context->kind != CONTEXT_WINDOW;
+    bool is_message = (!context || context->kind != CONTEXT_WINDOW) &&
+                      !private_comms_has_message(state, pair.message) &&
+                      !private_comms_has(state, pair.receive->comm_id);
     if (is_message && (!best->message || is_likelier(pair, *best)))
         *best = pair;
 }

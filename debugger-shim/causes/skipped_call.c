@@ -17,6 +17,9 @@ static bool skipped_in_loop(const struct wait_state *state, int i, call_test *is
     const struct recorder_table *calls = rank->queues.record[RECORD_PAST_CALLS];
     const struct record_thread *thread =
         waits->len == 1 ? rank_thread_record(rank, g_array_index(waits, struct wait, 0).thread->tid) : NULL;
+    /* A site in a library is the same for all of the user's lines, so it marks no iteration. */
+    if (thread && location_library(snapshot_location(state->snapshot, thread->site)))
+        return false;
     bool in_previous_iteration = false;
     for (guint n = thread && calls ? calls->len : 0; n > 0; n--) {
         const struct record_past_call *past = &g_array_index(calls, struct record_past_call, n - 1);

@@ -1,5 +1,6 @@
 /* A rank could not be read, or what its call waits for could not. */
 #include "diagnose/cause_search.h"
+#include "diagnose/private_comms.h"
 #include "report/build_hints.h"
 #include "report/format_waits.h"
 
@@ -14,7 +15,7 @@ void find_unreadable(struct cause_search *search)
         return;
     struct finding *finding = search_blame_root(search, dep);
     FOR_EACH (const struct envelope, message, unreceived_incoming(search->state->unreceived, dep->rank))
-        if (envelope_unmatched(message) > 0)
+        if (envelope_unmatched(message) > 0 && !private_comms_has_message(search->state, message))
             finding->message = message;
 }
 

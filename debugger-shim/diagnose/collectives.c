@@ -1,6 +1,7 @@
 #include "diagnose/collectives.h"
 
 #include "common/hash3.h"
+#include "diagnose/private_comms.h"
 
 /* Past this, all further groups share one. That happens when every rank names itself as the root. */
 enum { MAX_CALL_GROUPS = 8 };
@@ -12,16 +13,35 @@ static void clear_call_group(void *data)
     g_clear_pointer(&call_group->awaited, g_array_unref);
 }
 
-struct collective *collective_new(struct wait_state *state, uint64_t comm_id, uint64_t seq)
+static struct collective *add_collective(struct wait_state *state, uint64_t comm_id, int64_t key,
+                                         bool is_of_library)
 {
     struct collective *collective = g_new(struct collective, 1);
-    *collective = (struct collective){
-        seq,           rankset_new(), rankset_new(),
-        rankset_new(), rankset_new(), .call_groups = g_array_new(FALSE, FALSE, sizeof(struct call_group))
-    };
+    *collective = (struct collective){ .seq = is_of_library ? 0 : key,
+                                       .comm_id = comm_id,
+                                       .members = rankset_new(),
+                                       .absent = rankset_new(),
+                                       .missing = rankset_new(),
+                                       .inside = rankset_new(),
+                                       .call_groups = g_array_new(FALSE, FALSE, sizeof(struct call_group)) };
     g_array_set_clear_func(collective->call_groups, clear_call_group);
-    hash3_set(state->collectives, comm_id, (int64_t)seq, 0, collective);
+    hash3_set(state->collectives, comm_id, key, is_of_library, collective);
     return collective;
+}
+
+struct collective *collective_new(struct wait_state *state, uint64_t comm_id, uint64_t seq)
+{
+    return add_collective(state, comm_id, (int64_t)seq, false);
+}
+
+struct collective *collective_new_of_library(struct wait_state *state, uint64_t comm_id, const char *call)
+{
+    return add_collective(state, comm_id, (intptr_t)call, true);
+}
+
+uint64_t collective_number(const struct wait_state *state, const struct collective *collective)
+{
+    return private_comms_has(state, collective->comm_id) ? 0 : collective->seq;
 }
 
 void collective_free(struct collective *collective)

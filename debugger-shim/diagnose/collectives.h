@@ -13,7 +13,8 @@ struct call_group {
 };
 
 struct collective {
-    uint64_t seq; /* from 1; 0 when it is inferred from stacks */
+    uint64_t seq; /* from 1; 0 when it is inferred from stacks, or is a library's */
+    uint64_t comm_id; /* a dependency may have the user's communicator in place of this private one */
     rankset *members;
     rankset *absent; /* known not to have entered */
     rankset *missing; /* the absent, and the members that are gone or unread */
@@ -27,8 +28,9 @@ struct collective {
     bool has_checked_unpaired, is_seen_unpaired;
 };
 
-/* Adds one without members to `state->collectives`. */
+/* These add one without members to `state->collectives`. */
 struct collective *collective_new(struct wait_state *state, uint64_t comm_id, uint64_t seq);
+struct collective *collective_new_of_library(struct wait_state *state, uint64_t comm_id, const char *call);
 void collective_free(struct collective *collective);
 
 /* Finds or builds a recorded one. `context` is the rank's own row. */
@@ -36,6 +38,9 @@ struct collective *collective_find(struct wait_state *state, int rank, const str
                                    uint64_t seq);
 
 void collective_add_member(struct collective *collective, int rank, const struct record_step *step);
+
+/* Returns its number on the user's communicator, or 0 if it has none. */
+uint64_t collective_number(const struct wait_state *state, const struct collective *collective);
 
 /* The members that have not entered the same call as the rank. */
 const rankset *collective_awaited_by(struct collective *collective, int rank);

@@ -64,10 +64,10 @@ static int event_of_wait(struct proof *proof, const struct wait *wait)
 {
     enum logic logic = wait->mode == WAITS_FOR_ALL ? ALL_OF : ANY_OF;
     int event = add_event(proof, logic);
-    FOR_EACH (const struct dependency, dep, wait->deps)
+    FOR_EACH (const struct dependency, dep, wait->mpi_deps)
         add_input(proof, event, logic,
                   dep->required_ranks ? event_of_ranks(proof, dep, dep->required_ranks) : proof->always);
-    return wait->deps->len > 0 ? event : proof->always;
+    return wait->mpi_deps->len > 0 ? event : proof->always;
 }
 
 static void add_rank(struct proof *proof, int i)
@@ -128,7 +128,7 @@ static void add_rank_unproven(struct proof *proof, int i)
         enum logic logic = wait->mode == WAITS_FOR_ALL ? ALL_OF : ANY_OF;
         int event = add_event(proof, logic);
         bool some_blocked = false;
-        FOR_EACH (const struct dependency, dep, wait->deps) {
+        FOR_EACH (const struct dependency, dep, wait->mpi_deps) {
             if (dep_is_blocked(dep)) {
                 add_input(proof, event, logic, event_of_ranks(proof, dep, dep->awaited));
                 some_blocked = true;

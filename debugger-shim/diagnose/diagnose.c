@@ -70,10 +70,12 @@ static int compare_live_first(const void *left, const void *right)
 static bool could_be_proven_by_library(const struct wait_state *state, const struct finding *finding)
 {
     FOR_EACH_RANK (rank, finding->directly_blocked)
-        FOR_EACH_DEP (dep, &state->ranks[rank])
-            if (state->ranks[rank].can_act == CAN_ACT_ONLY_IF_UNBLOCKED && dep->status == BLOCKED_UNPROVEN &&
-                dep->awaited && (dep_is_p2p(dep) || dep->kind == DEP_COLLECTIVE))
-                return true;
+        FOR_EACH (const struct wait, wait, state->ranks[rank].waits)
+            FOR_EACH (const struct dependency, dep, wait->mpi_deps)
+                if (state->ranks[rank].can_act == CAN_ACT_ONLY_IF_UNBLOCKED &&
+                    dep->status == BLOCKED_UNPROVEN && dep->awaited &&
+                    (dep_is_p2p(dep) || dep->kind == DEP_COLLECTIVE))
+                    return true;
     return false;
 }
 

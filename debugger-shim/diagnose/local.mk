@@ -12,8 +12,10 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/diagnose/infer_queues.c debugger-shim/diagnose/infer_queues.h \
 	debugger-shim/diagnose/finding.h \
 	debugger-shim/diagnose/graph.c debugger-shim/diagnose/graph.h \
+	debugger-shim/diagnose/library_collectives.c debugger-shim/diagnose/library_collectives.h \
 	debugger-shim/diagnose/locks.c debugger-shim/diagnose/locks.h \
 	debugger-shim/diagnose/match.c debugger-shim/diagnose/match.h \
+	debugger-shim/diagnose/private_comms.c debugger-shim/diagnose/private_comms.h \
 	debugger-shim/diagnose/threads.c debugger-shim/diagnose/threads.h \
 	debugger-shim/diagnose/unreceived.c debugger-shim/diagnose/unreceived.h \
 	debugger-shim/diagnose/wait_graph.c debugger-shim/diagnose/wait_graph.h \

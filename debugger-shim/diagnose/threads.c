@@ -45,12 +45,13 @@ static const struct location *call_location(const struct wait_state *state, cons
 static void add_wait(struct rank_state *rank_state, struct wait wait)
 {
     struct library_call written = stack_library_call(wait.thread->stack);
-    /* Between two polls the thread may be in any other call. */
-    if (stack_is_in_mpi(wait.thread->stack)) {
+    /* Between two polls of its own, the program may be in any other call. */
+    if (stack_is_in_mpi(wait.thread->stack) || (written.library && written.library->is_collective)) {
         wait.library_call = written.name;
         wait.library = written.library;
     }
     wait.deps = g_array_new(FALSE, FALSE, sizeof(struct dependency));
+    wait.mpi_deps = g_array_ref(wait.deps);
     g_array_append_val(rank_state->waits, wait);
 }
 

@@ -5,7 +5,9 @@
 #include "diagnose/collectives.h"
 #include "diagnose/deps_from_stack.h"
 #include "diagnose/deps_recorded.h"
+#include "diagnose/library_collectives.h"
 #include "diagnose/locks.h"
+#include "diagnose/private_comms.h"
 #include "diagnose/threads.h"
 
 rankset *wait_state_cached_set(struct wait_state *state, enum set_purpose purpose, uint64_t key,
@@ -133,6 +135,7 @@ struct wait_state *wait_state_new(const struct snapshot *snapshot)
     state->matching = matching_new(snapshot, state->index, state->unreceived);
     state->sets = hash3_new((GDestroyNotify)g_array_unref);
     state->collectives = hash3_new((GDestroyNotify)collective_free);
+    state->private_comms = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     state->locks = locks_index(snapshot);
     state->internal_rendezvous = collective_index_rendezvous(snapshot);
     for (int rank = 0; rank < state->size; rank++)
@@ -151,14 +154,18 @@ struct wait_state *wait_state_new(const struct snapshot *snapshot)
     for (int rank = 0; rank < state->size; rank++)
         FOR_EACH (const struct wait, wait, state->ranks[rank].waits)
             narrow_awaited(state, wait);
+    private_comms_find(state);
+    library_collectives_replace_messages(state);
     return state;
 }
 
 void wait_state_free(struct wait_state *state)
 {
     for (int rank = 0; rank < state->size; rank++) {
-        FOR_EACH (const struct wait, wait, state->ranks[rank].waits)
+        FOR_EACH (const struct wait, wait, state->ranks[rank].waits) {
             g_array_unref(wait->deps);
+            g_array_unref(wait->mpi_deps);
+        }
         g_array_unref(state->ranks[rank].waits);
         g_clear_pointer(&state->ranks[rank].posted, g_array_unref);
         g_clear_pointer(&state->ranks[rank].outgoing, g_ptr_array_unref);
@@ -167,6 +174,7 @@ void wait_state_free(struct wait_state *state)
     g_free(state->ranks);
     g_hash_table_unref(state->internal_rendezvous);
     g_hash_table_unref(state->locks);
+    g_hash_table_unref(state->private_comms);
     g_hash_table_unref(state->collectives);
     g_hash_table_unref(state->sets);
     matching_free(state->matching);

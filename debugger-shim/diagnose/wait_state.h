@@ -57,6 +57,7 @@ struct wait {
     const char *library_call; /* what the user wrote, such as H5Fclose or allreduce; NULL for `call` itself */
     const struct library *library; /* the one that `library_call` belongs to; NULL when unknown */
     GArray *deps; /* of struct dependency */
+    GArray *mpi_deps; /* for the proof: the same, unless library_collectives.h has replaced those */
 };
 
 enum activity {
@@ -98,6 +99,7 @@ struct wait_state {
     bool needs_library_queues; /* the message counts leave a doubt that MPI's queues could remove */
     GHashTable *sets; /* see wait_state_cached_set() */
     GHashTable *collectives; /* by context id and sequence number */
+    GHashTable *private_comms; /* see private_comms.h */
     GHashTable *locks; /* see locks.h */
     GHashTable *internal_rendezvous; /* collectives' own unmatched sends; see collective_proof.h */
 };

@@ -3,6 +3,7 @@
 #include "diagnose/first_error.h"
 #include "report/format.h"
 #include "report/json.h"
+#include "report/library_help.h"
 
 enum { SHOWN_MESSAGE_CHARACTERS = 100 };
 
@@ -245,6 +246,7 @@ struct explanation explain_finding(struct formatter *fmt, const struct finding *
         finding->cause == CAUSE_RANK_FINALIZED && all_have_exited_python(fmt, finding->culprits)
             ? explain_python_exit(fmt, finding, exiting_python(fmt, rankset_first(finding->culprits)))
             : cause_specs[finding->cause].explain(fmt, finding);
+    explanation = library_help_explain(fmt, finding, explanation);
     explanation.help = with_unsure_error(fmt, finding, explanation.help);
     return explanation;
 }

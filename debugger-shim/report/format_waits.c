@@ -99,7 +99,7 @@ const char *fmt_collective(struct formatter *fmt, const struct dependency *dep)
     const char *call = dep->call ?: "a nonblocking collective", *written = wait ? wait->library_call : NULL;
     bool has_comm = dep->context ? dep->context->kind != CONTEXT_MEETING : dep->comm_name != NULL;
     const char *on = has_comm ? fmt_printf(fmt, " on %s", fmt_comm_of_dep(fmt, dep)) : "";
-    const char *number = has_comm && dep->collective->seq > 0
+    const char *number = has_comm && collective_number(fmt->state, dep->collective) > 0
                              ? fmt_printf(fmt, "collective #%" PRIu64, dep->collective->seq)
                              : NULL;
     if (written && g_strcmp0(written, dep->call) != 0)

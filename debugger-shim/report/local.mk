@@ -8,6 +8,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/report/graph/class_graph.c debugger-shim/report/graph/class_graph.h \
 	debugger-shim/report/graph/dot.c debugger-shim/report/graph/dot.h \
 	debugger-shim/report/graph/labels.c debugger-shim/report/graph/labels.h \
+	debugger-shim/report/library_help.c debugger-shim/report/library_help.h \
 	debugger-shim/report/json.c debugger-shim/report/json.h \
 	debugger-shim/report/options.h \
 	debugger-shim/report/source_files.c debugger-shim/report/source_files.h \

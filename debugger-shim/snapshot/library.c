@@ -159,12 +159,13 @@ const char *library_written_name(const char *function)
     return g_intern_string(name->str);
 }
 
-/* Between a line of Python and the function that it calls lie the interpreter's frames and those of glue
- * code. A profiler's MPI_Recv is no library call. */
+/* Between a line of Python and the library lie the interpreter's frames, glue code and built-in functions
+ * such as next. A profiler's MPI_Recv is no library call. */
 static bool may_be_written(const struct location *frame, const struct location *caller)
 {
     if (caller->is_python || location_interpreter(caller))
-        return frame->is_python || (location_library(frame) && !location_interpreter(frame));
+        return frame->is_python ? location_library(frame) || !location_interpreter(frame)
+                                : location_library(frame) && !location_interpreter(frame);
     return !mpi_public_name(frame->function);
 }
 

@@ -112,7 +112,7 @@ const char *location_interpreter(const struct location *location)
 static bool is_place_in_program(const struct location *location)
 {
     return location && location->owner == OWNER_PROGRAM &&
-           (location->file || location->module || !location->function);
+           (location->file || (!location->is_python && (location->module || !location->function)));
 }
 
 bool location_is_user_code(const struct location *location)

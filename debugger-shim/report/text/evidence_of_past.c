@@ -94,8 +94,9 @@ static void add_call_groups(struct evidence_list *list, const struct collective 
             continue;
         struct evidence row = row_at(list, EVIDENCE_CALLED, rankset_first(group->ranks), group->step.site);
         row.link = "had called";
-        row.what = fmt_printf(list->fmt, "%s as collective #%" PRIu64,
-                              fmt_call_group(list->fmt, collective, group), collective->seq);
+        row.what = fmt_call_group(list->fmt, collective, group);
+        if (collective_number(list->state, collective) > 0)
+            row.what = fmt_printf(list->fmt, "%s as collective #%" PRIu64, row.what, collective->seq);
         rankset_add_all(evidence_list_add(list, row), group->ranks);
     }
 }
