@@ -46,7 +46,7 @@ char *values_format(const struct shown_value *value, size_t width)
     return text;
 }
 
-static char *format_label(const struct shown_value *value)
+char *values_label(const struct shown_value *value)
 {
     const struct variable *variable = g_array_index(value->groups, struct value_group, 0).variable;
     const char *what = !value->is_not_finite    ? "differs"
@@ -62,7 +62,7 @@ void values_print(const struct diagnosis *diagnosis, const struct report_options
     if (values->len > 0)
         fputc('\n', options->out);
     FOR_EACH (const struct shown_value, value, values) {
-        g_autofree char *label = format_label(value);
+        g_autofree char *label = values_label(value);
         g_autofree char *text = values_format(value, minus_or_zero(LINE_COLUMNS, strlen(label) + 2));
         print_line(options->out, "%s: %s", label, text);
     }

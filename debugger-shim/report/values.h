@@ -16,6 +16,9 @@ struct shown_value {
 /* Returns at most 5 struct shown_value, the most telling first. It takes time linear in the ranks. */
 GArray *values_select(const struct diagnosis *diagnosis);
 
+/* "differs in main", "not a number in solve". The caller frees it. */
+char *values_label(const struct shown_value *value);
+
 /* "step = 170 on rank 0, 171 on ranks 1-2", shortened to about `width` columns. The caller frees it. */
 char *values_format(const struct shown_value *value, size_t width);
 

@@ -29,12 +29,12 @@ class Browser:
         self.driver = webdriver.Chrome(service=Service(harness.need("chromedriver")), options=options)
         self.directory = directory
 
-    def open(self, page):
+    def open(self, page, fragment=""):
         """Returns the URLs that were requested, except the page's own."""
         path = self.directory / f"{len(list(self.directory.iterdir()))}.html"
         path.write_text(page)
         self.driver.get_log("performance")
-        self.driver.get(path.as_uri())
+        self.driver.get(path.as_uri() + fragment)
         events = (json.loads(entry["message"])["message"] for entry in self.driver.get_log("performance"))
         return {event["params"]["request"]["url"] for event in events
                 if event["method"] == "Network.requestWillBeSent"} - {path.as_uri(), "data:,"}
@@ -55,6 +55,42 @@ class Browser:
     def text(self, selector):
         (text,) = self.texts(selector)
         return text
+
+    def run(self, script, *arguments):
+        return self.driver.execute_script(script, *arguments)
+
+    def run_while_printing(self, script, paper_inches):
+        """Returns what the script gives while the page is laid out for the paper."""
+        self.run(f"""window.onPaper = null; window.paper = matchMedia("print");
+                     paper.onchange = () => paper.matches && (onPaper = (() => {{ {script} }})());""")
+        self.driver.execute_cdp_cmd("Page.printToPDF", {"paperWidth": paper_inches, "pageRanges": "1"})
+        return self.run("return onPaper")
+
+    def boxes(self, selector):
+        """Where each match is in the window."""
+        return self.run("return [...document.querySelectorAll(arguments[0])]"
+                        ".map(found => found.getBoundingClientRect().toJSON())", selector)
+
+    def cut_off(self):
+        """The texts of which a part lies beside the window, or beside an element that clips it."""
+        return self.run("""
+            const walker = document.createTreeWalker(document.querySelector("#columns"), NodeFilter.SHOW_TEXT);
+            const range = document.createRange(), cut = [];
+            for (let text; text = walker.nextNode();) {
+                range.selectNodeContents(text);
+                const box = range.getBoundingClientRect();
+                for (let around = text.parentElement; around && text.data.trim() && box.width;
+                     around = around.parentElement) {
+                    const frame = around.getBoundingClientRect();
+                    const clips = around === document.body || getComputedStyle(around).overflowX !== "visible";
+                    if (clips && (box.left < frame.left - 1 || box.right > frame.right + 1))
+                        cut.push(text.data);
+                }
+            }
+            return cut;""")
+
+    def resize(self, width):
+        self.emulate("setDeviceMetricsOverride", width=width, height=844, deviceScaleFactor=1, mobile=False)
 
     def click(self, selector, text):
         element = next(element for element in self.all(selector) if text in element.text)

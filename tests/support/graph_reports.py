@@ -1,6 +1,7 @@
 """What the tests of --dot and --html share."""
 
 import dataclasses
+import json
 import subprocess
 from pathlib import Path
 
@@ -25,6 +26,13 @@ def printed(*arguments, status=1):
     done = harness.mpiwhy(*arguments)
     assert (done.returncode, done.stderr) == (status, "")
     return done.stdout
+
+
+def edited_sample(directory, edit):
+    """edit(part) gives the keys to change in each object of the snapshot."""
+    parts = map(json.loads, (harness.SOURCE / "tests/samples/wrong_tag.v1.jsonl").read_text().splitlines())
+    (directory / "job").write_text("".join(json.dumps(part | edit(part)) + "\n" for part in parts))
+    return directory / "job"
 
 
 def capture_hang(program, directory):

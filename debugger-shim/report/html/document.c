@@ -15,9 +15,10 @@ enum { LONGEST_REPORT = 1 << 16 };
 // clang-format off
 BUILD_IN(page_template, PART("page.html"));
 BUILD_IN(page_style, PART("page.css"));
-BUILD_IN(page_script, PART("data.js") PART("dom.js") PART("format.js") PART("findings.js") PART("graph_layout.js")
-                      PART("graph.js") PART("source.js") PART("queues.js") PART("stacks.js") PART("rank_panel.js")
-                      PART("anomaly_timeline.js") PART("main.js"));
+BUILD_IN(page_script, PART("data.js") PART("dom.js") PART("format.js") PART("call_path.js") PART("variables.js")
+                      PART("findings.js") PART("graph_layout.js") PART("graph.js") PART("source.js") PART("queues.js")
+                      PART("stacks.js") PART("rank_panel.js") PART("anomaly_timeline.js") PART("address.js")
+                      PART("main.js"));
 // clang-format on
 
 static void print_digest(const char *text, FILE *out)
@@ -63,6 +64,8 @@ void document_print(const json_t *data, const char *report, FILE *out)
             json_dump_callback(data, print_json_piece, out, JSON_COMPACT | JSON_ENSURE_ASCII);
         else if (g_str_equal(piece, "report"))
             print_report(report, out);
+        else if (g_str_equal(piece, "date"))
+            fputs(json_string_value(json_object_get(data, "date")), out);
         else if (g_str_has_suffix(piece, "-digest"))
             print_digest(part, out);
         else

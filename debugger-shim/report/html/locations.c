@@ -3,7 +3,7 @@
 #include "report/format.h"
 #include "report/html/string_table.h"
 
-enum { LINES_AROUND = 3, MAX_EXCERPTS = 500, LONGEST_LINE = 240, TAB_WIDTH = 8 };
+enum { LINES_AROUND = 3, MAX_EXCERPTS = 500, LONGEST_LINE = 240, TAB_WIDTH = 8, FRAMES_AT_EACH_END = 32 };
 
 struct locations {
     json_t *list, *files;
@@ -65,6 +65,9 @@ static void put_excerpt(struct locations *locations, const struct location *loca
     json_object_update_new(object, json_pack("{sisi}", "file", file, "line", location->line));
     if (!source->lines || location->line < 1 || location->line > source->line_count)
         return;
+    g_autofree char *statement = source_files_statement(locations->sources, location);
+    if (statement)
+        json_object_set_new(object, "statement", line_json(statement));
     json_t *lines = json_object_get(json_array_get(locations->files, file), "lines");
     for (int line = MAX(location->line - LINES_AROUND, 1);
          line <= MIN(location->line + LINES_AROUND, source->line_count); line++) {
@@ -88,4 +91,18 @@ int locations_add(struct locations *locations, const struct location *location)
     json_array_append_new(locations->list, object);
     g_hash_table_insert(locations->indexes, (void *)location, GINT_TO_POINTER(index));
     return index;
+}
+
+json_t *locations_add_path(struct locations *locations, const struct location *const *frames, size_t depth)
+{
+    json_t *path = json_array();
+    size_t left_out = minus_or_zero(depth, 2 * (size_t)FRAMES_AT_EACH_END);
+    for (size_t i = 0; i < depth; i++) {
+        if (i == FRAMES_AT_EACH_END && left_out > 0) {
+            json_array_append_new(path, json_integer(-(json_int_t)left_out));
+            i += left_out;
+        }
+        json_array_append_new(path, json_integer(locations_add(locations, frames[i])));
+    }
+    return path;
 }

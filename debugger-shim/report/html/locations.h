@@ -16,3 +16,7 @@ DEFINE_SCOPED(locations)
 /* Returns the location's index, or 0 for NULL. Only the first several hundred get source lines, so add the
  * important ones first. */
 int locations_add(struct locations *locations, const struct location *location);
+
+/* Returns the list of the frames' indexes. In a very long one, minus their number stands for the middle
+ * frames. */
+json_t *locations_add_path(struct locations *locations, const struct location *const *frames, size_t depth);

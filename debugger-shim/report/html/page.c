@@ -4,53 +4,30 @@
 #include "report/format.h"
 #include "report/graph/labels.h"
 #include "report/html/document.h"
+#include "report/html/findings.h"
 #include "report/html/rank_tables.h"
 #include "report/html/string_table.h"
 #include "report/text/anomalies.h"
 #include "report/text/diagnosis.h"
-#include "report/text/evidence.h"
 
-enum { MAX_FINDINGS = 20, MAX_NOTES = 50 };
-
-static json_t *finding_json(struct formatter *fmt, const struct finding *finding, struct locations *locations)
-{
-    json_t *evidence = json_array();
-    g_autoptr(GArray) lines = evidence_brief(fmt, finding);
-    FOR_EACH (const struct evidence, line, lines)
-        json_array_append_new(evidence,
-                              json_pack("{sssssisosi}", "label", evidence_label(line->kind), "who",
-                                        evidence_subject(fmt, line), "first", rankset_first(line->ranks),
-                                        "what", json_printable(evidence_predicate(fmt, line)), "location",
-                                        locations_add(locations, line->location)));
-    struct explanation explanation = explain_finding(fmt, finding);
-    return json_pack("{sssbsososo}", "cause", cause_name(finding->cause), "proven", finding->proven,
-                     "headline", json_printable(explanation.headline), "help",
-                     json_printable(explanation.help), "evidence", evidence);
-}
-
-static json_t *findings_json(struct formatter *fmt, const struct diagnosis *diagnosis,
-                             struct locations *locations)
-{
-    json_t *findings = json_array();
-    for (guint i = 0; i < MIN(diagnosis->findings->len, MAX_FINDINGS); i++)
-        json_array_append_new(
-            findings, finding_json(fmt, &g_array_index(diagnosis->findings, struct finding, i), locations));
-    return findings;
-}
+enum { MAX_NOTES = 50 };
 
 static json_t *classes_json(struct formatter *fmt, const struct diagnosis *diagnosis,
-                            const struct class_graph *graph, struct locations *locations)
+                            const struct class_graph *graph, const struct named_ranks *named,
+                            struct locations *locations)
 {
     json_t *classes = json_array();
     for (guint i = 0; i < graph->classes->len; i++) {
         const struct rank_class *class = class_graph_at(graph, i);
         struct class_label label = label_of_class(fmt, diagnosis, graph, i);
+        g_autoptr(rankset) unmarked = rankset_new();
+        rankset_add_difference(unmarked, class->ranks, named->marked);
         json_array_append_new(
-            classes,
-            json_pack("{sssosisosssbsisI}", "who", label.who, "what", json_printable(label.what), "location",
-                      locations_add(locations, label.location), "remark", json_printable(label.remark),
-                      "role", rank_role_name(class->role), "onCycle", class->on_cycle, "first",
-                      rankset_first(class->ranks), "count", (json_int_t)rankset_size(class->ranks)));
+            classes, json_pack("{sssosisossss?sbsisI}", "who", label.who, "what", json_printable(label.what),
+                               "location", locations_add(locations, label.location), "remark",
+                               json_printable(label.remark), "role", rank_role_name(class->role), "mark",
+                               unmarked->len == 0 ? named->mark : NULL, "onCycle", class->on_cycle, "first",
+                               rankset_first(class->ranks), "count", (json_int_t)rankset_size(class->ranks)));
     }
     return classes;
 }
@@ -73,6 +50,19 @@ static json_t *program_json(const struct snapshot *snapshot)
             return json_printable(name);
     }
     return json_null();
+}
+
+/* Cores do not say when they were taken, and copying may have changed their files' dates. */
+static char *format_date(const struct snapshot *snapshot)
+{
+    g_autoptr(GDateTime) date = snapshot->date ? g_date_time_new_from_unix_utc(snapshot->date) : NULL;
+    bool has_cores = false;
+    FOR_EACH (const struct rank, rank, snapshot->ranks)
+        has_cores |= rank_is_core(rank);
+    if (!date)
+        return g_strdup("The snapshot has no date");
+    return g_date_time_format(date,
+                              has_cores ? "From core files dated %F %T UTC" : "Inspected on %F at %T UTC");
 }
 
 static void put_notes(const struct diagnosis *diagnosis, json_t *page)
@@ -117,21 +107,23 @@ void report_html(struct snapshot *snapshot, const struct diagnosis *diagnosis, e
 {
     SCOPED(formatter) *fmt = formatter_new(diagnosis->state);
     SCOPED(class_graph) *graph = class_graph_new(diagnosis);
-    json_auto_t *page =
-        json_pack("{sssososssi}", "verdict", verdict_name(diagnosis->verdict), "summary",
-                  json_printable(diagnosis_summary(fmt, diagnosis)), "program", program_json(snapshot),
-                  "writer", PACKAGE_STRING, "findingCount", diagnosis->findings->len);
+    const char *date = fmt_take(fmt, format_date(snapshot));
+    json_auto_t *page = json_pack("{sssosossss}", "verdict", verdict_name(diagnosis->verdict), "summary",
+                                  json_printable(diagnosis_summary(fmt, diagnosis)), "program",
+                                  program_json(snapshot), "date", date, "writer", PACKAGE_STRING);
     SCOPED(locations) *locations = locations_new(snapshot, policy, page);
     SCOPED(frames) *frames = frames_new(snapshot, locations, page);
-    json_object_set_new(page, "findings", findings_json(fmt, diagnosis, locations));
+    g_autoptr(rankset) linked = rankset_new(), marked = rankset_new();
+    struct named_ranks named = { linked, marked, NULL };
+    findings_put(fmt, diagnosis, locations, &named, page);
     put_notes(diagnosis, page);
-    json_object_set_new(page, "classes", classes_json(fmt, diagnosis, graph, locations));
+    json_object_set_new(page, "classes", classes_json(fmt, diagnosis, graph, &named, locations));
     json_object_set_new(page, "edges", edges_json(graph));
     json_object_set_new(page, "anomalies", anomalies_json(fmt, snapshot, locations));
     g_autofree char *report = diagnosis_text(diagnosis, false, policy);
 
     /* This moves the queues' entries, which the findings' messages point to. */
     infer_queues_from_counts(snapshot);
-    rank_tables_put(diagnosis, graph, locations, frames, page);
+    rank_tables_put(fmt, diagnosis, graph, linked, locations, frames, page);
     document_print(page, report, out);
 }

@@ -4,7 +4,9 @@
 #include "report/format.h"
 #include "report/format_waits.h"
 #include "report/html/columns.h"
+#include "report/html/rank_details.h"
 #include "report/html/string_table.h"
+#include "report/json.h"
 
 enum {
     MAX_BYTES = 4 << 20,
@@ -25,6 +27,7 @@ struct table_inputs {
     const struct class_graph *graph;
     struct locations *locations;
     struct frames *frames;
+    struct formatter *fmt;
     rankset *priority; /* their stacks are added before the page can fill up */
 };
 
@@ -61,7 +64,7 @@ static void add_dep(const struct rank_tables *tables, int64_t thread, const stru
                     const struct dependency *dep)
 {
     struct formatter *fmt = tables->fmt;
-    const char *call = dep->call ?: fmt_call(wait);
+    const char *call = dep->call ?: wait->call ?: fmt_call(wait);
     bool is_message = dep->kind == DEP_RECEIVE || dep->kind == DEP_SEND;
     if (is_message)
         call = fmt_printf(fmt, "%s %s", call, dep->kind == DEP_RECEIVE ? "from" : "to");
@@ -78,10 +81,13 @@ static void add_dep(const struct rank_tables *tables, int64_t thread, const stru
 /* The operations that lack a partner are listed first, so that they survive a cut. */
 static void add_wait(const struct rank_tables *tables, int rank, const struct wait *wait)
 {
+    const GArray *threads = snapshot_rank(tables->inputs->state->snapshot, rank)->threads;
+    bool is_in_library = wait->library_call && g_strcmp0(wait->library_call, wait->call) != 0;
     guint room = CLAMP(room_for(tables, rank), 1, MAX_DEPS), count = wait->deps->len;
     int64_t thread = COLUMNS_ADD(
-        tables->threads, rank, 1, string_table_add(tables->strings, fmt_call(wait)),
-        wait->mode == WAITS_BY_POLLING,
+        tables->threads, rank, wait->thread - (const struct thread *)threads->data, 1,
+        string_table_add(tables->strings, fmt_call(wait)),
+        string_table_add(tables->strings, is_in_library ? wait->call : NULL), wait->mode == WAITS_BY_POLLING,
         wait->lasted_ns ? string_table_take(tables->strings, format_duration(wait->lasted_ns)) : 0,
         locations_add(tables->inputs->locations, wait->location),
         frames_add(tables->inputs->frames, rank, wait->thread), count - MIN(count, room));
@@ -99,15 +105,17 @@ static void add_wait(const struct rank_tables *tables, int rank, const struct wa
 static void add_other_threads(const struct rank_tables *tables, int rank)
 {
     struct pool {
-        int frame, count;
+        int frame, position, count;
     };
     const struct table_inputs *inputs = tables->inputs;
     g_autoptr(GArray) pools = g_array_new(FALSE, FALSE, sizeof(struct pool));
+    int position = -1;
     FOR_EACH (const struct thread, thread, snapshot_rank(inputs->state->snapshot, rank)->threads) {
+        position++;
         if (rank_state_find_wait(&inputs->state->ranks[rank], thread->tid) ||
             stack_is_mpi_helper(thread->stack))
             continue;
-        struct pool own = { frames_add(inputs->frames, rank, thread), 1 };
+        struct pool own = { frames_add(inputs->frames, rank, thread), position, 1 };
         guint i = 0;
         while (i < pools->len && g_array_index(pools, struct pool, i).frame != own.frame)
             i++;
@@ -117,7 +125,7 @@ static void add_other_threads(const struct rank_tables *tables, int rank)
             g_array_append_val(pools, own);
     }
     FOR_EACH (const struct pool, pool, pools)
-        COLUMNS_ADD(tables->threads, rank, pool->count, 0, false, 0, 0, pool->frame, 0);
+        COLUMNS_ADD(tables->threads, rank, pool->position, pool->count, 0, 0, false, 0, 0, pool->frame, 0);
 }
 
 static char *format_entry_contents(const struct queue_entry *entry)
@@ -133,11 +141,14 @@ static void add_message(const struct rank_tables *tables, int rank, int op_class
                         const struct queue_entry *entry)
 {
     struct string_table *strings = tables->strings;
+    const char *comm = comm_name_is_given(entry->comm_name)
+                           ? entry->comm_name
+                           : fmt_comm(tables->fmt, rank, entry->comm_id, NULL);
     COLUMNS_ADD(tables->messages, rank, op_class,
                 value_or_unread(entry->peer, entry->flags & MQSX_PEER_UNREAD),
                 value_or_unread(entry->tag, entry->flags & MQSX_TAG_UNREAD),
                 value_or_unread(entry->bytes, entry->bytes < 0 || (entry->flags & MQSX_BYTES_UNREAD)),
-                string_table_add(strings, entry->comm_name ?: "?"), string_table_add(strings, entry->call),
+                string_table_add(strings, comm), string_table_add(strings, entry->call),
                 locations_add(tables->inputs->locations,
                               snapshot_location(tables->inputs->state->snapshot, entry->site)),
                 string_table_take(strings, format_entry_contents(entry)));
@@ -171,17 +182,17 @@ static void add_rank(const struct rank_tables *tables, int i)
 
 static json_t *tables_json(const struct table_inputs *inputs, guint longest_list)
 {
-    SCOPED(formatter) *fmt = formatter_new(inputs->state);
     json_t *json = json_object();
     SCOPED(string_table) *strings = string_table_new(json);
     g_autoptr(GHashTable) rankset_strings = g_hash_table_new(NULL, NULL);
     SCOPED(columns) *ranks = columns_new("rankClass host pid unreadReason location");
-    SCOPED(columns) *threads = columns_new("rank count call polls lasted location frame awaitedLeftOut");
+    SCOPED(columns) *threads =
+        columns_new("rank position count call mpiCall polls lasted location frame awaitedLeftOut");
     SCOPED(columns) *deps = columns_new("thread call peer tag comm ranks isBlocked");
     SCOPED(columns) *messages = columns_new("rank queue peer tag bytes comm call location data");
     SCOPED(columns) *partial_queues = columns_new("rank queue unknown why leftOut");
-    const struct rank_tables tables = { inputs, longest_list, fmt,  strings,  rankset_strings,
-                                        ranks,  threads,      deps, messages, partial_queues };
+    const struct rank_tables tables = { inputs, longest_list, inputs->fmt, strings,  rankset_strings,
+                                        ranks,  threads,      deps,        messages, partial_queues };
     for (int rank = 0; rank < inputs->state->size; rank++)
         add_rank(&tables, rank);
     json_object_update_new(json,
@@ -208,10 +219,12 @@ static guint longest_list_within(const struct snapshot *snapshot, guint longest_
     return longest_list;
 }
 
-/* Returns the ranks that a reader sees first: some culprits, and the first rank of each class. */
-static rankset *find_priority_ranks(const struct diagnosis *diagnosis, const struct class_graph *graph)
+/* Returns the ranks that a reader sees first: the linked ones, some culprits, and the first rank of each
+ * class. */
+static rankset *find_priority_ranks(const struct diagnosis *diagnosis, const struct class_graph *graph,
+                                    const rankset *linked)
 {
-    rankset *priority = rankset_new();
+    rankset *priority = g_array_copy((rankset *)linked);
     FOR_EACH (const struct rank_class, class, graph->classes)
         rankset_add(priority, rankset_first(class->ranks));
     int count = 0;
@@ -222,15 +235,18 @@ static rankset *find_priority_ranks(const struct diagnosis *diagnosis, const str
     return priority;
 }
 
-void rank_tables_put(const struct diagnosis *diagnosis, const struct class_graph *graph,
-                     struct locations *locations, struct frames *frames, json_t *page)
+void rank_tables_put(struct formatter *fmt, const struct diagnosis *diagnosis,
+                     const struct class_graph *graph, const rankset *linked, struct locations *locations,
+                     struct frames *frames, json_t *page)
 {
     const struct snapshot *snapshot = diagnosis->state->snapshot;
-    g_autoptr(rankset) priority = find_priority_ranks(diagnosis, graph);
+    g_autoptr(rankset) priority = find_priority_ranks(diagnosis, graph, linked);
     FOR_EACH_RANK (rank, priority)
         FOR_EACH (const struct thread, thread, snapshot_rank(snapshot, rank)->threads)
             frames_add(frames, rank, thread);
-    const struct table_inputs inputs = { diagnosis->state, graph, locations, frames, priority };
+    json_object_set_new(page, "priorityRanks", json_ranks(priority));
+    rank_details_put(diagnosis->state, priority, locations, page);
+    const struct table_inputs inputs = { diagnosis->state, graph, locations, frames, fmt, priority };
     guint longest_list = longest_list_within(snapshot, LONGEST_QUEUE, MAX_MESSAGES);
     for (;;) {
         json_auto_t *tables = tables_json(&inputs, longest_list);

@@ -108,10 +108,15 @@ const char *evidence_label(enum evidence_kind kind)
     return labels[kind];
 }
 
+const char *evidence_cause_mark(const struct evidence *row)
+{
+    return row->is_likely ? "the likely cause" : "the cause";
+}
+
 const char *evidence_subject(struct formatter *fmt, const struct evidence *row)
 {
-    const char *mark = !row->is_culprit ? "" : row->is_likely ? " (the likely cause)" : " (the cause)";
-    return fmt_printf(fmt, "%s%s", fmt_ranks(fmt, row->ranks), mark);
+    const char *ranks = fmt_ranks(fmt, row->ranks);
+    return row->is_culprit ? fmt_printf(fmt, "%s (%s)", ranks, evidence_cause_mark(row)) : ranks;
 }
 
 const char *evidence_predicate(struct formatter *fmt, const struct evidence *row)

@@ -53,6 +53,9 @@ GArray *evidence_brief(struct formatter *fmt, const struct finding *finding);
 /* The value of `kind` in the JSON. */
 const char *evidence_label(enum evidence_kind kind);
 
+/* What a row of the culprits calls them: "the cause". */
+const char *evidence_cause_mark(const struct evidence *row);
+
 /* "rank 1 (the cause)", and "waits for rank 0 in MPI_Barrier". The sentence is both together. */
 const char *evidence_subject(struct formatter *fmt, const struct evidence *row);
 const char *evidence_predicate(struct formatter *fmt, const struct evidence *row);

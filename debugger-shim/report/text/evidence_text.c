@@ -88,6 +88,16 @@ static size_t first_own_frame(const struct call_path *path)
     return 0;
 }
 
+size_t evidence_omitted_frames(const GArray *rows, const struct evidence *row)
+{
+    return row->path && !is_of_past(row) ? count_omitted_frames(rows) : 0;
+}
+
+bool evidence_shows_location(const struct evidence *row)
+{
+    return row->location && row->kind != EVIDENCE_FINALIZING && !is_of_past(row);
+}
+
 /* A long path keeps both of its ends: the call, and the line at which it parts from the others. */
 static void add_path(struct formatter *fmt, GArray *lines, const struct call_path *path, size_t omitted,
                      size_t most)
@@ -115,7 +125,7 @@ static void add_row(struct formatter *fmt, GArray *lines, const struct evidence 
                                  evidence_predicate(fmt, row), row->is_culprit && !follows_error, NULL });
     if (row->path)
         add_path(fmt, lines, row->path, is_of_past(row) ? 0 : omitted, most);
-    else if (row->location && row->kind != EVIDENCE_FINALIZING && !is_of_past(row))
+    else if (evidence_shows_location(row))
         add_line(lines, (struct text_line){ FRAME, .start = fmt_frame(fmt, row->location) });
     if (row->remark)
         add_remark(lines, fmt_printf(fmt, "    (%s)", fmt_take(fmt, printable_copy(row->remark))));

@@ -23,6 +23,29 @@ function anomalyItem(anomaly) {
         excerptAround(anomaly.location));
 }
 
+const anomalyItems = job.anomalies.map(anomalyItem);
+
+/** @param {Anomaly} anomaly */
+function openAnomaly(anomaly) {
+    const item = anomalyItems[job.anomalies.indexOf(anomaly)];
+    setSelectedRank(anomaly.rank);
+    saveView("pushState");
+    anomalyItems.forEach(other => other.toggleAttribute("open", other === item));
+    item.scrollIntoView({ block: "nearest" });
+}
+
+/** Returns the latest anomalies for the top of the page. A finding already describes those that go on. */
+function anomalyNotes() {
+    const NOTED = 3;
+    const noted = job.anomalies.filter(anomaly => job.findings.length === 0 || !anomaly.ongoing);
+    return [
+        ...noted.slice(-NOTED).map(anomaly => make("p", "notice card",
+            button("link", () => openAnomaly(anomaly), `anomaly ${anomaly.ago} ago`), `: ${anomaly.sentence}`)),
+        noted.length > NOTED && make("p", "note",
+            button("link", () => goToSection("anomalies"), `All ${job.anomalies.length} anomalies`)),
+    ];
+}
+
 function showTimeline() {
     if (job.anomalies.length === 0) {
         fill(byId("timeline"), [make("p", "remark", ...withCommands(
@@ -30,7 +53,8 @@ function showTimeline() {
         return;
     }
     const anomalies = [...job.anomalies].sort((a, b) => b.age - a.age);
-    const items = anomalies.map(anomalyItem), ticks = axisTicks(anomalies[0].age);
+    const items = anomalies.map(anomaly => anomalyItems[job.anomalies.indexOf(anomaly)]);
+    const ticks = axisTicks(anomalies[0].age);
     /**
      * @param {HTMLElement} element
      * @param {number} age
@@ -39,12 +63,8 @@ function showTimeline() {
         element.style.left = `${100 * (1 - age / ticks[0].age)}%`;
         return element;
     };
-    const bars = anomalies.map((anomaly, i) => {
-        const bar = button(anomaly.ongoing ? "span ongoing" : "span", () => {
-            showRank(anomaly.rank);
-            items.forEach(item => item.toggleAttribute("open", item === items[i]));
-            items[i].scrollIntoView({ block: "nearest" });
-        });
+    const bars = anomalies.map(anomaly => {
+        const bar = button(anomaly.ongoing ? "span ongoing" : "span", () => openAnomaly(anomaly));
         bar.title = anomaly.sentence;
         bar.style.width = `${100 * Math.min(anomaly.seen, anomaly.age) / ticks[0].age}%`;
         return placed(bar, anomaly.age);

@@ -5,24 +5,42 @@
  * A string in a table is an index into `strings`, and any location is an index into `locations`. 0 means none.
  *
  * @typedef {(number | [number, number])[]} PackedColumn see columns.h
- * @typedef {{text: string, name: ?string, where: ?string, mpi: boolean, file?: number, line?: number}} SourceLocation
+ * @typedef {{text: string, name: ?string, where: ?string, mpi: boolean, file?: number, line?: number,
+ *     statement?: string}} SourceLocation
  * @typedef {{name: string, unreadReason: ?string, lines: Record<number, string>}} SourceFile
- * @typedef {{label: string, who: string, first: number, what: string, location: number}} Evidence
+ * @typedef {number[]} Path locations, innermost first; a negative number stands for frames that are left out
+ * @typedef {{kind: string, isCause: boolean, who: string, first: number, what: string, path: Path,
+ *     sharedCallers: number, remark: ?string}} Evidence
+ * @typedef {{label: string, name: string, isNotFinite: boolean, groupCount: number,
+ *     groups: {value: string, who: string, first: number}[]}} ShownValue
  * @typedef {{cause: string, proven: boolean, headline: string, help: string, evidence: Evidence[]}} Finding
- * @typedef {{who: string, what: string, location: number, remark: ?string, role: string, onCycle: boolean,
- *     first: number, count: number}} RankClass
+ * @typedef {{who: string, what: string, location: number, remark: ?string, role: string, mark: ?string,
+ *     onCycle: boolean, first: number, count: number}} RankClass
  * @typedef {{from: number, to: number, onCycle: boolean, isChoice: boolean}} Edge
  * @typedef {{caller: number, location: number, ranks: string, first: number, count: number, threads: number}} Frame
  * @typedef {{rank: number, sentence: string, details: string, ago: string, age: number, seen: number,
  *     ongoing: boolean, location: number}} Anomaly `age` and `seen` are in seconds
  *
+ * @typedef {object} Details of the lowest ranks and the priority ranks, with strings of their own
+ * @property {number} lowestRanks
+ * @property {string[]} strings
+ * @property {Record<"rank" | "sentence" | "message" | "note" | "traceback", PackedColumn>} errors
+ * @property {Record<"rank" | "thread" | "location" | "scope" | "name" | "line" | "text" | "number" | "style",
+ *     PackedColumn>} variables a value is its `text`, or else its `number`
+ *
  * @typedef {object} Job
  * @property {string} verdict
  * @property {string} summary
  * @property {?string} program
+ * @property {string} date as a sentence
  * @property {string} writer
  * @property {Finding[]} findings the first of `findingCount`
  * @property {number} findingCount
+ * @property {Evidence[]} positions where the ranks are, if there is no finding
+ * @property {ShownValue[]} values
+ * @property {Details} details
+ * @property {Path[]} tracebacks
+ * @property {number[]} priorityRanks
  * @property {string[]} notes the first of `noteCount`
  * @property {number} noteCount
  * @property {RankClass[]} classes
@@ -33,8 +51,8 @@
  * @property {SourceFile[]} files
  * @property {string[]} strings
  * @property {Record<"rankClass" | "host" | "pid" | "unreadReason" | "location", PackedColumn>} ranks
- * @property {Record<"rank" | "count" | "call" | "polls" | "lasted" | "location" | "frame" | "awaitedLeftOut",
- *     PackedColumn>} threads
+ * @property {Record<"rank" | "position" | "count" | "call" | "mpiCall" | "polls" | "lasted" | "location" | "frame" |
+ *     "awaitedLeftOut", PackedColumn>} threads
  * @property {Record<"thread" | "call" | "peer" | "tag" | "comm" | "ranks" | "isBlocked", PackedColumn>} awaited
  * @property {Record<"rank" | "queue" | "peer" | "tag" | "bytes" | "comm" | "call" | "location" | "data",
  *     PackedColumn>} messages
@@ -105,4 +123,6 @@ const threads = unpack(job.threads);
 const awaited = unpack(job.awaited);
 const messages = unpack(job.messages);
 const partialQueues = unpack(job.partialQueues);
+const errors = unpack(job.details.errors);
+const variables = unpack(job.details.variables);
 const rankCount = ranks.rankClass.length;

@@ -52,10 +52,12 @@ function tableRow(classes, ...cells) {
 }
 
 /**
+ * On a narrow screen each row wraps, and the style sheet puts a cell's heading before it.
  * @param {string[]} headings
- * @param {HTMLElement[]} rows
+ * @param {HTMLTableRowElement[]} rows
  */
 function listing(headings, rows) {
     const head = make("thead", "", make("tr", "", ...headings.map(heading => make("th", "", heading))));
-    return make("div", "scrolls", make("table", "listing", head, make("tbody", "", ...rows)));
+    rows.forEach(row => headings.forEach((heading, i) => row.cells[i].setAttribute("data-heading", heading)));
+    return make("table", "listing", head, make("tbody", "", ...rows));
 }

@@ -1,23 +1,27 @@
 // Shows the verdict and its findings, in the words of the text report.
 
-/** @param {Evidence} line */
-function isAtFault(line) {
-    return !["waiting", "made", "earlier"].includes(line.label);
-}
-
 /**
- * @param {Evidence} line
- * @param {string} text
+ * @param {Evidence} row
+ * @param {number} index
+ * @param {Evidence[]} rows
  */
-function evidencePill(line, text) {
-    return make("span", isAtFault(line) ? "pill bad" : "pill", text);
+function evidenceRow(row, index, rows) {
+    const previous = rows[index - 1];
+    const followsError = previous && previous.kind === "error" && row.kind !== "error" && previous.who === row.who;
+    return make("div", row.isCause ? "row cause" : "row",
+        make("p", "sentence", followsError ? "and now" : rankLink(row.first, ...breakable(row.who)), " ",
+            ...withCommands(row.what)),
+        callPath(row.path, row.sharedCallers),
+        row.remark && make("p", "path soft", `(${row.remark})`));
 }
 
-/** @param {Evidence} line */
-function evidenceRow(line) {
-    return tableRow(line.label, evidencePill(line, line.label),
-        rankLink(line.first, ...breakable(line.who)),
-        make("span", "", ...withCommands(line.what)), sourceLink(line.location));
+/** @param {Evidence[]} rows */
+function evidenceRows(rows) {
+    const earlier = rows.filter(row => row.kind === "earlier");
+    const histories = [...new Set(earlier.map(row => row.who))].map(who => make("details", "row history",
+        make("summary", "", `the last MPI calls of ${who} before the hang, oldest first:`),
+        make("div", "path", ...earlier.filter(row => row.who === who).map(row => pathFrame(row.path[0], row.what)))));
+    return [...rows.filter(row => row.kind !== "earlier").map(evidenceRow), ...histories];
 }
 
 /**
@@ -28,7 +32,8 @@ function findingCard(finding, index) {
     const lead = `${index > 0 ? "also" : "but"} ${finding.proven ? "deadlocked" : "stalled"}: `;
     return make("article", "finding card",
         (index > 0 || job.verdict === "running") && make("h3", "", lead, finding.headline),
-        make("div", "scrolls", make("table", "", ...finding.evidence.map(evidenceRow))),
+        ...evidenceRows(finding.evidence),
+        index === 0 && valueList(),
         make("p", "help", make("b", "", "help:"), make("span", "text", ...withCommands(finding.help)),
             make("code", "soft", finding.cause)));
 }
@@ -49,6 +54,8 @@ function showFindings() {
         ...cards,
         later.length > 0 &&
             make("details", "", make("summary", "note", counted(later.length, "more finding")), ...later),
+        ...anomalyNotes(),
+        cards.length === 0 && make("article", "finding card", ...evidenceRows(job.positions), valueList()),
         ...notes.map(note => make("p", "note", make("b", "", "note: "), ...withCommands(note))),
     ]);
 }

@@ -1,11 +1,11 @@
 // Formats the ranks, values and phrases that several sections of the page show.
 
 /**
- * Marks up the commands that reports put in backquotes.
+ * Marks up the commands and code that reports put in backquotes.
  * @param {string} text
  */
 function withCommands(text) {
-    return text.split(/`(mpiwhy[^`]*|kill [^`]*)`/).map((piece, i) => i % 2 ? make("code", "", piece) : piece);
+    return text.split(/`([^`]+)`/).map((piece, i) => i % 2 ? make("code", "", piece) : piece);
 }
 
 /**
@@ -40,6 +40,16 @@ function formatValue(value) {
 /** @param {number} peer */
 function peerLink(peer) {
     return peer >= 0 ? rankLink(peer) : formatValue(peer);
+}
+
+/** @param {number} peer */
+function peerInWords(peer) {
+    return peer >= 0 ? rankLink(peer, `rank ${peer}`) : peer === ANY ? "any rank" : "an unknown rank";
+}
+
+/** @param {number} tag */
+function tagInWords(tag) {
+    return tag >= 0 ? `tag ${tag}` : tag === ANY ? "any tag" : "an unknown tag";
 }
 
 /** @param {number} location */

@@ -18,12 +18,11 @@ function svgElement(tag, attributes, ...children) {
  * @param {RankClass} rankClass
  * @param {number} index
  */
-function classNode({ who, what, location, remark, role, onCycle, first, count }, index) {
-    const isCulprit = role === "culprit";
-    const badge = count > 1 ? counted(count, isCulprit ? "culprit" : "rank") : isCulprit && "culprit";
+function classNode({ who, what, location, remark, role, mark, onCycle, first, count }, index) {
+    const badge = joined(", ", count > 1 && counted(count, "rank"), mark);
     const node = button(`node ${role.replace(" ", "-")}`, () => selectRank(first),
         make("span", "who", make("b", "", ...breakable(who.replace(/^((?:[^,]*,){3}).+/, "$1..."))),
-            badge && make("span", isCulprit ? "pill bad" : "pill", badge)),
+            badge && make("span", mark ? "pill bad" : "pill", badge)),
         make("span", "mono what", what),
         location > 0 && make("span", "mono soft", locationText(location)),
         remark && make("span", "aside", remark));
@@ -61,41 +60,73 @@ function edgeShape(edge, [start, first, second, tip]) {
 }
 
 /**
- * Lays the graph out sideways or downward, whichever overflows less. A tie goes to the less tall layout.
- * @param {number} width of a node
- * @param {number} height
- * @param {number} room
+ * Returns the graph laid out sideways and downward, with no node wider than `widest`.
+ * @param {HTMLElement[]} nodes
+ * @param {number} widest
  */
-function bestLayout(width, height, room) {
+function layoutsOf(nodes, widest) {
+    nodes.forEach(node => Object.assign(node.style, { width: "", height: "", maxWidth: `${widest}px` }));
+    const width = Math.min(widest, Math.max(...nodes.map(node => node.offsetWidth)) + 1);
+    const height = Math.max(...nodes.map(node => node.offsetHeight));
     return [true, false].map(isSideways => {
         const node = isSideways ? { along: width, across: height } : { along: height, across: width };
         const { centres, curves, size } = layOut(job.classes.length, job.edges, node);
         /** @param {Point} point */
         const toPage = ({ along, across }) => isSideways ? { x: along, y: across } : { x: across, y: along };
-        return { centres: centres.map(toPage), curves: curves.map(curve => curve.map(toPage)), size: toPage(size) };
-    }).sort((a, b) => Math.max(a.size.x, room) - Math.max(b.size.x, room) || a.size.y - b.size.y)[0];
+        return {
+            width, height, centres: centres.map(toPage), curves: curves.map(curve => curve.map(toPage)),
+            size: toPage(size),
+        };
+    }).sort((a, b) => a.size.y - b.size.y);
 }
 
-function showGraph() {
-    const SMALLEST_SCALE = 0.85;
-    const nodes = job.classes.map(classNode);
-    const drawing = make("div", "", ...nodes);
-    fill(byId("canvas"), [drawing]);
-    const width = Math.max(...nodes.map(node => node.offsetWidth)) + 1;
-    const height = Math.max(...nodes.map(node => node.offsetHeight));
-    const room = byId("viewport").clientWidth;
-    const { centres, curves, size } = bestLayout(width, height, room / SMALLEST_SCALE);
-    const scale = Math.min(1, Math.max(SMALLEST_SCALE, room / size.x));
-    drawing.style.transform = `scale(${scale})`;
+/**
+ * Draws the layout that overflows least. A tie goes to wide nodes, and then to the less tall layout.
+ * @param {HTMLElement[]} nodes
+ * @param {number} room
+ * @param {boolean} isOnPaper where nothing scrolls, so the graph shrinks as far as it must
+ */
+function drawGraph(nodes, room, isOnPaper) {
+    const SMALLEST_SCALE = 0.8, NODE_WIDTHS = [292, 220, 170];
+    const fitting = room / SMALLEST_SCALE;
+    const [{ width, height, centres, curves, size }] = NODE_WIDTHS.flatMap(widest => layoutsOf(nodes, widest))
+        .sort((a, b) => Math.max(a.size.x, fitting) - Math.max(b.size.x, fitting));
+    const scale = Math.min(1, Math.max(isOnPaper ? 0 : SMALLEST_SCALE, room / size.x));
+    byId("drawing").style.transform = `scale(${scale})`;
     Object.assign(byId("canvas").style, { width: `${size.x * scale}px`, height: `${size.y * scale}px` });
     nodes.forEach((node, i) => Object.assign(node.style, {
         left: `${centres[i].x - width / 2}px`,
         top: `${centres[i].y - height / 2}px`,
         width: `${width}px`,
+        maxWidth: "none",
         height: `${height}px`,
     }));
-    drawing.prepend(svgElement("svg", { "aria-hidden": "true", width: `${size.x}`, height: `${size.y}` },
-        ...job.edges.map((edge, i) => edgeShape(edge, curves[i]))));
+    fill(byId("edges"), job.edges.map((edge, i) => edgeShape(edge, curves[i])));
+    byId("viewport").scrollLeft = centres[0].x * scale - room / 2;
+}
+
+/** @param {HTMLElement[]} nodes */
+function keepGraphFitted(nodes) {
+    const PAPER_WIDTH = 660;
+    const paper = window.matchMedia("print");
+    let drawnFor = 0;
+    const fit = () => {
+        drawnFor = byId("viewport").clientWidth;
+        drawGraph(nodes, drawnFor, paper.matches);
+    };
+    // The page's width also changes when a scroll bar appears, which the window does not report.
+    new ResizeObserver(() => drawnFor !== byId("viewport").clientWidth && fit()).observe(byId("graph-width"));
+    paper.addEventListener("change", fit);
+    // Some browsers run no script once the page has the paper's width.
+    window.addEventListener("beforeprint", () => drawGraph(nodes, PAPER_WIDTH, true));
+    window.addEventListener("afterprint", fit);
+    fit();
+}
+
+function showGraph() {
+    const nodes = job.classes.map(classNode);
+    byId("drawing").append(...nodes);
+    keepGraphFitted(nodes);
     fill(byId("legend"), [
         job.edges.some(edge => !edge.isChoice && !edge.onCycle) && make("span", "key", "waits for"),
         job.edges.some(edge => edge.isChoice) && make("span", "key choice", "waits for any one"),

@@ -1,24 +1,27 @@
 // Puts the page together.
 
+const goField = /** @type {HTMLInputElement} */ (byId("go-rank"));
+
 function showJob() {
     const hosts = new Set(ranks.host.filter(Boolean)).size;
     const size = counted(rankCount, "rank") + (hosts > 1 ? ` on ${counted(hosts, "host")}` : "");
     byId("job").textContent = joined(" \u00b7 ", job.program, size);
+    byId("date").textContent = job.date;
     byId("writer").textContent =
         `Made by ${job.writer}. Keys: g goes to a rank, i to the selected rank's panel, / to the queue filter.`;
     document.title = `${job.verdict}: ${job.summary}`;
 }
 
 function watchKeys() {
-    const field = /** @type {HTMLInputElement} */ (byId("go-rank"));
-    field.max = String(rankCount - 1);
-    field.placeholder = `0-${field.max}`;
+    goField.max = String(rankCount - 1);
+    goField.placeholder = `0-${goField.max}`;
+    goField.addEventListener("focus", () => goField.select());
     byId("go").addEventListener("submit", event => {
         event.preventDefault();
-        selectRank(field.valueAsNumber);
-        field.select();
+        selectRank(goField.valueAsNumber);
+        goField.select();
     });
-    const shortcuts = new Map([["g", field], ["i", byId("rank-panel")], ["/", filterField("text")]]);
+    const shortcuts = new Map([["g", goField], ["i", byId("rank-panel")], ["/", filterField("text")]]);
     document.addEventListener("keydown", event => {
         const target = shortcuts.get(event.key);
         const isTyping = event.target instanceof Element && event.target.matches("#filters input, select");
@@ -34,10 +37,10 @@ showJob();
 showFindings();
 showGraph();
 showSource();
-showQueues();
 showStacks();
 showTimeline();
-showRank(job.findings.length > 0 && job.findings[0].evidence.length > 0 ? job.findings[0].evidence[0].first : 0);
 watchFilters();
+restoreView();
 watchKeys();
 byId("plain").hidden = true;
+watchAddress();

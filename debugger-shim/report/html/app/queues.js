@@ -10,6 +10,25 @@ function filterField(name) {
     return /** @type {HTMLInputElement} */ (filters.elements.namedItem(name));
 }
 
+const NUMBER_HELP = "Write ranks, peers and tags as 0,4-7. The peer or tag \"any\" finds wildcard receives.";
+
+/**
+ * Returns the first and last value of a part such as "4-7", or null if it is malformed.
+ * @param {string} part in lower case
+ * @param {boolean} hasWildcards
+ */
+function parseRange(part, hasWildcards) {
+    if (/^(any|mpi_any_source|mpi_any_tag)$/.test(part) && hasWildcards) {
+        return [ANY, ANY];
+    }
+    if (/^(any|all|\*)$/.test(part)) {
+        return [0, Infinity];
+    }
+    const ends = /^(\d+)\s*(?:-\s*(\d+))?$/.exec(part) || [];
+    const first = Number(ends[1]), last = Number(ends[2] || ends[1]);
+    return part === "?" ? [UNREAD, UNREAD] : first <= last ? [first, last] : null;
+}
+
 /**
  * Parses a field such as "0,4-7" into a predicate. Returns null if it is malformed.
  * @param {string} name
@@ -17,15 +36,13 @@ function filterField(name) {
  */
 function numberFilter(name) {
     const field = filterField(name);
-    const parts = field.value.split(",").map(part => part.trim()).filter(Boolean)
-        .map(part => /^(\d+)\s*(?:-\s*(\d+))?$/.exec(part));
-    const ranges = parts.flatMap(part => part ? [[Number(part[1]), Number(part[2] || part[1])]] : []);
-    const isValid = ranges.length === parts.length && ranges.every(([first, last]) => first <= last);
-    field.setCustomValidity(isValid ? "" : "Write numbers as 0,4-7");
-    // A wildcard could match any value, and an unread one could be any.
-    return isValid
-        ? value => ranges.length === 0 || value < 0 || ranges.some(([first, last]) => first <= value && value <= last)
-        : null;
+    const parts = field.value.toLowerCase().split(",").map(part => part.trim()).filter(Boolean)
+        .map(part => parseRange(part, name !== "ranks"));
+    const ranges = parts.flatMap(range => range ? [range] : []);
+    field.setCustomValidity(ranges.length === parts.length ? "" : NUMBER_HELP);
+    // A wildcard could match any number, and an unread value could be anything.
+    return ranges.length < parts.length ? null : value => ranges.length === 0 || value === UNREAD ||
+        ranges.some(([first, last]) => value <= last && (first <= value || value === ANY));
 }
 
 /** @returns {(row: number) => boolean} */
@@ -77,9 +94,8 @@ function partialQueueNotes(isInView) {
 }
 
 /** @param {number} row of `messages` */
-function messagePeer(row) {
-    const direction = QUEUE_NAMES[messages.queue[row]] === "send" ? "to" : "from";
-    return make("span", "", `${direction}\u00a0`, peerLink(messages.peer[row]));
+function messageDirection(row) {
+    return QUEUE_NAMES[messages.queue[row]] === "send" ? "to" : "from";
 }
 
 /** @param {number[]} rows */
@@ -91,7 +107,7 @@ function messageTable(rows) {
     return listing(headings, rows.map(row => tableRow("message", ...[
         rankLink(messages.rank[row]),
         QUEUE_NAMES[messages.queue[row]],
-        messagePeer(row),
+        make("span", "", `${messageDirection(row)}\u00a0`, peerLink(messages.peer[row])),
         formatValue(messages.tag[row]),
         formatValue(messages.bytes[row]),
         job.strings[messages.comm[row]],
@@ -122,7 +138,7 @@ function showQueues() {
     const [hasRank, hasPeer, hasTag] = ["ranks", "peer", "tag"].map(numberFilter);
     if (!hasRank || !hasPeer || !hasTag) {
         byId("queue-count").textContent = "";
-        fill(byId("queue-list"), [make("p", "remark", "Write ranks, peers and tags as 0,4-7.")]);
+        fill(byId("queue-list"), [make("p", "remark", NUMBER_HELP)]);
         return;
     }
     const kind = filterField("queue").value, rankClass = filterField("class").value, hasText = textFilter();
@@ -151,17 +167,22 @@ function showQueues() {
  * @param {number} value
  */
 function showQueuesOf(field, value) {
-    filters.reset();
-    filterField(field).value = String(value);
-    filterField(field).focus();
-    byId("queues").scrollIntoView();
+    for (const name of FILTER_NAMES) {
+        filterField(name).value = name === field ? String(value) : "";
+    }
     showQueues();
+    goToSection("queues");
+}
+
+function applyFilters() {
+    showQueues();
+    saveView("replaceState");
 }
 
 function watchFilters() {
     filterField("class").append(...job.classes.map((rankClass, i) => new Option(rankClass.who, String(i))));
-    filters.addEventListener("input", showQueues);
+    filters.addEventListener("input", applyFilters);
     filters.addEventListener("submit", event => event.preventDefault());
     // The fields are cleared only after the event.
-    filters.addEventListener("reset", () => setTimeout(showQueues));
+    filters.addEventListener("reset", () => setTimeout(applyFilters));
 }

@@ -3,6 +3,16 @@
 const LINES_AROUND = 3;
 
 /**
+ * @param {string} number
+ * @param {string} code
+ * @param {...HTMLElement} labels
+ */
+function sourceLine(number, code, ...labels) {
+    return make("div", "line", make("span", "number", number),
+        make("div", "text", make("span", "code", code), ...labels));
+}
+
+/**
  * @param {SourceFile} file
  * @param {Map<number, Evidence[]>} marks the lines to show, and what to say beside each
  */
@@ -19,13 +29,16 @@ function excerpt(file, marks) {
     const indent = Math.min(...shown.map(line => file.lines[line].search(/\S/)).filter(column => column >= 0));
     const rows = shown.flatMap((line, i) => {
         const evidence = marks.get(line) || [];
-        const pills = evidence.map(item => evidencePill(item, `${item.label} ${item.who}`));
-        const row = tableRow(marks.has(line) ? "marked" : "", String(line), file.lines[line].slice(indent),
-            make("span", "", ...pills));
-        row.classList.toggle("bad", evidence.some(isAtFault));
-        return i > 0 && shown[i - 1] < line - 1 ? [tableRow("", "\u22ee", "", ""), row] : [row];
+        const pills = [...new Set(evidence.map(item => item.who))].map(who =>
+            make("span", evidence.some(item => item.who === who && item.isCause) ? "pill bad" : "pill", who));
+        const row = sourceLine(String(line), file.lines[line].slice(indent), ...pills);
+        row.classList.toggle("marked", marks.has(line));
+        row.classList.toggle("bad", evidence.some(item => item.isCause));
+        return i > 0 && shown[i - 1] < line - 1 ? [sourceLine("\u22ee", ""), row] : [row];
     });
-    return make("div", "excerpt", make("table", "", ...rows));
+    const element = make("div", "excerpt", ...rows);
+    element.style.setProperty("--digits", `${String(shown[shown.length - 1]).length}ch`);
+    return element;
 }
 
 /** @param {number} location */
@@ -66,11 +79,14 @@ function sourceLink(location, text = locationText(location)) {
 function showSource() {
     /** @type {Map<number, Map<number, Evidence[]>>} */
     const marksByFile = new Map();
-    for (const item of job.findings.flatMap(finding => finding.evidence)) {
-        const { file, line } = job.locations[item.location] || {};
-        if (file !== undefined && line !== undefined && item.label !== "earlier") {
-            const marks = marksByFile.get(file) || new Map();
-            marksByFile.set(file, marks.set(line, [...marks.get(line) || [], item]));
+    const rows = [...job.findings.flatMap(finding => finding.evidence), ...job.positions];
+    for (const item of rows.filter(row => row.kind !== "earlier")) {
+        for (const location of partingFrames(item.path, item.sharedCallers)) {
+            const { file, line } = job.locations[location] || {};
+            if (file !== undefined && line !== undefined) {
+                const marks = marksByFile.get(file) || new Map();
+                marksByFile.set(file, marks.set(line, [...marks.get(line) || [], item]));
+            }
         }
     }
     const cards = [...marksByFile].map(([file, marks]) =>

@@ -3,9 +3,9 @@
 /** @param {number} frame */
 function frameRow(frame) {
     const { location } = job.frames[frame];
-    const { name, where, mpi } = job.locations[location];
+    const { name, where, mpi, statement } = job.locations[location];
     return make("div", "frame", make("span", mpi ? "name mpi" : "name", name || "?"),
-        where && sourceLink(location, where));
+        where && sourceLink(location, where), statement ? make("span", "statement", statement) : null);
 }
 
 /**
@@ -86,6 +86,6 @@ function showStacks() {
         leftOut.length > 0 && make("p", "incomplete", ...withCommands(
             `${formatRanks(leftOut)}: stacks left out of this page; \`mpiwhy stacks\` shows them`)),
         unread.length > 0 &&
-            make("p", "incomplete", `${formatRanks(unread)}: gone, or not read in full; select one to see why`),
+            make("p", "incomplete", `${formatRanks(unread)}: exited, or not read in full; select one to see why`),
     ]);
 }

@@ -1,0 +1,54 @@
+// Shows call paths and tracebacks: a line for each frame, innermost first, with its statement.
+
+/**
+ * @param {number} location or minus the number of frames that the page leaves out there
+ * @param {?string} text what to show in place of the statement
+ */
+function pathFrame(location, text = null) {
+    if (location < 0) {
+        return make("div", "frame soft", `(${counted(-location, "frame")} left out of this page)`);
+    }
+    const statement = text || job.locations[location].statement;
+    return make("div", "frame", sourceLink(location), statement ? make("span", "statement", statement) : null);
+}
+
+/**
+ * Returns a button that gives way to these frames.
+ * @param {number[]} path
+ * @param {string} noun
+ */
+function foldedFrames(path, noun) {
+    const count = path.reduce((sum, location) => sum + Math.max(1, -location), 0);
+    const element = button("link fold", () => {
+        const frames = make("div", "", ...path.map(location => pathFrame(location)));
+        element.replaceWith(Object.assign(frames, { tabIndex: -1 }));
+        frames.focus({ preventScroll: true });
+    }, `show ${counted(count, noun)}`);
+    return count > 0 && element;
+}
+
+/**
+ * Returns the frames up to the function in which a finding's paths meet.
+ * @param {Path} path
+ * @param {number} sharedCallers how many outer frames lie beyond it
+ */
+function partingFrames(path, sharedCallers) {
+    let end = path.length;
+    for (let shared = sharedCallers; shared > 0 && end > 1;) {
+        shared -= Math.max(1, -path[--end]);
+    }
+    return path.slice(0, end);
+}
+
+/**
+ * A long path shows both of its ends: the call, and the line at which it parts from the other paths.
+ * @param {Path} path
+ * @param {number} sharedCallers
+ */
+function callPath(path, sharedCallers) {
+    const AT_EACH_END = 4, end = partingFrames(path, sharedCallers).length;
+    const [inner, outer] = end > 2 * AT_EACH_END + 1 ? [AT_EACH_END, end - AT_EACH_END] : [end, end];
+    return make("div", "path", ...path.slice(0, inner).map(location => pathFrame(location)),
+        foldedFrames(path.slice(inner, outer), "more frame"),
+        ...path.slice(outer, end).map(location => pathFrame(location)), foldedFrames(path.slice(end), "caller"));
+}
