@@ -47,6 +47,7 @@ include debugger-shim/report/text/local.mk
 include debugger-shim/scheduler/local.mk
 include debugger-shim/snapshot/local.mk
 include debugger-shim/target/local.mk
+include debugger-shim/variables/local.mk
 include debugger-shim/watch/local.mk
 include mpir/launchers/local.mk
 include mpir/recorder/local.mk

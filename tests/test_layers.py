@@ -12,7 +12,7 @@ LAYERS = [
     ["common/", "mqd/", "mpir/recorder/"],
     ["mpir/launchers/", "debugger-shim/target/", "debugger-shim/learn/learner/"],
     ["mpir/starter/", "debugger-shim/learn/", "debugger-shim/snapshot/"],
-    ["debugger-shim/mqs_host/", "debugger-shim/python/", "debugger-shim/diagnose/"],
+    ["debugger-shim/mqs_host/", "debugger-shim/python/", "debugger-shim/variables/", "debugger-shim/diagnose/"],
     ["debugger-shim/collect/", "debugger-shim/scheduler/", "debugger-shim/report/"],
     ["debugger-shim/cluster/", "debugger-shim/report/text/", "debugger-shim/causes/"],
     ["debugger-shim/report/graph/", "debugger-shim/anomaly/"],

@@ -6,6 +6,7 @@
 #include "cli/suggest.h"
 #include "cli/target.h"
 #include "common/printable.h"
+#include "snapshot/variable_path.h"
 
 #include <unistd.h>
 
@@ -42,6 +43,16 @@ static _Noreturn void reject_argument(const struct cli_args *args, const char *a
     USAGE_ERROR("'%s' is one argument too many; see `mpiwhy %s --help`", argument, args->command->name);
 }
 
+static void add_variable(struct cli_args *args, const char *name)
+{
+    g_autoptr(GError) error = NULL;
+    SCOPED(variable_path) *path = variable_path_parse(name, &error);
+    if (!path)
+        USAGE_ERROR("%s", error->message);
+    args->variables = args->variables ?: g_ptr_array_new();
+    g_ptr_array_add(args->variables, (char *)path->text);
+}
+
 static void parse_argument(struct cli_args *args, char *argument, struct argp_state *state)
 {
     if (!args->command) {
@@ -57,6 +68,9 @@ static void parse_argument(struct cli_args *args, char *argument, struct argp_st
     if (args->command->accepts & (state->quoted ? TAKES_LAUNCHER | TAKES_WORDS : TAKES_LAUNCHER)) {
         args->words = &state->argv[state->next - 1];
         state->next = state->argc;
+    } else if ((args->command->accepts & TAKES_NAMES) && !target_is_likely(argument)) {
+        add_variable(args, argument);
+        return;
     } else if (!args->target && (args->command->accepts & (TAKES_TARGET | TAKES_TOPIC))) {
         args->target = argument;
         if ((args->command->accepts & TAKES_FILES) && !target_is_live(argument))
@@ -133,8 +147,12 @@ static void check_combination(struct cli_args *args)
         USAGE_ERROR("there is no command to run; try `mpiwhy run -- mpiexec -n 4 ./app`");
     if ((args->command->accepts & OPT_OUTPUT) && !args->output)
         USAGE_ERROR("there is no file to save in; add `-o FILE`");
+    if ((args->command->accepts & TAKES_NAMES) && !args->variables)
+        USAGE_ERROR("there is no variable to print; give its name, as in `mpiwhy print step`");
     if (args->files)
         g_ptr_array_add(args->files, NULL);
+    if (args->variables)
+        g_ptr_array_add(args->variables, NULL);
 }
 
 static void parse_option_value(struct cli_args *args, unsigned option, const char *value)
@@ -160,6 +178,9 @@ static void parse_option_value(struct cli_args *args, unsigned option, const cha
         break;
     case OPT_COLOUR:
         args->colour = parse_colour(value);
+        break;
+    case OPT_VARIABLE:
+        add_variable(args, value);
         break;
     case OPT_OUTPUT:
         args->output = value;

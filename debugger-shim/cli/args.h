@@ -30,7 +30,9 @@ enum command_flags {
     OPT_DLL = 1 << 19,
     OPT_TRUST = 1 << 20,
     OPT_COLOUR = 1 << 21,
-    OPT_FOR_STARTER = 1 << 22, /* hidden; marks the watcher of `mpiwhy run` */
+    OPT_VARIABLE = 1 << 22,
+    OPT_FOR_STARTER = 1 << 23, /* hidden; marks the watcher of `mpiwhy run` */
+    TAKES_NAMES = 1 << 24, /* of variables, besides its target */
 };
 
 struct cli_args {
@@ -38,6 +40,7 @@ struct cli_args {
     unsigned given; /* the OPT_ flags */
     const char *target; /* NULL if it was left out */
     GPtrArray *files; /* the NULL-terminated targets if they are files, or else NULL */
+    GPtrArray *variables; /* the NULL-terminated names of those that were asked for, or else NULL */
     const char *output;
     char **words; /* the command to run, or the arguments for gdb; NULL for none */
     enum colour_choice colour;

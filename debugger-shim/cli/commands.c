@@ -6,6 +6,7 @@
 #include "cluster/agent_main.h"
 #include "cluster/mpir_proxy.h"
 #include "common/error.h"
+#include "common/printable.h"
 #include "diagnose/infer_queues.h"
 #include "inspect/until_verdict.h"
 #include "learn/learn.h"
@@ -14,11 +15,17 @@
 #include "report/table.h"
 #include "report/text/diagnosis.h"
 #include "report/text/listings.h"
+#include "report/text/variables.h"
 #include "snapshot/file.h"
 #include "target/core.h"
 #include "watch/main.h"
 
 #include <unistd.h>
+
+static const char *const *variables_of(const struct cli_args *args)
+{
+    return args->variables ? (const char *const *)args->variables->pdata : NULL;
+}
 
 static struct diagnosed_snapshot *diagnose_target(const struct cli_args *args, struct collect_options options,
                                                   GError **error)
@@ -73,8 +80,13 @@ static enum exit_status command_snapshot(const struct cli_args *args, GError **e
                     "%s is a core, so it was left alone; give -o a new file", args->output);
         return EXIT_ERROR;
     }
-    const struct collect_options options = { .depth = COLLECT_ALL, .reader = args->reader };
+    const struct collect_options options = { COLLECT_ALL, NULL, args->reader, variables_of(args) };
     SCOPED(diagnosed_snapshot) *result = diagnose_target(args, options, error);
+    /* The job may be gone before a second try, so a mistyped name does not keep the rest from being saved. */
+    g_autoptr(GError) missing = NULL;
+    if (result && args->variables &&
+        !variables_check_found(result->snapshot, options.variables, &args->report, &missing))
+        print_warning("%s", missing->message);
     return result && snapshot_save(result->snapshot, args->output, error) ? EXIT_OK : EXIT_ERROR;
 }
 
@@ -133,13 +145,15 @@ static enum exit_status command_ranks(const struct cli_args *args, GError **erro
 static struct snapshot *take_snapshot(const struct cli_args *args, enum collect_depth depth, GError **error)
 {
     if (args->files)
-        return target_load(args, &(struct collect_options){ depth, NULL, args->reader }, error);
+        return target_load(args, &(struct collect_options){ depth, NULL, args->reader, variables_of(args) },
+                           error);
     SCOPED(live_job) *live_job = target_open(args, error);
     if (!live_job)
         return NULL;
     /* Finding one rank's unreceived messages takes the message counts of all ranks. */
     bool needs_all = depth == COLLECT_ALL && live_job_get_job(live_job)->has_recorder;
-    const struct collect_options options = { depth, needs_all ? NULL : args->report.ranks, args->reader };
+    const struct collect_options options = { depth, needs_all ? NULL : args->report.ranks, args->reader,
+                                             variables_of(args) };
     return live_job_inspect(live_job, &options, error);
 }
 
@@ -160,6 +174,16 @@ static enum exit_status command_stacks(const struct cli_args *args, GError **err
         return EXIT_ERROR;
     report_stacks(snapshot, &args->report);
     return EXIT_OK;
+}
+
+static enum exit_status command_print(const struct cli_args *args, GError **error)
+{
+    SCOPED(snapshot) *snapshot = take_snapshot(args, COLLECT_STACKS, error);
+    if (!snapshot)
+        return EXIT_ERROR;
+    report_variables(snapshot, variables_of(args), &args->report);
+    fflush(args->report.out);
+    return variables_check_found(snapshot, variables_of(args), &args->report, error) ? EXIT_OK : EXIT_ERROR;
 }
 
 static char *learn_job(const struct cli_args *args, GError **error)
@@ -216,7 +240,9 @@ const struct command commands[] = {
     { "ranks", command_ranks, LISTING_OPTIONS },
     { "queues", command_queues, LISTING_OPTIONS | OPT_ALL | OPT_DATA | OPT_DLL | OPT_TRUST },
     { "stacks", command_stacks, LISTING_OPTIONS | OPT_ALL },
-    { "snapshot", command_snapshot, TAKES_ANY_TARGET | OPT_OUTPUT | OPT_DATA | OPT_DLL | OPT_TRUST },
+    { "print", command_print, LISTING_OPTIONS | TAKES_NAMES },
+    { "snapshot", command_snapshot,
+      TAKES_ANY_TARGET | OPT_OUTPUT | OPT_DATA | OPT_VARIABLE | OPT_DLL | OPT_TRUST },
     { "learn", command_learn, TAKES_TARGET | TAKES_PROGRAM | OPT_TRUST },
     { "help", command_help, TAKES_TOPIC },
     { "complete", command_complete, TAKES_LAUNCHER },

@@ -2,6 +2,7 @@
 
 #include "cli/help.h"
 #include "cli/options.h"
+#include "cli/target.h"
 #include "common/foreach.h"
 #include "scheduler/scheduler.h"
 
@@ -11,7 +12,7 @@
 struct completion_state {
     const struct command *command; /* NULL before the first argument */
     const struct argp_option *pending_option; /* its value is being typed */
-    bool has_target, is_past_options;
+    bool has_target, has_name, is_past_options;
 };
 
 static void offer_candidate(const char *typed, const char *prefix, const char *suffix)
@@ -68,6 +69,10 @@ static void offer_jobs(const char *typed)
 static void offer_arguments(const char *typed, const struct completion_state *state)
 {
     unsigned accepts = (state->command ?: commands)->accepts;
+    if ((accepts & TAKES_NAMES) && !state->has_name) {
+        puts("words");
+        return;
+    }
     bool takes_files = accepts & (TAKES_FILES | TAKES_PROGRAM) || state->is_past_options;
     puts(takes_files ? "files" : "words");
     if (state->has_target)
@@ -101,6 +106,8 @@ static void parse_word(struct completion_state *state, const GArray *options, co
         state->pending_option = option && option_needs_value(option) && !strchr(word, '=') ? option : NULL;
     } else if (!state->command && command_find(word)) {
         state->command = command_find(word);
+    } else if (state->command && (state->command->accepts & TAKES_NAMES) && !target_is_likely(word)) {
+        state->has_name = true;
     } else {
         state->command = state->command ?: commands;
         state->has_target = true;

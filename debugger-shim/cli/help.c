@@ -50,8 +50,17 @@ static const struct help_topic {
     { "stacks", "[TARGET]", "Show the call stacks of all ranks, merged into one tree", ANY_TARGET,
       "  mpiwhy stacks\n"
       "  mpiwhy stacks --all --ranks 2 4711" },
+    { "print", "NAME... [TARGET]", "Show the values that variables have on all ranks",
+      "NAME is a variable of C, C++, Fortran or Python, or a part of one, such as grid.nx, grid%nx, 'x[3]' "
+      "or "
+      "'x(3)'. It is looked for in each rank's innermost function that has it, and then among the global and "
+      "module variables. FUNCTION::NAME and MODULE::NAME choose another. Compiled code needs "
+      "-g.\n\n" ANY_TARGET "\n\nThe exit status is 2 if no rank has one of the names.",
+      "  mpiwhy print step dt\n"
+      "  mpiwhy print main::i 'counts[2]' --ranks 0-3 4711" },
     { "snapshot", "[TARGET] -o FILE", "Save a job's state in a file, to examine later or elsewhere",
-      ANY_TARGET "\n\nThe contents of messages are saved only with --data.",
+      ANY_TARGET "\n\nThe contents of messages are saved only with --data. The numbers in your functions' "
+                 "variables are always saved, and strings and arrays only with --variable.",
       "  mpiwhy snapshot -o hang.jsonl 4711\n"
       "  mpiwhy hang.jsonl" },
     { "attach", "[TARGET]", "Let a parallel debugger attach to a running job",

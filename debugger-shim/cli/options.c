@@ -14,6 +14,8 @@ const struct argp_option all_options[] = {
       0 },
     { "data", KEY(OPT_DATA), "BYTES", OPTION_ARG_OPTIONAL,
       "Include the first BYTES of each message (default 64)", 0 },
+    { "variable", KEY(OPT_VARIABLE), "NAME", 0,
+      "Also save this variable, even a string or an array; may be repeated", 0 },
     { "cost", KEY(OPT_COST), NULL, 0, "Print how long mpiwhy paused the ranks", 0 },
     { "timeout", KEY(OPT_TIMEOUT), "SECONDS", 0,
       "Report a stall when no rank has completed an MPI call for SECONDS (default 300)", 0 },

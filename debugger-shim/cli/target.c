@@ -6,6 +6,8 @@
 #include "report/text/listings.h"
 #include "scheduler/scheduler.h"
 #include "snapshot/file.h"
+#include "snapshot/schema.h"
+#include "snapshot/variable_path.h"
 #include "target/core.h"
 
 #include <string.h>
@@ -19,6 +21,26 @@ bool target_is_pid(const char *target)
 bool target_is_live(const char *target)
 {
     return target_is_pid(target) || scheduler_of(target);
+}
+
+static bool is_snapshot_file(const char *path)
+{
+    char start[4096] = "";
+    FILE *file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "re") : NULL;
+    bool has_key = file && fgets(start, sizeof start, file) && strstr(start, "\"" SNAPSHOT_VERSION_KEY "\"");
+    if (file)
+        fclose(file);
+    return has_key;
+}
+
+bool target_is_likely(const char *word)
+{
+    SCOPED(variable_path) *name = variable_path_parse(word, NULL);
+    if (!name)
+        return target_is_live(word) || strchr(word, '/') || g_str_has_prefix(word, "core.") ||
+               g_str_has_suffix(word, ".jsonl") || g_file_test(word, G_FILE_TEST_EXISTS);
+    return g_str_has_suffix(word, ".jsonl") || is_snapshot_file(word) ||
+           (g_file_test(word, G_FILE_TEST_IS_REGULAR) && core_is_core_file(word));
 }
 
 static GPtrArray *list_jobs(const struct cli_args *args)

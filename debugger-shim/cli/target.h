@@ -9,6 +9,9 @@ bool target_is_pid(const char *target);
 /* Whether the target is a pid or a scheduler's job, rather than a file. */
 bool target_is_live(const char *target);
 
+/* Tells a target from the name of a variable. A file that only happens to have such a name is no target. */
+bool target_is_likely(const char *word);
+
 /* Returns the user's jobs on this machine and those that a scheduler lists. The array owns them. */
 GPtrArray *target_list(const struct cli_args *args);
 

@@ -97,9 +97,10 @@ GVariant *agent_requests_inspect_arguments(GVariant *world_table, const struct c
     GVariant *only =
         g_variant_new_fixed_array(G_VARIANT_TYPE("(ii)"), options->only ? (void *)options->only->data : &all,
                                   options->only ? options->only->len : 1, sizeof all);
-    return g_variant_new("(@" WORLD_TABLE_TYPE "i@a(ii)^aybt)", world_table, options->depth, only,
+    return g_variant_new("(@" WORLD_TABLE_TYPE "i@a(ii)^aybt^aay)", world_table, options->depth, only,
                          options->reader.dll ?: "", options->reader.trust,
-                         (guint64)options->reader.data_bytes);
+                         (guint64)options->reader.data_bytes,
+                         options->variables ?: (const char *const[]){ NULL });
 }
 
 static GVariant *inspect(struct agent_context *context, GVariant *arguments)
@@ -109,7 +110,9 @@ static GVariant *inspect(struct agent_context *context, GVariant *arguments)
     const char *dll, *key;
     gboolean trust;
     guint64 data_bytes;
-    g_variant_get(arguments, "(a*ia*^&aybt)", &world_table, &depth, &ranges, &dll, &trust, &data_bytes);
+    g_autofree const char **variables = NULL;
+    g_variant_get(arguments, "(a*ia*^&aybt^a&ay)", &world_table, &depth, &ranges, &dll, &trust, &data_bytes,
+                  &variables);
     g_autoptr(rankset) only = rankset_new();
     for (struct rank_range range; g_variant_iter_next(ranges, "(ii)", &range.first, &range.last);)
         rankset_add_range(only, range);
@@ -140,9 +143,9 @@ static GVariant *inspect(struct agent_context *context, GVariant *arguments)
     if (indexes->len == 0 || context->local_job->worlds->len == 0)
         return NULL;
 
-    const struct collect_options options = { depth,
-                                             NULL,
-                                             { *dll ? g_intern_string(dll) : NULL, trust, data_bytes } };
+    const struct collect_options options = {
+        depth, NULL, { *dll ? g_intern_string(dll) : NULL, trust, data_bytes }, variables
+    };
     SCOPED(snapshot) *snapshot = collect(job, spans, context->rank_cache, &options);
     g_autoptr(GBytes) part = wire_encode(snapshot, indexes, job_size);
     return g_variant_new_from_bytes(G_VARIANT_TYPE_BYTESTRING, part, TRUE);
@@ -202,7 +205,7 @@ static const struct method {
 } methods[] = {
     [AGENT_FIND_RANKS] = { "()", "()", NULL, false },
     [AGENT_FIND_JOBS] = { "()", "a(ss)", find_jobs, false },
-    [AGENT_INSPECT] = { "(" WORLD_TABLE_TYPE "ia(ii)aybt)", "ay", inspect, true },
+    [AGENT_INSPECT] = { "(" WORLD_TABLE_TYPE "ia(ii)aybtaay)", "ay", inspect, true },
     [AGENT_READ_MPI_RANKS] = { "(bb)", "a(iii)", read_mpi_ranks, true },
     [AGENT_LEARN] = { "b", "(bay)", learn, false },
     [AGENT_SIGNAL] = { "(" WORLD_TABLE_TYPE "i)", "ay", send_signal, false },

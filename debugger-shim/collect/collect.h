@@ -31,6 +31,8 @@ struct collect_options {
     enum collect_depth depth;
     const rankset *only; /* NULL for all */
     struct reader_options reader;
+    const char *const
+        *variables; /* the names of those to read besides the scalars; ends with NULL, or is NULL */
 };
 
 /* Returns a snapshot of the process table alone, with every rank unread. It touches no process. */

@@ -7,6 +7,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/collect/mpi_rank.c debugger-shim/collect/mpi_rank.h \
 	debugger-shim/collect/rank_cache.c debugger-shim/collect/rank_cache.h \
 	debugger-shim/collect/read_rank.c debugger-shim/collect/read_rank.h \
+	debugger-shim/collect/read_variables.c debugger-shim/collect/read_variables.h \
 	debugger-shim/collect/stop_choice.c debugger-shim/collect/stop_choice.h \
 	debugger-shim/collect/symbolize.c debugger-shim/collect/symbolize.h \
 	debugger-shim/collect/local_to_job_ids.c debugger-shim/collect/local_to_job_ids.h

@@ -1,5 +1,6 @@
 #include "collect/read_rank.h"
 
+#include "collect/read_variables.h"
 #include "snapshot/validate.h"
 #include "target/memory.h"
 
@@ -35,7 +36,7 @@ struct rank_reading *read_rank_begin(GArray *readings, struct rank *rank, struct
     rank->presence = RANK_PRESENT;
     rank->unread_reason = NULL;
     rank_queues_clear(&rank->queues);
-    struct rank_reading reading = { .rank = rank, .process = process };
+    struct rank_reading reading = { .rank = rank, .process = process, .variables = options->variables };
     bool has_recorder = process_has_recorder(process);
     enum collect_depth depth = collect_base_depth(options->depth);
     if (has_recorder || depth == COLLECT_QUEUES || depth == COLLECT_ALL) {
@@ -163,5 +164,7 @@ void read_ranks_finish(const GArray *readings, const GArray *worlds, struct snap
     FOR_EACH (const struct rank_reading, reading, readings) {
         finish_rank(reading, g_array_index(worlds, struct world_span, reading->rank->id.world), symbolizer);
         discard_if_damaged(reading->rank, job_size);
+        if (reading->rank->presence == RANK_PRESENT)
+            read_variables(reading, snapshot);
     }
 }

@@ -12,6 +12,7 @@ struct rank_reading {
     struct process_sample sample;
     struct python_sample *python; /* NULL for a rank without CPython */
     struct cached_rank *cached; /* NULL for a core */
+    const char *const *variables; /* as in struct collect_options */
     bool has_copy; /* the queues were copied, as they were at one moment */
     bool was_changing; /* the queues changed while they were read */
 };

@@ -45,6 +45,11 @@ static void add_value(struct candidate *candidate, const struct snapshot *snapsh
 {
     candidate->last_rank = rank;
     candidate->rank_count++;
+    /* If one rank has not set it, what the others have is probably left over as well. */
+    if (variable->may_be_unset) {
+        g_clear_pointer(&candidate->groups, g_array_unref);
+        return;
+    }
     if (candidate->is_rank_number) {
         int64_t number = variable->kind == VARIABLE_INTEGER ? g_ascii_strtoll(variable->value, NULL, 10) : -1;
         candidate->is_rank_number = number == snapshot_rank(snapshot, rank)->id.world_rank ||
@@ -56,6 +61,13 @@ static void add_value(struct candidate *candidate, const struct snapshot *snapsh
         g_clear_pointer(&candidate->groups, g_array_unref);
 }
 
+/* The only other kind that is saved unasked is Python's None. */
+static bool has_saved_value(const struct variable *variable)
+{
+    return (variable_kind_is_scalar(variable->kind) || variable->kind == VARIABLE_OTHER) && variable->name &&
+           variable->value && !variable->is_requested;
+}
+
 /* Of a function that is in a rank's stacks several times, only the innermost call counts. */
 static GPtrArray *list_candidates(const struct snapshot *snapshot)
 {
@@ -63,8 +75,7 @@ static GPtrArray *list_candidates(const struct snapshot *snapshot)
     g_autoptr(GHashTable) index = hash3_new(NULL);
     for (int rank = 0; rank < snapshot_size(snapshot); rank++) {
         FOR_EACH (const struct variable, variable, snapshot_rank(snapshot, rank)->variables) {
-            if (!variable_kind_is_scalar(variable->kind) || !variable->name || !variable->value ||
-                variable->is_requested || variable->may_be_unset)
+            if (!has_saved_value(variable))
                 continue;
             const char *name = variable->name, *scope = value_scope(snapshot, variable);
             struct candidate *candidate = hash3_get(index, (uintptr_t)name, (intptr_t)scope, variable->line);

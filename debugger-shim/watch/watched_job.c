@@ -63,7 +63,7 @@ static bool is_suspended(const struct job *job, const struct snapshot *snapshot)
 static struct snapshot *take_snapshot(struct watched_job *watched, enum collect_depth depth,
                                       const rankset *only, GError **error)
 {
-    const struct collect_options options = { depth | COLLECT_UNATTENDED, only, watched->reader };
+    const struct collect_options options = { depth | COLLECT_UNATTENDED, only, .reader = watched->reader };
     heartbeat_set_inspecting(true);
     SCOPED(snapshot) *snapshot = live_job_inspect(watched->live_job, &options, error);
     heartbeat_set_inspecting(false);
@@ -179,7 +179,7 @@ struct diagnosed_snapshot *watched_job_inspect(struct watched_job *watched, int 
 struct diagnosed_snapshot *watched_job_diagnose(struct watched_job *watched, bool is_asked, GError **error)
 {
     const struct collect_options options = { COLLECT_QUEUES | (is_asked ? 0 : COLLECT_UNATTENDED), NULL,
-                                             watched->reader };
+                                             .reader = watched->reader };
     heartbeat_set_inspecting(true);
     struct diagnosed_snapshot *result = inspect_job(watched->live_job, options, error);
     heartbeat_set_inspecting(false);

@@ -44,7 +44,7 @@ struct snapshot *cores_inspect(size_t job, enum collect_depth depth)
 {
     job %= cores_job_count();
     const struct core_proctable *proctable = jobs->pdata[job];
-    const struct collect_options options = { depth, NULL, { dll, .data_bytes = DATA_BYTES } };
+    const struct collect_options options = { depth, .reader = { dll, .data_bytes = DATA_BYTES } };
     struct snapshot *snapshot = collect_proctable(proctable->job);
     g_autoptr(GArray) readings = rank_readings_new();
     for (int i = 0; i < snapshot_size(snapshot); i++) {

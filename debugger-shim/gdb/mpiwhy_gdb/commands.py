@@ -118,6 +118,22 @@ class Stacks(Subcommand):
         gdb.write(Job(self.mpiwhy).run("stacks", *ranks_option(chosen or "all"), *(["--all"] if internal else [])))
 
 
+class Print(Subcommand):
+    """Show the values that variables have on the ranks, grouped by value.
+    Usage: mpi print NAME... [RANKS]
+    NAME is as for `mpiwhy print`, such as step, grid.nx, x[3] or main::i. It is
+    looked for in each rank's own stack, whichever frame is selected."""
+
+    def invoke(self, argument: str, from_tty: bool) -> None:
+        names = argument.split()
+        has_ranks = len(names) > 1 and (names[-1][0].isdigit() or names[-1] == "all")
+        chosen = names.pop() if has_ranks else "all"
+        self.dont_repeat()
+        if not names or any(name[0] == "-" or name[0].isdigit() for name in names):
+            raise gdb.GdbError("which variables? Write `mpi print NAME... [RANKS]`")
+        gdb.write(Job(self.mpiwhy).run("print", *names, *ranks_option(chosen)))
+
+
 class Why(Subcommand):
     """Explain why the job hangs: which rank, which line, which message.
     Usage: mpi why

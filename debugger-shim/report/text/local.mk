@@ -12,5 +12,6 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/report/text/notes.c debugger-shim/report/text/notes.h \
 	debugger-shim/report/text/queues.c \
 	debugger-shim/report/text/ranks.c \
+	debugger-shim/report/text/variables.c debugger-shim/report/text/variables.h \
 	debugger-shim/report/text/stacks.c \
 	debugger-shim/report/text/wait_classes.c debugger-shim/report/text/wait_classes.h

@@ -1,0 +1,72 @@
+#include "variables/declaration.h"
+
+#include "variables/scalar.h"
+
+GArray *declarations_new(void)
+{
+    return g_array_new(FALSE, FALSE, sizeof(struct declaration));
+}
+
+/* The numbers of handles and error codes mean nothing to the user, and differ in a correct run. */
+static bool is_handle(Dwarf_Die *variable)
+{
+    static const char *const names[] = {
+        "MPI_Comm", "MPI_Datatype", "MPI_Errhandler", "MPI_Fint", "MPI_Group",      "MPI_Info", "MPI_Message",
+        "MPI_Op",   "MPI_Request",  "MPI_Session",    "MPI_Win",  "PetscErrorCode", "herr_t",   "hid_t",
+        "pid_t",    "pthread_t",    "time_t",         "clock_t",  "uintptr_t",      "intptr_t", NULL
+    };
+    Dwarf_Die type = *variable;
+    for (int i = 0; i < MAX_DIE_NESTING && die_reference(&type, DW_AT_type, &type); i++)
+        if (g_strv_contains(names, dwarf_diename(&type) ?: ""))
+            return true;
+    return false;
+}
+
+static bool is_constant(Dwarf_Die *variable)
+{
+    Dwarf_Die type;
+    return dwarf_tag(variable) == DW_TAG_constant ||
+           (dwarf_hasattr_integrate(variable, DW_AT_const_value) && dwarf_tag(variable) == DW_TAG_variable &&
+            die_reference(variable, DW_AT_type, &type) && dwarf_tag(&type) == DW_TAG_const_type);
+}
+
+/* mpif.h puts its own variables into the user's functions. */
+static bool is_worth_saving(struct declaration *declaration)
+{
+    Dwarf_Die type = declaration->type;
+    int tag = dwarf_tag(&type);
+    if (tag == DW_TAG_reference_type || tag == DW_TAG_rvalue_reference_type)
+        type = die_type(&type);
+    return scalar_kind(&type) != VARIABLE_OTHER && !is_handle(&declaration->die) &&
+           !is_constant(&declaration->die) && !g_str_has_prefix(declaration->name, "__") &&
+           !(declaration->is_fortran && declaration->scope && g_str_has_prefix(declaration->scope, "mpi_") &&
+             g_str_has_prefix(declaration->name, "mpi_"));
+}
+
+void declarations_add(GArray *declarations, struct binary *binary, Dwarf_Die *die, const char *scope,
+                      Dwarf_Addr pc)
+{
+    int tag = dwarf_tag(die);
+    if (tag != DW_TAG_variable && tag != DW_TAG_formal_parameter && tag != DW_TAG_constant)
+        return;
+    const char *name = dwarf_diename(die);
+    if (!name || (dwarf_hasattr_integrate(die, DW_AT_artificial) && !g_str_equal(name, "this")))
+        return;
+    struct declaration declaration = { .die = *die,
+                                       .type = die_type(die),
+                                       .binary = binary,
+                                       .name = g_intern_string(name),
+                                       .scope = g_intern_string(scope),
+                                       .line = (int)MIN(die_number(die, DW_AT_decl_line, 0), INT_MAX),
+                                       .location = die_expression(die, DW_AT_location, pc),
+                                       .is_fortran = die_is_fortran(die) };
+    declaration.is_saved = is_worth_saving(&declaration);
+    g_array_append_val(declarations, declaration);
+}
+
+bool declaration_is_static(const struct declaration *declaration)
+{
+    const struct dwarf_expression *location = &declaration->location;
+    int first = location->count > 0 ? location->ops[0].atom : 0;
+    return first == DW_OP_addr || first == DW_OP_addrx || first == DW_OP_GNU_addr_index;
+}

@@ -1,0 +1,7 @@
+/* Guesses whether a variable has been given a value yet. DWARF does not say, and what is left over in a frame
+ * differs between ranks for no reason. */
+#pragma once
+
+#include "variables/object.h"
+
+bool unset_value_is_likely(struct declaration *declaration, struct object object);
