@@ -195,8 +195,8 @@ START_TEST(members_that_made_it_at_different_lines_get_their_own)
         fake_block(job, rank, fake_receive(comm, RECORD_ANY, 0));
     }
     SCOPED(diagnosis) *diagnosis = diagnose(job);
-    g_autofree char *report = fake_report(diagnosis, false);
-    ck_assert_msg(g_regex_match_simple("made +rank 2 .* app.c:72 ", report, 0, 0), "%s", report);
+    g_autofree char *report = fake_report(diagnosis, true);
+    ck_assert_msg(g_regex_match_simple("\"made\", \"ranks\": \\[2\\][^}]* \"line\": 72", report, 0, 0), "%s", report);
 }
 END_TEST
 

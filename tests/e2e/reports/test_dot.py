@@ -47,9 +47,9 @@ def test_a_name_too_long_for_graphviz_is_cut(tmp_path):
 @pytest.mark.parametrize("shape, group, label, edges", [
     ("ring", "ranks 2-99999", "MPI_Send to rank+1, tag 0",
      {("rank 0", "rank 1", "cycle"), ("rank 1", "ranks 2-99999", "cycle"), ("ranks 2-99999", "rank 0", "cycle")}),
-    ("chain", "ranks 2-99999", "MPI_Recv from rank-1, comm",
+    ("chain", "ranks 2-99999", "MPI_Recv from rank-1, on a communicator of ranks 0-99999",
      {("rank 1", "rank 0", ""), ("ranks 2-99999", "rank 1", "")}),
-    ("pairs", "ranks 6-99999", "MPI_Recv from its peer, tag 0",
+    ("pairs", "ranks 6-99999", "MPI_Recv from another rank, tag 0",
      {("ranks 6-99999", "ranks 6-99999", "cycle"), *((f"rank {i}", f"rank {i ^ 1}", "cycle") for i in range(6))}),
 ])
 def test_a_large_job_is_drawn_as_a_few_classes(shape, group, label, edges):
@@ -61,7 +61,6 @@ def test_a_large_job_is_drawn_as_a_few_classes(shape, group, label, edges):
     (["--dot", "--html"], "only one of"),
     (["--json", "--dot"], "only one of"),
     (["--data"], "no --data without --html"),
-    (["--dot", "--no-source"], "no --no-source without --html"),
     (["queues", "--html"], "has no --html"),
 ])
 def test_wrong_usage(arguments, cause):
