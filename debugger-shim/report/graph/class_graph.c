@@ -65,11 +65,11 @@ static struct shown_wait choose_shown_wait(const struct diagnosis *diagnosis, in
     int best_score = -1;
     FOR_EACH (const struct wait, wait, rank_state->waits) {
         if (!best.wait)
-            best = (struct shown_wait){ wait, NULL, wait->location };
+            best = (struct shown_wait){ wait, NULL, shown_wait_location(wait) };
         FOR_EACH (const struct dependency, dep, wait->deps) {
             int score = 4 * is_featured_dep(diagnosis, dep) + dep_is_blocked(dep) + (dep->awaited != NULL);
             if (score > best_score)
-                best = (struct shown_wait){ wait, dep, wait->location };
+                best = (struct shown_wait){ wait, dep, shown_wait_location(wait) };
             best_score = MAX(best_score, score);
         }
     }

@@ -16,6 +16,12 @@ struct shown_wait {
     const struct location *location;
 };
 
+/* A library that calls MPI_Finalize at exit has no line worth showing. */
+static inline const struct location *shown_wait_location(const struct wait *wait)
+{
+    return wait->mode != WAITS_IN_FINALIZE || location_is_user_code(wait->location) ? wait->location : NULL;
+}
+
 struct rank_class {
     rankset *ranks;
     enum rank_role role;

@@ -1,7 +1,9 @@
 #include "report/graph/labels.h"
 
 #include "diagnose/collectives.h"
+#include "diagnose/first_error.h"
 #include "report/comm_names.h"
+#include "report/first_error.h"
 
 /* Each flag says whether all ranks of a class have that value in common with the first rank. */
 struct shared_fields {
@@ -148,13 +150,30 @@ static const char *fmt_variant(struct formatter *fmt, const struct shared_fields
     return NULL;
 }
 
+/* Returns "raised KeyError: 1" if all of these culprits did, and else NULL. */
+static const char *fmt_common_error(struct formatter *fmt, const struct rank_class *class)
+{
+    const struct rank_error *first = first_error_of(fmt->state, rankset_first(class->ranks));
+    if (!first || class->role != ROLE_CULPRIT)
+        return NULL;
+    struct rank_error common = *first;
+    FOR_EACH_RANK (rank, class->ranks) {
+        const struct rank_error *error = first_error_of(fmt->state, rank);
+        if (!error || error->kind != first->kind || error->name != first->name || error->call != first->call)
+            return NULL;
+        common.is_unsure |= error->is_unsure;
+        common.message = error->message == common.message ? common.message : NULL;
+    }
+    return fmt_error(fmt, &common);
+}
+
 static const char *fmt_remark(struct formatter *fmt, const struct diagnosis *diagnosis,
                               const struct shared_fields *shared, const struct rank_class *class,
                               bool awaits_itself)
 {
     bool is_one = rankset_size(class->ranks) == 1;
     const char *remark = is_one ? fmt_unreceived_message(fmt, diagnosis, rankset_first(class->ranks)) : NULL;
-    remark = remark ?: fmt_variant(fmt, shared);
+    remark = fmt_common_error(fmt, class) ?: remark ?: fmt_variant(fmt, shared);
     if (remark || is_one || !awaits_itself)
         return remark;
     return shared->kind && shared->offset ? "a chain: each waits for the next"

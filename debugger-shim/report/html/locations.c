@@ -82,9 +82,9 @@ int locations_add(struct locations *locations, const struct location *location)
     if (!location || index)
         return index;
     g_autofree char *text = format_location(location), *where = format_frame(location);
-    json_t *object =
-        json_pack("{sosososb}", "text", json_printable(text), "name", json_printable(location->function),
-                  "where", json_printable(where), "mpi", location->owner == OWNER_MPI);
+    json_t *object = json_pack("{sosososbsb}", "text", json_printable(text), "name",
+                               json_printable(location->function), "where", json_printable(where), "mpi",
+                               location->owner == OWNER_MPI, "isUsers", location_is_user_code(location));
     if (location_is_user_line(location) && locations->excerpts++ < MAX_EXCERPTS)
         put_excerpt(locations, location, object);
     index = (int)json_array_size(locations->list);

@@ -42,14 +42,26 @@ static json_t *edges_json(const struct class_graph *graph)
     return list;
 }
 
+/* Returns the file of the main thread's outermost Python frame that is the user's, or NULL. */
+static const char *script_of(const struct rank *rank)
+{
+    const struct stack *stack =
+        rank->threads && rank->threads->len > 0 ? g_array_index(rank->threads, struct thread, 0).stack : NULL;
+    for (size_t i = stack ? stack->depth : 0; i-- > 0;)
+        if (stack->frames[i]->is_python && location_is_user_line(stack->frames[i]))
+            return stack->frames[i]->file;
+    return NULL;
+}
+
 static json_t *program_json(const struct snapshot *snapshot)
 {
+    const char *script = NULL, *executable = NULL;
     FOR_EACH (const struct rank, rank, snapshot->ranks) {
-        g_autofree char *name = rank->id.executable ? g_path_get_basename(rank->id.executable) : NULL;
-        if (name)
-            return json_printable(name);
+        script = script ?: script_of(rank);
+        executable = executable ?: rank->id.executable;
     }
-    return json_null();
+    g_autofree char *name = script || executable ? g_path_get_basename(script ?: executable) : NULL;
+    return json_printable(name);
 }
 
 /* Cores do not say when they were taken, and copying may have changed their files' dates. */

@@ -89,7 +89,7 @@ static void add_wait(const struct rank_tables *tables, int rank, const struct wa
         string_table_add(tables->strings, fmt_call(wait)),
         string_table_add(tables->strings, is_in_library ? wait->call : NULL), wait->mode == WAITS_BY_POLLING,
         wait->lasted_ns ? string_table_take(tables->strings, format_duration(wait->lasted_ns)) : 0,
-        locations_add(tables->inputs->locations, wait->location),
+        locations_add(tables->inputs->locations, shown_wait_location(wait)),
         frames_add(tables->inputs->frames, rank, wait->thread), count - MIN(count, room));
     for (int under_way = 0; under_way <= 1; under_way++) {
         FOR_EACH (const struct dependency, dep, wait->deps) {

@@ -13,18 +13,26 @@ function pathFrame(location, text = null) {
 }
 
 /**
- * Returns a button that gives way to these frames.
- * @param {number[]} path
+ * Returns a button that gives way to the frames that it stands for.
+ * @param {string} what
+ * @param {() => Content[]} makeFrames
+ */
+function fold(what, makeFrames) {
+    const element = button("link fold", () => {
+        const frames = make("div", "unfolded", ...makeFrames());
+        element.replaceWith(Object.assign(frames, { tabIndex: -1 }));
+        frames.focus({ preventScroll: true });
+    }, `show ${what}`);
+    return element;
+}
+
+/**
+ * @param {Path} path
  * @param {string} noun
  */
 function foldedFrames(path, noun) {
     const count = path.reduce((sum, location) => sum + Math.max(1, -location), 0);
-    const element = button("link fold", () => {
-        const frames = make("div", "", ...path.map(location => pathFrame(location)));
-        element.replaceWith(Object.assign(frames, { tabIndex: -1 }));
-        frames.focus({ preventScroll: true });
-    }, `show ${counted(count, noun)}`);
-    return count > 0 && element;
+    return count > 0 && fold(counted(count, noun), () => path.map(location => pathFrame(location)));
 }
 
 /**

@@ -5,8 +5,8 @@
  * A string in a table is an index into `strings`, and any location is an index into `locations`. 0 means none.
  *
  * @typedef {(number | [number, number])[]} PackedColumn see columns.h
- * @typedef {{text: string, name: ?string, where: ?string, mpi: boolean, file?: number, line?: number,
- *     statement?: string}} SourceLocation
+ * @typedef {{text: string, name: ?string, where: ?string, mpi: boolean, isUsers: boolean, file?: number,
+ *     line?: number, statement?: string}} SourceLocation
  * @typedef {{name: string, unreadReason: ?string, lines: Record<number, string>}} SourceFile
  * @typedef {number[]} Path locations, innermost first; a negative number stands for frames that are left out
  * @typedef {{kind: string, isCause: boolean, who: string, first: number, what: string, path: Path,

@@ -93,8 +93,8 @@ function outsideSection(rank) {
 function stackSection(thread, position, scopes) {
     const frame = threads.frame[thread], count = threads.count[thread];
     const title = count > 1 ? `Stack of ${count} threads` : position > 0 ? "Stack of another thread" : "Stack";
-    const frames = stackOf(frame).flatMap(shown => [
-        frameRow(shown), count === 1 && takeVariables(scopes, threads.position[thread], job.frames[shown].location)]);
+    const frames = frameRows(stackOf(frame),
+        shown => count === 1 && takeVariables(scopes, threads.position[thread], job.frames[shown].location));
     return section(title, make("div", "stack", ...frames),
         frame === NO_FRAME && make("p", "incomplete", "unknown"),
         frame === FRAME_LEFT_OUT &&

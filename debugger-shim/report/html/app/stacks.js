@@ -9,6 +9,29 @@ function frameRow(frame) {
 }
 
 /**
+ * Returns rows for consecutive frames. A long run of a library's frames keeps only its ends.
+ * @param {number[]} frames
+ * @param {(frame: number) => Content} below what to show under a frame
+ */
+function frameRows(frames, below = () => null) {
+    const SHORTEST_FOLDED = 5;
+    /** @type {number[][]} */
+    const runs = [[]];
+    for (const frame of frames) {
+        const { isUsers, mpi } = job.locations[job.frames[frame].location];
+        if (isUsers || mpi) {
+            runs.push([frame], []);
+        } else {
+            runs[runs.length - 1].push(frame);
+        }
+    }
+    return runs.flatMap(run => run.length < SHORTEST_FOLDED
+        ? run.flatMap(frame => [frameRow(frame), below(frame)])
+        : [frameRow(run[0]), fold(`${run.length - 2} frames inside libraries`, () => run.slice(1, -1).map(frameRow)),
+            frameRow(run[run.length - 1])]);
+}
+
+/**
  * Returns the frames of a stack, innermost first.
  * @param {number} innermost
  */
@@ -57,7 +80,7 @@ function showStacks() {
             run.push(next[0]);
         }
         rowsToOpen -= run.length;
-        return make("div", "", ...run.map(frameRow), ...branchesOf(run[run.length - 1]));
+        return make("div", "", ...frameRows(run), ...branchesOf(run[run.length - 1]));
     }
 
     /**
