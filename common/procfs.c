@@ -151,6 +151,7 @@ struct process_status procfs_status(pid_t tid)
         .library_kb = number_after(text, "\nVmLib:", 10),
         .voluntary_switches = number_after(text, "\nvoluntary_ctxt_switches:", 10),
         .pending_signals = number_after(text, "\nShdPnd:", 16) & ~number_after(text, "\nSigBlk:", 16),
+        .blocked_signals = number_after(text, "\nSigBlk:", 16),
         .ignored_signals =
             number_after(text, "\nSigIgn:", 16) | (ignored_by_default & ~number_after(text, "\nSigCgt:", 16)),
     };

@@ -50,6 +50,7 @@ struct process_status {
     uint64_t library_kb; /* of mapped code, without the executable's */
     uint64_t voluntary_switches;
     uint64_t pending_signals; /* of the process, less those that this thread blocks. Signal n is bit n - 1 */
+    uint64_t blocked_signals;
     uint64_t ignored_signals; /* on request or by default */
 };
 

@@ -55,6 +55,7 @@ enum record_process_flag {
     PROCESS_MAY_REVOKE = 1 << 8, /* the program has code that calls MPIX_Comm_revoke */
     PROCESS_HAS_REVOKED = 1 << 9,
     PROCESS_THREADED = 1 << 10, /* more than one thread has called MPI */
+    PROCESS_WATCHES_PYTHON = 1 << 11, /* an uncaught Python exception would be recorded */
 };
 
 struct record_process {

@@ -4,9 +4,11 @@
 #include "cluster/multinode.h"
 #include "cluster/snapshot_merge.h"
 #include "collect/connected_jobs.h"
+#include "collect/errors/logged.h"
 #include "collect/exit_records.h"
 #include "collect/mpi_rank.h"
 #include "common/error.h"
+#include "scheduler/scheduler.h"
 
 struct live_job {
     struct job *job;
@@ -182,6 +184,20 @@ static rankset *tasks_of(const struct live_job *live_job, const rankset *ranks)
     return tasks;
 }
 
+/* Only the scheduler knows the log of a job whose launcher runs on another machine. */
+static void read_job_log(const struct live_job *live_job, struct snapshot *snapshot)
+{
+    const struct job *job = live_job->job;
+    const struct scheduler *scheduler = scheduler_of(job->scheduler_id);
+    struct log_file log = log_file_of_launcher(job->launcher_pid ?: job->pid);
+    const char *path = !log.name && scheduler
+                           ? scheduler->find_log(job->scheduler_id, remote_options_timeout(&live_job->remote))
+                           : NULL;
+    log = path ? log_file_at(path) : log;
+    logged_errors_read_shared(snapshot, job, &log);
+    log_file_clear(&log);
+}
+
 /* The code that this calls works in the launcher's order of ranks, and its callers work in MPI's order. */
 struct snapshot *live_job_inspect(struct live_job *live_job, const struct collect_options *options,
                                   GError **error)
@@ -204,6 +220,8 @@ struct snapshot *live_job_inspect(struct live_job *live_job, const struct collec
     /* If only some ranks were asked for, it is not an error that none of them can be read. */
     if (!snapshot || !(options->only || check_some_rank_read(live_job, snapshot, error)))
         return NULL;
+    if (logged_errors_are_wanted(snapshot))
+        read_job_log(live_job, snapshot);
     mpi_ranks_record(snapshot, live_job->job, live_job->rank_order);
     enum collect_depth depth = collect_base_depth(options->depth);
     if (!options->only && depth != COLLECT_QUEUES && depth != COLLECT_ALL)

@@ -3,6 +3,19 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/collect/collect_cores.c \
 	debugger-shim/collect/connected_jobs.c debugger-shim/collect/connected_jobs.h \
 	debugger-shim/collect/core_proctable.c debugger-shim/collect/core_proctable.h \
+	debugger-shim/collect/errors/cxx_exceptions.c debugger-shim/collect/errors/cxx_exceptions.h \
+	debugger-shim/collect/errors/cxx_globals.c debugger-shim/collect/errors/cxx_globals.h \
+	debugger-shim/collect/errors/cxx_object.c debugger-shim/collect/errors/cxx_object.h \
+	debugger-shim/collect/errors/error_classes.def \
+	debugger-shim/collect/errors/log_file.c debugger-shim/collect/errors/log_file.h \
+	debugger-shim/collect/errors/log_line.c debugger-shim/collect/errors/log_line.h \
+	debugger-shim/collect/errors/logged.c debugger-shim/collect/errors/logged.h \
+	debugger-shim/collect/errors/read_errors.c debugger-shim/collect/errors/read_errors.h \
+	debugger-shim/collect/errors/recorded.c debugger-shim/collect/errors/recorded.h \
+	debugger-shim/collect/errors/signal_number.c debugger-shim/collect/errors/signal_number.h \
+	debugger-shim/collect/errors/signals.c debugger-shim/collect/errors/signals.h \
+	debugger-shim/collect/errors/traceback.c debugger-shim/collect/errors/traceback.h \
+	debugger-shim/collect/errors/traceback_origin.c debugger-shim/collect/errors/traceback_origin.h \
 	debugger-shim/collect/exit_records.c debugger-shim/collect/exit_records.h \
 	debugger-shim/collect/mpi_rank.c debugger-shim/collect/mpi_rank.h \
 	debugger-shim/collect/rank_cache.c debugger-shim/collect/rank_cache.h \

@@ -1,5 +1,6 @@
 #include "collect/read_rank.h"
 
+#include "collect/errors/read_errors.h"
 #include "collect/read_variables.h"
 #include "snapshot/validate.h"
 #include "target/memory.h"
@@ -164,6 +165,7 @@ void read_ranks_finish(const GArray *readings, const GArray *worlds, struct snap
     FOR_EACH (const struct rank_reading, reading, readings) {
         finish_rank(reading, g_array_index(worlds, struct world_span, reading->rank->id.world), symbolizer);
         discard_if_damaged(reading->rank, job_size);
+        read_errors(reading, symbolizer, snapshot);
         if (reading->rank->presence == RANK_PRESENT)
             read_variables(reading, snapshot);
     }

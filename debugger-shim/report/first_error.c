@@ -206,7 +206,8 @@ static struct explanation explain_python_exit(struct formatter *fmt, const struc
         help =
             "sys.exit ends only its own rank. On an error, call `MPI.COMM_WORLD.Abort()`, or run the script "
             "with `python -m mpi4py SCRIPT`, which ends the job when a rank exits with a failure";
-    } else if (rank_is_recorded(snapshot_rank(fmt->state->snapshot, rankset_first(culprits)))) {
+    } else if (rank_has_flag(snapshot_rank(fmt->state->snapshot, rankset_first(culprits)),
+                             PROCESS_WATCHES_PYTHON)) {
         how = "";
         help = "look for a sys.exit, or a branch or loop that ends the script early. On an error, call "
                "`MPI.COMM_WORLD.Abort()`, or run the script with `python -m mpi4py SCRIPT`";

@@ -30,6 +30,8 @@ struct scheduler {
     bool (*list_nodes)(const char *id, const char *node_list, double timeout, GArray *nodes, GError **error);
     /* Returns false also if the scheduler does not answer. */
     bool (*has_ended)(const char *id, double timeout);
+    /* Returns the path of the file that gets the error output of a target's batch script, or NULL. */
+    const char *(*find_log)(const char *target, double timeout);
     /* Runs on a node. Maps the key of each MPI job that has a process there inside `target` to the target of
      * its step. If nodes disagree about a job's step, the one that sorts first is shown to the user. */
     GHashTable *(*find_mpi_jobs)(const char *target);

@@ -193,6 +193,7 @@ static const struct value_name process_flags[] = {
     { "may_revoke", PROCESS_MAY_REVOKE },
     { "has_revoked", PROCESS_HAS_REVOKED },
     { "threaded", PROCESS_THREADED },
+    { "watches_python", PROCESS_WATCHES_PYTHON },
     { 0 },
 };
 

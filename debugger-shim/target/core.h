@@ -9,6 +9,8 @@ enum { CORE_PAGE_BYTES = 4096, CORE_MAX_VDSO_BYTES = 1 << 20 };
 struct core_thread {
     pid_t tid;
     struct registers registers;
+    uint64_t pointer; /* %fs, where its thread-local storage is */
+    uint64_t blocked_signals; /* gcore leaves it 0 */
 };
 
 /* A range of the process's memory, and our copy of its bytes. */

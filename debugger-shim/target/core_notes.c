@@ -30,7 +30,8 @@ static void read_thread(struct core *core, const char *at, const char *end)
     if (!take(&at, end, &status, sizeof status) || status.pr_pid <= 0)
         return;
     memcpy(&all, status.pr_reg, sizeof all);
-    struct core_thread thread = { status.pr_pid, registers_from_kernel(&all) };
+    struct core_thread thread = { status.pr_pid, registers_from_kernel(&all), all.fs_base,
+                                  status.pr_sighold };
     g_array_append_val(core->threads, thread);
 }
 

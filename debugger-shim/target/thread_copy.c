@@ -13,6 +13,22 @@ struct registers registers_from_kernel(const struct user_regs_struct *all)
     };
 }
 
+/* On an alternate stack, the kernel has saved that stack's bounds, and then the interrupted registers. */
+static bool is_on_alternate_stack(const struct thread_copy *copy, uint64_t sp)
+{
+    enum { ALIGNMENT = 16, KNOWN_FLAGS = 7 };
+    struct {
+        uint64_t flags, link, base, stack_flags, size;
+    } saved;
+    for (size_t at = -copy->start % ALIGNMENT; at + sizeof saved <= copy->size; at += ALIGNMENT) {
+        memcpy(&saved, copy->stack + at, sizeof saved);
+        if (sp - saved.base < saved.size && copy->start + at - saved.base < saved.size &&
+            saved.size < UINT32_MAX && saved.flags <= KNOWN_FLAGS && saved.link == 0)
+            return true;
+    }
+    return false;
+}
+
 struct thread_copy *thread_copy_new(struct process *process, const struct registers *registers)
 {
     struct thread_copy *copy = g_new0(struct thread_copy, 1);
@@ -29,7 +45,8 @@ struct thread_copy *thread_copy_new(struct process *process, const struct regist
     }
     copy->stack = g_realloc(copy->stack, copy->size);
     /* The recorder's own stacks lie far below the program's, which have their callers. */
-    copy->is_truncated = copy->size == MAX_STACK_BYTES || sp >> RECORDER_STACK_ADDRESS_BITS == 0;
+    copy->is_truncated = copy->size == MAX_STACK_BYTES || sp >> RECORDER_STACK_ADDRESS_BITS == 0 ||
+                         is_on_alternate_stack(copy, sp);
     return copy;
 }
 

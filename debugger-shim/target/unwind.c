@@ -39,6 +39,7 @@ static enum cfi_result walk(struct unwind_cursor *cursor, GArray *frames)
         frame.bias = frame.registers.value[REGISTER_PC] - cursor->after_call - frame.code.offset;
         uint64_t sp = cursor->registers.value[REGISTER_SP];
         enum cfi_result result = cfi_step(frame.code, cursor->copy, &cursor->registers, &frame.cfa);
+        frame.is_signal_frame = result == CFI_INTERRUPTED_CALLER;
         g_array_append_val(frames, frame);
         if (result == CFI_NO_RULE)
             result = follow_frame_pointer(cursor->copy, &cursor->registers);

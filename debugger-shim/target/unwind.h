@@ -13,6 +13,8 @@ struct unwound_frame {
     uint64_t bias; /* add it to the binary's addresses to get the process's */
     uint64_t cfa; /* the canonical frame address, at which the frame's part of the stack ends; 0 if unknown */
     struct registers registers; /* only those whose values in this frame are known */
+    bool
+        is_signal_frame; /* a handler returns to it, and its caller is the code that the signal interrupted */
 };
 
 /* Returns struct unwound_frame, innermost first. `complete_ret` says whether the outermost was reached. */

@@ -24,6 +24,9 @@ static const struct abi mpich = {
     .thread_multiple = 3,
     .lock_exclusive = 234,
     .mode_nocheck = 1024,
+    .error_numbering = NUMBERING_MPICH,
+    .error_in_status = 17,
+    .error_pending = 18,
     .comm_world = 0x44000000,
     .comm_self = 0x44000001,
     .comm_null = 0x04000000,
@@ -49,6 +52,9 @@ static const struct abi standard = {
     .thread_multiple = 4096,
     .lock_exclusive = 301,
     .mode_nocheck = 1024,
+    .error_numbering = NUMBERING_STANDARD,
+    .error_in_status = 19,
+    .error_pending = 18,
     .comm_world = 0x101,
     .comm_self = 0x102,
     .comm_null = 0x100,
@@ -71,6 +77,9 @@ static const struct abi open_mpi = {
     .thread_multiple = 3,
     .lock_exclusive = 1,
     .mode_nocheck = 1,
+    .error_numbering = NUMBERING_OPEN_MPI,
+    .error_in_status = 18,
+    .error_pending = 19,
     .finished_request_mask = ~(word)0,
 };
 
@@ -125,7 +134,8 @@ static bool choose_abi(void *library)
         abi = open_mpi;
         find_open_mpi_handles(library);
     }
-    abi.finalizes_only_self = lookup_in(library, "ompi_mpi_comm_world") != NULL; /* under either ABI */
+    bool is_open_mpi = lookup_in(library, "ompi_mpi_comm_world") != NULL; /* under either ABI */
+    abi.finalizes_only_self = abi.codes_are_classes = is_open_mpi;
     abi.handle_mask = abi.handle_bytes == sizeof(uint32_t) ? UINT32_MAX : UINTPTR_MAX;
     return abi.handle_bytes != 0;
 }

@@ -2,6 +2,7 @@
  * these values from the library that the rank has loaded. */
 #pragma once
 
+#include "mpir/error_protocol.h"
 #include "mpir/recorder/compiler.h"
 
 #include <stdbool.h>
@@ -23,6 +24,9 @@ struct abi {
     int any_source, any_tag, proc_null;
     int thread_funneled, thread_serialized, thread_multiple;
     int lock_exclusive, mode_nocheck;
+    enum error_numbering error_numbering;
+    int error_in_status, error_pending;
+    bool codes_are_classes;
     word comm_world, comm_self, comm_null, request_null, type_null, group_null;
     word finished_request, finished_request_mask; /* the handles of operations that completed at once */
     word type_kind_mask; /* bits that every datatype's handle shares with type_null */

@@ -1,5 +1,6 @@
 #include "mpir/recorder/call.h"
 
+#include "mpir/recorder/errors.h"
 #include "mpir/recorder/intercept.h"
 #include "mpir/recorder/stack_switch_stub.h"
 #include "mpir/recorder/timing.h"
@@ -26,7 +27,7 @@ COLD static int call_in_place(const struct call *call)
                                          a[12], a[13]);
 }
 
-int call_next(const struct call *call)
+int call_next_unrecorded(const struct call *call)
 {
     struct entry_frame *frame = call->frame;
     struct call_copy copy;
@@ -49,6 +50,19 @@ int call_next(const struct call *call)
     for (int i = 0; i < slot_count; i++)
         slots[i] = originals[i];
     return result;
+}
+
+/* A fast path's site is the return address, which costs no register while MPI runs. */
+int call_next(const struct call *call)
+{
+    int result = call_next_unrecorded(call);
+    if (LIKELY(result == MPI_SUCCEEDED))
+        return MPI_SUCCEEDED;
+    bool has_statuses = HAS(call, requests) && HAS(call, count);
+    const int *done_count = POINTER(call, done_count);
+    return errors_note_failed_call(
+        result, call->spec->name, call->is_fast_path ? (uint64_t)call->frame->return_address : call->site,
+        has_statuses ? WORD(call, status) : 0, has_statuses ? INT(call, count) : 0, done_count);
 }
 
 /* Readers ignore the other fields while `call` is NULL, so it is set last. */

@@ -91,7 +91,8 @@ struct call_copy {
 
 struct call *call_copy(const struct call *call, struct call_copy *room);
 
-/* Calls the real MPI function. */
+/* Calls the real MPI function. The first is for a call that is not the program's, and notes no error. */
+int call_next_unrecorded(const struct call *call);
 int call_next(const struct call *call);
 
 /* Like call_next, but the thread's row shows the call while it lasts. */

@@ -64,13 +64,13 @@ NOINLINE int intercept(struct exported_call *entry, word *arguments, struct entr
     bool is_from_program =
         !call.is_nested || fortran_site || nested_is_from_callback(&call, &route, return_address);
     if (!is_from_program || !abi_is_known(route.mpi_init))
-        return call_next(&call);
+        return call_next_unrecorded(&call);
     /* A signal handler that interrupts the recorder must not wait for its lock, or add to a half-written
      * journal entry. */
     if (state_locked_by_caller() || (call.is_nested && journal_is_busy(call.thread)) ||
         (!call.thread && !(call.thread = threads_register()))) {
         state_set_flag(PROCESS_LOST_TRACK);
-        return call_next(&call);
+        return call_next_unrecorded(&call);
     }
     if (!fortran_site && pmpi_tool_contains(route.profiler, return_address))
         call.site = (uint64_t)pmpi_tool_caller(route.profiler, return_address);

@@ -12,6 +12,8 @@ libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/dlopen_wrapper.c \
 	mpir/recorder/dlsym_wrapper.c mpir/recorder/dlsym_wrapper.h \
 	mpir/recorder/elf_image.c mpir/recorder/elf_image.h \
+	mpir/error_protocol.h \
+	mpir/recorder/errors.c mpir/recorder/errors.h \
 	mpir/recorder/exit_record.c \
 	mpir/recorder/fastpath/clock.c mpir/recorder/fastpath/clock.h \
 	mpir/recorder/fortran.c mpir/recorder/fortran.h \
@@ -28,6 +30,7 @@ libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/next_symbol.c mpir/recorder/next_symbol.h \
 	mpir/recorder/user_callback_flag.c mpir/recorder/user_callback_flag.h \
 	mpir/recorder/pmpi_tools.c mpir/recorder/pmpi_tools.h \
+	mpir/recorder/python_hook.c mpir/recorder/python_hook.h \
 	mpir/recorder/symbol_lookup.c mpir/recorder/symbol_lookup.h \
 	mpir/recorder/symbol_names.c mpir/recorder/symbol_names.h \
 	mpir/recorder/timing.c mpir/recorder/timing.h \

@@ -5,6 +5,7 @@
 #include "common/subprocess.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 
 /* Slurm's exit status does not tell a job that is gone from any other failure, but its message does. */
 static void set_command_error(const char *program, char *message, GError **error)
@@ -151,4 +152,17 @@ GStrv slurm_expand_hosts(const char *list, double timeout, GError **error)
     g_autofree char *lines =
         run_command((const char *[]){ "scontrol", "show", "hostnames", list, NULL }, timeout, error);
     return lines ? g_strsplit(g_strstrip(lines), "\n", -1) : NULL;
+}
+
+const char *slurm_find_log(const char *id, double timeout)
+{
+    g_autofree char *text =
+        run_command((const char *[]){ "scontrol", "show", "job", id, NULL }, timeout, NULL);
+    g_autoptr(GRegex) fields = g_regex_new("^ +UserId=[^(]*\\((\\d+)\\)(?s:.*?)^ +StdErr=(/.*)$",
+                                           G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    struct stat status;
+    if (!text || !g_regex_match(fields, text, 0, &match) || stat(match_text(match, 2), &status) != 0)
+        return NULL;
+    return status.st_uid == (uid_t)match_number(match, 1) ? match_text(match, 2) : NULL;
 }

@@ -34,5 +34,8 @@ GArray *slurm_list_steps(const GArray *jobs, double timeout, GError **error);
 /* Returns the names in a host list such as node[1-3]. The caller frees them. */
 GStrv slurm_expand_hosts(const char *list, double timeout, GError **error);
 
+/* Returns the file that gets a batch job's error output, if it belongs to the job's user. Else NULL. */
+const char *slurm_find_log(const char *id, double timeout);
+
 /* Joins two host lists. The first may be NULL. */
 const char *slurm_join_hosts(const char *first, const char *second);

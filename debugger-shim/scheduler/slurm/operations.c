@@ -223,6 +223,13 @@ static char *format_launch_options(const char *id, const char *hosts, guint coun
         quoted_job, group ?: "", hosts, count, count);
 }
 
+static const char *find_log(const char *target, double timeout)
+{
+    const char *id = target + strlen(SLURM_TARGET);
+    g_autofree char *job = g_strndup(id, strspn(id, "0123456789_"));
+    return *job ? slurm_find_log(job, timeout) : NULL;
+}
+
 const struct scheduler slurm_scheduler = {
     .name = "slurm",
     .title = "Slurm",
@@ -233,6 +240,7 @@ const struct scheduler slurm_scheduler = {
     .resolve_launcher = resolve_launcher,
     .list_nodes = list_nodes,
     .has_ended = has_ended,
+    .find_log = find_log,
     .find_mpi_jobs = slurm_find_mpi_jobs,
     .launch_command = "srun",
     .format_launch_options = format_launch_options,

@@ -5,6 +5,7 @@
 #include "mpir/recorder/handlers/handlers.h"
 #include "mpir/recorder/hold_client.h"
 #include "mpir/recorder/intercomm_links.h"
+#include "mpir/recorder/python_hook.h"
 #include "mpir/recorder/symbol_lookup.h"
 #include "mpir/recorder/user_callback_flag.h"
 
@@ -46,6 +47,7 @@ static int start(const struct call *call)
     if (first) {
         allow_debuggers();
         hold_client_wait(HOLD_IN_INIT, 0);
+        python_hook_install();
         recorder_state.row.main_thread = call->thread->row.tid;
         recorder_state.row.phase = PHASE_IN_INIT;
     }

@@ -1,0 +1,140 @@
+#include "collect/errors/cxx_globals.h"
+
+#include "common/foreach.h"
+#include "target/core.h"
+#include "target/symbols.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { CODE_BYTES = 64, WORD = sizeof(uint64_t) };
+
+static uint64_t word_at(struct process *process, uint64_t address)
+{
+    uint64_t word;
+    return process_read(process, address, &word, sizeof word) ? word : 0;
+}
+
+/* Only a stopped thread shows its %fs. But the kernel tells where any thread's list of robust mutexes is,
+ * which glibc keeps in the thread's descriptor. That begins at the thread pointer, and twice holds its own
+ * address. */
+static uint64_t thread_pointer(struct process *process, pid_t tid)
+{
+    enum { ALIGNMENT = 32, USUAL_OFFSET = 0x2e0, MAX_OFFSET = 0x800 };
+    if (process_core(process)) {
+        FOR_EACH (const struct core_thread, thread, process_core(process)->threads)
+            if (thread->tid == tid)
+                return thread->pointer;
+        return 0;
+    }
+    uint64_t list = 0, words[3];
+    size_t size;
+    if (syscall(SYS_get_robust_list, tid, &list, &size) != 0 || !list)
+        return 0;
+    for (uint64_t offset = USUAL_OFFSET; offset < USUAL_OFFSET + MAX_OFFSET; offset += ALIGNMENT) {
+        uint64_t at = (list & -ALIGNMENT) - offset % MAX_OFFSET;
+        if (process_read(process, at, words, sizeof words) && words[0] == at && words[2] == at)
+            return at;
+    }
+    return 0;
+}
+
+/* `index` is the address of a module's number and an offset in its block, as __tls_get_addr takes them. */
+static uint64_t dynamic_address(struct process *process, uint64_t pointer, uint64_t index)
+{
+    uint64_t vector = word_at(process, pointer + WORD), module = word_at(process, index);
+    if (module == 0 || module > word_at(process, vector - 2 * WORD))
+        return 0;
+    uint64_t block = word_at(process, vector + module * 2 * WORD);
+    return block && block != UINT64_MAX ? block + word_at(process, index + WORD) : 0;
+}
+
+/* A descriptor's argument is a negative offset from the thread pointer, or the address of an index. */
+static uint64_t described_address(struct process *process, uint64_t pointer, uint64_t descriptor)
+{
+    int64_t argument = (int64_t)word_at(process, descriptor + WORD);
+    return argument < 0 ? pointer + argument : dynamic_address(process, pointer, argument);
+}
+
+/* The instructions that compilers and linkers make of that function. */
+enum action { SKIP, RETURN, USE_INDEX, USE_DESCRIPTOR, USE_POINTER, ADD };
+
+static const struct instruction {
+    const char *start;
+    size_t start_bytes, operand_bytes;
+    enum action action;
+} instructions[] = {
+#define INSTRUCTION(start, operand_bytes, action) \
+    { \
+        start, sizeof(start) - 1, operand_bytes, action \
+    }
+    INSTRUCTION("\xf3\x0f\x1e\xfa", 0, SKIP), /* endbr64 */
+    INSTRUCTION("\x48\x83\xec", 1, SKIP), /* sub $n, %rsp */
+    INSTRUCTION("\x48\x83\xc4", 1, SKIP), /* add $n, %rsp */
+    INSTRUCTION("\x48\x89\xe5", 0, SKIP), /* mov %rsp, %rbp */
+    INSTRUCTION("\x50", 0, SKIP), /* push %rax */
+    INSTRUCTION("\x55", 0, SKIP), /* push %rbp */
+    INSTRUCTION("\x59", 0, SKIP), /* pop %rcx */
+    INSTRUCTION("\x5a", 0, SKIP), /* pop %rdx */
+    INSTRUCTION("\x5d", 0, SKIP), /* pop %rbp */
+    INSTRUCTION("\x66", 0, SKIP), /* padding */
+    INSTRUCTION("\xe8", 4, SKIP), /* call __tls_get_addr */
+    INSTRUCTION("\x48\xe8", 4, SKIP),
+    INSTRUCTION("\x67\xe8", 4, SKIP),
+    INSTRUCTION("\xff\x15", 4, SKIP),
+    INSTRUCTION("\xff\x10", 0, SKIP), /* call *(%rax), for a descriptor */
+    INSTRUCTION("\x64\x48\x03\x04\x25", 4, SKIP), /* add %fs:0, %rax, after that */
+    INSTRUCTION("\x48\x8d\x3d", 4, USE_INDEX), /* lea index(%rip), %rdi */
+    INSTRUCTION("\x48\x8d\x05", 4, USE_DESCRIPTOR), /* lea descriptor(%rip), %rax */
+    INSTRUCTION("\x64\x48\x8b\x04\x25", 4, USE_POINTER), /* mov %fs:0, %rax */
+    INSTRUCTION("\x48\x05", 4, ADD), /* add $n, %rax */
+    INSTRUCTION("\x48\x8d\x80", 4, ADD), /* lea n(%rax), %rax */
+    INSTRUCTION("\xc3", 0, RETURN),
+#undef INSTRUCTION
+};
+
+static const struct instruction *decode(const uint8_t *code, size_t size)
+{
+    for (const struct instruction *known = instructions; known < instructions + G_N_ELEMENTS(instructions);
+         known++)
+        if (size >= known->start_bytes + known->operand_bytes &&
+            memcmp(code, known->start, known->start_bytes) == 0)
+            return known;
+    return NULL;
+}
+
+/* Returns what the function would, or 0 if it has any other instruction. */
+static uint64_t evaluate(struct process *process, uint64_t function, uint64_t pointer)
+{
+    uint8_t code[CODE_BYTES];
+    if (!pointer || !process_read(process, function, code, sizeof code))
+        return 0;
+    uint64_t result = 0;
+    size_t at = 0;
+    for (const struct instruction *known; (known = decode(code + at, sizeof code - at));) {
+        int32_t operand = 0;
+        memcpy(&operand, code + at + known->start_bytes, known->operand_bytes);
+        at += known->start_bytes + known->operand_bytes;
+        if (known->action == RETURN)
+            return result;
+        if (known->action == USE_INDEX)
+            result = dynamic_address(process, pointer, function + at + operand);
+        else if (known->action == USE_DESCRIPTOR)
+            result = described_address(process, pointer, function + at + operand);
+        else if (known->action == USE_POINTER)
+            result = pointer;
+        else if (known->action == ADD && result)
+            result += operand;
+    }
+    return 0;
+}
+
+bool cxx_globals_read(struct process *process, const struct module *module, pid_t tid,
+                      struct cxx_globals *ret)
+{
+    uint64_t function;
+    if (!symbols_find(module->binary, "__cxa_get_globals", &function))
+        return false;
+    uint64_t address = evaluate(process, module->bias + function, thread_pointer(process, tid));
+    return address && process_read(process, address, ret, sizeof *ret);
+}

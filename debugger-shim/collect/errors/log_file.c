@@ -1,0 +1,164 @@
+#include "collect/errors/log_file.h"
+
+#include "common/foreach.h"
+#include "common/procfs.h"
+#include "snapshot/snapshot.h"
+
+#include <fcntl.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { MAX_LOG_BYTES = 1 << 20, MAX_ANCESTORS = 16 };
+
+/* The shell that opens a log, and wrappers such as `timeout`, start this shortly before the launcher. */
+#define START_UP_NS SECONDS
+
+void log_file_clear(struct log_file *log)
+{
+    if (log->text)
+        g_string_free(g_steal_pointer(&log->text), TRUE);
+}
+
+/* O_PATH opens nothing, so a file that has meanwhile become a pipe or a device is left alone. */
+static int open_regular(const char *path, struct stat *status_ret)
+{
+    int handle = open(path, O_PATH | O_CLOEXEC);
+    if (handle < 0)
+        return -1;
+    g_autofree char *own = g_strdup_printf("/proc/self/fd/%d", handle);
+    bool is_regular = fstat(handle, status_ret) == 0 && S_ISREG(status_ret->st_mode);
+    int file = is_regular ? open(own, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    close(handle);
+    return file;
+}
+
+GString *log_file_read_end(const char *path, size_t max, struct stat *status_ret)
+{
+    int file = open_regular(path, status_ret);
+    if (file < 0)
+        return NULL;
+    size_t size = MIN((size_t)status_ret->st_size, max);
+    GString *text = g_string_set_size(g_string_new(NULL), size);
+    ssize_t count = size ? pread(file, text->str, size, status_ret->st_size - (off_t)size) : 0;
+    close(file);
+    return g_string_truncate(text, MAX(count, 0));
+}
+
+struct log_file log_file_at(const char *path)
+{
+    return (struct log_file){ g_intern_string(path),
+                              log_file_read_end(path, MAX_LOG_BYTES, &(struct stat){ 0 }),
+                              .may_be_shared = true };
+}
+
+static uint64_t start_of(pid_t pid)
+{
+    struct timespec now, since_boot;
+    clock_gettime(CLOCK_REALTIME, &now);
+    clock_gettime(CLOCK_BOOTTIME, &since_boot);
+    return timespec_ns(now) - timespec_ns(since_boot) +
+           (procfs_stat(pid).start_ticks + 1) * (SECONDS / sysconf(_SC_CLK_TCK));
+}
+
+static char *path_of(pid_t pid, int fd)
+{
+    return g_strdup_printf("/proc/%d/fd/%d", pid, fd);
+}
+
+/* The mode is 0 on failure. */
+static struct stat status_of(pid_t pid, int fd)
+{
+    g_autofree char *path = path_of(pid, fd);
+    struct stat status;
+    return stat(path, &status) == 0 ? status : (struct stat){ 0 };
+}
+
+static bool is_same_file(struct stat a, struct stat b)
+{
+    return a.st_mode && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+/* Such as a batch script, which may have run other jobs into it. Only links are read, since a process's other
+ * files may be on a file system that hangs. */
+static bool is_held_by_older_ancestor(pid_t pid, const char *name, uint64_t started_ns)
+{
+    for (int i = 0; i < MAX_ANCESTORS && pid > 1; i++, pid = procfs_stat(pid).parent) {
+        g_autoptr(GArray) fds = start_of(pid) + START_UP_NS < started_ns ? procfs_fds(pid) : NULL;
+        FOR_EACH (const int, fd, fds) {
+            g_autofree char *link = g_strdup_printf("fd/%d", *fd);
+            g_autofree char *target = procfs_read_link(pid, link);
+            if (g_strcmp0(target, name) == 0)
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool was_created_for(const char *path, uint64_t started_ns)
+{
+    struct statx status;
+    return statx(AT_FDCWD, path, 0, STATX_BTIME, &status) == 0 && (status.stx_mask & STATX_BTIME) &&
+           status.stx_btime.tv_sec * SECONDS + status.stx_btime.tv_nsec + START_UP_NS >= started_ns;
+}
+
+/* A file that has not been written since the job started has nothing of this run. */
+static struct log_file read_log(pid_t holder, int fd, uint64_t started_ns)
+{
+    g_autofree char *path = path_of(holder, fd), *name = g_file_read_link(path, NULL);
+    struct stat status;
+    struct log_file log = { g_intern_string(name),
+                            name ? log_file_read_end(path, MAX_LOG_BYTES, &status) : NULL, started_ns,
+                            .may_be_shared = procfs_file_flags(holder, fd) & O_APPEND };
+    if (log.text && timespec_ns(status.st_mtim) < started_ns)
+        log_file_clear(&log);
+    log.is_of_this_run =
+        log.text && (was_created_for(path, started_ns) ||
+                     (!log.may_be_shared && !is_held_by_older_ancestor(holder, name, started_ns)));
+    return log;
+}
+
+struct log_file log_file_of_process(pid_t pid)
+{
+    return read_log(pid, STDERR_FILENO, start_of(pid));
+}
+
+static pid_t find_tee(struct stat pipe)
+{
+    g_autoptr(GArray) pids = procfs_processes();
+    FOR_EACH (const pid_t, pid, pids)
+        if (g_str_equal(procfs_stat(*pid).name, "tee") && is_same_file(status_of(*pid, STDIN_FILENO), pipe))
+            return *pid;
+    return 0;
+}
+
+static struct log_file log_of_tee(pid_t tee, uint64_t started_ns)
+{
+    g_autoptr(GArray) fds = procfs_fds(tee);
+    for (guint i = fds->len; i > 0; i--) {
+        int fd = g_array_index(fds, int, i - 1);
+        if (fd > STDERR_FILENO && S_ISREG(status_of(tee, fd).st_mode)) {
+            struct log_file log = read_log(tee, fd, started_ns);
+            log.is_of_this_run &= start_of(tee) + START_UP_NS >= started_ns;
+            return log;
+        }
+    }
+    return (struct log_file){ 0 };
+}
+
+struct log_file log_file_of_launcher(pid_t pid)
+{
+    uint64_t started_ns = start_of(pid);
+    struct stat searched = { 0 };
+    for (int i = 0; i < MAX_ANCESTORS && pid > 1; i++, pid = procfs_stat(pid).parent) {
+        struct stat status = status_of(pid, STDERR_FILENO);
+        if (S_ISREG(status.st_mode))
+            return read_log(pid, STDERR_FILENO, started_ns);
+        if (!S_ISFIFO(status.st_mode) && !S_ISSOCK(status.st_mode))
+            break;
+        pid_t tee = S_ISFIFO(status.st_mode) && !is_same_file(status, searched) ? find_tee(status) : 0;
+        if (tee)
+            return log_of_tee(tee, started_ns);
+        searched = status;
+    }
+    return (struct log_file){ 0 };
+}
