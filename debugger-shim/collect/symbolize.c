@@ -4,8 +4,10 @@
 #include "python/locations.h"
 #include "python/methods.h"
 #include "python/place_frames.h"
+#include "snapshot/library.h"
 #include "snapshot/schema.h"
 #include "target/callee.h"
+#include "target/demangle.h"
 #include "target/line_info.h"
 #include "target/unwind.h"
 
@@ -21,7 +23,7 @@ struct code_locations {
     uint64_t first;
     size_t count;
     bool knows_callee;
-    const struct location *callee; /* the MPI function that it calls, or NULL */
+    struct callee callee;
 };
 
 struct symbolizer *symbolizer_new(struct snapshot *snapshot)
@@ -76,27 +78,41 @@ static struct code_locations *look_up(struct symbolizer *symbolizer, struct code
     return code;
 }
 
-/* Returns a substitute for the frame of an MPI function that ended with a tail call, or NULL if none is
- * missing. */
-static const struct location *find_elided_mpi_frame(struct symbolizer *symbolizer,
-                                                    const struct location *inner,
-                                                    struct code_locations *caller)
+/* Returns the location of a function that the user called and that ended with a tail call, or none. A
+ * function of the same binary counts only if it is known as a library's. */
+static struct location elided_library_frame(const struct location *inner, const struct callee *callee)
 {
-    if (inner->owner != OWNER_MPI ||
-        snapshot_location(symbolizer->snapshot, caller->first)->owner != OWNER_PROGRAM ||
-        mpi_public_name(inner->function))
+    struct location location = { .function = demangle(callee->name), .owner = OWNER_PROGRAM };
+    bool is_missing = g_strcmp0(location.function, inner->function) != 0 &&
+                      g_ascii_strncasecmp(callee->name, "mpi", 3) != 0 && !mpi_public_name(callee->name) &&
+                      (callee->is_imported || location_library(&location));
+    return is_missing ? location : (struct location){ 0 };
+}
+
+/* Returns a substitute for the frame of an MPI or library function that ended with a tail call, or NULL if
+ * none is missing. */
+static const struct location *find_elided_frame(struct symbolizer *symbolizer, const struct location *inner,
+                                                struct code_locations *caller)
+{
+    const struct location *outer = snapshot_location(symbolizer->snapshot, caller->first);
+    bool lacks_mpi_name =
+        inner->owner == OWNER_MPI && outer->owner == OWNER_PROGRAM && !mpi_public_name(inner->function);
+    bool leaves_user_code =
+        (inner->owner == OWNER_MPI || inner->owner == OWNER_RECORDER || location_library(inner)) &&
+        location_is_user_code(outer);
+    if (!lacks_mpi_name && !leaves_user_code)
         return NULL;
-    if (!caller->knows_callee) {
-        struct location location = { .function = mpi_public_name(callee_of(caller->address)),
-                                     .module = inner->module,
-                                     .owner = OWNER_MPI };
-        caller->knows_callee = true;
-        caller->callee = location.function
-                             ? snapshot_location(symbolizer->snapshot,
-                                                 snapshot_add_location(symbolizer->snapshot, location))
+    if (!caller->knows_callee)
+        caller->callee = callee_of(caller->address);
+    caller->knows_callee = true;
+    struct location location = { .function = lacks_mpi_name ? mpi_public_name(caller->callee.name) : NULL,
+                                 .module = inner->module,
+                                 .owner = OWNER_MPI };
+    if (!location.function && leaves_user_code && caller->callee.name)
+        location = elided_library_frame(inner, &caller->callee);
+    return location.function ? snapshot_location(symbolizer->snapshot,
+                                                 snapshot_intern_location(symbolizer->snapshot, location))
                              : NULL;
-    }
-    return caller->callee;
 }
 
 static void add_native_frames(struct symbolizer *symbolizer, const struct native_stack *native, size_t first,
@@ -105,7 +121,7 @@ static void add_native_frames(struct symbolizer *symbolizer, const struct native
     for (size_t index = first; index < end; index++) {
         struct code_locations *code = look_up(symbolizer, native_frame(native, index)->code);
         const struct location *elided =
-            frames->len > 0 ? find_elided_mpi_frame(symbolizer, frames->pdata[frames->len - 1], code) : NULL;
+            frames->len > 0 ? find_elided_frame(symbolizer, frames->pdata[frames->len - 1], code) : NULL;
         if (elided)
             g_ptr_array_add(frames, (void *)elided);
         for (size_t i = 0; i < code->count; i++)

@@ -8,6 +8,7 @@
 struct library_collective {
     struct collective *collective;
     const struct wait *first;
+    const struct dependency *message; /* of the first wait */
     rankset *awaited; /* by their messages */
     rankset *took_part; /* ranks that are known to have made the call, though they may have left it */
     GHashTable *seen; /* the sets that `awaited` already has */
@@ -26,8 +27,9 @@ static void library_collective_free(void *data)
 
 static bool is_private_message(const struct wait *wait, const struct dependency *dep)
 {
-    return private_comms_is_python_reduction(wait) ? dep_is_p2p(dep) || dep->kind == DEP_COLLECTIVE
-                                                   : wait->library->is_collective && dep_is_p2p(dep);
+    return private_comms_is_python_reduction(wait)
+               ? dep_is_p2p(dep) || dep->kind == DEP_COLLECTIVE || (dep->kind == DEP_UNKNOWN && dep->awaited)
+               : wait->library->is_collective && dep_is_p2p(dep);
 }
 
 static int relevance(const struct wait_state *state, const struct dependency *dep)
@@ -52,28 +54,51 @@ static void add_members(struct wait_state *state, const struct dependency *dep, 
         const struct member_list *list = index_members(state->index, dep->rank, dep->context);
         rankset_add_all(members, list->sides[0]);
         rankset_add_all(members, list->sides[1]);
-    } else if (comm) {
+    } else if (comm && dep->comm_name) {
         index_add_comm_members(comm, members);
+    } else {
+        rankset_add_all(members, wait_state_world(state, dep->rank));
     }
 }
 
-static struct library_collective *find_call(struct wait_state *state, GHashTable *calls, GPtrArray *in_order,
+/* The tables of the calls that have been found. */
+struct library_collectives {
+    GPtrArray *in_order;
+    GHashTable *by_comm; /* and by name */
+    GHashTable *first_by_name;
+};
+
+static bool names_comm(const struct dependency *dep)
+{
+    return dep->context || dep->comm_name;
+}
+
+/* Without the recorder, the queues may not show a rank's communicator. It then joins the others that are in
+ * such a call or, as in any collective, is taken to be on its world. */
+static struct library_collective *find_call(struct wait_state *state, struct library_collectives *calls,
                                             const struct wait *wait, const struct dependency *message)
 {
-    struct library_collective *call = hash3_get(calls, message->comm_id, (intptr_t)wait->library_call, 0);
-    if (!call) {
-        call = g_new(struct library_collective, 1);
-        *call = (struct library_collective){ collective_new_of_library(state, message->comm_id,
-                                                                       wait->library_call),
-                                             wait,
-                                             rankset_new(),
-                                             rankset_new(),
-                                             g_hash_table_new(NULL, NULL),
-                                             g_ptr_array_new() };
-        add_members(state, message, call->collective->members);
-        hash3_set(calls, message->comm_id, (intptr_t)wait->library_call, 0, call);
-        g_ptr_array_add(in_order, call);
-    }
+    const char *name = wait->library_call;
+    struct library_collective *call = g_hash_table_lookup(calls->first_by_name, name);
+    if (!names_comm(message) && call && rankset_has(call->collective->members, message->rank))
+        return call;
+    uint64_t id = names_comm(message) ? message->comm_id : (uintptr_t)wait_state_world(state, message->rank);
+    call = hash3_get(calls->by_comm, id, (intptr_t)name, 0);
+    if (call)
+        return call;
+    call = g_new(struct library_collective, 1);
+    *call = (struct library_collective){ collective_new_of_library(state, id, name),
+                                         wait,
+                                         message,
+                                         rankset_new(),
+                                         rankset_new(),
+                                         g_hash_table_new(NULL, NULL),
+                                         g_ptr_array_new() };
+    add_members(state, message, call->collective->members);
+    hash3_set(calls->by_comm, id, (intptr_t)name, 0, call);
+    g_ptr_array_add(calls->in_order, call);
+    if (!g_hash_table_contains(calls->first_by_name, name))
+        g_hash_table_insert(calls->first_by_name, (void *)name, call);
     return call;
 }
 
@@ -100,7 +125,7 @@ static void add_wait(const struct wait_state *state, struct library_collective *
                      int rank)
 {
     g_ptr_array_add(call->waits, wait);
-    rankset_add(call->collective->inside, rank);
+    rankset_append_unsorted(call->collective->inside, rank);
     FOR_EACH (const struct dependency, dep, wait->mpi_deps) {
         if (!is_private_message(wait, dep) || !dep_is_blocked(dep))
             continue;
@@ -117,13 +142,13 @@ static void add_wait(const struct wait_state *state, struct library_collective *
 static void find_absent(struct library_collective *call)
 {
     struct collective *collective = call->collective;
+    rankset_normalize(collective->inside);
     rankset_normalize(call->awaited);
     rankset_normalize(call->took_part);
     rankset_add_all(collective->members, collective->inside);
-    rankset_add_all(collective->members, call->awaited);
     g_autoptr(rankset) outside = rankset_new();
     rankset_add_difference(outside, collective->members, collective->inside);
-    rankset_add_difference(collective->absent, call->awaited, collective->inside);
+    rankset_add_common(collective->absent, outside, call->awaited);
     g_autoptr(rankset) left = rankset_new();
     rankset_add_difference(left, call->took_part, collective->absent);
     rankset_add_difference(collective->missing, outside, left);
@@ -136,13 +161,17 @@ static void find_absent(struct library_collective *call)
     }
 }
 
-static void replace_messages(struct wait_state *state, struct collective *collective, struct wait *wait)
+static void replace_messages(struct wait_state *state, const struct library_collective *found,
+                             struct wait *wait)
 {
+    struct collective *collective = found->collective;
     const struct dependency *message = leading_message(state, wait);
     struct dependency call = *message;
     call.kind = DEP_COLLECTIVE;
     call.call = wait->library_call ?: wait->call;
     call.collective = collective;
+    call.comm_id = found->message->comm_id;
+    call.comm_name = found->message->comm_name;
     call.peer = call.tag = RECORD_NONE;
     call.bytes = -1;
     if (dep_is_blocked(message) && collective->absent->len > 0)
@@ -158,7 +187,8 @@ static void rename_dependency(struct wait_state *state, const struct wait *wait,
 {
     if (dep->kind != DEP_COLLECTIVE)
         return;
-    private_comms_rename(state, dep);
+    if (private_comms_rename(state, dep))
+        dep->call = wait->library_call ?: dep->call;
     if (!library_is_mpi4py(wait->library) || !wait->library_call ||
         g_strcmp0(dep->call, "MPI_Comm_dup") != 0 || g_ascii_isupper(wait->library_call[0]))
         return;
@@ -169,21 +199,28 @@ static void rename_dependency(struct wait_state *state, const struct wait *wait,
     dep->call = wait->library_call;
 }
 
-void library_collectives_replace_messages(struct wait_state *state)
+static void add_waits(struct wait_state *state, struct library_collectives *calls, bool with_comm)
 {
-    g_autoptr(GHashTable) calls = hash3_new(NULL);
-    g_autoptr(GPtrArray) in_order = g_ptr_array_new_with_free_func(library_collective_free);
     for (int rank = 0; rank < state->size; rank++) {
         FOR_EACH (struct wait, wait, state->ranks[rank].waits) {
             const struct dependency *message = leading_message(state, wait);
-            if (message)
-                add_wait(state, find_call(state, calls, in_order, wait, message), wait, rank);
+            if (message && names_comm(message) == with_comm)
+                add_wait(state, find_call(state, calls, wait, message), wait, rank);
         }
     }
+}
+
+void library_collectives_replace_messages(struct wait_state *state)
+{
+    g_autoptr(GPtrArray) in_order = g_ptr_array_new_with_free_func(library_collective_free);
+    g_autoptr(GHashTable) by_comm = hash3_new(NULL), first_by_name = g_hash_table_new(NULL, NULL);
+    struct library_collectives calls = { in_order, by_comm, first_by_name };
+    add_waits(state, &calls, true);
+    add_waits(state, &calls, false);
     FOR_EACH_PTR (struct library_collective, call, in_order) {
         find_absent(call);
         FOR_EACH_PTR (struct wait, wait, call->waits)
-            replace_messages(state, call->collective, wait);
+            replace_messages(state, call, wait);
     }
     for (int rank = 0; rank < state->size; rank++)
         FOR_EACH (const struct wait, wait, state->ranks[rank].waits)

@@ -16,6 +16,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/diagnose/locks.c debugger-shim/diagnose/locks.h \
 	debugger-shim/diagnose/match.c debugger-shim/diagnose/match.h \
 	debugger-shim/diagnose/private_comms.c debugger-shim/diagnose/private_comms.h \
+	debugger-shim/diagnose/python_pool.c debugger-shim/diagnose/python_pool.h \
 	debugger-shim/diagnose/threads.c debugger-shim/diagnose/threads.h \
 	debugger-shim/diagnose/unreceived.c debugger-shim/diagnose/unreceived.h \
 	debugger-shim/diagnose/wait_graph.c debugger-shim/diagnose/wait_graph.h \

@@ -108,11 +108,11 @@ static void seek_among_listed(const struct wait_state *state, const struct depen
     }
 }
 
-void private_comms_rename(struct wait_state *state, struct dependency *dep)
+bool private_comms_rename(struct wait_state *state, struct dependency *dep)
 {
     struct origin *origin = g_hash_table_lookup(state->private_comms, GSIZE_TO_POINTER(dep->comm_id));
     if (!origin)
-        return;
+        return false;
     if (!origin->was_sought && dep->context)
         seek_among_recorded(state, dep, origin);
     else if (!origin->was_sought)
@@ -121,8 +121,9 @@ void private_comms_rename(struct wait_state *state, struct dependency *dep)
     const struct record_context *context = index_context(state->index, dep->rank, origin->id);
     const struct queue_comm *listed = index_listed_comm(state->index, dep->rank, origin->id);
     if (!origin->is_known || (dep->context ? !context : !listed))
-        return;
+        return false;
     dep->comm_id = origin->id;
     dep->comm_name = dep->context ? NULL : listed->name;
     dep->context = dep->context ? context : NULL;
+    return true;
 }

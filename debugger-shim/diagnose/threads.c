@@ -1,5 +1,6 @@
 #include "diagnose/threads.h"
 
+#include "diagnose/python_pool.h"
 #include "snapshot/call_kinds.h"
 
 #include <fnmatch.h>
@@ -45,11 +46,13 @@ static const struct location *call_location(const struct wait_state *state, cons
 static void add_wait(struct rank_state *rank_state, struct wait wait)
 {
     struct library_call written = stack_library_call(wait.thread->stack);
-    /* Between two polls of its own, the program may be in any other call. */
+    /* Between two polls, the program may be in any other call. */
     if (stack_is_in_mpi(wait.thread->stack) || (written.library && written.library->is_collective)) {
         wait.library_call = written.name;
         wait.library = written.library;
     }
+    if (python_pool_is_polling(wait.thread))
+        wait.library_call = PYTHON_POOL_CALL;
     wait.deps = g_array_new(FALSE, FALSE, sizeof(struct dependency));
     wait.mpi_deps = g_array_ref(wait.deps);
     g_array_append_val(rank_state->waits, wait);
@@ -150,7 +153,13 @@ static void find_recorded_waits(struct wait_state *state, int i)
 
 static void find_waits_in_stacks(struct wait_state *state, int i)
 {
-    FOR_EACH (const struct thread, thread, snapshot_rank(state->snapshot, i)->threads) {
+    const struct rank *rank = snapshot_rank(state->snapshot, i);
+    FOR_EACH (const struct thread, thread, rank->threads) {
+        if (python_pool_is_polling(thread)) {
+            if (!python_pool_rank_is_busy(rank))
+                add_wait(&state->ranks[i], (struct wait){ thread, .mode = WAITS_BY_POLLING });
+            continue;
+        }
         if (!stack_is_in_mpi(thread->stack) || stack_is_mpi_helper(thread->stack))
             continue;
         const char *call = stack_mpi_call(thread->stack);

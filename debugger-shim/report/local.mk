@@ -13,6 +13,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/report/options.h \
 	debugger-shim/report/source_files.c debugger-shim/report/source_files.h \
 	debugger-shim/report/select_values.c \
+	debugger-shim/report/shown_frames.c debugger-shim/report/shown_frames.h \
 	debugger-shim/report/stack_tree.c debugger-shim/report/stack_tree.h \
 	debugger-shim/report/table.c debugger-shim/report/table.h \
 	debugger-shim/report/unreachable_nodes.c debugger-shim/report/unreachable_nodes.h \

@@ -4,7 +4,7 @@
 #include "report/options.h"
 
 struct stack_node {
-    struct location location; /* for collapsed MPI frames, only `function` is set: the MPI call */
+    struct location location; /* see shown_frames.h; for MPI's frames, only `function` is set: the call */
     rankset *ranks;
     size_t threads;
     GPtrArray *callees; /* of struct stack_node, by their first rank */

@@ -159,32 +159,48 @@ const char *library_written_name(const char *function)
     return g_intern_string(name->str);
 }
 
-/* Between a line of Python and the library lie the interpreter's frames, glue code and built-in functions
- * such as next. A profiler's MPI_Recv is no library call. */
-static bool may_be_written(const struct location *frame, const struct location *caller)
+/* Between a line of Python and the library lie the interpreter's frames, decorators and built-in functions
+ * such as next. */
+static bool is_python_glue(const struct location *frame)
 {
-    if (caller->is_python || location_interpreter(caller))
-        return frame->is_python ? location_library(frame) || !location_interpreter(frame)
-                                : location_library(frame) && !location_interpreter(frame);
-    return !mpi_public_name(frame->function);
+    if (!frame->is_python)
+        return !location_library(frame) || location_interpreter(frame);
+    return (location_interpreter(frame) && !location_library(frame)) ||
+           g_strcmp0(frame->function, "wrapper") == 0 || g_strcmp0(frame->function, "__exit__") == 0;
+}
+
+const struct location *stack_library_entry(const struct stack *stack, size_t first, size_t caller)
+{
+    bool from_python = caller < stack->depth &&
+                       (stack->frames[caller]->is_python || location_interpreter(stack->frames[caller]));
+    bool is_in_special_method = false;
+    for (size_t i = caller; i-- > first;) {
+        const struct location *frame = stack->frames[i];
+        /* A profiler's MPI_Recv is no library call. */
+        if (frame->owner != OWNER_PROGRAM || mpi_public_name(frame->function) ||
+            (from_python && is_python_glue(frame)))
+            continue;
+        bool has_name = library_written_name(frame->function) != NULL;
+        /* The helpers of a method such as __init__ say less than the C function that it ends in. */
+        is_in_special_method |= frame->is_python && !has_name;
+        if (has_name && !(frame->is_python && is_in_special_method))
+            return frame;
+    }
+    return NULL;
 }
 
 struct library_call stack_library_call(const struct stack *stack)
 {
     const struct location *user = stack_user_location(stack);
-    size_t depth = 0;
-    while (user && stack->frames[depth] != user)
-        depth++;
+    if (!user)
+        return (struct library_call){ 0 };
     struct library_call call = { 0 };
-    while (depth-- > 0) {
-        const struct location *frame = stack->frames[depth];
-        if (frame->owner != OWNER_PROGRAM)
-            continue;
-        const struct library *library = location_library(frame);
-        if (!call.library && library && library->help)
-            call.library = library;
-        if (!call.name && may_be_written(frame, user))
-            call.name = library_written_name(frame->function);
+    size_t caller = 0;
+    for (; stack->frames[caller] != user; caller++) {
+        const struct library *library = location_library(stack->frames[caller]);
+        call.library = library && library->help ? library : call.library;
     }
+    const struct location *entry = stack_library_entry(stack, 0, caller);
+    call.name = entry ? library_written_name(entry->function) : NULL;
     return call;
 }

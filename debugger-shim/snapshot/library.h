@@ -27,6 +27,9 @@ struct library_call {
 /* Returns the call that the thread is in at stack_user_location(). */
 struct library_call stack_library_call(const struct stack *stack);
 
+/* Returns the frame, from `first` up to `caller`, of the function that the caller's line names, or NULL. */
+const struct location *stack_library_entry(const struct stack *stack, size_t first, size_t caller);
+
 /* Returns the name of a library's function as a program spells it, such as nf90_close for netcdf::nf90_close.
  * Returns NULL for one that no program calls by name, such as __exit__. */
 const char *library_written_name(const char *function);

@@ -139,7 +139,7 @@ bool location_is_same_line(const struct location *a, const struct location *b)
 
 const struct location *stack_user_location(const struct stack *stack)
 {
-    const struct location *innermost = NULL, *outside_libraries = NULL;
+    const struct location *innermost = NULL, *outside_libraries = NULL, *python_line = NULL;
     for (size_t i = 0; stack && i < stack->depth; i++) {
         const struct location *frame = stack->frames[i];
         if (location_is_user_line(frame))
@@ -147,10 +147,11 @@ const struct location *stack_user_location(const struct stack *stack)
         if (!is_place_in_program(frame))
             continue;
         innermost = innermost ?: frame;
+        python_line = python_line ?: frame->is_python ? frame : NULL;
         if (!outside_libraries && !location_library(frame))
             outside_libraries = frame;
     }
-    return outside_libraries ?: innermost;
+    return python_line ?: outside_libraries ?: innermost;
 }
 
 bool stack_has_callback(const struct stack *stack)

@@ -53,6 +53,6 @@ bool location_is_user_line(const struct location *location);
 /* Compares the addresses if there are no source lines. Either may be NULL. */
 bool location_is_same_line(const struct location *a, const struct location *b);
 
-/* Returns the innermost line of the user's code. Without one, it returns the innermost frame of the program,
- * outside the libraries if possible, or else NULL. */
+/* Returns the innermost line of the user's code, else of any Python code. Without one, it returns the
+ * innermost frame of the program, outside the libraries if possible, or else NULL. */
 const struct location *stack_user_location(const struct stack *stack);

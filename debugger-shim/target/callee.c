@@ -1,11 +1,14 @@
 #include "target/callee.h"
 
 #include "target/binary_private.h"
+#include "target/symbols.h"
 
 #include <gelf.h>
 #include <string.h>
 
 enum { DISPLACEMENT_BYTES = 4 };
+
+static const char direct_call[] = "\xe8", indirect_call[] = "\xff\x15";
 
 static const char *code_at(const struct binary *binary, uint64_t address, size_t size)
 {
@@ -36,7 +39,6 @@ static uint64_t operand_of(const struct binary *binary, uint64_t address, const 
 /* The slot of the global offset table that the call goes through, directly or by a stub. */
 static uint64_t slot_of(struct code_address call)
 {
-    static const char direct_call[] = "\xe8", indirect_call[] = "\xff\x15";
     static const char *const stub_jumps[] = { "\xff\x25", "\xf3\x0f\x1e\xfa\xff\x25",
                                               "\xf3\x0f\x1e\xfa\xf2\xff\x25" };
     uint64_t displacement = call.offset + 1 - DISPLACEMENT_BYTES;
@@ -57,9 +59,9 @@ static const char *symbol_name(Elf *elf, size_t table, size_t index)
     return found ? elf_strptr(elf, header.sh_link, symbol.st_name) : NULL;
 }
 
-const char *callee_of(struct code_address call)
+static const char *imported_callee(struct code_address call)
 {
-    uint64_t slot = call.binary ? slot_of(call) : 0;
+    uint64_t slot = slot_of(call);
     for (Elf_Scn *section = NULL; slot && (section = elf_nextscn(call.binary->elf, section));) {
         GElf_Shdr header;
         Elf_Data *data =
@@ -71,4 +73,21 @@ const char *callee_of(struct code_address call)
                     symbol_name(call.binary->elf, header.sh_link, GELF_R_SYM(relocation.r_info)));
     }
     return NULL;
+}
+
+/* Other instructions may look like a direct call, but they hardly point at the start of a function. */
+static const char *local_callee(struct code_address call)
+{
+    uint64_t target =
+        operand_of(call.binary, call.offset + 1 - DISPLACEMENT_BYTES - strlen(direct_call), direct_call);
+    const char *name = target ? symbols_function_at(call.binary, target) : NULL;
+    return name && name != symbols_function_at(call.binary, target - 1) ? g_intern_string(name) : NULL;
+}
+
+struct callee callee_of(struct code_address call)
+{
+    if (!call.binary)
+        return (struct callee){ 0 };
+    const char *imported = imported_callee(call);
+    return (struct callee){ imported ?: local_callee(call), imported != NULL };
 }

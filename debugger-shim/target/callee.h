@@ -3,5 +3,10 @@
 
 #include "target/binary.h"
 
-/* `call` is the last byte of the instruction. Interned; NULL unless it calls a function of another binary. */
-const char *callee_of(struct code_address call);
+struct callee {
+    const char *name; /* the raw symbol, interned; NULL for a call through a pointer */
+    bool is_imported; /* from another binary */
+};
+
+/* `call` is the last byte of the instruction. */
+struct callee callee_of(struct code_address call);

@@ -7,6 +7,8 @@
 #include "report/text/notes.h"
 #include "report/unreachable_nodes.h"
 
+#include <inttypes.h>
+
 /* The frames form a flat list, because a deep recursion would nest deeper than JSON readers allow. */
 static void add_frames_json(json_t *frames, const struct stack_node *caller, json_t *caller_index)
 {
@@ -15,6 +17,10 @@ static void add_frames_json(json_t *frames, const struct stack_node *caller, jso
         json_t *frame = json_pack("{sOsosI}", "caller", caller_index, "ranks", json_ranks(node->ranks),
                                   "threads", (json_int_t)node->threads);
         json_put_location(frame, &node->location);
+        g_autofree char *offset = node->location.offset && node->location.module
+                                      ? g_strdup_printf("0x%" PRIx64, node->location.offset)
+                                      : NULL;
+        json_put_text(frame, "offset", offset);
         json_array_append_new(frames, frame);
         add_frames_json(frames, node, index);
     }
@@ -45,7 +51,7 @@ static void add_rows(struct table *table, const struct stack_node *caller, const
                    : is_last ? "`- "
                              : "|- ",
                    node->location.function ?: "?");
-        table_take(table, format_frame(&node->location));
+        table_take(table, (node->location.offset ? format_line : format_frame)(&node->location));
         table_style(table, node->location.file ? STYLE_LOCATION : STYLE_PLAIN);
         g_autofree char *deeper = g_strconcat(indent, !forks ? "" : is_last ? "   " : "|  ", NULL);
         add_rows(table, node, deeper);
@@ -60,6 +66,7 @@ void report_stacks(const struct snapshot *snapshot, const struct report_options 
         const char *reason = snapshot_rank(snapshot, rank)->unread_reason;
         if (!reason && rank_has_thread_in_io(snapshot_rank(snapshot, rank)))
             reason = "a thread seemed busy in I/O, so it was left running and its stack is not shown";
+        reason = reason ?: snapshot_rank(snapshot, rank)->python_unread_reason;
         if (reason && report_includes_rank(options, rank))
             notes_add(unread, rank, "%s", reason);
     }
