@@ -10,6 +10,8 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/collect/errors/log_file.c debugger-shim/collect/errors/log_file.h \
 	debugger-shim/collect/errors/log_line.c debugger-shim/collect/errors/log_line.h \
 	debugger-shim/collect/errors/logged.c debugger-shim/collect/errors/logged.h \
+	debugger-shim/collect/errors/python_exceptions.c debugger-shim/collect/errors/python_exceptions.h \
+	debugger-shim/collect/errors/python_source.c debugger-shim/collect/errors/python_source.h \
 	debugger-shim/collect/errors/read_errors.c debugger-shim/collect/errors/read_errors.h \
 	debugger-shim/collect/errors/recorded.c debugger-shim/collect/errors/recorded.h \
 	debugger-shim/collect/errors/signal_number.c debugger-shim/collect/errors/signal_number.h \

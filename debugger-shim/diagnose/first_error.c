@@ -190,13 +190,14 @@ static struct root_summary summarize(const rankset *root, const GArray *findings
     return summary;
 }
 
-/* A handler may well go on with the program's work. So it is blamed only if nothing else speaks against it:
- * its rank is a suspect anyway, waits where no other does, and no message has the wrong envelope. */
-static bool is_diversion_to_blame(const struct wait_state *state, int rank,
+/* A handler may well go on with the program's work. So it is blamed only if its rank waits where no other
+ * does, and no message has the wrong envelope. After a call has returned, the rank must also be a suspect
+ * anyway. */
+static bool is_diversion_to_blame(const struct wait_state *state, int rank, const struct rank_error *error,
                                   const struct root_summary *summary, GHashTable *places)
 {
-    return !summary->has_envelope_mismatch && rankset_has(summary->suspects, rank) &&
-           !waits_at_one_of(&state->ranks[rank], places);
+    return !summary->has_envelope_mismatch && !waits_at_one_of(&state->ranks[rank], places) &&
+           (error->state != ERROR_RETURNED || rankset_has(summary->suspects, rank));
 }
 
 static bool has_errors(const struct wait_state *state, const rankset *ranks)
@@ -219,7 +220,7 @@ rankset *first_error_ranks(const struct wait_state *state, const rankset *root, 
         const struct rank_error *error = first_error_of(state, rank);
         enum relevance relevance = relevance_of(state, rank, error);
         if (relevance == ENDS_WORK ||
-            (relevance == DIVERTS_RANK && is_diversion_to_blame(state, rank, &summary, places))) {
+            (relevance == DIVERTS_RANK && is_diversion_to_blame(state, rank, error, &summary, places))) {
             rankset_add(erred, rank);
             first = first ?: error;
         }
