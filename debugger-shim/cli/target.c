@@ -161,10 +161,25 @@ struct live_job *target_open(const struct cli_args *args, GError **error)
                : NULL;
 }
 
-static struct snapshot *load_snapshot(const char *path, size_t data_bytes, GError **error)
+/* As with the contents of messages, a string or an array goes into a page or a copy only if it is asked for. */
+static void drop_unasked_variables(struct rank *rank, const char *const *names)
+{
+    guint kept = 0;
+    FOR_EACH (const struct variable, variable, rank->variables)
+        if (!variable->is_requested || (names && variable->name && g_strv_contains(names, variable->name)))
+            g_array_index(rank->variables, struct variable, kept++) = *variable;
+    if (rank->variables)
+        g_array_set_size(rank->variables, kept);
+}
+
+static struct snapshot *load_snapshot(const char *path, const struct collect_options *options, GError **error)
 {
     out_of_memory_apply_cgroup_limit();
-    return snapshot_load(path, data_bytes, error);
+    struct snapshot *snapshot = snapshot_load(path, options->reader.data_bytes, error);
+    if (snapshot)
+        FOR_EACH (struct rank, rank, snapshot->ranks)
+            drop_unasked_variables(rank, options->variables);
+    return snapshot;
 }
 
 struct snapshot *target_load(const struct cli_args *args, const struct collect_options *options,
@@ -183,7 +198,7 @@ struct snapshot *target_load(const struct cli_args *args, const struct collect_o
         g_set_error(error, MPIWHY_ERROR, ERROR_USAGE,
                     "a snapshot's queues were read when it was saved; give --dll to `mpiwhy snapshot`");
     else
-        snapshot = load_snapshot(paths[0], options->reader.data_bytes, error);
+        snapshot = load_snapshot(paths[0], options, error);
     return snapshot && check_rank_option(args, snapshot_size(snapshot), error) ? g_steal_pointer(&snapshot)
                                                                                : NULL;
 }

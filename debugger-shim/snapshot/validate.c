@@ -113,7 +113,8 @@ const char *validate_rank(const struct rank *rank, int job_size)
     if (rank->presence == RANK_PRESENT ? !rank->threads || rank->threads->len == 0 : !rank->unread_reason)
         return "it has neither threads nor a reason why they are missing";
     FOR_EACH (const struct variable, variable, rank->variables)
-        if (!variable->name || !variable->value)
+        if (!variable->name || (!variable->value && variable->kind != VARIABLE_OPTIMIZED_OUT &&
+                                variable->kind != VARIABLE_NOT_FOUND))
             return "a variable lacks its name or its value";
     return validate_queues(rank, job_size) ?: validate_record(rank, job_size);
 }

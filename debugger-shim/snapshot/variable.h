@@ -18,11 +18,11 @@ enum variable_kind {
 
 struct variable {
     const char *name;
-    enum variable_kind kind;
     const char *value;
-    pid_t tid; /* the thread in whose stack it was found; 0 for a global variable */
-    uint64_t site; /* the location of that frame; 0 for a global variable */
     const char *scope; /* a global variable's module, common block, namespace or file; may be NULL */
+    uint64_t site; /* the location of the frame in which it was found; 0 for a global variable */
+    pid_t tid; /* the thread of that frame; 0 for a global variable */
+    enum variable_kind kind;
     int line; /* of its declaration, which tells two of one name apart; 0 when unknown */
     bool is_requested; /* the user asked for it, and `name` is as the user wrote it */
     bool may_be_unset; /* the value is probably what the memory held before */

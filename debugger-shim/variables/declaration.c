@@ -39,8 +39,15 @@ static bool is_worth_saving(struct declaration *declaration)
         type = die_type(&type);
     return scalar_kind(&type) != VARIABLE_OTHER && !is_handle(&declaration->die) &&
            !is_constant(&declaration->die) && !g_str_has_prefix(declaration->name, "__") &&
-           !(declaration->is_fortran && declaration->scope && g_str_has_prefix(declaration->scope, "mpi_") &&
+           !(declaration->is_fortran && declaration->scope && g_str_has_prefix(declaration->scope, "mpi") &&
              g_str_has_prefix(declaration->name, "mpi_"));
+}
+
+/* gfortran also calls an array argument artificial, if it makes a second variable for it. */
+static bool is_made_by_compiler(Dwarf_Die *die, const char *name)
+{
+    return dwarf_hasattr_integrate(die, DW_AT_artificial) &&
+           !(dwarf_tag(die) == DW_TAG_formal_parameter && g_ascii_isalpha(*name));
 }
 
 void declarations_add(GArray *declarations, struct binary *binary, Dwarf_Die *die, const char *scope,
@@ -50,7 +57,7 @@ void declarations_add(GArray *declarations, struct binary *binary, Dwarf_Die *di
     if (tag != DW_TAG_variable && tag != DW_TAG_formal_parameter && tag != DW_TAG_constant)
         return;
     const char *name = dwarf_diename(die);
-    if (!name || (dwarf_hasattr_integrate(die, DW_AT_artificial) && !g_str_equal(name, "this")))
+    if (!name || is_made_by_compiler(die, name))
         return;
     struct declaration declaration = { .die = *die,
                                        .type = die_type(die),

@@ -35,7 +35,7 @@ bool die_is_fortran(Dwarf_Die *die)
     /* After link-time optimization, only the origin's unit has the source's language. */
     Dwarf_Die origin = *die, unit;
     die_reference(die, DW_AT_abstract_origin, &origin);
-    int language = dwarf_diecu(&origin, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
+    int language = origin.cu && dwarf_diecu(&origin, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
     return language == DW_LANG_Fortran77 || language == DW_LANG_Fortran90 || language == DW_LANG_Fortran95 ||
            language == DW_LANG_Fortran03 || language == DW_LANG_Fortran08 || language == LANG_FORTRAN18;
 }

@@ -1,8 +1,10 @@
 #include "variables/globals.h"
 
 #include "common/foreach.h"
+#include "snapshot/stack.h"
 #include "target/debug_info.h"
 #include "target/demangle.h"
+#include "target/symbols.h"
 
 struct search {
     struct binary *binary;
@@ -43,11 +45,27 @@ static Dwarf_Die *find_module(struct binary *binary, const char *name)
     return g_hash_table_lookup(modules, g_intern_string(name));
 }
 
-static bool is_from_system_header(Dwarf_Die *variable)
+/* dwarf_decl_file() aborts on split DWARF in some versions of libdw. */
+static const char *declaring_file(Dwarf_Die variable)
 {
-    const char *file = dwarf_decl_file(variable) ?: "";
-    return g_str_has_prefix(file, "/usr/") || strstr(file, "/include/c++/") ||
-           g_str_has_suffix(file, "/mpi.h");
+    Dwarf_Die unit;
+    Dwarf_Files *files;
+    die_reference(&variable, DW_AT_abstract_origin, &variable);
+    return dwarf_diecu(&variable, &unit, NULL, NULL) && dwarf_getsrcfiles(&unit, &files, NULL) == 0
+               ? dwarf_filesrc(files, die_number(&variable, DW_AT_decl_file, SIZE_MAX), NULL, NULL)
+               : NULL;
+}
+
+/* Older compilers list every variable that a header declares, whichever library has it. */
+static bool is_of_user(struct declaration *global)
+{
+    if (global->location.count == 0 && dwarf_hasattr(&global->die, DW_AT_declaration) &&
+        !symbols_find(global->binary, die_linkage_name(&global->die) ?: global->name, &(uint64_t){ 0 }))
+        return false;
+    struct location place = { .file = g_intern_string(declaring_file(global->die)),
+                              .module = binary_path(global->binary),
+                              .owner = OWNER_PROGRAM };
+    return !place.file || global->is_fortran || location_is_user_line(&place);
 }
 
 /* C++ defines a variable outside its namespace or class, which only the mangled name then gives. */
@@ -68,7 +86,7 @@ static void add_variable(struct search *search, Dwarf_Die *die, const char *scop
     declarations_add(declarations, search->binary, die, own_scope ?: scope, 0);
     if (declarations->len > count) {
         struct declaration *added = &g_array_index(declarations, struct declaration, count);
-        added->is_saved = added->is_saved && (added->is_fortran || !is_from_system_header(die));
+        added->is_saved = added->is_saved && is_of_user(added);
         if (declarations == search->statics && !declaration_is_static(added))
             g_array_set_size(declarations, count);
     }

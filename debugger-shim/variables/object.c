@@ -47,7 +47,7 @@ static struct object locate_whole(const struct dwarf_expression *location, const
     struct object object = { .state = OBJECT_IN_MEMORY, .frame = frame };
     Dwarf_Attribute attribute = location->attribute;
     Dwarf_Block block;
-    if (location->count == 1 && location->ops->atom == DW_OP_implicit_value &&
+    if (location->count == 1 && location->ops->atom == DW_OP_implicit_value && attribute.cu &&
         dwarf_getlocation_implicit_value(&attribute, location->ops, &block) == 0) {
         hold(&object, 0, block.data, block.length);
         return object;
@@ -103,7 +103,7 @@ static bool find_by_symbol(const struct declaration *declaration, struct process
     bool is_declared = declaration->location.count == 0 && dwarf_hasattr(&die, DW_AT_declaration);
     size_t count;
     const struct module *modules = process_modules(process, &count);
-    if (!dwarf_hasattr_integrate(&die, DW_AT_external) || count == 0 ||
+    if (!dwarf_hasattr_integrate(&die, DW_AT_external) || count == 0 || !declaration->binary ||
         (!is_declared && declaration->binary == modules->binary))
         return false;
     const char *symbol = die_linkage_name(&die) ?: declaration->name;
