@@ -161,7 +161,8 @@ struct live_job *target_open(const struct cli_args *args, GError **error)
                : NULL;
 }
 
-/* As with the contents of messages, a string or an array goes into a page or a copy only if it is asked for. */
+/* As with the contents of messages, a string or an array goes into a page or a copy only if it is asked for.
+ */
 static void drop_unasked_variables(struct rank *rank, const char *const *names)
 {
     guint kept = 0;

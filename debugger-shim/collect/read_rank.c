@@ -37,7 +37,10 @@ struct rank_reading *read_rank_begin(GArray *readings, struct rank *rank, struct
     rank->presence = RANK_PRESENT;
     rank->unread_reason = NULL;
     rank_queues_clear(&rank->queues);
-    struct rank_reading reading = { .rank = rank, .process = process, .variables = options->variables };
+    struct rank_reading reading = { .rank = rank,
+                                    .process = process,
+                                    .variables = options->variables,
+                                    .began_ns = g_get_monotonic_time() * 1000 };
     bool has_recorder = process_has_recorder(process);
     enum collect_depth depth = collect_base_depth(options->depth);
     if (has_recorder || depth == COLLECT_QUEUES || depth == COLLECT_ALL) {

@@ -6,6 +6,9 @@
 
 enum { INNER_PYTHON_FRAMES = 8, OUTER_PYTHON_FRAMES = 4 };
 
+/* The recorder's clock is a coarse one. */
+#define CLOCK_ERROR_NS (20 * MILLISECONDS)
+
 struct user_python_frame {
     const struct python_stack *stack;
     const struct python_frame *frame;
@@ -18,12 +21,59 @@ struct reader {
     GArray *python; /* of struct user_python_frame */
 };
 
+/* Whether the thread has been in one MPI call from before its stack was copied until now. */
+static bool is_still_in_call(const struct rank_reading *reading, pid_t tid)
+{
+    const struct record_thread *before = rank_thread_record(reading->rank, tid);
+    if (!reading->reader || !before || !before->call ||
+        before->entry_time + CLOCK_ERROR_NS > reading->began_ns)
+        return false;
+    struct rank_queues now = { 0 };
+    queue_reader_read_record(reading->reader, false, &now);
+    /* The ids of threads may have been translated, but their rows stay in place. */
+    guint index =
+        before - &g_array_index(reading->rank->queues.record[RECORD_THREADS], struct record_thread, 0);
+    const struct recorder_table *rows = now.record[RECORD_THREADS];
+    const struct record_thread *row =
+        rows && index < rows->len ? &g_array_index(rows, struct record_thread, index) : NULL;
+    bool is_same = row && row->call && row->serial == before->serial && row->entry_time == before->entry_time;
+    rank_queues_clear(&now);
+    return is_same;
+}
+
+/* During a call, the recorder keeps one of the program's registers on a stack of its own, which the copy
+ * lacks. It stays there until the call returns, so it need not be read during the stop. */
+static void add_register_from_recorder(const struct rank_reading *reading, pid_t tid,
+                                       struct thread_copy *copy)
+{
+    GHashTable *words = g_steal_pointer(&copy->extra_words);
+    unwind_complete_copy(reading->process, copy);
+    if (process_core(reading->process) || is_still_in_call(reading, tid)) {
+        g_clear_pointer(&words, g_hash_table_unref);
+    } else {
+        g_hash_table_unref(copy->extra_words);
+        copy->extra_words = words;
+    }
+}
+
+static bool has_compiled_user_line(const struct stack *stack)
+{
+    for (size_t i = 0; stack && i < stack->depth; i++)
+        if (!stack->frames[i]->is_python && location_is_user_line(stack->frames[i]))
+            return true;
+    return false;
+}
+
 static void add_thread(struct reader *reader, guint index)
 {
     const struct rank_reading *reading = reader->reading;
     const struct thread *thread = &g_array_index(reading->rank->threads, struct thread, index);
-    user_frames_add_thread(reader->native, thread,
-                           g_array_index(reading->sample.threads, struct thread_sample, index).copy);
+    struct thread_copy *copy = g_array_index(reading->sample.threads, struct thread_sample, index).copy;
+    if (has_compiled_user_line(thread->stack)) {
+        if (stack_is_in_mpi(thread->stack) && process_has_recorder(reading->process))
+            add_register_from_recorder(reading, thread->tid, copy);
+        user_frames_add_thread(reader->native, thread, copy);
+    }
     const struct python_stack *stack = python_sample_stack(reading->python, thread->tid);
     if (!stack)
         return;

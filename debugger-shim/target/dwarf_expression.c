@@ -102,6 +102,27 @@ static bool dereference(struct evaluator *evaluator, uint64_t size)
                                                                          : fail(evaluator, DWARF_NO_MEMORY);
 }
 
+/* clang ends an expression with conversions between integers. Arithmetic on typed values is not supported. */
+static bool convert(struct evaluator *evaluator, const Dwarf_Op *op)
+{
+    const struct dwarf_expression *expression = evaluator->expression;
+    int next = evaluator->next < expression->count ? expression->ops[evaluator->next].atom : 0;
+    Dwarf_Attribute attribute = expression->attribute;
+    Dwarf_Die type;
+    Dwarf_Word encoding;
+    uint64_t value;
+    if ((next != DW_OP_convert && next != DW_OP_stack_value) || !attribute.cu || op->number == 0 ||
+        dwarf_getlocation_die(&attribute, op, &type) != 0 ||
+        dwarf_formudata(dwarf_attr(&type, DW_AT_encoding, &attribute), &encoding) != 0 ||
+        (encoding != DW_ATE_signed && encoding != DW_ATE_unsigned) || dwarf_bytesize(&type) < 1 ||
+        dwarf_bytesize(&type) > (int)sizeof value || !pop(evaluator, &value))
+        return false;
+    int unused_bits = 64 - 8 * dwarf_bytesize(&type);
+    value <<= unused_bits;
+    return push(evaluator,
+                encoding == DW_ATE_signed ? (uint64_t)((int64_t)value >> unused_bits) : value >> unused_bits);
+}
+
 /* A target past the last operation is the end of the expression. */
 static bool jump(struct evaluator *evaluator, const Dwarf_Op *op)
 {
@@ -210,6 +231,8 @@ static bool execute(struct evaluator *evaluator, const Dwarf_Op *op)
         return pop(evaluator, &top) && push(evaluator, ~top);
     case DW_OP_abs:
         return pop(evaluator, &top) && push(evaluator, (int64_t)top < 0 ? -top : top);
+    case DW_OP_convert:
+        return convert(evaluator, op);
     case DW_OP_skip:
         return jump(evaluator, op);
     case DW_OP_bra:
