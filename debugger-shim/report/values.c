@@ -74,7 +74,8 @@ json_t *values_json(const struct diagnosis *diagnosis)
     json_t *array = json_array();
     FOR_EACH (const struct shown_value, value, values) {
         json_t *object = value_groups_json(value->name, value->groups);
-        json_object_set_new(object, "why", json_string(value->is_not_finite ? "not_finite" : "differs"));
+        json_object_set_new(object, "shown_for",
+                            json_string(value->is_not_finite ? "not_finite" : "differs"));
         json_array_append_new(array, object);
     }
     return array;

@@ -1,5 +1,5 @@
 # An ordinary build's fuzzers only replay files. They lie beside mpiwhy, so that they find the DLL as it does.
-FUZZERS = fuzz-agents fuzz-layout fuzz-memory fuzz-rankset fuzz-snapshot
+FUZZERS = fuzz-agents fuzz-layout fuzz-memory fuzz-rankset fuzz-snapshot fuzz-variables
 EXTRA_PROGRAMS += $(FUZZERS)
 EXTRA_LIBRARIES = tests/fuzz/libfuzz.a
 CLEANFILES += $(EXTRA_LIBRARIES)
@@ -23,6 +23,9 @@ fuzz_rankset_LDFLAGS = $(FUZZ_LINK)
 fuzz_snapshot_SOURCES = tests/fuzz/snapshot.c
 fuzz_snapshot_LDADD = $(FUZZ_LIBS)
 fuzz_snapshot_LDFLAGS = $(FUZZ_LINK)
+fuzz_variables_SOURCES = tests/fuzz/variables.c
+fuzz_variables_LDADD = $(FUZZ_LIBS)
+fuzz_variables_LDFLAGS = $(FUZZ_LINK) -Wl,--wrap=process_read
 
 FUZZ_SECONDS = 600
 FUZZ_CFLAGS = -g -O1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all

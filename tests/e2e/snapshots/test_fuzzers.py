@@ -12,6 +12,7 @@ import pytest
 import harness
 import mpi_builds
 import queue_scripts
+import variable_jobs
 from harness import BUILD, TIMEOUT_S, SOURCE, mpiwhy
 from core_files import by_gcore
 
@@ -91,3 +92,17 @@ def test_the_layout_cache(jobs, tmp_path):
     (tmp_path / "cache/mpiwhy").mkdir(parents=True)
     fuzz("layout", [bytes([job]) + layout for job in range(len(LIBRARIES)) for layout in learned], tmp_path,
          MPIWHY_FUZZ_JOBS=jobs, XDG_CACHE_HOME=tmp_path / "cache")
+
+
+def test_variables_with_damaged_memory_and_locations(start, tmp_path):
+    cores = []
+    for language, compiler, level in ("c", "gcc", "-O2"), ("c++", "g++", "-O0"), ("fortran", "gfortran", "-O0"):
+        program = variable_jobs.build_values(language, compiler, tmp_path, level)
+        cores += by_gcore(variable_jobs.hang(start, program, ranks=1), tmp_path)
+    rng = random.Random(0)
+    operations = [*range(0x06, 0x33), *range(0x50, 0x58), *range(0x70, 0x78), *range(0x90, 0xa9)]
+    seeds = [bytes([choice, *(byte for _ in range(rng.randint(0, 12))
+                              for byte in (rng.choice(operations), *rng.randbytes(3)))]) for choice in range(256)]
+    fuzz("variables", seeds, tmp_path, MPIWHY_FUZZ_CORES=":".join(map(str, cores)))
+    for core in cores:
+        core.unlink()

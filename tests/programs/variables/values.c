@@ -21,6 +21,13 @@ char secret[32] = "not saved unasked";
 int table[2][3] = { { 1, 2, 3 }, { 4, 5, 6 } };
 static volatile int sink;
 
+static bool is_alone(void)
+{
+    int size;
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    return size == 1;
+}
+
 static inline __attribute__((always_inline)) void wait_for_others(int rank, int patches)
 {
     static int calls;
@@ -28,7 +35,7 @@ static inline __attribute__((always_inline)) void wait_for_others(int rank, int 
     calls += patches;
     printf("ready %d\n", calls);
     fflush(stdout);
-    if (rank == 1)
+    if (rank == 1 || is_alone())
         MPI_Recv(&answer, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     else
         MPI_Barrier(MPI_COMM_WORLD);

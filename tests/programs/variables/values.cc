@@ -38,7 +38,9 @@ int main(int argc, char **argv)
     Solver solver;
     solver.iteration = 40 + rank;
     std::string note = "short";
-    int next = (rank + 1) % 3;
+    int size;
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    int next = (rank + 1) % size;
     __asm__ volatile("" : : "r"(&solver), "r"(&next), "r"(&note) : "memory");
     int result = solver.exchange(next, note);
     __asm__ volatile("" : : "r"(&solver), "r"(&next), "r"(&note) : "memory");

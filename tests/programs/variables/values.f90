@@ -9,12 +9,13 @@ contains
     character(len=*), intent(in) :: label
     integer, intent(in), optional :: extra
     integer, save :: calls = 0
-    integer :: ierr, answer, nlevels
+    integer :: ierr, answer, nlevels, ranks
     common /sizes/ nlevels
     calls = calls + 1
     print *, 'ready'
     flush (6)
-    if (rank == 1) then
+    call MPI_Comm_size(MPI_COMM_WORLD, ranks, ierr)
+    if (rank == 1 .or. ranks == 1) then
       call MPI_Recv(answer, 1, MPI_INTEGER, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE, ierr)
     else
       call MPI_Barrier(MPI_COMM_WORLD, ierr)
