@@ -26,6 +26,7 @@ check_PROGRAMS += \
 	tests/unit/test_scheduler \
 	tests/unit/test_subprocess \
 	tests/unit/test_printable \
+	tests/unit/test_traceback \
 	tests/unit/test_tracer
 tests_unit_test_truncated_snapshot_CPPFLAGS = $(AM_CPPFLAGS) -DSAMPLES='"$(abs_srcdir)/tests/samples"'
 tests_unit_test_schedule_SOURCES = $(FAKE_JOB) tests/unit/test_schedule.c

@@ -143,7 +143,7 @@ static void try_rules(struct wait_state *state, enum root_kind kind, const ranks
 {
     GArray *found = apply_rules(state, kind, root, blocked, false);
     g_autoptr(rankset) erred = first_error_ranks(state, root, found);
-    if (erred->len > 0 && (kind == IF_FINALIZING || kind == IF_OUTSIDE_MPI)) {
+    if (erred->len > 0 && (kind == IF_FINALIZING || kind == IF_OUTSIDE_MPI || kind == IF_GONE)) {
         discard_findings(found);
         search_erred_apart(state, kind, root, erred, blocked, findings);
         return;

@@ -2,6 +2,7 @@
 
 #include "diagnose/cause_search.h"
 #include "diagnose/deadlock.h"
+#include "diagnose/first_error.h"
 #include "diagnose/wait_graph.h"
 
 /* While other ranks make progress, a wait is reported only after this long. */
@@ -184,6 +185,8 @@ struct diagnosis *diagnose(const struct snapshot *snapshot)
     run_pass(&passes, AMONG_ALL, all_ranks);
     if (diagnosis->findings->len == 0 && !passes.some_progress)
         search_without_root(state, diagnosis->findings);
+    if (diagnosis->findings->len > 0)
+        first_error_blame_any(state, all_ranks, &g_array_index(diagnosis->findings, struct finding, 0));
     attribute_waiting(diagnosis, all_ranks);
 
     if (diagnosis->deadlocked->len > 0)

@@ -242,7 +242,7 @@ static bool all_are_described(const struct wait_state *state, const rankset *ran
 
 void first_error_blame(const struct wait_state *state, const rankset *erred, struct finding *finding)
 {
-    bool is_only_absent = finding->cause == CAUSE_RANK_FINALIZED || finding->cause == CAUSE_OUTSIDE_MPI;
+    bool is_only_absent = cause_has(finding->cause, CULPRIT_HAS_LEFT) || finding->cause == CAUSE_OUTSIDE_MPI;
     if (erred->len > 0 && (!is_only_absent || rankset_overlaps(erred, finding->culprits))) {
         rankset *culprits = rankset_new();
         rankset_add_common(culprits, erred, is_only_absent ? finding->culprits : erred);
@@ -252,4 +252,19 @@ void first_error_blame(const struct wait_state *state, const rankset *erred, str
         return;
     }
     finding->error = first_error_of(state, rankset_first(finding->culprits));
+}
+
+void first_error_blame_any(const struct wait_state *state, const rankset *ranks, struct finding *finding)
+{
+    if (finding->error || (finding->cause != CAUSE_UNREADABLE && finding->cause != CAUSE_INSIDE_MPI) ||
+        !finding->dep)
+        return;
+    g_autoptr(rankset) erred = rankset_new();
+    FOR_EACH_RANK (rank, ranks) {
+        const struct rank_error *error = first_error_of(state, rank);
+        if (relevance_of(state, rank, error) == ENDS_WORK &&
+            (error->state == ERROR_UNCAUGHT || rank_error_is_crash(error)))
+            rankset_add(erred, rank);
+    }
+    first_error_blame(state, erred, finding);
 }

@@ -11,6 +11,9 @@ rankset *first_error_ranks(const struct wait_state *state, const rankset *root, 
  * a culprit is doing. */
 void first_error_blame(const struct wait_state *state, const rankset *erred, struct finding *finding);
 
+/* If a finding could not tell whom its ranks wait for, blames any ranks that an error has ended. */
+void first_error_blame_any(const struct wait_state *state, const rankset *ranks, struct finding *finding);
+
 /* Returns the error that matters most for a rank, or NULL if it has none that could matter. */
 const struct rank_error *first_error_of(const struct wait_state *state, int rank);
 

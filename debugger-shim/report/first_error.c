@@ -111,6 +111,8 @@ static const char *what_it_does_now(struct formatter *fmt, const struct finding 
         return fmt_printf(fmt, "called %s from %s", fmt_calls(fmt, culprits), code);
     if (code)
         return fmt_printf(fmt, "%s still in %s", is, code);
+    if (rank_state->activity == ACTIVITY_GONE)
+        return fmt_printf(fmt, "%s exited", fmt_plural(culprits, "has", "have"));
     if (error->state == ERROR_UNCAUGHT)
         return fmt_printf(fmt, "%s exiting", is);
     if (rank_state->activity == ACTIVITY_OUTSIDE_MPI)
@@ -129,7 +131,7 @@ static const char *who_waits(struct formatter *fmt, const struct finding *findin
     narrowed.directly_blocked = others;
     if (others->len == 0)
         return "";
-    if (finding->dep && !rankset_overlaps(finding->directly_blocked, finding->culprits))
+    if (finding->dep && (cause_has(finding->cause, CULPRIT_HAS_LEFT) || finding->cause == CAUSE_OUTSIDE_MPI))
         return fmt_printf(fmt, ", while %s", fmt_waiters_clause(fmt, &narrowed));
     FOR_EACH_RANK (rank, others)
         if (fmt->state->ranks[rank].waits->len == 0)
@@ -167,6 +169,9 @@ static const char *help_for(struct formatter *fmt, const struct rank_error *erro
         return "find what threw it. Only the rank that throws runs its destructors then, so they must not "
                "wait "
                "for others while std::uncaught_exceptions() is above 0; catch it and call MPI_Abort";
+    if (error->kind == RANK_ERROR_CXX && error->state == ERROR_UNCAUGHT)
+        return "nothing caught it, and a terminate or signal handler keeps the job from ending; catch it in "
+               "main, print it and call MPI_Abort";
     if (error->kind == RANK_ERROR_CXX)
         return "find what threw it. Only the rank that throws handles it, so the handler must not wait for "
                "others; print the error and call MPI_Abort";

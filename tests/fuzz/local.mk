@@ -1,5 +1,5 @@
 # An ordinary build's fuzzers only replay files. They lie beside mpiwhy, so that they find the DLL as it does.
-FUZZERS = fuzz-agents fuzz-layout fuzz-memory fuzz-rankset fuzz-snapshot fuzz-variables
+FUZZERS = fuzz-agents fuzz-layout fuzz-log fuzz-memory fuzz-rankset fuzz-snapshot fuzz-variables
 EXTRA_PROGRAMS += $(FUZZERS)
 EXTRA_LIBRARIES = tests/fuzz/libfuzz.a
 CLEANFILES += $(EXTRA_LIBRARIES)
@@ -14,6 +14,9 @@ fuzz_agents_LDFLAGS = $(FUZZ_LINK)
 fuzz_layout_SOURCES = tests/fuzz/layout.c
 fuzz_layout_LDADD = $(FUZZ_LIBS)
 fuzz_layout_LDFLAGS = $(FUZZ_LINK)
+fuzz_log_SOURCES = tests/fuzz/log.c
+fuzz_log_LDADD = $(FUZZ_LIBS)
+fuzz_log_LDFLAGS = $(FUZZ_LINK)
 fuzz_memory_SOURCES = tests/fuzz/memory.c
 fuzz_memory_LDADD = $(FUZZ_LIBS)
 fuzz_memory_LDFLAGS = $(FUZZ_LINK) -Wl,--wrap=process_read

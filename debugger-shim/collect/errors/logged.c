@@ -27,17 +27,33 @@ static struct rank_error *uncaught_exception(const struct rank *rank)
     return NULL;
 }
 
+static bool is_gone(const struct rank *rank)
+{
+    return rank->presence == RANK_GONE || rank->presence == RANK_GONE_OR_LATE;
+}
+
 static bool wants_log(const struct rank *rank)
 {
-    return exited_stack(rank) && !uncaught_exception(rank);
+    return (exited_stack(rank) || is_gone(rank)) && !uncaught_exception(rank);
+}
+
+static bool runs_python(const struct rank *rank)
+{
+    FOR_EACH (const struct thread, thread, rank->threads)
+        for (size_t i = 0; thread->stack && i < thread->stack->depth; i++)
+            if (thread->stack->frames[i]->is_python)
+                return true;
+    return exited_stack(rank);
 }
 
 bool logged_errors_are_wanted(const struct snapshot *snapshot)
 {
-    FOR_EACH (const struct rank, rank, snapshot->ranks)
-        if (wants_log(rank))
-            return true;
-    return false;
+    bool some_want = false, some_run_python = false;
+    FOR_EACH (const struct rank, rank, snapshot->ranks) {
+        some_want |= wants_log(rank);
+        some_run_python = some_run_python || runs_python(rank);
+    }
+    return some_want && some_run_python;
 }
 
 /* The recorder would have seen the exception, and sys.exit ends Python without one. */
@@ -223,7 +239,7 @@ void logged_errors_read_own(struct snapshot *snapshot, const struct job *job)
                             GINT_TO_POINTER(GPOINTER_TO_INT(g_hash_table_lookup(writers, path)) + 1));
     }
     FOR_EACH (struct rank, rank, snapshot->ranks) {
-        const char *path = wants_log(rank) ? stderr_of(rank->id.pid) : NULL;
+        const char *path = wants_log(rank) && !is_gone(rank) ? stderr_of(rank->id.pid) : NULL;
         if (!path || path == shared)
             continue;
         struct log_file log = log_file_of_process(rank->id.pid);

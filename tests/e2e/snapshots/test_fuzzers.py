@@ -62,6 +62,14 @@ def test_rank_sets(tmp_path):
     fuzz("rankset", [b"0,4-7\n5-9,11", b"2147483645\n0-2147483645", b"1,3,5,7,9,11,13\n2-12", b"7-3"], tmp_path)
 
 
+def test_the_log_parser(tmp_path):
+    source = "try:\n    1 / 0\nexcept OSError:\n    pass\nfinally:\n    {}[1]"
+    printed = subprocess.run(["python3", "-c", source], capture_output=True).stderr
+    prefixes = [b"", b"[1] ", b"[1,0]<stderr>:", b" 2: \033[35m"]
+    logs = [b"".join(prefix + line for line in printed.splitlines(keepends=True)) for prefix in prefixes]
+    fuzz("log", [source.encode(), *logs, b"".join(line * 2 for line in printed.splitlines(keepends=True))], tmp_path)
+
+
 def test_the_agents_stream(tmp_path):
     streams = [simulated_agents(fault) for fault in range(3)]
     replies = [b"".join(base64.b64decode(line.split()[-1]) for line in stream.splitlines()) for stream in streams]
