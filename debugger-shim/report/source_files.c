@@ -1,6 +1,7 @@
 #include "report/source_files.h"
 
 #include "common/hash3.h"
+#include "target/callee.h"
 #include "target/line_info.h"
 
 #include <stdlib.h>
@@ -159,14 +160,24 @@ static bool has_moved(const struct source_file *file, const struct location *loc
             mentions(file, location->line - NEARBY_LINES, location->line + NEARBY_LINES, call));
 }
 
-static bool some_call(bool (*test)(const struct source_file *, const struct location *, const char *),
-                      GHashTable *calls, const struct source_file *file, const struct location *sample)
+/* After a tail call, the line that the stack shows calls some function that in turn called MPI. */
+static bool calls_other_function(struct binary *binary, const struct location *caller, const char *call)
 {
+    const char *callee = binary ? callee_of((struct code_address){ binary, caller->offset }).name : NULL;
+    return callee && !strcasestr(callee, call);
+}
+
+static bool some_call(bool (*test)(const struct source_file *, const struct location *, const char *),
+                      struct source_files *files, const struct source_file *file,
+                      const struct location *sample)
+{
+    struct binary *binary = binary_that_ran(files, sample);
     GHashTableIter known;
-    g_hash_table_iter_init(&known, calls);
+    g_hash_table_iter_init(&known, files->calls);
     const struct location *caller;
     for (const char *call; g_hash_table_iter_next(&known, (void **)&caller, (void **)&call);)
-        if (caller->file == sample->file && caller->module == sample->module && test(file, caller, call))
+        if (caller->file == sample->file && caller->module == sample->module &&
+            !calls_other_function(binary, caller, call) && test(file, caller, call))
             return true;
     return false;
 }
@@ -188,11 +199,11 @@ static const char *load(struct source_files *files, const struct location *locat
         g_strsplit(text + (g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0), "\n", -1);
     file->line_count = (int)g_strv_length(file->lines) - g_str_has_suffix(text, "\n");
     /* A binary that was copied after an edit is newer than the file, but was not built from it. */
-    if (some_call(has_moved, files->calls, file, location))
+    if (some_call(has_moved, files, file, location))
         return "an MPI call is not at its line, so it may have changed since the program was built";
     /* A container may have different files at the same paths. */
     if (!location->is_python && !binary_that_ran(files, location) &&
-        !some_call(is_at_its_line, files->calls, file, location))
+        !some_call(is_at_its_line, files, file, location))
         return "the program that ran is not at its path here, and no MPI call shows that this is its source";
     return NULL;
 }

@@ -104,6 +104,12 @@ def test_source_is_quoted_only_while_it_is_the_text_that_ran(ending, hang, tmp_p
     assert f"call_paths.c:{line_of('in monitor')} in monitor\n" in mpiwhy(job.pid).stdout
 
 
+def test_source_is_quoted_after_a_tail_call(build, start):
+    job = start([*MPICH.launcher(3), build(MPICH, SOURCE, "-O2", "-fno-inline"), "wrapper"])
+    report = settled_report(job, "^deadlock")
+    assert line_of("the barrier") not in path_under(report, "ranks 1-2 wait") and " synchronize();" in report
+
+
 def command_at_the_end(job):
     return re.search(r"^mpiwhy: to .*: (mpiwhy .*)\n\Z", job.output(), re.MULTILINE)
 
