@@ -98,6 +98,8 @@ const char *fmt_collective(struct formatter *fmt, const struct dependency *dep)
     const struct wait *wait = fmt_wait_of(fmt, dep);
     const char *call = dep->call ?: "a nonblocking collective", *written = wait ? wait->library_call : NULL;
     bool has_comm = dep->context ? dep->context->kind != CONTEXT_MEETING : dep->comm_name != NULL;
+    /* Such a library works on communicators of its own, of which the user knows nothing. */
+    has_comm &= !(written && wait->library && wait->library->is_collective);
     const char *on = has_comm ? fmt_printf(fmt, " on %s", fmt_comm_of_dep(fmt, dep)) : "";
     const char *number = has_comm && collective_number(fmt->state, dep->collective) > 0
                              ? fmt_printf(fmt, "collective #%" PRIu64, dep->collective->seq)

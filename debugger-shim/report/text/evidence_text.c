@@ -120,9 +120,10 @@ static void add_row(struct formatter *fmt, GArray *lines, const struct evidence 
 {
     bool follows_error = previous && previous->kind == EVIDENCE_ERROR && row->kind != EVIDENCE_ERROR &&
                          rankset_equal(previous->ranks, row->ranks);
-    add_line(lines,
-             (struct text_line){ SENTENCE, follows_error ? "  and now" : evidence_subject(fmt, row),
-                                 evidence_predicate(fmt, row), row->is_culprit && !follows_error, NULL });
+    const char *subject =
+        follows_error ? fmt_plural(row->ranks, "  and now it", "  and now they") : evidence_subject(fmt, row);
+    add_line(lines, (struct text_line){ SENTENCE, subject, evidence_predicate(fmt, row),
+                                        row->is_culprit && !follows_error, NULL });
     if (row->path)
         add_path(fmt, lines, row->path, is_of_past(row) ? 0 : omitted, most);
     else if (evidence_shows_location(row))
