@@ -34,6 +34,17 @@ static bool is_likelier(struct near_match a, struct near_match b)
     return a.message->from == b.message->from && a_send && (!b_send || a_send->sequence > b_send->sequence);
 }
 
+static bool is_users_message(const struct wait_state *state, struct near_match pair)
+{
+    const struct envelope *message = pair.message;
+    const struct record_context *context = index_context(state->index, message->from, message->comm_id);
+    if ((context && context->kind == CONTEXT_WINDOW) || private_comms_has_message(state, message))
+        return false;
+    return message->comm_id == pair.receive->comm_id ||
+           (!private_comms_has(state, pair.receive->comm_id) &&
+            !private_comms_may_be_python_reduction(state, message));
+}
+
 /* Keeps the pair as `best` if it differs in nothing but `wanted`, and is the likeliest so far. */
 static void keep_if_likelier(const struct wait_state *state, struct near_match pair, enum difference wanted,
                              struct near_match *best)
@@ -41,12 +52,7 @@ static void keep_if_likelier(const struct wait_state *state, struct near_match p
     if (differences(pair) != wanted || envelope_unmatched(pair.message) == 0 || pair.message->is_ambiguous ||
         pair.receive->tag == RECORD_NONE || pair.receive->peer == RECORD_NONE)
         return;
-    const struct record_context *context =
-        index_context(state->index, pair.message->from, pair.message->comm_id);
-    bool is_message = (!context || context->kind != CONTEXT_WINDOW) &&
-                      !private_comms_has_message(state, pair.message) &&
-                      !private_comms_has(state, pair.receive->comm_id);
-    if (is_message && (!best->message || is_likelier(pair, *best)))
+    if (is_users_message(state, pair) && (!best->message || is_likelier(pair, *best)))
         *best = pair;
 }
 

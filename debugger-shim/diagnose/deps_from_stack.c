@@ -160,6 +160,33 @@ void deps_from_stack(struct wait_state *state, int rank)
         infer_wait(state, rank, wait);
 }
 
+/* All but the root may leave a gather or a reduction early. If one has left its message behind, then only the
+ * members whose messages are awaited are known to be absent. */
+static void excuse_early_leavers(const struct wait_state *state, struct collective *collective)
+{
+    g_autoptr(rankset) senders = rankset_new(), peers = rankset_new(), awaited = rankset_new(),
+                       left = rankset_new();
+    FOR_EACH_RANK (member, collective->members) {
+        FOR_EACH (const struct queue_entry, entry,
+                  snapshot_rank(state->snapshot, member)->queues.of[mqs_unexpected_messages].entries)
+            if ((entry->flags & MQSX_INTERNAL) && entry->comm_id == collective->comm_id && entry->peer >= 0)
+                rankset_append_unsorted(senders, entry->peer);
+        FOR_EACH_DEP (dep, &state->ranks[member])
+            if (dep->kind == DEP_COLLECTIVE && dep->comm_id == collective->comm_id && dep->peer >= 0)
+                rankset_append_unsorted(peers, dep->peer);
+    }
+    rankset_normalize(senders);
+    rankset_normalize(peers);
+    rankset_add_common(awaited, peers, collective->absent);
+    rankset_add_common(left, senders, collective->absent);
+    if (awaited->len == 0 || left->len == 0 || rankset_overlaps(awaited, left))
+        return;
+    g_array_set_size(collective->missing, 0);
+    rankset_add_difference(collective->missing, collective->absent, left);
+    g_array_set_size(collective->absent, 0);
+    rankset_add_all(collective->absent, awaited);
+}
+
 static struct collective *infer_collective(struct wait_state *state, const struct dependency *first)
 {
     struct collective *collective = collective_new(state, first->comm_id, INFERRED_SEQ);
@@ -178,6 +205,8 @@ static struct collective *infer_collective(struct wait_state *state, const struc
             rankset_add(collective->missing, member);
         }
     }
+    if (collective->call_groups->len == 1 && (call_info_of(first->call)->traits & TO_ROOT))
+        excuse_early_leavers(state, collective);
     return collective;
 }
 

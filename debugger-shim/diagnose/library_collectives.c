@@ -187,7 +187,7 @@ static void rename_dependency(struct wait_state *state, const struct wait *wait,
 {
     if (dep->kind != DEP_COLLECTIVE)
         return;
-    if (private_comms_rename(state, dep))
+    if (private_comms_rename(state, wait, dep))
         dep->call = wait->library_call ?: dep->call;
     if (!library_is_mpi4py(wait->library) || !wait->library_call ||
         g_strcmp0(dep->call, "MPI_Comm_dup") != 0 || g_ascii_isupper(wait->library_call[0]))

@@ -29,12 +29,17 @@ bool private_comms_is_python_reduction(const struct wait *wait)
            g_strv_contains(written, wait->library_call) && g_strv_contains(parts, wait->call);
 }
 
+static bool is_predefined(const char *comm_name)
+{
+    return comm_name && g_str_has_prefix(comm_name, "MPI_COMM_");
+}
+
 /* Without the recorder, a wait for requests is given all of its rank's receives, even the user's own. */
 static bool shows_private_comm(const struct wait *wait, const struct dependency *dep)
 {
     if (dep->context)
         return private_comms_is_python_reduction(wait);
-    return dep->comm_name && !g_str_has_prefix(dep->comm_name, "MPI_COMM_") &&
+    return dep->comm_name && !is_predefined(dep->comm_name) &&
            (private_comms_is_python_reduction(wait) ||
             (wait->library && wait->library->is_collective && dep_is_p2p(dep)));
 }
@@ -61,6 +66,24 @@ bool private_comms_has_message(const struct wait_state *state, const struct enve
                              !rank_has_flag(sender, PROCESS_FORGOT_CONTEXTS | PROCESS_LOST_TRACK) &&
                              !index_context(state->index, message->from, message->comm_id);
     return bypassed_recorder || private_comms_has(state, message->comm_id);
+}
+
+/* Under a new tag on a duplicate, mpi4py sends the length of a pickled value, and then the value. */
+bool private_comms_may_be_python_reduction(const struct wait_state *state, const struct envelope *message)
+{
+    const struct record_context *context = index_context(state->index, message->from, message->comm_id);
+    if (context && message->last_send)
+        return message->last_send->count == 2 && message->last_send->alike == 1 &&
+               g_strcmp0(context->call, "MPI_Comm_dup") == 0 &&
+               library_is_mpi4py(
+                   location_library(snapshot_location(state->snapshot, message->last_send->site)));
+    if (message->arrived_count != 2 || is_predefined(message->arrived->comm_name))
+        return false;
+    int64_t first_bytes = unreceived_arrival(state->unreceived, message, 0)->bytes;
+    FOR_EACH (const struct wait, wait, state->ranks[message->to].waits)
+        if (library_is_mpi4py(wait->library))
+            return first_bytes == sizeof(int32_t) || first_bytes == sizeof(int64_t);
+    return false;
 }
 
 static void add_candidate(struct origin *origin, size_t *count, uint64_t id)
@@ -108,9 +131,12 @@ static void seek_among_listed(const struct wait_state *state, const struct depen
     }
 }
 
-bool private_comms_rename(struct wait_state *state, struct dependency *dep)
+bool private_comms_rename(struct wait_state *state, const struct wait *wait, struct dependency *dep)
 {
     struct origin *origin = g_hash_table_lookup(state->private_comms, GSIZE_TO_POINTER(dep->comm_id));
+    /* Without the recorder, nothing shows who made the communicator of a library's MPI collective. */
+    if (!origin && wait->library->is_collective && !is_predefined(dep->comm_name))
+        dep->comm_name = NULL;
     if (!origin)
         return false;
     if (!origin->was_sought && dep->context)
@@ -120,10 +146,8 @@ bool private_comms_rename(struct wait_state *state, struct dependency *dep)
     origin->was_sought = true;
     const struct record_context *context = index_context(state->index, dep->rank, origin->id);
     const struct queue_comm *listed = index_listed_comm(state->index, dep->rank, origin->id);
-    if (!origin->is_known || (dep->context ? !context : !listed))
-        return false;
-    dep->comm_id = origin->id;
-    dep->comm_name = dep->context ? NULL : listed->name;
-    dep->context = dep->context ? context : NULL;
+    dep->comm_id = origin->is_known ? origin->id : dep->comm_id;
+    dep->comm_name = origin->is_known && !dep->context && listed ? listed->name : NULL;
+    dep->context = origin->is_known && dep->context ? context : NULL;
     return true;
 }

@@ -15,6 +15,9 @@ bool private_comms_has_message(const struct wait_state *state, const struct enve
 /* Whether the wait is one of the messages or broadcasts of which mpi4py makes reduce, allreduce or a scan. */
 bool private_comms_is_python_reduction(const struct wait *wait);
 
-/* Moves a dependency from a private communicator to the user's, if only one of those has the same members.
- * Returns whether it did. */
-bool private_comms_rename(struct wait_state *state, struct dependency *dep);
+/* Whether the message looks like part of such a reduction, which its sender has left. No stack shows that. */
+bool private_comms_may_be_python_reduction(const struct wait_state *state, const struct envelope *message);
+
+/* Moves a dependency from a private communicator to the user's, if only one of those has the same members,
+ * and else leaves it without one. Returns whether it was on a private one. */
+bool private_comms_rename(struct wait_state *state, const struct wait *wait, struct dependency *dep);
