@@ -150,7 +150,7 @@ const char *library_written_name(const char *function)
     if (!function || !g_ascii_isalpha(function[0]))
         return NULL;
     g_autoptr(GString) name = without_template_arguments(function);
-    if (matches("@(?(p)netcdf|h5[a-z]?(_*))::*", name->str))
+    if (matches("@(?(p)netcdf|h5?([a-z])?(_*))::*", name->str))
         g_string_erase(name, 0, strstr(name->str, "::") + strlen("::") - name->str);
     /* A Fortran compiler appends these to an external name. */
     while (name->str[name->len - 1] == '_')

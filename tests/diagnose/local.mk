@@ -24,6 +24,10 @@ check_PROGRAMS += tests/diagnose/test_group_members
 tests_diagnose_test_group_members_LDADD = $(UNIT_LIBS)
 tests_diagnose_test_group_members_SOURCES = $(FAKE_JOB) tests/diagnose/test_group_members.c
 
+check_PROGRAMS += tests/diagnose/test_libraries
+tests_diagnose_test_libraries_LDADD = $(UNIT_LIBS)
+tests_diagnose_test_libraries_SOURCES = $(FAKE_JOB) tests/diagnose/test_libraries.c
+
 check_PROGRAMS += tests/diagnose/test_node_snapshots
 tests_diagnose_test_node_snapshots_LDADD = $(UNIT_LIBS)
 tests_diagnose_test_node_snapshots_CPPFLAGS = $(AM_CPPFLAGS) -DSAMPLES='"$(abs_srcdir)/tests/samples"'

@@ -7,6 +7,11 @@ def labels_of(source):
     return dict(re.findall(r"^(?: \*|#) (\w+(?: \w+)?): (.*)$", source.read_text(), re.MULTILINE))
 
 
+def all_labels_of(source, name):
+    """A label such as `says` may be given several times."""
+    return re.findall(rf"^(?: \*|#|!) {name}: (.*)$", source.read_text(), re.MULTILINE)
+
+
 def scripts_of(source, label):
     return [source.parent / name for name in labels_of(source).get(label, "").split()]
 
