@@ -42,6 +42,18 @@ static void consider_registers(struct search *search, const struct thread_copy *
                 consider(search, frame->registers.value[number]);
 }
 
+/* /proc shows no registers of a sleeping thread. But the unwinder has left the pointer below the stack's top.
+ */
+static void consider_unused_stack(struct search *search)
+{
+    enum { WORDS = 512, CHUNKS = 4 };
+    uint64_t words[WORDS], at = search->sp & -sizeof *words;
+    for (int chunk = 0;
+         chunk < CHUNKS && process_read(search->process, at -= sizeof words, words, sizeof words); chunk++)
+        for (int i = 0; i < WORDS; i++)
+            consider(search, words[i]);
+}
+
 static bool find_unwinding(struct process *process, const struct thread_copy *copy, struct cxx_exception *ret)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
@@ -51,6 +63,8 @@ static bool find_unwinding(struct process *process, const struct thread_copy *co
     for (uint64_t at = search.sp; at - copy->start < copy->size && thread_copy_read(copy, at, &word);
          at += sizeof word)
         consider(&search, word);
+    if (!search.found.object)
+        consider_unused_stack(&search);
     *ret = search.found;
     return search.found.object && !search.is_ambiguous;
 }
