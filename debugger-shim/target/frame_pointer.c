@@ -38,6 +38,15 @@ static uint64_t through_plt(struct process *process, uint64_t address)
     return pointer_at(process, address + (at - code) + sizeof(int32_t) + operand(at));
 }
 
+/* A signal handler returns to code that no call precedes: mov $SYS_rt_sigreturn,%rax; syscall. */
+static bool returns_from_signal(struct process *process, uint64_t return_address)
+{
+    static const uint8_t restorer[] = { 0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05 };
+    uint8_t code[sizeof restorer];
+    return process_read(process, return_address, code, sizeof code) &&
+           memcmp(code, restorer, sizeof code) == 0;
+}
+
 enum call_evidence frame_pointer_call_evidence(struct process *process, uint64_t return_address,
                                                uint64_t function)
 {
@@ -54,7 +63,7 @@ enum call_evidence frame_pointer_call_evidence(struct process *process, uint64_t
     for (int length = 2; length <= 7; length++)
         if (end[-length] == 0xff && (end[1 - length] >> 3 & 7) == 2) /* any other indirect call */
             return CALL_POSSIBLE;
-    return CALL_NONE;
+    return returns_from_signal(process, return_address) ? CALL_POSSIBLE : CALL_NONE;
 }
 
 uint64_t frame_pointer_min_distance(struct process *process, uint64_t function)
