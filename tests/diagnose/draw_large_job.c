@@ -49,6 +49,30 @@ static void scattered(struct snapshot *job, int rank)
     fake_record(job, rank)->site = 0;
 }
 
+static void add_variable(struct rank *rank, const char *name, enum variable_kind kind, char *value)
+{
+    const struct variable variable = { name, .kind = kind, .value = g_intern_string(value),
+                                       .scope = "solver" };
+    rank->variables = rank->variables ?: g_array_new(FALSE, FALSE, sizeof variable);
+    g_array_append_val(rank->variables, variable);
+    g_free(value);
+}
+
+/* Every other rank has an exception with a message of its own, and no two ranks have the same residual. */
+static void errors(struct snapshot *job, int rank)
+{
+    struct rank *own = snapshot_rank(job, rank);
+    add_variable(own, "first", VARIABLE_INTEGER, g_strdup_printf("%d", 64 * rank));
+    add_variable(own, "residual", VARIABLE_REAL, g_strdup_printf("%.17g", g_random_double()));
+    g_autofree char *message = g_strdup_printf("cell %u is empty", g_random_int());
+    if (rank % 2 == 0)
+        rank_errors_append(&own->errors,
+                           &(struct rank_error){ RANK_ERROR_PYTHON, ERROR_UNCAUGHT, .name = "KeyError",
+                                                 .message = g_intern_string(message) });
+    else
+        fake_block(job, rank, fake_receive(WORLD, rank - 1, 0));
+}
+
 static struct snapshot *halo(enum halo_fault fault)
 {
     const struct halo_job plan = { WIDTH, HEIGHT, fault };
@@ -67,11 +91,8 @@ static struct snapshot *job_of(const char *shape)
     static const struct {
         const char *name;
         void (*place_rank)(struct snapshot *job, int rank);
-    } shapes[] = { { "ring", ring },
-                   { "chain", chain },
-                   { "wildcards", wildcards },
-                   { "pairs", pairs },
-                   { "scattered", scattered } };
+    } shapes[] = { { "ring", ring },   { "chain", chain },         { "wildcards", wildcards },
+                   { "pairs", pairs }, { "scattered", scattered }, { "errors", errors } };
     if (g_str_equal(shape, "halo"))
         return halo(HALO_WRONG_TAG);
     for (size_t i = 0; i < G_N_ELEMENTS(shapes); i++) {
@@ -90,7 +111,7 @@ int main(int argc, char **argv)
     g_random_set_seed(1);
     SCOPED(snapshot) *job = argc == 3 ? job_of(argv[1]) : NULL;
     if (!job) {
-        fputs("usage: draw_large_job halo|ring|chain|wildcards|pairs|scattered dot|html\n", stderr);
+        fputs("usage: draw_large_job halo|ring|chain|wildcards|pairs|scattered|errors dot|html\n", stderr);
         return 2;
     }
     SCOPED(diagnosis) *diagnosis = diagnose(job);

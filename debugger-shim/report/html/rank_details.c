@@ -23,6 +23,15 @@ struct rank_details {
     struct columns *errors, *variables;
 };
 
+/* The frames beyond the user's outermost one only start the program. */
+static size_t depth_without_startup(const struct stack *stack)
+{
+    size_t depth = stack->depth;
+    while (depth > 0 && !location_is_user_code(stack->frames[depth - 1]))
+        depth--;
+    return depth ?: stack->depth;
+}
+
 /* Returns an index into `tracebacks`: 0 for none, and -1 if the page has no room for it. */
 static int add_traceback(const struct rank_details *details, const struct stack *stack)
 {
@@ -32,8 +41,8 @@ static int add_traceback(const struct rank_details *details, const struct stack 
     number = (int)json_array_size(details->tracebacks);
     if (number > MAX_TRACEBACKS)
         return -1;
-    json_array_append_new(details->tracebacks,
-                          locations_add_path(details->locations, stack->frames, stack->depth));
+    json_array_append_new(details->tracebacks, locations_add_path(details->locations, stack->frames,
+                                                                  depth_without_startup(stack)));
     g_hash_table_insert(details->traceback_numbers, (void *)stack, GINT_TO_POINTER(number));
     return number;
 }
@@ -76,18 +85,19 @@ static void add_variables(const struct rank_details *details, int i)
     const struct snapshot *snapshot = details->state->snapshot;
     const struct rank *rank = snapshot_rank(snapshot, i);
     FOR_EACH (const struct variable, variable, rank->variables) {
-        if (variable->kind == VARIABLE_OTHER || variable->kind == VARIABLE_NOT_FOUND)
+        if (variable->is_requested && !variable_kind_is_scalar(variable->kind))
             continue;
         gint64 number = 0;
         const char *text = variable->may_be_unset            ? "probably not set yet"
                            : parse_number(variable, &number) ? NULL
                                                              : value_text(variable);
         enum { PLAIN, NO_VALUE, NOT_FINITE } style = PLAIN;
-        if (variable->may_be_unset || !variable_kind_is_scalar(variable->kind))
+        if (variable->may_be_unset || variable->kind >= VARIABLE_OPTIMIZED_OUT)
             style = NO_VALUE;
         else if (value_is_nan(variable) || value_is_infinite(variable))
             style = NOT_FINITE;
-        COLUMNS_ADD(details->variables, i, thread_position(rank, variable->tid),
+        /* One that was asked for may repeat a frame's own, so it is listed apart. */
+        COLUMNS_ADD(details->variables, i, variable->is_requested ? -1 : thread_position(rank, variable->tid),
                     locations_add(details->locations, snapshot_location(snapshot, variable->site)),
                     string_table_add(details->strings, variable->site ? NULL : variable->scope),
                     string_table_add(details->strings, variable->name), variable->line,

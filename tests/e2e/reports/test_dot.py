@@ -29,10 +29,11 @@ def test_a_live_job_with_odd_names(build, tmp_path):
     hang = capture_hang(build(MPICH, "markup_names.c"), tmp_path)
     title, nodes, edges = drawn(hang.dot)
     assert title == hang.text.splitlines()[0]
+    barrier = f"MPI_Barrier (collective #1 on {QUOTED})"
     assert nodes == {
-        "rank 0": [f"MPI_Barrier #1 on {QUOTED}", "markup_names.c:21 in main", "sent tag 7 to 1, never received"],
-        "rank 1": [f"MPI_Recv from 0, tag 8, {MARKUP}", "markup_names.c:20 in main"],
-        "ranks 2-3": [f"MPI_Barrier #1 on {QUOTED}", "markup_names.c:21 in main"],
+        "rank 0": [barrier, "markup_names.c:21 in main", "sent tag 7 to rank 1, never received"],
+        "rank 1": [f"MPI_Recv from rank 0, tag 8, on {MARKUP}", "markup_names.c:20 in main"],
+        "ranks 2-3": [barrier, "markup_names.c:21 in main"],
     }
     assert edges == {("rank 0", "rank 1", "cycle"), ("rank 1", "rank 0", "cycle"), ("ranks 2-3", "rank 1", "")}
     assert printed("--dot", hang.snapshot) == hang.dot

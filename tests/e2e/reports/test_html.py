@@ -10,13 +10,14 @@ ROWS, INCOMPLETE = "#queue-list tr.message", "#queue-list .incomplete"
 
 def test_it_says_what_the_text_says(browser, hang):
     browser.open(hang.page_with_data)
-    said = browser.texts("h1, .finding .row") + ["help: " + browser.text(".help .text")] + browser.texts("p.note")
-    assert said == [" ".join(line.split()) for line in hang.text.splitlines() if line]
+    said = browser.texts("h1, .finding .sentence, .finding .frame") + ["help: " + browser.text(".help .text")]
+    assert said + browser.texts("p.note") == [" ".join(line.split()) for line in hang.text.splitlines() if line]
     assert browser.texts("#source .marked.bad") == [
-        "16 MPI_Send(text, sizeof text, MPI_CHAR, 1, 7, markup); stuck 0 -> 1",
-        "20 MPI_Recv(text, sizeof text, MPI_CHAR, 0, 8, markup, MPI_STATUS_IGNORE); blocked rank 1"]
-    assert sorted(browser.texts("#stack-tree > .branch")) == [
-        "rank 1 main markup_names.c:20 MPI_Recv", "ranks 0,2-3 3 ranks main markup_names.c:21 MPI_Barrier"]
+        "16 MPI_Send(text, sizeof text, MPI_CHAR, 1, 7, markup); rank 0 (the cause)",
+        "20 MPI_Recv(text, sizeof text, MPI_CHAR, 0, 8, markup, MPI_STATUS_IGNORE); rank 1 (the cause)"]
+    assert sorted(browser.texts("#stack-tree > .branch :is(summary, .name, .link)")) == [
+        "MPI_Barrier", "MPI_Recv", "main", "main", "markup_names.c:20", "markup_names.c:21", "rank 1",
+        "ranks 0,2-3 3 ranks"]
 
 
 def test_a_click_on_a_rank_and_on_a_group(browser, hang):
@@ -27,16 +28,17 @@ def test_a_click_on_a_rank_and_on_a_group(browser, hang):
     assert browser.text("#rank-panel h2") == "Rank 2" and browser.text(".node[aria-pressed=true] b") == "ranks 2-3"
     browser.click("#next-member", "")
     assert browser.texts("#rank-panel li") == [
-        f"MPI_Barrier #1 on {QUOTED}, for rank 1", f"from 2, tag 9, 8 bytes, {QUOTED}"]
+        f"MPI_Barrier (collective #1 on {QUOTED}), which waits for rank 1", f"from rank 2, tag 9, 8 bytes, on {QUOTED}"]
     browser.click("#rank-panel .link", "whole group")
     assert [row[:12] for row in browser.texts(ROWS)] == ["3 unexpected"]
 
-    browser.click(".node", "rank 1")
+    browser.click(".node b", "rank 1")
     assert browser.text("#rank-panel h2") == "Rank 1"
-    assert browser.texts("#rank-panel .frame") == ["MPI_Recv", "main markup_names.c:20"]
+    assert browser.texts("#rank-panel .frame :is(.name, .link)") == ["MPI_Recv", "main", "markup_names.c:20"]
     assert browser.text("#rank-panel .marked").startswith("20 MPI_Recv(")
     assert browser.texts("#rank-panel .queue") == [
-        "send: empty", f"receive from 0, tag 8, 8 bytes, {MARKUP}", f"unexpected from 0, tag 7, 8 bytes, {MARKUP}"]
+        "send: empty", f"receive from rank 0, tag 8, 8 bytes, on {MARKUP}",
+        f"unexpected from rank 0, tag 7, 8 bytes, on {MARKUP}"]
     browser.click(".finding .link", "markup_names.c:16")
     assert browser.text(".finding .marked").startswith("16 MPI_Send(")
 
@@ -95,7 +97,7 @@ def test_an_unreadable_queue_is_never_empty(browser, tmp_path):
     browser.open(printed("--html", edited_sample(tmp_path, lambda part: edits.get(part.get("rank"), {}))))
     notes = ["rank 1: send queue unknown: it is torn", "rank 1: receive queue seen in part: it is long"]
     assert browser.texts("#rank-panel .queue")[:2] == [
-        "send unknown: it is torn", "receive from 0, tag 8, 4 bytes, MPI_COMM_WORLD seen in part: it is long"]
+        "send unknown: it is torn", "receive from rank 0, tag 8, 4 bytes, on MPI_COMM_WORLD seen in part: it is long"]
     for field, value in ("tag", "99"), ("peer", "3"), ("text", "nothing"), ("ranks", "1"):
         browser.type(f"[name={field}]", value)
         assert browser.texts(INCOMPLETE) == notes and "may hold more" in browser.text("#queue-list .remark")
@@ -126,7 +128,7 @@ def test_the_timeline_of_a_running_job(browser, build, tmp_path):
         job.stop()
     browser.open(page)
     assert browser.text("h1").startswith("running: ") and not browser.all(".cycle")
-    assert browser.text("#source-files") == "No finding names a source line."
+    assert "rank 1 spent" in browser.text("#findings") and browser.texts("#findings .sentence")
     browser.click(f'.span[title^="rank 1 spent"][title*="{sentence}"]', "")
     assert browser.text("#rank-panel h2") == "Rank 1"
     assert sentence in browser.text(".anomaly[open] summary") and "process" in browser.text(".anomaly[open] pre")
@@ -215,3 +217,16 @@ def test_100000_ranks_that_have_nothing_in_common(browser):
     assert browser.texts(INCOMPLETE)[0].startswith("rank 54321: send queue seen in part: the rest is left out")
     browser.type("[name=ranks]", "0")
     assert len(browser.texts(ROWS)) == 12
+
+
+@pytest.mark.slow
+def test_100000_ranks_with_their_own_errors_and_values(browser):
+    page = large_job_report("errors", "html")
+    assert len(page) < 1000000
+    browser.open(page)
+    assert len(browser.all("*")) < 3000
+    browser.press("g", "1000", "ENTER")
+    assert browser.text("#rank-panel .error").startswith("Rank 1000 raised KeyError: cell ")
+    assert "first = 64000" in browser.texts(".variables span")
+    browser.press("99998", "ENTER")
+    assert "variables, and any error, are left out" in browser.text("#rank-panel")

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import time
 
 import pytest
 
@@ -74,6 +75,8 @@ def test_cores_give_the_live_graph_and_page(source, hang, tmp_path):
     dot = printed("--dot", job.pid)
     cores = by_gcore(job, tmp_path)
     assert printed("--dot", *cores) == dot and quoted(*cores)[16] == RECEIVE
+    latest = time.gmtime(max(core.stat().st_mtime for core in cores))
+    assert time.strftime("<p>From core files dated %F %T UTC</p>", latest) in printed("--html", *cores)
     for core in cores:
         core.unlink()
 

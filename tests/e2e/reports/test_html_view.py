@@ -111,8 +111,8 @@ def test_a_running_job_leads_with_its_anomaly(browser):
 def test_a_box_names_the_peer_that_its_arrow_points_at(browser):
     browser.open(printed("--html", ANOMALIES, status=0))
     zero, one, _ = (node.get_attribute("title") for node in browser.all(".node"))
-    assert "MPI_Irecv from 2, tag 1\n" in zero and zero.endswith("waits for rank 2")
-    assert "from 2, tag 0 (and other peers)" in one and one.endswith("waits for rank 0; rank 2")
+    assert "MPI_Irecv from rank 2, tag 1\n" in zero and zero.endswith("waits for rank 2")
+    assert "from rank 2, tag 0 (and other peers)" in one and one.endswith("waits for rank 0; rank 2")
 
 
 def test_the_date_is_that_of_the_inspection(browser, hang, tmp_path):
@@ -126,16 +126,16 @@ def test_the_date_is_that_of_the_inspection(browser, hang, tmp_path):
         browser.open(printed("--html", snapshot, status=0))
         assert browser.text("#date") == "Inspected on 2026-12-25 at 18:32:12 UTC"
     for saved in None, 7, "<b>today":
-        browser.open(printed("--html", edited_sample(tmp_path, lambda part: {"saved": saved} if "saved" in part else {})))
+        snapshot = edited_sample(tmp_path, lambda part: {"saved": saved} if "saved" in part else {})
+        browser.open(printed("--html", snapshot))
         assert browser.text("#date") == "The snapshot has no date"
 
 
 def test_any_finds_the_wildcards(browser, tmp_path):
     def add_wildcards(part):
-        if part.get("rank") != 1:
-            return {}
-        (receive,) = part["receives"]
-        return {"receives": [receive, receive | {"peer": "any"}, receive | {"tag": "any"}]}
+        entries = [{"peer": peer, "tag": tag, "bytes": 4, "status": "pending", "comm": "grid", "flags": []}
+                   for peer, tag in [(0, 8), ("any", 8), (0, "any")]]
+        return {"receives": entries} if part.get("rank") == 1 else {}
     browser.open(printed("--html", edited_sample(tmp_path, add_wildcards)))
     browser.all("[name=queue]")[0].send_keys("receive")
     exact, any_peer, any_tag = browser.texts(ROWS)

@@ -27,6 +27,36 @@ function fold(what, makeFrames) {
 }
 
 /**
+ * Returns rows for consecutive frames. A long run of frames that are not the user's keeps only its ends.
+ * @param {number[]} frames
+ * @param {(frame: number) => number} locationOf
+ * @param {(frame: number) => Content[]} rowsOf
+ */
+function withLibrariesFolded(frames, locationOf, rowsOf) {
+    const SHORTEST_FOLDED = 5;
+    /** @type {number[][]} */
+    const runs = [[]];
+    for (const frame of frames) {
+        const location = job.locations[locationOf(frame)];
+        if (!location || location.isUsers || location.mpi) {
+            runs.push([frame], []);
+        } else {
+            runs[runs.length - 1].push(frame);
+        }
+    }
+    return runs.flatMap(run => run.length < SHORTEST_FOLDED ? run.flatMap(rowsOf) : [
+        ...rowsOf(run[0]),
+        fold(`${run.length - 2} frames inside libraries`, () => run.slice(1, -1).flatMap(rowsOf)),
+        ...rowsOf(run[run.length - 1]),
+    ]);
+}
+
+/** @param {Path} path */
+function tracebackOf(path) {
+    return make("div", "path", ...withLibrariesFolded(path, location => location, location => [pathFrame(location)]));
+}
+
+/**
  * @param {Path} path
  * @param {string} noun
  */

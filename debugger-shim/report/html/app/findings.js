@@ -10,7 +10,7 @@ function evidenceRow(row, index, rows) {
     const followsError = previous && previous.kind === "error" && row.kind !== "error" && previous.who === row.who;
     return make("div", row.isCause ? "row cause" : "row",
         make("p", "sentence", followsError ? "and now" : rankLink(row.first, ...breakable(row.who)), " ",
-            ...withCommands(row.what)),
+            ...row.kind === "error" ? [row.what] : withCommands(row.what)),
         callPath(row.path, row.sharedCallers),
         row.remark && make("p", "path soft", `(${row.remark})`));
 }

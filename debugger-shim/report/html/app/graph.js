@@ -87,11 +87,11 @@ function layoutsOf(nodes, widest) {
  * @param {boolean} isOnPaper where nothing scrolls, so the graph shrinks as far as it must
  */
 function drawGraph(nodes, room, isOnPaper) {
-    const SMALLEST_SCALE = 0.8, NODE_WIDTHS = [292, 220, 170];
-    const fitting = room / SMALLEST_SCALE;
+    const GOOD_SCALE = 0.8, SMALLEST_SCALE = 0.6, NODE_WIDTHS = [292, 220, 170];
+    const fitting = room / GOOD_SCALE;
     const [{ width, height, centres, curves, size }] = NODE_WIDTHS.flatMap(widest => layoutsOf(nodes, widest))
         .sort((a, b) => Math.max(a.size.x, fitting) - Math.max(b.size.x, fitting));
-    const scale = Math.min(1, Math.max(isOnPaper ? 0 : SMALLEST_SCALE, room / size.x));
+    const scale = isOnPaper || room / size.x >= SMALLEST_SCALE ? Math.min(1, room / size.x) : GOOD_SCALE;
     byId("drawing").style.transform = `scale(${scale})`;
     Object.assign(byId("canvas").style, { width: `${size.x * scale}px`, height: `${size.y * scale}px` });
     nodes.forEach((node, i) => Object.assign(node.style, {

@@ -48,7 +48,7 @@ function errorSection(row) {
     return section("Error", make("p", "error", `Rank ${errors.rank[row]} ${sentence}`),
         message && make("details", "", make("summary", "soft", "The whole message"),
             make("pre", "", message.replace(/\\x0a/g, "\n"))),
-        traceback ? callPath(traceback, 0) : make("p", "incomplete", "Its traceback is left out of this page"),
+        traceback ? tracebackOf(traceback) : make("p", "incomplete", "Its traceback is left out of this page"),
         note && make("p", "soft", `(${note})`));
 }
 

@@ -2,6 +2,8 @@
 
 const LINES_AROUND = 3;
 
+/** @typedef {{text: string, isCause: boolean}} Mark what to say beside a line */
+
 /**
  * @param {string} number
  * @param {string} code
@@ -14,7 +16,7 @@ function sourceLine(number, code, ...labels) {
 
 /**
  * @param {SourceFile} file
- * @param {Map<number, Evidence[]>} marks the lines to show, and what to say beside each
+ * @param {Map<number, Mark[]>} marks by line; these lines are shown with those around them
  */
 function excerpt(file, marks) {
     if (file.unreadReason) {
@@ -28,12 +30,11 @@ function excerpt(file, marks) {
     }
     const indent = Math.min(...shown.map(line => file.lines[line].search(/\S/)).filter(column => column >= 0));
     const rows = shown.flatMap((line, i) => {
-        const evidence = marks.get(line) || [];
-        const pills = [...new Set(evidence.map(item => item.who))].map(who =>
-            make("span", evidence.some(item => item.who === who && item.isCause) ? "pill bad" : "pill", who));
+        const own = marks.get(line) || [];
+        const pills = own.map(mark => make("span", mark.isCause ? "pill bad" : "pill", mark.text));
         const row = sourceLine(String(line), file.lines[line].slice(indent), ...pills);
         row.classList.toggle("marked", marks.has(line));
-        row.classList.toggle("bad", evidence.some(item => item.isCause));
+        row.classList.toggle("bad", own.some(mark => mark.isCause));
         return i > 0 && shown[i - 1] < line - 1 ? [sourceLine("\u22ee", ""), row] : [row];
     });
     const element = make("div", "excerpt", ...rows);
@@ -54,7 +55,7 @@ function excerptAround(location) {
 function sourceLink(location, text = locationText(location)) {
     const { file } = job.locations[location] || {};
     if (file === undefined || job.files[file].unreadReason) {
-        return make("span", "soft", text);
+        return text && make("span", "soft", text);
     }
     /** @type {?HTMLElement} */
     let open = null;
@@ -77,17 +78,20 @@ function sourceLink(location, text = locationText(location)) {
 }
 
 function showSource() {
-    /** @type {Map<number, Map<number, Evidence[]>>} */
+    /** @type {Map<number, Map<number, Mark[]>>} */
     const marksByFile = new Map();
     const rows = [...job.findings.flatMap(finding => finding.evidence), ...job.positions];
     for (const item of rows.filter(row => row.kind !== "earlier")) {
-        for (const location of partingFrames(item.path, item.sharedCallers)) {
+        partingFrames(item.path, item.sharedCallers).forEach((location, depth) => {
             const { file, line } = job.locations[location] || {};
+            const mark = { text: depth > 0 ? `called here by ${item.who}` : item.who, isCause: item.isCause };
             if (file !== undefined && line !== undefined) {
+                /** @type {Map<number, Mark[]>} */
                 const marks = marksByFile.get(file) || new Map();
-                marksByFile.set(file, marks.set(line, [...marks.get(line) || [], item]));
+                const others = (marks.get(line) || []).filter(other => other.text !== mark.text);
+                marksByFile.set(file, marks.set(line, [...others, mark]));
             }
-        }
+        });
     }
     const cards = [...marksByFile].map(([file, marks]) =>
         make("div", "file card", make("h3", "", job.files[file].name), excerpt(job.files[file], marks)));

@@ -9,26 +9,11 @@ function frameRow(frame) {
 }
 
 /**
- * Returns rows for consecutive frames. A long run of a library's frames keeps only its ends.
  * @param {number[]} frames
  * @param {(frame: number) => Content} below what to show under a frame
  */
 function frameRows(frames, below = () => null) {
-    const SHORTEST_FOLDED = 5;
-    /** @type {number[][]} */
-    const runs = [[]];
-    for (const frame of frames) {
-        const { isUsers, mpi } = job.locations[job.frames[frame].location];
-        if (isUsers || mpi) {
-            runs.push([frame], []);
-        } else {
-            runs[runs.length - 1].push(frame);
-        }
-    }
-    return runs.flatMap(run => run.length < SHORTEST_FOLDED
-        ? run.flatMap(frame => [frameRow(frame), below(frame)])
-        : [frameRow(run[0]), fold(`${run.length - 2} frames inside libraries`, () => run.slice(1, -1).map(frameRow)),
-            frameRow(run[run.length - 1])]);
+    return withLibrariesFolded(frames, frame => job.frames[frame].location, frame => [frameRow(frame), below(frame)]);
 }
 
 /**
