@@ -10,7 +10,7 @@ const struct argp_option all_options[] = {
     { "output", KEY(OPT_OUTPUT), "FILE", 0, "Save the snapshot in FILE", 0 },
     { NULL, KEY_OUTPUT, NULL, OPTION_ALIAS, NULL, 0 },
     { "ranks", KEY(OPT_RANKS), "SET", 0, "List only these ranks, such as 0,4-7", 0 },
-    { "all", KEY(OPT_ALL), NULL, 0, "Also list the MPI library's internal messages, functions and threads",
+    { "all", KEY(OPT_ALL), NULL, 0, "Also list the internal messages, functions and threads of libraries",
       0 },
     { "data", KEY(OPT_DATA), "BYTES", OPTION_ARG_OPTIONAL,
       "Include the first BYTES of each message (default 64)", 0 },
