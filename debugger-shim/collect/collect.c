@@ -67,15 +67,16 @@ static bool has_running_thread(const struct process_sample *sample)
     return false;
 }
 
-/* A checked copy reads everything twice, so it is skipped if no thread ran during the first copy. */
-static void copy_queues(struct rank_reading *reading, struct thread_stop *stop)
+/* A checked copy reads everything twice, so it is skipped if no thread ran during the first copy. Returns
+ * whether none has run. */
+static bool copy_queues(struct rank_reading *reading, struct thread_stop *stop)
 {
     reading->has_copy = reading->was_changing = false;
     bool may_read = reading->reader && !reading->sample.unread_reason;
     if (may_read && !has_running_thread(&reading->sample)) {
         read_rank_copy_queues(reading);
         if (thread_stop_none_has_run(stop, &reading->sample))
-            return;
+            return true;
     }
     if (may_read) {
         read_rank_copy_queues_checked(reading);
@@ -83,25 +84,20 @@ static void copy_queues(struct rank_reading *reading, struct thread_stop *stop)
         rank_queues_clear(&reading->rank->queues);
         rank_queues_set_unknown(&reading->rank->queues, reading->sample.unread_reason);
     }
-    thread_stop_none_has_run(stop, &reading->sample);
+    return thread_stop_none_has_run(stop, &reading->sample);
 }
 
-static void copy_queues_of(const GPtrArray *readings, struct thread_stop *stop, bool stopped)
+static void copy_state_of(const GPtrArray *readings, struct thread_stop *stop, bool stopped)
 {
     uint64_t now = g_get_monotonic_time() * 1000;
     FOR_EACH_PTR (struct rank_reading, reading, readings) {
         if (process_sample_has_stopped_thread(&reading->sample) != stopped)
             continue;
         reading->rank->time = now;
-        copy_queues(reading, stop);
+        python_sample_copy(reading->python);
+        bool none_has_run = copy_queues(reading, stop);
+        python_sample_check(reading->python, &reading->sample, none_has_run ? NULL : stop);
     }
-}
-
-static void copy_python_of(const GPtrArray *readings, bool stopped)
-{
-    FOR_EACH_PTR (struct rank_reading, reading, readings)
-        if (process_sample_has_stopped_thread(&reading->sample) == stopped)
-            python_sample_copy(reading->python);
 }
 
 static void stop_and_copy(const GPtrArray *readings, enum stop_policy policy)
@@ -122,14 +118,9 @@ static void stop_and_copy(const GPtrArray *readings, enum stop_policy policy)
     FOR_EACH_PTR (struct rank_reading, reading, readings)
         stop_choice_mark_threads(reading, policy);
     thread_stop_interrupt(stop);
-    copy_python_of(readings, true);
-    bool has_held = thread_stop_has_held(stop);
-    copy_queues_of(readings, stop, true);
+    copy_state_of(readings, stop, true);
     thread_stop_resume(stop);
-    copy_python_of(readings, false);
-    FOR_EACH_PTR (struct rank_reading, reading, readings)
-        python_sample_check(reading->python, &reading->sample, has_held);
-    copy_queues_of(readings, stop, false);
+    copy_state_of(readings, stop, false);
     thread_stop_free(stop);
     FOR_EACH_PTR (struct rank_reading, reading, readings)
         reading->rank->stopped_ns += reading->sample.stopped_ns;

@@ -23,7 +23,7 @@ static void read_core(GArray *readings, struct rank *rank, struct process *proce
     reading->sample = process_sample_of_core(process);
     reading->python = python_sample_new(process);
     python_sample_copy(reading->python);
-    python_sample_check(reading->python, &reading->sample, true);
+    python_sample_check(reading->python, &reading->sample, NULL);
     if (reading->reader)
         read_rank_copy_queues(reading);
     read_rank_parse_queues(reading);

@@ -40,7 +40,7 @@ void symbolizer_free(struct symbolizer *symbolizer)
     g_free(symbolizer);
 }
 
-/* Only the program's own frames get line numbers, which avoids opening the DWARF of MPI and libc. */
+/* Only the program's own frames get line numbers, which avoids opening the DWARF of MPI, libc and Python. */
 static void add_locations(struct snapshot *snapshot, struct code_locations *code)
 {
     struct code_address address = code->address;
@@ -51,7 +51,8 @@ static void add_locations(struct snapshot *snapshot, struct code_locations *code
         location.module = binary_path(address.binary);
         location.owner = binary_owner(address.binary);
     }
-    if (!address.binary || location.owner != OWNER_PROGRAM) {
+    if (!address.binary || location.owner != OWNER_PROGRAM ||
+        g_strcmp0(location_interpreter(&location), "Python") == 0) {
         location.function = address.binary ? line_info_symbol(address) : NULL;
         snapshot_add_location(snapshot, location);
         return;
@@ -154,7 +155,8 @@ static size_t add_python_frames(struct symbolizer *symbolizer, struct python *py
     size_t next = stack->first_native;
     FOR_EACH (struct python_frame, frame, stack->frames) {
         add_native_frames(symbolizer, native, next, frame->native, frames);
-        add_python_callee(symbolizer, python, native, next, frame, frames);
+        if (stack->is_exact)
+            add_python_callee(symbolizer, python, native, next, frame, frames);
         next = frame->native;
         frame->site = python_site(python, symbolizer->snapshot, frame->code,
                                   python_code_line(python, frame->code, frame->offset));

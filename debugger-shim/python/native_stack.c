@@ -113,6 +113,17 @@ void native_stack_locate(const struct python *python, const struct native_stack 
     }
 }
 
+/* An instruction is followed by its caches, so its length varies. What counts is that the line is the same.
+ */
+static bool points_at(const struct python *python, const struct python_frame *frame, uint64_t address)
+{
+    enum { LONGEST_INSTRUCTION = 20 };
+    uint64_t distance = address - frame->code->bytecode - frame->offset;
+    return distance == 0 || (distance <= LONGEST_INSTRUCTION &&
+                             python_code_line(python, frame->code, frame->offset + (int64_t)distance - 1) ==
+                                 python_code_line(python, frame->code, frame->offset));
+}
+
 /* Across a call, the evaluation loop keeps the address of the current or the next instruction. Registers that
  * point into the bytecode decide, because a word on the stack may be left over from an earlier instruction.
  */
@@ -120,18 +131,16 @@ bool native_stack_confirms(const struct python *python, const struct native_stac
                            const struct python_frame *frame)
 {
     const struct unwound_frame *native = native_frame(stack, frame->native);
-    uint64_t instruction = frame->code->bytecode + frame->offset;
-    uint64_t longest_instruction = python->layout.minor >= 13 ? 12 : 2;
     bool is_elsewhere = false;
     for (int i = 0; i < REGISTER_COUNT; i++) {
         uint64_t value = registers_have(&native->registers, i) ? native->registers.value[i] : 0;
-        if (value - instruction <= longest_instruction)
+        if (points_at(python, frame, value))
             return true;
         is_elsewhere |= value > frame->code->bytecode && value - frame->code->bytecode < frame->code->size;
     }
     uint64_t sp = native->registers.value[REGISTER_SP], value;
     for (uint64_t at = sp; !is_elsewhere && at < MIN(native->cfa, sp + MAX_NATIVE_FRAME_BYTES); at += PY_WORD)
-        if (thread_copy_read(stack->thread->copy, at, &value) && value - instruction <= longest_instruction)
+        if (thread_copy_read(stack->thread->copy, at, &value) && points_at(python, frame, value))
             return true;
     return false;
 }

@@ -85,16 +85,17 @@ static bool reconcile(const struct python *python, const struct native_stack *na
     return true;
 }
 
-/* The frames must lie in the same order as their native frames, and only a cut stack may lack those. */
-static bool is_in_order(const struct native_stack *native, const GArray *frames)
+/* The unwinder may have skipped native frames when it had to guess a frame pointer. A Python frame that thus
+ * lacks its own goes inside its caller's. Returns whether none did. */
+static bool put_in_order(const struct native_stack *native, const GArray *frames)
 {
-    size_t inner = 0;
-    FOR_EACH (const struct python_frame, frame, frames) {
-        if (frame->native < inner)
-            return false;
-        inner = frame->native;
+    size_t outer = native->frames->len;
+    bool is_exact = !native->is_complete || frame_at(frames, frames->len - 1)->native < outer;
+    for (size_t i = frames->len; i-- > 0;) {
+        is_exact &= frame_at(frames, i)->native <= outer;
+        outer = frame_at(frames, i)->native = MIN(frame_at(frames, i)->native, outer);
     }
-    return inner < native->frames->len || !native->is_complete;
+    return is_exact;
 }
 
 struct python_stack *python_place_frames(struct python_sample *sample, const struct native_stack *native)
@@ -112,8 +113,9 @@ struct python_stack *python_place_frames(struct python_sample *sample, const str
     native_stack_locate(sample->python, native, frames);
     struct python_stack stack = { .tid = native->thread->tid, .state = thread->state, .frames = frames };
     stack.handled = is_still || before.handled == thread->handled ? thread->handled : 0;
-    if (is_still ? !is_in_order(native, frames) : !reconcile(sample->python, native, before.frames, &stack))
+    if (!is_still && !reconcile(sample->python, native, before.frames, &stack))
         return NULL;
+    stack.is_exact = put_in_order(native, frames);
     g_array_ref(frames);
     g_ptr_array_add(sample->stacks, g_memdup2(&stack, sizeof stack));
     return sample->stacks->pdata[sample->stacks->len - 1];

@@ -31,12 +31,12 @@ void python_sample_copy(struct python_sample *sample)
 }
 
 void python_sample_check(struct python_sample *sample, const struct process_sample *native,
-                         bool stop_has_held)
+                         struct thread_stop *stop)
 {
     if (!sample || !sample->after)
         return;
     FOR_EACH (const struct thread_sample, thread, native->threads)
-        if (thread->is_stopped ? stop_has_held : thread_is_still_asleep(thread))
+        if (!stop || (thread->is_stopped ? thread_stop_has_held(stop) : thread_is_still_asleep(thread)))
             g_hash_table_add(sample->still, GINT_TO_POINTER(thread->tid));
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "python/frames.h"
-#include "target/process_sample.h"
+#include "target/stop_threads.h"
 
 /* The frames of one thread, once they have been placed in its native stack. */
 struct python_stack {
@@ -14,6 +14,7 @@ struct python_stack {
     /* The native frames before this index are of another moment, and must be left out. It is 0 unless the
      * thread was running Python code while it was read. */
     size_t first_native;
+    bool is_exact; /* the native frames inside each Python frame are known to be what that has called */
 };
 
 struct python_sample {
@@ -31,9 +32,9 @@ struct python_sample *python_sample_new(struct process *process);
 /* Call this after the native stacks are copied, while the threads that were stopped still are. */
 void python_sample_copy(struct python_sample *sample);
 
-/* Finds the threads that did not run meanwhile. It may be called after they are resumed. */
+/* Notes the threads that have not run meanwhile. `stop` is NULL if that is known of all. */
 void python_sample_check(struct python_sample *sample, const struct process_sample *native,
-                         bool stop_has_held);
+                         struct thread_stop *stop);
 
 /* Returns NULL for a thread that has no Python frames, or whose frames have not been placed. */
 const struct python_stack *python_sample_stack(const struct python_sample *sample, pid_t tid);

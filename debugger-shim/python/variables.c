@@ -7,7 +7,7 @@
 #include "python/parts.h"
 #include "target/memory.h"
 
-enum { MAX_SLOTS = 4096, MAX_SCALARS = 1024, READ_TRIES = 8 };
+enum { MAX_SLOTS = 4096, MAX_SCALARS = 1024, KEPT_SCALARS = 48, READ_TRIES = 8 };
 enum { CODE_HAS_FAST_LOCALS = 1, SLOT_IS_CELL = 0x40, SLOT_IS_FREE = 0x80 };
 
 /* Adds the slots that one of the code's tuples names, and returns the address of the next slot. */
@@ -89,6 +89,24 @@ static GArray *read_scalars(const struct python *python, const struct python_fra
     return variables;
 }
 
+static bool is_telling(const struct variable *variable)
+{
+    return variable->kind == VARIABLE_INTEGER || variable->kind == VARIABLE_BOOLEAN ||
+           strstr(variable->value, "nan") || strstr(variable->value, "inf");
+}
+
+/* Ordinary reals and Nones go first. Then the earliest go, since a module begins with its constants. */
+static void keep_most_telling(GArray *variables)
+{
+    for (guint i = 0; i < variables->len && variables->len > KEPT_SCALARS;)
+        if (is_telling(&g_array_index(variables, struct variable, i)))
+            i++;
+        else
+            g_array_remove_index(variables, i);
+    if (variables->len > KEPT_SCALARS)
+        g_array_remove_range(variables, 0, variables->len - KEPT_SCALARS);
+}
+
 void python_frame_scalars(struct python *python, const struct python_stack *stack,
                           const struct python_frame *frame, GArray *variables)
 {
@@ -96,6 +114,7 @@ void python_frame_scalars(struct python *python, const struct python_stack *stac
     g_autoptr(GArray) second = first->len > 0 ? read_scalars(python, frame) : NULL;
     if (!second || !is_still_there(python, stack, frame))
         return;
+    keep_most_telling(second);
     /* Of two variables with one name, the first hides the other. */
     g_autoptr(GHashTable) values = g_hash_table_new(NULL, NULL);
     FOR_EACH (const struct variable, variable, first)

@@ -6,8 +6,8 @@
 #include "snapshot/variable.h"
 #include "snapshot/variable_path.h"
 
-/* Appends the frame's numbers, Booleans and Nones as struct variable. None is VARIABLE_OTHER. The variables
- * of a module's own frame are its globals. */
+/* Appends a few dozen at most of the frame's numbers, Booleans and Nones as struct variable. None is
+ * VARIABLE_OTHER. The variables of a module's own frame are its globals. */
 void python_frame_scalars(struct python *python, const struct python_stack *stack,
                           const struct python_frame *frame, GArray *variables);
 

@@ -1,16 +1,16 @@
-"""Puts threads to sleep in many kinds of frame. Each first prints its stack as the interpreter sees it."""
+"""Blocks threads in many kinds of frame. Each first prints its stack as the interpreter sees it."""
 import asyncio
 import contextlib
+import ctypes
 import json
 import os
-import sys
 import threading
 import time
 import traceback
 
 
 def told():
-    """Returns a long time. It is called on the line that then sleeps."""
+    """Returns a long time. It is called on the line that then blocks."""
     stack = [[frame.name, frame.filename, frame.lineno] for frame in traceback.extract_stack()[:-1]]
     os.write(1, b"stack %s\n" % json.dumps([threading.current_thread().name, stack[::-1]]).encode())
     return 600
@@ -95,9 +95,57 @@ def größe_π():
     lock.acquire(told())
 
 
+class Operators:
+    """Each method reaches the next by another kind of instruction."""
+
+    def __setitem__(self, key, value):
+        self.attribute = 1
+
+    def __setattr__(self, name, value):
+        return self.missing
+
+    def __getattr__(self, name):
+        return self + 1
+
+    def __add__(self, other):
+        return self[0]
+
+    def __getitem__(self, key):
+        for _ in self:
+            pass
+
+    def __iter__(self):
+        with self:
+            yield
+
+    def __enter__(self):
+        pass
+
+    def __exit__(self, *error):
+        self(*error, key=1)
+
+    def __call__(self, *arguments, **keywords):
+        if self:
+            pass
+
+    def __bool__(self):
+        spin()
+
+
+def spinning():
+    Operators()[0] = 1
+
+
+def spin():
+    libc, lock = ctypes.CDLL(None), ctypes.c_int()
+    libc.pthread_spin_init(ctypes.byref(lock), 0)
+    libc.pthread_spin_lock(ctypes.byref(lock))
+    libc.pthread_spin_lock(told() and ctypes.byref(lock))
+
+
+ctypes.CDLL("libmpich.so.12")  # without which mpiwhy does not take its core for a rank's
+threading.stack_size(1 << 19)  # keeps a core small
 for place in (plain, in_generator, in_coroutine, in_destructor, in_specialized_constructor, through_compiled_code,
-              in_exit_of_with, in_call_of_many_lines, deep, far_into_generated_code, größe_π):
+              in_exit_of_with, in_call_of_many_lines, deep, far_into_generated_code, größe_π, spinning):
     threading.Thread(target=place, name=place.__name__, daemon=True).start()
-if "spin" in sys.argv:
-    told(); any(iter(int, 1))  # noqa: E702
 time.sleep(told())
