@@ -78,10 +78,8 @@ static enum relevance relevance_of_signal(const struct wait_state *state, int i,
         return ENDS_WORK;
     if (!thread)
         return IRRELEVANT;
-    const struct wait *wait = rank_state_find_wait(&state->ranks[i], thread->tid);
-    /* The call may be the one that the signal interrupted, if the handler has left no frame of its own. */
-    bool is_own_call = wait && !(stack_is_in_mpi(error->stack) && !stack_has_callback(thread->stack));
-    if (is_own_call)
+    if (rank_state_find_wait(&state->ranks[i], thread->tid) &&
+        rank_error_handler_calls_mpi(error, thread->stack))
         return DIVERTS_RANK;
     bool is_stuck = thread->is_idle || (error->name && !is_timer_signal(error->name));
     return is_stuck && thread == threads_most_relevant(rank) ? DESCRIBES_RANK : IRRELEVANT;

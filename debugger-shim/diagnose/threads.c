@@ -58,10 +58,22 @@ static void add_wait(struct rank_state *rank_state, struct wait wait)
     g_array_append_val(rank_state->waits, wait);
 }
 
+/* MPI's libraries have crash handlers of their own, and the call that crashed waits for nothing any more. */
+static bool has_crashed_out_of_mpi(const struct rank *rank, const struct thread *thread)
+{
+    FOR_EACH (const struct rank_error, error, rank->errors)
+        if (error->tid == thread->tid && rank_error_is_crash(error) &&
+            !rank_error_handler_calls_mpi(error, thread->stack))
+            return true;
+    return false;
+}
+
 static bool add_recorded_wait(struct wait_state *state, int i, const struct thread *thread)
 {
     const struct rank *rank = snapshot_rank(state->snapshot, i);
     const struct record_thread *record = rank_thread_record(rank, thread->tid);
+    if (has_crashed_out_of_mpi(rank, thread))
+        return false;
     if (record && is_polling(rank, record)) {
         add_wait(&state->ranks[i],
                  (struct wait){ thread, record->poll_call, call_location(state, thread, record->poll_site),
@@ -160,7 +172,8 @@ static void find_waits_in_stacks(struct wait_state *state, int i)
                 add_wait(&state->ranks[i], (struct wait){ thread, .mode = WAITS_BY_POLLING });
             continue;
         }
-        if (!stack_is_in_mpi(thread->stack) || stack_is_mpi_helper(thread->stack))
+        if (!stack_is_in_mpi(thread->stack) || stack_is_mpi_helper(thread->stack) ||
+            has_crashed_out_of_mpi(rank, thread))
             continue;
         const char *call = stack_mpi_call(thread->stack);
         enum call_kind kind = call_kind_of(call);

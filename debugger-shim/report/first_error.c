@@ -107,7 +107,8 @@ static const char *what_it_does_now(struct formatter *fmt, const struct finding 
     const struct rank_state *rank_state = &fmt->state->ranks[rankset_first(culprits)];
     const char *is = fmt_plural(culprits, "is", "are"), *code = cleanup_code(error);
     const struct wait *wait = rank_state_find_wait(rank_state, error->tid);
-    if (code && wait && wait->call && (error->kind != RANK_ERROR_SIGNAL || !stack_is_in_mpi(error->stack)))
+    if (code && wait && wait->call &&
+        (error->kind != RANK_ERROR_SIGNAL || rank_error_handler_calls_mpi(error, wait->thread->stack)))
         return fmt_printf(fmt, "called %s from %s", fmt_calls(fmt, culprits), code);
     if (code)
         return fmt_printf(fmt, "%s still in %s", is, code);

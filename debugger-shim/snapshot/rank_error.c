@@ -14,6 +14,16 @@ bool rank_error_is_crash(const struct rank_error *error)
     return false;
 }
 
+/* The interrupted frames are the outer part of the thread's stack. */
+bool rank_error_handler_calls_mpi(const struct rank_error *error, const struct stack *running)
+{
+    size_t interrupted = error->stack ? error->stack->depth : 0;
+    for (size_t i = 0; running && i + interrupted < running->depth; i++)
+        if (mpi_public_name(running->frames[i]->function))
+            return true;
+    return false;
+}
+
 static bool has_function(const struct stack *stack, const char *prefix)
 {
     for (size_t i = 0; stack && i < stack->depth; i++)

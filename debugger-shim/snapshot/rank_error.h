@@ -33,6 +33,9 @@ void rank_errors_append(GArray **errors, const struct rank_error *error);
 /* Returns whether the signal is one that a program's own fault raises, such as SIGSEGV or SIGABRT. */
 bool rank_error_is_crash(const struct rank_error *error);
 
+/* Returns whether a signal's handler has made an MPI call, and is in it. `running` is the thread's stack. */
+bool rank_error_handler_calls_mpi(const struct rank_error *error, const struct stack *running);
+
 /* Returns whether the thread is shutting a Python interpreter down, and has no Python code left to run. */
 bool stack_python_has_exited(const struct stack *stack);
 

@@ -121,6 +121,10 @@ bool location_is_user_code(const struct location *location)
         return false;
     if (!location->file)
         return g_strcmp0(location->function, "_start") != 0;
+    /* In a traceback, a library that Cython has compiled names files of its own source tree. */
+    if (location->is_python && *location->file != '/' &&
+        fnmatch("*.@(pyx|pxi|pxd)", location->file, FNM_EXTMATCH) == 0)
+        return false;
     return !g_str_has_prefix(location->file, "/usr/include/") &&
            !g_str_has_prefix(location->file, "/usr/lib/");
 }

@@ -129,12 +129,39 @@ static uint64_t evaluate(struct process *process, uint64_t function, uint64_t po
     return 0;
 }
 
+/* libc++abi may instead call pthread_once and pthread_getspecific. glibc keeps the values of the first keys
+ * in the thread's descriptor, each after a sequence number. */
+static uint64_t evaluate_with_key(struct process *process, uint64_t function, uint64_t pointer)
+{
+    enum { ONCE_DONE = 2, FIRST_KEYS = 32, FIRST_VALUES_OFFSET = 0x310 };
+    uint8_t code[CODE_BYTES];
+    if (!pointer || !process_read(process, function, code, sizeof code))
+        return 0;
+    uint32_t values[2]; /* of the once flag and of the key */
+    static const char *const loads[] = { "\x48\x8d\x3d", "\x8b\x3d" }; /* into %rdi, relative to %rip */
+    const uint8_t *at = code, *last = code + sizeof code - sizeof(int32_t);
+    for (size_t i = 0; i < G_N_ELEMENTS(loads); i++) {
+        if (!(at = memmem(at, last - at, loads[i], strlen(loads[i]))))
+            return 0;
+        int32_t offset;
+        memcpy(&offset, at += strlen(loads[i]), sizeof offset);
+        if (!process_read(process, function + (at - code) + sizeof offset + offset, &values[i],
+                          sizeof values[i]))
+            return 0;
+    }
+    return values[0] == ONCE_DONE && values[1] < FIRST_KEYS
+               ? word_at(process, pointer + FIRST_VALUES_OFFSET + (2 * (uint64_t)values[1] + 1) * WORD)
+               : 0;
+}
+
 bool cxx_globals_read(struct process *process, const struct module *module, pid_t tid,
                       struct cxx_globals *ret)
 {
     uint64_t function;
     if (!symbols_find(module->binary, "__cxa_get_globals", &function))
         return false;
-    uint64_t address = evaluate(process, module->bias + function, thread_pointer(process, tid));
+    uint64_t pointer = thread_pointer(process, tid);
+    uint64_t address = evaluate(process, module->bias + function, pointer)
+                           ?: evaluate_with_key(process, module->bias + function, pointer);
     return address && process_read(process, address, ret, sizeof *ret);
 }

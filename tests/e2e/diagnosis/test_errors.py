@@ -87,6 +87,11 @@ def test_a_crash_is_blamed_live_and_in_cores(way, name, mark, build, hang, tmp_p
         assert name in finding["message"] and "slow" not in finding["help"]
 
 
+def test_a_rank_in_mpis_own_crash_handler_is_in_no_mpi_call(mpi, build, hang):
+    finding = await_finding(hang(mpi, 2, build(mpi, "errors/signals.c"), "library", recorded=False).pid, "outside-mpi")
+    assert (finding["culprits"], finding["error"]["name"]) == ([1], "SIGSEGV")
+
+
 def test_a_handler_that_calls_mpi_is_blamed(build, hang):
     finding = await_finding(hang(OPENMPI, 2, build(OPENMPI, "errors/signals.c"), "meeting").pid, "collective-mismatch")
     assert (finding["culprits"], finding["error"]["name"]) == ([1], "SIGUSR1")
@@ -184,6 +189,14 @@ def test_an_exception_that_the_interpreter_still_has(way, state, hang):
     finding = await_finding(job.pid, "wait-cycle collective-missing no-matching-send outside-mpi unreadable")
     assert_key_error(finding)
     assert finding["error"]["state"] == state and "log" not in finding["error"]
+
+
+def test_an_exception_in_a_compiled_library_is_shown_at_the_users_line(hang):
+    job = hang(OPENMPI, 2, python_with_mpi4py(), RAISES, "bad_rank")
+    error = await_finding(job.pid, "rank-finalized")["error"]
+    assert error["name"] == "mpi4py.MPI.Exception" and "MPI_ERR_RANK" in error["message"]
+    report = mpiwhy(job.pid).stdout
+    assert f"raises.py:{line_of('raises.py', 'the bad rank')}" in report and ".pyx" not in report
 
 
 def test_a_wrong_tag_in_a_handler_keeps_the_blame(hang):

@@ -78,6 +78,10 @@ def wrong_tag_in_handler():
         world.Barrier()
 
 
+def bad_rank():
+    world.send(0, dest=9) if world.rank else world.recv(source=1)  # the bad rank
+
+
 def silent():
     look_up() if world.rank else world.recv(source=1)
 

@@ -1,6 +1,7 @@
 /* Rank 0 waits in a barrier. Each other rank gets a signal in the way that its argument names, and stays in
  * the handler. With "timer", rank 1 is in a timer's handler while ranks 0 and 2 wait for each other. */
 #define _GNU_SOURCE
+#include <fcntl.h>
 #include <mpi.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -58,6 +59,18 @@ static void await_timer(void)
     ualarm(1000, 0);
 }
 
+/* MPI's own handler then waits to print its message. */
+static void block_errors(void)
+{
+    int ends[2];
+    if (pipe2(ends, O_NONBLOCK) != 0)
+        abort();
+    while (write(ends[1], "x", 1) > 0)
+        continue;
+    fcntl(ends[1], F_SETFL, 0);
+    dup2(ends[1], STDERR_FILENO);
+}
+
 static void get_signal(const char *how)
 {
     stack_t alternate = { malloc(1 << 16), .ss_size = 1 << 16 };
@@ -72,6 +85,10 @@ static void get_signal(const char *how)
         sigaltstack(&alternate, NULL);
         handle(SIGSEGV, crash_again, 0, 0);
         handle(SIGUSR2, stay, SA_ONSTACK, 0);
+        write_nowhere();
+    } else if (strcmp(how, "library") == 0) {
+        block_errors();
+        announce();
         write_nowhere();
     } else if (strcmp(how, "division") == 0) {
         handle(SIGFPE, stay, SA_NODEFER, 0);
