@@ -64,7 +64,7 @@ struct explanation library_help_explain(struct formatter *fmt, const struct find
         plain.headline = fmt_printf(fmt, "%s and %s wait for each other at different points inside %s",
                                     fmt_ranks(fmt, finding->culprits),
                                     fmt_ranks(fmt, finding->collective->inside), same->library_call);
-    plain.help = cause == CAUSE_RANK_FINALIZED ? fmt_printf(fmt, "%s. Or %s", library->help, plain.help)
+    plain.help = cause == CAUSE_RANK_FINALIZED ? fmt_printf(fmt, "%s. Also, %s", plain.help, library->help)
                                                : library->help;
     return plain;
 }

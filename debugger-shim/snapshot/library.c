@@ -39,7 +39,7 @@ static const struct library libraries[] = {
         .module = "lib?(cray)@(petsc|slepc)?(sys|vec|mat|dm|ksp|snes|ts|tao)?(64)"
                   "?(_@(real|complex|gnu|intel)*)[.-]*",
         .path = "@(" PYTHON_PACKAGE("petsc4py|slepc4py") "|*/include/petsc*.h|*@(petsc|PETSc)*/src/"
-                "@(sys|vec|mat|dm|ksp|snes|ts|tao)/?(*/)@(interface|impls|utils|objects|fileio)/*)",
+                "@(sys|vec|mat|dm|ksp|snes|ts|tao)/?(*/)@(interface|impls|utils|objects|fileio|logging)/*)",
         .function = "@(Petsc@(SF|Comm|Layout|Viewer|Finalize)*|@(Vec@(Norm|Dot|View)_MPI|Mat*_MPI*AIJ))",
         .help = "most PETSc calls are collective, such as norms, products, assembly, solves and views; every "
                 "rank of the object's communicator must make them in the same order, even if only one prints "
