@@ -1,4 +1,5 @@
-/* Optimized code forgets an argument once it has used it. The caller's DWARF may still say what it passed. */
+/* Optimized code forgets the address of an argument once it has used it. The caller's DWARF may still have
+ * it. */
 #pragma once
 
 #include "target/dwarf_expression.h"

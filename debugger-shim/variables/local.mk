@@ -2,6 +2,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/variables/array.c debugger-shim/variables/array.h \
 	debugger-shim/variables/declaration.c debugger-shim/variables/declaration.h \
 	debugger-shim/variables/die.c debugger-shim/variables/die.h \
+	debugger-shim/variables/doubtful_location.c debugger-shim/variables/doubtful_location.h \
 	debugger-shim/variables/entry_value.c debugger-shim/variables/entry_value.h \
 	debugger-shim/variables/format_object.c debugger-shim/variables/format_object.h \
 	debugger-shim/variables/user_frames.c debugger-shim/variables/user_frames.h \

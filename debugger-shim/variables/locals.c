@@ -2,6 +2,7 @@
 
 #include "common/foreach.h"
 #include "target/debug_info.h"
+#include "variables/doubtful_location.h"
 
 struct search {
     struct binary *binary;
@@ -88,6 +89,9 @@ static struct code_scopes *code_scopes_new(struct code_address address, const st
         struct search search = { address.binary, scopes->pc, sources[i].line, sources[i].die,
                                  declarations_new() };
         add_block(&search, &search.function, 0);
+        FOR_EACH (struct declaration, local, search.locals)
+            if (location_is_doubtful(local, &search.function))
+                local->location.count = 0;
         scopes->locals[i] = search.locals;
     }
     return scopes;

@@ -44,10 +44,15 @@ def test_each_kind_of_variable(language, compiler, expected, level, start, tmp_p
     assert printed(expected, job.pid) == expected
 
 
-def test_what_optimized_code_has_lost_is_said_and_an_argument_comes_from_the_caller(start, tmp_path):
+def test_what_optimized_code_has_lost_is_said(start, tmp_path):
     job = hang(start, build_values("c", "gcc", tmp_path, "-O2"))
-    assert printed(["used_up", "level"], job.pid) == {"used_up": "<optimized_out>", "level": "17"}
+    assert printed(["used_up"], job.pid) == {"used_up": "<optimized_out>"}
     assert "<optimized out>" in mpiwhy("print", "used_up", job.pid).stdout
+
+
+def test_the_address_of_a_fortran_argument_comes_from_the_caller(start, tmp_path):
+    job = hang(start, build_values("fortran", "gfortran", tmp_path, "-O2", "-fno-inline"))
+    assert printed(["exchange::rank"], job.pid) == {"exchange::rank": ["0", "1", "2"]}
 
 
 @pytest.mark.parametrize("flags", [["-gdwarf-2"], ["-gdwarf-4", "-O1"], ["-O2", "-flto"], ["-gsplit-dwarf"],

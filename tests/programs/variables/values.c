@@ -19,7 +19,7 @@ long cells_in_all = -7;
 static float tolerance;
 char secret[32] = "not saved unasked";
 int table[2][3] = { { 1, 2, 3 }, { 4, 5, 6 } };
-static volatile int sink;
+static volatile int sink, one = 1;
 
 static bool is_alone(void)
 {
@@ -42,12 +42,12 @@ static inline __attribute__((always_inline)) void wait_for_others(int rank, int 
     sink = patches + calls;
 }
 
-/* With optimization, only its caller still knows `level`, and nobody knows `used_up`. */
+/* With optimization, `level` and `used_up` are lost. */
 static __attribute__((noinline)) void advance(int rank, int level, const struct grid *grid, const char *label)
 {
     int used_up = rand() % 1 + sink + 5;
     sink = used_up + level;
-    int patches = rank == 1 ? 236 : 237;
+    int patches = 237 - (rank == 1) * one;
     int shadowed = 1;
     {
         volatile int shadowed = 2;
