@@ -67,7 +67,8 @@ def flaws_of_answer(source, report):
     first = (report["findings"] or [{}])[0]
     answer = {"verdict": report["verdict"], "cause": first.get("cause"),
               "culprits": " ".join(map(str, first.get("culprits", [])))}
-    return [f"{label} is {value}" for label, value in answer.items() if value not in (choices(source, label) or [value])]
+    return [f"{label} is {value}" for label, value in answer.items()
+            if value not in (choices(source, label) or [value])]
 
 
 def flaws_of_text(source, text):

@@ -65,7 +65,8 @@ def test_call_sites_without_lines_stay_apart(snapshot_of, tmp_path):
     snapshot = snapshot_of(3, tmp_path / "stripped")
     offsets = [frame["offset"] for frame in frames_of(snapshot, "1-2") if frame["function"] == "main"]
     lines = subprocess.check_output(["addr2line", "-s", "-e", program, *offsets], text=True).splitlines()
-    assert [line.split()[0] for line in lines] == [line_of(SOURCES / "closes_twice.c", f"H5Fclose({n})") for n in (1, 2)]
+    calls = [line_of(SOURCES / "closes_twice.c", f"H5Fclose({file})") for file in (1, 2)]
+    assert [line.split()[0] for line in lines] == calls
     assert all(f"stripped+{offset}" in mpiwhy("stacks", snapshot).stdout for offset in offsets)
 
 
