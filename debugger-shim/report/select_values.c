@@ -97,7 +97,7 @@ static GPtrArray *list_candidates(const struct snapshot *snapshot)
     return candidates;
 }
 
-enum name_class { NAME_NOISE, NAME_TIMER, NAME_STEP, NAME_ROLE };
+enum name_class { NAME_NOISE, NAME_TIMER, NAME_STEP, NAME_STEP_NUMBER, NAME_ROLE };
 
 /* Fortran's MPI handles and most error codes are plain integers, so only their names give them away. */
 static bool name_is(const char *name, enum name_class class)
@@ -109,6 +109,7 @@ static bool name_is(const char *name, enum name_class class)
         [NAME_TIMER] =
             "time|elapsed|clock|wall|^(t_?(\\d|start|begin|end|stop|last)|tic|toc|start|begin|now)",
         [NAME_STEP] = "step|iter|cycle|epoch|round|sweep|^it$",
+        [NAME_STEP_NUMBER] = "^(i|n|time|cur|current)?_?(step|iter|iteration|cycle|epoch)$|^it$",
         [NAME_ROLE] = "root|master|leader|left|right|north|south|east|west|prev|next|peer|partner|neighbo|"
                       "^(up|down|colou?r)$",
     };
@@ -211,6 +212,16 @@ static int not_finite_score(const struct candidate *candidate)
     return 1 + 2 * value_is_nan(first->variable) + ((int)rankset_size(first->ranks) < candidate->rank_count);
 }
 
+/* A step on which the ranks agree tells nobody apart, but it is the first thing that people ask. */
+static int common_step_score(const struct candidate *candidate)
+{
+    if (!candidate->groups || candidate->groups->len != 1 || candidate->rank_count < 2 ||
+        g_array_index(candidate->groups, struct value_group, 0).variable->kind != VARIABLE_INTEGER ||
+        !name_is(candidate->name, NAME_STEP_NUMBER))
+        return 0;
+    return 2 * candidate->rank_count + (g_ascii_tolower(*candidate->name) != 'n');
+}
+
 static void clear_shown(void *value)
 {
     g_array_unref(((struct shown_value *)value)->groups);
@@ -232,6 +243,13 @@ GArray *values_select(const struct diagnosis *diagnosis)
         if (candidate->score > 0)
             g_array_sort_with_data(candidate->groups, culprits_first, culprits);
     }
+    guint limit = shown->len + SHOWN_DIFFERING;
     show_best(shown, candidates, SHOWN_DIFFERING, false);
+    bool has_step = false;
+    FOR_EACH (const struct shown_value, value, shown)
+        has_step |= name_is(value->name, NAME_STEP_NUMBER);
+    FOR_EACH_PTR (struct candidate, candidate, candidates)
+        candidate->score = common_step_score(candidate);
+    show_best(shown, candidates, !has_step && shown->len < limit, false);
     return shown;
 }

@@ -49,9 +49,9 @@ char *values_format(const struct shown_value *value, size_t width)
 char *values_label(const struct shown_value *value)
 {
     const struct variable *variable = g_array_index(value->groups, struct value_group, 0).variable;
-    const char *what = !value->is_not_finite    ? "differs"
-                       : value_is_nan(variable) ? "not a number"
-                                                : "infinite";
+    const char *what = value->groups->len == 1 ? "the same" : "differs";
+    if (value->is_not_finite)
+        what = value_is_nan(variable) ? "not a number" : "infinite";
     g_autofree char *scope = value->scope ? shorten(value->scope) : NULL;
     return scope ? g_strdup_printf("%s in %s", what, scope) : g_strdup(what);
 }
@@ -75,7 +75,9 @@ json_t *values_json(const struct diagnosis *diagnosis)
     FOR_EACH (const struct shown_value, value, values) {
         json_t *object = value_groups_json(value->name, value->groups);
         json_object_set_new(object, "shown_for",
-                            json_string(value->is_not_finite ? "not_finite" : "differs"));
+                            json_string(value->is_not_finite      ? "not_finite"
+                                        : value->groups->len == 1 ? "step"
+                                                                  : "differs"));
         json_array_append_new(array, object);
     }
     return array;

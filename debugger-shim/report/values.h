@@ -1,5 +1,5 @@
 /* The few variables that a report shows: those that tell the culprits of the first finding from the other
- * ranks, and those that are NaN or infinite. */
+ * ranks, those that are NaN or infinite, and the step that the job is in. */
 #pragma once
 
 #include "diagnose/diagnose.h"

@@ -30,23 +30,25 @@ static void add_variable(struct search *search, Dwarf_Die *die)
     }
 }
 
-static bool has_name(const GArray *locals, guint first, const char *name)
+/* gcc may put an inlined function's variables in a block that the origin does not have. */
+static bool has_instance(const GArray *locals, const Dwarf_Die *abstract)
 {
-    for (guint i = first; i < locals->len; i++)
-        if (g_str_equal(g_array_index(locals, struct declaration, i).name, name))
+    Dwarf_Die origin;
+    FOR_EACH (struct declaration, local, locals)
+        if (die_reference(&local->die, DW_AT_abstract_origin, &origin) && origin.addr == abstract->addr)
             return true;
     return false;
 }
 
 /* An inlined or cloned function may list its static variables, and those that it has lost, only there. */
-static void add_from_origin(struct search *search, Dwarf_Die *block, guint first)
+static void add_from_origin(struct search *search, Dwarf_Die *block)
 {
     Dwarf_Die origin;
     if (!die_reference(block, DW_AT_abstract_origin, &origin))
         return;
     FOR_EACH_CHILD (child, &origin) {
         guint count = search->locals->len;
-        if (dwarf_diename(child) && !has_name(search->locals, first, dwarf_diename(child)))
+        if (!has_instance(search->locals, child))
             add_variable(search, child);
         for (; count < search->locals->len; count++) {
             struct declaration *added = &g_array_index(search->locals, struct declaration, count);
@@ -62,10 +64,9 @@ static void add_block(struct search *search, Dwarf_Die *block, int nesting)
         if (dwarf_tag(child) == DW_TAG_lexical_block && nesting < MAX_DIE_NESTING &&
             dwarf_haspc(child, search->pc) > 0)
             add_block(search, child, nesting + 1);
-    guint first = search->locals->len;
     FOR_EACH_CHILD (child, block)
         add_variable(search, child);
-    add_from_origin(search, block, first);
+    add_from_origin(search, block);
 }
 
 static void code_scopes_free(void *data)

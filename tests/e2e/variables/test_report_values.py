@@ -13,7 +13,8 @@ RANKS = 6
 def test_a_c_job_shows_the_count_and_the_nan_but_no_noise(start, tmp_path):
     saved = snapshots.save(hang(start, build_values("c", "gcc", tmp_path, "-O0"), recorded=True).pid, tmp_path / "s")
     by_count = {"236": [1], "237": [0, 2]}
-    assert shown(mpiwhy_json(saved)) == {"residual": {"nan": [2]}, "patches": by_count, "calls": by_count}
+    assert shown(mpiwhy_json(saved)) == {"residual": {"nan": [2]}, "patches": by_count, "calls": by_count,
+                                         "step": {"17": [0, 1, 2]}}
     assert "patches = 236 on rank 1, 237 on ranks 0,2" in mpiwhy(saved).stdout
 
 
@@ -50,6 +51,7 @@ CASES = [
     ({"dt": on_culprit(0.5, 0.25), "flag": on_culprit(True, False), "count": on_culprit(1, 2),
       "nstep": on_culprit(7, 8)}, ["nstep", "count", "flag"]),
     ({"cells": lambda rank: 9 if rank == 1 else rank % 2, "count": on_culprit(1, 2)}, ["count", "cells"]),
+    ({"nsteps": lambda rank: 100, "nstep": lambda rank: 100, "istep": lambda rank: 13}, ["istep"]),
     ({"step": lambda rank: 7 if rank < 3 else 8}, ["step"]),
     ({"limit": lambda rank: math.inf, "norm": lambda rank: math.nan, "flux": on_culprit(math.nan, 1.0),
       "mass": lambda rank: math.nan if rank == 4 else 1.0 + rank}, ["flux", "mass"]),
@@ -78,3 +80,11 @@ def test_the_lines_stay_short_in_a_large_job_and_it_can_be_saved(tmp_path):
     lines = [line for line in mpiwhy(snapshots.save(path, tmp_path / "again")).stdout.splitlines()
              if re.match("(differs|infinite) in model", line)]
     assert len(lines) == 2 and max(map(len, lines)) < 110
+
+
+def test_an_inlined_function_has_each_variable_once(build, start, tmp_path):
+    job = start([*MPICH.launcher(3), build(MPICH, "wrapped_sum.f90", "-O2")])
+    job.wait_for_output("help:")
+    rank = next(part for part in snapshots.parts_of(snapshots.save(job.pid, tmp_path / "saved")) if "rank" in part)
+    places = [(variable.get("site"), variable["name"]) for variable in rank["variables"]]
+    assert "step" in dict(map(reversed, places)) and len(set(places)) == len(places)
