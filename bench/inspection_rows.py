@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from table import Row, at_most, ratio_at_most, times_faster
-from trials import MPICH, OPENMPI, Bench, Mpi, Trial, check
+from trials import MPICH, OPENMPI, Bench, Command, Mpi, Trial, check
 
 EXIT_HUNG = 1
 FIRST_TAG = 7  # as in programs/hang.c
@@ -42,11 +42,10 @@ def cpu_ns(pid: int) -> int:
 
 
 @contextlib.contextmanager
-def hung_job(bench: Bench, ranks: int, recorded: bool, stopped: bool, messages: int = 1) -> Iterator[HungJob]:
+def hung_ranks(bench: Bench, command: Command, ranks: int, recorded: bool, stopped: bool) -> Iterator[HungJob]:
     # mpiwhy-run alone, so that no watcher inspects the job while we do.
     starter = [str(bench.build / "mpiwhy-run")] if recorded else []
-    command = [*starter, *MPICH.launcher(ranks), str(bench.compile(MPICH, "hang.c")), str(messages)]
-    with bench.job(command) as job:
+    with bench.job([*starter, *command]) as job:
         pids = [int(pid) for pid in re.findall(r"waiting: (\d+)", job.wait_for_output("waiting: ", ranks))]
         for pid, before in [(pid, cpu_ns(pid)) for pid in pids]:
             while cpu_ns(pid) < before + ENTERING_CPU_NS:
@@ -60,6 +59,12 @@ def hung_job(bench: Bench, ranks: int, recorded: bool, stopped: bool, messages: 
         for pid in pids:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
+
+
+def hung_job(bench: Bench, ranks: int, recorded: bool, stopped: bool,
+             messages: int = 1) -> contextlib.AbstractContextManager[HungJob]:
+    command: Command = [*MPICH.launcher(ranks), bench.compile(MPICH, "hang.c"), messages]
+    return hung_ranks(bench, command, ranks, recorded, stopped)
 
 
 def diagnose(bench: Bench, job: HungJob, recorded: bool, stop_ms: list[float]) -> float:

@@ -1,5 +1,5 @@
 # An ordinary build's fuzzers only replay files. They lie beside mpiwhy, so that they find the DLL as it does.
-FUZZERS = fuzz-agents fuzz-layout fuzz-log fuzz-memory fuzz-rankset fuzz-snapshot fuzz-variables
+FUZZERS = fuzz-agents fuzz-layout fuzz-log fuzz-memory fuzz-python fuzz-rankset fuzz-snapshot fuzz-variables
 EXTRA_PROGRAMS += $(FUZZERS)
 EXTRA_LIBRARIES = tests/fuzz/libfuzz.a
 CLEANFILES += $(EXTRA_LIBRARIES)
@@ -17,9 +17,12 @@ fuzz_layout_LDFLAGS = $(FUZZ_LINK)
 fuzz_log_SOURCES = tests/fuzz/log.c
 fuzz_log_LDADD = $(FUZZ_LIBS)
 fuzz_log_LDFLAGS = $(FUZZ_LINK)
-fuzz_memory_SOURCES = tests/fuzz/memory.c
+fuzz_memory_SOURCES = tests/fuzz/memory.c tests/fuzz/damage.c tests/fuzz/damage.h
 fuzz_memory_LDADD = $(FUZZ_LIBS)
 fuzz_memory_LDFLAGS = $(FUZZ_LINK) -Wl,--wrap=process_read
+fuzz_python_SOURCES = tests/fuzz/python.c tests/fuzz/damage.c tests/fuzz/damage.h
+fuzz_python_LDADD = $(FUZZ_LIBS)
+fuzz_python_LDFLAGS = $(FUZZ_LINK) -Wl,--wrap=process_read
 fuzz_rankset_SOURCES = tests/fuzz/rankset.c
 fuzz_rankset_LDADD = $(FUZZ_LIBS)
 fuzz_rankset_LDFLAGS = $(FUZZ_LINK)

@@ -11,6 +11,7 @@ import pytest
 
 import harness
 import mpi_builds
+import pythons
 import queue_scripts
 import variable_jobs
 from harness import BUILD, TIMEOUT_S, SOURCE, mpiwhy
@@ -112,5 +113,21 @@ def test_variables_with_damaged_memory_and_locations(start, tmp_path):
     seeds = [bytes([choice, *(byte for _ in range(rng.randint(0, 12))
                               for byte in (rng.choice(operations), *rng.randbytes(3)))]) for choice in range(256)]
     fuzz("variables", seeds, tmp_path, MPIWHY_FUZZ_CORES=":".join(map(str, cores)))
+    for core in cores:
+        core.unlink()
+
+
+def test_python_over_damaged_memory(start, tmp_path):
+    interpreters = [*pythons.ALL, pythons.WITH_MPI4PY_4] if SECONDS else [pythons.CONDA[9], pythons.WITH_MPI4PY_4]
+    cores = []
+    for python in interpreters:
+        job = pythons.launch(start, [python.executable()], pythons.PROGRAMS / "objects.py",
+                             env={"OPENBLAS_NUM_THREADS": "1"})
+        job.wait_for_output("values ")
+        harness.wait_until(lambda: " sleep " in mpiwhy("stacks", job.pid).stdout, "the rank to sleep")
+        cores += by_gcore(job, tmp_path)
+    rng = random.Random(0)
+    seeds = [bytes([choice]) + rng.randbytes(14 * rng.randint(1, 20)) for choice in range(256)]
+    fuzz("python", seeds, tmp_path, MPIWHY_FUZZ_CORES=":".join(map(str, cores)))
     for core in cores:
         core.unlink()

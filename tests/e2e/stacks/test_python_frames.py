@@ -146,4 +146,4 @@ def test_mpi4pys_calls_have_their_python_names_also_in_gdb(python, mpi, start, t
         return found.keys() == calls.keys() and not {"Irecv", "irecv"} & set(found.values()) and found
     assert wait_until(blocked_in_mpi, "the calls") == {line: call.partition("_")[0] for line, call in calls.items()}
     _, stacks, _ = debug(through_mpiwhy(job.pid), "mpi attach 0", "mpi stacks 0")
-    assert re.search(r"<lambda> +mpi_calls.py:12\n.* allreduce", stacks) and "_PyEval" not in stacks
+    assert re.search(r"<lambda> +mpi_calls.py:13\n.* allreduce", stacks) and "_PyEval" not in stacks

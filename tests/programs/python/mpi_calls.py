@@ -7,6 +7,7 @@ from mpi4py import MPI
 
 world = MPI.COMM_WORLD
 first, second, third = world.Dup(), world.Dup(), world.Dup()
+first.allreduce(0)  # the first one keeps the GIL while it makes a private communicator
 receive = world.recv
 calls = {
     "allreduce": lambda: first.allreduce(1),

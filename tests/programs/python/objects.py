@@ -71,4 +71,7 @@ def wait(_):
 phase = Phase.LATE
 with_dict = Solver()
 vars(with_dict)["added"] = 8
-Solver().run(20)
+try:
+    raise KeyError(point)
+except KeyError:
+    Solver().run(20)

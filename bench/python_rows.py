@@ -1,0 +1,53 @@
+"""How long the diagnosis of a hung mpi4py job takes, with its lines and values."""
+
+import functools
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from inspection_rows import EXIT_HUNG, HungJob, describe, hung_ranks
+from table import Row, times_faster
+from trials import OPENMPI, PROGRAMS, Bench, Trial, check
+
+RANKS = 16
+PYTHON = "/usr/bin/python3"  # Debian's, whose mpi4py is built for Open MPI
+
+
+def py_spy() -> str:
+    """From the environment that .ci/run makes, or else from the PATH."""
+    installed = Path(os.environ.get("MPIWHY_TEST_CONDA", "/nonexistent"), "py-spy/bin/py-spy")
+    return str(installed) if installed.exists() else "py-spy"
+
+
+def diagnose(bench: Bench, job: HungJob, stop_ms: list[float]) -> float:
+    done = bench.run([bench.mpiwhy, "--json", "--cost", job.pid], EXIT_HUNG)
+    report = json.loads(done.output)
+    lines = {row.get("line") for finding in report["findings"] for row in finding["evidence"]}
+    check({16, 17} <= lines and '"step"' in done.output, f"wrong diagnosis: {done.output}")
+    stop_ms.append(report["held_seconds"] * 1000)
+    return done.seconds * 1000
+
+
+def dump_each(bench: Bench, job: HungJob) -> float:
+    done = bench.run(["sh", "-c", 'for pid; do "$0" dump --locals --pid $pid; done', py_spy(), *job.rank_pids])
+    check(len(re.findall(r"\bstep: \d", done.output)) == RANKS, f"wrong dumps: {done.output[-2000:]}")
+    return done.seconds * 1000
+
+
+def diagnosis_rows(bench: Bench, recorded: bool, stopped: bool) -> Iterator[Row]:
+    stop_ms: list[float] = []
+    with hung_ranks(bench, [*OPENMPI.launcher(RANKS), PYTHON, PROGRAMS / "extra_step.py"], RANKS, recorded,
+                    stopped) as job:
+        ours, theirs = bench.interleave(lambda: diagnose(bench, job, stop_ms), lambda: dump_each(bench, job), pairs=5)
+    yield Row(f"Diagnosis, {RANKS} {'stopped' if stopped else 'spinning'} mpi4py ranks, {describe(recorded)}", "ms",
+              ours, times_faster(3), "a loop of `py-spy dump --locals`", theirs)
+    yield Row("Longest stop of a rank in it", "ms", stop_ms)
+
+
+# Without the recorder, a stall of ranks that run is by definition 2 s of watching, so those are stopped.
+TRIALS = [
+    Trial("recorded/spinning-16", functools.partial(diagnosis_rows, recorded=True, stopped=False)),
+    Trial("unrecorded/stopped-16", functools.partial(diagnosis_rows, recorded=False, stopped=True)),
+]
