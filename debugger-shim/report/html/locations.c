@@ -81,7 +81,9 @@ int locations_add(struct locations *locations, const struct location *location)
     int index = location ? GPOINTER_TO_INT(g_hash_table_lookup(locations->indexes, location)) : 0;
     if (!location || index)
         return index;
-    g_autofree char *text = format_location(location), *where = format_frame(location);
+    /* The stack tree keeps an offset only where it tells calls apart, as in code without -g. */
+    g_autofree char *text = format_location(location),
+                    *where = location->offset ? format_line(location) : format_frame(location);
     json_t *object = json_pack("{sosososbsb}", "text", json_printable(text), "name",
                                json_printable(location->function), "where", json_printable(where), "mpi",
                                location->owner == OWNER_MPI, "isUsers", location_is_user_code(location));

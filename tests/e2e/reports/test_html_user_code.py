@@ -1,6 +1,7 @@
 """The page takes a reader to their own Python or Fortran: call paths, the error that came first, and values."""
 
 import json
+import re
 
 import pytest
 
@@ -100,6 +101,13 @@ def test_variables_stay_text_and_keep_strings_and_unset_memory_out(browser, tmp_
         f"{MARKUP} = <i>", "big = 18446744073709551615", "stale: probably not set yet"]
     assert "<u>" in browser.texts("#rank-panel p") and not browser.all("i, u")
     assert "hunter2" not in page and "7654321" not in page
+
+
+def test_without_lines_the_stacks_have_offsets(browser, tmp_path):
+    snapshot = edited_sample(tmp_path, lambda part: {"file": None, "line": 0} if "place" in part else {})
+    browser.open(printed("--html", snapshot))
+    offsets = re.findall(r"\S+\+0x\w+", printed("stacks", snapshot, status=0))
+    assert len(set(offsets)) == 2 and all(f"main {offset}" in browser.texts("#stack-tree .frame") for offset in offsets)
 
 
 def test_a_deep_path_keeps_both_ends(browser, tmp_path):
