@@ -153,7 +153,7 @@ const char *library_written_name(const char *function)
     if (matches("@(?(p)netcdf|h5?([a-z])?(_*))::*", name->str))
         g_string_erase(name, 0, strstr(name->str, "::") + strlen("::") - name->str);
     /* A Fortran compiler appends these to an external name. */
-    while (name->str[name->len - 1] == '_')
+    while (name->len > 1 && name->str[name->len - 1] == '_')
         g_string_truncate(name, name->len - 1);
     cut_specific_suffix(name);
     return g_intern_string(name->str);
