@@ -3,6 +3,7 @@
 #include "report/comm_names.h"
 #include "report/text/evidence_list.h"
 #include "report/text/wait_classes.h"
+#include "snapshot/call_kinds.h"
 
 static const struct verb is = { "is", "are" }, has = { "has", "have" };
 
@@ -23,6 +24,10 @@ static const char *fmt_operation(struct formatter *fmt, const struct wait_class 
 {
     const struct dependency *dep = wait_class->shown;
     const char *call = dep->call ?: wait_class->wait->call ?: "an MPI call";
+    enum call_kind kind = call_kind_of(call);
+    if (dep_is_p2p(dep) && !dep->call &&
+        (kind == CALL_WAIT_ALL || kind == CALL_WAIT_ANY || kind == CALL_POLL))
+        call = fmt_printf(fmt, "%s for its %s", call, dep->kind == DEP_RECEIVE ? "receive" : "send");
     if (dep_is_p2p(dep))
         return fmt_p2p(fmt, dep, call, wait_class->names_peer, comms);
     if (comms)

@@ -15,7 +15,7 @@ enum {
 /* From the most detail to the least. */
 static const struct detail {
     int rows_of_a_kind;
-    size_t frames; /* of one row */
+    unsigned frames; /* of one row */
     int histories; /* ranks whose last calls are listed */
 } details[] = { { 6, 8, 2 }, { 6, 5, 1 }, { 4, 4, 0 }, { 3, 3, 0 }, { 2, 3, 0 }, { 2, 1, 0 }, { 1, 1, 0 } };
 

@@ -24,9 +24,8 @@ def test_every_cause_has_a_name_and_a_section():
     assert names == set(re.findall(r"^## ([a-z-]+)$", CAUSES, re.MULTILINE))
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide/reading-a-report.md"])
-def test_a_page_shows_the_first_report(page):
-    assert SECTIONS[0][3] in (harness.SOURCE / page).read_text()
+def test_the_guide_shows_the_first_report():
+    assert SECTIONS[0][3] in (harness.SOURCE / "docs/guide/reading-a-report.md").read_text()
 
 
 @pytest.mark.parametrize("cause, path, excerpt, report", SECTIONS, ids=[section[0] for section in SECTIONS])

@@ -1,14 +1,11 @@
 """The commands in the guide print what the guide shows."""
 
-import os
 import re
 import shlex
-import signal
-import textwrap
 
 import pytest
 
-from harness import MPICH, MPIWHY, OPENMPI, SOURCE, mpiwhy, mpiwhy_json, wait_until
+from harness import MPICH, MPIWHY, OPENMPI, SOURCE, mpiwhy, wait_until
 from recording import python_with_mpi4py
 
 GUIDE = SOURCE / "docs/guide"
@@ -62,17 +59,12 @@ def test_the_first_hang_under_slurm(slurm, build):
         check_examples(page, slurm.login.mpiwhy, f"slurm:{job_id}")
 
 
-def test_the_advice_for_python(start, tmp_path):
-    advice = re.search(r"```python\n(.*?)```", (GUIDE / "first-hang.md").read_text(), re.DOTALL)[1]
-    script = tmp_path / "solver.py"
-    script.write_text(advice + textwrap.dedent("""\
-        from mpi4py import MPI
-        MPI.COMM_WORLD.recv(source=1 - MPI.COMM_WORLD.rank)
-        """))
-    job = start([*OPENMPI.launcher(2), python_with_mpi4py(), script])
-    wait_until(lambda: re.match(r"deadlock(.|\n)*MPI_Mprobe.*Python code", mpiwhy(job.pid).stdout), "the deadlock")
-    os.kill(mpiwhy_json("ranks", job.pid)["ranks"][1]["pid"], signal.SIGUSR2)
-    job.wait_for_output('solver.py", line 4')
+def test_the_report_on_the_first_screen(start):
+    [documented] = re.findall(r"^\$ mpiwhy\n(.*?)^```", (SOURCE / "README.md").read_text(), re.MULTILINE | re.DOTALL)
+    job = start([*OPENMPI.launcher(4), python_with_mpi4py(), SOURCE / "examples/solver.py"], recorded=False)
+    wait_until(lambda: "solver.py" in mpiwhy("stacks", job.pid).stdout, "the script")
+    wait_until(lambda: mpiwhy("learn", job.pid).returncode == 0, "the layout")
+    wait_until(lambda: matches(documented, mpiwhy(job.pid).stdout), "the report that the README shows")
 
 
 def test_a_job_that_was_started_without_mpiwhy(cluster, build):

@@ -17,7 +17,7 @@ def test_a_program_without_lines_and_a_container_without_ptrace(build, start):
     job = start([*MPICH.launcher(2), build(MPICH, EXAMPLE, "-g0")])
     report = report_with("deadlock: ", job)
     assert "compile it with -g" in report and report.splitlines()[-1] in PAGE
-    offset = re.search(r"MPI_Recv .* wrong_tag\+(0x\w+) in main", report)[1]
+    offset = re.search(r"MPI_Recv .*\n +wrong_tag\+(0x\w+) in main", report)[1]
     place = subprocess.check_output([need("addr2line"), "-e", build(MPICH, EXAMPLE), offset], text=True)
     assert "wrong_tag.c:16" in place
 
