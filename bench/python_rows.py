@@ -30,8 +30,10 @@ def diagnose(bench: Bench, job: HungJob, stop_ms: list[float]) -> float:
     return done.seconds * 1000
 
 
-def dump_each(bench: Bench, job: HungJob) -> float:
-    done = bench.run(["sh", "-c", 'for pid; do "$0" dump --locals --pid $pid; done', py_spy(), *job.rank_pids])
+def dump_each(bench: Bench, job: HungJob, stopped: bool) -> float:
+    # py-spy fails to pause a process that is stopped already.
+    loop = f'for pid; do "$0" dump --locals {"--nonblocking" if stopped else ""} --pid $pid; done'
+    done = bench.run(["sh", "-c", loop, py_spy(), *job.rank_pids])
     check(len(re.findall(r"\bstep: \d", done.output)) == RANKS, f"wrong dumps: {done.output[-2000:]}")
     return done.seconds * 1000
 
@@ -40,7 +42,8 @@ def diagnosis_rows(bench: Bench, recorded: bool, stopped: bool) -> Iterator[Row]
     stop_ms: list[float] = []
     with hung_ranks(bench, [*OPENMPI.launcher(RANKS), PYTHON, PROGRAMS / "extra_step.py"], RANKS, recorded,
                     stopped) as job:
-        ours, theirs = bench.interleave(lambda: diagnose(bench, job, stop_ms), lambda: dump_each(bench, job), pairs=5)
+        ours, theirs = bench.interleave(lambda: diagnose(bench, job, stop_ms),
+                                        lambda: dump_each(bench, job, stopped), pairs=5)
     yield Row(f"Diagnosis, {RANKS} {'stopped' if stopped else 'spinning'} mpi4py ranks, {describe(recorded)}", "ms",
               ours, times_faster(3), "a loop of `py-spy dump --locals`", theirs)
     yield Row("Longest stop of a rank in it", "ms", stop_ms)

@@ -14,7 +14,6 @@
 struct symbolizer {
     struct snapshot *snapshot;
     GHashTable *by_address; /* of struct code_locations, by binary and offset */
-    struct python_methods *methods;
 };
 
 /* An address has one location for each inlined call, and they are consecutive in the snapshot. */
@@ -29,14 +28,13 @@ struct code_locations {
 struct symbolizer *symbolizer_new(struct snapshot *snapshot)
 {
     struct symbolizer *symbolizer = g_new(struct symbolizer, 1);
-    *symbolizer = (struct symbolizer){ snapshot, hash3_new(g_free), python_methods_new() };
+    *symbolizer = (struct symbolizer){ snapshot, hash3_new(g_free) };
     return symbolizer;
 }
 
 void symbolizer_free(struct symbolizer *symbolizer)
 {
     g_hash_table_unref(symbolizer->by_address);
-    python_methods_free(symbolizer->methods);
     g_free(symbolizer);
 }
 
@@ -135,8 +133,7 @@ static void add_python_callee(struct symbolizer *symbolizer, const struct python
                               const struct python_frame *caller, GPtrArray *frames)
 {
     struct binary *binary;
-    const char *name =
-        python_methods_find_callee(symbolizer->methods, python, native, first, caller, &binary);
+    const char *name = python_methods_find_callee(python, native, first, caller, &binary);
     if (!name)
         return;
     struct location location = {

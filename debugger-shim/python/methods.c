@@ -2,16 +2,11 @@
 
 #include "common/foreach.h"
 #include "python/object.h"
-#include "target/binary_private.h"
 #include "target/cfi.h"
 #include "target/jumps.h"
 #include "target/symbols.h"
 
 enum { MAX_DATA_BYTES = 64 << 20, MAX_METHODS = 1 << 16 };
-
-struct python_methods {
-    GHashTable *by_binary; /* of GArray of struct method_code */
-};
 
 /* A native function in which a method may be found running. */
 struct method_code {
@@ -23,19 +18,6 @@ struct method_code {
 struct method_def {
     uint64_t name, function, flags, doc;
 };
-
-struct python_methods *python_methods_new(void)
-{
-    struct python_methods *methods = g_new(struct python_methods, 1);
-    methods->by_binary = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-    return methods;
-}
-
-void python_methods_free(struct python_methods *methods)
-{
-    g_hash_table_unref(methods->by_binary);
-    g_free(methods);
-}
 
 static bool is_in(const struct module *module, uint64_t address)
 {
@@ -62,20 +44,21 @@ static void add_method(const struct python *python, const struct module *module,
         g_array_append_vals(table, &(struct method_code){ *start, entry.name, false }, 1);
 }
 
-static void add_segment(const struct python *python, const struct module *module, const Elf64_Phdr *segment,
+static bool add_segment(const struct python *python, const struct module *module, const Elf64_Phdr *segment,
                         GArray *table)
 {
     size_t count = MIN(segment->p_filesz, MAX_DATA_BYTES) / PY_WORD;
     g_autofree uint64_t *words = g_new(uint64_t, count + 1);
     if (!process_read(python->process, (module->bias + segment->p_vaddr) / PY_WORD * PY_WORD, words,
                       count * PY_WORD))
-        return;
+        return false;
     struct method_def def;
     for (size_t i = 0; i + sizeof def / PY_WORD <= count && table->len < MAX_METHODS; i++) {
         memcpy(&def, words + i, sizeof def);
         if (is_method_def(module, &def))
             add_method(python, module, &def, table);
     }
+    return true;
 }
 
 /* A program that embeds Python may define methods too. */
@@ -89,25 +72,26 @@ static bool may_have_methods(const struct python *python, const struct module *m
            symbols_find(module->binary, init, &address);
 }
 
-static const GArray *table_of(struct python_methods *methods, const struct python *python,
-                              const struct unwound_frame *frame)
+/* The table serves all ranks, so one whose memory cannot be read leaves it to the next. */
+static const GArray *table_of(const struct python *python, struct binary *binary)
 {
-    GArray *table = g_hash_table_lookup(methods->by_binary, frame->code.binary);
-    if (table)
-        return table;
-    table = g_array_new(FALSE, FALSE, sizeof(struct method_code));
-    g_hash_table_insert(methods->by_binary, frame->code.binary, table);
+    static const char key[] = "Python methods";
+    const GArray *known = g_datalist_get_data(binary_attachments(binary), key);
+    if (known)
+        return known;
+    g_autoptr(GArray) table = g_array_new(FALSE, FALSE, sizeof(struct method_code));
     size_t count;
     const struct module *module = process_modules(python->process, &count);
-    while (module->binary != frame->code.binary)
+    while (module->binary != binary)
         module++;
-    if (!may_have_methods(python, module))
-        return table;
-    const Elf64_Phdr *segments = binary_segments(module->binary, &count);
+    const Elf64_Phdr *segments = binary_segments(binary, &count);
+    count = may_have_methods(python, module) ? count : 0;
     for (size_t i = 0; i < count; i++)
-        if (segments[i].p_type == PT_LOAD && (segments[i].p_flags & PF_W))
-            add_segment(python, module, &segments[i], table);
-    return table;
+        if (segments[i].p_type == PT_LOAD && (segments[i].p_flags & PF_W) &&
+            !add_segment(python, module, &segments[i], table))
+            return NULL;
+    g_datalist_set_data_full(binary_attachments(binary), key, table, (GDestroyNotify)g_array_unref);
+    return g_steal_pointer(&table);
 }
 
 /* Python calls a method through its pointer, so a direct call is one from C. */
@@ -120,32 +104,44 @@ static bool is_called_directly(const struct python *python, const struct unwound
            pc + python_int32(python, pc - sizeof(int32_t)) == function;
 }
 
-/* One function may serve several names, or be reached by a jump or through other compiled code. Then a name
- * counts only if the calling code uses it, and no other. */
-static const char *name_of(const struct python *python, const GArray *table, uint64_t start, uint64_t bias,
-                           const struct python_code *caller, bool is_first_compiled)
+/* Returns the one of the names that the code uses, or NULL. */
+static const char *only_used_name(const struct python *python, const GPtrArray *names,
+                                  const struct python_code *code)
 {
-    const char *only = NULL, *used = NULL;
-    bool is_certain = is_first_compiled;
-    FOR_EACH (const struct method_code, method, table) {
-        g_autofree char *text = method->start == start ? python_c_string(python, bias + method->name) : NULL;
-        if (!text || !*text)
-            continue;
-        const char *name = g_intern_string(text);
-        is_certain &= method->is_entry && (!only || only == name);
-        only = name;
-        if (name == used || !python_code_uses_name(python, caller, name))
+    const char *used = NULL;
+    FOR_EACH_PTR (const char, name, names) {
+        if (!python_code_uses_name(python, code, name))
             continue;
         if (used)
             return NULL;
         used = name;
     }
-    return is_certain ? only : used;
+    return used;
 }
 
-const char *python_methods_find_callee(struct python_methods *methods, const struct python *python,
-                                       const struct native_stack *stack, size_t first,
-                                       const struct python_frame *caller, struct binary **binary_ret)
+/* One function may serve several names, or be reached by a jump or through other compiled code. Then a name
+ * counts only if the calling code uses it, and no other. */
+static const char *name_of(const struct python *python, const struct unwound_frame *frame, uint64_t start,
+                           const struct python_code *caller, bool is_first_compiled)
+{
+    const GArray *table = table_of(python, frame->code.binary);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    bool is_certain = is_first_compiled;
+    FOR_EACH (const struct method_code, method, table) {
+        g_autofree char *name =
+            method->start == start ? python_c_string(python, frame->bias + method->name) : NULL;
+        if (!name || !*name)
+            continue;
+        is_certain &= method->is_entry;
+        if (!g_ptr_array_find(names, g_intern_string(name), NULL))
+            g_ptr_array_add(names, (char *)g_intern_string(name));
+    }
+    return is_certain && names->len == 1 ? names->pdata[0] : only_used_name(python, names, caller);
+}
+
+const char *python_methods_find_callee(const struct python *python, const struct native_stack *stack,
+                                       size_t first, const struct python_frame *caller,
+                                       struct binary **binary_ret)
 {
     bool is_first_compiled = true;
     for (size_t i = caller->native; i < stack->frames->len && i-- > first;) {
@@ -155,8 +151,7 @@ const char *python_methods_find_callee(struct python_methods *methods, const str
         uint64_t start = cfi_function_start(frame->code);
         const char *name = is_called_directly(python, frame + 1, frame->bias + start)
                                ? NULL
-                               : name_of(python, table_of(methods, python, frame), start, frame->bias,
-                                         caller->code, is_first_compiled);
+                               : name_of(python, frame, start, caller->code, is_first_compiled);
         *binary_ret = frame->code.binary;
         if (name)
             return name;

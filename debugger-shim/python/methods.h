@@ -4,14 +4,8 @@
 
 #include "python/native_stack.h"
 
-/* What is known of each binary. One serves all ranks of an inspection. */
-struct python_methods;
-
-struct python_methods *python_methods_new(void);
-void python_methods_free(struct python_methods *methods);
-
 /* Looks at the native frames from `first` up to the one that evaluates `caller`. Returns the name, interned,
  * and stores the binary that has the function. Returns NULL if there is none, or any doubt. */
-const char *python_methods_find_callee(struct python_methods *methods, const struct python *python,
-                                       const struct native_stack *stack, size_t first,
-                                       const struct python_frame *caller, struct binary **binary_ret);
+const char *python_methods_find_callee(const struct python *python, const struct native_stack *stack,
+                                       size_t first, const struct python_frame *caller,
+                                       struct binary **binary_ret);

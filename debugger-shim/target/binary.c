@@ -25,6 +25,7 @@ static void binary_free(void *object)
     g_clear_pointer(&binary->debug_symbols, g_hash_table_unref);
     g_clear_pointer(&binary->functions, g_array_unref);
     g_clear_pointer(&binary->frame_rules, g_hash_table_unref);
+    g_datalist_clear(&binary->attachments);
     g_clear_pointer(&binary->unit_ranges, g_array_unref);
     g_clear_pointer(&binary->locations, g_hash_table_unref);
     g_clear_pointer(&binary->type_names, g_hash_table_unref);
@@ -132,6 +133,11 @@ const char *binary_path(const struct binary *binary)
 enum code_owner binary_owner(const struct binary *binary)
 {
     return binary->owner;
+}
+
+GData **binary_attachments(struct binary *binary)
+{
+    return &binary->attachments;
 }
 
 const Elf64_Phdr *binary_segments(const struct binary *binary, size_t *count_ret)

@@ -3,6 +3,7 @@
 
 #include "common/cleanup.h"
 
+#include <elf.h>
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -30,6 +31,11 @@ enum code_owner binary_owner(const struct binary *binary);
 
 /* When its file was last written, in ns since 1970. 0 for an image that was copied from memory. */
 uint64_t binary_mtime_ns(const struct binary *binary);
+
+const Elf64_Phdr *binary_segments(const struct binary *binary, size_t *count_ret);
+
+/* A place for tables that higher layers build from the binary. They are freed with it. */
+GData **binary_attachments(struct binary *binary);
 
 /* Opens a file by its path. NULL for anything but an ELF file of this architecture. */
 struct binary *binary_open(struct binary_cache *cache, const char *path);

@@ -36,6 +36,8 @@ struct binary {
     Elf_Data *function_index; /* .eh_frame_hdr */
     uint64_t function_index_address;
 
+    GData *attachments;
+
     GArray *unit_ranges;
     GHashTable *locations; /* address to a GArray of struct source_location */
 
@@ -56,8 +58,6 @@ struct binary *binary_cache_find(struct binary_cache *cache, struct file_id id);
 struct binary *binary_cache_add_file(struct binary_cache *cache, struct file_id id, const char *path, int fd);
 struct binary *binary_cache_add_image(struct binary_cache *cache, struct file_id id, const char *path,
                                       void *image, size_t size);
-
-const Elf64_Phdr *binary_segments(const struct binary *binary, size_t *count_ret);
 
 /* From the file, a separate debug file or debuginfod. NULL when there is none. */
 Dwarf *binary_dwarf(struct binary *binary);
