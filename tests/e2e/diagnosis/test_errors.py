@@ -171,6 +171,15 @@ def test_an_uncaught_exception_also_from_a_snapshot(recorded, hang, tmp_path):
         assert_key_error(mpiwhy_json(*by_gcore(job, tmp_path))["findings"][0])
 
 
+@pytest.mark.parametrize("minor", range(9, 15))
+def test_the_recorder_keeps_the_exception_in_each_python(minor, start):
+    job = start([*MPICH.launcher(2), harness.need(f"{CONDA}/python3.{minor}/bin/python"), PROGRAMS / "through_ctypes.py"])
+    job.wait_for_output("FileNotFoundError")
+    error = await_finding(job.pid, "rank-finalized")["error"]
+    assert f"{error['name']}: {error['message']}\n" in job.output() and "log" not in error
+    assert first_line(error) == line_of("through_ctypes.py", "the open")
+
+
 @both_ways
 def test_the_last_of_a_chain_in_colour_with_the_newest_python(recorded, start):
     tools = f"{CONDA}/mpi4py/bin"
