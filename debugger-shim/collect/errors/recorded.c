@@ -102,7 +102,7 @@ void recorded_errors_read(const struct rank_reading *reading, struct symbolizer 
             add_failure(snapshot, rank, &mpi.header, &mpi.last,
                         symbolize_call_site(symbolizer, process, mpi.last.site));
     }
-    g_autofree struct recorded_exception *python = g_new(struct recorded_exception, 1);
-    if (read_whole(process, address + offsetof(struct recorded_errors, python), python, sizeof *python))
-        add_exception(snapshot, rank, reading->python ? reading->python->python : NULL, python);
+    struct recorded_exception python;
+    if (read_whole(process, address + offsetof(struct recorded_errors, python), &python, sizeof python))
+        add_exception(snapshot, rank, reading->python ? reading->python->python : NULL, &python);
 }

@@ -69,7 +69,8 @@ def test_signals_are_named_however_they_are_handled(build, hang, tmp_path):
     ways = ["plain", "alternate", "nested", "division", "abort", "alarm", "unknown"]
     job = hang(MPICH, 1 + len(ways), build(MPICH, "errors/signals.c"), *ways, recorded=False)
     finding = await_finding(job.pid, "outside-mpi")
-    assert (finding["culprits"], first_line(finding["error"])) == ([1, 2, 3, 4, 5], line_of("signals.c", "the bad write"))
+    assert finding["culprits"] == [1, 2, 3, 4, 5]
+    assert first_line(finding["error"]) == line_of("signals.c", "the bad write")
     bad_write = ("handling", "SIGSEGV", "invalid access to address 0x0")
     assert errors_by_rank(tmp_path, job.pid) == [
         [], [bad_write], [bad_write], [bad_write, ("handling", "SIGUSR2", None)],
@@ -77,7 +78,8 @@ def test_signals_are_named_however_they_are_handled(build, hang, tmp_path):
         [("handling", None, None)]]
 
 
-@pytest.mark.parametrize("way, name, mark", [("alternate", "SIGSEGV", "the bad write"), ("abort", "SIGABRT", "the abort")])
+@pytest.mark.parametrize("way, name, mark", [("alternate", "SIGSEGV", "the bad write"),
+                                             ("abort", "SIGABRT", "the abort")])
 def test_a_crash_is_blamed_live_and_in_cores(way, name, mark, build, hang, tmp_path):
     job = hang(MPICH, 2, build(MPICH, "errors/signals.c"), way)
     live = await_finding(job.pid, "outside-mpi")
@@ -96,6 +98,12 @@ def test_a_handler_that_calls_mpi_is_blamed(build, hang):
     finding = await_finding(hang(OPENMPI, 2, build(OPENMPI, "errors/signals.c"), "meeting").pid, "collective-mismatch")
     assert (finding["culprits"], finding["error"]["name"]) == ([1], "SIGUSR1")
     assert first_line(finding["error"]) == line_of("signals.c", "the raise")
+
+
+def test_a_handler_that_stays_asleep_is_named_without_its_number(build, hang):
+    job = hang(MPICH, 2, build(MPICH, "errors/signals.c"), "unknown")
+    finding = await_finding(job.pid, "outside-mpi")
+    assert finding["error"]["name"] is None and "not known" in finding["message"]
 
 
 def test_a_timer_takes_no_blame(build, hang):
@@ -173,7 +181,8 @@ def test_an_uncaught_exception_also_from_a_snapshot(recorded, hang, tmp_path):
 
 @pytest.mark.parametrize("minor", range(9, 15))
 def test_the_recorder_keeps_the_exception_in_each_python(minor, start):
-    job = start([*MPICH.launcher(2), harness.need(f"{CONDA}/python3.{minor}/bin/python"), PROGRAMS / "through_ctypes.py"])
+    python = harness.need(f"{CONDA}/python3.{minor}/bin/python")
+    job = start([*MPICH.launcher(2), python, PROGRAMS / "through_ctypes.py"])
     job.wait_for_output("FileNotFoundError")
     error = await_finding(job.pid, "rank-finalized")["error"]
     assert f"{error['name']}: {error['message']}\n" in job.output() and "log" not in error
@@ -225,7 +234,8 @@ def test_a_traceback_that_the_program_prints_before_it_exits(hang):
 
 
 def in_shell(start, script, way, *wrapper, recorded=False):
-    command = [*([MPIWHY, "run", "--"] if recorded else []), *OPENMPI.launcher(2), *wrapper, python_with_mpi4py(), RAISES, way]
+    command = [*([MPIWHY, "run", "--"] if recorded else []), *OPENMPI.launcher(2), *wrapper,
+               python_with_mpi4py(), RAISES, way]
     return start(["sh", "-c", script.format(shlex.join(map(str, command)))], recorded=False)
 
 
@@ -239,7 +249,8 @@ def test_logs_other_than_the_launchers(script, wrapper, log, start, tmp_path):
 
 
 def test_only_the_recorder_has_an_exception_that_went_to_a_pipe(start):
-    assert_key_error(await_finding(in_shell(start, "{} 2>&1 | cat >/dev/null", "work", recorded=True).pid, "rank-finalized"))
+    job = in_shell(start, "{} 2>&1 | cat >/dev/null", "work", recorded=True)
+    assert_key_error(await_finding(job.pid, "rank-finalized"))
 
 
 def test_a_traceback_that_may_be_from_an_earlier_run_moves_no_blame(start, tmp_path):
@@ -255,8 +266,10 @@ def test_a_traceback_that_may_be_from_an_earlier_run_moves_no_blame(start, tmp_p
 @pytest.mark.parametrize("mpi", [OPENMPI], ids=by_name)
 @pytest.mark.parametrize("way", ["own", "argument"])
 def test_the_recorder_changes_nothing_that_python_does(way, mpi):
-    command = [*mpi.launcher(1), "sh", "-c", '"$@" 2>&1; echo $?', "sh", python_with_mpi4py(), PROGRAMS / "observed.py", way]
-    bare, recorded = (subprocess.run([*starter, *command], capture_output=True, text=True, timeout=harness.TIMEOUT_S).stdout
+    command = [*mpi.launcher(1), "sh", "-c", '"$@" 2>&1; echo $?', "sh",
+               python_with_mpi4py(), PROGRAMS / "observed.py", way]
+    bare, recorded = (subprocess.run([*starter, *command], capture_output=True, text=True,
+                                     timeout=harness.TIMEOUT_S).stdout
                       for starter in ([], [MPIWHY, "run", "--"]))
     assert bare == recorded and bare.count("asked for") == 1
 

@@ -48,7 +48,7 @@ struct Meets {
     }
 };
 
-template <class Exception> __attribute__((noipa)) static void fail(const Exception &exception)
+template <class Exception> __attribute__((noinline)) static void fail(const Exception &exception)
 {
     throw exception; // the throw
 }
@@ -88,6 +88,7 @@ static void throw_as(const std::string &how)
     stay();
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): one exception is meant to
 int main(int argc, char **argv)
 {
     int rank;

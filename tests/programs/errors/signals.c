@@ -1,6 +1,5 @@
 /* Rank 0 waits in a barrier. Each other rank gets a signal in the way that its argument names, and stays in
  * the handler. With "timer", rank 1 is in a timer's handler while ranks 0 and 2 wait for each other. */
-#define _GNU_SOURCE
 #include <fcntl.h>
 #include <mpi.h>
 #include <signal.h>
@@ -63,8 +62,9 @@ static void await_timer(void)
 static void block_errors(void)
 {
     int ends[2];
-    if (pipe2(ends, O_NONBLOCK) != 0)
+    if (pipe(ends) != 0)
         abort();
+    fcntl(ends[1], F_SETFL, O_NONBLOCK);
     while (write(ends[1], "x", 1) > 0)
         continue;
     fcntl(ends[1], F_SETFL, 0);
@@ -73,7 +73,8 @@ static void block_errors(void)
 
 static void get_signal(const char *how)
 {
-    stack_t alternate = { malloc(1 << 16), .ss_size = 1 << 16 };
+    static char memory[1 << 16];
+    stack_t alternate = { memory, .ss_size = sizeof memory };
     if (strcmp(how, "plain") == 0) {
         signal(SIGSEGV, stay);
         write_nowhere();
@@ -97,7 +98,7 @@ static void get_signal(const char *how)
         handle(SIGABRT, stay, 0, 1);
         abort(); // the abort
     } else if (strcmp(how, "meeting") == 0) {
-        signal(SIGUSR1, meet);
+        handle(SIGUSR1, meet, 0, 0);
         raise(SIGUSR1); // the raise
     } else {
         handle(SIGALRM, stay, 0, strcmp(how, "unknown") == 0);
