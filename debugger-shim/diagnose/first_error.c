@@ -65,14 +65,13 @@ static enum relevance relevance_of_mpi_error(const struct rank *rank, const stru
 
 static bool is_timer_signal(const char *name)
 {
-    return name && g_strv_contains((const char *[]){ "SIGALRM", "SIGPROF", "SIGVTALRM", NULL }, name);
+    return g_strv_contains((const char *[]){ "SIGALRM", "SIGPROF", "SIGVTALRM", NULL }, name);
 }
 
-static bool is_held_up(const struct thread *thread)
+static bool waits_for_lock(const struct thread *thread)
 {
     const char *function = thread->stack && thread->stack->depth ? thread->stack->frames[0]->function : NULL;
-    return thread->is_idle || (function && strstr(function, "lock_wait")) ||
-           (thread->state == 'S' && thread->observed_ns > 0 && thread->observed_cpu_ns == 0);
+    return thread->is_idle || (function && strstr(function, "lock_wait"));
 }
 
 /* Most handlers return at once. One matters if it waits in MPI, or for a lock that may never be released. */
@@ -88,7 +87,8 @@ static enum relevance relevance_of_signal(const struct wait_state *state, int i,
     if (rank_state_find_wait(&state->ranks[i], thread->tid) &&
         rank_error_handler_calls_mpi(error, thread->stack))
         return DIVERTS_RANK;
-    bool is_stuck = is_held_up(thread) || (error->name && !is_timer_signal(error->name));
+    bool is_stuck =
+        waits_for_lock(thread) || (error->name ? !is_timer_signal(error->name) : thread->state != 'R');
     return is_stuck && thread == threads_most_relevant(rank) ? DESCRIBES_RANK : IRRELEVANT;
 }
 

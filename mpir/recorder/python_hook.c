@@ -87,13 +87,20 @@ static bool is_plain(py_object *object, int depth)
     return all_are;
 }
 
+/* mpi4py 3 has a compiled method of another type, which turns MPI's error code into its text. */
+static bool is_built_in(py_object *method)
+{
+    OWNED *module = attribute(method, "__module__");
+    return has_type(method, py.PyWrapperDescr_Type) || strcmp(text_of(module), "mpi4py.MPI") == 0;
+}
+
 /* For a class with a __str__ of its own, the message is made from the exception's arguments. */
 static void record_message(struct recorded_exception *record, py_object *type, py_object *value)
 {
     OWNED *own = attribute(type, "__str__");
     OWNED *inherited = attribute(*py.PyExc_BaseException, "__str__");
     OWNED *arguments = attribute(value, "args");
-    py_object *method = has_type(own, py.PyWrapperDescr_Type) ? own : inherited;
+    py_object *method = is_built_in(own) ? own : inherited;
     OWNED *message =
         method && is_plain(arguments, 0) ? py.PyObject_CallFunctionObjArgs(method, value, NULL) : NULL;
     snprintf(record->message, sizeof record->message, "%s", text_of(message));

@@ -62,6 +62,21 @@ static bool is_unwinding(const struct stack *running, const struct stack *raised
     return false;
 }
 
+/* mpi4py's exception holds only the error code, but the recorder has seen the call fail. */
+static void name_mpi_error(const struct rank *rank, struct rank_error *error)
+{
+    if (!error->name || !g_str_has_suffix(error->name, "Exception") || !error->message ||
+        error->message[strspn(error->message, G_CSET_DIGITS)] || !error->stack ||
+        !strstr(error->stack->frames[0]->file, "mpi4py/"))
+        return;
+    FOR_EACH (const struct rank_error, failure, rank->errors) {
+        if (failure->kind == RANK_ERROR_MPI && failure->message) {
+            g_autofree char *text = g_strconcat(failure->name, ": ", failure->message, NULL);
+            error->message = g_intern_string(text);
+        }
+    }
+}
+
 /* GeneratorExit is how a generator is closed, and no error. */
 void python_exceptions_read_handled(const struct rank_reading *reading, const struct thread *thread,
                                     struct snapshot *snapshot)
@@ -70,6 +85,7 @@ void python_exceptions_read_handled(const struct rank_reading *reading, const st
     if (!python_handled_exception(reading->python, snapshot, thread->tid, &error) ||
         g_strcmp0(error.name, "GeneratorExit") == 0)
         return;
+    name_mpi_error(reading->rank, &error);
     if (is_unwinding(thread->stack, error.stack))
         error.state = ERROR_UNWINDING;
     rank_errors_append(&reading->rank->errors, &error);

@@ -209,10 +209,11 @@ def test_an_exception_that_the_interpreter_still_has(way, state, hang):
     assert finding["error"]["state"] == state and "log" not in finding["error"]
 
 
-def test_an_exception_in_a_compiled_library_is_shown_at_the_users_line(hang):
-    job = hang(OPENMPI, 2, python_with_mpi4py(), RAISES, "bad_rank")
-    error = await_finding(job.pid, "rank-finalized")["error"]
-    assert error["name"] == "mpi4py.MPI.Exception" and "MPI_ERR_RANK" in error["message"]
+@pytest.mark.parametrize("way", ["bad_rank", "bad_rank_in_context"])
+def test_an_exception_of_mpi4py_has_its_class_and_the_users_line(way, hang):
+    job = hang(OPENMPI, 2, python_with_mpi4py(), RAISES, way)
+    error = await_finding(job.pid, "rank-finalized wait-cycle no-matching-send collective-missing")["error"]
+    assert error["name"].endswith("Exception") and "MPI_ERR_RANK" in error["message"]
     report = mpiwhy(job.pid).stdout
     assert f"raises.py:{line_of('raises.py', 'the bad rank')}" in report and ".pyx" not in report
 

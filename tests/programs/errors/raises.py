@@ -82,6 +82,11 @@ def bad_rank():
     world.send(0, dest=9) if world.rank else world.recv(source=1)  # the bad rank
 
 
+def bad_rank_in_context():
+    with Meeting():
+        bad_rank()
+
+
 def silent():
     look_up() if world.rank else world.recv(source=1)
 
