@@ -73,11 +73,12 @@ static bool parse(struct variable_path *path)
 
 struct variable_path *variable_path_parse(const char *text, GError **error)
 {
-    SCOPED(variable_path) *path = g_new0(struct variable_path, 1);
+    struct variable_path *path = g_new0(struct variable_path, 1);
     path->text = g_intern_string(text);
     path->steps = g_array_new(FALSE, FALSE, sizeof(struct path_step));
     if (strlen(text) <= MAX_PATH_BYTES && parse(path))
-        return g_steal_pointer(&path);
+        return path;
+    variable_path_free(path);
     g_set_error(
         error, MPIWHY_ERROR, ERROR_USAGE,
         "'%.80s' is not the name of a variable; write one such as step, solver::dt, grid.nx or 'x[3]'", text);

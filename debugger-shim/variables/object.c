@@ -178,7 +178,7 @@ struct object object_at(const struct object *beside, uint64_t address, Dwarf_Die
 
 struct object object_dereference(struct object pointer)
 {
-    uint64_t address;
+    uint64_t address = 0;
     if (!object_read(&pointer, &address, sizeof address))
         return pointer;
     if (address == 0)

@@ -68,7 +68,8 @@ static enum slot_use find_slot_use(const struct declaration *declaration, const 
     int64_t offset = (int64_t)(frame->context.frame_base + location->ops->number -
                                frame->unwound.registers.value[REGISTER_BP]);
     size_t size = high - low, position = scopes->pc - low;
-    g_autofree uint8_t *code = g_malloc(size);
+    g_autoptr(GByteArray) bytes = g_byte_array_set_size(g_byte_array_new(), size);
+    uint8_t *code = bytes->data;
     if (offset >= 0 || !process_read(frame->context.process, low + frame->context.bias, code, size))
         return SLOT_USED;
     Dwarf_Die die = declaration->die;

@@ -80,7 +80,7 @@ static void read_by_name(const struct user_frames *frames, const GArray *declara
 
 static void read_at_location(const struct user_frame *user, const struct operation *operations, size_t count)
 {
-    g_autofree Dwarf_Op *ops = g_new(Dwarf_Op, count);
+    Dwarf_Op *ops = g_new(Dwarf_Op, count);
     for (size_t i = 0; i < count; i++)
         ops[i] = (Dwarf_Op){ operations[i].atom, (uint64_t)operations[i].number << operations[i].shift % 64,
                              operations[i].number2, i * OPERATION_BYTES };
@@ -91,6 +91,7 @@ static void read_at_location(const struct user_frame *user, const struct operati
         format_object(object_of(&moved, user->frame), &variable);
         check(&variable);
     }
+    g_free(ops);
 }
 
 static void damage_frames(const struct user_frames *frames, struct thread_copy *copy)

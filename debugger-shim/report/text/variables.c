@@ -35,13 +35,12 @@ struct listing {
     GHashTable *unread; /* from a reason to the struct variable that stands in for a rank that was not read */
 };
 
-static void listing_free(struct listing *listing)
+static void listing_clear(struct listing *listing)
 {
     g_array_unref(listing->groups);
     g_hash_table_unref(listing->unread);
-    g_free(listing);
 }
-DEFINE_SCOPED(listing)
+#define SCOPED_LISTING __attribute__((cleanup(listing_clear))) struct listing
 
 /* A name may be missing only because the thread that has it could not be read. */
 static const struct variable *explain_missing(struct listing *listing, const struct rank *rank,
@@ -59,27 +58,27 @@ static const struct variable *explain_missing(struct listing *listing, const str
     return g_hash_table_lookup(listing->unread, reason);
 }
 
-static struct listing *listing_new(const struct snapshot *snapshot, const char *name,
-                                   const struct report_options *options)
+static struct listing listing_of(const struct snapshot *snapshot, const char *name,
+                                 const struct report_options *options)
 {
     SCOPED(variable_path) *path = variable_path_parse(name, NULL);
-    struct listing *listing = g_new(struct listing, 1);
-    *listing = (struct listing){ value_groups_new(), g_hash_table_new_full(NULL, NULL, NULL, g_free) };
+    struct listing listing = { value_groups_new(), g_hash_table_new_full(NULL, NULL, NULL, g_free) };
     g_autoptr(GHashTable) numbers = hash3_new(NULL); /* of the groups, from 1 */
     for (int i = 0; i < snapshot_size(snapshot); i++) {
         if (!report_includes_rank(options, i))
             continue;
         const struct rank *rank = snapshot_rank(snapshot, i);
-        const struct variable *variable = explain_missing(listing, rank, find_variable(snapshot, rank, path));
+        const struct variable *variable =
+            explain_missing(&listing, rank, find_variable(snapshot, rank, path));
         uintptr_t value = (uintptr_t)variable->value;
         intptr_t scope = (intptr_t)value_scope(snapshot, variable);
         int kind = 2 * (int)variable->kind + variable->may_be_unset;
         guint number = GPOINTER_TO_UINT(hash3_get(numbers, value, scope, kind));
         if (number)
-            rankset_add(g_array_index(listing->groups, struct value_group, number - 1).ranks, i);
+            rankset_add(g_array_index(listing.groups, struct value_group, number - 1).ranks, i);
         else
             hash3_set(numbers, value, scope, kind,
-                      GUINT_TO_POINTER(1 + value_groups_begin(listing->groups, snapshot, variable, i)));
+                      GUINT_TO_POINTER(1 + value_groups_begin(listing.groups, snapshot, variable, i)));
     }
     return listing;
 }
@@ -100,10 +99,10 @@ static void print_text(const struct snapshot *snapshot, const char *const *names
     GPtrArray *notes = unreachable_nodes_notes(snapshot);
     table_head(table, "NAME", "RANKS", "IN", "VALUE", NULL);
     for (; *names; names++) {
-        SCOPED(listing) *listing = listing_new(snapshot, *names, options);
-        guint count = listing->groups->len, shown = options->ranks ? count : MIN(count, SHOWN_GROUPS);
+        SCOPED_LISTING listing = listing_of(snapshot, *names, options);
+        guint count = listing.groups->len, shown = options->ranks ? count : MIN(count, SHOWN_GROUPS);
         for (guint i = 0; i < shown; i++) {
-            const struct value_group *group = &g_array_index(listing->groups, struct value_group, i);
+            const struct value_group *group = &g_array_index(listing.groups, struct value_group, i);
             table_row(table);
             table_cell(table, "%s", i == 0 ? *names : "");
             table_take(table, rankset_format(group->ranks));
@@ -125,8 +124,8 @@ static void print_json(const struct snapshot *snapshot, const char *const *names
 {
     json_t *variables = json_array();
     for (; *names; names++) {
-        SCOPED(listing) *listing = listing_new(snapshot, *names, options);
-        json_array_append_new(variables, value_groups_json(*names, listing->groups));
+        SCOPED_LISTING listing = listing_of(snapshot, *names, options);
+        json_array_append_new(variables, value_groups_json(*names, listing.groups));
     }
     json_print_document(unreachable_nodes_put_json(snapshot, json_pack("{so}", "variables", variables)),
                         options->out);
@@ -149,9 +148,9 @@ static bool has_user_line(const struct snapshot *snapshot)
 static bool check_found(const struct snapshot *snapshot, const char *name,
                         const struct report_options *options, GError **error)
 {
-    SCOPED(listing) *listing = listing_new(snapshot, name, options);
+    SCOPED_LISTING listing = listing_of(snapshot, name, options);
     bool was_searched = false, was_read = false;
-    FOR_EACH (const struct value_group, group, listing->groups) {
+    FOR_EACH (const struct value_group, group, listing.groups) {
         const struct variable *variable = group->variable;
         if (variable->name && variable->kind != VARIABLE_NOT_FOUND)
             return true;

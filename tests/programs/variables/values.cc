@@ -4,7 +4,8 @@
 #include <string>
 #include <vector>
 
-namespace settings {
+namespace settings
+{
 int retries = 3;
 }
 
