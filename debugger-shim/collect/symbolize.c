@@ -162,6 +162,28 @@ static size_t add_python_frames(struct symbolizer *symbolizer, struct python *py
     return next;
 }
 
+/* An MPI that is linked statically is part of the program's binary, so only its functions' names show it. The
+ * frames that those have called are MPI's too, unless one is a line of the user's. */
+static void mark_static_mpi(struct snapshot *snapshot, GPtrArray *frames)
+{
+    size_t end = 0;
+    for (size_t i = 0; i < frames->len; i++) {
+        const struct location *frame = frames->pdata[i];
+        if (frame->owner == OWNER_PROGRAM && mpi_is_internal_name(frame->function) && frame->module &&
+            !strstr(frame->module, ".so"))
+            end = i + 1;
+        else if (location_is_user_line(frame))
+            break;
+    }
+    for (size_t i = 0; i < end; i++) {
+        struct location frame = *(const struct location *)frames->pdata[i];
+        if (frame.owner != OWNER_PROGRAM)
+            continue;
+        frame.owner = OWNER_MPI;
+        frames->pdata[i] = (void *)snapshot_location(snapshot, snapshot_intern_location(snapshot, frame));
+    }
+}
+
 const struct stack *symbolize_stack(struct symbolizer *symbolizer, struct process *process,
                                     struct python_sample *python, const struct thread_sample *thread)
 {
@@ -172,6 +194,7 @@ const struct stack *symbolize_stack(struct symbolizer *symbolizer, struct proces
     const struct python_stack *stack = python_place_frames(python, &native);
     size_t next = stack ? add_python_frames(symbolizer, python->python, &native, stack, frames) : 0;
     add_native_frames(symbolizer, &native, next, unwound->len, frames);
+    mark_static_mpi(symbolizer->snapshot, frames);
     return snapshot_intern_stack(symbolizer->snapshot, (const struct location *const *)frames->pdata,
                                  MIN(frames->len, SNAPSHOT_MAX_FRAMES),
                                  is_complete && frames->len <= SNAPSHOT_MAX_FRAMES);

@@ -7,22 +7,12 @@ static bool is_in_executable(const struct location *location, const struct rank 
     return location && location->module && g_strcmp0(location->module, rank->id.executable) == 0;
 }
 
-/* The prefix MPI_ does not count, since a profiler or a serial stub library defines it too. */
-static bool is_internal_to_mpi(const char *function)
-{
-    static const char *const prefixes[] = { "PMPI_", "MPIR_", "MPID", "ompi_", "opal_" };
-    for (size_t i = 0; function && i < G_N_ELEMENTS(prefixes); i++)
-        if (g_str_has_prefix(function, prefixes[i]))
-            return true;
-    return false;
-}
-
 bool build_has_static_mpi(const struct rank *rank)
 {
     FOR_EACH (const struct thread, thread, rank->threads)
         for (size_t i = 0; thread->stack && i < thread->stack->depth; i++)
             if (is_in_executable(thread->stack->frames[i], rank) &&
-                is_internal_to_mpi(thread->stack->frames[i]->function))
+                mpi_is_internal_name(thread->stack->frames[i]->function))
                 return true;
     return false;
 }

@@ -64,6 +64,16 @@ const char *mpi_public_name(const char *function)
     return is_c_name ? g_intern_string(function) : c_name_of(function);
 }
 
+/* The prefix MPI_ does not count, since a profiler or a serial stub library defines it too. */
+bool mpi_is_internal_name(const char *function)
+{
+    static const char *const prefixes[] = { "PMPI_", "MPIR_", "MPID", "ompi_", "opal_" };
+    for (size_t i = 0; function && i < G_N_ELEMENTS(prefixes); i++)
+        if (g_str_has_prefix(function, prefixes[i]))
+            return true;
+    return false;
+}
+
 const char *stack_mpi_call_at(const struct stack *stack, size_t first, size_t *end_ret)
 {
     const char *call = NULL;

@@ -37,6 +37,9 @@ bool stack_is_mpi_helper(const struct stack *stack);
 /* Returns "MPI_Recv" for MPI_Recv, PMPI_Recv and mpi_recv_, and NULL for internal names such as MPIR_Wait. */
 const char *mpi_public_name(const char *function);
 
+/* Returns whether only an MPI library would have a function of this name. */
+bool mpi_is_internal_name(const char *function);
+
 /* Returns the name by which the program called the MPI function that the stack is in, or NULL. */
 const char *stack_mpi_call(const struct stack *stack);
 

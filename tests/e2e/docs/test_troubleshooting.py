@@ -29,7 +29,9 @@ def test_a_program_without_lines_and_a_container_without_ptrace(build, start):
 
 def test_a_statically_linked_program(start, tmp_path):
     job = start([*MPICH.launcher(2), link_statically(EXAMPLE, tmp_path)])
-    wait_until(lambda: (report := mpiwhy(job.pid).stdout) and report in PAGE, "the documented report")
+    report = wait_until(lambda: (text := mpiwhy(job.pid).stdout) and text in PAGE and text, "the documented report")
+    # A rank may be caught in MPI's own code, which is in the program's file, or in a shared transport.
+    assert {mpiwhy(job.pid).stdout for _ in range(3)} == {report}
 
 
 def test_each_quoted_message_is_in_the_source():
