@@ -54,7 +54,7 @@ static struct shared_fields find_shared_fields(const struct wait_state *state,
 /* Returns a prefix such as "MPI_Waitall: " if the waiting call is not the one that began the operation. */
 static const char *fmt_waiting_call(struct formatter *fmt, const struct shown_wait *shown)
 {
-    return g_strcmp0(shown->dep->call, shown->wait->call) == 0
+    return g_strcmp0(shown->dep->call, shown->wait->call) == 0 || shown->wait->library_call
                ? ""
                : fmt_printf(fmt, "%s: ", shown->wait->call ?: "an MPI call");
 }
@@ -67,7 +67,7 @@ static const char *fmt_common_message(struct formatter *fmt, const struct shared
         peer = fmt_peer(fmt, dep->peer);
     else if (shared->offset)
         peer = fmt_printf(fmt, "rank%+d", offset_to_peer(dep, fmt->state->size));
-    const char *call = shared->request && dep->call
+    const char *call = shared->request && dep->call && !shared->first.wait->library_call
                            ? fmt_printf(fmt, "%s%s", fmt_waiting_call(fmt, &shared->first), dep->call)
                            : fmt_call(shared->first.wait);
     return fmt_printf(fmt, "%s %s %s%s%s", call, dep->kind == DEP_RECEIVE ? "from" : "to", peer,

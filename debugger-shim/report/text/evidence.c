@@ -73,6 +73,24 @@ static void add_shortened(GArray *shown, const GArray *rows, bool of_culprits, i
     }
 }
 
+static bool is_wait(const struct evidence *row)
+{
+    return row->kind == EVIDENCE_BLOCKED || row->kind == EVIDENCE_POLLING || row->kind == EVIDENCE_WAITING;
+}
+
+/* Rows that follow each other at the same lines have those lines once, under the last of them. */
+static void drop_repeated_paths(const GArray *rows)
+{
+    for (guint i = 1; i < rows->len; i++) {
+        struct evidence *row = &g_array_index(rows, struct evidence, i - 1);
+        if (row->path && row->path == row[1].path && row->is_culprit == row[1].is_culprit && is_wait(row) &&
+            is_wait(row + 1)) {
+            row->path = NULL;
+            row->location = NULL;
+        }
+    }
+}
+
 GArray *evidence_shorten(const GArray *rows, int most)
 {
     GArray *shown = evidence_rows_new();
@@ -80,6 +98,7 @@ GArray *evidence_shorten(const GArray *rows, int most)
     add_shortened(shown, rows, false, most);
     FOR_EACH (const struct evidence, row, shown)
         rankset_normalize(row->ranks);
+    drop_repeated_paths(shown);
     FOR_EACH (const struct evidence, row, rows) {
         if (row->kind != EVIDENCE_EARLIER || !history_helps(rows, row->ranks))
             continue;

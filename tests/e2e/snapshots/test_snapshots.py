@@ -25,12 +25,16 @@ def test_the_reports_outlive_the_job_and_its_binary(mpi, recorded, build, start,
     program = shutil.copy(build(mpi, WRONG_TAG), tmp_path)
     job = start([*mpi.launcher(4), program], recorded)
     wait_for_wrong_tag(job)
-    live = reports(COMMANDS, job.pid)
+    commands = [["diagnose", "--no-source"], *LISTINGS]
+    live, quoting = reports(commands, job.pid), mpiwhy(job.pid).stdout
     with_data, bare = save(job.pid, tmp_path / "with_data", "--data"), save(job.pid, tmp_path / "bare")
     job.stop()
+    assert "MPI_STATUS_IGNORE" in quoting and mpiwhy(with_data).stdout == quoting
     os.unlink(program)
-    assert live["diagnose"][1].startswith("deadlock: " if recorded else "stalled: ")
-    assert reports(COMMANDS, with_data) == live
+    assert quoting.startswith("deadlock: " if recorded else "stalled: ")
+    assert reports(commands, with_data) == live
+    # Without the binary, nothing shows that the file which the snapshot names is its source.
+    assert mpiwhy(with_data).stdout == live["diagnose --no-source"][1]
     assert "base64" in with_data.read_text() and "base64" not in bare.read_text()
     (message,) = mpiwhy_json("queues", "--data", bare)["ranks"][1]["unexpected"]
     assert "data" not in message and "without --data" in message["data_unknown"]
