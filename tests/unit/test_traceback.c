@@ -20,6 +20,10 @@ static const char *const cases[][2] = {
     { TAGGED("[1,3]<stderr>:"), "3 KeyError/1 20;" },
     { TAGGED("[prterun-n1-77@1,3]<stderr>: "), "3 KeyError/1 20;" },
     { TAGGED("Thu Jan  1 10:00:00 2026[1,3]<stderr>:"), "3 KeyError/1 20;" },
+    { "[1,3]<stderr>:Step[1,1]<stderr>:" HEAD "[1,3]<stderr>:\n[1,1]<stderr>:" OUTER
+      "[1,1]<stderr>:KeyError[1,3]<stderr>:x[1,1]<stderr>::[1,1]<stderr>: [1,1]<stderr>:1\n",
+      "1 KeyError/1 20;" },
+    { "[3] step[4] " HEAD "[4] " OUTER "[4] KeyError: a[1] b\n", "4 KeyError/a[1] b 20;" },
     { TAGGED("  3: "), "3 KeyError/1 20;" },
     { "[3] " HEAD "[4] " HEAD "[4] " OTHER "[3] " OUTER "[4] OSError\n[3] KeyError[3] : [3] 1\n",
       "4 OSError/ 9;3 KeyError/1 20;" },

@@ -2,7 +2,7 @@
 
 #include <glib.h>
 
-enum { MAX_LINE_BYTES = 2048, MAX_RANK_DIGITS = 8, MAX_TAG_BYTES = 256 };
+enum { MAX_LINE_BYTES = 8192, MAX_RANK_DIGITS = 8, MAX_TAG_BYTES = 256 };
 
 static char *without_colours(const char *line, size_t size)
 {
@@ -27,43 +27,91 @@ static const char *after_rank(const char *text, const char *suffix, int *rank_re
     return text + digits + strlen(suffix);
 }
 
-/* Open MPI writes "[1,3]<stderr>:", perhaps after a time. Version 5 adds a blank, and may add the host and
- * the pid in brackets of their own. */
-static const char *after_open_mpi_tag(const char *line, int *rank_ret)
+/* A launcher's prefix. A rank may write a line in pieces, each of which gets one, between other ranks'
+ * pieces. */
+struct prefix {
+    const char *start, *end; /* NULL for none */
+    int rank;
+};
+
+/* Open MPI writes "[1,3]<stderr>:". It may add the time before that, and the host and the pid within. */
+static struct prefix find_open_mpi_tag(const char *text)
 {
-    const char *end = g_strstr_len(line, MAX_TAG_BYTES, "]<std");
-    if (!end || !(g_str_has_prefix(end, "]<stderr>:") || g_str_has_prefix(end, "]<stdout>:")))
-        return NULL;
-    for (const char *comma = line; (comma = memchr(comma, ',', end - comma)); comma++) {
-        if (after_rank(comma + 1, "]", rank_ret)) {
-            const char *rest = end + strlen("]<stderr>:");
-            return rest + strspn(rest, " ") % 2;
+    for (const char *end = text; (end = strstr(end, "]<std")); text = ++end) {
+        bool has_stream = g_str_has_prefix(end, "]<stderr>:") || g_str_has_prefix(end, "]<stdout>:");
+        struct prefix tag = { .end = has_stream ? end + strlen("]<stderr>:") : NULL };
+        for (const char *comma = end; has_stream && comma >= text && end - comma < MAX_TAG_BYTES; comma--)
+            if (*comma == ',' && after_rank(comma + 1, "]", &tag.rank) &&
+                (tag.start = memrchr(text, '[', comma - text)))
+                return tag;
+    }
+    return (struct prefix){ 0 };
+}
+
+/* Hydra's "[3] " also occurs in programs. So within a line, another rank's counts only before a traceback's
+ * text. */
+static struct prefix find_hydra_label(const char *text, int rank)
+{
+    for (struct prefix label = { .start = text }; (label.start = strchr(label.start, '[')); label.start++)
+        if ((label.end = after_rank(label.start + 1, "] ", &label.rank)) &&
+            (label.rank == rank || g_str_has_prefix(label.end, TRACEBACK_HEADER) ||
+             g_str_has_prefix(label.end, TRACEBACK_FRAME)))
+            return label;
+    return (struct prefix){ 0 };
+}
+
+/* srun writes "3: ", with the number padded. Open MPI 5 adds a blank to its tag, and Python indents by two.
+ */
+static struct prefix first_prefix(const char *line)
+{
+    struct prefix prefix = find_open_mpi_tag(line);
+    if (prefix.end) {
+        size_t blanks = strspn(prefix.end, " ");
+        prefix.end += prefix.end[blanks] == '[' ? 0 : blanks % 2;
+        return prefix;
+    }
+    prefix.end = *line == '[' ? after_rank(line + 1, "] ", &prefix.rank)
+                              : after_rank(line + strspn(line, " "), ": ", &prefix.rank);
+    return prefix;
+}
+
+static void free_text(void *text)
+{
+    g_string_free(text, TRUE);
+}
+
+/* `unfinished` has the start of each rank's next line. */
+static void visit_line(const char *line, GHashTable *unfinished, log_line_visitor *visit, void *data)
+{
+    struct prefix prefix = first_prefix(line);
+    if (!prefix.end)
+        visit(-1, line, data);
+    bool is_open_mpi = prefix.start;
+    for (struct prefix next; prefix.end; prefix = next) {
+        next = is_open_mpi    ? find_open_mpi_tag(prefix.end)
+               : *line == '[' ? find_hydra_label(prefix.end, prefix.rank)
+                              : (struct prefix){ 0 };
+        GString *text = g_hash_table_lookup(unfinished, GINT_TO_POINTER(prefix.rank));
+        if (!text)
+            g_hash_table_insert(unfinished, GINT_TO_POINTER(prefix.rank), text = g_string_new(NULL));
+        if (text->len < MAX_LINE_BYTES)
+            g_string_append_len(text, prefix.end, next.end ? next.start - prefix.end : -1);
+        if (!next.end) {
+            visit(prefix.rank, text->str, data);
+            g_hash_table_remove(unfinished, GINT_TO_POINTER(prefix.rank));
         }
     }
-    return NULL;
 }
 
-/* Hydra writes "[3] ", and srun "3: " with the number padded. */
-static const char *after_prefix(const char *line, int *rank_ret)
+void log_lines_visit(const char *text, size_t size, log_line_visitor *visit, void *data)
 {
-    return after_open_mpi_tag(line, rank_ret)
-               ?: *line == '[' ? after_rank(line + 1, "] ", rank_ret)
-                               : after_rank(line + strspn(line, " "), ": ", rank_ret);
-}
-
-char *log_line_clean(const char *line, size_t size, int *rank_ret)
-{
-    g_autofree char *plain = without_colours(line, size);
-    *rank_ret = -1;
-    const char *rest = after_prefix(plain, rank_ret);
-    if (!rest)
-        return g_steal_pointer(&plain);
-    /* A launcher may repeat the prefix for each piece in which the rank wrote the line. */
-    g_autofree char *prefix = g_strndup(plain, rest - plain);
-    GString *whole = g_string_new(rest);
-    if (*prefix == '[')
-        g_string_replace(whole, prefix, "", 0);
-    return g_string_free(whole, FALSE);
+    g_autoptr(GHashTable) unfinished = g_hash_table_new_full(NULL, NULL, NULL, free_text);
+    for (size_t at = 0, length; at < size; at += length + 1) {
+        const char *newline = memchr(text + at, '\n', size - at);
+        length = newline ? (size_t)(newline - text) - at : size - at;
+        g_autofree char *line = without_colours(text + at, length);
+        visit_line(line, unfinished, visit, data);
+    }
 }
 
 bool log_line_ends_job(const char *line)

@@ -3,10 +3,8 @@
 #include "collect/errors/log_line.h"
 #include "common/foreach.h"
 
-#define HEADER "Traceback (most recent call last):"
-
 /* Other ranks' lines may come between those of one traceback. */
-enum { MAX_FOREIGN_LINES = 200, MAX_LINES_IN_CHAIN = 40, MAX_COPIES = 64 };
+enum { MAX_FOREIGN_LINES = 200, MAX_LINES_IN_CHAIN = 40, MAX_COPIES = 64, MAX_MESSAGE_BYTES = 512 };
 
 /* The lines with one prefix. Without prefixes, several tracebacks may be under way in it at once. */
 struct stream {
@@ -96,7 +94,8 @@ static void add_traceback(struct parser *parser, const struct stream *stream, co
 {
     const char *colon = end ? strchr(end, ':') : NULL;
     struct traceback traceback = { stream->rank, colon ? g_strndup(end, colon - end) : g_strdup(end),
-                                   colon && colon[1] ? g_strdup(colon + strlen(": ")) : NULL,
+                                   colon && colon[1] ? g_strndup(colon + strlen(": "), MAX_MESSAGE_BYTES)
+                                                     : NULL,
                                    g_array_ref(frames), is_garbled };
     if (parser->found->len == TRACEBACK_MAX_KEPT)
         g_array_remove_range(parser->found, 0, TRACEBACK_MAX_KEPT / 2);
@@ -121,8 +120,8 @@ static void finish(struct parser *parser, struct stream *stream)
 /* Takes `  File "solver.py", line 15, in energy`. That of a SyntaxError names no function. */
 static bool add_frame(struct stream *stream, const char *line)
 {
-    const char *file = strstr(line, "  File \""), *file_end = file ? g_strrstr(file, "\", line ") : NULL;
-    if (!file_end || file_end < (file += strlen("  File \"")))
+    const char *file = strstr(line, TRACEBACK_FRAME), *file_end = file ? g_strrstr(file, "\", line ") : NULL;
+    if (!file_end || file_end < (file += strlen(TRACEBACK_FRAME)))
         return false;
     char *rest;
     long number = strtol(file_end + strlen("\", line "), &rest, 10);
@@ -204,8 +203,9 @@ static void begin_traceback(struct parser *parser, struct stream *stream)
     stream->lines_since_frame = 0;
 }
 
-static void add_line(struct parser *parser, int rank, const char *line)
+static void add_line(int rank, const char *line, void *data)
 {
+    struct parser *parser = data;
     if (log_line_ends_job(line)) {
         g_array_set_size(parser->found, 0);
         g_hash_table_remove_all(parser->streams);
@@ -215,7 +215,7 @@ static void add_line(struct parser *parser, int rank, const char *line)
     if (g_str_has_prefix(line, "   ") && line[strspn(line, " ")] == '|')
         return;
     line += g_str_has_prefix(line, "  | ") ? strlen("  | ") : 0;
-    bool is_header = g_str_has_suffix(line, HEADER);
+    bool is_header = g_str_has_suffix(line, TRACEBACK_HEADER);
     if (!is_header && !g_hash_table_contains(parser->streams, GINT_TO_POINTER(rank)))
         return;
     struct stream *stream = stream_of(parser, rank);
@@ -235,13 +235,7 @@ GArray *tracebacks_parse(const char *text, size_t size)
     struct parser parser = { g_array_new(FALSE, FALSE, sizeof(struct traceback)),
                              g_hash_table_new_full(NULL, NULL, NULL, free_stream) };
     g_array_set_clear_func(parser.found, clear_traceback);
-    for (size_t at = 0, length; at < size; at += length + 1) {
-        const char *newline = memchr(text + at, '\n', size - at);
-        length = newline ? (size_t)(newline - text) - at : size - at;
-        int rank;
-        g_autofree char *line = log_line_clean(text + at, length, &rank);
-        add_line(&parser, rank, line);
-    }
+    log_lines_visit(text, size, add_line, &parser);
     GHashTableIter streams;
     void *stream;
     for (g_hash_table_iter_init(&streams, parser.streams); g_hash_table_iter_next(&streams, NULL, &stream);)

@@ -14,9 +14,10 @@ uint64_t traceback_source_mtime_ns(const char *path, uint64_t started_ns)
     return timespec_ns(status.st_mtim);
 }
 
+/* A subscript may have been taken for a launcher's prefix. */
 static bool quotes(const struct traceback_frame *frame, const char *line)
 {
-    return !frame->statement || strstr(line, frame->statement);
+    return !frame->statement || strstr(line, frame->statement) || strstr(line, "] ");
 }
 
 enum traceback_origin traceback_origin_of(const struct traceback *traceback, uint64_t started_ns)
