@@ -1,5 +1,6 @@
 #include "target/unwind.h"
 
+#include "target/binary_private.h"
 #include "target/cfi.h"
 #include "target/frame_pointer.h"
 
@@ -31,6 +32,16 @@ static enum cfi_result follow_frame_pointer(const struct thread_copy *copy, stru
     return CFI_CALLER;
 }
 
+/* The _start of an old glibc has no rules, and conda-forge has linked Python with one. */
+static bool is_at_entry_point(const struct process *process, struct code_address code)
+{
+    enum { START_BYTES = 48 };
+    size_t count;
+    const struct module *executable = process_modules(process, &count);
+    return count > 0 && code.binary == executable->binary &&
+           code.offset - elf64_getehdr(code.binary->elf)->e_entry < START_BYTES;
+}
+
 /* Appends frames until one has no known caller, and says why. The cursor is left at that frame. */
 static enum cfi_result walk(struct unwind_cursor *cursor, GArray *frames)
 {
@@ -42,7 +53,9 @@ static enum cfi_result walk(struct unwind_cursor *cursor, GArray *frames)
         frame.is_signal_frame = result == CFI_INTERRUPTED_CALLER;
         g_array_append_val(frames, frame);
         if (result == CFI_NO_RULE)
-            result = follow_frame_pointer(cursor->copy, &cursor->registers);
+            result = is_at_entry_point(cursor->process, frame.code)
+                         ? CFI_OUTERMOST
+                         : follow_frame_pointer(cursor->copy, &cursor->registers);
         if (result != CFI_CALLER && result != CFI_INTERRUPTED_CALLER)
             return result;
         cursor->after_call = result == CFI_CALLER;
