@@ -12,33 +12,27 @@ void python_code_free(void *data)
     g_free(code);
 }
 
-static uint64_t word_in(const char *header, size_t offset)
-{
-    uint64_t word;
-    memcpy(&word, header + offset, sizeof word);
-    return word;
-}
-
 static struct python_code *copy_code(struct python *python, uint64_t address, const char *header)
 {
     const struct python_layout *layout = &python->layout;
     struct python_code code = {
         .address = address,
-        .file = python_name(python, word_in(header, layout->code.file)),
-        .function = python_name(python, word_in(header, layout->code.name)),
-        .first_line = (int32_t)word_in(header, layout->code.first_line),
-        .line_table = python_bytes(python, word_in(header, layout->code.line_table),
+        .file = python_name(python, python_word_in(header, layout->code.file)),
+        .function = python_name(python, python_word_in(header, layout->code.name)),
+        .first_line = (int32_t)python_word_in(header, layout->code.first_line),
+        .line_table = python_bytes(python, python_word_in(header, layout->code.line_table),
                                    MAX_COPIED_BYTES - python->code_bytes),
     };
     python->code_bytes += code.line_table ? g_bytes_get_size(code.line_table) : 0;
     if (layout->code.bytecode) {
-        uint64_t bytes = word_in(header, layout->code.bytecode);
+        uint64_t bytes = python_word_in(header, layout->code.bytecode);
         code.bytecode = bytes + PY_BYTES_DATA;
         code.size = python_word(python, bytes + PY_OBJECT_SIZE);
     } else {
         code.bytecode = address + layout->code.size;
-        code.size = word_in(header, PY_OBJECT_SIZE) * INSTRUCTION_BYTES;
-        code.prologue = (int64_t)(int32_t)word_in(header, layout->code.first_traceable) * INSTRUCTION_BYTES;
+        code.size = python_word_in(header, PY_OBJECT_SIZE) * INSTRUCTION_BYTES;
+        code.prologue =
+            (int64_t)(int32_t)python_word_in(header, layout->code.first_traceable) * INSTRUCTION_BYTES;
     }
     return g_memdup2(&code, sizeof code);
 }
@@ -49,11 +43,12 @@ const struct python_code *python_code_read(struct python *python, uint64_t addre
     const struct python_layout *layout = &python->layout;
     char header[MAX_CODE_HEADER_BYTES];
     if (!process_read(python->process, address, header, layout->code.size) ||
-        word_in(header, PY_OBJECT_TYPE) != python->code_type)
+        python_word_in(header, PY_OBJECT_TYPE) != python->code_type)
         return NULL;
-    int64_t names = (int64_t)(word_in(header, layout->code.file) * 31 + word_in(header, layout->code.name));
-    int64_t lines = (int64_t)(word_in(header, layout->code.line_table) * 31 +
-                              (uint32_t)word_in(header, layout->code.first_line));
+    int64_t names =
+        (int64_t)(python_word_in(header, layout->code.file) * 31 + python_word_in(header, layout->code.name));
+    int64_t lines = (int64_t)(python_word_in(header, layout->code.line_table) * 31 +
+                              (uint32_t)python_word_in(header, layout->code.first_line));
     struct python_code *code = hash3_get(python->codes, address, names, lines);
     if (!code) {
         code = copy_code(python, address, header);

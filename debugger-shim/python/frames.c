@@ -6,31 +6,37 @@
 enum { MAX_INTERPRETERS = 256, MAX_THREADS = 4096, MAX_THREAD_FRAMES = 1 << 14, MAX_FRAMES = 1 << 16 };
 enum { OWNED_BY_GENERATOR = 1, OWNED_BY_C_STACK = 3 }; /* the second, and any higher */
 
-static bool read_frame(struct python *python, uint64_t address, struct python_frame *ret)
-{
-    const struct python_layout *layout = &python->layout;
-    const struct python_code *code =
-        python_code_read(python, python_untag(python, python_word(python, address + layout->frame.code)));
-    if (!code)
-        return false;
-    uint64_t field = address + layout->frame.instruction;
-    *ret = (struct python_frame){ .address = address,
-                                  .code = code,
-                                  .globals = python_word(python, address + layout->frame.globals) };
-    if (layout->minor >= 11)
-        ret->offset = (int64_t)(python_word(python, field) - code->bytecode);
-    else
-        ret->offset = (int64_t)python_int32(python, field) * (layout->minor == 10 ? 2 : 1);
-    /* A frame that has not begun is one instruction before the first. */
-    return ret->offset < 0 ? ret->offset >= -2 : (uint64_t)ret->offset < code->size;
-}
+enum { MAX_FRAME_HEADER_BYTES = 112, RECENT_CODES = 61 };
 
 struct chain {
     struct python *python;
     GArray *frames;
     guint anchored; /* how many of them have their `c_stack` */
     uint64_t c_frame;
+    const struct python_code *recent[RECENT_CODES]; /* so that a deep recursion does not prolong a stop */
 };
+
+static bool parse_frame(struct chain *chain, uint64_t address, const char *header, struct python_frame *ret)
+{
+    const struct python_layout *layout = &chain->python->layout;
+    uint64_t code_address = python_untag(chain->python, python_word_in(header, layout->frame.code));
+    const struct python_code **recent = &chain->recent[code_address % RECENT_CODES];
+    if (!*recent || (*recent)->address != code_address)
+        *recent = python_code_read(chain->python, code_address);
+    const struct python_code *code = *recent;
+    if (!code)
+        return false;
+    uint64_t instruction = python_word_in(header, layout->frame.instruction);
+    *ret = (struct python_frame){ .address = address,
+                                  .code = code,
+                                  .globals = python_word_in(header, layout->frame.globals) };
+    if (layout->minor >= 11)
+        ret->offset = (int64_t)(instruction - code->bytecode);
+    else
+        ret->offset = (int64_t)(int32_t)instruction * (layout->minor == 10 ? 2 : 1);
+    /* A frame that has not begun is one instruction before the first. */
+    return ret->offset < 0 ? ret->offset >= -2 : (uint64_t)ret->offset < code->size;
+}
 
 static void end_native_frame(struct chain *chain, uint64_t c_stack)
 {
@@ -40,24 +46,23 @@ static void end_native_frame(struct chain *chain, uint64_t c_stack)
 
 /* The evaluation loop marks where it was entered. In 3.10 that is at every frame, in 3.11 at a frame with a
  * flag, and from 3.12 at a frame of its own, which lies on the C stack. */
-static bool add_frame(struct chain *chain, uint64_t address)
+static bool add_frame(struct chain *chain, uint64_t address, const char *header)
 {
     struct python *python = chain->python;
     const struct python_layout *layout = &python->layout;
-    int owner = layout->frame.owner ? python_byte(python, address + layout->frame.owner) : 0;
+    int owner = layout->frame.owner ? (uint8_t)header[layout->frame.owner] : 0;
     if (layout->minor >= 12 && owner >= OWNED_BY_C_STACK) {
         end_native_frame(chain, address);
         return true;
     }
     struct python_frame frame;
-    if (!read_frame(python, address, &frame))
+    if (!parse_frame(chain, address, header, &frame))
         return false;
     if (layout->minor < 11 || owner == OWNED_BY_GENERATOR || frame.offset >= frame.code->prologue)
         g_array_append_val(chain->frames, frame);
     if (layout->minor == 9) {
         end_native_frame(chain, 0);
-    } else if (layout->minor == 10 ||
-               (layout->minor == 11 && python_byte(python, address + layout->frame.is_entry))) {
+    } else if (layout->minor == 10 || (layout->minor == 11 && header[layout->frame.is_entry])) {
         end_native_frame(chain, chain->c_frame);
         chain->c_frame = python_word(python, chain->c_frame + layout->c_frame.previous);
     }
@@ -74,11 +79,14 @@ static GArray *read_chain(struct python *python, uint64_t state, size_t *budget)
     chain.c_frame = layout->thread.c_frame ? python_word(python, state + layout->thread.c_frame) : 0;
     uint64_t address = python_word(python, layout->thread.frame ? state + layout->thread.frame
                                                                 : chain.c_frame + layout->c_frame.frame);
+    char header[MAX_FRAME_HEADER_BYTES];
     for (uint64_t count = 1, saved = 0; address; count++, --*budget) {
-        if (address == saved || count > MAX_THREAD_FRAMES || *budget == 0 || !add_frame(&chain, address))
+        if (address == saved || count > MAX_THREAD_FRAMES || *budget == 0 ||
+            !process_read(python->process, address, header, MIN(layout->frame.slots, sizeof header)) ||
+            !add_frame(&chain, address, header))
             return NULL;
         saved = count & (count - 1) ? saved : address;
-        address = python_word(python, address + layout->frame.previous);
+        address = python_word_in(header, layout->frame.previous);
     }
     return chain.anchored == frames->len ? g_steal_pointer(&frames) : NULL;
 }

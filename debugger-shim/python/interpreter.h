@@ -27,3 +27,11 @@ uint64_t python_symbol(const struct python *python, const char *name);
 uint64_t python_word(const struct python *python, uint64_t address);
 int32_t python_int32(const struct python *python, uint64_t address);
 uint8_t python_byte(const struct python *python, uint64_t address);
+
+/* Returns a word of a structure that has been copied. */
+static inline uint64_t python_word_in(const char *copy, size_t offset)
+{
+    uint64_t word;
+    memcpy(&word, copy + offset, sizeof word);
+    return word;
+}
