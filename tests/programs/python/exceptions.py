@@ -50,6 +50,7 @@ def in_exit_of_with():
 
 
 def uncaught():
+    sys.excepthook = lambda *_: None  # or the launcher may mix its text with the line that is printed
     atexit.register(lambda: tell_and_sleep(sys.last_value))
     return {}["key"]
 
