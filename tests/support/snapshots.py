@@ -9,6 +9,7 @@ SAMPLE = harness.SOURCE / "tests/samples/wrong_tag.v1.jsonl"
 EVERY_NAME = harness.SOURCE / "tests/samples/every_name.v1.jsonl"
 EXITED_V2 = harness.SOURCE / "tests/samples/rank_exited.v2.jsonl"
 EVERY_NAME_V2 = harness.SOURCE / "tests/samples/every_name.v2.jsonl"
+PYTHON_V2 = harness.SOURCE / "tests/samples/python_exception.v2.jsonl"
 TEXT = SAMPLE.read_text()
 
 

@@ -15,7 +15,7 @@ import harness
 from harness import MPICH, mpiwhy, mpiwhy_json
 from program_labels import command_for
 from reports import LISTINGS, WRONG_TAG, assert_refused, reports, wait_for_wrong_tag
-from snapshots import EVERY_NAME, EVERY_NAME_V2, EXITED_V2, SAMPLE, TEXT, edited, parts_of, save, text_of, with_rank_0
+from snapshots import EVERY_NAME_V2, EXITED_V2, PYTHON_V2, SAMPLE, TEXT, edited, parts_of, save, text_of, with_rank_0
 
 COMMANDS = [["diagnose"], *LISTINGS]
 
@@ -70,12 +70,21 @@ def test_the_last_record_of_an_exited_rank_still_proves_its_deadlock():
     assert (report["verdict"], report["findings"][0]["cause"]) == ("deadlock", "rank-exited")
 
 
-@pytest.mark.parametrize("sample", [SAMPLE, EVERY_NAME, EXITED_V2, EVERY_NAME_V2], ids=lambda path: path.name)
+def test_a_python_job_keeps_its_error_lines_and_variables():
+    finding = mpiwhy_json(PYTHON_V2)["findings"][0]
+    assert (finding["culprits"], finding["error"]["name"]) == ([1], "KeyError")
+    assert [(frame["function"], frame["line"]) for frame in finding["evidence"][0]["path"]] == [
+        ("energy", 9), ("<module>", 14)]
+    assert mpiwhy("print", "step", "--ranks", "0,2", PYTHON_V2).stdout.split()[-4:] == ["step", "0,2", "<module>", "3"]
+
+
+@pytest.mark.parametrize("sample", sorted(SAMPLE.parent.iterdir()), ids=lambda path: path.name)
 def test_nothing_of_a_sample_is_lost(sample, tmp_path):
     def contents(path):
         head, *rest = parts_of(path)
         return [head | {"mpiwhy_snapshot": None, "writer": None, "saved": None}, *rest]
-    assert contents(save(sample, tmp_path / "again", "--data")) == contents(sample)
+    options = ["--data"] * ("base64" in sample.read_text()) + ["--variable", "name"] * (sample == EVERY_NAME_V2)
+    assert contents(save(sample, tmp_path / "again", *options)) == contents(sample)
 
 
 def test_the_file_is_private_and_complete_or_left_alone(tmp_path):
@@ -160,7 +169,7 @@ def slots_of(value):
         yield from slots_of(value[key])
 
 
-@pytest.mark.parametrize("sample", [SAMPLE, EVERY_NAME_V2, EXITED_V2], ids=lambda path: path.name)
+@pytest.mark.parametrize("sample", [SAMPLE, EVERY_NAME_V2, EXITED_V2, PYTHON_V2], ids=lambda path: path.name)
 def test_no_wrong_value_crashes_a_report(sample, tmp_path):
     rng = random.Random(1)
     wrong = [None, 0, 1, 2, 3, -1, 2**31 - 1, 2**53, "any", "none", "damaged", "0", [], [{}], True]
