@@ -9,16 +9,14 @@ from pathlib import Path
 
 from inspection_rows import EXIT_HUNG, HungJob, describe, hung_ranks
 from table import Row, times_faster
-from trials import OPENMPI, PROGRAMS, Bench, Trial, check
+from trials import OPENMPI, PROGRAMS, Bench, Command, Trial, check
 
 RANKS = 16
-PYTHON = "/usr/bin/python3"  # Debian's, whose mpi4py is built for Open MPI
-
-
-def py_spy() -> str:
-    """From the environment that .ci/run makes, or else from the PATH."""
-    installed = Path(os.environ.get("MPIWHY_TEST_CONDA", "/nonexistent"), "py-spy/bin/py-spy")
-    return str(installed) if installed.exists() else "py-spy"
+CONDA = Path(os.environ.get("MPIWHY_TEST_CONDA", "/nonexistent"))  # with the environments that .ci/run makes
+LAUNCHERS: dict[str, Command] = {
+    "Debian": [*OPENMPI.launcher(RANKS), "/usr/bin/python3"],
+    "conda-forge": [CONDA / "mpi4py/bin/mpiexec", "-n", RANKS, CONDA / "mpi4py/bin/python3"],
+}
 
 
 def diagnose(bench: Bench, job: HungJob, stop_ms: list[float]) -> float:
@@ -33,24 +31,24 @@ def diagnose(bench: Bench, job: HungJob, stop_ms: list[float]) -> float:
 def dump_each(bench: Bench, job: HungJob, stopped: bool) -> float:
     # py-spy fails to pause a process that is stopped already.
     loop = f'for pid; do "$0" dump --locals {"--nonblocking" if stopped else ""} --pid $pid; done'
-    done = bench.run(["sh", "-c", loop, py_spy(), *job.rank_pids])
+    done = bench.run(["sh", "-c", loop, CONDA / "py-spy/bin/py-spy", *job.rank_pids])
     check(len(re.findall(r"\bstep: \d", done.output)) == RANKS, f"wrong dumps: {done.output[-2000:]}")
     return done.seconds * 1000
 
 
-def diagnosis_rows(bench: Bench, recorded: bool, stopped: bool) -> Iterator[Row]:
+def diagnosis_rows(bench: Bench, python: str, recorded: bool, stopped: bool) -> Iterator[Row]:
     stop_ms: list[float] = []
-    with hung_ranks(bench, [*OPENMPI.launcher(RANKS), PYTHON, PROGRAMS / "extra_step.py"], RANKS, recorded,
-                    stopped) as job:
+    with hung_ranks(bench, [*LAUNCHERS[python], PROGRAMS / "extra_step.py"], RANKS, recorded, stopped) as job:
         ours, theirs = bench.interleave(lambda: diagnose(bench, job, stop_ms),
                                         lambda: dump_each(bench, job, stopped), pairs=5)
-    yield Row(f"Diagnosis, {RANKS} {'stopped' if stopped else 'spinning'} mpi4py ranks, {describe(recorded)}", "ms",
-              ours, times_faster(3), "a loop of `py-spy dump --locals`", theirs)
+    yield Row(f"Diagnosis, {RANKS} {'stopped' if stopped else 'spinning'} ranks of {python}'s mpi4py, "
+              f"{describe(recorded)}", "ms", ours, times_faster(3), "a loop of `py-spy dump --locals`", theirs)
     yield Row("Longest stop of a rank in it", "ms", stop_ms)
 
 
 # Without the recorder, a stall of ranks that run is by definition 2 s of watching, so those are stopped.
 TRIALS = [
-    Trial("recorded/spinning-16", functools.partial(diagnosis_rows, recorded=True, stopped=False)),
-    Trial("unrecorded/stopped-16", functools.partial(diagnosis_rows, recorded=False, stopped=True)),
+    Trial(f"{python.lower()}/{name}", functools.partial(diagnosis_rows, python=python, recorded=recorded,
+                                                        stopped=not recorded))
+    for python in LAUNCHERS for name, recorded in (("recorded-spinning-16", True), ("unrecorded-stopped-16", False))
 ]
