@@ -9,6 +9,7 @@
 #include "target/callee.h"
 #include "target/demangle.h"
 #include "target/line_info.h"
+#include "target/symbols.h"
 #include "target/unwind.h"
 
 struct symbolizer {
@@ -162,15 +163,26 @@ static size_t add_python_frames(struct symbolizer *symbolizer, struct python *py
     return next;
 }
 
+/* A program may have functions of its own with names like MPI's, such as opal_opacity. */
+static bool is_in_static_mpi(const struct process *process, const struct location *frame)
+{
+    size_t count;
+    const struct module *modules = process_modules(process, &count);
+    uint64_t address;
+    return frame->owner == OWNER_PROGRAM && mpi_is_internal_name(frame->function) && count > 0 &&
+           g_strcmp0(frame->module, binary_path(modules[0].binary)) == 0 &&
+           (symbols_find(modules[0].binary, "PMPI_Init", &address) ||
+            symbols_find(modules[0].binary, "PMPI_Init_thread", &address));
+}
+
 /* An MPI that is linked statically is part of the program's binary, so only its functions' names show it. The
  * frames that those have called are MPI's too, unless one is a line of the user's. */
-static void mark_static_mpi(struct snapshot *snapshot, GPtrArray *frames)
+static void mark_static_mpi(struct snapshot *snapshot, const struct process *process, GPtrArray *frames)
 {
     size_t end = 0;
     for (size_t i = 0; i < frames->len; i++) {
         const struct location *frame = frames->pdata[i];
-        if (frame->owner == OWNER_PROGRAM && mpi_is_internal_name(frame->function) && frame->module &&
-            !strstr(frame->module, ".so"))
+        if (is_in_static_mpi(process, frame))
             end = i + 1;
         else if (location_is_user_line(frame))
             break;
@@ -194,7 +206,7 @@ const struct stack *symbolize_stack(struct symbolizer *symbolizer, struct proces
     const struct python_stack *stack = python_place_frames(python, &native);
     size_t next = stack ? add_python_frames(symbolizer, python->python, &native, stack, frames) : 0;
     add_native_frames(symbolizer, &native, next, unwound->len, frames);
-    mark_static_mpi(symbolizer->snapshot, frames);
+    mark_static_mpi(symbolizer->snapshot, process, frames);
     return snapshot_intern_stack(symbolizer->snapshot, (const struct location *const *)frames->pdata,
                                  MIN(frames->len, SNAPSHOT_MAX_FRAMES),
                                  is_complete && frames->len <= SNAPSHOT_MAX_FRAMES);
