@@ -3,13 +3,20 @@
 #include "common/foreach.h"
 #include "python/dict.h"
 #include "python/locations.h"
+#include "python/numbers.h"
 #include "python/object.h"
 #include "python/repr.h"
 #include "target/memory.h"
 
 enum { EXCEPTION_ARGUMENTS = 24, TRACEBACK_NEXT = 16, TRACEBACK_FRAME = 24, TRACEBACK_OFFSET = 32 };
 enum { FRAME_OBJECT_FRAME = 24, OS_ERROR_FILE_AFTER_TRACEBACK = 48 };
-enum { MAX_MESSAGE_LENGTH = 400, MAX_BASES = 32, MAX_TRACEBACK = 2048, MAX_CALLERS = 2048 };
+enum {
+    MAX_MESSAGE_LENGTH = 400,
+    MAX_ARGUMENTS = 10,
+    MAX_BASES = 32,
+    MAX_TRACEBACK = 2048,
+    MAX_CALLERS = 2048
+};
 
 static bool is_instance(const struct python *python, uint64_t object, const char *type_symbol)
 {
@@ -20,6 +27,39 @@ static bool is_instance(const struct python *python, uint64_t object, const char
     return type && type == wanted;
 }
 
+/* The contents of arrays, bytes and containers are the job's data, which is read only when it is asked for.
+ */
+static void append_argument(const struct python *python, uint64_t object, bool shows_text, GString *text)
+{
+    enum variable_kind kind;
+    if (shows_text && python_is(python, object, PY_IS_STR))
+        python_append_repr(python, object, text);
+    else if (!python_append_scalar(python, object, text, &kind))
+        g_string_append(text, "...");
+}
+
+static void append_tuple(const struct python *python, uint64_t tuple, bool shows_text, GString *text)
+{
+    uint64_t count = python_sequence_length(python, tuple);
+    g_string_append_c(text, '(');
+    for (uint64_t i = 0; i < MIN(count, MAX_ARGUMENTS); i++)
+        append_argument(python, python_sequence_item(python, tuple, i), shows_text,
+                        g_string_append(text, i ? ", " : ""));
+    g_string_append(text, count > MAX_ARGUMENTS ? ", ...)" : count == 1 ? ",)" : ")");
+}
+
+static void append_repr(const struct python *python, uint64_t object, GString *text)
+{
+    (python_is(python, object, PY_IS_TUPLE) ? append_tuple : append_argument)(python, object, true, text);
+}
+
+static bool inherits_str(const struct python *python, uint64_t exception)
+{
+    uint64_t base = python_word(python, python_symbol(python, "PyExc_BaseException"));
+    return python_word(python, python_type_of(python, exception) + PY_TYPE_STR) ==
+           python_word(python, base + PY_TYPE_STR);
+}
+
 static void append_as_str(const struct python *python, uint64_t object, GString *text)
 {
     uint64_t length;
@@ -27,7 +67,7 @@ static void append_as_str(const struct python *python, uint64_t object, GString 
     if (start)
         g_string_append_printf(text, "%s%s", start, length > MAX_MESSAGE_LENGTH ? "..." : "");
     else
-        python_append_repr(python, object, text);
+        append_repr(python, object, text);
 }
 
 static void append_os_error(const struct python *python, uint64_t exception, uint64_t arguments,
@@ -40,23 +80,24 @@ static void append_os_error(const struct python *python, uint64_t exception, uin
     uint64_t file =
         python_word(python, exception + python->layout.exception_traceback + OS_ERROR_FILE_AFTER_TRACEBACK);
     if (file)
-        python_append_repr(python, file, g_string_append(text, ": "));
+        append_repr(python, file, g_string_append(text, ": "));
 }
 
-/* This follows the built-in exceptions' __str__. A class's own cannot be run, so its arguments are shown. */
+/* This follows the built-in exceptions' __str__. A class's own cannot be run, so its arguments are shown.
+ * Of several, the strings are left out, since the class may be meant to hide them. */
 static const char *message_of(const struct python *python, uint64_t exception)
 {
     uint64_t arguments = python_word(python, exception + EXCEPTION_ARGUMENTS);
     uint64_t count = python_sequence_length(python, arguments);
     g_autoptr(GString) text = g_string_new(NULL);
     if (count == 1 && is_instance(python, exception, "PyExc_KeyError"))
-        python_append_repr(python, python_sequence_item(python, arguments, 0), text);
+        append_repr(python, python_sequence_item(python, arguments, 0), text);
     else if (count == 1)
         append_as_str(python, python_sequence_item(python, arguments, 0), text);
     else if (count == 2 && is_instance(python, exception, "PyExc_OSError"))
         append_os_error(python, exception, arguments, text);
     else if (count > 0)
-        python_append_repr(python, arguments, text);
+        append_tuple(python, arguments, inherits_str(python, exception), text);
     return text->len > 0 ? g_intern_string(text->str) : NULL;
 }
 

@@ -13,6 +13,7 @@ enum {
     PY_LIST_ITEMS = 24,
     PY_TYPE_NAME = 24,
     PY_TYPE_BASIC_SIZE = 32,
+    PY_TYPE_STR = 136,
     PY_TYPE_FLAGS = 168,
     PY_TYPE_MEMBERS = 240,
     PY_TYPE_BASE = 256,

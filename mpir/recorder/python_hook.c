@@ -10,10 +10,20 @@
 #include <string.h>
 #include <sys/types.h>
 
+enum { HEAP_TYPE = 1 << 9, HAS_GC = 1 << 14, IS_INT = 1 << 24, IS_STR = 1 << 28, IS_EXCEPTION = 1 << 30 };
+
 typedef struct py_object py_object;
 typedef int audit_hook(const char *event, py_object *arguments, void *data);
 
-/* No layout of the interpreter's is needed, only these functions. */
+/* These objects have begun alike in every version, after a header whose size depends on the build. Their
+ * attributes would tell the program's own audit hooks, or run the __getattribute__ of its exception. */
+struct py_traceback {
+    py_object *next, *frame;
+};
+struct py_exception {
+    py_object *dict, *arguments;
+};
+
 static struct {
     int (*Py_IsInitialized)(void);
     int (*Py_AddPendingCall)(int (*function)(void *), void *data);
@@ -29,18 +39,21 @@ static struct {
     unsigned long (*PyType_GetFlags)(py_object *type);
     const char *(*PyUnicode_AsUTF8)(py_object *text);
     long (*PyLong_AsLong)(py_object *number);
-    py_object *PyTraceBack_Type, *PyTuple_Type, *PyWrapperDescr_Type, **PyExc_BaseException;
+    py_object *(*PyFrame_GetCode)(py_object *frame); /* NULL in 3.8 */
+    py_object *PyBaseObject_Type, *PyFloat_Type, *PyTraceBack_Type, *PyTuple_Type, *PyWrapperDescr_Type,
+        **PyExc_BaseException;
 } py;
 
 static bool find_interpreter(void)
 {
 #define FIND(name) ((py.name = lookup_global(#name)) != NULL)
-    return FIND(PySys_AddAuditHook) && FIND(Py_IsInitialized) && FIND(Py_AddPendingCall) && FIND(Py_DecRef) &&
-           FIND(PyErr_Clear) && FIND(PyEval_GetGlobals) && FIND(PyObject_GetAttrString) &&
-           FIND(PyObject_Type) && FIND(PyObject_CallFunctionObjArgs) && FIND(PyTuple_GetItem) &&
-           FIND(PyTuple_Size) && FIND(PyType_GetFlags) && FIND(PyUnicode_AsUTF8) && FIND(PyLong_AsLong) &&
-           FIND(PyTraceBack_Type) && FIND(PyTuple_Type) && FIND(PyWrapperDescr_Type) &&
-           FIND(PyExc_BaseException);
+    py.PyFrame_GetCode = lookup_global("PyFrame_GetCode");
+    return FIND(PySys_AddAuditHook) && FIND(PyBaseObject_Type) && FIND(PyFloat_Type) &&
+           FIND(Py_IsInitialized) && FIND(Py_AddPendingCall) && FIND(Py_DecRef) && FIND(PyErr_Clear) &&
+           FIND(PyEval_GetGlobals) && FIND(PyObject_GetAttrString) && FIND(PyObject_Type) &&
+           FIND(PyObject_CallFunctionObjArgs) && FIND(PyTuple_GetItem) && FIND(PyTuple_Size) &&
+           FIND(PyType_GetFlags) && FIND(PyUnicode_AsUTF8) && FIND(PyLong_AsLong) && FIND(PyTraceBack_Type) &&
+           FIND(PyTuple_Type) && FIND(PyWrapperDescr_Type) && FIND(PyExc_BaseException);
 #undef FIND
 }
 
@@ -72,11 +85,35 @@ static bool has_type(py_object *object, const py_object *wanted)
     return type == wanted;
 }
 
+static const void *fields_of(py_object *object)
+{
+    OWNED *header_bytes = attribute(py.PyBaseObject_Type, "__basicsize__");
+    return header_bytes ? (char *)object + py.PyLong_AsLong(header_bytes) : NULL;
+}
+
+static bool has_flag(py_object *object, unsigned long flag)
+{
+    OWNED *type = py.PyObject_Type(object);
+    return py.PyType_GetFlags(type) & flag;
+}
+
+/* A class with its own __str__ may be meant to hide its arguments, unless they are a message or numbers. */
+static bool may_be_shown(py_object *arguments)
+{
+    ssize_t size = py.PyTuple_Size(arguments);
+    for (ssize_t i = 0; i < size; i++) {
+        py_object *item = py.PyTuple_GetItem(arguments, i);
+        if (!has_type(item, py.PyFloat_Type) && !has_flag(item, size == 1 ? IS_INT | IS_STR : IS_INT))
+            return false;
+    }
+    return true;
+}
+
 /* Returns whether turning the object into text runs none of the program's code, which could print or even
  * call MPI. An object that the garbage collector tracks may contain any other. */
 static bool is_plain(py_object *object, int depth)
 {
-    enum { HEAP_TYPE = 1 << 9, HAS_GC = 1 << 14, MAX_DEPTH = 3, MAX_ITEMS = 16 };
+    enum { MAX_DEPTH = 3, MAX_ITEMS = 16 };
     OWNED *type = object ? py.PyObject_Type(object) : NULL;
     if (type != py.PyTuple_Type)
         return type && !(py.PyType_GetFlags(type) & (HEAP_TYPE | HAS_GC));
@@ -99,10 +136,11 @@ static void record_message(struct recorded_exception *record, py_object *type, p
 {
     OWNED *own = attribute(type, "__str__");
     OWNED *inherited = attribute(*py.PyExc_BaseException, "__str__");
-    OWNED *arguments = attribute(value, "args");
-    py_object *method = is_built_in(own) ? own : inherited;
-    OWNED *message =
-        method && is_plain(arguments, 0) ? py.PyObject_CallFunctionObjArgs(method, value, NULL) : NULL;
+    const struct py_exception *exception = has_flag(value, IS_EXCEPTION) ? fields_of(value) : NULL;
+    py_object *method = NULL;
+    if (exception && has_type(exception->arguments, py.PyTuple_Type) && is_plain(exception->arguments, 0))
+        method = is_built_in(own) ? own : may_be_shown(exception->arguments) ? inherited : NULL;
+    OWNED *message = method ? py.PyObject_CallFunctionObjArgs(method, value, NULL) : NULL;
     snprintf(record->message, sizeof record->message, "%s", text_of(message));
 }
 
@@ -118,9 +156,10 @@ static void record_type(struct recorded_exception *record, py_object *type)
 
 static void record_frame(struct recorded_frame *record, py_object *traceback)
 {
-    OWNED *frame = attribute(traceback, "tb_frame");
+    const struct py_traceback *entry = fields_of(traceback);
+    py_object *frame = entry ? entry->frame : NULL;
     OWNED *line = attribute(traceback, "tb_lineno");
-    OWNED *code = attribute(frame, "f_code");
+    OWNED *code = frame && py.PyFrame_GetCode ? py.PyFrame_GetCode(frame) : attribute(frame, "f_code");
     OWNED *file = attribute(code, "co_filename");
     OWNED *function = attribute(code, "co_name");
     snprintf(record->file, sizeof record->file, "%s", text_of(file));

@@ -11,6 +11,10 @@ class Noisy(Exception):
         print("asked for the message")
         return "noisy"
 
+    def __getattribute__(self, name):
+        print("looked up", name)
+        return super().__getattribute__(name)
+
     def __repr__(self):
         print("asked for the representation")
         return "Noisy()"
@@ -18,4 +22,5 @@ class Noisy(Exception):
 
 MPI.COMM_WORLD.Barrier()
 print(sys.excepthook is sys.__excepthook__, atexit._ncallbacks(), sys.gettrace(), sys.getprofile(), sorted(sys.modules))
+sys.addaudithook(lambda event, arguments: event == "object.__getattr__" and print(arguments[1]))
 raise Noisy() if sys.argv[1] == "own" else KeyError((Noisy(), "\udc80"))
