@@ -94,7 +94,7 @@ static void copy_state_of(const GPtrArray *readings, struct thread_stop *stop, b
         if (process_sample_has_stopped_thread(&reading->sample) != stopped)
             continue;
         reading->rank->time = now;
-        python_sample_copy(reading->python);
+        python_sample_copy(reading->python, stopped);
         bool none_has_run = copy_queues(reading, stop);
         python_sample_check(reading->python, &reading->sample, none_has_run ? NULL : stop);
     }
@@ -122,8 +122,10 @@ static void stop_and_copy(const GPtrArray *readings, enum stop_policy policy)
     thread_stop_resume(stop);
     copy_state_of(readings, stop, false);
     thread_stop_free(stop);
-    FOR_EACH_PTR (struct rank_reading, reading, readings)
+    FOR_EACH_PTR (struct rank_reading, reading, readings) {
         reading->rank->stopped_ns += reading->sample.stopped_ns;
+        python_sample_copy_late(reading->python, &reading->sample);
+    }
 }
 
 /* A rank that is caught in the middle of a recorder update is running, and will soon have finished it. */

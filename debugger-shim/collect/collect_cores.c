@@ -22,7 +22,7 @@ static void read_core(GArray *readings, struct rank *rank, struct process *proce
     struct rank_reading *reading = read_rank_begin(readings, rank, process, &reader, options);
     reading->sample = process_sample_of_core(process);
     reading->python = python_sample_new(process);
-    python_sample_copy(reading->python);
+    python_sample_copy(reading->python, false);
     python_sample_check(reading->python, &reading->sample, NULL);
     if (reading->reader)
         read_rank_copy_queues(reading);

@@ -119,13 +119,13 @@ static void clear_thread(void *thread)
     g_clear_pointer(&((struct python_thread *)thread)->frames, g_array_unref);
 }
 
-GArray *python_threads_read(struct python *python)
+GArray *python_threads_read(struct python *python, size_t max_frames)
 {
     const struct python_layout *layout = &python->layout;
     GArray *threads = g_array_new(FALSE, FALSE, sizeof(struct python_thread));
     g_array_set_clear_func(threads, clear_thread);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    size_t budget = MAX_FRAMES;
+    size_t budget = max_frames ?: MAX_FRAMES;
     memory_set_caching(process_memory(python->process), true);
     uint64_t interpreter = python_word(python, python->runtime + layout->runtime.interpreters);
     for (int i = 0; interpreter && i < MAX_INTERPRETERS; i++) {
@@ -140,5 +140,7 @@ GArray *python_threads_read(struct python *python)
         interpreter = python_word(python, interpreter + layout->interpreter.next);
     }
     memory_set_caching(process_memory(python->process), false);
+    if (max_frames && budget == 0)
+        g_clear_pointer(&threads, g_array_unref);
     return threads;
 }

@@ -24,8 +24,9 @@ struct python_thread {
     uint64_t handled; /* the exception that it is handling, or 0 */
 };
 
-/* Returns struct python_thread, for the threads of all interpreters in the process. */
-GArray *python_threads_read(struct python *python);
+/* Returns struct python_thread, for the threads of all interpreters in the process. Unless `max_frames` is 0,
+ * it gives up and returns NULL when they have that many frames in all. */
+GArray *python_threads_read(struct python *python, size_t max_frames);
 
 /* These read the `frames` and `handled` of one of those again. */
 GArray *python_frames_read(struct python *python, uint64_t state);

@@ -3,6 +3,9 @@
 #include "common/foreach.h"
 #include "target/read_unstopped.h"
 
+/* With more frames than this, the length of a stop would depend on the program's depth. */
+enum { MAX_FRAMES_IN_STOP = 256 };
+
 static void free_stack(void *data)
 {
     struct python_stack *stack = data;
@@ -20,14 +23,14 @@ struct python_sample *python_sample_new(struct process *process)
                                       .still = g_hash_table_new(NULL, NULL),
                                       .stacks = g_ptr_array_new_with_free_func(free_stack) };
     if (!python->unread_reason)
-        sample->before = python_threads_read(python);
+        sample->before = python_threads_read(python, 0);
     return sample;
 }
 
-void python_sample_copy(struct python_sample *sample)
+void python_sample_copy(struct python_sample *sample, bool is_in_stop)
 {
     if (sample && sample->before)
-        sample->after = python_threads_read(sample->python);
+        sample->after = python_threads_read(sample->python, is_in_stop ? MAX_FRAMES_IN_STOP : 0);
 }
 
 void python_sample_check(struct python_sample *sample, const struct process_sample *native,
@@ -37,6 +40,16 @@ void python_sample_check(struct python_sample *sample, const struct process_samp
         return;
     FOR_EACH (const struct thread_sample, thread, native->threads)
         if (!stop || (thread->is_stopped ? thread_stop_has_held(stop) : thread_is_still_asleep(thread)))
+            g_hash_table_add(sample->still, GINT_TO_POINTER(thread->tid));
+}
+
+void python_sample_copy_late(struct python_sample *sample, const struct process_sample *native)
+{
+    if (!sample || sample->after)
+        return;
+    python_sample_copy(sample, false);
+    FOR_EACH (const struct thread_sample, thread, native->threads)
+        if (!thread->is_stopped && thread_is_still_asleep(thread))
             g_hash_table_add(sample->still, GINT_TO_POINTER(thread->tid));
 }
 

@@ -30,11 +30,14 @@ struct python_sample {
 struct python_sample *python_sample_new(struct process *process);
 
 /* Call this after the native stacks are copied, while the threads that were stopped still are. */
-void python_sample_copy(struct python_sample *sample);
+void python_sample_copy(struct python_sample *sample, bool is_in_stop);
 
 /* Notes the threads that have not run meanwhile. `stop` is NULL if that is known of all. */
 void python_sample_check(struct python_sample *sample, const struct process_sample *native,
                          struct thread_stop *stop);
+
+/* Copies frames that were too many for a stop, once it is over. A stopped thread then counts as running. */
+void python_sample_copy_late(struct python_sample *sample, const struct process_sample *native);
 
 /* Returns NULL for a thread that has no Python frames, or whose frames have not been placed. */
 const struct python_stack *python_sample_stack(const struct python_sample *sample, pid_t tid);

@@ -40,7 +40,7 @@ static bool read_rank(const struct process_sample *native, bool is_running)
     SCOPED(snapshot) *snapshot = snapshot_new(0);
     SCOPED(symbolizer) *symbolizer = symbolizer_new(snapshot);
     struct python_sample *sample = python_sample_new(native->process);
-    python_sample_copy(sample);
+    python_sample_copy(sample, false);
     if (!is_running)
         python_sample_check(sample, native, NULL);
     const struct thread_sample *thread = &g_array_index(native->threads, struct thread_sample, 0);
