@@ -94,13 +94,23 @@ static void add_threads(struct reader *reader, enum thread_role wanted)
     }
 }
 
+/* A module's globals are read once: as the variables of its own frame, if that is running. */
 static void read_python_scalars(const struct reader *reader, GArray *variables)
 {
+    struct python *python = reader->reading->python ? reader->reading->python->python : NULL;
+    g_autoptr(GHashTable) modules = g_hash_table_new(g_int64_hash, g_int64_equal);
+    FOR_EACH (const struct user_python_frame, user, reader->python)
+        if (g_strcmp0(user->frame->code->function, "<module>") == 0)
+            g_hash_table_add(modules, (void *)&user->frame->globals);
     guint count = reader->python->len;
-    for (guint i = 0; i < count; i++) {
-        const struct user_python_frame *user = &g_array_index(reader->python, struct user_python_frame, i);
-        if (i < INNER_PYTHON_FRAMES || i + OUTER_PYTHON_FRAMES >= count)
-            python_frame_scalars(reader->reading->python->python, user->stack, user->frame, variables);
+    for (enum python_scope scope = PYTHON_LOCALS; scope <= PYTHON_GLOBALS; scope++) {
+        for (guint i = 0; i < count; i++) {
+            const struct user_python_frame *user =
+                &g_array_index(reader->python, struct user_python_frame, i);
+            if ((i < INNER_PYTHON_FRAMES || i + OUTER_PYTHON_FRAMES >= count) &&
+                (scope == PYTHON_LOCALS || g_hash_table_add(modules, (void *)&user->frame->globals)))
+                python_frame_scalars(python, user->stack, user->frame, scope, variables);
+        }
     }
 }
 

@@ -1,13 +1,16 @@
 #include "python/variables.h"
 
 #include "common/foreach.h"
+#include "debugger-shim/snapshot/snapshot.h"
 #include "python/dict.h"
 #include "python/numbers.h"
 #include "python/object.h"
 #include "python/parts.h"
+#include "snapshot/library.h"
 #include "target/memory.h"
 
 enum { MAX_SLOTS = 4096, MAX_SCALARS = 1024, KEPT_SCALARS = 48, READ_TRIES = 8 };
+enum { MAX_OWNERS = 16, MAX_TRIED_OWNERS = 128 };
 enum { CODE_HAS_FAST_LOCALS = 1, SLOT_IS_CELL = 0x40, SLOT_IS_FREE = 0x80 };
 
 /* Adds the slots that one of the code's tuples names, and returns the address of the next slot. */
@@ -67,28 +70,6 @@ static bool is_still_there(struct python *python, const struct python_stack *sta
     return false;
 }
 
-/* Names such as __doc__ and ".0" are the interpreter's. */
-static GArray *read_scalars(const struct python *python, const struct python_frame *frame)
-{
-    GArray *variables = g_array_new(FALSE, FALSE, sizeof(struct variable));
-    g_autoptr(GString) text = g_string_new(NULL);
-    memory_set_caching(process_memory(python->process), true);
-    g_autoptr(GArray) entries = read_entries(python, frame, PYTHON_LOCALS);
-    FOR_EACH (const struct python_entry, entry, entries) {
-        struct variable variable = { .site = frame->site };
-        if (variables->len == MAX_SCALARS ||
-            !python_append_scalar(python, entry->value, g_string_truncate(text, 0), &variable.kind))
-            continue;
-        variable.name = python_name(python, entry->key);
-        variable.value = g_intern_string(text->str);
-        if (variable.name && *variable.name && *variable.name != '.' &&
-            !g_str_has_prefix(variable.name, "__"))
-            g_array_append_val(variables, variable);
-    }
-    memory_set_caching(process_memory(python->process), false);
-    return variables;
-}
-
 static bool is_telling(const struct variable *variable)
 {
     return variable->kind == VARIABLE_INTEGER || variable->kind == VARIABLE_BOOLEAN ||
@@ -107,21 +88,109 @@ static void keep_most_telling(GArray *variables)
         g_array_remove_range(variables, 0, variables->len - KEPT_SCALARS);
 }
 
-void python_frame_scalars(struct python *python, const struct python_stack *stack,
-                          const struct python_frame *frame, GArray *variables)
+/* `owner` is the variable whose attributes the entries are, or NULL. Names such as __doc__ and ".0" are the
+ * interpreter's, and private attributes are those of a library, unless the object is `self`. */
+static void add_scalars(const struct python *python, const GArray *entries, const char *owner,
+                        GArray *variables)
 {
-    g_autoptr(GArray) first = read_scalars(python, frame);
-    g_autoptr(GArray) second = first->len > 0 ? read_scalars(python, frame) : NULL;
-    if (!second || !is_still_there(python, stack, frame))
+    const char *hidden = owner && !g_str_equal(owner, "self") ? "_" : "__";
+    g_autoptr(GString) text = g_string_new(NULL);
+    FOR_EACH (const struct python_entry, entry, entries) {
+        struct variable variable = { 0 };
+        if (variables->len == MAX_SCALARS ||
+            !python_append_scalar(python, entry->value, g_string_truncate(text, 0), &variable.kind))
+            continue;
+        const char *name = python_name(python, entry->key);
+        if (!name || !*name || *name == '.' || g_str_has_prefix(name, hidden))
+            continue;
+        variable.value = g_intern_string(text->str);
+        g_string_printf(text, "%s%s%s", owner ?: "", owner ? "." : "", name);
+        variable.name = g_intern_string(text->str);
+        g_array_append_val(variables, variable);
+    }
+}
+
+/* A module's __file__ is among its first entries. */
+static bool is_user_module(const struct python *python, uint64_t dict)
+{
+    enum { FIRST_ENTRIES = 16 };
+    g_autoptr(GArray) entries = python_dict_entries(python, dict, FIRST_ENTRIES);
+    g_autofree char *file =
+        python_str(python, python_entries_find(python, entries, "__file__"), PATH_MAX, NULL);
+    struct location location = { .file = g_intern_string(file), .owner = OWNER_PROGRAM, .is_python = true };
+    return location_is_user_line(&location) && !location_is_installed(&location) &&
+           g_str_has_suffix(file, ".py");
+}
+
+static GArray *attributes_of(const struct python *python, uint64_t object)
+{
+    if (!python_is_builtin(python, object, "module"))
+        return python_is(python, object, PY_IS_TYPE) ? NULL : python_instance_entries(python, object);
+    uint64_t dict = python_word(python, object + PY_OBJECT_VALUE);
+    return is_user_module(python, dict) ? python_dict_entries(python, dict, MAX_SCALARS) : NULL;
+}
+
+/* Programs keep their state in `self.step` or `state.step` as often as in a plain variable. The latest
+ * variables are looked at first, since a module begins with its imports. */
+static void add_attributes(const struct python *python, const GArray *entries, GArray *variables)
+{
+    guint owners = 0;
+    for (guint i = entries->len; i > minus_or_zero(entries->len, MAX_TRIED_OWNERS) && owners < MAX_OWNERS;
+         i--) {
+        const struct python_entry *entry = &g_array_index(entries, struct python_entry, i - 1);
+        g_autoptr(GArray) attributes = attributes_of(python, entry->value);
+        if (!attributes || attributes->len == 0)
+            continue;
+        owners++;
+        const char *name = python_name(python, entry->key);
+        if (name && *name != '.' && !g_str_has_prefix(name, "__"))
+            add_scalars(python, attributes, name, variables);
+    }
+}
+
+/* Attributes have a limit of their own, so that they displace no plain variable. */
+static GArray *read_scalars(const struct python *python, const struct python_frame *frame,
+                            enum python_scope scope)
+{
+    GArray *variables = g_array_new(FALSE, FALSE, sizeof(struct variable));
+    g_autoptr(GArray) attributes = g_array_new(FALSE, FALSE, sizeof(struct variable));
+    memory_set_caching(process_memory(python->process), true);
+    g_autoptr(GArray) entries = read_entries(python, frame, scope);
+    add_scalars(python, entries, NULL, variables);
+    add_attributes(python, entries, attributes);
+    memory_set_caching(process_memory(python->process), false);
+    keep_most_telling(variables);
+    keep_most_telling(attributes);
+    return g_array_append_vals(variables, attributes->data, attributes->len);
+}
+
+/* Returns a variable that has only the fields that say where it was found. */
+static struct variable variable_in(const struct python *python, const struct python_stack *stack,
+                                   const struct python_frame *frame, enum python_scope scope)
+{
+    if (scope == PYTHON_LOCALS)
+        return (struct variable){ .site = frame->site, .tid = stack->tid };
+    return (struct variable){ .scope =
+                                  python_name(python, python_dict_find(python, frame->globals, "__name__")) };
+}
+
+void python_frame_scalars(struct python *python, const struct python_stack *stack,
+                          const struct python_frame *frame, enum python_scope scope, GArray *variables)
+{
+    g_autoptr(GArray) first = read_scalars(python, frame, scope);
+    g_autoptr(GArray) second = first->len > 0 ? read_scalars(python, frame, scope) : NULL;
+    if (!second || (scope == PYTHON_LOCALS && !is_still_there(python, stack, frame)))
         return;
-    keep_most_telling(second);
+    struct variable place = variable_in(python, stack, frame, scope);
     /* Of two variables with one name, the first hides the other. */
     g_autoptr(GHashTable) values = g_hash_table_new(NULL, NULL);
     FOR_EACH (const struct variable, variable, first)
         if (!g_hash_table_contains(values, variable->name))
             g_hash_table_insert(values, (char *)variable->name, (char *)variable->value);
     FOR_EACH (struct variable, variable, second) {
-        variable->tid = stack->tid;
+        variable->site = place.site;
+        variable->tid = place.tid;
+        variable->scope = place.scope;
         if (g_hash_table_lookup(values, variable->name) == variable->value)
             g_array_append_val(variables, *variable);
         g_hash_table_remove(values, variable->name);
@@ -146,13 +215,9 @@ bool python_frame_find(struct python *python, const struct python_stack *stack,
                        const struct python_frame *frame, enum python_scope scope,
                        const struct variable_path *path, struct variable *ret)
 {
-    struct variable found = { .name = path->text, .is_requested = true };
-    if (scope == PYTHON_GLOBALS) {
-        found.scope = python_name(python, python_dict_find(python, frame->globals, "__name__"));
-    } else {
-        found.tid = stack->tid;
-        found.site = frame->site;
-    }
+    struct variable found = variable_in(python, stack, frame, scope);
+    found.name = path->text;
+    found.is_requested = true;
     bool wants_global = path->scope && !*path->scope;
     if (scope == PYTHON_GLOBALS
             ? !variable_path_matches(path, found.scope, path->name, FALSE)

@@ -6,12 +6,13 @@
 #include "snapshot/variable.h"
 #include "snapshot/variable_path.h"
 
-/* Appends a few dozen at most of the frame's numbers, Booleans and Nones as struct variable. None is
- * VARIABLE_OTHER. The variables of a module's own frame are its globals. */
-void python_frame_scalars(struct python *python, const struct python_stack *stack,
-                          const struct python_frame *frame, GArray *variables);
-
 enum python_scope { PYTHON_LOCALS, PYTHON_GLOBALS };
+
+/* Appends a few dozen at most of the numbers, Booleans and Nones of the frame or its module as struct
+ * variable, and as many from the attributes of the objects there. None is VARIABLE_OTHER. The variables of a
+ * module's own frame are its globals. */
+void python_frame_scalars(struct python *python, const struct python_stack *stack,
+                          const struct python_frame *frame, enum python_scope scope, GArray *variables);
 
 /* Looks among the frame's own variables, or the globals of its module. Returns false if the name is not
  * there, or the path has another scope. A part that cannot be reached gives VARIABLE_UNREADABLE. */

@@ -97,12 +97,20 @@ static GPtrArray *list_candidates(const struct snapshot *snapshot)
     return candidates;
 }
 
-enum name_class { NAME_NOISE, NAME_TIMER, NAME_STEP, NAME_STEP_NUMBER, NAME_ROLE };
+/* Returns `step` for `self.step`. */
+static const char *last_part(const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    return dot ? dot + 1 : name;
+}
+
+enum name_class { NAME_CONSTANT, NAME_NOISE, NAME_TIMER, NAME_STEP, NAME_STEP_NUMBER, NAME_ROLE };
 
 /* Fortran's MPI handles and most error codes are plain integers, so only their names give them away. */
 static bool name_is(const char *name, enum name_class class)
 {
     static const char *const patterns[] = {
+        [NAME_CONSTANT] = "^(nanj?|[np]?inf(j|ty|inity)?)$",
         [NAME_NOISE] =
             "^(i?(mpi_?)?err(or)?(_?code)?|ier|rc|ret(val|code)?|i(o?stat)|fd|fh|[pt]id|me|my_?id)$|"
             "(^|_)(my_?|i)?(rank|comm|req(uest)?|win|(data|mpi_?)type)\\d*$|^(mpi|comm)_",
@@ -116,7 +124,7 @@ static bool name_is(const char *name, enum name_class class)
     static _Thread_local GRegex *compiled[G_N_ELEMENTS(patterns)];
     compiled[class] =
         compiled[class] ?: g_regex_new(patterns[class], G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
-    return g_regex_match(compiled[class], name, 0, NULL);
+    return g_regex_match(compiled[class], last_part(name), 0, NULL);
 }
 
 /* How a variable's values divide the culprits from the rest. */
@@ -178,11 +186,11 @@ static int culprits_first(const void *left, const void *right, void *culprits)
            rankset_overlaps(((const struct value_group *)left)->ranks, culprits);
 }
 
-/* A variable that is passed down under one name is in several frames. */
+/* A variable that is passed down under one name is in several frames, and so is an object's attribute. */
 static bool is_shown(const GArray *shown, const char *name)
 {
     FOR_EACH (const struct shown_value, value, shown)
-        if (value->name == name)
+        if (g_str_equal(last_part(value->name), last_part(name)))
             return true;
     return false;
 }
@@ -206,10 +214,15 @@ static void show_best(GArray *shown, const GPtrArray *candidates, guint count, b
 /* NaN comes before infinity, which may be a limit, and a value on few ranks is nearer to where it arose. */
 static int not_finite_score(const struct candidate *candidate)
 {
-    if (candidate->not_finite->len == 0)
+    if (candidate->not_finite->len == 0 || name_is(candidate->name, NAME_CONSTANT))
         return 0;
     const struct value_group *first = &g_array_index(candidate->not_finite, struct value_group, 0);
-    return 1 + 2 * value_is_nan(first->variable) + ((int)rankset_size(first->ranks) < candidate->rank_count);
+    bool is_nan = value_is_nan(first->variable),
+         is_on_few = (int)rankset_size(first->ranks) < candidate->rank_count;
+    /* Objects are full of limits that were left at infinity. */
+    if (!is_nan && !is_on_few && strchr(candidate->name, '.'))
+        return 0;
+    return 1 + 2 * is_nan + is_on_few;
 }
 
 /* A step on which the ranks agree tells nobody apart, but it is the first thing that people ask. */
@@ -219,7 +232,7 @@ static int common_step_score(const struct candidate *candidate)
         g_array_index(candidate->groups, struct value_group, 0).variable->kind != VARIABLE_INTEGER ||
         !name_is(candidate->name, NAME_STEP_NUMBER))
         return 0;
-    return 2 * candidate->rank_count + (g_ascii_tolower(*candidate->name) != 'n');
+    return 2 * candidate->rank_count + (g_ascii_tolower(*last_part(candidate->name)) != 'n');
 }
 
 static void clear_shown(void *value)

@@ -25,7 +25,8 @@ static void read_variables(struct python *python, const struct python_stack *sta
     static const char *const names[] = { "nested",  "nested[-1][3]",   "cycle",          "wide",
                                          "data",    "long_list",       "grid",           "grid[2][1]",
                                          "point.y", "self.mesh.width", "with_dict.added" };
-    python_frame_scalars(python, stack, frame, variables);
+    python_frame_scalars(python, stack, frame, PYTHON_LOCALS, variables);
+    python_frame_scalars(python, stack, frame, PYTHON_GLOBALS, variables);
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         SCOPED(variable_path) *path = variable_path_parse(names[i], NULL);
         struct variable variable;
