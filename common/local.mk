@@ -13,6 +13,7 @@ libmpiwhy_a_SOURCES += \
 	common/procfs.c common/procfs.h \
 	common/rankset.c common/rankset.h \
 	common/subprocess.c common/subprocess.h \
+	common/timed_file.c common/timed_file.h \
 	common/printable.c common/printable.h
 
 AM_CPPFLAGS += -DBINDIR='"$(bindir)"' -DPKGLIBDIR='"$(pkglibdir)"' -DPKGLIBEXECDIR='"$(pkglibexecdir)"'

@@ -1,6 +1,7 @@
 #include "python/locations.h"
 
 #include "common/procfs.h"
+#include "common/timed_file.h"
 #include "target/core.h"
 
 #include <sys/stat.h>
@@ -18,7 +19,7 @@ static bool stat_source(const struct python *python, const char *path, struct st
     g_autofree char *seen = process_core(python->process)
                                 ? g_strdup(path)
                                 : g_strdup_printf("/proc/%d/root%s", process_pid(python->process), path);
-    return stat(seen, ret) == 0 && S_ISREG(ret->st_mode);
+    return timed_file_stat(seen, ret, NULL) && S_ISREG(ret->st_mode);
 }
 
 static char *file_in(const struct python *python, const char *directory, const char *file, struct stat *ret)

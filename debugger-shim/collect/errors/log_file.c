@@ -2,6 +2,7 @@
 
 #include "common/foreach.h"
 #include "common/procfs.h"
+#include "common/timed_file.h"
 #include "snapshot/snapshot.h"
 
 #include <fcntl.h>
@@ -19,35 +20,10 @@ void log_file_clear(struct log_file *log)
         g_string_free(g_steal_pointer(&log->text), TRUE);
 }
 
-/* O_PATH opens nothing, so a file that has meanwhile become a pipe or a device is left alone. */
-static int open_regular(const char *path, struct stat *status_ret)
-{
-    int handle = open(path, O_PATH | O_CLOEXEC);
-    if (handle < 0)
-        return -1;
-    g_autofree char *own = g_strdup_printf("/proc/self/fd/%d", handle);
-    bool is_regular = fstat(handle, status_ret) == 0 && S_ISREG(status_ret->st_mode);
-    int file = is_regular ? open(own, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
-    close(handle);
-    return file;
-}
-
-GString *log_file_read_end(const char *path, size_t max, struct stat *status_ret)
-{
-    int file = open_regular(path, status_ret);
-    if (file < 0)
-        return NULL;
-    size_t size = MIN((size_t)status_ret->st_size, max);
-    GString *text = g_string_set_size(g_string_new(NULL), size);
-    ssize_t count = size ? pread(file, text->str, size, status_ret->st_size - (off_t)size) : 0;
-    close(file);
-    return g_string_truncate(text, MAX(count, 0));
-}
-
 struct log_file log_file_at(const char *path)
 {
     return (struct log_file){ g_intern_string(path),
-                              log_file_read_end(path, MAX_LOG_BYTES, &(struct stat){ 0 }),
+                              timed_file_read_end(path, MAX_LOG_BYTES, &(struct stat){ 0 }),
                               .may_be_shared = true };
 }
 
@@ -70,7 +46,7 @@ static struct stat status_of(pid_t pid, int fd)
 {
     g_autofree char *path = path_of(pid, fd);
     struct stat status;
-    return stat(path, &status) == 0 ? status : (struct stat){ 0 };
+    return timed_file_stat(path, &status, NULL) ? status : (struct stat){ 0 };
 }
 
 static bool is_same_file(struct stat a, struct stat b)
@@ -107,7 +83,7 @@ static struct log_file read_log(pid_t holder, int fd, uint64_t started_ns)
     g_autofree char *path = path_of(holder, fd), *name = g_file_read_link(path, NULL);
     struct stat status;
     struct log_file log = { g_intern_string(name),
-                            name ? log_file_read_end(path, MAX_LOG_BYTES, &status) : NULL, started_ns,
+                            name ? timed_file_read_end(path, MAX_LOG_BYTES, &status) : NULL, started_ns,
                             .may_be_shared = procfs_file_flags(holder, fd) & O_APPEND };
     if (log.text && timespec_ns(status.st_mtim) < started_ns)
         log_file_clear(&log);

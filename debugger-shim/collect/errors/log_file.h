@@ -25,9 +25,6 @@ struct log_file log_file_of_launcher(pid_t pid);
 
 struct log_file log_file_at(const char *path);
 
-/* Returns up to the last `max` bytes of a regular file, or NULL. */
-GString *log_file_read_end(const char *path, size_t max, struct stat *status_ret);
-
 static inline uint64_t timespec_ns(struct timespec time)
 {
     return time.tv_sec * (uint64_t)1000000000 + time.tv_nsec;

@@ -1,13 +1,15 @@
 #include "collect/errors/python_source.h"
 
-#include "collect/errors/log_file.h"
+#include "common/timed_file.h"
+
+#include <stdint.h>
 
 enum { MAX_SOURCE_BYTES = 1 << 20, MAX_NESTING = 20 };
 
 GStrv python_source_read(const char *path, int line)
 {
     struct stat status;
-    g_autoptr(GString) text = *path == '/' ? log_file_read_end(path, MAX_SOURCE_BYTES, &status) : NULL;
+    g_autoptr(GString) text = *path == '/' ? timed_file_read_end(path, MAX_SOURCE_BYTES, &status) : NULL;
     g_auto(GStrv) lines = text && status.st_size <= MAX_SOURCE_BYTES ? g_strsplit(text->str, "\n", -1) : NULL;
     return lines && line >= 1 && (guint)line <= g_strv_length(lines) ? g_steal_pointer(&lines) : NULL;
 }

@@ -2,13 +2,14 @@
 
 #include "collect/errors/log_file.h"
 #include "collect/errors/python_source.h"
+#include "common/timed_file.h"
 
 #include <sys/stat.h>
 
 uint64_t traceback_source_mtime_ns(const char *path, uint64_t started_ns)
 {
     struct stat status;
-    if (*path != '/' || stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
+    if (*path != '/' || !timed_file_stat(path, &status, NULL) || !S_ISREG(status.st_mode) ||
         MAX(timespec_ns(status.st_mtim), timespec_ns(status.st_ctim)) > started_ns)
         return 0;
     return timespec_ns(status.st_mtim);

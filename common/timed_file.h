@@ -1,0 +1,13 @@
+/* Reads files that a report can do without, such as sources and logs. A job often hangs because its file
+ * system does, so these give up after a few seconds, and then fail at once until that call has returned. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/stat.h>
+
+/* Unless `real_path_ret` is NULL, it gets the path without symbolic links, which the caller frees. */
+bool timed_file_stat(const char *path, struct stat *status_ret, char **real_path_ret);
+
+/* Returns up to the last `max` bytes of a regular file, or NULL. It opens no other kind of file. */
+GString *timed_file_read_end(const char *path, size_t max, struct stat *status_ret);
