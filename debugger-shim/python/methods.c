@@ -38,8 +38,7 @@ static void add_method(const struct python *python, const struct module *module,
 {
     struct method_code entry = { def->function - module->bias, def->name - module->bias, true };
     g_array_append_val(table, entry);
-    g_autoptr(GArray) jumps =
-        module == python->module ? NULL : jumps_out_of(python->process, module, entry.start);
+    g_autoptr(GArray) jumps = module == python->module ? NULL : jumps_out_of(module->binary, entry.start);
     FOR_EACH (const uint64_t, start, jumps)
         g_array_append_vals(table, &(struct method_code){ *start, entry.name, false }, 1);
 }

@@ -75,7 +75,7 @@ static GArray *find_evaluations(const struct python *python, const struct native
 {
     const struct module *module = python->module;
     uint64_t loop = python_symbol(python, "_PyEval_EvalFrameDefault") - module->bias;
-    g_autoptr(GArray) parts = jumps_out_of(python->process, module, loop);
+    g_autoptr(GArray) parts = jumps_out_of(module->binary, loop);
     GArray *indexes = g_array_new(FALSE, FALSE, sizeof(size_t));
     for (size_t i = 0; i < stack->frames->len; i++) {
         const struct unwound_frame *frame = native_frame(stack, i);

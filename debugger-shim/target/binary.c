@@ -31,7 +31,6 @@ static void binary_free(void *object)
     g_clear_pointer(&binary->type_names, g_hash_table_unref);
     g_clear_pointer(&binary->type_tags, g_hash_table_unref);
     g_clear_pointer(&binary->exported_symbols, g_hash_table_unref);
-    g_datalist_clear(&binary->tables);
     dwarf_cfi_end(binary->cfi);
     dwfl_end(binary->dwfl);
     elf_end(binary->elf);
@@ -148,6 +147,20 @@ const Elf64_Phdr *binary_segments(const struct binary *binary, size_t *count_ret
     return segments;
 }
 
+const char *binary_bytes_at(const struct binary *binary, uint64_t address, size_t size)
+{
+    size_t count, file_size;
+    const Elf64_Phdr *segments = binary_segments(binary, &count);
+    const char *file = elf_rawfile(binary->elf, &file_size);
+    for (size_t i = 0; file && i < count; i++) {
+        uint64_t inside = address - segments[i].p_vaddr, offset = segments[i].p_offset + inside;
+        if (segments[i].p_type == PT_LOAD && inside < segments[i].p_filesz && offset < file_size &&
+            size <= file_size - offset)
+            return file + offset;
+    }
+    return NULL;
+}
+
 Dwarf *binary_dwarf(struct binary *binary)
 {
     static const Dwfl_Callbacks callbacks = { .find_debuginfo = debug_file_find };
@@ -175,10 +188,10 @@ Dwarf *binary_debug_info(struct binary *binary, uint64_t *bias_ret)
 
 GHashTable *binary_table(struct binary *binary, const char *name, GDestroyNotify free_value)
 {
-    GHashTable *table = g_datalist_get_data(&binary->tables, name);
+    GHashTable *table = g_datalist_get_data(&binary->attachments, name);
     if (!table) {
         table = g_hash_table_new_full(NULL, NULL, NULL, free_value);
-        g_datalist_set_data_full(&binary->tables, name, table, (GDestroyNotify)g_hash_table_unref);
+        g_datalist_set_data_full(&binary->attachments, name, table, (GDestroyNotify)g_hash_table_unref);
     }
     return table;
 }

@@ -28,7 +28,11 @@ struct binary {
 
     GHashTable *symbols; /* name to address */
     GHashTable *debug_symbols; /* the same, from the separate debug file */
-    GHashTable *exported_symbols; /* the same, for those that other binaries can use */
+    bool has_found_tables; /* the next four are set */
+    bool has_symtab;
+    Elf_Data *gnu_hash, *dynamic_symbols; /* NULL for none */
+    size_t dynamic_names; /* the section of their strings */
+    GHashTable *exported_symbols; /* the dynamic symbols by name, if there is no gnu_hash */
     GArray *functions; /* sorted by address */
 
     Dwarf_CFI *cfi;
@@ -43,8 +47,6 @@ struct binary {
 
     GHashTable *type_names; /* typedefs and enumerators, to struct type */
     GHashTable *type_tags;
-
-    GData *tables; /* of binary_table() */
 };
 
 struct binary_cache {
@@ -58,6 +60,9 @@ struct binary *binary_cache_find(struct binary_cache *cache, struct file_id id);
 struct binary *binary_cache_add_file(struct binary_cache *cache, struct file_id id, const char *path, int fd);
 struct binary *binary_cache_add_image(struct binary_cache *cache, struct file_id id, const char *path,
                                       void *image, size_t size);
+
+/* The file's own bytes at an ELF address, or NULL unless it has them all. */
+const char *binary_bytes_at(const struct binary *binary, uint64_t address, size_t size);
 
 /* From the file, a separate debug file or debuginfod. NULL when there is none. */
 Dwarf *binary_dwarf(struct binary *binary);

@@ -10,25 +10,11 @@ enum { DISPLACEMENT_BYTES = 4 };
 
 static const char direct_call[] = "\xe8", indirect_call[] = "\xff\x15";
 
-static const char *code_at(const struct binary *binary, uint64_t address, size_t size)
-{
-    size_t count, file_size;
-    const Elf64_Phdr *segments = binary_segments(binary, &count);
-    const char *file = elf_rawfile(binary->elf, &file_size);
-    for (size_t i = 0; file && i < count; i++) {
-        uint64_t inside = address - segments[i].p_vaddr, offset = segments[i].p_offset + inside;
-        if (segments[i].p_type == PT_LOAD && inside < segments[i].p_filesz && offset < file_size &&
-            size <= file_size - offset)
-            return file + offset;
-    }
-    return NULL;
-}
-
 /* The target of the instruction at `address`, if that is `opcode` followed by a displacement; else 0. */
 static uint64_t operand_of(const struct binary *binary, uint64_t address, const char *opcode)
 {
     size_t length = strlen(opcode);
-    const char *code = code_at(binary, address, length + DISPLACEMENT_BYTES);
+    const char *code = binary_bytes_at(binary, address, length + DISPLACEMENT_BYTES);
     if (!code || memcmp(code, opcode, length) != 0)
         return 0;
     int32_t displacement;

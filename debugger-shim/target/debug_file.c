@@ -3,6 +3,8 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#define DEBUG_DIRECTORY "/usr/lib/debug"
+
 static bool is_special_file(const char *directory, const char *subdirectory, const char *name)
 {
     g_autofree char *path = g_build_filename(directory, subdirectory, name, NULL);
@@ -19,6 +21,26 @@ static bool search_could_block(const char *path, const char *link)
            is_special_file(directory, ".debug", name);
 }
 
+static bool exists(const char *directory, const char *subdirectory, const char *name)
+{
+    g_autofree char *path = g_build_filename(directory, subdirectory, name, NULL);
+    return g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
+/* Under /usr/lib/debug, libdw also tries the directory with its first parts left off. */
+static bool search_could_succeed(const char *path, const char *link)
+{
+    g_autofree char *directory = g_path_get_dirname(path), *name = g_path_get_basename(path);
+    g_autofree char *debug_name = link ? g_strdup(link) : g_strconcat(name, ".debug", NULL);
+    bool has_file = strchr(debug_name, '/') || exists(directory, "", debug_name) ||
+                    exists(directory, "", ".debug") || exists(directory, "", ".dwz") ||
+                    exists(DEBUG_DIRECTORY, "", debug_name) || (!link && exists(DEBUG_DIRECTORY, "", name));
+    for (const char *rest = directory; rest && !has_file; rest = strchr(rest + 1, '/'))
+        has_file =
+            exists(DEBUG_DIRECTORY, rest, debug_name) || (!link && exists(DEBUG_DIRECTORY, rest, name));
+    return has_file;
+}
+
 int debug_file_find(Dwfl_Module *module, void **user_data, const char *name, Dwarf_Addr base,
                     const char *path, const char *link, GElf_Word checksum, char **path_ret)
 {
@@ -29,6 +51,10 @@ int debug_file_find(Dwfl_Module *module, void **user_data, const char *name, Dwa
         return -1;
     g_autofree char *real_path = realpath(path, NULL);
     bool could_block = search_could_block(path, link) || (real_path && search_could_block(real_path, link));
-    return (could_block ? dwfl_build_id_find_debuginfo : dwfl_standard_find_debuginfo)(
+    /* When its search by name fails, libdw loads the debuginfod client even if no server is set. With its
+     * network libraries, that takes a tenth of a whole diagnosis. */
+    bool could_succeed = *(g_getenv("DEBUGINFOD_URLS") ?: "") || search_could_succeed(path, link) ||
+                         (real_path && search_could_succeed(real_path, link));
+    return (could_block || !could_succeed ? dwfl_build_id_find_debuginfo : dwfl_standard_find_debuginfo)(
         module, user_data, name, base, path, link, checksum, path_ret);
 }

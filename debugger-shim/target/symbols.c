@@ -10,10 +10,15 @@ struct function {
 
 typedef void symbol_visitor(const char *name, const Elf64_Sym *symbol, void *context);
 
+static bool is_defined(const Elf64_Sym *symbol)
+{
+    return symbol->st_shndx != SHN_UNDEF && symbol->st_shndx != SHN_ABS &&
+           ELF64_ST_TYPE(symbol->st_info) != STT_TLS;
+}
+
 static void visit_if_defined(const char *name, const Elf64_Sym *symbol, symbol_visitor *visit, void *context)
 {
-    if (name && *name && symbol->st_shndx != SHN_UNDEF && symbol->st_shndx != SHN_ABS &&
-        ELF64_ST_TYPE(symbol->st_info) != STT_TLS)
+    if (name && *name && is_defined(symbol))
         visit(name, symbol, context);
 }
 
@@ -38,22 +43,79 @@ static void add_name(const char *name, const Elf64_Sym *symbol, void *names)
         g_hash_table_insert(names, (char *)name, (void *)symbol->st_value);
 }
 
+static void find_tables(struct binary *binary)
+{
+    if (binary->has_found_tables)
+        return;
+    binary->has_found_tables = true;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));) {
+        const Elf64_Shdr *header = elf64_getshdr(section);
+        binary->has_symtab |= header && header->sh_type == SHT_SYMTAB;
+        if (header && header->sh_type == SHT_GNU_HASH)
+            binary->gnu_hash = elf_rawdata(section, NULL);
+        if (header && header->sh_type == SHT_DYNSYM) {
+            binary->dynamic_symbols = elf_getdata(section, NULL);
+            binary->dynamic_names = header->sh_link;
+        }
+    }
+}
+
+/* Past the end of the table it returns 1, which ends a chain. */
+static uint32_t hash_word(const Elf_Data *table, uint64_t index)
+{
+    uint32_t word = 1;
+    if (table->d_buf && index < table->d_size / sizeof word)
+        memcpy(&word, (const char *)table->d_buf + index * sizeof word, sizeof word);
+    return word;
+}
+
+/* Uses the loader's own hash table, since a Python process has too many libraries to index them all anew. */
+static bool find_hashed(const struct binary *binary, const char *name, uint64_t *ret)
+{
+    enum { BUCKET_COUNT, FIRST_SYMBOL, FILTER_SIZE, FILTER = 4 };
+    const Elf_Data *table = binary->gnu_hash;
+    uint32_t hash = 5381, bucket_count = hash_word(table, BUCKET_COUNT),
+             first = hash_word(table, FIRST_SYMBOL);
+    for (const char *at = name; *at; at++)
+        hash = hash * 33 + (unsigned char)*at;
+    uint64_t buckets = FILTER + 2 * (uint64_t)hash_word(table, FILTER_SIZE);
+    uint32_t index = bucket_count ? hash_word(table, buckets + hash % bucket_count) : 0;
+    bool is_found = false;
+    for (uint32_t link = 0; index > 0 && index >= first && !(link & 1); index++) {
+        link = hash_word(table, buckets + bucket_count + index - first);
+        Elf64_Sym symbol;
+        if ((link | 1) == (hash | 1) && gelf_getsym(binary->dynamic_symbols, (int)index, &symbol) &&
+            is_defined(&symbol) &&
+            g_strcmp0(elf_strptr(binary->elf, binary->dynamic_names, symbol.st_name), name) == 0) {
+            *ret = symbol.st_value;
+            is_found = true;
+        }
+    }
+    return is_found;
+}
+
+static bool find_indexed(struct binary *binary, GHashTable **names, bool only_dynamic, const char *name,
+                         uint64_t *ret)
+{
+    if (!*names) {
+        *names = g_hash_table_new(g_str_hash, g_str_equal);
+        visit_own_symbols(binary->elf, only_dynamic, add_name, *names);
+    }
+    return g_hash_table_lookup_extended(*names, name, NULL, (void **)ret);
+}
+
 bool symbols_find(struct binary *binary, const char *name, uint64_t *ret)
 {
-    if (!binary->symbols) {
-        binary->symbols = g_hash_table_new(g_str_hash, g_str_equal);
-        visit_own_symbols(binary->elf, false, add_name, binary->symbols);
-    }
-    return g_hash_table_lookup_extended(binary->symbols, name, NULL, (void **)ret);
+    find_tables(binary);
+    return binary->has_symtab ? find_indexed(binary, &binary->symbols, false, name, ret)
+                              : symbols_find_exported(binary, name, ret);
 }
 
 bool symbols_find_exported(struct binary *binary, const char *name, uint64_t *ret)
 {
-    if (!binary->exported_symbols) {
-        binary->exported_symbols = g_hash_table_new(g_str_hash, g_str_equal);
-        visit_own_symbols(binary->elf, true, add_name, binary->exported_symbols);
-    }
-    return g_hash_table_lookup_extended(binary->exported_symbols, name, NULL, (void **)ret);
+    find_tables(binary);
+    return binary->gnu_hash ? find_hashed(binary, name, ret)
+                            : find_indexed(binary, &binary->exported_symbols, true, name, ret);
 }
 
 bool symbols_find_stripped(struct binary *binary, const char *name, uint64_t *ret)
