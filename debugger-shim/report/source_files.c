@@ -22,6 +22,7 @@ enum {
 
 struct source_files {
     GHashTable *calls; /* the function that each location is known to call */
+    const GPtrArray *locations;
     enum source_policy policy;
     struct binary_cache *binaries;
     GHashTable *files; /* by name, module and the module's mtime */
@@ -58,8 +59,8 @@ static GHashTable *find_calls(const struct snapshot *snapshot)
 struct source_files *source_files_new(const struct snapshot *snapshot, enum source_policy policy)
 {
     struct source_files *files = g_new(struct source_files, 1);
-    *files =
-        (struct source_files){ find_calls(snapshot), policy, binary_cache_new(), hash3_new(free_file), 0 };
+    *files = (struct source_files){ find_calls(snapshot), snapshot->locations,  policy,
+                                    binary_cache_new(),   hash3_new(free_file), 0 };
     return files;
 }
 
@@ -182,6 +183,29 @@ static bool some_call(bool (*test)(const struct source_file *, const struct loca
     return false;
 }
 
+/* A line that runs has code on it, and its function's name comes before it, or just after a decorator. */
+static bool could_run(const struct source_file *file, const struct location *location)
+{
+    if (location->line > file->line_count)
+        return false;
+    const char *text = file->lines[location->line - 1];
+    if (strchr("#\r", text[strspn(text, " \t")]))
+        return false;
+    return !location->function || *location->function == '<' ||
+           mentions(file, 1, location->line + NEARBY_LINES, location->function);
+}
+
+/* A core does not say when its process began, so the times cannot show an edit that was made while it ran. */
+static bool fits_python_lines(const struct source_files *files, const struct source_file *file,
+                              const char *path)
+{
+    FOR_EACH_PTR (const struct location, location, files->locations)
+        if (location && location->is_python && location->file == path && location->line > 0 &&
+            !could_run(file, location))
+            return false;
+    return true;
+}
+
 static const char *load(struct source_files *files, const struct location *location, struct source_file *file)
 {
     if (files->policy == SOURCE_NONE)
@@ -198,6 +222,8 @@ static const char *load(struct source_files *files, const struct location *locat
     file->lines =
         g_strsplit(text + (g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0), "\n", -1);
     file->line_count = (int)g_strv_length(file->lines) - g_str_has_suffix(text, "\n");
+    if (location->is_python && !fits_python_lines(files, file, location->file))
+        return "its lines do not fit the stacks, so it has changed since the job began";
     /* A binary that was copied after an edit is newer than the file, but was not built from it. */
     if (some_call(has_moved, files, file, location))
         return "an MPI call is not at its line, so it may have changed since the program was built";
