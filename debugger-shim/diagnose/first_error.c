@@ -96,7 +96,7 @@ static enum relevance relevance_of_exception(const struct wait_state *state, int
                                              const struct rank_error *error)
 {
     const struct rank *rank = snapshot_rank(state->snapshot, i);
-    if (error->is_unsure)
+    if (error->is_unsure || rank_error_ended_thread(error))
         return DESCRIBES_RANK;
     /* A program that embeds Python may go on after a script has failed. */
     if (error->state == ERROR_UNCAUGHT)

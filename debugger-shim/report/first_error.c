@@ -34,11 +34,12 @@ static const char *describe(struct formatter *fmt, const struct rank_error *erro
         return fmt_printf(fmt, "got %s%s%s%s", name_of(error),
                           message ? fmt_printf(fmt, " (%s)", message) : "", error->call ? " from " : "",
                           error->call ?: "");
-    return fmt_printf(fmt, "%s %s%s%s",
+    return fmt_printf(fmt, "%s %s%s%s%s",
                       error->is_unsure                ? "may have raised"
                       : error->kind == RANK_ERROR_CXX ? "threw"
                                                       : "raised",
-                      name_of(error), message ? ": " : "", message ?: "");
+                      name_of(error), rank_error_ended_thread(error) ? " in a thread" : "",
+                      message ? ": " : "", message ?: "");
 }
 
 const char *fmt_error(struct formatter *fmt, const struct rank_error *error)
@@ -114,7 +115,7 @@ static const char *what_it_does_now(struct formatter *fmt, const struct finding 
         return fmt_printf(fmt, "%s still in %s", is, code);
     if (rank_state->activity == ACTIVITY_GONE)
         return fmt_printf(fmt, "%s exited", fmt_plural(culprits, "has", "have"));
-    if (error->state == ERROR_UNCAUGHT)
+    if (error->state == ERROR_UNCAUGHT && !rank_error_ended_thread(error))
         return fmt_printf(fmt, "%s exiting", is);
     if (rank_state->activity == ACTIVITY_OUTSIDE_MPI)
         return fmt_printf(fmt, "%s now outside MPI", is);
@@ -144,6 +145,11 @@ static const char *who_waits(struct formatter *fmt, const struct finding *findin
 static const char *python_help(struct formatter *fmt, const struct rank_error *error)
 {
     const char *name = error->name ?: "exception";
+    if (rank_error_ended_thread(error))
+        return fmt_printf(fmt,
+                          "see whether the rank needs that thread's work, and fix the %s. An exception ends "
+                          "only its own thread, unless `threading.excepthook` calls `MPI.COMM_WORLD.Abort()`",
+                          name);
     if (error->state == ERROR_UNCAUGHT)
         return fmt_printf(fmt,
                           "%s the %s. Under `python -m mpi4py SCRIPT`, an exception ends the job instead of "

@@ -14,6 +14,13 @@ bool rank_error_is_crash(const struct rank_error *error)
     return false;
 }
 
+bool rank_error_ended_thread(const struct rank_error *error)
+{
+    const struct stack *stack = error->stack;
+    return error->kind == RANK_ERROR_PYTHON && error->state == ERROR_UNCAUGHT && stack && stack->depth > 0 &&
+           g_strcmp0(stack->frames[stack->depth - 1]->function, PYTHON_THREAD_ENTRY) == 0;
+}
+
 /* The interrupted frames are the outer part of the thread's stack. */
 bool rank_error_handler_calls_mpi(const struct rank_error *error, const struct stack *running)
 {

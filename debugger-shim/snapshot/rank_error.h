@@ -33,6 +33,12 @@ void rank_errors_append(GArray **errors, const struct rank_error *error);
 /* Returns whether the signal is one that a program's own fault raises, such as SIGSEGV or SIGABRT. */
 bool rank_error_is_crash(const struct rank_error *error);
 
+/* The outermost function of each thread that Python's threading module starts. */
+#define PYTHON_THREAD_ENTRY "_bootstrap_inner"
+
+/* Returns whether it is a Python exception that has ended a thread, but not the program. */
+bool rank_error_ended_thread(const struct rank_error *error);
+
 /* Returns whether a signal's handler has made an MPI call, and is in it. `running` is the thread's stack. */
 bool rank_error_handler_calls_mpi(const struct rank_error *error, const struct stack *running);
 

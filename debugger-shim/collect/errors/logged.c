@@ -22,7 +22,8 @@ static const struct stack *exited_stack(const struct rank *rank)
 static struct rank_error *uncaught_exception(const struct rank *rank)
 {
     FOR_EACH (struct rank_error, error, rank->errors)
-        if (error->kind == RANK_ERROR_PYTHON && error->state == ERROR_UNCAUGHT)
+        if (error->kind == RANK_ERROR_PYTHON && error->state == ERROR_UNCAUGHT &&
+            !rank_error_ended_thread(error))
             return error;
     return NULL;
 }
@@ -46,11 +47,27 @@ static bool runs_python(const struct rank *rank)
     return exited_stack(rank);
 }
 
+/* Without a thread's work, a rank waits for it outside MPI, or comes to the end of its script too early. */
+static bool may_miss_thread(const struct rank *rank)
+{
+    if (rank->errors || !runs_python(rank))
+        return false;
+    if (exited_stack(rank))
+        return !stack_python_called_exit(exited_stack(rank));
+    const struct thread *main = &g_array_index(rank->threads, struct thread, 0);
+    if (stack_is_in_mpi(main->stack))
+        return false;
+    for (size_t i = 0; main->stack && i < main->stack->depth; i++)
+        if (main->stack->frames[i]->is_python && main->stack->frames[i]->file)
+            return main->is_idle || g_str_has_suffix(main->stack->frames[i]->file, "/threading.py");
+    return false;
+}
+
 bool logged_errors_are_wanted(const struct snapshot *snapshot)
 {
     bool some_want = false, some_run_python = false;
     FOR_EACH (const struct rank, rank, snapshot->ranks) {
-        some_want |= wants_log(rank);
+        some_want |= wants_log(rank) || may_miss_thread(rank);
         some_run_python = some_run_python || runs_python(rank);
     }
     return some_want && some_run_python;
@@ -193,6 +210,36 @@ static void share_out(struct snapshot *snapshot, GArray *clues, const struct log
             add_error(snapshot, rank, latest, log, is_tied, has_one_message || !is_tied);
 }
 
+static struct rank *rank_that_printed(struct snapshot *snapshot, const struct traceback *traceback,
+                                      struct rank *owner)
+{
+    bool is_named = traceback->rank >= 0 && traceback->rank < snapshot_size(snapshot);
+    return owner ?: is_named ? snapshot_rank(snapshot, traceback->rank) : NULL;
+}
+
+/* Any rank may have lost a thread, so only a prefix or a file of its own ties the traceback to one. */
+static void add_ended_threads(struct snapshot *snapshot, const GArray *tracebacks, const struct log_file *log,
+                              struct rank *owner)
+{
+    bool is_shared_out = false;
+    for (guint i = log->is_of_this_run ? tracebacks->len : 0; i > 0; i--) {
+        struct clue clue = { &g_array_index(tracebacks, struct traceback, i - 1), ORIGIN_INTERPRETER, true,
+                             NULL };
+        if (clue.traceback->is_garbled ||
+            g_strcmp0(outermost(clue.traceback)->function, PYTHON_THREAD_ENTRY) != 0)
+            continue;
+        struct rank *named = rank_that_printed(snapshot, clue.traceback, owner);
+        if (named && may_miss_thread(named))
+            add_error(snapshot, named, &clue, log, !owner || !log->may_be_shared, true);
+        if (named || is_shared_out)
+            continue;
+        is_shared_out = true;
+        FOR_EACH (struct rank, rank, snapshot->ranks)
+            if (may_miss_thread(rank))
+                add_error(snapshot, rank, &clue, log, false, true);
+    }
+}
+
 /* `owner` is the one rank that writes to the log, or NULL. */
 static void read_log(struct snapshot *snapshot, const struct job *job, const struct log_file *log,
                      struct rank *owner)
@@ -204,16 +251,13 @@ static void read_log(struct snapshot *snapshot, const struct job *job, const str
     g_autoptr(GArray) tracebacks = tracebacks_parse(log->text->str, log->text->len);
     g_autoptr(GArray) clues = find_clues(tracebacks, log, commands, is_sure);
     FOR_EACH (struct clue, clue, clues) {
-        int named = clue->traceback->rank;
-        struct rank *rank = owner
-                                ?: named >= 0 && named < snapshot_size(snapshot)
-                                   ? snapshot_rank(snapshot, named)
-                                   : NULL;
+        struct rank *rank = rank_that_printed(snapshot, clue->traceback, owner);
         if (rank && wants_log(rank) && may_have_printed(rank, clue))
             add_error(snapshot, rank, clue, log, !owner || !log->may_be_shared, true);
     }
     if (!owner)
         share_out(snapshot, clues, log);
+    add_ended_threads(snapshot, tracebacks, log, owner);
 }
 
 void logged_errors_read_shared(struct snapshot *snapshot, const struct job *job, const struct log_file *log)
@@ -239,7 +283,8 @@ void logged_errors_read_own(struct snapshot *snapshot, const struct job *job)
                             GINT_TO_POINTER(GPOINTER_TO_INT(g_hash_table_lookup(writers, path)) + 1));
     }
     FOR_EACH (struct rank, rank, snapshot->ranks) {
-        const char *path = wants_log(rank) && !is_gone(rank) ? stderr_of(rank->id.pid) : NULL;
+        const char *path =
+            (wants_log(rank) || may_miss_thread(rank)) && !is_gone(rank) ? stderr_of(rank->id.pid) : NULL;
         if (!path || path == shared)
             continue;
         struct log_file log = log_file_of_process(rank->id.pid);

@@ -218,6 +218,17 @@ def test_an_exception_of_mpi4py_has_its_class_and_the_users_line(way, hang):
     assert f"raises.py:{line_of('raises.py', 'the bad rank')}" in report and ".pyx" not in report
 
 
+def test_a_script_that_was_edited_before_the_cores_were_written_is_not_quoted(hang, tmp_path):
+    script = tmp_path / "raises.py"
+    script.write_text(RAISES.read_text())
+    job = hang(OPENMPI, 2, python_with_mpi4py(), script, "silent")
+    raising_line = f"raises.py:{line_of('raises.py', 'the lookup')} in look_up"
+    await_finding(job.pid, "rank-finalized")
+    script.write_text("added = 1\n" * 200 + RAISES.read_text())
+    report = mpiwhy(*by_gcore(job, tmp_path)).stdout
+    assert raising_line in report and "added" not in report
+
+
 def test_a_wrong_tag_in_a_handler_keeps_the_blame(hang):
     job = hang(OPENMPI, 2, python_with_mpi4py(), RAISES, "wrong_tag_in_handler")
     assert "error" not in await_finding(job.pid, "tag-mismatch")
@@ -281,6 +292,18 @@ def test_a_rank_on_another_node_and_the_log_on_the_launchers(cluster):
     job.wait_for_output("KeyError")
     assert_key_error(await_finding(job.pid, "rank-finalized", node1.mpiwhy))
     assert [rank["host"] for rank in node1.mpiwhy_json("ranks", job.pid)["ranks"]] == ["node1", "node2"]
+
+
+def test_python_frames_and_variables_on_other_nodes(cluster):
+    node1, source = cluster.nodes[0], harness.SOURCE / "tests/explain/python_step_in_attributes.py"
+    job = node1.start([*cluster.launcher(OPENMPI, 3), python_with_mpi4py(), source], recorded=False)
+    wait_until(lambda: "self.step = 11 on rank 2, 10 on ranks 0-1" in node1.mpiwhy(job.pid).stdout, "the steps")
+    assert [rank["host"] for rank in node1.mpiwhy_json("ranks", job.pid)["ranks"]] == ["node1", "node2", "node3"]
+    stacks = node1.mpiwhy("stacks", job.pid).stdout
+    assert "model_state.py:7" in stacks and "model_state.py:11" in stacks
+    updates, name = node1.mpiwhy_json("print", "updates", "model_state.__name__", job.pid)["variables"]
+    assert [(group["ranks"], group["value"]) for group in updates["groups"]] == [([0, 1], "10"), ([2], "11")]
+    assert [(group["ranks"], group["value"]) for group in name["groups"]] == [([0, 1, 2], "'modules.model_state'")]
 
 
 def test_slurms_output_file_from_the_login_node(slurm, tmp_path):
