@@ -18,6 +18,7 @@ class Simulation:
         self.comm = comm
         self.step = 0
         self.limit = inf
+        self.is_valid = self.limit is not nan
         self.last = 11 if comm.rank == 2 else 10
 
     def advance(self):
