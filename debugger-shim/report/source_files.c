@@ -153,11 +153,20 @@ static bool is_at_its_line(const struct source_file *file, const struct location
     return mentions(file, first, location->line, call);
 }
 
+/* gfortran gives some calls this line, and then the file is not to blame. */
+static bool begins_fortran_procedure(const struct source_file *file, const struct location *location)
+{
+    const char *function = location->function ?: "?", *colon = strrchr(function, ':');
+    return source_is_fortran(location->file) && location->line > 0 &&
+           name_matches("^[^!]*\\b(subroutine|function|program)\\s+\\w", file->lines[location->line - 1]) &&
+           mentions(file, location->line, location->line, colon ? colon + 1 : function);
+}
+
 /* A macro may hide a call's name, so a call counts as moved only if its name is on a nearby line instead. */
 static bool has_moved(const struct source_file *file, const struct location *location, const char *call)
 {
     return location->line > file->line_count ||
-           (!is_at_its_line(file, location, call) &&
+           (!is_at_its_line(file, location, call) && !begins_fortran_procedure(file, location) &&
             mentions(file, location->line - NEARBY_LINES, location->line + NEARBY_LINES, call));
 }
 

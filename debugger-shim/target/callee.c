@@ -77,3 +77,9 @@ struct callee callee_of(struct code_address call)
     const char *imported = imported_callee(call);
     return (struct callee){ imported ?: local_callee(call), imported != NULL };
 }
+
+uint64_t callee_address(struct code_address call)
+{
+    uint64_t displacement = call.offset + 1 - DISPLACEMENT_BYTES;
+    return slot_of(call) ?: operand_of(call.binary, displacement - strlen(direct_call), direct_call);
+}

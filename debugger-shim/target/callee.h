@@ -10,3 +10,6 @@ struct callee {
 
 /* `call` is the last byte of the instruction. */
 struct callee callee_of(struct code_address call);
+
+/* A number that is the same for all calls of one function in a binary, or 0 if the bytes are no such call. */
+uint64_t callee_address(struct code_address call);

@@ -2,6 +2,7 @@
 
 #include "target/binary_private.h"
 #include "target/demangle.h"
+#include "target/fortran_call_line.h"
 #include "target/symbols.h"
 
 #include <dwarf.h>
@@ -136,6 +137,8 @@ static void add_locations(struct code_address address, GArray *locations)
         bool inlined = dwarf_tag(function) == DW_TAG_inlined_subroutine;
         location.function = function_name(function, inlined ? NULL : symbol);
         location.die = *function;
+        location.line = i == 0 ? fortran_call_line(address, &location)
+                               : fortran_inlined_call_line(binary, &location, dwarf_diename(function - 1));
         if (inlined) {
             g_array_append_val(locations, location);
             location = inlined_call_location(unit, function);
