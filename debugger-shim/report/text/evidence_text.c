@@ -124,6 +124,10 @@ static void add_row(struct formatter *fmt, GArray *lines, const struct evidence 
         follows_error ? fmt_plural(row->ranks, "  and now it", "  and now they") : evidence_subject(fmt, row);
     add_line(lines, (struct text_line){ SENTENCE, subject, evidence_predicate(fmt, row),
                                         row->is_culprit && !follows_error, NULL });
+    /* A signal's handler is called from the frames that the error's row has just listed. */
+    if (follows_error && row->path && previous->path && row->path->depth > previous->path->depth &&
+        call_path_common_depth(row->path, previous->path) == previous->path->depth)
+        omitted = MAX(omitted, previous->path->depth);
     if (row->path)
         add_path(fmt, lines, row->path, is_of_past(row) ? 0 : omitted, most);
     else if (evidence_shows_location(row))
