@@ -97,11 +97,13 @@ static GPtrArray *list_candidates(const struct snapshot *snapshot)
     return candidates;
 }
 
-/* Returns `step` for `self.step`. */
+/* Returns `step` for `self.step`, `clock%step` or `clock->step`. */
 static const char *last_part(const char *name)
 {
-    const char *dot = strrchr(name, '.');
-    return dot ? dot + 1 : name;
+    const char *part = name + strlen(name);
+    while (part > name && !strchr("%.>", part[-1]))
+        part--;
+    return part;
 }
 
 enum name_class { NAME_CONSTANT, NAME_NOISE, NAME_TIMER, NAME_STEP, NAME_STEP_NUMBER, NAME_ROLE };
@@ -113,11 +115,11 @@ static bool name_is(const char *name, enum name_class class)
         [NAME_CONSTANT] = "^(nanj?|[np]?inf(j|ty|inity)?)$",
         [NAME_NOISE] =
             "^(i?(mpi_?)?err(or)?(_?code)?|ier|rc|ret(val|code)?|i(o?stat)|fd|fh|[pt]id|me|my_?id)$|"
-            "(^|_)(my_?|i)?(rank|comm|req(uest)?|win|(data|mpi_?)type)\\d*$|^(mpi|comm)_",
+            "(^|_)(my_?|i)?(rank|comm|req(uest)?|win|(data|mpi_?)type)\\d*_?$|^(mpi|comm)_",
         [NAME_TIMER] =
             "time|elapsed|clock|wall|^(t_?(\\d|start|begin|end|stop|last)|tic|toc|start|begin|now)",
         [NAME_STEP] = "step|iter|cycle|epoch|round|sweep|^it$",
-        [NAME_STEP_NUMBER] = "^(i|n|time|cur|current)?_?(step|iter|iteration|cycle|epoch)$|^it$",
+        [NAME_STEP_NUMBER] = "^(i|n|m|time|cur|current)?_?(step|iter|iteration|cycle|epoch)_?$|^it$",
         [NAME_ROLE] = "root|master|leader|left|right|north|south|east|west|prev|next|peer|partner|neighbo|"
                       "^(up|down|colou?r)$",
     };
@@ -186,7 +188,7 @@ static int culprits_first(const void *left, const void *right, void *culprits)
            rankset_overlaps(((const struct value_group *)left)->ranks, culprits);
 }
 
-/* A variable that is passed down under one name is in several frames, and so is an object's attribute. */
+/* A variable that is passed down under one name is in several frames, and so is a member under any. */
 static bool is_shown(const GArray *shown, const char *name)
 {
     FOR_EACH (const struct shown_value, value, shown)
@@ -220,7 +222,7 @@ static int not_finite_score(const struct candidate *candidate)
     bool is_nan = value_is_nan(first->variable),
          is_on_few = (int)rankset_size(first->ranks) < candidate->rank_count;
     /* Objects are full of limits that were left at infinity. */
-    if (!is_nan && !is_on_few && strchr(candidate->name, '.'))
+    if (!is_nan && !is_on_few && last_part(candidate->name) != candidate->name)
         return 0;
     return 1 + 2 * is_nan + is_on_few;
 }

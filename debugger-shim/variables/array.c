@@ -141,15 +141,26 @@ static bool vector_of(const struct object *object, struct array *ret)
     return true;
 }
 
+/* A std::array stands for the plain array in it. */
+static struct object unwrap(const struct object *object)
+{
+    struct object inner = *object;
+    if (type_is_struct(&inner.type) && g_str_has_prefix(dwarf_diename(&inner.type) ?: "", "array<") &&
+        !object_find_member(object, "_M_elems", false, &inner))
+        object_find_member(object, "__elems_", false, &inner);
+    return inner;
+}
+
 bool array_of(const struct object *object, struct array *ret)
 {
-    Dwarf_Die type = object->type;
+    struct object inner = unwrap(object);
+    Dwarf_Die type = inner.type;
     *ret = (struct array){ .is_fortran = type.addr && die_is_fortran(&type) };
     if (!object_exists(object))
         return false;
     if (dwarf_tag(&type) != DW_TAG_array_type)
         return vector_of(object, ret);
-    ret->first = read_array(object, ret);
+    ret->first = read_array(&inner, ret);
     return true;
 }
 

@@ -7,21 +7,6 @@ GArray *declarations_new(void)
     return g_array_new(FALSE, FALSE, sizeof(struct declaration));
 }
 
-/* The numbers of handles and error codes mean nothing to the user, and differ in a correct run. */
-static bool is_handle(Dwarf_Die *variable)
-{
-    static const char *const names[] = {
-        "MPI_Comm", "MPI_Datatype", "MPI_Errhandler", "MPI_Fint", "MPI_Group",      "MPI_Info", "MPI_Message",
-        "MPI_Op",   "MPI_Request",  "MPI_Session",    "MPI_Win",  "PetscErrorCode", "herr_t",   "hid_t",
-        "pid_t",    "pthread_t",    "time_t",         "clock_t",  "uintptr_t",      "intptr_t", NULL
-    };
-    Dwarf_Die type = *variable;
-    for (int i = 0; i < MAX_DIE_NESTING && die_reference(&type, DW_AT_type, &type); i++)
-        if (g_strv_contains(names, dwarf_diename(&type) ?: ""))
-            return true;
-    return false;
-}
-
 static bool is_constant(Dwarf_Die *variable)
 {
     Dwarf_Die type;
@@ -37,7 +22,7 @@ static bool is_worth_saving(struct declaration *declaration)
     int tag = dwarf_tag(&type);
     if (tag == DW_TAG_reference_type || tag == DW_TAG_rvalue_reference_type)
         type = die_type(&type);
-    return scalar_kind(&type) != VARIABLE_OTHER && !is_handle(&declaration->die) &&
+    return scalar_kind(&type) != VARIABLE_OTHER && !die_is_handle(&declaration->die) &&
            !is_constant(&declaration->die) && !g_str_has_prefix(declaration->name, "__") &&
            !(declaration->is_fortran && declaration->scope && g_str_has_prefix(declaration->scope, "mpi") &&
              g_str_has_prefix(declaration->name, "mpi_"));

@@ -1,5 +1,7 @@
 #include "variables/die.h"
 
+#include "snapshot/stack.h"
+
 uint64_t die_number(Dwarf_Die *die, int attribute, uint64_t otherwise)
 {
     Dwarf_Attribute found;
@@ -51,4 +53,37 @@ struct dwarf_expression die_expression(Dwarf_Die *die, int attribute, Dwarf_Addr
         expression.count = count;
     }
     return expression;
+}
+
+/* dwarf_decl_file() aborts on split DWARF in some versions of libdw. */
+static const char *declaring_file(Dwarf_Die variable)
+{
+    Dwarf_Die unit;
+    Dwarf_Files *files;
+    die_reference(&variable, DW_AT_abstract_origin, &variable);
+    return dwarf_diecu(&variable, &unit, NULL, NULL) && dwarf_getsrcfiles(&unit, &files, NULL) == 0
+               ? dwarf_filesrc(files, die_number(&variable, DW_AT_decl_file, SIZE_MAX), NULL, NULL)
+               : NULL;
+}
+
+bool die_is_in_user_file(struct binary *binary, Dwarf_Die *die)
+{
+    struct location place = { .file = g_intern_string(declaring_file(*die)),
+                              .module = binary_path(binary),
+                              .owner = OWNER_PROGRAM };
+    return !place.file || location_is_user_line(&place);
+}
+
+bool die_is_handle(Dwarf_Die *variable)
+{
+    static const char *const names[] = {
+        "MPI_Comm", "MPI_Datatype", "MPI_Errhandler", "MPI_Fint", "MPI_Group",      "MPI_Info", "MPI_Message",
+        "MPI_Op",   "MPI_Request",  "MPI_Session",    "MPI_Win",  "PetscErrorCode", "herr_t",   "hid_t",
+        "pid_t",    "pthread_t",    "time_t",         "clock_t",  "uintptr_t",      "intptr_t", NULL
+    };
+    Dwarf_Die type = *variable;
+    for (int i = 0; i < MAX_DIE_NESTING && die_reference(&type, DW_AT_type, &type); i++)
+        if (g_strv_contains(names, dwarf_diename(&type) ?: ""))
+            return true;
+    return false;
 }

@@ -1,6 +1,7 @@
 /* Small questions about DWARF entries. Each follows abstract origins and specifications. */
 #pragma once
 
+#include "target/binary.h"
 #include "target/dwarf_expression.h"
 
 #include <dwarf.h>
@@ -25,3 +26,9 @@ bool die_is_fortran(Dwarf_Die *die);
 
 /* The entry's own expression that holds at `pc`. Its `count` is 0 if there is none. */
 struct dwarf_expression die_expression(Dwarf_Die *die, int attribute, Dwarf_Addr pc);
+
+/* Whether the user's own source declares it, as far as is known, and not a library's header. */
+bool die_is_in_user_file(struct binary *binary, Dwarf_Die *die);
+
+/* The numbers of handles and error codes mean nothing to the user, and differ in a correct run. */
+bool die_is_handle(Dwarf_Die *variable);

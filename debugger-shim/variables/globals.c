@@ -1,7 +1,6 @@
 #include "variables/globals.h"
 
 #include "common/foreach.h"
-#include "snapshot/stack.h"
 #include "target/debug_info.h"
 #include "target/demangle.h"
 #include "target/symbols.h"
@@ -45,27 +44,13 @@ static Dwarf_Die *find_module(struct binary *binary, const char *name)
     return g_hash_table_lookup(modules, g_intern_string(name));
 }
 
-/* dwarf_decl_file() aborts on split DWARF in some versions of libdw. */
-static const char *declaring_file(Dwarf_Die variable)
-{
-    Dwarf_Die unit;
-    Dwarf_Files *files;
-    die_reference(&variable, DW_AT_abstract_origin, &variable);
-    return dwarf_diecu(&variable, &unit, NULL, NULL) && dwarf_getsrcfiles(&unit, &files, NULL) == 0
-               ? dwarf_filesrc(files, die_number(&variable, DW_AT_decl_file, SIZE_MAX), NULL, NULL)
-               : NULL;
-}
-
 /* Older compilers list every variable that a header declares, whichever library has it. */
 static bool is_of_user(struct declaration *global)
 {
     if (global->location.count == 0 && dwarf_hasattr(&global->die, DW_AT_declaration) &&
         !symbols_find(global->binary, die_linkage_name(&global->die) ?: global->name, &(uint64_t){ 0 }))
         return false;
-    struct location place = { .file = g_intern_string(declaring_file(global->die)),
-                              .module = binary_path(global->binary),
-                              .owner = OWNER_PROGRAM };
-    return !place.file || global->is_fortran || location_is_user_line(&place);
+    return global->is_fortran || die_is_in_user_file(global->binary, &global->die);
 }
 
 /* C++ defines a variable outside its namespace or class, which only the mangled name then gives. */

@@ -8,6 +8,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/variables/user_frames.c debugger-shim/variables/user_frames.h \
 	debugger-shim/variables/globals.c debugger-shim/variables/globals.h \
 	debugger-shim/variables/locals.c debugger-shim/variables/locals.h \
+	debugger-shim/variables/members.c debugger-shim/variables/members.h \
 	debugger-shim/variables/object.c debugger-shim/variables/object.h \
 	debugger-shim/variables/read_named.c \
 	debugger-shim/variables/read_scalars.c \

@@ -209,19 +209,26 @@ static struct object bit_field(const struct object *object, Dwarf_Die *member, u
     return field;
 }
 
-struct object object_member(const struct object *object, Dwarf_Die *member)
+bool member_offset(Dwarf_Die *member, uint64_t *ret)
 {
     Dwarf_Attribute attribute;
     Dwarf_Op *ops;
     size_t count;
-    uint64_t offset = 0;
+    *ret = 0;
+    if (!dwarf_attr(member, DW_AT_data_member_location, &attribute) || dwarf_formudata(&attribute, ret) == 0)
+        return true;
     /* libdw turns a constant into an expression too. That of a virtual base is longer. */
-    if (dwarf_attr(member, DW_AT_data_member_location, &attribute) &&
-        dwarf_formudata(&attribute, &offset) != 0) {
-        if (dwarf_getlocation(&attribute, &ops, &count) != 0 || count != 1 || ops->atom != DW_OP_plus_uconst)
-            return failure(DWARF_UNSUPPORTED);
-        offset = ops->number;
-    }
+    if (dwarf_getlocation(&attribute, &ops, &count) != 0 || count != 1 || ops->atom != DW_OP_plus_uconst)
+        return false;
+    *ret = ops->number;
+    return true;
+}
+
+struct object object_member(const struct object *object, Dwarf_Die *member)
+{
+    uint64_t offset;
+    if (!member_offset(member, &offset))
+        return failure(DWARF_UNSUPPORTED);
     return dwarf_hasattr(member, DW_AT_bit_size)
                ? bit_field(object, member, offset)
                : follow_reference(object_part(object, offset, die_type(member)));
@@ -237,6 +244,38 @@ bool type_is_data_member(Dwarf_Die *child)
 {
     int tag = dwarf_tag(child);
     return tag == DW_TAG_inheritance || (tag == DW_TAG_member && !dwarf_hasattr(child, DW_AT_declaration));
+}
+
+/* A deleter may be a pointer too, but to a function. */
+static bool find_pointer(struct object *object, int nesting, int *budget)
+{
+    Dwarf_Die type = object->type;
+    if (dwarf_tag(&type) == DW_TAG_pointer_type) {
+        type = die_type(&type);
+        return dwarf_tag(&type) != DW_TAG_subroutine_type;
+    }
+    if (!type_is_struct(&type) || nesting == MAX_DIE_NESTING)
+        return false;
+    FOR_EACH_CHILD (child, &type) {
+        uint64_t offset;
+        if (!type_is_data_member(child) || !member_offset(child, &offset) || (*budget)-- <= 0)
+            continue;
+        struct object member = object_part(object, offset, die_type(child));
+        if (find_pointer(&member, nesting + 1, budget)) {
+            *object = member;
+            return true;
+        }
+    }
+    return false;
+}
+
+struct object object_pointer(struct object object)
+{
+    const char *name = type_is_struct(&object.type) ? dwarf_diename(&object.type) ?: "" : "";
+    if (g_str_has_prefix(name, "unique_ptr<") || g_str_has_prefix(name, "shared_ptr<") ||
+        g_str_has_prefix(name, "__class_"))
+        find_pointer(&object, 0, &(int){ MAX_MEMBERS_SEARCHED });
+    return object;
 }
 
 struct member_search {

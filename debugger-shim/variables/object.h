@@ -42,6 +42,13 @@ struct object object_part(const struct object *object, uint64_t offset, Dwarf_Di
 struct object object_at(const struct object *beside, uint64_t address, Dwarf_Die type);
 struct object object_dereference(struct object pointer);
 
+/* The plain pointer in one of C++'s smart pointers or in a polymorphic object of gfortran's. Any other object
+ * is returned as it is. This reads no memory. */
+struct object object_pointer(struct object object);
+
+/* Returns false for a virtual base, whose offset is not constant. */
+bool member_offset(Dwarf_Die *member, uint64_t *ret);
+
 /* `member` is a DW_TAG_member or a DW_TAG_inheritance. */
 struct object object_member(const struct object *object, Dwarf_Die *member);
 

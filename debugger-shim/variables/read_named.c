@@ -6,28 +6,25 @@
 #include "variables/globals.h"
 #include "variables/unset_value.h"
 
-/* As in a debugger, `.` and `->` are the same. gfortran keeps a polymorphic object behind its member _data.
- */
+/* As in a debugger, `.` and `->` are the same. */
 static struct object select_member(struct object object, const char *name)
 {
+    /* Fortran may pass a pointer to a polymorphic object, which holds another. */
+    for (int i = 0; i < 2; i++) {
+        struct object pointer = object_pointer(object);
+        if (dwarf_tag(&pointer.type) == DW_TAG_pointer_type)
+            object = object_dereference(pointer);
+    }
     struct object member;
-    if (dwarf_tag(&object.type) == DW_TAG_pointer_type)
-        object = object_dereference(object);
     if (!object_exists(&object))
         return object;
-    if (object_find_member(&object, name, false, &member))
-        return member;
-    if (object_find_member(&object, "_data", false, &member) && die_is_fortran(&object.type) &&
-        dwarf_tag(&member.type) == DW_TAG_pointer_type) {
-        object = object_dereference(member);
-        if (!object_exists(&object) || object_find_member(&object, name, false, &object))
-            return object;
-    }
-    return object_unreadable("it has no member %s", name);
+    return object_find_member(&object, name, false, &member) ? member
+                                                             : object_unreadable("it has no member %s", name);
 }
 
 static struct object index_pointer(struct object pointer, int64_t index)
 {
+    pointer = object_pointer(pointer);
     if (dwarf_tag(&pointer.type) != DW_TAG_pointer_type)
         return object_unreadable("it is neither an array nor a pointer");
     struct object first = object_dereference(pointer);

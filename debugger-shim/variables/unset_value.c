@@ -136,7 +136,13 @@ bool unset_value_is_likely(struct declaration *declaration, struct object object
         declaration_is_static(declaration))
         return false;
     /* The elements of an array and the members of a struct have slots of their own. */
-    if (declaration->slot_use == SLOT_NOT_CHECKED && scalar_kind(&object.type) != VARIABLE_OTHER)
+    if (declaration->slot_use == SLOT_NOT_CHECKED &&
+        (scalar_kind(&object.type) != VARIABLE_OTHER || dwarf_tag(&object.type) == DW_TAG_pointer_type))
         declaration->slot_use = find_slot_use(declaration, object.frame);
     return declaration->slot_use == SLOT_UNUSED || looks_left_over(&object);
+}
+
+bool unset_member_is_likely(struct object member)
+{
+    return member.state == OBJECT_IN_MEMORY && looks_left_over(&member);
 }

@@ -5,3 +5,6 @@
 #include "variables/object.h"
 
 bool unset_value_is_likely(struct declaration *declaration, struct object object);
+
+/* For a scalar in a struct, only the value can tell. */
+bool unset_member_is_likely(struct object member);

@@ -12,6 +12,28 @@ enum { SHOWN_GROUPS = 16 };
 
 static const struct variable not_saved = { .kind = VARIABLE_NOT_FOUND, .value = "not in the snapshot" };
 
+/* A saved member's name is a path too, which the user may spell in another way. */
+static bool is_saved_as(const struct snapshot *snapshot, const struct variable *variable,
+                        const struct variable_path *path)
+{
+    const char *scope = value_scope(snapshot, variable);
+    if (path->steps->len == 0)
+        return variable_path_matches(path, scope, variable->name, variable->ignores_case);
+    if (!variable->name || g_ascii_strncasecmp(variable->name, path->name, strlen(path->name)) != 0)
+        return false;
+    SCOPED(variable_path) *saved = variable_path_parse(variable->name, NULL);
+    if (!saved || saved->steps->len != path->steps->len ||
+        !variable_path_matches(path, scope, saved->name, variable->ignores_case))
+        return false;
+    for (guint i = 0; i < path->steps->len; i++) {
+        const char *ours = g_array_index(saved->steps, struct path_step, i).member;
+        const char *wanted = g_array_index(path->steps, struct path_step, i).member;
+        if (!ours || !wanted || (variable->ignores_case ? g_ascii_strcasecmp : strcmp)(ours, wanted) != 0)
+            return false;
+    }
+    return true;
+}
+
 /* A name that was not asked for when the snapshot was taken may be among the scalars that every one has. */
 static const struct variable *find_variable(const struct snapshot *snapshot, const struct rank *rank,
                                             const struct variable_path *path)
@@ -22,9 +44,7 @@ static const struct variable *find_variable(const struct snapshot *snapshot, con
         if (variable->is_requested && variable->name == path->text)
             return variable;
         if (!saved && !variable->is_requested && !(wants_global && variable->site) &&
-            (variable->name == path->text ||
-             (path->steps->len == 0 && variable_path_matches(path, value_scope(snapshot, variable),
-                                                             variable->name, variable->ignores_case))))
+            (variable->name == path->text || is_saved_as(snapshot, variable, path)))
             saved = variable;
     }
     return saved ?: &not_saved;

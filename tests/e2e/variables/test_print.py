@@ -23,6 +23,7 @@ CXX = {
     "settings::retries": "3", "Solver::instances": "1", "name": '"a name that is too long to be kept inline"',
     "note": '"short"', "weights": "[0.5, 1.5, 2.5]", "solver.weights[1]": "1.5", "weights[3]": "<unreadable>",
     "this->iteration": ["40", "41", "42"], "inherited": "11", "exchange::peer": ["1", "2", "0"],
+    "dims[1]": "5", "owned->inherited": "11",
 }
 FORTRAN = {
     "NSTEP": ["171", "170", "171"], "restarted": ["false", "true", "false"], "Model_State::cfl": "0.25",
@@ -82,6 +83,7 @@ def test_the_command_line_the_snapshot_and_the_cores(start, tmp_path):
     (tmp_path / "step").write_text("a file with the name of a variable")
     done = mpiwhy("print", "step", "main::residual", "plain", cwd=tmp_path)
     assert done.returncode == 0 and "17" in done.stdout and "nan" in done.stdout
+    assert printed(["grid.nx", "grid->nx"], plain) == {"grid.nx": "64", "grid->nx": "64"}
     done = mpiwhy("print", "secret", plain)
     assert done.returncode == 2 and "--variable 'secret'" in done.stderr
 

@@ -1,5 +1,7 @@
 // Every rank waits in a receive, inside a member function.
+#include <array>
 #include <cstdio>
+#include <memory>
 #include <mpi.h>
 #include <string>
 #include <vector>
@@ -30,6 +32,8 @@ struct Solver : Base {
 };
 
 long Solver::instances = 1;
+std::array<int, 3> dims{ 4, 5, 6 };
+std::unique_ptr<Base> owned(new Base);
 
 int main(int argc, char **argv)
 {
