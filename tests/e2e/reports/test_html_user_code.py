@@ -66,7 +66,8 @@ def test_python_frames_with_their_source_and_variables(browser, python_job):
     assert "allreduce" in browser.text(".row:not(.cause) .sentence")
     assert browser.texts(".row:not(.cause) .frame") == [frame("reduces", "refine")]
     assert "world.allreduce(residual)" in browser.text("#stack-tree") and "PyEval" not in browser.text("#page")
-    assert browser.text(".value") == "not a number in refine: residual = nan on rank 2"
+    assert browser.texts(".value") == ["not a number in refine: residual = nan on rank 2",
+                                       "the same in refine: step = 2 on ranks 0,2"]
     browser.click(".value .link", "rank 2")
     in_refine = [text for text in browser.texts("#rank-panel .frame + .variables") if "level" in text]
     assert len(in_refine) == 3
