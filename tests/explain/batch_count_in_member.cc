@@ -24,8 +24,8 @@ class Trainer
 
     void finish()
     {
-        MPI_Barrier(MPI_COMM_WORLD);
-    } // NAMED
+        MPI_Barrier(MPI_COMM_WORLD); // NAMED
+    }
 
   private:
     std::vector<double> weights_;
