@@ -28,6 +28,13 @@ static const struct thread *thread_of(const struct rank *rank, const struct rank
     return NULL;
 }
 
+/* One look at such a thread cannot tell a handler that is stuck from one of many that come and go. */
+static bool runs_outside_mpi(const struct wait_state *state, int rank, const struct rank_error *error)
+{
+    const struct thread *thread = thread_of(snapshot_rank(state->snapshot, rank), error);
+    return thread && thread->state == 'R' && !rank_state_find_wait(&state->ranks[rank], thread->tid);
+}
+
 /* A collective that was completed after the error shows that the ranks were still in step. */
 static bool has_completed_collective_since(const struct rank *rank, const struct rank_error *error)
 {
@@ -53,12 +60,17 @@ static bool has_exited_python(const struct rank *rank)
     return false;
 }
 
-static enum relevance relevance_of_mpi_error(const struct rank *rank, const struct rank_error *error)
+static enum relevance relevance_of_mpi_error(const struct wait_state *state, int i,
+                                             const struct rank_error *error)
 {
+    const struct rank *rank = snapshot_rank(state->snapshot, i);
     bool is_send = error->call && strcasestr(error->call, "send");
     if (error->operations_since > (is_send ? MAX_OPERATIONS_AFTER_SEND : MAX_OPERATIONS_AFTER_ERROR) ||
         has_completed_collective_since(rank, error))
         return IRRELEVANT;
+    /* The program may have dealt with the error, and be at work. */
+    if (state->ranks[i].activity == ACTIVITY_OUTSIDE_MPI)
+        return runs_outside_mpi(state, i, error) ? IRRELEVANT : DESCRIBES_RANK;
     /* Programs often try to open or delete a file that may not exist. */
     return error->call && g_str_has_prefix(error->call, "MPI_File_") ? DIVERTS_RANK : ENDS_WORK;
 }
@@ -80,8 +92,9 @@ static enum relevance relevance_of_signal(const struct wait_state *state, int i,
 {
     const struct rank *rank = snapshot_rank(state->snapshot, i);
     const struct thread *thread = thread_of(rank, error);
+    /* Garbage collectors and guard pages make faults that their handlers repair. */
     if (rank_error_is_crash(error))
-        return ENDS_WORK;
+        return runs_outside_mpi(state, i, error) ? DESCRIBES_RANK : ENDS_WORK;
     if (!thread)
         return IRRELEVANT;
     if (rank_state_find_wait(&state->ranks[i], thread->tid) &&
@@ -106,6 +119,9 @@ static enum relevance relevance_of_exception(const struct wait_state *state, int
     bool waits = rank_state_find_wait(&state->ranks[i], error->tid);
     if (!waits && (state->ranks[i].waits->len > 0 || thread != threads_most_relevant(rank)))
         return IRRELEVANT;
+    if (runs_outside_mpi(state, i, error))
+        return error->kind == RANK_ERROR_PYTHON && error->state == ERROR_UNWINDING ? DESCRIBES_RANK
+                                                                                   : IRRELEVANT;
     if (error->state == ERROR_UNWINDING)
         return ENDS_WORK;
     return waits ? DIVERTS_RANK : DESCRIBES_RANK;
@@ -116,7 +132,7 @@ static enum relevance relevance_of(const struct wait_state *state, int rank, con
     if (!error)
         return IRRELEVANT;
     if (error->kind == RANK_ERROR_MPI)
-        return relevance_of_mpi_error(snapshot_rank(state->snapshot, rank), error);
+        return relevance_of_mpi_error(state, rank, error);
     return (error->kind == RANK_ERROR_SIGNAL ? relevance_of_signal : relevance_of_exception)(state, rank,
                                                                                              error);
 }
@@ -136,6 +152,12 @@ const struct rank_error *first_error_of(const struct wait_state *state, int rank
         }
     }
     return best;
+}
+
+bool first_error_may_be_harmless(const struct wait_state *state, int rank, const struct rank_error *error)
+{
+    return relevance_of(state, rank, error) == DESCRIBES_RANK && error->state != ERROR_UNCAUGHT &&
+           (error->kind != RANK_ERROR_SIGNAL || runs_outside_mpi(state, rank, error));
 }
 
 static bool has_same_error(const struct rank *rank, const struct rank_error *model)
@@ -237,12 +259,16 @@ rankset *first_error_ranks(const struct wait_state *state, const rankset *root, 
     return erred;
 }
 
-static bool all_are_described(const struct wait_state *state, const rankset *ranks)
+/* An error that may be harmless is worth a headline only if some rank waits. */
+static bool all_are_described(const struct wait_state *state, const struct finding *finding)
 {
-    FOR_EACH_RANK (rank, ranks)
-        if (relevance_of(state, rank, first_error_of(state, rank)) != DESCRIBES_RANK)
+    FOR_EACH_RANK (rank, finding->culprits) {
+        const struct rank_error *error = first_error_of(state, rank);
+        if (relevance_of(state, rank, error) != DESCRIBES_RANK ||
+            (!finding->dep && first_error_may_be_harmless(state, rank, error)))
             return false;
-    return ranks->len > 0;
+    }
+    return finding->culprits->len > 0;
 }
 
 void first_error_blame(const struct wait_state *state, const rankset *erred, struct finding *finding)
@@ -253,7 +279,7 @@ void first_error_blame(const struct wait_state *state, const rankset *erred, str
         rankset_add_common(culprits, erred, is_only_absent ? finding->culprits : erred);
         g_array_unref(finding->culprits);
         finding->culprits = culprits;
-    } else if (!is_only_absent || !all_are_described(state, finding->culprits)) {
+    } else if (!is_only_absent || !all_are_described(state, finding)) {
         return;
     }
     finding->error = first_error_of(state, rankset_first(finding->culprits));

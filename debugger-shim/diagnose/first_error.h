@@ -17,5 +17,8 @@ void first_error_blame_any(const struct wait_state *state, const rankset *ranks,
 /* Returns the error that matters most for a rank, or NULL if it has none that could matter. */
 const struct rank_error *first_error_of(const struct wait_state *state, int rank);
 
+/* Returns whether the program may well expect this error of the rank's, and only be slow. */
+bool first_error_may_be_harmless(const struct wait_state *state, int rank, const struct rank_error *error);
+
 /* Returns whether an error could bring about a finding with this cause, although no call is wrong. */
 bool first_error_may_mimic(enum cause cause);

@@ -198,9 +198,14 @@ static struct explanation explain_error(struct formatter *fmt, const struct find
     const char *now = are_alike ? fmt_printf(fmt, "%s and %s", finding->error->message ? "," : "",
                                              what_it_does_now(fmt, finding))
                                 : "";
+    const char *help = help_for(fmt, finding->error);
+    if (first_error_may_be_harmless(fmt->state, rankset_first(finding->culprits), finding->error))
+        help = fmt_printf(
+            fmt,
+            "the program may expect this and only be slow, so run mpiwhy again later. If nothing changes, %s",
+            help);
     return (struct explanation){ fmt_printf(fmt, "%s%s%s", who, now, who_waits(fmt, finding)),
-                                 fmt_help_if_stopped(fmt, finding->culprits)
-                                     ?: help_for(fmt, finding->error) };
+                                 fmt_help_if_stopped(fmt, finding->culprits) ?: help };
 }
 
 /* The user wrote no MPI_Finalize: mpi4py calls it at exit. The recorder would have seen an exception. */

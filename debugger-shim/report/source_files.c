@@ -1,6 +1,7 @@
 #include "report/source_files.h"
 
 #include "common/hash3.h"
+#include "common/timed_file.h"
 #include "target/callee.h"
 #include "target/line_info.h"
 
@@ -121,9 +122,9 @@ static bool has_changed(const struct location *location, const struct stat *stat
 /* Returns the reason for a failure, or NULL. */
 static const char *read_text(struct source_files *files, const struct location *location, char **ret)
 {
-    g_autofree char *path = g_path_is_absolute(location->file) ? realpath(location->file, NULL) : NULL;
+    g_autofree char *path = NULL;
     struct stat status;
-    if (!path || stat(path, &status) != 0)
+    if (!g_path_is_absolute(location->file) || !timed_file_stat(location->file, &status, &path))
         return location->is_python ? "it was not found" : "it was not found where the program was built";
     bool is_trusted_script = location->is_python && files->policy == SOURCE_TRUSTED;
     if (!S_ISREG(status.st_mode) ||
@@ -135,7 +136,9 @@ static const char *read_text(struct source_files *files, const struct location *
     if (status.st_size > LARGEST_FILE || files->bytes_read > MAX_BYTES)
         return "it is too large";
     files->bytes_read += status.st_size;
-    return g_file_get_contents(path, ret, NULL, NULL) ? NULL : "it could not be read";
+    GString *text = timed_file_read_end(path, LARGEST_FILE, &status);
+    *ret = text ? g_string_free(text, FALSE) : NULL;
+    return text ? NULL : "it could not be read";
 }
 
 static bool mentions(const struct source_file *file, int first, int last, const char *call)

@@ -312,3 +312,11 @@ def test_slurms_output_file_from_the_login_node(slurm, tmp_path):
     job = slurm.sbatch("--nodes=2", "--ntasks=2", script)
     slurm.wait_for_output(job, "KeyError")
     assert_key_error(await_finding(f"slurm:{job}", "rank-finalized rank-exited", slurm.login.mpiwhy), certain=False)
+
+
+def test_a_handled_exception_leaks_no_data_and_may_be_harmless(hang, tmp_path):
+    job = hang(OPENMPI, 2, python_with_mpi4py(), RAISES, "private")
+    finding = await_finding(job.pid, "outside-mpi")
+    assert finding["error"]["message"] == "(..., ..., 6, 7, ...)" and "only be slow" in finding["help"]
+    assert mpiwhy("snapshot", job.pid, "-o", tmp_path / "saved").returncode == 0
+    assert b"secret" not in (tmp_path / "saved").read_bytes()

@@ -91,6 +91,13 @@ def silent():
     look_up() if world.rank else world.recv(source=1)
 
 
+def private():
+    try:
+        b"secret\xff".decode() if world.rank else world.recv(source=1)
+    except UnicodeDecodeError:
+        threading.Event().wait()
+
+
 def leave():
     world.recv(source=1) if world.rank == 0 else sys.exit(3)
 
