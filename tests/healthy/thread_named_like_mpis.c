@@ -21,7 +21,7 @@ static void *opal_opacity(void *unused)
 int main(int argc, char **argv)
 {
     int rank, provided;
-    pthread_t sender;
+    pthread_t sender = 0;
     MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     if (rank == 0)
