@@ -201,7 +201,7 @@ def test_mistakes_get_one_line(hang, tmp_path):
 
 
 def test_every_command_has_help_and_sourcing_twice_is_harmless():
-    names = "attach", "queues", "ranks", "stacks", "why"
+    names = "attach", "print", "queues", "ranks", "stacks", "why"
     _, listing, *pages, _ = debug(by_hand(), f"source {EXTENSION}", "mpi", *(f"help mpi {name}" for name in names))
     assert tuple(re.findall(r"^mpi (\w+) -- .*\.$", listing, re.M)) == names
     assert all(f"\nUsage: mpi {name}" in page for name, page in zip(names, pages))
