@@ -15,11 +15,14 @@ enum collect_depth {
     /* A flag to add when no user asked for the inspection. Only threads that are known to wait in MPI are
      * then stopped, and a stack that would need any other stop is left out. */
     COLLECT_UNATTENDED = 1 << 8,
+    /* A flag for a snapshot that serves only to be compared with a later one. It gets no errors and no
+     * variables, except for ranks that are stopped, of which there may be no later snapshot. */
+    COLLECT_BASELINE = 1 << 9,
 };
 
 static inline enum collect_depth collect_base_depth(enum collect_depth depth)
 {
-    return depth & ~COLLECT_UNATTENDED;
+    return depth & ~(COLLECT_UNATTENDED | COLLECT_BASELINE);
 }
 
 static inline bool collect_is_progress_check(enum collect_depth depth)

@@ -40,6 +40,7 @@ struct rank_reading *read_rank_begin(GArray *readings, struct rank *rank, struct
     struct rank_reading reading = { .rank = rank,
                                     .process = process,
                                     .variables = options->variables,
+                                    .is_baseline = options->depth & COLLECT_BASELINE,
                                     .began_ns = g_get_monotonic_time() * 1000 };
     bool has_recorder = process_has_recorder(process);
     enum collect_depth depth = collect_base_depth(options->depth);
@@ -168,6 +169,8 @@ void read_ranks_finish(const GArray *readings, const GArray *worlds, struct snap
     FOR_EACH (const struct rank_reading, reading, readings) {
         finish_rank(reading, g_array_index(worlds, struct world_span, reading->rank->id.world), symbolizer);
         discard_if_damaged(reading->rank, job_size);
+        if (reading->is_baseline && !rank_is_stopped(reading->rank))
+            continue;
         read_errors(reading, symbolizer, snapshot);
         if (reading->rank->presence == RANK_PRESENT)
             read_variables(reading, snapshot);

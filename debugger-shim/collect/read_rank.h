@@ -14,6 +14,7 @@ struct rank_reading {
     struct cached_rank *cached; /* NULL for a core */
     const char *const *variables; /* as in struct collect_options */
     uint64_t began_ns; /* before any thread was read, on CLOCK_MONOTONIC */
+    bool is_baseline; /* see COLLECT_BASELINE */
     bool has_copy; /* the queues were copied, as they were at one moment */
     bool was_changing; /* the queues changed while they were read */
 };

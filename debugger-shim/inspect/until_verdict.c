@@ -41,7 +41,9 @@ struct diagnosed_snapshot *inspect_until_verdict(struct inspect_plan plan, GErro
     struct diagnosed_snapshot *latest = g_new0(struct diagnosed_snapshot, 1);
     uint64_t pause_ns = plan.first_pause_ns;
     for (int count = 1;; count++) {
-        struct snapshot *snapshot = plan.inspect(plan.data, &plan.options, latest->snapshot, error);
+        struct collect_options options = plan.options;
+        options.depth |= count == 1 && !plan.waits_are_old ? COLLECT_BASELINE : 0;
+        struct snapshot *snapshot = plan.inspect(plan.data, &options, latest->snapshot, error);
         if (!snapshot) {
             diagnosed_snapshot_free(latest);
             return NULL;

@@ -160,6 +160,7 @@ struct python *python_new(struct process *process)
     *python = (struct python){ .process = process,
                                .module = module,
                                .codes = hash3_new(python_code_free),
+                               .static_types = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                                .paths = g_hash_table_new(NULL, NULL) };
     g_autofree char *unread_reason = choose_layout(python);
     python->unread_reason = g_intern_string(unread_reason);
@@ -169,6 +170,7 @@ struct python *python_new(struct process *process)
 void python_free(struct python *python)
 {
     g_hash_table_unref(python->codes);
+    g_hash_table_unref(python->static_types);
     g_hash_table_unref(python->paths);
     g_free(python);
 }

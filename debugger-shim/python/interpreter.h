@@ -13,6 +13,7 @@ struct python {
 
     GHashTable *codes; /* of struct python_code */
     size_t code_bytes; /* how much has been copied for those */
+    GHashTable *static_types; /* see object.c */
     GHashTable *paths; /* from the file of a code object to its absolute path */
 };
 

@@ -3,24 +3,49 @@
 enum { MAX_C_STRING_BYTES = 256, MAX_NAME_LENGTH = 4096, PAGE_BYTES = 4096 };
 enum { STR_STATE = 32, STR_KIND_SHIFT = 2, STR_IS_COMPACT = 1 << 5, STR_IS_ASCII = 1 << 6 };
 
+struct type_info {
+    bool is_type;
+    uint64_t flags;
+    const char *name; /* interned; NULL unless the type is static */
+};
+
+/* Nearly every read of an object asks for its type. A static type is never freed, so it is read only once. */
+static struct type_info type_info(const struct python *python, uint64_t type)
+{
+    const struct type_info *known = g_hash_table_lookup(python->static_types, (void *)type);
+    if (known)
+        return *known;
+    uint64_t metatype = type ? python_word(python, type + PY_OBJECT_TYPE) : 0;
+    struct type_info info = { .is_type =
+                                  metatype && (python_word(python, metatype + PY_TYPE_FLAGS) & PY_IS_TYPE) };
+    info.flags = info.is_type ? python_word(python, type + PY_TYPE_FLAGS) : 0;
+    if (info.is_type && !(info.flags & PY_HEAP_TYPE)) {
+        g_autofree char *name = python_c_string(python, python_word(python, type + PY_TYPE_NAME));
+        info.name = g_intern_string(name);
+        g_hash_table_insert(python->static_types, (void *)type, g_memdup2(&info, sizeof info));
+    }
+    return info;
+}
+
+static uint64_t type_field_of(const struct python *python, uint64_t object)
+{
+    return object && object % PY_WORD == 0 ? python_word(python, object + PY_OBJECT_TYPE) : 0;
+}
+
 uint64_t python_type_of(const struct python *python, uint64_t object)
 {
-    uint64_t type = object && object % PY_WORD == 0 ? python_word(python, object + PY_OBJECT_TYPE) : 0;
-    uint64_t metatype = type ? python_word(python, type + PY_OBJECT_TYPE) : 0;
-    return metatype && (python_word(python, metatype + PY_TYPE_FLAGS) & PY_IS_TYPE) ? type : 0;
+    uint64_t type = type_field_of(python, object);
+    return type_info(python, type).is_type ? type : 0;
 }
 
 bool python_is(const struct python *python, uint64_t object, uint64_t flags)
 {
-    uint64_t type = python_type_of(python, object);
-    return type && (python_word(python, type + PY_TYPE_FLAGS) & flags);
+    return type_info(python, type_field_of(python, object)).flags & flags;
 }
 
 bool python_is_builtin(const struct python *python, uint64_t object, const char *type_name)
 {
-    uint64_t type = python_type_of(python, object);
-    g_autofree char *name = python_type_name(python, type);
-    return g_strcmp0(name, type_name) == 0 && !(python_word(python, type + PY_TYPE_FLAGS) & PY_HEAP_TYPE);
+    return g_strcmp0(type_info(python, type_field_of(python, object)).name, type_name) == 0;
 }
 
 /* The string may end just before a page that is not mapped. */
@@ -39,6 +64,9 @@ char *python_c_string(const struct python *python, uint64_t address)
 
 char *python_type_name(const struct python *python, uint64_t type)
 {
+    const struct type_info *known = g_hash_table_lookup(python->static_types, (void *)type);
+    if (known)
+        return g_strdup(known->name);
     return type ? python_c_string(python, python_word(python, type + PY_TYPE_NAME)) : NULL;
 }
 

@@ -1,6 +1,8 @@
 /* Reads just enough x86-64 code to tell a live frame from the remains of an earlier one. */
 #include "target/frame_pointer.h"
 
+#include "target/binary_private.h"
+
 #define ENDBR64 "\xf3\x0f\x1e\xfa"
 
 static bool skip(const uint8_t **at, const char *bytes)
@@ -24,12 +26,20 @@ static uint64_t pointer_at(struct process *process, uint64_t address)
     return process_read(process, address, &pointer, sizeof pointer) ? pointer : 0;
 }
 
+/* Code comes from the binary's file, which costs no system call. */
+static bool read_code(struct process *process, uint64_t address, uint8_t *ret, size_t size)
+{
+    struct code_address code = process_code_at(process, address);
+    const char *bytes = code.binary ? binary_bytes_at(code.binary, code.offset, size) : NULL;
+    return bytes ? memcpy(ret, bytes, size) != NULL : process_read(process, address, ret, size);
+}
+
 /* Where a PLT entry leads. Any other address leads to itself. */
 static uint64_t through_plt(struct process *process, uint64_t address)
 {
     uint8_t code[16];
     const uint8_t *at = code;
-    if (!process_read(process, address, code, sizeof code))
+    if (!read_code(process, address, code, sizeof code))
         return 0;
     skip(&at, ENDBR64);
     skip(&at, "\xf2"); /* bnd */
@@ -43,8 +53,7 @@ static bool returns_from_signal(struct process *process, uint64_t return_address
 {
     static const uint8_t restorer[] = { 0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05 };
     uint8_t code[sizeof restorer];
-    return process_read(process, return_address, code, sizeof code) &&
-           memcmp(code, restorer, sizeof code) == 0;
+    return read_code(process, return_address, code, sizeof code) && memcmp(code, restorer, sizeof code) == 0;
 }
 
 enum call_evidence frame_pointer_call_evidence(struct process *process, uint64_t return_address,
@@ -53,7 +62,7 @@ enum call_evidence frame_pointer_call_evidence(struct process *process, uint64_t
     uint8_t code[8];
     const uint8_t *end = code + sizeof code;
     if (!process_call_site(process, return_address).binary ||
-        !process_read(process, return_address - sizeof code, code, sizeof code))
+        !read_code(process, return_address - sizeof code, code, sizeof code))
         return CALL_NONE;
     uint64_t target = return_address + operand(end - 4);
     if (end[-5] == 0xe8) /* call OFFSET */
@@ -70,7 +79,7 @@ uint64_t frame_pointer_min_distance(struct process *process, uint64_t function)
 {
     uint8_t code[48];
     const uint8_t *at = code;
-    if (!process_read(process, function, code, sizeof code))
+    if (!read_code(process, function, code, sizeof code))
         return 0;
     skip(&at, ENDBR64);
     if (!skip(&at, "\x55\x48\x89\xe5")) /* push %rbp; mov %rsp,%rbp */

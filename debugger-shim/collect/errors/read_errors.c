@@ -10,7 +10,8 @@ static void read_thread(const struct rank_reading *reading, const struct thread_
                         const struct thread *thread, struct snapshot *snapshot)
 {
     python_exceptions_read_handled(reading, thread, snapshot);
-    cxx_exceptions_read(snapshot, reading->process, sample, thread->stack, &reading->rank->errors);
+    if (!stack_is_mpi_helper(thread->stack))
+        cxx_exceptions_read(snapshot, reading->process, sample, thread->stack, &reading->rank->errors);
     g_autoptr(GArray) frames = unwind_thread(reading->process, sample->copy, &(bool){ false });
     signals_read(snapshot, reading->process, sample, frames, thread->stack, &reading->rank->errors);
 }
