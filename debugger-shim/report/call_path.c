@@ -93,10 +93,12 @@ const struct call_path *call_paths_get(struct call_paths *paths, const struct st
     struct call_path *path = hash3_get(paths->by_stack, (uintptr_t)stack, (intptr_t)location, 0);
     if (path)
         return path;
-    g_autofree struct call_path *found = path_new(stack, location);
+    struct call_path *found = path_new(stack, location);
     path = g_hash_table_lookup(paths->distinct, found);
-    if (!path)
-        g_hash_table_add(paths->distinct, path = g_steal_pointer(&found));
+    if (path)
+        g_free(found);
+    else
+        g_hash_table_add(paths->distinct, path = found);
     hash3_set(paths->by_stack, (uintptr_t)stack, (intptr_t)location, 0, path);
     return path;
 }

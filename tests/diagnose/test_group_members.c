@@ -196,7 +196,8 @@ START_TEST(members_that_made_it_at_different_lines_get_their_own)
     }
     SCOPED(diagnosis) *diagnosis = diagnose(job);
     g_autofree char *report = fake_report(diagnosis, true);
-    ck_assert_msg(g_regex_match_simple("\"made\", \"ranks\": \\[2\\][^}]* \"line\": 72", report, 0, 0), "%s", report);
+    ck_assert_msg(g_regex_match_simple("\"made\", \"ranks\": \\[2\\][^}]* \"line\": 72", report, 0, 0), "%s",
+                  report);
 }
 END_TEST
 

@@ -268,13 +268,22 @@ static void print_text(const struct lister *lister)
     print_notes(options, unreachable_nodes_notes(snapshot));
 }
 
-static bool has_unnamed_comm(const struct snapshot *snapshot, const struct report_options *options)
+static bool has_unnamed_comm(const struct queue *queue, const struct report_options *options)
 {
-    FOR_EACH (const struct rank, rank, snapshot->ranks)
+    for (guint i = 0; queue->entries && i < queue->entries->len; i++) {
+        const struct queue_entry *entry = &g_array_index(queue->entries, struct queue_entry, i);
+        if (is_shown(entry, options) && !comm_name_is_given(entry->comm_name))
+            return true;
+    }
+    return false;
+}
+
+static bool lists_unnamed_comm(const struct snapshot *snapshot, const struct report_options *options)
+{
+    for (int rank = 0; rank < snapshot_size(snapshot); rank++)
         for (int op_class = 0; op_class < QUEUE_CLASSES; op_class++)
-            FOR_EACH (const struct queue_entry, entry, rank->queues.of[op_class].entries)
-                if (is_shown(entry, options) && !comm_name_is_given(entry->comm_name))
-                    return true;
+            if (has_unnamed_comm(&snapshot_rank(snapshot, rank)->queues.of[op_class], options))
+                return true;
     return false;
 }
 
@@ -283,7 +292,7 @@ void report_queues(const struct snapshot *snapshot, const struct report_options 
     g_autoptr(GHashTable) details_cache =
         g_hash_table_new_full(hash_details, details_equal, details_free, NULL);
     SCOPED(wait_state) *state =
-        !options->json && has_unnamed_comm(snapshot, options) ? wait_state_new(snapshot) : NULL;
+        !options->json && lists_unnamed_comm(snapshot, options) ? wait_state_new(snapshot) : NULL;
     SCOPED(formatter) *fmt = state ? formatter_new(state) : NULL;
     (options->json ? print_json : print_text)(&(struct lister){ snapshot, options, details_cache, fmt });
 }
