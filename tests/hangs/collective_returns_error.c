@@ -2,7 +2,7 @@
  * ranks: 2
  * verdict: stalled
  * cause: collective-mismatch
- * culprits: 0 1
+ * culprits: 0
  * only: openmpi
  */
 #include <mpi.h>

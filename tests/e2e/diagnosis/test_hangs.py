@@ -52,7 +52,7 @@ def answer_of(report):
 
 
 def is_starting(report):
-    return any(line["what"].startswith(("MPI_Init", "MPI_Comm_spawn")) and line["kind"] != "earlier"
+    return any(line["what"].startswith(("MPI_Init", "MPI_Comm_spawn")) and line["kind"] not in ("earlier", "made")
                for finding in report["findings"] for line in finding["evidence"])
 
 

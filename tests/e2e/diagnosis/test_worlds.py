@@ -70,11 +70,12 @@ def test_a_deadlock_across_connect_and_accept(mpi, join):
     assert deadlock_of(client) == [("tag-mismatch", [1, 2], [0])]
     assert envelopes(client, 2, "unexpected") == [(1, 7)]
     for job, serving in (server, 0), (client, 2):
-        (receive,) = mpiwhy_json("queues", job.pid)["ranks"][serving]["receives"]
-        assert set(re.findall(r"comm [0-9a-f]{4}", mpiwhy(job.pid).stdout)) == {receive["comm"]}
+        queues = mpiwhy_json("queues", job.pid)["ranks"][serving]
+        assert queues["receives"][0]["comm_id"] == queues["unexpected"][0]["comm_id"]
+        assert len(set(re.findall(r"\w+ communicator created at worlds.c:\d+", mpiwhy(job.pid).stdout))) == 1
 
 
 def test_a_wait_for_a_job_without_the_recorder_is_a_stall_of_unknown_cause(join):
     server, _ = join(MPICH_CH3, client_has_recorder=False)
-    done = wait_until(lambda: "MPI_Recv" in (done := mpiwhy(server.pid)).stdout and done, "the receive")
-    assert done.returncode == 1 and done.stdout.startswith("stalled: ") and "could not be read" in done.stdout
+    done = wait_until(lambda: "waits in MPI_Recv" in (done := mpiwhy(server.pid)).stdout and done, "the receive")
+    assert done.returncode == 1 and done.stdout.startswith("stalled: ") and "could not read" in done.stdout

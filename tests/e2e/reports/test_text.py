@@ -28,8 +28,7 @@ def path_under(report, sentence):
 
 
 def settled_report(job, pattern):
-    wait_until(lambda: re.search(pattern, mpiwhy(job.pid).stdout), f"a report with /{pattern}/")
-    return mpiwhy(job.pid).stdout
+    return wait_until(lambda: re.search(pattern, report := mpiwhy(job.pid).stdout) and report, f"/{pattern}/")
 
 
 @pytest.fixture
