@@ -17,7 +17,8 @@ def line_of(text):
 
 
 def wait_for_report(job, text):
-    wait_until(lambda: text in mpiwhy(job.pid).stdout, f"a report with {text!r}")
+    """A job that is still running may be caught in the same call."""
+    wait_until(lambda: text in (done := mpiwhy(job.pid)).stdout and done.returncode != 0, f"a report with {text!r}")
 
 
 @pytest.fixture
