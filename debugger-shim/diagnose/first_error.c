@@ -52,14 +52,6 @@ static bool has_completed_collective_since(const struct rank *rank, const struct
     return false;
 }
 
-static bool has_exited_python(const struct rank *rank)
-{
-    FOR_EACH (const struct thread, thread, rank->threads)
-        if (stack_python_has_exited(thread->stack))
-            return true;
-    return false;
-}
-
 static enum relevance relevance_of_mpi_error(const struct wait_state *state, int i,
                                              const struct rank_error *error)
 {
@@ -113,8 +105,9 @@ static enum relevance relevance_of_exception(const struct wait_state *state, int
         return DESCRIBES_RANK;
     /* A program that embeds Python may go on after a script has failed. */
     if (error->state == ERROR_UNCAUGHT)
-        return error->operations_since <= MAX_OPERATIONS_AFTER_ERROR || has_exited_python(rank) ? ENDS_WORK
-                                                                                                : IRRELEVANT;
+        return error->operations_since <= MAX_OPERATIONS_AFTER_ERROR || rank_python_exit_stack(rank)
+                   ? ENDS_WORK
+                   : IRRELEVANT;
     const struct thread *thread = thread_of(rank, error);
     bool waits = rank_state_find_wait(&state->ranks[i], error->tid);
     if (!waits && (state->ranks[i].waits->len > 0 || thread != threads_most_relevant(rank)))

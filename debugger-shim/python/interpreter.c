@@ -14,8 +14,7 @@ struct version {
 
 uint64_t python_word(const struct python *python, uint64_t address)
 {
-    uint64_t value;
-    return process_read(python->process, address, &value, sizeof value) ? value : 0;
+    return process_read_word(python->process, address);
 }
 
 int32_t python_int32(const struct python *python, uint64_t address)

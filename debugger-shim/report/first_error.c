@@ -83,10 +83,7 @@ static const char *who_met_what(struct formatter *fmt, const struct finding *fin
 
 static const struct stack *exiting_python(const struct formatter *fmt, int rank)
 {
-    FOR_EACH (const struct thread, thread, snapshot_rank(fmt->state->snapshot, rank)->threads)
-        if (stack_python_has_exited(thread->stack))
-            return thread->stack;
-    return NULL;
+    return rank_python_exit_stack(snapshot_rank(fmt->state->snapshot, rank));
 }
 
 static const char *cleanup_code(const struct rank_error *error)
@@ -174,8 +171,7 @@ static const char *help_for(struct formatter *fmt, const struct rank_error *erro
             error->call ?: "the call");
     if (error->kind == RANK_ERROR_CXX && error->state == ERROR_UNWINDING)
         return "find what threw it. Only the rank that throws runs its destructors then, so they must not "
-               "wait "
-               "for others while std::uncaught_exceptions() is above 0; catch it and call MPI_Abort";
+               "wait for others while std::uncaught_exceptions() is above 0; catch it and call MPI_Abort";
     if (error->kind == RANK_ERROR_CXX && error->state == ERROR_UNCAUGHT)
         return "nothing caught it, and a terminate or signal handler keeps the job from ending; catch it in "
                "main, print it and call MPI_Abort";
@@ -184,11 +180,9 @@ static const char *help_for(struct formatter *fmt, const struct rank_error *erro
                "others; print the error and call MPI_Abort";
     if (rank_error_is_crash(error))
         return "the rank has crashed, so fix that first. Its handler keeps the job from ending: a handler "
-               "may "
-               "safely call little more than write and _exit, and not malloc, printf or MPI";
+               "may safely call little more than write and _exit, and not malloc, printf or MPI";
     return "a signal can come at any moment, so its handler must not call MPI, malloc or printf; let it set "
-           "a "
-           "flag, on which all ranks then agree";
+           "a flag, on which all ranks then agree";
 }
 
 static struct explanation explain_error(struct formatter *fmt, const struct finding *finding)
@@ -281,12 +275,7 @@ json_t *error_json(const struct rank_error *error)
                                           [ERROR_RETURNED] = "returned" };
     if (!error)
         return NULL;
-    json_t *frames = json_array();
-    for (size_t i = 0; error->stack && i < error->stack->depth; i++) {
-        json_t *frame = json_object();
-        json_put_location(frame, error->stack->frames[i]);
-        json_array_append_new(frames, frame);
-    }
+    json_t *frames = error->stack ? json_locations(error->stack->frames, error->stack->depth) : json_array();
     json_t *object = json_pack("{sssssosbso}", "kind", kinds[error->kind], "state", states[error->state],
                                "name", json_text(error->name), "certain", !error->is_unsure, "stack", frames);
     json_put_text(object, "message", error->message);

@@ -33,6 +33,17 @@ void json_put_location(json_t *object, const struct location *location)
     json_put_text(object, "module", location->module);
 }
 
+json_t *json_locations(const struct location *const *locations, size_t count)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < count; i++) {
+        json_t *object = json_object();
+        json_put_location(object, locations[i]);
+        json_array_append_new(array, object);
+    }
+    return array;
+}
+
 void json_print_document(json_t *body, FILE *out)
 {
     json_t *document = json_pack("{si}", "format", JSON_FORMAT);

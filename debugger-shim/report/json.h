@@ -16,6 +16,9 @@ json_t *json_ranks(const rankset *ranks);
 void json_put_text(json_t *object, const char *key, const char *text);
 void json_put_location(json_t *object, const struct location *location);
 
+/* Returns an array with an object for each location. */
+json_t *json_locations(const struct location *const *locations, size_t count);
+
 /* Prints "format" followed by the object's keys, and releases the object. */
 void json_print_document(json_t *body, FILE *out);
 

@@ -111,7 +111,8 @@ static uint64_t nanoseconds(struct timespec time)
 }
 
 /* The ctime counts too, because an older version of the file may have been moved to this path. A Python
- * location has the exact time of its own file, which the author of a forged snapshot could not know. */
+ * location has the exact time of its own file, so a forged snapshot can name only a file whose time is known
+ * to its author. */
 static bool has_changed(const struct location *location, const struct stat *status)
 {
     return location->is_python

@@ -36,7 +36,8 @@ static char *format_groups(const struct shown_value *value, guint count, guint m
     return g_string_free(text, FALSE);
 }
 
-char *values_format(const struct shown_value *value, size_t width)
+/* "step = 170 on rank 0, 171 on ranks 1-2", shortened to about `width` columns. */
+static char *format_value(const struct shown_value *value, size_t width)
 {
     char *text = format_groups(value, value->groups->len, RANKSET_SHOWN_RANGES);
     for (guint count = value->groups->len; count > 0 && strlen(text) > width; count--) {
@@ -63,7 +64,7 @@ void values_print(const struct diagnosis *diagnosis, const struct report_options
         fputc('\n', options->out);
     FOR_EACH (const struct shown_value, value, values) {
         g_autofree char *label = values_label(value);
-        g_autofree char *text = values_format(value, minus_or_zero(LINE_COLUMNS, strlen(label) + 2));
+        g_autofree char *text = format_value(value, minus_or_zero(LINE_COLUMNS, strlen(label) + 2));
         print_line(options->out, "%s: %s", label, text);
     }
 }

@@ -19,9 +19,6 @@ GArray *values_select(const struct diagnosis *diagnosis);
 /* "differs in main", "not a number in solve". The caller frees it. */
 char *values_label(const struct shown_value *value);
 
-/* "step = 170 on rank 0, 171 on ranks 1-2", shortened to about `width` columns. The caller frees it. */
-char *values_format(const struct shown_value *value, size_t width);
-
 /* Prints an empty line and then a line for each value, or nothing if there is none. */
 void values_print(const struct diagnosis *diagnosis, const struct report_options *options);
 

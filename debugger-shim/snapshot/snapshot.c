@@ -164,6 +164,14 @@ const struct record_context *rank_context(const struct rank *rank, int32_t index
                : NULL;
 }
 
+const struct stack *rank_python_exit_stack(const struct rank *rank)
+{
+    FOR_EACH (const struct thread, thread, rank->threads)
+        if (stack_python_has_exited(thread->stack))
+            return thread->stack;
+    return NULL;
+}
+
 bool rank_has_thread_in_io(const struct rank *rank)
 {
     FOR_EACH (const struct thread, thread, rank->threads)

@@ -124,5 +124,8 @@ static inline bool rank_is_core(const struct rank *rank)
 /* These return NULL for a thread that never called MPI, and for an index that is out of range. */
 const struct record_thread *rank_thread_record(const struct rank *rank, pid_t tid);
 
+/* Returns the stack of the thread for which stack_python_has_exited() holds, or NULL. */
+const struct stack *rank_python_exit_stack(const struct rank *rank);
+
 bool rank_has_thread_in_io(const struct rank *rank);
 const struct record_context *rank_context(const struct rank *rank, int32_t index);

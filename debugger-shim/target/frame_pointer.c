@@ -20,12 +20,6 @@ static int32_t operand(const uint8_t *at)
     return value;
 }
 
-static uint64_t pointer_at(struct process *process, uint64_t address)
-{
-    uint64_t pointer;
-    return process_read(process, address, &pointer, sizeof pointer) ? pointer : 0;
-}
-
 /* Code comes from the binary's file, which costs no system call. */
 static bool read_code(struct process *process, uint64_t address, uint8_t *ret, size_t size)
 {
@@ -45,7 +39,7 @@ static uint64_t through_plt(struct process *process, uint64_t address)
     skip(&at, "\xf2"); /* bnd */
     if (!skip(&at, "\xff\x25")) /* jmp *OFFSET(%rip) */
         return address;
-    return pointer_at(process, address + (at - code) + sizeof(int32_t) + operand(at));
+    return process_read_word(process, address + (at - code) + sizeof(int32_t) + operand(at));
 }
 
 /* A signal handler returns to code that no call precedes: mov $SYS_rt_sigreturn,%rax; syscall. */
@@ -68,7 +62,7 @@ enum call_evidence frame_pointer_call_evidence(struct process *process, uint64_t
     if (end[-5] == 0xe8) /* call OFFSET */
         return through_plt(process, target) == function ? CALL_CERTAIN : CALL_POSSIBLE;
     if (end[-6] == 0xff && end[-5] == 0x15) /* call *OFFSET(%rip) */
-        return pointer_at(process, target) == function ? CALL_CERTAIN : CALL_POSSIBLE;
+        return process_read_word(process, target) == function ? CALL_CERTAIN : CALL_POSSIBLE;
     for (int length = 2; length <= 7; length++)
         if (end[-length] == 0xff && (end[1 - length] >> 3 & 7) == 2) /* any other indirect call */
             return CALL_POSSIBLE;

@@ -235,6 +235,12 @@ bool process_read(struct process *process, uint64_t address, void *buffer, size_
     return is_read;
 }
 
+uint64_t process_read_word(struct process *process, uint64_t address)
+{
+    uint64_t word;
+    return process_read(process, address, &word, sizeof word) ? word : 0;
+}
+
 size_t process_read_scattered(struct process *process, const struct iovec *pieces, size_t count, void *buffer)
 {
     size_t read_count = memory_read_scattered(&process->memory, pieces, count, buffer);

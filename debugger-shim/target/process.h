@@ -31,6 +31,9 @@ const struct core *process_core(const struct process *process);
 /* Reads all of the bytes, or returns false. */
 bool process_read(struct process *process, uint64_t address, void *buffer, size_t size);
 
+/* Returns 0 for memory that cannot be read. */
+uint64_t process_read_word(struct process *process, uint64_t address);
+
 /* As memory_read_scattered. */
 size_t process_read_scattered(struct process *process, const struct iovec *pieces, size_t count,
                               void *buffer);

@@ -9,12 +9,6 @@
 
 enum { CODE_BYTES = 64, WORD = sizeof(uint64_t) };
 
-static uint64_t word_at(struct process *process, uint64_t address)
-{
-    uint64_t word;
-    return process_read(process, address, &word, sizeof word) ? word : 0;
-}
-
 /* Only a stopped thread shows its %fs. But the kernel tells where any thread's list of robust mutexes is,
  * which glibc keeps in the thread's descriptor. That begins at the thread pointer, and twice holds its own
  * address. */
@@ -42,17 +36,17 @@ static uint64_t thread_pointer(struct process *process, pid_t tid)
 /* `index` is the address of a module's number and an offset in its block, as __tls_get_addr takes them. */
 static uint64_t dynamic_address(struct process *process, uint64_t pointer, uint64_t index)
 {
-    uint64_t vector = word_at(process, pointer + WORD), module = word_at(process, index);
-    if (module == 0 || module > word_at(process, vector - 2 * WORD))
+    uint64_t vector = process_read_word(process, pointer + WORD), module = process_read_word(process, index);
+    if (module == 0 || module > process_read_word(process, vector - 2 * WORD))
         return 0;
-    uint64_t block = word_at(process, vector + module * 2 * WORD);
-    return block && block != UINT64_MAX ? block + word_at(process, index + WORD) : 0;
+    uint64_t block = process_read_word(process, vector + module * 2 * WORD);
+    return block && block != UINT64_MAX ? block + process_read_word(process, index + WORD) : 0;
 }
 
 /* A descriptor's argument is a negative offset from the thread pointer, or the address of an index. */
 static uint64_t described_address(struct process *process, uint64_t pointer, uint64_t descriptor)
 {
-    int64_t argument = (int64_t)word_at(process, descriptor + WORD);
+    int64_t argument = (int64_t)process_read_word(process, descriptor + WORD);
     return argument < 0 ? pointer + argument : dynamic_address(process, pointer, argument);
 }
 
@@ -150,7 +144,8 @@ static uint64_t evaluate_with_key(struct process *process, uint64_t function, ui
             return 0;
     }
     return values[0] == ONCE_DONE && values[1] < FIRST_KEYS
-               ? word_at(process, pointer + FIRST_VALUES_OFFSET + (2 * (uint64_t)values[1] + 1) * WORD)
+               ? process_read_word(process,
+                                   pointer + FIRST_VALUES_OFFSET + (2 * (uint64_t)values[1] + 1) * WORD)
                : 0;
 }
 

@@ -65,12 +65,6 @@ bool cxx_object_read_header(struct process *process, uint64_t header, struct cxx
            cxx_object_read(process, header + llvm_size, ret);
 }
 
-static uint64_t word_at(struct process *process, uint64_t address)
-{
-    uint64_t word;
-    return process_read(process, address, &word, sizeof word) ? word : 0;
-}
-
 /* Returns "" if it cannot be read. */
 static char *text_at(struct process *process, uint64_t address, size_t max)
 {
@@ -81,7 +75,7 @@ static char *text_at(struct process *process, uint64_t address, size_t max)
 
 static char *mangled_name(struct process *process, uint64_t type)
 {
-    return text_at(process, word_at(process, type + WORD), MAX_NAME_BYTES);
+    return text_at(process, process_read_word(process, type + WORD), MAX_NAME_BYTES);
 }
 
 /* A star marks a type that is local to its file. */
@@ -102,18 +96,19 @@ static uint64_t find_message(struct process *process, uint64_t type, uint64_t ob
         return 0;
     g_autofree char *name = mangled_name(process, type);
     if (g_str_equal(name, "St13runtime_error") || g_str_equal(name, "St11logic_error"))
-        return word_at(process, object + WORD);
-    g_autofree char *kind = mangled_name(process, word_at(process, word_at(process, type) - WORD));
+        return process_read_word(process, object + WORD);
+    g_autofree char *kind =
+        mangled_name(process, process_read_word(process, process_read_word(process, type) - WORD));
     if (g_str_equal(kind, "N10__cxxabiv120__si_class_type_infoE"))
-        return find_message(process, word_at(process, type + 2 * WORD), object, bases_left);
+        return find_message(process, process_read_word(process, type + 2 * WORD), object, bases_left);
     bool has_list = g_str_equal(kind, "N10__cxxabiv121__vmi_class_type_infoE");
-    uint64_t count = has_list ? word_at(process, type + 2 * WORD) >> 32 : 0, message = 0;
+    uint64_t count = has_list ? process_read_word(process, type + 2 * WORD) >> 32 : 0, message = 0;
     for (uint64_t i = 0; i<count && * bases_left> 0 && !message; i++) {
         uint64_t base = type + (3 + 2 * i) * WORD;
-        int64_t flags = (int64_t)word_at(process, base + WORD), offset = flags >> OFFSET_SHIFT;
+        int64_t flags = (int64_t)process_read_word(process, base + WORD), offset = flags >> OFFSET_SHIFT;
         if (flags & VIRTUAL_BASE)
-            offset = (int64_t)word_at(process, word_at(process, object) + offset);
-        message = find_message(process, word_at(process, base), object + offset, bases_left);
+            offset = (int64_t)process_read_word(process, process_read_word(process, object) + offset);
+        message = find_message(process, process_read_word(process, base), object + offset, bases_left);
     }
     return message;
 }
@@ -123,7 +118,7 @@ const char *cxx_object_message(struct process *process, const struct cxx_excepti
     g_autofree char *name = mangled_name(process, exception->type);
     bool is_string = g_str_equal(name, "PKc") || g_str_has_prefix(name, "NSt7__cxx1112basic_stringIc");
     uint64_t address = is_string
-                           ? word_at(process, exception->object)
+                           ? process_read_word(process, exception->object)
                            : find_message(process, exception->type, exception->object, &(int){ MAX_BASES });
     g_autofree char *text = text_at(process, address, MAX_MESSAGE_BYTES);
     return *text ? g_intern_string(text) : NULL;

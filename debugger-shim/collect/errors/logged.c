@@ -11,14 +11,6 @@ struct clue {
     const struct stack *stack; /* NULL until a rank needs it */
 };
 
-static const struct stack *exited_stack(const struct rank *rank)
-{
-    FOR_EACH (const struct thread, thread, rank->threads)
-        if (stack_python_has_exited(thread->stack))
-            return thread->stack;
-    return NULL;
-}
-
 static struct rank_error *uncaught_exception(const struct rank *rank)
 {
     FOR_EACH (struct rank_error, error, rank->errors)
@@ -35,7 +27,7 @@ static bool is_gone(const struct rank *rank)
 
 static bool wants_log(const struct rank *rank)
 {
-    return (exited_stack(rank) || is_gone(rank)) && !uncaught_exception(rank);
+    return (rank_python_exit_stack(rank) || is_gone(rank)) && !uncaught_exception(rank);
 }
 
 static bool runs_python(const struct rank *rank)
@@ -44,7 +36,7 @@ static bool runs_python(const struct rank *rank)
         for (size_t i = 0; thread->stack && i < thread->stack->depth; i++)
             if (thread->stack->frames[i]->is_python)
                 return true;
-    return exited_stack(rank);
+    return rank_python_exit_stack(rank);
 }
 
 /* Without a thread's work, a rank waits for it outside MPI, or comes to the end of its script too early. */
@@ -52,8 +44,8 @@ static bool may_miss_thread(const struct rank *rank)
 {
     if (rank->errors || !runs_python(rank))
         return false;
-    if (exited_stack(rank))
-        return !stack_python_called_exit(exited_stack(rank));
+    if (rank_python_exit_stack(rank))
+        return !stack_python_called_exit(rank_python_exit_stack(rank));
     const struct thread *main = &g_array_index(rank->threads, struct thread, 0);
     if (stack_is_in_mpi(main->stack))
         return false;
@@ -76,7 +68,7 @@ bool logged_errors_are_wanted(const struct snapshot *snapshot)
 /* The recorder would have seen the exception, and sys.exit ends Python without one. */
 static bool may_have_had_uncaught(const struct rank *rank)
 {
-    const struct stack *stack = exited_stack(rank);
+    const struct stack *stack = rank_python_exit_stack(rank);
     return rank->presence != RANK_PRESENT || uncaught_exception(rank) ||
            (stack && !stack_python_called_exit(stack) && !rank_has_flag(rank, PROCESS_WATCHES_PYTHON));
 }
@@ -202,8 +194,9 @@ static void share_out(struct snapshot *snapshot, GArray *clues, const struct log
     if (!latest)
         return;
     FOR_EACH (const struct rank, rank, snapshot->ranks)
-        rank_count += (rank->presence != RANK_PRESENT || exited_stack(rank) || uncaught_exception(rank)) &&
-                      may_have_printed(rank, latest);
+        rank_count +=
+            (rank->presence != RANK_PRESENT || rank_python_exit_stack(rank) || uncaught_exception(rank)) &&
+            may_have_printed(rank, latest);
     bool is_tied = all_alike && traceback_count == rank_count;
     FOR_EACH (struct rank, rank, snapshot->ranks)
         if (wants_log(rank) && may_have_printed(rank, latest))

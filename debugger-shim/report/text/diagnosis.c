@@ -25,17 +25,6 @@ const char *diagnosis_summary(struct formatter *fmt, const struct diagnosis *dia
                       fmt_take(fmt, format_duration(diagnosis->state->snapshot->observed_ns)));
 }
 
-static json_t *path_json(const struct call_path *path)
-{
-    json_t *array = json_array();
-    for (size_t i = 0; path && i < path->depth; i++) {
-        json_t *frame = json_object();
-        json_put_location(frame, path->frames[i]);
-        json_array_append_new(array, frame);
-    }
-    return array;
-}
-
 static json_t *evidence_json(struct formatter *fmt, const struct finding *finding)
 {
     json_t *array = json_array();
@@ -47,7 +36,8 @@ static json_t *evidence_json(struct formatter *fmt, const struct finding *findin
         if (row->kind == EVIDENCE_UNRECEIVED)
             json_object_set_new(object, "receiver", json_integer(row->receiver));
         json_put_location(object, row->location);
-        json_object_set_new(object, "path", path_json(row->path));
+        json_object_set_new(object, "path",
+                            row->path ? json_locations(row->path->frames, row->path->depth) : json_array());
         json_array_append_new(array, object);
     }
     return array;

@@ -4,7 +4,7 @@ import math
 import re
 
 import snapshots
-from harness import MPICH, mpiwhy, mpiwhy_json, wait_until
+from harness import MPICH, SOURCE, mpiwhy, mpiwhy_json, wait_until
 from variable_jobs import build_values, hang, shown
 
 RANKS = 6
@@ -25,7 +25,7 @@ def test_a_fortran_job_shows_module_variables(start, tmp_path):
 
 
 def test_a_running_job_shows_its_nan(build, start):
-    job = start([*MPICH.launcher(3), build(MPICH, "variables/step_retried_for_ever.c")])
+    job = start([*MPICH.launcher(3), build(MPICH, SOURCE / "tests/explain/step_retried_for_ever.c")])
     report = wait_until(lambda: (done := mpiwhy(job.pid)).returncode == 0 and "nan" in done.stdout and done.stdout,
                         "a running job with a NaN")
     assert report.startswith("running") and "error = nan on rank 1" in report
