@@ -10,7 +10,7 @@
 #include <stdio.h>
 
 /* Increment this when a field of the recorder changes its meaning. */
-enum { RECORD_VERSION = 4 };
+enum { RECORD_VERSION = 5 };
 
 enum record_table {
     RECORD_PROCESS,
@@ -262,6 +262,7 @@ struct record_past_call {
     uint64_t repeats;
     const char *call;
     uint64_t site;
+    uint64_t step; /* the number of a collective, or of the first of its repeats; else 0 */
 };
 
 /* A span is the time that a thread spends in one call, or computing between that call and the next. */

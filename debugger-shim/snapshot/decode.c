@@ -131,6 +131,8 @@ static bool decode_rank(struct decoder *decoder, const json_t *object)
     int index = snapshot_size(decoder->snapshot);
     if (index == decoder->scope.ranks)
         return refuse(decoder, "there are more than the %d ranks announced", index);
+    if (!decode_histories(&decoder->scope, json_object_get(object, "new_histories"), decoder->snapshot))
+        return refuse(decoder, "a history lacks its calls, or refers to no \"stack\"");
     g_array_set_size(decoder->snapshot->ranks, index + 1);
     struct rank *rank = snapshot_rank(decoder->snapshot, index);
     if (!decode_row(decoder, &rank_schema, object, index > 0 ? rank - 1 : NULL, rank))
@@ -180,9 +182,12 @@ struct snapshot *snapshot_decode(GIOChannel *channel, GError **error)
 {
     SCOPED(json_stream) *stream = json_stream_new(channel);
     SCOPED(snapshot) *snapshot = snapshot_new(0);
-    g_autoptr(GPtrArray) stacks = g_ptr_array_new();
+    g_autoptr(GPtrArray) stacks = g_ptr_array_new(), histories = g_ptr_array_new();
     g_ptr_array_add(stacks, NULL);
-    struct decoder decoder = { stream, snapshot, { .snapshot = snapshot, .stacks = stacks }, error };
+    g_ptr_array_add(histories, NULL);
+    struct decoder decoder = {
+        stream, snapshot, { .snapshot = snapshot, .stacks = stacks, .histories = histories }, error
+    };
     return decode_header(&decoder) && decode_body(&decoder) && check_groups(&decoder)
                ? g_steal_pointer(&snapshot)
                : NULL;

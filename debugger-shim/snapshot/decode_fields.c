@@ -1,5 +1,7 @@
 #include "snapshot/decode_fields.h"
 
+#include "snapshot/history.h"
+
 #include <string.h>
 
 bool decode_count_rows(struct field_scope *scope, size_t count)
@@ -83,10 +85,18 @@ static bool decode_chars(const struct schema_field *field, const json_t *json, c
     return true;
 }
 
+static bool decode_reference(const GPtrArray *known, const json_t *json, void *ret)
+{
+    int64_t index;
+    if (!decode_integer(json, 0, known->len - 1, &index))
+        return false;
+    *(void **)ret = known->pdata[index];
+    return true;
+}
+
 static bool decode_value(const struct field_scope *scope, const struct schema_field *field,
                          const json_t *json, void *ret)
 {
-    int64_t index;
     switch (field->kind) {
     case FIELD_BOOL:
         *(bool *)ret = json_is_true(json);
@@ -118,13 +128,42 @@ static bool decode_value(const struct field_scope *scope, const struct schema_fi
     case FIELD_SITE:
         return decode_integer(json, 0, scope->snapshot->locations->len - 1, ret);
     case FIELD_STACK:
-        if (!decode_integer(json, 0, scope->stacks->len - 1, &index))
-            return false;
-        *(const struct stack **)ret = scope->stacks->pdata[index];
-        return true;
+        return decode_reference(scope->stacks, json, ret);
+    case FIELD_HISTORY:
+        return decode_reference(scope->histories, json, ret);
     default:
         return decode_chars(field, json, ret);
     }
+}
+
+static bool decode_segment(struct field_scope *scope, const json_t *object, struct history_builder *builder)
+{
+    static const struct schema_field count = { .kind = FIELD_COUNT };
+    const json_t *numbers = json_object_get(object, "pattern");
+    size_t period = json_array_size(numbers);
+    uint64_t calls;
+    bool ok = json_is_array(numbers) && decode_count_rows(scope, period + 1) &&
+              decode_value(scope, &count, json_object_get(object, "calls"), &calls);
+    g_autofree const struct stack **pattern = g_new(const struct stack *, period);
+    for (size_t i = 0; ok && i < period; i++)
+        ok = decode_reference(scope->stacks, json_array_get(numbers, i), &pattern[i]);
+    return ok && history_builder_add(builder, pattern, period, calls);
+}
+
+bool decode_histories(struct field_scope *scope, const json_t *list, struct snapshot *snapshot)
+{
+    if (!json_is_array(list))
+        return !list;
+    SCOPED(history_builder) *builder = history_builder_new();
+    bool ok = true;
+    for (size_t i = 0; ok && i < json_array_size(list); i++) {
+        const json_t *segments = json_array_get(list, i);
+        ok = json_is_array(segments);
+        for (size_t j = 0; ok && j < json_array_size(segments); j++)
+            ok = decode_segment(scope, json_array_get(segments, j), builder);
+        g_ptr_array_add(scope->histories, (void *)history_builder_finish(builder, snapshot));
+    }
+    return ok;
 }
 
 /* A row may share a list with its base if nothing modifies that list later, but `mpiwhy queues` adds to the

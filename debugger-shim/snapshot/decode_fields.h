@@ -9,7 +9,7 @@
 struct field_scope {
     const struct snapshot *snapshot;
     int ranks;
-    GPtrArray *stacks; /* the first is NULL */
+    GPtrArray *stacks, *histories; /* the first of each is NULL */
     size_t rows, max_rows; /* rows read so far, and how many are allowed so far */
     const char *bad_key; /* after a failure */
 };
@@ -18,6 +18,9 @@ struct field_scope {
  * left partly filled on failure. */
 bool decode_fields(struct field_scope *scope, const struct schema *schema, const json_t *object,
                    const void *base, void *row);
+
+/* Adds the histories of a list, which may be NULL, to those that values may refer to. */
+bool decode_histories(struct field_scope *scope, const json_t *list, struct snapshot *snapshot);
 
 /* Counts `count` more rows, and returns whether the total is within the limit. */
 bool decode_count_rows(struct field_scope *scope, size_t count);

@@ -1,5 +1,6 @@
 #include "snapshot/encode.h"
 
+#include "snapshot/history.h"
 #include "snapshot/schema.h"
 
 #include <inttypes.h>
@@ -8,8 +9,8 @@
 
 struct encoder {
     FILE *out;
-    GHashTable *numbers; /* of locations and stacks, by their addresses */
-    size_t stack_count;
+    GHashTable *numbers; /* of locations, stacks and histories, by their addresses */
+    size_t stack_count, history_count;
     size_t rows; /* of the current rank */
     bool repeats_lists;
 };
@@ -77,6 +78,7 @@ static json_t *encode_value(const struct encoder *encoder, const struct schema_f
         return data ? encode_bytes(g_bytes_get_data(data, NULL), g_bytes_get_size(data)) : json_null();
     }
     case FIELD_STACK:
+    case FIELD_HISTORY:
         return encode_number_of(encoder, *(const void *const *)value);
     default:
         return json_string(field_name_of(field, *(const int32_t *)value))
@@ -157,6 +159,41 @@ static void write_stack_once(struct encoder *encoder, const struct stack *stack)
                  json_pack("{sbso}", "whole", stack->is_complete, "frames", frames));
 }
 
+/* Also writes the stacks that it refers to. */
+static json_t *encode_history(struct encoder *encoder, const struct history *history)
+{
+    static const struct schema_field count = { .kind = FIELD_COUNT };
+    json_t *segments = json_array();
+    for (const struct history_segment *segment = history->segments;
+         segment < history->segments + history->len; segment++) {
+        json_t *pattern = json_array();
+        for (size_t i = 0; i < segment->period; i++) {
+            write_stack_once(encoder, segment->pattern[i]);
+            json_array_append_new(pattern, encode_number_of(encoder, segment->pattern[i]));
+        }
+        json_array_append_new(
+            segments,
+            json_pack("{soso}", "calls", encode_value(encoder, &count, &segment->calls), "pattern", pattern));
+    }
+    return segments;
+}
+
+/* Numbers and encodes the histories that no earlier rank has. Returns NULL if there are none. They are a key
+ * of the rank, because an older reader would refuse a new kind of object. */
+static json_t *encode_new_histories(struct encoder *encoder, const struct rank *rank)
+{
+    json_t *histories = NULL;
+    FOR_EACH (const struct context_history, row, rank->queues.histories) {
+        if (g_hash_table_contains(encoder->numbers, row->history))
+            continue;
+        g_hash_table_insert(encoder->numbers, (void *)row->history,
+                            GSIZE_TO_POINTER(++encoder->history_count));
+        histories = histories ?: json_array();
+        json_array_append_new(histories, encode_history(encoder, row->history));
+    }
+    return histories;
+}
+
 /* The reader limits the rows for each byte of the file. If leaving out unchanged lists would give a rank less
  * than one byte for each row, they are written out. */
 static json_t *encode_rank(struct encoder *encoder, const struct rank *rank, const struct rank *base)
@@ -190,7 +227,11 @@ void snapshot_encode(const struct snapshot *snapshot, FILE *out)
     }
     for (int i = 0; i < snapshot_size(snapshot); i++) {
         const struct rank *rank = snapshot_rank(snapshot, i);
-        write_object(&encoder, "rank", i, encode_rank(&encoder, rank, i > 0 ? rank - 1 : NULL));
+        json_t *histories = encode_new_histories(&encoder, rank);
+        json_t *object = encode_rank(&encoder, rank, i > 0 ? rank - 1 : NULL);
+        if (histories)
+            json_object_set_new(object, "new_histories", histories);
+        write_object(&encoder, "rank", i, object);
     }
     write_object(&encoder, "end", snapshot_size(snapshot), json_object());
 }

@@ -6,6 +6,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/snapshot/encode.c debugger-shim/snapshot/encode.h \
 	debugger-shim/snapshot/decode_fields.c debugger-shim/snapshot/decode_fields.h \
 	debugger-shim/snapshot/file.c debugger-shim/snapshot/file.h \
+	debugger-shim/snapshot/history.c debugger-shim/snapshot/history.h \
 	debugger-shim/snapshot/intercomm_records.c debugger-shim/snapshot/intercomm_records.h \
 	debugger-shim/snapshot/intercomm_pairing.c debugger-shim/snapshot/intercomm_pairing.h \
 	debugger-shim/snapshot/json_stream.c debugger-shim/snapshot/json_stream.h \

@@ -43,5 +43,6 @@ void rank_queues_clear(struct rank_queues *queues)
     g_clear_pointer(&queues->comms, g_array_unref);
     for (int table = 0; table < RECORD_TABLE_COUNT; table++)
         g_clear_pointer(&queues->record[table], recorder_table_unref);
+    g_clear_pointer(&queues->histories, recorder_table_unref);
     queues->record_unread_reason = NULL;
 }

@@ -42,6 +42,7 @@ struct rank_queues {
     struct queue of[QUEUE_CLASSES]; /* by mqs_op_class; MPI's internal traffic is included */
     GArray *comms; /* of struct queue_comm; NULL when unknown */
     struct recorder_table *record[RECORD_TABLE_COUNT]; /* rows of mqd/record.h; all NULL without a record */
+    struct recorder_table *histories; /* see snapshot/history.h; may be NULL */
     const char *record_unread_reason; /* why a recorder that is present could not be read */
 };
 

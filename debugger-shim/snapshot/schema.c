@@ -1,5 +1,7 @@
 #include "snapshot/schema.h"
 
+#include "snapshot/history.h"
+
 /* Describes a member of the struct that ROW names at the point of use. */
 #define FIELD(name, member, type, ...) \
     { \
@@ -351,8 +353,15 @@ static const struct schema past_call_schema = SCHEMA(NULL,
     FIELD("peer", peer, RANK, .names = wildcards, .is_peer = true),
     FIELD("tag", tag, SIGNED, .names = wildcards),
     FIELD("repeats", repeats, COUNT),
+    FIELD("step", step, COUNT),
     FIELD("call", call, TEXT),
     FIELD("site", site, SITE));
+#undef ROW
+
+#define ROW struct context_history
+static const struct schema context_history_schema = SCHEMA(NULL,
+    FIELD("context", context, INT),
+    FIELD("history", history, HISTORY));
 #undef ROW
 
 static const struct value_name span_flags[] = {
@@ -479,6 +488,7 @@ const struct schema rank_schema = SCHEMA(ranks_new,
     FIELD("contexts", queues.record[RECORD_CONTEXTS], ROWS, .schema = &context_schema),
     FIELD("runs", queues.record[RECORD_RUNS], ROWS, .schema = &run_schema),
     FIELD("steps", queues.record[RECORD_STEPS], ROWS, .schema = &step_schema, .is_shared = true),
+    FIELD("histories", queues.histories, ROWS, .schema = &context_history_schema, .is_shared = true),
     FIELD("channels", queues.record[RECORD_CHANNELS], ROWS, .schema = &channel_schema),
     FIELD("last_sends", queues.record[RECORD_SENDS], ROWS, .schema = &send_schema),
     FIELD("operations", queues.record[RECORD_OPERATIONS], ROWS, .schema = &operation_schema),

@@ -39,6 +39,7 @@ enum field_kind {
     FIELD_DATA, /* GBytes, or NULL */
     FIELD_SITE, /* uint64_t: an index into the snapshot's locations */
     FIELD_STACK, /* a pointer to an interned struct stack, or NULL */
+    FIELD_HISTORY, /* a pointer to an interned struct history, or NULL */
     FIELD_ROWS, /* a list of `schema`, or NULL */
 };
 

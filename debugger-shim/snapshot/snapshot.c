@@ -67,6 +67,7 @@ void snapshot_free(struct snapshot *snapshot)
     g_clear_pointer(&snapshot->unreachable_nodes, g_array_unref);
     g_ptr_array_unref(snapshot->locations);
     g_hash_table_unref(snapshot->stacks);
+    g_clear_pointer(&snapshot->histories, g_hash_table_unref);
     g_clear_pointer(&snapshot->location_indexes, g_hash_table_unref);
     g_clear_pointer(&snapshot->anomalies, g_array_unref);
     g_free(snapshot);

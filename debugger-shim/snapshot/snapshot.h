@@ -62,6 +62,7 @@ struct snapshot {
     GArray *unreachable_nodes; /* of struct node, with only the name and the reason; may be NULL */
     GPtrArray *locations; /* of struct location; the first is NULL */
     GHashTable *stacks;
+    GHashTable *histories; /* NULL until there is one */
     GHashTable *location_indexes; /* by location; NULL until snapshot_intern_location() needs it */
     uint64_t time;
     int64_t date; /* of the inspection, or of the latest core file, in seconds since 1970; 0 when unknown */

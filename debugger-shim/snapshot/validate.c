@@ -1,6 +1,7 @@
 #include "snapshot/validate.h"
 
 #include "common/hash3.h"
+#include "snapshot/history.h"
 #include "snapshot/schema.h"
 
 static bool is_valid_run(const struct record_run *run, int job_size)
@@ -105,6 +106,18 @@ static const char *validate_record(const struct rank *rank, int job_size)
     return validate_contexts(record, job_size);
 }
 
+static const char *validate_histories(const struct rank *rank)
+{
+    int32_t last = -1;
+    FOR_EACH (const struct context_history, row, rank->queues.histories) {
+        const struct record_context *context = rank_context(rank, row->context);
+        if (row->context <= last || !context || !row->history || row->history->calls != context->steps)
+            return "a history does not fit its context";
+        last = row->context;
+    }
+    return NULL;
+}
+
 const char *validate_rank(const struct rank *rank, int job_size)
 {
     /* The first world may have no rank in the table, but every other world has at least one. */
@@ -116,7 +129,7 @@ const char *validate_rank(const struct rank *rank, int job_size)
         if (!variable->name || (!variable->value && variable->kind != VARIABLE_OPTIMIZED_OUT &&
                                 variable->kind != VARIABLE_NOT_FOUND))
             return "a variable lacks its name or its value";
-    return validate_queues(rank, job_size) ?: validate_record(rank, job_size);
+    return validate_queues(rank, job_size) ?: validate_record(rank, job_size) ?: validate_histories(rank);
 }
 
 static bool is_in_range(const struct schema_field *field, void *value, void *job_size)

@@ -1,9 +1,9 @@
 /* The binary format in which an agent sends its node's ranks. Such a message is called a part.
  *
- * A part is read only by the same build, and is never stored. Numbers are varints. A string, location or
- * stack is written out where it first occurs, and is referred to by number after that. A row is a mask of the
- * fields that differ from its base, followed by the differences. The base is the same row of the previous
- * rank, or else the previous row. */
+ * A part is read only by the same build, and is never stored. Numbers are varints. A string, location,
+ * stack or history is written out where it first occurs, and is referred to by number after that. A row is a
+ * mask of the fields that differ from its base, followed by the differences. The base is the same row of the
+ * previous rank, or else the previous row. */
 #pragma once
 
 #include "common/rankset.h"

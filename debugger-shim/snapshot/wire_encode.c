@@ -1,4 +1,5 @@
 /* Writes a node's ranks in the format that wire.h describes. */
+#include "snapshot/history.h"
 #include "snapshot/schema.h"
 #include "snapshot/wire.h"
 
@@ -8,7 +9,7 @@
 struct wire_writer {
     const struct snapshot *snapshot;
     GString *out;
-    GHashTable *texts, *locations, *stacks;
+    GHashTable *texts, *locations, *stacks, *histories;
 };
 
 static void put_row(struct wire_writer *writer, const struct schema *schema, const void *row,
@@ -62,6 +63,20 @@ static void put_stack(struct wire_writer *writer, const struct stack *stack)
         put_location(writer, stack->frames[i]);
 }
 
+static void put_history(struct wire_writer *writer, const struct history *history)
+{
+    if (!put_reference(writer, writer->histories, history))
+        return;
+    put_number(writer, history->len);
+    for (const struct history_segment *segment = history->segments;
+         segment < history->segments + history->len; segment++) {
+        put_number(writer, segment->calls);
+        put_number(writer, segment->period);
+        for (size_t i = 0; i < segment->period; i++)
+            put_stack(writer, segment->pattern[i]);
+    }
+}
+
 static bool lists_equal(const struct schema *schema, struct row_list a, struct row_list b)
 {
     return b.exists && a.len == b.len && (a.len == 0 || memcmp(a.data, b.data, a.len * schema->size) == 0);
@@ -100,6 +115,9 @@ static void put_field(struct wire_writer *writer, const struct schema_field *fie
     case FIELD_STACK:
         put_stack(writer, *(const struct stack *const *)value);
         break;
+    case FIELD_HISTORY:
+        put_history(writer, *(const struct history *const *)value);
+        break;
     case FIELD_ROWS:
         put_list(writer, field, field_list(field, row), field_list(field, base));
         break;
@@ -129,8 +147,8 @@ static void put_row(struct wire_writer *writer, const struct schema *schema, con
 GBytes *wire_encode(const struct snapshot *snapshot, const rankset *ranks, int size)
 {
     g_autoptr(GHashTable) texts = g_hash_table_new(NULL, NULL), locations = g_hash_table_new(NULL, NULL),
-                          stacks = g_hash_table_new(NULL, NULL);
-    struct wire_writer writer = { snapshot, g_string_new(NULL), texts, locations, stacks };
+                          stacks = g_hash_table_new(NULL, NULL), histories = g_hash_table_new(NULL, NULL);
+    struct wire_writer writer = { snapshot, g_string_new(NULL), texts, locations, stacks, histories };
     put_number(&writer, schema_fingerprint());
     put_number(&writer, size);
     put_number(&writer, rankset_size(ranks));

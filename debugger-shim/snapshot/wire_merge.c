@@ -1,5 +1,6 @@
 /* Reads a node's ranks, in the format that wire.h describes, into the job's snapshot. */
 #include "common/error.h"
+#include "snapshot/history.h"
 #include "snapshot/schema.h"
 #include "snapshot/validate.h"
 #include "snapshot/wire.h"
@@ -11,7 +12,7 @@ struct wire_reader {
     const uint8_t *next, *end;
     const char *problem;
     struct snapshot *snapshot;
-    GPtrArray *texts, *sites, *stacks; /* by their numbers in the part */
+    GPtrArray *texts, *sites, *stacks, *histories; /* by their numbers in the part */
     size_t rows;
 };
 
@@ -60,7 +61,7 @@ static void *get_reference(struct wire_reader *reader, GPtrArray *known,
         g_ptr_array_add(known, read_new(reader));
     if (number < known->len)
         return known->pdata[number];
-    refuse(reader, "it refers to a string, location or stack that it does not contain");
+    refuse(reader, "it refers to a string, location, stack or history that it does not contain");
     return NULL;
 }
 
@@ -100,6 +101,21 @@ static void *read_new_stack(struct wire_reader *reader)
                                                       (const struct location *const *)frames->pdata, depth,
                                                       is_complete)
                       : NULL;
+}
+
+static void *read_new_history(struct wire_reader *reader)
+{
+    SCOPED(history_builder) *builder = history_builder_new();
+    for (size_t left = check_count(reader, get_number(reader), SNAPSHOT_MAX_ROWS); left > 0; left--) {
+        uint64_t calls = get_number(reader);
+        size_t period = check_count(reader, get_number(reader), SNAPSHOT_MAX_ROWS);
+        g_autofree const struct stack **pattern = g_new(const struct stack *, period);
+        for (size_t i = 0; i < period; i++)
+            pattern[i] = get_reference(reader, reader->stacks, read_new_stack);
+        if (!history_builder_add(builder, pattern, period, calls))
+            refuse(reader, "a number is out of range");
+    }
+    return (void *)history_builder_finish(builder, reader->snapshot);
 }
 
 static void get_list(struct wire_reader *reader, const struct schema_field *field, const void *base_row,
@@ -157,6 +173,9 @@ static void get_field(struct wire_reader *reader, const struct schema_field *fie
         break;
     case FIELD_STACK:
         *(const struct stack **)value = get_reference(reader, reader->stacks, read_new_stack);
+        break;
+    case FIELD_HISTORY:
+        *(const struct history **)value = get_reference(reader, reader->histories, read_new_history);
         break;
     case FIELD_ROWS:
         get_list(reader, field, base, value);
@@ -216,10 +235,11 @@ static GPtrArray *references_new(void)
 
 bool wire_merge(struct snapshot *into, GBytes *part, GError **error)
 {
-    g_autoptr(GPtrArray) texts = references_new(), sites = references_new(), stacks = references_new();
+    g_autoptr(GPtrArray) texts = references_new(), sites = references_new(), stacks = references_new(),
+                         histories = references_new();
     const uint8_t *bytes = g_bytes_get_data(part, NULL) ?: "";
     struct wire_reader reader = {
-        bytes, bytes + g_bytes_get_size(part), NULL, into, texts, sites, stacks, 0
+        bytes, bytes + g_bytes_get_size(part), NULL, into, texts, sites, stacks, histories, 0
     };
     if (get_number(&reader) != schema_fingerprint())
         refuse(&reader, "it comes from another version of mpiwhy");

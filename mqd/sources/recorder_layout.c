@@ -57,7 +57,7 @@ static const struct {
 #undef OURS
 #define OURS struct record_past_call
     [RECORD_PAST_CALLS] = { "mpiwhy_past_call_row", { FIELD(context), FIELD(kind), FIELD(peer), FIELD(tag),
-        FIELD(repeats), FIELD(call), FIELD(site) } },
+        FIELD(repeats), FIELD(call), FIELD(site), FIELD(step) } },
 #undef OURS
 #define OURS struct remote_state
     [RECORDER_TYPE_STATE] = { "mpiwhy_state_t", { FIELD(version), FIELD(updating), FIELD(send_slots),
