@@ -12,6 +12,7 @@ libmpiwhy_a_SOURCES += \
 	common/rank_id.h \
 	common/procfs.c common/procfs.h \
 	common/rankset.c common/rankset.h \
+	common/socket_table.c common/socket_table.h \
 	common/subprocess.c common/subprocess.h \
 	common/timed_file.c common/timed_file.h \
 	common/printable.c common/printable.h

@@ -1,64 +1,29 @@
 #include "mpir/launchers/tcp_connections.h"
 
 #include "common/foreach.h"
-#include "common/procfs.h"
+#include "common/socket_table.h"
 
 #include <arpa/inet.h>
 #include <ifaddrs.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
-#include <stdlib.h>
-
-struct tcp_socket {
-    struct in_addr local, remote;
-    int port;
-    int state;
-};
-
-static GHashTable *open_objects_of(struct proc *proc)
-{
-    GHashTable *objects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GArray) fds = procfs_fds(proc->live_tid);
-    FOR_EACH (const int, fd, fds) {
-        char *object = proc_descriptor(proc, *fd);
-        if (object)
-            g_hash_table_add(objects, object);
-    }
-    return objects;
-}
-
-static unsigned long hex_group(const GMatchInfo *match, int group)
-{
-    g_autofree char *digits = g_match_info_fetch(match, group);
-    return strtoul(digits, NULL, 16);
-}
 
 static GArray *sockets_of(struct proc *proc)
 {
-    GArray *sockets = g_array_new(FALSE, FALSE, sizeof(struct tcp_socket));
-    g_autoptr(GHashTable) open_objects = open_objects_of(proc);
-    g_autofree char *table = proc_read(proc, "net/tcp");
-    g_autoptr(GRegex) row = g_regex_new("^ *\\d+: (\\w+):(\\w+) (\\w+):\\w+ (\\w+)(?: +\\S+){5} +(\\d+)",
-                                        G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(row, table ?: "", 0, &match); g_match_info_matches(match);
-         g_match_info_next(match, NULL)) {
-        g_autofree char *object = g_match_info_expand_references(match, "socket:[\\5]", NULL);
-        struct tcp_socket found = { .local = { hex_group(match, 1) },
-                                    .port = (int)hex_group(match, 2),
-                                    .remote = { hex_group(match, 3) },
-                                    .state = (int)hex_group(match, 4) };
-        if (g_hash_table_contains(open_objects, object))
-            g_array_append_val(sockets, found);
-    }
-    return sockets;
+    g_autoptr(GHashTable) table = socket_table_read(proc->live_tid);
+    return socket_table_of_process(table, proc->live_tid);
+}
+
+static struct in_addr ipv4_of(struct socket_address address)
+{
+    return (struct in_addr){ address.host.s6_addr32[3] };
 }
 
 bool proc_listens_on(struct proc *proc, int port)
 {
     g_autoptr(GArray) sockets = sockets_of(proc);
     FOR_EACH (const struct tcp_socket, socket, sockets)
-        if (socket->state == TCP_LISTEN && socket->port == port)
+        if (socket->state == TCP_LISTEN && socket->local.port == port)
             return true;
     return false;
 }
@@ -93,14 +58,16 @@ GArray *proc_tcp_peers(struct proc *proc)
     g_autoptr(GHashTable) ports = g_hash_table_new(NULL, NULL), seen = local_addresses();
     FOR_EACH (const struct tcp_socket, socket, sockets)
         if (socket->state == TCP_LISTEN)
-            g_hash_table_add(ports, GINT_TO_POINTER(socket->port));
+            g_hash_table_add(ports, GINT_TO_POINTER(socket->local.port));
     FOR_EACH (const struct tcp_socket, socket, sockets) {
-        if (socket->state == TCP_LISTEN || !g_hash_table_contains(ports, GINT_TO_POINTER(socket->port)) ||
-            is_loopback(socket->remote) || !g_hash_table_add(seen, address_key(socket->remote)))
+        struct in_addr local = ipv4_of(socket->local), remote = ipv4_of(socket->remote);
+        if (socket->state == TCP_LISTEN || !IN6_IS_ADDR_V4MAPPED(&socket->remote.host) ||
+            !g_hash_table_contains(ports, GINT_TO_POINTER(socket->local.port)) || is_loopback(remote) ||
+            !g_hash_table_add(seen, address_key(remote)))
             continue;
-        struct tcp_peer peer = { .port = socket->port };
-        inet_ntop(AF_INET, &socket->remote, peer.address, sizeof peer.address);
-        inet_ntop(AF_INET, &socket->local, peer.local_address, sizeof peer.local_address);
+        struct tcp_peer peer = { .port = socket->local.port };
+        inet_ntop(AF_INET, &remote, peer.address, sizeof peer.address);
+        inet_ntop(AF_INET, &local, peer.local_address, sizeof peer.local_address);
         g_array_append_val(peers, peer);
     }
     return peers;
