@@ -11,6 +11,8 @@ libmpiwhy_a_SOURCES += \
 	common/node.h \
 	common/rank_id.h \
 	common/procfs.c common/procfs.h \
+	common/python_layout.c common/python_layout.h \
+	common/python_lines.c common/python_lines.h \
 	common/rankset.c common/rankset.h \
 	common/socket_table.c common/socket_table.h \
 	common/subprocess.c common/subprocess.h \

@@ -4,7 +4,6 @@
 #include "target/memory.h"
 
 enum { MAX_INTERPRETERS = 256, MAX_THREADS = 4096, MAX_THREAD_FRAMES = 1 << 14, MAX_FRAMES = 1 << 16 };
-enum { OWNED_BY_GENERATOR = 1, OWNED_BY_C_STACK = 3 }; /* the second, and any higher */
 
 enum { MAX_FRAME_HEADER_BYTES = 112, RECENT_CODES = 61 };
 

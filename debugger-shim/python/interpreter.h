@@ -1,7 +1,7 @@
 /* Finds the CPython in a process, and checks that we know its layout. */
 #pragma once
 
-#include "python/layout.h"
+#include "common/python_layout.h"
 #include "target/process.h"
 
 struct python {

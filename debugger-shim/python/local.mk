@@ -5,7 +5,6 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/python/exceptions.c debugger-shim/python/exceptions.h \
 	debugger-shim/python/frames.c debugger-shim/python/frames.h \
 	debugger-shim/python/interpreter.c debugger-shim/python/interpreter.h \
-	debugger-shim/python/layout.c debugger-shim/python/layout.h \
 	debugger-shim/python/locations.c debugger-shim/python/locations.h \
 	debugger-shim/python/methods.c debugger-shim/python/methods.h \
 	debugger-shim/python/native_stack.c debugger-shim/python/native_stack.h \

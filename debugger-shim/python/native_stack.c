@@ -69,9 +69,9 @@ const struct python_thread *native_stack_find_thread(const struct python *python
     return found;
 }
 
-/* Returns the indexes of the frames of the evaluation loop. The compiler moves its rare paths into a part of
- * their own, which has no name in a stripped interpreter. */
-static GArray *find_evaluations(const struct python *python, const struct native_stack *stack)
+/* The compiler moves the loop's rare paths into a part of their own, which has no name in a stripped
+ * interpreter. */
+GArray *native_stack_find_evaluations(const struct python *python, const struct native_stack *stack)
 {
     const struct module *module = python->module;
     uint64_t loop = python_symbol(python, "_PyEval_EvalFrameDefault") - module->bias;
@@ -90,7 +90,7 @@ static GArray *find_evaluations(const struct python *python, const struct native
  * known, because the innermost may be just starting or ending. */
 static void locate_by_count(const struct python *python, const struct native_stack *stack, GArray *frames)
 {
-    g_autoptr(GArray) indexes = find_evaluations(python, stack);
+    g_autoptr(GArray) indexes = native_stack_find_evaluations(python, stack);
     for (size_t i = 0; i < frames->len; i++) {
         size_t nth = stack->is_complete ? i + indexes->len - frames->len : i;
         g_array_index(frames, struct python_frame, i).native =

@@ -19,6 +19,9 @@ static inline const struct unwound_frame *native_frame(const struct native_stack
 const struct python_thread *native_stack_find_thread(const struct python *python,
                                                      const struct native_stack *stack, const GArray *threads);
 
+/* Returns the indexes of the frames of the evaluation loop, as size_t. */
+GArray *native_stack_find_evaluations(const struct python *python, const struct native_stack *stack);
+
 /* Sets each frame's `native`. That is the stack's depth for a frame whose native frame is not in it. */
 void native_stack_locate(const struct python *python, const struct native_stack *stack, GArray *frames);
 

@@ -1,7 +1,6 @@
 #include "python/object.h"
 
 enum { MAX_C_STRING_BYTES = 256, MAX_NAME_LENGTH = 4096, PAGE_BYTES = 4096 };
-enum { STR_STATE = 32, STR_KIND_SHIFT = 2, STR_IS_COMPACT = 1 << 5, STR_IS_ASCII = 1 << 6 };
 
 struct type_info {
     bool is_type;

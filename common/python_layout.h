@@ -1,4 +1,5 @@
-/* Where each version of CPython keeps the fields that we read, on x86-64. The offsets are in bytes. */
+/* Where each version of CPython keeps the fields that we read, on x86-64. The offsets are in bytes.
+ * The recorder shares this module, so it uses only libc. */
 #pragma once
 
 #include <stdint.h>
@@ -22,7 +23,11 @@ enum {
     PY_TYPE_MRO = 344,
     PY_THREAD_NEXT = 8,
     PY_THREAD_INTERPRETER = 16,
+    PY_INSTRUCTION_BYTES = 2,
 };
+
+enum { STR_STATE = 32, STR_KIND_SHIFT = 2, STR_IS_COMPACT = 1 << 5, STR_IS_ASCII = 1 << 6 };
+enum { OWNED_BY_GENERATOR = 1, OWNED_BY_C_STACK = 3 }; /* a frame's owner is the second, or any higher */
 
 /* A field that a version lacks, or that we do not need in it, is 0. */
 struct python_layout {

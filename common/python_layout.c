@@ -1,6 +1,6 @@
-#include "python/layout.h"
+#include "common/python_layout.h"
 
-#include <glib.h>
+#include <stddef.h>
 
 // clang-format off
 static const struct python_layout layouts[] = {
@@ -67,7 +67,7 @@ static const struct python_layout layouts[] = {
 
 const struct python_layout *python_layout_of(int major, int minor)
 {
-    for (size_t i = 0; major == 3 && i < G_N_ELEMENTS(layouts); i++)
+    for (size_t i = 0; major == 3 && i < sizeof layouts / sizeof *layouts; i++)
         if (layouts[i].minor == minor)
             return &layouts[i];
     return NULL;
