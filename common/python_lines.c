@@ -2,6 +2,8 @@
 
 #include "common/python_layout.h"
 
+#include <stdbool.h>
+
 /* In 3.9, each pair of bytes gives the distance to the start of the next line, and the change of line. */
 static int64_t line_in_3_9(const uint8_t *at, const uint8_t *end, int64_t line, int64_t offset)
 {
