@@ -44,6 +44,7 @@ const struct schema location_schema = SCHEMA(NULL,
     FIELD("module", module, TEXT),
     FIELD("offset", offset, HASH),
     FIELD("built", module_mtime_ns, COUNT),
+    FIELD("digest", source_digest, HASH),
     FIELD("python", is_python, BOOL),
     FIELD("owner", owner, ENUM, .names = owners));
 #undef ROW

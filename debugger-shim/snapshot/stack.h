@@ -12,6 +12,7 @@ struct location {
     bool is_python; /* a frame of Python code or, without a `file`, a compiled function by its Python name */
     uint64_t offset; /* in the module */
     uint64_t module_mtime_ns; /* in ns since 1970; 0 when unknown, or when `file` is NULL */
+    uint64_t source_digest; /* of the text of a Python file; 0 when unknown */
 };
 
 struct stack {
