@@ -51,6 +51,7 @@ libmpiwhy_mqd_la_SOURCES = \
 	mqd/sources/recorder.c mqd/sources/recorder.h \
 	mqd/sources/recorder_contexts.c mqd/sources/recorder_contexts.h \
 	mqd/sources/recorder_layout.c mqd/sources/recorder_layout.h \
+	mqd/sources/recorder_loops.c mqd/sources/recorder_loops.h \
 	mqd/sources/recorder_reader.h \
 	mqd/sources/recorder_replay.c mqd/sources/recorder_replay.h \
 	mqd/sources/recorder_timing.c mqd/sources/recorder_timing.h \

@@ -25,6 +25,8 @@ enum record_table {
     RECORD_SPANS,
     RECORD_EARLIER_CALLS,
     RECORD_TALLIES,
+    RECORD_LOOPS,
+    RECORD_LOOP_CALLS,
     RECORD_TABLE_COUNT,
 };
 
@@ -322,6 +324,25 @@ static inline unsigned record_bucket(uint64_t nanoseconds)
     return bucket;
 }
 
+enum { RECORD_LOOP_PERIOD_NS = 16000000, RECORD_LOOP_MIN_STAYS = 3 };
+
+/* The loop in which the rank has stayed for far longer than it used to. There is at most one. */
+struct record_loop {
+    uint64_t lasted_ns; /* up to the rank's latest call */
+    uint64_t longest_ns; /* no earlier stay was longer */
+    uint64_t ratio; /* of the calls in this stay to those in the longest before; of the times, for polls */
+    uint64_t stays; /* the earlier stays together were as long as this many of the longest */
+    uint32_t call_count; /* the places in the loop, of which the next table has the first 16 */
+    const char *exit_call; /* a call that the rank used to make between two stays */
+    uint64_t exit_site;
+};
+
+struct record_loop_call {
+    const char *call;
+    uint64_t site;
+    int32_t is_path; /* it was told from the site's other calls by its call path */
+};
+
 static inline size_t record_row_size(enum record_table table)
 {
     static const size_t sizes[RECORD_TABLE_COUNT] = {
@@ -337,6 +358,8 @@ static inline size_t record_row_size(enum record_table table)
         [RECORD_SPANS] = sizeof(struct record_span),
         [RECORD_EARLIER_CALLS] = sizeof(struct record_earlier_call),
         [RECORD_TALLIES] = sizeof(struct record_tally),
+        [RECORD_LOOPS] = sizeof(struct record_loop),
+        [RECORD_LOOP_CALLS] = sizeof(struct record_loop_call),
     };
     return sizes[table];
 }

@@ -405,6 +405,24 @@ static const struct schema tally_schema = SCHEMA(NULL,
     FIELD("site", site, SITE));
 #undef ROW
 
+#define ROW struct record_loop
+static const struct schema loop_schema = SCHEMA(NULL,
+    FIELD("lasted", lasted_ns, COUNT),
+    FIELD("longest", longest_ns, COUNT),
+    FIELD("ratio", ratio, COUNT),
+    FIELD("stays", stays, COUNT),
+    FIELD("call_count", call_count, INT),
+    FIELD("exit_call", exit_call, TEXT),
+    FIELD("exit_site", exit_site, SITE));
+#undef ROW
+
+#define ROW struct record_loop_call
+static const struct schema loop_call_schema = SCHEMA(NULL,
+    FIELD("call", call, TEXT),
+    FIELD("site", site, SITE),
+    FIELD("by_path", is_path, INT));
+#undef ROW
+
 static const struct value_name error_kinds[] = {
     { "python", RANK_ERROR_PYTHON }, { "c++", RANK_ERROR_CXX }, { "signal", RANK_ERROR_SIGNAL }, { "mpi", RANK_ERROR_MPI }, { 0 },
 };
@@ -496,6 +514,8 @@ const struct schema rank_schema = SCHEMA(ranks_new,
     FIELD("spans", queues.record[RECORD_SPANS], ROWS, .schema = &span_schema),
     FIELD("earlier_calls", queues.record[RECORD_EARLIER_CALLS], ROWS, .schema = &earlier_call_schema),
     FIELD("tallies", queues.record[RECORD_TALLIES], ROWS, .schema = &tally_schema),
+    FIELD("loops", queues.record[RECORD_LOOPS], ROWS, .schema = &loop_schema),
+    FIELD("loop_calls", queues.record[RECORD_LOOP_CALLS], ROWS, .schema = &loop_call_schema),
     FIELD("past_calls", queues.record[RECORD_PAST_CALLS], ROWS, .schema = &past_call_schema));
 #undef ROW
 // clang-format on

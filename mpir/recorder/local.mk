@@ -25,6 +25,7 @@ libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/hold_client.c mpir/recorder/hold_client.h \
 	mpir/recorder/scan_imports.c mpir/recorder/scan_imports.h \
 	mpir/recorder/intercomm_links.c mpir/recorder/intercomm_links.h \
+	mpir/recorder/loops.c mpir/recorder/loops.h \
 	mpir/recorder/mpix_calls.c \
 	mpir/recorder/nested_calls.c mpir/recorder/nested_calls.h \
 	mpir/recorder/next_symbol.c mpir/recorder/next_symbol.h \

@@ -127,6 +127,7 @@ struct thread_state {
     uint64_t usage_time;
     long sleeps;
     mpiwhy_span *polls;
+    uint32_t next_path; /* see loops_set_path() */
 };
 
 typedef struct {

@@ -15,6 +15,7 @@ static mpiwhy_cell cells[CELLS];
 static mpiwhy_span spans[RARE_SPANS + ROUTINE_SPANS];
 static uint32_t rare_spans, routine_spans;
 static struct thread_state *latest_thread;
+static uint64_t loops_updated_at;
 
 mpiwhy_timing_t timing_state = {
     .site_count = 1,
@@ -23,6 +24,7 @@ mpiwhy_timing_t timing_state = {
     .sites = timing_sites,
     .cells = cells,
     .spans = spans,
+    .places = loop_places,
 };
 
 #define LOAD(place) __atomic_load_n(place, __ATOMIC_ACQUIRE)
@@ -166,6 +168,10 @@ static void end_span(struct thread_state *thread, uint16_t flags, uint16_t next_
             keep_span(span, rare);
     }
     follow_polls(thread, now);
+    if (now - loops_updated_at >= RECORD_LOOP_PERIOD_NS) {
+        loops_updated_at = now;
+        loops_update_times(thread->mark);
+    }
     struct thread_state *previous = LOAD(&latest_thread);
     if (previous != thread) {
         STORE(&timing_state.shared, previous != NULL);

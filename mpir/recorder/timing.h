@@ -5,7 +5,7 @@
  * tick's time goes to the span in which it falls. Over many calls that gives the right mean. */
 #pragma once
 
-#include "mpir/recorder/state.h"
+#include "mpir/recorder/loops.h"
 
 enum { SITE_CHAINS = 4096, TIMED_SITES = 1 << RECORD_TRAIL_BITS };
 
@@ -39,4 +39,5 @@ static inline void timing_enter(struct thread_state *thread, unsigned site)
     if (!clock_is_still(thread->mark))
         timing_end_compute(thread, site);
     timing_count(thread, site, &timing_sites[site].count);
+    loops_enter(thread, site);
 }

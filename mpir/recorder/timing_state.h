@@ -40,6 +40,19 @@ typedef struct {
     uint16_t next_site;
 } mpiwhy_span;
 
+/* See loops.h. A gap is the distance between two calls that follow each other at this place. */
+typedef struct {
+    uint64_t last; /* the thread's serial at the latest call */
+    uint64_t longest_gap;
+    uint64_t first;
+    uint64_t dated; /* what `last` was when the times were updated */
+    uint64_t first_time; /* 0 for a place that is unused */
+    uint64_t last_time;
+    uint64_t longest_gap_ns;
+    uint32_t site;
+    uint32_t polls; /* its latest call followed a poll that had failed */
+} mpiwhy_place;
+
 typedef struct {
     uint64_t latest_mark; /* of any thread */
     uint64_t latest_span_end;
@@ -47,9 +60,11 @@ typedef struct {
     uint32_t site_count;
     uint32_t cell_count;
     uint32_t span_slots;
+    uint32_t path_count; /* of the places */
     mpiwhy_site *sites;
     mpiwhy_cell *cells;
     mpiwhy_span *spans;
+    mpiwhy_place *places;
 } mpiwhy_timing_t;
 
 extern mpiwhy_timing_t timing_state;

@@ -15,6 +15,7 @@ struct recorder {
     struct vector serials; /* of int32_t, rising: one per context row */
     struct vector names; /* of char *: call names, read once each */
     struct map name_positions; /* by address in the rank */
+    uint64_t no_loop_at; /* the time of the rank's latest call when it was last found in no long loop */
 
     /* What recorder_read_ahead has read. */
     struct prefetch prefetch;

@@ -73,7 +73,8 @@ static const struct {
 #undef OURS
 #define OURS struct remote_timing
     [RECORDER_TYPE_TIMING] = { "mpiwhy_timing_t", { FIELD(latest_mark), FIELD(latest_span_end), FIELD(shared),
-        FIELD(site_count), FIELD(cell_count), FIELD(span_slots), FIELD(sites), FIELD(cells), FIELD(spans) } },
+        FIELD(site_count), FIELD(cell_count), FIELD(span_slots), FIELD(path_count), FIELD(sites), FIELD(cells),
+        FIELD(spans), FIELD(places) } },
 #undef OURS
 #define OURS struct remote_site
     [RECORDER_TYPE_SITE] = { "mpiwhy_site", { FIELD(address), FIELD(call), FIELD(count), FIELD(short_ns),
@@ -85,6 +86,10 @@ static const struct {
 #define OURS struct remote_span
     [RECORDER_TYPE_SPAN] = { "mpiwhy_span", { FIELD(began), FIELD(ended), FIELD(cpu_began), FIELD(cpu_ended),
         FIELD(trail), FIELD(tid), FIELD(flags), FIELD(next_site) } },
+#undef OURS
+#define OURS struct remote_place
+    [RECORDER_TYPE_PLACE] = { "mpiwhy_place", { FIELD(last), FIELD(longest_gap), FIELD(first), FIELD(dated),
+        FIELD(first_time), FIELD(last_time), FIELD(longest_gap_ns), FIELD(site), FIELD(polls) } },
 #undef OURS
 #define OURS struct journal
     [RECORDER_TYPE_JOURNAL] = { "mpiwhy_journal", { FIELD(begun), FIELD(returned), FIELD(finished_request),

@@ -24,8 +24,8 @@ struct remote_node {
 /* The same for mpir/recorder/timing_state.h. */
 struct remote_timing {
     uint64_t latest_mark, latest_span_end;
-    uint32_t shared, site_count, cell_count, span_slots;
-    uint64_t sites, cells, spans;
+    uint32_t shared, site_count, cell_count, span_slots, path_count;
+    uint64_t sites, cells, spans, places;
 };
 
 struct remote_site {
@@ -46,6 +46,11 @@ struct remote_span {
     uint16_t flags, next_site;
 };
 
+struct remote_place {
+    uint64_t last, longest_gap, first, dated, first_time, last_time, longest_gap_ns;
+    uint32_t site, polls;
+};
+
 /* Continues enum record_table, whose values stand for the types of the rows. The first four contain a row. */
 enum recorder_type {
     RECORDER_TYPE_STATE = RECORD_TIMING_TABLES,
@@ -56,6 +61,7 @@ enum recorder_type {
     RECORDER_TYPE_SITE,
     RECORDER_TYPE_CELL,
     RECORDER_TYPE_SPAN,
+    RECORDER_TYPE_PLACE,
     RECORDER_TYPE_JOURNAL,
     RECORDER_TYPE_ENTRY,
     RECORDER_TYPE_COUNT,

@@ -1,5 +1,7 @@
 #include "mqd/sources/recorder_timing.h"
 
+#include "mqd/sources/recorder_loops.h"
+
 #include <string.h>
 #include <time.h>
 
@@ -216,7 +218,7 @@ bool recorder_read_timing(struct recorder *recorder, const struct debuggee *debu
                                     .debuggee = debuggee,
                                     .now = now.tv_sec * UINT64_C(1000000000) + now.tv_nsec };
     const struct remote_timing *timing = &reader.timing;
-    if (!read_header(&reader, state->timing))
+    if (!read_header(&reader, state->timing) || !recorder_read_loop(recorder, debuggee, timing))
         return false;
     bool may_be_open = timing->shared || is_older_than(&reader, timing->latest_mark, RECORD_LONG_SPAN_NS);
     if (!may_be_open &&

@@ -44,6 +44,7 @@ static void publish_cached_call(const struct call *call, const struct cached_cal
 {
     mpiwhy_thread_row *row = &threads_first.row;
     timing_count(&threads_first, cached->timed_site, cached->timed_count);
+    loops_count(&threads_first, cached->timed_site);
     row->wait = HAS(call, new_request) ? WAIT_NONE : WAIT_ALL;
     fence_for_readers();
     memcpy((char *)row + offsetof(mpiwhy_thread_row, call),
