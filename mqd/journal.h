@@ -82,5 +82,5 @@ static inline void journal_count_sends(struct record_channel *channel, struct re
 static inline bool journal_is_same_call(const struct record_past_call *a, const struct record_past_call *b)
 {
     return a->site == b->site && a->call == b->call && a->tag == b->tag && a->context == b->context &&
-           a->peer == b->peer;
+           a->peer == b->peer && a->send_peer == b->send_peer && a->send_tag == b->send_tag;
 }

@@ -3,6 +3,8 @@ noinst_LTLIBRARIES = libqueues.la
 libqueues_la_CFLAGS = $(LIBC_ONLY_CFLAGS)
 libqueues_la_SOURCES = \
 	mqd/layout_cache.c mqd/layout_cache.h \
+	mqd/count_sums.h \
+	mqd/counts.h \
 	mqd/debugger.c mqd/debugger.h \
 	mqd/layout.c mqd/layout.h \
 	mqd/layout_items.h \
@@ -50,6 +52,7 @@ libmpiwhy_mqd_la_SOURCES = \
 	mqd/record.h \
 	mqd/sources/recorder.c mqd/sources/recorder.h \
 	mqd/sources/recorder_contexts.c mqd/sources/recorder_contexts.h \
+	mqd/sources/recorder_counts.c mqd/sources/recorder_counts.h \
 	mqd/sources/recorder_layout.c mqd/sources/recorder_layout.h \
 	mqd/sources/recorder_loops.c mqd/sources/recorder_loops.h \
 	mqd/sources/recorder_reader.h \
@@ -57,4 +60,4 @@ libmpiwhy_mqd_la_SOURCES = \
 	mqd/sources/recorder_timing.c mqd/sources/recorder_timing.h \
 	mqd/sources/recorder_view.c
 
-nobase_pkginclude_HEADERS = mqd/mqs.h mqd/mqsx.h mqd/record.h mqd/sources.def
+nobase_pkginclude_HEADERS = mqd/counts.h mqd/mqs.h mqd/mqsx.h mqd/record.h mqd/sources.def

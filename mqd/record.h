@@ -5,6 +5,8 @@
  * collective call on a context. */
 #pragma once
 
+#include "mqd/counts.h"
+
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -27,10 +29,13 @@ enum record_table {
     RECORD_TALLIES,
     RECORD_LOOPS,
     RECORD_LOOP_CALLS,
+    RECORD_COUNTS,
+    RECORD_COUNT_RUNS,
+    RECORD_COUNT_SUMS,
     RECORD_TABLE_COUNT,
 };
 
-/* Only a progress check fills this table and those after it. */
+/* This table and those after it may be absent. Only a progress check fills those before RECORD_COUNTS. */
 enum { RECORD_TIMING_TABLES = RECORD_SPANS };
 
 enum { RECORD_ANY = -1, RECORD_NONE = -2 }; /* as a peer, a root or a tag */
@@ -159,6 +164,8 @@ struct record_step {
     uint64_t history; /* a hash of the calls and roots of all steps up to this one */
     const char *call;
     uint64_t site;
+    int64_t count; /* with `type`, what `bytes` came from; 0 when unknown */
+    const char *type; /* NULL if it has no name */
 };
 
 /* Sums over messages. Subtracting a receiver's from a sender's shows which messages were not received. */
@@ -265,6 +272,8 @@ struct record_past_call {
     const char *call;
     uint64_t site;
     uint64_t step; /* the number of a collective, or of the first of its repeats; else 0 */
+    int32_t also_sends; /* 1 for a call like MPI_Sendrecv, whose receive is described above */
+    int32_t send_peer, send_tag;
 };
 
 /* A span is the time that a thread spends in one call, or computing between that call and the next. */
@@ -360,6 +369,9 @@ static inline size_t record_row_size(enum record_table table)
         [RECORD_TALLIES] = sizeof(struct record_tally),
         [RECORD_LOOPS] = sizeof(struct record_loop),
         [RECORD_LOOP_CALLS] = sizeof(struct record_loop_call),
+        [RECORD_COUNTS] = sizeof(struct record_counts),
+        [RECORD_COUNT_RUNS] = sizeof(struct record_count_run),
+        [RECORD_COUNT_SUMS] = sizeof(struct record_count_sums),
     };
     return sizes[table];
 }

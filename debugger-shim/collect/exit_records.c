@@ -110,6 +110,7 @@ static bool decode_rows(struct rank *rank, struct string_area strings, struct pr
         context->site = decode_site(strings, sibling, context->site);
     }
     FOR_EACH (struct record_step, step, record[RECORD_STEPS]) {
+        step->type = string_at(strings, (uintptr_t)step->type);
         step->call = string_at(strings, (uintptr_t)step->call);
         step->site = decode_site(strings, sibling, step->site);
     }

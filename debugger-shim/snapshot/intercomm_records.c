@@ -224,8 +224,10 @@ static void rewrite_rank(const struct joiner *joiner, struct rank *rank)
         resolve_peer_in(joiner, rank, send->context, &send->peer);
     FOR_EACH (struct record_operation, operation, record[RECORD_OPERATIONS])
         resolve_peer_in(joiner, rank, operation->context, &operation->peer);
-    FOR_EACH (struct record_past_call, past, record[RECORD_PAST_CALLS])
+    FOR_EACH (struct record_past_call, past, record[RECORD_PAST_CALLS]) {
         resolve_peer_in(joiner, rank, past->context, &past->peer);
+        resolve_peer_in(joiner, rank, past->context, &past->send_peer);
+    }
     rewrite_queues(joiner, rank);
     FOR_EACH (struct record_context, row, record[RECORD_CONTEXTS])
         rewrite_context(joiner, row, &record[RECORD_RUNS]);

@@ -276,9 +276,49 @@ static const struct schema step_schema = SCHEMA(NULL,
     FIELD("root", root, SIGNED, .names = wildcards),
     FIELD("reduction", reduction, SIGNED),
     FIELD("bytes", bytes, SIZE),
+    FIELD("count", count, SIZE),
+    FIELD("type", type, TEXT),
     FIELD("history", history, HASH),
     FIELD("call", call, TEXT),
     FIELD("site", site, SITE));
+#undef ROW
+
+static const struct value_name counts_flags[] = { { "types_vary", COUNTS_TYPES_VARY }, { 0 } };
+
+#define ROW struct record_counts
+static const struct schema counts_schema = SCHEMA(NULL,
+    FIELD("context", context, INT),
+    FIELD("flags", flags, FLAGS, .names = counts_flags),
+    FIELD("first", first, COUNT),
+    FIELD("last", last, COUNT),
+    FIELD("stride", stride, COUNT),
+    FIELD("first_run", first_run, INT),
+    FIELD("send_runs", send_runs, INT),
+    FIELD("receive_runs", receive_runs, INT),
+    FIELD("sends_listed", sends_listed, INT),
+    FIELD("receives_listed", receives_listed, INT),
+    FIELD("first_sums", first_sums, INT),
+    FIELD("sums_count", sums_count, INT),
+    FIELD("call", call, TEXT),
+    FIELD("site", site, SITE));
+#undef ROW
+
+#define ROW struct record_count_run
+static const struct schema count_run_schema = SCHEMA(NULL,
+    FIELD("distance", distance, INT),
+    FIELD("length", length, INT),
+    FIELD("count", count, SIZE),
+    FIELD("bytes", bytes, SIZE),
+    FIELD("type", type, TEXT));
+#undef ROW
+
+#define ROW struct record_count_sums
+static const struct schema count_sums_schema = SCHEMA(NULL,
+    FIELD("bytes", bytes, HASH),
+    FIELD("squares", squares, HASH),
+    FIELD("senders", senders, HASH),
+    FIELD("receivers", receivers, HASH),
+    FIELD("hashes", hashes, HASH));
 #undef ROW
 
 #define ROW struct record_channel
@@ -355,6 +395,9 @@ static const struct schema past_call_schema = SCHEMA(NULL,
     FIELD("tag", tag, SIGNED, .names = wildcards),
     FIELD("repeats", repeats, COUNT),
     FIELD("step", step, COUNT),
+    FIELD("also_sends", also_sends, SIGNED),
+    FIELD("send_peer", send_peer, RANK, .names = wildcards, .is_peer = true),
+    FIELD("send_tag", send_tag, SIGNED),
     FIELD("call", call, TEXT),
     FIELD("site", site, SITE));
 #undef ROW
@@ -508,6 +551,9 @@ const struct schema rank_schema = SCHEMA(ranks_new,
     FIELD("runs", queues.record[RECORD_RUNS], ROWS, .schema = &run_schema),
     FIELD("steps", queues.record[RECORD_STEPS], ROWS, .schema = &step_schema, .is_shared = true),
     FIELD("histories", queues.histories, ROWS, .schema = &context_history_schema, .is_shared = true),
+    FIELD("counts", queues.record[RECORD_COUNTS], ROWS, .schema = &counts_schema, .is_shared = true),
+    FIELD("count_runs", queues.record[RECORD_COUNT_RUNS], ROWS, .schema = &count_run_schema, .is_shared = true),
+    FIELD("count_sums", queues.record[RECORD_COUNT_SUMS], ROWS, .schema = &count_sums_schema),
     FIELD("channels", queues.record[RECORD_CHANNELS], ROWS, .schema = &channel_schema),
     FIELD("last_sends", queues.record[RECORD_SENDS], ROWS, .schema = &send_schema),
     FIELD("operations", queues.record[RECORD_OPERATIONS], ROWS, .schema = &operation_schema),

@@ -74,6 +74,27 @@ static const char *validate_contexts(struct recorder_table *const *record, int j
     return NULL;
 }
 
+static bool has_rows(const struct recorder_table *table, int64_t first, int64_t count)
+{
+    return first >= 0 && count >= 0 && first + count <= (table ? table->len : 0);
+}
+
+/* The rows may not share runs, or a small file could take long to compare. */
+static bool are_counts_valid(const struct rank *rank)
+{
+    struct recorder_table *const *record = rank->queues.record;
+    int64_t listed = 0;
+    FOR_EACH (const struct record_counts, counts, record[RECORD_COUNTS]) {
+        int64_t runs = (int64_t)counts->send_runs + counts->receive_runs;
+        listed += runs;
+        if (!counts->call || !rank_context(rank, counts->context) || counts->stride == 0 ||
+            !has_rows(record[RECORD_COUNT_RUNS], counts->first_run, runs) ||
+            !has_rows(record[RECORD_COUNT_SUMS], counts->first_sums, counts->sums_count))
+            return false;
+    }
+    return has_rows(record[RECORD_COUNT_RUNS], 0, listed);
+}
+
 static bool are_rows_complete(const struct rank *rank)
 {
     struct recorder_table *const *record = rank->queues.record;
@@ -103,6 +124,8 @@ static const char *validate_record(const struct rank *rank, int job_size)
         return "its \"recorder\" must have one row, and the rank must be present or gone";
     if (!are_rows_complete(rank))
         return "a row of its recorder lacks its call or its context";
+    if (!are_counts_valid(rank))
+        return "a row of its counts lacks its call, its context, its stride or its runs";
     return validate_contexts(record, job_size);
 }
 

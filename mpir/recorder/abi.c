@@ -19,6 +19,11 @@ static const struct abi mpich = {
     .any_source = -2,
     .any_tag = -1,
     .proc_null = -1,
+    .root = -3,
+    .in_place = UINTPTR_MAX,
+    .topology_grid = 2,
+    .topology_graph = 1,
+    .topology_distributed = 3,
     .thread_funneled = 1,
     .thread_serialized = 2,
     .thread_multiple = 3,
@@ -47,6 +52,11 @@ static const struct abi standard = {
     .any_source = -1,
     .any_tag = -2,
     .proc_null = -3,
+    .root = -4,
+    .in_place = 1,
+    .topology_grid = 211,
+    .topology_graph = 212,
+    .topology_distributed = 213,
     .thread_funneled = 1024,
     .thread_serialized = 2048,
     .thread_multiple = 4096,
@@ -72,6 +82,11 @@ static const struct abi open_mpi = {
     .any_source = -1,
     .any_tag = -1,
     .proc_null = -2,
+    .root = -4,
+    .in_place = 1,
+    .topology_grid = 1,
+    .topology_graph = 2,
+    .topology_distributed = 3,
     .thread_funneled = 1,
     .thread_serialized = 2,
     .thread_multiple = 3,
@@ -144,6 +159,10 @@ static bool find_queries(void *library)
 {
 #define FIND(name) ((mpi.name = lookup_in(library, "PMPI_" #name)) != NULL)
     (void)FIND(Group_from_session_pset);
+    (void)FIND(Type_get_name);
+    abi.has_topologies = FIND(Topo_test) && FIND(Cartdim_get) && FIND(Cart_shift) &&
+                         FIND(Graph_neighbors_count) && FIND(Graph_neighbors) &&
+                         FIND(Dist_graph_neighbors_count) && FIND(Dist_graph_neighbors);
     return FIND(Query_thread) && FIND(Comm_rank) && FIND(Comm_size) && FIND(Comm_test_inter) &&
            FIND(Comm_get_parent) && FIND(Comm_group) && FIND(Comm_remote_group) && FIND(Win_get_group) &&
            FIND(Group_size) && FIND(Group_rank) && FIND(Group_translate_ranks) && FIND(Group_free) &&

@@ -13,7 +13,13 @@
  * garbage. */
 typedef uintptr_t word;
 
-enum { PREDEFINED_REDUCTIONS = 12, MAX_STATUS_BYTES = 32, MPI_SUCCEEDED = 0, MPI_RANK_UNDEFINED = -32766 };
+enum {
+    PREDEFINED_REDUCTIONS = 12,
+    MAX_STATUS_BYTES = 32,
+    MAX_OBJECT_NAME = 128,
+    MPI_SUCCEEDED = 0,
+    MPI_RANK_UNDEFINED = -32766
+};
 
 struct abi {
     size_t handle_bytes; /* a file's handle is a pointer in every ABI */
@@ -21,7 +27,10 @@ struct abi {
     size_t status_bytes;
     size_t status_source_offset; /* the tag follows the source */
     word status_ignore;
-    int any_source, any_tag, proc_null;
+    word in_place;
+    int any_source, any_tag, proc_null, root;
+    int topology_grid, topology_graph, topology_distributed;
+    bool has_topologies; /* the library has all the queries for them */
     int thread_funneled, thread_serialized, thread_multiple;
     int lock_exclusive, mode_nocheck;
     enum error_numbering error_numbering;
@@ -54,6 +63,15 @@ struct mpi_queries {
     int (*Type_size_x)(word type, int64_t *bytes);
     int (*Type_get_extent_x)(word type, int64_t *lower, int64_t *extent);
     int (*Type_get_true_extent_x)(word type, int64_t *lower, int64_t *extent);
+    int (*Type_get_name)(word type, char *name, int *length); /* may be NULL */
+    int (*Topo_test)(word comm, int *topology);
+    int (*Cartdim_get)(word comm, int *dimensions);
+    int (*Cart_shift)(word comm, int dimension, int displacement, int *source, int *destination);
+    int (*Graph_neighbors_count)(word comm, int rank, int *count);
+    int (*Graph_neighbors)(word comm, int rank, int count, int *neighbors);
+    int (*Dist_graph_neighbors_count)(word comm, int *sources, int *destinations, int *is_weighted);
+    int (*Dist_graph_neighbors)(word comm, int source_count, int *sources, int *source_weights,
+                                int destination_count, int *destinations, int *destination_weights);
     int (*Test_cancelled)(const void *status, int *cancelled);
     int (*Group_from_session_pset)(word session, const char *set, word *group); /* NULL before MPI 4 */
 };

@@ -179,5 +179,10 @@ void call_add_to_history(const struct call *call, const struct operation *subjec
         past.peer = subject->row.peer;
         past.tag = subject->row.tag;
     }
+    if (subject && subject->sibling && HAS(call, peer) && HAS(call, source)) {
+        past.also_sends = 1;
+        past.send_peer = subject->sibling->row.peer;
+        past.send_tag = subject->sibling->row.tag;
+    }
     state_add_past_call(&past);
 }

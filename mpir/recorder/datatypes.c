@@ -2,6 +2,10 @@
 
 #include "mpir/recorder/groups.h"
 
+#include <string.h>
+
+enum { TYPE_NAMES = 128, TYPE_NAME_BYTES = 40 };
+
 static _Atomic uint64_t generation = 1;
 
 void datatypes_invalidate(void)
@@ -51,4 +55,37 @@ struct message_size datatypes_measure(const struct call *call, int64_t count, wo
         bytes < 0)
         return (struct message_size){ .bytes = -1 };
     return (struct message_size){ bytes, known->dense };
+}
+
+/* The DLL reads the text at an address only once, so a name is never overwritten. */
+static const char *intern_type_name(const char *name)
+{
+    static char names[TYPE_NAMES][TYPE_NAME_BYTES];
+    size_t i = 0;
+    state_lock();
+    while (i < TYPE_NAMES && names[i][0] && strcmp(names[i], name) != 0)
+        i++;
+    if (i < TYPE_NAMES && !names[i][0])
+        memcpy(names[i], name, strlen(name));
+    state_unlock();
+    return i < TYPE_NAMES ? names[i] : NULL;
+}
+
+COLD static void query_name(struct known_type *known)
+{
+    char name[MAX_OBJECT_NAME + 1] = "";
+    int length = 0;
+    known->has_asked_name = true;
+    if (!mpi.Type_get_name || mpi.Type_get_name(known->handle, name, &length) != MPI_SUCCEEDED || !name[0])
+        return;
+    name[TYPE_NAME_BYTES - 1] = '\0';
+    known->name = intern_type_name(name);
+}
+
+const char *datatypes_name(const struct call *call, word type)
+{
+    struct known_type *known = &call->thread->types[abi_hash(type) % KNOWN_TYPES];
+    if (UNLIKELY(!known->has_asked_name))
+        query_name(known);
+    return known->name;
 }

@@ -114,6 +114,7 @@ static void add_rows_of(struct exit_buffer *buffer, enum record_table table, con
         if (!row.context)
             continue;
         row.context = index;
+        row.type = encode_call(buffer, row.type);
         row.call = encode_call(buffer, row.call);
         row.site = encode_site(buffer, row.site);
         add_row(buffer, table, &row);

@@ -27,9 +27,11 @@ libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/intercomm_links.c mpir/recorder/intercomm_links.h \
 	mpir/recorder/loops.c mpir/recorder/loops.h \
 	mpir/recorder/mpix_calls.c \
+	mpir/recorder/neighbors.c mpir/recorder/neighbors.h \
 	mpir/recorder/nested_calls.c mpir/recorder/nested_calls.h \
 	mpir/recorder/next_symbol.c mpir/recorder/next_symbol.h \
 	mpir/recorder/user_callback_flag.c mpir/recorder/user_callback_flag.h \
+	mpir/recorder/peer_counts.c mpir/recorder/peer_counts.h \
 	mpir/recorder/pmpi_tools.c mpir/recorder/pmpi_tools.h \
 	mpir/recorder/python_hook.c mpir/recorder/python_hook.h \
 	mpir/recorder/symbol_lookup.c mpir/recorder/symbol_lookup.h \

@@ -22,6 +22,8 @@ typedef struct record_channel mpiwhy_channel_row;
 typedef struct record_send mpiwhy_send_row;
 typedef struct record_operation mpiwhy_operation_row;
 typedef struct record_past_call mpiwhy_past_call_row;
+typedef struct record_counts mpiwhy_counts_row;
+typedef struct record_count_run mpiwhy_count_run_row;
 
 typedef struct journal mpiwhy_journal;
 typedef struct journal_entry mpiwhy_journal_entry;
@@ -32,6 +34,7 @@ typedef struct thread_state mpiwhy_thread;
 enum {
     RECENT_STEPS = 8,
     RECENT_SENDS = 512,
+    RECENT_COUNTS = 16,
     PAST_CALLS = 16,
     POLLED_PROBES = 8,
     KNOWN_TYPES = 16,
@@ -90,11 +93,22 @@ struct operation {
     struct record_step step; /* what each start of a collective enters */
 };
 
+typedef struct {
+    mpiwhy_counts_row row;
+    mpiwhy_count_run_row *runs;
+    struct record_count_sums sums[RECORD_COUNT_GROUPS];
+
+    /* The DLL reads nothing below. */
+    uint64_t last_use;
+} mpiwhy_counts;
+
 struct known_type {
     uint64_t handle;
     uint64_t generation;
     int64_t bytes;
     bool dense;
+    bool has_asked_name;
+    const char *name;
 };
 
 /* The innermost recorded call that a thread is in. */
@@ -144,6 +158,8 @@ typedef struct {
     uint32_t next_past_call;
     mpiwhy_timing_t *timing;
     mpiwhy_journal *journal;
+    mpiwhy_counts *counts;
+    uint32_t count_slots;
 
     /* The DLL reads nothing below. */
     uint64_t handles_generation; /* incremented, under the lock, when a handle may be reused */

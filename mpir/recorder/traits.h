@@ -18,6 +18,7 @@ enum call_trait {
     POLLS = 1 << 13, /* returns at once, and says whether something has happened */
     COMMON = 1 << 14, /* called so often that its wrapper gets an inlined copy of the handler */
     CACHEABLE = 1 << 15, /* a common call that the journal can describe */
+    NEIGHBORS = 1 << 19, /* a collective among the neighbours in a topology */
 
     /* Only the diagnosis reads these. */
     FILE_ACCESS = 1 << 16, /* reads or writes a file, without a request */
@@ -38,6 +39,12 @@ enum role {
     ROLE_recv_type,
     ROLE_source,
     ROLE_recv_tag,
+    ROLE_send_count,
+    ROLE_send_type,
+    ROLE_send_counts,
+    ROLE_send_types,
+    ROLE_recv_counts,
+    ROLE_recv_types,
     ROLE_root,
     ROLE_root_count,
     ROLE_root_type,

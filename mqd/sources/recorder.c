@@ -2,6 +2,7 @@
 
 #include "mqd/list_guard.h"
 #include "mqd/sources/recorder_contexts.h"
+#include "mqd/sources/recorder_counts.h"
 #include "mqd/sources/recorder_replay.h"
 #include "mqd/sources/recorder_timing.h"
 
@@ -133,6 +134,8 @@ static bool read_past_calls(struct recorder_reader *reader, const struct remote_
             continue;
         past.context = recorder_context_index(reader, past.context);
         past.peer = recorder_world_rank(reader, past.context, past.peer);
+        if (past.also_sends)
+            past.send_peer = recorder_world_rank(reader, past.context, past.send_peer);
         if (!reader_fetch_name(reader, &past.call) ||
             !recorder_add_row(reader->recorder, RECORD_PAST_CALLS, &past))
             return false;
@@ -234,7 +237,8 @@ static const char *read_tables(struct recorder_reader *reader)
               (recorder->has_contexts ? copy_channels(&recorder->known_channels, channels)
                                       : recorder_read_contexts(reader, state.contexts, false)) &&
               read_operations(reader, state.operations) && read_sends(reader, &state) &&
-              read_past_calls(reader, &state) && read_journal(reader, &state);
+              read_past_calls(reader, &state) && read_journal(reader, &state) &&
+              recorder_read_counts(reader, &state);
     return ok ? NULL : damaged;
 }
 

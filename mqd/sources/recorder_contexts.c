@@ -119,7 +119,7 @@ static bool read_steps(struct recorder_reader *reader, const struct remote_node 
         if (step.context == 0)
             continue;
         step.context = index;
-        if (!step.call || !reader_fetch_name(reader, &step.call) ||
+        if (!step.call || !reader_fetch_name(reader, &step.call) || !reader_fetch_name(reader, &step.type) ||
             !recorder_add_row(reader->recorder, RECORD_STEPS, &step))
             return false;
     }

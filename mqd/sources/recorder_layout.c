@@ -39,7 +39,7 @@ static const struct {
 #undef OURS
 #define OURS struct record_step
     [RECORD_STEPS] = { "mpiwhy_step_row", { FIELD(context), FIELD(root), FIELD(reduction), FIELD(number),
-        FIELD(bytes), FIELD(history), FIELD(call), FIELD(site) } },
+        FIELD(bytes), FIELD(count), FIELD(type), FIELD(history), FIELD(call), FIELD(site) } },
 #undef OURS
 #define OURS struct record_channel
     [RECORD_CHANNELS] = { "mpiwhy_channel_row", { FIELD(context), FIELD(peer), FIELD(inexact), FIELD(sent),
@@ -57,12 +57,13 @@ static const struct {
 #undef OURS
 #define OURS struct record_past_call
     [RECORD_PAST_CALLS] = { "mpiwhy_past_call_row", { FIELD(context), FIELD(kind), FIELD(peer), FIELD(tag),
-        FIELD(repeats), FIELD(call), FIELD(site), FIELD(step) } },
+        FIELD(repeats), FIELD(call), FIELD(site), FIELD(step), FIELD(also_sends), FIELD(send_peer),
+        FIELD(send_tag) } },
 #undef OURS
 #define OURS struct remote_state
     [RECORDER_TYPE_STATE] = { "mpiwhy_state_t", { FIELD(version), FIELD(updating), FIELD(send_slots),
         FIELD(past_call_slots), FIELD(next_past_call), FIELD(threads), FIELD(contexts), FIELD(operations),
-        FIELD(sends), FIELD(past_calls), FIELD(timing), FIELD(journal) } },
+        FIELD(sends), FIELD(past_calls), FIELD(timing), FIELD(journal), FIELD(counts), FIELD(count_slots) } },
 #undef OURS
 #define OURS struct remote_node
     [RECORDER_TYPE_THREAD] = { "mpiwhy_thread", { FIELD(next), FIELD(mark), FIELD(mark_cpu), FIELD(trail) } },
@@ -70,6 +71,18 @@ static const struct {
         FIELD(channel_slots), FIELD(runs), FIELD(steps), FIELD(channels) } },
     [RECORDER_TYPE_OPERATION] = { "mpiwhy_operation", { FIELD(next), FIELD(waiter_serial), FIELD(array),
         FIELD(type_bytes), FIELD(type_flags) } },
+#undef OURS
+#define OURS struct remote_counts
+    [RECORDER_TYPE_COUNTS] = { "mpiwhy_counts", { FIELD(runs), FIELD(sums) } },
+#undef OURS
+#define OURS struct record_counts
+    [RECORDER_TYPE_COUNTS_ROW] = { "mpiwhy_counts_row", { FIELD(context), FIELD(flags), FIELD(first),
+        FIELD(last), FIELD(stride), FIELD(send_runs), FIELD(receive_runs), FIELD(sends_listed),
+        FIELD(receives_listed), FIELD(sums_count), FIELD(call), FIELD(site) } },
+#undef OURS
+#define OURS struct record_count_run
+    [RECORDER_TYPE_COUNT_RUN] = { "mpiwhy_count_run_row", { FIELD(distance), FIELD(length), FIELD(count),
+        FIELD(bytes), FIELD(type) } },
 #undef OURS
 #define OURS struct remote_timing
     [RECORDER_TYPE_TIMING] = { "mpiwhy_timing_t", { FIELD(latest_mark), FIELD(latest_span_end), FIELD(shared),

@@ -6,8 +6,8 @@
 
 /* The fields that the DLL needs from the structs of mpir/recorder/state.h, apart from the rows. */
 struct remote_state {
-    uint32_t version, updating, send_slots, past_call_slots, next_past_call;
-    uint64_t threads, contexts, operations, sends, past_calls, timing, journal;
+    uint32_t version, updating, send_slots, past_call_slots, next_past_call, count_slots;
+    uint64_t threads, contexts, operations, sends, past_calls, timing, journal, counts;
 };
 
 struct remote_node {
@@ -19,6 +19,11 @@ struct remote_node {
     uint32_t step_slots, channel_slots;
     uint64_t runs, steps, channels;
     uint64_t mark, mark_cpu, trail;
+};
+
+struct remote_counts {
+    uint64_t runs;
+    struct record_count_sums sums[RECORD_COUNT_GROUPS];
 };
 
 /* The same for mpir/recorder/timing_state.h. */
@@ -51,12 +56,13 @@ struct remote_place {
     uint32_t site, polls;
 };
 
-/* Continues enum record_table, whose values stand for the types of the rows. The first four contain a row. */
+/* Continues enum record_table, whose values stand for the types of the rows. The first five contain a row. */
 enum recorder_type {
     RECORDER_TYPE_STATE = RECORD_TIMING_TABLES,
     RECORDER_TYPE_THREAD,
     RECORDER_TYPE_CONTEXT,
     RECORDER_TYPE_OPERATION,
+    RECORDER_TYPE_COUNTS,
     RECORDER_TYPE_TIMING,
     RECORDER_TYPE_SITE,
     RECORDER_TYPE_CELL,
@@ -64,6 +70,8 @@ enum recorder_type {
     RECORDER_TYPE_PLACE,
     RECORDER_TYPE_JOURNAL,
     RECORDER_TYPE_ENTRY,
+    RECORDER_TYPE_COUNTS_ROW,
+    RECORDER_TYPE_COUNT_RUN,
     RECORDER_TYPE_COUNT,
 };
 

@@ -94,9 +94,8 @@ static bool replay_message(const struct journal_replay *replay, struct channel_i
 static bool add_past_call(const struct journal_replay *replay, const struct record_operation *call,
                           const struct record_operation *subject)
 {
-    struct record_past_call past = {
-        subject->context, subject->kind, subject->peer, subject->tag, 1, call->call, call->site, 0
-    };
+    struct record_past_call past = { subject->context, subject->kind,     subject->peer, subject->tag, 1,
+                                     call->call,       .site = call->site };
     struct vector *table = &replay->recorder->tables[RECORD_PAST_CALLS];
     struct record_past_call *calls = table->items;
     if (table->count > 0 && journal_is_same_call(&calls[table->count - 1], &past)) {

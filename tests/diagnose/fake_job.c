@@ -160,10 +160,11 @@ struct record_operation fake_step(struct snapshot *job, int rank, int comm, cons
         history = step->context == comm ? step->history : history;
     int local_root = root < 0 ? RECORD_NONE : root - rank + context->local_rank;
     int64_t bytes = root < 0 ? -1 : SMALL_BYTES;
-    *(struct record_step *)add_row(job, rank, RECORD_STEPS) = (struct record_step){
-        comm, local_root,   0, ++context->steps, bytes, record_hash(history ^ g_str_hash(call)) + root,
-        call, PROGRAM_PLACE
-    };
+    *(struct record_step *)add_row(job, rank, RECORD_STEPS) =
+        (struct record_step){ comm,  local_root,
+                              0,     ++context->steps,
+                              bytes, record_hash(history ^ g_str_hash(call)) + root,
+                              call,  .site = PROGRAM_PLACE };
     uint32_t flags = root < 0 ? OPERATION_NEEDS_ALL : root != rank ? OPERATION_NEEDS_PEER : 0;
     return (struct record_operation){ comm,         OPERATION_COLLECTIVE,       flags,
                                       root,         .sequence = context->steps, .bytes = bytes,

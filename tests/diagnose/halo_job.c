@@ -84,7 +84,8 @@ static void finish_call(const struct cell *cell, struct record_operation done)
 {
     struct recorder_table **calls =
         &snapshot_rank(cell->snapshot, cell->rank)->queues.record[RECORD_PAST_CALLS];
-    struct record_past_call past = { done.context, done.kind, done.peer, done.tag, 1, done.call, done.site };
+    struct record_past_call past = { done.context, done.kind,        done.peer, done.tag, 1,
+                                     done.call,    .site = done.site };
     if ((*calls)->len == PAST_CALLS)
         memmove((*calls)->data, (*calls)->data + sizeof past, --(*calls)->len * sizeof past);
     recorder_table_append(calls, RECORD_PAST_CALLS, &past, 1);

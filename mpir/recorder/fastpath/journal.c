@@ -167,7 +167,7 @@ static void add_entry_to_history(const struct journal_entry *entry, const struct
 {
     const mpiwhy_operation_row *row = &entry->habit->row, *message = &subject->habit->row;
     state_add_past_call(&(struct record_past_call){ message->context, message->kind, message->peer,
-                                                    subject->tag, times, row->call, row->site, 0 });
+                                                    subject->tag, times, row->call, .site = row->site });
 }
 
 /* Makes the cached call's model describe the entry's message, and returns it. */

@@ -2,6 +2,7 @@
 #include "mpir/recorder/contexts.h"
 #include "mpir/recorder/handlers/common.h"
 #include "mpir/recorder/handlers/handlers.h"
+#include "mpir/recorder/peer_counts.h"
 
 _Static_assert(PREDEFINED_REDUCTIONS + 1 == RECORD_USER_REDUCTION, "as reduction_of() numbers them");
 
@@ -68,12 +69,36 @@ struct operation *collective_new(const struct call *call, struct context *contex
     return step;
 }
 
+struct amount {
+    int64_t bytes; /* -1 when members need not agree */
+    int64_t count;
+    const char *type;
+};
+
+static struct amount amount_of(const struct call *call, int64_t count, word type)
+{
+    int64_t bytes = datatypes_measure(call, count, type).bytes;
+    return bytes > 0 ? (struct amount){ bytes, count, datatypes_name(call, type) }
+                     : (struct amount){ .bytes = bytes };
+}
+
+static struct operation *collective_of_amount(const struct call *call, struct context *context,
+                                              struct amount amount)
+{
+    struct operation *step = collective_new(call, context, amount.bytes);
+    if (step) {
+        step->step.count = amount.count;
+        step->step.type = amount.type;
+    }
+    return step;
+}
+
 /* Returns the size that all members agree on or, on an intercommunicator, what this rank receives. Arguments
  * that are not significant on this rank may be garbage. */
-static int64_t agreed_bytes(const struct call *call)
+static struct amount agreed_amount(const struct call *call)
 {
     if (!HAS(call, count))
-        return -1;
+        return (struct amount){ .bytes = -1 };
     bool is_root = false;
     if (HAS(call, root)) {
         state_begin_update();
@@ -83,23 +108,26 @@ static int64_t agreed_bytes(const struct call *call)
         is_root = known && !inter && comm->row.local_rank == INT(call, root);
         state_end_update();
         if (!known)
-            return -1;
+            return (struct amount){ .bytes = -1 };
     }
     if (is_root && HAS(call, root_count))
-        return datatypes_measure(call, COUNT(call, root_count), HANDLE(call, root_type)).bytes;
-    return datatypes_measure(call, COUNT(call, count), HANDLE(call, type)).bytes;
+        return amount_of(call, COUNT(call, root_count), HANDLE(call, root_type));
+    return amount_of(call, COUNT(call, count), HANDLE(call, type));
 }
 
 /* Creating the request is a collective of the communicator. Ranks may start their requests in different
  * orders, so each request counts its starts in a context of its own. */
-static int make_persistent(struct call *call, struct context *comm, int64_t bytes)
+static int make_persistent(struct call *call, struct context *comm, struct amount amount,
+                           mpiwhy_counts *counts)
 {
-    struct operation *making = collective_new(call, comm, bytes);
+    struct operation *making = collective_of_amount(call, comm, amount);
     uint64_t birth = comm ? ++comm->children : 0;
     struct context *starts =
         context_new_child(comm, birth, CONTEXT_PERSISTENT, context_copy_members(comm), call);
     context_set_name(starts, comm ? comm->row.name : NULL);
-    struct operation *request = collective_new(call, starts, bytes);
+    struct operation *request = collective_of_amount(call, starts, amount);
+    if (counts)
+        peer_counts_keep(counts, starts);
     context_unref(starts);
     if (making)
         making->row.flags = 0;
@@ -118,14 +146,24 @@ static int make_persistent(struct call *call, struct context *comm, int64_t byte
     return result;
 }
 
-int on_collective(struct call *call)
+/* `counts` is NULL for a call whose counts do not vary by peer. */
+static int enter_collective(struct call *call, struct amount amount, mpiwhy_counts *counts)
 {
-    int64_t bytes = agreed_bytes(call);
     state_begin_update();
     struct context *context = context_of_call(call);
     if (call_is(call, PERSISTENT))
-        return make_persistent(call, context, bytes);
-    return perform(call, collective_new(call, context, bytes));
+        return make_persistent(call, context, amount, counts);
+    if (counts)
+        peer_counts_keep(counts, context);
+    return perform(call, collective_of_amount(call, context, amount));
+}
+
+int on_collective(struct call *call)
+{
+    if (!HAS(call, send_type) && !HAS(call, send_types))
+        return enter_collective(call, agreed_amount(call), NULL);
+    mpiwhy_counts counts = peer_counts_read(call);
+    return enter_collective(call, (struct amount){ .bytes = -1 }, &counts);
 }
 
 /* Either half of a split collective may be the one that waits. */

@@ -41,7 +41,8 @@ ROLE_TYPES = {
         last_partition""",
     "int*": "flag index done_count",
     "char*": "name",
-    "MPI_Datatype": "type recv_type root_type",
+    "MPI_Datatype": "type send_type recv_type root_type",
+    "MPI_Datatype*": "send_types recv_types",
     "MPI_Op": "reduction",
     "MPI_Comm": "comm peer_comm",
     "MPI_Win": "win",
@@ -68,7 +69,8 @@ def table():
         name, _, traits, *roles = line.split(", ")
         for suffix in ("", "_c") if macro == "CALL_AND_C" else ("",):
             count = "MPI_Count" if suffix or "LARGE_COUNT" in traits else "int"
-            calls[name + suffix] = [None if role == "_" else TYPE_OF_ROLE.get(role, count) for role in roles]
+            calls[name + suffix] = [None if role == "_" else TYPE_OF_ROLE.get(role, count + "*" * role.endswith("s"))
+                                    for role in roles]
     return calls
 
 

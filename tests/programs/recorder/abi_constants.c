@@ -37,6 +37,12 @@ int main(void)
     EXPECT(abi.any_source, MPI_ANY_SOURCE);
     EXPECT(abi.any_tag, MPI_ANY_TAG);
     EXPECT(abi.proc_null, MPI_PROC_NULL);
+    EXPECT(abi.root, MPI_ROOT);
+    EXPECT(abi.in_place, MPI_IN_PLACE);
+    EXPECT(abi.topology_grid, MPI_CART);
+    EXPECT(abi.topology_graph, MPI_GRAPH);
+    EXPECT(abi.topology_distributed, MPI_DIST_GRAPH);
+    EXPECT(MPI_MAX_OBJECT_NAME <= MAX_OBJECT_NAME, true);
     EXPECT(MPI_RANK_UNDEFINED, MPI_UNDEFINED);
     EXPECT(abi.thread_funneled, MPI_THREAD_FUNNELED);
     EXPECT(abi.thread_serialized, MPI_THREAD_SERIALIZED);
