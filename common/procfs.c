@@ -85,15 +85,23 @@ static bool read_thread_file(pid_t tid, const char *name, char *ret, size_t size
 struct procfs_stat procfs_stat(pid_t tid)
 {
     /* The fields are numbered as in proc(5). */
-    enum { PARENT = 4, SESSION = 6, FLAGS = 9, USER_TIME = 14, KERNEL_TIME = 15, START_TIME = 22 };
+    enum {
+        PARENT = 4,
+        SESSION = 6,
+        FLAGS = 9,
+        USER_TIME = 14,
+        KERNEL_TIME = 15,
+        START_TIME = 22,
+        EXIT_CODE = 52
+    };
     char line[LINE_BYTES];
     read_thread_file(tid, "stat", line, sizeof line);
     char *name = strchr(line, '('), *name_end = strrchr(line, ')');
     if (!name || !name_end || strlen(name_end) < strlen(") S"))
         return (struct procfs_stat){ .state = 'X' };
-    uint64_t fields[START_TIME + 1];
+    uint64_t fields[EXIT_CODE + 1];
     char *at = name_end + strlen(") S");
-    for (int i = PARENT; i <= START_TIME; i++)
+    for (int i = PARENT; i <= EXIT_CODE; i++)
         fields[i] = strtoull(at, &at, 10);
     struct procfs_stat stat = { .state = name_end[2],
                                 .parent = (pid_t)fields[PARENT],
@@ -101,7 +109,8 @@ struct procfs_stat procfs_stat(pid_t tid)
                                 .has_execed = !(fields[FLAGS] & PF_FORKNOEXEC),
                                 .user_ticks = fields[USER_TIME],
                                 .kernel_ticks = fields[KERNEL_TIME],
-                                .start_ticks = fields[START_TIME] };
+                                .start_ticks = fields[START_TIME],
+                                .wait_status = (int)fields[EXIT_CODE] };
     *name_end = '\0';
     g_strlcpy(stat.name, name + 1, sizeof stat.name);
     return stat;

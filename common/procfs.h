@@ -28,6 +28,7 @@ struct procfs_stat {
     bool has_execed; /* since it was forked */
     uint64_t user_ticks, kernel_ticks;
     uint64_t start_ticks; /* since boot; an exec keeps it */
+    int wait_status; /* of a zombie, as waitpid gives it; 0 for those who may not read it */
 };
 
 struct procfs_stat procfs_stat(pid_t tid);

@@ -106,7 +106,7 @@ static struct job *find_named_job(const char *target, GError **error)
         g_set_error(error, MPIWHY_ERROR, ERROR_GONE, "there is no process %s; `mpiwhy jobs` lists your jobs",
                     target);
     else
-        return job_find_multinode((pid_t)pid, error);
+        return job_find_to_inspect((pid_t)pid, error);
     return NULL;
 }
 

@@ -2,9 +2,11 @@
 
 #include "cluster/local_ranks.h"
 #include "cluster/proctable_merge.h"
+#include "collect/ended_ranks.h"
 #include "collect/local_to_job_ids.h"
 #include "collect/mpi_rank.h"
 #include "common/procfs.h"
+#include "mpir/launchers/job_key.h"
 #include "scheduler/scheduler.h"
 #include "snapshot/schema.h"
 #include "snapshot/wire.h"
@@ -197,6 +199,14 @@ static GVariant *handle_mpir(struct agent_context *context, GVariant *arguments)
     return agent_mpir_handle(arguments, context->ranks);
 }
 
+static GVariant *read_ended_ranks(struct agent_context *context, G_GNUC_UNUSED GVariant *arguments)
+{
+    SCOPED(proc_table) *table = proc_table_new();
+    struct job_root root = { .launcher = job_key_launcher(context->job_key) };
+    root.proc = root.launcher ? local_job_find_root(context->job_key, context->launcher_pid, table) : NULL;
+    return root.proc ? ended_ranks_read(root, context->job_key) : NULL;
+}
+
 static const struct method {
     const char *arguments_type, *result_type;
     /* Returns a floating value, or NULL for no result. */
@@ -210,6 +220,7 @@ static const struct method {
     [AGENT_LEARN] = { "b", "(bay)", learn, false },
     [AGENT_SIGNAL] = { "(" WORLD_TABLE_TYPE "i)", "ay", send_signal, false },
     [AGENT_MPIR] = { AGENT_MPIR_REQUEST_TYPE, AGENT_MPIR_RESULT_TYPE, handle_mpir, true },
+    [AGENT_READ_ENDED_RANKS] = { "()", ENDED_RANKS_TYPE, read_ended_ranks, true },
 };
 
 GVariant *agent_requests_new(enum agent_method method, const char *job_key, GVariant *arguments)

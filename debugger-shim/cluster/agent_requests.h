@@ -15,6 +15,7 @@ enum agent_method {
     AGENT_LEARN, /* takes whether to trust, and returns whether it worked with the path or the error */
     AGENT_SIGNAL, /* takes the world table and the signal, and returns the error if there is one */
     AGENT_MPIR, /* see cluster/agent_mpir.h */
+    AGENT_READ_ENDED_RANKS, /* see collect/ended_ranks.h */
 };
 
 /* A request is the method, the job's key and the arguments. */

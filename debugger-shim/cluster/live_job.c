@@ -4,10 +4,13 @@
 #include "cluster/multinode.h"
 #include "cluster/snapshot_merge.h"
 #include "collect/connected_jobs.h"
+#include "collect/ended_ranks.h"
 #include "collect/errors/logged.h"
 #include "collect/exit_records.h"
+#include "collect/mpi_names.h"
 #include "collect/mpi_rank.h"
 #include "common/error.h"
+#include "mpir/launchers/job_key.h"
 #include "scheduler/scheduler.h"
 
 struct live_job {
@@ -47,7 +50,7 @@ struct live_job *live_job_new(struct job *job, const struct remote_options *remo
 
 struct live_job *live_job_open(pid_t pid, const struct remote_options *remote, GError **error)
 {
-    struct job *job = job_find_multinode(pid, error);
+    struct job *job = job_find_to_inspect(pid, error);
     return job ? live_job_new(job, remote) : NULL;
 }
 
@@ -76,7 +79,7 @@ static bool find_local_job(struct live_job *live_job, GError **error)
     if (live_job->multinode)
         return true;
     if (!live_job->has_unused_table && live_job->job->pid) {
-        struct job *job = job_find_multinode(live_job->job->pid, NULL);
+        struct job *job = job_find_to_inspect(live_job->job->pid, NULL);
         if (!job) {
             g_set_error(error, MPIWHY_ERROR, ERROR_GONE,
                         "job %d ended during the inspection; `mpiwhy jobs` lists the jobs that are left",
@@ -154,6 +157,8 @@ struct snapshot *live_job_list_ranks(struct live_job *live_job, GError **error)
 static bool check_some_rank_read(const struct live_job *live_job, const struct snapshot *snapshot,
                                  GError **error)
 {
+    if (snapshot->leftovers)
+        return true;
     const char *reason = NULL;
     FOR_EACH (const struct rank, rank, snapshot->ranks) {
         if (rank->presence == RANK_PRESENT)
@@ -198,6 +203,34 @@ static void read_job_log(const struct live_job *live_job, struct snapshot *snaps
     log_file_clear(&log);
 }
 
+/* A progress check needs this only to tell a job that has ended from one whose launcher still waits. */
+static bool needs_ended_ranks(const struct snapshot *snapshot, enum collect_depth depth)
+{
+    bool has_ended = false, has_process = false;
+    FOR_EACH (const struct rank, rank, snapshot->ranks) {
+        has_ended |= rank->presence == RANK_GONE || rank->presence == RANK_GONE_OR_LATE;
+        has_process |= rank->presence == RANK_PRESENT;
+    }
+    return has_ended && (!has_process || !collect_is_progress_check(depth));
+}
+
+static void read_ended_ranks(struct live_job *live_job, struct snapshot *snapshot)
+{
+    if (live_job->multinode) {
+        ended_ranks_attach(snapshot,
+                           node_set_broadcast(live_job->multinode->node_set, AGENT_READ_ENDED_RANKS, NULL));
+        return;
+    }
+    SCOPED(proc_table) *table = proc_table_new();
+    struct job_root root = job_root_above(proc_get(table, live_job->job->launcher_pid));
+    if (!root.launcher)
+        return;
+    g_autoptr(GHashTable) results = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_variant_unref);
+    g_hash_table_insert(
+        results, NULL, g_variant_ref_sink(ended_ranks_read(root, job_key_of_root(root.launcher, root.proc))));
+    ended_ranks_attach(snapshot, results);
+}
+
 /* The code that this calls works in the launcher's order of ranks, and its callers work in MPI's order. */
 struct snapshot *live_job_inspect(struct live_job *live_job, const struct collect_options *options,
                                   GError **error)
@@ -217,6 +250,8 @@ struct snapshot *live_job_inspect(struct live_job *live_job, const struct collec
     SCOPED(snapshot) *snapshot = live_job->multinode
                                      ? multinode_inspect(live_job->multinode, &task_options, error)
                                      : collect(live_job->job, NULL, live_job->rank_cache, &task_options);
+    if (snapshot && needs_ended_ranks(snapshot, options->depth))
+        read_ended_ranks(live_job, snapshot);
     /* If only some ranks were asked for, it is not an error that none of them can be read. */
     if (!snapshot || !(options->only || check_some_rank_read(live_job, snapshot, error)))
         return NULL;
@@ -228,6 +263,8 @@ struct snapshot *live_job_inspect(struct live_job *live_job, const struct collec
         read_mpi_ranks(live_job, library);
     mpi_ranks_reorder(snapshot, live_job->job, live_job->rank_order);
     exit_records_attach(snapshot, live_job->job, live_job->rank_cache);
+    if (snapshot->leftovers || (!collect_is_progress_check(depth) && snapshot_first_singleton(snapshot)))
+        mpi_names_read_launcher(snapshot, live_job->job);
     collect_finish(snapshot);
     return g_steal_pointer(&snapshot);
 }

@@ -3,7 +3,9 @@
 #include "cluster/proctable_merge.h"
 #include "cluster/resolve_job_key.h"
 #include "cluster/snapshot_merge.h"
+#include "collect/ended_ranks.h"
 #include "common/error.h"
+#include "mpir/launchers/leftovers.h"
 #include "scheduler/scheduler.h"
 
 /* An inspection is repeated if it finds a new world or node. */
@@ -58,6 +60,18 @@ static bool has_lost_allocation(const struct multinode *multinode)
                ->has_ended(multinode->allocation, multinode->node_set->timeout);
 }
 
+/* Lists the ended ranks, and returns true, if the launcher still waits for a process on some node. */
+static bool has_leftovers(struct multinode *multinode)
+{
+    int world_size;
+    if (multinode->job->ranks->len > 0 || !node_set_check_complete(multinode->node_set, NULL) ||
+        !ended_ranks_have_leftovers(node_set_broadcast(multinode->node_set, AGENT_READ_ENDED_RANKS, NULL),
+                                    &world_size))
+        return false;
+    leftovers_list_ended_ranks(multinode->job, world_size);
+    return true;
+}
+
 /* Rebuilds the job's process table from the latest replies. */
 static bool update_ranks(struct multinode *multinode, GError **error)
 {
@@ -68,7 +82,7 @@ static bool update_ranks(struct multinode *multinode, GError **error)
         return set_ended_error(job, error);
     if (!proctable_merge(multinode->merger, set->nodes, &set->local, job, error))
         return false;
-    if (has_live_rank(job))
+    if (has_live_rank(job) || has_leftovers(multinode))
         return true;
     if (has_lost_allocation(multinode))
         return set_ended_error(job, error);

@@ -1,6 +1,7 @@
 #include "collect/collect.h"
 
 #include "collect/errors/logged.h"
+#include "collect/read_connections.h"
 #include "collect/stop_choice.h"
 #include "common/error.h"
 #include "snapshot/intercomm_records.h"
@@ -217,6 +218,8 @@ struct snapshot *collect(const struct job *job, const GArray *worlds, struct ran
         read_until_consistent(readings, options->depth & COLLECT_UNATTENDED);
     snapshot->time = g_get_monotonic_time() * 1000;
     read_ranks_finish(readings, worlds ?: own_worlds, snapshot);
+    if (options->depth & COLLECT_CONNECTIONS)
+        read_connections(readings);
     logged_errors_read_own(snapshot, job);
     rank_cache_close_unused(rank_cache);
     return snapshot;

@@ -18,11 +18,13 @@ enum collect_depth {
     /* A flag for a snapshot that serves only to be compared with a later one. It gets no errors and no
      * variables, except for ranks that are stopped, of which there may be no later snapshot. */
     COLLECT_BASELINE = 1 << 9,
+    /* A flag to read the TCP connections too, which is slow and matters only to a job that has stalled. */
+    COLLECT_CONNECTIONS = 1 << 12,
 };
 
 static inline enum collect_depth collect_base_depth(enum collect_depth depth)
 {
-    return depth & ~(COLLECT_UNATTENDED | COLLECT_BASELINE);
+    return depth & ~(COLLECT_CONNECTIONS | COLLECT_UNATTENDED | COLLECT_BASELINE);
 }
 
 static inline bool collect_is_progress_check(enum collect_depth depth)

@@ -205,6 +205,13 @@ static void attach_world(struct snapshot *snapshot, struct world_span world, con
         rank_queues_clear(&exited.queues);
     }
     close(file);
+    /* A rank of another node cannot write to the file. */
+    for (int i = world.first; i < world.first + world.size; i++) {
+        struct rank *rank = snapshot_rank(snapshot, i);
+        if (may_have_exited(rank) && rank->ending == ENDING_UNKNOWN &&
+            !g_hash_table_contains(claimed, rank) && g_strcmp0(rank->id.host, g_get_host_name()) == 0)
+            rank->ending = ENDING_NO_RECORD;
+    }
 }
 
 void exit_records_attach(struct snapshot *snapshot, const struct job *job, struct rank_cache *rank_cache)

@@ -3,6 +3,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/collect/collect_cores.c \
 	debugger-shim/collect/connected_jobs.c debugger-shim/collect/connected_jobs.h \
 	debugger-shim/collect/core_proctable.c debugger-shim/collect/core_proctable.h \
+	debugger-shim/collect/ended_ranks.c debugger-shim/collect/ended_ranks.h \
 	debugger-shim/collect/errors/cxx_exceptions.c debugger-shim/collect/errors/cxx_exceptions.h \
 	debugger-shim/collect/errors/cxx_globals.c debugger-shim/collect/errors/cxx_globals.h \
 	debugger-shim/collect/errors/cxx_object.c debugger-shim/collect/errors/cxx_object.h \
@@ -19,8 +20,10 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/collect/errors/traceback.c debugger-shim/collect/errors/traceback.h \
 	debugger-shim/collect/errors/traceback_origin.c debugger-shim/collect/errors/traceback_origin.h \
 	debugger-shim/collect/exit_records.c debugger-shim/collect/exit_records.h \
+	debugger-shim/collect/mpi_names.c debugger-shim/collect/mpi_names.h \
 	debugger-shim/collect/mpi_rank.c debugger-shim/collect/mpi_rank.h \
 	debugger-shim/collect/rank_cache.c debugger-shim/collect/rank_cache.h \
+	debugger-shim/collect/read_connections.c debugger-shim/collect/read_connections.h \
 	debugger-shim/collect/read_rank.c debugger-shim/collect/read_rank.h \
 	debugger-shim/collect/read_variables.c debugger-shim/collect/read_variables.h \
 	debugger-shim/collect/stop_choice.c debugger-shim/collect/stop_choice.h \

@@ -1,5 +1,7 @@
 #include "collect/local_to_job_ids.h"
 
+#include "collect/mpi_names.h"
+#include "collect/mpi_rank.h"
 #include "common/procfs.h"
 #include "snapshot/schema.h"
 #include "snapshot/trim_groups.h"
@@ -79,6 +81,17 @@ void translate_thread_ids(struct rank *rank)
         translate_tid(ours, &operation->waiter);
     FOR_EACH (struct record_span, span, rank->queues.record[RECORD_SPANS])
         translate_tid(ours, &span->tid);
+}
+
+/* A singleton's only peer is itself, and its communicators are those of no other process. */
+struct world_span translate_find_world(struct rank *rank, struct world_span launched, struct process *process)
+{
+    rank->is_singleton = launched.size > 1 && mpi_rank_of(&rank->queues, 0).size == 1;
+    if (!rank->is_singleton)
+        return launched;
+    mpi_names_read_library(rank, process);
+    int index = launched.first + rank->id.world_rank;
+    return (struct world_span){ SNAPSHOT_MAX_RANKS + index, index, 1 };
 }
 
 void translate_queues(struct rank *rank, struct world_span world, struct symbolizer *symbolizer,

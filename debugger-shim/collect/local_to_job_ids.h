@@ -13,6 +13,10 @@ struct world_span {
 /* Returns an array of struct world_span, by world. */
 GArray *world_spans_of(const struct snapshot *snapshot);
 
+/* Returns the world that MPI has put the rank in, and marks the rank if that is not the launcher's. */
+struct world_span translate_find_world(struct rank *rank, struct world_span launched,
+                                       struct process *process);
+
 /* This also ensures that every peer and member lies inside the process table. Unresolved peers are left for
  * intercomm_records_join(). */
 void translate_queues(struct rank *rank, struct world_span world, struct symbolizer *symbolizer,

@@ -142,7 +142,8 @@ static void finish_rank(const struct rank_reading *reading, struct world_span wo
     if (reading->cached && reading->cached->status.own_tid)
         translate_thread_ids(rank);
     if (any_stack || !rank->unread_reason)
-        translate_queues(rank, world, symbolizer, reading->process);
+        translate_queues(rank, translate_find_world(rank, world, reading->process), symbolizer,
+                         reading->process);
     else
         rank_mark_unread(rank, RANK_UNREAD, rank->unread_reason);
 }

@@ -32,6 +32,13 @@ struct finding *search_blame_root(struct cause_search *search, const struct depe
     return finding;
 }
 
+void search_blame_ranks(struct cause_search *search, const rankset *ranks)
+{
+    struct finding *finding = search_add_finding(search, NULL);
+    rankset_add_all(finding->culprits, ranks);
+    rankset_add_all(finding->directly_blocked, ranks);
+}
+
 /* Adds the candidates that wait directly for the root to `waiters`, and those whom they wait for in it to
  * `awaited`. Returns the first such dependency. A set that many dependencies share is read only once. */
 static const struct dependency *find_waiters(const struct wait_state *state, const rankset *root,
@@ -104,7 +111,7 @@ static GArray *apply_rules(struct wait_state *state, enum root_kind kind, const 
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
         if ((cause_specs[cause].roots & kind) && (found->len == 0 || cause_has(cause, ALWAYS_TRIED)) &&
             !(ignores_envelopes && (first_error_may_mimic(cause) || cause == CAUSE_UNREADABLE)))
-            cause_specs[cause].rule(&(struct cause_search){ state, root, blocked, found, cause });
+            cause_specs[cause].rule(&(struct cause_search){ state, root, blocked, found, cause, NULL });
     return found;
 }
 
@@ -165,6 +172,21 @@ void search_root(struct wait_state *state, const rankset *root, const rankset *c
     try_rules(state, kind, root, kind == IF_WAITING ? root : waiters, findings);
 }
 
+void search_whole_job(struct wait_state *state, const rankset *all_ranks, GArray *findings)
+{
+    const struct finding *best = &g_array_index(findings, struct finding, 0);
+    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct finding));
+    for (enum cause cause = 0; cause < CAUSE_COUNT && found->len == 0; cause++)
+        if (cause_specs[cause].roots & IF_WHOLE_JOB)
+            cause_specs[cause].rule(
+                &(struct cause_search){ state, all_ranks, all_ranks, found, cause, best });
+    if (found->len == 0)
+        return;
+    g_array_index(found, struct finding, 0).proven = best->proven;
+    g_array_set_size(findings, 0);
+    g_array_append_vals(findings, found->data, found->len);
+}
+
 /* No rank is in a wait, but MPI_Finalize may be waiting for any rank that is not in it. */
 void search_without_root(struct wait_state *state, GArray *findings)
 {
@@ -179,9 +201,9 @@ void search_without_root(struct wait_state *state, GArray *findings)
         if (sets[state->ranks[rank].activity])
             rankset_add(sets[state->ranks[rank].activity], rank);
     }
-    struct cause_search suspects[] = { { state, unread, in_finalize, findings, CAUSE_UNREADABLE },
-                                       { state, outside, in_finalize, findings, CAUSE_OUTSIDE_MPI },
-                                       { state, exited, in_finalize, findings, CAUSE_RANK_EXITED } };
+    struct cause_search suspects[] = { { state, unread, in_finalize, findings, .cause = CAUSE_UNREADABLE },
+                                       { state, outside, in_finalize, findings, .cause = CAUSE_OUTSIDE_MPI },
+                                       { state, exited, in_finalize, findings, .cause = CAUSE_RANK_EXITED } };
     for (size_t i = 0; i < G_N_ELEMENTS(suspects); i++) {
         if (suspects[i].root->len > 0) {
             struct finding *finding = search_blame_root(&suspects[i], NULL);

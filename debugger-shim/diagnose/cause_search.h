@@ -12,6 +12,7 @@ struct cause_search {
     const rankset *blocked; /* the root itself if it is in a wait; else the ranks that wait directly for it */
     GArray *findings; /* of struct finding: those for this root so far */
     enum cause cause; /* the one being tried */
+    const struct finding *best; /* for IF_WHOLE_JOB: the first finding of the other rules; else NULL */
 };
 
 /* Appends the root's findings. Only the `candidates` count as blocked by it. */
@@ -19,6 +20,9 @@ void search_root(struct wait_state *state, const rankset *root, const rankset *c
 
 /* Appends one finding, for a job that makes no progress although no rank waits for another. */
 void search_without_root(struct wait_state *state, GArray *findings);
+
+/* Replaces the findings, of which there must be some, if the job's surroundings explain them all. */
+void search_whole_job(struct wait_state *state, const rankset *all_ranks, GArray *findings);
 
 /* The root's first dependency of a kind that lacks its partner, or NULL. */
 const struct dependency *search_first_dep(const struct cause_search *search, enum dependency_kind kind);
@@ -28,6 +32,9 @@ struct finding *search_add_finding(struct cause_search *search, const struct dep
 
 /* The same, with the whole root as both the culprits and the directly blocked. */
 struct finding *search_blame_root(struct cause_search *search, const struct dependency *dep);
+
+/* The same, with these ranks as both. */
+void search_blame_ranks(struct cause_search *search, const rankset *ranks);
 
 /* If ranks of the root have a dependency of this kind on each other, blames those that are awaited. */
 void search_blame_partners(struct cause_search *search, enum dependency_kind kind);

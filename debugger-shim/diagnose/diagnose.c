@@ -185,8 +185,10 @@ struct diagnosis *diagnose(const struct snapshot *snapshot)
     run_pass(&passes, AMONG_ALL, all_ranks);
     if (diagnosis->findings->len == 0 && !passes.some_progress)
         search_without_root(state, diagnosis->findings);
-    if (diagnosis->findings->len > 0)
+    if (diagnosis->findings->len > 0) {
         first_error_blame_any(state, all_ranks, &g_array_index(diagnosis->findings, struct finding, 0));
+        search_whole_job(state, all_ranks, diagnosis->findings);
+    }
     attribute_waiting(diagnosis, all_ranks);
 
     if (diagnosis->deadlocked->len > 0)

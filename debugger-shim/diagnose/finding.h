@@ -33,6 +33,7 @@ enum root_kind {
     IF_GONE = 1 << ACTIVITY_GONE,
     IF_UNREAD = 1 << ACTIVITY_UNREAD,
     IF_ALL_IN_FINALIZE = 1 << ACTIVITY_COUNT, /* nobody waits for anybody; the whole job is the root */
+    IF_WHOLE_JOB = 2 << ACTIVITY_COUNT, /* whatever the ranks do, once the other rules have a finding */
 };
 
 enum cause_trait {

@@ -13,8 +13,10 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/diagnose/finding.h \
 	debugger-shim/diagnose/graph.c debugger-shim/diagnose/graph.h \
 	debugger-shim/diagnose/library_collectives.c debugger-shim/diagnose/library_collectives.h \
+	debugger-shim/diagnose/listed_matches.c debugger-shim/diagnose/listed_matches.h \
 	debugger-shim/diagnose/locks.c debugger-shim/diagnose/locks.h \
 	debugger-shim/diagnose/match.c debugger-shim/diagnose/match.h \
+	debugger-shim/diagnose/network.c debugger-shim/diagnose/network.h \
 	debugger-shim/diagnose/private_comms.c debugger-shim/diagnose/private_comms.h \
 	debugger-shim/diagnose/python_pool.c debugger-shim/diagnose/python_pool.h \
 	debugger-shim/diagnose/threads.c debugger-shim/diagnose/threads.h \

@@ -6,6 +6,7 @@
 #include "diagnose/deps_from_stack.h"
 #include "diagnose/deps_recorded.h"
 #include "diagnose/library_collectives.h"
+#include "diagnose/listed_matches.h"
 #include "diagnose/locks.h"
 #include "diagnose/private_comms.h"
 #include "diagnose/threads.h"
@@ -151,6 +152,7 @@ struct wait_state *wait_state_new(const struct snapshot *snapshot)
             deps_from_stack(state, rank);
     }
     deps_infer_collectives(state);
+    listed_matches_unblock(state);
     for (int rank = 0; rank < state->size; rank++)
         FOR_EACH (const struct wait, wait, state->ranks[rank].waits)
             narrow_awaited(state, wait);

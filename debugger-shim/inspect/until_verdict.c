@@ -36,13 +36,21 @@ static bool has_observed_enough(const struct snapshot *snapshot)
     return snapshot->observed_ns >= MIN_OBSERVED_NS || all_ranks_are_stopped(snapshot);
 }
 
+static bool may_wait_for_network(const struct diagnosed_snapshot *latest)
+{
+    return latest->diagnosis->findings->len > 0 && latest->diagnosis->verdict != VERDICT_DEADLOCK &&
+           !all_ranks_are_stopped(latest->snapshot);
+}
+
 struct diagnosed_snapshot *inspect_until_verdict(struct inspect_plan plan, GError **error)
 {
     struct diagnosed_snapshot *latest = g_new0(struct diagnosed_snapshot, 1);
     uint64_t pause_ns = plan.first_pause_ns;
+    enum collect_depth connections = plan.waits_are_old ? COLLECT_CONNECTIONS : 0;
     for (int count = 1;; count++) {
         struct collect_options options = plan.options;
         options.depth |= count == 1 && !plan.waits_are_old ? COLLECT_BASELINE : 0;
+        options.depth |= connections;
         struct snapshot *snapshot = plan.inspect(plan.data, &options, latest->snapshot, error);
         if (!snapshot) {
             diagnosed_snapshot_free(latest);
@@ -55,7 +63,10 @@ struct diagnosed_snapshot *inspect_until_verdict(struct inspect_plan plan, GErro
             latest->diagnosis = diagnose(snapshot);
             bool needs_more_depth = latest->diagnosis->needs_library_queues &&
                                     collect_base_depth(plan.options.depth) == COLLECT_QUEUES;
-            if (!needs_more_depth && count >= plan.min_count && plan.is_final(plan.data, latest, count))
+            bool needs_connections = !connections && may_wait_for_network(latest);
+            connections |= needs_connections ? COLLECT_CONNECTIONS : 0;
+            if (!needs_more_depth && !needs_connections && count >= plan.min_count &&
+                plan.is_final(plan.data, latest, count))
                 return latest;
             /* A wait that lasts only a moment is not worth learning the library's queue layout for. */
             if (needs_more_depth && (plan.waits_are_old || has_observed_enough(snapshot)))
@@ -78,7 +89,7 @@ static struct snapshot *inspect_and_compare(void *live_job, const struct collect
 /* The recorder notes when a rank last made progress, so this can reach back before our first inspection. */
 static uint64_t time_without_progress(const struct snapshot *snapshot)
 {
-    uint64_t idle_ns = UINT64_MAX;
+    uint64_t idle_ns = snapshot->leftovers ? 0 : UINT64_MAX;
     FOR_EACH (const struct rank, rank, snapshot->ranks) {
         if (rank_is_recorded(rank) && rank_process_record(rank)->progress_time > 0)
             idle_ns = MIN(idle_ns, minus_or_zero(rank->time, rank_process_record(rank)->progress_time));

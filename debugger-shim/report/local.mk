@@ -2,6 +2,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/report/build_hints.c debugger-shim/report/build_hints.h \
 	debugger-shim/report/call_path.c debugger-shim/report/call_path.h \
 	debugger-shim/report/comm_names.c debugger-shim/report/comm_names.h \
+	debugger-shim/report/environment.c debugger-shim/report/environment.h \
 	debugger-shim/report/first_error.c debugger-shim/report/first_error.h \
 	debugger-shim/report/format.c debugger-shim/report/format.h \
 	debugger-shim/report/format_waits.c debugger-shim/report/format_waits.h \

@@ -207,7 +207,7 @@ static bool decode_field(struct field_scope *scope, const struct schema_field *f
     if (json)
         return decode_value(scope, field, json, ret);
     if (!base)
-        return field->kind != FIELD_ENUM;
+        return field->kind != FIELD_ENUM || field->is_optional;
     memcpy(ret, (const char *)base + field->offset, field->size);
     if (field->kind == FIELD_DATA && *(GBytes **)ret)
         g_bytes_ref(*(GBytes **)ret);

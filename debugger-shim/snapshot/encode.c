@@ -107,7 +107,8 @@ static json_t *encode_rows(struct encoder *encoder, const struct schema *schema,
 static bool can_omit(const struct schema_field *field, const void *value, const void *base)
 {
     static const struct record_context zeros; /* it has the largest field */
-    return (base || field->kind != FIELD_ENUM) && memcmp(value, base ?: &zeros, field->size) == 0;
+    return (base || field->kind != FIELD_ENUM || field->is_optional) &&
+           memcmp(value, base ?: &zeros, field->size) == 0;
 }
 
 static json_t *encode_row(struct encoder *encoder, const struct schema *schema, const void *row,

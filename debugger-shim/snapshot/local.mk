@@ -5,6 +5,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/snapshot/decode.c debugger-shim/snapshot/decode.h \
 	debugger-shim/snapshot/encode.c debugger-shim/snapshot/encode.h \
 	debugger-shim/snapshot/decode_fields.c debugger-shim/snapshot/decode_fields.h \
+	debugger-shim/snapshot/environment.h \
 	debugger-shim/snapshot/file.c debugger-shim/snapshot/file.h \
 	debugger-shim/snapshot/history.c debugger-shim/snapshot/history.h \
 	debugger-shim/snapshot/intercomm_records.c debugger-shim/snapshot/intercomm_records.h \

@@ -1,5 +1,6 @@
 #include "snapshot/schema.h"
 
+#include "snapshot/environment.h"
 #include "snapshot/history.h"
 
 /* Describes a member of the struct that ROW names at the point of use. */
@@ -101,12 +102,34 @@ static const struct schema unreachable_node_schema = SCHEMA(NULL,
     FIELD("why", unreachable_reason, TEXT));
 #undef ROW
 
+#define ROW struct leftover
+static const struct schema leftover_schema = SCHEMA(NULL,
+    FIELD("host", host, TEXT),
+    FIELD("pid", pid, INT),
+    FIELD("rank", rank, RANK, .names = no_index),
+    FIELD("command", command, TEXT),
+    FIELD("holds", holds, TEXT),
+    FIELD("fork", is_fork, BOOL));
+#undef ROW
+
+#define ROW struct oom_kills
+static const struct schema oom_kills_schema = SCHEMA(NULL,
+    FIELD("host", host, TEXT),
+    FIELD("count", count, COUNT));
+#undef ROW
+
 #define ROW struct snapshot
 const struct schema snapshot_schema = SCHEMA(NULL,
     FIELD("size_known", size_known, BOOL),
     FIELD("silent_nodes", unreachable_nodes, ROWS, .schema = &unreachable_node_schema),
     FIELD("time", time, COUNT),
     FIELD("watched", observed_ns, COUNT),
+    FIELD("launcher", launcher.kind, TEXT),
+    FIELD("launcher_command", launcher.command, TEXT),
+    FIELD("launcher_path", launcher.path, TEXT),
+    FIELD("launcher_mpi", launcher.mpi_name, TEXT),
+    FIELD("leftovers", leftovers, ROWS, .schema = &leftover_schema),
+    FIELD("oom_kills", oom_kills, ROWS, .schema = &oom_kills_schema),
     FIELD("anomalies", anomalies, ROWS, .schema = &anomaly_schema));
 #undef ROW
 
@@ -513,6 +536,40 @@ static const struct schema variable_schema = SCHEMA(NULL,
     FIELD("ignores_case", ignores_case, BOOL));
 #undef ROW
 
+static const struct value_name transports[] = {
+    { "unknown", TRANSPORT_UNKNOWN },
+    { "openmpi_tcp", TRANSPORT_OPENMPI_TCP },
+    { "ucx", TRANSPORT_UCX },
+    { "libfabric", TRANSPORT_LIBFABRIC },
+    { "mpich", TRANSPORT_MPICH },
+    { "openmpi_daemon", TRANSPORT_OPENMPI_DAEMON },
+    { "hydra_daemon", TRANSPORT_HYDRA_DAEMON },
+    { 0 },
+};
+
+#define ROW struct connection
+static const struct schema connection_schema = SCHEMA(NULL,
+    FIELD("connecting", is_connecting, BOOL),
+    FIELD("accepted", is_accepted, BOOL),
+    FIELD("address", address, TEXT),
+    FIELD("port", port, INT),
+    FIELD("interface", interface, TEXT),
+    FIELD("other_interfaces", other_interfaces, TEXT),
+    FIELD("bytes", bytes, COUNT),
+    FIELD("retries", retries, INT),
+    FIELD("transport", transport, ENUM, .names = transports),
+    FIELD("daemon", daemon, TEXT));
+#undef ROW
+
+#define ROW struct listening_port
+static const struct schema port_schema = SCHEMA(NULL,
+    FIELD("port", port, INT));
+#undef ROW
+
+static const struct value_name endings[] = {
+    { "unknown", ENDING_UNKNOWN }, { "no_record", ENDING_NO_RECORD }, { "status", ENDING_STATUS }, { "signal", ENDING_SIGNAL }, { 0 },
+};
+
 static const struct value_name presences[] = {
     { "present", RANK_PRESENT }, { "gone", RANK_GONE }, { "gone_or_late", RANK_GONE_OR_LATE }, { "unread", RANK_UNREAD }, { 0 },
 };
@@ -534,6 +591,13 @@ const struct schema rank_schema = SCHEMA(ranks_new,
     FIELD("traced", traced, BOOL),
     FIELD("gone_before", gone_before, BOOL),
     FIELD("progressed", progressed, BOOL),
+    FIELD("singleton", is_singleton, BOOL),
+    FIELD("mpi", mpi_name, TEXT),
+    FIELD("mpi_library", mpi_library, TEXT),
+    FIELD("ending", ending, ENUM, .names = endings, .is_optional = true),
+    FIELD("ending_number", ending_number, INT),
+    FIELD("connections", connections, ROWS, .schema = &connection_schema),
+    FIELD("ports", ports, ROWS, .schema = &port_schema),
     FIELD("threads", threads, ROWS, .schema = &thread_schema),
     FIELD("errors", errors, ROWS, .schema = &error_schema),
     FIELD("variables", variables, ROWS, .schema = &variable_schema),

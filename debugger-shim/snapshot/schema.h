@@ -58,6 +58,7 @@ struct schema_field {
     const struct value_name *names;
     const struct schema *schema;
     bool is_peer; /* it may be an unresolved peer, below RECORD_NONE, until intercomm_records_join() */
+    bool is_optional; /* an enum that older files lack, so it may be left out and is then 0 */
     bool is_packed; /* the list is a struct recorder_table, and not a GArray */
     bool
         is_wire_only; /* only intercomm_records_join() and the watcher need it, so it is not saved in files */

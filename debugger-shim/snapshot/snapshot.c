@@ -7,6 +7,8 @@ static void clear_rank(void *data)
     struct rank *rank = data;
     g_clear_pointer(&rank->threads, g_array_unref);
     rank_queues_clear(&rank->queues);
+    g_clear_pointer(&rank->connections, g_array_unref);
+    g_clear_pointer(&rank->ports, g_array_unref);
     g_clear_pointer(&rank->errors, g_array_unref);
     g_clear_pointer(&rank->variables, g_array_unref);
 }
@@ -70,6 +72,8 @@ void snapshot_free(struct snapshot *snapshot)
     g_clear_pointer(&snapshot->histories, g_hash_table_unref);
     g_clear_pointer(&snapshot->location_indexes, g_hash_table_unref);
     g_clear_pointer(&snapshot->anomalies, g_array_unref);
+    g_clear_pointer(&snapshot->leftovers, g_array_unref);
+    g_clear_pointer(&snapshot->oom_kills, g_array_unref);
     g_free(snapshot);
 }
 
@@ -121,6 +125,14 @@ const struct stack *snapshot_intern_stack(struct snapshot *snapshot, const struc
     }
     g_hash_table_add(snapshot->stacks, stack);
     return stack;
+}
+
+const struct rank *snapshot_first_singleton(const struct snapshot *snapshot)
+{
+    FOR_EACH (const struct rank, rank, snapshot->ranks)
+        if (rank->is_singleton)
+            return rank;
+    return NULL;
 }
 
 const struct record_process *rank_process_record(const struct rank *rank)

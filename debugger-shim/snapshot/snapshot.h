@@ -38,6 +38,14 @@ struct thread {
     uint64_t observed_cpu_ns;
 };
 
+/* What is known of how a rank's process ended, besides its last record. */
+enum rank_ending {
+    ENDING_UNKNOWN,
+    ENDING_NO_RECORD, /* it has not left the last record that a normal exit usually leaves */
+    ENDING_STATUS, /* it has exited with the status `ending_number` */
+    ENDING_SIGNAL, /* it was killed by the signal `ending_number` */
+};
+
 struct rank {
     enum rank_presence presence;
     struct rank_id id;
@@ -51,9 +59,25 @@ struct rank {
     GArray *errors; /* of struct rank_error, the earliest first; NULL for none */
     GArray *variables; /* of struct variable, from the innermost frame outwards; NULL for none */
 
+    /* The rank's surroundings. snapshot/environment.h has the types of the rows. */
+    GArray *connections; /* of struct connection; NULL for none */
+    GArray *ports; /* of struct listening_port; NULL for none */
+    bool is_singleton; /* MPI has made it rank 0 of 1, although its launcher has started several ranks */
+    const char *mpi_name, *mpi_library; /* "Open MPI" and its path; read only where a report needs them */
+    enum rank_ending ending;
+    int ending_number;
+
     /* snapshot_compare() sets these from earlier inspections. */
     bool gone_before;
     bool progressed;
+};
+
+/* The strings are interned, and are NULL unless they are known and a report needs them. */
+struct launcher_id {
+    const char *kind; /* as in struct job */
+    const char *command; /* the name by which the user ran it */
+    const char *path;
+    const char *mpi_name; /* the MPI that it belongs to */
 };
 
 struct snapshot {
@@ -68,6 +92,9 @@ struct snapshot {
     int64_t date; /* of the inspection, or of the latest core file, in seconds since 1970; 0 when unknown */
     uint64_t observed_ns; /* time since the first inspection */
     GArray *anomalies; /* of struct anomaly, oldest first; NULL for none */
+    struct launcher_id launcher;
+    GArray *leftovers; /* of struct leftover; NULL unless all ranks have ended */
+    GArray *oom_kills; /* of struct oom_kills; NULL for none */
 };
 
 /* Returns an empty array of struct rank that frees what its elements own. */
@@ -99,6 +126,9 @@ static inline const struct location *snapshot_location(const struct snapshot *sn
 {
     return site < snapshot->locations->len ? g_ptr_array_index(snapshot->locations, site) : NULL;
 }
+
+/* Returns the first rank whose `is_singleton` is set, or NULL. */
+const struct rank *snapshot_first_singleton(const struct snapshot *snapshot);
 
 /* Converts between a world's own id for a communicator and the snapshot's. It is its own inverse. */
 static inline uint64_t snapshot_translate_id(int world, uint64_t id)

@@ -3,6 +3,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/target/binary_private.h \
 	debugger-shim/target/callee.c debugger-shim/target/callee.h \
 	debugger-shim/target/cfi.c debugger-shim/target/cfi.h \
+	debugger-shim/target/cgroup_oom.c debugger-shim/target/cgroup_oom.h \
 	debugger-shim/target/classify_library.c \
 	debugger-shim/target/core.c debugger-shim/target/core.h \
 	debugger-shim/target/core_binaries.c debugger-shim/target/core_binaries.h \

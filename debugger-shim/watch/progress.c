@@ -95,7 +95,7 @@ bool progress_update(struct job_progress *job, const struct snapshot *snapshot, 
         has_progressed |= known->has_progressed;
         update_wait(&known->wait, read_wait(rank, job->now, elapsed_ns));
         job->has_left_mpi &= has_left_mpi(rank);
-        job->uses_mpi |= rank->id.has_mpi || known->has_counter;
+        job->uses_mpi |= rank->id.has_mpi || known->has_counter || snapshot->leftovers;
     }
     if (has_progressed)
         job->longest_idle_ns = MAX(job->longest_idle_ns, progress_idle_ns(job));

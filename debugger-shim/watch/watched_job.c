@@ -139,8 +139,8 @@ static struct snapshot *inspect_once(void *data, const struct collect_options *o
 void watched_job_sample(struct watched_job *watched)
 {
     SCOPED(snapshot) *earlier = g_steal_pointer(&watched->sample);
-    watched->sample =
-        inspect_once(watched, &(struct collect_options){ .depth = COLLECT_QUEUES }, earlier, NULL);
+    watched->sample = inspect_once(
+        watched, &(struct collect_options){ .depth = COLLECT_QUEUES | COLLECT_CONNECTIONS }, earlier, NULL);
     if (!watched->sample)
         return;
     if (earlier && progress_idle_ns(schedule_progress(watched->schedule)) > 0 &&
@@ -192,7 +192,8 @@ struct diagnosed_snapshot *watched_job_inspect_fully(struct watched_job *watched
                                                      const struct diagnosed_snapshot *earlier)
 {
     struct snapshot *snapshot =
-        inspect_once(watched, &(struct collect_options){ .depth = COLLECT_ALL }, earlier->snapshot, NULL);
+        inspect_once(watched, &(struct collect_options){ .depth = COLLECT_ALL | COLLECT_CONNECTIONS },
+                     earlier->snapshot, NULL);
     SCOPED(diagnosed_snapshot) *full = snapshot ? diagnosed_snapshot_new(snapshot) : NULL;
     return full && full->diagnosis->verdict == earlier->diagnosis->verdict ? g_steal_pointer(&full) : NULL;
 }

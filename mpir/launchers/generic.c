@@ -28,7 +28,7 @@ static bool generic_read_rank_env(struct proc *daemon, struct proc *proc, struct
 }
 
 /* A rank number alone may be left over from an outer job. It counts only along with a PMI address, or with a
- * sibling that has a different number. */
+ * sibling that has a different number. A fork of another program is an orphan that has been adopted. */
 static unsigned generic_roles(struct proc *proc)
 {
     if (proc->pid == 1)
@@ -36,7 +36,8 @@ static unsigned generic_roles(struct proc *proc)
     int other_rank = -1;
     FOR_EACH_PTR (struct proc, child, proc_children(proc)) {
         struct rank_env env;
-        if (launcher_of(child, NULL) || !generic_read_rank_env(proc, child, &env))
+        if (launcher_of(child, NULL) || (!child->has_execed && !proc_is_fork(child)) ||
+            !generic_read_rank_env(proc, child, &env))
             continue;
         if (launcher_has_pmi_address(child) || (other_rank >= 0 && other_rank != env.rank))
             return ROLE_LAUNCHER | ROLE_DAEMON;

@@ -4,6 +4,7 @@
 #include "common/foreach.h"
 #include "mpir/launchers/job_key.h"
 #include "mpir/launchers/job_root.h"
+#include "mpir/launchers/leftovers.h"
 #include "mpir/launchers/local_job.h"
 #include "mpir/launchers/rank_search.h"
 #include "mpir/launchers/uses_mpi.h"
@@ -30,7 +31,8 @@ const char *job_name(const struct job *job)
     return job->scheduler_id ?: g_intern_string(pid);
 }
 
-enum scope { THIS_NODE, ALL_NODES };
+/* Each finds more than the one before it. */
+enum scope { THIS_NODE, ALL_NODES, WITH_LEFTOVERS };
 
 static struct job *job_new(struct job_root root, GPtrArray *worlds, enum scope scope)
 {
@@ -40,7 +42,7 @@ static struct job *job_new(struct job_root root, GPtrArray *worlds, enum scope s
     job->pid = started && started->len == 1 ? starter->pid : root.proc->pid;
     job->starter_pid = starter ? starter->pid : 0;
     job->launcher_pid = root.launcher ? root.proc->pid : 0;
-    job->local_job = scope == ALL_NODES ? local_job_of(root, worlds) : NULL;
+    job->local_job = scope >= ALL_NODES ? local_job_of(root, worlds) : NULL;
     job->has_recorder = job->local_job ? job->local_job->has_recorder : starter != NULL;
     return job;
 }
@@ -68,6 +70,19 @@ static pid_t first_pid(const struct job *job)
         if (rank->id.pid)
             return rank->id.pid;
     return job->pid;
+}
+
+/* Lists the ended ranks, and returns true, if the launcher still waits for a process. */
+static bool has_leftovers(struct job *job, struct job_root root)
+{
+    g_autoptr(GPtrArray) daemons = rank_search_daemons(root, job_key_of_root(root.launcher, root.proc));
+    g_autoptr(GArray) leftovers = leftovers_find(root, daemons);
+    int world_size = -1;
+    FOR_EACH (const struct leftover_process, leftover, leftovers)
+        world_size = MAX(world_size, leftover->world_size);
+    if (leftovers->len > 0)
+        leftovers_list_ended_ranks(job, world_size);
+    return leftovers->len > 0;
 }
 
 static void add_jobs(GPtrArray *jobs, struct job_root root, enum scope scope)
@@ -105,7 +120,7 @@ static void add_jobs(GPtrArray *jobs, struct job_root root, enum scope scope)
         g_ptr_array_add(ordered, world);
         job_add_world(job, world, number++, worlds_find_parent(ordered, ordered->len - 1));
     }
-    if (worlds->len > 0 || job->local_job)
+    if (worlds->len > 0 || job->local_job || (scope == WITH_LEFTOVERS && has_leftovers(job, root)))
         g_ptr_array_add(jobs, job);
     else
         job_free(job);
@@ -201,6 +216,11 @@ struct job *job_find_multinode(pid_t pid, GError **error)
     return find_job(pid, ALL_NODES, error);
 }
 
+struct job *job_find_to_inspect(pid_t pid, GError **error)
+{
+    return find_job(pid, WITH_LEFTOVERS, error);
+}
+
 /* A general-purpose launcher alone does not show that there is an MPI job. */
 static bool indicates_job(struct proc *proc)
 {
@@ -235,7 +255,7 @@ GPtrArray *job_list(void)
         /* A job whose launcher is on another node may have several daemons here, but is listed once. */
         const char *key = launcher ? job_key_of_root(launcher, proc) : NULL;
         if (!key || g_hash_table_add(keys, (void *)key))
-            add_jobs(jobs, (struct job_root){ proc, launcher }, ALL_NODES);
+            add_jobs(jobs, (struct job_root){ proc, launcher }, WITH_LEFTOVERS);
     }
     return jobs;
 }

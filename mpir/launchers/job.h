@@ -32,7 +32,10 @@ struct job *job_find(pid_t pid, GError **error);
 /* Does the same, and also finds the job's other nodes. A job that has any may have no rank here. */
 struct job *job_find_multinode(pid_t pid, GError **error);
 
-/* Returns this user's jobs, the oldest first, as job_find_multinode() finds them. The array owns them. */
+/* Does the same, and also finds a job whose ranks have all ended, if its launcher waits for a leftover. */
+struct job *job_find_to_inspect(pid_t pid, GError **error);
+
+/* Returns this user's jobs, the oldest first, as job_find_to_inspect() finds them. The array owns them. */
 GPtrArray *job_list(void);
 
 /* Returns a job with no pid and no ranks. */

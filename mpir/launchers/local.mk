@@ -6,6 +6,7 @@ libmpiwhy_a_SOURCES += \
 	mpir/launchers/job_key.c mpir/launchers/job_key.h \
 	mpir/launchers/job_root.c mpir/launchers/job_root.h \
 	mpir/launchers/launcher.c mpir/launchers/launcher.h \
+	mpir/launchers/leftovers.c mpir/launchers/leftovers.h \
 	mpir/launchers/local_job.c mpir/launchers/local_job.h \
 	mpir/launchers/task_to_rank.c mpir/launchers/task_to_rank.h \
 	mpir/launchers/openmpi.c \

@@ -187,7 +187,7 @@ struct local_job *local_job_of(struct job_root root, GPtrArray *worlds)
     return local;
 }
 
-static struct proc *find_root(const char *key, pid_t launcher_pid, struct proc_table *table)
+struct proc *local_job_find_root(const char *key, pid_t launcher_pid, struct proc_table *table)
 {
     struct proc *root_proc = launcher_pid ? proc_get(table, launcher_pid) : job_key_find_launcher(key, table);
     if (root_proc && launcher_of(root_proc, NULL) == job_key_launcher(key))
@@ -228,7 +228,7 @@ struct local_job *local_job_find(const char *key, pid_t launcher_pid)
     SCOPED(proc_table) *table = proc_table_new();
     key = g_intern_string(key);
     const struct launcher *launcher = job_key_launcher(key);
-    struct job_root root = { launcher ? find_root(key, launcher_pid, table) : NULL, launcher };
+    struct job_root root = { launcher ? local_job_find_root(key, launcher_pid, table) : NULL, launcher };
     bool is_exhaustive = true;
     struct local_job *local =
         local_job_new(launcher, key, root.proc ? rank_search(root, key, &is_exhaustive) : g_ptr_array_new());

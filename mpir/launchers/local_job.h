@@ -31,4 +31,7 @@ struct local_job *local_job_of(struct job_root root, GPtrArray *worlds);
  * 0 unless the launcher is known to run here. */
 struct local_job *local_job_find(const char *key, pid_t launcher_pid);
 
+/* Returns the topmost process of that part, or NULL. The key must name a known launcher. */
+struct proc *local_job_find_root(const char *key, pid_t launcher_pid, struct proc_table *table);
+
 void local_job_free(struct local_job *local);

@@ -165,6 +165,17 @@ static char *list_children(pid_t pid)
     return g_string_free(pids, FALSE);
 }
 
+GArray *proc_ended_children(struct proc *proc)
+{
+    GArray *ended = g_array_new(FALSE, FALSE, sizeof(int));
+    g_autofree char *listed = list_children(proc->pid);
+    char *at = listed;
+    for (int pid; (pid = (int)strtol(at, &at, 10)) > 0;)
+        if (!proc_get(proc->table, pid))
+            g_array_append_val(ended, pid);
+    return ended;
+}
+
 static GPtrArray *children_of_hidden(const struct proc *proc)
 {
     GPtrArray *children = g_ptr_array_new();

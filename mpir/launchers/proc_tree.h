@@ -52,6 +52,9 @@ bool proc_descends_from(struct proc *proc, const struct proc *ancestor);
 /* Returns the children, the oldest first. The process owns the array. */
 const GPtrArray *proc_children(struct proc *proc);
 
+/* Returns a new array of int: the children that have ended, and have not been reaped. */
+GArray *proc_ended_children(struct proc *proc);
+
 /* Whether the process still runs its parent's program, with no exec since the fork. */
 bool proc_is_fork(struct proc *proc);
 

@@ -240,11 +240,12 @@ static void classify_missing_ranks(struct rank_search *search, const struct worl
     }
 }
 
-GPtrArray *rank_search(struct job_root root, const char *key, bool *ret_is_exhaustive)
+/* The caller frees the search's three arrays. */
+static struct rank_search search_job(struct job_root root, const char *key)
 {
-    g_autoptr(GPtrArray) daemons = g_ptr_array_new();
-    g_autoptr(GArray) world_daemons = g_array_new(FALSE, FALSE, sizeof(struct world_daemon));
-    struct rank_search search = { root.launcher, root.proc, worlds_new(), world_daemons, .daemons = daemons };
+    struct rank_search search = { root.launcher, root.proc, worlds_new(),
+                                  g_array_new(FALSE, FALSE, sizeof(struct world_daemon)),
+                                  .daemons = g_ptr_array_new() };
     if (root.launcher->roles(root.proc) & ROLE_DAEMON)
         search_daemon(&search, root.proc);
     else if (root.launcher->is_daemon_of)
@@ -253,6 +254,22 @@ GPtrArray *rank_search(struct job_root root, const char *key, bool *ret_is_exhau
         search_descendants(&search, root.proc);
     if (key)
         search_by_key(&search, key);
+    return search;
+}
+
+GPtrArray *rank_search_daemons(struct job_root root, const char *key)
+{
+    struct rank_search search = search_job(root, key);
+    g_ptr_array_unref(search.worlds);
+    g_array_unref(search.world_daemons);
+    return search.daemons;
+}
+
+GPtrArray *rank_search(struct job_root root, const char *key, bool *ret_is_exhaustive)
+{
+    struct rank_search search = search_job(root, key);
+    g_autoptr(GPtrArray) daemons = search.daemons;
+    g_autoptr(GArray) world_daemons = search.world_daemons;
     FOR_EACH (const struct world_daemon, owner, world_daemons)
         classify_missing_ranks(&search, owner);
     /* The only rank of a node may be an orphan. */

@@ -8,4 +8,7 @@
  * process on this node can be a rank. */
 GPtrArray *rank_search(struct job_root root, const char *key, bool *ret_is_exhaustive);
 
+/* Returns a new array of the daemons that rank_search() searches. Their table owns them. */
+GPtrArray *rank_search_daemons(struct job_root root, const char *key);
+
 struct job_rank job_rank_of_proc(struct proc *proc, int world_rank, bool has_mpi);

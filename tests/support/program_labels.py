@@ -2,6 +2,8 @@
 
 import re
 
+import harness
+
 
 def labels_of(source):
     return dict(re.findall(r"^(?: \*|#) (\w+(?: \w+)?): (.*)$", source.read_text(), re.MULTILINE))
@@ -18,5 +20,7 @@ def scripts_of(source, label):
 
 def command_for(mpi, source, *program):
     labels = labels_of(source)
+    if labels.get("launcher") == "other":
+        mpi = harness.OPENMPI if mpi is harness.MPICH else harness.MPICH
     return [*mpi.launcher(labels["ranks"]), *labels.get(mpi.name, "").split(), *scripts_of(source, "around rank"),
             *program]

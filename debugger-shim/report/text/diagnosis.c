@@ -1,5 +1,6 @@
 #include "report/text/diagnosis.h"
 
+#include "report/environment.h"
 #include "report/first_error.h"
 #include "report/format.h"
 #include "report/json.h"
@@ -69,6 +70,7 @@ static void print_json(struct formatter *fmt, const struct diagnosis *diagnosis,
                              json_text(diagnosis_summary(fmt, diagnosis)), "findings", findings, "notes",
                              notes_json(notes), "anomalies", json_anomalies(diagnosis->state->snapshot));
     json_object_set_new(body, "values", values_json(diagnosis));
+    json_object_set_new(body, "environment", environment_json(diagnosis->state->snapshot));
     if (options->cost)
         json_object_set_new(body, "held_seconds",
                             json_real((double)longest_stop(diagnosis->state->snapshot) / SECONDS));

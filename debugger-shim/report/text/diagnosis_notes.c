@@ -2,8 +2,10 @@
 #include "report/text/diagnosis.h"
 
 #include "diagnose/deadlock.h"
+#include "diagnose/network.h"
 #include "report/build_hints.h"
 #include "report/comm_names.h"
+#include "report/environment.h"
 
 #define NO_PROOF ", so a deadlock cannot be proven"
 
@@ -87,11 +89,34 @@ static void note_renumbering(const struct diagnosis *diagnosis, struct notes *no
                               : "MPI_COMM_WORLD");
 }
 
+/* Mentions what the surroundings show, when another cause or none has the headline. */
+static void note_environment(const struct diagnosis *diagnosis, struct notes *notes)
+{
+    const struct snapshot *snapshot = diagnosis->state->snapshot;
+    SCOPED(formatter) *fmt = formatter_new(diagnosis->state);
+    g_autoptr(GArray) unanswered = network_unanswered(snapshot);
+    const struct rank_connection *first = unanswered->len > 0 ? (void *)unanswered->data : NULL;
+    if (first)
+        notes_add(notes, first->rank, "has %s", fmt_connection(fmt, first->connection));
+    for (int i = 0; i < snapshot_size(snapshot); i++)
+        if (snapshot_rank(snapshot, i)->is_singleton)
+            notes_add(notes, i,
+                      "each is rank 0 of 1; if they should work together, %s does not suit their MPI",
+                      fmt_launcher(fmt));
+}
+
 struct notes *diagnosis_notes(const struct diagnosis *diagnosis)
 {
     struct notes *notes = notes_new();
-    note_renumbering(diagnosis, notes);
-    if (diagnosis->verdict == VERDICT_STALLED)
+    /* Such a finding does not rest on who waits for whom, so notes about that would only distract. */
+    bool is_of_job =
+        diagnosis->findings->len > 0 &&
+        cause_specs[g_array_index(diagnosis->findings, struct finding, 0).cause].roots == IF_WHOLE_JOB;
+    if (!is_of_job) {
+        note_environment(diagnosis, notes);
+        note_renumbering(diagnosis, notes);
+    }
+    if (diagnosis->verdict == VERDICT_STALLED && !is_of_job)
         note_unproven_calls(diagnosis, notes);
     for (int i = 0; i < diagnosis->state->size; i++) {
         const struct rank *rank = snapshot_rank(diagnosis->state->snapshot, i);
@@ -106,7 +131,7 @@ struct notes *diagnosis_notes(const struct diagnosis *diagnosis)
             notes_add(notes, i, "read from a core");
         else if (rank_is_stopped(rank))
             notes_add(notes, i, "stopped by a signal or a debugger, or frozen");
-        if (diagnosis->verdict == VERDICT_RUNNING && diagnosis->findings->len == 0)
+        if (is_of_job || (diagnosis->verdict == VERDICT_RUNNING && diagnosis->findings->len == 0))
             continue;
         if (rank->python_unread_reason)
             notes_add(notes, i, "%s", rank->python_unread_reason);

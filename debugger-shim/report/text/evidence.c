@@ -11,8 +11,12 @@ GArray *evidence_all(struct formatter *fmt, const struct finding *finding)
     rankset_add_all(involved, finding->culprits);
     rankset_add_all(involved, finding->directly_blocked);
     struct evidence_list list = evidence_list_begin(fmt, finding);
-    evidence_add_past(&list);
-    evidence_add_present(&list, involved);
+    if (cause_specs[finding->cause].roots == IF_WHOLE_JOB)
+        evidence_add_environment(&list);
+    else
+        evidence_add_past(&list);
+    if (finding->cause != CAUSE_LEFTOVER_OF_RANK && finding->cause != CAUSE_LEFTOVER_OF_JOB)
+        evidence_add_present(&list, involved);
     return evidence_list_end(&list);
 }
 
@@ -118,11 +122,14 @@ GArray *evidence_brief(struct formatter *fmt, const struct finding *finding)
 const char *evidence_label(enum evidence_kind kind)
 {
     static const char *const labels[] = {
-        [EVIDENCE_ERROR] = "error",     [EVIDENCE_BLOCKED] = "blocked",  [EVIDENCE_POLLING] = "polling",
-        [EVIDENCE_OUTSIDE] = "outside", [EVIDENCE_FINALIZING] = "ended", [EVIDENCE_GONE] = "gone",
-        [EVIDENCE_UNREAD] = "unread",   [EVIDENCE_UNRECEIVED] = "stuck", [EVIDENCE_HOLDS_LOCK] = "holds",
-        [EVIDENCE_CALLED] = "called",   [EVIDENCE_WAITING] = "waiting",  [EVIDENCE_CREATED] = "made",
-        [EVIDENCE_EARLIER] = "earlier"
+        [EVIDENCE_ERROR] = "error",         [EVIDENCE_BLOCKED] = "blocked",
+        [EVIDENCE_POLLING] = "polling",     [EVIDENCE_OUTSIDE] = "outside",
+        [EVIDENCE_FINALIZING] = "ended",    [EVIDENCE_GONE] = "gone",
+        [EVIDENCE_UNREAD] = "unread",       [EVIDENCE_UNRECEIVED] = "stuck",
+        [EVIDENCE_HOLDS_LOCK] = "holds",    [EVIDENCE_CALLED] = "called",
+        [EVIDENCE_WAITING] = "waiting",     [EVIDENCE_CREATED] = "made",
+        [EVIDENCE_EARLIER] = "earlier",     [EVIDENCE_CONNECTION] = "connection",
+        [EVIDENCE_SINGLETON] = "singleton", [EVIDENCE_LEFTOVER] = "leftover"
     };
     return labels[kind];
 }

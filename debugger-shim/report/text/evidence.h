@@ -6,6 +6,9 @@
 /* In the order of the JSON: the fault, then the ranks that merely wait, then what happened earlier. */
 enum evidence_kind {
     EVIDENCE_ERROR,
+    EVIDENCE_CONNECTION,
+    EVIDENCE_SINGLETON,
+    EVIDENCE_LEFTOVER,
     EVIDENCE_BLOCKED,
     EVIDENCE_POLLING,
     EVIDENCE_OUTSIDE,

@@ -30,6 +30,9 @@ void evidence_add_positions(struct evidence_list *list);
  */
 void evidence_add_past(struct evidence_list *list);
 
+/* What the job's surroundings show, for a cause that concerns the whole job. */
+void evidence_add_environment(struct evidence_list *list);
+
 /* Adds a row that says where an unnamed context was created. */
 void evidence_add_creation(struct evidence_list *list, const rankset *ranks,
                            const struct record_context *context);

@@ -1,6 +1,7 @@
 /* The rows that say what ranks are doing now. */
 #include "diagnose/threads.h"
 #include "report/comm_names.h"
+#include "report/environment.h"
 #include "report/text/evidence_list.h"
 #include "report/text/wait_classes.h"
 #include "snapshot/call_kinds.h"
@@ -130,7 +131,7 @@ static void add_missing_rank(struct evidence_list *list, int i)
 {
     const struct rank *rank = snapshot_rank(list->state->snapshot, i);
     struct evidence row = { EVIDENCE_GONE, .is_culprit = rankset_has(list->finding->culprits, i), .verb = has,
-                            .what = rank->presence == RANK_GONE ? "exited" : "exited, or not started yet" };
+                            .what = fmt_ending(list->fmt, rank), .remark = fmt_oom_kills(list->fmt, rank) };
     if (list->state->ranks[i].activity == ACTIVITY_UNREAD)
         row = (struct evidence){ EVIDENCE_UNREAD, .link = "could not be read:",
                                  .what = rank->unread_reason ?: "it was running, and was not stopped" };

@@ -13,6 +13,10 @@ SECTIONS = re.findall(r"^## (\S+)\n[^#]*?\([./]+(examples/\w+\.c)\)\n\n```c\n(.*
                       re.MULTILINE | re.DOTALL)
 
 
+def without_pids(report):
+    return re.sub(r"(process|kill) \d+", r"\1 PID", report)
+
+
 def test_every_example_has_a_section():
     examples = {f"examples/{source.name}" for source in (harness.SOURCE / "examples").glob("*.c")}
     assert {path for _, path, _, _ in SECTIONS} == examples
@@ -39,6 +43,6 @@ def test_a_documented_report(cause, path, excerpt, report, build, start, tmp_pat
     def is_as_documented():
         printed = harness.mpiwhy(job.pid).stdout
         print(printed)
-        return printed == report
+        return without_pids(printed) == without_pids(report)
     harness.wait_until(is_as_documented, "the documented report")
     assert harness.mpiwhy_json(job.pid)["findings"][0]["cause"] == cause

@@ -1,0 +1,154 @@
+#include "collect/read_connections.h"
+
+#include "collect/mpi_names.h"
+#include "common/procfs.h"
+#include "common/socket_table.h"
+#include "mpir/launchers/launcher.h"
+#include "snapshot/environment.h"
+
+#include <netinet/tcp.h>
+
+enum { MAX_CONNECTIONS = 8, MAX_PORTS = 64, LISTED_INTERFACES = 4 };
+
+/* A healthy network loses a packet now and then. A peer that is not reading answers the probes of its full
+ * window, though it may skip those that come within half a second. */
+enum { MIN_RETRANSMITS = 2, MIN_UNANSWERED_PROBES = 3 };
+
+/* The first request to connect is repeated only after a second. */
+static bool is_unanswered(const struct tcp_socket *socket)
+{
+    if (socket->state == TCP_SYN_SENT)
+        return socket->retransmits > 0;
+    return socket->state != TCP_LISTEN && socket->unacknowledged_bytes > 0 &&
+           (socket->retransmits >= MIN_RETRANSMITS || socket->unanswered_probes >= MIN_UNANSWERED_PROBES);
+}
+
+static bool has_frame_in(const struct rank *rank, const char *library)
+{
+    FOR_EACH (const struct thread, thread, rank->threads)
+        for (size_t i = 0; thread->stack && i < thread->stack->depth; i++)
+            if (strstr(thread->stack->frames[i]->module ?: "", library))
+                return true;
+    return false;
+}
+
+static bool has_loaded(struct process *process, const char *library)
+{
+    size_t count;
+    const struct module *modules = process_modules(process, &count);
+    for (size_t i = 0; i < count; i++)
+        if (strstr(binary_path(modules[i].binary), library))
+            return true;
+    return false;
+}
+
+/* An MPI loads libraries that it does not use. UCX has a thread of its own while it is in use. */
+static enum transport transport_of_rank(const struct rank_reading *reading)
+{
+    struct rank *rank = reading->rank;
+    mpi_names_read_library(rank, reading->process);
+    if (has_frame_in(rank, "libucs"))
+        return TRANSPORT_UCX;
+    if (g_strcmp0(rank->mpi_name, "Open MPI") == 0)
+        return has_loaded(reading->process, "mca_mtl_ofi") || has_frame_in(rank, "libfabric")
+                   ? TRANSPORT_LIBFABRIC
+                   : TRANSPORT_OPENMPI_TCP;
+    if (has_loaded(reading->process, "libfabric"))
+        return TRANSPORT_LIBFABRIC;
+    return rank->mpi_name ? TRANSPORT_MPICH : TRANSPORT_UNKNOWN;
+}
+
+static enum transport transport_of_daemon(struct proc *daemon)
+{
+    const char *name = launcher_of(daemon, NULL)->name;
+    return g_str_equal(name, "openmpi") ? TRANSPORT_OPENMPI_DAEMON
+           : g_str_equal(name, "hydra") ? TRANSPORT_HYDRA_DAEMON
+                                        : TRANSPORT_UNKNOWN;
+}
+
+static const char *other_interfaces(pid_t pid, const char *interface)
+{
+    g_auto(GStrv) names = socket_table_interfaces(pid);
+    g_autoptr(GString) list = g_string_new(NULL);
+    int count = 0;
+    for (char **name = names; *name; name++)
+        if (g_strcmp0(*name, interface) != 0 && count++ <= LISTED_INTERFACES)
+            g_string_append_printf(list, "%s%s", list->len ? ", " : "",
+                                   count > LISTED_INTERFACES ? "..." : *name);
+    return list->len ? g_intern_string(list->str) : NULL;
+}
+
+static bool listens_on(const GArray *sockets, int port)
+{
+    FOR_EACH (const struct tcp_socket, socket, sockets)
+        if (socket->state == TCP_LISTEN && socket->local.port == port)
+            return true;
+    return false;
+}
+
+static struct connection describe(pid_t pid, const GArray *sockets, const struct tcp_socket *socket)
+{
+    g_autofree char *address = socket_address_host(&socket->remote),
+                    *interface = socket_address_interface(pid, &socket->local);
+    bool is_connecting = socket->state == TCP_SYN_SENT;
+    return (struct connection){ .is_connecting = is_connecting,
+                                .is_accepted = listens_on(sockets, socket->local.port),
+                                .address = g_intern_string(address),
+                                .port = socket->remote.port,
+                                .interface = g_intern_string(interface),
+                                .other_interfaces = other_interfaces(pid, interface),
+                                .bytes = is_connecting ? 0 : socket->unacknowledged_bytes,
+                                .retries = MAX(socket->retransmits, socket->unanswered_probes) };
+}
+
+static void append(GArray **rows, const void *row, size_t size)
+{
+    *rows = g_array_append_vals(*rows ?: g_array_new(FALSE, FALSE, size), row, 1);
+}
+
+/* `tables` has the sockets of each network namespace, which are read only once. */
+static GArray *sockets_of(GHashTable *tables, pid_t pid)
+{
+    g_autofree char *link = procfs_read_link(pid, "ns/net");
+    void *namespace = (void *)g_intern_string(link);
+    if (!g_hash_table_contains(tables, namespace))
+        g_hash_table_insert(tables, namespace, socket_table_read(pid));
+    return socket_table_of_process(g_hash_table_lookup(tables, namespace), pid);
+}
+
+/* Adds the sockets of the rank itself if `daemon` is NULL. */
+static void add_sockets(GHashTable *tables, const struct rank_reading *reading, struct proc *daemon)
+{
+    struct rank *rank = reading->rank;
+    pid_t pid = daemon ? daemon->live_tid : rank->id.pid;
+    g_autoptr(GArray) sockets = sockets_of(tables, pid);
+    int ports = 0, connections = 0;
+    FOR_EACH (const struct tcp_socket, socket, sockets) {
+        if (socket->state == TCP_LISTEN && ports++ < MAX_PORTS)
+            append(&rank->ports, &(struct listening_port){ socket->local.port },
+                   sizeof(struct listening_port));
+        if (!is_unanswered(socket) || connections++ >= MAX_CONNECTIONS)
+            continue;
+        struct connection connection = describe(pid, sockets, socket);
+        connection.transport = daemon ? transport_of_daemon(daemon) : transport_of_rank(reading);
+        connection.daemon = daemon ? g_intern_string(daemon->name) : NULL;
+        append(&rank->connections, &connection, sizeof connection);
+    }
+}
+
+/* MPI_Init and MPI_Finalize communicate through the daemons, so the first rank of each gets its sockets. */
+void read_connections(const GArray *readings)
+{
+    g_autoptr(GHashTable) tables =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref),
+                          daemons = g_hash_table_new(NULL, NULL);
+    SCOPED(proc_table) *procs = proc_table_new();
+    FOR_EACH (const struct rank_reading, reading, readings) {
+        if (reading->rank->presence != RANK_PRESENT)
+            continue;
+        add_sockets(tables, reading, NULL);
+        struct proc *daemon = launcher_process_above(proc_get(procs, reading->rank->id.pid));
+        if (daemon && !daemon->denied && g_hash_table_add(daemons, daemon))
+            add_sockets(tables, reading, daemon);
+    }
+}
