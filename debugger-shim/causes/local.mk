@@ -4,6 +4,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/causes/envelope_mismatch.c \
 	debugger-shim/causes/inside_mpi.c \
 	debugger-shim/causes/leftover_process.c \
+	debugger-shim/causes/out_of_step.c \
 	debugger-shim/causes/outside_mpi.c \
 	debugger-shim/causes/partition_not_ready.c \
 	debugger-shim/causes/probed_not_received.c \

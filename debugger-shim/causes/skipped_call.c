@@ -129,6 +129,7 @@ static void add_finding(struct cause_search *search, struct suspect suspect, con
     struct finding *finding = search_add_finding(search, suspect.dep);
     finding->collective = suspect.dep->collective;
     finding->skipped_in_loop = suspect.skipped_in_loop;
+    finding->blame = suspect.skipped_in_loop ? BLAME_CERTAIN : BLAME_LIKELY;
     rankset_add_common(finding->culprits, culprits, search->root);
     rankset_add_all(finding->directly_blocked, search->root);
 }

@@ -12,6 +12,9 @@ struct finding *search_add_finding(struct cause_search *search, const struct dep
     struct finding finding = {
         search->cause, false, rankset_new(), rankset_new(), rankset_new(), .dep = dep
     };
+    finding.blame = cause_has(search->cause, BLAMES_NOBODY)          ? BLAME_NOBODY
+                    : cause_has(search->cause, BLAMES_LIKELIER_SIDE) ? BLAME_LIKELY
+                                                                     : BLAME_CERTAIN;
     g_array_append_val(search->findings, finding);
     return &g_array_index(search->findings, struct finding, search->findings->len - 1);
 }

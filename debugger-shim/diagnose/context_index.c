@@ -147,6 +147,13 @@ const struct record_step *index_step(const struct context_index *index, int i, u
     return NULL;
 }
 
+const struct history *index_history(const struct context_index *index, int rank, uint64_t id)
+{
+    const struct record_context *context = index_context(index, rank, id);
+    const struct rank *owner = snapshot_rank(index->snapshot, rank);
+    return context ? rank_history(owner, (int32_t)(context - rank_context(owner, 0))) : NULL;
+}
+
 const struct queue_comm *index_listed_comm(const struct context_index *index, int rank, uint64_t id)
 {
     const GArray *comms = snapshot_rank(index->snapshot, rank)->queues.comms;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/rankset.h"
-#include "snapshot/snapshot.h"
+#include "snapshot/history.h"
 
 struct context_index *context_index_new(const struct snapshot *snapshot);
 void context_index_free(struct context_index *index);
@@ -14,6 +14,7 @@ const struct record_context *index_context(const struct context_index *index, in
 const struct record_channel *index_channel(const struct context_index *index, int rank, uint64_t id,
                                            int peer);
 const struct record_step *index_step(const struct context_index *index, int rank, uint64_t id, uint64_t seq);
+const struct history *index_history(const struct context_index *index, int rank, uint64_t id);
 
 /* The communicator as the DLL lists it, with or without the recorder, or NULL. */
 const struct queue_comm *index_listed_comm(const struct context_index *index, int rank, uint64_t id);

@@ -10,6 +10,13 @@ enum cause {
     CAUSE_COUNT
 };
 
+/* How sure it is that the mistake is the culprits'. */
+enum blame {
+    BLAME_CERTAIN,
+    BLAME_LIKELY, /* it may also be that of the other side */
+    BLAME_NOBODY, /* they are only where the search ended, so no row marks them as the cause */
+};
+
 struct finding {
     enum cause cause;
     bool proven;
@@ -22,6 +29,8 @@ struct finding {
     const struct envelope *message;
     const struct collective *collective;
     const struct rank_error *error; /* what the first culprit met before the hang */
+    const struct out_of_step *out_of_step;
+    enum blame blame; /* the cause's traits give it, unless its rule knows better */
     bool skipped_in_loop; /* the culprit made the missing call in the previous iteration */
 };
 
@@ -44,9 +53,8 @@ enum cause_trait {
     SHOWS_COMM = 1 << 4, /* the evidence names the message's communicator */
     SHOWS_LOCKS = 1 << 5, /* the evidence lists the window locks that are in the way */
     SHOWS_CALL_GROUPS = 1 << 6, /* the evidence lists what each member of the collective called */
-    BLAMES_NOBODY =
-        1 << 7, /* its culprits are only where the search ended, so no row marks them as the cause */
-    BLAMES_LIKELIER_SIDE = 1 << 8, /* the mistake may also be that of the ranks that wait */
+    BLAMES_NOBODY = 1 << 7, /* see enum blame for these two */
+    BLAMES_LIKELIER_SIDE = 1 << 8,
 };
 
 struct explanation {

@@ -1,4 +1,5 @@
 libmpiwhy_a_SOURCES += \
+	debugger-shim/diagnose/call_table.c debugger-shim/diagnose/call_table.h \
 	debugger-shim/diagnose/cause_search.c debugger-shim/diagnose/cause_search.h \
 	debugger-shim/diagnose/collective_proof.c debugger-shim/diagnose/collective_proof.h \
 	debugger-shim/diagnose/collectives.c debugger-shim/diagnose/collectives.h \
@@ -17,8 +18,11 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/diagnose/locks.c debugger-shim/diagnose/locks.h \
 	debugger-shim/diagnose/match.c debugger-shim/diagnose/match.h \
 	debugger-shim/diagnose/network.c debugger-shim/diagnose/network.h \
+	debugger-shim/diagnose/out_of_step.c debugger-shim/diagnose/out_of_step.h \
 	debugger-shim/diagnose/private_comms.c debugger-shim/diagnose/private_comms.h \
 	debugger-shim/diagnose/python_pool.c debugger-shim/diagnose/python_pool.h \
+	debugger-shim/diagnose/shift_cost.c debugger-shim/diagnose/shift_cost.h \
+	debugger-shim/diagnose/shift_search.c debugger-shim/diagnose/shift_search.h \
 	debugger-shim/diagnose/threads.c debugger-shim/diagnose/threads.h \
 	debugger-shim/diagnose/unreceived.c debugger-shim/diagnose/unreceived.h \
 	debugger-shim/diagnose/wait_graph.c debugger-shim/diagnose/wait_graph.h \

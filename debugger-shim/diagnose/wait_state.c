@@ -8,6 +8,7 @@
 #include "diagnose/library_collectives.h"
 #include "diagnose/listed_matches.h"
 #include "diagnose/locks.h"
+#include "diagnose/out_of_step.h"
 #include "diagnose/private_comms.h"
 #include "diagnose/threads.h"
 
@@ -137,6 +138,7 @@ struct wait_state *wait_state_new(const struct snapshot *snapshot)
     state->sets = hash3_new((GDestroyNotify)g_array_unref);
     state->collectives = hash3_new((GDestroyNotify)collective_free);
     state->private_comms = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    state->out_of_step = hash3_new((GDestroyNotify)out_of_step_free);
     state->locks = locks_index(snapshot);
     state->internal_rendezvous = collective_index_rendezvous(snapshot);
     for (int rank = 0; rank < state->size; rank++)
@@ -175,6 +177,7 @@ void wait_state_free(struct wait_state *state)
     }
     g_free(state->ranks);
     g_hash_table_unref(state->internal_rendezvous);
+    g_hash_table_unref(state->out_of_step);
     g_hash_table_unref(state->locks);
     g_hash_table_unref(state->private_comms);
     g_hash_table_unref(state->collectives);

@@ -100,6 +100,7 @@ struct wait_state {
     GHashTable *sets; /* see wait_state_cached_set() */
     GHashTable *collectives; /* by context id and sequence number */
     GHashTable *private_comms; /* see private_comms.h */
+    GHashTable *out_of_step; /* see out_of_step.h */
     GHashTable *locks; /* see locks.h */
     GHashTable *internal_rendezvous; /* collectives' own unmatched sends; see collective_proof.h */
 };

@@ -53,6 +53,11 @@ const char *fmt_call(const struct wait *wait)
     return wait->library_call ?: wait->call ?: "an MPI call";
 }
 
+const char *fmt_path_call(const struct stack *path)
+{
+    return stack_library_call(path).name ?: stack_mpi_call(path) ?: "a collective";
+}
+
 const char *fmt_calls(struct formatter *fmt, const rankset *ranks)
 {
     const char *first = NULL, *second = NULL;

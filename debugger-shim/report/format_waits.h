@@ -33,6 +33,9 @@ const char *fmt_peer(struct formatter *fmt, int peer);
 /* The call as the user wrote it, such as MPI_Recv or H5Fclose, or else "an MPI call". */
 const char *fmt_call(const struct wait *wait);
 
+/* The same for a recorded call path. */
+const char *fmt_path_call(const struct stack *path);
+
 /* The calls that the ranks wait in: "MPI_Recv", "MPI_Recv and MPI_Send". */
 const char *fmt_calls(struct formatter *fmt, const rankset *ranks);
 

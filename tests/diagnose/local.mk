@@ -28,6 +28,13 @@ check_PROGRAMS += tests/diagnose/test_libraries
 tests_diagnose_test_libraries_LDADD = $(UNIT_LIBS)
 tests_diagnose_test_libraries_SOURCES = $(FAKE_JOB) tests/diagnose/test_libraries.c
 
+FAKE_HISTORY = $(FAKE_JOB) tests/diagnose/fake_history.c tests/diagnose/fake_history.h
+check_PROGRAMS += tests/diagnose/test_out_of_step tests/diagnose/test_planted_collectives
+tests_diagnose_test_out_of_step_LDADD = $(UNIT_LIBS)
+tests_diagnose_test_out_of_step_SOURCES = $(FAKE_HISTORY) tests/diagnose/test_out_of_step.c
+tests_diagnose_test_planted_collectives_LDADD = $(UNIT_LIBS)
+tests_diagnose_test_planted_collectives_SOURCES = $(FAKE_HISTORY) tests/diagnose/test_planted_collectives.c
+
 check_PROGRAMS += tests/diagnose/test_node_snapshots
 tests_diagnose_test_node_snapshots_LDADD = $(UNIT_LIBS)
 tests_diagnose_test_node_snapshots_CPPFLAGS = $(AM_CPPFLAGS) -DSAMPLES='"$(abs_srcdir)/tests/samples"'

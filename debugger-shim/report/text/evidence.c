@@ -27,10 +27,12 @@ GArray *evidence_of_running_job(struct formatter *fmt)
     return evidence_list_end(&list);
 }
 
-static bool is_shown_at(const GArray *rows, const struct location *location)
+static bool is_shown_at(const GArray *rows, const struct call_path *path)
 {
     FOR_EACH (const struct evidence, row, rows)
-        if (row->kind != EVIDENCE_EARLIER && location_is_same_line(row->location, location))
+        if (row->kind != EVIDENCE_EARLIER && row->path &&
+            (row->path == path ||
+             (path->depth == 1 && location_is_same_line(row->path->frames[0], path->frames[0]))))
             return true;
     return false;
 }
@@ -41,14 +43,14 @@ static bool history_helps(const GArray *rows, const rankset *ranks)
 {
     bool has_new_line = false;
     FOR_EACH (const struct evidence, row, rows) {
-        if (row->kind == EVIDENCE_ERROR || row->kind == EVIDENCE_UNRECEIVED ||
-            row->kind == EVIDENCE_HOLDS_LOCK)
+        if (row->kind == EVIDENCE_ERROR || row->kind == EVIDENCE_OUT_OF_STEP ||
+            row->kind == EVIDENCE_UNRECEIVED || row->kind == EVIDENCE_HOLDS_LOCK)
             return false;
         if (row->kind != EVIDENCE_EARLIER || !rankset_equal(row->ranks, ranks))
             continue;
         if (!row->path)
             return false;
-        has_new_line |= call_kind_of(row->what) != CALL_INIT && !is_shown_at(rows, row->location);
+        has_new_line |= call_kind_of(row->what) != CALL_INIT && !is_shown_at(rows, row->path);
     }
     return has_new_line;
 }
@@ -58,7 +60,8 @@ static void add_shortened(GArray *shown, const GArray *rows, bool of_culprits, i
 {
     int counts[EVIDENCE_CREATED] = { 0 };
     FOR_EACH (const struct evidence, row, rows) {
-        if (row->kind >= EVIDENCE_CREATED || row->is_culprit != of_culprits)
+        if (row->kind >= EVIDENCE_CREATED || row->kind == EVIDENCE_OUT_OF_STEP ||
+            row->is_culprit != of_culprits)
             continue;
         int count = ++counts[row->kind];
         struct evidence copy = *row;
@@ -95,21 +98,26 @@ static void drop_repeated_paths(const GArray *rows)
     }
 }
 
+static void add_copy(GArray *shown, struct evidence row)
+{
+    row.ranks = g_array_copy(row.ranks);
+    g_array_append_val(shown, row);
+}
+
 GArray *evidence_shorten(const GArray *rows, int most)
 {
     GArray *shown = evidence_rows_new();
+    FOR_EACH (const struct evidence, row, rows)
+        if (row->kind == EVIDENCE_OUT_OF_STEP)
+            add_copy(shown, *row);
     add_shortened(shown, rows, true, most);
     add_shortened(shown, rows, false, most);
     FOR_EACH (const struct evidence, row, shown)
         rankset_normalize(row->ranks);
     drop_repeated_paths(shown);
-    FOR_EACH (const struct evidence, row, rows) {
-        if (row->kind != EVIDENCE_EARLIER || !history_helps(rows, row->ranks))
-            continue;
-        struct evidence copy = *row;
-        copy.ranks = g_array_copy(row->ranks);
-        g_array_append_val(shown, copy);
-    }
+    FOR_EACH (const struct evidence, row, rows)
+        if (row->kind == EVIDENCE_EARLIER && history_helps(rows, row->ranks))
+            add_copy(shown, *row);
     return shown;
 }
 
@@ -129,7 +137,8 @@ const char *evidence_label(enum evidence_kind kind)
         [EVIDENCE_HOLDS_LOCK] = "holds",    [EVIDENCE_CALLED] = "called",
         [EVIDENCE_WAITING] = "waiting",     [EVIDENCE_CREATED] = "made",
         [EVIDENCE_EARLIER] = "earlier",     [EVIDENCE_CONNECTION] = "connection",
-        [EVIDENCE_SINGLETON] = "singleton", [EVIDENCE_LEFTOVER] = "leftover"
+        [EVIDENCE_SINGLETON] = "singleton", [EVIDENCE_LEFTOVER] = "leftover",
+        [EVIDENCE_OUT_OF_STEP] = "called"
     };
     return labels[kind];
 }

@@ -9,6 +9,7 @@ enum evidence_kind {
     EVIDENCE_CONNECTION,
     EVIDENCE_SINGLETON,
     EVIDENCE_LEFTOVER,
+    EVIDENCE_OUT_OF_STEP,
     EVIDENCE_BLOCKED,
     EVIDENCE_POLLING,
     EVIDENCE_OUTSIDE,
@@ -37,6 +38,7 @@ struct evidence {
     const struct location *location; /* may be NULL */
     const struct call_path *path; /* NULL unless the location is in the user's code */
     const char *remark; /* about the path; may be NULL */
+    bool is_of_collectives; /* for EVIDENCE_EARLIER: the rank's other calls are not listed */
     int receiver; /* for EVIDENCE_UNRECEIVED */
 };
 

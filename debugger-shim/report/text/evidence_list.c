@@ -29,11 +29,13 @@ GArray *evidence_list_end(struct evidence_list *list)
 {
     g_hash_table_unref(list->by_text);
     const struct finding *finding = list->finding;
+    enum blame blame = !finding ? BLAME_NOBODY : finding->error ? BLAME_CERTAIN : finding->blame;
     FOR_EACH (struct evidence, row, list->rows) {
         rankset_normalize(row->ranks);
-        row->is_culprit &= finding && (finding->error || !cause_has(finding->cause, BLAMES_NOBODY));
-        row->is_likely = row->is_culprit && cause_has(finding->cause, BLAMES_LIKELIER_SIDE) &&
-                         !finding->error && !finding->skipped_in_loop;
+        /* Where ranks wait after they went out of step is not the mistake. */
+        row->is_culprit &= blame != BLAME_NOBODY &&
+                           (!finding->out_of_step || row->kind == EVIDENCE_OUT_OF_STEP || finding->error);
+        row->is_likely = row->is_culprit && blame == BLAME_LIKELY;
     }
     g_array_sort(list->rows, compare_kinds); /* stable */
     return list->rows;

@@ -1,6 +1,8 @@
 /* The rows that say what ranks did before the hang. */
 #include "diagnose/first_error.h"
 #include "diagnose/locks.h"
+#include "diagnose/out_of_step.h"
+#include "diagnose/private_comms.h"
 #include "report/comm_names.h"
 #include "report/first_error.h"
 #include "report/format.h"
@@ -9,13 +11,22 @@
 
 #include <inttypes.h>
 
-enum { CULPRITS_WITH_HISTORY = 4, EARLIER_CALLS = 3 };
+enum { CULPRITS_WITH_HISTORY = 4, EARLIER_CALLS = 3, PATHS_OF_A_SIDE = 2 };
 
 static struct evidence row_at(const struct evidence_list *list, enum evidence_kind kind, int rank,
                               uint64_t site)
 {
     return (struct evidence){ kind, .is_culprit = rankset_has(list->finding->culprits, rank),
                               .location = snapshot_location(list->state->snapshot, site) };
+}
+
+/* A recorded call path leads further than the call's site, which may be in a library or a wrapper. */
+static void set_path(const struct evidence_list *list, struct evidence *row, const struct stack *path)
+{
+    if (!path)
+        return;
+    row->location = stack_user_location(path);
+    row->path = call_paths_get(list->fmt->paths, path, row->location);
 }
 
 void evidence_add_creation(struct evidence_list *list, const rankset *ranks,
@@ -93,12 +104,44 @@ static void add_call_groups(struct evidence_list *list, const struct collective 
         if (gone_on->len == 0)
             continue;
         struct evidence row = row_at(list, EVIDENCE_CALLED, rankset_first(group->ranks), group->step.site);
+        set_path(list, &row,
+                 history_path(index_history(list->state->index, rankset_first(gone_on), collective->comm_id),
+                              collective->seq));
         row.link = "had called";
         row.what = fmt_call_group(list->fmt, collective, group);
         if (collective_number(list->state, collective) > 0)
             row.what = fmt_printf(list->fmt, "%s as collective #%" PRIu64, row.what, collective->seq);
         rankset_add_all(evidence_list_add(list, row), group->ranks);
     }
+}
+
+static const char *fmt_when(struct formatter *fmt, const struct out_of_step *found)
+{
+    const struct library *library =
+        stack_library_call(g_array_index(found->sides[0].paths, struct step_path, 0).path).library;
+    const char *ago = fmt_take(fmt, format_count((int64_t)found->calls_since, "collective"));
+    if (private_comms_has(fmt->state, found->context->id) || (library && library->is_collective))
+        return fmt_printf(fmt, ", %s before the hang", ago);
+    return fmt_printf(fmt, " as collective #%" PRIu64 " on %s, %s before the hang", found->number,
+                      fmt_comm(fmt, found->rank, found->context->id, NULL), ago);
+}
+
+static void add_step_side(struct evidence_list *list, const struct step_side *side, const char *when)
+{
+    for (guint i = 0; i < MIN(side->paths->len, PATHS_OF_A_SIDE); i++) {
+        const struct step_path *path = &g_array_index(side->paths, struct step_path, i);
+        struct evidence row = row_at(list, EVIDENCE_OUT_OF_STEP, rankset_first(path->ranks), 0);
+        set_path(list, &row, path->path);
+        row.link = "called";
+        row.what = fmt_printf(list->fmt, "%s%s", fmt_path_call(path->path), i == 0 ? when : " at that point");
+        rankset_add_all(evidence_list_add(list, row), path->ranks);
+    }
+}
+
+static void add_out_of_step(struct evidence_list *list, const struct out_of_step *found)
+{
+    add_step_side(list, &found->sides[0], fmt_when(list->fmt, found));
+    add_step_side(list, &found->sides[1], " instead");
 }
 
 static void add_posted_receive(struct evidence_list *list, const struct dependency *dep)
@@ -121,19 +164,57 @@ static const char *fmt_past_call(struct formatter *fmt, const struct record_past
     return past->repeats > 1 ? fmt_printf(fmt, "%s, %" PRIu64 " times", what, past->repeats) : what;
 }
 
-static void add_earlier_calls(struct evidence_list *list, int rank)
+static struct evidence earlier_row(const struct evidence_list *list, const struct rank *rank,
+                                   const struct record_past_call *past)
 {
-    const struct snapshot *snapshot = list->state->snapshot;
-    const struct recorder_table *calls = snapshot_rank(snapshot, rank)->queues.record[RECORD_PAST_CALLS];
-    for (guint i = calls ? calls->len - MIN(calls->len, EARLIER_CALLS) : 0; calls && i < calls->len; i++) {
-        const struct record_past_call *past = &g_array_index(calls, struct record_past_call, i);
-        struct evidence row = { EVIDENCE_EARLIER, .link = "had called",
-                                .what = fmt_past_call(list->fmt, past),
-                                .location = snapshot_location(snapshot, past->site) };
-        if (calls->len == 1)
-            rankset_append_unsorted(evidence_list_share(list, row), rank);
-        else if (call_kind_of(past->call) != CALL_INIT)
-            rankset_add(evidence_list_add(list, row), rank);
+    const struct stack *path = rank_past_call_path(rank, past);
+    const char *library_call = path ? stack_library_call(path).name : NULL;
+    struct evidence row = { EVIDENCE_EARLIER, .link = "had called",
+                            .what = library_call ?: fmt_past_call(list->fmt, past),
+                            .location = snapshot_location(list->state->snapshot, past->site) };
+    set_path(list, &row, path);
+    return row;
+}
+
+/* Returns the rows from the latest back. A library's call has one row, however many MPI calls it makes. */
+static GArray *latest_calls(const struct evidence_list *list, const struct rank *rank, bool only_collectives)
+{
+    const struct recorder_table *calls = rank->queues.record[RECORD_PAST_CALLS];
+    GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct evidence));
+    struct evidence later = { 0 };
+    for (guint n = calls ? calls->len : 0; n > 0 && rows->len < EARLIER_CALLS; n--) {
+        const struct record_past_call *past = &g_array_index(calls, struct record_past_call, n - 1);
+        struct evidence row = earlier_row(list, rank, past);
+        row.is_of_collectives = only_collectives;
+        if ((only_collectives && past->step == 0) ||
+            (call_kind_of(past->call) == CALL_INIT && calls->len > 1) ||
+            (row.path && row.path == later.path && row.what == later.what))
+            continue;
+        g_array_append_val(rows, row);
+        later = row;
+    }
+    return rows;
+}
+
+static bool are_in_user_code(const GArray *rows)
+{
+    FOR_EACH (const struct evidence, row, rows)
+        if (!location_is_user_code(row->location))
+            return false;
+    return rows->len > 0;
+}
+
+/* Only collectives have their paths recorded, so a message that a library sent has none of the user's lines.
+ */
+static void add_earlier_calls(struct evidence_list *list, int i)
+{
+    const struct rank *rank = snapshot_rank(list->state->snapshot, i);
+    g_autoptr(GArray) all = latest_calls(list, rank, false), collectives = latest_calls(list, rank, true);
+    const GArray *rows = !are_in_user_code(all) && are_in_user_code(collectives) ? collectives : all;
+    for (guint n = rows->len; n > 0; n--) {
+        struct evidence row = g_array_index(rows, struct evidence, n - 1);
+        rankset_append_unsorted(
+            rows->len == 1 ? evidence_list_share(list, row) : evidence_list_add(list, row), i);
     }
 }
 
@@ -143,6 +224,8 @@ void evidence_add_past(struct evidence_list *list)
     if (finding->error)
         FOR_EACH_RANK (rank, finding->culprits)
             add_error(list, rank);
+    if (finding->out_of_step && !finding->error)
+        add_out_of_step(list, finding->out_of_step);
     if (finding->message)
         add_message(list, finding->message);
     if (finding->dep && wait_state_is_only_posted(list->state, finding->dep))

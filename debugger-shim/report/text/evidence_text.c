@@ -52,22 +52,28 @@ static const char *fmt_frame(struct formatter *fmt, const struct location *locat
     return fmt_take(fmt, format_location(&shortened));
 }
 
-/* Rows of the past have one line and no callers, so they say nothing of where the paths meet. */
+/* Most rows of the past have one line and no callers, so they say nothing of where the paths meet. */
 static bool is_of_past(const struct evidence *row)
 {
     return row->kind == EVIDENCE_UNRECEIVED || row->kind == EVIDENCE_HOLDS_LOCK ||
            row->kind == EVIDENCE_CALLED || row->kind == EVIDENCE_EARLIER;
 }
 
-/* Returns how many outer frames every path leaves out: those beyond the function in which they all meet. If
- * the paths are equal, they keep a few callers, since a wrapper's own line says little. */
-static size_t count_omitted_frames(const GArray *rows)
+static bool are_of_one_time(const struct evidence *a, const struct evidence *b)
+{
+    return is_of_past(a) == is_of_past(b) &&
+           (a->kind == EVIDENCE_OUT_OF_STEP) == (b->kind == EVIDENCE_OUT_OF_STEP);
+}
+
+/* Returns how many outer frames the paths of that row's time leave out: those beyond the function in which
+ * they all meet. If the paths are equal, they keep a few callers, since a wrapper's own line says little. */
+static size_t count_omitted_frames(const GArray *rows, const struct evidence *like)
 {
     const struct call_path *first = NULL;
     size_t common = SIZE_MAX, shortest = SIZE_MAX;
     bool are_equal = true;
     FOR_EACH (const struct evidence, row, rows) {
-        if (!row->path || is_of_past(row))
+        if (!row->path || !are_of_one_time(row, like))
             continue;
         first = first ?: row->path;
         are_equal &= row->path == first;
@@ -90,7 +96,7 @@ static size_t first_own_frame(const struct call_path *path)
 
 size_t evidence_omitted_frames(const GArray *rows, const struct evidence *row)
 {
-    return row->path && !is_of_past(row) ? count_omitted_frames(rows) : 0;
+    return row->path && !is_of_past(row) ? count_omitted_frames(rows, row) : 0;
 }
 
 bool evidence_shows_location(const struct evidence *row)
@@ -129,11 +135,28 @@ static void add_row(struct formatter *fmt, GArray *lines, const struct evidence 
         call_path_common_depth(row->path, previous->path) == previous->path->depth)
         omitted = MAX(omitted, previous->path->depth);
     if (row->path)
-        add_path(fmt, lines, row->path, is_of_past(row) ? 0 : omitted, most);
+        add_path(fmt, lines, row->path, omitted, most);
     else if (evidence_shows_location(row))
         add_line(lines, (struct text_line){ FRAME, .start = fmt_frame(fmt, row->location) });
     if (row->remark)
         add_remark(lines, fmt_printf(fmt, "    (%s)", fmt_take(fmt, printable_copy(row->remark))));
+}
+
+/* Calls through one wrapper differ only further out, so the line shown is where the path leaves the others.
+ */
+static struct text_line earlier_call_line(struct formatter *fmt, const GArray *rows,
+                                          const struct evidence *row)
+{
+    size_t common = row->path->depth - 1;
+    FOR_EACH (const struct evidence, other, rows)
+        if (other->path && other->path != row->path && other->path->depth > 1 &&
+            rankset_overlaps(other->ranks, row->ranks))
+            common = MIN(common, call_path_common_depth(row->path, other->path));
+    size_t shown = row->path->depth - 1 - common;
+    const char *through = shown > 0 ? row->path->frames[shown - 1]->function : NULL;
+    return (struct text_line){ FRAME, fmt_frame(fmt, row->path->frames[shown]),
+                               .rest = through ? fmt_printf(fmt, "%s, through %s", row->what, through)
+                                               : row->what };
 }
 
 static void add_histories(struct formatter *fmt, GArray *lines, const GArray *rows, int most)
@@ -147,11 +170,12 @@ static void add_histories(struct formatter *fmt, GArray *lines, const GArray *ro
                 return;
             if (!listed)
                 add_remark(lines, "");
-            add_remark(lines, fmt_printf(fmt, "the last MPI calls of %s before the hang, oldest first:",
-                                         fmt_ranks(fmt, row->ranks)));
+            add_remark(lines,
+                       fmt_printf(fmt, "the last %s calls of %s before the hang, oldest first:",
+                                  row->is_of_collectives ? "collective" : "MPI", fmt_ranks(fmt, row->ranks)));
         }
         listed = row->ranks;
-        add_line(lines, (struct text_line){ FRAME, fmt_frame(fmt, row->location), .rest = row->what });
+        add_line(lines, earlier_call_line(fmt, rows, row));
     }
 }
 
@@ -159,14 +183,16 @@ static GArray *lay_out(struct formatter *fmt, const GArray *all_rows, struct det
 {
     GArray *lines = g_array_new(FALSE, FALSE, sizeof(struct text_line));
     g_autoptr(GArray) rows = evidence_shorten(all_rows, detail.rows_of_a_kind);
-    size_t omitted = count_omitted_frames(rows);
     const struct evidence *previous = NULL;
     FOR_EACH (const struct evidence, row, rows) {
         if (row->kind == EVIDENCE_EARLIER)
             break;
-        if (previous && previous->is_culprit && !row->is_culprit)
+        if (previous && row->kind != EVIDENCE_OUT_OF_STEP &&
+            (previous->kind == EVIDENCE_OUT_OF_STEP || (previous->is_culprit && !row->is_culprit)))
             add_remark(lines, "");
-        add_row(fmt, lines, row, previous, omitted, detail.frames);
+        if (previous && previous->kind == EVIDENCE_OUT_OF_STEP && row->kind != EVIDENCE_OUT_OF_STEP)
+            add_remark(lines, "and now:");
+        add_row(fmt, lines, row, previous, evidence_omitted_frames(rows, row), detail.frames);
         previous = row;
     }
     add_histories(fmt, lines, rows, detail.histories);

@@ -1,0 +1,131 @@
+/* Some ranks made a collective call that others did not, and MPI went on to pair the wrong calls. The hang
+ * came later, so the place where the ranks wait says little. */
+#include "diagnose/out_of_step.h"
+#include "diagnose/cause_search.h"
+#include "report/format.h"
+#include "report/format_waits.h"
+
+static bool involves(const struct cause_search *search, const struct step_side *side)
+{
+    return rankset_overlaps(side->ranks, search->root) || rankset_overlaps(side->ranks, search->blocked);
+}
+
+/* Ranks that still wait on a context, and remember different arguments there, get collective-mismatch. */
+static bool is_plain_mismatch(const struct cause_search *search, const struct out_of_step *found)
+{
+    if (search->blocked != search->root ||
+        collective_find(search->state, found->rank, found->context, found->number)->call_groups->len < 2)
+        return false;
+    FOR_EACH_RANK (rank, search->root)
+        FOR_EACH_DEP (dep, &search->state->ranks[rank])
+            if (dep->collective && dep->collective->comm_id == found->context->id && dep_is_blocked(dep))
+                return true;
+    return false;
+}
+
+/* One shift can upset other contexts in turn, so the surest counts, and then the one that began first. */
+static void search_contexts_of(struct cause_search *search, int rank, const struct out_of_step **best)
+{
+    FOR_EACH (const struct record_context, context,
+              snapshot_rank(search->state->snapshot, rank)->queues.record[RECORD_CONTEXTS]) {
+        const struct out_of_step *found = out_of_step_find(search->state, rank, context);
+        if (!found || !involves(search, &found->sides[0]) || !involves(search, &found->sides[1]))
+            continue;
+        if (!*best || (found->is_certain != (*best)->is_certain ? found->is_certain
+                                                                : found->calls_since > (*best)->calls_since))
+            *best = found;
+    }
+}
+
+void find_out_of_step(struct cause_search *search)
+{
+    const struct out_of_step *found = NULL;
+    if (search->blocked->len == 0)
+        return;
+    search_contexts_of(search, rankset_first(search->blocked), &found);
+    search_contexts_of(search, rankset_first(search->root), &found);
+    if (!found || is_plain_mismatch(search, found))
+        return;
+    struct finding *finding = search_add_finding(search, NULL);
+    finding->out_of_step = found;
+    finding->blame = !found->strayed ? BLAME_NOBODY : found->is_blame_certain ? BLAME_CERTAIN : BLAME_LIKELY;
+    for (const struct step_side *side = found->sides; side < found->sides + 2; side++)
+        if (!found->strayed || side == found->strayed)
+            rankset_add_all(finding->culprits, side->ranks);
+    rankset_add_all(finding->directly_blocked, search->blocked);
+}
+
+static const struct stack *path_of(const struct step_side *side)
+{
+    return g_array_index(side->paths, struct step_path, 0).path;
+}
+
+/* "VecNorm at cg.c:17". If both sides call through one wrapper, the line is that of its caller. */
+static const char *fmt_call_at(struct formatter *fmt, const struct step_side *side,
+                               const struct step_side *other)
+{
+    const struct stack *stack = path_of(side), *other_stack = path_of(other);
+    const struct call_path *path = call_paths_get(fmt->paths, stack, stack_user_location(stack)),
+                           *theirs =
+                               call_paths_get(fmt->paths, other_stack, stack_user_location(other_stack));
+    if (!path || !theirs)
+        return fmt_path_call(stack);
+    size_t i = 0;
+    while (i + 1 < path->depth && i < theirs->depth &&
+           location_is_same_line(path->frames[i], theirs->frames[i]))
+        i++;
+    return fmt_printf(fmt, "%s at %s", (i > 0 ? path->frames[i - 1]->function : NULL) ?: fmt_path_call(stack),
+                      fmt_take(fmt, format_line(path->frames[i])));
+}
+
+static const char *headline_of(struct formatter *fmt, const struct out_of_step *found)
+{
+    const struct step_side *longer = &found->sides[0], *shorter = &found->sides[1];
+    const char *seem = found->is_certain ? "have been" : "seem to have been",
+               *call = fmt_call_at(fmt, longer, shorter);
+    if (found->fault == STEP_CALLS_DIFFER || found->is_place_unsure) {
+        const struct step_side *first = found->strayed ?: longer,
+                               *second = first == longer ? shorter : longer;
+        return fmt_printf(fmt, "%s called %s where %s called %s, and they %s out of step since%s",
+                          fmt_ranks(fmt, first->ranks), fmt_call_at(fmt, first, second),
+                          fmt_ranks(fmt, second->ranks), fmt_call_at(fmt, second, first), seem,
+                          found->is_place_unsure ? " about then" : "");
+    }
+    const char *calls = found->is_several_calls ? "collective calls" : "a collective call",
+               *which = found->is_several_calls ? "beginning with " : "";
+    if (found->fault == STEP_SKIPPED_CALL)
+        return fmt_printf(fmt, "%s skipped %s that %s made, %s%s, and they %s out of step since",
+                          fmt_ranks(fmt, shorter->ranks), calls, fmt_ranks(fmt, longer->ranks), which, call,
+                          seem);
+    return fmt_printf(fmt, "%s made %s that %s did not, %s%s, and they %s out of step since",
+                      fmt_ranks(fmt, longer->ranks), calls, fmt_ranks(fmt, shorter->ranks), which, call,
+                      seem);
+}
+
+static const char *what_to_look_for(const struct out_of_step *found)
+{
+    if (found->fault == STEP_CALLS_DIFFER || found->is_place_unsure)
+        return "look around those lines for a branch or a loop count that differs between ranks";
+    if (found->is_loop_pass)
+        return "it is in a loop, so look for a count or an exit test that differs between ranks";
+    if (found->fault == STEP_SKIPPED_CALL)
+        return "look for an `if`, or an early return, that lets some ranks pass it by";
+    return "take it out of any `if` that only some ranks enter, even if only one needs the result";
+}
+
+struct explanation explain_out_of_step(struct formatter *fmt, const struct finding *finding)
+{
+    const struct out_of_step *found = finding->out_of_step;
+    bool names_call = found->fault != STEP_CALLS_DIFFER && !found->is_place_unsure;
+    return (struct explanation){
+        headline_of(fmt, found),
+        fmt_printf(
+            fmt,
+            "%s; %s. %s%sMPI pairs collectives only by their order, so any results since then may be wrong",
+            names_call ? fmt_printf(fmt, "%s is collective, so every rank must call it",
+                                    fmt_path_call(path_of(&found->sides[0])))
+                       : "all ranks must make the same collective calls in the same order",
+            what_to_look_for(found), found->is_repeated ? "It has happened again since. " : "",
+            found->strayed ? "" : "The calls do not show which side is wrong. "),
+    };
+}

@@ -1,0 +1,42 @@
+/* Ranks are out of step once some have made collective calls that the others have not, and MPI has gone on to
+ * pair calls that do not belong together. This finds where that began. It never changes the verdict. */
+#pragma once
+
+#include "diagnose/wait_state.h"
+
+struct step_side {
+    rankset *ranks; /* without those that have not come that far */
+    GArray *paths; /* of struct step_path: what they called there */
+};
+
+struct step_path {
+    rankset *ranks;
+    const struct stack *path;
+};
+
+enum step_fault {
+    STEP_CALLS_DIFFER, /* it is not known which side has made more calls */
+    STEP_EXTRA_CALL, /* the first side made a call that the second did not */
+    STEP_SKIPPED_CALL, /* the same, but the second side is to blame */
+};
+
+struct out_of_step {
+    int rank; /* a member, and its row for the context */
+    const struct record_context *context;
+    uint64_t number; /* of the first collective at which the sides' paths disagree */
+    uint64_t calls_since; /* that the furthest member has entered */
+    struct step_side sides[2];
+    enum step_fault fault;
+    const struct step_side *strayed; /* NULL if the calls do not show which side is wrong */
+    bool is_several_calls; /* the first side's call is the first of several that the second did not make */
+    bool is_loop_pass; /* those calls repeat the ones before them */
+    bool is_repeated; /* it has happened again since */
+    bool is_place_unsure; /* the calls may have gone out of step at another line */
+    bool is_certain, is_blame_certain;
+};
+
+/* Returns NULL if the members of the context are in step, for all that their histories show. The state keeps
+ * the result. `context` is the rank's own row. */
+const struct out_of_step *out_of_step_find(struct wait_state *state, int rank,
+                                           const struct record_context *context);
+void out_of_step_free(struct out_of_step *out_of_step);
