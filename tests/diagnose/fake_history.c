@@ -2,6 +2,8 @@
 
 #include "snapshot/history.h"
 
+enum { PAST_CALLS = 8 };
+
 struct planned_call plan_call(struct snapshot *job, const char *call, const int *lines)
 {
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
@@ -36,12 +38,31 @@ static guint find_hang(int size, GArray *const *plans)
                 return index;
 }
 
+static uint64_t site_of(struct snapshot *job, const struct stack *path)
+{
+    return path ? snapshot_intern_location(job, *path->frames[1]) : 0;
+}
+
+static void add_past_call(struct snapshot *job, int rank, const struct planned_call *planned, uint64_t step)
+{
+    struct record_past_call past = { WORLD, OPERATION_RECEIVE, .repeats = planned->times,
+                                     .call = planned->call, .site = site_of(job, planned->path) };
+    if (is_collective(planned->call)) {
+        past.kind = OPERATION_COLLECTIVE;
+        past.step = step;
+    }
+    recorder_table_append(&snapshot_rank(job, rank)->queues.record[RECORD_PAST_CALLS], RECORD_PAST_CALLS,
+                          &past, 1);
+}
+
 static void add_history(struct snapshot *job, int rank, const GArray *plan, guint end, uint64_t forgotten)
 {
     SCOPED(history_builder) *builder = history_builder_new();
     uint64_t count = 0;
     for (guint i = 0; i < MIN(end, plan->len); i++) {
         const struct planned_call *planned = &g_array_index(plan, struct planned_call, i);
+        if (i + PAST_CALLS >= end && i + 1 < end)
+            add_past_call(job, rank, planned, count + 1);
         if (!is_collective(planned->call))
             continue;
         history_builder_add(builder, &planned->path, count >= forgotten, planned->times);
@@ -73,6 +94,6 @@ void fake_run_to_hang(struct snapshot *job, GArray *const *plans, uint64_t forgo
                                        : fake_receive(WORLD, in_collective, 0));
         const struct stack *path = g_array_index(plans[rank], struct planned_call, hang).path;
         fake_thread(job, rank)->stack = path;
-        fake_record(job, rank)->site = snapshot_intern_location(job, *path->frames[1]);
+        fake_record(job, rank)->site = site_of(job, path);
     }
 }

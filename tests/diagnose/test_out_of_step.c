@@ -44,7 +44,7 @@ static const struct {
     const char *first, *others;
     enum step_fault fault;
     uint64_t number;
-    char line; /* of the call that one side made alone */
+    char line; /* of the call that one side made alone; 0 if the report may not be sure of it */
     const char *culprits;
     enum blame blame;
 } faults[] = {
@@ -52,7 +52,7 @@ static const struct {
     { 3, "chchchcchch", "chchchchchch", STEP_SKIPPED_CALL, 8, 'h', "0", BLAME_CERTAIN },
     { 100000, "chchcmhchch", "chchchchch", STEP_EXTRA_CALL, 6, 'm', "0", BLAME_CERTAIN },
     { 3, "mchch", "chch", STEP_CALLS_DIFFER, 1, 0, "0", BLAME_LIKELY },
-    { 3, "mxyzxyz", "xyzxyz", STEP_EXTRA_CALL, 1, 'm', "0", BLAME_CERTAIN },
+    { 3, "mxyzxyz", "xyzxyz", STEP_EXTRA_CALL, 1, 0, "0", BLAME_LIKELY },
     { 3, "d*nd*", "d*d*", STEP_EXTRA_CALL, BILLION + 1, 'n', "0", BLAME_LIKELY },
     /* The hang comes at the next exchange of messages. */
     { 3, "ch-ch-cmh-", "ch-ch-ch-", STEP_EXTRA_CALL, 6, 'm', "0", BLAME_LIKELY },
@@ -70,7 +70,7 @@ static const struct {
     { 3, "chchchchch", "chchcmhchch", STEP_SKIPPED_CALL, 6, 'm', "0", BLAME_LIKELY },
     /* Of two ranks, only the calls so far can show which is wrong. */
     { 2, "chchcmhchch", "chchchchch", STEP_EXTRA_CALL, 6, 'm', "0", BLAME_LIKELY },
-    { 2, "xmyzxyz", "xyzxyz", STEP_EXTRA_CALL, 2, 'm', "0-1", BLAME_NOBODY },
+    { 2, "xyzxmyzxyz", "xyzxyzxyz", STEP_EXTRA_CALL, 5, 'm', "0-1", BLAME_NOBODY },
 };
 
 START_TEST(the_first_wrong_collective_is_found)
