@@ -1,0 +1,109 @@
+"""Hangs whose cause lies in the network, in the launcher, or in how a rank ended."""
+
+import json
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import harness
+from harness import MPICH, OPENMPI, mpiwhy, mpiwhy_json, wait_until
+from multinode import await_report, causes
+from recording import python_with_mpi4py
+
+EXCHANGE = "environment/exchange.c"
+OVER_TCP = "--mca pml ob1 --mca btl tcp,self".split()
+
+
+def await_environment(job, key):
+    def diagnose():
+        report = mpiwhy("--json", job.pid).stdout
+        print(report[:600])
+        return f'"{key}": ' in report and json.loads(report)
+    return wait_until(diagnose, f"a report with {key}")
+
+
+def start_on_loopback(build, start, mode):
+    """The job has a network of its own, so that the test can break it."""
+    harness.need_root()
+    alone = ["unshare", "--net", "sh", "-c", 'ip link set lo up; exec "$@"', "sh"]
+    job = start([*alone, *OPENMPI.launcher(2), *OVER_TCP, "--mca", "btl_tcp_if_include", "lo",
+                 build(OPENMPI, EXCHANGE), mode], recorded=False)
+    job.wait_for_output("ready", 2)
+    return job
+
+
+def test_a_connection_over_a_dead_interface(build, start, tmp_path):
+    harness.need_root()
+    (tmp_path / "go").touch()
+    job = start([harness.PROGRAMS / "environment/dead_interface.sh", *OPENMPI.launcher(2), *OVER_TCP,
+                 build(OPENMPI, EXCHANGE), "unconnected"])
+    report = await_environment(job, "connections")
+    [connection] = report["environment"]["connections"]
+    assert (report["verdict"], causes(report)) == ("stalled", [("inside-mpi", [0, 1])])
+    assert [connection[key] for key in ("rank", "state", "address", "interface")] == [
+        0, "connecting", "172.17.0.1", "docker0"]
+    assert "btl_tcp_if_include" in report["findings"][0]["help"]
+
+
+def test_a_lost_message_is_not_taken_for_a_cycle_of_receives(build, start, tmp_path):
+    job = start_on_loopback(build, start, "connected")
+    subprocess.run(["nsenter", "--net", "--target", str(job.pid), *"tc qdisc add dev lo root pfifo limit 0".split()],
+                   check=True)
+    (tmp_path / "go").touch()
+    report = await_environment(job, "connections")
+    assert causes(report) == [("inside-mpi", [0, 1])]
+    assert [(found["rank"], found["state"]) for found in report["environment"]["connections"]] == [
+        (0, "unacknowledged")]
+
+
+def test_a_full_window_is_no_fault_of_the_network(build, start, tmp_path):
+    job = start_on_loopback(build, start, "full")
+    (tmp_path / "go").touch()
+    probe_timer = " 04:"
+    wait_until(lambda: probe_timer in Path(f"/proc/{job.pid}/net/tcp").read_text(), "the window to fill")
+    report = mpiwhy_json(job.pid)
+    assert (causes(report), report["environment"]) == ([("outside-mpi", [1])], {})
+
+
+def test_python_under_the_launcher_of_another_mpi(start):
+    script = "from mpi4py import MPI; print('ready', flush=True); MPI.COMM_WORLD.recv()"
+    job = start([*MPICH.launcher(2), python_with_mpi4py(), "-c", script], recorded=False)
+    job.wait_for_output("ready", 2)
+    harness.learn(job)
+    report = await_environment(job, "singletons")
+    assert causes(report) == [("wrong-launcher", [0, 1])]
+    assert "uses Open MPI" in report["message"] and "launcher of MPICH" in report["message"]
+
+
+def test_the_watcher_names_a_leftover_whose_rank_is_unknown(start):
+    script = "env -i perl -e 'sleep 1000' secret &"
+    job = start([harness.MPIWHY, "run", "--timeout", "0.5", "--kill", "--", *MPICH.launcher(1), "sh", "-c", script],
+                recorded=False)
+    job.wait_for_output("the job goes on")
+    assert "(perl), which one of them started" in job.output()
+    assert "the cause" not in job.output() and "secret" not in job.output()
+
+
+def test_a_leftover_on_another_node(cluster, build):
+    node1, node2 = cluster.nodes[:2]
+    job = node1.start([*cluster.launcher(MPICH, 2, [node1, node2]),
+                       build(MPICH, harness.SOURCE / "examples/leftover_process.c")], recorded=False)
+    report = await_report(node1, job.pid, lambda report: causes(report) == [("leftover-process", [1])])
+    assert [(left["host"], left["pid"]) for left in report["environment"]["leftovers"]] == [
+        ("node2", *node2.pids("sleep"))]
+
+
+def test_the_zombie_of_a_killed_rank_gives_its_signal(build, start):
+    job = start([*MPICH.launcher(2), "-disable-auto-cleanup", build(MPICH, EXCHANGE), "connected"])
+    job.wait_for_output("ready", 2)
+    pid = mpiwhy_json("ranks", job.pid)["ranks"][0]["pid"]
+    daemon = int(Path(f"/proc/{pid}/stat").read_text().split()[3])
+    os.kill(daemon, signal.SIGSTOP)
+    os.kill(pid, signal.SIGKILL)
+    (job.log.parent / "go").touch()
+    report = await_environment(job, "signal")
+    assert report["message"].startswith("rank 0 has been killed by SIGKILL")
+    assert [(rank["rank"], rank["how"], rank["signal"]) for rank in report["environment"]["ended"]] == [
+        (0, "killed", signal.SIGKILL)]
+    os.kill(daemon, signal.SIGCONT)
