@@ -1,7 +1,7 @@
 /*
  * The format of the last record of a rank that has exited. The starter owns a memfd, and each rank on its
  * node that has the recorder appends to it once: a header, the rows of each table in the order of
- * mqd/record.h, and strings.
+ * mqd/record.h, the call paths of mpir/path_protocol.h, and strings.
  *
  * The rows are as in the recorder, with three changes. A `context` is an index, and a `call` is an offset
  * into the strings. A call site has the offset of its binary's path in the bits above EXIT_SITE_BITS, and the
@@ -36,6 +36,7 @@ struct exit_header {
     struct {
         uint32_t count, row_size;
     } tables[EXIT_TABLES]; /* each is padded to a multiple of 8 bytes */
+    uint64_t path_bytes;
 };
 
 static inline size_t exit_padded(size_t size)

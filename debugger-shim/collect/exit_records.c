@@ -1,6 +1,7 @@
 #include "collect/exit_records.h"
 
 #include "collect/mpi_rank.h"
+#include "collect/paths/read_paths.h"
 #include "collect/read_rank.h"
 #include "mpir/exit_protocol.h"
 #include "mpir/launchers/job_root.h"
@@ -85,6 +86,11 @@ static uint64_t decode_site(struct string_area strings, struct process *sibling,
     return 0;
 }
 
+static uint64_t locate_path_site(const struct path_source *source, uint64_t site)
+{
+    return decode_site(*(const struct string_area *)source->data, source->process, site);
+}
+
 /* Converts a rank in the context to a world rank, as recorder_world_rank() does in the DLL. That one works on
  * the DLL's own tables, and searches a cached index of the runs. */
 static int32_t decode_peer(struct recorder_table *const *record, const struct record_context *context,
@@ -126,7 +132,8 @@ static bool decode_rows(struct rank *rank, struct string_area strings, struct pr
 }
 
 /* Decodes a record into the same tables that the DLL gives for a live rank. */
-static bool decode(const struct exit_header *header, struct process *sibling, struct rank *rank)
+static bool decode(const struct exit_header *header, struct process *sibling, struct rank *rank,
+                   struct string_area *strings_ret)
 {
     const char *next = (const char *)(header + 1), *end = (const char *)header + header->size;
     for (int table = 0; table < RECORD_TIMING_TABLES; table++) {
@@ -138,8 +145,11 @@ static bool decode(const struct exit_header *header, struct process *sibling, st
         recorder_table_append(&rank->queues.record[table], table, next, count);
         next += size;
     }
-    return next < end && end[-1] == '\0' &&
-           decode_rows(rank, (struct string_area){ next, end - next }, sibling);
+    if (header->path_bytes >= (size_t)(end - next) || end[-1] != '\0')
+        return false;
+    next += header->path_bytes;
+    *strings_ret = (struct string_area){ next, end - next };
+    return decode_rows(rank, *strings_ret, sibling);
 }
 
 /* An unread rank that has a pid is still running. */
@@ -151,16 +161,25 @@ static bool may_have_exited(const struct rank *rank)
 /* Returns the index of the rank that the record belongs to, or -1. */
 static int read_record(const struct exit_header *header, const struct sibling *sibling,
                        struct world_span world, struct snapshot *snapshot, struct symbolizer *symbolizer,
-                       struct rank *ret)
+                       struct path_reader *path_reader, struct rank *ret)
 {
+    struct string_area strings;
     rank_mark_gone(ret);
-    if (exit_checksum(header) != header->checksum || !decode(header, sibling->process, ret))
+    if (exit_checksum(header) != header->checksum || !decode(header, sibling->process, ret, &strings))
         return -1;
     struct mpi_rank own = mpi_rank_of(&ret->queues, 0);
     if (own.rank < 0 || own.rank >= world.size ||
         (own.size && own.size != world.size && snapshot->size_known))
         return -1;
     translate_queues(ret, world, symbolizer, sibling->process);
+    struct path_source paths = { sibling->process,
+                                 python_new(sibling->process),
+                                 strings.bytes - header->path_bytes,
+                                 header->path_bytes,
+                                 locate_path_site,
+                                 &strings };
+    read_paths(path_reader, &paths, world.index, ret);
+    g_clear_pointer(&paths.python, python_free);
     return validate_live_rank(ret, snapshot_size(snapshot)) ? world.first + own.rank : -1;
 }
 
@@ -189,18 +208,20 @@ static void attach_world(struct snapshot *snapshot, struct world_span world, con
     if (file < 0)
         return;
     SCOPED(symbolizer) *symbolizer = symbolizer_new(snapshot);
+    SCOPED(path_reader) *path_reader = path_reader_new(symbolizer, snapshot);
     g_autoptr(GHashTable) claimed = g_hash_table_new(NULL, NULL);
     off_t offset = 0;
     for (struct exit_header *header; (header = read_next(file, sibling, &offset)); g_free(header)) {
         struct rank exited = { 0 };
-        int index = read_record(header, sibling, world, snapshot, symbolizer, &exited);
+        int index = read_record(header, sibling, world, snapshot, symbolizer, path_reader, &exited);
         struct rank *rank = index >= 0 ? snapshot_rank(snapshot, index) : NULL;
         if (rank && may_have_exited(rank)) {
             rank_mark_gone(rank);
             rank->id.host = g_intern_string(g_get_host_name());
-            if (g_hash_table_add(claimed, rank))
-                for (int table = 0; table < RECORD_TABLE_COUNT; table++)
-                    rank->queues.record[table] = g_steal_pointer(&exited.queues.record[table]);
+            if (g_hash_table_add(claimed, rank)) {
+                rank->queues = exited.queues;
+                exited.queues = (struct rank_queues){ 0 };
+            }
         }
         rank_queues_clear(&exited.queues);
     }

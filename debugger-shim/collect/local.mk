@@ -22,6 +22,10 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/collect/exit_records.c debugger-shim/collect/exit_records.h \
 	debugger-shim/collect/mpi_names.c debugger-shim/collect/mpi_names.h \
 	debugger-shim/collect/mpi_rank.c debugger-shim/collect/mpi_rank.h \
+	debugger-shim/collect/paths/path_source.h \
+	debugger-shim/collect/paths/path_stacks.c debugger-shim/collect/paths/path_stacks.h \
+	debugger-shim/collect/paths/path_tokens.c debugger-shim/collect/paths/path_tokens.h \
+	debugger-shim/collect/paths/read_paths.c debugger-shim/collect/paths/read_paths.h \
 	debugger-shim/collect/rank_cache.c debugger-shim/collect/rank_cache.h \
 	debugger-shim/collect/read_connections.c debugger-shim/collect/read_connections.h \
 	debugger-shim/collect/read_rank.c debugger-shim/collect/read_rank.h \

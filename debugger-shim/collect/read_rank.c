@@ -1,6 +1,7 @@
 #include "collect/read_rank.h"
 
 #include "collect/errors/read_errors.h"
+#include "collect/paths/read_paths.h"
 #include "collect/read_variables.h"
 #include "snapshot/validate.h"
 #include "target/memory.h"
@@ -164,6 +165,7 @@ static void discard_if_damaged(struct rank *rank, int job_size)
 void read_ranks_finish(const GArray *readings, const GArray *worlds, struct snapshot *snapshot)
 {
     SCOPED(symbolizer) *symbolizer = symbolizer_new(snapshot);
+    SCOPED(path_reader) *path_reader = path_reader_new(symbolizer, snapshot);
     int job_size = 0;
     FOR_EACH (const struct world_span, world, worlds)
         job_size = MAX(job_size, world->first + world->size);
@@ -173,6 +175,11 @@ void read_ranks_finish(const GArray *readings, const GArray *worlds, struct snap
         if (reading->is_baseline && !rank_is_stopped(reading->rank))
             continue;
         read_errors(reading, symbolizer, snapshot);
+        if (reading->has_copy)
+            read_paths(path_reader,
+                       &(struct path_source){ .process = reading->process,
+                                              .python = reading->python ? reading->python->python : NULL },
+                       reading->rank->id.world, reading->rank);
         if (reading->rank->presence == RANK_PRESENT)
             read_variables(reading, snapshot);
     }

@@ -212,6 +212,20 @@ const struct stack *symbolize_stack(struct symbolizer *symbolizer, struct proces
                                  is_complete && frames->len <= SNAPSHOT_MAX_FRAMES);
 }
 
+void symbolize_frames(struct symbolizer *symbolizer, const struct python *python,
+                      const struct native_stack *native, const GArray *python_frames, size_t end,
+                      GPtrArray *frames)
+{
+    size_t next = 0;
+    FOR_EACH (const struct python_frame, frame, python_frames) {
+        add_native_frames(symbolizer, native, next, frame->native, frames);
+        add_python_callee(symbolizer, python, native, next, frame, frames);
+        next = frame->native;
+        g_ptr_array_add(frames, (void *)snapshot_location(symbolizer->snapshot, frame->site));
+    }
+    add_native_frames(symbolizer, native, next, end, frames);
+}
+
 uint64_t symbolize_call_site(struct symbolizer *symbolizer, struct process *process, uint64_t return_address)
 {
     if (!return_address)

@@ -184,5 +184,10 @@ void call_add_to_history(const struct call *call, const struct operation *subjec
         past.send_peer = subject->sibling->row.peer;
         past.send_tag = subject->sibling->row.tag;
     }
+    /* A wait for a collective is another call than the one whose path is known. */
+    if (subject && subject->row.kind == OPERATION_COLLECTIVE && subject->row.call == past.call) {
+        past.step = subject->row.sequence;
+        state_note_past_path(subject->path);
+    }
     state_add_past_call(&past);
 }

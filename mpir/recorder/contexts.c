@@ -1,5 +1,6 @@
 #include "mpir/recorder/contexts.h"
 
+#include "mpir/recorder/paths/path_log.h"
 #include "mpir/recorder/private_heap.h"
 
 #include <stdio.h>
@@ -140,6 +141,7 @@ static void destroy(struct context *context)
     *(context->next ? &context->next->previous : &last_context) = context->previous;
     private_heap_free(context->runs);
     private_heap_free(context->channels);
+    path_log_free(context->paths);
     private_heap_free(context);
     context_count--;
     state_set_flag(PROCESS_FORGOT_CONTEXTS);
@@ -150,6 +152,7 @@ COLD static void keep_as_freed(struct context *context)
     static struct context *kept[KEPT_AFTER_FREE];
     static size_t oldest;
     context->row.flags |= CONTEXT_FREED;
+    path_log_close(context->paths);
     if (kept[oldest])
         destroy(kept[oldest]);
     kept[oldest] = context;
@@ -257,7 +260,7 @@ struct context *context_for_partitioned(struct context *comm)
     return comm ? comm->partitioned : NULL;
 }
 
-uint64_t context_enter_step(struct context *context, const struct record_step *step)
+uint64_t context_enter_step(struct context *context, const struct record_step *step, uint16_t path)
 {
     if (!context)
         return 0;
@@ -268,5 +271,6 @@ uint64_t context_enter_step(struct context *context, const struct record_step *s
     slot->context = context->serial;
     slot->number = context->row.steps;
     slot->history = context->history;
+    path_log_add(&context->paths, context->row.id, slot->number, path);
     return slot->number;
 }

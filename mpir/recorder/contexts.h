@@ -53,4 +53,4 @@ void context_ref(struct context *context);
 void context_unref(struct context *context);
 
 /* Counts a collective call, and returns its number. `step->history` is the hash of that call alone. */
-uint64_t context_enter_step(struct context *context, const struct record_step *step);
+uint64_t context_enter_step(struct context *context, const struct record_step *step, uint16_t path);

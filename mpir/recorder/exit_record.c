@@ -2,6 +2,7 @@
  * the record is certain to be the rank's last. */
 #include "mpir/exit_protocol.h"
 #include "mpir/recorder/fastpath/journal.h"
+#include "mpir/recorder/paths/path_copy.h"
 #include "mpir/recorder/threads.h"
 
 #include <fcntl.h>
@@ -19,7 +20,7 @@ enum { MAX_TEXTS = 256, TEXT_BYTES = 1 << 15 };
 /* The buffer is mapped, because the thread that exits may have little stack. */
 struct exit_buffer {
     size_t size, text_size, text_count;
-    bool is_too_large;
+    bool is_too_large, has_room_for_paths;
     const void *text_keys[MAX_TEXTS];
     size_t text_offsets[MAX_TEXTS];
     char texts[TEXT_BYTES];
@@ -92,8 +93,9 @@ static int encode_site_in(struct dl_phdr_info *binary, __attribute__((unused)) s
     return 1;
 }
 
-static uint64_t encode_site(struct exit_buffer *buffer, uint64_t site)
+static uint64_t encode_site(void *data, uint64_t site)
 {
+    struct exit_buffer *buffer = data;
     buffer->site = site;
     return site && dl_iterate_phdr(encode_site_in, buffer) ? buffer->site : 0;
 }
@@ -128,6 +130,15 @@ static void add_rows_of(struct exit_buffer *buffer, enum record_table table, con
     }
 }
 
+static void add_paths(struct exit_buffer *buffer)
+{
+    size_t end = sizeof buffer->bytes - TEXT_BYTES;
+    struct path_copy copy = { buffer->bytes + buffer->size, end - buffer->size, 0, encode_site, buffer };
+    if (buffer->has_room_for_paths && buffer->size < end)
+        path_copy_write(&copy);
+    buffer->size += buffer->header.path_bytes = copy.size;
+}
+
 static void add_tables(struct exit_buffer *buffer)
 {
     _Static_assert(RECORD_CHANNELS + 1 == EXIT_TABLES, "the tables that are kept come first");
@@ -139,6 +150,7 @@ static void add_tables(struct exit_buffer *buffer)
             add_rows_of(buffer, table, context, index++);
         buffer->size = exit_padded(buffer->size);
     }
+    add_paths(buffer);
     append(buffer, buffer->texts, exit_padded(buffer->text_size));
 }
 
@@ -210,6 +222,8 @@ static void write_record(void)
     struct exit_buffer *buffer =
         mmap(NULL, sizeof *buffer, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (buffer != MAP_FAILED) {
+        /* The call paths must not take the room of the tables of ranks that exit later. */
+        buffer->has_room_for_paths = lseek(file, 0, SEEK_END) < EXIT_FILE_MAX_BYTES / 2;
         journal_flush();
         uint32_t updates = __atomic_load_n(&recorder_state.updating, __ATOMIC_ACQUIRE);
         state_lock();

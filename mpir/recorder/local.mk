@@ -32,6 +32,17 @@ libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/next_symbol.c mpir/recorder/next_symbol.h \
 	mpir/recorder/user_callback_flag.c mpir/recorder/user_callback_flag.h \
 	mpir/recorder/peer_counts.c mpir/recorder/peer_counts.h \
+	mpir/path_protocol.h \
+	mpir/recorder/paths/call_path.c mpir/recorder/paths/call_path.h \
+	mpir/recorder/paths/eh_frame.c mpir/recorder/paths/eh_frame.h \
+	mpir/recorder/paths/path_copy.c mpir/recorder/paths/path_copy.h \
+	mpir/recorder/paths/path_log.c mpir/recorder/paths/path_log.h \
+	mpir/recorder/paths/path_tree.c mpir/recorder/paths/path_tree.h \
+	mpir/recorder/paths/python_path.c mpir/recorder/paths/python_path.h \
+	mpir/recorder/paths/python_place.c mpir/recorder/paths/python_place.h \
+	mpir/recorder/paths/readable.c mpir/recorder/paths/readable.h \
+	mpir/recorder/paths/unwind_rule.c mpir/recorder/paths/unwind_rule.h \
+	common/python_layout.c common/python_lines.c \
 	mpir/recorder/pmpi_tools.c mpir/recorder/pmpi_tools.h \
 	mpir/recorder/python_hook.c mpir/recorder/python_hook.h \
 	mpir/recorder/symbol_lookup.c mpir/recorder/symbol_lookup.h \

@@ -1,7 +1,9 @@
 #include "mpir/recorder/operations.h"
 
 #include "mpir/recorder/contexts.h"
+#include "mpir/recorder/loops.h"
 #include "mpir/recorder/message_counts.h"
+#include "mpir/recorder/paths/call_path.h"
 #include "mpir/recorder/private_heap.h"
 
 #include <string.h>
@@ -28,9 +30,18 @@ struct operation *operation_like(const struct operation *model)
     return operation;
 }
 
+uint16_t operation_find_path(const struct call *call)
+{
+    uint16_t path = call_path_find(call->spec->family, call->frame);
+    if (!call->is_nested)
+        loops_set_path(call->thread, call_path_number(path));
+    return path;
+}
+
 struct operation *operation_new(const struct call *call, enum record_operation_kind kind,
                                 struct context *context)
 {
+    uint16_t path = kind == OPERATION_COLLECTIVE ? operation_find_path(call) : 0;
     return operation_like(&(struct operation){ .row = { .context = context ? context->serial : 0,
                                                         .kind = kind,
                                                         .peer = RECORD_NONE,
@@ -39,7 +50,8 @@ struct operation *operation_new(const struct call *call, enum record_operation_k
                                                         .call = call->spec->name,
                                                         .site = call->site },
                                                .context = context,
-                                               .receives = kind == OPERATION_RECEIVE });
+                                               .receives = kind == OPERATION_RECEIVE,
+                                               .path = path });
 }
 
 void operation_begin(struct operation *operation)
@@ -54,7 +66,7 @@ void operation_begin(struct operation *operation)
     } else if (row->kind == OPERATION_SEND) {
         message_counts_add_sends(operation, 1);
     } else if (row->kind == OPERATION_COLLECTIVE) {
-        row->sequence = context_enter_step(operation->context, &operation->step);
+        row->sequence = context_enter_step(operation->context, &operation->step, operation->path);
     }
     operation->next = NULL;
     operation->link = end_of_list;

@@ -9,6 +9,9 @@
 struct operation *operation_new(const struct call *call, enum record_operation_kind kind,
                                 struct context *context);
 
+/* Returns the id of the call's path, which operation_new() gives to a collective. */
+uint16_t operation_find_path(const struct call *call);
+
 /* Returns a copy of an operation that has not begun, or NULL when there is no room. `model` cannot be
  * NULL. */
 struct operation *operation_like(const struct operation *model);

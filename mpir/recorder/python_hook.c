@@ -3,6 +3,7 @@
 #include "mpir/recorder/python_hook.h"
 
 #include "mpir/recorder/errors.h"
+#include "mpir/recorder/paths/python_path.h"
 #include "mpir/recorder/state.h"
 #include "mpir/recorder/symbol_lookup.h"
 
@@ -184,6 +185,7 @@ static int on_audit_event(const char *event, py_object *arguments, __attribute__
 {
     enum { HOOK, TYPE, VALUE, TRACEBACK, ARGUMENT_COUNT };
     struct recorded_exception *record = &recorded_errors.python;
+    python_path_note_event(event);
     if (LIKELY(event[0] != 's') || strcmp(event, "sys.excepthook") != 0 || py.PyEval_GetGlobals() ||
         py.PyTuple_Size(arguments) != ARGUMENT_COUNT || !errors_begin_update(&record->header))
         return 0;

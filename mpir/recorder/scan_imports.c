@@ -5,6 +5,7 @@
 
 #include "mpir/recorder/dlsym_wrapper.h"
 #include "mpir/recorder/elf_image.h"
+#include "mpir/recorder/paths/path_tree.h"
 #include "mpir/recorder/private_stack.h"
 #include "mpir/recorder/state.h"
 #include "mpir/recorder/symbol_lookup.h"
@@ -171,6 +172,7 @@ static int scan_if_new(struct dl_phdr_info *info, size_t size, void *data)
         return 1;
     if (pass->libraries_left-- <= pass->new_loads) {
         struct elf_image image = elf_image_read(info);
+        path_tree_note_library(info);
         scan_library(&image, pass->new_loads == pass->loads);
     }
     if (pass->libraries_left == 0)

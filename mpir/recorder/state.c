@@ -8,6 +8,7 @@
 
 static mpiwhy_send_row sends[RECENT_SENDS];
 static mpiwhy_past_call_row past_calls[PAST_CALLS];
+static mpiwhy_past_call_row *last_past_call = past_calls;
 
 mpiwhy_state_t recorder_state = {
     .version = RECORD_VERSION,
@@ -114,14 +115,22 @@ void state_count_progress(uint64_t now)
     recorder_state.row.progress_time = now;
 }
 
+void state_note_past_path(uint16_t path)
+{
+    static mpiwhy_past_call_row none;
+    static uint16_t last_path;
+    if (path != last_path)
+        last_past_call = &none;
+    last_path = path;
+}
+
 void state_add_past_call(const struct record_past_call *call)
 {
-    static mpiwhy_past_call_row *last = past_calls;
-    if (journal_is_same_call(last, call)) {
-        last->repeats += call->repeats;
+    if (journal_is_same_call(last_past_call, call)) {
+        last_past_call->repeats += call->repeats;
         return;
     }
-    last = &past_calls[recorder_state.next_past_call];
-    *last = *call;
+    last_past_call = &past_calls[recorder_state.next_past_call];
+    *last_past_call = *call;
     recorder_state.next_past_call = (recorder_state.next_past_call + 1) % PAST_CALLS;
 }

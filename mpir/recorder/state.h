@@ -56,6 +56,7 @@ struct context {
     uint32_t users; /* references from its handle, its operations and its parent */
     bool pinned;
     uint64_t history;
+    struct path_log *paths;
     uint64_t children; /* constructor calls on it, which number its children */
     struct context *previous;
     struct context *next_in_bucket;
@@ -83,6 +84,7 @@ struct operation {
     bool without_status; /* its status does not tell that */
     bool may_fail; /* it may fail on all members alike, as opening a missing file does */
     bool persistent;
+    uint16_t path; /* of the call that begins a collective */
 
     /* The first operation of a request stands for the request. */
     uint64_t request;
@@ -190,3 +192,6 @@ void state_set_flag(enum record_process_flag flag);
 /* Call these within an update. */
 void state_count_progress(uint64_t now);
 void state_add_past_call(const struct record_past_call *call);
+
+/* Keeps the next past call from counting as a repeat of a collective that had another path. */
+void state_note_past_path(uint16_t path);

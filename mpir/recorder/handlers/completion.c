@@ -342,8 +342,11 @@ int on_start(struct call *call)
     state_begin_update();
     for (int i = 0; i < call_request_count(call); i++) {
         struct operation *request = request_at(call, i);
-        if (request && request->persistent)
-            operations_begin(request);
+        if (!request || !request->persistent)
+            continue;
+        if (request->row.kind == OPERATION_COLLECTIVE)
+            request->path = operation_find_path(call);
+        operations_begin(request);
     }
     call_add_to_history(call, request_at(call, 0));
     state_end_update();

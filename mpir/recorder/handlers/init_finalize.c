@@ -5,6 +5,7 @@
 #include "mpir/recorder/handlers/handlers.h"
 #include "mpir/recorder/hold_client.h"
 #include "mpir/recorder/intercomm_links.h"
+#include "mpir/recorder/paths/python_path.h"
 #include "mpir/recorder/python_hook.h"
 #include "mpir/recorder/symbol_lookup.h"
 #include "mpir/recorder/user_callback_flag.h"
@@ -48,6 +49,7 @@ static int start(const struct call *call)
         allow_debuggers();
         hold_client_wait(HOLD_IN_INIT, 0);
         python_hook_install();
+        python_path_find_interpreter();
         recorder_state.row.main_thread = call->thread->row.tid;
         recorder_state.row.phase = PHASE_IN_INIT;
     }

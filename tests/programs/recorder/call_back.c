@@ -1,0 +1,5 @@
+/* A library for call_paths.c. */
+void call_back(void (*function)(void))
+{
+    function();
+}
