@@ -157,7 +157,7 @@ bool decode_histories(struct field_scope *scope, const json_t *list, struct snap
     SCOPED(history_builder) *builder = history_builder_new();
     bool ok = true;
     for (size_t i = 0; ok && i < json_array_size(list); i++) {
-        const json_t *segments = json_array_get(list, i);
+        const json_t *segments = json_object_get(json_array_get(list, i), "segments");
         ok = json_is_array(segments);
         for (size_t j = 0; ok && j < json_array_size(segments); j++)
             ok = decode_segment(scope, json_array_get(segments, j), builder);

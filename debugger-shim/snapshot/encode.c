@@ -176,7 +176,7 @@ static json_t *encode_history(struct encoder *encoder, const struct history *his
             segments,
             json_pack("{soso}", "calls", encode_value(encoder, &count, &segment->calls), "pattern", pattern));
     }
-    return segments;
+    return json_pack("{so}", "segments", segments);
 }
 
 /* Numbers and encodes the histories that no earlier rank has. Returns NULL if there are none. They are a key

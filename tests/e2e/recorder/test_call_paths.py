@@ -26,8 +26,8 @@ def saved_ranks(target, path):
         elif "frames" in part:
             stacks[part["stack"]] = [places[number] for number in part["frames"]]
         elif "rank" in part:
-            histories += [[(segment["calls"], [stacks[number] for number in segment["pattern"]]) for segment in history]
-                          for history in part.pop("new_histories", [])]
+            histories += [[(segment["calls"], [stacks[number] for number in segment["pattern"]])
+                           for segment in history["segments"]] for history in part.pop("new_histories", [])]
             rank = rank | {key: with_base(value, rank.get(key)) if isinstance(value, list) else value
                            for key, value in part.items()}
             rank["segments"] = {rank["contexts"][row.get("context", 0)].get("name"): histories[row["history"]]

@@ -105,7 +105,7 @@ static void run_coroutine(void)
 
 /* Its unwind rule points at an address that is not mapped. */
 void with_false_rule(void (*function)(void));
-__asm__(".pushsection .text\n"
+__asm__(".pushsection .text.unlikely, \"ax\"\n"
         "with_false_rule: .cfi_startproc\n"
         "    push %rbp\n"
         "    .cfi_def_cfa %rbp, 16\n"
