@@ -3,10 +3,8 @@
 #include "diagnose/cause_search.h"
 #include "diagnose/deadlock.h"
 #include "diagnose/first_error.h"
+#include "diagnose/long_waits.h"
 #include "diagnose/wait_graph.h"
-
-/* While other ranks make progress, a wait is reported only after this long. */
-#define MIN_REPORTED_WAIT_NS (3 * SECONDS)
 
 const char *verdict_name(enum verdict verdict)
 {
@@ -40,7 +38,7 @@ static bool has_waited_long(const struct wait_state *state, const rankset *ranks
         if (rank_is_core(rank))
             continue;
         if (rank->progressed || !rank_is_recorded(rank) ||
-            rank->time < rank_process_record(rank)->progress_time + MIN_REPORTED_WAIT_NS)
+            rank->time < rank_process_record(rank)->progress_time + LONG_WAIT_NS)
             return false;
     }
     return true;
@@ -54,7 +52,12 @@ static bool is_worth_reporting(const struct passes *passes, enum pass pass, cons
 {
     if (finding->proven || (!passes->some_progress && !has_surer))
         return true;
-    if (pass == AMONG_ALL && (passes->some_progress || finding->cause == CAUSE_RANK_FINALIZED))
+    /* Any other root of that pass may be waiting for a rank that makes progress. */
+    if (pass == AMONG_ALL && passes->some_progress)
+        return finding->culprits->len > 0 &&
+               passes->diagnosis->state->ranks[rankset_first(finding->culprits)].activity ==
+                   ACTIVITY_OUTSIDE_MPI;
+    if (pass == AMONG_ALL && finding->cause == CAUSE_RANK_FINALIZED)
         return false;
     return has_waited_long(passes->diagnosis->state, finding->directly_blocked);
 }
@@ -182,7 +185,8 @@ struct diagnosis *diagnose(const struct snapshot *snapshot)
         run_pass(&passes, AMONG_PROVABLE, proven);
     }
     run_pass(&passes, AMONG_LIKELY, likely);
-    run_pass(&passes, AMONG_ALL, all_ranks);
+    g_autoptr(rankset) still = passes.some_progress ? long_waits_find(state) : NULL;
+    run_pass(&passes, AMONG_ALL, still ?: all_ranks);
     if (diagnosis->findings->len == 0 && !passes.some_progress)
         search_without_root(state, diagnosis->findings);
     if (diagnosis->findings->len > 0) {

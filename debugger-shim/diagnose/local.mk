@@ -16,6 +16,8 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/diagnose/library_collectives.c debugger-shim/diagnose/library_collectives.h \
 	debugger-shim/diagnose/listed_matches.c debugger-shim/diagnose/listed_matches.h \
 	debugger-shim/diagnose/locks.c debugger-shim/diagnose/locks.h \
+	debugger-shim/diagnose/long_loops.c debugger-shim/diagnose/long_loops.h \
+	debugger-shim/diagnose/long_waits.c debugger-shim/diagnose/long_waits.h \
 	debugger-shim/diagnose/match.c debugger-shim/diagnose/match.h \
 	debugger-shim/diagnose/network.c debugger-shim/diagnose/network.h \
 	debugger-shim/diagnose/out_of_step.c debugger-shim/diagnose/out_of_step.h \

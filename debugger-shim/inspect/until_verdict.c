@@ -1,6 +1,8 @@
 #include "inspect/until_verdict.h"
 
 #include "anomaly/detector.h"
+#include "diagnose/long_loops.h"
+#include "diagnose/long_waits.h"
 #include "snapshot/compare.h"
 
 /* A job counts as stalled after this long without progress. */
@@ -109,6 +111,13 @@ static bool is_final(G_GNUC_UNUSED void *data, const struct diagnosed_snapshot *
     return has_observed_enough(latest->snapshot) && time_without_progress(latest->snapshot) >= STALL_NS;
 }
 
+/* Someone who has asked can wait a moment longer, to learn of a rank that the others' progress would hide. */
+static bool is_final_if_asked(void *data, const struct diagnosed_snapshot *latest, int count)
+{
+    return is_final(data, latest, count) && !(latest->diagnosis->verdict == VERDICT_RUNNING &&
+                                              long_waits_need_samples(latest->diagnosis->state));
+}
+
 struct diagnosed_snapshot *inspect_job(struct live_job *live_job, struct collect_options options,
                                        GError **error)
 {
@@ -116,7 +125,8 @@ struct diagnosed_snapshot *inspect_job(struct live_job *live_job, struct collect
                                        .first_pause_ns = 10 * MILLISECONDS,
                                        .longest_pause_ns = 250 * MILLISECONDS,
                                        .inspect = inspect_and_compare,
-                                       .is_final = is_final,
+                                       .is_final =
+                                           options.depth & COLLECT_UNATTENDED ? is_final : is_final_if_asked,
                                        .data = live_job };
     struct diagnosed_snapshot *result = inspect_until_verdict(plan, error);
     if (!result)
@@ -124,10 +134,12 @@ struct diagnosed_snapshot *inspect_job(struct live_job *live_job, struct collect
     bool has_recorder = false;
     FOR_EACH (const struct rank, rank, result->snapshot->ranks)
         has_recorder |= rank_process_record(rank) != NULL;
-    /* Anomalies come from the recorder's timing statistics, which only a progress check reads. */
+    /* Anomalies and loops come from the recorder's timing statistics, which only a progress check reads. */
     options.depth = COLLECT_PROGRESS;
     SCOPED(snapshot) *progress_check = has_recorder ? live_job_inspect(live_job, &options, NULL) : NULL;
     if (progress_check)
         anomaly_detector_run_once(progress_check, result->snapshot, result->diagnosis->state);
+    if (progress_check && result->diagnosis->verdict == VERDICT_RUNNING)
+        long_loops_copy(progress_check, result->snapshot);
     return result;
 }

@@ -106,7 +106,16 @@ static const char *last_part(const char *name)
     return part;
 }
 
-enum name_class { NAME_CONSTANT, NAME_NOISE, NAME_TIMER, NAME_STEP, NAME_STEP_NUMBER, NAME_ROLE };
+enum name_class {
+    NAME_CONSTANT,
+    NAME_NOISE,
+    NAME_TIMER,
+    NAME_STEP,
+    NAME_STEP_NUMBER,
+    NAME_ROLE,
+    NAME_LOOP_COUNT,
+    NAME_LOOP_TEST
+};
 
 /* Fortran's MPI handles and most error codes are plain integers, so only their names give them away. */
 static bool name_is(const char *name, enum name_class class)
@@ -122,6 +131,10 @@ static bool name_is(const char *name, enum name_class class)
         [NAME_STEP_NUMBER] = "^(i|n|m|time|cur|current)?_?(step|iter|iteration|cycle|epoch)_?$|^it$",
         [NAME_ROLE] = "root|master|leader|left|right|north|south|east|west|prev|next|peer|partner|neighbo|"
                       "^(up|down|colou?r)$",
+        [NAME_LOOP_COUNT] = "^(n|num|i)?_?(its|iter(ation)?s?|sweeps?|(re)?tries|retry|attempts?|reject(s|ed|"
+                            "ions)?)(_?count)?$",
+        [NAME_LOOP_TEST] = "resid|^(r_?norm|res(_?norm)?|(max_?|rel_?|global_?)?(err(or)?|diff|delta|change)|"
+                           "dt|[ar]?tol(erance)?)$",
     };
     static _Thread_local GRegex *compiled[G_N_ELEMENTS(patterns)];
     compiled[class] =
@@ -208,7 +221,8 @@ static void show_best(GArray *shown, const GPtrArray *candidates, guint count, b
         if (shown->len == limit || candidate->score == 0 || is_shown(shown, candidate->name))
             continue;
         struct shown_value value = { candidate->name, candidate->scope, is_not_finite,
-                                     g_array_ref(is_not_finite ? candidate->not_finite : candidate->groups) };
+                                     .groups = g_array_ref(is_not_finite ? candidate->not_finite
+                                                                         : candidate->groups) };
         g_array_append_val(shown, value);
     }
 }
@@ -224,7 +238,7 @@ static int not_finite_score(const struct candidate *candidate)
     /* Objects are full of limits that were left at infinity. */
     if (!is_nan && !is_on_few && last_part(candidate->name) != candidate->name)
         return 0;
-    return 1 + 2 * is_nan + is_on_few;
+    return 1 + 4 * is_nan + 2 * is_on_few + name_is(candidate->name, NAME_LOOP_TEST);
 }
 
 /* A step on which the ranks agree tells nobody apart, but it is the first thing that people ask. */
@@ -235,6 +249,17 @@ static int common_step_score(const struct candidate *candidate)
         !name_is(candidate->name, NAME_STEP_NUMBER))
         return 0;
     return 2 * candidate->rank_count + (g_ascii_tolower(*last_part(candidate->name)) != 'n');
+}
+
+/* Of a job that goes on, people ask how far its loop has come, and what should end it. */
+static int loop_score(const struct candidate *candidate)
+{
+    if (!candidate->groups)
+        return 0;
+    enum variable_kind kind = g_array_index(candidate->groups, struct value_group, 0).variable->kind;
+    return kind == VARIABLE_INTEGER ? 3 * name_is(candidate->name, NAME_STEP_NUMBER) +
+                                          2 * name_is(candidate->name, NAME_LOOP_COUNT)
+                                    : kind == VARIABLE_REAL && name_is(candidate->name, NAME_LOOP_TEST);
 }
 
 static void clear_shown(void *value)
@@ -250,8 +275,14 @@ GArray *values_select(const struct diagnosis *diagnosis)
     FOR_EACH_PTR (struct candidate, candidate, candidates)
         candidate->score = not_finite_score(candidate);
     show_best(shown, candidates, SHOWN_NOT_FINITE, true);
-    if (diagnosis->findings->len == 0)
+    if (diagnosis->findings->len == 0) {
+        FOR_EACH_PTR (struct candidate, candidate, candidates)
+            candidate->score = loop_score(candidate);
+        show_best(shown, candidates, SHOWN_NOT_FINITE + SHOWN_DIFFERING - shown->len, false);
+        FOR_EACH (struct shown_value, value, shown)
+            value->is_of_loop = !value->is_not_finite;
         return shown;
+    }
     rankset *culprits = g_array_index(diagnosis->findings, struct finding, 0).culprits;
     FOR_EACH_PTR (struct candidate, candidate, candidates) {
         candidate->score = score(candidate, culprits);

@@ -50,7 +50,7 @@ static char *format_value(const struct shown_value *value, size_t width)
 char *values_label(const struct shown_value *value)
 {
     const struct variable *variable = g_array_index(value->groups, struct value_group, 0).variable;
-    const char *what = value->groups->len == 1 ? "the same" : "differs";
+    const char *what = value->is_of_loop ? "last seen" : value->groups->len == 1 ? "the same" : "differs";
     if (value->is_not_finite)
         what = value_is_nan(variable) ? "not a number" : "infinite";
     g_autofree char *scope = value->scope ? shorten(value->scope) : NULL;
@@ -77,6 +77,7 @@ json_t *values_json(const struct diagnosis *diagnosis)
         json_t *object = value_groups_json(value->name, value->groups);
         json_object_set_new(object, "shown_for",
                             json_string(value->is_not_finite      ? "not_finite"
+                                        : value->is_of_loop       ? "loop"
                                         : value->groups->len == 1 ? "step"
                                                                   : "differs"));
         json_array_append_new(array, object);

@@ -1,5 +1,6 @@
 /* The few variables that a report shows: those that tell the culprits of the first finding from the other
- * ranks, those that are NaN or infinite, and the step that the job is in. */
+ * ranks, those that are NaN or infinite, and the step that the job is in. Without a finding, they are those
+ * that count or end a loop. */
 #pragma once
 
 #include "diagnose/diagnose.h"
@@ -11,6 +12,7 @@ struct shown_value {
     const char *scope; /* as value_scope() */
     bool is_not_finite; /* on the ranks of `groups`, which then leaves the others out */
     GArray *groups; /* of struct value_group; the culprits' come first */
+    bool is_of_loop; /* in a running job, whose ranks are read at different moments */
 };
 
 /* Returns at most 5 struct shown_value, the most telling first. It takes time linear in the ranks. */

@@ -48,13 +48,50 @@ static bool callers_differ(const struct stack *was, const struct stack *is)
     return hash_callers(was) != hash_callers(is) || (lines_before && lines_now && lines_before != lines_now);
 }
 
+/* Without the recorder, two calls from one place cannot be told from one call. */
+static bool is_in_same_place(const struct stack *was, const struct stack *is)
+{
+    return stack_is_in_mpi(was) && stack_is_in_mpi(is) && !callers_differ(was, is);
+}
+
+/* The recorder counts the calls on a window as progress too. */
+static bool is_in_blocking_call(const struct stack *stack)
+{
+    const struct call_info *info = stack_is_in_mpi(stack) ? call_info_of(stack_mpi_call(stack)) : NULL;
+    return info && info->kind != CALL_POLL && info->kind != CALL_LOCAL &&
+           (info->kind != CALL_OTHER || info->is_on_window);
+}
+
 static bool left_a_blocking_call(const struct stack *was, const struct stack *is)
 {
-    if (!stack_is_in_mpi(was) || !is || !was->is_complete || !is->is_complete)
-        return false;
-    enum call_kind kind = call_kind_of(stack_mpi_call(was));
-    return kind != CALL_POLL && kind != CALL_OTHER && kind != CALL_LOCAL && !stack_has_callback(is) &&
+    return is_in_blocking_call(was) && is && was->is_complete && is->is_complete && !stack_has_callback(is) &&
            callers_differ(was, is);
+}
+
+/* Whether no other thread could be changing the variables of this one. */
+static bool runs_alone(const struct rank *rank, const struct thread *alone)
+{
+    FOR_EACH (const struct thread, thread, rank->threads)
+        if (thread != alone && !stack_is_mpi_helper(thread->stack) &&
+            (!thread->is_idle || location_is_user_line(stack_user_location(thread->stack))))
+            return false;
+    return true;
+}
+
+/* A tight loop is found in the same call every time, but its counter shows that the call has returned. */
+static bool locals_changed(const struct rank *before, const struct rank *now, pid_t tid)
+{
+    for (guint i = 0;
+         before->variables && now->variables && i < MIN(before->variables->len, now->variables->len); i++) {
+        const struct variable *was = &g_array_index(before->variables, struct variable, i),
+                              *is = &g_array_index(now->variables, struct variable, i);
+        if (was->name != is->name || was->line != is->line || was->tid != is->tid)
+            return false;
+        if (is->tid == tid && was->kind == is->kind && variable_kind_is_scalar(is->kind) &&
+            was->value != is->value)
+            return true;
+    }
+    return false;
 }
 
 /* A posted receive leaves the queue only by completing, so a change shows progress. */
@@ -74,12 +111,16 @@ static bool receives_changed(const struct rank *before, const struct rank *now)
            hash_receives(was) != hash_receives(is);
 }
 
-/* Without the recorder nothing counts operations, so this compares the stacks and the queues. */
+/* Without the recorder nothing counts operations, so this compares the stacks, the variables and the queues.
+ */
 static bool seems_to_progress(const struct rank *before, GHashTable *threads_before, const struct rank *now)
 {
     FOR_EACH (const struct thread, thread, now->threads) {
         const struct thread *was = g_hash_table_lookup(threads_before, GINT_TO_POINTER(thread->tid));
         if (was && left_a_blocking_call(was->stack, thread->stack))
+            return true;
+        if (was && is_in_blocking_call(was->stack) && is_in_same_place(was->stack, thread->stack) &&
+            locals_changed(before, now, thread->tid) && runs_alone(now, thread))
             return true;
     }
     return receives_changed(before, now);
@@ -112,7 +153,8 @@ static void compare_rank(const struct rank *before, struct rank *now)
         now->progressed |= seems_to_progress(before, threads_before, now);
     FOR_EACH (struct thread, thread, now->threads) {
         const struct thread *was = g_hash_table_lookup(threads_before, GINT_TO_POINTER(thread->tid));
-        if (was && is_same_call(before, now, was)) {
+        if (was && (rank_process_record(now) ? is_same_call(before, now, was)
+                                             : is_in_same_place(was->stack, thread->stack))) {
             thread->observed_ns = was->observed_ns + (now->time - before->time);
             thread->observed_cpu_ns = was->observed_cpu_ns + run_time_between(was, thread);
         }

@@ -10,6 +10,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/watch/notifier.c debugger-shim/watch/notifier.h \
 	debugger-shim/watch/options.h \
 	debugger-shim/watch/progress.c debugger-shim/watch/progress.h \
+	debugger-shim/watch/running_notices.c debugger-shim/watch/running_notices.h \
 	debugger-shim/watch/schedule.c debugger-shim/watch/schedule.h \
 	debugger-shim/watch/sibling_jobs.c debugger-shim/watch/sibling_jobs.h \
 	debugger-shim/watch/warnings.c debugger-shim/watch/warnings.h \

@@ -25,14 +25,23 @@ static char *scheduler_target(const struct watch_loop *loop)
     return g_strdup(live_job_get_job(loop->watched->live_job)->scheduler_id);
 }
 
-void next_command_print_for_live_job(const struct watch_loop *loop)
+static void print_command(const struct watch_loop *loop, const char *purpose, const char *command)
 {
     g_autofree char *target = scheduler_target(loop);
     if (target)
-        print_warning("to see every rank's stack, run: mpiwhy stacks %s", target);
+        print_warning("to see %s, run: %s %s", purpose, command, target);
     else
-        print_warning("to see every rank's stack, run this on %s: mpiwhy stacks %d", g_get_host_name(),
-                      loop->pid);
+        print_warning("to see %s, run this on %s: %s %d", purpose, g_get_host_name(), command, loop->pid);
+}
+
+void next_command_print_for_live_job(const struct watch_loop *loop)
+{
+    print_command(loop, "every rank's stack", "mpiwhy stacks");
+}
+
+void next_command_print_for_running_job(const struct watch_loop *loop)
+{
+    print_command(loop, "the ranks' lines and values", "mpiwhy");
 }
 
 void next_command_print_for_ended_job(const struct watch_loop *loop)

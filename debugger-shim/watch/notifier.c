@@ -7,8 +7,14 @@
 #include "report/text/anomalies.h"
 #include "report/text/diagnosis.h"
 #include "report/text/evidence.h"
+#include "report/text/running.h"
 
 #include <stdlib.h>
+
+struct stored_report {
+    char *text; /* NULL for none */
+    int64_t time_us;
+};
 
 static struct notifier {
     FILE *out;
@@ -22,8 +28,9 @@ static struct notifier {
     bool is_suspended, is_stale;
     int64_t status_us;
 
-    char *report; /* on the latest inspection, or NULL */
-    int64_t report_us;
+    struct stored_report latest; /* on the latest inspection */
+    struct stored_report
+        running; /* on ranks that stand still or stay in a loop while the job makes progress */
     enum verdict verdict; /* of the hang that was reported, or VERDICT_RUNNING */
     struct anomaly_detector *detector;
     uint64_t withheld; /* anomalies of earlier jobs */
@@ -133,13 +140,22 @@ void notifier_attach_anomalies(struct snapshot *snapshot)
     anomaly_detector_attach(notifier.detector, snapshot);
 }
 
+static void store_report(struct stored_report *report, const struct diagnosis *diagnosis)
+{
+    char *text = diagnosis ? diagnosis_text(diagnosis, notifier.colour, SOURCE_TRUSTED) : NULL;
+    LOCK();
+    free(report->text);
+    *report = (struct stored_report){ text, g_get_monotonic_time() };
+}
+
 void notifier_store_report(const struct diagnosis *diagnosis)
 {
-    char *report = diagnosis_text(diagnosis, notifier.colour, SOURCE_TRUSTED);
-    LOCK();
-    free(notifier.report);
-    notifier.report = report;
-    notifier.report_us = g_get_monotonic_time();
+    store_report(&notifier.latest, diagnosis);
+}
+
+void notifier_store_running_report(const struct diagnosis *diagnosis)
+{
+    store_report(&notifier.running, diagnosis);
 }
 
 static uint64_t ns_since(int64_t moment_us)
@@ -163,7 +179,8 @@ static char *describe_progress(void)
 void notifier_print_latest(const char *occasion)
 {
     LOCK();
-    uint64_t report_age_ns = ns_since(notifier.report_us);
+    const struct stored_report *report = notifier.latest.text ? &notifier.latest : &notifier.running;
+    uint64_t report_age_ns = ns_since(report->time_us);
     g_autofree char *progress = describe_progress(), *report_age = format_duration(report_age_ns);
     g_autofree char *status_age = format_duration(ns_since(notifier.status_us));
     g_autoptr(GString) heading = g_string_new(occasion);
@@ -171,9 +188,9 @@ void notifier_print_latest(const char *occasion)
         g_string_append_printf(heading, "; when its ranks were last seen, %s ago, %s", status_age, progress);
     else
         g_string_append_printf(heading, "; %s", notifier.size > 0 ? progress : "no rank has been seen");
-    if (notifier.report && report_age_ns >= SECONDS)
+    if (report->text && report_age_ns >= SECONDS)
         g_string_append_printf(heading, "; this was found %s ago", report_age);
-    print_report(heading->str, notifier.report ?: "");
+    print_report(heading->str, report->text ?: "");
 }
 
 static void send_hang(const struct diagnosis *diagnosis)
@@ -212,13 +229,42 @@ void notifier_report_hang(const struct diagnosis *diagnosis)
     g_autofree char *heading = diagnosis->verdict == VERDICT_DEADLOCK
                                    ? g_strdup("some ranks can never continue")
                                    : g_strdup_printf("no progress was seen for %s", idle);
-    print_report(heading, notifier.report ?: "");
+    print_report(heading, notifier.latest.text ?: "");
+}
+
+void notifier_send_notice(const struct diagnosis *diagnosis, enum notice_kind kind)
+{
+    SCOPED(formatter) *fmt = formatter_new(diagnosis->state);
+    SCOPED(running_job) *job = running_job_new(fmt, diagnosis);
+    const rankset *ranks = kind == NOTICE_LOOP ? job->looping : job->first_still;
+    struct event event = event_new(EVENT_ANOMALY);
+    event.message = job->headline;
+    event.cause = kind == NOTICE_LOOP ? "loop" : "wait";
+    event.rank = rankset_first(ranks);
+    event.host = snapshot_rank(diagnosis->state->snapshot, event.rank)->id.host;
+    event.culprits = fmt_take(fmt, rankset_format(ranks));
+    event.seen_ns = kind == NOTICE_LOOP ? job->loop_ns : job->still_ns;
+    event.usual_ns = kind == NOTICE_LOOP ? job->longest_loop_ns : 0;
+    FOR_EACH (const struct evidence, row, job->rows) {
+        if (!event.call && rankset_has(row->ranks, event.rank)) {
+            event.call = row->what;
+            event.location = fmt_take(fmt, format_location(row->location));
+        }
+    }
+    LOCK();
+    send_event(&event);
+}
+
+void notifier_print_running_report(void)
+{
+    LOCK();
+    print_report("it is making progress, and is left running", notifier.running.text ?: "");
 }
 
 void notifier_withdraw_report(void)
 {
     LOCK();
-    g_clear_pointer(&notifier.report, free);
+    g_clear_pointer(&notifier.latest.text, free);
     if (notifier.verdict == VERDICT_RUNNING)
         return;
     g_autofree char *idle = format_duration(progress_idle_ns(&notifier.progress));
@@ -237,7 +283,8 @@ void notifier_withdraw_report(void)
 void notifier_begin_job(void)
 {
     LOCK();
-    g_clear_pointer(&notifier.report, free);
+    g_clear_pointer(&notifier.latest.text, free);
+    g_clear_pointer(&notifier.running.text, free);
     notifier.verdict = VERDICT_RUNNING;
     announce_anomalies(anomaly_detector_finish(notifier.detector));
     notifier.withheld += anomaly_detector_withheld(notifier.detector);

@@ -32,6 +32,14 @@ void notifier_print_latest(const char *occasion);
 /* Prints a hang and sends its event, unless it is a stall that has been reported already. */
 void notifier_report_hang(const struct diagnosis *diagnosis);
 
+/* A report on a job that makes progress outlasts that progress, until NULL replaces it. */
+void notifier_store_running_report(const struct diagnosis *diagnosis);
+
+/* The first sends an `anomaly` event, and the second prints the report that has just been stored. */
+enum notice_kind { NOTICE_LOOP, NOTICE_WAIT, NOTICE_KINDS };
+void notifier_send_notice(const struct diagnosis *diagnosis, enum notice_kind kind);
+void notifier_print_running_report(void);
+
 /* Drops the latest report, and says that the job has resumed if a hang was reported. */
 void notifier_withdraw_report(void);
 

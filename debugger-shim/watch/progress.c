@@ -71,7 +71,8 @@ static bool update_counter(struct job_progress *job, struct rank_progress *known
     bool is_new = !known->has_counter || known->pid != rank->id.pid;
     bool has_progressed = is_new || process->progress != known->counter;
     job->has_seen_progress |= has_progressed && !is_new;
-    *known = (struct rank_progress){ rank->id.pid, true, process->progress, .wait = known->wait };
+    *known = (struct rank_progress){ rank->id.pid, true, process->progress,
+                                     .progressed_at = known->progressed_at, .wait = known->wait };
     job->all_have_counters &= !(process->flags & PROCESS_LOST_TRACK);
     return has_progressed;
 }
@@ -93,6 +94,8 @@ bool progress_update(struct job_progress *job, const struct snapshot *snapshot, 
         struct rank_progress *known = &g_array_index(job->ranks, struct rank_progress, i);
         known->has_progressed = update_counter(job, known, rank);
         has_progressed |= known->has_progressed;
+        if (known->has_progressed)
+            known->progressed_at = job->now;
         update_wait(&known->wait, read_wait(rank, job->now, elapsed_ns));
         job->has_left_mpi &= has_left_mpi(rank);
         job->uses_mpi |= rank->id.has_mpi || known->has_counter || snapshot->leftovers;

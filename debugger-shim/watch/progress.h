@@ -19,6 +19,7 @@ struct rank_progress {
     bool has_counter; /* now or earlier */
     uint64_t counter;
     bool has_progressed; /* in the latest update */
+    uint64_t progressed_at;
     struct tracked_wait wait;
 };
 

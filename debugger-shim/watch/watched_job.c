@@ -15,7 +15,8 @@ struct watched_job *watched_job_new(struct live_job *live_job, uint64_t timeout_
 {
     struct watched_job *watched = g_new(struct watched_job, 1);
     *watched = (struct watched_job){ live_job, schedule_new(timeout_ns), reader,
-                                     .launcher_pid = live_job_get_job(live_job)->launcher_pid };
+                                     .launcher_pid = live_job_get_job(live_job)->launcher_pid,
+                                     .notices = running_notices_new(timeout_ns) };
     heartbeat_take_suspension();
     notifier_begin_job();
     return watched;
@@ -25,6 +26,7 @@ void watched_job_free(struct watched_job *watched)
 {
     live_job_free(watched->live_job);
     schedule_free(watched->schedule);
+    running_notices_free(watched->notices);
     g_clear_pointer(&watched->sample, snapshot_free);
     g_free(watched);
 }

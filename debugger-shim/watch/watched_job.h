@@ -4,6 +4,7 @@
 #include "inspect/until_verdict.h"
 #include "watch/heartbeat.h"
 #include "watch/notifier.h"
+#include "watch/running_notices.h"
 #include "watch/schedule.h"
 
 struct watched_job {
@@ -14,6 +15,7 @@ struct watched_job {
     uint64_t snapshot_time; /* of the latest that the schedule got */
     bool is_suspended;
     struct snapshot *sample; /* the latest, or NULL */
+    struct running_notices *notices;
 };
 
 /* Takes ownership of `live_job`. */

@@ -2,6 +2,7 @@
 
 #include "report/html/string_table.h"
 #include "report/text/evidence_text.h"
+#include "report/text/running.h"
 #include "report/values.h"
 
 enum { MAX_FINDINGS = 20, MAX_GROUPS = 12, ROWS_OF_RUNNING_JOB = 4 };
@@ -48,9 +49,10 @@ static json_t *finding_json(struct formatter *fmt, const struct finding *finding
                      json_printable(explanation.help), "evidence", rows_json(fmt, rows, locations));
 }
 
-static json_t *positions_json(struct formatter *fmt, struct locations *locations)
+static json_t *positions_json(struct formatter *fmt, const struct running_job *running,
+                              struct locations *locations)
 {
-    g_autoptr(GArray) all = evidence_of_running_job(fmt), rows = evidence_shorten(all, ROWS_OF_RUNNING_JOB);
+    g_autoptr(GArray) rows = evidence_shorten(running->rows, ROWS_OF_RUNNING_JOB);
     return rows_json(fmt, rows, locations);
 }
 
@@ -81,7 +83,9 @@ void findings_put(struct formatter *fmt, const struct diagnosis *diagnosis, stru
     g_autoptr(GArray) shown = values_select(diagnosis);
     FOR_EACH (const struct shown_value, value, shown)
         json_array_append_new(values, value_json(fmt, value, named->linked));
-    json_t *positions = diagnosis->findings->len == 0 ? positions_json(fmt, locations) : json_array();
+    SCOPED(running_job) *running = running_job_new(fmt, diagnosis);
+    json_t *positions = running ? positions_json(fmt, running, locations) : json_array();
+    json_object_set_new(page, "runningHelp", json_printable(running ? running->help : NULL));
     json_object_update_new(page,
                            json_pack("{sosisoso}", "findings", findings, "findingCount",
                                      diagnosis->findings->len, "positions", positions, "values", values));

@@ -11,6 +11,6 @@ struct named_ranks {
     const char *mark; /* the most doubtful of their marks; NULL if there is none */
 };
 
-/* Adds "findings", "positions" and "values" to the page, and adds to the sets of `named`. */
+/* Adds "findings", "positions", "runningHelp" and "values" to the page, and adds to the sets of `named`. */
 void findings_put(struct formatter *fmt, const struct diagnosis *diagnosis, struct locations *locations,
                   struct named_ranks *named, json_t *page);

@@ -7,6 +7,7 @@
 #include "report/table.h"
 #include "report/text/anomalies.h"
 #include "report/text/evidence_text.h"
+#include "report/text/running.h"
 #include "report/unreachable_nodes.h"
 #include "report/values.h"
 
@@ -17,19 +18,13 @@ const char *diagnosis_summary(struct formatter *fmt, const struct diagnosis *dia
 {
     if (diagnosis->verdict != VERDICT_RUNNING)
         return explain_finding(fmt, &g_array_index(diagnosis->findings, struct finding, 0)).headline;
-    g_autoptr(rankset) progressed = rankset_new();
-    for (int rank = 0; rank < diagnosis->state->size; rank++)
-        if (snapshot_rank(diagnosis->state->snapshot, rank)->progressed)
-            rankset_add(progressed, rank);
-    return fmt_printf(fmt, "%s completed MPI operations in the %s that mpiwhy watched",
-                      fmt_ranks(fmt, progressed),
-                      fmt_take(fmt, format_duration(diagnosis->state->snapshot->observed_ns)));
+    SCOPED(running_job) *running = running_job_new(fmt, diagnosis);
+    return running->headline;
 }
 
-static json_t *evidence_json(struct formatter *fmt, const struct finding *finding)
+static json_t *evidence_json(struct formatter *fmt, const GArray *rows)
 {
     json_t *array = json_array();
-    g_autoptr(GArray) rows = evidence_all(fmt, finding);
     FOR_EACH (const struct evidence, row, rows) {
         json_t *object =
             json_pack("{sssososo}", "kind", evidence_label(row->kind), "ranks", json_ranks(row->ranks),
@@ -59,18 +54,24 @@ static void print_json(struct formatter *fmt, const struct diagnosis *diagnosis,
     json_t *findings = json_array();
     FOR_EACH (const struct finding, finding, diagnosis->findings) {
         struct explanation explanation = explain_finding(fmt, finding);
+        g_autoptr(GArray) rows = evidence_all(fmt, finding);
         json_array_append_new(
             findings, json_pack("{sssososososbsoso*}", "cause", cause_name(finding->cause), "culprits",
                                 json_ranks(finding->culprits), "waiting", json_ranks(finding->waiting),
                                 "message", json_text(explanation.headline), "help",
                                 json_text(explanation.help), "proven", finding->proven, "evidence",
-                                evidence_json(fmt, finding), "error", error_json(finding->error)));
+                                evidence_json(fmt, rows), "error", error_json(finding->error)));
     }
     json_t *body = json_pack("{sssosososo*}", "verdict", verdict_name(diagnosis->verdict), "message",
                              json_text(diagnosis_summary(fmt, diagnosis)), "findings", findings, "notes",
                              notes_json(notes), "anomalies", json_anomalies(diagnosis->state->snapshot));
     json_object_set_new(body, "values", values_json(diagnosis));
     json_object_set_new(body, "environment", environment_json(diagnosis->state->snapshot));
+    SCOPED(running_job) *running = running_job_new(fmt, diagnosis);
+    if (running) {
+        json_object_set_new(body, "evidence", evidence_json(fmt, running->rows));
+        running_job_put_json(running, body);
+    }
     if (options->cost)
         json_object_set_new(body, "held_seconds",
                             json_real((double)longest_stop(diagnosis->state->snapshot) / SECONDS));
@@ -170,6 +171,23 @@ static void print_finding(struct text_report *report, const struct finding *find
     print_labelled(options, STYLE_HELP, "help", "%s", explanation.help);
 }
 
+/* Findings say more than these rows do, so they keep most of the screen. */
+static void print_running(struct text_report *report, const struct running_job *running)
+{
+    bool has_findings = report->diagnosis->findings->len > 0;
+    const char *values = has_findings ? g_steal_pointer(&report->values) : NULL;
+    int lines_left = report->lines_left - LINES_AROUND_EVIDENCE;
+    int room = running->help && !has_findings ? lines_left : MIN(lines_left, 2 * FEWEST_EVIDENCE_LINES);
+    report->lines_left = room;
+    print_rows(report, running->rows, STYLE_PLAIN);
+    report->lines_left += lines_left - room + (running->rows->len > 0 ? 0 : LINES_AROUND_EVIDENCE);
+    report->values = values;
+    if (running->help) {
+        fputc('\n', report->options->out);
+        print_labelled(report->options, STYLE_HELP, "help", "%s", running->help);
+    }
+}
+
 static void print_text(struct formatter *fmt, const struct diagnosis *diagnosis,
                        const struct report_options *options)
 {
@@ -183,13 +201,11 @@ static void print_text(struct formatter *fmt, const struct diagnosis *diagnosis,
     };
     print_labelled(options, verdict_style(diagnosis->verdict), verdict_name(diagnosis->verdict), "%s",
                    diagnosis_summary(fmt, diagnosis));
+    SCOPED(running_job) *running = running_job_new(fmt, diagnosis);
+    if (running)
+        print_running(&report, running);
     for (int i = 0; i < findings; i++)
         print_finding(&report, &g_array_index(diagnosis->findings, struct finding, i), i == 0);
-    if (findings == 0) {
-        g_autoptr(GArray) rows = evidence_of_running_job(fmt);
-        report.lines_left = MIN(report.lines_left, 2 * FEWEST_EVIDENCE_LINES);
-        print_rows(&report, rows, STYLE_PLAIN);
-    }
     fputs(notes ?: "", options->out);
 }
 

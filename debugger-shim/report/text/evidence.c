@@ -20,13 +20,6 @@ GArray *evidence_all(struct formatter *fmt, const struct finding *finding)
     return evidence_list_end(&list);
 }
 
-GArray *evidence_of_running_job(struct formatter *fmt)
-{
-    struct evidence_list list = evidence_list_begin(fmt, NULL);
-    evidence_add_positions(&list);
-    return evidence_list_end(&list);
-}
-
 static bool is_shown_at(const GArray *rows, const struct call_path *path)
 {
     FOR_EACH (const struct evidence, row, rows)

@@ -45,9 +45,6 @@ struct evidence {
 /* Returns a GArray of struct evidence, sorted by kind. */
 GArray *evidence_all(struct formatter *fmt, const struct finding *finding);
 
-/* Returns rows that say where the ranks of a running job were caught. */
-GArray *evidence_of_running_job(struct formatter *fmt);
-
 /* Returns the rows for a reader: the culprits come first, and past `most` rows of a kind, one stands for the
  * rest. It leaves out the rows that would tell a reader nothing new. */
 GArray *evidence_shorten(const GArray *rows, int most);

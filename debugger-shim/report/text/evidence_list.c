@@ -29,7 +29,7 @@ GArray *evidence_list_end(struct evidence_list *list)
 {
     g_hash_table_unref(list->by_text);
     const struct finding *finding = list->finding;
-    enum blame blame = !finding ? BLAME_NOBODY : finding->error ? BLAME_CERTAIN : finding->blame;
+    enum blame blame = finding->error ? BLAME_CERTAIN : finding->blame;
     FOR_EACH (struct evidence, row, list->rows) {
         rankset_normalize(row->ranks);
         /* Where ranks wait after they went out of step is not the mistake. */

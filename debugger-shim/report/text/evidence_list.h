@@ -6,7 +6,7 @@
 struct evidence_list {
     struct formatter *fmt;
     const struct wait_state *state;
-    const struct finding *finding; /* NULL for a running job */
+    const struct finding *finding;
     GArray *rows; /* of struct evidence; their sets of ranks are unsorted until the end */
     GHashTable *by_text; /* the number of each shared row, from 1 */
 };
@@ -24,7 +24,10 @@ rankset *evidence_list_share(struct evidence_list *list, struct evidence model);
 
 /* What the ranks are doing now. */
 void evidence_add_present(struct evidence_list *list, const rankset *ranks);
-void evidence_add_positions(struct evidence_list *list);
+
+/* Where the ranks of a running job were caught, and the calls of the loops in which ranks have stayed. */
+void evidence_add_positions(struct evidence_list *list, const rankset *left_out);
+void evidence_add_loops(struct evidence_list *list, const rankset *ranks);
 
 /* The parts of the fault that lie in the past, such as an error or a message, and the culprits' last calls.
  */

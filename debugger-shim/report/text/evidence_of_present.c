@@ -152,27 +152,3 @@ void evidence_add_present(struct evidence_list *list, const rankset *ranks)
             add_outside_thread(list, rank);
     }
 }
-
-/* Whom a rank waits for changes all the time, so these rows name only the call and its line. */
-void evidence_add_positions(struct evidence_list *list)
-{
-    for (int i = 0; i < list->state->size; i++) {
-        const GArray *waits = list->state->ranks[i].waits;
-        const struct wait *wait = waits->len > 0 ? &g_array_index(waits, struct wait, 0) : NULL;
-        const struct thread *thread =
-            wait ? wait->thread : threads_most_relevant(snapshot_rank(list->state->snapshot, i));
-        const struct location *location = wait     ? wait->location
-                                          : thread ? stack_user_location(thread->stack)
-                                                   : NULL;
-        const struct call_path *path =
-            thread ? call_paths_get(list->fmt->paths, thread->stack, location) : NULL;
-        struct evidence row = { EVIDENCE_WAITING,
-                                .verb = { "was", "were" },
-                                .link = wait ? "last seen in" : "last seen",
-                                .what = wait ? fmt_call(wait) : "outside MPI",
-                                .location = location,
-                                .path = path };
-        if (path)
-            rankset_append_unsorted(evidence_list_share(list, row), i);
-    }
-}

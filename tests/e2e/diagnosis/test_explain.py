@@ -17,7 +17,8 @@ LONGEST_REPORT = 40
 # One for each way in which stacks and the library's queues stand in for the recorder.
 WITHOUT_RECORDER = ["gather_loop_bound_root_only", "python_exception_on_one_rank", "python_recv_wrong_tag",
                     "python_pool_task_never_ends", "python_reduce_skipped", "python_gather_skipped",
-                    "python_recv_before_reduce", "h5py_dataset_on_one_rank", "petsc_product_skipped"]
+                    "python_recv_before_reduce", "h5py_dataset_on_one_rank", "petsc_product_skipped",
+                    "rma_target_never_progresses", "step_retried_for_ever"]
 
 
 def words(source, label):
@@ -97,7 +98,8 @@ def test_hung_program(source, mpi, recorded, build, start, learn_once, tmp_path)
     """The job may not have come to its hang yet, so only `deadlock` must be right the first time. One snapshot
     gives both reports."""
     learn_once(mpi)
-    job = start([*mpi.launcher(*words(source, "ranks")), *command_of(source, mpi, build)], recorded)
+    launcher = [*mpi.launcher(*words(source, "ranks")), *words(source, mpi.name)]
+    job = start([*launcher, *command_of(source, mpi, build)], recorded)
     snapshot = tmp_path / "hang.jsonl"
 
     def is_explained():

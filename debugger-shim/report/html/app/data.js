@@ -36,7 +36,8 @@
  * @property {string} writer
  * @property {Finding[]} findings the first of `findingCount`
  * @property {number} findingCount
- * @property {Evidence[]} positions where the ranks are, if there is no finding
+ * @property {Evidence[]} positions where the ranks of a running job are
+ * @property {?string} runningHelp
  * @property {ShownValue[]} values
  * @property {Details} details
  * @property {Path[]} tracebacks

@@ -38,6 +38,11 @@ function findingCard(finding, index) {
             make("code", "soft", finding.cause)));
 }
 
+function runningCard() {
+    return make("article", "finding card", ...evidenceRows(job.positions), job.findings.length === 0 && valueList(),
+        job.runningHelp && make("p", "help", make("b", "", "help:"), make("span", "text", ...withCommands(job.runningHelp))));
+}
+
 function showFindings() {
     const OPEN_FINDINGS = 3;
     fill(byId("headline"), [make("span", `verdict ${job.verdict}`, `${job.verdict}:`), " ", job.summary]);
@@ -51,11 +56,11 @@ function showFindings() {
         notes.push("`mpiwhy --json` lists " + counted(job.noteCount - job.notes.length, "more note"));
     }
     fill(byId("finding-list"), [
+        (cards.length === 0 || job.positions.length > 0) && runningCard(),
         ...cards,
         later.length > 0 &&
             make("details", "", make("summary", "note", counted(later.length, "more finding")), ...later),
         ...anomalyNotes(),
-        cards.length === 0 && make("article", "finding card", ...evidenceRows(job.positions), valueList()),
         ...notes.map(note => make("p", "note", make("b", "", "note: "), ...withCommands(note))),
     ]);
 }
