@@ -2,6 +2,7 @@
 
 #include "collect/errors/logged.h"
 #include "collect/read_connections.h"
+#include "collect/resources/read_resources.h"
 #include "collect/stop_choice.h"
 #include "common/error.h"
 #include "snapshot/intercomm_records.h"
@@ -176,6 +177,7 @@ static void mark_exited_ranks(struct snapshot *snapshot, struct world_span world
 void collect_finish(struct snapshot *snapshot)
 {
     intercomm_records_join(snapshot);
+    resources_link_holders(snapshot);
     g_autoptr(GArray) worlds = world_spans_of(snapshot);
     FOR_EACH (const struct world_span, world, worlds)
         mark_exited_ranks(snapshot, *world);

@@ -30,6 +30,14 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/collect/read_connections.c debugger-shim/collect/read_connections.h \
 	debugger-shim/collect/read_rank.c debugger-shim/collect/read_rank.h \
 	debugger-shim/collect/read_variables.c debugger-shim/collect/read_variables.h \
+	debugger-shim/collect/resources/children.c \
+	debugger-shim/collect/resources/descriptors.c \
+	debugger-shim/collect/resources/file_locks.c \
+	debugger-shim/collect/resources/node_index.c debugger-shim/collect/resources/node_index.h \
+	debugger-shim/collect/resources/read_resources.c debugger-shim/collect/resources/read_resources.h \
+	debugger-shim/collect/resources/readers.h \
+	debugger-shim/collect/resources/thread_waits.c \
+	debugger-shim/collect/resources/unix_socket.c debugger-shim/collect/resources/unix_socket.h \
 	debugger-shim/collect/stop_choice.c debugger-shim/collect/stop_choice.h \
 	debugger-shim/collect/symbolize.c debugger-shim/collect/symbolize.h \
 	debugger-shim/collect/local_to_job_ids.c debugger-shim/collect/local_to_job_ids.h

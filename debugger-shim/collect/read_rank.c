@@ -3,6 +3,7 @@
 #include "collect/errors/read_errors.h"
 #include "collect/paths/read_paths.h"
 #include "collect/read_variables.h"
+#include "collect/resources/read_resources.h"
 #include "snapshot/validate.h"
 #include "target/memory.h"
 
@@ -166,6 +167,7 @@ void read_ranks_finish(const GArray *readings, const GArray *worlds, struct snap
 {
     SCOPED(symbolizer) *symbolizer = symbolizer_new(snapshot);
     SCOPED(path_reader) *path_reader = path_reader_new(symbolizer, snapshot);
+    SCOPED(node_index) *node = node_index_new();
     int job_size = 0;
     FOR_EACH (const struct world_span, world, worlds)
         job_size = MAX(job_size, world->first + world->size);
@@ -174,6 +176,7 @@ void read_ranks_finish(const GArray *readings, const GArray *worlds, struct snap
         discard_if_damaged(reading->rank, job_size);
         if (reading->is_baseline && !rank_is_stopped(reading->rank))
             continue;
+        resources_read(reading, node, (int)readings->len < job_size);
         read_errors(reading, symbolizer, snapshot);
         if (reading->has_copy)
             read_paths(path_reader,

@@ -2,6 +2,7 @@
 
 #include "diagnose/threads.h"
 #include "snapshot/call_kinds.h"
+#include "snapshot/resource.h"
 
 /* A rank that gives up after an MPI error may still free a few objects. One that has failed to send goes on
  * until it needs the answer, which may take a whole exchange with its other neighbours. */
@@ -20,18 +21,10 @@ bool first_error_may_mimic(enum cause cause)
     return cause == CAUSE_TAG_MISMATCH || cause == CAUSE_COMM_MISMATCH || cause == CAUSE_PEER_MISMATCH;
 }
 
-static const struct thread *thread_of(const struct rank *rank, const struct rank_error *error)
-{
-    FOR_EACH (const struct thread, thread, rank->threads)
-        if (thread->tid == error->tid)
-            return thread;
-    return NULL;
-}
-
 /* One look at such a thread cannot tell a handler that is stuck from one of many that come and go. */
 static bool runs_outside_mpi(const struct wait_state *state, int rank, const struct rank_error *error)
 {
-    const struct thread *thread = thread_of(snapshot_rank(state->snapshot, rank), error);
+    const struct thread *thread = rank_thread(snapshot_rank(state->snapshot, rank), error->tid);
     return thread && thread->state == 'R' && !rank_state_find_wait(&state->ranks[rank], thread->tid);
 }
 
@@ -72,10 +65,11 @@ static bool is_timer_signal(const char *name)
     return g_strv_contains((const char *[]){ "SIGALRM", "SIGPROF", "SIGVTALRM", NULL }, name);
 }
 
-static bool waits_for_lock(const struct thread *thread)
+static bool waits_for_lock(const struct rank *rank, const struct thread *thread)
 {
     const char *function = thread->stack && thread->stack->depth ? thread->stack->frames[0]->function : NULL;
-    return thread->is_idle || (function && strstr(function, "lock_wait"));
+    return thread->is_idle || resource_has(rank_resource(rank, thread), IS_LOCK) ||
+           (function && strstr(function, "lock_wait"));
 }
 
 /* Most handlers return at once. One matters if it waits in MPI, or for a lock that may never be released. */
@@ -83,7 +77,7 @@ static enum relevance relevance_of_signal(const struct wait_state *state, int i,
                                           const struct rank_error *error)
 {
     const struct rank *rank = snapshot_rank(state->snapshot, i);
-    const struct thread *thread = thread_of(rank, error);
+    const struct thread *thread = rank_thread(rank, error->tid);
     /* Garbage collectors and guard pages make faults that their handlers repair. */
     if (rank_error_is_crash(error))
         return runs_outside_mpi(state, i, error) ? DESCRIBES_RANK : ENDS_WORK;
@@ -93,7 +87,7 @@ static enum relevance relevance_of_signal(const struct wait_state *state, int i,
         rank_error_handler_calls_mpi(error, thread->stack))
         return DIVERTS_RANK;
     bool is_stuck =
-        waits_for_lock(thread) || (error->name ? !is_timer_signal(error->name) : thread->state != 'R');
+        waits_for_lock(rank, thread) || (error->name ? !is_timer_signal(error->name) : thread->state != 'R');
     return is_stuck && thread == threads_most_relevant(rank) ? DESCRIBES_RANK : IRRELEVANT;
 }
 
@@ -108,7 +102,7 @@ static enum relevance relevance_of_exception(const struct wait_state *state, int
         return error->operations_since <= MAX_OPERATIONS_AFTER_ERROR || rank_python_exit_stack(rank)
                    ? ENDS_WORK
                    : IRRELEVANT;
-    const struct thread *thread = thread_of(rank, error);
+    const struct thread *thread = rank_thread(rank, error->tid);
     bool waits = rank_state_find_wait(&state->ranks[i], error->tid);
     if (!waits && (state->ranks[i].waits->len > 0 || thread != threads_most_relevant(rank)))
         return IRRELEVANT;

@@ -21,6 +21,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/diagnose/match.c debugger-shim/diagnose/match.h \
 	debugger-shim/diagnose/network.c debugger-shim/diagnose/network.h \
 	debugger-shim/diagnose/out_of_step.c debugger-shim/diagnose/out_of_step.h \
+	debugger-shim/diagnose/outside_wait.c debugger-shim/diagnose/outside_wait.h \
 	debugger-shim/diagnose/private_comms.c debugger-shim/diagnose/private_comms.h \
 	debugger-shim/diagnose/python_pool.c debugger-shim/diagnose/python_pool.h \
 	debugger-shim/diagnose/shift_cost.c debugger-shim/diagnose/shift_cost.h \

@@ -2,6 +2,8 @@
 
 #include "diagnose/python_pool.h"
 #include "snapshot/call_kinds.h"
+#include "snapshot/idle_threads.h"
+#include "snapshot/resource.h"
 
 #include <fnmatch.h>
 
@@ -232,16 +234,56 @@ void threads_find_waits(struct wait_state *state, int i)
         rank_state_set_can_act(rank_state, CAN_ACT_UNREAD);
 }
 
+/* A thread that waits for other threads says less than they do, and least at the end of a parallel region. */
+static int interest_of_activity(const struct thread *thread, const struct resource *resource, bool is_main)
+{
+    enum { AWAITS_ALL = 1, AT_BARRIER, AT_LOCK, SLEEPS, AWAITS_THING, RUNS };
+    if (!resource_has(resource, AWAITS_THREADS))
+        return thread->state == 'R'                                        ? RUNS
+               : is_main || (resource && resource->kind != RESOURCE_SLEEP) ? AWAITS_THING
+                                                                           : SLEEPS;
+    if (resource_has(resource, IS_LOCK))
+        return AT_LOCK;
+    return resource->kind == RESOURCE_OPENMP_REGION_END || resource->kind == RESOURCE_THREAD ? AWAITS_ALL
+                                                                                             : AT_BARRIER;
+}
+
+static bool is_outside_mpi(const struct thread *thread)
+{
+    return !stack_is_in_mpi(thread->stack) || stack_has_callback(thread->stack);
+}
+
+/* Returns the main thread, or the one whose end that waits for. */
+static const struct thread *leading_thread(const struct rank *rank)
+{
+    const struct thread *thread = &g_array_index(rank->threads, struct thread, 0);
+    const struct resource *resource = rank_resource(rank, thread);
+    const struct thread *joined =
+        resource && resource->kind == RESOURCE_THREAD ? rank_thread(rank, resource->holder_tid) : NULL;
+    return joined && is_outside_mpi(joined) ? joined : thread;
+}
+
 const struct thread *threads_most_relevant(const struct rank *rank)
 {
-    const struct thread *best = NULL;
+    enum { RUNS_PROGRAM = 8, HAS_LINE = 16, IN_TEAM = 32 };
+    if (!rank->threads || rank->threads->len == 0)
+        return NULL;
+    const struct thread *leader = leading_thread(rank), *best = leader;
+    const struct resource *awaited = rank_resource(rank, leader);
+    if (awaited && !awaited->is_timed && !resource_has(awaited, AWAITS_THREADS))
+        return leader;
     int best_score = -1;
     FOR_EACH (const struct thread, thread, rank->threads) {
-        int score = 2 * location_is_user_line(stack_user_location(thread->stack)) + (thread->state == 'R');
-        if (score > best_score && (!stack_is_in_mpi(thread->stack) || stack_has_callback(thread->stack))) {
+        if (!is_outside_mpi(thread) || thread_is_idle_worker(rank, thread))
+            continue;
+        int score = IN_TEAM * (resource_has(awaited, IS_OPENMP) && stack_has_openmp(thread->stack)) +
+                    HAS_LINE * location_is_user_line(stack_user_location(thread->stack)) +
+                    RUNS_PROGRAM * thread_runs_program(rank, thread) +
+                    interest_of_activity(thread, rank_resource(rank, thread), thread == leader);
+        if (score > best_score) {
             best = thread;
             best_score = score;
         }
     }
-    return best ?: rank->threads ? &g_array_index(rank->threads, struct thread, 0) : NULL;
+    return best;
 }

@@ -4,6 +4,7 @@
 #include "report/format.h"
 #include "report/json.h"
 #include "report/library_help.h"
+#include "report/resources.h"
 
 enum { SHOWN_MESSAGE_CHARACTERS = 100 };
 
@@ -97,6 +98,16 @@ static const char *cleanup_code(const struct rank_error *error)
     return NULL;
 }
 
+/* Returns what the thread that met the error waits for, if only one rank has met it. */
+static struct outside_wait wait_after_error(const struct formatter *fmt, const struct finding *finding)
+{
+    int rank = rankset_first(finding->culprits);
+    const struct thread *thread = rank_thread(snapshot_rank(fmt->state->snapshot, rank), finding->error->tid);
+    return thread && rankset_size(finding->culprits) == 1
+               ? outside_wait_of_thread(fmt->state, (struct rank_thread){ rank, thread })
+               : (struct outside_wait){ 0 };
+}
+
 /* "is exiting", "calls MPI_Barrier from a destructor". */
 static const char *what_it_does_now(struct formatter *fmt, const struct finding *finding)
 {
@@ -108,6 +119,9 @@ static const char *what_it_does_now(struct formatter *fmt, const struct finding 
     if (code && wait && wait->call &&
         (error->kind != RANK_ERROR_SIGNAL || rank_error_handler_calls_mpi(error, wait->thread->stack)))
         return fmt_printf(fmt, "called %s from %s", fmt_calls(fmt, culprits), code);
+    struct outside_wait outside = wait_after_error(fmt, finding);
+    if (code && outside.resource && outside.resource->kind != RESOURCE_SLEEP)
+        return fmt_printf(fmt, "%s still in %s, %s", is, code, fmt_resource(fmt, &outside, true));
     if (code)
         return fmt_printf(fmt, "%s still in %s", is, code);
     if (rank_state->activity == ACTIVITY_GONE)
@@ -193,7 +207,8 @@ static struct explanation explain_error(struct formatter *fmt, const struct find
                                              what_it_does_now(fmt, finding))
                                 : "";
     const char *help = help_for(fmt, finding->error);
-    if (first_error_may_be_harmless(fmt->state, rankset_first(finding->culprits), finding->error))
+    if (first_error_may_be_harmless(fmt->state, rankset_first(finding->culprits), finding->error) &&
+        outside_wait_among(fmt->state, finding->culprits).outlook == OUTLOOK_MAY_BE_SLOW)
         help = fmt_printf(
             fmt,
             "the program may expect this and only be slow, so run mpiwhy again later. If nothing changes, %s",

@@ -12,6 +12,8 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/report/library_help.c debugger-shim/report/library_help.h \
 	debugger-shim/report/json.c debugger-shim/report/json.h \
 	debugger-shim/report/options.h \
+	debugger-shim/report/resource_help.c \
+	debugger-shim/report/resources.c debugger-shim/report/resources.h \
 	debugger-shim/report/source_files.c debugger-shim/report/source_files.h \
 	debugger-shim/report/select_values.c \
 	debugger-shim/report/shown_frames.c debugger-shim/report/shown_frames.h \

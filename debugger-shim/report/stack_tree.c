@@ -1,6 +1,7 @@
 #include "report/stack_tree.h"
 
 #include "report/shown_frames.h"
+#include "snapshot/idle_threads.h"
 
 static struct stack_node *node_new(struct location location)
 {
@@ -67,7 +68,7 @@ struct stack_node *stack_tree_new(const struct snapshot *snapshot, const struct 
     for (int rank = 0; rank < snapshot_size(snapshot); rank++)
         FOR_EACH (const struct thread, thread, snapshot_rank(snapshot, rank)->threads)
             if (report_includes_rank(options, rank) && thread->stack &&
-                (options->all || !stack_is_mpi_helper(thread->stack)))
+                (options->all || !thread_is_idle_worker(snapshot_rank(snapshot, rank), thread)))
                 add_thread(root, snapshot, rank, thread, options->all);
     return root;
 }

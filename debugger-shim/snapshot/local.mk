@@ -8,6 +8,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/snapshot/environment.h \
 	debugger-shim/snapshot/file.c debugger-shim/snapshot/file.h \
 	debugger-shim/snapshot/history.c debugger-shim/snapshot/history.h \
+	debugger-shim/snapshot/idle_threads.c debugger-shim/snapshot/idle_threads.h \
 	debugger-shim/snapshot/intercomm_records.c debugger-shim/snapshot/intercomm_records.h \
 	debugger-shim/snapshot/intercomm_pairing.c debugger-shim/snapshot/intercomm_pairing.h \
 	debugger-shim/snapshot/json_stream.c debugger-shim/snapshot/json_stream.h \
@@ -15,6 +16,8 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/snapshot/queues.c debugger-shim/snapshot/queues.h \
 	debugger-shim/snapshot/rank_error.c debugger-shim/snapshot/rank_error.h \
 	debugger-shim/snapshot/recorder_table.c debugger-shim/snapshot/recorder_table.h \
+	debugger-shim/snapshot/resource.c debugger-shim/snapshot/resource.h \
+	debugger-shim/snapshot/resources.def \
 	debugger-shim/snapshot/schema.c debugger-shim/snapshot/schema.h \
 	debugger-shim/snapshot/schema_walk.c \
 	debugger-shim/snapshot/snapshot.c debugger-shim/snapshot/snapshot.h \

@@ -2,6 +2,7 @@
 
 #include "snapshot/environment.h"
 #include "snapshot/history.h"
+#include "snapshot/resource.h"
 
 /* Describes a member of the struct that ROW names at the point of use. */
 #define FIELD(name, member, type, ...) \
@@ -511,6 +512,36 @@ static const struct schema error_schema = SCHEMA(NULL,
     FIELD("unsure", is_unsure, BOOL));
 #undef ROW
 
+static const struct value_name resource_kinds[] = {
+#define RESOURCE(id, name, ...) { name, RESOURCE_##id },
+#include "snapshot/resources.def"
+    { 0 },
+};
+
+static const struct value_name resource_actions[] = {
+    { "wait", ACTION_WAIT }, { "read", ACTION_READ }, { "write", ACTION_WRITE },
+    { "open_to_read", ACTION_OPEN_TO_READ }, { "open_to_write", ACTION_OPEN_TO_WRITE },
+    { "accept", ACTION_ACCEPT }, { "connect", ACTION_CONNECT }, { "hold", ACTION_HOLD }, { 0 },
+};
+
+#define ROW struct resource
+static const struct schema resource_schema = SCHEMA(NULL,
+    FIELD("tid", tid, INT),
+    FIELD("kind", kind, ENUM, .names = resource_kinds),
+    FIELD("action", action, ENUM, .names = resource_actions),
+    FIELD("name", name, TEXT),
+    FIELD("stdin", is_stdin, BOOL),
+    FIELD("timed", is_timed, BOOL),
+    FIELD("alone", is_alone, BOOL),
+    FIELD("others", others, INT),
+    FIELD("holder_pid", holder_pid, INT),
+    FIELD("holder_tid", holder_tid, INT),
+    FIELD("holder_rank", holder_rank, RANK, .names = no_index),
+    FIELD("holder_command", holder_command, TEXT),
+    FIELD("holder_is_child", holder_is_child, BOOL),
+    FIELD("holder_has_ended", holder_has_ended, BOOL));
+#undef ROW
+
 static const struct value_name variable_kinds[] = {
     { "integer", VARIABLE_INTEGER },
     { "real", VARIABLE_REAL },
@@ -600,6 +631,7 @@ const struct schema rank_schema = SCHEMA(ranks_new,
     FIELD("ports", ports, ROWS, .schema = &port_schema),
     FIELD("threads", threads, ROWS, .schema = &thread_schema),
     FIELD("errors", errors, ROWS, .schema = &error_schema),
+    FIELD("resources", resources, ROWS, .schema = &resource_schema),
     FIELD("variables", variables, ROWS, .schema = &variable_schema),
     FIELD("sends", queues.of[mqs_pending_sends].entries, ROWS, .schema = &entry_schema),
     FIELD("sends_gap", queues.of[mqs_pending_sends].unread_reason, TEXT),

@@ -10,6 +10,7 @@ static void clear_rank(void *data)
     g_clear_pointer(&rank->connections, g_array_unref);
     g_clear_pointer(&rank->ports, g_array_unref);
     g_clear_pointer(&rank->errors, g_array_unref);
+    g_clear_pointer(&rank->resources, g_array_unref);
     g_clear_pointer(&rank->variables, g_array_unref);
 }
 

@@ -57,6 +57,7 @@ struct rank {
     GArray *threads; /* of struct thread, the main thread first */
     struct rank_queues queues;
     GArray *errors; /* of struct rank_error, the earliest first; NULL for none */
+    GArray *resources; /* of struct resource; NULL for none */
     GArray *variables; /* of struct variable, from the innermost frame outwards; NULL for none */
 
     /* The rank's surroundings. snapshot/environment.h has the types of the rows. */

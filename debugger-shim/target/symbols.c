@@ -178,3 +178,23 @@ const char *symbols_function_at(struct binary *binary, uint64_t address)
     return low > 0 && address - functions[low - 1].start < functions[low - 1].size ? functions[low - 1].name
                                                                                    : NULL;
 }
+
+struct variable_search {
+    uint64_t address, offset;
+    const char *name;
+};
+
+static void check_variable(const char *name, const Elf64_Sym *symbol, void *data)
+{
+    struct variable_search *search = data;
+    if (ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT && search->address - symbol->st_value < symbol->st_size)
+        *search = (struct variable_search){ search->address, search->address - symbol->st_value, name };
+}
+
+const char *symbols_variable_at(struct binary *binary, uint64_t address, uint64_t *offset_ret)
+{
+    struct variable_search search = { .address = address };
+    visit_own_symbols(binary->elf, false, check_variable, &search);
+    *offset_ret = search.offset;
+    return search.name;
+}

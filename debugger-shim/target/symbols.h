@@ -14,3 +14,6 @@ bool symbols_find_stripped(struct binary *binary, const char *name, uint64_t *re
 
 /* The raw name of the function that covers an address, or NULL. It lasts as long as the binary. */
 const char *symbols_function_at(struct binary *binary, uint64_t address);
+
+/* The same for a variable, and how far into it the address lies. This reads the whole table each time. */
+const char *symbols_variable_at(struct binary *binary, uint64_t address, uint64_t *offset_ret);

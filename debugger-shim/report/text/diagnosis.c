@@ -4,6 +4,7 @@
 #include "report/first_error.h"
 #include "report/format.h"
 #include "report/json.h"
+#include "report/resources.h"
 #include "report/table.h"
 #include "report/text/anomalies.h"
 #include "report/text/evidence_text.h"
@@ -61,6 +62,8 @@ static void print_json(struct formatter *fmt, const struct diagnosis *diagnosis,
                                 "message", json_text(explanation.headline), "help",
                                 json_text(explanation.help), "proven", finding->proven, "evidence",
                                 evidence_json(fmt, rows), "error", error_json(finding->error)));
+        json_object_set_new(json_array_get(findings, json_array_size(findings) - 1), "resources",
+                            resources_json(fmt->state, finding->culprits));
     }
     json_t *body = json_pack("{sssosososo*}", "verdict", verdict_name(diagnosis->verdict), "message",
                              json_text(diagnosis_summary(fmt, diagnosis)), "findings", findings, "notes",

@@ -29,6 +29,12 @@ void evidence_add_present(struct evidence_list *list, const rankset *ranks);
 void evidence_add_positions(struct evidence_list *list, const rankset *left_out);
 void evidence_add_loops(struct evidence_list *list, const rankset *ranks);
 
+/* What a rank's threads outside MPI are doing. */
+void evidence_add_outside(struct evidence_list *list, int rank);
+
+/* Returns a new set: these ranks, and those that hold what the culprits wait for outside MPI. */
+rankset *evidence_with_holders(const struct evidence_list *list, const rankset *ranks);
+
 /* The parts of the fault that lie in the past, such as an error or a message, and the culprits' last calls.
  */
 void evidence_add_past(struct evidence_list *list);

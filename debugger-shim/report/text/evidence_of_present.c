@@ -1,4 +1,5 @@
 /* The rows that say what ranks are doing now. */
+#include "diagnose/outside_wait.h"
 #include "diagnose/threads.h"
 #include "report/comm_names.h"
 #include "report/environment.h"
@@ -83,50 +84,6 @@ static void add_wait_class(struct evidence_list *list, const struct wait_class *
         evidence_add_creation(list, wait_class->ranks, wait_class->shown->context);
 }
 
-/* Such as "busy in its own code", or "asleep in sleep" with the system function that the program called. */
-static const char *fmt_thread_state(struct formatter *fmt, const struct rank *rank,
-                                    const struct thread *thread)
-{
-    const char *condition = rank_is_core(rank)      ? ""
-                            : rank_is_stopped(rank) ? "stopped "
-                            : thread->state == 'R'  ? "busy "
-                                                    : "asleep ",
-               *function = NULL;
-    for (size_t i = 0;
-         thread->stack && i < thread->stack->depth && thread->stack->frames[i]->owner == OWNER_SYSTEM; i++)
-        function = thread->stack->frames[i]->function ?: function;
-    if (thread->is_in_io)
-        return "busy in I/O";
-    if (stack_has_callback(thread->stack))
-        return fmt_printf(fmt, "%sin a callback from MPI", condition);
-    return function && thread->state != 'R' ? fmt_printf(fmt, "%sin %s", condition, function)
-                                            : fmt_printf(fmt, "%sin the program's own code", condition);
-}
-
-static void add_outside_thread(struct evidence_list *list, int i)
-{
-    const struct rank *rank = snapshot_rank(list->state->snapshot, i);
-    const struct rank_state *rank_state = &list->state->ranks[i];
-    const struct thread *thread = threads_most_relevant(rank);
-    const struct location *location = stack_user_location(thread->stack);
-    bool is_other_thread = rank_state->waits->len > 0;
-    if (is_other_thread &&
-        (!location_is_user_line(location) || rank_state_find_wait(rank_state, thread->tid)))
-        return;
-    struct evidence row = {
-        EVIDENCE_OUTSIDE,
-        .is_culprit = rankset_has(list->finding->culprits, i),
-        .verb = is_other_thread ? has : is,
-        .link = is_other_thread                               ? "another thread, which is"
-                : rank_state->activity == ACTIVITY_FINALIZING ? "past MPI_Finalize,"
-                                                              : "outside MPI,",
-        .what = fmt_thread_state(list->fmt, rank, thread),
-        .location = location,
-        .path = call_paths_get(list->fmt->paths, thread->stack, location),
-    };
-    rankset_append_unsorted(evidence_list_share(list, row), i);
-}
-
 static void add_missing_rank(struct evidence_list *list, int i)
 {
     const struct rank *rank = snapshot_rank(list->state->snapshot, i);
@@ -138,17 +95,20 @@ static void add_missing_rank(struct evidence_list *list, int i)
     rankset_append_unsorted(evidence_list_share(list, row), i);
 }
 
-void evidence_add_present(struct evidence_list *list, const rankset *ranks)
+void evidence_add_present(struct evidence_list *list, const rankset *involved)
 {
+    g_autoptr(rankset) ranks = evidence_with_holders(list, involved);
     g_autoptr(GArray) wait_classes = wait_classes_find(list->fmt, list->finding, ranks);
     FOR_EACH (const struct wait_class, wait_class, wait_classes)
         add_wait_class(list, wait_class);
+    /* The rank that the headline names must not be among those whose rows are left out. */
+    if (list->finding->cause == CAUSE_OUTSIDE_MPI)
+        evidence_add_outside(list, outside_wait_among(list->state, list->finding->culprits).waiter.rank);
     FOR_EACH_RANK (rank, ranks) {
         const struct rank_state *rank_state = &list->state->ranks[rank];
         if (rank_state->activity == ACTIVITY_GONE || rank_state->activity == ACTIVITY_UNREAD)
             add_missing_rank(list, rank);
-        else if (rank_state->waits->len == 0 || (rank_state->can_act == CAN_ACT_IN_OTHER_THREAD &&
-                                                 rankset_has(list->finding->culprits, rank)))
-            add_outside_thread(list, rank);
+        else
+            evidence_add_outside(list, rank);
     }
 }

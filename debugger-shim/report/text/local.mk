@@ -5,6 +5,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/report/text/evidence.c debugger-shim/report/text/evidence.h \
 	debugger-shim/report/text/evidence_list.c debugger-shim/report/text/evidence_list.h \
 	debugger-shim/report/text/evidence_of_environment.c \
+	debugger-shim/report/text/evidence_of_outside.c \
 	debugger-shim/report/text/evidence_of_past.c \
 	debugger-shim/report/text/evidence_of_present.c \
 	debugger-shim/report/text/evidence_of_running.c \

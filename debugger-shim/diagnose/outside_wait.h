@@ -1,0 +1,45 @@
+/* Follows the wait of a rank outside MPI to whoever holds it up, and says whether time alone could end it.
+ * This chooses a report's words. It proves no deadlock: a signal may end any of these waits. */
+#pragma once
+
+#include "diagnose/wait_state.h"
+#include "snapshot/resource.h"
+
+/* In rising order of how much they tell. */
+enum outlook {
+    OUTLOOK_MAY_BE_SLOW,
+    OUTLOOK_TEAM_WAITS, /* every OpenMP thread was seen waiting, though perhaps not at one moment */
+    OUTLOOK_NEEDS_PEER, /* no process has come to the other end of a FIFO or a socket */
+    OUTLOOK_NEEDS_INPUT,
+    OUTLOOK_NO_THREAD_LEFT, /* only another thread could end the wait, and none can run */
+    OUTLOOK_HOLDER_IN_MPI,
+    OUTLOOK_CHILD_WAITS_FOR_RANK,
+    OUTLOOK_HOLDER_HAS_ENDED,
+    OUTLOOK_CYCLE, /* threads or ranks each hold what the next one waits for */
+    OUTLOOK_HOLDS_IT_ITSELF,
+    OUTLOOK_INTERRUPTED_HOLDER, /* a signal's handler needs a lock of the code that it interrupted */
+};
+
+struct rank_thread {
+    int rank;
+    const struct thread *thread; /* NULL for none */
+};
+
+struct outside_wait {
+    struct rank_thread waiter;
+    const struct resource *resource; /* NULL when it is busy, or when that is unknown */
+    enum outlook outlook;
+    struct rank_thread
+        last; /* where the chain of holders ends, which is the thread that `outlook` is about */
+};
+
+struct outside_wait outside_wait_of_thread(const struct wait_state *state, struct rank_thread waiter);
+
+/* Returns the wait that tells the most among those of the ranks. The set must not be empty. */
+struct outside_wait outside_wait_among(const struct wait_state *state, const rankset *ranks);
+
+/* Returns the thread that holds it. If a whole rank does, it is the thread that says most about that rank. */
+struct rank_thread outside_wait_holder(const struct wait_state *state, const struct resource *resource);
+
+/* Whether the thread is at a prompt of Python's debugger. */
+bool outside_wait_is_pdb(const struct thread *thread, const struct resource *resource);
