@@ -3,6 +3,7 @@
 #include "target/debug_file.h"
 #include "target/debug_info.h"
 #include "target/lookup_cache.h"
+#include "target/symbol_index.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -21,16 +22,17 @@ static gboolean equal_ids(const void *a, const void *b)
 static void binary_free(void *object)
 {
     struct binary *binary = object;
-    g_clear_pointer(&binary->symbols, g_hash_table_unref);
-    g_clear_pointer(&binary->debug_symbols, g_hash_table_unref);
+    g_clear_pointer(&binary->symbols, symbol_index_free);
+    g_clear_pointer(&binary->debug_symbols, symbol_index_free);
     g_clear_pointer(&binary->functions, g_array_unref);
+    g_clear_pointer(&binary->function_names, g_hash_table_unref);
     g_clear_pointer(&binary->frame_rules, g_hash_table_unref);
     g_datalist_clear(&binary->attachments);
     g_clear_pointer(&binary->unit_ranges, g_array_unref);
     g_clear_pointer(&binary->locations, g_hash_table_unref);
     g_clear_pointer(&binary->type_names, g_hash_table_unref);
     g_clear_pointer(&binary->type_tags, g_hash_table_unref);
-    g_clear_pointer(&binary->exported_symbols, g_hash_table_unref);
+    g_clear_pointer(&binary->exported_symbols, symbol_index_free);
     dwarf_cfi_end(binary->cfi);
     dwfl_end(binary->dwfl);
     elf_end(binary->elf);

@@ -26,14 +26,15 @@ struct binary {
     Dwarf *dwarf;
     Dwarf_Addr dwarf_bias; /* add it to DWARF's addresses to get the file's */
 
-    GHashTable *symbols; /* name to address */
-    GHashTable *debug_symbols; /* the same, from the separate debug file */
+    struct symbol_index *symbols;
+    struct symbol_index *debug_symbols; /* from the separate debug file */
     bool has_found_tables; /* the next four are set */
     bool has_symtab;
     Elf_Data *gnu_hash, *dynamic_symbols; /* NULL for none */
     size_t dynamic_names; /* the section of their strings */
-    GHashTable *exported_symbols; /* the dynamic symbols by name, if there is no gnu_hash */
-    GArray *functions; /* sorted by address */
+    struct symbol_index *exported_symbols; /* the dynamic symbols, if there is no gnu_hash */
+    GArray *functions; /* sorted by address, once many have been looked up */
+    GHashTable *function_names; /* the addresses that were looked up before that, to a name or NULL */
 
     Dwarf_CFI *cfi;
     GHashTable *frame_rules; /* address to Dwarf_Frame */

@@ -28,6 +28,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/target/consistent_read.c debugger-shim/target/consistent_read.h \
 	debugger-shim/target/process_sample.c debugger-shim/target/process_sample.h \
 	debugger-shim/target/stop_threads.c debugger-shim/target/stop_threads.h \
+	debugger-shim/target/symbol_index.c debugger-shim/target/symbol_index.h \
 	debugger-shim/target/symbols.c debugger-shim/target/symbols.h \
 	debugger-shim/target/thread_copy.c debugger-shim/target/thread_copy.h \
 	debugger-shim/target/tracee.c debugger-shim/target/tracee.h \

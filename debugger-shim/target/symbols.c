@@ -1,6 +1,10 @@
 #include "target/symbols.h"
 
 #include "target/binary_private.h"
+#include "target/symbol_index.h"
+
+/* Sorting a binary's functions costs about as much as this many passes over its symbols. */
+enum { MAX_SCANS = 64 };
 
 struct function {
     uint64_t start;
@@ -8,7 +12,13 @@ struct function {
     const char *name;
 };
 
-typedef void symbol_visitor(const char *name, const Elf64_Sym *symbol, void *context);
+/* One of a file's symbol tables. */
+struct symbol_table {
+    const Elf64_Sym *symbols;
+    size_t count;
+    const char *names;
+    size_t names_size;
+};
 
 static bool is_defined(const Elf64_Sym *symbol)
 {
@@ -16,31 +26,52 @@ static bool is_defined(const Elf64_Sym *symbol)
            ELF64_ST_TYPE(symbol->st_info) != STT_TLS;
 }
 
-static void visit_if_defined(const char *name, const Elf64_Sym *symbol, symbol_visitor *visit, void *context)
+/* Advances to the file's next table. Both are read with libelf. libdw would take only .symtab if there is
+ * one, even when stripping has left just a few symbols in it, and otherwise would fetch debug info for every
+ * library. */
+static bool next_table(Elf *elf, bool only_dynamic, Elf_Scn **section, struct symbol_table *ret)
 {
-    if (name && *name && is_defined(symbol))
-        visit(name, symbol, context);
-}
-
-/* This reads both of the file's tables with libelf. libdw would take only .symtab if there is one, even when
- * stripping has left just a few symbols in it, and otherwise would fetch debug info for every library. */
-static void visit_own_symbols(Elf *elf, bool only_dynamic, symbol_visitor *visit, void *context)
-{
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        const Elf64_Shdr *header = elf64_getshdr(section);
-        bool is_table =
-            header && (header->sh_type == SHT_DYNSYM || (header->sh_type == SHT_SYMTAB && !only_dynamic));
-        Elf_Data *data = is_table ? elf_getdata(section, NULL) : NULL;
-        Elf64_Sym symbol;
-        for (int i = 0; data && gelf_getsym(data, i, &symbol); i++)
-            visit_if_defined(elf_strptr(elf, header->sh_link, symbol.st_name), &symbol, visit, context);
+    while ((*section = elf_nextscn(elf, *section))) {
+        const Elf64_Shdr *header = elf64_getshdr(*section);
+        if (!header || !(header->sh_type == SHT_DYNSYM || (header->sh_type == SHT_SYMTAB && !only_dynamic)))
+            continue;
+        const Elf_Data *symbols = elf_getdata(*section, NULL);
+        const Elf_Data *names = elf_getdata(elf_getscn(elf, header->sh_link), NULL);
+        if (!symbols || !symbols->d_buf || symbols->d_type != ELF_T_SYM || !names || !names->d_buf)
+            continue;
+        const char *last_end = memrchr(names->d_buf, '\0', names->d_size);
+        *ret = (struct symbol_table){ symbols->d_buf, symbols->d_size / sizeof(Elf64_Sym), names->d_buf,
+                                      last_end ? last_end - (const char *)names->d_buf : 0 };
+        return true;
     }
+    return false;
 }
 
-static void add_name(const char *name, const Elf64_Sym *symbol, void *names)
+/* NULL for a symbol that has no name, or is not defined in the file. */
+static const char *defined_name(const struct symbol_table *table, const Elf64_Sym *symbol)
 {
-    if (ELF64_ST_BIND(symbol->st_info) != STB_LOCAL || !g_hash_table_contains(names, name))
-        g_hash_table_insert(names, (char *)name, (void *)symbol->st_value);
+    bool has_name =
+        is_defined(symbol) && symbol->st_name < table->names_size && table->names[symbol->st_name];
+    return has_name ? table->names + symbol->st_name : NULL;
+}
+
+static void add_name(struct symbol_index *index, const char *name, const Elf64_Sym *symbol)
+{
+    if (name)
+        symbol_index_add(index, name, symbol->st_value, ELF64_ST_BIND(symbol->st_info) == STB_LOCAL);
+}
+
+static struct symbol_index *index_own_symbols(Elf *elf, bool only_dynamic)
+{
+    struct symbol_table table;
+    size_t count = 0;
+    for (Elf_Scn *section = NULL; next_table(elf, only_dynamic, &section, &table);)
+        count += table.count;
+    struct symbol_index *index = symbol_index_new(count);
+    for (Elf_Scn *section = NULL; next_table(elf, only_dynamic, &section, &table);)
+        for (const Elf64_Sym *symbol = table.symbols; symbol < table.symbols + table.count; symbol++)
+            add_name(index, defined_name(&table, symbol), symbol);
+    return index;
 }
 
 static void find_tables(struct binary *binary)
@@ -78,7 +109,10 @@ static bool find_hashed(const struct binary *binary, const char *name, uint64_t 
              first = hash_word(table, FIRST_SYMBOL);
     for (const char *at = name; *at; at++)
         hash = hash * 33 + (unsigned char)*at;
-    uint64_t buckets = FILTER + 2 * (uint64_t)hash_word(table, FILTER_SIZE);
+    /* The filter, of 64-bit words, lacks this bit for most names that are not there. */
+    uint64_t filter_size = hash_word(table, FILTER_SIZE), buckets = FILTER + 2 * filter_size;
+    if (!(hash_word(table, FILTER + (hash / 32 & (2 * filter_size - 1))) >> hash % 32 & 1))
+        return false;
     uint32_t index = bucket_count ? hash_word(table, buckets + hash % bucket_count) : 0;
     bool is_found = false;
     for (uint32_t link = 0; index > 0 && index >= first && !(link & 1); index++) {
@@ -94,14 +128,11 @@ static bool find_hashed(const struct binary *binary, const char *name, uint64_t 
     return is_found;
 }
 
-static bool find_indexed(struct binary *binary, GHashTable **names, bool only_dynamic, const char *name,
-                         uint64_t *ret)
+static bool find_indexed(struct binary *binary, struct symbol_index **index, bool only_dynamic,
+                         const char *name, uint64_t *ret)
 {
-    if (!*names) {
-        *names = g_hash_table_new(g_str_hash, g_str_equal);
-        visit_own_symbols(binary->elf, only_dynamic, add_name, *names);
-    }
-    return g_hash_table_lookup_extended(*names, name, NULL, (void **)ret);
+    *index = *index ?: index_own_symbols(binary->elf, only_dynamic);
+    return symbol_index_find(*index, name, ret);
 }
 
 bool symbols_find(struct binary *binary, const char *name, uint64_t *ret)
@@ -120,22 +151,24 @@ bool symbols_find_exported(struct binary *binary, const char *name, uint64_t *re
 
 bool symbols_find_stripped(struct binary *binary, const char *name, uint64_t *ret)
 {
+    find_tables(binary);
+    if (binary->has_symtab) /* which libdw would prefer to the debug file's */
+        return symbols_find(binary, name, ret);
     if (!binary->debug_symbols) {
-        binary->debug_symbols = g_hash_table_new(g_str_hash, g_str_equal);
         int count = binary_dwarf(binary) ? dwfl_module_getsymtab(binary->module) : 0;
+        binary->debug_symbols = symbol_index_new(MAX(count, 0));
         Elf64_Sym symbol;
-        for (int i = 0; i < count; i++)
-            visit_if_defined(dwfl_module_getsym(binary->module, i, &symbol, NULL), &symbol, add_name,
-                             binary->debug_symbols);
+        for (int i = 0; i < count; i++) {
+            const char *own = dwfl_module_getsym(binary->module, i, &symbol, NULL);
+            add_name(binary->debug_symbols, own && *own && is_defined(&symbol) ? own : NULL, &symbol);
+        }
     }
-    return g_hash_table_lookup_extended(binary->debug_symbols, name, NULL, (void **)ret);
+    return symbol_index_find(binary->debug_symbols, name, ret);
 }
 
-static void add_function(const char *name, const Elf64_Sym *symbol, void *functions)
+static bool is_function(const Elf64_Sym *symbol)
 {
-    struct function function = { symbol->st_value, symbol->st_size, name };
-    if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && function.size > 0)
-        g_array_append_val((GArray *)functions, function);
+    return ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_size > 0;
 }
 
 /* Of several names for one function, the one that a programmer would have written gets the lowest number. */
@@ -156,27 +189,73 @@ static int compare_functions(const void *left, const void *right)
     return first == second ? strcmp(a->name, b->name) : first < second ? 1 : -1;
 }
 
-/* dwfl_module_addrname would scan the whole table for each address, and prefer PMPI_Send to its weak alias.
- */
-const char *symbols_function_at(struct binary *binary, uint64_t address)
+static GArray *sort_functions(Elf *elf)
 {
-    if (!binary->functions) {
-        binary->functions = g_array_new(FALSE, FALSE, sizeof(struct function));
-        visit_own_symbols(binary->elf, false, add_function, binary->functions);
-        g_array_sort(binary->functions, compare_functions);
+    GArray *functions = g_array_new(FALSE, FALSE, sizeof(struct function));
+    struct symbol_table table;
+    for (Elf_Scn *section = NULL; next_table(elf, false, &section, &table);) {
+        for (const Elf64_Sym *symbol = table.symbols; symbol < table.symbols + table.count; symbol++) {
+            struct function function = { symbol->st_value, symbol->st_size, defined_name(&table, symbol) };
+            if (is_function(symbol) && function.name)
+                g_array_append_val(functions, function);
+        }
     }
-    /* The last function that starts at or before the address is the best of its aliases. */
-    const struct function *functions = (const struct function *)binary->functions->data;
+    g_array_sort(functions, compare_functions);
+    return functions;
+}
+
+/* These two return the last function that starts at or before the address, which is the best of its aliases.
+ */
+static struct function search_functions(const GArray *sorted, uint64_t address)
+{
+    const struct function *functions = (const struct function *)sorted->data;
     size_t low = 0;
-    for (size_t high = binary->functions->len; low < high;) {
+    for (size_t high = sorted->len; low < high;) {
         size_t middle = (low + high) / 2;
         if (functions[middle].start <= address)
             low = middle + 1;
         else
             high = middle;
     }
-    return low > 0 && address - functions[low - 1].start < functions[low - 1].size ? functions[low - 1].name
-                                                                                   : NULL;
+    return low > 0 ? functions[low - 1] : (struct function){ 0 };
+}
+
+static struct function scan_functions(Elf *elf, uint64_t address)
+{
+    struct function best = { 0 };
+    struct symbol_table table;
+    for (Elf_Scn *section = NULL; next_table(elf, false, &section, &table);) {
+        for (const Elf64_Sym *symbol = table.symbols; symbol < table.symbols + table.count; symbol++) {
+            if (symbol->st_value - best.start > address - best.start || !is_function(symbol))
+                continue;
+            struct function function = { symbol->st_value, symbol->st_size, defined_name(&table, symbol) };
+            if (function.name && (!best.name || compare_functions(&function, &best) > 0))
+                best = function;
+        }
+    }
+    return best;
+}
+
+static const char *name_if_inside(struct function function, uint64_t address)
+{
+    return address - function.start < function.size ? function.name : NULL;
+}
+
+/* dwfl_module_addrname would scan the whole table for every address, and prefer PMPI_Send to its weak alias.
+ */
+const char *symbols_function_at(struct binary *binary, uint64_t address)
+{
+    GHashTable *known = binary->function_names = binary->function_names ?: g_hash_table_new(NULL, NULL);
+    const char *name;
+    if (g_hash_table_lookup_extended(known, (void *)address, NULL, (void **)&name))
+        return name;
+    if (g_hash_table_size(known) == MAX_SCANS) {
+        binary->functions = binary->functions ?: sort_functions(binary->elf);
+        return name_if_inside(search_functions(binary->functions, address), address);
+    }
+    name = name_if_inside(scan_functions(binary->elf, address), address);
+    g_hash_table_insert(known, (void *)address, (char *)name);
+    return name;
 }
 
 struct variable_search {

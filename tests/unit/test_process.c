@@ -45,6 +45,22 @@ START_TEST(a_function_has_the_name_that_a_programmer_writes)
 }
 END_TEST
 
+/* The first addresses are found by a scan, and later ones in a sorted table. */
+START_TEST(names_are_the_same_after_many_lookups)
+{
+    enum { COUNT = 400, STEP = 97 };
+    struct code_address code = process_code_at(self, (uintptr_t)dlsym(RTLD_DEFAULT, "getpid"));
+    int named = 0;
+    for (uint64_t offset = code.offset; offset < code.offset + COUNT * STEP; offset += STEP) {
+        SCOPED(binary_cache) *fresh = binary_cache_new();
+        const char *scanned = symbols_function_at(binary_open(fresh, binary_path(code.binary)), offset);
+        ck_assert_pstr_eq(symbols_function_at(code.binary, offset), scanned);
+        named += scanned != NULL;
+    }
+    ck_assert_int_gt(named, COUNT / 10);
+}
+END_TEST
+
 START_TEST(reading_ahead_stops_at_a_hole_and_goes_on_past_it)
 {
     enum { PAGES = 300, HOLE = 5, WORDS_A_PAGE = 4096 / sizeof(uint64_t) };
@@ -66,5 +82,6 @@ void add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, open_self, close_self);
     tcase_add_test(tests, symbols_are_where_the_loader_has_them);
     tcase_add_test(tests, a_function_has_the_name_that_a_programmer_writes);
+    tcase_add_test(tests, names_are_the_same_after_many_lookups);
     tcase_add_test(tests, reading_ahead_stops_at_a_hole_and_goes_on_past_it);
 }
