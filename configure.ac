@@ -30,8 +30,11 @@ NEED_LIBRARY([ELFUTILS], [libdw libelf], [libdw-dev], [elfutils-devel])
 NEED_LIBRARY([JANSSON], [jansson], [libjansson-dev], [jansson-devel])
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([pthread_key_create], [pthread])
-AC_CHECK_LIB([stdc++], [__cxa_demangle], [AC_SUBST([DEMANGLE_LIBS], [-lstdc++])],
-             [AC_MSG_ERROR([libstdc++ is needed to demangle C++ names; install g++])])
+dnl Loading libstdc++ would take a third of the start-up. The static libsupc++ has the demangler too.
+AC_CHECK_LIB([supc++], [__cxa_demangle], [DEMANGLE_LIBS=-lsupc++],
+             [AC_CHECK_LIB([stdc++], [__cxa_demangle], [DEMANGLE_LIBS=-lstdc++],
+                           [AC_MSG_ERROR([libstdc++ is needed to demangle C++ names; install g++])])])
+AC_SUBST([DEMANGLE_LIBS])
 
 dnl Only `make check` needs these two.
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])

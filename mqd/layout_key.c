@@ -107,27 +107,65 @@ static uint64_t library_base(struct scan *scan, uint64_t address)
     return scan->damaged ? 0 : base;
 }
 
+union first_page {
+    Elf64_Ehdr header;
+    char bytes[FIRST_PAGE_BYTES];
+};
+
+static bool read_first_page(const struct debuggee *debuggee, uint64_t base, union first_page *ret)
+{
+    return base && debuggee_read(debuggee, base, ret, sizeof *ret) && memcmp(ret, ELFMAG, SELFMAG) == 0 &&
+           ret->header.e_phoff <= sizeof *ret &&
+           ret->header.e_phnum * sizeof(Elf64_Phdr) <= sizeof *ret - ret->header.e_phoff;
+}
+
+static Elf64_Phdr segment_at(const union first_page *page, size_t index)
+{
+    Elf64_Phdr segment;
+    memcpy(&segment, page->bytes + page->header.e_phoff + index * sizeof segment, sizeof segment);
+    return segment;
+}
+
+static bool has_offset(const union first_page *page, uint64_t offset)
+{
+    for (size_t i = 0; page->header.e_type == ET_DYN && i < page->header.e_phnum; i++) {
+        Elf64_Phdr segment = segment_at(page, i);
+        if (segment.p_type == PT_LOAD && offset - segment.p_vaddr < segment.p_memsz)
+            return true;
+    }
+    return false;
+}
+
+/* Returns the base of the library that has the address, or 0. The loader's list is scattered over the heap,
+ * and slow to read. So this first tries `*offset`, where the address lay in the previous rank's library. */
+static uint64_t find_library(struct scan *scan, uint64_t address, _Atomic uint64_t *offset,
+                             union first_page *page_ret)
+{
+    uint64_t base = address - *offset;
+    if (base % FIRST_PAGE_BYTES == 0 && read_first_page(scan->debuggee, base, page_ret) &&
+        has_offset(page_ret, address - base))
+        return base;
+    base = library_base(scan, address);
+    *offset = address - base;
+    return read_first_page(scan->debuggee, base, page_ret) ? base : 0;
+}
+
 /* The first page has the size of every segment, and the build id if there is one. The index of the
  * unwind tables has the address of every function, so its end moves with any change to the code. */
-static bool hash_library(const struct debuggee *debuggee, uint64_t base, uint64_t *hash)
+static bool hash_library(struct scan *scan, uint64_t address, _Atomic uint64_t *offset, uint64_t *hash)
 {
-    union {
-        Elf64_Ehdr header;
-        char bytes[FIRST_PAGE_BYTES];
-    } page;
-    if (!base || !debuggee_read(debuggee, base, &page, sizeof page) || memcmp(&page, ELFMAG, SELFMAG) != 0 ||
-        page.header.e_phoff > sizeof page ||
-        page.header.e_phnum * sizeof(Elf64_Phdr) > sizeof page - page.header.e_phoff)
+    union first_page page;
+    uint64_t base = find_library(scan, address, offset, &page);
+    if (!base)
         return false;
     *hash = layout_key_hash(*hash, &page, sizeof page);
     for (size_t i = 0; i < page.header.e_phnum; i++) {
-        Elf64_Phdr segment;
-        memcpy(&segment, page.bytes + page.header.e_phoff + i * sizeof segment, sizeof segment);
+        Elf64_Phdr segment = segment_at(&page, i);
         if (segment.p_type != PT_GNU_EH_FRAME)
             continue;
         char end[UNWIND_INDEX_BYTES];
         size_t size = segment.p_memsz < sizeof end ? segment.p_memsz : sizeof end;
-        if (!debuggee_read(debuggee, base + segment.p_vaddr + segment.p_memsz - size, end, size))
+        if (!debuggee_read(scan->debuggee, base + segment.p_vaddr + segment.p_memsz - size, end, size))
             return false;
         *hash = layout_key_hash(*hash, end, size);
     }
@@ -143,10 +181,11 @@ bool layout_key_compute(const struct debuggee *debuggee, struct layout_key *ret)
     struct scan scan = { .debuggee = debuggee };
     const char *anchors[MAX_ANCHORS];
     layout_key_list_anchors(anchors);
-    for (const char **anchor = anchors; *anchor; anchor++) {
+    static _Atomic uint64_t offsets[MAX_ANCHORS];
+    for (size_t i = 0; anchors[i]; i++) {
         uint64_t address;
-        if (debuggee_symbol(debuggee, *anchor, &address) &&
-            !hash_library(debuggee, library_base(&scan, address), &key.libraries))
+        if (debuggee_symbol(debuggee, anchors[i], &address) &&
+            !hash_library(&scan, address, &offsets[i], &key.libraries))
             return false;
     }
     if (!layout_key_visit_environment(debuggee, add_setting, &key.settings))

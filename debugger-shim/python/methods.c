@@ -43,19 +43,24 @@ static void add_method(const struct python *python, const struct module *module,
         g_array_append_vals(table, &(struct method_code){ *start, entry.name, false }, 1);
 }
 
+/* The segment is read in pieces, because fresh memory for all of it would cost more than the reading. */
 static bool add_segment(const struct python *python, const struct module *module, const Elf64_Phdr *segment,
                         GArray *table)
 {
-    size_t count = MIN(segment->p_filesz, MAX_DATA_BYTES) / PY_WORD;
-    g_autofree uint64_t *words = g_new(uint64_t, count + 1);
-    if (!process_read(python->process, (module->bias + segment->p_vaddr) / PY_WORD * PY_WORD, words,
-                      count * PY_WORD))
-        return false;
-    struct method_def def;
-    for (size_t i = 0; i + sizeof def / PY_WORD <= count && table->len < MAX_METHODS; i++) {
-        memcpy(&def, words + i, sizeof def);
-        if (is_method_def(module, &def))
-            add_method(python, module, &def, table);
+    enum { DEF_WORDS = sizeof(struct method_def) / PY_WORD, PIECE_WORDS = 8192 };
+    uint64_t start = (module->bias + segment->p_vaddr) / PY_WORD * PY_WORD;
+    size_t total = MIN(segment->p_filesz, MAX_DATA_BYTES) / PY_WORD;
+    g_autofree uint64_t *words = g_new(uint64_t, PIECE_WORDS);
+    for (size_t first = 0; first + DEF_WORDS <= total; first += PIECE_WORDS - (DEF_WORDS - 1)) {
+        size_t count = MIN(total - first, PIECE_WORDS);
+        if (!process_read(python->process, start + first * PY_WORD, words, count * PY_WORD))
+            return false;
+        struct method_def def;
+        for (size_t i = 0; i + DEF_WORDS <= count && table->len < MAX_METHODS; i++) {
+            memcpy(&def, words + i, sizeof def);
+            if (is_method_def(module, &def))
+                add_method(python, module, &def, table);
+        }
     }
     return true;
 }

@@ -4,6 +4,8 @@
 #include "target/binary_private.h"
 #include "target/cfi.h"
 
+#include <emmintrin.h>
+
 enum { MAX_FUNCTION_BYTES = 256 << 10, JUMP = 0xe9, TWO_BYTE_OPCODE = 0x0f, CONDITIONAL_JUMP = 0x80 };
 
 bool jumps_reach(const GArray *jumps, uint64_t function)
@@ -12,6 +14,28 @@ bool jumps_reach(const GArray *jumps, uint64_t function)
         if (*target == function)
             return true;
     return false;
+}
+
+/* Returns the offset of the next opcode of a jump with a 32-bit distance, or `end`. Most bytes are passed
+ * over 16 at a time. */
+static size_t next_jump(const uint8_t *code, size_t at, size_t end)
+{
+    for (; at < end; at++) {
+        uint8_t __attribute__((vector_size(16))) bytes, before;
+        for (; at > 0 && at + sizeof bytes < end; at += sizeof bytes) {
+            memcpy(&bytes, code + at, sizeof bytes);
+            memcpy(&before, code + at - 1, sizeof before);
+            unsigned found =
+                _mm_movemask_epi8((__m128i)((bytes == JUMP) | ((before == TWO_BYTE_OPCODE) &
+                                                               ((bytes & 0xf0) == CONDITIONAL_JUMP))));
+            if (found)
+                return at + __builtin_ctz(found);
+        }
+        if (code[at] == JUMP ||
+            (at > 0 && code[at - 1] == TWO_BYTE_OPCODE && (code[at] & 0xf0) == CONDITIONAL_JUMP))
+            break;
+    }
+    return at;
 }
 
 GArray *jumps_out_of(struct binary *binary, uint64_t start)
@@ -23,10 +47,8 @@ GArray *jumps_out_of(struct binary *binary, uint64_t start)
     if (!code)
         return jumps;
     int32_t distance;
-    for (size_t at = 0; at + sizeof distance < size; at++) {
-        if (code[at] != JUMP &&
-            !(at > 0 && code[at - 1] == TWO_BYTE_OPCODE && (code[at] & 0xf0) == CONDITIONAL_JUMP))
-            continue;
+    size_t last = size - MIN(size, sizeof distance);
+    for (size_t at = 0; (at = next_jump(code, at, last)) < last; at++) {
         memcpy(&distance, code + at + 1, sizeof distance);
         struct code_address target = { binary, start + at + 1 + sizeof distance + distance };
         uint64_t function =

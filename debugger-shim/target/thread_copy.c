@@ -53,6 +53,7 @@ struct thread_copy *thread_copy_new(struct process *process, const struct regist
 void thread_copy_free(struct thread_copy *copy)
 {
     g_clear_pointer(&copy->extra_words, g_hash_table_unref);
+    g_clear_pointer(&copy->frames, g_array_unref);
     g_free(copy->stack);
     g_free(copy);
 }

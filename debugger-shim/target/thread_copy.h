@@ -34,6 +34,8 @@ struct thread_copy {
     bool is_truncated; /* the stack goes on past the copy */
     GHashTable *extra_words; /* address to value: what unwinding needs from past the copy; or NULL */
     struct process *extra_source; /* set only while those words are being gathered */
+    GArray *frames; /* what unwind_thread() has made of it, or NULL */
+    bool has_all_frames;
 };
 
 struct thread_copy *thread_copy_new(struct process *process, const struct registers *registers);

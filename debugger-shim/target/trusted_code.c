@@ -67,7 +67,9 @@ bool trusted_code_check(const struct process *process, const char *path, GError 
         g_set_error(error, MPIWHY_ERROR, ERROR_FAILED, "cannot find %s: %s", path, g_strerror(errno));
         return false;
     }
-    g_autofree char *untrusted = find_untrusted(path) ?: find_untrusted(real);
+    g_autofree char *untrusted = find_untrusted(path);
+    if (!untrusted && !g_str_equal(real, path))
+        untrusted = find_untrusted(real);
     if (untrusted)
         g_set_error(error, MPIWHY_ERROR, ERROR_DENIED,
                     "%s was not loaded, because another user can change %s; --trust allows that", path,

@@ -107,7 +107,7 @@ static bool search_frame_pointer(const struct unwind_cursor *cursor, GArray *fra
     return false;
 }
 
-GArray *unwind_thread(struct process *process, const struct thread_copy *copy, bool *complete_ret)
+static GArray *unwind(struct process *process, const struct thread_copy *copy, bool *complete_ret)
 {
     GArray *frames = g_array_new(FALSE, FALSE, sizeof(struct unwound_frame));
     struct unwind_cursor cursor = { process, copy, copy->registers, false };
@@ -117,9 +117,20 @@ GArray *unwind_thread(struct process *process, const struct thread_copy *copy, b
     return frames;
 }
 
+GArray *unwind_thread(struct process *process, const struct thread_copy *copy, bool *complete_ret)
+{
+    if (copy->extra_source)
+        return unwind(process, copy, complete_ret);
+    struct thread_copy *kept = (struct thread_copy *)copy;
+    kept->frames = kept->frames ?: unwind(process, copy, &kept->has_all_frames);
+    *complete_ret = kept->has_all_frames;
+    return g_array_ref(kept->frames);
+}
+
 void unwind_complete_copy(struct process *process, struct thread_copy *copy)
 {
     bool is_complete;
+    g_clear_pointer(&copy->frames, g_array_unref);
     copy->extra_words = g_hash_table_new(NULL, NULL);
     copy->extra_source = process;
     g_array_unref(unwind_thread(process, copy, &is_complete));

@@ -17,7 +17,8 @@ struct unwound_frame {
         is_signal_frame; /* a handler returns to it, and its caller is the code that the signal interrupted */
 };
 
-/* Returns struct unwound_frame, innermost first. `complete_ret` says whether the outermost was reached. */
+/* Returns struct unwound_frame, innermost first. `complete_ret` says whether the outermost was reached.
+ * The copy keeps the frames for the next caller, so they must not be changed. */
 GArray *unwind_thread(struct process *process, const struct thread_copy *copy, bool *complete_ret);
 
 /* Adds to a truncated copy the few words that unwinding needs from the rest of the stack, so that large local
