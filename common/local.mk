@@ -1,4 +1,5 @@
 libmpiwhy_a_SOURCES += \
+	common/background.c common/background.h \
 	common/foreach.h \
 	common/cleanup.h \
 	common/colour.c common/colour.h \

@@ -3,9 +3,10 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
-enum { LINE_BYTES = 1024, STATUS_BYTES = 1 << 16, PF_FORKNOEXEC = 0x40 };
+enum { LINE_BYTES = 1024, STATUS_BYTES = 1 << 16, MAX_KEPT_FD = 512, PF_FORKNOEXEC = 0x40 };
 
 static char *read_contents(pid_t tid, const char *name, gsize *length_ret)
 {
@@ -67,18 +68,70 @@ GArray *procfs_own_fds(void)
     return list_numbers("/proc/self/fd");
 }
 
-/* For the small files that are read while ranks are stopped: the kernel gives each in one read. It goes
- * through task/, because a process's own files sum over all of its threads. */
-static bool read_thread_file(pid_t tid, const char *name, char *ret, size_t size)
+/* It goes through task/, because a process's own files sum over all of its threads. */
+static int open_thread_file(pid_t tid, const char *name)
 {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/task/%d/%s", tid, tid, name);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t length = fd >= 0 ? read(fd, ret, size - 1) : 0;
-    if (fd >= 0)
-        close(fd);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+/* For the small files that are read while ranks are stopped: the kernel gives each in one read. */
+static bool read_from_start(int fd, char *ret, size_t size)
+{
+    ssize_t length = fd >= 0 ? pread(fd, ret, size - 1, 0) : 0;
     ret[MAX(length, 0)] = '\0';
     return length > 0;
+}
+
+static bool read_thread_file(pid_t tid, const char *name, char *ret, size_t size)
+{
+    int fd = open_thread_file(tid, name);
+    bool is_read = read_from_start(fd, ret, size);
+    if (fd >= 0)
+        close(fd);
+    return is_read;
+}
+
+enum scheduling_file { FILE_SCHEDSTAT, FILE_SYSCALL };
+
+static _Thread_local struct {
+    GHashTable *by_thread[2]; /* for each enum scheduling_file, a thread's id to a descriptor; or NULL */
+    int fd_limit;
+} kept;
+
+static void close_kept(void *fd)
+{
+    close(GPOINTER_TO_INT(fd));
+}
+
+void procfs_keep_files_open(bool keep)
+{
+    struct rlimit limit;
+    kept.fd_limit = keep && getrlimit(RLIMIT_NOFILE, &limit) == 0 ? MIN(limit.rlim_cur / 4, MAX_KEPT_FD) : 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(kept.by_thread); i++) {
+        g_clear_pointer(&kept.by_thread[i], g_hash_table_unref);
+        kept.by_thread[i] = keep ? g_hash_table_new_full(NULL, NULL, NULL, close_kept) : NULL;
+    }
+}
+
+/* A kept file stays with its thread, so after a failure the id may be another's, as after an exec. */
+static bool read_scheduling_file(pid_t tid, enum scheduling_file file, char line[LINE_BYTES])
+{
+    GHashTable *table = kept.by_thread[file];
+    void *known;
+    if (table && g_hash_table_lookup_extended(table, GINT_TO_POINTER(tid), NULL, &known)) {
+        if (read_from_start(GPOINTER_TO_INT(known), line, LINE_BYTES))
+            return true;
+        g_hash_table_remove(table, GINT_TO_POINTER(tid));
+    }
+    int fd = open_thread_file(tid, file == FILE_SCHEDSTAT ? "schedstat" : "syscall");
+    bool is_read = read_from_start(fd, line, LINE_BYTES);
+    if (is_read && fd < kept.fd_limit)
+        g_hash_table_insert(table, GINT_TO_POINTER(tid), GINT_TO_POINTER(fd));
+    else if (fd >= 0)
+        close(fd);
+    return is_read;
 }
 
 /* The name is free text between parentheses, so the fields begin after the last one. */
@@ -173,7 +226,7 @@ struct process_status procfs_status(pid_t tid)
 struct thread_usage procfs_usage(pid_t tid)
 {
     char line[LINE_BYTES], *at = line;
-    read_thread_file(tid, "schedstat", line, sizeof line);
+    read_scheduling_file(tid, FILE_SCHEDSTAT, line);
     struct thread_usage usage = { .cpu_ns = strtoull(at, &at, 10) };
     usage.run_delay_ns = strtoull(at, &at, 10);
     usage.timeslices = strtoull(at, NULL, 10);
@@ -220,7 +273,7 @@ int procfs_unix_socket_type(pid_t tid, uint64_t inode)
 bool procfs_syscall(pid_t tid, struct syscall_state *ret)
 {
     char line[LINE_BYTES];
-    if (!read_thread_file(tid, "syscall", line, sizeof line) || line[0] == 'r')
+    if (!read_scheduling_file(tid, FILE_SYSCALL, line) || line[0] == 'r')
         return false;
     char *at;
     *ret = (struct syscall_state){ .call = strtol(line, &at, 10) };

@@ -57,6 +57,10 @@ struct process_status {
 
 struct process_status procfs_status(pid_t tid);
 
+/* An inspection reads each thread's "schedstat" and "syscall" many times, and opening one costs five times as
+ * much as reading it. While this is on, the calling thread keeps them open, if descriptors are plentiful. */
+void procfs_keep_files_open(bool keep);
+
 /* One thread's "schedstat" file. */
 struct thread_usage {
     uint64_t cpu_ns;

@@ -22,7 +22,7 @@ static void open_rank(struct rank *rank, const struct job_rank *listed, struct r
     struct cached_rank *cached = rank_cache_open(rank_cache, listed, &error);
     if (cached) {
         rank->traced = cached->status.tracer != 0;
-        read_rank_begin(readings, rank, cached->process, &cached->reader, options)->cached = cached;
+        read_rank_begin(readings, rank, cached->process, cached, &cached->reader, options);
     } else if (error->code == ERROR_GONE) {
         rank_mark_gone(rank);
     } else {
@@ -93,7 +93,7 @@ static void copy_state_of(const GPtrArray *readings, struct thread_stop *stop, b
 {
     uint64_t now = g_get_monotonic_time() * 1000;
     FOR_EACH_PTR (struct rank_reading, reading, readings) {
-        if (process_sample_has_stopped_thread(&reading->sample) != stopped)
+        if (reading->is_brief || process_sample_has_stopped_thread(&reading->sample) != stopped)
             continue;
         reading->rank->time = now;
         python_sample_copy(reading->python, stopped);
@@ -112,10 +112,11 @@ static void stop_and_copy(const GPtrArray *readings, enum stop_policy policy)
         reading->sample = process_sample_new(reading->process);
         samples[i] = &reading->sample;
         python_sample_free(reading->python);
-        reading->python = python_sample_new(reading->process);
+        reading->python = reading->is_brief ? NULL : python_sample_new(reading->process);
         if (policy == STOP_WAITERS && !process_has_recorder(reading->process))
             timeout_us = UNSTOPPABLE_SAMPLE_TIMEOUT_US;
     }
+    procfs_keep_files_open(true);
     struct thread_stop *stop = thread_stop_new(samples, readings->len, timeout_us);
     FOR_EACH_PTR (struct rank_reading, reading, readings)
         stop_choice_mark_threads(reading, policy);
@@ -128,25 +129,39 @@ static void stop_and_copy(const GPtrArray *readings, enum stop_policy policy)
         reading->rank->stopped_ns += reading->sample.stopped_ns;
         python_sample_copy_late(reading->python, &reading->sample);
     }
+    procfs_keep_files_open(false);
+}
+
+static void read_pending(GPtrArray *pending, enum stop_policy policy)
+{
+    if (pending->len > 0)
+        stop_and_copy(pending, policy);
+    FOR_EACH_PTR (struct rank_reading, reading, pending)
+        read_rank_parse_queues(reading);
+    g_ptr_array_set_size(pending, 0);
 }
 
 /* A rank that is caught in the middle of a recorder update is running, and will soon have finished it. */
-static void read_until_consistent(GArray *readings, bool is_unattended)
+static void read_until_consistent(GArray *readings, const struct collect_options *options)
 {
+    bool is_unattended = options->depth & COLLECT_UNATTENDED;
     g_autoptr(GPtrArray) pending = g_ptr_array_new();
-    for (int try = 0; try < TORN_RANK_TRIES; try++) {
-        g_ptr_array_set_size(pending, 0);
+    FOR_EACH (struct rank_reading, reading, readings)
+        g_ptr_array_add(pending, reading);
+    read_pending(pending, is_unattended ? STOP_WAITERS : STOP_FOR_STACKS);
+    FOR_EACH (struct rank_reading, reading, readings)
+        if (read_rank_drop_if_too_brief(reading, options))
+            g_ptr_array_add(pending, reading);
+    read_pending(pending, is_unattended ? STOP_WAITERS : STOP_FOR_STACKS);
+    for (int try = 1; try < TORN_RANK_TRIES; try++) {
         FOR_EACH (struct rank_reading, reading, readings)
-            if (try == 0 || rank_has_flag(reading->rank, PROCESS_TORN) || reading->was_changing ||
+            if (rank_has_flag(reading->rank, PROCESS_TORN) || reading->was_changing ||
                 reading->sample.has_missed_thread)
                 g_ptr_array_add(pending, reading);
         if (pending->len == 0)
             return;
-        if (try > 0)
-            g_usleep(RETRY_PAUSE_US << try);
-        stop_and_copy(pending, is_unattended ? STOP_WAITERS : try == 0 ? STOP_FOR_STACKS : STOP_FOR_QUEUES);
-        FOR_EACH_PTR (struct rank_reading, reading, pending)
-            read_rank_parse_queues(reading);
+        g_usleep(RETRY_PAUSE_US << try);
+        read_pending(pending, is_unattended ? STOP_WAITERS : STOP_FOR_QUEUES);
     }
 }
 
@@ -209,15 +224,17 @@ struct snapshot *collect(const struct job *job, const GArray *worlds, struct ran
     g_autoptr(GArray) own_worlds = worlds ? NULL : world_spans_of(snapshot);
     g_autoptr(GArray) readings = rank_readings_new();
     rank_cache_refresh(rank_cache);
+    struct read_ahead *ahead = read_ahead_new(rank_cache, job, options->only);
     for (int i = 0; i < snapshot_size(snapshot); i++) {
         const struct job_rank *listed = &g_array_index(job->ranks, struct job_rank, i);
         if (listed->presence == RANK_PRESENT && (!options->only || rankset_has(options->only, i)))
             open_rank(snapshot_rank(snapshot, i), listed, rank_cache, options, readings);
     }
+    read_ahead_free(ahead);
     if (collect_is_progress_check(options->depth))
         check_progress(readings, collect_base_depth(options->depth) == COLLECT_RECORD);
     else
-        read_until_consistent(readings, options->depth & COLLECT_UNATTENDED);
+        read_until_consistent(readings, options);
     snapshot->time = g_get_monotonic_time() * 1000;
     read_ranks_finish(readings, worlds ?: own_worlds, snapshot);
     if (options->depth & COLLECT_CONNECTIONS)

@@ -19,7 +19,7 @@ static void read_core(GArray *readings, struct rank *rank, struct process *proce
                       const char *mixed_runs_reason, const struct collect_options *options)
 {
     SCOPED(queue_reader) *reader = NULL;
-    struct rank_reading *reading = read_rank_begin(readings, rank, process, &reader, options);
+    struct rank_reading *reading = read_rank_begin(readings, rank, process, NULL, &reader, options);
     reading->sample = process_sample_of_core(process);
     reading->python = python_sample_new(process);
     python_sample_copy(reading->python, false);

@@ -9,8 +9,8 @@ enum { TRIES = 20 };
 static void add_ends_of_rank(const struct job_rank *rank, struct rank_cache *rank_cache, GArray *ends)
 {
     struct cached_rank *cached =
-        rank->presence == RANK_PRESENT && rank->id.has_mpi ? rank_cache_open(rank_cache, rank, NULL) : NULL;
-    struct process *process = cached ? cached->process : NULL;
+        rank->presence == RANK_PRESENT ? rank_cache_open(rank_cache, rank, NULL) : NULL;
+    struct process *process = cached && rank->id.has_mpi ? cached->process : NULL;
     uint64_t address;
     bool used_port = false;
     if (!process || !process_find_symbol(process, "mpiwhy_used_port", &address) ||
@@ -28,9 +28,11 @@ static void add_ends_of_rank(const struct job_rank *rank, struct rank_cache *ran
 static GArray *ends_of(const struct job *job, struct rank_cache *rank_cache)
 {
     GArray *ends = record_table_new(RECORD_CONTEXTS);
+    if (!job->starter_pid)
+        return ends;
+    SCOPED(read_ahead) *ahead = read_ahead_new(rank_cache, job, NULL);
     FOR_EACH (const struct job_rank, rank, job->ranks)
-        if (job->starter_pid)
-            add_ends_of_rank(rank, rank_cache, ends);
+        add_ends_of_rank(rank, rank_cache, ends);
     return ends;
 }
 

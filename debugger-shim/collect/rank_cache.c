@@ -1,10 +1,20 @@
 #include "collect/rank_cache.h"
 
+#include "common/background.h"
 #include "common/error.h"
+#include "common/foreach.h"
 
 struct rank_cache {
     struct binary_cache *binaries;
     GHashTable *ranks; /* pid to struct cached_rank */
+    struct read_ahead *ahead; /* NULL for none */
+};
+
+struct read_ahead {
+    struct rank_cache *rank_cache;
+    GArray *ranks; /* of struct cached_rank, whose processes have only their mappings */
+    guint next; /* the first of those that has not been taken */
+    struct background *background;
 };
 
 static void close_rank(void *data)
@@ -20,7 +30,7 @@ struct rank_cache *rank_cache_new(void)
 {
     struct rank_cache *rank_cache = g_new(struct rank_cache, 1);
     *rank_cache =
-        (struct rank_cache){ binary_cache_new(), g_hash_table_new_full(NULL, NULL, NULL, close_rank) };
+        (struct rank_cache){ binary_cache_new(), g_hash_table_new_full(NULL, NULL, NULL, close_rank), NULL };
     return rank_cache;
 }
 
@@ -36,10 +46,63 @@ struct binary_cache *rank_cache_binaries(struct rank_cache *rank_cache)
     return rank_cache->binaries;
 }
 
+static void read_mappings(size_t index, void *ranks)
+{
+    struct cached_rank *rank = &g_array_index((GArray *)ranks, struct cached_rank, index);
+    rank->status = procfs_status(rank->id.pid);
+    rank->process = process_open_mappings(rank->id.pid, NULL);
+}
+
+struct read_ahead *read_ahead_new(struct rank_cache *rank_cache, const struct job *job, const rankset *only)
+{
+    GArray *ranks = g_array_new(FALSE, FALSE, sizeof(struct cached_rank));
+    for (guint i = 0; i < job->ranks->len; i++) {
+        const struct job_rank *listed = &g_array_index(job->ranks, struct job_rank, i);
+        if (listed->presence == RANK_PRESENT && (!only || rankset_has(only, (int)i)) &&
+            !g_hash_table_contains(rank_cache->ranks, GINT_TO_POINTER(listed->id.pid)))
+            g_array_append_vals(ranks, &(struct cached_rank){ .id = listed->id, .used = true }, 1);
+    }
+    rank_cache->ahead = g_new(struct read_ahead, 1);
+    *rank_cache->ahead =
+        (struct read_ahead){ rank_cache, ranks, 0, background_start(ranks->len, read_mappings, ranks) };
+    return rank_cache->ahead;
+}
+
+void read_ahead_free(struct read_ahead *ahead)
+{
+    background_free(ahead->background);
+    FOR_EACH (struct cached_rank, rank, ahead->ranks)
+        g_clear_pointer(&rank->process, process_free);
+    g_array_unref(ahead->ranks);
+    ahead->rank_cache->ahead = NULL;
+    g_free(ahead);
+}
+
+/* NULL if the rank is not the next that was read ahead, or could not be opened. */
+static struct cached_rank *take_read_ahead(struct rank_cache *rank_cache, pid_t pid)
+{
+    struct read_ahead *ahead = rank_cache->ahead;
+    if (!ahead || ahead->next == ahead->ranks->len)
+        return NULL;
+    struct cached_rank *next = &g_array_index(ahead->ranks, struct cached_rank, ahead->next);
+    if (next->id.pid != pid)
+        return NULL;
+    background_wait(ahead->background, ahead->next++);
+    if (!next->process)
+        return NULL;
+    struct cached_rank *rank = g_memdup2(next, sizeof *next);
+    process_find_modules(g_steal_pointer(&next->process), rank_cache->binaries);
+    g_hash_table_insert(rank_cache->ranks, GINT_TO_POINTER(pid), rank);
+    return rank;
+}
+
 struct cached_rank *rank_cache_open(struct rank_cache *rank_cache, const struct job_rank *listed,
                                     GError **error)
 {
     pid_t pid = listed->id.pid;
+    struct cached_rank *rank = take_read_ahead(rank_cache, pid);
+    if (rank)
+        return rank;
     struct cached_rank fresh = { .status = procfs_status(pid), .id = listed->id, .used = true };
     struct cached_rank *cached = g_hash_table_lookup(rank_cache->ranks, GINT_TO_POINTER(pid));
     if (cached && (cached->id.world != listed->id.world || cached->id.world_rank != listed->id.world_rank))
@@ -59,7 +122,7 @@ struct cached_rank *rank_cache_open(struct rank_cache *rank_cache, const struct 
         return NULL;
     }
     fresh.process = g_steal_pointer(&process);
-    struct cached_rank *rank = g_memdup2(&fresh, sizeof fresh);
+    rank = g_memdup2(&fresh, sizeof fresh);
     g_hash_table_insert(rank_cache->ranks, GINT_TO_POINTER(pid), rank);
     return rank;
 }

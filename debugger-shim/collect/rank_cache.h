@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/procfs.h"
+#include "common/rankset.h"
 #include "mpir/launchers/job.h"
 #include "mqs_host/queue_reader.h"
 
@@ -32,6 +33,12 @@ struct cached_rank {
  * process_open() does, and with ERROR_GONE if a cached rank's pid now belongs to another process. */
 struct cached_rank *rank_cache_open(struct rank_cache *rank_cache, const struct job_rank *listed,
                                     GError **error);
+
+/* The kernel is slow to list a process's mappings. So until this is freed, other threads read those of the
+ * job's present ranks that the cache lacks. Open these ranks in order. `only` is NULL for all. */
+struct read_ahead *read_ahead_new(struct rank_cache *rank_cache, const struct job *job, const rankset *only);
+void read_ahead_free(struct read_ahead *ahead);
+DEFINE_SCOPED(read_ahead)
 
 /* Closes the ranks that have not been opened since the last call. */
 void rank_cache_close_unused(struct rank_cache *rank_cache);

@@ -7,6 +7,8 @@
 #include "snapshot/validate.h"
 #include "target/memory.h"
 
+enum { TORN_RECORD_TRIES = 3 };
+
 void rank_mark_unread(struct rank *rank, enum rank_presence presence, const char *reason)
 {
     rank->presence = presence;
@@ -33,14 +35,53 @@ GArray *rank_readings_new(void)
     return readings;
 }
 
+/* Of a rank that counts its operations, a later inspection needs to know only the count and each thread's
+ * call. They are read before the stacks and the CPU times, so that if a call is found again, those are known
+ * to be from within it. */
+static bool read_briefly(struct rank_reading *reading)
+{
+    struct rank *rank = reading->rank;
+    read_rank_progress(rank, reading->reader, true, TORN_RECORD_TRIES);
+    const struct record_process *record = rank_process_record(rank);
+    if (!record || !record->main_thread || rank_has_flag(rank, PROCESS_TORN)) {
+        rank_queues_clear(&rank->queues);
+        return false;
+    }
+    rank->time = g_get_monotonic_time() * 1000;
+    rank_queues_set_unknown(&rank->queues, "this inspection read no queues");
+    return true;
+}
+
+static void prepare_queues(const struct rank_reading *reading, const struct collect_options *options)
+{
+    bool may_learn =
+        collect_base_depth(options->depth) == COLLECT_ALL || !process_has_recorder(reading->process);
+    queue_reader_prepare(reading->reader, &options->reader, may_learn);
+}
+
+/* A snapshot of stopped or frozen ranks may be the only one. */
+bool read_rank_drop_if_too_brief(struct rank_reading *reading, const struct collect_options *options)
+{
+    if (!reading->is_brief)
+        return false;
+    FOR_EACH (const struct thread_sample, thread, reading->sample.threads)
+        if (thread->state == 'R' && !reading->sample.has_missed_thread)
+            return false;
+    reading->is_brief = false;
+    prepare_queues(reading, options);
+    return true;
+}
+
 struct rank_reading *read_rank_begin(GArray *readings, struct rank *rank, struct process *process,
-                                     struct queue_reader **reader, const struct collect_options *options)
+                                     struct cached_rank *cached, struct queue_reader **reader,
+                                     const struct collect_options *options)
 {
     rank->presence = RANK_PRESENT;
     rank->unread_reason = NULL;
     rank_queues_clear(&rank->queues);
     struct rank_reading reading = { .rank = rank,
                                     .process = process,
+                                    .cached = cached,
                                     .variables = options->variables,
                                     .is_baseline = options->depth & COLLECT_BASELINE,
                                     .began_ns = g_get_monotonic_time() * 1000 };
@@ -53,8 +94,10 @@ struct rank_reading *read_rank_begin(GArray *readings, struct rank *rank, struct
     } else {
         rank_queues_set_unknown(&rank->queues, "this inspection read no queues");
     }
-    if (reading.reader && !collect_is_progress_check(depth))
-        queue_reader_prepare(reading.reader, &options->reader, depth == COLLECT_ALL || !has_recorder);
+    reading.is_brief = reading.is_baseline && has_recorder && cached && cached->status.state == 'R' &&
+                       read_briefly(&reading);
+    if (reading.reader && !collect_is_progress_check(depth) && !reading.is_brief)
+        prepare_queues(&reading, options);
     g_array_append_val(readings, reading);
     return &g_array_index(readings, struct rank_reading, readings->len - 1);
 }

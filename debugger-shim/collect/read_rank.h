@@ -15,6 +15,8 @@ struct rank_reading {
     const char *const *variables; /* as in struct collect_options */
     uint64_t began_ns; /* before any thread was read, on CLOCK_MONOTONIC */
     bool is_baseline; /* see COLLECT_BASELINE */
+    bool is_brief; /* a baseline of a running rank, with only its record and native stacks, which need no stop
+                    */
     bool has_copy; /* the queues were copied, as they were at one moment */
     bool was_changing; /* the queues changed while they were read */
 };
@@ -24,7 +26,11 @@ GArray *rank_readings_new(void);
 
 /* Does everything slow before any rank is stopped. Creates `*reader` if needed, for the caller to keep. */
 struct rank_reading *read_rank_begin(GArray *readings, struct rank *rank, struct process *process,
-                                     struct queue_reader **reader, const struct collect_options *options);
+                                     struct cached_rank *cached, struct queue_reader **reader,
+                                     const struct collect_options *options);
+
+/* Returns true if the rank was read briefly, but was not found running. It must then be read in full. */
+bool read_rank_drop_if_too_brief(struct rank_reading *reading, const struct collect_options *options);
 
 /* The first copies the queues out of the rank's memory. The second parses that copy, at any later time. */
 void read_rank_copy_queues(struct rank_reading *reading);

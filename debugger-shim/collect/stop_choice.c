@@ -26,11 +26,21 @@ static bool is_waiting(const struct record_thread *row, uint64_t now)
            (row->call || now < row->last_poll_time + SHORTEST_WAIT_NS);
 }
 
+/* The queues of a rank that a signal has stopped do not change. */
+static bool needs_stop_for_queues(const struct rank_reading *reading)
+{
+    FOR_EACH (const struct thread_sample, thread, reading->sample.threads)
+        if (thread->state != 'T')
+            return !reading->is_brief;
+    return false;
+}
+
 /* Returns the set of threads that wait in MPI, by their ids in the rank's own pid namespace. */
-static GHashTable *recorded_waiters(const struct rank_reading *reading)
+static GHashTable *recorded_waiters(const struct rank_reading *reading, enum stop_policy policy)
 {
     GHashTable *waiters = g_hash_table_new(NULL, NULL);
-    if (!process_has_recorder(reading->process))
+    if (!process_has_recorder(reading->process) ||
+        (policy == STOP_FOR_STACKS && !needs_stop_for_queues(reading)))
         return waiters;
     struct cached_rank *cached = reading->cached;
     cached->progress_reader =
@@ -84,30 +94,31 @@ static bool has_transfer_under_way(const struct process_sample *sample)
     return false;
 }
 
-static bool should_stop(struct process *process, const struct thread_sample *thread, bool waits,
+static bool should_stop(const struct rank_reading *reading, const struct thread_sample *thread, bool waits,
                         bool has_transfer, enum stop_policy policy)
 {
     /* A thread that a signal has already stopped cannot be harmed. */
     if (policy == STOP_WAITERS && thread->state != 'T' && (!waits || has_transfer))
         return false;
-    struct stack_class stack = classify_stack(process, thread);
+    struct stack_class stack = classify_stack(reading->process, thread);
     if (stack.may_do_io && (policy == STOP_WAITERS || stack.is_complete))
         return false;
     if (!stack.is_complete)
         return true;
     if (policy == STOP_FOR_QUEUES)
-        return !thread->is_asleep || waits || !thread_sample_is_in_private_wait(thread, process);
-    return !has_transfer && (waits || (stack.communicates && !thread->is_asleep));
+        return !thread->is_asleep || waits || !thread_sample_is_in_private_wait(thread, reading->process);
+    return !has_transfer && (waits || (stack.communicates && !thread->is_asleep)) &&
+           needs_stop_for_queues(reading);
 }
 
 void stop_choice_mark_threads(struct rank_reading *reading, enum stop_policy policy)
 {
-    g_autoptr(GHashTable) waiters = recorded_waiters(reading);
+    g_autoptr(GHashTable) waiters = recorded_waiters(reading, policy);
     bool has_transfer = has_transfer_under_way(&reading->sample);
     FOR_EACH (struct thread_sample, thread, reading->sample.threads) {
         pid_t own_tid = reading->cached->status.own_tid ? procfs_status(thread->tid).own_tid : thread->tid;
         bool waits = g_hash_table_contains(waiters, GINT_TO_POINTER(own_tid));
         thread->wants_stop =
-            can_be_stopped(thread) && should_stop(reading->process, thread, waits, has_transfer, policy);
+            can_be_stopped(thread) && should_stop(reading, thread, waits, has_transfer, policy);
     }
 }

@@ -18,6 +18,7 @@ struct process {
     pid_t pid;
     struct memory memory;
     GArray *maps;
+    const char *executable; /* interned; NULL for a core */
     GArray *modules;
     struct lookup_cache *lookups;
     struct read_log *read_log; /* NULL unless reads are being checked */
@@ -112,15 +113,9 @@ static int compare_modules(const void *a, const void *b, void *executable)
     return search_order(a, executable) - search_order(b, executable);
 }
 
-static const char *executable_path(const struct process *process)
+void process_find_modules(struct process *process, struct binary_cache *cache)
 {
-    g_autofree char *path = procfs_read_link(process->memory.tid, "exe");
-    return maps_strip_deleted(path);
-}
-
-static void find_modules(struct process *process, struct binary_cache *cache)
-{
-    const char *executable = executable_path(process);
+    const char *executable = process->executable;
     struct module module = { 0 };
     for (size_t i = 0; i < process->maps->len; i++) {
         const struct mapping *code = &g_array_index(process->maps, struct mapping, i);
@@ -137,7 +132,7 @@ static void find_modules(struct process *process, struct binary_cache *cache)
     process->lookups = lookup_cache_get(cache, process->modules);
 }
 
-struct process *process_open(struct binary_cache *cache, pid_t pid, GError **error)
+struct process *process_open_mappings(pid_t pid, GError **error)
 {
     struct process *process = g_new(struct process, 1);
     *process = (struct process){ .pid = pid,
@@ -148,7 +143,16 @@ struct process *process_open(struct binary_cache *cache, pid_t pid, GError **err
         process_free(process);
         return NULL;
     }
-    find_modules(process, cache);
+    g_autofree char *path = procfs_read_link(process->memory.tid, "exe");
+    process->executable = maps_strip_deleted(path);
+    return process;
+}
+
+struct process *process_open(struct binary_cache *cache, pid_t pid, GError **error)
+{
+    struct process *process = process_open_mappings(pid, error);
+    if (process)
+        process_find_modules(process, cache);
     return process;
 }
 

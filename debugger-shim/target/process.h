@@ -14,6 +14,11 @@ struct process *process_open_core(struct binary_cache *cache, const char *path, 
 void process_free(struct process *process);
 DEFINE_SCOPED(process)
 
+/* The two halves of process_open(). The first shares nothing with other processes, so any thread may call it.
+ */
+struct process *process_open_mappings(pid_t pid, GError **error);
+void process_find_modules(struct process *process, struct binary_cache *cache);
+
 pid_t process_pid(const struct process *process);
 
 /* Whether the pid was reused between the two openings. An exec does not count. */

@@ -49,8 +49,8 @@ struct snapshot *cores_inspect(size_t job, enum collect_depth depth)
     g_autoptr(GArray) readings = rank_readings_new();
     for (int i = 0; i < snapshot_size(snapshot); i++) {
         SCOPED(queue_reader) *reader = NULL;
-        struct rank_reading *reading = read_rank_begin(readings, snapshot_rank(snapshot, i),
-                                                       proctable->processes->pdata[i], &reader, &options);
+        struct rank_reading *reading = read_rank_begin(
+            readings, snapshot_rank(snapshot, i), proctable->processes->pdata[i], NULL, &reader, &options);
         reading->sample = process_sample_of_core(reading->process);
         if (depth == COLLECT_PROGRESS) {
             rank_queues_set_unknown(&reading->rank->queues, "a progress check");
