@@ -31,8 +31,8 @@ struct explanation explain_leftover(struct formatter *fmt, G_GNUC_UNUSED const s
         fmt_printf(fmt,
                    "the job ends when %s. Have the rank end its child before it exits, or redirect the "
                    "child's output and close all of its other descriptors",
-                   leftovers->len > 1
-                       ? "those processes do"
-                       : fmt_printf(fmt, "that process does, so `kill %d` ends it", first->pid)),
+                   leftovers->len > 1 ? "those processes do"
+                                      : fmt_printf(fmt, "that process does, so `kill %d`%s%s ends it",
+                                                   first->pid, first->host ? " on " : "", first->host ?: "")),
     };
 }

@@ -33,7 +33,7 @@ static const char *interface_option(enum transport transport)
         [TRANSPORT_OPENMPI_TCP] = "`mpirun --mca btl_tcp_if_include NAME`",
         [TRANSPORT_UCX] = "UCX_NET_DEVICES=NAME",
         [TRANSPORT_LIBFABRIC] = "FI_TCP_IFACE=NAME and FI_SOCKETS_IFACE=NAME",
-        [TRANSPORT_MPICH] = "MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE=NAME for ch3, or FI_TCP_IFACE=NAME for ch4",
+        [TRANSPORT_MPICH] = "`mpiexec -iface NAME` for MPICH's ch3, or FI_TCP_IFACE=NAME for its ch4",
         [TRANSPORT_OPENMPI_DAEMON] = "`mpirun --mca oob_tcp_if_include NAME`",
         [TRANSPORT_HYDRA_DAEMON] = "`mpiexec -iface NAME`",
     };

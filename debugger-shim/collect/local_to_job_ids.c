@@ -83,10 +83,21 @@ void translate_thread_ids(struct rank *rank)
         translate_tid(ours, &span->tid);
 }
 
+/* Without the recorder, a library whose queues cannot be read does not show the size of its world. */
+static bool is_singleton(const struct rank *rank, struct process *process)
+{
+    struct mpi_rank own = mpi_rank_of(&rank->queues, 0);
+    bool is_in_mpi = false;
+    FOR_EACH (const struct thread, thread, rank->threads)
+        is_in_mpi |= stack_is_in_mpi(thread->stack);
+    return own.size == 1 || (own.rank < 0 && is_in_mpi && !process_has_recorder(process) &&
+                             mpi_names_cannot_reach_launcher(process));
+}
+
 /* A singleton's only peer is itself, and its communicators are those of no other process. */
 struct world_span translate_find_world(struct rank *rank, struct world_span launched, struct process *process)
 {
-    rank->is_singleton = launched.size > 1 && mpi_rank_of(&rank->queues, 0).size == 1;
+    rank->is_singleton = launched.size > 1 && is_singleton(rank, process);
     if (!rank->is_singleton)
         return launched;
     mpi_names_read_library(rank, process);

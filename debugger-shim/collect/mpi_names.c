@@ -30,18 +30,50 @@ static const char *name_in_file(pid_t pid, const char *path)
     return g_hash_table_lookup(names, path);
 }
 
-void mpi_names_read_library(struct rank *rank, struct process *process)
+static struct binary *find_library(struct process *process)
 {
     size_t count;
     const struct module *modules = process_modules(process, &count);
-    for (size_t i = 0; i < count && !rank->mpi_library; i++) {
-        uint64_t address;
+    for (size_t i = 0; i < count; i++)
         if (binary_owner(modules[i].binary) == OWNER_MPI &&
-            symbols_find_exported(modules[i].binary, "PMPI_Comm_rank", &address))
-            rank->mpi_library = binary_path(modules[i].binary);
-    }
-    if (rank->mpi_library)
-        rank->mpi_name = name_in_file(process_core(process) ? 0 : rank->id.pid, rank->mpi_library);
+            symbols_find_exported(modules[i].binary, "PMPI_Comm_rank", &(uint64_t){ 0 }))
+            return modules[i].binary;
+    return NULL;
+}
+
+void mpi_names_read_library(struct rank *rank, struct process *process)
+{
+    struct binary *library = find_library(process);
+    if (!library)
+        return;
+    rank->mpi_library = binary_path(library);
+    rank->mpi_name = name_in_file(process_core(process) ? 0 : rank->id.pid, rank->mpi_library);
+}
+
+bool mpi_names_has_loaded(struct process *process, const char *name)
+{
+    size_t count;
+    const struct module *modules = process_modules(process, &count);
+    for (size_t i = 0; i < count; i++)
+        if (strstr(binary_path(modules[i].binary), name))
+            return true;
+    return false;
+}
+
+/* Open MPI and its launcher speak only PMIx. Hydra speaks only PMI, and MPICH needs libpmix for PMIx. */
+bool mpi_names_cannot_reach_launcher(struct process *process)
+{
+    struct binary *library = process_core(process) ? NULL : find_library(process);
+    if (!library)
+        return false;
+    g_auto(GStrv) variables = procfs_read_strings(process_pid(process), "environ");
+    bool offers_pmi = g_environ_getenv(variables, "PMI_FD") || g_environ_getenv(variables, "PMI_PORT");
+    if (symbols_find_exported(library, "ompi_mpi_comm_world", &(uint64_t){ 0 }))
+        return offers_pmi && g_environ_getenv(variables, "MPI_LOCALNRANKS") &&
+               !g_environ_getenv(variables, "PMIX_NAMESPACE");
+    return !offers_pmi && g_environ_getenv(variables, "OMPI_COMM_WORLD_SIZE") &&
+           symbols_find_exported(library, "MPIR_Err_create_code", &(uint64_t){ 0 }) &&
+           !mpi_names_has_loaded(process, "libpmi");
 }
 
 void mpi_names_read_launcher(struct snapshot *snapshot, const struct job *job)

@@ -32,16 +32,6 @@ static bool has_frame_in(const struct rank *rank, const char *library)
     return false;
 }
 
-static bool has_loaded(struct process *process, const char *library)
-{
-    size_t count;
-    const struct module *modules = process_modules(process, &count);
-    for (size_t i = 0; i < count; i++)
-        if (strstr(binary_path(modules[i].binary), library))
-            return true;
-    return false;
-}
-
 /* An MPI loads libraries that it does not use. UCX has a thread of its own while it is in use. */
 static enum transport transport_of_rank(const struct rank_reading *reading)
 {
@@ -50,10 +40,10 @@ static enum transport transport_of_rank(const struct rank_reading *reading)
     if (has_frame_in(rank, "libucs"))
         return TRANSPORT_UCX;
     if (g_strcmp0(rank->mpi_name, "Open MPI") == 0)
-        return has_loaded(reading->process, "mca_mtl_ofi") || has_frame_in(rank, "libfabric")
+        return mpi_names_has_loaded(reading->process, "mca_mtl_ofi") || has_frame_in(rank, "libfabric")
                    ? TRANSPORT_LIBFABRIC
                    : TRANSPORT_OPENMPI_TCP;
-    if (has_loaded(reading->process, "libfabric"))
+    if (mpi_names_has_loaded(reading->process, "libfabric"))
         return TRANSPORT_LIBFABRIC;
     return rank->mpi_name ? TRANSPORT_MPICH : TRANSPORT_UNKNOWN;
 }

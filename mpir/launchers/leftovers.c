@@ -66,6 +66,15 @@ static GArray *held_fds(GHashTable *outputs, struct proc *proc)
     return held;
 }
 
+/* Python's subprocess closes the socket through which a rank would reach Hydra. */
+static bool may_be_rank(struct proc *proc)
+{
+    int pmi_fd = proc_getenv_number(proc, "PMI_FD");
+    g_autofree char *object = pmi_fd >= 0 ? proc_descriptor(proc, pmi_fd) : NULL;
+    return proc->has_execed && (pmi_fd < 0 || g_str_has_prefix(object ?: "", "socket:")) &&
+           proc_maps_mpi(proc);
+}
+
 static void add_if_holder(struct leftover_search *search, struct proc *proc)
 {
     g_autoptr(GArray) fds = held_fds(search->outputs, proc);
@@ -80,7 +89,7 @@ static void add_if_holder(struct leftover_search *search, struct proc *proc)
             leftover.world_size = env.world.size;
         }
     }
-    search->has_rank |= leftover.rank >= 0 && proc->has_execed && proc_maps_mpi(proc);
+    search->has_rank |= leftover.rank >= 0 && may_be_rank(proc);
     g_array_append_val(search->found, leftover);
 }
 

@@ -66,11 +66,12 @@ def test_a_full_window_is_no_fault_of_the_network(build, start, tmp_path):
     assert (causes(report), report["environment"]) == ([("outside-mpi", [1])], {})
 
 
-def test_python_under_the_launcher_of_another_mpi(start):
+def test_python_under_the_launcher_of_another_mpi(start, monkeypatch):
+    """Without a cache no queues can be read, as with an MPI whose layout cannot be learned."""
     script = "from mpi4py import MPI; print('ready', flush=True); MPI.COMM_WORLD.recv()"
     job = start([*MPICH.launcher(2), python_with_mpi4py(), "-c", script], recorded=False)
     job.wait_for_output("ready", 2)
-    harness.learn(job)
+    monkeypatch.setenv("XDG_CACHE_HOME", os.devnull)
     report = await_environment(job, "singletons")
     assert causes(report) == [("wrong-launcher", [0, 1])]
     assert "uses Open MPI" in report["message"] and "launcher of MPICH" in report["message"]
@@ -107,3 +108,21 @@ def test_the_zombie_of_a_killed_rank_gives_its_signal(build, start):
     assert [(rank["rank"], rank["how"], rank["signal"]) for rank in report["environment"]["ended"]] == [
         (0, "killed", signal.SIGKILL)]
     os.kill(daemon, signal.SIGCONT)
+
+
+def test_a_reaped_rank_is_not_said_to_be_killed_although_its_cgroup_had_a_kill(build, start, tmp_path):
+    """mpiwhy gets a made-up tree of cgroups, since a test must not run this machine out of memory."""
+    harness.need_root()
+    job = start([*OPENMPI.launcher(2), "--enable-recovery", build(OPENMPI, EXCHANGE), "connected"])
+    job.wait_for_output("ready", 2)
+    os.kill(mpiwhy_json("ranks", job.pid)["ranks"][0]["pid"], signal.SIGKILL)
+    (tmp_path / "go").touch()
+    await_environment(job, "ended")
+    events = tmp_path / "cgroups" / Path("/proc/self/cgroup").read_text().split("0::/")[1].strip() / "memory.events"
+    events.parent.mkdir(parents=True)
+    events.write_text("oom 1\noom_kill 1\n")
+    report = json.loads(subprocess.check_output(
+        ["unshare", "--mount", "sh", "-c", 'mount --bind cgroups /sys/fs/cgroup; "$0" --json "$1"; :', harness.MPIWHY,
+         str(job.pid)], cwd=tmp_path))
+    assert report["environment"]["ended"] == [{"rank": 0, "how": "unknown", "oom_kills": 1}]
+    assert "no record of a normal exit" in report["message"] and "lack of memory" in report["findings"][0]["help"]
