@@ -258,22 +258,16 @@ const char *symbols_function_at(struct binary *binary, uint64_t address)
     return name;
 }
 
-struct variable_search {
-    uint64_t address, offset;
-    const char *name;
-};
-
-static void check_variable(const char *name, const Elf64_Sym *symbol, void *data)
-{
-    struct variable_search *search = data;
-    if (ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT && search->address - symbol->st_value < symbol->st_size)
-        *search = (struct variable_search){ search->address, search->address - symbol->st_value, name };
-}
-
 const char *symbols_variable_at(struct binary *binary, uint64_t address, uint64_t *offset_ret)
 {
-    struct variable_search search = { .address = address };
-    visit_own_symbols(binary->elf, false, check_variable, &search);
-    *offset_ret = search.offset;
-    return search.name;
+    struct symbol_table table;
+    for (Elf_Scn *section = NULL; next_table(binary->elf, false, &section, &table);) {
+        for (const Elf64_Sym *symbol = table.symbols; symbol < table.symbols + table.count; symbol++) {
+            *offset_ret = address - symbol->st_value;
+            if (ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT && *offset_ret < symbol->st_size &&
+                defined_name(&table, symbol))
+                return defined_name(&table, symbol);
+        }
+    }
+    return NULL;
 }
