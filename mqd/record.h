@@ -335,21 +335,21 @@ static inline unsigned record_bucket(uint64_t nanoseconds)
 
 enum { RECORD_LOOP_PERIOD_NS = 16000000, RECORD_LOOP_MIN_STAYS = 3 };
 
+struct record_loop_call {
+    const char *call;
+    uint64_t site;
+    uint32_t path_id; /* of a collective, as in mpir/path_protocol.h; else 0 */
+    const struct stack *path; /* NULL until mpiwhy has looked that up */
+};
+
 /* The loop in which the rank has stayed for far longer than it used to. There is at most one. */
 struct record_loop {
     uint64_t lasted_ns; /* up to the rank's latest call */
     uint64_t longest_ns; /* no earlier stay was longer */
     uint64_t ratio; /* of the calls in this stay to those in the longest before; of the times, for polls */
     uint64_t stays; /* the earlier stays together were as long as this many of the longest */
-    uint32_t call_count; /* the places in the loop, of which the next table has the first 16 */
-    const char *exit_call; /* a call that the rank used to make between two stays */
-    uint64_t exit_site;
-};
-
-struct record_loop_call {
-    const char *call;
-    uint64_t site;
-    int32_t is_path; /* it was told from the site's other calls by its call path */
+    uint32_t call_count; /* the places in the loop, of which the next table has the last 16 */
+    struct record_loop_call exit; /* a call that the rank used to make between two stays */
 };
 
 static inline size_t record_row_size(enum record_table table)

@@ -4,6 +4,7 @@
 #include "collect/paths/read_paths.h"
 #include "collect/read_variables.h"
 #include "collect/resources/read_resources.h"
+#include "diagnose/long_loops.h"
 #include "snapshot/validate.h"
 #include "target/memory.h"
 
@@ -217,6 +218,8 @@ void read_ranks_finish(const GArray *readings, const GArray *worlds, struct snap
     FOR_EACH (const struct rank_reading, reading, readings) {
         finish_rank(reading, g_array_index(worlds, struct world_span, reading->rank->id.world), symbolizer);
         discard_if_damaged(reading->rank, job_size);
+        if (long_loop_of_rank(snapshot, reading->rank))
+            read_paths_of_loop(path_reader, reading->process, reading->rank);
         if (reading->is_baseline && !rank_is_stopped(reading->rank))
             continue;
         resources_read(reading, node, (int)readings->len < job_size);

@@ -24,14 +24,13 @@ static bool is_small_own_loop(const struct snapshot *snapshot, const struct rank
         bool is_python = location && library_is_mpi4py(location_library(location));
         if (!is_python && !is_own_call(snapshot, rank, call))
             return false;
-        is_identified |= !is_python || call->is_path;
+        is_identified |= !is_python || call->path_id || call->path;
     }
     return is_identified && loop->call_count <= SMALL_LOOP_CALLS;
 }
 
-const struct record_loop *long_loop_of(const struct snapshot *snapshot, int i)
+const struct record_loop *long_loop_of_rank(const struct snapshot *snapshot, const struct rank *rank)
 {
-    const struct rank *rank = snapshot_rank(snapshot, i);
     const struct recorder_table *loops = rank->queues.record[RECORD_LOOPS];
     if (!loops || loops->len == 0 || !rank_process_record(rank) || rank_has_flag(rank, PROCESS_LOST_TRACK))
         return NULL;
@@ -47,6 +46,12 @@ const struct record_loop *long_loop_of(const struct snapshot *snapshot, int i)
                : NULL;
 }
 
+const struct location *long_loop_location(const struct snapshot *snapshot,
+                                          const struct record_loop_call *call)
+{
+    return stack_user_location(call->path) ?: snapshot_location(snapshot, call->site);
+}
+
 rankset *long_loops_find(const struct snapshot *snapshot)
 {
     rankset *ranks = rankset_new();
@@ -56,10 +61,18 @@ rankset *long_loops_find(const struct snapshot *snapshot)
     return ranks;
 }
 
-static uint64_t copy_site(const struct snapshot *from, struct snapshot *to, uint64_t site)
+static struct record_loop_call copy_call(const struct snapshot *from, struct snapshot *to,
+                                         struct record_loop_call call)
 {
-    const struct location *location = snapshot_location(from, site);
-    return location ? snapshot_intern_location(to, *location) : 0;
+    const struct location *location = snapshot_location(from, call.site);
+    call.site = location ? snapshot_intern_location(to, *location) : 0;
+    if (!call.path)
+        return call;
+    g_autofree const struct location **frames = g_new(const struct location *, call.path->depth);
+    for (size_t i = 0; i < call.path->depth; i++)
+        frames[i] = snapshot_location(to, snapshot_intern_location(to, *call.path->frames[i]));
+    call.path = snapshot_intern_stack(to, frames, call.path->depth, call.path->is_complete);
+    return call;
 }
 
 void long_loops_copy(const struct snapshot *progress_check, struct snapshot *snapshot)
@@ -70,13 +83,12 @@ void long_loops_copy(const struct snapshot *progress_check, struct snapshot *sna
         if (from->id.pid != to->id.pid || !rank_process_record(to) || !long_loop_of(progress_check, i))
             continue;
         struct record_loop loop = *long_loop_of(progress_check, i);
-        loop.exit_site = copy_site(progress_check, snapshot, loop.exit_site);
+        loop.exit = copy_call(progress_check, snapshot, loop.exit);
         g_clear_pointer(&to->queues.record[RECORD_LOOPS], recorder_table_unref);
         g_clear_pointer(&to->queues.record[RECORD_LOOP_CALLS], recorder_table_unref);
         recorder_table_append(&to->queues.record[RECORD_LOOPS], RECORD_LOOPS, &loop, 1);
         FOR_EACH (const struct record_loop_call, call, from->queues.record[RECORD_LOOP_CALLS]) {
-            struct record_loop_call copy = *call;
-            copy.site = copy_site(progress_check, snapshot, call->site);
+            struct record_loop_call copy = copy_call(progress_check, snapshot, *call);
             recorder_table_append(&to->queues.record[RECORD_LOOP_CALLS], RECORD_LOOP_CALLS, &copy, 1);
         }
     }

@@ -1,5 +1,6 @@
 #include "diagnose/long_waits.h"
 
+#include "diagnose/first_error.h"
 #include "snapshot/call_kinds.h"
 
 static uint64_t time_outside_mpi(const struct rank *rank)
@@ -86,17 +87,24 @@ static bool waits_for_any_of(const struct rank_state *rank_state, const rankset 
     return false;
 }
 
+const struct rank_error *long_wait_error(const struct wait_state *state, int rank)
+{
+    const struct rank_error *error = first_error_of(state, rank);
+    return error && !first_error_may_be_harmless(state, rank, error) ? error : NULL;
+}
+
 rankset *long_waits_first(const struct wait_state *state, const rankset *ranks)
 {
-    enum { OUTSIDE_MPI, WAITS_FOR_OTHERS, WAITS_FOR_THESE, FINALIZING, NO_RANK } best = NO_RANK, order;
+    enum { ERRED, OUTSIDE_MPI, WAITS_FOR_OTHERS, WAITS_FOR_THESE, FINALIZING, NO_RANK } best = NO_RANK, order;
     g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
     rankset *first = rankset_new();
     FOR_EACH_RANK (rank, ranks) {
         const struct rank_state *rank_state = &state->ranks[rank];
-        order = rank_state->activity == ACTIVITY_OUTSIDE_MPI  ? OUTSIDE_MPI
-                : rank_state->activity == ACTIVITY_FINALIZING ? FINALIZING
-                : waits_for_any_of(rank_state, ranks, known)  ? WAITS_FOR_THESE
-                                                              : WAITS_FOR_OTHERS;
+        order = long_wait_error(state, rank)                   ? ERRED
+                : rank_state->activity == ACTIVITY_OUTSIDE_MPI ? OUTSIDE_MPI
+                : rank_state->activity == ACTIVITY_FINALIZING  ? FINALIZING
+                : waits_for_any_of(rank_state, ranks, known)   ? WAITS_FOR_THESE
+                                                               : WAITS_FOR_OTHERS;
         if (order < best)
             g_array_set_size(first, 0);
         best = MIN(best, order);

@@ -16,8 +16,11 @@ uint64_t long_wait_of(const struct wait_state *state, int rank);
 /* Returns a new set: the ranks that stand still. That time is above 0 for each. */
 rankset *long_waits_find(const struct wait_state *state);
 
+/* Returns the error that explains why a rank stands still, or NULL. */
+const struct rank_error *long_wait_error(const struct wait_state *state, int rank);
+
 /* Returns a new set: those of the ranks that best explain why the others among them stand still. All of them
- * have the same activity. */
+ * have met an error, or else have the same activity. */
 rankset *long_waits_first(const struct wait_state *state, const rankset *ranks);
 
 /* Whether further inspections may show that a rank without the recorder stands still. */

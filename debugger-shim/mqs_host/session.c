@@ -98,7 +98,7 @@ static void intern_strings(enum record_table table, char *row)
         { RECORD_SPANS, offsetof(struct record_span, next_call) },
         { RECORD_EARLIER_CALLS, offsetof(struct record_earlier_call, call) },
         { RECORD_TALLIES, offsetof(struct record_tally, call) },
-        { RECORD_LOOPS, offsetof(struct record_loop, exit_call) },
+        { RECORD_LOOPS, offsetof(struct record_loop, exit.call) },
         { RECORD_LOOP_CALLS, offsetof(struct record_loop_call, call) },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(strings); i++) {

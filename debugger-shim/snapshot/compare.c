@@ -87,8 +87,8 @@ static bool locals_changed(const struct rank *before, const struct rank *now, pi
                               *is = &g_array_index(now->variables, struct variable, i);
         if (was->name != is->name || was->line != is->line || was->tid != is->tid)
             return false;
-        if (is->tid == tid && was->kind == is->kind && variable_kind_is_scalar(is->kind) &&
-            was->value != is->value)
+        if (is->tid == tid && was->kind == is->kind && !is->may_be_unset &&
+            variable_kind_is_scalar(is->kind) && was->value != is->value)
             return true;
     }
     return false;

@@ -479,15 +479,16 @@ static const struct schema loop_schema = SCHEMA(NULL,
     FIELD("ratio", ratio, COUNT),
     FIELD("stays", stays, COUNT),
     FIELD("call_count", call_count, INT),
-    FIELD("exit_call", exit_call, TEXT),
-    FIELD("exit_site", exit_site, SITE));
+    FIELD("exit_call", exit.call, TEXT),
+    FIELD("exit_site", exit.site, SITE),
+    FIELD("exit_path", exit.path, STACK));
 #undef ROW
 
 #define ROW struct record_loop_call
 static const struct schema loop_call_schema = SCHEMA(NULL,
     FIELD("call", call, TEXT),
     FIELD("site", site, SITE),
-    FIELD("by_path", is_path, INT));
+    FIELD("path", path, STACK));
 #undef ROW
 
 static const struct value_name error_kinds[] = {

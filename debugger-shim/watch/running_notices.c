@@ -62,10 +62,9 @@ static bool is_new_place(struct running_notices *notices, const struct wait_stat
 {
     const GArray *waits = state->ranks[rank].waits;
     const struct location *location =
-        kind == NOTICE_LOOP
-            ? snapshot_location(state->snapshot, long_loop_of(state->snapshot, rank)->exit_site)
-        : waits->len > 0 ? g_array_index(waits, struct wait, 0).location
-                         : NULL;
+        kind == NOTICE_LOOP ? long_loop_location(state->snapshot, &long_loop_of(state->snapshot, rank)->exit)
+        : waits->len > 0    ? g_array_index(waits, struct wait, 0).location
+                            : NULL;
     g_autofree char *place = format_location(location);
     return g_hash_table_size(notices->told_calls) < MAX_NOTICES &&
            g_hash_table_add(notices->told_calls, g_strdup_printf("%d %s", kind, place ?: ""));

@@ -11,6 +11,7 @@ void loops_enter(struct thread_state *thread, unsigned site)
     if (UNLIKELY(!place->first_time)) {
         place->first = place->last = thread->row.serial;
         place->site = site;
+        place->path_id = number >= LOOP_SITES ? thread->next_path_id : 0;
         place->first_time = place->last_time = thread->mark;
         if (number >= LOOP_SITES + timing_state.path_count)
             timing_state.path_count = path + 1;

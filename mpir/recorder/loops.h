@@ -22,9 +22,10 @@ static inline void loops_count(const struct thread_state *thread, uint64_t place
 }
 
 /* Counts the thread's next call for this path instead of its site. 0 is an unknown path. */
-static inline void loops_set_path(struct thread_state *thread, uint32_t path)
+static inline void loops_set_path(struct thread_state *thread, uint32_t number, uint16_t id)
 {
-    thread->next_path = path;
+    thread->next_path = number;
+    thread->next_path_id = id;
 }
 
 /* Counts a call that is not a cached one. A site's first call never is. */

@@ -34,7 +34,7 @@ uint16_t operation_find_path(const struct call *call)
 {
     uint16_t path = call_path_find(call->spec->family, call->frame);
     if (!call->is_nested)
-        loops_set_path(call->thread, call_path_number(path));
+        loops_set_path(call->thread, call_path_number(path), path);
     return path;
 }
 

@@ -143,7 +143,7 @@ struct thread_state {
     uint64_t usage_time;
     long sleeps;
     mpiwhy_span *polls;
-    uint32_t next_path; /* see loops_set_path() */
+    uint32_t next_path, next_path_id; /* see loops_set_path() */
 };
 
 typedef struct {

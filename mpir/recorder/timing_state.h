@@ -49,7 +49,7 @@ typedef struct {
     uint64_t first_time; /* 0 for a place that is unused */
     uint64_t last_time;
     uint64_t longest_gap_ns;
-    uint32_t site;
+    uint16_t site, path_id;
     uint32_t polls; /* its latest call followed a poll that had failed */
 } mpiwhy_place;
 

@@ -102,7 +102,8 @@ static const struct {
 #undef OURS
 #define OURS struct remote_place
     [RECORDER_TYPE_PLACE] = { "mpiwhy_place", { FIELD(last), FIELD(longest_gap), FIELD(first), FIELD(dated),
-        FIELD(first_time), FIELD(last_time), FIELD(longest_gap_ns), FIELD(site), FIELD(polls) } },
+        FIELD(first_time), FIELD(last_time), FIELD(longest_gap_ns), FIELD(site), FIELD(path_id),
+        FIELD(polls) } },
 #undef OURS
 #define OURS struct journal
     [RECORDER_TYPE_JOURNAL] = { "mpiwhy_journal", { FIELD(begun), FIELD(returned), FIELD(finished_request),

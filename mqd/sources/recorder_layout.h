@@ -53,7 +53,8 @@ struct remote_span {
 
 struct remote_place {
     uint64_t last, longest_gap, first, dated, first_time, last_time, longest_gap_ns;
-    uint32_t site, polls;
+    uint16_t site, path_id;
+    uint32_t polls;
 };
 
 /* Continues enum record_table, whose values stand for the types of the rows. The first five contain a row. */

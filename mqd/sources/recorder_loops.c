@@ -76,9 +76,11 @@ static bool measure_loop(const struct places *places, const struct remote_place 
             ret->lasted_ns = places->time - place->last_time;
         }
     }
-    /* The first stay ended at the exit's first call, so it is not among the gaps. */
-    uint64_t most_calls = larger(exit->longest_gap, exit->first - first);
-    ret->longest_ns = larger(ret->longest_ns, exit->first_time - first_time + TIME_ERROR_NS);
+    /* The rank may also have been in the loop before the exit's first call, and after its last. */
+    uint64_t most_calls = larger(exit->longest_gap, larger(exit->first - first, began - exit->last));
+    uint64_t outer_ns =
+        larger(exit->first_time - first_time, excess(places->time - exit->last_time, ret->lasted_ns));
+    ret->longest_ns = larger(ret->longest_ns, outer_ns + TIME_ERROR_NS);
     uint64_t calls = excess(places->serial, began), longest = larger(most_calls, longest_absence);
     ret->ratio = ratio_of(calls, most_calls, ret, only_polls);
     ret->stays = (excess(exit->last, first) + longest / 2) / larger(longest, 1);
@@ -110,7 +112,7 @@ static bool read_call(struct recorder *recorder, const struct debuggee *debuggee
         !recorder_layout_read(recorder->layout, debuggee, RECORDER_TYPE_SITE, timing->sites, place->site,
                               &site))
         return false;
-    *ret = (struct record_loop_call){ site.call, site.address, 0 };
+    *ret = (struct record_loop_call){ site.call, site.address, place->path_id, NULL };
     return recorder_fetch_name(recorder, debuggee, &ret->call);
 }
 
@@ -122,20 +124,15 @@ static bool add_rows(struct recorder *recorder, const struct debuggee *debuggee,
     const struct remote_place *exit = find_exit(places, &loop);
     if (!exit)
         return true;
-    for (size_t i = 1; i < places->count; i++) {
-        if (!is_in_loop(places, exit, &places->all[i]) || ++loop.call_count > MAX_LOOP_CALLS)
-            continue;
-        if (!read_call(recorder, debuggee, timing, &places->all[i], &call))
+    for (size_t i = 1; i < places->count; i++)
+        loop.call_count += is_in_loop(places, exit, &places->all[i]);
+    for (size_t i = 1, left = loop.call_count; i < places->count; i++)
+        if (is_in_loop(places, exit, &places->all[i]) && left-- <= MAX_LOOP_CALLS &&
+            !(read_call(recorder, debuggee, timing, &places->all[i], &call) &&
+              recorder_add_row(recorder, RECORD_LOOP_CALLS, &call)))
             return false;
-        call.is_path = i >= places->site_count;
-        if (!recorder_add_row(recorder, RECORD_LOOP_CALLS, &call))
-            return false;
-    }
-    if (!read_call(recorder, debuggee, timing, exit, &call))
-        return false;
-    loop.exit_call = call.call;
-    loop.exit_site = call.site;
-    return recorder_add_row(recorder, RECORD_LOOPS, &loop);
+    return read_call(recorder, debuggee, timing, exit, &loop.exit) &&
+           recorder_add_row(recorder, RECORD_LOOPS, &loop);
 }
 
 /* A place whose latest call is not dated yet was reached just now. */

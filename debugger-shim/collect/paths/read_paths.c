@@ -111,14 +111,38 @@ static struct recorder_table *build_histories(const struct path_reader *reader, 
     return table;
 }
 
+static bool read_header(const struct path_source *source, uint64_t *address_ret, struct recorded_paths *ret)
+{
+    *address_ret = 0;
+    return (source->copy || process_find_symbol(source->process, RECORDED_PATHS_SYMBOL, address_ret)) &&
+           path_source_read(source, *address_ret, ret, sizeof *ret);
+}
+
+void read_paths_of_loop(struct path_reader *reader, struct process *process, struct rank *rank)
+{
+    struct path_source source = { .process = process, .python = python_new(process) };
+    uint64_t address;
+    struct recorded_paths paths;
+    struct path_stacks *stacks =
+        read_header(&source, &address, &paths)
+            ? path_stacks_new(&source, &paths, reader->symbolizer, reader->snapshot, reader->known_paths)
+            : NULL;
+    if (stacks) {
+        FOR_EACH (struct record_loop, loop, rank->queues.record[RECORD_LOOPS])
+            loop->exit.path = path_stacks_get(stacks, loop->exit.path_id);
+        FOR_EACH (struct record_loop_call, call, rank->queues.record[RECORD_LOOP_CALLS])
+            call->path = path_stacks_get(stacks, call->path_id);
+        path_stacks_free(stacks);
+    }
+    g_clear_pointer(&source.python, python_free);
+}
+
 /* The nodes are read after the tokens, so that they include all that those refer to. */
 void read_paths(struct path_reader *reader, const struct path_source *source, int world, struct rank *rank)
 {
-    uint64_t address = 0;
+    uint64_t address;
     struct recorded_paths paths;
-    if (!rank_is_recorded(rank) ||
-        (!source->copy && !process_find_symbol(source->process, RECORDED_PATHS_SYMBOL, &address)) ||
-        !path_source_read(source, address, &paths, sizeof paths) || !paths.logs)
+    if (!rank_is_recorded(rank) || !read_header(source, &address, &paths) || !paths.logs)
         return;
     g_autoptr(GArray) logs = find_logs(source, paths.logs, world, rank);
     size_t token_count = 0;

@@ -14,3 +14,6 @@ DEFINE_SCOPED(path_reader)
 
 /* The rank's contexts must already have the snapshot's ids. What cannot be read is left out. */
 void read_paths(struct path_reader *reader, const struct path_source *source, int world, struct rank *rank);
+
+/* Gives the calls of the rank's loop their paths. It serves a progress check, which reads no other paths. */
+void read_paths_of_loop(struct path_reader *reader, struct process *process, struct rank *rank);

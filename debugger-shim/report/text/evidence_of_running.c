@@ -14,12 +14,18 @@ static guint shown_loop_calls(const struct snapshot *snapshot, int rank, const s
     return count;
 }
 
-static bool is_shown_in_loop(const struct snapshot *snapshot, int rank, const struct call_path *path)
+/* Returns NULL for a call that is not known to come from the user's code. */
+static const struct call_path *path_of_call(const struct evidence_list *list,
+                                            const struct record_loop_call *call)
+{
+    return call_paths_get(list->fmt->paths, call->path, long_loop_location(list->state->snapshot, call));
+}
+
+static bool is_shown_in_loop(const struct evidence_list *list, int rank, const struct call_path *path)
 {
     const struct record_loop_call *calls;
-    for (guint i = shown_loop_calls(snapshot, rank, &calls); i-- > 0;)
-        if (path->depth == 1 &&
-            location_is_same_line(path->frames[0], snapshot_location(snapshot, calls[i].site)))
+    for (guint i = shown_loop_calls(list->state->snapshot, rank, &calls); i-- > 0;)
+        if (path_of_call(list, &calls[i]) == path)
             return true;
     return false;
 }
@@ -43,7 +49,7 @@ static void add_position(struct evidence_list *list, int rank, const struct thre
                             .what = call ?: "outside MPI",
                             .location = location,
                             .path = call_paths_get(list->fmt->paths, thread->stack, location) };
-    if (row.path && !is_shown_in_loop(list->state->snapshot, rank, row.path))
+    if (row.path && !is_shown_in_loop(list, rank, row.path))
         rankset_append_unsorted(evidence_list_share(list, row), rank);
 }
 
@@ -72,27 +78,25 @@ void evidence_add_positions(struct evidence_list *list, const rankset *left_out)
                 add_positions_of_rank(list, i);
 }
 
-static void add_call(struct evidence_list *list, int rank, struct evidence row, uint64_t site)
+static void add_call(struct evidence_list *list, int rank, struct evidence row,
+                     const struct record_loop_call *call)
 {
     row.kind = EVIDENCE_CALLED;
-    row.location = snapshot_location(list->state->snapshot, site);
-    if (!row.what || !location_is_user_code(row.location))
-        return;
-    rankset_append_unsorted(evidence_list_share(list, row), rank);
+    row.what = call_on_stack(call->path) ?: call->call;
+    row.location = long_loop_location(list->state->snapshot, call);
+    row.path = path_of_call(list, call);
+    if (row.what && row.path)
+        rankset_append_unsorted(evidence_list_share(list, row), rank);
 }
 
 void evidence_add_loops(struct evidence_list *list, const rankset *ranks)
 {
+    const struct evidence inside = { .verb = { "keeps calling", "keep calling" } },
+                          after = { .link = "used to leave that loop, and go on to" };
+    const struct record_loop_call *calls;
     FOR_EACH_RANK (rank, ranks) {
-        const struct record_loop *loop = long_loop_of(list->state->snapshot, rank);
-        const struct record_loop_call *calls;
         for (guint i = 0, count = shown_loop_calls(list->state->snapshot, rank, &calls); i < count; i++)
-            add_call(list, rank,
-                     (struct evidence){ .verb = { "keeps calling", "keep calling" }, .what = calls[i].call },
-                     calls[i].site);
-        add_call(
-            list, rank,
-            (struct evidence){ .link = "used to leave that loop, and go on to", .what = loop->exit_call },
-            loop->exit_site);
+            add_call(list, rank, inside, &calls[i]);
+        add_call(list, rank, after, &long_loop_of(list->state->snapshot, rank)->exit);
     }
 }

@@ -2,6 +2,7 @@
 
 #include "diagnose/long_loops.h"
 #include "diagnose/long_waits.h"
+#include "report/first_error.h"
 #include "report/format.h"
 #include "report/json.h"
 #include "report/text/evidence_list.h"
@@ -41,6 +42,9 @@ static const char *fmt_still_clause(struct formatter *fmt, const struct running_
     const struct rank_state *first = &fmt->state->ranks[rankset_first(ranks)];
     const char *who = fmt_ranks(fmt, ranks), *has = fmt_plural(ranks, "has", "have"),
                *time = fmt_duration(fmt, job->still_ns);
+    const struct rank_error *error = long_wait_error(fmt->state, rankset_first(ranks));
+    if (error)
+        return fmt_printf(fmt, "rank %d %s", rankset_first(ranks), fmt_error(fmt, error));
     if (!rank_is_recorded(snapshot_rank(fmt->state->snapshot, rankset_first(ranks))))
         return fmt_printf(fmt, "%s %s in %s each time that mpiwhy looked, over %s", who,
                           fmt_plural(ranks, "was", "were"), fmt_calls(fmt, ranks), time);
@@ -110,6 +114,8 @@ static const char *name_of_nan(const struct diagnosis *diagnosis)
 static const char *fmt_help(struct formatter *fmt, const struct running_job *job,
                             const struct diagnosis *diagnosis)
 {
+    if (job->still->len > 0 && long_wait_error(fmt->state, rankset_first(job->first_still)))
+        return "fix that error, since the other ranks may be looping until this one does its part";
     const char *nan = name_of_nan(diagnosis);
     if (nan)
         return fmt_printf(fmt,
@@ -126,13 +132,20 @@ static const char *fmt_help(struct formatter *fmt, const struct running_job *job
                                   : "; only `mpiwhy run -- ...` can tell one long call from many short ones");
 }
 
-/* The ranks that stand still get the rows of a finding that blames nobody. */
+/* The ranks that stand still get the rows of a finding that blames nobody, unless they have met an error. */
 static GArray *list_rows(struct formatter *fmt, const struct running_job *job)
 {
     g_autoptr(rankset) none = rankset_new(), rest = rankset_new();
     const struct finding no_fault = { CAUSE_INSIDE_MPI, .culprits = none, .directly_blocked = none,
                                       .waiting = none };
-    struct evidence_list list = evidence_list_begin(fmt, &no_fault);
+    const struct rank_error *error =
+        job->still->len > 0 ? long_wait_error(fmt->state, rankset_first(job->first_still)) : NULL;
+    struct finding erred = no_fault;
+    erred.error = error;
+    erred.culprits = job->first_still;
+    struct evidence_list list = evidence_list_begin(fmt, error ? &erred : &no_fault);
+    if (error)
+        evidence_add_past(&list);
     rankset_add_difference(rest, job->still, job->first_still);
     evidence_add_present(&list, job->first_still);
     evidence_add_present(&list, rest);

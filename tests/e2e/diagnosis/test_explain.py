@@ -18,7 +18,7 @@ LONGEST_REPORT = 40
 WITHOUT_RECORDER = ["gather_loop_bound_root_only", "python_exception_on_one_rank", "python_recv_wrong_tag",
                     "python_pool_task_never_ends", "python_reduce_skipped", "python_gather_skipped",
                     "python_recv_before_reduce", "h5py_dataset_on_one_rank", "petsc_product_skipped",
-                    "rma_target_never_progresses", "step_retried_for_ever"]
+                    "rma_target_never_progresses"]
 
 
 def words(source, label):
