@@ -35,6 +35,15 @@ static void blame_minority(const struct collective *collective, rankset *culprit
             rankset_add_all(culprits, call_group->ranks);
 }
 
+static void add_finding(struct cause_search *search, const struct dependency *dep,
+                        const struct collective *collective)
+{
+    struct finding *finding = search_add_finding(search, dep);
+    finding->collective = collective;
+    blame_minority(collective, finding->culprits);
+    rankset_add_all(finding->directly_blocked, search->blocked);
+}
+
 void find_collective_mismatch(struct cause_search *search)
 {
     FOR_EACH_RANK (rank, search->root) {
@@ -42,10 +51,55 @@ void find_collective_mismatch(struct cause_search *search)
             const struct collective *collective =
                 dep->collective && dep_is_blocked(dep) ? earliest_disagreement(search->state, dep) : NULL;
             if (collective) {
-                struct finding *finding = search_add_finding(search, dep);
-                finding->collective = collective;
-                blame_minority(collective, finding->culprits);
-                rankset_add_all(finding->directly_blocked, search->root);
+                add_finding(search, dep, collective);
+                return;
+            }
+        }
+    }
+}
+
+static bool differs_in_arguments(const struct collective *collective, const char *call, bool needs_empty)
+{
+    bool has_empty = false;
+    FOR_EACH (const struct call_group, call_group, collective->call_groups) {
+        if (g_strcmp0(call_group->step.call, call) != 0)
+            return false;
+        has_empty |= call_group->step.bytes == 0;
+    }
+    return collective->call_groups->len > 1 && (has_empty || !needs_empty);
+}
+
+/* A member with no data leaves at once. The others take the messages of its next such call instead, and hang
+ * in the last of a series, whose arguments agree. */
+static const struct collective *earlier_empty_call(struct wait_state *state, const struct dependency *dep,
+                                                   const char *call)
+{
+    for (uint64_t seq = dep->collective->seq - 1; index_step(state->index, dep->rank, dep->comm_id, seq);
+         seq--) {
+        const struct collective *earlier = collective_find(state, dep->rank, dep->context, seq);
+        if (differs_in_arguments(earlier, call, true))
+            return earlier;
+    }
+    return NULL;
+}
+
+/* Every member has made the call, but those that gave other arguments have left it, perhaps for good. */
+void find_argument_mismatch(struct cause_search *search)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    FOR_EACH_RANK (rank, search->blocked) {
+        FOR_EACH_DEP (dep, &search->state->ranks[rank]) {
+            const struct collective *now = dep->context ? dep->collective : NULL, *found = NULL;
+            if (!now || now->absent->len > 0 || now->call_groups->len == 0 ||
+                !g_hash_table_add(seen, dep->collective))
+                continue;
+            const char *call = g_array_index(now->call_groups, struct call_group, 0).step.call;
+            if (now->call_groups->len == 1 && !now->diverged && now->seq > 0)
+                found = earlier_empty_call(search->state, dep, call);
+            else if (search->blocked != search->root && differs_in_arguments(now, call, false))
+                found = now;
+            if (found) {
+                add_finding(search, dep, found);
                 return;
             }
         }

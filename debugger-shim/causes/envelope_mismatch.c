@@ -3,6 +3,7 @@
 #include "diagnose/cause_search.h"
 #include "diagnose/private_comms.h"
 #include "report/comm_names.h"
+#include "snapshot/call_kinds.h"
 
 /* Each dependency is compared with every unreceived message of its rank, so their number is bounded. */
 enum { MAX_TRIED_PER_RANK = 256 };
@@ -45,12 +46,30 @@ static bool is_users_message(const struct wait_state *state, struct near_match p
             !private_comms_may_be_python_reduction(state, message));
 }
 
+/* In a halo exchange, a neighbour that is one round ahead has sent its next message. The receiver took the
+ * last one from the same line with another receive, which it will come to again. */
+static bool is_for_next_round(const struct wait_state *state, struct near_match pair)
+{
+    const struct envelope *message = pair.message;
+    const struct rank *rank = snapshot_rank(state->snapshot, message->to);
+    if (!message->last_send || message->last_send->alike <= envelope_unmatched(message))
+        return false;
+    FOR_EACH (const struct record_past_call, past, rank->queues.record[RECORD_PAST_CALLS])
+        if (past->kind == OPERATION_RECEIVE && past->peer == message->from && past->tag == message->tag &&
+            past->site != pair.receive->site && rank_context(rank, past->context) &&
+            rank_context(rank, past->context)->id == message->comm_id &&
+            call_kind_of(past->call) != CALL_WAIT_ALL)
+            return true;
+    return false;
+}
+
 /* Keeps the pair as `best` if it differs in nothing but `wanted`, and is the likeliest so far. */
 static void keep_if_likelier(const struct wait_state *state, struct near_match pair, enum difference wanted,
                              struct near_match *best)
 {
     if (differences(pair) != wanted || envelope_unmatched(pair.message) == 0 || pair.message->is_ambiguous ||
-        pair.receive->tag == RECORD_NONE || pair.receive->peer == RECORD_NONE)
+        pair.receive->tag == RECORD_NONE || pair.receive->peer == RECORD_NONE ||
+        ((wanted & (IN_SENDER | IN_RECEIVER)) && is_for_next_round(state, pair)))
         return;
     if (is_users_message(state, pair) && (!best->message || is_likelier(pair, *best)))
         *best = pair;

@@ -19,12 +19,32 @@ struct finding *search_add_finding(struct cause_search *search, const struct dep
     return &g_array_index(search->findings, struct finding, search->findings->len - 1);
 }
 
+static void clear_cited_call(void *data)
+{
+    const struct cited_call *cited = data;
+    g_array_unref(cited->ranks);
+    g_free(cited->what);
+}
+
+struct cited_call *finding_cite(struct finding *finding, uint64_t site, char *what)
+{
+    if (!finding->calls) {
+        finding->calls = g_array_new(FALSE, FALSE, sizeof(struct cited_call));
+        g_array_set_clear_func(finding->calls, clear_cited_call);
+    }
+    struct cited_call cited = { rankset_new(), what, .site = site };
+    g_array_append_val(finding->calls, cited);
+    return &g_array_index(finding->calls, struct cited_call, finding->calls->len - 1);
+}
+
 void finding_clear(void *finding)
 {
     const struct finding *cleared = finding;
     g_array_unref(cleared->culprits);
     g_array_unref(cleared->directly_blocked);
     g_array_unref(cleared->waiting);
+    if (cleared->calls)
+        g_array_unref(cleared->calls);
 }
 
 struct finding *search_blame_root(struct cause_search *search, const struct dependency *dep)

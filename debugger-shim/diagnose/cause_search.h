@@ -42,4 +42,7 @@ void search_blame_partners(struct cause_search *search, enum dependency_kind kin
 /* For a root that is not in a wait: blames the part of it that ranks without a finding still wait for. */
 void search_blame_awaited(struct cause_search *search);
 
+/* Adds a call without ranks, and takes ownership of `what`. The result is valid until the next is added. */
+struct cited_call *finding_cite(struct finding *finding, uint64_t site, char *what);
+
 void finding_clear(void *finding);

@@ -1,7 +1,9 @@
 #include "diagnose/collectives.h"
 
 #include "common/hash3.h"
+#include "diagnose/counts.h"
 #include "diagnose/private_comms.h"
+#include "snapshot/history.h"
 
 /* Past this, all further groups share one. That happens when every rank names itself as the root. */
 enum { MAX_CALL_GROUPS = 8 };
@@ -50,7 +52,13 @@ void collective_free(struct collective *collective)
                          collective->call_groups };
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
+    g_clear_pointer(&collective->count_mismatch, count_mismatch_free);
     g_free(collective);
+}
+
+const struct stack *collective_path(const struct wait_state *state, int rank, uint64_t comm_id, uint64_t seq)
+{
+    return history_path(index_history(state->index, rank, comm_id), seq);
 }
 
 static bool steps_agree(const struct record_step *a, const struct record_step *b)
@@ -66,6 +74,9 @@ void collective_add_member(struct collective *collective, int rank, const struct
         if (call_group->is_overflow || steps_agree(&call_group->step, step)) {
             rankset_add(call_group->ranks, rank);
             call_group->step.root = call_group->step.root == RECORD_ANY ? step->root : call_group->step.root;
+            /* Members may describe the same bytes by different datatypes. */
+            if (call_group->step.count != step->count || g_strcmp0(call_group->step.type, step->type) != 0)
+                call_group->step.count = 0;
             return;
         }
     }

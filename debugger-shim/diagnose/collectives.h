@@ -20,6 +20,7 @@ struct collective {
     rankset *missing; /* the absent, and the members that are gone or unread */
     rankset *inside; /* those that wait in it now */
     GArray *call_groups; /* of struct call_group */
+    struct count_mismatch *count_mismatch; /* see count_waits.h; NULL for none */
     bool diverged; /* the members' calls up to this one differ */
     bool has_failed_step; /* some member's collective on the context has returned an error */
 
@@ -41,6 +42,9 @@ void collective_add_member(struct collective *collective, int rank, const struct
 
 /* Returns its number on the user's communicator, or 0 if it has none. */
 uint64_t collective_number(const struct wait_state *state, const struct collective *collective);
+
+/* Returns the call path of one of the rank's collectives, or NULL. */
+const struct stack *collective_path(const struct wait_state *state, int rank, uint64_t comm_id, uint64_t seq);
 
 /* The members that have not entered the same call as the rank. */
 const rankset *collective_awaited_by(struct collective *collective, int rank);

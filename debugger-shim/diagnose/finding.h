@@ -17,6 +17,14 @@ enum blame {
     BLAME_NOBODY, /* they are only where the search ended, so no row marks them as the cause */
 };
 
+/* A call that is part of the fault, and that the ranks may have left. */
+struct cited_call {
+    rankset *ranks;
+    char *what; /* it follows "called" */
+    uint64_t site;
+    const struct stack *path; /* NULL when only the site is known */
+};
+
 struct finding {
     enum cause cause;
     bool proven;
@@ -31,6 +39,7 @@ struct finding {
     const struct rank_error *error; /* what the first culprit met before the hang */
     const struct out_of_step *out_of_step;
     enum blame blame; /* the cause's traits give it, unless its rule knows better */
+    GArray *calls; /* of struct cited_call; if set, these are the fault, and not the culprits' waits */
     bool skipped_in_loop; /* the culprit made the missing call in the previous iteration */
 };
 

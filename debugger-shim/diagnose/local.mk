@@ -4,6 +4,8 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/diagnose/collective_proof.c debugger-shim/diagnose/collective_proof.h \
 	debugger-shim/diagnose/collectives.c debugger-shim/diagnose/collectives.h \
 	debugger-shim/diagnose/context_index.c debugger-shim/diagnose/context_index.h \
+	debugger-shim/diagnose/count_waits.c debugger-shim/diagnose/count_waits.h \
+	debugger-shim/diagnose/counts.c debugger-shim/diagnose/counts.h \
 	debugger-shim/diagnose/deadlock.c debugger-shim/diagnose/deadlock.h \
 	debugger-shim/diagnose/first_error.c debugger-shim/diagnose/first_error.h \
 	debugger-shim/diagnose/infer_tags.c debugger-shim/diagnose/infer_tags.h \
@@ -20,6 +22,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/diagnose/long_waits.c debugger-shim/diagnose/long_waits.h \
 	debugger-shim/diagnose/match.c debugger-shim/diagnose/match.h \
 	debugger-shim/diagnose/network.c debugger-shim/diagnose/network.h \
+	debugger-shim/diagnose/null_peers.c debugger-shim/diagnose/null_peers.h \
 	debugger-shim/diagnose/out_of_step.c debugger-shim/diagnose/out_of_step.h \
 	debugger-shim/diagnose/outside_wait.c debugger-shim/diagnose/outside_wait.h \
 	debugger-shim/diagnose/private_comms.c debugger-shim/diagnose/private_comms.h \

@@ -3,6 +3,7 @@
 #include "common/hash3.h"
 #include "diagnose/collective_proof.h"
 #include "diagnose/collectives.h"
+#include "diagnose/count_waits.h"
 #include "diagnose/deps_from_stack.h"
 #include "diagnose/deps_recorded.h"
 #include "diagnose/library_collectives.h"
@@ -155,6 +156,7 @@ struct wait_state *wait_state_new(const struct snapshot *snapshot)
     }
     deps_infer_collectives(state);
     listed_matches_unblock(state);
+    count_waits_find(state);
     for (int rank = 0; rank < state->size; rank++)
         FOR_EACH (const struct wait, wait, state->ranks[rank].waits)
             narrow_awaited(state, wait);

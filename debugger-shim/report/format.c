@@ -35,6 +35,18 @@ char *format_count(int64_t count, const char *noun)
     return g_strdup_printf("%" PRId64 " %s%s", count, noun, count == 1 ? "" : "s");
 }
 
+char *format_amount(int64_t count, const char *type, int64_t bytes)
+{
+    if (bytes == 0)
+        return g_strdup("nothing");
+    if (count <= 0)
+        return format_count(bytes, "byte");
+    g_autofree char *size = format_count(bytes, "byte");
+    return g_strdup_printf(
+        "%" PRId64 " %s (%s)", count,
+        type ?: (count == 1 ? "element of a derived datatype" : "elements of a derived datatype"), size);
+}
+
 char *format_hex(GBytes *bytes, const char *separator)
 {
     size_t size;

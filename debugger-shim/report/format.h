@@ -15,6 +15,9 @@ char *format_frame(const struct location *location);
 /* "1 byte", "4 bytes". */
 char *format_count(int64_t count, const char *noun);
 
+/* "8 MPI_INT (32 bytes)", or "nothing". `count` is 0 if only the size is known, and `type` may be NULL. */
+char *format_amount(int64_t count, const char *type, int64_t bytes);
+
 char *format_hex(GBytes *bytes, const char *separator);
 
 /* The bytes in hex, and also in quotes if they look like text. `total` is the size of the entire message. */

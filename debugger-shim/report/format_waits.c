@@ -150,9 +150,11 @@ static const char *fmt_mpi_call_of_group(struct formatter *fmt, const struct col
             continue;
         if (other->step.root != step->root)
             return fmt_printf(fmt, "%s with root %d", call, step->root);
-        if (other->step.reduction != step->reduction)
-            return fmt_printf(fmt, "%s with %s", call, reduction_name(step->reduction));
-        return fmt_printf(fmt, "%s with %s", call, fmt_take(fmt, format_count(step->bytes, "byte")));
+        const char *amount = fmt_take(fmt, format_amount(step->count, step->type, step->bytes));
+        if (other->step.reduction == step->reduction)
+            return fmt_printf(fmt, "%s with %s", call, step->bytes == 0 ? "no data" : amount);
+        return fmt_printf(fmt, "%s with %s%s%s", call, reduction_name(step->reduction),
+                          step->bytes > 0 ? " on " : "", step->bytes > 0 ? amount : "");
     }
     return call;
 }

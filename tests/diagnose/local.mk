@@ -24,6 +24,12 @@ check_PROGRAMS += tests/diagnose/test_group_members
 tests_diagnose_test_group_members_LDADD = $(UNIT_LIBS)
 tests_diagnose_test_group_members_SOURCES = $(FAKE_JOB) tests/diagnose/test_group_members.c
 
+check_PROGRAMS += tests/diagnose/test_counts tests/diagnose/test_null_peers
+tests_diagnose_test_counts_LDADD = $(UNIT_LIBS)
+tests_diagnose_test_counts_SOURCES = $(FAKE_JOB) tests/diagnose/test_counts.c
+tests_diagnose_test_null_peers_LDADD = $(UNIT_LIBS)
+tests_diagnose_test_null_peers_SOURCES = $(FAKE_JOB) tests/diagnose/test_null_peers.c
+
 check_PROGRAMS += tests/diagnose/test_libraries
 tests_diagnose_test_libraries_LDADD = $(UNIT_LIBS)
 tests_diagnose_test_libraries_SOURCES = $(FAKE_JOB) tests/diagnose/test_libraries.c

@@ -1,5 +1,6 @@
 #include "report/text/diagnosis.h"
 
+#include "diagnose/counts.h"
 #include "report/environment.h"
 #include "report/first_error.h"
 #include "report/format.h"
@@ -40,6 +41,25 @@ static json_t *evidence_json(struct formatter *fmt, const GArray *rows)
     return array;
 }
 
+static json_t *pair_end_json(const struct pair_end *end)
+{
+    bool knows_count = end->count > 0 || end->bytes == 0;
+    return json_pack("{sisososI}", "rank", end->rank, "count",
+                     knows_count ? json_integer(end->count) : json_null(), "datatype",
+                     end->type ? json_text(end->type) : json_null(), "bytes", (json_int_t)end->bytes);
+}
+
+/* Returns NULL unless the finding is about a pair whose counts disagree. */
+static json_t *counts_json(const struct finding *finding)
+{
+    const struct count_mismatch *mismatch =
+        finding->cause == CAUSE_COUNT_MISMATCH ? finding->collective->count_mismatch : NULL;
+    if (!mismatch || mismatch->ranks->len == 0)
+        return NULL;
+    return json_pack("{sososo}", "call", json_text(mismatch->call), "sender",
+                     pair_end_json(&mismatch->sender), "receiver", pair_end_json(&mismatch->receiver));
+}
+
 static uint64_t longest_stop(const struct snapshot *snapshot)
 {
     uint64_t longest = 0;
@@ -56,12 +76,13 @@ static void print_json(struct formatter *fmt, const struct diagnosis *diagnosis,
     FOR_EACH (const struct finding, finding, diagnosis->findings) {
         struct explanation explanation = explain_finding(fmt, finding);
         g_autoptr(GArray) rows = evidence_all(fmt, finding);
-        json_array_append_new(
-            findings, json_pack("{sssososososbsoso*}", "cause", cause_name(finding->cause), "culprits",
-                                json_ranks(finding->culprits), "waiting", json_ranks(finding->waiting),
-                                "message", json_text(explanation.headline), "help",
-                                json_text(explanation.help), "proven", finding->proven, "evidence",
-                                evidence_json(fmt, rows), "error", error_json(finding->error)));
+        json_array_append_new(findings,
+                              json_pack("{sssososososbsoso*so*}", "cause", cause_name(finding->cause),
+                                        "culprits", json_ranks(finding->culprits), "waiting",
+                                        json_ranks(finding->waiting), "message",
+                                        json_text(explanation.headline), "help", json_text(explanation.help),
+                                        "proven", finding->proven, "evidence", evidence_json(fmt, rows),
+                                        "error", error_json(finding->error), "counts", counts_json(finding)));
         json_object_set_new(json_array_get(findings, json_array_size(findings) - 1), "resources",
                             resources_json(fmt->state, finding->culprits));
     }

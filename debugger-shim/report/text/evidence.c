@@ -83,8 +83,9 @@ static void drop_repeated_paths(const GArray *rows)
 {
     for (guint i = 1; i < rows->len; i++) {
         struct evidence *row = &g_array_index(rows, struct evidence, i - 1);
-        if (row->path && row->path == row[1].path && row->is_culprit == row[1].is_culprit && is_wait(row) &&
-            is_wait(row + 1)) {
+        bool are_alike =
+            is_wait(row) ? is_wait(row + 1) : row->kind == EVIDENCE_CALLED && row[1].kind == row->kind;
+        if (row->path && row->path == row[1].path && row->is_culprit == row[1].is_culprit && are_alike) {
             row->path = NULL;
             row->location = NULL;
         }

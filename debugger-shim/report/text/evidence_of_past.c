@@ -105,8 +105,7 @@ static void add_call_groups(struct evidence_list *list, const struct collective 
             continue;
         struct evidence row = row_at(list, EVIDENCE_CALLED, rankset_first(group->ranks), group->step.site);
         set_path(list, &row,
-                 history_path(index_history(list->state->index, rankset_first(gone_on), collective->comm_id),
-                              collective->seq));
+                 collective_path(list->state, rankset_first(gone_on), collective->comm_id, collective->seq));
         row.link = "had called";
         row.what = fmt_call_group(list->fmt, collective, group);
         if (collective_number(list->state, collective) > 0)
@@ -152,15 +151,28 @@ static void add_posted_receive(struct evidence_list *list, const struct dependen
     rankset_append_unsorted(evidence_list_share(list, row), dep->rank);
 }
 
-static const char *fmt_past_call(struct formatter *fmt, const struct record_past_call *past)
+static const char *fmt_envelope(struct formatter *fmt, int peer, int tag)
+{
+    return fmt_printf(fmt, "%s, %s", peer == RECORD_NONE ? "MPI_PROC_NULL" : fmt_peer(fmt, peer),
+                      fmt_tag(fmt, tag));
+}
+
+static const char *fmt_past_call(struct formatter *fmt, const struct rank *rank,
+                                 const struct record_past_call *past)
 {
     const char *what = past->call ?: "?";
     bool is_p2p =
         past->kind == OPERATION_SEND || past->kind == OPERATION_RECEIVE || past->kind == OPERATION_PROBE;
     bool completes_many = call_kind_of(what) == CALL_WAIT_ALL && !g_str_equal(what, "MPI_Wait");
-    if (is_p2p && !completes_many && past->peer != RECORD_NONE && !call_info_of(what)->is_on_window)
-        what = fmt_printf(fmt, "%s %s %s, %s", what, past->kind == OPERATION_SEND ? "to" : "from",
-                          fmt_peer(fmt, past->peer), fmt_tag(fmt, past->tag));
+    const struct record_context *context = rank_context(rank, past->context);
+    bool knows_peer = past->peer != RECORD_NONE || (context && !(context->flags & CONTEXT_FOREIGN));
+    if (is_p2p && !completes_many && knows_peer && !call_info_of(what)->is_on_window)
+        what = fmt_printf(fmt, "%s %s%s %s", what,
+                          past->also_sends ? fmt_printf(fmt, "to %s, and ",
+                                                        fmt_envelope(fmt, past->send_peer, past->send_tag))
+                                           : "",
+                          past->kind == OPERATION_SEND ? "to" : "from",
+                          fmt_envelope(fmt, past->peer, past->tag));
     return past->repeats > 1 ? fmt_printf(fmt, "%s, %" PRIu64 " times", what, past->repeats) : what;
 }
 
@@ -170,7 +182,7 @@ static struct evidence earlier_row(const struct evidence_list *list, const struc
     const struct stack *path = rank_past_call_path(rank, past);
     const char *library_call = path ? stack_library_call(path).name : NULL;
     struct evidence row = { EVIDENCE_EARLIER, .link = "had called",
-                            .what = library_call ?: fmt_past_call(list->fmt, past),
+                            .what = library_call ?: fmt_past_call(list->fmt, rank, past),
                             .location = snapshot_location(list->state->snapshot, past->site) };
     set_path(list, &row, path);
     return row;
@@ -208,6 +220,8 @@ static bool are_in_user_code(const GArray *rows)
  */
 static void add_earlier_calls(struct evidence_list *list, int i)
 {
+    if (list->finding->calls)
+        return;
     const struct rank *rank = snapshot_rank(list->state->snapshot, i);
     g_autoptr(GArray) all = latest_calls(list, rank, false), collectives = latest_calls(list, rank, true);
     const GArray *rows = !are_in_user_code(all) && are_in_user_code(collectives) ? collectives : all;
@@ -218,6 +232,15 @@ static void add_earlier_calls(struct evidence_list *list, int i)
     }
 }
 
+static void add_cited_call(struct evidence_list *list, const struct cited_call *cited)
+{
+    struct evidence row = row_at(list, EVIDENCE_CALLED, rankset_first(cited->ranks), cited->site);
+    row.link = "called";
+    row.what = cited->what;
+    set_path(list, &row, cited->path);
+    rankset_add_all(evidence_list_add(list, row), cited->ranks);
+}
+
 void evidence_add_past(struct evidence_list *list)
 {
     const struct finding *finding = list->finding;
@@ -226,6 +249,8 @@ void evidence_add_past(struct evidence_list *list)
             add_error(list, rank);
     if (finding->out_of_step && !finding->error)
         add_out_of_step(list, finding->out_of_step);
+    FOR_EACH (const struct cited_call, cited, finding->calls)
+        add_cited_call(list, cited);
     if (finding->message)
         add_message(list, finding->message);
     if (finding->dep && wait_state_is_only_posted(list->state, finding->dep))

@@ -63,6 +63,8 @@ static struct wait_key key_of(const struct wait_class *wait_class)
 /* A culprit that sent a wrong message has gone on since, and now waits like any other rank. */
 static bool is_part_of_fault(const struct finding *finding, bool is_culprit, const struct wait *wait)
 {
+    if (finding->calls || (cause_has(finding->cause, SHOWS_CALL_GROUPS) && wait->mode == WAITS_IN_FINALIZE))
+        return false;
     bool has_blocked_peer = false;
     FOR_EACH (const struct dependency, dep, wait->deps) {
         bool is_alike = finding->dep && dep->kind == finding->dep->kind && dep->site == finding->dep->site;

@@ -112,7 +112,7 @@ def test_wrapped_calls_have_the_declared_parameters(mpi):
 
 def test_abi_table_has_the_declared_constants(mpi, build):
     sources = [RECORDER / name for name in ("abi.c", "fastpath/clock.c", "symbol_lookup.c", "state.c",
-                                            "timing.c")]
+                                            "timing.c", "loops.c")]
     program = build(mpi, "recorder/abi_constants.c", *abi_flags(mpi), "-D_GNU_SOURCE", f"-I{SOURCE}", *sources,
                     "-Wl,--no-as-needed")
     done = subprocess.run([program], capture_output=True, text=True)
