@@ -6,6 +6,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/causes/inside_mpi.c \
 	debugger-shim/causes/leftover_process.c \
 	debugger-shim/causes/out_of_step.c \
+	debugger-shim/causes/main_thread_outside.c \
 	debugger-shim/causes/outside_mpi.c \
 	debugger-shim/causes/null_peer.c \
 	debugger-shim/causes/partition_not_ready.c \

@@ -39,6 +39,8 @@ struct explanation explain_outside_mpi(struct formatter *fmt, const struct findi
                                           : NULL;
     const char *resume = fmt_help_if_stopped(fmt, culprits),
                *condition = resume ? "stopped outside MPI" : "outside MPI";
+    if (finding->cause == CAUSE_MAIN_THREAD_OUTSIDE)
+        condition = fmt_printf(fmt, "%s on %s main thread", condition, fmt_plural(culprits, "its", "their"));
     if (finding->dep && finding->dep->kind == DEP_INIT)
         condition = "yet to call MPI_Init";
     const char *where = location ? fmt_printf(fmt, ", at %s", fmt_take(fmt, format_location(location))) : "";

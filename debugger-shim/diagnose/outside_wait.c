@@ -65,6 +65,11 @@ static enum outlook own_outlook(const struct rank *rank, const struct resource *
         return resource->others == 0 ? OUTLOOK_NEEDS_INPUT : OUTLOOK_MAY_BE_SLOW;
     if (resource->is_timed || resource->others > 0)
         return OUTLOOK_MAY_BE_SLOW;
+    /* A process may keep both ends of a FIFO open, so that others can come and go. */
+    if (resource->action == ACTION_ACCEPT ||
+        (resource->kind == RESOURCE_FIFO &&
+         (is_own || (resource->action != ACTION_READ && resource->action != ACTION_WRITE))))
+        return OUTLOOK_NEEDS_PEER;
     if (has_interrupted_holder(rank, resource))
         return OUTLOOK_INTERRUPTED_HOLDER;
     if (resource->holder_has_ended)
@@ -73,10 +78,7 @@ static enum outlook own_outlook(const struct rank *rank, const struct resource *
         return OUTLOOK_HOLDS_IT_ITSELF;
     if (resource->kind == RESOURCE_CHILD && resource->action != ACTION_WAIT && resource->is_alone)
         return OUTLOOK_CHILD_WAITS_FOR_RANK;
-    if (resource->action == ACTION_ACCEPT ||
-        (resource->kind == RESOURCE_FIFO && resource->action != ACTION_READ &&
-         resource->action != ACTION_WRITE))
-        return OUTLOOK_NEEDS_PEER;
+
     if (resource->is_alone && resource->kind != RESOURCE_FILE_LOCK &&
         resource_has(resource, IS_LOCK | AWAITS_THREADS))
         return OUTLOOK_NO_THREAD_LEFT;
@@ -84,6 +86,26 @@ static enum outlook own_outlook(const struct rank *rank, const struct resource *
         whole_team_waits(rank))
         return OUTLOOK_TEAM_WAITS;
     return OUTLOOK_MAY_BE_SLOW;
+}
+
+/* A lock that records no holder can be released by any thread of its rank. Returns one of those if they all
+ * wait in MPI. */
+static const struct thread *only_releaser(const struct wait_state *state, struct rank_thread waiter,
+                                          const struct resource *resource)
+{
+    const struct rank *rank = snapshot_rank(state->snapshot, waiter.rank);
+    const struct thread *found = NULL;
+    if (resource->holder_pid ||
+        (resource->kind != RESOURCE_PYTHON_LOCK && resource->kind != RESOURCE_OPENMP_CRITICAL &&
+         resource->kind != RESOURCE_OPENMP_LOCK))
+        return NULL;
+    FOR_EACH (const struct thread, thread, rank->threads) {
+        if (rank_state_find_wait(&state->ranks[waiter.rank], thread->tid))
+            found = thread;
+        else if (thread != waiter.thread && !thread->is_idle && !thread_is_idle_worker(rank, thread))
+            return NULL;
+    }
+    return found;
 }
 
 struct outside_wait outside_wait_of_thread(const struct wait_state *state, struct rank_thread waiter)
@@ -96,9 +118,12 @@ struct outside_wait outside_wait_of_thread(const struct wait_state *state, struc
         seen[count] = wait.last.thread;
         wait.outlook = own_outlook(snapshot_rank(state->snapshot, wait.last.rank), resource);
         struct rank_thread holder = outside_wait_holder(state, resource);
+        const struct thread *releaser = only_releaser(state, wait.last, resource);
+        if (releaser)
+            holder = (struct rank_thread){ wait.last.rank, releaser };
         /* Which of a rank's own threads has a descriptor is not known. */
         if (!holder.thread || wait.outlook > OUTLOOK_NO_THREAD_LEFT || resource->is_timed ||
-            resource->others > 0 || (holder.rank == wait.last.rank && !resource->holder_tid))
+            resource->others > 0 || (holder.rank == wait.last.rank && !resource->holder_tid && !releaser))
             break;
         for (int i = 0; i <= count; i++)
             if (seen[i] == holder.thread)

@@ -6,6 +6,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/python/frames.c debugger-shim/python/frames.h \
 	debugger-shim/python/interpreter.c debugger-shim/python/interpreter.h \
 	debugger-shim/python/locations.c debugger-shim/python/locations.h \
+	debugger-shim/python/locks.c debugger-shim/python/locks.h \
 	debugger-shim/python/methods.c debugger-shim/python/methods.h \
 	debugger-shim/python/native_stack.c debugger-shim/python/native_stack.h \
 	debugger-shim/python/numbers.c debugger-shim/python/numbers.h \

@@ -4,7 +4,7 @@
 #include "target/cfi.h"
 #include "target/jumps.h"
 
-enum { GLIBC_PTHREAD_TID = 720, MAX_NATIVE_FRAME_BYTES = 16 << 10 };
+enum { MAX_NATIVE_FRAME_BYTES = 16 << 10 };
 
 static bool is_in_interpreter(const struct python *python, const struct unwound_frame *frame)
 {

@@ -4,6 +4,9 @@
 #include "python/frames.h"
 #include "target/unwind.h"
 
+/* Where the structure to which a pthread_t points has the thread's id. */
+enum { GLIBC_PTHREAD_TID = 720 };
+
 struct native_stack {
     const struct thread_sample *thread;
     const GArray *frames; /* of struct unwound_frame */

@@ -36,8 +36,8 @@ static uint64_t add_slots(const struct python *python, const struct python_frame
 }
 
 /* A function keeps its variables in slots, and a module or a class body in a dict. */
-static GArray *read_entries(const struct python *python, const struct python_frame *frame,
-                            enum python_scope scope)
+GArray *python_frame_entries(const struct python *python, const struct python_frame *frame,
+                             enum python_scope scope)
 {
     const struct python_layout *layout = &python->layout;
     if (scope == PYTHON_GLOBALS)
@@ -155,7 +155,7 @@ static GArray *read_scalars(const struct python *python, const struct python_fra
     GArray *variables = g_array_new(FALSE, FALSE, sizeof(struct variable));
     g_autoptr(GArray) attributes = g_array_new(FALSE, FALSE, sizeof(struct variable));
     memory_set_caching(process_memory(python->process), true);
-    g_autoptr(GArray) entries = read_entries(python, frame, scope);
+    g_autoptr(GArray) entries = python_frame_entries(python, frame, scope);
     add_scalars(python, entries, NULL, variables);
     add_attributes(python, entries, attributes);
     memory_set_caching(process_memory(python->process), false);
@@ -202,7 +202,7 @@ static bool read_named(const struct python *python, const struct python_frame *f
 {
     g_autoptr(GString) text = g_string_new(NULL);
     memory_set_caching(process_memory(python->process), true);
-    g_autoptr(GArray) entries = read_entries(python, frame, scope);
+    g_autoptr(GArray) entries = python_frame_entries(python, frame, scope);
     uint64_t object = python_entries_find(python, entries, path->name);
     if (object)
         variable->kind = python_append_part(python, object, path, text);

@@ -2,11 +2,16 @@
  * if its frame is still there afterwards. */
 #pragma once
 
+#include "python/dict.h"
 #include "python/sample.h"
 #include "snapshot/variable.h"
 #include "snapshot/variable_path.h"
 
 enum python_scope { PYTHON_LOCALS, PYTHON_GLOBALS };
+
+/* Returns the frame's variables, or its module's, as struct python_entry. */
+GArray *python_frame_entries(const struct python *python, const struct python_frame *frame,
+                             enum python_scope scope);
 
 /* Appends a few dozen at most of the numbers, Booleans and Nones of the frame or its module as struct
  * variable, and as many from the attributes of the objects there. None is VARIABLE_OTHER. The variables of a

@@ -33,9 +33,11 @@ static const char *input_help(const struct outside_wait *wait, const struct reso
     if (resource->kind == RESOURCE_CHILD)
         return "the child inherits the rank's standard input, where nothing arrives. Give it its input, or "
                "/dev/null";
-    return "a launcher usually passes its input only to rank 0, and a batch job has nobody to type it. Read "
-           "from a "
-           "file, or read on rank 0, with `mpiexec ... < FILE`, and broadcast the values";
+    if (wait->last.rank == 0)
+        return "type the input where the job was started. Nobody can in a batch job, so give it a file, as "
+               "with `mpiexec ... < FILE`";
+    return "a launcher usually passes its input only to rank 0. Read on rank 0 and broadcast the values, or "
+           "read from a file";
 }
 
 static const char *own_help(const struct resource *resource)
@@ -77,6 +79,11 @@ static const char *holder_in_mpi_help(struct formatter *fmt, const struct outsid
 {
     const struct rank_thread *last = &wait->last;
     const char *call = fmt_call(rank_state_find_wait(&fmt->state->ranks[last->rank], last->thread->tid));
+    if (resource_has(wait->resource, IS_LOCK) && !wait->resource->holder_pid)
+        return fmt_printf(fmt,
+                          "the only thread that could release the lock waits in %s; no thread should hold a "
+                          "lock during such a call",
+                          call);
     if (resource_has(wait->resource, IS_LOCK))
         return fmt_printf(fmt, "rank %d holds a lock while it waits in %s; release the lock before that call",
                           last->rank, call);

@@ -68,8 +68,8 @@ static const char *held_by(const struct wording *words)
                                   ? rank_state_find_wait(&words->fmt->state->ranks[at.rank], at.thread->tid)
                                   : NULL;
     return fmt_printf(words->fmt, ", which %s %sholds%s%s", holder,
-                      g_str_has_prefix(holder, "the same") ? "already " : "",
-                      wait ? " while it waits in " : "", wait ? fmt_call(wait) : "");
+                      g_str_has_prefix(holder, "the same") ? "already " : "", wait ? " during its " : "",
+                      wait ? fmt_call(wait) : "");
 }
 
 static const char *other_end(const struct wording *words)
@@ -232,7 +232,7 @@ static json_t *resource_json(const struct wait_state *state, struct rank_thread 
                                resource_kind_name(resource->kind), "action", actions[resource->action],
                                "name", json_text(resource->name), "stdin", resource->is_stdin, "timed",
                                resource->is_timed, "others", resource->others, "may_be_slow",
-                               outside_wait_of_thread(state, waiter).outlook <= OUTLOOK_NEEDS_PEER, "holder",
+                               outside_wait_of_thread(state, waiter).outlook <= OUTLOOK_NEEDS_INPUT, "holder",
                                holder_json(state, resource));
     json_put_location(object, stack_user_location(waiter.thread->stack));
     return object;

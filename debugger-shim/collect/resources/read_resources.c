@@ -175,6 +175,7 @@ static void read_threads(const struct rank_reading *reading, struct node_index *
                                           &threads[i],
                                           &samples[i],
                                           sleeps[i].call,
+                                          reading->python,
                                           .has_own_pids =
                                               reading->cached && reading->cached->status.own_tid };
         if (is_worth_reading(rank, &threads[i], is_in_mpi))

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/resources/node_index.h"
+#include "python/sample.h"
 #include "snapshot/resource.h"
 #include "target/process_sample.h"
 
@@ -13,6 +14,7 @@ struct outside_thread {
     const struct thread *thread;
     const struct thread_sample *sample;
     struct syscall_state call; /* its number is NO_SYSTEM_CALL if the thread runs */
+    const struct python_sample *python; /* NULL for a rank without CPython */
     bool has_own_pids; /* the rank is in a pid namespace below ours */
 };
 

@@ -1,6 +1,7 @@
 /* Reads a wait for a lock or for other threads. The function that the program called tells the kind, and the
  * address of the futex leads to the lock's name and its holder. */
 #include "collect/resources/readers.h"
+#include "python/locks.h"
 #include "snapshot/idle_threads.h"
 #include "target/callee.h"
 #include "target/demangle.h"
@@ -142,8 +143,9 @@ static void read_futex(const struct outside_thread *outside, struct resource *re
 
 /* Python builds its locks on semaphores, and its events, queues and joins on its locks. It uses a condition
  * variable only for the global interpreter lock, which changes hands all the time. */
-static bool read_python_wait(const struct stack *stack, struct resource *ret)
+static bool read_python_wait(const struct outside_thread *outside, struct resource *ret)
 {
+    const struct stack *stack = outside->thread->stack;
     const struct location *frame = NULL;
     for (size_t i = 0; !frame && i < stack->depth; i++)
         if (stack->frames[i]->is_python &&
@@ -156,7 +158,23 @@ static bool read_python_wait(const struct stack *stack, struct resource *ret)
                 : matches("@(join|_wait_for_tstate_lock|_shutdown)", frame->function) ? RESOURCE_THREAD
                 : matches("@(wait|get)", frame->function)                             ? RESOURCE_CONDITION
                                                                                       : RESOURCE_PYTHON_LOCK;
+    if (ret->kind == RESOURCE_PYTHON_LOCK) {
+        struct python_lock lock =
+            python_lock_find(outside->python, outside->thread->tid, outside->call.arguments[0]);
+        ret->name = lock.name;
+        set_owner(outside, lock.owner, ret);
+    }
     return true;
+}
+
+/* A runtime that is linked statically is part of the program, so only its functions' names show it. */
+static bool is_in_static_fortran_io(const struct runtime_call *call)
+{
+    enum { MAX_FRAMES = 6 };
+    for (size_t i = call->depth; i < MIN(call->stack->depth, call->depth + MAX_FRAMES); i++)
+        if (matches("@(get_gfc_unit|_gfortran?(i)_*)", call->stack->frames[i]->function))
+            return true;
+    return false;
 }
 
 /* The C library's own locks are plain futexes, whose value is 2 while a thread waits. */
@@ -183,12 +201,14 @@ bool thread_waits_read(const struct outside_thread *outside, struct resource *re
         return is_libc_lock(outside);
     }
     ret->kind = entry ? entry->kind : RESOURCE_OPENMP_OTHER;
+    if (ret->kind == RESOURCE_MUTEX && is_in_static_fortran_io(&call))
+        ret->kind = RESOURCE_FORTRAN_UNIT;
     if (call.depth < stack->depth && !stack->frames[call.depth]->is_python &&
         g_strcmp0(location_interpreter(stack->frames[call.depth]), "Python") == 0 &&
         ret->kind != RESOURCE_MUTEX)
-        return read_python_wait(stack, ret);
+        return read_python_wait(outside, ret);
     if (sleeps)
         read_futex(outside, ret);
     /* A thread that runs may be in any short call of the runtime, such as one that hands out work. */
-    return sleeps || resource_has(ret, IS_OPENMP) ? sleeps || entry : ret->kind == RESOURCE_SPIN_LOCK;
+    return sleeps || (entry && (resource_has(ret, IS_OPENMP) || ret->kind == RESOURCE_SPIN_LOCK));
 }

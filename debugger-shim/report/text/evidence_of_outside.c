@@ -73,7 +73,7 @@ static void add_other_threads(struct evidence_list *list, int i, const struct th
     const struct resource *awaited = rank_resource(rank, first);
     const struct thread *holder =
         resource_has(awaited, IS_LOCK) ? rank_thread(rank, awaited->holder_tid) : NULL;
-    if (holder && holder != first) {
+    if (holder && holder != first && !rank_state_find_wait(&list->state->ranks[i], holder->tid)) {
         add_thread(list, (struct rank_thread){ i, holder }, false,
                    "another thread, which holds that lock and is");
         g_hash_table_add(shown, (void *)holder->stack);
@@ -90,12 +90,17 @@ static void add_other_threads(struct evidence_list *list, int i, const struct th
 void evidence_add_outside(struct evidence_list *list, int i)
 {
     const struct rank_state *rank_state = &list->state->ranks[i];
-    const struct thread *first =
-        rank_state->waits->len == 0 ? threads_most_relevant(snapshot_rank(list->state->snapshot, i)) : NULL;
+    bool is_culprit = rankset_has(list->finding->culprits, i),
+         is_main = is_culprit && list->finding->cause == CAUSE_MAIN_THREAD_OUTSIDE;
+    const struct thread *first = rank_state->waits->len == 0 || is_main
+                                     ? threads_most_relevant(snapshot_rank(list->state->snapshot, i))
+                                     : NULL;
     if (first)
         add_thread(list, (struct rank_thread){ i, first }, true,
-                   rank_state->activity == ACTIVITY_FINALIZING ? "past MPI_Finalize," : "outside MPI,");
-    if (rankset_has(list->finding->culprits, i))
+                   is_main                                       ? "outside MPI on the main thread,"
+                   : rank_state->activity == ACTIVITY_FINALIZING ? "past MPI_Finalize,"
+                                                                 : "outside MPI,");
+    if (is_culprit)
         add_other_threads(list, i, first);
 }
 

@@ -102,7 +102,7 @@ void evidence_add_present(struct evidence_list *list, const rankset *involved)
     FOR_EACH (const struct wait_class, wait_class, wait_classes)
         add_wait_class(list, wait_class);
     /* The rank that the headline names must not be among those whose rows are left out. */
-    if (list->finding->cause == CAUSE_OUTSIDE_MPI)
+    if (list->finding->cause == CAUSE_OUTSIDE_MPI || list->finding->cause == CAUSE_MAIN_THREAD_OUTSIDE)
         evidence_add_outside(list, outside_wait_among(list->state, list->finding->culprits).waiter.rank);
     FOR_EACH_RANK (rank, ranks) {
         const struct rank_state *rank_state = &list->state->ranks[rank];

@@ -65,6 +65,8 @@ static bool is_part_of_fault(const struct finding *finding, bool is_culprit, con
 {
     if (finding->calls || (cause_has(finding->cause, SHOWS_CALL_GROUPS) && wait->mode == WAITS_IN_FINALIZE))
         return false;
+    if (is_culprit && finding->cause == CAUSE_MAIN_THREAD_OUTSIDE)
+        return false;
     bool has_blocked_peer = false;
     FOR_EACH (const struct dependency, dep, wait->deps) {
         bool is_alike = finding->dep && dep->kind == finding->dep->kind && dep->site == finding->dep->site;
@@ -81,7 +83,11 @@ static bool is_part_of_fault(const struct finding *finding, bool is_culprit, con
 static struct wait_class class_of_one_wait(const struct finding *finding, const struct rank_state *rank_state,
                                            const struct wait *wait, bool is_culprit, bool is_among_few)
 {
-    struct wait_class wait_class = { .wait = wait, .is_one_of_many = rank_state->waits->len > 1, .comms = 1 };
+    struct wait_class wait_class = { .wait = wait,
+                                     .is_one_of_many =
+                                         rank_state->waits->len > 1 ||
+                                         (is_culprit && finding->cause == CAUSE_MAIN_THREAD_OUTSIDE),
+                                     .comms = 1 };
     wait_class.kind = !is_part_of_fault(finding, is_culprit, wait)  ? EVIDENCE_WAITING
                       : rank_state->activity == ACTIVITY_FINALIZING ? EVIDENCE_FINALIZING
                       : wait->mode == WAITS_BY_POLLING              ? EVIDENCE_POLLING

@@ -172,7 +172,8 @@ static void wait_in_openmp(const char *how)
 
 static void allocate(int number)
 {
-    free(malloc(5000 + number));
+    void *volatile text = malloc(5000 + number);
+    free(text);
 }
 
 /* malloc_stats() prints while it has malloc's lock, and the broken pipe then raises the signal. */
@@ -189,9 +190,7 @@ static void wait_in_handler(void)
 static void wait_outside(char *how)
 {
     wait_for_descriptor(how);
-    if (!strcmp(how, "sleep"))
-        sleep(1000);
-    else if (!strcmp(how, "system"))
+    if (!strcmp(how, "system"))
         system("sleep 1000 31415926; true");
     else if (!strcmp(how, "flock"))
         lock_file("results");
@@ -216,10 +215,12 @@ int main(int argc, char **argv)
     int rank, provided, unit;
     MPI_Aint size;
     MPI_Win window;
+    MPI_Comm node;
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     char *how = argv[rank + 1];
-    MPI_Win_allocate_shared(sizeof *shared_lock, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &shared_lock, &window);
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    MPI_Win_allocate_shared(sizeof *shared_lock, 1, MPI_INFO_NULL, node, &shared_lock, &window);
     MPI_Win_shared_query(window, 0, &size, &unit, &shared_lock);
     if (!strcmp(how, "holder"))
         take_shared_locks();

@@ -20,7 +20,7 @@ def barrier():
 
 def debugger():
     breakpoint()
-    return None  # the prompt
+    return None
 
 
 def run():
@@ -39,18 +39,6 @@ def lock_twice():
     with cache_lock:
         with cache_lock:
             pass
-
-
-def held_rlock():
-    state_lock, is_held = threading.RLock(), threading.Event()
-
-    def hold():
-        with state_lock:
-            is_held.set()
-            time.sleep(1000)  # the holder
-    threading.Thread(target=hold).start()
-    is_held.wait()
-    state_lock.acquire()
 
 
 def empty_queue():
