@@ -26,9 +26,12 @@ uint64_t long_wait_of(const struct wait_state *state, int i)
     const struct rank_state *rank_state = &state->ranks[i];
     if (rank->presence != RANK_PRESENT || rank->progressed)
         return 0;
+    /* A rank that an exception is ending will not go on, so any time will do. */
+    bool is_ending = rank_state->activity == ACTIVITY_FINALIZING && long_wait_error(state, i) &&
+                     long_wait_error(state, i)->state == ERROR_UNCAUGHT;
     if (!rank_is_recorded(rank)) {
         uint64_t sampled_ns = time_in_waits(rank_state, false);
-        return sampled_ns >= LONG_WAIT_SAMPLED_NS ? sampled_ns : 0;
+        return sampled_ns >= LONG_WAIT_SAMPLED_NS || is_ending ? sampled_ns : 0;
     }
     /* Such a rank may be making calls that the recorder does not see. */
     if (rank_state->waits->len == 0 && rank_has_flag(rank, PROCESS_LOST_TRACK))
@@ -37,7 +40,7 @@ uint64_t long_wait_of(const struct wait_state *state, int i)
         rank_state->waits->len > 0 ? time_in_waits(rank_state, true) : time_outside_mpi(rank);
     /* Another thread may have completed calls meanwhile. */
     lasted_ns = MIN(lasted_ns, minus_or_zero(rank->time, rank_process_record(rank)->progress_time));
-    return lasted_ns >= LONG_WAIT_NS ? lasted_ns : 0;
+    return lasted_ns >= LONG_WAIT_NS || is_ending ? lasted_ns : 0;
 }
 
 /* Returns a new set: the locations of the collectives at which ranks are making progress. */

@@ -43,6 +43,8 @@ static const char *fmt_still_clause(struct formatter *fmt, const struct running_
     const char *who = fmt_ranks(fmt, ranks), *has = fmt_plural(ranks, "has", "have"),
                *time = fmt_duration(fmt, job->still_ns);
     const struct rank_error *error = long_wait_error(fmt->state, rankset_first(ranks));
+    if (error && error->is_unsure && rankset_size(ranks) > 1)
+        return fmt_printf(fmt, "one of %s %s", who, fmt_error(fmt, error));
     if (error)
         return fmt_printf(fmt, "rank %d %s", rankset_first(ranks), fmt_error(fmt, error));
     if (!rank_is_recorded(snapshot_rank(fmt->state->snapshot, rankset_first(ranks))))
