@@ -10,8 +10,9 @@ static bool involves(const struct cause_search *search, const struct step_side *
     return rankset_overlaps(side->ranks, search->root) || rankset_overlaps(side->ranks, search->blocked);
 }
 
-/* Ranks that still wait on a context, and remember different arguments there, get collective-mismatch. */
-static bool is_plain_mismatch(const struct cause_search *search, const struct out_of_step *found)
+/* The ranks still wait on the context, and remember that the calls which MPI paired had different arguments.
+ */
+static bool is_mismatch(const struct cause_search *search, const struct out_of_step *found)
 {
     if (search->blocked != search->root ||
         collective_find(search->state, found->rank, found->context, found->number)->call_groups->len < 2)
@@ -37,6 +38,7 @@ static void search_contexts_of(struct cause_search *search, int rank, const stru
     }
 }
 
+/* Two causes share this rule. */
 void find_out_of_step(struct cause_search *search)
 {
     const struct out_of_step *found = NULL;
@@ -44,7 +46,11 @@ void find_out_of_step(struct cause_search *search)
         return;
     search_contexts_of(search, rankset_first(search->blocked), &found);
     search_contexts_of(search, rankset_first(search->root), &found);
-    if (!found || is_plain_mismatch(search, found))
+    if (!found || is_mismatch(search, found) != (search->cause == CAUSE_MISMATCH_OUT_OF_STEP))
+        return;
+    /* For a mismatch, the arguments themselves say more, unless a few ranks have clearly strayed. */
+    if (search->cause == CAUSE_MISMATCH_OUT_OF_STEP &&
+        !(out_of_step_names_call(found) && found->is_blame_certain && found->calls_since > 0))
         return;
     struct finding *finding = search_add_finding(search, NULL);
     finding->out_of_step = found;
@@ -55,40 +61,27 @@ void find_out_of_step(struct cause_search *search)
     rankset_add_all(finding->directly_blocked, search->blocked);
 }
 
-static const struct stack *path_of(const struct step_side *side)
+static const char *name_of_call(const struct step_side *side)
 {
-    return g_array_index(side->paths, struct step_path, 0).path;
+    return side->wrapper ?: fmt_path_call(step_side_path(side));
 }
 
-/* "VecNorm at cg.c:17". If both sides call through one wrapper, the line is that of its caller. */
-static const char *fmt_call_at(struct formatter *fmt, const struct step_side *side,
-                               const struct step_side *other)
+static const char *fmt_call_at(struct formatter *fmt, const struct step_side *side)
 {
-    const struct stack *stack = path_of(side), *other_stack = path_of(other);
-    const struct call_path *path = call_paths_get(fmt->paths, stack, stack_user_location(stack)),
-                           *theirs =
-                               call_paths_get(fmt->paths, other_stack, stack_user_location(other_stack));
-    if (!path || !theirs)
-        return fmt_path_call(stack);
-    size_t i = 0;
-    while (i + 1 < path->depth && i < theirs->depth &&
-           location_is_same_line(path->frames[i], theirs->frames[i]))
-        i++;
-    return fmt_printf(fmt, "%s at %s", (i > 0 ? path->frames[i - 1]->function : NULL) ?: fmt_path_call(stack),
-                      fmt_take(fmt, format_line(path->frames[i])));
+    return fmt_printf(fmt, "%s at %s", name_of_call(side), fmt_take(fmt, format_line(side->line)));
 }
 
 static const char *headline_of(struct formatter *fmt, const struct out_of_step *found)
 {
     const struct step_side *longer = &found->sides[0], *shorter = &found->sides[1];
     const char *seem = found->is_certain ? "have been" : "seem to have been",
-               *call = fmt_call_at(fmt, longer, shorter);
-    if (found->fault == STEP_CALLS_DIFFER || found->is_place_unsure) {
+               *call = fmt_call_at(fmt, longer);
+    if (!out_of_step_names_call(found)) {
         const struct step_side *first = found->strayed ?: longer,
                                *second = first == longer ? shorter : longer;
         return fmt_printf(fmt, "%s called %s where %s called %s, and they %s out of step since%s",
-                          fmt_ranks(fmt, first->ranks), fmt_call_at(fmt, first, second),
-                          fmt_ranks(fmt, second->ranks), fmt_call_at(fmt, second, first), seem,
+                          fmt_ranks(fmt, first->ranks), fmt_call_at(fmt, first),
+                          fmt_ranks(fmt, second->ranks), fmt_call_at(fmt, second), seem,
                           found->is_place_unsure ? " about then" : "");
     }
     const char *calls = found->is_several_calls ? "collective calls" : "a collective call",
@@ -104,7 +97,7 @@ static const char *headline_of(struct formatter *fmt, const struct out_of_step *
 
 static const char *what_to_look_for(const struct out_of_step *found)
 {
-    if (found->fault == STEP_CALLS_DIFFER || found->is_place_unsure)
+    if (!out_of_step_names_call(found))
         return "look around those lines for a branch or a loop count that differs between ranks";
     if (found->is_loop_pass)
         return "it is in a loop, so look for a count or an exit test that differs between ranks";
@@ -116,14 +109,14 @@ static const char *what_to_look_for(const struct out_of_step *found)
 struct explanation explain_out_of_step(struct formatter *fmt, const struct finding *finding)
 {
     const struct out_of_step *found = finding->out_of_step;
-    bool names_call = found->fault != STEP_CALLS_DIFFER && !found->is_place_unsure;
+    bool names_call = out_of_step_names_call(found);
     return (struct explanation){
         headline_of(fmt, found),
         fmt_printf(
             fmt,
             "%s; %s. %s%sMPI pairs collectives only by their order, so any results since then may be wrong",
             names_call ? fmt_printf(fmt, "%s is collective, so every rank must call it",
-                                    fmt_path_call(path_of(&found->sides[0])))
+                                    name_of_call(&found->sides[0]))
                        : "all ranks must make the same collective calls in the same order",
             what_to_look_for(found), found->is_repeated ? "It has happened again since. " : "",
             found->strayed ? "" : "The calls do not show which side is wrong. "),

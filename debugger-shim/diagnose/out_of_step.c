@@ -21,13 +21,43 @@ void out_of_step_free(struct out_of_step *out_of_step)
     g_free(out_of_step);
 }
 
+/* A wrapper has one line that leads to collectives, and is called from several. */
+static bool is_in_wrapper(const struct call_table *table, const struct location *frame)
+{
+    size_t uses = 0;
+    FOR_EACH (const struct table_call, call, table->calls) {
+        for (size_t i = 0; call->path && i < call->path->depth; i++) {
+            const struct location *other = call->path->frames[i];
+            if (other->function != frame->function || other->file != frame->file ||
+                other->module != frame->module)
+                continue;
+            if (!location_is_same_line(other, frame))
+                return false;
+            uses++;
+        }
+    }
+    return uses > 1 && frame->function;
+}
+
+static void find_line(struct step_side *side, const struct call_table *table, const struct stack *path)
+{
+    for (size_t i = 0; i < path->depth; i++) {
+        if (!location_is_user_code(path->frames[i]))
+            continue;
+        if (side->line && !is_in_wrapper(table, side->line))
+            return;
+        side->wrapper = side->line ? side->line->function : NULL;
+        side->line = path->frames[i];
+    }
+}
+
 /* Returns the side's first row. */
 static const struct table_row *fill_side(struct step_side *side, const struct call_table *table,
                                          const struct shift *shift, enum shift_side which)
 {
     const struct table_row *first = NULL;
     g_autoptr(GHashTable) by_path = g_hash_table_new(NULL, NULL);
-    *side = (struct step_side){ rankset_new(), g_array_new(FALSE, FALSE, sizeof(struct step_path)) };
+    *side = (struct step_side){ rankset_new(), .paths = g_array_new(FALSE, FALSE, sizeof(struct step_path)) };
     g_array_set_clear_func(side->paths, clear_path);
     for (size_t i = 0; i < table->rows->len; i++) {
         const struct table_row *row = table_row(table, i);
@@ -46,18 +76,21 @@ static const struct table_row *fill_side(struct step_side *side, const struct ca
     FOR_EACH (const struct step_path, path, side->paths)
         rankset_normalize(path->ranks);
     rankset_normalize(side->ranks);
+    find_line(side, table, step_side_path(side));
     return first;
 }
 
-/* How often `next` has followed the call before the shift, or 0 if anything else ever has. */
+/* How often `next` has followed the call before the shift, or 0 if another call ever has. That call may
+ * follow itself, since a library's call may be several collectives. */
 static size_t times_always_followed(const struct shift *shift, const struct table_row *row, uint32_t next)
 {
     size_t times = 0;
     for (size_t column = 1; column < shift->column; column++) {
-        if (shift_class(shift, table_cell(row, column - 1)) !=
-            shift_class(shift, table_cell(row, shift->column - 1)))
+        uint32_t before = shift_class(shift, table_cell(row, column - 1)),
+                 after = shift_class(shift, table_cell(row, column));
+        if (before != shift_class(shift, table_cell(row, shift->column - 1)) || after == before)
             continue;
-        if (shift_class(shift, table_cell(row, column)) != shift_class(shift, next))
+        if (after != shift_class(shift, next))
             return 0;
         times++;
     }

@@ -6,6 +6,8 @@
 
 struct step_side {
     rankset *ranks; /* without those that have not come that far */
+    const struct location *line; /* of the first path: the user's innermost that is not in a wrapper */
+    const char *wrapper; /* the function that this line calls; NULL if it calls MPI or a library */
     GArray *paths; /* of struct step_path: what they called there */
 };
 
@@ -13,6 +15,11 @@ struct step_path {
     rankset *ranks;
     const struct stack *path;
 };
+
+static inline const struct stack *step_side_path(const struct step_side *side)
+{
+    return g_array_index(side->paths, struct step_path, 0).path;
+}
 
 enum step_fault {
     STEP_CALLS_DIFFER, /* it is not known which side has made more calls */
@@ -34,6 +41,12 @@ struct out_of_step {
     bool is_place_unsure; /* the calls may have gone out of step at another line */
     bool is_certain, is_blame_certain;
 };
+
+/* Whether the calls show which of them is one too many, or was skipped. */
+static inline bool out_of_step_names_call(const struct out_of_step *found)
+{
+    return found->fault != STEP_CALLS_DIFFER && !found->is_place_unsure;
+}
 
 /* Returns NULL if the members of the context are in step, for all that their histories show. The state keeps
  * the result. `context` is the rank's own row. */

@@ -166,7 +166,7 @@ static void judge(struct tally *tally, const struct run *strayed, int seed)
         is_given |= has_it && found && row->kind == EVIDENCE_OUT_OF_STEP &&
                     rankset_overlaps(row->ranks, found->sides[0].ranks);
     }
-    bool is_wrong_line = found && found->fault != STEP_CALLS_DIFFER && !found->is_place_unsure && !is_given;
+    bool is_wrong_line = found && out_of_step_names_call(found) && !is_given;
     bool is_wrong_rank =
         found && finding->blame == BLAME_CERTAIN && !rankset_has(finding->culprits, strayed->rank);
     if (is_wrong_line || is_wrong_rank) {

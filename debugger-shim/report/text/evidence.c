@@ -1,5 +1,6 @@
 #include "report/text/evidence.h"
 
+#include "diagnose/out_of_step.h"
 #include "report/text/evidence_list.h"
 #include "snapshot/call_kinds.h"
 
@@ -10,6 +11,8 @@ GArray *evidence_all(struct formatter *fmt, const struct finding *finding)
     g_autoptr(rankset) involved = g_array_copy(finding->waiting);
     rankset_add_all(involved, finding->culprits);
     rankset_add_all(involved, finding->directly_blocked);
+    for (size_t i = 0; finding->out_of_step && i < G_N_ELEMENTS(finding->out_of_step->sides); i++)
+        rankset_add_all(involved, finding->out_of_step->sides[i].ranks);
     struct evidence_list list = evidence_list_begin(fmt, finding);
     if (cause_specs[finding->cause].roots == IF_WHOLE_JOB)
         evidence_add_environment(&list);

@@ -116,12 +116,15 @@ static void add_call_groups(struct evidence_list *list, const struct collective 
 
 static const char *fmt_when(struct formatter *fmt, const struct out_of_step *found)
 {
-    const struct library *library =
-        stack_library_call(g_array_index(found->sides[0].paths, struct step_path, 0).path).library;
-    const char *ago = fmt_take(fmt, format_count((int64_t)found->calls_since, "collective"));
-    if (private_comms_has(fmt->state, found->context->id) || (library && library->is_collective))
-        return fmt_printf(fmt, ", %s before the hang", ago);
-    return fmt_printf(fmt, " as collective #%" PRIu64 " on %s, %s before the hang", found->number,
+    const struct library *library = stack_library_call(step_side_path(&found->sides[0])).library;
+    bool is_in_library =
+        private_comms_has(fmt->state, found->context->id) || (library && library->is_collective);
+    const char *ago = fmt_take(
+        fmt, format_count((int64_t)found->calls_since, is_in_library ? "MPI collective" : "collective"));
+    ago = found->calls_since > 0 ? fmt_printf(fmt, ", %s before the hang", ago) : "";
+    if (is_in_library)
+        return ago;
+    return fmt_printf(fmt, " as collective #%" PRIu64 " on %s%s", found->number,
                       fmt_comm(fmt, found->rank, found->context->id, NULL), ago);
 }
 
@@ -140,7 +143,10 @@ static void add_step_side(struct evidence_list *list, const struct step_side *si
 static void add_out_of_step(struct evidence_list *list, const struct out_of_step *found)
 {
     add_step_side(list, &found->sides[0], fmt_when(list->fmt, found));
-    add_step_side(list, &found->sides[1], " instead");
+    bool has_one_name = g_str_equal(fmt_path_call(step_side_path(&found->sides[0])),
+                                    fmt_path_call(step_side_path(&found->sides[1])));
+    add_step_side(list, &found->sides[1],
+                  has_one_name ? " from another line at that point" : " at that point");
 }
 
 static void add_posted_receive(struct evidence_list *list, const struct dependency *dep)

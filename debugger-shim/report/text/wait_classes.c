@@ -67,6 +67,8 @@ static bool is_part_of_fault(const struct finding *finding, bool is_culprit, con
         return false;
     if (is_culprit && finding->cause == CAUSE_MAIN_THREAD_OUTSIDE)
         return false;
+    if (finding->out_of_step && wait->mode == WAITS_IN_FINALIZE)
+        return true;
     bool has_blocked_peer = false;
     FOR_EACH (const struct dependency, dep, wait->deps) {
         bool is_alike = finding->dep && dep->kind == finding->dep->kind && dep->site == finding->dep->site;

@@ -87,7 +87,8 @@ def lines_of(rows):
 def judge(finding, planted, rank):
     """Returns whether the finding leads to the planted line."""
     if re.search(r"made (a )?collective calls? that|skipped (a )?collective", finding["message"]):
-        assert int(re.search(r"planted\.c:(\d+)", finding["message"])[1]) in planted, finding["message"]
+        path = lines_of(finding["evidence"][:1])
+        assert path & planted and int(re.search(r"planted\.c:(\d+)", finding["message"])[1]) in path, finding["message"]
     if any("(the cause)" in row["message"] for row in finding["evidence"]):
         assert rank in finding["culprits"], finding["message"]
     return bool(planted & lines_of(row for row in finding["evidence"] if row["kind"] != "earlier"))
